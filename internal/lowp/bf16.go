@@ -1,0 +1,19 @@
+// Package lowp holds the number formats that are narrower than float32.
+package lowp
+
+import "math"
+
+// BF16 is the top half of a float32: 8 exponent bits and 7 of mantissa.
+type BF16 uint16
+
+// ToBF16 rounds to nearest, ties to even. NaN stays NaN.
+func ToBF16(x float32) BF16 {
+	bits := math.Float32bits(x)
+	if x != x {
+		return BF16(bits>>16 | 0x40)
+	}
+	return BF16((bits + 0x7fff + bits>>16&1) >> 16)
+}
+
+// Float32 is exact.
+func (b BF16) Float32() float32 { return math.Float32frombits(uint32(b) << 16) }

@@ -1,0 +1,40 @@
+package result
+
+// Level says whether a finding fails the run.
+type Level string
+
+const (
+	Fail Level = "fail"
+	Warn Level = "warn"
+)
+
+// A Finding is a conclusion drawn from records.
+type Finding struct {
+	Level Level  `json:"level"`
+	Kind  string `json:"kind"`
+	// At lists what is blamed, and nothing else.
+	At        []Place  `json:"at"`
+	Summary   string   `json:"summary"`
+	Evidence  []string `json:"evidence"`
+	Remedy    string   `json:"remedy"`
+	Reproduce string   `json:"reproduce"`
+}
+
+// Verdict is a run in one word. Its value is the exit code.
+type Verdict int
+
+const (
+	Passed     Verdict = 0
+	Failed     Verdict = 1
+	Incomplete Verdict = 3
+)
+
+func (v Verdict) String() string {
+	switch v {
+	case Passed:
+		return "passed"
+	case Failed:
+		return "failed"
+	}
+	return "incomplete"
+}

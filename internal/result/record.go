@@ -1,0 +1,79 @@
+// Package result holds what a run stores: records, findings, and the directory that keeps them.
+package result
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Schema is the version of every stored and printed document.
+const Schema = 1
+
+// Status says whether a record's figures can be used.
+type Status string
+
+const (
+	OK      Status = "ok"
+	Wrong   Status = "wrong" // failed verification
+	Error   Status = "error"
+	Skipped Status = "skipped"
+)
+
+// A Place is a host, or a device in one.
+type Place struct {
+	Host   string `json:"host"`
+	Device string `json:"device,omitempty"`
+}
+
+func (p Place) String() string {
+	if p.Device == "" {
+		return p.Host
+	}
+	return p.Host + " " + p.Device
+}
+
+// A Record is one measured fact. It is not changed once it is in a journal.
+type Record struct {
+	Schema int    `json:"schema"`
+	Suite  string `json:"suite"`
+	Case   string `json:"case"`
+	Impl   string `json:"impl"`
+	Params Params `json:"params"`
+	At     Place  `json:"at"`
+	Peer   *Place `json:"peer,omitempty"`
+	// Metrics leaves out what was not measured. A name carries its unit.
+	Metrics map[string]float64 `json:"metrics"`
+	Status  Status             `json:"status"`
+	Reason  string             `json:"reason,omitempty"`
+
+	Started time.Time `json:"started,omitzero"`
+	Round   int       `json:"round,omitempty"`
+	Attempt int       `json:"attempt,omitempty"`
+	Variant string    `json:"variant,omitempty"`
+	Labels  []string  `json:"labels,omitempty"`
+	// Details are outcomes in words. Unlike params and labels, they are no part of a case's identity.
+	Details  map[string]string `json:"details,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+}
+
+// Params are the choices that change the work: strings, numbers and booleans.
+type Params map[string]any
+
+// Text returns a param as a person would type it, or "" if it is absent.
+func (p Params) Text(name string) string {
+	switch v := p[name].(type) {
+	case nil:
+		return ""
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	default:
+		return fmt.Sprint(v)
+	}
+}
+
+// Int returns a whole-number param, whether or not it has been through JSON.
+func (p Params) Int(name string) (int64, bool) {
+	n, err := strconv.ParseInt(p.Text(name), 10, 64)
+	return n, err == nil
+}

@@ -1,0 +1,58 @@
+package result
+
+import "time"
+
+// Manifest is run.json: how a run was started, and on what.
+type Manifest struct {
+	Schema  int       `json:"schema"`
+	Version string    `json:"version"`
+	Command []string  `json:"command"`
+	Seed    uint64    `json:"seed"`
+	Started time.Time `json:"started"`
+	// Finished is absent from a run that was cut short.
+	Finished  time.Time `json:"finished,omitzero"`
+	Inventory []Node    `json:"inventory"`
+}
+
+// A Node is one host's inventory.
+type Node struct {
+	Host    string   `json:"host"`
+	OS      string   `json:"os"`
+	Arch    string   `json:"arch"`
+	Kernel  string   `json:"kernel,omitempty"`
+	Devices []Device `json:"devices"`
+}
+
+// A Device is a node's CPUs together, or one GPU.
+type Device struct {
+	Name        string            `json:"name"`
+	Model       string            `json:"model"`
+	MemoryBytes int64             `json:"memory_bytes,omitempty"`
+	Facts       map[string]string `json:"facts,omitempty"`
+}
+
+// A Run is what was read from one directory or journal, or has just been measured.
+type Run struct {
+	// Name is the path that the user gave.
+	Name string
+	// Manifest is nil where there is no run.json.
+	Manifest *Manifest
+	Records  []Record
+	// Warnings say what could not be read.
+	Warnings []string
+}
+
+// Device looks a place up in the inventory.
+func (r Run) Device(at Place) (Device, bool) {
+	if r.Manifest == nil {
+		return Device{}, false
+	}
+	for _, node := range r.Manifest.Inventory {
+		for _, device := range node.Devices {
+			if node.Host == at.Host && device.Name == at.Device {
+				return device, true
+			}
+		}
+	}
+	return Device{}, false
+}
