@@ -1,0 +1,142 @@
+package matrixmarket
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"ridgeline/internal/op"
+)
+
+// An entry is one line of the file, with indices from 0.
+type entry struct {
+	row, col int32
+	value    float64
+}
+
+// chunks grow with what is really in the file, and never copy as one slice would.
+type chunks [][]entry
+
+const chunkEntries = 1 << 14
+
+func (c *chunks) add(e entry) {
+	if len(*c) == 0 || len((*c)[len(*c)-1]) == chunkEntries {
+		*c = append(*c, make([]entry, 0, chunkEntries))
+	}
+	last := &(*c)[len(*c)-1]
+	*last = append(*last, e)
+}
+
+func readEntries(in *lines, h header, maxBytes int64) (chunks, error) {
+	expanded := h.entries
+	if err := h.checkFit(expanded, maxBytes); err != nil {
+		return nil, err
+	}
+	var stored chunks
+	arrayRow, arrayCol := h.firstArrayRow(0), int64(0)
+	for count := range h.entries {
+		fields, ok := in.nextFields()
+		if !ok {
+			return nil, fmt.Errorf("the file ends after %d of the %d entries that its header declares", count, h.entries)
+		}
+		e, err := h.parseEntry(in, fields)
+		if err != nil {
+			return nil, err
+		}
+		if h.array {
+			e.row, e.col = int32(arrayRow), int32(arrayCol)
+			if arrayRow++; arrayRow == h.rows {
+				arrayCol++
+				arrayRow = h.firstArrayRow(arrayCol)
+			}
+		}
+		if h.mirrors(e) {
+			expanded++
+			if err := h.checkFit(expanded, maxBytes); err != nil {
+				return nil, err
+			}
+		}
+		stored.add(e)
+	}
+	if _, more := in.nextFields(); more {
+		return nil, fmt.Errorf("more entries than the %d that the header declares: %s", h.entries, in.quoted())
+	}
+	return stored, in.scanner.Err()
+}
+
+func (h header) mirrors(e entry) bool { return h.mirror != 0 && e.row != e.col }
+
+// checkFit counts what is alive at the peak: the file's entries, and the CSR built from them.
+func (h header) checkFit(expanded, maxBytes int64) error {
+	if expanded > op.MaxSparse {
+		return fmt.Errorf("the matrix has more entries than the limit of %d", op.MaxSparse)
+	}
+	if need := 4*(h.rows+1) + 16*h.entries + 12*expanded; need > maxBytes {
+		return fmt.Errorf("a matrix of %d rows and %d entries needs at least %s of memory to read, and %s is available",
+			h.rows, h.entries, byteCount(need), byteCount(maxBytes))
+	}
+	return nil
+}
+
+func byteCount(n int64) string {
+	if n < 10e6 {
+		return fmt.Sprintf("%d bytes", n)
+	}
+	return fmt.Sprintf("%d MB", n/1e6)
+}
+
+func (h header) parseEntry(in *lines, fields [][]byte) (e entry, err error) {
+	form, want := "row column value", 3
+	if h.array {
+		form, want = "value", 1
+	} else if h.pattern {
+		form, want = "row column", 2
+	}
+	if len(fields) != want {
+		return e, fmt.Errorf("want %q, got %s", form, in.quoted())
+	}
+	if !h.array {
+		if e.row, err = parseIndex(fields[0], "row", h.rows); err != nil {
+			return e, err
+		}
+		if e.col, err = parseIndex(fields[1], "column", h.cols); err != nil {
+			return e, err
+		}
+	}
+	e.value = 1
+	if !h.pattern {
+		e.value, err = parseValue(fields[want-1])
+	}
+	return e, err
+}
+
+func parseIndex(field []byte, name string, count int64) (int32, error) {
+	n, err := strconv.Atoi(string(field))
+	switch {
+	case errors.Is(err, strconv.ErrSyntax):
+		return 0, fmt.Errorf("%s %s is not a whole number", name, quote(field))
+	case n < 1 || int64(n) > count:
+		return 0, fmt.Errorf("%s %s is outside 1 to %d", name, quote(field), count)
+	}
+	return int32(n - 1), nil
+}
+
+func parseValue(field []byte) (float64, error) {
+	number := field
+	// Fortran writes a double's exponent with D.
+	if i := max(bytes.IndexByte(field, 'D'), bytes.IndexByte(field, 'd')); i >= 0 && !bytes.ContainsAny(field, "xX") {
+		number = append(make([]byte, 0, 32), field...)
+		number[i] = 'e'
+	}
+	value, err := strconv.ParseFloat(string(number), 64)
+	switch {
+	case err == nil:
+		return value, nil
+	case errors.Is(err, strconv.ErrRange):
+		return 0, fmt.Errorf("value %s is too large for a 64-bit float", quote(field))
+	case bytes.ContainsRune(field, ','):
+		return 0, fmt.Errorf("value %s has a comma; write a decimal point and no separators", quote(field))
+	}
+	return 0, fmt.Errorf("value %s is not a number", quote(field))
+}
