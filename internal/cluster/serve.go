@@ -1,0 +1,80 @@
+package cluster
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// WorkerCommand is the argument that makes the binary a worker.
+const WorkerCommand = "worker"
+
+// Serve answers requests on standard input and output, and returns only if it cannot start.
+// When the stream closes, even in the middle of a request, the process ends and takes its helpers with it.
+func Serve(handlers Handlers) error {
+	// C libraries print to descriptor 1, so the replies move elsewhere and their text joins the log.
+	private, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
+	if err != nil {
+		return err
+	}
+	if err := unix.Dup2(2, 1); err != nil {
+		return err
+	}
+	replies := os.NewFile(uintptr(private), "replies")
+
+	// The buffer takes a request's closing frame, so that the reader is back at the stream while the handler runs.
+	frames := make(chan []byte, 1)
+	go func() {
+		for {
+			frame, err := readFrame(os.Stdin)
+			if err != nil {
+				exitWithGroup()
+			}
+			frames <- frame
+		}
+	}()
+	for {
+		frame := <-frames
+		attachment := &attachmentReader{frames: frames}
+		answer := handlers.answer(frame, attachment)
+		_, _ = io.Copy(io.Discard, attachment) // cannot fail
+		if writeMessage(replies, answer) != nil {
+			exitWithGroup()
+		}
+	}
+}
+
+func (h Handlers) answer(frame []byte, attachment io.Reader) reply {
+	var in request
+	if err := json.Unmarshal(frame, &in); err != nil {
+		return reply{Error: "unreadable request: " + err.Error()}
+	}
+	handle, known := h[in.Method]
+	if in.Version != protocolVersion || !known {
+		return reply{Error: fmt.Sprintf("this worker speaks protocol %d, and has no request %q of protocol %d",
+			protocolVersion, in.Method, in.Version)}
+	}
+	out, err := handle(in.Body, attachment)
+	if err != nil {
+		return reply{Error: err.Error()}
+	}
+	body, err := json.Marshal(out)
+	if err != nil {
+		return reply{Error: err.Error()}
+	}
+	return reply{Body: body}
+}
+
+// leaderVariable marks a worker that was given a process group of its own.
+// Leading a group is no proof of that: so does the first command of a shell's pipeline.
+const leaderVariable = "RIDGELINE_WORKER_LEADS_GROUP"
+
+func exitWithGroup() {
+	if os.Getenv(leaderVariable) != "" && unix.Getpgrp() == os.Getpid() {
+		_ = unix.Kill(-os.Getpid(), unix.SIGKILL)
+	}
+	os.Exit(0)
+}

@@ -1,0 +1,44 @@
+package measure
+
+import (
+	"runtime/debug"
+	"time"
+)
+
+// BlockLength is the least that a side runs for in its turn.
+const BlockLength = 200 * time.Millisecond
+
+// A Side runs for at least the given time, returns its samples, and then sleeps until its next turn.
+type Side func(length time.Duration) (Series, error)
+
+// Alternate is Interleave for subjects that cannot share a process: the sides take turns a block at a time.
+// Each returned sample is the median of one block.
+func Alternate(sides ...Side) ([]Series, error) {
+	series := make([]Series, len(sides))
+	for round := range minSamples {
+		for _, i := range turnOrder(round, len(sides)) {
+			block, err := sides[i](BlockLength)
+			if err != nil {
+				return nil, err
+			}
+			series[i].Seconds = append(series[i].Seconds, Median(block.Seconds))
+			series[i].Readings = append(series[i].Readings, block.Readings...)
+		}
+	}
+	return series, nil
+}
+
+// Side makes a launch in this process one side of an alternation.
+func (h Harness) Side(launch Launch) Side {
+	return func(length time.Duration) (Series, error) {
+		defer debug.SetGCPercent(debug.SetGCPercent(-1))
+		s, err := h.warm(launch)
+		for err == nil && (len(s.Seconds) == 0 || s.spent < length) {
+			err = h.sample(s)
+		}
+		if err != nil {
+			return Series{}, err
+		}
+		return s.Series, nil
+	}
+}

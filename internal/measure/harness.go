@@ -1,0 +1,154 @@
+// Package measure owns all timing: warming up, sampling, interleaving and the statistics.
+package measure
+
+import (
+	"runtime/debug"
+	"time"
+)
+
+const (
+	// Twelve rounds are six A B B A quartets, the fewest that give a ratio a 95% interval.
+	minSamples = 12
+	// A subject slower than slowSample gets minSlowSamples, and so no interval.
+	slowSample     = time.Second
+	minSlowSamples = 3
+	maxSamples     = 5000
+	// Calls are batched until a sample is this long, which hides the clock's own cost.
+	shortestSample = 200 * time.Microsecond
+	// maxCalls keeps a batch within a GPU's launch queue.
+	maxCalls = 128
+)
+
+// A Launch starts one call of the thing being timed.
+type Launch = func() error
+
+// A Harness times launches on one device.
+type Harness struct {
+	// Time runs a launch so many times back to back and returns the total.
+	Time func(launch Launch, calls int) (time.Duration, error)
+	// Flush, if set, empties the caches before each sample, which is then a single call.
+	Flush func() error
+	// Sensor, if set, is read after each sample.
+	Sensor Sensor
+	Effort
+}
+
+// Effort is how long to spend on each subject. The least number of samples is taken whatever it says.
+type Effort struct {
+	Warmup time.Duration
+	// AtLeast keeps sampling going after the median has settled.
+	AtLeast time.Duration
+	// Budget ends sampling before it has.
+	Budget time.Duration
+}
+
+// A Series is one subject's samples, in order.
+type Series struct {
+	// Seconds is the time of one call.
+	Seconds  []float64
+	Readings []Reading
+}
+
+type subject struct {
+	Series
+	launch  Launch
+	calls   int
+	spent   time.Duration
+	slowest time.Duration
+}
+
+// Interleave samples the launches in turn, A B B A, so that drift in clock or load falls on all alike.
+// Sample i of each series comes from round i. A subject leaves the rounds early only when its budget is spent.
+func (h Harness) Interleave(launches ...Launch) ([]Series, error) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	subjects := make([]*subject, len(launches))
+	for i, launch := range launches {
+		var err error
+		if subjects[i], err = h.warm(launch); err != nil {
+			return nil, err
+		}
+	}
+	for round := 0; round%2 == 1 || !h.finished(subjects); round++ {
+		for _, i := range turnOrder(round, len(subjects)) {
+			if h.exhausted(subjects[i]) {
+				continue
+			}
+			if err := h.sample(subjects[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	series := make([]Series, len(subjects))
+	for i, s := range subjects {
+		series[i] = s.Series
+	}
+	return series, nil
+}
+
+// turnOrder mirrors each even round in the next, and rotates the pairs so that no subject is always in the middle.
+func turnOrder(round, subjects int) []int {
+	order := make([]int, subjects)
+	for turn := range order {
+		place := turn
+		if round%2 == 1 {
+			place = subjects - 1 - turn
+		}
+		order[turn] = (place + round/2) % subjects
+	}
+	return order
+}
+
+// warm runs a launch at least once, and chooses how many calls make a sample.
+func (h Harness) warm(launch Launch) (*subject, error) {
+	s := &subject{launch: launch, calls: 1}
+	for start := time.Now(); ; {
+		took, err := h.Time(launch, s.calls)
+		if err != nil {
+			return nil, err
+		}
+		if h.Flush == nil && took < shortestSample && s.calls < maxCalls {
+			s.calls *= 2
+		} else if time.Since(start) >= h.Warmup {
+			return s, nil
+		}
+	}
+}
+
+func (h Harness) sample(s *subject) error {
+	start := time.Now()
+	if h.Flush != nil {
+		if err := h.Flush(); err != nil {
+			return err
+		}
+	}
+	took, err := h.Time(s.launch, s.calls)
+	if err != nil {
+		return err
+	}
+	// A clock too coarse to see the call must not make its rate infinite.
+	s.Seconds = append(s.Seconds, max(took, time.Nanosecond).Seconds()/float64(s.calls))
+	s.slowest = max(s.slowest, took)
+	if h.Sensor != nil {
+		s.Readings = append(s.Readings, h.Sensor.Sense())
+	}
+	s.spent += max(took, time.Since(start))
+	return nil
+}
+
+func (s *subject) hasEnough() bool {
+	n := len(s.Seconds)
+	return n >= minSamples || n >= minSlowSamples && s.slowest > slowSample && Median(s.Seconds) > slowSample.Seconds()
+}
+
+func (h Harness) exhausted(s *subject) bool {
+	return s.hasEnough() && s.spent >= max(h.Budget, h.AtLeast) || len(s.Seconds) >= maxSamples
+}
+
+func (h Harness) finished(subjects []*subject) bool {
+	for _, s := range subjects {
+		if !h.exhausted(s) && !(s.hasEnough() && s.spent >= h.AtLeast && Summarize(s.Seconds).Settled()) {
+			return false
+		}
+	}
+	return true
+}

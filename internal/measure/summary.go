@@ -1,0 +1,50 @@
+package measure
+
+import (
+	"math"
+	"slices"
+
+	"golang.org/x/perf/benchmath"
+)
+
+// A Summary is a median with its distribution-free 95% interval.
+type Summary struct {
+	Median    float64
+	Low, High float64 // meaningful only with HasInterval
+	// HasInterval is false for fewer than six samples.
+	HasInterval bool
+	Samples     int
+}
+
+// Settled reports whether the interval lies within 1% of the median.
+func (s Summary) Settled() bool {
+	return s.HasInterval && s.Low >= 0.99*s.Median && s.High <= 1.01*s.Median
+}
+
+// Summarize takes at least one value.
+func Summarize(values []float64) Summary {
+	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
+	s := benchmath.AssumeNothing.Summary(sample, 0.95)
+	if math.IsInf(s.Lo, 0) || math.IsInf(s.Hi, 0) {
+		return Summary{Median: s.Center, Samples: len(values)}
+	}
+	return Summary{Median: s.Center, Low: s.Lo, High: s.Hi, HasInterval: true, Samples: len(values)}
+}
+
+// Median takes at least one value.
+func Median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// Speedup is how many times faster ours is than theirs, over the rounds that both ran in.
+// Each value spans a round and its mirror image, so that the cost of running second cancels.
+func Speedup(ours, theirs Series) Summary {
+	rounds := min(len(ours.Seconds), len(theirs.Seconds))
+	var ratios []float64
+	for first := 0; first < rounds; first += 2 {
+		second := min(first+1, rounds-1)
+		ratios = append(ratios, (theirs.Seconds[first]+theirs.Seconds[second])/(ours.Seconds[first]+ours.Seconds[second]))
+	}
+	return Summarize(ratios)
+}

@@ -1,0 +1,128 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// The files of a run directory.
+const (
+	JournalFile  = "records.jsonl"
+	ManifestFile = "run.json"
+	FindingsFile = "findings.json"
+	LogFolder    = "logs"
+
+	// DefaultParent holds the folders that nobody named.
+	DefaultParent = "ridgeline-runs"
+)
+
+// A Directory is the path of a folder that receives a run or a report.
+type Directory string
+
+// MakeDirectory makes the folder if need be, and refuses one that holds a run.
+// For "" it makes a new one under DefaultParent, named for the time.
+func MakeDirectory(path string) (Directory, error) {
+	if path == "" {
+		return makeDated()
+	}
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return "", cannot("create", path, err)
+	}
+	for _, name := range []string{JournalFile, ManifestFile} {
+		if _, err := os.Lstat(filepath.Join(path, name)); err == nil {
+			return "", fmt.Errorf("%s already holds a run, which is never overwritten; choose another --out", path)
+		}
+	}
+	return Directory(path), nil
+}
+
+func makeDated() (Directory, error) {
+	if err := os.MkdirAll(DefaultParent, 0o777); err != nil {
+		return "", fmt.Errorf("%w; choose a folder with --out", cannot("create", DefaultParent, err))
+	}
+	base := filepath.Join(DefaultParent, time.Now().Format("20060102-150405"))
+	for path, n := base, 2; ; path, n = fmt.Sprintf("%s-%d", base, n), n+1 {
+		err := os.Mkdir(path, 0o777)
+		if err == nil {
+			return Directory(path), nil
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return "", cannot("create", path, err)
+		}
+	}
+}
+
+// Path is where a file of the directory is.
+func (d Directory) Path(name ...string) string {
+	return filepath.Join(append([]string{string(d)}, name...)...)
+}
+
+// Begin claims the directory for a run. Of two runs that race for it, one fails.
+func (d Directory) Begin(m Manifest) (*Journal, error) {
+	file, err := os.OpenFile(d.Path(JournalFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, cannot("create", d.Path(JournalFile), err)
+	}
+	if err = os.MkdirAll(d.Path(LogFolder), 0o777); err == nil {
+		err = d.WriteJSON(ManifestFile, m)
+	}
+	if err != nil {
+		file.Close()
+		os.Remove(file.Name())
+		return nil, err
+	}
+	return &Journal{file: file}, nil
+}
+
+// WriteFindings stores findings.json.
+func (d Directory) WriteFindings(findings []Finding) error {
+	return d.WriteJSON(FindingsFile, struct {
+		Schema   int       `json:"schema"`
+		Findings []Finding `json:"findings"`
+	}{Schema, append([]Finding{}, findings...)})
+}
+
+// WriteJSON is Write for a value.
+func (d Directory) WriteJSON(name string, value any) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return d.Write(name, text.Bytes())
+}
+
+// Write replaces a file whole, or leaves it as it was.
+func (d Directory) Write(name string, data []byte) error {
+	draft := d.Path("." + name + ".part")
+	file, err := os.Create(draft)
+	if err != nil {
+		return cannot("write", d.Path(name), err)
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(draft, d.Path(name))
+	}
+	if err != nil {
+		os.Remove(draft)
+		return cannot("write", d.Path(name), err)
+	}
+	return nil
+}
+
+// cannot words a file error with the user's path, and without the system call's name.
+func cannot(verb, path string, err error) error {
+	var pathError *fs.PathError
+	if errors.As(err, &pathError) {
+		err = pathError.Err
+	}
+	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
+}

@@ -1,0 +1,71 @@
+package result
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Open reads a run directory, or a journal by itself. It changes nothing.
+func Open(path string) (Run, error) {
+	run := Run{Name: path}
+	info, err := os.Stat(path)
+	if err != nil {
+		return run, cannot("read", path, err)
+	}
+	journal := path
+	if info.IsDir() {
+		journal = filepath.Join(path, JournalFile)
+	}
+	file, err := os.Open(journal)
+	if errors.Is(err, fs.ErrNotExist) {
+		return run, fmt.Errorf("%s is not a run directory: it has no %s", path, JournalFile)
+	} else if err != nil {
+		return run, cannot("read", journal, err)
+	}
+	defer file.Close()
+	records, warnings, err := ReadJournal(file)
+	if err != nil {
+		return run, fmt.Errorf("%s: %w", journal, err)
+	}
+	run.Records = records
+	for _, warning := range warnings {
+		run.Warnings = append(run.Warnings, journal+": "+warning)
+	}
+	if info.IsDir() {
+		if err := run.readManifest(filepath.Join(path, ManifestFile)); err != nil {
+			return run, err
+		}
+	}
+	if len(run.Records) == 0 && run.Manifest == nil {
+		return run, fmt.Errorf("%s holds no records", journal)
+	}
+	return run, nil
+}
+
+// readManifest lets a damaged manifest pass with a warning, because the records stand without it.
+func (r *Run) readManifest(path string) error {
+	var manifest Manifest
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		defer file.Close()
+		err = json.NewDecoder(decodeText(file)).Decode(&manifest)
+	}
+	switch {
+	case manifest.Schema > Schema:
+		return fmt.Errorf("%s: %w", path, newerSchema(manifest.Schema))
+	case err != nil:
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%v; going by the records alone", cannot("read", path, err)))
+		return nil
+	case manifest.Finished.IsZero():
+		r.Warnings = append(r.Warnings, r.Name+" did not finish: it was cut short, or is still running")
+	}
+	r.Manifest = &manifest
+	return nil
+}

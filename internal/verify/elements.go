@@ -1,0 +1,148 @@
+// Package verify compares what a device computed with float64 references, element by element and in constant memory.
+package verify
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"ridgeline/internal/op"
+)
+
+// Chunk is a good number of elements to handle at once: enough to hide a copy's latency, and few enough to stay in cache.
+const Chunk = 1 << 16
+
+// An Outcome is the result of checking one output.
+type Outcome struct {
+	// RelError is ‖got − want‖ / ‖want‖. It is for information: one norm would hide one bad element.
+	RelError float64
+	// Bad is the first element out of tolerance, or nil.
+	Bad *Mismatch
+}
+
+// A Mismatch is a wrong element.
+type Mismatch struct {
+	Index                int64
+	Got, Want, Tolerance float64
+	// RowSum says that the values are weighted sums over the row that starts at Index.
+	RowSum bool
+}
+
+func (m *Mismatch) String() string {
+	what := "element"
+	if m.RowSum {
+		what = "the weighted sum of the row from element"
+	}
+	return fmt.Sprintf("%s %d: got %v, want %v ± %.2g", what, m.Index, m.Got, m.Want, m.Tolerance)
+}
+
+// An Output yields computed values from an offset on. It is called concurrently.
+type Output func(dst []float64, offset int64) error
+
+// A Reference yields the right values from an offset on, and how far each may be off.
+type Reference func(want, tolerance []float64, offset int64) error
+
+var rawChunks = sync.Pool{New: func() any { return new([]byte) }}
+
+// Values reads a buffer as an Output.
+func Values(b op.Buffer) Output {
+	return func(dst []float64, offset int64) error {
+		raw := rawChunks.Get().(*[]byte)
+		defer rawChunks.Put(raw)
+		size := len(dst) * int(b.DType().Size())
+		if len(*raw) < size {
+			*raw = op.Bytes(make([]float64, (size+7)/8))
+		}
+		if err := b.Read(offset, (*raw)[:size]); err != nil {
+			return err
+		}
+		b.DType().Decode(dst, (*raw)[:size])
+		return nil
+	}
+}
+
+// Buffers is Elements for whole buffers of one length.
+func Buffers(buffers []op.Buffer, chunk int64, newReference func() Reference) ([]Outcome, error) {
+	outputs := make([]Output, len(buffers))
+	for i, b := range buffers {
+		outputs[i] = Values(b)
+	}
+	return Elements(outputs, buffers[0].Len(), chunk, newReference)
+}
+
+// Elements checks the first n elements of each output, on all cores, computing the reference once for all of them.
+// Each goroutine gets a Reference of its own, and asks it for offsets that are multiples of chunk.
+func Elements(outputs []Output, n, chunk int64, newReference func() Reference) ([]Outcome, error) {
+	var (
+		group  errgroup.Group
+		next   atomic.Int64
+		mu     sync.Mutex
+		totals = make([]tally, len(outputs))
+	)
+	// Past 32 goroutines the copies from the device are the limit, and more would only cost memory.
+	for range min(int64(runtime.GOMAXPROCS(0)), 32, (n+chunk-1)/chunk) {
+		group.Go(func() error {
+			reference, most := newReference(), min(chunk, n)
+			want, tolerance, got := make([]float64, most), make([]float64, most), make([]float64, most)
+			for offset := next.Add(chunk) - chunk; offset < n; offset = next.Add(chunk) - chunk {
+				count := min(chunk, n-offset)
+				if err := reference(want[:count], tolerance[:count], offset); err != nil {
+					return err
+				}
+				for i, output := range outputs {
+					if err := output(got[:count], offset); err != nil {
+						return err
+					}
+					part := compare(got[:count], want, tolerance, offset)
+					mu.Lock()
+					totals[i].add(part)
+					mu.Unlock()
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	outcomes := make([]Outcome, len(outputs))
+	for i, t := range totals {
+		outcomes[i].Bad = t.bad
+		if t.errorSquares != 0 {
+			outcomes[i].RelError = math.Sqrt(t.errorSquares / t.wantSquares)
+		}
+	}
+	return outcomes, nil
+}
+
+type tally struct {
+	errorSquares, wantSquares float64
+	bad                       *Mismatch
+}
+
+func compare(got, want, tolerance []float64, offset int64) tally {
+	var errorSquares, wantSquares float64
+	want, tolerance = want[:len(got)], tolerance[:len(got)]
+	for i, g := range got {
+		miss := g - want[i]
+		// Negated, so that a NaN fails.
+		if !(math.Abs(miss) <= tolerance[i]) {
+			return tally{bad: &Mismatch{Index: offset + int64(i), Got: g, Want: want[i], Tolerance: tolerance[i]}}
+		}
+		errorSquares += miss * miss
+		wantSquares += want[i] * want[i]
+	}
+	return tally{errorSquares: errorSquares, wantSquares: wantSquares}
+}
+
+func (t *tally) add(part tally) {
+	t.errorSquares += part.errorSquares
+	t.wantSquares += part.wantSquares
+	if part.bad != nil && (t.bad == nil || part.bad.Index < t.bad.Index) {
+		t.bad = part.bad
+	}
+}
