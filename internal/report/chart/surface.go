@@ -1,0 +1,171 @@
+package chart
+
+import (
+	"math"
+	"sync"
+
+	xfont "golang.org/x/image/font"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/font/liberation"
+	"gonum.org/v1/plot/vg"
+)
+
+var fonts = sync.OnceValue(func() *font.Cache { return font.NewCache(liberation.Collection()) })
+
+// A pen writes text.
+type pen struct {
+	ink  Ink
+	size float64
+	bold bool
+}
+
+func (p pen) face() font.Face {
+	f := font.Font{Typeface: "Liberation", Variant: "Sans"}
+	if p.bold {
+		f.Weight = xfont.WeightBold
+	}
+	return fonts().Lookup(f, vg.Length(p.size))
+}
+
+func (p pen) width(text string) float64 {
+	face := p.face()
+	return float64(face.Width(text))
+}
+
+// fit shortens text from the middle, since names tend to differ at one end or the other.
+func (p pen) fit(text string, width float64) string {
+	runes := []rune(text)
+	for keep := min(len(runes)/2, 100); keep > 0 && p.width(text) > width; keep-- {
+		text = string(runes[:keep]) + "…" + string(runes[len(runes)-keep+1:])
+	}
+	return text
+}
+
+// How much of a text lies left of its anchor.
+const (
+	left   = 0.0
+	centre = 0.5
+	right  = 1.0
+)
+
+// A Shape is the marker of a point.
+type Shape int
+
+const (
+	Dot Shape = iota
+	Ring
+	Diamond
+	Triangle
+)
+
+const markRadius = 4.0
+
+type surface struct{ canvas vg.Canvas }
+
+func polyline(points []point) (path vg.Path) {
+	path.Move(points[0].vg())
+	for _, p := range points[1:] {
+		path.Line(p.vg())
+	}
+	return path
+}
+
+func (s *surface) line(ink Ink, width float64, dashed bool, points ...point) {
+	var dashes []vg.Length
+	if dashed {
+		dashes = []vg.Length{4, 3}
+	}
+	s.canvas.SetLineDash(dashes, 0)
+	s.canvas.SetLineWidth(vg.Length(width))
+	s.canvas.SetColor(ink.color())
+	s.canvas.Stroke(polyline(points))
+}
+
+func (s *surface) fill(ink Ink, points ...point) {
+	path := polyline(points)
+	path.Close()
+	s.canvas.SetColor(ink.color())
+	s.canvas.Fill(path)
+}
+
+func (s *surface) disc(ink Ink, at point, radius float64) {
+	var path vg.Path
+	path.Move(at.plus(point{radius, 0}).vg())
+	path.Arc(at.vg(), vg.Length(radius), 0, 2*math.Pi)
+	path.Close()
+	s.canvas.SetColor(ink.color())
+	s.canvas.Fill(path)
+}
+
+// text centres a line of text vertically on its anchor.
+func (s *surface) text(p pen, at point, align float64, text string) {
+	s.canvas.SetColor(p.ink.color())
+	s.canvas.FillString(p.face(), at.minus(point{align * p.width(text), 0.35 * p.size}).vg(), text)
+}
+
+// turned draws with the origin moved to at, and the x axis along direction.
+func (s *surface) turned(at, direction point, draw func()) {
+	s.canvas.Push()
+	s.canvas.Translate(at.vg())
+	s.canvas.Rotate(math.Atan2(direction.y, direction.x))
+	draw()
+	s.canvas.Pop()
+}
+
+func (s *surface) mark(ink Ink, shape Shape, at point) {
+	const r = markRadius
+	offset := func(x, y float64) point { return at.plus(point{x, y}) }
+	switch shape {
+	case Dot:
+		s.disc(Paper, at, r+0.7)
+		s.disc(ink, at, r)
+	case Ring:
+		s.disc(ink, at, r)
+		s.disc(Paper, at, r-1.3)
+	case Diamond: // open and larger, so that it still shows on top of a dot
+		const d = r + 3
+		s.line(ink, 1.1, false, offset(d, 0), offset(0, d), offset(-d, 0), offset(0, -d), offset(d, 0))
+	case Triangle:
+		s.fill(ink, offset(0, r+2), offset(-r-2, -r), offset(r+2, -r))
+	}
+}
+
+// arrow joins two markers, unless they are too close to leave room for its head.
+func (s *surface) arrow(ink Ink, from, to point) {
+	const head, gap = 6, markRadius + 1
+	if to.minus(from).length() < 2*gap+head/2 {
+		return
+	}
+	along := to.minus(from).unit()
+	tip := to.minus(along.times(gap))
+	base, wing := tip.minus(along.times(head)), along.normal().times(head*0.45)
+	s.line(ink, 1, false, from.plus(along.times(markRadius)), base)
+	s.fill(ink, tip, base.plus(wing), base.minus(wing))
+}
+
+// A Key is one entry of a legend.
+type Key struct {
+	Label string
+	Ink   Ink
+	Shape Shape
+}
+
+// legend writes keys in rows from the left of area's top, and returns how many rows it took.
+func (s *surface) legend(keys []Key, area box) (rows int) {
+	words := pen{ink: Muted, size: 11.5}
+	x := math.Inf(1)
+	for _, key := range keys {
+		label := words.fit(key.Label, min(area.hi.x-area.lo.x-20, 420))
+		width := 18 + words.width(label)
+		if x+width > area.hi.x {
+			x, rows = area.lo.x, rows+1
+		}
+		y := area.hi.y - legendRow*(float64(rows)-0.5)
+		s.mark(key.Ink, key.Shape, point{x + 6, y})
+		s.text(words, point{x + 17, y}, left, label)
+		x += width + 14
+	}
+	return rows
+}
+
+const legendRow = 18

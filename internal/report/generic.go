@@ -1,0 +1,72 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"ridgeline/internal/report/human"
+	"ridgeline/internal/result"
+)
+
+// generic shows the params and metrics of a suite that has no section of its own.
+type generic struct{ suite string }
+
+func (g generic) title() string { return "Suite " + cmp.Or(g.suite, "without a name") }
+
+func route(r result.Record) string {
+	if r.Peer == nil {
+		return placeName(r.At)
+	}
+	return placeName(r.At) + " -> " + placeName(*r.Peer)
+}
+
+// plainNumber rounds only a fraction's far digits, since the metric's meaning is not known.
+func plainNumber(v float64) string {
+	if math.Abs(v) >= 1e5 && math.Abs(v) < 1e15 {
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(v, 'g', 5, 64)
+}
+
+func metricList(r result.Record) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
+		pairs = append(pairs, around(name+"=", shown(r, name, plainNumber), ""))
+	}
+	return marked(r, human.Join(" ", pairs...))
+}
+
+func (g generic) row(r result.Record) row {
+	return row{
+		heading: g.title(),
+		columns: []column{{Name: "case", width: 16}, {Name: "impl", width: 10}, {Name: "where", width: 28}, {Name: "metrics"}},
+		names:   []cell{{Text: r.Case}, {Text: r.Impl}, {Text: route(r)}},
+		figures: []cell{{Text: metricList(r)}},
+		notes:   []string{human.Join(" ", paramList(r.Params), r.Variant, labelTags(r))},
+	}
+}
+
+func (generic) summarise(*terminal, []result.Run) {}
+
+func (generic) exports([]result.Run) ([]File, error) { return nil, nil }
+
+func (g generic) articles(runs []result.Run) []article {
+	a := article{Title: g.title()}
+	several := severalRuns(runs)
+	for _, run := range filter(runs, measured) {
+		p := part{Table: &grid{Columns: []column{{Name: "Case"}, {Name: "Implementation"}, {Name: "Where"}, {Name: "Parameters"}, {Name: "Metrics"}}}}
+		if several {
+			p.Heading = run.Name
+		}
+		for _, r := range run.Records {
+			p.Table.add(r, false,
+				[]cell{{Text: r.Case}, {Text: r.Impl, Under: r.Variant, Tags: r.Labels}, {Text: route(r)}, {Text: paramList(r.Params), Prose: true}},
+				[]cell{{Text: metricList(r), Prose: true}})
+		}
+		a.Parts = append(a.Parts, p)
+	}
+	return []article{a}
+}

@@ -1,0 +1,111 @@
+// Package human writes numbers and other people's text for a person to read.
+package human
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Figure has three significant digits, or all of its whole ones.
+func Figure(v float64) string {
+	switch size := math.Abs(v); {
+	case v == 0:
+		return "0"
+	case size < 0.001 || size >= 1e9 || math.IsNaN(v):
+		return strconv.FormatFloat(v, 'g', 3, 64)
+	default:
+		decimals := 2 - int(math.Floor(math.Log10(threeDigits(size))))
+		return strconv.FormatFloat(v, 'f', max(decimals, 0), 64)
+	}
+}
+
+func threeDigits(v float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'e', 2, 64), 64)
+	return rounded
+}
+
+// scaled rounds before it chooses a prefix, so that 999.7 G becomes 1.00 T.
+func scaled(v float64) (float64, string) {
+	prefixes := []string{"p", "n", "µ", "m", "", "k", "M", "G", "T", "P", "E"}
+	for i, prefix := range prefixes {
+		if size := threeDigits(math.Abs(v)); size >= math.Pow10(3*i-12) && size < math.Pow10(3*i-9) {
+			return v / math.Pow10(3*i-12), prefix
+		}
+	}
+	return v, ""
+}
+
+// SI is a measurement with a decimal prefix: "3.09 TB/s".
+func SI(v float64, unit string) string {
+	v, prefix := scaled(v)
+	return Figure(v) + " " + prefix + unit
+}
+
+// Round is SI without trailing zeros, for an axis: "10 GB/s".
+func Round(v float64, unit string) string {
+	v, prefix := scaled(v)
+	return strconv.FormatFloat(v, 'g', 3, 64) + " " + prefix + unit
+}
+
+// Microseconds is a time in the unit that suits it.
+func Microseconds(us float64) string {
+	if us >= 1e6 {
+		return Figure(us/1e6) + " s"
+	}
+	return SI(us/1e6, "s")
+}
+
+// Percent keeps a decimal only where a whole number would hide the figure.
+func Percent(fraction float64) string {
+	switch {
+	case fraction > 0 && fraction < 0.0005:
+		return "<0.1%"
+	case fraction > 0 && fraction < 0.0995:
+		return fmt.Sprintf("%.1f%%", 100*fraction)
+	}
+	return fmt.Sprintf("%.0f%%", 100*fraction)
+}
+
+// Count is exact. Large powers of two are written as such.
+func Count(n int64) string {
+	if n >= 1<<17 && n&(n-1) == 0 {
+		return fmt.Sprintf("2^%d", bits.TrailingZeros64(uint64(n)))
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+// Plural is "1 thread" or "2 threads".
+func Plural[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Printable spells out what could move a terminal's cursor, reorder a line or break an XML file.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// Join joins the parts that are not empty.
+func Join(separator string, parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, separator)
+}

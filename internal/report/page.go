@@ -1,0 +1,149 @@
+package report
+
+import (
+	"bytes"
+	_ "embed"
+	"html/template"
+	"strings"
+
+	"ridgeline/internal/report/chart"
+	"ridgeline/internal/report/human"
+	"ridgeline/internal/result"
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.css
+	pageCSS string
+)
+
+// An article is a top-level part of the page. Sections build articles, and write no HTML.
+type article struct {
+	Title, Subtitle string
+	Parts           []part
+}
+
+// A part shows whichever of its fields are set, in this order.
+type part struct {
+	Heading, Note string
+	Tiles         []tile
+	Chart         *figure
+	SmallCharts   []figure
+	Table         *grid
+	Facts         []fact
+}
+
+// A tile is a headline figure.
+type tile struct {
+	Name, Value string
+	Notes, Tags []string
+}
+
+type fact struct {
+	Name, Value string
+	Code        bool
+}
+
+type figure struct {
+	Description string
+	SVG         template.HTML
+}
+
+func newFigure(description string, c chart.Chart) *figure {
+	return &figure{description, template.HTML(chart.Inline(c))}
+}
+
+type grid struct {
+	Columns []column
+	Rows    []gridRow
+}
+
+type gridRow struct {
+	// Continues joins a row to the one above.
+	Continues bool
+	Cells     []cell
+}
+
+// A cell's Text and Tone serve the terminal too. The rest is for the page.
+type cell struct {
+	Text           string
+	Tone           tone
+	Under          string
+	Tags, Warnings []string
+	// Share, from 0 to 1, is drawn as a bar.
+	Share float64
+	// Prose may wrap.
+	Prose bool
+	Right bool
+	Span  int
+}
+
+// add appends a record's row. One that is not ok shows its reason in place of the figures.
+func (g *grid) add(r result.Record, continues bool, names, figures []cell) {
+	if r.Status != result.OK {
+		word, colour := outcome(r.Status)
+		figures = []cell{{Text: word, Tone: colour, Under: r.Reason, Prose: true, Span: len(g.Columns) - len(names)}}
+	}
+	cells := append(names, figures...)
+	for i := range cells {
+		cells[i].Right = g.Columns[i].Right && cells[i].Span == 0
+	}
+	cells[len(cells)-1].Warnings = r.Warnings
+	g.Rows = append(g.Rows, gridRow{continues, cells})
+}
+
+func renderPage(in Input) ([]byte, error) {
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"text": human.Printable, "blamed": blamed, "findingTone": findingTone,
+	}).Parse(pageHTML)
+	if err != nil {
+		return nil, err
+	}
+	var articles []article
+	for _, suite := range in.suites() {
+		articles = append(articles, sectionOf(suite).articles(in.only(suite))...)
+	}
+	if gaps := in.gaps(); len(gaps) > 0 {
+		articles = append(articles, gapsArticle(gaps))
+	}
+	articles = append(articles, runArticles(in.Runs)...)
+	verdict, legend := in.Verdict.String(), ""
+	if in.anyUnsettled() {
+		legend = unsettledLegend
+	}
+	var out bytes.Buffer
+	err = page.Execute(&out, map[string]any{
+		"CSS":      template.CSS(chart.CSS() + pageCSS),
+		"Subject":  in.subject(),
+		"Verdict":  strings.ToUpper(verdict[:1]) + verdict[1:],
+		"Tone":     verdictTone(in.Verdict),
+		"Tally":    in.tally(),
+		"Findings": in.worstFirst(),
+		"Warnings": in.warnings(),
+		"Articles": articles,
+		"Legend":   legend,
+	})
+	return out.Bytes(), err
+}
+
+// subject names the hosts, and the day if there is just one run.
+func (in Input) subject() string {
+	var hosts []string
+	day := ""
+	for _, run := range in.Runs {
+		hosts = append(hosts, distinct(run.Records, func(r result.Record) string { return r.At.Host })...)
+		if run.Manifest != nil && !run.Manifest.Started.IsZero() && !severalRuns(in.Runs) {
+			day = run.Manifest.Started.Format("2 January 2006")
+		}
+	}
+	return human.Join(" · ", firstFew(distinct(hosts, strings.TrimSpace)), day)
+}
+
+func gapsArticle(gaps []gap) article {
+	table := &grid{Columns: []column{{Name: "What"}, {Name: "Why"}}}
+	for _, g := range gaps {
+		table.Rows = append(table.Rows, gridRow{Cells: []cell{{Text: g.What, Prose: true}, {Text: g.Why, Prose: true}}})
+	}
+	return article{Title: "Not tested", Subtitle: "This report says nothing about these.", Parts: []part{{Table: table}}}
+}

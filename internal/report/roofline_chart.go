@@ -1,0 +1,179 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/report/chart"
+	"ridgeline/internal/report/human"
+	"ridgeline/internal/result"
+)
+
+// mostPanels keeps the image within bounds: it is enough for a node's CPU and eight GPUs.
+const mostPanels = 12
+
+// rooflinePanels are the panels of the exported chart.
+func rooflinePanels(runs []result.Run) (panels []chart.Chart) {
+	points := suppliedPoints(runs)
+	if overlay := overlayChart(runs); !overlay.Empty() {
+		panels = append(panels, overlay)
+	}
+	all := chartable(runs)
+	for i, m := range all {
+		c := m.chart(points)
+		if len(panels) == mostPanels-1 && i < len(all)-1 {
+			c.Subtitle += fmt.Sprintf(" (report.html charts %s)", human.Plural(len(all)-1-i, "more device"))
+			return append(panels, c)
+		}
+		panels = append(panels, c)
+	}
+	if c := pointsChart(points); len(panels) == 0 && !c.Empty() {
+		panels = append(panels, c)
+	}
+	return panels
+}
+
+func chartable(runs []result.Run) []machine {
+	return filter(machines(runs), func(m machine) bool { return len(m.roofs) > 0 || slices.ContainsFunc(m.kernels, plottable) })
+}
+
+func (m machine) chart(points []result.Record) chart.Roofline {
+	c := chart.Roofline{Title: "Roofline of " + human.Printable(m.name), Subtitle: human.Printable(m.subtitle())}
+	addRoofs(&c, m.roofs, chart.Text)
+	m.addRidges(&c, m.mainRoofs(), chart.Text)
+	problems := m.problems()
+	kernels := distinct(problems, func(p problem) string { return p[0].Case })
+	for _, family := range groupBy(problems, func(p problem) string { return familyName(p[0]) }) {
+		for i, label := range m.familyLabels(family) {
+			c.Problems = append(c.Problems, family[i].plot(label, chart.Series(slices.Index(kernels, family[i][0].Case))))
+		}
+	}
+	addPoints(&c, points)
+	for i, kernel := range kernels {
+		c.Legend = append(c.Legend, chart.Key{Label: human.Printable(kernel), Ink: chart.Series(i)})
+	}
+	return c
+}
+
+// overlayChart sets several runs side by side, with less of each so that it stays legible.
+func overlayChart(runs []result.Run) (c chart.Roofline) {
+	all := chartable(runs)
+	if !severalRuns(runs) || len(all) < 2 {
+		return c
+	}
+	c.Title, c.Subtitle = "Rooflines side by side", "Each device's main roofs, and the fastest case of each kernel"
+	if len(all) > chart.SeriesInks {
+		c.Subtitle += fmt.Sprintf(" (the first %d of %d devices)", chart.SeriesInks, len(all))
+		all = all[:chart.SeriesInks]
+	}
+	var keys []chart.Key
+	for i, m := range all {
+		// A letter tells devices apart where colour does not.
+		ink, letter := chart.Series(i), fmt.Sprintf("%c: ", 'A'+i)
+		var own chart.Roofline
+		roofs := m.mainRoofs()
+		m.addRidges(&own, roofs[:min(len(roofs), 1)], ink)
+		if memory, ok := m.memoryRoof(); ok {
+			roofs = append(roofs, memory)
+		}
+		addRoofs(&own, roofs, ink)
+		for _, roof := range own.Compute {
+			roof.Label = letter + roof.Label
+			c.Compute = append(c.Compute, roof)
+		}
+		for _, roof := range own.Bandwidth {
+			roof.Label = letter + roof.Label
+			c.Bandwidth = append(c.Bandwidth, roof)
+		}
+		for _, ridge := range own.Ridges {
+			ridge.Label = letter + "ridge " + human.Figure(ridge.Intensity)
+			c.Ridges = append(c.Ridges, ridge)
+		}
+		for _, kernel := range groupBy(m.problems(), func(p problem) string { return p[0].Case }) {
+			best := slices.MaxFunc(kernel, func(a, b problem) int { return cmp.Compare(a.speed(), b.speed()) })
+			c.Problems = append(c.Problems, best.plot(letter+familyName(best[0]), ink))
+		}
+		keys = append(keys, chart.Key{Label: human.Printable(letter + human.Join(", ", m.name, m.model)), Ink: ink})
+	}
+	addPoints(&c, suppliedPoints(runs))
+	c.Legend = append(c.Legend, keys...)
+	return c
+}
+
+func pointsChart(points []result.Record) chart.Roofline {
+	c := chart.Roofline{Title: "Your own kernels", Subtitle: "No roofs were measured"}
+	addPoints(&c, points)
+	return c
+}
+
+// mainRoofs are the first compute roof measured (f32 FMA), and the highest if that is another.
+func (m machine) mainRoofs() []result.Record {
+	compute := filter(m.roofs, isCompute)
+	if len(compute) == 0 {
+		return nil
+	}
+	if top := slices.MaxFunc(compute, byRate); ceilingRate(top) > 1.5*ceilingRate(compute[0]) {
+		return []result.Record{compute[0], top}
+	}
+	return compute[:1]
+}
+
+func byRate(a, b result.Record) int { return cmp.Compare(ceilingRate(a), ceilingRate(b)) }
+
+func topRate(roofs []result.Record) float64 {
+	if len(roofs) == 0 {
+		return 0
+	}
+	return ceilingRate(slices.MaxFunc(roofs, byRate))
+}
+
+func roofLabel(name string, r result.Record) string {
+	measured, _, _ := ceilingFigures(r)
+	return human.Printable(human.Join(" ", name, measured))
+}
+
+// addRoofs gives a level's read, write and copy roofs one label, since they lie too close for three.
+func addRoofs(c *chart.Roofline, roofs []result.Record, ink chart.Ink) {
+	compute, bandwidth := filter(roofs, isCompute), filter(roofs, func(r result.Record) bool { return !isCompute(r) })
+	for _, r := range compute {
+		label := human.Join(" ", roofLabel(ceilingName(r), r), human.Printable(labelTags(r)))
+		c.Compute = append(c.Compute, chart.Roof{Label: label, Rate: ceilingRate(r), Meets: topRate(bandwidth), Ink: ink, Minor: sustained(r)})
+	}
+	for _, level := range groupBy(bandwidth, levelName) {
+		slices.SortStableFunc(level, func(a, b result.Record) int { return byRate(b, a) })
+		levelInk, first := ink, len(c.Bandwidth)
+		if level[0].Params.Text("level") != dram {
+			levelInk = chart.Muted
+		}
+		var rates []string
+		for i, r := range level {
+			rates = append(rates, roofLabel(r.Params.Text("traffic"), r))
+			c.Bandwidth = append(c.Bandwidth, chart.Roof{Rate: ceilingRate(r), Meets: topRate(compute), Ink: levelInk, Minor: i > 0})
+		}
+		c.Bandwidth[first].Label = human.Printable(human.Join(" ", levelName(level[0]), shareUnit(rates), allTags(level)))
+	}
+}
+
+// shareUnit lists figures, naming a unit only where the next figure has another.
+func shareUnit(figures []string) string {
+	for i := range figures[1:] {
+		cut := strings.LastIndex(figures[i], " ")
+		if strings.HasSuffix(figures[i+1], figures[i][cut:]) {
+			figures[i] = figures[i][:cut]
+		}
+	}
+	return strings.Join(figures, ", ")
+}
+
+func allTags(records []result.Record) string { return strings.Join(distinct(records, labelTags), " ") }
+
+func (m machine) addRidges(c *chart.Roofline, compute []result.Record, ink chart.Ink) {
+	for _, r := range compute {
+		if ridge, ok := m.ridge(r); ok {
+			label := human.Printable(unitName(r)) + " ridge " + human.Figure(ridge)
+			c.Ridges = append(c.Ridges, chart.Ridge{Label: label, Intensity: ridge, Rate: ceilingRate(r), Ink: ink})
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/report/human"
+	"ridgeline/internal/result"
+)
+
+func flopRate(giga float64) string { return human.SI(giga*1e9, "FLOP/s") }
+func byteRate(giga float64) string { return human.SI(giga*1e9, "B/s") }
+
+func times(ratio float64) string {
+	if ratio >= 0.1 && ratio < 1 {
+		return fmt.Sprintf("%.2f×", ratio)
+	}
+	return human.Figure(ratio) + "×"
+}
+
+func levelName(r result.Record) string { return strings.ToUpper(r.Params.Text("level")) }
+
+// unitName is a compute ceiling's name, whatever its regime.
+func unitName(r result.Record) string {
+	return cmp.Or(human.Join(" ", r.Params.Text("dtype"), strings.Replace(r.Params.Text("unit"), "fma", "FMA", 1)), result.Peak)
+}
+
+func sustained(r result.Record) bool { return r.Params.Text("regime") == result.Sustained }
+
+func ceilingName(r result.Record) string {
+	switch {
+	case !isCompute(r):
+		return human.Join(" ", levelName(r), r.Params.Text("traffic"))
+	case sustained(r):
+		return unitName(r) + " sustained"
+	}
+	return unitName(r)
+}
+
+// ceilingFigures are the measured rate, the theoretical one, and the first as a share of the second.
+func ceilingFigures(r result.Record) (measured, theoretical, share string) {
+	name, theory, format := ceilingMetrics(r)
+	if fraction, ok := ratio(r, name, theory); ok {
+		share = human.Percent(fraction)
+	}
+	return marked(r, shown(r, name, format)), shown(r, theory, format), share
+}
+
+func countParam(r result.Record, name string) string {
+	if n, ok := r.Params.Int(name); ok {
+		return human.Count(n)
+	}
+	return r.Params.Text(name)
+}
+
+// operand is the pattern or the file of a sparse matrix.
+func operand(r result.Record) string {
+	if file := r.Params.Text("matrix"); file != "" {
+		return path.Base(file)
+	}
+	return r.Params.Text("pattern")
+}
+
+func oblong(r result.Record) bool { return r.Params.Text("rows") != r.Params.Text("cols") }
+
+func shape(r result.Record) string {
+	return human.Join("×", countParam(r, "rows"), countParam(r, "cols"))
+}
+
+func extent(r result.Record) string {
+	switch {
+	case r.Params.Text("matrix") != "":
+		return ""
+	case operand(r) == "" && shape(r) != "":
+		return shape(r)
+	}
+	return countParam(r, "size")
+}
+
+// familyName is a problem without its size.
+func familyName(r result.Record) string {
+	return human.Join(" ", r.Case, r.Params.Text("dtype"), operand(r))
+}
+
+func problemName(r result.Record) string { return human.Join(" ", familyName(r), extent(r)) }
+
+// conditions are the params that problemName leaves out, including any that a new kernel brings.
+func conditions(r result.Record) string {
+	others := maps.Clone(r.Params)
+	for _, name := range []string{"dtype", "size", "threads", "cache", "rows", "cols", "nnz", "pattern", "matrix", "batch"} {
+		delete(others, name)
+	}
+	fileShape := ""
+	if r.Params.Text("matrix") != "" {
+		fileShape = shape(r)
+	}
+	return human.Join(", ", fileShape, around("nnz ", r.Params.Text("nnz"), ""), around("batch ", countParam(r, "batch"), ""),
+		paramList(others), r.Params.Text("cache"))
+}
+
+// problemKey is shared by the implementations of one problem, apart from the params left out.
+func problemKey(r result.Record, without ...string) string {
+	params := maps.Clone(r.Params)
+	for _, name := range without {
+		delete(params, name)
+	}
+	return r.Case + " " + paramList(params)
+}
+
+func throttling(r result.Record) string {
+	reasons := strings.ReplaceAll(r.Details[result.DetailThrottle], ",", ", ")
+	if share, ok := metric(r, result.ThrottledFraction); ok && share > 0 {
+		return human.Percent(share) + " of samples throttled" + around(" (", reasons, ")")
+	}
+	return around("throttled (", reasons, ")")
+}
+
+// sensors are a GPU's readings while it ran.
+func sensors(r result.Record) string {
+	whole := func(unit string) func(float64) string {
+		return func(v float64) string { return fmt.Sprintf("%.0f %s", v, unit) }
+	}
+	return human.Join(", ", shown(r, result.ClockMHz, whole("MHz")), shown(r, result.PowerW, whole("W")),
+		shown(r, result.TemperatureC, whole("°C")), throttling(r))
+}
+
+// modelled lists the figures that come from a model of the kernel, and says that they do.
+func modelled(r result.Record) string {
+	var figures []string
+	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
+		words, isModel := strings.CutPrefix(name, "model_")
+		v, ok := metric(r, name)
+		if !isModel || !ok {
+			continue
+		}
+		value := human.Figure(v)
+		if level, isBytes := strings.CutSuffix(words, "_bytes"); isBytes {
+			words, value = level+" traffic", human.SI(v, "B")
+		} else if v == math.Trunc(v) {
+			value = plainNumber(v)
+		}
+		figures = append(figures, strings.ReplaceAll(words, "_", " ")+" "+value)
+	}
+	return around("modelled: ", strings.Join(figures, ", "), "")
+}

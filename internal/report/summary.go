@@ -1,0 +1,54 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"ridgeline/internal/report/human"
+	"ridgeline/internal/result"
+)
+
+// Summary follows the table. The verdict comes last, where a terminal leaves it in view.
+func Summary(w io.Writer, style Style, in Input) error {
+	t := &terminal{w: w, style: style}
+	if in.anyUnsettled() {
+		t.write("")
+		t.paragraph("  ", quiet, unsettledLegend)
+	}
+	for _, suite := range in.suites() {
+		sectionOf(suite).summarise(t, in.only(suite))
+	}
+	for i, gap := range in.gaps() {
+		if i == 0 {
+			t.heading("Not tested")
+		}
+		t.paragraph("  ", caution, gap.What)
+		t.paragraph("      ", plain, gap.Why)
+	}
+	for i, finding := range in.worstFirst() {
+		if i == 0 {
+			t.heading("Findings")
+		}
+		t.finding(finding)
+	}
+	for i, warning := range in.warnings() {
+		if i == 0 {
+			t.heading("Warnings")
+		}
+		t.paragraph("  ", caution, warning)
+	}
+	t.write("")
+	t.write(t.paint(verdictTone(in.Verdict), "Verdict: "+in.Verdict.String()) + " (" + in.tally() + ")")
+	return t.err
+}
+
+func (t *terminal) finding(f result.Finding) {
+	t.paragraph("  ", findingTone(f), strings.ToUpper(string(f.Level))+" "+human.Join(": ", blamed(f), f.Summary))
+	for _, evidence := range f.Evidence {
+		t.paragraph("      - ", plain, evidence)
+	}
+	t.paragraph("      remedy:    ", plain, f.Remedy)
+	if f.Reproduce != "" { // never wrapped, so that it can be pasted
+		t.write("      reproduce: " + t.paint(plain, f.Reproduce))
+	}
+}
