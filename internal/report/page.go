@@ -75,8 +75,9 @@ type cell struct {
 	Share float64
 	// Prose may wrap.
 	Prose bool
-	Right bool
 	Span  int
+	// Column is filled in by grid.add.
+	Column column
 }
 
 // add appends a record's row. One that is not ok shows its reason in place of the figures.
@@ -87,7 +88,9 @@ func (g *grid) add(r result.Record, continues bool, names, figures []cell) {
 	}
 	cells := append(names, figures...)
 	for i := range cells {
-		cells[i].Right = g.Columns[i].Right && cells[i].Span == 0
+		if cells[i].Span == 0 {
+			cells[i].Column = g.Columns[i]
+		}
 	}
 	cells[len(cells)-1].Warnings = r.Warnings
 	g.Rows = append(g.Rows, gridRow{continues, cells})

@@ -15,8 +15,10 @@ func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
 // metric finds nothing in a record that is not ok: a wrong answer has no speed.
 func metric(r result.Record, name string) (float64, bool) {
-	v, ok := r.Metrics[name]
-	return v, ok && finite(v) && r.Status == result.OK
+	if v, ok := r.Metrics[name]; ok && finite(v) && r.Status == result.OK {
+		return v, true
+	}
+	return 0, false
 }
 
 // shown is a metric in words, or "" if it is absent.

@@ -127,10 +127,8 @@ func ceilingMetrics(r result.Record) (measured, theoretical string, format func(
 // ceilingRate is in FLOP/s or bytes/s, and 0 if it was not measured.
 func ceilingRate(r result.Record) float64 {
 	name, _, _ := ceilingMetrics(r)
-	if v, ok := metric(r, name); ok {
-		return v * 1e9
-	}
-	return 0
+	giga, _ := metric(r, name)
+	return giga * 1e9
 }
 
 // intensity is in FLOP per byte. Rates give it too, where a hand-written record has no counts.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,7 +23,7 @@ func (roofline) articles(runs []result.Run) (articles []article) {
 		if c := m.chart(points); !m.chart(nil).Empty() {
 			a.Parts[0].Chart, charted = newFigure("Roofline of "+m.name+". The tables below give its figures.", c), true
 		}
-		for _, kernels := range groupBy(m.kernels, threads) {
+		for _, kernels := range mostThreadsFirst(m.kernels) {
 			heading := human.Join(", ", "Kernels", threadsText(kernels[0]))
 			a.Parts = append(a.Parts, part{Heading: heading, Table: kernelGrid(kernels)})
 		}
@@ -35,7 +36,7 @@ func (roofline) articles(runs []result.Run) (articles []article) {
 		if sweeps := m.sweeps(); len(sweeps) > 0 {
 			a.Parts = append(a.Parts, part{Heading: "Sweeps", SmallCharts: sweeps})
 		}
-		for _, ceilings := range groupBy(m.ceilings, threads) {
+		for _, ceilings := range mostThreadsFirst(m.ceilings) {
 			a.Parts = append(a.Parts, part{Heading: human.Join(", ", "Ceilings", threadsText(ceilings[0])), Table: ceilingGrid(ceilings)})
 		}
 		articles = append(articles, a)
@@ -48,6 +49,13 @@ func (roofline) articles(runs []result.Run) (articles []article) {
 		articles = append(articles, article{Title: "Your own kernels", Subtitle: "Given on the command line. Ridgeline neither timed nor checked them.", Parts: []part{p}})
 	}
 	return articles
+}
+
+// mostThreadsFirst leads with the table that the chart shows.
+func mostThreadsFirst(records []result.Record) [][]result.Record {
+	groups := groupBy(records, threads)
+	slices.SortFunc(groups, func(a, b []result.Record) int { return cmp.Compare(threads(b[0]), threads(a[0])) })
+	return groups
 }
 
 func kernelGrid(kernels []result.Record) *grid {
@@ -103,7 +111,7 @@ func smallPrint(r result.Record) string {
 		modelled(r),
 		around("with transfers ", shown(r, result.TimeWithTransfersUS, human.Microseconds), ""),
 		sensors(r), regime,
-		shown(r, result.RelError, func(v float64) string { return fmt.Sprintf("error %.2g", v) }))
+		shown(r, result.RelError, func(v float64) string { return fmt.Sprintf("relative error %.2g", v) }))
 }
 
 func ceilingGrid(ceilings []result.Record) *grid {

@@ -62,7 +62,7 @@ func kernelRow(r result.Record) row {
 }
 
 func (roofline) summarise(t *terminal, runs []result.Run) {
-	columns := []column{{width: 23}, {width: 13, Right: true}, {}}
+	columns := []column{{width: 14}, {width: 13, Right: true}, {}}
 	for _, m := range machines(runs) {
 		tiles, reach := m.headlines(), m.reach()
 		if len(tiles) == 0 && reach == "" {
@@ -121,7 +121,7 @@ func (m machine) reach() string {
 		return shown(r, result.RoofFraction, human.Percent) + " (" + human.Join(" ", problemName(r), labelTags(r)) + ")"
 	}
 	if len(held) == 1 {
-		return "The tuned kernel reaches " + describe(held[0]) + " of its roof."
+		return "Share of its roof that the tuned kernel reaches: " + describe(held[0]) + "."
 	}
 	return "Tuned kernels reach from " + describe(held[0]) + " to " + describe(held[len(held)-1]) + " of their roofs."
 }

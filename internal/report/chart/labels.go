@@ -11,6 +11,8 @@ type labeller struct {
 	area           box
 	marks, labels  []box
 	lines, leaders []segment
+	// slopes are the lines that carry labels of their own.
+	slopes []segment
 }
 
 func (l *labeller) free(b box) bool {
@@ -31,14 +33,29 @@ func (l *labeller) clutter(b box) float64 {
 	return 120*count(l.lines, touches) + 400*count(l.leaders, touches)
 }
 
-// callout labels a point, with a leader line where the label had to move away.
-// It reports whether there was room.
-func (l *labeller) callout(p pen, at point, text string) bool {
-	const directions, nearest = 24, markRadius + 6
-	text = p.fit(text, 230)
-	half := point{p.width(text)/2 + 2, p.size/2 + 1.5}
-	best, bestCost := box{}, math.Inf(1)
-	for reach := nearest; reach < min(320, bestCost); reach += 7 {
+// confusion prices whatever would make it unclear which point a label belongs to.
+func (l *labeller) confusion(at point, label box) float64 {
+	leader := segment{at, label.nearest(at)}
+	cost := 400*count(l.labels, leader.touches) + 25*count(l.leaders, leader.crosses)
+	for _, mark := range l.marks {
+		if mark.nearest(at) != at && (leader.touches(mark) || label.grown(7).overlaps(mark)) {
+			cost += 30
+		}
+	}
+	if d := leader.to.minus(at); d.length() > 20 && math.Abs(d.x) < math.Abs(d.y)/3 {
+		cost += 80 // an upright leader is lost among the arrows
+	}
+	return cost
+}
+
+// nearestReach is how far from its point a label sits when nothing is in the way.
+const nearestReach = markRadius + 6
+
+// place finds the cheapest box of a size around a point. The cost is infinite if there is no room.
+func (l *labeller) place(at, half point) (best box, bestCost float64) {
+	const directions, farthestReach = 24, 320
+	bestCost = math.Inf(1)
+	for reach := nearestReach; reach < min(farthestReach, bestCost); reach += 7 {
 		for i := range directions {
 			sin, cos := math.Sincos(-2 * math.Pi * float64(i) / directions)
 			// The box hangs from its side or corner that faces the point.
@@ -48,19 +65,30 @@ func (l *labeller) callout(p pen, at point, text string) bool {
 			if !l.free(b) {
 				continue
 			}
-			leader := segment{at, b.nearest(at)}
-			cost := reach + l.clutter(b) + 400*count(l.labels, leader.touches) +
-				25*count(l.leaders, leader.crosses) + 8*count(l.marks, leader.touches)
-			if cost < bestCost {
+			if cost := reach + l.clutter(b) + l.confusion(at, b); cost < bestCost {
 				best, bestCost = b, cost
 			}
+		}
+	}
+	return best, bestCost
+}
+
+// callout labels whichever anchor has the most room, with a leader line if the label had to move away.
+// It reports whether there was any room.
+func (l *labeller) callout(p pen, text string, anchors ...point) bool {
+	text = p.fit(text, 280)
+	half := point{p.width(text)/2 + 2, p.size/2 + 1.5}
+	at, best, bestCost := point{}, box{}, math.Inf(1)
+	for _, anchor := range anchors {
+		if b, cost := l.place(anchor, half); cost < bestCost {
+			at, best, bestCost = anchor, b, cost
 		}
 	}
 	if math.IsInf(bestCost, 1) {
 		return false
 	}
-	if end := best.nearest(at); end.minus(at).length() > nearest+4 {
-		leader := segment{at.plus(end.minus(at).unit().times(markRadius + 1)), end}
+	if end := best.nearest(at); end.minus(at).length() > nearestReach+4 {
+		leader := segment{at.plus(end.minus(at).unit().times(markRadius)), end}
 		l.line(Faint, 0.6, false, leader.from, leader.to)
 		l.leaders = append(l.leaders, leader)
 	}
@@ -70,32 +98,36 @@ func (l *labeller) callout(p pen, at point, text string) bool {
 	return true
 }
 
-// along writes a label on top of a sloping line, or calls it out where that has no room.
+// along writes a label beside a sloping line, or calls it out where that has no room.
 func (l *labeller) along(p pen, line segment, text string) bool {
 	span := line.to.minus(line.from)
 	direction, width := span.unit(), p.width(text)
-	lift := direction.normal().times(p.size/2 + 4)
 	var best []box
 	bestCost := math.Inf(1)
-	for start := span.length() - width - 12; start > 0; start -= 6 {
-		// Small boxes in a chain stand in for the turned rectangle.
-		var chain []box
-		cost := math.Abs(start+width/2-0.6*span.length()) / 10
-		for t := 0.0; t < width+4; t += 5 {
-			b := boxAround(line.from.plus(direction.times(start+t)).plus(lift), p.size/2-1)
-			if !l.free(b) {
-				cost = math.Inf(1)
-				break
+	// Above the line is best; then far enough above to clear the markers on it; then below.
+	for rank, lift := range []float64{p.size/2 + 4, p.size/2 + 12, -p.size/2 - 6, -p.size/2 - 13} {
+		for start := span.length() - width - 12; start > 0; start -= 6 {
+			first := line.from.plus(direction.times(start)).plus(direction.normal().times(lift))
+			chain, cost := l.chain(first, direction, width, p.size/2-1)
+			cost += 200*float64(rank) + math.Abs(start+width/2-0.6*span.length())/10
+			if lift < 0 { // the room below a marker is for its own label
+				cost += 2000 * count(l.marks, func(mark box) bool { return slices.ContainsFunc(chain, mark.grown(30).overlaps) })
 			}
-			chain, cost = append(chain, b), cost+l.clutter(b)
-		}
-		if cost < bestCost {
-			best, bestCost = chain, cost
+			// With another line in between, the label would seem to be that one's.
+			middle := first.plus(direction.times(width / 2))
+			cost += 2000 * count(l.slopes, segment{middle, middle.minus(direction.normal().times(lift * 0.95))}.crosses)
+			if cost < bestCost {
+				best, bestCost = chain, cost
+			}
 		}
 	}
 	// Lying over a line from end to end is worse than a leader.
-	if bestCost > 60*float64(len(best)) {
-		return l.callout(p, line.from.plus(span.times(0.7)), text)
+	if bestCost > 500+60*float64(len(best)) {
+		var anchors []point
+		for share := 0.9; share > 0.52; share -= 0.05 { // kernels crowd the lower half
+			anchors = append(anchors, line.from.plus(span.times(share)))
+		}
+		return l.callout(p, text, anchors...)
 	}
 	l.turned(best[0].lo.plus(best[0].hi).times(0.5), direction, func() {
 		l.fill(Paper, box{point{-1, -p.size / 2}, point{width + 1, p.size / 2}}.corners()...)
@@ -105,6 +137,18 @@ func (l *labeller) along(p pen, line segment, text string) bool {
 		l.labels = append(l.labels, b.grown(2))
 	}
 	return true
+}
+
+// chain stands in for a turned rectangle with a row of small boxes, and prices what they cover.
+func (l *labeller) chain(first, direction point, length, radius float64) (boxes []box, cost float64) {
+	for t := 0.0; t < length+4; t += 5 {
+		b := boxAround(first.plus(direction.times(t)), radius)
+		if !l.free(b) {
+			return nil, math.Inf(1)
+		}
+		boxes, cost = append(boxes, b), cost+l.clutter(b)
+	}
+	return boxes, cost
 }
 
 // spread moves falling heights apart by at least gap, keeping each cluster centred and below top.

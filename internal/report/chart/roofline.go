@@ -24,7 +24,8 @@ type Roof struct {
 	Rate  float64
 	// Meets is the rate of the roof of the other kind at which this one ends, or 0 if it has no end.
 	Meets float64
-	Ink   Ink
+	// A Muted roof recedes behind the others.
+	Ink Ink
 	// Minor roofs are dashed.
 	Minor bool
 }
@@ -118,11 +119,14 @@ func (c Roofline) frame(area box) frame {
 }
 
 func (l *labeller) drawRoof(roof Roof, line segment) {
-	width := 1.6
-	if roof.Minor {
-		width = 0.8
+	ink, width := roof.Ink, 1.6
+	if ink == Muted {
+		ink, width = Faint, 1.2
 	}
-	l.line(roof.Ink, width, roof.Minor, line.from, line.to)
+	if roof.Minor {
+		width = 0.7
+	}
+	l.line(ink, width, roof.Minor, line.from, line.to)
 	l.lines = append(l.lines, line)
 }
 
@@ -151,6 +155,9 @@ func (c Roofline) drawBandwidth(l *labeller, f frame) []segment {
 		end := cmp.Or(roof.Meets/roof.Rate, f.x.hi)
 		slopes[i], _ = segment{f.at(f.x.lo, f.x.lo*roof.Rate), f.at(end, end*roof.Rate)}.clip(f.box)
 		l.drawRoof(roof, slopes[i])
+		if roof.Label != "" {
+			l.slopes = append(l.slopes, slopes[i])
+		}
 	}
 	return slopes
 }
@@ -158,10 +165,9 @@ func (c Roofline) drawBandwidth(l *labeller, f frame) []segment {
 func (c Roofline) drawRidges(l *labeller, f frame) {
 	for _, ridge := range c.Ridges {
 		top := f.at(ridge.Intensity, ridge.Rate)
-		drop := segment{top, point{top.x, f.lo.y}}
-		l.line(Faint, 0.8, true, drop.from, drop.to)
+		l.line(Faint, 0.8, true, top, point{top.x, f.lo.y})
 		l.fill(ridge.Ink, boxAround(top, 2.5).corners()...)
-		l.lines, l.marks = append(l.lines, drop), append(l.marks, boxAround(top, 3))
+		l.marks = append(l.marks, boxAround(top, 3))
 	}
 }
 
@@ -194,7 +200,7 @@ func (c Roofline) drawLabels(l *labeller, f frame, slopes []segment) (crowded in
 	}
 	for _, ridge := range c.Ridges {
 		foot := point{f.at(ridge.Intensity, ridge.Rate).x, f.lo.y + 12}
-		if !l.callout(pen{ink: ridge.Ink, size: 11}, foot, ridge.Label) {
+		if !l.callout(pen{ink: ridge.Ink, size: 11}, ridge.Label, foot) {
 			crowded++
 		}
 	}
@@ -209,7 +215,7 @@ func (c Roofline) drawLabels(l *labeller, f frame, slopes []segment) (crowded in
 		if p.Label == "" {
 			continue
 		}
-		if placed++; placed > mostLabels || !l.callout(pen{ink: p.Ink, size: 11}, anchor(p), p.Label) {
+		if placed++; placed > mostLabels || !l.callout(pen{ink: p.Ink, size: 11}, p.Label, anchor(p)) {
 			crowded++
 		}
 	}

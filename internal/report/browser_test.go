@@ -1,0 +1,138 @@
+package report
+
+import (
+	"context"
+	_ "embed"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	cdplog "github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+)
+
+var screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
+
+//go:embed testdata/inspect.js
+var inspectScript string
+
+// An inspection is what inspect.js sees.
+type inspection struct {
+	Text, Background               string
+	Charts, Foreign, Overflow      int
+	Illegible, Collisions, Clipped []string
+}
+
+func startBrowser(t *testing.T) context.Context {
+	var path string
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if found, err := exec.LookPath(name); err == nil && path == "" {
+			path = found
+		}
+	}
+	if path == "" {
+		if os.Getenv("RIDGELINE_REQUIRE_BROWSER") == "1" {
+			t.Fatal("Chromium is required, and is not on PATH")
+		}
+		t.Skip("the page was not tested: Chromium is not on PATH")
+	}
+	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.Headless, chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
+	for _, name := range []string{"disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync"} {
+		options = append(options, chromedp.Flag(name, true))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// watch returns a function that lists the page's requests and console messages so far.
+func watch(t *testing.T, ctx context.Context) func() []string {
+	var mu sync.Mutex
+	var events []string
+	must(t, chromedp.Listen(ctx, func(event any) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch e := event.(type) {
+		case *network.EventRequestWillBeSent:
+			events = append(events, "request "+e.Request.URL)
+		case *cdplog.EventEntryAdded:
+			events = append(events, "log "+e.Entry.Text)
+		case *runtime.EventConsoleAPICalled, *runtime.EventExceptionThrown:
+			events = append(events, "a script ran")
+		}
+	}))
+	return func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(events)
+	}
+}
+
+func TestPageInChromium(t *testing.T) {
+	const hostile = `<script>alert(1)</script><img src=x>"'`
+	ctx := startBrowser(t)
+	events := watch(t, ctx)
+	in := troubledInput(hostile)
+	in.Runs = append(fullInput().Runs, in.Runs...)
+	page, err := renderPage(in)
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "report.html")
+	must(t, os.WriteFile(path, page, 0o600))
+	must(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path)))
+
+	for _, view := range []struct {
+		name, scheme, background string
+		width                    int64
+	}{
+		{"light", "light", "rgb(245, 246, 248)", 1280},
+		{"dark", "dark", "rgb(15, 19, 25)", 1280},
+		{"narrow", "light", "rgb(245, 246, 248)", 390},
+	} {
+		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}},
+		})
+		must(t, err)
+		must(t, chromedp.Do(ctx, chromedp.EmulateViewport(view.width, 900)))
+		seen, err := chromedp.Run(ctx, chromedp.Evaluate[inspection](inspectScript))
+		must(t, err)
+		if *screenshots != "" {
+			picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
+			must(t, err)
+			must(t, os.WriteFile(filepath.Join(*screenshots, view.name+".png"), picture, 0o644))
+		}
+		for _, want := range []string{"Failed", hostile + " cpu", "at the dram roof", "lower-bound", "unverified", "no NVIDIA driver", "gbit_s=771.2", "modelled: imbalance 1.02", "--out 'my runs'"} {
+			if !strings.Contains(seen.Text, want) {
+				t.Errorf("%s: the page does not say %q", view.name, want)
+			}
+		}
+		seen.Text = ""
+		// The overlay, and two devices in each run.
+		if seen.Charts != 5 || seen.Background != view.background || seen.Foreign+seen.Overflow > 0 ||
+			len(seen.Illegible)+len(seen.Collisions)+len(seen.Clipped) > 0 {
+			t.Errorf("%s: %+v", view.name, seen)
+		}
+	}
+	if got := events(); len(got) != 1 || !strings.HasPrefix(got[0], "request file://") {
+		t.Errorf("want one request, for the page itself; got %q", got)
+	}
+}
