@@ -1,0 +1,228 @@
+package cpu
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+// These benchmarks are for tuning. Run them with -benchtime=7x: each iteration gives every contender a turn.
+
+var benchThreads = flag.Int("threads", 0, "threads for the benchmarks; 0 is all")
+
+type bench struct {
+	*testing.B
+	*device
+}
+
+func runBench(b *testing.B, name string, body func(b bench)) {
+	b.Run(name, func(b *testing.B) {
+		d, err := Open(*benchThreads)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Cleanup(d.Close)
+		body(bench{b, d.(*device)})
+	})
+}
+
+func (b bench) random(dtype op.DType, n int) op.Buffer {
+	buffer, err := b.Alloc(dtype, int64(n))
+	if err == nil && dtype != op.I32 {
+		err = buffer.Fill(op.NewNormal(1, uint64(n), dtype))
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(buffer.Free)
+	return buffer
+}
+
+type contender struct {
+	name string
+	*op.Kernel
+}
+
+// bound returns the implementations that the device has.
+func (b bench) bound(p op.Problem, impls ...op.Impl) (all []contender) {
+	for _, impl := range impls {
+		if k, err := b.Bind(p, impl); err != nil {
+			b.Log(err)
+		} else {
+			b.Cleanup(k.Close)
+			all = append(all, contender{string(impl), k})
+		}
+	}
+	return all
+}
+
+// race interleaves the contenders, and reports each one's median rate.
+func (b bench) race(work float64, unit string, contenders []contender) {
+	const turn, libraryDozesOff = 40 * time.Millisecond, 150 * time.Millisecond
+	rates := make([][]float64, len(contenders))
+	for b.Loop() {
+		for i, c := range contenders {
+			for start, warm := time.Now(), false; ; warm = true {
+				took, err := b.Time(c.Launch, 1)
+				if err != nil {
+					b.Fatal(err)
+				}
+				if warm {
+					if rates[i] = append(rates[i], work/took.Seconds()/1e9); time.Since(start) > turn {
+						break
+					}
+				}
+			}
+			if c.name == string(op.Vendor) {
+				time.Sleep(libraryDozesOff)
+			}
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for i, c := range contenders {
+		slices.Sort(rates[i])
+		b.ReportMetric(rates[i][len(rates[i])/2], c.name+"-"+unit)
+	}
+}
+
+func BenchmarkLaunch(b *testing.B) {
+	runBench(b, "empty", func(b bench) {
+		took, _ := b.Time(b.launcher(func(int) {}), b.N)
+		b.ReportMetric(float64(took)/float64(b.N), "ns/op")
+	})
+}
+
+func BenchmarkPeak(b *testing.B) {
+	for _, dtype := range floats {
+		runBench(b, string(dtype), func(b bench) {
+			peak := b.bound(op.Peak{Unit: op.FMA, DType: dtype, Tally: b.random(op.F64, b.threads)}, op.Tuned)
+			b.race(peak[0].FLOPs, "GFLOP/s", peak)
+			b.ReportMetric(clockMHz(), "MHz")
+		})
+	}
+}
+
+// BenchmarkStream races every mover, to show whether the list of candidates is a good one.
+func BenchmarkStream(b *testing.B) {
+	for i, level := range []string{"l1", "l2", "l3", op.DRAM} {
+		for _, traffic := range []op.Traffic{op.Read, op.Write, op.Copy} {
+			runBench(b, level+"/"+string(traffic), func(b bench) {
+				bytes, arrays := 8*b.lastCache(), 1
+				if level != op.DRAM && i >= len(b.levels) {
+					b.Skip("no such cache")
+				} else if level != op.DRAM {
+					bytes = b.levels[i].total / 2
+				}
+				if traffic == op.Copy {
+					arrays = 2
+				}
+				words, passes := roundUp(bytes/4/arrays, op.StreamGrain), ceilDiv(b.threads*32<<20, bytes)
+				p := op.Stream{Traffic: traffic, Level: level, Passes: int64(passes), Dst: b.random(op.F32, words), Src: b.random(op.F32, words)}
+				var all []contender
+				isa := *b.isa
+				b.isa = &isa
+				for _, mover := range moversFor(&isa, traffic, level == op.DRAM) {
+					isa.Movers = []simd.Mover{mover}
+					k := b.bound(p, op.Tuned)[0].Kernel
+					all = append(all, contender{k.Variant, k})
+				}
+				b.race(float64(4*words*arrays*passes), "GB/s", all)
+			})
+		}
+	}
+}
+
+func BenchmarkTriad(b *testing.B) {
+	runBench(b, "dram", func(b bench) {
+		n := b.lastCache()
+		p := op.Triad{A: b.random(op.F32, n), B: b.random(op.F32, n), C: b.random(op.F32, n), Scalar: 3}
+		b.race(float64(12*n), "GB/s", b.bound(p, op.Baseline, op.Tuned))
+	})
+}
+
+func BenchmarkGEMV(b *testing.B) {
+	for _, shape := range [][2]int{{16384, 16384}, {1 << 20, 64}, {64, 1 << 20}} {
+		m, n := shape[0], shape[1]
+		runBench(b, fmt.Sprint(m, "x", n), func(b bench) {
+			p := op.GEMV{M: int64(m), N: int64(n), Y: b.random(op.F32, m), A: b.random(op.F32, m*n), X: b.random(op.F32, n)}
+			b.race(float64(4*(m*n+m+n)), "GB/s", b.bound(p, op.Tuned, op.Vendor))
+		})
+	}
+}
+
+func (b bench) cube(dtype op.DType, n int) (p op.GEMM, flops float64) {
+	side := int64(n)
+	return op.GEMM{M: side, N: side, K: side, C: b.random(dtype, n*n), A: b.random(dtype, n*n), B: b.random(dtype, n*n)}, float64(2 * n * n * n)
+}
+
+func BenchmarkGEMM(b *testing.B) {
+	for _, dtype := range floats {
+		for _, n := range []int{128, 509, 2048} {
+			runBench(b, fmt.Sprint(dtype, "/", n), func(b bench) {
+				p, flops := b.cube(dtype, n)
+				b.race(flops, "GFLOP/s", b.bound(p, op.Tuned, op.Vendor))
+			})
+		}
+	}
+}
+
+// BenchmarkBlocks races GEMM's depths, with blocks of B sized for the real L2 and for half of it.
+func BenchmarkBlocks(b *testing.B) {
+	for _, dtype := range floats {
+		runBench(b, string(dtype), func(b bench) {
+			p, flops := b.cube(dtype, 2048)
+			isa, l2 := *b.isa, b.levels[1].total
+			b.isa = &isa
+			var all []contender
+			for _, depth := range []int{128, 256, 384, 512, 1024} {
+				for _, part := range []int{1, 2} {
+					isa.F32.Tile.Depth, isa.F64.Tile.Depth, b.levels[1].total = depth, depth, l2/part
+					all = append(all, contender{fmt.Sprintf("depth%d-share%d", depth, l2Share*part), b.bound(p, op.Tuned)[0].Kernel})
+				}
+			}
+			b.race(flops, "GFLOP/s", all)
+		})
+	}
+}
+
+func BenchmarkSpMV(b *testing.B) {
+	const rows = 1 << 20
+	for _, c := range []struct {
+		name      string
+		scattered bool
+		length    func(int) int
+	}{{"banded", false, always(27)}, {"random", true, always(27)}, {"powerlaw", true, powerLaw(100_000)}} {
+		rowStart, columns := pattern(rows, rows, c.scattered, c.length)
+		for _, dtype := range floats {
+			runBench(b, c.name+"/"+string(dtype), func(b bench) {
+				upload := func(indices []int32) op.Buffer {
+					buffer := b.random(op.I32, len(indices))
+					if err := buffer.Write(0, op.Bytes(indices)); err != nil {
+						b.Fatal(err)
+					}
+					return buffer
+				}
+				p := op.SpMV{
+					Rows: rows, Cols: rows, Y: b.random(dtype, rows), X: b.random(dtype, rows), HostRowStart: rowStart,
+					RowStart: upload(rowStart), Columns: upload(columns), Values: b.random(dtype, len(columns)),
+				}
+				b.race(float64(2*len(columns)), "GFLOP/s", b.bound(p, op.Baseline, op.Tuned))
+			})
+		}
+	}
+}
+
+func BenchmarkFFT(b *testing.B) {
+	for _, exponent := range []int{3, 6, 10, 12, 16, 20} {
+		runBench(b, fmt.Sprint(1<<exponent), func(b bench) {
+			points := roundUp(b.lastCache()/2, op.MaxFFT)
+			p := op.FFT{N: 1 << exponent, Batch: int64(points >> exponent), Out: b.random(op.F32, 2*points), In: b.random(op.F32, 2*points)}
+			b.race(float64(5*points*exponent), "GFLOP/s", b.bound(p, op.Tuned, op.Vendor))
+		})
+	}
+}

@@ -1,0 +1,104 @@
+package cpu
+
+import (
+	"fmt"
+	"sync"
+
+	"ridgeline/internal/op"
+)
+
+// A buffer's pages are first touched by the pool, in even shares, which is how kernels divide them.
+type buffer struct {
+	*mapping
+	device *device
+	dtype  op.DType
+	length int64
+	placed sync.Once
+}
+
+func (d *device) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
+	if n < 0 || n > maxMapping/dtype.Size() {
+		return nil, fmt.Errorf("cannot allocate %d elements of %s", n, dtype)
+	}
+	m, err := newMapping(int(n * dtype.Size()))
+	if err != nil {
+		return nil, err
+	}
+	return &buffer{mapping: m, device: d, dtype: dtype, length: n}, nil
+}
+
+func (b *buffer) DType() op.DType { return b.dtype }
+func (b *buffer) Len() int64      { return b.length }
+func (b *buffer) Free()           { b.free() }
+
+func (b *buffer) Read(offset int64, dst []byte) error {
+	src, err := b.window(offset, len(dst))
+	copy(dst, src)
+	return err
+}
+
+func (b *buffer) Write(offset int64, src []byte) error {
+	dst, err := b.window(offset, len(src))
+	if err != nil {
+		return err
+	}
+	b.place()
+	copy(dst, src)
+	return nil
+}
+
+func (b *buffer) window(offset int64, bytes int) ([]byte, error) {
+	size := b.dtype.Size()
+	if offset < 0 || offset > b.length || int64(bytes) > int64(len(b.bytes))-offset*size {
+		return nil, fmt.Errorf("%d bytes at element %d are outside a buffer of %d bytes", bytes, offset, len(b.bytes))
+	}
+	return b.bytes[offset*size:][:bytes], nil
+}
+
+// place has the pool touch the pages, which would otherwise all land on a writer's NUMA node.
+func (b *buffer) place() {
+	b.placed.Do(func() {
+		// A closed device has no threads to place pages for, so its error does not matter.
+		b.eachShare(func(lo, hi int) {
+			for i := lo; i < hi; i += smallPage {
+				b.bytes[i] = 0
+			}
+		})
+	})
+}
+
+// eachShare gives every thread its range of bytes.
+func (b *buffer) eachShare(work func(lo, hi int)) error {
+	return b.device.pool.Run(b.device.split(len(b.bytes), cacheLine, work))
+}
+
+// overwrite is eachShare for work that sets every byte, and so places the pages itself.
+func (b *buffer) overwrite(work func(lo, hi int)) error {
+	b.placed.Do(func() {})
+	return b.eachShare(work)
+}
+
+func (b *buffer) Fill(source op.Normal) error {
+	if b.dtype == op.I32 {
+		return fmt.Errorf("cannot fill a buffer of %s with normal values", b.dtype)
+	}
+	size := int(b.dtype.Size())
+	return b.overwrite(func(lo, hi int) {
+		var chunk [512]float64
+		for ; lo < hi; lo += len(chunk) * size {
+			values := chunk[:min(len(chunk), (hi-lo)/size)]
+			source.Values(values, int64(lo/size))
+			b.dtype.Encode(b.bytes[lo:lo+len(values)*size], values)
+		}
+	})
+}
+
+func (b *buffer) Poison() error {
+	return b.overwrite(func(lo, hi int) {
+		share := b.bytes[lo:hi]
+		share[0] = 0xff
+		for done := 1; done < len(share); {
+			done += copy(share[done:], share[:min(done, smallPage)])
+		}
+	})
+}

@@ -1,0 +1,63 @@
+package cpu
+
+import (
+	"testing"
+
+	"ridgeline/internal/op"
+)
+
+func TestPeakCountsItsWork(t *testing.T) {
+	eachTuned(t, func(r *rig) {
+		for _, dtype := range floats {
+			tally := r.output(op.F64, r.threads)
+			got, k := r.solve(op.Peak{Unit: op.FMA, DType: dtype, Tally: tally}, tally)
+			total := 0.0
+			for _, count := range got {
+				total += count
+			}
+			if total == 0 || total != k.FLOPs/2 {
+				r.Errorf("%s: counted %v multiply-adds for %v FLOPs", dtype, total, k.FLOPs)
+			}
+			if hasLowerBound(k) != (r.isa.Name == "go") {
+				r.Errorf("%s has labels %v", k.Variant, k.Labels)
+			}
+		}
+	})
+}
+
+func TestStream(t *testing.T) {
+	const passes, word = 3, 0x1234abcd
+	eachTuned(t, func(r *rig) {
+		for _, c := range []struct {
+			level string
+			words int
+		}{{"l1", op.StreamGrain}, {op.DRAM, 7 * op.StreamGrain}} {
+			src, sum := make([]float64, c.words), uint32(0)
+			for i := range src {
+				src[i] = float64(int32(op.Hash(1, uint64(i))))
+				sum += passes * uint32(int32(src[i]))
+			}
+			stream := func(traffic op.Traffic, src op.Buffer, outputs int) []float64 {
+				dst := r.output(op.I32, outputs)
+				got, k := r.solve(op.Stream{Traffic: traffic, Level: c.level, Passes: passes, Word: word, Dst: dst, Src: src}, dst)
+				if hasLowerBound(k) != (r.isa.Name == "go") {
+					r.Errorf("%s has labels %v", k.Variant, k.Labels)
+				}
+				return got
+			}
+
+			for _, part := range stream(op.Read, r.input(op.I32, src), r.threads) {
+				sum -= uint32(int32(part))
+			}
+			if sum != 0 {
+				r.Errorf("%s: the sums read are off by %d", c.level, sum)
+			}
+			written, copied := stream(op.Write, nil, c.words), stream(op.Copy, r.input(op.I32, src), c.words)
+			for i := range src {
+				if written[i] != word || copied[i] != src[i] {
+					r.Fatalf("%s: word %d was written as %v and copied as %v, from %v", c.level, i, written[i], copied[i], src[i])
+				}
+			}
+		}
+	})
+}

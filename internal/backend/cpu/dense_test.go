@@ -1,0 +1,119 @@
+package cpu
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+func TestTriad(t *testing.T) {
+	const scalar, pastCache = 1.75, 350_003
+	eachImpl(t, "triad", func(r *rig) {
+		for _, dtype := range floats {
+			for _, n := range []int{0, 1, 3, 15, 16, 17, 63, 64, 65, 1009, pastCache} {
+				if n == pastCache && r.threads != 2 {
+					continue
+				}
+				b, c := normals(dtype, 1, n), normals(dtype, 2, n)
+				want := make([]exact, n)
+				for i := range want {
+					want[i].add(1, b[i])
+					want[i].add(scalar, c[i])
+				}
+				a := r.output(dtype, n)
+				got, k := r.solve(op.Triad{A: a, B: r.input(dtype, b), C: r.input(dtype, c), Scalar: scalar}, a)
+				r.compare(fmt.Sprint(n), dtype, got, want)
+
+				bypass, streams := n == pastCache && r.impl == op.Tuned && r.isa.VectorBytes > 0, 4
+				if bypass {
+					streams = 3
+				}
+				if traffic := k.Model[op.ModelTraffic(op.DRAM)]; strings.HasSuffix(k.Variant, "-nt") != bypass || traffic != float64(streams*n)*float64(dtype.Size()) {
+					r.Errorf("n = %d: %s moves %v bytes, want %d streams", n, k.Variant, traffic, streams)
+				}
+			}
+		}
+	})
+}
+
+func TestGEMV(t *testing.T) {
+	shapes := [][2]int{
+		{0, 5}, {5, 0}, {0, 3000}, {1, 1}, {7, 3}, {8, 16}, {9, 17}, {41, 31}, {67, 129}, {1009, 7},
+		{1, 30011}, {3, 1279}, {3, 1280}, {19, 9001}, {163, 4099},
+	}
+	eachImpl(t, "gemv", func(r *rig) {
+		for _, dtype := range floats {
+			for _, shape := range shapes {
+				m, n := shape[0], shape[1]
+				if dtype == op.F64 && n > 4000 {
+					n /= 2 // as many bytes, and so as many panels
+				}
+				a, x := normals(dtype, 1, m*n), normals(dtype, 2, n)
+				want := make([]exact, m)
+				for i := range want {
+					want[i] = exactDot(a[i*n:][:n], x)
+				}
+				y := r.output(dtype, m)
+				got, k := r.solve(op.GEMV{M: int64(m), N: int64(n), Y: y, A: r.input(dtype, a), X: r.input(dtype, x)}, y)
+				r.compare(fmt.Sprint(shape), dtype, got, want)
+				if imbalance := k.Model[op.ModelImbalance]; r.impl == op.Tuned && m*n > 7000 && imbalance > 1.05 {
+					r.Errorf("%v: imbalance is %v", shape, imbalance)
+				} else if r.impl == op.Baseline && m == 1 && imbalance != float64(r.threads) {
+					r.Errorf("one row on %d threads has imbalance %v", r.threads, imbalance)
+				}
+			}
+		}
+	})
+}
+
+func TestGEMM(t *testing.T) {
+	eachImpl(t, "gemm", func(r *rig) {
+		testGEMM(r, op.F32, r.isa.F32.Tile)
+		testGEMM(r, op.F64, r.isa.F64.Tile)
+	})
+}
+
+func testGEMM[T simd.Float](r *rig, dtype op.DType, tile simd.Tile[T]) {
+	rows, columns, depth := tile.Rows, tile.Columns, tile.Depth
+	for _, shape := range [][3]int{
+		{0, 3, 3}, {3, 0, 3}, {3, 3, 0}, {1, 1, 1}, {2, 3, 5},
+		{rows - 1, columns - 1, 7}, {rows, columns, 8}, {rows + 1, columns + 1, 9},
+		{rows, 2 * columns, depth}, {rows + 1, 67, depth + 1}, {5, 3, 3*depth + 1},
+		{97, 101, 53}, {1, 1009, 17}, {211, 1, 31}, {maxSlabRows + 1, columns + 1, 3}, {2*maxSlabRows + 1, 1, 9},
+	} {
+		m, n, k := shape[0], shape[1], shape[2]
+		a, b := normals(dtype, 1, m*k), normals(dtype, 2, n*k)
+		want := make([]exact, m*n)
+		for i := range want {
+			want[i] = exactDot(a[i/n*k:][:k], b[i%n*k:][:k])
+		}
+		c := r.output(dtype, m*n)
+		got, _ := r.solve(op.GEMM{M: int64(m), N: int64(n), K: int64(k), C: c, A: r.input(dtype, a), B: r.input(dtype, b)}, c)
+		r.compare(fmt.Sprint(shape), dtype, got, want)
+	}
+}
+
+func TestGEMMTrafficFallsOutward(t *testing.T) {
+	const n = 2048
+	d := testDevice(t, simd.Available()[0], 2)
+	// Each level is large enough for the block that is meant to stay in it.
+	d.levels = []level{{"l1", 128 << 10, 256 << 10}, {"l2", 1 << 20, 2 << 20}, {"l3", 8 << 20, 8 << 20}}
+	g := gemm[float32]{device: d, m: n, n: n, k: n, b: make([]float32, n*n)}
+	tuned := g.traffic(chooseBlocks(n, n, n, d.isa.F32.Tile, d.threads, d.threadL2()).moved)
+	baseline := g.baseline().Model
+
+	inner := 2 * 4.0 * n * n * n
+	for _, level := range []string{"l1", "l2", "l3", op.DRAM} {
+		key := op.ModelTraffic(level)
+		if tuned[key] > inner || tuned[key] >= baseline[key] || tuned[key] < 3*4*n*n {
+			t.Errorf("%s: tuned moves %g, baseline %g, the level inside %g", level, tuned[key], baseline[key], inner)
+		}
+		inner = tuned[key]
+	}
+	if got, want := baseline[op.ModelTraffic(op.DRAM)], 4.0*(n*n*n+3*n*n); got != want {
+		t.Errorf("the baseline moves %g bytes of memory, want %g for re-reading B", got, want)
+	}
+}

@@ -1,0 +1,80 @@
+// Package cpu solves op's problems on the host's cores.
+package cpu
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+)
+
+// isaVariable forces an instruction set.
+const isaVariable = "RIDGELINE_CPU_ISA"
+
+const cacheLine = 64
+
+type device struct {
+	machine
+	isa     *simd.ISA
+	pool    *pool.Pool
+	threads int
+	sweep   *mapping // what Flush reads where there is no instruction for it
+}
+
+// Open returns the CPU with so many threads. 0 means every CPU in the affinity mask, up to a cgroup's quota.
+func Open(threads int) (op.Device, error) {
+	isa, err := simd.Lookup(os.Getenv(isaVariable))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", isaVariable, err)
+	}
+	m, err := survey("/", node.Affinity(), threads)
+	if err != nil {
+		return nil, err
+	}
+	return newDevice(m, isa), nil
+}
+
+func newDevice(m machine, isa *simd.ISA) *device {
+	return &device{machine: m, isa: isa, pool: pool.New(m.cpus.IDs()), threads: len(m.cpus)}
+}
+
+func (d *device) Time(launch func() error, calls int) (time.Duration, error) {
+	return d.pool.Time(func() error {
+		for range calls {
+			if err := launch(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (d *device) Close() {
+	d.pool.Close()
+	d.sweep.free()
+}
+
+// launcher makes a Kernel.Launch of a job.
+func (d *device) launcher(job pool.Job) func() error {
+	return func() error { return d.pool.Launch(job) }
+}
+
+// split makes a job that gives each thread its share of [0, n), if it has one.
+func (d *device) split(n, grain int, work func(lo, hi int)) pool.Job {
+	shares := make([][2]int, d.threads)
+	for thread := range shares {
+		shares[thread][0], shares[thread][1] = pool.Share(n, grain, thread, d.threads)
+	}
+	return func(thread int) {
+		if lo, hi := shares[thread][0], shares[thread][1]; lo < hi {
+			work(lo, hi)
+		}
+	}
+}
+
+func ceilDiv(n, by int) int   { return (n + by - 1) / by }
+func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }

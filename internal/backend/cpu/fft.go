@@ -1,0 +1,97 @@
+package cpu
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+
+	"ridgeline/internal/backend/cpu/peer"
+	"ridgeline/internal/op"
+)
+
+var fftSolver = solver{dtypes: []op.DType{op.F32}, library: loads(peer.LoadFFTW), bind: only(bindFFT)}
+
+const complexSize = 8
+
+type fft struct {
+	*device
+	n, batch int
+	out, in  []complex64
+}
+
+func bindFFT(d *device, p op.FFT, impl op.Impl) (*op.Kernel, error) {
+	if p.N < 2 || p.N > op.MaxFFT || p.N&(p.N-1) != 0 {
+		return nil, fmt.Errorf("an FFT's length must be a power of two from 2 to %d, not %d", op.MaxFFT, p.N)
+	}
+	var o operands
+	points := func(name string, b op.Buffer) []complex64 {
+		return view[complex64](op.Bytes(operand[float32](&o, name, b, p.Batch, p.N, 2)))
+	}
+	f := fft{d, int(p.N), int(p.Batch), points("Out", p.Out), points("In", p.In)}
+	switch {
+	case o.err != nil:
+		return nil, o.err
+	case impl == op.Baseline, f.batch == 0:
+		return f.baseline(), nil
+	case impl == op.Tuned:
+		return f.tuned()
+	}
+	return f.vendor()
+}
+
+// rootOfUnity is exp(−2πi·k/n), rounded once.
+func rootOfUnity(k, n int) complex64 {
+	sin, cos := math.Sincos(-2 * math.Pi * float64(k) / float64(n))
+	return complex64(complex(cos, sin))
+}
+
+func (f fft) baseline() *op.Kernel {
+	twiddles := make([]complex64, f.n/2)
+	for k := range twiddles {
+		twiddles[k] = rootOfUnity(k, f.n)
+	}
+	stages := bits.Len(uint(f.n)) - 1
+	return &op.Kernel{
+		Launch: f.launcher(f.split(f.batch, 1, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				textbookFFT(f.out[i*f.n:][:f.n], f.in[i*f.n:][:f.n], twiddles)
+			}
+		})),
+		Variant: "go-radix2",
+		Limit:   fmt.Sprintf("scalar radix-2 butterflies: a bit reversal, then %s over each transform", plural(stages, "pass", "passes")),
+		Model:   f.memoryPasses(1+stages, min(f.batch, f.threads)*f.n),
+	}
+}
+
+// memoryPasses models code that makes so many passes over a working set of so many points.
+func (f fft) memoryPasses(passes, points int) map[string]float64 {
+	if points*complexSize <= f.lastCache() {
+		passes = 1
+	}
+	return map[string]float64{op.ModelPasses: float64(passes)}
+}
+
+// textbookFFT is Cooley and Tukey's, by decimation in time.
+func textbookFFT(out, in, twiddles []complex64) {
+	n := len(in)
+	shift := bits.LeadingZeros(uint(n)) + 1
+	for i, x := range in {
+		out[bits.Reverse(uint(i))>>shift] = x
+	}
+	for half := 1; half < n; half *= 2 {
+		step := n / (2 * half)
+		for start := 0; start < n; start += 2 * half {
+			for k := range half {
+				even, odd := out[start+k], out[start+k+half]*twiddles[k*step]
+				out[start+k], out[start+k+half] = even+odd, even-odd
+			}
+		}
+	}
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

@@ -1,0 +1,81 @@
+package cpu
+
+import (
+	"math"
+	"math/cmplx"
+	"testing"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+
+	"ridgeline/internal/op"
+)
+
+type fftCase struct{ in, want []float64 }
+
+// fftCases keeps each reference for every implementation.
+var fftCases = map[[2]int]fftCase{}
+
+func referenceFFT(n, batch int) fftCase {
+	c, ok := fftCases[[2]int{n, batch}]
+	if !ok {
+		c = fftCase{normals(op.F32, 1, 2*n*batch), make([]float64, 2*n*batch)}
+		in, want := view[complex128](op.Bytes(c.in)), view[complex128](op.Bytes(c.want))
+		transform := fourier.NewCmplxFFT(n)
+		for at := 0; at < len(in); at += n {
+			transform.Coefficients(want[at:at+n], in[at:at+n])
+		}
+		fftCases[[2]int{n, batch}] = c
+	}
+	return c
+}
+
+func (r *rig) checkFFT(n, batch int) {
+	c := referenceFFT(n, batch)
+	out := r.output(op.F32, len(c.in))
+	values, k := r.solve(op.FFT{N: int64(n), Batch: int64(batch), Out: out, In: r.input(op.F32, c.in)}, out)
+	got, want := view[complex128](op.Bytes(values)), view[complex128](op.Bytes(c.want))
+
+	// A good transform's RMS error is below u·√log₂n of the output's RMS (Gentleman and Sande, 1966).
+	// The errors are near normal, so none is six times that.
+	bound, squares := op.F32.Roundoff()*math.Sqrt(math.Log2(float64(n))*2*float64(n)), 0.0
+	for i := range want {
+		miss := cmplx.Abs(got[i] - want[i])
+		if squares += miss * miss; !(miss <= 6*bound) {
+			r.Fatalf("%s, %d × %d: point %d is %v, want %v", k.Variant, batch, n, i, got[i], want[i])
+		}
+	}
+	if rms := math.Sqrt(squares / float64(len(want))); len(want) >= 256 && rms > bound {
+		r.Errorf("%s, %d × %d: RMS error is %g, want at most %g", k.Variant, batch, n, rms, bound)
+	}
+}
+
+func TestFFT(t *testing.T) {
+	eachImpl(t, "fft", func(r *rig) {
+		r.checkFFT(8, 0)
+		r.checkFFT(2, 1)
+		if r.impl == op.Vendor { // each plan takes its time limit
+			r.checkFFT(64, 1031)
+			r.checkFFT(1<<15, 1)
+			return
+		}
+		for n := 2; n <= 1<<14; n *= 2 {
+			r.checkFFT(n, max(3, 2048/n+3))
+		}
+		r.checkFFT(minSharedFFT, r.threads+1)
+		if r.threads == 2 {
+			r.checkFFT(1024, 257) // past the cache, ending in radix 4
+			r.checkFFT(512, 513)  // and in radix 8, on one vector width or the other
+			r.checkFFT(256, 1025)
+		}
+	})
+}
+
+func TestLongestFFT(t *testing.T) {
+	eachTuned(t, func(r *rig) {
+		if r.threads == 2 {
+			r.checkFFT(op.MaxFFT, 1)
+		} else {
+			r.checkFFT(1<<16, 1)
+		}
+	})
+}

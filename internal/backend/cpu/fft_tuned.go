@@ -1,0 +1,97 @@
+package cpu
+
+import (
+	"fmt"
+	"strings"
+
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+const (
+	// minSharedFFT is the shortest transform that repays a barrier after each pass.
+	minSharedFFT = 1 << 15
+	// minWarmAhead is how many points ahead short transforms prefetch, to cover memory's latency.
+	minWarmAhead = 512
+)
+
+func (f fft) tuned() (*op.Kernel, error) {
+	if f.n <= simd.MaxShortFFT {
+		return f.short(), nil
+	}
+	isa := f.isa
+	if f.n < isa.FFT.Lanes*isa.FFT.Lanes {
+		// Too short to fill a square of the widest vectors. Whatever runs those runs the next narrower.
+		isa = simd.Available()[1]
+	}
+	plan := planFFT(f.n, &isa.FFT, 2*len(f.in)*complexSize > f.lastCache())
+
+	// Threads take whole transforms, unless there are too few to go round or their work arrays would spill.
+	alone, teams := f.batch, min(f.threads, f.batch)
+	if f.n >= minSharedFFT {
+		alone -= f.batch % f.threads
+		if alone == 0 || 2*f.threads*f.n*complexSize > f.lastCache()/2 {
+			alone, teams = 0, 1
+		}
+	}
+	work, release, err := scratch[complex64](2*teams, f.n)
+	if err != nil {
+		return nil, err
+	}
+
+	ahead := max(f.n, minWarmAhead)
+	warms := 4*f.n*complexSize <= f.threadL2()
+	job := func(thread int) {
+		if thread < teams {
+			lo, hi := pool.Share(alone, 1, thread, teams)
+			for at := lo * f.n; at < hi*f.n; at += f.n {
+				var next []complex64
+				if warms && at+ahead < hi*f.n {
+					next = f.in[at+ahead:]
+				}
+				plan.transform(f.out[at:], f.in[at:], work[2*thread:], next)
+			}
+		}
+		if 0 < alone && alone < f.batch {
+			f.pool.Barrier() // the team borrows thread 0's arrays
+		}
+		for at := alone * f.n; at < len(f.in); at += f.n {
+			plan.transformTogether(f.out[at:], f.in[at:], work, f.pool, thread)
+		}
+		simd.Fence()
+	}
+	var radices []string
+	for _, pass := range plan.passes {
+		radices = append(radices, fmt.Sprint(pass.radix))
+	}
+	return &op.Kernel{
+		Launch:  f.launcher(job),
+		Release: release,
+		Variant: isa.Name + "-stockham-" + strings.Join(radices, "x") + when(plan.bypass, "-nt"),
+		Limit:   f.tunedLimit(plan, 2*teams*f.n),
+		Model:   f.memoryPasses(len(plan.passes), 2*teams*f.n),
+	}, nil
+}
+
+func (f fft) tunedLimit(plan *fftPlan, workPoints int) string {
+	switch home := f.home(workPoints * complexSize); {
+	case plan.lanes == 1:
+		return fmt.Sprintf("scalar butterflies, in %d passes", len(plan.passes))
+	case home == "memory" || !plan.bypass:
+		return fmt.Sprintf("%d passes of vector butterflies, each through %s", len(plan.passes), home)
+	default:
+		return fmt.Sprintf("one trip through memory, and %d passes of vector butterflies through %s", len(plan.passes), home)
+	}
+}
+
+func (f fft) short() *op.Kernel {
+	return &op.Kernel{
+		Launch: f.launcher(f.split(len(f.in), simd.MaxShortFFT, func(lo, hi int) {
+			simd.ShortFFT(f.out[lo:hi], f.in[lo:hi], f.n)
+		})),
+		Variant: fmt.Sprintf("go-radix%d", f.n),
+		Limit:   "one scalar butterfly for each transform, which is too short for the vector passes",
+		Model:   f.memoryPasses(1, f.n),
+	}
+}

@@ -1,0 +1,22 @@
+package cpu
+
+import (
+	"ridgeline/internal/backend/cpu/peer"
+	"ridgeline/internal/op"
+)
+
+func (f fft) vendor() (*op.Kernel, error) {
+	// Planning overwrites both arrays, so it gets a stand-in for the input.
+	standIn, release, err := scratch[complex64](1, len(f.in))
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	plan, err := peer.PlanFFT(f.threads, f.n, f.out, standIn[0])
+	if err != nil {
+		return nil, err
+	}
+	k := f.vendorKernel(plan.Variant, func() { plan.Execute(f.out, f.in) })
+	k.Release = plan.Destroy
+	return k, nil
+}

@@ -1,0 +1,108 @@
+package cpu
+
+import (
+	"fmt"
+
+	"ridgeline/internal/backend/cpu/peer"
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+var gemmSolver = solver{
+	dtypes:  floats,
+	library: loads(peer.LoadOpenBLAS),
+	bind:    byType(func(p op.GEMM) op.Buffer { return p.A }, bindGEMM[float32], bindGEMM[float64]),
+}
+
+type gemm[T simd.Float] struct {
+	*device
+	m, n, k int
+	c, a, b []T
+}
+
+func bindGEMM[T simd.Float](d *device, p op.GEMM, impl op.Impl) (*op.Kernel, error) {
+	var o operands
+	g := gemm[T]{
+		d, int(p.M), int(p.N), int(p.K),
+		operand[T](&o, "C", p.C, p.M, p.N), operand[T](&o, "A", p.A, p.M, p.K), operand[T](&o, "B", p.B, p.N, p.K),
+	}
+	switch {
+	case o.err != nil:
+		return nil, o.err
+	case impl == op.Baseline, min(g.m, g.n, g.k) == 0:
+		return g.baseline(), nil
+	case impl == op.Tuned:
+		return g.tuned()
+	}
+	call, variant, err := peer.GEMM(d.threads, g.m, g.n, g.k, g.c, g.a, g.b)
+	if err != nil {
+		return nil, err
+	}
+	return d.vendorKernel(variant, call), nil
+}
+
+func (g gemm[T]) baseline() *op.Kernel {
+	m, n, k, size := float64(g.m), float64(g.n), float64(g.k), sizeOf[T]()
+	return &op.Kernel{
+		Launch: g.launcher(g.split(g.m, 1, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				for j := range g.n {
+					g.c[i*g.n+j] = textbookDot(g.a[i*g.k:][:g.k], g.b[j*g.k:][:g.k])
+				}
+			}
+		})),
+		Variant: "go",
+		Limit:   "scalar dot products with no blocking: B is re-read for every row of A",
+		Model: g.traffic(func(inner level) float64 {
+			readsOfA, readsOfB := 1.0, 1.0
+			if 2*g.k*size > inner.instance {
+				readsOfA = n
+			}
+			if len(g.b)*size > inner.instance {
+				readsOfB = m
+			}
+			return readsOfA*m*k + readsOfB*n*k + firstWrite(inner)*m*n
+		}),
+	}
+}
+
+func (g gemm[T]) tuned() (*op.Kernel, error) {
+	routines := simd.For[T](g.isa)
+	blocks := chooseBlocks(g.m, g.n, g.k, routines.Tile, g.threads, g.threadL2())
+	product, err := newProduct(g.pool, blocks, routines.Tile, g.c,
+		packerOfA(routines.Tile.Rows, g.a, g.k), packerOfB(routines, g.b, g.k))
+	if err != nil {
+		return nil, err
+	}
+	return &op.Kernel{
+		Launch:  g.launcher(product.run),
+		Release: product.release,
+		Variant: fmt.Sprintf("%s-%dx%d", g.isa.Name, blocks.tileRows, blocks.tileColumns),
+		Limit:   blocks.limit(routines.Lanes),
+		Model:   g.traffic(blocks.moved),
+	}, nil
+}
+
+// traffic models the bytes to and from each level, given the elements that get past the level inside it.
+// Inside L1 is the zero level, the registers.
+func (g gemm[T]) traffic(moved func(inner level) float64) map[string]float64 {
+	model := map[string]float64{}
+	var inner level
+	for _, l := range g.levels {
+		model[op.ModelTraffic(l.name)] = moved(inner) * float64(sizeOf[T]())
+		inner = l
+	}
+	if len(g.levels) == 0 {
+		inner = level{instance: assumedLastCache, total: assumedLastCache}
+	}
+	model[op.ModelTraffic(op.DRAM)] = moved(inner) * float64(sizeOf[T]())
+	return model
+}
+
+// firstWrite is how many times a store moves its data: a cache first reads the line.
+func firstWrite(inner level) float64 {
+	if inner.total == 0 {
+		return 1
+	}
+	return 2
+}

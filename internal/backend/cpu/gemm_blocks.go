@@ -1,0 +1,90 @@
+package cpu
+
+import (
+	"fmt"
+	"math"
+
+	"ridgeline/internal/backend/cpu/simd"
+)
+
+const (
+	// maxSlabRows bounds the packed A that the threads share, at about 8 MB.
+	maxSlabRows = 4096
+	// A block of B takes 1/l2Share of a thread's L2, leaving the rest to A and C on their way through.
+	l2Share = 2
+	// minBlockColumns makes the work on a panel of A outlast fetching the next from L3.
+	minBlockColumns = 128
+)
+
+// blocking cuts an M × N × K product to fit the caches, after Goto and van de Geijn (2008).
+//
+// A slab of A, slabRows × depth, is packed by all threads into the last cache. A block of B, columns × depth,
+// is packed by each thread that needs it into its own L2. One panel of the slab, a tile high, then meets the
+// whole block, which walks C along its rows.
+type blocking struct {
+	m, n, k                  int
+	tileRows, tileColumns    int
+	slabRows, columns, depth int
+	threads, elementSize     int
+}
+
+func chooseBlocks[T simd.Float](m, n, k int, tile simd.Tile[T], threads, l2 int) blocking {
+	b := blocking{m: m, n: n, k: k, tileRows: tile.Rows, tileColumns: tile.Columns, threads: threads, elementSize: sizeOf[T]()}
+	b.depth = evenCut(k, tile.Depth, simd.TileGrain)
+	b.slabRows = evenCut(m, maxSlabRows, tile.Rows)
+
+	// A block for each thread packs B only once. Where that would be too narrow, threads share blocks,
+	// down to the width that gives each a square of C.
+	square := int(math.Sqrt(float64(b.slabRows) * float64(n) / float64(threads)))
+	share := max(ceilDiv(n, threads), min(minBlockColumns, square, n))
+	b.columns = evenCut(share, l2/l2Share/(b.depth*b.elementSize), tile.Columns)
+	return b
+}
+
+// evenCut is the size, in whole units, that cuts n into the fewest near-equal pieces of at most about limit.
+func evenCut(n, limit, unit int) int {
+	pieces := ceilDiv(n, max(unit, limit/unit*unit))
+	return roundUp(ceilDiv(n, pieces), unit)
+}
+
+// moved models the elements that get past a level of cache, inward or outward.
+func (b blocking) moved(inner level) float64 {
+	a, bOnce, c := float64(b.m*b.k), float64(b.n*b.k), float64(b.m*b.n)
+	blocks, depths := ceilDiv(b.n, b.columns), ceilDiv(b.k, b.depth)
+	slabBytes, blockBytes := b.slabRows*b.depth*b.elementSize, b.columns*b.depth*b.elementSize
+	packsOfB := float64(ceilDiv(b.m, b.slabRows))
+	if inner.instance < inner.total || inner.total == 0 {
+		// Threads that share a block, and no cache, each read it.
+		packsOfB *= max(1, float64(b.threads)/float64(blocks))
+	}
+
+	moved := a + packsOfB*bOnce + firstWrite(inner)*c
+	if b.slabRows*b.n*b.elementSize+slabBytes > inner.total {
+		moved += 2 * c * float64(depths-1)
+	}
+	if blockBytes*b.threads > inner.total {
+		moved += bOnce * (packsOfB*firstWrite(inner) + float64(ceilDiv(b.m, b.tileRows)))
+	}
+	if (b.tileRows+b.tileColumns)*b.depth*b.elementSize > inner.instance {
+		moved += a * (firstWrite(inner) + float64(ceilDiv(b.n, b.tileColumns)))
+	} else if slabBytes+blockBytes > inner.instance {
+		moved += a * (firstWrite(inner) + float64(blocks))
+	}
+	return moved
+}
+
+func (b blocking) limit(lanes int) string {
+	useful := float64(b.m) * float64(b.n) * float64(b.k) /
+		(float64(roundUp(b.m, b.tileRows)) * float64(roundUp(b.n, b.tileColumns)) * float64(roundUp(b.k, simd.TileGrain)))
+	// Packing costs about a clock an element, in which a core does two vectors of multiply-adds.
+	packingOverProducts := 2 * float64(lanes) * (1/float64(b.m) + 1/float64(b.n))
+	switch {
+	case lanes == 1:
+		return fmt.Sprintf("scalar multiply-adds, on a %d × %d tile of registers", b.tileRows, b.tileColumns)
+	case useful < 0.75:
+		return fmt.Sprintf("padding: only %.2g%% of the work in its %d × %d tiles is wanted", 100*useful, b.tileRows, b.tileColumns)
+	case packingOverProducts > 0.25:
+		return "packing A and B, which so small a product does not repay"
+	}
+	return fmt.Sprintf("FMA issue rate: a %d × %d tile of C stays in registers, and a block of B in L2", b.tileRows, b.tileColumns)
+}

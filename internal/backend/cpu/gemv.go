@@ -1,0 +1,65 @@
+package cpu
+
+import (
+	"fmt"
+
+	"ridgeline/internal/backend/cpu/peer"
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+var gemvSolver = solver{
+	dtypes:  floats,
+	library: loads(peer.LoadOpenBLAS),
+	bind:    byType(func(p op.GEMV) op.Buffer { return p.A }, bindGEMV[float32], bindGEMV[float64]),
+}
+
+type gemv[T simd.Float] struct {
+	*device
+	m, n    int
+	y, a, x []T
+}
+
+func bindGEMV[T simd.Float](d *device, p op.GEMV, impl op.Impl) (*op.Kernel, error) {
+	var o operands
+	g := gemv[T]{d, int(p.M), int(p.N), operand[T](&o, "Y", p.Y, p.M), operand[T](&o, "A", p.A, p.M, p.N), operand[T](&o, "X", p.X, p.N)}
+	switch {
+	case o.err != nil:
+		return nil, o.err
+	case impl == op.Baseline:
+		return g.baseline(), nil
+	case impl == op.Tuned:
+		return g.tuned()
+	}
+	call, variant, err := peer.GEMV(d.threads, g.m, g.n, g.y, g.a, g.x)
+	if err != nil {
+		return nil, err
+	}
+	return d.vendorKernel(variant, call), nil
+}
+
+func (g gemv[T]) baseline() *op.Kernel {
+	imbalance := pool.Imbalance(g.m, 1, g.threads)
+	limit := "one scalar sum for each row, so every add waits for the one before"
+	if imbalance > 1.5 {
+		limit = fmt.Sprintf("too few rows to share: the busiest thread has %.1f× the mean, in one scalar sum", imbalance)
+	}
+	return &op.Kernel{
+		Launch: g.launcher(g.split(g.m, 1, func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				g.y[i] = textbookDot(g.a[i*g.n:][:g.n], g.x)
+			}
+		})),
+		Variant: "go",
+		Limit:   limit,
+		Model:   map[string]float64{op.ModelImbalance: imbalance},
+	}
+}
+
+func textbookDot[T simd.Float](a, b []T) (sum T) {
+	for i := range a {
+		sum += a[i] * b[i]
+	}
+	return sum
+}

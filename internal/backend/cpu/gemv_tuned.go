@@ -1,0 +1,98 @@
+package cpu
+
+import (
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+func (g gemv[T]) tuned() (*op.Kernel, error) {
+	// With few rows, threads that shared them would be uneven, and would each read all of x.
+	const fewRows, enoughBytes = 32, 1024 // for each thread
+	if g.threads > 1 && g.m < fewRows*g.threads && g.n*sizeOf[T]() >= enoughBytes*g.threads {
+		return g.splitColumns()
+	}
+	return g.splitRows()
+}
+
+func (g gemv[T]) splitRows() (*op.Kernel, error) {
+	rows := 0
+	if g.n > g.panel() {
+		rows = ceilDiv(g.m, g.threads)
+	}
+	spare, release, err := scratch[T](g.threads, rows)
+	if err != nil {
+		return nil, err
+	}
+	return &op.Kernel{
+		Launch: g.launcher(func(thread int) {
+			lo, hi := pool.Share(g.m, 1, thread, g.threads)
+			g.multiply(g.y[lo:hi], spare[thread], lo, 0, g.n)
+		}),
+		Release: release,
+		Variant: g.isa.Name + "-split-rows",
+		Limit:   g.tunedLimit(),
+		Model:   map[string]float64{op.ModelImbalance: pool.Imbalance(g.m, 1, g.threads)},
+	}, nil
+}
+
+func (g gemv[T]) splitColumns() (*op.Kernel, error) {
+	arrays, release, err := scratch[T](2*g.threads, g.m)
+	if err != nil {
+		return nil, err
+	}
+	partials, spare, line := arrays[:g.threads], arrays[g.threads:], cacheLine/sizeOf[T]()
+	combine := g.split(g.m, line, func(lo, hi int) {
+		clear(g.y[lo:hi])
+		for _, partial := range partials {
+			addTo(g.y[lo:hi], partial[lo:hi])
+		}
+	})
+	return &op.Kernel{
+		Launch: g.launcher(func(thread int) {
+			lo, hi := pool.Share(g.n, line, thread, g.threads)
+			g.multiply(partials[thread], spare[thread], 0, lo, hi)
+			g.pool.Barrier()
+			combine(thread)
+		}),
+		Release: release,
+		Variant: g.isa.Name + "-split-columns",
+		Limit:   g.tunedLimit(),
+		Model:   map[string]float64{op.ModelImbalance: pool.Imbalance(g.n, line, g.threads)},
+	}, nil
+}
+
+// panel is how much of x stays in L2 while the rows stream past it.
+func (g gemv[T]) panel() int { return roundUp(g.threadL2()/4, cacheLine) / sizeOf[T]() }
+
+// multiply sets y to the products of columns lo to hi, from a row on. Past one panel, it needs a spare y.
+func (g gemv[T]) multiply(y, spare []T, row, lo, hi int) {
+	if len(y) == 0 {
+		return
+	}
+	dots, a, panel := simd.For[T](g.isa).Dots, g.a[row*g.n:], g.panel()
+	dots(y, a[lo:], g.x[lo:min(lo+panel, hi)], g.n)
+	for lo += panel; lo < hi; lo += panel {
+		dots(spare[:len(y)], a[lo:], g.x[lo:min(lo+panel, hi)], g.n)
+		addTo(y, spare[:len(y)])
+	}
+}
+
+func (g gemv[T]) tunedLimit() string {
+	lanes := simd.For[T](g.isa).Lanes
+	switch home := g.home(len(g.a) * sizeOf[T]()); {
+	case lanes == 1:
+		return "scalar loads and multiply-adds, one for each entry of A"
+	case g.n < 4*lanes:
+		return "rows are so short that adding up a vector's lanes outweighs the products"
+	case home != "memory":
+		return "read bandwidth (" + home + " when hot): each entry of A is used once"
+	}
+	return "memory read bandwidth: each entry of A is used once"
+}
+
+func addTo[T simd.Float](sums, terms []T) {
+	for i, term := range terms {
+		sums[i] += term
+	}
+}

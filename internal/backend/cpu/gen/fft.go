@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	complexSize   = 8
+	passSignature = "func(dst, src, twiddles []complex64, span, stride, groups, run int, warm *complex64, warmStep int)"
+)
+
+// fft emits the passes of simd.FFT.
+func fft(v vector) fields {
+	radix := func(r int) fields {
+		return fields{"Middle": middlePass(v, r), "Last": lastPass(v, r, false), "LastBypass": lastPass(v, r, true)}.of("Radix")
+	}
+	return fields{"Lanes": v.bytes / complexSize, "First": firstPass(v), "Radix4": radix(4), "Radix8": radix(8)}.of("FFT")
+}
+
+// A pass is what every kind of pass starts with.
+type pass struct {
+	complexes
+	name  string
+	radix int
+	src   comb
+}
+
+func beginPass(v vector, kind string, radix int) pass {
+	name := fmt.Sprintf("fft%s%sRadix%d", kind, v.name, radix)
+	begin(name, passSignature)
+	return pass{newComplexes(v), name, radix, newComb(base("src"), scaled(number("span"), complexSize), radix)}
+}
+
+func (p pass) points() int { return p.bytes / complexSize }
+
+// next transforms one vector from each source stream.
+func (p pass) next() []Register {
+	x := make([]Register, p.radix)
+	for i := range x {
+		x[i] = p.apply(VMOVUPS, p.src.at(i, 0))
+	}
+	p.src.advance(p.bytes)
+	return p.butterfly(x)
+}
+
+// warmer returns what prefetches one butterfly's part of the next transform: at most half of what it reads itself.
+func (p pass) warmer() func() {
+	warm, step := number("warm"), number("warmStep")
+	return func() {
+		for offset := 0; offset < p.radix*p.bytes/2; offset += cacheLine {
+			PREFETCHT1(at(warm, offset))
+		}
+		ADDQ(step, warm)
+	}
+}
+
+// firstPass has stride 1, so its lanes hold different groups. A radix equal to the lanes makes the results
+// a square, whose transpose is contiguous.
+func firstPass(v vector) (name string) {
+	p := beginPass(v, "First", v.bytes/complexSize)
+	dst, twiddles, warm := base("dst"), base("twiddles"), p.warmer()
+	consume(number("groups"), p.points(), func() {
+		warm()
+		y := p.next()
+		for k := 1; k < p.radix; k++ {
+			factors := at(twiddles, (k-1)*p.bytes)
+			y[k] = p.times(y[k], p.apply(VMOVSLDUP, factors), p.apply(VMOVSHDUP, factors))
+		}
+		for i, group := range p.transposed(y) {
+			VMOVUPS(group, at(dst, i*p.bytes))
+		}
+		advance((p.radix-1)*p.bytes, twiddles)
+		advance(p.radix*p.bytes, dst)
+	})
+	end()
+	return p.name
+}
+
+// middlePass has all lanes in one group, sharing its twiddles. Either run is the whole stride or groups is 1.
+func middlePass(v vector, radix int) (name string) {
+	p := beginPass(v, "Middle", radix)
+	dst := newComb(base("dst"), scaled(number("stride"), complexSize), radix)
+	twiddles, warm := base("twiddles"), p.warmer()
+	consume(number("groups"), 1, func() {
+		consume(number("run"), p.points(), func() {
+			warm()
+			for k, y := range p.next() {
+				if k > 0 {
+					factor := at(twiddles, (k-1)*complexSize)
+					y = p.times(y, p.apply(VBROADCASTSS, factor), p.apply(VBROADCASTSS, factor.Offset(4)))
+				}
+				VMOVUPS(y, dst.at(k, 0))
+			}
+			dst.advance(p.bytes)
+		})
+		for _, pointer := range dst.pointers {
+			LEAQ(at(pointer, 0).Idx(dst.gap, uint8(radix)), pointer)
+			SUBQ(dst.gap, pointer)
+		}
+		advance((radix-1)*complexSize, twiddles)
+	})
+	end()
+	return p.name
+}
+
+// lastPass has one group, whose twiddles are all 1.
+func lastPass(v vector, radix int, bypass bool) (name string) {
+	p := beginPass(v, "Last"+bypassName(bypass), radix)
+	dst := newComb(base("dst"), scaled(number("stride"), complexSize), radix)
+	consume(number("run"), p.points(), func() {
+		for k, y := range p.next() {
+			store(y, dst.at(k, 0), bypass)
+		}
+		dst.advance(p.bytes)
+	})
+	end()
+	return p.name
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	tileGrain  = 8   // simd.TileGrain
+	tileWarmed = 128 // simd.TileWarmBytes
+	tileAhead  = 8   // steps along K that the panels are prefetched by
+)
+
+// tile emits simd.Tile.Run, the GEMM micro-kernel.
+func tile(v vector) fields {
+	name := v.begin("tile", "func(c []%[1]s, stride int, a, b []%[1]s, depth int, add bool, warm *%[1]s)")
+	rows, vectors := v.tileRows, v.tileVectors
+	sum := func(row, column int) Register { return v.register(row*vectors + column) }
+	a, b, warm, stride := base("a"), base("b"), number("warm"), scaled(number("stride"), v.size)
+	eachOfC := func(visit func(sum Register, c Mem)) {
+		c := base("c")
+		for row := range rows {
+			for column := range vectors {
+				visit(sum(row, column), at(c, column*v.bytes))
+			}
+			ADDQ(stride, c)
+		}
+	}
+
+	eachOfC(func(sum Register, c Mem) {
+		v.zero(sum)
+		if c.Disp%cacheLine == 0 {
+			PREFETCHT1(c)
+		}
+	})
+	consume(number("depth"), tileGrain, func() {
+		for k := range tileGrain {
+			tileStep(v, a, b, k, sum)
+			if k < tileWarmed/cacheLine {
+				PREFETCHT1(at(warm, k*cacheLine))
+			}
+		}
+		advance(tileGrain*rows*v.size, a)
+		advance(tileGrain*vectors*v.bytes, b)
+		advance(tileWarmed, warm)
+	})
+	unlessZero(Load(Param("add"), GP64()), func() {
+		eachOfC(func(sum Register, c Mem) { v.add(c, sum, sum) })
+	})
+	eachOfC(func(sum Register, c Mem) { VMOVUPS(sum, c) })
+	end()
+	return fields{
+		"Run": name, "Rows": rows, "Columns": vectors * v.lanes(), "Depth": v.tileDepth[v.size],
+	}.of("Tile[" + v.goType() + "]")
+}
+
+// tileStep adds the outer product of column k of a and row k of b.
+func tileStep(v vector, a, b Register, k int, sum func(row, column int) Register) {
+	rows, vectors := v.tileRows, v.tileVectors
+	firstB, firstA := rows*vectors, (rows+1)*vectors
+	for column := range vectors {
+		offset := (k*vectors + column) * v.bytes
+		VMOVUPS(at(b, offset), v.register(firstB+column))
+		if offset%cacheLine == 0 {
+			PREFETCHT0(at(b, offset+tileAhead*vectors*v.bytes))
+		}
+	}
+	grainOfA := tileGrain * rows * v.size
+	for offset := k * cacheLine; offset < grainOfA; offset += tileGrain * cacheLine {
+		PREFETCHT0(at(a, offset+2*grainOfA))
+	}
+	for row := range rows {
+		factor := v.register(firstA + row%(v.registers-firstA))
+		v.broadcast(at(a, (row*tileGrain+k)*v.size), factor)
+		for column := range vectors {
+			v.multiplyAdd(v.register(firstB+column), factor, sum(row, column))
+		}
+	}
+}
+
+// transpose emits simd.Transpose.Run. Packing waits on memory, so 256 bits serve every target.
+func transpose(v vector) fields {
+	name := v.begin("transpose", "func(dst []%[1]s, dstStride int, src []%[1]s, srcStride, columns int)")
+	half := v.lanes() / 2
+	src := newComb(base("src"), scaled(number("srcStride"), v.size), v.lanes())
+	dst, dstStride := base("dst"), scaled(number("dstStride"), v.size)
+	consume(number("columns"), half, func() {
+		// Loading rows i and i+half side by side leaves only shuffles within 128-bit lanes.
+		block := make([]Register, half)
+		for i := range block {
+			wide := YMM()
+			VBROADCASTF128(src.at(i, 0), wide)
+			VINSERTF128(U8(1), src.at(i+half, 0), wide, wide)
+			block[i] = wide
+		}
+		for range half / 2 {
+			block = zip(v, block)
+		}
+		for _, column := range block {
+			VMOVUPS(column, at(dst, 0))
+			ADDQ(dstStride, dst)
+		}
+		src.advance(16)
+	})
+	end()
+	return fields{"Run": name, "Rows": v.lanes()}.of("Transpose[" + v.goType() + "]")
+}
+
+// zip interleaves the first half of the registers with the second, within 128-bit lanes.
+// Doing so log2(n) times transposes an n × n block.
+func zip(v vector, in []Register) (out []Register) {
+	for i := range len(in) / 2 {
+		low, high := v.fresh(), v.fresh()
+		byType(v, VUNPCKLPS, VUNPCKLPD)(in[i+len(in)/2], in[i], low)
+		byType(v, VUNPCKHPS, VUNPCKHPD)(in[i+len(in)/2], in[i], high)
+		out = append(out, low, high)
+	}
+	return out
+}

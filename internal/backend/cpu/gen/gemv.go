@@ -1,0 +1,78 @@
+package main
+
+import (
+	"math/bits"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	// dotBands is how many rows share each load of x. They come from separate bands of the matrix, not from
+	// neighbouring rows, so that memory sees long streams however short the rows are.
+	dotBands = 8
+	dotAhead = 512 // bytes to prefetch by
+)
+
+// dots emits simd.Routines.Dots.
+func dots(v vector) (name string) {
+	name = v.begin("dots", "func(y, a, x []%[1]s, stride int)")
+	y, a, stride := base("y"), base("a"), scaled(number("stride"), v.size)
+
+	bandRows := length("y")
+	SHRQ(U8(bits.Len(dotBands)-1), bandRows)
+	gap, yGap := clone(bandRows), scaled(clone(bandRows), v.size)
+	IMULQ(stride, gap)
+	rowsOf := func(bands int) func() {
+		return func() {
+			dotRows(v, newComb(clone(a), gap, bands), bands)
+			out := clone(y)
+			for i := range bands {
+				v.storeSum(i, 15, at(out, 0))
+				ADDQ(yGap, out)
+			}
+			ADDQ(stride, a)
+			advance(v.size, y)
+		}
+	}
+	consume(bandRows, 1, rowsOf(dotBands))
+
+	Comment("The rows left over follow the last band.")
+	ADDQ(scaled(gap, dotBands-1), a)
+	ADDQ(scaled(yGap, dotBands-1), y)
+	left := length("y")
+	ANDQ(U8(dotBands-1), left)
+	consume(left, 1, rowsOf(1))
+	end()
+	return name
+}
+
+// dotRows leaves each row's products with x in the register of the same number.
+func dotRows(v vector, rows comb, count int) {
+	x, n := base("x"), length("x")
+	xs, entries := v.register(13), v.register(14)
+	for i := range count {
+		v.zero(v.register(i))
+	}
+	step := func(offset int, mask Register) {
+		v.load(at(x, offset), mask, xs)
+		for i := range count {
+			v.load(rows.at(i, offset), mask, entries)
+			v.multiplyAdd(entries, xs, v.register(i))
+		}
+	}
+	for bytes := cacheLine; bytes >= v.bytes; bytes /= 2 {
+		consume(n, bytes/v.size, func() {
+			for i := range count {
+				PREFETCHT0(rows.at(i, dotAhead))
+			}
+			for offset := 0; offset < bytes; offset += v.bytes {
+				step(offset, nil)
+			}
+			rows.advance(bytes)
+			advance(bytes, x)
+		})
+	}
+	unlessZero(n, func() { step(0, v.firstLanes(n, 15)) })
+}

@@ -1,0 +1,61 @@
+// Command gen writes package simd's x86 assembly, and the tables that describe it.
+//
+// Each routine is written once, for any vector width and element type. What differs between AVX2 and AVX-512
+// is in targets below and in vector.go.
+package main
+
+import (
+	"flag"
+	"log"
+
+	. "github.com/mmcloughlin/avo/build"
+)
+
+// A target is an instruction set and the shapes that suit it.
+type target struct {
+	name      string
+	bytes     int // in a vector
+	registers int
+	// A GEMM tile is tileRows × tileVectors accumulators.
+	tileRows, tileVectors int
+	// tileDepth is how far along K a tile runs, by element size.
+	tileDepth map[int]int
+}
+
+var targets = []target{
+	{name: "AVX512", bytes: 64, registers: 32, tileRows: 12, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 256}},
+	{name: "AVX2", bytes: 32, registers: 16, tileRows: 6, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 256}},
+}
+
+func main() {
+	tablePath := flag.String("tables", "", "where to write the Go tables")
+	flag.Parse()
+
+	pause()
+	fence()
+	flush()
+	flushFeature()
+	transposes := map[int]fields{}
+	for _, size := range []int{4, 8} {
+		transposes[size] = transpose(vector{target{bytes: 32}, size})
+	}
+
+	var sets tables
+	for _, t := range targets {
+		routines := func(size int) fields {
+			v := vector{t, size}
+			return fields{
+				"Lanes": v.lanes(), "Peak": peak(v), "Triad": triad(v, false), "TriadBypass": triad(v, true),
+				"Dots": dots(v), "SparseRows": sparseRows(v), "Tile": tile(v), "Transpose": transposes[size],
+			}.of("Routines[" + v.goType() + "]")
+		}
+		words := vector{t, 4}
+		sets.add(t.name, fields{
+			"VectorBytes": t.bytes, "F32": routines(4), "F64": routines(8), "Movers": movers(words), "FFT": fft(words),
+		})
+	}
+	Generate()
+	if err := sets.write(*tablePath); err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,25 @@
+package main
+
+import . "github.com/mmcloughlin/avo/build"
+
+// peak emits simd.Peak.Run. Three quarters of the registers are chains enough for two pipes of latency five.
+func peak(v vector) fields {
+	name := v.begin("peak", "func(sums []%[1]s, one %[1]s, rounds int)")
+	chains := v.registers * 3 / 4
+	one := v.register(chains)
+	v.broadcast(inRegister("one"), one)
+	for i := range chains {
+		v.zero(v.register(i))
+	}
+	consume(number("rounds"), 1, func() {
+		for i := range chains {
+			v.multiplyAdd(one, one, v.register(i))
+		}
+	})
+	sums := base("sums")
+	for i := range chains {
+		VMOVUPS(v.register(i), at(sums, i*v.bytes))
+	}
+	end()
+	return fields{"Run": name, "Sums": chains * v.lanes()}.of("Peak[" + v.goType() + "]")
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func pause() {
+	TEXT("Pause", NOSPLIT, "func()")
+	Doc("Pause tells the core that it is in a spin loop.")
+	PAUSE()
+	RET()
+}
+
+func fence() {
+	TEXT("Fence", NOSPLIT, "func()")
+	Doc("Fence orders stores that bypassed the caches before all later ones.")
+	SFENCE()
+	RET()
+}
+
+func flush() {
+	begin("flushLines", "func(first *byte, lines int)")
+	line := number("first")
+	consume(number("lines"), 1, func() {
+		CLFLUSHOPT(at(line, 0))
+		advance(cacheLine, line)
+	})
+	MFENCE()
+	RET()
+}
+
+// flushFeature reads the one feature bit that package cpuid leaves out.
+func flushFeature() {
+	const leaf, bit = 7, 23
+	TEXT("hasCLFLUSHOPT", NOSPLIT, "func() bool")
+	found := GP64()
+	XORQ(found, found)
+	XORL(EAX, EAX)
+	XORL(ECX, ECX)
+	CPUID()
+	CMPL(EAX, U8(leaf))
+	JL(LabelRef("done"))
+	MOVL(U32(leaf), EAX)
+	XORL(ECX, ECX)
+	CPUID()
+	BTL(U8(bit), EBX)
+	SETCS(found.As8())
+	Label("done")
+	Store(found.As8(), ReturnIndex(0))
+	RET()
+}

@@ -1,0 +1,85 @@
+package cpu
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+)
+
+func (d *device) Info() op.Info {
+	info := op.Info{
+		Name:     op.CPU,
+		Kind:     op.CPU,
+		Model:    cmp.Or(cpuModel(), runtime.GOARCH+" CPU"),
+		Threads:  d.threads,
+		ClockMHz: clockMHz(),
+		Warnings: slices.Clone(d.warnings),
+		Facts: map[string]string{
+			"isa":    d.isa.Name,
+			"arch":   runtime.GOARCH,
+			"cores":  strconv.Itoa(d.cpus.Cores()),
+			"pinned": strconv.FormatBool(node.CanPin && d.pool.PinError() == nil),
+			"clock":  "measured on one core with scalar code; it may be lower with every core on vectors",
+		},
+	}
+	if memory, ok := node.ReadMemory(d.root); ok {
+		info.MemoryBytes, info.FreeBytes = memory.Total, memory.Free
+	}
+	for _, l := range d.levels {
+		info.Caches = append(info.Caches, op.Cache{Level: l.name, Bytes: int64(l.total)})
+	}
+	pipes := simd.FMAPipes(d.isa)
+	if pipes > 0 {
+		info.Facts["fma_pipes"] = fmt.Sprintf("%d × %d bits a core, assumed", pipes, 8*d.isa.VectorBytes)
+	}
+	for _, dtype := range floats {
+		perClock := 2 * pipes * d.cpus.Cores() * d.isa.VectorBytes / int(dtype.Size())
+		info.Arithmetic = append(info.Arithmetic, op.Arithmetic{Unit: op.FMA, DType: dtype, FLOPsPerClock: float64(perClock)})
+	}
+	if err := d.pool.PinError(); err != nil {
+		info.Warnings = append(info.Warnings, fmt.Sprintf("threads could not be pinned (%v), so CPU figures may be noisy", err))
+	}
+	return info
+}
+
+// cpuModel is read once, as /proc/cpuinfo interrupts every core for its frequency.
+var cpuModel = sync.OnceValue(func() string { return node.CPUModel("/") })
+
+// clockMHz times a dependent chain. Interruptions only slow it, so the best round is the clock.
+var clockMHz = sync.OnceValue(func() float64 {
+	const rounds, links = 20, 1 << 16
+	best := time.Duration(math.MaxInt64)
+	for round := range uint64(rounds) {
+		start := time.Now()
+		chain(links, round, ^round)
+		best = min(best, time.Since(start))
+	}
+	if best <= 0 {
+		return 0
+	}
+	return math.Round(links * clocksPerLink / best.Seconds() / 1e6)
+})
+
+const clocksPerLink = 8
+
+// chain alternates two one-clock operations on registers. Recent cores fold a run of constant additions away.
+//
+//go:noinline
+func chain(links int, a, b uint64) (x uint64) {
+	for range links {
+		x = (x ^ a) + b
+		x = (x ^ a) + b
+		x = (x ^ a) + b
+		x = (x ^ a) + b
+	}
+	return x
+}

@@ -1,0 +1,102 @@
+package cpu
+
+import (
+	"fmt"
+	"strconv"
+
+	"ridgeline/internal/node"
+)
+
+// A machine is the part of the host that a device uses.
+type machine struct {
+	root     string
+	cpus     node.CPUs
+	levels   []level // innermost first; empty if the system does not say
+	warnings []string
+}
+
+// A level is a level of cache, as the threads in use see it.
+type level struct {
+	name     string
+	instance int // bytes that one thread can reach
+	total    int // bytes that the threads have between them
+}
+
+// What blocking assumes where the system describes no caches.
+const (
+	assumedL2        = 512 << 10
+	assumedLastCache = 32 << 20
+)
+
+// survey chooses so many of the allowed CPUs.
+func survey(root string, allowed []int, threads int) (machine, error) {
+	if threads < 0 {
+		return machine{}, fmt.Errorf("%d is not a number of threads", threads)
+	}
+	if threads > len(allowed) {
+		return machine{}, fmt.Errorf("cannot run %d threads: this process may use only %d of the machine's CPUs", threads, len(allowed))
+	}
+	quota, limited := node.CPUQuota(root)
+	capped := threads == 0 && limited && quota < float64(len(allowed))
+	if capped {
+		threads = max(1, int(quota))
+	} else if threads == 0 {
+		threads = len(allowed)
+	}
+
+	candidates := node.ReadCPUs(root, allowed)
+	m := machine{root: root, cpus: candidates.Spread(threads)}
+	for _, total := range m.cpus.Caches() {
+		l := level{name: "l" + strconv.Itoa(total.Level), total: int(total.Bytes), instance: int(total.Bytes) / threads}
+		for _, own := range m.cpus[0].Caches {
+			if own.Level == total.Level {
+				l.instance = int(own.Bytes)
+			}
+		}
+		m.levels = append(m.levels, l)
+	}
+
+	if cores, ok := node.OnlineCores(root); ok && 2*candidates.Cores() <= cores {
+		m.warn("this process is bound to %d of the machine's %d cores, so CPU figures are not the whole machine's", candidates.Cores(), cores)
+	}
+	if limited && quota < float64(threads) {
+		m.warn("a cgroup allows the time of %.3g CPUs, so the %d in use will be throttled", quota, threads)
+	} else if capped {
+		m.warn("a cgroup allows the time of %.3g CPUs, so the run uses %d of %d", quota, threads, len(allowed))
+	}
+	return m, nil
+}
+
+func (m *machine) warn(format string, args ...any) {
+	m.warnings = append(m.warnings, fmt.Sprintf(format, args...))
+}
+
+// lastCache is the most bytes that any one level holds.
+func (m *machine) lastCache() int {
+	if len(m.levels) == 0 {
+		return assumedLastCache
+	}
+	most := 0
+	for _, l := range m.levels {
+		most = max(most, l.total)
+	}
+	return most
+}
+
+// threadL2 is one thread's share of the second level, in bytes.
+func (m *machine) threadL2() int {
+	if len(m.levels) < 2 {
+		return assumedL2
+	}
+	return m.levels[1].total / len(m.cpus)
+}
+
+// home names the innermost level that holds so many bytes, for a Kernel.Limit.
+func (m *machine) home(bytes int) string {
+	for i, l := range m.levels {
+		if bytes <= l.total {
+			return "L" + strconv.Itoa(i+1)
+		}
+	}
+	return "memory"
+}

@@ -1,0 +1,6 @@
+package cpu
+
+import "golang.org/x/sys/unix"
+
+// adviseHugePages is only advice: a kernel without them refuses, and small pages still work.
+func adviseHugePages(memory []byte) { unix.Madvise(memory, unix.MADV_HUGEPAGE) }

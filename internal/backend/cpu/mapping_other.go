@@ -1,0 +1,6 @@
+//go:build !linux
+
+package cpu
+
+// adviseHugePages has no counterpart outside Linux.
+func adviseHugePages([]byte) {}

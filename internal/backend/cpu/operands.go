@@ -1,0 +1,60 @@
+package cpu
+
+import (
+	"fmt"
+
+	"ridgeline/internal/op"
+)
+
+// operands checks a problem's buffers against its shape, since the assembly checks nothing. It keeps the first error.
+type operands struct{ err error }
+
+// operand returns the first elements of a buffer, as many as the product of shape.
+func operand[T float32 | float64 | int32 | uint32](o *operands, name string, from op.Buffer, shape ...int64) []T {
+	if o.err != nil {
+		return nil
+	}
+	b, ok := from.(*buffer)
+	if !ok || b.whole == nil {
+		o.err = fmt.Errorf("%s is not a live buffer on the CPU", name)
+		return nil
+	}
+	if !holds[T](b.dtype) {
+		o.err = fmt.Errorf("%s is %s, where %T is needed", name, b.dtype, *new(T))
+		return nil
+	}
+	n := int64(1)
+	for _, side := range shape {
+		if side < 0 || side > maxMapping || side > 0 && n > maxMapping/side {
+			o.err = fmt.Errorf("%s cannot have the shape %v", name, shape)
+			return nil
+		}
+		n *= side
+	}
+	if n > b.length {
+		o.err = fmt.Errorf("%s has %d elements, too few for the shape %v", name, b.length, shape)
+		return nil
+	}
+	return view[T](b.bytes)[:n:n]
+}
+
+// holds takes uint32 to mean words of any type.
+func holds[T any](dtype op.DType) bool {
+	switch any(*new(T)).(type) {
+	case float32:
+		return dtype == op.F32
+	case float64:
+		return dtype == op.F64
+	case int32:
+		return dtype == op.I32
+	}
+	return dtype.Size() == 4
+}
+
+// lengthOf leaves a missing buffer for operand to report.
+func lengthOf(b op.Buffer) int64 {
+	if b == nil {
+		return 0
+	}
+	return b.Len()
+}

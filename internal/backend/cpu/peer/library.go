@@ -1,0 +1,66 @@
+// Package peer calls the libraries that the CPU's kernels are measured against.
+//
+// Each loads on first use and stays loaded. Arrays must lie outside the Go heap.
+package peer
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/ebitengine/purego"
+
+	"ridgeline/internal/op"
+)
+
+// A source says where a library may be found.
+type source struct {
+	name     string
+	variable string // names its file, overriding the search
+	files    []string
+	packages string
+}
+
+// A library keeps the first error from looking up its functions.
+type library struct {
+	source
+	file   string
+	handle uintptr
+	err    error
+}
+
+func (s source) open() *library {
+	if file := os.Getenv(s.variable); file != "" {
+		handle, err := dlopen(file)
+		if err != nil {
+			err = &op.Absent{What: fmt.Sprintf("%s does not load (%v)", s.name, err), Remedy: "correct or unset " + s.variable}
+		}
+		return &library{s, file, handle, err}
+	}
+	for _, file := range s.files {
+		if handle, err := dlopen(file); err == nil {
+			return &library{s, file, handle, nil}
+		}
+	}
+	return &library{source: s, err: &op.Absent{What: fmt.Sprintf("%s is not installed (no %s)", s.name, s.files[0]), Remedy: s.remedy()}}
+}
+
+func (s source) remedy() string {
+	return fmt.Sprintf("install %s, or set %s to its path", s.packages, s.variable)
+}
+
+func dlopen(file string) (uintptr, error) {
+	return purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
+}
+
+// bind points a Go function variable at a symbol.
+func (l *library) bind(function any, symbol string) {
+	if l.err != nil {
+		return
+	}
+	address, err := purego.Dlsym(l.handle, symbol)
+	if err != nil {
+		l.err = &op.Absent{What: fmt.Sprintf("%s is not a usable %s (no %s)", l.file, l.name, symbol), Remedy: l.remedy()}
+		return
+	}
+	purego.RegisterFunc(function, address)
+}

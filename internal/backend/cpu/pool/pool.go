@@ -1,0 +1,179 @@
+// Package pool runs one function on every thread of a pinned team.
+//
+// The caller is thread 0, pinned only while it works. A caller that merely waited would either take a core from
+// a worker or add a wake-up to every launch.
+package pool
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"time"
+
+	"ridgeline/internal/node"
+)
+
+// A Job is one thread's part of the work.
+type Job func(thread int)
+
+// A Pool has one thread on each of its CPUs.
+type Pool struct {
+	cpus      []int
+	inherited []int
+	pinError  error
+
+	turn                       sync.Mutex // held for the length of a job
+	job                        Job        // nil tells the workers to exit
+	started, finished, barrier *counter
+	workers                    sync.WaitGroup
+	closed                     bool
+
+	stopwatch *stopwatch // set during Time
+}
+
+// A stopwatch belongs to one call of Time.
+type stopwatch struct {
+	joined  bool          // the caller is pinned and the workers are awake
+	joining time.Duration // how long that took
+}
+
+// New starts a pool on CPUs from the caller's affinity mask.
+func New(cpus []int) *Pool {
+	p := &Pool{cpus: cpus, inherited: node.Affinity(), started: newCounter(), finished: newCounter(), barrier: newCounter()}
+	pinned := make(chan error)
+	p.pinError = p.join()
+	p.leave()
+	for thread := 1; thread < len(cpus); thread++ {
+		p.workers.Go(func() { p.work(thread, pinned) })
+		if err := <-pinned; err != nil {
+			p.pinError = err
+		}
+	}
+	return p
+}
+
+// Threads is the size of the team.
+func (p *Pool) Threads() int { return len(p.cpus) }
+
+// PinError is why the threads run unpinned, or nil.
+func (p *Pool) PinError() error { return p.pinError }
+
+// ErrClosed is the result of running a job after Close.
+var ErrClosed = errors.New("the CPU device is closed")
+
+// Run calls job on every thread and waits for them all. It is safe for concurrent use.
+func (p *Pool) Run(job Job) error {
+	p.join()
+	defer p.leave()
+	return p.dispatch(job)
+}
+
+// Launch is Run for a kernel. Within Time, the caller stays pinned from one launch to the next.
+func (p *Pool) Launch(job Job) error {
+	watch := p.stopwatch
+	if watch == nil {
+		return p.Run(job)
+	}
+	if !watch.joined {
+		start := time.Now()
+		p.join()
+		watch.joined = true
+		if err := p.dispatch(func(int) {}); err != nil {
+			return err
+		}
+		watch.joining = time.Since(start)
+	}
+	return p.dispatch(job)
+}
+
+// Time returns how long body takes, less the time to pin the caller and wake the workers.
+// That waits for body's first Launch, so a body that calls a library keeps the full mask and a sleeping pool.
+// Body must call Launch on its own goroutine.
+func (p *Pool) Time(body func() error) (time.Duration, error) {
+	watch := new(stopwatch)
+	p.stopwatch = watch
+	defer func() {
+		p.stopwatch = nil
+		if watch.joined {
+			p.leave()
+		}
+	}()
+	start := time.Now()
+	err := body()
+	return time.Since(start) - watch.joining, err
+}
+
+// Barrier, within a job, waits until every thread has called it.
+func (p *Pool) Barrier() { p.barrier.await(p.barrier.arrive(int64(len(p.cpus)))) }
+
+// Rest sends idle workers to sleep at once, leaving their CPUs to another's threads.
+func (p *Pool) Rest() { p.started.drowsy.Store(true) }
+
+// Close ends the workers.
+func (p *Pool) Close() {
+	p.turn.Lock()
+	defer p.turn.Unlock()
+	p.closed, p.job = true, nil
+	p.started.arrive(1)
+	p.workers.Wait()
+}
+
+func (p *Pool) dispatch(job Job) error {
+	p.turn.Lock()
+	defer p.turn.Unlock()
+	if p.closed {
+		return ErrClosed
+	}
+	if p.started.drowsy.Load() {
+		p.started.drowsy.Store(false)
+	}
+	p.job = job
+	p.started.arrive(1)
+	job(0)
+	p.finished.await(p.finished.arrive(int64(len(p.cpus))))
+	return nil
+}
+
+// join makes the caller thread 0.
+func (p *Pool) join() error {
+	// A spinning thread holds its P, so each needs one, and the rest of the program needs another.
+	if runtime.GOMAXPROCS(0) <= len(p.cpus) {
+		runtime.GOMAXPROCS(len(p.cpus) + 1)
+	}
+	return p.pin(0)
+}
+
+// pin locks first: Go starts no thread from a locked one, so none inherits the narrow mask.
+func (p *Pool) pin(thread int) error {
+	runtime.LockOSThread()
+	return node.SetAffinity(p.cpus[thread])
+}
+
+// leave undoes pin. A thread that cannot get its mask back stays locked, and so runs no other goroutine.
+func (p *Pool) leave() {
+	if node.SetAffinity(p.inherited...) == nil {
+		runtime.UnlockOSThread()
+	}
+}
+
+func (p *Pool) work(thread int, pinned chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if node.OnMainThread() {
+		// Occupy the main thread until a replacement has settled on another.
+		relay := make(chan error)
+		p.workers.Go(func() { p.work(thread, relay) })
+		pinned <- <-relay
+		return
+	}
+	pinned <- p.pin(thread)
+	defer p.leave()
+	for round := int64(1); ; round++ {
+		p.started.await(round)
+		if p.job == nil {
+			return
+		}
+		p.job(thread)
+		p.finished.arrive(int64(len(p.cpus)))
+	}
+}

@@ -1,0 +1,41 @@
+package simd
+
+import (
+	"unsafe"
+
+	"github.com/klauspost/cpuid/v2"
+)
+
+// Available lists the instruction sets that this CPU runs, best first.
+func Available() []*ISA {
+	switch {
+	case !cpuid.CPU.Supports(cpuid.AVX, cpuid.AVX2, cpuid.FMA3):
+		return []*ISA{&plain}
+	case !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL):
+		return []*ISA{&avx2, &plain}
+	}
+	return []*ISA{&avx512, &avx2, &plain}
+}
+
+// CanFlush says whether Flush works on this CPU.
+func CanFlush() bool { return hasCLFLUSHOPT() }
+
+// Flush writes memory back and drops it from every cache. It starts on a cache line.
+func Flush(memory []byte) { flushLines(unsafe.SliceData(memory), (len(memory)+63)/64) }
+
+// FMAPipes is how many of isa's multiply-adds a core is assumed to start each clock, or 0 if unknown.
+// Nothing reports it: Xeon Bronze and Silver of the first two generations, and laptops, have one 512-bit pipe.
+func FMAPipes(isa *ISA) int {
+	const zen1, firstZen2Model, zen5 = 0x17, 0x30, 0x1a
+	cpu := cpuid.CPU
+	amd := cpu.VendorID == cpuid.AMD
+	switch {
+	case isa.VectorBytes == 0:
+		return 0
+	case isa.VectorBytes == 64 && amd && cpu.Family < zen5:
+		return 1
+	case amd && (cpu.Family < zen1 || cpu.Family == zen1 && cpu.Model < firstZen2Model):
+		return 1
+	}
+	return 2
+}

@@ -1,0 +1,21 @@
+//go:build !amd64
+
+package simd
+
+// Available lists the instruction sets that this CPU runs, best first.
+func Available() []*ISA { return []*ISA{&plain} }
+
+// CanFlush says whether Flush works on this CPU.
+func CanFlush() bool { return false }
+
+// Flush needs CanFlush.
+func Flush([]byte) { panic("simd: no cache flush instruction on this architecture") }
+
+// FMAPipes is unknown for plain Go.
+func FMAPipes(*ISA) int { return 0 }
+
+// Pause is a hint that plain Go cannot give.
+func Pause() {}
+
+// Fence has nothing to order, as plain Go never bypasses the caches.
+func Fence() {}

@@ -1,0 +1,142 @@
+// Package simd holds the CPU's single-threaded inner loops, as one table for each instruction set.
+//
+// The routines trust their arguments: the assembly checks no bounds.
+package simd
+
+import (
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/op"
+)
+
+//go:generate go run ../gen -out routines_amd64.s -stubs routines_amd64.go -tables tables_amd64.go
+
+// Float is an element type of the kernels.
+type Float interface{ float32 | float64 }
+
+// An ISA is every routine for one instruction set.
+type ISA struct {
+	Name string
+	// VectorBytes is 0 for plain Go.
+	VectorBytes int
+	F32         Routines[float32]
+	F64         Routines[float64]
+	Movers      []Mover
+	FFT         FFT
+}
+
+// Names lists the instruction sets, best first.
+var Names = []string{"avx512", "avx2", "go"}
+
+// Lookup returns the instruction set of that name, or for "", the best that this CPU runs.
+func Lookup(name string) (*ISA, error) {
+	for _, isa := range Available() {
+		if name == "" || name == isa.Name {
+			return isa, nil
+		}
+	}
+	if slices.Contains(Names, name) {
+		return nil, fmt.Errorf("this CPU cannot run %s code", name)
+	}
+	return nil, fmt.Errorf("%q is not one of avx512, avx2 and go", name)
+}
+
+// For returns the routines for one element type.
+func For[T Float](isa *ISA) *Routines[T] {
+	if routines, ok := any(&isa.F32).(*Routines[T]); ok {
+		return routines
+	}
+	return any(&isa.F64).(*Routines[T])
+}
+
+// Routines are those that come in each element type.
+type Routines[T Float] struct {
+	Lanes int
+	Peak  Peak[T]
+	// Triad sets a to b + scalar·c.
+	Triad func(a, b, c []T, scalar T)
+	// TriadBypass stores around the caches, to an a that starts on a cache line. It is nil in plain Go.
+	TriadBypass func(a, b, c []T, scalar T)
+	// Dots sets y[i] to the product of x with a[i·stride:].
+	Dots func(y, a, x []T, stride int)
+	// SparseRows sets y[i] to the product of x with entries rowStart[i] to rowStart[i+1].
+	SparseRows func(y []T, rowStart, columns []int32, values, x []T)
+	Tile       Tile[T]
+	Transpose  Transpose[T]
+}
+
+// Peak keeps the multiply-add units full.
+type Peak[T Float] struct {
+	// Run counts to rounds in each of Sums sums, by multiply-adds. Being an argument, one hides that it is 1.
+	Run  func(sums []T, one T, rounds int)
+	Sums int
+}
+
+const (
+	// TileGrain divides the depth of packed panels.
+	TileGrain = 8
+	// TileWarmBytes is how much of warm a tile prefetches for each grain of depth.
+	TileWarmBytes = 128
+)
+
+// A Tile is the GEMM micro-kernel.
+type Tile[T Float] struct {
+	// Run stores, or adds, the product of two packed panels to Rows × Columns elements of c.
+	// Panel a is laid out [depth/TileGrain][Rows][TileGrain], so that packing it needs no transpose,
+	// and b is [depth][Columns]. Meanwhile, memory from warm on is prefetched.
+	Run           func(c []T, stride int, a, b []T, depth int, add bool, warm *T)
+	Rows, Columns int
+	// Depth is the most that a panel should have.
+	Depth int
+}
+
+// Transpose packs panels of B.
+type Transpose[T Float] struct {
+	// Run sets dst[k·dstStride+i] to src[i·srcStride+k], for i below Rows and k below columns,
+	// a multiple of TileGrain.
+	Run  func(dst []T, dstStride int, src []T, srcStride, columns int)
+	Rows int
+}
+
+// MoverGrain divides the number of words that a Mover is given.
+const MoverGrain = 128
+
+// A Mover is one way to do an op.Stream.
+type Mover struct {
+	Traffic op.Traffic
+	// Streams is how many parts of the buffer are walked at once.
+	Streams  int
+	Prefetch bool
+	// Bypass stores around the caches, to a dst that starts on a cache line.
+	Bypass bool
+	// Run returns the sum of the words read, if Traffic is op.Read.
+	Run func(dst, src []uint32, word uint32, passes int) uint32
+}
+
+// A Pass is a step of Stockham's FFT. With radix r, for each group p and each q below run,
+// it transforms the r points src[p·stride + q + j·span] and stores result k, times the group's twiddle k,
+// at dst[(p·r + k)·stride + q]. Unless groups is 1, run equals stride.
+//
+// Each vector of butterflies but a last pass's also prefetches from warm, which then moves on by warmStep bytes,
+// at most half of what those butterflies read.
+type Pass func(dst, src, twiddles []complex64, span, stride, groups, run int, warm *complex64, warmStep int)
+
+// FFT holds the passes of a forward transform.
+type FFT struct {
+	// Lanes is the points in a vector. It divides run, or in the first pass, groups.
+	Lanes int
+	// First has stride 1 and radix Lanes, with twiddles laid out [groups/Lanes][radix-1][Lanes].
+	// It is nil where Lanes is 1.
+	First          Pass
+	Radix4, Radix8 Radix
+}
+
+// A Radix holds the later passes of one radix.
+type Radix struct {
+	// Middle has twiddles laid out [groups][radix-1].
+	Middle Pass
+	// Last has one group and no twiddles. LastBypass stores around the caches, and needs a Fence afterwards;
+	// it is nil in plain Go.
+	Last, LastBypass Pass
+}

@@ -1,0 +1,52 @@
+package simd
+
+import (
+	"unsafe"
+
+	"ridgeline/internal/op"
+)
+
+var plainMovers = []Mover{
+	{Traffic: op.Read, Streams: 4, Run: plainRead},
+	{Traffic: op.Write, Streams: 1, Run: plainWrite},
+	{Traffic: op.Copy, Streams: 1, Run: plainCopy},
+}
+
+// pairs doubles the width of plain Go's loads and stores.
+func pairs(words []uint32) []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(words))), len(words)/2)
+}
+
+func plainRead(_, src []uint32, _ uint32, passes int) uint32 {
+	all := pairs(src)
+	n := len(all) / 4
+	first, second, third, fourth := all[:n], all[n:][:n], all[2*n:][:n], all[3*n:][:n]
+	// Carries spoil the high half of a sum of pairs, so the high words have a sum of their own.
+	var low, high uint64
+	for range passes {
+		for i, a := range first {
+			b, c, d := second[i], third[i], fourth[i]
+			low += (a + b) + (c + d)
+			high += (a>>32 + b>>32) + (c>>32 + d>>32)
+		}
+	}
+	return uint32(low + high)
+}
+
+func plainWrite(dst, _ []uint32, word uint32, passes int) uint32 {
+	pair := uint64(word)<<32 | uint64(word)
+	for range passes {
+		for rest := pairs(dst); len(rest) >= 8; rest = rest[8:] {
+			rest[0], rest[1], rest[2], rest[3] = pair, pair, pair, pair
+			rest[4], rest[5], rest[6], rest[7] = pair, pair, pair, pair
+		}
+	}
+	return 0
+}
+
+func plainCopy(dst, src []uint32, _ uint32, passes int) uint32 {
+	for range passes {
+		copy(dst, src)
+	}
+	return 0
+}

@@ -1,0 +1,122 @@
+package cpu
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+var spmvSolver = solver{dtypes: floats, bind: byType(func(p op.SpMV) op.Buffer { return p.Y }, bindSpMV[float32], bindSpMV[float64])}
+
+type spmv[T simd.Float] struct {
+	*device
+	y, x, values      []T
+	rowStart, columns []int32
+}
+
+func bindSpMV[T simd.Float](d *device, p op.SpMV, impl op.Impl) (*op.Kernel, error) {
+	var o operands
+	s := spmv[T]{device: d, y: operand[T](&o, "Y", p.Y, p.Rows), x: operand[T](&o, "X", p.X, p.Cols)}
+	if s.rowStart = operand[int32](&o, "RowStart", p.RowStart, p.Rows+1); o.err != nil {
+		return nil, o.err
+	}
+	if s.rowStart[0] != 0 || !slices.IsSorted(s.rowStart) {
+		return nil, errors.New("RowStart does not rise from 0")
+	}
+	entries := int64(s.rowStart[p.Rows])
+	s.columns, s.values = operand[int32](&o, "Columns", p.Columns, entries), operand[T](&o, "Values", p.Values, entries)
+	switch {
+	case o.err != nil:
+		return nil, o.err
+	case impl == op.Baseline:
+		return s.baseline(), nil
+	}
+	return s.tuned(), nil
+}
+
+func (s spmv[T]) baseline() *op.Kernel {
+	cuts := make([]cut, s.threads+1)
+	for thread := range s.threads {
+		_, row := pool.Share(len(s.y), 1, thread, s.threads)
+		cuts[thread+1] = cut{row, s.rowStart[row]}
+	}
+	k := &op.Kernel{Variant: "go", Model: s.model(cuts, 1), Limit: "one scalar sum for each row, and " + s.readsOfX()}
+	if imbalance := k.Model[op.ModelImbalance]; imbalance > 1.5 {
+		k.Limit = fmt.Sprintf("rows are shared by count, so the busiest thread has %.1f× the mean work", imbalance)
+	}
+	k.Launch = s.launcher(s.split(len(s.y), 1, func(lo, hi int) {
+		y, rowStart, columns, values, x := s.y, s.rowStart, s.columns, s.values, s.x
+		for i := lo; i < hi; i++ {
+			var sum T
+			for j := rowStart[i]; j < rowStart[i+1]; j++ {
+				sum += values[j] * x[columns[j]]
+			}
+			y[i] = sum
+		}
+	}))
+	return k
+}
+
+// A cut divides the work before an entry of a row. The thread after the cut finishes that row.
+type cut struct {
+	row   int
+	entry int32
+}
+
+// evenCuts gives each thread as many entries plus rows, cutting long rows where need be
+// (Merrill and Garland's merge path, 2016).
+func evenCuts(rowStart []int32, threads int) []cut {
+	rows := len(rowStart) - 1
+	cuts := make([]cut, threads+1)
+	for thread := range threads {
+		_, work := pool.Share(rows+int(rowStart[rows]), 1, thread, threads)
+		row := sort.Search(rows, func(i int) bool { return i+1+int(rowStart[i+1]) > work })
+		cuts[thread+1] = cut{row, int32(work - row)}
+	}
+	return cuts
+}
+
+func (s spmv[T]) tuned() *op.Kernel {
+	routines, cuts := simd.For[T](s.isa), evenCuts(s.rowStart, s.threads)
+	// Each thread's first row may be begun already, and its last is left for another to finish.
+	type ends struct {
+		head, tail [2]int32
+		carry      [1]T
+		_          [2 * cacheLine]byte
+	}
+	parts := make([]ends, s.threads)
+	for thread := range parts {
+		from, to := cuts[thread], cuts[thread+1]
+		parts[thread].tail = [2]int32{max(from.entry, s.rowStart[to.row]), to.entry}
+		if from.row < to.row {
+			parts[thread].head = [2]int32{from.entry, s.rowStart[from.row+1]}
+		}
+	}
+	job := func(thread int) {
+		part, first, end := &parts[thread], cuts[thread].row, cuts[thread+1].row
+		if first < end {
+			routines.SparseRows(s.y[first:first+1], part.head[:], s.columns, s.values, s.x)
+			routines.SparseRows(s.y[first+1:end], s.rowStart[first+1:], s.columns, s.values, s.x)
+		}
+		routines.SparseRows(part.carry[:], part.tail[:], s.columns, s.values, s.x)
+	}
+	k := &op.Kernel{Variant: s.isa.Name + "-merge-path", Model: s.model(cuts, routines.Lanes)}
+	k.Limit = fmt.Sprintf("%.0f%% of lanes are busy, and %s", 100*k.Model[op.ModelActiveLanes], s.readsOfX())
+	k.Launch = func() error {
+		if err := s.pool.Launch(job); err != nil {
+			return err
+		}
+		for thread, next := range cuts[1:] {
+			if next.row < len(s.y) {
+				s.y[next.row] += parts[thread].carry[0]
+			}
+		}
+		return nil
+	}
+	return k
+}

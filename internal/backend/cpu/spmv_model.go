@@ -1,0 +1,68 @@
+package cpu
+
+import "ridgeline/internal/op"
+
+const (
+	sectorBytes = 32
+	// Figures that depend on the columns come from so many evenly spaced rows.
+	sampledRows = 4096
+)
+
+// model describes code that divides the work at cuts, and takes so many entries of a row at a time.
+func (s spmv[T]) model(cuts []cut, lanes int) map[string]float64 {
+	busiest, requests := 0, 0
+	for i, to := range cuts[1:] {
+		busiest = max(busiest, to.row-cuts[i].row+int(to.entry-cuts[i].entry))
+	}
+	for row := range s.y {
+		requests += ceilDiv(int(s.rowStart[row+1]-s.rowStart[row]), lanes)
+	}
+
+	var sampled, sectors int
+	for row := 0; row < len(s.y); row += ceilDiv(len(s.y), sampledRows) {
+		columns := s.row(row)
+		sampled += ceilDiv(len(columns), lanes)
+		for j, column := range columns {
+			if j%lanes == 0 || s.unit(column, sectorBytes) != s.unit(columns[j-1], sectorBytes) {
+				sectors++
+			}
+		}
+	}
+	return map[string]float64{
+		op.ModelImbalance:   ratio(busiest*s.threads, len(s.y)+len(s.values), 1),
+		op.ModelActiveLanes: ratio(len(s.values), requests*lanes, 0),
+		op.ModelSectors:     ratio(sectors, sampled, 0),
+	}
+}
+
+// readsOfX is a clause on whether the reads of x are cheap, going by how many lines they touch that the
+// entry before, and the same entry of the row before, did not.
+func (s spmv[T]) readsOfX() string {
+	var reads, scattered int
+	for row := 1; row < len(s.y); row += ceilDiv(len(s.y), sampledRows) {
+		above, columns := s.row(row-1), s.row(row)
+		reads += len(columns)
+		for j, column := range columns {
+			line := s.unit(column, cacheLine)
+			if (j == 0 || line != s.unit(columns[j-1], cacheLine)) && (j >= len(above) || line != s.unit(above[j], cacheLine)) {
+				scattered++
+			}
+		}
+	}
+	if home := s.home(len(s.x) * sizeOf[T]() * s.threads); 2*scattered > reads && home != "L1" {
+		return "scattered reads of x each fetch a whole cache line"
+	}
+	return "every entry costs a separate load from x"
+}
+
+func (s spmv[T]) row(i int) []int32 { return s.columns[s.rowStart[i]:s.rowStart[i+1]] }
+
+// unit numbers the piece of x, of so many bytes, that holds a column.
+func (s spmv[T]) unit(column int32, bytes int) int { return int(column) * sizeOf[T]() / bytes }
+
+func ratio(n, by int, undefined float64) float64 {
+	if by == 0 {
+		return undefined
+	}
+	return float64(n) / float64(by)
+}

@@ -1,0 +1,100 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"ridgeline/internal/op"
+)
+
+// pattern builds a matrix's structure. Scattered rows have random columns, and others consecutive ones.
+func pattern(rows, cols int, scattered bool, length func(row int) int) (rowStart, columns []int32) {
+	rowStart = make([]int32, rows+1)
+	for row := range rows {
+		n := min(length(row), cols)
+		for j := range n {
+			column := min(row, cols-n) + j
+			if scattered {
+				column = int(op.Hash(uint64(row), uint64(j)) % uint64(cols))
+			}
+			columns = append(columns, int32(column))
+		}
+		slices.Sort(columns[rowStart[row]:])
+		rowStart[row+1] = int32(len(columns))
+	}
+	return rowStart, columns
+}
+
+func powerLaw(longest int) func(int) int {
+	return func(row int) int {
+		return min(longest, int(9/math.Pow(float64(1+op.Hash(7, uint64(row))>>11)*0x1p-53, 1/1.5)))
+	}
+}
+
+func always(n int) func(int) int { return func(int) int { return n } }
+
+func widen(indices []int32) []float64 {
+	wide := make([]float64, len(indices))
+	op.I32.Decode(wide, op.Bytes(indices))
+	return wide
+}
+
+func (r *rig) checkSpMV(name string, dtype op.DType, rows, cols int, scattered bool, length func(int) int) *op.Kernel {
+	rowStart, columns := pattern(rows, cols, scattered, length)
+	values, x := normals(dtype, 1, len(columns)), normals(dtype, 2, cols)
+	want := make([]exact, rows)
+	for row := range want {
+		for j := rowStart[row]; j < rowStart[row+1]; j++ {
+			want[row].add(values[j], x[columns[j]])
+		}
+	}
+	y := r.output(dtype, rows)
+	got, k := r.solve(op.SpMV{
+		Rows: int64(rows), Cols: int64(cols), Y: y, X: r.input(dtype, x), HostRowStart: rowStart,
+		RowStart: r.input(op.I32, widen(rowStart)), Columns: r.input(op.I32, widen(columns)), Values: r.input(dtype, values),
+	}, y)
+	r.compare(name, dtype, got, want)
+	return k
+}
+
+func TestSpMV(t *testing.T) {
+	eachImpl(t, "spmv", func(r *rig) {
+		for _, dtype := range floats {
+			r.checkSpMV("no rows", dtype, 0, 0, false, always(0))
+			r.checkSpMV("no entries", dtype, 13, 0, false, always(0))
+			r.checkSpMV("one entry", dtype, 1, 1, false, always(1))
+			r.checkSpMV("one long row", dtype, 1, 5003, true, always(5003))
+			r.checkSpMV("every length", dtype, 71, 101, true, func(row int) int { return row })
+			r.checkSpMV("mostly empty", dtype, 211, 97, true, func(row int) int { return max(0, row%50-47) })
+			r.checkSpMV("banded", dtype, 503, 503, false, always(27))
+			r.checkSpMV("random", dtype, 503, 50021, true, always(27))
+			r.checkSpMV("power law", dtype, 503, 5003, true, powerLaw(5000))
+		}
+	})
+}
+
+func TestSpMVModel(t *testing.T) {
+	eachImpl(t, "spmv", func(r *rig) {
+		skewed := r.checkSpMV("one heavy row", op.F32, 10, 9000, false, func(row int) int { return max(0, 9000-9000*row) })
+		want := 1.0
+		if r.impl == op.Baseline {
+			want = float64(r.threads)
+		}
+		if got := skewed.Model[op.ModelImbalance]; math.Abs(got-want) > 0.01 {
+			r.Errorf("imbalance is %v, want %v", got, want)
+		}
+		if r.impl == op.Baseline {
+			return
+		}
+		banded := r.checkSpMV("banded", op.F32, 200, 1000, false, always(27)).Model
+		random := r.checkSpMV("random", op.F32, 200, 100_000, true, always(27)).Model
+		lanes := 27 / (banded[op.ModelActiveLanes])
+		if lanes != math.Round(lanes) || lanes < 27 || lanes > 32 {
+			r.Errorf("rows of 27 occupy %v lanes", lanes)
+		}
+		if near, far := banded[op.ModelSectors], random[op.ModelSectors]; near < 1 || near > 3 || far < near {
+			r.Errorf("sectors a request: %v banded, %v random", near, far)
+		}
+	})
+}

@@ -1,0 +1,71 @@
+package cpu
+
+import (
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+var streamSolver = solver{dtypes: []op.DType{op.I32, op.F32}, tunedOnly: true, bind: only(bindStream)}
+
+func bindStream(d *device, p op.Stream, _ op.Impl) (*op.Kernel, error) {
+	movers := moversFor(d.isa, p.Traffic, p.Level == op.DRAM)
+	if len(movers) == 0 {
+		return nil, op.NotOfferedf("the CPU has no %q stream", p.Traffic)
+	}
+	var o operands
+	var dst, src []uint32
+	words := lengthOf(p.Dst)
+	if p.Traffic == op.Read {
+		words = lengthOf(p.Src)
+		dst = operand[uint32](&o, "Dst", p.Dst, int64(d.threads))
+	} else {
+		dst = operand[uint32](&o, "Dst", p.Dst, words)
+	}
+	if p.Traffic != op.Write {
+		src = operand[uint32](&o, "Src", p.Src, words)
+	}
+	if o.err != nil {
+		return nil, o.err
+	}
+	if words%op.StreamGrain != 0 || p.Passes < 1 {
+		return nil, fmt.Errorf("cannot stream %d words %d times: it takes a multiple of %d, at least once", words, p.Passes, op.StreamGrain)
+	}
+
+	var kernels []*op.Kernel
+	for _, mover := range movers {
+		kernels = append(kernels, &op.Kernel{
+			Launch: d.launcher(func(thread int) {
+				lo, hi := pool.Share(int(words), simd.MoverGrain, thread, d.threads)
+				switch p.Traffic {
+				case op.Read:
+					dst[thread] = mover.Run(nil, src[lo:hi], 0, int(p.Passes))
+				case op.Write:
+					mover.Run(dst[lo:hi], nil, p.Word, int(p.Passes))
+				case op.Copy:
+					mover.Run(dst[lo:hi], src[lo:hi], 0, int(p.Passes))
+				}
+			}),
+			Variant: fmt.Sprintf("%s-%dway%s%s", d.isa.Name, mover.Streams, when(mover.Prefetch, "-prefetch"), when(mover.Bypass, "-nt")),
+			Limit:   fmt.Sprintf("%s %s bandwidth", p.Level, p.Traffic),
+			Labels:  d.ceilingLabels(),
+		})
+	}
+	return d.fastest(kernels, p.Dst)
+}
+
+// moversFor lists the candidates: for stores to memory those that bypass the caches, if there are any.
+func moversFor(isa *simd.ISA, traffic op.Traffic, toMemory bool) []simd.Mover {
+	bypass := toMemory && slices.ContainsFunc(isa.Movers, func(m simd.Mover) bool { return m.Traffic == traffic && m.Bypass })
+	return slices.DeleteFunc(slices.Clone(isa.Movers), func(m simd.Mover) bool { return m.Traffic != traffic || m.Bypass != bypass })
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}

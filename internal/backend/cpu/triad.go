@@ -1,0 +1,44 @@
+package cpu
+
+import (
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+var triadSolver = solver{dtypes: floats, bind: byType(func(p op.Triad) op.Buffer { return p.A }, bindTriad[float32], bindTriad[float64])}
+
+func bindTriad[T simd.Float](d *device, p op.Triad, impl op.Impl) (*op.Kernel, error) {
+	var o operands
+	n := lengthOf(p.A)
+	a, b, c := operand[T](&o, "A", p.A, n), operand[T](&o, "B", p.B, n), operand[T](&o, "C", p.C, n)
+	if o.err != nil {
+		return nil, o.err
+	}
+	routines, bytes := simd.For[T](d.isa), len(a)*sizeOf[T]()
+	k := new(op.Kernel)
+	// An ordinary store first reads its line, which makes a fourth stream.
+	triad, streams := routines.Triad, 4
+	switch home := d.home(3 * bytes); {
+	case impl == op.Baseline:
+		triad, k.Variant = textbookTriad[T], "go"
+		k.Limit = "one element at a time, and each store first reads its cache line"
+	case 3*bytes > d.lastCache() && routines.TriadBypass != nil:
+		triad, streams, k.Variant = routines.TriadBypass, 3, d.isa.Name+"-nt"
+		k.Limit = "memory bandwidth: stores bypass the caches, so only the needed bytes move"
+	case routines.Lanes == 1:
+		k.Variant, k.Limit = d.isa.Name+"-unrolled", "scalar code, and each store first reads its cache line"
+	default:
+		k.Variant, k.Limit = d.isa.Name, home+" bandwidth when hot; when cold, each store first reads its line from memory"
+	}
+	k.Model = map[string]float64{op.ModelTraffic(op.DRAM): float64(streams * bytes)}
+	k.Launch = d.launcher(d.split(len(a), cacheLine/sizeOf[T](), func(lo, hi int) {
+		triad(a[lo:hi], b[lo:hi], c[lo:hi], T(p.Scalar))
+	}))
+	return k, nil
+}
+
+func textbookTriad[T simd.Float](a, b, c []T, scalar T) {
+	for i := range a {
+		a[i] = b[i] + scalar*c[i]
+	}
+}

@@ -1,0 +1,38 @@
+package cpu
+
+import (
+	"slices"
+	"time"
+
+	"ridgeline/internal/op"
+)
+
+const (
+	trialRounds = 5
+	// trialBudget ends the trials early, after a whole round.
+	trialBudget = 100 * time.Millisecond
+)
+
+// fastest plans by experiment, as FFTW does, where the best code depends on more than a CPU reveals.
+// The candidates take turns. None has a Release, and their output is left poisoned.
+func (d *device) fastest(candidates []*op.Kernel, output op.Buffer) (*op.Kernel, error) {
+	if len(candidates) == 1 {
+		return candidates[0], nil
+	}
+	// The first candidate must not pay for the output's page faults.
+	output.(*buffer).place()
+	best := make([]time.Duration, len(candidates))
+	start := time.Now()
+	for round := 0; round < trialRounds && time.Since(start) < trialBudget; round++ {
+		for i, k := range candidates {
+			took, err := d.Time(k.Launch, 1)
+			if err != nil {
+				return nil, err
+			}
+			if round == 0 || took < best[i] {
+				best[i] = took
+			}
+		}
+	}
+	return candidates[slices.Index(best, slices.Min(best))], output.Poison()
+}
