@@ -8,7 +8,7 @@ import (
 )
 
 // assemble builds the CSR in linear time, with no memory beyond the entries and the result.
-func assemble(h header, stored chunks) *op.CSR {
+func assemble(h header, stored [][]entry) *op.CSR {
 	m := &op.CSR{Rows: h.rows, Cols: h.cols, RowStart: make([]int32, h.rows+1)}
 	// RowStart[r+1] is first row r's length, then its write position, and so ends as its end.
 	next := m.RowStart[1:]

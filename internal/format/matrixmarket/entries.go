@@ -15,60 +15,10 @@ type entry struct {
 	value    float64
 }
 
-// chunks grow with what is really in the file, and never copy as one slice would.
-type chunks [][]entry
-
-const chunkEntries = 1 << 14
-
-func (c *chunks) add(e entry) {
-	if len(*c) == 0 || len((*c)[len(*c)-1]) == chunkEntries {
-		*c = append(*c, make([]entry, 0, chunkEntries))
-	}
-	last := &(*c)[len(*c)-1]
-	*last = append(*last, e)
-}
-
-func readEntries(in *lines, h header, maxBytes int64) (chunks, error) {
-	expanded := h.entries
-	if err := h.checkFit(expanded, maxBytes); err != nil {
-		return nil, err
-	}
-	var stored chunks
-	arrayRow, arrayCol := h.firstArrayRow(0), int64(0)
-	for count := range h.entries {
-		fields, ok := in.nextFields()
-		if !ok {
-			return nil, fmt.Errorf("the file ends after %d of the %d entries that its header declares", count, h.entries)
-		}
-		e, err := h.parseEntry(in, fields)
-		if err != nil {
-			return nil, err
-		}
-		if h.array {
-			e.row, e.col = int32(arrayRow), int32(arrayCol)
-			if arrayRow++; arrayRow == h.rows {
-				arrayCol++
-				arrayRow = h.firstArrayRow(arrayCol)
-			}
-		}
-		if h.mirrors(e) {
-			expanded++
-			if err := h.checkFit(expanded, maxBytes); err != nil {
-				return nil, err
-			}
-		}
-		stored.add(e)
-	}
-	if _, more := in.nextFields(); more {
-		return nil, fmt.Errorf("more entries than the %d that the header declares: %s", h.entries, in.quoted())
-	}
-	return stored, in.scanner.Err()
-}
-
-func (h header) mirrors(e entry) bool { return h.mirror != 0 && e.row != e.col }
+func (h *header) mirrors(e entry) bool { return h.mirror != 0 && e.row != e.col }
 
 // checkFit counts what is alive at the peak: the file's entries, and the CSR built from them.
-func (h header) checkFit(expanded, maxBytes int64) error {
+func (h *header) checkFit(expanded, maxBytes int64) error {
 	if expanded > op.MaxSparse {
 		return fmt.Errorf("the matrix has more entries than the limit of %d", op.MaxSparse)
 	}
@@ -86,7 +36,7 @@ func byteCount(n int64) string {
 	return fmt.Sprintf("%d MB", n/1e6)
 }
 
-func (h header) parseEntry(in *lines, fields [][]byte) (e entry, err error) {
+func (h *header) parseEntry(in *lines, fields [][]byte) (e entry, err error) {
 	form, want := "row column value", 3
 	if h.array {
 		form, want = "value", 1
@@ -112,6 +62,9 @@ func (h header) parseEntry(in *lines, fields [][]byte) (e entry, err error) {
 }
 
 func parseIndex(field []byte, name string, count int64) (int32, error) {
+	if n := smallNumber(field); n >= 1 && n <= count {
+		return int32(n - 1), nil
+	}
 	n, err := strconv.Atoi(string(field))
 	switch {
 	case errors.Is(err, strconv.ErrSyntax):
@@ -120,6 +73,17 @@ func parseIndex(field []byte, name string, count int64) (int32, error) {
 		return 0, fmt.Errorf("%s %s is outside 1 to %d", name, quote(field), count)
 	}
 	return int32(n - 1), nil
+}
+
+// smallNumber is a quick strconv.Atoi for plain digits. It returns 0 for anything else.
+func smallNumber(field []byte) (n int64) {
+	for i, c := range field {
+		if c-'0' > 9 || i > 10 {
+			return 0
+		}
+		n = 10*n + int64(c-'0')
+	}
+	return n
 }
 
 func parseValue(field []byte) (float64, error) {

@@ -115,7 +115,7 @@ func (h *header) readSize(in *lines) error {
 }
 
 // firstArrayRow is where a column of an array file starts: symmetric ones list a lower triangle.
-func (h header) firstArrayRow(col int64) int64 {
+func (h *header) firstArrayRow(col int64) int64 {
 	switch h.mirror {
 	case 1:
 		return col

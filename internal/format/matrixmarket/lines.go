@@ -3,9 +3,11 @@ package matrixmarket
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"strconv"
 )
 
@@ -19,20 +21,46 @@ type lines struct {
 	scanner *bufio.Scanner
 	number  int64
 	fields  [][]byte
+	// inBlocks makes the scanner return many lines at a time.
+	inBlocks bool
 }
 
-func newLines(r io.Reader) *lines {
-	scanner := bufio.NewScanner(r)
-	scanner.Buffer(make([]byte, 1<<16), maxLineBytes)
-	scanner.Split(splitLine)
-	return &lines{scanner: scanner}
+func newLines(r io.Reader, buffer []byte) *lines {
+	l := &lines{scanner: bufio.NewScanner(r)}
+	l.scanner.Buffer(buffer, maxLineBytes)
+	l.scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if l.inBlocks {
+			return splitBlock(data, atEOF)
+		}
+		return splitLine(data, atEOF)
+	})
+	return l
+}
+
+const blockBytes = 1 << 18
+
+// splitBlock returns whole lines, about blockBytes of them.
+func splitBlock(data []byte, atEOF bool) (advance int, block []byte, err error) {
+	if atEOF {
+		advance = len(data)
+	} else if len(data) >= blockBytes {
+		// A CR at the very end may be half of a CRLF.
+		advance = 1 + bytes.LastIndexAny(bytes.TrimSuffix(data, []byte("\r")), "\r\n")
+	}
+	if advance == 0 && len(data) >= maxLineBytes {
+		advance = len(data) // whoever splits this block will name the long line
+	}
+	if advance == 0 {
+		return 0, nil, nil
+	}
+	return advance, data[:advance], nil
 }
 
 // splitLine ends a line at LF, CRLF or a lone CR.
 func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	for i, c := range data {
-		switch {
-		case c > '\r':
+	const pastLineEnds = '\r' + 1
+	for i := firstBelow(data, pastLineEnds); i < len(data); i += 1 + firstBelow(data[i+1:], pastLineEnds) {
+		switch c := data[i]; {
 		case c == 0:
 			return 0, nil, errBinary
 		case c == '\n':
@@ -65,20 +93,47 @@ func (l *lines) next() ([]byte, bool) {
 
 // nextFields returns the words of the next line that has any before a comment.
 func (l *lines) nextFields() ([][]byte, bool) {
-	for {
-		line, ok := l.next()
-		if !ok {
-			return nil, false
-		}
-		line, _, _ = bytes.Cut(line, []byte("%"))
-		l.fields = l.fields[:0]
-		for field := range bytes.FieldsSeq(line) {
-			l.fields = append(l.fields, field)
-		}
-		if len(l.fields) > 0 {
+	for l.scanner.Scan() {
+		l.number++
+		if l.fields = appendFields(l.fields[:0], l.scanner.Bytes()); len(l.fields) > 0 {
 			return l.fields, true
 		}
 	}
+	return nil, false
+}
+
+// appendFields splits a line at blanks and stops at a comment. bytes.FieldsSeq is slower.
+func appendFields(fields [][]byte, line []byte) [][]byte {
+	for {
+		end := firstBelow(line, '%'+1)
+		for end < len(line) && line[end] != ' ' && line[end] != '\t' && line[end] != '%' {
+			end += 1 + firstBelow(line[end+1:], '%'+1)
+		}
+		if end > 0 {
+			fields = append(fields, line[:end])
+		}
+		if end == len(line) || line[end] == '%' {
+			return fields
+		}
+		line = line[end+1:]
+	}
+}
+
+// firstBelow finds the first byte under limit, which is at most 128, or returns len(data).
+// It tests eight at a time: subtracting limit from such a byte sets a top bit that was clear.
+func firstBelow(data []byte, limit byte) int {
+	const ones = 0x0101010101010101
+	i := 0
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i:])
+		if found := (word - ones*uint64(limit)) &^ word & (ones << 7); found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(data) && data[i] >= limit {
+		i++
+	}
+	return i
 }
 
 // quoted is the current line, fit for a message.

@@ -49,14 +49,14 @@ func Read(r io.Reader, maxBytes int64) (*op.CSR, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := newLines(text)
+	in := newLines(text, make([]byte, blockBytes))
 	h, err := readHeader(in)
 	if err != nil {
 		return nil, in.explain(err)
 	}
 	stored, err := readEntries(in, h, maxBytes)
 	if err != nil {
-		return nil, in.explain(err)
+		return nil, err
 	}
 	return assemble(h, stored), nil
 }

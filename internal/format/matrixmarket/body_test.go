@@ -1,0 +1,61 @@
+package matrixmarket
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// longArray spans more blocks than are parsed at once. Its entry number i holds i, on line i+3.
+func longArray(side int, ending string) string {
+	text := fmt.Appendf(nil, "%s%d %d\n", banner("array integer general"), side, side)
+	for i := range side * side {
+		text = fmt.Appendf(text, "%d%*s\n", i, 50+i%7, "")
+	}
+	return strings.ReplaceAll(string(text), "\n", ending)
+}
+
+func TestBlocksKeepOrderAndLineNumbers(t *testing.T) {
+	const side = 300
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		text := longArray(side, ending)
+		m, err := Read(strings.NewReader(text), plenty)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkCSR(t, m)
+		for i, v := range m.Values {
+			if want := i/side + i%side*side; v != float64(want) {
+				t.Fatalf("%q: value %d is %v, want %d", ending, i, v, want)
+			}
+		}
+		spoil := func(with string) string { return strings.Replace(text, "77777 ", with, 1) }
+		for want, bad := range map[string]string{
+			`line 77780: value "x"`:          spoil("x ") + "y",
+			"line 77780: this is binary":     spoil("\x00"),
+			"line 77780: the line is longer": spoil(strings.Repeat("7", 3*maxLineBytes)),
+			"line 90002: the file ends":      spoil(""),
+			"line 90003: more entries":       text + "1",
+		} {
+			if _, err := Read(strings.NewReader(bad), plenty); err == nil || !strings.HasPrefix(err.Error(), want) {
+				t.Errorf("%q: got %v, want %s", ending, err, want)
+			}
+		}
+	}
+}
+
+func TestBlocksNeverPartACRLF(t *testing.T) {
+	data := []byte(strings.Repeat("1", blockBytes) + "\r\n2\r")
+	if advance, _, _ := splitBlock(data, false); advance != blockBytes+2 {
+		t.Errorf("the block ends at %d, want %d", advance, blockBytes+2)
+	}
+}
+
+func TestGzipCutAnywhereSaysSo(t *testing.T) {
+	zipped := gzipped(longArray(100, "\n"))
+	for keep := 5; keep < len(zipped); keep += len(zipped) / 23 {
+		if _, err := Read(strings.NewReader(zipped[:keep]), plenty); err == nil || !strings.Contains(err.Error(), "cut short") {
+			t.Errorf("first %d bytes: got %v", keep, err)
+		}
+	}
+}
