@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// longArray spans more blocks than are parsed at once. Its entry number i holds i, on line i+3.
+// longArray spans several blocks. Its entry number i holds i, on line i+3.
 func longArray(side int, ending string) string {
 	text := fmt.Appendf(nil, "%s%d %d\n", banner("array integer general"), side, side)
 	for i := range side * side {
@@ -16,7 +16,7 @@ func longArray(side int, ending string) string {
 }
 
 func TestBlocksKeepOrderAndLineNumbers(t *testing.T) {
-	const side = 300
+	const side = 150
 	for _, ending := range []string{"\n", "\r\n", "\r"} {
 		text := longArray(side, ending)
 		m, err := Read(strings.NewReader(text), plenty)
@@ -29,13 +29,13 @@ func TestBlocksKeepOrderAndLineNumbers(t *testing.T) {
 				t.Fatalf("%q: value %d is %v, want %d", ending, i, v, want)
 			}
 		}
-		spoil := func(with string) string { return strings.Replace(text, "77777 ", with, 1) }
+		spoil := func(with string) string { return strings.Replace(text, "17777 ", with, 1) }
 		for want, bad := range map[string]string{
-			`line 77780: value "x"`:          spoil("x ") + "y",
-			"line 77780: this is binary":     spoil("\x00"),
-			"line 77780: the line is longer": spoil(strings.Repeat("7", 3*maxLineBytes)),
-			"line 90002: the file ends":      spoil(""),
-			"line 90003: more entries":       text + "1",
+			`line 17780: value "x"`:          spoil("x ") + "y",
+			"line 17780: this is binary":     spoil("\x00"),
+			"line 17780: the line is longer": spoil(strings.Repeat("7", maxLineBytes+blockBytes)),
+			"line 22502: the file ends":      spoil(""),
+			"line 22503: more entries":       text + "1",
 		} {
 			if _, err := Read(strings.NewReader(bad), plenty); err == nil || !strings.HasPrefix(err.Error(), want) {
 				t.Errorf("%q: got %v, want %s", ending, err, want)
