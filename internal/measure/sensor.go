@@ -41,3 +41,6 @@ func (s Series) Conditions() (Conditions, bool) {
 	c.ThrottledFraction = float64(throttled) / float64(len(clocks))
 	return c, c.ClockMHz > 0 || c.PowerW > 0 || c.TemperatureC > 0
 }
+
+// PowerCap is the one throttle reason that a healthy card shows under load.
+const PowerCap = "power-cap"

@@ -1,0 +1,67 @@
+package cuda
+
+import (
+	"ridgeline/internal/op"
+)
+
+// peakClocks is how long a Peak runs at the theoretical rate: about 2 ms.
+const peakClocks = 4e6
+
+// A peakLoop is a kernel of peak.cu or peak_sm90a.cu.
+type peakLoop struct {
+	file, name string
+	// threadsPerSM run in blocks of blockThreads, and each does multiplyAdds in an iteration.
+	threadsPerSM, multiplyAdds int64
+	// perClock is the theoretical multiply-adds of an SM.
+	perClock float64
+}
+
+func (c card) peakLoop(unit op.Unit, dtype op.DType) peakLoop {
+	rate := rates[c.capability]
+	const chains = 8
+	switch {
+	case unit == op.FMA && dtype == op.F32:
+		return peakLoop{"peak", "peak_fma_f32", 1024, 64 * chains, max(rate.f32, 64)}
+	case unit == op.FMA:
+		return peakLoop{"peak", "peak_fma_f64", 1024, 64 * chains, max(rate.f64, 2)}
+	case dtype == op.F64:
+		return peakLoop{"peak", "peak_mma_f64", 512, 2 * chains * 16 * 8 * 8 / warp, rate.tensorF64}
+	case c.hopper():
+		return peakLoop{"peak_sm90a", "peak_wgmma_bf16", 256, 64 * 256 * 64 / 128, rate.tensorBF16}
+	}
+	return peakLoop{"peak", "peak_mma_bf16", 512, 2 * chains * 16 * 8 * 32 / warp, max(rate.tensorBF16, 512)}
+}
+
+func peak(b *binding, p op.Peak) op.Kernel {
+	loop := b.peakLoop(p.Unit, p.DType)
+	iterations := int64(peakClocks*loop.perClock)/(loop.threadsPerSM*loop.multiplyAdds) + 1
+	threads := b.sms * loop.threadsPerSM
+	b.launch(loop.file, loop.name, oneEach(threads), p.Tally, p.Tally.Len(), iterations)
+	k := op.Kernel{Variant: loop.name, Unit: p.Unit, FLOPs: 2 * float64(threads*loop.multiplyAdds*iterations)}
+	// From Hopper on, the data-centre cards reach their full rate only through instructions of their own.
+	if loop.name == "peak_mma_bf16" && b.capability >= 90 && b.capability < 120 {
+		k.Labels = []string{op.LabelLowerBound}
+	}
+	return k
+}
+
+func stream(b *binding, p op.Stream) op.Kernel {
+	name, g := "stream_"+string(p.Traffic), oneEach(b.residentThreads())
+	if p.Traffic == op.Read {
+		if p.Level == "l1" {
+			name += "_l1"
+		}
+		b.launch("stream", name, g, p.Dst, p.Src, p.Src.Len()/4, p.Passes)
+		return op.Kernel{Variant: name}
+	}
+	packs := p.Dst.Len() / 4
+	if p.Level == op.DRAM && p.Passes == 1 {
+		g = oneEach(packs) // see triad_packed
+	}
+	if p.Traffic == op.Write {
+		b.launch("stream", name, g, p.Dst, uint64(p.Word), packs, p.Passes)
+	} else {
+		b.launch("stream", name, g, p.Dst, p.Src, packs, p.Passes)
+	}
+	return op.Kernel{Variant: name}
+}

@@ -1,0 +1,70 @@
+// Compile rebuilds the fatbins whose sources have changed. It runs in the fatbin folder, under go generate.
+//
+// With -check it compiles every source, to prove that it still does, and writes nothing.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+func main() {
+	log.SetFlags(0)
+	check := flag.Bool("check", false, "compile everything and write nothing")
+	flag.Parse()
+	if err := compileAll(*check); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func compileAll(check bool) error {
+	sources, err := findSources("../kernels")
+	if err != nil {
+		return err
+	}
+	recorded := readHashes(hashFile)
+	scratch, err := os.MkdirTemp("", "fatbin")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	for _, s := range sources {
+		if check {
+			group.Go(func() error { return compile(s, filepath.Join(scratch, s.fatbin())) })
+		} else if !s.current(".", recorded) {
+			group.Go(func() error { return compile(s, s.fatbin()) })
+		}
+	}
+	if err := group.Wait(); err != nil || check {
+		return err
+	}
+	return writeHashes(sources)
+}
+
+func compile(s source, output string) error {
+	if _, err := exec.LookPath("nvcc"); err != nil {
+		return fmt.Errorf("%s needs compiling, and nvcc is not on the PATH; see docs/extending.md", s.path)
+	}
+	// Another compiler would change every kernel's speed, and from 13 on would shut out drivers before 580.
+	if version, _ := exec.Command("nvcc", "--version").Output(); !strings.Contains(string(version), "release "+nvccRelease) {
+		return fmt.Errorf("the kernels are built with nvcc %s, and another is on the PATH; see docs/extending.md", nvccRelease)
+	}
+	said, err := exec.Command("nvcc", append(s.flags(), s.path, "-o", output)...).CombinedOutput()
+	// ptxas reports a serialised wgmma pipeline as mere information.
+	if err != nil || len(said) > 0 {
+		return fmt.Errorf("nvcc %s: %v\n%s", s.path, err, said)
+	}
+	log.Print("compiled ", s.path)
+	return nil
+}

@@ -1,0 +1,23 @@
+// Package fatbin embeds the compiled kernels, one fatbin for each source file in ../kernels.
+package fatbin
+
+import (
+	"embed"
+	"unsafe"
+)
+
+//go:generate go run ./compile
+
+//go:embed *.fatbin
+var images embed.FS
+
+// Image returns the code of the source file of that name, without its extension, aligned as the driver needs.
+func Image(name string) ([]byte, error) {
+	data, err := images.ReadFile(name + ".fatbin")
+	if err != nil {
+		return nil, err
+	}
+	aligned := unsafe.Slice((*byte)(unsafe.Pointer(&make([]uint64, len(data)/8+1)[0])), len(data))
+	copy(aligned, data)
+	return aligned, nil
+}

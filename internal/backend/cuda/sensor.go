@@ -1,0 +1,121 @@
+package cuda
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+)
+
+var nvml = &library{
+	title:   "NVML",
+	files:   []string{"libnvidia-ml.so.1"},
+	remedy:  "it comes with the NVIDIA driver's utilities",
+	explain: explainWith("nvmlErrorString"),
+}
+
+const pollInterval = 5 * time.Millisecond
+
+// throttleReasons are the bits of nvmlClocksThrottleReasons that cost speed under load.
+var throttleReasons = []struct {
+	bit  uint64
+	name string
+}{
+	{0x04, measure.PowerCap}, {0x08, "hardware-slowdown"}, {0x20, "software-thermal"},
+	{0x40, "hardware-thermal"}, {0x80, "power-brake"},
+}
+
+// A sensor polls NVML on the side while samples are being taken. Reading between samples would see an idle card,
+// and the pause would rest it.
+type sensor struct {
+	handle uintptr
+	// missing says why there are no readings.
+	missing error
+	latest  atomic.Pointer[measure.Reading]
+	busy    chan struct{}
+	polling sync.WaitGroup
+}
+
+func openSensor(pciAddress string) *sensor {
+	s := &sensor{busy: make(chan struct{}, 1)}
+	if s.missing = nvml.call("nvmlInit_v2"); s.missing == nil {
+		s.missing = nvml.call("nvmlDeviceGetHandleByPciBusId_v2", uintptr(unsafe.Pointer(cString(pciAddress))), uintptr(unsafe.Pointer(&s.handle)))
+	}
+	s.latest.Store(&measure.Reading{})
+	if s.missing == nil {
+		s.polling.Go(func() {
+			for range s.busy {
+				s.latest.Store(s.read())
+				time.Sleep(pollInterval)
+			}
+		})
+	}
+	return s
+}
+
+// watch asks for one more reading.
+func (s *sensor) watch() {
+	select {
+	case s.busy <- struct{}{}:
+	default:
+	}
+}
+
+func (s *sensor) close() {
+	close(s.busy)
+	s.polling.Wait()
+}
+
+// field returns 0 where the card does not report it.
+func (s *sensor) field(function string, selectors ...uintptr) uint64 {
+	value := new(uint64)
+	var err error
+	if len(selectors) == 0 {
+		err = nvml.call(function, s.handle, uintptr(unsafe.Pointer(value)))
+	} else {
+		err = nvml.call(function, s.handle, selectors[0], uintptr(unsafe.Pointer(value)))
+	}
+	if err != nil {
+		return 0
+	}
+	return *value
+}
+
+func (s *sensor) read() *measure.Reading {
+	const smClock, dieTemperature = 1, 0
+	r := &measure.Reading{
+		ClockMHz:     float64(s.field("nvmlDeviceGetClockInfo", smClock)),
+		PowerW:       float64(s.field("nvmlDeviceGetPowerUsage")) / 1e3,
+		TemperatureC: float64(s.field("nvmlDeviceGetTemperature", dieTemperature)),
+	}
+	active := s.field("nvmlDeviceGetCurrentClocksThrottleReasons")
+	for _, reason := range throttleReasons {
+		if active&reason.bit != 0 {
+			r.Throttle = append(r.Throttle, reason.name)
+		}
+	}
+	return r
+}
+
+func (s *sensor) describe(info *op.Info) {
+	if s.missing != nil {
+		info.Warnings = append(info.Warnings, "clock, power and temperature are not recorded: "+s.missing.Error())
+		return
+	}
+	var version [96]byte
+	if nvml.call("nvmlSystemGetDriverVersion", uintptr(unsafe.Pointer(&version)), uintptr(len(version))) == nil {
+		info.Facts["driver"] = unix.ByteSliceToString(version[:])
+	}
+	if limit := s.field("nvmlDeviceGetEnforcedPowerLimit"); limit > 0 {
+		info.Facts["power_limit_w"] = fmt.Sprint(limit / 1000)
+	}
+}
+
+// Sense returns the last reading taken under load.
+func (d *Device) Sense() measure.Reading { return *d.sensor.latest.Load() }
