@@ -60,7 +60,7 @@ var clockMHz = sync.OnceValue(func() float64 {
 	best := time.Duration(math.MaxInt64)
 	for round := range uint64(rounds) {
 		start := time.Now()
-		chain(links, round, ^round)
+		runtime.KeepAlive(chain(links, round, ^round))
 		best = min(best, time.Since(start))
 	}
 	if best <= 0 {

@@ -1,0 +1,160 @@
+package simd
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"ridgeline/internal/op"
+)
+
+func TestLookup(t *testing.T) {
+	if best, err := Lookup(""); err != nil || best != Available()[0] {
+		t.Errorf("the default is %v, %v", best, err)
+	}
+	if _, err := Lookup("sse9"); err == nil || !strings.Contains(err.Error(), "avx512, avx2 and go") {
+		t.Errorf("an unknown name gave %v", err)
+	}
+}
+
+func TestPeak(t *testing.T) { eachRoutines(t, testPeak, testPeak) }
+
+func testPeak[T Float](t *testing.T, r *Routines[T]) {
+	for _, rounds := range []int{0, 1, 1009} {
+		sums := guarded[T](t, r.Peak.Sums)
+		r.Peak.Run(sums, 1, rounds)
+		expect(t, sums, func(int) float64 { return float64(rounds) }, "%d rounds", rounds)
+	}
+}
+
+func TestTriad(t *testing.T) { eachRoutines(t, testTriad, testTriad) }
+
+func testTriad[T Float](t *testing.T, r *Routines[T]) {
+	for n := range 150 {
+		a, b, c := guarded[T](t, n), integers[T](t, 1, n), integers[T](t, 2, n)
+		want := func(i int) float64 { return float64(b[i]) - 3*float64(c[i]) }
+		r.Triad(a, b, c, -3)
+		expect(t, a, want, "n = %d", n)
+		if r.TriadBypass != nil {
+			aligned := guarded[T](t, 160)
+			clear(aligned)
+			r.TriadBypass(aligned[:n], b, c, -3)
+			expect(t, aligned[:n], want, "bypassing, n = %d", n)
+			expect(t, aligned[n:], func(int) float64 { return 0 }, "past n = %d", n)
+		}
+	}
+}
+
+func TestDots(t *testing.T) { eachRoutines(t, testDots, testDots) }
+
+func testDots[T Float](t *testing.T, r *Routines[T]) {
+	for _, m := range []int{1, 3, 4, 7, 8, 9, 16, 23} {
+		for n := range 50 {
+			stride := n + m%2*3
+			y, a, x := guarded[T](t, m), integers[T](t, 1, (m-1)*stride+n), integers[T](t, 2, n)
+			r.Dots(y, a, x, stride)
+			expect(t, y, func(i int) float64 {
+				return sum(0, n, func(j int) float64 { return float64(a[i*stride+j]) * float64(x[j]) })
+			}, "%d × %d", m, n)
+		}
+	}
+}
+
+func TestSparseRows(t *testing.T) { eachRoutines(t, testSparseRows, testSparseRows) }
+
+func testSparseRows[T Float](t *testing.T, r *Routines[T]) {
+	const cols, skipped = 101, 5
+	for rows := range 70 {
+		// Row i has i entries, so each length comes last once.
+		rowStart := guarded[int32](t, rows+1)
+		for i := range rowStart {
+			rowStart[i] = int32(skipped + i*(i-1)/2)
+		}
+		columns := guarded[int32](t, int(rowStart[rows]))
+		for j := range columns {
+			columns[j] = 1 + int32(op.Hash(1, uint64(j))%(cols-1))
+		}
+		y, values, x := guarded[T](t, rows), integers[T](t, 1, len(columns)), integers[T](t, 2, cols)
+		x[0] = guarded[T](t, 1)[0] // an idle lane that read this NaN would spoil its row
+		r.SparseRows(y, rowStart, columns, values, x)
+		expect(t, y, func(i int) float64 {
+			return sum(int(rowStart[i]), int(rowStart[i+1]), func(j int) float64 { return float64(values[j]) * float64(x[columns[j]]) })
+		}, "%d rows", rows)
+	}
+}
+
+func TestTile(t *testing.T) { eachRoutines(t, testTile, testTile) }
+
+func testTile[T Float](t *testing.T, r *Routines[T]) {
+	rows, columns, stride := r.Tile.Rows, r.Tile.Columns, r.Tile.Columns+3
+	for _, depth := range []int{TileGrain, 5 * TileGrain, r.Tile.Depth} {
+		for _, add := range []bool{false, true} {
+			a, b, c := integers[T](t, 1, rows*depth), integers[T](t, 2, depth*columns), integers[T](t, 3, rows*stride-3)
+			before := slices.Clone(c)
+			r.Tile.Run(c, stride, a, b, depth, add, &a[len(a)-1])
+			expect(t, c, func(at int) (want float64) {
+				i, j := at/stride, at%stride
+				if add || j >= columns {
+					want = float64(before[at])
+				}
+				if j >= columns {
+					return want
+				}
+				return want + sum(0, depth, func(k int) float64 {
+					return float64(a[(k/TileGrain*rows+i)*TileGrain+k%TileGrain]) * float64(b[k*columns+j])
+				})
+			}, "depth %d, add %t", depth, add)
+		}
+	}
+}
+
+func TestTranspose(t *testing.T) { eachRoutines(t, testTranspose, testTranspose) }
+
+func testTranspose[T Float](t *testing.T, r *Routines[T]) {
+	rows := r.Transpose.Rows
+	for _, columns := range []int{TileGrain, 7 * TileGrain} {
+		srcStride, dstStride := columns+1, rows+3
+		dst, src := integers[T](t, 1, columns*dstStride-3), integers[T](t, 2, rows*srcStride-1)
+		before := slices.Clone(dst)
+		r.Transpose.Run(dst, dstStride, src, srcStride, columns)
+		expect(t, dst, func(at int) float64 {
+			if k, i := at/dstStride, at%dstStride; i < rows {
+				return float64(src[i*srcStride+k])
+			}
+			return float64(before[at])
+		}, "%d columns", columns)
+	}
+}
+
+func TestMovers(t *testing.T) {
+	const passes, word = 3, 0x89abcdef
+	eachISA(t, func(t *testing.T, isa *ISA) {
+		for _, m := range isa.Movers {
+			for _, n := range []int{0, MoverGrain, 7 * MoverGrain} {
+				dst, src, total := guarded[uint32](t, n), guarded[uint32](t, n), uint32(0)
+				for i := range src {
+					src[i] = uint32(op.Hash(1, uint64(i)))
+					total += passes * src[i]
+				}
+				want := map[op.Traffic][]uint32{
+					op.Read: slices.Clone(dst), op.Write: slices.Repeat([]uint32{word}, n), op.Copy: slices.Clone(src),
+				}[m.Traffic]
+				if got := m.Run(dst, src, word, passes); !slices.Equal(dst, want) || m.Traffic == op.Read && got != total {
+					t.Errorf("%+v is wrong on %d words", m, n)
+				}
+			}
+		}
+	})
+}
+
+func TestFlushKeepsData(t *testing.T) {
+	if !CanFlush() {
+		t.Skip("this CPU has no CLFLUSHOPT")
+	}
+	values := integers[float32](t, 1, 4096)
+	before := slices.Clone(values)
+	Flush(unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 4*len(values)))
+	Flush(nil)
+	expect(t, values, func(i int) float64 { return float64(before[i]) }, "after a flush")
+}
