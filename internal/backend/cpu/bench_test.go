@@ -196,7 +196,7 @@ func BenchmarkSpMV(b *testing.B) {
 		name      string
 		scattered bool
 		length    func(int) int
-	}{{"banded", false, always(27)}, {"random", true, always(27)}, {"powerlaw", true, powerLaw(100_000)}} {
+	}{{"banded", false, always(27)}, {"random", true, always(27)}, {"powerlaw", true, powerLaw(100_000)}, {"short", false, always(5)}} {
 		rowStart, columns := pattern(rows, rows, c.scattered, c.length)
 		for _, dtype := range floats {
 			runBench(b, c.name+"/"+string(dtype), func(b bench) {
@@ -211,7 +211,13 @@ func BenchmarkSpMV(b *testing.B) {
 					Rows: rows, Cols: rows, Y: b.random(dtype, rows), X: b.random(dtype, rows), HostRowStart: rowStart,
 					RowStart: upload(rowStart), Columns: upload(columns), Values: b.random(dtype, len(columns)),
 				}
-				b.race(float64(2*len(columns)), "GFLOP/s", b.bound(p, op.Baseline, op.Tuned))
+				all, whole, isa := b.bound(p, op.Baseline), b.isa, *b.isa
+				b.isa = &isa
+				for i, sparse := range whole.F32.Sparse {
+					isa.F32.Sparse, isa.F64.Sparse = whole.F32.Sparse[i:i+1], whole.F64.Sparse[i:i+1]
+					all = append(all, contender{sparse.Name, b.bound(p, op.Tuned)[0].Kernel})
+				}
+				b.race(float64(2*len(columns)), "GFLOP/s", all)
 			})
 		}
 	}

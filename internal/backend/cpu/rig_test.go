@@ -169,14 +169,19 @@ func (r *rig) checkDescription(k *op.Kernel) {
 	}
 }
 
-// An exact is a float64 sum of products, with what bounds the error of any order of summation.
+// An exact is a sum of products that keeps its own rounding errors (Ogita, Rump and Oishi, 2005),
+// so that it can judge float64 kernels too.
 type exact struct {
-	sum, magnitude float64
-	terms          int
+	sum, lost, magnitude float64
+	terms                int
 }
 
 func (e *exact) add(a, b float64) {
-	e.sum, e.magnitude, e.terms = e.sum+a*b, e.magnitude+math.Abs(a*b), e.terms+1
+	product := float64(a * b)
+	sum := e.sum + product
+	taken := sum - e.sum
+	e.lost += math.FMA(a, b, -product) + (e.sum - (sum - taken)) + (product - taken)
+	e.sum, e.magnitude, e.terms = sum, e.magnitude+math.Abs(product), e.terms+1
 }
 
 func exactDot(a, b []float64) (e exact) {
@@ -186,14 +191,14 @@ func exactDot(a, b []float64) (e exact) {
 	return e
 }
 
-// compare allows the kernel and the reference each a rounding error that grows as the root of the terms.
+// compare allows a rounding error that grows as the root of the number of terms.
 func (r *rig) compare(name string, dtype op.DType, got []float64, want []exact) {
 	r.Helper()
 	if len(got) != len(want) {
 		r.Fatalf("%s: got %d elements, want %d", name, len(got), len(want))
 	}
 	for i, e := range want {
-		if !(math.Abs(got[i]-e.sum) <= 2*math.Sqrt(float64(e.terms))*dtype.Roundoff()*e.magnitude) {
+		if !(math.Abs(got[i]-e.sum-e.lost) <= 2*math.Sqrt(float64(e.terms))*dtype.Roundoff()*e.magnitude) {
 			r.Fatalf("%s %s: element %d is %v, want %v", name, dtype, i, got[i], e.sum)
 		}
 	}

@@ -36,7 +36,11 @@ func bindSpMV[T simd.Float](d *device, p op.SpMV, impl op.Impl) (*op.Kernel, err
 	case impl == op.Baseline:
 		return s.baseline(), nil
 	}
-	return s.tuned(), nil
+	var candidates []*op.Kernel
+	for _, sparse := range simd.For[T](d.isa).Sparse {
+		candidates = append(candidates, s.tuned(sparse))
+	}
+	return d.fastest(candidates, p.Y)
 }
 
 func (s spmv[T]) baseline() *op.Kernel {
@@ -45,7 +49,7 @@ func (s spmv[T]) baseline() *op.Kernel {
 		_, row := pool.Share(len(s.y), 1, thread, s.threads)
 		cuts[thread+1] = cut{row, s.rowStart[row]}
 	}
-	k := &op.Kernel{Variant: "go", Model: s.model(cuts, 1), Limit: "one scalar sum for each row, and " + s.readsOfX()}
+	k := &op.Kernel{Variant: "go", Model: s.model(cuts, simd.Sparse[T]{Lanes: 1}), Limit: "one scalar sum for each row, and " + s.readsOfX()}
 	if imbalance := k.Model[op.ModelImbalance]; imbalance > 1.5 {
 		k.Limit = fmt.Sprintf("rows are shared by count, so the busiest thread has %.1f× the mean work", imbalance)
 	}
@@ -81,8 +85,8 @@ func evenCuts(rowStart []int32, threads int) []cut {
 	return cuts
 }
 
-func (s spmv[T]) tuned() *op.Kernel {
-	routines, cuts := simd.For[T](s.isa), evenCuts(s.rowStart, s.threads)
+func (s spmv[T]) tuned(sparse simd.Sparse[T]) *op.Kernel {
+	cuts := evenCuts(s.rowStart, s.threads)
 	// Each thread's first row may be begun already, and its last is left for another to finish.
 	type ends struct {
 		head, tail [2]int32
@@ -100,13 +104,16 @@ func (s spmv[T]) tuned() *op.Kernel {
 	job := func(thread int) {
 		part, first, end := &parts[thread], cuts[thread].row, cuts[thread+1].row
 		if first < end {
-			routines.SparseRows(s.y[first:first+1], part.head[:], s.columns, s.values, s.x)
-			routines.SparseRows(s.y[first+1:end], s.rowStart[first+1:], s.columns, s.values, s.x)
+			sparse.Run(s.y[first:first+1], part.head[:], s.columns, s.values, s.x)
+			sparse.Run(s.y[first+1:end], s.rowStart[first+1:], s.columns, s.values, s.x)
 		}
-		routines.SparseRows(part.carry[:], part.tail[:], s.columns, s.values, s.x)
+		sparse.Run(part.carry[:], part.tail[:], s.columns, s.values, s.x)
 	}
-	k := &op.Kernel{Variant: s.isa.Name + "-merge-path", Model: s.model(cuts, routines.Lanes)}
-	k.Limit = fmt.Sprintf("%.0f%% of lanes are busy, and %s", 100*k.Model[op.ModelActiveLanes], s.readsOfX())
+	k := &op.Kernel{Variant: s.isa.Name + "-" + sparse.Name, Model: s.model(cuts, sparse)}
+	k.Limit = fmt.Sprintf("%s, and %.0f%% of vector lanes have work", s.readsOfX(), 100*k.Model[op.ModelActiveLanes])
+	if sparse.Lanes == 1 {
+		k.Limit = "scalar code, and " + s.readsOfX()
+	}
 	k.Launch = func() error {
 		if err := s.pool.Launch(job); err != nil {
 			return err

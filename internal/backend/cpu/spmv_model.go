@@ -1,6 +1,9 @@
 package cpu
 
-import "ridgeline/internal/op"
+import (
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
 
 const (
 	sectorBytes = 32
@@ -8,22 +11,32 @@ const (
 	sampledRows = 4096
 )
 
-// model describes code that divides the work at cuts, and takes so many entries of a row at a time.
-func (s spmv[T]) model(cuts []cut, lanes int) map[string]float64 {
+// model describes code that divides the work at cuts, and walks each row as sparse does.
+func (s spmv[T]) model(cuts []cut, sparse simd.Sparse[T]) map[string]float64 {
+	lanes := sparse.Lanes
+	// inVectors is how many of a row's entries do not go singly.
+	inVectors := func(entries int) int {
+		if sparse.Masked {
+			return entries
+		}
+		return entries - entries%lanes
+	}
+	requestsFor := func(entries int) int { return ceilDiv(inVectors(entries), lanes) + entries - inVectors(entries) }
+
 	busiest, requests := 0, 0
 	for i, to := range cuts[1:] {
 		busiest = max(busiest, to.row-cuts[i].row+int(to.entry-cuts[i].entry))
 	}
 	for row := range s.y {
-		requests += ceilDiv(int(s.rowStart[row+1]-s.rowStart[row]), lanes)
+		requests += requestsFor(len(s.row(row)))
 	}
 
 	var sampled, sectors int
 	for row := 0; row < len(s.y); row += ceilDiv(len(s.y), sampledRows) {
 		columns := s.row(row)
-		sampled += ceilDiv(len(columns), lanes)
+		sampled += requestsFor(len(columns))
 		for j, column := range columns {
-			if j%lanes == 0 || s.unit(column, sectorBytes) != s.unit(columns[j-1], sectorBytes) {
+			if j%lanes == 0 || j >= inVectors(len(columns)) || s.unit(column, sectorBytes) != s.unit(columns[j-1], sectorBytes) {
 				sectors++
 			}
 		}
@@ -49,8 +62,8 @@ func (s spmv[T]) readsOfX() string {
 			}
 		}
 	}
-	if home := s.home(len(s.x) * sizeOf[T]() * s.threads); 2*scattered > reads && home != "L1" {
-		return "scattered reads of x each fetch a whole cache line"
+	if 2*scattered > reads && s.home(len(s.x)*sizeOf[T]()*s.threads) != "L1" {
+		return "each scattered read of x fetches a whole cache line"
 	}
 	return "every entry costs a separate load from x"
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"ridgeline/internal/backend/cpu/simd"
 	"ridgeline/internal/op"
 )
 
@@ -74,7 +75,7 @@ func TestSpMV(t *testing.T) {
 	})
 }
 
-func TestSpMVModel(t *testing.T) {
+func TestSpMVBalance(t *testing.T) {
 	eachImpl(t, "spmv", func(r *rig) {
 		skewed := r.checkSpMV("one heavy row", op.F32, 10, 9000, false, func(row int) int { return max(0, 9000-9000*row) })
 		want := 1.0
@@ -84,17 +85,26 @@ func TestSpMVModel(t *testing.T) {
 		if got := skewed.Model[op.ModelImbalance]; math.Abs(got-want) > 0.01 {
 			r.Errorf("imbalance is %v, want %v", got, want)
 		}
-		if r.impl == op.Baseline {
-			return
-		}
-		banded := r.checkSpMV("banded", op.F32, 200, 1000, false, always(27)).Model
-		random := r.checkSpMV("random", op.F32, 200, 100_000, true, always(27)).Model
-		lanes := 27 / (banded[op.ModelActiveLanes])
-		if lanes != math.Round(lanes) || lanes < 27 || lanes > 32 {
-			r.Errorf("rows of 27 occupy %v lanes", lanes)
-		}
-		if near, far := banded[op.ModelSectors], random[op.ModelSectors]; near < 1 || near > 3 || far < near {
-			r.Errorf("sectors a request: %v banded, %v random", near, far)
-		}
 	})
+}
+
+func TestSpMVModel(t *testing.T) {
+	// One row, whose columns fall in the sectors 0 0 0 1, 5 6 7 7, 7 7.
+	columns := []int32{0, 1, 7, 8, 40, 48, 56, 57, 58, 59}
+	s := spmv[float32]{
+		device: &device{threads: 1}, y: make([]float32, 1), values: make([]float32, 10), rowStart: []int32{0, 10}, columns: columns,
+	}
+	for _, c := range []struct {
+		sparse         simd.Sparse[float32]
+		lanes, sectors float64
+	}{
+		{simd.Sparse[float32]{Lanes: 1}, 1, 1},
+		{simd.Sparse[float32]{Lanes: 4}, 10.0 / 16, 7.0 / 4},
+		{simd.Sparse[float32]{Lanes: 8, Masked: true}, 10.0 / 16, 6.0 / 2},
+	} {
+		got := s.model(evenCuts(s.rowStart, 1), c.sparse)
+		if got[op.ModelActiveLanes] != c.lanes || got[op.ModelSectors] != c.sectors {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
 }

@@ -49,7 +49,7 @@ func bindStream(d *device, p op.Stream, _ op.Impl) (*op.Kernel, error) {
 					mover.Run(dst[lo:hi], src[lo:hi], 0, int(p.Passes))
 				}
 			}),
-			Variant: fmt.Sprintf("%s-%dway%s%s", d.isa.Name, mover.Streams, when(mover.Prefetch, "-prefetch"), when(mover.Bypass, "-nt")),
+			Variant: d.isa.Name + "-" + walkName(mover),
 			Limit:   fmt.Sprintf("%s %s bandwidth", p.Level, p.Traffic),
 			Labels:  d.ceilingLabels(),
 		})
@@ -61,6 +61,10 @@ func bindStream(d *device, p op.Stream, _ op.Impl) (*op.Kernel, error) {
 func moversFor(isa *simd.ISA, traffic op.Traffic, toMemory bool) []simd.Mover {
 	bypass := toMemory && slices.ContainsFunc(isa.Movers, func(m simd.Mover) bool { return m.Traffic == traffic && m.Bypass })
 	return slices.DeleteFunc(slices.Clone(isa.Movers), func(m simd.Mover) bool { return m.Traffic != traffic || m.Bypass != bypass })
+}
+
+func walkName(m simd.Mover) string {
+	return fmt.Sprint(m.Streams, "way") + when(m.PrefetchLevel > 0, fmt.Sprint("-prefetch-l", m.PrefetchLevel)) + when(m.Bypass, "-nt")
 }
 
 func when(condition bool, text string) string {

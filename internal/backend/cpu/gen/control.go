@@ -78,6 +78,18 @@ func unlessZero(r Register, body func()) {
 	Label(skip)
 }
 
+// A prefetch fetches so many bytes ahead into a level of cache. The zero value does nothing.
+type prefetch struct{ level, ahead int }
+
+func (p prefetch) of(m Mem) {
+	switch p.level {
+	case 1:
+		PREFETCHT0(m.Offset(p.ahead))
+	case 2:
+		PREFETCHT1(m.Offset(p.ahead))
+	}
+}
+
 // A comb addresses evenly spaced streams with few registers: one pointer reaches four of them.
 type comb struct {
 	pointers  []Register

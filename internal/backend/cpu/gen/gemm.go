@@ -28,13 +28,19 @@ func tile(v vector) fields {
 		}
 	}
 
-	eachOfC(func(sum Register, c Mem) {
-		v.zero(sum)
-		if c.Disp%cacheLine == 0 {
-			PREFETCHT1(c)
-		}
-	})
+	for i := range rows * vectors {
+		v.zero(v.register(i))
+	}
+	rowOfC, lastRow := base("c"), scaled(clone(stride), rows-1)
+	ADDQ(rowOfC, lastRow)
 	consume(number("depth"), tileGrain, func() {
+		Comment("C is prefetched a row at a time, since a burst of misses would hold up the panels.")
+		for offset := 0; offset <= vectors*v.bytes; offset += cacheLine {
+			PREFETCHT1(at(rowOfC, min(offset, vectors*v.bytes-1)))
+		}
+		ADDQ(stride, rowOfC)
+		CMPQ(rowOfC, lastRow)
+		CMOVQHI(lastRow, rowOfC)
 		for k := range tileGrain {
 			tileStep(v, a, b, k, sum)
 			if k < tileWarmed/cacheLine {

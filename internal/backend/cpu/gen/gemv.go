@@ -8,12 +8,11 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-const (
-	// dotBands is how many rows share each load of x. They come from separate bands of the matrix, not from
-	// neighbouring rows, so that memory sees long streams however short the rows are.
-	dotBands = 8
-	dotAhead = 512 // bytes to prefetch by
-)
+// dotBands is how many rows share each load of x. They come from separate bands of the matrix, not from
+// neighbouring rows, so that memory sees long streams however short the rows are. It is 4 or 8.
+const dotBands = 8
+
+var dotPrefetch = prefetch{level: 1, ahead: 512}
 
 // dots emits simd.Routines.Dots.
 func dots(v vector) (name string) {
@@ -65,7 +64,7 @@ func dotRows(v vector, rows comb, count int) {
 	for bytes := cacheLine; bytes >= v.bytes; bytes /= 2 {
 		consume(n, bytes/v.size, func() {
 			for i := range count {
-				PREFETCHT0(rows.at(i, dotAhead))
+				dotPrefetch.of(rows.at(i, 0))
 			}
 			for offset := 0; offset < bytes; offset += v.bytes {
 				step(offset, nil)

@@ -35,9 +35,11 @@ func main() {
 	fence()
 	flush()
 	flushFeature()
-	transposes := map[int]fields{}
+	// These are narrower than any target, so all share them.
+	transposes, inserts := map[int]fields{}, map[int]fields{}
 	for _, size := range []int{4, 8} {
 		transposes[size] = transpose(vector{target{bytes: 32}, size})
+		inserts[size] = sparseInsert(vector{target{bytes: 16}, size})
 	}
 
 	var sets tables
@@ -46,7 +48,8 @@ func main() {
 			v := vector{t, size}
 			return fields{
 				"Lanes": v.lanes(), "Peak": peak(v), "Triad": triad(v, false), "TriadBypass": triad(v, true),
-				"Dots": dots(v), "SparseRows": sparseRows(v), "Tile": tile(v), "Transpose": transposes[size],
+				"Dots": dots(v), "Tile": tile(v), "Transpose": transposes[size],
+				"Sparse": listOf("Sparse["+v.goType()+"]", sparseGather(v), inserts[size]),
 			}.of("Routines[" + v.goType() + "]")
 		}
 		words := vector{t, 4}

@@ -15,33 +15,44 @@ const moverStep = 512
 
 // A walk is one way through a buffer.
 type walk struct {
-	traffic string
-	streams int
-	ahead   int // bytes to prefetch by, or 0
-	bypass  bool
+	traffic  string
+	streams  int
+	prefetch prefetch
+	bypass   bool
 }
 
 // No walk is the fastest at every level on every processor, so the backend tries them.
 var walks = []walk{
-	{"Read", 1, 0, false}, {"Read", 4, 0, false}, {"Read", 4, 1024, false}, {"Read", 8, 512, false},
-	{"Write", 1, 0, false}, {"Write", 4, 0, false}, {"Write", 4, 1024, false},
-	{"Write", 1, 0, true}, {"Write", 4, 0, true},
-	{"Copy", 1, 0, false}, {"Copy", 4, 0, false}, {"Copy", 4, 1024, false},
-	{"Copy", 1, 0, true}, {"Copy", 4, 0, true}, {"Copy", 4, 1024, true},
+	{"Read", 1, prefetch{}, false},
+	{"Read", 4, prefetch{}, false},
+	{"Read", 4, prefetch{2, 2048}, false},
+	{"Read", dotBands, dotPrefetch, false}, // GEMV's own, so that it cannot beat the ceiling
+	{"Write", 1, prefetch{}, false},
+	{"Write", 4, prefetch{}, false},
+	{"Write", 4, prefetch{1, 1024}, false},
+	{"Write", 1, prefetch{}, true},
+	{"Write", 4, prefetch{}, true},
+	{"Copy", 1, prefetch{}, false},
+	{"Copy", 4, prefetch{}, false},
+	{"Copy", 4, prefetch{1, 1024}, false},
+	{"Copy", 1, prefetch{}, true},
+	{"Copy", 4, prefetch{}, true},
+	{"Copy", 4, prefetch{2, 2048}, true},
 }
 
 func movers(v vector) string {
-	var list strings.Builder
+	var list []fields
 	for _, w := range walks {
-		fmt.Fprintf(&list, "{Traffic: op.%s, Streams: %d, Prefetch: %t, Bypass: %t, Run: %s},\n",
-			w.traffic, w.streams, w.ahead > 0, w.bypass, mover(v, w))
+		list = append(list, fields{
+			"Traffic": "op." + w.traffic, "Streams": w.streams, "PrefetchLevel": w.prefetch.level, "Bypass": w.bypass, "Run": mover(v, w),
+		})
 	}
-	return "[]Mover{\n" + list.String() + "}"
+	return listOf("Mover", list...)
 }
 
 // mover emits simd.Mover.Run.
 func mover(v vector, w walk) (name string) {
-	name = fmt.Sprintf("%s%s%sStreams%dAhead%d", strings.ToLower(w.traffic), bypassName(w.bypass), v.name, w.streams, w.ahead)
+	name = fmt.Sprintf("%s%s%sStreams%dPrefetch%d", strings.ToLower(w.traffic), bypassName(w.bypass), v.name, w.streams, w.prefetch.level)
 	begin(name, "func(dst, src []uint32, word uint32, passes int) uint32")
 	const registers = 8
 	reads, writes := w.traffic != "Write", w.traffic != "Read"
@@ -68,10 +79,10 @@ func mover(v vector, w walk) (name string) {
 		consume(clone(gap), step, func() {
 			for i := range moverStep / v.bytes {
 				stream, offset, r := i*v.bytes/step, i*v.bytes%step, v.register(i%registers)
-				if w.ahead > 0 && offset%cacheLine == 0 {
-					PREFETCHT0(src.at(stream, offset+w.ahead))
+				if offset%cacheLine == 0 {
+					w.prefetch.of(src.at(stream, offset))
 					if reads && writes && !w.bypass {
-						PREFETCHT0(dst.at(stream, offset+w.ahead))
+						w.prefetch.of(dst.at(stream, offset))
 					}
 				}
 				switch w.traffic {

@@ -29,6 +29,15 @@ func (f fields) String() string {
 	return text.String() + "}"
 }
 
+// listOf is a Go slice literal.
+func listOf(goType string, elements ...fields) string {
+	var text strings.Builder
+	for _, element := range elements {
+		fmt.Fprintf(&text, "%v,\n", element)
+	}
+	return "[]" + goType + "{\n" + text.String() + "}"
+}
+
 // tables is a Go file with one simd.ISA for each target.
 type tables struct{ body strings.Builder }
 

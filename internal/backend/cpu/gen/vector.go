@@ -71,8 +71,10 @@ func (v vector) storeSum(i, spare int, to Mem) {
 		v.add(sized(spare, 32), sized(i, 32), sized(i, 32))
 	}
 	sum, high := sized(i, 16), sized(spare, 16)
-	VEXTRACTF128(U8(1), sized(i, 32), high)
-	v.add(high, sum, sum)
+	if v.bytes >= 32 {
+		VEXTRACTF128(U8(1), sized(i, 32), high)
+		v.add(high, sum, sum)
+	}
 	VUNPCKHPD(sum, sum, high)
 	v.add(high, sum, sum)
 	if v.size == 4 {

@@ -60,10 +60,10 @@ type Routines[T Float] struct {
 	TriadBypass func(a, b, c []T, scalar T)
 	// Dots sets y[i] to the product of x with a[i·stride:].
 	Dots func(y, a, x []T, stride int)
-	// SparseRows sets y[i] to the product of x with entries rowStart[i] to rowStart[i+1].
-	SparseRows func(y []T, rowStart, columns []int32, values, x []T)
-	Tile       Tile[T]
-	Transpose  Transpose[T]
+	// Sparse has alternatives, as the speed of a gather varies severalfold with the core and its microcode.
+	Sparse    []Sparse[T]
+	Tile      Tile[T]
+	Transpose Transpose[T]
 }
 
 // Peak keeps the multiply-add units full.
@@ -71,6 +71,16 @@ type Peak[T Float] struct {
 	// Run counts to rounds in each of Sums sums, by multiply-adds. Being an argument, one hides that it is 1.
 	Run  func(sums []T, one T, rounds int)
 	Sums int
+}
+
+// Sparse is the inner loop of SpMV.
+type Sparse[T Float] struct {
+	Name string
+	// Run sets y[i] to the product of x with entries rowStart[i] to rowStart[i+1].
+	Run func(y []T, rowStart, columns []int32, values, x []T)
+	// Lanes is how many entries it takes at a time. If Masked, a row's last few go together, and otherwise singly.
+	Lanes  int
+	Masked bool
 }
 
 const (
@@ -106,8 +116,9 @@ const MoverGrain = 128
 type Mover struct {
 	Traffic op.Traffic
 	// Streams is how many parts of the buffer are walked at once.
-	Streams  int
-	Prefetch bool
+	Streams int
+	// PrefetchLevel is the cache that it prefetches into, or 0.
+	PrefetchLevel int
 	// Bypass stores around the caches, to a dst that starts on a cache line.
 	Bypass bool
 	// Run returns the sum of the words read, if Traffic is op.Read.

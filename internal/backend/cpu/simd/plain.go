@@ -5,13 +5,13 @@ var plain = ISA{Name: "go", F32: plainRoutines[float32](), F64: plainRoutines[fl
 
 func plainRoutines[T Float]() Routines[T] {
 	return Routines[T]{
-		Lanes:      1,
-		Peak:       Peak[T]{Run: plainPeak[T], Sums: 12},
-		Triad:      plainTriad[T],
-		Dots:       plainDots[T],
-		SparseRows: plainSparseRows[T],
-		Tile:       Tile[T]{Run: plainTile[T], Rows: 4, Columns: 2, Depth: 256},
-		Transpose:  Transpose[T]{Run: plainTranspose[T], Rows: 2},
+		Lanes:     1,
+		Peak:      Peak[T]{Run: plainPeak[T], Sums: 12},
+		Triad:     plainTriad[T],
+		Dots:      plainDots[T],
+		Sparse:    []Sparse[T]{{Name: "scalar", Run: plainSparseRows[T], Lanes: 1}},
+		Tile:      Tile[T]{Run: plainTile[T], Rows: 4, Columns: 2, Depth: 256},
+		Transpose: Transpose[T]{Run: plainTranspose[T], Rows: 2},
 	}
 }
 

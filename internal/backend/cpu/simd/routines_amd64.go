@@ -17,7 +17,13 @@ func hasCLFLUSHOPT() bool
 func transposeF32(dst []float32, dstStride int, src []float32, srcStride int, columns int)
 
 //go:noescape
+func sparseInsertF32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
+
+//go:noescape
 func transposeF64(dst []float64, dstStride int, src []float64, srcStride int, columns int)
+
+//go:noescape
+func sparseInsertF64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
 
 //go:noescape
 func peakAVX512F32(sums []float32, one float32, rounds int)
@@ -32,10 +38,10 @@ func triadBypassAVX512F32(a []float32, b []float32, c []float32, scalar float32)
 func dotsAVX512F32(y []float32, a []float32, x []float32, stride int)
 
 //go:noescape
-func sparseRowsAVX512F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
+func tileAVX512F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
 
 //go:noescape
-func tileAVX512F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
+func sparseGatherAVX512F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
 
 //go:noescape
 func peakAVX512F64(sums []float64, one float64, rounds int)
@@ -50,55 +56,55 @@ func triadBypassAVX512F64(a []float64, b []float64, c []float64, scalar float64)
 func dotsAVX512F64(y []float64, a []float64, x []float64, stride int)
 
 //go:noescape
-func sparseRowsAVX512F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
-
-//go:noescape
 func tileAVX512F64(c []float64, stride int, a []float64, b []float64, depth int, add bool, warm *float64)
 
 //go:noescape
-func readAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func sparseGatherAVX512F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
 
 //go:noescape
-func readAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func readAVX512Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func readAVX512Streams8Ahead512(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX512Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX512Streams8Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeAVX512Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeBypassAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeAVX512Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeBypassAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeBypassAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeBypassAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyAVX512Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyAVX512Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyBypassAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX512Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyBypassAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+
+//go:noescape
+func copyBypassAVX512Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
 func fftFirstAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
@@ -134,10 +140,10 @@ func triadBypassAVX2F32(a []float32, b []float32, c []float32, scalar float32)
 func dotsAVX2F32(y []float32, a []float32, x []float32, stride int)
 
 //go:noescape
-func sparseRowsAVX2F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
+func tileAVX2F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
 
 //go:noescape
-func tileAVX2F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
+func sparseGatherAVX2F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
 
 //go:noescape
 func peakAVX2F64(sums []float64, one float64, rounds int)
@@ -152,55 +158,55 @@ func triadBypassAVX2F64(a []float64, b []float64, c []float64, scalar float64)
 func dotsAVX2F64(y []float64, a []float64, x []float64, stride int)
 
 //go:noescape
-func sparseRowsAVX2F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
-
-//go:noescape
 func tileAVX2F64(c []float64, stride int, a []float64, b []float64, depth int, add bool, warm *float64)
 
 //go:noescape
-func readAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func sparseGatherAVX2F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
 
 //go:noescape
-func readAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func readAVX2Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func readAVX2Streams8Ahead512(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX2Streams8Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeAVX2Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeBypassAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeAVX2Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeBypassAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeBypassAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeBypassAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyAVX2Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyAVX2Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyBypassAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX2Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyBypassAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+
+//go:noescape
+func copyBypassAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
 func fftFirstAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)

@@ -101,6 +101,106 @@ done2:
 	VZEROUPPER
 	RET
 
+// func sparseInsertF32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseInsertF32(SB), NOSPLIT, $0-120
+	MOVQ columns_base+48(FP), AX
+	MOVQ values_base+72(FP), CX
+	MOVQ x_base+96(FP), DX
+	MOVQ y_base+0(FP), DI
+	MOVQ rowStart_base+24(FP), R8
+	MOVQ y_len+8(FP), R9
+	SUBQ $0x00000001, R9
+	JL   done2
+
+loop1:
+	MOVLQSX    (R8), BX
+	MOVLQSX    4(R8), SI
+	SUBQ       BX, SI
+	VXORPS     X0, X0, X0
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
+	SUBQ       $0x00000008, SI
+	JL         done4
+
+loop3:
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  2048(CX)(BX*4)
+	MOVL        (AX)(BX*4), R10
+	VMOVSS      (DX)(R10*4), X3
+	MOVL        4(AX)(BX*4), R10
+	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
+	MOVL        8(AX)(BX*4), R10
+	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
+	MOVL        12(AX)(BX*4), R10
+	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
+	VFMADD231PS (CX)(BX*4), X3, X0
+	MOVL        16(AX)(BX*4), R10
+	VMOVSS      (DX)(R10*4), X3
+	MOVL        20(AX)(BX*4), R10
+	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
+	MOVL        24(AX)(BX*4), R10
+	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
+	MOVL        28(AX)(BX*4), R10
+	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
+	VFMADD231PS 16(CX)(BX*4), X3, X1
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, SI
+	JGE         loop3
+
+done4:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000004, SI
+	JL   done6
+
+loop5:
+	MOVL        (AX)(BX*4), R10
+	VMOVSS      (DX)(R10*4), X3
+	MOVL        4(AX)(BX*4), R10
+	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
+	MOVL        8(AX)(BX*4), R10
+	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
+	MOVL        12(AX)(BX*4), R10
+	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
+	VFMADD231PS (CX)(BX*4), X3, X0
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, SI
+	JGE         loop5
+
+done6:
+	ADDQ $0x00000004, SI
+	SUBQ $0x00000001, SI
+	JL   done8
+
+loop7:
+	MOVL        (AX)(BX*4), R10
+	VMOVSS      (DX)(R10*4), X3
+	VFMADD231SS (CX)(BX*4), X3, X2
+	ADDQ        $0x00000001, BX
+	SUBQ        $0x00000001, SI
+	JGE         loop7
+
+done8:
+	ADDQ      $0x00000001, SI
+	VADDPS    X1, X0, X0
+	VADDPS    X2, X0, X0
+	VUNPCKHPD X0, X0, X1
+	VADDPS    X1, X0, X0
+	VMOVSHDUP X0, X1
+	VADDSS    X1, X0, X0
+	VMOVSS    X0, (DI)
+	ADDQ      $0x00000004, R8
+	ADDQ      $0x00000004, DI
+	SUBQ      $0x00000001, R9
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000001, R9
+	VZEROUPPER
+	RET
+
 // func transposeF64(dst []float64, dstStride int, src []float64, srcStride int, columns int)
 // Requires: AVX
 TEXT ·transposeF64(SB), NOSPLIT, $0-72
@@ -132,6 +232,102 @@ loop1:
 
 done2:
 	ADDQ $0x00000002, DI
+	VZEROUPPER
+	RET
+
+// func sparseInsertF64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sparseInsertF64(SB), NOSPLIT, $0-120
+	MOVQ columns_base+48(FP), AX
+	MOVQ values_base+72(FP), CX
+	MOVQ x_base+96(FP), DX
+	MOVQ y_base+0(FP), DI
+	MOVQ rowStart_base+24(FP), R8
+	MOVQ y_len+8(FP), R9
+	SUBQ $0x00000001, R9
+	JL   done2
+
+loop1:
+	MOVLQSX    (R8), BX
+	MOVLQSX    4(R8), SI
+	SUBQ       BX, SI
+	VXORPS     X0, X0, X0
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 4096(CX)(BX*8)
+	SUBQ       $0x00000008, SI
+	JL         done4
+
+loop3:
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  4096(CX)(BX*8)
+	MOVL        (AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        4(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD (CX)(BX*8), X3, X0
+	MOVL        8(AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        12(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD 16(CX)(BX*8), X3, X1
+	MOVL        16(AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        20(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD 32(CX)(BX*8), X3, X0
+	MOVL        24(AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        28(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD 48(CX)(BX*8), X3, X1
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, SI
+	JGE         loop3
+
+done4:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000002, SI
+	JL   done6
+
+loop5:
+	MOVL        (AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        4(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD (CX)(BX*8), X3, X0
+	ADDQ        $0x00000002, BX
+	SUBQ        $0x00000002, SI
+	JGE         loop5
+
+done6:
+	ADDQ $0x00000002, SI
+	SUBQ $0x00000001, SI
+	JL   done8
+
+loop7:
+	MOVL        (AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	VFMADD231SD (CX)(BX*8), X3, X2
+	ADDQ        $0x00000001, BX
+	SUBQ        $0x00000001, SI
+	JGE         loop7
+
+done8:
+	ADDQ      $0x00000001, SI
+	VADDPD    X1, X0, X0
+	VADDPD    X2, X0, X0
+	VUNPCKHPD X0, X0, X1
+	VADDPD    X1, X0, X0
+	VMOVSD    X0, (DI)
+	ADDQ      $0x00000004, R8
+	ADDQ      $0x00000008, DI
+	SUBQ      $0x00000001, R9
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000001, R9
 	VZEROUPPER
 	RET
 
@@ -615,150 +811,54 @@ DATA maskRamp<>+56(SB)/8, $0xffffffffffffffff
 DATA maskRamp<>+120(SB)/8, $0x0000000000000000
 GLOBL maskRamp<>(SB), RODATA|NOPTR, $128
 
-// func sparseRowsAVX512F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·sparseRowsAVX512F32(SB), NOSPLIT, $0-120
-	MOVQ y_base+0(FP), AX
-	MOVQ rowStart_base+24(FP), CX
-	MOVQ columns_base+48(FP), DX
-	MOVQ values_base+72(FP), BX
-	MOVQ x_base+96(FP), SI
-	MOVQ y_len+8(FP), R9
-	SUBQ $0x00000001, R9
-	JL   done2
-
-loop1:
-	MOVLQSX (CX), DI
-	MOVLQSX 4(CX), R8
-	SUBQ    DI, R8
-	VXORPS  Z0, Z0, Z0
-	SUBQ    $0x00000010, R8
-	JL      done4
-
-loop3:
-	PREFETCHT0  2048(DX)(DI*4)
-	PREFETCHT0  2048(BX)(DI*4)
-	VMOVUPS     (DX)(DI*4), Z1
-	VMOVUPS     (BX)(DI*4), Z2
-	KXNORW      K0, K0, K1
-	VXORPS      Z3, Z3, Z3
-	VGATHERDPS  (SI)(Z1*4), K1, Z3
-	VFMADD231PS Z2, Z3, Z0
-	ADDQ        $0x00000010, DI
-	SUBQ        $0x00000010, R8
-	JGE         loop3
-
-done4:
-	ADDQ        $0x00000010, R8
-	TESTQ       R8, R8
-	JZ          skip5
-	MOVQ        R8, R10
-	LEAQ        maskRamp<>+0(SB), R8
-	NEGQ        R10
-	VMOVUPS     64(R8)(R10*4), Z4
-	VPMOVD2M    Z4, K1
-	PREFETCHT0  2048(DX)(DI*4)
-	PREFETCHT0  2048(BX)(DI*4)
-	VMOVUPS.Z   (DX)(DI*4), K1, Z1
-	VMOVUPS.Z   (BX)(DI*4), K1, Z2
-	VXORPS      Z3, Z3, Z3
-	VGATHERDPS  (SI)(Z1*4), K1, Z3
-	VFMADD231PS Z2, Z3, Z0
-
-skip5:
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Y1, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X1
-	VADDPS        X1, X0, X0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        X1, X0, X0
-	VMOVSHDUP     X0, X1
-	VADDSS        X1, X0, X0
-	VMOVSS        X0, (AX)
-	ADDQ          $0x00000004, CX
-	ADDQ          $0x00000004, AX
-	SUBQ          $0x00000001, R9
-	JGE           loop1
-
-done2:
-	ADDQ $0x00000001, R9
-	VZEROUPPER
-	RET
-
 // func tileAVX512F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tileAVX512F32(SB), NOSPLIT, $0-104
-	MOVQ       a_base+32(FP), AX
-	MOVQ       b_base+56(FP), CX
-	MOVQ       warm+96(FP), DX
-	MOVQ       stride+24(FP), BX
-	IMUL3Q     $0x00000004, BX, BX
-	MOVQ       c_base+0(FP), SI
-	VXORPS     Z0, Z0, Z0
-	PREFETCHT1 (SI)
-	VXORPS     Z1, Z1, Z1
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z2, Z2, Z2
-	PREFETCHT1 (SI)
-	VXORPS     Z3, Z3, Z3
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z4, Z4, Z4
-	PREFETCHT1 (SI)
-	VXORPS     Z5, Z5, Z5
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z6, Z6, Z6
-	PREFETCHT1 (SI)
-	VXORPS     Z7, Z7, Z7
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z8, Z8, Z8
-	PREFETCHT1 (SI)
-	VXORPS     Z9, Z9, Z9
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z10, Z10, Z10
-	PREFETCHT1 (SI)
-	VXORPS     Z11, Z11, Z11
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z12, Z12, Z12
-	PREFETCHT1 (SI)
-	VXORPS     Z13, Z13, Z13
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z14, Z14, Z14
-	PREFETCHT1 (SI)
-	VXORPS     Z15, Z15, Z15
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z16, Z16, Z16
-	PREFETCHT1 (SI)
-	VXORPS     Z17, Z17, Z17
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z18, Z18, Z18
-	PREFETCHT1 (SI)
-	VXORPS     Z19, Z19, Z19
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z20, Z20, Z20
-	PREFETCHT1 (SI)
-	VXORPS     Z21, Z21, Z21
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z22, Z22, Z22
-	PREFETCHT1 (SI)
-	VXORPS     Z23, Z23, Z23
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	MOVQ       depth+80(FP), SI
-	SUBQ       $0x00000008, SI
-	JL         done2
+	MOVQ   a_base+32(FP), AX
+	MOVQ   b_base+56(FP), CX
+	MOVQ   warm+96(FP), DX
+	MOVQ   stride+24(FP), BX
+	IMUL3Q $0x00000004, BX, BX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ   c_base+0(FP), SI
+	MOVQ   BX, DI
+	IMUL3Q $0x0000000b, DI, DI
+	ADDQ   SI, DI
+	MOVQ   depth+80(FP), R8
+	SUBQ   $0x00000008, R8
+	JL     done2
 
 loop1:
+	// C is prefetched a row at a time, since a burst of misses would hold up the panels.
+	PREFETCHT1   (SI)
+	PREFETCHT1   64(SI)
+	PREFETCHT1   127(SI)
+	ADDQ         BX, SI
+	CMPQ         SI, DI
+	CMOVQHI      DI, SI
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   1024(CX)
 	VMOVUPS      64(CX), Z25
@@ -1090,11 +1190,11 @@ loop1:
 	ADDQ         $0x00000180, AX
 	ADDQ         $0x00000400, CX
 	ADDQ         $0x00000080, DX
-	SUBQ         $0x00000008, SI
+	SUBQ         $0x00000008, R8
 	JGE          loop1
 
 done2:
-	ADDQ    $0x00000008, SI
+	ADDQ    $0x00000008, R8
 	MOVBQZX add+88(FP), AX
 	TESTQ   AX, AX
 	JZ      skip3
@@ -1174,6 +1274,76 @@ skip3:
 	VMOVUPS Z22, (AX)
 	VMOVUPS Z23, 64(AX)
 	ADDQ    BX, AX
+	VZEROUPPER
+	RET
+
+// func sparseGatherAVX512F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·sparseGatherAVX512F32(SB), NOSPLIT, $0-120
+	MOVQ columns_base+48(FP), AX
+	MOVQ values_base+72(FP), CX
+	MOVQ x_base+96(FP), DX
+	MOVQ y_base+0(FP), DI
+	MOVQ rowStart_base+24(FP), R8
+	MOVQ y_len+8(FP), R9
+	SUBQ $0x00000001, R9
+	JL   done2
+
+loop1:
+	MOVLQSX (R8), BX
+	MOVLQSX 4(R8), SI
+	SUBQ    BX, SI
+	VXORPS  Z0, Z0, Z0
+	SUBQ    $0x00000010, SI
+	JL      done4
+
+loop3:
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  2048(CX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Z1
+	VMOVUPS     (CX)(BX*4), Z2
+	KXNORW      K0, K0, K1
+	VXORPS      Z3, Z3, Z3
+	VGATHERDPS  (DX)(Z1*4), K1, Z3
+	VFMADD231PS Z2, Z3, Z0
+	ADDQ        $0x00000010, BX
+	SUBQ        $0x00000010, SI
+	JGE         loop3
+
+done4:
+	ADDQ        $0x00000010, SI
+	TESTQ       SI, SI
+	JZ          skip5
+	MOVQ        SI, R10
+	LEAQ        maskRamp<>+0(SB), SI
+	NEGQ        R10
+	VMOVUPS     64(SI)(R10*4), Z4
+	VPMOVD2M    Z4, K1
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  2048(CX)(BX*4)
+	VMOVUPS.Z   (AX)(BX*4), K1, Z1
+	VMOVUPS.Z   (CX)(BX*4), K1, Z2
+	VXORPS      Z3, Z3, Z3
+	VGATHERDPS  (DX)(Z1*4), K1, Z3
+	VFMADD231PS Z2, Z3, Z0
+
+skip5:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDSS        X1, X0, X0
+	VMOVSS        X0, (DI)
+	ADDQ          $0x00000004, R8
+	ADDQ          $0x00000004, DI
+	SUBQ          $0x00000001, R9
+	JGE           loop1
+
+done2:
+	ADDQ $0x00000001, R9
 	VZEROUPPER
 	RET
 
@@ -1628,148 +1798,54 @@ done7:
 	VZEROUPPER
 	RET
 
-// func sparseRowsAVX512F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
-TEXT ·sparseRowsAVX512F64(SB), NOSPLIT, $0-120
-	MOVQ y_base+0(FP), AX
-	MOVQ rowStart_base+24(FP), CX
-	MOVQ columns_base+48(FP), DX
-	MOVQ values_base+72(FP), BX
-	MOVQ x_base+96(FP), SI
-	MOVQ y_len+8(FP), R9
-	SUBQ $0x00000001, R9
-	JL   done2
-
-loop1:
-	MOVLQSX (CX), DI
-	MOVLQSX 4(CX), R8
-	SUBQ    DI, R8
-	VXORPS  Z0, Z0, Z0
-	SUBQ    $0x00000008, R8
-	JL      done4
-
-loop3:
-	PREFETCHT0  2048(DX)(DI*4)
-	PREFETCHT0  4096(BX)(DI*8)
-	VMOVUPS     (DX)(DI*4), Y1
-	VMOVUPS     (BX)(DI*8), Z2
-	KXNORW      K0, K0, K1
-	VXORPS      Z3, Z3, Z3
-	VGATHERDPD  (SI)(Y1*8), K1, Z3
-	VFMADD231PD Z2, Z3, Z0
-	ADDQ        $0x00000008, DI
-	SUBQ        $0x00000008, R8
-	JGE         loop3
-
-done4:
-	ADDQ        $0x00000008, R8
-	TESTQ       R8, R8
-	JZ          skip5
-	MOVQ        R8, R10
-	LEAQ        maskRamp<>+0(SB), R8
-	NEGQ        R10
-	VMOVUPS     64(R8)(R10*8), Z4
-	VPMOVQ2M    Z4, K1
-	PREFETCHT0  2048(DX)(DI*4)
-	PREFETCHT0  4096(BX)(DI*8)
-	VMOVUPS.Z   (DX)(DI*4), K1, Y1
-	VMOVUPD.Z   (BX)(DI*8), K1, Z2
-	VXORPS      Z3, Z3, Z3
-	VGATHERDPD  (SI)(Y1*8), K1, Z3
-	VFMADD231PD Z2, Z3, Z0
-
-skip5:
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Y1, Y0, Y0
-	VEXTRACTF128  $0x01, Y0, X1
-	VADDPD        X1, X0, X0
-	VUNPCKHPD     X0, X0, X1
-	VADDPD        X1, X0, X0
-	VMOVSD        X0, (AX)
-	ADDQ          $0x00000004, CX
-	ADDQ          $0x00000008, AX
-	SUBQ          $0x00000001, R9
-	JGE           loop1
-
-done2:
-	ADDQ $0x00000001, R9
-	VZEROUPPER
-	RET
-
 // func tileAVX512F64(c []float64, stride int, a []float64, b []float64, depth int, add bool, warm *float64)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tileAVX512F64(SB), NOSPLIT, $0-104
-	MOVQ       a_base+32(FP), AX
-	MOVQ       b_base+56(FP), CX
-	MOVQ       warm+96(FP), DX
-	MOVQ       stride+24(FP), BX
-	IMUL3Q     $0x00000008, BX, BX
-	MOVQ       c_base+0(FP), SI
-	VXORPS     Z0, Z0, Z0
-	PREFETCHT1 (SI)
-	VXORPS     Z1, Z1, Z1
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z2, Z2, Z2
-	PREFETCHT1 (SI)
-	VXORPS     Z3, Z3, Z3
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z4, Z4, Z4
-	PREFETCHT1 (SI)
-	VXORPS     Z5, Z5, Z5
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z6, Z6, Z6
-	PREFETCHT1 (SI)
-	VXORPS     Z7, Z7, Z7
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z8, Z8, Z8
-	PREFETCHT1 (SI)
-	VXORPS     Z9, Z9, Z9
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z10, Z10, Z10
-	PREFETCHT1 (SI)
-	VXORPS     Z11, Z11, Z11
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z12, Z12, Z12
-	PREFETCHT1 (SI)
-	VXORPS     Z13, Z13, Z13
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z14, Z14, Z14
-	PREFETCHT1 (SI)
-	VXORPS     Z15, Z15, Z15
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z16, Z16, Z16
-	PREFETCHT1 (SI)
-	VXORPS     Z17, Z17, Z17
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z18, Z18, Z18
-	PREFETCHT1 (SI)
-	VXORPS     Z19, Z19, Z19
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z20, Z20, Z20
-	PREFETCHT1 (SI)
-	VXORPS     Z21, Z21, Z21
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	VXORPS     Z22, Z22, Z22
-	PREFETCHT1 (SI)
-	VXORPS     Z23, Z23, Z23
-	PREFETCHT1 64(SI)
-	ADDQ       BX, SI
-	MOVQ       depth+80(FP), SI
-	SUBQ       $0x00000008, SI
-	JL         done2
+	MOVQ   a_base+32(FP), AX
+	MOVQ   b_base+56(FP), CX
+	MOVQ   warm+96(FP), DX
+	MOVQ   stride+24(FP), BX
+	IMUL3Q $0x00000008, BX, BX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ   c_base+0(FP), SI
+	MOVQ   BX, DI
+	IMUL3Q $0x0000000b, DI, DI
+	ADDQ   SI, DI
+	MOVQ   depth+80(FP), R8
+	SUBQ   $0x00000008, R8
+	JL     done2
 
 loop1:
+	// C is prefetched a row at a time, since a burst of misses would hold up the panels.
+	PREFETCHT1   (SI)
+	PREFETCHT1   64(SI)
+	PREFETCHT1   127(SI)
+	ADDQ         BX, SI
+	CMPQ         SI, DI
+	CMOVQHI      DI, SI
 	VMOVUPS      (CX), Z24
 	PREFETCHT0   1024(CX)
 	VMOVUPS      64(CX), Z25
@@ -2107,11 +2183,11 @@ loop1:
 	ADDQ         $0x00000300, AX
 	ADDQ         $0x00000400, CX
 	ADDQ         $0x00000080, DX
-	SUBQ         $0x00000008, SI
+	SUBQ         $0x00000008, R8
 	JGE          loop1
 
 done2:
-	ADDQ    $0x00000008, SI
+	ADDQ    $0x00000008, R8
 	MOVBQZX add+88(FP), AX
 	TESTQ   AX, AX
 	JZ      skip3
@@ -2194,9 +2270,77 @@ skip3:
 	VZEROUPPER
 	RET
 
-// func readAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func sparseGatherAVX512F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·sparseGatherAVX512F64(SB), NOSPLIT, $0-120
+	MOVQ columns_base+48(FP), AX
+	MOVQ values_base+72(FP), CX
+	MOVQ x_base+96(FP), DX
+	MOVQ y_base+0(FP), DI
+	MOVQ rowStart_base+24(FP), R8
+	MOVQ y_len+8(FP), R9
+	SUBQ $0x00000001, R9
+	JL   done2
+
+loop1:
+	MOVLQSX (R8), BX
+	MOVLQSX 4(R8), SI
+	SUBQ    BX, SI
+	VXORPS  Z0, Z0, Z0
+	SUBQ    $0x00000008, SI
+	JL      done4
+
+loop3:
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  4096(CX)(BX*8)
+	VMOVUPS     (AX)(BX*4), Y1
+	VMOVUPS     (CX)(BX*8), Z2
+	KXNORW      K0, K0, K1
+	VXORPS      Z3, Z3, Z3
+	VGATHERDPD  (DX)(Y1*8), K1, Z3
+	VFMADD231PD Z2, Z3, Z0
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, SI
+	JGE         loop3
+
+done4:
+	ADDQ        $0x00000008, SI
+	TESTQ       SI, SI
+	JZ          skip5
+	MOVQ        SI, R10
+	LEAQ        maskRamp<>+0(SB), SI
+	NEGQ        R10
+	VMOVUPS     64(SI)(R10*8), Z4
+	VPMOVQ2M    Z4, K1
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  4096(CX)(BX*8)
+	VMOVUPS.Z   (AX)(BX*4), K1, Y1
+	VMOVUPD.Z   (CX)(BX*8), K1, Z2
+	VXORPS      Z3, Z3, Z3
+	VGATHERDPD  (DX)(Y1*8), K1, Z3
+	VFMADD231PD Z2, Z3, Z0
+
+skip5:
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, (DI)
+	ADDQ          $0x00000004, R8
+	ADDQ          $0x00000008, DI
+	SUBQ          $0x00000001, R9
+	JGE           loop1
+
+done2:
+	ADDQ $0x00000001, R9
+	VZEROUPPER
+	RET
+
+// func readAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·readAVX512Streams1Ahead0(SB), NOSPLIT, $64-68
+TEXT ·readAVX512Streams1Prefetch0(SB), NOSPLIT, $64-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2267,9 +2411,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func readAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func readAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·readAVX512Streams4Ahead0(SB), NOSPLIT, $64-68
+TEXT ·readAVX512Streams4Prefetch0(SB), NOSPLIT, $64-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2341,9 +2485,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func readAVX512Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func readAVX512Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·readAVX512Streams4Ahead1024(SB), NOSPLIT, $64-68
+TEXT ·readAVX512Streams4Prefetch2(SB), NOSPLIT, $64-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2367,21 +2511,21 @@ loop1:
 	JL   done4
 
 loop3:
-	PREFETCHT0 1024(DX)
+	PREFETCHT1 2048(DX)
 	VPADDD     (DX), Z0, Z0
-	PREFETCHT0 1088(DX)
+	PREFETCHT1 2112(DX)
 	VPADDD     64(DX), Z1, Z1
-	PREFETCHT0 1024(DX)(AX*1)
+	PREFETCHT1 2048(DX)(AX*1)
 	VPADDD     (DX)(AX*1), Z2, Z2
-	PREFETCHT0 1088(DX)(AX*1)
+	PREFETCHT1 2112(DX)(AX*1)
 	VPADDD     64(DX)(AX*1), Z3, Z3
-	PREFETCHT0 1024(DX)(AX*2)
+	PREFETCHT1 2048(DX)(AX*2)
 	VPADDD     (DX)(AX*2), Z4, Z4
-	PREFETCHT0 1088(DX)(AX*2)
+	PREFETCHT1 2112(DX)(AX*2)
 	VPADDD     64(DX)(AX*2), Z5, Z5
-	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT1 2048(DX)(BX*1)
 	VPADDD     (DX)(BX*1), Z6, Z6
-	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT1 2112(DX)(BX*1)
 	VPADDD     64(DX)(BX*1), Z7, Z7
 	ADDQ       $0x00000080, DX
 	SUBQ       $0x00000080, SI
@@ -2423,9 +2567,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func readAVX512Streams8Ahead512(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func readAVX512Streams8Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·readAVX512Streams8Ahead512(SB), NOSPLIT, $64-68
+TEXT ·readAVX512Streams8Prefetch1(SB), NOSPLIT, $64-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2507,9 +2651,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512F
-TEXT ·writeAVX512Streams1Ahead0(SB), NOSPLIT, $0-68
+TEXT ·writeAVX512Streams1Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
@@ -2551,9 +2695,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512F
-TEXT ·writeAVX512Streams4Ahead0(SB), NOSPLIT, $0-68
+TEXT ·writeAVX512Streams4Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
@@ -2596,9 +2740,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeAVX512Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeAVX512Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512F, MMX+
-TEXT ·writeAVX512Streams4Ahead1024(SB), NOSPLIT, $0-68
+TEXT ·writeAVX512Streams4Prefetch1(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
@@ -2649,9 +2793,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeBypassAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeBypassAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512F, MMX+
-TEXT ·writeBypassAVX512Streams1Ahead0(SB), NOSPLIT, $0-68
+TEXT ·writeBypassAVX512Streams1Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
@@ -2694,9 +2838,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeBypassAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeBypassAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512F, MMX+
-TEXT ·writeBypassAVX512Streams4Ahead0(SB), NOSPLIT, $0-68
+TEXT ·writeBypassAVX512Streams4Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
@@ -2740,9 +2884,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·copyAVX512Streams1Ahead0(SB), NOSPLIT, $0-68
+TEXT ·copyAVX512Streams1Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2799,9 +2943,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·copyAVX512Streams4Ahead0(SB), NOSPLIT, $0-68
+TEXT ·copyAVX512Streams4Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2859,9 +3003,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyAVX512Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyAVX512Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·copyAVX512Streams4Ahead1024(SB), NOSPLIT, $0-68
+TEXT ·copyAVX512Streams4Prefetch1(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2935,9 +3079,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX512Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyBypassAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·copyBypassAVX512Streams1Ahead0(SB), NOSPLIT, $0-68
+TEXT ·copyBypassAVX512Streams1Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2995,9 +3139,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX512Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyBypassAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·copyBypassAVX512Streams4Ahead0(SB), NOSPLIT, $0-68
+TEXT ·copyBypassAVX512Streams4Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3056,9 +3200,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX512Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyBypassAVX512Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·copyBypassAVX512Streams4Ahead1024(SB), NOSPLIT, $0-68
+TEXT ·copyBypassAVX512Streams4Prefetch2(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3083,28 +3227,28 @@ loop1:
 	JL   done4
 
 loop3:
-	PREFETCHT0 1024(DX)
+	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Z0
 	VMOVNTPS   Z0, (SI)
-	PREFETCHT0 1088(DX)
+	PREFETCHT1 2112(DX)
 	VMOVUPS    64(DX), Z1
 	VMOVNTPS   Z1, 64(SI)
-	PREFETCHT0 1024(DX)(AX*1)
+	PREFETCHT1 2048(DX)(AX*1)
 	VMOVUPS    (DX)(AX*1), Z2
 	VMOVNTPS   Z2, (SI)(AX*1)
-	PREFETCHT0 1088(DX)(AX*1)
+	PREFETCHT1 2112(DX)(AX*1)
 	VMOVUPS    64(DX)(AX*1), Z3
 	VMOVNTPS   Z3, 64(SI)(AX*1)
-	PREFETCHT0 1024(DX)(AX*2)
+	PREFETCHT1 2048(DX)(AX*2)
 	VMOVUPS    (DX)(AX*2), Z4
 	VMOVNTPS   Z4, (SI)(AX*2)
-	PREFETCHT0 1088(DX)(AX*2)
+	PREFETCHT1 2112(DX)(AX*2)
 	VMOVUPS    64(DX)(AX*2), Z5
 	VMOVNTPS   Z5, 64(SI)(AX*2)
-	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT1 2048(DX)(BX*1)
 	VMOVUPS    (DX)(BX*1), Z6
 	VMOVNTPS   Z6, (SI)(BX*1)
-	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT1 2112(DX)(BX*1)
 	VMOVUPS    64(DX)(BX*1), Z7
 	VMOVNTPS   Z7, 64(SI)(BX*1)
 	ADDQ       $0x00000080, DX
@@ -4251,111 +4395,41 @@ done9:
 	VZEROUPPER
 	RET
 
-// func sparseRowsAVX2F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·sparseRowsAVX2F32(SB), NOSPLIT, $0-120
-	MOVQ y_base+0(FP), AX
-	MOVQ rowStart_base+24(FP), CX
-	MOVQ columns_base+48(FP), DX
-	MOVQ values_base+72(FP), BX
-	MOVQ x_base+96(FP), SI
-	MOVQ y_len+8(FP), R9
-	SUBQ $0x00000001, R9
-	JL   done2
-
-loop1:
-	MOVLQSX (CX), DI
-	MOVLQSX 4(CX), R8
-	SUBQ    DI, R8
-	VXORPS  Y0, Y0, Y0
-	SUBQ    $0x00000008, R8
-	JL      done4
-
-loop3:
-	PREFETCHT0  2048(DX)(DI*4)
-	PREFETCHT0  2048(BX)(DI*4)
-	VMOVUPS     (DX)(DI*4), Y1
-	VMOVUPS     (BX)(DI*4), Y2
-	VPCMPEQD    Y4, Y4, Y4
-	VXORPS      Y3, Y3, Y3
-	VGATHERDPS  Y4, (SI)(Y1*4), Y3
-	VFMADD231PS Y2, Y3, Y0
-	ADDQ        $0x00000008, DI
-	SUBQ        $0x00000008, R8
-	JGE         loop3
-
-done4:
-	ADDQ        $0x00000008, R8
-	TESTQ       R8, R8
-	JZ          skip5
-	MOVQ        R8, R10
-	LEAQ        maskRamp<>+0(SB), R8
-	NEGQ        R10
-	VMOVUPS     64(R8)(R10*4), Y4
-	PREFETCHT0  2048(DX)(DI*4)
-	PREFETCHT0  2048(BX)(DI*4)
-	VMASKMOVPS  (DX)(DI*4), Y4, Y1
-	VMASKMOVPS  (BX)(DI*4), Y4, Y2
-	VXORPS      Y3, Y3, Y3
-	VGATHERDPS  Y4, (SI)(Y1*4), Y3
-	VFMADD231PS Y2, Y3, Y0
-
-skip5:
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       X1, X0, X0
-	VMOVSHDUP    X0, X1
-	VADDSS       X1, X0, X0
-	VMOVSS       X0, (AX)
-	ADDQ         $0x00000004, CX
-	ADDQ         $0x00000004, AX
-	SUBQ         $0x00000001, R9
-	JGE          loop1
-
-done2:
-	ADDQ $0x00000001, R9
-	VZEROUPPER
-	RET
-
 // func tileAVX2F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·tileAVX2F32(SB), NOSPLIT, $0-104
-	MOVQ       a_base+32(FP), AX
-	MOVQ       b_base+56(FP), CX
-	MOVQ       warm+96(FP), DX
-	MOVQ       stride+24(FP), BX
-	IMUL3Q     $0x00000004, BX, BX
-	MOVQ       c_base+0(FP), SI
-	VXORPS     Y0, Y0, Y0
-	PREFETCHT1 (SI)
-	VXORPS     Y1, Y1, Y1
-	ADDQ       BX, SI
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT1 (SI)
-	VXORPS     Y3, Y3, Y3
-	ADDQ       BX, SI
-	VXORPS     Y4, Y4, Y4
-	PREFETCHT1 (SI)
-	VXORPS     Y5, Y5, Y5
-	ADDQ       BX, SI
-	VXORPS     Y6, Y6, Y6
-	PREFETCHT1 (SI)
-	VXORPS     Y7, Y7, Y7
-	ADDQ       BX, SI
-	VXORPS     Y8, Y8, Y8
-	PREFETCHT1 (SI)
-	VXORPS     Y9, Y9, Y9
-	ADDQ       BX, SI
-	VXORPS     Y10, Y10, Y10
-	PREFETCHT1 (SI)
-	VXORPS     Y11, Y11, Y11
-	ADDQ       BX, SI
-	MOVQ       depth+80(FP), SI
-	SUBQ       $0x00000008, SI
-	JL         done2
+	MOVQ   a_base+32(FP), AX
+	MOVQ   b_base+56(FP), CX
+	MOVQ   warm+96(FP), DX
+	MOVQ   stride+24(FP), BX
+	IMUL3Q $0x00000004, BX, BX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   c_base+0(FP), SI
+	MOVQ   BX, DI
+	IMUL3Q $0x00000005, DI, DI
+	ADDQ   SI, DI
+	MOVQ   depth+80(FP), R8
+	SUBQ   $0x00000008, R8
+	JL     done2
 
 loop1:
+	// C is prefetched a row at a time, since a burst of misses would hold up the panels.
+	PREFETCHT1   (SI)
+	PREFETCHT1   63(SI)
+	ADDQ         BX, SI
+	CMPQ         SI, DI
+	CMOVQHI      DI, SI
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   512(CX)
 	VMOVUPS      32(CX), Y13
@@ -4532,11 +4606,11 @@ loop1:
 	ADDQ         $0x000000c0, AX
 	ADDQ         $0x00000200, CX
 	ADDQ         $0x00000080, DX
-	SUBQ         $0x00000008, SI
+	SUBQ         $0x00000008, R8
 	JGE          loop1
 
 done2:
-	ADDQ    $0x00000008, SI
+	ADDQ    $0x00000008, R8
 	MOVBQZX add+88(FP), AX
 	TESTQ   AX, AX
 	JZ      skip3
@@ -4580,6 +4654,73 @@ skip3:
 	VMOVUPS Y10, (AX)
 	VMOVUPS Y11, 32(AX)
 	ADDQ    BX, AX
+	VZEROUPPER
+	RET
+
+// func sparseGatherAVX2F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·sparseGatherAVX2F32(SB), NOSPLIT, $0-120
+	MOVQ columns_base+48(FP), AX
+	MOVQ values_base+72(FP), CX
+	MOVQ x_base+96(FP), DX
+	MOVQ y_base+0(FP), DI
+	MOVQ rowStart_base+24(FP), R8
+	MOVQ y_len+8(FP), R9
+	SUBQ $0x00000001, R9
+	JL   done2
+
+loop1:
+	MOVLQSX (R8), BX
+	MOVLQSX 4(R8), SI
+	SUBQ    BX, SI
+	VXORPS  Y0, Y0, Y0
+	SUBQ    $0x00000008, SI
+	JL      done4
+
+loop3:
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  2048(CX)(BX*4)
+	VMOVUPS     (AX)(BX*4), Y1
+	VMOVUPS     (CX)(BX*4), Y2
+	VPCMPEQD    Y4, Y4, Y4
+	VXORPS      Y3, Y3, Y3
+	VGATHERDPS  Y4, (DX)(Y1*4), Y3
+	VFMADD231PS Y2, Y3, Y0
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, SI
+	JGE         loop3
+
+done4:
+	ADDQ        $0x00000008, SI
+	TESTQ       SI, SI
+	JZ          skip5
+	MOVQ        SI, R10
+	LEAQ        maskRamp<>+0(SB), SI
+	NEGQ        R10
+	VMOVUPS     64(SI)(R10*4), Y4
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  2048(CX)(BX*4)
+	VMASKMOVPS  (AX)(BX*4), Y4, Y1
+	VMASKMOVPS  (CX)(BX*4), Y4, Y2
+	VXORPS      Y3, Y3, Y3
+	VGATHERDPS  Y4, (DX)(Y1*4), Y3
+	VFMADD231PS Y2, Y3, Y0
+
+skip5:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	VMOVSS       X0, (DI)
+	ADDQ         $0x00000004, R8
+	ADDQ         $0x00000004, DI
+	SUBQ         $0x00000001, R9
+	JGE          loop1
+
+done2:
+	ADDQ $0x00000001, R9
 	VZEROUPPER
 	RET
 
@@ -5050,113 +5191,41 @@ done9:
 	VZEROUPPER
 	RET
 
-// func sparseRowsAVX2F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·sparseRowsAVX2F64(SB), NOSPLIT, $0-120
-	MOVQ y_base+0(FP), AX
-	MOVQ rowStart_base+24(FP), CX
-	MOVQ columns_base+48(FP), DX
-	MOVQ values_base+72(FP), BX
-	MOVQ x_base+96(FP), SI
-	MOVQ y_len+8(FP), R9
-	SUBQ $0x00000001, R9
-	JL   done2
-
-loop1:
-	MOVLQSX (CX), DI
-	MOVLQSX 4(CX), R8
-	SUBQ    DI, R8
-	VXORPS  Y0, Y0, Y0
-	SUBQ    $0x00000004, R8
-	JL      done4
-
-loop3:
-	PREFETCHT0  2048(DX)(DI*4)
-	PREFETCHT0  4096(BX)(DI*8)
-	VMOVUPS     (DX)(DI*4), X1
-	VMOVUPS     (BX)(DI*8), Y2
-	VPCMPEQD    Y4, Y4, Y4
-	VXORPS      Y3, Y3, Y3
-	VGATHERDPD  Y4, (SI)(X1*8), Y3
-	VFMADD231PD Y2, Y3, Y0
-	ADDQ        $0x00000004, DI
-	SUBQ        $0x00000004, R8
-	JGE         loop3
-
-done4:
-	ADDQ        $0x00000004, R8
-	TESTQ       R8, R8
-	JZ          skip5
-	MOVQ        R8, R11
-	LEAQ        maskRamp<>+0(SB), R10
-	NEGQ        R11
-	VMOVUPS     64(R10)(R11*8), Y4
-	MOVQ        R8, R10
-	LEAQ        maskRamp<>+0(SB), R8
-	NEGQ        R10
-	VMOVUPS     64(R8)(R10*4), X5
-	PREFETCHT0  2048(DX)(DI*4)
-	PREFETCHT0  4096(BX)(DI*8)
-	VMASKMOVPS  (DX)(DI*4), X5, X1
-	VMASKMOVPD  (BX)(DI*8), Y4, Y2
-	VXORPS      Y3, Y3, Y3
-	VGATHERDPD  Y4, (SI)(X1*8), Y3
-	VFMADD231PD Y2, Y3, Y0
-
-skip5:
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VADDPD       X1, X0, X0
-	VMOVSD       X0, (AX)
-	ADDQ         $0x00000004, CX
-	ADDQ         $0x00000008, AX
-	SUBQ         $0x00000001, R9
-	JGE          loop1
-
-done2:
-	ADDQ $0x00000001, R9
-	VZEROUPPER
-	RET
-
 // func tileAVX2F64(c []float64, stride int, a []float64, b []float64, depth int, add bool, warm *float64)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·tileAVX2F64(SB), NOSPLIT, $0-104
-	MOVQ       a_base+32(FP), AX
-	MOVQ       b_base+56(FP), CX
-	MOVQ       warm+96(FP), DX
-	MOVQ       stride+24(FP), BX
-	IMUL3Q     $0x00000008, BX, BX
-	MOVQ       c_base+0(FP), SI
-	VXORPS     Y0, Y0, Y0
-	PREFETCHT1 (SI)
-	VXORPS     Y1, Y1, Y1
-	ADDQ       BX, SI
-	VXORPS     Y2, Y2, Y2
-	PREFETCHT1 (SI)
-	VXORPS     Y3, Y3, Y3
-	ADDQ       BX, SI
-	VXORPS     Y4, Y4, Y4
-	PREFETCHT1 (SI)
-	VXORPS     Y5, Y5, Y5
-	ADDQ       BX, SI
-	VXORPS     Y6, Y6, Y6
-	PREFETCHT1 (SI)
-	VXORPS     Y7, Y7, Y7
-	ADDQ       BX, SI
-	VXORPS     Y8, Y8, Y8
-	PREFETCHT1 (SI)
-	VXORPS     Y9, Y9, Y9
-	ADDQ       BX, SI
-	VXORPS     Y10, Y10, Y10
-	PREFETCHT1 (SI)
-	VXORPS     Y11, Y11, Y11
-	ADDQ       BX, SI
-	MOVQ       depth+80(FP), SI
-	SUBQ       $0x00000008, SI
-	JL         done2
+	MOVQ   a_base+32(FP), AX
+	MOVQ   b_base+56(FP), CX
+	MOVQ   warm+96(FP), DX
+	MOVQ   stride+24(FP), BX
+	IMUL3Q $0x00000008, BX, BX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   c_base+0(FP), SI
+	MOVQ   BX, DI
+	IMUL3Q $0x00000005, DI, DI
+	ADDQ   SI, DI
+	MOVQ   depth+80(FP), R8
+	SUBQ   $0x00000008, R8
+	JL     done2
 
 loop1:
+	// C is prefetched a row at a time, since a burst of misses would hold up the panels.
+	PREFETCHT1   (SI)
+	PREFETCHT1   63(SI)
+	ADDQ         BX, SI
+	CMPQ         SI, DI
+	CMOVQHI      DI, SI
 	VMOVUPS      (CX), Y12
 	PREFETCHT0   512(CX)
 	VMOVUPS      32(CX), Y13
@@ -5336,11 +5405,11 @@ loop1:
 	ADDQ         $0x00000180, AX
 	ADDQ         $0x00000200, CX
 	ADDQ         $0x00000080, DX
-	SUBQ         $0x00000008, SI
+	SUBQ         $0x00000008, R8
 	JGE          loop1
 
 done2:
-	ADDQ    $0x00000008, SI
+	ADDQ    $0x00000008, R8
 	MOVBQZX add+88(FP), AX
 	TESTQ   AX, AX
 	JZ      skip3
@@ -5387,9 +5456,78 @@ skip3:
 	VZEROUPPER
 	RET
 
-// func readAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func sparseGatherAVX2F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·sparseGatherAVX2F64(SB), NOSPLIT, $0-120
+	MOVQ columns_base+48(FP), AX
+	MOVQ values_base+72(FP), CX
+	MOVQ x_base+96(FP), DX
+	MOVQ y_base+0(FP), DI
+	MOVQ rowStart_base+24(FP), R8
+	MOVQ y_len+8(FP), R9
+	SUBQ $0x00000001, R9
+	JL   done2
+
+loop1:
+	MOVLQSX (R8), BX
+	MOVLQSX 4(R8), SI
+	SUBQ    BX, SI
+	VXORPS  Y0, Y0, Y0
+	SUBQ    $0x00000004, SI
+	JL      done4
+
+loop3:
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  4096(CX)(BX*8)
+	VMOVUPS     (AX)(BX*4), X1
+	VMOVUPS     (CX)(BX*8), Y2
+	VPCMPEQD    Y4, Y4, Y4
+	VXORPS      Y3, Y3, Y3
+	VGATHERDPD  Y4, (DX)(X1*8), Y3
+	VFMADD231PD Y2, Y3, Y0
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, SI
+	JGE         loop3
+
+done4:
+	ADDQ        $0x00000004, SI
+	TESTQ       SI, SI
+	JZ          skip5
+	MOVQ        SI, R11
+	LEAQ        maskRamp<>+0(SB), R10
+	NEGQ        R11
+	VMOVUPS     64(R10)(R11*8), Y4
+	MOVQ        SI, R10
+	LEAQ        maskRamp<>+0(SB), SI
+	NEGQ        R10
+	VMOVUPS     64(SI)(R10*4), X5
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  4096(CX)(BX*8)
+	VMASKMOVPS  (AX)(BX*4), X5, X1
+	VMASKMOVPD  (CX)(BX*8), Y4, Y2
+	VXORPS      Y3, Y3, Y3
+	VGATHERDPD  Y4, (DX)(X1*8), Y3
+	VFMADD231PD Y2, Y3, Y0
+
+skip5:
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, (DI)
+	ADDQ         $0x00000004, R8
+	ADDQ         $0x00000008, DI
+	SUBQ         $0x00000001, R9
+	JGE          loop1
+
+done2:
+	ADDQ $0x00000001, R9
+	VZEROUPPER
+	RET
+
+// func readAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2
-TEXT ·readAVX2Streams1Ahead0(SB), NOSPLIT, $32-68
+TEXT ·readAVX2Streams1Prefetch0(SB), NOSPLIT, $32-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -5460,9 +5598,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func readAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func readAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2
-TEXT ·readAVX2Streams4Ahead0(SB), NOSPLIT, $32-68
+TEXT ·readAVX2Streams4Prefetch0(SB), NOSPLIT, $32-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -5534,9 +5672,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func readAVX2Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func readAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2, MMX+
-TEXT ·readAVX2Streams4Ahead1024(SB), NOSPLIT, $32-68
+TEXT ·readAVX2Streams4Prefetch2(SB), NOSPLIT, $32-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -5560,28 +5698,28 @@ loop1:
 	JL   done4
 
 loop3:
-	PREFETCHT0 1024(DX)
+	PREFETCHT1 2048(DX)
 	VPADDD     (DX), Y0, Y0
 	VPADDD     32(DX), Y1, Y1
-	PREFETCHT0 1088(DX)
+	PREFETCHT1 2112(DX)
 	VPADDD     64(DX), Y2, Y2
 	VPADDD     96(DX), Y3, Y3
-	PREFETCHT0 1024(DX)(AX*1)
+	PREFETCHT1 2048(DX)(AX*1)
 	VPADDD     (DX)(AX*1), Y4, Y4
 	VPADDD     32(DX)(AX*1), Y5, Y5
-	PREFETCHT0 1088(DX)(AX*1)
+	PREFETCHT1 2112(DX)(AX*1)
 	VPADDD     64(DX)(AX*1), Y6, Y6
 	VPADDD     96(DX)(AX*1), Y7, Y7
-	PREFETCHT0 1024(DX)(AX*2)
+	PREFETCHT1 2048(DX)(AX*2)
 	VPADDD     (DX)(AX*2), Y0, Y0
 	VPADDD     32(DX)(AX*2), Y1, Y1
-	PREFETCHT0 1088(DX)(AX*2)
+	PREFETCHT1 2112(DX)(AX*2)
 	VPADDD     64(DX)(AX*2), Y2, Y2
 	VPADDD     96(DX)(AX*2), Y3, Y3
-	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT1 2048(DX)(BX*1)
 	VPADDD     (DX)(BX*1), Y4, Y4
 	VPADDD     32(DX)(BX*1), Y5, Y5
-	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT1 2112(DX)(BX*1)
 	VPADDD     64(DX)(BX*1), Y6, Y6
 	VPADDD     96(DX)(BX*1), Y7, Y7
 	ADDQ       $0x00000080, DX
@@ -5616,9 +5754,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func readAVX2Streams8Ahead512(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func readAVX2Streams8Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2, MMX+
-TEXT ·readAVX2Streams8Ahead512(SB), NOSPLIT, $32-68
+TEXT ·readAVX2Streams8Prefetch1(SB), NOSPLIT, $32-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -5700,9 +5838,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2
-TEXT ·writeAVX2Streams1Ahead0(SB), NOSPLIT, $0-68
+TEXT ·writeAVX2Streams1Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
@@ -5752,9 +5890,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2
-TEXT ·writeAVX2Streams4Ahead0(SB), NOSPLIT, $0-68
+TEXT ·writeAVX2Streams4Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
@@ -5805,9 +5943,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeAVX2Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeAVX2Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2, MMX+
-TEXT ·writeAVX2Streams4Ahead1024(SB), NOSPLIT, $0-68
+TEXT ·writeAVX2Streams4Prefetch1(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
@@ -5866,9 +6004,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeBypassAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeBypassAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2, MMX+
-TEXT ·writeBypassAVX2Streams1Ahead0(SB), NOSPLIT, $0-68
+TEXT ·writeBypassAVX2Streams1Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
@@ -5919,9 +6057,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeBypassAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeBypassAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2, MMX+
-TEXT ·writeBypassAVX2Streams4Ahead0(SB), NOSPLIT, $0-68
+TEXT ·writeBypassAVX2Streams4Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
@@ -5973,9 +6111,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX
-TEXT ·copyAVX2Streams1Ahead0(SB), NOSPLIT, $0-68
+TEXT ·copyAVX2Streams1Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6048,9 +6186,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX
-TEXT ·copyAVX2Streams4Ahead0(SB), NOSPLIT, $0-68
+TEXT ·copyAVX2Streams4Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6124,9 +6262,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyAVX2Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyAVX2Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, MMX+
-TEXT ·copyAVX2Streams4Ahead1024(SB), NOSPLIT, $0-68
+TEXT ·copyAVX2Streams4Prefetch1(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6216,9 +6354,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX2Streams1Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyBypassAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, MMX+
-TEXT ·copyBypassAVX2Streams1Ahead0(SB), NOSPLIT, $0-68
+TEXT ·copyBypassAVX2Streams1Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6292,9 +6430,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX2Streams4Ahead0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyBypassAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, MMX+
-TEXT ·copyBypassAVX2Streams4Ahead0(SB), NOSPLIT, $0-68
+TEXT ·copyBypassAVX2Streams4Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6369,9 +6507,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX2Streams4Ahead1024(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyBypassAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, MMX+
-TEXT ·copyBypassAVX2Streams4Ahead1024(SB), NOSPLIT, $0-68
+TEXT ·copyBypassAVX2Streams4Prefetch2(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6396,42 +6534,42 @@ loop1:
 	JL   done4
 
 loop3:
-	PREFETCHT0 1024(DX)
+	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Y0
 	VMOVNTPS   Y0, (SI)
 	VMOVUPS    32(DX), Y1
 	VMOVNTPS   Y1, 32(SI)
-	PREFETCHT0 1088(DX)
+	PREFETCHT1 2112(DX)
 	VMOVUPS    64(DX), Y2
 	VMOVNTPS   Y2, 64(SI)
 	VMOVUPS    96(DX), Y3
 	VMOVNTPS   Y3, 96(SI)
-	PREFETCHT0 1024(DX)(AX*1)
+	PREFETCHT1 2048(DX)(AX*1)
 	VMOVUPS    (DX)(AX*1), Y4
 	VMOVNTPS   Y4, (SI)(AX*1)
 	VMOVUPS    32(DX)(AX*1), Y5
 	VMOVNTPS   Y5, 32(SI)(AX*1)
-	PREFETCHT0 1088(DX)(AX*1)
+	PREFETCHT1 2112(DX)(AX*1)
 	VMOVUPS    64(DX)(AX*1), Y6
 	VMOVNTPS   Y6, 64(SI)(AX*1)
 	VMOVUPS    96(DX)(AX*1), Y7
 	VMOVNTPS   Y7, 96(SI)(AX*1)
-	PREFETCHT0 1024(DX)(AX*2)
+	PREFETCHT1 2048(DX)(AX*2)
 	VMOVUPS    (DX)(AX*2), Y0
 	VMOVNTPS   Y0, (SI)(AX*2)
 	VMOVUPS    32(DX)(AX*2), Y1
 	VMOVNTPS   Y1, 32(SI)(AX*2)
-	PREFETCHT0 1088(DX)(AX*2)
+	PREFETCHT1 2112(DX)(AX*2)
 	VMOVUPS    64(DX)(AX*2), Y2
 	VMOVNTPS   Y2, 64(SI)(AX*2)
 	VMOVUPS    96(DX)(AX*2), Y3
 	VMOVNTPS   Y3, 96(SI)(AX*2)
-	PREFETCHT0 1024(DX)(BX*1)
+	PREFETCHT1 2048(DX)(BX*1)
 	VMOVUPS    (DX)(BX*1), Y4
 	VMOVNTPS   Y4, (SI)(BX*1)
 	VMOVUPS    32(DX)(BX*1), Y5
 	VMOVNTPS   Y5, 32(SI)(BX*1)
-	PREFETCHT0 1088(DX)(BX*1)
+	PREFETCHT1 2112(DX)(BX*1)
 	VMOVUPS    64(DX)(BX*1), Y6
 	VMOVNTPS   Y6, 64(SI)(BX*1)
 	VMOVUPS    96(DX)(BX*1), Y7

@@ -64,6 +64,12 @@ func testDots[T Float](t *testing.T, r *Routines[T]) {
 func TestSparseRows(t *testing.T) { eachRoutines(t, testSparseRows, testSparseRows) }
 
 func testSparseRows[T Float](t *testing.T, r *Routines[T]) {
+	for _, sparse := range r.Sparse {
+		t.Run(sparse.Name, func(t *testing.T) { testSparse(t, sparse) })
+	}
+}
+
+func testSparse[T Float](t *testing.T, sparse Sparse[T]) {
 	const cols, skipped = 101, 5
 	for rows := range 70 {
 		// Row i has i entries, so each length comes last once.
@@ -77,7 +83,7 @@ func testSparseRows[T Float](t *testing.T, r *Routines[T]) {
 		}
 		y, values, x := guarded[T](t, rows), integers[T](t, 1, len(columns)), integers[T](t, 2, cols)
 		x[0] = guarded[T](t, 1)[0] // an idle lane that read this NaN would spoil its row
-		r.SparseRows(y, rowStart, columns, values, x)
+		sparse.Run(y, rowStart, columns, values, x)
 		expect(t, y, func(i int) float64 {
 			return sum(int(rowStart[i]), int(rowStart[i+1]), func(j int) float64 { return float64(values[j]) * float64(x[columns[j]]) })
 		}, "%d rows", rows)
