@@ -14,6 +14,8 @@ import (
 // mostPanels keeps the image within bounds: it is enough for a node's CPU and eight GPUs.
 const mostPanels = 12
 
+const unsettledChartLegend = "A figure marked " + unsettledMark + " did not settle."
+
 // rooflinePanels are the panels of the exported chart.
 func rooflinePanels(runs []result.Run) (panels []chart.Chart) {
 	points := suppliedPoints(runs)
@@ -41,6 +43,9 @@ func chartable(runs []result.Run) []machine {
 
 func (m machine) chart(points []result.Record) chart.Roofline {
 	c := chart.Roofline{Title: "Roofline of " + human.Printable(m.name), Subtitle: human.Printable(m.subtitle())}
+	if slices.ContainsFunc(m.roofs, unsettled) {
+		c.Subtitle = human.Join(". ", c.Subtitle, unsettledChartLegend)
+	}
 	addRoofs(&c, m.roofs, chart.Text)
 	m.addRidges(&c, m.mainRoofs(), chart.Text)
 	problems := m.problems()
@@ -67,6 +72,9 @@ func overlayChart(runs []result.Run) (c chart.Roofline) {
 	if len(all) > chart.SeriesInks {
 		c.Subtitle += fmt.Sprintf(" (the first %d of %d devices)", chart.SeriesInks, len(all))
 		all = all[:chart.SeriesInks]
+	}
+	if slices.ContainsFunc(all, func(m machine) bool { return slices.ContainsFunc(m.roofs, unsettled) }) {
+		c.Subtitle += ". " + unsettledChartLegend
 	}
 	var keys []chart.Key
 	for i, m := range all {
@@ -148,9 +156,10 @@ func addRoofs(c *chart.Roofline, roofs []result.Record, ink chart.Ink) {
 			levelInk = chart.Muted
 		}
 		var rates []string
-		for i, r := range level {
+		for _, r := range level {
+			minor := len(level) > 1 && r.Params.Text("traffic") != "read" // ridges lie on the read roof
 			rates = append(rates, roofLabel(r.Params.Text("traffic"), r))
-			c.Bandwidth = append(c.Bandwidth, chart.Roof{Rate: ceilingRate(r), Meets: topRate(compute), Ink: levelInk, Minor: i > 0})
+			c.Bandwidth = append(c.Bandwidth, chart.Roof{Rate: ceilingRate(r), Meets: topRate(compute), Ink: levelInk, Minor: minor})
 		}
 		c.Bandwidth[first].Label = human.Printable(human.Join(" ", levelName(level[0]), shareUnit(rates), allTags(level)))
 	}

@@ -73,7 +73,7 @@ func kernelGrid(kernels []result.Record) *grid {
 		g.add(r, continues, []cell{problem, {Text: r.Impl, Under: r.Variant, Tags: r.Labels}}, []cell{
 			timeCell(r),
 			{Text: shown(r, result.GFLOPs, flopRate), Under: shown(r, result.GBytes, byteRate)},
-			{Text: human.Join(" ", shown(r, result.RoofFraction, human.Percent), r.Details[result.DetailBound]), Share: min(max(share, 0), 1)},
+			{Text: human.Join(" ", shown(r, result.RoofFraction, human.Percent), boundName(r)), Share: min(max(share, 0), 1)},
 			speedupCell(r),
 			{Text: r.Details[result.DetailLimit], Under: smallPrint(r), Prose: true},
 		})

@@ -65,7 +65,7 @@ func (p problem) plot(label string, ink chart.Ink) chart.Problem {
 
 // familyLabels name a size only to tell problems apart, and only the ends of a long sweep.
 func (m machine) familyLabels(family []problem) []string {
-	const longSweep = 4
+	const longSweep = 6
 	size := func(p problem) int64 { n, _ := p[0].Params.Int("size"); return n }
 	bySize := func(a, b problem) int { return cmp.Compare(size(a), size(b)) }
 	smallest, largest := size(slices.MinFunc(family, bySize)), size(slices.MaxFunc(family, bySize))

@@ -52,7 +52,7 @@ func kernelRow(r result.Record) row {
 			{Text: marked(r, shown(r, result.TimeUS, human.Microseconds))},
 			{Text: shown(r, result.GFLOPs, flopRate)},
 			{Text: shown(r, result.GBytes, byteRate)},
-			{Text: fmt.Sprintf("%4s %s", shown(r, result.RoofFraction, human.Percent), r.Details[result.DetailBound]), Tone: emphasis},
+			{Text: fmt.Sprintf("%4s %s", shown(r, result.RoofFraction, human.Percent), boundName(r)), Tone: emphasis},
 			{Text: shown(r, result.SpeedupOverBaseline, times)},
 			{Text: shown(r, result.SpeedupOverVendor, times)},
 		},

@@ -25,6 +25,15 @@ func times(ratio float64) string {
 
 func levelName(r result.Record) string { return strings.ToUpper(r.Params.Text("level")) }
 
+// boundName capitalises a level, since "l2" beside a figure reads as twelve.
+func boundName(r result.Record) string {
+	bound := r.Details[result.DetailBound]
+	if bound == "compute" || bound == "overhead" {
+		return bound
+	}
+	return strings.ToUpper(bound)
+}
+
 // unitName is a compute ceiling's name, whatever its regime.
 func unitName(r result.Record) string {
 	return cmp.Or(human.Join(" ", r.Params.Text("dtype"), strings.Replace(r.Params.Text("unit"), "fma", "FMA", 1)), result.Peak)
@@ -140,7 +149,7 @@ func modelled(r result.Record) string {
 		}
 		value := human.Figure(v)
 		if level, isBytes := strings.CutSuffix(words, "_bytes"); isBytes {
-			words, value = level+" traffic", human.SI(v, "B")
+			words, value = strings.ToUpper(level)+" traffic", human.SI(v, "B")
 		} else if v == math.Trunc(v) {
 			value = plainNumber(v)
 		}

@@ -4,7 +4,6 @@ import (
 	"io"
 	"strings"
 
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 
@@ -43,7 +42,11 @@ func Summary(w io.Writer, style Style, in Input) error {
 }
 
 func (t *terminal) finding(f result.Finding) {
-	t.paragraph("  ", findingTone(f), strings.ToUpper(string(f.Level))+" "+human.Join(": ", blamed(f), f.Summary))
+	headline := f.Summary
+	if !strings.Contains(headline, blamed(f)) {
+		headline = blamed(f) + ": " + headline
+	}
+	t.paragraph("  ", findingTone(f), strings.ToUpper(string(f.Level))+" "+headline)
 	for _, evidence := range f.Evidence {
 		t.paragraph("      - ", plain, evidence)
 	}
