@@ -68,7 +68,7 @@ func overlayChart(runs []result.Run) (c chart.Roofline) {
 	if !severalRuns(runs) || len(all) < 2 {
 		return c
 	}
-	c.Title, c.Subtitle = "Rooflines side by side", "Each device's main roofs, and the fastest case of each kernel"
+	c.Title, c.Subtitle = "Rooflines side by side", "Each device's main roofs, and the fastest case of each kernel (cold, if it has one)"
 	if len(all) > chart.SeriesInks {
 		c.Subtitle += fmt.Sprintf(" (the first %d of %d devices)", chart.SeriesInks, len(all))
 		all = all[:chart.SeriesInks]
@@ -100,8 +100,12 @@ func overlayChart(runs []result.Run) (c chart.Roofline) {
 			c.Ridges = append(c.Ridges, ridge)
 		}
 		for _, kernel := range groupBy(m.problems(), func(p problem) string { return p[0].Case }) {
+			// Cache roofs are not drawn here, so a case that ran from cache would float above its roof.
+			if cold := filter(kernel, func(p problem) bool { return p[0].Params.Text("cache") == "cold" }); len(cold) > 0 {
+				kernel = cold
+			}
 			best := slices.MaxFunc(kernel, func(a, b problem) int { return cmp.Compare(a.speed(), b.speed()) })
-			c.Problems = append(c.Problems, best.plot(letter+familyName(best[0]), ink))
+			c.Problems = append(c.Problems, best.plot(letter+problemName(best[0]), ink))
 		}
 		keys = append(keys, chart.Key{Label: human.Printable(letter + human.Join(", ", m.name, m.model)), Ink: ink})
 	}
