@@ -15,6 +15,8 @@ const (
 	maxSamples     = 5000
 	// Calls are batched until a sample is this long, which hides the clock's own cost.
 	shortestSample = 200 * time.Microsecond
+	// In a sample longer than refillMatters, refilling the caches is lost in the noise.
+	refillMatters = 20 * time.Millisecond
 	// maxCalls keeps a batch within a GPU's launch queue.
 	maxCalls = 128
 )
@@ -28,6 +30,8 @@ type Harness struct {
 	Time func(launch Launch, calls int) (time.Duration, error)
 	// Flush, if set, empties the caches before each sample, which is then a single call.
 	Flush func() error
+	// Hot says that the operands should be in cache, so a quick subject gets an untimed call after another's turn.
+	Hot bool
 	// Sensor, if set, is read after each sample.
 	Sensor Sensor
 	Effort
@@ -72,6 +76,11 @@ func (h Harness) Interleave(launches ...Launch) ([]Series, error) {
 		for _, i := range turnOrder(round, len(subjects)) {
 			if h.exhausted(subjects[i]) {
 				continue
+			}
+			if h.Hot && len(subjects) > 1 && subjects[i].slowest < refillMatters {
+				if _, err := h.Time(subjects[i].launch, 1); err != nil {
+					return nil, err
+				}
 			}
 			if err := h.sample(subjects[i]); err != nil {
 				return nil, err

@@ -20,7 +20,7 @@ type Journal struct {
 	whole int64
 }
 
-// Append returns once the records are on disk. When it fails, the file is left as it was before the call.
+// Append returns once the records are on disk. A failure costs none of the earlier ones.
 func (j *Journal) Append(records ...Record) error {
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
@@ -31,10 +31,14 @@ func (j *Journal) Append(records ...Record) error {
 		}
 	}
 	if _, err := j.file.WriteAt(lines.Bytes(), j.whole); err != nil {
-		return errors.Join(err, j.file.Truncate(j.whole))
+		_ = j.file.Truncate(j.whole) // if this fails too, readers leave the cut line out
+		return cannot("write", j.file.Name(), err)
 	}
 	j.whole += int64(lines.Len())
-	return j.file.Sync()
+	if err := j.file.Sync(); err != nil {
+		return cannot("write", j.file.Name(), err)
+	}
+	return nil
 }
 
 // Close ends the journal.

@@ -28,14 +28,14 @@ type Outcome struct {
 type Mismatch struct {
 	Index                int64
 	Got, Want, Tolerance float64
-	// RowSum says that the values are weighted sums over the row that starts at Index.
-	RowSum bool
+	// SumOf, if set, says that the values are sums, and of which elements from Index on.
+	SumOf string
 }
 
 func (m *Mismatch) String() string {
 	what := "element"
-	if m.RowSum {
-		what = "the weighted sum of the row from element"
+	if m.SumOf != "" {
+		what = "the sum of " + m.SumOf + " from element"
 	}
 	return fmt.Sprintf("%s %d: got %v, want %v ± %.2g", what, m.Index, m.Got, m.Want, m.Tolerance)
 }
@@ -74,6 +74,25 @@ func Buffers(buffers []op.Buffer, chunk int64, newReference func() Reference) ([
 	return Elements(outputs, buffers[0].Len(), chunk, newReference)
 }
 
+// Totals checks that each buffer's elements, folded by add, come to exactly want.
+func Totals(buffers []op.Buffer, want float64, add func(sum, element float64) float64) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(buffers))
+	for i, b := range buffers {
+		elements := make([]float64, b.Len())
+		if err := Values(b)(elements, 0); err != nil {
+			return nil, err
+		}
+		var got float64
+		for _, element := range elements {
+			got = add(got, element)
+		}
+		if got != want {
+			outcomes[i].Bad = &Mismatch{Got: got, Want: want, SumOf: "the threads' tallies"}
+		}
+	}
+	return outcomes, nil
+}
+
 // Elements checks the first n elements of each output, on all cores, computing the reference once for all of them.
 // Each goroutine gets a Reference of its own, and asks it for offsets that are multiples of chunk.
 func Elements(outputs []Output, n, chunk int64, newReference func() Reference) ([]Outcome, error) {
@@ -83,8 +102,8 @@ func Elements(outputs []Output, n, chunk int64, newReference func() Reference) (
 		mu     sync.Mutex
 		totals = make([]tally, len(outputs))
 	)
-	// Past 32 goroutines the copies from the device are the limit, and more would only cost memory.
-	for range min(int64(runtime.GOMAXPROCS(0)), 32, (n+chunk-1)/chunk) {
+	// Past 32 goroutines the copies from the device are the limit. Huge chunks get fewer, to bound the memory.
+	for range min(int64(runtime.GOMAXPROCS(0)), 32, max(1, 1<<23/chunk), (n+chunk-1)/chunk) {
 		group.Go(func() error {
 			reference, most := newReference(), min(chunk, n)
 			want, tolerance, got := make([]float64, most), make([]float64, most), make([]float64, most)

@@ -109,7 +109,7 @@ func (p Product) locate(c op.Buffer, sum *Mismatch) (*Mismatch, error) {
 		return bad, nil
 	}
 	// Many errors, each small enough to pass, can still add up.
-	sum.Index, sum.RowSum = first, true
+	sum.Index, sum.SumOf = first, "the weighted row"
 	return sum, nil
 }
 

@@ -20,3 +20,21 @@ func SumTolerance(dtype op.DType, depth int64, norm float64) float64 {
 func TruncationTolerance(depth int64, norm float64) float64 {
 	return math.Ceil(float64(depth)/16) * 2 * op.F32.Roundoff() * 6 * norm
 }
+
+// Norm is the Euclidean norm, scaled so that terms near either end of float64's range neither overflow nor vanish.
+func Norm(terms []float64) float64 {
+	var largest, squares float64
+	for _, term := range terms {
+		if size := math.Abs(term); size > largest {
+			largest = size
+		}
+	}
+	if largest < 0x1p-1022 {
+		return largest
+	}
+	scale := 1 / largest
+	for _, term := range terms {
+		squares += term * scale * (term * scale)
+	}
+	return largest * math.Sqrt(squares)
+}

@@ -1,0 +1,109 @@
+// Package cli turns a command line into a plan, and an outcome into an exit code.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/worker"
+)
+
+// exitBadInput is the one exit code that is not a result.Verdict.
+const exitBadInput = 2
+
+// An invocation is one run of the program.
+type invocation struct {
+	args           []string
+	stdout, stderr io.Writer
+	// started is set once the command line has been accepted, so any earlier error is bad input.
+	started bool
+	verdict result.Verdict
+}
+
+// Main runs the program and returns its exit code.
+func Main(args []string, stdout, stderr io.Writer) int {
+	in := &invocation{args: args, stdout: stdout, stderr: stderr}
+	root := &cobra.Command{
+		Use:   "ridgeline",
+		Short: "Measure how fast a machine is, verify every result, and name what is slow or wrong",
+		Long: "Ridgeline measures how fast a machine is, verifies every result, and names what is slow or wrong.\n\n" +
+			"Exit codes: 0 passed, 1 a finding failed, 2 bad flags or input, 3 something could not run or finish.",
+		Example:       "  ridgeline run",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("ridgeline {{.Version}}\n")
+	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
+		Use: cluster.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return worker.Main() },
+	})
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd(args...)
+	refuseUnknownShells(root)
+
+	err := root.Execute()
+	if err == nil {
+		return int(in.verdict)
+	}
+	in.say(err.Error())
+	switch {
+	case !in.started || errors.As(err, new(suite.BadInput)):
+		return exitBadInput
+	case in.verdict == result.Failed:
+		return int(result.Failed)
+	}
+	return int(result.Incomplete)
+}
+
+// refuseUnknownShells corrects cobra, whose answer to `completion csh` is a page of help and exit code 0.
+func refuseUnknownShells(root *cobra.Command) {
+	if completion, _, err := root.Find([]string{"completion"}); err == nil && completion != root {
+		completion.Args = nil
+		completion.RunE = func(*cobra.Command, []string) error {
+			return errors.New("completion needs a shell: bash, zsh, fish or powershell")
+		}
+	}
+}
+
+// action wraps a command's body. A first Ctrl-C ends its context, and a second ends the process.
+func (in *invocation) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		in.started = true
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		return body(ctx, args)
+	}
+}
+
+// say prints one line on stderr, whatever the text holds.
+func (in *invocation) say(text string) { fmt.Fprintln(in.stderr, "ridgeline: "+oneLine(text)) }
+
+func oneLine(text string) string {
+	text = strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean ", "\n\t", " or ").Replace(strings.TrimSpace(text))
+	var line strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			line.WriteRune(r)
+		} else {
+			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return line.String()
+}

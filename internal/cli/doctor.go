@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/worker"
+)
+
+// A check is one line of doctor's output.
+type check struct {
+	Device string `json:"device"`
+	Name   string `json:"name"`
+	// Status is ok, warning, missing or broken.
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+func (in *invocation) doctorCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what is here, what is missing, and how to fix it",
+		Long:  "Say what is here, what is missing, and how to fix it. It exits 3 only if something is present and broken.",
+		Args:  cobra.NoArgs,
+		RunE:  in.action(func(ctx context.Context, _ []string) error { return in.doctor(ctx, asJSON) }),
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON document in place of the table")
+	return command
+}
+
+func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
+	workers := new(cluster.Pool)
+	defer workers.Close()
+	survey, err := worker.Take(ctx, workers, worker.Selection{})
+	if err != nil {
+		return err
+	}
+	var checks []check
+	for _, target := range survey.Targets {
+		checks = append(checks, examine(target)...)
+	}
+	for _, unusable := range survey.Unusable {
+		checks = append(checks, failedCheck(unusable.Device, "device", unusable.Why))
+	}
+	for _, c := range checks {
+		if c.Status == "broken" {
+			in.verdict = result.Incomplete
+		}
+	}
+	if asJSON {
+		return json.NewEncoder(in.stdout).Encode(struct {
+			Schema    int           `json:"schema"`
+			Version   string        `json:"version"`
+			Inventory []result.Node `json:"inventory"`
+			Checks    []check       `json:"checks"`
+		}{result.Schema, version(), []result.Node{survey.Node}, checks})
+	}
+	fmt.Fprintf(in.stdout, "ridgeline %s on %s (%s/%s)\n\n", version(), oneLine(survey.Node.Host), survey.Node.OS, survey.Node.Arch)
+	table := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
+	for _, c := range checks {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.Status, c.Device, c.Name, oneLine(c.Detail))
+		if c.Remedy != "" {
+			fmt.Fprintf(table, "\t\t\tfix: %s\n", oneLine(c.Remedy))
+		}
+	}
+	return table.Flush()
+}
+
+func examine(t suite.Target) []check {
+	size := fmt.Sprintf("%d threads", t.Threads)
+	if t.Kind == op.CUDA {
+		size = fmt.Sprintf("%s SMs, CUDA %s", t.Facts["sms"], t.Facts["cuda"])
+	}
+	checks := []check{{Device: t.Name, Name: "device", Status: "ok", Detail: fmt.Sprintf("%s, %s, %s, %.1f of %.1f GB free",
+		t.Model, t.Facts["isa"], size, float64(t.FreeBytes)/1e9, float64(t.MemoryBytes)/1e9)}}
+	for _, warning := range t.Warnings {
+		checks = append(checks, check{Device: t.Name, Name: "device", Status: "warning", Detail: warning})
+	}
+	for _, kernel := range roofline.KernelNames() {
+		name := "vendor " + kernel
+		if err := t.Supports(kernel, op.F32, op.Vendor); err == nil {
+			checks = append(checks, check{Device: t.Name, Name: name, Status: "ok", Detail: "its library loads"})
+		} else if !errors.As(err, new(*op.NotOffered)) {
+			checks = append(checks, failedCheck(t.Name, name, err))
+		}
+	}
+	return checks
+}
+
+func failedCheck(device, name string, err error) check {
+	c := check{Device: device, Name: name, Status: "broken", Detail: err.Error()}
+	if absent, ok := errors.AsType[*op.Absent](err); ok {
+		c.Status, c.Remedy = "missing", absent.Remedy
+		c.Detail = strings.TrimSuffix(c.Detail, "; "+absent.Remedy)
+	}
+	return c
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/report"
+	"ridgeline/internal/result"
+)
+
+func addOutputFlags(command *cobra.Command, out *string, json *bool) {
+	command.Flags().StringVar(out, "out", "", "`folder` for the results (default a new one under ./"+result.DefaultParent+")")
+	_ = command.MarkFlagDirname("out") // the flag exists
+	command.Flags().BoolVar(json, "json", false, "print one JSON document in place of the tables")
+}
+
+// terminalWidth is 0 for anything but a terminal that can move its cursor.
+func terminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0
+	}
+	return width
+}
+
+func styleFor(w io.Writer) report.Style {
+	width := terminalWidth(w)
+	return report.Style{Width: width, Colour: width > 0 && os.Getenv("NO_COLOR") == ""}
+}
+
+// judge also sets the exit code.
+func (in *invocation) judge(runs ...result.Run) report.Input {
+	judged := report.Input{Runs: runs}
+	for _, run := range runs {
+		judged.Findings = append(judged.Findings, judge.Judge(run)...)
+	}
+	judged.Verdict = judge.Verdict(runs, judged.Findings)
+	in.verdict = judged.Verdict
+	return judged
+}
+
+// publish writes the findings, the page and the exports, and says where.
+func (in *invocation) publish(directory result.Directory, judged report.Input) error {
+	if err := directory.WriteFindings(judged.Findings); err != nil {
+		return err
+	}
+	files, err := report.Files(judged)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := directory.Write(file.Name, file.Data); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(in.stderr, "Report:", oneLine(directory.Path("report.html")))
+	return nil
+}

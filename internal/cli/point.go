@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/result"
+)
+
+// A point is a kernel that the user measured.
+type point struct {
+	name                  string
+	flops, bytes, seconds float64
+}
+
+func parsePoint(text string) (point, error) {
+	fields := strings.Split(text, ",")
+	if len(fields) < 4 || strings.TrimSpace(fields[0]) == "" {
+		return point{}, errors.New("a point is name,flops,bytes,seconds")
+	}
+	// The name may hold commas of its own.
+	numbers := fields[len(fields)-3:]
+	p := point{name: strings.TrimSpace(strings.Join(fields[:len(fields)-3], ","))}
+	for i, value := range []*float64{&p.flops, &p.bytes, &p.seconds} {
+		number, err := strconv.ParseFloat(strings.TrimSpace(numbers[i]), 64)
+		if err != nil || !(math.Abs(math.Log10(number)) <= 30) {
+			return p, fmt.Errorf("%q is not a number between 1e-30 and 1e30", numbers[i])
+		}
+		*value = number
+	}
+	return p, nil
+}
+
+func (p point) record() result.Record {
+	return result.Record{
+		Schema: result.Schema, Suite: result.Roofline, Case: p.name, Impl: "user", Params: result.Params{},
+		Status: result.OK, Labels: []string{result.LabelUnverified},
+		Metrics: map[string]float64{
+			result.FLOPs: p.flops, result.Bytes: p.bytes, result.TimeUS: p.seconds * 1e6,
+			result.GFLOPs: p.flops / p.seconds / 1e9, result.GBytes: p.bytes / p.seconds / 1e9,
+		},
+	}
+}

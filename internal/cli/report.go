@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/report"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+type reportFlags struct {
+	format, out string
+	json        bool
+	points      []point
+}
+
+func (in *invocation) reportCommand() *cobra.Command {
+	var flags reportFlags
+	command := &cobra.Command{
+		Use:   "report PATH...",
+		Short: "Judge and render run directories or records.jsonl files",
+		Long: "Judge and render run directories or records.jsonl files, which are never altered. Several are overlaid.\n" +
+			"With --json or --format csv, files are written only if --out is given.",
+		Example: "  ridgeline report ridgeline-runs/20260102-150405\n  ridgeline report laptop server --point mine,2e9,4e8,0.0013",
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return errors.New("report needs a run directory or a records.jsonl file")
+			}
+			return nil
+		},
+		RunE: in.action(func(ctx context.Context, paths []string) error { return in.report(ctx, paths, flags) }),
+	}
+	command.Flags().StringVar(&flags.format, "format", "table", "what to print: table or csv")
+	complete(command, "format", "table", "csv")
+	command.Flags().Var(list[point]{&flags.points, "name,flops,bytes,seconds", false, parsePoint}, "point",
+		"add a kernel of your own to the chart, labelled unverified; may be repeated")
+	addOutputFlags(command, &flags.out, &flags.json)
+	return command
+}
+
+func (in *invocation) report(ctx context.Context, paths []string, flags reportFlags) error {
+	if flags.format != "table" && flags.format != "csv" {
+		return suite.BadInputf("--format %q is not one of table, csv", flags.format)
+	}
+	if flags.json && flags.format != "table" {
+		return suite.BadInputf("--json and --format %s both say what to print; give one", flags.format)
+	}
+	var runs []result.Run
+	for _, path := range paths {
+		run, err := readInput(ctx, func() (result.Run, error) { return result.Open(path) })
+		if err != nil {
+			return err
+		}
+		runs = append(runs, run)
+	}
+	var directory result.Directory
+	if flags.out != "" {
+		var err error
+		if directory, err = result.MakeDirectory(flags.out); err != nil {
+			return unwritable(err)
+		}
+	}
+	judged := in.judge(runs...)
+	// The points come after the verdict: they are the user's word, and test nothing.
+	for _, p := range flags.points {
+		last := &judged.Runs[len(runs)-1]
+		last.Records = append(last.Records, p.record())
+	}
+
+	table := !flags.json && flags.format == "table"
+	for _, run := range runs {
+		for i := 0; !table && i < len(run.Warnings); i++ {
+			in.say("warning: " + run.Warnings[i])
+		}
+	}
+	var err error
+	switch {
+	case table:
+		err = report.Text(in.stdout, styleFor(in.stdout), judged)
+	case flags.json:
+		err = report.JSON(in.stdout, judged)
+	default:
+		err = report.CSV(in.stdout, judged)
+	}
+	if err != nil {
+		return err
+	}
+	if directory == "" && table {
+		directory = in.defaultReportFolder(paths)
+	}
+	if directory == "" {
+		return nil
+	}
+	return in.publish(directory, judged)
+}
+
+// defaultReportFolder returns "" where there can be none, which costs a report that was not asked for by name.
+func (in *invocation) defaultReportFolder(inputs []string) result.Directory {
+	here, _ := os.Stat(".") // nil is the same as no file
+	for _, path := range inputs {
+		if input, err := os.Stat(path); err == nil && here != nil && os.SameFile(here, input) {
+			in.say("no page was written, since it would go inside the run; give --out")
+			return ""
+		}
+	}
+	directory, err := result.MakeDirectory("")
+	if err != nil {
+		in.say("no page was written: " + err.Error())
+	}
+	return directory
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/format/matrixmarket"
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roofline"
+)
+
+func (in *invocation) rooflineCommand() *cobra.Command {
+	var (
+		shared  measuringFlags
+		request roofline.Request
+	)
+	command := &cobra.Command{
+		Use:   "roofline",
+		Short: "Measure the ceilings, and place verified kernels under them",
+		Example: "  ridgeline roofline --kernel gemm --dtype bf16 --size 1024,2048,4096\n" +
+			"  ridgeline roofline --kernel triad --device cpu --threads 1,2,4\n" +
+			"  ridgeline roofline --kernel spmv --matrix west0067.mtx",
+		Args: cobra.NoArgs,
+	}
+	command.RunE = in.action(func(ctx context.Context, _ []string) (err error) {
+		if command.Flags().Changed("matrix") && request.MatrixName == "" {
+			return suite.BadInputf("--matrix needs a file")
+		}
+		if devices := shared.selection.Devices; len(shared.selection.Threads) > 0 && len(devices) > 0 && !slices.Contains(devices, op.CPU) {
+			return suite.BadInputf("--threads applies to the CPU, which --device leaves out")
+		}
+		request.Seed = shared.seed
+		if request, err = request.Resolve(); err != nil {
+			return err
+		}
+		if request.MatrixName != "" {
+			if request.Matrix, err = readMatrix(ctx, request.MatrixName); err != nil {
+				return err
+			}
+		}
+		return in.measure(ctx, shared, func(targets []suite.Target) ([]suite.Suite, error) {
+			plan, err := roofline.NewPlan(request, targets)
+			return []suite.Suite{plan}, err
+		})
+	})
+	flags := command.Flags()
+	addChoices(command, &request.Kernels, "kernel", roofline.KernelNames(), "kernels (default all)")
+	addChoices(command, &request.Impls, "impl", op.Impls, "implementations (default all that load)")
+	addChoices(command, &request.DTypes, "dtype", []op.DType{op.F32, op.F64, op.BF16}, "element types (default all)")
+	addChoices(command, &request.Patterns, "pattern", roofline.Patterns, "generated matrices for spmv (default all)")
+	flags.Var(list[int64]{&request.Sizes, "N,...", true, parseCount}, "size", "elements, a matrix's side, rows, or a transform's length: 4096, 4K, 2^12 or 1e6")
+	flags.Var(list[[2]int64]{&request.Shapes, "M,N", false, parseShape}, "shape", "rows and columns for gemv; may be repeated")
+	flags.Var(list[int]{&shared.selection.Threads, "N,...", true, parseThreads}, "threads", "CPU thread counts (default all that the process may use)")
+	flags.StringVar(&request.MatrixName, "matrix", "", "a Matrix Market `file` for spmv, plain or gzipped")
+	flags.BoolVar(&request.Cold, "cold", false, "flush the caches before each sample, even where the problem fits in them")
+	shared.addTo(command)
+	return command
+}
+
+func readMatrix(ctx context.Context, path string) (*op.CSR, error) {
+	// The worker needs a copy, and the device another.
+	allowed := int64(math.MaxInt64)
+	if memory, known := node.ReadMemory("/"); known {
+		allowed = memory.Free / 3
+	}
+	return readInput(ctx, func() (*op.CSR, error) { return matrixmarket.ReadFile(path, allowed) })
+}
+
+// readInput makes a reader's error bad input, and lets Ctrl-C end a read that is long or is waiting on a pipe.
+func readInput[T any](ctx context.Context, read func() (T, error)) (none T, err error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		value, err := read()
+		done <- outcome{value, err}
+	}()
+	select {
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	case o := <-done:
+		if o.err != nil {
+			return none, suite.BadInput{Cause: o.err}
+		}
+		return o.value, nil
+	}
+}

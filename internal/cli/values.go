@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// maxListed bounds a list flag, so that a slip of the shell cannot plan a week of cases.
+const maxListed = 1000
+
+// A list is a flag that may be repeated. Values given twice count once.
+type list[T comparable] struct {
+	values *[]T
+	// placeholder stands for the value in the help.
+	placeholder string
+	// split is for a flag whose commas separate values. Without it, each use of the flag is one value.
+	split bool
+	parse func(string) (T, error)
+}
+
+func (l list[T]) String() string { return "" }
+func (l list[T]) Type() string   { return l.placeholder }
+
+func (l list[T]) Set(text string) error {
+	words := []string{text}
+	if l.split {
+		words = strings.Split(text, ",")
+	}
+	for _, word := range words {
+		value, err := l.parse(strings.TrimSpace(word))
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(*l.values, value) {
+			*l.values = append(*l.values, value)
+		}
+		if len(*l.values) > maxListed {
+			return fmt.Errorf("there can be at most %d values", maxListed)
+		}
+	}
+	return nil
+}
+
+// addChoices adds a list flag whose values come from a fixed set, with their completion.
+func addChoices[T ~string](command *cobra.Command, values *[]T, name string, choices []T, usage string) {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = string(choice)
+	}
+	command.Flags().Var(list[T]{values, "list", true, func(word string) (T, error) {
+		if !slices.Contains(words, strings.ToLower(word)) {
+			return "", fmt.Errorf("%q is not one of %s", word, strings.Join(words, ", "))
+		}
+		return T(strings.ToLower(word)), nil
+	}}, name, usage+": "+strings.Join(words, ", "))
+	complete(command, name, words...)
+}
+
+// complete offers words for a flag, after any that its list already has.
+func complete(command *cobra.Command, flag string, words ...string) {
+	// It fails only for a flag that does not exist, which the completion tests would show.
+	_ = command.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		before := typed[:strings.LastIndex(typed, ",")+1]
+		var offers []string
+		for _, word := range words {
+			if strings.HasPrefix(before+word, typed) {
+				offers = append(offers, before+word)
+			}
+		}
+		return offers, cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+var countForm = regexp.MustCompile(`^(?:2\^(\d{1,3})|(\d{1,40}(?:\.\d{1,40})?(?:e\+?\d{1,3})?)([kmg]?))$`)
+
+// parseCount reads 4096, 4K (K, M and G are powers of 1024, as in nccl-tests), 2^12 or 1e6.
+func parseCount(text string) (int64, error) {
+	malformed := fmt.Errorf("%q is not a whole number from 1 up, such as 4096, 4K, 2^12 or 1e6", text)
+	match := countForm.FindStringSubmatch(strings.ToLower(text))
+	if match == nil {
+		return 0, malformed
+	}
+	value, shift := big.NewRat(1, 1), 0
+	if match[1] != "" {
+		shift, _ = strconv.Atoi(match[1]) // three digits at most
+	} else {
+		value.SetString(match[2])
+		shift = map[string]int{"k": 10, "m": 20, "g": 30}[match[3]]
+	}
+	value.Mul(value, new(big.Rat).SetInt(new(big.Int).Lsh(big.NewInt(1), uint(shift))))
+	if !value.IsInt() || value.Sign() == 0 {
+		return 0, malformed
+	}
+	if !value.Num().IsInt64() {
+		return 0, fmt.Errorf("%s is too large for any machine", text)
+	}
+	return value.Num().Int64(), nil
+}
+
+func parseThreads(text string) (int, error) {
+	threads, err := strconv.Atoi(text)
+	if err != nil || threads < 1 || threads > math.MaxInt32 {
+		return 0, fmt.Errorf("%q is not a number of threads, from 1 up", text)
+	}
+	return threads, nil
+}
+
+func parseShape(text string) (shape [2]int64, err error) {
+	sides := strings.Split(strings.ReplaceAll(strings.ToLower(text), "x", ","), ",")
+	if len(sides) != len(shape) {
+		return shape, errors.New("a shape is rows and columns, such as 2048,7168")
+	}
+	for i := 0; i < len(shape) && err == nil; i++ {
+		shape[i], err = parseCount(strings.TrimSpace(sides[i]))
+	}
+	return shape, err
+}

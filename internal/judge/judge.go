@@ -1,0 +1,94 @@
+// Package judge draws findings from records. It is pure, so a stored run can be judged again.
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/result"
+)
+
+// A rule looks at one record at a time. All that it objects to in one place make one finding.
+type rule struct {
+	level result.Level
+	kind  string
+	// objection returns "" for a record that is fine.
+	objection func(result.Record) string
+	// summary follows the name of the place.
+	summary string
+	remedy  string
+}
+
+var rules = []rule{wrongResult, slowdown, belowTheory, aboveCeiling}
+
+var wrongResult = rule{
+	level: result.Fail, kind: "wrong-result",
+	objection: func(r result.Record) string {
+		if r.Status != result.Wrong {
+			return ""
+		}
+		return cmp.Or(r.Reason, "failed verification")
+	},
+	summary: "computed a wrong result",
+	remedy: "Run it again, here and on a device like it. If only this one is wrong, take it out of service; " +
+		"if all are wrong alike, suspect the driver, the library or Ridgeline's kernel.",
+}
+
+// maxEvidence keeps a finding readable when every case is affected.
+const maxEvidence = 8
+
+// Judge returns failures before warnings.
+func Judge(run result.Run) []result.Finding {
+	var findings []result.Finding
+	for _, rule := range rules {
+		findings = append(findings, rule.apply(run)...)
+	}
+	return findings
+}
+
+func (rule rule) apply(run result.Run) []result.Finding {
+	var findings []result.Finding
+	index := map[[2]result.Place]int{}
+	for _, r := range run.Records {
+		objection := rule.objection(r)
+		if objection == "" {
+			continue
+		}
+		at, key := []result.Place{r.At}, [2]result.Place{r.At}
+		if r.Peer != nil {
+			at, key[1] = append(at, *r.Peer), *r.Peer
+		}
+		if _, seen := index[key]; !seen {
+			index[key] = len(findings)
+			findings = append(findings, result.Finding{
+				Level: rule.level, Kind: rule.kind, At: at, Summary: fmt.Sprintf("%v %s", r.At, rule.summary),
+				Remedy: rule.remedy, Reproduce: reproduce(run, r),
+			})
+		}
+		f := &findings[index[key]]
+		f.Evidence = append(f.Evidence, describe(r)+": "+objection)
+	}
+	for i, f := range findings {
+		if more := len(f.Evidence) - maxEvidence; more > 1 {
+			findings[i].Evidence = append(f.Evidence[:maxEvidence], fmt.Sprintf("and %d more", more))
+		}
+	}
+	return findings
+}
+
+// Verdict never passes a run that tested nothing, or did not finish.
+func Verdict(runs []result.Run, findings []result.Finding) result.Verdict {
+	if slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail }) {
+		return result.Failed
+	}
+	for _, run := range runs {
+		has := func(status result.Status) bool {
+			return slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == status })
+		}
+		if has(result.Error) || !has(result.OK) || run.Manifest != nil && run.Manifest.Finished.IsZero() {
+			return result.Incomplete
+		}
+	}
+	return result.Passed
+}

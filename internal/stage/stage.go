@@ -1,0 +1,73 @@
+// Package stage is a run's loop: ask a suite for its next cases, run them, keep the records, and ask again.
+package stage
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// A Stage runs cases one at a time, so that none disturbs another's figures.
+type Stage struct {
+	Workers *cluster.Pool
+	// Timeout bounds each case.
+	Timeout time.Duration
+	// Starting is told of each case, with how many have ended and how many are known of in all.
+	Starting func(c suite.Case, ended, total int)
+	// Keep stores records. Its error ends the run.
+	Keep func([]result.Record) error
+}
+
+// Run returns an error only if it stopped early: because ctx ended, or records could not be kept.
+// A case that fails leaves error records, and the run goes on.
+func (s Stage) Run(ctx context.Context, suites ...suite.Suite) error {
+	var (
+		sofar []result.Record
+		ended int
+		last  result.Place
+	)
+	for i, current := range suites {
+		for batch := current.Next(sofar); len(batch) > 0; batch = current.Next(sofar) {
+			total := ended + len(batch)
+			for _, later := range suites[i:] {
+				total += later.Remaining()
+			}
+			for _, c := range batch {
+				if c.At() != last {
+					s.Workers.Release(last.Device)
+					last = c.At()
+				}
+				s.Starting(c, ended, total)
+				records := s.runCase(ctx, c)
+				if err := s.Keep(records); err != nil {
+					return err
+				}
+				if ctx.Err() != nil {
+					return context.Cause(ctx)
+				}
+				sofar = append(sofar, records...)
+				ended++
+			}
+		}
+	}
+	return nil
+}
+
+func (s Stage) runCase(ctx context.Context, c suite.Case) []result.Record {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result within %v, so the worker was killed; --timeout allows longer", s.Timeout))
+	defer cancel()
+	records, err := c.Run(ctx, s.Workers)
+	if err != nil {
+		records = c.Unfinished(err.Error())
+	}
+	// A fault leaves a GPU's context unusable, so the next case gets a new process.
+	if slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error }) {
+		s.Workers.Release(c.At().Device)
+	}
+	return records
+}

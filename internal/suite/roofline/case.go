@@ -1,0 +1,162 @@
+package roofline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// A Case is one problem on one target, with the implementations that are timed side by side on it.
+// Its exported fields travel to the worker.
+type Case struct {
+	Place   result.Place
+	Threads int
+	Kernel  string
+	DType   op.DType
+	Shape
+	Ceiling Ceiling
+	Impls   []op.Impl
+	Seed    uint64
+	Effort  measure.Effort
+	// Level is where the operands are when a sample starts. Flush says that it takes a flush to put them there.
+	Level string
+	Flush bool
+	// Paired spends the seconds that a ratio to a library in another process takes.
+	Paired bool
+	Roofs  roofs
+
+	csr     *op.CSR
+	omitted []omission
+}
+
+// An omission is an implementation that will not run, and gets a record that says why.
+type omission struct {
+	impl   op.Impl
+	status result.Status
+	why    error
+}
+
+func (r Request) newCase(t suite.Target, kernel string) Case {
+	return Case{Place: t.At(), Threads: t.Threads, Kernel: kernel, Seed: r.Seed, Effort: efforts[r.Breadth], Paired: r.Breadth == Full}
+}
+
+func (c Case) problem() problem {
+	switch {
+	case c.Ceiling.Unit != "":
+		return &peak{Case: c}
+	case c.Ceiling.Level != "":
+		return &stream{Case: c}
+	}
+	return findKernel(c.Kernel).pose(c)
+}
+
+// input is the values of the problem's operand of that number.
+func (c Case) input(operand uint64) op.Normal { return op.NewNormal(c.Seed, operand, c.DType) }
+
+func (c Case) runs() bool { return len(c.Impls) > 0 }
+
+// placeInCache leaves no problem partly cached: it is well inside a cache, well beyond them all, or flushed.
+func (c *Case) placeInCache(work cost, device op.Info, cold bool) {
+	last := float64(device.LastCacheBytes())
+	c.Level, c.Flush = op.DRAM, work.bytes() < 4*last
+	if cold || work.bytes() > last/2 {
+		return
+	}
+	for _, cache := range device.Caches {
+		if !cache.Transient && work.bytes() <= float64(cache.Bytes) {
+			c.Level, c.Flush = cache.Level, false
+			return
+		}
+	}
+}
+
+func (c Case) fits(work cost, device op.Info) error {
+	needed := work.input + work.shared + float64(len(c.Impls))*(work.output+work.scratch)
+	if c.needsHelper() && len(c.Impls) > 1 {
+		needed += work.input
+	}
+	// Libraries, the flush and the checks take a little of their own.
+	if needed += needed/64 + 32<<20 + 4*float64(min(device.LastCacheBytes(), 64<<20)); needed > float64(device.FreeBytes) {
+		return fmt.Errorf("%s needs %.3g GB, and %s has %.3g GB free", c.Title(), needed/1e9, device.Name, float64(device.FreeBytes)/1e9)
+	}
+	return nil
+}
+
+// needsHelper is true where a CPU library runs: its threads spin, and would inherit our pinning.
+func (c Case) needsHelper() bool {
+	return c.Place.Device == op.CPU && slices.Contains(c.Impls, op.Vendor)
+}
+
+// At is the device that the case runs on.
+func (c Case) At() result.Place { return c.Place }
+
+// Title names the case in a few words.
+func (c Case) Title() string {
+	switch {
+	case c.Ceiling.Unit != "":
+		return fmt.Sprintf("peak %s %s %s", c.DType, c.Ceiling.Unit, c.Ceiling.Regime)
+	case c.Ceiling.Level != "":
+		return fmt.Sprintf("peak %s %s", c.Ceiling.Level, c.Ceiling.Traffic)
+	case c.Pattern != "":
+		return fmt.Sprintf("%s %s %s %d", c.Kernel, c.DType, c.Pattern, c.Size)
+	case c.Rows > 0:
+		return fmt.Sprintf("%s %s %d×%d", c.Kernel, c.DType, c.Rows, c.Cols)
+	}
+	return fmt.Sprintf("%s %s %d", c.Kernel, c.DType, c.Size)
+}
+
+// Run measures the case in its device's worker.
+func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, error) {
+	if !c.runs() {
+		return c.withOmitted(nil), nil
+	}
+	worker, err := workers.Worker(c.Place.Device)
+	if err != nil {
+		return nil, err
+	}
+	records, err := measureCase.Call(ctx, worker, c)
+	return c.withOmitted(records), err
+}
+
+// Unfinished gives each implementation an error record.
+func (c Case) Unfinished(reason string) []result.Record {
+	return c.withOmitted(c.unmeasured(result.Error, reason))
+}
+
+func (c Case) unmeasured(status result.Status, reason string) []result.Record {
+	var records []result.Record
+	for _, impl := range c.Impls {
+		records = append(records, c.record(impl, status, reason))
+	}
+	return records
+}
+
+func (c Case) withOmitted(records []result.Record) []result.Record {
+	for _, o := range c.omitted {
+		records = append(records, c.record(o.impl, o.status, o.why.Error()))
+	}
+	return records
+}
+
+// record has the case's identity and no figures.
+func (c Case) record(impl op.Impl, status result.Status, reason string) result.Record {
+	params := result.Params{"dtype": string(c.DType), "size": c.Size, "threads": c.Threads}
+	for name, value := range c.problem().params() {
+		params[name] = value
+	}
+	if c.Level == op.DRAM {
+		params["cache"] = "cold"
+	} else if c.Level != "" {
+		params["cache"] = "hot"
+	}
+	return result.Record{
+		Schema: result.Schema, Suite: result.Roofline, Case: c.Kernel, Impl: string(impl), Params: params, At: c.Place,
+		Metrics: map[string]float64{}, Status: status, Reason: reason,
+	}
+}

@@ -1,0 +1,109 @@
+package roofline
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// recordOf gives a speed only to an entrant that was right both times.
+func (t *trial) recordOf(e *entrant) result.Record {
+	r := t.record(e.impl, e.status, e.reason)
+	r.Started = t.started.UTC().Truncate(1e6)
+	if e.kernel != nil {
+		r.Variant, r.Labels = e.kernel.Variant, e.kernel.Labels
+	}
+	if e.status != result.OK {
+		return r
+	}
+	r.Details = map[string]string{}
+	time := measure.Summarize(e.series.Seconds)
+	setSummary(r, result.TimeUS, time, 1e6)
+	r.Metrics[result.Samples] = float64(time.Samples)
+	if !time.Settled() {
+		r.Details[result.DetailSettled] = "no"
+	}
+	conditions := setConditions(r, e.series)
+
+	work, _ := t.problem.cost() // begin has been here
+	switch p := t.problem.(type) {
+	case *peak:
+		setRate(r, result.FLOPs, result.GFLOPs, work.flops, time)
+		setKnown(r, result.TheoreticalGFLOPs, t.theoreticalGFLOPs(conditions))
+	case *stream:
+		setRate(r, result.Bytes, result.GBytes, p.moved(), time)
+		if t.Ceiling.Level == op.DRAM {
+			setKnown(r, result.TheoreticalGBytes, t.info.MemoryGBps)
+		}
+	default:
+		setRate(r, result.FLOPs, result.GFLOPs, work.flops, time)
+		setRate(r, result.Bytes, result.GBytes, work.bytes(), time)
+		r.Metrics[result.RelError] = e.relError
+		if t.transfer > 0 {
+			r.Metrics[result.TimeWithTransfersUS] = (time.Median + t.transfer) * 1e6
+		}
+		for metric, speedup := range e.speedups {
+			setSummary(r, metric, speedup, 1)
+		}
+		maps.Copy(r.Metrics, e.kernel.Model)
+		t.holdToRoof(r, e.kernel, work, time.Median, conditions)
+	}
+	if a, ok := t.problem.(annotator); ok {
+		a.annotate(&r)
+	}
+	r.Warnings = slices.Concat(r.Warnings, t.info.Warnings)
+	// JSON has no infinity, and a matrix that holds one has no checksum.
+	maps.DeleteFunc(r.Metrics, func(_ string, value float64) bool { return math.IsNaN(value) || math.IsInf(value, 0) })
+	return r
+}
+
+// theoreticalGFLOPs is at the clock that was seen, where one was.
+func (t *trial) theoreticalGFLOPs(seen measure.Conditions) float64 {
+	clock := t.info.ClockMHz
+	if seen.ClockMHz > 0 {
+		clock = seen.ClockMHz
+	}
+	for _, a := range t.info.Arithmetic {
+		if a.Unit == t.Ceiling.Unit && a.DType == t.DType {
+			return a.FLOPsPerClock * clock / 1e3
+		}
+	}
+	return 0
+}
+
+func setSummary(r result.Record, metric string, s measure.Summary, scale float64) {
+	r.Metrics[metric] = s.Median * scale
+	if s.HasInterval {
+		r.Metrics[metric+"_low"], r.Metrics[metric+"_high"] = s.Low*scale, s.High*scale
+	}
+}
+
+func setRate(r result.Record, amountMetric, rateMetric string, amount float64, time measure.Summary) {
+	r.Metrics[amountMetric], r.Metrics[rateMetric] = amount, amount/time.Median/1e9
+}
+
+func setKnown(r result.Record, metric string, value float64) {
+	if value > 0 {
+		r.Metrics[metric] = value
+	}
+}
+
+func setConditions(r result.Record, series measure.Series) measure.Conditions {
+	c, read := series.Conditions()
+	if !read {
+		return c
+	}
+	setKnown(r, result.ClockMHz, c.ClockMHz)
+	setKnown(r, result.PowerW, c.PowerW)
+	setKnown(r, result.TemperatureC, c.TemperatureC)
+	r.Metrics[result.ThrottledFraction] = c.ThrottledFraction
+	if len(c.Throttle) > 0 {
+		r.Details[result.DetailThrottle] = strings.Join(c.Throttle, ",")
+	}
+	return c
+}

@@ -1,0 +1,108 @@
+package roofline
+
+import (
+	"fmt"
+	"math"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/verify"
+)
+
+// gemmShapes is held down by the baseline, which on a CPU does a few GFLOP/s for each thread.
+func gemmShapes(s scope) []Shape {
+	if s.device.Kind == op.CUDA {
+		return s.sizes(map[Breadth]int64{Quick: 2048, Everyday: 4096, Full: 4096}[s.Breadth])
+	}
+	perThread := map[Breadth]float64{Quick: 2e7, Everyday: 1e8, Full: 2.2e8}[s.Breadth]
+	return s.sizes(int64(math.Ceil(math.Cbrt(perThread*float64(s.device.Threads))/96)) * 96)
+}
+
+type gemm struct {
+	Case
+	posed op.GEMM
+	// For bf16, witness is the same product in f32, made when first needed.
+	workspace *workspace
+	witness   op.Buffer
+}
+
+func newGEMM(c Case) problem { return &gemm{Case: c} }
+
+func (g *gemm) params() result.Params { return nil }
+
+func (g *gemm) cost() (cost, error) {
+	n, w := float64(g.Size), float64(g.DType.Size())
+	c := cost{flops: 2 * n * n * n, input: 2 * n * n * w, output: n * n * w, outputType: g.DType}
+	if g.DType == op.BF16 {
+		c.shared = 3 * n * n * 4
+	}
+	return c, nil
+}
+
+func (g *gemm) operands(w *workspace, dtype op.DType) op.GEMM {
+	n := g.Size
+	return op.GEMM{M: n, N: n, K: n, A: w.filled(dtype, n*n, g.input(0)), B: w.filled(dtype, n*n, g.input(1))}
+}
+
+func (g *gemm) load(w *workspace) { g.posed, g.workspace = g.operands(w, g.DType), w }
+
+func (g *gemm) writingTo(output op.Buffer) op.Problem {
+	p := g.posed
+	p.C = output
+	return p
+}
+
+func (g *gemm) product(accumulator op.DType) verify.Product {
+	return verify.Product{M: g.Size, N: g.Size, K: g.Size, A: g.input(0), B: g.input(1), Accumulator: accumulator}
+}
+
+func (g *gemm) check(outputs []op.Buffer) ([]verify.Outcome, error) {
+	if g.DType != op.BF16 {
+		return g.product(g.DType).Check(outputs)
+	}
+	// A row sum would drown one bad element in bf16's rounding, so each is compared with the witness's.
+	if err := g.makeWitness(); err != nil {
+		return nil, err
+	}
+	// The terms' norm is close to √K, and under 14 even at K = 1, where the inputs' tails matter.
+	norm := math.Sqrt(float64(g.Size)) + 14/math.Sqrt(float64(g.Size))
+	summing := 2*verify.SumTolerance(op.F32, g.Size, norm) + verify.TruncationTolerance(g.Size, norm)
+	return verify.Buffers(outputs, verify.Chunk, func() verify.Reference {
+		return func(want, tolerance []float64, offset int64) error {
+			err := verify.Values(g.witness)(want, offset)
+			for i, w := range want {
+				tolerance[i] = op.BF16.Roundoff()*math.Abs(w) + summing
+			}
+			return err
+		}
+	})
+}
+
+// makeWitness multiplies the same values with the plain f32 kernel, and checks all of that in float64.
+func (g *gemm) makeWitness() error {
+	if g.witness != nil {
+		return nil
+	}
+	w := g.workspace
+	plain := g.operands(w, op.F32)
+	if plain.C = w.poisoned(op.F32, g.Size*g.Size); w.err != nil {
+		return w.err
+	}
+	kernel, err := w.device.Bind(plain, op.Baseline)
+	if err != nil {
+		return err
+	}
+	defer kernel.Close()
+	if err := kernel.Launch(); err != nil {
+		return err
+	}
+	outcomes, err := g.product(op.F32).Check([]op.Buffer{plain.C})
+	if err != nil {
+		return err
+	}
+	if bad := outcomes[0].Bad; bad != nil {
+		return wrongWitness{fmt.Errorf("the f32 product that bf16 is checked against is itself wrong: %v", bad)}
+	}
+	g.witness = plain.C
+	return nil
+}

@@ -1,0 +1,122 @@
+package roofline
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+const (
+	measureAlone   cluster.Method[Case, []result.Record]         = "roofline.measure-alone"
+	beginIsolated  cluster.Method[Case, *result.Record]          = "roofline.isolated.begin"
+	sampleIsolated cluster.Method[time.Duration, measure.Series] = "roofline.isolated.sample"
+	finishIsolated cluster.Method[measure.Series, result.Record] = "roofline.isolated.finish"
+)
+
+func serveIsolated(handlers cluster.Handlers, open suite.Opener) {
+	measureAlone.Handle(handlers, func(c Case) ([]result.Record, error) { return measureHere(c, open) })
+
+	var t *trial
+	beginIsolated.Handle(handlers, func(c Case) (failure *result.Record, err error) {
+		if t, err = c.beginOn(open); err != nil || len(t.running()) > 0 {
+			return nil, err
+		}
+		return new(t.recordOf(t.entrants[0])), nil
+	})
+	sampleIsolated.Handle(handlers, func(length time.Duration) (measure.Series, error) {
+		return t.harness().Side(t.entrants[0].kernel.Launch)(length)
+	})
+	finishIsolated.Handle(handlers, func(series measure.Series) (result.Record, error) {
+		defer t.close()
+		t.entrants[0].series = series
+		records, err := t.finish()
+		if err != nil {
+			return result.Record{}, err
+		}
+		return records[0], nil
+	})
+}
+
+// Against times one implementation of the case in the given process, in turns with a rival, and stops that process
+// during the rival's turns. It returns the record, and the implementation's series and the rival's.
+// There are no series for a record that is not ok.
+func (c Case) Against(ctx context.Context, w *cluster.Worker, impl op.Impl, rival measure.Side) (result.Record, []measure.Series, error) {
+	c.Impls = []op.Impl{impl}
+	failure, err := beginIsolated.Call(ctx, w, c)
+	if err != nil {
+		return result.Record{}, nil, err
+	} else if failure != nil {
+		return *failure, nil, nil
+	}
+	series, err := measure.Alternate(
+		func(length time.Duration) (measure.Series, error) { return sampleIsolated.Call(ctx, w, length) },
+		func(length time.Duration) (measure.Series, error) {
+			if err := w.Suspend(); err != nil {
+				return measure.Series{}, err
+			}
+			block, err := rival(length)
+			return block, errors.Join(err, w.Resume())
+		})
+	if err != nil {
+		return result.Record{}, nil, err
+	}
+	record, err := finishIsolated.Call(ctx, w, series[0])
+	if err != nil || record.Status != result.OK {
+		return record, nil, err
+	}
+	return record, series, nil
+}
+
+// measureWithHelper runs our implementations here and the library in a helper. A library that crashes costs only its own record.
+func measureWithHelper(c Case, open suite.Opener) ([]result.Record, error) {
+	ours, library := c, c
+	ours.Impls = slices.DeleteFunc(slices.Clone(c.Impls), func(impl op.Impl) bool { return impl == op.Vendor })
+	library.Impls = []op.Impl{op.Vendor}
+	if !ours.runs() {
+		return library.inHelper(nil), nil
+	}
+	t, err := ours.beginOn(open)
+	if err != nil {
+		return nil, err
+	}
+	defer t.close()
+	if err := t.sample(); err != nil {
+		return nil, err
+	}
+	theirs := library.inHelper(t)
+	records, err := t.finish()
+	return append(records, theirs...), err
+}
+
+// inHelper measures the library, and gives our tuned entrant its ratio where the case is paired.
+func (c Case) inHelper(ours *trial) []result.Record {
+	helper, err := cluster.StartHelper()
+	if err != nil {
+		return c.unmeasured(result.Error, err.Error())
+	}
+	defer helper.Kill()
+	ctx := context.Background() // a timeout kills this whole process group
+	if !c.Paired || ours == nil || ours.entrant(op.Tuned) == nil {
+		records, err := measureAlone.Call(ctx, helper, c)
+		if err != nil {
+			return c.unmeasured(result.Error, err.Error())
+		}
+		return records
+	}
+	tuned := ours.entrant(op.Tuned)
+	record, series, err := c.Against(ctx, helper, op.Vendor, ours.harness().Side(tuned.kernel.Launch))
+	if err != nil {
+		return c.unmeasured(result.Error, err.Error())
+	}
+	if series != nil {
+		tuned.speedups[result.SpeedupOverVendor] = measure.Speedup(series[1], series[0])
+	}
+	return []result.Record{record}
+}

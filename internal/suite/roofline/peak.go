@@ -1,0 +1,32 @@
+package roofline
+
+import (
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/verify"
+)
+
+// peak is a compute roof.
+type peak struct {
+	Case
+	// flops is the backend's claim, which the tally must bear out.
+	flops float64
+}
+
+func (p *peak) params() result.Params {
+	return result.Params{"unit": string(p.Ceiling.Unit), "regime": p.Ceiling.Regime}
+}
+
+func (p *peak) cost() (cost, error) {
+	return cost{flops: p.flops, output: 8 * float64(p.Threads), outputType: op.F64}, nil
+}
+
+func (p *peak) load(*workspace) {}
+
+func (p *peak) writingTo(output op.Buffer) op.Problem {
+	return op.Peak{Unit: p.Ceiling.Unit, DType: p.DType, Tally: output}
+}
+
+func (p *peak) check(outputs []op.Buffer) ([]verify.Outcome, error) {
+	return verify.Totals(outputs, p.flops/2, func(sum, count float64) float64 { return sum + count })
+}

@@ -1,0 +1,51 @@
+// Package suite says what every suite is. A suite knows what to run, how much work that is, and the right answer.
+package suite
+
+import (
+	"context"
+	"fmt"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// A Suite hands out cases in batches, so that later ones can depend on what earlier ones found.
+type Suite interface {
+	// Next returns no cases when the suite is done.
+	Next(sofar []result.Record) []Case
+	// Remaining is how many cases are known to be still to come.
+	Remaining() int
+}
+
+// A Case is the unit of a timeout, and of loss when a worker dies.
+type Case interface {
+	At() result.Place
+	Title() string
+	Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, error)
+	// Unfinished returns the error records that stand for the case when Run fails.
+	Unfinished(reason string) []result.Record
+}
+
+// A Target is a device, at one thread count, as planning sees it.
+type Target struct {
+	Host string
+	op.Info
+	// Supports is op.Device's, asked of the worker.
+	Supports func(problem string, dtype op.DType, impl op.Impl) error
+}
+
+// At is the target's place.
+func (t Target) At() result.Place { return result.Place{Host: t.Host, Device: t.Name} }
+
+// An Opener gives a worker's handlers their device. threads applies to a CPU, where 0 means all.
+type Opener func(device string, threads int) (op.Device, error)
+
+// BadInput is a request that is refused before anything runs.
+type BadInput struct{ Cause error }
+
+func (b BadInput) Error() string { return b.Cause.Error() }
+func (b BadInput) Unwrap() error { return b.Cause }
+
+// BadInputf formats a BadInput.
+func BadInputf(format string, args ...any) error { return BadInput{fmt.Errorf(format, args...)} }

@@ -1,0 +1,161 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// answerTimeout allows for a large node's driver starting up, and for libraries on a slow shared disk.
+const answerTimeout = 2 * time.Minute
+
+// A Selection says which devices to use.
+type Selection struct {
+	// Devices are "cpu", "cuda" and "cuda:N". None means the CPU and whatever GPUs there are.
+	Devices []string
+	// Threads are the CPU's thread counts. None means all of them.
+	Threads []int
+}
+
+// A Survey is what a node has to offer.
+type Survey struct {
+	Node    result.Node
+	Targets []suite.Target
+	// Unusable says why each other device, or kind of device, is no target.
+	Unusable []Unusable
+}
+
+// Unusable is a device that was looked for. Why is an *op.Absent unless it is there and broken.
+type Unusable struct {
+	Device string
+	Why    error
+}
+
+type surveyor struct {
+	Survey
+	ctx     context.Context
+	workers *cluster.Pool
+}
+
+// Take asks workers about the selected devices. It fails only for one that was asked for by name.
+func Take(ctx context.Context, workers *cluster.Pool, selection Selection) (Survey, error) {
+	s := &surveyor{ctx: ctx, workers: workers}
+	s.Node = result.Node{OS: runtime.GOOS, Arch: runtime.GOARCH}
+	s.Node.Host, s.Node.Kernel = node.Host()
+	devices, named := selection.Devices, len(selection.Devices) > 0
+	if !named {
+		devices = []string{op.CPU, op.CUDA}
+	}
+	for _, device := range devices {
+		switch device {
+		case op.CPU:
+			if err := s.addCPU(selection.Threads); err != nil {
+				return s.Survey, err
+			}
+		case op.CUDA:
+			s.addEveryGPU()
+		default:
+			s.addGPU(device)
+		}
+	}
+	if ctx.Err() != nil {
+		return s.Survey, context.Cause(ctx)
+	}
+	if named && len(s.Unusable) > 0 {
+		return s.Survey, s.Unusable[0].Why
+	}
+	if _, amd := node.GPUsOnBus("/"); amd > 0 && !named {
+		s.Unusable = append(s.Unusable, Unusable{"amd", &op.Absent{What: fmt.Sprintf("GPUs not tested: there is no backend for this node's AMD GPUs (%d)", amd)}})
+	}
+	return s.Survey, nil
+}
+
+func (s *surveyor) ask(method cluster.Method[question, answer], q question) (answer, error) {
+	ctx, cancel := context.WithTimeoutCause(s.ctx, answerTimeout, fmt.Errorf("%s did not answer in %v; its driver may be hung", q.Device, answerTimeout))
+	defer cancel()
+	w, err := s.workers.Worker(q.Device)
+	if err != nil {
+		return answer{}, err
+	}
+	return method.Call(ctx, w, q)
+}
+
+func (s *surveyor) addCPU(counts []int) error {
+	if len(counts) == 0 {
+		counts = []int{0}
+	}
+	for _, threads := range counts {
+		a, err := s.ask(describe, question{Device: op.CPU, Threads: threads})
+		if err != nil {
+			return err
+		}
+		// A CPU is always there, so what it refuses is a thread count or an instruction set that the user chose.
+		if err := a.refusal(); err != nil {
+			return suite.BadInput{Cause: err}
+		}
+		s.add(a.Info)
+	}
+	return nil
+}
+
+func (s *surveyor) addEveryGPU() {
+	a, err := s.ask(countGPUs, question{Device: gpuName(0)})
+	if err = errors.Join(err, a.refusal()); err != nil {
+		if onBus, _ := node.GPUsOnBus("/"); onBus > 0 {
+			err = fmt.Errorf("GPUs not tested (%d on the PCI bus): %w", onBus, err)
+		}
+		s.Unusable = append(s.Unusable, Unusable{op.CUDA, err})
+		s.workers.Release(gpuName(0))
+	}
+	for index := range a.GPUs {
+		s.addGPU(gpuName(index))
+	}
+}
+
+func (s *surveyor) addGPU(name string) {
+	a, err := s.ask(describe, question{Device: name})
+	if err = errors.Join(err, a.refusal()); err != nil {
+		s.Unusable = append(s.Unusable, Unusable{name, err})
+		s.workers.Release(name)
+		return
+	}
+	s.add(a.Info)
+}
+
+func (s *surveyor) add(info op.Info) {
+	if slices.ContainsFunc(s.Targets, func(t suite.Target) bool { return t.Name == info.Name && t.Threads == info.Threads }) {
+		return
+	}
+	s.Targets = append(s.Targets, suite.Target{Host: s.Node.Host, Info: info, Supports: func(problem string, dtype op.DType, impl op.Impl) error {
+		a, err := s.ask(supports, question{info.Name, info.Threads, problem, dtype, impl})
+		return errors.Join(err, a.refusal())
+	}})
+	if !slices.ContainsFunc(s.Node.Devices, func(d result.Device) bool { return d.Name == info.Name }) {
+		s.Node.Devices = append(s.Node.Devices, result.Device{Name: info.Name, Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts})
+	}
+}
+
+// Records says what was left out, in the name of the given suite.
+func (s Survey) Records(suiteName string) []result.Record {
+	var records []result.Record
+	for _, u := range s.Unusable {
+		status := result.Error
+		if errors.As(u.Why, new(*op.Absent)) {
+			status = result.Skipped
+		}
+		records = append(records, result.Record{
+			Schema: result.Schema, Suite: suiteName, Case: "device", Params: result.Params{}, Metrics: map[string]float64{},
+			At: result.Place{Host: s.Node.Host, Device: u.Device}, Status: status, Reason: u.Why.Error(),
+		})
+	}
+	return records
+}

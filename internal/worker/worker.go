@@ -1,0 +1,69 @@
+// Package worker joins the backends to the suites, in the process that touches devices, and asks that process what is there.
+package worker
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/backend/cpu"
+	"ridgeline/internal/backend/cuda"
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
+	"ridgeline/internal/suite/roofline"
+)
+
+// Main serves the coordinator until it goes away.
+func Main() error {
+	handlers := cluster.Handlers{}
+	var held heldDevice
+	serveSurvey(handlers, held.open)
+	roofline.Serve(handlers, held.open)
+	return cluster.Serve(handlers)
+}
+
+// A heldDevice keeps the last device open, because a GPU's context takes most of a second to make.
+type heldDevice struct {
+	name   string
+	device op.Device
+}
+
+func (h *heldDevice) open(name string, threads int) (op.Device, error) {
+	if h.device != nil {
+		if name == h.name && (name != op.CPU || threads == h.device.Info().Threads) {
+			return h.device, nil
+		}
+		h.device.Close()
+	}
+	device, err := openDevice(name, threads)
+	*h = heldDevice{name, device}
+	return device, err
+}
+
+func openDevice(name string, threads int) (op.Device, error) {
+	if name == op.CPU {
+		return cpu.Open(threads)
+	}
+	index, ok := gpuIndex(name)
+	if !ok {
+		return nil, fmt.Errorf("no device is called %q", name)
+	}
+	device, err := cuda.Open(index)
+	if err != nil {
+		return nil, err
+	}
+	return device, nil
+}
+
+func gpuName(index int) string { return fmt.Sprintf("%s:%d", op.CUDA, index) }
+
+func gpuIndex(name string) (int, bool) {
+	index, err := strconv.Atoi(strings.TrimPrefix(name, op.CUDA+":"))
+	return index, err == nil && index >= 0 && name == gpuName(index)
+}
+
+// IsDeviceName reports whether --device may be given the name.
+func IsDeviceName(name string) bool {
+	_, oneGPU := gpuIndex(name)
+	return oneGPU || name == op.CPU || name == op.CUDA
+}
