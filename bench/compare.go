@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/worker"
+)
+
+type row struct {
+	name   string
+	target float64
+	work   work
+	peer   func(match) (comparison, error)
+	// threads is 0 for all of them.
+	threads int
+}
+
+// A match is one of our cases, ready to meet its peer.
+type match struct {
+	roofline.Case
+	ctx     context.Context
+	workers *cluster.Pool
+	device  suite.Target
+}
+
+type comparison struct {
+	ours result.Record
+	// theirSeconds is the peer's time for the same work.
+	theirSeconds float64
+	ratio        measure.Summary
+	peer         string
+}
+
+func (r row) measure(ctx context.Context, workers *cluster.Pool, target suite.Target) (comparison, error) {
+	if r.threads > 0 {
+		survey, err := worker.Take(ctx, workers, worker.Selection{Devices: []string{target.Name}, Threads: []int{r.threads}})
+		if err != nil {
+			return comparison{}, err
+		}
+		target = survey.Targets[0]
+	}
+	plan, err := roofline.NewPlan(r.work.Request, []suite.Target{target})
+	if err != nil {
+		return comparison{}, err
+	}
+	for batch := plan.Next(nil); len(batch) > 0; batch = plan.Next(nil) {
+		for _, planned := range batch {
+			if c := planned.(roofline.Case); r.work.wanted(c) {
+				return r.peer(match{c, ctx, workers, target})
+			}
+		}
+	}
+	return comparison{}, errors.New("the plan has no such case")
+}
+
+func (c comparison) line(r row) string {
+	metric, unit := result.FLOPs, "GFLOP/s"
+	if flops, bytes := c.ours.Metrics[result.FLOPs], c.ours.Metrics[result.Bytes]; flops < bytes*8 {
+		metric, unit = result.Bytes, "GB/s"
+	}
+	giga := c.ours.Metrics[metric] / 1e9
+	interval, target := "", ""
+	if c.ratio.HasInterval {
+		interval = fmt.Sprintf("%.3f to %.3f", c.ratio.Low, c.ratio.High)
+	}
+	if r.target > 0 {
+		target = fmt.Sprintf("%.2f", r.target)
+	}
+	line := fmt.Sprintf("%-24s %12.1f %12.1f %6.3f %-14s %6s  %s (%s)",
+		r.name, giga/(c.ours.Metrics[result.TimeUS]/1e6), giga/c.theirSeconds, c.ratio.Median, interval, target, c.peer, unit)
+	if c.ratio.Median < r.target {
+		line += "  MISSED"
+	}
+	return line
+}
+
+func usable(records []result.Record, err error) error {
+	for _, r := range records {
+		if err == nil && r.Status != result.OK {
+			err = fmt.Errorf("%s %s: %s", r.Impl, r.Status, r.Reason)
+		}
+	}
+	return err
+}
+
+// vendor is the library that the product itself loads.
+func vendor(m match) (comparison, error) {
+	m.Impls = []op.Impl{op.Tuned, op.Vendor}
+	if m.device.Kind == op.CUDA {
+		m.Effort.AtLeast = 500 * time.Millisecond // long enough for a power cap to bite
+	}
+	records, err := m.Run(m.ctx, m.workers)
+	if err := usable(records, err); err != nil {
+		return comparison{}, err
+	}
+	ours, theirs := records[0].Metrics, records[1]
+	low, hasInterval := ours[result.SpeedupOverVendor+"_low"]
+	ratio := measure.Summary{Median: ours[result.SpeedupOverVendor], Low: low, High: ours[result.SpeedupOverVendor+"_high"], HasInterval: hasInterval}
+	return comparison{records[0], theirs.Metrics[result.TimeUS] / 1e6, ratio, theirs.Variant}, nil
+}
+
+// theory is the device's attributes, at the clock that was seen.
+func theory(m match) (comparison, error) {
+	records, err := m.Run(m.ctx, m.workers)
+	if err := usable(records, err); err != nil {
+		return comparison{}, err
+	}
+	ours := records[0].Metrics
+	if ours[result.TheoreticalGFLOPs] == 0 {
+		return comparison{}, errors.New("this card's theoretical rate is not known")
+	}
+	ideal := ours[result.FLOPs] / ours[result.TheoreticalGFLOPs] / 1e9
+	over := func(metric string) float64 { return ideal * 1e6 / ours[metric] }
+	ratio := measure.Summary{Median: over(result.TimeUS), Low: over(result.TimeUSHigh), High: over(result.TimeUSLow), HasInterval: true}
+	return comparison{records[0], ideal, ratio, fmt.Sprintf("theory at %.0f MHz", ours[result.ClockMHz])}, nil
+}
+
+// alternate takes turns with a peer in another process. If per names a metric, the peer's samples are seconds for one of it.
+func (m match) alternate(name string, peer measure.Side, per string) (comparison, error) {
+	w, err := m.workers.Worker(m.device.Name)
+	if err != nil {
+		return comparison{}, err
+	}
+	record, series, err := m.Against(m.ctx, w, op.Tuned, peer)
+	if err := usable([]result.Record{record}, err); err != nil {
+		return comparison{}, err
+	}
+	for i := 0; per != "" && i < len(series[1].Seconds); i++ {
+		series[1].Seconds[i] *= record.Metrics[per]
+	}
+	return comparison{record, measure.Median(series[1].Seconds), measure.Speedup(series[0], series[1]), name}, nil
+}

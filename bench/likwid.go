@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"time"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+func likwidFMA(m match) (comparison, error) {
+	test := map[op.DType]string{op.F32: "peakflops_sp", op.F64: "peakflops"}[m.DType]
+	test += map[string]string{"avx512": "_avx512_fma", "avx2": "_avx_fma"}[m.device.Facts["isa"]]
+	return m.likwid(test, int64(m.Threads)*16e3, "MFlops/s", result.FLOPs)
+}
+
+func likwidTriad(m match) (comparison, error) {
+	test := "stream_mem" + map[string]string{"avx512": "_avx512", "avx2": "_avx_fma"}[m.device.Facts["isa"]]
+	return m.likwid(test, 3*m.Size*m.DType.Size(), "MByte/s", result.Bytes)
+}
+
+// likwid starts likwid-bench for each block. It reports one mean for the block, and no samples.
+func (m match) likwid(test string, bytes int64, rateLabel, per string) (comparison, error) {
+	run := func(iterations int) (seconds, rate float64, err error) {
+		output, err := exec.CommandContext(m.ctx, "likwid-bench", "-t", test,
+			"-W", fmt.Sprintf("N:%dkB:%d", bytes/1000, m.Threads), "-i", strconv.Itoa(iterations)).CombinedOutput()
+		if err != nil {
+			return 0, 0, fmt.Errorf("likwid-bench: %w: %s", err, output[max(0, len(output)-200):])
+		}
+		field := func(label string) float64 {
+			match := regexp.MustCompile(`(?m)^` + label + `:\s+(\S+)`).FindSubmatch(output)
+			if match == nil {
+				return 0
+			}
+			value, _ := strconv.ParseFloat(string(match[1]), 64)
+			return value
+		}
+		if seconds, rate = field("Time"), field(rateLabel)*1e6; seconds == 0 || rate == 0 {
+			err = fmt.Errorf("likwid-bench printed no time or no %s", rateLabel)
+		}
+		return seconds, rate, err
+	}
+	iterations := int(max(2, 1e9/bytes))
+	return m.alternate("likwid-bench "+test, func(length time.Duration) (measure.Series, error) {
+		for {
+			seconds, rate, err := run(iterations)
+			if err != nil || seconds >= length.Seconds() {
+				return measure.Series{Seconds: []float64{1 / rate}}, err
+			}
+			iterations = int(float64(iterations)*1.5*length.Seconds()/seconds) + 1
+		}
+	}, per)
+}

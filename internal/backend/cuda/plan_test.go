@@ -1,0 +1,110 @@
+package cuda
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"ridgeline/internal/op"
+)
+
+var h100 = card{capability: 90, sms: 132, threadsPerSM: 2048, l2Bytes: 50 << 20, clockKHz: 1_980_000, memoryKHz: 2_619_000, busBits: 5120}
+
+func TestSpansCoverEveryRowAndEntryOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lengths := rapid.SliceOfN(rapid.SampledFrom([]int32{0, 0, 0, 1, 27, 31, 2016, 2017, 2048, 2049, 9000}), 1, 700).Draw(t, "lengths")
+		starts := []int32{0}
+		for i, length := range lengths {
+			starts = append(starts, starts[i]+length)
+		}
+		plan := planSpans(starts)
+		var entry, row, piece int32
+		cuts := plan.cutRows
+		for _, s := range plan.spans {
+			if s.firstEntry != entry || s.endEntry-s.firstEntry&^(warp-1) > spanEntries || s.rows > blockThreads {
+				t.Fatalf("%+v does not start at entry %d, or is more than a block holds", s, entry)
+			}
+			entry = s.endEntry
+			if s.rows > 0 {
+				if row += s.rows; s.firstRow != row-s.rows || starts[row] != entry {
+					t.Fatalf("%+v is not the whole rows up to %d", s, row)
+				}
+				continue
+			}
+			if s.firstRow != piece || cuts[0].row != row || piece < cuts[0].firstPiece {
+				t.Fatalf("%+v is not piece %d of %+v", s, piece, cuts[0])
+			}
+			if piece++; piece == cuts[0].endPiece {
+				cuts, row = cuts[1:], row+1
+			}
+		}
+		if int(row) != len(lengths) || entry != starts[row] || piece != plan.pieces || len(cuts) > 0 {
+			t.Fatalf("the plan ends at row %d, entry %d, piece %d", row, entry, piece)
+		}
+	})
+}
+
+func TestGEMVPlanCoversTheMatrixAndFillsTheCard(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rows, packs := rapid.Int64Range(1, 1<<32).Draw(t, "rows"), rapid.Int64Range(1, 1<<32).Draw(t, "packs")
+		p := h100.planGEMV(rows, packs)
+		if covered := p.blocks * blockThreads >> p.teamLog2 * gemvTeamRows; covered < rows || p.slice*p.slices < packs || p.slices > 65535 {
+			t.Fatalf("%+v", p)
+		}
+		if float64(rows)*float64(packs) > 1<<26 && p.blocks*p.slices < 4*h100.sms {
+			t.Fatalf("%+v leaves the card short of blocks", p)
+		}
+	})
+}
+
+func TestPaddingRemovesFFTBankConflicts(t *testing.T) {
+	if unpadded := conflictWays(func(thread int) int { return 16 * thread }); unpadded != 16 {
+		t.Errorf("a stride of 16 points is a %d-way conflict", unpadded)
+	}
+	for n := 256; n <= fftBlockPoints; n *= 2 {
+		if ways := wholeConflicts(n); ways != 1 {
+			t.Errorf("n = %d has %d-way conflicts", n, ways)
+		}
+	}
+}
+
+func TestTheoreticalFiguresMatchTheDatasheet(t *testing.T) {
+	info := h100.info()
+	if got := int(info.MemoryGBps); got != 3352 {
+		t.Errorf("memory: %d GB/s", got)
+	}
+	// The datasheet has 67, 34 and 67 TFLOP/s; its 989 for bf16 is at 1,830 MHz.
+	for i, want := range []int{66, 33, 66, 1070} {
+		if a := info.Arithmetic[i]; int(a.FLOPsPerClock*info.ClockMHz/1e6) != want {
+			t.Errorf("%+v is not %d TFLOP/s", a, want)
+		}
+	}
+	if turing := (card{capability: 75}); turing.hasTensor(op.BF16) || len(turing.info().Arithmetic) != 2 {
+		t.Error("sm_75 has no bf16 or f64 tensor cores")
+	}
+}
+
+func TestThreadPerRowModel(t *testing.T) {
+	// One warp: a row of 8 entries and 31 rows of 1, all in column 0.
+	starts := []int32{0}
+	for row := range int32(32) {
+		starts = append(starts, 8+row)
+	}
+	model := must(modelThreadPerRow(op.SpMV{Rows: 32, HostRowStart: starts, Y: zeros{}, Columns: zeros{length: 39}}))
+	// The first step touches 5 sectors of values, 5 of columns and 1 of x, and the other seven one of each.
+	want := map[string]float64{op.ModelActiveLanes: 39.0 / 256, op.ModelSectors: (11 + 7*3) / 24.0, op.ModelImbalance: 8 * 32 / 39.0}
+	for name, value := range want {
+		if model[name] != value {
+			t.Errorf("%s = %v, want %v", name, model[name], value)
+		}
+	}
+}
+
+type zeros struct {
+	op.Buffer
+	length int64
+}
+
+func (zeros) DType() op.DType                { return op.F32 }
+func (z zeros) Len() int64                   { return z.length }
+func (zeros) Read(_ int64, dst []byte) error { clear(dst); return nil }

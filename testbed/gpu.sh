@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Runs every test that needs a GPU. Here a missing GPU or library fails, where `go test` would skip.
+#
+#   testbed/gpu.sh              build and run
+#   testbed/gpu.sh build DIR    build into DIR, to carry to a machine that has no Go
+#   testbed/gpu.sh run DIR      run what was built there
+set -euo pipefail
+
+build() {
+  local into
+  into=$(mkdir -p "$1" && cd "$1" && pwd)
+  cd "$(dirname "$0")/.."
+  export CGO_ENABLED=0
+  go build -ldflags='-s -w' -o "$into/" ./cmd/ridgeline ./bench
+  go test -c -ldflags='-s -w' -o "$into/" ./internal/backend/cuda ./internal/suite/roofline
+}
+
+run() {
+  local from=$1 failures=0 runs
+  runs=$(mktemp -d)
+  export RIDGELINE_REQUIRE_GPU=1
+  step() {
+    echo "== $1"
+    "${@:2}" || failures=$((failures + 1))
+  }
+  local ours='GPU(Kernels|Ceilings|GEMM)'
+  step "backend" "$from/cuda.test" -test.run GPU
+  step "kernels" "$from/roofline.test" -test.run GPU
+  step "portable kernels, compiled from their PTX" \
+    env RIDGELINE_CUDA_PORTABLE=1 CUDA_FORCE_PTX_JIT=1 "$from/roofline.test" -test.run "$ours"
+  if command -v compute-sanitizer >/dev/null; then
+    step "memory checker" compute-sanitizer --error-exitcode 1 "$from/roofline.test" -test.run GPUKernels
+  else
+    echo "== memory checker: skipped, compute-sanitizer is not on the PATH"
+  fi
+  step "a quick run" "$from/ridgeline" run --quick --device cuda --out "$runs/quick"
+  rm -r "$runs"
+  echo "$failures steps failed"
+  [ "$failures" -eq 0 ]
+}
+
+case "${1:-}" in
+  build | run) "$1" "${2:?give a folder}" ;;
+  "")
+    built=$(mktemp -d)
+    trap 'rm -r "$built"' EXIT
+    (build "$built")
+    run "$built"
+    ;;
+  *) echo "usage: $0 [build DIR | run DIR]" >&2 && exit 2 ;;
+esac
