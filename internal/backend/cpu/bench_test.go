@@ -171,7 +171,7 @@ func BenchmarkGEMM(b *testing.B) {
 	}
 }
 
-// BenchmarkBlocks races GEMM's depths, with blocks of B sized for the real L2 and for half of it.
+// BenchmarkBlocks races GEMM's depths, with blocks of B that take a half, a third and a quarter of L2.
 func BenchmarkBlocks(b *testing.B) {
 	for _, dtype := range floats {
 		runBench(b, string(dtype), func(b bench) {
@@ -179,10 +179,10 @@ func BenchmarkBlocks(b *testing.B) {
 			isa, l2 := *b.isa, b.levels[1].total
 			b.isa = &isa
 			var all []contender
-			for _, depth := range []int{128, 256, 384, 512, 1024} {
-				for _, part := range []int{1, 2} {
-					isa.F32.Tile.Depth, isa.F64.Tile.Depth, b.levels[1].total = depth, depth, l2/part
-					all = append(all, contender{fmt.Sprintf("depth%d-share%d", depth, l2Share*part), b.bound(p, op.Tuned)[0].Kernel})
+			for _, depth := range []int{256, 384, 512, 1024} {
+				for _, share := range []int{2, 3, 4} {
+					isa.F32.Tile.Depth, isa.F64.Tile.Depth, b.levels[1].total = depth, depth, l2*l2Share/share
+					all = append(all, contender{fmt.Sprintf("depth%d-share%d", depth, share), b.bound(p, op.Tuned)[0].Kernel})
 				}
 			}
 			b.race(flops, "GFLOP/s", all)

@@ -11,7 +11,7 @@ const (
 	// maxSlabRows bounds the packed A that the threads share, at about 8 MB.
 	maxSlabRows = 4096
 	// A block of B takes 1/l2Share of a thread's L2, leaving the rest to A and C on their way through.
-	l2Share = 2
+	l2Share = 3
 	// minBlockColumns makes the work on a panel of A outlast fetching the next from L3.
 	minBlockColumns = 128
 )

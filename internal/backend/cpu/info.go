@@ -56,7 +56,7 @@ var cpuModel = sync.OnceValue(func() string { return node.CPUModel("/") })
 
 // clockMHz times a dependent chain. Interruptions only slow it, so the best round is the clock.
 var clockMHz = sync.OnceValue(func() float64 {
-	const rounds, links = 20, 1 << 16
+	const rounds, links = 250, 1 << 13
 	best := time.Duration(math.MaxInt64)
 	for round := range uint64(rounds) {
 		start := time.Now()

@@ -12,6 +12,7 @@ const (
 )
 
 // model describes code that divides the work at cuts, and walks each row as sparse does.
+// Active lanes are a share of the widest vector, so that narrower code does not look the busier for it.
 func (s spmv[T]) model(cuts []cut, sparse simd.Sparse[T]) map[string]float64 {
 	lanes := sparse.Lanes
 	// inVectors is how many of a row's entries do not go singly.
@@ -43,7 +44,7 @@ func (s spmv[T]) model(cuts []cut, sparse simd.Sparse[T]) map[string]float64 {
 	}
 	return map[string]float64{
 		op.ModelImbalance:   ratio(busiest*s.threads, len(s.y)+len(s.values), 1),
-		op.ModelActiveLanes: ratio(len(s.values), requests*lanes, 0),
+		op.ModelActiveLanes: ratio(len(s.values), requests*simd.For[T](s.isa).Lanes, 0),
 		op.ModelSectors:     ratio(sectors, sampled, 0),
 	}
 }

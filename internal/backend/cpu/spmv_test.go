@@ -92,14 +92,15 @@ func TestSpMVModel(t *testing.T) {
 	// One row, whose columns fall in the sectors 0 0 0 1, 5 6 7 7, 7 7.
 	columns := []int32{0, 1, 7, 8, 40, 48, 56, 57, 58, 59}
 	s := spmv[float32]{
-		device: &device{threads: 1}, y: make([]float32, 1), values: make([]float32, 10), rowStart: []int32{0, 10}, columns: columns,
+		device: &device{threads: 1, isa: &simd.ISA{F32: simd.Routines[float32]{Lanes: 8}}},
+y: make([]float32, 1), values: make([]float32, 10), rowStart: []int32{0, 10}, columns: columns,
 	}
 	for _, c := range []struct {
 		sparse         simd.Sparse[float32]
 		lanes, sectors float64
 	}{
-		{simd.Sparse[float32]{Lanes: 1}, 1, 1},
-		{simd.Sparse[float32]{Lanes: 4}, 10.0 / 16, 7.0 / 4},
+		{simd.Sparse[float32]{Lanes: 1}, 1.0 / 8, 1},
+		{simd.Sparse[float32]{Lanes: 4}, 10.0 / 32, 7.0 / 4},
 		{simd.Sparse[float32]{Lanes: 8, Masked: true}, 10.0 / 16, 6.0 / 2},
 	} {
 		got := s.model(evenCuts(s.rowStart, 1), c.sparse)

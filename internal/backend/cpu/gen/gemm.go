@@ -8,7 +8,7 @@ import (
 
 const (
 	tileGrain  = 8   // simd.TileGrain
-	tileWarmed = 128 // simd.TileWarmBytes
+	tileWarmed = 192 // simd.TileWarmBytes
 	tileAhead  = 8   // steps along K that the panels are prefetched by
 )
 

@@ -8,9 +8,6 @@ import (
 	"ridgeline/internal/backend/cpu/simd"
 )
 
-// spinLimit outlasts the gap between two samples, and is short enough that an idle pool costs nothing.
-const spinLimit = time.Millisecond
-
 // padding keeps neighbouring fields out of each other's cache line, and its prefetched twin.
 type padding [128]byte
 
@@ -19,18 +16,21 @@ type counter struct {
 	_        padding
 	value    atomic.Int64
 	sleepers atomic.Int32
-	// drowsy cuts spinning short.
-	drowsy atomic.Bool
-	_      padding
-	mutex  sync.Mutex
-	raised sync.Cond
+	// patience is the time.Duration that a waiter spins before it sleeps. A change restarts the wait.
+	patience atomic.Int64
+	_        padding
+	mutex    sync.Mutex
+	raised   sync.Cond
 }
 
-func newCounter() *counter {
+func newCounter(patience time.Duration) *counter {
 	c := new(counter)
+	c.spinFor(patience)
 	c.raised.L = &c.mutex
 	return c
 }
+
+func (c *counter) spinFor(patience time.Duration) { c.patience.Store(int64(patience)) }
 
 // arrive adds one, and returns the value that ends this round of so many arrivals.
 func (c *counter) arrive(round int64) (end int64) {
@@ -62,18 +62,19 @@ func (c *counter) await(end int64) {
 func (c *counter) spin(end int64) (reached bool) {
 	const pollsPerClockRead = 64
 	var start time.Time
-	for !c.drowsy.Load() {
+	var patience time.Duration
+	for {
 		for range pollsPerClockRead {
 			if c.value.Load() >= end {
 				return true
 			}
 			simd.Pause()
 		}
-		if start.IsZero() {
-			start = time.Now()
-		} else if time.Since(start) > spinLimit {
-			break
+		if current := time.Duration(c.patience.Load()); current != patience {
+			start, patience = time.Now(), current
+		}
+		if time.Since(start) > patience {
+			return false
 		}
 	}
-	return false
 }

@@ -13,6 +13,14 @@ import (
 	"ridgeline/internal/node"
 )
 
+const (
+	// idleSpin outlasts the gap between two samples, and is short enough that an idle pool costs nothing.
+	idleSpin = time.Millisecond
+	// wakeTime is ample for Go to wake one worker. It wakes them one after another, so during a job the first
+	// must spin until the last is up, or they would never all be awake together.
+	wakeTime = 200 * time.Microsecond
+)
+
 // A Job is one thread's part of the work.
 type Job func(thread int)
 
@@ -21,6 +29,7 @@ type Pool struct {
 	cpus      []int
 	inherited []int
 	pinError  error
+	busySpin  time.Duration
 
 	turn                       sync.Mutex // held for the length of a job
 	job                        Job        // nil tells the workers to exit
@@ -39,7 +48,8 @@ type stopwatch struct {
 
 // New starts a pool on CPUs from the caller's affinity mask.
 func New(cpus []int) *Pool {
-	p := &Pool{cpus: cpus, inherited: node.Affinity(), started: newCounter(), finished: newCounter(), barrier: newCounter()}
+	p := &Pool{cpus: cpus, inherited: node.Affinity(), busySpin: idleSpin + time.Duration(len(cpus))*wakeTime}
+	p.started, p.finished, p.barrier = newCounter(0), newCounter(p.busySpin), newCounter(p.busySpin)
 	pinned := make(chan error)
 	p.pinError = p.join()
 	p.leave()
@@ -107,7 +117,7 @@ func (p *Pool) Time(body func() error) (time.Duration, error) {
 func (p *Pool) Barrier() { p.barrier.await(p.barrier.arrive(int64(len(p.cpus)))) }
 
 // Rest sends idle workers to sleep at once, leaving their CPUs to another's threads.
-func (p *Pool) Rest() { p.started.drowsy.Store(true) }
+func (p *Pool) Rest() { p.started.spinFor(0) }
 
 // Close ends the workers.
 func (p *Pool) Close() {
@@ -124,9 +134,8 @@ func (p *Pool) dispatch(job Job) error {
 	if p.closed {
 		return ErrClosed
 	}
-	if p.started.drowsy.Load() {
-		p.started.drowsy.Store(false)
-	}
+	p.started.spinFor(p.busySpin)
+	defer p.started.spinFor(idleSpin)
 	p.job = job
 	p.started.arrive(1)
 	job(0)

@@ -69,7 +69,7 @@ func TestIdleWorkersSleepAndWake(t *testing.T) {
 		if round == 2 {
 			p.Rest()
 		}
-		for deadline := time.Now().Add(10 * time.Second); p.started.sleepers.Load() == 0; time.Sleep(spinLimit) {
+		for deadline := time.Now().Add(10 * time.Second); p.started.sleepers.Load() == 0; time.Sleep(idleSpin) {
 			if time.Now().After(deadline) {
 				t.Fatal("the worker never slept")
 			}

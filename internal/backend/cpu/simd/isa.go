@@ -87,7 +87,7 @@ const (
 	// TileGrain divides the depth of packed panels.
 	TileGrain = 8
 	// TileWarmBytes is how much of warm a tile prefetches for each grain of depth.
-	TileWarmBytes = 128
+	TileWarmBytes = 192
 )
 
 // A Tile is the GEMM micro-kernel.

@@ -60,7 +60,7 @@ var avx512 = ISA{
 		},
 		Tile: Tile[float64]{
 			Columns: 16,
-			Depth:   256,
+			Depth:   384,
 			Rows:    12,
 			Run:     tileAVX512F64,
 		},
@@ -252,7 +252,7 @@ var avx2 = ISA{
 		},
 		Tile: Tile[float64]{
 			Columns: 8,
-			Depth:   256,
+			Depth:   384,
 			Rows:    6,
 			Run:     tileAVX2F64,
 		},
