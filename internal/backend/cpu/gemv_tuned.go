@@ -8,7 +8,7 @@ import (
 
 func (g gemv[T]) tuned() (*op.Kernel, error) {
 	// With few rows, threads that shared them would be uneven, and would each read all of x.
-	const fewRows, enoughBytes = 32, 1024 // for each thread
+	const fewRows, enoughBytes = 32, 256 // for each thread
 	if g.threads > 1 && g.m < fewRows*g.threads && g.n*sizeOf[T]() >= enoughBytes*g.threads {
 		return g.splitColumns()
 	}

@@ -93,7 +93,7 @@ func TestSpMVModel(t *testing.T) {
 	columns := []int32{0, 1, 7, 8, 40, 48, 56, 57, 58, 59}
 	s := spmv[float32]{
 		device: &device{threads: 1, isa: &simd.ISA{F32: simd.Routines[float32]{Lanes: 8}}},
-y: make([]float32, 1), values: make([]float32, 10), rowStart: []int32{0, 10}, columns: columns,
+		y:      make([]float32, 1), values: make([]float32, 10), rowStart: []int32{0, 10}, columns: columns,
 	}
 	for _, c := range []struct {
 		sparse         simd.Sparse[float32]
