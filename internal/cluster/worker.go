@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
+	"regexp"
 	"sync"
 	"syscall"
 	"time"
@@ -145,14 +145,24 @@ func (w *Worker) Kill() {
 }
 
 // crashLine keeps the line with which the Go runtime announces a crash.
-type crashLine struct{ line string }
+type crashLine struct {
+	line string
+	// partial is the start of the line being written: the runtime writes a few words at a time.
+	partial []byte
+}
+
+var crashOpening = regexp.MustCompile(`^(panic|fatal error|SIG[A-Z]+): `)
 
 func (c *crashLine) Write(text []byte) (int, error) {
-	for line := range strings.Lines(string(text)) {
-		for _, opening := range []string{"panic: ", "fatal error: ", "SIG"} {
-			if c.line == "" && strings.HasPrefix(line, opening) {
-				c.line = strings.TrimSpace(line)
+	for _, b := range text {
+		switch {
+		case b == '\n':
+			if c.line == "" && crashOpening.Match(c.partial) {
+				c.line = string(c.partial)
 			}
+			c.partial = c.partial[:0]
+		case len(c.partial) < 300:
+			c.partial = append(c.partial, b)
 		}
 	}
 	return len(text), nil

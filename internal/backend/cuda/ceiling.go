@@ -45,13 +45,18 @@ func peak(b *binding, p op.Peak) op.Kernel {
 	return k
 }
 
+func (b *binding) readWords(kernel string, sums uintptr, slots int64, src uintptr, packs, passes int64) {
+	const tilePacks = 4 * blockThreads
+	b.launch("stream", kernel, grid{blocks: min(slots, ceilDiv(packs, tilePacks)), threads: blockThreads}, sums, slots, src, packs, passes)
+}
+
 func stream(b *binding, p op.Stream) op.Kernel {
 	name, g := "stream_"+string(p.Traffic), oneEach(b.residentThreads())
 	if p.Traffic == op.Read {
 		if p.Level == "l1" {
 			name += "_l1"
 		}
-		b.launch("stream", name, g, p.Dst, p.Src, p.Src.Len()/4, p.Passes)
+		b.readWords(name, addressOf(p.Dst), p.Dst.Len(), addressOf(p.Src), p.Src.Len()/4, p.Passes)
 		return op.Kernel{Variant: name}
 	}
 	packs := p.Dst.Len() / 4

@@ -85,9 +85,9 @@ func gemmTuned(b *binding, p op.GEMM) op.Kernel {
 	case dtype == op.BF16 && b.hopper() && p.K%pack == 0 && p.N%pack == 0:
 		variant, t, slots = "wgmma-tma", launchWGMMA(b, p), b.sms/clusterBlocks
 	case b.hasTensor(dtype):
-		const stages, slabBytes = 3, 128 * 128
-		t = tiling{block: [2]int64{128, 128}, register: [2]int64{64, 32}}
-		start("mma", pack, blockThreads, stages*2*slabBytes)
+		const stages, rowBytes = 3, 128
+		t = tiling{block: [2]int64{128, 64}, register: [2]int64{64, 32}}
+		start("mma", pack, 128, stages*(t.block[0]+t.block[1])*rowBytes)
 	default:
 		t = tiling{block: [2]int64{32 * pack, 32 * pack}, register: [2]int64{4 * pack, 2 * pack}}
 		start("fma", 2*pack, 128, 0)

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -118,4 +119,11 @@ func (s *sensor) describe(info *op.Info) {
 }
 
 // Sense returns the last reading taken under load.
-func (d *Device) Sense() measure.Reading { return *d.sensor.latest.Load() }
+func (d *Device) Sense() measure.Reading {
+	r := *d.sensor.latest.Load()
+	// The power-cap flag lingers after the load that raised it, and at the top clock it has cost nothing.
+	if r.ClockMHz >= float64(d.clockKHz)/1e3 && slices.Equal(r.Throttle, []string{measure.PowerCap}) {
+		r.Throttle = nil
+	}
+	return r
+}

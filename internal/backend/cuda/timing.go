@@ -106,6 +106,6 @@ func (d *Device) Flush([]op.Buffer) error {
 		}
 	}
 	flush := binding{Device: d}
-	flush.launch("stream", "stream_read", oneEach(d.residentThreads()), d.sweep.address+uintptr(packs*packBytes), d.sweep, packs, 1)
+	flush.readWords("stream_read", d.sweep.address+uintptr(packs*packBytes), d.residentThreads(), d.sweep.address, packs, 1)
 	return flush.run()
 }

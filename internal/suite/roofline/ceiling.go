@@ -77,6 +77,8 @@ func (r Request) bandwidths(t suite.Target, base Case) []Case {
 		add(cache.Level, footprint, moved, op.Read, op.Write, op.Copy)
 		inner = cache.Bytes
 	}
-	add(op.DRAM, scope{Request: r, device: t.Info}.workingSet(), 0, op.Read, op.Write, op.Copy)
+	// One breadth larger than the kernels, so that a launch's ramp does not put the roof under them.
+	roomy := Request{Breadth: max(Full, r.Breadth-1)}
+	add(op.DRAM, scope{Request: roomy, device: t.Info}.workingSet(), 0, op.Read, op.Write, op.Copy)
 	return cases
 }

@@ -16,7 +16,10 @@ import (
 const pointBytes = 8
 
 func fftShapes(s scope) []Shape {
-	shapes := s.sizes(map[Breadth][]int64{Quick: {1024}, Everyday: {1024, 4096}, Full: {1024, 4096, op.MaxFFT}}[s.Breadth]...)
+	shapes := s.sizes(1024)
+	if s.Breadth == Full {
+		shapes = s.sizes(1024, 4096, op.MaxFFT)
+	}
 	for i := range shapes {
 		shapes[i].Batch = max(1, s.workingSet()/(2*pointBytes)/shapes[i].Size)
 	}

@@ -50,7 +50,7 @@ func (t *trial) recordOf(e *entrant) result.Record {
 		for metric, speedup := range e.speedups {
 			setSummary(r, metric, speedup, 1)
 		}
-		maps.Copy(r.Metrics, e.kernel.Model)
+		t.setModel(r, e.kernel.Model)
 		t.holdToRoof(r, e.kernel, work, time.Median, conditions)
 	}
 	if a, ok := t.problem.(annotator); ok {
@@ -60,6 +60,18 @@ func (t *trial) recordOf(e *entrant) result.Record {
 	// JSON has no infinity, and a matrix that holds one has no checksum.
 	maps.DeleteFunc(r.Metrics, func(_ string, value float64) bool { return math.IsNaN(value) || math.IsInf(value, 0) })
 	return r
+}
+
+// setModel moves what a backend expects of main memory to the cache that a hot problem stays in.
+func (t *trial) setModel(r result.Record, model map[string]float64) {
+	if traffic, modelled := model[op.ModelTraffic(op.DRAM)]; modelled {
+		r.Metrics[op.ModelTraffic(t.Level)] = traffic
+	}
+	for name, value := range model {
+		if name != op.ModelTraffic(op.DRAM) {
+			r.Metrics[name] = value
+		}
+	}
 }
 
 // theoreticalGFLOPs is at the clock that was seen, where one was.

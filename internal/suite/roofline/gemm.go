@@ -14,7 +14,7 @@ func gemmShapes(s scope) []Shape {
 	if s.device.Kind == op.CUDA {
 		return s.sizes(map[Breadth]int64{Quick: 2048, Everyday: 4096, Full: 4096}[s.Breadth])
 	}
-	perThread := map[Breadth]float64{Quick: 2e7, Everyday: 1e8, Full: 2.2e8}[s.Breadth]
+	perThread := map[Breadth]float64{Quick: 2e7, Everyday: 5e7, Full: 2.2e8}[s.Breadth]
 	return s.sizes(int64(math.Ceil(math.Cbrt(perThread*float64(s.device.Threads))/96)) * 96)
 }
 

@@ -20,7 +20,7 @@ func gemvShapes(s scope) []Shape {
 	if len(shapes) > 0 {
 		return shapes
 	}
-	const narrow = 128
+	const narrow = 256
 	elements := s.workingSet() / s.dtype.Size()
 	side := (int64(math.Sqrt(float64(elements))) + 63) / 64 * 64
 	add(side, side)

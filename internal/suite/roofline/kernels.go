@@ -10,7 +10,7 @@ import (
 )
 
 var kernels = []kernel{
-	{name: "triad", dtypes: f32AndF64, everyday: 2, shapes: triadShapes, pose: newTriad},
+	{name: "triad", dtypes: f32AndF64, everyday: 1, shapes: triadShapes, pose: newTriad},
 	{name: "gemv", dtypes: f32AndF64, everyday: 1, shapes: gemvShapes, pose: newGEMV},
 	{name: "gemm", dtypes: []op.DType{op.F32, op.BF16, op.F64}, everyday: 3, shapes: gemmShapes, pose: newGEMM},
 	{name: "spmv", dtypes: f32AndF64, everyday: 1, shapes: spmvShapes, pose: newSpMV},
@@ -55,9 +55,7 @@ func (s scope) workingSet() int64 {
 	if s.device.Kind == op.CUDA {
 		bytes = 1 << 30
 	}
-	if s.Breadth == Quick {
-		bytes /= 4
-	}
+	bytes /= map[Breadth]int64{Full: 1, Everyday: 2, Quick: 4}[s.Breadth]
 	// Halving keeps the sizes the same from one run to the next, though free memory is not.
 	for bytes > s.device.FreeBytes/8 && bytes > 1<<20 {
 		bytes /= 2

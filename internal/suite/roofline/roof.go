@@ -68,11 +68,11 @@ func (t *trial) holdToRoof(r result.Record, k *op.Kernel, work cost, seconds flo
 		bound, roof, ideal = "compute", fmt.Sprintf("the %s %s rate", t.DType, map[op.Unit]string{op.FMA: "FMA", op.Tensor: "tensor-core"}[unit]), computing
 	}
 	fraction := ideal / seconds
-	limit := cmp.Or(k.Limit, fmt.Sprintf("short of %s, in code that is not modelled", roof))
+	limit := cmp.Or(k.Limit, "the library falls short of "+roof)
 	switch {
 	case fraction >= nearRoof:
 		limit = "bound by " + roof
-	case ideal < launchCost && seconds < 10*launchCost && fraction < 0.5:
+	case ideal < launchCost && seconds < 3*launchCost && fraction < 0.5:
 		bound, limit = "overhead", "too little work to outweigh the cost of a launch"
 	}
 	r.Metrics[result.RoofFraction] = fraction

@@ -1,13 +1,19 @@
 // C = A·Bᵀ on the tensor cores of any card from sm_80 on: f64, and the portable sibling of Hopper's bf16.
 //
-// A block computes 128 × 128 and a warp 64 × 32, from a ring of slabs that are each 128 bytes deep.
+// A warp computes 64 × 32, from a ring of slabs that are each 128 bytes deep.
 #include "mma.cuh"
 #include "tile_order.cuh"
 
-constexpr int kThreads = 256, kSide = 128, kStages = 3, kRowPacks = 8;
+#ifndef COLS
+#define COLS 64
+#define STAGES 3
+#define PIPE 0
+#endif
+constexpr int kRows = 128, kColumns = COLS, kThreads = kRows * kColumns / 64, kStages = STAGES;
+constexpr int kRowBytes = 128, kRowPacks = kRowBytes / 16;
 
-// Odd rows swap their halves, so that the two rows that a quarter of a warp reads fall in different banks.
-DEVICE int slab_index(int row, int pack) { return row * kRowPacks + (pack ^ row % 2 * 4); }
+// The XOR puts any 8 rows' packs in different banks, and any 4 rows' pairs of packs.
+DEVICE int slab_offset(int row, int byte) { return row * kRowBytes + (byte ^ (row % 4 * 2 + row / 4 % 2) * 16); }
 
 DEVICE void commit_copies() {
 #if __CUDA_ARCH__ >= 800
@@ -22,77 +28,136 @@ DEVICE void await_copies() {
 #endif
 }
 
-// copy_slab pads with zeros past depth k. Rows past the edge repeat the last one, and their results are not stored.
-template <bool Aligned, typename T>
-DEVICE void copy_slab(Pack<T>* slab, const T* matrix, int first_row, int rows, int first_depth, int k) {
-  const int pack = threadIdx.x % kRowPacks, depth = first_depth + pack * Pack<T>::kCount;
+// A Feed copies Rows rows of an operand, a slab at a time, with zeros past its edges.
+template <typename T, int Rows, bool Aligned>
+struct Feed {
+  static constexpr int kSweep = kThreads / kRowPacks;
+  const T* from;
+  int rows_left, depth_left, k;
+
+  DEVICE Feed(const T* matrix, int first_row, int rows, int k) : k(k) {
+    const int row = first_row + threadIdx.x / kRowPacks, depth = threadIdx.x % kRowPacks * Pack<T>::kCount;
+    from = matrix + int64_t(row) * k + depth, rows_left = rows - row, depth_left = k - depth;
+  }
+
+  DEVICE void copy_next(uint8_t* slab) {
+    slab += slab_offset(threadIdx.x / kRowPacks, threadIdx.x % kRowPacks * 16);
+    const int rows = depth_left > 0 ? rows_left : 0;
+    const T* source = from;
 #pragma unroll
-  for (int i = 0; i < kSide * kRowPacks / kThreads; i++) {
-    const int row = (i * kThreads + threadIdx.x) / kRowPacks;
-    const T* from = matrix + int64_t(min(first_row + row, rows - 1)) * k;
-    Pack<T>* to = slab + slab_index(row, pack);
-    if constexpr (Aligned && __CUDA_ARCH__ >= 800) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                   "l"(from + (depth < k ? depth : 0)), "r"(depth < k ? 16 : 0)
-                   : "memory");
-    } else {
-      Pack<T> held;
+    for (int row = 0; row < Rows; row += kSweep, source += int64_t(kSweep) * k) {
+      // Or the compiler keeps a pointer for every row, and runs out of registers.
+      asm volatile("" : "+l"(source));
+      if constexpr (Aligned && __CUDA_ARCH__ >= 800) {
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(slab) + row * kRowBytes),
+                     "l"(source), "r"(row < rows ? 16 : 0)
+                     : "memory");
+      } else {
+        Pack<T> held;
 #pragma unroll
-      for (int e = 0; e < Pack<T>::kCount; e++) held.at[e] = depth + e < k ? from[depth + e] : T(0.f);
-      *to = held;
+        for (int e = 0; e < Pack<T>::kCount; e++) held.at[e] = row < rows && e < depth_left ? source[e] : T(0.f);
+        *reinterpret_cast<Pack<T>*>(slab + row * kRowBytes) = held;
+      }
     }
+    from += kRowBytes / sizeof(T), depth_left -= kRowBytes / sizeof(T);
+  }
+};
+
+// load_rows brings in a step's stretches of 8 rows of a slab, to every Stride-th Word.
+template <int Stride>
+DEVICE void load_rows(Word<double>* to, const uint8_t* rows, int step) {
+  const int lane = threadIdx.x % kWarp;
+#pragma unroll
+  for (int i = 0; i < 2; i++) {
+    to[i * Stride] = *reinterpret_cast<const Word<double>*>(rows + slab_offset(lane / 4, step * 64 + i * 32 + lane % 4 * 8));
   }
 }
 
+template <int Stride>
+DEVICE void load_rows(Word<bf16>* to, const uint8_t* rows, int step) {
+  const int lane = threadIdx.x % kWarp;
+  uint32_t* words = reinterpret_cast<uint32_t*>(to);
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[Stride]), "=r"(words[2 * Stride]), "=r"(words[3 * Stride])
+               : "r"(shared_address(rows + slab_offset(lane % 8, step * 64 + lane / 8 * 16)))
+               : "memory");
+}
+
+// Operands are a warp's fragments for one step.
+template <typename T>
+struct Operands {
+  AFragment<T> a[4];
+  BFragment<T> b[4];
+
+  static DEVICE int row() { return threadIdx.x / kWarp % 2 * 64; }
+  static DEVICE int column() { return threadIdx.x / kWarp / 2 * 32; }
+
+  DEVICE void load(const uint8_t* stage, int step) {
+#pragma unroll
+    for (int j = 0; j < 4; j++) load_rows<1>(b[j], stage + (kRows + column() + j * 8) * kRowBytes, step);
+#pragma unroll
+    for (int i = 0; i < 8; i++) load_rows<2>(a[i / 2] + i % 2, stage + (row() + i * 8) * kRowBytes, step);
+  }
+
+  DEVICE void add_to(Accumulator<T> (&sum)[4][4][4]) const {
+#pragma unroll
+    for (int i = 0; i < 16; i++) mma_step(sum[i / 4][i % 4], a[i / 4], b[i % 4]);
+  }
+};
+
 template <bool Aligned, typename T>
 DEVICE void gemm_mma(T* c, const T* a, const T* b, int m, int n, int k) {
-  using P = Pack<T>;
-  constexpr int kDepth = kRowPacks * P::kCount, kSlab = kSide * kRowPacks;
   extern __shared__ uint4 ring[];
-  const auto a_slab = [&](int slab) { return reinterpret_cast<P*>(ring) + slab % kStages * 2 * kSlab; };
-  const TilePlace tile = banded_tile(blockIdx.x, tiles_over(m, kSide), tiles_over(n, kSide));
-  const int slabs = tiles_over(k, kDepth);
+  const auto stage = [&](int slab) { return reinterpret_cast<uint8_t*>(ring) + slab % kStages * (kRows + kColumns) * kRowBytes; };
+  const TilePlace tile = banded_tile(blockIdx.x, tiles_over(m, kRows), tiles_over(n, kColumns));
+  Feed<T, kRows, Aligned> a_feed(a, tile.row * kRows, m, k);
+  Feed<T, kColumns, Aligned> b_feed(b, tile.column * kColumns, n, k);
   const auto start_copy = [&](int slab) {
-    if (slab < slabs) {
-      copy_slab<Aligned>(a_slab(slab), a, tile.row * kSide, m, slab * kDepth, k);
-      copy_slab<Aligned>(a_slab(slab) + kSlab, b, tile.column * kSide, n, slab * kDepth, k);
-    }
+    a_feed.copy_next(stage(slab));
+    b_feed.copy_next(stage(slab) + kRows * kRowBytes);
     commit_copies();
   };
 
-  const int warp = threadIdx.x / kWarp, lane_row = threadIdx.x % kWarp / 4, lane_pack = threadIdx.x % 4;
-  const int warp_row = warp % 2 * 64, warp_column = warp / 2 * 32;
   Accumulator<T> sum[4][4][4] = {};
+  const int slabs = tiles_over(k, kRowBytes / sizeof(T));
   for (int slab = 0; slab < kStages - 1; slab++) start_copy(slab);
+#if PIPE
+  await_copies<kStages - 2>();
+  __syncthreads();
+  Operands<T> first, second;
+  first.load(stage(0), 0);
+#pragma unroll 1
+  for (int slab = 0; slab < slabs; slab++) {
+    second.load(stage(slab), 1);
+    start_copy(slab + kStages - 1);
+    first.add_to(sum);
+    await_copies<kStages - 2>();
+    __syncthreads();
+    first.load(stage(slab + 1), 0);
+    second.add_to(sum);
+  }
+#else
 #pragma unroll 1
   for (int slab = 0; slab < slabs; slab++) {
     await_copies<kStages - 2>();
     __syncthreads();
-    const P *a_now = a_slab(slab), *b_now = a_now + kSlab;
-#pragma unroll
-    for (int half = 0; half < 2; half++) {
-      const int first = slab_index(lane_row, half * 4 + lane_pack);
-      P b_packs[4];
-#pragma unroll
-      for (int j = 0; j < 4; j++) b_packs[j] = b_now[first + (warp_column + j * 8) * kRowPacks];
-#pragma unroll
-      for (int i = 0; i < 4; i++) {
-        const P top = a_now[first + (warp_row + i * 16) * kRowPacks];
-        const P bottom = a_now[first + (warp_row + i * 16 + 8) * kRowPacks];
-#pragma unroll
-        for (int j = 0; j < 4; j++) mma_step(sum[i][j], top, bottom, b_packs[j]);
-      }
-      // Between the halves, so that the tensor cores have work queued while the copies are issued.
-      if (half == 0) start_copy(slab + kStages - 1);
-    }
+    Operands<T> first, second;
+    first.load(stage(slab), 0);
+    first.add_to(sum);
+    start_copy(slab + kStages - 1);
+    second.load(stage(slab), 1);
+    second.add_to(sum);
   }
+#endif
+  await_copies<0>();
 
+  const int lane = threadIdx.x % kWarp;
 #pragma unroll
   for (int i = 0; i < 8; i++) {
-    const int64_t row = tile.row * kSide + warp_row + i * 8 + lane_row;
+    const int64_t row = tile.row * kRows + Operands<T>::row() + i * 8 + lane / 4;
 #pragma unroll
     for (int j = 0; j < 8; j++) {
-      const int column = tile.column * kSide + warp_column + j / 2 * 8 + lane_pack * 2 + j % 2;
+      const int column = tile.column * kColumns + Operands<T>::column() + j / 2 * 8 + lane % 4 * 2 + j % 2;
       if (row < m && column < n) c[row * n + column] = T(sum[i / 2][j / 2][i % 2 * 2 + j % 2]);
     }
   }

@@ -30,15 +30,17 @@ DEVICE void peak_fma(double* tally, int64_t slots, int iterations) {
 
 template <typename T>
 DEVICE void peak_mma(double* tally, int64_t slots, int iterations) {
-  Pack<T> top, bottom, plus, minus;
+  constexpr int kEach = Word<T>::kCount, kHeld = kStretches<T> * kEach;
+  AFragment<T> a;
+  BFragment<T> plus, minus;
 #pragma unroll
-  for (int k = 0; k < Pack<T>::kCount; k++) {
-    const bool counts = k == 0 && threadIdx.x % 4 == 0;
-    const uint32_t seed = (grid_thread() * Pack<T>::kCount + k) * 3;
-    top.at[k] = T(float(counts ? 1 : small_integer(seed)));
-    bottom.at[k] = T(float(counts ? 1 : small_integer(seed + 1)));
-    plus.at[k] = T(float(counts ? 1 : small_integer(seed + 2)));
-    minus.at[k] = T(float(counts ? 1 : -small_integer(seed + 2)));
+  for (int k = 0; k < kHeld; k++) {
+    const uint32_t seed = (grid_thread() * kHeld + k) * 3;
+    const auto term = [&](int value) { return T(float(k == 0 && threadIdx.x % 4 == 0 ? 1 : value)); };
+    a[k / kEach * 2].at[k % kEach] = term(small_integer(seed));
+    a[k / kEach * 2 + 1].at[k % kEach] = term(small_integer(seed + 1));
+    plus[k / kEach].at[k % kEach] = term(small_integer(seed + 2));
+    minus[k / kEach].at[k % kEach] = term(-small_integer(seed + 2));
   }
   Accumulator<T> sum[kChains][4];
 #pragma unroll
@@ -46,14 +48,14 @@ DEVICE void peak_mma(double* tally, int64_t slots, int iterations) {
 #pragma unroll 1
   for (int i = 0; i < iterations; i++) {
 #pragma unroll
-    for (int c = 0; c < kChains; c++) mma_step(sum[c], top, bottom, plus);
+    for (int c = 0; c < kChains; c++) mma_step(sum[c], a, plus);
 #pragma unroll
-    for (int c = 0; c < kChains; c++) mma_step(sum[c], top, bottom, minus);
+    for (int c = 0; c < kChains; c++) mma_step(sum[c], a, minus);
   }
   double steps = 0;
 #pragma unroll
   for (int i = 0; i < 4 * kChains; i++) steps += sum[i / 4][i % 4] - i;
-  write_tally(tally, slots, steps * 4 * Pack<T>::kCount);
+  write_tally(tally, slots, steps * 4 * kHeld);
 }
 
 KERNEL peak_fma_f32(double* tally, int64_t slots, int iterations) { peak_fma<float>(tally, slots, iterations); }

@@ -24,32 +24,42 @@ DEVICE void store(uint4* to, uint4 v) {
 
 DEVICE uint32_t word_sum(uint4 v) { return v.x + v.y + v.z + v.w; }
 
+// A block reads tiles of kReadPacks packs to a thread, and adds up their words. The slots that have no block get zeros.
+constexpr int kThreads = 256, kReadPacks = 4;
+
 template <bool ThroughL1>
-DEVICE void read(uint32_t* sums, const uint4* src, int64_t packs, int passes) {
-  const int64_t stride = grid_threads();
-  const uint4 *first = src + grid_thread(), *end = src + packs;
+DEVICE void read(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes) {
+  constexpr int kTile = kThreads * kReadPacks;
   uint32_t sum = 0;
+  for (int64_t first = int64_t(blockIdx.x) * kTile + threadIdx.x; first < packs; first += int64_t(gridDim.x) * kTile) {
 #pragma unroll 1
-  for (int pass = 0; pass < passes; pass++) {
-    const uint4* at = first;
-#pragma unroll 1
-    for (; at + 2 * stride < end; at += 3 * stride) {
-      const uint4 a = load<ThroughL1>(at), b = load<ThroughL1>(at + stride), c = load<ThroughL1>(at + 2 * stride);
-      sum += word_sum(a) + word_sum(b) + word_sum(c);
+    for (int pass = 0; pass < passes; pass++) {
+      uint4 held[kReadPacks] = {};
+#pragma unroll
+      for (int i = 0; i < kReadPacks; i++) {
+        if (first + i * kThreads < packs) held[i] = load<ThroughL1>(src + first + i * kThreads);
+      }
+#pragma unroll
+      for (int i = 0; i < kReadPacks; i++) sum += word_sum(held[i]);
     }
-    if (at < end) sum += word_sum(load<ThroughL1>(at));
-    if (at + stride < end) sum += word_sum(load<ThroughL1>(at + stride));
   }
-  sums[grid_thread()] = sum;
+  __shared__ uint32_t warp_sums[kThreads / kWarp];
+  sum = lane_sum(sum);
+  if (threadIdx.x % kWarp == 0) warp_sums[threadIdx.x / kWarp] = sum;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    for (int warp = 1; warp < kThreads / kWarp; warp++) sum += warp_sums[warp];
+    sums[blockIdx.x] = sum;
+  }
+  for (int64_t i = gridDim.x + grid_thread(); i < slots; i += grid_threads()) sums[i] = 0;
 }
 
-// The reads are launched with exactly the threads that stay resident, so each must fit in 32 registers.
-KERNEL __maxnreg__(32) stream_read_l1(uint32_t* sums, const uint4* src, int64_t packs, int passes) {
-  read<true>(sums, src, packs, passes);
+KERNEL stream_read_l1(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes) {
+  read<true>(sums, slots, src, packs, passes);
 }
 
-KERNEL __maxnreg__(32) stream_read(uint32_t* sums, const uint4* src, int64_t packs, int passes) {
-  read<false>(sums, src, packs, passes);
+KERNEL stream_read(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes) {
+  read<false>(sums, slots, src, packs, passes);
 }
 
 KERNEL stream_write(uint4* dst, uint32_t word, int64_t packs, int passes) {

@@ -17,8 +17,8 @@ DEVICE void triad_packed(T* a, const T* b, const T* c, T s, int64_t n) {
     for (int64_t i = first; i < n; i++) a[i] = b[i] + s * c[i];
     return;
   }
-  P sum = load_once(reinterpret_cast<const P*>(b + first));
-  const P scaled = load_once(reinterpret_cast<const P*>(c + first));
+  P sum = *reinterpret_cast<const P*>(b + first);
+  const P scaled = *reinterpret_cast<const P*>(c + first);
 #pragma unroll
   for (int i = 0; i < P::kCount; i++) sum.at[i] += s * scaled.at[i];
   *reinterpret_cast<P*>(a + first) = sum;

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"ridgeline/internal/result"
+)
+
+// TestMain puts this test binary on the PATH as ridgeline, so that the tests run the real program and real workers.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"ridgeline": main})
+}
+
+// bare hides a machine's GPUs and libraries, so that every machine gives the same answers.
+var bare = []string{"CUDA_VISIBLE_DEVICES=", "RIDGELINE_OPENBLAS=/absent/libopenblas.so", "RIDGELINE_FFTW=/absent/libfftw3f.so"}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, bare...)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits,
+			// refuses PATTERN ARGS... expects exit code 2, one line on stderr, and nothing else.
+			"refuses": func(ts *testscript.TestScript, _ bool, args []string) {
+				exits(ts, false, append([]string{"2"}, args[1:]...))
+				said := ts.ReadFile("stderr")
+				if strings.Count(said, "\n") != 1 || !strings.Contains(said, args[0]) || ts.ReadFile("stdout") != "" {
+					ts.Fatalf("want one line with %q, and got %q", args[0], said)
+				}
+			},
+		},
+	})
+}
+
+// exits CODE ARGS... runs ridgeline and expects that exit code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	if got := exitCode(ts.Exec("ridgeline", args[1:]...)); strconv.Itoa(got) != args[0] {
+		ts.Fatalf("exit code %d, want %s", got, args[0])
+	}
+}
+
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	} else if err != nil {
+		return -1
+	}
+	return 0
+}
+
+type outcome struct {
+	Schema   int
+	Records  []result.Record
+	Findings []result.Finding
+	code     int
+	stderr   string
+}
+
+// ridgeline runs a command with --json.
+func ridgeline(t *testing.T, args ...string) outcome {
+	t.Helper()
+	command := exec.Command("ridgeline", append(args, "--json", "--out", filepath.Join(t.TempDir(), "out"))...)
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	o := outcome{code: exitCode(err), stderr: stderr.String()}
+	if len(stdout) > 0 {
+		if err := json.Unmarshal(stdout, &o); err != nil {
+			t.Fatalf("%v in %s", err, stdout)
+		}
+	}
+	return o
+}
+
+func (o outcome) find(t *testing.T, name, impl string) result.Record {
+	t.Helper()
+	for _, r := range o.Records {
+		if r.Case == name && r.Impl == impl {
+			return r
+		}
+	}
+	t.Fatalf("no %s %s record; exit code %d, %s", name, impl, o.code, o.stderr)
+	return result.Record{}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
