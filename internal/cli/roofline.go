@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"math"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -68,6 +69,7 @@ func readMatrix(ctx context.Context, path string) (*op.CSR, error) {
 	if memory, known := node.ReadMemory("/"); known {
 		allowed = memory.Free / 3
 	}
+	defer debug.FreeOSMemory() // the reader's garbage, before the worker needs the room
 	return readInput(ctx, func() (*op.CSR, error) { return matrixmarket.ReadFile(path, allowed) })
 }
 

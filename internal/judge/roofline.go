@@ -50,7 +50,7 @@ var belowTheory = rule{
 	level: result.Warn, kind: "below-theoretical",
 	objection: func(r result.Record) string {
 		// Export models cut the f64 and tensor rates, and no attribute says so.
-		dependable := r.Params.Text("dtype") == string(op.F32) || r.Params.Text("traffic") == string(op.Read)
+		dependable := r.Params.Text("dtype") == string(op.F32) || r.Params.Text("level") == op.DRAM && r.Params.Text("traffic") == string(op.Read)
 		if share, inWords, ok := overTheory(r); ok && dependable && share < leastOfTheory && !slices.Contains(r.Labels, op.LabelLowerBound) {
 			return inWords
 		}

@@ -46,6 +46,8 @@ type Cache struct {
 	Level string // "l1", "l2", "l3"
 	// Bytes is the capacity that the threads in use have between them.
 	Bytes int64
+	// BytesPerClock is the theoretical rate of reads; 0 if unknown.
+	BytesPerClock float64
 	// Transient is set where writes pass through and a launch starts empty, as in a GPU's L1.
 	Transient bool
 }

@@ -27,17 +27,17 @@ type card struct {
 	portable                     bool
 }
 
-// multiplyAdds is what one SM does in a clock. 0 is unknown.
-type multiplyAdds struct{ f32, f64, tensorF64, tensorBF16 float64 }
+// perClock is the multiply-adds that one SM does in a clock, and the bytes that it reads from L1. 0 is unknown.
+type perClock struct{ f32, f64, tensorF64, tensorBF16, l1Bytes float64 }
 
 // rates follow the CUDA programming guide and NVIDIA's architecture papers. Where the tensor rate differs between
 // the cards of one capability, it is left out.
-var rates = map[int]multiplyAdds{
+var rates = map[int]perClock{
 	75:  {f32: 64, f64: 2},
-	80:  {f32: 64, f64: 32, tensorF64: 64, tensorBF16: 1024},
+	80:  {f32: 64, f64: 32, tensorF64: 64, tensorBF16: 1024, l1Bytes: 128},
 	86:  {f32: 128, f64: 2},
 	89:  {f32: 128, f64: 2},
-	90:  {f32: 128, f64: 64, tensorF64: 128, tensorBF16: 2048},
+	90:  {f32: 128, f64: 64, tensorF64: 128, tensorBF16: 2048, l1Bytes: 128},
 	100: {f32: 128, f64: 64, tensorF64: 64, tensorBF16: 4096},
 	120: {f32: 128, f64: 2},
 }
@@ -91,6 +91,7 @@ func (c card) hasTensor(dtype op.DType) bool {
 }
 
 func (c card) info() op.Info {
+	rate := rates[c.capability]
 	info := op.Info{
 		Name:    fmt.Sprintf("%s:%d", op.CUDA, c.index),
 		Kind:    op.CUDA,
@@ -98,7 +99,7 @@ func (c card) info() op.Info {
 		Threads: int(c.residentThreads()),
 		Caches: []op.Cache{
 			// L1 and shared memory are one store, and the driver tells only how much of it can be shared memory.
-			{Level: "l1", Bytes: c.sms * c.sharedBytesPerSM, Transient: true},
+			{Level: "l1", Bytes: c.sms * c.sharedBytesPerSM, BytesPerClock: rate.l1Bytes * float64(c.sms), Transient: true},
 			{Level: "l2", Bytes: c.l2Bytes},
 		},
 		ClockMHz:   float64(c.clockKHz) / 1e3,
@@ -112,7 +113,6 @@ func (c card) info() op.Info {
 			info.Arithmetic = append(info.Arithmetic, op.Arithmetic{Unit: unit, DType: dtype, FLOPsPerClock: 2 * perSM * float64(c.sms)})
 		}
 	}
-	rate := rates[c.capability]
 	add(op.FMA, op.F32, rate.f32)
 	add(op.FMA, op.F64, rate.f64)
 	add(op.Tensor, op.F64, rate.tensorF64)

@@ -45,13 +45,16 @@ func peak(b *binding, p op.Peak) op.Kernel {
 	return k
 }
 
+// noDrift is explained in stream.cu.
+const noDrift = 0
+
 func (b *binding) readWords(kernel string, sums uintptr, slots int64, src uintptr, packs, passes int64) {
 	const tilePacks = 4 * blockThreads
-	b.launch("stream", kernel, grid{blocks: min(slots, ceilDiv(packs, tilePacks)), threads: blockThreads}, sums, slots, src, packs, passes)
+	b.launch("stream", kernel, grid{blocks: min(slots, ceilDiv(packs, tilePacks)), threads: blockThreads}, sums, slots, src, packs, passes, noDrift)
 }
 
 func stream(b *binding, p op.Stream) op.Kernel {
-	name, g := "stream_"+string(p.Traffic), oneEach(b.residentThreads())
+	name := "stream_" + string(p.Traffic)
 	if p.Traffic == op.Read {
 		if p.Level == "l1" {
 			name += "_l1"
@@ -60,13 +63,14 @@ func stream(b *binding, p op.Stream) op.Kernel {
 		return op.Kernel{Variant: name}
 	}
 	packs := p.Dst.Len() / 4
-	if p.Level == op.DRAM && p.Passes == 1 {
-		g = oneEach(packs) // see triad_packed
-	}
+	source, threads := any(p.Src), ceilDiv(packs, 2)
 	if p.Traffic == op.Write {
-		b.launch("stream", name, g, p.Dst, uint64(p.Word), packs, p.Passes)
-	} else {
-		b.launch("stream", name, g, p.Dst, p.Src, packs, p.Passes)
+		source, threads = uint64(p.Word), packs
 	}
+	// In a cache, every block must stay for all the passes. For DRAM, see triad_packed.
+	if p.Level != op.DRAM {
+		threads = min(threads, b.residentThreads())
+	}
+	b.launch("stream", name, oneEach(threads), p.Dst, source, packs, p.Passes, noDrift)
 	return op.Kernel{Variant: name}
 }

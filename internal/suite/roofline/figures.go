@@ -1,6 +1,7 @@
 package roofline
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -34,12 +35,10 @@ func (t *trial) recordOf(e *entrant) result.Record {
 	switch p := t.problem.(type) {
 	case *peak:
 		setRate(r, result.FLOPs, result.GFLOPs, work.flops, time)
-		setKnown(r, result.TheoreticalGFLOPs, t.theoreticalGFLOPs(conditions))
+		setKnown(r, result.TheoreticalGFLOPs, t.theoretical(conditions))
 	case *stream:
 		setRate(r, result.Bytes, result.GBytes, p.moved(), time)
-		if t.Ceiling.Level == op.DRAM {
-			setKnown(r, result.TheoreticalGBytes, t.info.MemoryGBps)
-		}
+		setKnown(r, result.TheoreticalGBytes, t.theoretical(conditions))
 	default:
 		setRate(r, result.FLOPs, result.GFLOPs, work.flops, time)
 		setRate(r, result.Bytes, result.GBytes, work.bytes(), time)
@@ -74,15 +73,20 @@ func (t *trial) setModel(r result.Record, model map[string]float64) {
 	}
 }
 
-// theoreticalGFLOPs is at the clock that was seen, where one was.
-func (t *trial) theoreticalGFLOPs(seen measure.Conditions) float64 {
-	clock := t.info.ClockMHz
-	if seen.ClockMHz > 0 {
-		clock = seen.ClockMHz
+// theoretical is a ceiling's GFLOP/s or GB/s by the device's attributes, at the clock that was seen where one was.
+func (t *trial) theoretical(seen measure.Conditions) float64 {
+	if t.Ceiling.Level == op.DRAM {
+		return t.info.MemoryGBps
 	}
+	gigahertz := cmp.Or(seen.ClockMHz, t.info.ClockMHz) / 1e3
 	for _, a := range t.info.Arithmetic {
 		if a.Unit == t.Ceiling.Unit && a.DType == t.DType {
-			return a.FLOPsPerClock * clock / 1e3
+			return a.FLOPsPerClock * gigahertz
+		}
+	}
+	for _, cache := range t.info.Caches {
+		if cache.Level == t.Ceiling.Level && t.Ceiling.Traffic == op.Read {
+			return cache.BytesPerClock * gigahertz
 		}
 	}
 	return 0

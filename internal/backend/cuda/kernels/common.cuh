@@ -32,6 +32,7 @@ DEVICE uint64_t now_ns() {
 }
 
 // load_once reads data that no thread will read again, and leaves L1 to the data that is reused.
+// In a kernel that also writes much, it costs a few percent of DRAM's bandwidth: use a plain load there.
 template <typename P>
 DEVICE P load_once(const P* from) {
   static_assert(sizeof(P) == 4 || sizeof(P) == 8 || sizeof(P) == 16);

@@ -73,7 +73,7 @@ DEVICE void fft_whole(float2* out, const float2* in, int64_t points) {
     __syncthreads();
   };
 #pragma unroll
-  for (int i = 0; i < kEach; i++) v[i] = present(i) ? load_once(in + start + coalesced(i)) : float2{};
+  for (int i = 0; i < kEach; i++) v[i] = present(i) ? in[start + coalesced(i)] : float2{};
   if constexpr (kStaged) trade(coalesced, own);
   Team<N>::transform(v, member, exchange + padded(team_start));
   if constexpr (kStaged) trade(own, coalesced);

@@ -1,15 +1,11 @@
 // C = A·Bᵀ on the tensor cores of any card from sm_80 on: f64, and the portable sibling of Hopper's bf16.
 //
-// A warp computes 64 × 32, from a ring of slabs that are each 128 bytes deep.
+// A block computes 128 × 64 and a warp 64 × 32, from a ring of slabs that are each 128 bytes deep. Two blocks share an
+// SM, so that one has the tensor cores while the other is at its barrier.
 #include "mma.cuh"
 #include "tile_order.cuh"
 
-#ifndef COLS
-#define COLS 64
-#define STAGES 3
-#define PIPE 0
-#endif
-constexpr int kRows = 128, kColumns = COLS, kThreads = kRows * kColumns / 64, kStages = STAGES;
+constexpr int kRows = 128, kColumns = 64, kThreads = kRows * kColumns / 64, kStages = 3;
 constexpr int kRowBytes = 128, kRowPacks = kRowBytes / 16;
 
 // The XOR puts any 8 rows' packs in different banks, and any 4 rows' pairs of packs.
@@ -121,9 +117,9 @@ DEVICE void gemm_mma(T* c, const T* a, const T* b, int m, int n, int k) {
   Accumulator<T> sum[4][4][4] = {};
   const int slabs = tiles_over(k, kRowBytes / sizeof(T));
   for (int slab = 0; slab < kStages - 1; slab++) start_copy(slab);
-#if PIPE
   await_copies<kStages - 2>();
   __syncthreads();
+  // Each step's operands load during the step before, across the barrier too.
   Operands<T> first, second;
   first.load(stage(0), 0);
 #pragma unroll 1
@@ -136,19 +132,6 @@ DEVICE void gemm_mma(T* c, const T* a, const T* b, int m, int n, int k) {
     first.load(stage(slab + 1), 0);
     second.add_to(sum);
   }
-#else
-#pragma unroll 1
-  for (int slab = 0; slab < slabs; slab++) {
-    await_copies<kStages - 2>();
-    __syncthreads();
-    Operands<T> first, second;
-    first.load(stage(slab), 0);
-    first.add_to(sum);
-    start_copy(slab + kStages - 1);
-    second.load(stage(slab), 1);
-    second.add_to(sum);
-  }
-#endif
   await_copies<0>();
 
   const int lane = threadIdx.x % kWarp;

@@ -1,25 +1,12 @@
-// Bandwidth ceilings. Every access is volatile assembly, so that the compiler cannot merge the passes.
+// Bandwidth ceilings.
+//
+// Each pass starts `drift` packs on from the last. That is always 0, but the assembler cannot know it, and so cannot do
+// one pass's accesses for all of them. Neither `volatile` nor the result's check would stop that.
 #include "common.cuh"
 
 template <bool ThroughL1>
 DEVICE uint4 load(const uint4* from) {
-  uint4 v;
-  if constexpr (ThroughL1) {
-    asm volatile("ld.global.ca.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-                 : "l"(from)
-                 : "memory");
-  } else {
-    asm volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
-                 : "l"(from)
-                 : "memory");
-  }
-  return v;
-}
-
-DEVICE void store(uint4* to, uint4 v) {
-  asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w) : "memory");
+  return ThroughL1 ? __ldca(from) : __ldcg(from);
 }
 
 DEVICE uint32_t word_sum(uint4 v) { return v.x + v.y + v.z + v.w; }
@@ -28,12 +15,12 @@ DEVICE uint32_t word_sum(uint4 v) { return v.x + v.y + v.z + v.w; }
 constexpr int kThreads = 256, kReadPacks = 4;
 
 template <bool ThroughL1>
-DEVICE void read(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes) {
+DEVICE void read(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes, int drift) {
   constexpr int kTile = kThreads * kReadPacks;
   uint32_t sum = 0;
   for (int64_t first = int64_t(blockIdx.x) * kTile + threadIdx.x; first < packs; first += int64_t(gridDim.x) * kTile) {
 #pragma unroll 1
-    for (int pass = 0; pass < passes; pass++) {
+    for (int pass = 0; pass < passes; pass++, src += drift) {
       uint4 held[kReadPacks] = {};
 #pragma unroll
       for (int i = 0; i < kReadPacks; i++) {
@@ -54,26 +41,32 @@ DEVICE void read(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs,
   for (int64_t i = gridDim.x + grid_thread(); i < slots; i += grid_threads()) sums[i] = 0;
 }
 
-KERNEL stream_read_l1(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes) {
-  read<true>(sums, slots, src, packs, passes);
+KERNEL stream_read_l1(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes, int drift) {
+  read<true>(sums, slots, src, packs, passes, drift);
 }
 
-KERNEL stream_read(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes) {
-  read<false>(sums, slots, src, packs, passes);
+KERNEL stream_read(uint32_t* sums, int64_t slots, const uint4* src, int64_t packs, int passes, int drift) {
+  read<false>(sums, slots, src, packs, passes, drift);
 }
 
-KERNEL stream_write(uint4* dst, uint32_t word, int64_t packs, int passes) {
+KERNEL stream_write(uint4* dst, uint32_t word, int64_t packs, int passes, int drift) {
 #pragma unroll 1
-  for (int pass = 0; pass < passes; pass++) {
+  for (int pass = 0; pass < passes; pass++, dst += drift) {
 #pragma unroll 1
-    for (int64_t i = grid_thread(); i < packs; i += grid_threads()) store(dst + i, {word, word, word, word});
+    for (int64_t i = grid_thread(); i < packs; i += grid_threads()) dst[i] = {word, word, word, word};
   }
 }
 
-KERNEL stream_copy(uint4* dst, const uint4* src, int64_t packs, int passes) {
+// A thread keeps two packs in flight.
+KERNEL stream_copy(uint4* dst, const uint4* src, int64_t packs, int passes, int drift) {
 #pragma unroll 1
-  for (int pass = 0; pass < passes; pass++) {
+  for (int pass = 0; pass < passes; pass++, dst += drift, src += drift) {
 #pragma unroll 1
-    for (int64_t i = grid_thread(); i < packs; i += grid_threads()) store(dst + i, load<false>(src + i));
+    for (int64_t i = int64_t(blockIdx.x) * 2 * kThreads + threadIdx.x; i < packs; i += 2 * grid_threads()) {
+      const bool both = i + kThreads < packs;
+      const uint4 first = load<false>(src + i), second = both ? load<false>(src + i + kThreads) : uint4{};
+      dst[i] = first;
+      if (both) dst[i + kThreads] = second;
+    }
   }
 }
