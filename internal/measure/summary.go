@@ -21,6 +21,14 @@ func (s Summary) Settled() bool {
 	return s.HasInterval && s.Low >= 0.99*s.Median && s.High <= 1.01*s.Median
 }
 
+// Store sets the metric of that name, and its _low and _high if there is an interval.
+func (s Summary) Store(metrics map[string]float64, name string, scale float64) {
+	metrics[name] = s.Median * scale
+	if s.HasInterval {
+		metrics[name+"_low"], metrics[name+"_high"] = s.Low*scale, s.High*scale
+	}
+}
+
 // Summarize takes at least one value.
 func Summarize(values []float64) Summary {
 	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)

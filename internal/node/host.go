@@ -41,3 +41,19 @@ func GPUsOnBus(root string) (nvidia, amd int) {
 	}
 	return nvidia, amd
 }
+
+// BootID is the same for every container and namespace of a running machine, or "" if unknown.
+func BootID(root string) string { return readText(root, "proc/sys/kernel/random/boot_id") }
+
+// ActiveRDMAPorts counts the InfiniBand and RoCE ports that are up.
+func ActiveRDMAPorts(root string) (ports int) {
+	dir := filepath.Join(root, "sys/class/infiniband")
+	for _, device := range entries(dir, "") {
+		for _, port := range entries(filepath.Join(dir, device, "ports"), "") {
+			if strings.HasSuffix(readText(dir, device, "ports", port, "state"), ": ACTIVE") {
+				ports++
+			}
+		}
+	}
+	return ports
+}

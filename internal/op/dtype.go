@@ -14,15 +14,30 @@ const (
 	F64  DType = "f64"
 	BF16 DType = "bf16"
 	I32  DType = "i32"
+
+	// Only collectives use the rest.
+	I8   DType = "i8"
+	U8   DType = "u8"
+	U32  DType = "u32"
+	I64  DType = "i64"
+	U64  DType = "u64"
+	F16  DType = "f16"
+	E4M3 DType = "e4m3"
+	E5M2 DType = "e5m2"
 )
+
+// DTypes is every type, in the order of NCCL's own numbers for them.
+var DTypes = []DType{I8, U8, I32, U32, I64, U64, F16, F32, F64, BF16, E4M3, E5M2}
 
 // Size is in bytes.
 func (d DType) Size() int64 {
 	switch d {
-	case F64:
+	case F64, I64, U64:
 		return 8
-	case BF16:
+	case BF16, F16:
 		return 2
+	case I8, U8, E4M3, E5M2:
+		return 1
 	}
 	return 4
 }
@@ -84,7 +99,7 @@ func (d DType) Encode(dst []byte, src []float64) {
 
 // Element is a Go type that a Buffer can hold.
 type Element interface {
-	~float32 | ~float64 | ~int32 | ~uint32 | ~uint16
+	~float32 | ~float64 | ~int8 | ~uint8 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64
 }
 
 func convert[To, From Element](dst []To, src []From) {

@@ -27,15 +27,23 @@ type device struct {
 
 // Open returns the CPU with so many threads. 0 means every CPU in the affinity mask, up to a cgroup's quota.
 func Open(threads int) (op.Device, error) {
-	isa, err := simd.Lookup(os.Getenv(isaVariable))
+	isa, err := chosenISA()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", isaVariable, err)
+		return nil, err
 	}
 	m, err := survey("/", node.Affinity(), threads)
 	if err != nil {
 		return nil, err
 	}
 	return newDevice(m, isa), nil
+}
+
+func chosenISA() (*simd.ISA, error) {
+	isa, err := simd.Lookup(os.Getenv(isaVariable))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", isaVariable, err)
+	}
+	return isa, nil
 }
 
 func newDevice(m machine, isa *simd.ISA) *device {

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"runtime"
@@ -16,24 +15,10 @@ import (
 )
 
 func (d *device) Info() op.Info {
-	info := op.Info{
-		Name:     op.CPU,
-		Kind:     op.CPU,
-		Model:    cmp.Or(cpuModel(), runtime.GOARCH+" CPU"),
-		Threads:  d.threads,
-		ClockMHz: clockMHz(),
-		Warnings: slices.Clone(d.warnings),
-		Facts: map[string]string{
-			"isa":    d.isa.Name,
-			"arch":   runtime.GOARCH,
-			"cores":  strconv.Itoa(d.cpus.Cores()),
-			"pinned": strconv.FormatBool(node.CanPin && d.pool.PinError() == nil),
-			"clock":  "measured on one core with scalar code; it may be lower with every core on vectors",
-		},
-	}
-	if memory, ok := node.ReadMemory(d.root); ok {
-		info.MemoryBytes, info.FreeBytes = memory.Total, memory.Free
-	}
+	info := d.describe(d.isa.Name)
+	info.ClockMHz, info.Warnings = clockMHz(), slices.Clone(d.warnings)
+	info.Facts["pinned"] = strconv.FormatBool(node.CanPin && d.pool.PinError() == nil)
+	info.Facts["clock"] = "measured on one core with scalar code; it may be lower with every core on vectors"
 	for _, l := range d.levels {
 		info.Caches = append(info.Caches, op.Cache{Level: l.name, Bytes: int64(l.total)})
 	}

@@ -78,12 +78,20 @@ func (e *statusError) Error() string {
 //go:uintptrescapes
 func (l *library) call(function string, args ...uintptr) error {
 	status, err := l.value(function, args...)
-	if err != nil || int32(status) == 0 {
+	if err != nil {
 		return err
 	}
-	failure := &statusError{function: function, status: int32(status)}
+	return l.failure(function, int32(status))
+}
+
+// failure is nil for a status of 0.
+func (l *library) failure(function string, status int32) error {
+	if status == 0 {
+		return nil
+	}
+	failure := &statusError{function: function, status: status}
 	if l.explain != nil {
-		failure.meaning = " (" + l.explain(l, status) + ")"
+		failure.meaning = " (" + l.explain(l, uintptr(status)) + ")"
 	}
 	return failure
 }

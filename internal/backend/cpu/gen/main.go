@@ -32,6 +32,7 @@ func main() {
 	flag.Parse()
 
 	pause()
+	publish()
 	fence()
 	flush()
 	flushFeature()
@@ -55,6 +56,7 @@ func main() {
 		words := vector{t, 4}
 		sets.add(t.name, fields{
 			"VectorBytes": t.bytes, "F32": routines(4), "F64": routines(8), "Movers": movers(words), "FFT": fft(words),
+			"Combiners": combiners(t),
 		})
 	}
 	Generate()

@@ -13,6 +13,13 @@ func pause() {
 	RET()
 }
 
+func publish() {
+	begin("Publish", "func(word *uint64, value uint64)")
+	Doc("Publish stores a word after all earlier stores. Unlike sync/atomic, it does not wait for the cache line.")
+	MOVQ(number("value"), at(number("word"), 0))
+	RET()
+}
+
 func fence() {
 	TEXT("Fence", NOSPLIT, "func()")
 	Doc("Fence orders stores that bypassed the caches before all later ones.")

@@ -9,7 +9,7 @@ import (
 // Available lists the instruction sets that this CPU runs, best first.
 func Available() []*ISA {
 	switch {
-	case !cpuid.CPU.Supports(cpuid.AVX, cpuid.AVX2, cpuid.FMA3):
+	case !cpuid.CPU.Supports(cpuid.AVX, cpuid.AVX2, cpuid.FMA3, cpuid.F16C):
 		return []*ISA{&plain}
 	case !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL):
 		return []*ISA{&avx2, &plain}

@@ -2,6 +2,8 @@
 
 package simd
 
+import "sync/atomic"
+
 // Available lists the instruction sets that this CPU runs, best first.
 func Available() []*ISA { return []*ISA{&plain} }
 
@@ -16,6 +18,9 @@ func FMAPipes(*ISA) int { return 0 }
 
 // Pause is a hint that plain Go cannot give.
 func Pause() {}
+
+// Publish stores a word after all earlier loads and stores.
+func Publish(word *uint64, value uint64) { atomic.StoreUint64(word, value) }
 
 // Fence has nothing to order, as plain Go never bypasses the caches.
 func Fence() {}

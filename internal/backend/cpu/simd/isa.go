@@ -24,6 +24,8 @@ type ISA struct {
 	F64         Routines[float64]
 	Movers      []Mover
 	FFT         FFT
+	// Combiners take whole grains, and leave out the types that have only plain Go.
+	Combiners map[Combination]Combiner
 }
 
 // Names lists the instruction sets, best first.

@@ -5,6 +5,11 @@ package simd
 // Pause tells the core that it is in a spin loop.
 func Pause()
 
+// Publish stores a word after all earlier stores. Unlike sync/atomic, it does not wait for the cache line.
+//
+//go:noescape
+func Publish(word *uint64, value uint64)
+
 // Fence orders stores that bypassed the caches before all later ones.
 func Fence()
 
@@ -128,6 +133,126 @@ func fftLastAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64,
 func fftLastBypassAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
+func combineSumF32Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdF32Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxF32Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinF32Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumF64Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdF64Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxF64Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinF64Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumBF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdBF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxBF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinBF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumI8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdI8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxI8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinI8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumU8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdU8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxU8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinU8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumI32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdI32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxI32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinI32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumU32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdU32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxU32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinU32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumI64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdI64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxI64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinI64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumU64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdU64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxU64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinU64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
 func peakAVX2F32(sums []float32, one float32, rounds int)
 
 //go:noescape
@@ -228,3 +353,27 @@ func fftLastAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, s
 
 //go:noescape
 func fftLastBypassAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+
+//go:noescape
+func combineSumF32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdF32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxF32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinF32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineSumF64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineProdF64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMaxF64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineMinF64Bits256(dst []byte, a []byte, b []byte)

@@ -7,6 +7,13 @@ TEXT ·Pause(SB), NOSPLIT, $0
 	PAUSE
 	RET
 
+// func Publish(word *uint64, value uint64)
+TEXT ·Publish(SB), NOSPLIT, $0-16
+	MOVQ value+8(FP), AX
+	MOVQ word+0(FP), CX
+	MOVQ AX, (CX)
+	RET
+
 // func Fence()
 // Requires: MMX+
 TEXT ·Fence(SB), NOSPLIT, $0
@@ -3912,6 +3919,1486 @@ done2:
 	VZEROUPPER
 	RET
 
+// func combineSumF32Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F
+TEXT ·combineSumF32Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdF32Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F
+TEXT ·combineProdF32Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxF32Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F
+TEXT ·combineMaxF32Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VMAXPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinF32Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F
+TEXT ·combineMinF32Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VMINPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumF64Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F
+TEXT ·combineSumF64Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdF64Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F
+TEXT ·combineProdF64Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxF64Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F
+TEXT ·combineMaxF64Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VMAXPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinF64Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F
+TEXT ·combineMinF64Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Z0
+	VMOVUPS (DX), Z1
+	VMINPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, F16C
+TEXT ·combineSumF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VCVTPH2PS (CX), Y0
+	VCVTPH2PS (DX), Y1
+	VADDPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (AX)
+	VCVTPH2PS 16(CX), Y0
+	VCVTPH2PS 16(DX), Y1
+	VADDPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 16(AX)
+	VCVTPH2PS 32(CX), Y0
+	VCVTPH2PS 32(DX), Y1
+	VADDPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 32(AX)
+	VCVTPH2PS 48(CX), Y0
+	VCVTPH2PS 48(DX), Y1
+	VADDPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, F16C
+TEXT ·combineProdF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VCVTPH2PS (CX), Y0
+	VCVTPH2PS (DX), Y1
+	VMULPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (AX)
+	VCVTPH2PS 16(CX), Y0
+	VCVTPH2PS 16(DX), Y1
+	VMULPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 16(AX)
+	VCVTPH2PS 32(CX), Y0
+	VCVTPH2PS 32(DX), Y1
+	VMULPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 32(AX)
+	VCVTPH2PS 48(CX), Y0
+	VCVTPH2PS 48(DX), Y1
+	VMULPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, F16C
+TEXT ·combineMaxF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VCVTPH2PS (CX), Y0
+	VCVTPH2PS (DX), Y1
+	VMAXPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (AX)
+	VCVTPH2PS 16(CX), Y0
+	VCVTPH2PS 16(DX), Y1
+	VMAXPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 16(AX)
+	VCVTPH2PS 32(CX), Y0
+	VCVTPH2PS 32(DX), Y1
+	VMAXPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 32(AX)
+	VCVTPH2PS 48(CX), Y0
+	VCVTPH2PS 48(DX), Y1
+	VMAXPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, F16C
+TEXT ·combineMinF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VCVTPH2PS (CX), Y0
+	VCVTPH2PS (DX), Y1
+	VMINPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (AX)
+	VCVTPH2PS 16(CX), Y0
+	VCVTPH2PS 16(DX), Y1
+	VMINPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 16(AX)
+	VCVTPH2PS 32(CX), Y0
+	VCVTPH2PS 32(DX), Y1
+	VMINPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 32(AX)
+	VCVTPH2PS 48(CX), Y0
+	VCVTPH2PS 48(DX), Y1
+	VMINPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumBF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineSumBF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, (AX)
+	VPMOVZXWD 16(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 16(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 16(AX)
+	VPMOVZXWD 32(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 32(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 32(AX)
+	VPMOVZXWD 48(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 48(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdBF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineProdBF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, (AX)
+	VPMOVZXWD 16(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 16(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 16(AX)
+	VPMOVZXWD 32(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 32(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 32(AX)
+	VPMOVZXWD 48(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 48(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMULPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxBF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMaxBF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMAXPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, (AX)
+	VPMOVZXWD 16(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 16(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMAXPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 16(AX)
+	VPMOVZXWD 32(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 32(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMAXPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 32(AX)
+	VPMOVZXWD 48(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 48(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMAXPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinBF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMinBF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VPMOVZXWD (CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD (DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMINPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, (AX)
+	VPMOVZXWD 16(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 16(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMINPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 16(AX)
+	VPMOVZXWD 32(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 32(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMINPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 32(AX)
+	VPMOVZXWD 48(CX), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPMOVZXWD 48(DX), Y1
+	VPSLLD    $0x10, Y1, Y1
+	VMINPS    Y1, Y0, Y0
+	VPCMPEQD  Y2, Y2, Y2
+	VPSLLD    $0x0f, Y0, Y1
+	VPSRLD    $0x1f, Y1, Y1
+	VPSRLD    $0x11, Y2, Y2
+	VPADDD    Y1, Y0, Y0
+	VPADDD    Y2, Y0, Y0
+	VPSRLD    $0x10, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X0, 48(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumI8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineSumI8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPADDB  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPADDB  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdI8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineProdI8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMULLW Y1, Y0, Y2
+	VPSLLW  $0x08, Y2, Y2
+	VPSRLW  $0x08, Y2, Y2
+	VPSRLW  $0x08, Y1, Y1
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y0, Y1, Y1
+	VPSLLW  $0x08, Y1, Y1
+	VPOR    Y2, Y1, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMULLW Y1, Y0, Y2
+	VPSLLW  $0x08, Y2, Y2
+	VPSRLW  $0x08, Y2, Y2
+	VPSRLW  $0x08, Y1, Y1
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y0, Y1, Y1
+	VPSLLW  $0x08, Y1, Y1
+	VPOR    Y2, Y1, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxI8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMaxI8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMAXSB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMAXSB Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinI8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMinI8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMINSB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMINSB Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumU8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineSumU8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPADDB  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPADDB  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdU8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineProdU8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMULLW Y1, Y0, Y2
+	VPSLLW  $0x08, Y2, Y2
+	VPSRLW  $0x08, Y2, Y2
+	VPSRLW  $0x08, Y1, Y1
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y0, Y1, Y1
+	VPSLLW  $0x08, Y1, Y1
+	VPOR    Y2, Y1, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMULLW Y1, Y0, Y2
+	VPSLLW  $0x08, Y2, Y2
+	VPSRLW  $0x08, Y2, Y2
+	VPSRLW  $0x08, Y1, Y1
+	VPSRLW  $0x08, Y0, Y0
+	VPMULLW Y0, Y1, Y1
+	VPSLLW  $0x08, Y1, Y1
+	VPOR    Y2, Y1, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxU8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMaxU8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMAXUB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMAXUB Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinU8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMinU8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMINUB Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMINUB Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumI32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineSumI32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdI32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineProdI32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMULLD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMULLD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxI32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMaxI32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinI32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMinI32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumU32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineSumU32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdU32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineProdU32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMULLD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMULLD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxU32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMaxU32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMAXUD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMAXUD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinU32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMinU32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPMINUD Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPMINUD Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumI64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineSumI64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdI64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineProdI64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS  (CX), Y0
+	VMOVUPS  (DX), Y1
+	VPSRLQ   $0x20, Y1, Y2
+	VPMULUDQ Y0, Y2, Y2
+	VPSRLQ   $0x20, Y0, Y3
+	VPMULUDQ Y1, Y3, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  32(CX), Y0
+	VMOVUPS  32(DX), Y1
+	VPSRLQ   $0x20, Y1, Y2
+	VPMULUDQ Y0, Y2, Y2
+	VPSRLQ   $0x20, Y0, Y3
+	VPMULUDQ Y1, Y3, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	VMOVUPS  Y0, 32(AX)
+	ADDQ     $0x00000040, AX
+	ADDQ     $0x00000040, CX
+	ADDQ     $0x00000040, DX
+	SUBQ     $0x00000040, BX
+	JGE      loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxI64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMaxI64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   (DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   32(CX), Y0
+	VMOVUPS   32(DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, 32(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinI64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMinI64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   (DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   32(CX), Y0
+	VMOVUPS   32(DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumU64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineSumU64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdU64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineProdU64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS  (CX), Y0
+	VMOVUPS  (DX), Y1
+	VPSRLQ   $0x20, Y1, Y2
+	VPMULUDQ Y0, Y2, Y2
+	VPSRLQ   $0x20, Y0, Y3
+	VPMULUDQ Y1, Y3, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  32(CX), Y0
+	VMOVUPS  32(DX), Y1
+	VPSRLQ   $0x20, Y1, Y2
+	VPMULUDQ Y0, Y2, Y2
+	VPSRLQ   $0x20, Y0, Y3
+	VPMULUDQ Y1, Y3, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	VMOVUPS  Y0, 32(AX)
+	ADDQ     $0x00000040, AX
+	ADDQ     $0x00000040, CX
+	ADDQ     $0x00000040, DX
+	SUBQ     $0x00000040, BX
+	JGE      loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxU64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMaxU64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   (DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VPXOR     Y1, Y2, Y2
+	VPXOR     Y0, Y2, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   32(CX), Y0
+	VMOVUPS   32(DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VPXOR     Y1, Y2, Y2
+	VPXOR     Y0, Y2, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, 32(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinU64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2
+TEXT ·combineMinU64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS   (CX), Y0
+	VMOVUPS   (DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VPXOR     Y1, Y2, Y2
+	VPXOR     Y0, Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   32(CX), Y0
+	VMOVUPS   32(DX), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VPXOR     Y1, Y2, Y2
+	VPXOR     Y0, Y2, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, 32(AX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000040, BX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
 // func peakAVX2F32(sums []float32, one float32, rounds int)
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·peakAVX2F32(SB), NOSPLIT, $0-40
@@ -7150,5 +8637,245 @@ loop1:
 
 done2:
 	ADDQ $0x00000004, R10
+	VZEROUPPER
+	RET
+
+// func combineSumF32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX
+TEXT ·combineSumF32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdF32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX
+TEXT ·combineProdF32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxF32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX
+TEXT ·combineMaxF32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VMAXPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VMAXPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinF32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX
+TEXT ·combineMinF32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VMINPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VMINPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineSumF64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX
+TEXT ·combineSumF64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineProdF64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX
+TEXT ·combineProdF64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMaxF64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX
+TEXT ·combineMaxF64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VMAXPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VMAXPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineMinF64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX
+TEXT ·combineMinF64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y1
+	VMINPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VMOVUPS 32(DX), Y1
+	VMINPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, BX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000040, BX
 	VZEROUPPER
 	RET

@@ -1,12 +1,10 @@
 // What the harness needs on the device: inputs, and a gate to time launches behind.
 #include "common.cuh"
+#include "hash.cuh"
 
 // normal_at is the twin of op.Normal.At, before rounding.
 DEVICE double normal_at(const int32_t* quantiles, uint64_t key, uint64_t index) {
-  uint64_t z = key + (index + 1) * 0x9e3779b97f4a7c15ull;
-  z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ull;
-  z = (z ^ z >> 27) * 0x94d049bb133111ebull;
-  z ^= z >> 31;
+  const uint64_t z = hash(key, index);
   const int64_t low = quantiles[z >> 52], high = quantiles[(z >> 52) + 1];
   return double(low * (int64_t(1) << 32) + (high - low) * int64_t(uint32_t(z))) * 0x1p-58;
 }

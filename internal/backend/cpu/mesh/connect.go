@@ -1,0 +1,213 @@
+package mesh
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"ridgeline/internal/op"
+)
+
+const (
+	// patience is how long a peer gets to answer, and a stranger to prove itself.
+	patience    = 30 * time.Second
+	dialsAtOnce = 16
+)
+
+// Listen opens the rank's ports, which stay open only until Connect returns.
+func Listen(e op.Enrolment) (m *Mesh, err error) {
+	m = &Mesh{Enrolment: e, rank: e.Seats[0].Rank, links: make([]link, e.Ranks), staging: make([]byte, burst)}
+	if e.Shared {
+		// An abstract socket, like the memory that it hands over, leaves no file behind.
+		m.local, err = net.Listen("unix", "@ridgeline-"+rand.Text())
+	}
+	if e.Listen != "" && err == nil {
+		m.overTCP, err = listenOn(e.Listen)
+	}
+	if err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// listenOn takes an IP address, or an interface, of which it prefers an IPv4 address.
+func listenOn(where string) (net.Listener, error) {
+	ip := net.ParseIP(where)
+	if ip == nil {
+		nic, err := net.InterfaceByName(where)
+		if err != nil {
+			return nil, fmt.Errorf("there is no network interface %s", where)
+		}
+		addresses, _ := nic.Addrs() // none is reported below
+		for _, address := range addresses {
+			if subnet, ok := address.(*net.IPNet); ok && !subnet.IP.IsLinkLocalUnicast() && ip.To4() == nil {
+				ip = subnet.IP
+			}
+		}
+		if ip == nil {
+			return nil, fmt.Errorf("the network interface %s has no address", where)
+		}
+	}
+	// Go would otherwise ask for multipath TCP, which costs time on every call.
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	return config.Listen(context.Background(), "tcp", net.JoinHostPort(ip.String(), "0"))
+}
+
+// Card is the rank's two addresses.
+func (m *Mesh) Card() string {
+	var addresses [2]string
+	for i, l := range []net.Listener{m.local, m.overTCP} {
+		if l != nil {
+			addresses[i] = l.Addr().String()
+		}
+	}
+	return addresses[0] + " " + addresses[1]
+}
+
+func (m *Mesh) stopListening() {
+	for _, l := range []net.Listener{m.local, m.overTCP} {
+		if l != nil {
+			l.Close()
+		}
+	}
+}
+
+// A caller is a rank that has proved itself.
+type caller struct {
+	rank int
+	conn net.Conn
+}
+
+// Connect dials the lower ranks, and waits for the higher.
+func (m *Mesh) Connect(peers []op.Peer) error {
+	defer m.stopListening()
+	neighbours := 0
+	for _, p := range peers {
+		if p.Node == peers[m.rank].Node {
+			neighbours++
+		}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	work, ctx := errgroup.WithContext(ctx)
+	work.SetLimit(1 + dialsAtOnce)
+	callers := make(chan caller)
+	for _, l := range []net.Listener{m.local, m.overTCP} {
+		if l != nil {
+			go m.admit(ctx, l, callers)
+		}
+	}
+	work.Go(func() error { return m.answerAll(ctx, callers, pairBytes(neighbours)) })
+	for rank, p := range peers[:m.rank] {
+		work.Go(func() (err error) {
+			local, remote, _ := strings.Cut(p.Card, " ")
+			network, address, hint := "tcp", remote, "--interface picks another network"
+			if m.Shared && p.Node == peers[m.rank].Node {
+				network, address, hint = "unix", local, "ranks in separate containers need --transport tcp"
+			}
+			if m.links[rank], err = m.dial(ctx, network, address, rank, pairBytes(neighbours)); err != nil {
+				return fmt.Errorf("it cannot reach rank %d (%w); %s", rank, err, hint)
+			}
+			return nil
+		})
+	}
+	return work.Wait()
+}
+
+// proof shows that its sender has the secret. Each is good for one connection of one job, so none needs a challenge.
+func (m *Mesh) proof(from, to int) []byte {
+	mac := hmac.New(sha256.New, m.Secret)
+	fmt.Fprint(mac, from, to)
+	return mac.Sum(binary.BigEndian.AppendUint32(nil, uint32(from)))
+}
+
+const proofBytes = 4 + sha256.Size
+
+// admit sends a stranger nothing, and lets none hold up the rest.
+func (m *Mesh) admit(ctx context.Context, l net.Listener, callers chan<- caller) {
+	for ctx.Err() == nil {
+		conn, err := l.Accept()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // out of descriptors, or closed
+			continue
+		}
+		go func() {
+			stop := context.AfterFunc(ctx, func() { conn.Close() })
+			_ = conn.SetDeadline(time.Now().Add(patience)) // on a closed connection the read fails too
+			proof := make([]byte, proofBytes)
+			_, err := io.ReadFull(conn, proof)
+			rank := int(binary.BigEndian.Uint32(proof))
+			if stop() && err == nil && rank > m.rank && hmac.Equal(proof, m.proof(rank, m.rank)) {
+				select {
+				case callers <- caller{rank, conn}:
+					return
+				case <-ctx.Done():
+				}
+			}
+			conn.Close()
+		}()
+	}
+}
+
+func (m *Mesh) answerAll(ctx context.Context, callers <-chan caller, ringBytes int) (err error) {
+	for awaited := m.Ranks - 1 - m.rank; awaited > 0 && err == nil; {
+		select {
+		case c := <-callers:
+			if m.links[c.rank] == nil {
+				m.links[c.rank], err = m.answer(c, ringBytes)
+				awaited--
+			}
+			c.conn.Close()
+		case <-ctx.Done():
+			return nil // a dial has failed, and says why
+		}
+	}
+	return err
+}
+
+func (m *Mesh) answer(c caller, ringBytes int) (link, error) {
+	if local, ok := c.conn.(*net.UnixConn); ok {
+		return offerRings(local, m.proof(m.rank, c.rank), ringBytes)
+	}
+	if _, err := c.conn.Write(m.proof(m.rank, c.rank)); err != nil {
+		return nil, err
+	}
+	return takeSocket(c.conn.(*net.TCPConn), m.staging)
+}
+
+var errImpostor = errors.New("another program answered")
+
+func (m *Mesh) dial(ctx context.Context, network, address string, rank, ringBytes int) (link, error) {
+	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	_ = conn.SetDeadline(time.Now().Add(patience)) // on a closed connection the write fails too
+	if _, err := conn.Write(m.proof(m.rank, rank)); err != nil {
+		return nil, err
+	}
+	if local, ok := conn.(*net.UnixConn); ok {
+		return acceptRings(local, m.proof(rank, m.rank), ringBytes)
+	}
+	answer := make([]byte, proofBytes)
+	if _, err := io.ReadFull(conn, answer); err != nil {
+		return nil, err
+	} else if !hmac.Equal(answer, m.proof(rank, m.rank)) {
+		return nil, errImpostor
+	}
+	return takeSocket(conn.(*net.TCPConn), m.staging)
+}

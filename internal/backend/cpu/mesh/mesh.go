@@ -1,0 +1,85 @@
+// Package mesh joins every pair of a job's CPU ranks by a byte stream: shared memory within a node, TCP between nodes.
+// It polls, since waking a thread costs more than a small message does.
+package mesh
+
+import (
+	"fmt"
+	"net"
+
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
+)
+
+// A link never waits. Each method returns how many bytes it moved, which may be none.
+type link interface {
+	push(data []byte) (int, error)
+	pull(dst []byte) (int, error)
+	// fold is pull, but dst becomes what arrives combined with mine. Short of the end of dst, it moves whole grains.
+	fold(dst, mine []byte, combine simd.Combiner) (int, error)
+	close()
+}
+
+// A Mesh is one rank's end of every link. One goroutine uses it.
+type Mesh struct {
+	op.Enrolment
+	rank           int
+	links          []link
+	local, overTCP net.Listener
+	// staging takes what TCP brings for a fold.
+	staging []byte
+	// Err is the first failure. After it, Exchange does nothing.
+	Err error
+}
+
+// Exchange sends out to one rank while it fills in from another. With a combiner, in becomes what arrives
+// combined with mine. Byte i of in is written only after byte i of out has gone, so the two may be the same memory.
+func (m *Mesh) Exchange(to int, out []byte, from int, in, mine []byte, combine simd.Combiner) {
+	var sent, received int
+	wait := waiter{crowded: m.Crowded}
+	for m.Err == nil && (sent < len(out) || received < len(in)) {
+		var pushed, pulled int
+		var err error
+		if sent < len(out) {
+			if pushed, err = m.links[to].push(out[sent:]); err != nil {
+				m.lose(to, err)
+			}
+			sent += pushed
+		}
+		limit := len(in)
+		if sent < len(out) {
+			limit = min(limit, sent&^(simd.CombineGrain-1))
+		}
+		if received < limit {
+			if combine == nil {
+				pulled, err = m.links[from].pull(in[received:limit])
+			} else {
+				pulled, err = m.links[from].fold(in[received:limit], mine[received:limit], combine)
+			}
+			if received += pulled; err != nil {
+				m.lose(from, err)
+			}
+		}
+		if pushed+pulled > 0 {
+			wait.polls = 0
+		} else {
+			wait.pause()
+		}
+	}
+}
+
+func (m *Mesh) lose(rank int, err error) {
+	if m.Err == nil {
+		m.Err = fmt.Errorf("its link to rank %d broke: %w", rank, err)
+	}
+}
+
+// Close may be repeated.
+func (m *Mesh) Close() {
+	m.stopListening()
+	for _, l := range m.links {
+		if l != nil {
+			l.close()
+		}
+	}
+	m.links = nil
+}

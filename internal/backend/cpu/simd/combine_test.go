@@ -1,0 +1,35 @@
+package simd
+
+import (
+	"bytes"
+	"math"
+	"testing"
+
+	"ridgeline/internal/op"
+)
+
+func TestCombinersMatchTheirTwins(t *testing.T) {
+	for _, isa := range Available() {
+		for c := range isa.Combiners {
+			const elements, guard = 1037, 64
+			size := int(c.DType.Size())
+			operand := func(key uint64) (data []byte) {
+				for i := range uint64(elements) {
+					bits := op.Hash(key, i)
+					if !c.DType.IsInteger() {
+						bits = c.DType.Bits(math.Ldexp(float64(int16(bits)|1), int(bits>>60)-20))
+					}
+					data = append(data, op.Bytes([]uint64{bits})[:size]...)
+				}
+				return data
+			}
+			a, b := operand(1), operand(2)
+			got, want := make([]byte, len(a)+guard), make([]byte, len(a)+guard)
+			isa.Combiner(c)(got[:len(a)], a, b)
+			plainCombiner(c)(want[:len(a)], b, a)
+			if !bytes.Equal(got, want) {
+				t.Errorf("%s %v differs from plain Go", isa.Name, c)
+			}
+		}
+	}
+}

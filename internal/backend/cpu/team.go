@@ -1,0 +1,147 @@
+package cpu
+
+import (
+	"runtime"
+	"time"
+
+	"ridgeline/internal/backend/cpu/collective"
+	"ridgeline/internal/backend/cpu/mesh"
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+)
+
+// A team is one rank.
+type team struct {
+	*mesh.Mesh
+	seat op.Seat
+	isa  *simd.ISA
+	// areas are op.Input, op.Output and spare. A page costs nothing until it is touched.
+	areas        [3]*mapping
+	world, group *collective.Circle
+	partner      int
+	// bound is the last call that was made, since binding takes longer than a small call does.
+	bound     op.Collective
+	algorithm string
+	run       func()
+	// greatest is Max's call, made once because a barrier must be quick.
+	greatest collective.Call
+}
+
+// spare takes the input of a MulSum once it has been multiplied.
+const spare op.Area = 2
+
+// OpenTeam pins the calling goroutine, which must make every later call too.
+func OpenTeam(e op.Enrolment) (_ op.Team, err error) {
+	t := &team{seat: e.Seats[0]}
+	if t.isa, err = chosenISA(); err != nil {
+		return nil, err
+	}
+	if t.seat.Device >= 0 {
+		runtime.LockOSThread()
+		_ = node.SetAffinity(t.seat.Device) // a rank that cannot be pinned still works
+	}
+	if t.Mesh, err = mesh.Listen(e); err != nil {
+		return nil, err
+	}
+	for i := range t.areas {
+		if t.areas[i], err = newMapping(int(e.AreaBytes)); err != nil {
+			t.Close()
+			return nil, err
+		}
+	}
+	value := op.Bytes(make([]float64, 1))
+	t.greatest = collective.Call{Send: value, Receive: value, Combine: t.isa.Combiner(simd.Combination{DType: op.F64, Reduction: op.Max})}
+	return t, nil
+}
+
+func (t *team) Connect(peers []op.Peer) (op.Wiring, error) {
+	var everyone, group []int
+	spread, groupSpread := !t.Shared, !t.Shared
+	for rank, p := range peers {
+		elsewhere := p.Node != peers[t.seat.Rank].Node
+		everyone, spread = append(everyone, rank), spread || elsewhere
+		if p.Group == t.seat.Group {
+			group, groupSpread = append(group, rank), groupSpread || elsewhere
+		}
+	}
+	t.world = collective.NewCircle(t.Mesh, everyone, t.seat.Rank, spread)
+	t.group = collective.NewCircle(t.Mesh, group, t.seat.GroupRank, groupSpread)
+	return op.Wiring{}, t.Mesh.Connect(peers)
+}
+
+func (t *team) Memory(int) op.RankMemory { return t }
+func (t *team) Pair(partners []int)      { t.partner, t.bound = partners[0], op.Collective{} }
+
+func (t *team) bytes(r op.Region) []byte {
+	return t.areas[r.Area].bytes[r.Offset*r.DType.Size():][:r.Len*r.DType.Size()]
+}
+
+func (t *team) Fill(r op.Region, p op.Pattern) error {
+	p.Fill(r.DType, t.bytes(r))
+	return nil
+}
+
+func (t *team) Check(r op.Region, p op.Pattern) (op.Tally, error) {
+	return p.Check(r.DType, t.bytes(r)), nil
+}
+
+func (t *team) bind(c op.Collective) (name string, run func()) {
+	send, receive := c.Regions(t.seat)
+	call := &collective.Call{Send: t.bytes(send), Receive: t.bytes(receive), Root: c.Root}
+	if c.Operation == op.Swap && t.partner == t.seat.Rank {
+		return "", func() {}
+	} else if c.Operation == op.Swap {
+		return "direct", func() { t.Exchange(t.partner, call.Send, t.partner, call.Receive, nil, nil) }
+	}
+	algorithm := t.group.Choose(c.Operation, max(len(call.Send), len(call.Receive)))
+	run = func() { algorithm.Run(t.group, call) }
+	if !c.Operation.Reduces() {
+		return algorithm.Name, run
+	}
+	combination, reduce := simd.Combination{DType: c.DType, Reduction: c.Reduction}, run
+	switch c.Reduction {
+	case op.MulSum:
+		input, multiply := call.Send, collective.Multiplier(t.isa, c.DType, t.seat.Scalar())
+		combination.Reduction, call.Send = op.Sum, t.areas[spare].bytes[:len(input)]
+		run = func() { multiply(call.Send, input); reduce() }
+	case op.Avg:
+		combination.Reduction = op.Sum
+		if average := collective.Averager(t.isa, c.DType, t.seat.GroupSize); c.Operation != op.Reduce || t.seat.GroupRank == c.Root {
+			run = func() { reduce(); average(call.Receive) }
+		}
+	}
+	call.Combine = t.isa.Combiner(combination)
+	return algorithm.Name + "-" + t.isa.Name, run
+}
+
+func (t *team) Run(c op.Collective) (string, error) {
+	_, err := t.Time(c, 1)
+	return t.algorithm, err
+}
+
+func (t *team) Time(c op.Collective, calls int) ([]time.Duration, error) {
+	if c != t.bound {
+		t.bound = c
+		t.algorithm, t.run = t.bind(c)
+	}
+	start := time.Now()
+	for range calls {
+		t.run()
+	}
+	return []time.Duration{time.Since(start)}, t.Err
+}
+
+func (t *team) Max(value float64) (float64, error) {
+	held := op.View[float64](t.greatest.Send)
+	held[0] = value
+	t.world.Choose(op.AllReduce, len(t.greatest.Send)).Run(t.world, &t.greatest)
+	return held[0], t.Err
+}
+
+func (t *team) Close() {
+	t.Mesh.Close()
+	for _, area := range t.areas {
+		area.free()
+	}
+}

@@ -1,0 +1,41 @@
+package cuda
+
+import (
+	"encoding/hex"
+	"unsafe"
+
+	"ridgeline/internal/op"
+)
+
+// Glance describes every GPU without making a context on any, so it is quick, and leaves FreeBytes unknown.
+func Glance() (gpus []op.Info, err error) {
+	count, err := Count()
+	for index := 0; index < count && err == nil; index++ {
+		var info op.Info
+		info, err = glanceAt(index)
+		gpus = append(gpus, info)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return gpus, nil
+}
+
+func glanceAt(index int) (op.Info, error) {
+	var ordinal uintptr
+	if err := driver.call("cuDeviceGet", uintptr(unsafe.Pointer(&ordinal)), uintptr(index)); err != nil {
+		return op.Info{}, err
+	}
+	c, err := readCard(index, ordinal)
+	if err != nil {
+		return op.Info{}, err
+	}
+	info := c.info()
+	var uuid [16]byte
+	if err := driver.call("cuDeviceGetUuid_v2", uintptr(unsafe.Pointer(&uuid)), ordinal); err != nil {
+		return info, err
+	}
+	info.Facts["uuid"] = hex.EncodeToString(uuid[:])
+	err = driver.call("cuDeviceTotalMem_v2", uintptr(unsafe.Pointer(&info.MemoryBytes)), ordinal)
+	return info, err
+}

@@ -1,0 +1,11 @@
+// The twin of op.Hash.
+#pragma once
+
+#include "common.cuh"
+
+DEVICE uint64_t hash(uint64_t key, uint64_t index) {
+  uint64_t z = key + (index + 1) * 0x9e3779b97f4a7c15ull;
+  z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ull;
+  z = (z ^ z >> 27) * 0x94d049bb133111ebull;
+  return z ^ z >> 31;
+}

@@ -1,0 +1,148 @@
+package cuda
+
+import (
+	"slices"
+	"unsafe"
+
+	"ridgeline/internal/op"
+)
+
+// bind returns a function that queues one call on every rank's stream.
+func (t *team) bind(c op.Collective) (func() error, error) {
+	calls := map[*rank]*rankCall{}
+	for _, r := range t.ranks {
+		call, err := r.bind(c)
+		if err != nil {
+			return nil, err
+		}
+		calls[r] = call
+	}
+	first := calls[t.ranks[0]]
+	if len(t.ranks) == 1 && first.native {
+		return first.queue, nil
+	}
+	return func() error {
+		err := t.together(func(r *rank) error { return calls[r].queue() })
+		if err != nil || !first.detour {
+			return err
+		}
+		return t.each(func(r *rank) error {
+			call := calls[r]
+			return r.call(driver, "cuMemcpyDtoDAsync_v2", call.send, call.receive, call.bytes, r.stream)
+		})
+	}, nil
+}
+
+// A rankCall is one rank's part in a collective.
+type rankCall struct {
+	queue func() error
+	// native is a single call to NCCL. The rest are sends and receives, which need a group.
+	native bool
+	// detour is for the calls that NCCL cannot do in place: they receive into the idle area, and copy that back.
+	detour               bool
+	send, receive, bytes uintptr
+}
+
+func (r *rank) address(region op.Region) uintptr {
+	return r.areas[region.Area].address + uintptr(region.Offset*region.DType.Size())
+}
+
+func (r *rank) bind(c op.Collective) (*rankCall, error) {
+	sent, received := c.Regions(r.Seat)
+	call := &rankCall{detour: c.InPlace && (c.Operation == op.AllToAll || c.Operation == op.SendRecv)}
+	if call.detour {
+		received.Area = op.Input
+	}
+	call.send, call.receive, call.bytes = r.address(sent), r.address(received), uintptr(received.Len*c.DType.Size())
+	count, dtype := uintptr(c.Count(r.GroupSize)), uintptr(slices.Index(op.DTypes, c.DType))
+
+	function, native := map[op.Operation]string{
+		op.AllReduce: "ncclAllReduce", op.AllGather: "ncclAllGather", op.ReduceScatter: "ncclReduceScatter",
+		op.Broadcast: "ncclBroadcast", op.Reduce: "ncclReduce",
+	}[c.Operation]
+	if call.native = native; !native {
+		call.queue = r.pointToPoint(c, call, count, dtype)
+		return call, nil
+	}
+	args := []uintptr{call.send, call.receive, count, dtype}
+	if c.Operation.Reduces() {
+		reduction, err := r.reduction(c, dtype)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, reduction)
+	}
+	if c.Operation.Rooted() {
+		args = append(args, uintptr(c.Root))
+	}
+	args = append(args, r.group, r.stream)
+	call.queue = func() error { return nccl.call(function, args...) }
+	return call, nil
+}
+
+func (r *rank) reduction(c op.Collective, dtype uintptr) (uintptr, error) {
+	if c.Reduction != op.MulSum {
+		return uintptr(slices.Index(op.Reductions, c.Reduction)), nil
+	}
+	reduction, made := r.multipliers[c.DType]
+	if !made {
+		const readNow = 1 // ncclScalarHostImmediate
+		scalar := c.DType.Bits(r.Scalar())
+		err := r.call(nccl, "ncclRedOpCreatePreMulSum", uintptr(unsafe.Pointer(&reduction)), uintptr(unsafe.Pointer(&scalar)), dtype, readNow, r.group)
+		if err != nil {
+			return 0, err
+		}
+		r.multipliers[c.DType] = reduction
+	}
+	return reduction, nil
+}
+
+// pointToPoint builds the operations that NCCL had no call for before 2.28, and still does this way.
+func (r *rank) pointToPoint(c op.Collective, call *rankCall, count, dtype uintptr) func() error {
+	type message struct {
+		function string
+		address  uintptr
+		peer     int
+	}
+	var messages []message
+	chunk, communicator := count*uintptr(c.DType.Size()), r.group
+	send := func(part, to int) {
+		messages = append(messages, message{"ncclSend", call.send + uintptr(part)*chunk, to})
+	}
+	receive := func(part, from int) {
+		messages = append(messages, message{"ncclRecv", call.receive + uintptr(part)*chunk, from})
+	}
+	switch n := r.GroupSize; c.Operation {
+	case op.AllToAll:
+		for peer := range n {
+			send(peer, peer)
+			receive(peer, peer)
+		}
+	case op.Gather:
+		send(0, c.Root)
+		for peer := 0; peer < n && r.GroupRank == c.Root; peer++ {
+			receive(peer, peer)
+		}
+	case op.Scatter:
+		for peer := 0; peer < n && r.GroupRank == c.Root; peer++ {
+			send(peer, peer)
+		}
+		receive(0, c.Root)
+	case op.SendRecv:
+		send(0, (r.GroupRank+1)%n)
+		receive(0, (r.GroupRank+n-1)%n)
+	case op.Swap:
+		if communicator = r.world; r.partner != r.Rank {
+			send(0, r.partner)
+			receive(0, r.partner)
+		}
+	}
+	return func() error {
+		for _, m := range messages {
+			if err := nccl.call(m.function, m.address, count, dtype, uintptr(m.peer), communicator, r.stream); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,41 @@
+package measure
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// A Fit is the model time = Latency + bytes / Bandwidth, in seconds and bytes.
+type Fit struct {
+	Latency, Bandwidth float64
+	// WorstError is the model's largest miss, as a share of the measured time.
+	WorstError float64
+}
+
+// Seconds is the model's time for a size.
+func (f Fit) Seconds(bytes float64) float64 { return f.Latency + bytes/f.Bandwidth }
+
+// FitTransfer minimises relative error, or the largest size would decide both figures. It gives no fit unless
+// there are three sizes or more, and they reach from where latency matters to where bandwidth does.
+func FitTransfer(bytes, seconds []float64) (fit Fit, ok bool) {
+	if len(bytes) < 3 {
+		return fit, false
+	}
+	weights := make([]float64, len(seconds))
+	for i, s := range seconds {
+		weights[i] = math.Pow(slices.Min(seconds)/s, 2)
+	}
+	// gonum takes weights for counts of observations, and so needs them to add up to more than one.
+	for i := range weights {
+		weights[i] *= 2
+	}
+	latency, slope := stat.LinearRegression(bytes, seconds, weights, false)
+	fit = Fit{Latency: latency, Bandwidth: 1 / slope}
+	for i := range bytes {
+		fit.WorstError = max(fit.WorstError, math.Abs(fit.Seconds(bytes[i])/seconds[i]-1))
+	}
+	halfway := fit.Latency * fit.Bandwidth
+	return fit, latency > 0 && slope > 0 && slices.Min(bytes) <= halfway && halfway <= slices.Max(bytes)
+}

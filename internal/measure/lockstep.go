@@ -1,0 +1,98 @@
+package measure
+
+import (
+	"runtime/debug"
+	"slices"
+	"time"
+)
+
+const (
+	// A sample over ranks is long enough to hide how unevenly they leave a barrier.
+	shortestGroupSample = time.Millisecond
+	maxGroupCalls       = 1024
+	// maxGroupSamples bounds what every rank sends back.
+	maxGroupSamples = 32 * minSamples
+)
+
+// Lockstep times a call that many processes make together. A sample is a barrier and then back-to-back calls.
+// Every decision rests on figures that have been through Max, so all the processes take it alike.
+type Lockstep struct {
+	// Time makes so many calls, and returns the total for each of this process's ranks.
+	Time func(calls int) ([]time.Duration, error)
+	// Max returns the greatest of every process's value, and is the barrier.
+	Max func(float64) (float64, error)
+	Pace
+}
+
+// Pace is how a Lockstep samples.
+type Pace struct {
+	// WarmupCalls come first. Calls make a sample, and 0 leaves their number to the harness.
+	WarmupCalls, Calls int
+	// Budget ends sampling before the median has settled.
+	Budget time.Duration
+}
+
+// Sample returns the seconds of one call, by rank and then by sample, and the calls that made a sample.
+func (l Lockstep) Sample() (seconds [][]float64, calls int, err error) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	if calls, err = l.warm(); err != nil {
+		return nil, 0, err
+	}
+	var longest []float64
+	for spent, review := 0.0, minSamples; ; {
+		own, slowest, err := l.step(calls)
+		if err != nil {
+			return nil, 0, err
+		}
+		if seconds == nil {
+			seconds = make([][]float64, len(own))
+		}
+		for rank, took := range own {
+			seconds[rank] = append(seconds[rank], max(took, time.Nanosecond).Seconds()/float64(calls))
+		}
+		longest, spent = append(longest, slowest), spent+slowest
+		enough := len(longest) >= minSamples || len(longest) >= minSlowSamples && Median(longest) > slowSample.Seconds()
+		if enough && spent >= l.Budget.Seconds() || len(longest) == maxGroupSamples {
+			return seconds, calls, nil
+		}
+		// The statistics take long enough to spread the ranks out again, so they are rare, and a barrier follows.
+		if len(longest) == review {
+			if review *= 2; Summarize(longest).Settled() {
+				return seconds, calls, nil
+			}
+			if _, err := l.Max(0); err != nil {
+				return nil, 0, err
+			}
+		}
+	}
+}
+
+func (l Lockstep) warm() (calls int, err error) {
+	if _, err = l.Max(0); err == nil && l.WarmupCalls > 0 {
+		_, _, err = l.step(l.WarmupCalls)
+	}
+	if err != nil || l.Calls > 0 {
+		return l.Calls, err
+	}
+	// One slow step proves nothing: a rank may have been descheduled in it.
+	calls = 1
+	for long := 0; long < 2 && calls < maxGroupCalls; {
+		_, slowest, err := l.step(calls)
+		if err != nil {
+			return 0, err
+		}
+		if long++; slowest < shortestGroupSample.Seconds() {
+			calls, long = 2*calls, 0
+		}
+	}
+	return calls, nil
+}
+
+// step ends in the barrier that the next one starts from.
+func (l Lockstep) step(calls int) (own []time.Duration, slowest float64, err error) {
+	if own, err = l.Time(calls); err != nil {
+		return nil, 0, err
+	}
+	slowest, err = l.Max(slices.Max(own).Seconds())
+	return own, slowest, err
+}
