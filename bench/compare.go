@@ -42,11 +42,11 @@ type comparison struct {
 
 func (r row) measure(ctx context.Context, workers *cluster.Pool, target suite.Target) (comparison, error) {
 	if r.threads > 0 {
-		survey, err := worker.Take(ctx, workers, worker.Selection{Devices: []string{target.Name}, Threads: []int{r.threads}})
+		surveys, err := worker.Take(ctx, workers, worker.Selection{Devices: []string{target.Name}, Threads: []int{r.threads}})
 		if err != nil {
 			return comparison{}, err
 		}
-		target = survey.Targets[0]
+		target = surveys[0].Targets[0]
 	}
 	plan, err := roofline.NewPlan(r.work.Request, []suite.Target{target})
 	if err != nil {
@@ -126,7 +126,7 @@ func theory(m match) (comparison, error) {
 
 // alternate takes turns with a peer in another process. If per names a metric, the peer's samples are seconds for one of it.
 func (m match) alternate(name string, peer measure.Side, per string) (comparison, error) {
-	w, err := m.workers.Worker(m.device.Name)
+	w, err := m.workers.Node(m.device.Host).Worker(m.device.Name)
 	if err != nil {
 		return comparison{}, err
 	}

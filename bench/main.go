@@ -50,12 +50,12 @@ func compareAll(device string, only *regexp.Regexp) (result.Verdict, error) {
 	if device != "" {
 		selection.Devices = []string{device}
 	}
-	survey, err := worker.Take(ctx, workers, selection)
+	surveys, err := worker.Take(ctx, workers, selection)
 	if err != nil {
 		return 0, err
 	}
 	var missed, unmeasured, rows int
-	for _, target := range survey.Targets {
+	for _, target := range surveys[0].Targets {
 		fmt.Printf("\n%s: %s, %s\n%-24s %12s %12s %6s %-14s %6s  %s\n", target.Name, target.Model, target.Facts["isa"],
 			"", "ours", "peer", "ratio", "95% interval", "target", "peer")
 		for _, r := range map[string][]row{op.CPU: cpuRows, op.CUDA: gpuRows}[target.Kind] {
@@ -67,7 +67,7 @@ func compareAll(device string, only *regexp.Regexp) (result.Verdict, error) {
 			if err != nil {
 				unmeasured++
 				fmt.Printf("%-24s not measured: %v\n", r.name, err)
-				workers.Release(target.Name)
+				workers.ReleaseAll()
 				continue
 			}
 			fmt.Println(c.line(r))
@@ -75,7 +75,7 @@ func compareAll(device string, only *regexp.Regexp) (result.Verdict, error) {
 				missed++
 			}
 		}
-		workers.Release(target.Name)
+		workers.ReleaseAll()
 	}
 	switch {
 	case missed > 0:

@@ -30,7 +30,10 @@ type invocation struct {
 	stdout, stderr io.Writer
 	// started is set once the command line has been accepted, so any earlier error is bad input.
 	started bool
-	verdict result.Verdict
+	// measuring has the flags of each command that measures. assembled is set once one has turned to its nodes.
+	measuring []*measuringFlags
+	assembled bool
+	verdict   result.Verdict
 }
 
 // Main runs the program and returns its exit code.
@@ -47,9 +50,12 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("ridgeline {{.Version}}\n")
-	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
+	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.collectiveCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
 		Use: cluster.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return worker.Main() },
+	}, &cobra.Command{
+		Use: cluster.AgentCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return cluster.ServeAgent(version()) },
 	})
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
@@ -57,9 +63,14 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root.InitDefaultCompletionCmd(args...)
 	refuseUnknownShells(root)
 
-	err := root.Execute()
+	command, err := root.ExecuteC()
 	if err == nil {
 		return int(in.verdict)
+	}
+	for _, flags := range in.measuring {
+		if flags.command == command && !in.assembled && in.excuse(flags) {
+			return int(result.Passed)
+		}
 	}
 	in.say(err.Error())
 	switch {

@@ -44,7 +44,12 @@ func (in *invocation) doctorCommand() *cobra.Command {
 func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 	workers := new(cluster.Pool)
 	defer workers.Close()
-	survey, err := worker.Take(ctx, workers, worker.Selection{})
+	surveys, err := worker.Take(ctx, workers, worker.Selection{})
+	if err != nil {
+		return err
+	}
+	survey := surveys[0]
+	sites, _, err := worker.Glance(ctx, workers, true)
 	if err != nil {
 		return err
 	}
@@ -54,6 +59,11 @@ func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 	}
 	for _, unusable := range survey.Unusable {
 		checks = append(checks, failedCheck(unusable.Device, "device", unusable.Why))
+	}
+	if site := sites[0]; site.NoNCCL != nil {
+		checks = append(checks, failedCheck(op.CUDA, "NCCL", site.NoNCCL))
+	} else if site.NoGPU == nil {
+		checks = append(checks, check{Device: op.CUDA, Name: "NCCL", Status: "ok", Detail: site.NCCL.String() + " loads"})
 	}
 	for _, c := range checks {
 		if c.Status == "broken" {

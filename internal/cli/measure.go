@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -22,14 +24,20 @@ import (
 
 // measuringFlags are shared by the commands that measure.
 type measuringFlags struct {
+	command   *cobra.Command
 	selection worker.Selection
 	seed      uint64
 	timeout   time.Duration
 	out       string
 	json      bool
+	nodeFlags
 }
 
-func (f *measuringFlags) addTo(command *cobra.Command) {
+const usualTimeout = 10 * time.Minute
+
+func (in *invocation) addMeasuringFlags(command *cobra.Command, usualDevices string) *measuringFlags {
+	f := &measuringFlags{command: command, timeout: usualTimeout}
+	in.measuring = append(in.measuring, f)
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.Var(list[string]{&f.selection.Devices, "list", true, func(name string) (string, error) {
@@ -37,29 +45,46 @@ func (f *measuringFlags) addTo(command *cobra.Command) {
 			return "", fmt.Errorf("%q is not cpu, cuda or cuda:N", name)
 		}
 		return name, nil
-	}}, "device", "cpu, cuda or cuda:N (default the CPU and every GPU)")
+	}}, "device", "cpu, cuda or cuda:N (default "+usualDevices+")")
 	complete(command, "device", op.CPU, op.CUDA, op.CUDA+":0")
 	flags.Uint64Var(&f.seed, "seed", 1, "seed of the random inputs")
-	flags.DurationVar(&f.timeout, "timeout", 10*time.Minute, "longest that one case may take")
+	flags.VarP(single("duration", &f.timeout, parseTimeout), "timeout", "T", "longest that one case may take; a bare number is seconds")
 	addOutputFlags(command, &f.out, &f.json)
+	f.nodeFlags.addTo(command)
+	return f
 }
 
-// A planner turns the targets into the suites to run on them.
-type planner func([]suite.Target) ([]suite.Suite, error)
+// parseTimeout also reads nccl-tests' seconds, where 0 leaves the choice to us.
+func parseTimeout(text string) (time.Duration, error) {
+	if text == "0" {
+		return usualTimeout, nil
+	} else if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout <= 0 {
+		return 0, errors.New("--timeout must be above zero, such as 90s or 10m")
+	}
+	return timeout, nil
+}
+
+// A plan is a run that has been accepted.
+type plan struct {
+	inventory []result.Node
+	// notes are the records of what is left out.
+	notes  []result.Record
+	suites []suite.Suite
+}
 
 // measure is the whole of a measuring command. Nothing is written until the plan has been accepted.
-func (in *invocation) measure(ctx context.Context, flags measuringFlags, plan planner) error {
-	if flags.timeout <= 0 {
-		return suite.BadInputf("--timeout must be above zero, not %v", flags.timeout)
-	}
+func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePlan func(*cluster.Pool) (plan, error)) error {
 	workers := new(cluster.Pool)
 	defer workers.Close()
 	started := time.Now()
-	survey, err := worker.Take(ctx, workers, flags.selection)
-	if err != nil {
+	if coordinating, err := in.assemble(ctx, flags, workers); err != nil || !coordinating {
 		return err
 	}
-	suites, err := plan(survey.Targets)
+	p, err := makePlan(workers)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
@@ -72,7 +97,7 @@ func (in *invocation) measure(ctx context.Context, flags measuringFlags, plan pl
 	}
 	run := result.Run{Name: string(directory), Manifest: &result.Manifest{
 		Schema: result.Schema, Version: version(), Command: append([]string{"ridgeline"}, in.args...), Seed: flags.seed,
-		Started: started.UTC().Truncate(time.Millisecond), Inventory: []result.Node{survey.Node},
+		Started: started.UTC().Truncate(time.Millisecond), Inventory: p.inventory,
 	}}
 	journal, err := directory.Begin(*run.Manifest)
 	if err != nil {
@@ -85,15 +110,15 @@ func (in *invocation) measure(ctx context.Context, flags measuringFlags, plan pl
 		workers.LogTo(log)
 	}
 
-	screen := in.watch(survey.Node, flags.json)
+	screen := in.watch(p.inventory, flags.json)
 	keep := func(records []result.Record) error {
 		run.Records = append(run.Records, records...)
 		screen.show(records)
 		return journal.Append(records...)
 	}
-	stopped := keep(survey.Records(result.Roofline))
+	stopped := keep(p.notes)
 	if stopped == nil {
-		stopped = stage.Stage{Workers: workers, Timeout: flags.timeout, Starting: screen.starting, Keep: keep}.Run(ctx, suites...)
+		stopped = stage.Stage{Workers: workers, Timeout: flags.timeout, Starting: screen.starting, Keep: keep}.Run(ctx, p.suites...)
 	}
 	screen.close()
 	workers.Close()
@@ -117,6 +142,9 @@ func (in *invocation) conclude(run result.Run, directory result.Directory, json 
 		unprinted = report.JSON(in.stdout, judged)
 	} else {
 		unprinted = report.Summary(in.stdout, styleFor(in.stdout), judged)
+	}
+	if i := slices.IndexFunc(run.Records, func(r result.Record) bool { return r.Status == result.Error }); i >= 0 && stopped == nil {
+		in.say(run.Records[i].Case + " did not finish: " + run.Records[i].Reason)
 	}
 	unpublished := in.publish(directory, judged)
 	return cmp.Or(stopped, unsaved, unpublished, unprinted)

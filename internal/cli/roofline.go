@@ -8,17 +8,21 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/matrixmarket"
 	"ridgeline/internal/node"
 	"ridgeline/internal/op"
+	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/worker"
 )
 
 func (in *invocation) rooflineCommand() *cobra.Command {
 	var (
-		shared  measuringFlags
+		shared  *measuringFlags
 		request roofline.Request
+		threads []int
 	)
 	command := &cobra.Command{
 		Use:   "roofline",
@@ -32,21 +36,21 @@ func (in *invocation) rooflineCommand() *cobra.Command {
 		if command.Flags().Changed("matrix") && request.MatrixName == "" {
 			return suite.BadInputf("--matrix needs a file")
 		}
-		if devices := shared.selection.Devices; len(shared.selection.Threads) > 0 && len(devices) > 0 && !slices.Contains(devices, op.CPU) {
+		shared.selection.Threads = threads
+		if devices := shared.selection.Devices; len(threads) > 0 && len(devices) > 0 && !slices.Contains(devices, op.CPU) {
 			return suite.BadInputf("--threads applies to the CPU, which --device leaves out")
 		}
 		request.Seed = shared.seed
 		if request, err = request.Resolve(); err != nil {
 			return err
 		}
-		if request.MatrixName != "" {
-			if request.Matrix, err = readMatrix(ctx, request.MatrixName); err != nil {
-				return err
+		return in.measure(ctx, shared, func(workers *cluster.Pool) (p plan, err error) {
+			if request.MatrixName != "" {
+				if request.Matrix, err = readMatrix(ctx, request.MatrixName); err != nil {
+					return p, err
+				}
 			}
-		}
-		return in.measure(ctx, shared, func(targets []suite.Target) ([]suite.Suite, error) {
-			plan, err := roofline.NewPlan(request, targets)
-			return []suite.Suite{plan}, err
+			return planRoofline(ctx, workers, shared.selection, request)
 		})
 	})
 	flags := command.Flags()
@@ -56,11 +60,25 @@ func (in *invocation) rooflineCommand() *cobra.Command {
 	addChoices(command, &request.Patterns, "pattern", roofline.Patterns, "generated matrices for spmv (default all)")
 	flags.Var(list[int64]{&request.Sizes, "N,...", true, parseCount}, "size", "elements, a matrix's side, rows, or a transform's length: 4096, 4K, 2^12 or 1e6")
 	flags.Var(list[[2]int64]{&request.Shapes, "M,N", false, parseShape}, "shape", "rows and columns for gemv; may be repeated")
-	flags.Var(list[int]{&shared.selection.Threads, "N,...", true, parseThreads}, "threads", "CPU thread counts (default all that the process may use)")
+	flags.Var(list[int]{&threads, "N,...", true, parseThreads}, "threads", "CPU thread counts (default all that the process may use)")
 	flags.StringVar(&request.MatrixName, "matrix", "", "a Matrix Market `file` for spmv, plain or gzipped")
 	flags.BoolVar(&request.Cold, "cold", false, "flush the caches before each sample, even where the problem fits in them")
-	shared.addTo(command)
+	shared = in.addMeasuringFlags(command, "the CPU and every GPU")
 	return command
+}
+
+func planRoofline(ctx context.Context, workers *cluster.Pool, selection worker.Selection, request roofline.Request) (p plan, err error) {
+	surveys, err := worker.Take(ctx, workers, selection)
+	if err != nil {
+		return p, err
+	}
+	var targets []suite.Target
+	for _, s := range surveys {
+		targets, p.inventory, p.notes = append(targets, s.Targets...), append(p.inventory, s.Node), append(p.notes, s.Records(result.Roofline)...)
+	}
+	cases, err := roofline.NewPlan(request, targets)
+	p.suites = []suite.Suite{cases}
+	return p, err
 }
 
 func readMatrix(ctx context.Context, path string) (*op.CSR, error) {

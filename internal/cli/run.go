@@ -2,38 +2,95 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/worker"
 )
 
+type runFlags struct {
+	*measuringFlags
+	quick   bool
+	suites  []string
+	network string
+}
+
 func (in *invocation) runCommand() *cobra.Command {
-	var (
-		shared measuringFlags
-		quick  bool
-		suites []string
-	)
+	var flags runFlags
 	command := &cobra.Command{
 		Use:     "run",
 		Short:   "Run every suite that applies, then give the verdict and the report",
-		Example: "  ridgeline run\n  ridgeline run --quick --device cuda:0",
+		Example: "  ridgeline run\n  ridgeline run --quick --device cuda:0\n  ridgeline run --hosts 'gpu[01-04]' --suite collective",
 		Args:    cobra.NoArgs,
 		RunE: in.action(func(ctx context.Context, _ []string) error {
-			request := roofline.Request{Breadth: roofline.Everyday, Seed: shared.seed}
-			if quick {
-				request.Breadth = roofline.Quick
-			}
-			return in.measure(ctx, shared, func(targets []suite.Target) ([]suite.Suite, error) {
-				plan, err := roofline.NewPlan(request, targets)
-				return []suite.Suite{plan}, err
-			})
+			return in.measure(ctx, flags.measuringFlags, func(workers *cluster.Pool) (plan, error) { return flags.plan(ctx, workers) })
 		}),
 	}
-	command.Flags().BoolVar(&quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' libraries")
-	addChoices(command, &suites, "suite", []string{result.Roofline}, "suites to run (default all)")
-	shared.addTo(command)
+	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
+	addChoices(command, &flags.suites, "suite", []string{result.Roofline, result.Collective}, "suites to run (default all)")
+	addInterfaceFlag(command, &flags.network)
+	flags.measuringFlags = in.addMeasuringFlags(command, "the CPU and every GPU")
 	return command
+}
+
+func (f runFlags) wants(suite string) bool {
+	return len(f.suites) == 0 || slices.Contains(f.suites, suite)
+}
+
+func (f runFlags) plan(ctx context.Context, workers *cluster.Pool) (p plan, err error) {
+	if f.wants(result.Roofline) {
+		request := roofline.Request{Breadth: roofline.Everyday, Seed: f.seed}
+		if f.quick {
+			request.Breadth = roofline.Quick
+		}
+		if p, err = planRoofline(ctx, workers, f.selection, request); err != nil {
+			return p, err
+		}
+	}
+	if f.wants(result.Collective) {
+		err = f.addCollectives(ctx, workers, &p)
+	}
+	return p, err
+}
+
+// addCollectives fails only for what was asked for by name. Anything else that cannot run leaves a note.
+func (f runFlags) addCollectives(ctx context.Context, workers *cluster.Pool, p *plan) error {
+	places := placements(f.selection.Devices)
+	sites, nodes, err := worker.Glance(ctx, workers, len(places) == 0 || places[0].Kind == op.CUDA)
+	if err != nil {
+		return err
+	}
+	if p.inventory == nil {
+		p.inventory = nodes
+	}
+	if len(places) == 0 {
+		if slices.ContainsFunc(sites, func(s suite.Site) bool { return len(s.GPUs) > 0 || s.GPUsOnBus > 0 }) {
+			places = append(places, collective.Placement{Kind: op.CUDA})
+		}
+		places = append(places, collective.Placement{Kind: op.CPU})
+	}
+	for _, place := range places {
+		request := collective.Everyday(place.Kind, f.quick)
+		request.GPUs, request.Seed, request.Interface, request.Variables = place.GPUs, f.seed, f.network, ncclVariables()
+		cases, err := collective.NewPlan(request, sites)
+		switch {
+		case err == nil:
+			p.suites = append(p.suites, cases)
+			continue
+		case len(f.suites) > 0 && len(f.selection.Devices) > 0:
+			return err
+		case errors.As(err, new(suite.BadInput)):
+			err = &op.Absent{What: err.Error()} // the sizes and the ranks were our choice
+		}
+		p.notes = append(p.notes, worker.LeftOut(result.Collective, result.Place{Host: sites[0].Host, Device: place.Kind}, err))
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,7 +31,7 @@ type screen struct {
 	beating  sync.WaitGroup
 }
 
-func (in *invocation) watch(node result.Node, json bool) *screen {
+func (in *invocation) watch(inventory []result.Node, json bool) *screen {
 	s := &screen{closed: make(chan struct{})}
 	s.current.Store("")
 	rows := in.stdout
@@ -45,10 +46,7 @@ func (in *invocation) watch(node result.Node, json bool) *screen {
 		s.beating.Go(func() { s.beat(in.stderr) })
 	}
 	if !json {
-		s.table = report.NewTable(rows, styleFor(in.stdout))
-		for _, device := range node.Devices {
-			s.table.Device(result.Place{Host: node.Host, Device: device.Name}, device)
-		}
+		s.table = report.NewTable(rows, styleFor(in.stdout), inventory)
 	}
 	return s
 }
@@ -67,7 +65,7 @@ func (s *screen) beat(log io.Writer) {
 }
 
 func (s *screen) starting(c suite.Case, ended, total int) {
-	s.current.Store(fmt.Sprintf("%d of %d: %s %s", ended+1, total, c.At().Device, c.Title()))
+	s.current.Store(fmt.Sprintf("%d of %d: %s", ended+1, total, strings.TrimSpace(c.At().Device+" "+c.Title())))
 	if s.bar != nil {
 		s.bar.SetTotal(int64(total), false)
 		s.bar.SetCurrent(int64(ended))
@@ -75,8 +73,8 @@ func (s *screen) starting(c suite.Case, ended, total int) {
 }
 
 func (s *screen) show(records []result.Record) {
-	for i := 0; s.table != nil && i < len(records); i++ {
-		_ = s.table.Add(records[i]) // the journal has the record, and the summary reports a stdout that takes nothing
+	if s.table != nil {
+		_ = s.table.Add(records...) // the journal has them, and the summary reports a stdout that takes nothing
 	}
 }
 

@@ -26,7 +26,7 @@ type list[T comparable] struct {
 	parse func(string) (T, error)
 }
 
-func (l list[T]) String() string { return "" }
+func (l list[T]) String() string { return strings.Trim(fmt.Sprint(*l.values), "[]") }
 func (l list[T]) Type() string   { return l.placeholder }
 
 func (l list[T]) Set(text string) error {
@@ -49,19 +49,56 @@ func (l list[T]) Set(text string) error {
 	return nil
 }
 
+// A scalar is a flag with one value, and a parser of its own.
+type scalar[T any] struct {
+	value       *T
+	placeholder string
+	parse       func(string) (T, error)
+}
+
+func single[T any](placeholder string, value *T, parse func(string) (T, error)) scalar[T] {
+	return scalar[T]{value, placeholder, parse}
+}
+
+func (s scalar[T]) String() string { return strings.Trim(fmt.Sprint(*s.value), "[]") }
+func (s scalar[T]) Type() string   { return s.placeholder }
+
+func (s scalar[T]) Set(text string) (err error) {
+	*s.value, err = s.parse(strings.TrimSpace(text))
+	return err
+}
+
+// whole reads hex and octal too, as nccl-tests does.
+func whole[T ~int | ~int64](value *T, least, most T) scalar[T] {
+	return single("N", value, func(text string) (T, error) {
+		n, err := strconv.ParseInt(text, 0, 64)
+		if err != nil || n < int64(least) || n > int64(most) {
+			return 0, fmt.Errorf("it must be a whole number from %d to %d", least, most)
+		}
+		return T(n), nil
+	})
+}
+
+func texts[T ~string](values []T) []string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		words[i] = string(value)
+	}
+	return words
+}
+
+func choose[T ~string](word string, choices []T) (T, error) {
+	if choice := T(strings.ToLower(word)); slices.Contains(choices, choice) {
+		return choice, nil
+	}
+	return "", fmt.Errorf("%q is not one of %s", word, strings.Join(texts(choices), ", "))
+}
+
 // addChoices adds a list flag whose values come from a fixed set, with their completion.
 func addChoices[T ~string](command *cobra.Command, values *[]T, name string, choices []T, usage string) {
-	words := make([]string, len(choices))
-	for i, choice := range choices {
-		words[i] = string(choice)
-	}
-	command.Flags().Var(list[T]{values, "list", true, func(word string) (T, error) {
-		if !slices.Contains(words, strings.ToLower(word)) {
-			return "", fmt.Errorf("%q is not one of %s", word, strings.Join(words, ", "))
-		}
-		return T(strings.ToLower(word)), nil
-	}}, name, usage+": "+strings.Join(words, ", "))
-	complete(command, name, words...)
+	command.Flags().Var(list[T]{values, "list", true, func(word string) (T, error) { return choose(word, choices) }},
+		name, usage+": "+strings.Join(texts(choices), ", "))
+	complete(command, name, texts(choices)...)
 }
 
 // complete offers words for a flag, after any that its list already has.

@@ -10,7 +10,7 @@ import (
 )
 
 // protocolVersion changes whenever a message does.
-const protocolVersion = 1
+const protocolVersion = 2
 
 // maxFrame bounds what a peer can make us allocate.
 const maxFrame = 16 << 20
@@ -22,9 +22,13 @@ type request struct {
 	Body    json.RawMessage
 }
 
+// A request is answered by any number of replies with a Pulse, and then one without.
 type reply struct {
+	Pulse *Pulse          `json:",omitempty"`
 	Body  json.RawMessage `json:",omitempty"`
 	Error string          `json:",omitempty"`
+	// Lost is an agent's word on what became of a worker that ended.
+	Lost string `json:",omitempty"`
 }
 
 // A frame is a 4-byte big-endian length and that many bytes.
@@ -32,10 +36,7 @@ func writeFrame(w io.Writer, frame []byte) error {
 	if len(frame) > maxFrame {
 		return oversized(len(frame))
 	}
-	if _, err := w.Write(binary.BigEndian.AppendUint32(nil, uint32(len(frame)))); err != nil || len(frame) == 0 {
-		return err
-	}
-	_, err := w.Write(frame)
+	_, err := w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...))
 	return err
 }
 
@@ -45,15 +46,18 @@ func readFrame(r io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	if length > maxFrame {
-		return nil, oversized(int(length))
+		return nil, oversized(length)
 	}
 	frame := make([]byte, length)
 	_, err := io.ReadFull(r, frame)
 	return frame, err
 }
 
-func oversized(length int) error {
-	return fmt.Errorf("a message of %d bytes is over the limit of %d", length, maxFrame)
+// oversized is the length of a frame that was refused.
+type oversized int
+
+func (o oversized) Error() string {
+	return fmt.Sprintf("a message of %d bytes is over the limit of %d", int(o), maxFrame)
 }
 
 func writeMessage(w io.Writer, message any) error {
@@ -62,6 +66,14 @@ func writeMessage(w io.Writer, message any) error {
 		return err
 	}
 	return writeFrame(w, frame)
+}
+
+func readMessage(r io.Reader, message any) error {
+	frame, err := readFrame(r)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(frame, message)
 }
 
 // attachmentWriter cuts what is written to it into frames.

@@ -17,6 +17,7 @@ type Attached interface {
 }
 
 // Call returns the worker's reply. When ctx ends first, the worker is killed and the error is ctx's cause.
+// If the worker ends without a reply, the error is a Lost.
 func (m Method[Request, Reply]) Call(ctx context.Context, w *Worker, in Request) (out Reply, err error) {
 	body, err := json.Marshal(in)
 	if err != nil {

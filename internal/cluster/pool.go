@@ -1,72 +1,58 @@
 package cluster
 
 import (
-	"bytes"
 	"io"
 	"sync"
 )
 
-// A Pool keeps one worker for each device. The zero value is ready.
+// A Pool is the agents of a run. The zero value is this node alone.
 type Pool struct {
-	workers map[string]*Worker
-	log     heldLog
+	agents []*Agent
+	log    heldLog
 }
 
-// Worker returns the device's worker, and starts one if there is none or it has died.
-func (p *Pool) Worker(device string) (*Worker, error) {
-	if w := p.workers[device]; w != nil && w.Alive() {
-		return w, nil
+// Agents are in the order of the hosts that were given, or of the launcher's tasks.
+func (p *Pool) Agents() []*Agent {
+	if p.agents == nil {
+		p.agents = []*Agent{{Host: hostname(), log: &p.log}}
 	}
-	p.Release(device)
-	w, err := StartWorker(&p.log)
-	if err != nil {
-		return nil, err
-	}
-	if p.workers == nil {
-		p.workers = map[string]*Worker{}
-	}
-	p.workers[device] = w
-	return w, nil
+	return p.agents
 }
 
-// Release ends the device's worker, which frees all that it held.
-func (p *Pool) Release(device string) {
-	if w := p.workers[device]; w != nil {
-		w.Kill()
-		delete(p.workers, device)
+// Nodes returns the first agent on each host.
+func (p *Pool) Nodes() (nodes []*Agent) {
+	seen := map[string]bool{}
+	for _, a := range p.Agents() {
+		if !seen[a.Host] {
+			seen[a.Host], nodes = true, append(nodes, a)
+		}
 	}
+	return nodes
 }
 
-// Close ends every worker.
-func (p *Pool) Close() {
-	for device := range p.workers {
-		p.Release(device)
+// Node returns the first agent on a host of the pool.
+func (p *Pool) Node(host string) *Agent {
+	for _, a := range p.Agents() {
+		if a.Host == host {
+			return a
+		}
 	}
+	panic("cluster: no agent on " + host)
+}
+
+// ReleaseAll ends every worker.
+func (p *Pool) ReleaseAll() { p.eachAtOnce((*Agent).ReleaseAll) }
+
+// Close ends every worker and agent. It may be repeated.
+func (p *Pool) Close() { p.eachAtOnce((*Agent).close) }
+
+func (p *Pool) eachAtOnce(do func(*Agent)) {
+	var all sync.WaitGroup
+	for _, a := range p.agents {
+		all.Go(func() { do(a) })
+	}
+	all.Wait()
 }
 
 // LogTo sends w all that the workers have printed so far, and all that they print later.
-func (p *Pool) LogTo(w io.Writer) {
-	p.log.mu.Lock()
-	defer p.log.mu.Unlock()
-	p.log.to = w
-	_, _ = p.log.held.WriteTo(w) // see Write
-}
-
-// heldLog exists because workers start during planning, and a plan that is refused leaves no directory behind.
-type heldLog struct {
-	mu   sync.Mutex
-	held bytes.Buffer
-	to   io.Writer
-}
-
-// Write never fails: a full disk must cost the log, and not the worker that prints to it.
-func (l *heldLog) Write(text []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.to != nil {
-		_, _ = l.to.Write(text)
-	} else if l.held.Len() < 1<<20 {
-		l.held.Write(text)
-	}
-	return len(text), nil
-}
+func (p *Pool) LogTo(w io.Writer) { p.log.releaseTo(w) }

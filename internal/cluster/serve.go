@@ -39,7 +39,9 @@ func Serve(handlers Handlers) error {
 	for {
 		frame := <-frames
 		attachment := &attachmentReader{frames: frames}
+		stopPulses := sendPulses(replies)
 		answer := handlers.answer(frame, attachment)
+		stopPulses()
 		_, _ = io.Copy(io.Discard, attachment) // cannot fail
 		if writeMessage(replies, answer) != nil {
 			exitWithGroup()

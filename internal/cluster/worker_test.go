@@ -45,17 +45,19 @@ func TestMain(m *testing.M) {
 			if err != nil {
 				return 0, err
 			}
-			return helper.process.Pid, helper.Suspend()
+			return helper.child().Pid, helper.Suspend()
 		}
 		return os.Getpid(), nil
 	})
 	panic(Serve(handlers))
 }
 
+func (w *Worker) child() *child { return w.conduit.(*child) }
+
 func started(t *testing.T) (*Pool, *Worker) {
 	pool := new(Pool)
 	t.Cleanup(pool.Close)
-	w, err := pool.Worker("device")
+	w, err := pool.Agents()[0].Worker("device")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,12 +87,12 @@ func TestChatterAndRefusalsLeaveTheStreamWhole(t *testing.T) {
 	if _, err := Method[bulk, int]("unknown").Call(t.Context(), w, bulk{make([]byte, 5<<20)}); err == nil || !strings.Contains(err.Error(), "no request") {
 		t.Errorf("got %v", err)
 	}
-	if pid, err := obey.Call(t.Context(), w, "chatter"); err != nil || pid != w.process.Pid {
+	if pid, err := obey.Call(t.Context(), w, "chatter"); err != nil || pid != w.child().Pid {
 		t.Errorf("got %d, %v", pid, err)
 	}
 	pool.Close()
 	var log bytes.Buffer
-	if pool.LogTo(&log); log.String() != "a library's chatter\n" {
+	if pool.LogTo(&log); log.String() != hostname()+" device: a library's chatter\n" {
 		t.Errorf("the log has %q", log.String())
 	}
 }
@@ -115,7 +117,7 @@ func TestACrashIsOneLineAndThePoolStartsAnother(t *testing.T) {
 	if _, err := obey.Call(t.Context(), w, "panic"); err == nil || err.Error() != "the worker crashed: panic: on purpose" {
 		t.Errorf("got %v", err)
 	}
-	next, err := pool.Worker("device")
+	next, err := pool.Agents()[0].Worker("device")
 	if err == nil {
 		_, err = obey.Call(t.Context(), next, "")
 	}
@@ -135,15 +137,15 @@ func TestNothingOutlivesAWorker(t *testing.T) {
 			}
 		},
 		"that someone kills": func(t *testing.T, w *Worker) {
-			w.process.Kill()
+			w.child().Kill()
 			if _, err := obey.Call(t.Context(), w, ""); err == nil || !strings.Contains(err.Error(), "killed") {
 				t.Errorf("got %v", err)
 			}
 		},
 		"whose stream closes in the middle of a request": func(t *testing.T, w *Worker) {
-			writeMessage(w.requests, request{protocolVersion, string(obey), []byte(`"hang"`)})
-			writeFrame(w.requests, nil)
-			w.requests.Close()
+			writeMessage(w.conduit, request{protocolVersion, string(obey), []byte(`"hang"`)})
+			writeFrame(w.conduit, nil)
+			w.child().input.Close()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -153,7 +155,7 @@ func TestNothingOutlivesAWorker(t *testing.T) {
 				t.Fatal(err)
 			}
 			end(t, w)
-			awaitEnd(t, w.process.Pid)
+			awaitEnd(t, w.child().Pid)
 			awaitEnd(t, helper)
 		})
 	}

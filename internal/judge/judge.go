@@ -15,12 +15,13 @@ type rule struct {
 	kind  string
 	// objection returns "" for a record that is fine.
 	objection func(result.Record) string
-	// summary follows the name of the place.
-	summary string
-	remedy  string
+	// summary follows the name of the place, unless the rule blames none.
+	summary       string
+	blamesNoPlace bool
+	remedy        string
 }
 
-var rules = []rule{wrongResult, slowdown, belowTheory, aboveCeiling}
+var rules = []rule{wrongResult, belowThreshold, slowdown, belowTheory, aboveCeiling, socketsOnRDMA}
 
 var wrongResult = rule{
 	level: result.Fail, kind: "wrong-result",
@@ -44,37 +45,60 @@ func Judge(run result.Run) []result.Finding {
 	for _, rule := range rules {
 		findings = append(findings, rule.apply(run)...)
 	}
-	return findings
-}
-
-func (rule rule) apply(run result.Run) []result.Finding {
-	var findings []result.Finding
-	index := map[[2]result.Place]int{}
-	for _, r := range run.Records {
-		objection := rule.objection(r)
-		if objection == "" {
-			continue
-		}
-		at, key := []result.Place{r.At}, [2]result.Place{r.At}
-		if r.Peer != nil {
-			at, key[1] = append(at, *r.Peer), *r.Peer
-		}
-		if _, seen := index[key]; !seen {
-			index[key] = len(findings)
-			findings = append(findings, result.Finding{
-				Level: rule.level, Kind: rule.kind, At: at, Summary: fmt.Sprintf("%v %s", r.At, rule.summary),
-				Remedy: rule.remedy, Reproduce: reproduce(run, r),
-			})
-		}
-		f := &findings[index[key]]
-		f.Evidence = append(f.Evidence, describe(r)+": "+objection)
-	}
+	findings = append(findings, stragglers(run)...)
 	for i, f := range findings {
 		if more := len(f.Evidence) - maxEvidence; more > 1 {
 			findings[i].Evidence = append(f.Evidence[:maxEvidence], fmt.Sprintf("and %d more", more))
 		}
 	}
 	return findings
+}
+
+func (rule rule) apply(run result.Run) []result.Finding {
+	var findings []result.Finding
+	index := map[string]int{}
+	for _, r := range run.Records {
+		objection := rule.objection(r)
+		if objection == "" {
+			continue
+		}
+		at, summary := []result.Place{}, rule.summary
+		if !rule.blamesNoPlace {
+			at = blamed(r)
+			summary = fmt.Sprintf("%v %s", at[0], rule.summary)
+		}
+		if len(at) > 1 && r.Peer == nil {
+			summary = fmt.Sprintf("%v and %d more %s", at[0], len(at)-1, rule.summary)
+		}
+		key := fmt.Sprintf("%q", at)
+		if _, seen := index[key]; !seen {
+			index[key] = len(findings)
+			findings = append(findings, result.Finding{
+				Level: rule.level, Kind: rule.kind, At: at, Summary: summary, Remedy: rule.remedy, Reproduce: reproduce(run, r),
+			})
+		}
+		f := &findings[index[key]]
+		f.Evidence = append(f.Evidence, describe(r)+": "+objection)
+	}
+	return findings
+}
+
+// blamed is the ranks that hold something wrong, and otherwise the record's own place or places.
+func blamed(r result.Record) (at []result.Place) {
+	someWrong := slices.ContainsFunc(r.Ranks, func(rank result.Rank) bool { return rank.WrongElements > 0 })
+	seen := map[result.Place]bool{}
+	for _, rank := range r.Ranks {
+		if (rank.WrongElements > 0 || rank.Dissents && !someWrong) && !seen[rank.At] {
+			seen[rank.At], at = true, append(at, rank.At)
+		}
+	}
+	switch {
+	case at != nil:
+		return at
+	case r.Peer != nil:
+		return []result.Place{r.At, *r.Peer}
+	}
+	return []result.Place{r.At}
 }
 
 // Verdict never passes a run that tested nothing, or did not finish.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 )
 
@@ -14,6 +15,8 @@ func describe(r result.Record) string {
 	words := []string{r.Case}
 	params := []string{"unit", "dtype", "regime"}
 	switch {
+	case r.Suite == result.Collective && r.Params.Text("in_place") == "true":
+		words, params = append(words, "in place"), []string{"dtype", "bytes"}
 	case r.Params.Text("level") != "":
 		params = []string{"level", "traffic"}
 	case r.Case != result.Peak:
@@ -25,17 +28,68 @@ func describe(r result.Record) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
-// reproduce returns the command that measures a record's case again, on its host.
+// A commandLine is built so that it can be pasted.
+type commandLine struct{ text string }
+
+// flag leaves out one that has no value.
+func (c *commandLine) flag(name, value string) {
+	if value != "" {
+		c.text += " --" + name + " " + shellWord(value)
+	}
+}
+
+// reproduce returns the command that measures a record's case again: a kernel's on its host, and a collective's
+// from where the run was started, under the same launcher.
 func reproduce(run result.Run, r result.Record) string {
-	if r.Suite != result.Roofline {
+	command := &commandLine{"ridgeline " + r.Suite}
+	switch r.Suite {
+	case result.Roofline:
+		command.roofline(r)
+	case result.Collective:
+		command.collective(r, run.Manifest)
+	default:
 		return ""
 	}
-	command := "ridgeline roofline"
-	flag := func(name, value string) {
-		if value != "" {
-			command += " --" + name + " " + shellWord(value)
+	if run.Manifest != nil {
+		command.flag("seed", fmt.Sprint(run.Manifest.Seed))
+	}
+	return command.text
+}
+
+func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
+	if r.Case == string(op.Swap) {
+		r.Case, r.Params = string(op.SendRecv), nil // which ends in the same probes
+	}
+	c.text += " " + shellWord(r.Case)
+	for _, word := range strings.Fields(r.Details[result.DetailCommand]) {
+		c.text += " " + shellWord(word)
+	}
+	if bytes, known := r.Params.Int("bytes"); known {
+		c.text += fmt.Sprintf(" -b %d -e %[1]d", max(bytes, 1))
+		if least, given := r.Metrics[result.ExpectedBusBW]; given {
+			c.text += fmt.Sprintf(" --min-busbw %d=%g", bytes, least)
 		}
 	}
+	c.flag("datatype", r.Params.Text("dtype"))
+	if r.Params.Text("op") != "none" {
+		c.flag("op", r.Params.Text("op"))
+	}
+	c.flag("root", r.Params.Text("root"))
+	c.flag("split", r.Params.Text("split"))
+	c.flag("cudagraph", r.Params.Text("graph"))
+	for i := 0; manifest != nil && i < len(manifest.Command); i++ {
+		name, value, joined := strings.Cut(manifest.Command[i], "=")
+		if !joined && i+1 < len(manifest.Command) {
+			value = manifest.Command[i+1]
+		}
+		if slices.Contains([]string{"--hosts", "--cluster", "--ssh-config", "--agent-binary", "--interface"}, name) {
+			c.flag(name[2:], value)
+		}
+	}
+}
+
+func (c *commandLine) roofline(r result.Record) {
+	flag := c.flag
 	flag("device", r.At.Device)
 	if r.At.Device == "cpu" {
 		flag("threads", r.Params.Text("threads"))
@@ -58,13 +112,9 @@ func reproduce(run result.Run, r result.Record) string {
 			flag("size", r.Params.Text("size"))
 		}
 		if r.Params.Text("cache") == "cold" {
-			command += " --cold"
+			c.text += " --cold"
 		}
 	}
-	if run.Manifest != nil {
-		flag("seed", fmt.Sprint(run.Manifest.Seed))
-	}
-	return command
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_.,:/+-]+$`)

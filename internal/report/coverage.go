@@ -89,7 +89,9 @@ func (in Input) gaps() (gaps []gap) {
 const wholeDevice = "device"
 
 func caseName(r result.Record) string {
-	if r.Case == wholeDevice {
+	if r.Case == wholeDevice && r.Suite == result.Collective {
+		return "collectives"
+	} else if r.Case == wholeDevice {
 		return "the whole device"
 	}
 	return human.Join(" ", r.Case, r.Params.Text("dtype"), r.Impl)

@@ -39,6 +39,10 @@ func metricList(r result.Record) string {
 	return marked(r, human.Join(" ", pairs...))
 }
 
+func (g generic) tabulate(t *Table, records []result.Record) int {
+	return t.addRow(records[0], g.row(records[0]))
+}
+
 func (g generic) row(r result.Record) row {
 	return row{
 		heading: g.title(),

@@ -26,8 +26,8 @@ type File struct {
 
 // A section presents one suite. The runs that it is given hold only that suite's records.
 type section interface {
-	// row is a record's entry in the terminal table.
-	row(r result.Record) row
+	// tabulate prints the first of the records, and any that share its row, and returns how many that was.
+	tabulate(t *Table, records []result.Record) (taken int)
 	// summarise writes the headline figures that follow the table.
 	summarise(t *terminal, runs []result.Run)
 	// articles are the suite's part of the page.
@@ -36,7 +36,8 @@ type section interface {
 }
 
 var sections = map[string]section{
-	result.Roofline: roofline{},
+	result.Roofline:   roofline{},
+	result.Collective: collective{},
 }
 
 func sectionOf(suite string) section {

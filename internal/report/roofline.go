@@ -147,7 +147,7 @@ func ratio(r result.Record, over, under string) (float64, bool) {
 
 func (roofline) exports(runs []result.Run) ([]File, error) {
 	var table bytes.Buffer
-	if err := CSV(&table, Input{Runs: runs}); err != nil {
+	if err := rooflineSheet.write(&table, runs); err != nil {
 		return nil, err
 	}
 	files := []File{{"roofline.csv", table.Bytes()}}

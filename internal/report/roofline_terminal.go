@@ -19,6 +19,10 @@ var kernelColumns = []column{
 	{" % of roof", 12, false}, {"×base", 5, true}, {"×vendor", 7, true},
 }
 
+func (s roofline) tabulate(t *Table, records []result.Record) int {
+	return t.addRow(records[0], s.row(records[0]))
+}
+
 func (roofline) row(r result.Record) row {
 	switch {
 	case isCeiling(r):

@@ -6,6 +6,9 @@ import (
 	"ridgeline/internal/result"
 )
 
+// indent sets a note off from its row.
+const indent = "      "
+
 // A row is a record's entry in the terminal table.
 type row struct {
 	// byDevice puts the row under a heading for its device.
@@ -27,19 +30,28 @@ type Table struct {
 	skips map[string]bool
 }
 
-// NewTable writes nothing until a record is added.
-func NewTable(w io.Writer, style Style) *Table {
-	return &Table{terminal: terminal{w: w, style: style}, devices: map[result.Place]result.Device{}}
+// NewTable writes nothing until a record is added. The inventory is for the devices' headings.
+func NewTable(w io.Writer, style Style, inventory []result.Node) *Table {
+	t := &Table{terminal: terminal{w: w, style: style}, devices: map[result.Place]result.Device{}}
+	for _, node := range inventory {
+		for _, device := range node.Devices {
+			t.devices[result.Place{Host: node.Host, Device: device.Name}] = device
+		}
+	}
+	return t
 }
 
-// Device supplies the inventory for a device's heading. Call it before that device's rows.
-func (t *Table) Device(at result.Place, device result.Device) { t.devices[at] = device }
+// Add prints records at once, under new headings if they need them. Those of one case must come together.
+func (t *Table) Add(records ...result.Record) error {
+	for len(records) > 0 {
+		records = records[sectionOf(records[0].Suite).tabulate(t, records):]
+	}
+	return t.err
+}
 
-// Add prints a record at once, under new headings if it needs them.
-func (t *Table) Add(r result.Record) error {
-	entry := sectionOf(r.Suite).row(r)
+// addRow prints a record that has a row to itself.
+func (t *Table) addRow(r result.Record, entry row) (taken int) {
 	t.headings(r.At, entry)
-	const indent = "      "
 	if r.Status == result.OK {
 		t.cells(entry.columns, append(entry.names, entry.figures...))
 	} else {
@@ -58,7 +70,7 @@ func (t *Table) Add(r result.Record) error {
 	for _, warning := range r.Warnings {
 		t.paragraph(indent, caution, "warning: "+warning)
 	}
-	return t.err
+	return 1
 }
 
 func (t *Table) headings(at result.Place, entry row) {
@@ -77,31 +89,29 @@ func (t *Table) headings(at result.Place, entry row) {
 		return
 	}
 	t.heading(entry.heading)
-	var names []cell
-	for _, c := range entry.columns {
+	t.cells(entry.columns, columnNames(entry.columns))
+}
+
+func columnNames(columns []column) (names []cell) {
+	for _, c := range columns {
 		names = append(names, cell{Text: c.Name, Tone: quiet})
 	}
-	t.cells(entry.columns, names)
+	return names
 }
 
 // Text prints stored runs as they were printed when they ran.
 func Text(w io.Writer, style Style, in Input) error {
 	for _, run := range in.Runs {
-		table := NewTable(w, style)
+		var inventory []result.Node
+		if run.Manifest != nil {
+			inventory = run.Manifest.Inventory
+		}
+		table := NewTable(w, style, inventory)
 		if severalRuns(in.Runs) && measured(run) {
 			table.heading("Run " + run.Name)
 		}
-		if run.Manifest != nil {
-			for _, node := range run.Manifest.Inventory {
-				for _, device := range node.Devices {
-					table.Device(result.Place{Host: node.Host, Device: device.Name}, device)
-				}
-			}
-		}
-		for _, r := range run.Records {
-			if err := table.Add(r); err != nil {
-				return err
-			}
+		if err := table.Add(run.Records...); err != nil {
+			return err
 		}
 	}
 	return Summary(w, style, in)

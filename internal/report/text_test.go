@@ -67,7 +67,7 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 
 func TestEachRowIsWrittenAtOnce(t *testing.T) {
 	var out bytes.Buffer
-	table := NewTable(&out, Style{})
+	table := NewTable(&out, Style{}, nil)
 	for _, r := range troubledInput("n01").Runs[0].Records {
 		out.Reset()
 		if err := table.Add(r); err != nil || !bytes.HasSuffix(out.Bytes(), []byte("\n")) {

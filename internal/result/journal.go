@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"ridgeline/internal/textfile"
 )
 
 // MaxRecordBytes bounds a line of a journal.
-const MaxRecordBytes = 1 << 20
+const MaxRecordBytes = 16 << 20
 
 // A Journal appends records to records.jsonl.
 type Journal struct {
@@ -47,7 +49,7 @@ func (j *Journal) Close() error { return j.file.Close() }
 // ReadJournal reads one record from each line. A last line that was cut short costs a warning;
 // any other bad line is an error.
 func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
-	lines := bufio.NewScanner(decodeText(r))
+	lines := bufio.NewScanner(textfile.Decode(r))
 	lines.Buffer(nil, MaxRecordBytes)
 	lines.Split(scanAnyLines)
 	var cut error

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"ridgeline/internal/textfile"
 )
 
 // Open reads a run directory, or a journal by itself. It changes nothing.
@@ -55,7 +57,7 @@ func (r *Run) readManifest(path string) error {
 	}
 	if err == nil {
 		defer file.Close()
-		err = json.NewDecoder(decodeText(file)).Decode(&manifest)
+		err = json.NewDecoder(textfile.Decode(file)).Decode(&manifest)
 	}
 	switch {
 	case manifest.Schema > Schema:

@@ -55,6 +55,8 @@ type Record struct {
 	// Details are outcomes in words. Unlike params and labels, they are no part of a case's identity.
 	Details  map[string]string `json:"details,omitempty"`
 	Warnings []string          `json:"warnings,omitempty"`
+	// Ranks are the members of a group, on its sweep's last record and on one that is wrong.
+	Ranks []Rank `json:"ranks,omitempty"`
 }
 
 // Params are the choices that change the work: strings, numbers and booleans.

@@ -1,18 +1,6 @@
 package result
 
-import (
-	"bytes"
-	"io"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
-
-// decodeText undoes the byte-order marks and UTF-16 that Windows editors and shells save with.
-func decodeText(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))
-}
+import "bytes"
 
 // scanAnyLines is a bufio.SplitFunc for lines that end in LF, CRLF or CR.
 func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error) {

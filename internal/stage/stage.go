@@ -38,10 +38,10 @@ func (s Stage) Run(ctx context.Context, suites ...suite.Suite) error {
 				total += later.Remaining()
 			}
 			for _, c := range batch {
-				if c.At() != last {
-					s.Workers.Release(last.Device)
-					last = c.At()
+				if ended > 0 && c.At() != last {
+					s.release(last)
 				}
+				last = c.At()
 				s.Starting(c, ended, total)
 				records := s.runCase(ctx, c)
 				if err := s.Keep(records); err != nil {
@@ -54,12 +54,15 @@ func (s Stage) Run(ctx context.Context, suites ...suite.Suite) error {
 				ended++
 			}
 		}
+		s.Workers.ReleaseAll()
 	}
 	return nil
 }
 
+func (s Stage) release(at result.Place) { s.Workers.Node(at.Host).Release(at.Device) }
+
 func (s Stage) runCase(ctx context.Context, c suite.Case) []result.Record {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result within %v, so the worker was killed; --timeout allows longer", s.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result within %v, so the case was ended; --timeout allows longer", s.Timeout))
 	defer cancel()
 	records, err := c.Run(ctx, s.Workers)
 	if err != nil {
@@ -67,7 +70,7 @@ func (s Stage) runCase(ctx context.Context, c suite.Case) []result.Record {
 	}
 	// A fault leaves a GPU's context unusable, so the next case gets a new process.
 	if slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error }) {
-		s.Workers.Release(c.At().Device)
+		s.release(c.At())
 	}
 	return records
 }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"time"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/node"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -42,15 +40,22 @@ type Unusable struct {
 
 type surveyor struct {
 	Survey
-	ctx     context.Context
-	workers *cluster.Pool
+	system
+	ctx   context.Context
+	agent *cluster.Agent
 }
 
-// Take asks workers about the selected devices. It fails only for one that was asked for by name.
-func Take(ctx context.Context, workers *cluster.Pool, selection Selection) (Survey, error) {
-	s := &surveyor{ctx: ctx, workers: workers}
-	s.Node = result.Node{OS: runtime.GOOS, Arch: runtime.GOARCH}
-	s.Node.Host, s.Node.Kernel = node.Host()
+// Take asks every node about the selected devices. It fails only for one that was asked for by name.
+func Take(ctx context.Context, workers *cluster.Pool, selection Selection) ([]Survey, error) {
+	return onEach(ctx, workers.Nodes(), func(agent *cluster.Agent) (Survey, error) { return takeOn(ctx, agent, selection) })
+}
+
+func takeOn(ctx context.Context, agent *cluster.Agent, selection Selection) (_ Survey, err error) {
+	s := &surveyor{ctx: ctx, agent: agent}
+	if s.system, err = ask(ctx, agent, op.CPU, identify, question{}); err != nil {
+		return Survey{}, err
+	}
+	s.Node = s.node(agent.Host)
 	devices, named := selection.Devices, len(selection.Devices) > 0
 	if !named {
 		devices = []string{op.CPU, op.CUDA}
@@ -67,26 +72,17 @@ func Take(ctx context.Context, workers *cluster.Pool, selection Selection) (Surv
 			s.addGPU(device)
 		}
 	}
-	if ctx.Err() != nil {
-		return s.Survey, context.Cause(ctx)
-	}
 	if named && len(s.Unusable) > 0 {
 		return s.Survey, s.Unusable[0].Why
 	}
-	if _, amd := node.GPUsOnBus("/"); amd > 0 && !named {
-		s.Unusable = append(s.Unusable, Unusable{"amd", &op.Absent{What: fmt.Sprintf("GPUs not tested: there is no backend for this node's AMD GPUs (%d)", amd)}})
+	if err := s.unsupportedGPUs(); err != nil && !named {
+		s.Unusable = append(s.Unusable, Unusable{"amd", err})
 	}
 	return s.Survey, nil
 }
 
 func (s *surveyor) ask(method cluster.Method[question, answer], q question) (answer, error) {
-	ctx, cancel := context.WithTimeoutCause(s.ctx, answerTimeout, fmt.Errorf("%s did not answer in %v; its driver may be hung", q.Device, answerTimeout))
-	defer cancel()
-	w, err := s.workers.Worker(q.Device)
-	if err != nil {
-		return answer{}, err
-	}
-	return method.Call(ctx, w, q)
+	return ask(s.ctx, s.agent, q.Device, method, q)
 }
 
 func (s *surveyor) addCPU(counts []int) error {
@@ -99,7 +95,7 @@ func (s *surveyor) addCPU(counts []int) error {
 			return err
 		}
 		// A CPU is always there, so what it refuses is a thread count or an instruction set that the user chose.
-		if err := a.refusal(); err != nil {
+		if err := a.err(); err != nil {
 			return suite.BadInput{Cause: err}
 		}
 		s.add(a.Info)
@@ -109,12 +105,12 @@ func (s *surveyor) addCPU(counts []int) error {
 
 func (s *surveyor) addEveryGPU() {
 	a, err := s.ask(countGPUs, question{Device: gpuName(0)})
-	if err = errors.Join(err, a.refusal()); err != nil {
-		if onBus, _ := node.GPUsOnBus("/"); onBus > 0 {
-			err = fmt.Errorf("GPUs not tested (%d on the PCI bus): %w", onBus, err)
+	if err = errors.Join(err, a.err()); err != nil {
+		if s.NVIDIA > 0 {
+			err = fmt.Errorf("GPUs not tested (%d on the PCI bus): %w", s.NVIDIA, err)
 		}
 		s.Unusable = append(s.Unusable, Unusable{op.CUDA, err})
-		s.workers.Release(gpuName(0))
+		s.agent.Release(gpuName(0))
 	}
 	for index := range a.GPUs {
 		s.addGPU(gpuName(index))
@@ -123,9 +119,9 @@ func (s *surveyor) addEveryGPU() {
 
 func (s *surveyor) addGPU(name string) {
 	a, err := s.ask(describe, question{Device: name})
-	if err = errors.Join(err, a.refusal()); err != nil {
+	if err = errors.Join(err, a.err()); err != nil {
 		s.Unusable = append(s.Unusable, Unusable{name, err})
-		s.workers.Release(name)
+		s.agent.Release(name)
 		return
 	}
 	s.add(a.Info)
@@ -137,10 +133,10 @@ func (s *surveyor) add(info op.Info) {
 	}
 	s.Targets = append(s.Targets, suite.Target{Host: s.Node.Host, Info: info, Supports: func(problem string, dtype op.DType, impl op.Impl) error {
 		a, err := s.ask(supports, question{info.Name, info.Threads, problem, dtype, impl})
-		return errors.Join(err, a.refusal())
+		return errors.Join(err, a.err())
 	}})
 	if !slices.ContainsFunc(s.Node.Devices, func(d result.Device) bool { return d.Name == info.Name }) {
-		s.Node.Devices = append(s.Node.Devices, result.Device{Name: info.Name, Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts})
+		s.Node.Devices = append(s.Node.Devices, inventory(info))
 	}
 }
 
@@ -148,14 +144,19 @@ func (s *surveyor) add(info op.Info) {
 func (s Survey) Records(suiteName string) []result.Record {
 	var records []result.Record
 	for _, u := range s.Unusable {
-		status := result.Error
-		if errors.As(u.Why, new(*op.Absent)) {
-			status = result.Skipped
-		}
-		records = append(records, result.Record{
-			Schema: result.Schema, Suite: suiteName, Case: "device", Params: result.Params{}, Metrics: map[string]float64{},
-			At: result.Place{Host: s.Node.Host, Device: u.Device}, Status: status, Reason: u.Why.Error(),
-		})
+		records = append(records, LeftOut(suiteName, result.Place{Host: s.Node.Host, Device: u.Device}, u.Why))
 	}
 	return records
+}
+
+// LeftOut stands for a whole device that a suite did not test. It is skipped if something is absent, and otherwise an error.
+func LeftOut(suiteName string, at result.Place, why error) result.Record {
+	status := result.Error
+	if errors.As(why, new(*op.Absent)) {
+		status = result.Skipped
+	}
+	return result.Record{
+		Schema: result.Schema, Suite: suiteName, Case: "device", Params: result.Params{}, Metrics: map[string]float64{},
+		At: at, Status: status, Reason: why.Error(),
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/backend/cuda"
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
+	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/suite/roofline"
 )
 
@@ -18,7 +19,9 @@ func Main() error {
 	handlers := cluster.Handlers{}
 	var held heldDevice
 	serveSurvey(handlers, held.open)
+	serveGlance(handlers)
 	roofline.Serve(handlers, held.open)
+	collective.Serve(handlers, openTeam)
 	return cluster.Serve(handlers)
 }
 
@@ -53,6 +56,13 @@ func openDevice(name string, threads int) (op.Device, error) {
 		return nil, err
 	}
 	return device, nil
+}
+
+func openTeam(e op.Enrolment) (op.Team, error) {
+	if e.Kind == op.CPU {
+		return cpu.OpenTeam(e)
+	}
+	return cuda.OpenTeam(e)
 }
 
 func gpuName(index int) string { return fmt.Sprintf("%s:%d", op.CUDA, index) }

@@ -2,21 +2,26 @@ package chart
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"ridgeline/internal/report/human"
 )
 
-// A Sweep is a small line chart of a rate, from zero, against a count on a logarithmic axis.
+// A Sweep is a small line chart against a count on a logarithmic axis.
 type Sweep struct {
 	Title, XLabel, Unit string
 	Lines               []Line
+	// OverBytes makes the count a message's size. Unless Logarithmic, the values rise from zero.
+	OverBytes, Logarithmic bool
 }
 
 // A Line is one series. It has at least one sample, and its values must be Plottable.
 type Line struct {
 	Key
 	Samples []Sample
+	// Model, if set, is drawn dashed. It must rise with x.
+	Model func(x float64) float64
 }
 
 // A Sample is one point of a Line.
@@ -28,6 +33,9 @@ func (c Sweep) draw(s *surface) {
 	const margin = 14
 	size := c.size()
 	x, y := emptyAxis(), axis{linear: true}
+	if c.Logarithmic {
+		y = emptyAxis()
+	}
 	var keys []Key
 	var ticks []float64
 	for _, line := range c.Lines {
@@ -35,19 +43,26 @@ func (c Sweep) draw(s *surface) {
 		for _, sample := range line.Samples {
 			x.cover(sample.X)
 			y.cover(sample.Y * 1.08)
-			ticks = append(ticks, sample.X)
+			if ticks = append(ticks, sample.X); line.Model != nil {
+				y.cover(line.Model(sample.X))
+			}
 		}
 	}
 	x.lo, x.hi = x.lo/1.15, x.hi*1.15
+	if c.Logarithmic {
+		y.lo, y.hi = math.Pow10(int(math.Floor(math.Log10(y.lo/1.1)))), y.hi*1.5
+	}
 	slices.Sort(ticks)
+	ticks, xText := slices.Compact(ticks), func(v float64) string { return human.Count(int64(v)) }
+	if c.OverBytes {
+		ticks, xText = everyFew(ticks, 10), human.Bytes
+	}
 
 	title := pen{size: 13, bold: true}
 	s.text(title, point{margin, size.y - 20}, left, title.fit(c.Title, size.x-2*margin))
 	rows := s.legend(keys, box{point{margin, 0}, point{size.x - margin, size.y - 32}})
 	f := frame{box{point{90, 46}, point{size.x - 26, size.y - 42 - legendRow*float64(min(rows, 5))}}, x, y}
-	f.drawGrid(s, slices.Compact(ticks),
-		func(v float64) string { return human.Count(int64(v)) },
-		func(v float64) string { return human.Round(v, c.Unit) })
+	f.drawGrid(s, ticks, xText, func(v float64) string { return human.Round(v, c.Unit) })
 	s.text(pen{ink: Muted, size: 11.5}, point{(f.lo.x + f.hi.x) / 2, 16}, centre, c.XLabel)
 
 	for _, line := range c.Lines {
@@ -57,8 +72,32 @@ func (c Sweep) draw(s *surface) {
 		}
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
 		s.line(line.Ink, 1.5, false, points...)
-		for _, p := range points {
+		for _, p := range everyFew(points, 32) {
 			s.mark(line.Ink, line.Shape, p)
 		}
+		if line.Model != nil {
+			s.line(Muted, 1, true, line.modelled(f)...)
+		}
 	}
+}
+
+func (l Line) modelled(f frame) (points []point) {
+	const steps = 48
+	span := emptyAxis()
+	for _, sample := range l.Samples {
+		span.cover(sample.X)
+	}
+	for i := range steps + 1 {
+		x := span.lo * math.Pow(span.hi/span.lo, float64(i)/steps)
+		points = append(points, f.at(x, l.Model(x)))
+	}
+	return points
+}
+
+// everyFew thins items evenly, to at most so many.
+func everyFew[T any](items []T, most int) (kept []T) {
+	for i := 0; i < len(items); i += (len(items) + most - 1) / most {
+		kept = append(kept, items[i])
+	}
+	return kept
 }

@@ -116,7 +116,7 @@ func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, 
 	if !c.runs() {
 		return c.withOmitted(nil), nil
 	}
-	worker, err := workers.Worker(c.Place.Device)
+	worker, err := workers.Node(c.Place.Host).Worker(c.Place.Device)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func (t *trial) recordOf(e *entrant) result.Record {
 	}
 	r.Details = map[string]string{}
 	time := measure.Summarize(e.series.Seconds)
-	setSummary(r, result.TimeUS, time, 1e6)
+	time.Store(r.Metrics, result.TimeUS, 1e6)
 	r.Metrics[result.Samples] = float64(time.Samples)
 	if !time.Settled() {
 		r.Details[result.DetailSettled] = "no"
@@ -47,7 +47,7 @@ func (t *trial) recordOf(e *entrant) result.Record {
 			r.Metrics[result.TimeWithTransfersUS] = (time.Median + t.transfer) * 1e6
 		}
 		for metric, speedup := range e.speedups {
-			setSummary(r, metric, speedup, 1)
+			speedup.Store(r.Metrics, metric, 1)
 		}
 		t.setModel(r, e.kernel.Model)
 		t.holdToRoof(r, e.kernel, work, time.Median, conditions)
@@ -90,13 +90,6 @@ func (t *trial) theoretical(seen measure.Conditions) float64 {
 		}
 	}
 	return 0
-}
-
-func setSummary(r result.Record, metric string, s measure.Summary, scale float64) {
-	r.Metrics[metric] = s.Median * scale
-	if s.HasInterval {
-		r.Metrics[metric+"_low"], r.Metrics[metric+"_high"] = s.Low*scale, s.High*scale
-	}
 }
 
 func setRate(r result.Record, amountMetric, rateMetric string, amount float64, time measure.Summary) {

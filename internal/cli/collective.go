@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/format/nccltests"
+	"ridgeline/internal/op"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/worker"
+)
+
+func (in *invocation) collectiveCommand() *cobra.Command {
+	request := collective.NewRequest()
+	command := &cobra.Command{
+		Use:   "collective OP",
+		Short: "Time and verify a collective operation, with nccl-tests' flags",
+		Long: "Time and verify a collective operation, with nccl-tests' flags: over NCCL on GPUs, or over shared memory and TCP.\n" +
+			"OP is one of " + strings.Join(texts(op.Operations), ", ") + ".",
+		Example: "  ridgeline collective all_reduce -b 8 -e 1G -f 2 -g 8\n" +
+			"  ridgeline collective alltoall --hosts 'gpu[01-16]' -b 1M -e 1G -f 4\n" +
+			"  srun -N4 ridgeline collective all_gather -d bfloat16",
+		ValidArgs: texts(op.Operations),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("collective needs one operation: %s", strings.Join(texts(op.Operations), ", "))
+			}
+			operation, err := choose(strings.TrimSuffix(args[0], "_perf"), op.Operations)
+			request.Operations = []op.Operation{operation}
+			return err
+		},
+	}
+	addNCCLTestsFlags(command, &request)
+	flags := command.Flags()
+	flags.Var(whole(&request.Ranks, 1, 1<<20), "ranks", "ranks in all, dealt evenly to the nodes (default one for each GPU)")
+	flags.Var(single("shm|tcp", &request.Transport, func(word string) (string, error) {
+		return choose(word, []string{collective.SharedMemory, collective.TCP})
+	}), "transport", "links between CPU ranks (default shm within a node, tcp between nodes)")
+	complete(command, "transport", collective.SharedMemory, collective.TCP)
+	flags.StringVar(&request.Split, "split", "", "run in groups at once: by `node`, by rail, or as NCCL_TESTS_SPLIT would, such as 'MOD 8'")
+	complete(command, "split", collective.ByNode, collective.ByRail)
+	var thresholds []threshold
+	flags.Var(list[threshold]{&thresholds, "SIZE=GB/s,...", true, parseThreshold}, "min-busbw", "fail under this bus bandwidth at this size, such as 1G=350")
+	addInterfaceFlag(command, &request.Interface)
+	shared := in.addMeasuringFlags(command, "every GPU, or the CPU where there is none")
+
+	command.RunE = in.action(func(ctx context.Context, _ []string) (err error) {
+		request.Seed, request.Variables, request.MinBusBW = shared.seed, ncclVariables(), map[int64]float64{}
+		for _, t := range thresholds {
+			request.MinBusBW[t.size] = t.rate
+		}
+		if err := readNCCLTestsVariables(&request); err != nil {
+			return suite.BadInput{Cause: err}
+		}
+		places := placements(shared.selection.Devices)
+		if len(places) > 1 {
+			return suite.BadInputf("the ranks of a collective are on the CPU or on GPUs, and --device has both")
+		} else if len(places) == 1 {
+			request.Kind, request.GPUs = places[0].Kind, places[0].GPUs
+		}
+		if request, err = request.Resolve(); err != nil {
+			return err
+		}
+		return in.measure(ctx, shared, func(workers *cluster.Pool) (p plan, err error) {
+			sites, nodes, err := worker.Glance(ctx, workers, request.Kind != op.CPU)
+			if err != nil {
+				return p, err
+			}
+			cases, err := collective.NewPlan(request, sites)
+			return plan{inventory: nodes, suites: []suite.Suite{cases}}, err
+		})
+	})
+	return command
+}
+
+func addInterfaceFlag(command *cobra.Command, name *string) {
+	command.Flags().StringVar(name, "interface", "", "the network `interface` between nodes (default the one that each was reached on)")
+}
+
+// placements has an entry for each kind of device that --device names.
+func placements(devices []string) (places []collective.Placement) {
+	gpus := slices.DeleteFunc(slices.Clone(devices), func(name string) bool { return name == op.CPU })
+	if slices.Contains(gpus, op.CUDA) {
+		places = append(places, collective.Placement{Kind: op.CUDA})
+	} else if len(gpus) > 0 {
+		places = append(places, collective.Placement{Kind: op.CUDA, GPUs: gpus})
+	}
+	if slices.Contains(devices, op.CPU) {
+		places = append(places, collective.Placement{Kind: op.CPU})
+	}
+	return places
+}
+
+// ncclVariables follow the command to the nodes, as mpirun -x would have sent them.
+func ncclVariables() []string {
+	return slices.DeleteFunc(os.Environ(), func(setting string) bool { return !strings.HasPrefix(setting, "NCCL_") })
+}
+
+type threshold struct {
+	size int64
+	rate float64
+}
+
+func parseThreshold(text string) (t threshold, err error) {
+	size, rate, _ := strings.Cut(text, "=")
+	if t.rate, err = strconv.ParseFloat(strings.TrimSpace(rate), 64); err != nil || !(t.rate > 0 && t.rate < 1e12) {
+		return t, fmt.Errorf("%q is not a size and a rate in GB/s, such as 1G=350", text)
+	}
+	t.size, err = nccltests.ParseSize(size)
+	return t, err
+}

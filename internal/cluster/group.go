@@ -1,0 +1,149 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	// silenceLimit is how long a member may send no pulse: it has been stopped, or its node has.
+	silenceLimit = 15 * time.Second
+	// suspectSilence is enough to blame a member once the time is up anyway.
+	suspectSilence = 3 * pulseInterval
+	// aftershock is how long the death of a member may take to be heard of, after its peers have complained.
+	aftershock = time.Second
+)
+
+// A Member is a worker whose work waits for that of others, so that one's trouble stops them all.
+type Member struct {
+	*Worker
+	// Name is as a sentence would have it: "rank 3 on node2".
+	Name string
+}
+
+// A Breakdown is why a group's call ended without every reply.
+type Breakdown struct {
+	// Culprit is the index of the member to blame, or -1.
+	Culprit int
+	Reason  string
+}
+
+func (b *Breakdown) Error() string { return b.Reason }
+
+type outcome[Reply any] struct {
+	member int
+	reply  Reply
+	err    error
+}
+
+// CallAll calls every member at once. They start in the phase that is given, and their handler must Enter it and
+// each later one. If a member fails or falls silent, or ctx ends, all are killed and the error is a *Breakdown.
+func (m Method[Request, Reply]) CallAll(ctx context.Context, members []Member, phase string, request func(member int) Request) ([]Reply, error) {
+	// The members outlive ctx for a moment, so that they are judged as they stood.
+	calls, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	outcomes := make(chan outcome[Reply], len(members))
+	w := watch{members: members, answered: make([]bool, len(members))}
+	for i, member := range members {
+		member.hear(&Pulse{Phase: phase})
+		in := request(i)
+		go func() {
+			reply, err := m.Call(calls, member.Worker, in)
+			outcomes <- outcome[Reply]{i, reply, err}
+		}()
+	}
+
+	replies := make([]Reply, len(members))
+	ticker := time.NewTicker(pulseInterval)
+	defer ticker.Stop()
+	var (
+		complaint, verdict *Breakdown
+		patience           <-chan time.Time
+	)
+	for left := len(members); left > 0 && verdict == nil; {
+		select {
+		case o := <-outcomes:
+			left--
+			replies[o.member], w.answered[o.member] = o.reply, true
+			if _, died := errors.AsType[Lost](o.err); died {
+				verdict = w.blame(o.member, "was lost", o.err)
+			} else if o.err != nil && complaint == nil {
+				complaint, patience = w.blame(o.member, "failed", o.err), time.After(aftershock)
+			}
+		case <-patience:
+			verdict = complaint
+		case <-ticker.C:
+			verdict = w.silent(silenceLimit)
+		case <-ctx.Done():
+			verdict = w.overdue(ctx)
+		}
+	}
+	if verdict == nil && complaint == nil {
+		return replies, nil
+	}
+	abort()
+	for _, member := range members {
+		member.Kill()
+	}
+	if verdict == nil {
+		verdict = complaint
+	}
+	return nil, verdict
+}
+
+// A watch decides whom to blame.
+type watch struct {
+	members  []Member
+	answered []bool
+}
+
+func (w watch) blame(member int, what string, cause error) *Breakdown {
+	pulse, _ := w.members[member].lastPulse()
+	return &Breakdown{member, fmt.Sprintf("%s %s while %s: %v", w.members[member].Name, what, pulse.Phase, cause)}
+}
+
+func (w watch) silent(limit time.Duration) *Breakdown {
+	for i, member := range w.members {
+		if _, silence := member.lastPulse(); !w.answered[i] && silence > limit {
+			return w.blame(i, "hung", fmt.Errorf("it has been silent for %v", silence.Round(time.Second)))
+		}
+	}
+	return nil
+}
+
+// overdue names the members that the rest are waiting for: those that have taken the fewest steps.
+func (w watch) overdue(ctx context.Context) *Breakdown {
+	cause := context.Cause(ctx)
+	if ctx.Err() != context.DeadlineExceeded {
+		return &Breakdown{-1, cause.Error()}
+	}
+	if b := w.silent(suspectSilence); b != nil {
+		return b
+	}
+	var last []int
+	var least Pulse
+	for i, member := range w.members {
+		switch pulse, _ := member.lastPulse(); {
+		case w.answered[i]:
+		case last == nil || pulse.Step < least.Step:
+			last, least = []int{i}, pulse
+		case pulse.Step == least.Step:
+			last = append(last, i)
+		}
+	}
+	if len(last) == 1 {
+		return w.blame(last[0], "was furthest behind", cause)
+	}
+	who := "every rank was"
+	if len(last) < len(w.members) {
+		var names []string
+		for _, i := range last[:min(len(last), 4)] {
+			names = append(names, w.members[i].Name)
+		}
+		who = fmt.Sprintf("%d workers, among them %s, were", len(last), strings.Join(names, " and "))
+	}
+	return &Breakdown{-1, fmt.Sprintf("%s still %s: %v", who, least.Phase, cause)}
+}

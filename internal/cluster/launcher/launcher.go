@@ -1,0 +1,182 @@
+// Package launcher reads, from the environment, which task of whose job this process is.
+package launcher
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/format/hostlist"
+)
+
+// Variables of our own.
+const (
+	// OffVariable, set to "none", makes a process ignore its launcher.
+	OffVariable = "RIDGELINE_LAUNCHER"
+	// SizeVariable counts the pods of a Kubernetes Indexed Job, which are not told that.
+	SizeVariable = "RIDGELINE_TASKS"
+	// JobVariable tells jobs apart where the launcher gives no id that its tasks share.
+	JobVariable = "RIDGELINE_JOB"
+)
+
+// A Task is one of a job's processes.
+type Task struct {
+	Launcher    string
+	Index, Size int
+	// Job is the same in every task of a job, and differs between jobs.
+	Job string
+	// OneNode says that all the tasks are known to share a node.
+	OneNode bool
+	// Hints are hosts where task 0 may be, the likeliest first.
+	Hints []string
+	// Nodes are each task's host, where the launcher tells.
+	Nodes []string
+}
+
+// Env is os.Getenv.
+type Env func(string) string
+
+// Detect returns a Size of 1 for a process that is on its own.
+func Detect(env Env) (Task, error) {
+	alone := Task{Size: 1}
+	if env(OffVariable) == "none" {
+		return alone, nil
+	}
+	for _, l := range launchers {
+		if env(l.index) == "" || env(l.size) == "" || l.applies != nil && !l.applies(env) {
+			continue
+		}
+		t := Task{Launcher: l.name, Job: cmp.Or(env(JobVariable), l.job(env))}
+		var badIndex, badSize error
+		t.Index, badIndex = strconv.Atoi(env(l.index))
+		t.Size, badSize = strconv.Atoi(env(l.size))
+		if badIndex != nil || badSize != nil || t.Index < 0 || t.Index >= t.Size || t.Size > 1<<16 {
+			return alone, fmt.Errorf("%s=%.20q and %s=%.20q do not name one task of a job", l.index, env(l.index), l.size, env(l.size))
+		}
+		if t.OneNode = l.oneNode(env); l.nodes != nil {
+			t.Nodes = l.nodes(env, t.Size)
+		}
+		for _, hint := range l.hints(env) {
+			if hint != "" {
+				t.Hints = append(t.Hints, hint)
+			}
+		}
+		return t, nil
+	}
+	return alone, nil
+}
+
+type launcher struct {
+	name, index, size string
+	applies, oneNode  func(Env) bool
+	job               func(Env) string
+	hints             func(Env) []string
+	nodes             func(env Env, tasks int) []string
+}
+
+// An inner launcher comes before an outer: under mpirun in a batch job, every rank has the same SLURM_PROCID.
+var launchers = []launcher{{
+	name: "Open MPI", index: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE",
+	oneNode: same("OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"),
+	job:     joined("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"), hints: mpiHints,
+}, {
+	name: "torchrun", index: "RANK", size: "WORLD_SIZE",
+	oneNode: same("LOCAL_WORLD_SIZE", "WORLD_SIZE"),
+	job:     joined("MASTER_PORT", "TORCHELASTIC_RUN_ID"),
+	hints:   func(env Env) []string { return []string{env("MASTER_ADDR")} },
+}, {
+	name: "MPICH", index: "PMI_RANK", size: "PMI_SIZE",
+	// srun --mpi=pmi2 sets these too, and says more.
+	applies: func(env Env) bool {
+		return !inSlurmStep(env) || env("PMI_RANK") != env("SLURM_PROCID") || env("PMI_SIZE") != env("SLURM_NTASKS") || env("MPI_LOCALNRANKS") != ""
+	},
+	oneNode: same("MPI_LOCALNRANKS", "PMI_SIZE"),
+	job:     joined("PMI_KVSNAME", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "MASTER_PORT"), hints: mpiHints,
+}, {
+	name: "Slurm", index: "SLURM_PROCID", size: "SLURM_NTASKS", applies: inSlurmStep,
+	oneNode: func(env Env) bool { return env("SLURM_STEP_NUM_NODES") == "1" },
+	job:     joined("SLURM_JOB_ID", "SLURM_STEP_ID"),
+	hints:   func(env Env) []string { return []string{firstHost(env("SLURM_STEP_NODELIST"))} },
+	nodes:   slurmNodes,
+}, {
+	name: "Kubernetes", index: "JOB_COMPLETION_INDEX", size: SizeVariable,
+	oneNode: func(Env) bool { return false },
+	job:     podsJob,
+	// Behind a headless service of the job's own name.
+	hints: func(env Env) []string { return []string{env("MASTER_ADDR"), podsJob(env) + "-0." + podsJob(env)} },
+}}
+
+func same(a, b string) func(Env) bool { return func(env Env) bool { return env(a) == env(b) } }
+
+func joined(names ...string) func(Env) string {
+	return func(env Env) (job string) {
+		for _, name := range names {
+			job += env(name) + "/"
+		}
+		return job
+	}
+}
+
+// inSlurmStep is false in a batch script and in an interactive shell, where only one task runs the command.
+func inSlurmStep(env Env) bool {
+	const firstSpecialStep = 0xfffffff0
+	step, err := strconv.ParseUint(env("SLURM_STEP_ID"), 10, 32)
+	return err == nil && step < firstSpecialStep && env("SLURM_PTY_PORT") == ""
+}
+
+func firstHost(list string) string {
+	if hosts, err := hostlist.Expand(list); err == nil {
+		return hosts[0]
+	}
+	return ""
+}
+
+var slurmCount = regexp.MustCompile(`^(\d{1,5})(?:\(x(\d{1,5})\))?$`)
+
+// slurmNodes reads counts such as "5,1(x2)". It knows the hosts only of tasks that were dealt in blocks.
+func slurmNodes(env Env, tasks int) (nodes []string) {
+	hosts, _ := hostlist.Expand(env("SLURM_STEP_NODELIST")) // no hosts, no answer
+	if dealt := env("SLURM_DISTRIBUTION"); len(hosts) == tasks {
+		return hosts
+	} else if dealt != "" && !strings.HasPrefix(dealt, "block") {
+		return nil
+	}
+	for count := range strings.SplitSeq(env("SLURM_STEP_TASKS_PER_NODE"), ",") {
+		parts := slurmCount.FindStringSubmatch(count)
+		if parts == nil {
+			return nil
+		}
+		each, _ := strconv.Atoi(parts[1]) // five digits
+		repeats, _ := strconv.Atoi(cmp.Or(parts[2], "1"))
+		if repeats > len(hosts) || len(nodes)+each*repeats > tasks {
+			return nil
+		}
+		for _, host := range hosts[:repeats] {
+			nodes = append(nodes, slices.Repeat([]string{host}, each)...)
+		}
+		hosts = hosts[repeats:]
+	}
+	return nodes
+}
+
+func podsJob(env Env) string {
+	return strings.TrimSuffix(env("HOSTNAME"), "-"+env("JOB_COMPLETION_INDEX"))
+}
+
+// openMPIRange opens a range of Open MPI 4's list of nodes with its width: "node[2:1-3]".
+var openMPIRange = regexp.MustCompile(`\[(\d):(\d+)`)
+
+func mpiHints(env Env) []string {
+	hints := []string{env("MASTER_ADDR"), firstHost(env("SLURM_JOB_NODELIST"))}
+	list, _, _ := strings.Cut(env("OMPI_MCA_orte_node_regex"), "@")
+	list = openMPIRange.ReplaceAllStringFunc(list, func(opening string) string {
+		parts := openMPIRange.FindStringSubmatch(opening)
+		return "[" + strings.Repeat("0", max(0, int(parts[1][0]-'0')-len(parts[2]))) + parts[2]
+	})
+	// The first is where mpirun runs, which may have no rank.
+	nodes, _ := hostlist.Expand(list) // a list that cannot be read gives no hint
+	return append(hints, nodes[:min(2, len(nodes))]...)
+}

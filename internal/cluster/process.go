@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// reapTimeout is how long a killed process gets to go. One that is stuck in a driver may never.
+const reapTimeout = 3 * time.Second
+
+// A process is a child, as the stream of its standard input and output. Closing it kills the child.
+type process struct {
+	*os.Process
+	input, output *os.File
+	stop          sync.Once
+	// ended closes once state is final, and all that the child printed has been written.
+	ended chan struct{}
+	state *os.ProcessState
+}
+
+// startProcess can give the child a process group of its own, so that a Ctrl-C reaches only the coordinator
+// and a kill reaches everything that the child started.
+func startProcess(command *exec.Cmd, ownGroup bool) (*process, error) {
+	stdin, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	output, stdout, err := os.Pipe()
+	if err != nil {
+		input.Close()
+		return nil, err
+	}
+	defer stdout.Close()
+
+	command.Stdin, command.Stdout = stdin, stdout
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
+	command.WaitDelay = 200 * time.Millisecond
+	if err := command.Start(); err != nil {
+		input.Close()
+		output.Close()
+		return nil, err
+	}
+	p := &process{Process: command.Process, input: input, output: output, ended: make(chan struct{})}
+	go func() {
+		_ = command.Wait() // the state says how it went
+		p.state = command.ProcessState
+		if ownGroup {
+			_ = syscall.Kill(-p.Pid, syscall.SIGKILL) // its own children; mostly there are none
+		}
+		close(p.ended)
+	}()
+	return p, nil
+}
+
+func (p *process) Read(data []byte) (int, error)  { return p.output.Read(data) }
+func (p *process) Write(data []byte) (int, error) { return p.input.Write(data) }
+
+func (p *process) Close() error {
+	p.stop.Do(func() {
+		_ = p.Kill() // it may have ended already
+		p.input.Close()
+		p.output.Close()
+		p.await(reapTimeout)
+	})
+	return nil
+}
+
+// await reports whether the child ended within the time.
+func (p *process) await(patience time.Duration) bool {
+	select {
+	case <-p.ended:
+	case <-time.After(patience):
+	}
+	return !p.alive()
+}
+
+func (p *process) alive() bool {
+	select {
+	case <-p.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+// A child is a worker's process on this node.
+type child struct {
+	*process
+	complaint crashLine
+}
+
+// startChild runs this program again as a worker, with env added to its environment.
+func startChild(log io.Writer, env []string, ownGroup bool) (*child, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	c, command := new(child), exec.Command(self, WorkerCommand)
+	command.Stderr, command.Env = io.MultiWriter(&c.complaint, log), append(os.Environ(), env...)
+	if ownGroup {
+		command.Env = append(command.Env, leaderVariable+"=1")
+	}
+	if c.process, err = startProcess(command, ownGroup); err != nil {
+		return nil, fmt.Errorf("cannot start a worker: %w", err)
+	}
+	return c, nil
+}
+
+func (c *child) fate() string {
+	switch {
+	case c.alive():
+		return "the worker stopped answering, and cannot be killed"
+	case c.complaint.line != "":
+		return "the worker crashed: " + c.complaint.line
+	}
+	return fmt.Sprintf("the worker died (%v)", c.state)
+}

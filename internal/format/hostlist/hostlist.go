@@ -1,0 +1,109 @@
+// Package hostlist reads Slurm's notation for sets of hosts: "gpu[01-03,07],login".
+package hostlist
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// MaxHosts bounds a list, so that a slip cannot name millions.
+const MaxHosts = 16384
+
+var errTooMany = fmt.Errorf("there are more than %d hosts", MaxHosts)
+
+// A name has no character that a shell, or ssh's options, would read as anything else.
+var name = regexp.MustCompile(`^([\w][\w.-]*@)?[\w:][\w.:%-]{0,252}$`)
+
+// Check refuses what cannot be a host, or a user@host.
+func Check(host string) error {
+	if !name.MatchString(host) {
+		return fmt.Errorf("%.60q is not a host's name or address", host)
+	}
+	return nil
+}
+
+// Expand keeps the order, and any repeats. Commas and white space separate entries.
+func Expand(list string) (hosts []string, err error) {
+	inside := false
+	entries := strings.FieldsFunc(list, func(r rune) bool {
+		inside = r == '[' || inside && r != ']'
+		return !inside && (r == ',' || unicode.IsSpace(r))
+	})
+	for _, entry := range entries {
+		more, err := expandEntry(entry, MaxHosts-len(hosts))
+		if err != nil {
+			return nil, err
+		}
+		for _, host := range more {
+			if err := Check(host); err != nil {
+				return nil, err
+			}
+		}
+		hosts = append(hosts, more...)
+	}
+	if len(hosts) == 0 {
+		return nil, errors.New("no host is named")
+	}
+	return hosts, nil
+}
+
+func expandEntry(entry string, room int) ([]string, error) {
+	hosts := []string{""}
+	for rest := entry; rest != ""; {
+		text, bracketed, opened := strings.Cut(rest, "[")
+		numbers := []string{""}
+		if rest = ""; opened {
+			ranges, after, closed := strings.Cut(bracketed, "]")
+			if !closed {
+				return nil, fmt.Errorf("%.60q has a [ with no ]", entry)
+			}
+			var err error
+			if numbers, err = expandRanges(ranges); err != nil {
+				return nil, err
+			}
+			rest = after
+		}
+		if len(hosts)*len(numbers) > room {
+			return nil, errTooMany
+		}
+		var longer []string
+		for _, host := range hosts {
+			for _, number := range numbers {
+				longer = append(longer, host+text+number)
+			}
+		}
+		hosts = longer
+	}
+	return hosts, nil
+}
+
+var numberRange = regexp.MustCompile(`^\s*(\d{1,18})(?:-(\d{1,18}))?\s*$`)
+
+// expandRanges pads each number to the width of its range's first.
+func expandRanges(ranges string) (numbers []string, err error) {
+	for one := range strings.SplitSeq(ranges, ",") {
+		ends := numberRange.FindStringSubmatch(one)
+		if ends == nil {
+			return nil, fmt.Errorf("%.60q is not a number or a range such as 01-16", one)
+		}
+		first, _ := strconv.Atoi(ends[1]) // 18 digits fit
+		last := first
+		if ends[2] != "" {
+			last, _ = strconv.Atoi(ends[2])
+		}
+		if last < first {
+			return nil, fmt.Errorf("the range %s runs backwards", one)
+		}
+		if len(numbers)+last-first >= MaxHosts {
+			return nil, errTooMany
+		}
+		for n := first; n <= last; n++ {
+			numbers = append(numbers, fmt.Sprintf("%0*d", len(ends[1]), n))
+		}
+	}
+	return numbers, nil
+}

@@ -1,0 +1,51 @@
+// Package nccltests knows how nccl-tests spells sizes, types and splits.
+package nccltests
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/op"
+)
+
+// TypeNames is in the order of op.DTypes.
+var TypeNames = []string{"int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "float", "double", "bfloat16", "f8e4m3", "f8e5m2"}
+
+// TypeName leaves a name that it does not know as it is.
+func TypeName(dtype op.DType) string {
+	if i := slices.Index(op.DTypes, dtype); i >= 0 {
+		return TypeNames[i]
+	}
+	return string(dtype)
+}
+
+// ParseType takes nccl-tests' names, and ours.
+func ParseType(name string) (op.DType, error) {
+	for i, dtype := range op.DTypes {
+		if strings.EqualFold(name, TypeNames[i]) || strings.EqualFold(name, string(dtype)) {
+			return dtype, nil
+		}
+	}
+	return "", fmt.Errorf("%q is not one of %s, all", name, strings.Join(TypeNames, ", "))
+}
+
+var sizeForm = regexp.MustCompile(`^((?:\d+\.?\d*|\.\d+)(?:e\+?\d{1,3})?)\s*(?:([kmg])(?:i?b)?)?$`)
+
+// ParseSize reads 1024, 1.5K, 8GiB or 1e3. Every suffix is a power of 1024, and a fraction of a byte is dropped.
+func ParseSize(text string) (int64, error) {
+	match := sizeForm.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if match == nil {
+		return 0, fmt.Errorf("%q is not a size such as 8, 1.5K, 32M or 1G", text)
+	}
+	size, _ := strconv.ParseFloat(match[1], 64) // out of range is infinite
+	if size = math.Ldexp(size, map[string]int{"k": 10, "m": 20, "g": 30}[match[2]]); size < 1 {
+		return 0, fmt.Errorf("a size must be at least 1 byte")
+	} else if size > 1<<50 {
+		return 0, fmt.Errorf("%s is too large for any machine", text)
+	}
+	return int64(size), nil
+}

@@ -1,0 +1,79 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/report/human"
+	"ridgeline/internal/result"
+)
+
+// The columns are nccl-tests' own, and hold bare numbers, so that scripts written for its output can cut ours.
+const (
+	callRow    = "%1s%11s %13s %9s %7s %6s %9s %7s %7s %6s %9s %7s %7s %6s"
+	placements = "#                                                            out-of-place                       in-place"
+)
+
+func callLine(lead string, cells ...string) string {
+	values := []any{lead}
+	for _, text := range cells {
+		values = append(values, text)
+	}
+	return fmt.Sprintf(callRow, values...)
+}
+
+func (collective) tabulate(t *Table, records []result.Record) (taken int) {
+	if r := records[0]; r.Case == wholeDevice {
+		return t.addRow(r, row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(r)}}})
+	}
+	p, taken := firstPair(records)
+	r := p.either()
+	if heading := r.Case + " " + setting(r); heading != t.section {
+		t.at, t.section = nil, heading
+		t.heading("== " + heading)
+		for _, line := range []string{
+			placements,
+			callLine("#", "size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong", "time", "algbw", "busbw", "#wrong"),
+			callLine("#", "(B)", "(elements)", "", "", "", "(us)", "(GB/s)", "(GB/s)", "", "(us)", "(GB/s)", "(GB/s)", ""),
+		} {
+			t.write(t.paint(quiet, line))
+		}
+	}
+	mark := ""
+	if slices.ContainsFunc(p[:], unsettled) {
+		mark = unsettledMark
+	}
+	line := callLine("", slices.Concat(p.names(), placementFigures(p[0]), placementFigures(p[1]))...)
+	t.write(t.paint(plain, human.Join(" ", line, around("group ", r.Params.Text("group"), ""), mark)))
+	for _, reason := range p.reasons() {
+		t.paragraph(indent, bad, reason)
+	}
+	return taken
+}
+
+// mostRanksShown keeps the verdict in view. The page lists them all.
+const mostRanksShown = 64
+
+func (collective) summarise(t *terminal, runs []result.Run) {
+	for _, j := range jobs(runs) {
+		t.heading(j.title)
+		t.paragraph("  ", plain, j.library())
+		ranks := j.ranks()
+		for i, rank := range ranks[:min(len(ranks), mostRanksShown)] {
+			if i == 0 {
+				t.cells(rankColumns, columnNames(rankColumns))
+			}
+			t.cells(rankColumns, rankCells(rank))
+		}
+		if more := len(ranks) - mostRanksShown; more > 0 {
+			t.paragraph("  ", quiet, fmt.Sprintf("and %d more, which the report lists", more))
+		}
+		for _, s := range j.sweeps() {
+			figure, notes := s.headline()
+			t.write("  " + t.paint(plain, s.name()+": ") + t.paint(strong, figure))
+			t.paragraph(indent, quiet, human.Join("; ", notes...))
+		}
+		line, colour := j.agreement()
+		t.paragraph("  ", colour, line)
+	}
+}

@@ -1,0 +1,108 @@
+package collective
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/stat"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// measured gives a speed only to a group that was right, and a bandwidth only where bytes crossed a link.
+func (j *job) measured(call op.Collective, group []*rank, reports []report) result.Record {
+	r := j.record(call, group, result.OK, "")
+	r.Variant = cmp.Or(j.wiring.Library, reports[group[0].Rank].Algorithm)
+	j.describe(r.Details, call, group)
+	if reason := objection(call, group, reports); reason != "" {
+		r.Status, r.Reason = result.Wrong, reason
+		return r
+	}
+	time := measure.Summarize(j.request.Average.over(group, reports))
+	time.Store(r.Metrics, result.TimeUS, 1e6)
+	r.Metrics[result.TimeMeanUS] = measure.Median(Mean.over(group, reports)) * 1e6
+	r.Metrics[result.Samples], r.Metrics[result.Calls] = float64(time.Samples), float64(reports[group[0].Rank].Calls)
+	if !time.Settled() {
+		r.Details[result.DetailSettled] = "no"
+	}
+	if bytes := call.Size(len(group)); len(group) > 1 && bytes > 0 {
+		rate, factor := float64(bytes)/time.Median/1e9, call.Operation.BusFactor(len(group))
+		r.Metrics[result.AlgBW], r.Metrics[result.BusBW], r.Metrics[result.BusFactor] = rate, rate*factor, factor
+		if least, given := j.request.MinBusBW[call.Bytes]; given {
+			r.Metrics[result.ExpectedBusBW] = least
+		}
+	}
+	return r
+}
+
+func (j *job) describe(details map[string]string, call op.Collective, group []*rank) {
+	if j.request.Checks > 0 {
+		details[result.DetailTolerance] = recipe{dtype: call.DType, reduction: call.Reduction, ranks: len(group)}.strictness()
+	}
+	if j.wiring.Path != "" {
+		details[result.DetailLibrary] = j.wiring.Path
+	}
+	if j.wiring.Network != "" {
+		withPorts := slices.DeleteFunc(slices.Clone(group), func(r *rank) bool { return r.process.site.RDMAPorts == 0 })
+		details[result.DetailNetwork], details[result.DetailRDMAHosts] = j.wiring.Network, strconv.Itoa(distinct(withPorts, byNode))
+	}
+}
+
+// over returns one time for each sample.
+func (a Average) over(group []*rank, reports []report) (seconds []float64) {
+	ofRanks := make([]float64, len(group))
+	for sample := range reports[group[0].Rank].Seconds {
+		for i, r := range group {
+			ofRanks[i] = reports[r.Rank].Seconds[sample]
+		}
+		seconds = append(seconds, [...]float64{
+			OfRankZero: ofRanks[0], Mean: stat.Mean(ofRanks, nil), Shortest: slices.Min(ofRanks), Longest: slices.Max(ofRanks),
+		}[a])
+	}
+	return seconds
+}
+
+// objection is "" if both checks pass: every element is right, and ranks that should hold the same bytes do.
+func objection(call op.Collective, group []*rank, reports []report) string {
+	if wrong := slices.DeleteFunc(slices.Clone(group), func(r *rank) bool { return reports[r.Rank].Wrong == 0 }); len(wrong) > 0 {
+		return fmt.Sprintf("%d of %d ranks hold wrong elements; in %v, %s", len(wrong), len(group), wrong[0], reports[wrong[0].Rank].Flaw)
+	}
+	if odd := dissenters(call, group, reports); len(odd) > 0 {
+		return fmt.Sprintf("every element is within tolerance, but the ranks disagree: the bytes of %d of %d differ from the rest, among them %v",
+			len(odd), len(group), odd[0])
+	}
+	return ""
+}
+
+// dissenters are the ranks outside the majority, or all of them where there is none.
+func dissenters(call op.Collective, group []*rank, reports []report) (odd []*rank) {
+	if !call.Operation.Replicates() {
+		return nil
+	}
+	for _, camp := range groupBy(group, func(r *rank) uint64 { return reports[r.Rank].Digest }) {
+		if 2*len(camp) <= len(group) {
+			odd = append(odd, camp...)
+		}
+	}
+	return odd
+}
+
+// roll lists a group's ranks.
+func (j *job) roll(call op.Collective, group []*rank, reports []report, probes map[*rank][]result.Probe) (ranks []result.Rank) {
+	odd, right := dissenters(call, group, reports), objection(call, group, reports) == ""
+	for _, r := range group {
+		entry := result.Rank{
+			Rank: r.Rank, At: r.at(), PID: j.pids[r.process], Model: r.device.Model, Capability: r.device.Facts["isa"], PCI: r.device.Facts["pci"],
+			WrongElements: reports[r.Rank].Wrong, Dissents: slices.Contains(odd, r), Probes: probes[r],
+		}
+		if right {
+			entry.TimeUS = measure.Median(reports[r.Rank].Seconds) * 1e6
+		}
+		ranks = append(ranks, entry)
+	}
+	return ranks
+}

@@ -1,0 +1,71 @@
+package collective
+
+import (
+	"context"
+	"slices"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// In a collective every rank waits for the slowest, so all their times are long. In pairs, only its partners wait.
+
+// probeBytes is enough for a link's bandwidth to show, and 0 where the ranks are too few for a pair to be told from the rest.
+func (l *layout) probeBytes() int64 {
+	switch {
+	case len(l.ranks) < 3:
+		return 0
+	case l.Kind == op.CPU || l.sharesGPUs:
+		return 1 << 20
+	}
+	return 32 << 20
+}
+
+// probeRounds pair each rank with its two neighbours on its node, and then with those on its rail.
+// A round gives each rank's partner, which is itself if it sits out.
+func (l *layout) probeRounds() (rounds [][]int) {
+	for _, rings := range [][][]*rank{groupBy(l.ranks, byNode), groupBy(l.ranks, func(r *rank) int { return r.rail })} {
+		for turn := range 3 {
+			partners, used := make([]int, len(l.ranks)), false
+			for rank := range partners {
+				partners[rank] = rank
+			}
+			for _, ring := range rings {
+				for i := 0; len(ring) > 2 && i < len(ring); i++ {
+					// A ring of odd length needs a third turn for the edge that closes it.
+					if closing := i == len(ring)-1 && i%2 == 0; closing && turn == 2 || !closing && turn == i%2 {
+						a, b := ring[i].Rank, ring[(i+1)%len(ring)].Rank
+						partners[a], partners[b], used = b, a, true
+					}
+				}
+			}
+			if used {
+				rounds = append(rounds, partners)
+			}
+		}
+	}
+	return rounds
+}
+
+// probe returns a record only for a round that went wrong.
+func (j *job) probe(ctx context.Context) (probes map[*rank][]result.Probe, trouble []result.Record) {
+	call := op.Collective{Operation: op.Swap, DType: op.U64, Bytes: j.probeBytes()}
+	probes = map[*rank][]result.Probe{}
+	for _, partners := range j.probeRounds() {
+		reports, err := j.run(ctx, call, measure.Pace{WarmupCalls: 1}, partners)
+		if err != nil {
+			return probes, []result.Record{j.record(call, j.ranks, result.Error, err.Error())}
+		}
+		if reason := objection(call, j.ranks, reports); reason != "" {
+			r := j.record(call, j.ranks, result.Wrong, reason)
+			r.Ranks = j.roll(call, j.ranks, reports, nil)
+			return probes, []result.Record{r}
+		}
+		for _, r := range slices.DeleteFunc(slices.Clone(j.ranks), func(r *rank) bool { return partners[r.Rank] == r.Rank }) {
+			seconds := measure.Median(Longest.over([]*rank{r, j.ranks[partners[r.Rank]]}, reports))
+			probes[r] = append(probes[r], result.Probe{Partner: partners[r.Rank], GBytes: float64(call.Bytes) / seconds / 1e9})
+		}
+	}
+	return probes, nil
+}

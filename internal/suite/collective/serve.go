@@ -1,0 +1,67 @@
+package collective
+
+import (
+	"os"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+)
+
+// A worker gets these in this order, and the last any number of times.
+const (
+	enrol       cluster.Method[op.Enrolment, entry]  = "collective.enrol"
+	connect     cluster.Method[[]op.Peer, op.Wiring] = "collective.connect"
+	measureCall cluster.Method[order, []report]      = "collective.measure"
+)
+
+// Phases, as a sentence about a lost rank has them.
+const (
+	starting   = "starting"
+	connecting = "connecting to the other ranks"
+)
+
+type entry struct {
+	PID  int
+	Card string
+}
+
+type order struct {
+	Call   op.Collective
+	Seed   uint64
+	Checks int
+	Pace   measure.Pace
+	// Partners are by seat.
+	Partners []int
+}
+
+// A report is one rank's.
+type report struct {
+	Algorithm string
+	// Seconds is one call's time, in each sample of so many Calls.
+	Seconds []float64
+	Calls   int
+	// Wrong counts elements over all the checks, and Flaw describes the first.
+	Wrong int64
+	Flaw  string
+	// Digest covers every result that was checked.
+	Digest uint64
+}
+
+// Serve adds the suite's requests to a worker's handlers.
+func Serve(handlers cluster.Handlers, open func(op.Enrolment) (op.Team, error)) {
+	var t trial
+	enrol.Handle(handlers, func(e op.Enrolment) (_ entry, err error) {
+		cluster.Enter(starting)
+		t = trial{seats: e.Seats}
+		if t.team, err = open(e); err != nil {
+			return entry{}, err
+		}
+		return entry{os.Getpid(), t.team.Card()}, nil
+	})
+	connect.Handle(handlers, func(peers []op.Peer) (op.Wiring, error) {
+		cluster.Enter(connecting)
+		return t.team.Connect(peers)
+	})
+	measureCall.Handle(handlers, t.run)
+}

@@ -1,0 +1,26 @@
+package suite
+
+import (
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+)
+
+// A Site is what one agent can offer to a group of ranks.
+type Site struct {
+	*cluster.Agent
+	// Machine is the same for sites that share a kernel, whatever their host names.
+	Machine string
+	CPU     op.Info
+	CPUs    node.CPUs
+	// SharedMemory says that its CPU ranks can use some.
+	SharedMemory bool
+	// GPUs are those that the agent sees. Where there is none, NoGPU says why, and GPUsOnBus may still count some.
+	GPUs      []op.Info
+	NoGPU     error
+	GPUsOnBus int
+	// NCCL is looked for only where there are GPUs.
+	NCCL      op.NCCLVersion
+	NoNCCL    error
+	RDMAPorts int
+}

@@ -1,0 +1,85 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"ridgeline/internal/backend/cpu"
+	"ridgeline/internal/backend/cpu/mesh"
+	"ridgeline/internal/backend/cuda"
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// glance takes whether to look for GPUs.
+const glance cluster.Method[bool, sight] = "survey.glance"
+
+// A sight is a suite.Site as it travels.
+type sight struct {
+	system
+	Machine              string
+	CPU                  op.Info
+	CPUs                 node.CPUs
+	SharedMemory         bool
+	GPUs                 []op.Info
+	NCCL                 op.NCCLVersion
+	RDMAPorts            int
+	NoCPU, NoGPU, NoNCCL refusal
+}
+
+func serveGlance(handlers cluster.Handlers) {
+	glance.Handle(handlers, func(withGPUs bool) (sight, error) {
+		s := sight{system: thisSystem(), Machine: node.BootID("/"), SharedMemory: mesh.CanShare, RDMAPorts: node.ActiveRDMAPorts("/")}
+		var err error
+		s.CPU, s.CPUs, err = cpu.Glance()
+		if s.NoCPU = refusalOf(err); !withGPUs {
+			return s, nil
+		}
+		if s.GPUs, err = cuda.Glance(); err != nil {
+			s.NoGPU = refusalOf(cmp.Or(s.unsupportedGPUs(), err))
+			return s, nil
+		}
+		s.NCCL, err = cuda.NCCLVersion()
+		s.NoNCCL = refusalOf(err)
+		return s, nil
+	})
+}
+
+// Glance asks every agent what its ranks could use. Unlike Take it opens no device, so it is quick on any number of GPUs.
+func Glance(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []suite.Site, nodes []result.Node, err error) {
+	const name = "survey"
+	sights, err := onEach(ctx, workers.Agents(), func(agent *cluster.Agent) (sight, error) {
+		defer agent.Release(name)
+		s, err := ask(ctx, agent, name, glance, withGPUs)
+		if err == nil && s.NoCPU.err() != nil {
+			err = suite.BadInput{Cause: s.NoCPU.err()} // an instruction set that the user chose
+		}
+		return s, err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	places := map[string]int{}
+	for i, agent := range workers.Agents() {
+		s := sights[i]
+		sites = append(sites, suite.Site{
+			Agent: agent, Machine: s.Machine, CPU: s.CPU, CPUs: s.CPUs, SharedMemory: s.SharedMemory, RDMAPorts: s.RDMAPorts,
+			GPUs: s.GPUs, NoGPU: s.NoGPU.err(), GPUsOnBus: s.NVIDIA + s.AMD, NCCL: s.NCCL, NoNCCL: s.NoNCCL.err(),
+		})
+		if _, seen := places[agent.Host]; !seen {
+			places[agent.Host], nodes = len(nodes), append(nodes, s.node(agent.Host))
+		}
+		// Tasks of one node may each see their own GPUs.
+		n := &nodes[places[agent.Host]]
+		for _, info := range append([]op.Info{s.CPU}, s.GPUs...) {
+			if !slices.ContainsFunc(n.Devices, func(d result.Device) bool { return d.Facts["uuid"] == info.Facts["uuid"] }) {
+				n.Devices = append(n.Devices, inventory(info))
+			}
+		}
+	}
+	return sites, nodes, nil
+}
