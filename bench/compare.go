@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"time"
 
 	"ridgeline/internal/cluster"
@@ -40,6 +41,21 @@ type comparison struct {
 	peer         string
 }
 
+func (s *score) compareKernels(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) {
+	heading := fmt.Sprintf("%-24s %12s %12s %6s %-14s %6s  %s\n", "", "ours", "peer", "ratio", "95% interval", "target", "peer")
+	for _, r := range map[string][]row{op.CPU: cpuRows, op.CUDA: gpuRows}[target.Kind] {
+		if !only.MatchString(r.name) || ctx.Err() != nil {
+			continue
+		}
+		fmt.Print(heading)
+		heading = ""
+		c, err := r.measure(ctx, workers, target)
+		if s.count(r.name, c.line(r), c.ratio.Median < r.target, err); err != nil {
+			workers.ReleaseAll()
+		}
+	}
+}
+
 func (r row) measure(ctx context.Context, workers *cluster.Pool, target suite.Target) (comparison, error) {
 	if r.threads > 0 {
 		surveys, err := worker.Take(ctx, workers, worker.Selection{Devices: []string{target.Name}, Threads: []int{r.threads}})
@@ -68,19 +84,12 @@ func (c comparison) line(r row) string {
 		metric, unit = result.Bytes, "GB/s"
 	}
 	giga := c.ours.Metrics[metric] / 1e9
-	interval, target := "", ""
-	if c.ratio.HasInterval {
-		interval = fmt.Sprintf("%.3f to %.3f", c.ratio.Low, c.ratio.High)
-	}
+	target := ""
 	if r.target > 0 {
 		target = fmt.Sprintf("%.2f", r.target)
 	}
-	line := fmt.Sprintf("%-24s %12.1f %12.1f %6.3f %-14s %6s  %s (%s)",
-		r.name, giga/(c.ours.Metrics[result.TimeUS]/1e6), giga/c.theirSeconds, c.ratio.Median, interval, target, c.peer, unit)
-	if c.ratio.Median < r.target {
-		line += "  MISSED"
-	}
-	return line
+	return fmt.Sprintf("%-24s %12.1f %12.1f %6.3f %-14s %6s  %s (%s)",
+		r.name, giga/(c.ours.Metrics[result.TimeUS]/1e6), giga/c.theirSeconds, c.ratio.Median, interval(c.ratio), target, c.peer, unit)
 }
 
 func usable(records []result.Record, err error) error {

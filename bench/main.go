@@ -1,4 +1,4 @@
-// Bench times our tuned kernels beside their peers, interleaved, and holds each ratio to its target.
+// Bench times our tuned kernels and collectives beside their peers, interleaved, and holds each ratio to its target.
 //
 //	go run ./bench [-device cpu|cuda:N] [-only REGEXP]
 //
@@ -15,7 +15,7 @@ import (
 	"regexp"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/op"
+	"ridgeline/internal/measure"
 	"ridgeline/internal/result"
 	"ridgeline/internal/worker"
 )
@@ -54,36 +54,49 @@ func compareAll(device string, only *regexp.Regexp) (result.Verdict, error) {
 	if err != nil {
 		return 0, err
 	}
-	var missed, unmeasured, rows int
+	var s score
+	compared := map[string]bool{}
 	for _, target := range surveys[0].Targets {
-		fmt.Printf("\n%s: %s, %s\n%-24s %12s %12s %6s %-14s %6s  %s\n", target.Name, target.Model, target.Facts["isa"],
-			"", "ours", "peer", "ratio", "95% interval", "target", "peer")
-		for _, r := range map[string][]row{op.CPU: cpuRows, op.CUDA: gpuRows}[target.Kind] {
-			if !only.MatchString(r.name) || ctx.Err() != nil {
-				continue
-			}
-			rows++
-			c, err := r.measure(ctx, workers, target)
-			if err != nil {
-				unmeasured++
-				fmt.Printf("%-24s not measured: %v\n", r.name, err)
-				workers.ReleaseAll()
-				continue
-			}
-			fmt.Println(c.line(r))
-			if c.ratio.Median < r.target {
-				missed++
+		fmt.Printf("\n%s: %s, %s\n", target.Name, target.Model, target.Facts["isa"])
+		s.compareKernels(ctx, workers, target, only)
+		workers.ReleaseAll()
+		// A collective takes every GPU at once.
+		if !compared[target.Kind] {
+			compared[target.Kind] = true
+			if err := s.compareCollectives(ctx, workers, target, only); err != nil {
+				return 0, err
 			}
 		}
-		workers.ReleaseAll()
 	}
 	switch {
-	case missed > 0:
+	case s.missed > 0:
 		return result.Failed, nil
-	case rows == 0:
+	case s.rows == 0:
 		return 0, fmt.Errorf("no row matches %q", only)
-	case unmeasured > 0:
+	case s.unmeasured > 0:
 		return result.Incomplete, nil
 	}
 	return result.Passed, context.Cause(ctx)
+}
+
+type score struct{ rows, missed, unmeasured int }
+
+// count also prints the row.
+func (s *score) count(name, line string, missed bool, err error) {
+	switch s.rows++; {
+	case err != nil:
+		s.unmeasured++
+		line = fmt.Sprintf("%-24s not measured: %v", name, err)
+	case missed:
+		s.missed++
+		line += "  MISSED"
+	}
+	fmt.Println(line)
+}
+
+func interval(s measure.Summary) string {
+	if !s.HasInterval {
+		return ""
+	}
+	return fmt.Sprintf("%.3f to %.3f", s.Low, s.High)
 }

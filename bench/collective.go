@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/worker"
+)
+
+//go:embed peers/*.c peers/*.h
+var driverSources embed.FS
+
+// A collectiveRow holds a cost to a limit: our time over the peer's, or a figure of our own.
+type collectiveRow struct {
+	name  string
+	limit float64
+	kind  string
+	cost  func(bench) (measure.Summary, string, error)
+}
+
+var collectiveRows = []collectiveRow{
+	{"all_reduce shm 8 B", 1.0, op.CPU, besideMPI(collective.SharedMemory, 8)},
+	{"all_reduce shm 64 KiB", 0.6, op.CPU, besideMPI(collective.SharedMemory, 64<<10)},
+	{"all_reduce shm 16 MiB", 0.7, op.CPU, besideMPI(collective.SharedMemory, 16<<20)},
+	{"all_reduce tcp 8 B", 1.0, op.CPU, besideMPI(collective.TCP, 8)},
+	{"all_reduce tcp 16 MiB", 0.9, op.CPU, besideMPI(collective.TCP, 16<<20)},
+	{"all_reduce rank memory", 1.0, op.CPU, rankMemory},
+	{"all_reduce 64 ranks", 5, op.CPU, startUp},
+	{"all_reduce nccl 16 MiB", 1.05, op.CUDA, besideNCCL(16 << 20)},
+	{"all_reduce nccl 128 MiB", 1.05, op.CUDA, besideNCCL(128 << 20)},
+	{"all_reduce nccl 1 GiB", 1.05, op.CUDA, besideNCCL(1 << 30)},
+}
+
+type bench struct {
+	ctx     context.Context
+	workers *cluster.Pool
+	sites   []suite.Site
+}
+
+func (s *score) compareCollectives(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
+	sites, _, err := worker.Glance(ctx, workers, target.Kind == op.CUDA)
+	if err != nil {
+		return err
+	}
+	heading := fmt.Sprintf("\n%-24s %8s %-14s %7s\n", "", "cost", "95% interval", "at most")
+	for _, r := range collectiveRows {
+		if r.kind != target.Kind || !only.MatchString(r.name) || ctx.Err() != nil {
+			continue
+		}
+		fmt.Print(heading)
+		heading = ""
+		cost, meaning, err := r.cost(bench{ctx, workers, sites})
+		workers.ReleaseAll()
+		s.count(r.name, fmt.Sprintf("%-24s %8.3f %-14s %7.2f  %s", r.name, cost.Median, interval(cost), r.limit, meaning), cost.Median > r.limit, err)
+	}
+	return nil
+}
+
+// allReduce returns a function that measures one size, and gives its record out of place, with the ranks.
+func (b bench) allReduce(place collective.Placement, bytes int64) (func() (result.Record, error), error) {
+	request := collective.NewRequest(op.AllReduce)
+	request.Placement, request.Sweep = place, collective.Sweep{Min: bytes, Max: bytes}
+	plan, err := collective.NewPlan(request, b.sites)
+	if err != nil {
+		return nil, err
+	}
+	only := plan.Next(nil)[0]
+	return func() (result.Record, error) {
+		records, err := only.Run(b.ctx, b.workers)
+		if err := usable(records, err); err != nil {
+			return result.Record{}, err
+		}
+		records[0].Ranks = records[1].Ranks
+		return records[0], nil
+	}, nil
+}
+
+func (b bench) beside(place collective.Placement, bytes int64, driver *exec.Cmd) (cost measure.Summary, meaning string, err error) {
+	once, err := b.allReduce(place, bytes)
+	if err != nil {
+		return cost, "", err
+	}
+	ours := func(length time.Duration) (block measure.Series, err error) {
+		for timed := 0.0; timed < length.Seconds(); {
+			r, err := once()
+			if err != nil {
+				return block, err
+			}
+			block.Seconds = append(block.Seconds, r.Metrics[result.TimeUS]/1e6)
+			timed += r.Metrics[result.TimeUS] / 1e6 * r.Metrics[result.Calls] * r.Metrics[result.Samples]
+		}
+		return block, nil
+	}
+	err = drive(driver, nil, func(name string, peer measure.Side) error {
+		series, err := measure.Alternate(ours, peer)
+		if err == nil {
+			cost = measure.Speedup(series[1], series[0])
+			meaning = fmt.Sprintf("our %.4g µs over %.4g µs of %s", 1e6*measure.Median(series[0].Seconds), 1e6*measure.Median(series[1].Seconds), name)
+		}
+		return err
+	})
+	return cost, meaning, err
+}
+
+// compile builds a driver in a folder that remove removes.
+func (b bench) compile(compiler, source string, flags ...string) (program string, remove func(), err error) {
+	folder, err := os.MkdirTemp("", "ridgeline-bench")
+	if err != nil {
+		return "", func() {}, err
+	}
+	program, remove = filepath.Join(folder, "driver"), func() { os.RemoveAll(folder) }
+	if err := os.CopyFS(folder, driverSources); err != nil {
+		return "", remove, err
+	}
+	said, err := exec.CommandContext(b.ctx, compiler, append([]string{"-O2", "-o", program, filepath.Join(folder, "peers", source)}, flags...)...).CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s: %w %.300s", compiler, err, said)
+	}
+	return program, remove, err
+}
+
+func besideMPI(transport string, bytes int64) func(bench) (measure.Summary, string, error) {
+	return func(b bench) (measure.Summary, string, error) {
+		program, remove, err := b.compile("mpicc", "mpi_allreduce.c")
+		defer remove()
+		if err != nil {
+			return measure.Summary{}, "", err
+		}
+		links := map[string]string{collective.SharedMemory: "self,vader", collective.TCP: "self,tcp"}[transport]
+		driver := exec.CommandContext(b.ctx, "mpirun", "--allow-run-as-root", "-np", "2", "--use-hwthread-cpus", "--map-by", "core:oversubscribe",
+			"--mca", "pml", "ob1", "--mca", "btl", links, "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo",
+			program, strconv.FormatInt(bytes, 10))
+		return b.beside(collective.Placement{Kind: op.CPU, Ranks: 2, Transport: transport}, bytes, driver)
+	}
+}
+
+func besideNCCL(bytes int64) func(bench) (measure.Summary, string, error) {
+	return func(b bench) (measure.Summary, string, error) {
+		program, remove, err := b.compile("nvcc", "nccl_allreduce.c", "-lnccl")
+		defer remove()
+		if err != nil {
+			return measure.Summary{}, "", err
+		}
+		gpus := len(b.sites[0].GPUs)
+		driver := exec.CommandContext(b.ctx, program, strconv.FormatInt(bytes, 10), strconv.Itoa(gpus))
+		driver.Env = append(os.Environ(), "NCCL_SOCKET_IFNAME==lo", "NCCL_DEBUG_FILE=/dev/stderr")
+		cost, meaning, err := b.beside(collective.Placement{Kind: op.CUDA, PerProcess: gpus}, bytes, driver)
+		return cost, fmt.Sprintf("%s, with -g %d", meaning, gpus), err
+	}
+}
+
+func rankMemory(b bench) (cost measure.Summary, meaning string, err error) {
+	const bytes = 256 << 20
+	once, err := b.allReduce(collective.Placement{Kind: op.CPU, Ranks: 2}, bytes)
+	if err != nil {
+		return cost, "", err
+	}
+	r, err := once()
+	if err != nil {
+		return cost, "", err
+	}
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Ranks[0].PID)) // no text is reported below
+	match := regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindSubmatch(status)
+	if match == nil {
+		return cost, "", fmt.Errorf("/proc does not give the rank's peak memory")
+	}
+	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
+	cost.Median = kibibytes * 1024 / (4*bytes + 100e6)
+	return cost, fmt.Sprintf("a peak of %.0f MB, over 4 messages of 256 MiB and 100 MB", kibibytes*1024/1e6), err
+}
+
+func startUp(b bench) (cost measure.Summary, meaning string, err error) {
+	start := time.Now()
+	once, err := b.allReduce(collective.Placement{Kind: op.CPU, Ranks: 64}, 8)
+	if err == nil {
+		_, err = once()
+	}
+	cost.Median = time.Since(start).Seconds()
+	return cost, "seconds to start them, measure 8 B and probe the pairs", err
+}
