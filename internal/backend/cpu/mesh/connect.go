@@ -26,7 +26,7 @@ const (
 
 // Listen opens the rank's ports, which stay open only until Connect returns.
 func Listen(e op.Enrolment) (m *Mesh, err error) {
-	m = &Mesh{Enrolment: e, rank: e.Seats[0].Rank, links: make([]link, e.Ranks), staging: make([]byte, burst)}
+	m = &Mesh{Enrolment: e, rank: e.Seats[0].Rank, links: make([]link, e.Ranks), staging: make([]byte, stagingBytes)}
 	if e.Shared {
 		// An abstract socket, like the memory that it hands over, leaves no file behind.
 		m.local, err = net.Listen("unix", "@ridgeline-"+rand.Text())
@@ -94,8 +94,9 @@ type caller struct {
 func (m *Mesh) Connect(peers []op.Peer) error {
 	defer m.stopListening()
 	neighbours := 0
-	for _, p := range peers {
-		if p.Node == peers[m.rank].Node {
+	m.near = make([]bool, len(peers))
+	for rank, p := range peers {
+		if m.near[rank] = p.Node == peers[m.rank].Node; m.near[rank] {
 			neighbours++
 		}
 	}
@@ -114,7 +115,7 @@ func (m *Mesh) Connect(peers []op.Peer) error {
 		work.Go(func() (err error) {
 			local, remote, _ := strings.Cut(p.Card, " ")
 			network, address, hint := "tcp", remote, "--interface picks another network"
-			if m.Shared && p.Node == peers[m.rank].Node {
+			if m.Shared && m.near[rank] {
 				network, address, hint = "unix", local, "ranks in separate containers need --transport tcp"
 			}
 			if m.links[rank], err = m.dial(ctx, network, address, rank, pairBytes(neighbours)); err != nil {

@@ -25,11 +25,17 @@ type Mesh struct {
 	rank           int
 	links          []link
 	local, overTCP net.Listener
+	// near says which ranks are on this node.
+	near []bool
 	// staging takes what TCP brings for a fold.
 	staging []byte
 	// Err is the first failure. After it, Exchange does nothing.
 	Err error
 }
+
+// nearLead is how far sending may run ahead of receiving within a node. More would only fall out of the caches on its way.
+// Between nodes it is left to TCP, which knows the round trip.
+const nearLead = 256 << 10
 
 // Exchange sends out to one rank while it fills in from another. With a combiner, in becomes what arrives
 // combined with mine. Byte i of in is written only after byte i of out has gone, so the two may be the same memory.
@@ -39,7 +45,7 @@ func (m *Mesh) Exchange(to int, out []byte, from int, in, mine []byte, combine s
 	for m.Err == nil && (sent < len(out) || received < len(in)) {
 		var pushed, pulled int
 		var err error
-		if sent < len(out) {
+		if sent < len(out) && (sent-received < nearLead || received == len(in) || !m.near[to]) {
 			if pushed, err = m.links[to].push(out[sent:]); err != nil {
 				m.lose(to, err)
 			}

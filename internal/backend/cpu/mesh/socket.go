@@ -9,8 +9,12 @@ import (
 	"ridgeline/internal/backend/cpu/simd"
 )
 
-// burst bounds one system call, so that what it copies is still in cache when it is next used.
-const burst = 256 << 10
+const (
+	// burst is the most that one write takes: a single packet of the 64 KiB that the kernel hands to a device.
+	burst = 60 << 10
+	// stagingBytes stays in cache between the kernel's copy and the fold.
+	stagingBytes = 256 << 10
+)
 
 // A socket is a TCP connection that Go's poller has let go of. Through net.Conn, a small message takes three times as long.
 type socket struct {
