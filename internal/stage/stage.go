@@ -43,7 +43,11 @@ func (s Stage) Run(ctx context.Context, suites ...suite.Suite) error {
 				}
 				last = c.At()
 				s.Starting(c, ended, total)
-				records := s.runCase(ctx, c)
+				records := RunCase(ctx, c, s.Workers, s.Timeout)
+				// A fault leaves a GPU's context unusable, so the next case gets a new process.
+				if slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error }) {
+					s.release(c.At())
+				}
 				if err := s.Keep(records); err != nil {
 					return err
 				}
@@ -61,16 +65,13 @@ func (s Stage) Run(ctx context.Context, suites ...suite.Suite) error {
 
 func (s Stage) release(at result.Place) { s.Workers.Node(at.Host).Release(at.Device) }
 
-func (s Stage) runCase(ctx context.Context, c suite.Case) []result.Record {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result within %v, so the case was ended; --timeout allows longer", s.Timeout))
+// RunCase gives a case that fails, or overruns the timeout, error records.
+func RunCase(ctx context.Context, c suite.Case, workers *cluster.Pool, timeout time.Duration) []result.Record {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no result within %v, so the case was ended; --timeout allows longer", timeout))
 	defer cancel()
-	records, err := c.Run(ctx, s.Workers)
+	records, err := c.Run(ctx, workers)
 	if err != nil {
-		records = c.Unfinished(err.Error())
-	}
-	// A fault leaves a GPU's context unusable, so the next case gets a new process.
-	if slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error }) {
-		s.release(c.At())
+		return c.Unfinished(err.Error())
 	}
 	return records
 }

@@ -1,0 +1,100 @@
+package collective
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"ridgeline/internal/backend/cpu"
+	"ridgeline/internal/backend/cpu/mesh"
+	"ridgeline/internal/backend/cuda"
+	"ridgeline/internal/backend/cuda/cudatest"
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/stage"
+	"ridgeline/internal/suite"
+)
+
+// TestMain makes this binary the worker too, so that every rank is a real process.
+func TestMain(m *testing.M) {
+	if len(os.Args) < 2 || os.Args[1] != cluster.WorkerCommand {
+		os.Exit(m.Run())
+	}
+	handlers := cluster.Handlers{}
+	Serve(handlers, func(e op.Enrolment) (op.Team, error) {
+		team, err := map[string]func(op.Enrolment) (op.Team, error){op.CPU: cpu.OpenTeam, op.CUDA: cuda.OpenTeam}[e.Kind](e)
+		if fault := faults[os.Getenv(faultVariable)]; fault != nil && e.Seats[0].Rank == faultyRank {
+			team = &faultyTeam{team, e.Seats[0], fault}
+		}
+		return team, err
+	})
+	panic(cluster.Serve(handlers))
+}
+
+// cpuSites are this machine under so many names. Their ranks meet on loopback.
+func cpuSites(t *testing.T, nodes int) (sites []suite.Site) {
+	info, cpus, err := cpu.Glance()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range nodes {
+		pool := new(cluster.Pool)
+		t.Cleanup(pool.Close)
+		t.Cleanup(func() {
+			if t.Failed() {
+				pool.LogTo(os.Stderr)
+			}
+		})
+		agent := pool.Agents()[0]
+		agent.Host, agent.Address = fmt.Sprint("node", i), "127.0.0.1"
+		sites = append(sites, suite.Site{Agent: agent, Machine: "this", CPU: info, CPUs: cpus, SharedMemory: mesh.CanShare})
+	}
+	return sites
+}
+
+func gpuSites(t *testing.T) []suite.Site {
+	sites := cpuSites(t, 1)
+	var noGPU, noNCCL error
+	sites[0].GPUs, noGPU = cuda.Glance()
+	sites[0].NCCL, noNCCL = cuda.NCCLVersion()
+	cudatest.SkipWithout(t, cmp.Or(noGPU, noNCCL))
+	return sites
+}
+
+// brief takes the fewest samples that the harness allows.
+func brief(ranks int, operations ...op.Operation) Request {
+	r := NewRequest(operations...)
+	r.Ranks, r.Pace = ranks, measure.Pace{Calls: 1}
+	return r
+}
+
+func run(t *testing.T, r Request, sites []suite.Site) (records []result.Record) {
+	t.Helper()
+	plan, err := NewPlan(r, sites)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for batch := plan.Next(nil); batch != nil; batch = plan.Next(nil) {
+		records = append(records, stage.RunCase(t.Context(), batch[0], nil, cmp.Or(timeouts[os.Getenv(faultVariable)], 2*time.Minute))...)
+	}
+	for _, s := range sites {
+		s.ReleaseAll()
+	}
+	return records
+}
+
+func allRight(t *testing.T, records []result.Record, want int) {
+	t.Helper()
+	for _, r := range records {
+		if r.Status != result.OK {
+			t.Errorf("%s %v: %s: %s", r.Case, r.Params, r.Status, r.Reason)
+		}
+	}
+	if len(records) != want {
+		t.Errorf("%d records, want %d", len(records), want)
+	}
+}
