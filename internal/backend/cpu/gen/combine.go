@@ -74,6 +74,7 @@ func combine(name string, v vector, e element, instruction lanewise) {
 		load, put, step = e.widen, e.narrow, v.bytes/2
 	}
 	consume(length("dst"), combineGrain, func() {
+		PREFETCHT0(at(a, 2048)) // a is often in another core's cache
 		for offset := 0; offset < combineGrain; offset += step {
 			x, y := v.fresh(), v.fresh()
 			load(at(a, offset), x)

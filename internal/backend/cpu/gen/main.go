@@ -33,6 +33,7 @@ func main() {
 
 	pause()
 	publish()
+	moveString()
 	fence()
 	flush()
 	flushFeature()

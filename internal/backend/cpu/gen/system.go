@@ -2,6 +2,7 @@ package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
 )
@@ -17,6 +18,15 @@ func publish() {
 	begin("Publish", "func(word *uint64, value uint64)")
 	Doc("Publish stores a word after all earlier stores. Unlike sync/atomic, it does not wait for the cache line.")
 	MOVQ(number("value"), at(number("word"), 0))
+	RET()
+}
+
+func moveString() {
+	begin("moveString", "func(dst, src []byte)")
+	Load(Param("dst").Base(), RDI)
+	Load(Param("src").Base(), RSI)
+	Load(Param("src").Len(), RCX)
+	Instruction(&ir.Instruction{Opcode: "REP; MOVSB", Inputs: []Op{RDI, RSI, RCX}, Outputs: []Op{RDI, RSI, RCX}})
 	RET()
 }
 

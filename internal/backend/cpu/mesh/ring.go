@@ -93,7 +93,8 @@ func (p *ringPair) push(data []byte) (int, error) {
 			return 0, nil
 		}
 	}
-	length := copy(r.body(min(len(data), r.slotBytes)), data)
+	length := min(len(data), r.slotBytes)
+	simd.Hand(r.body(length), data[:length])
 	simd.Publish(&r.headers[r.messages%slots].stamp, (r.messages+1)<<16|uint64(length))
 	r.messages++
 	p.room--

@@ -17,6 +17,18 @@ func Available() []*ISA {
 	return []*ISA{&avx512, &avx2, &plain}
 }
 
+// Hand copies src to memory that another core has read. A string move overwrites whole lines without fetching them
+// first, as vector stores must: between two dies of an EPYC, that halves the time.
+func Hand(dst, src []byte) {
+	if len(src) < 1024 || !fastStrings {
+		copy(dst, src)
+	} else {
+		moveString(dst[:len(src)], src)
+	}
+}
+
+var fastStrings = cpuid.CPU.Supports(cpuid.ERMS)
+
 // CanFlush says whether Flush works on this CPU.
 func CanFlush() bool { return hasCLFLUSHOPT() }
 

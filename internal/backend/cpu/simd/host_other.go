@@ -22,5 +22,8 @@ func Pause() {}
 // Publish stores a word after all earlier loads and stores.
 func Publish(word *uint64, value uint64) { atomic.StoreUint64(word, value) }
 
+// Hand copies src to memory that another core has read.
+func Hand(dst, src []byte) { copy(dst, src) }
+
 // Fence has nothing to order, as plain Go never bypasses the caches.
 func Fence() {}

@@ -10,6 +10,9 @@ func Pause()
 //go:noescape
 func Publish(word *uint64, value uint64)
 
+//go:noescape
+func moveString(dst []byte, src []byte)
+
 // Fence orders stores that bypassed the caches before all later ones.
 func Fence()
 

@@ -14,6 +14,14 @@ TEXT ·Publish(SB), NOSPLIT, $0-16
 	MOVQ AX, (CX)
 	RET
 
+// func moveString(dst []byte, src []byte)
+TEXT ·moveString(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), CX
+	REP; MOVSB
+	RET
+
 // func Fence()
 // Requires: MMX+
 TEXT ·Fence(SB), NOSPLIT, $0
@@ -3920,7 +3928,7 @@ done2:
 	RET
 
 // func combineSumF32Bits512(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·combineSumF32Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -3930,15 +3938,16 @@ TEXT ·combineSumF32Bits512(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -3946,7 +3955,7 @@ done2:
 	RET
 
 // func combineProdF32Bits512(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·combineProdF32Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -3956,15 +3965,16 @@ TEXT ·combineProdF32Bits512(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -3972,7 +3982,7 @@ done2:
 	RET
 
 // func combineMaxF32Bits512(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·combineMaxF32Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -3982,15 +3992,16 @@ TEXT ·combineMaxF32Bits512(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMAXPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMAXPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -3998,7 +4009,7 @@ done2:
 	RET
 
 // func combineMinF32Bits512(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·combineMinF32Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4008,15 +4019,16 @@ TEXT ·combineMinF32Bits512(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMINPS  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMINPS     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4024,7 +4036,7 @@ done2:
 	RET
 
 // func combineSumF64Bits512(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·combineSumF64Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4034,15 +4046,16 @@ TEXT ·combineSumF64Bits512(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VADDPD  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4050,7 +4063,7 @@ done2:
 	RET
 
 // func combineProdF64Bits512(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·combineProdF64Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4060,15 +4073,16 @@ TEXT ·combineProdF64Bits512(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMULPD  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4076,7 +4090,7 @@ done2:
 	RET
 
 // func combineMaxF64Bits512(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·combineMaxF64Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4086,15 +4100,16 @@ TEXT ·combineMaxF64Bits512(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMAXPD  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMAXPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4102,7 +4117,7 @@ done2:
 	RET
 
 // func combineMinF64Bits512(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·combineMinF64Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4112,15 +4127,16 @@ TEXT ·combineMinF64Bits512(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Z0
-	VMOVUPS (DX), Z1
-	VMINPD  Z1, Z0, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMINPD     Z1, Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4128,7 +4144,7 @@ done2:
 	RET
 
 // func combineSumF16Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·combineSumF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4138,27 +4154,28 @@ TEXT ·combineSumF16Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VCVTPH2PS (CX), Y0
-	VCVTPH2PS (DX), Y1
-	VADDPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, (AX)
-	VCVTPH2PS 16(CX), Y0
-	VCVTPH2PS 16(DX), Y1
-	VADDPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 16(AX)
-	VCVTPH2PS 32(CX), Y0
-	VCVTPH2PS 32(DX), Y1
-	VADDPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 32(AX)
-	VCVTPH2PS 48(CX), Y0
-	VCVTPH2PS 48(DX), Y1
-	VADDPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VCVTPH2PS  (CX), Y0
+	VCVTPH2PS  (DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VCVTPH2PS  16(DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VCVTPH2PS  32(CX), Y0
+	VCVTPH2PS  32(DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VCVTPH2PS  48(CX), Y0
+	VCVTPH2PS  48(DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4166,7 +4183,7 @@ done2:
 	RET
 
 // func combineProdF16Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·combineProdF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4176,27 +4193,28 @@ TEXT ·combineProdF16Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VCVTPH2PS (CX), Y0
-	VCVTPH2PS (DX), Y1
-	VMULPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, (AX)
-	VCVTPH2PS 16(CX), Y0
-	VCVTPH2PS 16(DX), Y1
-	VMULPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 16(AX)
-	VCVTPH2PS 32(CX), Y0
-	VCVTPH2PS 32(DX), Y1
-	VMULPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 32(AX)
-	VCVTPH2PS 48(CX), Y0
-	VCVTPH2PS 48(DX), Y1
-	VMULPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VCVTPH2PS  (CX), Y0
+	VCVTPH2PS  (DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VCVTPH2PS  16(DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VCVTPH2PS  32(CX), Y0
+	VCVTPH2PS  32(DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VCVTPH2PS  48(CX), Y0
+	VCVTPH2PS  48(DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4204,7 +4222,7 @@ done2:
 	RET
 
 // func combineMaxF16Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·combineMaxF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4214,27 +4232,28 @@ TEXT ·combineMaxF16Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VCVTPH2PS (CX), Y0
-	VCVTPH2PS (DX), Y1
-	VMAXPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, (AX)
-	VCVTPH2PS 16(CX), Y0
-	VCVTPH2PS 16(DX), Y1
-	VMAXPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 16(AX)
-	VCVTPH2PS 32(CX), Y0
-	VCVTPH2PS 32(DX), Y1
-	VMAXPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 32(AX)
-	VCVTPH2PS 48(CX), Y0
-	VCVTPH2PS 48(DX), Y1
-	VMAXPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VCVTPH2PS  (CX), Y0
+	VCVTPH2PS  (DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VCVTPH2PS  16(DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VCVTPH2PS  32(CX), Y0
+	VCVTPH2PS  32(DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VCVTPH2PS  48(CX), Y0
+	VCVTPH2PS  48(DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4242,7 +4261,7 @@ done2:
 	RET
 
 // func combineMinF16Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, F16C
+// Requires: AVX, F16C, MMX+
 TEXT ·combineMinF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4252,27 +4271,28 @@ TEXT ·combineMinF16Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VCVTPH2PS (CX), Y0
-	VCVTPH2PS (DX), Y1
-	VMINPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, (AX)
-	VCVTPH2PS 16(CX), Y0
-	VCVTPH2PS 16(DX), Y1
-	VMINPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 16(AX)
-	VCVTPH2PS 32(CX), Y0
-	VCVTPH2PS 32(DX), Y1
-	VMINPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 32(AX)
-	VCVTPH2PS 48(CX), Y0
-	VCVTPH2PS 48(DX), Y1
-	VMINPS    Y1, Y0, Y0
-	VCVTPS2PH $0x00, Y0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VCVTPH2PS  (CX), Y0
+	VCVTPH2PS  (DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VCVTPH2PS  16(DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VCVTPH2PS  32(CX), Y0
+	VCVTPH2PS  32(DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VCVTPH2PS  48(CX), Y0
+	VCVTPH2PS  48(DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4280,7 +4300,7 @@ done2:
 	RET
 
 // func combineSumBF16Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineSumBF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4290,71 +4310,72 @@ TEXT ·combineSumBF16Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VPMOVZXWD (CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD (DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VADDPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, (AX)
-	VPMOVZXWD 16(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 16(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VADDPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 16(AX)
-	VPMOVZXWD 32(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 32(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VADDPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 32(AX)
-	VPMOVZXWD 48(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 48(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VADDPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  (DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 16(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  32(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 32(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  48(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4362,7 +4383,7 @@ done2:
 	RET
 
 // func combineProdBF16Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineProdBF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4372,71 +4393,72 @@ TEXT ·combineProdBF16Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VPMOVZXWD (CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD (DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMULPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, (AX)
-	VPMOVZXWD 16(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 16(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMULPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 16(AX)
-	VPMOVZXWD 32(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 32(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMULPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 32(AX)
-	VPMOVZXWD 48(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 48(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMULPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  (DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 16(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  32(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 32(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  48(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4444,7 +4466,7 @@ done2:
 	RET
 
 // func combineMaxBF16Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMaxBF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4454,71 +4476,72 @@ TEXT ·combineMaxBF16Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VPMOVZXWD (CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD (DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMAXPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, (AX)
-	VPMOVZXWD 16(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 16(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMAXPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 16(AX)
-	VPMOVZXWD 32(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 32(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMAXPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 32(AX)
-	VPMOVZXWD 48(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 48(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMAXPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  (DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 16(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  32(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 32(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  48(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4526,7 +4549,7 @@ done2:
 	RET
 
 // func combineMinBF16Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMinBF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4536,71 +4559,72 @@ TEXT ·combineMinBF16Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VPMOVZXWD (CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD (DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMINPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, (AX)
-	VPMOVZXWD 16(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 16(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMINPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 16(AX)
-	VPMOVZXWD 32(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 32(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMINPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 32(AX)
-	VPMOVZXWD 48(CX), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VPMOVZXWD 48(DX), Y1
-	VPSLLD    $0x10, Y1, Y1
-	VMINPS    Y1, Y0, Y0
-	VPCMPEQD  Y2, Y2, Y2
-	VPSLLD    $0x0f, Y0, Y1
-	VPSRLD    $0x1f, Y1, Y1
-	VPSRLD    $0x11, Y2, Y2
-	VPADDD    Y1, Y0, Y0
-	VPADDD    Y2, Y0, Y0
-	VPSRLD    $0x10, Y0, Y0
-	VPACKUSDW Y0, Y0, Y0
-	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X0, 48(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  (DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 16(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  32(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 32(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  48(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVUPS    X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4608,7 +4632,7 @@ done2:
 	RET
 
 // func combineSumI8Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineSumI8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4618,19 +4642,20 @@ TEXT ·combineSumI8Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPADDB  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPADDB  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDB     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDB     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4638,7 +4663,7 @@ done2:
 	RET
 
 // func combineProdI8Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineProdI8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4648,33 +4673,34 @@ TEXT ·combineProdI8Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMULLW Y1, Y0, Y2
-	VPSLLW  $0x08, Y2, Y2
-	VPSRLW  $0x08, Y2, Y2
-	VPSRLW  $0x08, Y1, Y1
-	VPSRLW  $0x08, Y0, Y0
-	VPMULLW Y0, Y1, Y1
-	VPSLLW  $0x08, Y1, Y1
-	VPOR    Y2, Y1, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMULLW Y1, Y0, Y2
-	VPSLLW  $0x08, Y2, Y2
-	VPSRLW  $0x08, Y2, Y2
-	VPSRLW  $0x08, Y1, Y1
-	VPSRLW  $0x08, Y0, Y0
-	VPMULLW Y0, Y1, Y1
-	VPSLLW  $0x08, Y1, Y1
-	VPOR    Y2, Y1, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMULLW    Y1, Y0, Y2
+	VPSLLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y1, Y1
+	VPSRLW     $0x08, Y0, Y0
+	VPMULLW    Y0, Y1, Y1
+	VPSLLW     $0x08, Y1, Y1
+	VPOR       Y2, Y1, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMULLW    Y1, Y0, Y2
+	VPSLLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y1, Y1
+	VPSRLW     $0x08, Y0, Y0
+	VPMULLW    Y0, Y1, Y1
+	VPSLLW     $0x08, Y1, Y1
+	VPOR       Y2, Y1, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4682,7 +4708,7 @@ done2:
 	RET
 
 // func combineMaxI8Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMaxI8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4692,19 +4718,20 @@ TEXT ·combineMaxI8Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMAXSB Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMAXSB Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMAXSB    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMAXSB    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4712,7 +4739,7 @@ done2:
 	RET
 
 // func combineMinI8Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMinI8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4722,19 +4749,20 @@ TEXT ·combineMinI8Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMINSB Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMINSB Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMINSB    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMINSB    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4742,7 +4770,7 @@ done2:
 	RET
 
 // func combineSumU8Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineSumU8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4752,19 +4780,20 @@ TEXT ·combineSumU8Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPADDB  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPADDB  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDB     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDB     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4772,7 +4801,7 @@ done2:
 	RET
 
 // func combineProdU8Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineProdU8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4782,33 +4811,34 @@ TEXT ·combineProdU8Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMULLW Y1, Y0, Y2
-	VPSLLW  $0x08, Y2, Y2
-	VPSRLW  $0x08, Y2, Y2
-	VPSRLW  $0x08, Y1, Y1
-	VPSRLW  $0x08, Y0, Y0
-	VPMULLW Y0, Y1, Y1
-	VPSLLW  $0x08, Y1, Y1
-	VPOR    Y2, Y1, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMULLW Y1, Y0, Y2
-	VPSLLW  $0x08, Y2, Y2
-	VPSRLW  $0x08, Y2, Y2
-	VPSRLW  $0x08, Y1, Y1
-	VPSRLW  $0x08, Y0, Y0
-	VPMULLW Y0, Y1, Y1
-	VPSLLW  $0x08, Y1, Y1
-	VPOR    Y2, Y1, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMULLW    Y1, Y0, Y2
+	VPSLLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y1, Y1
+	VPSRLW     $0x08, Y0, Y0
+	VPMULLW    Y0, Y1, Y1
+	VPSLLW     $0x08, Y1, Y1
+	VPOR       Y2, Y1, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMULLW    Y1, Y0, Y2
+	VPSLLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y1, Y1
+	VPSRLW     $0x08, Y0, Y0
+	VPMULLW    Y0, Y1, Y1
+	VPSLLW     $0x08, Y1, Y1
+	VPOR       Y2, Y1, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4816,7 +4846,7 @@ done2:
 	RET
 
 // func combineMaxU8Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMaxU8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4826,19 +4856,20 @@ TEXT ·combineMaxU8Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMAXUB Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMAXUB Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMAXUB    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMAXUB    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4846,7 +4877,7 @@ done2:
 	RET
 
 // func combineMinU8Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMinU8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4856,19 +4887,20 @@ TEXT ·combineMinU8Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMINUB Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMINUB Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMINUB    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMINUB    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4876,7 +4908,7 @@ done2:
 	RET
 
 // func combineSumI32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineSumI32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4886,19 +4918,20 @@ TEXT ·combineSumI32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPADDD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPADDD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4906,7 +4939,7 @@ done2:
 	RET
 
 // func combineProdI32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineProdI32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4916,19 +4949,20 @@ TEXT ·combineProdI32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMULLD Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMULLD Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMULLD    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMULLD    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4936,7 +4970,7 @@ done2:
 	RET
 
 // func combineMaxI32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMaxI32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4946,19 +4980,20 @@ TEXT ·combineMaxI32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMAXSD Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMAXSD Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4966,7 +5001,7 @@ done2:
 	RET
 
 // func combineMinI32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMinI32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -4976,19 +5011,20 @@ TEXT ·combineMinI32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMINSD Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMINSD Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMINSD    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMINSD    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -4996,7 +5032,7 @@ done2:
 	RET
 
 // func combineSumU32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineSumU32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5006,19 +5042,20 @@ TEXT ·combineSumU32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPADDD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPADDD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5026,7 +5063,7 @@ done2:
 	RET
 
 // func combineProdU32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineProdU32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5036,19 +5073,20 @@ TEXT ·combineProdU32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMULLD Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMULLD Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMULLD    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMULLD    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5056,7 +5094,7 @@ done2:
 	RET
 
 // func combineMaxU32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMaxU32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5066,19 +5104,20 @@ TEXT ·combineMaxU32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMAXUD Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMAXUD Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMAXUD    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMAXUD    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5086,7 +5125,7 @@ done2:
 	RET
 
 // func combineMinU32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMinU32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5096,19 +5135,20 @@ TEXT ·combineMinU32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPMINUD Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPMINUD Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMINUD    Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMINUD    Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5116,7 +5156,7 @@ done2:
 	RET
 
 // func combineSumI64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineSumI64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5126,19 +5166,20 @@ TEXT ·combineSumI64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPADDQ  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPADDQ  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5146,7 +5187,7 @@ done2:
 	RET
 
 // func combineProdI64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineProdI64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5156,33 +5197,34 @@ TEXT ·combineProdI64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS  (CX), Y0
-	VMOVUPS  (DX), Y1
-	VPSRLQ   $0x20, Y1, Y2
-	VPMULUDQ Y0, Y2, Y2
-	VPSRLQ   $0x20, Y0, Y3
-	VPMULUDQ Y1, Y3, Y3
-	VPADDQ   Y3, Y2, Y2
-	VPSLLQ   $0x20, Y2, Y2
-	VPMULUDQ Y1, Y0, Y0
-	VPADDQ   Y2, Y0, Y0
-	VMOVUPS  Y0, (AX)
-	VMOVUPS  32(CX), Y0
-	VMOVUPS  32(DX), Y1
-	VPSRLQ   $0x20, Y1, Y2
-	VPMULUDQ Y0, Y2, Y2
-	VPSRLQ   $0x20, Y0, Y3
-	VPMULUDQ Y1, Y3, Y3
-	VPADDQ   Y3, Y2, Y2
-	VPSLLQ   $0x20, Y2, Y2
-	VPMULUDQ Y1, Y0, Y0
-	VPADDQ   Y2, Y0, Y0
-	VMOVUPS  Y0, 32(AX)
-	ADDQ     $0x00000040, AX
-	ADDQ     $0x00000040, CX
-	ADDQ     $0x00000040, DX
-	SUBQ     $0x00000040, BX
-	JGE      loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPSRLQ     $0x20, Y1, Y2
+	VPMULUDQ   Y0, Y2, Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y1, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VPSLLQ     $0x20, Y2, Y2
+	VPMULUDQ   Y1, Y0, Y0
+	VPADDQ     Y2, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPSRLQ     $0x20, Y1, Y2
+	VPMULUDQ   Y0, Y2, Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y1, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VPSLLQ     $0x20, Y2, Y2
+	VPMULUDQ   Y1, Y0, Y0
+	VPADDQ     Y2, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5190,7 +5232,7 @@ done2:
 	RET
 
 // func combineMaxI64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMaxI64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5200,21 +5242,22 @@ TEXT ·combineMaxI64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS   (CX), Y0
-	VMOVUPS   (DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   32(CX), Y0
-	VMOVUPS   32(DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, 32(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5222,7 +5265,7 @@ done2:
 	RET
 
 // func combineMinI64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMinI64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5232,21 +5275,22 @@ TEXT ·combineMinI64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS   (CX), Y0
-	VMOVUPS   (DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VBLENDVPD Y2, Y1, Y0, Y0
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   32(CX), Y0
-	VMOVUPS   32(DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VBLENDVPD Y2, Y1, Y0, Y0
-	VMOVUPS   Y0, 32(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5254,7 +5298,7 @@ done2:
 	RET
 
 // func combineSumU64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineSumU64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5264,19 +5308,20 @@ TEXT ·combineSumU64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VPADDQ  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VPADDQ  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5284,7 +5329,7 @@ done2:
 	RET
 
 // func combineProdU64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineProdU64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5294,33 +5339,34 @@ TEXT ·combineProdU64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS  (CX), Y0
-	VMOVUPS  (DX), Y1
-	VPSRLQ   $0x20, Y1, Y2
-	VPMULUDQ Y0, Y2, Y2
-	VPSRLQ   $0x20, Y0, Y3
-	VPMULUDQ Y1, Y3, Y3
-	VPADDQ   Y3, Y2, Y2
-	VPSLLQ   $0x20, Y2, Y2
-	VPMULUDQ Y1, Y0, Y0
-	VPADDQ   Y2, Y0, Y0
-	VMOVUPS  Y0, (AX)
-	VMOVUPS  32(CX), Y0
-	VMOVUPS  32(DX), Y1
-	VPSRLQ   $0x20, Y1, Y2
-	VPMULUDQ Y0, Y2, Y2
-	VPSRLQ   $0x20, Y0, Y3
-	VPMULUDQ Y1, Y3, Y3
-	VPADDQ   Y3, Y2, Y2
-	VPSLLQ   $0x20, Y2, Y2
-	VPMULUDQ Y1, Y0, Y0
-	VPADDQ   Y2, Y0, Y0
-	VMOVUPS  Y0, 32(AX)
-	ADDQ     $0x00000040, AX
-	ADDQ     $0x00000040, CX
-	ADDQ     $0x00000040, DX
-	SUBQ     $0x00000040, BX
-	JGE      loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPSRLQ     $0x20, Y1, Y2
+	VPMULUDQ   Y0, Y2, Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y1, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VPSLLQ     $0x20, Y2, Y2
+	VPMULUDQ   Y1, Y0, Y0
+	VPADDQ     Y2, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPSRLQ     $0x20, Y1, Y2
+	VPMULUDQ   Y0, Y2, Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y1, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VPSLLQ     $0x20, Y2, Y2
+	VPMULUDQ   Y1, Y0, Y0
+	VPADDQ     Y2, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5328,7 +5374,7 @@ done2:
 	RET
 
 // func combineMaxU64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMaxU64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5338,25 +5384,26 @@ TEXT ·combineMaxU64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS   (CX), Y0
-	VMOVUPS   (DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VPXOR     Y1, Y2, Y2
-	VPXOR     Y0, Y2, Y2
-	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   32(CX), Y0
-	VMOVUPS   32(DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VPXOR     Y1, Y2, Y2
-	VPXOR     Y0, Y2, Y2
-	VBLENDVPD Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, 32(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y0, Y2, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y0, Y2, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -5364,7 +5411,7 @@ done2:
 	RET
 
 // func combineMinU64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·combineMinU64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -5374,25 +5421,26 @@ TEXT ·combineMinU64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS   (CX), Y0
-	VMOVUPS   (DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VPXOR     Y1, Y2, Y2
-	VPXOR     Y0, Y2, Y2
-	VBLENDVPD Y2, Y1, Y0, Y0
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   32(CX), Y0
-	VMOVUPS   32(DX), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VPXOR     Y1, Y2, Y2
-	VPXOR     Y0, Y2, Y2
-	VBLENDVPD Y2, Y1, Y0, Y0
-	VMOVUPS   Y0, 32(AX)
-	ADDQ      $0x00000040, AX
-	ADDQ      $0x00000040, CX
-	ADDQ      $0x00000040, DX
-	SUBQ      $0x00000040, BX
-	JGE       loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y0, Y2, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y0, Y2, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -8641,7 +8689,7 @@ done2:
 	RET
 
 // func combineSumF32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·combineSumF32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -8651,19 +8699,20 @@ TEXT ·combineSumF32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -8671,7 +8720,7 @@ done2:
 	RET
 
 // func combineProdF32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·combineProdF32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -8681,19 +8730,20 @@ TEXT ·combineProdF32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -8701,7 +8751,7 @@ done2:
 	RET
 
 // func combineMaxF32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·combineMaxF32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -8711,19 +8761,20 @@ TEXT ·combineMaxF32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VMAXPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VMAXPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -8731,7 +8782,7 @@ done2:
 	RET
 
 // func combineMinF32Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·combineMinF32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -8741,19 +8792,20 @@ TEXT ·combineMinF32Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VMINPS  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VMINPS  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -8761,7 +8813,7 @@ done2:
 	RET
 
 // func combineSumF64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·combineSumF64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -8771,19 +8823,20 @@ TEXT ·combineSumF64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -8791,7 +8844,7 @@ done2:
 	RET
 
 // func combineProdF64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·combineProdF64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -8801,19 +8854,20 @@ TEXT ·combineProdF64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -8821,7 +8875,7 @@ done2:
 	RET
 
 // func combineMaxF64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·combineMaxF64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -8831,19 +8885,20 @@ TEXT ·combineMaxF64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VMAXPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VMAXPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX
@@ -8851,7 +8906,7 @@ done2:
 	RET
 
 // func combineMinF64Bits256(dst []byte, a []byte, b []byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·combineMinF64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
@@ -8861,19 +8916,20 @@ TEXT ·combineMinF64Bits256(SB), NOSPLIT, $0-72
 	JL   done2
 
 loop1:
-	VMOVUPS (CX), Y0
-	VMOVUPS (DX), Y1
-	VMINPD  Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS 32(DX), Y1
-	VMINPD  Y1, Y0, Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, CX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000040, BX
-	JGE     loop1
+	PREFETCHT0 2048(CX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMINPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMINPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
 
 done2:
 	ADDQ $0x00000040, BX

@@ -1,0 +1,60 @@
+package mesh
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"ridgeline/internal/op"
+)
+
+func TestAStrangerGetsNothingAndTheRanksStillMeet(t *testing.T) {
+	for _, shared := range []bool{false, CanShare} {
+		listen := func(rank int, secret string) *Mesh {
+			m, err := Listen(op.Enrolment{Seats: []op.Seat{{Rank: rank}}, Ranks: 2, Secret: []byte(secret), Shared: shared, Listen: "127.0.0.1"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(m.Close)
+			return m
+		}
+		first, second, stranger := listen(0, "ours"), listen(1, "ours"), listen(1, "theirs")
+		peers := []op.Peer{{Card: first.Card()}, {}}
+		// In place, and more than any buffer on the way can hold.
+		messages := [2][]byte{bytes.Repeat([]byte("0123456"), 3<<20), bytes.Repeat([]byte("abcdefg"), 3<<20)}
+		var both sync.WaitGroup
+		swap := func(rank int, m *Mesh) {
+			both.Go(func() {
+				if err := m.Connect(peers); err != nil {
+					t.Error(err)
+					return
+				}
+				held := bytes.Clone(messages[rank])
+				if m.Exchange(1-rank, held, 1-rank, held, nil, nil); m.Err != nil || !bytes.Equal(held, messages[1-rank]) {
+					t.Errorf("rank %d got other bytes: %v", rank, m.Err)
+				}
+			})
+		}
+		swap(0, first)
+
+		_, address, _ := strings.Cut(peers[0].Card, " ")
+		silent, err := net.Dial("tcp", address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := stranger.Connect(peers); err == nil {
+			t.Error("a rank with another secret was let in")
+		}
+		swap(1, second)
+		both.Wait()
+		silent.SetDeadline(time.Now().Add(time.Minute))
+		if got, _ := io.ReadAll(silent); len(got) > 0 {
+			t.Errorf("a silent stranger was sent %q", got)
+		}
+		silent.Close()
+	}
+}
