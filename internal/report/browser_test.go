@@ -120,7 +120,7 @@ func TestPageInChromium(t *testing.T) {
 			must(t, err)
 			must(t, os.WriteFile(filepath.Join(*screenshots, view.name+".png"), picture, 0o644))
 		}
-		for _, want := range []string{"Failed", hostile + " cpu", "at the dram roof", "lower-bound", "unverified", "no NVIDIA driver", "gbit_s=771.2", "modelled: imbalance 1.02", "--out 'my runs'"} {
+		for _, want := range []string{"Failed", hostile + " cpu", "at the dram roof", "lower-bound", "unverified", "no NVIDIA driver", "gbit_s=771.2", "20.0 µs latency and 100 GB/s", "modelled: imbalance 1.02", "--out 'my runs'"} {
 			if !strings.Contains(seen.Text, want) {
 				t.Errorf("%s: the page does not say %q", view.name, want)
 			}

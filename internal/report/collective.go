@@ -181,7 +181,7 @@ func (s callSweep) headline() (figure string, notes []string) {
 		notes = append(notes, oneRankNote)
 	}
 	if fit, ok := s.fit(); ok {
-		notes = append(notes, fmt.Sprintf("fit: %s latency and %s algbw, within %s at every size",
+		notes = append(notes, fmt.Sprintf("fit: %s latency and %s algbw, worst miss %s",
 			human.Microseconds(fit.Latency*1e6), human.SI(fit.Bandwidth, "B/s"), human.Percent(fit.WorstError)))
 	}
 	if tolerance := s[0].Details[result.DetailTolerance]; tolerance != "" {
@@ -217,7 +217,7 @@ func (j job) library() string {
 	if r.Details[result.DetailLibrary] == "" {
 		return ""
 	}
-	return r.Variant + " from " + r.Details[result.DetailLibrary] + around(", network ", r.Details[result.DetailNetwork], "")
+	return r.Variant + " from " + r.Details[result.DetailLibrary] + around(", network between nodes: ", r.Details[result.DetailNetwork], "")
 }
 
 // agreement is the closing line.

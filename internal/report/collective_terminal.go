@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
@@ -19,7 +20,7 @@ func callLine(lead string, cells ...string) string {
 	for _, text := range cells {
 		values = append(values, text)
 	}
-	return fmt.Sprintf(callRow, values...)
+	return strings.TrimRight(fmt.Sprintf(callRow, values...), " ")
 }
 
 func (collective) tabulate(t *Table, records []result.Record) (taken int) {

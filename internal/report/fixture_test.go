@@ -171,6 +171,7 @@ func troubledInput(text string) Input {
 	lost.Status, lost.Reason = result.Error, "the worker was killed: "+text
 
 	run := runOf("runs/b", text, cpu, gpu)
+	run.Records = append(run.Records, collectives(text)...)
 	run.Warnings = []string{"records.jsonl ends in the middle of a line"}
 	run.Records = append(run.Records,
 		result.Record{Suite: result.Roofline, Case: wholeDevice, At: result.Place{Host: "n02", Device: "cuda"}, Status: result.Skipped, Reason: "no NVIDIA driver is installed"},
@@ -183,4 +184,26 @@ func troubledInput(text string) Input {
 		{Level: result.Fail, Kind: "wrong", At: []result.Place{cpu.at}, Summary: "tuned stencil gave a wrong result",
 			Evidence: []string{"element 7: got 1.5, want 1.25", text}, Remedy: "Run it again; if it repeats, test the memory.", Reproduce: "ridgeline roofline --kernel stencil"},
 	}}
+}
+
+// collectives is a sweep of 20 µs and 100 GB/s over two ranks, with one wrong size, that ends with its ranks.
+func collectives(host string) (records []result.Record) {
+	at := result.Place{Host: host, Device: "cuda:0"}
+	for bytes := 8.0; bytes <= 1<<30; bytes *= 8 {
+		for _, inPlace := range []bool{false, true} {
+			us := 20 + bytes/1e5
+			r := result.Record{
+				Suite: result.Collective, Case: "all_reduce", Impl: "nccl", At: at, Status: result.OK, Variant: "NCCL 2.28.3", Labels: []string{result.LabelTCP},
+				Params:  result.Params{"ranks": 2, "nodes": 2, "bytes": bytes, "count": bytes / 4, "dtype": "f32", "op": "sum", "in_place": inPlace},
+				Metrics: metrics{result.TimeUS: us, result.AlgBW: bytes / us / 1e3, result.BusBW: bytes / us / 1e3, result.BusFactor: 1},
+				Details: map[string]string{result.DetailLibrary: "/lib/" + host, result.DetailNetwork: "Socket", result.DetailTolerance: "exact"},
+			}
+			if inPlace && bytes == 512 {
+				r.Status, r.Reason, r.Ranks = result.Wrong, "in rank 1 on "+host, []result.Rank{{Rank: 1, At: at, WrongElements: 3}}
+			}
+			records = append(records, r)
+		}
+	}
+	records[len(records)-1].Ranks = []result.Rank{{Rank: 0, At: at, Model: host, TimeUS: 1e4}, {Rank: 1, At: at, TimeUS: 1e4}}
+	return records
 }

@@ -93,3 +93,18 @@ func TestWriteErrorsAreReturned(t *testing.T) {
 		}
 	}
 }
+
+func TestACollectiveHasNCCLTestsColumnsAndNoSpeedWhereItWasWrong(t *testing.T) {
+	var out strings.Builder
+	must(t, Text(&out, Style{}, Input{Runs: []result.Run{{Records: collectives("n01")}}}))
+	text := strings.Join(strings.Fields(out.String()), " ")
+	for _, want := range []string{
+		"512 128 float sum -1 20.01 0.03 0.03 0 n/a n/a n/a 3 wrong result: in rank 1 on n01",
+		"1073741824 268435456 float sum -1 10757.42 99.81 99.81 0 10757.42 99.81 99.81 0",
+		"fit: 20.0 µs latency and 100 GB/s algbw", "NCCL 2.28.3 from /lib/n01", "Some results were wrong.",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, &out)
+		}
+	}
+}

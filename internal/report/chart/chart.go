@@ -5,8 +5,10 @@ package chart
 import (
 	"bytes"
 	"fmt"
+	"html"
 	"image/png"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot/vg"
@@ -64,9 +66,18 @@ func SVG(panels ...Chart) []byte {
 	sheet(panels).draw(canvas)
 	var out bytes.Buffer
 	canvas.WriteTo(&out) // a bytes.Buffer cannot fail
-	return styleAttribute.ReplaceAllFunc(out.Bytes(), func(style []byte) []byte {
-		return bytes.Replace(style, []byte("Liberation Sans"), []byte(sameMetricFonts), 1)
-	})
+	return textElement.ReplaceAllFunc(out.Bytes(), holdWidth)
+}
+
+var textElement = regexp.MustCompile(`(style="[^"]*font-size:([\d.]+)px[^"]*")>([^<]*)</text>`)
+
+// holdWidth keeps a text to the room that it was given, even where the reader has only a wider font.
+func holdWidth(element []byte) []byte {
+	parts := textElement.FindStringSubmatch(string(element))
+	size, _ := strconv.ParseFloat(parts[2], 64) // gonum wrote it
+	width := pen{size: size, bold: strings.Contains(parts[1], "bold")}.width(html.UnescapeString(parts[3]))
+	return fmt.Appendf(nil, `%s textLength="%.1f" lengthAdjust="spacingAndGlyphs">%s</text>`,
+		strings.Replace(parts[1], "Liberation Sans", sameMetricFonts, 1), width, parts[3])
 }
 
 // Labels are placed by Liberation Sans's metrics, which these fonts share.
