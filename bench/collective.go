@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,6 +56,8 @@ func (s *score) compareCollectives(ctx context.Context, workers *cluster.Pool, t
 	if err != nil {
 		return err
 	}
+	workers.LogTo(io.Discard) // NCCL prints a hundred lines, and its errors have the one that matters
+	defer workers.LogTo(os.Stderr)
 	heading := fmt.Sprintf("\n%-24s %8s %-14s %7s\n", "", "cost", "95% interval", "at most")
 	for _, r := range collectiveRows {
 		if r.kind != target.Kind || !only.MatchString(r.name) || ctx.Err() != nil {

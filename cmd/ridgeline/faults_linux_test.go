@@ -37,16 +37,31 @@ func startVictim(t *testing.T) *victim {
 		v.written, _ = os.ReadFile(filepath.Join(v.directory, result.JournalFile))
 		return bytes.Count(v.written, []byte("\n")) >= 2
 	})
-	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
-	for _, path := range statuses {
-		if status, _ := os.ReadFile(path); bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", v.Process.Pid)) {
-			v.worker, _ = strconv.Atoi(filepath.Base(filepath.Dir(path)))
-		}
-	}
-	if v.worker == 0 {
+	workers := children(v.Process.Pid)
+	if len(workers) == 0 {
 		t.Fatal("the run has no worker")
 	}
+	v.worker = workers[0]
 	return v
+}
+
+func children(parent int) (pids []int) {
+	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
+	for _, path := range statuses {
+		if status, _ := os.ReadFile(path); bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", parent)) {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func awaitEnd(t *testing.T, pid int) {
+	t.Helper()
+	await(t, "a worker to end", func() bool {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		return err != nil || bytes.Contains(status, []byte("zombie"))
+	})
 }
 
 func await(t *testing.T, what string, happened func() bool) {
@@ -64,10 +79,7 @@ func (v *victim) aftermath(t *testing.T, wantCode int) outcome {
 	if code := exitCode(v.Wait()); code != wantCode {
 		t.Errorf("exit code %d, want %d; %s", code, wantCode, &v.stderr)
 	}
-	await(t, "the worker to end", func() bool {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", v.worker))
-		return err != nil || bytes.Contains(status, []byte("zombie"))
-	})
+	awaitEnd(t, v.worker)
 	if journal, _ := os.ReadFile(filepath.Join(v.directory, result.JournalFile)); !bytes.HasPrefix(journal, v.written) {
 		t.Error("records that had been written are gone")
 	}

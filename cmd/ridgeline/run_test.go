@@ -24,7 +24,7 @@ func TestAQuickRunFromStartToReport(t *testing.T) {
 	if len(runs) != 1 {
 		t.Fatalf("runs: %v", runs)
 	}
-	for _, name := range []string{"run.json", "findings.json", "report.html", "roofline.csv", "roofline_chart.png", "roofline_chart.svg", "logs"} {
+	for _, name := range []string{"run.json", "findings.json", "report.html", "roofline.csv", "collective.csv", "roofline_chart.png", "roofline_chart.svg", "logs"} {
 		if !exists(filepath.Join(runs[0], name)) {
 			t.Errorf("no %s", name)
 		}
@@ -36,6 +36,9 @@ func TestAQuickRunFromStartToReport(t *testing.T) {
 	}
 	if gpu := stored.find(t, "device", ""); gpu.Status != result.Skipped || !strings.Contains(gpu.Reason, "NVIDIA") {
 		t.Errorf("the missing GPU: %+v", gpu)
+	}
+	if r := stored.find(t, "all_reduce", "cpu"); !(r.Metrics["busbw_gbyte_s"] > 0) {
+		t.Errorf("%+v", r)
 	}
 	for _, kernel := range []string{"triad", "gemv", "gemm", "spmv", "fft"} {
 		for _, impl := range []string{"baseline", "tuned"} {

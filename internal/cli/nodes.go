@@ -129,6 +129,11 @@ func (in *invocation) excuse(flags *measuringFlags) (spokenFor bool) {
 	if err != nil || task.Size == 1 {
 		return false
 	}
+	// Parsing may have stopped short of the one flag that matters now.
+	lenient := pflag.NewFlagSet("", pflag.ContinueOnError)
+	lenient.ParseErrorsAllowlist.UnknownFlags, lenient.Usage = true, func() {}
+	lenient.StringVar(&flags.coordinator, "coordinator", "", "")
+	_ = lenient.Parse(in.args) // the command line is already known to be bad
 	meeting := flags.meeting(task, strings.Join(in.args, " "), excusePatience)
 	if task.Index > 0 {
 		return cluster.Attend(context.Background(), meeting) == nil

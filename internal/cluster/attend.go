@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// strangerPatience allows for another job's task 0 holding one of our ports while its own tasks arrive.
+const strangerPatience = 15 * time.Second
+
 // Attend, in any task but task 0, dials it and is its agent until the job ends. It fails only if task 0 was never reached.
 func Attend(ctx context.Context, m Meeting) error {
 	config, err := m.tls()
@@ -51,6 +54,7 @@ func (m Meeting) dial(ctx context.Context, config *tls.Config) (net.Conn, error)
 	}
 
 	why := errors.New("the launcher does not say where it is; give --coordinator HOST")
+	var refusedSince time.Time
 	pause, next := 10*time.Millisecond, time.After(0)
 	for {
 		select {
@@ -64,18 +68,22 @@ func (m Meeting) dial(ctx context.Context, config *tls.Config) (net.Conn, error)
 			pause = min(pause*3/2, 500*time.Millisecond)
 			next = time.After(pause)
 		case a := <-attempts:
-			if busy[a.address] = false; a.err == nil {
+			busy[a.address] = false
+			switch stranger := errors.Is(a.err, errStranger); {
+			case a.err == nil:
 				return a.conn, nil
-			} else if errors.Is(a.err, errStranger) {
-				why = fmt.Errorf("at %s, %w; share a home directory or set %s", a.address, errStranger, TokenVariable)
-			} else if !errors.Is(why, errStranger) && dialling.Err() == nil {
+			case stranger && refusedSince.IsZero():
+				refusedSince, why = time.Now(), fmt.Errorf("at %s, %w; share a home directory or set %s", a.address, errStranger, TokenVariable)
+			case stranger && time.Since(refusedSince) > strangerPatience:
+				cancel()
+			case refusedSince.IsZero() && dialling.Err() == nil:
 				why = a.err
 			}
 		case <-dialling.Done():
 			if ctx.Err() != nil {
 				return nil, context.Cause(ctx)
 			}
-			return nil, fmt.Errorf("rank %d on %s could not join rank 0 at start-up, within %v: %w", m.Index, hostname(), m.Patience, why)
+			return nil, fmt.Errorf("rank %d on %s could not join rank 0 at start-up: %w", m.Index, hostname(), why)
 		}
 	}
 }

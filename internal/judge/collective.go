@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"ridgeline/internal/result"
@@ -24,7 +25,7 @@ var socketsOnRDMA = rule{
 	objection: func(r result.Record) string {
 		nodes, _ := r.Params.Int("nodes")
 		withPorts, _ := strconv.Atoi(r.Details[result.DetailRDMAHosts]) // absent is none
-		if r.Details[result.DetailNetwork] != "Socket" || nodes < 2 || withPorts == 0 || sharesHardware(r) {
+		if r.Details[result.DetailNetwork] != "Socket" || nodes < 2 || withPorts == 0 || slices.Contains(r.Labels, result.LabelSharedGPU) {
 			return ""
 		}
 		return fmt.Sprintf("%d of %d nodes have an RDMA port that is up", withPorts, nodes)

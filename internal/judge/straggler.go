@@ -7,29 +7,32 @@ import (
 	"ridgeline/internal/result"
 )
 
-// slowPair is far enough under the usual rate that neither noise nor a hop between sockets reaches it.
-const slowPair = 1.0 / 3
-
-// sharesHardware says that a record's ranks take turns, so that their speed is the scheduler's doing.
-func sharesHardware(r result.Record) bool {
-	return slices.Contains(r.Labels, result.LabelSharedGPU) || slices.Contains(r.Labels, result.LabelOversubscribed)
-}
+// A pair is slow under this share of the usual rate, which neither noise nor a hop between sockets reaches.
+// Ranks that take turns on a core differ far more, so there only a starved link between nodes can be told.
+const slowPair, slowCrowdedPair = 1.0 / 3, 1.0 / 20
 
 // stragglers names the ranks that were slow with every partner. A rank that only waits is quick with another.
 func stragglers(run result.Run) (findings []result.Finding) {
 	var impls []string
-	ranks, example := map[string][]result.Rank{}, map[string]result.Record{}
+	ranks, example, crowded := map[string][]result.Rank{}, map[string]result.Record{}, map[string]bool{}
 	for _, r := range run.Records {
-		if r.Status == result.OK && len(r.Ranks) > 0 && !sharesHardware(r) {
+		if r.Status == result.OK && len(r.Ranks) > 0 && !slices.Contains(r.Labels, result.LabelSharedGPU) {
 			if ranks[r.Impl] == nil {
 				impls, example[r.Impl] = append(impls, r.Impl), r
 			}
 			ranks[r.Impl] = append(ranks[r.Impl], r.Ranks...)
+			crowded[r.Impl] = crowded[r.Impl] || slices.Contains(r.Labels, result.LabelOversubscribed)
 		}
 	}
 	for _, impl := range impls {
 		for _, betweenNodes := range []bool{false, true} {
-			for _, f := range newPairing(ranks[impl], betweenNodes).findings() {
+			share := slowPair
+			if crowded[impl] && !betweenNodes {
+				continue
+			} else if crowded[impl] {
+				share = slowCrowdedPair
+			}
+			for _, f := range newPairing(ranks[impl], betweenNodes).findings(share) {
 				f.Reproduce = reproduce(run, example[impl])
 				findings = append(findings, f)
 			}
@@ -68,14 +71,14 @@ func newPairing(ranks []result.Rank, betweenNodes bool) pairing {
 	return p
 }
 
-func (p pairing) findings() (findings []result.Finding) {
+func (p pairing) findings(slowShare float64) (findings []result.Finding) {
 	var hosts []string
 	suspects, isSuspect, probed := map[string][]result.Rank{}, map[int]bool{}, map[string]int{}
 	for _, r := range p.ranks {
 		if len(r.Probes) < 2 {
 			continue
 		}
-		if probed[r.At.Host]++; !slices.ContainsFunc(r.Probes, func(probe result.Probe) bool { return probe.GBytes > slowPair*p.usual }) {
+		if probed[r.At.Host]++; !slices.ContainsFunc(r.Probes, func(probe result.Probe) bool { return probe.GBytes > slowShare*p.usual }) {
 			if suspects[r.At.Host] == nil {
 				hosts = append(hosts, r.At.Host)
 			}

@@ -49,7 +49,7 @@ func (j *Journal) Close() error { return j.file.Close() }
 // ReadJournal reads one record from each line. A last line that was cut short costs a warning;
 // any other bad line is an error.
 func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
-	lines := bufio.NewScanner(textfile.Decode(r))
+	lines := bufio.NewScanner(fullReads{textfile.Decode(r)})
 	lines.Buffer(nil, MaxRecordBytes)
 	lines.Split(scanAnyLines)
 	var cut error

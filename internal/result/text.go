@@ -1,6 +1,19 @@
 package result
 
-import "bytes"
+import (
+	"bytes"
+	"io"
+)
+
+// fullReads fills each buffer. A Scanner searches a line again after every read, which short reads would make quadratic.
+type fullReads struct{ io.Reader }
+
+func (f fullReads) Read(buffer []byte) (n int, err error) {
+	for read := 0; n < len(buffer) && err == nil; n += read {
+		read, err = f.Reader.Read(buffer[n:])
+	}
+	return n, err
+}
 
 // scanAnyLines is a bufio.SplitFunc for lines that end in LF, CRLF or CR.
 func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error) {

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"bytes"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/result"
+)
+
+// A job is tasks with torchrun's variables, on loopback.
+type job struct {
+	t         *testing.T
+	home, out string
+	size      int
+	address   string
+}
+
+type task struct {
+	*exec.Cmd
+	printed bytes.Buffer
+}
+
+func newJob(t *testing.T, size int) job {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return job{t, t.TempDir(), filepath.Join(t.TempDir(), "run"), size, listener.Addr().String()}
+}
+
+func (j job) start(rank int, flags string, env ...string) *task {
+	k := &task{Cmd: exec.Command("ridgeline", append(strings.Fields("collective all_reduce "+flags), "--out", j.out, "--coordinator", j.address)...)}
+	k.Env = append(append(os.Environ(), bare...), "XDG_CONFIG_HOME="+j.home, "MASTER_ADDR=127.0.0.1", "MASTER_PORT=29500",
+		fmt.Sprint("RANK=", rank), fmt.Sprint("WORLD_SIZE=", j.size))
+	k.Env, k.Stdout, k.Stderr = append(k.Env, env...), &k.printed, &k.printed
+	if err := k.Start(); err != nil {
+		j.t.Fatal(err)
+	}
+	j.t.Cleanup(func() { k.Process.Kill() })
+	return k
+}
+
+// ends wants silence where saying is "".
+func (k *task) ends(t *testing.T, code int, saying string) {
+	t.Helper()
+	if got := exitCode(k.Wait()); got != code || !strings.Contains(k.printed.String(), saying) || saying == "" && k.printed.Len() > 0 {
+		t.Errorf("want exit code %d and %q; got %d and %q", code, saying, got, &k.printed)
+	}
+}
+
+func TestTasksMeetInAnyOrderAndOnlyTheFirstSpeaks(t *testing.T) {
+	j := newJob(t, 3)
+	third, second, first := j.start(2, "-e 1K"), j.start(1, "--maxbytes=1024"), j.start(0, "-e 1k")
+	first.ends(t, 0, "All 3 ranks agree")
+	second.ends(t, 0, "")
+	third.ends(t, 0, "")
+	if token, err := os.Stat(filepath.Join(j.home, "ridgeline", "token")); err != nil || token.Mode() != 0o600 {
+		t.Errorf("the secret: %v, %v", token, err)
+	}
+}
+
+func TestTasksThatDifferOrNeverComeAreNamed(t *testing.T) {
+	for want, flags := range map[string][2]string{
+		"has different flags: it was given `collective all_reduce --datatype=f16": {"-e 1K", "-e 1K -d half"},
+		"has different flags: it was given `collective all_reduce -n 0":           {"-e 1K", "-n 0"},
+		"--iters": {"-n 0", "-n 0"},
+	} {
+		j := newJob(t, 2)
+		first, second := j.start(0, flags[0]), j.start(1, flags[1])
+		first.ends(t, 2, want)
+		second.ends(t, 0, "")
+	}
+	j := newJob(t, 3)
+	first, third := j.start(0, "-T 3"), j.start(2, "-T 3")
+	first.ends(t, 3, "rank 1 never joined")
+	third.ends(t, 0, "")
+}
+
+func TestAStrangerGetsNothingAndHoldsNobodyUp(t *testing.T) {
+	j := newJob(t, 2)
+	first := j.start(0, "-e 1K")
+	var idle net.Conn
+	await(t, "task 0 to listen", func() bool { idle, _ = net.Dial("tcp", j.address); return idle != nil })
+	defer idle.Close()
+	if conn, err := tls.Dial("tcp", j.address, &tls.Config{InsecureSkipVerify: true}); err == nil {
+		conn.SetDeadline(time.Now().Add(time.Minute))
+		if got, _ := io.ReadAll(conn); len(got) > 0 {
+			t.Errorf("a client without the key was sent %q", got)
+		}
+	}
+	j.start(1, "-e 1K -T 2", "RIDGELINE_TOKEN=another").ends(t, 3, "another secret")
+	j.start(1, "-e 1K").ends(t, 0, "")
+	first.ends(t, 0, "All 2 ranks agree")
+}
+
+func TestNoRankOutlivesARunAndNoneListens(t *testing.T) {
+	for _, transport := range []string{"shm", "tcp"} {
+		j := newJob(t, 1)
+		coordinator := j.start(0, "--ranks 3 -b 1K -e 8M -i 1K --transport "+transport)
+		await(t, "a size to finish", func() bool {
+			journal, _ := os.ReadFile(filepath.Join(j.out, result.JournalFile))
+			return bytes.Count(journal, []byte("\n")) >= 2
+		})
+		ranks := children(coordinator.Process.Pid)
+		if len(ranks) != 3 {
+			t.Fatalf("the ranks are %v", ranks)
+		}
+		for _, pid := range append(ranks, coordinator.Process.Pid) {
+			maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+			if listening := listeners(pid); len(listening) > 0 || bytes.Contains(maps, []byte("/dev/shm")) {
+				t.Errorf("process %d listens on %v, or has a file in /dev/shm", pid, listening)
+			}
+		}
+		coordinator.Process.Kill()
+		coordinator.Wait()
+		for _, pid := range ranks {
+			awaitEnd(t, pid)
+		}
+	}
+}
+
+// listeners are the TCP addresses of a process's listening sockets.
+func listeners(pid int) (addresses []string) {
+	held := map[string]bool{}
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	for _, path := range descriptors {
+		target, _ := os.Readlink(path)
+		held[target] = true
+	}
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		text, _ := os.ReadFile(table)
+		for line := range strings.Lines(string(text)) {
+			if fields := strings.Fields(line); fields[3] == "0A" && held["socket:["+fields[9]+"]"] {
+				addresses = append(addresses, fields[1])
+			}
+		}
+	}
+	return addresses
+}

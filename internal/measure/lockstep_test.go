@@ -1,0 +1,51 @@
+package measure
+
+import (
+	"math"
+	"testing"
+	"time"
+)
+
+func TestLockstepGoesByTheSlowestRank(t *testing.T) {
+	for _, c := range []struct {
+		slowest        time.Duration
+		pace           Pace
+		calls, samples int
+	}{
+		{10 * time.Microsecond, Pace{Budget: time.Hour}, 128, minSamples},
+		{10 * time.Microsecond, Pace{Calls: 20}, 20, minSamples},
+		{2 * time.Second, Pace{}, 1, minSlowSamples},
+	} {
+		// This rank is quick, and the time of its slow peer arrives through Max.
+		lastCalls := 0
+		seconds, calls, err := Lockstep{
+			Pace: c.pace,
+			Time: func(calls int) ([]time.Duration, error) {
+				lastCalls = calls
+				return []time.Duration{time.Duration(calls) * time.Microsecond}, nil
+			},
+			Max: func(float64) (float64, error) { return float64(lastCalls) * c.slowest.Seconds(), nil },
+		}.Sample()
+		if err != nil || calls != c.calls || len(seconds[0]) != c.samples || math.Abs(seconds[0][0]-1e-6) > 1e-12 {
+			t.Errorf("%+v: %d calls, %v, %v", c, calls, seconds, err)
+		}
+	}
+}
+
+func TestFitRecoversLatencyAndBandwidthOrDeclines(t *testing.T) {
+	fit := func(first, last float64) (Fit, bool) {
+		var bytes, seconds []float64
+		for size, noise := first, 0.02; size <= last; size, noise = 4*size, -noise {
+			bytes, seconds = append(bytes, size), append(seconds, (20e-6+size/100e9)*(1+noise))
+		}
+		return FitTransfer(bytes, seconds)
+	}
+	if f, ok := fit(8, 1<<33); !ok || math.Abs(f.Latency/20e-6-1) > 0.02 || math.Abs(f.Bandwidth/100e9-1) > 0.02 || f.WorstError < 0.01 || f.WorstError > 0.04 {
+		t.Errorf("%+v", f)
+	}
+	for _, sizes := range [][2]float64{{8, 4096}, {1 << 28, 1 << 34}, {1 << 20, 1 << 22}} {
+		if f, ok := fit(sizes[0], sizes[1]); ok {
+			t.Errorf("%v cannot show both figures, and gave %+v", sizes, f)
+		}
+	}
+}

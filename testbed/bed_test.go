@@ -1,0 +1,143 @@
+// Package testbed tests the built program on the nodes that cluster.sh makes.
+package testbed
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/result"
+)
+
+var (
+	bed       = os.Getenv("RIDGELINE_BED")
+	program   = filepath.Join(bed, "ridgeline")
+	sshConfig = filepath.Join(bed, "ssh_config")
+)
+
+// A job is a command on the head node, whose ridgeline writes to out.
+type job struct {
+	*exec.Cmd
+	t       *testing.T
+	out     string
+	printed bytes.Buffer
+}
+
+// start runs a shell line, in which $ridgeline is the program, $out a new folder and $ssh the bed's configuration.
+func start(t *testing.T, line string) *job {
+	t.Helper()
+	needBed(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	t.Cleanup(cancel)
+	j := &job{Cmd: exec.CommandContext(ctx, "./nodes.sh", bed, "on", "head", "bash", "-c", line), t: t, out: filepath.Join(t.TempDir(), "run")}
+	j.Env = append(os.Environ(), "ridgeline="+program, "out="+j.out, "ssh="+sshConfig, "CUDA_VISIBLE_DEVICES=",
+		"SLURM_CONF="+filepath.Join(bed, "slurm.conf"), "XDG_CONFIG_HOME="+filepath.Join(bed, "shared-home"),
+		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+	j.Stdout, j.Stderr, j.WaitDelay = &j.printed, &j.printed, 5*time.Second
+	if err := j.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return j
+}
+
+func needBed(t *testing.T) {
+	if bed == "" {
+		t.Skip("needs root and three nodes: run testbed/cluster.sh")
+	}
+}
+
+func control(t *testing.T, args ...string) string {
+	t.Helper()
+	needBed(t)
+	output, err := exec.Command("./nodes.sh", append([]string{bed}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return string(output)
+}
+
+func (j *job) ends(code int, saying ...string) {
+	j.t.Helper()
+	j.Wait()
+	if j.ProcessState.ExitCode() != code || slices.ContainsFunc(saying, func(s string) bool { return !strings.Contains(j.printed.String(), s) }) {
+		j.t.Fatalf("want exit code %d and %q; got %v and\n%s", code, saying, j.ProcessState, &j.printed)
+	}
+}
+
+func (j *job) run() result.Run {
+	j.t.Helper()
+	run, err := result.Open(j.out)
+	if err != nil {
+		j.t.Fatalf("%v\n%s", err, &j.printed)
+	}
+	return run
+}
+
+// passesOn checks that the job ran once, with its ranks on these hosts in this order.
+func (j *job) passesOn(hosts string) result.Run {
+	j.t.Helper()
+	j.ends(0)
+	run := j.run()
+	var got []string
+	for _, rank := range run.Records[len(run.Records)-1].Ranks {
+		got = append(got, rank.At.Host)
+	}
+	if strings.Join(got, " ") != hosts || judge.Verdict([]result.Run{run}, judge.Judge(run)) != result.Passed || strings.Count(j.printed.String(), "Verdict") != 1 {
+		j.t.Fatalf("ranks on %v, want %s\n%s", got, hosts, &j.printed)
+	}
+	return run
+}
+
+// ours lists the bed's processes that are this program in that role, such as "worker", on hosts whose names hold host.
+func ours(t *testing.T, role, host string) (pids []int) {
+	for word := range strings.FieldsSeq(control(t, "pids")) {
+		line, _ := os.ReadFile("/proc/" + word + "/cmdline")
+		namespace, _ := exec.Command("ip", "netns", "identify", word).Output()
+		args := strings.Split(string(line), "\x00")
+		if len(args) > 1 && (args[0] == program || strings.Contains(args[0], "/agent-")) && strings.Contains(args[1], role) && strings.Contains(string(namespace), host) {
+			pid, _ := strconv.Atoi(word)
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func await(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for ", what)
+		}
+	}
+}
+
+// underWay waits for a long sweep's first size.
+func (j *job) underWay() *job {
+	await(j.t, "a size to finish", func() bool {
+		journal, _ := os.ReadFile(filepath.Join(j.out, result.JournalFile))
+		return bytes.Count(journal, []byte("\n")) >= 2
+	})
+	return j
+}
+
+func (j *job) leavesNothingButItsRecords() {
+	j.t.Helper()
+	await(j.t, "every process to end", func() bool { return len(ours(j.t, "", "")) == 0 })
+	if records := j.run().Records; records[0].Status != result.OK || records[1].Status != result.OK {
+		j.t.Errorf("the finished size is lost: %s", fmt.Sprint(records[:2]))
+	}
+}
+
+const (
+	short = ` collective all_reduce -b 8 -e 2M -f 64 --out $out`
+	long  = ` collective all_reduce -b 1K -e 8M -i 1K --out $out`
+)

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Runs this folder's tests on three nodes, through real sshd, Slurm, Open MPI and MPICH. Needs root. Arguments go to `go test`.
+set -euo pipefail
+cd "$(dirname "$0")"
+RIDGELINE_BED=$(mktemp -d)
+export RIDGELINE_BED
+trap './nodes.sh "$RIDGELINE_BED" down; rm -rf "$RIDGELINE_BED"' EXIT
+
+CGO_ENABLED=0 go build -o "$RIDGELINE_BED/" ../cmd/ridgeline
+./nodes.sh "$RIDGELINE_BED" up
+./slurm.sh "$RIDGELINE_BED"
+go test -count=1 . "$@"

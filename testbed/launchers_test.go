@@ -1,0 +1,55 @@
+package testbed
+
+import (
+	"syscall"
+	"testing"
+)
+
+// The nodes' logins have homes of their own, so mpirun passes on the folder that stands for a shared one.
+const mpirun = `mpirun.openmpi --bind-to none --oversubscribe --mca plm_rsh_args "-F $ssh" -x XDG_CONFIG_HOME -x CUDA_VISIBLE_DEVICES`
+
+// batch waits by polling, since sbatch --wait takes ten seconds.
+func batch(options, command string) string {
+	return `id=$(sbatch --parsable ` + options + ` -o $out.log --wrap '` + command + `; echo $? >$out.code') &&
+		while [ -n "$(squeue -h -j $id)" ]; do sleep 0.2; done; cat $out.log; exit $(cat $out.code)`
+}
+
+func TestUnderLaunchers(t *testing.T) {
+	for name, c := range map[string]struct{ line, hosts string }{
+		"srun":             {`srun -N3 $ridgeline` + short, "node1 node2 node3"},
+		"srun, in turn":    {`srun -N3 --ntasks-per-node 2 -m cyclic --mpi=pmi2 $ridgeline` + short, "node1 node2 node3 node1 node2 node3"},
+		"srun, one node":   {`srun -w node2 -n3 $ridgeline` + short, "node2 node2 node2"},
+		"srun in sbatch":   {batch("-N3", `srun $ridgeline`+short), "node1 node2 node3"},
+		"mpirun in sbatch": {batch("-N3 -n3", `mpirun.openmpi --bind-to none --mca orte_tmpdir_base $out.tmp $ridgeline`+short), "node1 node2 node3"},
+		"sbatch alone":     {batch("-N1 -n4 -w node3", `$ridgeline`+short+` --ranks 2`), "node3 node3"},
+		"mpirun":           {mpirun + ` -H node2,node3,node1 $ridgeline` + short, "node2 node3 node1"},
+		"mpirun, one node": {mpirun + ` -np 4 $ridgeline` + short, "head head head head"},
+		"MPICH":            {`mpiexec.hydra -np 3 $ridgeline` + short, "head head head"},
+		"a token": {mpirun + ` -x XDG_CONFIG_HOME= -x RIDGELINE_TOKEN=tested -H node1,node2,node3 $ridgeline` + short + ` --coordinator node1:23456`,
+			"node1 node2 node3"},
+	} {
+		t.Run(name, func(t *testing.T) { start(t, c.line).passesOn(c.hosts) })
+	}
+}
+
+func TestTwoJobsOnTheSameNodes(t *testing.T) {
+	line := `srun -N3 $ridgeline` + short
+	first, second := start(t, line), start(t, line)
+	first.passesOn("node1 node2 node3")
+	second.passesOn("node1 node2 node3")
+}
+
+func TestFaultsUnderLaunchers(t *testing.T) {
+	start(t, mpirun+` -H node1 $ridgeline`+short+` : -x XDG_CONFIG_HOME -H node2 $ridgeline`+short+` -d half`).ends(2, "rank 1 on node2 has different flags", "f16")
+	start(t, `srun -N3 bash -c '[ $SLURM_PROCID = 2 ] || exec $ridgeline`+short+` -T 3'`).ends(3, "rank 2 on node3 never joined", "start-up")
+
+	j := start(t, `srun -N3 $ridgeline`+long).underWay()
+	syscall.Kill(ours(t, "collective", "node3")[0], syscall.SIGKILL)
+	j.ends(137, "rank 2 on node3 was lost while", "task 0: Exited with exit code 3")
+	j.leavesNothingButItsRecords()
+
+	j = start(t, `srun -N3 $ridgeline`+long).underWay()
+	syscall.Kill(ours(t, "collective", "node1")[0], syscall.SIGKILL)
+	j.ends(137)
+	j.leavesNothingButItsRecords()
+}

@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Makes the hosts head and node1 to node3: network namespaces on a bridge of their own, with a real sshd on each node.
+# They share this machine's files and cores, and cannot reach its network. Needs root.
+#
+#   nodes.sh DIR up | down
+#   nodes.sh DIR on HOST COMMAND...    run it with the host's name and network
+#   nodes.sh DIR slow NODE RATE|off    limit the node's link, such as 100mbit
+#   nodes.sh DIR pids                  list every process on every host
+set -euo pipefail
+bed=$(realpath "${1:?give a folder}")
+prefix=ridgeline-$(sha256sum <<<"$bed" | cut -c1-6)
+nodes=(node1 node2 node3)
+subnet=10.78.0
+
+enter() {
+  # shellcheck disable=SC2016 # the inner shell expands them
+  exec ip netns exec "$prefix-$1" unshare --uts --mount sh -ec \
+    'mount --bind "$0" /etc/hosts; hostname "$1"; shift; exec "$@"' "$bed/hosts" "$@"
+}
+
+wire() {
+  local node
+  printf '127.0.0.1 localhost\n%s.254 head\n' "$subnet" >"$bed/hosts"
+  ip netns add "$prefix-head"
+  ip -n "$prefix-head" -batch - <<<"link set lo up
+    link add switch up type bridge
+    address add $subnet.254/24 dev switch"
+  for node in "${nodes[@]}"; do
+    echo "$subnet.${node#node} $node" >>"$bed/hosts"
+    ip netns add "$prefix-$node"
+    ip -n "$prefix-head" link add "$node" up master switch type veth peer name eth0 netns "$prefix-$node"
+    ip -n "$prefix-$node" -batch - <<<"link set lo up
+      link set eth0 up
+      address add $subnet.${node#node}/24 dev eth0"
+  done
+}
+
+serve_ssh() {
+  local node
+  ssh-keygen -q -t ed25519 -N '' -f "$bed/user_key"
+  ssh-keygen -q -t ed25519 -N '' -f "$bed/host_key"
+  echo "* $(cat "$bed/host_key.pub")" >"$bed/known_hosts"
+  printf '%s\n' "IdentityFile $bed/user_key" "UserKnownHostsFile $bed/known_hosts" "IdentitiesOnly yes" >"$bed/ssh_config"
+  mkdir -p /run/sshd
+  for node in "${nodes[@]}"; do
+    # With a home of its own, a node has only the binary that is sent to it.
+    mkdir -p "$bed/$node/home" "$bed/$node/tmp"
+    printf '%s\n' "HostKey $bed/host_key" "AuthorizedKeysFile $bed/user_key.pub" "StrictModes no" "PasswordAuthentication no" \
+      "KexAlgorithms curve25519-sha256" "PidFile none" "SetEnv HOME=$bed/$node/home TMPDIR=$bed/$node/tmp" >"$bed/$node/sshd_config"
+    (enter "$node" /usr/sbin/sshd -f "$bed/$node/sshd_config" -E "$bed/$node/sshd.log")
+  done
+  for node in "${nodes[@]}"; do
+    (enter head ssh -n -F "$bed/ssh_config" -o ConnectionAttempts=10 "$node" true)
+  done
+}
+
+pids() {
+  local host
+  for host in head "${nodes[@]}"; do
+    ip netns pids "$prefix-$host" 2>/dev/null || true
+  done
+}
+
+down() {
+  local host
+  for _ in {1..50}; do
+    [ -n "$(pids)" ] || break
+    pids | xargs -r kill -KILL 2>/dev/null || true
+    sleep 0.1
+  done
+  for host in head "${nodes[@]}"; do
+    ip netns delete "$prefix-$host" 2>/dev/null || true
+  done
+}
+
+# A token bucket limits only what is sent, so each end of the link gets one.
+slow() {
+  local change=(replace root tbf rate "$2" burst 256kb latency 50ms)
+  [ "$2" != off ] || change=(delete root)
+  tc -n "$prefix-head" qdisc "${change[0]}" dev "$1" "${change[@]:1}"
+  tc -n "$prefix-$1" qdisc "${change[0]}" dev eth0 "${change[@]:1}"
+}
+
+case "${2:-}" in
+  up) wire; serve_ssh ;;
+  on) enter "${@:3}" ;;
+  down | slow | pids) "${@:2}" ;;
+  *) echo "usage: $0 DIR up | down | on HOST COMMAND... | slow NODE RATE|off | pids" >&2 && exit 2 ;;
+esac

@@ -1,0 +1,88 @@
+package testbed
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/result"
+)
+
+const overSSH = ` --hosts 'node[1-3]' --ssh-config $ssh`
+
+func TestOverSSH(t *testing.T) {
+	run := start(t, `$ridgeline`+short+overSSH).passesOn("node1 node2 node3")
+	sent, _ := filepath.Glob(filepath.Join(bed, "node*/home/.cache/ridgeline/agent-*"))
+	if r := run.Records[0]; len(sent) != 3 || len(run.Manifest.Inventory) != 3 || !slices.Contains(r.Labels, result.LabelTCP) {
+		t.Errorf("sent %v, and measured %+v", sent, r)
+	}
+	run = start(t, `$ridgeline collective alltoall -e 1M --ranks 5 --interface eth0 --out $out`+overSSH).passesOn("node1 node1 node2 node2 node3")
+	if transport := run.Records[0].Params["transport"]; transport != "shm+tcp" {
+		t.Error(transport)
+	}
+}
+
+func TestAClusterFileGivesTheOrderTheKeyAndTheVariables(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "cluster.json")
+	os.WriteFile(file, []byte(`{"username": "{user-id}", "priv_key_file": "`+bed+`/user_key",
+		"env_vars": {"_note": "not a variable", "CHOICE": "go", "RIDGELINE_CPU_ISA": "$CHOICE"},
+		"node_dict": {"node3": {}, "10.78.0.1": {"bmc_ip": "NA"}, "node2": {}}}`), 0o600)
+	run := start(t, `grep Known $ssh >$out.ssh; USER=root $ridgeline`+short+` --ssh-config $out.ssh --cluster `+file).passesOn("node3 10.78.0.1 node2")
+	if variant := run.Records[0].Variant; !strings.HasSuffix(variant, "-go") {
+		t.Errorf("the ranks ran %s", variant)
+	}
+}
+
+func TestRunTakesEveryNodeThroughEverySuite(t *testing.T) {
+	run := start(t, `$ridgeline run --quick --hosts node1,node2 --ssh-config $ssh --out $out`).passesOn("node1 node2")
+	for _, host := range []string{"node1", "node2"} {
+		if !slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Case == "gemm" && r.At.Host == host && r.Status == result.OK }) {
+			t.Errorf("no GEMM on %s", host)
+		}
+	}
+}
+
+func TestANodeThatCannotBeUsedIsNamed(t *testing.T) {
+	start(t, `$ridgeline`+short+` --hosts node1,head --ssh-config $ssh`).ends(3, "cannot start on head", "Connection refused")
+	start(t, `grep Identity $ssh >$out.ssh; $ridgeline`+short+` --hosts node1 --ssh-config $out.ssh`).ends(3, "node1", "Host key verification failed")
+	start(t, `$ridgeline`+short+overSSH+` --interface absent0`).ends(3, "failed while starting: there is no network interface absent0")
+	await(t, "every process to end", func() bool { return len(ours(t, "", "")) == 0 })
+}
+
+func TestASlowNodeIsNamed(t *testing.T) {
+	control(t, "slow", "node2", "20mbit")
+	defer control(t, "slow", "node2", "off")
+	findings := judge.Judge(start(t, `$ridgeline collective all_reduce -e 1K --out $out`+overSSH).passesOn("node1 node2 node3"))
+	if len(findings) != 1 || findings[0].Kind != "host" || findings[0].At[0].Host != "node2" || !strings.Contains(findings[0].Reproduce, "--hosts 'node[1-3]'") {
+		t.Errorf("%+v", findings)
+	}
+}
+
+func TestFaultsOverSSH(t *testing.T) {
+	for name, fault := range map[string]struct {
+		role   string
+		signal syscall.Signal
+		want   []string
+	}{
+		"a killed rank":  {"worker", syscall.SIGKILL, []string{"rank 1 on node2 was lost while", "killed"}},
+		"a stopped rank": {"worker", syscall.SIGSTOP, []string{"rank 1 on node2 hung while"}},
+		"a killed agent": {"agent", syscall.SIGKILL, []string{"rank 1 on node2 was lost while", "the connection to node2 was lost"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := start(t, `$ridgeline`+long+overSSH).underWay()
+			syscall.Kill(ours(t, fault.role, "node2")[0], fault.signal)
+			j.ends(3, fault.want...)
+			j.leavesNothingButItsRecords()
+		})
+	}
+	t.Run("a killed coordinator", func(t *testing.T) {
+		j := start(t, `exec $ridgeline`+long+overSSH).underWay()
+		j.Process.Kill()
+		j.ends(-1)
+		j.leavesNothingButItsRecords()
+	})
+}
