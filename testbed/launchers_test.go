@@ -33,10 +33,13 @@ func TestUnderLaunchers(t *testing.T) {
 }
 
 func TestTwoJobsOnTheSameNodes(t *testing.T) {
-	line := `srun -N3 $ridgeline` + short
-	first, second := start(t, line), start(t, line)
-	first.passesOn("node1 node2 node3")
-	second.passesOn("node1 node2 node3")
+	for launch, hosts := range map[string]string{"srun -N3": "node1 node2 node3", "mpiexec.hydra -np 3": "head head head"} {
+		// Each job's last task is late, so both are waiting at once. Tasks that met the wrong job would differ in the seed.
+		line := launch + ` bash -c '[ ${PMI_RANK:-$SLURM_PROCID} != 2 ] || sleep 1; exec $ridgeline` + short
+		first, second := start(t, line+` --seed 1'`), start(t, line+` --seed 2'`)
+		first.passesOn(hosts)
+		second.passesOn(hosts)
+	}
 }
 
 func TestFaultsUnderLaunchers(t *testing.T) {

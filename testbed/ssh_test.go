@@ -20,9 +20,9 @@ func TestOverSSH(t *testing.T) {
 	if r := run.Records[0]; len(sent) != 3 || len(run.Manifest.Inventory) != 3 || !slices.Contains(r.Labels, result.LabelTCP) {
 		t.Errorf("sent %v, and measured %+v", sent, r)
 	}
-	run = start(t, `$ridgeline collective alltoall -e 1M --ranks 5 --interface eth0 --out $out`+overSSH).passesOn("node1 node1 node2 node2 node3")
-	if transport := run.Records[0].Params["transport"]; transport != "shm+tcp" {
-		t.Error(transport)
+	run = start(t, `$ridgeline collective alltoall -e 1M --ranks 5 --interface eth0 --env RIDGELINE_CPU_ISA=go --out $out`+overSSH).passesOn("node1 node1 node2 node2 node3")
+	if transport := run.Records[0].Params["transport"]; transport != "shm+tcp" || run.Manifest.Inventory[2].Devices[0].Facts["isa"] != "go" {
+		t.Error(transport, run.Manifest.Inventory)
 	}
 }
 
@@ -79,6 +79,13 @@ func TestFaultsOverSSH(t *testing.T) {
 			j.leavesNothingButItsRecords()
 		})
 	}
+	t.Run("a link that drops everything", func(t *testing.T) {
+		j := start(t, `$ridgeline`+long+` --hosts node1,node2 --ssh-config $ssh`).underWay()
+		control(t, "on", "node2", "ip", "route", "add", "blackhole", "10.78.0.1")
+		defer control(t, "on", "node2", "ip", "route", "delete", "blackhole", "10.78.0.1")
+		j.ends(3, "failed while", "its link to rank")
+		j.leavesNothingButItsRecords()
+	})
 	t.Run("a killed coordinator", func(t *testing.T) {
 		j := start(t, `exec $ridgeline`+long+overSSH).underWay()
 		j.Process.Kill()

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,7 +52,7 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 	shared := in.addMeasuringFlags(command, "every GPU, or the CPU where there is none")
 
 	command.RunE = in.action(func(ctx context.Context, _ []string) (err error) {
-		request.Seed, request.Variables, request.MinBusBW = shared.seed, ncclVariables(), map[int64]float64{}
+		request.Seed, request.MinBusBW = shared.seed, map[int64]float64{}
 		for _, t := range thresholds {
 			request.MinBusBW[t.size] = t.rate
 		}
@@ -82,7 +81,7 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 }
 
 func addInterfaceFlag(command *cobra.Command, name *string) {
-	command.Flags().StringVar(name, "interface", "", "the network `interface` between nodes (default the one that each was reached on)")
+	command.Flags().StringVar(name, "interface", "", "the network `interface` between nodes (default NCCL's choice; for CPU ranks, where each was reached)")
 }
 
 // placements has an entry for each kind of device that --device names.
@@ -97,11 +96,6 @@ func placements(devices []string) (places []collective.Placement) {
 		places = append(places, collective.Placement{Kind: op.CPU})
 	}
 	return places
-}
-
-// ncclVariables follow the command to the nodes, as mpirun -x would have sent them.
-func ncclVariables() []string {
-	return slices.DeleteFunc(os.Environ(), func(setting string) bool { return !strings.HasPrefix(setting, "NCCL_") })
 }
 
 type threshold struct {

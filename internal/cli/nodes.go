@@ -28,7 +28,7 @@ const (
 
 // nodeFlags say which nodes take part.
 type nodeFlags struct {
-	hosts, agentBinaries                []string
+	hosts, agentBinaries, env           []string
 	clusterFile, sshConfig, coordinator string
 }
 
@@ -38,6 +38,7 @@ func (f *nodeFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&f.clusterFile, "cluster", "", "a CVS cluster `file`, in place of --hosts")
 	flags.StringVar(&f.sshConfig, "ssh-config", "", "a `file` for ssh to read in place of ~/.ssh/config")
 	flags.StringArrayVar(&f.agentBinaries, "agent-binary", nil, "a `file` of this version, for nodes of another architecture")
+	flags.StringArrayVar(&f.env, "env", nil, "`NAME[=VALUE]` to set on the nodes; NCCL's variables go unasked")
 	flags.StringVar(&f.coordinator, "coordinator", "", "`host[:port]` of task 0, where the launcher does not say")
 }
 
@@ -59,18 +60,30 @@ func (f nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
 			return s, err
 		}
 		s.Hosts, s.User, s.KeyFile, s.Exports = c.Hosts, c.User, c.KeyFile, c.Exports
-	case f.sshConfig != "" || f.agentBinaries != nil:
-		return s, errors.New("--ssh-config and --agent-binary need --hosts or --cluster")
+	case f.sshConfig != "" || f.agentBinaries != nil || f.env != nil:
+		return s, errors.New("--ssh-config, --agent-binary and --env need --hosts or --cluster")
 	}
 	if info, err := os.Stat(f.sshConfig); f.sshConfig != "" && (err != nil || info.IsDir()) {
 		return s, fmt.Errorf("--ssh-config %s is not a file", f.sshConfig)
+	}
+	s.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		return !strings.HasPrefix(setting, "NCCL_") && !strings.HasPrefix(setting, "RIDGELINE_NCCL=")
+	})
+	for _, setting := range f.env {
+		name, _, hasValue := strings.Cut(setting, "=")
+		if value, set := os.LookupEnv(name); name == "" || !hasValue && !set {
+			return s, fmt.Errorf("--env %.60q is neither NAME=VALUE nor a variable that is set here", name)
+		} else if !hasValue {
+			setting += "=" + value
+		}
+		s.Env = append(s.Env, setting)
 	}
 	return s, nil
 }
 
 // assemble gives the pool its agents. In a launcher's job it returns false in every task but task 0, once the job is over.
 func (in *invocation) assemble(ctx context.Context, flags *measuringFlags, workers *cluster.Pool) (coordinating bool, err error) {
-	task, err := launcher.Detect(os.Getenv)
+	task, err := launcher.Detect(launcher.Getenv)
 	var ssh cluster.SSH
 	if err == nil {
 		ssh, err = flags.ssh(ctx)
@@ -125,7 +138,7 @@ func (f *measuringFlags) identity() string {
 // excuse takes a task whose command line was refused to its job's meeting, so that no other is left waiting for it.
 // It reports whether task 0 now speaks for this one.
 func (in *invocation) excuse(flags *measuringFlags) (spokenFor bool) {
-	task, err := launcher.Detect(os.Getenv)
+	task, err := launcher.Detect(launcher.Getenv)
 	if err != nil || task.Size == 1 {
 		return false
 	}

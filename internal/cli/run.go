@@ -79,7 +79,7 @@ func (f runFlags) addCollectives(ctx context.Context, workers *cluster.Pool, p *
 	}
 	for _, place := range places {
 		request := collective.Everyday(place.Kind, f.quick)
-		request.GPUs, request.Seed, request.Interface, request.Variables = place.GPUs, f.seed, f.network, ncclVariables()
+		request.GPUs, request.Seed, request.Interface = place.GPUs, f.seed, f.network
 		cases, err := collective.NewPlan(request, sites)
 		switch {
 		case err == nil:

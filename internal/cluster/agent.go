@@ -26,8 +26,8 @@ type Agent struct {
 	session *yamux.Session
 	// hangUp ends whatever carries the session.
 	hangUp func()
-	// exports are NAME=VALUE for every worker. The agent expands $NAME in the values.
-	exports []string
+	// exports and env are SSH's.
+	exports, env []string
 
 	mu      sync.Mutex
 	workers map[string]*Worker
@@ -43,7 +43,7 @@ func (a *Agent) Worker(name string, env ...string) (*Worker, error) {
 	} else if w != nil {
 		w.Kill()
 	}
-	w, err := a.start(startOrder{name, a.exports, env})
+	w, err := a.start(startOrder{name, a.exports, slices.Concat(a.env, env)})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 # Runs on a node, in any POSIX shell: fetches the binary unless it is there already, and becomes the agent.
 # It is sent as one line in single quotes through the user's login shell, so each line ends in a separator,
 # and none holds a single quote, an exclamation mark or a backslash.
+# Nodes may share a home, so the first copy stays: on NFS, replacing it would kill the agents that run it.
 # shellcheck shell=sh disable=SC3067
 mask=$(umask); umask 077;
 echo; echo "ridgeline-node $(uname -sm)";
@@ -18,7 +19,7 @@ binary=$home/agent-$hash;
   part=$(mktemp "$binary.XXXXXX") || exit 1;
   echo ridgeline-send;
   if head -c "$size" >"$part" && [ "$(wc -c <"$part")" -eq "$size" ] && chmod 700 "$part"; then
-    mv -f "$part" "$binary";
+    ln "$part" "$binary" 2>/dev/null || [ -x "$binary" ] || mv -f "$part" "$binary"; rm -f "$part";
   else
     rm -f "$part"; echo "the binary could not be written to $home" >&2; exit 1;
   fi;

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -62,6 +61,7 @@ func (m Method[Request, Reply]) CallAll(ctx context.Context, members []Member, p
 	var (
 		complaint, verdict *Breakdown
 		patience           <-chan time.Time
+		lastTick           = time.Now()
 	)
 	for left := len(members); left > 0 && verdict == nil; {
 		select {
@@ -76,7 +76,11 @@ func (m Method[Request, Reply]) CallAll(ctx context.Context, members []Member, p
 		case <-patience:
 			verdict = complaint
 		case <-ticker.C:
-			verdict = w.silent(silenceLimit)
+			// After a pause of our own, such as Ctrl-Z, their pulses have yet to be read.
+			if paused := time.Since(lastTick) > suspectSilence; !paused {
+				verdict = w.silent(silenceLimit)
+			}
+			lastTick = time.Now()
 		case <-ctx.Done():
 			verdict = w.overdue(ctx)
 		}
@@ -101,13 +105,12 @@ type watch struct {
 }
 
 func (w watch) blame(member int, what string, cause error) *Breakdown {
-	pulse, _ := w.members[member].lastPulse()
-	return &Breakdown{member, fmt.Sprintf("%s %s while %s: %v", w.members[member].Name, what, pulse.Phase, cause)}
+	return &Breakdown{member, fmt.Sprintf("%s %s while %s: %v", w.members[member].Name, what, w.members[member].lastSeen().Phase, cause)}
 }
 
 func (w watch) silent(limit time.Duration) *Breakdown {
 	for i, member := range w.members {
-		if _, silence := member.lastPulse(); !w.answered[i] && silence > limit {
+		if silence := member.lastSeen().silent; !w.answered[i] && silence > limit {
 			return w.blame(i, "hung", fmt.Errorf("it has been silent for %v", silence.Round(time.Second)))
 		}
 	}
@@ -124,9 +127,9 @@ func (w watch) overdue(ctx context.Context) *Breakdown {
 		return b
 	}
 	var last []int
-	var least Pulse
+	var least sighting
 	for i, member := range w.members {
-		switch pulse, _ := member.lastPulse(); {
+		switch pulse := member.lastSeen(); {
 		case w.answered[i]:
 		case last == nil || pulse.Step < least.Step:
 			last, least = []int{i}, pulse
@@ -134,16 +137,15 @@ func (w watch) overdue(ctx context.Context) *Breakdown {
 			last = append(last, i)
 		}
 	}
-	if len(last) == 1 {
+	// Members that are merely slow differ in their steps too, as their pulses are not sent together.
+	if least.still < suspectSilence {
+		return &Breakdown{-1, fmt.Sprintf("the ranks were still %s: %v", least.Phase, cause)}
+	} else if len(last) == 1 {
 		return w.blame(last[0], "was furthest behind", cause)
 	}
-	who := "every rank was"
-	if len(last) < len(w.members) {
-		var names []string
-		for _, i := range last[:min(len(last), 4)] {
-			names = append(names, w.members[i].Name)
-		}
-		who = fmt.Sprintf("%d workers, among them %s, were", len(last), strings.Join(names, " and "))
+	var names []string
+	for _, i := range last {
+		names = append(names, w.members[i].Name)
 	}
-	return &Breakdown{-1, fmt.Sprintf("%s still %s: %v", who, least.Phase, cause)}
+	return &Breakdown{-1, fmt.Sprintf("%s were all stuck %s: %v", firstFew(names), least.Phase, cause)}
 }

@@ -94,7 +94,7 @@ func (m Meeting) tls() (*tls.Config, error) {
 
 // notePath is where task 0 leaves its name for tasks that share its home. MPI tells them of no other rank's host.
 func (m Meeting) notePath() (string, error) {
-	if m.Coordinator != "" || m.listenAddress() != "" {
+	if !m.Guessed || m.Coordinator != "" || m.listenAddress() != "" {
 		return "", errors.New("every task knows the host")
 	}
 	folder, err := configFolder()

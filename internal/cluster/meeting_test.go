@@ -81,3 +81,19 @@ func TestExportsAreExpandedAndNeverRun(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// Jobs of torchrun on different nodes have the same id, so a note in a shared home could lead a task to the wrong one.
+func TestOnlyATaskThatMustGuessFollowsANote(t *testing.T) {
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	t.Setenv("HOME", t.TempDir())
+	m := Meeting{Task: launcher.Task{Hints: []string{"ours"}, Guessed: true}}
+	path, err := m.notePath()
+	if err != nil || os.WriteFile(path, []byte("noted"), 0o600) != nil {
+		t.Fatal(err)
+	}
+	for _, m.Guessed = range []bool{true, false} {
+		if got := m.candidates(); strings.Contains(fmt.Sprint(got), "noted") != m.Guessed {
+			t.Errorf("%+v tries %v", m, got)
+		}
+	}
+}

@@ -30,9 +30,9 @@ type SSH struct {
 	User, KeyFile, ConfigFile string
 	// Binaries are builds of this version for other platforms.
 	Binaries []string
-	// Exports are NAME=VALUE for every worker. The node expands $NAME in the values.
-	Exports []string
-	Version string
+	// Exports, and then Env, are NAME=VALUE for every worker. The node expands $NAME in the values of Exports.
+	Exports, Env []string
+	Version      string
 	// Patience bounds the start of each agent.
 	Patience time.Duration
 }
@@ -53,7 +53,7 @@ func (p *Pool) Reach(ctx context.Context, s SSH) error {
 	p.agents = nil
 	seen := map[string]bool{}
 	for _, host := range s.Hosts {
-		a, i := &Agent{Host: host[strings.LastIndex(host, "@")+1:], log: &p.log, exports: s.Exports}, len(p.agents)
+		a, i := &Agent{Host: host[strings.LastIndex(host, "@")+1:], log: &p.log, exports: s.Exports, env: s.Env}, len(p.agents)
 		if seen[a.Host] {
 			continue
 		}

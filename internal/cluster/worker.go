@@ -26,7 +26,8 @@ type Worker struct {
 
 	mu    sync.Mutex
 	pulse Pulse
-	heard time.Time
+	// heard is when the last pulse came, and moved when one last had a new step.
+	heard, moved time.Time
 }
 
 // Lost is the error of a call whose worker ended without answering.
@@ -85,16 +86,21 @@ func (w *Worker) exchange(ctx context.Context, in request, attached Attached) (r
 func (w *Worker) hear(pulse *Pulse) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.heard = time.Now(); pulse != nil {
-		w.pulse = *pulse
+	if w.heard = time.Now(); pulse != nil && *pulse != w.pulse {
+		w.pulse, w.moved = *pulse, w.heard
 	}
 }
 
-// lastPulse also says how long the worker has been silent during the current call.
-func (w *Worker) lastPulse() (Pulse, time.Duration) {
+// A sighting is a worker's last pulse, with how long it has been silent since, and how long at that step.
+type sighting struct {
+	Pulse
+	silent, still time.Duration
+}
+
+func (w *Worker) lastSeen() sighting {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.pulse, time.Since(w.heard)
+	return sighting{w.pulse, time.Since(w.heard), time.Since(w.moved)}
 }
 
 // Alive reports whether the worker is not known to have ended.

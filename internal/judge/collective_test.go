@@ -27,7 +27,7 @@ func probed(nodes, gpus int, share func(rank int, betweenNodes bool) float64, la
 			if near := node*gpus + (gpu+gpus+step)%gpus; gpus > 2 {
 				entry.Probes = append(entry.Probes, result.Probe{Partner: near, GBytes: 100 * min(share(rank, false), share(near, false))})
 			}
-			if far := (node+nodes+step)%nodes*gpus + gpu; nodes > 2 {
+			if far := (node+nodes+step)%nodes*gpus + gpu; nodes > 2 || nodes == 2 && step == 1 {
 				entry.Probes = append(entry.Probes, result.Probe{Partner: far, GBytes: 40 * min(share(rank, true), share(far, true))})
 			}
 		}
@@ -49,7 +49,9 @@ func TestStragglers(t *testing.T) {
 		result.Record
 		want string
 	}{
-		{probed(4, 8, slow(0.5, false, 9)), ""},
+		{probed(4, 8, slow(0.8, false, 9)), ""},
+		{probed(8, 1, slow(0.5, true, 3)), "warn host [n3]"},
+		{probed(2, 8, slow(0.5, true, 11)), "warn unresolved [n0 cuda:3 n1 cuda:3]"},
 		{probed(1, 8, slow(0.2, false, 5)), "warn device [n0 cuda:5]"},
 		{probed(1, 3, slow(0.2, false, 0)), "warn device [n0 cuda:0]"},
 		{probed(4, 8, slow(0.2, true, 19)), "warn device [n2 cuda:3]"},
@@ -67,7 +69,7 @@ func TestStragglers(t *testing.T) {
 }
 
 func TestAWrongCollectiveBlamesTheRanksThatHoldIt(t *testing.T) {
-	r := probed(2, 2, nil)
+	r := probed(2, 2, func(int, bool) float64 { return 1 })
 	r.Status, r.At, r.Ranks[3].WrongElements = result.Wrong, r.Ranks[0].At, 1
 	if got := blame(r); got != "fail wrong-result [n1 cuda:1]" {
 		t.Error(got)

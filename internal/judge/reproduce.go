@@ -25,6 +25,9 @@ func describe(r result.Record) string {
 	for _, name := range params {
 		words = append(words, r.Params.Text(name))
 	}
+	if group := r.Params.Text("group"); group != "" {
+		words = append(words, fmt.Sprintf("in group %s, which starts on %v", group, r.At))
+	}
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
@@ -76,13 +79,14 @@ func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
 	}
 	c.flag("root", r.Params.Text("root"))
 	c.flag("split", r.Params.Text("split"))
+	c.flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
 	c.flag("cudagraph", r.Params.Text("graph"))
 	for i := 0; manifest != nil && i < len(manifest.Command); i++ {
 		name, value, joined := strings.Cut(manifest.Command[i], "=")
 		if !joined && i+1 < len(manifest.Command) {
 			value = manifest.Command[i+1]
 		}
-		if slices.Contains([]string{"--hosts", "--cluster", "--ssh-config", "--agent-binary", "--interface"}, name) {
+		if slices.Contains([]string{"--hosts", "--cluster", "--ssh-config", "--agent-binary", "--env", "--interface"}, name) {
 			c.flag(name[2:], value)
 		}
 	}

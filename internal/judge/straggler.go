@@ -4,12 +4,19 @@ import (
 	"fmt"
 	"slices"
 
+	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 )
 
-// A pair is slow under this share of the usual rate, which neither noise nor a hop between sockets reaches.
-// Ranks that take turns on a core differ far more, so there only a starved link between nodes can be told.
-const slowPair, slowCrowdedPair = 1.0 / 3, 1.0 / 20
+// A pair is slow under this share of the usual rate.
+const (
+	// GPUs are steady enough to show a link that came up at half its speed.
+	slowGPUPair = 0.6
+	// CPU ranks differ more, by which caches and sockets they share.
+	slowCPUPair = 1.0 / 3
+	// Among ranks that take turns on a core, only a starved link between nodes can be told.
+	slowCrowdedPair = 1.0 / 20
+)
 
 // stragglers names the ranks that were slow with every partner. A rank that only waits is quick with another.
 func stragglers(run result.Run) (findings []result.Finding) {
@@ -26,11 +33,13 @@ func stragglers(run result.Run) (findings []result.Finding) {
 	}
 	for _, impl := range impls {
 		for _, betweenNodes := range []bool{false, true} {
-			share := slowPair
+			share := slowGPUPair
 			if crowded[impl] && !betweenNodes {
 				continue
 			} else if crowded[impl] {
 				share = slowCrowdedPair
+			} else if impl == op.CPU {
+				share = slowCPUPair
 			}
 			for _, f := range newPairing(ranks[impl], betweenNodes).findings(share) {
 				f.Reproduce = reproduce(run, example[impl])
@@ -45,22 +54,22 @@ func stragglers(run result.Run) (findings []result.Finding) {
 type pairing struct {
 	betweenNodes bool
 	// ranks keep only the probes of that kind.
-	ranks []result.Rank
-	hosts map[int]string
+	ranks  []result.Rank
+	byRank map[int]*result.Rank
 	// usual is the upper quartile, as one slow node of three slows two thirds of the pairs.
 	usual float64
 }
 
 func newPairing(ranks []result.Rank, betweenNodes bool) pairing {
-	p := pairing{betweenNodes: betweenNodes, ranks: slices.Clone(ranks), hosts: map[int]string{}}
-	for _, r := range ranks {
-		p.hosts[r.Rank] = r.At.Host
+	p := pairing{betweenNodes: betweenNodes, ranks: slices.Clone(ranks), byRank: map[int]*result.Rank{}}
+	for i, r := range ranks {
+		p.byRank[r.Rank] = &p.ranks[i]
 	}
 	var rates []float64
 	for i, r := range ranks {
 		p.ranks[i].Probes = nil
 		for _, probe := range r.Probes {
-			if (p.hosts[probe.Partner] != r.At.Host) == betweenNodes {
+			if partner := p.byRank[probe.Partner]; partner != nil && (partner.At.Host != r.At.Host) == betweenNodes {
 				p.ranks[i].Probes, rates = append(p.ranks[i].Probes, probe), append(rates, probe.GBytes)
 			}
 		}
@@ -76,6 +85,7 @@ func (p pairing) findings(slowShare float64) (findings []result.Finding) {
 	suspects, isSuspect, probed := map[string][]result.Rank{}, map[int]bool{}, map[string]int{}
 	for _, r := range p.ranks {
 		if len(r.Probes) < 2 {
+			findings = append(findings, p.lonePair(r, slowShare)...)
 			continue
 		}
 		if probed[r.At.Host]++; !slices.ContainsFunc(r.Probes, func(probe result.Probe) bool { return probe.GBytes > slowShare*p.usual }) {
@@ -106,6 +116,20 @@ func (p pairing) findings(slowShare float64) (findings []result.Finding) {
 	return findings
 }
 
+// lonePair is for two ranks that met only each other, as on the rails of two nodes. Either may be at fault.
+func (p pairing) lonePair(r result.Rank, slowShare float64) []result.Finding {
+	if len(r.Probes) == 0 || r.Probes[0].Partner < r.Rank || r.Probes[0].GBytes > slowShare*p.usual {
+		return nil
+	}
+	partner := p.byRank[r.Probes[0].Partner]
+	f := p.finding("unresolved", r.At, []result.Rank{r}, "")
+	f.Summary = fmt.Sprintf("rank %d on %v and rank %d on %v are slow together, and neither had another partner", r.Rank, r.At, partner.Rank, partner.At)
+	if partner.At != r.At {
+		f.At = append(f.At, partner.At)
+	}
+	return []result.Finding{f}
+}
+
 func (p pairing) finding(kind string, at result.Place, ranks []result.Rank, doubt string) result.Finding {
 	who, link, remedy := fmt.Sprintf("rank %d on %v is", ranks[0].Rank, at), "on the same node", "Check the device's links (nvidia-smi nvlink -s, lspci -vv), and what else runs on it."
 	if len(ranks) > 1 {
@@ -118,7 +142,7 @@ func (p pairing) finding(kind string, at result.Place, ranks []result.Rank, doub
 	for _, r := range ranks {
 		for _, probe := range r.Probes {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("rank %d with rank %d on %s: %.3g GB/s, where other pairs reach %.3g",
-				r.Rank, probe.Partner, p.hosts[probe.Partner], probe.GBytes, p.usual))
+				r.Rank, probe.Partner, p.byRank[probe.Partner].At.Host, probe.GBytes, p.usual))
 		}
 	}
 	return f

@@ -25,7 +25,7 @@ type job struct {
 func jobs(runs []result.Run) (all []job) {
 	for _, run := range runs {
 		calls := filter(run.Records, func(r result.Record) bool { return r.Case != wholeDevice })
-		for _, records := range groupBy(calls, func(r result.Record) string { return r.Impl }) {
+		for _, records := range groupBy(calls, jobKey) {
 			j := job{"Collectives " + setting(records[0]), records}
 			if severalRuns(runs) {
 				j.title += " (" + run.Name + ")"
@@ -34,6 +34,14 @@ func jobs(runs []result.Run) (all []job) {
 		}
 	}
 	return all
+}
+
+// jobKey keeps the groups of a split together.
+func jobKey(r result.Record) string {
+	if split := r.Params.Text("split"); split != "" {
+		return r.Impl + " split by " + split
+	}
+	return fmt.Sprint(r.Impl, r.Params.Text("ranks"), " on ", r.Params.Text("nodes"))
 }
 
 // setting says where a record's ranks are.
@@ -161,10 +169,17 @@ func (s callSweep) carried(placedIn bool) []result.Record {
 	})
 }
 
-// fit is of the calls out of place.
+// usual are the sizes out of place, unless there is none.
+func (s callSweep) usual() []result.Record {
+	if sizes := s.carried(false); len(sizes) > 0 {
+		return sizes
+	}
+	return s.carried(true)
+}
+
 func (s callSweep) fit() (measure.Fit, bool) {
 	var bytes, seconds []float64
-	for _, r := range s.carried(false) {
+	for _, r := range s.usual() {
 		bytes, seconds = append(bytes, messageBytes(r)), append(seconds, r.Metrics[result.TimeUS]/1e6)
 	}
 	return measure.FitTransfer(bytes, seconds)
@@ -173,7 +188,7 @@ func (s callSweep) fit() (measure.Fit, bool) {
 // headline is the bus bandwidth at the largest size, and notes has the rest.
 func (s callSweep) headline() (figure string, notes []string) {
 	figure = notApplicable
-	if sizes := s.carried(false); len(sizes) > 0 {
+	if sizes := s.usual(); len(sizes) > 0 {
 		largest := slices.MaxFunc(sizes, func(a, b result.Record) int { return cmp.Compare(messageBytes(a), messageBytes(b)) })
 		figure = marked(largest, shown(largest, result.BusBW, byteRate))
 		notes = append(notes, "bus bandwidth at "+human.Bytes(messageBytes(largest))+around(", bus factor ", shown(largest, result.BusFactor, human.Figure), ""))
@@ -228,8 +243,12 @@ func (j job) agreement() (string, tone) {
 		return "Some results were wrong.", bad
 	case has(func(r result.Record) bool { return slices.Contains(r.Labels, result.LabelUnverified) }):
 		return "The results were not checked.", caution
-	case ranks == 0 || has(func(r result.Record) bool { return !isOK(r) }):
+	case has(func(r result.Record) bool { return !isOK(r) }):
 		return "The sweep did not reach its end.", caution
+	case !has(func(r result.Record) bool { return messageBytes(r) > 0 }):
+		return "Every size rounds down to nothing for so many ranks, so nothing was moved or checked.", caution
+	case ranks == 0:
+		return "", plain // the records end early, or are not ours
 	case ranks == 1:
 		return "The one rank's results are right.", good
 	default:

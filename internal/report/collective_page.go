@@ -100,14 +100,15 @@ func sizeCharts(sweeps []callSweep) []figure {
 	}
 	for _, s := range sweeps {
 		label, drawn := strings.TrimSpace(strings.TrimPrefix(s.name(), s[0].Case)), len(latency.Lines)
-		if len(sweeps) == 1 {
+		both := len(sweeps) == 1 && len(s.carried(false)) > 0
+		if both {
 			label = "out of place"
 		}
-		add(label, s.carried(false))
+		add(label, s.usual())
 		if fit, ok := s.fit(); ok && len(latency.Lines) > drawn {
 			latency.Lines[drawn].Model = fit.Seconds
 		}
-		if len(sweeps) == 1 {
+		if both {
 			add("in place", s.carried(true))
 		}
 	}

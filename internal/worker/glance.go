@@ -63,6 +63,7 @@ func Glance(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []
 	if err != nil {
 		return nil, nil, err
 	}
+	nameApart(workers.Agents(), sights)
 	places := map[string]int{}
 	for i, agent := range workers.Agents() {
 		s := sights[i]
@@ -82,4 +83,22 @@ func Glance(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []
 		}
 	}
 	return sites, nodes, nil
+}
+
+// nameApart names GPUs by their PCI address on a node where a launcher gives each task a cuda:0 of its own.
+func nameApart(agents []*cluster.Agent, sights []sight) {
+	cards, ambiguous := map[result.Place]string{}, map[string]bool{}
+	for i, s := range sights {
+		for _, gpu := range s.GPUs {
+			at := result.Place{Host: agents[i].Host, Device: gpu.Name}
+			if cards[at] = cmp.Or(cards[at], gpu.Facts["pci"]); cards[at] != gpu.Facts["pci"] {
+				ambiguous[at.Host] = true
+			}
+		}
+	}
+	for i, s := range sights {
+		for k := 0; ambiguous[agents[i].Host] && k < len(s.GPUs); k++ {
+			s.GPUs[k].Name = op.CUDA + ":" + s.GPUs[k].Facts["pci"]
+		}
+	}
 }

@@ -14,6 +14,8 @@ import (
 // PortableVariable, when set to 1, makes a Hopper card run the kernels that other cards get.
 const PortableVariable = "RIDGELINE_CUDA_PORTABLE"
 
+const oldestCapability = 75
+
 // A card is what the driver says of a GPU. Planning needs nothing else, so tests reach it without one.
 type card struct {
 	index             int
@@ -75,7 +77,7 @@ func readCard(index int, ordinal uintptr) (card, error) {
 		busBits:          attribute(37),
 		portable:         os.Getenv(PortableVariable) == "1",
 	}
-	if err == nil && c.capability < 75 {
+	if err == nil && c.capability < oldestCapability {
 		err = &op.Absent{What: fmt.Sprintf("the %s is sm_%d, and the kernels need sm_75 or later", c.model, c.capability)}
 	}
 	return c, err

@@ -8,6 +8,7 @@ import (
 )
 
 // Glance describes every GPU without making a context on any, so it is quick, and leaves FreeBytes unknown.
+// A card that is too old to use has a warning that says so.
 func Glance() (gpus []op.Info, err error) {
 	count, err := Count()
 	for index := 0; index < count && err == nil; index++ {
@@ -27,10 +28,12 @@ func glanceAt(index int) (op.Info, error) {
 		return op.Info{}, err
 	}
 	c, err := readCard(index, ordinal)
-	if err != nil {
-		return op.Info{}, err
-	}
 	info := c.info()
+	if c.capability > 0 && c.capability < oldestCapability {
+		info.Warnings = []string{err.Error()}
+	} else if err != nil {
+		return info, err
+	}
 	var uuid [16]byte
 	if err := driver.call("cuDeviceGetUuid_v2", uintptr(unsafe.Pointer(&uuid)), ordinal); err != nil {
 		return info, err

@@ -32,11 +32,13 @@ type Task struct {
 	OneNode bool
 	// Hints are hosts where task 0 may be, the likeliest first.
 	Hints []string
+	// Guessed says that they may all be wrong.
+	Guessed bool
 	// Nodes are each task's host, where the launcher tells.
 	Nodes []string
 }
 
-// Env is os.Getenv.
+// Env is Getenv, or a stand-in.
 type Env func(string) string
 
 // Detect returns a Size of 1 for a process that is on its own.
@@ -49,7 +51,7 @@ func Detect(env Env) (Task, error) {
 		if env(l.index) == "" || env(l.size) == "" || l.applies != nil && !l.applies(env) {
 			continue
 		}
-		t := Task{Launcher: l.name, Job: cmp.Or(env(JobVariable), l.job(env))}
+		t := Task{Launcher: l.name, Job: cmp.Or(env(JobVariable), l.job(env)), Guessed: l.guesses}
 		var badIndex, badSize error
 		t.Index, badIndex = strconv.Atoi(env(l.index))
 		t.Size, badSize = strconv.Atoi(env(l.size))
@@ -71,6 +73,7 @@ func Detect(env Env) (Task, error) {
 
 type launcher struct {
 	name, index, size string
+	guesses           bool
 	applies, oneNode  func(Env) bool
 	job               func(Env) string
 	hints             func(Env) []string
@@ -81,7 +84,7 @@ type launcher struct {
 var launchers = []launcher{{
 	name: "Open MPI", index: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE",
 	oneNode: same("OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"),
-	job:     joined("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"), hints: mpiHints,
+	job:     joined("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"), hints: mpiHints, guesses: true,
 }, {
 	name: "torchrun", index: "RANK", size: "WORLD_SIZE",
 	oneNode: same("LOCAL_WORLD_SIZE", "WORLD_SIZE"),
@@ -94,7 +97,7 @@ var launchers = []launcher{{
 		return !inSlurmStep(env) || env("PMI_RANK") != env("SLURM_PROCID") || env("PMI_SIZE") != env("SLURM_NTASKS") || env("MPI_LOCALNRANKS") != ""
 	},
 	oneNode: same("MPI_LOCALNRANKS", "PMI_SIZE"),
-	job:     joined("PMI_KVSNAME", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "MASTER_PORT"), hints: mpiHints,
+	job:     joined(hydraControl, "PMI_KVSNAME", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "MASTER_PORT"), hints: mpiHints, guesses: true,
 }, {
 	name: "Slurm", index: "SLURM_PROCID", size: "SLURM_NTASKS", applies: inSlurmStep,
 	oneNode: func(env Env) bool { return env("SLURM_STEP_NUM_NODES") == "1" },

@@ -74,8 +74,8 @@ var faults = map[string]func(*faultyTeam, op.Collective, bool){
 			os.Exit(7)
 		}
 	},
-	"hangs": func(_ *faultyTeam, c op.Collective, _ bool) {
-		if c.Bytes > 1000 {
+	"hangs": func(_ *faultyTeam, c op.Collective, timed bool) {
+		if c.Bytes > 1000 && timed {
 			time.Sleep(time.Hour)
 		}
 	},
@@ -130,7 +130,7 @@ func TestGPUCatchesOneBadElement(t *testing.T) {
 }
 
 func TestARankThatDiesOrHangsIsNamedAndTheFinishedSizesKept(t *testing.T) {
-	for fault, want := range map[string]string{"dies": "was lost while", "hangs": "was furthest behind while checking"} {
+	for fault, want := range map[string]string{"dies": "was lost while", "hangs": "was furthest behind while timing"} {
 		for _, transport := range []string{SharedMemory, TCP} {
 			t.Setenv(faultVariable, fault)
 			r := brief(3, op.AllReduce)

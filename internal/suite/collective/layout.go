@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"ridgeline/internal/format/nccltests"
 	"ridgeline/internal/op"
@@ -113,7 +115,7 @@ func (p Placement) layOut(sites []suite.Site) (l *layout, err error) {
 		return l, l.checkRoutes()
 	}
 	l.sharesGPUs = distinct(l.ranks, byCard) < len(l.ranks)
-	return l, nil
+	return l, l.checkGPUs()
 }
 
 func (l *layout) ranksPerProcess() int {
@@ -135,8 +137,8 @@ func (l *layout) devices(s *suite.Site) (devices []op.Info, err error) {
 		devices = s.GPUs[min(l.FirstGPU, len(s.GPUs)):]
 	}
 	for _, name := range l.GPUs {
-		i := slices.IndexFunc(s.GPUs, func(gpu op.Info) bool { return gpu.Name == name })
-		if i < 0 {
+		i, err := strconv.Atoi(strings.TrimPrefix(name, op.CUDA+":"))
+		if err != nil || i >= len(s.GPUs) {
 			return nil, &op.Absent{What: fmt.Sprintf("%s has no %s: its last GPU is cuda:%d", s.Host, name, len(s.GPUs)-1)}
 		}
 		devices = append(devices, s.GPUs[i])

@@ -58,7 +58,7 @@ func (j *job) kinds(operation op.Operation) (kinds []op.Collective, err error) {
 		reductions = j.request.Reductions
 	}
 	if operation.Rooted() {
-		smallest := len(slices.MinFunc(j.groups, func(a, b []*rank) int { return len(a) - len(b) }))
+		smallest := len(slices.MinFunc(j.groups, bySize))
 		if roots[0] = max(j.request.Root, 0); roots[0] >= smallest {
 			return nil, suite.BadInputf("-r %d is not a rank: the last is %d", roots[0], smallest-1)
 		}
@@ -73,6 +73,12 @@ func (j *job) kinds(operation op.Operation) (kinds []op.Collective, err error) {
 			return nil, err
 		}
 		for _, reduction := range reductions {
+			if ranks := len(slices.MaxFunc(j.groups, bySize)); !(recipe{dtype, reduction, ranks, 0}).checkable() && j.request.Checks > 0 {
+				if len(reductions)*len(j.request.DTypes) > 1 {
+					continue
+				}
+				return nil, suite.BadInputf("a mean of %s over %d ranks is too coarse to check; -c 0 times it unverified", dtype, ranks)
+			}
 			for _, root := range roots {
 				kinds = append(kinds, op.Collective{Operation: operation, DType: dtype, Reduction: reduction, Root: root})
 			}
@@ -80,6 +86,8 @@ func (j *job) kinds(operation op.Operation) (kinds []op.Collective, err error) {
 	}
 	return kinds, nil
 }
+
+func bySize(a, b []*rank) int { return len(a) - len(b) }
 
 func (l *layout) supports(dtype op.DType) error {
 	for i := 0; l.Kind == op.CUDA && i < len(l.ranks) && (dtype == op.E4M3 || dtype == op.E5M2); i++ {

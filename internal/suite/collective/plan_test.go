@@ -87,6 +87,14 @@ func TestPlansThatCannotRun(t *testing.T) {
 	}
 }
 
+func TestNodesWithDifferentLibrariesAreToldSo(t *testing.T) {
+	sites := []suite.Site{gpuSite("a", false, 0), gpuSite("b", false, 0)}
+	sites[1].NCCL = 22103
+	if _, err := NewPlan(NewRequest(op.AllReduce), sites); err == nil || !strings.Contains(err.Error(), "b has NCCL 2.21.3, and a has NCCL 2.28.9") {
+		t.Error(err)
+	}
+}
+
 func TestCountsFollowNCCLTests(t *testing.T) {
 	c := op.Collective{Operation: op.AllGather, DType: op.F64, Bytes: 33554432}
 	if c.Count(10) != 419430 || c.Size(10) != 33554400 {
@@ -175,5 +183,22 @@ func TestTheReferenceHoldsForManyRanksAndMissesNone(t *testing.T) {
 		if missed == 0 || r.inexact() && missed != 200 {
 			t.Errorf("%s: a sum without one rank is caught in %d classes of 200", dtype, missed)
 		}
+	}
+}
+
+func TestEveryRankOfTheLargestJobContributes(t *testing.T) {
+	for _, r := range []recipe{{op.BF16, op.Sum, maxGPURanks, 1}, {op.E5M2, op.MulSum, maxGPURanks, 1}, {op.F32, op.Prod, 9001, 1}, {op.I32, op.Max, maxGPURanks, 1}} {
+		for rank := 0; rank < r.ranks; rank += 61 {
+			values := map[uint64]bool{}
+			for class := range op.Classes {
+				values[r.held(class, rank)] = true
+			}
+			if len(values) == 1 {
+				t.Fatalf("%v: rank %d holds only the identity", r, rank)
+			}
+		}
+	}
+	if (recipe{op.E4M3, op.Avg, 1024, 1}).checkable() || !(recipe{op.E4M3, op.Avg, 512, 1}).checkable() {
+		t.Error("a mean that rounds to zero would pass, or one that does not is refused")
 	}
 }

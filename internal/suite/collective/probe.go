@@ -32,7 +32,7 @@ func (l *layout) probeRounds() (rounds [][]int) {
 				partners[rank] = rank
 			}
 			for _, ring := range rings {
-				for i := 0; len(ring) > 2 && i < len(ring); i++ {
+				for i := range edges(len(ring)) {
 					// A ring of odd length needs a third turn for the edge that closes it.
 					if closing := i == len(ring)-1 && i%2 == 0; closing && turn == 2 || !closing && turn == i%2 {
 						a, b := ring[i].Rank, ring[(i+1)%len(ring)].Rank
@@ -46,6 +46,14 @@ func (l *layout) probeRounds() (rounds [][]int) {
 		}
 	}
 	return rounds
+}
+
+// edges counts the pairs of neighbours in a ring.
+func edges(ranks int) int {
+	if ranks < 3 {
+		return ranks - 1
+	}
+	return ranks
 }
 
 // probe returns a record only for a round that went wrong.

@@ -70,8 +70,6 @@ type Placement struct {
 	Interface string
 	// Replays is -G.
 	Replays int
-	// Variables are NAME=VALUE for NCCL, for the ranks on nodes that do not inherit them.
-	Variables []string
 }
 
 // A Sweep is the sizes, in bytes. Its zero value is each operation's usual size.

@@ -93,16 +93,26 @@ func (l *layout) checkRoutes() error {
 	return nil
 }
 
+func (l *layout) checkGPUs() error {
+	first := l.processes[0].site
+	for _, r := range l.ranks {
+		if len(r.device.Warnings) > 0 {
+			return &op.Absent{What: fmt.Sprintf("on %v, %s", r.at(), r.device.Warnings[0]), Remedy: "leave it out with --device"}
+		} else if site := r.process.site; site.NCCL != first.NCCL {
+			return fmt.Errorf("%s has %v, and %s has %v; every rank needs the same", site.Host, site.NCCL, first.Host, first.NCCL)
+		}
+	}
+	return nil
+}
+
 // environment is what a worker needs before it starts.
 func (l *layout) environment(p *process) (env []string) {
 	if l.Kind == op.CPU {
 		return []string{"GOMAXPROCS=2"} // the rank, and its pulse
 	}
 	// Only the log says which network NCCL chose. Through a named file it is not buffered.
-	env = append(env, "NCCL_DEBUG=INFO", "NCCL_DEBUG_FILE=/dev/stdout")
-	if !p.site.Task {
-		env = slices.Concat(l.Variables, env)
-	}
+	// Other subsystems would print during the timed calls.
+	env = append(env, "NCCL_DEBUG=INFO", "NCCL_DEBUG_SUBSYS=INIT,BOOTSTRAP,ENV", "NCCL_DEBUG_FILE=/dev/stdout")
 	if l.nodes == 1 {
 		env = append(env, "NCCL_SOCKET_IFNAME==lo")
 	} else if l.Interface != "" {

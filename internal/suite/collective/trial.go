@@ -46,11 +46,14 @@ func (t *trial) run(o order) ([]report, error) {
 		return nil, err
 	}
 	phase := "timing " + title(o.Call)
-	cluster.Enter(phase)
 	seconds, calls, err := measure.Lockstep{
 		Pace: o.Pace,
 		Time: func(calls int) ([]time.Duration, error) { return t.team.Time(o.Call, calls) },
-		Max:  t.team.Max,
+		// Each barrier is a step, so a rank that never reaches one falls behind those that wait in it.
+		Max: func(value float64) (float64, error) {
+			cluster.Enter(phase)
+			return t.team.Max(value)
+		},
 	}.Sample()
 	if err != nil {
 		return nil, err

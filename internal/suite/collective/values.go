@@ -60,7 +60,9 @@ func exactUpTo(dtype op.DType) uint64 {
 // held is a rank's bits in one class. Sums have one sign to a class, so that no error can hide in a cancellation.
 func (r recipe) held(class, rank int) uint64 {
 	common := op.Hash(r.seed, uint64(class))
-	random, turn, negative := op.Hash(common, uint64(rank)), (class+rank)%r.ranks, common&1 == 1
+	// The ranks whose turn is lowest contribute. The stride brings every rank's turn round within the classes.
+	stride := (r.ranks + op.Classes - 1) / op.Classes
+	random, turn, negative := op.Hash(common, uint64(rank)), (class*stride+rank)%r.ranks, common&1 == 1
 	if r.dtype.IsInteger() {
 		return r.heldInteger(random, turn, negative) & r.dtype.Mask()
 	}
@@ -73,7 +75,7 @@ func (r recipe) held(class, rank int) uint64 {
 	case r.reduction == op.Prod && turn == 0:
 		value, negative = upTo(7), random&1 == 1
 	case r.reduction == op.Prod:
-		identity, value, negative = 1, upTo(2), random&1 == 1
+		identity, value, negative = 1, []float64{-1, 2, -2}[random%3], false
 	case r.reduction == op.Max:
 		identity, value, negative = -float64(limit), upTo(limit-1), random&1 == 1
 	case r.reduction == op.Min:
@@ -83,7 +85,7 @@ func (r recipe) held(class, rank int) uint64 {
 		contributors, value, negative = 1, upTo(limit), false
 	default:
 		if r.dtype.Size() == 1 {
-			contributors = 2
+			contributors = max(2, stride)
 		}
 		if r.reduction == op.MulSum {
 			limit /= 2
@@ -123,6 +125,12 @@ func (r recipe) signBit() uint64 {
 		return 0
 	}
 	return r.dtype.Mask()/2 + 1
+}
+
+// checkable is false where a narrow mean has too few classes for its one term each, or 1/ranks rounds to nothing.
+func (r recipe) checkable() bool {
+	_, narrow := r.dtype.Minifloat()
+	return !narrow || r.reduction != op.Avg || r.ranks <= op.Classes && r.dtype.Bits(1/float64(r.ranks)) != 0
 }
 
 // inexact says that the inputs are fractions whose sum depends on the order of adding.

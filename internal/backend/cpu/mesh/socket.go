@@ -35,6 +35,7 @@ func takeSocket(conn *net.TCPConn, staging []byte) (link, error) {
 	if err = errors.Join(err, unduplicated); err != nil {
 		return nil, err
 	}
+	giveUpAfter(s.fd, patience)
 	return s, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"errors"
 	"net"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -48,4 +49,9 @@ func acceptRings(conn *net.UnixConn, proof []byte, bytes int) (link, error) {
 		return nil, errImpostor
 	}
 	return mapRings(fds[0], bytes, false)
+}
+
+// giveUpAfter breaks a connection whose data goes unacknowledged, which TCP would otherwise retry for a quarter of an hour.
+func giveUpAfter(fd int, patience time.Duration) {
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(patience.Milliseconds())) // the case's timeout remains
 }

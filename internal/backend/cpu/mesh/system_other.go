@@ -15,3 +15,5 @@ func yield() { time.Sleep(time.Microsecond) }
 
 func offerRings(*net.UnixConn, []byte, int) (link, error)  { return nil, errors.ErrUnsupported }
 func acceptRings(*net.UnixConn, []byte, int) (link, error) { return nil, errors.ErrUnsupported }
+
+func giveUpAfter(int, time.Duration) {}
