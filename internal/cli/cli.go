@@ -8,14 +8,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strconv"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/worker"
@@ -108,13 +107,5 @@ func (in *invocation) say(text string) { fmt.Fprintln(in.stderr, "ridgeline: "+o
 
 func oneLine(text string) string {
 	text = strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean ", "\n\t", " or ").Replace(strings.TrimSpace(text))
-	var line strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			line.WriteRune(r)
-		} else {
-			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return line.String()
+	return human.Printable(text)
 }
