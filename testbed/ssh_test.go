@@ -20,7 +20,7 @@ func TestOverSSH(t *testing.T) {
 	if r := run.Records[0]; len(sent) != 3 || len(run.Manifest.Inventory) != 3 || !slices.Contains(r.Labels, result.LabelTCP) {
 		t.Errorf("sent %v, and measured %+v", sent, r)
 	}
-	run = start(t, `$ridgeline collective alltoall -e 1M --ranks 5 --interface eth0 --env RIDGELINE_CPU_ISA=go --out $out`+overSSH).passesOn("node1 node1 node2 node2 node3")
+	run = start(t, `$ridgeline collective alltoall -e 1M --ranks 5 --agent-binary $ridgeline --interface eth0 --env RIDGELINE_CPU_ISA=go --out $out`+overSSH).passesOn("node1 node1 node2 node2 node3")
 	if transport := run.Records[0].Params["transport"]; transport != "shm+tcp" || run.Manifest.Inventory[2].Devices[0].Facts["isa"] != "go" {
 		t.Error(transport, run.Manifest.Inventory)
 	}

@@ -6,9 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"ridgeline/internal/format/nccltests"
-	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
@@ -25,7 +23,7 @@ type job struct {
 func jobs(runs []result.Run) (all []job) {
 	for _, run := range runs {
 		calls := filter(run.Records, func(r result.Record) bool { return r.Case != wholeDevice })
-		for _, records := range groupBy(calls, jobKey) {
+		for _, records := range partition.By(calls, jobKey) {
 			j := job{"Collectives " + setting(records[0]), records}
 			if severalRuns(runs) {
 				j.title += " (" + run.Name + ")"
@@ -76,136 +74,6 @@ func messageBytes(r result.Record) float64 {
 	bytes, _ := r.Params.Int("bytes")
 	return float64(bytes)
 }
-
-// A pair is one size, out of place and in place. A placement that is missing has no status.
-type pair [2]result.Record
-
-// firstPair takes the first record, and the second too if it is the same size in place.
-func firstPair(records []result.Record) (p pair, taken int) {
-	switch first := records[0]; {
-	case inPlace(first):
-		return pair{1: first}, 1
-	case len(records) > 1 && inPlace(records[1]) && callKey(first, "in_place") == callKey(records[1], "in_place"):
-		return pair{first, records[1]}, 2
-	}
-	return pair{records[0]}, 1
-}
-
-func (p pair) either() result.Record {
-	if p[0].Status == "" {
-		return p[1]
-	}
-	return p[0]
-}
-
-// names are nccl-tests' size, count, type, redop and root.
-func (p pair) names() []string {
-	params := p.either().Params
-	return []string{
-		cmp.Or(params.Text("bytes"), notApplicable), cmp.Or(params.Text("count"), notApplicable),
-		cmp.Or(nccltests.TypeName(op.DType(params.Text("dtype"))), notApplicable), cmp.Or(params.Text("op"), "none"), cmp.Or(params.Text("root"), "-1"),
-	}
-}
-
-const notApplicable = "n/a"
-
-// placementFigures are nccl-tests' time, algbw, busbw and #wrong.
-func placementFigures(r result.Record) []string {
-	figures := []string{notApplicable, notApplicable, notApplicable, notApplicable}
-	for i, name := range []string{result.TimeUS, result.AlgBW, result.BusBW} {
-		if v, ok := metric(r, name); ok && v >= 1e5 {
-			figures[i] = fmt.Sprintf("%.0f", v)
-		} else if ok {
-			figures[i] = fmt.Sprintf("%.2f", v)
-		}
-	}
-	var wrong int64
-	for _, rank := range r.Ranks {
-		wrong += rank.WrongElements
-	}
-	if r.Status == result.Wrong && wrong == 0 {
-		figures[3] = "differ"
-	} else if r.Status == result.Wrong || isOK(r) && !slices.Contains(r.Labels, result.LabelUnverified) {
-		figures[3] = fmt.Sprint(wrong)
-	}
-	return figures
-}
-
-// reasons are why either placement has no figures.
-func (p pair) reasons() []string {
-	return distinct(p[:], func(r result.Record) string {
-		word, _ := outcome(r.Status)
-		if r.Status == result.Error {
-			word = "did not finish"
-		}
-		return around(word+": ", r.Reason, "")
-	})
-}
-
-// A callSweep is one call, in one group, at every size and in both placements.
-type callSweep []result.Record
-
-func (j job) sweeps() (all []callSweep) {
-	for _, records := range groupBy(filter(j.records, isOK), func(r result.Record) string { return callKey(r, "bytes", "count", "in_place") }) {
-		all = append(all, records)
-	}
-	return all
-}
-
-func (s callSweep) name() string {
-	params := s[0].Params
-	reduction := params.Text("op")
-	if reduction == "none" {
-		reduction = ""
-	}
-	return human.Join(" ", s[0].Case, nccltests.TypeName(op.DType(params.Text("dtype"))), reduction,
-		around("root ", params.Text("root"), ""), around("group ", params.Text("group"), ""))
-}
-
-// carried are the sizes that have a bandwidth.
-func (s callSweep) carried(placedIn bool) []result.Record {
-	return filter(s, func(r result.Record) bool {
-		return inPlace(r) == placedIn && r.Metrics[result.BusBW] > 0 && r.Metrics[result.TimeUS] > 0 && messageBytes(r) > 0
-	})
-}
-
-// usual are the sizes out of place, unless there is none.
-func (s callSweep) usual() []result.Record {
-	if sizes := s.carried(false); len(sizes) > 0 {
-		return sizes
-	}
-	return s.carried(true)
-}
-
-func (s callSweep) fit() (measure.Fit, bool) {
-	var bytes, seconds []float64
-	for _, r := range s.usual() {
-		bytes, seconds = append(bytes, messageBytes(r)), append(seconds, r.Metrics[result.TimeUS]/1e6)
-	}
-	return measure.FitTransfer(bytes, seconds)
-}
-
-// headline is the bus bandwidth at the largest size, and notes has the rest.
-func (s callSweep) headline() (figure string, notes []string) {
-	figure = notApplicable
-	if sizes := s.usual(); len(sizes) > 0 {
-		largest := slices.MaxFunc(sizes, func(a, b result.Record) int { return cmp.Compare(messageBytes(a), messageBytes(b)) })
-		figure = marked(largest, shown(largest, result.BusBW, byteRate))
-		notes = append(notes, "bus bandwidth at "+human.Bytes(messageBytes(largest))+around(", bus factor ", shown(largest, result.BusFactor, human.Figure), ""))
-	} else if s[0].Params.Text("ranks") == "1" {
-		notes = append(notes, oneRankNote)
-	}
-	if fit, ok := s.fit(); ok {
-		notes = append(notes, fmt.Sprintf("fit: %s latency and %s algbw, worst miss %s",
-			human.Microseconds(fit.Latency*1e6), human.SI(fit.Bandwidth, "B/s"), human.Percent(fit.WorstError)))
-	}
-	if tolerance := s[0].Details[result.DetailTolerance]; tolerance != "" {
-		notes = append(notes, "tolerance: "+tolerance)
-	}
-	return figure, notes
-}
-
-const oneRankNote = "one rank checks the wiring and measures no link, so it has no bandwidth"
 
 // ranks are from the records that end the job's groups.
 func (j job) ranks() (ranks []result.Rank) {

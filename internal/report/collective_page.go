@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/chart"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
@@ -17,7 +18,7 @@ func (collective) articles(runs []result.Run) (articles []article) {
 	for _, j := range jobs(runs) {
 		agreement, _ := j.agreement()
 		a := article{Title: j.title, Subtitle: human.Join(" ", agreement, around("", j.library(), "."))}
-		for _, records := range groupBy(j.records, func(r result.Record) string { return r.Case }) {
+		for _, records := range partition.By(j.records, func(r result.Record) string { return r.Case }) {
 			a.Parts = append(a.Parts, operationPart(job{records: records}))
 		}
 		if ranks := j.ranks(); len(ranks) > 0 {

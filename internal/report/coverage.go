@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
@@ -67,7 +68,7 @@ func (in Input) gaps() (gaps []gap) {
 	several := severalRuns(in.Runs)
 	for _, run := range in.Runs {
 		missing := filter(run.Records, func(r result.Record) bool { return r.Status != result.OK && r.Status != result.Wrong })
-		for _, group := range groupBy(missing, func(r result.Record) [2]string { return [2]string{string(r.Status), r.Reason} }) {
+		for _, group := range partition.By(missing, func(r result.Record) [2]string { return [2]string{string(r.Status), r.Reason} }) {
 			places := distinct(group, func(r result.Record) string { return placeName(r.At) })
 			what := human.Join(": ", firstFew(places), firstFew(distinct(group, caseName)))
 			if len(group) > 1 {

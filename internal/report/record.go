@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
@@ -90,23 +91,9 @@ func filter[T any](items []T, keep func(T) bool) (kept []T) {
 	return kept
 }
 
-// groupBy keeps the order in which keys first appear.
-func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		i, seen := index[k]
-		if !seen {
-			i, index[k], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
-
 // distinct lists the texts that are not empty, each once, in the order they first appear.
 func distinct[T any](items []T, text func(T) string) (texts []string) {
-	for _, group := range groupBy(items, text) {
+	for _, group := range partition.By(items, text) {
 		if t := text(group[0]); t != "" {
 			texts = append(texts, t)
 		}

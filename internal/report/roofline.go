@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/chart"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
@@ -42,7 +43,7 @@ func machines(runs []result.Run) (all []machine) {
 	several := severalRuns(runs)
 	for i, run := range runs {
 		ours := filter(run.Records, func(r result.Record) bool { return !supplied(r) && r.Case != wholeDevice })
-		for _, records := range groupBy(ours, func(r result.Record) result.Place { return r.At }) {
+		for _, records := range partition.By(ours, func(r result.Record) result.Place { return r.At }) {
 			m := machine{at: records[0].At, ceilings: filter(records, isCeiling), kernels: filter(records, isKernel)}
 			device, _ := run.Device(m.at)
 			m.name, m.model = cmp.Or(placeName(m.at), "Unnamed device"), device.Model
@@ -83,7 +84,7 @@ func threadsText(r result.Record) string {
 
 // atMostThreads keeps, of the records that share a key, the last with the largest thread count.
 func atMostThreads(records []result.Record, key func(result.Record) string) (kept []result.Record) {
-	for _, group := range groupBy(records, key) {
+	for _, group := range partition.By(records, key) {
 		slices.Reverse(group)
 		kept = append(kept, slices.MaxFunc(group, func(a, b result.Record) int { return cmp.Compare(threads(a), threads(b)) }))
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/chart"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
@@ -50,7 +51,7 @@ func (m machine) chart(points []result.Record) chart.Roofline {
 	m.addRidges(&c, m.mainRoofs(), chart.Text)
 	problems := m.problems()
 	kernels := distinct(problems, func(p problem) string { return p[0].Case })
-	for _, family := range groupBy(problems, func(p problem) string { return familyName(p[0]) }) {
+	for _, family := range partition.By(problems, func(p problem) string { return familyName(p[0]) }) {
 		for i, label := range m.familyLabels(family) {
 			c.Problems = append(c.Problems, family[i].plot(label, chart.Series(slices.Index(kernels, family[i][0].Case))))
 		}
@@ -99,7 +100,7 @@ func overlayChart(runs []result.Run) (c chart.Roofline) {
 			ridge.Label = letter + "ridge " + human.Figure(ridge.Intensity)
 			c.Ridges = append(c.Ridges, ridge)
 		}
-		for _, kernel := range groupBy(m.problems(), func(p problem) string { return p[0].Case }) {
+		for _, kernel := range partition.By(m.problems(), func(p problem) string { return p[0].Case }) {
 			// Cache roofs are not drawn here, so a case that ran from cache would float above its roof.
 			if cold := filter(kernel, func(p problem) bool { return p[0].Params.Text("cache") == "cold" }); len(cold) > 0 {
 				kernel = cold
@@ -153,7 +154,7 @@ func addRoofs(c *chart.Roofline, roofs []result.Record, ink chart.Ink) {
 		label := human.Join(" ", roofLabel(ceilingName(r), r), human.Printable(labelTags(r)))
 		c.Compute = append(c.Compute, chart.Roof{Label: label, Rate: ceilingRate(r), Meets: topRate(bandwidth), Ink: ink, Minor: sustained(r)})
 	}
-	for _, level := range groupBy(bandwidth, levelName) {
+	for _, level := range partition.By(bandwidth, levelName) {
 		slices.SortStableFunc(level, func(a, b result.Record) int { return byRate(b, a) })
 		levelInk, first := ink, len(c.Bandwidth)
 		if level[0].Params.Text("level") != dram {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
@@ -53,7 +54,7 @@ func (roofline) articles(runs []result.Run) (articles []article) {
 
 // mostThreadsFirst leads with the table that the chart shows.
 func mostThreadsFirst(records []result.Record) [][]result.Record {
-	groups := groupBy(records, threads)
+	groups := partition.By(records, threads)
 	slices.SortFunc(groups, func(a, b []result.Record) int { return cmp.Compare(threads(b[0]), threads(a[0])) })
 	return groups
 }

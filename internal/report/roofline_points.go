@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/chart"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
@@ -40,7 +41,7 @@ func plottable(r result.Record) bool {
 func (m machine) problems() (problems []problem) {
 	key := func(r result.Record) string { return problemKey(r, "threads") }
 	latest := atMostThreads(filter(m.kernels, plottable), func(r result.Record) string { return key(r) + r.Impl })
-	for _, group := range groupBy(latest, func(r result.Record) string { return problemKey(r) }) {
+	for _, group := range partition.By(latest, func(r result.Record) string { return problemKey(r) }) {
 		problems = append(problems, group)
 	}
 	return problems

@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/chart"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
@@ -17,7 +18,7 @@ func (m machine) sweeps() (figures []figure) {
 	}
 	// A tall or wide matrix is another shape, not another size.
 	square := filter(m.kernels, func(r result.Record) bool { return isOK(r) && !oblong(r) })
-	for _, family := range groupBy(square, func(r result.Record) string {
+	for _, family := range partition.By(square, func(r result.Record) string {
 		return problemKey(r, "size", "rows", "cols", "nnz", "batch", "cache")
 	}) {
 		add(human.Join(", ", familyName(family[0]), threadsText(family[0])), "size", family, implKey)
@@ -25,10 +26,10 @@ func (m machine) sweeps() (figures []figure) {
 	if len(distinct(slices.Concat(m.ceilings, m.kernels), threadsText)) < 2 {
 		return figures
 	}
-	for _, same := range groupBy(filter(m.kernels, isOK), func(r result.Record) string { return problemKey(r, "threads", "cache") }) {
+	for _, same := range partition.By(filter(m.kernels, isOK), func(r result.Record) string { return problemKey(r, "threads", "cache") }) {
 		add(problemName(same[0]), "threads", same, implKey)
 	}
-	for _, roofs := range groupBy(filter(m.ceilings, isOK), levelName) {
+	for _, roofs := range partition.By(filter(m.ceilings, isOK), levelName) {
 		names := distinct(roofs, ceilingName)
 		title := human.Join(" ", levelName(roofs[0]), "ceilings")
 		if isCompute(roofs[0]) {
@@ -51,7 +52,7 @@ func sweep(title, param string, records []result.Record, key func(result.Record)
 	}) {
 		rate, c.Unit = result.GFLOPs, "FLOP/s"
 	}
-	for _, series := range groupBy(records, key) {
+	for _, series := range partition.By(records, key) {
 		line := chart.Line{Key: key(series[0])}
 		for _, r := range series {
 			x, _ := r.Params.Int(param)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
@@ -87,7 +88,7 @@ func (m machine) headlines() (tiles []tile) {
 		measured, _, share := ceilingFigures(r)
 		return tile{Name: ceilingName(r), Value: measured, Notes: []string{around("", share, " of theoretical")}, Tags: r.Labels}
 	}
-	for _, group := range groupBy(filter(m.roofs, isCompute), unitName) {
+	for _, group := range partition.By(filter(m.roofs, isCompute), unitName) {
 		t := headline(group[0])
 		for _, r := range group[1:] {
 			measured, _, _ := ceilingFigures(r)

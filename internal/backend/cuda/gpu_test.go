@@ -95,6 +95,7 @@ func TestGPUFillMatchesItsGoTwin(t *testing.T) {
 }
 
 func TestGPURectangularGEMM(t *testing.T) {
+	openGPU(t) // so that the whole test shows as skipped
 	for _, as := range []string{"itself", "portable", "sm_75"} {
 		t.Run(as, func(t *testing.T) {
 			d := openGPU(t)

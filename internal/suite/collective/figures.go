@@ -10,6 +10,7 @@ import (
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
@@ -83,7 +84,7 @@ func dissenters(call op.Collective, group []*rank, reports []report) (odd []*ran
 	if !call.Operation.Replicates() {
 		return nil
 	}
-	for _, camp := range groupBy(group, func(r *rank) uint64 { return reports[r.Rank].Digest }) {
+	for _, camp := range partition.By(group, func(r *rank) uint64 { return reports[r.Rank].Digest }) {
 		if 2*len(camp) <= len(group) {
 			odd = append(odd, camp...)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"ridgeline/internal/format/nccltests"
 	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
@@ -196,18 +197,8 @@ func (l *layout) split() {
 }
 
 // distinct counts the keys that the ranks have.
-func distinct[K comparable](ranks []*rank, key func(*rank) K) int { return len(groupBy(ranks, key)) }
-
-// groupBy keeps the order in which keys first appear.
-func groupBy[K comparable](ranks []*rank, key func(*rank) K) (groups [][]*rank) {
-	index := map[K]int{}
-	for _, r := range ranks {
-		if _, seen := index[key(r)]; !seen {
-			index[key(r)], groups = len(groups), append(groups, nil)
-		}
-		groups[index[key(r)]] = append(groups[index[key(r)]], r)
-	}
-	return groups
+func distinct[K comparable](ranks []*rank, key func(*rank) K) int {
+	return len(partition.By(ranks, key))
 }
 
 func byNode(r *rank) int { return r.node }

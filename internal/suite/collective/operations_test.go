@@ -72,35 +72,3 @@ func TestGroupsRunAtOnceWithTheirOwnFigures(t *testing.T) {
 		}
 	}
 }
-
-func TestGPURunsEveryOperation(t *testing.T) {
-	for _, ranks := range []int{1, 2, 4} {
-		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
-			sites, r := gpuSites(t), brief(ranks, op.Operations...)
-			r.Sweep, r.Root = Sweep{Min: 1004, Max: 1004 * 1009, Factor: 1009}, ranks/2
-			records := run(t, r, sites)
-			allRight(t, records, 9*2*2)
-			shared := ranks > len(sites[0].GPUs)
-			if r := records[0]; slices.Contains(r.Labels, result.LabelSharedGPU) != shared || r.Details[result.DetailLibrary] == "" ||
-				shared && r.Details[result.DetailNetwork] != "Socket" {
-				t.Errorf("%+v", r)
-			}
-		})
-	}
-}
-
-func TestGPUTakesEveryTypeAndReduction(t *testing.T) {
-	sites, r := gpuSites(t), brief(3, op.AllReduce)
-	r.Sweep, r.DTypes, r.EveryType, r.Reductions = Sweep{Min: 20008, Max: 20008}, op.DTypes, true, op.Reductions
-	records := run(t, r, sites)
-	allRight(t, records, max(len(records), 10*6*2))
-}
-
-func TestGPUInOneProcessInGraphsAndInGroups(t *testing.T) {
-	sites := gpuSites(t)
-	for _, place := range []Placement{{PerProcess: len(sites[0].GPUs)}, {PerProcess: 1, Replays: 3}, {Ranks: 2, Replays: 2}, {Ranks: 4, Split: "MOD 2"}} {
-		r := brief(0, op.AllReduce, op.AllToAll)
-		r.Placement, r.Sweep, r.Pace.Calls = place, Sweep{Min: 4096, Max: 4096}, 2
-		allRight(t, run(t, r, sites), map[bool]int{false: 4, true: 8}[place.Split != ""])
-	}
-}

@@ -37,7 +37,7 @@ func picture(l *layout) string {
 	return strings.Join(words, " ")
 }
 
-func TestRanksFindTheirGPUs(t *testing.T) {
+func TestRanksFindTheirCards(t *testing.T) {
 	two := []suite.Site{gpuSite("a", false, 0, 1), gpuSite("b", false, 0, 1)}
 	for name, c := range map[string]struct {
 		Placement

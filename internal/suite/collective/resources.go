@@ -7,6 +7,7 @@ import (
 
 	"ridgeline/internal/node"
 	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/suite"
 )
 
@@ -18,9 +19,9 @@ const (
 
 // pin gives each CPU rank a core of its own within its site's binding, or none to any rank of a machine that has too few.
 func (l *layout) pin() {
-	for _, ranks := range groupBy(l.ranks, byMachine) {
+	for _, ranks := range partition.By(l.ranks, byMachine) {
 		taken, crowded := map[int]bool{}, false
-		for _, alike := range groupBy(ranks, func(r *rank) string { return fmt.Sprint(r.process.site.CPUs.IDs()) }) {
+		for _, alike := range partition.By(ranks, func(r *rank) string { return fmt.Sprint(r.process.site.CPUs.IDs()) }) {
 			free := slices.DeleteFunc(slices.Clone(alike[0].process.site.CPUs), func(cpu node.CPU) bool { return taken[cpu.ID] })
 			if crowded = len(free) < len(alike); crowded {
 				break
@@ -41,7 +42,7 @@ func (l *layout) fits(areaBytes int64, areas int) error {
 	if l.Kind == op.CPU {
 		holder, overhead = byMachine, cpuRankBytes
 	}
-	for _, ranks := range groupBy(l.ranks, holder) {
+	for _, ranks := range partition.By(l.ranks, holder) {
 		needed, room := float64(len(ranks))*float64(int64(areas)*areaBytes+overhead), ranks[0].device.MemoryBytes
 		if l.Kind == op.CPU {
 			room = ranks[0].device.FreeBytes
