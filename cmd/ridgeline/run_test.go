@@ -104,3 +104,15 @@ func TestAMatrixFromAPipe(t *testing.T) {
 		t.Errorf("%v\n%s", err, output)
 	}
 }
+
+func TestReportJudgesARunOfEveryFormatVersion(t *testing.T) {
+	samples, _ := filepath.Glob("../../internal/result/testdata/schema*/*")
+	for _, sample := range samples {
+		if o := ridgeline(t, "report", sample); o.code != 0 || len(o.Records) == 0 {
+			t.Errorf("%s: exit code %d; %s", sample, o.code, o.stderr)
+		}
+	}
+	if len(samples) == 0 {
+		t.Error("no samples")
+	}
+}

@@ -81,10 +81,10 @@ func Count(n int64) string {
 // Bytes is a message's size, which by custom has a binary prefix: "64 KiB".
 func Bytes(n float64) string {
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
-	for n >= 1024 && len(units) > 1 {
+	for n >= 1023.5 && len(units) > 1 {
 		n, units = n/1024, units[1:]
 	}
-	return strconv.FormatFloat(n, 'g', 4, 64) + " " + units[0]
+	return strconv.FormatFloat(math.Round(n*100)/100, 'g', 4, 64) + " " + units[0]
 }
 
 // Plural is "1 thread" or "2 threads".
