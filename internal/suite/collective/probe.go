@@ -26,6 +26,9 @@ func (l *layout) probeBytes() int64 {
 // probeRounds pair each rank with its two neighbours on its node, and then with those on its rail.
 // A round gives each rank's partner, which is itself if it sits out.
 func (l *layout) probeRounds() (rounds [][]int) {
+	if l.probeBytes() == 0 {
+		return nil
+	}
 	for _, rings := range [][][]*rank{partition.By(l.ranks, byNode), partition.By(l.ranks, func(r *rank) int { return r.rail })} {
 		for turn := range 3 {
 			partners, used := make([]int, len(l.ranks)), false
