@@ -18,8 +18,6 @@ type Agent struct {
 	Host string
 	// Address is the IP address at which the other nodes reach it, or "" if that is not known.
 	Address string
-	// Task is set for one of a launcher's tasks, whose binding and GPUs are the launcher's choice.
-	Task bool
 
 	log io.Writer
 	// session is nil for the coordinator itself.

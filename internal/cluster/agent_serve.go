@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/yamux"
+
+	"ridgeline/internal/node"
 )
 
 // AgentCommand is the argument that makes the binary an agent on its standard input and output.
@@ -33,7 +35,7 @@ func greet(w io.Writer, g greeting) error {
 }
 
 func hostname() string {
-	name, _ := os.Hostname() // "" is a name like any other
+	name, _ := node.Host()
 	return name
 }
 

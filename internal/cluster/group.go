@@ -23,15 +23,6 @@ type Member struct {
 	Name string
 }
 
-// A Breakdown is why a group's call ended without every reply.
-type Breakdown struct {
-	// Culprit is the index of the member to blame, or -1.
-	Culprit int
-	Reason  string
-}
-
-func (b *Breakdown) Error() string { return b.Reason }
-
 type outcome[Reply any] struct {
 	member int
 	reply  Reply
@@ -39,7 +30,7 @@ type outcome[Reply any] struct {
 }
 
 // CallAll calls every member at once. They start in the phase that is given, and their handler must Enter it and
-// each later one. If a member fails or falls silent, or ctx ends, all are killed and the error is a *Breakdown.
+// each later one. If a member fails or falls silent, or ctx ends, all are killed and the error says whom to blame.
 func (m Method[Request, Reply]) CallAll(ctx context.Context, members []Member, phase string, request func(member int) Request) ([]Reply, error) {
 	// The members outlive ctx for a moment, so that they are judged as they stood.
 	calls, abort := context.WithCancel(context.WithoutCancel(ctx))
@@ -59,7 +50,7 @@ func (m Method[Request, Reply]) CallAll(ctx context.Context, members []Member, p
 	ticker := time.NewTicker(pulseInterval)
 	defer ticker.Stop()
 	var (
-		complaint, verdict *Breakdown
+		complaint, verdict error
 		patience           <-chan time.Time
 		lastTick           = time.Now()
 	)
@@ -104,11 +95,11 @@ type watch struct {
 	answered []bool
 }
 
-func (w watch) blame(member int, what string, cause error) *Breakdown {
-	return &Breakdown{member, fmt.Sprintf("%s %s while %s: %v", w.members[member].Name, what, w.members[member].lastSeen().Phase, cause)}
+func (w watch) blame(member int, what string, cause error) error {
+	return fmt.Errorf("%s %s while %s: %v", w.members[member].Name, what, w.members[member].lastSeen().Phase, cause)
 }
 
-func (w watch) silent(limit time.Duration) *Breakdown {
+func (w watch) silent(limit time.Duration) error {
 	for i, member := range w.members {
 		if silence := member.lastSeen().silent; !w.answered[i] && silence > limit {
 			return w.blame(i, "hung", fmt.Errorf("it has been silent for %v", silence.Round(time.Second)))
@@ -118,13 +109,13 @@ func (w watch) silent(limit time.Duration) *Breakdown {
 }
 
 // overdue names the members that the rest are waiting for: those that have taken the fewest steps.
-func (w watch) overdue(ctx context.Context) *Breakdown {
+func (w watch) overdue(ctx context.Context) error {
 	cause := context.Cause(ctx)
 	if ctx.Err() != context.DeadlineExceeded {
-		return &Breakdown{-1, cause.Error()}
+		return cause
 	}
-	if b := w.silent(suspectSilence); b != nil {
-		return b
+	if err := w.silent(suspectSilence); err != nil {
+		return err
 	}
 	var last []int
 	var least sighting
@@ -139,7 +130,7 @@ func (w watch) overdue(ctx context.Context) *Breakdown {
 	}
 	// Members that are merely slow differ in their steps too, as their pulses are not sent together.
 	if least.still < suspectSilence {
-		return &Breakdown{-1, fmt.Sprintf("the ranks were still %s: %v", least.Phase, cause)}
+		return fmt.Errorf("the ranks were still %s: %v", least.Phase, cause)
 	} else if len(last) == 1 {
 		return w.blame(last[0], "was furthest behind", cause)
 	}
@@ -147,5 +138,5 @@ func (w watch) overdue(ctx context.Context) *Breakdown {
 	for _, i := range last {
 		names = append(names, w.members[i].Name)
 	}
-	return &Breakdown{-1, fmt.Sprintf("%s were all stuck %s: %v", firstFew(names), least.Phase, cause)}
+	return fmt.Errorf("%s were all stuck %s: %v", firstFew(names), least.Phase, cause)
 }

@@ -35,9 +35,6 @@ type Lost string
 
 func (l Lost) Error() string { return string(l) }
 
-// StartWorker runs this program again, in a process group of its own.
-func StartWorker(log io.Writer) (*Worker, error) { return start(log, nil, true) }
-
 // StartHelper is for a worker that needs a second process. The helper stays in its group.
 func StartHelper() (*Worker, error) { return start(os.Stderr, nil, false) }
 

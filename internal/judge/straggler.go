@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
@@ -20,29 +21,29 @@ const (
 
 // stragglers names the ranks that were slow with every partner. A rank that only waits is quick with another.
 func stragglers(run result.Run) (findings []result.Finding) {
-	var impls []string
-	ranks, example, crowded := map[string][]result.Rank{}, map[string]result.Record{}, map[string]bool{}
+	var probed []result.Record
 	for _, r := range run.Records {
 		if r.Status == result.OK && len(r.Ranks) > 0 && !slices.Contains(r.Labels, result.LabelSharedGPU) {
-			if ranks[r.Impl] == nil {
-				impls, example[r.Impl] = append(impls, r.Impl), r
-			}
-			ranks[r.Impl] = append(ranks[r.Impl], r.Ranks...)
-			crowded[r.Impl] = crowded[r.Impl] || slices.Contains(r.Labels, result.LabelOversubscribed)
+			probed = append(probed, r)
 		}
 	}
-	for _, impl := range impls {
+	for _, job := range partition.By(probed, func(r result.Record) string { return r.Impl }) {
+		var ranks []result.Rank
+		crowded, share := false, slowGPUPair
+		for _, r := range job {
+			ranks, crowded = append(ranks, r.Ranks...), crowded || slices.Contains(r.Labels, result.LabelOversubscribed)
+		}
+		if crowded {
+			share = slowCrowdedPair
+		} else if job[0].Impl == op.CPU {
+			share = slowCPUPair
+		}
 		for _, betweenNodes := range []bool{false, true} {
-			share := slowGPUPair
-			if crowded[impl] && !betweenNodes {
+			if crowded && !betweenNodes {
 				continue
-			} else if crowded[impl] {
-				share = slowCrowdedPair
-			} else if impl == op.CPU {
-				share = slowCPUPair
 			}
-			for _, f := range newPairing(ranks[impl], betweenNodes).findings(share) {
-				f.Reproduce = reproduce(run, example[impl])
+			for _, f := range newPairing(ranks, betweenNodes).findings(share) {
+				f.Reproduce = reproduce(run, job[0])
 				findings = append(findings, f)
 			}
 		}

@@ -23,13 +23,10 @@ func FitTransfer(bytes, seconds []float64) (fit Fit, ok bool) {
 	if len(bytes) < 3 {
 		return fit, false
 	}
-	weights := make([]float64, len(seconds))
-	for i, s := range seconds {
-		weights[i] = math.Pow(slices.Min(seconds)/s, 2)
-	}
 	// gonum takes weights for counts of observations, and so needs them to add up to more than one.
-	for i := range weights {
-		weights[i] *= 2
+	weights, quickest := make([]float64, len(seconds)), slices.Min(seconds)
+	for i, s := range seconds {
+		weights[i] = 2 * math.Pow(quickest/s, 2)
 	}
 	latency, slope := stat.LinearRegression(bytes, seconds, weights, false)
 	fit = Fit{Latency: latency, Bandwidth: 1 / slope}

@@ -1,10 +1,25 @@
 package op
 
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
 // Kinds of device.
 const (
 	CPU  = "cpu"
 	CUDA = "cuda"
 )
+
+// GPUName is "cuda:N".
+func GPUName(index int) string { return fmt.Sprintf("%s:%d", CUDA, index) }
+
+// GPUIndex is the inverse of GPUName.
+func GPUIndex(name string) (int, bool) {
+	index, err := strconv.Atoi(strings.TrimPrefix(name, CUDA+":"))
+	return index, err == nil && index >= 0 && name == GPUName(index)
+}
 
 // DRAM names main memory wherever a level is named. On a GPU it is HBM or GDDR.
 const DRAM = "dram"

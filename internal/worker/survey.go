@@ -104,16 +104,16 @@ func (s *surveyor) addCPU(counts []int) error {
 }
 
 func (s *surveyor) addEveryGPU() {
-	a, err := s.ask(countGPUs, question{Device: gpuName(0)})
+	a, err := s.ask(countGPUs, question{Device: op.GPUName(0)})
 	if err = errors.Join(err, a.err()); err != nil {
 		if s.NVIDIA > 0 {
 			err = fmt.Errorf("GPUs not tested (%d on the PCI bus): %w", s.NVIDIA, err)
 		}
 		s.Unusable = append(s.Unusable, Unusable{op.CUDA, err})
-		s.agent.Release(gpuName(0))
+		s.agent.Release(op.GPUName(0))
 	}
 	for index := range a.GPUs {
-		s.addGPU(gpuName(index))
+		s.addGPU(op.GPUName(index))
 	}
 }
 

@@ -3,8 +3,6 @@ package worker
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
 	"ridgeline/internal/backend/cpu"
 	"ridgeline/internal/backend/cuda"
@@ -47,7 +45,7 @@ func openDevice(name string, threads int) (op.Device, error) {
 	if name == op.CPU {
 		return cpu.Open(threads)
 	}
-	index, ok := gpuIndex(name)
+	index, ok := op.GPUIndex(name)
 	if !ok {
 		return nil, fmt.Errorf("no device is called %q", name)
 	}
@@ -65,15 +63,8 @@ func openTeam(e op.Enrolment) (op.Team, error) {
 	return cuda.OpenTeam(e)
 }
 
-func gpuName(index int) string { return fmt.Sprintf("%s:%d", op.CUDA, index) }
-
-func gpuIndex(name string) (int, bool) {
-	index, err := strconv.Atoi(strings.TrimPrefix(name, op.CUDA+":"))
-	return index, err == nil && index >= 0 && name == gpuName(index)
-}
-
 // IsDeviceName reports whether --device may be given the name.
 func IsDeviceName(name string) bool {
-	_, oneGPU := gpuIndex(name)
+	_, oneGPU := op.GPUIndex(name)
 	return oneGPU || name == op.CPU || name == op.CUDA
 }

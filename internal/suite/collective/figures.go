@@ -94,11 +94,14 @@ func dissenters(call op.Collective, group []*rank, reports []report) (odd []*ran
 
 // roll lists a group's ranks.
 func (j *job) roll(call op.Collective, group []*rank, reports []report, probes map[*rank][]result.Probe) (ranks []result.Rank) {
-	odd, right := dissenters(call, group, reports), objection(call, group, reports) == ""
+	dissents, right := map[*rank]bool{}, objection(call, group, reports) == ""
+	for _, r := range dissenters(call, group, reports) {
+		dissents[r] = true
+	}
 	for _, r := range group {
 		entry := result.Rank{
 			Rank: r.Rank, At: r.at(), PID: j.pids[r.process], Model: r.device.Model, Capability: r.device.Facts["isa"], PCI: r.device.Facts["pci"],
-			WrongElements: reports[r.Rank].Wrong, Dissents: slices.Contains(odd, r), Probes: probes[r],
+			WrongElements: reports[r.Rank].Wrong, Dissents: dissents[r], Probes: probes[r],
 		}
 		if right {
 			entry.TimeUS = measure.Median(reports[r.Rank].Seconds) * 1e6

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"ridgeline/internal/format/nccltests"
 	"ridgeline/internal/op"
@@ -138,8 +136,8 @@ func (l *layout) devices(s *suite.Site) (devices []op.Info, err error) {
 		devices = s.GPUs[min(l.FirstGPU, len(s.GPUs)):]
 	}
 	for _, name := range l.GPUs {
-		i, err := strconv.Atoi(strings.TrimPrefix(name, op.CUDA+":"))
-		if err != nil || i >= len(s.GPUs) {
+		i, ok := op.GPUIndex(name)
+		if !ok || i >= len(s.GPUs) {
 			return nil, &op.Absent{What: fmt.Sprintf("%s has no %s: its last GPU is cuda:%d", s.Host, name, len(s.GPUs)-1)}
 		}
 		devices = append(devices, s.GPUs[i])
@@ -177,22 +175,16 @@ func (l *layout) processCount(site, sites int, only bool, devices []op.Info) (co
 
 func (l *layout) split() {
 	arithmetic, _ := nccltests.ParseSplit(l.Split) // Resolve has been here
-	groups := map[int]int{}
-	for i, p := range l.processes {
-		for _, r := range p.ranks {
-			colour, byPlace := map[string]int{"": 0, ByNode: r.node, ByRail: r.rail}[l.Split]
-			if !byPlace {
-				colour = arithmetic.Colour(i)
-			}
-			if _, seen := groups[colour]; !seen {
-				groups[colour], l.groups = len(l.groups), append(l.groups, nil)
-			}
-			r.Group = groups[colour]
-			r.GroupRank, l.groups[r.Group] = len(l.groups[r.Group]), append(l.groups[r.Group], r)
+	l.groups = partition.By(l.ranks, func(r *rank) int {
+		if colour, byPlace := map[string]int{"": 0, ByNode: r.node, ByRail: r.rail}[l.Split]; byPlace {
+			return colour
 		}
-	}
-	for _, r := range l.ranks {
-		r.GroupSize = len(l.groups[r.Group])
+		return arithmetic.Colour(r.Rank / l.ranksPerProcess())
+	})
+	for g, group := range l.groups {
+		for i, r := range group {
+			r.Group, r.GroupRank, r.GroupSize = g, i, len(group)
+		}
 	}
 }
 

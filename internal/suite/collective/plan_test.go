@@ -14,8 +14,8 @@ import (
 )
 
 // gpuSite describes an agent that is never started. It sees the host's cards with those numbers.
-func gpuSite(host string, task bool, cards ...int) suite.Site {
-	s := suite.Site{Agent: &cluster.Agent{Host: host, Task: task}, NCCL: 22809}
+func gpuSite(host string, cards ...int) suite.Site {
+	s := suite.Site{Agent: &cluster.Agent{Host: host}, NCCL: 22809}
 	for i, card := range cards {
 		s.GPUs = append(s.GPUs, op.Info{
 			Name: fmt.Sprint("cuda:", i), MemoryBytes: 80e9, Facts: map[string]string{"uuid": fmt.Sprint(host, card), "isa": "sm_80"},
@@ -38,7 +38,7 @@ func picture(l *layout) string {
 }
 
 func TestRanksFindTheirCards(t *testing.T) {
-	two := []suite.Site{gpuSite("a", false, 0, 1), gpuSite("b", false, 0, 1)}
+	two := []suite.Site{gpuSite("a", 0, 1), gpuSite("b", 0, 1)}
 	for name, c := range map[string]struct {
 		Placement
 		sites []suite.Site
@@ -49,11 +49,11 @@ func TestRanksFindTheirCards(t *testing.T) {
 		"fewer than there are":  {Placement{PerProcess: 1, FirstGPU: 1}, two, "a1 b1"},
 		"by name":               {Placement{GPUs: []string{"cuda:1"}}, two, "a1 b1"},
 		"more ranks than cards": {Placement{Ranks: 5}, two, "a0 a1 a0 b0 b1"},
-		"a node's only task":    {Placement{}, []suite.Site{gpuSite("a", true, 0, 1), gpuSite("b", true, 0, 1)}, "a0 a1 b0 b1"},
+		"a node's only task":    {Placement{}, []suite.Site{gpuSite("a", 0, 1), gpuSite("b", 0, 1)}, "a0 a1 b0 b1"},
 		"tasks dealt in turn": {Placement{}, []suite.Site{
-			gpuSite("a", true, 0, 1, 2), gpuSite("b", true, 0, 1, 2), gpuSite("a", true, 0, 1, 2), gpuSite("b", true, 0, 1, 2)}, "a0 b0 a1 b1"},
-		"tasks bound to a card": {Placement{}, []suite.Site{gpuSite("a", true, 3), gpuSite("a", true, 5)}, "a3 a5"},
-		"tasks of two cards":    {Placement{PerProcess: 2}, []suite.Site{gpuSite("a", true, 0, 1, 2, 3), gpuSite("a", true, 0, 1, 2, 3)}, "a0+a1 a2+a3"},
+			gpuSite("a", 0, 1, 2), gpuSite("b", 0, 1, 2), gpuSite("a", 0, 1, 2), gpuSite("b", 0, 1, 2)}, "a0 b0 a1 b1"},
+		"tasks bound to a card": {Placement{}, []suite.Site{gpuSite("a", 3), gpuSite("a", 5)}, "a3 a5"},
+		"tasks of two cards":    {Placement{PerProcess: 2}, []suite.Site{gpuSite("a", 0, 1, 2, 3), gpuSite("a", 0, 1, 2, 3)}, "a0+a1 a2+a3"},
 	} {
 		l, err := c.layOut(c.sites)
 		if err != nil {
@@ -74,10 +74,10 @@ func TestPlansThatCannotRun(t *testing.T) {
 		badInput bool
 	}{
 		"--device cpu tests its CPU instead": {func(*Request) {}, amd, false},
-		"a offers 2":                         {func(r *Request) { r.PerProcess = 8 }, gpuSite("a", false, 0, 1), false},
-		"e4m3 needs sm_90":                   {func(r *Request) { r.DTypes = []op.DType{op.E4M3} }, gpuSite("a", false, 0), false},
-		"which has 80 GB":                    {func(r *Request) { r.Min = 40 << 30 }, gpuSite("a", false, 0), true},
-		"no size of the sweep":               {func(r *Request) { r.MinBusBW = map[int64]float64{usualAllReduce: 1} }, gpuSite("a", false, 0), true},
+		"a offers 2":                         {func(r *Request) { r.PerProcess = 8 }, gpuSite("a", 0, 1), false},
+		"e4m3 needs sm_90":                   {func(r *Request) { r.DTypes = []op.DType{op.E4M3} }, gpuSite("a", 0), false},
+		"which has 80 GB":                    {func(r *Request) { r.Min = 40 << 30 }, gpuSite("a", 0), true},
+		"no size of the sweep":               {func(r *Request) { r.MinBusBW = map[int64]float64{usualAllReduce: 1} }, gpuSite("a", 0), true},
 	} {
 		r := NewRequest(op.AllReduce)
 		c.change(&r)
@@ -88,7 +88,7 @@ func TestPlansThatCannotRun(t *testing.T) {
 }
 
 func TestNodesWithDifferentLibrariesAreToldSo(t *testing.T) {
-	sites := []suite.Site{gpuSite("a", false, 0), gpuSite("b", false, 0)}
+	sites := []suite.Site{gpuSite("a", 0), gpuSite("b", 0)}
 	sites[1].NCCL = 22103
 	if _, err := NewPlan(NewRequest(op.AllReduce), sites); err == nil || !strings.Contains(err.Error(), "b has NCCL 2.21.3, and a has NCCL 2.28.9") {
 		t.Error(err)
@@ -116,7 +116,7 @@ func TestCountsFollowNCCLTests(t *testing.T) {
 
 func TestCPURanksGetACoreEachOrNone(t *testing.T) {
 	task := func(cpus ...int) suite.Site {
-		return suite.Site{Agent: &cluster.Agent{Host: "a", Task: true}, CPUs: node.ReadCPUs(t.TempDir(), cpus), SharedMemory: true}
+		return suite.Site{Agent: &cluster.Agent{Host: "a"}, CPUs: node.ReadCPUs(t.TempDir(), cpus), SharedMemory: true}
 	}
 	for want, sites := range map[string][]suite.Site{
 		"[0 1]": {task(0, 1, 2), task(0, 1, 2)}, "[4 2]": {task(4, 5), task(2, 3)}, "[-1 -1 -1]": {task(0, 1), task(0, 1), task(0, 1)},
@@ -136,7 +136,7 @@ func TestCPURanksGetACoreEachOrNone(t *testing.T) {
 }
 
 func TestEveryRankIsProbedWithTwoPartnersOfEachKind(t *testing.T) {
-	l, err := Placement{}.layOut([]suite.Site{gpuSite("a", false, 0, 1, 2, 3), gpuSite("b", false, 0, 1, 2, 3), gpuSite("c", false, 0, 1, 2, 3)})
+	l, err := Placement{}.layOut([]suite.Site{gpuSite("a", 0, 1, 2, 3), gpuSite("b", 0, 1, 2, 3), gpuSite("c", 0, 1, 2, 3)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,40 @@
+package worker
+
+import (
+	"fmt"
+	"runtime"
+
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// A system is what a node says of itself without touching a device.
+type system struct {
+	OS, Arch, Kernel string
+	// NVIDIA and AMD count the GPUs on the PCI bus.
+	NVIDIA, AMD int
+}
+
+func thisSystem() system {
+	s := system{OS: runtime.GOOS, Arch: runtime.GOARCH}
+	_, s.Kernel = node.Host()
+	s.NVIDIA, s.AMD = node.GPUsOnBus("/")
+	return s
+}
+
+func (s system) node(host string) result.Node {
+	return result.Node{Host: host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel}
+}
+
+// unsupportedGPUs is nil unless the node has AMD's.
+func (s system) unsupportedGPUs() error {
+	if s.AMD == 0 {
+		return nil
+	}
+	return &op.Absent{What: fmt.Sprintf("GPUs not tested: there is no backend for this node's AMD GPUs (%d)", s.AMD)}
+}
+
+func inventory(info op.Info) result.Device {
+	return result.Device{Name: info.Name, Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts}
+}
