@@ -12,6 +12,9 @@ type Manifest struct {
 	// Finished is absent from a run that was cut short.
 	Finished  time.Time `json:"finished,omitzero"`
 	Inventory []Node    `json:"inventory"`
+	// Parent is the run whose failures this one repeats.
+	Parent       string       `json:"parent,omitempty"`
+	Expectations Expectations `json:"expectations,omitzero"`
 }
 
 // A Node is one host's inventory.
@@ -21,9 +24,18 @@ type Node struct {
 	Arch    string   `json:"arch"`
 	Kernel  string   `json:"kernel,omitempty"`
 	Devices []Device `json:"devices"`
+	// Facts are of the node's software, such as perftest's version.
+	Facts    map[string]string `json:"facts,omitempty"`
+	Cautions []Caution         `json:"cautions,omitempty"`
 }
 
-// A Device is a node's CPUs together, or one GPU.
+// A Caution is something in a node's set-up that stops no test, but may colour its figures.
+type Caution struct {
+	Text   string `json:"text"`
+	Remedy string `json:"remedy"`
+}
+
+// A Device is a node's CPUs together, one GPU, or one network port.
 type Device struct {
 	Name        string            `json:"name"`
 	Model       string            `json:"model"`

@@ -1,0 +1,52 @@
+package result
+
+import "maps"
+
+// Expectations are what the user asked of the fabric.
+type Expectations struct {
+	// Tolerance is the share by which a link may fall under the median of its like. 0 means the usual.
+	Tolerance  float64     `json:"tolerance,omitempty"`
+	Thresholds []Threshold `json:"thresholds,omitempty"`
+	// Ungated says why a config's thresholds were not applied.
+	Ungated string `json:"ungated,omitempty"`
+}
+
+// A Threshold is the least Gbit/s of a bandwidth test, both directions summed, or the most microseconds of a latency test.
+type Threshold struct {
+	Test  string  `json:"test"`
+	Bytes int64   `json:"bytes"`
+	QPs   int64   `json:"qps,omitempty"`
+	Limit float64 `json:"limit"`
+}
+
+// Gates reports whether the threshold applies to the record. A sum of two directions says nothing of a one-way figure.
+func (t Threshold) Gates(r *Record) bool {
+	if !r.OnLink() || r.Case != t.Test {
+		return false
+	}
+	bytes, _ := r.Params.Int("bytes")
+	qps, _ := r.Params.Int("qps")
+	return bytes == t.Bytes && (IsLatency(t.Test) || qps == t.QPs && r.Params.Text("bidirectional") == "true")
+}
+
+// Gate gives a link's record its threshold in place of any that it had. Its old metrics are left as they were.
+func (e Expectations) Gate(r *Record) {
+	if !r.OnLink() || r.Status != OK {
+		return
+	}
+	metric := ExpectedGBits
+	if IsLatency(r.Case) {
+		metric = ExpectedLatency
+	}
+	for _, t := range e.Thresholds {
+		if t.Gates(r) {
+			r.Metrics = maps.Clone(r.Metrics)
+			r.Metrics[metric] = t.Limit
+			return
+		}
+	}
+	if _, gated := r.Metrics[metric]; gated {
+		r.Metrics = maps.Clone(r.Metrics)
+		delete(r.Metrics, metric)
+	}
+}

@@ -1,0 +1,75 @@
+package result
+
+import (
+	"net/url"
+	"path"
+	"strings"
+)
+
+// Names that the fabric suite writes, and the judge and reports read. docs/results.md defines each.
+const (
+	Fabric = "fabric"
+
+	// Cases beside the tools' own names. They have no peer, and are never ok.
+	Unreachable = "unreachable"
+	Preflight   = "preflight"
+	KernelLog   = "kernel_log"
+
+	GBits      = "gbit_s"
+	MPackets   = "mpps"
+	LatencyAvg = "lat_avg_us"
+	LatencyMin = "lat_min_us"
+	LatencyMax = "lat_max_us"
+	LatencyDev = "lat_stdev_us"
+	LatencyP99 = "lat_p99_us"
+	// A record without its Expected metric is not gated.
+	ExpectedGBits   = "expected_gbit_s"
+	ExpectedLatency = "expected_lat_avg_us"
+	// CeilingGBits counts both directions where the figure does.
+	CeilingGBits = "ceiling_gbit_s"
+
+	// Keys of Record.Details.
+	DetailRemedy       = "remedy"
+	DetailCause        = "cause"
+	DetailCounters     = "counters"
+	DetailPeerCounters = "peer_counters"
+
+	// CauseSetup marks an error that says nothing of the link, such as a port in use. CausePart marks a part found broken in preflight.
+	CauseSetup = "setup"
+	CausePart  = "part"
+
+	LabelSoftwareRDMA = "software-rdma"
+	LabelSimulated    = "simulated"
+
+	// Keys of the Facts of a network port in the inventory.
+	FactRail     = "rail"     // its place among the node's tested ports, from 0
+	FactLeftOut  = "left_out" // why it has no rail
+	FactGPU      = "gpu"
+	FactGPUPCI   = "gpu_pci"
+	FactNUMA     = "numa"
+	FactPCI      = "pci"
+	FactPCIe     = "pcie"
+	FactRate     = "rate"
+	FactState    = "state"
+	FactMTU      = "mtu"
+	FactFirmware = "firmware"
+	FactGID      = "gid"
+	FactNetdev   = "interface"
+	FactAddress  = "address"
+)
+
+// IsPort reports whether the device is a network port.
+func (d Device) IsPort() bool { return d.Facts[FactRail] != "" || d.Facts[FactLeftOut] != "" }
+
+// OnLink reports whether the record is a measurement of a link, or an attempt at one.
+func (r *Record) OnLink() bool { return r.Suite == Fabric && r.Peer != nil }
+
+// IsLatency tells a fabric test's kind from its name.
+func IsLatency(test string) bool { return strings.HasSuffix(test, "_lat") }
+
+// LinkLog is the file, within a run directory, that holds both sides' output for every point between two ports.
+func LinkLog(a, b Place) string {
+	name := func(p Place) string { return url.QueryEscape(p.Host) + "," + url.QueryEscape(p.Device) }
+	first, second := name(a), name(b)
+	return path.Join(LogFolder, Fabric, min(first, second), max(first, second)+".log")
+}
