@@ -2,12 +2,12 @@ package judge
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/shell"
 )
 
 // describe names a record's case in a few words.
@@ -37,7 +37,7 @@ type commandLine struct{ text string }
 // flag leaves out one that has no value.
 func (c *commandLine) flag(name, value string) {
 	if value != "" {
-		c.text += " --" + name + " " + shellWord(value)
+		c.text += " --" + name + " " + shell.Word(value)
 	}
 }
 
@@ -63,9 +63,9 @@ func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
 	if r.Case == string(op.Swap) {
 		r.Case, r.Params = string(op.SendRecv), nil // which ends in the same probes
 	}
-	c.text += " " + shellWord(r.Case)
+	c.text += " " + shell.Word(r.Case)
 	for _, word := range strings.Fields(r.Details[result.DetailCommand]) {
-		c.text += " " + shellWord(word)
+		c.text += " " + shell.Word(word)
 	}
 	if bytes, known := r.Params.Int("bytes"); known {
 		c.text += fmt.Sprintf(" -b %d -e %[1]d", max(bytes, 1))
@@ -119,13 +119,4 @@ func (c *commandLine) roofline(r result.Record) {
 			c.text += " --cold"
 		}
 	}
-}
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_.,:/+-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -3,13 +3,13 @@ package report
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
+	"ridgeline/internal/shell"
 )
 
 // runArticles say how each run was started, and on what.
@@ -39,7 +39,7 @@ func runArticles(runs []result.Run) (articles []article) {
 func known(facts []fact) []fact { return filter(facts, func(f fact) bool { return f.Value != "" }) }
 
 func manifestFacts(m result.Manifest) []fact {
-	facts := []fact{{Name: "command", Value: shellLine(m.Command), Code: true}, {Name: "version", Value: m.Version}, {Name: "seed", Value: fmt.Sprint(m.Seed)}}
+	facts := []fact{{Name: "command", Value: shell.Line(m.Command...), Code: true}, {Name: "version", Value: m.Version}, {Name: "seed", Value: fmt.Sprint(m.Seed)}}
 	if !m.Started.IsZero() {
 		facts = append(facts, fact{Name: "started", Value: m.Started.Format("2006-01-02 15:04:05 MST")})
 		if !m.Finished.IsZero() {
@@ -58,17 +58,4 @@ func deviceFacts(node result.Node, device result.Device) []fact {
 		facts = append(facts, fact{Name: strings.ReplaceAll(name, "_", " "), Value: device.Facts[name]})
 	}
 	return known(facts)
-}
-
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellLine quotes arguments so that the command can be pasted.
-func shellLine(args []string) string {
-	words := slices.Clone(args)
-	for i, word := range words {
-		if !shellSafe.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }
