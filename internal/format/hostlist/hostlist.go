@@ -1,4 +1,4 @@
-// Package hostlist reads Slurm's notation for sets of hosts: "gpu[01-03,07],login".
+// Package hostlist reads and writes Slurm's notation for sets of hosts: "gpu[01-03,07],login".
 package hostlist
 
 import (
