@@ -30,6 +30,10 @@ const (
 type nodeFlags struct {
 	hosts, agentBinaries, env           []string
 	clusterFile, sshConfig, coordinator string
+	// lenient is set by a command that goes on without the nodes that cannot be reached.
+	lenient bool
+	// nodes is kept because the cluster file may be a pipe.
+	nodes *cvs.Cluster
 }
 
 func (f *nodeFlags) addTo(command *cobra.Command) {
@@ -42,26 +46,37 @@ func (f *nodeFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&f.coordinator, "coordinator", "", "`host[:port]` of task 0, where the launcher does not say")
 }
 
-// ssh returns no hosts where none was asked for.
-func (f nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
-	s = cluster.SSH{ConfigFile: f.sshConfig, Binaries: f.agentBinaries, Version: version()}
+// listed gives the nodes of --cluster or --hosts, or no hosts if there is neither. It contacts none.
+func (f *nodeFlags) listed(ctx context.Context) (c cvs.Cluster, err error) {
 	switch {
+	case f.nodes != nil:
+		return *f.nodes, nil
 	case f.hosts != nil && f.clusterFile != "":
-		return s, errors.New("--hosts and --cluster both name the nodes; give one")
+		return c, errors.New("--hosts and --cluster both name the nodes; give one")
 	case f.hosts != nil:
-		listed, err := hostlist.Expand(strings.Join(f.hosts, ","))
-		if err != nil {
-			return s, fmt.Errorf("--hosts: %w", err)
+		if c.Hosts, err = hostlist.Expand(strings.Join(f.hosts, ",")); err != nil {
+			return c, fmt.Errorf("--hosts: %w", err)
 		}
-		s.Hosts = listed
 	case f.clusterFile != "":
-		c, err := readInput(ctx, func() (cvs.Cluster, error) { return cvs.ReadCluster(f.clusterFile) })
-		if err != nil {
-			return s, err
+		if c, err = readInput(ctx, func() (cvs.Cluster, error) { return cvs.ReadCluster(f.clusterFile) }); err != nil {
+			return c, err
 		}
-		s.Hosts, s.User, s.KeyFile, s.Exports = c.Hosts, c.User, c.KeyFile, c.Exports
-	case f.sshConfig != "" || f.agentBinaries != nil || f.env != nil:
+	}
+	f.nodes = &c
+	return c, nil
+}
+
+// ssh returns no hosts where none was asked for.
+func (f *nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
+	c, err := f.listed(ctx)
+	if err != nil {
+		return s, err
+	} else if c.Hosts == nil && (f.sshConfig != "" || f.agentBinaries != nil || f.env != nil) {
 		return s, errors.New("--ssh-config, --agent-binary and --env need --hosts or --cluster")
+	}
+	s = cluster.SSH{
+		Hosts: c.Hosts, User: c.User, KeyFile: c.KeyFile, Exports: c.Exports,
+		ConfigFile: f.sshConfig, Binaries: f.agentBinaries, Version: version(), Lenient: f.lenient,
 	}
 	if info, err := os.Stat(f.sshConfig); f.sshConfig != "" && (err != nil || info.IsDir()) {
 		return s, fmt.Errorf("--ssh-config %s is not a file", f.sshConfig)

@@ -26,6 +26,8 @@ type Agent struct {
 	hangUp func()
 	// exports and env are SSH's.
 	exports, env []string
+	// contained is set once the node's container is up.
+	contained bool
 
 	mu      sync.Mutex
 	workers map[string]*Worker
@@ -34,6 +36,21 @@ type Agent struct {
 // Worker returns the worker of that name, and starts one if there is none or it has died.
 // env adds NAME=VALUE to a new worker's environment.
 func (a *Agent) Worker(name string, env ...string) (*Worker, error) {
+	return a.worker(name, a.contained, env)
+}
+
+// HostWorker is like Worker, but never in the node's container. The two kinds share their names.
+func (a *Agent) HostWorker(name string, env ...string) (*Worker, error) {
+	return a.worker(name, false, env)
+}
+
+// InContainer reports whether Worker starts its workers in a container.
+func (a *Agent) InContainer() bool { return a.contained }
+
+// Connected reports whether the node is not known to be lost.
+func (a *Agent) Connected() bool { return a.session == nil || !a.session.IsClosed() }
+
+func (a *Agent) worker(name string, contained bool, env []string) (*Worker, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if w := a.workers[name]; w != nil && w.Alive() {
@@ -41,7 +58,7 @@ func (a *Agent) Worker(name string, env ...string) (*Worker, error) {
 	} else if w != nil {
 		w.Kill()
 	}
-	w, err := a.start(startOrder{name, a.exports, slices.Concat(a.env, env)})
+	w, err := a.start(startOrder{Name: name, Exports: a.exports, Env: slices.Concat(a.env, env), Contained: contained})
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +140,7 @@ type remote struct {
 	agent *Agent
 }
 
-func (r remote) alive() bool { return !r.agent.session.IsClosed() }
+func (r remote) alive() bool { return r.agent.Connected() }
 
 // Close also ends a Read, which would otherwise wait for the far end.
 func (r remote) Close() error { return errors.Join(r.SetDeadline(time.Now()), r.Stream.Close()) }

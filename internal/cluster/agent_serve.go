@@ -44,6 +44,8 @@ type startOrder struct {
 	Name string
 	// Exports may refer to the agent's variables, as $NAME. Env is taken as it is.
 	Exports, Env []string
+	// Contained asks for a worker in the node's container.
+	Contained bool
 }
 
 // ServeAgent serves the coordinator that started it over ssh, until the stream closes.

@@ -2,13 +2,37 @@ package cluster
 
 import (
 	"io"
+	"slices"
 	"sync"
 )
 
 // A Pool is the agents of a run. The zero value is this node alone.
 type Pool struct {
 	agents []*Agent
-	log    heldLog
+	// hosts and unreached are set by Reach.
+	hosts     []string
+	unreached []Unreached
+	log       heldLog
+}
+
+// An Unreached is a host on which no agent could start.
+type Unreached struct {
+	Host string
+	Why  error
+}
+
+// Unreached lists the hosts that Reach left out, in the order in which they were given.
+func (p *Pool) Unreached() []Unreached { return p.unreached }
+
+// Hosts names each host once, in order, whether or not it was reached.
+func (p *Pool) Hosts() (hosts []string) {
+	if p.hosts != nil {
+		return slices.Clone(p.hosts)
+	}
+	for _, a := range p.Nodes() {
+		hosts = append(hosts, a.Host)
+	}
+	return hosts
 }
 
 // Agents are in the order of the hosts that were given, or of the launcher's tasks.

@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// maxChatter bounds what a login's start-up files may print.
+const maxChatter = 1 << 20
+
+// An sshStream is the conversation with bootstrap.sh, and then with the agent.
+type sshStream struct {
+	*bufio.Reader
+	ssh *process
+}
+
+func (s *sshStream) Write(data []byte) (int, error) { return s.ssh.Write(data) }
+
+// Close lets the agent end by itself.
+func (s *sshStream) Close() error {
+	return errors.Join(s.ssh.input.Close(), s.ssh.output.SetReadDeadline(time.Now()))
+}
+
+// await skips whatever else the login prints, and returns the rest of the line that starts with mark.
+func (s *sshStream) await(mark string) (string, error) {
+	for skipped := 0; skipped < maxChatter; {
+		line, err := s.ReadSlice('\n')
+		if rest, found := strings.CutPrefix(string(line), mark); found && err == nil {
+			return strings.TrimSpace(rest), nil
+		} else if err != nil && err != bufio.ErrBufferFull {
+			return "", err
+		}
+		skipped += len(line)
+	}
+	return "", errors.New("the login prints without end; does it start a shell?")
+}
+
+func (s *sshStream) install(binaries binaries, system string) (hello greeting, err error) {
+	binary, err := binaries.forSystem(system)
+	if err != nil {
+		return hello, err
+	}
+	if _, err := fmt.Fprintln(s, binary.hash, len(binary.content)); err != nil {
+		return hello, err
+	}
+	answer, err := s.await("ridgeline-")
+	if err == nil && answer == "send" {
+		if _, err = s.Write(binary.content); err == nil {
+			_, err = s.await("ridgeline-ready")
+		}
+	}
+	if err == nil {
+		err = readMessage(s, &hello)
+	}
+	return hello, err
+}
