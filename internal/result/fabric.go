@@ -1,6 +1,7 @@
 package result
 
 import (
+	"fmt"
 	"net/url"
 	"path"
 	"strings"
@@ -38,6 +39,9 @@ const (
 	CauseSetup = "setup"
 	CausePart  = "part"
 
+	// HostMemory is the param "memory" where no GPU's is used.
+	HostMemory = "host"
+
 	LabelSoftwareRDMA = "software-rdma"
 	LabelSimulated    = "simulated"
 
@@ -66,6 +70,53 @@ func (r *Record) OnLink() bool { return r.Suite == Fabric && r.Peer != nil }
 
 // IsLatency tells a fabric test's kind from its name.
 func IsLatency(test string) bool { return strings.HasSuffix(test, "_lat") }
+
+// Figure is a link's bandwidth, or its average latency.
+func (r *Record) Figure() (figure float64, measured bool) {
+	return r.byKind(GBits, LatencyAvg)
+}
+
+// Threshold is the user's limit on the Figure.
+func (r *Record) Threshold() (limit float64, gated bool) {
+	return r.byKind(ExpectedGBits, ExpectedLatency)
+}
+
+func (r *Record) byKind(bandwidth, latency string) (value float64, present bool) {
+	if IsLatency(r.Case) {
+		bandwidth = latency
+	}
+	value, present = r.Metrics[bandwidth]
+	return value, present
+}
+
+// MissesThreshold lets equality pass.
+func (r *Record) MissesThreshold() bool {
+	limit, gated := r.Threshold()
+	if !gated || r.Status != OK {
+		return false
+	}
+	figure, _ := r.Figure()
+	return IsLatency(r.Case) && figure > limit || !IsLatency(r.Case) && figure < limit
+}
+
+// Impossible says why a link's figure cannot be true, or is "".
+func (r *Record) Impossible() string {
+	// No port comes near the first. The second allows for a ceiling that is 0.85 of a PCIe link.
+	const beyondAnyPort, beyondCeiling = 10_000, 1.2
+	figure, measured := r.Figure()
+	switch ceiling := r.Metrics[CeilingGBits]; {
+	case !measured:
+		return "there is no figure"
+	case !(figure > 0):
+		return fmt.Sprintf("a figure of %g is impossible", figure)
+	case IsLatency(r.Case):
+	case ceiling > 0 && figure > beyondCeiling*ceiling:
+		return fmt.Sprintf("%.4g Gbit/s is impossible on a link whose ceiling is %.4g", figure, ceiling)
+	case figure > beyondAnyPort:
+		return fmt.Sprintf("%.4g Gbit/s is impossible on any port", figure)
+	}
+	return ""
+}
 
 // LinkLog is the file, within a run directory, that holds both sides' output for every point between two ports.
 func LinkLog(a, b Place) string {
