@@ -53,12 +53,8 @@ func (in *invocation) publish(directory result.Directory, judged report.Input) e
 	if err := directory.WriteFindings(judged.Findings); err != nil {
 		return err
 	}
-	files, err := report.Files(judged)
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		if err := directory.Write(file.Name, file.Data); err != nil {
+	for _, file := range report.Files(judged) {
+		if err := directory.Stream(file.Name, file.Write); err != nil {
 			return err
 		}
 	}

@@ -94,8 +94,7 @@ func TestPageInChromium(t *testing.T) {
 	events := watch(t, ctx)
 	in := troubledInput(hostile)
 	in.Runs = append(fullInput().Runs, in.Runs...)
-	page, err := renderPage(in)
-	must(t, err)
+	page := files(t, in)["report.html"]
 	path := filepath.Join(t.TempDir(), "report.html")
 	must(t, os.WriteFile(path, page, 0o600))
 	must(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path)))

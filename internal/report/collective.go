@@ -14,6 +14,11 @@ import (
 // collective is the section of the collective suite.
 type collective struct{}
 
+func (c collective) publish(in Input) ([]article, []File) {
+	runs := in.only(result.Collective)
+	return c.articles(runs), []File{collectiveSheet.file("collective.csv", runs)}
+}
+
 // A job is one run's records from one set of ranks.
 type job struct {
 	title   string

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"strings"
 
 	"ridgeline/internal/result"
@@ -35,9 +34,3 @@ var collectiveSheet = sheet{func(r result.Record) bool { return r.Case != wholeD
 	{"reason", func(r csvRow) string { return r.Reason }},
 	{"run", func(r csvRow) string { return r.run }},
 }}
-
-func (collective) exports(runs []result.Run) ([]File, error) {
-	var table bytes.Buffer
-	err := collectiveSheet.write(&table, runs)
-	return []File{{"collective.csv", table.Bytes()}}, err
-}

@@ -55,8 +55,8 @@ func (collective) tabulate(t *Table, records []result.Record) (taken int) {
 // mostRanksShown keeps the verdict in view. The page lists them all.
 const mostRanksShown = 64
 
-func (collective) summarise(t *terminal, runs []result.Run) {
-	for _, j := range jobs(runs) {
+func (collective) summarise(t *terminal, in Input) {
+	for _, j := range jobs(in.only(result.Collective)) {
 		t.heading(j.title)
 		t.paragraph("  ", plain, j.library())
 		ranks := j.ranks()

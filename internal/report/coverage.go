@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/partition"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
@@ -24,22 +23,19 @@ func severalRuns(runs []result.Run) bool { return len(filter(runs, measured)) > 
 func (in Input) tally() string {
 	counts, points := map[result.Status]int{}, 0
 	for _, run := range in.Runs {
-		for _, r := range run.Records {
-			switch {
-			case supplied(r):
+		for i := range run.Records {
+			switch r := &run.Records[i]; {
+			case supplied(*r):
 				points++
-			case r.Status == result.OK, r.Status == result.Wrong, r.Status == result.Skipped:
+			case quotesKernelLog(r):
+			case neverStarted(r):
+				counts[result.Skipped]++
+			case r.Status == result.OK, r.Status == result.Wrong:
 				counts[r.Status]++
 			default:
 				counts[result.Error]++
 			}
 		}
-	}
-	unlessZero := func(n int, text string) string {
-		if n == 0 {
-			return ""
-		}
-		return text
 	}
 	wrong, failed, skipped := counts[result.Wrong], counts[result.Error], counts[result.Skipped]
 	return human.Join(", ",
@@ -61,51 +57,6 @@ func verdictTone(v result.Verdict) tone {
 	return caution
 }
 
-// A gap is the cases that gave no figure for one reason.
-type gap struct{ What, Why string }
-
-func (in Input) gaps() (gaps []gap) {
-	several := severalRuns(in.Runs)
-	for _, run := range in.Runs {
-		missing := filter(run.Records, func(r result.Record) bool { return r.Status != result.OK && r.Status != result.Wrong })
-		for _, group := range partition.By(missing, func(r result.Record) [2]string { return [2]string{string(r.Status), r.Reason} }) {
-			places := distinct(group, func(r result.Record) string { return placeName(r.At) })
-			what := human.Join(": ", firstFew(places), firstFew(distinct(group, caseName)))
-			if len(group) > 1 {
-				what += " (" + human.Plural(len(group), "case") + ")"
-			}
-			if group[0].Status != result.Skipped {
-				what += ", did not finish"
-			}
-			if several {
-				what += around(", in ", run.Name, "")
-			}
-			gaps = append(gaps, gap{what, group[0].Reason})
-		}
-	}
-	return gaps
-}
-
-// wholeDevice is the case of a record that stands for everything on a device.
-const wholeDevice = "device"
-
-func caseName(r result.Record) string {
-	if r.Case == wholeDevice && r.Suite == result.Collective {
-		return "collectives"
-	} else if r.Case == wholeDevice {
-		return "the whole device"
-	}
-	return human.Join(" ", r.Case, r.Params.Text("dtype"), r.Impl)
-}
-
-func firstFew(names []string) string {
-	const few = 6
-	if len(names) <= few {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}
-
 func (in Input) warnings() (warnings []string) {
 	for _, run := range in.Runs {
 		for _, warning := range run.Warnings {
@@ -122,10 +73,17 @@ func (in Input) anyUnsettled() bool {
 	return slices.ContainsFunc(in.Runs, func(run result.Run) bool { return slices.ContainsFunc(run.Records, unsettled) })
 }
 
-// worstFirst puts failures before warnings, and otherwise keeps the judge's order.
-func (in Input) worstFirst() []result.Finding {
-	return append(filter(in.Findings, func(f result.Finding) bool { return f.Level == result.Fail }),
+// mostFindings keeps a report of a fleet that is broken throughout readable.
+const mostFindings = 100
+
+// worstFirst puts failures before warnings, and otherwise keeps the judge's order. The note is of those that it leaves out.
+func (in Input) worstFirst() (findings []result.Finding, note string) {
+	findings = append(filter(in.Findings, func(f result.Finding) bool { return f.Level == result.Fail }),
 		filter(in.Findings, func(f result.Finding) bool { return f.Level != result.Fail })...)
+	if len(findings) <= mostFindings {
+		return findings, ""
+	}
+	return findings[:mostFindings], fmt.Sprintf("These are the first %d of %d findings; %s has them all.", mostFindings, len(findings), result.FindingsFile)
 }
 
 func findingTone(f result.Finding) tone {
@@ -135,4 +93,4 @@ func findingTone(f result.Finding) tone {
 	return caution
 }
 
-func blamed(f result.Finding) string { return strings.Join(distinct(f.At, placeName), ", ") }
+func blamed(f result.Finding) string { return firstFew(distinct(f.At, placeName)) }

@@ -30,6 +30,10 @@ type csvColumn struct {
 	value func(csvRow) string
 }
 
+func (s sheet) file(name string, runs []result.Run) File {
+	return File{name, func(w io.Writer) error { return s.write(w, runs) }}
+}
+
 func (s sheet) write(w io.Writer, runs []result.Run) error {
 	out := csv.NewWriter(w)
 	cells := make([]string, len(s.columns))

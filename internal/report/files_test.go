@@ -18,13 +18,13 @@ import (
 
 func files(t testing.TB, in Input) map[string][]byte {
 	t.Helper()
-	list, err := Files(in)
-	if err != nil {
-		t.Fatal(err)
-	}
 	byName := map[string][]byte{}
-	for _, file := range list {
-		byName[file.Name] = file.Data
+	for _, file := range Files(in) {
+		var data bytes.Buffer
+		if err := file.Write(&data); err != nil {
+			t.Fatal(file.Name, err)
+		}
+		byName[file.Name] = data.Bytes()
 	}
 	return byName
 }
@@ -125,11 +125,9 @@ func TestDamagedRecordsStillRender(t *testing.T) {
 			}
 		}
 		in.Runs = append(in.Runs, *run)[:1+share%2]
-		page, err := renderPage(in)
-		if err != nil {
-			t.Fatal(err)
-		}
-		all := string(page) + text(t, Style{Width: 80}, in) + csvText(t, in)
+		var page strings.Builder
+		must(t, Files(in)[0].Write(&page))
+		all := page.String() + text(t, Style{Width: 80}, in) + csvText(t, in)
 		for _, junk := range []string{"NaN", "%!", "ZgotmplZ", "Inf,", "Inf "} {
 			if i := strings.Index(all, junk); i >= 0 {
 				t.Fatalf("the output holds %q", all[max(0, i-80):i+20])

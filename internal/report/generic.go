@@ -53,12 +53,10 @@ func (g generic) row(r result.Record) row {
 	}
 }
 
-func (generic) summarise(*terminal, []result.Run) {}
+func (generic) summarise(*terminal, Input) {}
 
-func (generic) exports([]result.Run) ([]File, error) { return nil, nil }
-
-func (g generic) articles(runs []result.Run) []article {
-	a := article{Title: g.title()}
+func (g generic) publish(in Input) ([]article, []File) {
+	a, runs := article{Title: g.title()}, in.only(g.suite)
 	several := severalRuns(runs)
 	for _, run := range filter(runs, measured) {
 		p := part{Table: &grid{Columns: []column{{Name: "Case"}, {Name: "Implementation"}, {Name: "Where"}, {Name: "Parameters"}, {Name: "Metrics"}}}}
@@ -72,5 +70,5 @@ func (g generic) articles(runs []result.Run) []article {
 		}
 		a.Parts = append(a.Parts, p)
 	}
-	return []article{a}
+	return []article{a}, nil
 }

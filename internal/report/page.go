@@ -1,9 +1,10 @@
 package report
 
 import (
-	"bytes"
 	_ "embed"
 	"html/template"
+	"io"
+	"slices"
 	"strings"
 
 	"ridgeline/internal/report/chart"
@@ -96,17 +97,15 @@ func (g *grid) add(r result.Record, continues bool, names, figures []cell) {
 	g.Rows = append(g.Rows, gridRow{continues, cells})
 }
 
-func renderPage(in Input) ([]byte, error) {
+// writePage takes the suites' articles.
+func writePage(w io.Writer, in Input, articles []article) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"text": human.Printable, "blamed": blamed, "findingTone": findingTone,
 	}).Parse(pageHTML)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var articles []article
-	for _, suite := range in.suites() {
-		articles = append(articles, sectionOf(suite).articles(in.only(suite))...)
-	}
+	articles = slices.Clip(articles)
 	if gaps := in.gaps(); len(gaps) > 0 {
 		articles = append(articles, gapsArticle(gaps))
 	}
@@ -115,38 +114,46 @@ func renderPage(in Input) ([]byte, error) {
 	if in.anyUnsettled() {
 		legend = unsettledLegend
 	}
-	var out bytes.Buffer
-	err = page.Execute(&out, map[string]any{
+	findings, more := in.worstFirst()
+	return page.Execute(w, map[string]any{
 		"CSS":      template.CSS(chart.CSS() + pageCSS),
 		"Subject":  in.subject(),
 		"Verdict":  strings.ToUpper(verdict[:1]) + verdict[1:],
 		"Tone":     verdictTone(in.Verdict),
 		"Tally":    in.tally(),
-		"Findings": in.worstFirst(),
+		"Findings": findings,
+		"More":     more,
 		"Warnings": in.warnings(),
 		"Articles": articles,
 		"Legend":   legend,
 	})
-	return out.Bytes(), err
 }
 
 // subject names the hosts, and the day if there is just one run.
 func (in Input) subject() string {
-	var hosts []string
+	var hosts sample
 	day := ""
 	for _, run := range in.Runs {
-		hosts = append(hosts, distinct(run.Records, func(r result.Record) string { return r.At.Host })...)
+		for i := range run.Records {
+			r := &run.Records[i]
+			if hosts.add(r.At.Host); r.Peer != nil {
+				hosts.add(r.Peer.Host)
+			}
+		}
 		if run.Manifest != nil && !run.Manifest.Started.IsZero() && !severalRuns(in.Runs) {
 			day = run.Manifest.Started.Format("2 January 2006")
 		}
 	}
-	return human.Join(" · ", firstFew(distinct(hosts, strings.TrimSpace)), day)
+	if len(hosts.names) > few {
+		return human.Join(" · ", human.Plural(len(hosts.names), "node"), day)
+	}
+	return human.Join(" · ", firstFew(hosts.names), day)
 }
 
 func gapsArticle(gaps []gap) article {
 	table := &grid{Columns: []column{{Name: "What"}, {Name: "Why"}}}
 	for _, g := range gaps {
-		table.Rows = append(table.Rows, gridRow{Cells: []cell{{Text: g.What, Prose: true}, {Text: g.Why, Prose: true}}})
+		table.Rows = append(table.Rows, gridRow{Cells: []cell{{Text: g.What, Prose: true}, {Text: g.Why, Under: g.Remedy, Prose: true}}})
 	}
 	return article{Title: "Not tested", Subtitle: "This report says nothing about these.", Parts: []part{{Table: table}}}
 }

@@ -5,7 +5,7 @@
 package report
 
 import (
-	"fmt"
+	"io"
 	"slices"
 
 	"ridgeline/internal/result"
@@ -18,26 +18,26 @@ type Input struct {
 	Verdict  result.Verdict
 }
 
-// A File belongs in the run's directory.
+// A File belongs in the run's directory. It is rendered as it is written.
 type File struct {
-	Name string
-	Data []byte
+	Name  string
+	Write func(io.Writer) error
 }
 
-// A section presents one suite. The runs that it is given hold only that suite's records.
+// A section presents one suite. It picks that suite's records from the input.
 type section interface {
 	// tabulate prints the first of the records, and any that share its row, and returns how many that was.
 	tabulate(t *Table, records []result.Record) (taken int)
 	// summarise writes the headline figures that follow the table.
-	summarise(t *terminal, runs []result.Run)
-	// articles are the suite's part of the page.
-	articles(runs []result.Run) []article
-	exports(runs []result.Run) ([]File, error)
+	summarise(t *terminal, in Input)
+	// publish returns the suite's part of the page, and its exports.
+	publish(in Input) ([]article, []File)
 }
 
 var sections = map[string]section{
 	result.Roofline:   roofline{},
 	result.Collective: collective{},
+	result.Fabric:     fabric{},
 }
 
 func sectionOf(suite string) section {
@@ -50,16 +50,16 @@ func sectionOf(suite string) section {
 // suites lists the suites that have records, in the order they ran.
 func (in Input) suites() (names []string) {
 	for _, run := range in.Runs {
-		for _, r := range run.Records {
-			if !slices.Contains(names, r.Suite) {
-				names = append(names, r.Suite)
+		for i := range run.Records {
+			if suite := run.Records[i].Suite; !slices.Contains(names, suite) {
+				names = append(names, suite)
 			}
 		}
 	}
 	return names
 }
 
-// only returns the runs, with just one suite's records in each.
+// only returns the runs, with a copy of just one suite's records in each.
 func (in Input) only(suite string) []result.Run {
 	runs := slices.Clone(in.Runs)
 	for i, run := range runs {
@@ -69,18 +69,12 @@ func (in Input) only(suite string) []result.Run {
 }
 
 // Files returns report.html and each suite's exports, such as roofline.csv and the chart.
-func Files(in Input) ([]File, error) {
-	page, err := renderPage(in)
-	if err != nil {
-		return nil, fmt.Errorf("report.html: %w", err)
-	}
-	files := []File{{"report.html", page}}
+func Files(in Input) []File {
+	var articles []article
+	files := []File{{"report.html", func(w io.Writer) error { return writePage(w, in, articles) }}}
 	for _, suite := range in.suites() {
-		exports, err := sectionOf(suite).exports(in.only(suite))
-		if err != nil {
-			return nil, fmt.Errorf("exporting %s: %w", suite, err)
-		}
-		files = append(files, exports...)
+		more, exports := sectionOf(suite).publish(in)
+		articles, files = append(articles, more...), append(files, exports...)
 	}
-	return files, nil
+	return files
 }

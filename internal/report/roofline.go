@@ -1,9 +1,9 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -146,16 +146,13 @@ func ratio(r result.Record, over, under string) (float64, bool) {
 	return a / b, hasA && hasB && finite(a/b)
 }
 
-func (roofline) exports(runs []result.Run) ([]File, error) {
-	var table bytes.Buffer
-	if err := rooflineSheet.write(&table, runs); err != nil {
-		return nil, err
+func (r roofline) publish(in Input) ([]article, []File) {
+	runs := in.only(result.Roofline)
+	files := []File{rooflineSheet.file("roofline.csv", runs)}
+	if panels := rooflinePanels(runs); len(panels) > 0 {
+		files = append(files,
+			File{"roofline_chart.png", func(w io.Writer) error { return chart.PNG(w, panels...) }},
+			File{"roofline_chart.svg", func(w io.Writer) error { _, err := w.Write(chart.SVG(panels...)); return err }})
 	}
-	files := []File{{"roofline.csv", table.Bytes()}}
-	panels := rooflinePanels(runs)
-	if len(panels) == 0 {
-		return files, nil
-	}
-	png, err := chart.PNG(panels...)
-	return append(files, File{"roofline_chart.png", png}, File{"roofline_chart.svg", chart.SVG(panels...)}), err
+	return r.articles(runs), files
 }

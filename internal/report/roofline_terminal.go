@@ -66,7 +66,8 @@ func kernelRow(r result.Record) row {
 	}
 }
 
-func (roofline) summarise(t *terminal, runs []result.Run) {
+func (roofline) summarise(t *terminal, in Input) {
+	runs := in.only(result.Roofline)
 	columns := []column{{width: 14}, {width: 13, Right: true}, {}}
 	for _, m := range machines(runs) {
 		tiles, reach := m.headlines(), m.reach()

@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"ridgeline/internal/result"
@@ -15,7 +16,7 @@ func Summary(w io.Writer, style Style, in Input) error {
 		t.paragraph("  ", quiet, unsettledLegend)
 	}
 	for _, suite := range in.suites() {
-		sectionOf(suite).summarise(t, in.only(suite))
+		sectionOf(suite).summarise(t, in)
 	}
 	for i, gap := range in.gaps() {
 		if i == 0 {
@@ -24,12 +25,14 @@ func Summary(w io.Writer, style Style, in Input) error {
 		t.paragraph("  ", caution, gap.What)
 		t.paragraph("      ", plain, gap.Why)
 	}
-	for i, finding := range in.worstFirst() {
+	findings, more := in.worstFirst()
+	for i, finding := range findings {
 		if i == 0 {
 			t.heading("Findings")
 		}
 		t.finding(finding)
 	}
+	t.paragraph("  ", caution, more)
 	for i, warning := range in.warnings() {
 		if i == 0 {
 			t.heading("Warnings")
@@ -43,7 +46,7 @@ func Summary(w io.Writer, style Style, in Input) error {
 
 func (t *terminal) finding(f result.Finding) {
 	headline := f.Summary
-	if !strings.Contains(headline, blamed(f)) {
+	if slices.ContainsFunc(f.At, func(at result.Place) bool { return !strings.Contains(headline, placeName(at)) }) {
 		headline = blamed(f) + ": " + headline
 	}
 	t.paragraph("  ", findingTone(f), strings.ToUpper(string(f.Level))+" "+headline)

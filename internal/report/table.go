@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 
+	"ridgeline/internal/report/links"
 	"ridgeline/internal/result"
 )
 
@@ -23,16 +24,19 @@ type row struct {
 // A Table prints each record as it arrives, so its columns have fixed widths.
 type Table struct {
 	terminal
-	devices map[result.Place]result.Device
-	at      *result.Place
-	section string
+	devices   map[result.Place]result.Device
+	inventory []result.Node
+	at        *result.Place
+	section   string
 	// skips are the reasons already given under this heading.
 	skips map[string]bool
+	// stages are the fabric's so far. It is nil until the map of ports has been printed.
+	stages map[links.Stage]bool
 }
 
-// NewTable writes nothing until a record is added. The inventory is for the devices' headings.
+// NewTable writes nothing until a record is added. The inventory is for the devices' headings and the map of ports.
 func NewTable(w io.Writer, style Style, inventory []result.Node) *Table {
-	t := &Table{terminal: terminal{w: w, style: style}, devices: map[result.Place]result.Device{}}
+	t := &Table{terminal: terminal{w: w, style: style}, inventory: inventory, devices: map[result.Place]result.Device{}}
 	for _, node := range inventory {
 		for _, device := range node.Devices {
 			t.devices[result.Place{Host: node.Host, Device: device.Name}] = device
@@ -41,7 +45,7 @@ func NewTable(w io.Writer, style Style, inventory []result.Node) *Table {
 	return t
 }
 
-// Add prints records at once, under new headings if they need them. Those of one case must come together.
+// Add prints records at once, under new headings if they need them. Those of one case, or of one step over the fabric, must come together.
 func (t *Table) Add(records ...result.Record) error {
 	for len(records) > 0 {
 		records = records[sectionOf(records[0].Suite).tabulate(t, records):]

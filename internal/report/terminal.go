@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -99,4 +100,18 @@ func (t *terminal) cells(columns []column, cells []cell) {
 		}
 	}
 	t.write(line)
+}
+
+// fitted writes a whole table, with each column as wide as it needs.
+func (t *terminal) fitted(columns []column, rows [][]cell) {
+	rows = append([][]cell{columnNames(columns)}, rows...)
+	columns = slices.Clone(columns)
+	for _, row := range rows {
+		for i, c := range row {
+			columns[i].width = max(columns[i].width, textWidth(human.Printable(c.Text)))
+		}
+	}
+	for _, row := range rows {
+		t.cells(columns, row)
+	}
 }

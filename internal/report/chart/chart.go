@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html"
 	"image/png"
+	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -52,12 +53,10 @@ func (s sheet) draw(canvas vg.Canvas) {
 }
 
 // PNG draws one or more panels of the same kind.
-func PNG(panels ...Chart) ([]byte, error) {
+func PNG(w io.Writer, panels ...Chart) error {
 	canvas := vgimg.NewWith(vgimg.UseWH(sheet(panels).size()), vgimg.UseDPI(120))
 	sheet(panels).draw(canvas)
-	var out bytes.Buffer
-	err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, canvas.Image())
-	return out.Bytes(), err
+	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, canvas.Image())
 }
 
 // SVG draws one or more panels of the same kind.
