@@ -1,0 +1,102 @@
+package perftest
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/result"
+)
+
+// A column's heading is a name, with a unit in brackets if it has one.
+type column struct{ name, unit string }
+
+var metricNames = map[string]string{
+	"BW average": result.GBits, "MsgRate": result.MPackets,
+	"t_avg": result.LatencyAvg, "t_min": result.LatencyMin, "t_max": result.LatencyMax,
+	"t_stdev": result.LatencyDev, "99% percentile": result.LatencyP99,
+}
+
+// Releases before 24.07 write MB for the same 2^20 bytes.
+const gbitPerMiB = 8 * (1 << 20) / 1e9
+
+var unitScales = map[string]float64{"Gb/sec": 1, "MB/sec": gbitPerMiB, "MiB/sec": gbitPerMiB, "Mpps": 1, "usec": 1}
+
+// Headings hold spaces, so they are told apart by their form.
+var heading = regexp.MustCompile(`(#\w+|tps average)|([^\s\[][^\[]*)\[([^\]]*)\]`)
+
+func readHeader(line string) (columns []column) {
+	for _, found := range heading.FindAllStringSubmatch(line, -1) {
+		columns = append(columns, column{found[1] + strings.TrimSpace(found[2]), found[3]})
+	}
+	return columns
+}
+
+// readRow passes over other lines that start with a digit, such as the samples of -H.
+func (p *parser) readRow(fields []string, ended bool) {
+	bytes, err := strconv.ParseInt(fields[0], 10, 64)
+	if _, numeric := number(fields[min(1, len(fields)-1)]); err != nil || !numeric {
+		return
+	}
+	row := Row{Banner: p.banner, Bytes: bytes, Metrics: map[string]float64{}}
+	if !p.isWhole(fields, ended) {
+		p.Refused = append(p.Refused, RowError{bytes, true, "is cut off, or mixed with other output"})
+	} else if cause := p.fill(&row, fields); cause != "" {
+		p.Refused = append(p.Refused, RowError{bytes, false, cause})
+	} else {
+		p.Rows = append(p.Rows, row)
+	}
+}
+
+func (p *parser) isWhole(fields []string, ended bool) bool {
+	if len(fields) != len(p.columns) {
+		return false
+	}
+	for _, field := range fields {
+		if _, numeric := number(field); !numeric {
+			return false
+		}
+	}
+	// Without its line break, only the count of decimals shows that the last figure is all there.
+	last := len(fields) - 1
+	_, decimals, _ := strings.Cut(fields[last], ".")
+	return ended || len(decimals) >= 6 || len(decimals) >= 2 && p.columns[last].unit != "Mpps"
+}
+
+// fill returns what is wrong with the row, if anything.
+func (p *parser) fill(row *Row, fields []string) (cause string) {
+	cause = "has no bandwidth or latency"
+	for i, c := range p.columns {
+		value, _ := number(fields[i])
+		scale, knownUnit := unitScales[c.unit]
+		possible := value >= 0 && !math.IsInf(value, 0)
+		switch c.name {
+		case "#iterations":
+			row.Iterations, _ = strconv.ParseInt(fields[i], 10, 64)
+		case "BW average", "t_avg", "t_typical": // the oldest latency tables have no average
+			if !knownUnit {
+				return fmt.Sprintf("is in an unknown unit, %.20q", c.unit)
+			} else if p.inCycles {
+				return "is in CPU cycles; run it without -C"
+			} else if !possible || value*scale == 0 {
+				return fmt.Sprintf("has an impossible figure: %s is %.30s %s", c.name, fields[i], c.unit)
+			}
+			cause = ""
+		}
+		if name := metricNames[c.name]; name != "" && knownUnit && possible {
+			row.Metrics[name] = value * scale
+		}
+	}
+	return cause
+}
+
+// number reads what C's printf writes, which includes -nan.
+func number(text string) (float64, bool) {
+	if strings.EqualFold(text, "-nan") {
+		return math.NaN(), true
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil
+}
