@@ -1,0 +1,103 @@
+package cvs
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+// The lifetimes of a container.
+const (
+	PerRun     = "per_run"
+	Persistent = "persistent"
+	NoLaunch   = "no_launch"
+)
+
+// A Container says what each host runs the tests in.
+type Container struct {
+	Lifetime string
+	// Image may be "" only for NoLaunch.
+	Image, Name string
+	// Runtime is docker or podman.
+	Runtime      string
+	Network, IPC string
+	Privileged   bool
+	// These lists hold only what the file adds to the usual ones.
+	Volumes, Devices, CapAdd, SecurityOpt, GroupAdd, Ulimit []string
+	Registry                                                Registry
+}
+
+// A Registry is a login for pulling the image. It is zero where there is none.
+type Registry struct {
+	Username string
+	// PasswordFile is on each host.
+	PasswordFile string
+	// Server is "" for Docker Hub.
+	Server string
+}
+
+var (
+	containerName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	imageName     = regexp.MustCompile(`^[A-Za-z0-9\[][\w.:/@+\[\]-]*$`)
+	notInAName    = regexp.MustCompile(`[^\w.-]`)
+)
+
+func readContainer(block object, user string) *Container {
+	block.knowing("lifetime", "image", "name", "runtime", "registry")
+	runtime := block.get("runtime").object().knowing("name", "args", "registry")
+	args := runtime.get("args").object().knowing(
+		"network", "ipc", "privileged", "volumes", "devices", "cap_add", "security_opt", "group_add", "ulimit", "registry")
+	if name := runtime.get("name"); strings.EqualFold(name.text(), "enroot") {
+		name.fail("%s is enroot, which is not supported; use docker or podman, or start ridgeline inside the enroot container", name.name)
+	}
+	c := &Container{
+		Lifetime: block.get("lifetime").oneOf(PerRun, Persistent, NoLaunch),
+		Runtime:  runtime.get("name").oneOf("docker", "podman"),
+		Network:  cmp.Or(args.get("network").text(), "host"), IPC: cmp.Or(args.get("ipc").text(), "host"),
+		Privileged: readPrivileged(args.get("privileged")),
+		Volumes:    args.get("volumes").texts(), Devices: args.get("devices").texts(), CapAdd: args.get("cap_add").texts(),
+		SecurityOpt: args.get("security_opt").texts(), GroupAdd: args.get("group_add").texts(), Ulimit: args.get("ulimit").texts(),
+	}
+	c.readNames(block, cmp.Or(user, userID()))
+	// The shipped template's example sits one level above the arguments, so people put it at each.
+	for _, holder := range []object{block, runtime, args} {
+		if login := holder.get("registry").object(); len(login.keys) > 0 {
+			c.Registry = readRegistry(login)
+		}
+	}
+	return c
+}
+
+// readPrivileged does not take a slip for a yes.
+func readPrivileged(v value) bool { return v.absent() || v.boolean(false) }
+
+func (c *Container) readNames(block object, user string) {
+	c.Image, c.Name = block.get("image").text(), block.get("name").text()
+	if needsImage := c.Lifetime != NoLaunch || c.Name == "" || c.Image != ""; needsImage && !imageName.MatchString(block.need("image").text()) {
+		block.fail("container.image is %.80q, which is not an image's name", c.Image)
+	}
+	if c.Name == "" {
+		c.Name = notInAName.ReplaceAllString(user+"_"+c.Image, "_")
+	}
+	if !containerName.MatchString(c.Name) {
+		block.fail("container.name is %.80q; a name has only letters, digits, _, . and -, and starts with a letter or digit", c.Name)
+	}
+}
+
+func readRegistry(login object) Registry {
+	login.knowing("username", "password_file", "server")
+	r := Registry{login.need("username").text(), login.need("password_file").text(), login.get("server").text()}
+	if strings.HasPrefix(r.Server, "-") {
+		login.fail("%s must be a registry's host name", login.get("server").name)
+	}
+	return r
+}
+
+func (v value) texts() (texts []string) {
+	for _, item := range v.list() {
+		if text := item.text(); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}

@@ -1,0 +1,79 @@
+package cvs
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/result"
+)
+
+// ReadThresholds reads only what judging needs from a config.
+func ReadThresholds(path string) (thresholds []result.Threshold, verify bool, warnings []string, err error) {
+	o := openConfig(path)
+	thresholds, verify = readExpected(o.get("expected_results").object()), readVerify(o.get("verify_bw"))
+	return thresholds, verify, o.warnings, o.err
+}
+
+// readVerify follows CVS, for which only the word true turns it on.
+func readVerify(v value) bool {
+	text := strings.ToLower(v.text())
+	on := strings.Contains(text, "true")
+	if !on && !slices.Contains([]string{"", "false", "0", "no", "off"}, text) {
+		v.warn("%s is %.40q, which counts as off; write true to turn it on", v.name, text)
+	}
+	return on
+}
+
+func readExpected(expected object) (thresholds []result.Threshold) {
+	tests := slices.Concat(perftest.BandwidthTools, perftest.LatencyTools, []string{"tcp_bw", "tcp_lat"})
+	for _, test := range expected.knowing(tests...).keys {
+		if !slices.Contains(tests, test) {
+			continue
+		}
+		sizes := expected.get(test).object().warningOfRepeats()
+		for _, size := range sizes.keys {
+			t := result.Threshold{Test: test, Bytes: sizes.wholeKey(size, "a message size in bytes", maxBytes)}
+			thresholds = append(thresholds, readLimits(t, sizes.get(size))...)
+		}
+	}
+	return thresholds
+}
+
+// readLimits completes the threshold of one test and size: once for latency, and for each QP count for bandwidth.
+func readLimits(t result.Threshold, v value) (thresholds []result.Threshold) {
+	if result.IsLatency(t.Test) {
+		if v.isObject() {
+			v.fail("%s must be one number, the most microseconds; latency has no QP counts", v.name)
+		}
+		t.Limit = v.limit()
+		return []result.Threshold{t}
+	}
+	if !v.isObject() {
+		v.fail(`%s must give the least Gbit/s for each QP count, such as {"8": 180}`, v.name)
+	}
+	counts := v.object().warningOfRepeats()
+	for _, count := range counts.keys {
+		t.QPs, t.Limit = counts.wholeKey(count, "a QP count", maxQPs), counts.get(count).limit()
+		thresholds = append(thresholds, t)
+	}
+	return thresholds
+}
+
+func (o object) wholeKey(key, meaning string, most int64) int64 {
+	n, ok := parseWhole(key, 1, most)
+	if !ok {
+		o.fail("in %s, the key %.40q must be %s, from 1 to %d", o.name, key, meaning, most)
+	}
+	return n
+}
+
+func (v value) limit() float64 {
+	limit, err := strconv.ParseFloat(v.text(), 64)
+	if err != nil || math.IsNaN(limit) || math.IsInf(limit, 0) || limit < 0 {
+		v.fail("%s must be a finite number that is not negative, not %.40q", v.name, v.text())
+	}
+	return limit
+}
