@@ -7,15 +7,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ridgeline/internal/node/sysfs"
 )
 
 // CPUQuota returns how many CPUs' worth of time this process's cgroups allow, if any of them sets a limit.
 func CPUQuota(root string) (cpus float64, ok bool) {
 	cpus = math.Inf(1)
 	for _, dir := range cgroupDirs(root, "cpu") {
-		quotaText, periodText, isV2 := strings.Cut(readText(dir, "cpu.max"), " ")
+		quotaText, periodText, isV2 := strings.Cut(sysfs.Text(dir, "cpu.max"), " ")
 		if !isV2 {
-			quotaText, periodText = readText(dir, "cpu.cfs_quota_us"), readText(dir, "cpu.cfs_period_us")
+			quotaText, periodText = sysfs.Text(dir, "cpu.cfs_quota_us"), sysfs.Text(dir, "cpu.cfs_period_us")
 		}
 		quota, _ := strconv.ParseInt(quotaText, 10, 64)
 		period, _ := strconv.ParseInt(periodText, 10, 64)
@@ -30,7 +32,7 @@ func CPUQuota(root string) (cpus float64, ok bool) {
 // in the controller's version 1 hierarchy and in the unified one.
 func cgroupDirs(root, controller string) []string {
 	var dirs []string
-	for line := range strings.Lines(readText(root, "proc/self/cgroup")) {
+	for line := range strings.Lines(sysfs.Text(root, "proc/self/cgroup")) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(parts) < 3 {
 			continue
@@ -56,7 +58,7 @@ type mount struct{ subtree, point, kind, options string }
 func mounts(root string) []mount {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\134`, `\`).Replace
 	var all []mount
-	for line := range strings.Lines(readText(root, "proc/self/mountinfo")) {
+	for line := range strings.Lines(sysfs.Text(root, "proc/self/mountinfo")) {
 		before, after, _ := strings.Cut(line, " - ")
 		if where, what := strings.Fields(before), strings.Fields(after); len(where) >= 5 && len(what) >= 3 {
 			all = append(all, mount{unescape(where[3]), unescape(where[4]), what[0], what[2]})

@@ -1,3 +1,7 @@
+// Package node reads what a machine has from sysfs and procfs.
+//
+// Every reader takes the root of the file tree, "/" for this machine, so that tests can substitute their own.
+// A figure that cannot be read is reported as absent, never as zero.
 package node
 
 import (
@@ -5,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"ridgeline/internal/node/sysfs"
 )
 
 // Host returns this machine's name and its kernel's release, each "" if unknown.
@@ -16,41 +22,15 @@ func Host() (name, kernelRelease string) {
 	return unix.ByteSliceToString(uts.Nodename[:]), unix.ByteSliceToString(uts.Release[:])
 }
 
-// PCI identifiers, as sysfs spells them.
-const (
-	vendorNVIDIA     = "0x10de"
-	vendorAMD        = "0x1002"
-	classDisplay     = "0x03" // VGA, 3D and other controllers
-	classAccelerator = "0x12"
-)
-
-// GPUsOnBus counts the GPUs on the PCI bus, whether or not a driver has claimed them.
-func GPUsOnBus(root string) (nvidia, amd int) {
-	dir := filepath.Join(root, "sys/bus/pci/devices")
-	for _, address := range entries(dir, "") {
-		class := readText(dir, address, "class")
-		if !strings.HasPrefix(class, classDisplay) && !strings.HasPrefix(class, classAccelerator) {
-			continue
-		}
-		switch readText(dir, address, "vendor") {
-		case vendorNVIDIA:
-			nvidia++
-		case vendorAMD:
-			amd++
-		}
-	}
-	return nvidia, amd
-}
-
 // BootID is the same for every container and namespace of a running machine, or "" if unknown.
-func BootID(root string) string { return readText(root, "proc/sys/kernel/random/boot_id") }
+func BootID(root string) string { return sysfs.Text(root, "proc/sys/kernel/random/boot_id") }
 
 // ActiveRDMAPorts counts the InfiniBand and RoCE ports that are up.
 func ActiveRDMAPorts(root string) (ports int) {
 	dir := filepath.Join(root, "sys/class/infiniband")
-	for _, device := range entries(dir, "") {
-		for _, port := range entries(filepath.Join(dir, device, "ports"), "") {
-			if strings.HasSuffix(readText(dir, device, "ports", port, "state"), ": ACTIVE") {
+	for _, device := range sysfs.Entries(dir, "") {
+		for _, port := range sysfs.Entries(filepath.Join(dir, device, "ports"), "") {
+			if strings.HasSuffix(sysfs.Text(dir, device, "ports", port, "state"), ": ACTIVE") {
 				ports++
 			}
 		}

@@ -1,5 +1,7 @@
 package node
 
+import "ridgeline/internal/node/sysfs"
+
 // Memory is in bytes, within the limits of this process's cgroups.
 type Memory struct {
 	Total int64
@@ -31,7 +33,7 @@ func ReadMemory(root string) (memory Memory, ok bool) {
 	for _, dir := range cgroupDirs(root, "memory") {
 		for _, files := range memoryVersions {
 			for _, name := range files.limits {
-				if limit, limited := readInt(dir, name); limited && limit > 0 {
+				if limit, limited := sysfs.Int(dir, name); limited && limit > 0 {
 					memory.Total = min(memory.Total, limit)
 					memory.Free = min(memory.Free, max(0, limit-files.held(dir)))
 				}
@@ -43,14 +45,14 @@ func ReadMemory(root string) (memory Memory, ok bool) {
 
 // held is what a cgroup uses and cannot give back.
 func (f memoryFiles) held(dir string) int64 {
-	used, _ := readInt(dir, f.usage)
-	return max(0, used-sumFields(readText(dir, "memory.stat"), f.cache...))
+	used, _ := sysfs.Int(dir, f.usage)
+	return max(0, used-sumFields(sysfs.Text(dir, "memory.stat"), f.cache...))
 }
 
 func readMeminfo(root string) (Memory, bool) {
-	text := readText(root, "proc/meminfo")
-	total, ok := field(text, "MemTotal:")
-	free, estimated := field(text, "MemAvailable:")
+	text := sysfs.Text(root, "proc/meminfo")
+	total, ok := sysfs.Field(text, "MemTotal:")
+	free, estimated := sysfs.Field(text, "MemAvailable:")
 	if !estimated {
 		free = sumFields(text, "MemFree:", "Active(file):", "Inactive(file):")
 	}
@@ -59,7 +61,7 @@ func readMeminfo(root string) (Memory, bool) {
 
 func sumFields(text string, keys ...string) (sum int64) {
 	for _, key := range keys {
-		n, _ := field(text, key)
+		n, _ := sysfs.Field(text, key)
 		sum += n
 	}
 	return sum

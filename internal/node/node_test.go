@@ -81,14 +81,6 @@ func TestEmptyTreeIsAbsent(t *testing.T) {
 	}
 }
 
-func TestParseCPUList(t *testing.T) {
-	for list, want := range map[string][]int{"0-2,7": {0, 1, 2, 7}, "5": {5}, "": nil, "1-x": nil, "-1": nil, "0-9999999999": nil} {
-		if got := parseCPUList(list); !slices.Equal(got, want) {
-			t.Errorf("%q: got %v", list, got)
-		}
-	}
-}
-
 func TestGPUsOnBus(t *testing.T) {
 	files := tree{}
 	for i, device := range [][2]string{

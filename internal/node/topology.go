@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ridgeline/internal/node/sysfs"
 )
 
 // A CPU is one hardware thread.
@@ -34,7 +36,7 @@ func ReadCPUs(root string, ids []int) CPUs {
 	for i, id := range ids {
 		dir := filepath.Join(root, cpuDir, "cpu"+strconv.Itoa(id))
 		cpus[i] = CPU{ID: id, Core: coreOf(root, id), Caches: readCaches(filepath.Join(dir, "cache"), id)}
-		for _, name := range entries(dir, "node") {
+		for _, name := range sysfs.Entries(dir, "node") {
 			if node, err := strconv.Atoi(strings.TrimPrefix(name, "node")); err == nil {
 				cpus[i].Node = node
 			}
@@ -49,7 +51,7 @@ func ReadCPUs(root string, ids []int) CPUs {
 // OnlineCores counts the machine's physical cores, whatever this process is bound to.
 func OnlineCores(root string) (n int, ok bool) {
 	cores := map[int]bool{}
-	for _, id := range parseCPUList(readText(root, cpuDir, "online")) {
+	for _, id := range sysfs.CPUList(sysfs.Text(root, cpuDir, "online")) {
 		cores[coreOf(root, id)] = true
 	}
 	return len(cores), len(cores) > 0
@@ -57,7 +59,7 @@ func OnlineCores(root string) (n int, ok bool) {
 
 // CPUModel returns the processor's name, or "" if the machine gives none.
 func CPUModel(root string) string {
-	for line := range strings.Lines(readText(root, "proc/cpuinfo")) {
+	for line := range strings.Lines(sysfs.Text(root, "proc/cpuinfo")) {
 		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
 			return strings.Join(strings.Fields(value), " ")
 		}
@@ -69,11 +71,11 @@ func CPUModel(root string) string {
 }
 
 func coreOf(root string, id int) int {
-	return lowestID(readText(root, cpuDir, "cpu"+strconv.Itoa(id), "topology/thread_siblings_list"), id)
+	return lowestID(sysfs.Text(root, cpuDir, "cpu"+strconv.Itoa(id), "topology/thread_siblings_list"), id)
 }
 
 func lowestID(list string, otherwise int) int {
-	if ids := parseCPUList(list); len(ids) > 0 {
+	if ids := sysfs.CPUList(list); len(ids) > 0 {
 		return slices.Min(ids)
 	}
 	return otherwise
@@ -81,11 +83,11 @@ func lowestID(list string, otherwise int) int {
 
 func readCaches(dir string, id int) []Cache {
 	var caches []Cache
-	for _, index := range entries(dir, "index") {
-		level, ok := readInt(dir, index, "level")
-		bytes := parseCacheSize(readText(dir, index, "size"))
-		if ok && bytes > 0 && readText(dir, index, "type") != "Instruction" {
-			caches = append(caches, Cache{int(level), bytes, lowestID(readText(dir, index, "shared_cpu_list"), id)})
+	for _, index := range sysfs.Entries(dir, "index") {
+		level, ok := sysfs.Int(dir, index, "level")
+		bytes := parseCacheSize(sysfs.Text(dir, index, "size"))
+		if ok && bytes > 0 && sysfs.Text(dir, index, "type") != "Instruction" {
+			caches = append(caches, Cache{int(level), bytes, lowestID(sysfs.Text(dir, index, "shared_cpu_list"), id)})
 		}
 	}
 	slices.SortFunc(caches, byLevel)
@@ -103,4 +105,12 @@ func parseCacheSize(size string) int64 {
 	}
 	n, _ := strconv.ParseInt(size, 10, 32)
 	return n << shift
+}
+
+func firstIDs(n int) []int {
+	ids := make([]int, n)
+	for i := range ids {
+		ids[i] = i
+	}
+	return ids
 }

@@ -1,8 +1,5 @@
-// Package node reads what a machine has from sysfs and procfs.
-//
-// Every reader takes the root of the file tree, "/" for this machine, so that tests can substitute their own.
-// A figure that cannot be read is reported as absent, never as zero.
-package node
+// Package sysfs reads the kernel's small text files. A path may be given in parts.
+package sysfs
 
 import (
 	"os"
@@ -11,8 +8,8 @@ import (
 	"strings"
 )
 
-// readText returns a file's trimmed contents, or "" if it cannot be read.
-func readText(path ...string) string {
+// Text returns a file's trimmed contents, or "" if it cannot be read.
+func Text(path ...string) string {
 	data, err := os.ReadFile(filepath.Join(path...))
 	if err != nil {
 		return ""
@@ -20,13 +17,23 @@ func readText(path ...string) string {
 	return strings.TrimSpace(string(data))
 }
 
-func readInt(path ...string) (n int64, ok bool) {
-	n, err := strconv.ParseInt(readText(path...), 10, 64)
+// Int returns the decimal number that a file holds.
+func Int(path ...string) (n int64, ok bool) {
+	n, err := strconv.ParseInt(Text(path...), 10, 64)
 	return n, err == nil
 }
 
-// field returns the number after key in a text of "key number" lines.
-func field(text, key string) (n int64, ok bool) {
+// LinkName returns the last element of a symbolic link's target, or "" if there is no such link.
+func LinkName(path ...string) string {
+	target, err := os.Readlink(filepath.Join(path...))
+	if err != nil {
+		return ""
+	}
+	return filepath.Base(target)
+}
+
+// Field returns the number after key in a text of "key number" lines.
+func Field(text, key string) (n int64, ok bool) {
 	for line := range strings.Lines(text) {
 		if words := strings.Fields(line); len(words) >= 2 && words[0] == key {
 			n, err := strconv.ParseInt(words[1], 10, 64)
@@ -36,8 +43,8 @@ func field(text, key string) (n int64, ok bool) {
 	return 0, false
 }
 
-// entries lists a directory's names that start with prefix. Unlike a glob, it takes the directory literally.
-func entries(dir, prefix string) []string {
+// Entries lists a directory's names that start with prefix. Unlike a glob, it takes the directory literally.
+func Entries(dir, prefix string) []string {
 	all, _ := os.ReadDir(dir)
 	var names []string
 	for _, entry := range all {
@@ -51,8 +58,8 @@ func entries(dir, prefix string) []string {
 // maxCPUs is far above any kernel's limit, and keeps a corrupt list from exhausting memory.
 const maxCPUs = 1 << 16
 
-// parseCPUList expands a list such as "0-3,8". A malformed one gives nil.
-func parseCPUList(list string) []int {
+// CPUList expands a list such as "0-3,8". A malformed one gives nil.
+func CPUList(list string) []int {
 	var ids []int
 	for part := range strings.SplitSeq(list, ",") {
 		from, to, isRange := strings.Cut(part, "-")
@@ -67,14 +74,6 @@ func parseCPUList(list string) []int {
 		for id := first; id <= last; id++ {
 			ids = append(ids, id)
 		}
-	}
-	return ids
-}
-
-func firstIDs(n int) []int {
-	ids := make([]int, n)
-	for i := range ids {
-		ids[i] = i
 	}
 	return ids
 }

@@ -1,0 +1,145 @@
+package rdma
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Mapping says what to test on a node. Every port is in Rails or LeftOut.
+type Mapping struct {
+	Rails    []Rail    `json:"rails,omitempty"` // by GPU, then by name
+	LeftOut  []LeftOut `json:"left_out,omitempty"`
+	Problems []Problem `json:"problems,omitempty"`
+	// Idle are the GPUs with neither a rail nor a problem: they share another's port, or theirs was not selected.
+	Idle []GPU `json:"idle,omitempty"`
+}
+
+// A Rail is a port to test, and the GPU whose memory it uses. GPU is nil on a node with none.
+type Rail struct {
+	Port Port `json:"port"`
+	GPU  *GPU `json:"gpu,omitempty"`
+}
+
+// LeftOut is a port that is not tested.
+type LeftOut struct {
+	Port Port   `json:"port"`
+	Why  string `json:"why"`
+}
+
+// A Problem is a part that should be tested and cannot be.
+type Problem struct {
+	Device string `json:"device"` // the name of a port or a GPU
+	Text   string `json:"text"`
+	Remedy string `json:"remedy"`
+}
+
+// A mapper holds a Mapping in the making.
+type mapper struct {
+	Mapping
+	ports            []Port
+	gpus             []GPU
+	include, exclude []string
+	// why and owner are by port name. explained has the GPUs that a Problem accounts for.
+	why       map[string]string
+	owner     map[string]*GPU
+	explained map[*GPU]bool
+}
+
+// Map pairs ports with GPUs by the PCIe tree, then by NUMA node, and only then looks at which ports are up.
+// include and exclude hold names of ports, devices or interfaces. They select from the same pairs,
+// so that a port has the same GPU when it is tested alone.
+func Map(ports []Port, gpus []GPU, include, exclude []string) Mapping {
+	m := &mapper{
+		ports: slices.SortedFunc(slices.Values(ports), byName), gpus: slices.Clone(gpus), include: include, exclude: exclude,
+		why: map[string]string{}, owner: map[string]*GPU{}, explained: map[*GPU]bool{},
+	}
+	candidates := m.candidates()
+	if len(gpus) > 0 {
+		m.pair(candidates)
+	}
+	m.checkIncluded()
+	m.sortOut()
+	return m.Mapping
+}
+
+func (m *mapper) pair(candidates []Port) {
+	expected := expectedNearness(m.gpus, candidates)
+	all := bundles(m.gpus, candidates, expected, m.excluded)
+	usual := usuallyActive(all)
+	for _, b := range all {
+		active := only(b.ports, Port.Active)
+		for i, p := range active {
+			m.owner[p.Name] = b.gpus[i*len(b.gpus)/len(active)]
+		}
+		if len(active) < usual && len(m.include) == 0 {
+			m.reportInactive(b)
+		}
+	}
+	for _, p := range only(candidates, Port.Active) {
+		if m.owner[p.Name] == nil {
+			m.why[p.Name] = "it is the nearest port of no GPU"
+		}
+	}
+	if len(m.include)+len(m.exclude) == 0 {
+		m.reportUnserved(candidates, expected)
+	}
+}
+
+// sortOut makes each port a rail or leaves it out, and lists the GPUs that remain.
+func (m *mapper) sortOut() {
+	for _, p := range m.ports {
+		if why := m.reasonToLeave(p); why != "" {
+			m.LeftOut = append(m.LeftOut, LeftOut{p, why})
+		} else {
+			m.Rails = append(m.Rails, Rail{p, m.owner[p.Name]})
+		}
+	}
+	if len(m.gpus) == 0 {
+		return
+	}
+	for i, rail := range m.Rails {
+		if rail.GPU == nil {
+			m.Rails[i].GPU = m.hostFor(rail.Port)
+		}
+	}
+	slices.SortStableFunc(m.Rails, func(a, b Rail) int { return naturally(a.GPU.Name, b.GPU.Name) })
+	for i, gpu := range m.gpus {
+		if m.railsOf(&m.gpus[i]) == 0 && !m.explained[&m.gpus[i]] {
+			m.Idle = append(m.Idle, gpu)
+		}
+	}
+}
+
+func (m *mapper) reasonToLeave(p Port) string {
+	switch {
+	case m.excluded(p):
+		return "it is named in --exclude-nic"
+	case len(m.include) > 0 && !p.isAmong(m.include):
+		return "it is not named in --nic"
+	case !p.Active():
+		return "it is " + p.stateName()
+	case len(m.include) > 0:
+		return ""
+	}
+	return m.why[p.Name]
+}
+
+// hostFor picks a GPU for a port that is tested only because it was named: the nearest, then the least busy.
+func (m *mapper) hostFor(p Port) *GPU {
+	best := &m.gpus[0]
+	for i := range m.gpus {
+		if gpu := &m.gpus[i]; cmp.Or(int(near(*gpu, p)-near(*best, p)), m.railsOf(best)-m.railsOf(gpu)) > 0 {
+			best = gpu
+		}
+	}
+	return best
+}
+
+func (m *mapper) railsOf(gpu *GPU) (n int) {
+	for _, rail := range m.Rails {
+		if rail.GPU == gpu {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,92 @@
+package rdma
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const vanishedRemedy = "look for the NIC in lspci and ibv_devices, and reseat it or load its driver; if the node is built this way, name the ports to test with --nic"
+
+func (p Port) stateName() string { return cmp.Or(p.State, "in an unknown state") }
+
+func (p Port) inactiveRemedy() string {
+	switch {
+	case p.State == "INIT" || p.State == "ARMED":
+		return "the link is up but not configured: check that a subnet manager is running (sminfo)"
+	case p.LinkLayer == Ethernet && p.Netdev != "":
+		return fmt.Sprintf("check that %s is up (ip link), then the cable, the transceiver and the switch port", p.Netdev)
+	}
+	return "check the cable, the transceiver and the switch port"
+}
+
+// reportInactive blames the ports that leave a bundle short.
+func (m *mapper) reportInactive(b bundle) {
+	for _, p := range only(b.ports, func(p Port) bool { return !p.Active() && !m.excluded(p) }) {
+		var names []string
+		for _, gpu := range b.gpus {
+			names, m.explained[gpu] = append(names, gpu.Name), true
+		}
+		text := fmt.Sprintf("%s, the port of %s, is %s", p.Name, strings.Join(names, " and "), p.stateName())
+		m.Problems = append(m.Problems, Problem{p.Name, text, p.inactiveRemedy() + "; if it is meant to be unused, leave it out with --exclude-nic"})
+	}
+}
+
+// reportUnserved blames the GPUs whose NIC seems to have vanished.
+func (m *mapper) reportUnserved(candidates []Port, expected nearness) {
+	served := slices.Collect(maps.Values(m.owner))
+	var sharing []*GPU
+	for i := range m.gpus {
+		switch gpu := &m.gpus[i]; {
+		case m.explained[gpu] || slices.Contains(served, gpu):
+		case len(candidates) == 0:
+			m.reportGPU(gpu, "has no RDMA port to use", farAway)
+		case nearest(*gpu, candidates) >= expected:
+			sharing = append(sharing, gpu)
+		case expected == sameSwitch:
+			m.reportGPU(gpu, "has no NIC on its PCIe switch, as other GPUs have", expected)
+		default:
+			m.reportGPU(gpu, "has no NIC on its NUMA node, as other GPUs have", expected)
+		}
+	}
+	// Where sharing is by design, at least every third GPU does it.
+	if 4*len(sharing) <= len(m.gpus) {
+		for _, gpu := range sharing {
+			m.reportGPU(gpu, "and the GPUs beside it are short of a NIC: the others have one each", nearest(*gpu, candidates))
+		}
+	}
+}
+
+// reportGPU also names the ports within reach that were passed over, since one of them may be the missing one.
+func (m *mapper) reportGPU(gpu *GPU, lack string, reach nearness) {
+	text := fmt.Sprintf("%s (%s) %s", gpu.Name, gpu.PCI.Address, lack)
+	for _, p := range m.ports {
+		if why := m.why[p.Name]; why != "" && near(*gpu, p) >= reach {
+			text += fmt.Sprintf("; %s is left out because %s", p.Name, why)
+		}
+	}
+	m.explained[gpu] = true
+	m.Problems = append(m.Problems, Problem{gpu.Name, text, vanishedRemedy})
+}
+
+// checkIncluded blames the named ports that are absent or down.
+func (m *mapper) checkIncluded() {
+	for i, name := range m.include {
+		if name == "" || slices.Contains(m.include[:i], name) || slices.ContainsFunc(m.ports, func(p Port) bool { return p.isAmong([]string{name}) }) {
+			continue
+		}
+		var present []string
+		for _, p := range m.ports {
+			present = append(present, p.Name)
+		}
+		text := fmt.Sprintf("there is no RDMA port %s; the node has %s", name, cmp.Or(strings.Join(present, ", "), "none"))
+		m.Problems = append(m.Problems, Problem{name, text, "correct --nic, or look for the NIC in lspci and ibv_devices"})
+	}
+	for _, p := range m.ports {
+		if p.isAmong(m.include) && !m.excluded(p) && !p.Active() {
+			m.Problems = append(m.Problems, Problem{p.Name, fmt.Sprintf("%s is %s", p.Name, p.stateName()), p.inactiveRemedy()})
+		}
+	}
+}
