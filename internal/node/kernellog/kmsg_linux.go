@@ -1,0 +1,86 @@
+package kernellog
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// longestRecord is above the kernel's limit. A read into less than a whole record fails.
+	longestRecord = 16 << 10
+	// mostRecords ends a read of a log that fills faster than it is read.
+	mostRecords = 20_000
+)
+
+// kmsg is a bare descriptor, since an os.File would wait for the next message.
+type kmsg struct{ fd int }
+
+func openKmsg(path string) (source, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	k := &kmsg{fd}
+	if err := k.skip(); err != nil {
+		return nil, errors.Join(err, k.close())
+	}
+	return k, nil
+}
+
+func (k *kmsg) skip() error {
+	_, err := unix.Seek(k.fd, 0, io.SeekEnd)
+	return os.NewSyscallError("seek in the kernel log", err)
+}
+
+func (k *kmsg) read(each func(string)) error {
+	return readRecords(func(record []byte) (int, error) { return unix.Read(k.fd, record) }, each)
+}
+
+func (k *kmsg) close() error {
+	fd := k.fd
+	k.fd = -1
+	return unix.Close(fd)
+}
+
+func readRecords(next func([]byte) (int, error), each func(string)) (lost error) {
+	record := make([]byte, longestRecord)
+	for range mostRecords {
+		switch n, err := next(record); err {
+		case nil:
+			if n == 0 {
+				return errors.New("/dev/kmsg is not the kernel's log here, as in a container that masks it")
+			}
+			each(formatRecord(string(record[:n])))
+		case unix.EAGAIN:
+			return lost
+		case unix.EPIPE: // the next read gives the oldest message that is left
+			lost = ErrOverrun
+		case unix.EINTR:
+		default:
+			return os.NewSyscallError("read the kernel log", err)
+		}
+	}
+	return ErrOverrun
+}
+
+// The kernel escapes what is not printable, and an escape would run into the next word.
+var unescapeSpace = strings.NewReplacer(`\x0a`, " ", `\x09`, " ")
+
+// formatRecord turns "priority,sequence,microseconds,flags;text", and lines of details, into what dmesg shows.
+func formatRecord(record string) string {
+	first, _, _ := strings.Cut(record, "\n")
+	header, text, _ := strings.Cut(first, ";")
+	text = unescapeSpace.Replace(text)
+	if fields := strings.Split(header, ","); len(fields) > 2 {
+		if micros, err := strconv.ParseUint(fields[2], 10, 64); err == nil {
+			return fmt.Sprintf("[%5d.%06d] %s", micros/1e6, micros%1e6, text)
+		}
+	}
+	return text
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package kernellog
+
+import "errors"
+
+func openKmsg(path string) (source, error) { return nil, errors.New("only Linux has " + path) }
