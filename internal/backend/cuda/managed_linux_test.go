@@ -1,0 +1,48 @@
+package cuda
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/op"
+)
+
+// This NVML counts three GPUs, of which the second has fallen off the bus.
+const lossyNVML = `
+	#include <string.h>
+	typedef struct { char legacy[16]; unsigned domain, bus, device, id, subsystem; char text[32]; } Pci;
+	int nvmlInit_v2(void) { return 0; }
+	int nvmlShutdown(void) { return 0; }
+	int nvmlDeviceGetCount_v2(unsigned *count) { *count = 3; return 0; }
+	int nvmlDeviceGetHandleByIndex_v2(unsigned index, long *gpu) { *gpu = index; return index == 1 ? 15 : 0; }
+	int nvmlDeviceGetPciInfo_v3(long gpu, Pci *pci) { *pci = (Pci){.domain = 5 * gpu, .bus = 0xCB, .device = gpu}; return 0; }
+	int nvmlDeviceGetName(long gpu, char *name, unsigned size) { strncpy(name, "NVIDIA H100", size); return 0; }`
+
+func TestManaged(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "libnvidia-ml.so.1")
+	var absent *op.Absent
+	if _, err := managedBy(&library{files: []string{path}}); !errors.As(err, &absent) {
+		t.Errorf("without the library: %v", err)
+	}
+	compileLibrary(t, path, lossyNVML)
+	got, err := managedBy(&library{files: []string{path}})
+	if want := map[string]string{"0000:cb:00.0": "NVIDIA H100", "000a:cb:02.0": "NVIDIA H100"}; err != nil || !maps.Equal(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func compileLibrary(t *testing.T, path, source string) {
+	if _, err := exec.LookPath("cc"); err != nil {
+		t.Skip("needs a C compiler")
+	}
+	compile := exec.Command("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path)
+	compile.Stderr, compile.Stdin = os.Stderr, strings.NewReader(source)
+	if err := compile.Run(); err != nil {
+		t.Fatal(err)
+	}
+}
