@@ -69,7 +69,10 @@ func (d Directory) Begin(m Manifest) (*Journal, error) {
 	if err != nil {
 		return nil, cannot("create", d.Path(JournalFile), err)
 	}
-	if err = os.MkdirAll(d.Path(LogFolder), 0o777); err == nil {
+	if err = lock(file); err == nil {
+		err = os.MkdirAll(d.Path(LogFolder), 0o777)
+	}
+	if err == nil {
 		err = d.WriteJSON(ManifestFile, m)
 	}
 	if err != nil {

@@ -13,6 +13,14 @@ import (
 
 // Open reads a run directory, or a journal by itself. It changes nothing.
 func Open(path string) (Run, error) {
+	run, err := readRun(path)
+	if err == nil && run.Manifest != nil && run.Manifest.Finished.IsZero() {
+		run.Warnings = append(run.Warnings, run.Name+" did not finish: it was cut short, or is still running")
+	}
+	return run, err
+}
+
+func readRun(path string) (Run, error) {
 	run := Run{Name: path}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -65,8 +73,6 @@ func (r *Run) readManifest(path string) error {
 	case err != nil:
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%v; going by the records alone", cannot("read", path, err)))
 		return nil
-	case manifest.Finished.IsZero():
-		r.Warnings = append(r.Warnings, r.Name+" did not finish: it was cut short, or is still running")
 	}
 	r.Manifest = &manifest
 	return nil

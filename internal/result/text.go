@@ -3,6 +3,7 @@ package result
 import (
 	"bytes"
 	"io"
+	"os"
 )
 
 // fullReads fills each buffer. A Scanner searches a line again after every read, which short reads would make quadratic.
@@ -17,7 +18,7 @@ func (f fullReads) Read(buffer []byte) (n int, err error) {
 
 // scanAnyLines is a bufio.SplitFunc for lines that end in LF, CRLF or CR.
 func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
+	end := indexLineEnd(data)
 	switch {
 	case end < 0 && atEOF && len(data) > 0:
 		return len(data), data, nil
@@ -27,4 +28,38 @@ func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error)
 		return end + 2, data[:end], nil
 	}
 	return end + 1, data[:end], nil
+}
+
+// indexLineEnd is many times faster than bytes.IndexAny. It looks a window at a time, as the data may have only one of the two endings.
+func indexLineEnd(data []byte) int {
+	const windowBytes = 1024
+	for start := 0; start < len(data); start += windowBytes {
+		window := data[start:min(start+windowBytes, len(data))]
+		before, _, hasLF := bytes.Cut(window, []byte("\n"))
+		if cr := bytes.IndexByte(before, '\r'); cr >= 0 {
+			return start + cr
+		} else if hasLF {
+			return start + len(before)
+		}
+	}
+	return -1
+}
+
+// mostRecords counts a file's lines without moving in it. It is 0 for what cannot be read twice.
+func mostRecords(r io.Reader) int {
+	file, isFile := r.(*os.File)
+	if !isFile {
+		return 0
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return 0
+	}
+	lines, buffer := 1, make([]byte, 256<<10)
+	for at, n := int64(0), 0; err == nil; at += int64(n) {
+		n, err = file.ReadAt(buffer, at)
+		lines += bytes.Count(buffer[:n], []byte("\n"))
+	}
+	const shortestRecord = len(`{"schema":1,"suite":"s","case":"c","status":"ok"}`)
+	return min(lines, int(info.Size())/shortestRecord)
 }

@@ -1,0 +1,127 @@
+package result
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+
+	"ridgeline/internal/textfile"
+)
+
+const (
+	// A batch of lines is decoded at once, by several cores.
+	batchBytes = 1 << 20
+	// Each decoder keeps its own copy of what records share.
+	maxDecoders = 4
+)
+
+// ReadJournal reads one record from each line. A last line that was cut short costs a warning;
+// any other bad line is an error. Records may share their params, peer, labels, details and warnings.
+func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
+	lines := bufio.NewScanner(fullReads{textfile.Decode(r)})
+	lines.Buffer(make([]byte, 64<<10), MaxRecordBytes)
+	lines.Split(scanAnyLines)
+	j := journalReader{source: r, decoders: make([]decoder, min(runtime.GOMAXPROCS(0), maxDecoders))}
+	number := 0
+	for err == nil && lines.Scan() {
+		number++
+		// A file system that lost power may leave zeros where the last write should be.
+		if text := bytes.TrimSpace(bytes.TrimRight(lines.Bytes(), "\x00")); len(text) > 0 {
+			err = j.add(number, text)
+		}
+	}
+	if err == nil {
+		err = j.decodeBatch()
+	}
+	if err != nil {
+		return nil, nil, err
+	} else if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return nil, nil, fmt.Errorf("line %d is longer than the %d MiB that a record may be", number+1, MaxRecordBytes>>20)
+	}
+	if j.cut != nil {
+		warnings = append(warnings, j.cut.Error()+", and was left out")
+	}
+	if j.earlier != nil {
+		j.records = slices.Concat(append(j.earlier, j.records)...)
+	}
+	return j.records, warnings, lines.Err()
+}
+
+type journalReader struct {
+	source   io.Reader
+	decoders []decoder
+	// text holds the batch's lines, end to end.
+	text  []byte
+	batch []batchLine
+	// earlier holds the records before these, where their number could not be known.
+	earlier [][]Record
+	records []Record
+	counted bool
+	cut     error
+}
+
+type batchLine struct {
+	number, start, end int
+	err                error
+}
+
+func (j *journalReader) add(number int, text []byte) error {
+	j.batch = append(j.batch, batchLine{number: number, start: len(j.text), end: len(j.text) + len(text)})
+	j.text = append(j.text, text...)
+	if len(j.text) < batchBytes && len(j.batch) < batchBytes/64 {
+		return nil
+	}
+	return j.decodeBatch()
+}
+
+func (j *journalReader) decodeBatch() error {
+	if len(j.batch) == 0 {
+		return nil
+	}
+	room := j.room(len(j.batch))
+	var decoding sync.WaitGroup
+	for d := range j.decoders {
+		decoding.Go(func() {
+			for i := d * len(room) / len(j.decoders); i < (d+1)*len(room)/len(j.decoders); i++ {
+				line := &j.batch[i]
+				line.err = j.decoders[d].decode(j.text[line.start:line.end], &room[i])
+			}
+		})
+	}
+	decoding.Wait()
+	for _, line := range j.batch {
+		switch {
+		case j.cut != nil:
+			return j.cut
+		case errors.Is(line.err, io.ErrUnexpectedEOF):
+			j.cut = fmt.Errorf("line %d ends in the middle of a record", line.number)
+		case line.err != nil:
+			return fmt.Errorf("line %d: %w", line.number, line.err)
+		default:
+			j.records = j.records[:len(j.records)+1]
+		}
+	}
+	j.text, j.batch = j.text[:0], j.batch[:0]
+	return nil
+}
+
+// room is the place of the next n records. Growing one slice would leave several times its size in garbage.
+func (j *journalReader) room(n int) []Record {
+	// The count waits for a good first batch, so that a huge file of something else costs nothing.
+	if len(j.records) > 0 && !j.counted {
+		j.counted = true
+		j.records = append(make([]Record, 0, max(mostRecords(j.source), len(j.records))), j.records...)
+	}
+	if cap(j.records)-len(j.records) < n {
+		if len(j.records) > 0 {
+			j.earlier = append(j.earlier, j.records)
+		}
+		j.records = make([]Record, 0, n)
+	}
+	return j.records[len(j.records):][:n]
+}
