@@ -44,7 +44,7 @@ func ReadCluster(path string) (Cluster, error) {
 	c.Exports = readExports(file.get("env_vars").object())
 	checkRacks(file.get("racks"))
 	if file.get("orchestrator").oneOf("baremetal", "container") == "container" {
-		c.Container = readContainer(file.need("container").object(), c.User)
+		c.Container = readContainer(file.need("container").object())
 	}
 	c.Warnings = file.warnings
 	return c, file.err

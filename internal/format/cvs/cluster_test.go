@@ -55,12 +55,13 @@ func TestAClusterFileHoweverItWasSaved(t *testing.T) {
 	}
 }
 
-const inContainer = `{"username": "ana", "node_dict": {"a": {}}, "orchestrator": "container", "container": `
+const inContainer = `{"username": "remote", "node_dict": {"a": {}}, "orchestrator": "container", "container": `
 
 func TestAContainerBlock(t *testing.T) {
+	t.Setenv("USER", "ana")
 	for block, want := range map[string]Container{
-		`{"image": "rocm/cvs:7"}`: {
-			Lifetime: PerRun, Image: "rocm/cvs:7", Name: "ana_rocm_cvs_7", Runtime: "docker", Network: "host", IPC: "host", Privileged: true,
+		`{"image": "rocm/cvs:7.1"}`: {
+			Lifetime: PerRun, Image: "rocm/cvs:7.1", Name: "ana_rocm_cvs_7_1", Runtime: "docker", Network: "host", IPC: "host", Privileged: true,
 		},
 		`{"lifetime": "no_launch", "name": "c", "runtime": {"name": "Podman", "args": {"network": "none", "privileged": "False",
 			"volumes": ["/a:/b"], "group_add": [44], "registry": {"username": "u", "password_file": "/token"}}}}`: {

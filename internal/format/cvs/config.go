@@ -135,7 +135,7 @@ func readGIDIndex(v value) int {
 }
 
 func readGIDType(v value) string {
-	switch strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(v.text())) {
+	switch strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "").Replace(strings.ToLower(v.text())) {
 	case "", "rocev2", "v2":
 		return "RoCE v2"
 	case "ib/rocev1", "rocev1", "v1", "ib":

@@ -39,10 +39,10 @@ type Registry struct {
 var (
 	containerName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
 	imageName     = regexp.MustCompile(`^[A-Za-z0-9\[][\w.:/@+\[\]-]*$`)
-	notInAName    = regexp.MustCompile(`[^\w.-]`)
+	notInAName    = regexp.MustCompile(`\W`)
 )
 
-func readContainer(block object, user string) *Container {
+func readContainer(block object) *Container {
 	block.knowing("lifetime", "image", "name", "runtime", "registry")
 	runtime := block.get("runtime").object().knowing("name", "args", "registry")
 	args := runtime.get("args").object().knowing(
@@ -58,7 +58,7 @@ func readContainer(block object, user string) *Container {
 		Volumes:    args.get("volumes").texts(), Devices: args.get("devices").texts(), CapAdd: args.get("cap_add").texts(),
 		SecurityOpt: args.get("security_opt").texts(), GroupAdd: args.get("group_add").texts(), Ulimit: args.get("ulimit").texts(),
 	}
-	c.readNames(block, cmp.Or(user, userID()))
+	c.readNames(block)
 	// The shipped template's example sits one level above the arguments, so people put it at each.
 	for _, holder := range []object{block, runtime, args} {
 		if login := holder.get("registry").object(); len(login.keys) > 0 {
@@ -71,13 +71,14 @@ func readContainer(block object, user string) *Container {
 // readPrivileged does not take a slip for a yes.
 func readPrivileged(v value) bool { return v.absent() || v.boolean(false) }
 
-func (c *Container) readNames(block object, user string) {
+func (c *Container) readNames(block object) {
 	c.Image, c.Name = block.get("image").text(), block.get("name").text()
 	if needsImage := c.Lifetime != NoLaunch || c.Name == "" || c.Image != ""; needsImage && !imageName.MatchString(block.need("image").text()) {
 		block.fail("container.image is %.80q, which is not an image's name", c.Image)
 	}
 	if c.Name == "" {
-		c.Name = notInAName.ReplaceAllString(user+"_"+c.Image, "_")
+		// This is the name that CVS gives, so a container that it left running is found.
+		c.Name = userID() + "_" + notInAName.ReplaceAllString(c.Image, "_")
 	}
 	if !containerName.MatchString(c.Name) {
 		block.fail("container.name is %.80q; a name has only letters, digits, _, . and -, and starts with a letter or digit", c.Name)

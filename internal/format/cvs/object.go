@@ -91,5 +91,8 @@ func (o object) warningOfRepeats() object {
 }
 
 func (o object) warnUnknown(key string, known []string) {
-	o.warn("%s is not a known key, and is ignored%s", o.get(key).name, suggestion(key, known))
+	// The search for a suggestion is slow enough to matter in a huge file of something else.
+	if len(o.warnings) <= maxWarnings {
+		o.warn("%s is not a known key, and is ignored%s", o.get(key).name, suggestion(key, known))
+	}
 }

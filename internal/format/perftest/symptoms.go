@@ -14,7 +14,7 @@ var symptoms = []symptom{
 		"this perftest was built without support for the GPU's memory, or for dmabuf", "build it for this GPU with ridgeline fabric install"),
 	setUp(`supports CUDA latency tests with|unrecognized option .--write_with_imm`,
 		"this perftest cannot measure write latency in CUDA memory", "use perftest 26.01 or later, or test ib_send_lat or ib_read_lat"),
-	setUp(`unrecognized option|invalid option|is only available in|only available on bw tests|Duration mode currently doesn't| should be between `,
+	setUp(`unrecognized option|invalid option|is only available in|only available on bw tests|Duration mode currently doesn't| should be between |cannot be used without`,
 		"perftest refused a flag", checkTheFlags),
 	setUp(`Parser function exited with Error`,
 		"a flag is not supported, or is out of order", checkTheFlags),
