@@ -103,7 +103,7 @@ func ours(t *testing.T, role, host string) (pids []int) {
 		line, _ := os.ReadFile("/proc/" + word + "/cmdline")
 		namespace, _ := exec.Command("ip", "netns", "identify", word).Output()
 		args := strings.Split(string(line), "\x00")
-		if len(args) > 1 && (args[0] == program || strings.Contains(args[0], "/agent-")) && strings.Contains(args[1], role) && strings.Contains(string(namespace), host) {
+		if len(args) > 1 && (args[0] == program || strings.HasPrefix(args[0], "/ridgeline-") || strings.Contains(args[0], "/agent-")) && strings.Contains(args[1], role) && strings.Contains(string(namespace), host) {
 			pid, _ := strconv.Atoi(word)
 			pids = append(pids, pid)
 		}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs this folder's tests on three nodes, through real sshd, Slurm, Open MPI and MPICH. Needs root. Arguments go to `go test`.
+# Runs this folder's tests on three nodes, through real sshd, Slurm, Open MPI, MPICH and podman. Needs root. Arguments go to `go test`.
 set -euo pipefail
 cd "$(dirname "$0")"
 RIDGELINE_BED=$(mktemp -d)
@@ -9,4 +9,5 @@ trap './nodes.sh "$RIDGELINE_BED" down; rm -rf "$RIDGELINE_BED"' EXIT
 CGO_ENABLED=0 go build -o "$RIDGELINE_BED/" ../cmd/ridgeline
 ./nodes.sh "$RIDGELINE_BED" up
 ./slurm.sh "$RIDGELINE_BED"
+./podman.sh "$RIDGELINE_BED"
 go test -count=1 . "$@"

@@ -5,6 +5,7 @@
 #   nodes.sh DIR up | down
 #   nodes.sh DIR on HOST COMMAND...    run it with the host's name and network
 #   nodes.sh DIR slow NODE RATE|off    limit the node's link, such as 100mbit
+#   nodes.sh DIR passwords NODE        add an sshd on port 2222, where visitor logs in with the password on standard input
 #   nodes.sh DIR pids                  list every process on every host
 set -euo pipefail
 bed=$(realpath "${1:?give a folder}")
@@ -16,6 +17,14 @@ enter() {
   # shellcheck disable=SC2016 # the inner shell expands them
   exec ip netns exec "$prefix-$1" unshare --uts --mount sh -ec \
     'mount --bind "$0" /etc/hosts; hostname "$1"; shift; exec "$@"' "$bed/hosts" "$@"
+}
+
+# Like enter, but keeps /sys/fs/cgroup, which `ip netns exec` hides and a container runtime needs.
+enter_with_cgroups() {
+  # shellcheck disable=SC2016 # the inner shell expands them
+  exec nsenter "--net=/run/netns/$prefix-$1" unshare --uts --mount sh -ec \
+    'mount -t sysfs sysfs "$0/sys"; mount --rbind /sys/fs/cgroup "$0/sys/fs/cgroup"; mount --move "$0/sys" /sys
+    mount --bind "$0/hosts" /etc/hosts; hostname "$1"; shift; exec "$@"' "$bed" "$@"
 }
 
 wire() {
@@ -36,22 +45,40 @@ wire() {
 }
 
 serve_ssh() {
-  local node
+  local node variables
   ssh-keygen -q -t ed25519 -N '' -f "$bed/user_key"
   ssh-keygen -q -t ed25519 -N '' -f "$bed/host_key"
   echo "* $(cat "$bed/host_key.pub")" >"$bed/known_hosts"
   printf '%s\n' "IdentityFile $bed/user_key" "UserKnownHostsFile $bed/known_hosts" "IdentitiesOnly yes" >"$bed/ssh_config"
-  mkdir -p /run/sshd
+  mkdir -p /run/sshd "$bed/sys"
   for node in "${nodes[@]}"; do
     # With a home of its own, a node has only the binary that is sent to it.
     mkdir -p "$bed/$node/home" "$bed/$node/tmp"
+    variables=("HOME=$bed/$node/home" "TMPDIR=$bed/$node/tmp"
+      "CONTAINERS_CONF=$bed/$node/podman/containers.conf" "CONTAINERS_STORAGE_CONF=$bed/$node/podman/storage.conf")
     printf '%s\n' "HostKey $bed/host_key" "AuthorizedKeysFile $bed/user_key.pub" "StrictModes no" "PasswordAuthentication no" \
-      "KexAlgorithms curve25519-sha256" "PidFile none" "SetEnv HOME=$bed/$node/home TMPDIR=$bed/$node/tmp" >"$bed/$node/sshd_config"
-    (enter "$node" /usr/sbin/sshd -f "$bed/$node/sshd_config" -E "$bed/$node/sshd.log")
+      "KexAlgorithms curve25519-sha256" "PidFile none" "SetEnv ${variables[*]}" >"$bed/$node/sshd_config"
+    (enter_with_cgroups "$node" /usr/sbin/sshd -f "$bed/$node/sshd_config" -E "$bed/$node/sshd.log")
   done
   for node in "${nodes[@]}"; do
     (enter head ssh -n -F "$bed/ssh_config" -o ConnectionAttempts=10 "$node" true)
   done
+}
+
+# The account exists only in that sshd's own mounts.
+serve_passwords() {
+  local own=$bed/visitor
+  mkdir -p "$own/home" "$own/pam.d"
+  chown 4242 "$own/home"
+  chmod 755 "$bed"
+  { grep -E '^(root|sshd):' /etc/passwd; echo "visitor:x:4242:4242::$own/home:/bin/sh"; } >"$own/passwd"
+  echo "visitor:$(openssl passwd -6 -stdin):20000::::::" >"$own/shadow"
+  printf '%s required pam_unix.so\n' auth account session >"$own/pam.d/sshd"
+  printf '%s\n' "HostKey $bed/host_key" "AuthorizedKeysFile $bed/user_key.pub" "StrictModes no" "UsePAM yes" "Port 2222" "PidFile none" \
+    "KexAlgorithms curve25519-sha256" "KbdInteractiveAuthentication yes" >"$own/sshd_config"
+  # shellcheck disable=SC2016 # the inner shell expands them
+  enter "$1" sh -ec 'for name in passwd shadow pam.d; do mount --bind "$0/$name" "/etc/$name"; done
+    exec /usr/sbin/sshd -f "$0/sshd_config" -E "$0/sshd.log"' "$own"
 }
 
 pids() {
@@ -83,7 +110,8 @@ slow() {
 
 case "${2:-}" in
   up) wire; serve_ssh ;;
+  passwords) serve_passwords "$3" ;;
   on) enter "${@:3}" ;;
   down | slow | pids) "${@:2}" ;;
-  *) echo "usage: $0 DIR up | down | on HOST COMMAND... | slow NODE RATE|off | pids" >&2 && exit 2 ;;
+  *) echo "usage: $0 DIR up | down | on HOST COMMAND... | slow NODE RATE|off | passwords NODE | pids" >&2 && exit 2 ;;
 esac

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -37,6 +38,9 @@ type invocation struct {
 
 // Main runs the program and returns its exit code.
 func Main(args []string, stdout, stderr io.Writer) int {
+	if cluster.AskedForPassword() {
+		return cluster.AnswerPrompt(args, stdout)
+	}
 	in := &invocation{args: args, stdout: stdout, stderr: stderr}
 	root := &cobra.Command{
 		Use:   "ridgeline",
@@ -55,6 +59,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}, &cobra.Command{
 		Use: cluster.AgentCommand, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return cluster.ServeAgent(version()) },
+	}, &cobra.Command{
+		Use: container.HoldCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return container.Hold() },
 	})
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

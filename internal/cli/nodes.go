@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/cluster/launcher"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
@@ -34,9 +35,11 @@ type nodeFlags struct {
 	lenient bool
 	// nodes is kept because the cluster file may be a pipe.
 	nodes *cvs.Cluster
+	say   func(string)
 }
 
-func (f *nodeFlags) addTo(command *cobra.Command) {
+func (f *nodeFlags) addTo(command *cobra.Command, say func(string)) {
+	f.say = say
 	flags := command.Flags()
 	flags.StringArrayVar(&f.hosts, "hosts", nil, "`nodes` to reach over ssh, such as 'gpu[01-64],login2'")
 	flags.StringVar(&f.clusterFile, "cluster", "", "a CVS cluster `file`, in place of --hosts")
@@ -62,6 +65,9 @@ func (f *nodeFlags) listed(ctx context.Context) (c cvs.Cluster, err error) {
 			return c, err
 		}
 	}
+	for _, warning := range c.Warnings {
+		f.say("warning: " + warning)
+	}
 	f.nodes = &c
 	return c, nil
 }
@@ -75,8 +81,15 @@ func (f *nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
 		return s, errors.New("--ssh-config, --agent-binary and --env need --hosts or --cluster")
 	}
 	s = cluster.SSH{
-		Hosts: c.Hosts, User: c.User, KeyFile: c.KeyFile, Exports: c.Exports,
-		ConfigFile: f.sshConfig, Binaries: f.agentBinaries, Version: version(), Lenient: f.lenient,
+		Hosts: c.Hosts, User: c.User, KeyFile: c.KeyFile, Password: c.Password, Exports: c.Exports,
+		ConfigFile: f.sshConfig, Binaries: f.agentBinaries, Version: version(), Lenient: f.lenient, Say: f.say,
+	}
+	if k := c.Container; k != nil {
+		s.Container = &container.Spec{
+			Runtime: k.Runtime, Lifetime: k.Lifetime, Image: k.Image, Name: k.Name, Network: k.Network, IPC: k.IPC, Privileged: k.Privileged,
+			Volumes: k.Volumes, Devices: k.Devices, CapAdd: k.CapAdd, SecurityOpt: k.SecurityOpt, GroupAdd: k.GroupAdd, Ulimit: k.Ulimit,
+			Registry: container.Registry(k.Registry),
+		}
 	}
 	if info, err := os.Stat(f.sshConfig); f.sshConfig != "" && (err != nil || info.IsDir()) {
 		return s, fmt.Errorf("--ssh-config %s is not a file", f.sshConfig)

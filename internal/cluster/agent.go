@@ -1,8 +1,7 @@
 package cluster
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"io"
 	"slices"
 	"sync"
@@ -22,12 +21,14 @@ type Agent struct {
 	log io.Writer
 	// session is nil for the coordinator itself.
 	session *yamux.Session
-	// hangUp ends whatever carries the session.
-	hangUp func()
+	// inside is the session with the agent in the node's container, if there is one. A stream of the first carries it.
+	inside *yamux.Session
+	// hangUp ends whatever carries the session, after giving the agent that long to end by itself.
+	hangUp func(patience time.Duration)
+	// parting is how long the agent may need to clear up, beyond reaping its workers.
+	parting time.Duration
 	// exports and env are SSH's.
 	exports, env []string
-	// contained is set once the node's container is up.
-	contained bool
 
 	mu      sync.Mutex
 	workers map[string]*Worker
@@ -36,21 +37,23 @@ type Agent struct {
 // Worker returns the worker of that name, and starts one if there is none or it has died.
 // env adds NAME=VALUE to a new worker's environment.
 func (a *Agent) Worker(name string, env ...string) (*Worker, error) {
-	return a.worker(name, a.contained, env)
+	return a.worker(name, cmp.Or(a.inside, a.session), env)
 }
 
 // HostWorker is like Worker, but never in the node's container. The two kinds share their names.
 func (a *Agent) HostWorker(name string, env ...string) (*Worker, error) {
-	return a.worker(name, false, env)
+	return a.worker(name, a.session, env)
 }
 
 // InContainer reports whether Worker starts its workers in a container.
-func (a *Agent) InContainer() bool { return a.contained }
+func (a *Agent) InContainer() bool { return a.inside != nil }
 
-// Connected reports whether the node is not known to be lost.
-func (a *Agent) Connected() bool { return a.session == nil || !a.session.IsClosed() }
+// Connected reports whether neither the node nor its container is known to be lost.
+func (a *Agent) Connected() bool { return !closed(a.session) && !closed(a.inside) }
 
-func (a *Agent) worker(name string, contained bool, env []string) (*Worker, error) {
+func closed(session *yamux.Session) bool { return session != nil && session.IsClosed() }
+
+func (a *Agent) worker(name string, session *yamux.Session, env []string) (*Worker, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if w := a.workers[name]; w != nil && w.Alive() {
@@ -58,7 +61,7 @@ func (a *Agent) worker(name string, contained bool, env []string) (*Worker, erro
 	} else if w != nil {
 		w.Kill()
 	}
-	w, err := a.start(startOrder{Name: name, Exports: a.exports, Env: slices.Concat(a.env, env), Contained: contained})
+	w, err := a.start(session, startOrder{Name: name, Exports: a.exports, Env: slices.Concat(a.env, env)})
 	if err != nil {
 		return nil, err
 	}
@@ -69,18 +72,17 @@ func (a *Agent) worker(name string, contained bool, env []string) (*Worker, erro
 	return w, nil
 }
 
-func (a *Agent) start(order startOrder) (*Worker, error) {
-	if a.session == nil {
+func (a *Agent) start(session *yamux.Session, order startOrder) (*Worker, error) {
+	if session == nil {
 		return start(&signedLog{name: a.Host + " " + order.Name, to: a.log}, order.Env, true)
 	}
-	stream, err := a.session.OpenStream()
-	if err == nil {
-		err = writeMessage(stream, order)
-	}
+	stream, err := a.open(session)
 	if err != nil {
-		return nil, Lost(remote{agent: a}.fate())
+		return nil, err
+	} else if writeMessage(stream, order) != nil {
+		return nil, Lost(stream.fate())
 	}
-	return &Worker{conduit: remote{stream, a}}, nil
+	return &Worker{conduit: stream}, nil
 }
 
 // Release ends the workers with these names, which frees all that they held.
@@ -106,48 +108,13 @@ func (a *Agent) releaseIf(chosen func(name string) bool) {
 
 func (a *Agent) close() {
 	a.ReleaseAll()
-	if a.session != nil {
-		a.session.Close()
-		a.hangUp()
+	if a.session == nil {
+		return
 	}
-}
-
-// adopt makes the far end of a stream, whose greeting has been read, this agent.
-func (a *Agent) adopt(stream io.ReadWriteCloser, hangUp func()) (err error) {
-	if a.session, err = yamux.Client(stream, sessionConfig()); err != nil {
-		return err
+	patience := reapTimeout
+	if !a.session.IsClosed() {
+		patience += a.parting
 	}
-	a.hangUp = hangUp
-	go func() {
-		if log, err := a.session.AcceptStream(); err == nil {
-			_, _ = io.Copy(&signedLog{name: a.Host, to: a.log}, log) // it ends with the session
-		}
-	}()
-	return nil
-}
-
-// sessionConfig makes both ends give up on a node that has been silent for 25 s.
-func sessionConfig() *yamux.Config {
-	config := yamux.DefaultConfig()
-	config.KeepAliveInterval, config.ConnectionWriteTimeout = 5*time.Second, 20*time.Second
-	config.AcceptBacklog, config.LogOutput = 4096, io.Discard
-	return config
-}
-
-// remote is the stream to a worker that another agent started.
-type remote struct {
-	*yamux.Stream
-	agent *Agent
-}
-
-func (r remote) alive() bool { return r.agent.Connected() }
-
-// Close also ends a Read, which would otherwise wait for the far end.
-func (r remote) Close() error { return errors.Join(r.SetDeadline(time.Now()), r.Stream.Close()) }
-
-func (r remote) fate() string {
-	if r.alive() {
-		return "the worker ended"
-	}
-	return fmt.Sprintf("the connection to %s was lost", r.agent.Host)
+	a.session.Close()
+	a.hangUp(patience)
 }

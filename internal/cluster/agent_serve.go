@@ -3,16 +3,19 @@ package cluster
 import (
 	"io"
 	"os"
+	"os/signal"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/hashicorp/yamux"
 
+	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/node"
 )
 
 // AgentCommand is the argument that makes the binary an agent on its standard input and output.
-const AgentCommand = "agent"
+const AgentCommand = container.AgentCommand
 
 // An Identity is what every process of a run must have in common.
 type Identity struct {
@@ -44,12 +47,14 @@ type startOrder struct {
 	Name string
 	// Exports may refer to the agent's variables, as $NAME. Env is taken as it is.
 	Exports, Env []string
-	// Contained asks for a worker in the node's container.
-	Contained bool
+	// Container asks, in place of a worker, for an agent in this container.
+	Container *container.Spec `json:",omitempty"`
 }
 
-// ServeAgent serves the coordinator that started it over ssh, until the stream closes.
+// ServeAgent serves the coordinator that started it over ssh or in a container, until the stream closes.
 func ServeAgent(version string) error {
+	// A write to a coordinator that has gone must not end the agent before it has cleared up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// The variable is the client's address and port, then the server's.
 	address := ""
 	if fields := strings.Fields(os.Getenv("SSH_CONNECTION")); len(fields) == 4 {
@@ -97,6 +102,9 @@ func relay(stream *yamux.Stream, log io.Writer) {
 	defer stream.Close()
 	var order startOrder
 	if readMessage(stream, &order) != nil {
+		return
+	} else if order.Container != nil {
+		serveContainer(stream, *order.Container, log)
 		return
 	}
 	c, err := startChild(&signedLog{name: order.Name, to: log}, append(expand(order.Exports), order.Env...), true)

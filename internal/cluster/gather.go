@@ -48,7 +48,7 @@ func (p *Pool) Gather(ctx context.Context, m Meeting) error {
 				mismatch = err
 			}
 			agent := &Agent{Host: a.Host, Address: a.Address, log: &p.log}
-			if err := agent.adopt(a.conn, func() {}); err != nil {
+			if err := agent.adopt(a.conn, func(time.Duration) {}); err != nil {
 				return err
 			}
 			if p.agents = append(p.agents, agent); a.Task > 0 && a.Task < m.Size {

@@ -39,7 +39,9 @@ func startProcess(command *exec.Cmd, ownGroup bool) (*process, error) {
 	defer stdout.Close()
 
 	command.Stdin, command.Stdout = stdin, stdout
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
+	if command.SysProcAttr == nil {
+		command.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
+	}
 	command.WaitDelay = 200 * time.Millisecond
 	if err := command.Start(); err != nil {
 		input.Close()

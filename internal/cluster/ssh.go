@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"ridgeline/internal/cluster/container"
 )
 
 // sshAtOnce stays under the ten unauthenticated connections that a jump host's sshd allows by default.
@@ -22,6 +24,10 @@ type SSH struct {
 	// Hosts may each have a "user@". One that is named twice counts once.
 	Hosts                     []string
 	User, KeyFile, ConfigFile string
+	// Password, if any, is given to a node that has accepted no key.
+	Password string
+	// Container, if any, is where each node's workers run.
+	Container *container.Spec
 	// Binaries are builds of this version for other platforms.
 	Binaries []string
 	// Exports, and then Env, are NAME=VALUE for every worker. The node expands $NAME in the values of Exports.
@@ -31,6 +37,10 @@ type SSH struct {
 	Patience time.Duration
 	// Lenient leaves the hosts that cannot be reached out of the pool. A Mismatch is still an error.
 	Lenient bool
+	// Say, if set, is told of a long wait.
+	Say func(string)
+
+	desk *passwordDesk
 }
 
 // Reach starts an agent on every host, or fails unless s is Lenient.
@@ -41,6 +51,12 @@ func (p *Pool) Reach(ctx context.Context, s SSH) error {
 	binaries, err := readBinaries(s.Binaries)
 	if err != nil {
 		return err
+	}
+	if s.Password != "" {
+		if s.desk, err = openPasswordDesk(s.Password); err != nil {
+			return err
+		}
+		defer s.desk.close()
 	}
 	failures := make([]error, len(s.Hosts))
 	logins := make(chan struct{}, sshAtOnce)
@@ -60,12 +76,26 @@ func (p *Pool) Reach(ctx context.Context, s SSH) error {
 		})
 	}
 	_ = reaching.Wait() // each has its own failure
+	if err := p.admit(ctx, s, agents, failures); err != nil || s.Container == nil {
+		return err
+	}
+	if err := s.contain(ctx, agents, failures); err != nil {
+		return err
+	}
+	return p.admit(ctx, s, agents, failures)
+}
+
+// admit keeps the agents that have not failed, and says whether the run can go on.
+func (p *Pool) admit(ctx context.Context, s SSH, agents []*Agent, failures []error) error {
 	p.agents, p.hosts, p.unreached = []*Agent{}, nil, nil
+	var closing sync.WaitGroup
+	defer closing.Wait()
 	for i, a := range agents {
 		if p.hosts = append(p.hosts, a.Host); failures[i] == nil {
 			p.agents = append(p.agents, a)
 		} else {
 			p.unreached = append(p.unreached, Unreached{a.Host, failures[i]})
+			closing.Go(a.close)
 		}
 	}
 	if ctx.Err() != nil {
@@ -134,8 +164,8 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 	}
 	if stopWatching() && err == nil {
 		a.Address = hello.Address
-		return a.adopt(stream, func() {
-			ssh.await(reapTimeout) // for the agent to reap its workers
+		return a.adopt(stream, func(patience time.Duration) {
+			ssh.await(patience)
 			ssh.Close()
 		})
 	}

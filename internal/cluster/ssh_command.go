@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -12,7 +13,10 @@ import (
 var bootstrapScript string
 
 // A route is what the user's own configuration says about a host.
-type route struct{ proxied, hasTimeout bool }
+type route struct {
+	hostname, keyAlias  string
+	proxied, hasTimeout bool
+}
 
 // route asks ssh, which connects to nothing for this. A bad configuration is left for the login to report.
 func (s SSH) route(ctx context.Context, host string) (r route) {
@@ -21,6 +25,10 @@ func (s SSH) route(ctx context.Context, host string) (r route) {
 	settings, _ := command.Output()
 	for line := range strings.Lines(string(settings)) {
 		switch name, value, _ := strings.Cut(strings.TrimSpace(line), " "); name {
+		case "hostname":
+			r.hostname = value
+		case "hostkeyalias":
+			r.keyAlias = value
 		case "proxyjump", "proxycommand":
 			r.proxied = true
 		case "connecttimeout":
@@ -39,7 +47,7 @@ func (r route) turn() time.Duration {
 }
 
 func (s SSH) options() []string {
-	args := []string{"-T", "-e", "none", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none"}
+	args := []string{"-T", "-e", "none", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none"}
 	for _, option := range [][2]string{{"-F", s.ConfigFile}, {"-l", s.User}, {"-i", s.KeyFile}} {
 		if option[1] != "" {
 			args = append(args, option[:]...)
@@ -50,6 +58,12 @@ func (s SSH) options() []string {
 
 func (s SSH) command(host string, r route) *exec.Cmd {
 	args := s.options()
+	if s.desk == nil {
+		args = append(args, "-o", "BatchMode=yes")
+	} else {
+		// A wrong password is not tried again, lest it lock the account.
+		args = append(args, "-o", "BatchMode=no", "-o", "NumberOfPasswordPrompts=1")
+	}
 	if !r.hasTimeout {
 		// The kernel would try a host that drops packets for two minutes.
 		args = append(args, "-o", "ConnectTimeout=15")
@@ -60,5 +74,9 @@ func (s SSH) command(host string, r route) *exec.Cmd {
 			script = append(script, strings.TrimSpace(line))
 		}
 	}
-	return exec.Command("ssh", append(args, "--", host, "exec sh -c '"+strings.Join(script, " ")+"'")...)
+	command := exec.Command("ssh", append(args, "--", host, "exec sh -c '"+strings.Join(script, " ")+"'")...)
+	if s.desk != nil {
+		command.Env, command.SysProcAttr = s.desk.environment(r), &syscall.SysProcAttr{Setsid: true}
+	}
+	return command
 }
