@@ -15,8 +15,8 @@ import (
 // trouble matches the lower-cased name of a counter that stands still on a sound, idle path.
 // Each driver has names of its own, and adds more, but they are made of the same words.
 var trouble = regexp.MustCompile(strings.Join([]string{
-	// Damage and loss.
-	`err|crc|drop|discard|trunc|noroute|downed|fail|oflow|overflow|overrun`,
+	// Damage and loss, but not "deferred".
+	`(?:^|[^f])err|crc|drop|discard|trunc|noroute|downed|fail|oflow|overflow|overrun`,
 	// Recovery from them.
 	`retr|retx|timeout|nak|rnr|dup|missing|out_?o[fu]|unresponsive|impaired|flush`,
 	// Requests refused.
