@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"ridgeline/internal/node/sysfs"
 )
 
 // sysctlInt reads a 32- or 64-bit value. An absent one is 0.
@@ -52,7 +54,7 @@ func sysctlCaches(prefix string, id, first int) []Cache {
 	}{
 		{"l1dcachesize", 1},
 		{"l2cachesize", max(1, sysctlInt(prefix+"cpusperl2"))},
-		{"l3cachesize", maxCPUs},
+		{"l3cachesize", sysfs.MaxCPUs},
 	} {
 		if bytes := sysctlInt(prefix + level.size); bytes > 0 {
 			caches = append(caches, Cache{Level: i + 1, Bytes: bytes, Owner: id - (id-first)%int(level.sharers)})

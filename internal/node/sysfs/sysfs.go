@@ -55,8 +55,8 @@ func Entries(dir, prefix string) []string {
 	return names
 }
 
-// maxCPUs is far above any kernel's limit, and keeps a corrupt list from exhausting memory.
-const maxCPUs = 1 << 16
+// MaxCPUs is far above any kernel's limit, and keeps a corrupt list from exhausting memory.
+const MaxCPUs = 1 << 16
 
 // CPUList expands a list such as "0-3,8". A malformed one gives nil.
 func CPUList(list string) []int {
@@ -68,7 +68,7 @@ func CPUList(list string) []int {
 		}
 		first, errFirst := strconv.Atoi(from)
 		last, errLast := strconv.Atoi(to)
-		if errFirst != nil || errLast != nil || last >= maxCPUs {
+		if errFirst != nil || errLast != nil || last >= MaxCPUs {
 			return nil
 		}
 		for id := first; id <= last; id++ {
