@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
 	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suite/fabric/install"
 	"ridgeline/internal/suite/roofline"
 )
 
@@ -20,6 +21,7 @@ func Main() error {
 	serveGlance(handlers)
 	roofline.Serve(handlers, held.open)
 	collective.Serve(handlers, openTeam)
+	install.Serve(handlers)
 	return cluster.Serve(handlers)
 }
 
