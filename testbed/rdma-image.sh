@@ -115,6 +115,8 @@ for rail in $(seq 0 $((rails - 1))); do
 done
 ulimit -l unlimited
 /usr/sbin/sshd -E /run/sshd.log
+# sshd returns before it listens.
+until ss -ltn | grep -q ":22 "; do sleep 0.1; done
 echo guest is ready
 while :; do sleep 3600 & wait || :; done
 END
