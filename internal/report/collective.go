@@ -15,8 +15,7 @@ import (
 type collective struct{}
 
 func (c collective) publish(in Input) ([]article, []File) {
-	runs := in.only(result.Collective)
-	return c.articles(runs), []File{collectiveSheet.file("collective.csv", runs)}
+	return c.articles(in.only(result.Collective)), []File{csvFile(collectiveSheet, in)}
 }
 
 // A job is one run's records from one set of ranks.

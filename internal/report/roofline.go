@@ -148,7 +148,7 @@ func ratio(r result.Record, over, under string) (float64, bool) {
 
 func (r roofline) publish(in Input) ([]article, []File) {
 	runs := in.only(result.Roofline)
-	files := []File{rooflineSheet.file("roofline.csv", runs)}
+	files := []File{csvFile(rooflineSheet, in)}
 	if panels := rooflinePanels(runs); len(panels) > 0 {
 		files = append(files,
 			File{"roofline_chart.png", func(w io.Writer) error { return chart.PNG(w, panels...) }},

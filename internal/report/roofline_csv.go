@@ -1,47 +1,45 @@
 package report
 
 import (
-	"strings"
-
+	"ridgeline/internal/report/encode"
 	"ridgeline/internal/result"
 )
 
-var rooflineSheet = sheet{isKernel, []csvColumn{
-	{"machine", func(r csvRow) string { return r.At.Host }},
-	{"device", func(r csvRow) string { return r.At.Device }},
-	{"kernel", func(r csvRow) string { return r.Case }},
-	{"impl", func(r csvRow) string { return r.Impl }},
-	{"dtype", csvParam("dtype")},
-	{"size", csvParam("size")},
-	{"threads", csvParam("threads")},
-	{"intensity_flop_per_byte", func(r csvRow) string { return csvNumber(intensity(r.Record)) }},
-	{"gbyte_s", csvMetric(result.GBytes)},
-	{"gflop_s", csvMetric(result.GFLOPs)},
-	{"time_us", csvMetric(result.TimeUS)},
-	{"time_with_transfers_us", func(r csvRow) string {
-		if onCPU(r.Record) { // its data is already where it computes
-			return csvNumber(metric(r.Record, result.TimeUS))
+var rooflineSheet = encode.Sheet{Suite: result.Roofline, Takes: isKernel, Columns: []encode.Column{
+	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
+	encode.Text("device", func(r *result.Record) string { return r.At.Device }),
+	encode.Text("kernel", func(r *result.Record) string { return r.Case }),
+	csvImpl,
+	encode.Param("dtype"),
+	encode.Param("size"),
+	encode.Param("threads"),
+	encode.Number("intensity_flop_per_byte", func(r *result.Record) (float64, bool) { return intensity(*r) }),
+	encode.Metric(result.GBytes),
+	encode.Metric(result.GFLOPs),
+	encode.Metric(result.TimeUS),
+	encode.Number(result.TimeWithTransfersUS, func(r *result.Record) (float64, bool) {
+		if onCPU(*r) { // its data is already where it computes
+			return metric(*r, result.TimeUS)
 		}
-		return csvNumber(metric(r.Record, result.TimeWithTransfersUS))
-	}},
-	{"peak_gflop_s", csvMetric(result.PeakGFLOPs)},
-	{"peak_gbyte_s", csvMetric(result.PeakGBytes)},
-	{"ridge_flop_per_byte", func(r csvRow) string { return csvNumber(ratio(r.Record, result.PeakGFLOPs, result.PeakGBytes)) }},
-	{"bound", func(r csvRow) string { return r.Details[result.DetailBound] }},
-	{"roof_fraction", csvMetric(result.RoofFraction)},
-	{"speedup_over_baseline", csvMetric(result.SpeedupOverBaseline)},
-	{"speedup_over_vendor", csvMetric(result.SpeedupOverVendor)},
-	{"settled", func(r csvRow) string { return r.Details[result.DetailSettled] }},
-	{"status", func(r csvRow) string { return string(r.Status) }},
-	{"variant", func(r csvRow) string { return r.Variant }},
-	{"labels", func(r csvRow) string { return strings.Join(r.Labels, ";") }},
-	{"rows", csvParam("rows")},
-	{"cols", csvParam("cols")},
-	{"nnz", csvParam("nnz")},
-	{"pattern", csvParam("pattern")},
-	{"matrix", csvParam("matrix")},
-	{"batch", csvParam("batch")},
-	{"cache", csvParam("cache")},
-	{"reason", func(r csvRow) string { return r.Reason }},
-	{"run", func(r csvRow) string { return r.run }},
+		return metric(*r, result.TimeWithTransfersUS)
+	}),
+	encode.Metric(result.PeakGFLOPs),
+	encode.Metric(result.PeakGBytes),
+	encode.Number("ridge_flop_per_byte", func(r *result.Record) (float64, bool) { return ratio(*r, result.PeakGFLOPs, result.PeakGBytes) }),
+	encode.Detail(result.DetailBound),
+	encode.Metric(result.RoofFraction),
+	encode.Metric(result.SpeedupOverBaseline),
+	encode.Metric(result.SpeedupOverVendor),
+	encode.Detail(result.DetailSettled),
+	csvStatus,
+	csvVariant,
+	csvLabels,
+	encode.Param("rows"),
+	encode.Param("cols"),
+	encode.Param("nnz"),
+	encode.Param("pattern"),
+	encode.Param("matrix"),
+	encode.Param("batch"),
+	encode.Param("cache"),
+	csvReason,
 }}

@@ -1,0 +1,33 @@
+package report
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/report/encode"
+	"ridgeline/internal/result"
+)
+
+// JSON writes every record and finding as one document. No list or map in it is null.
+func JSON(w io.Writer, in Input) error { return encode.JSON(w, in.Runs, in.Findings) }
+
+// CSV writes the first of roofline.csv, collective.csv and fabric.csv that the runs have records for.
+func CSV(w io.Writer, in Input) error {
+	sheets, suites := []encode.Sheet{rooflineSheet, collectiveSheet, fabricSheet}, in.suites()
+	first := slices.IndexFunc(sheets, func(s encode.Sheet) bool { return slices.Contains(suites, s.Suite) })
+	return sheets[max(first, 0)].Write(w, in.Runs)
+}
+
+func csvFile(sheet encode.Sheet, in Input) File {
+	return File{sheet.Suite + ".csv", func(w io.Writer) error { return sheet.Write(w, in.Runs) }}
+}
+
+// Columns that every suite has.
+var (
+	csvImpl    = encode.Text("impl", func(r *result.Record) string { return r.Impl })
+	csvStatus  = encode.Text("status", func(r *result.Record) string { return string(r.Status) })
+	csvVariant = encode.Text("variant", func(r *result.Record) string { return r.Variant })
+	csvLabels  = encode.Text("labels", func(r *result.Record) string { return strings.Join(r.Labels, ";") })
+	csvReason  = encode.Text("reason", func(r *result.Record) string { return r.Reason })
+)
