@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"flag"
@@ -88,24 +89,24 @@ func watch(t *testing.T, ctx context.Context) func() []string {
 	}
 }
 
-func TestPageInChromium(t *testing.T) {
-	const hostile = `<script>alert(1)</script><img src=x>"'`
-	ctx := startBrowser(t)
+const hostile = `<script>alert(1)</script><img src=x>"'`
+
+// inspectPage checks that the page is legible in each view, says what is wanted, and has so many large charts.
+func inspectPage(t *testing.T, ctx context.Context, name string, in Input, charts int, wanted ...string) {
 	events := watch(t, ctx)
-	in := troubledInput(hostile)
-	in.Runs = append(fullInput().Runs, in.Runs...)
-	page := files(t, in)["report.html"]
+	var page bytes.Buffer
+	must(t, Files(in)[0].Write(&page))
 	path := filepath.Join(t.TempDir(), "report.html")
-	must(t, os.WriteFile(path, page, 0o600))
+	must(t, os.WriteFile(path, page.Bytes(), 0o600))
 	must(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path)))
 
 	for _, view := range []struct {
 		name, scheme, background string
 		width                    int64
 	}{
-		{"light", "light", "rgb(245, 246, 248)", 1280},
-		{"dark", "dark", "rgb(15, 19, 25)", 1280},
-		{"narrow", "light", "rgb(245, 246, 248)", 390},
+		{name + "-light", "light", "rgb(245, 246, 248)", 1280},
+		{name + "-dark", "dark", "rgb(15, 19, 25)", 1280},
+		{name + "-narrow", "light", "rgb(245, 246, 248)", 390},
 	} {
 		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}},
@@ -119,19 +120,38 @@ func TestPageInChromium(t *testing.T) {
 			must(t, err)
 			must(t, os.WriteFile(filepath.Join(*screenshots, view.name+".png"), picture, 0o644))
 		}
-		for _, want := range []string{"Failed", hostile + " cpu", "at the dram roof", "lower-bound", "unverified", "no NVIDIA driver", "gbit_s=771.2", "20.0 µs latency and 100 GB/s", "modelled: imbalance 1.02", "--out 'my runs'"} {
+		for _, want := range wanted {
 			if !strings.Contains(seen.Text, want) {
 				t.Errorf("%s: the page does not say %q", view.name, want)
 			}
 		}
 		seen.Text = ""
-		// The overlay, and two devices in each run.
-		if seen.Charts != 5 || seen.Background != view.background || seen.Foreign+seen.Overflow > 0 ||
+		if seen.Charts != charts || seen.Background != view.background || seen.Foreign+seen.Overflow > 0 ||
 			len(seen.Illegible)+len(seen.Collisions)+len(seen.Clipped) > 0 {
 			t.Errorf("%s: %+v", view.name, seen)
 		}
 	}
 	if got := events(); len(got) != 1 || !strings.HasPrefix(got[0], "request file://") {
 		t.Errorf("want one request, for the page itself; got %q", got)
+	}
+}
+
+func TestPageInChromium(t *testing.T) {
+	in := troubledInput(hostile)
+	in.Runs = append(fullInput().Runs, in.Runs...)
+	const charts = 5 // the overlay, and two devices in each run
+	inspectPage(t, startBrowser(t), "roofline", in, charts, "Failed", hostile+" cpu", "at the dram roof", "lower-bound", "unverified", "no NVIDIA driver",
+		"gbit_s=771.2", "20.0 µs latency and 100 GB/s", "modelled: imbalance 1.02", "--out 'my runs'")
+}
+
+func TestFabricPageInChromium(t *testing.T) {
+	ctx := startBrowser(t)
+	pair, small, rack, allPairs := smallFleet(), smallFleet(), smallFleet(), largeFleet()
+	pair.nodes, pair.rounds, pair.bidirectional, pair.prefix = 2, 1, true, hostile
+	small.sizes = []int{2, 16, 128, 1024, 8192, 65536, 1 << 20}
+	rack.nodes, rack.rails, rack.rounds = 16, 8, 15
+	allPairs.nodes, allPairs.rails, allPairs.rounds = 128, 2, 127
+	for name, m := range map[string]mockFleet{"2": pair, "4": small, "16": rack, "128": allPairs, "1024": largeFleet()} {
+		inspectPage(t, ctx, "fabric-"+name, m.input(), 0, m.port(1, 1).String(), "Node by node", "simulated", "symbol_error +412", "32 GT/s x8")
 	}
 }

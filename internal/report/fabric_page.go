@@ -1,8 +1,53 @@
 package report
 
+import (
+	"fmt"
+	"strings"
+
+	"ridgeline/internal/report/human"
+	"ridgeline/internal/report/links"
+)
+
 func (fabric) publish(in Input) (articles []article, files []File) {
 	for _, f := range fleets(in) {
-		articles = append(articles, article{Title: "Fabric" + f.suffix, Parts: []part{{Tiles: f.headlines()}, {Heading: "Coverage", Facts: f.coverage(f.Coverage())}}})
+		blame := f.Blame(in.Findings)
+		for _, a := range []article{
+			{Title: "Fabric", Subtitle: strings.Join(f.remarks(), " "), Parts: f.overview()},
+			f.heatArticle(blame),
+			f.curvesArticle(blame),
+			{Title: "Measurements", Subtitle: human.Join(" ", around("[", strings.Join(f.Labels, ", "), "]"), "fabric.csv has every one."), Parts: f.tables(blame)},
+			{Title: "GPUs, NICs and NUMA nodes", Parts: append(f.portMapParts(), f.blamedPorts(blame)...)},
+		} {
+			if a.Title += f.suffix; len(a.Parts) > 0 {
+				articles = append(articles, a)
+			}
+		}
 	}
 	return articles, []File{csvFile(fabricSheet, in)}
 }
+
+func (f fleet) overview() []part {
+	return []part{{Tiles: f.headlines()}, {Heading: "Coverage", Facts: f.coverage(f.Coverage())}}
+}
+
+func (f fleet) portMapParts() (parts []part) {
+	blocks, remarks := portMap(f.Inventory(), true)
+	for _, b := range blocks {
+		p := part{Heading: human.Join(": ", b.hosts, b.note), Note: around("", strings.Join(b.leftOut, "; "), ".")}
+		if len(b.rows) > 0 {
+			p.Table = newGrid(b.columns, b.rows)
+		}
+		parts = append(parts, p)
+	}
+	if len(remarks) > 0 {
+		parts = append([]part{{Note: strings.Join(remarks, " ")}}, parts...)
+	}
+	return parts
+}
+
+// stopsAt says where a list was cut.
+func stopsAt(most, of int, what string) string {
+	return unlessZero(max(of-most, 0), fmt.Sprintf("These are the first %d of %d %s.", most, of, what))
+}
+
+func suspectName(s links.Suspect) string { return strings.Join(distinct(s.At, placeName), " <-> ") }

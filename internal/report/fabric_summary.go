@@ -14,7 +14,7 @@ const mostHeadlines = 24
 
 func (fabric) summarise(t *terminal, in Input) {
 	for _, f := range fleets(in) {
-		t.heading("Fabric" + f.suffix + around(" [", strings.Join(f.Labels(), ", "), "]"))
+		t.heading("Fabric" + f.suffix + around(" [", strings.Join(f.Labels, ", "), "]"))
 		for _, h := range f.headlines() {
 			t.write("  " + t.paint(plain, h.Name+": ") + t.paint(strong, h.Value))
 			t.paragraph(indent, quiet, human.Join("; ", h.Notes...))
@@ -34,14 +34,14 @@ func (f fleet) headlines() (tiles []tile) {
 	sweeps := f.Sweeps()
 	for _, sweep := range sweeps[:min(len(sweeps), mostHeadlines)] {
 		point := links.Headline(sweep)
-		s := links.SpreadOf(point.Steps...)
+		s := point.Spread()
 		h := tile{Name: pointName(point.Point), Value: "no figure", Tags: f.Record(point.Steps[0].Links[0]).Labels}
 		if s.Measured > 0 {
 			h.Value = withUnit(point.Series, s.Median)
 			h.Notes = []string{
 				human.Join(", ", fmt.Sprintf("median of %d", s.Measured), againstCeiling(s)),
 				"from " + linkFigure(s.Min) + " to " + linkFigure(s.Max),
-				gateCell(point.Series, s).Text,
+				unlessZero(s.Gated, "threshold ") + gateCell(point.Series, s).Text,
 			}
 		}
 		if s.Measured < s.Links() {
@@ -63,12 +63,12 @@ var labelMeanings = map[string]string{
 	result.LabelSimulated:    "These figures are simulated, and say nothing of any hardware.",
 	result.LabelSoftwareRDMA: "RDMA ran in software, so these figures are not those of an RDMA NIC.",
 	result.LabelTCP:          "The links were measured over TCP, so RDMA was not tested.",
-	result.LabelHostMemory:   "Buffers were in host memory, so no path from a GPU to a NIC was tested by those measurements.",
+	result.LabelHostMemory:   "Buffers were in host memory, so no path from a GPU to a NIC was tested.",
 }
 
 // remarks are what the figures must not be read without.
 func (f fleet) remarks() []string {
-	remarks := distinct(f.Labels(), func(label string) string { return labelMeanings[label] })
+	remarks := distinct(f.Labels, func(label string) string { return labelMeanings[label] })
 	if m := f.Run.Manifest; m != nil {
 		remarks = append(remarks, m.Expectations.Ungated, around("This run repeats what failed in ", m.Parent, ", and says nothing of the rest."))
 	}

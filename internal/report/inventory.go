@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 	"ridgeline/internal/shell"
@@ -25,12 +26,7 @@ func runArticles(runs []result.Run) (articles []article) {
 			continue
 		}
 		a.Parts = []part{{Facts: manifestFacts(*run.Manifest)}}
-		for _, node := range run.Manifest.Inventory {
-			for _, device := range node.Devices {
-				heading := placeName(result.Place{Host: node.Host, Device: device.Name})
-				a.Parts = append(a.Parts, part{Heading: heading, Facts: deviceFacts(node, device)})
-			}
-		}
+		a.Parts = append(a.Parts, inventoryParts(run.Manifest.Inventory)...)
 		articles = append(articles, a)
 	}
 	return articles
@@ -46,7 +42,68 @@ func manifestFacts(m result.Manifest) []fact {
 			facts = append(facts, fact{Name: "took", Value: m.Finished.Sub(m.Started).Round(100 * time.Millisecond).String()})
 		}
 	}
-	return known(facts)
+	return known(append(facts, fact{Name: "repeats", Value: m.Parent}))
+}
+
+// An item is a device of a node, or with no device the node's own software.
+type item struct {
+	at    result.Place
+	model string
+	facts []fact
+}
+
+const (
+	mostInventoryParts = 48
+	mostValues         = 3
+)
+
+// inventoryParts folds the devices that have the same name and model. Ports are in the fabric's map.
+func inventoryParts(inventory []result.Node) (parts []part) {
+	var items []item
+	for _, node := range inventory {
+		if len(node.Facts) > 0 {
+			items = append(items, item{at: result.Place{Host: node.Host}, facts: namedFacts(node.Facts)})
+		}
+		for _, device := range node.Devices {
+			if !device.IsPort() {
+				items = append(items, item{result.Place{Host: node.Host, Device: device.Name}, device.Model, deviceFacts(node, device)})
+			}
+		}
+	}
+	kinds := partition.By(items, func(i item) [2]string { return [2]string{i.at.Device, i.model} })
+	for _, alike := range kinds[:min(len(kinds), mostInventoryParts)] {
+		hosts := distinct(alike, func(i item) string { return i.at.Host })
+		parts = append(parts, part{Heading: human.Join(" ", hostList(hosts), alike[0].at.Device), Facts: foldFacts(alike)})
+	}
+	if more := stopsAt(mostInventoryParts, len(kinds), "kinds of device"); more != "" {
+		parts = append(parts, part{Note: more + " " + result.ManifestFile + " has them all."})
+	}
+	return parts
+}
+
+// foldFacts says which hosts have which value, where they differ.
+func foldFacts(alike []item) (folded []fact) {
+	type hostFact struct {
+		host string
+		fact
+	}
+	var all []hostFact
+	for _, i := range alike {
+		for _, f := range i.facts {
+			all = append(all, hostFact{i.at.Host, f})
+		}
+	}
+	for _, named := range partition.By(all, func(f hostFact) string { return f.Name }) {
+		values := partition.By(named, func(f hostFact) string { return f.Value })
+		slices.SortStableFunc(values, func(a, b []hostFact) int { return len(b) - len(a) })
+		var texts []string
+		for _, same := range values[:min(len(values), mostValues)] {
+			hosts := distinct(same, func(f hostFact) string { return f.host })
+			texts = append(texts, same[0].Value+unlessZero(len(alike)-len(same), " on "+hostList(hosts)))
+		}
+		folded = append(folded, fact{Name: named[0].Name, Value: strings.Join(texts, "; ") + andMore(len(values)-mostValues)})
+	}
+	return folded
 }
 
 func deviceFacts(node result.Node, device result.Device) []fact {
@@ -54,8 +111,12 @@ func deviceFacts(node result.Node, device result.Device) []fact {
 	if device.MemoryBytes > 0 {
 		facts = append(facts, fact{Name: "memory", Value: human.SI(float64(device.MemoryBytes), "B")})
 	}
-	for _, name := range slices.Sorted(maps.Keys(device.Facts)) {
-		facts = append(facts, fact{Name: strings.ReplaceAll(name, "_", " "), Value: device.Facts[name]})
+	return append(known(facts), namedFacts(device.Facts)...)
+}
+
+func namedFacts(values map[string]string) (facts []fact) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		facts = append(facts, fact{Name: strings.ReplaceAll(name, "_", " "), Value: values[name]})
 	}
 	return known(facts)
 }

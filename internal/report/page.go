@@ -31,8 +31,11 @@ type part struct {
 	Tiles         []tile
 	Chart         *figure
 	SmallCharts   []figure
-	Table         *grid
-	Facts         []fact
+	// WideCharts gives each of the SmallCharts more room.
+	WideCharts bool
+	Maps       []figure
+	Table      *grid
+	Facts      []fact
 }
 
 // A tile is a headline figure.
@@ -79,6 +82,19 @@ type cell struct {
 	Span  int
 	// Column is filled in by grid.add.
 	Column column
+}
+
+func newGrid(columns []column, rows [][]cell) *grid {
+	g := &grid{Columns: columns}
+	for _, cells := range rows {
+		for i := range cells {
+			if cells[i].Span == 0 {
+				cells[i].Column = columns[i]
+			}
+		}
+		g.Rows = append(g.Rows, gridRow{Cells: cells})
+	}
+	return g
 }
 
 // add appends a record's row. One that is not ok shows its reason in place of the figures.

@@ -102,5 +102,5 @@ func CSS() string {
 		fmt.Fprintf(&light, "--ink%d:#%06x;", ink, shade.light)
 		fmt.Fprintf(&dark, "--ink%d:#%06x;", ink, shade.dark)
 	}
-	return fmt.Sprintf(":root{%s}@media (prefers-color-scheme:dark){:root{%s}}", &light, &dark)
+	return fmt.Sprintf(":root{%s}@media (prefers-color-scheme:dark){:root{%s}}", &light, &dark) + heatCSS()
 }

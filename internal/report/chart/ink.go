@@ -11,6 +11,7 @@ const (
 	Faint
 	Grid
 	Paper
+	Wash
 	firstSeries
 )
 
@@ -27,6 +28,7 @@ var palette = [...]struct{ light, dark uint32 }{
 	Faint: {0x9aa4b2, 0x667182},
 	Grid:  {0xe8ebf0, 0x272e39},
 	Paper: {0xffffff, 0x171c24},
+	Wash:  {0xdceaf8, 0x1f3047},
 	{0x1565c0, 0x6cb2ff},
 	{0xb85300, 0xffa657},
 	{0x0b7a5b, 0x4fd1a5},

@@ -56,6 +56,8 @@ const (
 	Ring
 	Diamond
 	Triangle
+	// Dash makes a Sweep's line dashed.
+	Dash
 )
 
 const markRadius = 4.0
@@ -125,6 +127,8 @@ func (s *surface) mark(ink Ink, shape Shape, at point) {
 	case Diamond: // open and larger, so that it still shows on top of a dot
 		const d = r + 3
 		s.line(ink, 1.1, false, offset(d, 0), offset(0, d), offset(-d, 0), offset(0, -d), offset(d, 0))
+	case Dash:
+		s.line(ink, 1.5, false, offset(-r-2, 0), offset(r+2, 0))
 	case Triangle:
 		s.fill(ink, offset(0, r+2), offset(-r-2, -r), offset(r+2, -r))
 	}

@@ -14,20 +14,29 @@ type Sweep struct {
 	Lines               []Line
 	// OverBytes makes the count a message's size. Unless Logarithmic, the values rise from zero.
 	OverBytes, Logarithmic bool
+	// Large has room for many lines.
+	Large bool
 }
 
 // A Line is one series. It has at least one sample, and its values must be Plottable.
 type Line struct {
 	Key
 	Samples []Sample
+	// Loose samples are not joined.
+	Loose bool
 	// Model, if set, is drawn dashed. It must rise with x.
 	Model func(x float64) float64
 }
 
-// A Sample is one point of a Line.
-type Sample struct{ X, Y float64 }
+// A Sample is one point of a Line. If a Line's samples have a range, they all do, and come in the order of X.
+type Sample struct{ X, Y, Low, High float64 }
 
-func (Sweep) size() point { return point{380, 260} }
+func (c Sweep) size() point {
+	if c.Large {
+		return point{570, 350}
+	}
+	return point{380, 260}
+}
 
 func (c Sweep) draw(s *surface) {
 	const margin = 14
@@ -43,6 +52,10 @@ func (c Sweep) draw(s *surface) {
 		for _, sample := range line.Samples {
 			x.cover(sample.X)
 			y.cover(sample.Y * 1.08)
+			if sample.High > 0 {
+				y.cover(sample.Low)
+				y.cover(sample.High * 1.02)
+			}
 			if ticks = append(ticks, sample.X); line.Model != nil {
 				y.cover(line.Model(sample.X))
 			}
@@ -62,6 +75,9 @@ func (c Sweep) draw(s *surface) {
 	s.text(title, point{margin, size.y - 20}, left, title.fit(c.Title, size.x-2*margin))
 	rows := s.legend(keys, box{point{margin, 0}, point{size.x - margin, size.y - 32}})
 	f := frame{box{point{90, 46}, point{size.x - 26, size.y - 42 - legendRow*float64(min(rows, 5))}}, x, y}
+	for _, line := range c.Lines {
+		line.drawRange(s, f)
+	}
 	f.drawGrid(s, ticks, xText, func(v float64) string { return human.Round(v, c.Unit) })
 	s.text(pen{ink: Muted, size: 11.5}, point{(f.lo.x + f.hi.x) / 2, 16}, centre, c.XLabel)
 
@@ -71,7 +87,9 @@ func (c Sweep) draw(s *surface) {
 			points = append(points, f.at(sample.X, sample.Y))
 		}
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
-		s.line(line.Ink, 1.5, false, points...)
+		if !line.Loose {
+			s.line(line.Ink, 1.5, line.Shape == Dash, points...)
+		}
 		for _, p := range everyFew(points, 32) {
 			s.mark(line.Ink, line.Shape, p)
 		}
@@ -79,6 +97,18 @@ func (c Sweep) draw(s *surface) {
 			s.line(Muted, 1, true, line.modelled(f)...)
 		}
 	}
+}
+
+func (l Line) drawRange(s *surface, f frame) {
+	if l.Samples[0].High == 0 {
+		return
+	}
+	var low, high []point
+	for _, sample := range l.Samples {
+		low, high = append(low, f.at(sample.X, sample.Low)), append(high, f.at(sample.X, sample.High))
+	}
+	slices.Reverse(high)
+	s.fill(Wash, append(low, high...)...)
 }
 
 func (l Line) modelled(f frame) (points []point) {

@@ -36,6 +36,9 @@ type Fleet struct {
 	// Notes index the records that have no peer.
 	Notes []int
 
+	// Labels are those of every measurement, each once.
+	Labels []string
+
 	portOf map[result.Place]int32
 }
 
@@ -64,6 +67,7 @@ func Read(run result.Run) *Fleet {
 	f.arrange()
 	f.splitDirections()
 	f.gatherPoints()
+	f.Labels = f.labels()
 	return f
 }
 
@@ -76,8 +80,7 @@ func (f *Fleet) Record(l Link) *result.Record { return &f.Run.Records[l.Index] }
 // Empty reports whether the run has no fabric record.
 func (f *Fleet) Empty() bool { return len(f.Steps)+len(f.Notes) == 0 }
 
-// Labels are those of every measurement, each once.
-func (f *Fleet) Labels() (labels []string) {
+func (f *Fleet) labels() (labels []string) {
 	for _, step := range f.Steps {
 		for _, label := range f.Record(step.Links[0]).Labels {
 			// A retest from host memory does not make the run one from host memory.

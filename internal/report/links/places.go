@@ -3,7 +3,6 @@ package links
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +10,8 @@ import (
 	"ridgeline/internal/result"
 )
 
-// A Node is a host that the inventory or a record names. Those of the inventory come first, in its order.
+// A Node is a host that the inventory or a record names. Nodes are in the order of their names,
+// unless the inventory has another, in which case its own come first.
 type Node struct {
 	Host string
 	// Ports index Fleet.Ports, by rail.
@@ -77,11 +77,17 @@ func (f *Fleet) arrange() {
 		f.Nodes = append(f.Nodes, Node{node.Host, portsOf[node.Host]})
 		delete(portsOf, node.Host)
 	}
-	for _, host := range inNaturalOrder(portsOf) {
-		f.Nodes = append(f.Nodes, Node{host, portsOf[host]})
+	listed := len(f.Nodes)
+	for host, ports := range portsOf {
+		f.Nodes = append(f.Nodes, Node{host, ports})
 	}
+	byHost := func(a, b Node) int { return naturally(a.Host, b.Host) }
+	if slices.IsSortedFunc(f.Nodes[:listed], byHost) {
+		listed = 0
+	}
+	slices.SortFunc(f.Nodes[listed:], byHost)
 	rank := map[string]int{}
-	for i, name := range inNaturalOrder(unplaced) {
+	for i, name := range slices.SortedFunc(maps.Keys(unplaced), naturally) {
 		rank[name] = i
 	}
 	for i := range f.Nodes {
@@ -112,16 +118,21 @@ func (f *Fleet) placePorts(node int, rank map[string]int, sharedNames bool) {
 	f.Rails = max(f.Rails, free)
 }
 
-var digits = regexp.MustCompile(`\d+`)
-
-// inNaturalOrder puts n2 before n10.
-func inNaturalOrder[V any](set map[string]V) []string {
-	padded := make(map[string]string, len(set))
-	for name := range set {
-		padded[name] = digits.ReplaceAllStringFunc(name, func(n string) string { return strings.Repeat("0", max(20-len(n), 0)) + n })
+// naturally puts n2 before n10.
+func naturally(a, b string) int {
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
 	}
-	return slices.SortedFunc(maps.Keys(set), func(a, b string) int { return cmp.Or(cmp.Compare(padded[a], padded[b]), cmp.Compare(a, b)) })
+	start := len(strings.TrimRight(a[:same], digits))
+	length := func(text string) int { return len(text) - start - len(strings.TrimLeft(text[start:], digits)) }
+	if length(a) > 0 && length(b) > 0 && length(a) != length(b) {
+		return length(a) - length(b)
+	}
+	return strings.Compare(a, b)
 }
+
+const digits = "0123456789"
 
 // RailName is the name that a rail's ports share, or else its number.
 func (f *Fleet) RailName(rail int) (name string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
@@ -78,6 +79,8 @@ func (s Series) SlowestFirst(a, b float64) int {
 type Screening struct {
 	Point
 	Steps []*Step
+	// Spread is worked out once.
+	Spread func() Spread
 }
 
 // Links yields each of them.
@@ -97,7 +100,7 @@ func (f *Fleet) gatherPoints() {
 	for _, test := range partition.By(screening, func(s *Step) string { return s.Test }) {
 		slices.SortStableFunc(test, func(a, b *Step) int { return cmp.Or(cmp.Compare(a.QPs, b.QPs), cmp.Compare(a.Bytes, b.Bytes)) })
 		for _, steps := range partition.By(test, func(s *Step) Point { return s.Point }) {
-			f.Screened = append(f.Screened, &Screening{steps[0].Point, steps})
+			f.Screened = append(f.Screened, &Screening{steps[0].Point, steps, sync.OnceValue(func() Spread { return SpreadOf(steps...) })})
 		}
 	}
 }

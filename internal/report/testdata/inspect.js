@@ -8,6 +8,7 @@
     return 0.2126 * r + 0.7152 * g + 0.0722 * b;
   };
   const behind = element => {
+    if (element.matches(".heat [class^=on]")) return getComputedStyle(element.previousElementSibling).fill;
     if (element.ownerSVGElement) return getComputedStyle(element.ownerSVGElement.querySelector("path")).fill;
     const colour = getComputedStyle(element).backgroundColor;
     return colour === "rgba(0, 0, 0, 0)" ? behind(element.parentElement) : colour;
@@ -39,7 +40,7 @@
     Charts: all(".chart svg").filter(svg => svg.checkVisibility() && svg.getBoundingClientRect().height > 400).length,
     Foreign: all("script, img").length,
     Overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
-    Illegible: all("body *").filter(e => hasText(e) && contrast(e) < 4.5).map(e => e.textContent).slice(0, 10),
+    Illegible: all("body *").filter(e => hasText(e) && !e.matches("title") && contrast(e) < 4.5).map(e => e.textContent).slice(0, 10),
     Collisions: collisions,
     Clipped: clipped,
   };
