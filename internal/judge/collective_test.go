@@ -9,7 +9,7 @@ import (
 	"ridgeline/internal/result"
 )
 
-func blame(records ...result.Record) string {
+func blameAmong(records ...result.Record) string {
 	var lines []string
 	for _, f := range Judge(result.Run{Records: records}) {
 		lines = append(lines, fmt.Sprint(f.Level, " ", f.Kind, " ", f.At))
@@ -62,7 +62,7 @@ func TestStragglers(t *testing.T) {
 		{probed(3, 1, slow(0.2, true, 1), result.LabelOversubscribed), ""},
 		{probed(3, 1, slow(0.01, true, 1), result.LabelOversubscribed), "warn host [n1]"},
 	} {
-		if got := blame(c.Record); got != c.want {
+		if got := blameAmong(c.Record); got != c.want {
 			t.Errorf("case %d: %q, want %q", i, got, c.want)
 		}
 	}
@@ -71,7 +71,7 @@ func TestStragglers(t *testing.T) {
 func TestAWrongCollectiveBlamesTheRanksThatHoldIt(t *testing.T) {
 	r := probed(2, 2, func(int, bool) float64 { return 1 })
 	r.Status, r.At, r.Ranks[3].WrongElements = result.Wrong, r.Ranks[0].At, 1
-	if got := blame(r); got != "fail wrong-result [n1 cuda:1]" {
+	if got := blameAmong(r); got != "fail wrong-result [n1 cuda:1]" {
 		t.Error(got)
 	}
 }
@@ -80,7 +80,7 @@ func TestSocketsAreAFindingOnlyBetweenNodesWithRDMA(t *testing.T) {
 	for facts, want := range map[[3]string]string{
 		{"2", "Socket", "2"}: "warn sockets-on-rdma []", {"2", "IB", "2"}: "", {"2", "Socket", "0"}: "", {"1", "Socket", "1"}: "",
 	} {
-		if got := blame(result.Record{
+		if got := blameAmong(result.Record{
 			Suite: result.Collective, Status: result.OK, Params: result.Params{"nodes": facts[0]},
 			Details: map[string]string{result.DetailNetwork: facts[1], result.DetailRDMAHosts: facts[2]},
 		}); got != want {

@@ -45,7 +45,8 @@ func Judge(run result.Run) []result.Finding {
 	for _, rule := range rules {
 		findings = append(findings, rule.apply(run)...)
 	}
-	findings = append(findings, stragglers(run)...)
+	findings = slices.Concat(findings, stragglers(run), fabricFindings(run))
+	slices.SortStableFunc(findings, func(a, b result.Finding) int { return cmp.Compare(a.Level, b.Level) })
 	for i, f := range findings {
 		if more := len(f.Evidence) - maxEvidence; more > 1 {
 			findings[i].Evidence = append(f.Evidence[:maxEvidence], fmt.Sprintf("and %d more", more))
@@ -58,6 +59,10 @@ func (rule rule) apply(run result.Run) []result.Finding {
 	var findings []result.Finding
 	index := map[string]int{}
 	for _, r := range run.Records {
+		// Links come by the million, and have rules of their own.
+		if r.Suite == result.Fabric && r.Status != result.Wrong {
+			continue
+		}
 		objection := rule.objection(r)
 		if objection == "" {
 			continue
@@ -110,7 +115,8 @@ func Verdict(runs []result.Run, findings []result.Finding) result.Verdict {
 		has := func(status result.Status) bool {
 			return slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == status })
 		}
-		if has(result.Error) || !has(result.OK) || run.Manifest != nil && run.Manifest.Finished.IsZero() {
+		if has(result.Error) || slices.ContainsFunc(run.Records, func(r result.Record) bool { return untrue(&r) }) ||
+			!has(result.OK) || run.Manifest != nil && run.Manifest.Finished.IsZero() {
 			return result.Incomplete
 		}
 	}

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ func describe(r result.Record) string {
 	switch {
 	case r.Suite == result.Collective && r.Params.Text("in_place") == "true":
 		words, params = append(words, "in place"), []string{"dtype", "bytes"}
+	case r.OnLink():
+		return route(&r) + ", " + pointName(&r)
 	case r.Params.Text("level") != "":
 		params = []string{"level", "traffic"}
 	case r.Case != result.Peak:
@@ -50,6 +53,9 @@ func reproduce(run result.Run, r result.Record) string {
 		command.roofline(r)
 	case result.Collective:
 		command.collective(r, run.Manifest)
+	case result.Fabric:
+		f := fabric{records: run.Records, manifest: *cmp.Or(run.Manifest, new(result.Manifest))}
+		return f.command(&r, blamed(r))
 	default:
 		return ""
 	}
@@ -81,13 +87,30 @@ func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
 	c.flag("split", r.Params.Text("split"))
 	c.flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
 	c.flag("cudagraph", r.Params.Text("graph"))
-	for i := 0; manifest != nil && i < len(manifest.Command); i++ {
-		name, value, joined := strings.Cut(manifest.Command[i], "=")
-		if !joined && i+1 < len(manifest.Command) {
-			value = manifest.Command[i+1]
+	if manifest != nil {
+		c.repeat(givenFlags(manifest.Command), "hosts", "cluster", "only", "ssh-config", "agent-binary", "env", "interface")
+	}
+}
+
+// givenFlags has the values of a command line's long flags. That of a switch is whatever follows it.
+func givenFlags(command []string) map[string][]string {
+	given := map[string][]string{}
+	for i, word := range command {
+		name, value, joined := strings.Cut(word, "=")
+		if !joined && i+1 < len(command) {
+			value = command[i+1]
 		}
-		if slices.Contains([]string{"--hosts", "--cluster", "--ssh-config", "--agent-binary", "--env", "--interface"}, name) {
-			c.flag(name[2:], value)
+		if name, long := strings.CutPrefix(name, "--"); long {
+			given[name] = append(given[name], value)
+		}
+	}
+	return given
+}
+
+func (c *commandLine) repeat(given map[string][]string, names ...string) {
+	for _, name := range names {
+		for _, value := range given[name] {
+			c.flag(name, value)
 		}
 	}
 }

@@ -11,6 +11,13 @@ type Expectations struct {
 	Ungated string `json:"ungated,omitempty"`
 }
 
+// Adopt takes a config's thresholds, which count only where its verify_bw is on.
+func (e *Expectations) Adopt(thresholds []Threshold, verify bool) {
+	if e.Thresholds, e.Ungated = thresholds, ""; !verify {
+		e.Thresholds, e.Ungated = nil, "verify_bw is off in the config, so no point is gated by its expected_results"
+	}
+}
+
 // A Threshold is the least Gbit/s of a bandwidth test, both directions summed, or the most microseconds of a latency test.
 type Threshold struct {
 	Test  string  `json:"test"`

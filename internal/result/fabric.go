@@ -71,6 +71,19 @@ func (r *Record) OnLink() bool { return r.Suite == Fabric && r.Peer != nil }
 // IsLatency tells a fabric test's kind from its name.
 func IsLatency(test string) bool { return strings.HasSuffix(test, "_lat") }
 
+// Mend adds the fix to a record's reason, and keeps it apart too.
+func (r *Record) Mend(problem, remedy string) {
+	if r.Reason = problem; remedy == "" {
+		return
+	} else if r.Details == nil {
+		r.Details = map[string]string{}
+	}
+	r.Reason, r.Details[DetailRemedy] = problem+". "+remedy, remedy
+}
+
+// Problem is the reason without its fix.
+func (r *Record) Problem() string { return strings.TrimSuffix(r.Reason, ". "+r.Details[DetailRemedy]) }
+
 // Figure is a link's bandwidth, or its average latency.
 func (r *Record) Figure() (figure float64, measured bool) {
 	return r.byKind(GBits, LatencyAvg)

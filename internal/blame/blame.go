@@ -1,0 +1,134 @@
+// Package blame works out which part makes a link slow, and which retest would settle a doubt.
+//
+// A pair is as slow as its worse end, so a good figure clears both ends and a slow one accuses both. Sending and
+// receiving are judged apart. The analysis is a pure function of the records: the planner asks it what to run next,
+// the judge asks it what to conclude, and so a stored run is judged as it was when it ran.
+package blame
+
+import (
+	"cmp"
+
+	"ridgeline/internal/result"
+)
+
+// UsualTolerance is the share by which a link may fall under the median of its like.
+const UsualTolerance = 0.10
+
+// Kinds of conclusion.
+const (
+	Device     = "device"
+	Path       = "path"
+	Congestion = "congestion"
+	Unresolved = "unresolved"
+)
+
+// A Conclusion is about one port, or one link.
+type Conclusion struct {
+	Kind string
+	At   []result.Place
+	Like *Like
+	// Slow accuse. Good are the retests that narrowed it down.
+	Slow, Good []*result.Record
+	// Firm is false where the figures could still be chance, or a fault of the set-up.
+	Firm bool
+	// OnlySending and OnlyReceiving say that a device's other direction is known to be fine.
+	OnlySending, OnlyReceiving bool
+	// FromHost is a device's retest from host memory. If it was good, the link is sound and the GPU's path is not.
+	FromHost     *result.Record
+	FineFromHost bool
+}
+
+// An Analysis is what the records show so far.
+type Analysis struct {
+	// Likes are in order of weight: the first is the run's main bandwidth point, if it has one.
+	Likes       []*Like
+	Conclusions []Conclusion
+	// Retests would each settle a doubt. The most telling come first.
+	Retests []Retest
+	// Reloads are slow screening records whose whole round should be repeated, at their point.
+	Reloads []*result.Record
+
+	ports ports
+	// retested says that the records are of a run that could retest.
+	retested bool
+	// guilty has the like in which each blamed port was first found out.
+	guilty map[port]*Like
+	// claimed ports have a conclusion or a retest in a weightier like. One size is enough for either.
+	claimed map[port]*Like
+}
+
+// Analyse looks at the records of links, and ignores the rest. A tolerance of 0 means the usual.
+func Analyse(records []result.Record, tolerance float64) *Analysis {
+	a := &Analysis{guilty: map[port]*Like{}, claimed: map[port]*Like{}}
+	a.sort(records)
+	var tallies []*tally
+	for _, like := range a.Likes {
+		if like.calibrate(a.ports.count(), cmp.Or(tolerance, UsualTolerance)); like.anySlow() {
+			tallies = append(tallies, newTally(like, &a.ports))
+		}
+	}
+	markLeads(tallies)
+	for _, t := range tallies {
+		a.convict(t)
+	}
+	for _, t := range tallies {
+		for _, l := range t.order {
+			if l.lead != nil {
+				a.follow(t, l)
+			}
+		}
+	}
+	return a
+}
+
+// A port is an index into ports.
+type port int32
+
+type ports struct {
+	index  map[result.Place]port
+	places []result.Place
+}
+
+func (p *ports) of(at result.Place) port {
+	i, known := p.index[at]
+	if !known {
+		if p.index == nil {
+			p.index = map[result.Place]port{}
+		}
+		i, p.places = port(len(p.places)), append(p.places, at)
+		p.index[at] = i
+	}
+	return i
+}
+
+func (p *ports) count() int { return len(p.places) }
+
+// A role is one direction of a port.
+type role int32
+
+func (p port) sending() role   { return role(2 * p) }
+func (p port) receiving() role { return role(2*p + 1) }
+func (r role) port() port      { return port(r / 2) }
+func (r role) sends() bool     { return r%2 == 0 }
+func (r role) opposite() role  { return r ^ 1 }
+
+// A link carries traffic one way.
+type link struct{ from, to port }
+
+func (l link) reversed() link { return link{l.to, l.from} }
+func (l link) ends() [2]role  { return [2]role{l.from.sending(), l.to.receiving()} }
+
+// across is the end that r is not.
+func (l link) across(r role) role {
+	if r.sends() {
+		return l.to.receiving()
+	}
+	return l.from.sending()
+}
+
+func (r role) linkWith(partner port) link {
+	if r.sends() {
+		return link{r.port(), partner}
+	}
+	return link{partner, r.port()}
+}

@@ -1,0 +1,186 @@
+package blame
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/result"
+)
+
+// An observation is a record that says something of a link.
+type observation struct {
+	record *result.Record
+	link
+	// score is higher for better, on the scale of its like, and 0 for a link that carried nothing.
+	score float64
+	// alone is set for a retest, and both for a figure that takes in both directions.
+	alone, both bool
+}
+
+// A point is the work that was done.
+type point struct {
+	test, impl string
+	bytes, qps int64
+	// class is the usual ceiling of the rail, so that a node's slower rails are compared among themselves.
+	class float64
+}
+
+type likeKey struct {
+	point
+	both           bool
+	memory, labels string
+}
+
+// sort deals the records to their likes.
+func (a *Analysis) sort(records []result.Record) {
+	classes, first := railClasses(records), firstAttempt(records)
+	likes, byPoint := map[likeKey]*Like{}, map[point][]*Like{}
+	add := func(key likeKey, o observation) {
+		if likes[key] == nil {
+			likes[key] = &Like{key: key}
+			a.Likes, byPoint[key.point] = append(a.Likes, likes[key]), append(byPoint[key.point], likes[key])
+		}
+		likes[key].observations = append(likes[key].observations, o)
+		likes[key].Samples++
+	}
+	for _, retests := range []bool{false, true} {
+		for i := range records {
+			r := &records[i]
+			if !r.OnLink() || (r.Attempt > first) != retests {
+				continue
+			}
+			score, telling := scoreOf(r)
+			if !telling {
+				continue
+			}
+			key := keyOf(r, classes[r.At.Device])
+			o := observation{r, link{a.ports.of(r.At), a.ports.of(*r.Peer)}, score, retests, key.both}
+			if a.retested = a.retested || retests; !retests {
+				add(key, o)
+			}
+			for k := 0; retests && k < len(byPoint[key.point]); k++ {
+				byPoint[key.point][k].addRetest(key, o)
+			}
+		}
+	}
+	slices.SortStableFunc(a.Likes, func(x, y *Like) int {
+		bytes := cmp.Compare(y.key.bytes, x.key.bytes)
+		if x.Latency() {
+			bytes = -bytes
+		}
+		return cmp.Or(falseFirst(x.Latency(), y.Latency()), falseFirst(x.key.both, y.key.both), bytes)
+	})
+	previous := map[likeKey]*Like{}
+	for _, like := range a.Likes {
+		if before := previous[like.sweep()]; before == nil {
+			like.opensSweep = true
+		} else {
+			before.next = like
+		}
+		previous[like.sweep()] = like
+	}
+}
+
+// sweep is the same for likes that differ only in size.
+func (l *Like) sweep() likeKey {
+	key := l.key
+	key.bytes = 0
+	return key
+}
+
+func falseFirst(x, y bool) int {
+	switch {
+	case x == y:
+		return 0
+	case y:
+		return -1
+	}
+	return 1
+}
+
+// addRetest holds a one-way figure to half of a sum, which a healthy link always reaches.
+func (l *Like) addRetest(key likeKey, o observation) {
+	if key.both && !l.key.both {
+		return
+	} else if l.key.both && !key.both {
+		o.score *= 2
+	}
+	if key.memory == l.key.memory {
+		l.observations = append(l.observations, o)
+	} else if key.memory == result.HostMemory {
+		l.fromHost = append(l.fromHost, o)
+	}
+}
+
+func keyOf(r *result.Record, class float64) likeKey {
+	bytes, _ := r.Params.Int("bytes")
+	qps, _ := r.Params.Int("qps")
+	return likeKey{point{r.Case, r.Impl, bytes, qps, class}, bothWays(r), r.Params.Text("memory"), strings.Join(r.Labels, ",")}
+}
+
+func bothWays(r *result.Record) bool {
+	return result.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true"
+}
+
+// scoreOf reports false for a record that says nothing of its link.
+func scoreOf(r *result.Record) (score float64, telling bool) {
+	figure, measured := r.Figure()
+	switch {
+	case r.Status == result.Error:
+		return 0, r.Details[result.DetailCause] != result.CauseSetup
+	case r.Status != result.OK:
+		return 0, false
+	case r.Impossible() != "":
+		return 0, measured && figure == 0 && !result.IsLatency(r.Case)
+	case result.IsLatency(r.Case):
+		return 1 / figure, true
+	}
+	return figure, true
+}
+
+// firstAttempt is the number that screening has, whether a journal counts from 0 or from 1.
+func firstAttempt(records []result.Record) int {
+	first := math.MaxInt
+	for i := range records {
+		if records[i].OnLink() {
+			first = min(first, records[i].Attempt)
+		}
+	}
+	return first
+}
+
+// railClasses gives each port's name its commonest ceiling. A link's own would put a degraded port in a class by itself.
+func railClasses(records []result.Record) map[string]float64 {
+	type vote struct {
+		device  string
+		ceiling float64
+	}
+	votes, classes := map[vote]int{}, map[string]float64{}
+	for i := range records {
+		r := &records[i]
+		if ceiling, known := r.Metrics[result.CeilingGBits]; known && r.OnLink() {
+			if bothWays(r) {
+				ceiling /= 2
+			}
+			v := vote{r.At.Device, ceiling}
+			if votes[v]++; votes[v] > votes[vote{v.device, classes[v.device]}] {
+				classes[v.device] = ceiling
+			}
+		}
+	}
+	// A name that only a few nodes use takes the fleet's class, or it would have no like to be compared with.
+	byName, commonest := map[string]int{}, vote{}
+	for v, n := range votes {
+		if byName[v.device] += n; cmp.Or(n-votes[commonest], cmp.Compare(v.ceiling, commonest.ceiling)) > 0 {
+			commonest = v
+		}
+	}
+	for i := range records {
+		if name := records[i].At.Device; len(votes) > 0 && records[i].OnLink() && byName[name]*2 < votes[commonest] {
+			classes[name] = commonest.ceiling
+		}
+	}
+	return classes
+}

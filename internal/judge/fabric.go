@@ -1,0 +1,74 @@
+package judge
+
+import (
+	"slices"
+
+	"ridgeline/internal/blame"
+	"ridgeline/internal/result"
+)
+
+// A fabric is the judge's view of a run's links.
+type fabric struct {
+	records []result.Record
+	// manifest is empty where the run has none.
+	manifest result.Manifest
+	// ports are those of the inventory, by host.
+	ports map[string][]result.Device
+	// tried has the ports of each host that a measurement was attempted on.
+	tried map[string][]string
+	*blame.Analysis
+}
+
+func fabricFindings(run result.Run) []result.Finding {
+	f := fabric{records: run.Records, ports: map[string][]result.Device{}, tried: map[string][]string{}}
+	if run.Manifest != nil {
+		f.manifest = *run.Manifest
+	}
+	for _, node := range f.manifest.Inventory {
+		for _, device := range node.Devices {
+			if device.IsPort() {
+				f.ports[node.Host] = append(f.ports[node.Host], device)
+			}
+		}
+	}
+	seen := map[result.Place]bool{}
+	for r := range f.links {
+		for _, end := range []result.Place{r.At, *r.Peer} {
+			if !seen[end] {
+				seen[end], f.tried[end.Host] = true, append(f.tried[end.Host], end.Device)
+			}
+		}
+	}
+	f.Analysis = blame.Analyse(run.Records, f.manifest.Expectations.Tolerance)
+	return slices.Concat(f.brokenParts(), f.culprits(), f.oddOnesOut(), f.kernelLogs(), f.thresholds(), f.ceilings(),
+		f.impossibleFigures(), f.setUp(), f.noise())
+}
+
+// links yields the measurements, and the attempts at one.
+func (f *fabric) links(yield func(*result.Record) bool) {
+	for i := range f.records {
+		if r := &f.records[i]; r.OnLink() && r.Status != result.Skipped && !yield(r) {
+			return
+		}
+	}
+}
+
+// notes are the records of one of the cases that have no peer.
+func (f *fabric) notes(name string) (notes []*result.Record) {
+	for i := range f.records {
+		if r := &f.records[i]; r.Case == name && r.Suite == result.Fabric && r.Status != result.OK {
+			notes = append(notes, r)
+		}
+	}
+	return notes
+}
+
+// fact is "" for a port that is not in the inventory.
+func (f *fabric) fact(at result.Place, name string) string {
+	for _, port := range f.ports[at.Host] {
+		if port.Name == at.Device {
+			return port.Facts[name]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,149 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/report/human"
+	"ridgeline/internal/result"
+)
+
+const (
+	// ceilingShare is what the fleet's median must reach, from ceilingBytes up. Smaller messages are bound by their rate.
+	ceilingShare, ceilingBytes = 0.9, 64 << 10
+	// manyDips is the share of slow figures past which they are no longer odd ones.
+	manyDips = 0.05
+)
+
+// unplaced starts a finding that blames no part.
+func unplaced(level result.Level, kind, summary, remedy string) result.Finding {
+	return result.Finding{Level: level, Kind: kind, At: []result.Place{}, Summary: summary, Remedy: remedy}
+}
+
+// A sample keeps the first few of many lines.
+type sample struct {
+	first *result.Record
+	lines []string
+	count int
+}
+
+func (s *sample) add(r *result.Record, line func() string) {
+	if s.count++; s.count == 1 {
+		s.first = r
+	}
+	if s.count <= maxEvidence {
+		s.lines = append(s.lines, line())
+	}
+}
+
+func (s sample) evidence() []string {
+	if more := s.count - len(s.lines); more > 0 {
+		return append(s.lines, fmt.Sprintf("and %d more", more))
+	}
+	return s.lines
+}
+
+func (f *fabric) thresholds() (findings []result.Finding) {
+	var misses sample
+	gated, unmatched := 0, slices.Clone(f.manifest.Expectations.Thresholds)
+	for r := range f.links {
+		limit, has := r.Threshold()
+		if has || r.Status != result.OK {
+			unmatched = slices.DeleteFunc(unmatched, func(t result.Threshold) bool { return t.Gates(r) })
+		}
+		if has {
+			gated++
+		}
+		if r.MissesThreshold() {
+			misses.add(r, func() string {
+				figure, _ := r.Figure()
+				return fmt.Sprintf("%s, %s: %g, where the threshold is %g", route(r), pointName(r), figure, limit)
+			})
+		}
+	}
+	if misses.count > 0 {
+		miss := unplaced(result.Fail, "below-threshold", fmt.Sprintf("%d of %s missed the config's threshold", misses.count, human.Plural(gated, "gated figure")),
+			"Mend the parts that the other findings name. If none is named, the links are alike: check the threshold against the ceiling, then MTU, PFC and ECN, and the number of QPs.")
+		miss.Evidence, miss.Reproduce = misses.evidence(), f.command(misses.first, nil)
+		findings = append(findings, miss)
+	}
+	if len(unmatched) > 0 && len(f.tried) > 0 {
+		idle := unplaced(result.Warn, "unused-threshold", "a threshold matches no point that ran, so it gated nothing",
+			"Add its test, size and QP count to the sweep, or take it out of expected_results. A bandwidth threshold is for both directions summed.")
+		for _, t := range unmatched {
+			text := fmt.Sprintf("%s at %d bytes", t.Test, t.Bytes)
+			if !result.IsLatency(t.Test) {
+				text += " with " + human.Plural(t.QPs, "QP")
+			}
+			idle.Evidence = append(idle.Evidence, fmt.Sprintf("%s: %g", text, t.Limit))
+		}
+		idle.Reproduce = f.command(nil, nil) + " --plan"
+		findings = append(findings, idle)
+	}
+	return findings
+}
+
+// ceilings holds the median, and no single link, to the ceiling: a uniformly slow fleet has no outliers.
+func (f *fabric) ceilings() []result.Finding {
+	var short sample
+	for _, like := range f.Likes {
+		bytes, _ := like.Example.Params.Int("bytes")
+		if share, ceiling, known := like.OfCeiling(); known && bytes >= ceilingBytes && share < ceilingShare {
+			short.add(like.Example, func() string {
+				return fmt.Sprintf("%s: the median link reaches %s of its ceiling of %s Gbit/s, where %s is expected",
+					pointName(like.Example), human.Percent(share), human.Figure(ceiling), human.Percent(ceilingShare))
+			})
+		}
+	}
+	if short.count == 0 {
+		return nil
+	}
+	finding := unplaced(result.Fail, "below-ceiling", "the fleet as a whole is under what its links can carry",
+		"Look for what every node shares: MTU, PFC and ECN, PCIe ACS and relaxed ordering, the IOMMU, firmware, and oversubscribed uplinks. More QPs (--qps) may be needed to fill a link.")
+	finding.Evidence, finding.Reproduce = short.evidence(), f.command(short.first, nil)
+	return []result.Finding{finding}
+}
+
+// impossibleFigures are in records from elsewhere. Our own are stored as errors.
+func (f *fabric) impossibleFigures() []result.Finding {
+	var bad sample
+	for r := range f.links {
+		if untrue(r) {
+			bad.add(r, func() string { return fmt.Sprintf("%s, %s: %s", route(r), pointName(r), r.Impossible()) })
+		}
+	}
+	if bad.count == 0 {
+		return nil
+	}
+	finding := unplaced(result.Warn, "impossible-figure", human.Plural(bad.count, "record")+" marked ok cannot be true, and so passed nothing",
+		"Read the tool's own output for these links, and measure them again.")
+	finding.Evidence, finding.Reproduce = bad.evidence(), f.command(bad.first, []result.Place{bad.first.At, *bad.first.Peer})
+	return []result.Finding{finding}
+}
+
+func untrue(r *result.Record) bool {
+	return r.OnLink() && r.Status == result.OK && r.Impossible() != ""
+}
+
+// noise says when the main point was too unsteady for the tolerance to mean what it says.
+func (f *fabric) noise() []result.Finding {
+	if len(f.Likes) == 0 || f.Likes[0].Latency() {
+		return nil
+	}
+	main := f.Likes[0]
+	finding := unplaced(result.Warn, "noisy", "the figures are unsteady, so a small fault could hide among them",
+		"Stop other work on the nodes and the fabric, or give a longer --duration.")
+	if main.Band > 1.25*main.Tolerance {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: sound links scatter by %s, so a link counted as slow only %s under the median, in place of %s",
+			pointName(main.Example), human.Percent(main.Scatter), human.Percent(main.Band), human.Percent(main.Tolerance)))
+	}
+	if dips := len(main.Dips); dips > 2 && float64(dips) > manyDips*float64(main.Samples) {
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%d of %d figures were slow, with no one part behind them, as shared uplinks would cause", dips, main.Samples),
+			labelled("the first of them", main.Dips[:min(dips, 5)]))
+	}
+	if finding.Evidence == nil {
+		return nil
+	}
+	finding.Reproduce = f.command(main.Example, nil)
+	return []result.Finding{finding}
+}
