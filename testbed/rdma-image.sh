@@ -104,8 +104,8 @@ hostname "node$node"
 mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 shared /shared
 echo 0 >/proc/sys/net/ipv6/conf/all/accept_dad
 ip link set lo up
-ip address add 10.0.2.15/24 dev eth0
 ip link set eth0 up
+ip route add 10.77.0.254 dev eth0
 for rail in $(seq 0 $((rails - 1))); do
   ip link set "eth$((rail + 1))" name "rail$rail" mtu "$mtu"
   echo 0 >"/proc/sys/net/ipv6/conf/rail$rail/accept_dad"

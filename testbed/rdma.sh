@@ -15,7 +15,8 @@ mapfile -t rails < <(seq 0 $((${RAILS:-2} - 1)))
 # Room for RoCE's largest packet, of 4096 bytes.
 mtu=4200
 
-# boot NODE PORT fails if the port is taken.
+# boot NODE PORT fails if the port is taken. ssh comes in on a card of its own, but to the address of rail 0,
+# since ridgeline offers a node's peers the address that ssh reached.
 boot() {
   local rail cards=()
   for rail in "${rails[@]}"; do
@@ -26,7 +27,8 @@ boot() {
     -daemonize -pidfile "$bed/$1.pid" -serial "file:$bed/$1.console" -kernel "$bed/vmlinux" -initrd "$bed/initramfs" \
     -append "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests node=${1#node} rails=${#rails[@]} mtu=$mtu" \
     -device virtio-rng-pci -virtfs "local,path=$bed/shared,mount_tag=shared,security_model=none" \
-    -netdev "user,id=front,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:$2-:22" -device virtio-net-pci,netdev=front,romfile= \
+    -netdev "user,id=front,restrict=on,ipv6=off,net=10.77.0.0/24,host=10.77.0.254,dns=10.77.0.253,hostfwd=tcp:127.0.0.1:$2-10.77.0.${1#node}:22" \
+    -device virtio-net-pci,netdev=front,romfile= \
     "${cards[@]}" 2>"$bed/$1.log"
 }
 
