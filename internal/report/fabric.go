@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/report/human"
@@ -51,13 +50,6 @@ func (f fleet) failure(l links.Link) string {
 	return cmp.Or(r.Reason, "no reason was given")
 }
 
-func unitOf(s links.Series) string {
-	if s.Latency() {
-		return "µs"
-	}
-	return "Gbit/s"
-}
-
 // linkFigure has no unit, and enough digits to tell a near miss from its threshold.
 func linkFigure(v float64) string {
 	switch {
@@ -71,48 +63,7 @@ func linkFigure(v float64) string {
 	return human.Figure(v)
 }
 
-func withUnit(s links.Series, v float64) string { return linkFigure(v) + " " + unitOf(s) }
-
-func sizeText(bytes int64) string {
-	if bytes <= 0 {
-		return ""
-	}
-	return human.Bytes(float64(bytes))
-}
-
-func qpText(s links.Series) string {
-	switch {
-	case s.QPs <= 0:
-		return ""
-	case strings.HasPrefix(s.Test, "tcp"):
-		return human.Plural(s.QPs, "stream")
-	}
-	return human.Plural(s.QPs, "QP")
-}
-
-func wayText(s links.Series) string {
-	switch {
-	case s.Latency():
-		return ""
-	case s.Bidirectional:
-		return "both directions summed"
-	}
-	return "one-way"
-}
-
-func memoryText(s links.Series) string {
-	switch {
-	case s.OnGPU() && s.DMABuf:
-		return s.Memory + " memory by DMA-BUF"
-	case s.Memory != "":
-		return s.Memory + " memory"
-	}
-	return ""
-}
-
-func pointName(p links.Point) string {
-	return human.Join(", ", p.Test, sizeText(p.Bytes), qpText(p.Series), wayText(p.Series))
-}
+func withUnit(s links.Series, v float64) string { return linkFigure(v) + " " + s.Unit() }
 
 // gateCell gives the threshold, and how many links missed it.
 func gateCell(series links.Series, s links.Spread) cell {

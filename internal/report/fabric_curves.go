@@ -36,8 +36,8 @@ func (f fleet) curvesArticle(blame *links.Blame) article {
 
 func curves(sweep []*links.Screening, blame *links.Blame) chart.Sweep {
 	series := sweep[0].Series
-	c := chart.Sweep{Title: human.Printable(pointName(links.Point{Series: series})), OverBytes: true, Large: true, Unit: "bit/s",
-		XLabel: human.Printable(human.Join(", ", "message size", memoryText(series)) + around(" [", series.Labels, "]"))}
+	c := chart.Sweep{Title: human.Printable(series.Name()), OverBytes: true, Large: true, Unit: "bit/s",
+		XLabel: human.Printable(human.Join(", ", "message size", series.Buffers()) + around(" [", series.Labels, "]"))}
 	scale := 1e9
 	if series.Latency() {
 		c.Unit, scale = "s", 1e-6

@@ -28,7 +28,12 @@ func BenchmarkAMillionFabricRecords(b *testing.B) {
 		sweep.sizes = append(sweep.sizes, size)
 	}
 	allPairs.rounds = 123
-	for name, m := range map[string]mockFleet{"sweep": sweep, "rounds": allPairs} {
+	// Both of its workbooks are nearly as large as one may be.
+	workbooks := sweep
+	workbooks.nodes, workbooks.rounds = 256, 6
+	workbooks.tests = []string{"ib_write_bw", "ib_send_bw", "ib_read_bw", "a_bw", "b_bw", "c_bw", "d_bw", "ib_write_lat", "ib_send_lat", "ib_read_lat"}
+	workbooks.bidirectional = true
+	for name, m := range map[string]mockFleet{"sweep": sweep, "rounds": allPairs, "workbooks": workbooks} {
 		b.Run(name, func(b *testing.B) {
 			in := m.input()
 			writers := Files(in)

@@ -35,7 +35,7 @@ func (f fleet) heatArticle(blame *links.Blame) article {
 	if m := f.Run.Manifest; m != nil && m.Expectations.Tolerance > 0 && 1-m.Expectations.Tolerance > v.edges[1] {
 		v.edges[0] = 1 - m.Expectations.Tolerance
 	}
-	subtitle := human.Join(", ", pointName(point.Point), memoryText(point.Series)) + around(" [", point.Labels, "]") + "."
+	subtitle := human.Join(", ", point.Name(), point.Buffers()) + around(" [", point.Labels, "]") + "."
 	if s.Measured > 0 {
 		subtitle += " Each figure is a speed as a share of the median, " + withUnit(point.Series, s.Median) + around(", which is ", againstCeiling(s), "") + "."
 	}

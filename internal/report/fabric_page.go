@@ -9,13 +9,15 @@ import (
 )
 
 func (fabric) publish(in Input) (articles []article, files []File) {
-	for _, f := range fleets(in) {
+	all := fleets(in)
+	books, leftOut := workbooks(all, in.Findings)
+	for _, f := range all {
 		blame := f.Blame(in.Findings)
 		for _, a := range []article{
 			{Title: "Fabric", Subtitle: strings.Join(f.remarks(), " "), Parts: f.overview()},
 			f.heatArticle(blame),
 			f.curvesArticle(blame),
-			{Title: "Measurements", Subtitle: human.Join(" ", around("[", strings.Join(f.Labels, ", "), "]"), "fabric.csv has every one."), Parts: f.tables(blame)},
+			{Title: "Measurements", Subtitle: human.Join(" ", around("[", strings.Join(f.Labels, ", "), "]"), "fabric.csv has every one.", strings.Join(leftOut, " ")), Parts: f.tables(blame)},
 			{Title: "GPUs, NICs and NUMA nodes", Parts: append(f.portMapParts(), f.blamedPorts(blame)...)},
 		} {
 			if a.Title += f.suffix; len(a.Parts) > 0 {
@@ -23,7 +25,7 @@ func (fabric) publish(in Input) (articles []article, files []File) {
 			}
 		}
 	}
-	return articles, []File{csvFile(fabricSheet, in)}
+	return articles, append([]File{csvFile(fabricSheet, in)}, books...)
 }
 
 func (f fleet) overview() []part {

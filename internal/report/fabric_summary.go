@@ -13,7 +13,8 @@ import (
 const mostHeadlines = 24
 
 func (fabric) summarise(t *terminal, in Input) {
-	for _, f := range fleets(in) {
+	all := fleets(in)
+	for _, f := range all {
 		t.heading("Fabric" + f.suffix + around(" [", strings.Join(f.Labels, ", "), "]"))
 		for _, h := range f.headlines() {
 			t.write("  " + t.paint(plain, h.Name+": ") + t.paint(strong, h.Value))
@@ -27,6 +28,10 @@ func (fabric) summarise(t *terminal, in Input) {
 			t.paragraph(fmt.Sprintf("  %-12s", fact.Name), plain, fact.Value)
 		}
 	}
+	_, leftOut := workbooks(all, nil)
+	for _, note := range leftOut {
+		t.paragraph("  ", quiet, note)
+	}
 }
 
 // headlines has one point of each series.
@@ -35,7 +40,7 @@ func (f fleet) headlines() (tiles []tile) {
 	for _, sweep := range sweeps[:min(len(sweeps), mostHeadlines)] {
 		point := links.Headline(sweep)
 		s := point.Spread()
-		h := tile{Name: pointName(point.Point), Value: "no figure", Tags: f.Record(point.Steps[0].Links[0]).Labels}
+		h := tile{Name: point.Name(), Value: "no figure", Tags: f.Record(point.Steps[0].Links[0]).Labels}
 		if s.Measured > 0 {
 			h.Value = withUnit(point.Series, s.Median)
 			h.Notes = []string{

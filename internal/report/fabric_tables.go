@@ -24,7 +24,7 @@ func (f fleet) tables(blame *links.Blame) []part {
 }
 
 func pointCell(step *links.Step) cell {
-	return cell{Text: human.Join(" ", step.Test, sizeText(step.Bytes)), Under: human.Join(", ", qpText(step.Series), wayText(step.Series), memoryText(step.Series))}
+	return cell{Text: human.Join(" ", step.Test, step.Size()), Under: human.Join(", ", step.Settings(), step.Buffers())}
 }
 
 var arrows = strings.NewReplacer(" <-> ", " ↔ ", " -> ", " → ")

@@ -67,7 +67,7 @@ func stepHeading(step *links.Step) string {
 	if step.Latency() {
 		what = "Mean latency"
 	}
-	what += " in " + unitOf(step.Series) + around(", from ", memoryText(step.Series), "")
+	what += " in " + step.Unit() + around(", from ", step.Buffers(), "")
 	if step.Attempt > 0 {
 		what += ", retested alone"
 	}
@@ -81,7 +81,7 @@ func stepNames(step *links.Step) []cell {
 		}
 		return fmt.Sprint(n)
 	}
-	return []cell{{Text: count(int64(step.Round))}, {Text: step.Test}, {Text: sizeText(step.Bytes)}, {Text: count(step.QPs)}}
+	return []cell{{Text: count(int64(step.Round))}, {Text: step.Test}, {Text: step.Size()}, {Text: count(step.QPs)}}
 }
 
 func (t *Table) stepRow(f fleet, step *links.Step) {

@@ -97,6 +97,9 @@ func Plural[N int | int64](n N, noun string) string {
 
 // Printable spells out what could move a terminal's cursor, reorder a line or break an XML file.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {

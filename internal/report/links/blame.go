@@ -20,6 +20,8 @@ type Blame struct {
 	// These hold an index of Suspects, plus one.
 	ports []int
 	paths map[[2]int32]int
+	// ends are the ports of those paths.
+	ends map[int32]bool
 }
 
 const pathKind = "path"
@@ -28,7 +30,7 @@ var kindsThatBlame = []string{"host", "device", pathKind, "congestion", "unresol
 
 // Blame passes over findings about anything that the fleet lacks.
 func (f *Fleet) Blame(findings []result.Finding) *Blame {
-	b := &Blame{Nodes: make([]bool, len(f.Nodes)), ports: make([]int, len(f.Ports)), paths: map[[2]int32]int{}}
+	b := &Blame{Nodes: make([]bool, len(f.Nodes)), ports: make([]int, len(f.Ports)), paths: map[[2]int32]int{}, ends: map[int32]bool{}}
 	nodeOf := map[string]int{}
 	for i, node := range f.Nodes {
 		nodeOf[node.Host] = i
@@ -68,12 +70,21 @@ func (b *Blame) addPath(ends []result.Place, these, those []int32) {
 	for _, x := range these {
 		for _, y := range those {
 			b.paths[[2]int32{min(x, y), max(x, y)}], b.Suspects = index, append(b.Suspects[:index-1], Suspect{pathKind, ends})
+			b.ends[x], b.ends[y] = true, true
 		}
 	}
 }
 
-// Port returns the index of the suspect that a port is part of, or -1. The end of a path is not itself blamed.
-func (b *Blame) Port(port int32) int { return b.ports[port] - 1 }
+// KindsAt are those of the findings that name a port, its host, or a path that ends at it.
+func (b *Blame) KindsAt(port int32) (kinds []string) {
+	if index := b.ports[port]; index > 0 {
+		kinds = append(kinds, b.Suspects[index-1].Kind)
+	}
+	if b.ends[port] {
+		kinds = append(kinds, pathKind)
+	}
+	return kinds
+}
 
 // Link returns the index of a suspect that the link passes through, or -1.
 func (b *Blame) Link(l Link) int {

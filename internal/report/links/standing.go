@@ -49,6 +49,47 @@ func (s Series) Middle(measured []Link) Link {
 	return measured[(len(measured)-1)/2]
 }
 
+// A Typical is a port's Middle link, sent or received. Where none has a figure, it is one that was tried.
+type Typical struct {
+	Link
+	Tried, Misses, Fails int
+}
+
+// Typicals has an entry for each port.
+func (f *Fleet) Typicals(point *Screening) []Typical {
+	typicals, total := make([]Typical, len(f.Ports)), 0
+	for l := range point.Links {
+		typicals[l.From].Tried++
+		typicals[l.To].Tried++
+		total += 2
+	}
+	byPort, room := make([][]*Link, len(f.Ports)), make([]*Link, total)
+	for port, t := range typicals {
+		byPort[port], room = room[:0:t.Tried], room[t.Tried:]
+	}
+	for _, step := range point.Steps {
+		for i, l := range step.Links {
+			byPort[l.From] = append(byPort[l.From], &step.Links[i])
+			byPort[l.To] = append(byPort[l.To], &step.Links[i])
+		}
+	}
+	var measured []Link
+	for port, own := range byPort {
+		var counts Spread
+		measured = measured[:0]
+		for _, l := range own {
+			if counts.count(*l); l.Measured() {
+				measured = append(measured, *l)
+			}
+			typicals[port].Link = *l
+		}
+		if typicals[port].Misses, typicals[port].Fails = counts.Missed, counts.Failed; len(measured) > 0 {
+			typicals[port].Link = point.Middle(measured)
+		}
+	}
+	return typicals
+}
+
 // A Ranked link has its speed as a share of its point's median.
 type Ranked struct {
 	Link
