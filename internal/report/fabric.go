@@ -47,7 +47,7 @@ func (f fleet) failure(l links.Link) string {
 	if r.Status == result.OK {
 		return cmp.Or(r.Impossible(), "the figure is out of range")
 	}
-	return cmp.Or(r.Reason, "no reason was given")
+	return cmp.Or(r.Problem(), "no reason was given")
 }
 
 // linkFigure has no unit, and enough digits to tell a near miss from its threshold.

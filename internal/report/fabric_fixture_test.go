@@ -93,8 +93,8 @@ func (m mockFleet) measure(random *rand.Rand, test string, size, from, to, rail 
 	}
 	switch {
 	case touches(m.deadPort()) && rail == 0:
-		r.Status, r.Reason = result.Error, "completion with error: retries exhausted"
-		r.Details = map[string]string{result.DetailRemedy: "Check the cable and the switch port."}
+		r.Status = result.Error
+		r.Mend("completion with error: retries exhausted", "Check the cable and the switch port.")
 	case touches(m.slowHost()):
 		speed *= 0.7
 	case rail == 1 && (from == 1 || m.bidirectional && to == 1):

@@ -17,7 +17,7 @@ func (fabric) publish(in Input) (articles []article, files []File) {
 			{Title: "Fabric", Subtitle: strings.Join(f.remarks(), " "), Parts: f.overview()},
 			f.heatArticle(blame),
 			f.curvesArticle(blame),
-			{Title: "Measurements", Subtitle: human.Join(" ", around("[", strings.Join(f.Labels, ", "), "]"), "fabric.csv has every one.", strings.Join(leftOut, " ")), Parts: f.tables(blame)},
+			{Title: "Measurements", Subtitle: human.Join(" ", "fabric.csv has every one.", around("Labels: ", strings.Join(f.Labels, ", "), "."), strings.Join(leftOut, " ")), Parts: f.tables(blame)},
 			{Title: "GPUs, NICs and NUMA nodes", Parts: append(f.portMapParts(), f.blamedPorts(blame)...)},
 		} {
 			if a.Title += f.suffix; len(a.Parts) > 0 {

@@ -87,6 +87,12 @@ func TestTheSummarySaysWhatTheFiguresAreNot(t *testing.T) {
 	wantWords(t, text(t, Style{}, in), "repeats what failed in runs/monday", m.Expectations.Ungated, "on gpu4, so host memory is used", "[simulated]")
 }
 
+func TestARetestDoesNotSpeakForAPairsDirections(t *testing.T) {
+	m := smallFleet()
+	m.bidirectional = true
+	wantWords(t, text(t, Style{}, m.input()), "directions 6 pairs with both summed, which can hide a one-way fault")
+}
+
 func TestAFleetThatFailsThroughoutStaysShort(t *testing.T) {
 	in := largeFleet().input()
 	for i := range in.Runs[0].Records {

@@ -74,7 +74,7 @@ func (t *Table) fabricNotes(records []result.Record, notes []int) {
 		if r.Case != wholeDevice {
 			word = caseName(*r)
 		}
-		t.paragraph("  ", colour, human.Join(": ", word, placeList(places), brief(r.Reason)))
+		t.paragraph("  ", colour, human.Join(": ", word, placeList(places), brief(r.Problem())))
 		t.remedy(r)
 	}
 	if len(groups) > mostNotes {

@@ -30,7 +30,7 @@ func (in Input) gaps() (gaps []gap) {
 		}
 		groups, others := shortfalls(run.Records)
 		for _, s := range groups {
-			gaps = append(gaps, gap{s.what() + where, brief(s.first.Reason), s.first.Details[result.DetailRemedy]})
+			gaps = append(gaps, gap{s.what() + where, brief(s.first.Problem()), s.first.Details[result.DetailRemedy]})
 		}
 		if others > 0 {
 			gaps = append(gaps, gap{What: human.Plural(others, "more case") + where, Why: "for other reasons, which " + result.JournalFile + " gives"})

@@ -61,8 +61,8 @@ const (
 func inventoryParts(inventory []result.Node) (parts []part) {
 	var items []item
 	for _, node := range inventory {
-		if len(node.Facts) > 0 {
-			items = append(items, item{at: result.Place{Host: node.Host}, facts: namedFacts(node.Facts)})
+		if len(node.Facts) > 0 || slices.ContainsFunc(node.Devices, result.Device.IsPort) {
+			items = append(items, item{at: result.Place{Host: node.Host}, facts: deviceFacts(node, result.Device{Facts: node.Facts})})
 		}
 		for _, device := range node.Devices {
 			if !device.IsPort() {

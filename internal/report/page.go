@@ -19,100 +19,6 @@ var (
 	pageCSS string
 )
 
-// An article is a top-level part of the page. Sections build articles, and write no HTML.
-type article struct {
-	Title, Subtitle string
-	Parts           []part
-}
-
-// A part shows whichever of its fields are set, in this order.
-type part struct {
-	Heading, Note string
-	Tiles         []tile
-	Chart         *figure
-	SmallCharts   []figure
-	// WideCharts gives each of the SmallCharts more room.
-	WideCharts bool
-	Maps       []figure
-	Table      *grid
-	Facts      []fact
-}
-
-// A tile is a headline figure.
-type tile struct {
-	Name, Value string
-	Notes, Tags []string
-}
-
-type fact struct {
-	Name, Value string
-	Code        bool
-}
-
-type figure struct {
-	Description string
-	SVG         template.HTML
-}
-
-func newFigure(description string, c chart.Chart) *figure {
-	return &figure{description, template.HTML(chart.Inline(c))}
-}
-
-type grid struct {
-	Columns []column
-	Rows    []gridRow
-}
-
-type gridRow struct {
-	// Continues joins a row to the one above.
-	Continues bool
-	Cells     []cell
-}
-
-// A cell's Text and Tone serve the terminal too. The rest is for the page.
-type cell struct {
-	Text           string
-	Tone           tone
-	Under          string
-	Tags, Warnings []string
-	// Share, from 0 to 1, is drawn as a bar.
-	Share float64
-	// Prose may wrap.
-	Prose bool
-	Span  int
-	// Column is filled in by grid.add.
-	Column column
-}
-
-func newGrid(columns []column, rows [][]cell) *grid {
-	g := &grid{Columns: columns}
-	for _, cells := range rows {
-		for i := range cells {
-			if cells[i].Span == 0 {
-				cells[i].Column = columns[i]
-			}
-		}
-		g.Rows = append(g.Rows, gridRow{Cells: cells})
-	}
-	return g
-}
-
-// add appends a record's row. One that is not ok shows its reason in place of the figures.
-func (g *grid) add(r result.Record, continues bool, names, figures []cell) {
-	if r.Status != result.OK {
-		word, colour := outcome(r.Status)
-		figures = []cell{{Text: word, Tone: colour, Under: r.Reason, Prose: true, Span: len(g.Columns) - len(names)}}
-	}
-	cells := append(names, figures...)
-	for i := range cells {
-		if cells[i].Span == 0 {
-			cells[i].Column = g.Columns[i]
-		}
-	}
-	cells[len(cells)-1].Warnings = r.Warnings
-	g.Rows = append(g.Rows, gridRow{continues, cells})
-}
-
 // writePage takes the suites' articles.
 func writePage(w io.Writer, in Input, articles []article) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
@@ -126,10 +32,7 @@ func writePage(w io.Writer, in Input, articles []article) error {
 		articles = append(articles, gapsArticle(gaps))
 	}
 	articles = append(articles, runArticles(in.Runs)...)
-	verdict, legend := in.Verdict.String(), ""
-	if in.anyUnsettled() {
-		legend = unsettledLegend
-	}
+	verdict := in.Verdict.String()
 	findings, more := in.worstFirst()
 	return page.Execute(w, map[string]any{
 		"CSS":      template.CSS(chart.CSS() + pageCSS),
@@ -141,8 +44,23 @@ func writePage(w io.Writer, in Input, articles []article) error {
 		"More":     more,
 		"Warnings": in.warnings(),
 		"Articles": articles,
-		"Legend":   legend,
+		"Legend":   in.footnote(),
 	})
+}
+
+func (in Input) footnote() string {
+	var notes []string
+	suites := in.suites()
+	if !slices.Equal(suites, []string{result.Fabric}) {
+		notes = append(notes, "Times are medians, and ranges are 95% intervals.")
+	}
+	if slices.Contains(suites, result.Fabric) {
+		notes = append(notes, "The fabric's ranges are from the slowest link to the fastest, and a latency is a link's mean.")
+	}
+	if notes = append(notes, "Units are decimal."); in.anyUnsettled() {
+		notes = append(notes, unsettledLegend)
+	}
+	return strings.Join(notes, " ")
 }
 
 // subject names the hosts, and the day if there is just one run.

@@ -24,6 +24,7 @@ func Summary(w io.Writer, style Style, in Input) error {
 		}
 		t.paragraph("  ", caution, gap.What)
 		t.paragraph("      ", plain, gap.Why)
+		t.paragraph("      remedy: ", plain, gap.Remedy)
 	}
 	findings, more := in.worstFirst()
 	for i, finding := range findings {

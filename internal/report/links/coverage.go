@@ -25,7 +25,8 @@ const (
 	up = 1 << iota
 	down
 	summed
-	timed
+	// otherwise is a latency, or a retest, which is of too few rails to speak for the pair's directions.
+	otherwise
 )
 
 // Coverage includes the retests.
@@ -59,7 +60,7 @@ func (f *Fleet) Coverage() Coverage {
 			c.EachWay++
 		case ways&summed != 0:
 			c.Sums++
-		case ways != timed:
+		case ways != otherwise:
 			c.OneWay++
 		}
 	}
@@ -67,10 +68,10 @@ func (f *Fleet) Coverage() Coverage {
 	return c
 }
 
-func (s Series) way(upwards bool) uint8 {
+func (s Stage) way(upwards bool) uint8 {
 	switch {
-	case s.Latency():
-		return timed
+	case s.Latency(), s.Attempt > 0:
+		return otherwise
 	case s.Bidirectional:
 		return summed
 	case upwards:

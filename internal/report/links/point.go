@@ -27,27 +27,13 @@ type Point struct {
 }
 
 func pointOf(r *result.Record) Point {
-	p := Point{Series{Test: r.Case, QPs: whole(r.Params, "qps"), Labels: strings.Join(r.Labels, ", ")}, whole(r.Params, "bytes")}
+	p := Point{Series: Series{Test: r.Case, Labels: strings.Join(r.Labels, ", ")}}
+	p.Bytes, _ = r.Params.Int("bytes")
+	p.QPs, _ = r.Params.Int("qps")
 	p.Bidirectional, _ = r.Params["bidirectional"].(bool)
 	p.Memory, _ = r.Params["memory"].(string)
 	p.DMABuf, _ = r.Params["dmabuf"].(bool)
 	return p
-}
-
-// whole is Params.Int without the trip through text.
-func whole(params result.Params, name string) int64 {
-	switch v := params[name].(type) {
-	case nil:
-		return 0
-	case int:
-		return int64(v)
-	case int64:
-		return v
-	case float64:
-		return int64(v)
-	}
-	n, _ := params.Int(name)
-	return n
 }
 
 // Latency reports whether less is better.

@@ -104,3 +104,5 @@ func (s sheet) fillAdditions(w *writer, cells []any, node links.Node, typical []
 		cells[2] = styled(w.bad, cells[2])
 	}
 }
+
+func twoDecimals(v float64) float64 { return math.Round(v*100) / 100 }

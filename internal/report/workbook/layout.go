@@ -44,13 +44,17 @@ var latency = layout{
 // Our own columns follow CVS's.
 var additions = []string{"Partner", "NIC", "Verdict"}
 
+// typeface is that of the cells that have no style.
+const typeface = "Calibri"
+
 type styles struct{ title, heading, name, bad, average int }
 
 func addStyles(file *excelize.File) (s styles, err error) {
 	fill := func(colour string) excelize.Fill {
 		return excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{colour}}
 	}
-	bold, centred := &excelize.Font{Bold: true}, &excelize.Alignment{Horizontal: "center", Vertical: "center", WrapText: true}
+	bold := &excelize.Font{Family: typeface, Bold: true}
+	centred := &excelize.Alignment{Horizontal: "center", Vertical: "center", WrapText: true}
 	for _, style := range []struct {
 		id *int
 		excelize.Style
@@ -58,7 +62,7 @@ func addStyles(file *excelize.File) (s styles, err error) {
 		{&s.title, excelize.Style{Font: bold, Fill: fill("FFFF00"), Alignment: centred}},
 		{&s.heading, excelize.Style{Font: bold, Fill: fill("DDE1E8"), Alignment: centred}},
 		{&s.name, excelize.Style{Font: bold, Alignment: centred}},
-		{&s.bad, excelize.Style{Font: &excelize.Font{Color: "B3261E"}, Fill: fill("FDEAE8")}},
+		{&s.bad, excelize.Style{Font: &excelize.Font{Family: typeface, Color: "B3261E"}, Fill: fill("FDEAE8")}},
 		{&s.average, excelize.Style{Font: bold}},
 	} {
 		if *style.id, err = file.NewStyle(&style.Style); err != nil {

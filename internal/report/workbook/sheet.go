@@ -3,7 +3,6 @@ package workbook
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	"github.com/xuri/excelize/v2"
 
@@ -85,7 +84,8 @@ func (s sheet) writeHeadings(w *writer) {
 	ours := s.columns() - len(additions) + 1
 	w.keep(w.stream.SetColWidth(1, 1, 22))
 	w.keep(w.stream.SetColWidth(2, ours-1, 10))
-	w.keep(w.stream.SetColWidth(ours, s.columns(), 32))
+	w.keep(w.stream.SetColWidth(ours, s.columns()-1, 32))
+	w.keep(w.stream.SetColWidth(s.columns(), s.columns(), 70))
 	w.keep(w.stream.SetPanes(&excelize.Panes{Freeze: true, XSplit: 2, YSplit: 3, TopLeftCell: cellName(firstFigureColumn, firstDataRow), ActivePane: "bottomRight"}))
 	w.row([]any{styled(w.title, s.title())}, excelize.RowOpts{Height: 48})
 	w.merge(1, 1, ours-1, 1)
@@ -143,28 +143,3 @@ func (s sheet) title() string {
 	}
 	return human.Printable(title)
 }
-
-func (s sheet) chart(name string, firstRow int) *excelize.Chart {
-	column := func(column int) string {
-		return fmt.Sprintf("'%s'!%s:%s", name, cellName(column, firstRow, true), cellName(column, firstRow+len(s.points)-1, true))
-	}
-	words := func(text string) excelize.ChartTitle {
-		return excelize.ChartTitle{Paragraph: []excelize.RichTextRun{{Text: human.Printable(text)}}}
-	}
-	series, varied, zero := s.points[0].Series, false, 0.0
-	title := series.Name()
-	if series.Labels != "" {
-		title += " [" + series.Labels + "]"
-	}
-	return &excelize.Chart{
-		Type: excelize.Col, Dimension: excelize.ChartDimension{Width: 1200, Height: 720}, VaryColors: &varied,
-		Title: words(title), Legend: excelize.ChartLegend{Position: "none"},
-		XAxis: excelize.ChartAxis{Title: words("Message size, bytes")},
-		YAxis: excelize.ChartAxis{Title: words(s.axis), MajorGridLines: true, Minimum: &zero},
-		Series: []excelize.ChartSeries{{
-			Name: fmt.Sprintf("'%s'!%s", name, cellName(firstFigureColumn+s.main, 3, true)), Categories: column(2), Values: column(firstFigureColumn + s.main),
-		}},
-	}
-}
-
-func twoDecimals(v float64) float64 { return math.Round(v*100) / 100 }

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"html/template"
+
+	"ridgeline/internal/report/chart"
+	"ridgeline/internal/result"
+)
+
+// An article is a top-level part of the page. Sections build articles, and write no HTML.
+type article struct {
+	Title, Subtitle string
+	Parts           []part
+}
+
+// A part shows whichever of its fields are set, in this order.
+type part struct {
+	Heading, Note string
+	Tiles         []tile
+	Chart         *figure
+	SmallCharts   []figure
+	// WideCharts gives each of the SmallCharts more room.
+	WideCharts bool
+	Maps       []figure
+	Table      *grid
+	Facts      []fact
+}
+
+// A tile is a headline figure.
+type tile struct {
+	Name, Value string
+	Notes, Tags []string
+}
+
+type fact struct {
+	Name, Value string
+	Code        bool
+}
+
+type figure struct {
+	Description string
+	SVG         template.HTML
+}
+
+func newFigure(description string, c chart.Chart) *figure {
+	return &figure{description, template.HTML(chart.Inline(c))}
+}
+
+type grid struct {
+	Columns []column
+	Rows    []gridRow
+}
+
+type gridRow struct {
+	// Continues joins a row to the one above.
+	Continues bool
+	Cells     []cell
+}
+
+// A cell's Text and Tone serve the terminal too. The rest is for the page.
+type cell struct {
+	Text           string
+	Tone           tone
+	Under          string
+	Tags, Warnings []string
+	// Share, from 0 to 1, is drawn as a bar.
+	Share float64
+	// Prose may wrap.
+	Prose bool
+	Span  int
+	// Column is filled in by grid.add.
+	Column column
+}
+
+func newGrid(columns []column, rows [][]cell) *grid {
+	g := &grid{Columns: columns}
+	for _, cells := range rows {
+		for i := range cells {
+			if cells[i].Span == 0 {
+				cells[i].Column = columns[i]
+			}
+		}
+		g.Rows = append(g.Rows, gridRow{Cells: cells})
+	}
+	return g
+}
+
+// add appends a record's row. One that is not ok shows its reason in place of the figures.
+func (g *grid) add(r result.Record, continues bool, names, figures []cell) {
+	if r.Status != result.OK {
+		word, colour := outcome(r.Status)
+		figures = []cell{{Text: word, Tone: colour, Under: r.Reason, Prose: true, Span: len(g.Columns) - len(names)}}
+	}
+	cells := append(names, figures...)
+	for i := range cells {
+		if cells[i].Span == 0 {
+			cells[i].Column = g.Columns[i]
+		}
+	}
+	cells[len(cells)-1].Warnings = r.Warnings
+	g.Rows = append(g.Rows, gridRow{continues, cells})
+}
