@@ -53,7 +53,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("ridgeline {{.Version}}\n")
-	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.collectiveCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
+	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.collectiveCommand(), in.fabricCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
 		Use: cluster.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return worker.Main() },
 	}, &cobra.Command{
@@ -111,6 +111,15 @@ func (in *invocation) action(body func(ctx context.Context, args []string) error
 
 // say prints one line on stderr, whatever the text holds.
 func (in *invocation) say(text string) { fmt.Fprintln(in.stderr, "ridgeline: "+oneLine(text)) }
+
+// warn passes over what is empty.
+func (in *invocation) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if warning != "" {
+			in.say("warning: " + warning)
+		}
+	}
+}
 
 func oneLine(text string) string {
 	text = strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean ", "\n\t", " or ").Replace(strings.TrimSpace(text))

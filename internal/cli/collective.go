@@ -12,6 +12,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/nccltests"
 	"ridgeline/internal/op"
+	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/worker"
@@ -68,7 +69,7 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 		if request, err = request.Resolve(); err != nil {
 			return err
 		}
-		return in.measure(ctx, shared, func(workers *cluster.Pool) (p plan, err error) {
+		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (p plan, err error) {
 			sites, nodes, err := worker.Glance(ctx, workers, request.Kind != op.CPU)
 			if err != nil {
 				return p, err

@@ -30,6 +30,8 @@ type measuringFlags struct {
 	timeout   time.Duration
 	out       string
 	json      bool
+	// resume is the folder of a run to go on with.
+	resume string
 	nodeFlags
 }
 
@@ -72,53 +74,85 @@ func parseTimeout(text string) (time.Duration, error) {
 type plan struct {
 	inventory []result.Node
 	// notes are the records of what is left out.
-	notes  []result.Record
-	suites []suite.Suite
+	notes        []result.Record
+	suites       []suite.Suite
+	expectations result.Expectations
+	parent       string
+	// begun, if set, is told the run's directory before the first case.
+	begun func(result.Directory)
 }
 
+// addInventory joins what another suite knows of the nodes.
+func (p *plan) addInventory(nodes []result.Node) {
+	index := map[string]int{}
+	for i, node := range p.inventory {
+		index[node.Host] = i
+	}
+	for _, node := range nodes {
+		if i, known := index[node.Host]; known {
+			node.Devices = append(p.inventory[i].Devices, node.Devices...)
+			p.inventory[i] = node
+		} else {
+			p.inventory = append(p.inventory, node)
+		}
+	}
+}
+
+// A planner is given the records of the run that is being resumed, if one is.
+type planner func(workers *cluster.Pool, earlier []result.Record) (plan, error)
+
 // measure is the whole of a measuring command. Nothing is written until the plan has been accepted.
-func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePlan func(*cluster.Pool) (plan, error)) error {
+func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePlan planner) error {
 	workers := new(cluster.Pool)
 	defer workers.Close()
 	started := time.Now()
 	if coordinating, err := in.assemble(ctx, flags, workers); err != nil || !coordinating {
 		return err
 	}
-	p, err := makePlan(workers)
+	var (
+		run     result.Run
+		journal *result.Journal
+		err     error
+	)
+	if flags.resume != "" {
+		if run, journal, err = result.Directory(flags.resume).Resume(); err != nil {
+			return unwritable(err)
+		}
+		defer journal.Close()
+	}
+	p, err := makePlan(workers, run.Records)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
 		return err
 	}
-
-	directory, err := result.MakeDirectory(flags.out)
-	if err != nil {
-		return unwritable(err)
+	if journal == nil {
+		if run, journal, err = in.begin(flags, p, started); err != nil {
+			return unwritable(err)
+		}
+		defer journal.Close()
+	} else if err := p.rejoin(run); err != nil {
+		return err
 	}
-	run := result.Run{Name: string(directory), Manifest: &result.Manifest{
-		Schema: result.Schema, Version: version(), Command: append([]string{"ridgeline"}, in.args...), Seed: flags.seed,
-		Started: started.UTC().Truncate(time.Millisecond), Inventory: p.inventory,
-	}}
-	journal, err := directory.Begin(*run.Manifest)
-	if err != nil {
-		return unwritable(err)
-	}
-	defer journal.Close()
+	directory := result.Directory(run.Name)
 	// A run goes on without its log.
-	if log, err := os.Create(directory.Path(result.LogFolder, "workers.log")); err == nil {
+	if log, err := os.OpenFile(directory.Path(result.LogFolder, "workers.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
 		defer log.Close()
 		workers.LogTo(log)
 	}
+	if p.begun != nil {
+		p.begun(directory)
+	}
 
 	screen := in.watch(p.inventory, flags.json)
-	keep := func(records []result.Record) error {
+	keep := func(records []result.Record) ([]result.Record, error) {
 		run.Records = append(run.Records, records...)
 		screen.show(records)
-		return journal.Append(records...)
+		return run.Records, journal.Append(records...)
 	}
-	stopped := keep(p.notes)
+	_, stopped := keep(p.notes)
 	if stopped == nil {
-		stopped = stage.Stage{Workers: workers, Timeout: flags.timeout, Starting: screen.starting, Keep: keep}.Run(ctx, p.suites...)
+		stopped = stage.Stage{Workers: workers, Timeout: flags.timeout, Starting: screen.starting, Keep: keep}.Run(ctx, run.Records, p.suites...)
 	}
 	screen.close()
 	workers.Close()
@@ -127,6 +161,36 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		stopped = fmt.Errorf("%w; the records so far are in %s", stopped, directory)
 	}
 	return in.conclude(run, directory, flags.json, stopped)
+}
+
+func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (result.Run, *result.Journal, error) {
+	directory, err := result.MakeDirectory(flags.out)
+	if err != nil {
+		return result.Run{}, nil, err
+	}
+	run := result.Run{Name: string(directory), Manifest: &result.Manifest{
+		Schema: result.Schema, Version: version(), Command: append([]string{"ridgeline"}, in.args...), Seed: flags.seed,
+		Started: started.UTC().Truncate(time.Millisecond), Inventory: p.inventory, Parent: p.parent, Expectations: p.expectations,
+	}}
+	journal, err := directory.Begin(*run.Manifest)
+	return run, journal, err
+}
+
+// rejoin drops the notes that a resumed run has already, and marks it unfinished while it goes on.
+func (p *plan) rejoin(run result.Run) error {
+	type note struct {
+		at     result.Place
+		reason string
+	}
+	noted := map[note]bool{}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Peer == nil {
+			noted[note{r.At, r.Reason}] = true
+		}
+	}
+	p.notes = slices.DeleteFunc(p.notes, func(r result.Record) bool { return noted[note{r.At, r.Reason}] })
+	run.Manifest.Finished = time.Time{}
+	return result.Directory(run.Name).WriteJSON(result.ManifestFile, run.Manifest)
 }
 
 // conclude judges the run and writes what it can, even after the run has stopped early.

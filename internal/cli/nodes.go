@@ -33,6 +33,8 @@ type nodeFlags struct {
 	clusterFile, sshConfig, coordinator string
 	// lenient is set by a command that goes on without the nodes that cannot be reached.
 	lenient bool
+	// patient is set by one whose --timeout is too short a measure for a node's start-up.
+	patient bool
 	// nodes is kept because the cluster file may be a pipe.
 	nodes *cvs.Cluster
 	say   func(string)
@@ -125,7 +127,7 @@ func (in *invocation) assemble(ctx context.Context, flags *measuringFlags, worke
 		return false, suite.BadInput{Cause: err}
 	}
 	in.assembled = true
-	if ssh.Patience = usualPatience; flags.command.Flags().Changed("timeout") {
+	if ssh.Patience = usualPatience; flags.command.Flags().Changed("timeout") && (!flags.patient || flags.timeout > usualPatience) {
 		ssh.Patience = flags.timeout
 	}
 	meeting := flags.meeting(task, flags.identity(), ssh.Patience)

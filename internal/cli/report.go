@@ -1,21 +1,24 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
 
 type reportFlags struct {
-	format, out string
-	json        bool
-	points      []point
+	format, out, config string
+	tolerance           float64
+	json                bool
+	points              []point
 }
 
 func (in *invocation) reportCommand() *cobra.Command {
@@ -38,6 +41,8 @@ func (in *invocation) reportCommand() *cobra.Command {
 	complete(command, "format", "table", "csv")
 	command.Flags().Var(list[point]{&flags.points, "name,flops,bytes,seconds", false, parsePoint}, "point",
 		"add a kernel of your own to the chart, labelled unverified; may be repeated")
+	command.Flags().StringVar(&flags.config, "config", "", "a CVS IB Perf config `file`, whose thresholds take the place of the run's")
+	addToleranceFlag(command, &flags.tolerance)
 	addOutputFlags(command, &flags.out, &flags.json)
 	return command
 }
@@ -56,6 +61,9 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 			return err
 		}
 		runs = append(runs, run)
+	}
+	if err := in.expectAnew(ctx, runs, flags); err != nil {
+		return err
 	}
 	var directory result.Directory
 	if flags.out != "" {
@@ -96,6 +104,35 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 		return nil
 	}
 	return in.publish(directory, judged)
+}
+
+// expectAnew changes what the runs are judged by, in memory.
+func (in *invocation) expectAnew(ctx context.Context, runs []result.Run, flags reportFlags) error {
+	var config result.Expectations
+	if flags.config != "" {
+		warnings, err := readInput(ctx, func() ([]string, error) {
+			thresholds, verify, warnings, err := cvs.ReadThresholds(flags.config)
+			config.Adopt(thresholds, verify)
+			return warnings, err
+		})
+		if err != nil {
+			return err
+		}
+		in.warn(append(warnings, config.Ungated)...)
+	}
+	for i := range runs {
+		run := &runs[i]
+		expected := run.Expected()
+		expected.Tolerance = cmp.Or(flags.tolerance, expected.Tolerance)
+		if run.Override = &expected; flags.config == "" {
+			continue
+		}
+		expected.Thresholds, expected.Ungated = config.Thresholds, config.Ungated
+		for k := range run.Records {
+			expected.Gate(&run.Records[k])
+		}
+	}
+	return nil
 }
 
 // defaultReportFolder returns "" where there can be none, which costs a report that was not asked for by name.

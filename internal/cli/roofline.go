@@ -44,7 +44,7 @@ func (in *invocation) rooflineCommand() *cobra.Command {
 		if request, err = request.Resolve(); err != nil {
 			return err
 		}
-		return in.measure(ctx, shared, func(workers *cluster.Pool) (p plan, err error) {
+		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (p plan, err error) {
 			if request.MatrixName != "" {
 				if request.Matrix, err = readMatrix(ctx, request.MatrixName); err != nil {
 					return p, err

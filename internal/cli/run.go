@@ -4,23 +4,26 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/cluster/launcher"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suite/fabric"
 	"ridgeline/internal/suite/roofline"
 	"ridgeline/internal/worker"
 )
 
 type runFlags struct {
 	*measuringFlags
-	quick   bool
-	suites  []string
-	network string
+	quick           bool
+	suites          []string
+	network, config string
 }
 
 func (in *invocation) runCommand() *cobra.Command {
@@ -31,13 +34,15 @@ func (in *invocation) runCommand() *cobra.Command {
 		Example: "  ridgeline run\n  ridgeline run --quick --device cuda:0\n  ridgeline run --hosts 'gpu[01-04]' --suite collective",
 		Args:    cobra.NoArgs,
 		RunE: in.action(func(ctx context.Context, _ []string) error {
-			return in.measure(ctx, flags.measuringFlags, func(workers *cluster.Pool) (plan, error) { return flags.plan(ctx, workers) })
+			return in.run(ctx, flags)
 		}),
 	}
 	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
-	addChoices(command, &flags.suites, "suite", []string{result.Roofline, result.Collective}, "suites to run (default all)")
+	addChoices(command, &flags.suites, "suite", []string{result.Roofline, result.Fabric, result.Collective}, "suites to run (default all)")
 	addInterfaceFlag(command, &flags.network)
+	addConfigFlag(command, &flags.config)
 	flags.measuringFlags = in.addMeasuringFlags(command, "the CPU and every GPU")
+	flags.lenient = true
 	return command
 }
 
@@ -45,8 +50,25 @@ func (f runFlags) wants(suite string) bool {
 	return len(f.suites) == 0 || slices.Contains(f.suites, suite)
 }
 
-func (f runFlags) plan(ctx context.Context, workers *cluster.Pool) (p plan, err error) {
-	if f.wants(result.Roofline) {
+func (in *invocation) run(ctx context.Context, f runFlags) (err error) {
+	links := fabric.Request{Interface: f.network}
+	if f.quick {
+		links.Duration = 300 * time.Millisecond
+	}
+	// The config may be on task 0's node alone.
+	if task, _ := launcher.Detect(launcher.Getenv); task.Index == 0 {
+		if links, err = in.withConfig(ctx, links, f.measuringFlags, f.config); err != nil {
+			return suite.BadInput{Cause: err}
+		}
+	}
+	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, _ []result.Record) (plan, error) {
+		return in.planRun(ctx, f, workers, links)
+	})
+}
+
+func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.Pool, links fabric.Request) (p plan, err error) {
+	hosts, anyReached := workers.Hosts(), len(workers.Agents()) > 0
+	if f.wants(result.Roofline) && anyReached {
 		request := roofline.Request{Breadth: roofline.Everyday, Seed: f.seed}
 		if f.quick {
 			request.Breadth = roofline.Quick
@@ -55,9 +77,20 @@ func (f runFlags) plan(ctx context.Context, workers *cluster.Pool) (p plan, err 
 			return p, err
 		}
 	}
-	if f.wants(result.Collective) {
-		err = f.addCollectives(ctx, workers, &p)
+	var groups plan
+	if f.wants(result.Collective) && anyReached {
+		if err := f.addCollectives(ctx, workers, &groups); err != nil {
+			return p, err
+		} else if p.inventory == nil {
+			p.inventory = groups.inventory
+		}
 	}
+	if f.wants(result.Fabric) && len(hosts) > 1 || slices.Contains(f.suites, result.Fabric) || f.config != "" {
+		err = in.addFabric(ctx, workers, hosts, links, &p)
+	} else {
+		p.notes = append(p.notes, fabric.Absence(workers, f.wants(result.Fabric))...)
+	}
+	p.notes, p.suites = append(p.notes, groups.notes...), append(p.suites, groups.suites...)
 	return p, err
 }
 
@@ -68,9 +101,7 @@ func (f runFlags) addCollectives(ctx context.Context, workers *cluster.Pool, p *
 	if err != nil {
 		return err
 	}
-	if p.inventory == nil {
-		p.inventory = nodes
-	}
+	p.inventory = nodes
 	if len(places) == 0 {
 		if slices.ContainsFunc(sites, func(s suite.Site) bool { return len(s.GPUs) > 0 || s.GPUsOnBus > 0 }) {
 			places = append(places, collective.Placement{Kind: op.CUDA})

@@ -101,6 +101,12 @@ func addChoices[T ~string](command *cobra.Command, values *[]T, name string, cho
 	complete(command, name, texts(choices)...)
 }
 
+// addChoice adds a flag that takes one word of a fixed set.
+func addChoice(command *cobra.Command, value *string, name string, choices []string, usual string) {
+	command.Flags().Var(single("name", value, func(word string) (string, error) { return choose(word, choices) }), name, strings.Join(choices, ", ")+" ("+usual+")")
+	complete(command, name, choices...)
+}
+
 // complete offers words for a flag, after any that its list already has.
 func complete(command *cobra.Command, flag string, words ...string) {
 	// It fails only for a flag that does not exist, which the completion tests would show.

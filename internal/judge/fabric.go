@@ -24,6 +24,7 @@ func fabricFindings(run result.Run) []result.Finding {
 	if run.Manifest != nil {
 		f.manifest = *run.Manifest
 	}
+	f.manifest.Expectations = run.Expected()
 	for _, node := range f.manifest.Inventory {
 		for _, device := range node.Devices {
 			if device.IsPort() {

@@ -8,6 +8,9 @@ import (
 	"ridgeline/internal/result"
 )
 
+// BelowCeiling is the kind of finding that is of the whole fleet.
+const BelowCeiling = "below-ceiling"
+
 const (
 	// ceilingShare is what the fleet's median must reach, from ceilingBytes up. Smaller messages are bound by their rate.
 	ceilingShare, ceilingBytes = 0.9, 64 << 10
@@ -71,11 +74,7 @@ func (f *fabric) thresholds() (findings []result.Finding) {
 		idle := unplaced(result.Warn, "unused-threshold", "a threshold matches no point that ran, so it gated nothing",
 			"Add its test, size and QP count to the sweep, or take it out of expected_results. A bandwidth threshold is for both directions summed.")
 		for _, t := range unmatched {
-			text := fmt.Sprintf("%s at %d bytes", t.Test, t.Bytes)
-			if !result.IsLatency(t.Test) {
-				text += " with " + human.Plural(t.QPs, "QP")
-			}
-			idle.Evidence = append(idle.Evidence, fmt.Sprintf("%s: %g", text, t.Limit))
+			idle.Evidence = append(idle.Evidence, fmt.Sprintf("%v: %g", t, t.Limit))
 		}
 		idle.Reproduce = f.command(nil, nil) + " --plan"
 		findings = append(findings, idle)
@@ -98,7 +97,7 @@ func (f *fabric) ceilings() []result.Finding {
 	if short.count == 0 {
 		return nil
 	}
-	finding := unplaced(result.Fail, "below-ceiling", "the fleet as a whole is under what its links can carry",
+	finding := unplaced(result.Fail, BelowCeiling, "the fleet as a whole is under what its links can carry",
 		"Look for what every node shares: MTU, PFC and ECN, PCIe ACS and relaxed ordering, the IOMMU, firmware, and oversubscribed uplinks. More QPs (--qps) may be needed to fill a link.")
 	finding.Evidence, finding.Reproduce = short.evidence(), f.command(short.first, nil)
 	return []result.Finding{finding}

@@ -1,6 +1,9 @@
 package result
 
-import "maps"
+import (
+	"fmt"
+	"maps"
+)
 
 // Expectations are what the user asked of the fabric.
 type Expectations struct {
@@ -24,6 +27,13 @@ type Threshold struct {
 	Bytes int64   `json:"bytes"`
 	QPs   int64   `json:"qps,omitempty"`
 	Limit float64 `json:"limit"`
+}
+
+func (t Threshold) String() string {
+	if IsLatency(t.Test) {
+		return fmt.Sprintf("%s at %d bytes", t.Test, t.Bytes)
+	}
+	return fmt.Sprintf("%s at %d bytes with %d QPs", t.Test, t.Bytes, t.QPs)
 }
 
 // Gates reports whether the threshold applies to the record. A sum of two directions says nothing of a one-way figure.

@@ -52,6 +52,18 @@ type Run struct {
 	Records  []Record
 	// Warnings say what could not be read.
 	Warnings []string
+	// Override, if set, takes the place of the manifest's expectations.
+	Override *Expectations
+}
+
+// Expected is what the run is judged by.
+func (r Run) Expected() (e Expectations) {
+	if r.Override != nil {
+		return *r.Override
+	} else if r.Manifest != nil {
+		e = r.Manifest.Expectations
+	}
+	return e
 }
 
 // Device looks a place up in the inventory.

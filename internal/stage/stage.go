@@ -19,15 +19,15 @@ type Stage struct {
 	Timeout time.Duration
 	// Starting is told of each case, with how many have ended and how many are known of in all.
 	Starting func(c suite.Case, ended, total int)
-	// Keep stores records. Its error ends the run.
-	Keep func([]result.Record) error
+	// Keep stores records, and returns all that the run has. Its error ends the run.
+	Keep func([]result.Record) (sofar []result.Record, err error)
 }
 
 // Run returns an error only if it stopped early: because ctx ended, or records could not be kept.
 // A case that fails leaves error records, and the run goes on.
-func (s Stage) Run(ctx context.Context, suites ...suite.Suite) error {
+func (s Stage) Run(ctx context.Context, sofar []result.Record, suites ...suite.Suite) error {
 	var (
-		sofar []result.Record
+		err   error
 		ended int
 		last  result.Place
 	)
@@ -48,13 +48,12 @@ func (s Stage) Run(ctx context.Context, suites ...suite.Suite) error {
 				if slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error }) {
 					s.release(c.At())
 				}
-				if err := s.Keep(records); err != nil {
+				if sofar, err = s.Keep(records); err != nil {
 					return err
 				}
 				if ctx.Err() != nil {
 					return context.Cause(ctx)
 				}
-				sofar = append(sofar, records...)
 				ended++
 			}
 		}
@@ -63,12 +62,20 @@ func (s Stage) Run(ctx context.Context, suites ...suite.Suite) error {
 	return nil
 }
 
-func (s Stage) release(at result.Place) { s.Workers.Node(at.Host).Release(at.Device) }
+// release has nothing to do for a case that spans the fleet.
+func (s Stage) release(at result.Place) {
+	if at.Host != "" {
+		s.Workers.Node(at.Host).Release(at.Device)
+	}
+}
 
 // RunCase gives a case that fails, or overruns the timeout, error records.
 func RunCase(ctx context.Context, c suite.Case, workers *cluster.Pool, timeout time.Duration) []result.Record {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no result within %v, so the case was ended; --timeout allows longer", timeout))
-	defer cancel()
+	if _, ownTime := c.(suite.SelfTimed); !ownTime {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no result within %v, so the case was ended; --timeout allows longer", timeout))
+		defer cancel()
+	}
 	records, err := c.Run(ctx, workers)
 	if err != nil {
 		return c.Unfinished(err.Error())

@@ -27,6 +27,9 @@ type Case interface {
 	Unfinished(reason string) []result.Record
 }
 
+// A SelfTimed case gives each of its parts a deadline, and is not given one as a whole.
+type SelfTimed interface{ KeepsOwnTime() }
+
 // A Target is a device, at one thread count, as planning sees it.
 type Target struct {
 	Host string

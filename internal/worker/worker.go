@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/suite/fabric/install"
+	"ridgeline/internal/suite/fabric/station"
 	"ridgeline/internal/suite/roofline"
 )
 
@@ -21,6 +22,7 @@ func Main() error {
 	serveGlance(handlers)
 	roofline.Serve(handlers, held.open)
 	collective.Serve(handlers, openTeam)
+	station.Serve(handlers, cuda.Managed)
 	install.Serve(handlers)
 	return cluster.Serve(handlers)
 }

@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/cluster/launcher"
+	"ridgeline/internal/format/cvs"
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/node/rdma"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suite/fabric/pairing"
+)
+
+type fabricFlags struct {
+	*measuringFlags
+	request              fabric.Request
+	config, only, retest string
+	plan                 bool
+}
+
+func (in *invocation) fabricCommand() *cobra.Command {
+	f := new(fabricFlags)
+	command := &cobra.Command{
+		Use:   "fabric",
+		Short: "Test the links between nodes, and name the bad one",
+		Long: "Test the links between nodes with perftest, or over TCP where there is no RDMA, and retest until a slow one has a culprit.\n" +
+			"It reads the cluster file and the IB Perf config of AMD's Cluster Validation Suite (CVS) as they are. Flags override them.",
+		Example: "  ridgeline fabric --hosts 'gpu[001-256]'\n" +
+			"  ridgeline fabric --cluster cluster.json --config ibperf_config.json --plan\n" +
+			"  srun -N8 --exclusive ridgeline fabric --pairing all --size 4K,64K,1M",
+		Args: cobra.NoArgs,
+		RunE: in.action(func(ctx context.Context, _ []string) error { return in.fabric(ctx, f) }),
+	}
+	r, flags := &f.request, command.Flags()
+	addConfigFlag(command, &f.config)
+	addChoice(command, &r.Engine, "engine", []string{fabric.Perftest, fabric.TCP}, "default perftest where the nodes have it and RDMA, or with a config")
+	addChoice(command, &r.Pairing, "pairing", pairing.Modes, "default the config's, or adaptive")
+	addChoices(command, &r.Tests, "test", fabric.Tests, "tests to run")
+	flags.Var(list[int64]{&r.Sizes, "bytes,...", true, bounded[int64]("a message's size", math.MaxInt32)}, "size", "message sizes (default 64K, or 128K over TCP; 2 for latency)")
+	flags.Var(list[int]{&r.QPs, "N,...", true, bounded[int]("a number of QPs", 16384)}, "qps", "queue pairs, or TCP streams (default 4, or 1 over TCP)")
+	flags.Var(single("duration", &r.Duration, parseDuration), "duration", "time of each bandwidth point; a bare number is seconds (default 4s, or 1s over TCP)")
+	flags.Var(list[string]{&r.Include, "name,...", true, parseName}, "nic", "test only these ports or interfaces")
+	flags.Var(list[string]{&r.Exclude, "name,...", true, parseName}, "exclude-nic", "leave out these ports or interfaces")
+	flags.Func("gid-index", "the GID's `index` on every port, or auto to choose for each (default auto)", func(text string) (err error) {
+		if r.GIDIndex = new(rdma.AutoGID); !strings.EqualFold(text, "auto") {
+			err = whole(r.GIDIndex, 0, 255).Set(text)
+		}
+		return err
+	})
+	flags.Var(whole(&r.Port, 1, 65472), "port", "the first rail's TCP port; each other takes the next (default any that is free)")
+	addToleranceFlag(command, &r.Tolerance)
+	flags.StringVar(&f.only, "only", "", "take just these `nodes` of the cluster file or the job")
+	flags.BoolVar(&f.plan, "plan", false, "list the pairs and the points, and run nothing")
+	flags.StringVar(&f.retest, "retest", "", "repeat, as a new run, what failed in the run in this `folder`")
+	f.measuringFlags = in.addMeasuringFlags(command, "")
+	flags.StringVar(&f.resume, "resume", "", "go on with the interrupted run in this `folder`")
+	flags.Lookup("timeout").Usage, flags.Lookup("timeout").DefValue = "deadline of each process (default 30s past its duration, and 1m for perftest's latency)", ""
+	// A link has no choice of device, and its traffic needs no seed.
+	flags.Lookup("device").Hidden, flags.Lookup("seed").Hidden = true, true
+	f.lenient, f.patient = true, true
+	command.AddCommand(in.fabricInstallCommand())
+	return command
+}
+
+func (in *invocation) fabric(ctx context.Context, f *fabricFlags) error {
+	// The files may be on task 0's node alone.
+	task, _ := launcher.Detect(launcher.Getenv)
+	if task.Index == 0 {
+		if err := in.readFabricFlags(ctx, f, task.Size); ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			return suite.BadInput{Cause: err}
+		}
+	}
+	if f.plan {
+		return in.previewFabric(ctx, f, task.Size)
+	}
+	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, earlier []result.Record) (p plan, err error) {
+		hosts, err := f.narrow(workers.Hosts())
+		if f.request.Earlier, p.parent = earlier, f.retest; err == nil {
+			err = in.addFabric(ctx, workers, hosts, f.request, &p)
+		}
+		return p, err
+	})
+}
+
+// readFabricFlags refuses all that it can before any node is contacted.
+func (in *invocation) readFabricFlags(ctx context.Context, f *fabricFlags, tasks int) (err error) {
+	if err := in.recall(ctx, f); err != nil {
+		return err
+	}
+	if len(f.selection.Devices) > 0 {
+		return errors.New("fabric takes no --device: it tests from each port's own GPU where there are GPUs, and --nic picks the ports")
+	}
+	if f.timeout != usualTimeout || f.command.Flags().Changed("timeout") {
+		f.request.Deadline = f.timeout
+	}
+	if _, err := f.listed(ctx); err != nil {
+		return err
+	}
+	if f.nodes.Hosts != nil {
+		if f.nodes.Hosts, err = f.narrow(f.nodes.Hosts); err != nil {
+			return err
+		}
+	}
+	if f.request, err = in.withConfig(ctx, f.request, f.measuringFlags, f.config); err != nil || tasks > 1 {
+		return err
+	}
+	if f.request.PodsFromNodes() {
+		_, err = pairing.Make(pairing.Sequential, hostNames(f.nodes.Hosts), nil)
+	} else {
+		_, err = f.request.Schedule(hostNames(f.nodes.Hosts), nil)
+	}
+	return err
+}
+
+// withConfig reads the config, if there is one, and resolves the request.
+func (in *invocation) withConfig(ctx context.Context, r fabric.Request, flags *measuringFlags, path string) (fabric.Request, error) {
+	nodes, err := flags.listed(ctx)
+	if r.Pods = nodes.Pods; err != nil {
+		return r, err
+	} else if path != "" {
+		runDir, _ := filepath.Abs(cmp.Or(flags.resume, flags.out, result.DefaultParent)) // without one, the placeholder gets a warning
+		config, err := readInput(ctx, func() (cvs.Config, error) { return cvs.ReadConfig(path, nodes, runDir) })
+		if err != nil {
+			return r, err
+		}
+		r.Config = &config
+		in.warn(config.Warnings...)
+		in.warn(r.Expectations().Ungated)
+	}
+	return r.Resolve()
+}
+
+func (in *invocation) addFabric(ctx context.Context, workers *cluster.Pool, hosts []string, r fabric.Request, p *plan) error {
+	remote := fabric.NewRemote(workers, r)
+	cases, err := fabric.NewPlan(r, fabric.Survey(ctx, workers, hosts, r), remote)
+	if err != nil {
+		return err
+	}
+	if r.Engine == "" && cases.Engine() == fabric.TCP && slices.ContainsFunc(cases.Inventory(), func(n result.Node) bool { return len(n.Devices) > 0 }) {
+		in.say("no two nodes have both an RDMA port and perftest, so the fabric is tested over TCP")
+	}
+	p.addInventory(cases.Inventory())
+	p.notes, p.suites, p.expectations = append(p.notes, cases.Notes()...), append(p.suites, cases), r.Expectations()
+	p.begun = func(directory result.Directory) { remote.Log = directory.Append }
+	return nil
+}
+
+// narrow applies --only, in the order of the hosts.
+func (f *fabricFlags) narrow(hosts []string) ([]string, error) {
+	if f.only == "" {
+		return hosts, nil
+	}
+	only, err := hostlist.Expand(f.only)
+	if err != nil {
+		return nil, suite.BadInputf("--only: %w", err)
+	}
+	wanted, known := map[string]bool{}, hostNames(hosts)
+	for _, host := range hostNames(only) {
+		if wanted[host] = true; !slices.Contains(known, host) {
+			return nil, suite.BadInputf("--only names %s, which is not one of the nodes", host)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !wanted[hostName(host)] }), nil
+}
+
+func hostName(login string) string { return login[strings.LastIndex(login, "@")+1:] }
+
+// hostNames are as the records have them: without a user, and each once.
+func hostNames(logins []string) (names []string) {
+	seen := map[string]bool{}
+	for _, login := range logins {
+		if name := hostName(login); !seen[name] {
+			seen[name], names = true, append(names, name)
+		}
+	}
+	return names
+}

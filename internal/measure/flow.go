@@ -1,0 +1,45 @@
+package measure
+
+import "time"
+
+// Flow calls take for the duration, and returns the rate of what it took in, per second.
+// The first fifth is left out: a congestion window opens in it, and a shaper spends its burst.
+func Flow(duration time.Duration, take func() (int, error)) (perSecond float64, err error) {
+	var (
+		started = time.Now()
+		from    time.Duration
+		total   int64
+	)
+	for {
+		n, err := take()
+		now := time.Since(started)
+		switch total += int64(n); {
+		case err != nil:
+			return 0, err
+		case from == 0 && now >= duration/5:
+			from, total = now, 0
+		case from > 0 && now >= duration:
+			return float64(total) / (now - from).Seconds(), nil
+		}
+	}
+}
+
+// Each times up to a thousand calls one by one, for their distribution, and checks each outside its time.
+// It warms up first, and stops early once the budget is spent, with at least ten.
+func Each(budget time.Duration, call, check func() error) (seconds []float64, err error) {
+	const warmUp, fewest, most = 5, 10, 1000
+	started := time.Now()
+	for i := 0; len(seconds) < fewest || len(seconds) < most && time.Since(started) < budget; i++ {
+		before := time.Now()
+		if err := call(); err != nil {
+			return nil, err
+		}
+		if i >= warmUp {
+			seconds = append(seconds, time.Since(before).Seconds())
+		}
+		if err := check(); err != nil {
+			return nil, err
+		}
+	}
+	return seconds, nil
+}

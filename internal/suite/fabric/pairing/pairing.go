@@ -1,0 +1,148 @@
+// Package pairing decides which nodes meet in which round. No node is in two pairs of a round.
+package pairing
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/partition"
+)
+
+// The modes. The last three are CVS's.
+const (
+	Adaptive   = "adaptive"
+	All        = "all"
+	Sequential = "sequential"
+	IntraPod   = "intra_vpod"
+	InterPod   = "inter_vpod"
+)
+
+// Modes lists them all.
+var Modes = []string{Adaptive, All, Sequential, IntraPod, InterPod}
+
+// maxForAll keeps a schedule to two million pairs.
+const maxForAll = 2048
+
+// A Pair is two hosts.
+type Pair struct {
+	Server string `json:"server"`
+	Client string `json:"client"`
+}
+
+// A Schedule is the rounds, and the hosts that are in none.
+type Schedule struct {
+	Rounds  [][]Pair `json:"rounds"`
+	LeftOut []string `json:"left_out"`
+}
+
+// IsCVS reports whether the mode has one round of fixed pairs.
+func IsCVS(mode string) bool { return mode != Adaptive && mode != All }
+
+// NeedsPods reports whether every host must have a label.
+func NeedsPods(mode string) bool { return mode == IntraPod || mode == InterPod }
+
+// Make fails if there would be no pair at all.
+func Make(mode string, hosts []string, pods map[string]string) (Schedule, error) {
+	s := Schedule{LeftOut: []string{}}
+	groups := partition.By(hosts, func(host string) string { return pods[host] })
+	switch {
+	case len(hosts) < 2:
+		return s, errors.New("the fabric needs at least two nodes; give --hosts or --cluster, or start it on several under a launcher")
+	case mode == All && len(hosts) > maxForAll:
+		return s, fmt.Errorf("--pairing all takes up to %d nodes; use adaptive", maxForAll)
+	case mode == Adaptive:
+		s.Rounds = adaptive(hosts)
+	case mode == All:
+		s.Rounds = roundRobin(hosts)
+	case mode == Sequential:
+		s.Rounds = [][]Pair{neighbours(hosts)}
+	case mode == IntraPod:
+		s.Rounds = [][]Pair{nil}
+		for _, group := range groups {
+			s.Rounds[0] = append(s.Rounds[0], neighbours(group)...)
+		}
+	default:
+		s.Rounds = [][]Pair{acrossPods(groups)}
+	}
+	if len(s.Rounds[0]) == 0 && mode == IntraPod {
+		return s, errors.New("intra_vpod makes no pair: no two nodes share a vPOD")
+	} else if len(s.Rounds[0]) == 0 {
+		return s, errors.New("inter_vpod makes no pair: every node is in the same vPOD")
+	}
+	paired := map[string]bool{}
+	for _, round := range s.Rounds[:min(2, len(s.Rounds))] {
+		for _, pair := range round {
+			paired[pair.Server], paired[pair.Client] = true, true
+		}
+	}
+	s.LeftOut = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return paired[host] })
+	return s, nil
+}
+
+func neighbours(hosts []string) (round []Pair) {
+	for i := 1; i < len(hosts); i += 2 {
+		round = append(round, Pair{hosts[i-1], hosts[i]})
+	}
+	return round
+}
+
+// adaptive pairs each host with its neighbour, with one half the list away, and with one about a quarter away, which
+// crosses each tier of a tree that is cabled in the list's order. Of an odd number, the last, middle and first sit out in turn.
+func adaptive(hosts []string) [][]Pair {
+	n := len(hosts)
+	if n == 2 {
+		return [][]Pair{neighbours(hosts)}
+	}
+	var far, middling []Pair
+	for i := range n / 2 {
+		far = append(far, Pair{hosts[i], hosts[i+(n+1)/2]})
+	}
+	// An odd stride takes every other host to one of the rest.
+	ring := hosts[n%2:]
+	stride := max(len(ring)/4-1, 0) | 1
+	for i := 1 - n%2; i < len(ring); i += 2 {
+		middling = append(middling, Pair{ring[i], ring[(i+stride)%len(ring)]})
+	}
+	return [][]Pair{neighbours(hosts), far, middling}
+}
+
+// roundRobin seats an odd number in a circle. In each round one of them has no opposite, and meets the spare if there is one.
+func roundRobin(hosts []string) (rounds [][]Pair) {
+	circle := (len(hosts) - 1) | 1
+	for turn := range circle {
+		var round []Pair
+		if circle < len(hosts) {
+			round = append(round, Pair{hosts[turn], hosts[circle]})
+		}
+		for step := 1; step <= circle/2; step++ {
+			a, b := (turn+step)%circle, (turn-step+circle)%circle
+			round = append(round, Pair{hosts[min(a, b)], hosts[max(a, b)]})
+		}
+		rounds = append(rounds, round)
+	}
+	return rounds
+}
+
+// acrossPods keeps taking the front hosts of the two fullest groups, which leaves the fewest over.
+func acrossPods(groups [][]string) (round []Pair) {
+	fullest := func(but int) int {
+		best := -1
+		for i, group := range groups {
+			if i != but && len(group) > 0 && (best < 0 || len(group) > len(groups[best])) {
+				best = i
+			}
+		}
+		return best
+	}
+	for {
+		a := fullest(-1)
+		b := fullest(a)
+		if b < 0 {
+			return round
+		}
+		a, b = min(a, b), max(a, b)
+		round = append(round, Pair{groups[a][0], groups[b][0]})
+		groups[a], groups[b] = groups[a][1:], groups[b][1:]
+	}
+}

@@ -1,0 +1,82 @@
+package pairing
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func named(n int) (hosts []string) {
+	for i := range n {
+		hosts = append(hosts, fmt.Sprint("n", i+1))
+	}
+	return hosts
+}
+
+// partners fails the test if a host is in two pairs of a round, or a pair meets twice.
+func partners(t *testing.T, s Schedule) map[string][]string {
+	t.Helper()
+	met := map[string][]string{}
+	for _, round := range s.Rounds {
+		busy := map[string]bool{}
+		for _, p := range round {
+			if p.Server == p.Client || busy[p.Server] || busy[p.Client] || slices.Contains(met[p.Server], p.Client) {
+				t.Fatalf("%v clashes in %v", p, s.Rounds)
+			}
+			busy[p.Server], busy[p.Client] = true, true
+			met[p.Server], met[p.Client] = append(met[p.Server], p.Client), append(met[p.Client], p.Server)
+		}
+	}
+	return met
+}
+
+func TestAllMeetsEveryPairOnceInTheFewestRounds(t *testing.T) {
+	for n := 2; n < 40; n++ {
+		s, _ := Make(All, named(n), nil)
+		met := partners(t, s)
+		for _, host := range named(n) {
+			if len(met[host]) != n-1 || len(s.Rounds) != n-1+n%2 || len(s.LeftOut) > 0 {
+				t.Fatalf("of %d, %s met %d in %d rounds", n, host, len(met[host]), len(s.Rounds))
+			}
+		}
+	}
+}
+
+func TestAdaptiveGivesEveryNodeChangingPartners(t *testing.T) {
+	for n := 2; n < 1100; n++ {
+		s, _ := Make(Adaptive, named(n), nil)
+		met := partners(t, s)
+		for _, host := range named(n) {
+			if len(met[host]) < min(n-1, 3-n%2) || len(s.Rounds) > 3 || len(s.LeftOut) > 0 {
+				t.Fatalf("of %d, %s met %v", n, host, met[host])
+			}
+		}
+	}
+	s, _ := Make(Adaptive, named(1024), nil)
+	if got := partners(t, s)["n2"]; !slices.Equal(got, []string{"n1", "n514", "n257"}) {
+		t.Errorf("n2 met %v, which is not near, far and in between", got)
+	}
+}
+
+func TestCVSPairs(t *testing.T) {
+	for _, c := range []struct{ mode, labels, want string }{
+		{Sequential, "AAAAA", "[[{n1 n2} {n3 n4}]] [n5]"},
+		{IntraPod, "ABABA", "[[{n1 n3} {n2 n4}]] [n5]"},
+		{InterPod, "AABB", "[[{n1 n3} {n2 n4}]] []"},
+		{InterPod, "ABBBC", "[[{n1 n2} {n3 n5}]] [n4]"},
+		{InterPod, "ABCCBC", "[[{n2 n3} {n1 n4} {n5 n6}]] []"},
+		{InterPod, "AAA", "every node is in the same vPOD"},
+		{IntraPod, "ABC", "no two nodes share"},
+		{Sequential, "A", "at least two nodes"},
+	} {
+		hosts, pods := named(len(c.labels)), map[string]string{}
+		for i, host := range hosts {
+			pods[host] = c.labels[i : i+1]
+		}
+		s, err := Make(c.mode, hosts, pods)
+		if got := fmt.Sprint(s.Rounds, s.LeftOut, err); !strings.Contains(got, c.want) {
+			t.Errorf("%s of %s: %s, want %s", c.mode, c.labels, got, c.want)
+		}
+	}
+}

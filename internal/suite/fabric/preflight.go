@@ -1,0 +1,195 @@
+package fabric
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// A preflight turns what the nodes have into what will be tested. It never stops at the first problem.
+type preflight struct {
+	Request
+	sites   []Site
+	members []*member
+	// owners counts the nodes that have each address. Every node has the same one on a container bridge, or behind NAT.
+	owners map[netip.Addr]int
+}
+
+func (r Request) preflight(sites []Site) (engine string, members []*member, err error) {
+	p := preflight{Request: r, sites: sites, owners: map[netip.Addr]int{}}
+	ready, reached := 0, 0
+	for _, s := range sites {
+		for _, i := range s.Interfaces {
+			for _, address := range i.Addresses {
+				p.owners[address]++
+			}
+		}
+		if s.Unreached == nil {
+			reached++
+		}
+		if len(s.Ports) > 0 && s.Programs[firstOf(r.programs())].Path != "" {
+			ready++
+		}
+	}
+	if p.Engine == "" && ready >= min(2, max(reached, 1)) {
+		p.Engine = Perftest
+	} else if p.Engine == "" {
+		p.Engine = TCP
+	}
+	if p.Engine == TCP && p.Interface != "" {
+		p.Include = []string{p.Interface}
+	}
+	if err := p.checkNames(); err != nil && reached > 0 {
+		return "", nil, err
+	}
+	for i, s := range sites {
+		m := &member{host: s.Host, place: i, inventory: result.Node{Host: s.Host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Devices: []result.Device{}}}
+		switch p.members = append(p.members, m); {
+		case s.Unreached != nil:
+			m.lost, m.notes = true, []result.Record{unreachable(s.Host, s.Unreached)}
+		case p.Engine == Perftest:
+			p.admitRDMA(m, s)
+		default:
+			p.admitTCP(m, s)
+		}
+		if s.NoPod != nil {
+			m.stop(result.CauseSetup, "", "its vPOD is not known: "+s.NoPod.Error(), "Let this user run afmctl through sudo without a password, or set vpod_source to cluster_file.")
+		}
+		if r.Engine == "" && p.Engine == TCP && len(s.Ports) > 0 {
+			m.notes = append(m.notes, notTested(result.Place{Host: s.Host}, "RDMA was not tested, only TCP: that takes two nodes with both an RDMA port and perftest"))
+		}
+	}
+	if p.Engine == Perftest {
+		p.compareNodes()
+	}
+	return p.Engine, p.members, nil
+}
+
+func firstOf(names []string) string { return append(names, "")[0] }
+
+// checkNames refuses a port that no node has, which is a slip of the user's and no fault of theirs.
+func (p *preflight) checkNames() error {
+	for _, name := range p.Include {
+		if !slices.ContainsFunc(p.sites, func(s Site) bool { return s.has(name) }) {
+			return &op.Absent{What: fmt.Sprintf("no node has a port or an interface called %.60q that is up", name)}
+		}
+	}
+	return nil
+}
+
+func (s Site) has(name string) bool {
+	for _, port := range s.Ports {
+		if name == port.Name || name == port.Device || name == port.Netdev {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.Interfaces, func(i node.Interface) bool { return i.Name == name })
+}
+
+// contact is where the others reach the node: where we did, else at its name, else at any address that is its alone.
+// Only nodes that are all one machine meet on loopback.
+func (p *preflight) contact(s Site) (node.Interface, netip.Addr) {
+	candidates := append([]netip.Addr{s.Address}, s.Named...)
+	for _, i := range s.Interfaces {
+		candidates = append(candidates, i.Addresses...)
+	}
+	for _, shared := range []bool{false, true} {
+		for _, address := range candidates {
+			address = address.Unmap()
+			for _, i := range s.Interfaces {
+				owned := slices.Contains(i.Addresses, address) || address.IsLoopback() && slices.ContainsFunc(i.Addresses, netip.Addr.IsLoopback)
+				if owned && (shared || p.owners[address] == 1 && !address.IsLoopback()) && (p.Engine == Perftest || !slices.Contains(p.Exclude, i.Name)) {
+					return i, address
+				}
+			}
+		}
+	}
+	return node.Interface{}, netip.Addr{}
+}
+
+func (p *preflight) admitTCP(m *member, s Site) {
+	add := func(i node.Interface, address netip.Addr) {
+		m.addRail(&Rail{Place: result.Place{Device: i.Name}, address: address.String()}, "network interface",
+			map[string]string{result.FactAddress: address.String(), result.FactMTU: fmt.Sprint(i.MTU), result.FactPCI: i.PCI})
+	}
+	if len(p.Include) == 0 {
+		if i, address := p.contact(s); address.IsValid() && (!address.IsLoopback() || len(p.Exclude) == 0) {
+			add(i, address)
+		} else {
+			m.stop(result.CauseSetup, "", "no interface is left that has an address", "Name one with --nic.")
+		}
+	}
+	for _, name := range p.Include {
+		for _, port := range s.Ports {
+			if name == port.Name && port.Netdev != "" {
+				name = port.Netdev
+			}
+		}
+		i := slices.IndexFunc(s.Interfaces, func(i node.Interface) bool { return i.Name == name && len(i.Addresses) > 0 })
+		if m.ports = append(m.ports, name); i < 0 {
+			m.stop(result.CausePart, name, name+" is absent, down or without an address", "Bring it up, and give it an address.")
+		} else if m.rail(name) == nil && !slices.Contains(p.Exclude, name) {
+			add(s.Interfaces[i], s.Interfaces[i].Addresses[0])
+		}
+	}
+}
+
+// compareNodes finds the nodes that lack a port or a GPU which at least half of them have.
+func (p *preflight) compareNodes() {
+	var names []string
+	active, portCounts, gpuCounts, reached := map[string]int{}, map[int]int{}, map[int]int{}, 0
+	for _, m := range p.members {
+		if m.lost {
+			continue
+		}
+		reached++
+		portCounts[len(m.ports)]++
+		gpuCounts[m.gpus]++
+		for _, r := range m.rails {
+			if active[r.Device]++; active[r.Device] == 1 {
+				names = append(names, r.Device)
+			}
+		}
+	}
+	usualPorts, usualGPUs := commonest(portCounts), commonest(gpuCounts)
+	for i, m := range p.members {
+		if m.lost {
+			continue
+		}
+		if m.gpus < usualGPUs {
+			m.stop(result.CausePart, "", fmt.Sprintf("it has %d GPUs on its PCI bus, where %d of %d nodes have %d", m.gpus, gpuCounts[usualGPUs], reached, usualGPUs),
+				"Look in lspci and the kernel log for the one that is missing, and reseat or replace it.")
+		}
+		var missing []string
+		for _, name := range names {
+			if 2*active[name] < reached || slices.ContainsFunc(m.notes, func(r result.Record) bool { return r.At.Device == name }) {
+				continue
+			}
+			if k := slices.Index(m.ports, name); k < 0 {
+				missing = append(missing, name)
+			} else if port := p.sites[i].Ports[k]; !port.Active() {
+				m.stop(result.CausePart, name, fmt.Sprintf("%s is %s, and active on %d of %d nodes", name, port.State, active[name], reached),
+					"Check its cable, its switch port, and that its interface is up or that a subnet manager sees it.")
+			}
+		}
+		if len(missing) > 0 && len(m.ports) < usualPorts {
+			m.stop(result.CausePart, "", fmt.Sprintf("it has %d RDMA ports, where %d of %d nodes have %d: it lacks %s", len(m.ports), portCounts[usualPorts], reached, usualPorts, strings.Join(missing, ", ")),
+				"Look in lspci and the kernel log for the card. If it is there, load its driver; if not, reseat or replace it.")
+		}
+	}
+}
+
+// commonest takes the larger of two that tie.
+func commonest(counts map[int]int) (usual int) {
+	for value, n := range counts {
+		if n > counts[usual] || n == counts[usual] && value > usual {
+			usual = value
+		}
+	}
+	return usual
+}

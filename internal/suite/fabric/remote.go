@@ -1,0 +1,173 @@
+package fabric
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite/fabric/station"
+	"ridgeline/internal/suite/fabric/tcp"
+)
+
+// answerSlack is how long past its deadlines a worker may take, before it is itself taken to be hung.
+const answerSlack = 30 * time.Second
+
+// Remote is the Runner that measures, through each node's worker.
+type Remote struct {
+	agents  map[string]*cluster.Agent
+	request Request
+	// Log appends raw output to a file of the run. It may be nil.
+	Log func(name, text string) error
+	// unread has the hosts whose kernel log cannot be read, which is said once.
+	unread sync.Map
+}
+
+// NewRemote takes a request that has been resolved.
+func NewRemote(workers *cluster.Pool, r Request) *Remote {
+	remote := &Remote{request: r, agents: map[string]*cluster.Agent{}}
+	for _, agent := range workers.Nodes() {
+		remote.agents[agent.Host] = agent
+	}
+	return remote
+}
+
+func (t Trial) sides() (server, client *Rail) {
+	if t.serverSends() {
+		return t.From, t.To
+	}
+	return t.To, t.From
+}
+
+// Run watches both nodes' kernel logs from just before the servers start to just after they end.
+func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
+	ctx, cancel := context.WithTimeoutCause(ctx, 3*b.Deadline+answerSlack, errors.New("its worker stopped answering"))
+	defer cancel()
+	server, client := b.Trials[0].sides()
+	agents := []*cluster.Agent{r.agents[server.Host], r.agents[client.Host]}
+	var watched []*cluster.Agent
+	for _, agent := range agents {
+		if _, unread := r.unread.Load(agent); unread {
+			continue
+		}
+		if _, err := call(ctx, onHost(agent), station.MarkLog, struct{}{}); err == nil {
+			watched = append(watched, agent)
+		} else if _, died := errors.AsType[cluster.Lost](err); !died && ctx.Err() == nil {
+			r.unread.Store(agent, true)
+			report.Notes = append(report.Notes, logUnread(agent.Host, err.Error()))
+		}
+	}
+	for _, e := range r.exchange(ctx, b, agents[0], agents[1]) {
+		outcome := e.outcome(b)
+		if r.Log != nil {
+			if err := r.Log(result.LinkLog(e.From.Place, e.To.Place), e.transcript(b.Heading)); err != nil {
+				outcome.Warnings = []string{"its raw output was not kept: " + err.Error()}
+			}
+		}
+		report.Outcomes = append(report.Outcomes, outcome)
+	}
+	for _, agent := range agents {
+		if !agent.Connected() {
+			report.Notes = append(report.Notes, unreachable(agent.Host, errors.New("the connection to it was lost during "+b.Trials[0].String())))
+		} else if slices.Contains(watched, agent) {
+			report.Notes = append(report.Notes, readLog(ctx, agent, b.Trials[0].Point)...)
+		}
+	}
+	return report
+}
+
+func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []result.Record) {
+	logged, err := call(ctx, onHost(agent), station.ReadLog, struct{}{})
+	if err != nil {
+		logged.Unread = err.Error()
+	}
+	for _, match := range logged.Matches {
+		notes = append(notes, newNote(result.KernelLog, result.Place{Host: agent.Host}, result.Error, fmt.Sprintf("%s, during %v: %s", match.Kind, during, match.Line), ""))
+	}
+	if logged.Unread != "" {
+		notes = append(notes, logUnread(agent.Host, "the kernel log of one point was not all read: "+logged.Unread))
+	}
+	return notes
+}
+
+func logUnread(host, why string) result.Record {
+	return newNote(result.KernelLog, result.Place{Host: host}, result.Skipped, why, "Until then, read the node's log yourself for the time of the run.")
+}
+
+// exchange starts each client once its server listens, and then collects the servers, whatever became of the clients.
+func (r *Remote) exchange(ctx context.Context, b Bout, serving, dialling *cluster.Agent) []exchange {
+	all := make([]exchange, len(b.Trials))
+	servers := station.Order{Tools: r.request.tools(), Deadline: b.Deadline}
+	clients := servers
+	var ends []station.End
+	for i, t := range b.Trials {
+		server, client := r.ends(b, t)
+		all[i].Trial, servers.Ends, ends = t, append(servers.Ends, server), append(ends, client)
+	}
+	breakOff := func(which []int, agent *cluster.Agent, err error) {
+		for _, i := range which {
+			all[i].broken = fmt.Errorf("on %s, %w", agent.Host, err)
+		}
+	}
+	var every, ready []int
+	for i := range all {
+		every = append(every, i)
+	}
+	listeners, err := call(ctx, serving.Worker, station.Listen, servers)
+	if err != nil {
+		breakOff(every, serving, err)
+		return all
+	}
+	failed := slices.Repeat([]bool{true}, len(all))
+	for i, l := range listeners {
+		if all[i].port, ends[i].Port = l.Port, l.Port; l.Ready {
+			ready, clients.Ends = append(ready, i), append(clients.Ends, ends[i])
+		}
+	}
+	endings, err := call(ctx, dialling.Worker, station.Dial, clients)
+	if err != nil {
+		breakOff(ready, dialling, err)
+	}
+	for k, ending := range endings {
+		all[ready[k]].client, failed[ready[k]] = ending, ending.Failure != ""
+	}
+	if endings, err = call(ctx, serving.Worker, station.Collect, failed); err != nil {
+		breakOff(every, serving, err)
+	}
+	for i, ending := range endings {
+		all[i].server = ending
+	}
+	return all
+}
+
+func (r *Remote) ends(b Bout, t Trial) (server, client station.End) {
+	serving, dialling := t.sides()
+	address := serving.of.address
+	var test *tcp.Test
+	if b.Engine == TCP {
+		address, test = serving.address, &tcp.Test{Name: t.Test, Bytes: int(t.Bytes), Streams: t.QPs, Bidirectional: t.Bidirectional, Duration: b.Duration}
+		rand.Read(test.Secret[:])
+	}
+	end := func(rail *Rail) station.End {
+		if test != nil {
+			return station.End{TCP: test, Interface: rail.Device, Address: rail.address}
+		}
+		ip, _ := netip.ParseAddr(address)
+		return station.End{RDMA: rail.port, CPUs: rail.cpus, Perftest: &perftest.Command{
+			Tool: t.Test, Device: rail.port.Device, IBPort: rail.port.Number, GPU: t.memoryOf(rail), GIDIndex: rail.gid,
+			Bidirectional: t.Bidirectional, Seconds: int(b.Duration.Seconds()), Bytes: t.Bytes, QPs: t.QPs, IPv6: ip.Is6(),
+		}}
+	}
+	server, client = end(serving), end(dialling)
+	if client.Server = address; r.request.Port > 0 {
+		server.Port = r.request.Port + serving.number
+	}
+	return server, client
+}
