@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"ridgeline/internal/result"
 )
 
 // inContainers writes a cluster file for node1 and node2, and returns the flags that use it.
@@ -116,6 +118,15 @@ func TestAContainerThatCannotStartIsExplainedAndRemoved(t *testing.T) {
 	start(t, `$ridgeline`+short+noImage).ends(3, "pulling head:5000/absent on node1, node2", "podman pull", "connection refused")
 	if left := podman(t, "node1 node2", listAll); left != nil {
 		t.Errorf("%v are left", left)
+	}
+}
+
+func TestFabricRunsInContainers(t *testing.T) {
+	j := start(t, `$ridgeline fabric --engine tcp --duration 200ms --out $out`+inContainers(t, "persistent"))
+	j.ends(0)
+	measured := slices.ContainsFunc(j.run().Records, func(r result.Record) bool { return r.Case == "tcp_bw" && r.Status == result.OK })
+	if running := podman(t, "node1 node2", "ps --quiet"); !measured || len(running) != 2 {
+		t.Errorf("%v are running, after\n%s", running, &j.printed)
 	}
 }
 
