@@ -1,6 +1,6 @@
-// Bench times our tuned kernels and collectives beside their peers, interleaved, and holds each ratio to its target.
+// Bench times our tuned kernels, collectives and fabric suite beside their peers, interleaved, and holds each ratio to its target.
 //
-//	go run ./bench [-device cpu|cuda:N] [-only REGEXP]
+//	go run ./bench [-device cpu|cuda:N] [-only REGEXP] [-hosts A,B [-ssh-config F]]
 //
 // It exits 1 if a row misses its target, and 3 if one could not be measured.
 package main
@@ -14,17 +14,30 @@ import (
 	"os/signal"
 	"regexp"
 
+	"ridgeline/internal/cli"
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/worker"
 )
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) == 2 && os.Args[1] == cluster.WorkerCommand {
-		log.Fatal(worker.Main())
+	switch args := append(os.Args[1:], ""); args[0] {
+	case cluster.WorkerCommand, cluster.AgentCommand:
+		os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
+	case asRidgeline:
+		os.Exit(cli.Main(os.Args[2:], os.Stdout, os.Stderr))
+	case millionCommand:
+		if err := simulateMillion(args[1]); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
+	var nodes guests
+	flag.StringVar(&nodes.hosts, "hosts", "", "two `nodes` that have perftest, for the fabric's overhead")
+	flag.StringVar(&nodes.sshConfig, "ssh-config", "", "a `file` that says how to reach them")
 	device := flag.String("device", "", "cpu, cuda or cuda:N (default all)")
 	only := regexp.MustCompile("")
 	flag.Func("only", "run the rows whose name matches this `regexp`", func(text string) (err error) {
@@ -32,7 +45,7 @@ func main() {
 		return err
 	})
 	flag.Parse()
-	verdict, err := compareAll(*device, only)
+	verdict, err := compareAll(*device, only, nodes)
 	if err != nil {
 		log.Print(err)
 		verdict = result.Incomplete
@@ -40,7 +53,7 @@ func main() {
 	os.Exit(int(verdict))
 }
 
-func compareAll(device string, only *regexp.Regexp) (result.Verdict, error) {
+func compareAll(device string, only *regexp.Regexp, nodes guests) (result.Verdict, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	workers := new(cluster.Pool)
@@ -67,6 +80,10 @@ func compareAll(device string, only *regexp.Regexp) (result.Verdict, error) {
 				return 0, err
 			}
 		}
+	}
+	if device == "" || device == op.CPU {
+		fmt.Println()
+		s.compareFabric(ctx, only, nodes)
 	}
 	switch {
 	case s.missed > 0:

@@ -48,7 +48,7 @@ func (in *invocation) fabricCommand() *cobra.Command {
 	addChoice(command, &r.Pairing, "pairing", pairing.Modes, "default the config's, or adaptive")
 	addChoices(command, &r.Tests, "test", fabric.Tests, "tests to run")
 	flags.Var(list[int64]{&r.Sizes, "bytes,...", true, bounded[int64]("a message's size", math.MaxInt32)}, "size", "message sizes (default 64K, or 128K over TCP; 2 for latency)")
-	flags.Var(list[int]{&r.QPs, "N,...", true, bounded[int]("a number of QPs", 16384)}, "qps", "queue pairs, or TCP streams (default 4, or 1 over TCP)")
+	flags.Var(list[int]{&r.QPs, "N,...", true, bounded[int]("a number of QPs", 16384)}, "qps", "queue pairs, or TCP streams (default 4, or 1 over TCP or Soft-RoCE)")
 	flags.Var(single("duration", &r.Duration, parseDuration), "duration", "time of each bandwidth point; a bare number is seconds (default 4s, or 1s over TCP)")
 	flags.Var(list[string]{&r.Include, "name,...", true, parseName}, "nic", "test only these ports or interfaces")
 	flags.Var(list[string]{&r.Exclude, "name,...", true, parseName}, "exclude-nic", "leave out these ports or interfaces")
@@ -154,7 +154,7 @@ func (in *invocation) addFabric(ctx context.Context, workers *cluster.Pool, host
 	}
 	p.addInventory(cases.Inventory())
 	p.notes, p.suites, p.expectations = append(p.notes, cases.Notes()...), append(p.suites, cases), r.Expectations()
-	p.begun = func(directory result.Directory) { remote.Log = directory.Append }
+	p.records, p.begun = cases.Records(), func(directory result.Directory) { remote.Log = directory.Append }
 	return nil
 }
 

@@ -78,6 +78,8 @@ type plan struct {
 	suites       []suite.Suite
 	expectations result.Expectations
 	parent       string
+	// records is how many to make room for at once, since growing a long list doubles it for a moment.
+	records int
 	// begun, if set, is told the run's directory before the first case.
 	begun func(result.Directory)
 }
@@ -144,6 +146,8 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		p.begun(directory)
 	}
 
+	result.HoldMany()
+	run.Records = slices.Grow(run.Records, min(p.records, 1<<21))
 	screen := in.watch(p.inventory, flags.json)
 	keep := func(records []result.Record) ([]result.Record, error) {
 		run.Records = append(run.Records, records...)
@@ -208,10 +212,20 @@ func (in *invocation) conclude(run result.Run, directory result.Directory, json 
 		unprinted = report.Summary(in.stdout, styleFor(in.stdout), judged)
 	}
 	if i := slices.IndexFunc(run.Records, func(r result.Record) bool { return r.Status == result.Error }); i >= 0 && stopped == nil {
-		in.say(run.Records[i].Case + " did not finish: " + run.Records[i].Reason)
+		in.say(firstError(run.Records[i]))
 	}
 	unpublished := in.publish(directory, judged)
 	return cmp.Or(stopped, unsaved, unpublished, unprinted)
+}
+
+func firstError(r result.Record) string {
+	switch r.Case {
+	case result.Unreachable:
+		return r.Reason
+	case result.Preflight, result.KernelLog:
+		return fmt.Sprintf("on %v, %s", r.At, r.Reason)
+	}
+	return r.Case + " did not finish: " + r.Reason
 }
 
 // unwritable blames the user's --out, unless the disk is full.

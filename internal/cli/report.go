@@ -54,6 +54,7 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 	if flags.json && flags.format != "table" {
 		return suite.BadInputf("--json and --format %s both say what to print; give one", flags.format)
 	}
+	result.HoldMany()
 	var runs []result.Run
 	for _, path := range paths {
 		run, err := readInput(ctx, func() (result.Run, error) { return result.Open(path) })

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -47,6 +48,7 @@ func hostOf(at result.Place) string { return at.Host }
 func (f *fabric) command(point *result.Record, places []result.Place) string {
 	c := &commandLine{"ridgeline fabric"}
 	hosts := unique(each(places, hostOf))
+	slices.SortFunc(hosts, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
 	given := givenFlags(f.manifest.Command)
 	if hosts == nil && given["hosts"] == nil && given["cluster"] == nil {
 		hosts = f.hosts()

@@ -33,7 +33,7 @@ func ailment(c blame.Conclusion) string {
 func (f *fabric) evidence(c blame.Conclusion) []string {
 	lines := []string{againstExpectation(c), labelled("partners tried", c.Slow), labelled("fine on retest", c.Good)}
 	if i := slices.IndexFunc(c.Slow, func(r *result.Record) bool { return r.Status == result.Error }); i >= 0 {
-		lines = append(lines, "error: "+c.Slow[i].Reason)
+		lines = append(lines, "error: "+c.Slow[i].Problem())
 	}
 	if c.FromHost != nil {
 		lines = append(lines, labelled("from host memory", []*result.Record{c.FromHost}))
@@ -110,7 +110,7 @@ func labelled(label string, records []*result.Record) string {
 		return ""
 	}
 	links := each(partition.By(records, route), func(same []*result.Record) string {
-		return route(same[0]) + " " + strings.Join(each(same, func(r *result.Record) string {
+		return route(same[0]) + " (" + strings.Join(each(same, func(r *result.Record) string {
 			text := "error"
 			if figure, _ := r.Figure(); r.Status == result.OK {
 				text = human.Figure(figure)
@@ -119,7 +119,7 @@ func labelled(label string, records []*result.Record) string {
 				text += " alone"
 			}
 			return text
-		}), " and ")
+		}), ", ") + ")"
 	})
 	return label + ": " + human.FirstFew(links, 10)
 }

@@ -60,7 +60,7 @@ func (f *fabric) thresholds() (findings []result.Finding) {
 		if r.MissesThreshold() {
 			misses.add(r, func() string {
 				figure, _ := r.Figure()
-				return fmt.Sprintf("%s, %s: %g, where the threshold is %g", route(r), pointName(r), figure, limit)
+				return fmt.Sprintf("%s, %s: %.6g, where the threshold is %g", route(r), pointName(r), figure, limit)
 			})
 		}
 	}

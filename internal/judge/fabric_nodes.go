@@ -13,7 +13,6 @@ import (
 )
 
 func recordPlace(r *result.Record) result.Place { return r.At }
-func recordReason(r *result.Record) string      { return r.Reason }
 
 // brokenParts needed no figure to be found.
 func (f *fabric) brokenParts() (findings []result.Finding) {
@@ -22,7 +21,7 @@ func (f *fabric) brokenParts() (findings []result.Finding) {
 		r := same[0]
 		finding := result.Finding{
 			Level: result.Fail, Kind: blame.Device, At: []result.Place{r.At}, Summary: fmt.Sprintf("%v failed preflight", r.At),
-			Evidence: unique(each(same, recordReason)), Remedy: r.Details[result.DetailRemedy], Reproduce: f.withPartner(r.At.Host),
+			Evidence: unique(each(same, (*result.Record).Problem)), Remedy: r.Details[result.DetailRemedy], Reproduce: f.withPartner(r.At.Host),
 		}
 		if r.At.Device == "" {
 			finding.Kind = kindHost
@@ -44,7 +43,7 @@ func (f *fabric) kernelLogs() (findings []result.Finding) {
 		at := same[0].At
 		findings = append(findings, result.Finding{
 			Level: result.Fail, Kind: "kernel-log", At: []result.Place{at}, Summary: fmt.Sprintf("the kernel of %v reported a fault during a test", at),
-			Evidence: unique(each(same, recordReason)), Reproduce: f.withPartner(at.Host),
+			Evidence: unique(each(same, (*result.Record).Problem)), Reproduce: f.withPartner(at.Host),
 			Remedy: "Read the node's whole kernel log around these lines, and give it to the vendor of the device that they name.",
 		})
 	}

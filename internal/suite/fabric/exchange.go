@@ -178,7 +178,7 @@ func (e exchange) transcript(heading string) string {
 		fmt.Fprintln(&text, e.broken)
 	}
 	for _, s := range e.bothSides() {
-		fmt.Fprintf(&text, "==== %s on %s: %s\n", s.role, s.at.Host, cmp.Or(s.Command, "not started"))
+		fmt.Fprintf(&text, "==== %s on %s, for %.3f s: %s\n", s.role, s.at.Host, s.Took.Seconds(), cmp.Or(s.Command, "not started"))
 		for _, part := range [][2]string{{"stdout", s.Stdout}, {"stderr", s.Stderr}, {"counters that rose", s.Counters}, {"failed", s.Failure}} {
 			if part[1] != "" {
 				fmt.Fprintf(&text, "== %s\n%s\n", part[0], strings.TrimSuffix(part[1], "\n"))

@@ -15,7 +15,6 @@ const maxExtraRounds = 9
 // A Plan is the suite: the schedule's rounds, and then as many rounds of retests as the results call for.
 type Plan struct {
 	request  Request
-	engine   string
 	runner   Runner
 	members  []*member
 	byHost   map[string]*member
@@ -38,12 +37,15 @@ func NewPlan(r Request, sites []Site, runner Runner) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Engine = engine
+	// A software device is bound by the CPU, and more QPs only starve each other.
+	if r.Engine = engine; slices.ContainsFunc(members, func(m *member) bool { return len(m.rails) > 0 && m.rails[0].port.Software }) {
+		r.QPs = either(r.QPs, []int{1})
+	}
 	if r, err = r.Resolve(); err != nil {
 		return nil, err
 	}
-	p := &Plan{request: r, engine: engine, runner: runner, members: members, byHost: map[string]*member{}, passes: r.passes(engine), done: map[trialID]bool{}}
-	p.recorder = recorder{engine: engine, seconds: r.duration(engine).Seconds(), expectations: r.Expectations()}
+	p := &Plan{request: r, runner: runner, members: members, byHost: map[string]*member{}, passes: r.passes(), done: map[trialID]bool{}}
+	p.recorder = recorder{engine: engine, seconds: r.duration().Seconds(), expectations: r.Expectations()}
 	for _, m := range members {
 		p.byHost[m.host] = m
 	}
@@ -79,7 +81,7 @@ func (p *Plan) pair(sites []Site) (err error) {
 }
 
 // Engine is the one that preflight settled on.
-func (p *Plan) Engine() string { return p.engine }
+func (p *Plan) Engine() string { return p.request.Engine }
 
 // Inventory has each node's ports, with their GPUs.
 func (p *Plan) Inventory() (nodes []result.Node) {
@@ -95,6 +97,16 @@ func (p *Plan) Notes() (notes []result.Record) {
 		notes = append(notes, m.notes...)
 	}
 	return notes
+}
+
+// Records is about how many the plan will give, with room for retests.
+func (p *Plan) Records() (n int) {
+	for _, round := range p.schedule.Rounds {
+		for _, pair := range round {
+			n += len(p.byHost[pair.Server].rails) * len(p.passes)
+		}
+	}
+	return n + n/8
 }
 
 // Remaining leaves out the retests, which nobody knows of yet.

@@ -86,8 +86,8 @@ func passesOf(points ...Point) (passes []pass) {
 	return passes
 }
 
-func (r Request) passes(engine string) []pass {
-	points, screening := r.points(engine)
+func (r Request) passes() []pass {
+	points, screening := r.points(r.Engine)
 	if screening != nil {
 		points = append([]Point{*screening}, points...)
 	}
@@ -111,7 +111,7 @@ type Preview struct {
 
 // Preview adds perftest's usual start-up to each pass. A latency test is over at once.
 func (r Request) Preview(schedule pairing.Schedule) Preview {
-	v := Preview{Schedule: schedule, Engine: r.Engine, Pairing: r.Pairing, Seconds: r.duration(r.Engine).Seconds()}
+	v := Preview{Schedule: schedule, Engine: r.Engine, Pairing: r.Pairing, Seconds: r.duration().Seconds()}
 	v.Points, v.Screening = r.points(r.Engine)
 	v.Unused = slices.DeleteFunc(slices.Clone(r.Expectations().Thresholds), func(t result.Threshold) bool {
 		return slices.Contains(v.Points, Point{t.Test, t.Bytes, int(t.QPs), !result.IsLatency(t.Test)})
@@ -121,9 +121,9 @@ func (r Request) Preview(schedule pairing.Schedule) Preview {
 		startUp = 100 * time.Millisecond
 	}
 	var round time.Duration
-	for _, p := range r.passes(r.Engine) {
+	for _, p := range r.passes() {
 		if round += startUp; !p.latency() {
-			round += r.duration(r.Engine)
+			round += r.duration()
 		}
 	}
 	v.EstimatedSeconds = round.Seconds() * float64(len(schedule.Rounds))

@@ -51,7 +51,7 @@ func (r Request) preflight(sites []Site) (engine string, members []*member, err 
 		m := &member{host: s.Host, place: i, inventory: result.Node{Host: s.Host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Devices: []result.Device{}}}
 		switch p.members = append(p.members, m); {
 		case s.Unreached != nil:
-			m.lost, m.notes = true, []result.Record{unreachable(s.Host, s.Unreached)}
+			m.lost, m.notes = true, []result.Record{Unreachable(s.Host, s.Unreached)}
 		case p.Engine == Perftest:
 			p.admitRDMA(m, s)
 		default:

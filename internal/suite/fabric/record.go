@@ -140,7 +140,8 @@ func (rec *recorder) orphaned(server, client *member, p Point) result.Record {
 
 const reachRemedy = "Check that it is up and that ssh logs in without a prompt, or take it out of the list."
 
-func unreachable(host string, why error) result.Record {
+// Unreachable is the record of a node that never answered, or no longer does.
+func Unreachable(host string, why error) result.Record {
 	return newNote(result.Unreachable, result.Place{Host: host}, result.Error, fmt.Sprintf("%s cannot be reached: %s", host, strings.TrimSuffix(why.Error(), ".")), reachRemedy)
 }
 
@@ -148,7 +149,7 @@ func unreachable(host string, why error) result.Record {
 // was wanted, that one node is too few for it.
 func Absence(workers *cluster.Pool, wanted bool) (notes []result.Record) {
 	for _, u := range workers.Unreached() {
-		notes = append(notes, unreachable(u.Host, u.Why))
+		notes = append(notes, Unreachable(u.Host, u.Why))
 	}
 	if wanted {
 		notes = append(notes, notTested(result.Place{Host: workers.Hosts()[0]}, "the fabric needs at least two nodes; --hosts names them"))

@@ -75,7 +75,7 @@ func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
 	}
 	for _, agent := range agents {
 		if !agent.Connected() {
-			report.Notes = append(report.Notes, unreachable(agent.Host, errors.New("the connection to it was lost during "+b.Trials[0].String())))
+			report.Notes = append(report.Notes, Unreachable(agent.Host, errors.New("the connection to it was lost during "+b.Trials[0].String())))
 		} else if slices.Contains(watched, agent) {
 			report.Notes = append(report.Notes, readLog(ctx, agent, b.Trials[0].Point)...)
 		}

@@ -68,7 +68,7 @@ func (r Request) Resolve() (Request, error) {
 	}
 	r.Pairing, r.GIDIndex = cmp.Or(r.Pairing, pairing.Adaptive), cmp.Or(r.GIDIndex, new(rdma.AutoGID))
 	points, _ := r.points(r.Engine)
-	switch duration := r.duration(r.Engine); {
+	switch duration := r.duration(); {
 	case len(points) == 0:
 		return r, suite.BadInputf("the config's two test lists are empty, so there is nothing to run")
 	case len(points) > maxPoints:
@@ -98,19 +98,19 @@ func either[T any](chosen, usual []T) []T {
 }
 
 // duration is whole seconds for perftest, which leaves out a quarter at each end.
-func (r Request) duration(engine string) time.Duration {
-	if engine == TCP {
+func (r Request) duration() time.Duration {
+	if r.Engine == TCP {
 		return cmp.Or(r.Duration, time.Second)
 	}
 	return time.Duration(math.Ceil(cmp.Or(r.Duration, 4*time.Second).Seconds())) * time.Second
 }
 
 // deadline allows for a GPU's start-up, and for a latency test's thousand rounds on a software device.
-func (r Request) deadline(engine string, p Point) time.Duration {
-	if engine == Perftest && p.latency() {
+func (r Request) deadline(p Point) time.Duration {
+	if r.Engine == Perftest && p.latency() {
 		return cmp.Or(r.Deadline, time.Minute)
 	}
-	return cmp.Or(r.Deadline, r.duration(engine)+30*time.Second)
+	return cmp.Or(r.Deadline, r.duration()+30*time.Second)
 }
 
 // Expectations are what the run is to be judged by.

@@ -44,6 +44,8 @@ type Bout struct {
 	Trials             []Trial
 	Engine             string
 	Duration, Deadline time.Duration
+	// Alone is set for a retest, which has its hosts to itself.
+	Alone bool
 	// Heading introduces the raw output in the logs.
 	Heading string
 }
@@ -115,8 +117,10 @@ func (s *step) Run(ctx context.Context, _ *cluster.Pool) ([]result.Record, error
 			return s.hung[t.hangID()] || t.From.of.lost || t.To.of.lost || slices.Contains(t.From.of.refused, t.Test) || slices.Contains(t.To.of.refused, t.Test)
 		})
 		if len(trials) > 0 {
-			bouts = append(bouts, Bout{trials, s.Plan.engine, s.request.duration(s.Plan.engine), s.request.deadline(s.Plan.engine, trials[0].Point),
-				fmt.Sprintf("%s, %s", started.Format(time.RFC3339), s.Title())})
+			bouts = append(bouts, Bout{
+				Trials: trials, Engine: s.request.Engine, Duration: s.request.duration(), Deadline: s.request.deadline(trials[0].Point),
+				Alone: s.attempt > 0, Heading: fmt.Sprintf("%s, %s", started.Format(time.RFC3339), s.Title()),
+			})
 		}
 	}
 	reports := make([]Report, len(bouts))

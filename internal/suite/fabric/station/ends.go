@@ -80,7 +80,9 @@ func start(end End, run func(context.Context, End) Ending) *running {
 	r := &running{End: end, stop: stop, done: make(chan struct{}), before: end.counters()}
 	go func() {
 		defer close(r.done)
-		if r.ending = run(ctx, end); ctx.Err() != nil && r.ending.Failure != "" {
+		started := time.Now()
+		r.ending = run(ctx, end)
+		if r.ending.Took = time.Since(started); ctx.Err() != nil && r.ending.Failure != "" {
 			r.ending.Killed, r.ending.Dismissed, r.ending.Overran = false, context.Cause(ctx) == errDismissed, context.Cause(ctx) == errOverran
 		}
 	}()

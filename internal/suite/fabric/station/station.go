@@ -59,6 +59,7 @@ type Listener struct {
 type Ending struct {
 	Command, Stdout, Stderr string
 	Reading                 tcp.Reading
+	Took                    time.Duration
 	// Failure is "" for a clean end. The rest says more of it.
 	Failure string
 	// Overran and Dismissed ends were stopped by us: at the deadline, and because the other end had failed.

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/node"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite/fabric/station"
+	"ridgeline/internal/suite/fabric/tcp"
+)
+
+// asRidgeline makes this program the product itself, for rows that time a whole command.
+const asRidgeline = "ridgeline"
+
+// guests says how to reach two nodes that have perftest, such as those of testbed/rdma.sh.
+type guests struct{ hosts, sshConfig string }
+
+func (s *score) compareFabric(ctx context.Context, only *regexp.Regexp, nodes guests) {
+	for _, row := range []struct {
+		name string
+		run  func(context.Context) (line string, missed bool, err error)
+	}{
+		{"fabric tcp", tcpAgainstIperf}, {"fabric overhead", nodes.overhead},
+		{"fabric blame", blameInAFleet}, {"fabric slow fleet", uniformlySlowFleet}, {"fabric million", aMillionRecords},
+	} {
+		if only.MatchString(row.name) && ctx.Err() == nil {
+			line, missed, err := row.run(ctx)
+			s.count(row.name, fmt.Sprintf("%-24s %s", row.name, line), missed, err)
+		}
+	}
+}
+
+// tcpAgainstIperf takes turns of a second on loopback, with one stream and writes of 128 KiB on both sides.
+func tcpAgainstIperf(ctx context.Context) (line string, missed bool, err error) {
+	const target = 0.95
+	side := func(bytesPerSecond func(context.Context) (float64, error)) measure.Side {
+		return func(time.Duration) (measure.Series, error) {
+			rate, err := bytesPerSecond(ctx)
+			return measure.Series{Seconds: []float64{1 / rate}}, err
+		}
+	}
+	series, err := measure.Alternate(side(ourTCP), side(iperf3))
+	if err != nil {
+		return "", false, err
+	}
+	gbits, ratio := func(s measure.Series) float64 { return 8e-9 / measure.Median(s.Seconds) }, measure.Speedup(series[0], series[1])
+	return fmt.Sprintf("%.1f Gbit/s, and iperf3 %.1f: ratio %.3f, %s (target %.2f)", gbits(series[0]), gbits(series[1]), ratio.Median, interval(ratio), target),
+		ratio.Median < target, nil
+}
+
+// ourTCP has a worker at each end, as a run does.
+func ourTCP(ctx context.Context) (float64, error) {
+	workers := new(cluster.Pool)
+	defer workers.Close()
+	server, errServer := workers.Agents()[0].Worker("server")
+	client, errClient := workers.Agents()[0].Worker("client")
+	if err := errors.Join(errServer, errClient); err != nil {
+		return 0, err
+	}
+	end := station.End{TCP: &tcp.Test{Name: tcp.Bandwidth, Bytes: 128 << 10, Streams: 1, Duration: time.Second}, Address: loopback}
+	listeners, err := station.Listen.Call(ctx, server, station.Order{Ends: []station.End{end}, Deadline: time.Minute})
+	if err != nil {
+		return 0, err
+	}
+	end.Server, end.Port = loopback, listeners[0].Port
+	if _, err := station.Dial.Call(ctx, client, station.Order{Ends: []station.End{end}, Deadline: time.Minute}); err != nil {
+		return 0, err
+	}
+	endings, err := station.Collect.Call(ctx, server, []bool{false})
+	if err != nil {
+		return 0, err
+	} else if endings[0].Failure != "" {
+		return 0, errors.New(endings[0].Failure)
+	}
+	return endings[0].Reading.BytesPerSecond, nil
+}
+
+const loopback = "127.0.0.1"
+
+func iperf3(ctx context.Context) (float64, error) {
+	free, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		return 0, err
+	}
+	port := free.Addr().(*net.TCPAddr).Port
+	free.Close()
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	server := exec.CommandContext(ctx, "iperf3", "--server", "--one-off", "--bind", loopback, "--port", strconv.Itoa(port))
+	if err := server.Start(); err != nil {
+		return 0, err
+	}
+	defer server.Wait()
+	for !node.Listening("/", port) && ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
+	}
+	text, err := exec.CommandContext(ctx, "iperf3", "--client", loopback, "--port", strconv.Itoa(port), "--time", "1", "--length", "128K", "--json").Output()
+	var report struct {
+		End struct {
+			Received struct {
+				Bits float64 `json:"bits_per_second"`
+			} `json:"sum_received"`
+		}
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &report)
+	}
+	return report.End.Received.Bits / 8, err
+}
+
+// lifetimes are in the raw output. The server's covers the client's.
+var serverLifetime = regexp.MustCompile(`(?m)^==== server .*, for ([\d.]+) s:`)
+
+// overhead is the time from one point's start to the next's, less that for which perftest's server ran.
+func (g guests) overhead(ctx context.Context) (line string, missed bool, err error) {
+	const target = 1.0
+	if g.hosts == "" {
+		return "not run: it needs -hosts, two nodes that have perftest", false, nil
+	}
+	folder, err := os.MkdirTemp("", "ridgeline-bench-")
+	if err != nil {
+		return "", false, err
+	}
+	defer os.RemoveAll(folder)
+	self, _ := os.Executable()
+	args := []string{asRidgeline, "fabric", "--hosts", g.hosts, "--test", "ib_write_bw", "--size", "1K,2K,4K,8K,16K,32K", "--duration", "1", "--tolerance", "90", "--out", folder}
+	if g.sshConfig != "" {
+		args = append(args, "--ssh-config", g.sshConfig)
+	}
+	if said, err := exec.CommandContext(ctx, self, args...).CombinedOutput(); err != nil {
+		return "", false, fmt.Errorf("%w: %s", err, said[strings.LastIndex(strings.TrimSpace(string(said)), "\n")+1:])
+	}
+	run, err := result.Open(folder)
+	if err != nil {
+		return "", false, err
+	}
+	var starts []time.Time
+	var own []float64
+	logs := map[string]bool{}
+	for _, r := range run.Records {
+		if !r.OnLink() {
+			continue
+		}
+		if logs[result.LinkLog(r.At, *r.Peer)] = true; len(starts) == 0 || r.Started.After(starts[len(starts)-1]) {
+			starts, own = append(starts, r.Started), append(own, 0)
+		}
+	}
+	for name := range logs {
+		text, _ := os.ReadFile(filepath.Join(folder, name))
+		for i, match := range serverLifetime.FindAllSubmatch(text, len(own)) {
+			seconds, _ := strconv.ParseFloat(string(match[1]), 64)
+			own[i] = max(own[i], seconds)
+		}
+	}
+	var beyond []float64
+	for i := 1; i < len(starts); i++ {
+		beyond = append(beyond, starts[i].Sub(starts[i-1]).Seconds()-own[i-1])
+	}
+	summary, length := measure.Summarize(beyond), run.Manifest.Finished.Sub(starts[0]).Seconds()/float64(len(starts))
+	return fmt.Sprintf("%.3f s a point beyond perftest's own time, %s (target %.0f); a point of 1 s takes %.2f s in all", summary.Median, interval(summary), target, length),
+		summary.Median > target, nil
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/report"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suite/fabric/simulated"
+)
+
+const fleetNodes, fleetRails = 1024, 8
+
+// blameInAFleet takes simulated fleets through the real planner and judge.
+func blameInAFleet(ctx context.Context) (line string, missed bool, err error) {
+	const seeds, faults, leastNamed, mostRounds = 100, 20, 0.99, 12
+	planted, named := map[simulated.Kind]int{}, map[simulated.Kind]int{}
+	wronged, rounds, steps := 0, 0, 0
+	for seed := range uint64(seeds) {
+		fleet := simulated.Typical(fleetNodes, fleetRails, seed)
+		fleet.Plant(faults)
+		run, findings, err := fleet.Run(ctx, fabric.Request{})
+		if err != nil {
+			return "", false, err
+		}
+		for _, fault := range fleet.Faults {
+			if planted[fault.Kind]++; slices.ContainsFunc(findings, fault.NamedBy) {
+				named[fault.Kind]++
+			}
+		}
+		r, s := simulated.Rounds(run)
+		wronged, rounds, steps = wronged+len(fleet.Wronged(findings)), max(rounds, r), max(steps, s)
+	}
+	line = fmt.Sprintf("simulated, %d seeds of %d nodes × %d rails: %d healthy parts blamed (target 0); at most %d rounds (target %d), of %d steps in all",
+		seeds, fleetNodes, fleetRails, wronged, rounds, mostRounds, steps)
+	for _, kind := range simulated.Planted {
+		line += fmt.Sprintf("\n%24s %s: %d of %d named", "", kind, named[kind], planted[kind])
+		missed = missed || float64(named[kind]) < leastNamed*float64(planted[kind])
+	}
+	return line, missed || wronged > 0 || rounds > mostRounds, nil
+}
+
+func uniformlySlowFleet(ctx context.Context) (line string, missed bool, err error) {
+	fleet := simulated.Typical(fleetNodes, fleetRails, 1)
+	fleet.Share = 0.85
+	_, findings, err := fleet.Run(ctx, fabric.Request{})
+	failed := slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Kind == judge.BelowCeiling && f.Level == result.Fail })
+	wronged := len(fleet.Wronged(findings))
+	return fmt.Sprintf("simulated, every link at %.2f of its ceiling: failed %v, %d parts blamed", fleet.Share, failed, wronged), !failed || wronged > 0, err
+}
+
+// millionCommand makes this program the coordinator of a simulated run of a million records, so that its memory can be read.
+const millionCommand = "simulate-million"
+
+func simulateMillion(folder string) error {
+	fleet := simulated.Typical(fleetNodes, fleetRails, 1)
+	fleet.Plant(20)
+	request := fabric.Request{Tests: []string{"ib_write_bw"}, QPs: []int{1, 2, 4}}
+	for size := int64(2); len(request.Sizes) < 14; size *= 2 {
+		request.Sizes = append(request.Sizes, 4*size)
+	}
+	result.HoldMany()
+	run, findings, err := fleet.Run(context.Background(), request)
+	if err != nil {
+		return err
+	}
+	directory := result.Directory(folder)
+	journal, err := directory.Begin(*run.Manifest)
+	if err != nil {
+		return err
+	}
+	defer journal.Close()
+	for step := range slices.Chunk(run.Records, fleetNodes*fleetRails/2) {
+		err = errors.Join(err, journal.Append(step...))
+	}
+	for _, file := range report.Files(report.Input{Runs: []result.Run{run}, Findings: findings}) {
+		err = errors.Join(err, directory.Stream(file.Name, file.Write))
+	}
+	return err
+}
+
+// aMillionRecords times the whole of `ridgeline report`: reading, judging, and writing the page and the exports.
+func aMillionRecords(ctx context.Context) (line string, missed bool, err error) {
+	const mostSeconds, mostMiB = 10, 1024
+	folder, err := os.MkdirTemp("", "ridgeline-bench-")
+	if err != nil {
+		return "", false, err
+	}
+	defer os.RemoveAll(folder)
+	self, _ := os.Executable()
+	simulation := exec.CommandContext(ctx, self, millionCommand, folder)
+	if said, err := simulation.CombinedOutput(); err != nil {
+		return "", false, fmt.Errorf("%w: %s", err, said)
+	}
+	again, started := exec.CommandContext(ctx, self, asRidgeline, "report", folder, "--out", filepath.Join(folder, "again")), time.Now()
+	if err := again.Run(); again.ProcessState.ExitCode() != int(result.Failed) {
+		return "", false, fmt.Errorf("report should have failed the planted faults: %v", err)
+	}
+	seconds := time.Since(started).Seconds()
+	run, err := result.Open(folder)
+	measuring, reporting := peakMiB(simulation), peakMiB(again)
+	return fmt.Sprintf("simulated, %d records: the run peaks at %d MiB; `report` takes %.1f s (target %d) and %d MiB (target %d)",
+		len(run.Records), measuring, seconds, mostSeconds, reporting, mostMiB), seconds > mostSeconds || max(measuring, reporting) > mostMiB, err
+}
+
+func peakMiB(command *exec.Cmd) int64 {
+	peak := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS == "darwin" {
+		return peak >> 20
+	}
+	return peak >> 10
+}

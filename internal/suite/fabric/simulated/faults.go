@@ -1,0 +1,125 @@
+package simulated
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite/fabric"
+)
+
+// A Kind of fault.
+type Kind string
+
+// A DeadPort is active and carries nothing, and a DownPort says that it is down.
+const (
+	SlowNIC       Kind = "slow NIC"
+	SlowSending   Kind = "NIC slow to send"
+	SlowReceiving Kind = "NIC slow to receive"
+	SlowHost      Kind = "slow host"
+	DeadPort      Kind = "dead port"
+	DownPort      Kind = "port down"
+	Unreachable   Kind = "unreachable node"
+	SlowPath      Kind = "slow path"
+	SlowUnderLoad Kind = "NIC slow under load"
+	SlowGPU       Kind = "slow GPU"
+)
+
+// Planted are the kinds that Plant deals.
+var Planted = []Kind{SlowNIC, SlowSending, SlowReceiving, SlowHost, DeadPort, DownPort, Unreachable}
+
+// A Fault is at a port, or at a host where it has no device.
+type Fault struct {
+	Kind Kind
+	At   result.Place
+	// Other is a path's far end.
+	Other result.Place
+	// Speed is the share that is left.
+	Speed float64
+	// From is the step at which it starts. At 0 it is there for preflight.
+	From int
+}
+
+// Plant puts faults on distinct nodes, of each kind in turn, slowed by 15 to 90%. Half of the unreachable nodes go mid-run.
+func (f *Fleet) Plant(count int) {
+	random := rand.New(rand.NewPCG(f.Seed, 0))
+	for i, node := range random.Perm(f.Nodes)[:count] {
+		fault := Fault{Kind: Planted[(i+int(f.Seed))%len(Planted)], At: Port(node, random.IntN(f.Rails)), Speed: 0.10 + 0.75*random.Float64()}
+		if fault.Kind == SlowHost || fault.Kind == Unreachable {
+			fault.At.Device = ""
+		}
+		if fault.Kind == Unreachable && random.IntN(2) == 0 {
+			fault.From = 1 + random.IntN(6)
+		}
+		f.Faults = append(f.Faults, fault)
+	}
+}
+
+func (w *world) has(kind Kind, at result.Place) bool {
+	return slices.ContainsFunc(w.faults[at.Host], func(f Fault) bool { return f.Kind == kind && f.At == at && w.step >= f.From })
+}
+
+// speed is that of the worst thing on the way.
+func (w *world) speed(t fabric.Trial, from, to result.Place, alone bool) float64 {
+	speed := 1.0
+	for _, f := range slices.Concat(w.faults[from.Host], w.faults[to.Host]) {
+		here := f.At == from || f.At == to
+		switch {
+		case w.step < f.From:
+		case f.Kind == DeadPort && here:
+			return 0
+		case f.Kind == SlowHost, f.Kind == SlowNIC && here, f.Kind == SlowSending && f.At == from, f.Kind == SlowReceiving && f.At == to,
+			f.Kind == SlowPath && here && (f.Other == from || f.Other == to), f.Kind == SlowUnderLoad && here && !alone, f.Kind == SlowGPU && here && !t.FromHost:
+			speed = min(speed, f.Speed)
+		}
+	}
+	return speed
+}
+
+// NamedBy reports whether a finding of the right kind blames the fault's place, and nothing else.
+func (f Fault) NamedBy(finding result.Finding) bool {
+	switch f.Kind {
+	case SlowPath:
+		return finding.Kind == "path" && finding.Level == result.Fail && len(finding.At) == 2 && slices.Contains(finding.At, f.At) && slices.Contains(finding.At, f.Other)
+	case SlowUnderLoad:
+		return finding.Kind == "congestion" && slices.Equal(finding.At, []result.Place{f.At})
+	case SlowHost, Unreachable:
+		return finding.Kind == "host" && finding.Level == result.Fail && slices.Equal(finding.At, []result.Place{f.At})
+	}
+	return finding.Kind == "device" && finding.Level == result.Fail && slices.Equal(finding.At, []result.Place{f.At})
+}
+
+// Wronged lists the healthy parts that the findings blame, at any level.
+func (f Fleet) Wronged(findings []result.Finding) (healthy []result.Place) {
+	for _, finding := range findings {
+		for _, at := range finding.At {
+			if !slices.ContainsFunc(f.Faults, func(fault Fault) bool {
+				return fault.At == at || fault.Other == at || fault.At == result.Place{Host: at.Host}
+			}) {
+				healthy = append(healthy, at)
+			}
+		}
+	}
+	return healthy
+}
+
+// Rounds counts a run's rounds, retests included, and its steps: the turns in which measurements ran together.
+func Rounds(run result.Run) (rounds, steps int) {
+	busy := map[result.Place]bool{}
+	for i := range run.Records {
+		r := &run.Records[i]
+		if !r.OnLink() || r.Status == result.Skipped {
+			continue
+		}
+		ends := []result.Place{r.At, *r.Peer}
+		if r.Attempt > 0 {
+			ends[0].Device, ends[1].Device = "", ""
+		}
+		if r.Round > rounds || busy[ends[0]] || busy[ends[1]] {
+			clear(busy)
+			steps++
+		}
+		rounds, busy[ends[0]], busy[ends[1]] = r.Round, true, true
+	}
+	return rounds, steps
+}

@@ -1,0 +1,152 @@
+// Package simulated is a made-up fleet for the real planner and judge to be tried on. Its records are labelled simulated.
+package simulated
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/node"
+	"ridgeline/internal/node/rdma"
+	"ridgeline/internal/result"
+	"ridgeline/internal/stage"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suite/fabric/station"
+)
+
+// portGBits is every port's rate, and so its ceiling.
+const portGBits = 400
+
+// A Fleet is nodes named n0001 and so on, each with the ports mlx5_0 and so on.
+type Fleet struct {
+	Nodes, Rails int
+	// Share is the part of its ceiling that a healthy link reaches. Noise is the deviation of one measurement,
+	// and Dips the share of measurements that lose up to half.
+	Share, Noise, Dips float64
+	Seed               uint64
+	Faults             []Fault
+	// GPUs gives each port one.
+	GPUs bool
+}
+
+// Typical is a healthy fleet.
+func Typical(nodes, rails int, seed uint64) Fleet {
+	return Fleet{Nodes: nodes, Rails: rails, Share: 0.97, Noise: 0.02, Dips: 0.01, Seed: seed}
+}
+
+// Host names a node, counting from 0.
+func Host(i int) string { return fmt.Sprintf("n%04d", i+1) }
+
+// Port names one of a node's ports.
+func Port(node, rail int) result.Place {
+	return result.Place{Host: Host(node), Device: fmt.Sprint("mlx5_", rail)}
+}
+
+// Run takes the fleet through preflight, the schedule and the retests, and judges the records.
+func (f Fleet) Run(ctx context.Context, r fabric.Request) (result.Run, []result.Finding, error) {
+	r, err := r.Resolve()
+	if err != nil {
+		return result.Run{}, nil, err
+	}
+	w := &world{Fleet: f, faults: map[string][]Fault{}}
+	for _, fault := range f.Faults {
+		w.faults[fault.At.Host] = append(w.faults[fault.At.Host], fault)
+	}
+	plan, err := fabric.NewPlan(r, w.sites(), w)
+	if err != nil {
+		return result.Run{}, nil, err
+	}
+	run := result.Run{Name: "simulated", Records: append(r.Earlier, plan.Notes()...),
+		Manifest: &result.Manifest{Schema: result.Schema, Inventory: plan.Inventory(), Expectations: r.Expectations()}}
+	run.Records = slices.Grow(run.Records, plan.Records())
+	err = stage.Stage{
+		Workers: new(cluster.Pool), Starting: func(suite.Case, int, int) { w.step++ },
+		Keep: func(records []result.Record) ([]result.Record, error) {
+			run.Records = append(run.Records, records...)
+			return run.Records, nil
+		},
+	}.Run(ctx, run.Records, plan)
+	return run, judge.Judge(run), err
+}
+
+// A world is a fleet as time passes, a step at a time.
+type world struct {
+	Fleet
+	faults map[string][]Fault
+	step   int
+}
+
+func (w *world) sites() []fabric.Site {
+	able := station.Program{Path: "perftest", Abilities: perftest.Abilities{ROCm: true, ROCmDmabuf: true}}
+	programs := map[string]station.Program{}
+	for _, test := range fabric.Tests {
+		programs[test] = able
+	}
+	sites := make([]fabric.Site, w.Nodes)
+	for i := range sites {
+		s := &sites[i]
+		s.Host, s.Programs, s.Memlock, s.CPUs, s.Managed = Host(i), programs, -1, make([]int, w.Rails), map[string]string{}
+		s.Interfaces = []node.Interface{{Name: "eth0", Addresses: []netip.Addr{netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)})}}}
+		if w.has(Unreachable, result.Place{Host: s.Host}) {
+			s.Unreached = errors.New("no route to host")
+		}
+		for rail := range w.Rails {
+			at, root := Port(i, rail), []string{"pci0000:00", fmt.Sprint("switch", rail), fmt.Sprint("port", rail)}
+			port := rdma.Port{Name: at.Device, Device: at.Device, Number: 1, State: "ACTIVE", LinkLayer: rdma.InfiniBand, RateGbit: portGBits,
+				PCI: &rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", 0x10+rail), Path: root}}
+			if w.has(DownPort, at) {
+				port.State = "DOWN"
+			}
+			if s.Ports = append(s.Ports, port); w.GPUs {
+				gpu := rdma.GPU{Name: fmt.Sprint("gpu", rail), Vendor: node.AMD, Ordinal: rail, PCI: rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", 0x80+rail), Path: root}}
+				s.GPUs, s.Managed[gpu.PCI.Address] = append(s.GPUs, gpu), "GPU"
+			}
+		}
+	}
+	return sites
+}
+
+// Run gives the same figures whatever the order in which a step's bouts are run.
+func (w *world) Run(_ context.Context, b fabric.Bout) (report fabric.Report) {
+	first, name := b.Trials[0], fnv.New64a()
+	fmt.Fprint(name, first.From.Host, " ", w.step)
+	random := rand.New(rand.NewPCG(w.Seed, name.Sum64()))
+	for _, host := range []string{first.From.Host, first.To.Host} {
+		if w.has(Unreachable, result.Place{Host: host}) {
+			report.Notes = append(report.Notes, fabric.Unreachable(host, errors.New("the connection to it was lost")))
+		}
+	}
+	for _, t := range b.Trials {
+		o := fabric.Outcome{Labels: []string{result.LabelSimulated}}
+		jitter := 1 + w.Noise*random.NormFloat64()
+		if random.Float64() < w.Dips {
+			jitter *= 1 - random.Float64()/2
+		}
+		forth, back := w.speed(t, t.From.Place, t.To.Place, b.Alone), w.speed(t, t.To.Place, t.From.Place, b.Alone)
+		switch rate := portGBits * w.Share * jitter; {
+		case report.Notes != nil:
+			o.Fault = &fabric.Fault{Problem: "a node was lost"}
+		case forth == 0 || back == 0:
+			o.Fault = &fabric.Fault{Problem: "it hung", OnLink: true, Hung: true}
+		case result.IsLatency(t.Test):
+			o.Metrics = map[string]float64{result.LatencyAvg: 2 / jitter}
+		case t.Bidirectional:
+			o.Metrics = map[string]float64{result.GBits: rate * (forth + back)}
+		default:
+			o.Metrics = map[string]float64{result.GBits: rate * forth}
+		}
+		if gbits, measured := o.Metrics[result.GBits]; measured {
+			o.Metrics[result.MPackets] = gbits * 1e3 / 8 / float64(t.Bytes)
+		}
+		report.Outcomes = append(report.Outcomes, o)
+	}
+	return report
+}
