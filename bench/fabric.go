@@ -10,8 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"ridgeline/internal/cluster"
@@ -121,10 +121,11 @@ func iperf3(ctx context.Context) (float64, error) {
 	return report.End.Received.Bits / 8, err
 }
 
-// lifetimes are in the raw output. The server's covers the client's.
-var serverLifetime = regexp.MustCompile(`(?m)^==== server .*, for ([\d.]+) s:`)
+// clientLifetime is in the raw output.
+var clientLifetime = regexp.MustCompile(`(?m)^==== client .*, for ([\d.]+) s:`)
 
-// overhead is the time from one point's start to the next's, less that for which perftest's server ran.
+// overhead is the time from one point's start to the next's, less that for which perftest's client ran.
+// The server's own start-up thus counts against us.
 func (g guests) overhead(ctx context.Context) (line string, missed bool, err error) {
 	const target = 1.0
 	if g.hosts == "" {
@@ -140,12 +141,11 @@ func (g guests) overhead(ctx context.Context) (line string, missed bool, err err
 	if g.sshConfig != "" {
 		args = append(args, "--ssh-config", g.sshConfig)
 	}
-	if said, err := exec.CommandContext(ctx, self, args...).CombinedOutput(); err != nil {
-		return "", false, fmt.Errorf("%w: %s", err, said[strings.LastIndex(strings.TrimSpace(string(said)), "\n")+1:])
-	}
+	// A link's verdict is not what is timed here.
+	said, _ := exec.CommandContext(ctx, self, args...).CombinedOutput()
 	run, err := result.Open(folder)
-	if err != nil {
-		return "", false, err
+	if err != nil || !slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == result.OK }) {
+		return "", false, fmt.Errorf("no link was measured: %s", said)
 	}
 	var starts []time.Time
 	var own []float64
@@ -160,7 +160,7 @@ func (g guests) overhead(ctx context.Context) (line string, missed bool, err err
 	}
 	for name := range logs {
 		text, _ := os.ReadFile(filepath.Join(folder, name))
-		for i, match := range serverLifetime.FindAllSubmatch(text, len(own)) {
+		for i, match := range clientLifetime.FindAllSubmatch(text, len(own)) {
 			seconds, _ := strconv.ParseFloat(string(match[1]), 64)
 			own[i] = max(own[i], seconds)
 		}

@@ -54,7 +54,10 @@ type Server struct {
 
 // Listen takes any free port for 0.
 func Listen(address string, port int, t Test) (*Server, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(address, strconv.Itoa(port)))
+	// Go would listen with Multipath TCP, whose fallback is slower, and is not what a job uses.
+	var plain net.ListenConfig
+	plain.SetMultipathTCP(false)
+	listener, err := plain.Listen(context.Background(), "tcp", net.JoinHostPort(address, strconv.Itoa(port)))
 	return &Server{listener, t}, err
 }
 

@@ -19,8 +19,6 @@ import (
 const (
 	// period is that of the stream's random bytes. It fits in L1, keeps copies aligned, and divides no usual segment or page.
 	period = 65 * 64
-	// readBytes is the least that a receiver asks for.
-	readBytes = 256 << 10
 	// stallPatience is how long past its time a test waits for a stream that has stopped.
 	stallPatience = 3 * time.Second
 )
@@ -111,7 +109,7 @@ func (t Test) send(conn net.Conn, pattern []byte) {
 
 func (t Test) receive(conn net.Conn, pattern []byte) (bytesPerSecond float64, err error) {
 	_ = conn.SetReadDeadline(time.Now().Add(t.Duration + stallPatience)) // as in send
-	buffer := make([]byte, readBytes)
+	buffer, pace := make([]byte, readBytes), pacer{conn: conn, since: time.Now()}
 	var offset int64
 	return measure.Flow(t.Duration, func() (int, error) {
 		n, err := conn.Read(buffer)
@@ -123,6 +121,7 @@ func (t Test) receive(conn net.Conn, pattern []byte) (bytesPerSecond float64, er
 		}
 		err = check(buffer[:n], pattern, offset)
 		offset += int64(n)
+		pace.received(n)
 		return n, err
 	})
 }
