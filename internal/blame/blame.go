@@ -43,6 +43,8 @@ type Analysis struct {
 	// Likes are in order of weight: the first is the run's main bandwidth point, if it has one.
 	Likes       []*Like
 	Conclusions []Conclusion
+	// Unsettled are slow figures between sound ports, which were neither confirmed nor cleared.
+	Unsettled []*result.Record
 	// Retests would each settle a doubt. The most telling come first.
 	Retests []Retest
 	// Reloads are slow screening records whose whole round should be repeated, at their point.
@@ -51,6 +53,8 @@ type Analysis struct {
 	ports ports
 	// retested says that the records are of a run that could retest.
 	retested bool
+	// lost are the hosts that could no longer be reached.
+	lost map[string]bool
 	// guilty has the like in which each blamed port was first found out.
 	guilty map[port]*Like
 	// claimed ports have a conclusion or a retest in a weightier like. One size is enough for either.
@@ -59,7 +63,7 @@ type Analysis struct {
 
 // Analyse looks at the records of links, and ignores the rest. A tolerance of 0 means the usual.
 func Analyse(records []result.Record, tolerance float64) *Analysis {
-	a := &Analysis{guilty: map[port]*Like{}, claimed: map[port]*Like{}}
+	a := &Analysis{lost: map[string]bool{}, guilty: map[port]*Like{}, claimed: map[port]*Like{}}
 	a.sort(records)
 	var tallies []*tally
 	for _, like := range a.Likes {

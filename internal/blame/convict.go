@@ -13,6 +13,8 @@ type charge struct {
 	alone count
 	// figures counts the slow figures with the bad partners, and retests all its retests.
 	figures, retests int
+	// most is the figures of the partner that has most. A slow path and one dip elsewhere must not add up to a slow port.
+	most int
 	// friendRetested and friendFine are of a partner with which the role had been good.
 	friendRetested, friendFine bool
 }
@@ -20,12 +22,14 @@ type charge struct {
 func (t *tally) chargeAgainst(r role) (c charge) {
 	for _, l := range t.byRole[r] {
 		partner := l.across(r)
-		if c.retests += l.alone.total(); !t.vouchedFor(partner, r.port()) {
+		// A sum is spoilt by either direction of the partner.
+		spoilt := t.key.both && l.alone.total() == 0 && t.guilty[partner.opposite()]
+		if c.retests += l.alone.total(); spoilt || !t.vouchedFor(partner, r.port()) {
 			continue
 		}
 		if l.bad() {
 			c.bad++
-			c.figures += len(l.slow)
+			c.figures, c.most = c.figures+len(l.slow), max(c.most, len(l.slow))
 		}
 		if l.alone.total() > 0 {
 			c.alone.add(l.bad())
@@ -58,7 +62,7 @@ func (t *tally) isGuilty(r role) bool {
 	case !good.any():
 		return true
 	case c.retests > 0:
-		return c.alone.slow >= 2 && c.alone.bad() && !c.friendFine && t.telling(c.figures)
+		return c.alone.slow >= 2 && c.alone.bad() && !c.friendFine && c.figures-c.most >= 2 && t.telling(c.figures)
 	}
 	return count{c.figures, int(good.loaded)}.bad() && t.telling(c.figures-int(good.loaded))
 }

@@ -35,6 +35,10 @@ func (a *Analysis) follow(t *tally, l *linkTally) {
 	case l.alone.bad():
 		a.confirmPath(t, l)
 	case a.blameLoad(t, l):
+	case l.bad() && l.loaded.total() == 1 && t.roles[l.from.sending()].loaded+t.roles[l.to.receiving()].loaded == 0:
+		// Fixed pairs have yet to be seen fine under load, and one more figure tells of both that and the path.
+		a.reload(t, l)
+		a.judgePath(t, l)
 	case l.bad():
 		a.retestLink(t, l, 1)
 		a.judgePath(t, l)
@@ -76,8 +80,10 @@ func (a *Analysis) judgePath(t *tally, l *linkTally) {
 	}
 	between := t.byHosts[t.hosts(l.link)]
 	firm := t.telling(len(slow)) || between.slow >= between.good && t.telling(between.slow)
-	if !firm && t.dipRate > 0 {
-		t.Dips = appendDip(t.Dips, l)
+	// Where retests were to be had, only they make a case.
+	unconfirmed := a.retested && l.alone.slow == 0 && between.slow <= l.loaded.slow || a.lost[t.hosts(l.link)[0]] || a.lost[t.hosts(l.link)[1]]
+	if unconfirmed || !firm && t.dipRate > 0 {
+		a.Unsettled = appendDip(a.Unsettled, l)
 		return
 	}
 	good := appendNew(t.goodRetests(l.from.sending()), t.goodRetests(l.to.receiving())...)

@@ -26,7 +26,7 @@ type Like struct {
 	Scatter float64
 	// Tolerance is what was asked for. Band is what was applied: three times the scatter, where that is more.
 	Tolerance, Band float64
-	// Dips are the slow screening records that nothing was blamed for.
+	// Dips are the slow screening records that later figures cleared.
 	Dips []*result.Record
 
 	key                    likeKey

@@ -48,6 +48,9 @@ func (a *Analysis) sort(records []result.Record) {
 	for _, retests := range []bool{false, true} {
 		for i := range records {
 			r := &records[i]
+			if r.Case == result.Unreachable {
+				a.lost[r.At.Host] = true
+			}
 			if !r.OnLink() || (r.Attempt > first) != retests {
 				continue
 			}

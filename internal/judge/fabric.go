@@ -42,7 +42,7 @@ func fabricFindings(run result.Run) []result.Finding {
 	}
 	f.Analysis = blame.Analyse(run.Records, f.manifest.Expectations.Tolerance)
 	return slices.Concat(f.brokenParts(), f.culprits(), f.oddOnesOut(), f.kernelLogs(), f.thresholds(), f.ceilings(),
-		f.impossibleFigures(), f.setUp(), f.noise())
+		f.impossibleFigures(), f.setUp(), f.unsettled(), f.noise())
 }
 
 // links yields the measurements, and the attempts at one.

@@ -124,6 +124,19 @@ func untrue(r *result.Record) bool {
 	return r.OnLink() && r.Status == result.OK && r.Impossible() != ""
 }
 
+// unsettled blames nothing, since any large fleet has some slow figures by chance.
+func (f *fabric) unsettled() []result.Finding {
+	if len(f.Unsettled) == 0 {
+		return nil
+	}
+	finding := unplaced(result.Warn, "unconfirmed", human.Plural(len(f.Unsettled), "slow figure")+" between ports that are fine elsewhere had no retest",
+		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
+	first := f.Unsettled[0]
+	finding.Evidence = []string{labelled(pointName(first), f.Unsettled)}
+	finding.Reproduce = f.command(first, []result.Place{first.At, *first.Peer})
+	return []result.Finding{finding}
+}
+
 // noise says when the main point was too unsteady for the tolerance to mean what it says.
 func (f *fabric) noise() []result.Finding {
 	if len(f.Likes) == 0 || f.Likes[0].Latency() {
@@ -137,7 +150,7 @@ func (f *fabric) noise() []result.Finding {
 			pointName(main.Example), human.Percent(main.Scatter), human.Percent(main.Band), human.Percent(main.Tolerance)))
 	}
 	if dips := len(main.Dips); dips > 2 && float64(dips) > manyDips*float64(main.Samples) {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%d of %d figures were slow, with no one part behind them, as shared uplinks would cause", dips, main.Samples),
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%d of %d figures were slow and then fine on retest, as shared uplinks would cause", dips, main.Samples),
 			labelled("the first of them", main.Dips[:min(dips, 5)]))
 	}
 	if finding.Evidence == nil {

@@ -116,6 +116,10 @@ func (j *journalReader) room(n int) []Record {
 	if len(j.records) > 0 && !j.counted {
 		j.counted = true
 		j.records = append(make([]Record, 0, max(mostRecords(j.source), len(j.records))), j.records...)
+		// A page that the collector's barrier reads before it is written costs a second fault, and a flush on every core.
+		for room := j.records[len(j.records):cap(j.records)]; len(room) > 0; room = room[min(8, len(room)):] {
+			room[0].Schema = 0
+		}
 	}
 	if cap(j.records)-len(j.records) < n {
 		if len(j.records) > 0 {

@@ -172,16 +172,23 @@ func (p *Plan) screen(pairs []pairing.Pair, passes []pass, done map[trialID]bool
 	return cases
 }
 
-// reload repeats, at one point, the round in which a link was slow under the fleet's load.
+// reload repeats a round in which links were slow under the fleet's load, at the points where they were.
 func (p *Plan) reload(slow []*result.Record) []suite.Case {
-	for _, r := range slow {
-		a, b := p.byHost[r.At.Host], p.byHost[r.Peer.Host]
-		for _, round := range p.schedule.Rounds {
-			if a != nil && b != nil && a.usable() && b.usable() && slices.ContainsFunc(round, func(pair pairing.Pair) bool {
-				return pair == pairing.Pair{Server: a.host, Client: b.host} || pair == pairing.Pair{Server: b.host, Client: a.host}
-			}) {
-				return p.screen(round, passesOf(pointOf(r)), nil)
+	for _, round := range p.schedule.Rounds {
+		partners := map[string]string{}
+		for _, pair := range round {
+			if p.byHost[pair.Server].usable() && p.byHost[pair.Client].usable() {
+				partners[pair.Server], partners[pair.Client] = pair.Client, pair.Server
 			}
+		}
+		var points []Point
+		for _, r := range slow {
+			if partners[r.At.Host] == r.Peer.Host && !slices.Contains(points, pointOf(r)) {
+				points = append(points, pointOf(r))
+			}
+		}
+		if points != nil {
+			return p.screen(round, passesOf(points...), nil)
 		}
 	}
 	return nil

@@ -1,0 +1,153 @@
+package judge
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/result"
+)
+
+// stored is a journal from elsewhere: the fewest fields, and no retest.
+func stored(nodes, rails int, summed bool, speed func(from, to, rail int) float64) (run result.Run) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for from := range nodes {
+		for to := range nodes {
+			for rail := 0; rail < rails && (from < to || from > to && !summed); rail++ {
+				if share := speed(from, to, rail); share >= 0 {
+					run.Records = append(run.Records, result.Record{
+						Suite: result.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: result.OK, At: port(from, rail), Peer: new(port(to, rail)),
+						Params:  result.Params{"bytes": 65536, "qps": 8, "bidirectional": summed},
+						Metrics: map[string]float64{result.GBits: 390 * share * (1 + 0.01*random.NormFloat64())},
+					})
+				}
+			}
+		}
+	}
+	return run
+}
+
+func port(node, rail int) result.Place {
+	return result.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("mlx5_", rail)}
+}
+
+func sketch(findings []result.Finding) string {
+	return strings.Join(each(findings, func(f result.Finding) string { return fmt.Sprint(f.Level, " ", f.Kind, " ", f.At) }), "; ")
+}
+
+func halfIf(slow bool) float64 {
+	if slow {
+		return 0.5
+	}
+	return 1
+}
+
+func TestStoredLinksAreJudgedAsTheyStand(t *testing.T) {
+	const absent = -1
+	meets := func(a, b int) func(from, to int) bool {
+		return func(from, to int) bool { return from == a && to == b || from == b && to == a }
+	}
+	for name, c := range map[string]struct {
+		nodes, rails int
+		summed       bool
+		speed        func(from, to, rail int) float64
+		want         string
+	}{
+		"healthy":      {6, 2, true, func(_, _, _ int) float64 { return 1 }, ""},
+		"a port":       {6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) }, "fail device [n3 mlx5_1]"},
+		"one way":      {6, 2, false, func(_, b, rail int) float64 { return halfIf(rail == 1 && b == 3) }, "fail device [n3 mlx5_1]"},
+		"a host":       {6, 2, false, func(a, b, _ int) float64 { return halfIf(a == 3 || b == 3) }, "fail host [n3]"},
+		"one of 3":     {3, 2, true, func(a, b, _ int) float64 { return halfIf(a == 1 || b == 1) }, "fail host [n1]"},
+		"two of 5":     {5, 2, true, func(a, b, _ int) float64 { return halfIf(a < 2 || b < 2) }, "fail host [n0]; fail host [n1]"},
+		"a path":       {6, 2, false, func(a, b, rail int) float64 { return halfIf(rail == 0 && meets(1, 4)(a, b)) }, "fail path [n1 mlx5_0 n4 mlx5_0]"},
+		"every rail's": {6, 8, true, func(a, b, _ int) float64 { return halfIf(meets(1, 4)(a, b)) }, "fail path [n1 n4]"},
+		"one figure":   {6, 1, true, func(a, b, _ int) float64 { return halfIf(meets(1, 4)(a, b)) }, "warn path [n1 mlx5_0 n4 mlx5_0]"},
+		"fixed pairs": {8, 2, true, func(a, b, rail int) float64 {
+			if a%2 == 1 || b != a+1 {
+				return absent
+			}
+			return halfIf(a == 2 && rail == 1)
+		}, "fail unresolved [n2 mlx5_1 n3 mlx5_1]"},
+		"a ring, one way round": {6, 2, false, func(a, b, rail int) float64 {
+			if b != (a+1)%6 {
+				return absent
+			}
+			return halfIf(rail == 1 && (a == 3 || b == 3))
+		}, "fail device [n3 mlx5_1]"},
+		"dips by chance": {40, 4, false, func(a, b, rail int) float64 { return halfIf((a*131+b*17+rail*7)%101 == 0) }, "warn unconfirmed []"},
+		"8% under":       {6, 2, true, func(a, b, _ int) float64 { return 1 - 0.12*(1-halfIf(a == 3 || b == 3)) }, ""},
+	} {
+		run := stored(c.nodes, c.rails, c.summed, c.speed)
+		if got := sketch(Judge(run)); got != c.want {
+			t.Errorf("%s: %q, want %q", name, got, c.want)
+		}
+		rand.New(rand.NewPCG(3, 4)).Shuffle(len(run.Records), func(i, k int) { run.Records[i], run.Records[k] = run.Records[k], run.Records[i] })
+		if got := sketch(Judge(run)); len(got) != len(c.want) {
+			t.Errorf("%s, shuffled: %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func healthy(_, _, _ int) float64 { return 1 }
+
+func TestAnImpossibleFigureNeverPasses(t *testing.T) {
+	for _, metrics := range []map[string]float64{{}, {result.GBits: 0}, {result.GBits: -390}, {result.GBits: 1e6}, {result.GBits: 790, result.CeilingGBits: 400}} {
+		run := stored(4, 1, true, healthy)
+		run.Records[2].Metrics = metrics
+		if findings := Judge(run); !strings.Contains(sketch(findings), "impossible-figure") || Verdict([]result.Run{run}, findings) == result.Passed {
+			t.Errorf("%v: %s", metrics, sketch(findings))
+		}
+	}
+}
+
+func TestThresholds(t *testing.T) {
+	run := stored(2, 1, true, healthy)
+	figure := run.Records[0].Metrics[result.GBits]
+	for want, threshold := range map[string]result.Threshold{
+		"":                         {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: figure},
+		"fail below-threshold []":  {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: figure + 0.01},
+		"warn unused-threshold []": {Test: "ib_write_bw", Bytes: 65536, QPs: 16, Limit: 1000},
+	} {
+		run.Override = &result.Expectations{Thresholds: []result.Threshold{threshold}}
+		if run.Override.Gate(&run.Records[0]); sketch(Judge(run)) != want {
+			t.Errorf("%v: %q, want %q", threshold, sketch(Judge(run)), want)
+		}
+	}
+}
+
+func TestErrorsAccuseALinkUnlessTheyAreTheSetUps(t *testing.T) {
+	for cause, want := range map[string]string{"": "fail device [n2 mlx5_1]", result.CauseSetup: ""} {
+		run := stored(4, 2, true, healthy)
+		for i, r := range run.Records {
+			if r.At == port(2, 1) || *r.Peer == port(2, 1) {
+				run.Records[i].Status, run.Records[i].Metrics, run.Records[i].Details = result.Error, nil, map[string]string{result.DetailCause: cause}
+			}
+		}
+		if findings := Judge(run); sketch(findings) != want || Verdict([]result.Run{run}, findings) == result.Passed {
+			t.Errorf("%q: %s", cause, sketch(findings))
+		}
+	}
+}
+
+func TestAPortThatDiffersFromTheFleet(t *testing.T) {
+	run := result.Run{Manifest: new(result.Manifest)}
+	for node, link := range []string{"x16 at 32 GT/s", "x8 at 32 GT/s"} {
+		run.Manifest.Inventory = append(run.Manifest.Inventory, result.Node{Host: fmt.Sprint("n", node), Devices: []result.Device{
+			{Name: "mlx5_0", Facts: map[string]string{result.FactRail: "0", result.FactPCIe: link, result.FactFirmware: fmt.Sprint("28.", 9+node)}},
+		}})
+	}
+	if got := sketch(Judge(run)); got != "fail differs [n1 mlx5_0]; warn differs [n0 mlx5_0]" {
+		t.Error(got)
+	}
+}
+
+func TestTheCommandKeepsTheWayToLogInAndQuotesNames(t *testing.T) {
+	run := stored(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
+	run.Manifest = &result.Manifest{Command: []string{"ridgeline", "fabric", "--cluster", "my cluster.json", "--config=$(id).json", "--json"}}
+	want := `ridgeline fabric --cluster 'my cluster.json' --only 'n[0-3]' --config '$(id).json' --pairing all --nic mlx5_1 --test ib_write_bw --size 65536 --qps 8`
+	if findings := Judge(run); !slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Reproduce == want }) {
+		t.Errorf("%+v", findings)
+	}
+}
