@@ -15,7 +15,7 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/cluster/container"
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/worker"

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,9 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/human"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/fabric"
 	"ridgeline/internal/suite/roofline"
 	"ridgeline/internal/worker"
 )
@@ -65,6 +68,11 @@ func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 	} else if site.NoGPU == nil {
 		checks = append(checks, check{Device: op.CUDA, Name: "NCCL", Status: "ok", Detail: site.NCCL.String() + " loads"})
 	}
+	ports, problems, err := fabric.Examine(ctx, workers)
+	if err != nil {
+		return err
+	}
+	checks = append(checks, examineFabric(ports, problems)...)
 	for _, c := range checks {
 		if c.Status == "broken" {
 			in.verdict = result.Incomplete
@@ -106,6 +114,33 @@ func examine(t suite.Target) []check {
 		} else if !errors.As(err, new(*op.NotOffered)) {
 			checks = append(checks, failedCheck(t.Name, name, err))
 		}
+	}
+	return checks
+}
+
+func examineFabric(node result.Node, problems []result.Record) (checks []check) {
+	const rdma = "rdma"
+	if version := node.Facts["perftest"]; version != "" {
+		checks = append(checks, check{Device: rdma, Name: "perftest", Status: "ok", Detail: "version " + version})
+	}
+	for _, port := range node.Devices {
+		facts := port.Facts
+		c := check{Device: port.Name, Name: "port", Status: "ok",
+			Detail: human.Join(", ", port.Model, facts[result.FactRate], facts[result.FactPCI], facts[result.FactPCIe], facts[result.FactGPU])}
+		if why := facts[result.FactLeftOut]; why != "" {
+			c.Status, c.Detail = "warning", human.Join("; ", c.Detail, "not tested, since "+why)
+		}
+		checks = append(checks, c)
+	}
+	for _, r := range problems {
+		c := check{Device: cmp.Or(r.At.Device, rdma), Name: "fabric", Status: "missing", Detail: r.Problem(), Remedy: r.Details[result.DetailRemedy]}
+		if r.Details[result.DetailCause] == result.CausePart {
+			c.Status = "broken"
+		}
+		checks = append(checks, c)
+	}
+	for _, caution := range node.Cautions {
+		checks = append(checks, check{Device: rdma, Name: "fabric", Status: "warning", Detail: caution.Text, Remedy: caution.Remedy})
 	}
 	return checks
 }

@@ -9,8 +9,8 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/suite/fabric"
 )
 

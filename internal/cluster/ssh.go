@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"ridgeline/internal/human"
+
 	"ridgeline/internal/cluster/container"
 )
 
@@ -124,13 +126,7 @@ func cannotStart(unreached []Unreached) error {
 	return err
 }
 
-func firstFew(names []string) string {
-	const few = 8
-	if len(names) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-	}
-	return strings.Join(names, ", ")
-}
+func firstFew(names []string) string { return human.FirstFew(names, 8) }
 
 // reach holds a place in logins until the node has answered, or has had its turn.
 func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries, logins chan struct{}) error {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

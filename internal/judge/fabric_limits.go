@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 	"ridgeline/internal/result"
 )
 

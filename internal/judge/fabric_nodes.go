@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 
@@ -67,7 +67,9 @@ func (f *fabric) setUp() (findings []result.Finding) {
 			problems = append(problems, problem{result.Place{Host: node.Host}, caution.Text, caution.Remedy})
 		}
 	}
-	for _, same := range partition.By(problems, func(p problem) string { return p.text }) {
+	// What follows a semicolon is a node's own detail.
+	gist := func(p problem) string { return strings.SplitN(p.text, "; ", 2)[0] }
+	for _, same := range partition.By(problems, gist) {
 		places := unique(each(same, func(p problem) result.Place { return p.at }))
 		finding := unplaced(result.Warn, "set-up", same[0].text, same[0].remedy)
 		finding.Evidence, finding.Reproduce = []string{"on " + placeList(places)}, f.withPartner(places[0].Host)

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

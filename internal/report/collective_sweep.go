@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"ridgeline/internal/format/nccltests"
+	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

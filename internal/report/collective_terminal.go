@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 	"ridgeline/internal/result"
 )
 

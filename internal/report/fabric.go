@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 	"ridgeline/internal/report/links"
 	"ridgeline/internal/result"
 )

@@ -3,8 +3,8 @@ package report
 import (
 	"slices"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/report/chart"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/report/links"
 )
 

@@ -5,8 +5,8 @@ import (
 	"html/template"
 	"slices"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/report/chart"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/report/links"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/report/links"
 	"ridgeline/internal/result"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 	"ridgeline/internal/result"
 )
 
@@ -129,9 +129,7 @@ func caseName(r result.Record) string {
 
 const few = 6
 
-func firstFew(names []string) string {
-	return strings.Join(names[:min(len(names), few)], ", ") + andMore(len(names)-few)
-}
+func firstFew(names []string) string { return human.FirstFew(names, few) }
 
 func andMore(n int) string { return unlessZero(max(n, 0), fmt.Sprintf(" and %d more", n)) }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 	"ridgeline/internal/result"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 	"ridgeline/internal/shell"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/report/chart"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/report/chart"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

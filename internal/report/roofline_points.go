@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/report/chart"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

@@ -3,9 +3,9 @@ package report
 import (
 	"slices"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/report/chart"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/human"
 	"ridgeline/internal/result"
 )
 

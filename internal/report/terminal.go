@@ -8,7 +8,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 )
 
 // Style says what the output can show.

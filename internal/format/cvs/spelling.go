@@ -20,7 +20,7 @@ func nearest(word string, candidates []string) (best string) {
 		}
 		edits := editDistance(a, b)
 		shortened := min(len(a), len(b)) >= 4 && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
-		if edits < least && (shortened || edits <= max(len(a), len(b))/3) {
+		if edits < least && (shortened || edits <= max(len(a), len(b))/2) {
 			best, least = candidate, edits
 		}
 	}

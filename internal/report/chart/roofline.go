@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 )
 
 // A Roofline is a log-log chart of FLOP/s against FLOP per byte. Its values must be Plottable.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 )
 
 // A Sweep is a small line chart against a count on a logarithmic axis.

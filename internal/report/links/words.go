@@ -3,7 +3,7 @@ package links
 import (
 	"strings"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 )
 
 // Name leaves out the memory and the labels.

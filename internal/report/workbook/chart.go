@@ -5,7 +5,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"ridgeline/internal/report/human"
+	"ridgeline/internal/human"
 )
 
 // chart draws the Cluster Avg block, which starts at firstRow.

@@ -17,9 +17,9 @@ type member struct {
 	// address is where its perftest servers are dialled.
 	address string
 	rails   []*Rail
-	// ports are the names of all its RDMA ports, tested or not.
-	ports []string
-	gpus  int
+	// ports are the names of all its RDMA ports, and mapped those that are meant to be tested.
+	ports, mapped []string
+	gpus          int
 	// refused are tests that its perftest cannot run.
 	refused []string
 	// lost is set once it is known to be unreachable.

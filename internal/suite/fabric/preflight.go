@@ -1,11 +1,12 @@
 package fabric
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
+	"ridgeline/internal/cluster"
 	"ridgeline/internal/node"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
@@ -139,57 +140,15 @@ func (p *preflight) admitTCP(m *member, s Site) {
 	}
 }
 
-// compareNodes finds the nodes that lack a port or a GPU which at least half of them have.
-func (p *preflight) compareNodes() {
-	var names []string
-	active, portCounts, gpuCounts, reached := map[string]int{}, map[int]int{}, map[int]int{}, 0
-	for _, m := range p.members {
-		if m.lost {
-			continue
-		}
-		reached++
-		portCounts[len(m.ports)]++
-		gpuCounts[m.gpus]++
-		for _, r := range m.rails {
-			if active[r.Device]++; active[r.Device] == 1 {
-				names = append(names, r.Device)
-			}
-		}
+// Examine takes one node through preflight for perftest, and returns its ports and its problems.
+func Examine(ctx context.Context, workers *cluster.Pool) (result.Node, []result.Record, error) {
+	r, err := Request{Engine: Perftest}.Resolve()
+	if err != nil {
+		return result.Node{}, nil, err
 	}
-	usualPorts, usualGPUs := commonest(portCounts), commonest(gpuCounts)
-	for i, m := range p.members {
-		if m.lost {
-			continue
-		}
-		if m.gpus < usualGPUs {
-			m.stop(result.CausePart, "", fmt.Sprintf("it has %d GPUs on its PCI bus, where %d of %d nodes have %d", m.gpus, gpuCounts[usualGPUs], reached, usualGPUs),
-				"Look in lspci and the kernel log for the one that is missing, and reseat or replace it.")
-		}
-		var missing []string
-		for _, name := range names {
-			if 2*active[name] < reached || slices.ContainsFunc(m.notes, func(r result.Record) bool { return r.At.Device == name }) {
-				continue
-			}
-			if k := slices.Index(m.ports, name); k < 0 {
-				missing = append(missing, name)
-			} else if port := p.sites[i].Ports[k]; !port.Active() {
-				m.stop(result.CausePart, name, fmt.Sprintf("%s is %s, and active on %d of %d nodes", name, port.State, active[name], reached),
-					"Check its cable, its switch port, and that its interface is up or that a subnet manager sees it.")
-			}
-		}
-		if len(missing) > 0 && len(m.ports) < usualPorts {
-			m.stop(result.CausePart, "", fmt.Sprintf("it has %d RDMA ports, where %d of %d nodes have %d: it lacks %s", len(m.ports), portCounts[usualPorts], reached, usualPorts, strings.Join(missing, ", ")),
-				"Look in lspci and the kernel log for the card. If it is there, load its driver; if not, reseat or replace it.")
-		}
+	_, members, err := r.preflight(Survey(ctx, workers, workers.Hosts()[:1], r))
+	if err != nil {
+		return result.Node{}, nil, err
 	}
-}
-
-// commonest takes the larger of two that tie.
-func commonest(counts map[int]int) (usual int) {
-	for value, n := range counts {
-		if n > counts[usual] || n == counts[usual] && value > usual {
-			usual = value
-		}
-	}
-	return usual
+	return members[0].inventory, members[0].notes, nil
 }

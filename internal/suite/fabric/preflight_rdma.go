@@ -42,7 +42,7 @@ func (p *preflight) admitRDMA(m *member, s Site) {
 	}
 	var tested []rdma.Port
 	for _, r := range mapping.Rails {
-		tested = append(tested, r.Port)
+		tested, m.mapped = append(tested, r.Port), append(m.mapped, r.Port.Name)
 	}
 	for _, mapped := range mapping.Rails {
 		r, facts := p.checkRail(m, s, mapped, memory)

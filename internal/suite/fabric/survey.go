@@ -55,15 +55,15 @@ func Survey(ctx context.Context, workers *cluster.Pool, hosts []string, r Reques
 		if address, err := netip.ParseAddr(agent.Address); err == nil && claims[agent.Address] == 1 {
 			sites[i].Address = address.Unmap()
 		}
-		all.Go(func() { sites[i].ask(ctx, agent, r) })
+		all.Go(func() { sites[i].ask(ctx, agent, r, len(hosts) > 1) })
 	}
 	all.Wait()
 	return sites
 }
 
-func (s *Site) ask(ctx context.Context, agent *cluster.Agent, r Request) {
+func (s *Site) ask(ctx context.Context, agent *cluster.Agent, r Request, peers bool) {
 	q := station.Question{Tools: r.tools()}
-	if !s.Address.IsValid() || s.Address.IsLoopback() {
+	if peers && (!s.Address.IsValid() || s.Address.IsLoopback()) {
 		q.Name = s.Host
 	}
 	if r.Engine != TCP {

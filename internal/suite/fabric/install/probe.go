@@ -8,9 +8,9 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/human"
 	"ridgeline/internal/node"
 	"ridgeline/internal/node/rdma"
-	"ridgeline/internal/report/human"
 )
 
 const probe cluster.Method[probeOrder, ability] = "probing perftest"

@@ -117,9 +117,13 @@ func (t Tools) probe(tool string) (p Program) {
 	return p
 }
 
-// LastWords are the last line on stderr, else on stdout, else how it ended.
+// LastWords are the last line on stderr, else on stdout unless that ends in a table's rule.
 func (e Ending) LastWords() string {
-	text := cmp.Or(strings.TrimSpace(e.Stderr), strings.Trim(e.Stdout, "- \t\r\n"), e.Failure)
+	stdout := strings.TrimSpace(e.Stdout)
+	if strings.HasSuffix(stdout, "---") {
+		stdout = "it gave no reason"
+	}
+	text := cmp.Or(strings.TrimSpace(e.Stderr), stdout, e.Failure)
 	return fmt.Sprintf("%.300s", strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:]))
 }
 
