@@ -87,12 +87,26 @@ func (a *Analysis) judgePath(t *tally, l *linkTally) {
 		return
 	}
 	good := appendNew(t.goodRetests(l.from.sending()), t.goodRetests(l.to.receiving())...)
+	if marginal := t.marginalEnds(l); marginal != nil {
+		a.conclude(t, Conclusion{Kind: Unresolved, Slow: l.slow, Good: good, Firm: firm}, marginal...)
+		return
+	}
 	a.conclude(t, Conclusion{Kind: Path, Slow: l.slow, Good: good, Firm: firm}, l.from, l.to)
 }
 
 func (t *tally) fineElsewhere(r role, l *linkTally) bool {
 	return t.goodWithAnother(t.roles[r], l.across(r).port()) ||
 		slices.ContainsFunc(t.byRole[r], func(other *linkTally) bool { return other != l && other.alone.good > 0 })
+}
+
+// marginalEnds have only just passed elsewhere, which does not show that the fault is beyond them.
+func (t *tally) marginalEnds(l *linkTally) (ends []port) {
+	for _, end := range l.ends() {
+		if !t.roles[end].ample {
+			ends = append(ends, end.port())
+		}
+	}
+	return ends
 }
 
 // blameLoad reports whether the link is slow only while the rest of the fleet is busy, or may yet turn out so.

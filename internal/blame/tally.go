@@ -42,6 +42,8 @@ type goodCount struct {
 	// friends are up to two partners with which the role was good under load.
 	friends  [2]port
 	nFriends int8
+	// ample is set by a figure nearer the median than the limit. Noise lifts a port that is just under the limit over it, but not so far.
+	ample bool
 }
 
 func (g goodCount) any() bool { return g.loaded+g.alone > 0 }
@@ -92,6 +94,7 @@ func (t *tally) add(o *observation) {
 		for _, end := range way.ends() {
 			if !slow {
 				t.roles[end].add(way.across(end).port(), o.alone)
+				t.roles[end].ample = t.roles[end].ample || o.score >= (t.median+t.limit)/2
 			}
 		}
 		l := t.links[way]

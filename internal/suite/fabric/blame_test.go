@@ -217,3 +217,13 @@ func TestRetestsHaveTheirHostsToThemselves(t *testing.T) {
 		t.Error("nothing was retested")
 	}
 }
+
+func TestAPortAtTheLimitDragsInNoPartner(t *testing.T) {
+	for seed := range uint64(15) {
+		fleet := Typical(8, 4, seed)
+		fleet.Faults = []Fault{{Kind: SlowHost, At: result.Place{Host: Host(2)}, Speed: 0.89}}
+		if _, findings := simulate(t, fleet, fabric.Request{}); fleet.Wronged(findings) != nil {
+			t.Errorf("seed %d: %s", seed, summaries(findings))
+		}
+	}
+}
