@@ -162,8 +162,14 @@ func (t *tally) needed() (slow int) {
 	return slow
 }
 
-// markLeads keeps one lead for each link in each sweep of sizes. A fault shows at the sweep's telling end, at two
-// sizes in a row, or against a threshold. Any other slow figure is a dip, of which a long sweep is sure to have some.
+// alwaysSlow reports whether an end of the link has no good figure, and more slow partners than chance would give it.
+func (t *tally) alwaysSlow(l *linkTally) bool {
+	ends := l.ends()
+	return slices.ContainsFunc(ends[:], func(r role) bool { return t.roles[r].loaded == 0 && t.chargeAgainst(r).bad >= t.needed() })
+}
+
+// markLeads keeps one lead for each link in each sweep of sizes. A fault shows at the sweep's telling end, at two sizes in
+// a row, with every partner, or against a threshold. Any other slow figure is a dip, of which a long sweep is sure to have some.
 func markLeads(tallies []*tally) {
 	type sweepLink struct {
 		likeKey
@@ -181,7 +187,7 @@ func markLeads(tallies []*tally) {
 			next := byLike[t.next]
 			sustained := next != nil && next.links[l.link] != nil && next.links[l.link].loaded.slow > 0
 			id := sweepLink{t.sweep(), l.link}
-			if !followed[id] && (t.opensSweep || sustained || l.lead.score == 0 || l.lead.record.MissesThreshold()) {
+			if !followed[id] && (t.opensSweep || sustained || l.lead.score == 0 || l.lead.record.MissesThreshold() || t.alwaysSlow(l)) {
 				followed[id] = true
 			} else {
 				l.lead = nil

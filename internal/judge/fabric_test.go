@@ -151,3 +151,14 @@ func TestTheCommandKeepsTheWayToLogInAndQuotesNames(t *testing.T) {
 		t.Errorf("%+v", findings)
 	}
 }
+
+func TestAPortThatIsSlowAtOneSizeWithEveryPartner(t *testing.T) {
+	run := stored(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
+	for _, r := range run.Records {
+		r.Params["bytes"] = 4096
+	}
+	run.Records = append(run.Records, stored(6, 2, true, healthy).Records...)
+	if got := sketch(Judge(run)); got != "fail device [n3 mlx5_1]" {
+		t.Error(got)
+	}
+}
