@@ -62,8 +62,9 @@ type Analysis struct {
 }
 
 // Analyse looks at the records of links, and ignores the rest. A tolerance of 0 means the usual.
-func Analyse(records []result.Record, tolerance float64) *Analysis {
-	a := &Analysis{lost: map[string]bool{}, guilty: map[port]*Like{}, claimed: map[port]*Like{}}
+// The records of a run that was cut short are still owed their retests.
+func Analyse(records []result.Record, tolerance float64, cutShort bool) *Analysis {
+	a := &Analysis{retested: cutShort, lost: map[string]bool{}, guilty: map[port]*Like{}, claimed: map[port]*Like{}}
 	a.sort(records)
 	var tallies []*tally
 	for _, like := range a.Likes {

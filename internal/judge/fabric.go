@@ -40,10 +40,12 @@ func fabricFindings(run result.Run) []result.Finding {
 			}
 		}
 	}
-	f.Analysis = blame.Analyse(run.Records, f.manifest.Expectations.Tolerance)
+	f.Analysis = blame.Analyse(run.Records, f.manifest.Expectations.Tolerance, f.cutShort())
 	return slices.Concat(f.brokenParts(), f.culprits(), f.oddOnesOut(), f.kernelLogs(), f.thresholds(), f.ceilings(),
 		f.impossibleFigures(), f.setUp(), f.unsettled(), f.noise())
 }
+
+func (f *fabric) cutShort() bool { return !f.manifest.Started.IsZero() && f.manifest.Finished.IsZero() }
 
 // links yields the measurements, and the attempts at one.
 func (f *fabric) links(yield func(*result.Record) bool) {

@@ -101,9 +101,12 @@ func (f *fabric) unresolved(c blame.Conclusion) result.Finding {
 	if len(c.At) == 1 {
 		summary = fmt.Sprintf("a link %s, and the figures cannot tell whether %v or the path to it is at fault", ailment(c), c.At[0])
 	}
-	return f.finding(c, blame.Unresolved, c.At, summary,
-		"Run again with two more nodes that are known to be good, so that each suspect meets partners that are cleared. "+
-			"If the suspects are one whole rail, check that rail's switch.")
+	remedy := "Run again with two more nodes that are known to be good, so that each suspect meets partners that are cleared. " +
+		"If the suspects are one whole rail, check that rail's switch."
+	if f.cutShort() {
+		remedy = "The run did not get to the end of its retests. Go on with it: `ridgeline fabric --resume` takes its folder."
+	}
+	return f.finding(c, blame.Unresolved, c.At, summary, remedy)
 }
 
 func (f *fabric) congested(c blame.Conclusion) result.Finding {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ridgeline/internal/result"
 )
@@ -160,5 +161,13 @@ func TestAPortThatIsSlowAtOneSizeWithEveryPartner(t *testing.T) {
 	run.Records = append(run.Records, stored(6, 2, true, healthy).Records...)
 	if got := sketch(Judge(run)); got != "fail device [n3 mlx5_1]" {
 		t.Error(got)
+	}
+}
+
+func TestOneSlowFigureDoesNotFailARunThatWasCutShort(t *testing.T) {
+	run := stored(2, 4, true, func(_, _, rail int) float64 { return halfIf(rail == 1) })
+	run.Manifest = &result.Manifest{Started: time.Now()}
+	if findings := Judge(run); sketch(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" || Verdict([]result.Run{run}, findings) != result.Incomplete {
+		t.Error(sketch(findings))
 	}
 }

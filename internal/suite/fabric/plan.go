@@ -126,7 +126,7 @@ func (p *Plan) Next(sofar []result.Record) []suite.Case {
 	}
 	if p.round-len(p.schedule.Rounds) < maxExtraRounds {
 		p.round++
-		doubts := blame.Analyse(sofar, p.request.Tolerance)
+		doubts := blame.Analyse(sofar, p.request.Tolerance, false)
 		if cases := p.retest(doubts.Retests); cases != nil {
 			return cases
 		} else if cases := p.reload(doubts.Reloads); cases != nil {
