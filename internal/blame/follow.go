@@ -80,8 +80,9 @@ func (a *Analysis) judgePath(t *tally, l *linkTally) {
 	}
 	between := t.byHosts[t.hosts(l.link)]
 	firm := t.telling(len(slow)) || between.slow >= between.good && t.telling(between.slow)
-	// Where retests were to be had, only they make a case.
-	unconfirmed := a.retested && l.alone.slow == 0 && between.slow <= l.loaded.slow || a.lost[t.hosts(l.link)[0]] || a.lost[t.hosts(l.link)[1]]
+	// Where retests were to be had, only they make a case: the link's own, or those that cleared both of its ends.
+	endsCleared := t.roles[l.from.sending()].alone > 0 && t.roles[l.to.receiving()].alone > 0
+	unconfirmed := a.retested && l.alone.slow == 0 && !endsCleared && between.slow <= l.loaded.slow || a.lost[t.hosts(l.link)[0]] || a.lost[t.hosts(l.link)[1]]
 	if unconfirmed || !firm && t.dipRate > 0 {
 		a.Unsettled = appendDip(a.Unsettled, l)
 		return

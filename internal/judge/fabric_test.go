@@ -171,3 +171,15 @@ func TestOneSlowFigureDoesNotFailARunThatWasCutShort(t *testing.T) {
 		t.Error(sketch(findings))
 	}
 }
+
+func TestRetestsThatClearBothEndsLeaveThePath(t *testing.T) {
+	run := stored(6, 1, false, func(a, b, _ int) float64 { return halfIf(a+b == 5 && a*b == 4) })
+	for _, r := range stored(6, 1, false, healthy).Records {
+		if r.Attempt = 1; r.At.Host == "n0" || r.Peer.Host == "n0" {
+			run.Records = append(run.Records, r)
+		}
+	}
+	if got := sketch(Judge(run)); got != "fail path [n1 mlx5_0 n4 mlx5_0]" {
+		t.Error(got)
+	}
+}
