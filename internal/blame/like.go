@@ -69,6 +69,16 @@ func (l *Like) OfCeiling() (share, ceiling float64, known bool) {
 	return upperMedian(shares), upperMedian(ceilings), len(shares) > 0
 }
 
+// Faster are the screening records that the median itself would be slow beside.
+func (l *Like) Faster() (records []*result.Record) {
+	for _, o := range l.observations[:l.Samples] {
+		if o.score*(1-l.Band) > l.median {
+			records = append(records, o.record)
+		}
+	}
+	return records
+}
+
 // calibrate takes the median over links whose ends both reach the fleet's usual best. The plain median would not do:
 // among four nodes, one slow one spoils half of the figures.
 func (l *Like) calibrate(ports int, tolerance float64) {

@@ -11,12 +11,8 @@ import (
 // BelowCeiling is the kind of finding that is of the whole fleet.
 const BelowCeiling = "below-ceiling"
 
-const (
-	// ceilingShare is what the fleet's median must reach, from ceilingBytes up. Smaller messages are bound by their rate.
-	ceilingShare, ceilingBytes = 0.9, 64 << 10
-	// manyDips is the share of slow figures past which they are no longer odd ones.
-	manyDips = 0.05
-)
+// ceilingShare is what the fleet's median must reach, from ceilingBytes up. Smaller messages are bound by their rate.
+const ceilingShare, ceilingBytes = 0.9, 64 << 10
 
 // unplaced starts a finding that blames no part.
 func unplaced(level result.Level, kind, summary, remedy string) result.Finding {
@@ -122,40 +118,4 @@ func (f *fabric) impossibleFigures() []result.Finding {
 
 func untrue(r *result.Record) bool {
 	return r.OnLink() && r.Status == result.OK && r.Impossible() != ""
-}
-
-// unsettled blames nothing, since any large fleet has some slow figures by chance.
-func (f *fabric) unsettled() []result.Finding {
-	if len(f.Unsettled) == 0 {
-		return nil
-	}
-	finding := unplaced(result.Warn, "unconfirmed", human.Plural(len(f.Unsettled), "slow figure")+" between ports that are fine elsewhere had no retest",
-		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
-	first := f.Unsettled[0]
-	finding.Evidence = []string{labelled(pointName(first), f.Unsettled)}
-	finding.Reproduce = f.command(first, []result.Place{first.At, *first.Peer})
-	return []result.Finding{finding}
-}
-
-// noise says when the main point was too unsteady for the tolerance to mean what it says.
-func (f *fabric) noise() []result.Finding {
-	if len(f.Likes) == 0 || f.Likes[0].Latency() {
-		return nil
-	}
-	main := f.Likes[0]
-	finding := unplaced(result.Warn, "noisy", "the figures are unsteady, so a small fault could hide among them",
-		"Stop other work on the nodes and the fabric, or give a longer --duration.")
-	if main.Band > 1.25*main.Tolerance {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: sound links scatter by %s, so a link counted as slow only %s under the median, in place of %s",
-			pointName(main.Example), human.Percent(main.Scatter), human.Percent(main.Band), human.Percent(main.Tolerance)))
-	}
-	if dips := len(main.Dips); dips > 2 && float64(dips) > manyDips*float64(main.Samples) {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%d of %d figures were slow and then fine on retest, as shared uplinks would cause", dips, main.Samples),
-			labelled("the first of them", main.Dips[:min(dips, 5)]))
-	}
-	if finding.Evidence == nil {
-		return nil
-	}
-	finding.Reproduce = f.command(main.Example, nil)
-	return []result.Finding{finding}
 }
