@@ -84,7 +84,7 @@ func simulateMillion(folder string) error {
 		err = errors.Join(err, journal.Append(step...))
 	}
 	for _, file := range report.Files(report.Input{Runs: []result.Run{run}, Findings: findings}) {
-		err = errors.Join(err, directory.Stream(file.Name, file.Write))
+		err = errors.Join(err, directory.Write(file.Name, file.Write))
 	}
 	return err
 }

@@ -44,7 +44,7 @@ func (in *invocation) fabricInstallCommand() *cobra.Command {
 	flags.StringVar(&f.source, "source", install.Upstream, "a git `URL` for the head node to clone, or a folder on this machine")
 	flags.StringVar(&f.ref, "ref", "", "the branch, tag or `commit` to build (default the repository's own)")
 	flags.VarP(single("duration", &f.timeout, parseTimeout), "timeout", "T", "longest that one step may take; a bare number is seconds")
-	f.addTo(f.command, in.say)
+	f.addTo(f.command, in)
 	f.lenient, in.measuring = true, append(in.measuring, &f.measuringFlags)
 	return f.command
 }
@@ -99,9 +99,7 @@ func (in *invocation) planInstall(ctx context.Context, f *installFlags) (job ins
 		if err != nil {
 			return job, err
 		}
-		for _, warning := range config.Warnings {
-			in.say("warning: " + warning)
-		}
+		in.warn(config.Warnings...)
 		if config.InstallPerftest == nil {
 			return job, fmt.Errorf("%s has no ibperf.install_perf_package; set it to true or false", f.config)
 		}
@@ -124,7 +122,7 @@ func (in *invocation) planInstall(ctx context.Context, f *installFlags) (job ins
 		if !job.Perftest && job.Packages || job.Perftest && !inVolume(install.BinFolder(job.Dir), c.Volumes) {
 			return job, fmt.Errorf("a per_run container would lose what is installed; use the lifetime persistent, or build into a volume at %s", job.Dir)
 		} else if job.Packages {
-			in.say("warning: the system packages will be lost with the per_run container; the image must have perftest's libraries")
+			in.warn("the system packages will be lost with the per_run container; the image must have perftest's libraries")
 		}
 	}
 	if !job.Perftest {

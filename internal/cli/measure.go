@@ -52,7 +52,7 @@ func (in *invocation) addMeasuringFlags(command *cobra.Command, usualDevices str
 	flags.Uint64Var(&f.seed, "seed", 1, "seed of the random inputs")
 	flags.VarP(single("duration", &f.timeout, parseTimeout), "timeout", "T", "longest that one case may take; a bare number is seconds")
 	addOutputFlags(command, &f.out, &f.json)
-	f.nodeFlags.addTo(command, in.say)
+	f.nodeFlags.addTo(command, in)
 	return f
 }
 

@@ -37,11 +37,11 @@ type nodeFlags struct {
 	patient bool
 	// nodes is kept because the cluster file may be a pipe.
 	nodes *cvs.Cluster
-	say   func(string)
+	in    *invocation
 }
 
-func (f *nodeFlags) addTo(command *cobra.Command, say func(string)) {
-	f.say = say
+func (f *nodeFlags) addTo(command *cobra.Command, in *invocation) {
+	f.in = in
 	flags := command.Flags()
 	flags.StringArrayVar(&f.hosts, "hosts", nil, "`nodes` to reach over ssh, such as 'gpu[01-64],login2'")
 	flags.StringVar(&f.clusterFile, "cluster", "", "a CVS cluster `file`, in place of --hosts")
@@ -67,9 +67,7 @@ func (f *nodeFlags) listed(ctx context.Context) (c cvs.Cluster, err error) {
 			return c, err
 		}
 	}
-	for _, warning := range c.Warnings {
-		f.say("warning: " + warning)
-	}
+	f.in.warn(c.Warnings...)
 	f.nodes = &c
 	return c, nil
 }
@@ -84,7 +82,7 @@ func (f *nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
 	}
 	s = cluster.SSH{
 		Hosts: c.Hosts, User: c.User, KeyFile: c.KeyFile, Password: c.Password, Exports: c.Exports,
-		ConfigFile: f.sshConfig, Binaries: f.agentBinaries, Version: version(), Lenient: f.lenient, Say: f.say,
+		ConfigFile: f.sshConfig, Binaries: f.agentBinaries, Version: version(), Lenient: f.lenient, Say: f.in.say,
 	}
 	if k := c.Container; k != nil {
 		s.Container = &container.Spec{

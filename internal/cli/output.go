@@ -54,7 +54,7 @@ func (in *invocation) publish(directory result.Directory, judged report.Input) e
 		return err
 	}
 	for _, file := range report.Files(judged) {
-		if err := directory.Stream(file.Name, file.Write); err != nil {
+		if err := directory.Write(file.Name, file.Write); err != nil {
 			return err
 		}
 	}

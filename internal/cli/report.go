@@ -82,8 +82,8 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 
 	table := !flags.json && flags.format == "table"
 	for _, run := range runs {
-		for i := 0; !table && i < len(run.Warnings); i++ {
-			in.say("warning: " + run.Warnings[i])
+		if !table {
+			in.warn(run.Warnings...)
 		}
 	}
 	var err error

@@ -1,10 +1,11 @@
 package result
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -93,24 +94,25 @@ func (d Directory) WriteFindings(findings []Finding) error {
 
 // WriteJSON is Write for a value.
 func (d Directory) WriteJSON(name string, value any) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	return d.Write(name, text.Bytes())
+	return d.Write(name, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	})
 }
 
 // Write replaces a file whole, or leaves it as it was.
-func (d Directory) Write(name string, data []byte) error {
+func (d Directory) Write(name string, write func(io.Writer) error) error {
 	draft := d.Path("." + name + ".part")
 	file, err := os.Create(draft)
 	if err != nil {
 		return cannot("write", d.Path(name), err)
 	}
-	_, err = file.Write(data)
+	buffered := bufio.NewWriterSize(file, 1<<16)
+	if err = write(buffered); err == nil {
+		err = buffered.Flush()
+	}
 	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
 		err = os.Rename(draft, d.Path(name))
 	}

@@ -68,3 +68,8 @@ func ROCmDir(root string) string {
 	}
 	return ""
 }
+
+// HasPeerMemory reports whether a driver lets a NIC reach a GPU's memory without dmabuf.
+func HasPeerMemory(root string) bool {
+	return len(sysfs.Entries(root+"/sys/kernel/mm/memory_peers", "")) > 0 || len(sysfs.Entries(root+"/sys/module/nvidia_peermem", "")) > 0
+}

@@ -73,13 +73,24 @@ func (p Port) dir(root string) string {
 	return filepath.Join(root, deviceDir, p.Device, "ports", strconv.Itoa(p.Number))
 }
 
+func (p Port) readState(root string) string {
+	_, state, _ := strings.Cut(sysfs.Text(p.dir(root), "state"), ": ")
+	return state
+}
+
+// Refreshed is the port with the state that it has now. That of a device that has vanished is GONE.
+func (p Port) Refreshed(root string) Port {
+	p.State = cmp.Or(p.readState(root), "GONE")
+	return p
+}
+
 func readPort(root, device string, number int) Port {
 	p := Port{Name: device, Device: device, Number: number}
 	if number > 1 {
 		p.Name += ":" + strconv.Itoa(number)
 	}
 	dir := filepath.Join(root, deviceDir, device)
-	_, p.State, _ = strings.Cut(sysfs.Text(p.dir(root), "state"), ": ")
+	p.State = p.readState(root)
 	p.LinkLayer = sysfs.Text(p.dir(root), "link_layer")
 	p.RateGbit = leadingNumber(sysfs.Text(p.dir(root), "rate"))
 	p.Firmware = sysfs.Text(dir, "fw_ver")
