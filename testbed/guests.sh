@@ -8,4 +8,4 @@ trap './rdma.sh "$RIDGELINE_GUESTS" down; rm -rf "$RIDGELINE_GUESTS"' EXIT
 
 CGO_ENABLED=0 go build -o "$RIDGELINE_GUESTS/" ../cmd/ridgeline
 ./rdma.sh "$RIDGELINE_GUESTS" up
-go test -count=1 ./guests "$@"
+go test -count=1 -timeout 30m ./guests "$@"

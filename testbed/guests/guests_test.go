@@ -98,7 +98,8 @@ func config(t *testing.T, tests, installDir string) string {
 
 func TestAllSixToolsFromCVSsFiles(t *testing.T) {
 	cluster := write(t, filepath.Join(t.TempDir(), "cluster.json"), `{"username": "root", "node_dict": {"node2": {}, "node1": {}, "node3": {}}}`)
-	o := fabric(t, "--cluster", cluster, "--nic", "rxe1", "--tolerance", "90", "--config", config(t, `"msg_size_list": [4096],
+	// On busy cores two spinning guests take turns, and a latency test's thousand rounds take a minute.
+	o := fabric(t, "--cluster", cluster, "--nic", "rxe1", "--tolerance", "90", "--timeout", "5m", "--config", config(t, `"msg_size_list": [4096],
 		"ib_bw_test_list": ["ib_write_bw", "ib_read_bw", "ib_send_bw"], "ib_lat_test_list": ["ib_write_lat", "ib_read_lat", "ib_send_lat"]`, "/opt"))
 	var ran []string
 	for _, r := range o.Records {
