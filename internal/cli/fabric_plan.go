@@ -12,6 +12,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suite/fabric/tcp"
 )
 
 // previewFabric contacts the nodes only if it must: to hear who is in a launcher's job, or for afmctl's labels.
@@ -77,11 +78,15 @@ func describePreview(v fabric.Preview) string {
 }
 
 func describeSweep(p fabric.Point, seconds float64) string {
+	width := human.Plural(p.QPs, "QP")
+	if p.Test == tcp.Bandwidth {
+		width = human.Plural(p.QPs, "stream")
+	}
 	switch {
 	case p.QPs == 0:
 		return p.Test
 	case p.Bidirectional:
-		return fmt.Sprintf("%s, %s, both directions at once for %g s", p.Test, human.Plural(p.QPs, "QP"), seconds)
+		return fmt.Sprintf("%s, %s, both directions at once for %g s", p.Test, width, seconds)
 	}
-	return fmt.Sprintf("%s, %s, each direction in turn for %g s", p.Test, human.Plural(p.QPs, "QP"), seconds)
+	return fmt.Sprintf("%s, %s, each direction in turn for %g s", p.Test, width, seconds)
 }

@@ -221,7 +221,7 @@ func (in *invocation) conclude(run result.Run, directory result.Directory, json 
 func firstError(r result.Record) string {
 	switch r.Case {
 	case result.Unreachable:
-		return r.Reason
+		return r.At.Host + " cannot be reached: " + r.Reason
 	case result.Preflight, result.KernelLog:
 		return fmt.Sprintf("on %v, %s", r.At, r.Reason)
 	}

@@ -54,7 +54,9 @@ func againstExpectation(c blame.Conclusion) string {
 	})
 	text := pointName(example) + ": no figure"
 	if values := figures(alike); len(values) > 0 {
-		text = fmt.Sprintf("%s: %s, the median of %s", pointName(example), withUnit(example, measure.Median(values)), human.Plural(len(values), "figure"))
+		if text = pointName(example) + ": " + withUnit(example, measure.Median(values)); len(values) > 1 {
+			text += fmt.Sprintf(", the median of %d figures", len(values))
+		}
 	}
 	if c.Like.Median() == 0 {
 		return text + "; no other link gave one either"
@@ -78,7 +80,8 @@ func pointName(r *result.Record) string {
 	if r.Params.Text("bidirectional") == "true" {
 		words = append(words, "both directions summed")
 	}
-	return strings.Join(slices.Concat(words, r.Labels), ", ")
+	labels := slices.DeleteFunc(slices.Clone(r.Labels), func(label string) bool { return strings.HasPrefix(r.Case, label+"_") })
+	return strings.Join(slices.Concat(words, labels), ", ")
 }
 
 func withUnit(r *result.Record, figure float64) string {

@@ -15,12 +15,15 @@ const mostHeadlines = 24
 func (fabric) summarise(t *terminal, in Input) {
 	all := fleets(in)
 	for _, f := range all {
-		t.heading("Fabric" + f.suffix + around(" [", strings.Join(f.Labels, ", "), "]"))
-		for _, h := range f.headlines() {
+		headlines, remarks := f.headlines(), f.remarks()
+		if len(headlines)+len(remarks) > 0 {
+			t.heading("Fabric" + f.suffix + around(" [", strings.Join(f.Labels, ", "), "]"))
+		}
+		for _, h := range headlines {
 			t.write("  " + t.paint(plain, h.Name+": ") + t.paint(strong, h.Value))
 			t.paragraph(indent, quiet, human.Join("; ", h.Notes...))
 		}
-		for _, remark := range f.remarks() {
+		for _, remark := range remarks {
 			t.paragraph("  ", caution, remark)
 		}
 		t.heading("Coverage" + f.suffix)
@@ -45,7 +48,7 @@ func (f fleet) headlines() (tiles []tile) {
 			h.Value = withUnit(point.Series, s.Median)
 			h.Notes = []string{
 				human.Join(", ", fmt.Sprintf("median of %d", s.Measured), againstCeiling(s)),
-				"from " + linkFigure(s.Min) + " to " + linkFigure(s.Max),
+				unlessZero(s.Measured-1, "from "+linkFigure(s.Min)+" to "+linkFigure(s.Max)),
 				unlessZero(s.Gated, "threshold ") + gateCell(point.Series, s).Text,
 			}
 		}

@@ -62,12 +62,9 @@ func (t *Table) portMap() {
 	}
 }
 
+// stepHeading is the same for both kinds of test, since they take turns in every round.
 func stepHeading(step *links.Step) string {
-	what := "Bandwidth"
-	if step.Latency() {
-		what = "Mean latency"
-	}
-	what += " in " + step.Unit() + around(", from ", step.Buffers(), "")
+	what := "Gbit/s, or mean latency in µs" + around(", from ", step.Buffers(), "")
 	if step.Attempt > 0 {
 		what += ", retested alone"
 	}
@@ -106,7 +103,7 @@ func (t *Table) stepRow(f fleet, step *links.Step) {
 
 func (t *Table) retestRows(f fleet, step *links.Step) {
 	for _, l := range step.Links {
-		t.linkRow(stepHeading(step)+", link by link", retestColumns, append(stepNames(step),
+		t.linkRow(stepHeading(step)+", by link", retestColumns, append(stepNames(step),
 			cell{Text: fmt.Sprint(step.Attempt)}, figureCell(l), linkGate(step, l), cell{Text: f.linkName(step.Series, l)}))
 	}
 }

@@ -106,3 +106,9 @@ func TestAFleetThatFailsThroughoutStaysShort(t *testing.T) {
 		t.Errorf("%d bytes", len(got))
 	}
 }
+
+func TestBandwidthAndLatencyShareAHeading(t *testing.T) {
+	if got := text(t, Style{}, smallFleet().input()); strings.Count(got, "slowest link") != 1 {
+		t.Error(got)
+	}
+}

@@ -113,7 +113,7 @@ func TestPreflightSaysEachProblemAndNeverFallsBackToHostMemory(t *testing.T) {
 		"part: it has 7 GPUs on its PCI bus, where 2 of 3":                        {func(s *Site) { s.GPUs = s.GPUs[:7] }, 7},
 		"part: it has 8 RDMA ports, where 2 of 3 nodes have 9: it lacks bnxt_re0": {func(s *Site) { s.Ports = s.Ports[1:] }, 7},
 		"part: it has 0 RDMA ports":                                               {func(s *Site) { s.Ports = nil }, 0},
-		"n2 cannot be reached: no route":                                          {func(s *Site) { s.Unreached = errors.New("no route") }, 0},
+		": no route":                                                              {func(s *Site) { s.Unreached = errors.New("no route") }, 0},
 	} {
 		sites := sitesOf(rdmatest.AMD(t), rdmatest.AMD(t), rdmatest.AMD(t))
 		c.spoil(&sites[1])

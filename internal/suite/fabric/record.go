@@ -2,7 +2,6 @@ package fabric
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -142,7 +141,7 @@ const reachRemedy = "Check that it is up and that ssh logs in without a prompt, 
 
 // Unreachable is the record of a node that never answered, or no longer does.
 func Unreachable(host string, why error) result.Record {
-	return newNote(result.Unreachable, result.Place{Host: host}, result.Error, fmt.Sprintf("%s cannot be reached: %s", host, strings.TrimSuffix(why.Error(), ".")), reachRemedy)
+	return newNote(result.Unreachable, result.Place{Host: host}, result.Error, strings.TrimSuffix(why.Error(), "."), reachRemedy)
 }
 
 // Absence is what a run without this suite still has to say: which nodes it could not reach, and, if the suite

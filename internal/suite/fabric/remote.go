@@ -112,8 +112,11 @@ func (r *Remote) exchange(ctx context.Context, b Bout, serving, dialling *cluste
 		all[i].Trial, servers.Ends, ends = t, append(servers.Ends, server), append(ends, client)
 	}
 	breakOff := func(which []int, agent *cluster.Agent, err error) {
+		if agent.Connected() { // a lost connection's error names the host
+			err = fmt.Errorf("on %s, %w", agent.Host, err)
+		}
 		for _, i := range which {
-			all[i].broken = fmt.Errorf("on %s, %w", agent.Host, err)
+			all[i].broken = err
 		}
 	}
 	var every, ready []int
