@@ -2,7 +2,6 @@ package blame
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -35,7 +34,7 @@ type likeKey struct {
 
 // sort deals the records to their likes.
 func (a *Analysis) sort(records []result.Record) {
-	classes, first := railClasses(records), firstAttempt(records)
+	classes, first := railClasses(records), result.FirstAttempt(records)
 	likes, byPoint := map[likeKey]*Like{}, map[point][]*Like{}
 	add := func(key likeKey, o observation) {
 		if likes[key] == nil {
@@ -141,17 +140,6 @@ func scoreOf(r *result.Record) (score float64, telling bool) {
 		return 1 / figure, true
 	}
 	return figure, true
-}
-
-// firstAttempt is the number that screening has, whether a journal counts from 0 or from 1.
-func firstAttempt(records []result.Record) int {
-	first := math.MaxInt
-	for i := range records {
-		if records[i].OnLink() {
-			first = min(first, records[i].Attempt)
-		}
-	}
-	return first
 }
 
 // railClasses gives each port's name its commonest ceiling. A link's own would put a degraded port in a class by itself.

@@ -15,12 +15,13 @@ type fabric struct {
 	// ports are those of the inventory, by host.
 	ports map[string][]result.Device
 	// tried has the ports of each host that a measurement was attempted on.
-	tried map[string][]string
+	tried        map[string][]string
+	firstAttempt int
 	*blame.Analysis
 }
 
 func fabricFindings(run result.Run) []result.Finding {
-	f := fabric{records: run.Records, ports: map[string][]result.Device{}, tried: map[string][]string{}}
+	f := fabric{records: run.Records, firstAttempt: result.FirstAttempt(run.Records), ports: map[string][]result.Device{}, tried: map[string][]string{}}
 	if run.Manifest != nil {
 		f.manifest = *run.Manifest
 	}

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ func ailment(c blame.Conclusion) string {
 }
 
 func (f *fabric) evidence(c blame.Conclusion) []string {
-	lines := []string{againstExpectation(c), labelled("partners tried", c.Slow), labelled("fine on retest", c.Good)}
+	lines := []string{againstExpectation(c), routes("partners tried", c.Slow, f.firstAttempt), labelled("fine on retest", c.Good)}
 	if i := slices.IndexFunc(c.Slow, func(r *result.Record) bool { return r.Status == result.Error }); i >= 0 {
 		lines = append(lines, "error: "+c.Slow[i].Problem())
 	}
@@ -107,8 +108,13 @@ func route(r *result.Record) string {
 	return fmt.Sprintf("%v to %v", r.At, *r.Peer)
 }
 
-// labelled lists each link once, with its figures.
+// labelled is routes with no figure marked.
 func labelled(label string, records []*result.Record) string {
+	return routes(label, records, math.MaxInt)
+}
+
+// routes lists each link once, with its figures, and marks those of later attempts than the first.
+func routes(label string, records []*result.Record, firstAttempt int) string {
 	if len(records) == 0 {
 		return ""
 	}
@@ -118,7 +124,7 @@ func labelled(label string, records []*result.Record) string {
 			if figure, _ := r.Figure(); r.Status == result.OK {
 				text = human.Figure(figure)
 			}
-			if r.Attempt > 0 && label == "partners tried" {
+			if r.Attempt > firstAttempt {
 				text += " alone"
 			}
 			return text

@@ -30,7 +30,7 @@ func (fabric) tabulate(t *Table, records []result.Record) (taken int) {
 		t.stages = map[links.Stage]bool{}
 		t.portMap()
 	}
-	f := fleet{Fleet: links.Read(result.Run{Records: records[:taken]})}
+	f := fleet{Fleet: links.Read(result.Run{Records: records[:taken]}, t.firstAttempt)}
 	notes := f.Notes
 	for _, step := range f.Steps {
 		before, _ := slices.BinarySearch(notes, int(step.Links[0].Index))

@@ -112,3 +112,14 @@ func TestBandwidthAndLatencyShareAHeading(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAJournalMayCountItsAttemptsFromOne(t *testing.T) {
+	in := smallFleet().input()
+	want := text(t, Style{}, in)
+	for i := range in.Runs[0].Records {
+		in.Runs[0].Records[i].Attempt++
+	}
+	if got := text(t, Style{}, in); got != want {
+		t.Error(got)
+	}
+}

@@ -31,7 +31,8 @@ type Table struct {
 	// skips are the reasons already given under this heading.
 	skips map[string]bool
 	// stages are the fabric's so far. It is nil until the map of ports has been printed.
-	stages map[links.Stage]bool
+	stages       map[links.Stage]bool
+	firstAttempt int
 }
 
 // NewTable writes nothing until a record is added. The inventory is for the devices' headings and the map of ports.
@@ -111,7 +112,7 @@ func Text(w io.Writer, style Style, in Input) error {
 			inventory = run.Manifest.Inventory
 		}
 		table := NewTable(w, style, inventory)
-		if severalRuns(in.Runs) && measured(run) {
+		if table.firstAttempt = result.FirstAttempt(run.Records); severalRuns(in.Runs) && measured(run) {
 			table.heading("Run " + run.Name)
 		}
 		if err := table.Add(run.Records...); err != nil {

@@ -68,6 +68,16 @@ func (d Device) IsPort() bool { return d.Facts[FactRail] != "" || d.Facts[FactLe
 // OnLink reports whether the record is a measurement of a link, or an attempt at one.
 func (r *Record) OnLink() bool { return r.Suite == Fabric && r.Peer != nil }
 
+// FirstAttempt is the number that screening has, whether a journal counts from 0 or from 1.
+func FirstAttempt(records []Record) int {
+	for i := range records {
+		if records[i].OnLink() && records[i].Attempt == 0 {
+			return 0
+		}
+	}
+	return 1
+}
+
 // IsLatency tells a fabric test's kind from its name.
 func IsLatency(test string) bool { return strings.HasSuffix(test, "_lat") }
 

@@ -42,8 +42,8 @@ type Fleet struct {
 	portOf map[result.Place]int32
 }
 
-// Read passes over the records of other suites.
-func Read(run result.Run) *Fleet {
+// Read passes over the records of other suites. It is told the first attempt, since the records may be just a retest's.
+func Read(run result.Run, firstAttempt int) *Fleet {
 	f := &Fleet{Run: run, portOf: map[result.Place]int32{}}
 	f.addInventory()
 	steps, step := map[Stage]*Step{}, new(Step)
@@ -55,7 +55,7 @@ func Read(run result.Run) *Fleet {
 			f.Notes = append(f.Notes, i)
 			continue
 		}
-		if stage := (Stage{pointOf(r), r.Round, r.Attempt}); stage != step.Stage || step.Links == nil {
+		if stage := (Stage{pointOf(r), r.Round, r.Attempt - firstAttempt}); stage != step.Stage || step.Links == nil {
 			likely := len(step.Links)
 			if step = steps[stage]; step == nil {
 				step = &Step{Stage: stage, Links: make([]Link, 0, min(likely, mostGuessedLinks))}
