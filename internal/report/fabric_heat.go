@@ -31,7 +31,7 @@ func (f fleet) heatArticle(blame *links.Blame) article {
 		return article{}
 	}
 	s := point.Spread()
-	v := heatView{f, point, blame, s.Median, f.Standings(point), [3]float64{usualShare, 0.75, 0.5}}
+	v := heatView{f, point, blame, s.Median, f.Standings(point, blame), [3]float64{usualShare, 0.75, 0.5}}
 	if m := f.Run.Manifest; m != nil && m.Expectations.Tolerance > 0 && 1-m.Expectations.Tolerance > v.edges[1] {
 		v.edges[0] = 1 - m.Expectations.Tolerance
 	}

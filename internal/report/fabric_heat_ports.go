@@ -19,7 +19,7 @@ func (v heatView) portParts() (parts []part) {
 	if v.Rails > links.MostRails {
 		return nil
 	}
-	const note = "A link is as slow as its worse end, so each port is shown by its best figure with any partner."
+	const note = "A link is as slow as its worse end, so each port is shown by its best figure with any partner. Retests count unless the port is blamed."
 	var detailed []int
 	for i, blamed := range v.blame.Nodes {
 		if blamed || len(v.Nodes) <= mostNodesInDetail {

@@ -100,3 +100,18 @@ func TestDamagedFabricRecordsStillRender(t *testing.T) {
 		}
 	}
 }
+
+func TestRetestsClearTheFixedPartnerOfASlowPortOnTheMap(t *testing.T) {
+	m := smallFleet()
+	m.rounds, m.bidirectional = 1, true
+	in := m.input()
+	m.bidirectional = false
+	for _, ends := range [][2]int{{0, 2}, {2, 0}} {
+		r := m.measure(rand.New(rand.NewPCG(1, 2)), m.tests[0], slices.Max(m.sizes), ends[0], ends[1], 1)
+		r.Round, r.Attempt = 2, 1
+		in.Runs[0].Records = append(in.Runs[0].Records, r)
+	}
+	page := files(t, in)["report.html"]
+	wantShade(t, page, "gpu1 mlx5_1:", chart.Usual)
+	wantShade(t, page, "gpu2 mlx5_1:", chart.Lowest)
+}

@@ -18,8 +18,28 @@ const (
 	Received
 )
 
-// Standings has an entry for each port.
-func (f *Fleet) Standings(point *Screening) [][2]Standing {
+// Standings has an entry for each port. One that is not blamed has the credit of its retests,
+// since in fixed pairs its only other partner was the slow one.
+func (f *Fleet) Standings(point *Screening, blame *Blame) [][2]Standing {
+	standings := f.standings(point)
+	retests := &Screening{Point: point.Point}
+	retests.Bidirectional = false
+	retests.Steps = slices.DeleteFunc(slices.Clone(f.Steps), func(s *Step) bool { return s.Attempt == 0 || s.Point != retests.Point })
+	for port, alone := range f.standings(retests) {
+		if point.Bidirectional {
+			sum := Standing{Best: alone[Sent].Best + alone[Received].Best, Figures: min(alone[Sent].Figures, alone[Received].Figures)}
+			alone = [2]Standing{sum, sum}
+		}
+		for way, s := range alone {
+			if own := &standings[port][way]; s.Figures > 0 && blame.ports[port] == 0 && (own.Figures == 0 || point.SlowestFirst(own.Best, s.Best) < 0) {
+				own.Best, own.Figures = s.Best, own.Figures+s.Figures
+			}
+		}
+	}
+	return standings
+}
+
+func (f *Fleet) standings(point *Screening) [][2]Standing {
 	standings, oneWay := make([][2]Standing, len(f.Ports)), point.OneWay()
 	add := func(s *Standing, l Link) {
 		if l.Measured() && (s.Figures == 0 || point.SlowestFirst(s.Best, l.Value) < 0) {
