@@ -108,7 +108,11 @@ func TestAMatrixFromAPipe(t *testing.T) {
 func TestReportJudgesARunOfEveryFormatVersion(t *testing.T) {
 	samples, _ := filepath.Glob("../../internal/result/testdata/schema*/*")
 	for _, sample := range samples {
-		if o := ridgeline(t, "report", sample); o.code != 0 || len(o.Records) == 0 {
+		want := 0
+		if stored, _ := os.ReadFile(filepath.Join(sample, result.FindingsFile)); strings.Contains(string(stored), `"level": "fail"`) {
+			want = 1
+		}
+		if o := ridgeline(t, "report", sample); o.code != want || len(o.Records) == 0 {
 			t.Errorf("%s: exit code %d; %s", sample, o.code, o.stderr)
 		}
 	}
