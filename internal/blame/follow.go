@@ -22,7 +22,11 @@ func (a *Analysis) follow(t *tally, l *linkTally) {
 		}
 	}
 	// A few figures cannot tell a small shortfall from their own scatter.
-	if !explained && t.sound < 2*scatterSamples && l.lead.score > t.median/2 && l.loaded.total() < 4 && l.loaded.slow > l.loaded.good {
+	wanted, least := 4, t.median/2
+	if explained {
+		wanted, least = 2, t.median*(1-3*mostRepeatScatter)
+	}
+	if t.sound < 2*scatterSamples && l.lead.score > least && l.loaded.total() < wanted && l.loaded.slow > l.loaded.good {
 		a.reload(t, l)
 	}
 	for _, end := range unproven {

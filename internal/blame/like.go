@@ -12,6 +12,8 @@ const (
 	latencyTolerance = 0.5
 	// scatterSamples is the fewest figures from which their scatter can be told.
 	scatterSamples = 6
+	// mostRepeatScatter bounds what is believed of a handful of repeats.
+	mostRepeatScatter = 0.1
 	// widestBand still names a link that has lost most of its speed, however noisy the fleet.
 	widestBand = 0.7
 )
@@ -107,12 +109,39 @@ func (l *Like) calibrate(ports int, tolerance float64) {
 		}
 		l.Scatter = 1.4826 * upperMedian(scores)
 	}
+	if l.sound < 2*scatterSamples {
+		l.Scatter = max(l.Scatter, min(l.scatterOfRepeats(), mostRepeatScatter))
+	}
 	l.Band = max(l.Tolerance, min(3*l.Scatter, widestBand))
 	l.limit = l.median * (1 - l.Band)
 	// A threshold close to the median would pick its victims at random.
 	if threshold, gated := l.Example.Threshold(); gated && l.figure(threshold) <= l.median*(1-max(3*l.Scatter, 0.03)) {
 		l.limit = max(l.limit, l.figure(threshold))
 	}
+}
+
+// scatterOfRepeats is how far a link's figure moves from one measurement to the next, whether or not the link is slow.
+// A small fleet has too few sound links to show its noise, and picks them by their luck.
+func (l *Like) scatterOfRepeats() float64 {
+	type series struct {
+		link
+		both bool
+	}
+	var moves []float64
+	last := map[series]float64{}
+	for _, o := range l.observations {
+		id := series{o.link, o.both}
+		if before := last[id]; before > 0 && o.score > 0 {
+			moves = append(moves, 2*math.Abs(o.score-before)/(o.score+before))
+		}
+		last[id] = o.score
+	}
+	if len(moves) < 2 {
+		return 0
+	}
+	// Of two in the middle the smaller, so that one dip makes no noise.
+	slices.Sort(moves)
+	return 1.4826 / math.Sqrt2 * moves[(len(moves)-1)/2]
 }
 
 func (l *Like) slow(o observation) bool { return o.score == 0 || o.score < l.limit }
