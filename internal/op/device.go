@@ -76,6 +76,8 @@ type Kernel struct {
 	Model map[string]float64
 	// Labels mark a figure that is not what it seems, such as LabelLowerBound.
 	Labels []string
+	// Stages is set for a grouped product that quantises.
+	Stages Stages
 	// FLOPs is what one launch of a Peak does. The suite counts the work of every other problem.
 	FLOPs float64
 }
