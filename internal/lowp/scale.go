@@ -1,5 +1,7 @@
 package lowp
 
+import "math"
+
 // A ScaleRule chooses an MX block's scale from its largest magnitude.
 type ScaleRule string
 
@@ -9,3 +11,45 @@ const (
 	// RCeil is NVIDIA's. It never clips.
 	RCeil ScaleRule = "rceil"
 )
+
+// exponent is the rule's power of two for a positive amax, read from its bits. Any rule but RCeil is Floor.
+func (r ScaleRule) exponent(amax float32) int {
+	const mantissaOf448 = 0x600000
+	bits := math.Float32bits(amax)
+	if r == RCeil {
+		bits += 1<<23 - 1 - mantissaOf448
+	}
+	return int(bits>>23) - 127 - 8
+}
+
+// Amax is the largest magnitude in x. NaN counts as larger than infinity.
+func Amax(x []BF16) BF16 {
+	var amax uint32
+	for _, b := range x {
+		amax = max(amax, uint32(b&0x7fff))
+	}
+	return BF16(amax)
+}
+
+func finite(amax BF16) bool { return amax < 0x7f80 }
+
+// A Scaling is what a recipe makes of a block's Amax. Both fields are NaN if that is NaN or infinite.
+type Scaling struct {
+	// Multiplier takes a value to its element, and Scale takes the element back.
+	Multiplier, Scale float32
+}
+
+var nanScaling = Scaling{float32(math.NaN()), float32(math.NaN())}
+
+// powerScaling has the scale 2^e, for e in [-127, 126]. The lowest is subnormal.
+func powerScaling(e int) Scaling {
+	return Scaling{math.Float32frombits(uint32(127-e) << 23), math.Float32frombits(max(uint32(127+e)<<23, 1<<22))}
+}
+
+// Encode sets the first len(x) codes.
+func (s Scaling) Encode(codes []byte, x []BF16) {
+	codes = codes[:len(x)]
+	for i, b := range x {
+		codes[i] = ToE4M3(b.Float32() * s.Multiplier)
+	}
+}

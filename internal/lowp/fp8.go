@@ -1,0 +1,49 @@
+package lowp
+
+// FP8Block is the length of the block recipe's blocks, and the side of its tiles of weights.
+const FP8Block = 128
+
+// RowwiseScaling is that of a vector with this Amax: 448 / max(amax, 1e-12), rounded down to a power of two.
+func RowwiseScaling(amax BF16) Scaling {
+	if !finite(amax) {
+		return nanScaling
+	}
+	return powerScaling(max(RCeil.exponent(amax.Float32()), -48))
+}
+
+// BlockScaling is that of a block or a tile with this Amax. RCeil rounds the scale up to a power of two.
+func BlockScaling(amax BF16, rule ScaleRule) Scaling {
+	if !finite(amax) {
+		return nanScaling
+	}
+	a := max(amax.Float32(), 1e-4)
+	if rule == RCeil {
+		return powerScaling(RCeil.exponent(a))
+	}
+	return Scaling{MaxE4M3 / a, a / MaxE4M3}
+}
+
+// QuantiseRowwise gives a code for each element, and the vector's scale.
+func QuantiseRowwise(x []BF16) (codes []byte, scale float32) {
+	codes = make([]byte, len(x))
+	scaling := RowwiseScaling(Amax(x))
+	scaling.Encode(codes, x)
+	return codes, scaling.Scale
+}
+
+// QuantiseBlock gives a code for each element and a scale for each FP8Block of them. The last block may be short.
+// The vectors in tile, each as long as x, share its scales: they are the rest of a weight's tiles.
+func QuantiseBlock(x []BF16, rule ScaleRule, tile ...[]BF16) (codes []byte, scales []float32) {
+	codes, scales = make([]byte, len(x)), make([]float32, (len(x)+FP8Block-1)/FP8Block)
+	for i := range scales {
+		from, to := i*FP8Block, min((i+1)*FP8Block, len(x))
+		amax := Amax(x[from:to])
+		for _, neighbour := range tile {
+			amax = max(amax, Amax(neighbour[from:to]))
+		}
+		scaling := BlockScaling(amax, rule)
+		scaling.Encode(codes[from:], x[from:to])
+		scales[i] = scaling.Scale
+	}
+	return codes, scales
+}
