@@ -18,6 +18,9 @@ var cublas = &library{
 // cuBLAS is column-major, so it sees each of our matrices transposed.
 const asIs, transposed = 0, 1
 
+// These are of cublasComputeType_t and cublasGemmAlgo_t.
+const compute32F, compute64F, defaultAlgorithm = 68, 70, math.MaxUint32
+
 // dataTypes are cudaDataType's.
 var dataTypes = map[op.DType]uintptr{op.F32: 0, op.F64: 1, op.BF16: 14}
 
@@ -84,7 +87,6 @@ func gemvVendor(b *binding, p op.GEMV) op.Kernel {
 }
 
 func gemmVendor(b *binding, p op.GEMM) op.Kernel {
-	const compute32F, compute64F, defaultAlgorithm = 68, 70, math.MaxUint32
 	dtype := p.A.DType()
 	handle, _ := b.blas("", dtype, p.M, p.N, p.K)
 	one, zero, stored, compute := scalar(dtype, 1), scalar(dtype, 0), dataTypes[dtype], uintptr(compute32F)

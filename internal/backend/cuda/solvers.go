@@ -6,7 +6,7 @@ import (
 	"ridgeline/internal/op"
 )
 
-var floats = []op.DType{op.F32, op.F64}
+var floats, bf16Only = []op.DType{op.F32, op.F64}, []op.DType{op.BF16}
 
 var solvers = map[string]solver{
 	"peak":   {dtypes: []op.DType{op.F32, op.F64, op.BF16}, tuned: on(peak)},
@@ -16,6 +16,11 @@ var solvers = map[string]solver{
 	"gemm":   {[]op.DType{op.F32, op.F64, op.BF16}, on(gemmBaseline), on(gemmTuned), on(gemmVendor), cublas},
 	"spmv":   {floats, on(spmvBaseline), on(spmvTuned), on(spmvVendor), cusparse},
 	"fft":    {[]op.DType{op.F32}, on(fftBaseline), on(fftTuned), on(fftVendor), cufft},
+
+	groupedName(op.RecipeBF16): {dtypes: bf16Only, tuned: on(groupedTuned), vendor: on(groupedVendor), library: cublas},
+	groupedName(op.MXFP8):      {dtypes: bf16Only, tuned: on(groupedTuned)},
+	groupedName(op.FP8Rowwise): {dtypes: bf16Only, tuned: on(groupedTuned)},
+	groupedName(op.FP8Block):   {dtypes: bf16Only, tuned: on(groupedTuned)},
 }
 
 type solver struct {
@@ -51,6 +56,9 @@ func (d *Device) Supports(problem string, dtype op.DType, impl op.Impl) error {
 	}
 	if dtype == op.BF16 && !d.hasTensor(dtype) {
 		return op.NotOfferedf("the %s has no bf16 tensor cores", d.model)
+	}
+	if !d.hopper() && (problem == groupedName(op.FP8Rowwise) || problem == groupedName(op.FP8Block)) {
+		return hopperOnly(problem)
 	}
 	_, err := findSolver(problem, impl)
 	return err
