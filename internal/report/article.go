@@ -61,13 +61,13 @@ type gridRow struct {
 type cell struct {
 	Text           string
 	Tone           tone
-	Under          string
+	Under, Remark  string
 	Tags, Warnings []string
 	// Share, from 0 to 1, is drawn as a bar.
 	Share float64
-	// Prose may wrap.
-	Prose bool
-	Span  int
+	// Prose may wrap, and so may what is Narrow.
+	Prose, Narrow bool
+	Span          int
 	// Column is filled in by grid.add.
 	Column column
 }

@@ -117,12 +117,16 @@ func caseName(r result.Record) string {
 		return "collectives"
 	case r.Case == wholeDevice && r.Suite == result.Fabric:
 		return "the fabric"
+	case r.Case == wholeDevice && r.Suite == result.GroupedGEMM:
+		return "grouped GEMM"
 	case r.Case == wholeDevice:
 		return "the whole device"
 	case r.Case == result.KernelLog:
 		return "kernel log"
 	case r.Suite == result.Fabric:
 		return r.Case
+	case r.Suite == result.GroupedGEMM:
+		return "grouped " + contenderName(r)
 	}
 	return human.Join(" ", r.Case, r.Params.Text("dtype"), r.Impl)
 }

@@ -66,7 +66,8 @@ func outcome(status result.Status) (string, tone) {
 	return cmp.Or(string(status), "no status"), bad
 }
 
-func labelTags(r result.Record) string { return around("[", strings.Join(r.Labels, ", "), "]") }
+func tagged(labels []string) string    { return around("[", strings.Join(labels, ", "), "]") }
+func labelTags(r result.Record) string { return tagged(r.Labels) }
 
 func placeName(at result.Place) string { return human.Join(" ", at.Host, at.Device) }
 

@@ -35,9 +35,10 @@ type section interface {
 }
 
 var sections = map[string]section{
-	result.Roofline:   roofline{},
-	result.Collective: collective{},
-	result.Fabric:     fabric{},
+	result.Roofline:    roofline{},
+	result.Collective:  collective{},
+	result.Fabric:      fabric{},
+	result.GroupedGEMM: grouped{},
 }
 
 func sectionOf(suite string) section {
@@ -59,11 +60,11 @@ func (in Input) suites() (names []string) {
 	return names
 }
 
-// only returns the runs, with a copy of just one suite's records in each.
-func (in Input) only(suite string) []result.Run {
+// only returns the runs, with a copy of just those suites' records in each.
+func (in Input) only(suites ...string) []result.Run {
 	runs := slices.Clone(in.Runs)
 	for i, run := range runs {
-		runs[i].Records = filter(run.Records, func(r result.Record) bool { return r.Suite == suite })
+		runs[i].Records = filter(run.Records, func(r result.Record) bool { return slices.Contains(suites, r.Suite) })
 	}
 	return runs
 }

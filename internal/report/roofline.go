@@ -30,6 +30,8 @@ type machine struct {
 	ceilings, kernels []result.Record
 	// roofs are the ceilings that were measured, each at its largest thread count.
 	roofs []result.Record
+	// grouped are that suite's records, which the chart shows too.
+	grouped []result.Record
 }
 
 func isCeiling(r result.Record) bool { return r.Case == result.Peak && !supplied(r) }
@@ -42,7 +44,7 @@ func isOK(r result.Record) bool      { return r.Status == result.OK }
 func machines(runs []result.Run) (all []machine) {
 	several := severalRuns(runs)
 	for i, run := range runs {
-		ours := filter(run.Records, func(r result.Record) bool { return !supplied(r) && r.Case != wholeDevice })
+		ours := filter(run.Records, func(r result.Record) bool { return r.Suite == result.Roofline && !supplied(r) && r.Case != wholeDevice })
 		for _, records := range partition.By(ours, func(r result.Record) result.Place { return r.At }) {
 			m := machine{at: records[0].At, ceilings: filter(records, isCeiling), kernels: filter(records, isKernel)}
 			device, _ := run.Device(m.at)
@@ -51,6 +53,7 @@ func machines(runs []result.Run) (all []machine) {
 				m.name += " (" + cmp.Or(run.Name, fmt.Sprint("run ", i+1)) + ")"
 			}
 			m.roofs = atMostThreads(filter(m.ceilings, func(r result.Record) bool { return chart.Plottable(ceilingRate(r)) }), ceilingName)
+			m.grouped = filter(run.Records, func(r result.Record) bool { return isGrouped(r) && r.At == m.at })
 			all = append(all, m)
 		}
 	}
@@ -147,7 +150,7 @@ func ratio(r result.Record, over, under string) (float64, bool) {
 }
 
 func (r roofline) publish(in Input) ([]article, []File) {
-	runs := in.only(result.Roofline)
+	runs := in.only(result.Roofline, result.GroupedGEMM)
 	files := []File{csvFile(rooflineSheet, in)}
 	if panels := rooflinePanels(runs); len(panels) > 0 {
 		files = append(files,

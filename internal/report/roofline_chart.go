@@ -60,6 +60,7 @@ func (m machine) chart(points []result.Record) chart.Roofline {
 	for i, kernel := range kernels {
 		c.Legend = append(c.Legend, chart.Key{Label: human.Printable(kernel), Ink: chart.Series(i)})
 	}
+	m.addGrouped(&c, len(kernels))
 	return c
 }
 

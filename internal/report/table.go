@@ -15,7 +15,9 @@ type row struct {
 	// byDevice puts the row under a heading for its device.
 	byDevice bool
 	heading  string
-	columns  []column
+	// over is a line above the columns' names.
+	over    string
+	columns []column
 	// names say which case this is. Figures follow them only if the record is ok.
 	names, figures []cell
 	notes          []string
@@ -93,7 +95,9 @@ func (t *Table) headings(at result.Place, entry row) {
 	if entry.heading == "" {
 		return
 	}
-	t.heading(entry.heading)
+	if t.heading(entry.heading); entry.over != "" {
+		t.write(t.paint(quiet, entry.over))
+	}
 	t.cells(entry.columns, columnNames(entry.columns))
 }
 

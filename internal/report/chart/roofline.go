@@ -180,7 +180,7 @@ func (c Roofline) drawMarks(l *labeller, f frame) {
 			l.lines = append(l.lines, arrow)
 		}
 	}
-	for _, shape := range []Shape{Ring, Dot, Diamond, Triangle} {
+	for _, shape := range []Shape{Square, Ring, Dot, Diamond, Triangle} {
 		for _, problem := range c.Problems {
 			if m, ok := problem.mark(shape); ok {
 				at := f.at(m.Intensity, m.Rate)

@@ -56,6 +56,7 @@ const (
 	Ring
 	Diamond
 	Triangle
+	Square
 	// Dash makes a Sweep's line dashed.
 	Dash
 )
@@ -129,6 +130,9 @@ func (s *surface) mark(ink Ink, shape Shape, at point) {
 		s.line(ink, 1.1, false, offset(d, 0), offset(0, d), offset(-d, 0), offset(0, -d), offset(d, 0))
 	case Dash:
 		s.line(ink, 1.5, false, offset(-r-2, 0), offset(r+2, 0))
+	case Square:
+		s.fill(Paper, boxAround(at, r-0.3).corners()...)
+		s.fill(ink, boxAround(at, r-0.8).corners()...)
 	case Triangle:
 		s.fill(ink, offset(0, r+2), offset(-r-2, -r), offset(r+2, -r))
 	}

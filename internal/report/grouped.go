@@ -1,0 +1,91 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// grouped is the section of the grouped-gemm suite.
+type grouped struct{}
+
+func (g grouped) publish(in Input) ([]article, []File) {
+	return g.articles(in.only(result.GroupedGEMM)), []File{csvFile(groupedSheet, in)}
+}
+
+// passes are in the order of torchao's columns.
+var passes = [2]string{result.FwdBwd, result.Fwd}
+
+func isGrouped(r result.Record) bool { return r.Suite == result.GroupedGEMM && r.Case != wholeDevice }
+func isBF16(r result.Record) bool    { return r.Params.Text(result.ParamRecipe) == "bf16" }
+
+// A study is one run's records from one device. Scaled-down shapes are a study of their own, so that no mean mixes them in.
+type study struct {
+	name, model string
+	records     []result.Record
+}
+
+func studies(runs []result.Run) (all []study) {
+	for i, run := range runs {
+		key := func(r result.Record) string { return fmt.Sprint(r.At, scaledDownTag(r)) }
+		for _, records := range partition.By(filter(run.Records, isGrouped), key) {
+			device, _ := run.Device(records[0].At)
+			s := study{cmp.Or(placeName(records[0].At), "an unnamed device"), device.Model, records}
+			if severalRuns(runs) {
+				s.name += " (" + cmp.Or(run.Name, fmt.Sprint("run ", i+1)) + ")"
+			}
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// shapeKey is shared by every pass, recipe and impl of one shape and split.
+func shapeKey(r result.Record) string {
+	params := maps.Clone(r.Params)
+	delete(params, result.ParamRecipe)
+	delete(params, result.ParamScale)
+	return fmt.Sprint(r.At, paramList(params))
+}
+
+// A contender is one recipe by one impl on one shape: a record for each of the passes. One that is missing has no status.
+type contender [len(passes)]result.Record
+
+// contenders takes the records of one shape. One that repeats an earlier record's pass starts another row.
+func contenders(records []result.Record) (all []contender) {
+	for _, same := range partition.By(records, contenderName) {
+		first, seen := len(all), [len(passes)]int{}
+		for _, r := range same {
+			pass := max(slices.Index(passes[:], r.Case), 0)
+			if first+seen[pass] == len(all) {
+				all = append(all, contender{})
+			}
+			all[first+seen[pass]][pass] = r
+			seen[pass]++
+		}
+	}
+	return all
+}
+
+func (c contender) present() []result.Record {
+	return filter(c[:], func(r result.Record) bool { return r.Suite != "" })
+}
+
+func contenderName(r result.Record) string {
+	if isBF16(r) {
+		return human.Join(" ", "bf16", r.Impl)
+	}
+	return recipeName(r)
+}
+
+func allLabels(records []result.Record) (labels []string) {
+	for _, r := range records {
+		labels = append(labels, r.Labels...)
+	}
+	return distinct(labels, func(label string) string { return label })
+}

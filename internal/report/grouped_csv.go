@@ -1,0 +1,52 @@
+package report
+
+import (
+	"ridgeline/internal/report/encode"
+	"ridgeline/internal/result"
+)
+
+var groupedSheet = encode.Sheet{Suite: result.GroupedGEMM, Takes: isGrouped, Columns: []encode.Column{
+	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
+	encode.Text("device", func(r *result.Record) string { return r.At.Device }),
+	encode.Param(result.ParamM),
+	encode.Param(result.ParamN),
+	encode.Param(result.ParamK),
+	encode.Param(result.ParamGroups),
+	encode.Param(result.ParamRecipe),
+	encode.Text("case", func(r *result.Record) string { return r.Case }),
+	csvImpl,
+	encode.Metric(result.BF16TimeUS),
+	encode.Metric(result.TimeUS),
+	encode.Metric(result.TimeUSLow),
+	encode.Metric(result.TimeUSHigh),
+	encode.Metric(result.Speedup),
+	encode.Metric(result.Speedup + "_low"),
+	encode.Metric(result.Speedup + "_high"),
+	encode.Detail(result.DetailAgainst),
+	encode.Metric(result.SpeedupOverVendor),
+	encode.Metric(result.GFLOPs),
+	encode.Metric(result.CastFraction),
+	encode.Metric(result.CastTimeUS),
+	encode.Metric(result.CastGBytes),
+	encode.Metric(result.ProductsTimeUS),
+	encode.Metric(result.SQNR),
+	encode.Metric(result.SQNRY),
+	encode.Metric(result.SQNRDA),
+	encode.Metric(result.SQNRDW),
+	encode.Metric(result.TileError),
+	encode.Detail(result.DetailPath),
+	encode.Param(result.ParamScale),
+	encode.Param(result.ParamSplit),
+	encode.Param(result.ParamSeed),
+	encode.Param(result.ParamOffsets),
+	encode.Param(result.ParamModel),
+	encode.Param(result.ParamEP),
+	encode.Param(result.ParamTokens),
+	encode.Param(result.ParamProjection),
+	encode.Detail(result.DetailFullShape),
+	encode.Detail(result.DetailSettled),
+	csvStatus,
+	csvVariant,
+	csvLabels,
+	csvReason,
+}}

@@ -1,0 +1,109 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/result"
+)
+
+// The columns are torchao's, with a rate after each pass's three.
+var (
+	passColumns    = []column{{"bf16 µs", 7, true}, {"scaled µs", 9, true}, {"speedup", 7, true}, {"TFLOP/s", 7, true}}
+	groupedColumns = slices.Concat([]column{{"M,N,K,G", 18, false}, {"recipe", 11, false}}, passColumns, passColumns)
+	passesLine     = strings.Repeat(" ", 35) + "------------- fwd_bwd --------------  --------------- fwd ----------------"
+)
+
+func (grouped) tabulate(t *Table, records []result.Record) (taken int) {
+	first := records[0]
+	if !isGrouped(first) {
+		return t.addRow(first, row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(first)}}})
+	}
+	for key := shapeKey(first); taken < len(records) && isGrouped(records[taken]) && shapeKey(records[taken]) == key; {
+		taken++
+	}
+	heading := human.Join(" ", human.Join(", ", "Grouped GEMM", family(first)), scaledDownTag(first))
+	t.headings(first.At, row{byDevice: true, heading: heading, over: passesLine, columns: groupedColumns})
+	t.paragraph("  ", quiet, around("", origin(first), ":"))
+	for _, c := range contenders(records[:taken]) {
+		t.addContender(c)
+	}
+	return taken
+}
+
+func (t *Table) addContender(c contender) {
+	records := c.present()
+	cells := []cell{{Text: groupedShape(records[0])}, {Text: contenderName(records[0])}}
+	if name := cells[1].Text; textWidth(name) > groupedColumns[1].width {
+		cells[1].Text = records[0].Params.Text(result.ParamRecipe) // the notes give the rule
+	}
+	for _, r := range c {
+		cells = append(cells, passCells(r)...)
+	}
+	t.cells(groupedColumns, cells)
+
+	for _, r := range filter(records, func(r result.Record) bool { return isOK(r) && !isBF16(r) }) {
+		t.paragraph(fmt.Sprintf("%s%-9s", indent, human.Printable(r.Case)), quiet, passNote(r))
+	}
+	rule := unlessSame(contenderName(records[0]), cells[1].Text)
+	t.paragraph(indent, quiet, human.Join(" ", rule, tagged(allLabels(records))))
+	for _, failure := range c.eachPass(failureText) {
+		if skipped := !slices.ContainsFunc(records, func(r result.Record) bool { return r.Status != result.Skipped }); !skipped {
+			t.paragraph(indent, bad, failure)
+		} else if !t.skips[failure] {
+			t.skips[failure] = true
+			t.paragraph(indent, caution, failure)
+		}
+	}
+	for _, warning := range c.eachPass(warningText) {
+		t.paragraph(indent, caution, "warning: "+warning)
+	}
+}
+
+func unlessSame(text, other string) string {
+	if text == other {
+		return ""
+	}
+	return text
+}
+
+func passCells(r result.Record) []cell {
+	cells := make([]cell, len(passColumns))
+	own := 1
+	if isBF16(r) {
+		own = 0
+	}
+	cells[0].Text = shown(r, result.BF16TimeUS, human.Figure)
+	cells[own].Text = marked(r, shown(r, result.TimeUS, human.Figure))
+	cells[2] = cell{Text: shown(r, result.Speedup, speedupText), Tone: strong}
+	cells[3].Text = shown(r, result.GFLOPs, func(giga float64) string { return human.Figure(giga / 1e3) })
+	if r.Suite != "" && !isOK(r) {
+		_, colour := outcome(r.Status)
+		cells[own] = cell{Text: string(r.Status), Tone: colour}
+	}
+	return cells
+}
+
+func passNote(r result.Record) string {
+	return human.Join(", ", levelText(r), intervalText(r), around("over ", r.Details[result.DetailAgainst], " bf16"),
+		castShare(r), around("SQNR ", shown(r, result.SQNR, decibels), ""), pathText(r))
+}
+
+func (grouped) summarise(t *terminal, in Input) {
+	columns := []column{{width: 19}, {width: 12, Right: true}, {}}
+	for _, s := range studies(in.only(result.GroupedGEMM)) {
+		answers, baselines := s.answers(), s.baselines()
+		if len(answers)+len(baselines) == 0 {
+			continue
+		}
+		heading, note := s.question()
+		t.heading(heading + around(" (", s.model, ")"))
+		for _, tile := range append(answers, baselines...) {
+			t.cells(columns, []cell{{Text: tile.Name}, {Text: tile.Value, Tone: strong}, {Text: human.Join(" ", tile.Notes[0], tagged(tile.Tags))}})
+			t.paragraph(indent, quiet, human.Join("; ", tile.Notes[1:]...))
+		}
+		t.paragraph("  ", quiet, note)
+	}
+}

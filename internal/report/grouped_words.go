@@ -1,0 +1,135 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/result"
+)
+
+// groupedShape is as --shape takes it.
+func groupedShape(r result.Record) string {
+	p := r.Params
+	return human.Join(",", p.Text(result.ParamM), p.Text(result.ParamN), p.Text(result.ParamK), p.Text(result.ParamGroups))
+}
+
+// recipeName gives the scale's rule only where it is not the default.
+func recipeName(r result.Record) string {
+	recipe := cmp.Or(r.Params.Text(result.ParamRecipe), "no recipe")
+	if scale := r.Params.Text(result.ParamScale); scale != "floor" {
+		return human.Join(" ", recipe, scale)
+	}
+	return recipe
+}
+
+func scaledDownTag(r result.Record) string {
+	if slices.Contains(r.Labels, result.LabelScaledDown) {
+		return "[" + result.LabelScaledDown + "]"
+	}
+	return ""
+}
+
+// family is what neighbouring shapes have in common.
+func family(r result.Record) string {
+	split := around("", r.Params.Text(result.ParamSplit), " split")
+	if offsets := r.Params.Text(result.ParamOffsets); offsets != "" {
+		split = "offsets " + firstFew(strings.Split(offsets, ","))
+	}
+	return human.Join(", ", r.Params.Text(result.ParamModel), around("", r.Params.Text(result.ParamTokens), " tokens"), split)
+}
+
+// projection names a shape that --ep derived.
+func projection(r result.Record) string {
+	return human.Join(" ", around("EP ", r.Params.Text(result.ParamEP), ""), r.Params.Text(result.ParamProjection))
+}
+
+// origin says how a shape came to be.
+func origin(r result.Record) string {
+	return human.Join(", ", projection(r), around("in place of ", r.Details[result.DetailFullShape], ""))
+}
+
+// A standing is where a speedup's interval lies.
+type standing int
+
+const (
+	faster standing = iota
+	level
+	slower
+	noInterval
+)
+
+var standingWords = [...]string{faster: "faster", level: "no measurable difference", slower: "slower", noInterval: "no interval"}
+
+func speedupInterval(r result.Record) (low, high float64, ok bool) {
+	low, hasLow := metric(r, result.Speedup+"_low")
+	high, hasHigh := metric(r, result.Speedup+"_high")
+	return low, high, hasLow && hasHigh
+}
+
+func standingOf(r result.Record) standing {
+	switch low, high, ok := speedupInterval(r); {
+	case !ok:
+		return noInterval
+	case low > 1:
+		return faster
+	case high < 1:
+		return slower
+	}
+	return level
+}
+
+// speedupText has a digit more than times, since a few percent decide here.
+func speedupText(v float64) string { return fmt.Sprintf("%.3f×", v) }
+
+// intervalText is empty for a record with no speedup.
+func intervalText(r result.Record) string {
+	if low, high, ok := speedupInterval(r); ok {
+		return fmt.Sprintf("%.3f to %.3f", low, high)
+	}
+	return shown(r, result.Speedup, func(float64) string { return standingWords[noInterval] })
+}
+
+// levelText is empty unless the speedup's interval includes 1.
+func levelText(r result.Record) string {
+	if standingOf(r) == level {
+		return standingWords[level]
+	}
+	return ""
+}
+
+func castShare(r result.Record) string {
+	return around("casts ", shown(r, result.CastFraction, human.Percent), "")
+}
+
+func decibels(v float64) string { return fmt.Sprintf("%.1f dB", v) }
+
+// pathText names each product's path where they differ.
+func pathText(r result.Record) string {
+	paths := strings.Split(r.Details[result.DetailPath], ",")
+	if len(paths) != 3 {
+		return r.Details[result.DetailPath]
+	}
+	return fmt.Sprintf("Y %s, dA %s, dW %s", paths[0], paths[1], paths[2])
+}
+
+// eachPass says a thing once where both passes agree on it.
+func (c contender) eachPass(text func(result.Record) string) []string {
+	records := c.present()
+	if first := text(records[0]); len(records) == len(passes) && first == text(records[1]) {
+		return distinct(records, text)
+	}
+	return distinct(records, func(r result.Record) string { return around(r.Case+": ", text(r), "") })
+}
+
+func warningText(r result.Record) string { return strings.Join(r.Warnings, "; ") }
+
+func failureText(r result.Record) string {
+	if isOK(r) {
+		return ""
+	}
+	word, _ := outcome(r.Status)
+	return human.Join(": ", word, r.Reason)
+}
