@@ -31,6 +31,7 @@ run() {
   step "collectives, with ranks sharing a card where there are too few" "$from/collective.test" -test.run GPU
   if command -v compute-sanitizer >/dev/null; then
     step "memory checker" compute-sanitizer --error-exitcode 1 "$from/roofline.test" -test.run GPUKernels
+    step "memory checker, grouped products" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.run GPUGroupedSmall
   else
     echo "== memory checker: skipped, compute-sanitizer is not on the PATH"
   fi
