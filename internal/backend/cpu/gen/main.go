@@ -43,6 +43,7 @@ func main() {
 		transposes[size] = transpose(vector{target{bytes: 32}, size})
 		inserts[size] = sparseInsert(vector{target{bytes: 16}, size})
 	}
+	conversions := narrow()
 
 	var sets tables
 	for _, t := range targets {
@@ -57,7 +58,7 @@ func main() {
 		words := vector{t, 4}
 		sets.add(t.name, fields{
 			"VectorBytes": t.bytes, "F32": routines(4), "F64": routines(8), "Movers": movers(words), "FFT": fft(words),
-			"Combiners": combiners(t),
+			"Combiners": combiners(t), "Narrow": conversions,
 		})
 	}
 	Generate()

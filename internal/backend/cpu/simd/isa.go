@@ -24,6 +24,7 @@ type ISA struct {
 	F64         Routines[float64]
 	Movers      []Mover
 	FFT         FFT
+	Narrow      Narrow
 	// Combiners take whole grains, and leave out the types that have only plain Go.
 	Combiners map[Combination]Combiner
 }

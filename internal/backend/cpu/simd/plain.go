@@ -1,7 +1,9 @@
 package simd
 
 // plain has a Go twin of every assembly routine.
-var plain = ISA{Name: "go", F32: plainRoutines[float32](), F64: plainRoutines[float64](), Movers: plainMovers, FFT: plainFFT}
+var plain = ISA{
+	Name: "go", F32: plainRoutines[float32](), F64: plainRoutines[float64](), Movers: plainMovers, FFT: plainFFT, Narrow: plainNarrow,
+}
 
 func plainRoutines[T Float]() Routines[T] {
 	return Routines[T]{

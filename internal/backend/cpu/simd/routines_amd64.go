@@ -34,6 +34,30 @@ func transposeF64(dst []float64, dstStride int, src []float64, srcStride int, co
 func sparseInsertF64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
 
 //go:noescape
+func widenBF16(dst []float32, dstStride int, src []uint16, srcStride int, rows int, columns int)
+
+//go:noescape
+func roundBF16(dst []uint16, dstStride int, src []float32, srcStride int, rows int, columns int)
+
+//go:noescape
+func amaxByRow(amax []uint16, src []uint16, srcStride int, rows int, columns int)
+
+//go:noescape
+func encodeByRow(dst []byte, dstStride int, src []uint16, srcStride int, rows int, columns int, factors []float32)
+
+//go:noescape
+func decodeByRow(dst []float32, dstStride int, src []byte, srcStride int, rows int, columns int, factors []float32)
+
+//go:noescape
+func amaxByColumn(amax []uint16, src []uint16, srcStride int, rows int, columns int)
+
+//go:noescape
+func encodeByColumn(dst []byte, dstStride int, src []uint16, srcStride int, rows int, columns int, factors []float32)
+
+//go:noescape
+func decodeByColumn(dst []float32, dstStride int, src []byte, srcStride int, rows int, columns int, factors []float32)
+
+//go:noescape
 func peakAVX512F32(sums []float32, one float32, rounds int)
 
 //go:noescape

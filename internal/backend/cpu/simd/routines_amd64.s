@@ -346,6 +346,806 @@ done2:
 	VZEROUPPER
 	RET
 
+// func widenBF16(dst []float32, dstStride int, src []uint16, srcStride int, rows int, columns int)
+// Requires: AVX, AVX2
+TEXT ·widenBF16(SB), NOSPLIT, $0-80
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   dstStride+24(FP), CX
+	IMUL3Q $0x00000004, CX, CX
+	MOVQ   src_base+32(FP), DX
+	MOVQ   srcStride+56(FP), BX
+	IMUL3Q $0x00000002, BX, BX
+	MOVQ   rows+64(FP), SI
+	SUBQ   $0x00000001, SI
+	JL     done2
+
+loop1:
+	MOVQ columns+72(FP), DI
+	XORQ R8, R8
+	SUBQ $0x00000008, DI
+	JL   done4
+
+loop3:
+	VMOVDQU   (DX)(R8*2), X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVDQU   Y0, (AX)(R8*4)
+	ADDQ      $0x00000008, R8
+	SUBQ      $0x00000008, DI
+	JGE       loop3
+
+done4:
+	ADDQ $0x00000008, DI
+	SUBQ $0x00000004, DI
+	JL   done6
+
+loop5:
+	VMOVQ     (DX)(R8*2), X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVDQU   X0, (AX)(R8*4)
+	ADDQ      $0x00000004, R8
+	SUBQ      $0x00000004, DI
+	JGE       loop5
+
+done6:
+	ADDQ $0x00000004, DI
+	SUBQ $0x00000001, DI
+	JL   done8
+
+loop7:
+	MOVWLZX   (DX)(R8*2), R9
+	VMOVD     R9, X0
+	VPMOVZXWD X0, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVD     X0, (AX)(R8*4)
+	ADDQ      $0x00000001, R8
+	SUBQ      $0x00000001, DI
+	JGE       loop7
+
+done8:
+	ADDQ $0x00000001, DI
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x00000001, SI
+	JGE  loop1
+
+done2:
+	ADDQ $0x00000001, SI
+	VZEROUPPER
+	RET
+
+// func roundBF16(dst []uint16, dstStride int, src []float32, srcStride int, rows int, columns int)
+// Requires: AVX, AVX2
+TEXT ·roundBF16(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dstStride+24(FP), CX
+	IMUL3Q       $0x00000002, CX, CX
+	MOVQ         src_base+32(FP), DX
+	MOVQ         srcStride+56(FP), BX
+	IMUL3Q       $0x00000004, BX, BX
+	MOVL         $0x00000001, SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x00007fff, SI
+	VMOVD        SI, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x00400000, SI
+	VMOVD        SI, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         rows+64(FP), SI
+	SUBQ         $0x00000001, SI
+	JL           done2
+
+loop1:
+	MOVQ columns+72(FP), DI
+	XORQ R8, R8
+	SUBQ $0x00000008, DI
+	JL   done4
+
+loop3:
+	VMOVDQU   (DX)(R8*4), Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     Y0, Y4, Y4
+	VPADDD    Y1, Y4, Y4
+	VPADDD    Y3, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y5
+	VPOR      Y2, Y3, Y3
+	VBLENDVPS Y5, Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0x08, Y3, Y3
+	VMOVDQU   X3, (AX)(R8*2)
+	ADDQ      $0x00000008, R8
+	SUBQ      $0x00000008, DI
+	JGE       loop3
+
+done4:
+	ADDQ $0x00000008, DI
+	SUBQ $0x00000004, DI
+	JL   done6
+
+loop5:
+	VMOVDQU   (DX)(R8*4), X6
+	VPSRLD    $0x10, Y6, Y3
+	VPAND     Y0, Y3, Y3
+	VPADDD    Y1, Y3, Y3
+	VPADDD    Y6, Y3, Y3
+	VCMPPS    $0x03, Y6, Y6, Y4
+	VPOR      Y2, Y6, Y6
+	VBLENDVPS Y4, Y6, Y3, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y6, Y6, Y6
+	VPERMQ    $0x08, Y6, Y6
+	VMOVQ     X6, (AX)(R8*2)
+	ADDQ      $0x00000004, R8
+	SUBQ      $0x00000004, DI
+	JGE       loop5
+
+done6:
+	ADDQ $0x00000004, DI
+	SUBQ $0x00000001, DI
+	JL   done8
+
+loop7:
+	VMOVD     (DX)(R8*4), X7
+	VPSRLD    $0x10, Y7, Y3
+	VPAND     Y0, Y3, Y3
+	VPADDD    Y1, Y3, Y3
+	VPADDD    Y7, Y3, Y3
+	VCMPPS    $0x03, Y7, Y7, Y4
+	VPOR      Y2, Y7, Y7
+	VBLENDVPS Y4, Y7, Y3, Y7
+	VPSRLD    $0x10, Y7, Y7
+	VPACKUSDW Y7, Y7, Y7
+	VPERMQ    $0x08, Y7, Y7
+	VPEXTRW   $0x00, X7, (AX)(R8*2)
+	ADDQ      $0x00000001, R8
+	SUBQ      $0x00000001, DI
+	JGE       loop7
+
+done8:
+	ADDQ $0x00000001, DI
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x00000001, SI
+	JGE  loop1
+
+done2:
+	ADDQ $0x00000001, SI
+	VZEROUPPER
+	RET
+
+// func amaxByRow(amax []uint16, src []uint16, srcStride int, rows int, columns int)
+// Requires: AVX, AVX2
+TEXT ·amaxByRow(SB), NOSPLIT, $0-72
+	MOVQ         amax_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         srcStride+48(FP), DX
+	IMUL3Q       $0x00000002, DX, DX
+	MOVL         $0x7fff7fff, BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	XORQ         BX, BX
+	MOVQ         rows+56(FP), SI
+	SUBQ         $0x00000001, SI
+	JL           done2
+
+loop1:
+	MOVWLZX (AX)(BX*2), DI
+	VMOVD   DI, X1
+	MOVQ    columns+64(FP), DI
+	XORQ    R8, R8
+	SUBQ    $0x00000008, DI
+	JL      done4
+
+loop3:
+	VMOVDQU (CX)(R8*2), X2
+	VPAND   X0, X2, X2
+	VPMAXUW X2, X1, X1
+	ADDQ    $0x00000008, R8
+	SUBQ    $0x00000008, DI
+	JGE     loop3
+
+done4:
+	ADDQ $0x00000008, DI
+	SUBQ $0x00000004, DI
+	JL   done6
+
+loop5:
+	VMOVQ   (CX)(R8*2), X2
+	VPAND   X0, X2, X2
+	VPMAXUW X2, X1, X1
+	ADDQ    $0x00000004, R8
+	SUBQ    $0x00000004, DI
+	JGE     loop5
+
+done6:
+	ADDQ $0x00000004, DI
+	SUBQ $0x00000001, DI
+	JL   done8
+
+loop7:
+	MOVWLZX (CX)(R8*2), R9
+	VMOVD   R9, X2
+	VPAND   X0, X2, X2
+	VPMAXUW X2, X1, X1
+	ADDQ    $0x00000001, R8
+	SUBQ    $0x00000001, DI
+	JGE     loop7
+
+done8:
+	ADDQ        $0x00000001, DI
+	VPXOR       X0, X1, X1
+	VPHMINPOSUW X1, X1
+	VPXOR       X0, X1, X1
+	VPEXTRW     $0x00, X1, (AX)(BX*2)
+	ADDQ        $0x00000001, BX
+	ADDQ        DX, CX
+	SUBQ        $0x00000001, SI
+	JGE         loop1
+
+done2:
+	ADDQ $0x00000001, SI
+	VZEROUPPER
+	RET
+
+// func encodeByRow(dst []byte, dstStride int, src []uint16, srcStride int, rows int, columns int, factors []float32)
+// Requires: AVX, AVX2
+TEXT ·encodeByRow(SB), NOSPLIT, $0-104
+	MOVL         $0x7fffffff, AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x7f800000, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x43e00000, AX
+	VMOVD        AX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x3c800000, AX
+	VMOVD        AX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x0a000000, AX
+	VMOVD        AX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         $0x000003c8, AX
+	VMOVD        AX, X5
+	VPBROADCASTD X5, Y5
+	MOVL         $0x0000007f, AX
+	VMOVD        AX, X6
+	VPBROADCASTD X6, Y6
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dstStride+24(FP), CX
+	IMUL3Q       $0x00000001, CX, CX
+	MOVQ         src_base+32(FP), DX
+	MOVQ         srcStride+56(FP), BX
+	IMUL3Q       $0x00000002, BX, BX
+	MOVQ         factors_base+80(FP), SI
+	MOVQ         rows+64(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           done2
+
+loop1:
+	VBROADCASTSS (SI), Y7
+	ADDQ         $0x00000004, SI
+	MOVQ         columns+72(FP), R8
+	XORQ         R9, R9
+	SUBQ         $0x00000008, R8
+	JL           done4
+
+loop3:
+	VMOVDQU   (DX)(R9*2), X8
+	VPMOVZXWD X8, Y8
+	VPSLLD    $0x10, Y8, Y8
+	VMULPS    Y7, Y8, Y8
+	VPANDN    Y8, Y0, Y9
+	VPSRLD    $0x18, Y9, Y9
+	VPAND     Y0, Y8, Y8
+	VPCMPGTD  Y1, Y8, Y10
+	VPMINUD   Y2, Y8, Y8
+	VPAND     Y1, Y8, Y11
+	VPMAXUD   Y3, Y11, Y11
+	VPADDD    Y4, Y11, Y12
+	VADDPS    Y12, Y8, Y8
+	VPSRLD    $0x14, Y11, Y11
+	VPSUBD    Y5, Y11, Y11
+	VPADDD    Y11, Y8, Y8
+	VPAND     Y6, Y8, Y8
+	VPOR      Y9, Y8, Y8
+	VBLENDVPS Y10, Y6, Y8, Y8
+	VPACKUSDW Y8, Y8, Y8
+	VPERMQ    $0x08, Y8, Y8
+	VPACKUSWB X8, X8, X8
+	VMOVQ     X8, (AX)(R9*1)
+	ADDQ      $0x00000008, R9
+	SUBQ      $0x00000008, R8
+	JGE       loop3
+
+done4:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   done6
+
+loop5:
+	VMOVQ     (DX)(R9*2), X8
+	VPMOVZXWD X8, Y8
+	VPSLLD    $0x10, Y8, Y8
+	VMULPS    Y7, Y8, Y8
+	VPANDN    Y8, Y0, Y9
+	VPSRLD    $0x18, Y9, Y9
+	VPAND     Y0, Y8, Y8
+	VPCMPGTD  Y1, Y8, Y10
+	VPMINUD   Y2, Y8, Y8
+	VPAND     Y1, Y8, Y11
+	VPMAXUD   Y3, Y11, Y11
+	VPADDD    Y4, Y11, Y12
+	VADDPS    Y12, Y8, Y8
+	VPSRLD    $0x14, Y11, Y11
+	VPSUBD    Y5, Y11, Y11
+	VPADDD    Y11, Y8, Y8
+	VPAND     Y6, Y8, Y8
+	VPOR      Y9, Y8, Y8
+	VBLENDVPS Y10, Y6, Y8, Y8
+	VPACKUSDW Y8, Y8, Y8
+	VPERMQ    $0x08, Y8, Y8
+	VPACKUSWB X8, X8, X8
+	VMOVD     X8, (AX)(R9*1)
+	ADDQ      $0x00000004, R9
+	SUBQ      $0x00000004, R8
+	JGE       loop5
+
+done6:
+	ADDQ $0x00000004, R8
+	SUBQ $0x00000001, R8
+	JL   done8
+
+loop7:
+	MOVWLZX   (DX)(R9*2), R10
+	VMOVD     R10, X8
+	VPMOVZXWD X8, Y8
+	VPSLLD    $0x10, Y8, Y8
+	VMULPS    Y7, Y8, Y8
+	VPANDN    Y8, Y0, Y9
+	VPSRLD    $0x18, Y9, Y9
+	VPAND     Y0, Y8, Y8
+	VPCMPGTD  Y1, Y8, Y10
+	VPMINUD   Y2, Y8, Y8
+	VPAND     Y1, Y8, Y11
+	VPMAXUD   Y3, Y11, Y11
+	VPADDD    Y4, Y11, Y12
+	VADDPS    Y12, Y8, Y8
+	VPSRLD    $0x14, Y11, Y11
+	VPSUBD    Y5, Y11, Y11
+	VPADDD    Y11, Y8, Y8
+	VPAND     Y6, Y8, Y8
+	VPOR      Y9, Y8, Y8
+	VBLENDVPS Y10, Y6, Y8, Y8
+	VPACKUSDW Y8, Y8, Y8
+	VPERMQ    $0x08, Y8, Y8
+	VPACKUSWB X8, X8, X8
+	VPEXTRB   $0x00, X8, (AX)(R9*1)
+	ADDQ      $0x00000001, R9
+	SUBQ      $0x00000001, R8
+	JGE       loop7
+
+done8:
+	ADDQ $0x00000001, R8
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x00000001, DI
+	JGE  loop1
+
+done2:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func decodeByRow(dst []float32, dstStride int, src []byte, srcStride int, rows int, columns int, factors []float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·decodeByRow(SB), NOSPLIT, $0-104
+	MOVL         $0xbf80bf80, AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x43800000, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dstStride+24(FP), CX
+	IMUL3Q       $0x00000004, CX, CX
+	MOVQ         src_base+32(FP), DX
+	MOVQ         srcStride+56(FP), BX
+	IMUL3Q       $0x00000001, BX, BX
+	MOVQ         factors_base+80(FP), SI
+	MOVQ         rows+64(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           done2
+
+loop1:
+	VBROADCASTSS (SI), Y2
+	ADDQ         $0x00000004, SI
+	MOVQ         columns+72(FP), R8
+	XORQ         R9, R9
+	SUBQ         $0x00000008, R8
+	JL           done4
+
+loop3:
+	VMOVQ     (DX)(R9*1), X3
+	VPMOVSXBW X3, X3
+	VPSLLW    $0x07, X3, X3
+	VPAND     X0, X3, X3
+	VCVTPH2PS X3, Y3
+	VMULPS    Y1, Y3, Y3
+	VMULPS    Y2, Y3, Y3
+	VMOVDQU   Y3, (AX)(R9*4)
+	ADDQ      $0x00000008, R9
+	SUBQ      $0x00000008, R8
+	JGE       loop3
+
+done4:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   done6
+
+loop5:
+	VMOVD     (DX)(R9*1), X3
+	VPMOVSXBW X3, X3
+	VPSLLW    $0x07, X3, X3
+	VPAND     X0, X3, X3
+	VCVTPH2PS X3, Y3
+	VMULPS    Y1, Y3, Y3
+	VMULPS    Y2, Y3, Y3
+	VMOVDQU   X3, (AX)(R9*4)
+	ADDQ      $0x00000004, R9
+	SUBQ      $0x00000004, R8
+	JGE       loop5
+
+done6:
+	ADDQ $0x00000004, R8
+	SUBQ $0x00000001, R8
+	JL   done8
+
+loop7:
+	MOVBLZX   (DX)(R9*1), R10
+	VMOVD     R10, X3
+	VPMOVSXBW X3, X3
+	VPSLLW    $0x07, X3, X3
+	VPAND     X0, X3, X3
+	VCVTPH2PS X3, Y3
+	VMULPS    Y1, Y3, Y3
+	VMULPS    Y2, Y3, Y3
+	VMOVD     X3, (AX)(R9*4)
+	ADDQ      $0x00000001, R9
+	SUBQ      $0x00000001, R8
+	JGE       loop7
+
+done8:
+	ADDQ $0x00000001, R8
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x00000001, DI
+	JGE  loop1
+
+done2:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func amaxByColumn(amax []uint16, src []uint16, srcStride int, rows int, columns int)
+// Requires: AVX, AVX2
+TEXT ·amaxByColumn(SB), NOSPLIT, $0-72
+	MOVQ         amax_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         srcStride+48(FP), DX
+	IMUL3Q       $0x00000002, DX, DX
+	MOVL         $0x7fff7fff, BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	XORQ         BX, BX
+	MOVQ         rows+56(FP), BX
+	SUBQ         $0x00000001, BX
+	JL           done2
+
+loop1:
+	MOVQ columns+64(FP), SI
+	XORQ DI, DI
+	SUBQ $0x00000008, SI
+	JL   done4
+
+loop3:
+	VMOVDQU (AX)(DI*2), X1
+	VMOVDQU (CX)(DI*2), X2
+	VPAND   X0, X2, X2
+	VPMAXUW X2, X1, X1
+	VMOVDQU X1, (AX)(DI*2)
+	ADDQ    $0x00000008, DI
+	SUBQ    $0x00000008, SI
+	JGE     loop3
+
+done4:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000004, SI
+	JL   done6
+
+loop5:
+	VMOVQ   (AX)(DI*2), X1
+	VMOVQ   (CX)(DI*2), X2
+	VPAND   X0, X2, X2
+	VPMAXUW X2, X1, X1
+	VMOVQ   X1, (AX)(DI*2)
+	ADDQ    $0x00000004, DI
+	SUBQ    $0x00000004, SI
+	JGE     loop5
+
+done6:
+	ADDQ $0x00000004, SI
+	SUBQ $0x00000001, SI
+	JL   done8
+
+loop7:
+	MOVWLZX (AX)(DI*2), R8
+	VMOVD   R8, X1
+	MOVWLZX (CX)(DI*2), R8
+	VMOVD   R8, X2
+	VPAND   X0, X2, X2
+	VPMAXUW X2, X1, X1
+	VPEXTRW $0x00, X1, (AX)(DI*2)
+	ADDQ    $0x00000001, DI
+	SUBQ    $0x00000001, SI
+	JGE     loop7
+
+done8:
+	ADDQ $0x00000001, SI
+	ADDQ DX, CX
+	SUBQ $0x00000001, BX
+	JGE  loop1
+
+done2:
+	ADDQ $0x00000001, BX
+	VZEROUPPER
+	RET
+
+// func encodeByColumn(dst []byte, dstStride int, src []uint16, srcStride int, rows int, columns int, factors []float32)
+// Requires: AVX, AVX2
+TEXT ·encodeByColumn(SB), NOSPLIT, $0-104
+	MOVL         $0x7fffffff, AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x7f800000, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x43e00000, AX
+	VMOVD        AX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x3c800000, AX
+	VMOVD        AX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x0a000000, AX
+	VMOVD        AX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         $0x000003c8, AX
+	VMOVD        AX, X5
+	VPBROADCASTD X5, Y5
+	MOVL         $0x0000007f, AX
+	VMOVD        AX, X6
+	VPBROADCASTD X6, Y6
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dstStride+24(FP), CX
+	IMUL3Q       $0x00000001, CX, CX
+	MOVQ         src_base+32(FP), DX
+	MOVQ         srcStride+56(FP), BX
+	IMUL3Q       $0x00000002, BX, BX
+	MOVQ         factors_base+80(FP), SI
+	MOVQ         rows+64(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           done2
+
+loop1:
+	MOVQ columns+72(FP), R8
+	XORQ R9, R9
+	SUBQ $0x00000008, R8
+	JL   done4
+
+loop3:
+	VMOVDQU   (SI)(R9*4), Y7
+	VMOVDQU   (DX)(R9*2), X8
+	VPMOVZXWD X8, Y8
+	VPSLLD    $0x10, Y8, Y8
+	VMULPS    Y7, Y8, Y8
+	VPANDN    Y8, Y0, Y7
+	VPSRLD    $0x18, Y7, Y7
+	VPAND     Y0, Y8, Y8
+	VPCMPGTD  Y1, Y8, Y10
+	VPMINUD   Y2, Y8, Y8
+	VPAND     Y1, Y8, Y11
+	VPMAXUD   Y3, Y11, Y11
+	VPADDD    Y4, Y11, Y12
+	VADDPS    Y12, Y8, Y8
+	VPSRLD    $0x14, Y11, Y11
+	VPSUBD    Y5, Y11, Y11
+	VPADDD    Y11, Y8, Y8
+	VPAND     Y6, Y8, Y8
+	VPOR      Y7, Y8, Y8
+	VBLENDVPS Y10, Y6, Y8, Y8
+	VPACKUSDW Y8, Y8, Y8
+	VPERMQ    $0x08, Y8, Y8
+	VPACKUSWB X8, X8, X8
+	VMOVQ     X8, (AX)(R9*1)
+	ADDQ      $0x00000008, R9
+	SUBQ      $0x00000008, R8
+	JGE       loop3
+
+done4:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   done6
+
+loop5:
+	VMOVDQU   (SI)(R9*4), X9
+	VMOVQ     (DX)(R9*2), X7
+	VPMOVZXWD X7, Y7
+	VPSLLD    $0x10, Y7, Y7
+	VMULPS    Y9, Y7, Y7
+	VPANDN    Y7, Y0, Y8
+	VPSRLD    $0x18, Y8, Y8
+	VPAND     Y0, Y7, Y7
+	VPCMPGTD  Y1, Y7, Y10
+	VPMINUD   Y2, Y7, Y7
+	VPAND     Y1, Y7, Y11
+	VPMAXUD   Y3, Y11, Y11
+	VPADDD    Y4, Y11, Y12
+	VADDPS    Y12, Y7, Y7
+	VPSRLD    $0x14, Y11, Y11
+	VPSUBD    Y5, Y11, Y11
+	VPADDD    Y11, Y7, Y7
+	VPAND     Y6, Y7, Y7
+	VPOR      Y8, Y7, Y7
+	VBLENDVPS Y10, Y6, Y7, Y7
+	VPACKUSDW Y7, Y7, Y7
+	VPERMQ    $0x08, Y7, Y7
+	VPACKUSWB X7, X7, X7
+	VMOVD     X7, (AX)(R9*1)
+	ADDQ      $0x00000004, R9
+	SUBQ      $0x00000004, R8
+	JGE       loop5
+
+done6:
+	ADDQ $0x00000004, R8
+	SUBQ $0x00000001, R8
+	JL   done8
+
+loop7:
+	VMOVD     (SI)(R9*4), X9
+	MOVWLZX   (DX)(R9*2), R10
+	VMOVD     R10, X7
+	VPMOVZXWD X7, Y7
+	VPSLLD    $0x10, Y7, Y7
+	VMULPS    Y9, Y7, Y7
+	VPANDN    Y7, Y0, Y8
+	VPSRLD    $0x18, Y8, Y8
+	VPAND     Y0, Y7, Y7
+	VPCMPGTD  Y1, Y7, Y10
+	VPMINUD   Y2, Y7, Y7
+	VPAND     Y1, Y7, Y11
+	VPMAXUD   Y3, Y11, Y11
+	VPADDD    Y4, Y11, Y12
+	VADDPS    Y12, Y7, Y7
+	VPSRLD    $0x14, Y11, Y11
+	VPSUBD    Y5, Y11, Y11
+	VPADDD    Y11, Y7, Y7
+	VPAND     Y6, Y7, Y7
+	VPOR      Y8, Y7, Y7
+	VBLENDVPS Y10, Y6, Y7, Y7
+	VPACKUSDW Y7, Y7, Y7
+	VPERMQ    $0x08, Y7, Y7
+	VPACKUSWB X7, X7, X7
+	VPEXTRB   $0x00, X7, (AX)(R9*1)
+	ADDQ      $0x00000001, R9
+	SUBQ      $0x00000001, R8
+	JGE       loop7
+
+done8:
+	ADDQ $0x00000001, R8
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x00000001, DI
+	JGE  loop1
+
+done2:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
+// func decodeByColumn(dst []float32, dstStride int, src []byte, srcStride int, rows int, columns int, factors []float32)
+// Requires: AVX, AVX2, F16C
+TEXT ·decodeByColumn(SB), NOSPLIT, $0-104
+	MOVL         $0xbf80bf80, AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x43800000, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dstStride+24(FP), CX
+	IMUL3Q       $0x00000004, CX, CX
+	MOVQ         src_base+32(FP), DX
+	MOVQ         srcStride+56(FP), BX
+	IMUL3Q       $0x00000001, BX, BX
+	MOVQ         factors_base+80(FP), SI
+	MOVQ         rows+64(FP), DI
+	SUBQ         $0x00000001, DI
+	JL           done2
+
+loop1:
+	MOVQ columns+72(FP), R8
+	XORQ R9, R9
+	SUBQ $0x00000008, R8
+	JL   done4
+
+loop3:
+	VMOVDQU   (SI)(R9*4), Y2
+	VMOVQ     (DX)(R9*1), X3
+	VPMOVSXBW X3, X3
+	VPSLLW    $0x07, X3, X3
+	VPAND     X0, X3, X3
+	VCVTPH2PS X3, Y3
+	VMULPS    Y1, Y3, Y3
+	VMULPS    Y2, Y3, Y3
+	VMOVDQU   Y3, (AX)(R9*4)
+	ADDQ      $0x00000008, R9
+	SUBQ      $0x00000008, R8
+	JGE       loop3
+
+done4:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   done6
+
+loop5:
+	VMOVDQU   (SI)(R9*4), X4
+	VMOVD     (DX)(R9*1), X2
+	VPMOVSXBW X2, X2
+	VPSLLW    $0x07, X2, X2
+	VPAND     X0, X2, X2
+	VCVTPH2PS X2, Y2
+	VMULPS    Y1, Y2, Y2
+	VMULPS    Y4, Y2, Y2
+	VMOVDQU   X2, (AX)(R9*4)
+	ADDQ      $0x00000004, R9
+	SUBQ      $0x00000004, R8
+	JGE       loop5
+
+done6:
+	ADDQ $0x00000004, R8
+	SUBQ $0x00000001, R8
+	JL   done8
+
+loop7:
+	VMOVD     (SI)(R9*4), X4
+	MOVBLZX   (DX)(R9*1), R10
+	VMOVD     R10, X2
+	VPMOVSXBW X2, X2
+	VPSLLW    $0x07, X2, X2
+	VPAND     X0, X2, X2
+	VCVTPH2PS X2, Y2
+	VMULPS    Y1, Y2, Y2
+	VMULPS    Y4, Y2, Y2
+	VMOVD     X2, (AX)(R9*4)
+	ADDQ      $0x00000001, R9
+	SUBQ      $0x00000001, R8
+	JGE       loop7
+
+done8:
+	ADDQ $0x00000001, R8
+	ADDQ CX, AX
+	ADDQ BX, DX
+	SUBQ $0x00000001, DI
+	JGE  loop1
+
+done2:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
 // func peakAVX512F32(sums []float32, one float32, rounds int)
 // Requires: AVX, AVX512DQ, AVX512F, SSE
 TEXT ·peakAVX512F32(SB), NOSPLIT, $0-40

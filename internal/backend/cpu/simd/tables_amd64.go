@@ -234,7 +234,21 @@ var avx512 = ISA{
 			Traffic:       op.Copy,
 		},
 	},
-	Name:        "avx512",
+	Name: "avx512",
+	Narrow: Narrow{
+		ByColumn: Quantiser{
+			Amax:   amaxByColumn,
+			Decode: decodeByColumn,
+			Encode: encodeByColumn,
+		},
+		ByRow: Quantiser{
+			Amax:   amaxByRow,
+			Decode: decodeByRow,
+			Encode: encodeByRow,
+		},
+		Round: roundBF16,
+		Widen: widenBF16,
+	},
 	VectorBytes: 64,
 }
 
@@ -468,6 +482,20 @@ var avx2 = ISA{
 			Traffic:       op.Copy,
 		},
 	},
-	Name:        "avx2",
+	Name: "avx2",
+	Narrow: Narrow{
+		ByColumn: Quantiser{
+			Amax:   amaxByColumn,
+			Decode: decodeByColumn,
+			Encode: encodeByColumn,
+		},
+		ByRow: Quantiser{
+			Amax:   amaxByRow,
+			Decode: decodeByRow,
+			Encode: encodeByRow,
+		},
+		Round: roundBF16,
+		Widen: widenBF16,
+	},
 	VectorBytes: 32,
 }
