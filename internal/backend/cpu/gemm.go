@@ -69,14 +69,17 @@ func (g gemm[T]) baseline() *op.Kernel {
 func (g gemm[T]) tuned() (*op.Kernel, error) {
 	routines := simd.For[T](g.isa)
 	blocks := chooseBlocks(g.m, g.n, g.k, routines.Tile, g.threads, g.threadL2())
-	product, err := newProduct(g.pool, blocks, routines.Tile, g.c,
-		packerOfA(routines.Tile.Rows, g.a, g.k), packerOfB(routines, g.b, g.k))
+	space, err := newWorkspace[T](g.pool, blocks)
 	if err != nil {
 		return nil, err
 	}
+	p := &product[T]{
+		blocking: blocks, workspace: space, tile: routines.Tile, c: g.c,
+		packA: packerOfA(routines.Tile.Rows, g.a, g.k), packB: packerOfB(routines, g.b, g.k),
+	}
 	return &op.Kernel{
-		Launch:  g.launcher(product.run),
-		Release: product.release,
+		Launch:  g.launcher(func(thread int) { p.run(thread, 0) }),
+		Release: space.release,
 		Variant: fmt.Sprintf("%s-%dx%d", g.isa.Name, blocks.tileRows, blocks.tileColumns),
 		Limit:   blocks.limit(routines.Lanes),
 		Model:   g.traffic(blocks.moved),

@@ -41,6 +41,9 @@ func chooseBlocks[T simd.Float](m, n, k int, tile simd.Tile[T], threads, l2 int)
 	return b
 }
 
+// privateSize is the elements of scratch that each thread needs.
+func (b blocking) privateSize() int { return b.columns*b.depth + b.tileRows*b.tileColumns }
+
 // evenCut is the size, in whole units, that cuts n into the fewest near-equal pieces of at most about limit.
 func evenCut(n, limit, unit int) int {
 	pieces := ceilDiv(n, max(unit, limit/unit*unit))

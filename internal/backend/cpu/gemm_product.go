@@ -1,32 +1,19 @@
 package cpu
 
 import (
-	"sync/atomic"
-
 	"ridgeline/internal/backend/cpu/pool"
 	"ridgeline/internal/backend/cpu/simd"
 )
 
-// A product is the loops around the micro-kernel, and their scratch.
+// A product is the loops around the micro-kernel.
 type product[T simd.Float] struct {
 	blocking
-	pool         *pool.Pool
+	*workspace[T]
 	tile         simd.Tile[T]
 	c            []T
 	packA, packB packer[T]
-	// Slabs alternate between two buffers and sets of queues, so one barrier a slab is enough.
-	slabs   [][]T
-	queues  [2][]queue
-	private [][]T // for each thread, a block of B and then a spare tile
-	release func()
-}
-
-// A queue is a thread's range of strips. Others take from it when theirs is empty, so that one slow core,
-// or a thread that Go preempts, does not hold the rest at the barrier.
-type queue struct {
-	next atomic.Int64
-	end  int
-	_    [2*cacheLine - 16]byte
+	// finish, if set, takes each rectangle of sums once it is complete, and c holds only one slab's rows.
+	finish func(sums []T, row, rows, column, columns int)
 }
 
 // A slab is a range of A's rows and columns. Its work is cut into strips: one of its panels times one block of B.
@@ -36,25 +23,8 @@ type slab[T simd.Float] struct {
 	packed                   []T
 }
 
-func newProduct[T simd.Float](team *pool.Pool, b blocking, tile simd.Tile[T], c []T, packA, packB packer[T]) (*product[T], error) {
-	slabs, releaseSlabs, err := scratch[T](2, b.slabRows*b.depth)
-	if err != nil {
-		return nil, err
-	}
-	private, releasePrivate, err := scratch[T](b.threads, b.columns*b.depth+tile.Rows*tile.Columns)
-	if err != nil {
-		releaseSlabs()
-		return nil, err
-	}
-	return &product[T]{
-		blocking: b, pool: team, tile: tile, c: c, packA: packA, packB: packB, slabs: slabs, private: private,
-		queues:  [2][]queue{make([]queue, b.threads), make([]queue, b.threads)},
-		release: func() { releaseSlabs(); releasePrivate() },
-	}, nil
-}
-
-func (p *product[T]) run(thread int) {
-	turn := 0
+// run starts at a turn, 0 or 1, and returns the one at which the workspace's next product may start without a barrier.
+func (p *product[T]) run(thread, turn int) int {
 	for row := 0; row < p.m; row += p.slabRows {
 		for column := 0; column < p.k; column += p.depth {
 			s := slab[T]{row: row, rows: min(p.slabRows, p.m-row), column: column, depth: min(p.depth, p.k-column), packed: p.slabs[turn]}
@@ -73,6 +43,7 @@ func (p *product[T]) run(thread int) {
 			turn ^= 1
 		}
 	}
+	return turn
 }
 
 // stealFrom is the fewest strips in another's queue that are worth packing a block of B for.
@@ -103,7 +74,10 @@ func (p *product[T]) strip(s *slab[T], panel int, block []T, first, columns int,
 	size := p.tileRows * s.padded
 	a, next := s.packed[panel*size:][:size], s.packed[(panel+1)%s.panels*size:][:size]
 	rows, add := min(p.tileRows, s.rows-panel*p.tileRows), s.column > 0
-	c := p.c[(s.row+panel*p.tileRows)*p.n+first:]
+	c := p.c[panel*p.tileRows*p.n+first:]
+	if p.finish == nil {
+		c = c[s.row*p.n:]
+	}
 	warmed := 0
 	for j := 0; j < columns; j += p.tileColumns {
 		// Each tile fetches a part of the next panel. Past its end, the hint goes to memory already at hand.
@@ -125,5 +99,8 @@ func (p *product[T]) strip(s *slab[T], panel int, block []T, first, columns int,
 				copy(to, from)
 			}
 		}
+	}
+	if p.finish != nil && s.column+s.depth == p.k {
+		p.finish(c, s.row+panel*p.tileRows, rows, first, columns)
 	}
 }

@@ -1,0 +1,47 @@
+package cpu
+
+import (
+	"sync/atomic"
+
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/backend/cpu/simd"
+)
+
+// A workspace is the scratch of products that run one after another.
+type workspace[T simd.Float] struct {
+	pool *pool.Pool
+	// Slabs alternate between two buffers and sets of queues, so one barrier a slab is enough.
+	slabs   [][]T
+	queues  [2][]queue
+	private [][]T // for each thread, a block of B and then a spare tile
+	release func()
+}
+
+// A queue is a thread's range of strips. Others take from it when theirs is empty, so that one slow core,
+// or a thread that Go preempts, does not hold the rest at the barrier.
+type queue struct {
+	next atomic.Int64
+	end  int
+	_    [2*cacheLine - 16]byte
+}
+
+func newWorkspace[T simd.Float](team *pool.Pool, products ...blocking) (*workspace[T], error) {
+	var slabSize, privateSize int
+	for _, b := range products {
+		slabSize, privateSize = max(slabSize, b.slabRows*b.depth), max(privateSize, b.privateSize())
+	}
+	slabs, releaseSlabs, err := scratch[T](2, slabSize)
+	if err != nil {
+		return nil, err
+	}
+	private, releasePrivate, err := scratch[T](team.Threads(), privateSize)
+	if err != nil {
+		releaseSlabs()
+		return nil, err
+	}
+	return &workspace[T]{
+		pool: team, slabs: slabs, private: private,
+		queues:  [2][]queue{make([]queue, team.Threads()), make([]queue, team.Threads())},
+		release: func() { releaseSlabs(); releasePrivate() },
+	}, nil
+}
