@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -168,6 +169,34 @@ func BenchmarkGEMM(b *testing.B) {
 				b.race(flops, "GFLOP/s", b.bound(p, op.Tuned, op.Vendor))
 			})
 		}
+	}
+}
+
+// BenchmarkGrouped races each recipe against as many f32 products of the same size.
+func BenchmarkGrouped(b *testing.B) {
+	const m, n, k, groups = 2048, 1024, 1024, 4
+	for _, products := range []int{1, 3} {
+		runBench(b, fmt.Sprint(products, "products"), func(b bench) {
+			f32 := b.bound(op.GEMM{M: m, N: n, K: k, C: b.random(op.F32, m*n), A: b.random(op.F32, m*k), B: b.random(op.F32, n*k)}, op.Tuned)[0]
+			all := []contender{{"f32", &op.Kernel{Launch: func() (err error) {
+				for range products {
+					err = errors.Join(err, f32.Launch())
+				}
+				return err
+			}}}}
+			p := op.Grouped{
+				M: m, N: n, K: k, G: groups, Offsets: b.random(op.I32, groups),
+				A: b.random(op.BF16, m*k), W: b.random(op.BF16, groups*n*k), Y: b.random(op.BF16, m*n),
+			}
+			copy(view[int32](p.Offsets.(*buffer).bytes), []int32{288, 1120, 1504, m})
+			if products > 1 {
+				p.DY, p.DA, p.DW = b.random(op.BF16, m*n), b.random(op.BF16, m*k), b.random(op.BF16, groups*n*k)
+			}
+			for _, p.Recipe = range op.Recipes {
+				all = append(all, contender{string(p.Recipe), b.bound(p, op.Tuned)[0].Kernel})
+			}
+			b.race(float64(products)*2*m*n*k, "GFLOP/s", all)
+		})
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 type operands struct{ err error }
 
 // operand returns the first elements of a buffer, as many as the product of shape.
-func operand[T float32 | float64 | int32 | uint32](o *operands, name string, from op.Buffer, shape ...int64) []T {
+func operand[T float32 | float64 | int32 | uint32 | uint16](o *operands, name string, from op.Buffer, shape ...int64) []T {
 	if o.err != nil {
 		return nil
 	}
@@ -20,7 +20,7 @@ func operand[T float32 | float64 | int32 | uint32](o *operands, name string, fro
 		return nil
 	}
 	if !holds[T](b.dtype) {
-		o.err = fmt.Errorf("%s is %s, where %T is needed", name, b.dtype, *new(T))
+		o.err = fmt.Errorf("%s is %s, where %s is needed", name, b.dtype, typeName[T]())
 		return nil
 	}
 	n := int64(1)
@@ -38,17 +38,26 @@ func operand[T float32 | float64 | int32 | uint32](o *operands, name string, fro
 	return view[T](b.bytes)[:n:n]
 }
 
-// holds takes uint32 to mean words of any type.
+// holds takes uint16 to mean bf16, and uint32 to mean words of any type.
 func holds[T any](dtype op.DType) bool {
 	switch any(*new(T)).(type) {
 	case float32:
 		return dtype == op.F32
 	case float64:
 		return dtype == op.F64
+	case uint16:
+		return dtype == op.BF16
 	case int32:
 		return dtype == op.I32
 	}
 	return dtype.Size() == 4
+}
+
+func typeName[T any]() string {
+	if holds[T](op.BF16) {
+		return string(op.BF16)
+	}
+	return fmt.Sprintf("%T", *new(T))
 }
 
 // lengthOf leaves a missing buffer for operand to report.

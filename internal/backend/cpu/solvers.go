@@ -16,6 +16,11 @@ var solvers = map[string]solver{
 	"gemm":   gemmSolver,
 	"spmv":   spmvSolver,
 	"fft":    fftSolver,
+
+	op.Grouped{Recipe: op.RecipeBF16}.Name(): groupedSolver,
+	op.Grouped{Recipe: op.MXFP8}.Name():      groupedSolver,
+	op.Grouped{Recipe: op.FP8Rowwise}.Name(): groupedSolver,
+	op.Grouped{Recipe: op.FP8Block}.Name():   groupedSolver,
 }
 
 var floats = []op.DType{op.F32, op.F64}

@@ -1,0 +1,131 @@
+package cpu
+
+import (
+	"fmt"
+
+	"ridgeline/internal/op"
+)
+
+var groupedSolver = solver{dtypes: []op.DType{op.BF16}, tunedOnly: true, bind: only(bindGrouped)}
+
+// grouped is an op.Grouped, bound.
+type grouped struct {
+	*device
+	problem op.Grouped
+	// offsets are the caller's, and ends are what the last launch read from them.
+	offsets, ends []int32
+	// passes are indexed by op.Product.
+	passes []pass
+	// scratchBytes is what has been taken beyond the operands.
+	scratchBytes int
+	releases     []func()
+}
+
+// A pass is one of the three products, over every group.
+type pass struct {
+	left, right *side
+	out         stack
+	blocks      blocking
+}
+
+func bindGrouped(d *device, p op.Grouped, _ op.Impl) (*op.Kernel, error) {
+	g, err := newGrouped(d, p)
+	if err != nil {
+		return nil, err
+	}
+	k, err := g.kernel()
+	if err != nil {
+		g.release()
+	}
+	return k, err
+}
+
+func newGrouped(d *device, p op.Grouped) (*grouped, error) {
+	if min(p.N, p.K, p.G) < 1 {
+		return nil, fmt.Errorf("N, K and G must be at least 1, and are %d, %d and %d", p.N, p.K, p.G)
+	}
+	if err := p.Recipe.Check(p.N, p.K, p.DY != nil); err != nil {
+		return nil, err
+	}
+	var o operands
+	tokens := func(name string, b op.Buffer, width int64) stack {
+		return stack{values: operand[uint16](&o, name, b, p.M, width), width: int(width)}
+	}
+	weights := func(name string, b op.Buffer) stack {
+		return stack{values: operand[uint16](&o, name, b, p.G, p.N, p.K), width: int(p.K), height: int(p.N)}
+	}
+	rows, columns := func(s stack) *side { return &side{stack: s} }, func(s stack) *side { return &side{stack: s, byColumn: true} }
+
+	g := &grouped{device: d, problem: p, offsets: operand[int32](&o, "Offsets", p.Offsets, p.G)}
+	a, w := tokens("A", p.A, p.K), weights("W", p.W)
+	g.passes = []pass{{left: rows(a), right: rows(w), out: tokens("Y", p.Y, p.N)}}
+	if p.DY != nil {
+		dy := tokens("DY", p.DY, p.N)
+		g.passes = append(g.passes,
+			pass{left: rows(dy), right: columns(w), out: tokens("DA", p.DA, p.K)},
+			pass{left: columns(dy), right: columns(a), out: weights("DW", p.DW)})
+	}
+	if o.err != nil {
+		return nil, o.err
+	}
+	g.ends = make([]int32, p.G)
+	return g, g.readOffsets()
+}
+
+// readOffsets checks them at every launch, since the assembly would follow bad ones out of bounds.
+func (g *grouped) readOffsets() error {
+	var start int32
+	for i, end := range g.offsets {
+		if end < start || int64(end) > g.problem.M {
+			return fmt.Errorf("offsets must never decrease or pass M, which is %d, and group %d runs from %d to %d", g.problem.M, i, start, end)
+		}
+		start = end
+	}
+	copy(g.ends, g.offsets)
+	return nil
+}
+
+func (g *grouped) kernel() (*op.Kernel, error) {
+	quantises := g.problem.Recipe != op.RecipeBF16
+	k := &op.Kernel{Release: g.release}
+	begin := g.readOffsets
+	if quantises {
+		if err := g.planCasts(&k.Stages); err != nil {
+			return nil, err
+		}
+		begin = k.Stages.Casts
+	}
+	products, err := g.planProducts()
+	if err != nil {
+		return nil, err
+	}
+	k.Launch = func() error {
+		if err := begin(); err != nil {
+			return err
+		}
+		return products()
+	}
+	typical := g.passes[op.Forward].blocks
+	typical.m = max(1, int(g.ends[len(g.ends)-1])/len(g.ends))
+	k.Variant, k.Limit = fmt.Sprintf("%s-%dx%d", g.isa.Name, typical.tileRows, typical.tileColumns), typical.limit(g.isa.F32.Lanes)
+	if quantises {
+		k.Stages.Products = products
+	}
+	return k, nil
+}
+
+// take is scratch that lasts until the kernel is released.
+func take[T any](g *grouped, arrays, n int) ([][]T, error) {
+	parts, release, err := scratch[T](arrays, n)
+	if err == nil {
+		g.scratchBytes += arrays * n * sizeOf[T]()
+		g.releases = append(g.releases, release)
+	}
+	return parts, err
+}
+
+func (g *grouped) release() {
+	for _, release := range g.releases {
+		release()
+	}
+}

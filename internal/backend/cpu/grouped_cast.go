@@ -1,0 +1,138 @@
+package cpu
+
+import (
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/op"
+)
+
+const (
+	// A cast takes one block of a band of vectors at a time. A band of rows is as many streams as a core prefetches well.
+	rowBand = 8
+	// A band of columns is whole cache lines, and any band of weights in tiles is as wide as they are.
+	wideBand = lowp.FP8Block
+)
+
+// A caster is one thread's figures for a band.
+type caster struct {
+	amax        [wideBand]uint16
+	multipliers [wideBand]float32
+	_           [2 * cacheLine]byte
+}
+
+// planCasts makes room for the codes and scales, and sets all of stages but Products.
+func (g *grouped) planCasts(stages *op.Stages) error {
+	var sides []*side
+	for _, p := range g.passes {
+		sides = append(sides, p.left, p.right)
+	}
+	for _, s := range sides {
+		rows := len(s.values) / s.width
+		_, longest := s.orient(rows, s.width)
+		s.block = map[op.Recipe]int{op.MXFP8: lowp.MXBlock, op.FP8Rowwise: longest + 1, op.FP8Block: lowp.FP8Block}[g.problem.Recipe]
+		codes, err := take[byte](g, 1, len(s.values))
+		if err != nil {
+			return err
+		}
+		scales, err := take[float32](g, 1, s.scalesBefore(len(g.ends), rows))
+		if err != nil {
+			return err
+		}
+		s.codes, s.scales = codes[0], scales[0]
+		for group := range g.ends {
+			p := s.part(group, g.ends)
+			stages.CastBytes += float64(p.vectors * (p.length*(sizeOf[uint16]()+1) + ceilDiv(p.length, s.block)*sizeOf[float32]()))
+		}
+	}
+
+	casters := make([]caster, g.threads)
+	cast := g.launcher(func(thread int) {
+		for _, s := range sides {
+			for group := range g.ends {
+				// Rotating the shares spreads groups that are too small to divide.
+				g.castShare(&casters[thread], s.part(group, g.ends), (thread+group)%g.threads)
+			}
+		}
+	})
+	stages.Casts = func() error {
+		if err := g.readOffsets(); err != nil {
+			return err
+		}
+		return cast()
+	}
+	stages.Values = g.values
+	if g.problem.Recipe == op.MXFP8 {
+		stages.Path = func(op.Product) (string, error) { return op.Decoded, nil }
+	}
+	return nil
+}
+
+func (g *grouped) castShare(c *caster, p part, share int) {
+	tiled := g.problem.Recipe == op.FP8Block && p.height > 0
+	band := rowBand
+	if tiled || p.byColumn {
+		band = wideBand
+	}
+	quantiser := p.quantiser(&g.isa.Narrow)
+	down, across := p.orient(ceilDiv(p.vectors, band), ceilDiv(p.length, p.block))
+	lo, hi := pool.Share(down*across, 1, share, g.threads)
+	for i := lo; i < hi; i++ {
+		vector, element := p.orient(i/across, i%across)
+		vector, element = vector*band, element*p.block
+		amax, at := c.amax[:min(band, p.vectors-vector)], p.index(vector, element)
+		rows, columns := p.orient(len(amax), min(p.block, p.length-element))
+
+		clear(amax)
+		quantiser.Amax(amax, p.values[at:], p.width, rows, columns)
+		if tiled {
+			largest := slices.Max(amax)
+			for j := range amax {
+				amax[j] = largest
+			}
+		}
+		g.scale(c.multipliers[:], p.scalesOf(vector, element), amax)
+		quantiser.Encode(p.codes[at:], p.width, p.values[at:], p.width, rows, columns, c.multipliers[:])
+	}
+}
+
+// scale applies the recipe's rule to each amax.
+func (g *grouped) scale(multipliers, scales []float32, amax []uint16) {
+	set := func(i int, s lowp.Scaling) { multipliers[i], scales[i] = s.Multiplier, s.Scale }
+	switch rule := g.problem.Rule; g.problem.Recipe {
+	case op.MXFP8:
+		for i, a := range amax {
+			set(i, lowp.MXScale(lowp.BF16(a), rule).Scaling())
+		}
+	case op.FP8Rowwise:
+		for i, a := range amax {
+			set(i, lowp.RowwiseScaling(lowp.BF16(a)))
+		}
+	case op.FP8Block:
+		for i, a := range amax {
+			set(i, lowp.BlockScaling(lowp.BF16(a), rule))
+		}
+	}
+}
+
+// values is op.Stages.Values.
+func (g *grouped) values(v op.Vector) (values []float64, folded bool, err error) {
+	if v.Product < 0 || int(v.Product) >= len(g.passes) || v.Group < 0 || v.Group >= g.problem.G {
+		return nil, false, fmt.Errorf("there is no vector %+v", v)
+	}
+	s := g.passes[v.Product].left
+	if v.Right {
+		s = g.passes[v.Product].right
+	}
+	p, vector := s.part(int(v.Group), g.ends), int(v.Index)
+	if vector < 0 || vector >= p.vectors {
+		return nil, false, fmt.Errorf("there is no vector %+v", v)
+	}
+	values = make([]float64, p.length)
+	for i := range values {
+		values[i] = float64(lowp.FromE4M3(p.codes[p.index(vector, i)])) * float64(p.scalesOf(vector, i)[0])
+	}
+	return values, false, nil
+}

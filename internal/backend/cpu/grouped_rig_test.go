@@ -1,0 +1,164 @@
+package cpu
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"testing"
+
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/op"
+)
+
+type groupedCase struct {
+	m, n, k     int
+	offsets     []int32
+	rule        lowp.ScaleRule
+	forwardOnly bool
+	edit        func(a, w, dy []float64)
+}
+
+// test runs every recipe that can block the case, on each instruction set. Only one has several threads, as each
+// group has barriers, which are slow where threads share CPUs.
+func (c groupedCase) test(t *testing.T) {
+	for _, recipe := range op.Recipes {
+		if recipe.Check(int64(c.n), int64(c.k), !c.forwardOnly) != nil {
+			continue
+		}
+		t.Run(string(recipe), func(t *testing.T) {
+			var want *groupedReference
+			test := func(r *rig) {
+				p := c.pose(r, recipe)
+				if want == nil {
+					want = c.reference(r, p)
+				}
+				k, err := r.Bind(p, op.Tuned)
+				r.must(err)
+				defer k.Close()
+				r.must(k.Launch())
+				want.check(r, p, k)
+				// This launches twice more, and checks the inputs and the margins.
+				r.solve(p, p.Y.(*buffer))
+			}
+			for _, isa := range simd.Available() {
+				t.Run(isa.Name, func(t *testing.T) { eachCount(t, isa, op.Tuned, []int{1}, test) })
+			}
+			onThreeThreads(t, test)
+		})
+	}
+}
+
+func (c groupedCase) pose(r *rig, recipe op.Recipe) op.Grouped {
+	groups := len(c.offsets)
+	a, w, dy := normals(op.BF16, 1, c.m*c.k), normals(op.BF16, 2, groups*c.n*c.k), normals(op.BF16, 3, c.m*c.n)
+	if c.edit != nil {
+		c.edit(a, w, dy)
+	}
+	offsets := make([]float64, groups)
+	op.I32.Decode(offsets, op.Bytes(c.offsets))
+	poisoned := func(n int) *buffer {
+		b := r.output(op.BF16, n)
+		copy(b.bytes, bytes.Repeat([]byte{0xff}, 2*n))
+		return b
+	}
+	p := op.Grouped{
+		M: int64(c.m), N: int64(c.n), K: int64(c.k), G: int64(groups), Recipe: recipe, Rule: c.rule,
+		Offsets: r.input(op.I32, offsets), A: r.input(op.BF16, a), W: r.input(op.BF16, w), Y: poisoned(len(dy)),
+	}
+	if !c.forwardOnly {
+		p.DY, p.DA, p.DW = r.input(op.BF16, dy), poisoned(len(a)), poisoned(len(w))
+	}
+	return p
+}
+
+// A dot is a float64 sum of products. Unlike an exact, it may be infinite.
+type dot struct {
+	sum, magnitude float64
+	terms          int
+}
+
+func plainDot(a, b []float64) dot {
+	d := dot{terms: len(a)}
+	for i := range a {
+		d.sum, d.magnitude = d.sum+a[i]*b[i], d.magnitude+math.Abs(a[i]*b[i])
+	}
+	return d
+}
+
+// admits allows for decoding and summing in f32, and for one rounding to bf16.
+func (d dot) admits(got float64) bool {
+	if math.IsNaN(d.sum) || math.IsInf(d.sum, 0) {
+		return sameValue(got, d.sum)
+	}
+	slack := (2 + 2*math.Sqrt(float64(d.terms))) * op.F32.Roundoff() * d.magnitude
+	return op.BF16.Round(d.sum-slack) <= got && got <= op.BF16.Round(d.sum+slack)
+}
+
+func sameValue(a, b float64) bool {
+	return math.Float64bits(a) == math.Float64bits(b) || math.IsNaN(a) && math.IsNaN(b)
+}
+
+type groupedReference struct {
+	vectors map[op.Vector][]float64
+	results [3][]dot // by op.Product
+}
+
+func (c groupedCase) reference(r *rig, p op.Grouped) *groupedReference {
+	want := &groupedReference{vectors: map[op.Vector][]float64{}}
+	gathered := map[op.Vector][]lowp.BF16{}
+	read := func(v op.Vector) ([]lowp.BF16, error) {
+		if gathered[v] == nil {
+			from, first, stride, length := p.Span(v, c.offsets)
+			for i := range length {
+				gathered[v] = append(gathered[v], view[lowp.BF16](from.(*buffer).bytes)[first+i*stride])
+			}
+		}
+		return gathered[v], nil
+	}
+	quantised := func(v op.Vector, count int) (all [][]float64) {
+		for v.Index = range int64(count) {
+			values, err := p.Quantised(v, c.offsets, false, read)
+			r.must(err)
+			want.vectors[v], all = values, append(all, values)
+		}
+		return all
+	}
+	for _, product := range p.Products() {
+		start := 0
+		for group, end := range c.offsets {
+			rows := int(end) - start
+			shape := [][2]int{{rows, c.n}, {rows, c.k}, {c.n, c.k}}[product]
+			rights := quantised(op.Vector{Product: product, Right: true, Group: int64(group)}, shape[1])
+			for _, left := range quantised(op.Vector{Product: product, Group: int64(group)}, shape[0]) {
+				for _, right := range rights {
+					want.results[product] = append(want.results[product], plainDot(left, right))
+				}
+			}
+			start = int(end)
+		}
+		tail := (c.m - start) * []int{c.n, c.k, 0}[product]
+		want.results[product] = append(want.results[product], make([]dot, tail)...)
+	}
+	return want
+}
+
+// check holds every result to float64, and every cast to the reference's bits.
+func (want *groupedReference) check(r *rig, p op.Grouped, k *op.Kernel) {
+	r.Helper()
+	for _, product := range p.Products() {
+		for i, got := range view[lowp.BF16]([]op.Buffer{p.Y, p.DA, p.DW}[product].(*buffer).bytes) {
+			if d := want.results[product][i]; !d.admits(float64(got.Float32())) {
+				r.Fatalf("%s, product %d: element %d is %v, want %v", p.Recipe, product, i, got.Float32(), d.sum)
+			}
+		}
+	}
+	if p.Recipe == op.RecipeBF16 {
+		return
+	}
+	for v, values := range want.vectors {
+		if got, folded, err := k.Stages.Values(v); err != nil || folded || !slices.EqualFunc(got, values, sameValue) {
+			r.Fatalf("%s: %+v is %v (folded %v, error %v), want %v", p.Recipe, v, got, folded, err, values)
+		}
+	}
+}

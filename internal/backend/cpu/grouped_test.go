@@ -1,0 +1,193 @@
+package cpu
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/op"
+)
+
+func TestGroupedSplits(t *testing.T) {
+	many := make([]int32, 256)
+	for i := range many {
+		many[i] = int32(i * i / 1500)
+	}
+	for name, c := range map[string]groupedCase{
+		"empty first and last": {m: 40, n: 32, k: 64, offsets: []int32{0, 17, 17, 40, 40}},
+		"all empty":            {m: 9, n: 32, k: 32, offsets: []int32{0, 0, 0}},
+		"no rows":              {m: 0, n: 32, k: 32, offsets: []int32{0, 0}},
+		"1 and 33 rows":        {m: 35, n: 64, k: 32, offsets: []int32{1, 34, 35}},
+		"ends before M":        {m: 50, n: 32, k: 32, offsets: []int32{5, 31}},
+		"256 groups":           {m: 43, n: 32, k: 32, offsets: many},
+		"ragged tiles":         {m: 14, n: 160, k: 288, offsets: []int32{3, 14}, rule: lowp.RCeil},
+		"long group":           {m: 570, n: 32, k: 32, offsets: []int32{7, 570}},
+		"deep K":               {m: 110, n: 32, k: 544, offsets: []int32{110}},
+		"deep N":               {m: 13, n: 544, k: 32, offsets: []int32{13}, rule: lowp.RCeil},
+		"forward, odd N":       {m: 30, n: 37, k: 96, offsets: []int32{11, 30}, forwardOnly: true},
+		"multiples of 16":      {m: 30, n: 48, k: 144, offsets: []int32{11, 30}},
+		"odd N and K":          {m: 30, n: 37, k: 131, offsets: []int32{11, 30}},
+	} {
+		t.Run(name, c.test)
+	}
+}
+
+// The reference has NaN exactly where the arithmetic puts it, so a match shows that none leaks to other rows or groups.
+func TestGroupedSpecialValues(t *testing.T) {
+	const m, n, k = 80, 64, 160
+	nan, inf := math.NaN(), math.Inf(1)
+	for name, edit := range map[string]func(a, w, dy []float64){
+		"NaN":      func(a, w, dy []float64) { a[32*k+159], dy[33*n], w[3*n*k-1] = nan, nan, nan },
+		"infinity": func(a, w, dy []float64) { a[33*k], dy[32*n+63], w[2*n*k] = inf, -inf, inf },
+		"NaN past the last offset": func(a, _, dy []float64) {
+			copy(a[75*k:], slices.Repeat([]float64{nan}, 5*k))
+			copy(dy[75*n:], slices.Repeat([]float64{nan}, 5*n))
+		},
+		"zero blocks": func(a, w, dy []float64) { clear(a[:33*k+32]); clear(w[n*k : 2*n*k]); clear(dy[70*n:]) },
+		"spread scales": func(a, w, _ []float64) {
+			for i := range a {
+				a[i] *= math.Ldexp(1, i%k/32*7)
+			}
+			for i := range w {
+				w[i] *= math.Ldexp(1, -i%k/32*7)
+			}
+		},
+	} {
+		t.Run(name, groupedCase{m: m, n: n, k: k, offsets: []int32{33, 70, 75}, edit: edit}.test)
+	}
+}
+
+func TestGroupedReadsOffsetsAtEachLaunch(t *testing.T) {
+	c := groupedCase{m: 200, n: 32, k: 32, offsets: []int32{1, 2, 200}}
+	onThreeThreads(t, func(r *rig) {
+		for _, recipe := range op.Recipes {
+			p := c.pose(r, recipe)
+			offsets := view[int32](p.Offsets.(*buffer).bytes)
+			copy(offsets, []int32{3, 3, 4})
+			k, err := r.Bind(p, op.Tuned)
+			r.must(err)
+			r.must(k.Launch())
+			for _, bad := range [][]int32{{5, 4, 6}, {-1, 4, 6}, {1, 2, 201}} {
+				copy(offsets, bad)
+				expectError(r.T, k.Launch(), "never decrease or pass M")
+			}
+			copy(offsets, c.offsets)
+			r.must(k.Launch())
+			c.reference(r, p).check(r, p, k)
+			k.Close()
+		}
+	})
+}
+
+func TestGroupedStages(t *testing.T) {
+	c := groupedCase{m: 50, n: 32, k: 64, offsets: []int32{7, 40}, forwardOnly: true}
+	onThreeThreads(t, func(r *rig) {
+		p := c.pose(r, op.MXFP8)
+		k, err := r.Bind(p, op.Tuned)
+		r.must(err)
+		defer k.Close()
+		want := c.reference(r, p)
+		r.must(k.Stages.Casts())
+		if y := p.Y.(*buffer).bytes; bytes.Count(y, []byte{0xff}) != len(y) {
+			r.Error("the casts wrote to Y")
+		}
+		r.must(errors.Join(p.A.Poison(), p.W.Poison(), k.Stages.Products()))
+		want.check(r, p, k)
+
+		if path, err := k.Stages.Path(op.Forward); path != op.Decoded || err != nil {
+			r.Errorf("the path is %q, %v", path, err)
+		}
+		if want := (40 + 2*32) * (64*3 + 2*4.0); k.Stages.CastBytes != want {
+			r.Errorf("the casts move %v bytes, want %v", k.Stages.CastBytes, want)
+		}
+		for _, v := range []op.Vector{{Index: 7}, {Index: -1}, {Group: 2}, {Product: op.InputGradient}} {
+			_, _, err := k.Stages.Values(v)
+			expectError(r.T, err, "no vector")
+		}
+	})
+}
+
+func TestGroupedRefusals(t *testing.T) {
+	c := groupedCase{m: 8, n: 32, k: 32, offsets: []int32{8}}
+	onThreeThreads(t, func(r *rig) {
+		for _, recipe := range op.Recipes {
+			name, notOffered := op.Grouped{Recipe: recipe}.Name(), new(*op.NotOffered)
+			r.must(r.Supports(name, op.BF16, op.Tuned))
+			if !errors.As(r.Supports(name, op.BF16, op.Vendor), notOffered) || !errors.As(r.Supports(name, op.F32, op.Tuned), notOffered) {
+				r.Errorf("%s is offered from a vendor, or in f32", name)
+			}
+		}
+		for mention, spoil := range map[string]func(*op.Grouped){
+			"multiple of 32":       func(p *op.Grouped) { p.K = 16 },
+			"at least 1":           func(p *op.Grouped) { p.G = 0 },
+			"too few":              func(p *op.Grouped) { p.M = 9 },
+			"pass M":               func(p *op.Grouped) { p.M = 7 },
+			"DW is not a live":     func(p *op.Grouped) { p.DW = nil },
+			"where bf16 is needed": func(p *op.Grouped) { p.A = r.output(op.F32, 256) },
+		} {
+			p := c.pose(r, op.MXFP8)
+			spoil(&p)
+			_, err := r.Bind(p, op.Tuned)
+			expectError(r.T, err, mention)
+		}
+	})
+}
+
+// untouched has no pages until they are used.
+func (r *rig) untouched(n int64) *buffer {
+	b, err := r.Alloc(op.BF16, n)
+	if err != nil {
+		r.Skip(err)
+	}
+	r.Cleanup(b.Free)
+	return b.(*buffer)
+}
+
+func TestGroupedScratchIsNoLargerThanTheOperands(t *testing.T) {
+	onThreeThreads(t, func(r *rig) {
+		for _, s := range [][4]int64{{2048, 1024, 1024, 4}, {4096, 4096, 128, 1}, {4096, 128, 4096, 1}, {64, 2048, 2048, 1}, {512, 128, 128, 256}} {
+			m, n, k, groups := s[0], s[1], s[2], s[3]
+			a, w, y := r.untouched(m*k), r.untouched(groups*n*k), r.untouched(m*n)
+			forward := op.Grouped{M: m, N: n, K: k, G: groups, Offsets: r.input(op.I32, make([]float64, groups)), A: a, W: w, Y: y}
+			both := forward
+			both.DY, both.DA, both.DW = y, a, w
+			for i, p := range []op.Grouped{forward, both} {
+				for _, p.Recipe = range op.Recipes {
+					g, err := newGrouped(r.device, p)
+					r.must(err)
+					_, err = g.kernel()
+					r.must(err)
+					g.release()
+					if operands := (i + 1) * (len(a.bytes) + len(w.bytes) + len(y.bytes)); g.scratchBytes > operands {
+						r.Errorf("%v in %s takes %d bytes for operands of %d", s, p.Recipe, g.scratchBytes, operands)
+					}
+				}
+			}
+		}
+	})
+}
+
+// Only the last expert has a row, and its weights start past element 2^31.
+func TestGroupedWeightsPast32Bits(t *testing.T) {
+	const n, k, groups = 256, 256, 1<<15 + 2
+	offsets := make([]float64, groups)
+	offsets[groups-1] = 1
+	for _, isa := range simd.Available() {
+		eachCount(t, isa, op.Tuned, []int{2}, func(r *rig) {
+			a, last, w, y := normals(op.BF16, 1, k), normals(op.BF16, 2, n*k), r.untouched(groups*n*k), r.output(op.BF16, n)
+			op.BF16.Encode(w.bytes[2*(groups-1)*n*k:], last)
+			got, _ := r.solve(op.Grouped{
+				M: 1, N: n, K: k, G: groups, Recipe: op.RecipeBF16, Offsets: r.input(op.I32, offsets), A: r.input(op.BF16, a), W: w, Y: y,
+			}, y)
+			for j := range n {
+				if want := plainDot(a, last[j*k:][:k]); !want.admits(got[j]) {
+					r.Fatalf("%s: element %d is %v, want %v", isa.Name, j, got[j], want.sum)
+				}
+			}
+		})
+	}
+}
