@@ -65,5 +65,11 @@ func groupedTuned(b *binding, p op.Grouped) op.Kernel {
 	if checkGrouped(b, p); b.err != nil {
 		return op.Kernel{}
 	}
+	if b.hopper() && fitsHopper(p) {
+		return groupedHopper(b, p)
+	} else if b.hopper() && (p.Recipe == op.FP8Rowwise || p.Recipe == op.FP8Block) {
+		b.fail(fmt.Errorf("%s counts its scales in 32 bits, and this shape has too many", p.Recipe))
+		return op.Kernel{}
+	}
 	return groupedPortable(b, p)
 }

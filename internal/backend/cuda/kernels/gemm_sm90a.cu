@@ -2,28 +2,41 @@
 #include "hopper/epilogue.cuh"
 #include "tile_order.cuh"
 
-// DenseSchedule deals pairs of tiles to the clusters in turn. The copy engine pads and clips at the edges.
-struct DenseSchedule {
-  int rows, columns, slabs, index;
+// Dense deals the clusters pairs of tiles, one above the other. The copy engine pads and clips at the edges.
+struct Dense {
+  static constexpr int kDepth = kSwizzleBytes / sizeof(bf16);
+  struct Tile {
+    int row, column, slabs;
+  };
 
-  DEVICE DenseSchedule(int m, int n, int k)
-      : rows(tiles_over(m, kClusterBlocks * kTileRows)),
-        columns(tiles_over(n, kTileColumns)),
-        slabs(tiles_over(k, kTileDepth)),
-        index(blockIdx.x / kClusterBlocks) {}
+  const TensorMap &c, &a, &b;
+  int rows, columns, slabs, index;
 
   DEVICE bool next(Tile& tile) {
     if (index >= rows * columns) return false;
     const TilePlace pair = banded_tile(index, rows, columns);
-    const int column = pair.column * kTileColumns;
-    tile = {(pair.row * kClusterBlocks + block_in_cluster()) * kTileRows, column, column, slabs};
+    tile = {(pair.row * kClusterBlocks + block_in_cluster()) * kTileRows, pair.column * kTileColumns, slabs};
     index += gridDim.x / kClusterBlocks;
     return true;
+  }
+
+  DEVICE void load(Stage& stage, const Tile& tile, int slab, Barrier& filled) const {
+    const int share = block_in_cluster() * (kTileColumns / kClusterBlocks);
+    tma_load(stage.a, a, slab * kDepth, tile.row, filled);
+    tma_multicast(stage.b[share], b, slab * kDepth, tile.column + share, filled, kWholeCluster);
+  }
+
+  DEVICE void compute(Consumer& consumer, const Tile& tile) const {
+    Sums sums;
+    consumer.multiply<BF16Multiplier<AlongDepth, AlongDepth>>(sums, tile.slabs, false);
+    store_tile(consumer, Rounded{sums}, [&](int row, int column, const void* box) { tma_store(c, tile.column + column, tile.row + row, box); });
   }
 };
 
 KERNEL __launch_bounds__(kBlockThreads, 1) __cluster_dims__(kClusterBlocks, 1, 1)
     gemm_wgmma_bf16(const __grid_constant__ TensorMap c, const __grid_constant__ TensorMap a,
                     const __grid_constant__ TensorMap b, int m, int n, int k, Watchdog watchdog) {
-  run_product(a, b, DenseSchedule(m, n, k), BoxEpilogue{c}, watchdog);
+  run_product(Dense{c, a, b, tiles_over(m, kClusterBlocks * kTileRows), tiles_over(n, kTileColumns), tiles_over(k, Dense::kDepth),
+                    int(blockIdx.x) / kClusterBlocks},
+              watchdog);
 }

@@ -16,14 +16,14 @@ KERNEL __launch_bounds__(2 * kWarpgroup, 1) peak_wgmma_bf16(double* tally, int64
   publish_shared();
   __syncthreads();
 
-  const uint64_t a = describe(tiles), b = describe(tiles + kARows * kSwizzleBytes);
+  const uint64_t a = AlongDepth::describe(tiles), b = AlongDepth::describe(tiles + kARows * kSwizzleBytes);
   Sums sums;
 #pragma unroll 1
   for (int i = 0; i < iterations; i++) {
     wgmma_begin();
 #pragma unroll
     for (int step = 0; step < kDepth / 16; step++) {
-      wgmma_bf16_m64n256k16(sums, a + step * kDescriptorStep, b + step * kDescriptorStep, i > 0 || step > 0);
+      BF16Multiplier<AlongDepth, AlongDepth>::step(sums, a + step * AlongDepth::kStep, b + step * AlongDepth::kStep, i > 0 || step > 0);
     }
     wgmma_commit();
     wgmma_await<1>();

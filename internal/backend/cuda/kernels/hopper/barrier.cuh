@@ -11,7 +11,8 @@ struct Watchdog {
   DEVICE void give_up() const {
     *stalled = 1;
     __threadfence_system();
-    __trap();
+    // A fault ends the kernel too. A trap would make the compiler ignore the registers that a warpgroup has been granted.
+    asm volatile("st.volatile.global.u32 [%0], 0;" ::"l"(uint64_t(0)) : "memory");
   }
 };
 
@@ -58,6 +59,13 @@ struct Barrier {
     }
   }
 };
+
+// elect_one is true in one lane of a warp that calls it together.
+DEVICE bool elect_one() {
+  uint32_t elected;
+  asm volatile("{ .reg .pred p;\nelect.sync _|p, 0xffffffff;\nselp.u32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected;
+}
 
 DEVICE int block_in_cluster() {
   int rank;

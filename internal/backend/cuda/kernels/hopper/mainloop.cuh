@@ -1,31 +1,30 @@
-// The persistent main loop of a bf16 product on Hopper. It knows nothing of the problem's shape: a Schedule hands it
-// tiles and an Epilogue takes their sums, so a dense product and a grouped one differ only in those two.
+// The persistent main loop of a product on Hopper. It knows nothing of the problem: a Product hands out tiles, loads
+// their slabs, and multiplies and stores them.
 //
-// One thread feeds a ring of stages through the copy engine, and two warpgroups each multiply 64 rows from it.
-// The two blocks of a cluster work on tiles one above the other, and each loads half of their B for both.
+// One warp feeds a ring of stages through the copy engine, and two warpgroups each multiply 64 rows from it.
+// The two blocks of a cluster must get tiles of one depth, so that each can load half of a shared B for both.
 #pragma once
 
 #include "wgmma.cuh"
 
-constexpr int kTileRows = 128, kTileColumns = 256, kTileDepth = 64;
+// A slab is kSwizzleBytes of depth: 64 elements of bf16, or 128 of FP8.
+constexpr int kTileRows = 128, kTileColumns = 256, kConsumerRows = 64;
 constexpr int kStages = 4, kClusterBlocks = 2, kConsumers = 2;
 constexpr int kConsumerWarps = kConsumers * kWarpgroup / kWarp;
 constexpr int kBlockThreads = (1 + kConsumers) * kWarpgroup;
+constexpr uint16_t kWholeCluster = (1 << kClusterBlocks) - 1;
 
-// A Tile is one block's piece of work. The blocks of a cluster must get tiles that differ in a_row alone.
-struct Tile {
-  int a_row, b_row;  // where the operands start, in their tensor maps
-  int c_column;      // the sums belong at (a_row, c_column)
-  int slabs;         // the depth in units of kTileDepth, at least 1
+struct alignas(1024) Stage {
+  uint8_t a[kTileRows][kSwizzleBytes], b[kTileColumns][kSwizzleBytes];
 };
 
-struct Ring {
-  struct alignas(1024) Stage {
-    bf16 a[kTileRows][kTileDepth], b[kTileColumns][kTileDepth];
-  } stages[kStages];
-};
+// Each warp stores through two boxes of its own, of 16 rows by 64 columns.
+constexpr int kBoxRows = 16, kBoxColumns = kSwizzleBytes / sizeof(bf16);
+using Boxes = uint8_t[2][kBoxRows * kSwizzleBytes];
 
-struct RingBarriers {
+struct Shared {
+  Stage stages[kStages];
+  Boxes boxes[kConsumerWarps];
   Barrier filled[kStages], drained[kStages];
 };
 
@@ -37,45 +36,37 @@ struct RingCursor {
   }
 };
 
-template <typename Schedule>
-DEVICE void produce(Ring& ring, RingBarriers& barriers, Schedule schedule, const TensorMap& a, const TensorMap& b,
-                    Watchdog watchdog) {
-  const int b_share = block_in_cluster() * (kTileColumns / kClusterBlocks);
+// A Consumer is one warp's view of the ring.
+struct Consumer {
+  Shared& shared;
+  Watchdog watchdog;
+  int warp;
   RingCursor at;
-  for (Tile tile; schedule.next(tile);) {
-    for (int slab = 0; slab < tile.slabs; slab++, at.advance()) {
-      Ring::Stage& stage = ring.stages[at.stage];
-      Barrier& filled = barriers.filled[at.stage];
-      barriers.drained[at.stage].wait(at.parity ^ 1, watchdog);
-      filled.arrive_expecting(sizeof(stage));
-      tma_load(stage.a, a, slab * kTileDepth, tile.a_row, filled);
-      tma_multicast(stage.b[b_share], b, slab * kTileDepth, tile.b_row + b_share, filled, (1 << kClusterBlocks) - 1);
-    }
-  }
-}
 
-template <typename Schedule, typename Epilogue>
-DEVICE void consume(Ring& ring, RingBarriers& barriers, Schedule schedule, Epilogue epilogue, int warp,
-                    Watchdog watchdog) {
-  const int lane = threadIdx.x % kWarp;
+  DEVICE const void* a() const { return shared.stages[at.stage].a[warp / 4 * kConsumerRows]; }
+  DEVICE const void* b() const { return shared.stages[at.stage].b; }
+  DEVICE void await_slab() { shared.filled[at.stage].wait(at.parity, watchdog); }
+
   // Both blocks write into a stage, so both must hear that it is free.
-  const auto release = [&](int stage) {
-    if (lane < kClusterBlocks) barriers.drained[stage].arrive_in(lane);
-  };
-  RingCursor at;
-  Sums sums;
-  for (Tile tile; schedule.next(tile);) {
+  DEVICE void release(int stage) {
+    const int lane = threadIdx.x % kWarp;
+    if (lane < kClusterBlocks) shared.drained[stage].arrive_in(lane);
+  }
+
+  // multiply takes at least one slab. One stays in flight, so that the tensor cores never wait for this thread.
+  template <typename Multiplier>
+  DEVICE void multiply(Sums& sums, int slabs, bool accumulate) {
     int previous = 0;
-    for (int slab = 0; slab < tile.slabs; slab++, at.advance()) {
-      const uint64_t a = describe(ring.stages[at.stage].a[warp / 4 * 64]), b = describe(ring.stages[at.stage].b);
-      barriers.filled[at.stage].wait(at.parity, watchdog);
+    for (int slab = 0; slab < slabs; slab++, at.advance()) {
+      const uint64_t left = Multiplier::Left::describe(a()), right = Multiplier::Right::describe(b());
+      await_slab();
       wgmma_begin();
 #pragma unroll
-      for (int step = 0; step < kTileDepth / 16; step++) {
-        wgmma_bf16_m64n256k16(sums, a + step * kDescriptorStep, b + step * kDescriptorStep, slab > 0 || step > 0);
+      for (int step = 0; step < kSlabSteps; step++) {
+        Multiplier::step(sums, left + step * Multiplier::Left::kStep, right + step * Multiplier::Right::kStep,
+                         accumulate || slab > 0 || step > 0);
       }
       wgmma_commit();
-      // One slab stays in flight, so that the tensor cores never wait for this thread.
       wgmma_await<1>();
       if (slab > 0) release(previous);
       previous = at.stage;
@@ -83,24 +74,31 @@ DEVICE void consume(Ring& ring, RingBarriers& barriers, Schedule schedule, Epilo
     wgmma_await<0>();
     sums.settle();
     release(previous);
-    epilogue.store(sums, tile, warp);
   }
-  epilogue.finish();
+};
+
+template <typename Product>
+DEVICE void produce(Shared& shared, Product& product, Watchdog watchdog) {
+  RingCursor at;
+  for (typename Product::Tile tile; product.next(tile);) {
+    for (int slab = 0; slab < tile.slabs; slab++, at.advance()) {
+      shared.drained[at.stage].wait(at.parity ^ 1, watchdog);
+      if (elect_one()) {
+        shared.filled[at.stage].arrive_expecting(sizeof(Stage));
+        product.load(shared.stages[at.stage], tile, slab, shared.filled[at.stage]);
+      }
+    }
+  }
 }
 
 // run_product is a whole kernel's body. It needs kBlockThreads threads, and 1024 + sizeof(Shared) bytes of shared memory.
-template <typename Schedule, typename Epilogue>
-DEVICE void run_product(const TensorMap& a, const TensorMap& b, Schedule schedule, Epilogue epilogue, Watchdog watchdog) {
-  struct Shared {
-    Ring ring;
-    typename Epilogue::Staging staging;
-    RingBarriers barriers;
-  };
+template <typename Product>
+DEVICE void run_product(Product product, Watchdog watchdog) {
   extern __shared__ uint8_t unaligned[];
   Shared& shared = *reinterpret_cast<Shared*>(unaligned + (-shared_address(unaligned) & 1023));
   if (threadIdx.x < kStages) {
-    shared.barriers.filled[threadIdx.x].init(1);
-    shared.barriers.drained[threadIdx.x].init(kConsumerWarps * kClusterBlocks);
+    shared.filled[threadIdx.x].init(1);
+    shared.drained[threadIdx.x].init(kConsumerWarps * kClusterBlocks);
     publish_barriers();
   }
   cluster_sync();
@@ -109,14 +107,16 @@ DEVICE void run_product(const TensorMap& a, const TensorMap& b, Schedule schedul
   const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarp, 0);
   if (warp >= kConsumerWarps) {
     shrink_registers<40>();
-    if (threadIdx.x == kConsumerWarps * kWarp) produce(shared.ring, shared.barriers, schedule, a, b, watchdog);
+    if (warp == kConsumerWarps) produce(shared, product, watchdog);
     __syncwarp();
     // A block must outlive its partner's last arrival at its barriers.
     cluster_sync();
   } else {
     grow_registers<232>();
-    epilogue.staging = &shared.staging;
-    consume(shared.ring, shared.barriers, schedule, epilogue, warp, watchdog);
+    Consumer consumer{shared, watchdog, warp};
+    for (typename Product::Tile tile; product.next(tile);) product.compute(consumer, tile);
+    if (threadIdx.x % kWarp == 0) tma_await_sources<0>();
+    __syncwarp();
     cluster_sync();
   }
 }

@@ -1,0 +1,66 @@
+package cuda
+
+import (
+	"fmt"
+	"math"
+
+	"ridgeline/internal/op"
+)
+
+// A groupedShape is a product as kernels/hopper/grouped_tiles.cuh sees it.
+type groupedShape struct{ rows, columns, depth int64 }
+
+func shapeOf(p op.Grouped, product op.Product) groupedShape {
+	return [...]groupedShape{op.Forward: {p.M, p.N, p.K}, op.InputGradient: {p.M, p.K, p.N}, op.WeightGradient: {p.N, p.K, p.M}}[product]
+}
+
+// fitsHopper says whether every row starts a pack, and the kernels can count rows and scales in 32 bits.
+func fitsHopper(p op.Grouped) bool {
+	pack, side := int64(packBytes), max(p.N, p.K)+slabCodes
+	if p.Recipe == op.RecipeBF16 {
+		pack /= op.BF16.Size()
+	}
+	return p.N%pack == 0 && p.K%pack == 0 && float64(max(p.M/slabCodes+p.G, p.G*(side/slabCodes)))*float64(side) < math.MaxInt32/2
+}
+
+func groupedHopper(b *binding, p op.Grouped) op.Kernel {
+	k := op.Kernel{Variant: fmt.Sprintf("wgmma-tma-%dx%d", clusterBlocks*tileRows, tileColumns), Unit: op.Tensor}
+	if p.Recipe != op.RecipeBF16 {
+		k.Variant, k.Stages = "fp8-"+k.Variant, castThenMultiply(b, p)
+		return k
+	}
+	for _, product := range p.Products() {
+		b.groupedWGMMA(p, product, factorsOf(p, product), 0)
+	}
+	return k
+}
+
+// groupedWGMMA adds one product in bf16, which reads transposed operands where they are. If gate is not 0,
+// the launch does nothing while the word there is 0.
+func (b *binding) groupedWGMMA(p op.Grouped, product op.Product, f factors, gate uintptr) {
+	// A box is 128 vectors by a slab, or a slab by 64 vectors.
+	const along, across = tileRows, tileDepth
+	var left, right *tensorMap
+	switch product {
+	case op.Forward:
+		left, right = b.mapRagged(f.left, op.BF16, p.M, p.K, along), b.mapRagged(f.right, op.BF16, p.G*p.N, p.K, along)
+	case op.InputGradient:
+		left, right = b.mapRagged(f.left, op.BF16, p.M, p.N, along), b.mapRagged(f.right, op.BF16, p.G*p.N, p.K, across)
+	default:
+		left, right = b.mapRagged(f.left, op.BF16, p.M, p.N, across), b.mapRagged(f.right, op.BF16, p.M, p.K, across)
+	}
+	b.launchGrouped("bf16", p, product, left, right, gate)
+}
+
+// launchGrouped starts a cluster on every pair of SMs: how many tiles there are depends on the offsets.
+func (b *binding) launchGrouped(kind string, p op.Grouped, product op.Product, left, right *tensorMap, more ...any) {
+	s := shapeOf(p, product)
+	outputRows := s.rows
+	if product == op.WeightGradient {
+		outputRows *= p.G
+	}
+	out := b.mapRagged(factorsOf(p, product).out, op.BF16, outputRows, s.columns, storeBoxRows)
+	b.launch("grouped_sm90a", "grouped_"+kind+"_"+productKernels[product],
+		grid{blocks: b.sms / clusterBlocks * clusterBlocks, threads: productThreads, sharedBytes: productSharedBytes},
+		append([]any{out, left, right, p.Offsets, p.G, s.rows, s.columns, s.depth, b.signals.stalledAddress()}, more...)...)
+}

@@ -1,0 +1,97 @@
+// The three grouped products on Hopper, in bf16 and in FP8, one launch each. The tensor maps are ragged ones.
+#include "hopper/fp8_sums.cuh"
+#include "hopper/grouped_tiles.cuh"
+
+template <bool SplitsDepth, typename Left, typename Right>
+struct BF16Product : GroupedFeed<SplitsDepth, 64, Left, Right> {
+  DEVICE void compute(Consumer& consumer, const GroupedTile& tile) const {
+    Sums sums;
+    consumer.multiply<BF16Multiplier<Left, Right>>(sums, tile.slabs, false);
+    store_tile(consumer, Rounded{sums}, this->sender(tile));
+  }
+};
+
+// A VectorScaledProduct has a bf16 scale for each row of the output, and one for each column in each group.
+template <bool SplitsDepth, typename Left, typename Right>
+struct VectorScaledProduct : GroupedFeed<SplitsDepth, kSlabCodes, Left, Right> {
+  const uint16_t *left_scales, *right_scales;
+  int carry_stride;
+
+  DEVICE void compute(Consumer& consumer, const GroupedTile& tile) const {
+    const Window out = this->output_rows(tile);
+    const int columns = this->shape.columns, first = min(tile.group, this->shape.groups - 1) * columns;
+    const VectorScales scales(left_scales, out.row + consumer.warp * kBoxRows, out.end, right_scales, first + tile.column, first + columns);
+    Sums sums;
+    Carries carries;
+    multiply_carrying(consumer, sums, carries, tile.slabs, carry_stride);
+    // No cast has written a blank tile's scales.
+    const uint32_t kept = tile.blank ? 0 : ~0u;
+    store_tile(consumer, [&](int j) {
+      const uint2 scaled = scales.apply(carries.rounded(sums, j), j);
+      return uint2{scaled.x & kept, scaled.y & kept};
+    }, this->sender(tile));
+  }
+};
+
+// A SlabScaledProduct has an f32 scale for each vector in each slab, as [slab][vector]. An expert's are alike for 128 vectors.
+template <bool SplitsDepth, typename Left, typename Right>
+struct SlabScaledProduct : GroupedFeed<SplitsDepth, kSlabCodes, Left, Right> {
+  const float *left_scales, *right_scales;
+
+  DEVICE void compute(Consumer& consumer, const GroupedTile& tile) const {
+    const GroupedShape& s = this->shape;
+    const int lane = threadIdx.x % kWarp, start = Slabs<SplitsDepth>::start(tile, {s.columns, s.depth});
+    const int row = tile.row + consumer.warp * kBoxRows + lane / 4, rows = SplitsDepth ? s.rows : tile.last - tile.first;
+    // Indices past an edge are brought back, since those sums are never stored.
+    const int base = SplitsDepth ? start * s.rows : tile.first, upper = base + min(row, rows - 1), lower = base + min(row + 8, rows - 1);
+    const auto of_rows = [&](int slab) {
+      return tile.blank ? float2{} : float2{__ldg(left_scales + slab * s.rows + upper), __ldg(left_scales + slab * s.rows + lower)};
+    };
+    const auto of_column = [&](int slab, int column) { return right_scales + (start + slab) * s.columns + min(tile.column + column, s.columns - 2); };
+    const auto of_halves = [&](int slab) {
+      return tile.blank ? float2{} : float2{__ldg(of_column(slab, SplitsDepth ? 8 * lane : 0)), __ldg(of_column(slab, kTileColumns / 2))};
+    };
+    Sums sums = {};
+    // Each slab's scales are fetched during the one before. Where every column has its own, that brings them into L1.
+    float2 next_rows = of_rows(0), next_halves = of_halves(0);
+    for (int slab = 0; slab < tile.slabs; slab++) {
+      const float2 row_scales = next_rows, halves = next_halves;
+      if (slab + 1 < tile.slabs) next_rows = of_rows(slab + 1), next_halves = of_halves(slab + 1);
+      if (SplitsDepth) asm volatile("" ::"f"(halves.x));
+      add_scaled_slab(consumer, sums, row_scales, [&](int half, int j) {
+        if (!SplitsDepth) return half ? float2{halves.y, halves.y} : float2{halves.x, halves.x};
+        return tile.blank ? float2{} : __ldg(reinterpret_cast<const float2*>(of_column(slab, half * kTileColumns / 2 + 8 * j + lane % 4 * 2)));
+      });
+    }
+    store_tile(consumer, Rounded{sums}, this->sender(tile));
+  }
+};
+
+#define GROUPED_KERNEL(name, ...)                                                                              \
+  KERNEL __launch_bounds__(kBlockThreads, 1) __cluster_dims__(kClusterBlocks, 1, 1)                            \
+      name(const __grid_constant__ TensorMap c, const __grid_constant__ TensorMap a,                           \
+           const __grid_constant__ TensorMap b, const int* offsets, int groups, int rows, int columns, int depth, \
+           Watchdog watchdog, __VA_ARGS__)
+#define FEED {c, a, b, {offsets, groups, rows, columns, depth}}
+
+// Where a cast has a word to say that MXFP8 cannot be folded, it decides which of two kernels does the product.
+#define BF16_KERNEL(name, ...)                                  \
+  GROUPED_KERNEL(grouped_bf16_##name, const int* unfoldable) {  \
+    if (unfoldable && !*unfoldable) return;                     \
+    run_product(BF16Product<__VA_ARGS__>{FEED}, watchdog);      \
+  }
+BF16_KERNEL(forward, false, GroupRows<64>, ExpertRows<64>)
+BF16_KERNEL(input_gradient, false, GroupRows<64>, ExpertColumns)
+BF16_KERNEL(weight_gradient, true, GroupColumns, GroupColumns)
+
+#define FP8_KERNELS(name, ...)                                                                                             \
+  GROUPED_KERNEL(grouped_vector_scaled_##name, const uint16_t* left, const uint16_t* right, const int* unfoldable, int carry_stride) { \
+    if (unfoldable && *unfoldable) return;                                                                                 \
+    run_product(VectorScaledProduct<__VA_ARGS__>{FEED, left, right, carry_stride}, watchdog);                              \
+  }                                                                                                                        \
+  GROUPED_KERNEL(grouped_slab_scaled_##name, const float* left, const float* right) {                                      \
+    run_product(SlabScaledProduct<__VA_ARGS__>{FEED, left, right}, watchdog);                                              \
+  }
+FP8_KERNELS(forward, false, GroupRows<kSlabCodes>, ExpertRows<kSlabCodes>)
+FP8_KERNELS(input_gradient, false, GroupRows<kSlabCodes>, Slabs<false>)
+FP8_KERNELS(weight_gradient, true, Slabs<true>, Slabs<true>)
