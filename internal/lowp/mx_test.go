@@ -3,6 +3,7 @@ package lowp
 import (
 	"bytes"
 	"math"
+	"slices"
 	"testing"
 )
 
@@ -69,5 +70,17 @@ func TestKnownAnswersThatAreNotBF16(t *testing.T) {
 		if scaled := c.value * powerScaling(e).Multiplier; e != c.exponent || ToE4M3(scaled) != c.code || ToE4M3(-scaled) != c.code|0x80 {
 			t.Errorf("%+v: got 2^%d and %#x", c, e, ToE4M3(scaled))
 		}
+	}
+}
+
+func TestBlocksCountFromTheStartAndTheLastIsShort(t *testing.T) {
+	x := slices.Concat(padded(1), padded(math.NaN()), padded(), padded(4), padded(1024)[:3])
+	codes, scales := QuantiseMX(x, Floor)
+	if len(codes) != len(x) || !slices.Equal(scales, []E8M0{119, 255, 0, 121, 129}) || codes[0] != 0x78 || codes[128] != 0x78 {
+		t.Errorf("MX gave the scales %v and the codes % x", scales, codes)
+	}
+	codes, blocks := QuantiseBlock(x, RCeil)
+	if len(blocks) != 2 || blocks[0] == blocks[0] || blocks[1] != 4 || codes[127] != NaNE4M3 || codes[128] != 0x78 {
+		t.Errorf("blocks of 128 gave the scales %v and the codes % x", blocks, codes)
 	}
 }
