@@ -69,9 +69,9 @@ func (in *invocation) run(ctx context.Context, f runFlags) (err error) {
 func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.Pool, links fabric.Request) (p plan, err error) {
 	hosts, anyReached := workers.Hosts(), len(workers.Agents()) > 0
 	if f.wants(result.Roofline) && anyReached {
-		request := roofline.Request{Breadth: roofline.Everyday, Seed: f.seed}
+		request := roofline.Request{Breadth: suite.Everyday, Seed: f.seed}
 		if f.quick {
-			request.Breadth = roofline.Quick
+			request.Breadth = suite.Quick
 		}
 		if p, err = planRoofline(ctx, workers, f.selection, request); err != nil {
 			return p, err

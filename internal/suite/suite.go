@@ -41,6 +41,15 @@ type Target struct {
 // At is the target's place.
 func (t Target) At() result.Place { return result.Place{Host: t.Host, Device: t.Name} }
 
+// Breadth decides what a request's empty lists mean, and how long each case is sampled.
+type Breadth int
+
+const (
+	Full     Breadth = iota // the suite's own command
+	Everyday                // `run`
+	Quick                   // `run --quick`
+)
+
 // An Opener gives a worker's handlers their device. threads applies to a CPU, where 0 means all.
 type Opener func(device string, threads int) (op.Device, error)
 

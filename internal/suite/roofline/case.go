@@ -29,7 +29,7 @@ type Case struct {
 	Flush bool
 	// Paired spends the seconds that a ratio to a library in another process takes.
 	Paired bool
-	Roofs  roofs
+	Roofs  suite.Roofs
 
 	csr     *op.CSR
 	omitted []omission
@@ -43,7 +43,7 @@ type omission struct {
 }
 
 func (r Request) newCase(t suite.Target, kernel string) Case {
-	return Case{Place: t.At(), Threads: t.Threads, Kernel: kernel, Seed: r.Seed, Effort: efforts[r.Breadth], Paired: r.Breadth == Full}
+	return Case{Place: t.At(), Threads: t.Threads, Kernel: kernel, Seed: r.Seed, Effort: efforts[r.Breadth], Paired: r.Breadth == suite.Full}
 }
 
 func (c Case) problem() problem {

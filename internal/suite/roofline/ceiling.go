@@ -39,7 +39,7 @@ func (r Request) ceilings(t suite.Target) []Case {
 // wantsSustained spends its seconds only on roofs that a GEMM of this run could be held to.
 func (r Request) wantsSustained(t suite.Target, a op.Arithmetic) bool {
 	outdone := a.Unit == op.FMA && slices.ContainsFunc(t.Arithmetic, func(b op.Arithmetic) bool { return b.DType == a.DType && b.Unit == op.Tensor })
-	return t.Kind == op.CUDA && r.Breadth != Quick && !outdone && allows(r.Kernels, "gemm") && allows(r.DTypes, a.DType)
+	return t.Kind == op.CUDA && r.Breadth != suite.Quick && !outdone && allows(r.Kernels, "gemm") && allows(r.DTypes, a.DType)
 }
 
 func (r Request) bandwidths(t suite.Target, base Case) []Case {
@@ -78,7 +78,7 @@ func (r Request) bandwidths(t suite.Target, base Case) []Case {
 		inner = cache.Bytes
 	}
 	// One breadth larger than the kernels, so that a launch's ramp does not put the roof under them.
-	roomy := Request{Breadth: max(Full, r.Breadth-1)}
+	roomy := Request{Breadth: max(suite.Full, r.Breadth-1)}
 	add(op.DRAM, scope{Request: roomy, device: t.Info}.workingSet(), 0, op.Read, op.Write, op.Copy)
 	return cases
 }

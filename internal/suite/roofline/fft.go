@@ -9,6 +9,7 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -17,7 +18,7 @@ const pointBytes = 8
 
 func fftShapes(s scope) []Shape {
 	shapes := s.sizes(1024)
-	if s.Breadth == Full {
+	if s.Breadth == suite.Full {
 		shapes = s.sizes(1024, 4096, op.MaxFFT)
 	}
 	for i := range shapes {
@@ -44,8 +45,8 @@ func (f *fft) cost() (cost, error) {
 	return cost{flops: 5 * points * math.Log2(float64(f.Size)), input: array, output: array, scratch: array, outputType: op.F32}, nil
 }
 
-func (f *fft) load(w *workspace) {
-	f.posed = op.FFT{N: f.Size, Batch: f.Batch, In: w.filled(op.F32, 2*f.Size*f.Batch, f.input(0))}
+func (f *fft) load(w *suite.Workspace) {
+	f.posed = op.FFT{N: f.Size, Batch: f.Batch, In: w.Filled(op.F32, 2*f.Size*f.Batch, f.input(0))}
 }
 
 func (f *fft) writingTo(output op.Buffer) op.Problem {

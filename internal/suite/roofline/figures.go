@@ -2,14 +2,12 @@ package roofline
 
 import (
 	"cmp"
-	"maps"
-	"math"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 )
 
 // recordOf gives a speed only to an entrant that was right both times.
@@ -23,25 +21,19 @@ func (t *trial) recordOf(e *entrant) result.Record {
 		return r
 	}
 	r.Details = map[string]string{}
-	time := measure.Summarize(e.series.Seconds)
-	time.Store(r.Metrics, result.TimeUS, 1e6)
-	r.Metrics[result.Samples] = float64(time.Samples)
-	if !time.Settled() {
-		r.Details[result.DetailSettled] = "no"
-	}
-	conditions := setConditions(r, e.series)
+	time, conditions := suite.SetTime(r, e.series), suite.SetConditions(r, e.series)
 
 	work, _ := t.problem.cost() // begin has been here
 	switch p := t.problem.(type) {
 	case *peak:
-		setRate(r, result.FLOPs, result.GFLOPs, work.flops, time)
-		setKnown(r, result.TheoreticalGFLOPs, t.theoretical(conditions))
+		suite.SetRate(r, result.FLOPs, result.GFLOPs, work.flops, time)
+		suite.SetKnown(r, result.TheoreticalGFLOPs, t.theoretical(conditions))
 	case *stream:
-		setRate(r, result.Bytes, result.GBytes, p.moved(), time)
-		setKnown(r, result.TheoreticalGBytes, t.theoretical(conditions))
+		suite.SetRate(r, result.Bytes, result.GBytes, p.moved(), time)
+		suite.SetKnown(r, result.TheoreticalGBytes, t.theoretical(conditions))
 	default:
-		setRate(r, result.FLOPs, result.GFLOPs, work.flops, time)
-		setRate(r, result.Bytes, result.GBytes, work.bytes(), time)
+		suite.SetRate(r, result.FLOPs, result.GFLOPs, work.flops, time)
+		suite.SetRate(r, result.Bytes, result.GBytes, work.bytes(), time)
 		r.Metrics[result.RelError] = e.relError
 		if t.transfer > 0 {
 			r.Metrics[result.TimeWithTransfersUS] = (time.Median + t.transfer) * 1e6
@@ -56,8 +48,7 @@ func (t *trial) recordOf(e *entrant) result.Record {
 		a.annotate(&r)
 	}
 	r.Warnings = slices.Concat(r.Warnings, t.info.Warnings)
-	// JSON has no infinity, and a matrix that holds one has no checksum.
-	maps.DeleteFunc(r.Metrics, func(_ string, value float64) bool { return math.IsNaN(value) || math.IsInf(value, 0) })
+	suite.DropNonFinite(r) // a matrix that holds an infinity has no checksum
 	return r
 }
 
@@ -90,29 +81,4 @@ func (t *trial) theoretical(seen measure.Conditions) float64 {
 		}
 	}
 	return 0
-}
-
-func setRate(r result.Record, amountMetric, rateMetric string, amount float64, time measure.Summary) {
-	r.Metrics[amountMetric], r.Metrics[rateMetric] = amount, amount/time.Median/1e9
-}
-
-func setKnown(r result.Record, metric string, value float64) {
-	if value > 0 {
-		r.Metrics[metric] = value
-	}
-}
-
-func setConditions(r result.Record, series measure.Series) measure.Conditions {
-	c, read := series.Conditions()
-	if !read {
-		return c
-	}
-	setKnown(r, result.ClockMHz, c.ClockMHz)
-	setKnown(r, result.PowerW, c.PowerW)
-	setKnown(r, result.TemperatureC, c.TemperatureC)
-	r.Metrics[result.ThrottledFraction] = c.ThrottledFraction
-	if len(c.Throttle) > 0 {
-		r.Details[result.DetailThrottle] = strings.Join(c.Throttle, ",")
-	}
-	return c
 }

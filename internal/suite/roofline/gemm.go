@@ -6,15 +6,16 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
 // gemmShapes is held down by the baseline, which on a CPU does a few GFLOP/s for each thread.
 func gemmShapes(s scope) []Shape {
 	if s.device.Kind == op.CUDA {
-		return s.sizes(map[Breadth]int64{Quick: 2048, Everyday: 4096, Full: 4096}[s.Breadth])
+		return s.sizes(map[suite.Breadth]int64{suite.Quick: 2048, suite.Everyday: 4096, suite.Full: 4096}[s.Breadth])
 	}
-	perThread := map[Breadth]float64{Quick: 2e7, Everyday: 5e7, Full: 2.2e8}[s.Breadth]
+	perThread := map[suite.Breadth]float64{suite.Quick: 2e7, suite.Everyday: 5e7, suite.Full: 2.2e8}[s.Breadth]
 	return s.sizes(int64(math.Ceil(math.Cbrt(perThread*float64(s.device.Threads))/96)) * 96)
 }
 
@@ -22,7 +23,7 @@ type gemm struct {
 	Case
 	posed op.GEMM
 	// For bf16, witness is the same product in f32, made when first needed.
-	workspace *workspace
+	workspace *suite.Workspace
 	witness   op.Buffer
 }
 
@@ -39,12 +40,12 @@ func (g *gemm) cost() (cost, error) {
 	return c, nil
 }
 
-func (g *gemm) operands(w *workspace, dtype op.DType) op.GEMM {
+func (g *gemm) operands(w *suite.Workspace, dtype op.DType) op.GEMM {
 	n := g.Size
-	return op.GEMM{M: n, N: n, K: n, A: w.filled(dtype, n*n, g.input(0)), B: w.filled(dtype, n*n, g.input(1))}
+	return op.GEMM{M: n, N: n, K: n, A: w.Filled(dtype, n*n, g.input(0)), B: w.Filled(dtype, n*n, g.input(1))}
 }
 
-func (g *gemm) load(w *workspace) { g.posed, g.workspace = g.operands(w, g.DType), w }
+func (g *gemm) load(w *suite.Workspace) { g.posed, g.workspace = g.operands(w, g.DType), w }
 
 func (g *gemm) writingTo(output op.Buffer) op.Problem {
 	p := g.posed
@@ -85,10 +86,10 @@ func (g *gemm) makeWitness() error {
 	}
 	w := g.workspace
 	plain := g.operands(w, op.F32)
-	if plain.C = w.poisoned(op.F32, g.Size*g.Size); w.err != nil {
-		return w.err
+	if plain.C = w.Poisoned(op.F32, g.Size*g.Size); w.Err != nil {
+		return w.Err
 	}
-	kernel, err := w.device.Bind(plain, op.Baseline)
+	kernel, err := w.Device.Bind(plain, op.Baseline)
 	if err != nil {
 		return err
 	}

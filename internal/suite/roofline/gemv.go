@@ -5,6 +5,7 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -24,7 +25,7 @@ func gemvShapes(s scope) []Shape {
 	elements := s.workingSet() / s.dtype.Size()
 	side := (int64(math.Sqrt(float64(elements))) + 63) / 64 * 64
 	add(side, side)
-	if s.Breadth != Quick {
+	if s.Breadth != suite.Quick {
 		add(elements/narrow, narrow)
 		add(narrow, elements/narrow)
 	}
@@ -45,8 +46,8 @@ func (g *gemv) cost() (cost, error) {
 	return cost{flops: 2 * m * n, input: (m*n + n) * w, output: m * w, outputType: g.DType}, nil
 }
 
-func (g *gemv) load(w *workspace) {
-	g.posed = op.GEMV{M: g.Rows, N: g.Cols, A: w.filled(g.DType, g.Rows*g.Cols, g.input(0)), X: w.filled(g.DType, g.Cols, g.input(1))}
+func (g *gemv) load(w *suite.Workspace) {
+	g.posed = op.GEMV{M: g.Rows, N: g.Cols, A: w.Filled(g.DType, g.Rows*g.Cols, g.input(0)), X: w.Filled(g.DType, g.Cols, g.input(1))}
 }
 
 func (g *gemv) writingTo(output op.Buffer) op.Problem {

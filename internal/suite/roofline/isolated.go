@@ -2,7 +2,6 @@ package roofline
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -55,15 +54,7 @@ func (c Case) Against(ctx context.Context, w *cluster.Worker, impl op.Impl, riva
 	} else if failure != nil {
 		return *failure, nil, nil
 	}
-	series, err := measure.Alternate(
-		func(length time.Duration) (measure.Series, error) { return sampleIsolated.Call(ctx, w, length) },
-		func(length time.Duration) (measure.Series, error) {
-			if err := w.Suspend(); err != nil {
-				return measure.Series{}, err
-			}
-			block, err := rival(length)
-			return block, errors.Join(err, w.Resume())
-		})
+	series, err := suite.Alternate(ctx, w, sampleIsolated, rival)
 	if err != nil {
 		return result.Record{}, nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -55,7 +56,7 @@ func (s scope) workingSet() int64 {
 	if s.device.Kind == op.CUDA {
 		bytes = 1 << 30
 	}
-	bytes /= map[Breadth]int64{Full: 1, Everyday: 2, Quick: 4}[s.Breadth]
+	bytes /= map[suite.Breadth]int64{suite.Full: 1, suite.Everyday: 2, suite.Quick: 4}[s.Breadth]
 	// Halving keeps the sizes the same from one run to the next, though free memory is not.
 	for bytes > s.device.FreeBytes/8 && bytes > 1<<20 {
 		bytes /= 2
@@ -89,7 +90,7 @@ type problem interface {
 	params() result.Params
 	// cost is known before anything is allocated. It is an error where the shape is beyond a stated limit.
 	cost() (cost, error)
-	load(*workspace)
+	load(*suite.Workspace)
 	// writingTo poses the loaded problem with an output of its own for each implementation.
 	writingTo(output op.Buffer) op.Problem
 	check(outputs []op.Buffer) ([]verify.Outcome, error)

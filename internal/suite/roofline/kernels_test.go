@@ -6,6 +6,7 @@ import (
 
 	"ridgeline/internal/backend/cuda/cudatest"
 	"ridgeline/internal/op"
+	"ridgeline/internal/suite"
 )
 
 // awkward are sizes at and around the edges of vectors, tiles and blocks.
@@ -49,7 +50,7 @@ func everyKernelIsRight(t *testing.T, d op.Device, impls []op.Impl) {
 }
 
 func everyCeilingIsRight(t *testing.T, d op.Device) {
-	ceilings, _ := casesOf(t, Request{Breadth: Quick}, targetOf(d))
+	ceilings, _ := casesOf(t, Request{Breadth: suite.Quick}, targetOf(d))
 	if len(ceilings) < 5 {
 		t.Errorf("only %d ceilings", len(ceilings))
 	}

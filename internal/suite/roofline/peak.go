@@ -3,6 +3,7 @@ package roofline
 import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -21,7 +22,7 @@ func (p *peak) cost() (cost, error) {
 	return cost{flops: p.flops, output: 8 * float64(p.Threads), outputType: op.F64}, nil
 }
 
-func (p *peak) load(*workspace) {}
+func (p *peak) load(*suite.Workspace) {}
 
 func (p *peak) writingTo(output op.Buffer) op.Problem {
 	return op.Peak{Unit: p.Ceiling.Unit, DType: p.DType, Tally: output}

@@ -91,7 +91,7 @@ func (r Request) complete(c *Case, t suite.Target, first bool) error {
 			continue
 		}
 		named := len(r.Impls) > 0
-		if impl == op.Vendor && r.Breadth == Quick {
+		if impl == op.Vendor && r.Breadth == suite.Quick {
 			err = errors.New("a quick run leaves out the vendors' libraries")
 		} else {
 			err = t.Supports(c.Kernel, c.DType, impl)
@@ -103,7 +103,7 @@ func (r Request) complete(c *Case, t suite.Target, first bool) error {
 			if named || len(r.DTypes) > 0 && !c.runs() {
 				c.omitted = append(c.omitted, omission{impl, result.Skipped, err})
 			}
-		case named || !errors.As(err, new(*op.Absent)) && r.Breadth != Quick:
+		case named || !errors.As(err, new(*op.Absent)) && r.Breadth != suite.Quick:
 			c.omitted = append(c.omitted, omission{impl, result.Error, err})
 		case first && c.runs():
 			c.omitted = append(c.omitted, omission{impl, result.Skipped, err})
@@ -149,13 +149,7 @@ func (p *Plan) Next(sofar []result.Record) []suite.Case {
 	}
 	batch := p.batches[0]
 	p.batches = p.batches[1:]
-	var roofs roofs
-	for _, r := range sofar {
-		threads, _ := r.Params.Int("threads")
-		if r.Suite == result.Roofline && r.Case == result.Peak && r.Status == result.OK && r.At == batch[0].Place && int(threads) == batch[0].Threads {
-			roofs = append(roofs, r)
-		}
-	}
+	roofs := suite.RoofsOf(sofar, batch[0].Place, batch[0].Threads)
 	cases := make([]suite.Case, len(batch))
 	for i, c := range batch {
 		c.Roofs = roofs

@@ -56,7 +56,7 @@ func TestWhatIsLeftOutIsSkippedUnlessItWasNamed(t *testing.T) {
 		Request
 		want []string
 	}{
-		"unasked":                     {Request{Breadth: Everyday}, []string{"fft vendor skipped"}},
+		"unasked":                     {Request{Breadth: suite.Everyday}, []string{"fft vendor skipped"}},
 		"a missing library":           {Request{Kernels: []string{"fft", "gemv"}, Impls: both, Sizes: []int64{8}}, []string{"fft vendor error"}},
 		"no library for any kernel":   {Request{Kernels: []string{"triad"}, Impls: both, DTypes: []op.DType{op.F32}}, []string{"triad vendor error"}},
 		"no library for one kernel":   {Request{Kernels: []string{"triad", "gemv"}, Impls: both, DTypes: []op.DType{op.F32}}, []string{"triad vendor skipped"}},
@@ -94,7 +94,7 @@ func TestRunPicksSizesThatFit(t *testing.T) {
 	vast, cramped := imagined(384, 2<<30), imagined(2, 32<<20)
 	cramped.FreeBytes = 300 << 20
 	for _, target := range []suite.Target{vast, cramped} {
-		ceilings, cases := casesOf(t, Request{Breadth: Everyday}, target)
+		ceilings, cases := casesOf(t, Request{Breadth: suite.Everyday}, target)
 		target.FreeBytes = min(target.FreeBytes, 3<<30)
 		for _, c := range append(ceilings, cases...) {
 			if err := c.fits(must(c.problem().cost()), target.Info); err != nil {
@@ -144,7 +144,7 @@ func TestAKernelIsHeldToTheMatchingRoof(t *testing.T) {
 	roof := func(metric string, value float64, params result.Params) result.Record {
 		return result.Record{Params: params, Metrics: map[string]float64{metric: value}}
 	}
-	trial := trial{Case: Case{DType: op.F32, Level: op.DRAM, Roofs: roofs{
+	trial := trial{Case: Case{DType: op.F32, Level: op.DRAM, Roofs: suite.Roofs{
 		roof(result.GFLOPs, 1000, result.Params{"unit": "fma", "dtype": "f32", "regime": "burst"}),
 		roof(result.GFLOPs, 800, result.Params{"unit": "fma", "dtype": "f32", "regime": "sustained"}),
 		roof(result.GBytes, 100, result.Params{"level": "dram", "traffic": "read"}),

@@ -9,30 +9,21 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// Breadth decides what a Request's empty lists mean, and how long each case is sampled.
-type Breadth int
-
-const (
-	Full     Breadth = iota // `roofline`
-	Everyday                // `run`
-	Quick                   // `run --quick`
-)
-
-var efforts = map[Breadth]measure.Effort{
-	Full:     {Warmup: 50 * time.Millisecond, AtLeast: 50 * time.Millisecond, Budget: 600 * time.Millisecond},
-	Everyday: {Warmup: 15 * time.Millisecond, AtLeast: 20 * time.Millisecond, Budget: 100 * time.Millisecond},
-	Quick:    {Warmup: 5 * time.Millisecond, Budget: 30 * time.Millisecond},
+var efforts = map[suite.Breadth]measure.Effort{
+	suite.Full:     {Warmup: 50 * time.Millisecond, AtLeast: 50 * time.Millisecond, Budget: 600 * time.Millisecond},
+	suite.Everyday: {Warmup: 15 * time.Millisecond, AtLeast: 20 * time.Millisecond, Budget: 100 * time.Millisecond},
+	suite.Quick:    {Warmup: 5 * time.Millisecond, Budget: 30 * time.Millisecond},
 }
 
 // A power cap takes about a second to bring the clock down.
-var sustainedEfforts = map[Breadth]measure.Effort{
-	Full:     {Warmup: 2 * time.Second, AtLeast: 500 * time.Millisecond},
-	Everyday: {Warmup: 1200 * time.Millisecond, AtLeast: 200 * time.Millisecond},
+var sustainedEfforts = map[suite.Breadth]measure.Effort{
+	suite.Full:     {Warmup: 2 * time.Second, AtLeast: 500 * time.Millisecond},
+	suite.Everyday: {Warmup: 1200 * time.Millisecond, AtLeast: 200 * time.Millisecond},
 }
 
 // A Request is what the user asked for. An empty list leaves the choice to the suite.
 type Request struct {
-	Breadth  Breadth
+	Breadth  suite.Breadth
 	Seed     uint64
 	Kernels  []string
 	Impls    []op.Impl
@@ -87,7 +78,7 @@ func (r Request) Resolve() (Request, error) {
 func (r Request) dtypesOf(k kernel) []op.DType {
 	var dtypes []op.DType
 	for i, dtype := range k.dtypes {
-		usual := r.Breadth == Full || i < k.everyday && (r.Breadth != Quick || dtype != op.F64)
+		usual := r.Breadth == suite.Full || i < k.everyday && (r.Breadth != suite.Quick || dtype != op.F64)
 		if usual && allows(r.DTypes, dtype) {
 			dtypes = append(dtypes, dtype)
 		}

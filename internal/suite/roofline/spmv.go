@@ -11,6 +11,7 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -27,7 +28,7 @@ func spmvShapes(s scope) []Shape {
 	}
 	patterns := s.Patterns
 	if len(patterns) == 0 {
-		if patterns = Patterns; s.Breadth == Quick {
+		if patterns = Patterns; s.Breadth == suite.Quick {
 			patterns = Patterns[:1]
 		}
 	}
@@ -96,19 +97,19 @@ func (s *spmv) tame(values []float64) (replaced int) {
 	return replaced
 }
 
-func (s *spmv) load(w *workspace) {
+func (s *spmv) load(w *suite.Workspace) {
 	var values op.Buffer
 	if s.csr == nil {
-		s.source, values = newPattern(s.Case), w.filled(s.DType, s.entries(), s.input(0))
+		s.source, values = newPattern(s.Case), w.Filled(s.DType, s.entries(), s.input(0))
 	} else {
-		s.source, values = fileMatrix{s.csr}, w.poisoned(s.DType, s.entries())
+		s.source, values = fileMatrix{s.csr}, w.Poisoned(s.DType, s.entries())
 	}
 	starts := s.source.rowStart()
 	s.posed = op.SpMV{
-		Rows: s.Rows, Cols: s.Cols, HostRowStart: starts, Values: values, X: w.filled(s.DType, s.Cols, s.input(1)),
-		RowStart: w.poisoned(op.I32, s.Rows+1), Columns: w.poisoned(op.I32, s.entries()),
+		Rows: s.Rows, Cols: s.Cols, HostRowStart: starts, Values: values, X: w.Filled(s.DType, s.Cols, s.input(1)),
+		RowStart: w.Poisoned(op.I32, s.Rows+1), Columns: w.Poisoned(op.I32, s.entries()),
 	}
-	if w.err != nil {
+	if w.Err != nil {
 		return
 	}
 	var group errgroup.Group
@@ -117,7 +118,7 @@ func (s *spmv) load(w *workspace) {
 	for first := int64(0); first < s.Rows; first += rowChunk {
 		group.Go(func() error { return s.upload(first, min(first+rowChunk, s.Rows)) })
 	}
-	w.err = group.Wait()
+	w.Err = group.Wait()
 }
 
 func (s *spmv) upload(first, end int64) error {

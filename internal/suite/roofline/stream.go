@@ -8,6 +8,7 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -42,9 +43,9 @@ func (s *stream) moved() float64 {
 	return 4 * float64(s.Size*s.Ceiling.Passes)
 }
 
-func (s *stream) load(w *workspace) {
+func (s *stream) load(w *suite.Workspace) {
 	if s.Ceiling.Traffic != op.Write {
-		s.src = w.filled(op.F32, s.Size, s.source())
+		s.src = w.Filled(op.F32, s.Size, s.source())
 	}
 }
 

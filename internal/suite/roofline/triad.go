@@ -5,6 +5,7 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -29,8 +30,8 @@ func (t *triad) cost() (cost, error) {
 	return cost{flops: 2 * n, input: 2 * n * w, output: n * w, outputType: t.DType}, nil
 }
 
-func (t *triad) load(w *workspace) {
-	t.posed = op.Triad{B: w.filled(t.DType, t.Size, t.input(0)), C: w.filled(t.DType, t.Size, t.input(1)), Scalar: triadScalar}
+func (t *triad) load(w *suite.Workspace) {
+	t.posed = op.Triad{B: w.Filled(t.DType, t.Size, t.input(0)), C: w.Filled(t.DType, t.Size, t.input(1)), Scalar: triadScalar}
 }
 
 func (t *triad) writingTo(output op.Buffer) op.Problem {

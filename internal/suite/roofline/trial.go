@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 )
 
 // A trial is a case on its device, in a worker: load, check, time, and check again.
@@ -17,7 +18,7 @@ type trial struct {
 	info      op.Info
 	started   time.Time
 	problem   problem
-	workspace workspace
+	workspace suite.Workspace
 	inputs    []op.Buffer
 	entrants  []*entrant
 	// transfer is the time to move the operands to the device and the result back.
@@ -39,7 +40,7 @@ type entrant struct {
 
 // beginTrial returns with every entrant either checked or out of the running. The caller closes the trial.
 func beginTrial(c Case, device op.Device) (*trial, error) {
-	t := &trial{Case: c, device: device, info: device.Info(), started: time.Now(), problem: c.problem(), workspace: workspace{device: device}}
+	t := &trial{Case: c, device: device, info: device.Info(), started: time.Now(), problem: c.problem(), workspace: suite.Workspace{Device: device}}
 	if err := t.begin(); err != nil {
 		t.close()
 		return nil, err
@@ -57,11 +58,11 @@ func (t *trial) begin() error {
 		return err
 	}
 	t.problem.load(&t.workspace)
-	t.inputs = slices.Clone(t.workspace.buffers)
+	t.inputs = slices.Clone(t.workspace.Buffers)
 	for _, impl := range t.Impls {
 		e := &entrant{impl: impl, status: result.OK, speedups: map[string]measure.Summary{}}
-		if e.output = t.workspace.poisoned(work.outputType, int64(work.output)/work.outputType.Size()); t.workspace.err != nil {
-			return t.workspace.err
+		if e.output = t.workspace.Poisoned(work.outputType, int64(work.output)/work.outputType.Size()); t.workspace.Err != nil {
+			return t.workspace.Err
 		}
 		t.entrants = append(t.entrants, e)
 		if err := t.enter(e); err != nil {
@@ -138,7 +139,7 @@ func (t *trial) harness() measure.Harness {
 	h := measure.Harness{Time: t.device.Time, Effort: t.Effort, Hot: t.Level != "" && t.Level != op.DRAM}
 	h.Sensor, _ = t.device.(measure.Sensor)
 	if t.Flush {
-		h.Flush = func() error { return t.device.Flush(t.workspace.buffers) }
+		h.Flush = func() error { return t.device.Flush(t.workspace.Buffers) }
 	}
 	return h
 }
@@ -205,5 +206,5 @@ func (t *trial) close() {
 			e.kernel.Close()
 		}
 	}
-	t.workspace.free()
+	t.workspace.Free()
 }

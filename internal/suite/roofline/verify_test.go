@@ -8,6 +8,7 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -64,9 +65,9 @@ func plantedAt(length int64) int64 { return length * 2 / 3 }
 func offByATenth(value, rms float64) float64 { return value - math.Copysign(rms/10, value) }
 
 func everyVerifierCatchesOneBadElement(t *testing.T, d op.Device, side int64) {
-	r := Request{Breadth: Quick, Impls: []op.Impl{op.Tuned}}
+	r := Request{Breadth: suite.Quick, Impls: []op.Impl{op.Tuned}}
 	ceilings, _ := casesOf(t, r, targetOf(d))
-	r.Breadth, r.Sizes = Full, []int64{side}
+	r.Breadth, r.Sizes = suite.Full, []int64{side}
 	_, cases := casesOf(t, r, targetOf(d))
 	for _, c := range append(cases, ceilings...) {
 		if !c.runs() {

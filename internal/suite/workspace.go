@@ -1,0 +1,49 @@
+package suite
+
+import "ridgeline/internal/op"
+
+// A Workspace owns a case's buffers. After its first error it hands out nil, so callers check once.
+type Workspace struct {
+	Device  op.Device
+	Buffers []op.Buffer
+	Err     error
+}
+
+// Alloc returns n elements of undefined value.
+func (w *Workspace) Alloc(dtype op.DType, n int64) op.Buffer {
+	if w.Err != nil {
+		return nil
+	}
+	b, err := w.Device.Alloc(dtype, n)
+	if w.Err = err; err != nil {
+		return nil
+	}
+	w.Buffers = append(w.Buffers, b)
+	return b
+}
+
+// Filled returns the first n values of the source.
+func (w *Workspace) Filled(dtype op.DType, n int64, source op.Normal) op.Buffer {
+	b := w.Alloc(dtype, n)
+	if w.Err == nil {
+		w.Err = b.Fill(source)
+	}
+	return b
+}
+
+// Poisoned is for an input that the host will write: the device touches it first, and so places it.
+func (w *Workspace) Poisoned(dtype op.DType, n int64) op.Buffer {
+	b := w.Alloc(dtype, n)
+	if w.Err == nil {
+		w.Err = b.Poison()
+	}
+	return b
+}
+
+// Free frees every buffer.
+func (w *Workspace) Free() {
+	for _, b := range w.Buffers {
+		b.Free()
+	}
+	w.Buffers = nil
+}
