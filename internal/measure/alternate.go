@@ -22,6 +22,7 @@ func Alternate(sides ...Side) ([]Series, error) {
 				return nil, err
 			}
 			series[i].Seconds = append(series[i].Seconds, Median(block.Seconds))
+			series[i].Calls = block.Calls
 			series[i].Readings = append(series[i].Readings, block.Readings...)
 		}
 	}

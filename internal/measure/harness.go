@@ -34,6 +34,8 @@ type Harness struct {
 	Hot bool
 	// Sensor, if set, is read after each sample.
 	Sensor Sensor
+	// MostCalls, if set, takes the place of the usual limit on the calls in a sample, for a call of many launches.
+	MostCalls int
 	Effort
 }
 
@@ -44,6 +46,9 @@ type Effort struct {
 	AtLeast time.Duration
 	// Budget ends sampling before it has.
 	Budget time.Duration
+	// Turn, if set, is about how long a subject keeps the device in each round. It is for one whose clock follows its own
+	// draw of power, and cannot go with a Flush.
+	Turn time.Duration
 }
 
 // A Series is one subject's samples, in order.
@@ -51,12 +56,14 @@ type Series struct {
 	// Seconds is the time of one call.
 	Seconds  []float64
 	Readings []Reading
+	// Calls is how many make a sample.
+	Calls int
 }
 
 type subject struct {
 	Series
 	launch  Launch
-	calls   int
+	lead    lead
 	spent   time.Duration
 	slowest time.Duration
 }
@@ -109,14 +116,17 @@ func turnOrder(round, subjects int) []int {
 
 // warm runs a launch at least once, and chooses how many calls make a sample.
 func (h Harness) warm(launch Launch) (*subject, error) {
-	s := &subject{launch: launch, calls: 1}
+	s := &subject{launch: launch, Series: Series{Calls: 1}}
+	if h.Turn > 0 {
+		return s, h.warmInTurns(s)
+	}
 	for start := time.Now(); ; {
-		took, err := h.Time(launch, s.calls)
+		took, err := h.Time(launch, s.Calls)
 		if err != nil {
 			return nil, err
 		}
-		if h.Flush == nil && took < shortestSample && s.calls < maxCalls {
-			s.calls *= 2
+		if h.Flush == nil && took < shortestSample && s.Calls < h.mostCalls() {
+			s.Calls *= 2
 		} else if time.Since(start) >= h.Warmup {
 			return s, nil
 		}
@@ -130,12 +140,12 @@ func (h Harness) sample(s *subject) error {
 			return err
 		}
 	}
-	took, err := h.Time(s.launch, s.calls)
+	took, err := h.takeTurn(s)
 	if err != nil {
 		return err
 	}
 	// A clock too coarse to see the call must not make its rate infinite.
-	s.Seconds = append(s.Seconds, max(took, time.Nanosecond).Seconds()/float64(s.calls))
+	s.Seconds = append(s.Seconds, max(took, time.Nanosecond).Seconds()/float64(s.Calls))
 	s.slowest = max(s.slowest, took)
 	if h.Sensor != nil {
 		s.Readings = append(s.Readings, h.Sensor.Sense())
