@@ -98,6 +98,8 @@ func pointTo(arg any) unsafe.Pointer {
 		return unsafe.Pointer(&v)
 	case float64:
 		return unsafe.Pointer(&v)
+	case unsafe.Pointer:
+		return v // to a struct that the kernel takes by value
 	case *uint64:
 		return unsafe.Pointer(v) // read anew at each launch
 	case *tensorMap:

@@ -1,0 +1,124 @@
+package verify
+
+import (
+	"hash/maphash"
+	"math"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/floats"
+
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/op"
+)
+
+// quantised gives n vectors from v on as the recipe decodes them, reading each input vector once.
+func (g Grouped) quantised(v op.Vector, n int64, folded bool) ([][]float64, error) {
+	known := map[op.Vector][]lowp.BF16{}
+	read := func(v op.Vector) ([]lowp.BF16, error) {
+		if known[v] == nil {
+			from, first, stride, length := g.Span(v, g.Ends)
+			known[v] = make([]lowp.BF16, length)
+			g.Input(known[v], from, first, stride)
+		}
+		return known[v], nil
+	}
+	vectors := make([][]float64, n)
+	for i := range vectors {
+		var err error
+		if vectors[i], err = g.Quantised(v, g.Ends, folded, read); err != nil {
+			return nil, err
+		}
+		v.Index++
+	}
+	return vectors, nil
+}
+
+// auditHere is op.Auditor's Audit in float64, on all cores.
+func (g Grouped) auditHere(piece op.Audit) ([]op.AuditedTile, error) {
+	down, across := piece.Tiles()
+	tiles := make([]op.AuditedTile, down*across)
+	var group errgroup.Group
+	// Long vectors get fewer goroutines, to bound the memory.
+	group.SetLimit(min(runtime.GOMAXPROCS(0), int(1+1<<17/(piece.Depth()+1))))
+	for t := range tiles {
+		group.Go(func() (err error) {
+			tiles[t], err = g.auditTile(piece, int64(t))
+			return err
+		})
+	}
+	return tiles, group.Wait()
+}
+
+// side gives a tile's vectors on one side, and their norms.
+func (g Grouped) side(piece op.Audit, right bool, first, end int64) (vectors [][]float64, norms []float64, err error) {
+	n := min(end-first, op.AuditTile)
+	if vectors = make([][]float64, n); piece.Depth() > 0 {
+		vectors, err = g.quantised(piece.Vector(right, first), n, false)
+	}
+	for _, v := range vectors {
+		norms = append(norms, math.Sqrt(floats.Dot(v, v)))
+	}
+	return vectors, norms, err
+}
+
+func (g Grouped) auditTile(piece op.Audit, number int64) (op.AuditedTile, error) {
+	tile := op.AuditedTile{Bad: -1}
+	out, first, columns := piece.Output()
+	top, edge := locateIn(piece, number, 0)
+	left, leftNorms, err := g.side(piece, false, top, piece.Rows)
+	if err != nil {
+		return tile, err
+	}
+	right, rightNorms, err := g.side(piece, true, edge, columns)
+	if err != nil {
+		return tile, err
+	}
+	row, rootDepth := make([]float64, len(right)), math.Sqrt(float64(max(piece.Depth(), 1)))
+	for i := range left {
+		if err := Values(out)(row, first+(top+int64(i))*columns+edge); err != nil {
+			return tile, err
+		}
+		for j, got := range row {
+			want, usual := floats.Dot(left[i], right[j]), leftNorms[i]*rightNorms[j]/rootDepth
+			tolerance := op.BF16.Roundoff()*math.Abs(want) + piece.Slack*usual
+			rightEnough := math.Abs(got-want) <= tolerance
+			if finite(want) {
+				tile.ErrorSquares += (got - want) * (got - want)
+				if tile.WantSquares += want * want; usual > 0 {
+					tile.Live++
+				}
+			} else {
+				tile.NonFinite++
+				rightEnough = !finite(got)
+			}
+			if !rightEnough && tile.Bad < 0 {
+				tile.Bad, tile.Got, tile.Want, tile.Tolerance = float64(i*op.AuditTile+j), got, want, tolerance
+			}
+		}
+	}
+	return tile, nil
+}
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+var digestSeed = maphash.MakeSeed()
+
+// Digest stands for the bits of a product's output, within one process.
+func (g Grouped) Digest(product op.Product) (uint64, error) {
+	out, _, _ := op.Audit{Grouped: g.Grouped, Product: product}.Output()
+	if g.Device != nil {
+		return g.Device.Digest(out)
+	}
+	var digest maphash.Hash
+	digest.SetSeed(digestSeed)
+	chunk := make([]lowp.BF16, Chunk)
+	for offset := int64(0); offset < out.Len(); offset += Chunk {
+		raw := op.Bytes(chunk[:min(Chunk, out.Len()-offset)])
+		if err := out.Read(offset, raw); err != nil {
+			return 0, err
+		}
+		digest.Write(raw)
+	}
+	return digest.Sum64(), nil
+}

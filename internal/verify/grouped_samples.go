@@ -1,0 +1,89 @@
+package verify
+
+import (
+	"fmt"
+	"math"
+
+	"ridgeline/internal/op"
+)
+
+// probedPieces is the most pieces of a product in which the host checks the auditor.
+const probedPieces = 16
+
+// samples are two of n things: one that the key picks, and the last, which is where edges go wrong.
+func samples(key, n int64) []int64 { return []int64{int64(op.Hash(uint64(key), 0) % uint64(n)), n - 1} }
+
+// probe recomputes some of an auditor's elements in float64, and returns "" if they are right.
+func (g Grouped) probe(piece op.Audit, tiles []op.AuditedTile) (fault string, err error) {
+	if piece.Depth() == 0 {
+		return "", nil
+	}
+	for _, t := range samples(piece.Group+piece.FirstRow, int64(len(tiles))) {
+		row, column := locateIn(piece, t, tiles[t].Probe)
+		left, err := g.quantised(piece.Vector(false, row), 1, false)
+		if err != nil {
+			return "", err
+		}
+		right, err := g.quantised(piece.Vector(true, column), 1, false)
+		if err != nil {
+			return "", err
+		}
+		want, squares := Dot(left[0], right[0])
+		got, tolerance := tiles[t].ProbeWant, SumTolerance(op.F32, piece.Depth(), math.Sqrt(squares))
+		if finite(got) != finite(want) || math.Abs(got-want) > tolerance {
+			_, first, columns := piece.Output()
+			bad := &Mismatch{Index: first + row*columns + column, Got: got, Want: want, Tolerance: tolerance}
+			return fmt.Sprintf("the plain product that %s is checked against is itself wrong: %v", OutputNames[piece.Product], bad), nil
+		}
+	}
+	return "", nil
+}
+
+// CheckCasts compares some of the vectors that a kernel has cast with the reference's, bit for bit, and returns "" if they agree.
+func (g Grouped) CheckCasts(cast func(op.Vector) (values []float64, folded bool, err error)) (fault string, err error) {
+	for _, v := range g.sampleVectors() {
+		got, folded, err := cast(v)
+		if err != nil {
+			return "", err
+		}
+		want, err := g.quantised(v, 1, folded)
+		if err != nil {
+			return "", err
+		}
+		side := map[bool]string{false: "left", true: "right"}[v.Right]
+		name := fmt.Sprintf("the cast of %s's %s vector %d in group %d", OutputNames[v.Product], side, v.Index, v.Group)
+		if len(got) != len(want[0]) {
+			return fmt.Sprintf("%s has %d elements, not %d", name, len(got), len(want[0])), nil
+		}
+		for i, w := range want[0] {
+			if math.Float64bits(got[i]) != math.Float64bits(w) && !(math.IsNaN(got[i]) && math.IsNaN(w)) {
+				return fmt.Sprintf("%s, element %d: got %v, want %v", name, i, got[i], w), nil
+			}
+		}
+	}
+	return "", nil
+}
+
+func (g Grouped) sampleVectors() (vectors []op.Vector) {
+	for _, product := range g.Products() {
+		var used []op.Audit
+		for _, piece := range g.pieces(product) {
+			if piece.Depth() > 0 {
+				used = append(used, piece)
+			}
+		}
+		if len(used) == 0 {
+			continue
+		}
+		for _, i := range samples(int64(product), int64(len(used))) {
+			_, _, columns := used[i].Output()
+			for _, row := range samples(i, used[i].Rows) {
+				vectors = append(vectors, used[i].Vector(false, row))
+			}
+			for _, column := range samples(i, columns) {
+				vectors = append(vectors, used[i].Vector(true, column))
+			}
+		}
+	}
+	return vectors
+}

@@ -1,0 +1,81 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"ridgeline/internal/op"
+)
+
+const (
+	// TileTolerance bounds a full tile's error in norm. Rounding to bf16 takes 1.7e-3 of it, which leaves 1.1e-3 for the sums.
+	TileTolerance = 2e-3
+	fullTile      = op.AuditTile * op.AuditTile
+	// The norm of fewer elements than this may be small by chance, so they are held only to their own bounds.
+	fewestInNorm = 16
+)
+
+// slack is what summing may add to an element's error, as a share of its usual size.
+// FP8 tensor cores keep about 14 bits. They get 15 times the 1.1e-3 that a tile may average, which no element in 10^10 reaches.
+func slack(recipe op.Recipe, depth int64) float64 {
+	summing := 2*SumTolerance(op.F32, depth, 1) + TruncationTolerance(depth, 1)
+	if recipe != op.RecipeBF16 {
+		summing += 0x1p-6
+	}
+	return summing
+}
+
+// tileTolerance gives a ragged tile the margin that a full one has. The rounding error of n elements, in norm,
+// strays from its mean by a share of about 0.9/√n, and this adds nine times what that exceeds a full tile's by.
+func tileTolerance(live float64) float64 {
+	return TileTolerance * (1 + 8*(1/math.Sqrt(live)-1.0/op.AuditTile))
+}
+
+func tileError(tile op.AuditedTile) float64 { return math.Sqrt(tile.ErrorSquares / tile.WantSquares) }
+
+// locateIn gives the row and column in the piece of a place in its tile of that number.
+func locateIn(piece op.Audit, tile int64, place float64) (row, column int64) {
+	_, across := piece.Tiles()
+	return tile/across*op.AuditTile + int64(place)/op.AuditTile, tile%across*op.AuditTile + int64(place)%op.AuditTile
+}
+
+// objection returns "" for a tile that is right.
+func objection(piece op.Audit, number int64, tile op.AuditedTile) string {
+	if tile.Bad < 0 && (tile.Live < fewestInNorm || tile.ErrorSquares == 0 || tileError(tile) <= tileTolerance(tile.Live)) {
+		return ""
+	}
+	_, first, columns := piece.Output()
+	row, column := locateIn(piece, number, max(tile.Bad, 0))
+	index, name := first+row*columns+column, OutputNames[piece.Product]
+	where := fmt.Sprintf("row %d and column %d of group %d", piece.FirstRow+row, column, piece.Group)
+	if piece.Group == piece.G {
+		where = "past the last offset"
+	}
+	if tile.Bad >= 0 {
+		return fmt.Sprintf("%s %v (%s)", name, &Mismatch{Index: index, Got: tile.Got, Want: tile.Want, Tolerance: tile.Tolerance}, where)
+	}
+	return fmt.Sprintf("%s's tile from element %d (%s) is off by %.3g in norm, and may be by %.3g", name, index, where, tileError(tile), tileTolerance(tile.Live))
+}
+
+type tileSum struct {
+	errorSquares, wantSquares float64
+	worstFull, worstRagged    float64
+	nonFinite                 int64
+	fault                     string
+}
+
+func (s *tileSum) add(tile op.AuditedTile) {
+	s.errorSquares += tile.ErrorSquares
+	s.wantSquares += tile.WantSquares
+	s.nonFinite += int64(tile.NonFinite)
+	switch {
+	case tile.WantSquares == 0:
+	case tile.Live == fullTile:
+		s.worstFull = max(s.worstFull, tileError(tile))
+	default:
+		s.worstRagged = max(s.worstRagged, tileError(tile))
+	}
+}
+
+func (s *tileSum) worst() float64 { return cmp.Or(s.worstFull, s.worstRagged) }
