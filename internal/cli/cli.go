@@ -53,16 +53,17 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("ridgeline {{.Version}}\n")
-	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.collectiveCommand(), in.fabricCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
-		Use: cluster.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return worker.Main() },
-	}, &cobra.Command{
-		Use: cluster.AgentCommand, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return cluster.ServeAgent(version()) },
-	}, &cobra.Command{
-		Use: container.HoldCommand, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return container.Hold() },
-	})
+	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.collectiveCommand(), in.fabricCommand(),
+		in.groupedGEMMCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
+			Use: cluster.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
+			RunE: func(*cobra.Command, []string) error { return worker.Main() },
+		}, &cobra.Command{
+			Use: cluster.AgentCommand, Hidden: true, Args: cobra.NoArgs,
+			RunE: func(*cobra.Command, []string) error { return cluster.ServeAgent(version()) },
+		}, &cobra.Command{
+			Use: container.HoldCommand, Hidden: true, Args: cobra.NoArgs,
+			RunE: func(*cobra.Command, []string) error { return container.Hold() },
+		})
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

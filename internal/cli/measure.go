@@ -100,6 +100,15 @@ func (p *plan) addInventory(nodes []result.Node) {
 	}
 }
 
+// survey starts a plan for suites that take one device at a time. What is left out is noted in the given suite's name.
+func survey(ctx context.Context, workers *cluster.Pool, selection worker.Selection, suiteName string) (p plan, targets []suite.Target, err error) {
+	surveys, err := worker.Take(ctx, workers, selection)
+	for _, s := range surveys {
+		targets, p.inventory, p.notes = append(targets, s.Targets...), append(p.inventory, s.Node), append(p.notes, s.Records(suiteName)...)
+	}
+	return p, targets, err
+}
+
 // A planner is given the records of the run that is being resumed, if one is.
 type planner func(workers *cluster.Pool, earlier []result.Record) (plan, error)
 

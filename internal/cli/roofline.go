@@ -67,14 +67,10 @@ func (in *invocation) rooflineCommand() *cobra.Command {
 	return command
 }
 
-func planRoofline(ctx context.Context, workers *cluster.Pool, selection worker.Selection, request roofline.Request) (p plan, err error) {
-	surveys, err := worker.Take(ctx, workers, selection)
+func planRoofline(ctx context.Context, workers *cluster.Pool, selection worker.Selection, request roofline.Request) (plan, error) {
+	p, targets, err := survey(ctx, workers, selection, result.Roofline)
 	if err != nil {
 		return p, err
-	}
-	var targets []suite.Target
-	for _, s := range surveys {
-		targets, p.inventory, p.notes = append(targets, s.Targets...), append(p.inventory, s.Node), append(p.notes, s.Records(result.Roofline)...)
 	}
 	cases, err := roofline.NewPlan(request, targets)
 	p.suites = []suite.Suite{cases}

@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suite/groupedgemm"
 	"ridgeline/internal/suite/roofline"
 	"ridgeline/internal/worker"
 )
@@ -38,7 +39,7 @@ func (in *invocation) runCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
-	addChoices(command, &flags.suites, "suite", []string{result.Roofline, result.Fabric, result.Collective}, "suites to run (default all)")
+	addChoices(command, &flags.suites, "suite", []string{result.Roofline, result.GroupedGEMM, result.Fabric, result.Collective}, "suites to run (default all)")
 	addInterfaceFlag(command, &flags.network)
 	addConfigFlag(command, &flags.config)
 	flags.measuringFlags = in.addMeasuringFlags(command, "the CPU and every GPU")
@@ -68,12 +69,8 @@ func (in *invocation) run(ctx context.Context, f runFlags) (err error) {
 
 func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.Pool, links fabric.Request) (p plan, err error) {
 	hosts, anyReached := workers.Hosts(), len(workers.Agents()) > 0
-	if f.wants(result.Roofline) && anyReached {
-		request := roofline.Request{Breadth: suite.Everyday, Seed: f.seed}
-		if f.quick {
-			request.Breadth = suite.Quick
-		}
-		if p, err = planRoofline(ctx, workers, f.selection, request); err != nil {
+	if (f.wants(result.Roofline) || f.wants(result.GroupedGEMM)) && anyReached {
+		if p, err = f.planDevices(ctx, workers); err != nil {
 			return p, err
 		}
 	}
@@ -91,6 +88,29 @@ func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.
 		p.notes = append(p.notes, fabric.Absence(workers, f.wants(result.Fabric))...)
 	}
 	p.notes, p.suites = append(p.notes, groups.notes...), append(p.suites, groups.suites...)
+	return p, err
+}
+
+// planDevices puts the roofline first, so that the grouped products are held to its ceilings.
+func (f runFlags) planDevices(ctx context.Context, workers *cluster.Pool) (plan, error) {
+	first, breadth := result.GroupedGEMM, suite.Everyday
+	if f.wants(result.Roofline) {
+		first = result.Roofline
+	}
+	if f.quick {
+		breadth = suite.Quick
+	}
+	p, targets, err := survey(ctx, workers, f.selection, first)
+	if err == nil && f.wants(result.Roofline) {
+		var cases suite.Suite
+		cases, err = roofline.NewPlan(roofline.Request{Breadth: breadth, Seed: f.seed}, targets)
+		p.suites = append(p.suites, cases)
+	}
+	if err == nil && f.wants(result.GroupedGEMM) {
+		var cases suite.Suite
+		cases, err = groupedgemm.NewPlan(groupedgemm.Request{Breadth: breadth, Seed: f.seed}, targets)
+		p.suites = append(p.suites, cases)
+	}
 	return p, err
 }
 

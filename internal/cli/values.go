@@ -157,12 +157,18 @@ func parseThreads(text string) (int, error) {
 }
 
 func parseShape(text string) (shape [2]int64, err error) {
-	sides := strings.Split(strings.ReplaceAll(strings.ToLower(text), "x", ","), ",")
-	if len(sides) != len(shape) {
-		return shape, errors.New("a shape is rows and columns, such as 2048,7168")
-	}
-	for i := 0; i < len(shape) && err == nil; i++ {
-		shape[i], err = parseCount(strings.TrimSpace(sides[i]))
-	}
+	err = parseSides(text, "rows and columns, such as 2048,7168", &shape[0], &shape[1])
 	return shape, err
+}
+
+// parseSides reads a shape of the given form into sides.
+func parseSides(text, form string, sides ...*int64) (err error) {
+	words := strings.Split(strings.ReplaceAll(strings.ToLower(text), "x", ","), ",")
+	if len(words) != len(sides) {
+		return errors.New("a shape is " + form)
+	}
+	for i := 0; i < len(sides) && err == nil; i++ {
+		*sides[i], err = parseCount(strings.TrimSpace(words[i]))
+	}
+	return err
 }

@@ -18,6 +18,8 @@ func describe(r result.Record) string {
 	switch {
 	case r.Suite == result.Collective && r.Params.Text("in_place") == "true":
 		words, params = append(words, "in place"), []string{"dtype", "bytes"}
+	case r.Suite == result.GroupedGEMM:
+		words, params = append(words, r.Impl, groupedShape(r)), []string{result.ParamRecipe}
 	case r.OnLink():
 		return route(&r) + ", " + pointName(&r)
 	case r.Params.Text("level") != "":
@@ -51,6 +53,8 @@ func reproduce(run result.Run, r result.Record) string {
 	switch r.Suite {
 	case result.Roofline:
 		command.roofline(r)
+	case result.GroupedGEMM:
+		command.grouped(r)
 	case result.Collective:
 		command.collective(r, run.Manifest)
 	case result.Fabric:
@@ -61,6 +65,8 @@ func reproduce(run result.Run, r result.Record) string {
 	}
 	if run.Manifest != nil {
 		command.flag("seed", fmt.Sprint(run.Manifest.Seed))
+	} else {
+		command.flag("seed", r.Params.Text(result.ParamSeed))
 	}
 	return command.text
 }

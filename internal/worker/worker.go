@@ -11,6 +11,7 @@ import (
 	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/suite/fabric/install"
 	"ridgeline/internal/suite/fabric/station"
+	"ridgeline/internal/suite/groupedgemm"
 	"ridgeline/internal/suite/roofline"
 )
 
@@ -21,6 +22,7 @@ func Main() error {
 	serveSurvey(handlers, held.open)
 	serveGlance(handlers)
 	roofline.Serve(handlers, held.open)
+	groupedgemm.Serve(handlers, held.open)
 	collective.Serve(handlers, openTeam)
 	station.Serve(handlers, cuda.Managed)
 	install.Serve(handlers)

@@ -1,0 +1,147 @@
+package groupedgemm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// A Case is one shape on one target, with the entries that are timed side by side on it.
+// Its exported fields travel to the worker.
+type Case struct {
+	Place   result.Place
+	Threads int
+	Layer
+	Passes []string
+	// Entries has the bf16 paths first.
+	Entries []Entry
+	Rule    lowp.ScaleRule
+	Split   string
+	// Given are the user's offsets.
+	Given  []int32
+	Seed   uint64
+	Effort measure.Effort
+	Roofs  suite.Roofs
+
+	omitted []omission
+}
+
+// An Entry is a recipe, and whose code runs it.
+type Entry struct {
+	Recipe op.Recipe
+	Impl   op.Impl
+}
+
+func (e Entry) quantises() bool { return e.Recipe != op.RecipeBF16 }
+
+// An omission is an entry that will not run, and gets records that say why.
+type omission struct {
+	Entry
+	status result.Status
+	why    error
+}
+
+func (c Case) runs() bool { return len(c.Entries) > 0 }
+
+// fits counts the operands and results, which all entries share, and the scratch of one recipe.
+func (c Case) fits(device op.Info) error {
+	m, n, k, g := float64(c.M), float64(c.N), float64(c.K), float64(c.G)
+	inputs, outputs := 2*(m*k+g*n*k), 2*m*n
+	if slices.Contains(c.Passes, result.FwdBwd) {
+		inputs, outputs = inputs+outputs, inputs+outputs
+	}
+	needed := inputs + outputs
+	if slices.ContainsFunc(c.Entries, Entry.quantises) {
+		// The check's scales take up to an eighth more.
+		needed += inputs * 9 / 8
+	}
+	// Libraries, the flush and the checks take a little of their own.
+	if needed += needed/64 + 64<<20 + 4*float64(min(device.LastCacheBytes(), 64<<20)); needed > float64(device.FreeBytes) {
+		return fmt.Errorf("shape %v needs %.3g GB, and %s has %.3g GB free", c.Shape, needed/1e9, device.Name, float64(device.FreeBytes)/1e9)
+	}
+	return nil
+}
+
+// At is the device that the case runs on.
+func (c Case) At() result.Place { return c.Place }
+
+// Title names the case in a few words.
+func (c Case) Title() string { return fmt.Sprint(result.GroupedGEMM, " ", c.Shape) }
+
+// Run measures the case in its device's worker.
+func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, error) {
+	if !c.runs() {
+		return c.withOmitted(nil), nil
+	}
+	worker, err := workers.Node(c.Place.Host).Worker(c.Place.Device)
+	if err != nil {
+		return nil, err
+	}
+	records, err := measureCase.Call(ctx, worker, c)
+	return c.withOmitted(records), err
+}
+
+// Unfinished gives each entry an error record for each pass.
+func (c Case) Unfinished(reason string) []result.Record {
+	return c.withOmitted(c.unmeasured(c.Passes, reason))
+}
+
+func (c Case) unmeasured(passes []string, reason string) (records []result.Record) {
+	for _, pass := range passes {
+		for _, e := range c.Entries {
+			records = append(records, c.record(pass, e, result.Error, reason))
+		}
+	}
+	return records
+}
+
+func (c Case) withOmitted(records []result.Record) []result.Record {
+	for _, o := range c.omitted {
+		for _, pass := range c.Passes {
+			records = append(records, c.record(pass, o.Entry, o.status, o.why.Error()))
+		}
+	}
+	return records
+}
+
+// record has the case's identity and no figures.
+func (c Case) record(pass string, e Entry, status result.Status, reason string) result.Record {
+	r := result.Record{
+		Schema: result.Schema, Suite: result.GroupedGEMM, Case: pass, Impl: string(e.Impl), Params: c.params(e.Recipe), At: c.Place,
+		Metrics: map[string]float64{}, Details: map[string]string{}, Status: status, Reason: reason,
+	}
+	if c.Full != (Shape{}) {
+		r.Labels, r.Details[result.DetailFullShape] = []string{result.LabelScaledDown}, c.Full.String()
+	}
+	return r
+}
+
+func (c Case) params(recipe op.Recipe) result.Params {
+	p := result.Params{
+		result.ParamM: c.M, result.ParamN: c.N, result.ParamK: c.K, result.ParamGroups: c.G,
+		result.ParamRecipe: string(recipe), result.ParamSplit: c.Split,
+	}
+	if c.Split == result.SplitGiven {
+		p[result.ParamOffsets] = strings.ReplaceAll(strings.Trim(fmt.Sprint(c.Given), "[]"), " ", ",")
+	} else if c.Split == Random && c.G > 1 {
+		p[result.ParamSeed] = fmt.Sprint(c.Seed)
+	}
+	if hasRule(recipe) {
+		p[result.ParamScale] = string(c.Rule)
+	}
+	if c.Model != "" {
+		p[result.ParamModel] = c.Model
+	}
+	if c.EP > 0 {
+		p[result.ParamEP], p[result.ParamTokens], p[result.ParamProjection] = c.EP, c.Tokens, c.Projection
+	}
+	return p
+}

@@ -1,0 +1,84 @@
+package groupedgemm
+
+import (
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/verify"
+)
+
+// The inputs' streams.
+const (
+	streamA = iota
+	streamW
+	streamDY
+)
+
+// operands are a case's buffers, which all of its entries share.
+type operands struct {
+	workspace suite.Workspace
+	posed     op.Grouped
+	ends      []int32
+	// sources give each input's elements on the host.
+	sources map[op.Buffer]func(index int64) float64
+	// distort, if set, gives the inputs other values than normal ones. Only then may a result be NaN or infinite.
+	distort func(stream uint64, index int64, normal float64) float64
+}
+
+// load adds what the pass needs to what an earlier one left.
+func (t *trial) load(pass string) error {
+	w, p := &t.workspace, &t.posed
+	if p.A == nil {
+		t.ends, t.sources = t.Offsets(), map[op.Buffer]func(int64) float64{}
+		*p = op.Grouped{M: t.M, N: t.N, K: t.K, G: t.G, Rule: t.Rule, Offsets: w.Alloc(op.I32, t.G)}
+		if w.Err == nil {
+			w.Err = p.Offsets.Write(0, op.Bytes(t.ends))
+		}
+		p.A, p.W, p.Y = t.input(streamA, t.M*t.K), t.input(streamW, t.G*t.N*t.K), w.Poisoned(op.BF16, t.M*t.N)
+	}
+	if pass == result.FwdBwd {
+		p.DY, p.DA, p.DW = t.input(streamDY, t.M*t.N), w.Poisoned(op.BF16, t.M*t.K), w.Poisoned(op.BF16, t.G*t.N*t.K)
+	}
+	return w.Err
+}
+
+func (t *trial) input(stream uint64, n int64) op.Buffer {
+	normal := op.NewNormal(t.Seed, stream, op.BF16)
+	b := t.workspace.Filled(op.BF16, n, normal)
+	if t.sources[b] = normal.At; t.distort != nil && t.workspace.Err == nil {
+		t.sources[b] = func(i int64) float64 { return t.distort(stream, i, normal.At(i)) }
+		values := make([]lowp.BF16, n)
+		t.regenerate(values, b, 0, 1)
+		t.workspace.Err = b.Write(0, op.Bytes(values))
+	}
+	return b
+}
+
+// regenerate spares the host a copy of the inputs, and a read from the device for each element of a column.
+func (o *operands) regenerate(dst []lowp.BF16, from op.Buffer, first, stride int64) {
+	source := o.sources[from]
+	for i := range dst {
+		dst[i] = lowp.ToBF16(float32(source(first + int64(i)*stride)))
+	}
+}
+
+func (o *operands) problem(recipe op.Recipe) op.Grouped {
+	p := o.posed
+	p.Recipe = recipe
+	return p
+}
+
+func (o *operands) verifier(recipe op.Recipe) verify.Grouped {
+	auditor, _ := o.workspace.Device.(op.Auditor)
+	return verify.Grouped{Grouped: o.problem(recipe), Ends: o.ends, Input: o.regenerate, Device: auditor}
+}
+
+func (o *operands) poison() error {
+	for _, output := range []op.Buffer{o.posed.Y, o.posed.DA, o.posed.DW}[:len(o.posed.Products())] {
+		if err := output.Poison(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

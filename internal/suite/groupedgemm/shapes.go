@@ -1,0 +1,91 @@
+package groupedgemm
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"ridgeline/internal/suite"
+)
+
+const (
+	// maxSide keeps rows within the offsets' 32 bits, with room for a tile past the edge.
+	maxSide   = math.MaxInt32 - 1024
+	maxGroups = 1 << 16
+)
+
+// A Shape has A of M × K, where M is the rows of all groups together, and W of G × N × K.
+type Shape struct{ M, N, K, G int64 }
+
+// String is as --shape takes it.
+func (s Shape) String() string { return fmt.Sprintf("%d,%d,%d,%d", s.M, s.N, s.K, s.G) }
+
+// A Layer is a shape, and where it came from.
+type Layer struct {
+	Shape
+	Model      string
+	EP, Tokens int64
+	Projection string
+	// Full is the shape that a scaled-down one stands for.
+	Full Shape
+}
+
+type model struct {
+	name string
+	// presets are torchao's M, N and K.
+	presets [2][3]int64
+	// experts are the routed ones, and inner is the width of one.
+	experts, topK, hidden, inner int64
+}
+
+var models = []model{
+	{"llama4-16e", [2][3]int64{{16384, 8192, 5120}, {128000, 8192, 5120}}, 16, 1, 5120, 8192},
+	{usualModel, [2][3]int64{{16384, 2048, 7168}, {128000, 2048, 7168}}, 256, 8, 7168, 2048},
+	{"dsv3-236b", [2][3]int64{{16640, 5120, 1536}, {128000, 1536, 5120}}, 160, 6, 5120, 1536},
+}
+
+// usualModel is the one that --ep and `run` take.
+const usualModel = "dsv3-671b"
+
+// ModelNames is in the order that tables show.
+func ModelNames() (names []string) {
+	for _, m := range models {
+		names = append(names, m.name)
+	}
+	return names
+}
+
+func findModel(name string) model { return models[slices.Index(ModelNames(), name)] }
+
+func (m model) presetLayers(groups ...int64) (layers []Layer) {
+	for _, p := range m.presets {
+		for _, g := range groups {
+			layers = append(layers, Layer{Shape: Shape{p[0], p[1], p[2], g}, Model: m.name})
+		}
+	}
+	return layers
+}
+
+// derivedLayers are one rank's share of the experts. With balanced routing it receives as many rows as it sends.
+func (m model) derivedLayers(ep, tokens int64) ([]Layer, error) {
+	if m.experts%ep != 0 {
+		return nil, suite.BadInputf("--ep must divide the %d experts of %s, and %d does not", m.experts, m.name, ep)
+	}
+	if tokens > maxSide/m.topK {
+		return nil, suite.BadInputf("--tokens can be at most %d for %s", maxSide/m.topK, m.name)
+	}
+	rows, groups := tokens*m.topK, m.experts/ep
+	return []Layer{
+		{Shape: Shape{rows, m.inner, m.hidden, groups}, Model: m.name, EP: ep, Tokens: tokens, Projection: "up_gate"},
+		{Shape: Shape{rows, m.hidden, m.inner, groups}, Model: m.name, EP: ep, Tokens: tokens, Projection: "down"},
+	}, nil
+}
+
+// scaledDown is a fraction of a second's work for a small CPU. Every recipe can block it, and every group can have rows.
+func (l Layer) scaledDown() Layer {
+	shrink := func(side, by int64) int64 { return (side + by*alignment - 1) / (by * alignment) * alignment }
+	l.Full = l.Shape
+	l.M = min(l.M, max(min(shrink(l.M, 64), 2048), alignment*l.G))
+	l.N, l.K = shrink(l.N, 32), shrink(l.K, 32)
+	return l
+}
