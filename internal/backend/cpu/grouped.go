@@ -42,7 +42,7 @@ func bindGrouped(d *device, p op.Grouped, _ op.Impl) (*op.Kernel, error) {
 
 func newGrouped(d *device, p op.Grouped) (*grouped, error) {
 	if min(p.N, p.K, p.G) < 1 {
-		return nil, fmt.Errorf("N, K and G must be at least 1, and are %d, %d and %d", p.N, p.K, p.G)
+		return nil, fmt.Errorf("each of N, K and G must be at least 1, and they are %d, %d and %d", p.N, p.K, p.G)
 	}
 	if err := p.Recipe.Check(p.N, p.K, p.DY != nil); err != nil {
 		return nil, err
