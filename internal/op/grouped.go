@@ -9,7 +9,7 @@ import "ridgeline/internal/lowp"
 type Grouped struct {
 	M, N, K, G int64
 	Recipe     Recipe
-	// Rule applies to MXFP8.
+	// Rule applies to MXFP8, and RCeil also makes FP8Block's scales powers of two. Empty means Floor.
 	Rule lowp.ScaleRule
 	// Offsets are G of I32, which never decrease or pass M. Our kernels read them at each launch.
 	Offsets Buffer

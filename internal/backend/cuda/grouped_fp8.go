@@ -9,7 +9,7 @@ import (
 )
 
 // carryStride is how many slabs the tensor cores sum before the total is carried out of their short accumulators.
-var carryStride = 8
+var carryStride = 12
 
 // castThenMultiply gives each product its casts and then its FP8 launch.
 //

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"fmt"
-	"math"
 
 	"ridgeline/internal/op"
 )
@@ -20,7 +19,7 @@ func fitsHopper(p op.Grouped) bool {
 	if p.Recipe == op.RecipeBF16 {
 		pack /= op.BF16.Size()
 	}
-	return p.N%pack == 0 && p.K%pack == 0 && float64(max(p.M/slabCodes+p.G, p.G*(side/slabCodes)))*float64(side) < math.MaxInt32/2
+	return p.N%pack == 0 && p.K%pack == 0 && float64(max(p.M/slabCodes+p.G, p.G*(side/slabCodes)))*float64(side) < raggedRows
 }
 
 func groupedHopper(b *binding, p op.Grouped) op.Kernel {

@@ -21,17 +21,19 @@ type tensorMap [128]byte
 
 // mapBF16 describes a row-major matrix to the copy engine, in swizzled boxes of so many rows by 128 bytes.
 func (b *binding) mapBF16(matrix op.Buffer, rows, columns, boxRows int64) *tensorMap {
-	return b.mapTensor(addressOf(matrix), op.BF16, boxRows, columns, rows)
+	return b.mapTensor(addressOf(matrix), op.BF16, boxRows, []int64{columns, rows}, columns*op.BF16.Size())
 }
+
+// raggedRows is kRaggedRows, and more than a ragged matrix may have.
+const raggedRows = 1 << 30
 
 // mapRagged is for boxes that stop at any row. kernels/hopper/ragged.cuh says how.
 func (b *binding) mapRagged(matrix uintptr, dtype op.DType, rows, columns, boxRows int64) *tensorMap {
-	const raggedRows = 256
-	return b.mapTensor(matrix-uintptr(raggedRows*columns*dtype.Size()), dtype, boxRows, columns, raggedRows, rows+1)
+	row := columns * dtype.Size()
+	return b.mapTensor(matrix, dtype, boxRows, []int64{columns, raggedRows, rows + 1, raggedRows + 1}, row, row, 1<<64/raggedRows-row)
 }
 
-// mapTensor takes the columns, and then one or two dimensions that each step by a row.
-func (b *binding) mapTensor(start uintptr, dtype op.DType, boxRows int64, sizes ...int64) *tensorMap {
+func (b *binding) mapTensor(start uintptr, dtype op.DType, boxRows int64, sizes []int64, strides ...int64) *tensorMap {
 	const (
 		noInterleave, swizzle128, promoteL2To256, fillZeros = 0, 3, 3, 0
 		alignment, boxBytes                                 = 64, 128
@@ -39,10 +41,9 @@ func (b *binding) mapTensor(start uintptr, dtype op.DType, boxRows int64, sizes 
 	element := map[op.DType]uintptr{op.E4M3: 0, op.BF16: 9}[dtype] // of CUtensorMapDataType
 	room := make([]byte, len(tensorMap{})+alignment)
 	m := (*tensorMap)(room[-uintptr(unsafe.Pointer(&room[0]))%alignment:])
-	strides := [2]int64{sizes[0] * dtype.Size(), sizes[0] * dtype.Size()}
-	box, steps := [3]int32{int32(boxBytes / dtype.Size()), int32(boxRows), 1}, [3]int32{1, 1, 1}
+	box, steps := [4]int32{int32(boxBytes / dtype.Size()), int32(boxRows), 1, 1}, [4]int32{1, 1, 1, 1}
 	b.fail(b.call(driver, "cuTensorMapEncodeTiled", uintptr(unsafe.Pointer(m)), element, uintptr(len(sizes)), start,
-		uintptr(unsafe.Pointer(&sizes[0])), uintptr(unsafe.Pointer(&strides)), uintptr(unsafe.Pointer(&box)), uintptr(unsafe.Pointer(&steps)),
+		uintptr(unsafe.Pointer(&sizes[0])), uintptr(unsafe.Pointer(&strides[0])), uintptr(unsafe.Pointer(&box)), uintptr(unsafe.Pointer(&steps)),
 		noInterleave, swizzle128, promoteL2To256, fillZeros))
 	return m
 }

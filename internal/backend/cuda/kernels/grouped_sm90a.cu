@@ -1,6 +1,9 @@
 // The three grouped products on Hopper, in bf16 and in FP8, one launch each. The tensor maps are ragged ones.
+#include <type_traits>
+
 #include "hopper/fp8_sums.cuh"
 #include "hopper/grouped_tiles.cuh"
+#include "hopper/slab_scales.cuh"
 
 template <bool SplitsDepth, typename Left, typename Right>
 struct BF16Product : GroupedFeed<SplitsDepth, 64, Left, Right> {
@@ -47,21 +50,19 @@ struct SlabScaledProduct : GroupedFeed<SplitsDepth, kSlabCodes, Left, Right> {
     const auto of_rows = [&](int slab) {
       return tile.blank ? float2{} : float2{__ldg(left_scales + slab * s.rows + upper), __ldg(left_scales + slab * s.rows + lower)};
     };
-    const auto of_column = [&](int slab, int column) { return right_scales + (start + slab) * s.columns + min(tile.column + column, s.columns - 2); };
-    const auto of_halves = [&](int slab) {
-      return tile.blank ? float2{} : float2{__ldg(of_column(slab, SplitsDepth ? 8 * lane : 0)), __ldg(of_column(slab, kTileColumns / 2))};
+    std::conditional_t<SplitsDepth, StagedColumnScales, TileScales> columns(consumer);
+    const auto fetch = [&](int slab) {
+      columns.fetch(right_scales + (start + slab) * s.columns, tile.column, s.columns, tile.blank);
+      return of_rows(slab);
     };
     Sums sums = {};
-    // Each slab's scales are fetched during the one before. Where every column has its own, that brings them into L1.
-    float2 next_rows = of_rows(0), next_halves = of_halves(0);
+    // Each slab's scales are fetched during the one before.
+    float2 next_rows = fetch(0);
     for (int slab = 0; slab < tile.slabs; slab++) {
-      const float2 row_scales = next_rows, halves = next_halves;
-      if (slab + 1 < tile.slabs) next_rows = of_rows(slab + 1), next_halves = of_halves(slab + 1);
-      if (SplitsDepth) asm volatile("" ::"f"(halves.x));
-      add_scaled_slab(consumer, sums, row_scales, [&](int half, int j) {
-        if (!SplitsDepth) return half ? float2{halves.y, halves.y} : float2{halves.x, halves.x};
-        return tile.blank ? float2{} : __ldg(reinterpret_cast<const float2*>(of_column(slab, half * kTileColumns / 2 + 8 * j + lane % 4 * 2)));
-      });
+      const float2 row_scales = next_rows;
+      const auto column_scales = columns.take();
+      if (slab + 1 < tile.slabs) next_rows = fetch(slab + 1);
+      add_scaled_slab(consumer, sums, row_scales, column_scales);
     }
     store_tile(consumer, Rounded{sums}, this->sender(tile));
   }

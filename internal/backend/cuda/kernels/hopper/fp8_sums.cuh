@@ -1,4 +1,4 @@
-// Two ways to keep a long FP8 sum accurate, and to scale it.
+// FP8 sums whose scales are the same all along the depth: keeping them accurate, and scaling them at the end.
 #pragma once
 
 #include "epilogue.cuh"
@@ -67,35 +67,3 @@ struct VectorScales {
     return {times(times(rounded.x, rows[0] * 0x10001), column), times(times(rounded.y, rows[1] * 0x10001), column)};
   }
 };
-
-// add_scaled_slab multiplies one slab, half of the tile's columns at a time, and adds it to the sums under that slab's own scales.
-// scale(half, j) gives those of a lane's two columns in stretch j.
-template <typename ColumnScales>
-DEVICE void add_scaled_slab(Consumer& consumer, Sums& sums, float2 rows, ColumnScales scale) {
-  constexpr int kHalf = kTileColumns / 2;
-  const uint64_t left = AlongDepth::describe(consumer.a()), right = AlongDepth::describe(consumer.b());
-  consumer.await_slab();
-#pragma unroll
-  for (int half = 0; half < 2; half++) {
-    SumsOf<kHalf> part;
-    part.settle();
-    wgmma_begin();
-#pragma unroll
-    for (int step = 0; step < kSlabSteps; step++) {
-      FP8Multiplier::step(part, left + step * AlongDepth::kStep, right + (half * kHalf * kSwizzleBytes >> 4) + step * AlongDepth::kStep, step > 0);
-    }
-    wgmma_commit();
-    wgmma_await<0>();
-    part.settle();
-    if (half == 1) consumer.release(consumer.at.stage);
-#pragma unroll
-    for (int j = 0; j < kHalf / 8; j++) {
-      const float2 columns = scale(half, j);
-      float* to = sums.at + half * kHalf / 2 + 4 * j;
-      to[0] += part.at[4 * j] * (rows.x * columns.x), to[1] += part.at[4 * j + 1] * (rows.x * columns.y);
-      to[2] += part.at[4 * j + 2] * (rows.y * columns.x), to[3] += part.at[4 * j + 3] * (rows.y * columns.y);
-    }
-    sums.settle();
-  }
-  consumer.at.advance();
-}
