@@ -9,7 +9,8 @@ import (
 )
 
 // carryStride is how many slabs the tensor cores sum before the total is carried out of their short accumulators.
-var carryStride = 12
+// On normal data a tile's error is then 1.8e-3 at any depth, of which rounding to bf16 is 1.66e-3. Every 4 costs a tenth of the speed.
+const carryStride = 12
 
 // castThenMultiply gives each product its casts and then its FP8 launch.
 //

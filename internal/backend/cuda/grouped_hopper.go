@@ -15,11 +15,10 @@ func shapeOf(p op.Grouped, product op.Product) groupedShape {
 
 // fitsHopper says whether every row starts a pack, and the kernels can count rows and scales in 32 bits.
 func fitsHopper(p op.Grouped) bool {
-	pack, side := int64(packBytes), max(p.N, p.K)+slabCodes
-	if p.Recipe == op.RecipeBF16 {
-		pack /= op.BF16.Size()
-	}
-	return p.N%pack == 0 && p.K%pack == 0 && float64(max(p.M/slabCodes+p.G, p.G*(side/slabCodes)))*float64(side) < raggedRows
+	// Recipe.Check has seen to the rows that are cast, which need twice this.
+	pack, side := packBytes/op.BF16.Size(), max(p.N, p.K)+slabCodes
+	slabs := max(p.M/slabCodes+p.G, p.G*(side/slabCodes))
+	return p.N%pack == 0 && p.K%pack == 0 && float64(slabs)*float64(side) < raggedRows
 }
 
 func groupedHopper(b *binding, p op.Grouped) op.Kernel {
