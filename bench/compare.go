@@ -84,12 +84,8 @@ func (c comparison) line(r row) string {
 		metric, unit = result.Bytes, "GB/s"
 	}
 	giga := c.ours.Metrics[metric] / 1e9
-	target := ""
-	if r.target > 0 {
-		target = fmt.Sprintf("%.2f", r.target)
-	}
 	return fmt.Sprintf("%-24s %12.1f %12.1f %6.3f %-14s %6s  %s (%s)",
-		r.name, giga/(c.ours.Metrics[result.TimeUS]/1e6), giga/c.theirSeconds, c.ratio.Median, interval(c.ratio), target, c.peer, unit)
+		r.name, giga/(c.ours.Metrics[result.TimeUS]/1e6), giga/c.theirSeconds, c.ratio.Median, interval(c.ratio), targetText(r.target), c.peer, unit)
 }
 
 func usable(records []result.Record, err error) error {

@@ -46,8 +46,7 @@ func drive(command *exec.Cmd, input [][]byte, use func(name string, peer measure
 	}
 	requests.Close()
 	if command.Wait() != nil {
-		said := strings.TrimSpace(complaints.String())
-		err = fmt.Errorf("%s: %s", filepath.Base(command.Path), said[strings.LastIndex(said, "\n")+1:])
+		err = fmt.Errorf("%s: %s", filepath.Base(command.Path), lastLine(complaints.String()))
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-// Bench times our tuned kernels, collectives and fabric suite beside their peers, interleaved, and holds each ratio to its target.
+// Bench times our kernels, grouped products, collectives and fabric suite beside their peers, interleaved, and holds each ratio to its target.
 //
 //	go run ./bench [-device cpu|cuda:N] [-only REGEXP] [-hosts A,B [-ssh-config F]]
 //
@@ -31,6 +31,11 @@ func main() {
 		os.Exit(cli.Main(os.Args[2:], os.Stdout, os.Stderr))
 	case millionCommand:
 		if err := simulateMillion(args[1]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	case castsCommand:
+		if err := serveCasts(args[1]); err != nil {
 			log.Fatal(err)
 		}
 		return
@@ -73,6 +78,10 @@ func compareAll(device string, only *regexp.Regexp, nodes guests) (result.Verdic
 		fmt.Printf("\n%s: %s, %s\n", target.Name, target.Model, target.Facts["isa"])
 		s.compareKernels(ctx, workers, target, only)
 		workers.ReleaseAll()
+		if err := s.compareGrouped(ctx, workers, target, only); err != nil {
+			return 0, err
+		}
+		workers.ReleaseAll()
 		// A collective takes every GPU at once.
 		if !compared[target.Kind] {
 			compared[target.Kind] = true
@@ -109,6 +118,13 @@ func (s *score) count(name, line string, missed bool, err error) {
 		line += "  MISSED"
 	}
 	fmt.Println(line)
+}
+
+func targetText(target float64) string {
+	if target == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2f", target)
 }
 
 func interval(s measure.Summary) string {

@@ -25,9 +25,11 @@ func scipy(m match) (comparison, error) {
 		"scipy-spmv", strconv.FormatInt(matrix.Rows, 10))
 }
 
-// python runs peer.py, in the interpreter that PYTHON names or else in python3.
+func interpreter() string { return cmp.Or(os.Getenv("PYTHON"), "python3") }
+
+// python runs peer.py.
 func (m match) python(input [][]byte, args ...string) (c comparison, err error) {
-	command := exec.CommandContext(m.ctx, cmp.Or(os.Getenv("PYTHON"), "python3"), append([]string{"-c", peerScript}, args...)...)
+	command := exec.CommandContext(m.ctx, interpreter(), append([]string{"-c", peerScript}, args...)...)
 	err = drive(command, input, func(name string, peer measure.Side) (err error) {
 		c, err = m.alternate(name, peer, "")
 		return err

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/human"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/groupedgemm"
+)
+
+// A contest is one comparison, made on each shape. Its rows are named "grouped NAME M,N,K,G".
+type contest struct {
+	name string
+	// mean is the target of the geometric mean over every shape, and least that of each shape. 0 is none.
+	mean, least float64
+	unit        string
+	measure     func(groupedgemm.Case) (outcome, error)
+}
+
+func (c contest) row(shape groupedgemm.Case) string {
+	return fmt.Sprint("grouped ", c.name, " ", shape.Shape)
+}
+
+type outcome struct {
+	ours, theirs float64
+	ratio        measure.Summary
+	peer         string
+}
+
+// An arena is a device, and the shapes that its contests are on.
+type arena struct {
+	ctx     context.Context
+	workers *cluster.Pool
+	target  suite.Target
+	shapes  []groupedgemm.Case
+	only    *regexp.Regexp
+}
+
+func (s *score) compareGrouped(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
+	asked := groupedgemm.Request{Breadth: suite.Full, Seed: 1}
+	if target.Kind == op.CPU {
+		asked.Shapes = []groupedgemm.Shape{{M: 2048, N: 2048, K: 2048, G: 4}}
+	}
+	// What the device lacks then costs only the rows that need it.
+	ideal := target
+	ideal.FreeBytes, ideal.Supports = math.MaxInt64, func(string, op.DType, op.Impl) error { return nil }
+	plan, err := groupedgemm.NewPlan(asked, []suite.Target{ideal})
+	if err != nil {
+		return err
+	}
+	a := arena{ctx: ctx, workers: workers, target: target, only: only}
+	for _, c := range plan.Next(nil) {
+		a.shapes = append(a.shapes, c.(groupedgemm.Case))
+	}
+	if target.Kind == op.CPU {
+		s.hold(a, contest{name: "bf16 fwd", least: 0.85, unit: "GFLOP/s", measure: a.againstGEMM(result.Fwd)})
+		s.hold(a, contest{name: "bf16 fwd_bwd", least: 0.85, unit: "GFLOP/s", measure: a.againstGEMM(result.FwdBwd)})
+		return nil
+	}
+	s.compareCommand(a)
+	s.compareCasts(a)
+	s.compareTorch(a)
+	return nil
+}
+
+const groupedLine = "%-54s %9s %9s %6s %-14s %6s  %s"
+
+func (s *score) hold(a arena, c contest) {
+	var ratios []float64
+	heading := "\n" + fmt.Sprintf(groupedLine, c.unit, "ours", "peer", "ratio", "95% interval", "target", "peer") + "\n"
+	for _, shape := range a.shapes {
+		if !a.only.MatchString(c.row(shape)) || a.ctx.Err() != nil {
+			continue
+		}
+		fmt.Print(heading)
+		heading = ""
+		o, err := c.measure(shape)
+		line := fmt.Sprintf(groupedLine, c.row(shape), human.Figure(o.ours), human.Figure(o.theirs),
+			fmt.Sprintf("%.3f", o.ratio.Median), interval(o.ratio), targetText(c.least), o.peer)
+		if s.count(c.row(shape), line, o.ratio.Median < c.least, err); err != nil {
+			a.workers.ReleaseAll()
+			continue
+		}
+		ratios = append(ratios, o.ratio.Median)
+	}
+	if len(ratios) < 2 {
+		return
+	}
+	if len(ratios) < len(a.shapes) {
+		c.mean = 0 // the target is for all of them
+	}
+	name, mean := "grouped "+c.name+" geometric mean", geometricMean(ratios)
+	extent := fmt.Sprintf("%d of %d shapes, from %.3f to %.3f", len(ratios), len(a.shapes), slices.Min(ratios), slices.Max(ratios))
+	s.count(name, fmt.Sprintf(groupedLine, name, "", "", fmt.Sprintf("%.3f", mean), "", targetText(c.mean), extent), mean < c.mean, nil)
+}
+
+func geometricMean(values []float64) float64 {
+	sum := 0.0
+	for _, v := range values {
+		sum += math.Log(v)
+	}
+	return math.Exp(sum / float64(len(values)))
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"ridgeline/internal/backend/cuda"
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/groupedgemm"
+)
+
+// castsCommand makes this program the session that times casts. A kernel's fault then ends only that process.
+const castsCommand = "grouped-casts"
+
+func (s *score) compareCasts(a arena) {
+	self, _ := os.Executable()
+	caster := &session{ctx: a.ctx, argv: []string{self, castsCommand, a.target.Name}}
+	defer caster.close()
+	hold := func(recipe op.Recipe, pass string) {
+		s.hold(a, contest{name: fmt.Sprint("casts ", recipe, " ", pass), mean: 0.8, unit: "GB/s", measure: func(c groupedgemm.Case) (outcome, error) {
+			r, err := caster.ask(request{Pose: poseOf(c, recipe, pass)})
+			if err != nil {
+				return outcome{}, err
+			}
+			o := rates(1e-9, measure.Series{Seconds: r.Seconds}, measure.Series{Seconds: r.Rival})
+			o.peer = r.Name
+			return o, nil
+		}})
+	}
+	hold(op.MXFP8, result.Fwd)
+	for _, recipe := range []op.Recipe{op.MXFP8, op.FP8Rowwise, op.FP8Block} {
+		hold(recipe, result.FwdBwd)
+	}
+}
+
+func openGPU(name string) (*cuda.Device, error) {
+	index, _ := op.GPUIndex(name)
+	return cuda.Open(index)
+}
+
+// serveCasts ends at its first error, which may have cost it the GPU's context.
+func serveCasts(name string) error {
+	device, err := openGPU(name)
+	if err != nil {
+		return err
+	}
+	defer device.Close()
+	for requests := json.NewDecoder(os.Stdin); ; {
+		var q request
+		if err := requests.Decode(&q); err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		r, err := castsAgainstCopy(device, *q.Pose)
+		if err != nil {
+			return err
+		}
+		if err := json.NewEncoder(os.Stdout).Encode(r); err != nil {
+			return err
+		}
+	}
+}
+
+// castsAgainstCopy interleaves the two, from cold caches. Its samples are seconds for one byte.
+func castsAgainstCopy(device op.Device, p pose) (reply, error) {
+	const copyWords = 1 << 28
+	w := &suite.Workspace{Device: device}
+	defer w.Free()
+	problem := p.load(w)
+	stream := op.Stream{Traffic: op.Copy, Level: op.DRAM, Passes: 1, Dst: w.Alloc(op.I32, copyWords), Src: w.Poisoned(op.I32, copyWords)}
+	if w.Err != nil {
+		return reply{}, w.Err
+	}
+	ours, err := device.Bind(problem, op.Tuned)
+	if err != nil {
+		return reply{}, err
+	}
+	defer ours.Close()
+	if ours.Stages.Casts == nil {
+		return reply{}, errors.New("this kernel does not run its casts apart from its products")
+	}
+	copier, err := device.Bind(stream, op.Tuned)
+	if err != nil {
+		return reply{}, err
+	}
+	defer copier.Close()
+	h := measure.Harness{Time: device.Time, Flush: func() error { return device.Flush(w.Buffers) }, Effort: measure.Effort{Warmup: 5 * time.Millisecond}}
+	series, err := h.Interleave(ours.Stages.Casts, copier.Launch)
+	if err != nil {
+		return reply{}, err
+	}
+	for side, bytes := range []float64{ours.Stages.CastBytes, float64(2 * copyWords * op.I32.Size())} {
+		for i := range series[side].Seconds {
+			series[side].Seconds[i] /= bytes
+		}
+	}
+	return reply{Name: "a copy of 1 GiB", Seconds: series[0].Seconds, Rival: series[1].Seconds}, nil
+}
+
+func (p pose) load(w *suite.Workspace) op.Grouped {
+	g := op.Grouped{M: p.M, N: p.N, K: p.K, G: int64(len(p.Offsets)), Recipe: p.Recipe, Rule: lowp.Floor}
+	if g.Offsets = w.Alloc(op.I32, g.G); w.Err == nil {
+		w.Err = g.Offsets.Write(0, op.Bytes(p.Offsets))
+	}
+	input := func(stream uint64, n int64) op.Buffer { return w.Filled(op.BF16, n, op.NewNormal(1, stream, op.BF16)) }
+	g.A, g.W, g.Y = input(0, g.M*g.K), input(1, g.G*g.N*g.K), w.Alloc(op.BF16, g.M*g.N)
+	if p.Backward {
+		g.DY, g.DA, g.DW = input(2, g.M*g.N), w.Alloc(op.BF16, g.M*g.K), w.Alloc(op.BF16, g.G*g.N*g.K)
+	}
+	return g
+}

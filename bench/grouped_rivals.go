@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"time"
+
+	"ridgeline/internal/backend/cpu"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/groupedgemm"
+)
+
+//go:embed peers/grouped.py
+var groupedScript string
+
+// A pose is a case's product, for a session.
+type pose struct {
+	M        int64     `json:"m"`
+	N        int64     `json:"n"`
+	K        int64     `json:"k"`
+	Offsets  []int32   `json:"offsets"`
+	Recipe   op.Recipe `json:"recipe"`
+	Backward bool      `json:"backward"`
+	// Turn is the seconds for which calls follow each other without a pause.
+	Turn float64 `json:"turn"`
+}
+
+// turn keeps a GPU busy for nearly all of a block, so that both sides meet its power cap alike.
+const turn = 10 * time.Millisecond
+
+func poseOf(c groupedgemm.Case, recipe op.Recipe, pass string) *pose {
+	return &pose{c.M, c.N, c.K, c.Offsets(), recipe, pass == result.FwdBwd, turn.Seconds()}
+}
+
+func (s *score) compareTorch(a arena) {
+	torch := &session{ctx: a.ctx, argv: []string{interpreter(), "-c", groupedScript, a.target.Name}}
+	defer torch.close()
+	for _, c := range []contest{
+		{name: "bf16 fwd", mean: 1, least: 0.9, measure: a.againstTorch(torch, op.RecipeBF16, result.Fwd)},
+		{name: "bf16 fwd_bwd", mean: 1, least: 0.9, measure: a.againstTorch(torch, op.RecipeBF16, result.FwdBwd)},
+		{name: "fp8-rowwise products", mean: 1, measure: a.againstTorch(torch, op.FP8Rowwise, result.Fwd)},
+	} {
+		c.unit = "TFLOP/s"
+		s.hold(a, c)
+	}
+}
+
+func (a arena) againstTorch(torch *session, recipe op.Recipe, pass string) func(groupedgemm.Case) (outcome, error) {
+	return func(c groupedgemm.Case) (outcome, error) {
+		posed, err := torch.ask(request{Pose: poseOf(c, recipe, pass)})
+		if err != nil {
+			return outcome{}, err
+		}
+		c.Effort = measure.Effort{Turn: turn}
+		o, err := a.alternate(c, recipe, pass, func(length time.Duration) (measure.Series, error) {
+			block, err := torch.ask(request{Seconds: length.Seconds()})
+			return measure.Series{Seconds: block.Seconds}, err
+		})
+		return outcome{o.ours / 1e3, o.theirs / 1e3, o.ratio, posed.Name}, err
+	}
+}
+
+// againstGEMM has our f32 GEMM do the same multiply-adds, with one weight for all the rows.
+func (a arena) againstGEMM(pass string) func(groupedgemm.Case) (outcome, error) {
+	return func(c groupedgemm.Case) (outcome, error) {
+		device, err := cpu.Open(c.Threads)
+		if err != nil {
+			return outcome{}, err
+		}
+		defer device.Close()
+		w := suite.Workspace{Device: device}
+		defer w.Free()
+		dense := op.GEMM{
+			M: c.M, N: c.N, K: c.K, C: w.Poisoned(op.F32, c.M*c.N),
+			A: w.Filled(op.F32, c.M*c.K, op.NewNormal(c.Seed, 0, op.F32)), B: w.Filled(op.F32, c.N*c.K, op.NewNormal(c.Seed, 1, op.F32)),
+		}
+		if w.Err != nil {
+			return outcome{}, w.Err
+		}
+		kernel, err := device.Bind(dense, op.Tuned)
+		if err != nil {
+			return outcome{}, err
+		}
+		defer kernel.Close()
+		c.Effort = measure.Effort{}
+		o, err := a.alternate(c, op.RecipeBF16, pass, measure.Harness{Time: device.Time}.Side(func() (err error) {
+			for i := 0; i < products(pass) && err == nil; i++ {
+				err = kernel.Launch()
+			}
+			return err
+		}))
+		o.peer = "our f32 GEMM, " + kernel.Variant
+		return o, err
+	}
+}
+
+func products(pass string) int { return map[string]int{result.Fwd: 1, result.FwdBwd: 3}[pass] }
+
+// alternate leaves out a recipe's casts, and gives rates in GFLOP/s. Our side is checked as in a run.
+func (a arena) alternate(c groupedgemm.Case, recipe op.Recipe, pass string, rival measure.Side) (outcome, error) {
+	ctx, cancel := context.WithTimeout(a.ctx, patience)
+	defer cancel()
+	w, err := a.workers.Node(a.target.Host).Worker(a.target.Name)
+	if err != nil {
+		return outcome{}, err
+	}
+	launch := groupedgemm.Launch{Entry: groupedgemm.Entry{Recipe: recipe, Impl: op.Tuned}, Pass: pass, ProductsAlone: recipe != op.RecipeBF16}
+	record, series, err := c.Against(ctx, w, launch, rival)
+	if err := usable([]result.Record{record}, err); err != nil {
+		return outcome{}, err
+	}
+	return rates(record.Metrics[result.FLOPs]/1e9, series[0], series[1]), nil
+}
+
+// rates takes the times of two sides for the same work.
+func rates(work float64, ours, theirs measure.Series) outcome {
+	return outcome{ours: work / measure.Median(ours.Seconds), theirs: work / measure.Median(theirs.Seconds), ratio: measure.Speedup(ours, theirs)}
+}

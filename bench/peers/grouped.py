@@ -1,0 +1,113 @@
+"""PyTorch's side of the grouped products, for as many shapes as it is given.
+
+Each line of input is a request in JSON, and gets a line in reply. One that has a "pose" sets up that product, and one
+that has "seconds" takes that long a block of samples. Between requests it sleeps on its input.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypedDict
+
+import torch
+
+Launch = Callable[[], object]
+
+
+class Pose(TypedDict):
+    m: int
+    n: int
+    k: int
+    offsets: list[int]
+    recipe: str
+    backward: bool
+    turn: float
+
+
+def normal(*shape: int) -> Any:
+    return torch.randn(*shape, device="cuda", dtype=torch.bfloat16)
+
+
+def rowwise(x: Any) -> tuple[Any, Any]:
+    """Quantises as the fp8-rowwise recipe does, so that the elements fill e4m3's range as ours do."""
+    largest = x.abs().amax(dim=-1, keepdim=True).float().clamp_min(1e-12)
+    multiplier = torch.exp2(torch.floor(torch.log2(448 / largest)))
+    return (x * multiplier.to(x.dtype)).to(torch.float8_e4m3fn), (1 / multiplier).squeeze(-1).contiguous()
+
+
+def product(pose: Pose) -> Launch:
+    m, n, k = pose["m"], pose["n"], pose["k"]
+    offs = torch.tensor(pose["offsets"], device="cuda", dtype=torch.int32)
+    a, w = normal(m, k), normal(len(offs), n, k)
+    if pose["recipe"] == "fp8-rowwise":
+        (a8, a_scales), (w8, w_scales) = rowwise(a), rowwise(w)
+        return lambda: torch._scaled_grouped_mm(
+            a8, w8.transpose(1, 2), a_scales, w_scales, offs=offs, out_dtype=torch.bfloat16, use_fast_accum=False
+        )
+
+    def forward() -> Any:
+        return torch._grouped_mm(a, w.transpose(1, 2), offs=offs)
+
+    if not pose["backward"]:
+        return forward
+    a.requires_grad_()
+    w.requires_grad_()
+    dy = normal(m, n)
+    return lambda: torch.autograd.grad(forward(), (a, w), dy)
+
+
+class Side:
+    launch: Launch | None = None
+    calls = 1
+
+    def sample(self) -> float:
+        assert self.launch, "nothing is posed"
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        # The card is kept busy while the first launch is queued, as it is behind our gate.
+        torch.cuda._sleep(500_000)
+        start.record()
+        for _ in range(self.calls):
+            self.launch()
+        stop.record()
+        stop.synchronize()
+        return float(start.elapsed_time(stop)) / 1e3 / self.calls
+
+    def answer(self, request: dict[str, Any]) -> dict[str, object]:
+        if "pose" in request:
+            self.launch = None
+            torch.cuda.empty_cache()
+            self.launch, self.calls = product(request["pose"]), 1
+            self.sample()
+            self.calls = max(round(request["pose"]["turn"] / self.sample()), 1)
+            return {"name": f"PyTorch {torch.__version__}"}
+        samples = []
+        end = time.perf_counter() + request["seconds"]
+        while time.perf_counter() < end:
+            samples.append(self.sample())
+        return {"seconds": samples}
+
+
+def context_lost() -> bool:
+    try:
+        torch.cuda.synchronize()
+    except RuntimeError:
+        return True
+    return False
+
+
+def main(device: str) -> None:
+    torch.cuda.set_device(device)
+    side = Side()
+    for line in sys.stdin:
+        try:
+            reply = side.answer(json.loads(line))
+        except Exception as error:
+            reply = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
+            if context_lost():
+                sys.exit(str(reply["error"]))
+        print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

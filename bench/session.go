@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// patience bounds one answer of a session, and one comparison.
+const patience = 2 * time.Minute
+
+// A session is a process that serves many rows, with a line of JSON for each request and reply.
+// It starts when it is first asked, and again after it has died.
+type session struct {
+	ctx  context.Context
+	argv []string
+
+	command    *exec.Cmd
+	requests   io.WriteCloser
+	replies    *json.Decoder
+	complaints strings.Builder
+}
+
+type request struct {
+	Pose *pose `json:"pose,omitempty"`
+	// Seconds asks for a block of samples of what was last posed.
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+type reply struct {
+	Error   string    `json:"error,omitempty"`
+	Name    string    `json:"name,omitempty"`
+	Seconds []float64 `json:"seconds,omitempty"`
+	// Rival has the samples that were interleaved with those.
+	Rival []float64 `json:"rival,omitempty"`
+}
+
+func (s *session) start() error {
+	command := exec.CommandContext(s.ctx, s.argv[0], s.argv[1:]...)
+	s.complaints.Reset()
+	command.Stderr = &s.complaints
+	requests, errIn := command.StdinPipe()
+	stdout, errOut := command.StdoutPipe()
+	if err := errors.Join(errIn, errOut); err != nil {
+		return err
+	}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	s.command, s.requests, s.replies = command, requests, json.NewDecoder(stdout)
+	return nil
+}
+
+func (s *session) ask(q request) (r reply, err error) {
+	if s.command == nil {
+		if err := s.start(); err != nil {
+			return r, err
+		}
+	}
+	process := s.command.Process
+	defer time.AfterFunc(patience, func() { _ = process.Kill() }).Stop()
+	if err = json.NewEncoder(s.requests).Encode(q); err == nil {
+		err = s.replies.Decode(&r)
+	}
+	if err != nil {
+		s.close()
+		return r, fmt.Errorf("%s: %w: %s", filepath.Base(s.argv[0]), err, lastLine(s.complaints.String()))
+	}
+	if r.Error != "" {
+		return r, errors.New(r.Error)
+	}
+	return r, nil
+}
+
+// close gives back whatever the process holds of a device.
+func (s *session) close() {
+	if s.command != nil {
+		_ = s.command.Process.Kill()
+		_ = s.command.Wait()
+		s.command = nil
+	}
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndex(text, "\n")+1:]
+}
