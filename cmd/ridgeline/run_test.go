@@ -40,6 +40,9 @@ func TestAQuickRunFromStartToReport(t *testing.T) {
 	if r := stored.find(t, "all_reduce", "cpu"); !(r.Metrics["busbw_gbyte_s"] > 0) {
 		t.Errorf("%+v", r)
 	}
+	if r := stored.find(t, result.Fwd, "tuned"); !(r.Metrics["roof_fraction"] > 0) || !(r.Metrics["sqnr_db"] > 0) {
+		t.Errorf("%+v", r)
+	}
 	for _, kernel := range []string{"triad", "gemv", "gemm", "spmv", "fft"} {
 		for _, impl := range []string{"baseline", "tuned"} {
 			r := stored.find(t, kernel, impl)

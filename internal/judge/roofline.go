@@ -66,8 +66,8 @@ var aboveCeiling = rule{
 		if share, inWords, ok := overTheory(r); ok && share > mostOfTheory {
 			return inWords
 		}
-		// Part of a hot problem may sit in a faster cache than the one whose roof it has.
-		comparable := r.Params.Text("cache") != "hot" || r.Details[result.DetailBound] == "compute"
+		// Part of a hot problem may sit in a faster cache than the one whose roof it has. A grouped product is never flushed.
+		comparable := r.Params.Text("cache") != "hot" && r.Suite != result.GroupedGEMM || r.Details[result.DetailBound] == "compute"
 		if fraction := r.Metrics[result.RoofFraction]; r.Status == result.OK && comparable && fraction > mostOfRoof {
 			return fmt.Sprintf("%.0f%% of its measured roof", 100*fraction)
 		}

@@ -41,7 +41,7 @@ const (
 	Speedup    = "speedup"
 	BF16TimeUS = "bf16_time_us"
 	// CastTimeUS is the casts alone, CastFraction that over TimeUS, and CastGBytes their bandwidth. ProductsTimeUS is the
-	// products alone, on operands already cast. They are on a recipe whose backend runs the two apart, as a GPU's does.
+	// products alone, on operands already cast. They are on every recipe but bf16.
 	// Each is timed at its own clock, so the two need not add up to TimeUS.
 	CastTimeUS     = "cast_time_us"
 	CastFraction   = "cast_fraction"
@@ -67,7 +67,7 @@ const (
 	// DetailFullShape is on a record with LabelScaledDown: the "M,N,K,G" that it stands for.
 	DetailFullShape = "full_shape"
 
-	// LabelScaledDown marks a model's shape that was made smaller, for a CPU or for `run`. The params are the shape that ran.
+	// LabelScaledDown marks a model's shape that was made smaller for a CPU. The params are the shape that ran.
 	LabelScaledDown = "scaled-down"
 	// LabelEmulated marks a recipe whose products ran in a wider format than its own: any on a CPU, and FP8 decoded to bf16.
 	LabelEmulated = "emulated"

@@ -1,0 +1,38 @@
+package judge
+
+import (
+	"testing"
+
+	"ridgeline/internal/result"
+)
+
+func groupedRecord(params result.Params) result.Record {
+	r := record("cuda:1", result.FwdBwd, params, map[string]float64{})
+	r.Suite, params["m"], params["n"], params["k"], params["groups"] = result.GroupedGEMM, 128000.0, 64, 32, 2
+	return r
+}
+
+func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
+	const start = "ridgeline grouped-gemm --device cuda:1 --shape 128000,64,32,2 --pass fwd_bwd --recipe "
+	for want, params := range map[string]result.Params{
+		"mxfp8 --scale rceil --split random --seed 7": {"recipe": "mxfp8", "scale": "rceil", "split": "random", "seed": "7"},
+		"bf16 --impl tuned --offsets 0,33":            {"recipe": "bf16", "split": "given", "offsets": "0,33"},
+	} {
+		r := groupedRecord(params)
+		r.Status, r.Reason = result.Wrong, "off"
+		f := Judge(result.Run{Records: []result.Record{r}})[0]
+		if f.Level != result.Fail || f.Reproduce != start+want || f.Evidence[0] != "fwd_bwd tuned 128000,64,32,2 "+params.Text("recipe")+": off" {
+			t.Errorf("%+v", f)
+		}
+	}
+}
+
+func TestAGroupedProductIsHeldOnlyToItsComputeRoof(t *testing.T) {
+	for bound, want := range map[string]int{"compute": 1, "l2": 0, "dram": 0} {
+		r := groupedRecord(result.Params{})
+		r.Metrics[result.RoofFraction], r.Details = 1.4, map[string]string{result.DetailBound: bound}
+		if findings := Judge(result.Run{Records: []result.Record{r}}); len(findings) != want {
+			t.Errorf("%s: %+v", bound, findings)
+		}
+	}
+}
