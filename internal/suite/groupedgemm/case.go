@@ -55,13 +55,16 @@ func (c Case) runs() bool { return len(c.Entries) > 0 }
 func (c Case) fits(device op.Info) error {
 	m, n, k, g := float64(c.M), float64(c.N), float64(c.K), float64(c.G)
 	inputs, outputs := 2*(m*k+g*n*k), 2*m*n
-	if slices.Contains(c.Passes, result.FwdBwd) {
+	backward := slices.Contains(c.Passes, result.FwdBwd)
+	if backward {
 		inputs, outputs = inputs+outputs, inputs+outputs
 	}
 	needed := inputs + outputs
 	if slices.ContainsFunc(c.Entries, Entry.quantises) {
-		// The check's scales take up to an eighth more.
-		needed += inputs * 9 / 8
+		// The check's scales take up to an eighth more, and a transposing cast pads each group to whole blocks.
+		if needed += inputs * 9 / 8; backward {
+			needed += g * lowp.FP8Block * (n + 2*k)
+		}
 	}
 	// Libraries, the flush and the checks take a little of their own.
 	if needed += needed/64 + 64<<20 + 4*float64(min(device.LastCacheBytes(), 64<<20)); needed > float64(device.FreeBytes) {
