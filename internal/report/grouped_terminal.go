@@ -92,15 +92,18 @@ func passNote(r result.Record) string {
 }
 
 func (grouped) summarise(t *terminal, in Input) {
-	columns := []column{{width: 19}, {width: 12, Right: true}, {}}
 	for _, s := range studies(in.only(result.GroupedGEMM)) {
-		answers, baselines := s.answers(), s.baselines()
-		if len(answers)+len(baselines) == 0 {
+		tiles := append(s.answers(), s.baselines()...)
+		if len(tiles) == 0 {
 			continue
 		}
 		heading, note := s.question()
 		t.heading(heading + around(" (", s.model, ")"))
-		for _, tile := range append(answers, baselines...) {
+		columns := []column{{}, {width: 12, Right: true}, {}}
+		for _, tile := range tiles {
+			columns[0].width = max(columns[0].width, textWidth(human.Printable(tile.Name)))
+		}
+		for _, tile := range tiles {
 			t.cells(columns, []cell{{Text: tile.Name}, {Text: tile.Value, Tone: strong}, {Text: human.Join(" ", tile.Notes[0], tagged(tile.Tags))}})
 			t.paragraph(indent, quiet, human.Join("; ", tile.Notes[1:]...))
 		}
