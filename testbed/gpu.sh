@@ -12,7 +12,7 @@ build() {
   cd "$(dirname "$0")/.."
   export CGO_ENABLED=0
   go build -ldflags='-s -w' -o "$into/" ./cmd/ridgeline ./bench
-  go test -c -ldflags='-s -w' -o "$into/" ./internal/backend/cuda ./internal/suite/roofline ./internal/suite/collective
+  go test -c -ldflags='-s -w' -o "$into/" ./internal/backend/cuda ./internal/suite/roofline ./internal/suite/{collective,groupedgemm}
 }
 
 run() {
@@ -28,10 +28,13 @@ run() {
   step "kernels" "$from/roofline.test" -test.run GPU
   step "portable kernels, compiled from their PTX" \
     env RIDGELINE_CUDA_PORTABLE=1 CUDA_FORCE_PTX_JIT=1 "$from/roofline.test" -test.run "$ours"
+  step "grouped products" "$from/groupedgemm.test" -test.run GPU
+  step "portable grouped products" env RIDGELINE_CUDA_PORTABLE=1 "$from/cuda.test" -test.short -test.run GPUGrouped
   step "collectives, with ranks sharing a card where there are too few" "$from/collective.test" -test.run GPU
   if command -v compute-sanitizer >/dev/null; then
     step "memory checker" compute-sanitizer --error-exitcode 1 "$from/roofline.test" -test.run GPUKernels
     step "memory checker, grouped products" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.run GPUGroupedSmall
+    step "memory checker, their suite" compute-sanitizer --error-exitcode 1 "$from/groupedgemm.test" -test.run GPUSmall
   else
     echo "== memory checker: skipped, compute-sanitizer is not on the PATH"
   fi
