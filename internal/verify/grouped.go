@@ -60,8 +60,9 @@ func (g Grouped) Check(product op.Product) (Grade, error) {
 
 // sqnrFloor does not apply to a product too small to average out the luck of its blocks, nor to a gradient over groups of a
 // few rows: the largest element of a block is the one that clips, and in a short block it is most of the block.
+// Nor does it to a small Y or dA: the SQNR of n elements strays by 8.7/√n dB, and Y's is only 0.7 dB above its floor.
 func (g Grouped) sqnrFloor(product op.Product) (floor float64, applies bool) {
-	const fewestElements, fewestRows = 1 << 16, 8
+	const fewestElements, fewestOutputs, fewestRows = 1 << 16, 1 << 13, 8
 	var rows, groups int64
 	for _, end := range g.Ends {
 		if int64(end) > rows {
@@ -70,9 +71,9 @@ func (g Grouped) sqnrFloor(product op.Product) (floor float64, applies bool) {
 	}
 	switch product {
 	case op.Forward:
-		floor, applies = 27, min(rows, g.N)*g.K >= fewestElements
+		floor, applies = 27, min(rows, g.N)*g.K >= fewestElements && rows*g.N >= fewestOutputs
 	case op.InputGradient:
-		floor, applies = 26, min(rows, g.K)*g.N >= fewestElements
+		floor, applies = 26, min(rows, g.K)*g.N >= fewestElements && rows*g.K >= fewestOutputs
 	default:
 		floor, applies = 24, min(g.N, g.K)*rows >= fewestElements && rows >= fewestRows*groups
 	}

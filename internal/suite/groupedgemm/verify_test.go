@@ -130,3 +130,17 @@ func TestARightKernelCanMissTheSQNRFloor(t *testing.T) {
 		t.Errorf("%s: %s", e.status, e.reason)
 	}
 }
+
+func TestTheSQNROfAFewElementsIsNotHeldToTheFloor(t *testing.T) {
+	d := openCPU(t)
+	for product, shape := range []Shape{op.Forward: {2, 32, 32768, 1}, op.InputGradient: {2, 32768, 32, 1}} {
+		c, least := caseOn(t, d, shape), math.Inf(1)
+		c.Entries = []Entry{{op.MXFP8, op.Tuned}}
+		for c.Seed = 1; c.Seed <= 40 && least >= float64(27-product) && !t.Failed(); c.Seed++ {
+			least = min(least, expectRight(t, d, c, nil)[0].grades[product].SQNR)
+		}
+		if least >= float64(27-product) {
+			t.Errorf("%v: no seed was unlucky: the least SQNR is %.1f dB", shape, least)
+		}
+	}
+}
