@@ -34,13 +34,23 @@ func (g Grouped) quantised(v op.Vector, n int64, folded bool) ([][]float64, erro
 	return vectors, nil
 }
 
+// tilesAtOnce gives long vectors fewer goroutines, to bound the memory.
+func tilesAtOnce(depth int64, cores int) int { return min(cores, int(1+1<<17/(depth+1))) }
+
+// HostBytes is the memory that the host takes to check a product of so many vectors by so many, each of this depth.
+func HostBytes(left, right, depth int64, cores int) float64 {
+	// An element is kept as bf16 and as float64, and the collector lets the heap double.
+	const elementBytes = 2 * (2 + 8)
+	vectors := min(left, op.AuditTile) + min(right, op.AuditTile)
+	return float64(tilesAtOnce(depth, max(cores, 1))) * float64(vectors*depth*elementBytes)
+}
+
 // auditHere is op.Auditor's Audit in float64, on all cores.
 func (g Grouped) auditHere(piece op.Audit) ([]op.AuditedTile, error) {
 	down, across := piece.Tiles()
 	tiles := make([]op.AuditedTile, down*across)
 	var group errgroup.Group
-	// Long vectors get fewer goroutines, to bound the memory.
-	group.SetLimit(min(runtime.GOMAXPROCS(0), int(1+1<<17/(piece.Depth()+1))))
+	group.SetLimit(tilesAtOnce(piece.Depth(), runtime.GOMAXPROCS(0)))
 	for t := range tiles {
 		group.Go(func() (err error) {
 			tiles[t], err = g.auditTile(piece, int64(t))

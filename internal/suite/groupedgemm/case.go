@@ -12,6 +12,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/verify"
 )
 
 // A Case is one shape on one target, with the entries that are timed side by side on it.
@@ -66,11 +67,24 @@ func (c Case) fits(device op.Info) error {
 			needed += g * lowp.FP8Block * (n + 2*k)
 		}
 	}
+	if device.Kind == op.CPU {
+		needed += c.referenceBytes(backward)
+	}
 	// Libraries, the flush and the checks take a little of their own.
 	if needed += needed/64 + 64<<20 + 4*float64(min(device.LastCacheBytes(), 64<<20)); needed > float64(device.FreeBytes) {
 		return fmt.Errorf("shape %v needs %.3g GB, and %s has %.3g GB free", c.Shape, needed/1e9, device.Name, float64(device.FreeBytes)/1e9)
 	}
 	return nil
+}
+
+// referenceBytes is what a CPU's check takes. For long, thin matrices that is more than they do.
+func (c Case) referenceBytes(backward bool) float64 {
+	rows := int64(slices.Max(groupRows(c.Offsets())))
+	bytes := verify.HostBytes(rows, c.N, c.K, c.Threads)
+	if backward {
+		bytes = max(bytes, verify.HostBytes(rows, c.K, c.N, c.Threads), verify.HostBytes(c.N, c.K, rows, c.Threads))
+	}
+	return bytes
 }
 
 // At is the device that the case runs on.

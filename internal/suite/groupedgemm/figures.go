@@ -95,10 +95,7 @@ func (t *trial) setAccuracy(r result.Record, e *entrant) {
 }
 
 func (t *trial) setGroupRows(r result.Record) {
-	rows := slices.Clone(t.ends)
-	for g := 1; g < len(rows); g++ {
-		rows[g] -= t.ends[g-1]
-	}
+	rows := groupRows(t.ends)
 	r.Metrics[result.GroupRowsMin], r.Metrics[result.GroupRowsMax] = float64(slices.Min(rows)), float64(slices.Max(rows))
 }
 

@@ -87,6 +87,16 @@ func TestAShapeThatDoesNotFitIsRefusedUnlessItWasOurChoice(t *testing.T) {
 	}
 }
 
+func TestACPUCountsTheMemoryOfItsCheck(t *testing.T) {
+	// The matrices and their casts take 20 GB. The columns of one long group take more again, in float64.
+	for groups, fits := range map[int64]bool{1: false, 1000: true} {
+		r := Request{Shapes: []Shape{{50e6, 32, 32, groups}}}
+		if _, err := NewPlan(r, []suite.Target{target(op.CPU, 24e9, nil)}); (err == nil) != fits {
+			t.Errorf("%d groups: %v", groups, err)
+		}
+	}
+}
+
 func TestSplitsEndAtMAndARandomOneIsAlignedAndDistinct(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := Case{Split: rapid.SampledFrom(Splits).Draw(t, "split"), Seed: rapid.Uint64().Draw(t, "seed")}

@@ -36,6 +36,14 @@ func (c Case) Offsets() []int32 {
 	return randomSplit(c.Shape, c.Seed)
 }
 
+func groupRows(ends []int32) []int32 {
+	rows := slices.Clone(ends)
+	for g := 1; g < len(rows); g++ {
+		rows[g] -= ends[g-1]
+	}
+	return rows
+}
+
 func weightedSplit(s Shape, weight func(group int64) float64) []int32 {
 	var total, sofar float64
 	for g := range s.G {
