@@ -52,14 +52,15 @@ func (t *trial) emulates(e *entrant) bool {
 // work is in FLOPs and in bytes of bf16.
 type work struct{ flops, read, written float64 }
 
-// work leaves out the rows past the last offset.
+// work leaves out the rows past the last offset, and the weights of empty groups, whose gradient is still written.
 func (t *trial) work() work {
 	rows, n, k := float64(t.ends[t.G-1]), float64(t.N), float64(t.K)
-	a, w, y := 2*rows*k, 2*float64(t.G)*n*k, 2*rows*n
+	used := slices.DeleteFunc(groupRows(t.ends), func(rows int32) bool { return rows == 0 })
+	a, w, y := 2*rows*k, 2*float64(len(used))*n*k, 2*rows*n
 	if t.posed.DY == nil {
 		return work{2 * rows * n * k, a + w, y}
 	}
-	return work{6 * rows * n * k, 2 * (a + w + y), a + w + y}
+	return work{6 * rows * n * k, 2 * (a + w + y), a + 2*float64(t.G)*n*k + y}
 }
 
 func (t *trial) setRatios(r result.Record, e *entrant) {

@@ -154,3 +154,15 @@ func TestGPUAModelsShapeIsMeasured(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyGroupsWeightsAreNotCountedAsRead(t *testing.T) {
+	d := openCPU(t)
+	c := caseOn(t, d, Shape{32, 32, 32, 4}, 0, 32, 32, 32)
+	c.Entries = c.Entries[:1]
+	for i, r := range measureOn(d, c) {
+		// Each product has three matrices, and dW three more of zeros.
+		if want := []float64{3, 12}[i] * 32 * 32 * 2; r.Metrics[result.Bytes] != want {
+			t.Errorf("%s: %v bytes, want %v", r.Case, r.Metrics[result.Bytes], want)
+		}
+	}
+}
