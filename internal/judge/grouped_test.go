@@ -27,6 +27,13 @@ func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 	}
 }
 
+func TestARecordWithNoShapeIsRunAgainWithoutOne(t *testing.T) {
+	r := result.Record{Suite: result.GroupedGEMM, Case: result.Fwd, Status: result.Wrong, Reason: "off"}
+	if f := Judge(result.Run{Records: []result.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
+		t.Errorf("%+v", f)
+	}
+}
+
 func TestAGroupedProductIsHeldOnlyToItsComputeRoof(t *testing.T) {
 	for bound, want := range map[string]int{"compute": 1, "l2": 0, "dram": 0} {
 		r := groupedRecord(result.Params{})

@@ -19,7 +19,7 @@ func describe(r result.Record) string {
 	case r.Suite == result.Collective && r.Params.Text("in_place") == "true":
 		words, params = append(words, "in place"), []string{"dtype", "bytes"}
 	case r.Suite == result.GroupedGEMM:
-		words, params = append(words, r.Impl, groupedShape(r)), []string{result.ParamRecipe}
+		words, params = append(words, r.Impl, r.GroupedShape()), []string{result.ParamRecipe}
 	case r.OnLink():
 		return route(&r) + ", " + pointName(&r)
 	case r.Params.Text("level") != "":

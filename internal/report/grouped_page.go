@@ -54,7 +54,7 @@ func (g *grid) addContender(c contender, continues bool) {
 	r := records[0]
 	cells := []cell{{}, {Text: contenderName(r), Under: human.Join("; ", c.eachPass(pathText)...), Tags: allLabels(records), Narrow: true}}
 	if !continues {
-		cells[0] = cell{Text: groupedShape(r), Tone: strong, Under: origin(r), Narrow: true}
+		cells[0] = cell{Text: r.GroupedShape(), Tone: strong, Under: origin(r), Narrow: true}
 	}
 	for _, r := range c {
 		cells = append(cells, passFigures(r)...)
@@ -108,7 +108,7 @@ func (s study) chart() chart.Ratios {
 			break
 		}
 		first := shape[0]
-		c.Rows = append(c.Rows, human.Printable(human.Join("  ", first.Params.Text(result.ParamModel), projection(first), groupedShape(first))))
+		c.Rows = append(c.Rows, human.Printable(human.Join("  ", first.Params.Text(result.ParamModel), projection(first), first.GroupedShape())))
 		for _, r := range shape {
 			point := chart.Ratio{Row: row, Panel: slices.Index(c.Panels, r.Case), Series: slices.Index(recipes, recipeName(r)), Value: r.Metrics[result.Speedup]}
 			if low, high, _ := speedupInterval(r); chart.Plottable(low) && chart.Plottable(high) {

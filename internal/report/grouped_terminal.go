@@ -35,7 +35,7 @@ func (grouped) tabulate(t *Table, records []result.Record) (taken int) {
 
 func (t *Table) addContender(c contender) {
 	records := c.present()
-	cells := []cell{{Text: groupedShape(records[0])}, {Text: contenderName(records[0])}}
+	cells := []cell{{Text: records[0].GroupedShape()}, {Text: contenderName(records[0])}}
 	if name := cells[1].Text; textWidth(name) > groupedColumns[1].width {
 		cells[1].Text = records[0].Params.Text(result.ParamRecipe) // the notes give the rule
 	}

@@ -82,8 +82,8 @@ func TestGroupedRowsAppearAsEachShapeEnds(t *testing.T) {
 	var out strings.Builder
 	table := NewTable(&out, Style{}, in.Runs[0].Manifest.Inventory)
 	for shape := range slices.Chunk(in.Runs[0].Records[:32], 8) {
-		if must(t, table.Add(shape...)); !strings.Contains(out.String(), groupedShape(shape[0])+"   fp8-rowwise") {
-			t.Errorf("no row for %s in\n%s", groupedShape(shape[0]), &out)
+		if must(t, table.Add(shape...)); !strings.Contains(out.String(), shape[0].GroupedShape()+"   fp8-rowwise") {
+			t.Errorf("no row for %s in\n%s", shape[0].GroupedShape(), &out)
 		}
 	}
 	if stored := text(t, Style{}, in); !strings.HasPrefix(stored, out.String()) {

@@ -10,12 +10,6 @@ import (
 	"ridgeline/internal/result"
 )
 
-// groupedShape is as --shape takes it.
-func groupedShape(r result.Record) string {
-	p := r.Params
-	return human.Join(",", p.Text(result.ParamM), p.Text(result.ParamN), p.Text(result.ParamK), p.Text(result.ParamGroups))
-}
-
 // recipeName gives the scale's rule only where it is not the default.
 func recipeName(r result.Record) string {
 	recipe := cmp.Or(r.Params.Text(result.ParamRecipe), "no recipe")

@@ -1,5 +1,10 @@
 package result
 
+import (
+	"slices"
+	"strings"
+)
+
 // Names that the grouped-gemm suite writes, and the judge and reports read. docs/results.md defines each.
 //
 // A record is one recipe by one impl, on one shape. "tuned" has every recipe, and "vendor" only bf16. One that is ok also has
@@ -72,3 +77,12 @@ const (
 	// LabelEmulated marks a recipe whose products ran in a wider format than its own: any on a CPU, and FP8 decoded to bf16.
 	LabelEmulated = "emulated"
 )
+
+// GroupedShape is the shape that ran, as --shape takes it, or "" if the record lacks a side.
+func (r Record) GroupedShape() string {
+	sides := []string{r.Params.Text(ParamM), r.Params.Text(ParamN), r.Params.Text(ParamK), r.Params.Text(ParamGroups)}
+	if slices.Contains(sides, "") {
+		return ""
+	}
+	return strings.Join(sides, ",")
+}
