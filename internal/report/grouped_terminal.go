@@ -78,12 +78,20 @@ func passCells(r result.Record) []cell {
 	cells[0].Text = shown(r, result.BF16TimeUS, human.Figure)
 	cells[own].Text = marked(r, shown(r, result.TimeUS, human.Figure))
 	cells[2] = cell{Text: shown(r, result.Speedup, speedupText), Tone: strong}
-	cells[3].Text = shown(r, result.GFLOPs, func(giga float64) string { return human.Figure(giga / 1e3) })
+	cells[3].Text = shown(r, result.GFLOPs, teraflops)
 	if r.Suite != "" && !isOK(r) {
 		_, colour := outcome(r.Status)
 		cells[own] = cell{Text: string(r.Status), Tone: colour}
 	}
 	return cells
+}
+
+// teraflops keeps a tiny shape's rate within its column.
+func teraflops(giga float64) string {
+	if 0 < giga && giga < 1 {
+		return "<0.001"
+	}
+	return human.Figure(giga / 1e3)
 }
 
 func passNote(r result.Record) string {

@@ -132,6 +132,13 @@ func TestBareGroupedRecordsAreAllShown(t *testing.T) {
 	}
 }
 
+func TestATinyGroupedShapeReadsWell(t *testing.T) {
+	r := result.Record{Suite: result.GroupedGEMM, Case: result.FwdBwd, Status: result.OK, Params: result.Params{"tokens": 1.0}, Metrics: metrics{result.GFLOPs: 0.0212}}
+	if got := text(t, Style{}, Input{Runs: []result.Run{{Records: []result.Record{r}}}}); !strings.Contains(got, " <0.001\n") || !strings.Contains(got, "1 token\n") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestGroupedPageInChromium(t *testing.T) {
 	ctx := startBrowser(t)
 	inspectPage(t, ctx, "grouped-troubled", groupedInput(hostile), 0, "no measurable difference", "dW decoded", "scaled-down", "emulated", "got 1.5", hostile)

@@ -32,7 +32,11 @@ func family(r result.Record) string {
 	if offsets := r.Params.Text(result.ParamOffsets); offsets != "" {
 		split = "offsets " + firstFew(strings.Split(offsets, ","))
 	}
-	return human.Join(", ", r.Params.Text(result.ParamModel), around("", r.Params.Text(result.ParamTokens), " tokens"), split)
+	tokens := ""
+	if n, known := r.Params.Int(result.ParamTokens); known {
+		tokens = human.Plural(n, "token")
+	}
+	return human.Join(", ", r.Params.Text(result.ParamModel), tokens, split)
 }
 
 // projection names a shape that --ep derived.
