@@ -17,6 +17,8 @@ type buffer struct {
 
 // Alloc takes plain device memory, never managed memory, whose exhaustion can hang a card.
 func (d *Device) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
+	// New operands are a new problem, which may need the room more than a flush.
+	d.dropSweep()
 	b, err := d.alloc(dtype, n)
 	if err != nil {
 		return nil, err

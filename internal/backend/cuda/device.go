@@ -60,6 +60,7 @@ func (d *Device) open(index int) (err error) {
 		return err
 	}
 	d.onClose(d.quantiles.Free)
+	d.onClose(d.dropSweep)
 	d.sensor = openSensor(d.pciAddress)
 	d.onClose(d.sensor.close)
 	return nil

@@ -178,3 +178,10 @@ func TestGPUOutOfMemoryIsASentence(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestGPUIsAmongThoseThatNVMLManages(t *testing.T) {
+	d := openGPU(t)
+	if managed, err := Managed(); managed[d.pciAddress] != d.model {
+		t.Errorf("no %s at %s in %v: %v", d.model, d.pciAddress, managed, err)
+	}
+}

@@ -100,7 +100,6 @@ func (d *Device) Flush([]op.Buffer) error {
 			return err
 		}
 		d.sweep = sweep
-		d.onClose(sweep.Free)
 		if err := sweep.Poison(); err != nil {
 			return err
 		}
@@ -108,4 +107,12 @@ func (d *Device) Flush([]op.Buffer) error {
 	flush := binding{Device: d}
 	flush.readWords("stream_read", d.sweep.address+uintptr(packs*packBytes), d.residentThreads(), d.sweep.address, packs, 1)
 	return flush.run()
+}
+
+// dropSweep frees what Flush reads, which the next one makes again.
+func (d *Device) dropSweep() {
+	if d.sweep != nil {
+		d.sweep.Free()
+		d.sweep = nil
+	}
 }
