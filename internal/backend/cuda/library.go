@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"unsafe"
@@ -30,6 +31,9 @@ type library struct {
 // load returns an *op.Absent where the library is missing or broken.
 func (l *library) load() error {
 	l.once.Do(func() {
+		// The loader keeps its reason for failing with the thread.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		what := fmt.Sprintf("%s is not installed (no %s)", l.title, strings.Join(l.files, " or "))
 		for _, file := range l.files {
 			var err error

@@ -6,6 +6,7 @@ package peer
 import (
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/ebitengine/purego"
 
@@ -49,6 +50,9 @@ func (s source) remedy() string {
 }
 
 func dlopen(file string) (uintptr, error) {
+	// The loader keeps its reason for failing with the thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	return purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
 }
 
