@@ -173,16 +173,14 @@ func (f *fabricFlags) narrow(hosts []string) ([]string, error) {
 			return nil, suite.BadInputf("--only names %s, which is not one of the nodes", host)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !wanted[hostName(host)] }), nil
+	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !wanted[hostlist.Name(host)] }), nil
 }
-
-func hostName(login string) string { return login[strings.LastIndex(login, "@")+1:] }
 
 // hostNames are as the records have them: without a user, and each once.
 func hostNames(logins []string) (names []string) {
 	seen := map[string]bool{}
 	for _, login := range logins {
-		if name := hostName(login); !seen[name] {
+		if name := hostlist.Name(login); !seen[name] {
 			seen[name], names = true, append(names, name)
 		}
 	}

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
 
 	"ridgeline/internal/cluster/container"
@@ -67,7 +67,7 @@ func (p *Pool) Reach(ctx context.Context, s SSH) error {
 	var agents []*Agent
 	seen := map[string]bool{}
 	for _, host := range s.Hosts {
-		a, i := &Agent{Host: host[strings.LastIndex(host, "@")+1:], log: &p.log, exports: s.Exports, env: s.Env}, len(agents)
+		a, i := &Agent{Host: hostlist.Name(host), log: &p.log, exports: s.Exports, env: s.Env}, len(agents)
 		if seen[a.Host] {
 			continue
 		}

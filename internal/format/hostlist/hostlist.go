@@ -26,6 +26,9 @@ func Check(host string) error {
 	return nil
 }
 
+// Name is a host without any "user@", as records have it.
+func Name(login string) string { return login[strings.LastIndex(login, "@")+1:] }
+
 // Expand keeps the order, and any repeats. Commas and white space separate entries.
 func Expand(list string) (hosts []string, err error) {
 	inside := false
