@@ -216,6 +216,9 @@ func TestGPUGroupedShapes(t *testing.T) {
 		{name: "more-tiles-than-SMs", m: 9000, n: 800, k: 32, rounds: splits([]int32{4001, 9000}, []int32{300, 700})},
 		{name: "long-K", m: 150, n: 96, k: 2208, rounds: splits([]int32{17, 150}, []int32{140, 149})},
 		{name: "long-N", m: 150, n: 2208, k: 96, rounds: splits([]int32{17, 150}, []int32{140, 149})},
+		// Past 16,384, a block no longer has a thread for every 16 elements of a row, and another kernel casts it.
+		{name: "longest-K", m: 40, n: 32, k: 16416, rounds: splits([]int32{7, 40}, []int32{33, 39})},
+		{name: "longest-N", m: 40, n: 16416, k: 32, rounds: splits([]int32{7, 40}, []int32{33, 39})},
 		{name: "long-group", m: 4500, n: 96, k: 160, rounds: splits([]int32{7, 2250, 4500}, []int32{4300, 4301, 4490})},
 		{name: "multiples-of-16", m: 300, n: 144, k: 272, rounds: splits([]int32{45, 300}, []int32{257, 290})},
 		{name: "multiples-of-8", m: 300, n: 136, k: 72, rounds: splits([]int32{45, 300}, []int32{257, 290})},
