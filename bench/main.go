@@ -1,4 +1,4 @@
-// Bench times our kernels, grouped products, collectives and fabric suite beside their peers, interleaved, and holds each ratio to its target.
+// Bench times each suite beside its peers, interleaved, and holds each ratio to its target.
 //
 //	go run ./bench [-device cpu|cuda:N] [-only REGEXP] [-hosts A,B [-ssh-config F]]
 //
@@ -19,6 +19,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/worker"
 )
 
@@ -77,18 +78,18 @@ func compareAll(device string, only *regexp.Regexp, nodes guests) (result.Verdic
 	for _, target := range surveys[0].Targets {
 		fmt.Printf("\n%s: %s, %s\n", target.Name, target.Model, target.Facts["isa"])
 		s.compareKernels(ctx, workers, target, only)
-		workers.ReleaseAll()
-		if err := s.compareGrouped(ctx, workers, target, only); err != nil {
-			return 0, err
-		}
-		workers.ReleaseAll()
-		// A collective takes every GPU at once.
+		suites := []func(context.Context, *cluster.Pool, suite.Target, *regexp.Regexp) error{s.compareDistance, s.compareBurnIn, s.compareGrouped}
+		// These take every GPU at once.
 		if !compared[target.Kind] {
-			compared[target.Kind] = true
-			if err := s.compareCollectives(ctx, workers, target, only); err != nil {
+			compared[target.Kind], suites = true, append(suites, s.compareCollectives, s.compareMoE)
+		}
+		for _, compare := range suites {
+			workers.ReleaseAll()
+			if err := compare(ctx, workers, target, only); err != nil {
 				return 0, err
 			}
 		}
+		workers.ReleaseAll()
 	}
 	if device == "" || device == op.CPU {
 		fmt.Println()

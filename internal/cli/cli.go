@@ -53,8 +53,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("ridgeline {{.Version}}\n")
-	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.collectiveCommand(), in.fabricCommand(),
-		in.groupedGEMMCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
+	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.distanceCommand(), in.collectiveCommand(), in.fabricCommand(),
+		in.groupedGEMMCommand(), in.moeCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
 			Use: cluster.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
 			RunE: func(*cobra.Command, []string) error { return worker.Main() },
 		}, &cobra.Command{

@@ -16,6 +16,12 @@ func describe(r result.Record) string {
 	words := []string{r.Case}
 	params := []string{"unit", "dtype", "regime"}
 	switch {
+	case r.Suite == result.MoE:
+		return describeMoE(r)
+	case r.Suite == result.Distance:
+		return describeDistance(r)
+	case r.Suite == result.BurnIn:
+		return describeBurnIn(r)
 	case r.Suite == result.Collective && r.Params.Text("in_place") == "true":
 		words, params = append(words, "in place"), []string{"dtype", "bytes"}
 	case r.Suite == result.GroupedGEMM:
@@ -57,6 +63,12 @@ func reproduce(run result.Run, r result.Record) string {
 		command.grouped(r)
 	case result.Collective:
 		command.collective(r, run.Manifest)
+	case result.MoE:
+		command.moe(r, run.Manifest)
+	case result.Distance:
+		command.distance(r, run.Manifest)
+	case result.BurnIn:
+		command.burnIn(r, run.Manifest)
 	case result.Fabric:
 		f := fabric{records: run.Records, manifest: *cmp.Or(run.Manifest, new(result.Manifest))}
 		return f.command(&r, blamed(r))

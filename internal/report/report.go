@@ -39,6 +39,9 @@ var sections = map[string]section{
 	result.Collective:  collective{},
 	result.Fabric:      fabric{},
 	result.GroupedGEMM: grouped{},
+	result.MoE:         moe{},
+	result.Distance:    distance{},
+	result.BurnIn:      burnIn{},
 }
 
 func sectionOf(suite string) section {

@@ -8,10 +8,13 @@ import (
 	"ridgeline/internal/backend/cuda"
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
+	"ridgeline/internal/suite/burnin"
 	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suite/distance"
 	"ridgeline/internal/suite/fabric/install"
 	"ridgeline/internal/suite/fabric/station"
 	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/suite/moe"
 	"ridgeline/internal/suite/roofline"
 )
 
@@ -23,7 +26,10 @@ func Main() error {
 	serveGlance(handlers)
 	roofline.Serve(handlers, held.open)
 	groupedgemm.Serve(handlers, held.open)
+	distance.Serve(handlers, held.open)
+	burnin.Serve(handlers, held.open)
 	collective.Serve(handlers, openTeam)
+	moe.Serve(handlers, openShuttle)
 	station.Serve(handlers, cuda.Managed)
 	install.Serve(handlers)
 	return cluster.Serve(handlers)
@@ -67,6 +73,13 @@ func openTeam(e op.Enrolment) (op.Team, error) {
 		return cpu.OpenTeam(e)
 	}
 	return cuda.OpenTeam(e)
+}
+
+func openShuttle(p op.Passage) (op.Shuttle, error) {
+	if p.Kind == op.CPU {
+		return cpu.OpenShuttle(p)
+	}
+	return cuda.OpenShuttle(p)
 }
 
 // IsDeviceName reports whether --device may be given the name.

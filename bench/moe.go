@@ -1,0 +1,13 @@
+package main
+
+import (
+	"context"
+	"regexp"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/suite"
+)
+
+func (s *score) compareMoE(context.Context, *cluster.Pool, suite.Target, *regexp.Regexp) error {
+	return nil
+}

@@ -1,0 +1,3 @@
+package report
+
+type moe struct{ generic }
