@@ -21,6 +21,8 @@ const (
 // A binding gathers the steps of a Kernel. After its first error it does nothing, so callers check once.
 type binding struct {
 	*Device
+	// stream takes the launches. 0 is the default one.
+	stream   uintptr
 	steps    []func() error
 	releases []func()
 	err      error
@@ -79,7 +81,7 @@ func (b *binding) launch(file, name string, g grid, args ...any) {
 		// The driver follows the pointers during the call, and copies what they point to.
 		defer runtime.KeepAlive(pointers)
 		return b.call(driver, "cuLaunchKernel", function, uintptr(g.blocks), uintptr(max(g.blocksY, 1)), 1,
-			uintptr(g.threads), uintptr(max(g.threadsY, 1)), 1, uintptr(g.sharedBytes), 0, uintptr(unsafe.Pointer(&pointers[0])), 0)
+			uintptr(g.threads), uintptr(max(g.threadsY, 1)), 1, uintptr(g.sharedBytes), b.stream, uintptr(unsafe.Pointer(&pointers[0])), 0)
 	})
 }
 

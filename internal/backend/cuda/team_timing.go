@@ -62,10 +62,12 @@ func (t *team) Time(c op.Collective, calls int) ([]time.Duration, error) {
 	return totals, err
 }
 
-// await polls, because a stream whose peer has gone never ends, and only NCCL knows.
-func (r *rank) await() error {
+func (r *rank) await() error { return r.awaitStream(r.stream) }
+
+// awaitStream polls, because a stream whose peer has gone never ends, and only NCCL knows.
+func (r *rank) awaitStream(stream uintptr) error {
 	for polls := 1; ; polls++ {
-		if err := r.call(driver, "cuStreamQuery", r.stream); !hasStatus(err, statusNotReady) {
+		if err := r.call(driver, "cuStreamQuery", stream); !hasStatus(err, statusNotReady) {
 			return err
 		}
 		if polls%1024 == 0 {
