@@ -27,6 +27,8 @@ type ISA struct {
 	Narrow      Narrow
 	// Combiners take whole grains, and leave out the types that have only plain Go.
 	Combiners map[Combination]Combiner
+	// Weighers take whole grains. Plain Go has none.
+	Weighers map[Weighing]Weigher
 }
 
 // Names lists the instruction sets, best first.

@@ -280,6 +280,33 @@ func combineMaxU64Bits256(dst []byte, a []byte, b []byte)
 func combineMinU64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
+func weighAVX512F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX512F32ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX512F32ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX512BF16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX512BF16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX512BF16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX512F16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX512F16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX512F16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
 func peakAVX2F32(sums []float32, one float32, rounds int)
 
 //go:noescape
@@ -404,3 +431,30 @@ func combineMaxF64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
 func combineMinF64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func weighAVX2F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX2F32ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX2F32ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX2BF16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX2BF16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX2BF16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX2F16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX2F16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func weighAVX2F16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)

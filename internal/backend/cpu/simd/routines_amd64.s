@@ -6247,6 +6247,678 @@ done2:
 	VZEROUPPER
 	RET
 
+// func weighAVX512F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512F, MMX+, SSE
+TEXT ·weighAVX512F32ToF32(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000100, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z5
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	PREFETCHT0   640(R8)
+	PREFETCHT0   704(R8)
+	VMOVUPS      (R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VMOVUPS      64(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      128(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z3, Z3
+	VMOVUPS      192(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ    $0x00000001, DI
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000100, DX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000100, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX512F32ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
+TEXT ·weighAVX512F32ToBF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVL         $0x00007fff, CX
+	VMOVD        CX, X0
+	VBROADCASTSS X0, Z0
+	MOVSS        start+72(FP), X1
+	VBROADCASTSS X1, Z1
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z6
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	PREFETCHT0   640(R8)
+	PREFETCHT0   704(R8)
+	VMOVUPS      (R8), Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z2, Z2
+	VMOVUPS      64(R8), Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z3, Z3
+	VMOVUPS      128(R8), Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VMOVUPS      192(R8), Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z5, Z5
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ     $0x00000001, DI
+	VPSLLD   $0x0f, Z2, Z6
+	VPSRLD   $0x1f, Z6, Z6
+	VPADDD   Z0, Z6, Z6
+	VPADDD   Z2, Z6, Z6
+	VCMPPS   $0x03, Z2, Z2, K1
+	VPMOVM2D K1, Z2
+	VORPS    Z6, Z2, Z2
+	VPSRLD   $0x10, Z2, Z2
+	VPMOVDW  Z2, (AX)
+	VPSLLD   $0x0f, Z3, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z3, Z2, Z2
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VORPS    Z2, Z3, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, 32(AX)
+	VPSLLD   $0x0f, Z4, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z4, Z2, Z2
+	VCMPPS   $0x03, Z4, Z4, K1
+	VPMOVM2D K1, Z4
+	VORPS    Z2, Z4, Z4
+	VPSRLD   $0x10, Z4, Z4
+	VPMOVDW  Z4, 64(AX)
+	VPSLLD   $0x0f, Z5, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z5, Z2, Z2
+	VCMPPS   $0x03, Z5, Z5, K1
+	VPMOVM2D K1, Z5
+	VORPS    Z2, Z5, Z5
+	VPSRLD   $0x10, Z5, Z5
+	VPMOVDW  Z5, 96(AX)
+	ADDQ     $0x00000080, AX
+	ADDQ     $0x00000100, CX
+	SUBQ     $0x00000080, DX
+	JGE      loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX512F32ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512F, MMX+, SSE
+TEXT ·weighAVX512F32ToF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z5
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	PREFETCHT0   640(R8)
+	PREFETCHT0   704(R8)
+	VMOVUPS      (R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VMOVUPS      64(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS      128(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z3, Z3
+	VMOVUPS      192(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VCVTPS2PH $0x00, Z1, (AX)
+	VCVTPS2PH $0x00, Z2, 32(AX)
+	VCVTPS2PH $0x00, Z3, 64(AX)
+	VCVTPS2PH $0x00, Z4, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000100, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX512BF16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512F, MMX+, SSE
+TEXT ·weighAVX512BF16ToF32(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000100, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z5
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VPMOVZXWD    (R8), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VPMOVZXWD    32(R8), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VPMOVZXWD    64(R8), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z3, Z3
+	VPMOVZXWD    96(R8), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ    $0x00000001, DI
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000100, DX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000100, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX512BF16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
+TEXT ·weighAVX512BF16ToBF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVL         $0x00007fff, CX
+	VMOVD        CX, X0
+	VBROADCASTSS X0, Z0
+	MOVSS        start+72(FP), X1
+	VBROADCASTSS X1, Z1
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z6
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VPMOVZXWD    (R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z2, Z2
+	VPMOVZXWD    32(R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z3, Z3
+	VPMOVZXWD    64(R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VPMOVZXWD    96(R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z5, Z5
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ     $0x00000001, DI
+	VPSLLD   $0x0f, Z2, Z6
+	VPSRLD   $0x1f, Z6, Z6
+	VPADDD   Z0, Z6, Z6
+	VPADDD   Z2, Z6, Z6
+	VCMPPS   $0x03, Z2, Z2, K1
+	VPMOVM2D K1, Z2
+	VORPS    Z6, Z2, Z2
+	VPSRLD   $0x10, Z2, Z2
+	VPMOVDW  Z2, (AX)
+	VPSLLD   $0x0f, Z3, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z3, Z2, Z2
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VORPS    Z2, Z3, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, 32(AX)
+	VPSLLD   $0x0f, Z4, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z4, Z2, Z2
+	VCMPPS   $0x03, Z4, Z4, K1
+	VPMOVM2D K1, Z4
+	VORPS    Z2, Z4, Z4
+	VPSRLD   $0x10, Z4, Z4
+	VPMOVDW  Z4, 64(AX)
+	VPSLLD   $0x0f, Z5, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z5, Z2, Z2
+	VCMPPS   $0x03, Z5, Z5, K1
+	VPMOVM2D K1, Z5
+	VORPS    Z2, Z5, Z5
+	VPSRLD   $0x10, Z5, Z5
+	VPMOVDW  Z5, 96(AX)
+	ADDQ     $0x00000080, AX
+	ADDQ     $0x00000080, CX
+	SUBQ     $0x00000080, DX
+	JGE      loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX512BF16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512F, MMX+, SSE
+TEXT ·weighAVX512BF16ToF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z5
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VPMOVZXWD    (R8), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VPMOVZXWD    32(R8), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VPMOVZXWD    64(R8), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z3, Z3
+	VPMOVZXWD    96(R8), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VCVTPS2PH $0x00, Z1, (AX)
+	VCVTPS2PH $0x00, Z2, 32(AX)
+	VCVTPS2PH $0x00, Z3, 64(AX)
+	VCVTPS2PH $0x00, Z4, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX512F16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512F, MMX+, SSE
+TEXT ·weighAVX512F16ToF32(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000100, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z5
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VCVTPH2PS    (R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VCVTPH2PS    32(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VCVTPH2PS    64(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z3, Z3
+	VCVTPH2PS    96(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ    $0x00000001, DI
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	VMOVUPS Z3, 128(AX)
+	VMOVUPS Z4, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000100, DX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000100, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX512F16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
+TEXT ·weighAVX512F16ToBF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVL         $0x00007fff, CX
+	VMOVD        CX, X0
+	VBROADCASTSS X0, Z0
+	MOVSS        start+72(FP), X1
+	VBROADCASTSS X1, Z1
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z1, Z2
+	VMOVAPS Z1, Z3
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z6
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VCVTPH2PS    (R8), Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z2, Z2
+	VCVTPH2PS    32(R8), Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z3, Z3
+	VCVTPH2PS    64(R8), Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VCVTPH2PS    96(R8), Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z7, Z5, Z5
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ     $0x00000001, DI
+	VPSLLD   $0x0f, Z2, Z6
+	VPSRLD   $0x1f, Z6, Z6
+	VPADDD   Z0, Z6, Z6
+	VPADDD   Z2, Z6, Z6
+	VCMPPS   $0x03, Z2, Z2, K1
+	VPMOVM2D K1, Z2
+	VORPS    Z6, Z2, Z2
+	VPSRLD   $0x10, Z2, Z2
+	VPMOVDW  Z2, (AX)
+	VPSLLD   $0x0f, Z3, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z3, Z2, Z2
+	VCMPPS   $0x03, Z3, Z3, K1
+	VPMOVM2D K1, Z3
+	VORPS    Z2, Z3, Z3
+	VPSRLD   $0x10, Z3, Z3
+	VPMOVDW  Z3, 32(AX)
+	VPSLLD   $0x0f, Z4, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z4, Z2, Z2
+	VCMPPS   $0x03, Z4, Z4, K1
+	VPMOVM2D K1, Z4
+	VORPS    Z2, Z4, Z4
+	VPSRLD   $0x10, Z4, Z4
+	VPMOVDW  Z4, 64(AX)
+	VPSLLD   $0x0f, Z5, Z2
+	VPSRLD   $0x1f, Z2, Z2
+	VPADDD   Z0, Z2, Z2
+	VPADDD   Z5, Z2, Z2
+	VCMPPS   $0x03, Z5, Z5, K1
+	VPMOVM2D K1, Z5
+	VORPS    Z2, Z5, Z5
+	VPSRLD   $0x10, Z5, Z5
+	VPMOVDW  Z5, 96(AX)
+	ADDQ     $0x00000080, AX
+	ADDQ     $0x00000080, CX
+	SUBQ     $0x00000080, DX
+	JGE      loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX512F16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX512F, MMX+, SSE
+TEXT ·weighAVX512F16ToF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Z5
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VCVTPH2PS    (R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VCVTPH2PS    32(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VCVTPH2PS    64(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z3, Z3
+	VCVTPH2PS    96(R8), Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VCVTPS2PH $0x00, Z1, (AX)
+	VCVTPS2PH $0x00, Z2, 32(AX)
+	VCVTPS2PH $0x00, Z3, 64(AX)
+	VCVTPS2PH $0x00, Z4, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
 // func peakAVX2F32(sums []float32, one float32, rounds int)
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·peakAVX2F32(SB), NOSPLIT, $0-40
@@ -9733,5 +10405,989 @@ loop1:
 
 done2:
 	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func weighAVX2F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, MMX+, SSE
+TEXT ·weighAVX2F32ToF32(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000100, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y9
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	PREFETCHT0   640(R8)
+	PREFETCHT0   704(R8)
+	VMOVUPS      (R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VMOVUPS      32(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      64(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      96(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      128(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      160(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      192(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VMOVUPS      224(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ    $0x00000001, DI
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	VMOVUPS Y5, 128(AX)
+	VMOVUPS Y6, 160(AX)
+	VMOVUPS Y7, 192(AX)
+	VMOVUPS Y8, 224(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000100, DX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000100, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX2F32ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, MMX+, SSE
+TEXT ·weighAVX2F32ToBF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVL         $0x00007fff, CX
+	VMOVD        CX, X0
+	VBROADCASTSS X0, Y0
+	MOVSS        start+72(FP), X1
+	VBROADCASTSS X1, Y1
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y10
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	PREFETCHT0   640(R8)
+	PREFETCHT0   704(R8)
+	VMOVUPS      (R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y2, Y2
+	VMOVUPS      32(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y3, Y3
+	VMOVUPS      64(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y4, Y4
+	VMOVUPS      96(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y5, Y5
+	VMOVUPS      128(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y6, Y6
+	VMOVUPS      160(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y7, Y7
+	VMOVUPS      192(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y8, Y8
+	VMOVUPS      224(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y9, Y9
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VPSLLD    $0x0f, Y2, Y10
+	VPSRLD    $0x1f, Y10, Y10
+	VPADDD    Y0, Y10, Y10
+	VPADDD    Y2, Y10, Y10
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VORPS     Y10, Y2, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VPACKUSDW Y2, Y2, Y2
+	VPERMQ    $0x08, Y2, Y2
+	VMOVUPS   X2, (AX)
+	VPSLLD    $0x0f, Y3, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y3, Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VORPS     Y2, Y3, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0x08, Y3, Y3
+	VMOVUPS   X3, 16(AX)
+	VPSLLD    $0x0f, Y4, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y4, Y2, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y2, Y4, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VPACKUSDW Y4, Y4, Y4
+	VPERMQ    $0x08, Y4, Y4
+	VMOVUPS   X4, 32(AX)
+	VPSLLD    $0x0f, Y5, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y5, Y2, Y2
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y2, Y5, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VPACKUSDW Y5, Y5, Y5
+	VPERMQ    $0x08, Y5, Y5
+	VMOVUPS   X5, 48(AX)
+	VPSLLD    $0x0f, Y6, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y6, Y2, Y2
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VORPS     Y2, Y6, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y6, Y6, Y6
+	VPERMQ    $0x08, Y6, Y6
+	VMOVUPS   X6, 64(AX)
+	VPSLLD    $0x0f, Y7, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y7, Y2, Y2
+	VCMPPS    $0x03, Y7, Y7, Y7
+	VORPS     Y2, Y7, Y7
+	VPSRLD    $0x10, Y7, Y7
+	VPACKUSDW Y7, Y7, Y7
+	VPERMQ    $0x08, Y7, Y7
+	VMOVUPS   X7, 80(AX)
+	VPSLLD    $0x0f, Y8, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y8, Y2, Y2
+	VCMPPS    $0x03, Y8, Y8, Y8
+	VORPS     Y2, Y8, Y8
+	VPSRLD    $0x10, Y8, Y8
+	VPACKUSDW Y8, Y8, Y8
+	VPERMQ    $0x08, Y8, Y8
+	VMOVUPS   X8, 96(AX)
+	VPSLLD    $0x0f, Y9, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y9, Y2, Y2
+	VCMPPS    $0x03, Y9, Y9, Y9
+	VORPS     Y2, Y9, Y9
+	VPSRLD    $0x10, Y9, Y9
+	VPACKUSDW Y9, Y9, Y9
+	VPERMQ    $0x08, Y9, Y9
+	VMOVUPS   X9, 112(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000100, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX2F32ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, F16C, MMX+, SSE
+TEXT ·weighAVX2F32ToF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y9
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	PREFETCHT0   640(R8)
+	PREFETCHT0   704(R8)
+	VMOVUPS      (R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VMOVUPS      32(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VMOVUPS      64(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      96(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVUPS      128(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVUPS      160(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVUPS      192(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VMOVUPS      224(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VCVTPS2PH $0x00, Y1, (AX)
+	VCVTPS2PH $0x00, Y2, 16(AX)
+	VCVTPS2PH $0x00, Y3, 32(AX)
+	VCVTPS2PH $0x00, Y4, 48(AX)
+	VCVTPS2PH $0x00, Y5, 64(AX)
+	VCVTPS2PH $0x00, Y6, 80(AX)
+	VCVTPS2PH $0x00, Y7, 96(AX)
+	VCVTPS2PH $0x00, Y8, 112(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000100, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX2BF16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, MMX+, SSE
+TEXT ·weighAVX2BF16ToF32(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000100, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y9
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VPMOVZXWD    (R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VPMOVZXWD    16(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VPMOVZXWD    32(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VPMOVZXWD    48(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VPMOVZXWD    64(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VPMOVZXWD    80(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VPMOVZXWD    96(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VPMOVZXWD    112(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ    $0x00000001, DI
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	VMOVUPS Y5, 128(AX)
+	VMOVUPS Y6, 160(AX)
+	VMOVUPS Y7, 192(AX)
+	VMOVUPS Y8, 224(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000100, DX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000100, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX2BF16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, MMX+, SSE
+TEXT ·weighAVX2BF16ToBF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVL         $0x00007fff, CX
+	VMOVD        CX, X0
+	VBROADCASTSS X0, Y0
+	MOVSS        start+72(FP), X1
+	VBROADCASTSS X1, Y1
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y10
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VPMOVZXWD    (R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y2, Y2
+	VPMOVZXWD    16(R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y3, Y3
+	VPMOVZXWD    32(R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y4, Y4
+	VPMOVZXWD    48(R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y5, Y5
+	VPMOVZXWD    64(R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y6, Y6
+	VPMOVZXWD    80(R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y7, Y7
+	VPMOVZXWD    96(R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y8, Y8
+	VPMOVZXWD    112(R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y9, Y9
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VPSLLD    $0x0f, Y2, Y10
+	VPSRLD    $0x1f, Y10, Y10
+	VPADDD    Y0, Y10, Y10
+	VPADDD    Y2, Y10, Y10
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VORPS     Y10, Y2, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VPACKUSDW Y2, Y2, Y2
+	VPERMQ    $0x08, Y2, Y2
+	VMOVUPS   X2, (AX)
+	VPSLLD    $0x0f, Y3, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y3, Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VORPS     Y2, Y3, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0x08, Y3, Y3
+	VMOVUPS   X3, 16(AX)
+	VPSLLD    $0x0f, Y4, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y4, Y2, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y2, Y4, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VPACKUSDW Y4, Y4, Y4
+	VPERMQ    $0x08, Y4, Y4
+	VMOVUPS   X4, 32(AX)
+	VPSLLD    $0x0f, Y5, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y5, Y2, Y2
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y2, Y5, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VPACKUSDW Y5, Y5, Y5
+	VPERMQ    $0x08, Y5, Y5
+	VMOVUPS   X5, 48(AX)
+	VPSLLD    $0x0f, Y6, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y6, Y2, Y2
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VORPS     Y2, Y6, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y6, Y6, Y6
+	VPERMQ    $0x08, Y6, Y6
+	VMOVUPS   X6, 64(AX)
+	VPSLLD    $0x0f, Y7, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y7, Y2, Y2
+	VCMPPS    $0x03, Y7, Y7, Y7
+	VORPS     Y2, Y7, Y7
+	VPSRLD    $0x10, Y7, Y7
+	VPACKUSDW Y7, Y7, Y7
+	VPERMQ    $0x08, Y7, Y7
+	VMOVUPS   X7, 80(AX)
+	VPSLLD    $0x0f, Y8, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y8, Y2, Y2
+	VCMPPS    $0x03, Y8, Y8, Y8
+	VORPS     Y2, Y8, Y8
+	VPSRLD    $0x10, Y8, Y8
+	VPACKUSDW Y8, Y8, Y8
+	VPERMQ    $0x08, Y8, Y8
+	VMOVUPS   X8, 96(AX)
+	VPSLLD    $0x0f, Y9, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y9, Y2, Y2
+	VCMPPS    $0x03, Y9, Y9, Y9
+	VORPS     Y2, Y9, Y9
+	VPSRLD    $0x10, Y9, Y9
+	VPACKUSDW Y9, Y9, Y9
+	VPERMQ    $0x08, Y9, Y9
+	VMOVUPS   X9, 112(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX2BF16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, F16C, MMX+, SSE
+TEXT ·weighAVX2BF16ToF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y9
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VPMOVZXWD    (R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VPMOVZXWD    16(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VPMOVZXWD    32(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VPMOVZXWD    48(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VPMOVZXWD    64(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VPMOVZXWD    80(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VPMOVZXWD    96(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VPMOVZXWD    112(R8), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VCVTPS2PH $0x00, Y1, (AX)
+	VCVTPS2PH $0x00, Y2, 16(AX)
+	VCVTPS2PH $0x00, Y3, 32(AX)
+	VCVTPS2PH $0x00, Y4, 48(AX)
+	VCVTPS2PH $0x00, Y5, 64(AX)
+	VCVTPS2PH $0x00, Y6, 80(AX)
+	VCVTPS2PH $0x00, Y7, 96(AX)
+	VCVTPS2PH $0x00, Y8, 112(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX2F16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, F16C, MMX+, SSE
+TEXT ·weighAVX2F16ToF32(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000100, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y9
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VCVTPH2PS    (R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VCVTPH2PS    16(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VCVTPH2PS    32(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VCVTPH2PS    48(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VCVTPH2PS    64(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VCVTPH2PS    80(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VCVTPH2PS    96(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VCVTPH2PS    112(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ    $0x00000001, DI
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y4, 96(AX)
+	VMOVUPS Y5, 128(AX)
+	VMOVUPS Y6, 160(AX)
+	VMOVUPS Y7, 192(AX)
+	VMOVUPS Y8, 224(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000100, DX
+	JGE     loop1
+
+done2:
+	ADDQ $0x00000100, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX2F16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, F16C, MMX+, SSE
+TEXT ·weighAVX2F16ToBF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVL         $0x00007fff, CX
+	VMOVD        CX, X0
+	VBROADCASTSS X0, Y0
+	MOVSS        start+72(FP), X1
+	VBROADCASTSS X1, Y1
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y1, Y2
+	VMOVAPS Y1, Y3
+	VMOVAPS Y1, Y4
+	VMOVAPS Y1, Y5
+	VMOVAPS Y1, Y6
+	VMOVAPS Y1, Y7
+	VMOVAPS Y1, Y8
+	VMOVAPS Y1, Y9
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y10
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VCVTPH2PS    (R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y2, Y2
+	VCVTPH2PS    16(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y3, Y3
+	VCVTPH2PS    32(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y4, Y4
+	VCVTPH2PS    48(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y5, Y5
+	VCVTPH2PS    64(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y6, Y6
+	VCVTPH2PS    80(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y7, Y7
+	VCVTPH2PS    96(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y8, Y8
+	VCVTPH2PS    112(R8), Y11
+	VMULPS       Y10, Y11, Y11
+	VADDPS       Y11, Y9, Y9
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VPSLLD    $0x0f, Y2, Y10
+	VPSRLD    $0x1f, Y10, Y10
+	VPADDD    Y0, Y10, Y10
+	VPADDD    Y2, Y10, Y10
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VORPS     Y10, Y2, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VPACKUSDW Y2, Y2, Y2
+	VPERMQ    $0x08, Y2, Y2
+	VMOVUPS   X2, (AX)
+	VPSLLD    $0x0f, Y3, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y3, Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VORPS     Y2, Y3, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0x08, Y3, Y3
+	VMOVUPS   X3, 16(AX)
+	VPSLLD    $0x0f, Y4, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y4, Y2, Y2
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VORPS     Y2, Y4, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VPACKUSDW Y4, Y4, Y4
+	VPERMQ    $0x08, Y4, Y4
+	VMOVUPS   X4, 32(AX)
+	VPSLLD    $0x0f, Y5, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y5, Y2, Y2
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VORPS     Y2, Y5, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VPACKUSDW Y5, Y5, Y5
+	VPERMQ    $0x08, Y5, Y5
+	VMOVUPS   X5, 48(AX)
+	VPSLLD    $0x0f, Y6, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y6, Y2, Y2
+	VCMPPS    $0x03, Y6, Y6, Y6
+	VORPS     Y2, Y6, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VPACKUSDW Y6, Y6, Y6
+	VPERMQ    $0x08, Y6, Y6
+	VMOVUPS   X6, 64(AX)
+	VPSLLD    $0x0f, Y7, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y7, Y2, Y2
+	VCMPPS    $0x03, Y7, Y7, Y7
+	VORPS     Y2, Y7, Y7
+	VPSRLD    $0x10, Y7, Y7
+	VPACKUSDW Y7, Y7, Y7
+	VPERMQ    $0x08, Y7, Y7
+	VMOVUPS   X7, 80(AX)
+	VPSLLD    $0x0f, Y8, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y8, Y2, Y2
+	VCMPPS    $0x03, Y8, Y8, Y8
+	VORPS     Y2, Y8, Y8
+	VPSRLD    $0x10, Y8, Y8
+	VPACKUSDW Y8, Y8, Y8
+	VPERMQ    $0x08, Y8, Y8
+	VMOVUPS   X8, 96(AX)
+	VPSLLD    $0x0f, Y9, Y2
+	VPSRLD    $0x1f, Y2, Y2
+	VPADDD    Y0, Y2, Y2
+	VPADDD    Y9, Y2, Y2
+	VCMPPS    $0x03, Y9, Y9, Y9
+	VORPS     Y2, Y9, Y9
+	VPSRLD    $0x10, Y9, Y9
+	VPACKUSDW Y9, Y9, Y9
+	VPERMQ    $0x08, Y9, Y9
+	VMOVUPS   X9, 112(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+// func weighAVX2F16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+// Requires: AVX, AVX2, F16C, MMX+, SSE
+TEXT ·weighAVX2F16ToF16(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), AX
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
+	XORQ         CX, CX
+	MOVQ         dst_len+8(FP), DX
+	SUBQ         $0x00000080, DX
+	JL           done2
+
+loop1:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	MOVQ    rows_base+24(FP), BX
+	MOVQ    weights_base+48(FP), SI
+	MOVQ    rows_len+32(FP), DI
+	SUBQ    $0x00000001, DI
+	JL      done4
+
+loop3:
+	MOVQ         CX, R8
+	ADDQ         (BX), R8
+	VBROADCASTSS (SI), Y9
+	PREFETCHT0   512(R8)
+	PREFETCHT0   576(R8)
+	VCVTPH2PS    (R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VCVTPH2PS    16(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VCVTPH2PS    32(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VCVTPH2PS    48(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VCVTPH2PS    64(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VCVTPH2PS    80(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VCVTPH2PS    96(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y7, Y7
+	VCVTPH2PS    112(R8), Y10
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000004, SI
+	SUBQ         $0x00000001, DI
+	JGE          loop3
+
+done4:
+	ADDQ      $0x00000001, DI
+	VCVTPS2PH $0x00, Y1, (AX)
+	VCVTPS2PH $0x00, Y2, 16(AX)
+	VCVTPS2PH $0x00, Y3, 32(AX)
+	VCVTPS2PH $0x00, Y4, 48(AX)
+	VCVTPS2PH $0x00, Y5, 64(AX)
+	VCVTPS2PH $0x00, Y6, 80(AX)
+	VCVTPS2PH $0x00, Y7, 96(AX)
+	VCVTPS2PH $0x00, Y8, 112(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	SUBQ      $0x00000080, DX
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000080, DX
 	VZEROUPPER
 	RET

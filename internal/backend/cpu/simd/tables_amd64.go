@@ -250,6 +250,17 @@ var avx512 = ISA{
 		Widen: widenBF16,
 	},
 	VectorBytes: 64,
+	Weighers: map[Weighing]Weigher{
+		{op.F32, op.F32}:   weighAVX512F32ToF32,
+		{op.F32, op.BF16}:  weighAVX512F32ToBF16,
+		{op.F32, op.F16}:   weighAVX512F32ToF16,
+		{op.BF16, op.F32}:  weighAVX512BF16ToF32,
+		{op.BF16, op.BF16}: weighAVX512BF16ToBF16,
+		{op.BF16, op.F16}:  weighAVX512BF16ToF16,
+		{op.F16, op.F32}:   weighAVX512F16ToF32,
+		{op.F16, op.BF16}:  weighAVX512F16ToBF16,
+		{op.F16, op.F16}:   weighAVX512F16ToF16,
+	},
 }
 
 var avx2 = ISA{
@@ -498,4 +509,15 @@ var avx2 = ISA{
 		Widen: widenBF16,
 	},
 	VectorBytes: 32,
+	Weighers: map[Weighing]Weigher{
+		{op.F32, op.F32}:   weighAVX2F32ToF32,
+		{op.F32, op.BF16}:  weighAVX2F32ToBF16,
+		{op.F32, op.F16}:   weighAVX2F32ToF16,
+		{op.BF16, op.F32}:  weighAVX2BF16ToF32,
+		{op.BF16, op.BF16}: weighAVX2BF16ToBF16,
+		{op.BF16, op.F16}:  weighAVX2BF16ToF16,
+		{op.F16, op.F32}:   weighAVX2F16ToF32,
+		{op.F16, op.BF16}:  weighAVX2F16ToBF16,
+		{op.F16, op.F16}:   weighAVX2F16ToF16,
+	},
 }

@@ -1,0 +1,78 @@
+package simd
+
+import (
+	"sync"
+
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/op"
+)
+
+// WeighGrain is the elements that the assembly takes at a time.
+const WeighGrain = 64
+
+// A Weigher sets each element of dst to start plus, in order, each row's element times its weight.
+// Every product and sum is rounded to f32, never fused, and the total to the nearest even of dst's type.
+type Weigher func(dst []byte, rows [][]byte, weights []float32, start float32)
+
+// A Weighing is the types of the rows and of dst, each of op.F32, BF16 and F16.
+type Weighing struct{ From, To op.DType }
+
+// Weigher takes any number of elements.
+func (isa *ISA) Weigher(w Weighing) Weigher {
+	vector, size := isa.Weighers[w], int(w.To.Size())
+	return func(dst []byte, rows [][]byte, weights []float32, start float32) {
+		elements, done := len(dst)/size, 0
+		if vector != nil {
+			done = elements &^ (WeighGrain - 1)
+			vector(dst[:done*size], rows, weights, start)
+		}
+		for ; done < elements; done += WeighGrain {
+			w.plain(dst, rows, weights, start, done, min(done+WeighGrain, elements))
+		}
+	}
+}
+
+var halfValues = sync.OnceValue(func() *[1 << 16]float32 {
+	values := new([1 << 16]float32)
+	for bits := range values {
+		values[bits] = float32(lowp.Half.Value(uint16(bits)))
+	}
+	return values
+})
+
+// plain does elements lo to hi, at most a grain. Converting each product keeps the compiler from fusing it.
+func (w Weighing) plain(dst []byte, rows [][]byte, weights []float32, start float32, lo, hi int) {
+	var grain [WeighGrain]float32
+	sums := grain[:hi-lo]
+	for i := range sums {
+		sums[i] = start
+	}
+	for j, row := range rows {
+		switch weight := weights[j]; w.From {
+		case op.F32:
+			for i, x := range op.View[float32](row)[lo:hi] {
+				sums[i] += float32(weight * x)
+			}
+		case op.BF16:
+			for i, x := range op.View[uint16](row)[lo:hi] {
+				sums[i] += float32(weight * lowp.BF16(x).Float32())
+			}
+		default:
+			values := halfValues()
+			for i, x := range op.View[uint16](row)[lo:hi] {
+				sums[i] += float32(weight * values[x])
+			}
+		}
+	}
+	switch w.To {
+	case op.F32:
+		copy(op.View[float32](dst)[lo:], sums)
+	case op.BF16:
+		plainRound(op.View[uint16](dst)[lo:], 0, sums, 0, 1, len(sums))
+	default:
+		out := op.View[uint16](dst)[lo:]
+		for i, sum := range sums {
+			out[i] = lowp.Half.Bits(float64(sum))
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package simd
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"ridgeline/internal/op"
+)
+
+// Rows of random bits have every kind of value: subnormals, infinities and NaNs. Those of like size make ties and cancel.
+func TestWeighersRoundEachStep(t *testing.T) {
+	floats := []op.DType{op.F32, op.BF16, op.F16}
+	eachISA(t, func(t *testing.T, isa *ISA) {
+		for _, from := range floats {
+			for _, to := range floats {
+				for _, rows := range []int{0, 1, 2, 9} {
+					for _, elements := range []int{8, 64, 1000} {
+						checkWeigher(t, isa, Weighing{from, to}, rows, elements)
+					}
+				}
+			}
+		}
+	})
+}
+
+func checkWeigher(t *testing.T, isa *ISA, w Weighing, count, elements int) {
+	start := float32(math.Copysign(0, float64(count%2)-1))
+	rows, weights, sums := make([][]byte, count), make([]float32, count), slices.Repeat([]float32{start}, elements)
+	size := int(w.From.Size())
+	for j := range rows {
+		rows[j], weights[j] = guarded[byte](t, elements*size), 1
+		if count > 2 {
+			weights[j] = float32(int16(op.Hash(99, uint64(j)))) / 30011
+		}
+		for i := range elements {
+			bits := op.Hash(uint64(j), uint64(i))
+			if i%2 == 0 {
+				bits = w.From.Bits(float64(int16(bits)>>5) / 64)
+			}
+			copy(rows[j][i*size:][:size], op.Bytes([]uint64{bits}))
+			sums[i] += float32(weights[j] * elementOf(w.From, rows[j], i))
+		}
+	}
+	dst := guarded[byte](t, elements*int(w.To.Size()))
+	isa.Weigher(w)(dst, rows, weights, start)
+	for i, sum := range sums {
+		got, want := elementOf(w.To, dst, i), elementOf(w.To, op.Bytes([]uint64{w.To.Bits(float64(sum))}), 0)
+		if math.Float32bits(got) != math.Float32bits(want) && !(math.IsNaN(float64(got)) && math.IsNaN(float64(want))) {
+			t.Fatalf("%v, %d rows of %d: element %d is %v, want %v", w, count, elements, i, got, want)
+		}
+	}
+}
+
+func elementOf(dtype op.DType, row []byte, i int) float32 {
+	if format, narrow := dtype.Minifloat(); narrow {
+		return float32(format.Value(op.View[uint16](row)[i]))
+	}
+	return op.View[float32](row)[i]
+}
