@@ -1,8 +1,174 @@
 package cpu
 
-import "ridgeline/internal/op"
+import (
+	"errors"
+	"fmt"
+	"time"
 
-// OpenShuttle opens the ranks of one process.
-func OpenShuttle(op.Passage) (op.Shuttle, error) {
-	return nil, op.NotOfferedf("dispatch and combine are not built yet")
+	"ridgeline/internal/backend/cpu/collective"
+	"ridgeline/internal/backend/cpu/mesh"
+	"ridgeline/internal/backend/cpu/moe"
+	"ridgeline/internal/op"
+)
+
+// A shuttle is one rank. Its team has the links, the barrier and the dense all-to-all.
+type shuttle struct {
+	team  *team
+	layer *moe.Rank
+	// dense is the baseline's two buffers.
+	dense   [2]*mapping
+	variant string
+}
+
+// OpenShuttle pins the calling goroutine, which must make every later call too.
+func OpenShuttle(p op.Passage) (op.Shuttle, error) {
+	if len(p.Seats) != 1 {
+		return nil, fmt.Errorf("a process is one CPU rank, not %d", len(p.Seats))
+	}
+	p.AreaBytes, p.Shared = 0, p.Shared && mesh.CanShare
+	t, err := openTeam(p.Enrolment)
+	if err != nil {
+		return nil, err
+	}
+	t.Patience = p.Patience
+	return &shuttle{team: t}, nil
+}
+
+func (s *shuttle) Card() string                { return s.team.Card() }
+func (s *shuttle) Baselines() map[string]error { return map[string]error{op.DenseOurs: nil} }
+func (s *shuttle) Memory(int) op.Bytewise      { return bytewise(s.layer.Tensors()) }
+
+func (s *shuttle) Connect(peers []op.Peer) (op.Wiring, error) {
+	wiring, err := s.team.Connect(peers)
+	near := 0
+	for rank := range peers {
+		if s.team.Shares(rank) {
+			near++
+		}
+	}
+	switch near {
+	case len(peers):
+		s.variant = "direct-"
+	case 1:
+		s.variant = "packed-"
+	default:
+		s.variant = "direct+packed-"
+	}
+	s.variant += s.team.isa.Name
+	return wiring, err
+}
+
+// Prepare's key is empty: memory is handed over on links whose ends have proved themselves.
+func (s *shuttle) Prepare(l op.Layer) (keys []string, err error) {
+	s.release()
+	if l.Ranks != s.team.Ranks {
+		return nil, fmt.Errorf("a layer of %d ranks does not fit a job of %d", l.Ranks, s.team.Ranks)
+	}
+	if s.layer, err = moe.Prepare(s.team.Mesh, s.team.isa, l); err != nil {
+		return nil, err
+	}
+	return []string{""}, nil
+}
+
+func (s *shuttle) Join([]string) error { return s.layer.Join() }
+
+func (s *shuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []op.Bytewise, err error) {
+	if baseline != op.DenseOurs {
+		return nil, nil, op.NotOfferedf("a CPU has no %s all-to-all", baseline)
+	}
+	s.closeDense()
+	for i := range s.dense {
+		if s.dense[i], err = newMapping(int(chunkBytes) * s.team.Ranks); err != nil {
+			s.closeDense()
+			return nil, nil, err
+		}
+	}
+	return []op.Bytewise{bytewise(s.dense[0].bytes)}, []op.Bytewise{bytewise(s.dense[1].bytes)}, nil
+}
+
+func (s *shuttle) Run(script op.Script) ([]op.Outcome, error) {
+	if s.layer == nil || !s.layer.Joined() {
+		return nil, errors.New("the ranks have not joined a layer")
+	}
+	times := make([]time.Duration, 0, len(script.Moves))
+	for _, move := range script.Moves {
+		start := time.Now()
+		if err := s.make(move); err != nil {
+			return nil, err
+		}
+		if move.Timed {
+			times = append(times, time.Since(start))
+		}
+	}
+	outcome := op.Outcome{Times: times, Dispatched: s.layer.Dispatched, Combined: s.layer.Combined, StagingBytes: s.layer.StagingBytes(), Variant: s.variant}
+	return []op.Outcome{outcome}, s.layer.Trouble()
+}
+
+func (s *shuttle) make(move op.Move) error {
+	switch move.Step {
+	case op.Pause:
+		if move.Rank == s.team.seat.Rank {
+			time.Sleep(move.Delay)
+		}
+	case op.Barrier:
+		s.layer.Settle()
+		_, _ = s.team.Max(0) // its error is the team's
+	case op.Dense:
+		if move.Baseline != op.DenseOurs || s.dense[0] == nil {
+			return fmt.Errorf("the %s all-to-all is not open", move.Baseline)
+		}
+		s.layer.Settle()
+		call := collective.Call{Send: s.dense[0].bytes, Receive: s.dense[1].bytes}
+		s.team.world.Choose(op.AllToAll, len(call.Send)).Run(s.team.world, &call)
+	default:
+		return s.layer.Do(move.Step, move.Batch)
+	}
+	return s.team.Err
+}
+
+func (s *shuttle) Leave() error {
+	s.closeDense()
+	if s.layer != nil {
+		s.layer.Leave()
+	}
+	return nil
+}
+
+func (s *shuttle) closeDense() {
+	for i, buffer := range s.dense {
+		buffer.free()
+		s.dense[i] = nil
+	}
+}
+
+func (s *shuttle) release() {
+	s.closeDense()
+	if s.layer != nil {
+		s.layer.Close()
+		s.layer = nil
+	}
+}
+
+func (s *shuttle) Close() {
+	s.release()
+	s.team.Close()
+}
+
+type bytewise []byte
+
+func (b bytewise) ReadAt(dst []byte, offset int64) (int, error) {
+	src, err := b.part(offset, len(dst))
+	return copy(dst, src), err
+}
+
+func (b bytewise) WriteAt(src []byte, offset int64) (int, error) {
+	dst, err := b.part(offset, len(src))
+	return copy(dst, src), err
+}
+
+func (b bytewise) part(offset int64, bytes int) ([]byte, error) {
+	if offset < 0 || offset > int64(len(b)-bytes) {
+		return nil, fmt.Errorf("%d bytes at %d are outside memory of %d bytes", bytes, offset, len(b))
+	}
+	return b[offset:][:bytes], nil
 }

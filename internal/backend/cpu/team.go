@@ -32,8 +32,16 @@ type team struct {
 const spare op.Area = 2
 
 // OpenTeam pins the calling goroutine, which must make every later call too.
-func OpenTeam(e op.Enrolment) (_ op.Team, err error) {
-	t := &team{seat: e.Seats[0]}
+func OpenTeam(e op.Enrolment) (op.Team, error) {
+	t, err := openTeam(e)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func openTeam(e op.Enrolment) (t *team, err error) {
+	t = &team{seat: e.Seats[0]}
 	if t.isa, err = chosenISA(); err != nil {
 		return nil, err
 	}

@@ -115,7 +115,7 @@ func (m *Mesh) Connect(peers []op.Peer) error {
 		work.Go(func() (err error) {
 			local, remote, _ := strings.Cut(p.Card, " ")
 			network, address, hint := "tcp", remote, "--interface picks another network"
-			if m.Shared && m.near[rank] {
+			if m.Shares(rank) {
 				network, address, hint = "unix", local, "ranks in separate containers need --transport tcp"
 			}
 			if m.links[rank], err = m.dial(ctx, network, address, rank, pairBytes(neighbours)); err != nil {
@@ -166,11 +166,13 @@ func (m *Mesh) answerAll(ctx context.Context, callers <-chan caller, ringBytes i
 	for awaited := m.Ranks - 1 - m.rank; awaited > 0 && err == nil; {
 		select {
 		case c := <-callers:
-			if m.links[c.rank] == nil {
-				m.links[c.rank], err = m.answer(c, ringBytes)
-				awaited--
+			if m.links[c.rank] != nil {
+				c.conn.Close()
+				continue
 			}
-			c.conn.Close()
+			m.links[c.rank], err = m.answer(c, ringBytes)
+			closeUnlessKept(c.conn, m.links[c.rank])
+			awaited--
 		case <-ctx.Done():
 			return nil // a dial has failed, and says why
 		}
@@ -188,14 +190,21 @@ func (m *Mesh) answer(c caller, ringBytes int) (link, error) {
 	return takeSocket(c.conn.(*net.TCPConn), m.staging)
 }
 
+// closeUnlessKept leaves a ringPair its door. A socket has taken a descriptor of its own.
+func closeUnlessKept(conn net.Conn, made link) {
+	if _, kept := made.(*ringPair); !kept {
+		conn.Close()
+	}
+}
+
 var errImpostor = errors.New("another program answered")
 
-func (m *Mesh) dial(ctx context.Context, network, address string, rank, ringBytes int) (link, error) {
+func (m *Mesh) dial(ctx context.Context, network, address string, rank, ringBytes int) (made link, err error) {
 	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	defer conn.Close()
+	defer func() { closeUnlessKept(conn, made) }()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	_ = conn.SetDeadline(time.Now().Add(patience)) // on a closed connection the write fails too
 	if _, err := conn.Write(m.proof(m.rank, rank)); err != nil {

@@ -5,6 +5,9 @@ package mesh
 import (
 	"fmt"
 	"net"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"ridgeline/internal/backend/cpu/simd"
 	"ridgeline/internal/op"
@@ -29,6 +32,9 @@ type Mesh struct {
 	near []bool
 	// staging takes what TCP brings for a fold.
 	staging []byte
+	vectors []unix.Iovec
+	// Patience, unless 0, is how long a wait may see no progress before it fails with an *op.Stalled.
+	Patience time.Duration
 	// Err is the first failure. After it, Exchange does nothing.
 	Err error
 }
@@ -41,13 +47,13 @@ const nearLead = 256 << 10
 // combined with mine. Byte i of in is written only after byte i of out has gone, so the two may be the same memory.
 func (m *Mesh) Exchange(to int, out []byte, from int, in, mine []byte, combine simd.Combiner) {
 	var sent, received int
-	wait := waiter{crowded: m.Crowded}
+	wait := m.Waiter()
 	for m.Err == nil && (sent < len(out) || received < len(in)) {
 		var pushed, pulled int
 		var err error
 		if sent < len(out) && (sent-received < nearLead || received == len(in) || !m.near[to]) {
 			if pushed, err = m.links[to].push(out[sent:]); err != nil {
-				m.lose(to, err)
+				m.Lose(to, err)
 			}
 			sent += pushed
 		}
@@ -62,22 +68,28 @@ func (m *Mesh) Exchange(to int, out []byte, from int, in, mine []byte, combine s
 				pulled, err = m.links[from].fold(in[received:limit], mine[received:limit], combine)
 			}
 			if received += pulled; err != nil {
-				m.lose(from, err)
+				m.Lose(from, err)
 			}
 		}
 		if pushed+pulled > 0 {
-			wait.polls = 0
+			wait.Reset()
+		} else if received < limit {
+			wait.Pause(from)
 		} else {
-			wait.pause()
+			wait.Pause(to)
 		}
 	}
 }
 
-func (m *Mesh) lose(rank int, err error) {
+// Lose fails the mesh, for what happened on the link to a rank.
+func (m *Mesh) Lose(rank int, err error) {
 	if m.Err == nil {
 		m.Err = fmt.Errorf("its link to rank %d broke: %w", rank, err)
 	}
 }
+
+// Shares says whether a rank is this one, or can map its memory. The link to any other is TCP.
+func (m *Mesh) Shares(rank int) bool { return rank == m.rank || m.Shared && m.near[rank] }
 
 // Close may be repeated.
 func (m *Mesh) Close() {

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"net"
 	"sync/atomic"
 	"unsafe"
 
@@ -59,6 +60,8 @@ type ringPair struct {
 	// unread is the rest of the message at the head of in.
 	unread  []byte
 	mapping []byte
+	// door is the socket on which the two proved themselves. It carries any further memory that they share.
+	door *net.UnixConn
 }
 
 // pairBytes is the size of a link's memory, for a node with so many ranks.
@@ -71,7 +74,7 @@ func pairBytes(ranks int) int {
 }
 
 // mapRings maps a file of pairBytes. The two ranks differ in first.
-func mapRings(fd, bytes int, first bool) (link, error) {
+func mapRings(door *net.UnixConn, fd, bytes int, first bool) (link, error) {
 	mapping, err := unix.Mmap(fd, 0, bytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		return nil, err
@@ -79,7 +82,7 @@ func mapRings(fd, bytes int, first bool) (link, error) {
 	at := func(half []byte) ring {
 		return ring{control: (*control)(unsafe.Pointer(&half[0])), payload: half[page:], slotBytes: (len(half) - page) / slots}
 	}
-	p := &ringPair{out: at(mapping[:bytes/2]), in: at(mapping[bytes/2:]), mapping: mapping}
+	p := &ringPair{out: at(mapping[:bytes/2]), in: at(mapping[bytes/2:]), mapping: mapping, door: door}
 	if !first {
 		p.out, p.in = p.in, p.out
 	}
@@ -130,4 +133,7 @@ func (p *ringPair) fold(dst, mine []byte, combine simd.Combiner) (int, error) {
 	return p.drop(len(arrived))
 }
 
-func (p *ringPair) close() { _ = unix.Munmap(p.mapping) } // fails only for memory that was never mapped
+func (p *ringPair) close() {
+	_ = unix.Munmap(p.mapping) // fails only for memory that was never mapped
+	p.door.Close()
+}

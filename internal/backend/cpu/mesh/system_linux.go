@@ -1,10 +1,8 @@
 package mesh
 
 import (
-	"crypto/hmac"
-	"errors"
-	"net"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,41 +12,29 @@ const CanShare = true
 
 func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) } // it cannot fail
 
-// offerRings makes a link's memory, which has no name and so goes with the last process that maps it.
-func offerRings(conn *net.UnixConn, proof []byte, bytes int) (link, error) {
-	fd, err := unix.MemfdCreate("ridgeline", unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, err
+// newFile makes memory that has no name, and so goes with the last process that maps it.
+func newFile(bytes int64) (fd int, err error) {
+	if fd, err = unix.MemfdCreate("ridgeline", unix.MFD_CLOEXEC); err != nil {
+		return -1, err
 	}
-	defer unix.Close(fd)
-	if err := unix.Ftruncate(fd, int64(bytes)); err != nil {
-		return nil, err
+	if err = unix.Ftruncate(fd, bytes); err != nil {
+		unix.Close(fd)
+		return -1, err
 	}
-	if _, _, err := conn.WriteMsgUnix(proof, unix.UnixRights(fd), nil); err != nil {
-		return nil, err
-	}
-	return mapRings(fd, bytes, true)
+	return fd, nil
 }
 
-func acceptRings(conn *net.UnixConn, proof []byte, bytes int) (link, error) {
-	answer, rights := make([]byte, len(proof)), make([]byte, unix.CmsgSpace(4))
-	_, length, _, _, err := conn.ReadMsgUnix(answer, rights)
-	if err != nil {
-		return nil, err
+// transfer is readv or writev. The wrappers of package unix would allocate on every poll.
+func transfer(fd int, vectors []unix.Iovec, write bool) (int, error) {
+	call := uintptr(unix.SYS_READV)
+	if write {
+		call = unix.SYS_WRITEV
 	}
-	var fds []int
-	if messages, _ := unix.ParseSocketControlMessage(rights[:length]); len(messages) == 1 {
-		fds, _ = unix.ParseUnixRights(&messages[0]) // none is reported below
+	n, _, errno := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&vectors[0])), uintptr(len(vectors)))
+	if errno != 0 {
+		return 0, errno
 	}
-	for _, fd := range fds {
-		defer unix.Close(fd)
-	}
-	if len(fds) != 1 {
-		return nil, errors.New("it handed over no memory")
-	} else if !hmac.Equal(answer, proof) {
-		return nil, errImpostor
-	}
-	return mapRings(fds[0], bytes, false)
+	return int(n), nil
 }
 
 // giveUpAfter breaks a connection whose data goes unacknowledged, which TCP would otherwise retry for a quarter of an hour.

@@ -4,8 +4,10 @@ package mesh
 
 import (
 	"errors"
-	"net"
 	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // CanShare says whether ranks can use shared memory on this system.
@@ -13,7 +15,17 @@ const CanShare = false
 
 func yield() { time.Sleep(time.Microsecond) }
 
-func offerRings(*net.UnixConn, []byte, int) (link, error)  { return nil, errors.ErrUnsupported }
-func acceptRings(*net.UnixConn, []byte, int) (link, error) { return nil, errors.ErrUnsupported }
+func newFile(int64) (int, error) { return -1, errors.ErrUnsupported }
+
+func transfer(fd int, vectors []unix.Iovec, write bool) (int, error) {
+	pieces := make([][]byte, len(vectors))
+	for i, v := range vectors {
+		pieces[i] = unsafe.Slice(v.Base, v.Len)
+	}
+	if write {
+		return unix.Writev(fd, pieces)
+	}
+	return unix.Readv(fd, pieces)
+}
 
 func giveUpAfter(int, time.Duration) {}

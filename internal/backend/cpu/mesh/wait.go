@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/op"
 )
 
 const (
@@ -14,24 +15,35 @@ const (
 	nap        = 100 * time.Microsecond
 )
 
-// A waiter paces the polls of one wait.
-type waiter struct {
-	crowded bool
-	polls   int
-	since   time.Time
+// A Waiter paces the polls of one wait.
+type Waiter struct {
+	mesh  *Mesh
+	polls int
+	since time.Time
 }
 
-func (w *waiter) pause() {
-	if w.crowded {
+// Waiter starts a wait, which must end once the mesh has an Err.
+func (m *Mesh) Waiter() Waiter { return Waiter{mesh: m} }
+
+// Reset follows a poll that made progress.
+func (w *Waiter) Reset() { w.polls = 0 }
+
+// Pause follows a poll that made none, for want of the awaited rank.
+func (w *Waiter) Pause(awaited int) {
+	m := w.mesh
+	if m.Crowded {
 		w.polls = max(w.polls, spinPolls)
 	}
-	switch w.polls++; {
-	case w.polls <= spinPolls:
+	if w.polls++; w.polls <= spinPolls {
 		simd.Pause()
-	case w.polls == spinPolls+1:
+		return
+	} else if w.polls == spinPolls+1 {
 		w.since = time.Now()
-		yield()
-	case time.Since(w.since) < sleepAfter:
+	}
+	switch waited := time.Since(w.since); {
+	case m.Patience > 0 && waited > m.Patience && m.Err == nil:
+		m.Err = &op.Stalled{Awaited: awaited, Patience: m.Patience}
+	case waited < sleepAfter:
 		yield()
 	default:
 		time.Sleep(nap)

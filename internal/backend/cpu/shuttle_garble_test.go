@@ -1,0 +1,69 @@
+package cpu
+
+import (
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/op"
+)
+
+// garbler stands before rank 0, and flips bits in one byte of what rank 1 sends it.
+func garbler(t *testing.T, offset int64, bits byte) func([]op.Peer) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	return func(peers []op.Peer) {
+		_, address, _ := strings.Cut(peers[0].Card, " ")
+		peers[0].Card = " " + listener.Addr().String()
+		go func() {
+			from, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			defer from.Close()
+			to, err := net.Dial("tcp", address)
+			if err != nil {
+				return
+			}
+			defer to.Close()
+			go func() { io.Copy(from, to); from.Close() }()
+			victim := make([]byte, 1)
+			io.CopyN(to, from, offset)
+			from.Read(victim)
+			to.Write([]byte{victim[0] ^ bits})
+			io.Copy(to, from)
+		}()
+	}
+}
+
+func TestAGarbledMessageIsAnError(t *testing.T) {
+	// Rank 1 sends its proof, and then two messages with an entry and a row for each of two tokens.
+	const proof, preamble, body = 36, 24 + 2*8, 2 * 16
+	try := func(offset int64, bits byte, patience time.Duration) error {
+		c := newConvoy(t, []int{0, 1}, patience, garbler(t, proof+offset, bits))
+		c.prepare(op.Layer{DP: 2, Experts: 4, TopK: 2, Hidden: 8, Tokens: 2, Capacity: 4, In: op.F16, Expert: op.F16, Out: op.F16, Batches: 1},
+			func(_, _ int, in *load) { in.indices = []uint32{0, 2, 3, 1} })
+		return errors.Join(c.each(func(_ int, s op.Shuttle) error {
+			defer s.Close()
+			_, err := s.Run(op.Script{Moves: roundTrip(0)})
+			return err
+		})...)
+	}
+	if err := try(0, 0, time.Minute); err != nil {
+		t.Fatal(err)
+	}
+	for _, message := range []int64{0, preamble + body} {
+		for offset := message; offset < message+preamble; offset += 4 {
+			// A field is changed by a little, and then by a lot.
+			if try(offset, 1, time.Second) == nil || try(offset+3, 0x80, time.Second) == nil {
+				t.Errorf("a change to the word at %d went unnoticed", offset)
+			}
+		}
+	}
+}

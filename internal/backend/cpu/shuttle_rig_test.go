@@ -1,0 +1,216 @@
+package cpu
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"ridgeline/internal/op"
+)
+
+// A convoy is a job whose ranks are goroutines.
+type convoy struct {
+	testing.TB
+	op.Layer
+	shuttles []op.Shuttle
+	// loads is by batch and then by DP group.
+	loads [][]load
+}
+
+// A load is a batch's inputs.
+type load struct {
+	live            int
+	tokens          []byte
+	scales, weights []float32
+	indices         []uint32
+}
+
+// newConvoy takes each rank's node. reroute, if given, may change the cards that the ranks see.
+func newConvoy(t testing.TB, nodes []int, patience time.Duration, reroute ...func([]op.Peer)) *convoy {
+	// A rank that waits yields its core to other threads, not to other goroutines.
+	threads := runtime.GOMAXPROCS(len(nodes) + 2)
+	t.Cleanup(func() { runtime.GOMAXPROCS(threads) })
+	c, peers := &convoy{TB: t}, []op.Peer(nil)
+	for rank, node := range nodes {
+		s, err := OpenShuttle(op.Passage{Patience: patience, Enrolment: op.Enrolment{
+			Seats: []op.Seat{{Rank: rank, Device: -1}}, Ranks: len(nodes), Secret: []byte("secret"), Shared: true, Listen: "127.0.0.1", Crowded: true,
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(s.Close)
+		c.shuttles, peers = append(c.shuttles, s), append(peers, op.Peer{Node: node, Card: s.Card()})
+	}
+	for _, change := range reroute {
+		change(peers)
+	}
+	c.must(c.each(func(_ int, s op.Shuttle) error { _, err := s.Connect(peers); return err })...)
+	return c
+}
+
+func (c *convoy) each(call func(rank int, s op.Shuttle) error) []error {
+	var all sync.WaitGroup
+	errs := make([]error, len(c.shuttles))
+	for rank, s := range c.shuttles {
+		all.Go(func() { errs[rank] = call(rank, s) })
+	}
+	all.Wait()
+	return errs
+}
+
+func (c *convoy) must(errs ...error) {
+	c.Helper()
+	if err := errors.Join(errs...); err != nil {
+		c.Fatal(err)
+	}
+}
+
+func (c *convoy) run(moves ...op.Move) ([]op.Outcome, []error) {
+	outcomes := make([]op.Outcome, len(c.shuttles))
+	return outcomes, c.each(func(rank int, s op.Shuttle) error {
+		got, err := s.Run(op.Script{Moves: moves})
+		copy(outcomes[rank:], got)
+		return err
+	})
+}
+
+func steps(batch int, steps ...op.Step) (moves []op.Move) {
+	for _, step := range steps {
+		moves = append(moves, op.Move{Step: step, Batch: batch})
+	}
+	return moves
+}
+
+func roundTrip(batch int) []op.Move { return steps(batch, op.Dispatch, op.Experts, op.Combine) }
+
+// prepare fills every batch with random tokens, routed at random, which edit may change.
+func (c *convoy) prepare(l op.Layer, edit func(batch, group int, in *load)) {
+	l.Ranks = len(c.shuttles)
+	c.Layer, c.loads = l, make([][]load, l.Batches)
+	c.must(c.each(func(_ int, s op.Shuttle) error { return s.Leave() })...)
+	c.must(c.each(func(_ int, s op.Shuttle) error { _, err := s.Prepare(l); return err })...)
+	c.must(c.each(func(_ int, s op.Shuttle) error { return s.Join(make([]string, l.Ranks)) })...)
+	random := rand.New(rand.NewPCG(1, 2))
+	for batch, spans := range l.Tensors().Batches {
+		for group := range l.DP {
+			in := c.randomLoad(random)
+			edit(batch, group, &in)
+			c.loads[batch] = append(c.loads[batch], in)
+			for rank := group * l.Siblings(); rank < (group+1)*l.Siblings(); rank++ {
+				for offset, data := range map[op.Span][]byte{
+					spans.Live: op.Bytes([]uint32{uint32(in.live)}), spans.Tokens: in.tokens, spans.Scales: op.Bytes(in.scales),
+					spans.Indices: op.Bytes(in.indices), spans.Weights: op.Bytes(in.weights),
+				} {
+					_, err := c.shuttles[rank].Memory(0).WriteAt(data, offset.Offset)
+					c.must(err)
+				}
+			}
+		}
+	}
+}
+
+func (c *convoy) randomLoad(random *rand.Rand) load {
+	in, pool := load{live: c.Tokens, tokens: make([]byte, int64(c.Tokens)*c.TokenBytes())}, []byte(nil)
+	for range 1021 {
+		pool = appendElement(pool, c.In, random.NormFloat64())
+	}
+	for done := 0; done < len(in.tokens); {
+		done += copy(in.tokens[done:], pool[2*random.IntN(500):])
+	}
+	for range c.Tokens {
+		for range c.Scales() {
+			in.scales = append(in.scales, 0.5+random.Float32())
+		}
+		for _, expert := range random.Perm(c.Experts)[:c.TopK] {
+			in.indices, in.weights = append(in.indices, uint32(expert)), append(in.weights, random.Float32())
+		}
+	}
+	return in
+}
+
+func (c *convoy) read(rank int, span op.Span, row int, rowBytes int64) []byte {
+	data := make([]byte, rowBytes)
+	_, err := c.shuttles[rank].Memory(0).ReadAt(data, span.Offset+int64(row)*rowBytes)
+	c.must(err)
+	return data
+}
+
+func (c *convoy) row(in load, token int) (values []byte, scales []float32) {
+	return in.tokens[int64(token)*c.TokenBytes():][:c.TokenBytes()], in.scales[int64(token)*c.Scales():][:c.Scales()]
+}
+
+// checkDispatched wants each expert to hold the batch's rows, in any order.
+func (c *convoy) checkDispatched(batch int) {
+	c.Helper()
+	want, t := make([][]string, c.Experts), c.Tensors()
+	for _, in := range c.loads[batch] {
+		for slot, expert := range in.indices[:in.live*c.TopK] {
+			if values, scales := c.row(in, slot/c.TopK); expert != op.Unrouted {
+				want[expert] = append(want[expert], string(values)+string(op.Bytes(scales)))
+			}
+		}
+	}
+	for expert := range want {
+		var got []string
+		rank, local := c.Owner(uint32(expert)), expert%c.LocalExperts()
+		for i := range int(op.View[int32](c.read(rank, t.Counts, local, 4))[0]) {
+			row := local*c.Capacity + i
+			got = append(got, string(c.read(rank, t.ExpertTokens, row, c.TokenBytes()))+string(c.read(rank, t.ExpertScales, row, 4*c.Scales())))
+		}
+		slices.Sort(got)
+		if slices.Sort(want[expert]); !slices.Equal(got, want[expert]) {
+			c.Fatalf("expert %d has %d rows, which are not the %d that it was sent", expert, len(got), len(want[expert]))
+		}
+	}
+}
+
+// checkCombined also wants the rows past the live ones to be untouched.
+func (c *convoy) checkCombined(batch int) {
+	c.Helper()
+	span := c.Tensors().Batches[batch].Combined
+	for group, in := range c.loads[batch] {
+		want := make([]byte, span.Bytes)
+		for token := range in.live {
+			copy(want[int64(token)*c.CombinedBytes():], c.combined(in, token))
+		}
+		for rank := group * c.Siblings(); rank < (group+1)*c.Siblings(); rank++ {
+			if !bytes.Equal(c.read(rank, span, 0, span.Bytes), want) {
+				c.Fatalf("rank %d combined batch %d wrongly", rank, batch)
+			}
+		}
+	}
+}
+
+func (c *convoy) combined(in load, token int) (row []byte) {
+	codes, scales := c.row(in, token)
+	format, _ := c.In.Minifloat()
+	for i := range c.Hidden {
+		var value, sum float32
+		if len(scales) > 0 {
+			value = float32(format.Value(uint16(codes[i]))) * scales[i/128]
+		} else {
+			value = float32(format.Value(op.View[uint16](codes)[i]))
+		}
+		for slot := token * c.TopK; slot < (token+1)*c.TopK; slot++ {
+			if in.indices[slot] == op.Unrouted {
+				continue
+			}
+			output := value * c.Gain(int(in.indices[slot]))
+			if format, narrow := c.Expert.Minifloat(); narrow {
+				output = float32(format.Value(format.Bits(float64(output))))
+			}
+			sum += float32(in.weights[slot] * output)
+		}
+		row = appendElement(row, c.Out, float64(sum))
+	}
+	return row
+}
+
+func appendElement(row []byte, dtype op.DType, value float64) []byte {
+	return append(row, op.Bytes([]uint64{dtype.Bits(value)})[:dtype.Size()]...)
+}

@@ -1,0 +1,190 @@
+package cpu
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/backend/cpu/mesh"
+	"ridgeline/internal/op"
+)
+
+// placements give each rank's node. In the last, siblings are apart.
+var placements = [][]int{{0, 0, 0, 0}, {0, 1, 2, 3}, {0, 0, 0, 1}, {0, 1, 0, 1}}
+
+func eachPlacement(t *testing.T, test func(t *testing.T, nodes []int)) {
+	for _, nodes := range placements {
+		t.Run(fmt.Sprint(nodes), func(t *testing.T) { test(t, nodes) })
+	}
+}
+
+func smallLayer(dp int) op.Layer {
+	return op.Layer{DP: dp, Experts: 8, TopK: 3, Hidden: 144, Tokens: 7, Capacity: 7 * dp, In: op.E4M3, Expert: op.BF16, Out: op.BF16, Batches: 1}
+}
+
+func asItIs(int, int, *load) {}
+
+// ragged varies the token counts, down to none, and leaves some slots unrouted.
+func ragged(batch, group int, in *load) {
+	in.live = (3*batch + 7*group) % (in.live + 1)
+	for slot := batch % 5; slot < len(in.indices); slot += 5 {
+		in.indices[slot] = op.Unrouted
+	}
+}
+
+func TestShuttlesMatchTheReference(t *testing.T) {
+	check := func(t *testing.T, nodes []int) {
+		c := newConvoy(t, nodes, time.Minute)
+		for i, types := range [][3]op.DType{{op.E4M3, op.BF16, op.BF16}, {op.BF16, op.F32, op.F16}, {op.F16, op.F16, op.BF16}} {
+			l := smallLayer(max(len(nodes)>>i, 1))
+			l.In, l.Expert, l.Out, l.Batches = types[0], types[1], types[2], 3
+			c.prepare(l, ragged)
+			for batch, moves := range [][]op.Move{
+				roundTrip(0),
+				steps(1, op.DispatchSend, op.DispatchReceive, op.Experts, op.CombineSend, op.CombineReceive),
+				steps(2, op.DispatchSend, op.Barrier, op.DispatchReceive, op.Experts, op.CombineSend, op.Barrier, op.CombineReceive),
+			} {
+				_, errs := c.run(moves...)
+				c.must(errs...)
+				c.checkDispatched(batch)
+				c.checkCombined(batch)
+			}
+		}
+	}
+	eachPlacement(t, check)
+	check(t, []int{0})
+}
+
+func TestShuttlesKeepRoundsApart(t *testing.T) {
+	eachPlacement(t, func(t *testing.T, nodes []int) {
+		c, l := newConvoy(t, nodes, time.Minute), smallLayer(2)
+		l.Batches = 24
+		c.prepare(l, ragged)
+		var moves []op.Move
+		for batch := range l.Batches {
+			round := steps(batch, op.DispatchSend, op.DispatchReceive, op.Experts, op.CombineSend, op.CombineReceive)
+			moves = append(moves, slices.Insert(round, batch%5, op.Move{Step: op.Pause, Rank: batch % 4, Delay: time.Millisecond})...)
+		}
+		_, errs := c.run(moves...)
+		c.must(errs...)
+		for batch := range l.Batches {
+			c.checkCombined(batch)
+		}
+	})
+}
+
+// Each message is more than the sockets hold, and one rank makes its send half before the other starts.
+func TestASendHalfWaitsForNobody(t *testing.T) {
+	c := newConvoy(t, []int{0, 1}, time.Minute)
+	c.prepare(op.Layer{DP: 2, Experts: 2, TopK: 2, Hidden: 8192, Tokens: 768, Capacity: 1536, In: op.BF16, Expert: op.BF16, Out: op.BF16, Batches: 1}, asItIs)
+	for _, s := range c.shuttles {
+		_, err := s.Run(op.Script{Moves: steps(0, op.DispatchSend)})
+		c.must(err)
+	}
+	_, errs := c.run(steps(0, op.DispatchReceive)...)
+	c.must(errs...)
+	c.checkDispatched(0)
+}
+
+func TestAFarRankGetsOneMessageWithEachTokenOnce(t *testing.T) {
+	c, l := newConvoy(t, []int{0, 0, 1, 2}, time.Minute), smallLayer(4)
+	for _, tokens := range []int64{1, 100} {
+		l.Tokens, l.Capacity, l.TopK = int(tokens), 4*int(tokens), l.Experts
+		c.prepare(l, asItIs)
+		outcomes, errs := c.run(roundTrip(0)...)
+		c.must(errs...)
+		const header, entry, far = 24, 8, 3
+		slots := tokens * int64(c.LocalExperts())
+		dispatched := op.Wire{Messages: far, Bytes: far * (header + slots*entry + tokens*(c.TokenBytes()+4*c.Scales()))}
+		combined := op.Wire{Messages: far, Bytes: far * (header + slots*(entry+c.OutputBytes()))}
+		if got := outcomes[3]; mesh.CanShare && outcomes[0].Dispatched.Messages != 2 || got.Dispatched != dispatched || got.Combined != combined {
+			t.Errorf("%d tokens: got %+v, want the last to have %v and %v", tokens, outcomes, dispatched, combined)
+		}
+		if staged, rows := outcomes[3].StagingBytes, far*slots*c.OutputBytes(); staged < rows || staged > 2*rows+4096 {
+			t.Errorf("%d tokens: %d bytes of staging for %d of rows", tokens, staged, rows)
+		}
+	}
+}
+
+func TestAnOverflowIsReportedAndSpoilsNothingElse(t *testing.T) {
+	eachPlacement(t, func(t *testing.T, nodes []int) {
+		c, l := newConvoy(t, nodes, time.Minute), smallLayer(4)
+		l.TopK, l.Capacity, l.Batches = 1, 10, 2
+		c.prepare(l, func(batch, group int, in *load) {
+			for token := range in.indices {
+				in.indices[token] = uint32([]int{4, (token + group) % l.Experts}[batch])
+			}
+		})
+		_, errs := c.run(roundTrip(0)...)
+		if overflow, _ := errors.AsType[*op.Overflow](errs[2]); overflow == nil || *overflow != (op.Overflow{Expert: 4, Rows: 28, Capacity: 10}) {
+			t.Errorf("the owner says %v", errs[2])
+		}
+		c.must(errs[0], errs[1], errs[3])
+		if next := c.read(2, c.Tensors().ExpertTokens, l.Capacity, c.TokenBytes()); slices.Max(next) != 0 {
+			t.Error("the next expert's rows were written")
+		}
+		_, errs = c.run(roundTrip(1)...)
+		c.must(errs...)
+		c.checkCombined(1)
+	})
+}
+
+func TestARankGivesUpOnAnother(t *testing.T) {
+	for _, nodes := range [][]int{{0, 0}, {0, 1}} {
+		for _, step := range []op.Step{op.Dispatch, op.Barrier} {
+			c := newConvoy(t, nodes, 30*time.Millisecond)
+			c.prepare(smallLayer(2), asItIs)
+			_, err := c.shuttles[0].Run(op.Script{Moves: steps(0, step)})
+			if stalled, _ := errors.AsType[*op.Stalled](err); stalled == nil || stalled.Awaited != 1 {
+				t.Errorf("nodes %v, %s: %v", nodes, step, err)
+			}
+		}
+	}
+}
+
+func TestBadInputsAreErrors(t *testing.T) {
+	c := newConvoy(t, []int{0}, time.Minute)
+	for want, test := range map[string]struct {
+		edit  func(int, int, *load)
+		moves []op.Move
+	}{
+		"expert 8 of 8":    {func(_, _ int, in *load) { in.indices[4] = 8 }, roundTrip(0)},
+		"has 8 tokens":     {func(_, _ int, in *load) { in.live = 8 }, roundTrip(0)},
+		"no batch 1":       {asItIs, roundTrip(1)},
+		"out of turn":      {asItIs, steps(0, op.Dispatch, op.Dispatch)},
+		"tuned all-to-all": {asItIs, []op.Move{{Step: op.Dense, Baseline: op.DenseOurs}}},
+	} {
+		c.prepare(smallLayer(1), test.edit)
+		if _, errs := c.run(test.moves...); !strings.Contains(fmt.Sprint(errs[0]), want) {
+			t.Errorf("got %v, want %q", errs[0], want)
+		}
+	}
+}
+
+func TestTheDenseBaselineTradesChunks(t *testing.T) {
+	const chunk = 50000
+	c := newConvoy(t, []int{0, 0, 1, 1}, time.Minute)
+	c.prepare(smallLayer(4), asItIs)
+	c.must(c.each(func(rank int, s op.Shuttle) error {
+		send, receive, err := s.OpenDense(op.DenseOurs, chunk)
+		if err != nil {
+			return err
+		}
+		var mine, want []byte
+		for other := range 4 {
+			mine = append(mine, bytes.Repeat([]byte{byte(4*rank + other)}, chunk)...)
+			want = append(want, bytes.Repeat([]byte{byte(4*other + rank)}, chunk)...)
+		}
+		_, unwritten := send[0].WriteAt(mine, 0)
+		outcomes, err := s.Run(op.Script{Moves: []op.Move{{Step: op.Barrier}, {Step: op.Dense, Baseline: op.DenseOurs, Timed: true}}})
+		_, unread := receive[0].ReadAt(mine, 0)
+		if err == nil && (!bytes.Equal(mine, want) || len(outcomes[0].Times) != 1) {
+			t.Errorf("rank %d got other bytes, or the times %v", rank, outcomes[0].Times)
+		}
+		return errors.Join(unwritten, err, unread)
+	})...)
+}
