@@ -18,7 +18,7 @@ type Case struct {
 }
 
 // At has no device, as the workers are the job's.
-func (c Case) At() result.Place { return result.Place{Host: c.job.ranks[0].at().Host} }
+func (c Case) At() result.Place { return result.Place{Host: c.job.Ranks[0].At().Host} }
 
 // Title names the case in a few words.
 func (c Case) Title() string { return title(c.call) }

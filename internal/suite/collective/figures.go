@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -12,6 +11,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite/roster"
 )
 
 // measured gives a speed only to a group that was right, and a bandwidth only where bytes crossed a link.
@@ -44,13 +44,7 @@ func (j *job) describe(details map[string]string, call op.Collective, group []*r
 	if j.request.Checks > 0 {
 		details[result.DetailTolerance] = recipe{dtype: call.DType, reduction: call.Reduction, ranks: len(group)}.strictness()
 	}
-	if j.wiring.Path != "" {
-		details[result.DetailLibrary] = j.wiring.Path
-	}
-	if j.wiring.Network != "" {
-		withPorts := slices.DeleteFunc(slices.Clone(group), func(r *rank) bool { return r.process.site.RDMAPorts == 0 })
-		details[result.DetailNetwork], details[result.DetailRDMAHosts] = j.wiring.Network, strconv.Itoa(distinct(withPorts, byNode))
-	}
+	roster.DescribeWiring(details, group, j.wiring)
 }
 
 // over returns one time for each sample.
@@ -99,10 +93,8 @@ func (j *job) roll(call op.Collective, group []*rank, reports []report, probes m
 		dissents[r] = true
 	}
 	for _, r := range group {
-		entry := result.Rank{
-			Rank: r.Rank, At: r.at(), PID: j.pids[r.process], Model: r.device.Model, Capability: r.device.Facts["isa"], PCI: r.device.Facts["pci"],
-			WrongElements: reports[r.Rank].Wrong, Dissents: dissents[r], Probes: probes[r],
-		}
+		entry := r.Entry(j.pids[r.Process])
+		entry.WrongElements, entry.Dissents, entry.Probes = reports[r.Rank].Wrong, dissents[r], probes[r]
 		if right {
 			entry.TimeUS = measure.Median(reports[r.Rank].Seconds) * 1e6
 		}

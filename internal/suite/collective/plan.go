@@ -90,11 +90,11 @@ func (j *job) kinds(operation op.Operation) (kinds []op.Collective, err error) {
 func bySize(a, b []*rank) int { return len(a) - len(b) }
 
 func (l *layout) supports(dtype op.DType) error {
-	for i := 0; l.Kind == op.CUDA && i < len(l.ranks) && (dtype == op.E4M3 || dtype == op.E5M2); i++ {
+	for i := 0; l.Kind == op.CUDA && i < len(l.Ranks) && (dtype == op.E4M3 || dtype == op.E5M2); i++ {
 		var capability int
-		_, _ = fmt.Sscanf(l.ranks[i].device.Facts["isa"], "sm_%d", &capability) // 0 is too old as well
-		if capability < 90 || l.ranks[i].process.site.NCCL < 22400 {
-			return &op.Absent{What: fmt.Sprintf("%s needs sm_90 and NCCL 2.24 or later, which %v lacks", dtype, l.ranks[i])}
+		_, _ = fmt.Sscanf(l.Ranks[i].Info.Facts["isa"], "sm_%d", &capability) // 0 is too old as well
+		if capability < 90 || l.Ranks[i].Process.Site.NCCL < 22400 {
+			return &op.Absent{What: fmt.Sprintf("%s needs sm_90 and NCCL 2.24 or later, which %v lacks", dtype, l.Ranks[i])}
 		}
 	}
 	return nil

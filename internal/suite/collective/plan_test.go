@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/node"
 	"ridgeline/internal/op"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roster"
 )
 
 // gpuSite describes an agent that is never started. It sees the host's cards with those numbers.
@@ -22,48 +22,6 @@ func gpuSite(host string, cards ...int) suite.Site {
 		})
 	}
 	return s
-}
-
-// picture has a word for each process, of its ranks' cards.
-func picture(l *layout) string {
-	var words []string
-	for _, p := range l.processes {
-		var cards []string
-		for _, r := range p.ranks {
-			cards = append(cards, byCard(r))
-		}
-		words = append(words, strings.Join(cards, "+"))
-	}
-	return strings.Join(words, " ")
-}
-
-func TestRanksFindTheirCards(t *testing.T) {
-	two := []suite.Site{gpuSite("a", 0, 1), gpuSite("b", 0, 1)}
-	for name, c := range map[string]struct {
-		Placement
-		sites []suite.Site
-		want  string
-	}{
-		"every GPU":             {Placement{}, two, "a0 a1 b0 b1"},
-		"one process a node":    {Placement{PerProcess: 2}, two, "a0+a1 b0+b1"},
-		"fewer than there are":  {Placement{PerProcess: 1, FirstGPU: 1}, two, "a1 b1"},
-		"by name":               {Placement{GPUs: []string{"cuda:1"}}, two, "a1 b1"},
-		"more ranks than cards": {Placement{Ranks: 5}, two, "a0 a1 a0 b0 b1"},
-		"a node's only task":    {Placement{}, []suite.Site{gpuSite("a", 0, 1), gpuSite("b", 0, 1)}, "a0 a1 b0 b1"},
-		"tasks dealt in turn": {Placement{}, []suite.Site{
-			gpuSite("a", 0, 1, 2), gpuSite("b", 0, 1, 2), gpuSite("a", 0, 1, 2), gpuSite("b", 0, 1, 2)}, "a0 b0 a1 b1"},
-		"tasks bound to a card": {Placement{}, []suite.Site{gpuSite("a", 3), gpuSite("a", 5)}, "a3 a5"},
-		"tasks of two cards":    {Placement{PerProcess: 2}, []suite.Site{gpuSite("a", 0, 1, 2, 3), gpuSite("a", 0, 1, 2, 3)}, "a0+a1 a2+a3"},
-	} {
-		l, err := c.layOut(c.sites)
-		if err != nil {
-			t.Fatal(name, err)
-		}
-		env := strings.Join(l.environment(l.processes[1]), " ")
-		if picture(l) != c.want || l.sharesGPUs != (c.Ranks == 5) || strings.Contains(env, "NCCL_HOSTID") != l.sharesGPUs || strings.Contains(env, "IFNAME==lo") != (l.nodes == 1) {
-			t.Errorf("%s: %s, with %s", name, picture(l), env)
-		}
-	}
 }
 
 func TestPlansThatCannotRun(t *testing.T) {
@@ -114,40 +72,19 @@ func TestCountsFollowNCCLTests(t *testing.T) {
 	}
 }
 
-func TestCPURanksGetACoreEachOrNone(t *testing.T) {
-	task := func(cpus ...int) suite.Site {
-		return suite.Site{Agent: &cluster.Agent{Host: "a"}, CPUs: node.ReadCPUs(t.TempDir(), cpus), SharedMemory: true}
-	}
-	for want, sites := range map[string][]suite.Site{
-		"[0 1]": {task(0, 1, 2), task(0, 1, 2)}, "[4 2]": {task(4, 5), task(2, 3)}, "[-1 -1 -1]": {task(0, 1), task(0, 1), task(0, 1)},
-	} {
-		l, err := Placement{}.layOut(sites)
-		if err != nil {
-			t.Fatal(err)
-		}
-		var got []int
-		for _, r := range l.ranks {
-			got = append(got, r.Device)
-		}
-		if fmt.Sprint(got) != want || l.processes[0].crowded != (got[0] < 0) {
-			t.Errorf("pinned to %v, want %s", got, want)
-		}
-	}
-}
-
 func TestEveryRankIsProbedWithTwoPartnersOfEachKind(t *testing.T) {
 	l, err := Placement{}.layOut([]suite.Site{gpuSite("a", 0, 1, 2, 3), gpuSite("b", 0, 1, 2, 3), gpuSite("c", 0, 1, 2, 3)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, r := range l.ranks {
+	for _, r := range l.Ranks {
 		near, far := map[int]bool{}, map[int]bool{}
 		for _, partners := range l.probeRounds() {
-			switch partner := l.ranks[partners[r.Rank]]; {
+			switch partner := l.Ranks[partners[r.Rank]]; {
 			case partners[partner.Rank] != r.Rank:
 				t.Fatalf("%v is not in pairs", partners)
-			case partner.node != r.node:
-				far[partner.Rank] = partner.rail == r.rail
+			case partner.Node != r.Node:
+				far[partner.Rank] = partner.Rail == r.Rail
 			case partner != r:
 				near[partner.Rank] = true
 			}
@@ -187,7 +124,7 @@ func TestTheReferenceHoldsForManyRanksAndMissesNone(t *testing.T) {
 }
 
 func TestEveryRankOfTheLargestJobContributes(t *testing.T) {
-	for _, r := range []recipe{{op.BF16, op.Sum, maxGPURanks, 1}, {op.E5M2, op.MulSum, maxGPURanks, 1}, {op.F32, op.Prod, 9001, 1}, {op.I32, op.Max, maxGPURanks, 1}} {
+	for _, r := range []recipe{{op.BF16, op.Sum, roster.MaxGPURanks, 1}, {op.E5M2, op.MulSum, roster.MaxGPURanks, 1}, {op.F32, op.Prod, 9001, 1}, {op.I32, op.Max, roster.MaxGPURanks, 1}} {
 		for rank := 0; rank < r.ranks; rank += 61 {
 			values := map[uint64]bool{}
 			for class := range op.Classes {

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite/roster"
 )
 
 // In a collective every rank waits for the slowest, so all their times are long. In pairs, only its partners wait.
@@ -15,9 +16,9 @@ import (
 // probeBytes is enough for a link's bandwidth to show, and 0 where the ranks are too few for a pair to be told from the rest.
 func (l *layout) probeBytes() int64 {
 	switch {
-	case len(l.ranks) < 3:
+	case len(l.Ranks) < 3:
 		return 0
-	case l.Kind == op.CPU || l.sharesGPUs:
+	case l.Kind == op.CPU || l.SharesGPUs:
 		return 1 << 20
 	}
 	return 32 << 20
@@ -29,9 +30,9 @@ func (l *layout) probeRounds() (rounds [][]int) {
 	if l.probeBytes() == 0 {
 		return nil
 	}
-	for _, rings := range [][][]*rank{partition.By(l.ranks, byNode), partition.By(l.ranks, func(r *rank) int { return r.rail })} {
+	for _, rings := range [][][]*rank{partition.By(l.Ranks, roster.ByNode), partition.By(l.Ranks, func(r *rank) int { return r.Rail })} {
 		for turn := range 3 {
-			partners, used := make([]int, len(l.ranks)), false
+			partners, used := make([]int, len(l.Ranks)), false
 			for rank := range partners {
 				partners[rank] = rank
 			}
@@ -67,15 +68,15 @@ func (j *job) probe(ctx context.Context) (probes map[*rank][]result.Probe, troub
 	for _, partners := range j.probeRounds() {
 		reports, err := j.run(ctx, call, measure.Pace{WarmupCalls: 1}, partners)
 		if err != nil {
-			return probes, []result.Record{j.record(call, j.ranks, result.Error, err.Error())}
+			return probes, []result.Record{j.record(call, j.Ranks, result.Error, err.Error())}
 		}
-		if reason := objection(call, j.ranks, reports); reason != "" {
-			r := j.record(call, j.ranks, result.Wrong, reason)
-			r.Ranks = j.roll(call, j.ranks, reports, nil)
+		if reason := objection(call, j.Ranks, reports); reason != "" {
+			r := j.record(call, j.Ranks, result.Wrong, reason)
+			r.Ranks = j.roll(call, j.Ranks, reports, nil)
 			return probes, []result.Record{r}
 		}
-		for _, r := range slices.DeleteFunc(slices.Clone(j.ranks), func(r *rank) bool { return partners[r.Rank] == r.Rank }) {
-			seconds := measure.Median(Longest.over([]*rank{r, j.ranks[partners[r.Rank]]}, reports))
+		for _, r := range slices.DeleteFunc(slices.Clone(j.Ranks), func(r *rank) bool { return partners[r.Rank] == r.Rank }) {
+			seconds := measure.Median(Longest.over([]*rank{r, j.Ranks[partners[r.Rank]]}, reports))
 			probes[r] = append(probes[r], result.Probe{Partner: partners[r.Rank], GBytes: float64(call.Bytes) / seconds / 1e9})
 		}
 	}

@@ -9,12 +9,13 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roster"
 )
 
 // Transports of CPU ranks.
 const (
-	SharedMemory = "shm"
-	TCP          = "tcp"
+	SharedMemory = roster.SharedMemory
+	TCP          = roster.TCP
 )
 
 // Splits by place. Any other is in nccl-tests' arithmetic.

@@ -6,6 +6,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
+	"ridgeline/internal/suite/roster"
 )
 
 // A worker gets these in this order, and the last any number of times.
@@ -13,12 +14,6 @@ const (
 	enrol       cluster.Method[op.Enrolment, entry]  = "collective.enrol"
 	connect     cluster.Method[[]op.Peer, op.Wiring] = "collective.connect"
 	measureCall cluster.Method[order, []report]      = "collective.measure"
-)
-
-// Phases, as a sentence about a lost rank has them.
-const (
-	starting   = "starting"
-	connecting = "connecting to the other ranks"
 )
 
 type entry struct {
@@ -52,7 +47,7 @@ type report struct {
 func Serve(handlers cluster.Handlers, open func(op.Enrolment) (op.Team, error)) {
 	var t trial
 	enrol.Handle(handlers, func(e op.Enrolment) (_ entry, err error) {
-		cluster.Enter(starting)
+		cluster.Enter(roster.Starting)
 		t = trial{seats: e.Seats}
 		if t.team, err = open(e); err != nil {
 			return entry{}, err
@@ -60,7 +55,7 @@ func Serve(handlers cluster.Handlers, open func(op.Enrolment) (op.Team, error)) 
 		return entry{os.Getpid(), t.team.Card()}, nil
 	})
 	connect.Handle(handlers, func(peers []op.Peer) (op.Wiring, error) {
-		cluster.Enter(connecting)
+		cluster.Enter(roster.Connecting)
 		return t.team.Connect(peers)
 	})
 	measureCall.Handle(handlers, t.run)

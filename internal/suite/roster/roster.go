@@ -1,0 +1,77 @@
+// Package roster places the ranks of a job on sites, and starts their workers.
+package roster
+
+import (
+	"cmp"
+	"fmt"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// Transports of CPU ranks.
+const (
+	SharedMemory = "shm"
+	TCP          = "tcp"
+)
+
+// A Roster is where every rank of a job is.
+type Roster struct {
+	// Kind is op.CPU or op.CUDA.
+	Kind      string
+	Processes []*Process
+	Ranks     []*Rank
+	// Nodes is above Hosts only where the request cuts the hosts up.
+	Hosts, Nodes int
+	// SharesGPUs says that some card has several ranks, and SharesMemory that the CPU ranks of a node use shared memory.
+	SharesGPUs, SharesMemory bool
+
+	request Request
+}
+
+// A Process is one worker.
+type Process struct {
+	Site  *suite.Site
+	Ranks []*Rank
+	// Crowded says that its machine has more ranks than CPUs.
+	Crowded bool
+}
+
+// A Rank starts in the one group of the whole job.
+type Rank struct {
+	op.Seat
+	Process *Process
+	Info    op.Info
+	// Node numbers the nodes, and Rail counts the ranks on each host.
+	Node, Rail int
+}
+
+// At is the rank's host and device.
+func (r *Rank) At() result.Place {
+	return result.Place{Host: r.Process.Site.Host, Device: r.Info.Name}
+}
+
+func (r *Rank) String() string { return fmt.Sprintf("rank %d on %s", r.Rank, r.Process.Site.Host) }
+
+// Entry is the rank as a record lists it.
+func (r *Rank) Entry(pid int) result.Rank {
+	return result.Rank{Rank: r.Rank, At: r.At(), PID: pid, Model: r.Info.Model, Capability: r.Info.Facts["isa"], PCI: r.Info.Facts["pci"]}
+}
+
+// Distinct counts the keys that the ranks have.
+func Distinct[K comparable](ranks []*Rank, key func(*Rank) K) int {
+	return len(partition.By(ranks, key))
+}
+
+// ByNode is a key of ranks.
+func ByNode(r *Rank) int { return r.Node }
+
+// ByHost is a key of ranks.
+func ByHost(r *Rank) string { return r.Process.Site.Host }
+
+func byMachine(r *Rank) string { return cmp.Or(r.Process.Site.Machine, r.Process.Site.Host) }
+
+// ByCard goes by the UUID, since a launcher may give each task a cuda:0 of its own.
+func ByCard(r *Rank) string { return r.Info.Facts["uuid"] }

@@ -1,0 +1,67 @@
+package roster
+
+import (
+	"crypto/rand"
+	"fmt"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
+)
+
+// Phases, as a sentence about a lost rank has them.
+const (
+	Starting   = "starting"
+	Connecting = "connecting to the other ranks"
+)
+
+// Start returns a worker for each process.
+func (l *Roster) Start() (members []cluster.Member, err error) {
+	for _, p := range l.Processes {
+		name := fmt.Sprint("rank ", p.Ranks[0].Rank)
+		if len(p.Ranks) > 1 {
+			name = fmt.Sprintf("the process of ranks %d to %d", p.Ranks[0].Rank, p.Ranks[len(p.Ranks)-1].Rank)
+		}
+		w, err := p.Site.Worker(name, l.environment(p)...)
+		if err != nil {
+			return nil, fmt.Errorf("%s on %s was lost while %s: %w", name, p.Site.Host, Starting, err)
+		}
+		members = append(members, cluster.Member{Worker: w, Name: name + " on " + p.Site.Host})
+	}
+	return members, nil
+}
+
+// Enrolments has one for each process, with a new secret. A suite adds what only it knows.
+func (l *Roster) Enrolments() (enrolments []op.Enrolment) {
+	secret := []byte(rand.Text() + rand.Text())
+	for _, p := range l.Processes {
+		e := op.Enrolment{Kind: l.Kind, Ranks: len(l.Ranks), Groups: 1, Secret: secret, Shared: l.SharesMemory, Listen: l.listen(p.Site), Crowded: p.Crowded}
+		for _, r := range p.Ranks {
+			e.Seats = append(e.Seats, r.Seat)
+		}
+		enrolments = append(enrolments, e)
+	}
+	return enrolments
+}
+
+// environment is what a worker needs before it starts.
+func (l *Roster) environment(p *Process) (env []string) {
+	if l.Kind == op.CPU {
+		return []string{"GOMAXPROCS=2"} // the rank, and its pulse
+	}
+	// Only the log says which network NCCL chose. Through a named file it is not buffered.
+	// Other subsystems would print during the timed calls.
+	env = append(env, "NCCL_DEBUG=INFO", "NCCL_DEBUG_SUBSYS=INIT,BOOTSTRAP,ENV", "NCCL_DEBUG_FILE=/dev/stdout")
+	if l.Hosts == 1 {
+		env = append(env, "NCCL_SOCKET_IFNAME==lo")
+	} else if l.request.Interface != "" {
+		env = append(env, "NCCL_SOCKET_IFNAME=="+l.request.Interface)
+	}
+	// NCCL refuses two ranks on one card, unless it takes them to be on different hosts.
+	if l.SharesGPUs {
+		env = append(env, fmt.Sprint("NCCL_HOSTID=ridgeline-", p.Ranks[0].Rank), "NCCL_IB_DISABLE=1")
+	}
+	if l.request.Streams && len(p.Ranks) > 1 {
+		env = append(env, fmt.Sprint("CUDA_DEVICE_MAX_CONNECTIONS=", maxStreams))
+	}
+	return env
+}
