@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"ridgeline/internal/human"
@@ -64,12 +63,8 @@ func setting(r result.Record) string {
 }
 
 // callKey is the same for records that differ only in the params that are named.
-func callKey(r result.Record, without ...string) string {
-	params := maps.Clone(r.Params)
-	for _, name := range without {
-		delete(params, name)
-	}
-	return fmt.Sprint(r.Suite, r.Case, r.Impl, r.At, r.Labels, paramList(params))
+func callKey(r result.Record, names ...string) string {
+	return fmt.Sprint(r.Suite, r.Case, r.Impl, r.At, r.Labels, paramList(without(r.Params, names...)))
 }
 
 func inPlace(r result.Record) bool { return r.Params.Text("in_place") == "true" }

@@ -119,6 +119,8 @@ func caseName(r result.Record) string {
 		return "the fabric"
 	case r.Case == wholeDevice && r.Suite == result.GroupedGEMM:
 		return "grouped GEMM"
+	case r.Case == wholeDevice && r.Suite == result.MoE:
+		return "MoE dispatch and combine"
 	case r.Case == wholeDevice:
 		return "the whole device"
 	case r.Case == result.KernelLog:

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"ridgeline/internal/human"
@@ -47,10 +46,7 @@ func studies(runs []result.Run) (all []study) {
 
 // shapeKey is shared by every pass, recipe and impl of one shape and split.
 func shapeKey(r result.Record) string {
-	params := maps.Clone(r.Params)
-	delete(params, result.ParamRecipe)
-	delete(params, result.ParamScale)
-	return fmt.Sprint(r.At, paramList(params))
+	return fmt.Sprint(r.At, paramList(without(r.Params, result.ParamRecipe, result.ParamScale)))
 }
 
 // A contender is one recipe by one impl on one shape: a record for each of the passes. One that is missing has no status.

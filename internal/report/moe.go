@@ -1,3 +1,141 @@
 package report
 
-type moe struct{ generic }
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// moe is the section of the moe suite.
+type moe struct{}
+
+func (m moe) publish(in Input) ([]article, []File) {
+	return m.articles(in.only(result.MoE)), []File{csvFile(moeSheet, in)}
+}
+
+func isExchange(r result.Record) bool { return r.Suite == result.MoE && r.Case != wholeDevice }
+
+// The reference's names for its groups of columns, and ours for the baseline that it lacks.
+const (
+	dispatchCall = "Dispatch"
+	combineCall  = "Combine"
+	torchCall    = "Torch"
+	nvshmemCall  = "NVSHMEM"
+	ourDenseCall = "OurDense"
+)
+
+func callName(r result.Record) string {
+	switch {
+	case r.Case == result.Dispatch:
+		return dispatchCall
+	case r.Case == result.Combine:
+		return combineCall
+	case r.Case != result.AllToAll:
+		return cmp.Or(r.Case, "Unnamed")
+	}
+	return denseName(r.Impl)
+}
+
+func denseName(impl string) string {
+	known := map[string]string{"nccl": torchCall, "torch": torchCall, "nvshmem": nvshmemCall, tuned: ourDenseCall}
+	return cmp.Or(known[impl], impl, "Dense")
+}
+
+// An exchange is one configuration, and one row: at most one record of each call.
+type exchange []result.Record
+
+var shapeParams = []string{result.ParamExperts, result.ParamTopK, result.ParamTokens, result.ParamHidden}
+
+func exchanges(records []result.Record) (all []exchange) {
+	latest := map[string]int{}
+	for _, r := range filter(records, isExchange) {
+		key := fmt.Sprintf("%q %q", r.At, paramList(without(r.Params, result.ParamTransport)))
+		i, seen := latest[key]
+		if !seen || all[i].call(callName(r)).Suite != "" {
+			i, latest[key], all = len(all), len(all), append(all, nil)
+		}
+		all[i] = append(all[i], r)
+	}
+	return all
+}
+
+// call is the zero record where there is none.
+func (e exchange) call(name string) result.Record {
+	if i := slices.IndexFunc(e, func(r result.Record) bool { return callName(r) == name }); i >= 0 {
+		return e[i]
+	}
+	return result.Record{}
+}
+
+func (e exchange) param(name string) string { return cmp.Or(e[0].Params.Text(name), notApplicable) }
+
+func (e exchange) tokens() float64 {
+	tokens, _ := e[0].Params.Int(result.ParamTokens)
+	return float64(tokens)
+}
+
+// layer is the shape without the tokens.
+func (e exchange) layer() string {
+	return fmt.Sprintf("(%s, %s, %s)", e.param(result.ParamExperts), e.param(result.ParamTopK), e.param(result.ParamHidden))
+}
+
+// calls are the row's groups of columns. One that ended before its baselines still has their columns.
+func (e exchange) calls() []string {
+	names := []string{dispatchCall, combineCall}
+	if onCPU(e[0]) {
+		names = append(names, ourDenseCall)
+	} else if e.call(ourDenseCall).Suite == "" {
+		names = append(names, torchCall, nvshmemCall)
+	}
+	return distinct(append(names, distinct(e, callName)...), func(name string) string { return name })
+}
+
+// A deployment is the configurations that share ranks, types and routing: one table under an EP line.
+type deployment struct {
+	title string
+	rows  []exchange
+}
+
+// deploymentKey leaves out the baselines' labels, since one that is skipped may have none.
+func (e exchange) deploymentKey() string {
+	return fmt.Sprintf("%q %q %q %q", e[0].At, paramList(without(e[0].Params, shapeParams...)), e[0].Labels, e.calls())
+}
+
+func deployments(runs []result.Run) (all []deployment) {
+	for _, run := range runs {
+		for _, rows := range partition.By(exchanges(run.Records), exchange.deploymentKey) {
+			d := deployment{human.Join(" ", "MoE", rows[0].parallelism(), around("over ", rows[0].transport(), "")), rows}
+			if d.title = human.Join(" ", d.title, tagged(d.labels())); severalRuns(runs) {
+				d.title += " (" + run.Name + ")"
+			}
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
+func (d deployment) labels() []string { return allLabels(slices.Concat(d.rows...)) }
+
+// logicalBytes is known whether or not the call ran.
+func logicalBytes(r result.Record) (float64, bool) {
+	bytes, known := r.Metrics[result.Bytes]
+	return bytes, known && bytes >= 0 && finite(bytes)
+}
+
+func callTime(r result.Record) (us float64, known bool) {
+	us, known = metric(r, result.TimeUS)
+	return us, known && us > 0
+}
+
+// callRate is in GB/s, and is worked out for a record that has only its time and bytes.
+func callRate(r result.Record) (float64, bool) {
+	if rate, stated := metric(r, result.GBytes); stated {
+		return rate, rate >= 0
+	}
+	rate, known := ratio(r, result.Bytes, result.TimeUS)
+	return rate / 1e3, known && rate >= 0
+}

@@ -83,6 +83,14 @@ func paramList(params result.Params) string {
 	return strings.Join(pairs, " ")
 }
 
+func without(params result.Params, names ...string) result.Params {
+	params = maps.Clone(params)
+	for _, name := range names {
+		delete(params, name)
+	}
+	return params
+}
+
 func filter[T any](items []T, keep func(T) bool) (kept []T) {
 	for _, item := range items {
 		if keep(item) {

@@ -1,0 +1,52 @@
+package report
+
+import (
+	"ridgeline/internal/report/encode"
+	"ridgeline/internal/result"
+)
+
+var moeSheet = encode.Sheet{Suite: result.MoE, Takes: isExchange, Columns: []encode.Column{
+	encode.Text("case", func(r *result.Record) string { return r.Case }),
+	csvImpl,
+	encode.Param(result.ParamRanks),
+	encode.Param(result.ParamDP),
+	encode.Param(result.ParamNodes),
+	encode.Param(result.ParamExperts),
+	encode.Param(result.ParamTopK),
+	encode.Param(result.ParamTokens),
+	encode.Param(result.ParamHidden),
+	encode.Metric(result.TimeUS),
+	encode.Metric(result.TimeUSLow),
+	encode.Metric(result.TimeUSHigh),
+	encode.Metric(result.TimeStdevUS),
+	encode.Metric(result.TimeP99US),
+	encode.Metric(result.Samples),
+	encode.Number(result.GBytes, func(r *result.Record) (float64, bool) { return callRate(*r) }),
+	encode.Number(result.Bytes, func(r *result.Record) (float64, bool) { return logicalBytes(*r) }),
+	encode.Metric(result.WireMessages),
+	encode.Metric(result.WireBytes),
+	encode.Metric(result.PeerBytes),
+	encode.Metric(result.StagingBytes),
+	encode.Metric(result.RankImbalance),
+	encode.Metric(result.ExpertImbalance),
+	encode.Metric(result.SpeedupOverDense),
+	encode.Metric(result.SpeedupOverDense + "_low"),
+	encode.Metric(result.SpeedupOverDense + "_high"),
+	encode.Detail(result.DetailAgainst),
+	encode.Param(result.ParamInDType),
+	encode.Param(result.ParamExpertDType),
+	encode.Param(result.ParamOutDType),
+	encode.Param(result.ParamRouting),
+	encode.Param(result.ParamTransport),
+	encode.Param(result.ParamCapacity),
+	encode.Param(result.ParamMaxNodes),
+	encode.Param(result.ParamGraph),
+	encode.Param(result.ParamModel),
+	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
+	encode.Text("device", func(r *result.Record) string { return r.At.Device }),
+	encode.Detail(result.DetailSettled),
+	csvStatus,
+	csvVariant,
+	csvLabels,
+	csvReason,
+}}

@@ -1,0 +1,148 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/report/chart"
+	"ridgeline/internal/result"
+)
+
+// parallelism is the reference's line above each table.
+func (e exchange) parallelism() string {
+	ranks := e.param(result.ParamRanks)
+	return "EP=" + ranks + " DP=" + cmp.Or(e[0].Params.Text(result.ParamDP), ranks)
+}
+
+func (e exchange) transport() string { return e[0].Params.Text(result.ParamTransport) }
+
+// circumstances are the choices that the table has no column for.
+func (e exchange) circumstances() string {
+	params, nodes, graph := e[0].Params, "", ""
+	if n, known := params.Int(result.ParamNodes); known {
+		nodes = human.Plural(n, "node")
+	}
+	if params.Text(result.ParamGraph) == "true" {
+		graph = "replayed in a graph"
+	}
+	return human.Join(", ", params.Text(result.ParamModel), nodes, around("rank 0 on ", placeName(e[0].At), ""),
+		around("", params.Text(result.ParamInDType), " in"), around("", params.Text(result.ParamOutDType), " out"),
+		around("", params.Text(result.ParamRouting), " routing"), around("nodes per token at most ", params.Text(result.ParamMaxNodes), ""),
+		around("capacity ", params.Text(result.ParamCapacity), ""), graph)
+}
+
+var denseMeanings = map[string]string{
+	torchCall: "NCCL's all-to-all", nvshmemCall: "NVSHMEM's all-to-all", ourDenseCall: "Ridgeline's own all-to-all",
+}
+
+func (e exchange) baselinesNote() string {
+	meanings := distinct(e.calls(), func(name string) string { return around(name+" is ", denseMeanings[name], "") })
+	return around("Dense baselines: ", strings.Join(meanings, "; "), ".")
+}
+
+var exchangeLabelMeanings = map[string]string{
+	result.LabelOneRank:        "One rank sends only to itself, so no link is measured.",
+	result.LabelSharedGPU:      "The ranks share a GPU, so these are not a cluster's figures.",
+	result.LabelHostMemory:     "The tokens are in host memory, not a GPU's.",
+	result.LabelTCP:            "Traffic goes over TCP, not RDMA.",
+	result.LabelOversubscribed: "There are more ranks than cores, so the times include waiting for one.",
+}
+
+func (d deployment) labelsNote() string {
+	return strings.Join(distinct(d.labels(), func(label string) string { return exchangeLabelMeanings[label] }), " ")
+}
+
+// trouble says why a call has no figures, or is "".
+func trouble(r result.Record) (string, tone) {
+	word, colour := outcome(r.Status)
+	switch r.Status {
+	case result.OK:
+		return "", plain
+	case result.Skipped:
+		word = notApplicable
+	case result.Error:
+		word = "did not finish"
+	}
+	return human.Join(": ", callName(r), word, r.Reason), colour
+}
+
+// A lead is how many times as fast as a dense baseline dispatch is.
+type lead struct {
+	factor  float64
+	against string
+	// estimated is a ratio of two times that were not sampled in turn.
+	estimated bool
+}
+
+const estimatedLegend = "≈ is a ratio of two times that were not sampled in turn."
+
+func (e exchange) lead() (best lead, known bool) {
+	dispatch := e.call(dispatchCall)
+	if factor, stated := metric(dispatch, result.SpeedupOverDense); stated && chart.Plottable(factor) {
+		return lead{factor, denseName(dispatch.Details[result.DetailAgainst]), false}, true
+	}
+	ours, timed := callTime(dispatch)
+	for _, r := range e {
+		if theirs, ok := callTime(r); timed && ok && r.Case == result.AllToAll && chart.Plottable(theirs/ours) && (!known || theirs/ours < best.factor) {
+			best, known = lead{theirs / ours, callName(r), true}, true
+		}
+	}
+	return best, known
+}
+
+func (l lead) String() string {
+	if l.estimated {
+		return "≈" + times(l.factor)
+	}
+	return times(l.factor)
+}
+
+func (l lead) over() string { return cmp.Or(denseMeanings[l.against], "the dense all-to-all") }
+
+// largest is the configuration that dispatched the most, and the last of equals. One that has any failure does not count.
+func (d deployment) largest() (best exchange) {
+	most := 0.0
+	for _, e := range d.rows {
+		_, timed := callTime(e.call(dispatchCall))
+		if bytes, _ := logicalBytes(e.call(dispatchCall)); timed && !e.failed() && (best == nil || bytes >= most) {
+			best, most = e, bytes
+		}
+	}
+	return best
+}
+
+func (e exchange) failed() bool {
+	return slices.ContainsFunc(e, func(r result.Record) bool { return !isOK(r) && r.Status != result.Skipped })
+}
+
+func (e exchange) size() string { return human.Plural(int64(e.tokens()), "token") + " of " + e.layer() }
+
+func (d deployment) headline() string {
+	e := d.largest()
+	if e == nil {
+		return ""
+	}
+	took := func(call string) string { return timeCell(e.call(call)).Text }
+	text := "Dispatch takes " + took(dispatchCall) + around(" and combine ", took(combineCall), "")
+	if e.tokens() > 0 {
+		text += " at " + e.size()
+	}
+	if l, known := e.lead(); known {
+		text += fmt.Sprintf("; dispatch is %s as fast as %s", l, l.over())
+	}
+	slower := filter(d.rows, func(e exchange) bool { l, known := e.lead(); return known && l.factor < 1 })
+	return text + "." + unlessZero(len(slower), fmt.Sprintf(" The dense all-to-all is the faster in %d of %s.", len(slower), human.Plural(len(d.rows), "configuration")))
+}
+
+// failures is "" where there are none.
+func (d deployment) failures() string {
+	wrong := len(filter(d.rows, func(e exchange) bool {
+		return slices.ContainsFunc(e, func(r result.Record) bool { return r.Status == result.Wrong })
+	}))
+	unfinished := len(filter(d.rows, exchange.failed)) - wrong
+	return human.Join(" ", unlessZero(wrong, human.Plural(wrong, "configuration")+" gave a wrong result."),
+		unlessZero(unfinished, human.Plural(unfinished, "configuration")+" did not finish."))
+}
