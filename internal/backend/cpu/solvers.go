@@ -17,6 +17,9 @@ var solvers = map[string]solver{
 	"spmv":   spmvSolver,
 	"fft":    fftSolver,
 
+	op.Walk{}.Name():    walkSolver,
+	op.Strided{}.Name(): stridedSolver,
+
 	op.Grouped{Recipe: op.RecipeBF16}.Name(): groupedSolver,
 	op.Grouped{Recipe: op.MXFP8}.Name():      groupedSolver,
 	op.Grouped{Recipe: op.FP8Rowwise}.Name(): groupedSolver,

@@ -88,8 +88,8 @@ func (b *binding) launch(file, name string, g grid, args ...any) {
 // pointTo widens every integer to 64 bits. A kernel that declares 32 reads the low half.
 func pointTo(arg any) unsafe.Pointer {
 	switch v := arg.(type) {
-	case *buffer:
-		return unsafe.Pointer(new(v.address))
+	case operand:
+		return unsafe.Pointer(new(v.deviceAddress()))
 	case uintptr:
 		return unsafe.Pointer(&v)
 	case int:

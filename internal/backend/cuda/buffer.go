@@ -50,7 +50,12 @@ func (d *Device) upload(words []int32) (*buffer, error) {
 	return b, nil
 }
 
-func addressOf(b op.Buffer) uintptr { return b.(*buffer).address }
+// An operand is memory that kernels can reach: a buffer, or a hostBuffer that is pinned.
+type operand interface{ deviceAddress() uintptr }
+
+func (b *buffer) deviceAddress() uintptr { return b.address }
+
+func addressOf(b op.Buffer) uintptr { return b.(operand).deviceAddress() }
 
 func (b *buffer) DType() op.DType { return b.dtype }
 func (b *buffer) Len() int64      { return b.length }

@@ -6,16 +6,20 @@ import (
 	"ridgeline/internal/op"
 )
 
-var floats, bf16Only = []op.DType{op.F32, op.F64}, []op.DType{op.BF16}
+var floats, bf16Only, wordTypes = []op.DType{op.F32, op.F64}, []op.DType{op.BF16}, []op.DType{op.I32, op.F32}
 
 var solvers = map[string]solver{
 	"peak":   {dtypes: []op.DType{op.F32, op.F64, op.BF16}, tuned: on(peak)},
-	"stream": {dtypes: []op.DType{op.I32, op.F32}, tuned: on(stream)},
+	"stream": {dtypes: wordTypes, tuned: on(stream)},
 	"triad":  {floats, on(triadBaseline), on(triadTuned), on(triadVendor), cublas},
 	"gemv":   {floats, on(gemvBaseline), on(gemvTuned), on(gemvVendor), cublas},
 	"gemm":   {[]op.DType{op.F32, op.F64, op.BF16}, on(gemmBaseline), on(gemmTuned), on(gemmVendor), cublas},
 	"spmv":   {floats, on(spmvBaseline), on(spmvTuned), on(spmvVendor), cusparse},
 	"fft":    {[]op.DType{op.F32}, on(fftBaseline), on(fftTuned), on(fftVendor), cufft},
+
+	op.Walk{}.Name():       {dtypes: wordTypes, tuned: on(walk)},
+	op.Strided{}.Name():    {dtypes: wordTypes, tuned: on(stridedRead)},
+	op.SharedRead{}.Name(): {dtypes: wordTypes, tuned: on(sharedRead)},
 
 	groupedName(op.RecipeBF16): {dtypes: bf16Only, tuned: on(groupedTuned), vendor: on(groupedVendor), library: cublas},
 	groupedName(op.MXFP8):      {dtypes: bf16Only, tuned: on(groupedTuned)},

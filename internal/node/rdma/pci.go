@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"ridgeline/internal/node"
 	"ridgeline/internal/node/sysfs"
 )
 
@@ -26,6 +27,14 @@ var (
 	pciAddress  = regexp.MustCompile(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$`)
 	rootComplex = regexp.MustCompile(`^pci[0-9a-f]{4,}:[0-9a-f]{2}$`)
 )
+
+// PCIAt describes the device at an address. Of one that sysfs does not show, nothing is known.
+func PCIAt(root, address string) PCI {
+	if p := readPCI(filepath.Join(root, node.PCIDevices, address)); p != nil {
+		return *p
+	}
+	return PCI{Address: address, NUMA: -1}
+}
 
 // readPCI follows a link to a device. It returns nil for one that is not on a PCI bus.
 func readPCI(link string) *PCI {

@@ -1,0 +1,47 @@
+package cpu
+
+import (
+	"fmt"
+	"unsafe"
+
+	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/op"
+)
+
+var stridedSolver = solver{dtypes: []op.DType{op.I32, op.F32}, tunedOnly: true, bind: only(bindStrided)}
+
+func bindStrided(d *device, p op.Strided, _ op.Impl) (*op.Kernel, error) {
+	var o operands
+	src, sums := operand[uint32](&o, "Src", p.Src, lengthOf(p.Src)), operand[uint32](&o, "Sums", p.Sums, int64(d.threads))
+	if o.err != nil {
+		return nil, o.err
+	}
+	if len(src)%op.StreamGrain != 0 || p.Stride < 1 || op.StreamGrain%p.Stride != 0 {
+		return nil, fmt.Errorf("cannot read %d words at a stride of %d", len(src), p.Stride)
+	}
+	return &op.Kernel{Variant: "scalar", Launch: d.launcher(func(thread int) {
+		lo, hi := pool.Share(len(src), op.StreamGrain, thread, d.threads)
+		var sum uint32
+		for pass := 0; pass < int(p.Passes()) && lo < hi; pass++ {
+			sum += sumEvery(src[lo+pass*op.StridedSpacing:hi], int(p.Stride))
+		}
+		sums[thread] = sum
+	})}, nil
+}
+
+// sumEvery does without bounds checks, which would hold the shortest strides under what memory can deliver.
+func sumEvery(words []uint32, stride int) uint32 {
+	var a, b, c, d uint32
+	i := 0
+	for step := 4 * stride; i+3*stride < len(words); i += step {
+		at := unsafe.Add(unsafe.Pointer(unsafe.SliceData(words)), 4*i)
+		a += *(*uint32)(at)
+		b += *(*uint32)(unsafe.Add(at, step))
+		c += *(*uint32)(unsafe.Add(at, 2*step))
+		d += *(*uint32)(unsafe.Add(at, 3*step))
+	}
+	for ; i < len(words); i += stride {
+		a += words[i]
+	}
+	return a + b + c + d
+}

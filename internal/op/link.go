@@ -1,0 +1,48 @@
+package op
+
+import "time"
+
+// A Linked device is a GPU, with its links to the host and to other GPUs.
+type Linked interface {
+	Device
+	// AllocHost returns host memory, on the GPU's NUMA node if it can. A Problem may have it for an operand if it is pinned.
+	AllocHost(dtype DType, n int64, pinned bool) (HostBuffer, error)
+	// Copy starts to move the first n elements. One buffer is in this GPU's memory, and the other in the host's or, for dst, a peer's.
+	Copy(dst, src Buffer, n int64) error
+	// Wait returns when all that the GPU was given has ended.
+	Wait() error
+	// TimeOnHost is Time by the host's clock, for work in which the host has a part.
+	TimeOnHost(launch func() error, calls int) (time.Duration, error)
+	// HostLink is the link as it is now, and the best that the card and its slot can make. An idle link drops its speed.
+	HostLink() (now, best Link)
+	// OpenPeer opens another GPU in this process. Closing it leaves nothing on that card.
+	OpenPeer(name string) (Linked, error)
+	// Join lets the two copy straight to each other, where they can, until Route.Leave.
+	Join(peer Linked) (Route, error)
+}
+
+// A HostBuffer is host memory that a GPU copies to and from.
+type HostBuffer interface {
+	Buffer
+	// NearNode is the GPU's NUMA node, if the memory was seen to lie there.
+	NearNode() (node int, near bool)
+}
+
+// A Link has no Name where it is unknown.
+type Link struct {
+	Name string // "PCIe 4.0 x16"
+	// GBytes is its rate one way, after line encoding; 0 if unknown.
+	GBytes float64
+}
+
+// NVLink is the Route.Link of GPUs that have one between them.
+const NVLink = "NVLink"
+
+// A Route is how two GPUs reach each other.
+type Route struct {
+	// Direct is false where copies pass through host memory.
+	Direct bool
+	// Link is NVLink, the PCIe path in words, or "" if unknown.
+	Link  string
+	Leave func()
+}
