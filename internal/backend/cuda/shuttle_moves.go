@@ -1,0 +1,120 @@
+package cuda
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"ridgeline/internal/op"
+)
+
+// The two halves of a barrier are steps of this backend's own.
+const (
+	barrierArrive op.Step = "barrier-arrive"
+	barrierWait   op.Step = "barrier-wait"
+)
+
+var halves = map[op.Step][]op.Step{
+	op.Dispatch: {op.DispatchSend, op.DispatchReceive},
+	op.Combine:  {op.CombineSend, op.CombineReceive},
+	op.Barrier:  {barrierArrive, barrierWait},
+}
+
+type launchKey struct {
+	step  op.Step
+	batch int
+}
+
+func (s *shuttle) combineKernel() string {
+	return fmt.Sprintf("combine_%s_%s", s.plan.Expert, s.plan.Out)
+}
+
+// loadKernels does at once what the driver would do at a first launch, when it would wait for kernels that wait for that launch.
+func (s *shuttle) loadKernels() error {
+	for file, names := range map[string][]string{
+		"moe_dispatch": {"dispatch", "dispatch_receive", "dispatch_tally", "dispatch_pack"},
+		"moe_combine":  {s.combineKernel(), "combine_send", "combine_pack", "combine_index"},
+		"moe_harness":  {"experts", "barrier", "hold_back"},
+	} {
+		for _, name := range names {
+			if _, err := s.function(file, name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// grid keeps a seat to its share of the card, so that there is room for every block that another waits for.
+func (s *shuttle) grid(wanted int64) grid {
+	share := s.sms * shuttleBlocksPerSM / int64(len(s.seats))
+	return grid{blocks: max(min(wanted, share), 1), threads: blockThreads}
+}
+
+// queueMove gives it to every seat. Whatever one seat waits for has been queued before, or is in a hardware queue of its own.
+func (s *shuttle) queueMove(m op.Move) error {
+	steps := []op.Step{m.Step}
+	if parts, has := halves[m.Step]; has && (s.wire != nil || !s.ownQueues()) {
+		steps = parts
+	}
+	for _, m.Step = range steps {
+		for _, own := range s.seats {
+			if err := s.step(own, m); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *shuttle) step(own *seat, m op.Move) error {
+	switch {
+	case m.Step == op.Pause && m.Rank != own.rank:
+		return nil
+	case m.Step == op.Pause:
+		return s.once(own.stream, "moe_harness", "hold_back", grid{blocks: 1, threads: 1}, m.Delay.Nanoseconds())
+	case m.Step == op.Dense && s.baselines[m.Baseline] == nil:
+		return fmt.Errorf("the baseline %q is not open", m.Baseline)
+	case m.Step == op.Dense:
+		return s.baselines[m.Baseline]()
+	case s.wire != nil:
+		return s.wire.step(m)
+	}
+	return s.nearStep(own, m)
+}
+
+// once launches a kernel whose arguments will not be the same again.
+func (s *shuttle) once(stream uintptr, file, name string, g grid, args ...any) error {
+	b := binding{Device: s.Device, stream: stream}
+	b.launch(file, name, g, args...)
+	return b.run()
+}
+
+// nearStep is one launch, and all of a step where no rank is far.
+func (s *shuttle) nearStep(own *seat, m op.Move) error {
+	key := launchKey{m.Step, m.Batch}
+	if b := own.launches[key]; b != nil {
+		return b.run()
+	}
+	b := &binding{Device: s.Device, stream: own.stream}
+	layer, batch, empty := unsafe.Pointer(own.layer), unsafe.Pointer(s.plan.batch(m.Batch, own.memory.address)), unsafe.Pointer(new(boxArgument))
+	switch m.Step {
+	case op.Dispatch, op.DispatchSend:
+		b.launch("moe_dispatch", "dispatch", s.grid(s.plan.sentTokens()), layer, batch, bit(m.Step == op.Dispatch))
+	case op.DispatchReceive:
+		b.launch("moe_dispatch", "dispatch_receive", s.grid(1), layer, empty)
+	case op.Experts:
+		b.launch("moe_harness", "experts", s.grid(int64(s.plan.LocalExperts())*int64(s.plan.Capacity)), layer,
+			slices.Index(op.DTypes, s.plan.In), slices.Index(op.DTypes, s.plan.Expert))
+	case op.CombineSend:
+		b.launch("moe_combine", "combine_send", s.grid(1), layer)
+	case op.Combine, op.CombineReceive:
+		b.launch("moe_combine", s.combineKernel(), s.grid(s.plan.combineBlocks()), layer, batch, empty, bit(m.Step == op.Combine))
+	case op.Barrier, barrierArrive, barrierWait:
+		b.launch("moe_harness", "barrier", s.grid(1), layer, bit(m.Step != barrierWait), bit(m.Step != barrierArrive))
+	default:
+		return fmt.Errorf("there is no step %q", m.Step)
+	}
+	own.launches[key] = b
+	return b.run()
+}

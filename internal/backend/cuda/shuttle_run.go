@@ -1,0 +1,165 @@
+package cuda
+
+import (
+	"cmp"
+	"slices"
+	"time"
+	"unsafe"
+
+	"ridgeline/internal/op"
+)
+
+func (s *shuttle) Run(script op.Script) (outcomes []op.Outcome, err error) {
+	outcomes = make([]op.Outcome, len(s.seats))
+	parts, play := [][]op.Move{script.Moves}, s.queue
+	if script.Replays > 0 {
+		play = func(moves []op.Move) error { return s.replay(moves, script.Replays) }
+	} else if countTimed(script.Moves) > 0 {
+		// A dispatch to far ranks waits for the GPU, so it cannot be queued behind a gate.
+		if parts = scenes(script.Moves); s.wire == nil {
+			play = s.queueBehindGate
+		}
+	}
+	for _, moves := range parts {
+		err := s.makeEvents(2 * countTimed(moves))
+		if err == nil {
+			err = play(moves)
+		}
+		for i, own := range s.seats {
+			if err == nil {
+				err = s.await(own.stream)
+			}
+			for e := 0; e < 2*countTimed(moves) && err == nil; e += 2 {
+				var milliseconds float32
+				err = s.call(driver, "cuEventElapsedTime", uintptr(unsafe.Pointer(&milliseconds)), own.events[e], own.events[e+1])
+				outcomes[i].Times = append(outcomes[i].Times, time.Duration(float64(milliseconds)*1e6))
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for i := range outcomes {
+		outcomes[i].Variant = "one-launch"
+		if s.wire != nil {
+			s.wire.describe(&outcomes[i])
+		} else if !s.ownQueues() {
+			outcomes[i].Variant = "two-launches"
+		}
+	}
+	return outcomes, s.faults()
+}
+
+func countTimed(moves []op.Move) (timed int) {
+	for _, m := range moves {
+		timed += bit(m.Timed)
+	}
+	return timed
+}
+
+func (s *shuttle) makeEvents(count int) error {
+	for _, own := range s.seats {
+		for len(own.events) < count {
+			event, err := s.newEvent(0)
+			if err != nil {
+				return err
+			}
+			own.events = append(own.events, event)
+		}
+	}
+	return nil
+}
+
+func (s *shuttle) queue(moves []op.Move) error { return s.queueMarked(moves, 0) }
+
+// queueMarked puts each timed move between two events, which it records with the flags.
+func (s *shuttle) queueMarked(moves []op.Move, flags uintptr) (err error) {
+	marks := 0
+	mark := func(m op.Move) {
+		for i := 0; m.Timed && i < len(s.seats) && err == nil; i++ {
+			err = s.call(driver, "cuEventRecordWithFlags", s.seats[i].events[marks], s.seats[i].stream, flags)
+		}
+		marks += bit(m.Timed)
+	}
+	for _, m := range moves {
+		if mark(m); err == nil {
+			err = s.queueMove(m)
+		}
+		mark(m)
+	}
+	return err
+}
+
+// queueBehindGate keeps the host's launch costs out of the times. A library that waits for the GPU on its first call
+// only runs the gate out.
+func (s *shuttle) queueBehindGate(moves []op.Move) error {
+	signals := s.signals
+	signals.ticket++
+	defer signals.open()
+	defer func() { signals.gate.stream = 0 }()
+	for _, own := range s.seats {
+		signals.gate.stream = own.stream
+		if err := signals.gate.run(); err != nil {
+			return err
+		}
+	}
+	return s.queue(moves)
+}
+
+// replay gives each seat a graph of the moves.
+func (s *shuttle) replay(moves []op.Move, replays int) error {
+	if s.wire != nil || !s.ownQueues() || slices.ContainsFunc(moves, func(m op.Move) bool { return m.Step == op.Dense }) {
+		return op.NotOfferedf("a graph holds no dense baseline, and needs every rank in one node, with at most 16 on a card")
+	}
+	const relaxed, external = 2, 1 // CU_STREAM_CAPTURE_MODE_RELAXED, CU_EVENT_RECORD_EXTERNAL
+	b := binding{Device: s.Device}
+	defer b.release()
+	for _, own := range s.seats {
+		b.fail(s.call(driver, "cuStreamBeginCapture_v2", own.stream, relaxed))
+	}
+	if b.err == nil {
+		b.fail(s.queueMarked(moves, external))
+	}
+	for _, own := range s.seats {
+		executable := b.endCapture(own.stream)
+		if b.err == nil {
+			// A first launch would otherwise upload it, while the other ranks' kernels wait.
+			b.fail(s.call(driver, "cuGraphUpload", executable, own.stream))
+		}
+		b.steps = append(b.steps, func() error { return s.call(driver, "cuGraphLaunch", executable, own.stream) })
+	}
+	for range replays {
+		b.fail(b.run())
+	}
+	return cmp.Or(b.err, s.call(driver, "cuCtxSynchronize"))
+}
+
+func (s *shuttle) await(stream uintptr) error {
+	if s.team != nil {
+		return s.team.ranks[0].awaitStream(stream)
+	}
+	return s.call(driver, "cuStreamSynchronize", stream)
+}
+
+// faults reads what the kernels have noted. An overflow is told once; a stall leaves the layer unusable.
+func (s *shuttle) faults() error {
+	var stalled, overflow error
+	for i, own := range s.seats {
+		var state layerState
+		words := unsafe.Slice((*byte)(unsafe.Pointer(&state)), unsafe.Sizeof(state))
+		if _, err := s.Memory(i).ReadAt(words, s.plan.state.Offset); err != nil {
+			return err
+		}
+		if state.stalled != 0 {
+			stalled = cmp.Or[error](stalled, &op.Stalled{Awaited: int(state.stalled) - 1, Patience: s.Patience})
+		}
+		if state.overflow != 0 {
+			expert := own.rank*s.plan.LocalExperts() + int(uint32(state.overflow))
+			overflow = cmp.Or[error](overflow, &op.Overflow{Expert: expert, Rows: int(state.overflow >> 32), Capacity: s.plan.Capacity})
+			if _, err := s.Memory(i).WriteAt(make([]byte, unsafe.Sizeof(state.overflow)), s.plan.state.Offset); err != nil {
+				return err
+			}
+		}
+	}
+	return cmp.Or(stalled, overflow)
+}

@@ -1,0 +1,137 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unsafe"
+
+	"ridgeline/internal/backend/cuda/cudatest"
+	"ridgeline/internal/op"
+)
+
+var smallLayer = op.Layer{Ranks: 2, DP: 2, Experts: 4, TopK: 2, Hidden: 144, Tokens: 3, Capacity: 6, In: op.E4M3, Expert: op.F32, Out: op.BF16, Batches: 1}
+
+func TestKernelsAndHostAgreeOnTheLayer(t *testing.T) {
+	for file, want := range map[string][]string{
+		"moe/layer.cuh": {
+			fmt.Sprintf("sizeof(Layer) == %d && sizeof(State) == %d", unsafe.Sizeof(layerArgument{}), unsafe.Sizeof(layerState{})),
+			fmt.Sprintf("kThreads = %d, kBlocksPerSM = %d;", blockThreads, shuttleBlocksPerSM),
+		},
+		"moe_combine.cu": {fmt.Sprintf("kEach = %d;", stripElements/warp)},
+		"moe_harness.cu": {fmt.Sprintf("kF16 = %d, kF32 = %d, kBF16 = %d, kE4M3 = %d ", slices.Index(op.DTypes, op.F16),
+			slices.Index(op.DTypes, op.F32), slices.Index(op.DTypes, op.BF16), slices.Index(op.DTypes, op.E4M3))},
+	} {
+		source, err := os.ReadFile("kernels/" + file)
+		for _, text := range want {
+			if !strings.Contains(string(source), text) {
+				t.Errorf("%s lacks %q (%v)", file, text, err)
+			}
+		}
+	}
+}
+
+func TestNVSHMEMStructsHaveTheHeadersLayout(t *testing.T) {
+	var a nvshmemAttributes
+	got := []uintptr{unsafe.Sizeof(nvshmemID{}), unsafe.Sizeof(a), unsafe.Offsetof(a.argsVersion), unsafe.Offsetof(a.idVersion), unsafe.Offsetof(a.rank)}
+	if want := []uintptr{128, 144, 16, 24, 40}; !slices.Equal(got, want) {
+		t.Errorf("sizes and offsets are %v, want %v", got, want)
+	}
+}
+
+func TestKernelsWordsAreSmallAndFollowTheTensors(t *testing.T) {
+	l := op.Layer{Ranks: 64, DP: 64, Experts: 256, TopK: 8, Hidden: 7168, Tokens: 16384, Capacity: 49152, In: op.E4M3, Expert: op.BF16, Out: op.BF16, Batches: 1}
+	p, err := planLayer(l, true)
+	if tensors := l.Tensors().Bytes; err != nil || p.state.Offset != tensors || p.Bytes-tensors > tensors/1000 {
+		t.Errorf("%d bytes of tensors, words from %d to %d, %v", tensors, p.state.Offset, p.Bytes, err)
+	}
+	l.Tokens = 1 << 28
+	if _, err := planLayer(l, true); err == nil {
+		t.Error("slots past 2^31 were accepted")
+	}
+}
+
+func TestCargoHasOneExactMessageAPeer(t *testing.T) {
+	p, _ := planLayer(smallLayer, true)
+	const token, row = 176, 592 // 144 + 2 scales + 2 + 2 words, and 576 + a word, in packs
+	c := p.planCargo([]farTally{{}, {2, 3}, {0, 1}, {1, 1}}, []farTally{{}, {}, {3, 6}, {1, 2}})
+	for name, test := range map[string]struct {
+		manifest
+		want []parcel
+	}{
+		"tokens out": {c.tokensOut, []parcel{{1, 0, 2 * token}, {3, 2 * token, token}}},
+		"tokens in":  {c.tokensIn, []parcel{{2, 0, 3 * token}, {3, 3 * token, token}}},
+		"rows out":   {c.rowsOut, []parcel{{2, 0, 6 * row}, {3, 6 * row, 2 * row}}},
+		"rows in":    {c.rowsIn, []parcel{{1, 0, 3 * row}, {2, 3 * row, row}, {3, 4 * row, row}}},
+	} {
+		if got := test.parcels(0); !slices.Equal(got, test.want) {
+			t.Errorf("%s: %v, want %v", name, got, test.want)
+		}
+	}
+}
+
+func TestScenesStartAtBarriers(t *testing.T) {
+	moves := slices.Repeat([]op.Move{{Step: op.Barrier}, {Step: op.Dispatch}, {Step: op.Experts}, {Step: op.Barrier}, {Step: op.Combine}}, 40)
+	parts := scenes(moves)
+	if !reflect.DeepEqual(slices.Concat(parts...), moves) || len(parts) < 4 {
+		t.Fatalf("%d parts do not make the script", len(parts))
+	}
+	for i, part := range parts {
+		if part[0].Step != op.Barrier {
+			t.Errorf("part %d starts with %s", i, part[0].Step)
+		}
+	}
+	if parts := scenes(make([]op.Move, 1000)); len(parts[0]) > 100 {
+		t.Errorf("with no barrier, a part has %d moves", len(parts[0]))
+	}
+}
+
+// streamsOf opens every rank on one card, with each token sent to experts 0 and 1.
+func streamsOf(t *testing.T, l op.Layer, patience time.Duration) op.Shuttle {
+	p := op.Passage{Enrolment: op.Enrolment{Kind: op.CUDA, Ranks: l.Ranks, Shared: true}, Patience: patience}
+	for rank := range l.Ranks {
+		p.Seats = append(p.Seats, op.Seat{Rank: rank})
+	}
+	s, err := OpenShuttle(p)
+	cudatest.SkipWithout(t, err)
+	t.Cleanup(s.Close)
+	_, unconnected := s.Connect(slices.Repeat([]op.Peer{{Card: s.Card()}}, l.Ranks))
+	keys, err := s.Prepare(l)
+	if err = errors.Join(unconnected, err); err == nil {
+		err = s.Join(keys)
+	}
+	for seat := 0; seat < l.Ranks && err == nil; seat++ {
+		batch := l.Tensors().Batches[0]
+		if _, err = s.Memory(seat).WriteAt(op.Bytes([]uint32{uint32(l.Tokens)}), batch.Live.Offset); err == nil {
+			_, err = s.Memory(seat).WriteAt(op.Bytes(slices.Repeat([]uint32{0, 1}, l.Tokens)), batch.Indices.Offset)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+var oneRound = []op.Move{{Step: op.Dispatch}, {Step: op.Experts}, {Step: op.Combine}}
+
+func TestGPUShuttleGivesUpOnALateRank(t *testing.T) {
+	s := streamsOf(t, smallLayer, 200*time.Millisecond)
+	_, err := s.Run(op.Script{Moves: append([]op.Move{{Step: op.Pause, Rank: 1, Delay: 2 * time.Second}}, slices.Repeat(oneRound, 20)...)})
+	if stalled, ok := errors.AsType[*op.Stalled](err); !ok || stalled.Awaited != 1 {
+		t.Errorf("got %v, want a wait for rank 1", err)
+	}
+}
+
+func TestGPUShuttleReportsAnOverflow(t *testing.T) {
+	l := smallLayer
+	l.Capacity = 5
+	_, err := streamsOf(t, l, time.Minute).Run(op.Script{Moves: slices.Repeat(oneRound, 2)})
+	if overflow, ok := errors.AsType[*op.Overflow](err); !ok || *overflow != (op.Overflow{Expert: 1, Rows: 6, Capacity: 5}) {
+		t.Errorf("got %v, want 6 rows for expert 1", err)
+	}
+}
