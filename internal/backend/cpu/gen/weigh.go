@@ -47,9 +47,10 @@ func weighers(v vector) string {
 func weigh(v vector, from, to float) string {
 	name := fmt.Sprintf("weigh%s%sTo%s", v.name, from.dtype, to.dtype)
 	begin(name, "func(dst []byte, rows [][]byte, weights []float32, start float32)")
-	dst, offset, put := base("dst"), GP64(), to.narrow(v)
+	// This load is SSE, which stalls once a wide register is in use.
 	start := v.fresh()
 	v.broadcast(Load(Param("start"), XMM()), start)
+	dst, offset, put := base("dst"), GP64(), to.narrow(v)
 	XORQ(offset, offset)
 	consume(length("dst"), weighGrain*to.size, func() {
 		sums := make([]Register, weighGrain/v.lanes())

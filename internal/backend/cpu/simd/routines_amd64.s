@@ -6250,9 +6250,9 @@ done2:
 // func weighAVX512F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512F, MMX+, SSE
 TEXT ·weighAVX512F32ToF32(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Z0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000100, DX
@@ -6313,11 +6313,11 @@ done2:
 // func weighAVX512F32ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
 TEXT ·weighAVX512F32ToBF16(SB), NOSPLIT, $0-76
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
 	MOVQ         dst_base+0(FP), AX
 	MOVL         $0x00007fff, CX
-	VMOVD        CX, X0
-	VBROADCASTSS X0, Z0
-	MOVSS        start+72(FP), X1
+	VMOVD        CX, X1
 	VBROADCASTSS X1, Z1
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
@@ -6325,10 +6325,10 @@ TEXT ·weighAVX512F32ToBF16(SB), NOSPLIT, $0-76
 	JL           done2
 
 loop1:
-	VMOVAPS Z1, Z2
-	VMOVAPS Z1, Z3
-	VMOVAPS Z1, Z4
-	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
 	MOVQ    rows_base+24(FP), BX
 	MOVQ    weights_base+48(FP), SI
 	MOVQ    rows_len+32(FP), DI
@@ -6364,7 +6364,7 @@ done4:
 	ADDQ     $0x00000001, DI
 	VPSLLD   $0x0f, Z2, Z6
 	VPSRLD   $0x1f, Z6, Z6
-	VPADDD   Z0, Z6, Z6
+	VPADDD   Z1, Z6, Z6
 	VPADDD   Z2, Z6, Z6
 	VCMPPS   $0x03, Z2, Z2, K1
 	VPMOVM2D K1, Z2
@@ -6373,7 +6373,7 @@ done4:
 	VPMOVDW  Z2, (AX)
 	VPSLLD   $0x0f, Z3, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z3, Z2, Z2
 	VCMPPS   $0x03, Z3, Z3, K1
 	VPMOVM2D K1, Z3
@@ -6382,7 +6382,7 @@ done4:
 	VPMOVDW  Z3, 32(AX)
 	VPSLLD   $0x0f, Z4, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z4, Z2, Z2
 	VCMPPS   $0x03, Z4, Z4, K1
 	VPMOVM2D K1, Z4
@@ -6391,7 +6391,7 @@ done4:
 	VPMOVDW  Z4, 64(AX)
 	VPSLLD   $0x0f, Z5, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z5, Z2, Z2
 	VCMPPS   $0x03, Z5, Z5, K1
 	VPMOVM2D K1, Z5
@@ -6411,9 +6411,9 @@ done2:
 // func weighAVX512F32ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512F, MMX+, SSE
 TEXT ·weighAVX512F32ToF16(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Z0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000080, DX
@@ -6474,9 +6474,9 @@ done2:
 // func weighAVX512BF16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512F, MMX+, SSE
 TEXT ·weighAVX512BF16ToF32(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Z0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000100, DX
@@ -6539,11 +6539,11 @@ done2:
 // func weighAVX512BF16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
 TEXT ·weighAVX512BF16ToBF16(SB), NOSPLIT, $0-76
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
 	MOVQ         dst_base+0(FP), AX
 	MOVL         $0x00007fff, CX
-	VMOVD        CX, X0
-	VBROADCASTSS X0, Z0
-	MOVSS        start+72(FP), X1
+	VMOVD        CX, X1
 	VBROADCASTSS X1, Z1
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
@@ -6551,10 +6551,10 @@ TEXT ·weighAVX512BF16ToBF16(SB), NOSPLIT, $0-76
 	JL           done2
 
 loop1:
-	VMOVAPS Z1, Z2
-	VMOVAPS Z1, Z3
-	VMOVAPS Z1, Z4
-	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
 	MOVQ    rows_base+24(FP), BX
 	MOVQ    weights_base+48(FP), SI
 	MOVQ    rows_len+32(FP), DI
@@ -6592,7 +6592,7 @@ done4:
 	ADDQ     $0x00000001, DI
 	VPSLLD   $0x0f, Z2, Z6
 	VPSRLD   $0x1f, Z6, Z6
-	VPADDD   Z0, Z6, Z6
+	VPADDD   Z1, Z6, Z6
 	VPADDD   Z2, Z6, Z6
 	VCMPPS   $0x03, Z2, Z2, K1
 	VPMOVM2D K1, Z2
@@ -6601,7 +6601,7 @@ done4:
 	VPMOVDW  Z2, (AX)
 	VPSLLD   $0x0f, Z3, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z3, Z2, Z2
 	VCMPPS   $0x03, Z3, Z3, K1
 	VPMOVM2D K1, Z3
@@ -6610,7 +6610,7 @@ done4:
 	VPMOVDW  Z3, 32(AX)
 	VPSLLD   $0x0f, Z4, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z4, Z2, Z2
 	VCMPPS   $0x03, Z4, Z4, K1
 	VPMOVM2D K1, Z4
@@ -6619,7 +6619,7 @@ done4:
 	VPMOVDW  Z4, 64(AX)
 	VPSLLD   $0x0f, Z5, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z5, Z2, Z2
 	VCMPPS   $0x03, Z5, Z5, K1
 	VPMOVM2D K1, Z5
@@ -6639,9 +6639,9 @@ done2:
 // func weighAVX512BF16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512F, MMX+, SSE
 TEXT ·weighAVX512BF16ToF16(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Z0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000080, DX
@@ -6704,9 +6704,9 @@ done2:
 // func weighAVX512F16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512F, MMX+, SSE
 TEXT ·weighAVX512F16ToF32(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Z0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000100, DX
@@ -6765,11 +6765,11 @@ done2:
 // func weighAVX512F16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
 TEXT ·weighAVX512F16ToBF16(SB), NOSPLIT, $0-76
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Z0
 	MOVQ         dst_base+0(FP), AX
 	MOVL         $0x00007fff, CX
-	VMOVD        CX, X0
-	VBROADCASTSS X0, Z0
-	MOVSS        start+72(FP), X1
+	VMOVD        CX, X1
 	VBROADCASTSS X1, Z1
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
@@ -6777,10 +6777,10 @@ TEXT ·weighAVX512F16ToBF16(SB), NOSPLIT, $0-76
 	JL           done2
 
 loop1:
-	VMOVAPS Z1, Z2
-	VMOVAPS Z1, Z3
-	VMOVAPS Z1, Z4
-	VMOVAPS Z1, Z5
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+	VMOVAPS Z0, Z4
+	VMOVAPS Z0, Z5
 	MOVQ    rows_base+24(FP), BX
 	MOVQ    weights_base+48(FP), SI
 	MOVQ    rows_len+32(FP), DI
@@ -6814,7 +6814,7 @@ done4:
 	ADDQ     $0x00000001, DI
 	VPSLLD   $0x0f, Z2, Z6
 	VPSRLD   $0x1f, Z6, Z6
-	VPADDD   Z0, Z6, Z6
+	VPADDD   Z1, Z6, Z6
 	VPADDD   Z2, Z6, Z6
 	VCMPPS   $0x03, Z2, Z2, K1
 	VPMOVM2D K1, Z2
@@ -6823,7 +6823,7 @@ done4:
 	VPMOVDW  Z2, (AX)
 	VPSLLD   $0x0f, Z3, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z3, Z2, Z2
 	VCMPPS   $0x03, Z3, Z3, K1
 	VPMOVM2D K1, Z3
@@ -6832,7 +6832,7 @@ done4:
 	VPMOVDW  Z3, 32(AX)
 	VPSLLD   $0x0f, Z4, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z4, Z2, Z2
 	VCMPPS   $0x03, Z4, Z4, K1
 	VPMOVM2D K1, Z4
@@ -6841,7 +6841,7 @@ done4:
 	VPMOVDW  Z4, 64(AX)
 	VPSLLD   $0x0f, Z5, Z2
 	VPSRLD   $0x1f, Z2, Z2
-	VPADDD   Z0, Z2, Z2
+	VPADDD   Z1, Z2, Z2
 	VPADDD   Z5, Z2, Z2
 	VCMPPS   $0x03, Z5, Z5, K1
 	VPMOVM2D K1, Z5
@@ -6861,9 +6861,9 @@ done2:
 // func weighAVX512F16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX512F, MMX+, SSE
 TEXT ·weighAVX512F16ToF16(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Z0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000080, DX
@@ -10411,9 +10411,9 @@ done2:
 // func weighAVX2F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, MMX+, SSE
 TEXT ·weighAVX2F32ToF32(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000100, DX
@@ -10494,11 +10494,11 @@ done2:
 // func weighAVX2F32ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, MMX+, SSE
 TEXT ·weighAVX2F32ToBF16(SB), NOSPLIT, $0-76
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
 	MOVQ         dst_base+0(FP), AX
 	MOVL         $0x00007fff, CX
-	VMOVD        CX, X0
-	VBROADCASTSS X0, Y0
-	MOVSS        start+72(FP), X1
+	VMOVD        CX, X1
 	VBROADCASTSS X1, Y1
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
@@ -10506,14 +10506,14 @@ TEXT ·weighAVX2F32ToBF16(SB), NOSPLIT, $0-76
 	JL           done2
 
 loop1:
-	VMOVAPS Y1, Y2
-	VMOVAPS Y1, Y3
-	VMOVAPS Y1, Y4
-	VMOVAPS Y1, Y5
-	VMOVAPS Y1, Y6
-	VMOVAPS Y1, Y7
-	VMOVAPS Y1, Y8
-	VMOVAPS Y1, Y9
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	VMOVAPS Y0, Y9
 	MOVQ    rows_base+24(FP), BX
 	MOVQ    weights_base+48(FP), SI
 	MOVQ    rows_len+32(FP), DI
@@ -10561,7 +10561,7 @@ done4:
 	ADDQ      $0x00000001, DI
 	VPSLLD    $0x0f, Y2, Y10
 	VPSRLD    $0x1f, Y10, Y10
-	VPADDD    Y0, Y10, Y10
+	VPADDD    Y1, Y10, Y10
 	VPADDD    Y2, Y10, Y10
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y10, Y2, Y2
@@ -10571,7 +10571,7 @@ done4:
 	VMOVUPS   X2, (AX)
 	VPSLLD    $0x0f, Y3, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y3, Y2, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y3
@@ -10581,7 +10581,7 @@ done4:
 	VMOVUPS   X3, 16(AX)
 	VPSLLD    $0x0f, Y4, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y4, Y2, Y2
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y2, Y4, Y4
@@ -10591,7 +10591,7 @@ done4:
 	VMOVUPS   X4, 32(AX)
 	VPSLLD    $0x0f, Y5, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y5, Y2, Y2
 	VCMPPS    $0x03, Y5, Y5, Y5
 	VORPS     Y2, Y5, Y5
@@ -10601,7 +10601,7 @@ done4:
 	VMOVUPS   X5, 48(AX)
 	VPSLLD    $0x0f, Y6, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y6, Y2, Y2
 	VCMPPS    $0x03, Y6, Y6, Y6
 	VORPS     Y2, Y6, Y6
@@ -10611,7 +10611,7 @@ done4:
 	VMOVUPS   X6, 64(AX)
 	VPSLLD    $0x0f, Y7, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y7, Y2, Y2
 	VCMPPS    $0x03, Y7, Y7, Y7
 	VORPS     Y2, Y7, Y7
@@ -10621,7 +10621,7 @@ done4:
 	VMOVUPS   X7, 80(AX)
 	VPSLLD    $0x0f, Y8, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y8, Y2, Y2
 	VCMPPS    $0x03, Y8, Y8, Y8
 	VORPS     Y2, Y8, Y8
@@ -10631,7 +10631,7 @@ done4:
 	VMOVUPS   X8, 96(AX)
 	VPSLLD    $0x0f, Y9, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y9, Y2, Y2
 	VCMPPS    $0x03, Y9, Y9, Y9
 	VORPS     Y2, Y9, Y9
@@ -10652,9 +10652,9 @@ done2:
 // func weighAVX2F32ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, F16C, MMX+, SSE
 TEXT ·weighAVX2F32ToF16(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000080, DX
@@ -10735,9 +10735,9 @@ done2:
 // func weighAVX2BF16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, MMX+, SSE
 TEXT ·weighAVX2BF16ToF32(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000100, DX
@@ -10824,11 +10824,11 @@ done2:
 // func weighAVX2BF16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, MMX+, SSE
 TEXT ·weighAVX2BF16ToBF16(SB), NOSPLIT, $0-76
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
 	MOVQ         dst_base+0(FP), AX
 	MOVL         $0x00007fff, CX
-	VMOVD        CX, X0
-	VBROADCASTSS X0, Y0
-	MOVSS        start+72(FP), X1
+	VMOVD        CX, X1
 	VBROADCASTSS X1, Y1
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
@@ -10836,14 +10836,14 @@ TEXT ·weighAVX2BF16ToBF16(SB), NOSPLIT, $0-76
 	JL           done2
 
 loop1:
-	VMOVAPS Y1, Y2
-	VMOVAPS Y1, Y3
-	VMOVAPS Y1, Y4
-	VMOVAPS Y1, Y5
-	VMOVAPS Y1, Y6
-	VMOVAPS Y1, Y7
-	VMOVAPS Y1, Y8
-	VMOVAPS Y1, Y9
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	VMOVAPS Y0, Y9
 	MOVQ    rows_base+24(FP), BX
 	MOVQ    weights_base+48(FP), SI
 	MOVQ    rows_len+32(FP), DI
@@ -10897,7 +10897,7 @@ done4:
 	ADDQ      $0x00000001, DI
 	VPSLLD    $0x0f, Y2, Y10
 	VPSRLD    $0x1f, Y10, Y10
-	VPADDD    Y0, Y10, Y10
+	VPADDD    Y1, Y10, Y10
 	VPADDD    Y2, Y10, Y10
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y10, Y2, Y2
@@ -10907,7 +10907,7 @@ done4:
 	VMOVUPS   X2, (AX)
 	VPSLLD    $0x0f, Y3, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y3, Y2, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y3
@@ -10917,7 +10917,7 @@ done4:
 	VMOVUPS   X3, 16(AX)
 	VPSLLD    $0x0f, Y4, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y4, Y2, Y2
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y2, Y4, Y4
@@ -10927,7 +10927,7 @@ done4:
 	VMOVUPS   X4, 32(AX)
 	VPSLLD    $0x0f, Y5, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y5, Y2, Y2
 	VCMPPS    $0x03, Y5, Y5, Y5
 	VORPS     Y2, Y5, Y5
@@ -10937,7 +10937,7 @@ done4:
 	VMOVUPS   X5, 48(AX)
 	VPSLLD    $0x0f, Y6, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y6, Y2, Y2
 	VCMPPS    $0x03, Y6, Y6, Y6
 	VORPS     Y2, Y6, Y6
@@ -10947,7 +10947,7 @@ done4:
 	VMOVUPS   X6, 64(AX)
 	VPSLLD    $0x0f, Y7, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y7, Y2, Y2
 	VCMPPS    $0x03, Y7, Y7, Y7
 	VORPS     Y2, Y7, Y7
@@ -10957,7 +10957,7 @@ done4:
 	VMOVUPS   X7, 80(AX)
 	VPSLLD    $0x0f, Y8, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y8, Y2, Y2
 	VCMPPS    $0x03, Y8, Y8, Y8
 	VORPS     Y2, Y8, Y8
@@ -10967,7 +10967,7 @@ done4:
 	VMOVUPS   X8, 96(AX)
 	VPSLLD    $0x0f, Y9, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y9, Y2, Y2
 	VCMPPS    $0x03, Y9, Y9, Y9
 	VORPS     Y2, Y9, Y9
@@ -10988,9 +10988,9 @@ done2:
 // func weighAVX2BF16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, F16C, MMX+, SSE
 TEXT ·weighAVX2BF16ToF16(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000080, DX
@@ -11077,9 +11077,9 @@ done2:
 // func weighAVX2F16ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, F16C, MMX+, SSE
 TEXT ·weighAVX2F16ToF32(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000100, DX
@@ -11158,11 +11158,11 @@ done2:
 // func weighAVX2F16ToBF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, F16C, MMX+, SSE
 TEXT ·weighAVX2F16ToBF16(SB), NOSPLIT, $0-76
+	MOVSS        start+72(FP), X0
+	VBROADCASTSS X0, Y0
 	MOVQ         dst_base+0(FP), AX
 	MOVL         $0x00007fff, CX
-	VMOVD        CX, X0
-	VBROADCASTSS X0, Y0
-	MOVSS        start+72(FP), X1
+	VMOVD        CX, X1
 	VBROADCASTSS X1, Y1
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
@@ -11170,14 +11170,14 @@ TEXT ·weighAVX2F16ToBF16(SB), NOSPLIT, $0-76
 	JL           done2
 
 loop1:
-	VMOVAPS Y1, Y2
-	VMOVAPS Y1, Y3
-	VMOVAPS Y1, Y4
-	VMOVAPS Y1, Y5
-	VMOVAPS Y1, Y6
-	VMOVAPS Y1, Y7
-	VMOVAPS Y1, Y8
-	VMOVAPS Y1, Y9
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	VMOVAPS Y0, Y6
+	VMOVAPS Y0, Y7
+	VMOVAPS Y0, Y8
+	VMOVAPS Y0, Y9
 	MOVQ    rows_base+24(FP), BX
 	MOVQ    weights_base+48(FP), SI
 	MOVQ    rows_len+32(FP), DI
@@ -11223,7 +11223,7 @@ done4:
 	ADDQ      $0x00000001, DI
 	VPSLLD    $0x0f, Y2, Y10
 	VPSRLD    $0x1f, Y10, Y10
-	VPADDD    Y0, Y10, Y10
+	VPADDD    Y1, Y10, Y10
 	VPADDD    Y2, Y10, Y10
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VORPS     Y10, Y2, Y2
@@ -11233,7 +11233,7 @@ done4:
 	VMOVUPS   X2, (AX)
 	VPSLLD    $0x0f, Y3, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y3, Y2, Y2
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VORPS     Y2, Y3, Y3
@@ -11243,7 +11243,7 @@ done4:
 	VMOVUPS   X3, 16(AX)
 	VPSLLD    $0x0f, Y4, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y4, Y2, Y2
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y2, Y4, Y4
@@ -11253,7 +11253,7 @@ done4:
 	VMOVUPS   X4, 32(AX)
 	VPSLLD    $0x0f, Y5, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y5, Y2, Y2
 	VCMPPS    $0x03, Y5, Y5, Y5
 	VORPS     Y2, Y5, Y5
@@ -11263,7 +11263,7 @@ done4:
 	VMOVUPS   X5, 48(AX)
 	VPSLLD    $0x0f, Y6, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y6, Y2, Y2
 	VCMPPS    $0x03, Y6, Y6, Y6
 	VORPS     Y2, Y6, Y6
@@ -11273,7 +11273,7 @@ done4:
 	VMOVUPS   X6, 64(AX)
 	VPSLLD    $0x0f, Y7, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y7, Y2, Y2
 	VCMPPS    $0x03, Y7, Y7, Y7
 	VORPS     Y2, Y7, Y7
@@ -11283,7 +11283,7 @@ done4:
 	VMOVUPS   X7, 80(AX)
 	VPSLLD    $0x0f, Y8, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y8, Y2, Y2
 	VCMPPS    $0x03, Y8, Y8, Y8
 	VORPS     Y2, Y8, Y8
@@ -11293,7 +11293,7 @@ done4:
 	VMOVUPS   X8, 96(AX)
 	VPSLLD    $0x0f, Y9, Y2
 	VPSRLD    $0x1f, Y2, Y2
-	VPADDD    Y0, Y2, Y2
+	VPADDD    Y1, Y2, Y2
 	VPADDD    Y9, Y2, Y2
 	VCMPPS    $0x03, Y9, Y9, Y9
 	VORPS     Y2, Y9, Y9
@@ -11314,9 +11314,9 @@ done2:
 // func weighAVX2F16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
 // Requires: AVX, AVX2, F16C, MMX+, SSE
 TEXT ·weighAVX2F16ToF16(SB), NOSPLIT, $0-76
-	MOVQ         dst_base+0(FP), AX
 	MOVSS        start+72(FP), X0
 	VBROADCASTSS X0, Y0
+	MOVQ         dst_base+0(FP), AX
 	XORQ         CX, CX
 	MOVQ         dst_len+8(FP), DX
 	SUBQ         $0x00000080, DX
