@@ -54,7 +54,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}
 	root.SetVersionTemplate("ridgeline {{.Version}}\n")
 	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.distanceCommand(), in.collectiveCommand(), in.fabricCommand(),
-		in.groupedGEMMCommand(), in.moeCommand(), in.reportCommand(), in.doctorCommand(), &cobra.Command{
+		in.groupedGEMMCommand(), in.moeCommand(), in.reportCommand(), in.compareCommand(), in.doctorCommand(), in.initCommand(), &cobra.Command{
 			Use: cluster.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
 			RunE: func(*cobra.Command, []string) error { return worker.Main() },
 		}, &cobra.Command{
