@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Runs a command on emulated GPUs: stand-ins for libcuda and NCCL that run our portable kernels on an x86-64 CPU.
+# They check logic, never speed.
+#
+#   testbed/emulator.sh               run the GPU tests that suit it
+#   testbed/emulator.sh COMMAND...    run anything, such as: go test -count=1 -run GPUFill ./internal/backend/cuda
+#
+# RIDGELINE_EMULATOR_GPUS (4), _SMS (4) and _MIB (2048) shape the cards, and _PEERS=0 takes peer access away.
+# A missing intrinsic goes in emulator/intrinsics.h, and a missing PTX instruction in emulator/translate.py.
+set -euo pipefail
+shopt -s extglob
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+sources=$root/testbed/emulator backend=$root/internal/backend/cuda
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/ridgeline-emulator
+cuda=${RIDGELINE_TOOLS:-$HOME/.cache/ridgeline-tools}/cuda/targets/x86_64-linux/include
+cxx=(g++ -std=c++20 -fPIC -isystem "$cuda")
+
+driver() {
+  printf '#include "%s"\n' "$sources"/*.cpp |
+    "${cxx[@]}" -O1 -Wall -Wextra -Werror -shared -pthread -ftls-model=initial-exec -Wl,-soname,libcuda.so.1,-Bsymbolic -x c++ - -o "$1"
+}
+
+kernels() {
+  "${cxx[@]}" -E -include "$sources/intrinsics.h" -x c++ "$2" | python3 "$sources/translate.py" |
+    "${cxx[@]}" -O2 -march=x86-64-v3 -fno-strict-aliasing -fwrapv -fno-math-errno -fvisibility=hidden \
+      -fsanitize=alignment -fsanitize-undefined-trap-on-error \
+      -shared -x c++-cpp-output - -o "$1"
+}
+
+# cached NAME RECIPE INPUT... links NAME to what the recipe makes of the first input, unless no input has changed.
+cached() {
+  local made
+  made=$cache/$({ declare -f "$2" && cat "${@:3}"; } | sha256sum | cut -c-32).so
+  if [ ! -e "$made" ]; then
+    "$2" "$made.$$" "$3"
+    mv "$made.$$" "$made"
+  fi
+  ln -s "$made" "$RIDGELINE_EMULATOR/$1"
+}
+
+build() {
+  local file headers
+  mkdir -p "$cache"
+  cached libcuda.so.1 driver "$sources"/*.cpp "$sources"/{block,driver}.h &
+  for file in "$backend"/kernels/!(*_sm90a|*_mma|grouped_*|audit).cu; do
+    [ "$(jobs -r | wc -l)" -lt "$(nproc)" ] || wait -n || true
+    mapfile -t headers < <(g++ -MM -MG -x c++ "$file" | grep -o '[^ ]*\.cuh')
+    cached "$(basename "$file" .cu).so" kernels "$file" "${headers[@]}" "$sources"/{block.h,intrinsics.h,translate.py} &
+  done
+  wait
+  [ -e "$RIDGELINE_EMULATOR/libcuda.so.1" ]
+  ln -s libcuda.so.1 "$RIDGELINE_EMULATOR/libnccl.so.2"
+  cp "$backend"/fatbin/*.fatbin "$RIDGELINE_EMULATOR"
+}
+
+tests() {
+  cd "$root"
+  export CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1
+  go test -count=1 -short -run 'GPU(Fill|Rectangular|RefusesToTime|OutOfMemory|Ceilings|Catches)' ./internal/backend/cuda ./internal/suite/{roofline,collective}
+}
+
+RIDGELINE_EMULATOR=$(mktemp -d -p /dev/shm emulator.XXXXXX)
+trap 'rm -r "$RIDGELINE_EMULATOR"' EXIT
+export RIDGELINE_EMULATOR LD_LIBRARY_PATH=$RIDGELINE_EMULATOR${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+build
+"${@:-tests}"
