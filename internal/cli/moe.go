@@ -1,5 +1,153 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
-func (in *invocation) moeCommand() *cobra.Command { return &cobra.Command{Use: "moe", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suite/moe"
+	"ridgeline/internal/worker"
+)
+
+func (in *invocation) moeCommand() *cobra.Command {
+	request := moe.NewRequest()
+	command := &cobra.Command{
+		Use:   result.MoE,
+		Short: "Time and verify MoE dispatch and combine, beside a dense all-to-all",
+		Example: "  ridgeline moe\n" +
+			"  srun -N8 ridgeline moe --ep 8,16,32,64\n" +
+			"  ridgeline moe --model dsv3-671b --tokens 16384 --capacity 1.5",
+		Args: cobra.NoArgs,
+	}
+	addMoEFlags(command, &request)
+	shared := in.addMeasuringFlags(command, "every GPU, or the CPU where there is none")
+	command.RunE = in.action(func(ctx context.Context, _ []string) (err error) {
+		request.Seed, request.Timeout = shared.seed, shared.timeout
+		if places := placements(shared.selection.Devices); len(places) > 1 {
+			return suite.BadInputf("the ranks of a job are on the CPU or on GPUs, and --device has both")
+		} else if len(places) == 1 {
+			request.Kind, request.GPUs = places[0].Kind, places[0].GPUs
+		}
+		if request, err = request.Resolve(); err != nil {
+			return err
+		}
+		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (p plan, err error) {
+			sites, nodes, err := worker.Glance(ctx, workers, request.Kind != op.CPU)
+			if err != nil {
+				return p, err
+			}
+			p.inventory = nodes
+			return p, p.addMoE(request, sites)
+		})
+	})
+	return command
+}
+
+func addMoEFlags(command *cobra.Command, r *moe.Request) {
+	flags := command.Flags()
+	flags.Var(single("N", &r.Ranks, countUpTo(op.MaxExperts*4)), "ranks", "ranks in all, dealt evenly to the nodes (default one for each GPU)")
+	flags.Var(list[int]{&r.EPs, "N,...", true, countUpTo(op.MaxExperts)}, "ep",
+		"degrees of expert parallelism, each run on the first ranks (default all the ranks; on several nodes, also 8, 16, 32 and 64)")
+	flags.Var(single("N", &r.DP, countUpTo(op.MaxExperts)), "dp", "degree of data parallelism: EP / DP ranks hold the same tokens (default EP)")
+	addChoices(command, &r.Models, "model", suite.ModelNames(), "models whose shapes to take, in place of the reference's two")
+	flags.Var(single("N", &r.Experts, countUpTo(op.MaxExperts)), "experts", "experts in all (default 64 and 256)")
+	flags.Var(single("N", &r.TopK, countUpTo(op.MaxTopK)), "top-k", "experts for each token (default 6 and 8)")
+	flags.Var(single("N", &r.Hidden, countUpTo(moe.MaxHidden)), "hidden", "elements of a token (default 2048 and 7168)")
+	flags.Var(list[int]{&r.Tokens, "N,...", true, countUpTo(moe.MaxTokens)}, "tokens", "tokens on each rank (default 1,4,8,16,32,64,128)")
+	addDType(command, &r.In, "in-dtype", "the tokens' type", op.E4M3, op.BF16, op.F16)
+	addDType(command, &r.Expert, "expert-dtype", "the type of the experts' outputs, by default --out-dtype", op.F32, op.BF16, op.F16)
+	addDType(command, &r.Out, "out-dtype", "the combined tokens' type", op.BF16, op.F16)
+	addChoice(command, &r.Routing, "routing", moe.Routings, "how tokens choose their experts")
+	flags.Var(single("N", &r.MaxNodes, countUpTo(op.MaxExperts)), "max-nodes", "keep each token's experts within so many nodes")
+	flags.Var(single("F", &r.Capacity, parseCapacity), "capacity", "give each expert room for F times the mean rows (default room for every token)")
+	addChoice(command, &r.Transport, "transport", moe.Transports, "default shm or ipc within a node, and tcp or nccl between nodes")
+	flags.Var(single("N", &r.NodeRanks, countUpTo(op.MaxExperts)), "node-ranks", "treat every N ranks of a host as a node")
+	flags.BoolVar(&r.Graph, "graph", false, "replay dispatch and combine from a CUDA graph, on one node")
+	addInterfaceFlag(command, &r.Interface)
+}
+
+func countUpTo(most int64) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := parseCount(text)
+		if n > most {
+			return 0, fmt.Errorf("%s is above the limit of %d", text, most)
+		}
+		return int(n), err
+	}
+}
+
+func parseCapacity(text string) (float64, error) {
+	factor, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(factor > 0 && factor <= op.MaxExperts) {
+		return 0, fmt.Errorf("%q is not a factor above 0 and up to %d, such as 1.5", text, op.MaxExperts)
+	}
+	return factor, nil
+}
+
+// dtypeSpellings are PyTorch's, and those of nccl-tests.
+var dtypeSpellings = map[string]op.DType{
+	"fp8": op.E4M3, "f8e4m3": op.E4M3, "float8_e4m3fn": op.E4M3, "bfloat16": op.BF16,
+	"fp16": op.F16, "half": op.F16, "float16": op.F16, "fp32": op.F32, "float": op.F32, "float32": op.F32,
+}
+
+func addDType(command *cobra.Command, value *op.DType, name, usage string, choices ...op.DType) {
+	command.Flags().Var(single("name", value, func(word string) (op.DType, error) {
+		if dtype := dtypeSpellings[strings.ToLower(word)]; slices.Contains(choices, dtype) {
+			return dtype, nil
+		}
+		return choose(word, choices)
+	}), name, usage+": "+strings.Join(texts(choices), ", "))
+	complete(command, name, texts(choices)...)
+}
+
+func (p *plan) addMoE(request moe.Request, sites []suite.Site) error {
+	cases, err := moe.NewPlan(request, sites)
+	if err != nil {
+		return err
+	}
+	for _, note := range cases.Notes {
+		p.notes = append(p.notes, worker.LeftOut(result.MoE, result.Place{Host: sites[0].Host, Device: request.Kind}, note))
+	}
+	p.suites = append(p.suites, cases)
+	return nil
+}
+
+// addMoE fails only for what was asked for by name. Anything else that cannot run leaves a note.
+func (f runFlags) addMoE(ctx context.Context, workers *cluster.Pool, p *plan) error {
+	places := placements(f.selection.Devices)
+	sites, nodes, err := worker.Glance(ctx, workers, len(places) == 0 || places[0].Kind == op.CUDA)
+	if err != nil {
+		return err
+	}
+	p.inventory = nodes
+	if len(places) == 0 {
+		if slices.ContainsFunc(sites, func(s suite.Site) bool { return len(s.GPUs) > 0 || s.GPUsOnBus > 0 }) {
+			places = append(places, collective.Placement{Kind: op.CUDA})
+		}
+		places = append(places, collective.Placement{Kind: op.CPU})
+	}
+	for _, place := range places {
+		request := moe.Everyday(place.Kind, f.quick)
+		request.GPUs, request.Seed, request.Timeout, request.Interface = place.GPUs, f.seed, f.timeout, f.network
+		switch err = p.addMoE(request, sites); {
+		case err == nil:
+			continue
+		case len(f.suites) > 0 && len(f.selection.Devices) > 0:
+			return err
+		case errors.As(err, new(suite.BadInput)):
+			err = &op.Absent{What: err.Error()} // the sizes and the ranks were our choice
+		}
+		p.notes = append(p.notes, worker.LeftOut(result.MoE, result.Place{Host: sites[0].Host, Device: place.Kind}, err))
+	}
+	return nil
+}

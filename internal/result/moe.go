@@ -28,6 +28,8 @@ const (
 	ParamCapacity = "capacity"
 	ParamMaxNodes = "max_nodes"
 	ParamGraph    = "graph"
+	// ParamNodeRanks says that every so many ranks of a host were treated as a node. ParamNodes still counts the hosts.
+	ParamNodeRanks = "node_ranks"
 
 	TimeStdevUS = "time_stdev_us"
 	// TimeP99US needs 100 samples.

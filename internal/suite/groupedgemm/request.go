@@ -114,7 +114,7 @@ func (r Request) modelLayers(kind string) (layers []Layer, err error) {
 	case len(names) == 0 && len(r.EPs) > 0:
 		names = []string{usualModel}
 	case len(names) == 0 && len(r.Shapes) == 0:
-		names = ModelNames()
+		names = suite.ModelNames()
 	}
 	for _, name := range names {
 		if len(r.EPs) == 0 {

@@ -3,7 +3,6 @@ package groupedgemm
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"ridgeline/internal/suite"
 )
@@ -30,37 +29,24 @@ type Layer struct {
 	Full Shape
 }
 
-type model struct {
-	name string
-	// presets are torchao's M, N and K.
-	presets [2][3]int64
-	// experts are the routed ones, and inner is the width of one.
-	experts, topK, hidden, inner int64
-}
+type model struct{ suite.Model }
 
-var models = []model{
-	{"llama4-16e", [2][3]int64{{16384, 8192, 5120}, {128000, 8192, 5120}}, 16, 1, 5120, 8192},
-	{usualModel, [2][3]int64{{16384, 2048, 7168}, {128000, 2048, 7168}}, 256, 8, 7168, 2048},
-	{"dsv3-236b", [2][3]int64{{16640, 5120, 1536}, {128000, 1536, 5120}}, 160, 6, 5120, 1536},
+// presets are torchao's M, N and K.
+var presets = map[string][2][3]int64{
+	"llama4-16e": {{16384, 8192, 5120}, {128000, 8192, 5120}},
+	usualModel:   {{16384, 2048, 7168}, {128000, 2048, 7168}},
+	"dsv3-236b":  {{16640, 5120, 1536}, {128000, 1536, 5120}},
 }
 
 // usualModel is the one that --ep and `run` take.
 const usualModel = "dsv3-671b"
 
-// ModelNames is in the order that tables show.
-func ModelNames() (names []string) {
-	for _, m := range models {
-		names = append(names, m.name)
-	}
-	return names
-}
-
-func findModel(name string) model { return models[slices.Index(ModelNames(), name)] }
+func findModel(name string) model { return model{suite.FindModel(name)} }
 
 func (m model) presetLayers(groups ...int64) (layers []Layer) {
-	for _, p := range m.presets {
+	for _, p := range presets[m.Name] {
 		for _, g := range groups {
-			layers = append(layers, Layer{Shape: Shape{p[0], p[1], p[2], g}, Model: m.name})
+			layers = append(layers, Layer{Shape: Shape{p[0], p[1], p[2], g}, Model: m.Name})
 		}
 	}
 	return layers
@@ -68,16 +54,16 @@ func (m model) presetLayers(groups ...int64) (layers []Layer) {
 
 // derivedLayers are one rank's share of the experts. With balanced routing it receives as many rows as it sends.
 func (m model) derivedLayers(ep, tokens int64) ([]Layer, error) {
-	if m.experts%ep != 0 {
-		return nil, suite.BadInputf("--ep must divide the %d experts of %s, and %d does not", m.experts, m.name, ep)
+	if m.Experts%ep != 0 {
+		return nil, suite.BadInputf("--ep must divide the %d experts of %s, and %d does not", m.Experts, m.Name, ep)
 	}
-	if tokens > maxSide/m.topK {
-		return nil, suite.BadInputf("--tokens can be at most %d for %s", maxSide/m.topK, m.name)
+	if tokens > maxSide/m.TopK {
+		return nil, suite.BadInputf("--tokens can be at most %d for %s", maxSide/m.TopK, m.Name)
 	}
-	rows, groups := tokens*m.topK, m.experts/ep
+	rows, groups := tokens*m.TopK, m.Experts/ep
 	return []Layer{
-		{Shape: Shape{rows, m.inner, m.hidden, groups}, Model: m.name, EP: ep, Tokens: tokens, Projection: "up_gate"},
-		{Shape: Shape{rows, m.hidden, m.inner, groups}, Model: m.name, EP: ep, Tokens: tokens, Projection: "down"},
+		{Shape: Shape{rows, m.Inner, m.Hidden, groups}, Model: m.Name, EP: ep, Tokens: tokens, Projection: "up_gate"},
+		{Shape: Shape{rows, m.Hidden, m.Inner, groups}, Model: m.Name, EP: ep, Tokens: tokens, Projection: "down"},
 	}, nil
 }
 

@@ -1,0 +1,91 @@
+package moe
+
+import (
+	"maps"
+	"slices"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// A Plan is the suite: a job of ranks for each degree, and its configurations in turn. It ends where a job breaks down.
+type Plan struct {
+	// Notes say what was left out, and why.
+	Notes []error
+	cases []*Case
+	// running is the job of the last case that Next returned.
+	running *job
+}
+
+// NewPlan starts nothing. Its error is a suite.BadInput for what can never run, and otherwise says what is missing.
+func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
+	r, err := r.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	whole, err := r.roster(sites, 0)
+	if err != nil {
+		return nil, err
+	}
+	p, byDegree := new(Plan), map[int][]preset{}
+	for _, shape := range r.presets() {
+		degrees, note, err := r.degrees(shape.Experts, len(whole.Ranks), len(sites) > 1)
+		if err != nil {
+			return nil, err
+		} else if note != "" {
+			p.Notes = append(p.Notes, &op.Absent{What: note})
+		}
+		for _, ep := range degrees {
+			byDegree[ep] = append(byDegree[ep], shape)
+		}
+	}
+	for _, ep := range slices.Sorted(maps.Keys(byDegree)) {
+		j, err := newJob(r, sites, ep)
+		if err != nil {
+			return nil, err
+		}
+		for _, shape := range byDegree[ep] {
+			if err := p.add(j, shape); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return p, nil
+}
+
+func (p *Plan) add(j *job, shape preset) error {
+	for _, tokens := range j.request.Tokens {
+		c, err := j.newCase(shape, tokens)
+		switch {
+		case err == nil:
+			p.cases = append(p.cases, c)
+		case j.request.Optional:
+			p.Notes = append(p.Notes, &op.Absent{What: err.Error()})
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// Next returns one case at a time. A case may be run again until the next is asked for.
+func (p *Plan) Next([]result.Record) []suite.Case {
+	if p.Remaining() == 0 {
+		return nil
+	}
+	c := p.cases[0]
+	if p.running != nil && p.running != c.job {
+		p.running.stop()
+	}
+	p.running, p.cases = c.job, p.cases[1:]
+	return []suite.Case{c}
+}
+
+// Remaining counts the cases that Next has yet to return.
+func (p *Plan) Remaining() int {
+	if p.running != nil && p.running.broken {
+		return 0
+	}
+	return len(p.cases)
+}
