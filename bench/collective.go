@@ -49,9 +49,14 @@ type bench struct {
 	ctx     context.Context
 	workers *cluster.Pool
 	sites   []suite.Site
+	target  suite.Target
 }
 
 func (s *score) compareCollectives(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
+	return s.holdCosts(ctx, workers, target, only, collectiveRows)
+}
+
+func (s *score) holdCosts(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp, rows []collectiveRow) error {
 	sites, _, err := worker.Glance(ctx, workers, target.Kind == op.CUDA)
 	if err != nil {
 		return err
@@ -59,13 +64,13 @@ func (s *score) compareCollectives(ctx context.Context, workers *cluster.Pool, t
 	workers.LogTo(io.Discard) // NCCL prints a hundred lines, and its errors have the one that matters
 	defer workers.LogTo(os.Stderr)
 	heading := fmt.Sprintf("\n%-24s %8s %-14s %7s\n", "", "cost", "95% interval", "at most")
-	for _, r := range collectiveRows {
+	for _, r := range rows {
 		if r.kind != target.Kind || !only.MatchString(r.name) || ctx.Err() != nil {
 			continue
 		}
 		fmt.Print(heading)
 		heading = ""
-		cost, meaning, err := r.cost(bench{ctx, workers, sites})
+		cost, meaning, err := r.cost(bench{ctx, workers, sites, target})
 		workers.ReleaseAll()
 		s.count(r.name, fmt.Sprintf("%-24s %8.3f %-14s %7.2f  %s", r.name, cost.Median, interval(cost), r.limit, meaning), cost.Median > r.limit, err)
 	}
@@ -175,14 +180,19 @@ func rankMemory(b bench) (cost measure.Summary, meaning string, err error) {
 	if err != nil {
 		return cost, "", err
 	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Ranks[0].PID)) // no text is reported below
+	peak, err := peakBytes(r.Ranks[0].PID)
+	cost.Median = peak / (4*bytes + 100e6)
+	return cost, fmt.Sprintf("a peak of %.0f MB, over 4 messages of 256 MiB and 100 MB", peak/1e6), err
+}
+
+func peakBytes(pid int) (float64, error) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // no text is reported below
 	match := regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindSubmatch(status)
 	if match == nil {
-		return cost, "", fmt.Errorf("/proc does not give the rank's peak memory")
+		return 0, fmt.Errorf("/proc does not give the rank's peak memory")
 	}
 	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
-	cost.Median = kibibytes * 1024 / (4*bytes + 100e6)
-	return cost, fmt.Sprintf("a peak of %.0f MB, over 4 messages of 256 MiB and 100 MB", kibibytes*1024/1e6), err
+	return kibibytes * 1024, err
 }
 
 func startUp(b bench) (cost measure.Summary, meaning string, err error) {

@@ -64,18 +64,26 @@ func (r row) measure(ctx context.Context, workers *cluster.Pool, target suite.Ta
 		}
 		target = surveys[0].Targets[0]
 	}
-	plan, err := roofline.NewPlan(r.work.Request, []suite.Target{target})
+	c, err := r.work.find(target)
 	if err != nil {
 		return comparison{}, err
 	}
+	return r.peer(match{c, ctx, workers, target})
+}
+
+func (w work) find(target suite.Target) (roofline.Case, error) {
+	plan, err := roofline.NewPlan(w.Request, []suite.Target{target})
+	if err != nil {
+		return roofline.Case{}, err
+	}
 	for batch := plan.Next(nil); len(batch) > 0; batch = plan.Next(nil) {
 		for _, planned := range batch {
-			if c := planned.(roofline.Case); r.work.wanted(c) {
-				return r.peer(match{c, ctx, workers, target})
+			if c := planned.(roofline.Case); w.wanted(c) {
+				return c, nil
 			}
 		}
 	}
-	return comparison{}, errors.New("the plan has no such case")
+	return roofline.Case{}, errors.New("the plan has no such case")
 }
 
 func (c comparison) line(r row) string {
