@@ -1,7 +1,35 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/distance"
+)
 
 func (in *invocation) distanceCommand() *cobra.Command {
-	return &cobra.Command{Use: "distance", Hidden: true}
+	var shared *measuringFlags
+	command := &cobra.Command{
+		Use:     "distance",
+		Short:   "Measure the latency and bandwidth of each cache, memory and device link",
+		Example: "  ridgeline distance\n  ridgeline distance --device cpu\n  ridgeline distance --device cuda:0,cuda:1",
+		Args:    cobra.NoArgs,
+		RunE: in.action(func(ctx context.Context, _ []string) error {
+			return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (plan, error) {
+				p, targets, err := survey(ctx, workers, shared.selection, result.Distance)
+				if err != nil {
+					return p, err
+				}
+				cases, err := distance.NewPlan(distance.Request{Seed: shared.seed}, targets)
+				p.suites = []suite.Suite{cases}
+				return p, err
+			})
+		}),
+	}
+	shared = in.addMeasuringFlags(command, "the CPU and every GPU")
+	return command
 }

@@ -1,0 +1,168 @@
+// Package distance measures what each step away from the core costs: every cache, memory and link of a node.
+package distance
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// A Request is what the user asked for.
+type Request struct {
+	Breadth suite.Breadth
+	Seed    uint64
+}
+
+// A Plan is the suite. Each node's devices go in turn, and then its pairs of GPUs.
+type Plan struct {
+	// A batch is made when its turn comes, since a CPU's rungs need its curve.
+	batches []func(sofar []result.Record) []Case
+}
+
+// NewPlan allocates nothing, and asks the workers nothing.
+func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
+	if len(targets) == 0 {
+		return nil, errors.New("nothing can run on these devices")
+	}
+	p := &Plan{}
+	for _, node := range partition.By(targets, func(t suite.Target) string { return t.Host }) {
+		p.addNode(r, node)
+	}
+	return p, nil
+}
+
+func (p *Plan) add(cases ...Case) {
+	if len(cases) > 0 {
+		p.batches = append(p.batches, func([]result.Record) []Case { return cases })
+	}
+}
+
+func (p *Plan) addNode(r Request, targets []suite.Target) {
+	var gpus []string
+	var last suite.Target
+	swept := map[string]bool{}
+	for _, t := range targets {
+		sweeps := r.Breadth != suite.Quick && !swept[t.Model]
+		swept[t.Model] = true
+		if sweeps {
+			p.add(r.newCase(t, result.LatencyCurve))
+		}
+		p.batches = append(p.batches, func(sofar []result.Record) []Case { return r.rungs(t, curveOf(sofar, t.At())) })
+		if t.Kind == op.CUDA {
+			p.add(r.hostLinks(t)...)
+			gpus, last = append(gpus, t.Name), t
+		}
+		if sweeps {
+			p.add(r.sweeps(t)...)
+		}
+	}
+	if len(gpus) == 0 {
+		p.add(r.newCase(targets[0], result.Unified).skipped("unified against discrete memory takes a GPU, and none was tested"))
+		return
+	}
+	// In the last GPU's worker, whose context is still there.
+	pairs := r.newCase(last, result.DeviceToDevice)
+	if pairs.GPUs, pairs.Bytes = gpus, r.scale().transferBytes; len(gpus) == 1 {
+		pairs = pairs.skipped("a pair takes two GPUs, and one was tested")
+	}
+	p.add(pairs)
+}
+
+func (r Request) newCase(t suite.Target, name string) Case {
+	return Case{Request: r, Place: t.At(), Threads: t.Threads, Name: name}
+}
+
+func (r Request) rungs(t suite.Target, curve []Point) (cases []Case) {
+	caches, steps := t.Caches, FindSteps(curve)
+	if t.Kind == op.CUDA {
+		shared := r.newCase(t, result.SharedMemory)
+		shared.Bytes = 4 * op.SharedWords
+		cases = append(cases, shared)
+	}
+	for i, cache := range caches {
+		c := r.newCase(t, cache.Level)
+		c.Bytes = cacheFootprint(caches, i, t.Kind)
+		if t.Kind == op.CPU && len(curve) > 0 {
+			c.Curved, c.Steps = true, steps
+		}
+		cases = append(cases, c)
+	}
+	// Where the system describes no caches the curve stands in for it, though it cannot say which threads share one.
+	if len(caches) == 0 {
+		caches = cachesAt(steps)
+		for i, cache := range caches {
+			c := r.newCase(t, cache.Level)
+			c.Threads, c.Bytes, c.Curved, c.Steps = 1, cacheFootprint(caches, i, t.Kind), true, steps
+			cases = append(cases, c)
+		}
+	}
+	memory := r.newCase(t, result.DRAM)
+	memory.Bytes = r.memoryFootprint(t.Info)
+	if cases = append(cases, memory); t.Kind == op.CPU {
+		cases = append(cases, r.newCase(t, result.RemoteDRAM))
+	}
+	return cases
+}
+
+func (r Request) hostLinks(t suite.Target) (cases []Case) {
+	for _, direction := range []string{result.HostToDevice, result.DeviceToHost} {
+		for _, memory := range []string{result.Pinned, result.Pageable} {
+			c := r.newCase(t, direction)
+			c.Bytes, c.Memory = r.scale().transferBytes, memory
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+func (r Request) sweeps(t suite.Target) []Case {
+	strides := r.newCase(t, result.Stride)
+	strides.Bytes = r.memoryFootprint(t.Info)
+	if t.Kind == op.CPU {
+		return []Case{strides}
+	}
+	cases := []Case{strides, r.newCase(t, result.BankConflict)}
+	for _, k := range unifiedKernels {
+		c := r.newCase(t, result.Unified)
+		c.Kernel, c.Sizes = k.name, thin(k.sizes, r.scale().sweepStep)
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+// curveOf gathers a device's latency curve, by size.
+func curveOf(records []result.Record, at result.Place) (curve []Point) {
+	for _, r := range records {
+		if r.Suite == result.Distance && r.Case == result.LatencyCurve && r.At == at && r.Status == result.OK {
+			bytes, _ := r.Params.Int(result.ParamBytes)
+			curve = append(curve, Point{bytes, r.Metrics[result.LatencyNS]})
+		}
+	}
+	slices.SortFunc(curve, func(a, b Point) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	return curve
+}
+
+// Next hands a CPU's rungs the steps that its curve showed.
+func (p *Plan) Next(sofar []result.Record) (cases []suite.Case) {
+	if len(p.batches) == 0 {
+		return nil
+	}
+	for _, c := range p.batches[0](sofar) {
+		cases = append(cases, c)
+	}
+	p.batches = p.batches[1:]
+	return cases
+}
+
+// Remaining counts the cases that Next has yet to return.
+func (p *Plan) Remaining() (n int) {
+	for _, batch := range p.batches {
+		n += len(batch(nil))
+	}
+	return n
+}

@@ -1,0 +1,148 @@
+package distance
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// A probe is a case in its worker.
+type probe struct {
+	Case
+	open    suite.Opener
+	records []result.Record
+}
+
+// wrong is the error of a check that failed.
+type wrong struct{ error }
+
+func wrongf(format string, args ...any) error { return wrong{fmt.Errorf(format, args...)} }
+
+// A station is an open device.
+type station struct {
+	op.Device
+	info op.Info
+}
+
+func stationOn(device op.Device) station { return station{device, device.Info()} }
+
+// station opens the case's device. For a CPU, that closes the one before it.
+func (p *probe) station(threads int) (station, error) {
+	device, err := p.open(p.Place.Device, threads)
+	if err != nil {
+		return station{}, err
+	}
+	return stationOn(device), nil
+}
+
+// linked opens the case's GPU.
+func (p *probe) linked() (op.Linked, error) {
+	device, err := p.open(p.Place.Device, p.Threads)
+	gpu, ok := device.(op.Linked)
+	if err == nil && !ok {
+		err = fmt.Errorf("%s has no links to measure", p.Place.Device)
+	}
+	return gpu, err
+}
+
+// room refuses, before anything is allocated, what would not fit. The checks take a little of their own.
+func (s station) room(bytes int64) error {
+	if needed := bytes + bytes/16 + 32<<20; needed > s.info.FreeBytes {
+		return fmt.Errorf("%s is short of memory: this needs %.3g GB, and it has %.3g GB free", s.info.Name, float64(needed)/1e9, float64(s.info.FreeBytes)/1e9)
+	}
+	return nil
+}
+
+// blank is a record to fill in, with more params.
+func (p *probe) blank(params result.Params) result.Record {
+	r := p.record(result.OK, "")
+	r.Started, r.Details = time.Now().UTC().Truncate(time.Millisecond), map[string]string{}
+	for name, value := range params {
+		r.Params[name] = value
+	}
+	return r
+}
+
+// keep adds a record, which keeps its figures only if err is nil.
+func (p *probe) keep(r result.Record, err error) {
+	if err != nil {
+		r.Status, r.Reason, r.Metrics, r.Details = statusOf(err), err.Error(), map[string]float64{}, nil
+	}
+	suite.DropNonFinite(r)
+	p.records = append(p.records, r)
+}
+
+func statusOf(err error) result.Status {
+	switch {
+	case errors.As(err, new(wrong)):
+		return result.Wrong
+	case errors.As(err, new(*op.Absent)):
+		return result.Skipped
+	}
+	return result.Error
+}
+
+// A trial is something to time, and the means to know that it was done right.
+type trial struct {
+	launches []measure.Launch
+	// poison may be nil.
+	poison, check func() error
+}
+
+// run checks one call of each launch, times them in turn, and checks what the timed calls left.
+func (t trial) run(h measure.Harness) ([]measure.Series, error) {
+	if t.poison == nil {
+		t.poison = func() error { return nil }
+	}
+	if err := inOrder(t.poison, func() error { return inOrder(t.launches...) }, t.check, t.poison); err != nil {
+		return nil, err
+	}
+	series, err := h.Interleave(t.launches...)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.check(); err != nil {
+		return nil, fmt.Errorf("after the timed runs, %w", err)
+	}
+	return series, nil
+}
+
+// inOrder stops at the first error.
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// harness times by the device's own clock.
+func (p *probe) harness(device op.Device) measure.Harness {
+	h := measure.Harness{Time: device.Time, Effort: p.scale().brief}
+	h.Sensor, _ = device.(measure.Sensor)
+	return h
+}
+
+// hostHarness times by the host's.
+func (p *probe) hostHarness(gpu op.Linked) measure.Harness {
+	h := p.harness(gpu)
+	h.Time = gpu.TimeOnHost
+	return h
+}
+
+// setBandwidth records a series of calls that each move so many bytes.
+func setBandwidth(r *result.Record, series measure.Series, bytes int64) {
+	r.Metrics[result.GBytes] = float64(bytes) / suite.SetTime(*r, series).Median / 1e9
+	suite.SetConditions(*r, series)
+}
+
+// setLatency records a series of calls that each wait so many times.
+func setLatency(r *result.Record, series measure.Series, waits int64) {
+	measure.Summarize(series.Seconds).Store(r.Metrics, result.LatencyNS, 1e9/float64(waits))
+}

@@ -1,0 +1,107 @@
+package distance
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/suite"
+)
+
+const ms = time.Millisecond
+
+// A scale is how far a breadth goes.
+type scale struct {
+	// steady is for the bandwidth of a CPU's rung, which is noisy. brief is for every other figure.
+	steady, brief measure.Effort
+	// memoryBytes is the least working set of a CPU's main memory, and a quarter of a GPU's.
+	memoryBytes, transferBytes int64
+	// mostBytes bounds a working set that has to outgrow a very large cache.
+	mostBytes int64
+	// sweepStep is 2 where a sweep takes every other point.
+	sweepStep int
+}
+
+func (r Request) scale() scale {
+	return map[suite.Breadth]scale{
+		suite.Full:     {measure.Effort{Warmup: 20 * ms, AtLeast: 50 * ms, Budget: 150 * ms}, measure.Effort{Warmup: 2 * ms, Budget: 15 * ms}, 256 << 20, 32 << 20, 4 << 30, 1},
+		suite.Everyday: {measure.Effort{Warmup: 5 * ms, AtLeast: 10 * ms, Budget: 40 * ms}, measure.Effort{Warmup: ms, Budget: 4 * ms}, 128 << 20, 32 << 20, 1 << 30, 2},
+		suite.Quick:    {measure.Effort{Warmup: 2 * ms, Budget: 10 * ms}, measure.Effort{}, 32 << 20, 8 << 20, 256 << 20, 2},
+	}[r.Breadth]
+}
+
+// grain divides every working set.
+const grain = 4 * op.StreamGrain
+
+func inGrains(bytes int64) int64 { return max(1, bytes/grain) * grain }
+
+// cacheFootprint is a working set well inside cache i, and well outside the one before it.
+func cacheFootprint(caches []op.Cache, i int, kind string) int64 {
+	size := caches[i].Bytes
+	switch {
+	case i == 0:
+		return inGrains(size / 2)
+	case kind == op.CUDA:
+		// L2 may be two halves that each keep a copy.
+		return inGrains(size / 4)
+	}
+	// A last level is shared with neighbours, so little of it can be counted on. One that is hardly larger than
+	// the level before holds what that one evicts, and so the two add up.
+	inner := caches[i-1].Bytes
+	return inGrains(max(min(size/2, 8*inner), min(2*inner, inner+size/2)))
+}
+
+// lastCache assumes a large one where the system describes none.
+func lastCache(device op.Info) int64 { return cmp.Or(device.LastCacheBytes(), 32<<20) }
+
+// memoryFootprint is four times the last cache, if the breadth and the free memory allow.
+func (r Request) memoryFootprint(device op.Info) int64 {
+	least, floor := r.scale().memoryBytes, int64(32<<20)
+	// Under its floor, a GPU would spend so much of a launch starting up that it would look slow.
+	if device.Kind == op.CUDA {
+		least, floor = max(4*least, 256<<20), 256<<20
+	}
+	bytes := min(max(4*lastCache(device), least), r.scale().mostBytes)
+	// Halving keeps the sizes the same from one run to the next, though free memory is not.
+	for bytes > device.FreeBytes/4 && bytes/2 >= floor {
+		bytes /= 2
+	}
+	return inGrains(bytes)
+}
+
+// curveTop is past the last cache by enough to show main memory's plateau, if the breadth and the free memory allow.
+func (r Request) curveTop(device op.Info) int64 {
+	top := min(max(3*lastCache(device), r.scale().memoryBytes/2), r.scale().mostBytes/4)
+	for top > device.FreeBytes/4 && top > 32<<20 {
+		top /= 2
+	}
+	return inGrains(top)
+}
+
+// curveSizes are the powers of two and the sizes halfway between them, from 8 KiB to top. None is just under top.
+func curveSizes(top int64) (sizes []int64) {
+	for power := int64(2 * grain); power*5/4 < top; power *= 2 {
+		if sizes = append(sizes, power); power*7/4 < top {
+			sizes = append(sizes, power*3/2)
+		}
+	}
+	return append(sizes, top)
+}
+
+// thin keeps the first of every step.
+func thin(points []int64, step int) (kept []int64) {
+	for i := 0; i < len(points); i += step {
+		kept = append(kept, points[i])
+	}
+	return kept
+}
+
+// cachesAt names the curve's first three steps as caches.
+func cachesAt(steps []int64) (caches []op.Cache) {
+	for i, bytes := range steps[:min(len(steps), 3)] {
+		caches = append(caches, op.Cache{Level: "l" + strconv.Itoa(i+1), Bytes: bytes})
+	}
+	return caches
+}

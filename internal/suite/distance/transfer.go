@@ -1,0 +1,122 @@
+package distance
+
+import (
+	"cmp"
+	"strconv"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// A transfer is a copy that one GPU makes of a buffer filled from a source.
+type transfer struct {
+	by       op.Linked
+	dst, src op.Buffer
+	source   op.Normal
+	// receiver is the GPU that dst belongs to.
+	receiver op.Linked
+}
+
+// of is the trial of a copy of so many words. If awaited, each ends before the next begins.
+func (t transfer) of(words int64, awaited bool) trial {
+	launch := func() error { return t.by.Copy(t.dst, t.src, words) }
+	if start := launch; awaited {
+		launch = func() error { return inOrder(start, t.by.Wait) }
+	}
+	return trial{
+		launches: []measure.Launch{launch},
+		// One GPU's work does not wait for another's.
+		poison: func() error { return inOrder(t.dst.Poison, t.receiver.Wait) },
+		check: func() error {
+			return inOrder(t.by.Wait, func() error { return checkArrived(t.dst, t.source, words) })
+		},
+	}
+}
+
+// timeTransfer sets a link's latency, and then its bandwidth by the given harness.
+func (p *probe) timeTransfer(r *result.Record, t transfer, h measure.Harness) error {
+	series, err := t.of(1, true).run(p.hostHarness(t.by))
+	if err != nil {
+		return err
+	}
+	setLatency(r, series[0], 1)
+	if series, err = t.of(t.src.Len(), false).run(h); err == nil {
+		setBandwidth(r, series[0], 4*t.src.Len())
+	}
+	return err
+}
+
+// onHost is a GPU whose buffers are the host's memory.
+type onHost struct {
+	op.Linked
+	pinned bool
+}
+
+func (h onHost) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
+	return h.AllocHost(dtype, n, h.pinned)
+}
+
+// withHostTransfer lends the case's transfer, and the harness that suits it.
+func (p *probe) withHostTransfer(use func(transfer, op.HostBuffer, measure.Harness) error) error {
+	gpu, err := p.linked()
+	if err != nil {
+		return err
+	}
+	if err := stationOn(gpu).room(p.Bytes); err != nil {
+		return err
+	}
+	device, host := suite.Workspace{Device: gpu}, suite.Workspace{Device: onHost{gpu, p.Memory == result.Pinned}}
+	defer device.Free()
+	defer host.Free()
+	from, to := &host, &device
+	if p.Name == result.DeviceToHost {
+		from, to = to, from
+	}
+	t := transfer{by: gpu, receiver: gpu, source: p.source(0)}
+	if t.src, t.dst = from.Filled(op.F32, p.Bytes/4, t.source), to.Alloc(op.F32, p.Bytes/4); from.Err != nil || to.Err != nil {
+		return cmp.Or(from.Err, to.Err)
+	}
+	// The host stages a pageable copy itself.
+	h := p.hostHarness(gpu)
+	if p.Memory == result.Pinned {
+		h = p.harness(gpu)
+	}
+	return use(t, host.Buffers[0].(op.HostBuffer), h)
+}
+
+func (p *probe) hostLink() error {
+	r := p.blank(nil)
+	err := p.withHostTransfer(func(t transfer, host op.HostBuffer, h measure.Harness) error {
+		if node, near := host.NearNode(); near {
+			r.Details[result.DetailHostNode] = strconv.Itoa(node)
+		}
+		if err := p.timeTransfer(&r, t, h); err != nil || p.Memory != result.Pinned {
+			return err
+		}
+		return setLink(&r, t)
+	})
+	p.keep(r, err)
+	return nil
+}
+
+// setLink asks while copies are in flight, as an idle link drops its speed.
+func setLink(r *result.Record, t transfer) error {
+	const copies = 16
+	for range copies {
+		if err := t.by.Copy(t.dst, t.src, t.src.Len()); err != nil {
+			return err
+		}
+	}
+	now, best := t.by.HostLink()
+	for _, l := range []struct {
+		op.Link
+		detail, metric string
+	}{{now, result.DetailLink, result.LinkGBytes}, {best, result.DetailBestLink, result.BestLinkGBytes}} {
+		if suite.SetKnown(*r, l.metric, l.GBytes); l.Name != "" {
+			r.Details[l.detail] = l.Name
+		}
+	}
+	return t.by.Wait()
+}

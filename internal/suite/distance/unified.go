@@ -1,0 +1,141 @@
+package distance
+
+import (
+	"fmt"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/verify"
+)
+
+// unifiedKernels each go from about 16 KB of operands, where the calls are all the cost, to tens of megabytes, where the link is.
+var unifiedKernels = []struct {
+	name  string
+	sizes []int64
+}{
+	{"triad", []int64{1 << 10, 1 << 13, 1 << 16, 1 << 19, 1 << 22}},
+	{"gemv", []int64{64, 192, 512, 1536, 4096}},
+	{"gemm", []int64{32, 96, 256, 640, 1536}},
+	{"spmv", []int64{1 << 6, 1 << 9, 1 << 12, 1 << 14, 1 << 16}},
+}
+
+// ways are the values of result.ParamMemory, in the order of a contest's launches and outputs.
+var ways = []string{result.Copied, result.Mapped}
+
+func (p *probe) unified() error {
+	gpu, err := p.linked()
+	if err != nil {
+		return err
+	}
+	var heats []heat
+	for _, size := range p.Sizes {
+		kernel := roofline.Case{Kernel: p.Kernel, DType: op.F32, Seed: p.Seed, Shape: roofline.Shape{Size: size, Rows: size, Cols: size, Pattern: "random"}}
+		flops, bytes, err := kernel.Work()
+		if err != nil {
+			return err
+		}
+		var records []result.Record
+		for _, way := range ways {
+			records = append(records, p.blank(result.Params{result.ParamSize: size, result.ParamBytes: int64(bytes), result.ParamMemory: way}))
+		}
+		c := contest{gpu: gpu, device: suite.Workspace{Device: gpu}, host: suite.Workspace{Device: onHost{gpu, true}}}
+		series, err := c.run(kernel, int64(bytes), p.hostHarness(gpu))
+		if err == nil {
+			speedup := measure.Speedup(series[1], series[0])
+			speedup.Store(records[1].Metrics, result.SpeedupOverCopies, 1)
+			heats = append(heats, heat{bytes, speedup})
+		}
+		for i, r := range records {
+			if r.Variant = c.variant; err == nil {
+				setBandwidth(&r, series[i], int64(bytes))
+				r.Metrics[result.GFLOPs], r.Metrics[result.RelError] = flops/r.Metrics[result.TimeUS]/1e3, c.outcomes[i].RelError
+			}
+			p.keep(r, c.blame(i, err))
+		}
+	}
+	r := p.blank(nil)
+	if r.Case = result.Crossover; len(heats) < len(p.Sizes) {
+		p.keep(r, &op.Absent{What: "not every size was measured"})
+		return nil
+	}
+	winner, bytes := crossover(heats)
+	r.Details[result.DetailWinner] = winner
+	suite.SetKnown(r, result.CrossoverBytes, bytes)
+	p.keep(r, nil)
+	return nil
+}
+
+// A contest is one kernel at one size, both ways. Each call starts with the operands in pinned memory,
+// and ends when the host can read the result.
+type contest struct {
+	gpu          op.Linked
+	device, host suite.Workspace
+	variant      string
+	outcomes     []verify.Outcome
+}
+
+func (c *contest) run(kernel roofline.Case, bytes int64, h measure.Harness) ([]measure.Series, error) {
+	if err := stationOn(c.gpu).room(bytes); err != nil {
+		return nil, err
+	}
+	defer c.device.Free()
+	defer c.host.Free()
+	there, err := kernel.Load(&c.device)
+	if err != nil {
+		return nil, err
+	}
+	here, err := kernel.Load(&c.host)
+	if err != nil {
+		return nil, err
+	}
+	copiedOut := c.host.Alloc(there.Output.DType(), there.Output.Len())
+	if c.host.Err != nil {
+		return nil, c.host.Err
+	}
+	var computes []measure.Launch
+	for _, problem := range []op.Problem{there.Problem, here.Problem} {
+		bound, err := c.gpu.Bind(problem, op.Tuned)
+		if err != nil {
+			return nil, err
+		}
+		defer bound.Close()
+		computes, c.variant = append(computes, bound.Launch), bound.Variant
+	}
+	var copied []func() error
+	// The device's inputs are poisoned too, so that only the copies can have put them there.
+	poisons := []func() error{there.Output.Poison, copiedOut.Poison, here.Output.Poison}
+	for i, input := range there.Inputs {
+		copied = append(copied, func() error { return c.gpu.Copy(input, here.Inputs[i], input.Len()) })
+		poisons = append(poisons, input.Poison)
+	}
+	copied = append(copied, computes[0], func() error { return c.gpu.Copy(copiedOut, there.Output, copiedOut.Len()) }, c.gpu.Wait)
+	return trial{
+		launches: []measure.Launch{func() error { return inOrder(copied...) }, func() error { return inOrder(computes[1], c.gpu.Wait) }},
+		poison:   func() error { return inOrder(poisons...) },
+		check: func() (err error) {
+			c.outcomes, err = here.Check([]op.Buffer{copiedOut, here.Output})
+			for i := 0; i < len(c.outcomes) && err == nil; i++ {
+				if bad := c.outcomes[i].Bad; bad != nil {
+					err = wrongf("%v", bad)
+				}
+			}
+			return err
+		},
+	}.run(h)
+}
+
+// blame is what a contest's error means for one way: a wrong result is only that of the way that gave it.
+func (c *contest) blame(way int, err error) error {
+	switch {
+	case statusOf(err) != result.Wrong:
+		return err
+	case c.outcomes[way].Bad == nil:
+		return &op.Absent{What: fmt.Sprintf("the %s result was wrong, so there is nothing to compare with", ways[1-way])}
+	case way > 0 && c.outcomes[0].Bad != nil:
+		return wrongf("%v", c.outcomes[way].Bad)
+	}
+	return err
+}
