@@ -5,7 +5,7 @@
 #   testbed/emulator.sh               run the GPU tests that suit it
 #   testbed/emulator.sh COMMAND...    run anything, such as: go test -count=1 -run GPUFill ./internal/backend/cuda
 #
-# RIDGELINE_EMULATOR_GPUS (4), _SMS (4) and _MIB (2048) shape the cards, and _PEERS=0 takes peer access away.
+# RIDGELINE_EMULATOR_GPUS (4), _SMS (4) and _MIB (2048) shape the cards. _PEERS=1 takes away atomics between them, and 0 all access.
 # A missing intrinsic goes in emulator/intrinsics.h, and a missing PTX instruction in emulator/translate.py.
 set -euo pipefail
 shopt -s extglob
@@ -42,7 +42,7 @@ cached() {
 build() {
   local file headers
   mkdir -p "$cache"
-  cached libcuda.so.1 driver "$sources"/*.cpp "$sources"/{block,driver}.h &
+  cached libcuda.so.1 driver "$sources"/*.cpp "$sources"/{block,driver,mail}.h &
   for file in "$backend"/kernels/!(*_sm90a|*_mma|grouped_*|audit).cu; do
     [ "$(jobs -r | wc -l)" -lt "$(nproc)" ] || wait -n || true
     mapfile -t headers < <(g++ -MM -MG -x c++ "$file" | grep -o '[^ ]*\.cuh')

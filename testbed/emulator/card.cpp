@@ -6,8 +6,9 @@
 static std::vector<int> visible;
 static std::map<CUdevice, CUcontext> primaries;
 
-long setting(const char* variable, long otherwise) { return getenv(variable) ? atol(getenv(variable)) : otherwise; }
+static long setting(const char* variable, long otherwise) { return getenv(variable) ? atol(getenv(variable)) : otherwise; }
 unsigned emulator::sms() { return setting("RIDGELINE_EMULATOR_SMS", 4); }
+Links links() { return Links(setting("RIDGELINE_EMULATOR_PEERS", kNVLink)); }
 static size_t memory_bytes() { return setting("RIDGELINE_EMULATOR_MIB", 2048) << 20; }
 
 CUresult call(const Work& body) try {
@@ -54,8 +55,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
         IS(COMPUTE_CAPABILITY_MAJOR, 7), IS(COMPUTE_CAPABILITY_MINOR, 5), IS(MULTIPROCESSOR_COUNT, emulator::sms()),
         IS(MAX_THREADS_PER_MULTIPROCESSOR, kThreadsPerSM), IS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, kSharedPerSM),
         IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kSharedPerSM), IS(L2_CACHE_SIZE, 512 << 10), IS(CLOCK_RATE, 1'000'000),
-        IS(MEMORY_CLOCK_RATE, 5'000'000), IS(GLOBAL_MEMORY_BUS_WIDTH, 256), IS(PCI_BUS_ID, 0xe0 + card(device))};
-    require(known.contains(attribute), CUDA_ERROR_INVALID_VALUE, "the emulator lacks this attribute");
+        IS(MEMORY_CLOCK_RATE, 5'000'000), IS(GLOBAL_MEMORY_BUS_WIDTH, 256), IS(INTEGRATED, 0)};
+    card(device), require(known.contains(attribute), CUDA_ERROR_INVALID_VALUE, "the emulator lacks this attribute");
     *value = known.at(attribute);
   });
 }
@@ -94,13 +95,26 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 CUresult cuCtxSetCurrent(CUcontext context) { return call([&] { current = context ? valid(context) : nullptr; }); }
 CUresult cuCtxGetCurrent(CUcontext* context) { return call([&] { *context = current; }); }
 
-CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
-  return call([&] { *can = card(device) != card(peer) && setting("RIDGELINE_EMULATOR_PEERS", 1); });
+CUresult cuDeviceGetByPCIBusId(CUdevice* device, const char* id) {
+  char own[16];
+  for (*device = 0; cuDeviceGetPCIBusId(own, sizeof own, *device) == CUDA_SUCCESS; ++*device) {
+    if (strcasecmp(own, id) == 0) return CUDA_SUCCESS;
+  }
+  return CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) { return call([&] { *can = card(device) != card(peer) && links() >= kPCIe; }); }
+
+CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attribute, CUdevice from, CUdevice to) {
+  return call([&] {
+    require(card(from) != card(to), CUDA_ERROR_INVALID_DEVICE, "a card is not its own peer");
+    *value = links() >= (attribute == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED ? kNVLink : kPCIe);
+  });
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned) {
   return in_context([&] {
-    require(valid(peer) != current && setting("RIDGELINE_EMULATOR_PEERS", 1), CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "these cards are not peers");
+    require(valid(peer) != current && links() >= kPCIe, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "these cards are not peers");
     require(current->peers.insert(peer).second, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled");
   });
 }

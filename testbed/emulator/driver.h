@@ -23,6 +23,10 @@ using Node = std::function<void(CUstream)>;
 
 constexpr unsigned kThreadsPerSM = 1024, kBlocksPerSM = 16, kSharedPerSM = 64 << 10, kSharedPerBlock = 48 << 10;
 
+// Over PCIe, peers have no atomics.
+enum Links { kNoPeers, kPCIe, kNVLink };
+Links links();
+
 struct CUctx_st {
   int card;  // whatever CUDA_VISIBLE_DEVICES calls it
   int references = 0;
@@ -84,7 +88,6 @@ void retire(T* handle) { live<T>.erase(valid(handle)), changed.notify_all(); }
 CUresult call(const Work& body);
 CUresult in_context(const Work& body);
 void await(CUcontext context, const std::function<bool()>& done);
-long setting(const char* variable, long otherwise);
 std::thread quiet_thread(Work work);
 
 CUstream new_stream(CUcontext context, bool blocking);

@@ -146,4 +146,5 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
   });
 }
 
+CUresult cuGraphUpload(CUgraphExec executable, CUstream stream) { return in_context([&] { valid(executable), resolve(stream); }); }
 CUresult cuGraphDestroy(CUgraph graph) { return call([&] { retire(graph); }); }

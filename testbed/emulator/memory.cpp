@@ -125,7 +125,7 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigne
     memcpy(&from, &handle, sizeof from);
     require(flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUDA_ERROR_INVALID_VALUE, "the flags must enable peer access");
     require(from.process != getpid(), CUDA_ERROR_INVALID_CONTEXT, "a process cannot open its own handle");
-    require(from.card == current->card || setting("RIDGELINE_EMULATOR_PEERS", 1), CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "these cards are not peers");
+    require(from.card == current->card || links() >= kPCIe, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "these cards are not peers");
     const int file = open(("/proc/" + std::to_string(from.process) + "/fd/" + std::to_string(from.file)).c_str(), O_RDWR | O_CLOEXEC);
     require(file >= 0, CUDA_ERROR_INVALID_HANDLE, "the handle's memory is gone");
     *address = map({Kind::kImported, current, from.bytes, file});
@@ -152,6 +152,18 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream s) { return copy(to, from, n, s, true, true, false); }
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t n) { return cuMemcpyDtoDAsync(to, from, n, nullptr); }
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t n, CUstream s) { return cuMemcpyDtoDAsync(to, from, n, s); }
+
+CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* c) {
+  return in_context([&] {
+    require(c->srcMemoryType == CU_MEMORYTYPE_DEVICE && c->dstMemoryType == CU_MEMORYTYPE_HOST, CUDA_ERROR_NOT_SUPPORTED, "the emulator only reads in 2D");
+    forbid_in_capture(), enqueue(current->legacy, [] {}), drain(current->legacy);
+    for (size_t y = 0; y < c->Height; y++) {
+      const CUdeviceptr from = c->srcDevice + (c->srcY + y) * c->srcPitch + c->srcXInBytes;
+      require_mapped(from, c->WidthInBytes);
+      memcpy(static_cast<char*>(c->dstHost) + (c->dstY + y) * c->dstPitch + c->dstXInBytes, host(from), c->WidthInBytes);
+    }
+  });
+}
 
 template <typename T>
 static CUresult fill(CUdeviceptr to, T value, size_t count, CUstream stream) {

@@ -1,92 +1,15 @@
-// NCCL. A message is a file, which its receiver removes, so ranks may be in any processes.
+// NCCL's calls, each of which becomes messages.
 #include <cuda_bf16.h>
-#include <signal.h>
-#include <unistd.h>
 
-#include <filesystem>
-#include <fstream>
-
-#include "driver.h"
-
-enum Result { kSuccess, kCudaError, kInvalidArgument = 4, kInvalidUsage, kRemoteError };
+#include "mail.h"
 
 struct UniqueId {
   char name[128];
 };
 
-struct Member {
-  pid_t process;
-  int card;
-  size_t host;
-};
-
-struct Communicator {
-  std::string name;
-  int rank;
-  CUcontext context;
-  std::vector<Member> members;
-  std::map<std::pair<bool, int>, uint64_t> counts = {};
-  std::atomic<Result> error = kSuccess;
-};
-
-struct Message {
-  Communicator* communicator;
-  bool sent;
-  int peer;
-  const void* data;
-  size_t bytes;
-};
-
-// A Batch is what one group does on one stream, or on the host. Its messages all move at once.
-struct Batch {
-  std::vector<Message> messages;
-  std::vector<Work> afterwards;
-};
-
 static thread_local int group_depth;
 static thread_local std::map<CUstream, Batch> on_streams;
 static thread_local Batch on_host;
-static std::atomic<const char*> last_error = "";
-
-static Result refuse(Result result, const char* why) { return last_error = why, result; }
-
-static bool await_file(const Message& m, const std::string& file, bool exists) {
-  Communicator& c = *m.communicator;
-  for (; !c.error && !c.context->fault; usleep(100)) {
-    const bool gone = c.members[m.peer].process && kill(c.members[m.peer].process, 0) != 0;
-    if (std::filesystem::exists(file) == exists) return true;
-    if (gone) c.error = refuse(kRemoteError, "a peer has exited");
-  }
-  return false;
-}
-
-static std::string next_file(const Message& m) {
-  std::lock_guard held(driver_lock);
-  Communicator& c = *m.communicator;
-  const int from = m.sent ? c.rank : m.peer, to = m.sent ? m.peer : c.rank;
-  return c.name + "-" + std::to_string(from) + "-" + std::to_string(to) + "-" + std::to_string(c.counts[{m.sent, m.peer}]++);
-}
-
-// A send ends only when it has been received, as a large one does in NCCL.
-static bool deliver(const Batch& batch) {
-  std::map<const Message*, std::string> sends, receives;
-  for (const Message& m : batch.messages) (m.sent ? sends : receives)[&m] = next_file(m);
-  for (const auto& [m, file] : sends) {
-    std::ofstream(file + ".part").write(static_cast<const char*>(m->data), m->bytes);
-    std::filesystem::rename(file + ".part", file);
-  }
-  for (const auto& [m, file] : receives) {
-    if (!await_file(*m, file, true)) return false;
-    if (std::filesystem::file_size(file) != m->bytes) return m->communicator->error = refuse(kInvalidUsage, "a send and its receive differ in size"), false;
-    std::ifstream(file).read(static_cast<char*>(const_cast<void*>(m->data)), m->bytes);
-    std::filesystem::remove(file);
-  }
-  for (const auto& [m, file] : sends) {
-    if (!await_file(*m, file, false)) return false;
-  }
-  for (const Work& work : batch.afterwards) work();
-  return true;
-}
 
 static Result flush() {
   if (group_depth > 0) return kSuccess;
@@ -106,10 +29,10 @@ static Result flush() {
   return kSuccess;
 }
 
-// gather brings every rank's bytes to every rank.
-static void gather(Batch& batch, Communicator* c, const void* own, void* all, size_t bytes) {
+// gather brings every rank's bytes to every rank. With a stride, each gets other bytes.
+static void gather(Batch& batch, Communicator* c, const void* own, void* all, size_t bytes, size_t stride = 0) {
   for (int peer = 0; peer < int(c->members.size()); peer++) {
-    batch.messages.push_back({c, true, peer, own, bytes});
+    batch.messages.push_back({c, true, peer, static_cast<const char*>(own) + peer * stride, bytes});
     batch.messages.push_back({c, false, peer, static_cast<char*>(all) + peer * bytes, bytes});
   }
 }
@@ -131,20 +54,32 @@ constexpr size_t kSizes[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
 constexpr decltype(&reduce<float>) kReducers[] = {reduce<int8_t>, reduce<uint8_t>, reduce<int32_t>, reduce<uint32_t>, reduce<int64_t>,
     reduce<uint64_t>, reduce<__half, float>, reduce<float>, reduce<double>, reduce<__nv_bfloat16, float>};
 
-// batch_for is null unless the stream is on the communicator's card, and the buffers are whole.
-static Batch* batch_for(Communicator* c, CUstream stream, const void* one, const void* other, size_t bytes) {
+// batch_for is null unless the stream is on the communicator's card, and the buffer is whole.
+static Batch* batch_for(Communicator* c, CUstream stream, const void* buffer, size_t bytes) {
   const CUresult status = call([&] {
     stream = stream ? valid(stream) : c->context->legacy;
     require(stream->context == c->context, CUDA_ERROR_INVALID_HANDLE, "the stream is of another card");
-    require_mapped(CUdeviceptr(one), bytes), require_mapped(CUdeviceptr(other), bytes);
+    require_mapped(CUdeviceptr(buffer), bytes);
   });
   return status ? last_error = "the stream is of another card, or a buffer is not within one allocation", nullptr : &on_streams[stream];
 }
 
 static Result post(const Message& m, CUstream stream) {
   if (size_t(m.peer) >= m.communicator->members.size()) return refuse(kInvalidArgument, "no such peer");
-  Batch* const batch = batch_for(m.communicator, stream, m.data, m.data, m.bytes);
+  Batch* const batch = batch_for(m.communicator, stream, m.data, m.bytes);
   return batch ? batch->messages.push_back(m), flush() : kInvalidArgument;
+}
+
+// A rank that is to keep no result has a null `to`.
+static Result reduction(const void* from, size_t stride, void* to, size_t count, int type, int how, Communicator* c, CUstream stream) {
+  if (size_t(type) >= std::size(kReducers) || how > 4) return refuse(kInvalidArgument, "the emulator lacks this type or reduction");
+  const size_t bytes = count * kSizes[type], ranks = c->members.size();
+  Batch* const batch = batch_for(c, stream, from, (ranks - 1) * stride + bytes);
+  if (!batch) return kInvalidArgument;
+  const std::shared_ptr<char[]> all(new char[ranks * bytes]);
+  gather(*batch, c, from, all.get(), bytes, stride);
+  batch->afterwards.push_back([=] { kReducers[type](to, all.get(), to ? count : 0, ranks, how); });
+  return flush();
 }
 
 extern "C" {
@@ -188,15 +123,43 @@ Result ncclCommInitAll(Communicator** results, int ranks, const int* devices) {
   return current = before, ncclGroupEnd();
 }
 
-Result ncclAllReduce(const void* from, void* to, size_t count, int type, int how, Communicator* c, CUstream stream) {
-  if (size_t(type) >= std::size(kReducers) || how > 4) return refuse(kInvalidArgument, "the emulator lacks this type or reduction");
-  const size_t bytes = count * kSizes[type], ranks = c->members.size();
-  Batch* const batch = batch_for(c, stream, from, to, bytes);
-  if (!batch) return kInvalidArgument;
-  const std::shared_ptr<char[]> all(new char[ranks * bytes]);
-  gather(*batch, c, from, all.get(), bytes);
-  batch->afterwards.push_back([=] { kReducers[type](to, all.get(), count, ranks, how); });
+Result ncclCommSplit(Communicator* parent, int colour, int key, Communicator** result, void*) {
+  using Vote = std::array<int, 3>;
+  const auto votes = std::make_shared<std::vector<Vote>>(parent->members.size(), Vote{colour, key, parent->rank});
+  gather(on_host, parent, &votes->at(parent->rank), votes->data(), sizeof(Vote));
+  on_host.afterwards.push_back([=] {
+    const std::string name = parent->name + "." + std::to_string(parent->splits++) + "." + std::to_string(colour);
+    Communicator* const c = *result = new Communicator{name, 0, parent->context, {}};
+    for (const auto& [its_colour, its_key, rank] : std::set(votes->begin(), votes->end())) {
+      if (rank == parent->rank) c->rank = c->members.size();
+      if (its_colour == colour) c->members.push_back(parent->members[rank]);
+    }
+  });
   return flush();
+}
+
+Result ncclAllReduce(const void* from, void* to, size_t count, int type, int how, Communicator* c, CUstream stream) {
+  return reduction(from, 0, to, count, type, how, c, stream);
+}
+
+Result ncclReduce(const void* from, void* to, size_t count, int type, int how, int root, Communicator* c, CUstream stream) {
+  return reduction(from, 0, c->rank == root ? to : nullptr, count, type, how, c, stream);
+}
+
+Result ncclReduceScatter(const void* from, void* to, size_t count, int type, int how, Communicator* c, CUstream stream) {
+  return reduction(from, count * kSizes[type], to, count, type, how, c, stream);
+}
+
+Result ncclAllGather(const void* from, void* to, size_t count, int type, Communicator* c, CUstream stream) {
+  Batch* const batch = batch_for(c, stream, from, count * kSizes[type]);
+  return batch ? gather(*batch, c, from, to, count * kSizes[type]), flush() : kInvalidArgument;
+}
+
+Result ncclBroadcast(const void* from, void* to, size_t count, int type, int root, Communicator* c, CUstream stream) {
+  ncclGroupStart();
+  for (size_t peer = 0; peer < c->members.size() && c->rank == root; peer++) ncclSend(from, count, type, peer, c, stream);
+  const Result posted = ncclRecv(to, count, type, root, c, stream);
+  return std::max(posted, ncclGroupEnd());
 }
 
 }
