@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -60,11 +59,8 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 		if err := readNCCLTestsVariables(&request); err != nil {
 			return suite.BadInput{Cause: err}
 		}
-		places := placements(shared.selection.Devices)
-		if len(places) > 1 {
-			return suite.BadInputf("the ranks of a collective are on the CPU or on GPUs, and --device has both")
-		} else if len(places) == 1 {
-			request.Kind, request.GPUs = places[0].Kind, places[0].GPUs
+		if request.Kind, request.GPUs, err = onePlacement(shared.selection.Devices); err != nil {
+			return err
 		}
 		if request, err = request.Resolve(); err != nil {
 			return err
@@ -83,20 +79,6 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 
 func addInterfaceFlag(command *cobra.Command, name *string) {
 	command.Flags().StringVar(name, "interface", "", "the network `interface` between nodes (default NCCL's choice; for CPU ranks, where each was reached)")
-}
-
-// placements has an entry for each kind of device that --device names.
-func placements(devices []string) (places []collective.Placement) {
-	gpus := slices.DeleteFunc(slices.Clone(devices), func(name string) bool { return name == op.CPU })
-	if slices.Contains(gpus, op.CUDA) {
-		places = append(places, collective.Placement{Kind: op.CUDA})
-	} else if len(gpus) > 0 {
-		places = append(places, collective.Placement{Kind: op.CUDA, GPUs: gpus})
-	}
-	if slices.Contains(devices, op.CPU) {
-		places = append(places, collective.Placement{Kind: op.CPU})
-	}
-	return places
 }
 
 type threshold struct {

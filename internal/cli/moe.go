@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -33,10 +32,8 @@ func (in *invocation) moeCommand() *cobra.Command {
 	shared := in.addMeasuringFlags(command, "every GPU, or the CPU where there is none")
 	command.RunE = in.action(func(ctx context.Context, _ []string) (err error) {
 		request.Seed, request.Timeout = shared.seed, shared.timeout
-		if places := placements(shared.selection.Devices); len(places) > 1 {
-			return suite.BadInputf("the ranks of a job are on the CPU or on GPUs, and --device has both")
-		} else if len(places) == 1 {
-			request.Kind, request.GPUs = places[0].Kind, places[0].GPUs
+		if request.Kind, request.GPUs, err = onePlacement(shared.selection.Devices); err != nil {
+			return err
 		}
 		if request, err = request.Resolve(); err != nil {
 			return err
@@ -67,7 +64,7 @@ func addMoEFlags(command *cobra.Command, r *moe.Request) {
 	addDType(command, &r.In, "in-dtype", "the tokens' type", op.E4M3, op.BF16, op.F16)
 	addDType(command, &r.Expert, "expert-dtype", "the type of the experts' outputs, by default --out-dtype", op.F32, op.BF16, op.F16)
 	addDType(command, &r.Out, "out-dtype", "the combined tokens' type", op.BF16, op.F16)
-	addChoice(command, &r.Routing, "routing", moe.Routings, "how tokens choose their experts")
+	addChoice(command, &r.Routing, "routing", moe.Routings, "how tokens choose experts")
 	flags.Var(single("N", &r.MaxNodes, countUpTo(op.MaxExperts)), "max-nodes", "keep each token's experts within so many nodes")
 	flags.Var(single("F", &r.Capacity, parseCapacity), "capacity", "give each expert room for F times the mean rows (default room for every token)")
 	addChoice(command, &r.Transport, "transport", moe.Transports, "default shm or ipc within a node, and tcp or nccl between nodes")
@@ -122,32 +119,10 @@ func (p *plan) addMoE(request moe.Request, sites []suite.Site) error {
 	return nil
 }
 
-// addMoE fails only for what was asked for by name. Anything else that cannot run leaves a note.
 func (f runFlags) addMoE(ctx context.Context, workers *cluster.Pool, p *plan) error {
-	places := placements(f.selection.Devices)
-	sites, nodes, err := worker.Glance(ctx, workers, len(places) == 0 || places[0].Kind == op.CUDA)
-	if err != nil {
-		return err
-	}
-	p.inventory = nodes
-	if len(places) == 0 {
-		if slices.ContainsFunc(sites, func(s suite.Site) bool { return len(s.GPUs) > 0 || s.GPUsOnBus > 0 }) {
-			places = append(places, collective.Placement{Kind: op.CUDA})
-		}
-		places = append(places, collective.Placement{Kind: op.CPU})
-	}
-	for _, place := range places {
+	return f.addOnEachKind(ctx, workers, p, result.MoE, func(place collective.Placement, sites []suite.Site) error {
 		request := moe.Everyday(place.Kind, f.quick)
 		request.GPUs, request.Seed, request.Timeout, request.Interface = place.GPUs, f.seed, f.timeout, f.network
-		switch err = p.addMoE(request, sites); {
-		case err == nil:
-			continue
-		case len(f.suites) > 0 && len(f.selection.Devices) > 0:
-			return err
-		case errors.As(err, new(suite.BadInput)):
-			err = &op.Absent{What: err.Error()} // the sizes and the ranks were our choice
-		}
-		p.notes = append(p.notes, worker.LeftOut(result.MoE, result.Place{Host: sites[0].Host, Device: place.Kind}, err))
-	}
-	return nil
+		return p.addMoE(request, sites)
+	})
 }

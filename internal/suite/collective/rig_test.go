@@ -2,13 +2,11 @@ package collective
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"testing"
 	"time"
 
 	"ridgeline/internal/backend/cpu"
-	"ridgeline/internal/backend/cpu/mesh"
 	"ridgeline/internal/backend/cuda"
 	"ridgeline/internal/backend/cuda/cudatest"
 	"ridgeline/internal/cluster"
@@ -17,6 +15,7 @@ import (
 	"ridgeline/internal/result"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roster/rostertest"
 )
 
 // TestMain makes this binary the worker too, so that every rank is a real process.
@@ -35,33 +34,11 @@ func TestMain(m *testing.M) {
 	panic(cluster.Serve(handlers))
 }
 
-// cpuSites are this machine under so many names. Their ranks meet on loopback.
-func cpuSites(t *testing.T, nodes int) (sites []suite.Site) {
-	info, cpus, err := cpu.Glance()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i := range nodes {
-		pool := new(cluster.Pool)
-		t.Cleanup(pool.Close)
-		t.Cleanup(func() {
-			if t.Failed() {
-				pool.LogTo(os.Stderr)
-			}
-		})
-		agent := pool.Agents()[0]
-		agent.Host, agent.Address = fmt.Sprint("node", i), "127.0.0.1"
-		sites = append(sites, suite.Site{Agent: agent, Machine: "this", CPU: info, CPUs: cpus, SharedMemory: mesh.CanShare})
-	}
-	return sites
-}
+var cpuSites = rostertest.CPUSites
 
 func gpuSites(t *testing.T) []suite.Site {
-	sites := cpuSites(t, 1)
-	var noGPU, noNCCL error
-	sites[0].GPUs, noGPU = cuda.Glance()
-	sites[0].NCCL, noNCCL = cuda.NCCLVersion()
-	cudatest.SkipWithout(t, cmp.Or(noGPU, noNCCL))
+	sites := rostertest.GPUSites(t)
+	cudatest.SkipWithout(t, sites[0].NoNCCL)
 	return sites
 }
 

@@ -1,0 +1,210 @@
+package moe
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roster"
+	"ridgeline/internal/suite/roster/rostertest"
+)
+
+const (
+	faultVariable = "RIDGELINE_TEST_FAULT"
+	faultyRank    = 1
+)
+
+// A faultyShuttle is the real one, with something done to it after each script.
+type faultyShuttle struct {
+	op.Shuttle
+	fault string
+	op.Layer
+	tensors op.Tensors
+	dense   op.Bytewise
+}
+
+func (f *faultyShuttle) Prepare(l op.Layer) ([]string, error) {
+	f.Layer, f.tensors = l, l.Tensors()
+	return f.Shuttle.Prepare(l)
+}
+
+func (f *faultyShuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []op.Bytewise, err error) {
+	if baseline == op.DenseNVSHMEM {
+		os.Exit(255)
+	} else if f.fault == "no room for dense" {
+		return nil, nil, errors.New("out of memory")
+	}
+	if send, receive, err = f.Shuttle.OpenDense(baseline, chunkBytes); err == nil {
+		f.dense = receive[0]
+	}
+	return send, receive, err
+}
+
+func (f *faultyShuttle) Run(script op.Script) ([]op.Outcome, error) {
+	timed := slices.ContainsFunc(script.Moves, func(m op.Move) bool { return m.Timed })
+	if timed && f.Tokens > 1 && f.fault == "dies" {
+		os.Exit(7)
+	} else if timed && f.fault == "hangs" {
+		time.Sleep(time.Hour)
+	}
+	outcomes, err := f.Shuttle.Run(script)
+	dense := script.Moves[len(script.Moves)-1].Step == op.Dense
+	if p, known := plants[f.fault]; known && dense == (p.output == result.AllToAll) && (timed || f.fault != "only while timed") {
+		p.do(f)
+	}
+	return outcomes, err
+}
+
+// flip changes the last bit of the element at an offset.
+func flip(memory op.Bytewise, offset int64) {
+	b := make([]byte, 1)
+	memory.ReadAt(b, offset)
+	memory.WriteAt([]byte{b[0] ^ 1}, offset)
+}
+
+func (f *faultyShuttle) number(span op.Span, index int) int64 {
+	n := make([]int32, 1)
+	f.Memory(0).ReadAt(op.Bytes(n), span.Offset+4*int64(index))
+	return int64(n[0])
+}
+
+// fullest returns the first row of the expert that has most, and how many it has.
+func (f *faultyShuttle) fullest() (first, count int64) {
+	for local := range f.LocalExperts() {
+		if rows := f.number(f.tensors.Counts, local); rows > count {
+			first, count = int64(local*f.Capacity), rows
+		}
+	}
+	return first, count
+}
+
+func inFullest(offset func(f *faultyShuttle, first, count int64) int64) func(*faultyShuttle) {
+	return func(f *faultyShuttle) {
+		first, count := f.fullest()
+		flip(f.Memory(0), offset(f, first, count))
+	}
+}
+
+var plants = map[string]struct {
+	output, want string
+	do           func(*faultyShuttle)
+}{
+	"a count": {result.Dispatch, "the count of expert 9 is", func(f *faultyShuttle) { flip(f.Memory(0), f.tensors.Counts.Offset+4) }},
+	"a row's end": {result.Dispatch, "element 271 of row 0 of expert", inFullest(func(f *faultyShuttle, first, _ int64) int64 {
+		return f.tensors.ExpertTokens.Offset + first*f.TokenBytes() + 271
+	})},
+	"a row's head": {result.Dispatch, "element 2 of row 0 of expert", inFullest(func(f *faultyShuttle, first, _ int64) int64 {
+		return f.tensors.ExpertTokens.Offset + first*f.TokenBytes() + 2
+	})},
+	"a scale": {result.Dispatch, "element 2 of the scales of row 0", inFullest(func(f *faultyShuttle, first, _ int64) int64 {
+		return f.tensors.ExpertScales.Offset + (first*f.Scales()+2)*4
+	})},
+	"past the count": {result.Dispatch, "past its count", inFullest(func(f *faultyShuttle, first, count int64) int64 {
+		return f.tensors.ExpertTokens.Offset + (first+count)*f.TokenBytes()
+	})},
+	"a token twice": {result.Dispatch, "so another is missing", func(f *faultyShuttle) {
+		first, _ := f.fullest()
+		row, offset := make([]byte, f.TokenBytes()), f.tensors.ExpertTokens.Offset+first*f.TokenBytes()
+		f.Memory(0).ReadAt(row, offset)
+		f.Memory(0).WriteAt(row, offset+f.TokenBytes())
+	}},
+	"a combined element": {result.Combine, "element 37 of combined token 0 is", func(f *faultyShuttle) {
+		if b := f.tensors.Batches[0]; f.number(b.Live, 0) > 0 {
+			flip(f.Memory(0), b.Combined.Offset+2*37)
+		}
+	}},
+	"past the live tokens": {result.Combine, "live tokens", func(f *faultyShuttle) {
+		if b := f.tensors.Batches[0]; f.number(b.Live, 0) < int64(f.Tokens) {
+			flip(f.Memory(0), b.Combined.Offset+b.Combined.Bytes-1)
+		}
+	}},
+	"only while timed": {result.Combine, "combined token 8 is NaN", func(f *faultyShuttle) {
+		last := f.tensors.Batches[f.Batches-1].Combined
+		f.Memory(0).WriteAt([]byte{poison, poison}, last.Offset+last.Bytes-2)
+	}},
+	"a dense byte": {result.AllToAll, "element 5 of the chunk from rank 0", func(f *faultyShuttle) { flip(f.dense, 5) }},
+}
+
+func isCaught(t *testing.T, fault string, place Placement, sites []suite.Site) {
+	t.Setenv(faultVariable, fault)
+	p, caught := plants[fault], false
+	for _, r := range run(t, planned(t, brief(place), sites)) {
+		if r.Case != p.output || r.Status == result.Skipped {
+			if r.Status == result.Wrong || r.Status == result.Error {
+				t.Errorf("%s: %s is %s: %s", fault, r.Case, r.Status, r.Reason)
+			}
+			continue
+		}
+		caught = r.Status == result.Wrong && len(r.Metrics) == 1 && len(r.Ranks) == place.Ranks
+		if !strings.Contains(r.Reason, p.want) || !strings.Contains(r.Reason, "rank 1 on node0") {
+			t.Errorf("%s: %s: %s", fault, r.Status, r.Reason)
+		}
+		for _, rank := range r.Ranks {
+			caught = caught && (rank.WrongElements > 0) == (rank.Rank == faultyRank)
+		}
+	}
+	if !caught {
+		t.Errorf("%s was not pinned on its rank alone, without a speed", fault)
+	}
+}
+
+func TestOneBadElementIsCaughtAndItsRankNamed(t *testing.T) {
+	for fault := range plants {
+		isCaught(t, fault, Placement{Ranks: 3}, rostertest.CPUSites(t, 1))
+	}
+}
+
+func TestGPUCatchesOneBadElement(t *testing.T) {
+	isCaught(t, "a combined element", Placement{Ranks: 2, Transport: IPC}, rostertest.GPUSites(t))
+}
+
+func isNamedWhenItDies(t *testing.T, place Placement, sites []suite.Site) {
+	t.Setenv(faultVariable, "dies")
+	r := brief(place)
+	r.Tokens = []int{1, 2, 3}
+	records := run(t, planned(t, r, sites))
+	first, second := records[:len(records)/2], records[len(records)/2:]
+	allRight(t, first)
+	if lost := second[0]; lost.Status != result.Error || !strings.HasPrefix(lost.Reason, "rank 1 on node0 was lost while timing 2 tokens") {
+		t.Errorf("%+v", lost)
+	}
+}
+
+func TestARankThatDiesEndsTheRunWithItsName(t *testing.T) {
+	for _, transport := range []string{"", roster.TCP} {
+		isNamedWhenItDies(t, Placement{Ranks: 3, Transport: transport}, rostertest.CPUSites(t, 1))
+	}
+}
+
+func TestGPURankThatDiesEndsTheRunWithItsName(t *testing.T) {
+	isNamedWhenItDies(t, Placement{Ranks: 2, Transport: IPC}, rostertest.GPUSites(t))
+}
+
+func TestARankThatHangsIsGivenUpOn(t *testing.T) {
+	t.Setenv(faultVariable, "hangs")
+	r := brief(Placement{Ranks: 2})
+	r.Timeout = 3 * time.Second
+	if got := run(t, planned(t, r, rostertest.CPUSites(t, 2)))[0]; got.Status != result.Error || !strings.Contains(got.Reason, "and gave up; rank 1 is on node1") {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestABaselineThatCannotOpenIsSkippedAlone(t *testing.T) {
+	t.Setenv(faultVariable, "no room for dense")
+	plan := planned(t, brief(Placement{Ranks: 2}), rostertest.CPUSites(t, 1))
+	// This one takes its process with it.
+	plan.cases[0].job.baselines = []string{op.DenseOurs, op.DenseNVSHMEM}
+	records := run(t, plan)
+	allRight(t, records[:2])
+	for i, want := range []string{"in rank 1 on node0, out of memory", "NVSHMEM did not start: rank 1 on node0 was lost"} {
+		if r := records[2+i]; r.Status != result.Skipped || !strings.HasPrefix(r.Reason, want) || r.Metrics[result.Bytes] == 0 {
+			t.Errorf("%+v", r)
+		}
+	}
+}

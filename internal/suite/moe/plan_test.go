@@ -1,0 +1,129 @@
+package moe
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
+	"ridgeline/internal/suite"
+)
+
+// fleet describes agents that are never started.
+func fleet(hosts, cards int) (sites []suite.Site) {
+	for host := range hosts {
+		s := suite.Site{Agent: &cluster.Agent{Host: fmt.Sprint("n", host), Address: "127.0.0.1"}, Machine: "this", NCCL: 22809, SharedMemory: true}
+		s.CPU = op.Info{Name: op.CPU, Threads: 6, FreeBytes: 6e9}
+		for card := range cards {
+			s.GPUs = append(s.GPUs, op.Info{Name: fmt.Sprint("cuda:", card), MemoryBytes: 80e9, Facts: map[string]string{"uuid": fmt.Sprint(host, ":", card)}})
+		}
+		sites = append(sites, s)
+	}
+	return sites
+}
+
+// picture has a word for each shape of each job.
+func picture(p *Plan) string {
+	var words []string
+	for _, c := range p.cases {
+		words = append(words, fmt.Sprintf("%d/%d:%s", c.workload.Experts, c.workload.Ranks, c.job.transport()))
+	}
+	return strings.Join(slices.Compact(words), " ")
+}
+
+func TestJobsAndTheirTransports(t *testing.T) {
+	one := func(r *Request) { r.Experts = 64 }
+	for name, c := range map[string]struct {
+		change func(*Request)
+		sites  []suite.Site
+		want   string
+		notes  int
+	}{
+		"a node":           {func(*Request) {}, fleet(1, 8), "64/8:ipc 256/8:ipc", 0},
+		"eight nodes":      {one, fleet(8, 8), "64/8:ipc 64/16:ipc+nccl 64/32:ipc+nccl 64/64:ipc+nccl", 0},
+		"three nodes":      {one, fleet(3, 8), "64/8:ipc 64/16:ipc+nccl", 1},
+		"six cores":        {one, fleet(1, 0), "64/4:shm", 1},
+		"a card a node":    {one, fleet(4, 1), "64/4:nccl", 0},
+		"past one shape":   {func(r *Request) { r.EPs = []int{128} }, fleet(16, 8), "256/128:ipc+nccl", 1},
+		"degrees on a GPU": {func(r *Request) { one(r); r.EPs = []int{8, 1} }, fleet(1, 1), "64/1:ipc 64/8:streams", 0},
+		"processes":        {func(r *Request) { one(r); r.Ranks, r.Transport = 2, IPC }, fleet(1, 1), "64/2:ipc", 0},
+		"all far":          {func(r *Request) { one(r); r.Transport = NCCL }, fleet(1, 4), "64/4:nccl", 0},
+		"a card as nodes":  {func(r *Request) { one(r); r.Ranks, r.NodeRanks = 4, 2 }, fleet(1, 1), "64/4:ipc+nccl", 0},
+		"DP sets a floor":  {func(r *Request) { one(r); r.DP = 16 }, fleet(4, 8), "64/16:ipc+nccl 64/32:ipc+nccl", 0},
+		"part of run":      {func(r *Request) { *r = Everyday(op.CUDA, false) }, fleet(4, 8), "256/32:ipc+nccl", 0},
+	} {
+		r := NewRequest()
+		c.change(&r)
+		if p := planned(t, r, c.sites); picture(p) != c.want || len(p.Notes) != c.notes || len(p.cases)%7 != 0 && !r.Optional {
+			t.Errorf("%s: %d cases, %s, %v", name, len(p.cases), picture(p), p.Notes)
+		}
+	}
+}
+
+func TestPlansThatCannotRun(t *testing.T) {
+	training := func(r *Request) { r.Models, r.Tokens = []string{"dsv3-671b"}, []int{16384} }
+	for want, c := range map[string]struct {
+		change func(*Request)
+		sites  []suite.Site
+	}{
+		"which has 80 GB; --capacity 2":  {training, fleet(1, 8)},
+		"which has 6 GB; lower --tokens": {training, fleet(1, 0)},
+		"above the job's 16 ranks":       {func(r *Request) { r.EPs = []int{32} }, fleet(2, 8)},
+		"--graph needs every rank":       {func(r *Request) { r.Graph = true }, fleet(2, 8)},
+		"at most 32 ranks can be":        {func(r *Request) { r.Ranks = 64 }, fleet(1, 1)},
+		"which may hold only 4":          {func(r *Request) { r.MaxNodes = 1 }, fleet(16, 1)},
+		"a multiple of --dp 16":          {func(r *Request) { r.DP = 16 }, fleet(1, 8)},
+	} {
+		r := NewRequest()
+		c.change(&r)
+		if _, err := NewPlan(r, c.sites); !errors.As(err, new(suite.BadInput)) || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestWhatFits(t *testing.T) {
+	r := NewRequest()
+	r.Models, r.Tokens, r.Capacity = []string{"dsv3-671b"}, []int{16384}, 1.5
+	if c := planned(t, r, fleet(1, 8)).cases[0]; c.workload.Capacity != 6144 || c.census.overflow(c.workload) != nil || c.fitsDense(1) != nil || c.fitsDense(2) == nil {
+		t.Errorf("room for %d rows; %v; %v", c.workload.Capacity, c.fitsDense(1), c.fitsDense(2))
+	}
+	// The buffers of these ranks span 45 GB, of which they touch little.
+	r = NewRequest()
+	r.Ranks, r.Experts, r.Tokens = 64, 256, []int{128}
+	sites := fleet(1, 0)
+	sites[0].CPU.FreeBytes = 8e9
+	if c := planned(t, r, sites).cases[0]; c.fitsDense(1) == nil {
+		t.Error("31 GB of dense buffers fit")
+	}
+}
+
+func TestWithoutNCCLOnlyOneNodeRuns(t *testing.T) {
+	sites, absent := fleet(2, 2), &op.Absent{What: "no NCCL"}
+	sites[0].NoNCCL = absent
+	if j := planned(t, NewRequest(), sites[:1]).cases[0].job; !errors.Is(j.unusable[op.DenseNCCL], absent) || j.unusable[op.DenseNVSHMEM] != nil {
+		t.Error(j.unusable)
+	}
+	if _, err := NewPlan(NewRequest(), sites); !errors.Is(err, absent) {
+		t.Error(err)
+	}
+}
+
+func TestAnOverflowNamesTheLeastCapacityThatWouldDo(t *testing.T) {
+	overflow := func(tokens int, capacity float64) error {
+		r := brief(Placement{Ranks: 4})
+		r.Routing, r.Tokens, r.Capacity = Zipf, []int{tokens}, capacity
+		c := planned(t, r, fleet(1, 0)).cases[0]
+		return c.census.overflow(c.workload)
+	}
+	for tokens := 1; tokens < 300; tokens += 7 {
+		var enough float64
+		_, advice, _ := strings.Cut(fmt.Sprint(overflow(tokens, 1)), "--capacity")
+		if fmt.Sscan(advice, &enough); enough <= 1 || overflow(tokens, enough) != nil || overflow(tokens, enough-0.011) == nil {
+			t.Errorf("%d tokens: %v", tokens, overflow(tokens, 1))
+		}
+	}
+}

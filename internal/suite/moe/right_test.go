@@ -1,0 +1,88 @@
+package moe
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/backend/cpu/mesh"
+	"ridgeline/internal/backend/cuda/cudatest"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite/roster"
+	"ridgeline/internal/suite/roster/rostertest"
+)
+
+func TestEveryScenarioOnTheCPU(t *testing.T) {
+	for name, c := range map[string]struct {
+		Placement
+		hosts, iterations int
+		transport         string
+	}{
+		"one rank": {Placement{Ranks: 1}, 1, 200, "shm"},
+		"shm":      {Placement{Ranks: 4}, 1, 10_000, "shm"},
+		"tcp":      {Placement{Ranks: 2, Transport: roster.TCP}, 1, 10_000, "tcp"},
+		"hosts":    {Placement{Ranks: 4}, 4, 200, "tcp"},
+		// Three ranks to a node put the second pair of siblings on different nodes.
+		"mixed": {Placement{Ranks: 4, NodeRanks: 3}, 1, 2000, "shm+tcp"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if !mesh.CanShare {
+				c.transport = "tcp"
+			}
+			mustBeRight(t, planned(t, brief(c.Placement), rostertest.CPUSites(t, c.hosts)), c.transport, c.iterations)
+		})
+	}
+}
+
+var oneCard = []string{"cuda:0"}
+
+func TestGPURanksAsStreams(t *testing.T) {
+	for _, ranks := range []int{1, 2, 8} {
+		for _, graph := range []bool{false, true} {
+			t.Run(fmt.Sprint(ranks, " graph ", graph), func(t *testing.T) {
+				r, transport, iterations := brief(Placement{Kind: op.CUDA, GPUs: oneCard, Ranks: ranks}), streams, 10_000
+				if r.Graph = graph; graph || ranks != 2 {
+					iterations = 500
+				}
+				if ranks == 1 {
+					transport = IPC
+				}
+				records := mustBeRight(t, planned(t, r, rostertest.GPUSites(t)), transport, iterations)
+				for _, dense := range records[2:] {
+					if ranks > 1 && (!slices.Contains(dense.Labels, result.LabelSharedGPU) || !strings.Contains(dense.Reason, "share a card")) {
+						t.Errorf("%+v", dense)
+					}
+				}
+			})
+		}
+	}
+}
+
+// Processes on one card take turns at it, for milliseconds a call, so their long run is short.
+func TestGPURanksAsProcesses(t *testing.T) {
+	for transport, place := range map[string]Placement{
+		"ipc": {Ranks: 2, Transport: IPC}, "nccl": {Ranks: 4, Transport: NCCL}, "ipc+nccl": {Kind: op.CUDA, Ranks: 4, NodeRanks: 3},
+	} {
+		t.Run(transport, func(t *testing.T) {
+			sites := rostertest.GPUSites(t)
+			if transport != IPC {
+				cudatest.SkipWithout(t, sites[0].NoNCCL)
+			}
+			records := mustBeRight(t, planned(t, brief(place), sites), transport, 20)
+			if nccl := records[2]; (nccl.Status == result.OK) != (sites[0].NoNCCL == nil) {
+				t.Errorf("%+v", nccl)
+			}
+		})
+	}
+}
+
+func TestGPUAtTheReferenceShape(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves gigabytes")
+	}
+	r := brief(Placement{Kind: op.CUDA, GPUs: oneCard, Ranks: 8})
+	r.Shape, r.Tokens = referenceShapes[1], []int{128}
+	allRight(t, run(t, planned(t, r, rostertest.GPUSites(t))))
+}
