@@ -74,8 +74,12 @@ func parseTimeout(text string) (time.Duration, error) {
 type plan struct {
 	inventory []result.Node
 	// notes are the records of what is left out.
-	notes        []result.Record
+	notes []result.Record
+	// lanes, resumable and lost are a stage.Stage's.
+	lanes        []stage.Lane
 	suites       []suite.Suite
+	resumable    bool
+	lost         func(host, during string) result.Record
 	expectations result.Expectations
 	parent       string
 	// records is how many to make room for at once, since growing a long list doubles it for a moment.
@@ -160,12 +164,14 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 	screen := in.watch(p.inventory, flags.json)
 	keep := func(records []result.Record) ([]result.Record, error) {
 		run.Records = append(run.Records, records...)
-		screen.show(records)
 		return run.Records, journal.Append(records...)
 	}
 	_, stopped := keep(p.notes)
-	if stopped == nil {
-		stopped = stage.Stage{Workers: workers, Timeout: flags.timeout, Starting: screen.starting, Keep: keep}.Run(ctx, run.Records, p.suites...)
+	if screen.show(p.notes); stopped == nil {
+		stopped = stage.Stage{
+			Workers: workers, Timeout: flags.timeout, Lanes: p.lanes, Resumable: p.resumable, Lost: p.lost,
+			Starting: screen.starting, Keep: keep, Show: screen.show,
+		}.Run(ctx, run.Records, p.suites...)
 	}
 	screen.close()
 	workers.Close()

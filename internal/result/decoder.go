@@ -72,6 +72,8 @@ func (d *decoder) decodeField(r *Record, key, raw []byte) (field int, ok bool) {
 		return 15, d.details.decode(raw, &r.Details)
 	case `"warnings"`:
 		return 16, d.lists.decode(raw, &r.Warnings)
+	case `"ends"`:
+		return 17, json.Unmarshal(raw, &r.Ends) == nil
 	}
 	return 0, false
 }

@@ -58,6 +58,8 @@ type Record struct {
 	Warnings []string          `json:"warnings,omitempty"`
 	// Ranks are the members of a group, on its sweep's last record and on one that is wrong.
 	Ranks []Rank `json:"ranks,omitempty"`
+	// Ends is on the last record of a case of `run`. It is a digest of the case, by which --resume knows that it is done.
+	Ends string `json:"ends,omitempty"`
 }
 
 // Params are the choices that change the work: strings, numbers and booleans.

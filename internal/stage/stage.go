@@ -5,68 +5,109 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
 
-// A Stage runs cases one at a time, so that none disturbs another's figures.
+// A Stage runs one case at a time on any machine, so that none disturbs another's figures.
 type Stage struct {
 	Workers *cluster.Pool
 	// Timeout bounds each case.
 	Timeout time.Duration
+	// Lanes run side by side, before anything else.
+	Lanes []Lane
+	// Resumable marks the end of each case in its records, and passes over the cases whose end the run has already.
+	Resumable bool
+	// Lost, if set, gives the record of a node whose connection has broken. The rest of its own cases are then left undone.
+	Lost func(host, during string) result.Record
 	// Starting is told of each case, with how many have ended and how many are known of in all.
 	Starting func(c suite.Case, ended, total int)
 	// Keep stores records, and returns all that the run has. Its error ends the run.
 	Keep func([]result.Record) (sofar []result.Record, err error)
+	// Show, if set, gets records once they are kept: a case's, or where there are several lanes, those of a whole suite of one.
+	Show func([]result.Record)
+}
+
+// A Lane is suites that need only the nodes of one machine, and are told only of those nodes' records.
+type Lane struct {
+	Hosts  []string
+	Suites []suite.Suite
+}
+
+// A performance is one call of Run.
+type performance struct {
+	Stage
+	earlier checkpoints
+	keeper  keeper
+
+	// mu guards the rest, and the calls of Starting and Show.
+	mu sync.Mutex
+	// total is the cases that have been handed out, and those that the suites know to be coming.
+	ended, total int
+	lost         map[string]bool
 }
 
 // Run returns an error only if it stopped early: because ctx ended, or records could not be kept.
 // A case that fails leaves error records, and the run goes on.
 func (s Stage) Run(ctx context.Context, sofar []result.Record, suites ...suite.Suite) error {
-	var (
-		err   error
-		ended int
-		last  result.Place
-	)
-	for i, current := range suites {
-		for batch := current.Next(sofar); len(batch) > 0; batch = current.Next(sofar) {
-			total := ended + len(batch)
-			for _, later := range suites[i:] {
-				total += later.Remaining()
-			}
-			for _, c := range batch {
-				if ended > 0 && c.At() != last {
-					s.release(last)
-				}
-				last = c.At()
-				s.Starting(c, ended, total)
-				records := RunCase(ctx, c, s.Workers, s.Timeout)
-				// A fault leaves a GPU's context unusable, so the next case gets a new process.
-				if slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error }) {
-					s.release(c.At())
-				}
-				if sofar, err = s.Keep(records); err != nil {
-					return err
-				}
-				if ctx.Err() != nil {
-					return context.Cause(ctx)
-				}
-				ended++
-			}
+	p := &performance{Stage: s, keeper: keeper{store: s.Keep, sofar: sofar}, lost: map[string]bool{}}
+	if s.Resumable {
+		p.earlier = readCheckpoints(sofar)
+	}
+	tracks := p.laneTracks(sofar)
+	whole := &track{performance: p, agents: s.Workers.Agents(), suites: suites}
+	for _, t := range append(tracks, whole) {
+		for _, coming := range t.suites {
+			p.total += coming.Remaining()
 		}
+	}
+	lanes, laneCtx := errgroup.WithContext(ctx)
+	for _, t := range tracks {
+		lanes.Go(func() error { return t.run(laneCtx) })
+	}
+	if err := lanes.Wait(); err != nil {
+		return err
+	}
+	// The lanes' survey may have left workers on nodes that have no lane.
+	if len(tracks) > 0 {
 		s.Workers.ReleaseAll()
 	}
-	return nil
+	whole.sofar = p.keeper.sofar
+	return whole.run(ctx)
 }
 
-// release has nothing to do for a case that spans the fleet.
-func (s Stage) release(at result.Place) {
-	if at.Host != "" {
-		s.Workers.Node(at.Host).Release(at.Device)
+func (p *performance) laneTracks(sofar []result.Record) (tracks []*track) {
+	byHost := map[string]*track{}
+	for _, lane := range p.Lanes {
+		t := &track{performance: p, suites: lane.Suites, apart: true}
+		for _, host := range lane.Hosts {
+			byHost[host] = t
+		}
+		tracks = append(tracks, t)
 	}
+	for _, agent := range p.Workers.Agents() {
+		if t := byHost[agent.Host]; t != nil {
+			t.agents = append(t.agents, agent)
+		}
+	}
+	for i := range sofar {
+		if t := byHost[sofar[i].At.Host]; t != nil && sofar[i].Peer == nil {
+			t.sofar = append(t.sofar, sofar[i])
+		}
+	}
+	return tracks
+}
+
+func (p *performance) locked(do func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	do()
 }
 
 // RunCase gives a case that fails, or overruns the timeout, error records.
@@ -81,4 +122,8 @@ func RunCase(ctx context.Context, c suite.Case, workers *cluster.Pool, timeout t
 		return c.Unfinished(err.Error())
 	}
 	return records
+}
+
+func anyError(records []result.Record) bool {
+	return slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error })
 }

@@ -79,6 +79,7 @@ func (w *jsonWriter) record(r *result.Record) {
 	if len(r.Ranks) > 0 {
 		w.key("ranks").marshal(r.Ranks)
 	}
+	w.unlessEmpty("ends", r.Ends)
 	w.close('}')
 }
 

@@ -17,7 +17,7 @@ func TestJSONHasTheBytesOfEncodingJSON(t *testing.T) {
 		Params:  result.Params{"z": 1, "y": int64(-2), "x": 0.5, "w": true, "<": "text", "list": []any{1, map[string]any{"a": nil}}, "seed": uint64(1 << 63), "none": nil},
 		Metrics: map[string]float64{"zero": 0, "minus": math.Copysign(0, -1), "tiny": 9e-7, "small": 1e-6, "large": 9e20, "huge": 1e21, "third": -1.0 / 3},
 		Status:  result.Error, Reason: "why", Started: time.Date(2026, 1, 2, 3, 4, 5, 6e6, time.FixedZone("", 3600)), Round: 1, Attempt: 2, Variant: "v",
-		Labels: []string{"a", "b"}, Details: map[string]string{"b": "", "a": "c"}, Warnings: []string{"w"}, Ranks: []result.Rank{{Rank: 1}},
+		Labels: []string{"a", "b"}, Details: map[string]string{"b": "", "a": "c"}, Warnings: []string{"w"}, Ranks: []result.Rank{{Rank: 1}}, Ends: "e",
 	}
 	for field, value := range reflect.ValueOf(full).Fields() {
 		if value.IsZero() {
