@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/format/cvs"
+	"ridgeline/internal/intake"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -25,13 +26,15 @@ func (in *invocation) reportCommand() *cobra.Command {
 	var flags reportFlags
 	command := &cobra.Command{
 		Use:   "report PATH...",
-		Short: "Judge and render run directories or records.jsonl files",
-		Long: "Judge and render run directories or records.jsonl files, which are never altered. Several are overlaid.\n" +
+		Short: "Judge and render runs, and other tools' logs",
+		Long: "Judge and render run directories, records.jsonl files and other tools' logs, which are never altered. Several runs are overlaid.\n" +
+			"Logs of nccl-tests, rccl-tests, perftest, pplx-kernels and torchao are told apart by content. A folder of logs is one run,\n" +
+			"and so are all the logs that are named one by one.\n" +
 			"With --json or --format csv, files are written only if --out is given.",
-		Example: "  ridgeline report ridgeline-runs/20260102-150405\n  ridgeline report laptop server --point mine,2e9,4e8,0.0013",
+		Example: "  ridgeline report ridgeline-runs/20260102-150405\n  ridgeline report pairs/*.log\n  ridgeline report laptop server --point mine,2e9,4e8,0.0013",
 		Args: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
-				return errors.New("report needs a run directory or a records.jsonl file")
+				return errors.New("report needs a run directory, a records.jsonl file or a log")
 			}
 			return nil
 		},
@@ -55,20 +58,15 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 		return suite.BadInputf("--json and --format %s both say what to print; give one", flags.format)
 	}
 	result.HoldMany()
-	var runs []result.Run
-	for _, path := range paths {
-		run, err := readInput(ctx, func() (result.Run, error) { return result.Open(path) })
-		if err != nil {
-			return err
-		}
-		runs = append(runs, run)
+	runs, err := readInput(ctx, func() ([]result.Run, error) { return intake.Open(paths...) })
+	if err != nil {
+		return err
 	}
 	if err := in.expectAnew(ctx, runs, flags); err != nil {
 		return err
 	}
 	var directory result.Directory
 	if flags.out != "" {
-		var err error
 		if directory, err = result.MakeDirectory(flags.out); err != nil {
 			return unwritable(err)
 		}
@@ -86,7 +84,6 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 			in.warn(run.Warnings...)
 		}
 	}
-	var err error
 	switch {
 	case table:
 		err = report.Text(in.stdout, styleFor(in.stdout), judged)
