@@ -11,6 +11,8 @@ import (
 type article struct {
 	Title, Subtitle string
 	Parts           []part
+	// Leads puts it before those that do not.
+	Leads bool
 }
 
 // A part shows whichever of its fields are set, in this order.

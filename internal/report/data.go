@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/report/chart"
 	"ridgeline/internal/report/encode"
 	"ridgeline/internal/result"
 )
@@ -12,15 +13,25 @@ import (
 // JSON writes every record and finding as one document. No list or map in it is null.
 func JSON(w io.Writer, in Input) error { return encode.JSON(w, in.Runs, in.Findings) }
 
-// CSV writes the first of roofline.csv, collective.csv, fabric.csv, grouped-gemm.csv and moe.csv that the runs have records for.
+// CSV writes the first of roofline.csv, collective.csv, fabric.csv, grouped-gemm.csv, moe.csv and distance.csv that the runs have records for.
 func CSV(w io.Writer, in Input) error {
-	sheets, suites := []encode.Sheet{rooflineSheet, collectiveSheet, fabricSheet, groupedSheet, moeSheet}, in.suites()
+	sheets, suites := []encode.Sheet{rooflineSheet, collectiveSheet, fabricSheet, groupedSheet, moeSheet, distanceSheet}, in.suites()
 	first := slices.IndexFunc(sheets, func(s encode.Sheet) bool { return slices.Contains(suites, s.Suite) })
 	return sheets[max(first, 0)].Write(w, in.Runs)
 }
 
 func csvFile(sheet encode.Sheet, in Input) File {
 	return File{sheet.Suite + ".csv", func(w io.Writer) error { return sheet.Write(w, in.Runs) }}
+}
+
+func chartFiles(suite string, panels []chart.Chart) []File {
+	if len(panels) == 0 {
+		return nil
+	}
+	return []File{
+		{suite + "_chart.png", func(w io.Writer) error { return chart.PNG(w, panels...) }},
+		{suite + "_chart.svg", func(w io.Writer) error { _, err := w.Write(chart.SVG(panels...)); return err }},
+	}
 }
 
 // Columns that every suite has.

@@ -47,10 +47,12 @@ func (f fleet) heatArticle(blame *links.Blame) article {
 
 func (v heatView) share(value float64) float64 { return v.point.Share(value, v.median) }
 
-func (v heatView) shade(value float64) chart.Shade {
+func (v heatView) shade(value float64) chart.Shade { return shadeOf(v.share(value), v.edges[:]) }
+
+func shadeOf(share float64, edges []float64) chart.Shade {
 	shade := chart.Usual
-	for _, edge := range v.edges {
-		if v.share(value) < edge {
+	for _, edge := range edges {
+		if share < edge {
 			shade++
 		}
 	}
@@ -62,11 +64,13 @@ func (v heatView) percent(value float64) string {
 	return fmt.Sprintf("%d%%", int(min(100*v.share(value)+1e-9, 1e6)))
 }
 
-func (v heatView) legend() []chart.Swatch {
+func (v heatView) legend() []chart.Swatch { return heatLegend(v.edges[:]) }
+
+func heatLegend(edges []float64) []chart.Swatch {
 	swatch := func(shade chart.Shade, format string, args ...any) chart.Swatch {
 		return chart.Swatch{Cell: chart.Cell{Shade: shade}, Label: fmt.Sprintf(format, args...)}
 	}
-	usual, low, lower := 100*v.edges[0], 100*v.edges[1], 100*v.edges[2]
+	usual, low, lower := 100*edges[0], 100*edges[1], 100*edges[2]
 	return []chart.Swatch{
 		swatch(chart.Usual, "%.3g%% or more", usual), swatch(chart.Low, "%.3g to %.3g%%", low, usual), swatch(chart.Lower, "%.3g to %.3g%%", lower, low),
 		swatch(chart.Lowest, "under %.3g%%", lower), swatch(chart.Broken, "error"), swatch(chart.Blank, "not tested"),

@@ -100,39 +100,48 @@ func TestNothingToChart(t *testing.T) {
 	}
 }
 
-// Hand-written journals may lack anything, or hold any number.
+// damage removes records, params and metrics, and makes others absurd, as in a journal written by hand.
+func damage(random *rand.Rand, run *result.Run) {
+	odd := []float64{0, -1, 1e-300, 1e-25, 1e18, 1e200, math.Inf(1), math.NaN()}
+	share := random.IntN(8)
+	run.Records = filter(run.Records, func(result.Record) bool { return random.IntN(8) <= share })
+	for _, r := range run.Records {
+		for _, name := range slices.Sorted(maps.Keys(r.Params)) {
+			if random.IntN(5) == 0 {
+				delete(r.Params, name)
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
+			if roll := random.IntN(30); roll < len(odd) {
+				r.Metrics[name] = odd[roll]
+			} else if roll < 12 {
+				delete(r.Metrics, name)
+			}
+		}
+	}
+}
+
+func wantNoJunk(t *testing.T, in Input) {
+	t.Helper()
+	var page strings.Builder
+	must(t, Files(in)[0].Write(&page))
+	all := page.String() + text(t, Style{Width: 80}, in) + csvText(t, in)
+	for _, junk := range []string{"NaN", "%!", "ZgotmplZ", "Inf,", "Inf ", "Inf×"} {
+		if i := strings.Index(all, junk); i >= 0 {
+			t.Fatalf("the output holds %q", all[max(0, i-80):i+20])
+		}
+	}
+}
+
 func TestDamagedRecordsStillRender(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	odd := []float64{0, -1, 1e-300, 1e-25, 1e18, 1e200, math.Inf(1), math.NaN()}
-	for range 25 {
+	for i := range 25 {
 		in := troubledInput("n01")
 		run := &in.Runs[0]
 		run.Manifest = nil
-		share := random.IntN(8)
-		run.Records = filter(run.Records, func(result.Record) bool { return random.IntN(8) <= share })
-		for _, r := range run.Records {
-			for _, name := range slices.Sorted(maps.Keys(r.Params)) {
-				if random.IntN(5) == 0 {
-					delete(r.Params, name)
-				}
-			}
-			for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
-				if roll := random.IntN(30); roll < len(odd) {
-					r.Metrics[name] = odd[roll]
-				} else if roll < 12 {
-					delete(r.Metrics, name)
-				}
-			}
-		}
-		in.Runs = append(in.Runs, *run)[:1+share%2]
-		var page strings.Builder
-		must(t, Files(in)[0].Write(&page))
-		all := page.String() + text(t, Style{Width: 80}, in) + csvText(t, in)
-		for _, junk := range []string{"NaN", "%!", "ZgotmplZ", "Inf,", "Inf "} {
-			if i := strings.Index(all, junk); i >= 0 {
-				t.Fatalf("the output holds %q", all[max(0, i-80):i+20])
-			}
-		}
+		damage(random, run)
+		in.Runs = append(in.Runs, *run)[:1+i%2]
+		wantNoJunk(t, in)
 	}
 }
 

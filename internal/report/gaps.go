@@ -121,12 +121,16 @@ func caseName(r result.Record) string {
 		return "grouped GEMM"
 	case r.Case == wholeDevice && r.Suite == result.MoE:
 		return "MoE dispatch and combine"
+	case r.Case == wholeDevice && r.Suite == result.Distance:
+		return "the distance ladder"
 	case r.Case == wholeDevice:
 		return "the whole device"
 	case r.Case == result.KernelLog:
 		return "kernel log"
 	case r.Suite == result.Fabric:
 		return r.Case
+	case r.Suite == result.Distance:
+		return stepName(r)
 	case r.Suite == result.GroupedGEMM:
 		return "grouped " + contenderName(r)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
+	"ridgeline/internal/report/chart"
 	"ridgeline/internal/result"
 )
 
@@ -108,7 +109,7 @@ func (e exchange) deploymentKey() string {
 func deployments(runs []result.Run) (all []deployment) {
 	for _, run := range runs {
 		for _, rows := range partition.By(exchanges(run.Records), exchange.deploymentKey) {
-			d := deployment{human.Join(" ", "MoE", rows[0].parallelism(), around("over ", rows[0].transport(), "")), rows}
+			d := deployment{human.Join(" ", "MoE at", rows[0].parallelism(" ", " and "), around("over ", rows[0].transport(), "")), rows}
 			if d.title = human.Join(" ", d.title, tagged(d.labels())); severalRuns(runs) {
 				d.title += " (" + run.Name + ")"
 			}
@@ -134,8 +135,8 @@ func callTime(r result.Record) (us float64, known bool) {
 // callRate is in GB/s, and is worked out for a record that has only its time and bytes.
 func callRate(r result.Record) (float64, bool) {
 	if rate, stated := metric(r, result.GBytes); stated {
-		return rate, rate >= 0
+		return rate, chart.Plottable(rate) || rate == 0
 	}
 	rate, known := ratio(r, result.Bytes, result.TimeUS)
-	return rate / 1e3, known && rate >= 0
+	return rate / 1e3, known && (chart.Plottable(rate) || rate == 0)
 }

@@ -63,7 +63,7 @@ func carried(r result.Record) (text string) {
 func (d deployment) charts() (figures []figure) {
 	layers := partition.By(d.rows, exchange.layer)
 	for _, rows := range layers[:min(len(layers), mostLayers)] {
-		title := human.Join(" ", "Latency of "+rows[0].layer()+",", rows[0].parallelism(), tagged(d.labels()))
+		title := human.Join(" ", "Latency of "+rows[0].layer()+",", rows[0].parallelism(" ", ", "), tagged(d.labels()))
 		c := chart.Sweep{Title: human.Printable(title), XLabel: "tokens per rank", Unit: "s", Logarithmic: true, Large: true}
 		for i, call := range rows[0].calls() {
 			line := chart.Line{Key: chart.Key{Label: human.Printable(callTitle(call)), Ink: chart.Series(i)}}

@@ -45,7 +45,7 @@ func (t *Table) addExchange(e exchange) {
 		t.remark(quiet, e.circumstances())
 		t.remark(quiet, e.baselinesNote())
 		t.explainSkips(e)
-		t.write(t.paint(strong, e.parallelism()))
+		t.write(t.paint(strong, e.parallelism("=", " ")))
 		var heads []cell
 		for _, name := range names {
 			heads = append(heads, cell{Text: name, Tone: quiet})

@@ -11,10 +11,10 @@ import (
 	"ridgeline/internal/result"
 )
 
-// parallelism is the reference's line above each table.
-func (e exchange) parallelism() string {
+// parallelism is "EP=8 DP=8" only above the reference's table, so that a script that looks for that finds nothing else.
+func (e exchange) parallelism(equals, and string) string {
 	ranks := e.param(result.ParamRanks)
-	return "EP=" + ranks + " DP=" + cmp.Or(e[0].Params.Text(result.ParamDP), ranks)
+	return "EP" + equals + ranks + and + "DP" + equals + cmp.Or(e[0].Params.Text(result.ParamDP), ranks)
 }
 
 func (e exchange) transport() string { return e[0].Params.Text(result.ParamTransport) }
@@ -102,7 +102,7 @@ func (l lead) String() string {
 
 func (l lead) over() string { return cmp.Or(denseMeanings[l.against], "the dense all-to-all") }
 
-// largest is the configuration that dispatched the most, and the last of equals. One that has any failure does not count.
+// largest is the configuration that dispatched the most, of those with no failure.
 func (d deployment) largest() (best exchange) {
 	most := 0.0
 	for _, e := range d.rows {

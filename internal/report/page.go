@@ -27,7 +27,7 @@ func writePage(w io.Writer, in Input, articles []article) error {
 	if err != nil {
 		return err
 	}
-	articles = slices.Clip(articles)
+	articles = append(filter(articles, func(a article) bool { return a.Leads }), filter(articles, func(a article) bool { return !a.Leads })...)
 	if gaps := in.gaps(); len(gaps) > 0 {
 		articles = append(articles, gapsArticle(gaps))
 	}

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -151,11 +150,5 @@ func ratio(r result.Record, over, under string) (float64, bool) {
 
 func (r roofline) publish(in Input) ([]article, []File) {
 	runs := in.only(result.Roofline, result.GroupedGEMM)
-	files := []File{csvFile(rooflineSheet, in)}
-	if panels := rooflinePanels(runs); len(panels) > 0 {
-		files = append(files,
-			File{"roofline_chart.png", func(w io.Writer) error { return chart.PNG(w, panels...) }},
-			File{"roofline_chart.svg", func(w io.Writer) error { _, err := w.Write(chart.SVG(panels...)); return err }})
-	}
-	return r.articles(runs), files
+	return r.articles(runs), append([]File{csvFile(rooflineSheet, in)}, chartFiles(result.Roofline, rooflinePanels(runs))...)
 }

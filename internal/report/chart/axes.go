@@ -1,6 +1,9 @@
 package chart
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Plottable says whether a value has a place on a logarithmic axis.
 func Plottable(v float64) bool { return v >= 1e-30 && v <= 1e30 }
@@ -22,7 +25,13 @@ func (a axis) fraction(v float64) float64 {
 	return math.Log(v/a.lo) / math.Log(a.hi/a.lo)
 }
 
-// ticks are round values: powers of ten, or multiples of 1, 2 or 5 times one.
+// widened adds shares of a logarithmic axis's length, taken as at least a decade and a half, below and above it.
+func (a axis) widened(below, above float64) axis {
+	length := max(a.hi/a.lo, 30)
+	return axis{lo: a.lo / math.Pow(length, below), hi: a.hi * math.Pow(length, above)}
+}
+
+// ticks are round values: powers of ten, or 1, 2 or 5 times one.
 func (a axis) ticks() (ticks []float64) {
 	if a.linear {
 		step := math.Pow(10, math.Floor(math.Log10(a.hi/5)))
@@ -37,6 +46,12 @@ func (a axis) ticks() (ticks []float64) {
 		return ticks
 	}
 	first, last := int(math.Ceil(math.Log10(a.lo))), int(math.Floor(math.Log10(a.hi)))
+	if last-first < 2 {
+		for power := first - 1; power <= last; power++ {
+			ticks = append(ticks, math.Pow10(power), 2*math.Pow10(power), 5*math.Pow10(power))
+		}
+		return slices.DeleteFunc(ticks, func(v float64) bool { return v < a.lo || v > a.hi })
+	}
 	for power := first; power <= last; power += 1 + (last-first)/12 {
 		ticks = append(ticks, math.Pow10(power))
 	}
@@ -62,7 +77,7 @@ func (f frame) drawGrid(s *surface, xTicks []float64, xText, yText func(float64)
 		x, text := f.at(tick, f.y.hi).x, xText(tick)
 		s.line(Grid, 1, false, point{x, f.lo.y}, point{x, f.hi.y})
 		if half := words.width(text) / 2; x-half > free {
-			s.text(words, point{x, f.lo.y - 12}, centre, text)
+			s.text(words, point{x, f.lo.y - 14}, centre, text)
 			free = x + half + 6
 		}
 	}

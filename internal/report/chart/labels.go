@@ -76,26 +76,7 @@ func (l *labeller) place(at, half point) (best box, bestCost float64) {
 // callout labels whichever anchor has the most room, with a leader line if the label had to move away.
 // It reports whether there was any room.
 func (l *labeller) callout(p pen, text string, anchors ...point) bool {
-	text = p.fit(text, 280)
-	half := point{p.width(text)/2 + 2, p.size/2 + 1.5}
-	at, best, bestCost := point{}, box{}, math.Inf(1)
-	for _, anchor := range anchors {
-		if b, cost := l.place(anchor, half); cost < bestCost {
-			at, best, bestCost = anchor, b, cost
-		}
-	}
-	if math.IsInf(bestCost, 1) {
-		return false
-	}
-	if end := best.nearest(at); end.minus(at).length() > nearestReach+4 {
-		leader := segment{at.plus(end.minus(at).unit().times(markRadius)), end}
-		l.line(Faint, 0.6, false, leader.from, leader.to)
-		l.leaders = append(l.leaders, leader)
-	}
-	l.fill(Paper, best.grown(-1).corners()...)
-	l.text(p, best.lo.plus(half), centre, text)
-	l.labels = append(l.labels, best)
-	return true
+	return !math.IsInf(l.caption([]words{{p, text}}, anchors...), 1)
 }
 
 // along writes a label beside a sloping line, or calls it out where that has no room.

@@ -176,7 +176,7 @@ func (c Roofline) drawMarks(l *labeller, f frame) {
 		from, hasFrom := problem.mark(Ring)
 		if to, hasTo := problem.mark(Dot); hasFrom && hasTo {
 			arrow := segment{f.at(from.Intensity, from.Rate), f.at(to.Intensity, to.Rate)}
-			l.arrow(problem.Ink, arrow.from, arrow.to)
+			l.arrow(problem.Ink, 1, false, arrow.from, arrow.to)
 			l.lines = append(l.lines, arrow)
 		}
 	}

@@ -139,15 +139,16 @@ func (s *surface) mark(ink Ink, shape Shape, at point) {
 }
 
 // arrow joins two markers, unless they are too close to leave room for its head.
-func (s *surface) arrow(ink Ink, from, to point) {
-	const head, gap = 6, markRadius + 1
+func (s *surface) arrow(ink Ink, width float64, dashed bool, from, to point) {
+	const gap = markRadius + 1
+	head := 2 + 4*width
 	if to.minus(from).length() < 2*gap+head/2 {
 		return
 	}
 	along := to.minus(from).unit()
 	tip := to.minus(along.times(gap))
 	base, wing := tip.minus(along.times(head)), along.normal().times(head*0.45)
-	s.line(ink, 1, false, from.plus(along.times(markRadius)), base)
+	s.line(ink, width, dashed, from.plus(along.times(markRadius)), base)
 	s.fill(ink, tip, base.plus(wing), base.minus(wing))
 }
 

@@ -16,6 +16,7 @@ type Sweep struct {
 	OverBytes, Logarithmic bool
 	// Large has room for many lines.
 	Large bool
+	Rules []Rule
 }
 
 // A Line is one series. It has at least one sample, and its values must be Plottable.
@@ -61,6 +62,9 @@ func (c Sweep) draw(s *surface) {
 			}
 		}
 	}
+	for _, rule := range c.Rules {
+		x.cover(rule.X)
+	}
 	x.lo, x.hi = x.lo/1.15, x.hi*1.15
 	if c.Logarithmic {
 		y.lo, y.hi = math.Pow10(int(math.Floor(math.Log10(y.lo/1.1)))), y.hi*1.5
@@ -68,7 +72,7 @@ func (c Sweep) draw(s *surface) {
 	slices.Sort(ticks)
 	ticks, xText := slices.Compact(ticks), func(v float64) string { return human.Count(int64(v)) }
 	if c.OverBytes {
-		ticks, xText = everyFew(ticks, 10), human.Bytes
+		ticks, xText = everyFew(roundSizes(ticks, x), 10), human.Bytes
 	}
 
 	title := pen{size: 13, bold: true}
@@ -80,6 +84,7 @@ func (c Sweep) draw(s *surface) {
 	}
 	f.drawGrid(s, ticks, xText, func(v float64) string { return human.Round(v, c.Unit) })
 	s.text(pen{ink: Muted, size: 11.5}, point{(f.lo.x + f.hi.x) / 2, 16}, centre, c.XLabel)
+	c.drawRules(s, f)
 
 	for _, line := range c.Lines {
 		var points []point
@@ -97,6 +102,18 @@ func (c Sweep) draw(s *surface) {
 			s.line(Muted, 1, true, line.modelled(f)...)
 		}
 	}
+}
+
+// roundSizes are the sizes themselves if they are powers of two, and otherwise those that the axis has, given two.
+func roundSizes(sizes []float64, x axis) []float64 {
+	var powers []float64
+	for power := math.Ceil(math.Log2(x.lo)); power <= math.Log2(x.hi); power++ {
+		powers = append(powers, math.Exp2(power))
+	}
+	if len(powers) < 2 || !slices.ContainsFunc(sizes, func(size float64) bool { return !slices.Contains(powers, size) }) {
+		return sizes
+	}
+	return powers
 }
 
 func (l Line) drawRange(s *surface, f frame) {

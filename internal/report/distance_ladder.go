@@ -1,0 +1,155 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/report/chart"
+	"ridgeline/internal/result"
+)
+
+// A ladder is every distance that one run measured, whichever suite did.
+type ladder struct {
+	// suffix names the run, where there are several.
+	suffix string
+	kin    []kin
+	rungs  []*rung
+}
+
+// A rung is one distance. A figure that is missing is zero.
+type rung struct {
+	// memory is the kind of host memory, on a link to the host.
+	name, memory string
+	// kin indexes the ladder's, or is betweenNodes.
+	kin int
+	// Bandwidth is in bytes a second, one way. Alone is one thread's, where that is another figure.
+	seconds, bandwidth chart.Span
+	alone              float64
+	// from is the rung that the step to this one starts at, and back the same link the other way. Either may be nil.
+	from, back *rung
+	labels     []string
+	unsettled  bool
+	// basis says what the figures are, and among what they are the medians of.
+	basis, among string
+	// slowest is the device with the least bandwidth, where there are several.
+	slowest string
+}
+
+const betweenNodes = -1
+
+func (r *rung) whole() bool { return r != nil && r.seconds.Median > 0 && r.bandwidth.Median > 0 }
+
+func ladders(in Input) (all []ladder) {
+	for _, run := range in.Runs {
+		l := ladder{kin: kinOf(run)}
+		if len(l.kin) == 0 {
+			continue
+		} else if severalRuns(in.Runs) {
+			l.suffix = " (" + run.Name + ")"
+		}
+		// What lies outside a node is reached from the commonest CPU, or GPU.
+		starts := map[string]foothold{}
+		for i, k := range l.kin {
+			if end := l.climb(i); starts[k.side()].memory == nil {
+				starts[k.side()] = end
+			}
+		}
+		l.addCollectives(run, starts)
+		l.addFabric(run, starts)
+		all = append(all, l)
+	}
+	return all
+}
+
+// A foothold is where a device's own rungs end: its main memory, and the farthest that its peers in the node are.
+type foothold struct{ memory, peers *rung }
+
+// add returns the rung that the next step starts at, which is the one before if this one lacks a figure.
+func (l *ladder) add(r, from *rung) *rung {
+	if r.seconds.Median > 0 || r.bandwidth.Median > 0 {
+		l.rungs = append(l.rungs, r)
+	}
+	if !r.whole() {
+		return from
+	}
+	r.from = from
+	return r
+}
+
+// climb adds a kin's rungs. Those inside a device follow each other, and each link starts from its memory.
+func (l *ladder) climb(index int) (end foothold) {
+	k := l.kin[index]
+	for _, level := range []string{result.SharedMemory, result.L1, result.L2, result.L3, result.DRAM} {
+		for _, r := range k.rungs(index, level) {
+			end.memory = l.add(r, end.memory)
+		}
+	}
+	end.peers = end.memory
+	for _, r := range append(k.rungs(index, result.RemoteDRAM), k.rungs(index, result.DeviceToDevice)...) {
+		end.peers = l.add(r, end.peers)
+	}
+	out, back := k.rungs(index, result.HostToDevice), k.rungs(index, result.DeviceToHost)
+	for _, way := range [][]*rung{out, back} {
+		from := end.memory
+		for _, r := range way {
+			from = l.add(r, from)
+		}
+	}
+	for _, r := range filter(out, (*rung).whole) {
+		if i := slices.IndexFunc(back, func(b *rung) bool { return b.whole() && b.memory == r.memory && slices.Equal(b.labels, r.labels) }); i >= 0 {
+			r.back = back[i]
+		}
+	}
+	return end
+}
+
+// rungs are a level's: one for each kind of host memory, or, the widest first, for each route or NUMA node.
+func (k kin) rungs(index int, level string) (rungs []*rung) {
+	groups := partition.By(k.of(level), func(r result.Record) string {
+		return fmt.Sprintf("%q %q %q %q", stepName(r), pairRoute(r), r.Params.Text(result.ParamMemoryNode), r.Labels)
+	})
+	for _, like := range groups {
+		first := like[0]
+		r := &rung{
+			name: human.Join(", ", capitalised(stepName(first)), pairRoute(first)), memory: first.Params.Text(result.ParamMemory), kin: index, labels: first.Labels,
+			seconds: spanOf(like, result.LatencyNS, 1e-9), bandwidth: spanOf(like, result.GBytes, 1e9),
+			unsettled: slices.ContainsFunc(like, unsettled), basis: "a copy of 4 bytes" + around("; copies of ", bytesParam(first, result.ParamBytes), ""),
+		}
+		if !isLink(first) {
+			r.name = k.side() + " " + stepName(first)
+			r.basis = "one thread's load; reads by " + cmp.Or(threadsText(first), "all threads") + around(" over ", bytesParam(first, result.ParamBytes), "")
+		}
+		if level == result.RemoteDRAM && len(groups) > 1 {
+			r.name += around(", node ", first.Params.Text(result.ParamMemoryNode), "")
+		}
+		if threads(first) > 1 {
+			r.alone = spanOf(like, result.OneThreadGBytes, 1e9).Median
+		}
+		if len(like) > 1 {
+			r.among = k.origin(like)
+			if first.Peer != nil {
+				r.among = "medians of " + human.Plural(len(like), "pair")
+			}
+			if i := slices.IndexFunc(like, func(o result.Record) bool { return o.Metrics[result.GBytes]*1e9 == r.bandwidth.Low }); i >= 0 {
+				r.slowest = route(like[i])
+			}
+		}
+		rungs = append(rungs, r)
+	}
+	if level == result.RemoteDRAM || level == result.DeviceToDevice {
+		slices.SortStableFunc(rungs, func(a, b *rung) int { return cmp.Compare(b.bandwidth.Median, a.bandwidth.Median) })
+	}
+	return rungs
+}
+
+func isLink(r result.Record) bool {
+	return r.Case == result.HostToDevice || r.Case == result.DeviceToHost || r.Case == result.DeviceToDevice
+}
+
+// dearer is how many times the step multiplies the wait, and the time that a byte takes.
+func (r *rung) dearer() (latency, perByte float64) {
+	return r.seconds.Median / r.from.seconds.Median, r.from.bandwidth.Median / r.bandwidth.Median
+}

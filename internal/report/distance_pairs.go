@@ -1,0 +1,88 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/report/chart"
+	"ridgeline/internal/result"
+)
+
+const (
+	mostMatrices = 4
+	// mostGPUsInAMatrix is more than any node has.
+	mostGPUsInAMatrix = 64
+)
+
+// pairEdges are the shares of the median below which a pair takes the next shade.
+var pairEdges = []float64{0.9, 0.75, 0.5}
+
+// pairParts have a matrix for each node, or for those with the worst pairs.
+func (k kin) pairParts() []part {
+	pairs := filter(k.records, func(r result.Record) bool { return r.Case == result.DeviceToDevice && r.Peer != nil })
+	if len(pairs) == 0 {
+		return nil
+	}
+	usual := map[string]float64{}
+	for _, like := range partition.By(pairs, pairRoute) {
+		usual[pairRoute(like[0])] = spanOf(like, result.GBytes, 1).Median
+	}
+	// share is 0 for a pair with no figure.
+	share := func(r result.Record) float64 {
+		if rate, ok := metric(r, result.GBytes); ok && chart.Plottable(rate) {
+			return rate / usual[pairRoute(r)]
+		}
+		return 0
+	}
+	worst := func(node []result.Record) float64 {
+		return share(slices.MinFunc(node, func(a, b result.Record) int { return cmp.Compare(share(a), share(b)) }))
+	}
+	nodes := partition.By(pairs, func(r result.Record) string { return r.At.Host })
+	p := part{Heading: "GPU to GPU", Note: "One way, in GB/s, shaded by the share of the median of pairs that are joined alike."}
+	if len(nodes) > mostMatrices {
+		slices.SortStableFunc(nodes, func(a, b []result.Record) int { return cmp.Compare(worst(a), worst(b)) })
+		p.Note += fmt.Sprintf(" These are the %d of %d nodes with the worst pairs.", mostMatrices, len(nodes))
+		nodes = nodes[:mostMatrices]
+	}
+	for i, node := range nodes {
+		h := pairMatrix(node, share)
+		if i == 0 {
+			h.Legend = heatLegend(pairEdges)
+		}
+		p.Maps = append(p.Maps, heatFigure("Bandwidth between the GPUs of "+node[0].At.Host, h))
+	}
+	return []part{p}
+}
+
+func pairMatrix(pairs []result.Record, share func(result.Record) float64) chart.Heat {
+	var gpus []string
+	for _, r := range pairs {
+		gpus = append(gpus, r.At.Device, r.Peer.Device)
+	}
+	slices.SortFunc(gpus, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	gpus = slices.Compact(gpus)
+	gpus = gpus[:min(len(gpus), mostGPUsInAMatrix)]
+	h := chart.Heat{RowTitle: "from", Cells: cellGrid[chart.Cell](len(gpus), len(gpus))}
+	for i, gpu := range gpus {
+		h.Rows, h.Cells[i][i].Shade = append(h.Rows, chart.Heading{Text: human.Printable(gpu)}), chart.Void
+	}
+	h.Columns, h.ColumnTitle = h.Rows, human.Printable(human.Join(" ", "to, in", pairs[0].At.Host, tagged(allLabels(pairs))))
+	for _, r := range pairs {
+		from, to := slices.Index(gpus, r.At.Device), slices.Index(gpus, r.Peer.Device)
+		if from < 0 || to < 0 {
+			continue
+		}
+		tip := human.Join(", ", shown(r, result.GBytes, byteRate), shown(r, result.LatencyNS, nanoseconds), pairRoute(r), brief(failureText(r)))
+		c := chart.Cell{Tip: human.Printable(route(r) + ": " + tip)}
+		if share(r) > 0 {
+			c.Shade, c.Text = shadeOf(share(r), pairEdges), shown(r, result.GBytes, human.Figure)
+		} else if !isOK(r) && r.Status != result.Skipped {
+			c.Shade, c.Text = chart.Broken, human.Printable(string(r.Status))
+		}
+		h.Cells[from][to] = c
+	}
+	return h
+}

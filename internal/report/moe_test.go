@@ -1,0 +1,137 @@
+package report
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/result"
+)
+
+// mockExchanges are the records of each configuration, as a run hands them to its table. NVSHMEM is absent.
+func mockExchanges(at result.Place, ranks int, transport string, labels ...string) (all [][]result.Record) {
+	for _, layer := range [][3]float64{{64, 6, 2048}, {256, 8, 7168}} {
+		for _, tokens := range []float64{1, 8, 32, 128} {
+			var records []result.Record
+			add := func(name, impl string, bytes float64) *result.Record {
+				us := 12 + bytes*float64(ranks)/1.6e6
+				records = append(records, result.Record{Suite: result.MoE, Case: name, Impl: impl, At: at, Status: result.OK, Labels: labels,
+					Params: result.Params{"ranks": ranks, "dp": ranks, "nodes": 1 + ranks/9, "experts": layer[0], "top_k": layer[1], "hidden": layer[2], "tokens": tokens,
+						"in_dtype": "e4m3", "out_dtype": "bf16", "routing": "uniform", "transport": transport},
+					Metrics: metrics{result.TimeUS: us, result.TimeStdevUS: us / 20, result.TimeP99US: us * 1.3, result.Bytes: bytes, result.GBytes: bytes / us / 1e3}})
+				r := &records[len(records)-1]
+				if name != result.AllToAll {
+					r.Metrics[result.WireMessages], r.Metrics[result.WireBytes], r.Metrics[result.PeerBytes] = float64(ranks/9*16), float64(ranks/9)*bytes/3, bytes/2
+				}
+				return r
+			}
+			row, dense := layer[2]*33/32, map[bool]string{true: tuned, false: "nccl"}[at.Device == "cpu"]
+			dispatch := add(result.Dispatch, tuned, tokens*layer[1]*row).Metrics
+			add(result.Combine, tuned, tokens*layer[1]*layer[2]*2)
+			dispatch[result.SpeedupOverDense] = add(result.AllToAll, dense, tokens*layer[0]*row).Metrics[result.TimeUS] / dispatch[result.TimeUS]
+			dispatch[result.RankImbalance], dispatch[result.ExpertImbalance], records[0].Details = 1+1/tokens, 1+3/tokens, map[string]string{result.DetailAgainst: dense}
+			if dense != tuned {
+				r := add(result.AllToAll, "nvshmem", tokens*layer[0]*row)
+				r.Status, r.Reason, r.Metrics = result.Skipped, "its library is not installed", metrics{result.Bytes: r.Metrics[result.Bytes]}
+			}
+			all = append(all, records)
+		}
+	}
+	return all
+}
+
+// moeInput has a wrong combine and a lost rank among its CPU's records.
+func moeInput(host string) Input {
+	gpu, cpu := result.Place{Host: host, Device: "cuda:0"}, mockExchanges(result.Place{Host: host, Device: "cpu"}, 16, "tcp", result.LabelHostMemory, result.LabelTCP)
+	cpu[1][1].Status, cpu[1][1].Reason = result.Wrong, "token 3 on "+host+": got 1.5, want 1.25"
+	cpu[7] = cpu[7][:1]
+	cpu[7][0].Status, cpu[7][0].Reason = result.Error, "rank 2 on "+host+" was lost"
+	all := slices.Concat(mockExchanges(gpu, 8, "streams", result.LabelSharedGPU), mockExchanges(gpu, 16, "ipc+nccl"), cpu)
+	return Input{Runs: []result.Run{{Name: "runs/moe", Records: slices.Concat(all...)}}, Verdict: result.Failed}
+}
+
+func TestMoETextGolden(t *testing.T) {
+	golden(t, "moe.txt", text(t, Style{Width: 100}, moeInput("n01")))
+}
+
+func TestMoERowsAppearAsEachConfigurationEnds(t *testing.T) {
+	var live, stored bytes.Buffer
+	all, table := mockExchanges(result.Place{Host: "n01", Device: "cuda:0"}, 8, "ipc"), NewTable(&live, Style{}, nil)
+	for _, records := range all {
+		must(t, table.Add(records...))
+		lines := strings.Split(strings.TrimSpace(live.String()), "\n")
+		if fields := strings.Fields(lines[len(lines)-1]); len(fields) != 24 || fields[2] != records[0].Params.Text("tokens") {
+			t.Errorf("the last line is %q", fields)
+		}
+	}
+	must(t, NewTable(&stored, Style{}, nil).Add(slices.Concat(all...)...))
+	if live.String() != stored.String() || strings.Count(live.String(), "not installed") != 1 {
+		t.Errorf("live:\n%s\nstored:\n%s", &live, &stored)
+	}
+}
+
+// The published table, read into records of times and bytes alone, prints as itself but for its averaged bandwidths.
+func TestThePublishedTablePrintsAsItself(t *testing.T) {
+	published, err := os.ReadFile("../../../shared/data/published/pplx-all-to-all.txt")
+	if err != nil {
+		t.Skip(err)
+	}
+	number := func(field string) float64 {
+		v, err := strconv.ParseFloat(strings.TrimSuffix(field, "μs"), 64)
+		must(t, err)
+		return v
+	}
+	var run result.Run
+	var ranks float64
+	for line := range strings.Lines(string(published)) {
+		switch f := strings.Fields(line); len(f) {
+		case 2:
+			ranks = number(f[0][len("EP="):])
+		case 24:
+			for i, call := range [][2]string{{result.Dispatch, "pplx"}, {result.Combine, "pplx"}, {result.AllToAll, "nccl"}, {result.AllToAll, "nvshmem"}} {
+				run.Records = append(run.Records, result.Record{Suite: result.MoE, Case: call[0], Impl: call[1], Status: result.OK,
+					Params:  result.Params{"ranks": ranks, "experts": f[0], "top_k": f[1], "tokens": f[2], "hidden": f[3]},
+					Metrics: metrics{result.TimeUS: number(f[4+5*i]), result.TimeStdevUS: number(f[6+5*i]), result.Bytes: number(f[8+5*i])}})
+			}
+		}
+	}
+	ours, rates := regexp.MustCompile(`(?m)^[#=].*`), regexp.MustCompile(`[\d.]+GB/s`)
+	tables := func(s string) string {
+		return strings.Join(strings.Fields(rates.ReplaceAllString(ours.ReplaceAllString(s, ""), "rate")), " ")
+	}
+	got := text(t, Style{}, Input{Runs: []result.Run{run}})
+	wantWords(t, tables(got), tables(string(published)))
+	wantWords(t, got, "9150.6μs ± 77.6μs 0.827GB/s", "dispatch is ≈0.37× as fast as NCCL's all-to-all")
+}
+
+func TestMoECSVHasBytesButNoSpeedWhereACallDidNotRun(t *testing.T) {
+	wantWords(t, csvText(t, moeInput("=n01")), "alltoall,nvshmem,8,8,1,64,6,1,2048,,,,,,,,135168,", "combine,tuned,16,16,2,64,6,8,2048,,,,,,,,196608,", ",'=n01,")
+}
+
+func TestMoEAndDistanceKeepControlCharactersOut(t *testing.T) {
+	const name = "a\x1b[2J\r\u202e"
+	for _, in := range []Input{moeInput(name), distanceInput(name, 2, 2)} {
+		var page strings.Builder
+		must(t, Files(in)[0].Write(&page))
+		if all := text(t, Style{}, in) + page.String(); strings.ContainsAny(all, "\x1b\r\u202e") || !strings.Contains(all, `a\x1b[2J`) {
+			t.Errorf("got %.2000q", all)
+		}
+	}
+}
+
+func TestDamagedMoERecordsStillRender(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 10 {
+		in := moeInput("n01")
+		damage(random, &in.Runs[0])
+		wantNoJunk(t, in)
+	}
+	bare := result.Record{Suite: result.MoE, Case: result.Dispatch, Status: result.OK, Metrics: metrics{result.TimeUS: 20, result.Bytes: 4e4}}
+	wantWords(t, text(t, Style{}, Input{Runs: []result.Run{{Records: []result.Record{bare, bare}}}}),
+		"NVSHMEM_bytes "+strings.Repeat("n/a n/a n/a n/a 20.0μs ± n/a 2.000GB/s 40000 "+strings.Repeat("n/a ± n/a n/a n/a ", 3), 2), "Dispatch takes 20.0 µs.")
+}
