@@ -2,12 +2,99 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/moe"
+	"ridgeline/internal/suite/roster"
 )
 
-func (s *score) compareMoE(context.Context, *cluster.Pool, suite.Target, *regexp.Regexp) error {
-	return nil
+// The rows are at DeepSeek V3's shape, in fp8 and bf16.
+const moeExperts, moeTopK, moeHidden, moeTokens = 256, 8, 7168, 128
+
+var moeRows = []collectiveRow{
+	{"moe dispatch tcp 1", 1, op.CPU, besideDense(1)},
+	{"moe dispatch tcp 4", 1, op.CPU, besideDense(4)},
+	{"moe dispatch tcp 8", 1, op.CPU, besideDense(8)},
+	{"moe dispatch tcp 16", 1, op.CPU, besideDense(16)},
+	{"moe dispatch tcp 32", 1, op.CPU, besideDense(32)},
+	{"moe dispatch tcp 64", 1, op.CPU, besideDense(64)},
+	{"moe dispatch tcp 128", 1.0 / 5, op.CPU, besideDense(moeTokens)},
+	{"moe rank memory", 1, op.CPU, moeMemory},
+	{"moe dispatch 1 rank", 1.0 / 3, op.CUDA, besideTorch(result.Dispatch)},
+	{"moe combine 1 rank", 1.0 / 3, op.CUDA, besideTorch(result.Combine)},
+	{"moe dispatch 8 streams", 3, op.CUDA, besideCopy(result.Dispatch, 8)},
+	{"moe combine 8 streams", 3, op.CUDA, besideCopy(result.Combine, 8)},
+}
+
+func (s *score) compareMoE(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
+	return s.holdCosts(ctx, workers, target, only, moeRows)
+}
+
+func moeRequest(place moe.Placement, tokens int) moe.Request {
+	r := moe.NewRequest()
+	r.Placement, r.Shape, r.Tokens = place, moe.Shape{Experts: moeExperts, TopK: moeTopK, Hidden: moeHidden}, []int{tokens}
+	r.Budget, r.TailBudget = measure.BlockLength, 0
+	return r
+}
+
+// moeLayer has the sizes of a request's rows.
+var moeLayer = op.Layer{Hidden: moeHidden, In: op.E4M3, Expert: op.BF16, Out: op.BF16}
+
+func moeRowBytes() int64 { return moeLayer.TokenBytes() + 4*moeLayer.Scales() }
+
+var overTCP = moe.Placement{Kind: op.CPU, Ranks: 4, Transport: roster.TCP}
+
+// moeRecords are by case. A baseline that was skipped has none.
+type moeRecords map[string]result.Record
+
+// moeCase returns a function that measures and checks the request's one case, as a run does.
+func (b bench) moeCase(r moe.Request) (func() (moeRecords, error), error) {
+	plan, err := moe.NewPlan(r, b.sites)
+	if err != nil {
+		return nil, err
+	}
+	only := plan.Next(nil)[0]
+	return func() (moeRecords, error) {
+		ctx, cancel := context.WithTimeout(b.ctx, patience)
+		defer cancel()
+		records, err := only.Run(ctx, b.workers)
+		if err != nil {
+			return nil, err
+		}
+		byCase := moeRecords{}
+		for _, r := range records {
+			if r.Case != result.AllToAll || r.Status != result.Skipped || b.target.Kind == op.CPU {
+				byCase[r.Case], err = r, usable([]result.Record{r}, err)
+			}
+		}
+		return byCase, err
+	}, nil
+}
+
+func (b bench) moeOnce(r moe.Request) (moeRecords, error) {
+	once, err := b.moeCase(r)
+	if err != nil {
+		return nil, err
+	}
+	return once()
+}
+
+// besideDense takes the ratio of the suite itself, whose calls take turns.
+func besideDense(tokens int) func(bench) (measure.Summary, string, error) {
+	return func(b bench) (measure.Summary, string, error) {
+		records, err := b.moeOnce(moeRequest(overTCP, tokens))
+		if err != nil {
+			return measure.Summary{}, "", err
+		}
+		ours, dense := records[result.Dispatch].Metrics, records[result.AllToAll].Metrics
+		low, hasInterval := ours[result.SpeedupOverDense+"_low"]
+		cost := measure.Summary{Median: 1 / ours[result.SpeedupOverDense], Low: 1 / ours[result.SpeedupOverDense+"_high"], High: 1 / low, HasInterval: hasInterval}
+		return cost, fmt.Sprintf("our %.0f µs over %.0f µs of the dense all-to-all, with %d ranks", ours[result.TimeUS], dense[result.TimeUS], overTCP.Ranks), nil
+	}
 }
