@@ -47,4 +47,7 @@ const (
 	// SpeedupOverDense is on Dispatch: the fastest baseline's time over its own, from interleaved samples, with a _low and a _high.
 	// DetailAgainst names that baseline.
 	SpeedupOverDense = "speedup_over_dense"
+
+	// DetailCache is "hot" on every timed record: nothing is flushed between the calls.
+	DetailCache = "cache"
 )

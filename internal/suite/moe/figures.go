@@ -69,7 +69,7 @@ func (c *Case) timed(s *session, output string, samples map[string]measure.Calls
 	}
 	r, calls := c.record(output, result.OK, ""), samples[output]
 	suite.SetRate(r, result.Bytes, result.GBytes, r.Metrics[result.Bytes], suite.SetTime(r, calls.Series))
-	r.Metrics[result.TimeStdevUS] = stat.StdDev(calls.Seconds, nil) * 1e6
+	r.Metrics[result.TimeStdevUS], r.Details[result.DetailCache] = stat.StdDev(calls.Seconds, nil)*1e6, "hot"
 	if tail, known := calls.Tail(); known {
 		r.Metrics[result.TimeP99US] = tail * 1e6
 	}

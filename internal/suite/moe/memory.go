@@ -8,8 +8,12 @@ import (
 	"ridgeline/internal/suite/roster"
 )
 
-// pageBytes is the unit in which a CPU's memory is committed.
-const pageBytes = 4096
+const (
+	// pageBytes is the unit in which a CPU's memory is committed.
+	pageBytes = 4096
+	// baselineShare is the most of a host's free memory that is taken for a baseline's sake. Running out there kills a rank.
+	baselineShare = 0.8
+)
 
 // sparseBytes is what a rank needs for dispatch and combine. A CPU commits only what is touched.
 // Before the census has been taken it is a lower bound.
@@ -39,6 +43,8 @@ func (c *Case) shortage(baselines int) *roster.Shortage {
 		bytes := c.sparseBytes(r.Rank) + float64(2*baselines)*float64(c.workload.denseBytes())
 		if c.job.request.Optional {
 			return 2 * bytes
+		} else if baselines > 0 && c.job.Kind == op.CPU {
+			return bytes / baselineShare
 		}
 		return bytes
 	})

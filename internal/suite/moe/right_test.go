@@ -23,9 +23,9 @@ func TestEveryScenarioOnTheCPU(t *testing.T) {
 		"one rank": {Placement{Ranks: 1}, 1, 200, "shm"},
 		"shm":      {Placement{Ranks: 4}, 1, 10_000, "shm"},
 		"tcp":      {Placement{Ranks: 2, Transport: roster.TCP}, 1, 10_000, "tcp"},
-		"hosts":    {Placement{Ranks: 4}, 4, 200, "tcp"},
+		"hosts":    {Placement{Ranks: 4}, 4, 50, "tcp"},
 		// Three ranks to a node put the second pair of siblings on different nodes.
-		"mixed": {Placement{Ranks: 4, NodeRanks: 3}, 1, 2000, "shm+tcp"},
+		"mixed": {Placement{Ranks: 4, NodeRanks: 3}, 1, 500, "shm+tcp"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if !mesh.CanShare {
