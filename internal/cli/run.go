@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +15,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/burnin"
 	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/suite/fabric"
 	"ridgeline/internal/suite/groupedgemm"
@@ -24,22 +27,26 @@ type runFlags struct {
 	*measuringFlags
 	quick           bool
 	suites          []string
+	burnIn          time.Duration
 	network, config string
 }
 
 func (in *invocation) runCommand() *cobra.Command {
 	var flags runFlags
 	command := &cobra.Command{
-		Use:     "run",
-		Short:   "Run every suite that applies, then give the verdict and the report",
-		Example: "  ridgeline run\n  ridgeline run --quick --device cuda:0\n  ridgeline run --hosts 'gpu[01-04]' --suite collective",
-		Args:    cobra.NoArgs,
+		Use:   "run",
+		Short: "Run every suite that applies, then give the verdict and the report",
+		Example: "  ridgeline run\n  ridgeline run --quick --device cuda:0\n  ridgeline run --hosts 'gpu[01-04]' --suite collective\n" +
+			"  ridgeline run --suite burn-in --burn-in 10m",
+		Args: cobra.NoArgs,
 		RunE: in.action(func(ctx context.Context, _ []string) error {
 			return in.run(ctx, flags)
 		}),
 	}
 	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
-	addChoices(command, &flags.suites, "suite", []string{result.Roofline, result.GroupedGEMM, result.Fabric, result.Collective}, "suites to run (default all)")
+	addChoices(command, &flags.suites, "suite", []string{result.Roofline, result.GroupedGEMM, result.BurnIn, result.Fabric, result.Collective}, "suites to run (default all but burn-in)")
+	command.Flags().Var(single("duration", &flags.burnIn, parseBurnIn), "burn-in", "also load every device at once for this long, such as 10m, and check each result")
+	command.Flags().Lookup("burn-in").DefValue = "" // which keeps a default of 0s out of the help
 	addInterfaceFlag(command, &flags.network)
 	addConfigFlag(command, &flags.config)
 	flags.measuringFlags = in.addMeasuringFlags(command, "the CPU and every GPU")
@@ -47,11 +54,28 @@ func (in *invocation) runCommand() *cobra.Command {
 	return command
 }
 
+func parseBurnIn(text string) (time.Duration, error) {
+	if number, err := strconv.ParseFloat(text, 64); err == nil && number > 0 {
+		return 0, errors.New("it needs a unit, as in 30s, 10m or 8h")
+	}
+	length, err := time.ParseDuration(text)
+	if err != nil || length < burnin.Shortest || length > burnin.Longest {
+		return 0, fmt.Errorf("it must be a time from %v to %.0fh, such as 30s, 10m or 8h", burnin.Shortest, burnin.Longest.Hours())
+	}
+	return length, nil
+}
+
 func (f runFlags) wants(suite string) bool {
+	if suite == result.BurnIn {
+		return f.burnIn > 0
+	}
 	return len(f.suites) == 0 || slices.Contains(f.suites, suite)
 }
 
 func (in *invocation) run(ctx context.Context, f runFlags) (err error) {
+	if slices.Contains(f.suites, result.BurnIn) && f.burnIn == 0 {
+		return suite.BadInputf("--suite burn-in needs a length, such as --burn-in 10m")
+	}
 	links := fabric.Request{Interface: f.network}
 	if f.quick {
 		links.Duration = 300 * time.Millisecond
@@ -69,11 +93,13 @@ func (in *invocation) run(ctx context.Context, f runFlags) (err error) {
 
 func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.Pool, links fabric.Request) (p plan, err error) {
 	hosts, anyReached := workers.Hosts(), len(workers.Agents()) > 0
-	if (f.wants(result.Roofline) || f.wants(result.GroupedGEMM)) && anyReached {
-		if p, err = f.planDevices(ctx, workers); err != nil {
+	var targets []suite.Target
+	if slices.ContainsFunc(deviceSuites, f.wants) && anyReached {
+		if p, targets, err = f.planDevices(ctx, workers); err != nil {
 			return p, err
 		}
 	}
+	onRestedDevices := len(p.suites)
 	var groups plan
 	if f.wants(result.Collective) && anyReached {
 		if err := f.addCollectives(ctx, workers, &groups); err != nil {
@@ -88,15 +114,19 @@ func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.
 		p.notes = append(p.notes, fabric.Absence(workers, f.wants(result.Fabric))...)
 	}
 	p.notes, p.suites = append(p.notes, groups.notes...), append(p.suites, groups.suites...)
+	if f.wants(result.BurnIn) {
+		request := burnin.Request{Duration: f.burnIn, Seed: f.seed, Timeout: f.timeout, Settle: len(p.suites) > onRestedDevices}
+		p.suites = slices.Insert(p.suites, onRestedDevices, suite.Suite(burnin.NewPlan(request, targets)))
+	}
 	return p, err
 }
 
+// deviceSuites need no more than one device. They run in this order, and before the rest.
+var deviceSuites = []string{result.Roofline, result.GroupedGEMM, result.BurnIn}
+
 // planDevices puts the roofline first, so that the grouped products are held to its ceilings.
-func (f runFlags) planDevices(ctx context.Context, workers *cluster.Pool) (plan, error) {
-	first, breadth := result.GroupedGEMM, suite.Everyday
-	if f.wants(result.Roofline) {
-		first = result.Roofline
-	}
+func (f runFlags) planDevices(ctx context.Context, workers *cluster.Pool) (plan, []suite.Target, error) {
+	first, breadth := deviceSuites[slices.IndexFunc(deviceSuites, f.wants)], suite.Everyday
 	if f.quick {
 		breadth = suite.Quick
 	}
@@ -111,7 +141,7 @@ func (f runFlags) planDevices(ctx context.Context, workers *cluster.Pool) (plan,
 		cases, err = groupedgemm.NewPlan(groupedgemm.Request{Breadth: breadth, Seed: f.seed}, targets)
 		p.suites = append(p.suites, cases)
 	}
-	return p, err
+	return p, targets, err
 }
 
 // addCollectives fails only for what was asked for by name. Anything else that cannot run leaves a note.

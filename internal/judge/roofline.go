@@ -22,13 +22,10 @@ const (
 var slowdown = rule{
 	level: result.Warn, kind: "throttled",
 	objection: func(r result.Record) string {
-		reasons := slices.DeleteFunc(strings.Split(r.Details[result.DetailThrottle], ","), func(reason string) bool {
-			return reason == "" || reason == measure.PowerCap
-		})
-		return strings.Join(reasons, ", ")
+		return strings.Join(measure.Slowdowns(strings.Split(r.Details[result.DetailThrottle], ",")), ", ")
 	},
 	summary: "was slowed by heat or by its power supply",
-	remedy:  "Check the card's cooling and power cables; nvidia-smi -q -d PERFORMANCE,TEMPERATURE shows the same reasons.",
+	remedy:  "Check its cooling and power cables; for a GPU, nvidia-smi -q -d PERFORMANCE,TEMPERATURE shows the same reasons.",
 }
 
 // overTheory returns a GPU ceiling's share of its theoretical figure. A CPU's theory rests on guesses, so it has none.

@@ -1,3 +1,77 @@
 package report
 
-type burnIn struct{ generic }
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// burnIn is the section of the burn-in suite.
+type burnIn struct{}
+
+func (burnIn) publish(in Input) ([]article, []File) {
+	return burnArticles(in), []File{csvFile(burnInSheet, in)}
+}
+
+// A burnt device is its records from one run.
+type burnt struct {
+	at             result.Place
+	model          string
+	loads, windows []*result.Record
+	settle         *result.Record
+}
+
+// burntByModel groups a run's devices, in the order of their records.
+func burntByModel(run result.Run) [][]*burnt {
+	var all []*burnt
+	byPlace := map[result.Place]*burnt{}
+	for i := range run.Records {
+		r := &run.Records[i]
+		if r.Suite != result.BurnIn || r.Load() == "" && r.Case != result.Settle {
+			continue
+		}
+		b := byPlace[r.At]
+		if b == nil {
+			b = &burnt{at: r.At}
+			byPlace[r.At], all = b, append(all, b)
+		}
+		switch r.Case {
+		case result.Window:
+			b.windows = append(b.windows, r)
+		case result.Settle:
+			b.settle = r
+		default:
+			b.loads, b.model = append(b.loads, r), r.Details[result.DetailModel]
+		}
+	}
+	for _, b := range all {
+		if b.model == "" {
+			device, _ := run.Device(b.at)
+			b.model = cmp.Or(device.Model, strings.Split(b.at.Device, ":")[0], "unnamed device")
+		}
+	}
+	return partition.By(all, func(b *burnt) string { return b.model })
+}
+
+// measuredLoads returns the devices' records of a load that have a rate, slowest first.
+func measuredLoads(devices []*burnt, load string) (records []result.Record) {
+	for _, b := range devices {
+		for _, r := range b.loads {
+			if r.Case == load && loadRate(*r) > 0 {
+				records = append(records, *r)
+			}
+		}
+	}
+	slices.SortStableFunc(records, func(a, b result.Record) int { return cmp.Compare(loadRate(a), loadRate(b)) })
+	return records
+}
+
+// loadRate is in the load's unit, and 0 if there is none.
+func loadRate(r result.Record) float64 {
+	name, _ := result.RateOf(r.Load())
+	rate, _ := metric(r, name)
+	return rate * 1e9
+}

@@ -41,7 +41,9 @@ func SetConditions(r result.Record, series measure.Series) measure.Conditions {
 	SetKnown(r, result.ClockMHz, c.ClockMHz)
 	SetKnown(r, result.PowerW, c.PowerW)
 	SetKnown(r, result.TemperatureC, c.TemperatureC)
-	r.Metrics[result.ThrottledFraction] = c.ThrottledFraction
+	if !c.ThrottleUnknown {
+		r.Metrics[result.ThrottledFraction] = c.ThrottledFraction
+	}
 	if len(c.Throttle) > 0 {
 		r.Details[result.DetailThrottle] = strings.Join(c.Throttle, ",")
 	}

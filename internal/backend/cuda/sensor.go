@@ -29,12 +29,13 @@ var throttleReasons = []struct {
 	name string
 }{
 	{0x04, measure.PowerCap}, {0x08, "hardware-slowdown"}, {0x20, "software-thermal"},
-	{0x40, "hardware-thermal"}, {0x80, "power-brake"},
+	{0x40, measure.HardwareThermal}, {0x80, "power-brake"},
 }
 
 // A sensor polls NVML on the side while samples are being taken. Reading between samples would see an idle card,
 // and the pause would rest it.
 type sensor struct {
+	nvml   *library
 	handle uintptr
 	// missing says why there are no readings.
 	missing error
@@ -43,12 +44,14 @@ type sensor struct {
 	polling sync.WaitGroup
 }
 
-func openSensor(pciAddress string) *sensor {
-	s := &sensor{busy: make(chan struct{}, 1)}
+func openSensor(pciAddress string) *sensor { return openSensorBy(nvml, pciAddress) }
+
+func openSensorBy(nvml *library, pciAddress string) *sensor {
+	s := &sensor{nvml: nvml, busy: make(chan struct{}, 1)}
 	if s.missing = nvml.call("nvmlInit_v2"); s.missing == nil {
 		s.missing = nvml.call("nvmlDeviceGetHandleByPciBusId_v2", uintptr(unsafe.Pointer(cString(pciAddress))), uintptr(unsafe.Pointer(&s.handle)))
 	}
-	s.latest.Store(&measure.Reading{})
+	s.latest.Store(&measure.Reading{ThrottleUnknown: true})
 	if s.missing == nil {
 		s.polling.Go(func() {
 			for range s.busy {
@@ -73,19 +76,30 @@ func (s *sensor) close() {
 	s.polling.Wait()
 }
 
-// field returns 0 where the card does not report it.
-func (s *sensor) field(function string, selectors ...uintptr) uint64 {
-	value := new(uint64)
+// query calls a function of the card, the selectors, and a number of up to 64 bits that starts at 0.
+func (s *sensor) query(function string, selectors ...uintptr) (value uint64, reported bool) {
+	if s.missing != nil {
+		return 0, false
+	}
 	var err error
-	if len(selectors) == 0 {
-		err = nvml.call(function, s.handle, uintptr(unsafe.Pointer(value)))
-	} else {
-		err = nvml.call(function, s.handle, selectors[0], uintptr(unsafe.Pointer(value)))
+	switch len(selectors) {
+	case 0:
+		err = s.nvml.call(function, s.handle, uintptr(unsafe.Pointer(&value)))
+	case 1:
+		err = s.nvml.call(function, s.handle, selectors[0], uintptr(unsafe.Pointer(&value)))
+	default:
+		err = s.nvml.call(function, s.handle, selectors[0], selectors[1], uintptr(unsafe.Pointer(&value)))
 	}
 	if err != nil {
-		return 0
+		return 0, false
 	}
-	return *value
+	return value, true
+}
+
+// field returns 0 where the card does not report it.
+func (s *sensor) field(function string, selectors ...uintptr) uint64 {
+	value, _ := s.query(function, selectors...)
+	return value
 }
 
 func (s *sensor) read() *measure.Reading {
@@ -95,7 +109,11 @@ func (s *sensor) read() *measure.Reading {
 		PowerW:       float64(s.field("nvmlDeviceGetPowerUsage")) / 1e3,
 		TemperatureC: float64(s.field("nvmlDeviceGetTemperature", dieTemperature)),
 	}
-	active := s.field("nvmlDeviceGetCurrentClocksThrottleReasons")
+	active, reported := s.query("nvmlDeviceGetCurrentClocksThrottleReasons")
+	if !reported {
+		active, reported = s.query("nvmlDeviceGetCurrentClocksEventReasons") // its newer name
+	}
+	r.ThrottleUnknown = !reported
 	for _, reason := range throttleReasons {
 		if active&reason.bit != 0 {
 			r.Throttle = append(r.Throttle, reason.name)
@@ -110,7 +128,7 @@ func (s *sensor) describe(info *op.Info) {
 		return
 	}
 	var version [96]byte
-	if nvml.call("nvmlSystemGetDriverVersion", uintptr(unsafe.Pointer(&version)), uintptr(len(version))) == nil {
+	if s.nvml.call("nvmlSystemGetDriverVersion", uintptr(unsafe.Pointer(&version)), uintptr(len(version))) == nil {
 		info.Facts["driver"] = unix.ByteSliceToString(version[:])
 	}
 	if limit := s.field("nvmlDeviceGetEnforcedPowerLimit"); limit > 0 {

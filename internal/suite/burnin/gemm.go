@@ -1,0 +1,126 @@
+package burnin
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/verify"
+)
+
+// productShape is deep on a GPU, where comparing the result then takes a twentieth of the time.
+func productShape(kind string, threads int) (side, depth int64) {
+	if kind == op.CUDA {
+		side = min(4096, int64(1)<<bits.Len(uint(threads/16)))
+		return side, 4 * side
+	}
+	side = int64(math.Ceil(math.Cbrt(2.2e8*float64(threads))/96)) * 96
+	return side, side
+}
+
+// wrongProduct is a first result that failed its check.
+type wrongProduct struct {
+	dtype op.DType
+	bad   *verify.Mismatch
+}
+
+func (w wrongProduct) Error() string {
+	return fmt.Sprintf("the first %s product is wrong at %v", w.dtype, w.bad)
+}
+
+func (f *furnace) layProduct(device op.Info) fuel {
+	operands, outputs := 2*f.Side*f.Depth, f.Side*f.Side
+	needed := (operands + 2*outputs) * f.DType.Size()
+	if f.DType != op.F32 {
+		needed += (operands + outputs) * op.F32.Size()
+	}
+	if needed += needed/16 + 32<<20; needed > device.FreeBytes {
+		return unfit(fmt.Errorf("short of memory: the product needs %s, and %s is free", human.SI(float64(needed), "B"), human.SI(float64(device.FreeBytes), "B")))
+	}
+	err := f.bindProduct()
+	if errors.As(err, new(wrongProduct)) {
+		return fuel{Status: result.Wrong, Reason: err.Error()}
+	} else if err != nil {
+		return unfit(err)
+	}
+	return fuel{Status: result.OK, Variant: f.product.Variant, Work: 2 * float64(outputs) * float64(f.Depth)}
+}
+
+// bindProduct has the tuned kernel make the result that all later ones must match.
+func (f *furnace) bindProduct() error {
+	p, err := f.multiply(&f.Workspace, f.DType)
+	if err != nil {
+		return err
+	}
+	if err := f.verify(p.C); err != nil {
+		return err
+	}
+	want := p.C
+	if p.C = f.Poisoned(f.DType, want.Len()); f.Err != nil {
+		return f.Err
+	}
+	if f.product, err = f.Device.Bind(p, op.Tuned); err != nil {
+		return err
+	}
+	f.kindle(result.BurnGEMM, func(iteration int64) error {
+		if err := f.product.Launch(); err != nil {
+			return err
+		}
+		return f.inspector.Compare(iteration, p.C, want)
+	})
+	return nil
+}
+
+func (f *furnace) reference() verify.Product {
+	return verify.Product{
+		M: f.Side, N: f.Side, K: f.Depth, A: op.NewNormal(f.Seed, 0, f.DType), B: op.NewNormal(f.Seed, 1, f.DType), Accumulator: op.F32,
+	}
+}
+
+// multiply computes the product once, with its operands held in the given type.
+func (f *furnace) multiply(w *suite.Workspace, dtype op.DType) (op.GEMM, error) {
+	r := f.reference()
+	p := op.GEMM{M: r.M, N: r.N, K: r.K, A: w.Filled(dtype, r.M*r.K, r.A), B: w.Filled(dtype, r.N*r.K, r.B), C: w.Poisoned(dtype, r.M*r.N)}
+	if w.Err != nil {
+		return p, w.Err
+	}
+	kernel, err := w.Device.Bind(p, op.Tuned)
+	if err != nil {
+		return p, err
+	}
+	defer kernel.Close()
+	if err := kernel.Launch(); err != nil {
+		return p, err
+	}
+	return p, p.C.Read(0, make([]byte, dtype.Size())) // which waits for the kernel
+}
+
+// verify checks f32 in float64, and bf16 against an f32 product from other arithmetic units that is itself checked so.
+func (f *furnace) verify(product op.Buffer) error {
+	outcomes, err := f.check(product)
+	if err == nil && outcomes[0].Bad != nil {
+		return wrongProduct{product.DType(), outcomes[0].Bad}
+	}
+	return err
+}
+
+func (f *furnace) check(product op.Buffer) ([]verify.Outcome, error) {
+	if product.DType() == op.F32 {
+		return f.reference().Check([]op.Buffer{product})
+	}
+	scratch := suite.Workspace{Device: f.Device}
+	defer scratch.Free()
+	witness, err := f.multiply(&scratch, op.F32)
+	if err == nil {
+		err = f.verify(witness.C)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.reference().CheckRounded([]op.Buffer{product}, witness.C)
+}
