@@ -1,0 +1,85 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// burnt is a GEMM record for each rate, on cuda:0 and up.
+func burnt(rates ...float64) (records []result.Record) {
+	for i, rate := range rates {
+		records = append(records, result.Record{
+			Suite: result.BurnIn, Case: result.BurnGEMM, At: result.Place{Host: "n", Device: op.GPUName(i)}, Status: result.OK,
+			Params: result.Params{result.ParamSeconds: 600.0}, Metrics: map[string]float64{result.GFLOPs: rate, result.PowerLimitW: 700},
+			Details: map[string]string{result.DetailModel: "H100", result.DetailThrottle: "power-cap"},
+		})
+	}
+	return records
+}
+
+func TestBurnInFindings(t *testing.T) {
+	detail := func(name, value string) func(*result.Record) {
+		return func(r *result.Record) { r.Details[name] = value }
+	}
+	limit := func(watts float64) func(*result.Record) {
+		return func(r *result.Record) { r.Metrics[result.PowerLimitW] = watts }
+	}
+	for _, c := range []struct {
+		name  string
+		rates []float64
+		// change applies to cuda:0.
+		change        func(*result.Record)
+		want, wording string
+	}{
+		{"a power cap and some scatter", []float64{600, 640, 650, 690}, nil, "", ""},
+		{"alone", []float64{1}, nil, "", ""},
+		{"slow", []float64{560, 640, 650, 660}, nil, "warn device", "86% of the median of 4"},
+		{"very slow", []float64{400, 640, 650}, nil, "fail device", "--burn-in 10m0s --device cuda"},
+		{"the slower of two", []float64{400, 640}, nil, "warn device", "its only sibling's"},
+		{"one that is fast", []float64{900, 640, 650}, nil, "", ""},
+		{"another model", []float64{400, 640, 650}, detail(result.DetailModel, "A100"), "", ""},
+		{"less power", []float64{400, 640, 650}, limit(350), "warn differs", "350 W"},
+		{"more power, and slow", []float64{400, 640, 650}, limit(900), "fail device", ""},
+		{"more power, and fast", []float64{900, 640}, limit(900), "warn differs cuda:1", "700 W"},
+		{"busy", []float64{300, 640, 650}, func(r *result.Record) { r.Labels, r.Details[result.DetailBusy] = []string{result.LabelBusy}, "half" }, "warn busy", "half"},
+		{"slow beside another process", []float64{300, 640, 650}, detail(result.DetailNeighbours, "1"), "warn busy", ""},
+		{"hot", []float64{640}, detail(result.DetailThrottle, "hardware-thermal,power-cap"), "warn throttled", "burn-in gemm: hardware-thermal"},
+		{"corrected", []float64{640}, detail(op.ECCCorrected, "3"), "warn hardware-event", "3 corrected ECC errors"},
+		{"uncorrected", []float64{640}, detail(op.ECCUncorrected, "1"), "fail hardware-event", "1 uncorrected ECC error"},
+		{"remapped", []float64{640}, detail(op.RemappedRows, "1"), "fail hardware-event", "1 remapped row"},
+		{"an Xid", []float64{640}, func(r *result.Record) { r.Details[op.Xids], r.Details[result.DetailXidCodes] = "2", "48,63" }, "fail hardware-event", "Xid 48, 63"},
+		{"a logged Xid", []float64{640}, detail(result.DetailKernelLog, "NVRM: Xid (PCI:0000:3b:00): 79"), "fail hardware-event", "3b:00): 79"},
+		{"a logged correction", []float64{640}, detail(result.DetailKernelLog, "PCIe Bus Error: severity=Corrected"), "warn hardware-event", ""},
+	} {
+		records := burnt(c.rates...)
+		if c.change != nil {
+			c.change(&records[0])
+		}
+		findings := Judge(result.Run{Records: records})
+		var got []string
+		for _, f := range findings {
+			got = append(got, strings.TrimSuffix(fmt.Sprint(f.Level, " ", f.Kind, " ", f.At[0].Device), " cuda:0"))
+		}
+		if strings.Join(got, "; ") != c.want || !strings.Contains(fmt.Sprint(findings), c.wording) {
+			t.Errorf("%s: %+v", c.name, findings)
+		}
+	}
+}
+
+func TestWindowsAddUpToOneFinding(t *testing.T) {
+	var records []result.Record
+	for window := range 3 {
+		r := burnt(640 / float64(window+1))[0]
+		r.Case, r.Params[result.ParamLoad], r.Params[result.ParamWindow], r.Details[op.ECCCorrected] = result.Window, result.BurnGEMM, window+1, "2"
+		records = append(records, r)
+	}
+	findings := Judge(result.Run{Records: records})
+	if len(findings) != 1 || !strings.HasSuffix(findings[0].Summary, "6 corrected ECC errors") || !slices.Contains(findings[0].Evidence, "burn-in gemm, window 2: 2 corrected ECC errors") {
+		t.Errorf("%+v", findings)
+	}
+}
