@@ -39,7 +39,9 @@ func distanceRow(r result.Record) row {
 	case r.Case == result.Crossover:
 		entry.heading, entry.columns = unifiedHeading, unifiedColumns
 		entry.names, entry.figures = []cell{{Text: kernelOf(r)}}, []cell{{Text: human.Join(" ", winnerText([]result.Record{r}), labelTags(r)), Tone: strong}}
-	case r.Case == result.Unified, r.Case == wholeDevice:
+	case r.Case == result.Unified:
+		entry.heading, entry.columns, entry.names = unifiedHeading, unifiedColumns[:1], []cell{{Text: "all"}}
+	case r.Case == wholeDevice:
 		entry.columns, entry.names = rungColumns, []cell{{Text: caseName(r)}}
 	default:
 		return generic{result.Distance}.row(r)

@@ -40,6 +40,7 @@ var moeSheet = encode.Sheet{Suite: result.MoE, Takes: isExchange, Columns: []enc
 	encode.Param(result.ParamTransport),
 	encode.Param(result.ParamCapacity),
 	encode.Param(result.ParamMaxNodes),
+	encode.Param(result.ParamNodeRanks),
 	encode.Param(result.ParamGraph),
 	encode.Param(result.ParamModel),
 	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),

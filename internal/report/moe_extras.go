@@ -29,6 +29,8 @@ var moeExtras = []extra{
 		}
 		return ""
 	}},
+	// The mark would be one field too many in the reference's table.
+	{"", "", func(e exchange) string { return unlessZero(len(filter(e, unsettled)), unsettledMark) }},
 }
 
 // eachWay is empty where both calls count nothing, so that a path that was not taken has no column.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"ridgeline/internal/human"
@@ -51,9 +50,6 @@ func (t *Table) addExchange(e exchange) {
 			heads = append(heads, cell{Text: name, Tone: quiet})
 		}
 		t.fields(heads)
-	}
-	if slices.ContainsFunc(e, unsettled) {
-		cells = append(cells, cell{Text: unsettledMark})
 	}
 	t.fields(cells)
 	t.explainSkips(e)

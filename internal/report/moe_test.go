@@ -63,6 +63,7 @@ func TestMoERowsAppearAsEachConfigurationEnds(t *testing.T) {
 	var live, stored bytes.Buffer
 	all, table := mockExchanges(result.Place{Host: "n01", Device: "cuda:0"}, 8, "ipc"), NewTable(&live, Style{}, nil)
 	for _, records := range all {
+		records[0].Details[result.DetailSettled] = "no"
 		must(t, table.Add(records...))
 		lines := strings.Split(strings.TrimSpace(live.String()), "\n")
 		if fields := strings.Fields(lines[len(lines)-1]); len(fields) != 24 || fields[2] != records[0].Params.Text("tokens") {

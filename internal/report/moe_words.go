@@ -28,7 +28,8 @@ func (e exchange) circumstances() string {
 	if params.Text(result.ParamGraph) == "true" {
 		graph = "replayed in a graph"
 	}
-	return human.Join(", ", params.Text(result.ParamModel), nodes, around("rank 0 on ", placeName(e[0].At), ""),
+	return human.Join(", ", params.Text(result.ParamModel), nodes, around("ranks grouped as nodes of ", params.Text(result.ParamNodeRanks), ""),
+		around("rank 0 on ", placeName(e[0].At), ""),
 		around("", params.Text(result.ParamInDType), " in"), around("", params.Text(result.ParamOutDType), " out"),
 		around("", params.Text(result.ParamRouting), " routing"), around("nodes per token at most ", params.Text(result.ParamMaxNodes), ""),
 		around("capacity ", params.Text(result.ParamCapacity), ""), graph)
