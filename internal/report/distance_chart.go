@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -91,11 +92,14 @@ func directed(factor float64, dearer, cheaper string) string {
 	return dearer + roughly(factor)
 }
 
+// roughly has two digits under 100, and three above.
 func roughly(factor float64) string {
-	if factor >= 0.95 && factor < 9.95 {
+	switch {
+	case factor < 0.95 || factor >= 1e9:
+		return times(factor)
+	case factor < 9.95:
 		return fmt.Sprintf("%.1f×", factor)
-	} else if factor >= 9.95 && factor < 1e6 {
-		return fmt.Sprintf("%.0f×", factor)
 	}
-	return times(factor)
+	unit := max(math.Pow10(int(math.Log10(factor))-2), 1)
+	return fmt.Sprintf("%.0f×", math.Round(factor/unit)*unit)
 }

@@ -98,7 +98,7 @@ func (distance) summarise(t *terminal, in Input) {
 			var rows [][]cell
 			for _, r := range rungs {
 				cells := r.cells()
-				cells[5] = cell{Text: human.Join(" ", cells[5].Text, tagged(r.labels))}
+				cells[0].Text = human.Join(" ", r.name, tagged(r.labels))
 				rows = append(rows, cells)
 			}
 			if t.fitted(ladderColumns, rows); rungs[0].kin != betweenNodes {

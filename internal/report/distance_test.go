@@ -39,7 +39,7 @@ func TestTheLadderTakesMediansAndReachesTheCollectives(t *testing.T) {
 		"GPU to GPU, NVLink 8.80 µs 370 GB/s 27× 8.4× GPU memory", "Host to GPU, pinned 6.50 µs 55.0 GB/s 20× 56× GPU memory",
 		"all_reduce, 8 GPU ranks 17.0 µs 470 GB/s 1.9× 0.79× GPU to GPU, NVLink",
 		"all_reduce, 32 GPU ranks on 4 nodes 48.0 µs 340 GB/s 2.8× 1.4× all_reduce, 8 GPU ranks",
-		"CPU remote memory [host-memory, tcp]", "On 4 of 4 nodes, such as gpu1: The sizes of L3 differ by more than 2×")
+		"on 4 nodes [host-memory, tcp] 140 µs 2.40 GB/s 683× 41× CPU remote memory", "On 4 of 4 nodes, such as gpu1: The sizes of L3 differ by more than 2×")
 }
 
 func TestTheFabricsRungIsInBytesAndOneWay(t *testing.T) {

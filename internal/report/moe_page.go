@@ -17,11 +17,10 @@ const (
 
 func (moe) articles(runs []result.Run) (articles []article) {
 	for _, d := range deployments(runs) {
-		first := d.rows[0]
 		a := article{Title: d.title, Subtitle: human.Join(" ", d.failures(), d.headline(), d.labelsNote()), Parts: []part{
-			{Note: first.circumstances(), Tiles: d.tiles(), SmallCharts: d.charts(), WideCharts: true},
+			{Note: d.rows[0].circumstances(), Tiles: d.tiles(), SmallCharts: d.charts(), WideCharts: true},
 			{Heading: "Every configuration", Table: d.grid(),
-				Note: human.Join(" ", exchangeNote, first.baselinesNote(), stopsAt(mostRows, len(d.rows), "rows"))},
+				Note: human.Join(" ", exchangeNote, stopsAt(mostRows, len(d.rows), "rows"))},
 		}}
 		if columns, rows, legend := d.extras(); len(rows) > 0 {
 			a.Parts = append(a.Parts, part{Heading: "Tails, traffic and balance", Note: legend, Table: newGrid(columns, rows[:min(len(rows), mostRows)])})
@@ -39,8 +38,7 @@ func (d deployment) tiles() (tiles []tile) {
 		}
 	}
 	if l, known := e.lead(); known {
-		interval := margin(e.call(dispatchCall), result.SpeedupOverDense)
-		tiles = append(tiles, tile{Name: "Dispatch over dense", Value: l.String(), Notes: []string{"as fast as " + l.over(), interval}, Tags: allLabels(e)})
+		tiles = append(tiles, tile{Name: "Dispatch over dense", Value: l.String(), Notes: []string{"as fast as " + l.over(), l.interval()}, Tags: allLabels(e)})
 	}
 	return tiles
 }

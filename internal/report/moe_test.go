@@ -110,6 +110,17 @@ func TestThePublishedTablePrintsAsItself(t *testing.T) {
 	wantWords(t, got, "9150.6μs ± 77.6μs 0.827GB/s", "dispatch is ≈0.37× as fast as NCCL's all-to-all")
 }
 
+func TestDenseIsCalledFasterOnlyBeyondTheInterval(t *testing.T) {
+	all := mockExchanges(result.Place{Host: "n01", Device: "cpu"}, 4, "shm")
+	for i, speedup := range map[int][3]float64{0: {0.5, 0.6, 0.7}, 1: {0.8, 0.9, 1.1}, 7: {4, 5, 7}} {
+		for j, suffix := range []string{"_low", "", "_high"} {
+			all[i][0].Metrics[result.SpeedupOverDense+suffix] = speedup[j]
+		}
+	}
+	wantWords(t, summaryText(t, Input{Runs: []result.Run{{Records: slices.Concat(all...)}}}),
+		"dispatch is 5.00× as fast as Ridgeline's own all-to-all (4.00× to 7.00×). The dense all-to-all is the faster in 1 of 8 configurations.")
+}
+
 func TestMoECSVHasBytesButNoSpeedWhereACallDidNotRun(t *testing.T) {
 	wantWords(t, csvText(t, moeInput("=n01")), "alltoall,nvshmem,8,8,1,64,6,1,2048,,,,,,,,135168,", "combine,tuned,16,16,2,64,6,8,2048,,,,,,,,196608,", ",'=n01,")
 }

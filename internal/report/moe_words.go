@@ -72,8 +72,9 @@ func trouble(r result.Record) (string, tone) {
 
 // A lead is how many times as fast as a dense baseline dispatch is.
 type lead struct {
-	factor  float64
-	against string
+	// low and high are the 95% interval, or 0.
+	factor, low, high float64
+	against           string
 	// estimated is a ratio of two times that were not sampled in turn.
 	estimated bool
 }
@@ -83,12 +84,14 @@ const estimatedLegend = "≈ is a ratio of two times that were not sampled in tu
 func (e exchange) lead() (best lead, known bool) {
 	dispatch := e.call(dispatchCall)
 	if factor, stated := metric(dispatch, result.SpeedupOverDense); stated && chart.Plottable(factor) {
-		return lead{factor, denseName(dispatch.Details[result.DetailAgainst]), false}, true
+		low, _ := metric(dispatch, result.SpeedupOverDense+"_low")
+		high, _ := metric(dispatch, result.SpeedupOverDense+"_high")
+		return lead{factor: factor, low: low, high: high, against: denseName(dispatch.Details[result.DetailAgainst])}, true
 	}
 	ours, timed := callTime(dispatch)
 	for _, r := range e {
 		if theirs, ok := callTime(r); timed && ok && r.Case == result.AllToAll && chart.Plottable(theirs/ours) && (!known || theirs/ours < best.factor) {
-			best, known = lead{theirs / ours, callName(r), true}, true
+			best, known = lead{factor: theirs / ours, against: callName(r), estimated: true}, true
 		}
 	}
 	return best, known
@@ -99,6 +102,13 @@ func (l lead) String() string {
 		return "≈" + times(l.factor)
 	}
 	return times(l.factor)
+}
+
+func (l lead) interval() string {
+	if l.low <= 0 || l.high <= 0 {
+		return ""
+	}
+	return times(l.low) + " to " + times(l.high)
 }
 
 func (l lead) over() string { return cmp.Or(denseMeanings[l.against], "the dense all-to-all") }
@@ -132,9 +142,9 @@ func (d deployment) headline() string {
 		text += " at " + e.size()
 	}
 	if l, known := e.lead(); known {
-		text += fmt.Sprintf("; dispatch is %s as fast as %s", l, l.over())
+		text += fmt.Sprintf("; dispatch is %s as fast as %s%s", l, l.over(), around(" (", l.interval(), ")"))
 	}
-	slower := filter(d.rows, func(e exchange) bool { l, known := e.lead(); return known && l.factor < 1 })
+	slower := filter(d.rows, func(e exchange) bool { l, known := e.lead(); return known && max(l.factor, l.high) < 1 })
 	return text + "." + unlessZero(len(slower), fmt.Sprintf(" The dense all-to-all is the faster in %d of %s.", len(slower), human.Plural(len(d.rows), "configuration")))
 }
 
