@@ -32,7 +32,7 @@ func burnArticles(in Input) (articles []article) {
 		}
 		for _, devices := range burntByModel(run) {
 			if first := slices.Concat(devices[0].loads, devices[0].windows); len(first) > 0 {
-				a.Subtitle = "Every device at once" + around(", for ", burnLength(*first[0]), "") + ": matrix products, then memory patterns. Rates include the checking of each result."
+				a.Subtitle = "Every device at once" + around(", for ", burnLength(*first[0]), "") + ": matrix products, then from the dashed line on, memory patterns. Rates include the checking of each result."
 			}
 			a.Parts = append(a.Parts, modelParts(devices, blamed)...)
 		}
@@ -55,13 +55,14 @@ func modelParts(devices []*burnt, blamed map[result.Place]bool) []part {
 		}
 	default:
 		parts = append(parts, part{
+			Heading:     "Over time",
 			Note:        "The band spans all the devices. The lines are their median, and a few with findings, the slowest and the hottest. burn-in.csv has every one.",
 			SmallCharts: burnCharts(notable[:chart.SeriesInks/2+1], devices, ""), WideCharts: true,
 		})
 	}
 	listed := part{Table: burnGrid(devices[:min(len(devices), mostListed)])}
 	if len(devices) > mostListed {
-		listed = part{Note: fmt.Sprintf("%d of %d devices: those with findings, the hottest, then the slowest.", mostListed, len(devices)), Table: burnGrid(notable[:mostListed])}
+		listed = part{Heading: "Devices", Note: fmt.Sprintf("%d of %d devices: those with findings, the hottest, then the slowest.", mostListed, len(devices)), Table: burnGrid(notable[:mostListed])}
 	}
 	return append(parts, listed)
 }

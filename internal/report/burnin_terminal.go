@@ -9,7 +9,7 @@ import (
 )
 
 var burnTerminalColumns = []column{
-	{Name: "where", width: 20}, {Name: "case", width: 9}, {Name: "rate", width: 13, Right: true}, {Name: "checked", width: 8, Right: true},
+	{Name: "where", width: 20}, {Name: "case", width: 13}, {Name: "rate", width: 13, Right: true}, {Name: "checked", width: 8, Right: true},
 	{Name: "clock", width: 8, Right: true}, {Name: "power", width: 6, Right: true}, {Name: "peak", width: 6, Right: true},
 }
 
@@ -21,7 +21,7 @@ func (burnIn) tabulate(t *Table, records []result.Record) int {
 	case result.Window:
 		told := fmt.Sprint(result.Window, r.At, r.Load())
 		if r.Status != result.OK && !(t.section == entry.heading && t.skips[told]) {
-			entry.names[1].Text = r.Load()
+			entry.names[1].Text = r.Load() + " so far"
 			t.addRow(r, entry)
 			t.skips[told] = true
 		}

@@ -18,12 +18,6 @@ type Suite interface {
 	Remaining() int
 }
 
-// An Ongoing suite goes on working between its cases.
-type Ongoing interface {
-	// Interrupted is called once its cases' context has ended. It returns the records that no case has.
-	Interrupted() []result.Record
-}
-
 // A Case is the unit of a timeout, and of loss when a worker dies.
 type Case interface {
 	At() result.Place

@@ -167,7 +167,7 @@ func card(host, name string) suite.Target {
 	return suite.Target{Host: host, Info: op.Info{Name: name, Kind: op.CUDA, Model: "Card", Threads: 1024, MemoryBytes: riggedFree}}
 }
 
-// burnIn runs a plan for the named devices, and tells seen of the records as they are kept.
+// burnIn runs a plan for the named devices, and tells seen of the records so far as each step starts.
 func burnIn(ctx context.Context, r Request, patience time.Duration, seen func([]result.Record), names ...string) (all []result.Record) {
 	workers := new(cluster.Pool)
 	defer workers.Close()
@@ -178,9 +178,8 @@ func burnIn(ctx context.Context, r Request, patience time.Duration, seen func([]
 	plan := NewPlan(r, targets)
 	plan.patience = patience
 	// Its only error here is ctx's.
-	_ = stage.Stage{Workers: workers, Timeout: time.Nanosecond, Starting: func(suite.Case, int, int) {}, Keep: func(records []result.Record) ([]result.Record, error) {
+	_ = stage.Stage{Workers: workers, Timeout: time.Nanosecond, Starting: func(suite.Case, int, int) { seen(all) }, Keep: func(records []result.Record) ([]result.Record, error) {
 		all = append(all, records...)
-		seen(all)
 		return all, nil
 	}}.Run(ctx, nil, plan)
 	return all
