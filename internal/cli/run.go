@@ -12,15 +12,14 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/cluster/launcher"
-	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/burnin"
 	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suite/distance"
 	"ridgeline/internal/suite/fabric"
 	"ridgeline/internal/suite/groupedgemm"
 	"ridgeline/internal/suite/roofline"
-	"ridgeline/internal/worker"
 )
 
 type runFlags struct {
@@ -44,7 +43,7 @@ func (in *invocation) runCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
-	addChoices(command, &flags.suites, "suite", []string{result.Roofline, result.GroupedGEMM, result.BurnIn, result.Fabric, result.Collective}, "suites to run (default all but burn-in)")
+	addChoices(command, &flags.suites, "suite", slices.Concat(deviceSuites, []string{result.Fabric, result.Collective, result.MoE}), "suites to run (default all but burn-in)")
 	command.Flags().Var(single("duration", &flags.burnIn, parseBurnIn), "burn-in", "also load every device at once for this long, such as 10m, and check each result")
 	command.Flags().Lookup("burn-in").DefValue = "" // which keeps a default of 0s out of the help
 	addInterfaceFlag(command, &flags.network)
@@ -104,9 +103,15 @@ func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.
 	if f.wants(result.Collective) && anyReached {
 		if err := f.addCollectives(ctx, workers, &groups); err != nil {
 			return p, err
-		} else if p.inventory == nil {
-			p.inventory = groups.inventory
 		}
+	}
+	if f.wants(result.MoE) && anyReached {
+		if err := f.addMoE(ctx, workers, &groups); err != nil {
+			return p, err
+		}
+	}
+	if p.inventory == nil {
+		p.inventory = groups.inventory
 	}
 	if f.wants(result.Fabric) && len(hosts) > 1 || slices.Contains(f.suites, result.Fabric) || f.config != "" {
 		err = in.addFabric(ctx, workers, hosts, links, &p)
@@ -122,7 +127,7 @@ func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.
 }
 
 // deviceSuites need no more than one device. They run in this order, and before the rest.
-var deviceSuites = []string{result.Roofline, result.GroupedGEMM, result.BurnIn}
+var deviceSuites = []string{result.Roofline, result.Distance, result.GroupedGEMM, result.BurnIn}
 
 // planDevices puts the roofline first, so that the grouped products are held to its ceilings.
 func (f runFlags) planDevices(ctx context.Context, workers *cluster.Pool) (plan, []suite.Target, error) {
@@ -136,6 +141,11 @@ func (f runFlags) planDevices(ctx context.Context, workers *cluster.Pool) (plan,
 		cases, err = roofline.NewPlan(roofline.Request{Breadth: breadth, Seed: f.seed}, targets)
 		p.suites = append(p.suites, cases)
 	}
+	if err == nil && f.wants(result.Distance) {
+		var cases suite.Suite
+		cases, err = distance.NewPlan(distance.Request{Breadth: breadth, Seed: f.seed}, targets)
+		p.suites = append(p.suites, cases)
+	}
 	if err == nil && f.wants(result.GroupedGEMM) {
 		var cases suite.Suite
 		cases, err = groupedgemm.NewPlan(groupedgemm.Request{Breadth: breadth, Seed: f.seed}, targets)
@@ -144,34 +154,14 @@ func (f runFlags) planDevices(ctx context.Context, workers *cluster.Pool) (plan,
 	return p, targets, err
 }
 
-// addCollectives fails only for what was asked for by name. Anything else that cannot run leaves a note.
 func (f runFlags) addCollectives(ctx context.Context, workers *cluster.Pool, p *plan) error {
-	places := placements(f.selection.Devices)
-	sites, nodes, err := worker.Glance(ctx, workers, len(places) == 0 || places[0].Kind == op.CUDA)
-	if err != nil {
-		return err
-	}
-	p.inventory = nodes
-	if len(places) == 0 {
-		if slices.ContainsFunc(sites, func(s suite.Site) bool { return len(s.GPUs) > 0 || s.GPUsOnBus > 0 }) {
-			places = append(places, collective.Placement{Kind: op.CUDA})
-		}
-		places = append(places, collective.Placement{Kind: op.CPU})
-	}
-	for _, place := range places {
+	return f.addOnEachKind(ctx, workers, p, result.Collective, func(place collective.Placement, sites []suite.Site) error {
 		request := collective.Everyday(place.Kind, f.quick)
 		request.GPUs, request.Seed, request.Interface = place.GPUs, f.seed, f.network
 		cases, err := collective.NewPlan(request, sites)
-		switch {
-		case err == nil:
+		if err == nil {
 			p.suites = append(p.suites, cases)
-			continue
-		case len(f.suites) > 0 && len(f.selection.Devices) > 0:
-			return err
-		case errors.As(err, new(suite.BadInput)):
-			err = &op.Absent{What: err.Error()} // the sizes and the ranks were our choice
 		}
-		p.notes = append(p.notes, worker.LeftOut(result.Collective, result.Place{Host: sites[0].Host, Device: place.Kind}, err))
-	}
-	return nil
+		return err
+	})
 }
