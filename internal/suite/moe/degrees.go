@@ -57,10 +57,11 @@ func (r Request) degrees(experts, ranks int, severalSites bool) (degrees []int, 
 	if largest == 0 {
 		return nil, "", suite.BadInputf("no count of ranks up to the %d here is a multiple of --dp %d and divides %d experts; --ranks makes more", ranks, r.DP, experts)
 	} else if largest < ranks {
-		note = fmt.Sprintf("%d ranks cannot share %d experts evenly, so only the first %d take part", ranks, experts, largest)
+		why := fmt.Sprintf("%d cannot share %d experts evenly", ranks, experts)
 		if experts%ranks == 0 {
-			note = fmt.Sprintf("--dp %d does not divide %d ranks, so only the first %d take part", r.DP, ranks, largest)
+			why = fmt.Sprintf("--dp %d does not divide %d", r.DP, ranks)
 		}
+		note = fmt.Sprintf("the ranks after the first %d are left out, as %s", largest, why)
 	}
 	for _, ep := range referenceDegrees {
 		if severalSites && !r.Optional && ep < largest && suits(ep) {
