@@ -6,7 +6,7 @@ import "time"
 type Linked interface {
 	Device
 	// AllocHost returns host memory, on the GPU's NUMA node if it can. A Problem may have it for an operand if it is pinned.
-	AllocHost(dtype DType, n int64, pinned bool) (HostBuffer, error)
+	AllocHost(dtype DType, n int64, pinned bool) (Buffer, error)
 	// Copy starts to move the first n elements. One buffer is in this GPU's memory, and the other in the host's or, for dst, a peer's.
 	Copy(dst, src Buffer, n int64) error
 	// Wait returns when all that the GPU was given has ended.
@@ -21,12 +21,8 @@ type Linked interface {
 	Join(peer Linked) (Route, error)
 }
 
-// A HostBuffer is host memory that a GPU copies to and from.
-type HostBuffer interface {
-	Buffer
-	// NearNode is the GPU's NUMA node, if the memory was seen to lie there.
-	NearNode() (node int, near bool)
-}
+// A Placed buffer is one of AllocHost's that can tell the GPU's NUMA node, and whether it was seen to lie there.
+type Placed interface{ NearNode() (node int, near bool) }
 
 // A Link has no Name where it is unknown.
 type Link struct {

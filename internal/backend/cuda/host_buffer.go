@@ -21,7 +21,7 @@ type hostBuffer struct {
 }
 
 // AllocHost has a thread near the GPU touch the pages, which needs no privilege.
-func (d *Device) AllocHost(dtype op.DType, n int64, pinned bool) (op.HostBuffer, error) {
+func (d *Device) AllocHost(dtype op.DType, n int64, pinned bool) (op.Buffer, error) {
 	b := &hostBuffer{buffer: buffer{device: d, dtype: dtype, length: n}}
 	// Pinned pages cannot be taken back, so the kernel would kill a process to find them.
 	if memory, known := node.ReadMemory("/"); n < 0 || known && n > memory.Free/2/dtype.Size() {

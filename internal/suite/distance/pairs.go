@@ -56,15 +56,35 @@ func (p *probe) pairs() error {
 			e.gpu.Close()
 		}
 	})
+	// Not while contexts are being made, which stalls the driver.
+	atOnce(ends, func(e *end) {
+		if e.err == nil {
+			e.err = p.look(e.gpu).refusal()
+		}
+	})
 	for i, a := range ends {
 		for _, b := range ends[i+1:] {
 			p.bothWays(a, b)
+		}
+	}
+	for _, e := range ends {
+		if e.err == nil {
+			p.markPairsOf(e)
 		}
 	}
 	slices.SortStableFunc(p.records, func(a, b result.Record) int {
 		return slices.Index(p.GPUs, a.At.Device) - slices.Index(p.GPUs, b.At.Device)
 	})
 	return nil
+}
+
+func (p *probe) markPairsOf(e *end) {
+	after := p.look(e.gpu)
+	for i, r := range p.records {
+		if r.At.Device == e.name || r.Peer.Device == e.name {
+			after.mark(&p.records[i])
+		}
+	}
 }
 
 func atOnce(ends []*end, do func(*end)) {

@@ -122,7 +122,7 @@ func (r Request) hostLinks(t suite.Target) (cases []Case) {
 
 func (r Request) sweeps(t suite.Target) []Case {
 	strides := r.newCase(t, result.Stride)
-	strides.Bytes = r.memoryFootprint(t.Info)
+	strides.Bytes = r.strideFootprint(t.Info)
 	if t.Kind == op.CPU {
 		return []Case{strides}
 	}

@@ -15,6 +15,7 @@ import (
 type probe struct {
 	Case
 	open    suite.Opener
+	look    func(op.Device) crowd
 	records []result.Record
 }
 
@@ -71,10 +72,14 @@ func (p *probe) blank(params result.Params) result.Record {
 // keep adds a record, which keeps its figures only if err is nil.
 func (p *probe) keep(r result.Record, err error) {
 	if err != nil {
-		r.Status, r.Reason, r.Metrics, r.Details = statusOf(err), err.Error(), map[string]float64{}, nil
+		void(&r, err)
 	}
 	suite.DropNonFinite(r)
 	p.records = append(p.records, r)
+}
+
+func void(r *result.Record, why error) {
+	r.Status, r.Reason, r.Metrics, r.Details = statusOf(why), why.Error(), map[string]float64{}, nil
 }
 
 func statusOf(err error) result.Status {

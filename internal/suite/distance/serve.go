@@ -4,6 +4,7 @@ import (
 	"runtime/debug"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
@@ -15,30 +16,54 @@ func Serve(handlers cluster.Handlers, open suite.Opener) {
 	measureCase.Handle(handlers, func(c Case) ([]result.Record, error) {
 		// The checks leave garbage, and the next case's fit is judged by what is free.
 		defer debug.FreeOSMemory()
-		return c.measure(open)
+		return c.measure(open, lookForCrowd)
 	})
 }
 
-func (c Case) measure(open suite.Opener) ([]result.Record, error) {
-	p := &probe{Case: c, open: open}
-	var err error
-	switch c.Name {
-	case result.LatencyCurve:
-		err = p.latencyCurve()
-	case result.RemoteDRAM:
-		err = p.remoteMemory()
-	case result.Stride:
-		err = p.strides()
-	case result.BankConflict:
-		err = p.bankConflicts()
-	case result.HostToDevice, result.DeviceToHost:
-		err = p.hostLink()
-	case result.DeviceToDevice:
-		err = p.pairs()
-	case result.Unified:
-		err = p.unified()
-	default:
-		err = p.rung()
+// measure looks for others' work before and after. It does not add to that of a busy GPU.
+func (c Case) measure(open suite.Opener, look func(op.Device) crowd) ([]result.Record, error) {
+	p := &probe{Case: c, open: open, look: look}
+	if c.Name == result.DeviceToDevice {
+		err := p.pairs()
+		return p.records, err
 	}
-	return p.records, err
+	s, err := p.station(c.Threads)
+	if err == nil && s.info.Kind != op.CPU {
+		err = look(s.Device).refusal()
+	}
+	if err == nil {
+		err = p.run()
+	}
+	if err == nil {
+		s, err = p.station(c.Threads)
+	}
+	if err != nil {
+		return nil, err
+	}
+	after := look(s.Device)
+	for i := range p.records {
+		r := &p.records[i]
+		if after.mark(r); r.Status == result.OK {
+			r.Warnings = s.info.Warnings
+		}
+	}
+	return p.records, nil
+}
+
+func (p *probe) run() error {
+	switch p.Name {
+	case result.LatencyCurve:
+		return p.latencyCurve()
+	case result.RemoteDRAM:
+		return p.remoteMemory()
+	case result.Stride:
+		return p.strides()
+	case result.BankConflict:
+		return p.bankConflicts()
+	case result.HostToDevice, result.DeviceToHost:
+		return p.hostLink()
+	case result.Unified:
+		return p.unified()
+	}
+	return p.rung()
 }

@@ -58,7 +58,16 @@ func lastCache(device op.Info) int64 { return cmp.Or(device.LastCacheBytes(), 32
 
 // memoryFootprint is four times the last cache, if the breadth and the free memory allow.
 func (r Request) memoryFootprint(device op.Info) int64 {
-	least, floor := r.scale().memoryBytes, int64(32<<20)
+	return r.beyondCaches(device, r.scale().memoryBytes)
+}
+
+// strideFootprint is less where the caches allow, since a sweep reads it so many times.
+func (r Request) strideFootprint(device op.Info) int64 {
+	return r.beyondCaches(device, r.scale().memoryBytes/2)
+}
+
+func (r Request) beyondCaches(device op.Info, least int64) int64 {
+	floor := int64(32 << 20)
 	// Under its floor, a GPU would spend so much of a launch starting up that it would look slow.
 	if device.Kind == op.CUDA {
 		least, floor = max(4*least, 256<<20), 256<<20

@@ -58,8 +58,7 @@ func (h onHost) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
 	return h.AllocHost(dtype, n, h.pinned)
 }
 
-// withHostTransfer lends the case's transfer, and the harness that suits it.
-func (p *probe) withHostTransfer(use func(transfer, op.HostBuffer, measure.Harness) error) error {
+func (p *probe) hostLink() error {
 	gpu, err := p.linked()
 	if err != nil {
 		return err
@@ -67,7 +66,8 @@ func (p *probe) withHostTransfer(use func(transfer, op.HostBuffer, measure.Harne
 	if err := stationOn(gpu).room(p.Bytes); err != nil {
 		return err
 	}
-	device, host := suite.Workspace{Device: gpu}, suite.Workspace{Device: onHost{gpu, p.Memory == result.Pinned}}
+	pinned := p.Memory == result.Pinned
+	device, host := suite.Workspace{Device: gpu}, suite.Workspace{Device: onHost{gpu, pinned}}
 	defer device.Free()
 	defer host.Free()
 	from, to := &host, &device
@@ -75,28 +75,22 @@ func (p *probe) withHostTransfer(use func(transfer, op.HostBuffer, measure.Harne
 		from, to = to, from
 	}
 	t := transfer{by: gpu, receiver: gpu, source: p.source(0)}
-	if t.src, t.dst = from.Filled(op.F32, p.Bytes/4, t.source), to.Alloc(op.F32, p.Bytes/4); from.Err != nil || to.Err != nil {
-		return cmp.Or(from.Err, to.Err)
+	t.src, t.dst = from.Filled(op.F32, p.Bytes/4, t.source), to.Alloc(op.F32, p.Bytes/4)
+	if err := cmp.Or(from.Err, to.Err); err != nil {
+		return err
 	}
-	// The host stages a pageable copy itself.
-	h := p.hostHarness(gpu)
-	if p.Memory == result.Pinned {
-		h = p.harness(gpu)
-	}
-	return use(t, host.Buffers[0].(op.HostBuffer), h)
-}
-
-func (p *probe) hostLink() error {
 	r := p.blank(nil)
-	err := p.withHostTransfer(func(t transfer, host op.HostBuffer, h measure.Harness) error {
-		if node, near := host.NearNode(); near {
+	if placed, ok := host.Buffers[0].(op.Placed); ok {
+		if node, near := placed.NearNode(); near {
 			r.Details[result.DetailHostNode] = strconv.Itoa(node)
 		}
-		if err := p.timeTransfer(&r, t, h); err != nil || p.Memory != result.Pinned {
-			return err
-		}
-		return setLink(&r, t)
-	})
+	}
+	if !pinned {
+		// The host stages such a copy itself.
+		err = p.timeTransfer(&r, t, p.hostHarness(gpu))
+	} else if err = p.timeTransfer(&r, t, p.harness(gpu)); err == nil {
+		err = setLink(&r, t)
+	}
 	p.keep(r, err)
 	return nil
 }

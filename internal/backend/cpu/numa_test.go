@@ -1,0 +1,41 @@
+package cpu
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/node"
+	"ridgeline/internal/op"
+)
+
+func TestAcrossChecksWhereMemoryLies(t *testing.T) {
+	whole, err := Open(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer whole.Close()
+	alloc := func(memoryNode int) (op.Buffer, error) {
+		d, err := whole.(op.NUMA).Across(memoryNode, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer d.Close()
+		return d.Alloc(op.I32, 1<<20)
+	}
+	const noSuchNode = 1000
+	if _, err := alloc(noSuchNode); !errors.As(err, new(*op.Absent)) {
+		t.Errorf("a node that is not there gave %v", err)
+	}
+	home, _ := whole.(op.NUMA).Nodes()
+	b, err := alloc(home)
+	if errors.As(err, new(*op.Absent)) {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Free()
+	if err := node.LiesOn(b.(*buffer).bytes, noSuchNode); err == nil || !strings.Contains(err.Error(), "lies on node") {
+		t.Errorf("memory on another node gave %v", err)
+	}
+}

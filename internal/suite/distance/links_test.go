@@ -1,0 +1,168 @@
+package distance
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+func transferOn(gpu op.Device, direction, memory string) Case {
+	c := caseOn(gpu, direction, 1<<20)
+	c.Memory = memory
+	return c
+}
+
+func pairsOn(gpu op.Device, gpus int) Case {
+	c := caseOn(gpu, result.DeviceToDevice, 1<<18)
+	for i := range gpus {
+		c.GPUs = append(c.GPUs, op.GPUName(i))
+	}
+	return c
+}
+
+func unifiedOn(gpu op.Device, kernel string, sizes ...int64) Case {
+	c := caseOn(gpu, result.Unified, 0)
+	c.Kernel, c.Sizes = kernel, sizes
+	return c
+}
+
+func TestHostTransfers(t *testing.T) {
+	gpu := newMock(t, "cuda:0")
+	for _, direction := range []string{result.HostToDevice, result.DeviceToHost} {
+		gpu.copy = nil
+		pinned := transferOn(gpu, direction, result.Pinned)
+		expectFigures(t, measureOn(gpu, pinned, alone), 1, result.LatencyNS, result.GBytes, result.LinkGBytes, result.BestLinkGBytes)
+		expectFigures(t, measureOn(gpu, transferOn(gpu, direction, result.Pageable), alone), 1, result.LatencyNS, result.GBytes)
+
+		gpu.copy = func(_ string, dst op.Buffer, n int64, real func() error) error {
+			return inOrder(real, func() error { return flipBit(dst, 123456, 0) })
+		}
+		expectVoid(t, measureOn(gpu, pinned, alone)[0], result.Wrong, "word 123456 of 262144 arrived as")
+
+		whole := 0
+		gpu.copy = func(_ string, _ op.Buffer, n int64, real func() error) error {
+			if n > 1 {
+				if whole++; whole > 1 {
+					return nil
+				}
+			}
+			return real()
+		}
+		expectVoid(t, measureOn(gpu, pinned, alone)[0], result.Wrong, "after the timed runs, word 0 of")
+	}
+}
+
+func TestPairs(t *testing.T) {
+	gpu := newMock(t, "cuda:4")
+	gpu.staged, gpu.unopened = "cuda:2", "cuda:3"
+	gpu.copy = func(by string, dst op.Buffer, n int64, real func() error) error {
+		if err := real(); err != nil || by != "cuda:1" {
+			return err
+		}
+		return flipBit(dst, n-1, 3)
+	}
+	records := measureOn(gpu, pairsOn(gpu, 5), func(d op.Device) (c crowd) {
+		if d.Info().Name == "cuda:4" {
+			c.busy = "cuda:4 was busy"
+		}
+		return c
+	})
+	var order, want []string
+	for i := range 25 {
+		if i/5 != i%5 {
+			want = append(want, fmt.Sprintf("cuda:%d cuda:%d", i/5, i%5))
+		}
+	}
+	for _, r := range records {
+		ends := []string{r.At.Device, r.Peer.Device}
+		switch order = append(order, ends[0]+" "+ends[1]); {
+		case slices.Contains(ends, "cuda:3"):
+			expectVoid(t, r, result.Error, "fallen off the bus")
+		case slices.Contains(ends, "cuda:4"):
+			expectVoid(t, r, result.Error, "cuda:4 was busy")
+		case ends[0] == "cuda:1":
+			expectVoid(t, r, result.Wrong, "arrived as")
+		default:
+			expectFigures(t, []result.Record{r}, 1, result.LatencyNS, result.GBytes)
+			if staged := r.Details[result.DetailRoute] == result.RouteStaged; staged != slices.Contains(ends, "cuda:2") {
+				t.Errorf("%v has the route %q", ends, r.Details[result.DetailRoute])
+			}
+		}
+	}
+	if !slices.Equal(order, want) || gpu.open.Load() != 0 || gpu.joined.Load() != 0 {
+		t.Errorf("the pairs are %q, and %d peers are left open and %d joined", order, gpu.open.Load(), gpu.joined.Load())
+	}
+}
+
+func expectUnified(t *testing.T, gpu op.Device) {
+	for _, k := range unifiedKernels {
+		records := measureOn(gpu, unifiedOn(gpu, k.name, k.sizes[:2]...), alone)
+		expectFigures(t, records[:len(records)-1], 4, result.TimeUS, result.GBytes, result.GFLOPs)
+		expectFigures(t, records[3:4], 1, result.SpeedupOverCopies)
+		if last := records[4]; last.Case != result.Crossover || last.Details[result.DetailWinner] == "" {
+			t.Errorf("%s ends in %+v", k.name, last)
+		}
+	}
+}
+
+func TestUnified(t *testing.T) {
+	gpu := newMock(t, "cuda:0")
+	expectUnified(t, gpu)
+
+	// Each call copies two inputs in and then the result out, and none may be lost.
+	for lost := range 3 {
+		copies := 0
+		gpu.copy = func(_ string, _ op.Buffer, _ int64, real func() error) error {
+			if copies++; (copies-1)%3 == lost {
+				return nil
+			}
+			return real()
+		}
+		records := measureOn(gpu, unifiedOn(gpu, "triad", 1000), alone)
+		expectVoid(t, records[0], result.Wrong, "element 0")
+		expectVoid(t, records[1], result.Skipped, "the copied result was wrong")
+		expectVoid(t, records[2], result.Skipped, "not every size")
+	}
+
+	var first op.Buffer
+	gpu.copy, gpu.launch = nil, func(p op.Problem, real func() error) error {
+		out := p.(op.GEMV).Y
+		if first == nil {
+			first = out
+		}
+		if err := real(); err != nil || out == first {
+			return err
+		}
+		return flipBit(out, 17, 31)
+	}
+	records := measureOn(gpu, unifiedOn(gpu, "gemv", 64), alone)
+	expectVoid(t, records[0], result.Skipped, "the mapped result was wrong")
+	expectVoid(t, records[1], result.Wrong, "element 17")
+}
+
+func TestCrossover(t *testing.T) {
+	for _, c := range []struct {
+		speedups []float64
+		winner   string
+		bytes    float64
+	}{
+		{[]float64{3, 2, 1.5}, "mapped", 0},
+		{[]float64{1.01, 0.5, 0.2}, "copied", 0},
+		{[]float64{1.01, 0.99, 1}, "neither", 0},
+		{[]float64{3, 2, 0.5}, "mapped,copied", 1e5},
+		{[]float64{2, 0.99, 0.5}, "mapped,copied", 1e4},
+		{[]float64{2, 0.125, 2}, "copied,mapped", 316228},
+	} {
+		var heats []heat
+		for i, s := range c.speedups {
+			heats = append(heats, heat{[]float64{1e2, 1e4, 1e6}[i], measure.Summary{Median: s, Low: 0.95 * s, High: 1.05 * s, HasInterval: true}})
+		}
+		if winner, bytes := crossover(heats); winner != c.winner || bytes != c.bytes {
+			t.Errorf("%v: got %s at %v, want %s at %v", c.speedups, winner, bytes, c.winner, c.bytes)
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package distance
+
+import (
+	"strings"
+	"testing"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+func cpuOn(host string, threads int, caches ...int64) suite.Target {
+	return suite.Target{Host: host, Info: op.Info{Name: op.CPU, Kind: op.CPU, Model: "cpu", Threads: threads, FreeBytes: 500 << 30, Caches: cachesAt(caches)}}
+}
+
+func gpuOn(host string, index int, model string) suite.Target {
+	caches := []op.Cache{{Level: "l1", Bytes: 132 * 228 << 10, Transient: true}, {Level: "l2", Bytes: 50 << 20}}
+	return suite.Target{Host: host, Info: op.Info{Name: op.GPUName(index), Kind: op.CUDA, Model: model, Threads: 132 * 2048, FreeBytes: 70 << 30, Caches: caches}}
+}
+
+func planned(t *testing.T, breadth suite.Breadth, sofar []result.Record, targets ...suite.Target) (cases []Case) {
+	plan := must(NewPlan(Request{Breadth: breadth}, targets))
+	promised := plan.Remaining()
+	for batch := plan.Next(sofar); len(batch) > 0; batch = plan.Next(sofar) {
+		for _, c := range batch {
+			cases = append(cases, c.(Case))
+		}
+	}
+	if sofar == nil && promised != len(cases) {
+		t.Errorf("the plan promised %d cases, and had %d", promised, len(cases))
+	}
+	return cases
+}
+
+func TestPlan(t *testing.T) {
+	const (
+		rungs  = "shared l1 l2 dram host_to_device host_to_device device_to_host device_to_host"
+		sweeps = "latency_curve " + rungs + " stride bank_conflict unified unified unified unified"
+	)
+	targets := []suite.Target{cpuOn("a", 2, 64<<10, 1<<20, 32<<20), gpuOn("b", 0, "H100"), gpuOn("b", 1, "L4"), gpuOn("b", 2, "H100"), gpuOn("c", 0, "H100")}
+	for breadth, want := range map[suite.Breadth]map[string]string{
+		suite.Full: {
+			"a cpu": "latency_curve l1 l2 l3 dram remote_dram stride (unified)", "b cuda:0": sweeps, "b cuda:1": sweeps,
+			"b cuda:2": rungs + " device_to_device", "c cuda:0": sweeps + " (device_to_device)",
+		},
+		suite.Quick: {"a cpu": "l1 l2 l3 dram remote_dram (unified)", "b cuda:0": rungs},
+	} {
+		got := map[string][]string{}
+		for _, c := range planned(t, breadth, nil, targets...) {
+			name := c.Name
+			if c.skip != "" {
+				name = "(" + name + ")"
+			}
+			got[c.Place.String()] = append(got[c.Place.String()], name)
+		}
+		for place, names := range want {
+			if strings.Join(got[place], " ") != names {
+				t.Errorf("at breadth %d, %s has %v, want %s", breadth, place, got[place], names)
+			}
+		}
+	}
+}
+
+func TestWorkingSetsLieInTheirLevels(t *testing.T) {
+	for _, cpu := range []suite.Target{
+		cpuOn("small", 2, 64<<10, 1<<20, 32<<20),
+		cpuOn("an L3 smaller than the L2s", 112, 56*48<<10, 112<<20, 105<<20),
+		cpuOn("a very large L3", 384, 192*32<<10, 192<<20, 768<<20),
+	} {
+		var inner int64
+		for i, c := range planned(t, suite.Full, nil, cpu)[1:5] {
+			if i < 3 && (c.Bytes < inner*7/5 || c.Bytes > inner+cpu.Caches[i].Bytes/2) || i == 3 && c.Bytes < 4*cpu.LastCacheBytes() {
+				t.Errorf("with %s, %s reads %d bytes", cpu.Host, c.Name, c.Bytes)
+			}
+			inner = cpu.Caches[min(i, 2)].Bytes
+		}
+	}
+}
+
+func TestTheCurveStandsInForCachesThatAreNotReported(t *testing.T) {
+	cpu := cpuOn("a", 8)
+	var curve []result.Record
+	for _, p := range stairs(32<<10, 1<<20) {
+		curve = append(curve, result.Record{
+			Suite: result.Distance, Case: result.LatencyCurve, At: cpu.At(), Status: result.OK,
+			Params: result.Params{result.ParamBytes: float64(p.Bytes)}, Metrics: map[string]float64{result.LatencyNS: p.LatencyNS},
+		})
+	}
+	cases := planned(t, suite.Full, curve, cpu)
+	if l2 := cases[2]; l2.Name != result.L2 || l2.Threads != 1 || l2.Bytes <= 64<<10 || l2.Bytes >= 1<<20 || cases[3].Name != result.DRAM {
+		t.Errorf("the rungs are %+v", cases[1:4])
+	}
+}

@@ -1,0 +1,79 @@
+package distance
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// modelled is a curve over caches that each cost four times the last, given the share of loads that miss one.
+func modelled(missed func(bytes, cache float64) float64, caches ...int64) (curve []Point) {
+	for _, bytes := range curveSizes(512 << 20) {
+		latency := 1.0
+		for i, cache := range caches {
+			latency += 3 * math.Pow(4, float64(i)) * missed(float64(bytes), float64(cache))
+		}
+		curve = append(curve, Point{bytes, latency})
+	}
+	return curve
+}
+
+// stairs has caches that evict the oldest line, and so miss always once the cycle outgrows them.
+func stairs(caches ...int64) []Point {
+	return modelled(func(bytes, cache float64) float64 { return min(math.Floor(bytes/(cache+1)), 1) }, caches...)
+}
+
+// ramps has caches that evict at random.
+func ramps(caches ...int64) []Point {
+	return modelled(func(bytes, cache float64) float64 { return max(0, 1-cache/bytes) }, caches...)
+}
+
+func expectSteps(t *testing.T, name string, curve []Point, caches ...int64) {
+	t.Helper()
+	if steps := FindSteps(curve); !slices.EqualFunc(steps, caches, func(step, cache int64) bool { return step <= 2*cache && cache <= 2*step }) {
+		t.Errorf("%s: found %v, want %v", name, steps, caches)
+	}
+}
+
+func TestFindStepsInMadeUpCurves(t *testing.T) {
+	expectSteps(t, "no curve", nil)
+	expectSteps(t, "one point", stairs()[:1])
+	expectSteps(t, "flat", stairs())
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, caches := range [][]int64{{32 << 10, 512 << 10, 32 << 20}, {48 << 10, 2 << 20, 105 << 20}, {128 << 10, 12 << 20}} {
+		for name, clean := range map[string][]Point{"stairs": stairs(caches...), "ramps": ramps(caches...)} {
+			expectSteps(t, name, clean, caches...)
+			for range 200 {
+				noisy := slices.Clone(clean)
+				for i := range noisy {
+					noisy[i].LatencyNS *= 1 + 0.1*random.Float64()
+				}
+				noisy[random.IntN(len(noisy)-1)].LatencyNS *= 5
+				expectSteps(t, "noisy "+name, noisy, caches...)
+			}
+		}
+		paged := stairs(caches...)
+		for i, p := range paged {
+			if p.Bytes > 6<<20 {
+				paged[i].LatencyNS *= 1.4
+			}
+		}
+		expectSteps(t, "a TLB", paged, caches...)
+	}
+}
+
+func TestMatchSteps(t *testing.T) {
+	caches := cachesAt([]int64{32, 2000, 300_000})
+	for _, c := range []struct{ steps, want []int64 }{
+		{nil, []int64{0, 0, 0}},
+		{[]int64{40, 2500, 20_000}, []int64{40, 2500, 20_000}},
+		{[]int64{40, 200_000}, []int64{40, 0, 200_000}},
+		{[]int64{2500}, []int64{0, 2500, 0}},
+		{[]int64{40, 250, 2500, 200_000}, []int64{40, 2500, 200_000}},
+	} {
+		if got, _ := matchSteps(caches, c.steps); !slices.Equal(got, c.want) {
+			t.Errorf("%v: got %v, want %v", c.steps, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package distance
+
+import (
+	"slices"
+	"testing"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+func TestCycleVisitsEveryLineInNoOrder(t *testing.T) {
+	for _, lines := range []int64{32, 96, 64 * 7, 3 << 12, 1 << 16} {
+		c, seen, jumps, at := newCycle(1, lines), make([]bool, lines), map[int64]int{}, int64(0)
+		for range lines {
+			if seen[at] || c.line(c.position(at)) != at {
+				t.Fatalf("of %d lines, %d comes twice or has the wrong position", lines, at)
+			}
+			next := c.next(at)
+			seen[at], jumps[next-at], at = true, jumps[next-at]+1, next
+		}
+		if at != 0 {
+			t.Errorf("a lap of %d lines ends at %d", lines, at)
+		}
+		// In a true shuffle no jump comes up more than about ten times, and one in a thousand stays within a page.
+		near := 0
+		for jump, count := range jumps {
+			if count > 16 {
+				t.Errorf("of %d lines, %d are %d from the last", lines, count, jump)
+			}
+			if jump > -32 && jump < 32 {
+				near += count
+			}
+		}
+		if near > 128 {
+			t.Errorf("of %d lines, %d are within a page of the last", lines, near)
+		}
+	}
+	if newCycle(1, 1024).next(0) == newCycle(2, 1024).next(0) {
+		t.Error("the seed changes nothing")
+	}
+}
+
+func TestRungs(t *testing.T) {
+	gpu, cpu := newMock(t, "cuda:0"), newMock(t, "cpu")
+	for _, level := range []string{result.SharedMemory, result.L1, result.L2} {
+		expectFigures(t, measureOn(gpu, caseOn(gpu, level, 8<<10), alone), 1, result.LatencyNS, result.GBytes, result.OneThreadBytes)
+	}
+	for found, want := range map[int64]string{0: result.SizeNotFound, 100 << 10: result.SizeDiffers, 300 << 10: result.SizeAgrees, 600 << 10: result.SizeDiffers} {
+		c := caseOn(cpu, result.L2, 128<<10)
+		c.Curved, c.Steps = true, slices.DeleteFunc([]int64{40 << 10, found}, func(n int64) bool { return n == 0 })
+		records := measureOn(cpu, c, alone)
+		expectFigures(t, records, 1, result.LatencyNS, result.GBytes, result.ReportedBytes)
+		if r := records[0]; r.Details[result.DetailSize] != want || r.Metrics[result.FoundBytes] != float64(found) {
+			t.Errorf("a step at %d gave %v and %v, want %s", found, r.Details, r.Metrics, want)
+		}
+	}
+}
+
+func TestCatchesAWrongWalk(t *testing.T) {
+	timed := 0
+	for name, c := range map[string]struct {
+		reason string
+		launch func(w op.Walk, real func() error) error
+	}{
+		"one that stands still": {"a walk of", func(op.Walk, func() error) error { return nil }},
+		"a bad link": {"a walk of", func(w op.Walk, real func() error) error {
+			return inOrder(func() error { return w.Chain.Write(16*100, make([]byte, 4)) }, real)
+		}},
+		"a link out of the chain": {"a walk of", func(w op.Walk, real func() error) error {
+			return inOrder(func() error { return w.Chain.Write(16*100, op.Bytes([]uint32{1 << 31})) }, real)
+		}},
+		"one timed launch left out": {"after the timed runs, a walk of", func(w op.Walk, real func() error) error {
+			if w.At.Len() == 1 {
+				if timed++; timed == 5 {
+					return nil
+				}
+			}
+			return real()
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cpu := newMock(t, "cpu")
+			cpu.launch = func(p op.Problem, real func() error) error {
+				if w, ok := p.(op.Walk); ok {
+					return c.launch(w, real)
+				}
+				return real()
+			}
+			expectVoid(t, measureOn(cpu, caseOn(cpu, result.L1, 16<<10), alone)[0], result.Wrong, c.reason)
+		})
+	}
+}
+
+func TestSweepsAndTheirChecks(t *testing.T) {
+	gpu := newMock(t, "cuda:0")
+	strides, banks := caseOn(gpu, result.Stride, 1<<20), caseOn(gpu, result.BankConflict, 0)
+	expectFigures(t, measureOn(gpu, strides, alone), 5, result.GBytes, result.Slowdown)
+	expectFigures(t, measureOn(gpu, banks, alone), 6, result.GBytes, result.Slowdown)
+
+	gpu.launch = func(p op.Problem, real func() error) error {
+		var sums op.Buffer
+		switch p := p.(type) {
+		case op.Strided:
+			sums = p.Sums
+		case op.SharedRead:
+			sums = p.Sums
+		case op.Stream:
+			sums = p.Dst
+		}
+		return inOrder(real, func() error { return flipBit(sums, 0, 31) })
+	}
+	for _, c := range []Case{strides, banks, caseOn(gpu, result.L2, 64<<10)} {
+		for _, r := range measureOn(gpu, c, alone) {
+			expectVoid(t, r, result.Wrong, "")
+		}
+	}
+}
+
+func TestRemoteMemory(t *testing.T) {
+	cpu := newMock(t, "cpu")
+	c := caseOn(cpu, result.RemoteDRAM, 0)
+	expectVoid(t, measureOn(cpu, c, alone)[0], result.Skipped, "one NUMA node")
+
+	cpu.remote = []int{2}
+	records := measureOn(cpu, c, alone)
+	expectFigures(t, records, 1, result.LatencyNS, result.GBytes)
+	if got := records[0].Params; got.Text(result.ParamMemoryNode) != "2" || got.Text(result.ParamBytes) == "" || cpu.open.Load() != 0 {
+		t.Errorf("the params are %v, and %d devices are left open", got, cpu.open.Load())
+	}
+
+	cpu.unplaced = &op.Absent{What: "not allowed"}
+	expectVoid(t, measureOn(cpu, c, alone)[0], result.Skipped, "not allowed")
+}
+
+func TestBusyOrShortOfMemory(t *testing.T) {
+	gpu, cpu := newMock(t, "cuda:0"), newMock(t, "cpu")
+	for busyAt := range 2 {
+		looks := 0
+		records := measureOn(gpu, caseOn(gpu, result.L1, 16<<10), func(op.Device) (c crowd) {
+			if looks++; looks-1 == busyAt {
+				c.busy = "cuda:0 was busy"
+			}
+			return c
+		})
+		expectVoid(t, records[0], result.Error, "cuda:0 was busy")
+	}
+
+	r := measureOn(cpu, caseOn(cpu, result.L1, 16<<10), func(op.Device) crowd { return crowd{busy: "cpu was busy"} })[0]
+	if r.Status != result.OK || !slices.Contains(r.Labels, result.LabelBusy) || r.Details[result.DetailBusy] == "" {
+		t.Errorf("a busy CPU gave %+v", r)
+	}
+
+	gpu.info.FreeBytes = 20 << 20
+	for _, name := range []string{result.DRAM, result.LatencyCurve, result.Stride, result.HostToDevice} {
+		expectVoid(t, measureOn(gpu, caseOn(gpu, name, 1<<20), alone)[0], result.Error, "cuda:0 is short of memory")
+	}
+}
+
+// A watched is a GPU whose looks give these shares in turn.
+type watched struct {
+	mock
+	op.Burner
+	taken []float64
+}
+
+type looks struct {
+	op.Monitor
+	taken []float64
+}
+
+func (w watched) Monitor() op.Monitor { return &looks{taken: w.taken} }
+func (*looks) Close()                 {}
+
+func (l *looks) Vitals() (v op.Vitals) {
+	v.Taken, l.taken = l.taken[0], l.taken[1:]
+	return v
+}
+
+func TestItTakesTwoLooksToBeBusy(t *testing.T) {
+	for want, taken := range map[string][]float64{"": {0.5, 0}, "cuda:0 was busy: someone else's work took 40% of its time": {0.5, 0.4}} {
+		if got := lookForCrowd(watched{mock: newMock(t, "cuda:0"), taken: taken}).busy; got != want {
+			t.Errorf("shares of %v gave %q", taken, got)
+		}
+	}
+}
