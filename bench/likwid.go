@@ -23,6 +23,11 @@ func likwidTriad(m match) (comparison, error) {
 	return m.likwid(test, 3*m.Size*m.DType.Size(), "MByte/s", result.Bytes)
 }
 
+func likwidLoad(m match) (comparison, error) {
+	test := "load" + map[string]string{"avx512": "_avx512", "avx2": "_avx"}[m.device.Facts["isa"]]
+	return m.likwid(test, m.Size*m.DType.Size(), "MByte/s", result.Bytes)
+}
+
 // likwid starts likwid-bench for each block. It reports one mean for the block, and no samples.
 func (m match) likwid(test string, bytes int64, rateLabel, per string) (comparison, error) {
 	run := func(iterations int) (seconds, rate float64, err error) {

@@ -32,11 +32,13 @@ func FindSteps(curve []Point) (steps []int64) {
 	}
 	climbs := func(i int) bool { return i+1 < len(x) && y[i+1]-y[i] >= leastSlope*(x[i+1]-x[i]) }
 	for foot := 0; foot < len(x); foot++ {
+		// It takes an octave to make a plateau. One flat stretch is a point that noise has raised to the next.
 		top := foot
-		for climbs(top) {
+		for climbs(top) || top > foot && climbs(top+1) {
 			top++
 		}
-		if y[top]-y[foot] >= math.Log(leastRise) {
+		// Nothing bears out a last point that stands alone.
+		if y[top]-y[foot] >= math.Log(leastRise) && foot < len(x)-2 {
 			halfway, i := (y[foot]+y[top])/2, foot
 			for y[i+1] < halfway {
 				i++

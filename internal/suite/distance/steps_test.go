@@ -40,6 +40,9 @@ func TestFindStepsInMadeUpCurves(t *testing.T) {
 	expectSteps(t, "no curve", nil)
 	expectSteps(t, "one point", stairs()[:1])
 	expectSteps(t, "flat", stairs())
+	spoilt := stairs(32 << 10)
+	spoilt[len(spoilt)-1].LatencyNS *= 3
+	expectSteps(t, "a slow last point", spoilt, 32<<10)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, caches := range [][]int64{{32 << 10, 512 << 10, 32 << 20}, {48 << 10, 2 << 20, 105 << 20}, {128 << 10, 12 << 20}} {
 		for name, clean := range map[string][]Point{"stairs": stairs(caches...), "ramps": ramps(caches...)} {

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+// compareDistanceCommand runs the command on the whole node, in the CPU's turn.
+func (s *score) compareDistanceCommand(ctx context.Context, target suite.Target, only *regexp.Regexp) {
+	if target.Kind != op.CPU {
+		return
+	}
+	ran := sync.OnceValues(func() (finished, error) { return runDistance(ctx) })
+	for _, cache := range target.Caches {
+		if name := "distance " + cache.Level + " size"; only.MatchString(name) && ctx.Err() == nil {
+			f, err := ran()
+			r, missing := f.rungAt(target.At(), cache.Level)
+			found := "no step"
+			if bytes := r.Metrics[result.FoundBytes]; bytes > 0 {
+				found = human.Bytes(bytes)
+			}
+			line := fmt.Sprintf("%-24s %s found, %s reported (target: within 2 ×)", name, found, human.Bytes(r.Metrics[result.ReportedBytes]))
+			s.count(name, line, r.Details[result.DetailSize] != result.SizeAgrees, cmp.Or(err, missing))
+		}
+	}
+	if name := "distance command time"; only.MatchString(name) && ctx.Err() == nil {
+		const target = 20 * time.Second
+		f, err := ran()
+		s.count(name, fmt.Sprintf("%-24s %.1f s (target %.0f)", name, f.took.Seconds(), target.Seconds()), f.took > target, cmp.Or(err, f.exit))
+	}
+}
+
+func runDistance(ctx context.Context) (f finished, err error) {
+	folder, err := os.MkdirTemp("", "ridgeline-bench-")
+	if err != nil {
+		return f, err
+	}
+	defer os.RemoveAll(folder)
+	self, _ := os.Executable()
+	start := time.Now()
+	said, exit := exec.CommandContext(ctx, self, asRidgeline, result.Distance, "--out", folder).CombinedOutput()
+	if f.took = time.Since(start); exit != nil {
+		f.exit = fmt.Errorf("%w: %s", exit, lastLine(string(said)))
+	}
+	if f.Run, err = result.Open(folder); err != nil {
+		return f, cmp.Or(f.exit, err)
+	}
+	return f, nil
+}
+
+func (f finished) rungAt(at result.Place, level string) (result.Record, error) {
+	i := slices.IndexFunc(f.Records, func(r result.Record) bool { return r.At == at && r.Case == level })
+	if i < 0 {
+		return result.Record{}, errors.New("the run has no such record")
+	}
+	return f.Records[i], usable(f.Records[i:i+1], nil)
+}
