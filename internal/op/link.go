@@ -15,6 +15,8 @@ type Linked interface {
 	TimeOnHost(launch func() error, calls int) (time.Duration, error)
 	// HostLink is the link as it is now, and the best that the card and its slot can make. An idle link drops its speed.
 	HostLink() (now, best Link)
+	// Others is Vitals' Taken and Neighbours, from a look of a few milliseconds.
+	Others() (taken float64, neighbours int)
 	// OpenPeer opens another GPU in this process. Closing it leaves nothing on that card.
 	OpenPeer(name string) (Linked, error)
 	// Join lets the two copy straight to each other, where they can, until Route.Leave.

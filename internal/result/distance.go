@@ -7,6 +7,9 @@ import "slices"
 // A record is a rung of the ladder, whose case is the level, or a point of a sweep. IsRung tells them apart. Every impl is "tuned".
 // A record that is ok has TimeUS with its interval and Samples, but for a Crossover, and on a GPU the sensors' readings.
 // DetailSettled is "no" if that time's interval stayed wider than 1%. Any record may be Skipped, Wrong or an Error, with its reason.
+// A sweep that could not start, or the pairs, have one such record, without the params of a point or a Peer.
+// A CPU that was busy with other work has LabelBusy and DetailBusy, and such a GPU has Errors. A GPU may have DetailNeighbours.
+// A quick run has no sweeps, and so no FoundBytes or DetailSize, and no OneThreadGBytes.
 const (
 	Distance = "distance"
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"ridgeline/internal/cluster"
@@ -69,7 +70,7 @@ func takeOn(ctx context.Context, agent *cluster.Agent, selection Selection) (_ S
 		case op.CUDA:
 			s.addEveryGPU()
 		default:
-			s.addGPU(device)
+			s.addGPUs(device)
 		}
 	}
 	if named && len(s.Unusable) > 0 {
@@ -112,19 +113,29 @@ func (s *surveyor) addEveryGPU() {
 		s.Unusable = append(s.Unusable, Unusable{op.CUDA, err})
 		s.agent.Release(op.GPUName(0))
 	}
-	for index := range a.GPUs {
-		s.addGPU(op.GPUName(index))
+	names := make([]string, a.GPUs)
+	for index := range names {
+		names[index] = op.GPUName(index)
 	}
+	s.addGPUs(names...)
 }
 
-func (s *surveyor) addGPU(name string) {
-	a, err := s.ask(describe, question{Device: name})
-	if err = errors.Join(err, a.err()); err != nil {
-		s.Unusable = append(s.Unusable, Unusable{name, err})
-		s.agent.Release(name)
-		return
+// addGPUs opens them all at once, since each takes about a second.
+func (s *surveyor) addGPUs(names ...string) {
+	answers, failures := make([]answer, len(names)), make([]error, len(names))
+	var all sync.WaitGroup
+	for i, name := range names {
+		all.Go(func() { answers[i], failures[i] = s.ask(describe, question{Device: name}) })
 	}
-	s.add(a.Info)
+	all.Wait()
+	for i, name := range names {
+		if err := errors.Join(failures[i], answers[i].err()); err != nil {
+			s.Unusable = append(s.Unusable, Unusable{name, err})
+			s.agent.Release(name)
+		} else {
+			s.add(answers[i].Info)
+		}
+	}
 }
 
 func (s *surveyor) add(info op.Info) {

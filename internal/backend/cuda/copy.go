@@ -44,6 +44,15 @@ func (d *Device) TimeOnHost(launch func() error, calls int) (time.Duration, erro
 	return time.Since(start), err
 }
 
+// Others leaves out a Monitor's counters of errors, which are slow to read. A card that has failed has no share to give.
+func (d *Device) Others() (taken float64, neighbours int) {
+	taken, _ = d.absence(shortestProbe)
+	if d.sensor.missing == nil {
+		neighbours = (&health{sensor: d.sensor}).neighbours()
+	}
+	return taken, neighbours
+}
+
 // moveNear confines the caller to those of its CPUs that are on the GPU's NUMA node, if it has any, until moveBack.
 func (d *Device) moveNear() (moveBack func()) {
 	runtime.LockOSThread()

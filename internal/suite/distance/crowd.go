@@ -27,43 +27,38 @@ type crowd struct {
 	neighbours int
 }
 
-// lookForCrowd takes two looks to call a device busy, since one may fall on a passing interruption.
-func lookForCrowd(device op.Device) (c crowd) {
-	burner, ok := device.(op.Burner)
-	if !ok {
-		return c
+func lookForCrowd(device op.Device) crowd {
+	info := device.Info()
+	if gpu, ok := device.(op.Linked); ok {
+		return lookTwice(info.Name, busyGPU, gpu.Others)
 	}
-	info, limit := device.Info(), busyGPU
-	occupy := func() {}
-	if info.Kind == op.CPU {
-		w := suite.Workspace{Device: device}
-		defer w.Free()
-		peak, err := device.Bind(op.Peak{Unit: op.FMA, DType: op.F32, Tally: w.Alloc(op.F64, int64(info.Threads))}, op.Tuned)
-		if err != nil {
-			return c
-		}
-		defer peak.Close()
-		limit, occupy = busyCore, func() { _, _ = measure.Harness{Time: device.Time}.Side(peak.Launch)(cpuLook) }
+	cpu, ok := device.(op.Burner)
+	w := suite.Workspace{Device: device}
+	defer w.Free()
+	// Whatever stops this has stopped the case too, and is in its records.
+	peak, err := device.Bind(op.Peak{Unit: op.FMA, DType: op.F32, Tally: w.Alloc(op.F64, int64(info.Threads))}, op.Tuned)
+	if err != nil || !ok {
+		return crowd{}
 	}
-	monitor, taken := burner.Monitor(), 1.0
+	defer peak.Close()
+	monitor := cpu.Monitor()
 	defer monitor.Close()
-	for look := 0; look < 2 && taken >= limit; look++ {
-		occupy()
-		v := monitor.Vitals()
-		taken, c.neighbours = min(taken, v.Taken), max(c.neighbours, v.Neighbours)
-	}
-	if taken >= limit {
-		c.busy = fmt.Sprintf("%s was busy: someone else's work took %s of its time", info.Name, human.Percent(taken))
-	}
-	return c
+	return lookTwice(info.Name, busyCore, func() (float64, int) {
+		_, _ = measure.Harness{Time: device.Time}.Side(peak.Launch)(cpuLook)
+		return monitor.Vitals().Taken, 0
+	})
 }
 
-// refusal is nil unless the device is busy.
-func (c crowd) refusal() error {
-	if c.busy == "" {
-		return nil
+// lookTwice takes two looks to call a device busy, since one may fall on a passing interruption.
+func lookTwice(device string, limit float64, look func() (taken float64, neighbours int)) (c crowd) {
+	taken, neighbours := look()
+	if c.neighbours = neighbours; taken < limit {
+		return c
 	}
-	return errors.New(c.busy)
+	if again, _ := look(); again >= limit {
+		c.busy = fmt.Sprintf("%s was busy: someone else's work took %s of its time", device, human.Percent(min(taken, again)))
+	}
+	return c
 }
 
 // mark notes the crowd in a record that has figures. A busy GPU gives whole turns to others, so its figures are void.
@@ -80,6 +75,6 @@ func (c crowd) mark(r *result.Record) {
 	case r.At.Device == op.CPU:
 		r.Labels, r.Details[result.DetailBusy] = append(r.Labels, result.LabelBusy), c.busy
 	default:
-		void(r, c.refusal())
+		void(r, errors.New(c.busy))
 	}
 }

@@ -56,12 +56,6 @@ func (p *probe) pairs() error {
 			e.gpu.Close()
 		}
 	})
-	// Not while contexts are being made, which stalls the driver.
-	atOnce(ends, func(e *end) {
-		if e.err == nil {
-			e.err = p.look(e.gpu).refusal()
-		}
-	})
 	for i, a := range ends {
 		for _, b := range ends[i+1:] {
 			p.bothWays(a, b)
@@ -79,10 +73,10 @@ func (p *probe) pairs() error {
 }
 
 func (p *probe) markPairsOf(e *end) {
-	after := p.look(e.gpu)
+	seen := p.look(e.gpu)
 	for i, r := range p.records {
 		if r.At.Device == e.name || r.Peer.Device == e.name {
-			after.mark(&p.records[i])
+			seen.mark(&p.records[i])
 		}
 	}
 }

@@ -37,7 +37,9 @@ type faults struct {
 	unplaced error
 	// staged has no peer access, and unopened cannot be opened.
 	staged, unopened string
-	open, joined     atomic.Int64
+	// taken is what each of the next looks for others' work shows.
+	taken        []float64
+	open, joined atomic.Int64
 }
 
 func newMock(t *testing.T, name string) mock {
@@ -95,6 +97,11 @@ func (m mock) TimeOnHost(launch func() error, calls int) (time.Duration, error) 
 
 func (m mock) HostLink() (now, best op.Link) {
 	return op.Link{Name: "PCIe 4.0 x8", GBytes: 15.75}, op.Link{Name: "PCIe 4.0 x16", GBytes: 31.5}
+}
+
+func (m mock) Others() (taken float64, neighbours int) {
+	taken, m.taken = m.taken[0], m.taken[1:]
+	return taken, 0
 }
 
 func (m mock) OpenPeer(name string) (op.Linked, error) {

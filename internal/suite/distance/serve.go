@@ -20,30 +20,24 @@ func Serve(handlers cluster.Handlers, open suite.Opener) {
 	})
 }
 
-// measure looks for others' work before and after. It does not add to that of a busy GPU.
+// measure ends with a look for others' work.
 func (c Case) measure(open suite.Opener, look func(op.Device) crowd) ([]result.Record, error) {
 	p := &probe{Case: c, open: open, look: look}
 	if c.Name == result.DeviceToDevice {
 		err := p.pairs()
 		return p.records, err
 	}
+	if err := p.run(); err != nil {
+		return nil, err
+	}
 	s, err := p.station(c.Threads)
-	if err == nil && s.info.Kind != op.CPU {
-		err = look(s.Device).refusal()
-	}
-	if err == nil {
-		err = p.run()
-	}
-	if err == nil {
-		s, err = p.station(c.Threads)
-	}
 	if err != nil {
 		return nil, err
 	}
-	after := look(s.Device)
+	seen := look(s.Device)
 	for i := range p.records {
 		r := &p.records[i]
-		if after.mark(r); r.Status == result.OK {
+		if seen.mark(r); r.Status == result.OK {
 			r.Warnings = s.info.Warnings
 		}
 	}

@@ -134,16 +134,10 @@ func TestRemoteMemory(t *testing.T) {
 
 func TestBusyOrShortOfMemory(t *testing.T) {
 	gpu, cpu := newMock(t, "cuda:0"), newMock(t, "cpu")
-	for busyAt := range 2 {
-		looks := 0
-		records := measureOn(gpu, caseOn(gpu, result.L1, 16<<10), func(op.Device) (c crowd) {
-			if looks++; looks-1 == busyAt {
-				c.busy = "cuda:0 was busy"
-			}
-			return c
-		})
-		expectVoid(t, records[0], result.Error, "cuda:0 was busy")
-	}
+	gpu.taken = []float64{0.5, 0}
+	expectFigures(t, measureOn(gpu, caseOn(gpu, result.SharedMemory, 8<<10), lookForCrowd), 1, result.GBytes)
+	gpu.taken = []float64{0.5, 0.4}
+	expectVoid(t, measureOn(gpu, caseOn(gpu, result.SharedMemory, 8<<10), lookForCrowd)[0], result.Error, "cuda:0 was busy: someone else's work took 40%")
 
 	r := measureOn(cpu, caseOn(cpu, result.L1, 16<<10), func(op.Device) crowd { return crowd{busy: "cpu was busy"} })[0]
 	if r.Status != result.OK || !slices.Contains(r.Labels, result.LabelBusy) || r.Details[result.DetailBusy] == "" {
@@ -153,33 +147,5 @@ func TestBusyOrShortOfMemory(t *testing.T) {
 	gpu.info.FreeBytes = 20 << 20
 	for _, name := range []string{result.DRAM, result.LatencyCurve, result.Stride, result.HostToDevice} {
 		expectVoid(t, measureOn(gpu, caseOn(gpu, name, 1<<20), alone)[0], result.Error, "cuda:0 is short of memory")
-	}
-}
-
-// A watched is a GPU whose looks give these shares in turn.
-type watched struct {
-	mock
-	op.Burner
-	taken []float64
-}
-
-type looks struct {
-	op.Monitor
-	taken []float64
-}
-
-func (w watched) Monitor() op.Monitor { return &looks{taken: w.taken} }
-func (*looks) Close()                 {}
-
-func (l *looks) Vitals() (v op.Vitals) {
-	v.Taken, l.taken = l.taken[0], l.taken[1:]
-	return v
-}
-
-func TestItTakesTwoLooksToBeBusy(t *testing.T) {
-	for want, taken := range map[string][]float64{"": {0.5, 0}, "cuda:0 was busy: someone else's work took 40% of its time": {0.5, 0.4}} {
-		if got := lookForCrowd(watched{mock: newMock(t, "cuda:0"), taken: taken}).busy; got != want {
-			t.Errorf("shares of %v gave %q", taken, got)
-		}
 	}
 }
