@@ -61,8 +61,10 @@ func lookTwice(device string, limit float64, look func() (taken float64, neighbo
 	return c
 }
 
-// mark notes the crowd in a record that has figures. A busy GPU gives whole turns to others, so its figures are void.
-// A CPU's medians mostly survive, and are labelled.
+// voids is true of a busy GPU, which gives whole turns to others. A CPU's medians mostly survive, and are only labelled.
+func (c crowd) voids(at result.Place) bool { return c.busy != "" && at.Device != op.CPU }
+
+// mark notes the crowd in a record that has figures.
 func (c crowd) mark(r *result.Record) {
 	if r.Status != result.OK {
 		return
@@ -70,11 +72,9 @@ func (c crowd) mark(r *result.Record) {
 	if c.neighbours > 0 {
 		r.Details[result.DetailNeighbours] = strconv.Itoa(c.neighbours)
 	}
-	switch {
-	case c.busy == "":
-	case r.At.Device == op.CPU:
-		r.Labels, r.Details[result.DetailBusy] = append(r.Labels, result.LabelBusy), c.busy
-	default:
+	if c.voids(r.At) {
 		void(r, errors.New(c.busy))
+	} else if c.busy != "" {
+		r.Labels, r.Details[result.DetailBusy] = append(r.Labels, result.LabelBusy), c.busy
 	}
 }

@@ -2,6 +2,7 @@ package distance
 
 import (
 	"runtime/debug"
+	"slices"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
@@ -35,6 +36,14 @@ func (c Case) measure(open suite.Opener, look func(op.Device) crowd) ([]result.R
 		return nil, err
 	}
 	seen := look(s.Device)
+	// One record says it for a whole sweep. A wrong result stands, whatever else the GPU was doing.
+	if seen.voids(c.Place) {
+		wrongs := slices.DeleteFunc(p.records, func(r result.Record) bool { return r.Status != result.Wrong })
+		if len(wrongs) > 0 {
+			return wrongs, nil
+		}
+		return c.Unfinished(seen.busy), nil
+	}
 	for i := range p.records {
 		r := &p.records[i]
 		if seen.mark(r); r.Status == result.OK {
