@@ -48,6 +48,7 @@ struct CUstream_st {
 
 struct CUfunc_st {
   CUcontext context;
+  void* library;
   const emulator::Kernel* kernel;
   unsigned most_shared = kSharedPerBlock;
 };
@@ -65,7 +66,7 @@ struct Refusal {
 };
 
 inline std::mutex driver_lock;
-inline std::condition_variable_any changed;
+inline auto& changed = *new std::condition_variable_any;  // destroying it at exit would wait for the streams
 inline thread_local CUcontext current;
 // reasons are what cuGetErrorString says: the latest cause of each status.
 inline std::map<CUresult, const char*> reasons;

@@ -1,5 +1,5 @@
 // Modules and launches. The code for NAME.fatbin is NAME.so, beside it in the folder that emulator.sh makes.
-#include <dlfcn.h>
+#include <link.h>
 
 #include <filesystem>
 #include <fstream>
@@ -35,7 +35,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   return in_context([&] {
     const auto* kernel = static_cast<const emulator::Kernel*>(dlsym(valid(module)->library, (std::string("kernel_") + name).c_str()));
     require(kernel, CUDA_ERROR_NOT_FOUND, "the module has no such kernel");
-    if (!module->functions.contains(name)) module->functions[name] = adopt(new CUfunc_st{module->context, kernel});
+    if (!module->functions.contains(name)) module->functions[name] = adopt(new CUfunc_st{module->context, module->library, kernel});
     *function = module->functions[name];
   });
 }
@@ -62,6 +62,18 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction fun
   });
 }
 
+extern "C" void* __tls_get_addr(size_t* module_and_offset);
+
+// Static shared memory is the library's thread-local storage, which would start as zeros.
+static void soil_shared(void* library) {
+  size_t start[2] = {};
+  const Elf64_Phdr* segments;
+  dlinfo(library, RTLD_DI_TLS_MODID, &start[0]);
+  for (int i = dlinfo(library, RTLD_DI_PHDR, &segments); i-- > 0;) {
+    if (segments[i].p_type == PT_TLS) memset(__tls_get_addr(start), uint8_t(emulator::kGarbage), segments[i].p_memsz);
+  }
+}
+
 // A thread stands for each place on the card that the launch can fill, and waits while other launches hold it.
 static void run_grid(const Launch& launch) {
   const CUcontext context = launch.function.context;
@@ -75,6 +87,7 @@ static void run_grid(const Launch& launch) {
     changed.wait(held, [&] { return context->resident_threads + room <= sms * kThreadsPerSM; });
     context->resident_threads += room;
     places.emplace_back([&, i] {
+      soil_shared(launch.function.library);
       run_blocks(launch, i % sms, next);
       call([&] { context->resident_threads -= room, changed.notify_all(); });
     });

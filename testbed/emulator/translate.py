@@ -35,9 +35,8 @@ DYNAMIC_SHARED = re.compile(r"extern thread_local (?:__attribute__\(\(.*?\)\)\)|
 def twin(instruction: str, bound: list[str]) -> str:
     opcode, _, rest = instruction.partition(" ")
     listed = re.findall(r"[^\s,{}\[\]]+", re.sub(r"\s*\+\s*", "+", rest))
-    operands = [
-        re.sub(r"%(\d+)(\+?)", lambda m: "(uintptr_t)" * len(m[2]) + bound[int(m[1])] + m[2], o) for o in listed
-    ]
+    in_bytes = [f"(uintptr_t){each}" if "+" in each else each for each in listed]
+    operands = [re.sub(r"%(\d+)", lambda m: bound[int(m[1])], each) for each in in_bytes]
     kind = TYPES.get(opcode.rpartition(".")[2])
     vector = re.search(r"\.v(\d)\.", opcode)
     count = int(vector[1]) if vector else 1
