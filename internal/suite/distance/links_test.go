@@ -82,10 +82,10 @@ func TestPairs(t *testing.T) {
 		switch order = append(order, ends[0]+" "+ends[1]); {
 		case slices.Contains(ends, "cuda:3"):
 			expectVoid(t, r, result.Error, "fallen off the bus")
-		case slices.Contains(ends, "cuda:4"):
-			expectVoid(t, r, result.Error, "cuda:4 was busy")
 		case ends[0] == "cuda:1":
 			expectVoid(t, r, result.Wrong, "arrived as")
+		case slices.Contains(ends, "cuda:4"):
+			expectVoid(t, r, result.Error, "cuda:4 was busy")
 		default:
 			expectFigures(t, []result.Record{r}, 1, result.LatencyNS, result.GBytes)
 			if staged := r.Details[result.DetailRoute] == result.RouteStaged; staged != slices.Contains(ends, "cuda:2") {

@@ -114,7 +114,7 @@ func (p *probe) oneThreadBytes(r *result.Record, device op.Info, level string) (
 	case device.Kind == op.CUDA:
 		return p.Bytes, nil
 	}
-	caches, reported := device.Caches, len(device.Caches) > 0
+	caches, reported := slices.Clone(device.Caches), len(device.Caches) > 0
 	if !reported {
 		caches = cachesAt(p.Steps)
 	}
@@ -129,6 +129,10 @@ func (p *probe) oneThreadBytes(r *result.Record, device op.Info, level string) (
 		if p.Curved {
 			r.Details[result.DetailSize] = compareSizes(found[i], caches[i].Bytes)
 		}
+	}
+	// A walk must keep within the part of a shared cache that the curve showed it to have.
+	if i > 0 && found[i] > caches[i-1].Bytes {
+		caches[i].Bytes = min(caches[i].Bytes, found[i])
 	}
 	return cacheFootprint(caches, i, op.CPU), nil
 }

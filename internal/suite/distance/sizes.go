@@ -50,7 +50,7 @@ func cacheFootprint(caches []op.Cache, i int, kind string) int64 {
 	// A last level is shared with neighbours, so little of it can be counted on. One that is hardly larger than
 	// the level before holds what that one evicts, and so the two add up.
 	inner := caches[i-1].Bytes
-	return inGrains(max(min(size/2, 8*inner), min(2*inner, inner+size/2)))
+	return inGrains(max(min(size/2, 4*inner), min(2*inner, inner+size/2)))
 }
 
 // lastCache assumes a large one where the system describes none.

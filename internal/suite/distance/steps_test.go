@@ -66,6 +66,24 @@ func TestFindStepsInMadeUpCurves(t *testing.T) {
 	}
 }
 
+// These are from a virtual machine on an AMD EPYC, which reports 32 KiB, 512 KiB and 32 MiB. Its neighbours keep most of the L3.
+func TestFindStepsInRealCurves(t *testing.T) {
+	for name, c := range map[string]struct {
+		latencies []float64
+		l3        int64
+	}{
+		"busy": {[]float64{
+			1.63, 1.63, 1.64, 1.67, 1.73, 4.32, 4.33, 4.81, 4.74, 4.95, 5.72, 8.62, 12.7, 16.6, 17.3, 18.2, 29.3, 120, 151, 163, 168, 163, 169, 173, 180, 170, 188, 172, 187,
+		}, 2 << 20},
+	} {
+		var curve []Point
+		for i, bytes := range curveSizes(128 << 20) {
+			curve = append(curve, Point{bytes, c.latencies[i]})
+		}
+		expectSteps(t, name, curve, 32<<10, 512<<10, c.l3)
+	}
+}
+
 func TestMatchSteps(t *testing.T) {
 	caches := cachesAt([]int64{32, 2000, 300_000})
 	for _, c := range []struct{ steps, want []int64 }{
