@@ -125,7 +125,7 @@ func (in *invocation) assemble(ctx context.Context, flags *measuringFlags, worke
 		return false, suite.BadInput{Cause: err}
 	}
 	in.assembled = true
-	if ssh.Patience = usualPatience; flags.command.Flags().Changed("timeout") && (!flags.patient || flags.timeout > usualPatience) {
+	if ssh.Patience = usualPatience + task.Stagger; flags.command.Flags().Changed("timeout") && (!flags.patient || flags.timeout > ssh.Patience) {
 		ssh.Patience = flags.timeout
 	}
 	meeting := flags.meeting(task, flags.identity(), ssh.Patience)

@@ -5,6 +5,8 @@
 package node
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,13 +15,16 @@ import (
 	"ridgeline/internal/node/sysfs"
 )
 
+// HostVariable names the machine from inside a container that has a host name of its own, such as a pod.
+const HostVariable = "RIDGELINE_HOST"
+
 // Host returns this machine's name and its kernel's release, each "" if unknown.
 func Host() (name, kernelRelease string) {
 	var uts unix.Utsname
 	if unix.Uname(&uts) != nil {
 		return "", ""
 	}
-	return unix.ByteSliceToString(uts.Nodename[:]), unix.ByteSliceToString(uts.Release[:])
+	return cmp.Or(os.Getenv(HostVariable), unix.ByteSliceToString(uts.Nodename[:])), unix.ByteSliceToString(uts.Release[:])
 }
 
 // BootID is the same for every container and namespace of a running machine, or "" if unknown.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"ridgeline/internal/format/hostlist"
 )
@@ -36,6 +37,8 @@ type Task struct {
 	Guessed bool
 	// Nodes are each task's host, where the launcher tells.
 	Nodes []string
+	// Stagger is how much later than the others a healthy task may start.
+	Stagger time.Duration
 }
 
 // Env is Getenv, or a stand-in.
@@ -51,7 +54,7 @@ func Detect(env Env) (Task, error) {
 		if env(l.index) == "" || env(l.size) == "" || l.applies != nil && !l.applies(env) {
 			continue
 		}
-		t := Task{Launcher: l.name, Job: cmp.Or(env(JobVariable), l.job(env)), Guessed: l.guesses}
+		t := Task{Launcher: l.name, Job: cmp.Or(env(JobVariable), l.job(env)), Guessed: l.guesses, Stagger: l.stagger}
 		var badIndex, badSize error
 		t.Index, badIndex = strconv.Atoi(env(l.index))
 		t.Size, badSize = strconv.Atoi(env(l.size))
@@ -74,6 +77,7 @@ func Detect(env Env) (Task, error) {
 type launcher struct {
 	name, index, size string
 	guesses           bool
+	stagger           time.Duration
 	applies, oneNode  func(Env) bool
 	job               func(Env) string
 	hints             func(Env) []string
@@ -108,6 +112,7 @@ var launchers = []launcher{{
 	name: "Kubernetes", index: "JOB_COMPLETION_INDEX", size: SizeVariable,
 	oneNode: func(Env) bool { return false },
 	job:     podsJob,
+	stagger: 13 * time.Minute, // each node pulls the image by itself
 	// Behind a headless service of the job's own name.
 	hints: func(env Env) []string { return []string{env("MASTER_ADDR"), podsJob(env) + "-0." + podsJob(env)} },
 }}
