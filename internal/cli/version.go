@@ -5,7 +5,14 @@ import (
 	"strings"
 )
 
-const release = "0.1.0"
+// release is a variable so that deploy/release.sh can stamp it, with its commit.
+var release = "0.1.0"
+
+// releaseNumber is without any commit, and so can be an image's tag.
+func releaseNumber() string {
+	number, _, _ := strings.Cut(release, "+")
+	return number
+}
 
 // version adds the commit, where the build recorded one.
 func version() string {

@@ -1,0 +1,66 @@
+package starter
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"ridgeline/internal/shell"
+)
+
+// A Cluster is a CVS cluster file.
+type Cluster struct {
+	// Hosts are lists in Slurm's notation. With none, the file has this machine alone.
+	Hosts []string
+	// Where User or KeyFile is "", ssh's own configuration decides.
+	User, KeyFile string
+	// Image is "" on bare metal.
+	Image string
+}
+
+var loginForm = newForm(`\w[\w.@-]{0,255}`, "a login's name")
+
+// File makes the file that is to be kept at path.
+func (c Cluster) File(path string) (f File, err error) {
+	if c.Hosts == nil {
+		c.Hosts, f.Next = []string{"localhost"}, []Step{step("It lists only localhost. Put your nodes in node_dict, or write it again with --hosts.")}
+	}
+	c.Hosts, err = expand(c.Hosts)
+	if err := cmp.Or(err, loginForm.checkIfGiven("--user", c.User), checkPath("--key", c.KeyFile), imageForm.checkIfGiven("--image", c.Image)); err != nil {
+		return f, err
+	}
+	f.Next = append(f.Next, step("Test the nodes:", shell.Line("ridgeline", "run", "--cluster", path)))
+	f.Text, err = render("cluster.json", c)
+	return f, err
+}
+
+// A Config is CVS's IB Perf config.
+type Config struct {
+	InstallDir string
+	// MinGbit is the least that a rail's ib_write_bw may reach at 64 KiB, both directions summed. 0 sets no threshold.
+	MinGbit float64
+}
+
+// File makes the file that is to be kept at path.
+func (c Config) File(path string) (f File, err error) {
+	if strings.TrimSpace(c.InstallDir) == "" {
+		return f, fmt.Errorf("--install-dir %q names no folder", c.InstallDir)
+	} else if err := checkPath("--install-dir", c.InstallDir); err != nil {
+		return f, err
+	}
+	files := shell.Line("--cluster", "cluster.json", "--config", path)
+	f.Next = []Step{
+		step("If the nodes have no perftest, build it:", "ridgeline fabric install "+files),
+		step("See what would be run, then run it:", "ridgeline fabric "+files+" --plan", "ridgeline fabric "+files),
+	}
+	f.Text, err = render("config.json", c)
+	return f, err
+}
+
+// checkPath also refuses the mark that CVS's files have for a value that is yet to be filled in.
+func checkPath(flag, path string) error {
+	if strings.Contains(strings.ToLower(path), "<changeme>") {
+		return fmt.Errorf("%s %.60q is a placeholder, not a path", flag, path)
+	}
+	return checkText(flag, path)
+}

@@ -1,0 +1,33 @@
+package starter
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// A Job is what a scheduler is asked for: one task on each node.
+type Job struct {
+	Name string
+	// Nodes is 0 to take all of Hosts, which are lists in Slurm's notation, or else two.
+	Nodes int
+	Hosts []string
+	// GPUs are those of one node.
+	GPUs int
+	Time time.Duration
+	// Command is what follows the program's name.
+	Command []string
+}
+
+var nodeForm = newForm(`[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?`, "a node's name as a scheduler has it")
+
+// resolve expands Hosts, and counts the nodes.
+func (j *Job) resolve() (err error) {
+	if j.Hosts, err = expand(j.Hosts); err != nil {
+		return err
+	} else if j.Hosts != nil && j.Nodes != 0 && j.Nodes != len(j.Hosts) {
+		return fmt.Errorf("--nodes is %d, and --hosts names %d; give one of the two", j.Nodes, len(j.Hosts))
+	}
+	j.Nodes = cmp.Or(j.Nodes, len(j.Hosts), 2)
+	return cmp.Or(nodeForm.check("--hosts", j.Hosts...), checkText("the command's word", j.Command...))
+}

@@ -1,0 +1,134 @@
+package starter
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/cluster/launcher"
+	"ridgeline/internal/node"
+	"ridgeline/internal/result"
+	"ridgeline/internal/shell"
+)
+
+// A Kubernetes is an Indexed Job, with its Service and its Secret.
+type Kubernetes struct {
+	Job
+	// Namespace is "" for kubectl's current one.
+	Namespace, Image, GPUResource string
+	// RDMA are device plugins' resources, as NAME or NAME=COUNT.
+	RDMA []string
+	EFA  int
+	// Env are NAME=VALUE.
+	Env []string
+	// Claim is a volume claim for the results, or "" to leave them on the node of pod 0.
+	Claim                   string
+	HostNetwork, Privileged bool
+}
+
+const (
+	efaResource = "vpc.amazonaws.com/efa"
+	nodeFolder  = "/var/lib/ridgeline"
+
+	label    = `[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?`
+	resource = label + `(?:\.` + label + `){0,8}/[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?`
+)
+
+var (
+	// A pod's host name is the job's and its index, in 63 characters.
+	podsForm      = newForm(`[a-z](?:[a-z0-9-]{0,50}[a-z0-9])?`, "up to 52 lower-case letters, digits and inner hyphens, starting with a letter")
+	namespaceForm = newForm(label, "up to 63 lower-case letters, digits and inner hyphens")
+	claimForm     = newForm(label+`(?:\.`+label+`){0,2}`, "a volume claim's name")
+	gpuForm       = newForm(resource, "a resource's name, such as nvidia.com/gpu")
+	rdmaForm      = newForm(resource+`(?:=[1-9]\d{0,3})?`, "a resource's NAME or NAME=COUNT, such as rdma/hca=1")
+	settingForm   = newForm(`[A-Za-z_]\w*=.*`, "NAME=VALUE")
+)
+
+// ours are the variables by which the pods find each other.
+var ours = []string{"JOB_COMPLETION_INDEX", "MASTER_ADDR", launcher.SizeVariable, launcher.JobVariable, cluster.TokenVariable, node.HostVariable}
+
+// File makes the manifest that is to be kept at path, with a new secret.
+func (k Kubernetes) File(path string) (f File, err error) {
+	err = cmp.Or(k.resolve(), podsForm.check("--name", k.Name), namespaceForm.checkIfGiven("--namespace", k.Namespace),
+		imageForm.check("--image", k.Image), gpuForm.check("--gpu-resource", k.GPUResource), rdmaForm.check("--rdma", k.RDMA...),
+		checkText("--env", k.Env...), settingForm.check("--env", k.Env...), claimForm.checkIfGiven("--claim", k.Claim))
+	if err != nil {
+		return f, err
+	}
+	limits, err := k.limits()
+	if err != nil {
+		return f, err
+	}
+	settings, err := k.settings()
+	if err != nil {
+		return f, err
+	}
+	f.Secret, f.Next = true, k.next(path)
+	f.Text, err = render("kubernetes.yaml", struct {
+		Kubernetes
+		Limits, Settings  map[string]string
+		Token, NodeFolder string
+	}{k, limits, settings, rand.Text() + rand.Text(), nodeFolder})
+	return f, err
+}
+
+func (k Kubernetes) limits() (map[string]string, error) {
+	requests, limits := slices.Clone(k.RDMA), map[string]string{}
+	if k.GPUs > 0 {
+		requests = append(requests, k.GPUResource+"="+strconv.Itoa(k.GPUs))
+	}
+	if k.EFA > 0 {
+		requests = append(requests, efaResource+"="+strconv.Itoa(k.EFA))
+	}
+	for _, request := range requests {
+		name, count, _ := strings.Cut(request, "=")
+		if limits[name] != "" {
+			return nil, fmt.Errorf("the resource %s is asked for twice", name)
+		}
+		limits[name] = cmp.Or(count, "1")
+	}
+	return limits, nil
+}
+
+func (k Kubernetes) settings() (map[string]string, error) {
+	settings := map[string]string{}
+	if k.EFA > 0 {
+		settings["FI_EFA_USE_HUGE_PAGE"] = "0" // the pod asks for none
+	}
+	for _, setting := range k.Env {
+		name, value, _ := strings.Cut(setting, "=")
+		if settings[name] = value; slices.Contains(ours, name) {
+			return nil, fmt.Errorf("--env cannot set %s, which the pods need to find each other", name)
+		}
+	}
+	return settings, nil
+}
+
+func (k Kubernetes) next(path string) []Step {
+	kubectl := "kubectl"
+	if k.Namespace != "" {
+		kubectl += " -n " + k.Namespace
+	}
+	first := "-l batch.kubernetes.io/job-name=" + k.Name + ",batch.kubernetes.io/job-completion-index=0"
+	results := step("The results stay in " + result.DefaultParent + "/ on the volume " + k.Claim + ".")
+	if k.Claim == "" {
+		results = step("The results stay in "+nodeFolder+"/"+result.DefaultParent+"/ on the node that this shows; --claim names a volume instead.",
+			kubectl+" get pods -o wide "+first)
+	}
+	return []Step{
+		step("Unless the nodes can pull the image, make it, in Ridgeline's source:", building(k.Image, k.EFA > 0), shell.Line("docker", "push", k.Image)),
+		step("Start the job, and once its pods run, follow it:", shell.Line("kubectl", "create", "-f", path), kubectl+" logs -f --tail=-1 "+first),
+		results,
+		step("Then remove the job:", shell.Line("kubectl", "delete", "-f", path)),
+	}
+}
+
+// LocksMemory says that the pods may use RDMA, which pins more memory than a container's usual limit.
+func (k Kubernetes) LocksMemory() bool { return k.RDMA != nil || k.EFA > 0 }
+
+// unexpanded keeps Kubernetes from reading $(NAME) in an argument or a variable's value.
+func unexpanded(text string) string { return strings.ReplaceAll(text, "$", "$$") }

@@ -1,0 +1,103 @@
+package starter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/shell"
+)
+
+// An Sbatch is a batch script for Slurm.
+type Sbatch struct {
+	Job
+	Partition, Account string
+	// Program is Ridgeline's path on the nodes, or in the image.
+	Program string
+	// Image is a squashfs file or a registry's image, or "" to run bare.
+	Image     string
+	Mounts    []string
+	CoreDumps bool
+}
+
+// An #SBATCH line has quoting rules of its own, which differ between versions, so it gets only names that need none.
+var (
+	slurmForm     = newForm(`\w[\w.@+:/-]{0,127}`, "a name of letters, digits and _.@+:/-")
+	jobForm       = newForm(`\w[\w.+-]{0,127}`, "a name of letters, digits and _.+-")
+	partitionForm = newForm(`\w[\w.+-]*(?:,\w[\w.+-]*)*`, "a partition's name, or several with commas between")
+	mountForm     = newForm(`/[^:,]*(?::/[^:,]*(?::[a-z+]+)?)?`, "/FOLDER or /FROM:/TO[:FLAGS], without commas")
+)
+
+// File makes the script that is to be kept at path.
+func (s Sbatch) File(path string) (f File, err error) {
+	err = cmp.Or(s.resolve(), jobForm.check("--name", s.Name), partitionForm.checkIfGiven("--partition", s.Partition),
+		slurmForm.checkIfGiven("--account", s.Account), checkText("--program", s.Program), checkText("--image", s.Image),
+		checkText("--mount", s.Mounts...), mountForm.check("--mount", s.Mounts...))
+	if err != nil {
+		return f, err
+	}
+	switch {
+	case s.Image == "" && s.Mounts != nil:
+		return f, errors.New("--mount needs --image")
+	case s.Image == "":
+		f.Next = []Step{step("Every node needs " + shell.Word(s.Program) + "; --program names another copy.")}
+	default:
+		if s.Image, f.Next, err = forPyxis(s.Image); err != nil {
+			return f, err
+		}
+	}
+	if s.CoreDumps {
+		f.Next = append(f.Next, step("A core dump holds its process's memory, and so that job's secret."))
+	}
+	f.Next = append(f.Next, step("Submit it from a folder that the nodes share. The log and ridgeline-runs/ go there.", shell.Line("sbatch", path)))
+	f.Text, err = render("sbatch.sh", s)
+	return f, err
+}
+
+var (
+	imageFile = regexp.MustCompile(`^\.{0,2}/|\.(sqsh|squashfs)$`)
+	// By Docker's rule, the first part of a name is a registry if it has a dot or a port, or is localhost.
+	registry = regexp.MustCompile(`^(localhost|[^/]*[.:][^/]*)/`)
+)
+
+// forPyxis spells an image as pyxis wants it, and says how to make it.
+func forPyxis(image string) (spelt string, making []Step, err error) {
+	const where = "Unless the image exists, make it, in Ridgeline's source (on AWS, with --build-arg EFA=1):"
+	if imageFile.MatchString(image) {
+		// Pyxis would ask a registry for a bare file name.
+		spelt, err = filepath.Abs(image)
+		return spelt, []Step{step(where, building("ridgeline", false), shell.Line("enroot", "import", "-o", spelt, "dockerd://ridgeline"))}, err
+	}
+	name := strings.Replace(strings.TrimPrefix(image, "docker://"), "#", "/", 1)
+	spelt = registry.ReplaceAllString(name, "$1#")
+	return spelt, []Step{
+		step(where, building(name, false), shell.Line("docker", "push", name)),
+		step("Each node pulls it for each job. To spare them that, import it once, and give the file as --image:",
+			shell.Line("enroot", "import", "-o", "ridgeline.sqsh", "docker://"+spelt)),
+	}, imageForm.check("--image", name)
+}
+
+// NodeList is Hosts in Slurm's notation.
+func (s Sbatch) NodeList() string { return hostlist.Compress(s.Hosts) }
+
+// Limit is Time in Slurm's notation.
+func (s Sbatch) Limit() string {
+	seconds := int(s.Time / time.Second)
+	return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
+}
+
+// Warned says that the job is long enough to give its last two minutes to the report.
+func (s Sbatch) Warned() bool { return s.Time >= 10*time.Minute }
+
+// mount puts a lone folder at its own path.
+func mount(folders string) string {
+	if strings.Contains(folders, ":") {
+		return folders
+	}
+	return folders + ":" + folders
+}

@@ -1,0 +1,123 @@
+// Package starter writes the files that a user starts from: CVS's two, a Slurm batch script and a Kubernetes Job.
+// What the user typed is quoted for the file's language, or refused where that language has no safe quoting.
+package starter
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"text/template"
+	"unicode"
+	"unicode/utf8"
+
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/shell"
+)
+
+// A File is ready to be written.
+type File struct {
+	Text []byte
+	// Secret says that only its owner may read it.
+	Secret bool
+	// Next is what to do with it, in order.
+	Next []Step
+}
+
+// A Step is a sentence, and the shell lines that it introduces.
+type Step struct {
+	Say   string
+	Lines []string
+}
+
+func step(say string, lines ...string) Step { return Step{say, lines} }
+
+//go:embed templates
+var sources embed.FS
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"line": func(words []string) string { return shell.Line(words...) }, "word": shell.Word, "quote": quote,
+	"name": hostlist.Name, "mount": mount, "unexpanded": unexpanded,
+}).ParseFS(sources, "templates/*"))
+
+func render(name string, data any) ([]byte, error) {
+	var text strings.Builder
+	err := templates.ExecuteTemplate(&text, name+".tmpl", data)
+	return []byte(text.String()), err
+}
+
+// quote makes a string of JSON, which for text that has passed checkText is one of YAML too.
+func quote(text string) (string, error) {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(text)
+	return strings.TrimSpace(quoted.String()), err
+}
+
+// checkText refuses what could end a line, or hide from someone who reads the file.
+func checkText(what string, texts ...string) error {
+	for _, text := range texts {
+		if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+			return fmt.Errorf("%s %.60q has a character that cannot be printed", what, text)
+		}
+	}
+	return nil
+}
+
+// A form is what a kind of name may look like.
+type form struct {
+	pattern *regexp.Regexp
+	// words finish the sentence "... is not".
+	words string
+}
+
+func newForm(pattern, words string) form {
+	return form{regexp.MustCompile(`^(?:` + pattern + `)$`), words}
+}
+
+func (f form) check(flag string, texts ...string) error {
+	for _, text := range texts {
+		if !f.pattern.MatchString(text) {
+			return fmt.Errorf("%s %.60q is not %s", flag, text, f.words)
+		}
+	}
+	return nil
+}
+
+func (f form) checkIfGiven(flag, text string) error {
+	if text == "" {
+		return nil
+	}
+	return f.check(flag, text)
+}
+
+var imageForm = newForm(`[A-Za-z0-9][\w.:/@+-]{0,400}`, "an image's name, such as registry.example.com/ridgeline:1")
+
+// expand keeps the first of each host, as the commands that measure do.
+func expand(lists []string) (hosts []string, err error) {
+	if lists == nil {
+		return nil, nil
+	}
+	logins, err := hostlist.Expand(strings.Join(lists, ","))
+	if err != nil {
+		return nil, fmt.Errorf("--hosts: %w", err)
+	}
+	seen := map[string]bool{}
+	for _, login := range logins {
+		if name := hostlist.Name(login); !seen[name] {
+			seen[name], hosts = true, append(hosts, login)
+		}
+	}
+	return hosts, nil
+}
+
+// building is how to make an image of that name.
+func building(image string, efa bool) string {
+	line := "docker build -f deploy/Dockerfile"
+	if efa {
+		line += " --build-arg EFA=1"
+	}
+	return line + " " + shell.Line("-t", image, ".")
+}

@@ -1,0 +1,67 @@
+package testbed
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// submit writes a script with init, submits it with none of the caller's variables, and ends as Slurm says the job did.
+func submit(t *testing.T, initArgs string) *job {
+	return start(t, `cd $(dirname $out) && $ridgeline init sbatch `+initArgs+` &&
+		id=$(sbatch --parsable --export=SLURM_CONF,CUDA_VISIBLE_DEVICES ridgeline.sbatch) || exit 99
+		echo $id >id; while [ -n "$(squeue -h -j $id)" ]; do sleep 0.2; done
+		cat ridgeline-$id.log; exit $(scontrol show job $id | sed -n 's/.* ExitCode=\([0-9]*\):0.*/\1/p' | grep . || echo 98)`)
+}
+
+func TestGeneratedSbatch(t *testing.T) {
+	submit(t, `--nodes 3 --partition all --account ml --time 20 --core-dumps`+short).passesOn("node1 node2 node3")
+	submit(t, `--hosts node2,node3`+short+` --min-busbw 8=1000`).ends(1, "node2", "Verdict")
+}
+
+func TestGeneratedSbatchLosesANode(t *testing.T) {
+	j := submit(t, `--nodes 3`+long).underWay()
+	victim := ours(t, "collective", "node3")[0]
+	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", victim))
+	secret := regexp.MustCompile(`RIDGELINE_TOKEN=(\w{64})`).FindSubmatch(environment)
+	if secret == nil {
+		t.Fatal("the task has no secret")
+	}
+	keptFrom := func(path string) {
+		if content, _ := os.ReadFile(path); bytes.Contains(content, secret[1]) {
+			t.Error("the secret is in", path)
+		}
+	}
+	for pid := range strings.FieldsSeq(control(t, "pids")) {
+		keptFrom("/proc/" + pid + "/cmdline")
+	}
+	search := func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			keptFrom(path)
+		}
+		return nil
+	}
+	for _, slurms := range []string{"state", "slurmctld.log", "node1/spool", "node1/slurmd.log"} {
+		filepath.WalkDir(filepath.Join(bed, slurms), search)
+	}
+
+	// srun itself ends with 137.
+	syscall.Kill(victim, syscall.SIGKILL)
+	j.ends(3, "rank 2 on node3 was lost while")
+	j.leavesNothingButItsRecords()
+	filepath.WalkDir(filepath.Dir(j.out), search)
+}
+
+// scancel sends what --signal does, without the wait for the limit.
+func TestGeneratedSbatchNearsItsLimit(t *testing.T) {
+	j := submit(t, `--nodes 2`+long).underWay()
+	start(t, `scancel --signal TERM $(cat `+filepath.Dir(j.out)+`/id)`).ends(0)
+	j.ends(3, "Report:")
+	j.leavesNothingButItsRecords()
+}
