@@ -1,15 +1,15 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"ridgeline/internal/cluster"
@@ -39,7 +39,7 @@ func (s *score) compareBurnIn(ctx context.Context, _ *cluster.Pool, target suite
 		share, read := m[result.AtLimitFraction]
 		unmeasured := err
 		if err == nil && !read {
-			unmeasured = errors.New("NVML gave neither clock nor power")
+			unmeasured = errors.New(cmp.Or(long.gemm.Reason, "NVML gave neither clock nor power"))
 		}
 		s.count(limitRow, fmt.Sprintf("%-24s %.0f%% of the products' windows (target %.0f%%); %.0f of %.0f W, %.0f MHz, %.0f TFLOP/s",
 			limitRow, 100*share, 100*least, m[result.PowerW], m[result.PowerLimitW], m[result.ClockMHz], m[result.GFLOPs]/1e3), share < least, unmeasured)
@@ -71,26 +71,23 @@ func burnIn(ctx context.Context, device string, length time.Duration) (b burnt, 
 	defer os.RemoveAll(folder)
 	self, _ := os.Executable()
 	command := exec.CommandContext(ctx, self, asRidgeline, "run", "--suite", result.BurnIn, "--burn-in", length.String(), "--device", device, "--out", folder)
-	var said bytes.Buffer
+	var said strings.Builder
 	command.Stderr = &said
-	if b.peakBytes, err = runForPeak(command); err != nil {
-		return b, fmt.Errorf("%w: %s", err, complaint(said.String()))
-	}
+	var exit error
+	b.peakBytes, exit = runForPeak(command)
 	run, err := result.Open(folder)
-	if i := slices.IndexFunc(run.Records, func(r result.Record) bool { return r.Case == result.BurnGEMM }); i >= 0 {
-		b.gemm = run.Records[i]
+	if err != nil || b.peakBytes == 0 {
+		return b, fmt.Errorf("%w: %s", cmp.Or(exit, err, errors.New("/proc does not give the processes' memory")), lastLine(said.String()))
 	}
-	return b, err
-}
-
-var unfinishedLine = regexp.MustCompile(`ridgeline: .* did not finish.*`)
-
-// complaint passes over the heartbeats, and the report's path.
-func complaint(stderr string) string {
-	if line := unfinishedLine.FindString(stderr); line != "" {
-		return line
+	for _, r := range run.Records {
+		// Others' work voids the speeds, and not the memory.
+		if r.Status != result.OK && (r.Status != result.Error || r.Details[result.DetailBusy] == "") {
+			return b, errors.New(r.Reason)
+		} else if r.Case == result.BurnGEMM {
+			b.gemm = r
+		}
 	}
-	return lastLine(stderr)
+	return b, nil
 }
 
 func runForPeak(command *exec.Cmd) (bytes int64, err error) {
@@ -102,9 +99,6 @@ func runForPeak(command *exec.Cmd) (bytes int64, err error) {
 	for ticks := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case err := <-ended:
-			if err == nil && bytes == 0 {
-				err = errors.New("/proc does not give the processes' memory")
-			}
 			return bytes, err
 		case <-ticks:
 			for _, pid := range append(node.Descendants("/", command.Process.Pid), command.Process.Pid) {

@@ -1,6 +1,7 @@
 package burnin
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/verify"
 )
 
 // burnHere runs five iterations of each load that is fit, and returns each load's record.
@@ -49,6 +51,36 @@ func TestFaultsOnTheCPU(t *testing.T) {
 	testFaults(t, device)
 }
 
+func TestFaultsInBF16(t *testing.T) {
+	device := must(cpu.Open(0))
+	defer device.Close()
+	testFaults(t, tensorCPU{device, device.(op.Burner)})
+}
+
+// A tensorCPU multiplies bf16, as a GPU does.
+type tensorCPU struct {
+	op.Device
+	op.Burner
+}
+
+func (tensorCPU) Info() op.Info {
+	return op.Info{Arithmetic: []op.Arithmetic{{Unit: op.Tensor, DType: op.BF16}}}
+}
+
+func (c tensorCPU) Bind(problem op.Problem, impl op.Impl) (*op.Kernel, error) {
+	p := problem.(op.GEMM)
+	if p.C.DType() != op.BF16 {
+		return c.Device.Bind(p, impl)
+	}
+	a, b, sums, rounded := make([]float64, p.M*p.K), make([]float64, p.N*p.K), make([]float64, p.M*p.N), make([]byte, 2*p.M*p.N)
+	err := errors.Join(verify.Values(p.A)(a, 0), verify.Values(p.B)(b, 0))
+	for i := range p.M * p.N {
+		sums[i], _ = verify.Dot(a[i/p.N*p.K:][:p.K], b[i%p.N*p.K:])
+	}
+	op.BF16.Encode(rounded, sums)
+	return &op.Kernel{Launch: func() error { return p.C.Write(0, rounded) }}, err
+}
+
 func TestGPUFaults(t *testing.T) {
 	_, err := cuda.Count()
 	cudatest.SkipWithout(t, err)
@@ -81,7 +113,6 @@ func testFaults(t *testing.T, device op.Device) {
 		}
 	})
 	t.Run("a stale product", func(t *testing.T) {
-		// On a GPU, the witness takes a launch too.
 		r := burnHere(t, device, fault{skips: func(launch int) bool { return launch == 4 }})[result.BurnGEMM]
 		if r.Status != result.Wrong || r.Details["index"] != "0" {
 			t.Errorf("%+v", r)
