@@ -77,8 +77,8 @@ func (r Request) newCase(t suite.Target, name string) Case {
 	return Case{Request: r, Place: t.At(), Threads: t.Threads, Name: name}
 }
 
-func (r Request) rungs(t suite.Target, curve []Point) (cases []Case) {
-	caches, steps := t.Caches, FindSteps(curve)
+func (r Request) rungs(t suite.Target, curve []point) (cases []Case) {
+	caches, steps := t.Caches, findSteps(curve)
 	if t.Kind == op.CUDA {
 		shared := r.newCase(t, result.SharedMemory)
 		shared.Bytes = 4 * op.SharedWords
@@ -136,14 +136,14 @@ func (r Request) sweeps(t suite.Target) []Case {
 }
 
 // curveOf gathers a device's latency curve, by size.
-func curveOf(records []result.Record, at result.Place) (curve []Point) {
+func curveOf(records []result.Record, at result.Place) (curve []point) {
 	for _, r := range records {
 		if r.Suite == result.Distance && r.Case == result.LatencyCurve && r.At == at && r.Status == result.OK {
 			bytes, _ := r.Params.Int(result.ParamBytes)
-			curve = append(curve, Point{bytes, r.Metrics[result.LatencyNS]})
+			curve = append(curve, point{bytes, r.Metrics[result.LatencyNS]})
 		}
 	}
-	slices.SortFunc(curve, func(a, b Point) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	slices.SortFunc(curve, func(a, b point) int { return cmp.Compare(a.bytes, b.bytes) })
 	return curve
 }
 

@@ -83,7 +83,7 @@ func TestTheCurveStandsInForCachesThatAreNotReported(t *testing.T) {
 	for _, p := range stairs(32<<10, 1<<20) {
 		curve = append(curve, result.Record{
 			Suite: result.Distance, Case: result.LatencyCurve, At: cpu.At(), Status: result.OK,
-			Params: result.Params{result.ParamBytes: float64(p.Bytes)}, Metrics: map[string]float64{result.LatencyNS: p.LatencyNS},
+			Params: result.Params{result.ParamBytes: float64(p.bytes)}, Metrics: map[string]float64{result.LatencyNS: p.latency},
 		})
 	}
 	cases := planned(t, suite.Full, curve, cpu)

@@ -108,7 +108,7 @@ const gpuL1Bytes = 16 << 10
 func (p *probe) oneThreadBytes(r *result.Record, device op.Info, level string) (int64, error) {
 	switch {
 	case level == op.DRAM:
-		return min(p.memoryFootprint(device), 256<<20), nil
+		return min(p.memoryFootprint(device), p.scale().memoryBytes), nil
 	case device.Kind == op.CUDA && level == result.L1:
 		return gpuL1Bytes, nil
 	case device.Kind == op.CUDA:

@@ -44,10 +44,12 @@ func (c Case) measure(open suite.Opener, look func(op.Device) crowd) ([]result.R
 		}
 		return c.Unfinished(seen.busy), nil
 	}
+	// A sweep's first point carries the device's warnings for them all.
+	warnings := s.info.Warnings
 	for i := range p.records {
 		r := &p.records[i]
 		if seen.mark(r); r.Status == result.OK {
-			r.Warnings = s.info.Warnings
+			r.Warnings, warnings = warnings, nil
 		}
 	}
 	return p.records, nil

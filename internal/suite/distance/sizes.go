@@ -16,7 +16,7 @@ const ms = time.Millisecond
 type scale struct {
 	// steady is for the bandwidth of a CPU's rung, which is noisy. brief is for every other figure.
 	steady, brief measure.Effort
-	// memoryBytes is the least working set of a CPU's main memory, and a quarter of a GPU's.
+	// memoryBytes is one thread's working set in main memory. That of all is at least as large, and on a GPU four times.
 	memoryBytes, transferBytes int64
 	// mostBytes bounds a working set that has to outgrow a very large cache.
 	mostBytes int64
@@ -24,13 +24,22 @@ type scale struct {
 	sweepStep int
 }
 
-func (r Request) scale() scale {
-	return map[suite.Breadth]scale{
-		suite.Full:     {measure.Effort{Warmup: 20 * ms, AtLeast: 50 * ms, Budget: 150 * ms}, measure.Effort{Warmup: 2 * ms, Budget: 15 * ms}, 256 << 20, 32 << 20, 4 << 30, 1},
-		suite.Everyday: {measure.Effort{Warmup: 5 * ms, AtLeast: 10 * ms, Budget: 40 * ms}, measure.Effort{Warmup: ms, Budget: 4 * ms}, 128 << 20, 32 << 20, 1 << 30, 2},
-		suite.Quick:    {measure.Effort{Warmup: 2 * ms, Budget: 10 * ms}, measure.Effort{}, 32 << 20, 8 << 20, 256 << 20, 2},
-	}[r.Breadth]
+var scales = map[suite.Breadth]scale{
+	suite.Full: {
+		steady: measure.Effort{Warmup: 20 * ms, AtLeast: 50 * ms, Budget: 150 * ms}, brief: measure.Effort{Warmup: 2 * ms, Budget: 15 * ms},
+		memoryBytes: 256 << 20, transferBytes: 32 << 20, mostBytes: 4 << 30, sweepStep: 1,
+	},
+	suite.Everyday: {
+		steady: measure.Effort{Warmup: 5 * ms, AtLeast: 10 * ms, Budget: 40 * ms}, brief: measure.Effort{Warmup: ms, Budget: 4 * ms},
+		memoryBytes: 128 << 20, transferBytes: 32 << 20, mostBytes: 1 << 30, sweepStep: 2,
+	},
+	suite.Quick: {
+		steady:      measure.Effort{Warmup: 2 * ms, Budget: 10 * ms},
+		memoryBytes: 32 << 20, transferBytes: 8 << 20, mostBytes: 256 << 20, sweepStep: 2,
+	},
 }
+
+func (r Request) scale() scale { return scales[r.Breadth] }
 
 // grain divides every working set.
 const grain = 4 * op.StreamGrain

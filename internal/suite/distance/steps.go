@@ -7,10 +7,10 @@ import (
 	"ridgeline/internal/op"
 )
 
-// A Point is the latency of a walk over one working set.
-type Point struct {
-	Bytes     int64
-	LatencyNS float64
+// A point is the latency of a walk over one working set.
+type point struct {
+	bytes   int64
+	latency float64
 }
 
 const (
@@ -20,15 +20,15 @@ const (
 	leastRise = 1.6
 )
 
-// FindSteps returns the working sets at which a curve, sorted by size, leaves one level of memory for the next.
+// findSteps returns the working sets at which a curve, sorted by size, leaves one level of memory for the next.
 // Each is where latency is halfway up a climb, on a logarithmic scale.
-func FindSteps(curve []Point) (steps []int64) {
+func findSteps(curve []point) (steps []int64) {
 	x, y := make([]float64, len(curve)), make([]float64, len(curve))
 	// Other work only ever adds to a latency, and a larger set is never faster. So no point counts as above a later one.
 	least := math.Inf(1)
 	for i, p := range slices.Backward(curve) {
-		least = min(least, p.LatencyNS)
-		x[i], y[i] = math.Log(float64(p.Bytes)), math.Log(least)
+		least = min(least, p.latency)
+		x[i], y[i] = math.Log(float64(p.bytes)), math.Log(least)
 	}
 	climbs := func(i int) bool { return i+1 < len(x) && y[i+1]-y[i] >= leastSlope*(x[i+1]-x[i]) }
 	for foot := 0; foot < len(x); foot++ {

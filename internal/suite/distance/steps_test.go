@@ -5,33 +5,35 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"ridgeline/internal/result"
 )
 
 // modelled is a curve over caches that each cost four times the last, given the share of loads that miss one.
-func modelled(missed func(bytes, cache float64) float64, caches ...int64) (curve []Point) {
+func modelled(missed func(bytes, cache float64) float64, caches ...int64) (curve []point) {
 	for _, bytes := range curveSizes(512 << 20) {
 		latency := 1.0
 		for i, cache := range caches {
 			latency += 3 * math.Pow(4, float64(i)) * missed(float64(bytes), float64(cache))
 		}
-		curve = append(curve, Point{bytes, latency})
+		curve = append(curve, point{bytes, latency})
 	}
 	return curve
 }
 
 // stairs has caches that evict the oldest line, and so miss always once the cycle outgrows them.
-func stairs(caches ...int64) []Point {
+func stairs(caches ...int64) []point {
 	return modelled(func(bytes, cache float64) float64 { return min(math.Floor(bytes/(cache+1)), 1) }, caches...)
 }
 
 // ramps has caches that evict at random.
-func ramps(caches ...int64) []Point {
+func ramps(caches ...int64) []point {
 	return modelled(func(bytes, cache float64) float64 { return max(0, 1-cache/bytes) }, caches...)
 }
 
-func expectSteps(t *testing.T, name string, curve []Point, caches ...int64) {
+func expectSteps(t *testing.T, name string, curve []point, caches ...int64) {
 	t.Helper()
-	if steps := FindSteps(curve); !slices.EqualFunc(steps, caches, func(step, cache int64) bool { return step <= 2*cache && cache <= 2*step }) {
+	if steps := findSteps(curve); !slices.EqualFunc(steps, caches, func(step, cache int64) bool { return step <= 2*cache && cache <= 2*step }) {
 		t.Errorf("%s: found %v, want %v", name, steps, caches)
 	}
 }
@@ -41,25 +43,25 @@ func TestFindStepsInMadeUpCurves(t *testing.T) {
 	expectSteps(t, "one point", stairs()[:1])
 	expectSteps(t, "flat", stairs())
 	spoilt := stairs(32 << 10)
-	spoilt[len(spoilt)-1].LatencyNS *= 3
+	spoilt[len(spoilt)-1].latency *= 3
 	expectSteps(t, "a slow last point", spoilt, 32<<10)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, caches := range [][]int64{{32 << 10, 512 << 10, 32 << 20}, {48 << 10, 2 << 20, 105 << 20}, {128 << 10, 12 << 20}} {
-		for name, clean := range map[string][]Point{"stairs": stairs(caches...), "ramps": ramps(caches...)} {
+		for name, clean := range map[string][]point{"stairs": stairs(caches...), "ramps": ramps(caches...)} {
 			expectSteps(t, name, clean, caches...)
 			for range 200 {
 				noisy := slices.Clone(clean)
 				for i := range noisy {
-					noisy[i].LatencyNS *= 1 + 0.1*random.Float64()
+					noisy[i].latency *= 1 + 0.1*random.Float64()
 				}
-				noisy[random.IntN(len(noisy)-1)].LatencyNS *= 5
+				noisy[random.IntN(len(noisy)-1)].latency *= 5
 				expectSteps(t, "noisy "+name, noisy, caches...)
 			}
 		}
 		paged := stairs(caches...)
 		for i, p := range paged {
-			if p.Bytes > 6<<20 {
-				paged[i].LatencyNS *= 1.4
+			if p.bytes > 6<<20 {
+				paged[i].latency *= 1.4
 			}
 		}
 		expectSteps(t, "a TLB", paged, caches...)
@@ -75,12 +77,21 @@ func TestFindStepsInRealCurves(t *testing.T) {
 		"busy": {[]float64{
 			1.63, 1.63, 1.64, 1.67, 1.73, 4.32, 4.33, 4.81, 4.74, 4.95, 5.72, 8.62, 12.7, 16.6, 17.3, 18.2, 29.3, 120, 151, 163, 168, 163, 169, 173, 180, 170, 188, 172, 187,
 		}, 2 << 20},
+		"very busy": {[]float64{
+			1.93, 1.97, 2.48, 2.05, 2.71, 4.66, 5.15, 4.81, 5.00, 9.47, 13.3, 15.5, 13.0, 18.6, 155, 129, 94.6, 150, 41.7, 140, 170, 179, 163, 188, 170, 181, 185, 175, 220,
+		}, 4 << 20},
 	} {
-		var curve []Point
+		var curve []point
 		for i, bytes := range curveSizes(128 << 20) {
-			curve = append(curve, Point{bytes, c.latencies[i]})
+			curve = append(curve, point{bytes, c.latencies[i]})
 		}
-		expectSteps(t, name, curve, 32<<10, 512<<10, c.l3)
+		// A neighbour on the same core can add a step of its own.
+		found, _ := matchSteps(cachesAt([]int64{32 << 10, 512 << 10, 32 << 20}), findSteps(curve))
+		for i, want := range []int64{32 << 10, 512 << 10, c.l3} {
+			if compareSizes(found[i], want) != result.SizeAgrees {
+				t.Errorf("%s: found %v, and level %d is about %d", name, found, i+1, want)
+			}
+		}
 	}
 }
 
