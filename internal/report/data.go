@@ -13,9 +13,9 @@ import (
 // JSON writes every record and finding as one document. No list or map in it is null.
 func JSON(w io.Writer, in Input) error { return encode.JSON(w, in.Runs, in.Findings) }
 
-// CSV writes the first of roofline.csv, collective.csv, fabric.csv, grouped-gemm.csv, moe.csv and distance.csv that the runs have records for.
+// CSV writes the first of roofline.csv, collective.csv, fabric.csv, grouped-gemm.csv, moe.csv, distance.csv and burn-in.csv that the runs have records for.
 func CSV(w io.Writer, in Input) error {
-	sheets, suites := []encode.Sheet{rooflineSheet, collectiveSheet, fabricSheet, groupedSheet, moeSheet, distanceSheet}, in.suites()
+	sheets, suites := []encode.Sheet{rooflineSheet, collectiveSheet, fabricSheet, groupedSheet, moeSheet, distanceSheet, burnInSheet}, in.suites()
 	first := slices.IndexFunc(sheets, func(s encode.Sheet) bool { return slices.Contains(suites, s.Suite) })
 	return sheets[max(first, 0)].Write(w, in.Runs)
 }

@@ -40,7 +40,7 @@ func (l ladder) chart() chart.Ladder {
 		c.Legend = append(c.Legend, chart.Key{Label: human.Printable(l.groupName(i)), Ink: l.ink(i)})
 	}
 	if has(func(r *rung) bool { return r.kin == betweenNodes }) {
-		c.Legend = append(c.Legend, chart.Key{Label: "between nodes", Ink: l.ink(betweenNodes)})
+		c.Legend = append(c.Legend, chart.Key{Label: l.groupName(betweenNodes), Ink: l.ink(betweenNodes)})
 	}
 	if i := slices.IndexFunc(rungs, func(r *rung) bool { return r.alone > 0 }); i >= 0 {
 		c.Legend = append(c.Legend, chart.Key{Label: "one thread alone", Ink: l.ink(rungs[i].kin), Shape: chart.Ring})

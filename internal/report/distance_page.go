@@ -43,7 +43,7 @@ func (l ladder) grid() *grid {
 	}
 	g := &grid{Columns: columns}
 	for _, rungs := range l.groups() {
-		g.Rows = append(g.Rows, gridRow{Cells: []cell{{Text: l.groupName(rungs[0].kin), Tone: strong, Prose: true, Span: len(columns)}}})
+		g.Rows = append(g.Rows, gridRow{Cells: []cell{{Text: capitalised(l.groupName(rungs[0].kin)), Tone: strong, Prose: true, Span: len(columns)}}})
 		for _, r := range rungs {
 			cells := append(r.cells(), cell{Text: r.basis, Under: r.extremes(), Prose: true})
 			cells[0].Narrow = true

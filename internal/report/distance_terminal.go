@@ -32,19 +32,20 @@ func distanceRow(r result.Record) row {
 	case r.Case == result.BankConflict:
 		entry.heading, entry.columns = "Bank conflicts in shared memory", bankColumns
 		entry.names, entry.figures = []cell{{Text: r.Params.Text(result.ParamWays)}}, []cell{rate, slowdown, tags}
-	case r.Case == result.Unified && kernelOf(r) != "":
+	case r.Case == result.Unified:
 		entry.heading, entry.columns = unifiedHeading, unifiedColumns
 		entry.names = []cell{{Text: kernelOf(r)}, {Text: countParam(r, result.ParamSize)}, {Text: bytesParam(r, result.ParamBytes)}, {Text: r.Params.Text(result.ParamMemory)}}
 		entry.figures = []cell{{Text: timeCell(r).Text}, {Text: shown(r, result.SpeedupOverCopies, times), Tone: strong}, tags}
 	case r.Case == result.Crossover:
 		entry.heading, entry.columns = unifiedHeading, unifiedColumns
 		entry.names, entry.figures = []cell{{Text: kernelOf(r)}}, []cell{{Text: human.Join(" ", winnerText([]result.Record{r}), labelTags(r)), Tone: strong}}
-	case r.Case == result.Unified:
-		entry.heading, entry.columns, entry.names = unifiedHeading, unifiedColumns[:1], []cell{{Text: "all"}}
 	case r.Case == wholeDevice:
 		entry.columns, entry.names = rungColumns, []cell{{Text: caseName(r)}}
 	default:
 		return generic{result.Distance}.row(r)
+	}
+	if !isOK(r) && entry.names[0].Text == "" { // a sweep that could not start
+		entry.names = []cell{{Text: "all"}}
 	}
 	return entry
 }

@@ -58,10 +58,34 @@ func TestTheFabricsRungIsInBytesAndOneWay(t *testing.T) {
 
 func TestCacheSizesAreDoubtedOnlyBeyondTwice(t *testing.T) {
 	for found, want := range map[float64]string{512: "", 2048: "", 500: "differ by more than 2×", 2100: "differ by more than 2×", 0: "shows no step"} {
-		if got := (cacheSize{"L1", 1024, found}).doubt(true); !strings.Contains(got, want) || (got == "") != (want == "") {
+		if got := (cacheSize{"L1", 1024, found}).doubt(found == 0); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("found %g: %q", found, got)
 		}
 	}
+}
+
+func TestARunWithNoCurveDoubtsNoSize(t *testing.T) {
+	in := distanceInput("gpu", 1, 0)
+	l3 := in.Runs[0].Records[2]
+	delete(l3.Metrics, result.FoundBytes)
+	if got := summaryText(t, in); strings.Contains(got, "curve") {
+		t.Errorf("got %s", got)
+	}
+	l3.Details[result.DetailSize] = result.SizeNotFound
+	wantWords(t, summaryText(t, in), "The system reports 105 MiB of L3, but the latency curve shows no step for it.")
+}
+
+func TestABusyNodeStaysOutOfTheMedian(t *testing.T) {
+	in := distanceOnly(distanceInput("gpu", 2, 0))
+	for i := range in.Runs[0].Records {
+		if r := &in.Runs[0].Records[i]; r.At.Host == "gpu2" {
+			r.Labels = []string{result.LabelBusy}
+		}
+	}
+	wantWords(t, summaryText(t, in), "dearer than CPU L1 1.60 ns 24.0 TB/s CPU L2 5.20 ns 7.80 TB/s")
+	var page strings.Builder
+	must(t, Files(in)[0].Write(&page))
+	wantWords(t, page.String(), "gpu1 cpu, without 1 marked [busy]", "gpu2 cpu <mark>busy</mark>")
 }
 
 func TestTheLadderLeadsThePageAndIsExported(t *testing.T) {

@@ -48,7 +48,7 @@ func (l ladder) groups() [][]*rung {
 
 func (l ladder) groupName(kin int) string {
 	if kin == betweenNodes {
-		return "Between nodes"
+		return "between nodes"
 	}
 	k := l.kin[kin]
 	return k.name() + around(" (", k.origin(k.records), ")")
@@ -98,10 +98,10 @@ func (k kin) cacheSizes() (sizes []cacheSize) {
 	return sizes
 }
 
-// doubt is "" where the curve bears the system out, to within 2 ×.
-func (s cacheSize) doubt(sought bool) string {
+// doubt is "" where the curve bears the system out, to within 2 ×, and where there was no curve.
+func (s cacheSize) doubt(missed bool) string {
 	switch {
-	case s.reported > 0 && s.found == 0 && sought:
+	case s.reported > 0 && missed:
 		return fmt.Sprintf("The system reports %s of %s, but the latency curve shows no step for it.", human.Bytes(s.reported), s.level)
 	case s.reported > 0 && s.found > 0 && max(s.reported/s.found, s.found/s.reported) > 2:
 		return fmt.Sprintf("The sizes of %s differ by more than 2×: the system reports %s, and the latency curve finds %s.", s.level, human.Bytes(s.reported), human.Bytes(s.found))
@@ -111,7 +111,9 @@ func (s cacheSize) doubt(sought bool) string {
 
 // sizeDoubts looks at each device, since a median would hide the odd one.
 func (k kin) sizeDoubts() (doubts []string) {
-	doubt := func(like ...result.Record) string { return cacheSizeOf(like).doubt(k.isCPU()) }
+	doubt := func(r result.Record) string {
+		return cacheSizeOf([]result.Record{r}).doubt(r.Details[result.DetailSize] == result.SizeNotFound)
+	}
 	for _, level := range []string{result.L1, result.L2, result.L3} {
 		like := k.of(level)
 		if odd := filter(like, func(r result.Record) bool { return doubt(r) != "" }); len(odd) > 0 && len(like) == 1 {

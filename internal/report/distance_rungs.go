@@ -1,0 +1,61 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// rungs are a level's: one for each kind of host memory, or, the widest first, for each route or NUMA node.
+func (k kin) rungs(index int, level string) (rungs []*rung) {
+	groups := partition.By(k.of(level), func(r result.Record) string {
+		return fmt.Sprintf("%q %q %q", stepName(r), pairRoute(r), r.Params.Text(result.ParamMemoryNode))
+	})
+	for _, all := range groups {
+		// A median never mixes labels, so a busy node counts only where every one was.
+		like := slices.MinFunc(partition.By(all, labelTags), func(a, b []result.Record) int {
+			return cmp.Or(cmp.Compare(len(a[0].Labels), len(b[0].Labels)), cmp.Compare(len(b), len(a)))
+		})
+		first := like[0]
+		r := &rung{
+			name: human.Join(", ", capitalised(stepName(first)), pairRoute(first)), memory: first.Params.Text(result.ParamMemory), kin: index, labels: first.Labels,
+			seconds: spanOf(like, result.LatencyNS, 1e-9), bandwidth: spanOf(like, result.GBytes, 1e9),
+			unsettled: slices.ContainsFunc(like, unsettled), basis: "a copy of 4 bytes" + around("; copies of ", bytesParam(first, result.ParamBytes), ""),
+		}
+		if !isLink(first) {
+			r.name = k.side() + " " + stepName(first)
+			r.basis = "one thread's load; reads by " + cmp.Or(threadsText(first), "all threads") + around(" over ", bytesParam(first, result.ParamBytes), "")
+		}
+		if level == result.RemoteDRAM && len(groups) > 1 {
+			r.name += around(", node ", first.Params.Text(result.ParamMemoryNode), "")
+		}
+		if threads(first) > 1 {
+			r.alone = spanOf(like, result.OneThreadGBytes, 1e9).Median
+		}
+		if len(all) > 1 {
+			r.among = k.origin(like)
+			if first.Peer != nil {
+				r.among = "medians of " + human.Plural(len(like), "pair")
+			}
+			if others := filter(all, func(o result.Record) bool { return labelTags(o) != labelTags(first) }); len(others) > 0 {
+				r.among += fmt.Sprintf(", without %d marked %s", len(others), tagged(allLabels(others)))
+			}
+			if i := slices.IndexFunc(like, func(o result.Record) bool { return o.Metrics[result.GBytes]*1e9 == r.bandwidth.Low }); i >= 0 {
+				r.slowest = route(like[i])
+			}
+		}
+		rungs = append(rungs, r)
+	}
+	if level == result.RemoteDRAM || level == result.DeviceToDevice {
+		slices.SortStableFunc(rungs, func(a, b *rung) int { return cmp.Compare(b.bandwidth.Median, a.bandwidth.Median) })
+	}
+	return rungs
+}
+
+func isLink(r result.Record) bool {
+	return r.Case == result.HostToDevice || r.Case == result.DeviceToHost || r.Case == result.DeviceToDevice
+}
