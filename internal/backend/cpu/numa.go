@@ -41,8 +41,7 @@ func (a across) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
 			What:   fmt.Sprintf("this process may not place memory on NUMA node %d (%v)", a.memoryNode, err),
 			Remedy: "a container needs the capability SYS_NICE, and a job the memory of every node",
 		}
-	} else {
-		b.place()
+	} else if err = b.Poison(); err == nil {
 		err = node.LiesOn(b.bytes, a.memoryNode)
 	}
 	if err != nil {
