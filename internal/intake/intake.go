@@ -1,17 +1,87 @@
-// Package intake opens whatever path a user gives: a run, a journal, or other tools' logs.
+// Package intake opens whatever path a user gives: a run, a journal, or other tools' logs. It goes by content, and changes nothing.
 package intake
 
-import "ridgeline/internal/result"
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 
-// Open reads each path as a run. It changes nothing.
+	"ridgeline/internal/human"
+	"ridgeline/internal/result"
+)
+
+// Open gives a run for each run directory, journal and folder of logs, and one for all the logs that are named by themselves.
 func Open(paths ...string) ([]result.Run, error) {
-	var runs []result.Run
+	var (
+		runs  []result.Run
+		loose batch
+		place int
+	)
 	for _, path := range paths {
-		run, err := result.Open(path)
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, cannotRead(path, err)
+		}
+		var f file
+		if info.IsDir() {
+			f.run, err = openFolder(path)
+		} else {
+			f, err = openFile(path)
+		}
 		if err != nil {
 			return nil, err
+		} else if f.run != nil {
+			runs = append(runs, *f.run)
+		} else if loose.logs = append(loose.logs, f.log); len(loose.logs) == 1 {
+			place = len(runs)
 		}
-		runs = append(runs, run)
 	}
-	return runs, nil
+	if len(loose.logs) == 0 {
+		return runs, nil
+	}
+	name := loose.logs[0].path
+	if more := len(loose.logs) - 1; more > 0 {
+		name += " and " + human.Plural(more, "more log")
+	}
+	run, err := loose.run(name)
+	return slices.Insert(runs, place, run), err
+}
+
+// MaxFiles bounds a folder, with those inside it. All pairs of 512 nodes fit.
+const MaxFiles = 150_000
+
+func openFolder(path string) (*result.Run, error) {
+	if info, err := os.Stat(filepath.Join(path, result.JournalFile)); !errors.Is(err, fs.ErrNotExist) {
+		if err == nil && info.Size() > MaxJournalBytes {
+			return nil, fmt.Errorf("%s: %w", filepath.Join(path, result.JournalFile), tooLarge(MaxJournalBytes))
+		}
+		run, err := result.Open(path)
+		return &run, err
+	}
+	var b batch
+	paths, err := b.list(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.readAll(paths); err != nil {
+		return nil, err
+	}
+	if len(b.logs) == 0 && len(b.runs) > 0 {
+		return nil, fmt.Errorf("%s is not a run directory, but has runs in it; name those that are meant, such as %s", path, b.runs[0])
+	} else if len(b.logs) == 0 {
+		return nil, fmt.Errorf("%s is not a run directory, and holds no log of %s", path, tools)
+	}
+	run, err := b.run(path)
+	return &run, err
+}
+
+// cannotRead words a file error with the user's path, and without the system call's name.
+func cannotRead(path string, err error) error {
+	if pathError, is := errors.AsType[*fs.PathError](err); is {
+		err = pathError.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", path, err)
 }

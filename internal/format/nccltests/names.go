@@ -1,4 +1,4 @@
-// Package nccltests knows how nccl-tests spells sizes, types and splits.
+// Package nccltests reads what nccl-tests and rccl-tests print, and knows how they spell sizes, types and splits.
 package nccltests
 
 import (

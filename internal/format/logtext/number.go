@@ -1,0 +1,24 @@
+package logtext
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Figure reads a measurement, which is never negative, and never so large or small that a product of two could overflow.
+func Figure(text string) (float64, bool) {
+	v, err := strconv.ParseFloat(text, 64)
+	if err != nil || strings.ContainsAny(text, "xX_") || !(v == 0 || v >= 1e-30 && v <= 1e30) {
+		return 0, false
+	}
+	return v, true
+}
+
+// Count reads a whole number that JSON keeps exactly.
+func Count(text string) (int64, bool) {
+	n, err := strconv.ParseUint(text, 10, 53)
+	if err != nil {
+		return 0, false
+	}
+	return int64(n), true
+}

@@ -1,0 +1,118 @@
+package nccltests
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/format/logtext"
+	"ridgeline/internal/op"
+)
+
+// A layout is a table's columns, which differ by version and by collective.
+type layout struct {
+	hasReduction, hasRoot bool
+	// placements is 1 or 2, and each has width columns, the first four being time, algbw, busbw and the check.
+	placements, width int
+	inPlaceOnly       bool
+	// milliseconds is the first version's unit. deviation says that the check is the largest error, and not a count.
+	milliseconds, cpuTime, deviation bool
+}
+
+// readLayout returns nil for any line but the columns' names.
+func readLayout(line string) *layout {
+	names := strings.Fields(strings.TrimPrefix(line, "#"))
+	first := slices.Index(names, "algbw") - 1
+	if first < 3 || len(names) < first+4 || names[0] != "size" && names[0] != "bytes" || names[2] != "type" {
+		return nil
+	}
+	l := &layout{
+		hasReduction: slices.Contains(names[:first], "redop") || slices.Contains(names[:first], "op"), hasRoot: slices.Contains(names[:first], "root"),
+		placements: 1, width: 4, milliseconds: names[0] == "bytes", cpuTime: names[first] == "cputime", deviation: names[first+3] != "#wrong",
+	}
+	if second := slices.Index(names[first+2:], "algbw"); second >= 3 {
+		l.placements, l.width = 2, second+1
+	}
+	return l
+}
+
+// firstTypeNames are those of the first version.
+var firstTypeNames = map[string]string{"char": "int8", "int": "int32"}
+
+// readNames takes the cells before the figures. A reduction's may be blank, so it goes by what they hold.
+func (l *layout) readNames(cells []string) (r row, rest []string, ok bool) {
+	if len(cells) < 3 || cells[2][0] < 'a' || cells[2][0] > 'z' {
+		return r, nil, false
+	}
+	bytes, isSize := logtext.Count(cells[0])
+	count, isCount := logtext.Count(cells[1])
+	r, rest = row{bytes: bytes, count: count, dtype: readType(cells[2]), root: -1}, cells[3:]
+	if len(rest) > 0 && l.hasReduction && rest[0][0] >= 'a' && rest[0][0] <= 'z' {
+		r.reduction, rest = rest[0], rest[1:]
+	}
+	if len(rest) > 0 && l.hasRoot {
+		if root, err := strconv.Atoi(rest[0]); err == nil {
+			r.root, rest = root, rest[1:]
+		}
+	}
+	return r, rest, isSize && isCount
+}
+
+func readType(name string) op.DType {
+	if newer, renamed := firstTypeNames[name]; renamed {
+		name = newer
+	}
+	if dtype, err := ParseType(name); err == nil {
+		return dtype
+	}
+	return op.DType(name)
+}
+
+// readFigures reports false until the row is whole. A timestamp, or anything else that follows, is passed over.
+func (l *layout) readFigures(r *row, cells []string) bool {
+	if len(cells) < (l.placements-1)*l.width+4 {
+		return false
+	}
+	var placements []placement
+	for i := range l.placements {
+		p, ok := l.readPlacement(cells[i*l.width:][:4])
+		if p.inPlace = i == 1 || l.inPlaceOnly; !ok {
+			return false
+		}
+		placements = append(placements, p)
+	}
+	if i := slices.Index(cells, "group"); i >= 0 && i+1 < len(cells) {
+		r.group = cells[i+1]
+	}
+	r.placements = placements
+	return true
+}
+
+func (l *layout) readPlacement(cells []string) (p placement, ok bool) {
+	for i, into := range []*float64{&p.timeUS, &p.algBW, &p.busBW} {
+		if *into, ok = logtext.Figure(cells[i]); !ok && !notApplicable(cells[i]) && !nonFinite(cells[i]) {
+			return p, false
+		}
+	}
+	p.absent = notApplicable(cells[0])
+	p.corrupt = !p.absent && p.timeUS == 0 && !l.milliseconds
+	if l.milliseconds {
+		p.timeUS *= 1000
+	}
+	if l.cpuTime {
+		p.timeUS, p.cpuUS = 0, p.timeUS
+	}
+	if notApplicable(cells[3]) {
+		return p, true
+	}
+	p.check = cells[3]
+	_, err := strconv.ParseFloat(p.check, 64)
+	return p, err == nil || nonFinite(p.check) || p.check == "differ"
+}
+
+func notApplicable(cell string) bool { return strings.EqualFold(cell, "N/A") }
+
+func nonFinite(cell string) bool {
+	cell = strings.ToLower(strings.TrimPrefix(cell, "-"))
+	return cell == "nan" || cell == "inf"
+}

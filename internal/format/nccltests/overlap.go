@@ -1,0 +1,89 @@
+package nccltests
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// mostOverlapping bounds how many runs are thought to write at once.
+const mostOverlapping = 16
+
+// overlapping looks for two footers with no table begun between them, which runs that take turns never print.
+func overlapping(text string) bool {
+	ended := false
+	for line := range strings.Lines(text) {
+		if strings.Contains(line, "busbw") {
+			ended = false
+		} else if strings.Contains(line, "Out of bounds values") {
+			if ended {
+				return true
+			}
+			ended = true
+		}
+	}
+	return false
+}
+
+// open lists the runs that may still be writing and that would take a line, latest first.
+func (r *reader) open(takes func(*sweep) bool) (open []*sweep) {
+	recent := 1
+	if r.overlapping {
+		recent = mostOverlapping
+	}
+	for _, s := range slices.Backward(r.sweeps[max(len(r.sweeps)-recent, 0):]) {
+		if !s.ended && takes(s) {
+			open = append(open, s)
+		}
+	}
+	return open
+}
+
+// owner picks the run that printed a row: one whose collective would give it, and that has not had its size yet.
+func owner(open []*sweep, r row) *sweep {
+	if len(open) == 1 {
+		return open[0]
+	}
+	fitting := slices.DeleteFunc(slices.Clone(open), func(s *sweep) bool { return s.failure != "" || !s.couldPrint(r) })
+	if len(fitting) == 0 {
+		fitting = open
+	}
+	for _, s := range fitting {
+		s.mixed = s.mixed || len(fitting) > 1
+	}
+	next := slices.IndexFunc(fitting, func(s *sweep) bool { return len(s.rows) == 0 || s.rows[len(s.rows)-1].bytes < r.bytes })
+	return fitting[max(next, 0)]
+}
+
+func (s *sweep) couldPrint(r row) bool {
+	alone := sweep{layout: s.layout, rows: []row{r}}
+	operation, ranks := op.Operation(s.operation), s.statedRanks()
+	if !slices.Contains(op.Operations, operation) {
+		return true
+	}
+	p := r.placements[0]
+	return slices.Contains(alone.candidates(ranks), operation) && (ranks == 0 || math.Abs(p.busBW-operation.BusFactor(ranks)*p.algBW) <= 3*rounding)
+}
+
+// disown takes from runs whose rows are mixed whatever they do not share, so that no host gets another's figure.
+func disown(sweeps []*sweep) {
+	mixed := slices.DeleteFunc(slices.Clone(sweeps), func(s *sweep) bool { return !s.mixed })
+	samePlace := func(a, b member) bool { return a.At == b.At }
+	placesDiffer := slices.ContainsFunc(mixed, func(s *sweep) bool { return !slices.EqualFunc(s.members, mixed[0].members, samePlace) })
+	ranksDiffer := slices.ContainsFunc(mixed, func(s *sweep) bool { return len(s.members) != len(mixed[0].members) })
+	operationsDiffer := slices.ContainsFunc(mixed, func(s *sweep) bool { return s.operation != mixed[0].operation })
+	for _, s := range mixed {
+		if placesDiffer {
+			s.ranks, s.members = s.statedRanks(), nil
+		}
+		if ranksDiffer {
+			s.ranks = 0
+		}
+		if operationsDiffer {
+			s.operation = result.Unknown
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package nccltests
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/format/logtext"
+	"ridgeline/internal/result"
+)
+
+// A stage is how far a run's output has got. A line of an earlier stage begins another run.
+type stage int
+
+const (
+	atVersion stage = iota + 1
+	atName
+	atSettings
+	atDevices
+	atColumns
+	atRows
+)
+
+var (
+	versionLine = regexp.MustCompile(`^#\s*([nr]ccl)-tests version(?:.*ccl-library=(\d{4,6}))?`)
+	nameLine    = regexp.MustCompile(`^#\s*Collective test starting:\s*(\S+)`)
+	setting     = regexp.MustCompile(`(nThreads?|nGpus|agg iters|graph|unalign):?\s+(\d{1,6})\b`)
+	deviceLine  = regexp.MustCompile(`^#\s*Rank\s+(\d{1,7})(?:\s+Group\s+(\d{1,7}))?(?:\s+Pid\s+(\d{1,9}))?\s+on\s+(\S+)\s+device\s+(\d{1,4})\s+\[([^\]]*)\]\s*(.*)`)
+	ownHeading  = regexp.MustCompile(`^== (\w+) over ([^\s,]+), (?:(\d{1,7}) ranks?(?: on (\d{1,7}) nodes?)?|split by (.+))`)
+)
+
+// readPreamble reports whether the line is one of those before the rows.
+func (r *reader) readPreamble(line string) bool {
+	if strings.HasPrefix(line, "rccl-tests") && r.latest() != nil {
+		r.latest().impl = "rccl"
+	} else if line[0] != '#' && line[0] != '=' {
+		return false
+	} else if found := deviceLine.FindStringSubmatch(line); found != nil {
+		r.readDevice(found[1:])
+	} else if found := versionLine.FindStringSubmatch(line); found != nil {
+		s := r.at(atVersion, 0)
+		s.impl, s.version = found[1], versionName(atoi(found[2]))
+	} else if found := nameLine.FindStringSubmatch(line); found != nil {
+		r.at(atName, 0).operation = operationOf(found[1])
+	} else if strings.Contains(line, "nThread") {
+		values := map[string]int{}
+		for _, found := range setting.FindAllStringSubmatch(line, -1) {
+			values[strings.Replace(found[1], "nThreads", "nThread", 1)] = atoi(found[2])
+		}
+		r.at(atSettings, 0).configure(values["nThread"]*values["nGpus"], values["agg iters"], values["graph"], values["unalign"])
+	} else if strings.Contains(line, "-place") {
+		r.inPlaceOnly = !strings.Contains(line, "out-of-place")
+	} else if l := readLayout(line); l != nil {
+		l.inPlaceOnly, r.inPlaceOnly = r.inPlaceOnly && l.placements == 1, false
+		r.at(atColumns, 0).layout = l
+	} else {
+		return r.readOwnHeading(line)
+	}
+	return true
+}
+
+func (r *reader) readDevice(cells []string) {
+	m := member{result.Rank{Rank: atoi(cells[0]), PID: atoi(cells[2]), PCI: logtext.Quote(cells[5]), Model: logtext.Quote(cells[6])}, atoi(cells[1])}
+	r.at(atDevices, m.Rank.Rank).add(m, cells[3], atoi(cells[4]))
+}
+
+func (s *sweep) add(m member, host string, device int) {
+	if strings.Contains(m.Model, "AMD") || strings.Contains(m.Model, "Instinct") {
+		s.impl = "rccl"
+	}
+	m.At = result.Place{Host: logtext.Quote(host), Device: fmt.Sprint("cuda:", device)}
+	if s.impl == "rccl" {
+		m.At.Device = fmt.Sprint("rocm:", device)
+	}
+	s.members = append(s.members, m)
+}
+
+// configure keeps the settings that change the work.
+func (s *sweep) configure(perProcess, aggregated, graph, unalign int) {
+	if aggregated == 1 {
+		aggregated = 0
+	}
+	for name, value := range map[string]int{"gpus_per_process": perProcess, "agg_iters": aggregated, "graph": graph, "unalign": unalign} {
+		if value > 0 {
+			s.params[name] = value
+		}
+	}
+}
+
+// readOwnHeading takes the line over Ridgeline's own table, which has no footer.
+func (r *reader) readOwnHeading(line string) bool {
+	heading, labels := logtext.Labels(line)
+	found := ownHeading.FindStringSubmatch(heading)
+	if found == nil {
+		return false
+	}
+	r.dropPartial()
+	s := r.begin()
+	s.operation, s.impl, s.labels, s.ranks, s.stage, s.own = found[1], strings.ToLower(found[2]), labels, atoi(found[3]), atDevices, true
+	if s.impl != "nccl" && s.impl != "rccl" {
+		s.impl, s.params["transport"] = "cpu", found[2]
+	}
+	if found[4] != "" {
+		s.params["nodes"] = atoi(found[4])
+	} else if found[5] != "" {
+		s.params["split"] = found[5]
+	}
+	return true
+}
+
+// at finds the run that a line of this stage belongs to.
+func (r *reader) at(next stage, rank int) *sweep {
+	r.dropPartial()
+	open := r.open(func(s *sweep) bool {
+		listing := next == atDevices && s.stage == atDevices && len(s.members) > 0 && (rank > 0 || s.members[0].Rank.Rank > 0)
+		if listing && r.overlapping {
+			listing = rank > s.members[len(s.members)-1].Rank.Rank
+		}
+		return s.failure == "" && s.stage < next || s.failure != "" && s.stage > 0 && s.stage < next && next >= atDevices || listing
+	})
+	if len(open) == 0 {
+		open = append(open, r.begin())
+	}
+	s := open[0]
+	s.stage, s.begun = next, s.begun || next < atColumns
+	return s
+}
+
+func (r *reader) begin() *sweep {
+	s := &sweep{impl: "nccl", params: result.Params{}, mentioned: r.mentioned}
+	r.sweeps, r.mentioned = append(r.sweeps, s), ""
+	return s
+}
+
+// operationOf takes a program's name or path.
+func operationOf(program string) string {
+	name, _, _ := strings.Cut(program[strings.LastIndex(program, "/")+1:], "_perf")
+	return logtext.Quote(name)
+}
+
+func versionName(code int) string {
+	switch {
+	case code == 0:
+		return ""
+	case code < 10000:
+		return fmt.Sprintf("%d.%d.%d", code/1000, code/100%10, code%100)
+	}
+	return fmt.Sprintf("%d.%d.%d", code/10000, code/100%100, code%100)
+}
+
+// atoi is for what a pattern has already found to be a few digits, or nothing.
+func atoi(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}

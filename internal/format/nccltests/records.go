@@ -1,0 +1,184 @@
+package nccltests
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+func (s *sweep) records(fileName string) (records []result.Record, notes []string) {
+	operation, ranks := s.operation, s.statedRanks()
+	if operation == "" {
+		var note string
+		if operation, note = s.inferOperation(fileName); note != "" {
+			notes = append(notes, note)
+		}
+	}
+	if ranks == 0 && !s.mixed {
+		if ranks = s.inferRanks(op.Operation(operation)); ranks > 0 && !s.own {
+			notes = append(notes, fmt.Sprintf("no devices are listed; the figures imply %d ranks", ranks))
+		}
+	}
+	if s.mixed {
+		notes = append(notes, "runs wrote at the same time, and their rows cannot be told apart; what the runs do not share is left unknown")
+	}
+	blank := s.blank(operation, ranks)
+	for _, r := range s.rows {
+		for _, p := range r.placements {
+			if record := sized(blank, r, p.inPlace); s.fill(&record, p, ranks) {
+				records = append(records, record)
+			}
+		}
+	}
+	s.close(records)
+	if s.outOfBounds != "" && !slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Wrong }) {
+		records = append(records, with(blank, result.Wrong, "the log's footer counts values out of bounds ("+s.outOfBounds+"), and does not say where"))
+	}
+	if reason := s.breakdown(); reason != "" {
+		if s.unfinished != nil {
+			blank = sized(blank, *s.unfinished, false)
+		}
+		records = append(records, with(blank, result.Error, reason))
+	} else if !s.ended && !s.own {
+		notes = append(notes, "this is an excerpt, which does not show how the run began or ended")
+	}
+	return records, notes
+}
+
+// blank has what all of the sweep's records share.
+func (s *sweep) blank(operation string, ranks int) result.Record {
+	r := result.Record{
+		Schema: result.Schema, Suite: result.Collective, Case: operation, Impl: s.impl,
+		Params: maps.Clone(s.params), Labels: slices.Clip(s.labels), Details: map[string]string{},
+	}
+	if ranks > 0 {
+		r.Params["ranks"] = ranks
+	}
+	if ranks == 1 && !s.own {
+		r.Labels = []string{result.LabelOneRank}
+	}
+	if s.version != "" {
+		r.Variant = strings.ToUpper(s.impl) + " " + s.version
+	}
+	s.place(&r)
+	return r
+}
+
+func with(r result.Record, status result.Status, reason string) result.Record {
+	r.Status, r.Reason, r.Metrics = status, reason, map[string]float64{}
+	return r
+}
+
+func sized(r result.Record, size row, inPlace bool) result.Record {
+	r.Params = maps.Clone(r.Params)
+	r.Params["bytes"], r.Params["count"], r.Params["dtype"], r.Params["in_place"] = size.bytes, size.count, string(size.dtype), inPlace
+	operation := op.Operation(r.Case)
+	known := slices.Contains(op.Operations, operation)
+	if r.Params["op"] = "none"; size.reduces() && (operation.Reduces() || !known) {
+		r.Params["op"] = size.reduction
+	}
+	if size.root >= 0 && (operation.Rooted() || !known) {
+		r.Params["root"] = size.root
+	}
+	if group, err := strconv.Atoi(size.group); err == nil {
+		r.Params["group"] = group
+	}
+	return r
+}
+
+// fill reports false for a placement that was not run.
+func (s *sweep) fill(r *result.Record, p placement, ranks int) bool {
+	dtype := op.DType(r.Params.Text("dtype"))
+	wrong, checked := s.verdict(p, dtype, ranks)
+	switch {
+	case wrong != "":
+		*r = with(*r, result.Wrong, wrong)
+		r.Details = maps.Clone(r.Details)
+		r.Details[result.DetailWrongCount] = p.check
+		return true
+	case p.absent:
+		return false
+	case p.corrupt && r.Params.Text("bytes") != "0":
+		*r = with(*r, result.Error, "the log gives a time that is 0, or not a number")
+		return true
+	}
+	if *r = with(*r, result.OK, ""); !checked && !slices.Contains(r.Labels, result.LabelUnverified) {
+		r.Labels = append(r.Labels, result.LabelUnverified)
+	}
+	for name, us := range map[string]float64{result.TimeUS: p.timeUS, result.CPUTimeUS: p.cpuUS} {
+		if us > 0 {
+			r.Metrics[name] = us
+		}
+	}
+	if ranks != 1 && r.Params.Text("bytes") != "0" {
+		r.Metrics[result.AlgBW], r.Metrics[result.BusBW] = p.algBW, p.busBW
+		if operation := op.Operation(r.Case); ranks > 0 && slices.Contains(op.Operations, operation) {
+			r.Metrics[result.BusFactor] = operation.BusFactor(ranks)
+		}
+	}
+	return true
+}
+
+// allowedError is what the versions that print an error let each further rank add to it. Integers may have none.
+var allowedError = map[op.DType]float64{op.F16: 1e-2, op.BF16: 1e-2, op.F32: 1e-5, op.F64: 1e-12}
+
+// verdict says what is wrong with a placement's values, if anything.
+func (s *sweep) verdict(p placement, dtype op.DType, ranks int) (wrong string, checked bool) {
+	value, err := strconv.ParseFloat(p.check, 64)
+	// The error is printed to one digit.
+	allowed := 1.5 * allowedError[dtype] * float64(max(cmp.Or(ranks, 1024)-1, 1))
+	switch {
+	case p.check == "":
+		return "", false
+	case err == nil && value == 0, s.layout.deviation && err == nil && value <= allowed:
+		return "", true
+	case p.check == "differ":
+		return "the ranks' results differ", true
+	case !s.layout.deviation:
+		return "the log counts " + p.check + " wrong elements, and does not say on which rank", true
+	case s.ended && s.outOfBounds == "":
+		return "", false // old versions print an error even for a placement that they do not support
+	}
+	return "the log's largest error is " + p.check + ", which is out of bounds", true
+}
+
+// close puts what is said of the whole sweep on its last good record.
+func (s *sweep) close(records []result.Record) {
+	for i := range slices.Backward(records) {
+		if r := &records[i]; r.Status == result.OK {
+			for _, m := range s.members {
+				r.Ranks = append(r.Ranks, m.Rank)
+			}
+			if s.underMinimum != "" {
+				r.Details = maps.Clone(r.Details)
+				r.Details[result.DetailUnderMinimum] = s.underMinimum
+			}
+			return
+		}
+	}
+}
+
+// breakdown says why the run did not finish, or is "".
+func (s *sweep) breakdown() string {
+	switch cut := s.begun && !s.ended; {
+	case s.failure != "":
+		return s.failure
+	case s.own && strings.HasPrefix(s.lastWords, "did not finish: "):
+		return strings.TrimPrefix(s.lastWords, "did not finish: ")
+	case !s.ended && s.lastWords != "" && (cut || !strings.Contains(s.lastWords, "NCCL WARN")):
+		return "the run did not reach its end: " + s.lastWords
+	case cut:
+		return "the log ends before the run's footer: the run was cut off, hung, or is still going"
+	case s.unfinished != nil:
+		return "a row is cut off, or mixed with other output"
+	case len(s.rows) == 0:
+		return "the table has no rows"
+	}
+	return ""
+}

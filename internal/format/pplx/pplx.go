@@ -1,0 +1,162 @@
+// Package pplx reads the table of pplx-kernels' all-to-all benchmark, which Ridgeline prints too.
+package pplx
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/format/logtext"
+	"ridgeline/internal/result"
+)
+
+// Impl is that of the reference's dispatch and combine.
+const Impl = "pplx"
+
+// IsLandmark is true of the line that names the columns.
+func IsLandmark(line string) bool {
+	return strings.Contains(line, "Dispatch_lat") && strings.Contains(line, "E/tok")
+}
+
+var (
+	parallelism = regexp.MustCompile(`^EP=(\d{1,7})\s+DP=(\d{1,7})\b`)
+	ownHeading  = regexp.MustCompile(`^== MoE dispatch and combine(?: over (\S+))?`)
+	shapeParams = []string{result.ParamExperts, result.ParamTopK, result.ParamTokens, result.ParamHidden}
+)
+
+// Read returns a record for each call in each row.
+func Read(text string) (records []result.Record) {
+	var (
+		calls     []string
+		blank     = result.Record{Schema: result.Schema, Suite: result.MoE, Impl: Impl, Labels: []string{result.LabelUnverified}}
+		transport string
+		tabled    int
+	)
+	finish := func() {
+		if calls != nil && tabled == len(records) {
+			r := blank
+			r.Case, r.Status, r.Reason, r.Metrics = result.Dispatch, result.Error, "the table has no rows", map[string]float64{}
+			records = append(records, r)
+		}
+		calls = nil
+	}
+	blank.Params = result.Params{}
+	for whole := range strings.Lines(text) {
+		line := strings.TrimSpace(whole)
+		if found := parallelism.FindStringSubmatch(line); found != nil {
+			finish()
+			ranks, _ := logtext.Count(found[1])
+			dp, _ := logtext.Count(found[2])
+			if blank.Params = (result.Params{result.ParamRanks: ranks, result.ParamDP: dp}); transport != "" {
+				blank.Params[result.ParamTransport] = transport
+			}
+		} else if ownHeading.MatchString(line) {
+			finish()
+			line, blank.Labels = logtext.Labels(line)
+			blank.Impl, transport = "tuned", ownHeading.FindStringSubmatch(line)[1]
+		} else if strings.HasPrefix(line, "==") || strings.HasPrefix(line, "MoE EP=") {
+			finish()
+		} else if IsLandmark(line) {
+			finish()
+			calls, tabled = callNames(line), len(records)
+		} else if calls != nil {
+			records = append(records, readRow(blank, calls, strings.Fields(line), whole != line)...)
+		}
+	}
+	finish()
+	return records
+}
+
+func callNames(line string) (calls []string) {
+	for name := range strings.FieldsSeq(line) {
+		if call, is := strings.CutSuffix(name, "_lat"); is {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+// readRow passes over a line that does not start with a shape.
+func readRow(blank result.Record, calls, fields []string, ended bool) (records []result.Record) {
+	if len(fields) < len(shapeParams) {
+		return nil
+	}
+	params := maps.Clone(blank.Params)
+	for i, name := range shapeParams {
+		n, ok := logtext.Count(fields[i])
+		if params[name] = n; !ok {
+			return nil
+		}
+	}
+	cells := cellsOf(fields[len(shapeParams):])
+	if len(cells) > 0 && !strings.HasSuffix(cells[0], "s") && !slices.Contains(noFigure, cells[0]) {
+		return nil
+	}
+	for i, call := range calls {
+		r := blank
+		r.Params, r.Metrics, r.Case = params, map[string]float64{}, strings.ToLower(call)
+		if r.Case != result.Dispatch && r.Case != result.Combine {
+			r.Case, r.Impl = result.AllToAll, cmp.Or(map[string]string{"Torch": "nccl", "OurDense": "tuned"}[call], r.Case)
+		}
+		if len(cells) < 4*(i+1) {
+			r.Status, r.Reason = result.Error, "the row is cut off, or mixed with other output"
+			return append(records, r)
+		}
+		readCall(&r, cells[4*i:][:4])
+		// At the very end of a log, the last count may have lost digits. The call before moved as much, if it is dense too.
+		if last := len(records) - 1; !ended && i == len(calls)-1 && last >= 0 && records[last].Case == r.Case && r.Metrics[result.Bytes] < records[last].Metrics[result.Bytes] {
+			delete(r.Metrics, result.Bytes)
+		}
+		records = append(records, r)
+	}
+	return records
+}
+
+var noFigure = []string{"n/a", "WRONG", "FAILED"}
+
+// cellsOf drops the sign between a time and its deviation, whatever an encoding has made of it.
+func cellsOf(fields []string) (cells []string) {
+	for _, field := range fields {
+		if field = strings.TrimLeftFunc(field, func(r rune) bool { return r > '~' || r == '?' }); field != "" && field != "+/-" && field != "~" {
+			cells = append(cells, field)
+		}
+	}
+	return cells
+}
+
+// readCall takes the latency, its deviation, the bandwidth and the bytes.
+func readCall(r *result.Record, cells []string) {
+	if bytes, known := logtext.Count(cells[3]); known {
+		r.Metrics[result.Bytes] = float64(bytes)
+	}
+	us, timed := microseconds(cells[0])
+	switch {
+	case cells[0] == "WRONG":
+		r.Status, r.Reason = result.Wrong, "the table marks it as wrong"
+	case cells[0] == "FAILED":
+		r.Status, r.Reason = result.Error, "the table marks it as failed"
+	case cells[0] == "n/a", r.Case == result.AllToAll && (strings.HasPrefix(cells[0], "nan") || timed && us == 0):
+		r.Status, r.Reason = result.Skipped, "the table has no figure for it"
+	case !timed || us == 0:
+		r.Status, r.Reason = result.Error, fmt.Sprintf("the table gives %.30q as its time", cells[0])
+	default:
+		r.Status, r.Metrics[result.TimeUS] = result.OK, us
+		if deviation, known := microseconds(cells[1]); known {
+			r.Metrics[result.TimeStdevUS] = deviation
+		}
+		if rate, known := logtext.Figure(strings.TrimSuffix(cells[2], "GB/s")); known {
+			r.Metrics[result.GBytes] = rate
+		}
+	}
+}
+
+// microseconds takes any spelling of mu.
+func microseconds(cell string) (float64, bool) {
+	digits, hasUnit := strings.CutSuffix(cell, "s")
+	bare := strings.TrimRightFunc(digits, func(r rune) bool { return r > '~' || r == 'u' || r == '?' })
+	us, known := logtext.Figure(bare)
+	return us, known && hasUnit && bare != digits
+}

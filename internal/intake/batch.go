@@ -1,0 +1,137 @@
+package intake
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// A batch is the logs that make one run.
+type batch struct {
+	logs []*log
+	// notes are about files that were passed over, and runs are those of them that Ridgeline wrote.
+	notes []note
+	runs  []string
+}
+
+type note struct{ path, text string }
+
+func (b *batch) passOver(path, why string) {
+	b.notes = append(b.notes, note{path, "passed over: " + why})
+}
+
+func (b *batch) passOverRun(path string) {
+	b.runs = append(b.runs, path)
+	b.passOver(path, "a run of its own, which is read when it is named")
+}
+
+// list finds the files under a folder, without the hidden ones. It follows a link only to a file.
+func (b *batch) list(folder string) (paths []string, err error) {
+	seen := 0
+	// The separator makes the walk follow a folder that is itself a link.
+	root := filepath.Clean(folder) + string(filepath.Separator)
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		hidden := path != root && strings.HasPrefix(filepath.Base(path), ".")
+		switch seen++; {
+		case err != nil:
+			return cannotRead(path, err)
+		case seen > MaxFiles:
+			return fmt.Errorf("%s holds more than the %d files that a folder of logs may", folder, MaxFiles)
+		case entry.IsDir() && (hidden || path != root && entry.Name() == result.DefaultParent):
+			return filepath.SkipDir
+		case entry.IsDir():
+			if _, err := os.Stat(filepath.Join(path, result.JournalFile)); err == nil {
+				b.passOverRun(path)
+				return filepath.SkipDir
+			}
+		case !hidden:
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				paths = append(paths, path)
+			} else {
+				b.passOver(path, "not a regular file")
+			}
+		}
+		return nil
+	})
+	return paths, err
+}
+
+// readAll passes over a file that is no log. One that is a log, and cannot be read, could hide a fault.
+func (b *batch) readAll(paths []string) error {
+	// Each reader may hold several copies of a log.
+	const mostReaders = 4
+	files, errs := make([]file, len(paths)), make([]error, len(paths))
+	var readers errgroup.Group
+	readers.SetLimit(min(runtime.GOMAXPROCS(0), mostReaders))
+	for i, path := range paths {
+		readers.Go(func() error {
+			if files[i], errs[i] = openFile(path); files[i].run != nil {
+				files[i].run.Records = nil
+			}
+			return nil
+		})
+	}
+	_ = readers.Wait() // each error is kept with its file
+	for i, f := range files {
+		if why, isStray := errors.AsType[stray](errs[i]); isStray {
+			b.passOver(paths[i], string(why))
+		} else if f.run != nil {
+			b.passOverRun(paths[i])
+		} else if errs[i] != nil {
+			return errs[i]
+		} else {
+			b.logs = append(b.logs, f.log)
+		}
+	}
+	return nil
+}
+
+func (b *batch) run(name string) (result.Run, error) {
+	var tests []*perftest.Test
+	for _, l := range b.logs {
+		for i := range l.tests {
+			tests = append(tests, &l.tests[i])
+		}
+	}
+	ports := perftest.NewDirectory(tests)
+	var parts [][]result.Record
+	for _, l := range b.logs {
+		for i := range l.tests {
+			l.records = append(l.records, ports.Records(&l.tests[i])...)
+		}
+		l.sign()
+		parts = append(parts, l.records)
+		for _, text := range l.notes {
+			b.notes = append(b.notes, note{l.path, text})
+		}
+	}
+	run := result.Run{Name: name, Records: slices.Concat(parts...), Warnings: b.warnings()}
+	if len(run.Records) == 0 {
+		return run, fmt.Errorf("%s holds no result: ib_read_lat's server prints none, so give the client's log", name)
+	}
+	return run, nil
+}
+
+// warnings say each thing once, however many files it is true of.
+func (b *batch) warnings() (warnings []string) {
+	for _, same := range partition.By(b.notes, func(n note) string { return n.text }) {
+		var paths []string
+		for _, n := range same {
+			paths = append(paths, n.path)
+		}
+		warnings = append(warnings, human.FirstFew(slices.Compact(paths), 5)+": "+same[0].text)
+	}
+	return warnings
+}

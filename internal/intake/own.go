@@ -1,0 +1,83 @@
+package intake
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"ridgeline/internal/result"
+)
+
+// readOwn reads a journal, or what --json printed. Its findings are left, since the records are judged again.
+func readOwn(source io.Reader, k kind, path string) (result.Run, error) {
+	if k == document {
+		lines, writer := io.Pipe()
+		defer lines.Close()
+		go func(document io.Reader) { writer.CloseWithError(writeLines(writer, document)) }(source)
+		source = lines
+	}
+	records, warnings, err := result.ReadJournal(source)
+	if err != nil && k == document && strings.HasPrefix(err.Error(), "line ") {
+		err = errors.New("record " + strings.TrimPrefix(err.Error(), "line "))
+	} else if err == nil && len(records) == 0 {
+		err = stray("it holds no records")
+	}
+	run := result.Run{Name: path, Records: records}
+	for _, warning := range warnings {
+		run.Warnings = append(run.Warnings, path+": "+warning)
+	}
+	return run, err
+}
+
+// writeLines turns the records of one or more documents into a journal.
+func writeLines(w io.Writer, document io.Reader) error {
+	out, decoder := bufio.NewWriterSize(w, headBytes), json.NewDecoder(document)
+	_, err := decoder.Token()
+	for err == nil {
+		var key json.Token
+		if key, err = decoder.Token(); key == json.Delim('}') {
+			if _, err = decoder.Token(); err == io.EOF {
+				return out.Flush()
+			}
+		} else if key == "records" {
+			err = copyRecords(out, decoder)
+		} else if err == nil {
+			err = decoder.Decode(new(json.RawMessage))
+		}
+	}
+	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
+		return fmt.Errorf("the JSON is damaged or cut short after byte %d", decoder.InputOffset())
+	} else if err == io.EOF {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+func copyRecords(out *bufio.Writer, decoder *json.Decoder) error {
+	if open, err := decoder.Token(); err != nil {
+		return err
+	} else if open != json.Delim('[') {
+		return errors.New(`"records" is not a list`)
+	}
+	var (
+		record json.RawMessage
+		line   bytes.Buffer
+	)
+	for decoder.More() {
+		line.Reset()
+		if err := decoder.Decode(&record); err != nil {
+			return err
+		}
+		_ = json.Compact(&line, record) // it has just been decoded
+		line.WriteByte('\n')
+		if _, err := out.Write(line.Bytes()); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.Token()
+	return err
+}

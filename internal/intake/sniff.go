@@ -1,0 +1,79 @@
+package intake
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+)
+
+// A kind is what a file's start shows it to be.
+type kind int
+
+const (
+	textLog kind = iota
+	journal
+	document
+	ncclJSON
+	perftestJSON
+)
+
+var (
+	archives = map[string]string{"PK\x03\x04": "zip", "BZh9": "bzip2", "\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd"}
+	// perftest's JSON need not be valid.
+	perftestStart = regexp.MustCompile(`^\{\s*"?test_info"?\s*:`)
+	kindsByKey    = map[string]kind{
+		"suite": journal, "case": journal, "impl": journal, "at": journal, "metrics": journal, "params": journal,
+		"records": document, "findings": document, "test_info": perftestJSON,
+		"nccl_version": ncclJSON, "out_of_bounds": ncclJSON, "average_bus_bandwidth": ncclJSON, "average_bus_bandwidith": ncclJSON,
+	}
+)
+
+func sniff(head []byte) (kind, error) {
+	text := bytes.TrimSpace(head)
+	if len(text) == 0 && len(head) < headBytes {
+		return 0, stray("empty, so it holds no records")
+	}
+	for magic, name := range archives {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return 0, stray("a " + name + " file; unpack it first (only gzip is read directly)")
+		}
+	}
+	if perftestStart.Match(text) {
+		return perftestJSON, nil
+	} else if bytes.HasPrefix(text, []byte("{")) {
+		if k, known := sniffJSON(text); known {
+			return k, nil
+		}
+	}
+	// A file system that lost power may leave zeros at the end of text.
+	const tarMagicAt = 257
+	switch start := head[:min(len(head), 512)]; {
+	case bytes.IndexByte(start, 0) < 0:
+	case len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")):
+		return 0, stray("a tar archive; unpack it, and name the folder")
+	case head[0] == 0 || bytes.IndexByte(bytes.TrimRight(head, "\x00"), 0) >= 0:
+		return 0, stray("binary, and not text")
+	}
+	return textLog, nil
+}
+
+// sniffJSON goes by the keys of the first object, which the head may have only a part of.
+func sniffJSON(text []byte) (k kind, known bool) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	seen := map[string]bool{}
+	for _, err := decoder.Token(); err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
+		token, _ := decoder.Token() // after an error, so does Decode fail
+		key, _ := token.(string)
+		if k, known = kindsByKey[key]; known && (k != journal || len(seen) > 0 || key != "params" && key != "metrics") {
+			return k, true
+		}
+		seen[key] = true
+	}
+	switch {
+	case seen["args"] && (seen["env"] || seen["results"] || seen["config"]), seen["results"] && seen["config"]:
+		return ncclJSON, true
+	case seen["schema"] && !seen["command"] && !seen["changes"]:
+		return journal, true
+	}
+	return textLog, false
+}

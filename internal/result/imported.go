@@ -1,0 +1,22 @@
+package result
+
+// Names on the records that are read from other tools' logs. docs/logs.md defines each.
+const (
+	// Unknown is the host, or the collective, that a log does not name.
+	Unknown = "unknown"
+
+	// CPUTimeUS takes the place of TimeUS where nccl-tests timed only the enqueueing.
+	CPUTimeUS = "cpu_time_us"
+
+	// Keys of Record.Details.
+	DetailImportedFrom = "imported_from" // the log's path
+	DetailHosts        = "hosts"         // a group's, as a host list
+	DetailWrongCount   = "wrong_count"   // nccl-tests' #wrong, or its largest error
+	DetailUnderMinimum = "under_minimum" // the mean bus bandwidth that failed NCCL_TESTS_MIN_BW
+)
+
+// Imported reports whether the record was read from a log.
+func (r *Record) Imported() bool { return r.Details[DetailImportedFrom] != "" }
+
+// OnPair reports whether the record is of a collective between just two hosts, which only a log's record says.
+func (r *Record) OnPair() bool { return r.Suite == Collective && r.Peer != nil }
