@@ -130,6 +130,8 @@ func bothWays(r *result.Record) bool {
 func scoreOf(r *result.Record) (score float64, telling bool) {
 	figure, measured := r.Figure()
 	switch {
+	case r.Imported() && (r.At.Host == result.Unknown || r.Peer.Host == result.Unknown):
+		return 0, false
 	case r.Status == result.Error:
 		return 0, r.Details[result.DetailCause] != result.CauseSetup
 	case r.Status != result.OK:

@@ -46,6 +46,9 @@ func hostOf(at result.Place) string { return at.Host }
 
 // command measures a record's point again between every two of these places, or over the whole fleet if there are none.
 func (f *fabric) command(point *result.Record, places []result.Place) string {
+	if point != nil && point.Imported() {
+		return "" // perftest's log has the ports' addresses, and not the names to log in by
+	}
 	c := &commandLine{"ridgeline fabric"}
 	hosts := unique(each(places, hostOf))
 	slices.SortFunc(hosts, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })

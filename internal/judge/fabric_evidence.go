@@ -44,6 +44,10 @@ func (f *fabric) evidence(c blame.Conclusion) []string {
 		logs := unique(each(c.Slow, func(r *result.Record) string { return result.LinkLog(r.At, *r.Peer) }))
 		lines = append(lines, "raw output: "+human.FirstFew(logs, 3))
 	}
+	if len(c.Slow) > 0 && c.Slow[0].Imported() {
+		logs := unique(each(c.Slow, func(r *result.Record) string { return r.Details[result.DetailImportedFrom] }))
+		lines = append(lines, "raw output: "+human.FirstFew(logs, 3))
+	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
 

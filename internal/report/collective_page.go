@@ -16,18 +16,26 @@ const mostRows = 1000
 
 func (collective) articles(runs []result.Run) (articles []article) {
 	for _, j := range jobs(runs) {
-		agreement, _ := j.agreement()
+		agreement, _ := j.closing()
 		a := article{Title: j.title, Subtitle: human.Join(" ", agreement, around("", j.library(), "."))}
+		if manyPairs(j.records) {
+			a.Parts = pairParts(j)
+			articles = append(articles, a)
+			continue
+		}
 		for _, records := range partition.By(j.records, func(r result.Record) string { return r.Case }) {
 			a.Parts = append(a.Parts, operationPart(job{records: records}))
 		}
-		if ranks := j.ranks(); len(ranks) > 0 {
-			table := &grid{Columns: rankColumns}
+		if ranks := j.members(); len(ranks) > 0 {
+			table := &grid{Columns: columnsOf(ranks)}
 			for _, rank := range ranks {
-				table.add(result.Record{Status: result.OK}, false, rankCells(rank), nil)
+				table.add(result.Record{Status: result.OK}, false, rankCells(rank)[:len(table.Columns)], nil)
 			}
-			a.Parts = append(a.Parts, part{Heading: "Ranks", Table: table, Note: "Each rank's own time is for the last call. Every rank waits " +
-				"for the slowest, so that does not show which it is; the rates in pairs do."})
+			p := part{Heading: "Ranks", Table: table}
+			if len(table.Columns) == len(rankColumns) {
+				p.Note = "Each rank's own time is for the last call. Every rank waits for the slowest, so that does not show which it is; the rates in pairs do."
+			}
+			a.Parts = append(a.Parts, p)
 		}
 		articles = append(articles, a)
 	}
@@ -67,7 +75,7 @@ func addPair(g *grid, p pair) {
 	for _, text := range p.names() {
 		cells = append(cells, cell{Text: text})
 	}
-	cells[0].Under = around("group ", p.either().Params.Text("group"), "")
+	cells[0].Under = human.Join(" ", around("group ", p.either().Params.Text("group"), ""), p.either().Details[result.DetailHosts])
 	for _, r := range p {
 		for i, text := range placementFigures(r) {
 			if i == 0 {

@@ -18,7 +18,7 @@ func firstPair(records []result.Record) (p pair, taken int) {
 	switch first := records[0]; {
 	case inPlace(first):
 		return pair{1: first}, 1
-	case len(records) > 1 && inPlace(records[1]) && callKey(first, "in_place") == callKey(records[1], "in_place"):
+	case len(records) > 1 && inPlace(records[1]) && sweepKey(first, "in_place") == sweepKey(records[1], "in_place"):
 		return pair{first, records[1]}, 2
 	}
 	return pair{records[0]}, 1
@@ -56,7 +56,9 @@ func placementFigures(r result.Record) []string {
 	for _, rank := range r.Ranks {
 		wrong += rank.WrongElements
 	}
-	if r.Status == result.Wrong && wrong == 0 {
+	if count := r.Details[result.DetailWrongCount]; count != "" {
+		figures[3] = count
+	} else if r.Status == result.Wrong && wrong == 0 {
 		figures[3] = "differ"
 	} else if r.Status == result.Wrong || isOK(r) && !slices.Contains(r.Labels, result.LabelUnverified) {
 		figures[3] = fmt.Sprint(wrong)

@@ -17,7 +17,7 @@ import (
 type callSweep []result.Record
 
 func (j job) sweeps() (all []callSweep) {
-	for _, records := range partition.By(filter(j.records, isOK), func(r result.Record) string { return callKey(r, "bytes", "count", "in_place") }) {
+	for _, records := range partition.By(filter(j.records, isOK), func(r result.Record) string { return sweepKey(r, "bytes", "count", "in_place") }) {
 		all = append(all, records)
 	}
 	return all
@@ -30,7 +30,7 @@ func (s callSweep) name() string {
 		reduction = ""
 	}
 	return human.Join(" ", s[0].Case, nccltests.TypeName(op.DType(params.Text("dtype"))), reduction,
-		around("root ", params.Text("root"), ""), around("group ", params.Text("group"), ""))
+		around("root ", params.Text("root"), ""), around("group ", params.Text("group"), ""), around("on ", s[0].Details[result.DetailHosts], ""))
 }
 
 // carried are the sizes that have a bandwidth.

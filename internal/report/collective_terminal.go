@@ -27,9 +27,12 @@ func (collective) tabulate(t *Table, records []result.Record) (taken int) {
 	if r := records[0]; r.Case == wholeDevice {
 		return t.addRow(r, row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(r)}}})
 	}
+	if manyPairs(records) {
+		return t.addPairs(records)
+	}
 	p, taken := firstPair(records)
 	r := p.either()
-	if heading := r.Case + " " + setting(r); heading != t.section {
+	if heading := r.Case + " " + setting(r) + around(", from ", r.Details[result.DetailImportedFrom], ""); heading != t.section {
 		t.at, t.section = nil, heading
 		t.heading("== " + heading)
 		for _, line := range []string{
@@ -59,22 +62,27 @@ func (collective) summarise(t *terminal, in Input) {
 	for _, j := range jobs(in.only(result.Collective)) {
 		t.heading(j.title)
 		t.paragraph("  ", plain, j.library())
-		ranks := j.ranks()
+		var ranks []result.Rank
+		var sweeps []callSweep
+		if !manyPairs(j.records) {
+			ranks, sweeps = j.members(), j.sweeps()
+		}
+		columns := columnsOf(ranks)
 		for i, rank := range ranks[:min(len(ranks), mostRanksShown)] {
 			if i == 0 {
-				t.cells(rankColumns, columnNames(rankColumns))
+				t.cells(columns, columnNames(columns))
 			}
-			t.cells(rankColumns, rankCells(rank))
+			t.cells(columns, rankCells(rank)[:len(columns)])
 		}
 		if more := len(ranks) - mostRanksShown; more > 0 {
 			t.paragraph("  ", quiet, fmt.Sprintf("and %d more, which the report lists", more))
 		}
-		for _, s := range j.sweeps() {
+		for _, s := range sweeps {
 			figure, notes := s.headline()
 			t.write("  " + t.paint(plain, s.name()+": ") + t.paint(strong, figure))
 			t.paragraph(indent, quiet, human.Join("; ", notes...))
 		}
-		line, colour := j.agreement()
+		line, colour := j.closing()
 		t.paragraph("  ", colour, line)
 	}
 }

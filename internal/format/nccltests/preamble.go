@@ -90,6 +90,7 @@ func (s *sweep) configure(perProcess, aggregated, graph, unalign int) {
 
 // readOwnHeading takes the line over Ridgeline's own table, which has no footer.
 func (r *reader) readOwnHeading(line string) bool {
+	line, _, _ = strings.Cut(line, ", from ")
 	heading, labels := logtext.Labels(line)
 	found := ownHeading.FindStringSubmatch(heading)
 	if found == nil {

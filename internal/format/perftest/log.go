@@ -36,6 +36,7 @@ var (
 	toolName = regexp.MustCompile(`ib_(?:write|read|send|atomic)_(?:bw|lat)`)
 	// anyProgram matches the messages that do not show by themselves that perftest ran.
 	anyProgram = regexp.MustCompile(`shared libraries|option|only available|should be between|cannot be used|Killed|Terminated|Segmentation|Bus error|Aborted|Failed status|mismatch`)
+	afterwords = regexp.MustCompile(`Parser function exited with Error|Completion with error`)
 	address    = regexp.MustCompile(`^(local|remote) address: LID (\S+) QPN (\S+) PSN (\S+)`)
 	validation = regexp.MustCompile(`(?m)^\s*VALIDATION\b.*?\b(PASS|FAIL).*`)
 	cudaMemory = regexp.MustCompile(`initializing CUDA|cuMemAlloc\(\) of|Use CUDA memory\s*: ON`)
@@ -51,7 +52,7 @@ func ReadLog(text, fileName string) (tests []Test) {
 		if t.Tool == "" {
 			t.Tool = guessTool(t, tool, toolName.FindString(fileName))
 		}
-		if isTest || t.trouble != nil && (tool != "" || !anyProgram.MatchString(t.trouble.Quote)) {
+		if isTest || t.trouble != nil && (tool != "" || !anyProgram.MatchString(t.trouble.Quote) || afterwords.MatchString(part)) {
 			tests = append(tests, t)
 		}
 	}
