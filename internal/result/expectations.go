@@ -5,13 +5,17 @@ import (
 	"maps"
 )
 
-// Expectations are what the user asked of the fabric.
+// Expectations are what a run is judged by, beyond its own records. The first three are the fabric's.
 type Expectations struct {
 	// Tolerance is the share by which a link may fall under the median of its like. 0 means the usual.
 	Tolerance  float64     `json:"tolerance,omitempty"`
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	// Ungated says why a config's thresholds were not applied.
 	Ungated string `json:"ungated,omitempty"`
+	// Figures are from an expectations file.
+	Figures []Norm `json:"figures,omitempty"`
+	// Fleet is what was usual in the run that this one retests.
+	Fleet []Norm `json:"fleet,omitempty"`
 }
 
 // Adopt takes a config's thresholds, which count only where its verify_bw is on.
