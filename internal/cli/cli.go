@@ -33,7 +33,9 @@ type invocation struct {
 	// measuring has the flags of each command that measures. assembled is set once one has turned to its nodes.
 	measuring []*measuringFlags
 	assembled bool
-	verdict   result.Verdict
+	// manifest is that of the run under way.
+	manifest *result.Manifest
+	verdict  result.Verdict
 }
 
 // Main runs the program and returns its exit code.

@@ -20,13 +20,9 @@ func (in *invocation) distanceCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: in.action(func(ctx context.Context, _ []string) error {
 			return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (plan, error) {
-				p, targets, err := survey(ctx, workers, shared.selection, result.Distance)
-				if err != nil {
-					return p, err
-				}
-				cases, err := distance.NewPlan(distance.Request{Seed: shared.seed}, targets)
-				p.suites = []suite.Suite{cases}
-				return p, err
+				return planOneSuite(ctx, workers, shared.selection, result.Distance, func(targets []suite.Target) (*distance.Plan, error) {
+					return distance.NewPlan(distance.Request{Seed: shared.seed}, targets)
+				})
 			})
 		}),
 	}

@@ -24,9 +24,9 @@ import (
 
 type fabricFlags struct {
 	*measuringFlags
-	request              fabric.Request
-	config, only, retest string
-	plan                 bool
+	request      fabric.Request
+	config, only string
+	plan         bool
 }
 
 func (in *invocation) fabricCommand() *cobra.Command {
@@ -62,9 +62,8 @@ func (in *invocation) fabricCommand() *cobra.Command {
 	addToleranceFlag(command, &r.Tolerance)
 	flags.StringVar(&f.only, "only", "", "take just these `nodes` of the cluster file or the job")
 	flags.BoolVar(&f.plan, "plan", false, "list the pairs and the points, and run nothing")
-	flags.StringVar(&f.retest, "retest", "", "repeat, as a new run, what failed in the run in this `folder`")
 	f.measuringFlags = in.addMeasuringFlags(command, "")
-	flags.StringVar(&f.resume, "resume", "", "go on with the interrupted run in this `folder`")
+	f.addAgainFlags()
 	flags.Lookup("timeout").Usage, flags.Lookup("timeout").DefValue = "deadline of each process (default 30s past its duration, and 1m for perftest's latency)", ""
 	// A link has no choice of device, and its traffic needs no seed.
 	flags.Lookup("device").Hidden, flags.Lookup("seed").Hidden = true, true
@@ -97,7 +96,8 @@ func (in *invocation) fabric(ctx context.Context, f *fabricFlags) error {
 
 // readFabricFlags refuses all that it can before any node is contacted.
 func (in *invocation) readFabricFlags(ctx context.Context, f *fabricFlags, tasks int) (err error) {
-	if err := in.recall(ctx, f); err != nil {
+	failed, err := in.recall(ctx, f.measuringFlags, result.Fabric)
+	if f.request.Focus = failed.Hosts(result.Fabric); err != nil {
 		return err
 	}
 	if len(f.selection.Devices) > 0 {

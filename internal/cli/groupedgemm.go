@@ -57,20 +57,12 @@ func (in *invocation) groupedGEMMCommand() *cobra.Command {
 }
 
 func planGroupedGEMM(ctx context.Context, workers *cluster.Pool, selection worker.Selection, request groupedgemm.Request) (plan, error) {
-	p, targets, err := survey(ctx, workers, selection, result.GroupedGEMM)
-	if err != nil {
-		return p, err
-	}
-	hasGPU := map[string]bool{}
-	for _, t := range targets {
-		hasGPU[t.Host] = hasGPU[t.Host] || t.Kind == op.CUDA
-	}
-	if len(selection.Devices) == 0 {
-		targets = slices.DeleteFunc(targets, func(t suite.Target) bool { return t.Kind == op.CPU && hasGPU[t.Host] })
-	}
-	cases, err := groupedgemm.NewPlan(request, targets)
-	p.suites = []suite.Suite{cases}
-	return p, err
+	return planOneSuite(ctx, workers, selection, result.GroupedGEMM, func(targets []suite.Target) (*groupedgemm.Plan, error) {
+		if len(selection.Devices) == 0 && slices.ContainsFunc(targets, func(t suite.Target) bool { return t.Kind == op.CUDA }) {
+			targets = slices.DeleteFunc(targets, func(t suite.Target) bool { return t.Kind == op.CPU })
+		}
+		return groupedgemm.NewPlan(request, targets)
+	})
 }
 
 func parseGroupedShape(text string) (s groupedgemm.Shape, err error) {

@@ -20,7 +20,7 @@ import (
 func (in *invocation) initCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init KIND",
-		Short: "Write a starting cluster file, config or job script",
+		Short: "Write a starting cluster file, config, expectations file or job script",
 		Long:  "Write a starting file, and say what to run next. No file is replaced without --force.",
 		Example: "  ridgeline init cluster --hosts 'gpu[001-256]'                 # nodes that you reach over ssh\n" +
 			"  ridgeline init sbatch --nodes 16 --gpus 8 --partition gpu     # Slurm\n" +
@@ -44,6 +44,7 @@ func (in *invocation) initCommand() *cobra.Command {
 	command.AddCommand(
 		in.initClusterCommand(),
 		in.initConfigCommand(),
+		in.initExpectCommand(),
 		in.initSbatchCommand(),
 		in.initKubernetesCommand(),
 	)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -30,8 +31,8 @@ type measuringFlags struct {
 	timeout   time.Duration
 	out       string
 	json      bool
-	// resume is the folder of a run to go on with.
-	resume string
+	// resume is the folder of a run to go on with, and retest that of one whose failures to repeat.
+	resume, retest string
 	nodeFlags
 }
 
@@ -97,20 +98,15 @@ func (p *plan) addInventory(nodes []result.Node) {
 	for _, node := range nodes {
 		if i, known := index[node.Host]; known {
 			node.Devices = append(p.inventory[i].Devices, node.Devices...)
+			if facts := p.inventory[i].Facts; facts != nil {
+				maps.Copy(facts, node.Facts)
+				node.Facts = facts
+			}
 			p.inventory[i] = node
 		} else {
 			p.inventory = append(p.inventory, node)
 		}
 	}
-}
-
-// survey starts a plan for suites that take one device at a time. What is left out is noted in the given suite's name.
-func survey(ctx context.Context, workers *cluster.Pool, selection worker.Selection, suiteName string) (p plan, targets []suite.Target, err error) {
-	surveys, err := worker.Take(ctx, workers, selection)
-	for _, s := range surveys {
-		targets, p.inventory, p.notes = append(targets, s.Targets...), append(p.inventory, s.Node), append(p.notes, s.Records(suiteName)...)
-	}
-	return p, targets, err
 }
 
 // A planner is given the records of the run that is being resumed, if one is.
@@ -150,6 +146,7 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		return err
 	}
 	directory := result.Directory(run.Name)
+	in.manifest = run.Manifest
 	// A run goes on without its log.
 	if log, err := os.OpenFile(directory.Path(result.LogFolder, "workers.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
 		defer log.Close()
@@ -180,6 +177,13 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		stopped = fmt.Errorf("%w; the records so far are in %s", stopped, directory)
 	}
 	return in.conclude(run, directory, flags.json, stopped)
+}
+
+// soFar is the run that is under way, to be judged.
+func (in *invocation) soFar(records []result.Record) result.Run {
+	manifest := *in.manifest
+	manifest.Finished = manifest.Started // the stages that have run were not cut short
+	return result.Run{Manifest: &manifest, Records: records}
 }
 
 func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (result.Run, *result.Journal, error) {

@@ -13,7 +13,6 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/suite/moe"
 	"ridgeline/internal/worker"
 )
@@ -117,12 +116,4 @@ func (p *plan) addMoE(request moe.Request, sites []suite.Site) error {
 	}
 	p.suites = append(p.suites, cases)
 	return nil
-}
-
-func (f runFlags) addMoE(ctx context.Context, workers *cluster.Pool, p *plan) error {
-	return f.addOnEachKind(ctx, workers, p, result.MoE, func(place collective.Placement, sites []suite.Site) error {
-		request := moe.Everyday(place.Kind, f.quick)
-		request.GPUs, request.Seed, request.Timeout, request.Interface = place.GPUs, f.seed, f.timeout, f.network
-		return p.addMoE(request, sites)
-	})
 }

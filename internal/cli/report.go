@@ -16,10 +16,10 @@ import (
 )
 
 type reportFlags struct {
-	format, out, config string
-	tolerance           float64
-	json                bool
-	points              []point
+	format, out, config, expect string
+	tolerance                   float64
+	json                        bool
+	points                      []point
 }
 
 func (in *invocation) reportCommand() *cobra.Command {
@@ -45,6 +45,7 @@ func (in *invocation) reportCommand() *cobra.Command {
 	command.Flags().Var(list[point]{&flags.points, "name,flops,bytes,seconds", false, parsePoint}, "point",
 		"add a kernel of your own to the chart, labelled unverified; may be repeated")
 	command.Flags().StringVar(&flags.config, "config", "", "a CVS IB Perf config `file`, whose thresholds take the place of the run's")
+	addExpectFlag(command, &flags.expect)
 	addToleranceFlag(command, &flags.tolerance)
 	addOutputFlags(command, &flags.out, &flags.json)
 	return command
@@ -118,9 +119,16 @@ func (in *invocation) expectAnew(ctx context.Context, runs []result.Run, flags r
 		}
 		in.warn(append(warnings, config.Ungated)...)
 	}
+	figures, err := readExpectations(ctx, flags.expect)
+	if err != nil {
+		return err
+	}
 	for i := range runs {
 		run := &runs[i]
 		expected := run.Expected()
+		if figures != nil {
+			expected.Figures = figures
+		}
 		expected.Tolerance = cmp.Or(flags.tolerance, expected.Tolerance)
 		if run.Override = &expected; flags.config == "" {
 			continue

@@ -68,13 +68,9 @@ func (in *invocation) rooflineCommand() *cobra.Command {
 }
 
 func planRoofline(ctx context.Context, workers *cluster.Pool, selection worker.Selection, request roofline.Request) (plan, error) {
-	p, targets, err := survey(ctx, workers, selection, result.Roofline)
-	if err != nil {
-		return p, err
-	}
-	cases, err := roofline.NewPlan(request, targets)
-	p.suites = []suite.Suite{cases}
-	return p, err
+	return planOneSuite(ctx, workers, selection, result.Roofline, func(targets []suite.Target) (*roofline.Plan, error) {
+		return roofline.NewPlan(request, targets)
+	})
 }
 
 func readMatrix(ctx context.Context, path string) (*op.CSR, error) {

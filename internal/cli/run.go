@@ -12,22 +12,23 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/cluster/launcher"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/burnin"
-	"ridgeline/internal/suite/collective"
-	"ridgeline/internal/suite/distance"
 	"ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/groupedgemm"
-	"ridgeline/internal/suite/roofline"
 )
 
 type runFlags struct {
 	*measuringFlags
-	quick           bool
-	suites          []string
-	burnIn          time.Duration
-	network, config string
+	quick                   bool
+	suites                  []string
+	burnIn                  time.Duration
+	network, config, expect string
+	tolerance               float64
+	// figures are read from expect, and failed from the run that is retested.
+	figures []result.Norm
+	failed  *judge.Failures
 }
 
 func (in *invocation) runCommand() *cobra.Command {
@@ -35,20 +36,23 @@ func (in *invocation) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run",
 		Short: "Run every suite that applies, then give the verdict and the report",
-		Example: "  ridgeline run\n  ridgeline run --quick --device cuda:0\n  ridgeline run --hosts 'gpu[01-04]' --suite collective\n" +
-			"  ridgeline run --suite burn-in --burn-in 10m",
+		Example: "  ridgeline run\n  ridgeline run --quick --device cuda:0\n  ridgeline run --hosts 'gpu[001-256]' --burn-in 10m\n" +
+			"  ridgeline run --retest ridgeline-runs/20260102-150405",
 		Args: cobra.NoArgs,
 		RunE: in.action(func(ctx context.Context, _ []string) error {
-			return in.run(ctx, flags)
+			return in.run(ctx, &flags)
 		}),
 	}
 	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
-	addChoices(command, &flags.suites, "suite", slices.Concat(deviceSuites, []string{result.Fabric, result.Collective, result.MoE}), "suites to run (default all but burn-in)")
+	addChoices(command, &flags.suites, "suite", stages, "suites to run (default all but burn-in)")
 	command.Flags().Var(single("duration", &flags.burnIn, parseBurnIn), "burn-in", "also load every device at once for this long, such as 10m, and check each result")
 	command.Flags().Lookup("burn-in").DefValue = "" // which keeps a default of 0s out of the help
 	addInterfaceFlag(command, &flags.network)
 	addConfigFlag(command, &flags.config)
+	addToleranceFlag(command, &flags.tolerance)
+	addExpectFlag(command, &flags.expect)
 	flags.measuringFlags = in.addMeasuringFlags(command, "the CPU and every GPU")
+	flags.addAgainFlags()
 	flags.lenient = true
 	return command
 }
@@ -65,103 +69,50 @@ func parseBurnIn(text string) (time.Duration, error) {
 }
 
 func (f runFlags) wants(suite string) bool {
+	asked := len(f.suites) == 0 || slices.Contains(f.suites, suite)
 	if suite == result.BurnIn {
-		return f.burnIn > 0
+		asked = f.burnIn > 0
 	}
-	return len(f.suites) == 0 || slices.Contains(f.suites, suite)
+	return asked && f.failed.Has(suite)
 }
 
-func (in *invocation) run(ctx context.Context, f runFlags) (err error) {
-	if slices.Contains(f.suites, result.BurnIn) && f.burnIn == 0 {
-		return suite.BadInputf("--suite burn-in needs a length, such as --burn-in 10m")
-	}
-	links := fabric.Request{Interface: f.network}
-	if f.quick {
-		links.Duration = 300 * time.Millisecond
-	}
-	// The config may be on task 0's node alone.
+func (in *invocation) run(ctx context.Context, f *runFlags) error {
+	var links fabric.Request
+	// The files may be on task 0's node alone.
 	if task, _ := launcher.Detect(launcher.Getenv); task.Index == 0 {
-		if links, err = in.withConfig(ctx, links, f.measuringFlags, f.config); err != nil {
+		var err error
+		if links, err = in.readRunFlags(ctx, f); ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
 			return suite.BadInput{Cause: err}
 		}
 	}
-	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, _ []result.Record) (plan, error) {
-		return in.planRun(ctx, f, workers, links)
+	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, earlier []result.Record) (plan, error) {
+		return runPlanner{*f, in, workers, links, earlier}.plan(ctx)
 	})
 }
 
-func (in *invocation) planRun(ctx context.Context, f runFlags, workers *cluster.Pool, links fabric.Request) (p plan, err error) {
-	hosts, anyReached := workers.Hosts(), len(workers.Agents()) > 0
-	var targets []suite.Target
-	if slices.ContainsFunc(deviceSuites, f.wants) && anyReached {
-		if p, targets, err = f.planDevices(ctx, workers); err != nil {
-			return p, err
+// readRunFlags refuses all that it can before any node is contacted.
+func (in *invocation) readRunFlags(ctx context.Context, f *runFlags) (links fabric.Request, err error) {
+	if f.resume != "" && slices.ContainsFunc([]string{"quick", "suite", "burn-in", "device", "seed", "config", "tolerance", "expect"}, f.command.Flags().Changed) {
+		return links, errors.New("--resume goes on with the run's own flags, and takes only those that say how to reach the nodes")
+	}
+	if f.failed, err = in.recall(ctx, f.measuringFlags, stages...); err != nil {
+		return links, err
+	}
+	if slices.Contains(f.suites, result.BurnIn) && f.burnIn == 0 {
+		return links, errors.New("--suite burn-in needs a length, such as --burn-in 10m")
+	} else if f.failed != nil && !slices.ContainsFunc(stages, f.wants) {
+		return links, fmt.Errorf("nothing that failed in %s can be measured again; `ridgeline report` judges it anew", f.retest)
+	}
+	// A run that is resumed holds its expectations already.
+	if f.resume == "" {
+		if f.figures, err = readExpectations(ctx, f.expect); err != nil {
+			return links, err
 		}
 	}
-	onRestedDevices := len(p.suites)
-	var groups plan
-	if f.wants(result.Collective) && anyReached {
-		if err := f.addCollectives(ctx, workers, &groups); err != nil {
-			return p, err
-		}
+	if links.Interface, links.Tolerance = f.network, f.tolerance; f.quick {
+		links.Duration = 300 * time.Millisecond
 	}
-	if f.wants(result.MoE) && anyReached {
-		if err := f.addMoE(ctx, workers, &groups); err != nil {
-			return p, err
-		}
-	}
-	if p.inventory == nil {
-		p.inventory = groups.inventory
-	}
-	if f.wants(result.Fabric) && len(hosts) > 1 || slices.Contains(f.suites, result.Fabric) || f.config != "" {
-		err = in.addFabric(ctx, workers, hosts, links, &p)
-	} else {
-		p.notes = append(p.notes, fabric.Absence(workers, f.wants(result.Fabric))...)
-	}
-	p.notes, p.suites = append(p.notes, groups.notes...), append(p.suites, groups.suites...)
-	if f.wants(result.BurnIn) {
-		request := burnin.Request{Duration: f.burnIn, Seed: f.seed, Timeout: f.timeout, Settle: len(p.suites) > onRestedDevices}
-		p.suites = slices.Insert(p.suites, onRestedDevices, suite.Suite(burnin.NewPlan(request, targets)))
-	}
-	return p, err
-}
-
-// deviceSuites need no more than one device. They run in this order, and before the rest.
-var deviceSuites = []string{result.Roofline, result.Distance, result.GroupedGEMM, result.BurnIn}
-
-// planDevices puts the roofline first, so that the grouped products are held to its ceilings.
-func (f runFlags) planDevices(ctx context.Context, workers *cluster.Pool) (plan, []suite.Target, error) {
-	first, breadth := deviceSuites[slices.IndexFunc(deviceSuites, f.wants)], suite.Everyday
-	if f.quick {
-		breadth = suite.Quick
-	}
-	p, targets, err := survey(ctx, workers, f.selection, first)
-	if err == nil && f.wants(result.Roofline) {
-		var cases suite.Suite
-		cases, err = roofline.NewPlan(roofline.Request{Breadth: breadth, Seed: f.seed}, targets)
-		p.suites = append(p.suites, cases)
-	}
-	if err == nil && f.wants(result.Distance) {
-		var cases suite.Suite
-		cases, err = distance.NewPlan(distance.Request{Breadth: breadth, Seed: f.seed}, targets)
-		p.suites = append(p.suites, cases)
-	}
-	if err == nil && f.wants(result.GroupedGEMM) {
-		var cases suite.Suite
-		cases, err = groupedgemm.NewPlan(groupedgemm.Request{Breadth: breadth, Seed: f.seed}, targets)
-		p.suites = append(p.suites, cases)
-	}
-	return p, targets, err
-}
-
-func (f runFlags) addCollectives(ctx context.Context, workers *cluster.Pool, p *plan) error {
-	return f.addOnEachKind(ctx, workers, p, result.Collective, func(place collective.Placement, sites []suite.Site) error {
-		request := collective.Everyday(place.Kind, f.quick)
-		request.GPUs, request.Seed, request.Interface = place.GPUs, f.seed, f.network
-		cases, err := collective.NewPlan(request, sites)
-		if err == nil {
-			p.suites = append(p.suites, cases)
-		}
-		return err
-	})
+	return in.withConfig(ctx, links, f.measuringFlags, f.config)
 }

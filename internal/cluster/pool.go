@@ -9,7 +9,7 @@ import (
 // A Pool is the agents of a run. The zero value is this node alone.
 type Pool struct {
 	agents []*Agent
-	// hosts and unreached are set by Reach.
+	// hosts and unreached are set by Reach and Drop.
 	hosts     []string
 	unreached []Unreached
 	log       heldLog
@@ -23,6 +23,17 @@ type Unreached struct {
 
 // Unreached lists the hosts that Reach left out, in the order in which they were given.
 func (p *Pool) Unreached() []Unreached { return p.unreached }
+
+// Drop ends a host's agents, and counts it among the unreached.
+func (p *Pool) Drop(host string, why error) {
+	p.hosts, p.unreached = p.Hosts(), append(p.unreached, Unreached{host, why})
+	p.agents = slices.DeleteFunc(p.agents, func(a *Agent) bool {
+		if a.Host == host {
+			a.close()
+		}
+		return a.Host == host
+	})
+}
 
 // Hosts names each host once, in order, whether or not it was reached.
 func (p *Pool) Hosts() (hosts []string) {

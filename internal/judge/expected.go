@@ -9,8 +9,11 @@ import (
 	"ridgeline/internal/result"
 )
 
-// BelowExpected is the kind of a finding that comes from an expectations file.
-const BelowExpected = "below-expected"
+// The kinds of finding that come from an expectations file.
+const (
+	belowExpected = "below-expected"
+	unmatchedKind = "unmatched-expectations"
+)
 
 // unmetExpectations holds each device to the file's limits. Links and groups are held to them as a whole, by their median:
 // which of their parts is slow is for the other rules to say.
@@ -47,14 +50,14 @@ func unmetExpectations(run result.Run) (findings []result.Finding) {
 	}
 	for _, own := range partition.By(ofDevices, shortfall.place) {
 		findings = append(findings, result.Finding{
-			Level: result.Fail, Kind: BelowExpected, At: []result.Place{own[0].At}, Evidence: each(own, shortfall.evidence),
+			Level: result.Fail, Kind: belowExpected, At: []result.Place{own[0].At}, Evidence: each(own, shortfall.evidence),
 			Summary:   fmt.Sprintf("%v misses %s", own[0].At, human.Plural(len(own), "expected figure")),
 			Remedy:    "If others of its model pass, check its clocks, power limit and cooling. If none does, compare the driver and firmware with those of the run that set the expectations.",
 			Reproduce: reproduce(run, *own[0].Record),
 		})
 	}
 	for _, own := range partition.By(ofWholes, func(s shortfall) string { return s.Suite }) {
-		f := unplaced(result.Fail, BelowExpected, fmt.Sprintf("the %s suite as a whole misses %s", own[0].Suite, human.Plural(len(own), "expected figure")),
+		f := unplaced(result.Fail, belowExpected, fmt.Sprintf("the %s suite as a whole misses %s", own[0].Suite, human.Plural(len(own), "expected figure")),
 			"Look for a slow part among the other findings. If there is none, `ridgeline compare` with a good run shows what else has changed.")
 		f.Evidence, f.Reproduce = each(own, shortfall.evidence), reproduce(run, *own[0].Record)
 		findings = append(findings, f)
@@ -73,7 +76,7 @@ func ungatedSuites(expected, ran, gated map[string]bool) []result.Finding {
 	if evidence == nil && (len(gated) > 0 || len(ran) == 0) {
 		return nil
 	}
-	f := unplaced(result.Warn, "unmatched-expectations", "some suites were not held to the expectations",
+	f := unplaced(result.Warn, unmatchedKind, "some suites were not held to the expectations",
 		"Write the file with `ridgeline init expect`, from a run with the same flags on the same models and number of nodes.")
 	if f.Evidence = evidence; len(gated) == 0 {
 		f.Level, f.Summary = result.Fail, "the expectations match nothing that ran"

@@ -45,7 +45,7 @@ func Judge(run result.Run) []result.Finding {
 	for _, rule := range rules {
 		findings = append(findings, rule.apply(run)...)
 	}
-	findings = slices.Concat(findings, outliers(run), unmetExpectations(run), stragglers(run), fabricFindings(run),
+	findings = slices.Concat(findings, oddNodes(run), outliers(run), unmetExpectations(run), narrowed(run), stragglers(run), fabricFindings(run),
 		moeFindings(run), distanceFindings(run), burnInFindings(run))
 	slices.SortStableFunc(findings, func(a, b result.Finding) int { return cmp.Compare(a.Level, b.Level) })
 	for i, f := range findings {

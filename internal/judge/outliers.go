@@ -23,7 +23,9 @@ type shortfall struct {
 
 func (s shortfall) place() result.Place { return s.At }
 
-func (s shortfall) share() float64 { return s.Metrics[s.norm.Metric] / cmp.Or(s.norm.Usual, s.norm.Limit) }
+func (s shortfall) share() float64 {
+	return s.Metrics[s.norm.Metric] / cmp.Or(s.norm.Usual, s.norm.Limit)
+}
 
 func (s shortfall) evidence() string {
 	return fmt.Sprintf("%s: %s, %s", describe(*s.Record), inUnit(s.norm.Metric, s.Metrics[s.norm.Metric]), s.against)
@@ -71,8 +73,8 @@ func (c census) hasLike(r *result.Record) bool {
 	return ofOneDevice(r) && c.models[r.At] != "" && !(r.At.Device == op.CPU && c.guests[r.At.Host])
 }
 
-// FleetNorms are those by which a retest judges a device, when the rest of the fleet is not there to compare it with.
-func FleetNorms(run result.Run) (norms []result.Norm) {
+// fleetNorms keeps those that the run has inherited.
+func fleetNorms(run result.Run) (norms []result.Norm) {
 	c, known := newCensus(run), map[string]bool{}
 	for _, norm := range run.Expected().Fleet {
 		norms, known[norm.Subject()] = append(norms, norm), true

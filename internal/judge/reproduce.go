@@ -105,9 +105,12 @@ func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
 	c.flag("split", r.Params.Text("split"))
 	c.flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
 	c.flag("cudagraph", r.Params.Text("graph"))
-	if manifest != nil {
-		c.repeat(givenFlags(manifest.Command), "hosts", "cluster", "only", "ssh-config", "agent-binary", "env", "interface")
+	if c.flag("hosts", r.Details[result.DetailHosts]); manifest == nil {
+		return
+	} else if r.Details[result.DetailHosts] == "" {
+		c.repeat(givenFlags(manifest.Command), "hosts", "cluster", "only")
 	}
+	c.repeat(givenFlags(manifest.Command), "ssh-config", "agent-binary", "env", "interface")
 }
 
 // givenFlags has the values of a command line's long flags. That of a switch is whatever follows it.

@@ -4,19 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/blame"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
-)
-
-// A pair is slow under this share of the usual rate.
-const (
-	// GPUs are steady enough to show a link that came up at half its speed.
-	slowGPUPair = 0.6
-	// CPU ranks differ more, by which caches and sockets they share.
-	slowCPUPair = 1.0 / 3
-	// Among ranks that take turns on a core, only a starved link between nodes can be told.
-	slowCrowdedPair = 1.0 / 20
 )
 
 // stragglers names the ranks that were slow with every partner. A rank that only waits is quick with another.
@@ -29,14 +19,10 @@ func stragglers(run result.Run) (findings []result.Finding) {
 	}
 	for _, job := range partition.By(probed, func(r result.Record) string { return r.Impl }) {
 		var ranks []result.Rank
-		crowded, share := false, slowGPUPair
+		crowded, share := false, 1.0
 		for _, r := range job {
 			ranks, crowded = append(ranks, r.Ranks...), crowded || slices.Contains(r.Labels, result.LabelOversubscribed)
-		}
-		if crowded {
-			share = slowCrowdedPair
-		} else if job[0].Impl == op.CPU {
-			share = slowCPUPair
+			share = min(share, blame.SlowShare(&r))
 		}
 		for _, betweenNodes := range []bool{false, true} {
 			if crowded && !betweenNodes {

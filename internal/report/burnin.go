@@ -20,6 +20,7 @@ func (burnIn) publish(in Input) ([]article, []File) {
 type burnt struct {
 	at             result.Place
 	model          string
+	attempt        int
 	loads, windows []*result.Record
 	settle         *result.Record
 }
@@ -37,6 +38,10 @@ func burntByModel(run result.Run) [][]*burnt {
 		if b == nil {
 			b = &burnt{at: r.At}
 			byPlace[r.At], all = b, append(all, b)
+		}
+		// A resumed run starts a device again.
+		if r.Attempt > b.attempt {
+			*b = burnt{at: r.At, attempt: r.Attempt}
 		}
 		switch r.Case {
 		case result.Window:

@@ -10,6 +10,8 @@ const (
 	BusFactor     = "bus_factor"
 	TimeMeanUS    = "time_mean_us"
 	Calls         = "calls_per_sample"
+	// LimitBusBW is on a part of a group that is being narrowed down: what the whole should have reached.
+	LimitBusBW = "limit_busbw_gbyte_s"
 
 	// Keys of Record.Details.
 	DetailTolerance = "tolerance"
@@ -17,6 +19,7 @@ const (
 	DetailNetwork   = "network"    // NCCL's name for what it uses between nodes
 	DetailRDMAHosts = "rdma_hosts" // how many of the nodes have an RDMA port that is up
 	DetailCommand   = "command"    // the flags that place the ranks, for a finding's command
+	DetailHosts     = "hosts"      // the nodes of such a part, in Slurm's notation. Its record has a Round.
 
 	LabelOneRank        = "one-rank"
 	LabelSharedGPU      = "shared-gpu"

@@ -36,7 +36,9 @@ func (n Norm) Subject() string {
 }
 
 // IsLatency says that lower values are better.
-func (n Norm) IsLatency() bool { return strings.HasSuffix(n.Metric, "_us") || strings.HasSuffix(n.Metric, "_ns") }
+func (n Norm) IsLatency() bool {
+	return strings.HasSuffix(n.Metric, "_us") || strings.HasSuffix(n.Metric, "_ns")
+}
 
 // Misses says whether a value is on the wrong side of the limit.
 func (n Norm) Misses(value float64) bool {

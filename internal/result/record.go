@@ -62,6 +62,9 @@ type Record struct {
 	Ends string `json:"ends,omitempty"`
 }
 
+// DetailFoundBad is on the record of a node that a suite left out. It has the finding that was why.
+const DetailFoundBad = "found_bad"
+
 // Params are the choices that change the work: strings, numbers and booleans.
 type Params map[string]any
 

@@ -12,15 +12,27 @@ import (
 )
 
 // ask bounds the wait for a worker, which it starts if need be.
-func ask[Request, Reply any](ctx context.Context, agent *cluster.Agent, name string, method cluster.Method[Request, Reply], q Request) (none Reply, err error) {
+func ask[Request, Reply any](ctx context.Context, agent *cluster.Agent, name string, method cluster.Method[Request, Reply], q Request) (answer Reply, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, fmt.Errorf("%s did not answer in %v; its driver may be hung", name, answerTimeout))
 	defer cancel()
 	w, err := agent.Worker(name)
-	if err != nil {
-		return none, err
+	if err == nil {
+		answer, err = method.Call(ctx, w, q)
 	}
-	return method.Call(ctx, w, q)
+	if err != nil {
+		err = Silent{agent.Host, err}
+	}
+	return answer, err
 }
+
+// Silent is the error of a node whose worker gave no answer at all.
+type Silent struct {
+	Host  string
+	Cause error
+}
+
+func (s Silent) Error() string { return s.Cause.Error() }
+func (s Silent) Unwrap() error { return s.Cause }
 
 // onEach surveys the agents at once. Where there are several, an error names its host.
 func onEach[T any](ctx context.Context, agents []*cluster.Agent, survey func(*cluster.Agent) (T, error)) ([]T, error) {

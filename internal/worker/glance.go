@@ -21,7 +21,6 @@ const glance cluster.Method[bool, sight] = "survey.glance"
 // A sight is a suite.Site as it travels.
 type sight struct {
 	system
-	Machine              string
 	CPU                  op.Info
 	CPUs                 node.CPUs
 	SharedMemory         bool
@@ -33,7 +32,7 @@ type sight struct {
 
 func serveGlance(handlers cluster.Handlers) {
 	glance.Handle(handlers, func(withGPUs bool) (sight, error) {
-		s := sight{system: thisSystem(), Machine: node.BootID("/"), SharedMemory: mesh.CanShare, RDMAPorts: node.ActiveRDMAPorts("/")}
+		s := sight{system: thisSystem(), SharedMemory: mesh.CanShare, RDMAPorts: node.ActiveRDMAPorts("/")}
 		var err error
 		s.CPU, s.CPUs, err = cpu.Glance()
 		if s.NoCPU = refusalOf(err); !withGPUs {

@@ -27,7 +27,9 @@ type Selection struct {
 
 // A Survey is what a node has to offer.
 type Survey struct {
-	Node    result.Node
+	Node result.Node
+	// Machine is suite.Site's.
+	Machine string
 	Targets []suite.Target
 	// Unusable says why each other device, or kind of device, is no target.
 	Unusable []Unusable
@@ -56,7 +58,7 @@ func takeOn(ctx context.Context, agent *cluster.Agent, selection Selection) (_ S
 	if s.system, err = ask(ctx, agent, op.CPU, identify, question{}); err != nil {
 		return Survey{}, err
 	}
-	s.Node = s.node(agent.Host)
+	s.Node, s.Survey.Machine = s.node(agent.Host), s.system.Machine
 	devices, named := selection.Devices, len(selection.Devices) > 0
 	if !named {
 		devices = []string{op.CPU, op.CUDA}

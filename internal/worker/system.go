@@ -12,12 +12,14 @@ import (
 // A system is what a node says of itself without touching a device.
 type system struct {
 	OS, Arch, Kernel string
+	// Machine is the same for nodes that share a kernel.
+	Machine string
 	// NVIDIA and AMD count the GPUs on the PCI bus.
 	NVIDIA, AMD int
 }
 
 func thisSystem() system {
-	s := system{OS: runtime.GOOS, Arch: runtime.GOARCH}
+	s := system{OS: runtime.GOOS, Arch: runtime.GOARCH, Machine: node.BootID("/")}
 	_, s.Kernel = node.Host()
 	s.NVIDIA, s.AMD = node.GPUsOnBus("/")
 	return s

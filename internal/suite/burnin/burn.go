@@ -50,7 +50,7 @@ func newBurn(p *Plan, t suite.Target, gpusBeside int) *burn {
 	return &burn{plan: p, at: t.At(), device: t.Info, order: o, powerLimit: limit}
 }
 
-// run leaves a record for each load, whatever happens.
+// run leaves a record for each load, unless it is interrupted: then a resumed run has it still to do.
 func (b *burn) run(ctx context.Context, agent *cluster.Agent, prepared func()) {
 	b.prepare(ctx, agent)
 	prepared()
@@ -76,7 +76,9 @@ func (b *burn) run(ctx context.Context, agent *cluster.Agent, prepared func()) {
 		if stopped == nil {
 			stopped = b.sustain(ctx, &h, last)
 		}
-		b.keep(b.summary(h, stopped))
+		if stopped == nil || ctx.Err() == nil {
+			b.keep(b.summary(h, stopped))
+		}
 	}
 	if stopped == nil && fit != nil && b.plan.Settle {
 		b.rest(ctx)

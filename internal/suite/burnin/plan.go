@@ -43,6 +43,8 @@ type Request struct {
 	Timeout time.Duration
 	// Settle is for when another suite follows.
 	Settle bool
+	// Earlier are the records of a run that is resumed. A device that was cut off starts again, as a burn-in is one unbroken load.
+	Earlier []result.Record
 }
 
 // A Plan is a suite.Suite.
@@ -52,6 +54,7 @@ type Plan struct {
 	rank     map[result.Place]int
 	windows  int
 	patience time.Duration
+	attempt  int
 	// taken counts the steps that have been handed out.
 	steps, taken int
 
@@ -67,6 +70,7 @@ type Plan struct {
 // NewPlan takes one target for each device.
 func NewPlan(r Request, targets []suite.Target) *Plan {
 	p := &Plan{Request: r, rank: map[result.Place]int{}, patience: max(r.Timeout, leastPatience), ready: make(chan struct{}), ended: make(chan struct{})}
+	targets, p.attempt = unfinished(targets, r.Earlier)
 	gpus := map[string]int{}
 	for _, t := range targets {
 		if t.Kind == op.CUDA {
@@ -84,6 +88,23 @@ func NewPlan(r Request, targets []suite.Target) *Plan {
 	return p
 }
 
+// unfinished returns the targets that have no record yet for some load, and the number of the attempt at them.
+func unfinished(targets []suite.Target, earlier []result.Record) (_ []suite.Target, attempt int) {
+	type load struct {
+		at   result.Place
+		name string
+	}
+	done := map[load]bool{}
+	for i := range earlier {
+		if r := &earlier[i]; r.Suite == result.BurnIn && r.Load() != "" {
+			done[load{r.At, r.Case}], attempt = true, max(attempt, r.Attempt+1)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(targets), func(t suite.Target) bool {
+		return !slices.ContainsFunc(loads, func(name string) bool { return !done[load{t.At(), name}] })
+	}), attempt
+}
+
 // Next returns one step at a time.
 func (p *Plan) Next([]result.Record) []suite.Case {
 	if p.Remaining() == 0 {
@@ -99,6 +120,7 @@ func (p *Plan) Remaining() int { return p.steps - p.taken }
 func (p *Plan) keep(r result.Record) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	r.Attempt = p.attempt
 	p.pending = append(p.pending, r)
 }
 

@@ -70,10 +70,20 @@ func TestAnInterruptionKeepsWhatWasMeasuredBesideAHungDevice(t *testing.T) {
 	if r := find(t, records, "sound", result.Window); !(r.Metrics[result.GFLOPs] > 0) {
 		t.Errorf("%+v", r)
 	}
-	for _, device := range []string{"hangs", "sound"} {
-		if r := find(t, records, device, "memory"); r.Status != result.Error || r.Reason != "interrupted" {
-			t.Errorf("%+v", r)
-		}
+	again := NewPlan(Request{Duration: time.Second, Earlier: records}, []suite.Target{card(records[0].At.Host, records[0].At.Device)})
+	if slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error }) || len(again.burns) != 1 || again.attempt != 1 {
+		t.Errorf("attempt %d would burn %d devices, after %+v", again.attempt, len(again.burns), records)
+	}
+}
+
+func TestAResumedBurnInLeavesOutTheDevicesThatFinished(t *testing.T) {
+	done, cut := card("n", "cuda:0"), card("n", "cuda:1")
+	record := func(t suite.Target, load string) result.Record {
+		return result.Record{Suite: result.BurnIn, Case: load, At: t.At()}
+	}
+	earlier := []result.Record{record(done, "gemm"), record(cut, "gemm"), record(done, "memory")}
+	if p := NewPlan(Request{Duration: time.Second, Earlier: earlier}, []suite.Target{done, cut}); len(p.burns) != 1 || p.burns[0].at != cut.At() {
+		t.Errorf("%d devices would burn", len(p.burns))
 	}
 }
 

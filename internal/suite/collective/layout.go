@@ -35,12 +35,16 @@ func (l *layout) ranksPerProcess() int { return len(l.Processes[0].Ranks) }
 
 func (l *layout) split(how string) {
 	arithmetic, _ := nccltests.ParseSplit(how) // Resolve has been here
-	l.groups = partition.By(l.Ranks, func(r *rank) int {
+	l.splitBy(func(r *rank) int {
 		if colour, byPlace := map[string]int{"": 0, ByNode: r.Node, ByRail: r.Rail}[how]; byPlace {
 			return colour
 		}
 		return arithmetic.Colour(r.Rank / l.ranksPerProcess())
 	})
+}
+
+func (l *layout) splitBy(colour func(*rank) int) {
+	l.groups = partition.By(l.Ranks, colour)
 	for g, group := range l.groups {
 		for i, r := range group {
 			r.Group, r.GroupRank, r.GroupSize = g, i, len(group)

@@ -20,7 +20,7 @@ func (j *job) record(call op.Collective, group []*rank, status result.Status, re
 			"ranks": n, "nodes": roster.Distinct(group, roster.ByNode), "bytes": call.Size(n), "count": call.Count(n),
 			"dtype": string(call.DType), "op": cmp.Or(string(call.Reduction), "none"), "in_place": call.InPlace,
 		},
-		Details: map[string]string{result.DetailCommand: j.flags()},
+		Details: map[string]string{result.DetailCommand: j.flags(len(j.Ranks))},
 	}
 	if j.Kind == op.CPU {
 		r.Impl, r.Params["transport"] = op.CPU, j.Transport(group)
@@ -50,9 +50,9 @@ func (j *job) labels(group []*rank) []string {
 	return labels
 }
 
-// flags would place the ranks as they are here, given the same hosts.
-func (j *job) flags() string {
-	flags := fmt.Sprintf("--device %s --ranks %d", cmp.Or(strings.Join(j.request.GPUs, ","), j.Kind), len(j.Ranks))
+// flags would place so many ranks as they are here, given their hosts.
+func (j *job) flags(ranks int) string {
+	flags := fmt.Sprintf("--device %s --ranks %d", cmp.Or(strings.Join(j.request.GPUs, ","), j.Kind), ranks)
 	if j.ranksPerProcess() > 1 {
 		flags += fmt.Sprint(" -g ", j.request.PerProcess)
 	}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/result"
+)
+
+func identities(records []result.Record) (all []string) {
+	for _, r := range records {
+		all = append(all, fmt.Sprint(r.Suite, r.Case, r.Impl, r.Params, r.At, r.Ends))
+	}
+	return all
+}
+
+func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
+	directory, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	flags := []string{"run", "--quick", "--device", "cpu"}
+	wholeLines := func() []byte {
+		journal, _ := os.ReadFile(filepath.Join(directory, result.JournalFile))
+		return journal[:bytes.LastIndexByte(journal, '\n')+1]
+	}
+	var written []byte
+	for kills, args := 0, append(flags, "--out", directory); kills < 20; kills, args = kills+1, []string{"run", "--resume", directory} {
+		coordinator := exec.Command("ridgeline", args...)
+		if err := coordinator.Start(); err != nil {
+			t.Fatal(err)
+		}
+		// The kills are spread over the whole run, and every fourth comes while it starts.
+		if kills%4 != 3 {
+			await(t, "another case", func() bool { return bytes.Count(wholeLines(), []byte(`"ends"`)) > 2*kills })
+		}
+		time.Sleep(time.Duration(random.IntN(30_000)) * time.Microsecond)
+		coordinator.Process.Kill()
+		if code := exitCode(coordinator.Wait()); code != -1 || !bytes.HasPrefix(wholeLines(), written) {
+			t.Fatalf("at kill %d the exit code is %d, and the journal has %d bytes after %d", kills+1, code, len(wholeLines()), len(written))
+		}
+		written = wholeLines()
+	}
+	resumed, unbroken := ridgeline(t, "run", "--resume", directory), ridgeline(t, append(flags, "--out", t.TempDir())...)
+	got, want := identities(resumed.Records), identities(unbroken.Records)
+	if resumed.code != 0 || !bytes.HasPrefix(wholeLines(), written) || !slices.Equal(got, want) {
+		t.Errorf("exit code %d, %s; got\n%s\nwant\n%s", resumed.code, resumed.stderr, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+	if again := ridgeline(t, "run", "--resume", directory); again.code != 0 || len(again.Records) != len(want) {
+		t.Errorf("a finished run, resumed, gives exit code %d and %d records", again.code, len(again.Records))
+	}
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/format/expect"
+	"ridgeline/internal/human"
+	"ridgeline/internal/intake"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/result"
+	"ridgeline/internal/shell"
+	"ridgeline/internal/starter"
+)
+
+func addExpectFlag(command *cobra.Command, path *string) {
+	command.Flags().StringVar(path, "expect", "", "an expectations `file`, which init expect writes")
+}
+
+// readExpectations has none for no path.
+func readExpectations(ctx context.Context, path string) ([]result.Norm, error) {
+	if path == "" {
+		return nil, nil
+	}
+	return readInput(ctx, func() ([]result.Norm, error) { return expect.Read(path) })
+}
+
+func (in *invocation) initExpectCommand() *cobra.Command {
+	var tolerance float64
+	command := &cobra.Command{
+		Use:     "expect RUN",
+		Short:   "Write the figures of a good run, for --expect to hold later runs to",
+		Example: "  ridgeline init expect ridgeline-runs/20260102-150405",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("init expect needs the folder of one run")
+			}
+			return nil
+		},
+	}
+	addToleranceFlag(command, &tolerance)
+	command.Flags().Lookup("tolerance").Usage = "how far under its usual value a figure may be (default 10%, and 25% on a CPU)"
+	return in.initKind(command, "expect.json", func(path string, args []string) (starter.File, error) {
+		runs, err := intake.Open(args[0])
+		if err != nil {
+			return starter.File{}, err
+		}
+		findings := judge.Judge(runs[0])
+		// The medians of a fleet stand, whichever of its parts are bad.
+		if i := slices.IndexFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail }); i >= 0 {
+			in.warn(fmt.Sprintf("%s failed, and may be no standard for others: %s", args[0], findings[i].Summary))
+		}
+		norms := judge.Norms(runs[0], tolerance)
+		if len(norms) == 0 {
+			return starter.File{}, fmt.Errorf("%s has no figure that could be expected of another run", args[0])
+		}
+		return starter.File{Text: expect.Text(norms), Next: []starter.Step{{
+			Say:   fmt.Sprintf("It has %s, each on a line of its own with its limit. Hold a run with the same flags to them:", human.Plural(len(norms), "figure")),
+			Lines: []string{"ridgeline run --expect " + shell.Word(path)},
+		}}}, nil
+	})
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/stage"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suite/moe"
+	"ridgeline/internal/worker"
+)
+
+// A groupStage is a suite whose ranks wait for each other. One bad node would spoil every figure of it,
+// so it is planned only when its turn comes, without the nodes that have been found bad.
+type groupStage struct {
+	runPlanner
+	name   string
+	places []collective.Placement
+	// sites shrink each time that the stage is planned.
+	sites   []suite.Site
+	planned bool
+}
+
+// planGroups fails only for what was asked for by name.
+func (r runPlanner) planGroups(ctx context.Context) (p plan, err error) {
+	names := slices.DeleteFunc([]string{result.Collective, result.MoE}, func(name string) bool { return !r.wants(name) || r.isPast(name) })
+	if len(names) == 0 {
+		return p, nil
+	}
+	places := placements(r.selection.Devices)
+	sites, nodes, err := worker.Glance(ctx, r.workers, len(places) == 0 || places[0].Kind == op.CUDA)
+	if p.inventory = nodes; err != nil {
+		return p, err
+	}
+	if len(places) == 0 {
+		if slices.ContainsFunc(sites, func(s suite.Site) bool { return len(s.GPUs) > 0 || s.GPUsOnBus > 0 }) {
+			places = append(places, collective.Placement{Kind: op.CUDA})
+		}
+		places = append(places, collective.Placement{Kind: op.CPU})
+	}
+	for _, name := range names {
+		g := &groupStage{runPlanner: r, name: name, places: places, sites: slices.Clone(sites)}
+		later := &stage.Later{Workers: r.workers, Plan: g.next}
+		for _, place := range places {
+			suites, err := g.planOn(place)
+			if err != nil && len(r.suites) > 0 && len(r.selection.Devices) > 0 {
+				return p, err
+			}
+			for _, s := range suites {
+				later.Expected += s.Remaining()
+			}
+		}
+		p.suites = append(p.suites, later)
+	}
+	return p, nil
+}
+
+// next plans the stage, and plans it again if a node was lost in it.
+func (g *groupStage) next(sofar []result.Record) (suites []suite.Suite) {
+	if g.planned && !slices.ContainsFunc(g.sites, func(s suite.Site) bool { return !s.Connected() }) {
+		return nil
+	}
+	unfit := judge.Unfit(g.in.soFar(sofar), stages[:slices.Index(stages, g.name)])
+	g.sites = slices.DeleteFunc(g.sites, func(s suite.Site) bool { return !s.Connected() && unfit[s.Host] == "" })
+	// Where every node is bad, they are at least alike.
+	sound := slices.ContainsFunc(g.sites, func(s suite.Site) bool { return unfit[s.Host] == "" })
+	var notes []result.Record
+	g.sites = slices.DeleteFunc(g.sites, func(s suite.Site) bool {
+		out := unfit[s.Host] != "" && (sound || !s.Connected())
+		if out && !slices.ContainsFunc(notes, func(r result.Record) bool { return r.At.Host == s.Host }) {
+			note := worker.LeftOut(g.name, result.Place{Host: s.Host}, &op.Absent{What: "it was left out of the group, because " + unfit[s.Host]})
+			note.Details = map[string]string{result.DetailFoundBad: unfit[s.Host]}
+			notes = append(notes, note)
+		}
+		return out
+	})
+	suites, g.planned = []suite.Suite{stage.Notes(notes...)}, true
+	for i := 0; i < len(g.places) && len(g.sites) > 0; i++ {
+		planned, err := g.planOn(g.places[i])
+		if err != nil {
+			planned = []suite.Suite{g.note(g.places[i], ourChoice(err))}
+		}
+		suites = append(suites, planned...)
+	}
+	return suites
+}
+
+func (g *groupStage) note(place collective.Placement, why error) suite.Suite {
+	return stage.Notes(worker.LeftOut(g.name, result.Place{Host: g.sites[0].Host, Device: place.Kind}, why))
+}
+
+func (g *groupStage) planOn(place collective.Placement) (suites []suite.Suite, err error) {
+	sites := slices.Clone(g.sites)
+	if g.name == result.MoE {
+		request := moe.Everyday(place.Kind, g.quick)
+		request.GPUs, request.Seed, request.Timeout, request.Interface = place.GPUs, g.seed, g.timeout, g.network
+		cases, err := moe.NewPlan(request, sites)
+		if err != nil {
+			return nil, err
+		}
+		for _, why := range cases.Notes {
+			suites = append(suites, g.note(place, why))
+		}
+		return append(suites, cases), nil
+	}
+	request := collective.Everyday(place.Kind, g.quick)
+	request.GPUs, request.Seed, request.Interface = place.GPUs, g.seed, g.network
+	cases, err := collective.NewPlan(request, sites)
+	if err != nil {
+		return nil, err
+	}
+	return []suite.Suite{cases, cases.Narrowing(sites, func(sofar []result.Record, whole *result.Record) (bool, float64) {
+		return judge.SlowCollective(g.in.soFar(sofar), whole)
+	})}, nil
+}

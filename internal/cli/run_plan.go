@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+	"ridgeline/internal/stage"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/burnin"
+	"ridgeline/internal/suite/distance"
+	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/worker"
+)
+
+// stages are the suites of `run`, in order. The roofline is first, so that the grouped products are held to its ceilings.
+var stages = []string{result.Roofline, result.Distance, result.GroupedGEMM, result.BurnIn, result.Fabric, result.Collective, result.MoE}
+
+// deviceStages need no more than one node.
+var deviceStages = stages[:4]
+
+// A runPlanner plans `run`.
+type runPlanner struct {
+	runFlags
+	in      *invocation
+	workers *cluster.Pool
+	links   fabric.Request
+	// earlier are the records of the run that is resumed.
+	earlier []result.Record
+}
+
+// plan starts again without any node that stops answering meanwhile, so that it is a finding like one that never did.
+func (r runPlanner) plan(ctx context.Context) (plan, error) {
+	for {
+		p, err := r.planReached(ctx)
+		silent, blamed := errors.AsType[worker.Silent](err)
+		if !blamed || ctx.Err() != nil || len(r.workers.Nodes()) == 1 {
+			return p, err
+		}
+		r.workers.Drop(silent.Host, silent.Cause)
+	}
+}
+
+func (r runPlanner) planReached(ctx context.Context) (p plan, err error) {
+	hosts, anyReached := r.workers.Hosts(), len(r.workers.Agents()) > 0
+	var targets []suite.Target
+	if first := slices.IndexFunc(deviceStages, r.wants); first >= 0 && anyReached {
+		if p, targets, err = planNodes(ctx, r.workers, r.selection, deviceStages[first], r.planNode); err != nil {
+			return p, err
+		}
+	}
+	var groups plan
+	if anyReached {
+		if groups, err = r.planGroups(ctx); err != nil {
+			return p, err
+		} else if p.inventory == nil {
+			p.inventory = groups.inventory
+		}
+	}
+	if named := slices.Contains(r.suites, result.Fabric) || r.config != ""; (r.wants(result.Fabric) && len(hosts) > 1 || named) && r.failed.Has(result.Fabric) {
+		r.links.Earlier, r.links.Focus = r.earlier, r.failed.Hosts(result.Fabric)
+		if err = r.in.addFabric(ctx, r.workers, hosts, r.links, &p); r.isPast(result.Fabric) {
+			p.suites = nil
+		}
+	} else {
+		p.notes = append(p.notes, fabric.Absence(r.workers, r.wants(result.Fabric))...)
+	}
+	p.suites = append(p.suites, groups.suites...)
+	if r.wants(result.BurnIn) && !r.isPast(result.BurnIn) {
+		request := burnin.Request{Duration: r.burnIn, Seed: r.seed, Timeout: r.timeout, Settle: len(p.suites) > 0, Earlier: r.earlier}
+		p.suites = slices.Insert(p.suites, 0, suite.Suite(burnin.NewPlan(request, r.chosen(result.BurnIn, targets))))
+	}
+	p.parent, p.expectations.Figures, p.expectations.Fleet = r.retest, r.figures, r.failed.Norms()
+	p.resumable, p.lost = true, func(host, during string) result.Record {
+		return fabric.Unreachable(host, fmt.Errorf("the connection to it was lost during %s", during))
+	}
+	return p, err
+}
+
+// isPast says that the run which is resumed had gone on to a later stage. This one is not planned again, since a node that
+// has gone meanwhile would make all its cases new.
+func (r runPlanner) isPast(name string) bool {
+	later := stages[slices.Index(stages, name)+1:]
+	return slices.ContainsFunc(r.earlier, func(e result.Record) bool {
+		return (e.Ends != "" || e.OnLink()) && slices.Contains(later, e.Suite)
+	})
+}
+
+// chosen leaves out what a retest has no doubt of. The suites that compare a node's devices with each other take them all.
+func (r runPlanner) chosen(name string, targets []suite.Target) []suite.Target {
+	return slices.DeleteFunc(slices.Clone(targets), func(t suite.Target) bool {
+		at := t.At()
+		if name == result.Distance || name == result.BurnIn {
+			at.Device = ""
+		}
+		return !r.wants(name) || !r.failed.Covers(name, at)
+	})
+}
+
+// planNode costs a fleet only the one node's suite, where that cannot be planned.
+func (r runPlanner) planNode(all []suite.Target) (suites []suite.Suite, err error) {
+	breadth := suite.Everyday
+	if r.quick {
+		breadth = suite.Quick
+	}
+	for _, name := range stages[:3] {
+		var cases suite.Suite
+		targets := r.chosen(name, all)
+		switch {
+		case len(targets) == 0:
+			continue
+		case name == result.Roofline:
+			cases, err = roofline.NewPlan(roofline.Request{Breadth: breadth, Seed: r.seed}, targets)
+		case name == result.Distance:
+			cases, err = distance.NewPlan(distance.Request{Breadth: breadth, Seed: r.seed}, targets)
+		default:
+			cases, err = groupedgemm.NewPlan(groupedgemm.Request{Breadth: breadth, Seed: r.seed}, targets)
+		}
+		if err != nil && len(r.workers.Hosts()) == 1 {
+			return nil, err
+		} else if err != nil {
+			cases = stage.Notes(worker.LeftOut(name, result.Place{Host: targets[0].Host}, errors.New(err.Error())))
+		}
+		suites = append(suites, cases)
+	}
+	return suites, nil
+}
+
+// ourChoice makes a size or a count that does not fit a reason to skip, where the user did not choose it.
+func ourChoice(err error) error {
+	if errors.As(err, new(suite.BadInput)) {
+		return &op.Absent{What: err.Error()}
+	}
+	return err
+}

@@ -1,0 +1,59 @@
+package expect
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/result"
+)
+
+func readText(t testing.TB, text string) ([]result.Norm, error) {
+	path := filepath.Join(t.TempDir(), "expect.json")
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return Read(path)
+}
+
+var triad = result.Norm{Suite: "roofline", Case: "triad", Impl: "tuned", Params: result.Params{"size": 1 << 28}, Model: "<H100>", Metric: "gbyte_s", Usual: 3100, Limit: 2790}
+
+func TestWhatIsWrittenIsReadAsEditorsSaveIt(t *testing.T) {
+	text := string(Text([]result.Norm{triad}))
+	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
+		if norms, err := readText(t, saved); err != nil || len(norms) != 1 || norms[0].Subject() != triad.Subject() || norms[0].Limit != triad.Limit {
+			t.Errorf("%+v, %v", norms, err)
+		}
+	}
+}
+
+func TestAFileThatCouldGateNothingIsRefused(t *testing.T) {
+	good := string(Text([]result.Norm{triad}))
+	for text, want := range map[string]string{
+		"":                                      "it is empty",
+		`{"figures": []}`:                       "no list of figures",
+		`{"figures": [1]}`:                      "figure 1: it is not an object",
+		strings.Replace(good, "}\n", "},\n", 1): "line 2",
+		strings.Replace(good, "limit", "limt", 1):              `unknown field "limt"`,
+		strings.Replace(good, "2790", `"2790"`, 1):             "its limit cannot be a string",
+		strings.Replace(good, "2790", "0", 1):                  "a limit above 0",
+		strings.Replace(good, `"schema": 1`, `"schema": 2`, 1): "schema 2",
+		string(Text([]result.Norm{triad, triad})):              "same case as figure 1",
+	} {
+		if _, err := readText(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(string(Text([]result.Norm{triad})))
+	f.Fuzz(func(t *testing.T, text string) {
+		if norms, err := readText(t, text); err == nil {
+			if again, err := readText(t, string(Text(norms))); err != nil || len(again) != len(norms) {
+				t.Errorf("%d figures came back as %d: %v", len(norms), len(again), err)
+			}
+		}
+	})
+}

@@ -1,0 +1,136 @@
+package judge
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+var fleetKernels = []string{"triad", "gemv", "gemm", "fft", "spmv"}
+
+// gpuFleet has 2% noise, and one figure in a thousand dips by a third. speed scales a device's kernel.
+func gpuFleet(nodes int, seed uint64, speed func(at, kernel string) float64) result.Run {
+	random := rand.New(rand.NewPCG(seed, 0))
+	run := result.Run{Manifest: &result.Manifest{Finished: time.Now()}}
+	for n := range nodes {
+		node := result.Node{Host: fmt.Sprint("n", n)}
+		for g := range 8 {
+			at := result.Place{Host: node.Host, Device: op.GPUName(g)}
+			node.Devices = append(node.Devices, result.Device{Name: at.Device, Model: "H100", Facts: map[string]string{"driver": "580"}})
+			for _, kernel := range fleetKernels {
+				rate := 3000 * (1 + 0.02*random.NormFloat64()) * speed(at.String(), kernel)
+				if random.IntN(1000) == 0 {
+					rate *= 0.67
+				}
+				run.Records = append(run.Records, result.Record{
+					Suite: result.Roofline, Case: kernel, Impl: "tuned", Params: result.Params{"size": 4096}, At: at, Status: result.OK,
+					Metrics: map[string]float64{result.GBytes: rate, result.GFLOPs: rate},
+				})
+			}
+		}
+		run.Manifest.Inventory = append(run.Manifest.Inventory, node)
+	}
+	return run
+}
+
+func sound(string, string) float64 { return 1 }
+
+func slowMemoryOf(place string) func(at, kernel string) float64 {
+	return func(at, kernel string) float64 {
+		if at == place && kernel != "gemm" {
+			return 0.8
+		}
+		return 1
+	}
+}
+
+func verdicts(run result.Run) string {
+	return strings.Join(each(Judge(run), func(f result.Finding) string { return fmt.Sprint(f.Level, " ", f.Kind, " ", f.At) }), "; ")
+}
+
+func TestASlowDeviceIsNamedAndADipIsNot(t *testing.T) {
+	for _, nodes := range []int{1, 4, 256} {
+		if got := verdicts(gpuFleet(nodes, 1, slowMemoryOf("n0 cuda:3"))); got != "fail device [n0 cuda:3]" {
+			t.Errorf("%d nodes: %s", nodes, got)
+		}
+	}
+}
+
+func TestADeviceIsHeldOnlyToItsLike(t *testing.T) {
+	for name, change := range map[string]func(*result.Run, *result.Record){
+		"another model": func(run *result.Run, _ *result.Record) { run.Manifest.Inventory[0].Devices[3].Model = "H100 PCIe" },
+		"busy":          func(_ *result.Run, r *result.Record) { r.Labels = []string{result.LabelBusy} },
+		"too noisy":     func(_ *result.Run, r *result.Record) { r.Metrics[result.TimeUS], r.Metrics[result.TimeUSLow] = 10, 8 },
+	} {
+		run := gpuFleet(2, 1, slowMemoryOf("n0 cuda:3"))
+		for i := range fleetKernels {
+			change(&run, &run.Records[3*len(fleetKernels)+i])
+		}
+		if got := verdicts(run); got != "" {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+func TestExpectationsCatchWhatTheFleetCannot(t *testing.T) {
+	figures := Norms(gpuFleet(2, 1, sound), 0)
+	expecting := func(run result.Run) result.Run {
+		run.Manifest.Expectations.Figures = figures
+		return run
+	}
+	if got := verdicts(expecting(gpuFleet(1, 2, sound))); got != "" || len(figures) != len(fleetKernels) {
+		t.Errorf("a sound node, by %d figures: %s", len(figures), got)
+	}
+	slow := gpuFleet(1, 2, func(string, string) float64 { return 0.8 })
+	if alone, held := verdicts(slow), verdicts(expecting(slow)); alone != "" || strings.Count(held, "fail below-expected") != 8 {
+		t.Errorf("a uniformly slow node gives %q, and with expectations %q", alone, held)
+	}
+	for i := range figures {
+		figures[i].Model = "B200"
+	}
+	if got := verdicts(expecting(gpuFleet(1, 2, sound))); got != "fail unmatched-expectations []" {
+		t.Errorf("figures of another model: %s", got)
+	}
+}
+
+func TestANodeThatLacksAGPUOrHasAnotherDriver(t *testing.T) {
+	run := gpuFleet(4, 1, sound)
+	nodes := run.Manifest.Inventory
+	nodes[1].Devices = nodes[1].Devices[:7]
+	nodes[2].Devices[0].Facts["driver"] = "570"
+	if got := verdicts(run); got != "fail host [n1]; warn differs [n2]" {
+		t.Error(got)
+	}
+	if unfit := Unfit(run, []string{result.Roofline}); len(unfit) != 1 || !strings.Contains(unfit["n1"], "7 GPUs") {
+		t.Errorf("unfit: %v", unfit)
+	}
+}
+
+func TestARetestIsHeldToItsParentsFleet(t *testing.T) {
+	suites, culprit := []string{result.Roofline, result.Distance, result.Collective}, result.Place{Host: "n1", Device: "cuda:3"}
+	parent := gpuFleet(4, 1, slowMemoryOf(culprit.String()))
+	parent.Records = append(parent.Records, result.Record{
+		Suite: result.Collective, Case: "device", At: result.Place{Host: "n1"}, Status: result.Skipped, Details: map[string]string{result.DetailFoundBad: "slow"},
+	})
+	failed, err := FailuresOf(parent, suites)
+	if err != nil || !failed.Covers(result.Roofline, culprit) || failed.Covers(result.Roofline, result.Place{Host: "n1", Device: "cuda:2"}) ||
+		failed.Has(result.Distance) || !failed.Has(result.Collective) {
+		t.Fatalf("%+v, %v", failed, err)
+	}
+	for want, speed := range map[string]func(string, string) float64{"": sound, "fail device [n1 cuda:3]": slowMemoryOf(culprit.String())} {
+		retest := gpuFleet(4, 2, speed)
+		retest.Records = slices.DeleteFunc(retest.Records, func(r result.Record) bool { return r.At != culprit })
+		if retest.Manifest.Expectations.Fleet = failed.Norms(); verdicts(retest) != want {
+			t.Errorf("got %q, want %q", verdicts(retest), want)
+		}
+	}
+	if _, err := FailuresOf(gpuFleet(1, 1, sound), suites); err == nil {
+		t.Error("a run that passed has failures")
+	}
+}

@@ -1,0 +1,67 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"ridgeline/internal/blame"
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/result"
+)
+
+// narrow follows the real schedule over made-up groups, which reach 400 GB/s unless they are slow.
+func narrow(t *testing.T, nodes int, limit float64, slow func(group []string) bool) (run result.Run, rounds int) {
+	hosts, _ := hostlist.Expand(fmt.Sprintf("n[1-%d]", nodes))
+	for {
+		groups := blame.NewSplit(run.Records, "nccl").Next(hosts, limit > 0)
+		if all := slices.Concat(groups...); groups == nil {
+			return run, rounds
+		} else if rounds++; rounds > 16 || len(slices.Compact(slices.Sorted(slices.Values(all)))) < len(all) {
+			t.Fatalf("round %d has %v", rounds, groups)
+		}
+		for _, group := range groups {
+			r := result.Record{
+				Suite: result.Collective, Case: "all_reduce", Impl: "nccl", Round: rounds, At: result.Place{Host: group[0]}, Status: result.OK,
+				Metrics: map[string]float64{result.BusBW: 400, result.LimitBusBW: limit}, Details: map[string]string{result.DetailHosts: hostlist.Compress(group)},
+			}
+			if slow(group) {
+				r.Metrics[result.BusBW] = 200
+			}
+			run.Records = append(run.Records, r)
+		}
+	}
+}
+
+func hasAny(hosts ...string) func([]string) bool {
+	return func(group []string) bool {
+		return slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(group, host) })
+	}
+}
+
+func hasBoth(a, b string) func([]string) bool {
+	return func(group []string) bool { return slices.Contains(group, a) && slices.Contains(group, b) }
+}
+
+func TestSplittingFindsWhatSlowsACollective(t *testing.T) {
+	for _, c := range []struct {
+		nodes, rounds int
+		limit         float64
+		slow          func([]string) bool
+		want          string
+	}{
+		{3, 3, 0, hasAny("n2"), "fail host [n2]"},
+		{256, 2, 0, hasAny("n7", "n200"), "fail host [n7]; fail host [n200]"},
+		{16, 3, 0, hasAny("n4", "n5"), "fail host [n4]; fail host [n5]"},
+		{16, 4, 0, hasAny("n4", "n6"), "fail host [n4]; fail host [n6]"},
+		{16, 3, 0, hasBoth("n3", "n4"), "fail path [n3 n4]"},
+		{16, 2, 0, hasAny(), ""},
+		{32, 5, 360, hasBoth("n9", "n12"), "warn unresolved [n9 n10 n11 n12]"},
+		{32, 3, 360, hasBoth("n2", "n30"), "warn no-slow-part []"},
+		{4, 2, 360, func([]string) bool { return true }, "warn no-slow-part []"},
+	} {
+		if run, rounds := narrow(t, c.nodes, c.limit, c.slow); verdicts(run) != c.want || rounds > c.rounds {
+			t.Errorf("want %q in %d rounds, got %q in %d", c.want, c.rounds, verdicts(run), rounds)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package testbed
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"ridgeline/internal/result"
+)
+
+const wholeRun = ` run --quick --tolerance 50`
+
+func (j *job) measuredOn(suite string) (hosts string) {
+	var all []string
+	for _, r := range j.run().Records {
+		if r.Suite == suite && r.Status == result.OK {
+			all = append(all, r.At.Host)
+			for _, rank := range r.Ranks {
+				all = append(all, rank.At.Host)
+			}
+		}
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(all))), " ")
+}
+
+func TestTheWholeRunNamesASlowNodeAndARetestClearsIt(t *testing.T) {
+	for name, launch := range map[string]func(t *testing.T, flags string) *job{
+		"ssh": func(t *testing.T, flags string) *job { return start(t, `$ridgeline`+flags+` --out $out`+overSSH) },
+		"sbatch": func(t *testing.T, flags string) *job {
+			return start(t, `sbatch -N3 --wait -o $out.log --wrap "srun $ridgeline`+flags+` --out $out"; code=$?; cat $out.log; exit $code`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			shape(t, "2gbit", "100mbit", "2gbit")
+			first := launch(t, wholeRun)
+			first.blames("host[node2]")
+			if first.ends(1, "left out of the group"); first.measuredOn(result.Roofline) != "node1 node2 node3" || first.measuredOn(result.Collective) != "node1 node3" {
+				t.Errorf("the stages ran on the wrong nodes:\n%s", &first.printed)
+			}
+			control(t, "slow", "node2", "2gbit")
+			repaired := launch(t, ` run --retest `+first.out)
+			if repaired.ends(0); repaired.measuredOn(result.Roofline) != "" || repaired.measuredOn(result.Collective) != "node1 node2 node3" {
+				t.Errorf("the retest repeated the wrong things:\n%s", &repaired.printed)
+			}
+		})
+	}
+}
+
+func TestANodeLostMidRunIsAFindingAndTheRestGoesOn(t *testing.T) {
+	j := start(t, `$ridgeline run --quick --suite grouped-gemm,collective --out $out`+overSSH)
+	await(t, "the collectives to start", func() bool {
+		journal, _ := os.ReadFile(filepath.Join(j.out, result.JournalFile))
+		return strings.Contains(string(journal), "all_reduce")
+	})
+	for _, pid := range ours(t, "agent", "node3") {
+		syscall.Kill(pid, syscall.SIGKILL)
+	}
+	j.blames("host[node3]")
+	if last := j.run().Records[len(j.run().Records)-1]; last.Status != result.OK || len(last.Ranks) != 2 {
+		t.Errorf("the sweep did not end on the other two nodes:\n%s", &j.printed)
+	}
+}
