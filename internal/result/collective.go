@@ -19,7 +19,7 @@ const (
 	DetailNetwork   = "network"    // NCCL's name for what it uses between nodes
 	DetailRDMAHosts = "rdma_hosts" // how many of the nodes have an RDMA port that is up
 	DetailCommand   = "command"    // the flags that place the ranks, for a finding's command
-	DetailHosts     = "hosts"      // the nodes of such a part, in Slurm's notation. Its record has a Round.
+	DetailHosts     = "hosts"      // a group's nodes as a host list, on such a part, which has a Round, and on a log's record
 
 	LabelOneRank        = "one-rank"
 	LabelSharedGPU      = "shared-gpu"

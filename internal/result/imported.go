@@ -10,7 +10,6 @@ const (
 
 	// Keys of Record.Details.
 	DetailImportedFrom = "imported_from" // the log's path
-	DetailHosts        = "hosts"         // a group's, as a host list
 	DetailWrongCount   = "wrong_count"   // nccl-tests' #wrong, or its largest error
 	DetailUnderMinimum = "under_minimum" // the mean bus bandwidth that failed NCCL_TESTS_MIN_BW
 )
