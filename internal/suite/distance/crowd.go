@@ -17,7 +17,8 @@ const (
 	// A device is busy if others take this share of its time.
 	busyGPU, busyCore = 0.1, 0.3
 	// A CPU shows others' work only by the time that our own threads lose, so they are kept going for this long.
-	cpuLook = 15 * time.Millisecond
+	// The second look is long enough that a few ticks of the scheduler, or of a hypervisor's count, do not decide it.
+	firstLook, secondLook = 15 * time.Millisecond, 200 * time.Millisecond
 )
 
 // A crowd is what was seen of someone else's work on a device.
@@ -43,8 +44,10 @@ func lookForCrowd(device op.Device) crowd {
 	defer peak.Close()
 	monitor := cpu.Monitor()
 	defer monitor.Close()
+	length := firstLook
 	return lookTwice(info.Name, busyCore, func() (float64, int) {
-		_, _ = measure.Harness{Time: device.Time}.Side(peak.Launch)(cpuLook)
+		_, _ = measure.Harness{Time: device.Time}.Side(peak.Launch)(length)
+		length = secondLook
 		return monitor.Vitals().Taken, 0
 	})
 }

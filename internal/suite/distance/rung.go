@@ -17,7 +17,7 @@ func (c Case) ReadCase(device op.Info, level string, bytes int64) roofline.Case 
 	// About a millisecond's worth.
 	effort, moved := c.scale().steady, int64(device.Threads)<<25
 	if device.Kind == op.CUDA {
-		effort, moved = c.scale().brief, 4<<30
+		effort, moved = c.scale().brief, int64(device.Threads)<<14
 	}
 	if level == op.DRAM {
 		moved = 0
