@@ -3,9 +3,10 @@
 # They check logic, never speed.
 #
 #   testbed/emulator.sh               run the GPU tests that suit it
-#   testbed/emulator.sh COMMAND...    run anything, such as: go test -count=1 -run GPUFill ./internal/backend/cuda
+#   testbed/emulator.sh COMMAND...    run anything, such as: go test -run GPUFill ./internal/backend/cuda
 #
 # RIDGELINE_EMULATOR_GPUS (4), _SMS (4) and _MIB (2048) shape the cards. _PEERS=1 takes away atomics between them, and 0 all access.
+# Files that serve the tensor cores are left out, and one that does not compile fails whatever loads it.
 # A missing intrinsic goes in emulator/intrinsics.h, and a missing PTX instruction in emulator/translate.py.
 set -euo pipefail
 shopt -s extglob
@@ -54,14 +55,20 @@ build() {
   cp "$backend"/fatbin/*.fatbin "$RIDGELINE_EMULATOR"
 }
 
+# The other GPU tests need tensor cores or NVIDIA's libraries, or take too long here.
 tests() {
+  local IFS='|' chosen=(
+    GPU{Fill,RectangularGEMM/itself,RefusesToTime,OutOfMemory,Kernels,Runs/2}
+    GPU{Shuttle,RanksAsStreams/2_graph_true,RanksAsProcesses/ipc.nccl,Distance,Inspector,Faults}
+  )
   cd "$root"
-  export CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1
-  go test -count=1 -short -run 'GPU(Fill|Rectangular|RefusesToTime|OutOfMemory|Ceilings|Catches)' ./internal/backend/cuda ./internal/suite/{roofline,collective}
+  CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 go test -short -run "${chosen[*]}" \
+    ./internal/backend/cuda ./internal/suite/{roofline,collective,moe,distance,burnin}
 }
 
 RIDGELINE_EMULATOR=$(mktemp -d -p /dev/shm emulator.XXXXXX)
 trap 'rm -r "$RIDGELINE_EMULATOR"' EXIT
 export RIDGELINE_EMULATOR LD_LIBRARY_PATH=$RIDGELINE_EMULATOR${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export GOFLAGS="${GOFLAGS:-} -count=1" # a cached result may be that of a skip
 build
 "${@:-tests}"
