@@ -1,7 +1,74 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/compare"
+	"ridgeline/internal/intake"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/report"
+	"ridgeline/internal/result"
+)
 
 func (in *invocation) compareCommand() *cobra.Command {
-	return &cobra.Command{Use: "compare", Hidden: true}
+	tolerance, json := compare.UsualTolerance, false
+	command := &cobra.Command{
+		Use:   "compare OLD NEW",
+		Short: "Say what changed between two runs, beyond noise",
+		Long: "Say what changed between two runs, beyond noise, and what differs in their inventories. Each is anything that report reads.\n" +
+			"Exit 1 is a regression beyond both the noise and the tolerance, or a result that is now wrong.\n" +
+			"Exit 3 is a case that no longer finishes, or runs that have nothing in common.",
+		Example: "  ridgeline compare ridgeline-runs/before ridgeline-runs/after\n  ridgeline compare all_reduce.log ridgeline-runs/today --tolerance 10%",
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) != 2 {
+				return errors.New("compare needs two paths, the old run and the new; for several logs, name their folder")
+			}
+			return nil
+		},
+		RunE: in.action(func(ctx context.Context, paths []string) error { return in.compare(ctx, paths, tolerance, json) }),
+	}
+	command.Flags().Var(single("percent", &tolerance, parseTolerance), "tolerance", "how much worse a figure may get")
+	command.Flags().Lookup("tolerance").DefValue = "5%"
+	command.Flags().BoolVar(&json, "json", false, "print one JSON document in place of the tables")
+	return command
+}
+
+func parseTolerance(text string) (float64, error) {
+	digits, marked := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	if err != nil || !(percent >= 0 && percent <= 1000) {
+		return 0, errors.New("it must be from 0% to 1000%")
+	} else if !marked && percent > 0 && percent < 1 {
+		return 0, errors.New("that could be a share or a percentage; write it with its sign, as in 5%")
+	}
+	return percent / 100, nil
+}
+
+func (in *invocation) compare(ctx context.Context, paths []string, tolerance float64, json bool) error {
+	result.HoldMany()
+	c, err := readInput(ctx, func() (*compare.Comparison, error) {
+		var runs []result.Run
+		for _, path := range paths {
+			opened, err := intake.Open(path)
+			if err != nil {
+				return nil, err
+			}
+			runs = append(runs, opened...)
+		}
+		return compare.Runs(runs[0], runs[1], tolerance), nil
+	})
+	if err != nil {
+		return err
+	}
+	if in.verdict, _ = c.Verdict(); !json {
+		return report.ComparisonText(in.stdout, styleFor(in.stdout), c)
+	}
+	in.warn(slices.Concat(c.Old.Warnings, c.New.Warnings)...)
+	return report.ComparisonJSON(in.stdout, c, judge.Regressions(c))
 }

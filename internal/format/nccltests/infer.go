@@ -59,6 +59,7 @@ func (s *sweep) candidates(ranks int) []op.Operation {
 		mayBeEqual := (o == op.AllGather || o == op.ReduceScatter) && s.layout.deviation && allows(1)
 		switch {
 		case o.Rooted() != (r.root >= 0):
+		case s.layout.milliseconds && !o.Reduces() && !o.Replicates(): // the first version had no others
 		case o.Reduces() != r.reduces() && (o != op.SendRecv || s.layout.deviation): // sendrecv has come to print "sum"
 		case s.layout.deviation && o == op.AllGather && s.layout.hasReduction, s.layout.deviation && o == op.AllToAll && !s.layout.hasReduction:
 		case chunks > 1 && !chunked, chunks == 1 && chunked && ranks != 1 && !allows(0):

@@ -57,7 +57,7 @@ func Read(text string) (records []result.Record) {
 			finish()
 			line, blank.Labels = logtext.Labels(line)
 			blank.Impl, transport = "tuned", ownHeading.FindStringSubmatch(line)[1]
-		} else if strings.HasPrefix(line, "==") || strings.HasPrefix(line, "MoE EP=") {
+		} else if strings.HasPrefix(line, "==") {
 			finish()
 		} else if IsLandmark(line) {
 			finish()

@@ -1,0 +1,127 @@
+package compare
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"unsafe"
+
+	"ridgeline/internal/result"
+)
+
+// An identity numbers its parts, since a run may have a million. work is the suite, case, impl, params and labels.
+type identity struct{ work, at, peer int32 }
+
+// numbering gives each distinct value a number from 1.
+type numbering[T comparable] map[T]int32
+
+func (n numbering[T]) of(value T) int32 {
+	if n[value] == 0 {
+		n[value] = int32(len(n)) + 1
+	}
+	return n[value]
+}
+
+// names are shared by both runs.
+type names struct {
+	works  numbering[string]
+	places numbering[result.Place]
+	// spelt remembers the params that many records share.
+	spelt map[unsafe.Pointer]string
+}
+
+func (n *names) identify(r *result.Record) identity {
+	const mostSpelt = 1 << 12
+	shared := reflect.ValueOf(r.Params).UnsafePointer()
+	params, known := n.spelt[shared]
+	if !known {
+		if params = spell(r.Params, slices.Sorted(maps.Keys(r.Params))); len(n.spelt) == mostSpelt {
+			clear(n.spelt)
+		}
+		n.spelt[shared] = params
+	}
+	id := identity{work: n.works.of(r.Suite + "\x00" + r.Case + "\x00" + r.Impl + "\x00" + params + spellLabels(r.Labels)), at: n.places.of(r.At)}
+	if r.Peer != nil {
+		id.peer = n.places.of(*r.Peer)
+	}
+	return id
+}
+
+func spell(params result.Params, names []string) string {
+	var text []byte
+	for _, name := range names {
+		text = strconv.AppendQuote(strconv.AppendQuote(text, name), params.Text(name))
+	}
+	return string(text)
+}
+
+// spellLabels takes no notice of their order.
+func spellLabels(labels []string, ignored ...string) (text string) {
+	if !slices.IsSorted(labels) {
+		labels = slices.Sorted(slices.Values(labels))
+	}
+	for _, label := range labels {
+		if !slices.Contains(ignored, label) {
+			text += "\x00" + label
+		}
+	}
+	return text
+}
+
+// A runCase is the records of one identity: several, where it was retested or repeated.
+type runCase struct {
+	identity
+	matched bool
+	first   [1]*result.Record
+	all     *[]*result.Record
+}
+
+func (c *runCase) records() []*result.Record {
+	if c.all != nil {
+		return *c.all
+	}
+	return c.first[:]
+}
+
+func (c *runCase) record() *result.Record { return standing(c.records()) }
+
+// A side is one run's cases. One that was skipped is none.
+type side struct {
+	cases []runCase
+	index map[identity]int32
+}
+
+func newSide(records []result.Record, n *names) *side {
+	s := &side{cases: make([]runCase, 0, len(records)), index: make(map[identity]int32, len(records))}
+	for i := range records {
+		r := &records[i]
+		if r.Status == result.Skipped || !isCase(r) {
+			continue
+		}
+		id := n.identify(r)
+		if at, repeated := s.index[id]; repeated {
+			all := append(s.cases[at].records(), r)
+			s.cases[at].all = &all
+		} else {
+			s.index[id], s.cases = int32(len(s.cases)), append(s.cases, runCase{identity: id, first: [1]*result.Record{r}})
+		}
+	}
+	return s
+}
+
+// left yields the cases that have no match yet.
+func (s *side) left(yield func(*runCase) bool) {
+	for i := range s.cases {
+		if !s.cases[i].matched && !yield(&s.cases[i]) {
+			return
+		}
+	}
+}
+
+func (s *side) unmatched() (records []*result.Record) {
+	for c := range s.left {
+		records = append(records, c.record())
+	}
+	return records
+}

@@ -1,0 +1,181 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/result"
+)
+
+func kernel(host string, size int, us, width float64) result.Record {
+	return result.Record{
+		Suite: result.Roofline, Case: "gemm", Impl: "tuned", At: result.Place{Host: host, Device: "cpu"}, Status: result.OK, Params: result.Params{"size": size, "threads": 2},
+		Metrics: map[string]float64{result.TimeUS: us, result.TimeUSLow: us * (1 - width), result.TimeUSHigh: us * (1 + width)},
+	}
+}
+
+func wire(from, to int, gbits float64) result.Record {
+	return result.Record{
+		Suite: result.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: result.OK, Params: result.Params{"bytes": 65536},
+		At: result.Place{Host: fmt.Sprint("n", from), Device: "mlx5_0"}, Peer: &result.Place{Host: fmt.Sprint("n", to), Device: "mlx5_0"},
+		Metrics: map[string]float64{result.GBits: gbits},
+	}
+}
+
+func as(r result.Record, status result.Status) result.Record {
+	r.Status, r.Metrics = status, nil
+	return r
+}
+
+func withParam(r result.Record, name string, value any) result.Record {
+	r.Params = maps.Clone(r.Params)
+	r.Params[name] = value
+	return r
+}
+
+type records = []result.Record
+
+func between(before, after records) *Comparison {
+	return Runs(result.Run{Records: before}, result.Run{Records: after}, UsualTolerance)
+}
+
+func outcomes(c *Comparison) string {
+	var words []string
+	for _, change := range c.Changes {
+		words = append(words, change.Outcome.String())
+	}
+	verdict, _ := c.Verdict()
+	return fmt.Sprintf("%s: %s; %d old, %d new", verdict, strings.Join(words, " "), len(c.OnlyOld), len(c.OnlyNew))
+}
+
+func TestOutcomes(t *testing.T) {
+	base := kernel("a", 64, 100, 0.01)
+	tailed := kernel("a", 64, 120, 0.01)
+	tailed.Metrics[result.TimeUSHigh] = 900
+	rated := func(suite, name string, metrics map[string]float64) records {
+		return records{{Suite: suite, Case: name, Status: result.OK, Metrics: metrics}}
+	}
+	call := func(impl string, us float64, labels ...string) result.Record {
+		return result.Record{Suite: result.Collective, Case: "all_reduce", Impl: impl, At: result.Place{Host: "a"}, Status: result.OK, Labels: labels,
+			Params: result.Params{"bytes": 8, "ranks": 8}, Metrics: map[string]float64{result.TimeUS: us}}
+	}
+	logged := call("nccl", 10, result.LabelUnverified)
+	logged.At.Host, logged.Details = result.Unknown, map[string]string{result.DetailImportedFrom: "old.log"}
+	rounded := func(gbits float64) records {
+		r := wire(1, 2, gbits)
+		r.Details = logged.Details
+		return records{r}
+	}
+	for _, c := range []struct {
+		name          string
+		before, after records
+		want          string
+	}{
+		{"beyond both", records{base}, records{kernel("a", 64, 110, 0.01)}, "failed: regressed; 0 old, 0 new"},
+		{"just the tolerance", records{base}, records{kernel("a", 64, 105, 0.001)}, "passed: unchanged; 0 old, 0 new"},
+		{"within the noise", records{base}, records{kernel("a", 64, 110, 0.2)}, "passed: within-noise; 0 old, 0 new"},
+		{"a long tail hides nothing", records{base}, records{tailed}, "failed: regressed; 0 old, 0 new"},
+		{"faster", records{base}, records{kernel("a", 64, 50, 0.01)}, "passed: improved; 0 old, 0 new"},
+		{"wrong", records{base}, records{as(base, result.Wrong), base}, "failed: now-wrong; 0 old, 0 new"},
+		{"error", records{base}, records{as(base, result.Error)}, "incomplete: now-errors; 0 old, 0 new"},
+		{"an error and then a figure", records{base}, records{as(base, result.Error), base}, "passed: unchanged; 0 old, 0 new"},
+		{"no figure at all", records{as(base, result.Error)}, records{as(base, result.Error)}, "incomplete: still-broken; 0 old, 0 new"},
+		{"a new case fails", records{base}, records{base, as(kernel("a", 8, 1, 0), result.Wrong)}, "incomplete: unchanged; 0 old, 1 new"},
+		{"one side", records{base, kernel("a", 8, 1, 0)}, records{base, as(kernel("a", 8, 1, 0), result.Skipped)}, "passed: unchanged; 1 old, 0 new"},
+		{"nothing in common", records{base}, records{withParam(base, "threads", 4)}, "incomplete: ; 1 old, 1 new"},
+		{"through JSON", records{base}, records{withParam(base, "size", 64.0)}, "passed: unchanged; 0 old, 0 new"},
+		{"another machine", records{base}, records{withParam(kernel("b", 64, 200, 0.01), "threads", 4)}, "failed: regressed; 0 old, 0 new"},
+		{"two other machines", records{base}, records{kernel("b", 64, 200, 0.01), kernel("c", 64, 100, 0.01)}, "incomplete: ; 1 old, 2 new"},
+		{"a log against ours", records{logged}, records{withParam(call("nccl", 20), "nodes", 1)}, "failed: regressed; 0 old, 0 new"},
+		{"a log against other ranks", records{logged}, records{withParam(call("nccl", 20), "ranks", 4)}, "incomplete: ; 1 old, 1 new"},
+		{"a log against a shared GPU", records{logged}, records{call("nccl", 20, result.LabelSharedGPU)}, "incomplete: ; 1 old, 1 new"},
+		{"a link with no interval", records{wire(1, 2, 400)}, records{wire(1, 2, 370)}, "failed: regressed; 0 old, 0 new"},
+		{"retests outvote a dip", records{wire(1, 2, 400)}, records{wire(1, 2, 100), wire(1, 2, 399), wire(1, 2, 401)}, "passed: unchanged; 0 old, 0 new"},
+		{"and one lucky figure", records{wire(1, 2, 400)}, records{wire(1, 2, 200), wire(1, 2, 201), wire(1, 2, 400)}, "failed: regressed; 0 old, 0 new"},
+		{"a dead link", records{wire(1, 2, 400)}, records{wire(1, 2, 0)}, "incomplete: now-errors; 0 old, 0 new"},
+		{"a log's last digit", rounded(0.18), rounded(0.17), "passed: within-noise; 0 old, 0 new"},
+		{"a ceiling goes by its rate", rated(result.Roofline, result.Peak, map[string]float64{result.GFLOPs: 100, result.TimeUS: 9}),
+			rated(result.Roofline, result.Peak, map[string]float64{result.GFLOPs: 80, result.TimeUS: 5}), "failed: regressed; 0 old, 0 new"},
+		{"a rung has two figures", rated(result.Distance, result.L2, map[string]float64{result.LatencyNS: 4, result.GBytes: 50}),
+			rated(result.Distance, result.L2, map[string]float64{result.LatencyNS: 5, result.GBytes: 60}), "failed: regressed improved; 0 old, 0 new"},
+		{"a burn-in goes by its rate", rated(result.BurnIn, result.BurnMemory, map[string]float64{result.GBytes: 50}),
+			rated(result.BurnIn, result.BurnMemory, map[string]float64{result.GBytes: 40}), "failed: regressed; 0 old, 0 new"},
+	} {
+		if got := outcomes(between(c.before, c.after)); got != c.want {
+			t.Errorf("%s: %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestManyComparisonsRaiseNoFalseAlarm(t *testing.T) {
+	const spread = 0.04
+	random := rand.New(rand.NewPCG(1, 2))
+	noisy := func(v float64) float64 { return v * math.Exp(spread*random.NormFloat64()) }
+	var runs [2]records
+	for side := range runs {
+		for i := range 2000 {
+			runs[side] = append(runs[side], kernel("a", i, noisy(100), z95*spread), wire(i, i+1, noisy(400)))
+		}
+	}
+	runs[1][10], runs[1][11] = kernel("a", 5, 150, z95*spread), wire(5, 6, 200)
+	got := between(runs[0], runs[1]).With(Regressed)
+	if len(got) != 2 || got[0].New != &runs[1][11] || got[1].New != &runs[1][10] {
+		t.Errorf("%d regressions, want the link and then the kernel", len(got))
+	}
+}
+
+func TestPairingsThatDiffer(t *testing.T) {
+	fleet := func(first, slow int, steps ...int) (links records) {
+		for _, step := range steps {
+			for i := range 8 {
+				gbits := 400.0
+				if i == slow || slow < 0 {
+					gbits = 200
+				}
+				links = append(links, wire(first+i, first+(i+step)%8, gbits))
+			}
+		}
+		return links
+	}
+	got := between(fleet(0, 99, 1, 2), fleet(0, 3, 3, 4)).With(Regressed)
+	if len(got) != 1 || got[0].Scope != Sender || got[0].Place.Host != "n3" {
+		t.Errorf("one slow sender gave %+v", got)
+	}
+	if got := outcomes(between(fleet(0, 99, 1), fleet(100, -1, 1))); got != "failed: regressed; 8 old, 8 new" {
+		t.Errorf("a slower fleet of other nodes: %s", got)
+	}
+}
+
+func TestInventory(t *testing.T) {
+	fleet := func(driver string, hosts ...string) result.Run {
+		m := &result.Manifest{}
+		for _, host := range hosts {
+			m.Inventory = append(m.Inventory, result.Node{Host: host, Devices: []result.Device{{Name: "cuda:0", Model: "H100", Facts: map[string]string{"driver": driver}}}})
+		}
+		return result.Run{Manifest: m}
+	}
+	before, after := fleet("570", "a", "b", "c"), fleet("580", "a", "b")
+	before.Manifest.Inventory[0].Devices = append(before.Manifest.Inventory[0].Devices, result.Device{Name: "cuda:1", Model: "H100"})
+	after.Manifest.Inventory[1].Kernel = "6.8"
+	for _, c := range []struct {
+		before, after result.Run
+		want          []string
+	}{
+		{before, after, []string{"{driver 570 580 [a cuda:0 b cuda:0]}", "{device H100  [a cuda:1]}", "{kernel  6.8 [b]}", "{node present  [c]}"}},
+		{fleet("570", "a"), fleet("580", "z"), []string{"{host a z []}", "{driver 570 580 [z cuda:0]}"}},
+		{before, result.Run{}, nil},
+	} {
+		var got []string
+		for _, d := range Runs(c.before, c.after, 0).Inventory {
+			got = append(got, fmt.Sprint(d))
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// A Difference is one fact that changed in the same way in several places. Old or New is "" for what only one run has.
+type Difference struct {
+	Name string         `json:"name"`
+	Old  string         `json:"old"`
+	New  string         `json:"new"`
+	At   []result.Place `json:"at"`
+}
+
+// facts are by place, and then by name. The empty place has those of the run.
+type facts map[result.Place]map[string]string
+
+func (f facts) set(at result.Place, name, value string) {
+	if f[at] == nil {
+		f[at] = map[string]string{}
+	}
+	if value != "" && f[at][name] == "" {
+		f[at][name] = value
+	}
+}
+
+// factsOf also takes what the records show, which is all that a log or a bare journal has.
+func factsOf(run result.Run) facts {
+	f := facts{}
+	if run.Manifest != nil {
+		f.set(result.Place{}, "ridgeline", run.Manifest.Version)
+		for _, node := range run.Manifest.Inventory {
+			f.addNode(node)
+		}
+	}
+	for i := range run.Records {
+		r := &run.Records[i]
+		if r.Suite == result.Collective && (strings.HasPrefix(r.Variant, "NCCL") || strings.HasPrefix(r.Variant, "RCCL")) {
+			f.set(result.Place{}, "collective library", r.Variant)
+			f.set(result.Place{}, "collective library's file", r.Details[result.DetailLibrary])
+			f.set(result.Place{}, "network between nodes", r.Details[result.DetailNetwork])
+		}
+		for _, rank := range r.Ranks {
+			f.set(result.Place{Host: rank.At.Host}, "", "")
+			f.set(rank.At, "model", rank.Model)
+		}
+	}
+	return f
+}
+
+func (f facts) addNode(node result.Node) {
+	host := result.Place{Host: node.Host}
+	f.set(host, "system", strings.TrimSpace(node.OS+" "+node.Arch))
+	f.set(host, "kernel", node.Kernel)
+	for name, value := range node.Facts {
+		f.set(host, name, value)
+	}
+	for _, device := range node.Devices {
+		at := result.Place{Host: node.Host, Device: device.Name}
+		if f.set(at, "model", device.Model); device.MemoryBytes > 0 {
+			f.set(at, "memory", fmt.Sprintf("%.3g GB", float64(device.MemoryBytes)/1e9))
+		}
+		for name, value := range device.Facts {
+			f.set(at, name, value)
+		}
+	}
+}
+
+// soleHost is "" unless there is just one.
+func (f facts) soleHost() (host string) {
+	for at := range f {
+		if at.Host != "" && host != "" && at.Host != host {
+			return ""
+		}
+		host = cmp.Or(host, at.Host)
+	}
+	return host
+}
+
+func differences(oldRun, newRun result.Run) (folded []Difference) {
+	before, after := factsOf(oldRun), factsOf(newRun)
+	var all []Difference
+	if was, is := before.soleHost(), after.soleHost(); was != "" && is != "" && was != is {
+		all = append(all, Difference{"host", was, is, []result.Place{{}}})
+		for _, at := range slices.Collect(maps.Keys(before)) {
+			if at.Host == was {
+				before[result.Place{Host: is, Device: at.Device}] = before[at]
+				delete(before, at)
+			}
+		}
+	}
+	// Only an inventory shows that something is absent.
+	whole := oldRun.Manifest != nil && newRun.Manifest != nil
+	places := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.SortFunc(places, func(a, b result.Place) int {
+		return cmp.Or(len(a.Host)-len(b.Host), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Device, b.Device))
+	})
+	for _, at := range slices.Compact(places) {
+		was, is, host := before[at], after[at], result.Place{Host: at.Host}
+		switch {
+		case was != nil && is != nil:
+			for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))))) {
+				if was[name] != is[name] && (whole && at.Host != "" || was[name] != "" && is[name] != "") {
+					all = append(all, Difference{name, was[name], is[name], []result.Place{at}})
+				}
+			}
+		case !whole || at.Host == "":
+		case at == host:
+			all = append(all, Difference{"node", presence(was), presence(is), []result.Place{at}})
+		case before[host] != nil && after[host] != nil:
+			all = append(all, Difference{"device", presence(was), presence(is), []result.Place{at}})
+		}
+	}
+	for _, same := range partition.By(all, func(d Difference) [3]string { return [3]string{d.Name, d.Old, d.New} }) {
+		d := Difference{same[0].Name, same[0].Old, same[0].New, []result.Place{}}
+		for _, one := range same {
+			if one.At[0].Host != "" {
+				d.At = append(d.At, one.At[0])
+			}
+		}
+		folded = append(folded, d)
+	}
+	// What changed in many places, or for the whole run, comes before the addresses and serial numbers that differ in each.
+	reach := func(d Difference) int { return cmp.Or(len(d.At), len(places)) }
+	slices.SortStableFunc(folded, func(a, b Difference) int { return reach(b) - reach(a) })
+	return folded
+}
+
+func presence(of map[string]string) string {
+	if of == nil {
+		return ""
+	}
+	return cmp.Or(of["model"], "present")
+}

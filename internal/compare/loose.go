@@ -1,0 +1,126 @@
+package compare
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/result"
+)
+
+// soleHosts gives, for each suite, the one host that all its cases are at. Links have two ends, and are not counted.
+func (s *side) soleHosts() map[string]*string {
+	hosts := map[string]*string{}
+	for i := range s.cases {
+		r := s.cases[i].first[0]
+		if r.Suite == result.Fabric {
+			continue
+		} else if host, seen := hosts[r.Suite]; !seen {
+			hosts[r.Suite] = &r.At.Host
+		} else if host != nil && *host != r.At.Host {
+			hosts[r.Suite] = nil
+		}
+	}
+	return hosts
+}
+
+// A looseWay is a way to match cases whose identities differ.
+type looseWay struct {
+	key   func(*result.Record) string
+	agree func(before, after *result.Record) bool
+	// excuse says why params may differ.
+	excuse string
+}
+
+// A looseKey is what two cases must share. host is "" where each run has only one.
+type looseKey struct {
+	name, host string
+}
+
+// loosely matches the cases that share a key, where each agrees with just one of the other run's.
+func (m *matcher) loosely(way looseWay) {
+	const mostAlike = 64
+	sole := [2]map[string]*string{m.sides[0].soleHosts(), m.sides[1].soleHosts()}
+	var order []*[2][]*runCase
+	groups := map[looseKey]*[2][]*runCase{}
+	for i, s := range m.sides {
+		for c := range s.left {
+			r := c.first[0]
+			if r.Suite == result.Fabric {
+				continue
+			}
+			k := looseKey{name: way.key(r)}
+			if sole[0][r.Suite] == nil || sole[1][r.Suite] == nil {
+				k.host = r.At.Host + "\x00" + hostOf(r.Peer)
+			}
+			if groups[k] == nil {
+				groups[k] = new([2][]*runCase)
+				order = append(order, groups[k])
+			}
+			groups[k][i] = append(groups[k][i], c)
+		}
+	}
+	disregarded := map[string]bool{}
+	for _, g := range order {
+		if len(g[0]) > mostAlike || len(g[1]) > mostAlike {
+			continue
+		}
+		for _, before := range g[0] {
+			after := only(g[1], func(c *runCase) bool { return way.agree(before.first[0], c.first[0]) })
+			if after != nil && only(g[0], func(c *runCase) bool { return way.agree(c.first[0], after.first[0]) }) == before {
+				m.match(before, after)
+				m.noteSides(before.first[0], after.first[0])
+				addDisregarded(disregarded, before.first[0].Params, after.first[0].Params)
+			}
+		}
+	}
+	if len(disregarded) > 0 {
+		m.note("%s, and so were not matched on: %s", way.excuse, strings.Join(slices.Sorted(maps.Keys(disregarded)), ", "))
+	}
+}
+
+// only is nil unless just one passes.
+func only(cases []*runCase, passes func(*runCase) bool) (found *runCase) {
+	for _, c := range cases {
+		if !passes(c) {
+			continue
+		} else if found != nil {
+			return nil
+		}
+		found = c
+	}
+	return found
+}
+
+func hostOf(at *result.Place) string {
+	if at == nil {
+		return ""
+	}
+	return at.Host
+}
+
+func (m *matcher) noteSides(before, after *result.Record) {
+	name := func(r *result.Record) string {
+		if host := cmp.Or(r.Details[result.DetailHosts], r.At.Host); host != "" && host != result.Unknown {
+			return host
+		}
+		return "a host that is not named"
+	}
+	if before.At.Host != after.At.Host || before.Imported() && after.Imported() && name(before) != name(after) {
+		m.note("%s in the old run is set against %s in the new", name(before), name(after))
+	}
+	if before.Impl != after.Impl {
+		m.note("%s in the old run is set against %s in the new", before.Impl, after.Impl)
+	}
+}
+
+func addDisregarded(names map[string]bool, before, after result.Params) {
+	for _, params := range []result.Params{before, after} {
+		for name := range params {
+			if before.Text(name) != after.Text(name) {
+				names[name] = true
+			}
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package compare
+
+import (
+	"cmp"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/result"
+)
+
+// A point is one test at one size, over the links of both runs.
+type point struct {
+	number int32
+	links  [2][]*runCase
+	// open counts the links that have no match.
+	open [2]int
+}
+
+func isLink(r *result.Record) bool { return r.OnLink() || r.OnPair() }
+
+// pointName leaves out how long a link was measured for, and what a log does not say of a link in host memory.
+func pointName(r *result.Record) string {
+	if r.OnPair() {
+		return r.Case + spell(r.Params, append([]string{"ranks", "root"}, essentials[r.Suite]...))
+	}
+	params := result.Params{"bytes": r.Params["bytes"], "memory": cmp.Or(r.Params.Text("memory"), result.HostMemory)}
+	if !result.IsLatency(r.Case) {
+		params["qps"], params["both"] = cmp.Or(r.Params.Text("qps"), "1"), r.Params.Text("bidirectional") == "true"
+	}
+	return r.Case + spell(params, []string{"bytes", "memory", "qps", "both"}) + spellLabels(r.Labels, result.LabelUnverified, result.LabelHostMemory)
+}
+
+func (m *matcher) points() (points []*point) {
+	byName, byWork := map[string]*point{}, map[int32]*point{}
+	for i, s := range m.sides {
+		for k := range s.cases {
+			c := &s.cases[k]
+			if !isLink(c.first[0]) {
+				continue
+			}
+			if byWork[c.work] == nil {
+				name := pointName(c.first[0])
+				if byName[name] == nil {
+					byName[name] = &point{number: c.work}
+					points = append(points, byName[name])
+				}
+				byWork[c.work] = byName[name]
+			}
+			p := byWork[c.work]
+			if p.links[i] = append(p.links[i], c); !c.matched {
+				p.open[i]++
+			}
+		}
+	}
+	return points
+}
+
+// byPort compares runs whose pairings differ. A pair is as slow as its worse end, so a port's own speed is its best with any partner.
+func (m *matcher) byPort() {
+	var ports, fleets, singles int
+	for _, p := range m.points() {
+		added := len(m.Changes)
+		switch {
+		case len(p.links[0]) == 0 || p.open[1] == 0:
+		case len(p.links[0]) == 1 && len(p.links[1]) == 1:
+			m.match(p.links[0][0], p.links[1][0])
+			singles++
+		case m.comparePorts(p):
+			ports += len(m.Changes) - added
+		default:
+			m.compareFleets(p)
+			fleets += len(m.Changes) - added
+		}
+	}
+	if singles > 0 {
+		m.note("each run has one link at %s, and the two are set against each other", human.Plural(singles, "point"))
+	}
+	if ports > 0 {
+		m.note("the pairings differ, so each port's best figure with any partner is compared too (%s)", human.Plural(ports, "figure"))
+	}
+	if fleets > 0 {
+		m.note("the runs share no port at %s, where the median links are compared", human.Plural(fleets, "point"))
+	}
+}
+
+type role struct {
+	place result.Place
+	scope Scope
+}
+
+func rolesOf(r *result.Record) [2]role {
+	switch {
+	case r.OnPair():
+		return [2]role{{result.Place{Host: r.At.Host}, Port}, {result.Place{Host: r.Peer.Host}, Port}}
+	case result.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true":
+		return [2]role{{r.At, Port}, {*r.Peer, Port}}
+	}
+	return [2]role{{r.At, Sender}, {*r.Peer, Receiver}}
+}
+
+// A link is a case with its figure.
+type link struct {
+	*runCase
+	figure
+	// score is higher for better, and 0 for a link with no figure.
+	score float64
+}
+
+func (p *point) metric() *Metric {
+	if r := p.links[1][0].first[0]; r.OnPair() {
+		return duration
+	} else if result.IsLatency(r.Case) {
+		return linkLatency
+	}
+	return linkRate
+}
+
+func (p *point) figures(side int) []link {
+	links, metric := make([]link, len(p.links[side])), p.metric()
+	for i, c := range p.links[side] {
+		f, measured := metric.over(c.records())
+		if links[i] = (link{runCase: c, figure: f}); measured && metric.HigherIsBetter {
+			links[i].score = f.value
+		} else if measured {
+			links[i].score = 1 / f.value
+		}
+	}
+	return links
+}
+
+// comparePorts reports whether the runs have a port in common.
+func (m *matcher) comparePorts(p *point) (shared bool) {
+	var best [2]map[role]*link
+	var order []role
+	for side := range best {
+		best[side] = map[role]*link{}
+		links := p.figures(side)
+		for i := range links {
+			for _, r := range rolesOf(links[i].first[0]) {
+				known := best[side][r]
+				if known == nil && side == 1 && r.place.Host != result.Unknown {
+					order = append(order, r)
+				}
+				if known == nil || links[i].score > known.score {
+					best[side][r] = &links[i]
+				}
+			}
+		}
+	}
+	for _, r := range order {
+		was, is := best[0][r], best[1][r]
+		shared = shared || was != nil
+		if was != nil && was.score > 0 && is.score > 0 && was.identity != is.identity {
+			change := Change{Old: was.record(), New: is.record(), Scope: r.scope, Place: &r.place}
+			m.add(change, p.metric(), was.figure, is.figure, family{work: p.number})
+		}
+	}
+	return shared
+}
+
+func (m *matcher) compareFleets(p *point) {
+	var records [2][]*result.Record
+	var medians [2]figure
+	for side := range records {
+		for _, c := range p.links[side] {
+			records[side] = append(records[side], c.records()...)
+		}
+		var measured bool
+		if medians[side], measured = p.metric().over(records[side]); !measured {
+			return
+		}
+	}
+	example := func(side int) *result.Record {
+		return records[side][slices.IndexFunc(records[side], func(r *result.Record) bool { return statusOf(r) == result.OK })]
+	}
+	m.add(Change{Old: example(0), New: example(1), Scope: Fleet}, p.metric(), medians[0], medians[1], family{name: example(1).Case})
+}

@@ -1,0 +1,118 @@
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/result"
+)
+
+// Share is the figure's change: 0.1 for a tenth more, whether or not more is better.
+func (c Change) Share() float64 { return c.After/c.Before - 1 }
+
+// Interval holds the Share with 95% confidence, for all of a comparison's changes at once.
+func (c Change) Interval() (low, high float64, known bool) {
+	ratio := c.After / c.Before
+	const widest = 20 // keeps it finite
+	return ratio*math.Exp(-min(c.margin.down, widest)) - 1, ratio*math.Exp(min(c.margin.up, widest)) - 1, c.margin != reach{}
+}
+
+// badness is above 0 for a change for the worse.
+func (c *Change) badness() float64 {
+	if c.Metric == nil {
+		return 0
+	} else if c.Metric.HigherIsBetter {
+		return c.Before/c.After - 1
+	}
+	return c.Share()
+}
+
+// weigh gives each figure's change its interval and its outcome.
+func (c *Comparison) weigh() {
+	families, figures := map[int32][]float64{}, 0
+	for i := range c.Changes {
+		if change := &c.Changes[i]; change.Metric != nil {
+			if figures++; change.family != 0 {
+				families[change.family] = append(families[change.family], math.Log(change.After/change.Before))
+			}
+		}
+	}
+	scatters := map[int32]float64{}
+	for family, ratios := range families {
+		scatters[family] = scatter(ratios)
+	}
+	// Among many comparisons some would leave a plain 95% interval by chance, so each gets its share of the 5%.
+	z := math.Sqrt2 * math.Erfcinv(0.05/float64(max(figures, 1)))
+	for i := range c.Changes {
+		if change := &c.Changes[i]; change.Metric != nil {
+			change.margin = change.spread.atLeast(scatters[change.family]).times(z).atLeast(change.rounding())
+			change.Outcome = change.outcome(c.Tolerance)
+		}
+	}
+}
+
+func (c *Change) outcome(tolerance float64) Outcome {
+	const slack = 1e-12 // so that a change of just the tolerance passes
+	low, high, _ := c.Interval()
+	beyondNoise := low > 0 || high < 0
+	switch worse := c.badness() > 0; {
+	case math.Abs(c.Share()) <= tolerance+slack:
+		return Unchanged
+	case worse && beyondNoise:
+		return Regressed
+	case worse:
+		return Unconfirmed
+	case beyondNoise:
+		return Improved
+	}
+	return Unchanged
+}
+
+// rounding is the most that a log's last digit can make of two equal rates.
+func (c *Change) rounding() float64 {
+	// Under a tenth, perftest prints six decimals.
+	const lastDigit, twoDecimalsFrom = 0.0101, 0.1
+	lower := min(c.Before, c.After)
+	coarse := c.Metric == busRate || c.Metric == linkRate && max(c.Before, c.After) >= twoDecimalsFrom
+	if !coarse || lower > 1 || !c.Old.Imported() && !c.New.Imported() {
+		return 0
+	}
+	return math.Log1p(lastDigit / lower)
+}
+
+// scatter is the ratios' standard deviation, without what really changed. It is 0 for too few to tell.
+// Their narrowest half leaves out some slow links, and the steps between neighbours a loss that grows along a sweep.
+func scatter(ratios []float64) float64 {
+	const fewest, halfWidth, medianStep = 8, 1.349, 0.954
+	n := len(ratios)
+	if n < fewest {
+		return 0
+	}
+	steps := make([]float64, n-1)
+	for i := range steps {
+		steps[i] = math.Abs(ratios[i+1] - ratios[i])
+	}
+	slices.Sort(ratios)
+	narrowest, span := math.Inf(1), (n-1)/2
+	for i := range n - span {
+		narrowest = min(narrowest, ratios[i+span]-ratios[i])
+	}
+	// The least of a few is small by luck.
+	return min(narrowest/halfWidth, measure.Median(steps)/medianStep) * (1 + 2.5/math.Sqrt(float64(n)))
+}
+
+// statusChange reports false where both records are ok.
+func statusChange(before, after *result.Record) (Outcome, bool) {
+	switch was, is := statusOf(before), statusOf(after); {
+	case was == result.OK && is == result.OK:
+		return Unchanged, false
+	case is == result.OK:
+		return Mended, true
+	case is == result.Wrong && was != result.Wrong:
+		return NowWrong, true
+	case was == result.OK:
+		return NowErrors, true
+	}
+	return StillBroken, true
+}

@@ -1,0 +1,119 @@
+package intake
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"flag"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+
+	"ridgeline/internal/compare"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/report"
+	"ridgeline/internal/result"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the flag exists, and the command line may still change it
+	os.Exit(m.Run())
+}
+
+func zipped(text string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	io.WriteString(w, text)
+	w.Close()
+	return packed.String()
+}
+
+func TestDressChangesNoRecord(t *testing.T) {
+	tags := []string{"", "[1,0]<stdout>:", "[job@1,0]<stdout>: ", " 0: ", "[0] ", "[default0]:", "2026-01-02T03:04:05.678Z ", "[pod/a-0/main] "}
+	noise := []string{"a:1:2 [0] NCCL INFO Channel 00/02 : 0 1", "Warning: Permanently added 'b' to the list of known hosts.", "", "3 tasks started"}
+	rapid.Check(t, func(t *rapid.T) {
+		plain := rapid.SampledFrom(samples).Draw(t, "log")
+		text := plain
+		if plain[0] != '{' {
+			tag := rapid.SampledFrom(tags).Draw(t, "tag")
+			text = ""
+			for line := range strings.Lines(plain) {
+				if rapid.Bool().Draw(t, "coloured") {
+					line = "\x1b[1;32m" + strings.TrimSuffix(line, "\n") + "\x1b[0m\n"
+				}
+				if text += tag + line; rapid.Bool().Draw(t, "noisy") {
+					text += rapid.SampledFrom([]string{"", tag}).Draw(t, "its tag") + rapid.SampledFrom(noise).Draw(t, "noise") + "\n"
+				}
+			}
+		}
+		text = strings.ReplaceAll(text, "\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "ending"))
+		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		if text = rapid.SampledFrom([]string{text, "\ufeff" + text, wide}).Draw(t, "encoded"); rapid.Bool().Draw(t, "zipped") {
+			text = zipped(text)
+		}
+		want, _ := readText(plain, "log")
+		if got, err := readText(text, "log"); err != nil || len(want.Records) == 0 || !reflect.DeepEqual(got.Records, want.Records) {
+			t.Fatalf("%v: got %v, want %v", err, got.Records, want.Records)
+		}
+	})
+}
+
+func TestACutLogGivesNoOtherTime(t *testing.T) {
+	for _, text := range samples {
+		whole, _ := readText(text, "log")
+		for end := range len(text) {
+			cut, _ := readText(text[:end], "log")
+			for _, r := range cut.Records {
+				same := func(w result.Record) bool {
+					return w.Metrics[result.TimeUS] == r.Metrics[result.TimeUS] && w.Metrics[result.GBits] == r.Metrics[result.GBits] && w.Metrics[result.BusBW] == r.Metrics[result.BusBW]
+				}
+				if r.Status == result.Wrong || r.Status == result.OK && !slices.ContainsFunc(whole.Records, same) {
+					t.Fatalf("%q gave %v", text[:end], r)
+				}
+			}
+			if whole.Records[0].Suite == result.Collective && end < strings.LastIndex(text, "of") && judge.Verdict([]result.Run{cut}, nil) == result.Passed {
+				t.Fatalf("%q passed", text[:end])
+			}
+		}
+	}
+}
+
+// FuzzRead takes whatever is accepted through the judge, the tables and a comparison, and back through its own JSON.
+func FuzzRead(f *testing.F) {
+	const record = `{"schema":1,"suite":"fabric","case":"tcp_bw","at":{"host":"a"},"peer":{"host":"b"},"metrics":{"gbit_s":9},"status":"ok"}`
+	for _, text := range append(samples, record+"\n"+record, `{"schema":1,"records":[`+record+`]}`, samples[0]+allReduce(4, "a", "c").preamble()+ncclFailure,
+		alternate(samples[0], samples[0]), tagged("n1: ", samples[2]), ownGrouped) {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		run, err := readText(text, "log")
+		if err != nil {
+			return
+		}
+		in := report.Input{Runs: []result.Run{run}, Findings: judge.Judge(run)}
+		var document, changes strings.Builder
+		if err := report.Text(io.Discard, report.Style{}, in); err != nil {
+			t.Fatal(err)
+		} else if err := report.JSON(&document, in); err != nil {
+			t.Fatal(err)
+		}
+		again, err := readText(document.String(), "document")
+		if err != nil || len(again.Records) != len(run.Records) {
+			t.Fatalf("%d of %d records came back: %v", len(again.Records), len(run.Records), err)
+		}
+		c := compare.Runs(run, run, 0)
+		if verdict, _ := c.Verdict(); verdict == result.Failed || len(c.OnlyOld)+len(c.OnlyNew) > 0 {
+			t.Fatalf("it differs from itself: %+v", c.Changes)
+		} else if err := report.ComparisonText(io.Discard, report.Style{}, c); err != nil {
+			t.Fatal(err)
+		} else if err := report.ComparisonJSON(&changes, c, nil); err != nil || !json.Valid([]byte(changes.String())) {
+			t.Fatalf("%v: %s", err, &changes)
+		}
+	})
+}
