@@ -18,7 +18,7 @@ commit=$(git -C "$root" rev-parse HEAD)
 committed=$(git -C "$root" log -1 --no-show-signature --format=%ct)
 
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+trap 'wait; rm -rf "$work"' EXIT
 mkdir -p "$out" "$work/source"
 out=$(realpath "$out")
 git -C "$root" archive "$commit" | tar -x -C "$work/source"
@@ -27,15 +27,18 @@ cd "$work/source"
 export CGO_ENABLED=0 GOOS=linux GOAMD64=v1 GOARM64=v8.0 GOWORK=off GOFLAGS='-trimpath -buildvcs=false' LC_ALL=C
 unset GOEXPERIMENT GZIP TAR_OPTIONS
 
-for GOARCH in amd64 arm64; do
-  export GOARCH
+pack() (
+  export GOARCH=$1
   name=ridgeline-$version-linux-$GOARCH
   go build -ldflags "-s -w -X ridgeline/internal/cli.release=$version+${commit:0:12}" -o "$work/$name/ridgeline" ./cmd/ridgeline
   cp -R LICENSE README.md docs "$work/$name/"
   deploy/notices.sh >"$work/$name/NOTICES"
   tar -C "$work" --format=ustar --sort=name --mtime="@$committed" --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX,a-s -c "$name" |
     gzip --no-name >"$work/$name.tar.gz"
-done
+)
+pack arm64 &
+pack amd64
+wait $!
 cd "$work"
 sha256sum -- *.tar.gz | tee SHA256SUMS
 mv -- *.tar.gz SHA256SUMS "$out/"

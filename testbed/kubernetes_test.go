@@ -37,6 +37,10 @@ func acceptsManifests(t *testing.T) {
 	if said := kubectl(t, plain+"---\n"+rich+"---\n"+odd, try...); strings.Count(said, "created (server dry run)") != 9 {
 		t.Error(said)
 	}
+	kubectl(t, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "strict", "labels": {"pod-security.kubernetes.io/warn": "baseline"}}}`, "create", "-f", "-")
+	if said := kubectl(t, manifest(t, "--namespace", "strict", "--claim", "results"), try...); strings.Contains(said, "Warning") {
+		t.Error(said)
+	}
 	broken := strings.Replace(plain, "restartPolicy: Never", "restartPolicy: Always", 1) + "---\n" + strings.Replace(plain, "subdomain:", "subDomain:", 1)
 	if said, err := tryKubectl(broken, try...); err == nil || !strings.Contains(said, "restartPolicy") || !strings.Contains(said, "unknown field") {
 		t.Errorf("a broken manifest gave %v: %s", err, said)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks the last commit as a user gets it: the archives, and `go install` from a fresh clone. Needs root, to become that user.
-# It compiles little where the cache was filled with GOFLAGS=-trimpath, and everything three times over where it was not.
+# It compiles little where the cache was filled with GOFLAGS=-trimpath; otherwise everything, for both processors.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)

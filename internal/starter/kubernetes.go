@@ -119,8 +119,12 @@ func (k Kubernetes) next(path string) []Step {
 		results = step("The results stay in "+nodeFolder+"/"+result.DefaultParent+"/ on the node that this shows; --claim names a volume instead.",
 			kubectl+" get pods -o wide "+first)
 	}
+	image := step("Unless the nodes can pull the image, make it, in Ridgeline's source:", building(k.Image, k.EFA > 0), shell.Line("docker", "push", k.Image))
+	if !strings.Contains(k.Image, "/") {
+		image = step("The image names no registry, so every node must hold it; --image names another. To make it, in Ridgeline's source:", image.Lines[0])
+	}
 	return []Step{
-		step("Unless the nodes can pull the image, make it, in Ridgeline's source:", building(k.Image, k.EFA > 0), shell.Line("docker", "push", k.Image)),
+		image,
 		step("Start the job, and once its pods run, follow it:", shell.Line("kubectl", "create", "-f", path), kubectl+" logs -f --tail=-1 "+first),
 		results,
 		step("Then remove the job:", shell.Line("kubectl", "delete", "-f", path)),

@@ -55,7 +55,7 @@ func (s submission) lines(name string) []string {
 }
 
 func TestScriptEndsAsTaskZero(t *testing.T) {
-	for env, want := range map[string]int{"CODE=0": 0, "CODE=1": 1, "CODE=2": 2, "CODE=3": 3, "REFUSE=1": 3} {
+	for env, want := range map[string]int{"CODE=0": 0, "CODE=1": 1, "CODE=2": 2, "CODE=127": 3, "REFUSE=1": 3} {
 		s := submit(t, script("run"), env)
 		if left, _ := filepath.Glob(s.folder + "/.ridgeline*"); s.code != want || left != nil {
 			t.Errorf("with %s: exit code %d, and %v left\n%s", env, s.code, left, s.log)
@@ -71,6 +71,14 @@ func TestScriptHasASecretForEachJob(t *testing.T) {
 	}
 	if seen := first.log + strings.Join(append(first.lines("options"), first.lines("arguments")...), ""); strings.Contains(seen, token) {
 		t.Errorf("the secret shows in %s", seen)
+	}
+}
+
+func TestStepAsksForTheNodesGPUs(t *testing.T) {
+	for gpus, want := range map[string]string{"": "--wait=0", "0,1,5": "--gres=gpu:3"} {
+		if options := submit(t, script("run"), "SLURM_JOB_GPUS="+gpus).lines("options"); options[len(options)-1] != want {
+			t.Errorf("with the GPUs %q: %q", gpus, options)
+		}
 	}
 }
 

@@ -36,3 +36,12 @@ func TestDetect(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyPodsAreStaggered(t *testing.T) {
+	for index, staggered := range map[string]bool{"JOB_COMPLETION_INDEX": true, "PMI_RANK": false} {
+		env := map[string]string{index: "0", SizeVariable: "2", "PMI_SIZE": "2"}
+		if task, err := Detect(func(name string) string { return env[name] }); err != nil || task.Stagger > 0 != staggered {
+			t.Errorf("%+v, %v", task, err)
+		}
+	}
+}
