@@ -48,9 +48,9 @@ func acceptsManifests(t *testing.T) {
 }
 
 func runsPods(t *testing.T) {
-	// node2 has room for every pod, and the scheduler would rather use it, or the spare, than the other two.
+	// The scheduler would rather use the spare, which is not one of the job's hosts.
 	var nodes string
-	for name, size := range map[string]int{"node1": 2, "node2": 800, "node3": 2, "spare": 800} {
+	for name, size := range map[string]int{"node1": 2, "node2": 2, "node3": 2, "spare": 800} {
 		nodes += fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node", "metadata": {"name": %[1]q, "labels": {"kubernetes.io/hostname": %[1]q}},
 			"spec": {"taints": [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}]},
 			"status": {"capacity": {"pods": 9, "cpu": %[2]d, "memory": "%[2]dGi", "nvidia.com/gpu": 64}}}`, name, size)
@@ -80,11 +80,16 @@ func runsPods(t *testing.T) {
 	middle.ends(0)
 	last.ends(0)
 
+	kubectl(t, manifest(t, "--name", "second", "--hosts", placed[0]), "create", "-f", "-")
+	await(t, "another pod to be kept off a node that has one", func() bool {
+		return strings.Contains(kubectl(t, "", "get", "pods", "-o", "jsonpath={..conditions..message}"), "anti-affinity")
+	})
+
 	pods[1].report(t, `"phase": "Failed"`)
 	await(t, "the Job to give up on that pod", func() bool {
 		return kubectl(t, "", "get", "job", "accept", "-o", "jsonpath={.status.failedIndexes}") == "1"
 	})
-	if now := list[pod](t, "pods"); len(now) != 3 || now[0].Metadata.DeletionTimestamp != "" {
+	if now := list[pod](t, "pods"); len(now) != 4 || now[0].Metadata.DeletionTimestamp != "" {
 		t.Errorf("a failed pod was replaced, or ended pod 0: %+v", now)
 	}
 }
