@@ -94,6 +94,7 @@ func compareAll(device string, only *regexp.Regexp, nodes guests) (result.Verdic
 	if device == "" || device == op.CPU {
 		fmt.Println()
 		s.compareFabric(ctx, only, nodes)
+		s.compareAgents(ctx, only)
 	}
 	switch {
 	case s.missed > 0:

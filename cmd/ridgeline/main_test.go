@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -72,7 +73,10 @@ type outcome struct {
 // ridgeline runs a command with --json.
 func ridgeline(t *testing.T, args ...string) outcome {
 	t.Helper()
-	command := exec.Command("ridgeline", append(args, "--json", "--out", filepath.Join(t.TempDir(), "out"))...)
+	if !slices.Contains(args, "--resume") {
+		args = append(slices.Clip(args), "--out", filepath.Join(t.TempDir(), "out"))
+	}
+	command := exec.Command("ridgeline", append(args, "--json")...)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	stdout, err := command.Output()

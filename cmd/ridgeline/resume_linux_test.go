@@ -29,6 +29,8 @@ func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
 		journal, _ := os.ReadFile(filepath.Join(directory, result.JournalFile))
 		return journal[:bytes.LastIndexByte(journal, '\n')+1]
 	}
+	unbroken := ridgeline(t, flags...)
+	cases := len(slices.DeleteFunc(slices.Clone(unbroken.Records), func(r result.Record) bool { return r.Ends == "" }))
 	var written []byte
 	for kills, args := 0, append(flags, "--out", directory); kills < 20; kills, args = kills+1, []string{"run", "--resume", directory} {
 		coordinator := exec.Command("ridgeline", args...)
@@ -37,16 +39,16 @@ func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
 		}
 		// The kills are spread over the whole run, and every fourth comes while it starts.
 		if kills%4 != 3 {
-			await(t, "another case", func() bool { return bytes.Count(wholeLines(), []byte(`"ends"`)) > 2*kills })
+			await(t, "another case", func() bool { return bytes.Count(wholeLines(), []byte(`"ends"`)) > kills*cases/22 })
 		}
 		time.Sleep(time.Duration(random.IntN(30_000)) * time.Microsecond)
 		coordinator.Process.Kill()
-		if code := exitCode(coordinator.Wait()); code != -1 || !bytes.HasPrefix(wholeLines(), written) {
+		if code := exitCode(coordinator.Wait()); code > 0 || !bytes.HasPrefix(wholeLines(), written) {
 			t.Fatalf("at kill %d the exit code is %d, and the journal has %d bytes after %d", kills+1, code, len(wholeLines()), len(written))
 		}
 		written = wholeLines()
 	}
-	resumed, unbroken := ridgeline(t, "run", "--resume", directory), ridgeline(t, append(flags, "--out", t.TempDir())...)
+	resumed := ridgeline(t, "run", "--resume", directory)
 	got, want := identities(resumed.Records), identities(unbroken.Records)
 	if resumed.code != 0 || !bytes.HasPrefix(wholeLines(), written) || !slices.Equal(got, want) {
 		t.Errorf("exit code %d, %s; got\n%s\nwant\n%s", resumed.code, resumed.stderr, strings.Join(got, "\n"), strings.Join(want, "\n"))

@@ -50,7 +50,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		Long: "Ridgeline measures how fast a machine is, verifies every result, and names what is slow or wrong.\n\n" +
 			"Exit codes: 0 passed, 1 a finding failed, 2 bad flags or input, 3 something could not run or finish.",
 		Example:       "  ridgeline run",
-		Version:       version(),
+		Version:       Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -61,7 +61,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 			RunE: func(*cobra.Command, []string) error { return worker.Main() },
 		}, &cobra.Command{
 			Use: cluster.AgentCommand, Hidden: true, Args: cobra.NoArgs,
-			RunE: func(*cobra.Command, []string) error { return cluster.ServeAgent(version()) },
+			RunE: func(*cobra.Command, []string) error { return cluster.ServeAgent(Version()) },
 		}, &cobra.Command{
 			Use: container.HoldCommand, Hidden: true, Args: cobra.NoArgs,
 			RunE: func(*cobra.Command, []string) error { return container.Hold() },

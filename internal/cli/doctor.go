@@ -84,9 +84,9 @@ func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 			Version   string        `json:"version"`
 			Inventory []result.Node `json:"inventory"`
 			Checks    []check       `json:"checks"`
-		}{result.Schema, version(), []result.Node{survey.Node}, checks})
+		}{result.Schema, Version(), []result.Node{survey.Node}, checks})
 	}
-	fmt.Fprintf(in.stdout, "ridgeline %s on %s (%s/%s)\n\n", version(), oneLine(survey.Node.Host), survey.Node.OS, survey.Node.Arch)
+	fmt.Fprintf(in.stdout, "ridgeline %s on %s (%s/%s)\n\n", Version(), oneLine(survey.Node.Host), survey.Node.OS, survey.Node.Arch)
 	table := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
 	for _, c := range checks {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.Status, c.Device, c.Name, oneLine(c.Detail))

@@ -47,7 +47,7 @@ func (f *nodeFlags) addTo(command *cobra.Command, in *invocation) {
 	flags.StringVar(&f.clusterFile, "cluster", "", "a CVS cluster `file`, in place of --hosts")
 	flags.StringVar(&f.sshConfig, "ssh-config", "", "a `file` for ssh to read in place of ~/.ssh/config")
 	flags.StringArrayVar(&f.agentBinaries, "agent-binary", nil, "a `file` of this version, for nodes of another architecture")
-	flags.StringArrayVar(&f.env, "env", nil, "`NAME[=VALUE]` to set on the nodes; NCCL's variables go unasked")
+	flags.StringArrayVar(&f.env, "env", nil, "`NAME[=VALUE]` to set on the nodes; NCCL's and NVSHMEM's go unasked")
 	flags.StringVar(&f.coordinator, "coordinator", "", "`host[:port]` of task 0, where the launcher does not say")
 }
 
@@ -82,7 +82,7 @@ func (f *nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
 	}
 	s = cluster.SSH{
 		Hosts: c.Hosts, User: c.User, KeyFile: c.KeyFile, Password: c.Password, Exports: c.Exports,
-		ConfigFile: f.sshConfig, Binaries: f.agentBinaries, Version: version(), Lenient: f.lenient, Say: f.in.say,
+		ConfigFile: f.sshConfig, Binaries: f.agentBinaries, Version: Version(), Lenient: f.lenient, Say: f.in.say,
 	}
 	if k := c.Container; k != nil {
 		s.Container = &container.Spec{
@@ -95,7 +95,7 @@ func (f *nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
 		return s, fmt.Errorf("--ssh-config %s is not a file", f.sshConfig)
 	}
 	s.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
-		return !strings.HasPrefix(setting, "NCCL_") && !strings.HasPrefix(setting, "RIDGELINE_NCCL=")
+		return !slices.ContainsFunc([]string{"NCCL_", "NVSHMEM_", "RIDGELINE_NCCL=", "RIDGELINE_NVSHMEM="}, func(start string) bool { return strings.HasPrefix(setting, start) })
 	})
 	for _, setting := range f.env {
 		name, _, hasValue := strings.Cut(setting, "=")
@@ -148,7 +148,7 @@ func (in *invocation) assemble(ctx context.Context, flags *measuringFlags, worke
 }
 
 func (f *measuringFlags) meeting(task launcher.Task, command string, patience time.Duration) cluster.Meeting {
-	return cluster.Meeting{Task: task, Identity: cluster.Identity{Version: version(), Command: command}, Coordinator: f.coordinator, Patience: patience}
+	return cluster.Meeting{Task: task, Identity: cluster.Identity{Version: Version(), Command: command}, Coordinator: f.coordinator, Patience: patience}
 }
 
 // identity is the command line in one spelling, without what concerns only task 0.

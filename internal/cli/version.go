@@ -14,8 +14,8 @@ func releaseNumber() string {
 	return number
 }
 
-// version adds the commit, where the build recorded one.
-func version() string {
+// Version adds the commit, where the build recorded one.
+func Version() string {
 	text := release
 	build, ok := debug.ReadBuildInfo()
 	if !ok {

@@ -46,6 +46,9 @@ type Shuttle interface {
 	Close()
 }
 
+// FactPeerAtomics is "no" on a GPU whose kernels cannot reserve rows on some other GPU of its node, as over PCIe.
+const FactPeerAtomics = "peer_atomics"
+
 // Bytewise memory is read and written by offset.
 type Bytewise interface {
 	io.ReaderAt
@@ -101,6 +104,9 @@ type Script struct {
 	// launch's. No rank may be far, and no move Dense.
 	Replays int
 }
+
+// MaxGraphSeats is the most that can replay graphs on one card. Each needs a hardware queue to itself.
+const MaxGraphSeats = 16
 
 // An Outcome is one seat's.
 type Outcome struct {

@@ -39,6 +39,13 @@ func glanceAt(index int) (op.Info, error) {
 		return info, err
 	}
 	info.Facts["uuid"] = hex.EncodeToString(uuid[:])
+	count, _ := Count() // Glance has been here
+	for other := range count {
+		var peer uintptr
+		if other != index && driver.call("cuDeviceGet", uintptr(unsafe.Pointer(&peer)), uintptr(other)) == nil && !peerAtomics(ordinal, peer) {
+			info.Facts[op.FactPeerAtomics] = "no"
+		}
+	}
 	err = driver.call("cuDeviceTotalMem_v2", uintptr(unsafe.Pointer(&info.MemoryBytes)), ordinal)
 	return info, err
 }

@@ -152,7 +152,7 @@ func peerAtomics(from, to uintptr) bool {
 // holds up the kernel that it waits for, so every rank's send half is queued before any rank's receive half.
 func (s *shuttle) ownQueues() bool {
 	queues, _ := strconv.Atoi(cmp.Or(os.Getenv("CUDA_DEVICE_MAX_CONNECTIONS"), "8")) // 0 is the safe reading of anything else
-	return len(s.seats) == 1 || 2*len(s.seats) <= min(queues, 32)
+	return len(s.seats) == 1 || len(s.seats) <= min(queues/2, op.MaxGraphSeats)
 }
 
 // Close leaves a communicator to the end of the process, as a team's does.

@@ -109,7 +109,7 @@ func (s *shuttle) queueBehindGate(moves []op.Move) error {
 // replay gives each seat a graph of the moves.
 func (s *shuttle) replay(moves []op.Move, replays int) error {
 	if s.wire != nil || !s.ownQueues() || slices.ContainsFunc(moves, func(m op.Move) bool { return m.Step == op.Dense }) {
-		return op.NotOfferedf("a graph holds no dense baseline, and needs every rank in one node, with at most 16 on a card")
+		return op.NotOfferedf("a graph holds no dense baseline, and needs every rank in one node, with at most %d on a card", op.MaxGraphSeats)
 	}
 	const relaxed, external = 2, 1 // CU_STREAM_CAPTURE_MODE_RELAXED, CU_EVENT_RECORD_EXTERNAL
 	b := binding{Device: s.Device}

@@ -13,6 +13,7 @@ import (
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roster"
 )
 
 // maxNarrowingRounds is enough for the pairs, their retests, and the halving of a thousand nodes.
@@ -118,8 +119,9 @@ func (c narrowingRound) Title() string {
 	return fmt.Sprintf("narrowing a slow %s, round %d", c.call.Operation, c.number)
 }
 
-func (c narrowingRound) Run(ctx context.Context, workers *cluster.Pool) (records []result.Record, err error) {
-	defer workers.ReleaseAll()
+func (c narrowingRound) Run(ctx context.Context, _ *cluster.Pool) (records []result.Record, err error) {
+	// The next round's workers have the same names.
+	defer func() { roster.Stop(c.job.members) }()
 	started := time.Now().UTC().Truncate(time.Millisecond)
 	reports, err := c.job.run(ctx, c.call, c.job.request.Pace, nil)
 	for i := 0; i < len(c.job.groups) && err == nil; i++ {

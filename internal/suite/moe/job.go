@@ -50,7 +50,9 @@ func newJob(r Request, sites []suite.Site, ep int) (*job, error) {
 	if j.SharesGPUs {
 		j.unusable[op.DenseNVSHMEM] = errors.New("NVSHMEM cannot run with ranks that share a card")
 	}
-	if !j.hasFarRanks() {
+	if r.Graph && len(j.Processes[0].Ranks) > op.MaxGraphSeats {
+		return nil, suite.BadInputf("--graph takes at most %d ranks on one card", op.MaxGraphSeats)
+	} else if !j.hasFarRanks() {
 		return j, nil
 	} else if r.Graph {
 		return nil, suite.BadInputf("--graph needs every rank on one node: between nodes the host reads the counts, which a graph cannot hold")

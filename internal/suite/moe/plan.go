@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/roster"
 )
 
 // A Plan is the suite: a job of ranks for each degree, and its configurations in turn. It ends where a job breaks down.
@@ -27,6 +29,9 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 	whole, err := r.roster(sites, 0)
 	if err != nil {
 		return nil, err
+	}
+	if r.Transport == "" && lacksPeerAtomics(whole) {
+		r.Kind, r.Transport = op.CUDA, NCCL
 	}
 	p, byDegree := new(Plan), map[int][]preset{}
 	for _, shape := range r.presets() {
@@ -52,6 +57,14 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// lacksPeerAtomics says that some node's cards cannot store into each other as the kernels do.
+func lacksPeerAtomics(whole *roster.Roster) bool {
+	return slices.ContainsFunc(partition.By(whole.Ranks, roster.ByNode), func(ranks []*roster.Rank) bool {
+		return roster.Distinct(ranks, roster.ByCard) > 1 &&
+			slices.ContainsFunc(ranks, func(r *roster.Rank) bool { return r.Info.Facts[op.FactPeerAtomics] == "no" })
+	})
 }
 
 func (p *Plan) add(j *job, shape preset) error {

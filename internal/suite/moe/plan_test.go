@@ -35,7 +35,10 @@ func picture(p *Plan) string {
 }
 
 func TestJobsAndTheirTransports(t *testing.T) {
-	one := func(r *Request) { r.Experts = 64 }
+	one, overPCIe := func(r *Request) { r.Experts = 64 }, fleet(1, 2)
+	for _, gpu := range overPCIe[0].GPUs {
+		gpu.Facts[op.FactPeerAtomics] = "no"
+	}
 	for name, c := range map[string]struct {
 		change func(*Request)
 		sites  []suite.Site
@@ -53,6 +56,8 @@ func TestJobsAndTheirTransports(t *testing.T) {
 		"all far":          {func(r *Request) { one(r); r.Transport = NCCL }, fleet(1, 4), "64/4:nccl", 0},
 		"a card as nodes":  {func(r *Request) { one(r); r.Ranks, r.NodeRanks = 4, 2 }, fleet(1, 1), "64/4:ipc+nccl", 0},
 		"DP sets a floor":  {func(r *Request) { one(r); r.DP = 16 }, fleet(4, 8), "64/16:ipc+nccl 64/32:ipc+nccl", 0},
+		"cards on PCIe":    {one, overPCIe, "64/2:nccl", 0},
+		"one of those":     {func(r *Request) { one(r); r.Kind, r.GPUs = op.CUDA, []string{"cuda:1"} }, overPCIe, "64/1:ipc", 0},
 		"part of run":      {func(r *Request) { *r = Everyday(op.CUDA, false) }, fleet(4, 8), "256/32:ipc+nccl", 0},
 	} {
 		r := NewRequest()
@@ -73,7 +78,7 @@ func TestPlansThatCannotRun(t *testing.T) {
 		"which has 6 GB; lower --tokens": {training, fleet(1, 0)},
 		"above the job's 16 ranks":       {func(r *Request) { r.EPs = []int{32} }, fleet(2, 8)},
 		"--graph needs every rank":       {func(r *Request) { r.Graph = true }, fleet(2, 8)},
-		"at most 32 ranks can be":        {func(r *Request) { r.Ranks = 64 }, fleet(1, 1)},
+		"at most 64 ranks can be":        {func(r *Request) { r.Ranks, r.Experts = 128, 128 }, fleet(1, 1)},
 		"which may hold only 4":          {func(r *Request) { r.MaxNodes = 1 }, fleet(16, 1)},
 		"a multiple of --dp 16":          {func(r *Request) { r.DP = 16 }, fleet(1, 8)},
 	} {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"ridgeline/internal/op"
@@ -97,10 +96,6 @@ func (j *job) assemble(ctx context.Context) (err error) {
 }
 
 func (j *job) stop() {
-	var all sync.WaitGroup
-	for _, m := range j.members {
-		all.Go(m.Kill)
-	}
-	all.Wait()
+	roster.Stop(j.members)
 	j.members = nil
 }

@@ -61,22 +61,10 @@ func (g *gemm) check(outputs []op.Buffer) ([]verify.Outcome, error) {
 	if g.DType != op.BF16 {
 		return g.product(g.DType).Check(outputs)
 	}
-	// A row sum would drown one bad element in bf16's rounding, so each is compared with the witness's.
 	if err := g.makeWitness(); err != nil {
 		return nil, err
 	}
-	// The terms' norm is close to √K, and under 14 even at K = 1, where the inputs' tails matter.
-	norm := math.Sqrt(float64(g.Size)) + 14/math.Sqrt(float64(g.Size))
-	summing := 2*verify.SumTolerance(op.F32, g.Size, norm) + verify.TruncationTolerance(g.Size, norm)
-	return verify.Buffers(outputs, verify.Chunk, func() verify.Reference {
-		return func(want, tolerance []float64, offset int64) error {
-			err := verify.Values(g.witness)(want, offset)
-			for i, w := range want {
-				tolerance[i] = op.BF16.Roundoff()*math.Abs(w) + summing
-			}
-			return err
-		}
-	})
+	return g.product(op.F32).CheckRounded(outputs, g.witness)
 }
 
 // makeWitness multiplies the same values with the plain f32 kernel, and checks all of that in float64.

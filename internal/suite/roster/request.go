@@ -14,8 +14,8 @@ const (
 	MaxCPURanks      = 1024
 	MaxGPURanks      = 16384
 	maxSiteProcesses = 256
-	// maxStreams is how many queues a card has. Streams that shared one could wait for each other for ever.
-	maxStreams = 32
+	// maxStreams leaves each rank a few of a card's blocks. hardwareQueues is the most that the driver gives a process.
+	maxStreams, hardwareQueues = 64, 32
 	// usualCPURanks is the most that one node gets unasked.
 	usualCPURanks = 8
 )

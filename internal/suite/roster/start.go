@@ -3,6 +3,7 @@ package roster
 import (
 	"crypto/rand"
 	"fmt"
+	"sync"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
@@ -30,6 +31,15 @@ func (l *Roster) Start() (members []cluster.Member, err error) {
 	return members, nil
 }
 
+// Stop ends the workers that Start returned.
+func Stop(members []cluster.Member) {
+	var all sync.WaitGroup
+	for _, m := range members {
+		all.Go(m.Kill)
+	}
+	all.Wait()
+}
+
 // Enrolments has one for each process, with a new secret. A suite adds what only it knows.
 func (l *Roster) Enrolments() (enrolments []op.Enrolment) {
 	secret := []byte(rand.Text() + rand.Text())
@@ -52,16 +62,16 @@ func (l *Roster) environment(p *Process) (env []string) {
 	// Other subsystems would print during the timed calls.
 	env = append(env, "NCCL_DEBUG=INFO", "NCCL_DEBUG_SUBSYS=INIT,BOOTSTRAP,ENV", "NCCL_DEBUG_FILE=/dev/stdout")
 	if l.Hosts == 1 {
-		env = append(env, "NCCL_SOCKET_IFNAME==lo")
+		env = append(env, "NCCL_SOCKET_IFNAME==lo", "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME==lo", "NVSHMEM_REMOTE_TRANSPORT=none")
 	} else if l.request.Interface != "" {
-		env = append(env, "NCCL_SOCKET_IFNAME=="+l.request.Interface)
+		env = append(env, "NCCL_SOCKET_IFNAME=="+l.request.Interface, "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME=="+l.request.Interface)
 	}
 	// NCCL refuses two ranks on one card, unless it takes them to be on different hosts.
 	if l.SharesGPUs {
 		env = append(env, fmt.Sprint("NCCL_HOSTID=ridgeline-", p.Ranks[0].Rank), "NCCL_IB_DISABLE=1")
 	}
 	if l.request.Streams && len(p.Ranks) > 1 {
-		env = append(env, fmt.Sprint("CUDA_DEVICE_MAX_CONNECTIONS=", maxStreams))
+		env = append(env, fmt.Sprint("CUDA_DEVICE_MAX_CONNECTIONS=", hardwareQueues))
 	}
 	return env
 }

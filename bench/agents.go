@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"ridgeline/internal/cli"
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/op"
+	"ridgeline/internal/worker"
+)
+
+// localSSH runs the login's command here, and resolves no name.
+const localSSH = `#!/bin/sh
+case " $* " in *" -G "*) exit 0 ;; esac
+for command; do :; done
+exec sh -c "$command"
+`
+
+func (s *score) compareAgents(ctx context.Context, only *regexp.Regexp) {
+	const name, agents, limit = "agents 256", 256, 30 * time.Second
+	if only.MatchString(name) && ctx.Err() == nil {
+		took, err := surveyLocalAgents(ctx, agents)
+		s.count(name, fmt.Sprintf("%-24s %.1f s to start, survey and stop them, with a shell in ssh's place; at most %v", name, took.Seconds(), limit), took > limit, err)
+	}
+}
+
+// surveyLocalAgents has real agents, each started by the real bootstrap, describe their CPU through a real worker.
+func surveyLocalAgents(ctx context.Context, agents int) (time.Duration, error) {
+	folder, err := os.MkdirTemp("", "ridgeline-agents")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(folder)
+	if err := os.WriteFile(filepath.Join(folder, "ssh"), []byte(localSSH), 0o755); err != nil {
+		return 0, err
+	}
+	for name, value := range map[string]string{"PATH": folder + ":" + os.Getenv("PATH"), "XDG_CACHE_HOME": folder} {
+		defer os.Setenv(name, os.Getenv(name))
+		os.Setenv(name, value)
+	}
+	hosts, _ := hostlist.Expand(fmt.Sprintf("n[1-%d]", agents))
+	started, workers := time.Now(), new(cluster.Pool)
+	if err = workers.Reach(ctx, cluster.SSH{Hosts: hosts, Version: cli.Version(), Patience: 2 * time.Minute}); err == nil {
+		_, err = worker.Take(ctx, workers, worker.Selection{Devices: []string{op.CPU}})
+	}
+	workers.Close()
+	return time.Since(started), err
+}
