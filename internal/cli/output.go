@@ -19,6 +19,11 @@ func addOutputFlags(command *cobra.Command, out *string, json *bool) {
 	command.Flags().BoolVar(json, "json", false, "print one JSON document in place of the tables")
 }
 
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // terminalWidth is 0 for anything but a terminal that can move its cursor.
 func terminalWidth(w io.Writer) int {
 	file, ok := w.(*os.File)

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/intake"
-	"ridgeline/internal/report"
 	"ridgeline/internal/result"
-	"ridgeline/internal/suite"
 )
 
 type reportFlags struct {
@@ -27,11 +26,12 @@ func (in *invocation) reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report PATH...",
 		Short: "Judge and render runs, and other tools' logs",
-		Long: "Judge and render run directories, records.jsonl files and other tools' logs, which are never altered. Several runs are overlaid.\n" +
+		Long: "Judge and render run directories, their zips, records.jsonl files and other tools' logs, which are never altered. Several runs are overlaid.\n" +
 			"Logs of nccl-tests, rccl-tests, perftest, pplx-kernels and torchao are told apart by content. A folder of logs is one run,\n" +
 			"and so are all the logs that are named one by one.\n" +
-			"With --json or --format csv, files are written only if --out is given.",
-		Example: "  ridgeline report ridgeline-runs/20260102-150405\n  ridgeline report pairs/*.log\n  ridgeline report laptop server --point mine,2e9,4e8,0.0013",
+			"With --json or any --format but table, files are written only if --out is given. The exit code is always the verdict.",
+		Example: "  ridgeline report ridgeline-runs/20260102-150405\n  ridgeline report pairs/*.log\n" +
+			"  ridgeline report RUN --format zip > for-vendor.zip\n  ridgeline report laptop server --point mine,2e9,4e8,0.0013",
 		Args: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				return errors.New("report needs a run directory, a records.jsonl file or a log")
@@ -40,8 +40,8 @@ func (in *invocation) reportCommand() *cobra.Command {
 		},
 		RunE: in.action(func(ctx context.Context, paths []string) error { return in.report(ctx, paths, flags) }),
 	}
-	command.Flags().StringVar(&flags.format, "format", "table", "what to print: table or csv")
-	complete(command, "format", "table", "csv")
+	command.Flags().StringVar(&flags.format, "format", "table", "what to print: "+strings.Join(formats, ", "))
+	complete(command, "format", formats...)
 	command.Flags().Var(list[point]{&flags.points, "name,flops,bytes,seconds", false, parsePoint}, "point",
 		"add a kernel of your own to the chart, labelled unverified; may be repeated")
 	command.Flags().StringVar(&flags.config, "config", "", "a CVS IB Perf config `file`, whose thresholds take the place of the run's")
@@ -52,11 +52,8 @@ func (in *invocation) reportCommand() *cobra.Command {
 }
 
 func (in *invocation) report(ctx context.Context, paths []string, flags reportFlags) error {
-	if flags.format != "table" && flags.format != "csv" {
-		return suite.BadInputf("--format %q is not one of table, csv", flags.format)
-	}
-	if flags.json && flags.format != "table" {
-		return suite.BadInputf("--json and --format %s both say what to print; give one", flags.format)
+	if err := in.checkFormat(flags); err != nil {
+		return err
 	}
 	result.HoldMany()
 	runs, err := readInput(ctx, func() ([]result.Run, error) { return intake.Open(paths...) })
@@ -85,15 +82,7 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 			in.warn(run.Warnings...)
 		}
 	}
-	switch {
-	case table:
-		err = report.Text(in.stdout, styleFor(in.stdout), judged)
-	case flags.json:
-		err = report.JSON(in.stdout, judged)
-	default:
-		err = report.CSV(in.stdout, judged)
-	}
-	if err != nil {
+	if err := in.print(flags, judged, paths); err != nil {
 		return err
 	}
 	if directory == "" && table {

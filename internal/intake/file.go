@@ -62,6 +62,11 @@ const headBytes = 64 << 10
 func read(source io.Reader, path string) (file, error) {
 	plain := regular(source)
 	raw := bufio.NewReader(source)
+	if plain != nil && hasPrefix(raw, "PK\x03\x04") {
+		if run, err := openBundle(plain, path); run != nil || err != nil {
+			return file{run: run}, err
+		}
+	}
 	if source = raw; hasPrefix(raw, "\x1f\x8b") {
 		unzipped, err := gzip.NewReader(raw)
 		if err != nil {

@@ -13,11 +13,30 @@ import (
 // JSON writes every record and finding as one document. No list or map in it is null.
 func JSON(w io.Writer, in Input) error { return encode.JSON(w, in.Runs, in.Findings) }
 
-// CSV writes the first of roofline.csv, collective.csv, fabric.csv, grouped-gemm.csv, moe.csv, distance.csv and burn-in.csv that the runs have records for.
+// CSV writes a suite's own CSV file or, where there are several suites, one table with the columns of them all.
 func CSV(w io.Writer, in Input) error {
-	sheets, suites := []encode.Sheet{rooflineSheet, collectiveSheet, fabricSheet, groupedSheet, moeSheet, distanceSheet, burnInSheet}, in.suites()
-	first := slices.IndexFunc(sheets, func(s encode.Sheet) bool { return slices.Contains(suites, s.Suite) })
-	return sheets[max(first, 0)].Write(w, in.Runs)
+	all := Sheets(in)
+	switch filled := filter(all, func(s encode.Sheet) bool { return s.Rows(in.Runs) > 0 }); len(filled) {
+	case 0:
+		return append(all, rooflineSheet)[0].Write(w, in.Runs)
+	case 1:
+		return filled[0].Write(w, in.Runs)
+	default:
+		return encode.Merge(filled).Write(w, in.Runs)
+	}
+}
+
+// Sheets has one for each suite that has records.
+func Sheets(in Input) []encode.Sheet {
+	suites := in.suites()
+	sheets := filter([]encode.Sheet{rooflineSheet, collectiveSheet, fabricSheet, groupedSheet, moeSheet, distanceSheet, burnInSheet},
+		func(s encode.Sheet) bool { return slices.Contains(suites, s.Suite) })
+	for _, suite := range suites {
+		if !slices.ContainsFunc(sheets, func(s encode.Sheet) bool { return s.Suite == suite }) {
+			sheets = append(sheets, genericSheet(suite, in.Runs))
+		}
+	}
+	return sheets
 }
 
 func csvFile(sheet encode.Sheet, in Input) File {

@@ -148,7 +148,7 @@ func TestDamagedRecordsStillRender(t *testing.T) {
 func csvText(t *testing.T, in Input) string {
 	t.Helper()
 	var out strings.Builder
-	if err := CSV(&out, in); err != nil {
+	if err := CSV(&out, Input{Runs: in.only(result.Roofline)}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -1,10 +1,7 @@
 package workbook
 
 import (
-	"archive/zip"
-	"compress/flate"
 	"fmt"
-	"io"
 
 	"github.com/xuri/excelize/v2"
 
@@ -70,11 +67,4 @@ func addStyles(file *excelize.File) (s styles, err error) {
 		}
 	}
 	return s, err
-}
-
-// quickZip gives up a little size: the usual level takes longer than all the rest.
-func quickZip(w io.Writer) excelize.ZipWriter {
-	archive := zip.NewWriter(w)
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
-	return archive
 }

@@ -1,4 +1,5 @@
-// Package workbook writes the two spreadsheets of CVS's IB Perf suite, with each of its cells where CVS has it.
+// Package workbook writes the two spreadsheets of CVS's IB Perf suite, with each of its cells where CVS has it,
+// and workbooks of plain rows.
 package workbook
 
 import (
@@ -63,12 +64,12 @@ func (b Book) TooLarge() string {
 func (b Book) Write(w io.Writer) (err error) {
 	file := excelize.NewFile()
 	defer func() { err = errors.Join(err, file.Close()) }()
-	file.SetZipWriter(quickZip)
+	file.SetZipWriter(func(w io.Writer) excelize.ZipWriter { return QuickArchive(w) })
 	styles, err := addStyles(file)
 	if err != nil {
 		return err
 	}
-	taken := map[string]bool{"history": true} // which Excel keeps for itself
+	taken := reservedNames()
 	for i, s := range b.sheets {
 		name := legalName(s.sheetName(s.points[0].Series), taken)
 		if i == 0 {
@@ -85,6 +86,9 @@ func (b Book) Write(w io.Writer) (err error) {
 	}
 	return file.Write(w)
 }
+
+// reservedNames are those that Excel keeps for itself.
+func reservedNames() map[string]bool { return map[string]bool{"history": true} }
 
 var unsafeInName = regexp.MustCompile(`[^\w.-]`)
 

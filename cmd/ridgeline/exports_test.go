@@ -1,0 +1,229 @@
+package main
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"encoding/xml"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"golang.org/x/perf/benchfmt"
+
+	"ridgeline/internal/result"
+)
+
+// oddHosts would be markup, a formula, a new line, or a terminal's command. A journal's ~ is stored as a byte that is no UTF-8.
+var oddHosts = []string{"<script>", "=1+1", "a\"b',c\nFAIL: d", "e\x1b[2J\x00\u202e~_x0041_"}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// oddRun has every suite, and one unknown, on each of the odd hosts. Rates are scaled by speed.
+func oddRun(t *testing.T, speed float64) string {
+	t.Helper()
+	type metrics = map[string]float64
+	manifest := result.Manifest{Schema: result.Schema, Command: []string{"ridgeline", "run", oddHosts[2]}, Started: time.Now(), Finished: time.Now()}
+	var journal bytes.Buffer
+	add := func(r result.Record) {
+		if r.Schema = result.Schema; r.Status == "" {
+			r.Status = result.OK
+		}
+		check(t, json.NewEncoder(&journal).Encode(r))
+	}
+	for i, host := range oddHosts {
+		manifest.Inventory = append(manifest.Inventory, result.Node{Host: host, Devices: []result.Device{{Name: "cuda:0", Model: host}}})
+		for _, r := range []result.Record{
+			{Suite: result.Roofline, Case: "gemm", Params: result.Params{"dtype": "f32", "size": 64}},
+			{Suite: result.Distance, Case: result.DRAM, Params: result.Params{"bytes": 4096}},
+			{Suite: result.GroupedGEMM, Case: result.Fwd, Params: result.Params{"m": 32, "n": 32, "k": 32, "groups": 1, "recipe": "bf16"}},
+			{Suite: result.BurnIn, Case: result.BurnGEMM},
+			{Suite: result.Collective, Case: "all_reduce", Params: result.Params{"bytes": 4096, "ranks": 2, "in_place": true}},
+			{Suite: result.MoE, Case: result.Dispatch, Params: result.Params{"ranks": 2, "tokens": 1}},
+			{Suite: "=2+2<script>", Case: host, Params: result.Params{host: host}},
+		} {
+			r.Impl, r.At = "tuned", result.Place{Host: host, Device: "cuda:0"}
+			r.Metrics = metrics{result.TimeUS: 2.5 / speed, result.TimeUSLow: 2.49 / speed, result.TimeUSHigh: 2.51 / speed,
+				result.GFLOPs: 200 * speed, result.GBytes: 50 * speed, result.FLOPs: 5e5, result.Bytes: 1.25e5}
+			if add(r); r.Suite == result.Roofline {
+				r.Case, r.Metrics, r.Reason, r.Status = "gemv", nil, host, []result.Status{result.Wrong, result.Wrong, result.Error, result.Skipped}[i]
+				add(r)
+			}
+		}
+		link := result.Record{
+			Suite: result.Fabric, Case: "ib_write_bw", Impl: "perftest", Params: result.Params{"bytes": 4096, "qps": 1, "bidirectional": true}, Round: 1,
+			At: result.Place{Host: host, Device: "mlx5_0"}, Peer: &result.Place{Host: oddHosts[i^1], Device: "mlx5_0"}, Metrics: metrics{result.GBits: 371.25 * speed},
+		}
+		add(link)
+		link.Case, link.Params, link.Metrics = "ib_write_lat", result.Params{"bytes": 4096}, metrics{result.LatencyAvg: 1.75}
+		add(link)
+	}
+	folder := filepath.Join(t.TempDir(), "=3+3")
+	inventory, err := json.Marshal(manifest)
+	check(t, err)
+	check(t, os.Mkdir(folder, 0o777))
+	for name, text := range map[string][]byte{result.JournalFile: journal.Bytes(), result.ManifestFile: inventory} {
+		check(t, os.WriteFile(filepath.Join(folder, name), bytes.ReplaceAll(text, []byte("~"), []byte{0xff}), 0o666))
+	}
+	return folder
+}
+
+// failing runs a command that must exit 1.
+func failing(t *testing.T, args ...string) (stdout, stderr []byte) {
+	t.Helper()
+	command := exec.Command("ridgeline", args...)
+	var said bytes.Buffer
+	command.Dir, command.Stderr = t.TempDir(), &said
+	stdout, err := command.Output()
+	if exitCode(err) != int(result.Failed) {
+		t.Fatalf("%q: %v, %s", args, err, &said)
+	}
+	return stdout, said.Bytes()
+}
+
+func TestOddNamesStayTextInEveryOutput(t *testing.T) {
+	run, slower := oddRun(t, 1), oddRun(t, 0.5)
+	for _, format := range []string{"table", "csv", "junit", "prometheus", "bench", "xlsx", "zip"} {
+		stdout, stderr := failing(t, "report", run, "--format", format)
+		staysText(t, "stdout."+format, stdout)
+		staysText(t, "stderr", stderr)
+		if format != "xlsx" && format != "zip" && !bytes.Contains(stdout, []byte("1+1")) {
+			t.Errorf("%s lacks the host", format)
+		}
+	}
+	stdout, stderr := failing(t, "report", run, "--format", "drain")
+	if staysText(t, "stderr", stderr); len(stdout) > 0 || !bytes.Contains(stderr, []byte(`misread the name "=1+1"`)) {
+		t.Errorf("drain gives %q and %s", stdout, stderr)
+	}
+	stdout, _ = failing(t, "compare", run, slower)
+	if staysText(t, "compare", stdout); !bytes.Contains(stdout, []byte("<script>")) {
+		t.Errorf("compare gives\n%s", stdout)
+	}
+	for _, args := range [][]string{{"report", run, "--json"}, {"compare", run, slower, "--json"}} {
+		stdout, _ = failing(t, args...)
+		staysText(t, args[0]+".json", stdout)
+	}
+}
+
+// staysText reads a file as the program that it is for would.
+func staysText(t *testing.T, name string, data []byte) {
+	t.Helper()
+	fail := func(why any) { t.Errorf("%s: %v", name, why) }
+	switch kind := filepath.Ext(name); kind {
+	case ".png", ".jsonl":
+		return
+	case ".json":
+		if !json.Valid(data) {
+			fail("not JSON")
+		}
+		return
+	case ".zip", ".xlsx":
+		files := unzipped(t, data)
+		for inner, data := range files {
+			staysText(t, name+"/"+inner, data)
+		}
+		// The page, a CSV for each suite, and the fabric's workbooks.
+		if names := strings.Join(slices.Collect(maps.Keys(files)), " "); kind == ".zip" &&
+			(!strings.Contains(names, "report.html") || strings.Count(names, ".csv") < 7 || strings.Count(names, ".xlsx") != 2) {
+			fail("it has only " + names)
+		}
+		return
+	case ".csv":
+		rows, err := csv.NewReader(bytes.NewReader(data)).ReadAll()
+		if err != nil || len(rows) <= len(oddHosts) || slices.ContainsFunc(slices.Concat(rows...), func(cell string) bool { return strings.HasPrefix(cell, "=") }) {
+			fail("a formula, or rows that are broken or missing")
+		}
+	case ".xml", ".svg", ".junit":
+		decoder := xml.NewDecoder(bytes.NewReader(data))
+		for token, err := decoder.Token(); err != io.EOF; token, err = decoder.Token() {
+			start, _ := token.(xml.StartElement)
+			if element := start.Name.Local; err != nil || element == "script" || element == "f" && strings.Contains(name, "worksheets") {
+				fail([]any{element, err})
+				return
+			}
+		}
+	case ".html":
+		// The page may have a script of its own, which is closed.
+		if !bytes.Contains(data, []byte("&lt;script&gt;")) || bytes.Count(data, []byte("<script")) != bytes.Count(data, []byte("</script>")) {
+			fail("a host is markup, or is missing")
+		}
+	case ".prometheus":
+		parser := expfmt.NewTextParser(model.LegacyValidation)
+		if families, err := parser.TextToMetricFamilies(bytes.NewReader(data)); len(families["ridgeline_host_healthy"].GetMetric()) != len(oddHosts) {
+			fail([]any{"hosts are missing", err})
+		}
+	case ".bench":
+		results := 0
+		for reader := benchfmt.NewReader(bytes.NewReader(data), name); reader.Scan(); {
+			if _, is := reader.Result().(*benchfmt.Result); is {
+				results++
+			}
+		}
+		if results != 9*len(oddHosts) {
+			fail([]any{results, "results"})
+		}
+	}
+	if !utf8.Valid(data) || bytes.Contains(data, []byte("\nFAIL: d")) ||
+		bytes.ContainsFunc(data, func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.IsSpace(r) }) {
+		fail("a host's line break, control character or bad byte got through")
+	}
+}
+
+func unzipped(t *testing.T, data []byte) map[string][]byte {
+	t.Helper()
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	check(t, err)
+	files := map[string][]byte{}
+	for _, file := range archive.File {
+		files[file.Name], err = fs.ReadFile(archive, file.Name)
+		check(t, err)
+	}
+	return files
+}
+
+func TestCSVOfSeveralSuitesHasThemAll(t *testing.T) {
+	stdout, _ := failing(t, "report", oddRun(t, 1), "--format", "csv")
+	rows, err := csv.NewReader(bytes.NewReader(stdout)).ReadAll()
+	check(t, err)
+	figures := map[string]string{}
+	for _, row := range rows[1:] {
+		for _, column := range []string{"gflop_s", "gbyte_s", "time_us", "gbit_s", "metrics.gflop_s"} {
+			if suite := row[len(row)-2]; figures[suite] == "" {
+				figures[suite] = row[slices.Index(rows[0], column)]
+			}
+		}
+	}
+	want := map[string]string{"roofline": "200", "distance": "50", "grouped-gemm": "200", "burn-in": "200", "collective": "2.5", "moe": "50", "fabric": "371.25", "'=2+2<script>": "200"}
+	if len(rows) != 1+10*len(oddHosts) || !maps.Equal(figures, want) {
+		t.Errorf("%d rows have %v", len(rows), figures)
+	}
+}
+
+func TestAnUnzippedBundleIsTheSameRun(t *testing.T) {
+	run, folder := oddRun(t, 1), t.TempDir()
+	bundle, _ := failing(t, "report", run, "--format", "zip")
+	archive, err := zip.NewReader(bytes.NewReader(bundle), int64(len(bundle)))
+	check(t, err)
+	check(t, os.CopyFS(folder, archive))
+	want, _ := failing(t, "report", run, "--json")
+	if got, _ := failing(t, "report", filepath.Join(folder, "3_3"), "--json"); !bytes.Equal(got, want) {
+		t.Errorf("got\n%s", got)
+	}
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/report"
+	"ridgeline/internal/report/export"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
+)
+
+var formats = []string{"table", "csv", "junit", "prometheus", "bench", "drain", "xlsx", "zip"}
+
+func (in *invocation) checkFormat(flags reportFlags) error {
+	switch {
+	case !slices.Contains(formats, flags.format):
+		return suite.BadInputf("--format %q is not one of %s", flags.format, strings.Join(formats, ", "))
+	case flags.json && flags.format != "table":
+		return suite.BadInputf("--json and --format %s both say what to print; give one", flags.format)
+	case (flags.format == "xlsx" || flags.format == "zip") && isTerminal(in.stdout):
+		return suite.BadInputf("--format %s is binary, and stdout is a terminal; add `> report.%[1]s`", flags.format)
+	}
+	return nil
+}
+
+// print writes what was read from the paths to stdout.
+func (in *invocation) print(flags reportFlags, judged report.Input, paths []string) error {
+	if flags.json {
+		return report.JSON(in.stdout, judged)
+	}
+	switch flags.format {
+	case "csv":
+		return report.CSV(in.stdout, judged)
+	case "junit":
+		return export.JUnit(in.stdout, judged)
+	case "prometheus":
+		return export.Prometheus(in.stdout, judged)
+	case "bench":
+		return export.Bench(in.stdout, judged)
+	case "xlsx":
+		return export.Workbook(in.stdout, judged)
+	case "drain":
+		list, notes := export.Drain(judged)
+		if in.warn(notes...); list == "" {
+			return nil
+		}
+		_, err := fmt.Fprintln(in.stdout, list)
+		return err
+	case "zip":
+		leftOut, err := export.Bundle(in.stdout, apart(judged), paths)
+		for _, file := range leftOut {
+			in.warn("not in the bundle: " + file)
+		}
+		return err
+	}
+	return report.Text(in.stdout, styleFor(in.stdout), judged)
+}
+
+// apart gives each run its own findings and verdict.
+func apart(judged report.Input) (each []report.Input) {
+	if len(judged.Runs) == 1 {
+		return []report.Input{judged}
+	}
+	for _, run := range judged.Runs {
+		runs, findings := []result.Run{run}, judge.Judge(run)
+		each = append(each, report.Input{Runs: runs, Findings: findings, Verdict: judge.Verdict(runs, findings)})
+	}
+	return each
+}

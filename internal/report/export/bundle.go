@@ -1,0 +1,110 @@
+package export
+
+import (
+	"archive/zip"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"ridgeline/internal/report"
+	"ridgeline/internal/report/encode"
+	"ridgeline/internal/report/workbook"
+	"ridgeline/internal/result"
+)
+
+// Bundle writes a zip with a run directory for each of the inputs, which have one run each and were read from the paths.
+// It also says which files it left out.
+func Bundle(w io.Writer, inputs []report.Input, paths []string) (leftOut []string, err error) {
+	archive, source := workbook.QuickArchive(w), sourcesOf(inputs, paths)
+	var output fs.FileInfo
+	if file, is := w.(*os.File); is {
+		output, _ = file.Stat() // nil is the same as no file
+	}
+	for i, in := range inputs {
+		f := &folder{archive: archive, name: folderName(in.Runs[0]), home: source.home(in.Runs[0]), has: map[string]bool{}, output: output}
+		if len(inputs) > 1 {
+			f.name = fmt.Sprint(i+1, "-", f.name)
+		}
+		if f.fill(in, source); f.err != nil {
+			return nil, f.err
+		}
+		leftOut = append(leftOut, f.leftOut...)
+	}
+	return leftOut, archive.Close()
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+
+func folderName(run result.Run) string {
+	whole := absolute(run.Name)
+	name := strings.TrimSuffix(filepath.Base(whole), filepath.Ext(whole))
+	if isFolder(run.Name) {
+		name = filepath.Base(whole)
+	}
+	return cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(name, "_"), "._-"), "run")
+}
+
+// A folder is one run's part of the archive. It keeps the first error, and the first file of a name.
+type folder struct {
+	archive    *zip.Writer
+	name, home string
+	has        map[string]bool
+	// output is the archive's own file, which may have been put inside the run.
+	output  fs.FileInfo
+	leftOut []string
+	err     error
+}
+
+func (f *folder) fill(in report.Input, source sources) {
+	run, now := in.Runs[0], time.Now()
+	for _, file := range report.Files(in) {
+		f.add(file.Name, now, file.Write)
+	}
+	f.add(result.FindingsFile, now, asJSON(map[string]any{"schema": result.Schema, "findings": append([]result.Finding{}, in.Findings...)}))
+	// A bundle that is bundled again gets a new summary, which has to wait for what was left out.
+	f.has[summaryFile] = true
+	source.copy(f, run)
+	f.add(result.JournalFile, now, func(w io.Writer) error { return encode.Journal(w, run.Records) })
+	if run.Manifest != nil {
+		f.add(result.ManifestFile, now, asJSON(run.Manifest))
+	}
+	delete(f.has, summaryFile)
+	f.add(summaryFile, now, func(w io.Writer) error {
+		_, err := io.WriteString(w, summary(in, f.leftOut))
+		return err
+	})
+}
+
+func asJSON(value any) func(io.Writer) error {
+	return func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	}
+}
+
+func (f *folder) add(name string, modified time.Time, write func(io.Writer) error) {
+	if f.err != nil || f.has[name] {
+		return
+	}
+	f.has[name] = true
+	// Some programs take a backslash for a separator.
+	header := &zip.FileHeader{Name: path.Join(f.name, strings.ReplaceAll(name, `\`, "%5C")), Method: zip.Deflate, Modified: modified}
+	header.SetMode(0o644)
+	w, err := f.archive.CreateHeader(header)
+	if err == nil {
+		err = write(w)
+	}
+	if err != nil {
+		f.err = fmt.Errorf("cannot put %s in the bundle: %w", name, err)
+	}
+}

@@ -1,0 +1,71 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/report"
+	"ridgeline/internal/result"
+)
+
+const mostDrainNotes = 20
+
+// Drain lists the nodes that are at fault by themselves, in Slurm's notation. The notes are of the failures that it leaves out.
+func Drain(in report.Input) (list string, notes []string) {
+	hosts := map[string]bool{}
+	for _, f := range in.Findings {
+		if host, alone := judge.Culprit(f); alone && isNodeName(host) {
+			hosts[host] = true
+		}
+	}
+	for _, f := range in.Findings {
+		switch host, alone := judge.Culprit(f); {
+		case f.Level != result.Fail || hosts[host]:
+		case alone && isNamed(host):
+			notes = append(notes, fmt.Sprintf("not listed, since Slurm or a shell would misread the name %q: %s", host, f.Summary))
+		case alone:
+			notes = append(notes, "not listed, since its node is not named: "+f.Summary)
+		default:
+			notes = append(notes, "not listed, since no one node is shown to be at fault: "+f.Summary)
+		}
+	}
+	if more := len(notes) - mostDrainNotes; more > 1 {
+		notes = append(notes[:mostDrainNotes], "not listed either: "+human.Plural(more, "more failure"))
+	}
+	if in.Verdict == result.Incomplete {
+		notes = append(notes, "the run is incomplete, so an empty list clears no node")
+	}
+	return compress(slices.Collect(maps.Keys(hosts))), notes
+}
+
+var (
+	plainName = regexp.MustCompile(`^\w[\w.-]*$`)
+	// Slurm reads a name's last digits as a number, and one that overflows as another.
+	hugeNumber = regexp.MustCompile(`\d{19}$`)
+)
+
+// isNodeName refuses ALL too, which to scontrol is every node.
+func isNodeName(host string) bool {
+	return isNamed(host) && plainName.MatchString(host) && !hugeNumber.MatchString(host) && !strings.EqualFold(host, "ALL")
+}
+
+// compress puts brackets only at the end of a name: Slurm 22.05 refuses any text after them.
+func compress(hosts []string) string {
+	stem := func(host string) string { return strings.TrimRight(host, "0123456789") }
+	slices.SortFunc(hosts, func(a, b string) int {
+		return cmp.Or(strings.Compare(stem(a), stem(b)), len(a)-len(b), strings.Compare(a, b))
+	})
+	var entries []string
+	for _, alike := range partition.By(hosts, stem) {
+		entries = append(entries, hostlist.Compress(alike))
+	}
+	return strings.Join(entries, ",")
+}

@@ -1,0 +1,159 @@
+package export
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// mostSeries bounds the figures. It is a dozen for every port of 1,024 nodes.
+const mostSeries = 100_000
+
+// A measure is one figure of one case, which has a series for each place. Of a sweep over sizes it keeps one end.
+type measure struct {
+	*quantity
+	suite string
+	size  int64
+	// labels are those of the size that is kept.
+	labels string
+	places map[result.Place]*samples
+}
+
+// samples are from the last run that measured a place.
+type samples struct {
+	run    int
+	values []float64
+}
+
+type measures struct {
+	all     []*measure
+	byCase  map[measureKey]*measure
+	dropped int
+	names   []string
+	text    []byte
+}
+
+type measureKey struct {
+	*quantity
+	labels string
+}
+
+func (g *gauges) addFigures(runs []result.Run) {
+	m := measures{byCase: map[measureKey]*measure{}}
+	for i, run := range runs {
+		eachMeasurement(run, func(r *result.Record) {
+			if r.Suite != result.Distance || r.IsRung() {
+				m.add(r, i)
+			}
+		})
+	}
+	kept := m.fit()
+	for _, family := range partition.By(kept, func(m *measure) *quantity { return m.quantity }) {
+		g.begin(family[0].family, family[0].help)
+		for _, one := range family {
+			for _, at := range slices.SortedFunc(maps.Keys(one.places), comparePlaces) {
+				g.add(placeLabels([]byte(one.labels), at), median(one.places[at].values))
+			}
+		}
+	}
+	g.begin("figures_omitted", "Figures that were left out to bound the number of series.")
+	g.add(nil, float64(m.dropped+len(m.all)-len(kept)))
+}
+
+func comparePlaces(a, b result.Place) int {
+	return cmp.Or(strings.Compare(a.Host, b.Host), strings.Compare(a.Device, b.Device))
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+// add keeps a sweep's rate at its largest size, and its time at its smallest. A link's figure counts at both of its ends.
+func (m *measures) add(r *result.Record, run int) {
+	sweeps, size := r.Suite == result.Fabric || r.Suite == result.Collective, int64(0)
+	if sweeps {
+		size, _ = r.Params.Int(result.ParamBytes)
+	}
+	labels := m.labels(r, sweeps)
+	eachFigure(r, func(f figure, value float64) {
+		key := measureKey{f.quantity, labels}
+		if f.quantity == unknown {
+			key.labels += string(label(nil, "metric", f.metric))
+		}
+		one := m.byCase[key]
+		if one == nil && len(m.all) == mostSeries {
+			m.dropped++
+			return
+		} else if one == nil {
+			one = &measure{quantity: f.quantity, suite: r.Suite}
+			m.byCase[key], m.all = one, append(m.all, one)
+		}
+		if one.places == nil || size != one.size && size > one.size == f.isRate {
+			if one.size, one.labels, one.places = size, key.labels, map[result.Place]*samples{}; sweeps {
+				one.labels = m.labels(r, false)
+			}
+		}
+		if size == one.size {
+			if one.add(r.At, run, value); r.Peer != nil {
+				one.add(*r.Peer, run, value)
+			}
+		}
+	})
+}
+
+func (m *measure) add(at result.Place, run int, value float64) {
+	s := m.places[at]
+	if s == nil && len(m.places) > mostSeries {
+		return // fit leaves this measure out
+	} else if s == nil || s.run != run {
+		s = &samples{run: run}
+		m.places[at] = s
+	}
+	s.values = append(s.values, value)
+}
+
+// takenLabels are ours, and those that Prometheus gives a meaning.
+var takenLabels = []string{"suite", "case", "impl", "labels", "params", "metric", "host", "device", "job", "instance", "le", "quantile"}
+
+// labels gives each param a label of its own, if its name can be one.
+func (m *measures) labels(r *result.Record, sizeless bool) string {
+	text := label(label(label(m.text[:0], "suite", r.Suite), "case", r.Case), "impl", r.Impl)
+	var odd []string
+	m.names = paramNames(m.names, r)
+	for _, name := range m.names {
+		switch {
+		case sizeless && (name == result.ParamBytes || name == "count"):
+		case isLabelName(name):
+			text = label(text, name, r.Params.Text(name))
+		default:
+			odd = append(odd, name+"="+r.Params.Text(name))
+		}
+	}
+	m.text = label(label(text, "params", strings.Join(odd, " ")), "labels", strings.Join(r.Labels, ","))
+	return string(m.text)
+}
+
+func isLabelName(name string) bool {
+	return name != "" && name[0] >= 'a' && !slices.Contains(takenLabels, name) &&
+		!strings.ContainsFunc(name, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' })
+}
+
+// fit lets the suites take turns, so that none crowds another out. A measure is kept for every place or for none.
+func (m *measures) fit() (kept []*measure) {
+	suites, room := partition.By(m.all, func(m *measure) string { return m.suite }), mostSeries
+	for len(suites) > 0 {
+		for i, waiting := range suites {
+			if series := len(waiting[0].places); series <= room {
+				kept, room = append(kept, waiting[0]), room-series
+			}
+			suites[i] = waiting[1:]
+		}
+		suites = slices.DeleteFunc(suites, func(waiting []*measure) bool { return len(waiting) == 0 })
+	}
+	return kept
+}
