@@ -148,13 +148,15 @@ func TestDamagedRecordsStillRender(t *testing.T) {
 func csvText(t *testing.T, in Input) string {
 	t.Helper()
 	var out strings.Builder
-	if err := CSV(&out, Input{Runs: in.only(result.Roofline)}); err != nil {
+	if err := CSV(&out, in); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
 }
 
-func TestCSVGolden(t *testing.T) { golden(t, "troubled.csv", csvText(t, troubledInput("n01"))) }
+func TestCSVGolden(t *testing.T) {
+	golden(t, "troubled.csv", csvText(t, Input{Runs: troubledInput("n01").only(result.Roofline)}))
+}
 
 func TestCSVHoldsNoFormula(t *testing.T) {
 	for _, name := range []string{"=1+1", "+1", "-1,\"2\"", "@SUM(A1)", " =1"} {
