@@ -12,7 +12,7 @@ build() {
   cd "$(dirname "$0")/.."
   export CGO_ENABLED=0
   go build -ldflags='-s -w' -o "$into/" ./cmd/ridgeline ./bench
-  go test -c -ldflags='-s -w' -o "$into/" ./internal/backend/cuda ./internal/suite/roofline ./internal/suite/{collective,groupedgemm}
+  go test -c -ldflags='-s -w' -o "$into/" ./internal/backend/cuda ./internal/suite/{roofline,distance,burnin,collective,groupedgemm,moe}
 }
 
 run() {
@@ -31,6 +31,9 @@ run() {
   step "grouped products" "$from/groupedgemm.test" -test.run GPU
   step "portable grouped products" env RIDGELINE_CUDA_PORTABLE=1 "$from/cuda.test" -test.short -test.run GPUGrouped
   step "collectives, with ranks sharing a card where there are too few" "$from/collective.test" -test.run GPU
+  step "dispatch and combine" "$from/moe.test" -test.run GPU
+  step "distances" "$from/distance.test" -test.run GPU
+  step "burn-in" "$from/burnin.test" -test.run GPU
   if command -v compute-sanitizer >/dev/null; then
     step "memory checker" compute-sanitizer --error-exitcode 1 "$from/roofline.test" -test.run GPUKernels
     step "memory checker, grouped products" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.run GPUGroupedSmall
@@ -39,6 +42,7 @@ run() {
     echo "== memory checker: skipped, compute-sanitizer is not on the PATH"
   fi
   step "a quick run" "$from/ridgeline" run --quick --device cuda --out "$runs/quick"
+  step "a short burn-in" "$from/ridgeline" run --suite burn-in --burn-in 4s --device cuda --out "$runs/burn-in"
   rm -r "$runs"
   echo "$failures steps failed"
   [ "$failures" -eq 0 ]

@@ -65,8 +65,10 @@ func TestASlowDeviceIsNamedAndADipIsNot(t *testing.T) {
 func TestADeviceIsHeldOnlyToItsLike(t *testing.T) {
 	for name, change := range map[string]func(*result.Run, *result.Record){
 		"another model": func(run *result.Run, _ *result.Record) { run.Manifest.Inventory[0].Devices[3].Model = "H100 PCIe" },
-		"busy":          func(_ *result.Run, r *result.Record) { r.Labels = []string{result.LabelBusy} },
-		"too noisy":     func(_ *result.Run, r *result.Record) { r.Metrics[result.TimeUS], r.Metrics[result.TimeUSLow] = 10, 8 },
+		"busy": func(run *result.Run, r *result.Record) {
+			run.Records = append(run.Records, result.Record{At: r.At, Labels: []string{result.LabelBusy}})
+		},
+		"too noisy": func(_ *result.Run, r *result.Record) { r.Metrics[result.TimeUS], r.Metrics[result.TimeUSLow] = 10, 8 },
 	} {
 		run := gpuFleet(2, 1, slowMemoryOf("n0 cuda:3"))
 		for i := range fleetKernels {

@@ -35,10 +35,17 @@ type census struct {
 	models map[result.Place]string
 	// guests are the hosts whose CPU is another host's too.
 	guests map[string]bool
+	// busy devices were seen doing someone else's work, which only some suites look for.
+	busy map[result.Place]bool
 }
 
 func newCensus(run result.Run) census {
-	c := census{map[result.Place]string{}, map[string]bool{}}
+	c := census{map[result.Place]string{}, map[string]bool{}, map[result.Place]bool{}}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Suite != result.Fabric && (r.Details[result.DetailBusy] != "" || slices.Contains(r.Labels, result.LabelBusy)) {
+			c.busy[r.At] = true
+		}
+	}
 	for i := 0; run.Manifest != nil && i < len(run.Manifest.Inventory); i++ {
 		node := &run.Manifest.Inventory[i]
 		c.guests[node.Host] = node.Facts[result.FactMachine] != ""
@@ -57,7 +64,7 @@ func (c census) subjectOf(r *result.Record) result.Norm {
 func (c census) likes(records []result.Record, wanted func(*result.Record) bool) (likes []*like) {
 	bySubject := map[string]*like{}
 	for i := range records {
-		if r := &records[i]; r.Status == result.OK && wanted(r) {
+		if r := &records[i]; r.Status == result.OK && wanted(r) && !(c.busy[r.At] && ofOneDevice(r)) {
 			norm := c.subjectOf(r)
 			subject := norm.Subject()
 			if bySubject[subject] == nil {
@@ -73,7 +80,7 @@ func (c census) likes(records []result.Record, wanted func(*result.Record) bool)
 // ofOneDevice says that a record's figure is one device's alone, and says something of its health.
 func ofOneDevice(r *result.Record) bool {
 	switch {
-	case slices.Contains(r.Labels, result.LabelBusy) || slices.Contains(r.Labels, result.LabelUnverified):
+	case slices.Contains(r.Labels, result.LabelUnverified):
 		return false
 	case r.Suite == result.Distance:
 		return r.IsRung() && r.Peer == nil && r.Params.Text(result.ParamMemory) != result.Pageable
