@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,6 +26,22 @@ type batch struct {
 	// notes are about files that were passed over, and runs are those of them that Ridgeline wrote.
 	notes []note
 	runs  []string
+	// params has each distinct result.Params.
+	params sync.Map
+}
+
+// share makes records that have equal params share them. Logs of one kind differ in little but their figures.
+func (b *batch) share(l *log) {
+	var key []byte
+	for i := range l.records {
+		params := l.records[i].Params
+		key = key[:0]
+		for _, name := range slices.Sorted(maps.Keys(params)) {
+			key = append(append(append(append(key, name...), 0), params.Text(name)...), 0)
+		}
+		shared, _ := b.params.LoadOrStore(string(key), params)
+		l.records[i].Params = shared.(result.Params)
+	}
 }
 
 type note struct{ path, text string }
@@ -79,6 +97,8 @@ func (b *batch) readAll(paths []string) error {
 		readers.Go(func() error {
 			if files[i], errs[i] = openFile(path); files[i].run != nil {
 				files[i].run.Records = nil
+			} else if errs[i] == nil {
+				b.share(files[i].log)
 			}
 			return nil
 		})

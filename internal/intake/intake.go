@@ -35,9 +35,12 @@ func Open(paths ...string) ([]result.Run, error) {
 			return nil, err
 		} else if f.run != nil {
 			runs = append(runs, *f.run)
-		} else if loose.logs = append(loose.logs, f.log); len(loose.logs) == 1 {
+			continue
+		} else if loose.logs == nil {
 			place = len(runs)
 		}
+		loose.share(f.log)
+		loose.logs = append(loose.logs, f.log)
 	}
 	if len(loose.logs) == 0 {
 		return runs, nil

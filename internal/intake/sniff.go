@@ -45,16 +45,25 @@ func sniff(head []byte) (kind, error) {
 			return k, nil
 		}
 	}
-	// A file system that lost power may leave zeros at the end of text.
 	const tarMagicAt = 257
-	switch start := head[:min(len(head), 512)]; {
-	case bytes.IndexByte(start, 0) < 0:
-	case len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")):
+	if !isBinary(head) {
+		return textLog, nil
+	} else if len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")) {
 		return 0, stray("a tar archive; unpack it, and name the folder")
-	case head[0] == 0 || bytes.IndexByte(bytes.TrimRight(head, "\x00"), 0) >= 0:
-		return 0, stray("binary, and not text")
 	}
-	return textLog, nil
+	return 0, stray("binary, and not text")
+}
+
+// isBinary allows text a few control characters, and the zeros that a file system may leave at its end after losing power.
+func isBinary(head []byte) bool {
+	start := bytes.TrimRight(head, "\x00")
+	start, controls := start[:min(len(start), 4096)], 0
+	for _, b := range start {
+		if b < '\a' || b > '\r' && b < ' ' && b != '\x1b' {
+			controls++
+		}
+	}
+	return len(start) == 0 || 50*controls > len(start)
 }
 
 // sniffJSON goes by the keys of the first object, which the head may have only a part of.

@@ -2,7 +2,6 @@
 package pairwise
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -70,9 +69,9 @@ func runOf(r *result.Record) [4]string {
 	return [4]string{r.Details[result.DetailImportedFrom], r.Case, r.At.Host, r.Peer.Host}
 }
 
-func callOf(r *result.Record) [5]string {
+func callOf(r *result.Record) [7]string {
 	text := r.Params.Text
-	return [5]string{r.Case, r.Impl, text("ranks"), text("dtype"), fmt.Sprint(text("op"), " ", text("root"), " ", text("agg_iters"))}
+	return [7]string{r.Case, r.Impl, text("ranks"), text("dtype"), text("op"), text("root"), text("agg_iters")}
 }
 
 func atCommonSize(sweeps []*result.Record) Series {

@@ -36,18 +36,30 @@ func columnsOf(ranks []result.Rank) []column {
 }
 
 // closing claims no more for a log than its own checks show.
-func (j job) closing() (string, tone) {
-	count := func(test func(result.Record) bool) int { return len(filter(j.records, test)) }
-	unchecked := count(func(r result.Record) bool { return slices.Contains(r.Labels, result.LabelUnverified) })
-	line, colour := j.agreement()
+func (j job) closing() (line string, colour tone) {
 	if !j.records[0].Imported() {
-		return line, colour
-	} else if count(isOK) < len(j.records) && colour != bad {
-		line, colour = "A run did not reach its end.", caution
-	} else if unchecked < len(j.records) && colour != bad {
-		line, colour = "The log reports no wrong element"+unlessZero(unchecked, fmt.Sprintf(", and leaves %d of %d results unchecked", unchecked, len(j.records)))+".", plain
+		return j.agreement()
 	}
-	return human.Join(" ", line, around("", firstFew(distinct(j.records, func(r result.Record) string { return r.Variant })), ".")), colour
+	counts, unchecked := map[result.Status]int{}, 0
+	var versions sample
+	for i := range j.records {
+		r := &j.records[i]
+		if counts[r.Status]++; slices.Contains(r.Labels, result.LabelUnverified) {
+			unchecked++
+		}
+		versions.add(r.Variant)
+	}
+	switch {
+	case counts[result.Wrong] > 0:
+		line, colour = "Some results were wrong.", bad
+	case counts[result.OK] < len(j.records):
+		line, colour = "A run did not reach its end.", caution
+	case unchecked == len(j.records):
+		line, colour = "The results were not checked.", caution
+	default:
+		line = "The log reports no wrong element" + unlessZero(unchecked, fmt.Sprintf(", and leaves %d of %d results unchecked", unchecked, len(j.records))) + "."
+	}
+	return human.Join(" ", line, around("", firstFew(versions.names), ".")), colour
 }
 
 // Past mostPairsInFull, pairs are set side by side in place of their sweeps.
