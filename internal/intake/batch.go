@@ -126,18 +126,23 @@ func (b *batch) run(name string) (result.Run, error) {
 		}
 	}
 	ports := perftest.NewDirectory(tests)
-	var parts [][]result.Record
+	var pairs, others [][]result.Record
 	for _, l := range b.logs {
 		for i := range l.tests {
 			l.records = append(l.records, ports.Records(&l.tests[i])...)
 		}
 		l.sign()
-		parts = append(parts, l.records)
+		// Pairs come together, to be set side by side.
+		if len(l.records) > 0 && l.records[0].OnPair() {
+			pairs = append(pairs, l.records)
+		} else {
+			others = append(others, l.records)
+		}
 		for _, text := range l.notes {
 			b.notes = append(b.notes, note{l.path, text})
 		}
 	}
-	run := result.Run{Name: name, Records: slices.Concat(parts...), Warnings: b.warnings()}
+	run := result.Run{Name: name, Records: slices.Concat(append(pairs, others...)...), Warnings: b.warnings()}
 	if len(run.Records) == 0 {
 		return run, fmt.Errorf("%s holds no result: ib_read_lat's server prints none, so give the client's log", name)
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/result"
@@ -101,11 +100,11 @@ func read(source io.Reader, path string) (file, error) {
 		run, err := readOwn(source, kind, path)
 		return file{run: &run}, err
 	}
-	var text strings.Builder
-	if _, err := io.Copy(&text, source); err != nil {
+	text, err := io.ReadAll(source)
+	if err != nil {
 		return file{}, err
 	}
-	l, err := readLog(text.String(), kind, path)
+	l, err := readLog(string(text), kind, path)
 	return file{log: l}, err
 }
 

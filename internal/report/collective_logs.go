@@ -151,7 +151,7 @@ func pairParts(j job) (parts []part) {
 		rows, note := l.rows(mostPairsListed)
 		p := part{Heading: l.title, Note: note, Maps: l.heatMap(), Table: &grid{Columns: leagueColumns}}
 		for _, cells := range rows {
-			p.Table.Rows = append(p.Table.Rows, gridRow{Cells: cells})
+			p.Table.add(result.Record{Status: result.OK}, false, cells, nil)
 		}
 		parts = append(parts, p)
 	}
