@@ -1,16 +1,23 @@
 // Package partition divides a slice by a key.
 package partition
 
-// By keeps the order in which keys first appear.
+// By keeps the order in which keys first appear. It copies each item once, since a fleet's records are many and large.
 func By[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		i, seen := index[k]
+	index, groupOf, sizes := map[K]int32{}, make([]int32, len(items)), []int{}
+	for i := range items {
+		k := key(items[i])
+		group, seen := index[k]
 		if !seen {
-			i, index[k], groups = len(groups), len(groups), append(groups, nil)
+			group, index[k], sizes = int32(len(sizes)), int32(len(sizes)), append(sizes, 0)
 		}
-		groups[i] = append(groups[i], item)
+		groupOf[i] = group
+		sizes[group]++
+	}
+	for _, size := range sizes {
+		groups = append(groups, make([]T, 0, size))
+	}
+	for i, group := range groupOf {
+		groups[group] = append(groups[group], items[i])
 	}
 	return groups
 }
