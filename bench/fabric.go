@@ -35,6 +35,7 @@ func (s *score) compareFabric(ctx context.Context, only *regexp.Regexp, nodes gu
 	}{
 		{"fabric tcp", tcpAgainstIperf}, {"fabric overhead", nodes.overhead},
 		{"fabric blame", blameInAFleet}, {"fabric slow fleet", uniformlySlowFleet}, {"fabric million", aMillionRecords},
+		{"report cluster", aWholeCluster},
 	} {
 		if only.MatchString(row.name) && ctx.Err() == nil {
 			line, missed, err := row.run(ctx)

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suite/fabric/simulated"
+)
+
+// A reporting is one `ridgeline report` of a simulated cluster.
+type reporting struct {
+	records         int
+	seconds         float64
+	mebibytes, page int64
+}
+
+// reportOn times it all: reading, judging, the tables, the page and the exports.
+func reportOn(ctx context.Context, nodes int) (r reporting, err error) {
+	folder, err := os.MkdirTemp("", "ridgeline-bench-")
+	if err != nil {
+		return r, err
+	}
+	defer os.RemoveAll(folder)
+	links := fabric.Request{Tests: []string{"ib_write_bw"}, QPs: []int{1, 4}}
+	for size := int64(1 << 12); len(links.Sizes) < 10; size *= 2 {
+		links.Sizes = append(links.Sizes, size)
+	}
+	result.HoldMany() // a child's peak is never less than its parent's memory
+	if r.records, err = simulated.Troubled(nodes).Store(ctx, links, result.Directory(folder)); err != nil {
+		return r, err
+	}
+	self, _ := os.Executable()
+	out := filepath.Join(folder, "again")
+	command, started := exec.CommandContext(ctx, self, asRidgeline, "report", folder, "--out", out), time.Now()
+	if err := command.Run(); command.ProcessState.ExitCode() != int(result.Failed) {
+		return r, fmt.Errorf("report should have failed the planted faults: %v", err)
+	}
+	r.seconds, r.mebibytes = time.Since(started).Seconds(), peakMiB(command)
+	page, err := os.Stat(filepath.Join(out, "report.html"))
+	if err == nil {
+		r.page = page.Size()
+	}
+	return r, err
+}
+
+// aWholeCluster has every suite's records, where aMillionRecords has only the fabric's.
+func aWholeCluster(ctx context.Context) (line string, missed bool, err error) {
+	const leastRecords, mostSeconds, mostMiB, mostPage, mostGrowth = 1_000_000, 20, 1024, 10e6, 1.25
+	quarter, err := reportOn(ctx, fleetNodes/4)
+	if err != nil {
+		return "", false, err
+	}
+	all, err := reportOn(ctx, fleetNodes)
+	if err != nil {
+		return "", false, err
+	}
+	growth := all.seconds / float64(all.records) / (quarter.seconds / float64(quarter.records))
+	line = fmt.Sprintf("simulated, %d nodes and %d records: %.1f s (target %d), %d MiB (target %d), a page of %.1f MB (target %.0f)\n"+
+		"%24s a quarter of the nodes, with %d records, take %.1f s: a record costs %.2f times as much in the whole (target %.2f)",
+		fleetNodes, all.records, all.seconds, mostSeconds, all.mebibytes, mostMiB, float64(all.page)/1e6, mostPage/1e6, "", quarter.records, quarter.seconds, growth, mostGrowth)
+	return line, all.records < leastRecords || all.seconds > mostSeconds || all.mebibytes > mostMiB || all.page > mostPage || growth > mostGrowth, nil
+}

@@ -1,0 +1,150 @@
+package simulated
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/worker"
+)
+
+// A Cluster is a Fleet with a GPU for each rail, on which every suite of `run` is made up from one node's records.
+// Its faults may also be a SlowCard or a MissingCard, and an Unreachable node is lost during the roofline.
+type Cluster struct{ Fleet }
+
+// Faults of a GPU itself. The one that is missing is the node's last.
+const (
+	SlowCard    Kind = "slow card"
+	MissingCard Kind = "missing card"
+)
+
+// Troubled has a slow GPU, a slow NIC, a node that lacks a GPU and a lost node, on as many of its nodes as leave one sound.
+func Troubled(nodes int) Cluster {
+	c := Cluster{Typical(nodes, 8, 1)}
+	for i, fault := range []Fault{
+		{Kind: SlowCard, At: result.Place{Device: op.GPUName(3)}, Speed: 0.7}, {Kind: SlowNIC, At: Port(0, 5), Speed: 0.45}, {Kind: MissingCard}, {Kind: Unreachable},
+	}[:min(4, max(nodes-1, 1))] {
+		fault.At.Host = Host((i + 1) * nodes / 5)
+		c.Faults = append(c.Faults, fault)
+	}
+	return c
+}
+
+func (c Cluster) fault(kind Kind, host string) (Fault, bool) {
+	i := slices.IndexFunc(c.Faults, func(f Fault) bool { return f.Kind == kind && f.At.Host == host })
+	if i < 0 {
+		return Fault{}, false
+	}
+	return c.Faults[i], true
+}
+
+func (c Cluster) gpus(host string) int {
+	if _, missing := c.fault(MissingCard, host); missing {
+		return c.Rails - 1
+	}
+	return c.Rails
+}
+
+// Store writes the run's journal and manifest, and returns how many records it has.
+func (c Cluster) Store(ctx context.Context, links fabric.Request, folder result.Directory) (count int, err error) {
+	source, _, err := result.ReadJournal(strings.NewReader(nodeJournal))
+	linked := result.Run{Manifest: &result.Manifest{Inventory: []result.Node{{Host: Host(0)}}}}
+	if err == nil && c.Nodes > 1 {
+		linked, _, err = c.Fleet.Run(ctx, links)
+	}
+	if err != nil {
+		return 0, err
+	}
+	journal, err := folder.Begin(c.manifest(*linked.Manifest))
+	if err != nil {
+		return 0, err
+	}
+	keep := func(records []result.Record) {
+		for step := range slices.Chunk(records, 1<<13) {
+			count, err = count+len(step), errors.Join(err, journal.Append(step...))
+		}
+	}
+	c.nodeSuites(source, keep)
+	keep(linked.Records)
+	keep(c.groupSuites(source))
+	return count, errors.Join(err, journal.Close())
+}
+
+func (c Cluster) manifest(m result.Manifest) result.Manifest {
+	m.Schema, m.Version, m.Seed, m.Started = result.Schema, "simulated", c.Seed, time.Date(2026, 1, 2, 15, 4, 5, 0, time.UTC)
+	m.Finished = m.Started.Add(10 * time.Minute)
+	m.Command = []string{"ridgeline", "run", "--quick", "--burn-in", "4s", "--hosts", "n[0001-" + Host(c.Nodes - 1)[1:] + "]"}
+	for i := range m.Inventory {
+		node := &m.Inventory[i]
+		devices := []result.Device{{Name: op.CPU, Model: cpuModel}}
+		for gpu := range c.gpus(node.Host) {
+			devices = append(devices, result.Device{Name: op.GPUName(gpu), Model: gpuModel, MemoryBytes: 150e9, Facts: map[string]string{"driver": "580.178.04"}})
+		}
+		node.Devices = append(devices, node.Devices...)
+	}
+	return m
+}
+
+// nodeSuites interleaves the nodes' records, as a run does.
+func (c Cluster) nodeSuites(source []result.Record, keep func([]result.Record)) {
+	const lostAfter = 40
+	random, batch := rand.New(rand.NewPCG(c.Seed, 1)), []result.Record{}
+	for step, like := range nodeLikeness(source, c.Rails) {
+		for node := range c.Nodes {
+			at := result.Place{Host: Host(node), Device: like.At.Device}
+			gone := op.GPUName(c.gpus(at.Host))
+			_, lost := c.fault(Unreachable, at.Host)
+			if lost && step == lostAfter {
+				batch = append(batch, fabric.Unreachable(at.Host, errors.New("the connection to it was lost during "+like.Case)))
+			}
+			if lost && step >= lostAfter || at.Device == gone || like.Peer != nil && like.Peer.Device == gone {
+				continue
+			}
+			r, speed := copyOf(like, at), 1+0.006*random.NormFloat64()
+			if slow, has := c.fault(SlowCard, at.Host); has && slow.At == at && like.Peer == nil {
+				speed *= slow.Speed
+			}
+			if hasten(&r, speed); like.Peer != nil {
+				r.Peer = &result.Place{Host: at.Host, Device: like.Peer.Device}
+			}
+			batch = append(batch, r)
+		}
+		if len(batch) > 1<<12 {
+			keep(batch)
+			batch = batch[:0]
+		}
+	}
+	keep(batch)
+}
+
+// groupSuites leave out the nodes with a fault, unless there is no other.
+func (c Cluster) groupSuites(source []result.Record) (records []result.Record) {
+	var members []result.Rank
+	var out []Fault
+	for node := range c.Nodes {
+		if i := slices.IndexFunc(c.Faults, func(f Fault) bool { return f.At.Host == Host(node) }); i >= 0 && c.Nodes > 1 {
+			out = append(out, c.Faults[i])
+			continue
+		}
+		for gpu := range c.Rails {
+			members = append(members, result.Rank{Rank: len(members), At: result.Place{Host: Host(node), Device: op.GPUName(gpu)}, Model: gpuModel, TimeUS: 140})
+		}
+	}
+	for _, own := range partition.By(groupLikeness(source, members, c.Rails), func(r result.Record) string { return r.Suite }) {
+		for _, f := range out {
+			why := f.At.String() + " was found bad (" + string(f.Kind) + ")"
+			note := worker.LeftOut(own[0].Suite, result.Place{Host: f.At.Host}, &op.Absent{What: "it was left out of the group, because " + why})
+			note.Details = map[string]string{result.DetailFoundBad: why}
+			records = append(records, note)
+		}
+		records = append(records, own...)
+	}
+	return records
+}
