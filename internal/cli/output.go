@@ -58,6 +58,7 @@ func (in *invocation) publish(directory result.Directory, judged report.Input) e
 	if err := directory.WriteFindings(judged.Findings); err != nil {
 		return err
 	}
+	judged.Folder = string(directory)
 	for _, file := range report.Files(judged) {
 		if err := directory.Write(file.Name, file.Write); err != nil {
 			return err

@@ -22,7 +22,8 @@ const heartbeat = 10 * time.Second
 // A screen shows a run as it goes: rows on stdout, and progress on stderr.
 type screen struct {
 	// table is nil under --json.
-	table *report.Table
+	table        *report.Table
+	severalNodes bool
 	// current names the running case.
 	current  atomic.Value
 	progress *mpb.Progress
@@ -32,7 +33,7 @@ type screen struct {
 }
 
 func (in *invocation) watch(inventory []result.Node, json bool) *screen {
-	s := &screen{closed: make(chan struct{})}
+	s := &screen{severalNodes: len(inventory) > 1, closed: make(chan struct{})}
 	s.current.Store("")
 	rows := in.stdout
 	if terminalWidth(in.stderr) > 0 {
@@ -65,11 +66,21 @@ func (s *screen) beat(log io.Writer) {
 }
 
 func (s *screen) starting(c suite.Case, ended, total int) {
-	s.current.Store(fmt.Sprintf("%d of %d: %s", ended+1, total, strings.TrimSpace(c.At().Device+" "+c.Title())))
+	s.current.Store(fmt.Sprintf("%d of %d: %s", ended+1, total, strings.TrimSpace(s.where(c.At())+" "+c.Title())))
+	if s.table != nil {
+		s.table.Reached(c.At().Host)
+	}
 	if s.bar != nil {
 		s.bar.SetTotal(int64(total), false)
 		s.bar.SetCurrent(int64(ended))
 	}
+}
+
+func (s *screen) where(at result.Place) string {
+	if s.severalNodes && at.Device != "" {
+		return at.String()
+	}
+	return at.Device
 }
 
 func (s *screen) show(records []result.Record) {
@@ -79,6 +90,9 @@ func (s *screen) show(records []result.Record) {
 }
 
 func (s *screen) close() {
+	if s.table != nil {
+		s.table.Flush()
+	}
 	close(s.closed)
 	s.beating.Wait()
 	if s.bar != nil {

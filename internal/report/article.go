@@ -7,20 +7,28 @@ import (
 	"ridgeline/internal/result"
 )
 
-// An article is a top-level part of the page. Sections build articles, and write no HTML.
+// A chapter is what one link at the top of the page leads to.
+type chapter struct {
+	Name     string
+	Articles []article
+}
+
+// An article is a titled part of a chapter. Sections build articles, and write no HTML.
 type article struct {
 	Title, Subtitle string
 	Parts           []part
-	// Leads puts it before those that do not.
-	Leads bool
+	// Leads puts its chapter before the other suites'. One that is Folded shows only its title until it is opened.
+	Leads, Folded bool
 }
 
 // A part shows whichever of its fields are set, in this order.
 type part struct {
 	Heading, Note string
-	Tiles         []tile
-	Chart         *figure
-	SmallCharts   []figure
+	// Folded hides all but the heading until it is opened.
+	Folded      bool
+	Tiles       []tile
+	Chart       *figure
+	SmallCharts []figure
 	// WideCharts gives each of the SmallCharts more room.
 	WideCharts bool
 	Maps       []figure
@@ -66,7 +74,8 @@ type cell struct {
 	Under, Remark  string
 	Tags, Warnings []string
 	// Share, from 0 to 1, is drawn as a bar.
-	Share float64
+	Share   float64
+	Drawing template.HTML
 	// Prose may wrap, and so may what is Narrow.
 	Prose, Narrow bool
 	Span          int

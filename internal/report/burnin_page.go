@@ -19,12 +19,7 @@ const (
 )
 
 func burnArticles(in Input) (articles []article) {
-	blamed := map[result.Place]bool{}
-	for _, finding := range in.Findings {
-		for _, at := range finding.At {
-			blamed[at] = true
-		}
-	}
+	blamed := in.blamedPlaces()
 	for _, run := range in.Runs {
 		a := article{Title: "Burn-in"}
 		if severalRuns(in.Runs) {
@@ -62,7 +57,7 @@ func modelParts(devices []*burnt, blamed map[result.Place]bool) []part {
 	}
 	listed := part{Table: burnGrid(devices[:min(len(devices), mostListed)])}
 	if len(devices) > mostListed {
-		listed = part{Heading: "Devices", Note: fmt.Sprintf("%d of %d devices: those with findings, the hottest, then the slowest.", mostListed, len(devices)), Table: burnGrid(notable[:mostListed])}
+		listed = part{Heading: "Devices", Folded: true, Note: fmt.Sprintf("%d of %d devices: those with findings, the hottest, then the slowest.", mostListed, len(devices)), Table: burnGrid(notable[:mostListed])}
 	}
 	return append(parts, listed)
 }

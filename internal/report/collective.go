@@ -14,7 +14,8 @@ import (
 type collective struct{}
 
 func (c collective) publish(in Input) ([]article, []File) {
-	return c.articles(in.only(result.Collective)), []File{csvFile(collectiveSheet, in)}
+	runs := in.only(result.Collective)
+	return append(c.articles(runs), narrowingArticles(in, runs)...), []File{csvFile(collectiveSheet, in)}
 }
 
 // A job is one run's records from one set of ranks.
@@ -25,7 +26,7 @@ type job struct {
 
 func jobs(runs []result.Run) (all []job) {
 	for _, run := range runs {
-		calls := filter(run.Records, func(r result.Record) bool { return r.Case != wholeDevice })
+		calls := filter(run.Records, func(r result.Record) bool { return r.Case != wholeDevice && !narrows(r) })
 		for _, records := range partition.By(calls, jobKey) {
 			j := job{"Collectives " + setting(records[0]), records}
 			if severalRuns(runs) {
@@ -81,6 +82,20 @@ func (j job) ranks() (ranks []result.Rank) {
 	}
 	slices.SortStableFunc(ranks, func(a, b result.Rank) int { return cmp.Compare(a.Rank, b.Rank) })
 	return ranks
+}
+
+// slowestRanks goes by each one's best rate in a pair, since its other partners may be the slow ones. It keeps the order of a list that is short enough.
+func slowestRanks(ranks []result.Rank, most int) []result.Rank {
+	if len(ranks) <= most {
+		return ranks
+	}
+	best := func(r result.Rank) (rate float64) {
+		for _, p := range r.Probes {
+			rate = max(rate, p.GBytes)
+		}
+		return rate
+	}
+	return slices.SortedStableFunc(slices.Values(ranks), func(a, b result.Rank) int { return cmp.Compare(best(a), best(b)) })[:most]
 }
 
 var rankColumns = []column{{"rank", 5, true}, {"where", 20, false}, {"device", 40, false}, {"time", 9, true}, {"in pairs", 0, false}}

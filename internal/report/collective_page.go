@@ -14,6 +14,8 @@ import (
 // mostRows keeps the page quick. collective.csv has every row.
 const mostRows = 1000
 
+const mostRanksListed = 256
+
 func (collective) articles(runs []result.Run) (articles []article) {
 	for _, j := range jobs(runs) {
 		agreement, _ := j.closing()
@@ -28,13 +30,16 @@ func (collective) articles(runs []result.Run) (articles []article) {
 		}
 		if ranks := j.members(); len(ranks) > 0 {
 			table := &grid{Columns: columnsOf(ranks)}
-			for _, rank := range ranks {
+			listed := slowestRanks(ranks, mostRanksListed)
+			for _, rank := range listed {
 				table.add(result.Record{Status: result.OK}, false, rankCells(rank)[:len(table.Columns)], nil)
 			}
-			p := part{Heading: "Ranks", Table: table}
+			p := part{Heading: "Ranks", Table: table, Folded: len(ranks) > mostRanksShown}
 			if len(table.Columns) == len(rankColumns) {
 				p.Note = "Each rank's own time is for the last call. Every rank waits for the slowest, so that does not show which it is; the rates in pairs do."
 			}
+			p.Note = human.Join(" ", p.Note, unlessZero(len(ranks)-len(listed),
+				fmt.Sprintf("These are the %d of %d that are slowest in pairs; %s has them all.", len(listed), len(ranks), result.JournalFile)))
 			a.Parts = append(a.Parts, p)
 		}
 		articles = append(articles, a)

@@ -27,7 +27,9 @@ func (collective) tabulate(t *Table, records []result.Record) (taken int) {
 	if r := records[0]; r.Case == wholeDevice {
 		return t.addRow(r, row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(r)}}})
 	}
-	if manyPairs(records) {
+	if narrows(records[0]) {
+		return t.addNarrowing(records)
+	} else if manyPairs(records) {
 		return t.addPairs(records)
 	}
 	p, taken := firstPair(records)
@@ -55,7 +57,7 @@ func (collective) tabulate(t *Table, records []result.Record) (taken int) {
 	return taken
 }
 
-// mostRanksShown keeps the verdict in view. The page lists them all.
+// Past mostRanksShown, or among other suites, only the slowest few are, to keep the verdict in view.
 const mostRanksShown = 64
 
 func (collective) summarise(t *terminal, in Input) {
@@ -68,14 +70,18 @@ func (collective) summarise(t *terminal, in Input) {
 			ranks, sweeps = j.members(), j.sweeps()
 		}
 		columns := columnsOf(ranks)
-		for i, rank := range ranks[:min(len(ranks), mostRanksShown)] {
+		listed := ranks
+		if len(ranks) > mostRanksShown || len(in.suites()) > 1 {
+			listed = slowestRanks(ranks, mostSlowest)
+		}
+		for i, rank := range listed {
 			if i == 0 {
 				t.cells(columns, columnNames(columns))
 			}
 			t.cells(columns, rankCells(rank)[:len(columns)])
 		}
-		if more := len(ranks) - mostRanksShown; more > 0 {
-			t.paragraph("  ", quiet, fmt.Sprintf("and %d more, which the report lists", more))
+		if more := len(ranks) - len(listed); more > 0 {
+			t.paragraph("  ", quiet, fmt.Sprintf("and %d more, none of them slower in pairs", more))
 		}
 		for _, s := range sweeps {
 			figure, notes := s.headline()

@@ -19,32 +19,39 @@ func measured(run result.Run) bool {
 // severalRuns says whether a host's name is too little to tell results apart.
 func severalRuns(runs []result.Run) bool { return len(filter(runs, measured)) > 1 }
 
+// standingOfCase is how a record counts. Evidence, and a part of a longer case, are no cases.
+func standingOfCase(r *result.Record) (status result.Status, isCase bool) {
+	switch {
+	case supplied(*r), quotesKernelLog(r), r.Suite == result.BurnIn && r.Case == result.Window:
+		return "", false
+	case neverStarted(r):
+		return result.Skipped, true
+	case r.Status == result.OK, r.Status == result.Wrong:
+		return r.Status, true
+	}
+	return result.Error, true
+}
+
 // tally counts the cases by outcome, so that a verdict never stands without its coverage.
 func (in Input) tally() string {
 	counts, points := map[result.Status]int{}, 0
 	for _, run := range in.Runs {
 		for i := range run.Records {
-			switch r := &run.Records[i]; {
-			case supplied(*r):
+			if status, isCase := standingOfCase(&run.Records[i]); isCase {
+				counts[status]++
+			} else if supplied(run.Records[i]) {
 				points++
-			case quotesKernelLog(r):
-			case neverStarted(r):
-				counts[result.Skipped]++
-			case r.Status == result.OK, r.Status == result.Wrong:
-				counts[r.Status]++
-			default:
-				counts[result.Error]++
 			}
 		}
 	}
+	return human.Join(", ", human.Plural(counts[result.OK], "case")+" measured", shortfallWords(counts),
+		unlessZero(points, human.Plural(points, "unverified point")), unlessZero(len(in.Findings), human.Plural(len(in.Findings), "finding")))
+}
+
+func shortfallWords(counts map[result.Status]int) string {
 	wrong, failed, skipped := counts[result.Wrong], counts[result.Error], counts[result.Skipped]
-	return human.Join(", ",
-		human.Plural(counts[result.OK], "case")+" measured",
-		unlessZero(wrong, human.Plural(wrong, "wrong result")),
-		unlessZero(failed, fmt.Sprintf("%d did not finish", failed)),
-		unlessZero(skipped, fmt.Sprintf("%d not tested", skipped)),
-		unlessZero(points, human.Plural(points, "unverified point")),
-		unlessZero(len(in.Findings), human.Plural(len(in.Findings), "finding")))
+	return human.Join(", ", unlessZero(wrong, human.Plural(wrong, "wrong result")),
+		unlessZero(failed, fmt.Sprintf("%d did not finish", failed)), unlessZero(skipped, fmt.Sprintf("%d not tested", skipped)))
 }
 
 func verdictTone(v result.Verdict) tone {

@@ -24,7 +24,15 @@ func (distance) publish(in Input) (articles []article, files []File) {
 		}
 		articles = append(articles, l.articles()...)
 	}
-	return articles, append([]File{csvFile(distanceSheet, in)}, chartFiles(result.Distance, panels)...)
+	return append(articles, selection{cohorts: in.distanceCohorts()}.articles(nil)...), append([]File{csvFile(distanceSheet, in)}, chartFiles(result.Distance, panels)...)
+}
+
+// distanceCohorts are those too large for the table of devices to list.
+func (in Input) distanceCohorts() (cohorts []*cohort) {
+	for _, run := range in.Runs {
+		cohorts = append(cohorts, filter(in.cohorts(run, result.Distance), func(c *cohort) bool { return len(c.devices) > mostPanels })...)
+	}
+	return cohorts
 }
 
 func isDistance(r result.Record) bool { return r.Suite == result.Distance && r.Case != wholeDevice }
@@ -33,26 +41,31 @@ func isDistance(r result.Record) bool { return r.Suite == result.Distance && r.C
 type kin struct {
 	model   string
 	records []result.Record
+	// byCase has the stretch of them that is each case's, but for those that are not ok.
+	byCase map[string][]result.Record
 }
 
 // kinOf puts CPUs first, and otherwise the models with most records.
 func kinOf(run result.Run) (all []kin) {
-	var records []result.Record
+	var records []*result.Record
 	for i := range run.Records {
-		if isDistance(run.Records[i]) {
-			records = append(records, run.Records[i])
+		if r := &run.Records[i]; isDistance(*r) {
+			records = append(records, r)
 		}
 	}
-	models := map[result.Place]string{}
-	if run.Manifest != nil {
-		for _, node := range run.Manifest.Inventory {
-			for _, device := range node.Devices {
-				models[result.Place{Host: node.Host, Device: device.Name}] = device.Model
+	models := modelsOf(run)
+	for _, like := range partition.By(records, func(r *result.Record) [2]string { return [2]string{side(*r), models[r.At]} }) {
+		k := kin{models[like[0].At], make([]result.Record, 0, len(like)), map[string][]result.Record{}}
+		for _, same := range partition.By(like, func(r *result.Record) [2]string { return [2]string{r.Case, string(r.Status)} }) {
+			start := len(k.records)
+			for _, r := range same {
+				k.records = append(k.records, *r)
+			}
+			if isOK(*same[0]) {
+				k.byCase[same[0].Case] = slices.Clip(k.records[start:])
 			}
 		}
-	}
-	for _, like := range partition.By(records, func(r result.Record) string { return side(r) + models[r.At] }) {
-		all = append(all, kin{models[like[0].At], like})
+		all = append(all, k)
 	}
 	slices.SortStableFunc(all, func(a, b kin) int {
 		return cmp.Or(cmp.Compare(a.side(), b.side()), cmp.Compare(len(b.records), len(a.records)))
@@ -73,13 +86,15 @@ func (k kin) isCPU() bool { return k.side() == "CPU" }
 
 func (k kin) name() string { return human.Join(": ", k.side(), k.model) }
 
-// of are the records of a case that have figures.
-func (k kin) of(name string) []result.Record {
-	return filter(k.records, func(r result.Record) bool { return r.Case == name && isOK(r) })
-}
+// of are the records of a case that have figures. They are not a copy.
+func (k kin) of(name string) []result.Record { return k.byCase[name] }
 
 func devicesIn(records []result.Record) int {
-	return len(partition.By(records, func(r result.Record) result.Place { return r.At }))
+	devices := map[result.Place]bool{}
+	for i := range records {
+		devices[records[i].At] = true
+	}
+	return len(devices)
 }
 
 // origin names the device, or says how many the medians are of.

@@ -19,6 +19,7 @@ const mostLatencyBytes = 64 << 10
 // addCollectives gives a rung to each size of group, from its all_reduce or else its first operation.
 func (l *ladder) addCollectives(run result.Run, starts map[string]foothold) {
 	calls := Input{Runs: []result.Run{run}}.only(result.Collective)[0].Records
+	calls = slices.DeleteFunc(calls, narrows)
 	sweeps := filter(job{records: calls}.sweeps(), func(s callSweep) bool { return len(s.usual()) > 0 })
 	count := func(s callSweep, name string) int64 { n, _ := s[0].Params.Int(name); return n }
 	slices.SortStableFunc(sweeps, func(a, b callSweep) int {

@@ -65,6 +65,6 @@ func devicesPart(rungs []result.Record) part {
 		}
 		rows = append(rows, cells)
 	}
-	p.Table = newGrid(columns, rows)
+	p.Table, p.Folded = newGrid(columns, rows), len(rows) > mostPanels
 	return p
 }

@@ -37,13 +37,14 @@ func (k kin) pairParts() []part {
 		}
 		return 0
 	}
-	worst := func(node []result.Record) float64 {
-		return share(slices.MinFunc(node, func(a, b result.Record) int { return cmp.Compare(share(a), share(b)) }))
+	worst := map[string]float64{}
+	for _, r := range pairs {
+		worst[r.At.Host] = min(worst[r.At.Host], share(r)-1)
 	}
 	nodes := partition.By(pairs, func(r result.Record) string { return r.At.Host })
 	p := part{Heading: "GPU to GPU", Note: "One way, in GB/s, shaded by the share of the median of pairs that are joined alike."}
 	if len(nodes) > mostMatrices {
-		slices.SortStableFunc(nodes, func(a, b []result.Record) int { return cmp.Compare(worst(a), worst(b)) })
+		slices.SortStableFunc(nodes, func(a, b []result.Record) int { return cmp.Compare(worst[a[0].At.Host], worst[b[0].At.Host]) })
 		p.Note += fmt.Sprintf(" These are the %d of %d nodes with the worst pairs.", mostMatrices, len(nodes))
 		nodes = nodes[:mostMatrices]
 	}

@@ -12,14 +12,17 @@ import (
 
 // rungs are a level's: one for each kind of host memory, or, the widest first, for each route or NUMA node.
 func (k kin) rungs(index int, level string) (rungs []*rung) {
-	groups := partition.By(k.of(level), func(r result.Record) string {
-		return fmt.Sprintf("%q %q %q", stepName(r), pairRoute(r), r.Params.Text(result.ParamMemoryNode))
+	groups := partition.By(k.of(level), func(r result.Record) [3]string {
+		return [3]string{r.Params.Text(result.ParamMemory), pairRoute(r), r.Params.Text(result.ParamMemoryNode)}
 	})
 	for _, all := range groups {
 		// A median never mixes labels, so a busy node counts only where every one was.
-		like := slices.MinFunc(partition.By(all, labelTags), func(a, b []result.Record) int {
-			return cmp.Or(cmp.Compare(len(a[0].Labels), len(b[0].Labels)), cmp.Compare(len(b), len(a)))
-		})
+		like := all
+		if slices.ContainsFunc(all, func(o result.Record) bool { return !slices.Equal(o.Labels, all[0].Labels) }) {
+			like = slices.MinFunc(partition.By(all, labelTags), func(a, b []result.Record) int {
+				return cmp.Or(cmp.Compare(len(a[0].Labels), len(b[0].Labels)), cmp.Compare(len(b), len(a)))
+			})
+		}
 		first := like[0]
 		r := &rung{
 			name: human.Join(", ", capitalised(stepName(first)), pairRoute(first)), memory: first.Params.Text(result.ParamMemory), kin: index, labels: first.Labels,
@@ -41,7 +44,7 @@ func (k kin) rungs(index int, level string) (rungs []*rung) {
 			if first.Peer != nil {
 				r.among = "medians of " + human.Plural(len(like), "pair")
 			}
-			if others := filter(all, func(o result.Record) bool { return labelTags(o) != labelTags(first) }); len(others) > 0 {
+			if others := filter(all, func(o result.Record) bool { return !slices.Equal(o.Labels, first.Labels) }); len(others) > 0 {
 				r.among += fmt.Sprintf(", without %d marked %s", len(others), tagged(allLabels(others)))
 			}
 			if i := slices.IndexFunc(like, func(o result.Record) bool { return o.Metrics[result.GBytes]*1e9 == r.bandwidth.Low }); i >= 0 {

@@ -93,6 +93,7 @@ func rungCaveats(r result.Record) string {
 }
 
 func (distance) summarise(t *terminal, in Input) {
+	defer t.spreads(in.distanceCohorts())
 	for _, l := range ladders(in) {
 		for _, rungs := range l.groups() {
 			t.heading("The cost of distance, " + l.groupName(rungs[0].kin) + l.suffix)

@@ -92,7 +92,7 @@ func TestTheLadderLeadsThePageAndIsExported(t *testing.T) {
 	in := distanceInput("<a>&\x01", 1, 8)
 	in.Runs[0].Records = append(cpuBench("n01", 1).records, in.Runs[0].Records...)
 	got := files(t, in)
-	if !bytes.Contains(got["report.html"], []byte(`<a href="#part0">The cost of distance</a>`)) {
+	if !bytes.Contains(got["report.html"], []byte(`<a href="#chapter1">Distance</a>`)) {
 		t.Error("the ladder does not come first")
 	}
 	if _, err := png.DecodeConfig(bytes.NewReader(got["distance_chart.png"])); err != nil {

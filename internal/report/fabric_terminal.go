@@ -26,7 +26,8 @@ func (fabric) tabulate(t *Table, records []result.Record) (taken int) {
 	for taken < len(records) && records[taken].Suite == result.Fabric {
 		taken++
 	}
-	if t.stages == nil {
+	// A node that is lost in another suite is no reason for the map.
+	if t.stages == nil && !(t.begun && records[taken-1].Case == result.Unreachable && records[0].Case == result.Unreachable) {
 		t.stages = map[links.Stage]bool{}
 		t.portMap()
 	}

@@ -14,7 +14,8 @@ import (
 type grouped struct{}
 
 func (g grouped) publish(in Input) ([]article, []File) {
-	return g.articles(in.only(result.GroupedGEMM)), []File{csvFile(groupedSheet, in)}
+	chosen := in.selectDevices(result.GroupedGEMM)
+	return chosen.articles(g.articles(chosen)), []File{csvFile(groupedSheet, in)}
 }
 
 // passes are in the order of torchao's columns.

@@ -12,8 +12,8 @@ import (
 const shapesNote = "A speedup comes from interleaved samples, so it can differ from the ratio of two times. Under it is its 95% interval. " +
 	"SQNR is against the unquantised product: Y's for fwd, and the least of Y, dA and dW for fwd_bwd."
 
-func (grouped) articles(runs []result.Run) (articles []article) {
-	for _, s := range studies(runs) {
+func (grouped) articles(chosen selection) (articles []article) {
+	for _, s := range studies(chosen.runs) {
 		heading, note := s.question()
 		a := article{Title: human.Join(" ", "Grouped GEMM on "+s.name, scaledDownTag(s.records[0])), Subtitle: s.model}
 		if baselines := s.baselines(); len(baselines)+len(s.answers()) > 0 {
@@ -29,7 +29,7 @@ func (grouped) articles(runs []result.Run) (articles []article) {
 			}
 			a.Parts = append(a.Parts, p)
 		}
-		articles = append(articles, a)
+		articles = append(articles, chosen.introduce(a, s.records[0].At))
 	}
 	return articles
 }

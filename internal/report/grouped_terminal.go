@@ -100,13 +100,15 @@ func passNote(r result.Record) string {
 }
 
 func (grouped) summarise(t *terminal, in Input) {
-	for _, s := range studies(in.only(result.GroupedGEMM)) {
+	chosen := in.selectDevices(result.GroupedGEMM)
+	defer t.spreads(chosen.cohorts)
+	for _, s := range studies(chosen.runs) {
 		tiles := append(s.answers(), s.baselines()...)
 		if len(tiles) == 0 {
 			continue
 		}
 		heading, note := s.question()
-		t.heading(heading + around(" (", s.model, ")"))
+		t.heading(heading + chosen.role(s.records[0].At) + around(" (", s.model, ")"))
 		columns := []column{{}, {width: 12, Right: true}, {}}
 		for _, tile := range tiles {
 			columns[0].width = max(columns[0].width, textWidth(human.Printable(tile.Name)))

@@ -54,6 +54,7 @@ type item struct {
 
 const (
 	mostInventoryParts = 48
+	mostOpenKinds      = 4
 	mostValues         = 3
 )
 
@@ -73,7 +74,7 @@ func inventoryParts(inventory []result.Node) (parts []part) {
 	kinds := partition.By(items, func(i item) [2]string { return [2]string{i.at.Device, i.model} })
 	for _, alike := range kinds[:min(len(kinds), mostInventoryParts)] {
 		hosts := distinct(alike, func(i item) string { return i.at.Host })
-		parts = append(parts, part{Heading: human.Join(" ", hostList(hosts), alike[0].at.Device), Facts: foldFacts(alike)})
+		parts = append(parts, part{Heading: human.Join(" ", hostList(hosts), alike[0].at.Device), Facts: foldFacts(alike), Folded: len(kinds) > mostOpenKinds})
 	}
 	if more := stopsAt(mostInventoryParts, len(kinds), "kinds of device"); more != "" {
 		parts = append(parts, part{Note: more + " " + result.ManifestFile + " has them all."})

@@ -32,7 +32,7 @@ func (e exchange) circumstances() string {
 		around("rank 0 on ", placeName(e[0].At), ""),
 		around("", params.Text(result.ParamInDType), " in"), around("", params.Text(result.ParamOutDType), " out"),
 		around("", params.Text(result.ParamRouting), " routing"), around("nodes per token at most ", params.Text(result.ParamMaxNodes), ""),
-		around("capacity ", params.Text(result.ParamCapacity), ""), graph)
+		around("capacity ", params.Text(result.ParamCapacity), ""), graph, around("", e[0].Details[result.DetailCache], " caches"))
 }
 
 var denseMeanings = map[string]string{

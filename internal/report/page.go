@@ -1,7 +1,9 @@
 package report
 
 import (
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"html/template"
 	"io"
 	"slices"
@@ -17,34 +19,56 @@ var (
 	pageHTML string
 	//go:embed page.css
 	pageCSS string
+	//go:embed page.js
+	pageScript string
 )
 
-// writePage takes the suites' articles.
-func writePage(w io.Writer, in Input, articles []article) error {
+// mostOpenFindings keeps the coverage within reach. The rest show their summaries until they are opened.
+const mostOpenFindings = 6
+
+// A card is a finding on the page.
+type card struct {
+	result.Finding
+	Open bool
+	Logs []link
+}
+
+// writePage takes the suites' chapters.
+func writePage(w io.Writer, in Input, suites []chapter) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"text": human.Printable, "blamed": blamed, "findingTone": findingTone,
 	}).Parse(pageHTML)
 	if err != nil {
 		return err
 	}
-	articles = append(filter(articles, func(a article) bool { return a.Leads }), filter(articles, func(a article) bool { return !a.Leads })...)
-	if gaps := in.gaps(); len(gaps) > 0 {
-		articles = append(articles, gapsArticle(gaps))
-	}
-	articles = append(articles, runArticles(in.Runs)...)
-	verdict := in.Verdict.String()
+	leads := func(c chapter) bool { return slices.ContainsFunc(c.Articles, func(a article) bool { return a.Leads }) }
+	chapters := slices.Concat([]chapter{{"Coverage", in.coverageArticles()}}, filter(suites, leads), filter(suites, func(c chapter) bool { return !leads(c) }),
+		[]chapter{{"MoE layer", in.layerArticles()}, {"About", runArticles(in.Runs)}})
 	findings, more := in.worstFirst()
+	var cards []card
+	for i, logs := range in.logsOf(findings) {
+		cards = append(cards, card{findings[i], i < mostOpenFindings, logs})
+	}
+	sentence, culprits, moreCulprits := in.culprits()
+	digest := sha256.Sum256([]byte(pageScript))
 	return page.Execute(w, map[string]any{
-		"CSS":      template.CSS(chart.CSS() + pageCSS),
-		"Subject":  in.subject(),
-		"Verdict":  strings.ToUpper(verdict[:1]) + verdict[1:],
-		"Tone":     verdictTone(in.Verdict),
-		"Tally":    in.tally(),
-		"Findings": findings,
-		"More":     more,
-		"Warnings": in.warnings(),
-		"Articles": articles,
-		"Legend":   in.footnote(),
+		"CSS":          template.CSS(chart.CSS() + pageCSS),
+		"Script":       template.HTML(`<script type="module">` + pageScript + "</script>"),
+		"ScriptDigest": base64.StdEncoding.EncodeToString(digest[:]),
+		"Subject":      in.subject(),
+		"Verdict":      capitalised(in.Verdict.String()),
+		"Tone":         verdictTone(in.Verdict),
+		"Tally":        in.tally(),
+		"Provisos":     in.provisos(),
+		"Sentence":     sentence,
+		"Culprits":     culprits,
+		"MoreCulprits": moreCulprits,
+		"Steps":        in.nextSteps(),
+		"Findings":     cards,
+		"More":         more,
+		"Warnings":     in.warnings(),
+		"Chapters":     filter(chapters, func(c chapter) bool { return len(c.Articles) > 0 }),
+		"Legend":       in.footnote(),
 	})
 }
 

@@ -91,11 +91,17 @@ func without(params result.Params, names ...string) result.Params {
 	return params
 }
 
+// filter copies each item once, since a fleet's records are many and large. It returns nil for none.
 func filter[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
+	var indexes []int32
+	for i := range items {
+		if keep(items[i]) {
+			indexes = append(indexes, int32(i))
 		}
+	}
+	kept = slices.Grow(kept, len(indexes))
+	for _, i := range indexes {
+		kept = append(kept, items[i])
 	}
 	return kept
 }

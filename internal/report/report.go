@@ -16,6 +16,8 @@ type Input struct {
 	Runs     []result.Run
 	Findings []result.Finding
 	Verdict  result.Verdict
+	// Folder is where the page goes, for its links to logs. "" is the run's own.
+	Folder string
 }
 
 // A File belongs in the run's directory. It is rendered as it is written.
@@ -60,6 +62,11 @@ func (in Input) suites() (names []string) {
 			}
 		}
 	}
+	// A suite that left something out may have said so before its turn.
+	turn := func(suite string) int { return slices.Index(stageOrder, suite) }
+	if len(in.Runs) == 1 && commandOf(in.Runs[0]) == "run" {
+		slices.SortStableFunc(names, func(a, b string) int { return turn(a) - turn(b) })
+	}
 	return names
 }
 
@@ -67,18 +74,23 @@ func (in Input) suites() (names []string) {
 func (in Input) only(suites ...string) []result.Run {
 	runs := slices.Clone(in.Runs)
 	for i, run := range runs {
-		runs[i].Records = filter(run.Records, func(r result.Record) bool { return slices.Contains(suites, r.Suite) })
+		runs[i].Records = nil
+		for k := range run.Records {
+			if slices.Contains(suites, run.Records[k].Suite) {
+				runs[i].Records = append(runs[i].Records, run.Records[k])
+			}
+		}
 	}
 	return runs
 }
 
 // Files returns report.html and each suite's exports, such as roofline.csv and the chart.
 func Files(in Input) []File {
-	var articles []article
-	files := []File{{"report.html", func(w io.Writer) error { return writePage(w, in, articles) }}}
+	var chapters []chapter
+	files := []File{{"report.html", func(w io.Writer) error { return writePage(w, in, chapters) }}}
 	for _, suite := range in.suites() {
 		more, exports := sectionOf(suite).publish(in)
-		articles, files = append(articles, more...), append(files, exports...)
+		chapters, files = append(chapters, chapter{suiteTitle(suite), more}), append(files, exports...)
 	}
 	return files
 }

@@ -149,6 +149,6 @@ func ratio(r result.Record, over, under string) (float64, bool) {
 }
 
 func (r roofline) publish(in Input) ([]article, []File) {
-	runs := in.only(result.Roofline, result.GroupedGEMM)
-	return r.articles(runs), append([]File{csvFile(rooflineSheet, in)}, chartFiles(result.Roofline, rooflinePanels(runs))...)
+	chosen := in.selectDevices(result.Roofline, result.GroupedGEMM)
+	return chosen.articles(r.articles(chosen)), append([]File{csvFile(rooflineSheet, in)}, chartFiles(result.Roofline, rooflinePanels(chosen.runs))...)
 }

@@ -13,7 +13,8 @@ import (
 const kernelsNote = "Each kernel is held to the roof that matches its type and traffic. " +
 	"Speed-ups come from interleaved samples, so they can differ from the ratio of two times."
 
-func (roofline) articles(runs []result.Run) (articles []article) {
+func (roofline) articles(chosen selection) (articles []article) {
+	runs := chosen.runs
 	all, points := machines(runs), suppliedPoints(runs)
 	if overlay := overlayChart(runs); !overlay.Empty() {
 		articles = append(articles, article{Title: "Side by side", Parts: []part{{Chart: newFigure("Rooflines of every run, overlaid", overlay)}}})
@@ -40,7 +41,7 @@ func (roofline) articles(runs []result.Run) (articles []article) {
 		for _, ceilings := range mostThreadsFirst(m.ceilings) {
 			a.Parts = append(a.Parts, part{Heading: human.Join(", ", "Ceilings", threadsText(ceilings[0])), Table: ceilingGrid(ceilings)})
 		}
-		articles = append(articles, a)
+		articles = append(articles, chosen.introduce(a, m.at))
 	}
 	if len(points) > 0 {
 		p := part{Table: kernelGrid(points)}

@@ -67,14 +67,15 @@ func kernelRow(r result.Record) row {
 }
 
 func (roofline) summarise(t *terminal, in Input) {
-	runs := in.only(result.Roofline)
+	chosen := in.selectDevices(result.Roofline)
+	defer t.spreads(chosen.cohorts)
 	columns := []column{{width: 14}, {width: 13, Right: true}, {}}
-	for _, m := range machines(runs) {
+	for _, m := range machines(chosen.runs) {
 		tiles, reach := m.headlines(), m.reach()
 		if len(tiles) == 0 && reach == "" {
 			continue
 		}
-		t.heading("How fast is " + m.name + around(" (", m.subtitle(), ")"))
+		t.heading("How fast is " + m.name + chosen.role(m.at) + around(" (", m.subtitle(), ")"))
 		for _, tile := range tiles {
 			notes := human.Join(" ", human.Join(", ", tile.Notes...), around("[", human.Join(", ", tile.Tags...), "]"))
 			t.cells(columns, []cell{{Text: tile.Name}, {Text: tile.Value, Tone: strong}, {Text: notes}})

@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/result"
 )
 
-// Summary follows the table. The verdict comes last, where a terminal leaves it in view.
+// Summary follows the table. The verdict and the culprits come last, where a terminal leaves them in view.
 func Summary(w io.Writer, style Style, in Input) error {
 	t := &terminal{w: w, style: style}
 	if in.anyUnsettled() {
@@ -18,6 +18,8 @@ func Summary(w io.Writer, style Style, in Input) error {
 	for _, suite := range in.suites() {
 		sectionOf(suite).summarise(t, in)
 	}
+	t.layers(in)
+	t.coverage(in)
 	for i, gap := range in.gaps() {
 		if i == 0 {
 			t.heading("Not tested")
@@ -40,8 +42,7 @@ func Summary(w io.Writer, style Style, in Input) error {
 		}
 		t.paragraph("  ", caution, warning)
 	}
-	t.write("")
-	t.write(t.paint(verdictTone(in.Verdict), "Verdict: "+in.Verdict.String()) + " (" + in.tally() + ")")
+	t.verdict(in)
 	return t.err
 }
 

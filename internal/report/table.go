@@ -30,16 +30,23 @@ type Table struct {
 	inventory []result.Node
 	at        *result.Place
 	section   string
+	begun     bool
 	// skips are the reasons already given under this heading.
 	skips map[string]bool
 	// stages are the fabric's so far. It is nil until the map of ports has been printed.
 	stages       map[links.Stage]bool
 	firstAttempt int
+	// digests is nil unless there are too many nodes for their rows. held has them in order.
+	digests map[[2]string]*digest
+	held    []*digest
 }
 
 // NewTable writes nothing until a record is added. The inventory is for the devices' headings and the map of ports.
 func NewTable(w io.Writer, style Style, inventory []result.Node) *Table {
 	t := &Table{terminal: terminal{w: w, style: style}, inventory: inventory, devices: map[result.Place]result.Device{}}
+	if len(inventory) > mostNodesInFull {
+		t.digests = map[[2]string]*digest{}
+	}
 	for _, node := range inventory {
 		for _, device := range node.Devices {
 			t.devices[result.Place{Host: node.Host, Device: device.Name}] = device
@@ -49,11 +56,33 @@ func NewTable(w io.Writer, style Style, inventory []result.Node) *Table {
 }
 
 // Add prints records at once, under new headings if they need them. Those of one case, or of one step over the fabric, must come together.
+// In a fleet, a node's line waits for the end of its suite: see Reached and Flush.
 func (t *Table) Add(records ...result.Record) error {
-	for len(records) > 0 {
-		records = records[sectionOf(records[0].Suite).tabulate(t, records):]
+	for ; len(records) > 0; t.begun = true {
+		if r := &records[0]; t.digests != nil && (inLane(r) || r.Suite == result.BurnIn) {
+			t.digest(r)
+			records = records[1:]
+			continue
+		}
+		if t.Flush(); t.section == digestHeading {
+			t.section, t.skips = "", nil
+		}
+		if r := &records[0]; r.Details[result.DetailFoundBad] != "" {
+			t.leftOut(r)
+			records = records[1:]
+		} else {
+			records = records[sectionOf(r.Suite).tabulate(t, records):]
+		}
 	}
 	return t.err
+}
+
+func (t *Table) leftOut(r *result.Record) {
+	if heading := "== Left out of " + caseName(*r); heading != t.section {
+		t.at, t.section = nil, heading
+		t.heading(heading)
+	}
+	t.paragraph("  ", caution, r.At.Host+", because "+r.Details[result.DetailFoundBad])
 }
 
 // addRow prints a record that has a row to itself.
@@ -106,22 +135,4 @@ func columnNames(columns []column) (names []cell) {
 		names = append(names, cell{Text: c.Name, Tone: quiet})
 	}
 	return names
-}
-
-// Text prints stored runs as they were printed when they ran.
-func Text(w io.Writer, style Style, in Input) error {
-	for _, run := range in.Runs {
-		var inventory []result.Node
-		if run.Manifest != nil {
-			inventory = run.Manifest.Inventory
-		}
-		table := NewTable(w, style, inventory)
-		if table.firstAttempt = result.FirstAttempt(run.Records); severalRuns(in.Runs) && measured(run) {
-			table.heading("Run " + run.Name)
-		}
-		if err := table.Add(run.Records...); err != nil {
-			return err
-		}
-	}
-	return Summary(w, style, in)
 }

@@ -38,7 +38,7 @@
     Text: document.body.innerText,
     Background: getComputedStyle(document.body).backgroundColor,
     Charts: all(".chart svg").filter(svg => svg.checkVisibility() && svg.getBoundingClientRect().height > 400).length,
-    Foreign: all("script, img").length,
+    Foreign: all("script:not([type=module]), img").length,
     Overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
     Illegible: all("body *").filter(e => hasText(e) && !e.matches("title") && contrast(e) < 4.5).map(e => e.textContent).slice(0, 10),
     Collisions: collisions,
