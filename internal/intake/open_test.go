@@ -101,6 +101,21 @@ func TestBothSidesOfLinksAreJoined(t *testing.T) {
 	}
 }
 
+func TestAReportAmongItsLogsIsPassedOver(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, "nccl", allReduce(1, "a", "b").preamble()+ncclFailure)
+	write(t, folder, "perftest", "Couldn't connect to b:18515\n")
+	run := open(t, folder)
+	for _, file := range report.Files(report.Input{Runs: []result.Run{run}}) {
+		if err := result.Directory(folder).Write(file.Name, file.Write); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if again := open(t, folder); len(run.Records) != 2 || gist(again.Records) != gist(run.Records) {
+		t.Errorf("%s became %s", gist(run.Records), gist(again.Records))
+	}
+}
+
 func TestOtherFindings(t *testing.T) {
 	for text, want := range map[string]string{pplxTable: "warn sparse-slower-than-dense []", strings.Replace(samples[0], ": 1.5", ": 1.5 FAILED", 1): "fail below-threshold []"} {
 		if run, _ := readText(text, "log"); blamed(run) != want {

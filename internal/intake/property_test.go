@@ -84,36 +84,55 @@ func TestACutLogGivesNoOtherTime(t *testing.T) {
 	}
 }
 
-// FuzzRead takes whatever is accepted through the judge, the tables and a comparison, and back through its own JSON.
 func FuzzRead(f *testing.F) {
 	const record = `{"schema":1,"suite":"fabric","case":"tcp_bw","at":{"host":"a"},"peer":{"host":"b"},"metrics":{"gbit_s":9},"status":"ok"}`
 	for _, text := range append(samples, record+"\n"+record, `{"schema":1,"records":[`+record+`]}`, samples[0]+allReduce(4, "a", "c").preamble()+ncclFailure,
 		alternate(samples[0], samples[0]), tagged("n1: ", samples[2]), ownGrouped) {
 		f.Add(text)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		run, err := readText(text, "log")
-		if err != nil {
-			return
+	f.Fuzz(func(t *testing.T, text string) { digest(t, text) })
+}
+
+func TestMangledLogs(t *testing.T) {
+	words := []string{"0", "-1", "nan", "N/A", "n/a", "1e308", "99999999999999999999", "<script>", "none", "float", "#", "#bytes", "algbw", "null", "{", "\n", ""}
+	logs := append(slices.Clone(samples), ownGrouped, allReduce(4, "a", "c").String(), allReduce(4, "b", "c").preamble()+ncclFailure, perftestSide(true, 1, 3, 9))
+	rapid.Check(t, func(t *rapid.T) {
+		lines := slices.Collect(strings.Lines(strings.Join(rapid.SliceOfN(rapid.SampledFrom(logs), 1, 4).Draw(t, "logs"), "")))
+		for range rapid.IntRange(1, 6).Draw(t, "edits") {
+			i, k := rapid.IntRange(0, len(lines)-1).Draw(t, "line"), rapid.IntRange(0, len(lines)-1).Draw(t, "other")
+			if fields := strings.Fields(lines[i]); len(fields) > 0 && rapid.Bool().Draw(t, "in the line") {
+				lines[i] = strings.Replace(lines[i], rapid.SampledFrom(fields).Draw(t, "field"), rapid.SampledFrom(words).Draw(t, "word"), 1)
+			} else {
+				lines[i], lines[k] = lines[k], rapid.SampledFrom([]string{lines[i], lines[k], ""}).Draw(t, "left")
+			}
 		}
-		in := report.Input{Runs: []result.Run{run}, Findings: judge.Judge(run)}
-		var document, changes strings.Builder
-		if err := report.Text(io.Discard, report.Style{}, in); err != nil {
-			t.Fatal(err)
-		} else if err := report.JSON(&document, in); err != nil {
-			t.Fatal(err)
-		}
-		again, err := readText(document.String(), "document")
-		if err != nil || len(again.Records) != len(run.Records) {
-			t.Fatalf("%d of %d records came back: %v", len(again.Records), len(run.Records), err)
-		}
-		c := compare.Runs(run, run, 0)
-		if verdict, _ := c.Verdict(); verdict == result.Failed || len(c.OnlyOld)+len(c.OnlyNew) > 0 {
-			t.Fatalf("it differs from itself: %+v", c.Changes)
-		} else if err := report.ComparisonText(io.Discard, report.Style{}, c); err != nil {
-			t.Fatal(err)
-		} else if err := report.ComparisonJSON(&changes, c, nil); err != nil || !json.Valid([]byte(changes.String())) {
-			t.Fatalf("%v: %s", err, &changes)
-		}
+		digest(t, strings.Join(lines, ""))
 	})
+}
+
+// digest takes whatever is accepted through the judge, the tables and a comparison, and back through its own JSON.
+func digest(t rapid.TB, text string) {
+	run, err := readText(text, "log")
+	if err != nil {
+		return
+	}
+	in := report.Input{Runs: []result.Run{run}, Findings: judge.Judge(run)}
+	var document, changes strings.Builder
+	if err := report.Text(io.Discard, report.Style{}, in); err != nil {
+		t.Fatal(err)
+	} else if err := report.JSON(&document, in); err != nil {
+		t.Fatal(err)
+	}
+	again, err := readText(document.String(), "document")
+	if err != nil || len(again.Records) != len(run.Records) {
+		t.Fatalf("%d of %d records came back: %v", len(again.Records), len(run.Records), err)
+	}
+	c := compare.Runs(run, run, 0)
+	if verdict, _ := c.Verdict(); verdict == result.Failed || len(c.OnlyOld)+len(c.OnlyNew) > 0 {
+		t.Fatalf("it differs from itself: %+v", c.Changes)
+	} else if err := report.ComparisonText(io.Discard, report.Style{}, c); err != nil {
+		t.Fatal(err)
+	} else if err := report.ComparisonJSON(&changes, c, nil); err != nil || !json.Valid([]byte(changes.String())) {
+		t.Fatalf("%v: %s", err, &changes)
+	}
 }

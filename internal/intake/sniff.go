@@ -38,7 +38,9 @@ func sniff(head []byte) (kind, error) {
 			return 0, stray("a " + name + " file; unpack it first (only gzip is read directly)")
 		}
 	}
-	if perftestStart.Match(text) {
+	if bytes.HasPrefix(bytes.ToLower(text[:min(len(text), 16)]), []byte("<!doctype")) {
+		return 0, stray("a web page, and not a log")
+	} else if perftestStart.Match(text) {
 		return perftestJSON, nil
 	} else if bytes.HasPrefix(text, []byte("{")) {
 		if k, known := sniffJSON(text); known {

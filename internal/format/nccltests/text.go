@@ -45,7 +45,7 @@ type reader struct {
 
 var (
 	libraryNoise = regexp.MustCompile(`(?:\[[\d :.-]+\] )?(N/A)?(?:[A-Za-z][\w.-]*)?:\d+:\d+ \[-?\d+\] .*|[NR]CCL version .*`)
-	failure      = regexp.MustCompile(`(?:[A-Za-z][\w.-]*: )?Test (?:[A-Za-z]+ failure|timeout).*|^(?:NCCL|Cuda) failure .*`)
+	failure      = regexp.MustCompile(`(?:[A-Za-z][\w.-]*: )?Test (?:(?:NCCL|RCCL|CUDA|HIP) failure|timeout \().*|^(?:NCCL|Cuda) failure .*`)
 	lastWords    = regexp.MustCompile(`NCCL WARN|Test failure|(?:srun|slurmstepd): error|(?:mpirun|prterun) (?:noticed|detected)|Segmentation fault|Killed|^did not finish:`)
 	program      = regexp.MustCompile(`\b([a-z_]+)_perf(?:_mpi)?\b`)
 	footer       = regexp.MustCompile(`Out of bounds values\s*:\s*(\S+)\s*(\w*)`)
@@ -57,7 +57,8 @@ func (r *reader) read(line string) {
 		return
 	}
 	if strings.Contains(line, "Test ") || strings.Contains(line, " failure ") {
-		if at := failure.FindStringIndex(line); at != nil {
+		// A table or a page may only quote the message.
+		if at := failure.FindStringIndex(line); at != nil && !strings.ContainsAny(line[:at[0]], `,"<`) {
 			r.readCells(strings.Fields(line[:at[0]]))
 			r.fail(logtext.Quote(line[at[0]:]))
 			return

@@ -52,7 +52,8 @@ func ReadLog(text, fileName string) (tests []Test) {
 		if t.Tool == "" {
 			t.Tool = guessTool(t, tool, toolName.FindString(fileName))
 		}
-		if isTest || t.trouble != nil && (tool != "" || !anyProgram.MatchString(t.trouble.Quote) || afterwords.MatchString(part)) {
+		// Ridgeline's own reports quote such messages.
+		if isTest || t.trouble != nil && !strings.Contains(t.trouble.Quote, `("`) && (tool != "" || !anyProgram.MatchString(t.trouble.Quote) || afterwords.MatchString(part)) {
 			tests = append(tests, t)
 		}
 	}
