@@ -65,6 +65,7 @@ type folder struct {
 
 func (f *folder) fill(in report.Input, source sources) {
 	run, now := in.Runs[0], time.Now()
+	in.Folder = f.home
 	for _, file := range report.Files(in) {
 		f.add(file.Name, now, file.Write)
 	}

@@ -106,9 +106,10 @@ func TestBundleHasTheLogsThatWereRead(t *testing.T) {
 	t.Chdir(t.TempDir())
 	put(t, "jobs/a/out.log", ncclLog)
 	put(t, "jobs/b/out.log", ncclLog)
+	put(t, "jobs/c/out.log", strings.Replace(ncclLog, "10.00       0", "10.00       5", 1))
 	put(t, "jobs/notes", "PRIVATE")
 	files, _ := bundled(t, "folder.zip", "jobs")
-	wantFiles(t, files, map[string]string{"jobs/jobs/a/out.log": ncclLog, "jobs/jobs/b/out.log": ncclLog})
+	wantFiles(t, files, map[string]string{"jobs/jobs/a/out.log": ncclLog, "jobs/jobs/b/out.log": ncclLog, "jobs/report.html": `href="./jobs/c/out.log"`})
 	runs, err := intake.Open("folder.zip", "jobs")
 	must(t, err)
 	if got, want := written(t, report.JSON, judged(runs[0])).String(), written(t, report.JSON, judged(runs[1])).String(); got != want {
