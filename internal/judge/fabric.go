@@ -43,7 +43,7 @@ func fabricFindings(run result.Run) []result.Finding {
 	}
 	f.Analysis = blame.Analyse(run.Records, f.manifest.Expectations.Tolerance, f.cutShort())
 	return slices.Concat(f.brokenParts(), f.culprits(), f.oddOnesOut(), f.kernelLogs(), f.thresholds(), f.ceilings(),
-		f.impossibleFigures(), f.setUp(), f.unsettled(), f.noise(), f.uneven(), logFindings(run))
+		f.impossibleFigures(), f.setUp(), f.unsettled(), f.noise(), f.uneven())
 }
 
 func (f *fabric) cutShort() bool { return !f.manifest.Started.IsZero() && f.manifest.Finished.IsZero() }

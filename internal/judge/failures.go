@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/blame"
 	"ridgeline/internal/result"
 )
 
@@ -18,13 +17,12 @@ func only(run result.Run, suites ...string) result.Run {
 	return run
 }
 
-// Unfit says, by host, what those suites have found wrong with a node. A path, or a doubt between several nodes, is no node's fault.
+// Unfit says, by host, what those suites have found wrong with a node.
 func Unfit(run result.Run, suites []string) map[string]string {
 	unfit := map[string]string{}
 	for _, f := range Judge(only(run, suites...)) {
-		spread := slices.ContainsFunc(f.At, func(at result.Place) bool { return at.Host != f.At[0].Host })
-		if f.Level == result.Fail && len(f.At) > 0 && !spread && f.Kind != blame.Unresolved && f.Kind != blame.Congestion {
-			unfit[f.At[0].Host] = cmp.Or(unfit[f.At[0].Host], f.Summary)
+		if host, found := Culprit(f); found {
+			unfit[host] = cmp.Or(unfit[host], f.Summary)
 		}
 	}
 	return unfit

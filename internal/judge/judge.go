@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/result"
 )
 
@@ -46,7 +47,7 @@ func Judge(run result.Run) []result.Finding {
 		findings = append(findings, rule.apply(run)...)
 	}
 	findings = slices.Concat(findings, oddNodes(run), outliers(run), unmetExpectations(run), narrowed(run), stragglers(run), fabricFindings(run),
-		moeFindings(run), distanceFindings(run), burnInFindings(run))
+		logFindings(run), moeFindings(run), distanceFindings(run), burnInFindings(run))
 	slices.SortStableFunc(findings, func(a, b result.Finding) int { return cmp.Compare(a.Level, b.Level) })
 	for i, f := range findings {
 		if more := len(f.Evidence) - maxEvidence; more > 1 {
@@ -103,6 +104,10 @@ func blamed(r result.Record) (at []result.Place) {
 		return at
 	case r.Peer != nil:
 		return []result.Place{r.At, *r.Peer}
+	}
+	// A log does not say which of its group's ranks went wrong, and its first is no likelier than the rest.
+	if hosts, _ := hostlist.Expand(r.Details[result.DetailHosts]); len(hosts) > 1 || len(hosts) == 1 && r.Imported() {
+		return each(hosts, func(host string) result.Place { return result.Place{Host: host} })
 	}
 	return []result.Place{r.At}
 }

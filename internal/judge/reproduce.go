@@ -55,6 +55,9 @@ func (c *commandLine) flag(name, value string) {
 // reproduce returns the command that measures a record's case again: a kernel's on its host, and a collective's
 // from where the run was started, under the same launcher.
 func reproduce(run result.Run, r result.Record) string {
+	if r.Case == result.Unknown {
+		return ""
+	}
 	command := &commandLine{"ridgeline " + r.Suite}
 	switch r.Suite {
 	case result.Roofline:

@@ -83,7 +83,7 @@ func forPyxis(image string) (spelt string, making []Step, err error) {
 }
 
 // NodeList is Hosts in Slurm's notation.
-func (s Sbatch) NodeList() string { return hostlist.Compress(s.Hosts) }
+func (s Sbatch) NodeList() string { return hostlist.ForSlurm(s.Hosts) }
 
 // Limit is Time in Slurm's notation.
 func (s Sbatch) Limit() string {

@@ -1,10 +1,14 @@
 package hostlist
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"ridgeline/internal/partition"
 )
 
 var digits = regexp.MustCompile(`\d+`)
@@ -57,4 +61,17 @@ func compressRanges(numbers []string) string {
 		ranges, numbers = append(ranges, text), numbers[n:]
 	}
 	return strings.Join(ranges, ",")
+}
+
+// ForSlurm sorts the hosts, and puts brackets only at the end of a name: Slurm 22.05 refuses any text after them.
+func ForSlurm(hosts []string) string {
+	stem := func(host string) string { return strings.TrimRight(host, "0123456789") }
+	hosts = slices.SortedFunc(slices.Values(hosts), func(a, b string) int {
+		return cmp.Or(strings.Compare(stem(a), stem(b)), len(a)-len(b), strings.Compare(a, b))
+	})
+	var entries []string
+	for _, alike := range partition.By(hosts, stem) {
+		entries = append(entries, Compress(alike))
+	}
+	return strings.Join(entries, ",")
 }

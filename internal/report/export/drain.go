@@ -1,7 +1,6 @@
 package export
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,7 +10,6 @@ import (
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/partition"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
 )
@@ -43,7 +41,7 @@ func Drain(in report.Input) (list string, notes []string) {
 	if in.Verdict == result.Incomplete {
 		notes = append(notes, "the run is incomplete, so an empty list clears no node")
 	}
-	return compress(slices.Collect(maps.Keys(hosts))), notes
+	return hostlist.ForSlurm(slices.Collect(maps.Keys(hosts))), notes
 }
 
 var (
@@ -55,17 +53,4 @@ var (
 // isNodeName refuses ALL too, which to scontrol is every node.
 func isNodeName(host string) bool {
 	return isNamed(host) && plainName.MatchString(host) && !hugeNumber.MatchString(host) && !strings.EqualFold(host, "ALL")
-}
-
-// compress puts brackets only at the end of a name: Slurm 22.05 refuses any text after them.
-func compress(hosts []string) string {
-	stem := func(host string) string { return strings.TrimRight(host, "0123456789") }
-	slices.SortFunc(hosts, func(a, b string) int {
-		return cmp.Or(strings.Compare(stem(a), stem(b)), len(a)-len(b), strings.Compare(a, b))
-	})
-	var entries []string
-	for _, alike := range partition.By(hosts, stem) {
-		entries = append(entries, hostlist.Compress(alike))
-	}
-	return strings.Join(entries, ",")
 }
