@@ -2,12 +2,26 @@ package result
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"sync"
 )
 
-// HoldMany is for a process that may keep a million records. It lets garbage add a quarter to them, where Go would let it double them.
-func HoldMany() {
+// HoldMany is for a process that may keep a million records. Go lets garbage double the heap. This lets it add half,
+// and less as the heap nears a gibibyte. A memory limit would instead make a larger run collect without pause.
+var HoldMany = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(25)
+		pace()
 	}
+})
+
+// pace sets the next collection's target, and is called again after it.
+func pace() {
+	const roomBytes, leastPercent, mostPercent = 780 << 20, 15, 50
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	percent := int(100*roomBytes/max(live[0].Value.Uint64(), 1)) - 100
+	debug.SetGCPercent(min(max(percent, leastPercent), mostPercent))
+	runtime.AddCleanup(new(*int), func(struct{}) { pace() }, struct{}{})
 }
