@@ -63,6 +63,7 @@ func burntByModel(run result.Run) [][]*burnt {
 
 // measuredLoads returns the devices' records of a load that have a rate, slowest first.
 func measuredLoads(devices []*burnt, load string) (records []result.Record) {
+	records = make([]result.Record, 0, len(devices))
 	for _, b := range devices {
 		for _, r := range b.loads {
 			if r.Case == load && loadRate(*r) > 0 {

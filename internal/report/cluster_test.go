@@ -172,4 +172,5 @@ func TestAnyMixOfRunsRenders(t *testing.T) {
 	in := judged(whole, bare)
 	must(t, Text(io.Discard, Style{Width: 80}, in))
 	wantWords(t, pageOf(t, in), "Roofline across 6 × Simulated GPU", "Roofline across 18 × GPU", "n0002 cuda:1")
+	expectCounts(t, summaryText(t, in), map[string]int{", typical of 6 GPUs": 2, ", typical of 18 GPUs": 2})
 }

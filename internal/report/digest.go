@@ -96,11 +96,11 @@ func (t *Table) Reached(host string) {
 // Flush prints the lines that were waiting for more records.
 func (t *Table) Flush() {
 	for _, d := range t.held {
-		if len(d.counts) == 0 {
+		wrong, failed := d.counts[result.Wrong], d.counts[result.Error]
+		if d.counts[result.OK]+wrong+failed == 0 { // the summary says what was left out
 			continue
 		}
 		t.headings(result.Place{}, row{heading: digestHeading, columns: digestColumns})
-		wrong, failed := d.counts[result.Wrong], d.counts[result.Error]
 		shortfall := cell{Text: shortfallWords(d.counts), Tone: caution}
 		if wrong+failed > 0 {
 			shortfall.Tone = bad

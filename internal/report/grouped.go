@@ -26,6 +26,7 @@ func isBF16(r result.Record) bool    { return r.Params.Text(result.ParamRecipe) 
 
 // A study is one run's records from one device. Scaled-down shapes are a study of their own, so that no mean mixes them in.
 type study struct {
+	runDevice
 	name, model string
 	records     []result.Record
 }
@@ -35,7 +36,7 @@ func studies(runs []result.Run) (all []study) {
 		key := func(r result.Record) string { return fmt.Sprint(r.At, scaledDownTag(r)) }
 		for _, records := range partition.By(filter(run.Records, isGrouped), key) {
 			device, _ := run.Device(records[0].At)
-			s := study{cmp.Or(placeName(records[0].At), "an unnamed device"), device.Model, records}
+			s := study{runDevice{i, records[0].At}, cmp.Or(placeName(records[0].At), "an unnamed device"), device.Model, records}
 			if severalRuns(runs) {
 				s.name += " (" + cmp.Or(run.Name, fmt.Sprint("run ", i+1)) + ")"
 			}

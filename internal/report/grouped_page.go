@@ -29,7 +29,7 @@ func (grouped) articles(chosen selection) (articles []article) {
 			}
 			a.Parts = append(a.Parts, p)
 		}
-		articles = append(articles, chosen.introduce(a, s.records[0].At))
+		articles = append(articles, chosen.introduce(a, s.runDevice))
 	}
 	return articles
 }

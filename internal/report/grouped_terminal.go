@@ -108,7 +108,7 @@ func (grouped) summarise(t *terminal, in Input) {
 			continue
 		}
 		heading, note := s.question()
-		t.heading(heading + chosen.role(s.records[0].At) + around(" (", s.model, ")"))
+		t.heading(heading + chosen.role(s.runDevice) + around(" (", s.model, ")"))
 		columns := []column{{}, {width: 12, Right: true}, {}}
 		for _, tile := range tiles {
 			columns[0].width = max(columns[0].width, textWidth(human.Printable(tile.Name)))

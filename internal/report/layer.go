@@ -75,7 +75,7 @@ func (l layer) hasExchange(e exchange) bool {
 
 func (l layer) hasProduct(r result.Record) bool {
 	s := shapeOf(r)
-	return s.flops() > 0 && s.g > 0 && (r.Params.Text(result.ParamModel) == l.Name || s.n == l.Inner && s.k == l.Hidden || s.n == l.Hidden && s.k == l.Inner)
+	return min(s.m, s.n, s.k, s.g) > 0 && (r.Params.Text(result.ParamModel) == l.Name || s.n == l.Inner && s.k == l.Hidden || s.n == l.Hidden && s.k == l.Inner)
 }
 
 // A productShape is m rows in all, by g matrices of n × k.
@@ -92,6 +92,8 @@ func (s productShape) flops() float64 { return 2 * float64(s.m) * float64(s.n) *
 func (s productShape) operands() float64 {
 	return float64(s.k) * (float64(s.m) + float64(min(s.g, s.m))*float64(s.n))
 }
+
+func (s productShape) reuse() float64 { return s.flops() / s.operands() }
 
 // shapes are a rank's up or gate product and its down product, where the routing is even.
 func (l layer) shapes(e exchange) [2]productShape {
@@ -111,13 +113,12 @@ type productTime struct {
 // estimate takes the recipe's record that is nearest the shape, and of bf16's two the faster.
 func estimate(recipe []result.Record, want productShape) productTime {
 	distance := func(r result.Record) float64 {
-		if s := shapeOf(r); s == want {
+		if shapeOf(r) == want {
 			return -2
 		} else if r.Details[result.DetailFullShape] == want.String() {
 			return -1
-		} else {
-			return math.Abs(math.Log(s.flops() / s.operands() / (want.flops() / want.operands())))
 		}
+		return math.Abs(math.Log(shapeOf(r).reuse() / want.reuse()))
 	}
 	r := slices.MinFunc(recipe, func(a, b result.Record) int {
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(a.Metrics[result.TimeUS], b.Metrics[result.TimeUS]))
@@ -133,11 +134,12 @@ func estimate(recipe []result.Record, want productShape) productTime {
 		width = 2
 	}
 	// With few rows to an expert, a product waits for its weights, and FLOPs say nothing of its time.
-	if bandwidth := r.Metrics[result.PeakGBytes]; bandwidth > 0 {
+	// A scaled-down shape's roof may be a cache's.
+	if bandwidth := r.Metrics[result.PeakGBytes]; bandwidth > 0 && !slices.Contains(r.Labels, result.LabelScaledDown) {
 		if traffic := (width*want.operands() + 2*float64(want.m)*float64(want.n)) / bandwidth / 1e3; traffic > arithmetic {
 			return productTime{casts + traffic, r, "bytes"}
 		}
-	} else if distance(r) >= 0 && want.flops()/want.operands() < have.flops()/have.operands()/2 {
+	} else if distance(r) >= 0 && want.reuse() < have.reuse()/2 {
 		return productTime{from: r}
 	}
 	return productTime{casts + arithmetic, r, "FLOPs"}

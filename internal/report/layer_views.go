@@ -83,9 +83,9 @@ func layerNotes(rows [][]cell) string {
 }
 
 const (
-	toMeasure = "To measure these products, run this and give both runs to `ridgeline report`"
+	toMeasure = "To measure these products, run this and give both runs to ridgeline report"
 	noLayer   = "No MoE layer is estimated: that needs dispatch, combine and the products of one model, on one model of device. " +
-		"Run these, and give both runs to `ridgeline report`"
+		"Run these, and give both runs to ridgeline report"
 )
 
 var layerCommands = []string{"ridgeline moe --model dsv3-671b --ep 2 --tokens 128", "ridgeline grouped-gemm --model dsv3-671b --ep 2 --tokens 128"}

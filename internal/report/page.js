@@ -4,9 +4,9 @@ const prefixes = { k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, Ki: 2 ** 10, Mi: 2 
 const orders = [null, "ascending", "descending"];
 const words = new Intl.Collator("en", { numeric: true });
 
-// figure reads such as "~1.5 ms", "≈980 GB/s" and "16Ki". A blank or a word gives no number.
+// figure reads such as "~1.5 ms", "≈980 GB/s", "16Ki" and the first of "28 / 56 KiB". A blank or a word gives no number.
 function figure(text) {
-  const [, number, unit] = text.match(/^[~≈<>=±+\s]*(-?\d+\.?\d*(?:e[+-]?\d+)?) ?([a-zµ]*)/i) ?? [];
+  const [, number, unit] = text.match(/^[~≈<>=±+\s]*(-?\d+\.?\d*(?:e[+-]?\d+)?)(?: \/ [\d.]+)? ?([a-zµ]*)/i) ?? [];
   const prefix = unit?.match(/^([KMGT]i|[kMGTP])(?:B|FLOP|bit|Hz|W|pps)?$/)?.[1];
   return number * (times[unit] ?? prefixes[prefix] ?? 1);
 }

@@ -24,7 +24,7 @@ const (
 
 // A machine is one device in one run.
 type machine struct {
-	at                result.Place
+	runDevice
 	name, model       string
 	ceilings, kernels []result.Record
 	// roofs are the ceilings that were measured, each at its largest thread count.
@@ -45,7 +45,7 @@ func machines(runs []result.Run) (all []machine) {
 	for i, run := range runs {
 		ours := filter(run.Records, func(r result.Record) bool { return r.Suite == result.Roofline && !supplied(r) && r.Case != wholeDevice })
 		for _, records := range partition.By(ours, func(r result.Record) result.Place { return r.At }) {
-			m := machine{at: records[0].At, ceilings: filter(records, isCeiling), kernels: filter(records, isKernel)}
+			m := machine{runDevice: runDevice{i, records[0].At}, ceilings: filter(records, isCeiling), kernels: filter(records, isKernel)}
 			device, _ := run.Device(m.at)
 			m.name, m.model = cmp.Or(placeName(m.at), "Unnamed device"), device.Model
 			if several {

@@ -41,7 +41,7 @@ func (roofline) articles(chosen selection) (articles []article) {
 		for _, ceilings := range mostThreadsFirst(m.ceilings) {
 			a.Parts = append(a.Parts, part{Heading: human.Join(", ", "Ceilings", threadsText(ceilings[0])), Table: ceilingGrid(ceilings)})
 		}
-		articles = append(articles, chosen.introduce(a, m.at))
+		articles = append(articles, chosen.introduce(a, m.runDevice))
 	}
 	if len(points) > 0 {
 		p := part{Table: kernelGrid(points)}

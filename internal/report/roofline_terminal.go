@@ -75,7 +75,7 @@ func (roofline) summarise(t *terminal, in Input) {
 		if len(tiles) == 0 && reach == "" {
 			continue
 		}
-		t.heading("How fast is " + m.name + chosen.role(m.at) + around(" (", m.subtitle(), ")"))
+		t.heading("How fast is " + m.name + chosen.role(m.runDevice) + around(" (", m.subtitle(), ")"))
 		for _, tile := range tiles {
 			notes := human.Join(" ", human.Join(", ", tile.Notes...), around("[", human.Join(", ", tile.Tags...), "]"))
 			t.cells(columns, []cell{{Text: tile.Name}, {Text: tile.Value, Tone: strong}, {Text: notes}})

@@ -16,13 +16,19 @@ type selection struct {
 	runs    []result.Run
 	cohorts []*cohort
 	// roles say why a device of a cohort is shown. It is "" for one that is shown only because there is room.
-	roles map[result.Place]string
+	roles map[runDevice]string
+}
+
+// A runDevice is a device in one of the runs, by its index.
+type runDevice struct {
+	run int
+	at  result.Place
 }
 
 // selectDevices keeps all of a node's devices, and of a fleet's a typical one of each model and a few that are blamed.
 // It also keeps those devices' records of the suites `beside`.
 func (in Input) selectDevices(suite string, beside ...string) selection {
-	s := selection{runs: slices.Clone(in.Runs), roles: map[result.Place]string{}}
+	s := selection{runs: slices.Clone(in.Runs), roles: map[runDevice]string{}}
 	for i, run := range in.Runs {
 		cohorts, devices, hidden := in.cohorts(run, suite), 0, map[result.Place]bool{}
 		for _, c := range cohorts {
@@ -34,13 +40,13 @@ func (in Input) selectDevices(suite string, beside ...string) selection {
 			for _, d := range c.devices {
 				switch {
 				case d == typical:
-					s.roles[d.at] = typicalOf + c.count()
+					s.roles[runDevice{i, d.at}] = typicalOf + c.count()
 				case d.blamed && blamed < mostBlamedInFull:
-					s.roles[d.at], blamed = "named in a finding", blamed+1
-				case devices > mostPanels:
+					s.roles[runDevice{i, d.at}], blamed = "named in a finding", blamed+1
+				case devices > mostPanels, len(c.devices) > mostNodesInFull:
 					hidden[d.at] = true
 				default:
-					s.roles[d.at] = ""
+					s.roles[runDevice{i, d.at}] = ""
 				}
 			}
 		}
@@ -56,7 +62,7 @@ func (in Input) selectDevices(suite string, beside ...string) selection {
 }
 
 // introduce says why a device's article is there. In a cohort only the typical device's is open, and of that only the charts and headlines.
-func (s selection) introduce(a article, at result.Place) article {
+func (s selection) introduce(a article, at runDevice) article {
 	role, inCohort := s.roles[at]
 	a.Title += s.role(at)
 	a.Folded = inCohort && !strings.HasPrefix(role, typicalOf)
@@ -76,7 +82,7 @@ func (s selection) articles(devices []article) (articles []article) {
 	return slices.Concat(articles, filter(devices, func(a article) bool { return !a.Folded }), filter(devices, func(a article) bool { return a.Folded }))
 }
 
-func (s selection) role(at result.Place) string { return around(", ", s.roles[at], "") }
+func (s selection) role(at runDevice) string { return around(", ", s.roles[at], "") }
 
 func (in Input) suffix(run result.Run) string {
 	if !severalRuns(in.Runs) {

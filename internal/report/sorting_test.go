@@ -11,7 +11,7 @@ import (
 
 func TestTablesSortInChromium(t *testing.T) {
 	table := newGrid([]column{{Name: "Where"}, {Name: "Time", Right: true}, {Name: "Rate", Right: true}}, [][]cell{
-		{{Text: "n10"}, {Text: "1.2 ms", Under: "±9%"}, {Text: "980 GB/s"}},
+		{{Text: "n10"}, {Text: "1.2 ms", Under: "±9%"}, {Text: "980 / 990 GB/s"}},
 		{{Text: "n2"}, {}, {Text: "~1.1 TB/s"}},
 		{{Text: "n9"}, {Text: "≈950 µs"}, {Text: "N/A"}},
 		{{}, {Text: "3 s"}, {Text: "5 MB/s"}},

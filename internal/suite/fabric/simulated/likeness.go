@@ -58,6 +58,9 @@ func hasten(r *result.Record, factor float64) {
 		}
 	}
 	us := r.Metrics[result.TimeUS]
+	if speedup := r.Metrics[result.BF16TimeUS] / us; speedup > 0 {
+		maps.Copy(r.Metrics, map[string]float64{result.Speedup: speedup, result.Speedup + "_low": 0.99 * speedup, result.Speedup + "_high": 1.01 * speedup})
+	}
 	for name, share := range map[string]float64{result.TimeUSLow: 0.997, result.TimeUSHigh: 1.003, result.TimeStdevUS: 0.02, result.TimeP99US: 1.1} {
 		if _, has := r.Metrics[name]; has {
 			r.Metrics[name] = us * share
