@@ -2,8 +2,8 @@ package cuda
 
 import (
 	"math"
+	"slices"
 	"testing"
-	"time"
 
 	"ridgeline/internal/op"
 )
@@ -49,8 +49,12 @@ func TestGPUInspector(t *testing.T) {
 
 func TestGPUMonitor(t *testing.T) {
 	d := openGPU(t)
-	if share, err := d.absence(2 * time.Millisecond); err != nil || !(share >= 0 && share <= 1) {
-		t.Errorf("%v, %v", share, err)
+	var shares []float64
+	for range 20 {
+		shares = append(shares, must(d.absence(shortestProbe)))
+	}
+	if t.Logf("others took %.3f", shares); !(slices.Min(shares) >= 0 && slices.Max(shares) <= 1) {
+		t.Error("those are not shares")
 	}
 	m := d.Monitor()
 	defer m.Close()

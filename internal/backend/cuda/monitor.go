@@ -28,7 +28,12 @@ func (m *monitor) Sense() measure.Reading { return *m.sensor.read() }
 func (m *monitor) Vitals() op.Vitals {
 	v := m.vitals()
 	// A card that has failed has no share to give, and its events matter all the more.
-	v.Taken, _ = m.device.absence(min(max(time.Since(m.probed)/100, shortestProbe), longestProbe))
+	length := min(max(time.Since(m.probed)/100, shortestProbe), longestProbe)
+	// One look stands for seconds of work, so a passing stall must not decide it.
+	if v.Taken, _ = m.device.absence(length); v.Taken > 0 {
+		again, _ := m.device.absence(length)
+		v.Taken = min(v.Taken, again)
+	}
 	m.probed = time.Now()
 	return v
 }
