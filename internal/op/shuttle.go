@@ -100,7 +100,7 @@ type Move struct {
 // A Script is what every rank does.
 type Script struct {
 	Moves []Move
-	// Replays, if above 0, makes a GPU capture the moves in a graph and launch that so many times. The times are the last
+	// Replays, if above 0, makes a GPU capture the moves in graphs of whole rounds, and launch each so many times. The times are the last
 	// launch's. No rank may be far, and no move Dense.
 	Replays int
 }

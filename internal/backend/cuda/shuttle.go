@@ -63,6 +63,11 @@ func OpenShuttle(p op.Passage) (_ op.Shuttle, err error) {
 		return nil, err
 	}
 	s.joined.Device = s.Device
+	// With any more, the blocks that wait could leave no room for the one that they wait for.
+	if most := s.sms * shuttleBlocksPerSM; int64(len(p.Seats)) > most {
+		s.Close()
+		return nil, &op.Absent{What: fmt.Sprintf("its GPU has %d SMs, which hold at most %d ranks", s.sms, most), Remedy: "lower --ranks"}
+	}
 	for _, place := range p.Seats {
 		stream, err := s.newStream()
 		if err != nil {

@@ -30,14 +30,21 @@ func (s *shuttle) combineKernel() string {
 }
 
 // loadKernels does at once what the driver would do at a first launch, when it would wait for kernels that wait for that launch.
+// All ask for the same split of L1 and shared memory, which an SM can change only when no block is waiting on it.
 func (s *shuttle) loadKernels() error {
+	const preferredCarveout = 9 // of CUfunction_attribute
+	percent := ceilDiv(100*shuttleBlocksPerSM*shuttleSharedBytes, s.sharedBytesPerSM)
 	for file, names := range map[string][]string{
 		"moe_dispatch": {"dispatch", "dispatch_receive", "dispatch_tally", "dispatch_pack"},
 		"moe_combine":  {s.combineKernel(), "combine_send", "combine_pack", "combine_index"},
 		"moe_harness":  {"experts", "barrier", "hold_back"},
 	} {
 		for _, name := range names {
-			if _, err := s.function(file, name); err != nil {
+			function, err := s.function(file, name)
+			if err == nil {
+				err = s.call(driver, "cuFuncSetAttribute", function, preferredCarveout, uintptr(percent))
+			}
+			if err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,9 @@ import (
 // The kernels of dispatch and combine are compiled so that an SM holds this many of their blocks.
 const shuttleBlocksPerSM = 4
 
+// shuttleSharedBytes is the most that a block takes: a Target for each thread, and the driver's kilobyte.
+const shuttleSharedBytes = 16*blockThreads + 1<<10
+
 // These are twins of the structs in kernels/moe/layer.cuh and moe_dispatch.cu.
 type (
 	layerState struct {
@@ -144,4 +147,17 @@ func scenes(moves []op.Move) (parts [][]op.Move) {
 		}
 	}
 	return append(parts, moves[start:])
+}
+
+// reels cuts a script after combines, into parts that can each be replayed. The launch of a long graph may wait
+// for room in its queue, while its kernels wait for a graph that has yet to be launched.
+func reels(moves []op.Move) (parts [][]op.Move) {
+	const usual = 60
+	start := 0
+	for i, m := range moves {
+		if i == len(moves)-1 || i+1-start >= usual && (m.Step == op.Combine || m.Step == op.CombineReceive) {
+			parts, start = append(parts, moves[start:i+1]), i+1
+		}
+	}
+	return parts
 }

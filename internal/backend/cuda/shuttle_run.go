@@ -13,6 +13,7 @@ func (s *shuttle) Run(script op.Script) (outcomes []op.Outcome, err error) {
 	outcomes = make([]op.Outcome, len(s.seats))
 	parts, play := [][]op.Move{script.Moves}, s.queue
 	if script.Replays > 0 {
+		parts = reels(script.Moves)
 		play = func(moves []op.Move) error { return s.replay(moves, script.Replays) }
 	} else if countTimed(script.Moves) > 0 {
 		// A dispatch to far ranks waits for the GPU, so it cannot be queued behind a gate.

@@ -91,6 +91,20 @@ func TestScenesStartAtBarriers(t *testing.T) {
 	}
 }
 
+func TestReelsHoldWholeRounds(t *testing.T) {
+	halved := []op.Move{{Step: op.DispatchSend}, {Step: op.DispatchReceive}, {Step: op.CombineSend}, {Step: op.CombineReceive}}
+	moves := slices.Repeat(slices.Concat(oneRound, halved), 100)
+	parts := reels(moves)
+	if !reflect.DeepEqual(slices.Concat(parts...), moves) {
+		t.Fatalf("%d parts do not make the script", len(parts))
+	}
+	for i, part := range parts {
+		if first := part[0].Step; first != op.Dispatch && first != op.DispatchSend || len(part) > 70 {
+			t.Errorf("part %d starts with %s, and has %d moves", i, first, len(part))
+		}
+	}
+}
+
 // streamsOf opens every rank on one card, with each token sent to experts 0 and 1.
 func streamsOf(t *testing.T, l op.Layer, patience time.Duration) op.Shuttle {
 	p := op.Passage{Enrolment: op.Enrolment{Kind: op.CUDA, Ranks: l.Ranks, Shared: true}, Patience: patience}
@@ -124,6 +138,14 @@ func TestGPUShuttleGivesUpOnALateRank(t *testing.T) {
 	_, err := s.Run(op.Script{Moves: append([]op.Move{{Step: op.Pause, Rank: 1, Delay: 2 * time.Second}}, slices.Repeat(oneRound, 20)...)})
 	if stalled, ok := errors.AsType[*op.Stalled](err); !ok || stalled.Awaited != 1 {
 		t.Errorf("got %v, want a wait for rank 1", err)
+	}
+}
+
+func TestGPUShuttleRefusesMoreRanksThanBlocks(t *testing.T) {
+	seats := make([]op.Seat, openGPU(t).sms*shuttleBlocksPerSM+1)
+	_, err := OpenShuttle(op.Passage{Enrolment: op.Enrolment{Kind: op.CUDA, Ranks: len(seats), Seats: seats}})
+	if _, refused := errors.AsType[*op.Absent](err); !refused {
+		t.Errorf("got %v for %d ranks", err, len(seats))
 	}
 }
 
