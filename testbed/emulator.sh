@@ -59,7 +59,7 @@ build() {
 tests() {
   local IFS='|' chosen=(
     GPU{Fill,RectangularGEMM/itself,RefusesToTime,OutOfMemory,Kernels,Runs/2}
-    GPU{Shuttle,RanksAsStreams/2_graph_true,RanksAsProcesses/ipc.nccl,Distance,Inspector,Faults}
+    GPU{Shuttle,RanksAsStreams/2_graph_true,RanksInOneQueue,RanksAsProcesses/ipc.nccl,Distance,Inspector,Faults}
   )
   cd "$root"
   CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 go test -short -run "${chosen[*]}" \

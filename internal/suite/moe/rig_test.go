@@ -14,10 +14,16 @@ import (
 	"ridgeline/internal/suite"
 )
 
+// queuesVariable overrides the number of hardware queues that a worker is started with.
+const queuesVariable = "RIDGELINE_TEST_QUEUES"
+
 // TestMain makes this binary the worker too, so that every rank is a real process.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || os.Args[1] != cluster.WorkerCommand {
 		os.Exit(m.Run())
+	}
+	if queues := os.Getenv(queuesVariable); queues != "" {
+		os.Setenv("CUDA_DEVICE_MAX_CONNECTIONS", queues)
 	}
 	handlers := cluster.Handlers{}
 	Serve(handlers, func(p op.Passage) (op.Shuttle, error) {

@@ -43,7 +43,7 @@ func TestGPURanksAsStreams(t *testing.T) {
 		for _, graph := range []bool{false, true} {
 			t.Run(fmt.Sprint(ranks, " graph ", graph), func(t *testing.T) {
 				r, transport, iterations := brief(Placement{Kind: op.CUDA, GPUs: oneCard, Ranks: ranks}), streams, 10_000
-				if r.Graph = graph; graph || ranks != 2 {
+				if r.Graph = graph; graph || ranks != 8 {
 					iterations = 500
 				}
 				if ranks == 1 {
@@ -51,12 +51,36 @@ func TestGPURanksAsStreams(t *testing.T) {
 				}
 				records := mustBeRight(t, planned(t, r, rostertest.GPUSites(t)), transport, iterations)
 				for _, dense := range records[2:] {
-					if ranks > 1 && (!slices.Contains(dense.Labels, result.LabelSharedGPU) || !strings.Contains(dense.Reason, "share a card")) {
+					if t.Log(dense.Impl, dense.Status, dense.Reason); ranks > 1 && (!slices.Contains(dense.Labels, result.LabelSharedGPU) || !strings.Contains(dense.Reason, "share a card")) {
 						t.Errorf("%+v", dense)
 					}
 				}
 			})
 		}
+	}
+}
+
+// No kernel here waits for a later launch, so this one can run under compute-sanitizer.
+func TestGPURanksInOneQueue(t *testing.T) {
+	t.Setenv(queuesVariable, "1")
+	r := brief(Placement{Kind: op.CUDA, GPUs: oneCard, Ranks: 2})
+	mustBeInTwoLaunches(t, mustBeRight(t, planned(t, r, rostertest.GPUSites(t)), streams, 100))
+}
+
+func TestGPUMoreRanksThanQueues(t *testing.T) {
+	r := brief(Placement{Kind: op.CUDA, GPUs: oneCard, Ranks: 64})
+	if r.Shape, r.Tokens = (Shape{64, 2, 16}), []int{2}; testing.Short() {
+		r.Ranks, r.Shape.Experts = op.MaxGraphSeats+1, op.MaxGraphSeats+1
+	}
+	records := run(t, planned(t, r, rostertest.GPUSites(t)))
+	allRight(t, records)
+	mustBeInTwoLaunches(t, records)
+}
+
+func mustBeInTwoLaunches(t *testing.T, records []result.Record) {
+	t.Helper()
+	if got := records[0].Variant; got != "two-launches" {
+		t.Errorf("the variant is %q", got)
 	}
 }
 

@@ -105,6 +105,12 @@ var scenarios = []struct {
 		play(t, c)
 	}},
 	{"every expert for each token", func(t *testing.T, g rig) { play(t, g.with(func(w *workload) { w.TopK, w.Hidden = w.Experts, 16 })) }},
+	{"more slots than a warp has lanes", func(t *testing.T, g rig) {
+		play(t, g.with(func(w *workload) { w.Experts, w.TopK, w.Tokens, w.Hidden, w.Batches = 48, 35, 2, 16, 1 }))
+	}},
+	{"rows longer than a block copies at once", func(t *testing.T, g rig) {
+		play(t, g.with(func(w *workload) { w.Tokens, w.TopK, w.Hidden, w.Batches = 1, 2, 16<<10+144, 1 }))
+	}},
 	{"DP below EP", func(t *testing.T, g rig) {
 		for dp := 1; dp < g.workload.Ranks; dp *= 2 {
 			play(t, g.with(func(w *workload) { w.DP, w.Routing = dp, "unequal" }))
