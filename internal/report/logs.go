@@ -39,10 +39,10 @@ func (in Input) logsOf(findings []result.Finding) [][]link {
 // witnesses has, for each finding, a record from each log of the places that it blames, the most telling first.
 func witnesses(run result.Run, findings []result.Finding) [][]*result.Record {
 	const mostWeighed = 1 << 12
-	blaming := map[result.Place][]int{}
+	blaming, hosts := map[result.Place][]int{}, map[string]bool{}
 	for i, f := range findings {
 		for _, at := range f.At {
-			blaming[at] = append(blaming[at], i)
+			blaming[at], hosts[at.Host] = append(blaming[at], i), true
 		}
 	}
 	all := make([][]*result.Record, len(findings))
@@ -51,7 +51,10 @@ func witnesses(run result.Run, findings []result.Finding) [][]*result.Record {
 		if !r.OnLink() && !r.Imported() || r.Status == result.Skipped {
 			continue
 		}
-		for _, end := range [...]*result.Place{&r.At, cmp.Or(r.Peer, &r.At)} {
+		for _, end := range [...]*result.Place{&r.At, r.Peer} {
+			if end == nil || !hosts[end.Host] {
+				continue
+			}
 			for _, i := range slices.Concat(blaming[*end], blaming[result.Place{Host: end.Host}]) {
 				if len(all[i]) < mostWeighed {
 					all[i] = append(all[i], r)
