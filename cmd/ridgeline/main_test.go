@@ -19,6 +19,10 @@ import (
 
 // TestMain puts this test binary on the PATH as ridgeline, so that the tests run the real program and real workers.
 func TestMain(m *testing.M) {
+	// A node gets its copy under another name.
+	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
+		main()
+	}
 	testscript.Main(m, map[string]func(){"ridgeline": main})
 }
 

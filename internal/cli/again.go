@@ -10,8 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 )
 
 func (f *measuringFlags) addAgainFlags() {
@@ -24,7 +26,8 @@ func (f *measuringFlags) addAgainFlags() {
 }
 
 // recall gives --resume and --retest the flags of the run that they name, and returns what a retest repeats of those suites.
-func (in *invocation) recall(ctx context.Context, f *measuringFlags, suites ...string) (*judge.Failures, error) {
+// A retest with expectations of its own judges that run by them.
+func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []result.Norm, suites ...string) (*judge.Failures, error) {
 	switch {
 	case f.resume != "" && (f.retest != "" || f.out != ""):
 		return nil, errors.New("--resume goes on in the run's own folder, so it takes neither --retest nor --out")
@@ -40,12 +43,16 @@ func (in *invocation) recall(ctx context.Context, f *measuringFlags, suites ...s
 	}
 	// The run that is resumed may itself be a retest.
 	if err == nil && f.resume != "" && f.retest != "" {
+		figures = run.Expected().Figures
 		run, err = open(f.retest)
 	}
 	if err != nil || f.retest == "" {
 		return nil, err
 	} else if run.Manifest == nil {
 		return nil, fmt.Errorf("%s has no %s", run.Name, result.ManifestFile)
+	}
+	if figures != nil {
+		run.Manifest.Expectations.Figures = figures
 	}
 	return judge.FailuresOf(run, suites)
 }
@@ -67,4 +74,22 @@ func (in *invocation) adoptFlags(command *cobra.Command, run result.Run) error {
 		in.args = append(slices.Clip(in.args), "--"+flag.Name+"="+value)
 		return flag.Value.Set(value)
 	})
+}
+
+// sameNodes refuses to resume without a node of the run, whose remaining cases nobody would miss.
+func sameNodes(run result.Run, hosts []string) error {
+	given := map[string]bool{}
+	for _, host := range hosts {
+		given[host] = true
+	}
+	var missing []string
+	for _, node := range run.Manifest.Inventory {
+		if !given[node.Host] {
+			missing = append(missing, node.Host)
+		}
+	}
+	if missing != nil {
+		return suite.BadInputf("%s ran on %s, and --resume needs all the nodes that it had", run.Name, hostlist.Compress(missing))
+	}
+	return nil
 }

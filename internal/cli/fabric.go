@@ -96,7 +96,7 @@ func (in *invocation) fabric(ctx context.Context, f *fabricFlags) error {
 
 // readFabricFlags refuses all that it can before any node is contacted.
 func (in *invocation) readFabricFlags(ctx context.Context, f *fabricFlags, tasks int) (err error) {
-	failed, err := in.recall(ctx, f.measuringFlags, result.Fabric)
+	failed, err := in.recall(ctx, f.measuringFlags, nil, result.Fabric)
 	if f.request.Focus = failed.Hosts(result.Fabric); err != nil {
 		return err
 	}

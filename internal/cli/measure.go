@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/op"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
@@ -130,6 +131,13 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 			return unwritable(err)
 		}
 		defer journal.Close()
+		// Nothing is left to do, and a node that is down today must not spoil it.
+		if !run.Manifest.Finished.IsZero() && judge.Verdict([]result.Run{run}, judge.Judge(run)) == result.Passed {
+			return in.conclude(run, result.Directory(run.Name), flags.json, nil)
+		} else if err := sameNodes(run, workers.Hosts()); err != nil {
+			return err
+		}
+		in.manifest = run.Manifest
 	}
 	p, err := makePlan(workers, run.Records)
 	if ctx.Err() != nil {
@@ -212,6 +220,15 @@ func (p *plan) rejoin(run result.Run) error {
 		}
 	}
 	p.notes = slices.DeleteFunc(p.notes, func(r result.Record) bool { return noted[note{r.At, r.Reason}] })
+	// A node that was down at first needs its models known, to be compared.
+	for _, node := range p.inventory {
+		i := slices.IndexFunc(run.Manifest.Inventory, func(n result.Node) bool { return n.Host == node.Host })
+		if i < 0 {
+			run.Manifest.Inventory = append(run.Manifest.Inventory, node)
+		} else if len(run.Manifest.Inventory[i].Devices) == 0 {
+			run.Manifest.Inventory[i] = node
+		}
+	}
 	run.Manifest.Finished = time.Time{}
 	return result.Directory(run.Name).WriteJSON(result.ManifestFile, run.Manifest)
 }
@@ -219,7 +236,7 @@ func (p *plan) rejoin(run result.Run) error {
 // conclude judges the run and writes what it can, even after the run has stopped early.
 func (in *invocation) conclude(run result.Run, directory result.Directory, json bool, stopped error) error {
 	var unsaved error
-	if stopped == nil {
+	if stopped == nil && run.Manifest.Finished.IsZero() {
 		run.Manifest.Finished = time.Now().UTC().Truncate(time.Millisecond)
 		unsaved = directory.WriteJSON(result.ManifestFile, run.Manifest)
 	}

@@ -97,16 +97,24 @@ func (in *invocation) readRunFlags(ctx context.Context, f *runFlags) (links fabr
 	if f.resume != "" && slices.ContainsFunc([]string{"quick", "suite", "burn-in", "device", "seed", "config", "tolerance", "expect"}, f.command.Flags().Changed) {
 		return links, errors.New("--resume goes on with the run's own flags, and takes only those that say how to reach the nodes")
 	}
-	if f.failed, err = in.recall(ctx, f.measuringFlags, stages...); err != nil {
+	if f.retest != "" && slices.ContainsFunc([]string{"quick", "suite", "device"}, f.command.Flags().Changed) {
+		return links, errors.New("--retest repeats the cases that failed, so it takes no --quick, --suite or --device")
+	}
+	if f.figures, err = readExpectations(ctx, f.expect); err != nil {
+		return links, err
+	}
+	if f.failed, err = in.recall(ctx, f.measuringFlags, f.figures, stages...); err != nil {
 		return links, err
 	}
 	if slices.Contains(f.suites, result.BurnIn) && f.burnIn == 0 {
 		return links, errors.New("--suite burn-in needs a length, such as --burn-in 10m")
 	} else if f.failed != nil && !slices.ContainsFunc(stages, f.wants) {
 		return links, fmt.Errorf("nothing that failed in %s can be measured again; `ridgeline report` judges it anew", f.retest)
+	} else if f.command.Flags().Changed("burn-in") && !f.wants(result.BurnIn) {
+		return links, fmt.Errorf("no burn-in failed in %s, so a retest has none to repeat", f.retest)
 	}
-	// A run that is resumed holds its expectations already.
-	if f.resume == "" {
+	// A run that is resumed holds its expectations already. A retest has only now been given its parent's file.
+	if f.resume == "" && f.figures == nil {
 		if f.figures, err = readExpectations(ctx, f.expect); err != nil {
 			return links, err
 		}

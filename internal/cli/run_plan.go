@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
@@ -76,11 +77,52 @@ func (r runPlanner) planReached(ctx context.Context) (p plan, err error) {
 		request := burnin.Request{Duration: r.burnIn, Seed: r.seed, Timeout: r.timeout, Settle: len(p.suites) > 0, Earlier: r.earlier}
 		p.suites = slices.Insert(p.suites, 0, suite.Suite(burnin.NewPlan(request, r.chosen(result.BurnIn, targets))))
 	}
+	if r.failed != nil {
+		p.suites = append(p.suites, &stage.Later{Workers: r.workers, Plan: r.unproved})
+	}
+	p.notes = append(p.notes, r.vanished(p.inventory)...)
 	p.parent, p.expectations.Figures, p.expectations.Fleet = r.retest, r.figures, r.failed.Norms()
 	p.resumable, p.lost = true, func(host, during string) result.Record {
 		return fabric.Unreachable(host, fmt.Errorf("the connection to it was lost during %s", during))
 	}
 	return p, err
+}
+
+// unproved ends a retest.
+func (r runPlanner) unproved(sofar []result.Record) (suites []suite.Suite) {
+	for _, name := range stages {
+		if !r.wants(name) {
+			continue
+		}
+		if records := r.failed.Unproved(r.in.soFar(sofar), name); records != nil {
+			suites = append(suites, stage.Notes(records...))
+		}
+	}
+	return suites
+}
+
+// vanished has an error for each GPU that a resumed run began with and has no longer, since its cases are not planned again.
+func (r runPlanner) vanished(nodes []result.Node) (notes []result.Record) {
+	if r.resume == "" {
+		return nil
+	}
+	now := map[string][]result.Device{}
+	for _, node := range nodes {
+		now[node.Host] = node.Devices
+	}
+	for _, lost := range r.workers.Unreached() {
+		delete(now, lost.Host)
+	}
+	for _, node := range r.in.manifest.Inventory {
+		for _, was := range node.Devices {
+			devices, reached := now[node.Host]
+			if reached && strings.HasPrefix(was.Name, op.CUDA+":") && !slices.ContainsFunc(devices, func(d result.Device) bool { return d.Name == was.Name }) {
+				at := result.Place{Host: node.Host, Device: was.Name}
+				notes = append(notes, worker.LeftOut(stages[slices.IndexFunc(stages, r.wants)], at, fmt.Errorf("%v was gone when the run was resumed", at)))
+			}
+		}
+	}
+	return notes
 }
 
 // isPast says that the run which is resumed had gone on to a later stage. This one is not planned again, since a node that

@@ -2,9 +2,12 @@ package judge
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
@@ -18,21 +21,21 @@ const (
 // unmetExpectations holds each device to the file's limits. Links and groups are held to them as a whole, by their median:
 // which of their parts is slow is for the other rules to say.
 func unmetExpectations(run result.Run) (findings []result.Finding) {
-	norms, suites := map[string]result.Norm{}, map[string]bool{}
+	norms := map[string]result.Norm{}
 	for _, norm := range run.Expected().Figures {
-		norms[norm.Subject()], suites[norm.Suite] = norm, true
+		norms[norm.Subject()] = norm
 	}
 	if len(norms) == 0 {
 		return nil
 	}
 	var ofDevices, ofWholes []shortfall
-	ran, gated := map[string]bool{}, map[string]bool{}
+	applied, held := map[string]bool{}, map[result.Place]bool{}
 	for _, l := range newCensus(run).likes(run.Records, func(r *result.Record) bool { return r.Attempt == 0 && (r.Round == 0 || r.OnLink()) }) {
 		norm, has := norms[l.Subject()]
-		if ran[l.Suite], l.Metric = true, norm.Metric; !has || len(l.values()) == 0 {
+		if l.Metric = norm.Metric; !has || len(l.values()) == 0 {
 			continue
 		}
-		gated[l.Suite] = true
+		applied[l.Subject()] = true
 		against := fmt.Sprintf("where the limit is %s", inUnit(norm.Metric, norm.Limit))
 		if !ofOneDevice(l.records[0]) {
 			values := l.values()
@@ -43,7 +46,7 @@ func unmetExpectations(run result.Run) (findings []result.Finding) {
 			continue
 		}
 		for _, r := range l.records {
-			if missedBy(norm, r) {
+			if held[r.At] = true; missedBy(norm, r) {
 				ofDevices = append(ofDevices, shortfall{r, norm, against})
 			}
 		}
@@ -62,25 +65,49 @@ func unmetExpectations(run result.Run) (findings []result.Finding) {
 		f.Evidence, f.Reproduce = each(own, shortfall.evidence), reproduce(run, *own[0].Record)
 		findings = append(findings, f)
 	}
-	return append(findings, ungatedSuites(suites, ran, gated)...)
+	return append(findings, unmatched(run, applied, held)...)
 }
 
-// ungatedSuites keeps a file that fits nothing from looking like one that was met.
-func ungatedSuites(expected, ran, gated map[string]bool) []result.Finding {
-	var evidence []string
-	for _, suite := range []string{result.Roofline, result.Distance, result.GroupedGEMM, result.Fabric, result.Collective, result.MoE} {
-		if expected[suite] && ran[suite] && !gated[suite] {
-			evidence = append(evidence, fmt.Sprintf("no figure for %s has the model, the ranks and the sizes of a case that ran", suite))
+// unmatched keeps a figure that fits nothing, or a GPU that no figure fits, from looking like an expectation that was met.
+// It takes the subjects of the figures that were applied, and the devices that were held to any.
+func unmatched(run result.Run, applied map[string]bool, held map[result.Place]bool) []result.Finding {
+	// A retest leaves out most of what the file is for.
+	partial := run.Manifest != nil && run.Manifest.Parent != ""
+	c, ran, expected, gated := newCensus(run), map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, norm := range run.Expected().Figures {
+		expected[norm.Suite], gated[norm.Suite] = true, gated[norm.Suite] || applied[norm.Subject()]
+	}
+	var unheld []result.Place
+	models := map[string]bool{}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Status == result.OK {
+			ran[r.Suite], models[c.models[r.At]] = true, true
+			if gated[r.Suite] && !held[r.At] && strings.HasPrefix(r.At.Device, op.CUDA) && ofOneDevice(r) {
+				unheld = append(unheld, r.At)
+			}
 		}
 	}
-	if evidence == nil && (len(gated) > 0 || len(ran) == 0) {
-		return nil
+	var evidence []string
+	for _, suite := range slices.Sorted(maps.Keys(expected)) {
+		if ran[suite] && !gated[suite] {
+			evidence = append(evidence, fmt.Sprintf("no figure for %s has the model, the ranks, the sizes and the metric of a case that ran", suite))
+		}
 	}
-	f := unplaced(result.Warn, unmatchedKind, "some suites were not held to the expectations",
+	if unheld != nil {
+		evidence = append(evidence, fmt.Sprintf("no figure was applied to %s, for being busy or of another model", placeList(unique(unheld))))
+	}
+	for i, norm := range run.Expected().Figures {
+		if !partial && gated[norm.Suite] && models[norm.Model] && !applied[norm.Subject()] {
+			evidence = append(evidence, fmt.Sprintf("figure %d matches nothing that was measured: %s of %s %s %s", i+1, norm.Metric, norm.Suite, norm.Case, norm.Impl))
+		}
+	}
+	f := unplaced(result.Warn, unmatchedKind, "not everything was held to the expectations",
 		"Write the file with `ridgeline init expect`, from a run with the same flags on the same models and number of nodes.")
-	if f.Evidence = evidence; len(gated) == 0 {
+	if f.Evidence = evidence; len(applied) == 0 && len(ran) > 0 && !partial {
 		f.Level, f.Summary = result.Fail, "the expectations match nothing that ran"
 		f.Evidence = append(f.Evidence, "so none of them was checked")
+	} else if evidence == nil {
+		return nil
 	}
 	return []result.Finding{f}
 }

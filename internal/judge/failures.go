@@ -11,9 +11,13 @@ import (
 
 // only returns the run with just the records of those suites, and of the nodes that could not be reached.
 func only(run result.Run, suites ...string) result.Run {
-	run.Records = slices.DeleteFunc(slices.Clone(run.Records), func(r result.Record) bool {
-		return !slices.Contains(suites, r.Suite) && r.Case != result.Unreachable
-	})
+	all := run.Records
+	run.Records = nil
+	for i := range all {
+		if slices.Contains(suites, all[i].Suite) || all[i].Case == result.Unreachable {
+			run.Records = append(run.Records, all[i])
+		}
+	}
 	return run
 }
 
@@ -30,9 +34,29 @@ func Unfit(run result.Run, suites []string) map[string]string {
 
 // Failures are what a retest repeats. A nil one stands for a run that is no retest, and so covers everything.
 type Failures struct {
-	// places are by suite. One with no device is a whole node, and one with no host the whole suite.
-	places map[string]map[result.Place]bool
+	parent string
+	suites map[string]*doubts
 	norms  []result.Norm
+	// fleet says that the parent had several nodes.
+	fleet bool
+}
+
+// doubts are one suite's.
+type doubts struct {
+	whole bool
+	// places with no device are whole nodes.
+	places map[result.Place]bool
+	hosts  map[string]bool
+	// owed is what it takes to clear each place that failed.
+	owed map[result.Place]proof
+}
+
+func (d *doubts) add(at result.Place, needs proof) {
+	if at.Host == "" {
+		d.whole = true
+		return
+	}
+	d.places[at], d.hosts[at.Host], d.owed[at] = true, true, max(d.owed[at], needs)
 }
 
 // FailuresOf takes from each of the suites what it failed, could not finish, or was kept from testing.
@@ -40,59 +64,93 @@ func FailuresOf(run result.Run, suites []string) (*Failures, error) {
 	if Verdict([]result.Run{run}, Judge(run)) == result.Passed {
 		return nil, fmt.Errorf("%s passed, so there is nothing to retest", run.Name)
 	}
-	f := &Failures{map[string]map[result.Place]bool{}, fleetNorms(run)}
+	f := &Failures{run.Name, map[string]*doubts{}, fleetNorms(run), len(run.Manifest.Inventory) > 1}
 	for _, name := range suites {
-		own, places := only(run, name), map[result.Place]bool{}
-		for _, finding := range Judge(own) {
-			if finding.Level == result.Fail && len(finding.At) == 0 && finding.Kind != unmatchedKind {
-				places[result.Place{}] = true
-			}
-			for i := 0; i < len(finding.At) && (finding.Level == result.Fail || name == result.Fabric); i++ {
-				places[finding.At[i]] = true
-			}
-		}
-		for i := range own.Records {
-			if r := &own.Records[i]; r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() {
-				if places[r.At] = true; r.Peer != nil {
-					places[*r.Peer] = true
+		f.suites[name] = doubtsOf(only(run, name), name)
+	}
+	// A device may fail by slow cases of several suites, of which none has enough by itself.
+	c := newCensus(run)
+	for _, own := range c.shortfalls(run) {
+		if finding, _ := c.slowDevice(run, own); finding.Level == result.Fail {
+			for _, s := range own {
+				if d := f.suites[s.Suite]; d != nil {
+					d.add(s.At, measured)
 				}
 			}
 		}
-		if run.Manifest.Finished.IsZero() {
-			places[result.Place{}] = true
-		}
-		f.places[name] = places
 	}
 	return f, nil
 }
 
+// doubtsOf takes a run of the one suite's records.
+func doubtsOf(run result.Run, suite string) *doubts {
+	d := &doubts{whole: run.Manifest.Finished.IsZero(), places: map[result.Place]bool{}, hosts: map[string]bool{}, owed: map[result.Place]proof{}}
+	// A suite that measured nothing anywhere may not apply to this fleet.
+	needs := present
+	if slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == result.OK || r.Status == result.Wrong }) {
+		needs = measured
+	}
+	for _, finding := range Judge(run) {
+		failed := finding.Level == result.Fail && finding.Kind != unmatchedKind
+		d.whole = d.whole || failed && len(finding.At) == 0
+		for _, at := range finding.At {
+			if failed {
+				d.add(at, needs)
+			} else if suite == result.Fabric {
+				d.add(at, nothing)
+			}
+		}
+	}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() || untrue(r) {
+			if d.add(r.At, needs); r.Peer != nil {
+				d.add(*r.Peer, needs)
+			}
+		}
+	}
+	usual, _ := majority(run.Manifest.Inventory, func(n result.Node) int { return len(gpusOf(n)) })
+	for _, node := range run.Manifest.Inventory {
+		if at := (result.Place{Host: node.Host}); d.whole || d.places[at] {
+			d.owed[at] = max(d.owed[at], needs)
+			if usual != nil && len(gpusOf(node)) < len(gpusOf(usual[0])) {
+				node = usual[0]
+			}
+			for _, gpu := range gpusOf(node) {
+				at.Device = gpu.Name
+				d.owed[at] = max(d.owed[at], present)
+			}
+		}
+	}
+	return d
+}
+
 // Has says whether any of a suite is to be repeated.
-func (f *Failures) Has(suite string) bool { return f == nil || len(f.places[suite]) > 0 }
+func (f *Failures) Has(suite string) bool {
+	return f == nil || f.suites[suite].whole || len(f.suites[suite].places) > 0
+}
 
 // Covers says whether a device is, or for a place with no device, whether any of that node is.
 func (f *Failures) Covers(suite string, at result.Place) bool {
-	if f == nil || f.places[suite][result.Place{}] {
+	if f == nil || f.suites[suite].whole {
 		return true
+	} else if at.Device == "" {
+		return f.suites[suite].hosts[at.Host]
 	}
-	for failed := range f.places[suite] {
-		// "cuda" stands for GPUs that could not be counted.
-		if failed.Host == at.Host && (failed.Device == "" || at.Device == "" || failed.Device == at.Device || strings.HasPrefix(at.Device, failed.Device+":")) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(enclosing(at), func(p result.Place) bool { return f.suites[suite].places[p] })
+}
+
+// enclosing lists a device, its kind and its node. The kind, "cuda", stands for GPUs that could not be counted.
+func enclosing(at result.Place) []result.Place {
+	kind, _, _ := strings.Cut(at.Device, ":")
+	return []result.Place{at, {Host: at.Host, Device: kind}, {Host: at.Host}}
 }
 
 // Hosts is nil where all of them are covered.
 func (f *Failures) Hosts(suite string) map[string]bool {
-	if f == nil || f.places[suite][result.Place{}] {
+	if f == nil || f.suites[suite].whole {
 		return nil
 	}
-	hosts := map[string]bool{}
-	for at := range f.places[suite] {
-		hosts[at.Host] = true
-	}
-	return hosts
+	return f.suites[suite].hosts
 }
 
 // Norms are what was usual in the failed run, by which its retest judges a device when the rest of the fleet sits out.

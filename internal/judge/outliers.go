@@ -40,7 +40,18 @@ func inUnit(metric string, value float64) string {
 
 // outliers names the devices that are slower than others of their model, or than those were in the run that this one retests.
 func outliers(run result.Run) (findings []result.Finding) {
-	c, parents := newCensus(run), map[string]result.Norm{}
+	c := newCensus(run)
+	for _, own := range c.shortfalls(run) {
+		if f, telling := c.slowDevice(run, own); telling {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// shortfalls are by device.
+func (c census) shortfalls(run result.Run) [][]shortfall {
+	parents := map[string]result.Norm{}
 	for _, norm := range run.Expected().Fleet {
 		parents[norm.Subject()] = norm
 	}
@@ -60,12 +71,7 @@ func outliers(run result.Run) (findings []result.Finding) {
 			}
 		}
 	}
-	for _, own := range partition.By(slow, shortfall.place) {
-		if f, telling := c.slowDevice(run, own); telling {
-			findings = append(findings, f)
-		}
-	}
-	return findings
+	return partition.By(slow, shortfall.place)
 }
 
 // hasLike leaves out a device whose model is not known, and a CPU that is not its host's alone.

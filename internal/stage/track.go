@@ -43,6 +43,14 @@ func (t *track) run(ctx context.Context) error {
 
 func (t *track) runSuite(ctx context.Context, current suite.Suite) error {
 	for {
+		// A node that went while it was idle has spoiled no case, and a suite that is planned now would do without it unremarked.
+		if losses := t.losses(ctx, "a pause in its work", nil); losses != nil {
+			if err := t.keep(losses); err != nil {
+				return err
+			}
+		} else if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		before := current.Remaining()
 		batch := current.Next(t.sofar)
 		t.locked(func() { t.total += len(batch) + current.Remaining() - before })
@@ -84,7 +92,7 @@ func (t *track) runCase(ctx context.Context, c suite.Case) error {
 		// A fault leaves a GPU's context unusable, so the next case gets a new process.
 		t.release(c.At())
 		// A case that was interrupted leaves no trace, so that a resumed run does it again.
-		if losses = t.losses(ctx, c, records); mark != "" && ctx.Err() != nil {
+		if losses = t.losses(ctx, c.Title(), records); mark != "" && ctx.Err() != nil {
 			return nil
 		}
 	}
@@ -99,7 +107,7 @@ func (t *track) release(at result.Place) {
 }
 
 // losses has a record for each node that has gone since the last look, unless the case has given one.
-func (t *track) losses(ctx context.Context, c suite.Case, records []result.Record) (losses []result.Record) {
+func (t *track) losses(ctx context.Context, during string, records []result.Record) (losses []result.Record) {
 	for _, agent := range t.agents {
 		t.locked(func() {
 			if t.Lost == nil || t.lost[agent.Host] || agent.Connected() {
@@ -107,7 +115,7 @@ func (t *track) losses(ctx context.Context, c suite.Case, records []result.Recor
 			}
 			t.lost[agent.Host] = true
 			if !slices.ContainsFunc(records, func(r result.Record) bool { return r.Case == result.Unreachable && r.At.Host == agent.Host }) {
-				losses = append(losses, t.Lost(agent.Host, c.Title()))
+				losses = append(losses, t.Lost(agent.Host, during))
 			}
 		})
 	}

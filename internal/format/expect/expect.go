@@ -6,11 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ridgeline/internal/result"
 	"ridgeline/internal/textfile"
 )
+
+var suites = []string{result.Roofline, result.Distance, result.GroupedGEMM, result.BurnIn, result.Fabric, result.Collective, result.MoE}
 
 type document struct {
 	Schema  int               `json:"schema"`
@@ -46,7 +49,10 @@ func read(path string) (norms []result.Norm, err error) {
 		return nil, err
 	}
 	var file document
-	if json.Unmarshal(text, &file) != nil || len(file.Figures) == 0 {
+	err = json.Unmarshal(text, &file)
+	if wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped && wrong.Field == "schema" {
+		return nil, fmt.Errorf("its schema must be written as %d", result.Schema)
+	} else if err != nil || len(file.Figures) == 0 {
 		return nil, errors.New("it has no list of figures; `ridgeline init expect RUN` writes one")
 	} else if file.Schema > result.Schema {
 		return nil, fmt.Errorf("it has schema %d, and this version reads up to %d", file.Schema, result.Schema)
@@ -79,6 +85,8 @@ func figure(raw []byte) (norm result.Norm, err error) {
 		err = errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	case norm.Suite == "" || norm.Case == "" || norm.Metric == "":
 		err = errors.New("it needs a suite, a case and a metric")
+	case !slices.Contains(suites, norm.Suite):
+		err = fmt.Errorf("its suite, %.40q, is none of %s", norm.Suite, strings.Join(suites, ", "))
 	case !(norm.Limit > 0):
 		err = errors.New("it needs a limit above 0")
 	}
