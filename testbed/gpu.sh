@@ -38,6 +38,8 @@ run() {
     step "memory checker" compute-sanitizer --error-exitcode 1 "$from/roofline.test" -test.run GPUKernels
     step "memory checker, grouped products" compute-sanitizer --error-exitcode 1 "$from/cuda.test" -test.run GPUGroupedSmall
     step "memory checker, their suite" compute-sanitizer --error-exitcode 1 "$from/groupedgemm.test" -test.run GPUSmall
+    step "memory checker, dispatch and combine" \
+      compute-sanitizer --target-processes all --error-exitcode 1 "$from/moe.test" -test.short -test.run GPURanksInOneQueue
   else
     echo "== memory checker: skipped, compute-sanitizer is not on the PATH"
   fi

@@ -240,7 +240,7 @@ func (in *invocation) conclude(run result.Run, directory result.Directory, json 
 		run.Manifest.Finished = time.Now().UTC().Truncate(time.Millisecond)
 		unsaved = directory.WriteJSON(result.ManifestFile, run.Manifest)
 	}
-	judged := in.judge(run)
+	judged := in.judge(run).Remembering()
 	var unprinted error
 	if json {
 		unprinted = report.JSON(in.stdout, judged)
@@ -258,7 +258,7 @@ func firstError(r result.Record) string {
 	switch r.Case {
 	case result.Unreachable:
 		return r.At.Host + " cannot be reached: " + r.Reason
-	case result.Preflight, result.KernelLog:
+	case result.Preflight, result.KernelLog, "device":
 		return fmt.Sprintf("on %v, %s", r.At, r.Reason)
 	}
 	return r.Case + " did not finish: " + r.Reason

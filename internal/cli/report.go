@@ -76,6 +76,8 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 		last.Records = append(last.Records, p.record())
 	}
 
+	judged = judged.Remembering()
+
 	table := !flags.json && flags.format == "table"
 	for _, run := range runs {
 		if !table {

@@ -42,26 +42,39 @@ func (c *commandLine) distance(r result.Record, _ *result.Manifest) {
 }
 
 func distanceFindings(run result.Run) (findings []result.Finding) {
-	var own, pinned, pairs []result.Record
+	var busy []result.Record
+	var pinned, pairs []*result.Record
 	for i := range run.Records {
 		r := &run.Records[i]
 		if r.Suite != result.Distance || r.Status != result.OK {
 			continue
 		}
-		switch own = append(own, *r); {
+		if r.Details[result.DetailBusy] != "" {
+			busy = append(busy, *r)
+		}
+		switch {
 		case !(r.Metrics[result.GBytes] > 0):
 		case r.Case == result.DeviceToDevice && r.Peer != nil:
-			pairs = append(pairs, *r)
+			pairs = append(pairs, r)
 		case r.Metrics[result.LinkGBytes] > 0:
-			pinned = append(pinned, *r)
+			pinned = append(pinned, r)
 		}
 	}
-	run.Records = own
-	for _, ofGPU := range partition.By(pinned, func(r result.Record) result.Place { return r.At }) {
-		findings = append(findings, linkFindings(run, ofGPU)...)
+	run.Records = busy
+	var scratch []result.Record
+	// copies last until the next call.
+	copies := func(records []*result.Record) []result.Record {
+		scratch = scratch[:0]
+		for _, r := range records {
+			scratch = append(scratch, *r)
+		}
+		return scratch
 	}
-	for _, ofHost := range partition.By(pairs, func(r result.Record) string { return r.At.Host }) {
-		findings = append(findings, pairFindings(run, ofHost)...)
+	for _, ofGPU := range partition.By(pinned, recordPlace) {
+		findings = append(findings, linkFindings(run, copies(ofGPU))...)
+	}
+	for _, ofHost := range partition.By(pairs, func(r *result.Record) string { return r.At.Host }) {
+		findings = append(findings, pairFindings(run, copies(ofHost))...)
 	}
 	return append(findings, crowded.apply(run)...)
 }

@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
+	"ridgeline/internal/shell"
 )
 
 func gpusOf(node result.Node) []result.Device {
@@ -30,7 +31,7 @@ func oddNodes(run result.Run) (findings []result.Finding) {
 			findings = append(findings, result.Finding{
 				Level: result.Fail, Kind: kindHost, At: []result.Place{{Host: node.Host}},
 				Summary:  fmt.Sprintf("%s has %s that can be used, where most nodes have %d", node.Host, human.Plural(has, "GPU"), wanted),
-				Evidence: []string{fmt.Sprintf("%d of %d nodes have %d", len(usual), len(nodes), wanted)}, Reproduce: "ridgeline doctor",
+				Evidence: []string{fmt.Sprintf("%d of %d nodes have %d", len(usual), len(nodes), wanted)}, Reproduce: listGPUs(node.Host),
 				Remedy: "Run nvidia-smi and lspci there, and look for Xid 79 in its kernel log. If it is meant to differ, test it apart from the rest.",
 			})
 		}
@@ -42,11 +43,13 @@ func oddNodes(run result.Run) (findings []result.Finding) {
 		findings = append(findings, result.Finding{
 			Level: result.Warn, Kind: "differs", At: places, Summary: fmt.Sprintf("the GPU driver of %s differs from the fleet's", placeList(places)),
 			Evidence: []string{fmt.Sprintf("%s, where %s have %s", driver(same[0]), human.Plural(len(usual), "node"), driver(usual[0]))},
-			Remedy:   "Bring every node to one version.", Reproduce: "ridgeline doctor",
+			Remedy:   "Bring every node to one version.", Reproduce: listGPUs(same[0].Host),
 		})
 	}
 	return findings
 }
+
+func listGPUs(host string) string { return shell.Line("ssh", "--", host, "nvidia-smi") }
 
 // majority splits off the nodes that differ from more than half. Where no value has so many, none is odd.
 func majority[K comparable](nodes []result.Node, value func(result.Node) K) (usual, odd []result.Node) {

@@ -4,7 +4,10 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/result"
@@ -42,12 +45,17 @@ const maxEvidence = 8
 
 // Judge returns failures before warnings.
 func Judge(run result.Run) []result.Finding {
-	var findings []result.Finding
-	for _, rule := range rules {
-		findings = append(findings, rule.apply(run)...)
+	judges := append(each(rules, func(r rule) func(result.Run) []result.Finding { return r.apply }),
+		oddNodes, outliers, unmetExpectations, narrowed, stragglers, fabricFindings, logFindings, moeFindings, distanceFindings, burnInFindings)
+	// Each reads every record, and a fleet has a million.
+	parts := make([][]result.Finding, len(judges))
+	var all errgroup.Group
+	all.SetLimit(runtime.GOMAXPROCS(0))
+	for i, judge := range judges {
+		all.Go(func() error { parts[i] = judge(run); return nil })
 	}
-	findings = slices.Concat(findings, oddNodes(run), outliers(run), unmetExpectations(run), narrowed(run), stragglers(run), fabricFindings(run),
-		logFindings(run), moeFindings(run), distanceFindings(run), burnInFindings(run))
+	_ = all.Wait() // none fails
+	findings := slices.Concat(parts...)
 	slices.SortStableFunc(findings, func(a, b result.Finding) int { return cmp.Compare(a.Level, b.Level) })
 	for i, f := range findings {
 		if more := len(f.Evidence) - maxEvidence; more > 1 {
@@ -60,11 +68,12 @@ func Judge(run result.Run) []result.Finding {
 func (rule rule) apply(run result.Run) []result.Finding {
 	var findings []result.Finding
 	index := map[string]int{}
-	for _, r := range run.Records {
+	for i := range run.Records {
 		// Links come by the million, and have rules of their own.
-		if r.Suite == result.Fabric && r.Status != result.Wrong {
+		if run.Records[i].Suite == result.Fabric && run.Records[i].Status != result.Wrong {
 			continue
 		}
+		r := run.Records[i]
 		objection := rule.objection(r)
 		if objection == "" {
 			continue

@@ -2,8 +2,10 @@ package judge
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
@@ -62,16 +64,28 @@ func (c census) subjectOf(r *result.Record) result.Norm {
 
 // likes takes the records that are ok, and that `wanted` accepts.
 func (c census) likes(records []result.Record, wanted func(*result.Record) bool) (likes []*like) {
-	bySubject := map[string]*like{}
+	// The records of a journal share their params, which spares wording those for each of a million.
+	type shortcut struct {
+		suite, name, impl, model, labels string
+		params                           uintptr
+	}
+	bySubject, seen := map[string]*like{}, map[shortcut]*like{}
 	for i := range records {
 		if r := &records[i]; r.Status == result.OK && wanted(r) && !(c.busy[r.At] && ofOneDevice(r)) {
 			norm := c.subjectOf(r)
-			subject := norm.Subject()
-			if bySubject[subject] == nil {
-				bySubject[subject] = &like{Norm: norm}
-				likes = append(likes, bySubject[subject])
+			key := shortcut{r.Suite, r.Case, r.Impl, norm.Model, strings.Join(r.Labels, ","), reflect.ValueOf(r.Params).Pointer()}
+			l := seen[key]
+			if l == nil {
+				subject := norm.Subject()
+				if l = bySubject[subject]; l == nil {
+					l = &like{Norm: norm}
+					bySubject[subject], likes = l, append(likes, l)
+				}
+				if len(seen) < 1<<12 {
+					seen[key] = l
+				}
 			}
-			bySubject[subject].records = append(bySubject[subject].records, r)
+			l.records = append(l.records, r)
 		}
 	}
 	return likes

@@ -52,8 +52,8 @@ func (c *commandLine) flag(name, value string) {
 	}
 }
 
-// reproduce returns the command that measures a record's case again: a kernel's on its host, and a collective's
-// from where the run was started, under the same launcher.
+// reproduce returns the command that measures a record's case again: from where the run was started, and a collective's
+// under the same launcher.
 func reproduce(run result.Run, r result.Record) string {
 	if r.Case == result.Unknown {
 		return ""
@@ -78,12 +78,26 @@ func reproduce(run result.Run, r result.Record) string {
 	default:
 		return ""
 	}
+	if r.Suite != result.Collective && r.Suite != result.MoE {
+		command.onHost(run.Manifest, r.At.Host)
+	}
 	if run.Manifest != nil {
 		command.flag("seed", fmt.Sprint(run.Manifest.Seed))
 	} else {
 		command.flag("seed", r.Params.Text(result.ParamSeed))
 	}
 	return command.text
+}
+
+// onHost sends a command to one node of a fleet, by the way that the run reached it.
+func (c *commandLine) onHost(manifest *result.Manifest, host string) {
+	if manifest == nil {
+		return
+	}
+	if given := givenFlags(manifest.Command); len(manifest.Inventory) > 1 || given["hosts"] != nil || given["cluster"] != nil {
+		c.flag("hosts", host)
+		c.repeat(given, "ssh-config", "agent-binary", "env")
+	}
 }
 
 func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {

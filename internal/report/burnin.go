@@ -63,15 +63,23 @@ func burntByModel(run result.Run) [][]*burnt {
 
 // measuredLoads returns the devices' records of a load that have a rate, slowest first.
 func measuredLoads(devices []*burnt, load string) (records []result.Record) {
-	records = make([]result.Record, 0, len(devices))
+	type rated struct {
+		*result.Record
+		rate float64
+	}
+	var all []rated
 	for _, b := range devices {
 		for _, r := range b.loads {
 			if r.Case == load && loadRate(*r) > 0 {
-				records = append(records, *r)
+				all = append(all, rated{r, loadRate(*r)})
 			}
 		}
 	}
-	slices.SortStableFunc(records, func(a, b result.Record) int { return cmp.Compare(loadRate(a), loadRate(b)) })
+	slices.SortStableFunc(all, func(a, b rated) int { return cmp.Compare(a.rate, b.rate) })
+	records = make([]result.Record, len(all))
+	for i, r := range all {
+		records[i] = *r.Record
+	}
 	return records
 }
 

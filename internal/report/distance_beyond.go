@@ -68,8 +68,8 @@ func collectiveRung(sweeps []callSweep) *rung {
 }
 
 // addFabric gives one rung to RDMA and one to TCP, from the medians of the links as they were screened.
-func (l *ladder) addFabric(run result.Run, starts map[string]foothold) {
-	points := filter(links.Read(run, result.FirstAttempt(run.Records)).Screened, func(s *links.Screening) bool { return oneWay(s).Median > 0 })
+func (l *ladder) addFabric(run result.Run, fabric *links.Fleet, starts map[string]foothold) {
+	points := filter(fabric.Screened, func(s *links.Screening) bool { return oneWay(s).Median > 0 })
 	overTCP := func(s *links.Screening) bool { return strings.HasPrefix(s.Test, "tcp") }
 	for _, points := range partition.By(points, overTCP) {
 		r := &rung{name: map[bool]string{true: "Node to node, TCP", false: "Node to node, RDMA"}[overTCP(points[0])], kin: betweenNodes, among: "medians of the links"}

@@ -40,24 +40,30 @@ func (r *rung) whole() bool { return r != nil && r.seconds.Median > 0 && r.bandw
 
 func ladders(in Input) (all []ladder) {
 	for _, run := range in.Runs {
-		l := ladder{kin: kinOf(run)}
-		if len(l.kin) == 0 {
-			continue
-		} else if severalRuns(in.Runs) {
-			l.suffix = " (" + run.Name + ")"
+		if l := remembered(in, "ladder", run.Records, func() ladder { return in.ladder(run) }); len(l.kin) > 0 {
+			all = append(all, l)
 		}
-		// What lies outside a node is reached from the commonest CPU, or GPU.
-		starts := map[string]foothold{}
-		for i, k := range l.kin {
-			if end := l.climb(i); starts[k.side()].memory == nil {
-				starts[k.side()] = end
-			}
-		}
-		l.addCollectives(run, starts)
-		l.addFabric(run, starts)
-		all = append(all, l)
 	}
 	return all
+}
+
+func (in Input) ladder(run result.Run) ladder {
+	l := ladder{kin: kinOf(run)}
+	if len(l.kin) == 0 {
+		return l
+	} else if severalRuns(in.Runs) {
+		l.suffix = " (" + run.Name + ")"
+	}
+	// What lies outside a node is reached from the commonest CPU, or GPU.
+	starts := map[string]foothold{}
+	for i, k := range l.kin {
+		if end := l.climb(i); starts[k.side()].memory == nil {
+			starts[k.side()] = end
+		}
+	}
+	l.addCollectives(run, starts)
+	l.addFabric(run, in.links(run), starts)
+	return l
 }
 
 // A foothold is where a device's own rungs end: its main memory, and the farthest that its peers in the node are.

@@ -22,7 +22,7 @@ type fleet struct {
 
 func fleets(in Input) (all []fleet) {
 	for _, run := range in.Runs {
-		if f := links.Read(run, result.FirstAttempt(run.Records)); !f.Empty() {
+		if f := in.links(run); !f.Empty() {
 			all = append(all, fleet{Fleet: f})
 		}
 	}

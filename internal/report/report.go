@@ -7,6 +7,7 @@ package report
 import (
 	"io"
 	"slices"
+	"sync"
 
 	"ridgeline/internal/result"
 )
@@ -18,6 +19,8 @@ type Input struct {
 	Verdict  result.Verdict
 	// Folder is where the page goes, for its links to logs. "" is the run's own.
 	Folder string
+
+	memo *sync.Map
 }
 
 // A File belongs in the run's directory. It is rendered as it is written.

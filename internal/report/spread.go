@@ -86,7 +86,11 @@ func (in Input) blamedPlaces() map[result.Place]bool {
 }
 
 // cohorts has every model, however few its devices.
-func (in Input) cohorts(run result.Run, suite string) (all []*cohort) {
+func (in Input) cohorts(run result.Run, suite string) []*cohort {
+	return remembered(in, "cohorts of "+suite, run.Records, func() []*cohort { return in.gatherCohorts(run, suite) })
+}
+
+func (in Input) gatherCohorts(run result.Run, suite string) (all []*cohort) {
 	type likeness struct{ model, name, impl, labels, params string }
 	var (
 		models, blamed = modelsOf(run), in.blamedPlaces()

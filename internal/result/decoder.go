@@ -1,6 +1,7 @@
 package result
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -79,7 +80,7 @@ func (d *decoder) decodeField(r *Record, key, raw []byte) (field int, ok bool) {
 }
 
 func (d *decoder) decodeMetrics(raw []byte, r *Record) bool {
-	r.Metrics = map[string]float64{}
+	r.Metrics = make(map[string]float64, bytes.Count(raw, []byte(":")))
 	return string(raw) == "null" || eachMember(raw, func(key, figure []byte) bool {
 		var name string
 		value, err := strconv.ParseFloat(string(figure), 64)
