@@ -31,9 +31,9 @@ func execute(ctx context.Context, env []string, cpus []int, path string, args ..
 	var stdout, stderr tail
 	command := exec.CommandContext(ctx, path, args...)
 	command.Env, command.Stdout, command.Stderr, command.WaitDelay = env, &stdout, &stderr, 200*time.Millisecond
-	// A site's perftest may be a script around the real one.
+	// A site's perftest may be a script around the real one. It goes first, or it could see its child end and exit with 0.
 	command.Cancel = func() error {
-		for _, pid := range append(node.Descendants("/", command.Process.Pid), command.Process.Pid) {
+		for _, pid := range append([]int{command.Process.Pid}, node.Descendants("/", command.Process.Pid)...) {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
 		}
 		return nil
