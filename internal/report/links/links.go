@@ -77,8 +77,10 @@ const mostGuessedLinks = 8192
 // Record is the link's own.
 func (f *Fleet) Record(l Link) *result.Record { return &f.Run.Records[l.Index] }
 
-// Empty reports whether the run has no fabric record.
-func (f *Fleet) Empty() bool { return len(f.Steps)+len(f.Notes) == 0 }
+// Empty reports whether the run has no fabric record, or only a lone node's word that it has no partner.
+func (f *Fleet) Empty() bool {
+	return len(f.Steps) == 0 && (len(f.Notes) == 0 || len(f.Notes) == 1 && f.Run.Records[f.Notes[0]].Status == result.Skipped)
+}
 
 func (f *Fleet) labels() (labels []string) {
 	for _, step := range f.Steps {
