@@ -1,15 +1,11 @@
 // Compile rebuilds the fatbins whose sources have changed. It runs in the fatbin folder, under go generate.
-//
-// With -check it compiles every source, to prove that it still does, and writes nothing.
 package main
 
 import (
-	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -18,41 +14,31 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	check := flag.Bool("check", false, "compile everything and write nothing")
-	flag.Parse()
-	if err := compileAll(*check); err != nil {
+	if err := compileAll(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func compileAll(check bool) error {
+func compileAll() error {
 	sources, err := findSources("../kernels")
 	if err != nil {
 		return err
 	}
 	recorded := readHashes(hashFile)
-	scratch, err := os.MkdirTemp("", "fatbin")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU())
 	for _, s := range sources {
-		if check {
-			group.Go(func() error { return compile(s, filepath.Join(scratch, s.fatbin())) })
-		} else if !s.current(".", recorded) {
-			group.Go(func() error { return compile(s, s.fatbin()) })
+		if !s.current(".", recorded) {
+			group.Go(func() error { return compile(s) })
 		}
 	}
-	if err := group.Wait(); err != nil || check {
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	return writeHashes(sources)
 }
 
-func compile(s source, output string) error {
+func compile(s source) error {
 	if _, err := exec.LookPath("nvcc"); err != nil {
 		return fmt.Errorf("%s needs compiling, and nvcc is not on the PATH; see docs/extending.md", s.path)
 	}
@@ -60,7 +46,7 @@ func compile(s source, output string) error {
 	if version, _ := exec.Command("nvcc", "--version").Output(); !strings.Contains(string(version), "release "+nvccRelease) {
 		return fmt.Errorf("the kernels are built with nvcc %s, and another is on the PATH; see docs/extending.md", nvccRelease)
 	}
-	said, err := exec.Command("nvcc", append(s.flags(), s.path, "-o", output)...).CombinedOutput()
+	said, err := exec.Command("nvcc", append(s.flags(), s.path, "-o", s.fatbin())...).CombinedOutput()
 	// ptxas reports a serialised wgmma pipeline as mere information.
 	if err != nil || len(said) > 0 {
 		return fmt.Errorf("nvcc %s: %v\n%s", s.path, err, said)
