@@ -37,7 +37,8 @@ func TestTheWholeRunNamesASlowNodeAndARetestClearsIt(t *testing.T) {
 			shape(t, "2gbit", "100mbit", "2gbit")
 			first := launch(t, wholeRun)
 			first.blames("host[node2]")
-			if first.ends(1, "left out of the group"); first.measuredOn(result.Roofline) != "node1 node2 node3" || first.measuredOn(result.Collective) != "node1 node3" {
+			if first.ends(1, "left out of the group"); first.measuredOn(result.MoE) == "" ||
+				first.measuredOn(result.Roofline) != "node1 node2 node3" || first.measuredOn(result.Collective) != "node1 node3" {
 				t.Errorf("the stages ran on the wrong nodes:\n%s", &first.printed)
 			}
 			control(t, "slow", "node2", "2gbit")

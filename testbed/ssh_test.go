@@ -37,15 +37,6 @@ func TestAClusterFileGivesTheOrderTheKeyAndTheVariables(t *testing.T) {
 	}
 }
 
-func TestRunTakesEveryNodeThroughEverySuite(t *testing.T) {
-	run := start(t, `$ridgeline run --quick --hosts node1,node2 --ssh-config $ssh --out $out`).passesOn("node1 node2")
-	for _, host := range []string{"node1", "node2"} {
-		if !slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Case == "gemm" && r.At.Host == host && r.Status == result.OK }) {
-			t.Errorf("no GEMM on %s", host)
-		}
-	}
-}
-
 func TestANodeThatCannotBeUsedIsNamed(t *testing.T) {
 	start(t, `$ridgeline`+short+` --hosts node1,head --ssh-config $ssh`).ends(3, "cannot start on head", "Connection refused")
 	start(t, `grep Identity $ssh >$out.ssh; $ridgeline`+short+` --hosts node1 --ssh-config $out.ssh`).ends(3, "node1", "Host key verification failed")
