@@ -8,13 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/nccltests"
 	"ridgeline/internal/op"
-	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/collective"
-	"ridgeline/internal/worker"
 )
 
 func (in *invocation) collectiveCommand() *cobra.Command {
@@ -65,13 +62,9 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 		if request, err = request.Resolve(); err != nil {
 			return err
 		}
-		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (p plan, err error) {
-			sites, nodes, err := worker.Glance(ctx, workers, request.Kind != op.CPU)
-			if err != nil {
-				return p, err
-			}
+		return in.measureRanks(ctx, shared, request.Kind, func(sites []suite.Site) (plan, error) {
 			cases, err := collective.NewPlan(request, sites)
-			return plan{inventory: nodes, suites: []suite.Suite{cases}}, err
+			return plan{suites: []suite.Suite{cases}}, err
 		})
 	})
 	return command

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -37,14 +36,7 @@ func (in *invocation) moeCommand() *cobra.Command {
 		if request, err = request.Resolve(); err != nil {
 			return err
 		}
-		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (p plan, err error) {
-			sites, nodes, err := worker.Glance(ctx, workers, request.Kind != op.CPU)
-			if err != nil {
-				return p, err
-			}
-			p.inventory = nodes
-			return p, p.addMoE(request, sites)
-		})
+		return in.measureRanks(ctx, shared, request.Kind, func(sites []suite.Site) (plan, error) { return planMoE(request, sites) })
 	})
 	return command
 }
@@ -106,14 +98,14 @@ func addDType(command *cobra.Command, value *op.DType, name, usage string, choic
 	complete(command, name, texts(choices)...)
 }
 
-func (p *plan) addMoE(request moe.Request, sites []suite.Site) error {
+func planMoE(request moe.Request, sites []suite.Site) (p plan, err error) {
 	cases, err := moe.NewPlan(request, sites)
 	if err != nil {
-		return err
+		return p, err
 	}
 	for _, note := range cases.Notes {
 		p.notes = append(p.notes, worker.LeftOut(result.MoE, result.Place{Host: sites[0].Host, Device: request.Kind}, note))
 	}
-	p.suites = append(p.suites, cases)
-	return nil
+	p.suites = []suite.Suite{cases}
+	return p, nil
 }
