@@ -34,8 +34,8 @@ type collectiveRow struct {
 
 var collectiveRows = []collectiveRow{
 	{"all_reduce shm 8 B", 1.0, op.CPU, besideMPI(collective.SharedMemory, 8)},
-	{"all_reduce shm 64 KiB", 0.6, op.CPU, besideMPI(collective.SharedMemory, 64<<10)},
-	{"all_reduce shm 16 MiB", 0.7, op.CPU, besideMPI(collective.SharedMemory, 16<<20)},
+	{"all_reduce shm 64 KiB", 1 / 2.5, op.CPU, besideMPI(collective.SharedMemory, 64<<10)},
+	{"all_reduce shm 16 MiB", 1 / 1.7, op.CPU, besideMPI(collective.SharedMemory, 16<<20)},
 	{"all_reduce tcp 8 B", 1.0, op.CPU, besideMPI(collective.TCP, 8)},
 	{"all_reduce tcp 16 MiB", 0.9, op.CPU, besideMPI(collective.TCP, 16<<20)},
 	{"all_reduce rank memory", 1.0, op.CPU, rankMemory},

@@ -8,15 +8,15 @@ import (
 var cpuRows = []row{
 	{name: "fma f32", target: 0.95, work: fmaCeiling(op.F32), peer: likwidFMA},
 	{name: "fma f64", target: 0.95, work: fmaCeiling(op.F64), peer: likwidFMA},
-	{name: "triad f64 2^26", target: 0.95, work: sized("triad", op.F64, 1<<26), peer: likwidTriad},
-	{name: "gemv f32 16384", target: 0.95, work: sized("gemv", op.F32, 16384), peer: vendor},
-	{name: "gemm f32 2048", target: 0.90, work: sized("gemm", op.F32, 2048), peer: vendor},
-	{name: "gemm f64 2048", target: 0.90, work: sized("gemm", op.F64, 2048), peer: vendor},
-	{name: "spmv f32 banded", target: 1.0, work: sparse("banded", 1<<20), peer: scipy, threads: 1},
-	{name: "spmv f32 random", target: 1.0, work: sparse("random", 1<<20), peer: scipy, threads: 1},
-	{name: "spmv f32 powerlaw", target: 1.0, work: sparse("powerlaw", 1<<20), peer: scipy, threads: 1},
-	{name: "fft 1024", target: 0.80, work: sized("fft", op.F32, 1024), peer: vendor},
-	{name: "fft 4096", target: 0.80, work: sized("fft", op.F32, 4096), peer: vendor},
+	{name: "triad f64 2^26", target: 1.00, work: sized("triad", op.F64, 1<<26), peer: likwidTriad},
+	{name: "gemv f32 16384", target: 1.00, work: sized("gemv", op.F32, 16384), peer: vendor},
+	{name: "gemm f32 2048", target: 1.02, work: sized("gemm", op.F32, 2048), peer: vendor},
+	{name: "gemm f64 2048", target: 1.02, work: sized("gemm", op.F64, 2048), peer: vendor},
+	{name: "spmv f32 banded", target: 1.3, work: sparse("banded", 1<<20), peer: scipy, threads: 1},
+	{name: "spmv f32 random", target: 1.3, work: sparse("random", 1<<20), peer: scipy, threads: 1},
+	{name: "spmv f32 powerlaw", target: 1.3, work: sparse("powerlaw", 1<<20), peer: scipy, threads: 1},
+	{name: "fft 1024", target: 1.10, work: sized("fft", op.F32, 1024), peer: vendor},
+	{name: "fft 4096", target: 1.10, work: sized("fft", op.F32, 4096), peer: vendor},
 }
 
 // The rows with no target show where the kernels stand away from the headline shapes.
