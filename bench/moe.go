@@ -28,8 +28,8 @@ var moeRows = []collectiveRow{
 	{"moe rank memory", 1, op.CPU, moeMemory},
 	{"moe dispatch 1 rank", 1.0 / 3, op.CUDA, besideTorch(result.Dispatch)},
 	{"moe combine 1 rank", 1.0 / 3, op.CUDA, besideTorch(result.Combine)},
-	{"moe dispatch 8 streams", 3, op.CUDA, besideCopy(result.Dispatch, 8)},
-	{"moe combine 8 streams", 3, op.CUDA, besideCopy(result.Combine, 8)},
+	{"moe dispatch 8 streams", 2, op.CUDA, besideCopy(result.Dispatch, 8)},
+	{"moe combine 8 streams", 2, op.CUDA, besideCopy(result.Combine, 8)},
 }
 
 func (s *score) compareMoE(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
@@ -53,36 +53,26 @@ var overTCP = moe.Placement{Kind: op.CPU, Ranks: 4, Transport: roster.TCP}
 // moeRecords are by case. A baseline that was skipped has none.
 type moeRecords map[string]result.Record
 
-// moeCase returns a function that measures and checks the request's one case, as a run does.
-func (b bench) moeCase(r moe.Request) (func() (moeRecords, error), error) {
+// moeChecked runs the request's one case, and refuses its records unless they are right.
+func (b bench) moeChecked(r moe.Request, run func(context.Context, *moe.Case) ([]result.Record, error)) (moeRecords, error) {
 	plan, err := moe.NewPlan(r, b.sites)
 	if err != nil {
 		return nil, err
 	}
-	only := plan.Next(nil)[0]
-	return func() (moeRecords, error) {
-		ctx, cancel := context.WithTimeout(b.ctx, patience)
-		defer cancel()
-		records, err := only.Run(ctx, b.workers)
-		if err != nil {
-			return nil, err
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	records, err := run(ctx, plan.Next(nil)[0].(*moe.Case))
+	byCase := moeRecords{}
+	for _, r := range records {
+		if r.Case != result.AllToAll || r.Status != result.Skipped || b.target.Kind == op.CPU {
+			byCase[r.Case], err = r, usable([]result.Record{r}, err)
 		}
-		byCase := moeRecords{}
-		for _, r := range records {
-			if r.Case != result.AllToAll || r.Status != result.Skipped || b.target.Kind == op.CPU {
-				byCase[r.Case], err = r, usable([]result.Record{r}, err)
-			}
-		}
-		return byCase, err
-	}, nil
+	}
+	return byCase, err
 }
 
 func (b bench) moeOnce(r moe.Request) (moeRecords, error) {
-	once, err := b.moeCase(r)
-	if err != nil {
-		return nil, err
-	}
-	return once()
+	return b.moeChecked(r, func(ctx context.Context, c *moe.Case) ([]result.Record, error) { return c.Run(ctx, b.workers) })
 }
 
 // besideDense takes the ratio of the suite itself, whose calls take turns.

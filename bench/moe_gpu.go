@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"os/exec"
@@ -19,14 +20,12 @@ var moeScript string
 
 // moeBeside alternates one call, of so many ranks on the target's card, with a peer.
 func (b bench) moeBeside(call string, ranks int, name string, peer measure.Side) (measure.Summary, string, error) {
-	once, err := b.moeCase(moeRequest(moe.Placement{Kind: op.CUDA, GPUs: []string{b.target.Name}, Ranks: ranks}, moeTokens))
-	if err != nil {
-		return measure.Summary{}, "", err
-	}
-	series, err := measure.Alternate(func(time.Duration) (measure.Series, error) {
-		records, err := once()
-		return measure.Series{Seconds: []float64{records[call].Metrics[result.TimeUS] / 1e6}}, err
-	}, peer)
+	var series []measure.Series
+	_, err := b.moeChecked(moeRequest(moe.Placement{Kind: op.CUDA, GPUs: []string{b.target.Name}, Ranks: ranks}, moeTokens),
+		func(ctx context.Context, c *moe.Case) (records []result.Record, err error) {
+			records, series, err = c.Against(ctx, call, peer)
+			return records, err
+		})
 	if err != nil {
 		return measure.Summary{}, "", err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/human"
+	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
@@ -89,11 +90,15 @@ func (c *Case) Title() string { return c.workload.title() }
 
 // Run returns the records of dispatch, combine and each baseline. An overflow is the one error that leaves the job whole.
 func (c *Case) Run(ctx context.Context, _ *cluster.Pool) ([]result.Record, error) {
+	return c.run(ctx, (*session).takeTurns)
+}
+
+func (c *Case) run(ctx context.Context, sample sampler) ([]result.Record, error) {
 	if err := c.census.overflow(c.workload); err != nil {
 		return nil, err
 	}
 	s := &session{job: c.job, workload: c.workload, ctx: ctx, title: c.Title()}
-	records, err := c.measure(s)
+	records, err := c.measure(s, sample)
 	if _, overflowed := errors.AsType[*op.Overflow](err); err == nil || overflowed {
 		if lost := s.close(); lost != nil {
 			s.broken, err = true, lost
@@ -104,7 +109,7 @@ func (c *Case) Run(ctx context.Context, _ *cluster.Pool) ([]result.Record, error
 	return records, err
 }
 
-func (c *Case) measure(s *session) ([]result.Record, error) {
+func (c *Case) measure(s *session, sample sampler) ([]result.Record, error) {
 	started := time.Now()
 	if s.members == nil {
 		if err := s.start(s.ctx); err != nil {
@@ -130,8 +135,11 @@ func (c *Case) measure(s *session) ([]result.Record, error) {
 	if err := s.verify(opened); err != nil {
 		return nil, err
 	}
-	samples, err := s.time(opened)
-	if err != nil {
+	var samples map[string]measure.Calls
+	if err := s.checked(scene{Batches: s.workload.Batches, Baselines: opened}, func(sc *scene) (err error) {
+		samples, err = sample(s, sc)
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	records := c.measured(s, samples, skipped)

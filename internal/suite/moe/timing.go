@@ -1,6 +1,7 @@
 package moe
 
 import (
+	"context"
 	"time"
 
 	"ridgeline/internal/measure"
@@ -8,24 +9,38 @@ import (
 	"ridgeline/internal/result"
 )
 
-// time returns the samples of dispatch, combine and each baseline, and checks what the timed calls leave behind.
-func (s *session) time(baselines []string) (samples map[string]measure.Calls, err error) {
-	samples = map[string]measure.Calls{}
-	return samples, s.checked(scene{Batches: s.workload.Batches, Baselines: baselines}, func(sc *scene) error {
-		callers := []measure.Caller{s.sparseCaller(sc)}
-		for _, baseline := range baselines {
-			callers = append(callers, s.denseCaller(baseline))
-		}
-		parts, err := measure.TakeTurns(callers...)
-		if err != nil {
-			return err
-		}
-		samples[result.Dispatch], samples[result.Combine] = parts[0][0], parts[0][1]
-		for i, baseline := range baselines {
-			samples[baseline] = parts[1+i][0]
-		}
-		return nil
+// A sampler plays a scene, and returns the samples of dispatch, combine and each of its baselines.
+type sampler func(*session, *scene) (map[string]measure.Calls, error)
+
+func (s *session) takeTurns(sc *scene) (map[string]measure.Calls, error) {
+	callers := []measure.Caller{s.sparseCaller(sc)}
+	for _, baseline := range sc.Baselines {
+		callers = append(callers, s.denseCaller(baseline))
+	}
+	parts, err := measure.TakeTurns(callers...)
+	if err != nil {
+		return nil, err
+	}
+	samples := map[string]measure.Calls{result.Dispatch: parts[0][0], result.Combine: parts[0][1]}
+	for i, baseline := range sc.Baselines {
+		samples[baseline] = parts[1+i][0]
+	}
+	return samples, nil
+}
+
+// Against is Run, with one of the calls timed in turns with a rival. It also returns that call's series and the rival's.
+func (c *Case) Against(ctx context.Context, call string, rival measure.Side) (records []result.Record, series []measure.Series, err error) {
+	records, err = c.run(ctx, func(s *session, sc *scene) (last map[string]measure.Calls, err error) {
+		series, err = measure.Alternate(func(length time.Duration) (block measure.Series, err error) {
+			for start := time.Now(); err == nil && time.Since(start) < length; {
+				last, err = s.takeTurns(sc)
+				block.Seconds = append(block.Seconds, last[call].Seconds...)
+			}
+			return block, err
+		}, rival)
+		return last, err
 	})
+	return records, series, err
 }
 
 // sparseCaller takes the scene's batches in turn, so that the routing changes with every call.
