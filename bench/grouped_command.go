@@ -26,8 +26,8 @@ func (s *score) compareCommand(a arena) {
 	var shapes []string
 	ran := sync.OnceValues(func() (watched, error) { return a.watch(shapes) })
 	contests := []contest{
-		{name: "mxfp8 fwd", mean: 1.1, unit: "TFLOP/s", measure: fromRun(ran, speedup(result.Fwd))},
-		{name: "mxfp8 fwd_bwd", unit: "TFLOP/s", measure: fromRun(ran, speedup(result.FwdBwd))},
+		{name: "mxfp8 fwd", mean: 1.25, unit: "TFLOP/s", measure: fromRun(ran, speedup(result.Fwd))},
+		{name: "mxfp8 fwd_bwd", mean: 1.18, unit: "TFLOP/s", measure: fromRun(ran, speedup(result.FwdBwd))},
 		{name: "memory", least: 1, unit: "GB", measure: fromRun(ran, watched.memory)},
 	}
 	for _, shape := range a.shapes {

@@ -39,8 +39,8 @@ func (s *score) compareTorch(a arena) {
 	torch := &session{ctx: a.ctx, argv: []string{interpreter(), "-c", groupedScript, a.target.Name}}
 	defer torch.close()
 	for _, c := range []contest{
-		{name: "bf16 fwd", mean: 1, least: 0.9, measure: a.againstTorch(torch, op.RecipeBF16, result.Fwd)},
-		{name: "bf16 fwd_bwd", mean: 1, least: 0.9, measure: a.againstTorch(torch, op.RecipeBF16, result.FwdBwd)},
+		{name: "bf16 fwd", mean: 1.1, least: 0.9, measure: a.againstTorch(torch, op.RecipeBF16, result.Fwd)},
+		{name: "bf16 fwd_bwd", mean: 1.1, least: 0.9, measure: a.againstTorch(torch, op.RecipeBF16, result.FwdBwd)},
 		{name: "fp8-rowwise products", mean: 1, measure: a.againstTorch(torch, op.FP8Rowwise, result.Fwd)},
 	} {
 		c.unit = "TFLOP/s"

@@ -19,24 +19,23 @@ var cpuRows = []row{
 	{name: "fft 4096", target: 1.10, work: sized("fft", op.F32, 4096), peer: vendor},
 }
 
-// The rows with no target show where the kernels stand away from the headline shapes.
 var gpuRows = []row{
 	{name: "fma f32", target: 0.90, work: fmaCeiling(op.F32), peer: theory},
 	{name: "fma f64", target: 0.90, work: fmaCeiling(op.F64), peer: theory},
 	{name: "triad f32 2^28", target: 0.99, work: sized("triad", op.F32, 1<<28), peer: pytorch},
-	{name: "gemv f32 16384", target: 0.97, work: sized("gemv", op.F32, 16384), peer: vendor},
-	{name: "gemv f32 2048x7168", work: shaped(2048, 7168), peer: vendor},
-	{name: "gemv f32 7168x2048", work: shaped(7168, 2048), peer: vendor},
-	{name: "gemm f32 4096", target: 0.85, work: sized("gemm", op.F32, 4096), peer: vendor},
-	{name: "gemm f64 4096", target: 0.75, work: sized("gemm", op.F64, 4096), peer: vendor},
-	{name: "gemm bf16 4096", target: 0.90, work: sized("gemm", op.BF16, 4096), peer: vendor},
-	{name: "gemm bf16 8192", work: sized("gemm", op.BF16, 8192), peer: vendor},
-	{name: "spmv f32 banded", target: 0.95, work: sparse("banded", 1<<22), peer: vendor},
-	{name: "spmv f32 random", target: 0.95, work: sparse("random", 1<<22), peer: vendor},
-	{name: "spmv f32 powerlaw", target: 0.95, work: sparse("powerlaw", 1<<22), peer: vendor},
-	{name: "fft 1024", target: 0.90, work: sized("fft", op.F32, 1024), peer: vendor},
-	{name: "fft 4096", target: 0.90, work: sized("fft", op.F32, 4096), peer: vendor},
-	{name: "fft 2^20", work: sized("fft", op.F32, 1<<20), peer: vendor},
+	{name: "gemv f32 16384", target: 1.00, work: sized("gemv", op.F32, 16384), peer: vendor},
+	{name: "gemv f32 2048x7168", target: 1.15, work: shaped(2048, 7168), peer: vendor},
+	{name: "gemv f32 7168x2048", target: 1.15, work: shaped(7168, 2048), peer: vendor},
+	{name: "gemm f32 4096", target: 0.95, work: sized("gemm", op.F32, 4096), peer: vendor},
+	{name: "gemm f64 4096", target: 0.90, work: sized("gemm", op.F64, 4096), peer: vendor},
+	{name: "gemm bf16 4096", target: 1.03, work: sized("gemm", op.BF16, 4096), peer: vendor},
+	{name: "gemm bf16 8192", target: 1.03, work: sized("gemm", op.BF16, 8192), peer: vendor},
+	{name: "spmv f32 banded", target: 1.05, work: sparse("banded", 1<<22), peer: vendor},
+	{name: "spmv f32 random", target: 1.05, work: sparse("random", 1<<22), peer: vendor},
+	{name: "spmv f32 powerlaw", target: 1.05, work: sparse("powerlaw", 1<<22), peer: vendor},
+	{name: "fft 1024", target: 0.99, work: sized("fft", op.F32, 1024), peer: vendor},
+	{name: "fft 4096", target: 0.99, work: sized("fft", op.F32, 4096), peer: vendor},
+	{name: "fft 2^20", target: 0.85, work: sized("fft", op.F32, 1<<20), peer: vendor},
 }
 
 // work is a request, and which of its plan's cases to take.
