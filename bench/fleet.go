@@ -15,8 +15,8 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
+	"ridgeline/internal/simulated"
 	"ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/fabric/simulated"
 )
 
 const fleetNodes, fleetRails = 1024, 8

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"ridgeline/internal/result"
+	"ridgeline/internal/simulated"
 	"ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/fabric/simulated"
 )
 
 // A reporting is one `ridgeline report` of a simulated cluster.

@@ -12,6 +12,7 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/lowp"
+	"ridgeline/internal/models"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -43,7 +44,7 @@ func (in *invocation) groupedGEMMCommand() *cobra.Command {
 	})
 	flags := command.Flags()
 	flags.Var(list[groupedgemm.Shape]{&request.Shapes, "M,N,K,G", false, parseGroupedShape}, "shape", "the rows of all groups, a weight's two sides, and the groups; may be repeated")
-	addChoices(command, &request.Models, "model", suite.ModelNames(), "models whose shapes to take (default all; with --ep, dsv3-671b)")
+	addChoices(command, &request.Models, "model", models.Names(), "models whose shapes to take (default all; with --ep, dsv3-671b)")
 	flags.Var(list[int64]{&request.EPs, "N,...", true, parseCount}, "ep", "degrees of expert parallelism, from which to derive the model's shapes")
 	flags.Var(single("N", &request.Tokens, parseCount), "tokens", "tokens on each rank, for --ep")
 	addChoices(command, &request.Recipes, "recipe", op.Recipes, "recipes to set against bf16 (default mxfp8)")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/models"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -47,7 +48,7 @@ func addMoEFlags(command *cobra.Command, r *moe.Request) {
 	flags.Var(list[int]{&r.EPs, "N,...", true, countUpTo(op.MaxExperts)}, "ep",
 		"degrees of expert parallelism, each run on the first ranks (default all the ranks; on several nodes, also 8, 16, 32 and 64)")
 	flags.Var(single("N", &r.DP, countUpTo(op.MaxExperts)), "dp", "degree of data parallelism: EP / DP ranks hold the same tokens (default EP)")
-	addChoices(command, &r.Models, "model", suite.ModelNames(), "models whose shapes to take, in place of the reference's two")
+	addChoices(command, &r.Models, "model", models.Names(), "models whose shapes to take, in place of the reference's two")
 	flags.Var(single("N", &r.Experts, countUpTo(op.MaxExperts)), "experts", "experts in all (default 64 and 256)")
 	flags.Var(single("N", &r.TopK, countUpTo(op.MaxTopK)), "top-k", "experts for each token (default 6 and 8)")
 	flags.Var(single("N", &r.Hidden, countUpTo(moe.MaxHidden)), "hidden", "elements of a token (default 2048 and 7168)")

@@ -10,7 +10,7 @@ import (
 )
 
 // protocolVersion changes whenever a message does.
-const protocolVersion = 3
+const protocolVersion = 4
 
 // maxFrame bounds what a peer can make us allocate.
 const maxFrame = 16 << 20

@@ -15,8 +15,8 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
+	"ridgeline/internal/simulated"
 	fabricsuite "ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/fabric/simulated"
 )
 
 func judged(runs ...result.Run) Input {

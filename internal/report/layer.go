@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/models"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
-	"ridgeline/internal/suite"
 )
 
 // A layer is one model's experts on one model of device: its exchanges, and the products that were measured for it.
 type layer struct {
-	suite.Model
+	models.Model
 	device    string
 	exchanges []exchange
 	// recipes each have their forward products.
@@ -52,8 +52,8 @@ func (in Input) layers() (all []layer) {
 		}
 	}
 	for _, device := range devices.names {
-		for _, name := range suite.ModelNames() {
-			l := layer{Model: suite.FindModel(name), device: device}
+		for _, name := range models.Names() {
+			l := layer{Model: models.Find(name), device: device}
 			l.exchanges = filter(timed[device], l.hasExchange)
 			if l.recipes = partition.By(filter(products[device], l.hasProduct), recipeName); l.exchanges != nil && l.recipes != nil {
 				all = append(all, l)

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/backend/cuda"
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/burnin"
 	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/suite/distance"
@@ -24,6 +25,7 @@ func Main() error {
 	var held heldDevice
 	serveSurvey(handlers, held.open)
 	serveGlance(handlers)
+	suite.ServeLog(handlers)
 	roofline.Serve(handlers, held.open)
 	groupedgemm.Serve(handlers, held.open)
 	distance.Serve(handlers, held.open)

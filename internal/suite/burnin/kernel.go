@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
-	"ridgeline/internal/suite/fabric/station"
+	"ridgeline/internal/suite"
 )
 
 const (
@@ -55,7 +55,7 @@ func openKernelLogs(ctx context.Context, agents map[string]*cluster.Agent, burns
 }
 
 func (l *kernelLog) mark(ctx context.Context) {
-	if _, err := station.MarkLog.Call(ctx, l.worker, struct{}{}); err != nil {
+	if _, err := suite.MarkLog.Call(ctx, l.worker, struct{}{}); err != nil {
 		l.worker.Kill()
 		l.worker = nil
 	}
@@ -80,7 +80,7 @@ func (l *kernelLog) read(ctx context.Context) {
 	if l.worker == nil {
 		return
 	}
-	logged, err := station.ReadLog.Call(ctx, l.worker, struct{}{})
+	logged, err := suite.ReadLog.Call(ctx, l.worker, struct{}{})
 	if l.sort(logged.Matches); err != nil || logged.Unread != "" && logged.Unread != kernellog.ErrOverrun.Error() {
 		l.worker = nil
 	} else if len(logged.Matches) > 0 {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"ridgeline/internal/result"
+	. "ridgeline/internal/simulated"
 	"ridgeline/internal/suite/fabric"
-	. "ridgeline/internal/suite/fabric/simulated"
 )
 
 func TestAResumedRunRepeatsNothingAndStillNamesTheFault(t *testing.T) {

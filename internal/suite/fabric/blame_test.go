@@ -9,9 +9,9 @@ import (
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
+	. "ridgeline/internal/simulated"
 	"ridgeline/internal/suite/fabric"
 	"ridgeline/internal/suite/fabric/pairing"
-	. "ridgeline/internal/suite/fabric/simulated"
 )
 
 func simulate(t *testing.T, fleet Fleet, r fabric.Request) (result.Run, []result.Finding) {

@@ -13,6 +13,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/fabric/station"
 	"ridgeline/internal/suite/fabric/tcp"
 )
@@ -57,7 +58,7 @@ func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
 		if _, unread := r.unread.Load(agent); unread {
 			continue
 		}
-		if _, err := call(ctx, onHost(agent), station.MarkLog, struct{}{}); err == nil {
+		if _, err := call(ctx, onHost(agent), suite.MarkLog, struct{}{}); err == nil {
 			watched = append(watched, agent)
 		} else if _, died := errors.AsType[cluster.Lost](err); !died && ctx.Err() == nil {
 			r.unread.Store(agent, true)
@@ -84,7 +85,7 @@ func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
 }
 
 func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []result.Record) {
-	logged, err := call(ctx, onHost(agent), station.ReadLog, struct{}{})
+	logged, err := call(ctx, onHost(agent), suite.ReadLog, struct{}{})
 	if err != nil {
 		logged.Unread = err.Error()
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/lowp"
+	"ridgeline/internal/models"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -114,7 +115,7 @@ func (r Request) modelLayers(kind string) (layers []Layer, err error) {
 	case len(names) == 0 && len(r.EPs) > 0:
 		names = []string{usualModel}
 	case len(names) == 0 && len(r.Shapes) == 0:
-		names = suite.ModelNames()
+		names = models.Names()
 	}
 	for _, name := range names {
 		if len(r.EPs) == 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"ridgeline/internal/models"
 	"ridgeline/internal/suite"
 )
 
@@ -29,7 +30,7 @@ type Layer struct {
 	Full Shape
 }
 
-type model struct{ suite.Model }
+type model struct{ models.Model }
 
 // presets are torchao's M, N and K.
 var presets = map[string][2][3]int64{
@@ -41,7 +42,7 @@ var presets = map[string][2][3]int64{
 // usualModel is the one that --ep and `run` take.
 const usualModel = "dsv3-671b"
 
-func findModel(name string) model { return model{suite.FindModel(name)} }
+func findModel(name string) model { return model{models.Find(name)} }
 
 func (m model) presetLayers(groups ...int64) (layers []Layer) {
 	for _, p := range presets[m.Name] {

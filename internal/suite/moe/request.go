@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ridgeline/internal/models"
 	"ridgeline/internal/op"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/roster"
@@ -104,7 +105,7 @@ func (s Shape) over(base Shape) Shape {
 
 func (r Request) presets() (presets []preset) {
 	for _, name := range r.Models {
-		m := suite.FindModel(name)
+		m := models.Find(name)
 		own := Shape{int(m.Experts), int(m.TopK), int(m.Hidden)}
 		p := preset{Shape: r.over(own), maxNodes: cmp.Or(r.MaxNodes, m.MaxNodes)}
 		if p.Shape == own {

@@ -20,10 +20,6 @@ const (
 	Inspect cluster.Method[Question, Survey] = "fabric.survey"
 	// Pod takes afmctl's path, and gives the node's label.
 	Pod cluster.Method[string, string] = "fabric.pod"
-
-	// MarkLog and ReadLog bracket a test in the kernel log.
-	MarkLog cluster.Method[struct{}, struct{}] = "fabric.mark-log"
-	ReadLog cluster.Method[struct{}, Logged]   = "fabric.read-log"
 )
 
 // An Order is one node's ends of the rails that run together.
@@ -77,5 +73,4 @@ func Serve(handlers cluster.Handlers, managedGPUs func() (map[string]string, err
 	Collect.Handle(handlers, s.collect)
 	Inspect.Handle(handlers, func(q Question) (Survey, error) { return q.answer("/", managedGPUs), nil })
 	Pod.Handle(handlers, podLabel)
-	serveLog(handlers)
 }

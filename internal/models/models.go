@@ -1,8 +1,9 @@
-package suite
+// Package models has the published shapes of some mixtures of experts.
+package models
 
 import "slices"
 
-// A Model is the published shape of a mixture of experts.
+// A Model is one of them.
 type Model struct {
 	Name string
 	// Experts are the routed ones, and Inner is the width of one.
@@ -11,19 +12,19 @@ type Model struct {
 	MaxNodes int
 }
 
-var models = []Model{
+var all = []Model{
 	{"llama4-16e", 16, 1, 5120, 8192, 0},
 	{"dsv3-671b", 256, 8, 7168, 2048, 4},
 	{"dsv3-236b", 160, 6, 5120, 1536, 0},
 }
 
-// ModelNames is in the order that tables show.
-func ModelNames() (names []string) {
-	for _, m := range models {
+// Names is in the order that tables show.
+func Names() (names []string) {
+	for _, m := range all {
 		names = append(names, m.Name)
 	}
 	return names
 }
 
-// FindModel takes one of ModelNames.
-func FindModel(name string) Model { return models[slices.Index(ModelNames(), name)] }
+// Find takes one of Names.
+func Find(name string) Model { return all[slices.Index(Names(), name)] }

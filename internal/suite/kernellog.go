@@ -1,4 +1,4 @@
-package station
+package suite
 
 import (
 	"errors"
@@ -7,13 +7,20 @@ import (
 	"ridgeline/internal/node/kernellog"
 )
 
+// MarkLog and ReadLog bracket a test in the node's kernel log.
+const (
+	MarkLog cluster.Method[struct{}, struct{}] = "kernel-log.mark"
+	ReadLog cluster.Method[struct{}, Logged]   = "kernel-log.read"
+)
+
 // Logged is what the kernel reported during a test. Where Unread says why, there may have been more.
 type Logged struct {
 	Matches []kernellog.Match
 	Unread  string
 }
 
-func serveLog(handlers cluster.Handlers) {
+// ServeLog adds the two requests to a worker's handlers.
+func ServeLog(handlers cluster.Handlers) {
 	var log *kernellog.Log
 	MarkLog.Handle(handlers, func(none struct{}) (_ struct{}, err error) {
 		if log != nil {
