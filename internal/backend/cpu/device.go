@@ -20,6 +20,7 @@ const cacheLine = 64
 type device struct {
 	machine
 	isa     *simd.ISA
+	pairs   *simd.PairTile // nil where bf16 is widened
 	pool    *pool.Pool
 	threads int
 	sweep   *mapping // what Flush reads where there is no instruction for it
@@ -47,7 +48,7 @@ func chosenISA() (*simd.ISA, error) {
 }
 
 func newDevice(m machine, isa *simd.ISA) *device {
-	return &device{machine: m, isa: isa, pool: pool.New(m.cpus.IDs()), threads: len(m.cpus)}
+	return &device{machine: m, isa: isa, pairs: simd.BestPairTile(isa), pool: pool.New(m.cpus.IDs()), threads: len(m.cpus)}
 }
 
 func (d *device) Time(launch func() error, calls int) (time.Duration, error) {

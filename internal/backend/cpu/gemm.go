@@ -73,9 +73,10 @@ func (g gemm[T]) tuned() (*op.Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
+	l := &layout[T]{routines.Tile, routines.Transpose}
 	p := &product[T]{
 		blocking: blocks, workspace: space, tile: routines.Tile, c: g.c,
-		packA: packerOfA(routines.Tile.Rows, g.a, g.k), packB: packerOfB(routines, g.b, g.k),
+		packA: layOut[T](l.panelOfA).packerOf(g.a, g.k), packB: layOut[T](l.panelOfB).packerOf(g.b, g.k),
 	}
 	return &op.Kernel{
 		Launch:  g.launcher(func(thread int) { p.run(thread, 0) }),

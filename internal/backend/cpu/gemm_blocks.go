@@ -22,15 +22,15 @@ const (
 // is packed by each thread that needs it into its own L2. One panel of the slab, a tile high, then meets the
 // whole block, which walks C along its rows.
 type blocking struct {
-	m, n, k                  int
-	tileRows, tileColumns    int
-	slabRows, columns, depth int
-	threads, elementSize     int
+	m, n, k                      int
+	tileRows, tileColumns, grain int
+	slabRows, columns, depth     int
+	threads, elementSize         int
 }
 
 func chooseBlocks[T simd.Float](m, n, k int, tile simd.Tile[T], threads, l2 int) blocking {
-	b := blocking{m: m, n: n, k: k, tileRows: tile.Rows, tileColumns: tile.Columns, threads: threads, elementSize: sizeOf[T]()}
-	b.depth = evenCut(k, tile.Depth, simd.TileGrain)
+	b := blocking{m: m, n: n, k: k, tileRows: tile.Rows, tileColumns: tile.Columns, grain: tile.Grain, threads: threads, elementSize: sizeOf[T]()}
+	b.depth = evenCut(k, tile.Depth, tile.Grain)
 	b.slabRows = evenCut(m, maxSlabRows, tile.Rows)
 
 	// A block for each thread packs B only once. Where that would be too narrow, threads share blocks,
@@ -78,7 +78,7 @@ func (b blocking) moved(inner level) float64 {
 
 func (b blocking) limit(lanes int) string {
 	useful := float64(b.m) * float64(b.n) * float64(b.k) /
-		(float64(roundUp(b.m, b.tileRows)) * float64(roundUp(b.n, b.tileColumns)) * float64(roundUp(b.k, simd.TileGrain)))
+		(float64(roundUp(b.m, b.tileRows)) * float64(roundUp(b.n, b.tileColumns)) * float64(roundUp(b.k, b.grain)))
 	// Packing costs about a clock an element, in which a core does two vectors of multiply-adds.
 	packingOverProducts := 2 * float64(lanes) * (1/float64(b.m) + 1/float64(b.n))
 	switch {
@@ -89,5 +89,5 @@ func (b blocking) limit(lanes int) string {
 	case packingOverProducts > 0.25:
 		return "packing A and B, which so small a product does not repay"
 	}
-	return fmt.Sprintf("FMA issue rate: a %d × %d tile of C stays in registers, and a block of B in L2", b.tileRows, b.tileColumns)
+	return fmt.Sprintf("multiply-add issue rate: a %d × %d tile of C stays in registers, and a block of B in L2", b.tileRows, b.tileColumns)
 }

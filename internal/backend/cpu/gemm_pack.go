@@ -7,47 +7,62 @@ import "ridgeline/internal/backend/cpu/simd"
 // so one may decode a narrower type.
 type packer[T simd.Float] func(panel []T, row, rows, column, depth int)
 
-func packerOfA[T simd.Float](tileRows int, a []T, stride int) packer[T] {
-	const grain = simd.TileGrain
+// A layout arranges the panels of one tile. Each of its methods takes so many rows of depth elements.
+type layout[T simd.Float] struct {
+	tile      simd.Tile[T]
+	transpose simd.Transpose[T]
+}
+
+type layOut[T simd.Float] func(panel, from []T, stride, rows, depth int)
+
+func (l layOut[T]) packerOf(matrix []T, stride int) packer[T] {
 	return func(panel []T, row, rows, column, depth int) {
-		if rows < tileRows || depth%grain != 0 {
-			clear(panel[:tileRows*roundUp(depth, grain)])
-		}
-		from := a[row*stride+column:]
-		k := 0
-		// Crossing the rows in the inner loop keeps a miss in flight for each.
-		for ; k+grain <= depth; k += grain {
-			to := panel[k*tileRows:][:rows*grain]
+		l(panel, matrix[row*stride+column:], stride, rows, depth)
+	}
+}
+
+// pad clears a panel for width rows, unless rows × depth elements will fill it.
+func (l *layout[T]) pad(panel []T, width, rows, depth int) {
+	if rows < width || depth%l.tile.Grain != 0 {
+		clear(panel[:width*roundUp(depth, l.tile.Grain)])
+	}
+}
+
+func (l *layout[T]) panelOfA(panel, from []T, stride, rows, depth int) {
+	const step = simd.TileGrain
+	height, grain := l.tile.Rows, l.tile.Grain
+	l.pad(panel, height, rows, depth)
+	// Crossing the rows in the inner loop keeps a miss in flight for each.
+	for k := 0; k < depth; k += step {
+		within := k & (grain - 1)
+		to := panel[(k-within)*height+within:]
+		if k+step > depth {
 			for i := range rows {
-				piece := [grain]T(from[i*stride+k:]) // via a copy, which the compiler knows cannot overlap
-				*(*[grain]T)(to[i*grain:]) = piece
+				copy(to[i*grain:], from[i*stride+k:i*stride+depth])
 			}
+			return
 		}
-		for i := 0; i < rows && k < depth; i++ {
-			copy(panel[k*tileRows+i*grain:], from[i*stride+k:i*stride+depth])
+		for i := range rows {
+			piece := [step]T(from[i*stride+k:]) // via a copy, which the compiler knows cannot overlap
+			*(*[step]T)(to[i*grain:]) = piece
 		}
 	}
 }
 
-func packerOfB[T simd.Float](routines *simd.Routines[T], b []T, stride int) packer[T] {
-	width, transpose := routines.Tile.Columns, routines.Transpose
-	return func(panel []T, row, rows, column, depth int) {
-		if rows < width || depth%simd.TileGrain != 0 {
-			clear(panel[:width*roundUp(depth, simd.TileGrain)])
+func (l *layout[T]) panelOfB(panel, from []T, stride, rows, depth int) {
+	width := l.tile.Columns
+	l.pad(panel, width, rows, depth)
+	wholeRows, wholeDepth := rows-rows%l.transpose.Rows, depth-depth%simd.TileGrain
+	for i := 0; i < wholeRows; i += l.transpose.Rows {
+		l.transpose.Run(panel[i:], width, from[i*stride:], stride, wholeDepth)
+	}
+	for i := range rows {
+		k := 0
+		if i < wholeRows {
+			k = wholeDepth
 		}
-		from := b[row*stride+column:]
-		wholeRows, wholeDepth := rows-rows%transpose.Rows, depth-depth%simd.TileGrain
-		for i := 0; i < wholeRows; i += transpose.Rows {
-			transpose.Run(panel[i:], width, from[i*stride:], stride, wholeDepth)
-		}
-		for i := range rows {
-			k := 0
-			if i < wholeRows {
-				k = wholeDepth
-			}
-			for ; k < depth; k++ {
-				panel[k*width+i] = from[i*stride+k]
-			}
+		for ; k < depth; k++ {
+			panel[k*width+i] = from[i*stride+k]
 		}
 	}
 }

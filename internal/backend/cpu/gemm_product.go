@@ -28,7 +28,7 @@ func (p *product[T]) run(thread, turn int) int {
 	for row := 0; row < p.m; row += p.slabRows {
 		for column := 0; column < p.k; column += p.depth {
 			s := slab[T]{row: row, rows: min(p.slabRows, p.m-row), column: column, depth: min(p.depth, p.k-column), packed: p.slabs[turn]}
-			s.panels, s.padded = ceilDiv(s.rows, p.tileRows), roundUp(s.depth, simd.TileGrain)
+			s.panels, s.padded = ceilDiv(s.rows, p.tileRows), roundUp(s.depth, p.grain)
 
 			lo, hi := pool.Share(s.rows, p.tileRows, thread, p.threads)
 			for i := lo; i < hi; i += p.tileRows {

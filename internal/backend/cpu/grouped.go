@@ -3,6 +3,7 @@ package cpu
 import (
 	"fmt"
 
+	"ridgeline/internal/backend/cpu/simd"
 	"ridgeline/internal/op"
 )
 
@@ -12,6 +13,9 @@ var groupedSolver = solver{dtypes: []op.DType{op.BF16}, tunedOnly: true, bind: o
 type grouped struct {
 	*device
 	problem op.Grouped
+	// tile is the device's PairTile if paired, and otherwise its f32 tile.
+	tile   simd.PairTile
+	paired bool
 	// offsets are the caller's, and ends are what the last launch read from them.
 	offsets, ends []int32
 	// passes are indexed by op.Product.
@@ -54,9 +58,15 @@ func newGrouped(d *device, p op.Grouped) (*grouped, error) {
 	weights := func(name string, b op.Buffer) stack {
 		return stack{values: operand[uint16](&o, name, b, p.G, p.N, p.K), width: int(p.K), height: int(p.N)}
 	}
-	rows, columns := func(s stack) *side { return &side{stack: s} }, func(s stack) *side { return &side{stack: s, byColumn: true} }
+	// Decoded FP8 stays in f32, as its scales can take it beyond what bf16 or a PairTile holds.
+	paired := d.pairs != nil && p.Recipe == op.RecipeBF16
+	rows := func(s stack) *side { return &side{stack: s, paired: paired} }
+	columns := func(s stack) *side { return &side{stack: s, paired: paired, byColumn: true} }
 
-	g := &grouped{device: d, problem: p, offsets: operand[int32](&o, "Offsets", p.Offsets, p.G)}
+	g := &grouped{device: d, problem: p, paired: paired, offsets: operand[int32](&o, "Offsets", p.Offsets, p.G)}
+	if g.tile = (simd.PairTile{Name: d.isa.Name, Tile: d.isa.F32.Tile}); paired {
+		g.tile = *d.pairs
+	}
 	a, w := tokens("A", p.A, p.K), weights("W", p.W)
 	g.passes = []pass{{left: rows(a), right: rows(w), out: tokens("Y", p.Y, p.N)}}
 	if p.DY != nil {
@@ -107,7 +117,10 @@ func (g *grouped) kernel() (*op.Kernel, error) {
 	}
 	typical := g.passes[op.Forward].blocks
 	typical.m = max(1, int(g.ends[len(g.ends)-1])/len(g.ends))
-	k.Variant, k.Limit = fmt.Sprintf("%s-%dx%d", g.isa.Name, typical.tileRows, typical.tileColumns), typical.limit(g.isa.F32.Lanes)
+	k.Variant, k.Limit = fmt.Sprintf("%s-%dx%d", g.tile.Name, typical.tileRows, typical.tileColumns), typical.limit(g.isa.F32.Lanes)
+	if g.paired {
+		k.Unit = op.Tensor // the FMA roof is not over it
+	}
 	if quantises {
 		k.Stages.Products = products
 	}

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"ridgeline/internal/backend/cpu/pool"
-	"ridgeline/internal/backend/cpu/simd"
 )
 
 // minSlabPanels repays packing B, however little room a small problem leaves.
@@ -13,14 +12,14 @@ const minSlabPanels = 8
 // A multiplier is one thread's view of the product in hand.
 type multiplier struct {
 	product[float32]
-	widener
+	stager
 	out []uint16
 	_   [2 * cacheLine]byte
 }
 
 // planProducts returns what runs every pass on the groups in g.ends.
 func (g *grouped) planProducts() (launch func() error, err error) {
-	stages, err := take[float32](g, g.threads, stageSize(g.isa.F32.Tile))
+	stages, err := take[float32](g, g.threads, stageSize(g.tile.Tile))
 	if err != nil {
 		return nil, err
 	}
@@ -39,15 +38,19 @@ func (g *grouped) planProducts() (launch func() error, err error) {
 	multipliers := make([]multiplier, g.threads)
 	for thread := range multipliers {
 		m := &multipliers[thread]
-		m.widener = newWidener(g.isa, stages[thread])
+		m.stager = stager{layout: layout[float32]{g.tile.Tile, g.isa.F32.Transpose}, narrow: &g.isa.Narrow, stage: stages[thread]}
 		m.product = product[float32]{
-			workspace: space, tile: g.isa.F32.Tile, c: sums[0], packA: m.packLeft, packB: m.packRight,
+			workspace: space, tile: g.tile.Tile, c: sums[0], packA: m.packLeft, packB: m.packRight,
 			finish: func(sums []float32, row, rows, column, columns int) {
 				g.isa.Narrow.Round(m.out[row*m.n+column:], m.n, sums, m.n, rows, columns)
 			},
 		}
 	}
 	return g.launcher(func(thread int) {
+		if g.tile.Claim != nil {
+			g.tile.Claim() // the pool's goroutines keep their threads
+			defer g.tile.Release()
+		}
 		turn := 0
 		for i := range g.passes {
 			turn = g.multiply(&g.passes[i], &multipliers[thread], thread, turn)
@@ -57,12 +60,12 @@ func (g *grouped) planProducts() (launch func() error, err error) {
 
 // chooseBlocks suits a group that has every row. Slabs are cut short to keep all scratch within the size of the operands.
 func (g *grouped) chooseBlocks() (blocks []blocking, sumsSize int) {
-	tile, whole := g.isa.F32.Tile, []int32{int32(min(max(g.problem.M, 1), math.MaxInt32))}
+	tile, whole := g.tile.Tile, []int32{int32(min(max(g.problem.M, 1), math.MaxInt32))}
 	var widest, deepest, private int
 	for i := range g.passes {
 		p := &g.passes[i]
 		left, right := p.left.part(0, whole), p.right.part(0, whole)
-		p.blocks = chooseBlocks(left.vectors, right.vectors, left.length, tile, g.threads, g.threadL2())
+		p.blocks = chooseBlocks(left.vectors, right.vectors, left.words(), tile, g.threads, g.threadL2())
 		widest, deepest, private = max(widest, p.blocks.n), max(deepest, p.blocks.depth), max(private, p.blocks.privateSize())
 	}
 
@@ -101,8 +104,8 @@ func (g *grouped) multiply(p *pass, m *multiplier, thread, turn int) int {
 			continue
 		}
 		m.blocking = p.blocks
-		m.m, m.k = m.left.vectors, m.left.length
-		m.slabRows, m.depth = evenCut(m.m, m.slabRows, m.tileRows), evenCut(m.k, m.depth, simd.TileGrain)
+		m.m, m.k = m.left.vectors, m.left.words()
+		m.slabRows, m.depth = evenCut(m.m, m.slabRows, m.tileRows), evenCut(m.k, m.depth, m.grain)
 		turn = m.run(thread, turn)
 	}
 	zero(p.out.values[hi*p.out.width:])

@@ -45,6 +45,17 @@ func (c groupedCase) test(t *testing.T) {
 				t.Run(isa.Name, func(t *testing.T) { eachCount(t, isa, op.Tuned, []int{1}, test) })
 			}
 			onThreeThreads(t, test)
+			if recipe != op.RecipeBF16 {
+				return
+			}
+			// The twins have the assembly's shapes, so that any CPU tests the packing.
+			best := simd.Available()[0]
+			for _, tile := range append(simd.PairTiles(best), nil, simd.PlainPairTile(12, 32, 8), simd.PlainPairTile(32, 32, 16)) {
+				eachCount(t, best, op.Tuned, []int{1}, func(r *rig) {
+					r.pairs = tile
+					test(r)
+				})
+			}
 		})
 	}
 }

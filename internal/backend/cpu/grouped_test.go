@@ -30,6 +30,7 @@ func TestGroupedSplits(t *testing.T) {
 		"deep N":               {m: 13, n: 544, k: 32, offsets: []int32{13}, rule: lowp.RCeil},
 		"forward, odd N":       {m: 30, n: 37, k: 96, offsets: []int32{11, 30}, forwardOnly: true},
 		"multiples of 16":      {m: 30, n: 48, k: 144, offsets: []int32{11, 30}},
+		"one long odd group":   {m: 531, n: 5, k: 3, offsets: []int32{531}},
 		"odd N and K":          {m: 30, n: 37, k: 131, offsets: []int32{11, 30}},
 	} {
 		t.Run(name, c.test)

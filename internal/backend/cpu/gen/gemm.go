@@ -12,9 +12,17 @@ const (
 	tileAhead  = 8   // steps along K that the panels are prefetched by
 )
 
+// A multiplyAdd adds the products of a and b to sum.
+type multiplyAdd func(a, b, sum Op)
+
+// dotTile emits a simd.PairTile: the f32 tile, with an instruction that takes each word as two bf16.
+func dotTile(t target) fields {
+	return fields{"Name": `"avx512bf16"`, "Tile": tile(vector{t, 4}, "tilePairs", dotPairs)}.of("PairTile")
+}
+
 // tile emits simd.Tile.Run, the GEMM micro-kernel.
-func tile(v vector) fields {
-	name := v.begin("tile", "func(c []%[1]s, stride int, a, b []%[1]s, depth int, add bool, warm *%[1]s)")
+func tile(v vector, operation string, multiplyAdd multiplyAdd) fields {
+	name := v.begin(operation, "func(c []%[1]s, stride int, a, b []%[1]s, depth int, add bool, warm *%[1]s)")
 	rows, vectors := v.tileRows, v.tileVectors
 	sum := func(row, column int) Register { return v.register(row*vectors + column) }
 	a, b, warm, stride := base("a"), base("b"), number("warm"), scaled(number("stride"), v.size)
@@ -42,7 +50,7 @@ func tile(v vector) fields {
 		CMPQ(rowOfC, lastRow)
 		CMOVQHI(lastRow, rowOfC)
 		for k := range tileGrain {
-			tileStep(v, a, b, k, sum)
+			tileStep(v, multiplyAdd, a, b, k, sum)
 			if k < tileWarmed/cacheLine {
 				PREFETCHT1(at(warm, k*cacheLine))
 			}
@@ -57,12 +65,12 @@ func tile(v vector) fields {
 	eachOfC(func(sum Register, c Mem) { VMOVUPS(sum, c) })
 	end()
 	return fields{
-		"Run": name, "Rows": rows, "Columns": vectors * v.lanes(), "Depth": v.tileDepth[v.size],
+		"Run": name, "Rows": rows, "Columns": vectors * v.lanes(), "Grain": tileGrain, "Depth": v.tileDepth[v.size],
 	}.of("Tile[" + v.goType() + "]")
 }
 
 // tileStep adds the outer product of column k of a and row k of b.
-func tileStep(v vector, a, b Register, k int, sum func(row, column int) Register) {
+func tileStep(v vector, multiplyAdd multiplyAdd, a, b Register, k int, sum func(row, column int) Register) {
 	rows, vectors := v.tileRows, v.tileVectors
 	firstB, firstA := rows*vectors, (rows+1)*vectors
 	for column := range vectors {
@@ -80,7 +88,7 @@ func tileStep(v vector, a, b Register, k int, sum func(row, column int) Register
 		factor := v.register(firstA + row%(v.registers-firstA))
 		v.broadcast(at(a, (row*tileGrain+k)*v.size), factor)
 		for column := range vectors {
-			v.multiplyAdd(v.register(firstB+column), factor, sum(row, column))
+			multiplyAdd(v.register(firstB+column), factor, sum(row, column))
 		}
 	}
 }

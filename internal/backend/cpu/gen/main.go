@@ -51,7 +51,7 @@ func main() {
 			v := vector{t, size}
 			return fields{
 				"Lanes": v.lanes(), "Peak": peak(v), "Triad": triad(v, false), "TriadBypass": triad(v, true),
-				"Dots": dots(v), "Tile": tile(v), "Transpose": transposes[size],
+				"Dots": dots(v), "Tile": tile(v, "tile", v.multiplyAdd), "Transpose": transposes[size],
 				"Sparse": listOf("Sparse["+v.goType()+"]", sparseGather(v), inserts[size]),
 			}.of("Routines[" + v.goType() + "]")
 		}
@@ -61,6 +61,9 @@ func main() {
 			"Combiners": combiners(t), "Narrow": conversions, "Weighers": weighers(words),
 		})
 	}
+	amxState()
+	sets.declare("amxTile", amxTile())
+	sets.declare("dotTile", dotTile(targets[0]))
 	Generate()
 	if err := sets.write(*tablePath); err != nil {
 		log.Fatal(err)

@@ -11,7 +11,7 @@ func narrow() fields {
 	quantiser := func(by vectors) fields {
 		return fields{"Amax": amax(by), "Encode": encode(by), "Decode": decode(by)}.of("Quantiser")
 	}
-	return fields{"Widen": widen(), "Round": round(), "ByRow": quantiser(byRow), "ByColumn": quantiser(byColumn)}.of("Narrow")
+	return fields{"Widen": widen(), "Pair": pair(), "Round": round(), "ByRow": quantiser(byRow), "ByColumn": quantiser(byColumn)}.of("Narrow")
 }
 
 func loadBrain(p piece, from plane) VecVirtual {
@@ -32,6 +32,23 @@ func widen() string {
 	begin(name, "func(dst []float32, dstStride int, src []uint16, srcStride, rows, columns int)")
 	dst, src := planeOf("dst", 4), planeOf("src", 2)
 	eachRow(func() { eachPiece(func(p piece) { p.store(loadBrain(p, src), dst) }) }, dst, src)
+	end()
+	return name
+}
+
+func pair() string {
+	const name = "pairBF16"
+	begin(name, "func(dst []float32, dstStride int, first, second []uint16, srcStride, rows, columns int)")
+	dst, stride := planeOf("dst", 4), scaled(number("srcStride"), 2)
+	first, second := plane{base("first"), stride, 2}, plane{base("second"), stride, 2}
+	eachRow(func() {
+		eachPiece(func(p piece) {
+			x := YMM()
+			VPMOVZXWD(p.load(first).AsX(), x)
+			VPOR(loadBrain(p, second), x, x)
+			p.store(x, dst)
+		})
+	}, dst, first, second)
 	end()
 	return name
 }

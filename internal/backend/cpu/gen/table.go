@@ -38,13 +38,17 @@ func listOf(goType string, elements ...fields) string {
 	return "[]" + goType + "{\n" + text.String() + "}"
 }
 
-// tables is a Go file with one simd.ISA for each target.
+// tables is a Go file with one simd.ISA for each target, and the routines that only some of a target's CPUs run.
 type tables struct{ body strings.Builder }
 
 func (t *tables) add(target string, isa fields) {
 	name := strings.ToLower(target)
 	isa["Name"] = fmt.Sprintf("%q", name)
-	fmt.Fprintf(&t.body, "\nvar %s = %v\n", name, isa.of("ISA"))
+	t.declare(name, isa.of("ISA"))
+}
+
+func (t *tables) declare(name string, value fields) {
+	fmt.Fprintf(&t.body, "\nvar %s = %v\n", name, value)
 }
 
 func (t *tables) write(path string) error {

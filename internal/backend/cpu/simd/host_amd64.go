@@ -17,6 +17,30 @@ func Available() []*ISA {
 	return []*ISA{&avx512, &avx2, &plain}
 }
 
+// PairTiles lists those that this CPU runs beside isa, best first.
+func PairTiles(isa *ISA) (tiles []*PairTile) {
+	if isa != &avx512 {
+		return nil
+	}
+	if cpuid.CPU.Supports(cpuid.AMXTILE, cpuid.AMXBF16) && amxPermitted() {
+		tiles = append(tiles, &amxTile)
+	}
+	if cpuid.CPU.Supports(cpuid.AVX512BF16) {
+		tiles = append(tiles, &dotTile)
+	}
+	return tiles
+}
+
+// BestPairTile is nil where widening to f32 is faster. Intel's cores get no more from VDPBF16PS than from FMAs.
+func BestPairTile(isa *ISA) *PairTile {
+	for _, tile := range PairTiles(isa) {
+		if tile != &dotTile || cpuid.CPU.VendorID == cpuid.AMD {
+			return tile
+		}
+	}
+	return nil
+}
+
 // Hand copies src to memory that another core has read. A string move overwrites whole lines without fetching them
 // first, as vector stores must: between two dies of an EPYC, that halves the time.
 func Hand(dst, src []byte) {

@@ -7,6 +7,12 @@ import "sync/atomic"
 // Available lists the instruction sets that this CPU runs, best first.
 func Available() []*ISA { return []*ISA{&plain} }
 
+// PairTiles lists those that this CPU runs.
+func PairTiles(*ISA) []*PairTile { return nil }
+
+// BestPairTile is nil, as widening to f32 is faster than a plain one.
+func BestPairTile(*ISA) *PairTile { return nil }
+
 // CanFlush says whether Flush works on this CPU.
 func CanFlush() bool { return false }
 

@@ -89,21 +89,21 @@ type Sparse[T Float] struct {
 }
 
 const (
-	// TileGrain divides the depth of packed panels.
+	// TileGrain divides every tile's Grain.
 	TileGrain = 8
-	// TileWarmBytes is how much of warm a tile prefetches for each grain of depth.
+	// TileWarmBytes is how much of warm a tile prefetches for each TileGrain of depth.
 	TileWarmBytes = 192
 )
 
 // A Tile is the GEMM micro-kernel.
 type Tile[T Float] struct {
 	// Run stores, or adds, the product of two packed panels to Rows × Columns elements of c.
-	// Panel a is laid out [depth/TileGrain][Rows][TileGrain], so that packing it needs no transpose,
+	// Panel a is laid out [depth/Grain][Rows][Grain], so that packing it needs no transpose,
 	// and b is [depth][Columns]. Meanwhile, memory from warm on is prefetched.
 	Run           func(c []T, stride int, a, b []T, depth int, add bool, warm *T)
 	Rows, Columns int
-	// Depth is the most that a panel should have.
-	Depth int
+	// Grain, a power of two, divides the depth of a panel. Depth is the most that one should have.
+	Grain, Depth int
 }
 
 // Transpose packs panels of B.

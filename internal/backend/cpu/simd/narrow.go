@@ -1,11 +1,17 @@
 package simd
 
-import "ridgeline/internal/lowp"
+import (
+	"math"
+
+	"ridgeline/internal/lowp"
+)
 
 // Narrow moves rectangles between f32, bf16 (as uint16) and e4m3 (as bytes), with the same results as package lowp.
 type Narrow struct {
 	Widen func(dst []float32, dstStride int, src []uint16, srcStride, rows, columns int)
 	Round func(dst []uint16, dstStride int, src []float32, srcStride, rows, columns int)
+	// Pair makes the words of a PairTile, each from an element of first and one of second.
+	Pair func(dst []float32, dstStride int, first, second []uint16, srcStride, rows, columns int)
 	// ByRow has a factor for each row, and ByColumn one for each column.
 	ByRow, ByColumn Quantiser
 }
@@ -21,7 +27,7 @@ type Quantiser struct {
 }
 
 var plainNarrow = Narrow{
-	Widen: plainWiden, Round: plainRound,
+	Widen: plainWiden, Round: plainRound, Pair: plainPair,
 	ByRow: plainQuantiser{perRow: 1}.routines(), ByColumn: plainQuantiser{perColumn: 1}.routines(),
 }
 
@@ -39,6 +45,15 @@ func plainRound(dst []uint16, dstStride int, src []float32, srcStride, rows, col
 		to := dst[i*dstStride:][:columns]
 		for j, x := range src[i*srcStride:][:columns] {
 			to[j] = uint16(lowp.ToBF16(x))
+		}
+	}
+}
+
+func plainPair(dst []float32, dstStride int, first, second []uint16, srcStride, rows, columns int) {
+	for i := range rows {
+		to, high := dst[i*dstStride:][:columns], second[i*srcStride:][:columns]
+		for j, low := range first[i*srcStride:][:columns] {
+			to[j] = math.Float32frombits(uint32(high[j])<<16 | uint32(low))
 		}
 	}
 }

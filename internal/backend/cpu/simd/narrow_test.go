@@ -51,6 +51,10 @@ func TestNarrowKeepsToItsRectangle(t *testing.T) {
 			agree(t, "Widen", size(to),
 				func(dst []float32) { isa.Narrow.Widen(dst, to, brains, from, rows, columns) },
 				func(dst []float32) { plainWiden(dst, to, brains, from, rows, columns) })
+			others := filled(t, size(from), func() uint16 { return uint16(lowp.ToBF16(normal())) })
+			agree(t, "Pair", size(to),
+				func(dst []float32) { isa.Narrow.Pair(dst, to, brains, others, from, rows, columns) },
+				func(dst []float32) { plainPair(dst, to, brains, others, from, rows, columns) })
 			agree(t, "Round", size(to),
 				func(dst []uint16) { isa.Narrow.Round(dst, to, floats, from, rows, columns) },
 				func(dst []uint16) { plainRound(dst, to, floats, from, rows, columns) })

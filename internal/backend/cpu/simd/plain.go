@@ -12,7 +12,7 @@ func plainRoutines[T Float]() Routines[T] {
 		Triad:     plainTriad[T],
 		Dots:      plainDots[T],
 		Sparse:    []Sparse[T]{{Name: "scalar", Run: plainSparseRows[T], Lanes: 1}},
-		Tile:      Tile[T]{Run: plainTile[T], Rows: 4, Columns: 2, Depth: 256},
+		Tile:      Tile[T]{Run: plainTile[T], Rows: 4, Columns: 2, Grain: TileGrain, Depth: 256},
 		Transpose: Transpose[T]{Run: plainTranspose[T], Rows: 2},
 	}
 }

@@ -37,6 +37,9 @@ func sparseInsertF64(y []float64, rowStart []int32, columns []int32, values []fl
 func widenBF16(dst []float32, dstStride int, src []uint16, srcStride int, rows int, columns int)
 
 //go:noescape
+func pairBF16(dst []float32, dstStride int, first []uint16, second []uint16, srcStride int, rows int, columns int)
+
+//go:noescape
 func roundBF16(dst []uint16, dstStride int, src []float32, srcStride int, rows int, columns int)
 
 //go:noescape
@@ -458,3 +461,15 @@ func weighAVX2F16ToBF16(dst []byte, rows [][]byte, weights []float32, start floa
 
 //go:noescape
 func weighAVX2F16ToF16(dst []byte, rows [][]byte, weights []float32, start float32)
+
+//go:noescape
+func claimAMX()
+
+//go:noescape
+func releaseAMX()
+
+//go:noescape
+func tilePairsAMX(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
+
+//go:noescape
+func tilePairsAVX512F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)

@@ -415,6 +415,87 @@ done2:
 	VZEROUPPER
 	RET
 
+// func pairBF16(dst []float32, dstStride int, first []uint16, second []uint16, srcStride int, rows int, columns int)
+// Requires: AVX, AVX2
+TEXT ·pairBF16(SB), NOSPLIT, $0-104
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   dstStride+24(FP), CX
+	IMUL3Q $0x00000004, CX, CX
+	MOVQ   srcStride+80(FP), DX
+	IMUL3Q $0x00000002, DX, DX
+	MOVQ   first_base+32(FP), BX
+	MOVQ   second_base+56(FP), SI
+	MOVQ   rows+88(FP), DI
+	SUBQ   $0x00000001, DI
+	JL     done2
+
+loop1:
+	MOVQ columns+96(FP), R8
+	XORQ R9, R9
+	SUBQ $0x00000008, R8
+	JL   done4
+
+loop3:
+	VMOVDQU   (BX)(R9*2), X0
+	VPMOVZXWD X0, Y0
+	VMOVDQU   (SI)(R9*2), X1
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VMOVDQU   Y0, (AX)(R9*4)
+	ADDQ      $0x00000008, R9
+	SUBQ      $0x00000008, R8
+	JGE       loop3
+
+done4:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   done6
+
+loop5:
+	VMOVQ     (BX)(R9*2), X0
+	VPMOVZXWD X0, Y0
+	VMOVQ     (SI)(R9*2), X1
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VMOVDQU   X0, (AX)(R9*4)
+	ADDQ      $0x00000004, R9
+	SUBQ      $0x00000004, R8
+	JGE       loop5
+
+done6:
+	ADDQ $0x00000004, R8
+	SUBQ $0x00000001, R8
+	JL   done8
+
+loop7:
+	MOVWLZX   (BX)(R9*2), R10
+	VMOVD     R10, X0
+	VPMOVZXWD X0, Y0
+	MOVWLZX   (SI)(R9*2), R10
+	VMOVD     R10, X1
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VMOVD     X0, (AX)(R9*4)
+	ADDQ      $0x00000001, R9
+	SUBQ      $0x00000001, R8
+	JGE       loop7
+
+done8:
+	ADDQ $0x00000001, R8
+	ADDQ CX, AX
+	ADDQ DX, BX
+	ADDQ DX, SI
+	SUBQ $0x00000001, DI
+	JGE  loop1
+
+done2:
+	ADDQ $0x00000001, DI
+	VZEROUPPER
+	RET
+
 // func roundBF16(dst []uint16, dstStride int, src []float32, srcStride int, rows int, columns int)
 // Requires: AVX, AVX2
 TEXT ·roundBF16(SB), NOSPLIT, $0-80
@@ -11389,5 +11470,596 @@ done4:
 
 done2:
 	ADDQ $0x00000080, DX
+	VZEROUPPER
+	RET
+
+DATA amxConfig<>+0(SB)/8, $0x0000000000000001
+DATA amxConfig<>+8(SB)/8, $0x0000000000000000
+DATA amxConfig<>+16(SB)/8, $0x0040004000400040
+DATA amxConfig<>+24(SB)/8, $0x0040004000400040
+DATA amxConfig<>+32(SB)/8, $0x0000000000000000
+DATA amxConfig<>+40(SB)/8, $0x0000000000000000
+DATA amxConfig<>+48(SB)/8, $0x1010101010101010
+DATA amxConfig<>+56(SB)/8, $0x0000000000000000
+GLOBL amxConfig<>(SB), RODATA|NOPTR, $64
+
+// func claimAMX()
+TEXT ·claimAMX(SB), NOSPLIT, $0
+	LEAQ amxConfig<>+0(SB), AX
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x78; BYTE $0x49; BYTE $0x00; // ldtilecfg [rax]
+	RET
+
+// func releaseAMX()
+TEXT ·releaseAMX(SB), NOSPLIT, $0
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x78; BYTE $0x49; BYTE $0xc0; // tilerelease
+	RET
+
+// func tilePairsAMX(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
+// Requires: MMX+
+TEXT ·tilePairsAMX(SB), NOSPLIT, $0-104
+	MOVQ    stride+24(FP), DX
+	IMUL3Q  $0x00000004, DX, DX
+	MOVQ    a_base+32(FP), AX
+	MOVQ    b_base+56(FP), BX
+	MOVQ    c_base+0(FP), R10
+	MOVQ    warm+96(FP), R9
+	MOVQ    $0x00000040, CX
+	MOVQ    $0x00000080, SI
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x49; BYTE $0xc0; // tilezero tmm0
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x49; BYTE $0xc8; // tilezero tmm1
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x49; BYTE $0xd0; // tilezero tmm2
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x49; BYTE $0xd8; // tilezero tmm3
+	MOVBQZX add+88(FP), R11
+	TESTQ   R11, R11
+	JZ      skip1
+	MOVQ    c_base+0(FP), DI
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x4b; BYTE $0x84; BYTE $0x17; BYTE $0x00; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tileloadd tmm0,[rdi+rdx*1+0x0]
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x4b; BYTE $0x8c; BYTE $0x17; BYTE $0x40; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tileloadd tmm1,[rdi+rdx*1+0x40]
+	IMUL3Q  $0x10, DX, R11
+	ADDQ    R11, DI
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x4b; BYTE $0x94; BYTE $0x17; BYTE $0x00; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tileloadd tmm2,[rdi+rdx*1+0x0]
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x4b; BYTE $0x9c; BYTE $0x17; BYTE $0x40; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tileloadd tmm3,[rdi+rdx*1+0x40]
+
+skip1:
+	MOVQ depth+80(FP), R8
+	SUBQ $0x00000010, R8
+	JL   done3
+
+loop2:
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x4b; BYTE $0xb4; BYTE $0x33; BYTE $0x00; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tileloadd tmm6,[rbx+rsi*1+0x0]
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x4b; BYTE $0xa4; BYTE $0x08; BYTE $0x00; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tileloadd tmm4,[rax+rcx*1+0x0]
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x4a; BYTE $0x5c; BYTE $0xc4; // tdpbf16ps tmm0,tmm4,tmm6
+	PREFETCHT0 4096(BX)
+	PREFETCHT0 4160(BX)
+	PREFETCHT0 4224(BX)
+	PREFETCHT0 4288(BX)
+	PREFETCHT0 4352(BX)
+	PREFETCHT0 4416(BX)
+	PREFETCHT0 4480(BX)
+	PREFETCHT0 4544(BX)
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x4b; BYTE $0xbc; BYTE $0x33; BYTE $0x40; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tileloadd tmm7,[rbx+rsi*1+0x40]
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x42; BYTE $0x5c; BYTE $0xcc; // tdpbf16ps tmm1,tmm4,tmm7
+	PREFETCHT0 4608(BX)
+	PREFETCHT0 4672(BX)
+	PREFETCHT0 4736(BX)
+	PREFETCHT0 4800(BX)
+	PREFETCHT0 4864(BX)
+	PREFETCHT0 4928(BX)
+	PREFETCHT0 4992(BX)
+	PREFETCHT0 5056(BX)
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7b; BYTE $0x4b; BYTE $0xac; BYTE $0x08; BYTE $0x00; BYTE $0x04; BYTE $0x00; BYTE $0x00; // tileloadd tmm5,[rax+rcx*1+0x400]
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x4a; BYTE $0x5c; BYTE $0xd5; // tdpbf16ps tmm2,tmm5,tmm6
+	PREFETCHT0 5120(BX)
+	PREFETCHT0 5184(BX)
+	PREFETCHT0 5248(BX)
+	PREFETCHT0 5312(BX)
+	PREFETCHT0 5376(BX)
+	PREFETCHT0 5440(BX)
+	PREFETCHT0 5504(BX)
+	PREFETCHT0 5568(BX)
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x42; BYTE $0x5c; BYTE $0xdd; // tdpbf16ps tmm3,tmm5,tmm7
+	PREFETCHT0 5632(BX)
+	PREFETCHT0 5696(BX)
+	PREFETCHT0 5760(BX)
+	PREFETCHT0 5824(BX)
+	PREFETCHT0 5888(BX)
+	PREFETCHT0 5952(BX)
+	PREFETCHT0 6016(BX)
+	PREFETCHT0 6080(BX)
+
+	// Two rows of the next tile of C, and a part of the next panel.
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       DX, R10
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	ADDQ       DX, R10
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	PREFETCHT1 128(R9)
+	PREFETCHT1 192(R9)
+	PREFETCHT1 256(R9)
+	PREFETCHT1 320(R9)
+	ADDQ       $0x00000180, R9
+	ADDQ       $0x00000800, AX
+	ADDQ       $0x00000800, BX
+	SUBQ       $0x00000010, R8
+	JGE        loop2
+
+done3:
+	ADDQ   $0x00000010, R8
+	MOVQ   c_base+0(FP), DI
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7a; BYTE $0x4b; BYTE $0x84; BYTE $0x17; BYTE $0x00; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tilestored [rdi+rdx*1+0x0],tmm0
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7a; BYTE $0x4b; BYTE $0x8c; BYTE $0x17; BYTE $0x40; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tilestored [rdi+rdx*1+0x40],tmm1
+	IMUL3Q $0x10, DX, R11
+	ADDQ   R11, DI
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7a; BYTE $0x4b; BYTE $0x94; BYTE $0x17; BYTE $0x00; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tilestored [rdi+rdx*1+0x0],tmm2
+	BYTE $0xc4; BYTE $0xe2; BYTE $0x7a; BYTE $0x4b; BYTE $0x9c; BYTE $0x17; BYTE $0x40; BYTE $0x00; BYTE $0x00; BYTE $0x00; // tilestored [rdi+rdx*1+0x40],tmm3
+	RET
+
+// func tilePairsAVX512F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·tilePairsAVX512F32(SB), NOSPLIT, $0-104
+	MOVQ   a_base+32(FP), AX
+	MOVQ   b_base+56(FP), CX
+	MOVQ   warm+96(FP), DX
+	MOVQ   stride+24(FP), BX
+	IMUL3Q $0x00000004, BX, BX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ   c_base+0(FP), SI
+	MOVQ   BX, DI
+	IMUL3Q $0x0000000b, DI, DI
+	ADDQ   SI, DI
+	MOVQ   depth+80(FP), R8
+	SUBQ   $0x00000008, R8
+	JL     done2
+
+loop1:
+	// C is prefetched a row at a time, since a burst of misses would hold up the panels.
+	PREFETCHT1   (SI)
+	PREFETCHT1   64(SI)
+	PREFETCHT1   127(SI)
+	ADDQ         BX, SI
+	CMPQ         SI, DI
+	CMOVQHI      DI, SI
+	VMOVUPS      (CX), Z24
+	PREFETCHT0   1024(CX)
+	VMOVUPS      64(CX), Z25
+	PREFETCHT0   1088(CX)
+	PREFETCHT0   768(AX)
+	VBROADCASTSS (AX), Z26
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm0,zmm26,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm1,zmm26,zmm25
+	VBROADCASTSS 32(AX), Z27
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm2,zmm27,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm3,zmm27,zmm25
+	VBROADCASTSS 64(AX), Z28
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm4,zmm28,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm5,zmm28,zmm25
+	VBROADCASTSS 96(AX), Z29
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm6,zmm29,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm7,zmm29,zmm25
+	VBROADCASTSS 128(AX), Z30
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm8,zmm30,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm9,zmm30,zmm25
+	VBROADCASTSS 160(AX), Z31
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm10,zmm31,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm11,zmm31,zmm25
+	VBROADCASTSS 192(AX), Z26
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm12,zmm26,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm13,zmm26,zmm25
+	VBROADCASTSS 224(AX), Z27
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm14,zmm27,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm15,zmm27,zmm25
+	VBROADCASTSS 256(AX), Z28
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm16,zmm28,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm17,zmm28,zmm25
+	VBROADCASTSS 288(AX), Z29
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm18,zmm29,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm19,zmm29,zmm25
+	VBROADCASTSS 320(AX), Z30
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm20,zmm30,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm21,zmm30,zmm25
+	VBROADCASTSS 352(AX), Z31
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm22,zmm31,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm23,zmm31,zmm25
+	PREFETCHT1   (DX)
+	VMOVUPS      128(CX), Z24
+	PREFETCHT0   1152(CX)
+	VMOVUPS      192(CX), Z25
+	PREFETCHT0   1216(CX)
+	PREFETCHT0   832(AX)
+	VBROADCASTSS 4(AX), Z26
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm0,zmm26,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm1,zmm26,zmm25
+	VBROADCASTSS 36(AX), Z27
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm2,zmm27,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm3,zmm27,zmm25
+	VBROADCASTSS 68(AX), Z28
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm4,zmm28,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm5,zmm28,zmm25
+	VBROADCASTSS 100(AX), Z29
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm6,zmm29,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm7,zmm29,zmm25
+	VBROADCASTSS 132(AX), Z30
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm8,zmm30,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm9,zmm30,zmm25
+	VBROADCASTSS 164(AX), Z31
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm10,zmm31,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm11,zmm31,zmm25
+	VBROADCASTSS 196(AX), Z26
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm12,zmm26,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm13,zmm26,zmm25
+	VBROADCASTSS 228(AX), Z27
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm14,zmm27,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm15,zmm27,zmm25
+	VBROADCASTSS 260(AX), Z28
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm16,zmm28,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm17,zmm28,zmm25
+	VBROADCASTSS 292(AX), Z29
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm18,zmm29,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm19,zmm29,zmm25
+	VBROADCASTSS 324(AX), Z30
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm20,zmm30,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm21,zmm30,zmm25
+	VBROADCASTSS 356(AX), Z31
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm22,zmm31,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm23,zmm31,zmm25
+	PREFETCHT1   64(DX)
+	VMOVUPS      256(CX), Z24
+	PREFETCHT0   1280(CX)
+	VMOVUPS      320(CX), Z25
+	PREFETCHT0   1344(CX)
+	PREFETCHT0   896(AX)
+	VBROADCASTSS 8(AX), Z26
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm0,zmm26,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm1,zmm26,zmm25
+	VBROADCASTSS 40(AX), Z27
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm2,zmm27,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm3,zmm27,zmm25
+	VBROADCASTSS 72(AX), Z28
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm4,zmm28,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm5,zmm28,zmm25
+	VBROADCASTSS 104(AX), Z29
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm6,zmm29,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm7,zmm29,zmm25
+	VBROADCASTSS 136(AX), Z30
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm8,zmm30,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm9,zmm30,zmm25
+	VBROADCASTSS 168(AX), Z31
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm10,zmm31,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm11,zmm31,zmm25
+	VBROADCASTSS 200(AX), Z26
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm12,zmm26,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm13,zmm26,zmm25
+	VBROADCASTSS 232(AX), Z27
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm14,zmm27,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm15,zmm27,zmm25
+	VBROADCASTSS 264(AX), Z28
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm16,zmm28,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm17,zmm28,zmm25
+	VBROADCASTSS 296(AX), Z29
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm18,zmm29,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm19,zmm29,zmm25
+	VBROADCASTSS 328(AX), Z30
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm20,zmm30,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm21,zmm30,zmm25
+	VBROADCASTSS 360(AX), Z31
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm22,zmm31,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm23,zmm31,zmm25
+	PREFETCHT1   128(DX)
+	VMOVUPS      384(CX), Z24
+	PREFETCHT0   1408(CX)
+	VMOVUPS      448(CX), Z25
+	PREFETCHT0   1472(CX)
+	PREFETCHT0   960(AX)
+	VBROADCASTSS 12(AX), Z26
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm0,zmm26,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm1,zmm26,zmm25
+	VBROADCASTSS 44(AX), Z27
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm2,zmm27,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm3,zmm27,zmm25
+	VBROADCASTSS 76(AX), Z28
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm4,zmm28,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm5,zmm28,zmm25
+	VBROADCASTSS 108(AX), Z29
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm6,zmm29,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm7,zmm29,zmm25
+	VBROADCASTSS 140(AX), Z30
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm8,zmm30,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm9,zmm30,zmm25
+	VBROADCASTSS 172(AX), Z31
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm10,zmm31,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm11,zmm31,zmm25
+	VBROADCASTSS 204(AX), Z26
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm12,zmm26,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm13,zmm26,zmm25
+	VBROADCASTSS 236(AX), Z27
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm14,zmm27,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm15,zmm27,zmm25
+	VBROADCASTSS 268(AX), Z28
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm16,zmm28,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm17,zmm28,zmm25
+	VBROADCASTSS 300(AX), Z29
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm18,zmm29,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm19,zmm29,zmm25
+	VBROADCASTSS 332(AX), Z30
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm20,zmm30,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm21,zmm30,zmm25
+	VBROADCASTSS 364(AX), Z31
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm22,zmm31,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm23,zmm31,zmm25
+	VMOVUPS      512(CX), Z24
+	PREFETCHT0   1536(CX)
+	VMOVUPS      576(CX), Z25
+	PREFETCHT0   1600(CX)
+	PREFETCHT0   1024(AX)
+	VBROADCASTSS 16(AX), Z26
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm0,zmm26,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm1,zmm26,zmm25
+	VBROADCASTSS 48(AX), Z27
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm2,zmm27,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm3,zmm27,zmm25
+	VBROADCASTSS 80(AX), Z28
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm4,zmm28,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm5,zmm28,zmm25
+	VBROADCASTSS 112(AX), Z29
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm6,zmm29,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm7,zmm29,zmm25
+	VBROADCASTSS 144(AX), Z30
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm8,zmm30,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm9,zmm30,zmm25
+	VBROADCASTSS 176(AX), Z31
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm10,zmm31,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm11,zmm31,zmm25
+	VBROADCASTSS 208(AX), Z26
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm12,zmm26,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm13,zmm26,zmm25
+	VBROADCASTSS 240(AX), Z27
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm14,zmm27,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm15,zmm27,zmm25
+	VBROADCASTSS 272(AX), Z28
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm16,zmm28,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm17,zmm28,zmm25
+	VBROADCASTSS 304(AX), Z29
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm18,zmm29,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm19,zmm29,zmm25
+	VBROADCASTSS 336(AX), Z30
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm20,zmm30,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm21,zmm30,zmm25
+	VBROADCASTSS 368(AX), Z31
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm22,zmm31,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm23,zmm31,zmm25
+	VMOVUPS      640(CX), Z24
+	PREFETCHT0   1664(CX)
+	VMOVUPS      704(CX), Z25
+	PREFETCHT0   1728(CX)
+	PREFETCHT0   1088(AX)
+	VBROADCASTSS 20(AX), Z26
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm0,zmm26,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm1,zmm26,zmm25
+	VBROADCASTSS 52(AX), Z27
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm2,zmm27,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm3,zmm27,zmm25
+	VBROADCASTSS 84(AX), Z28
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm4,zmm28,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm5,zmm28,zmm25
+	VBROADCASTSS 116(AX), Z29
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm6,zmm29,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm7,zmm29,zmm25
+	VBROADCASTSS 148(AX), Z30
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm8,zmm30,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm9,zmm30,zmm25
+	VBROADCASTSS 180(AX), Z31
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm10,zmm31,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm11,zmm31,zmm25
+	VBROADCASTSS 212(AX), Z26
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm12,zmm26,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm13,zmm26,zmm25
+	VBROADCASTSS 244(AX), Z27
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm14,zmm27,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm15,zmm27,zmm25
+	VBROADCASTSS 276(AX), Z28
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm16,zmm28,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm17,zmm28,zmm25
+	VBROADCASTSS 308(AX), Z29
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm18,zmm29,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm19,zmm29,zmm25
+	VBROADCASTSS 340(AX), Z30
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm20,zmm30,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm21,zmm30,zmm25
+	VBROADCASTSS 372(AX), Z31
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm22,zmm31,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm23,zmm31,zmm25
+	VMOVUPS      768(CX), Z24
+	PREFETCHT0   1792(CX)
+	VMOVUPS      832(CX), Z25
+	PREFETCHT0   1856(CX)
+	VBROADCASTSS 24(AX), Z26
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm0,zmm26,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm1,zmm26,zmm25
+	VBROADCASTSS 56(AX), Z27
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm2,zmm27,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm3,zmm27,zmm25
+	VBROADCASTSS 88(AX), Z28
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm4,zmm28,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm5,zmm28,zmm25
+	VBROADCASTSS 120(AX), Z29
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm6,zmm29,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm7,zmm29,zmm25
+	VBROADCASTSS 152(AX), Z30
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm8,zmm30,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm9,zmm30,zmm25
+	VBROADCASTSS 184(AX), Z31
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm10,zmm31,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm11,zmm31,zmm25
+	VBROADCASTSS 216(AX), Z26
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm12,zmm26,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm13,zmm26,zmm25
+	VBROADCASTSS 248(AX), Z27
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm14,zmm27,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm15,zmm27,zmm25
+	VBROADCASTSS 280(AX), Z28
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm16,zmm28,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm17,zmm28,zmm25
+	VBROADCASTSS 312(AX), Z29
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm18,zmm29,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm19,zmm29,zmm25
+	VBROADCASTSS 344(AX), Z30
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm20,zmm30,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm21,zmm30,zmm25
+	VBROADCASTSS 376(AX), Z31
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm22,zmm31,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm23,zmm31,zmm25
+	VMOVUPS      896(CX), Z24
+	PREFETCHT0   1920(CX)
+	VMOVUPS      960(CX), Z25
+	PREFETCHT0   1984(CX)
+	VBROADCASTSS 28(AX), Z26
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm0,zmm26,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm1,zmm26,zmm25
+	VBROADCASTSS 60(AX), Z27
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm2,zmm27,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm3,zmm27,zmm25
+	VBROADCASTSS 92(AX), Z28
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm4,zmm28,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm5,zmm28,zmm25
+	VBROADCASTSS 124(AX), Z29
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm6,zmm29,zmm24
+	BYTE $0x62; BYTE $0x92; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm7,zmm29,zmm25
+	VBROADCASTSS 156(AX), Z30
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm8,zmm30,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm9,zmm30,zmm25
+	VBROADCASTSS 188(AX), Z31
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm10,zmm31,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm11,zmm31,zmm25
+	VBROADCASTSS 220(AX), Z26
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm12,zmm26,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x2e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm13,zmm26,zmm25
+	VBROADCASTSS 252(AX), Z27
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm14,zmm27,zmm24
+	BYTE $0x62; BYTE $0x12; BYTE $0x26; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm15,zmm27,zmm25
+	VBROADCASTSS 284(AX), Z28
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc0; // vdpbf16ps zmm16,zmm28,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x1e; BYTE $0x40; BYTE $0x52; BYTE $0xc9; // vdpbf16ps zmm17,zmm28,zmm25
+	VBROADCASTSS 316(AX), Z29
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd0; // vdpbf16ps zmm18,zmm29,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x16; BYTE $0x40; BYTE $0x52; BYTE $0xd9; // vdpbf16ps zmm19,zmm29,zmm25
+	VBROADCASTSS 348(AX), Z30
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe0; // vdpbf16ps zmm20,zmm30,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x0e; BYTE $0x40; BYTE $0x52; BYTE $0xe9; // vdpbf16ps zmm21,zmm30,zmm25
+	VBROADCASTSS 380(AX), Z31
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf0; // vdpbf16ps zmm22,zmm31,zmm24
+	BYTE $0x62; BYTE $0x82; BYTE $0x06; BYTE $0x40; BYTE $0x52; BYTE $0xf9; // vdpbf16ps zmm23,zmm31,zmm25
+	ADDQ         $0x00000180, AX
+	ADDQ         $0x00000400, CX
+	ADDQ         $0x000000c0, DX
+	SUBQ         $0x00000008, R8
+	JGE          loop1
+
+done2:
+	ADDQ    $0x00000008, R8
+	MOVBQZX add+88(FP), AX
+	TESTQ   AX, AX
+	JZ      skip3
+	MOVQ    c_base+0(FP), AX
+	VADDPS  (AX), Z0, Z0
+	VADDPS  64(AX), Z1, Z1
+	ADDQ    BX, AX
+	VADDPS  (AX), Z2, Z2
+	VADDPS  64(AX), Z3, Z3
+	ADDQ    BX, AX
+	VADDPS  (AX), Z4, Z4
+	VADDPS  64(AX), Z5, Z5
+	ADDQ    BX, AX
+	VADDPS  (AX), Z6, Z6
+	VADDPS  64(AX), Z7, Z7
+	ADDQ    BX, AX
+	VADDPS  (AX), Z8, Z8
+	VADDPS  64(AX), Z9, Z9
+	ADDQ    BX, AX
+	VADDPS  (AX), Z10, Z10
+	VADDPS  64(AX), Z11, Z11
+	ADDQ    BX, AX
+	VADDPS  (AX), Z12, Z12
+	VADDPS  64(AX), Z13, Z13
+	ADDQ    BX, AX
+	VADDPS  (AX), Z14, Z14
+	VADDPS  64(AX), Z15, Z15
+	ADDQ    BX, AX
+	VADDPS  (AX), Z16, Z16
+	VADDPS  64(AX), Z17, Z17
+	ADDQ    BX, AX
+	VADDPS  (AX), Z18, Z18
+	VADDPS  64(AX), Z19, Z19
+	ADDQ    BX, AX
+	VADDPS  (AX), Z20, Z20
+	VADDPS  64(AX), Z21, Z21
+	ADDQ    BX, AX
+	VADDPS  (AX), Z22, Z22
+	VADDPS  64(AX), Z23, Z23
+	ADDQ    BX, AX
+
+skip3:
+	MOVQ    c_base+0(FP), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPS Z9, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z10, (AX)
+	VMOVUPS Z11, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z12, (AX)
+	VMOVUPS Z13, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z14, (AX)
+	VMOVUPS Z15, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z16, (AX)
+	VMOVUPS Z17, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z18, (AX)
+	VMOVUPS Z19, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z20, (AX)
+	VMOVUPS Z21, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z22, (AX)
+	VMOVUPS Z23, 64(AX)
+	ADDQ    BX, AX
 	VZEROUPPER
 	RET

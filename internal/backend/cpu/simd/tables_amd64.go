@@ -70,6 +70,7 @@ var avx512 = ISA{
 		Tile: Tile[float32]{
 			Columns: 32,
 			Depth:   512,
+			Grain:   8,
 			Rows:    12,
 			Run:     tileAVX512F32,
 		},
@@ -103,6 +104,7 @@ var avx512 = ISA{
 		Tile: Tile[float64]{
 			Columns: 16,
 			Depth:   384,
+			Grain:   8,
 			Rows:    12,
 			Run:     tileAVX512F64,
 		},
@@ -246,6 +248,7 @@ var avx512 = ISA{
 			Decode: decodeByRow,
 			Encode: encodeByRow,
 		},
+		Pair:  pairBF16,
 		Round: roundBF16,
 		Widen: widenBF16,
 	},
@@ -329,6 +332,7 @@ var avx2 = ISA{
 		Tile: Tile[float32]{
 			Columns: 16,
 			Depth:   512,
+			Grain:   8,
 			Rows:    6,
 			Run:     tileAVX2F32,
 		},
@@ -362,6 +366,7 @@ var avx2 = ISA{
 		Tile: Tile[float64]{
 			Columns: 8,
 			Depth:   384,
+			Grain:   8,
 			Rows:    6,
 			Run:     tileAVX2F64,
 		},
@@ -505,6 +510,7 @@ var avx2 = ISA{
 			Decode: decodeByRow,
 			Encode: encodeByRow,
 		},
+		Pair:  pairBF16,
 		Round: roundBF16,
 		Widen: widenBF16,
 	},
@@ -519,5 +525,29 @@ var avx2 = ISA{
 		{op.F16, op.F32}:   weighAVX2F16ToF32,
 		{op.F16, op.BF16}:  weighAVX2F16ToBF16,
 		{op.F16, op.F16}:   weighAVX2F16ToF16,
+	},
+}
+
+var amxTile = PairTile{
+	Claim:   claimAMX,
+	Name:    "amx",
+	Release: releaseAMX,
+	Tile: Tile[float32]{
+		Columns: 32,
+		Depth:   1024,
+		Grain:   16,
+		Rows:    32,
+		Run:     tilePairsAMX,
+	},
+}
+
+var dotTile = PairTile{
+	Name: "avx512bf16",
+	Tile: Tile[float32]{
+		Columns: 32,
+		Depth:   512,
+		Grain:   8,
+		Rows:    12,
+		Run:     tilePairsAVX512F32,
 	},
 }

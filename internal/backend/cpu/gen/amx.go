@@ -1,0 +1,97 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// Each of AMX's eight registers is a square of so many words. Four hold sums, two hold A and two B.
+const (
+	amxSide        = 16
+	amxBytes       = amxSide * cacheLine
+	firstA, firstB = 4, 6
+)
+
+// amxTile emits a simd.PairTile. Every general register is physical, as avo cannot see into raw instructions.
+func amxTile() fields {
+	const name = "tilePairsAMX"
+	begin(name, "func(c []float32, stride int, a, b []float32, depth int, add bool, warm *float32)")
+	c, stride, a, strideOfA, b, strideOfB := RDI, RDX, RAX, RCX, RBX, RSI
+	depth, warm, nextC, add := R8, R9, R10, R11
+	eachOfC := func(visit func(sum byte, c Mem)) {
+		Load(Param("c").Base(), c)
+		for sum := range 4 {
+			if sum == 2 {
+				IMUL3Q(U8(amxSide), stride, add)
+				ADDQ(add, c)
+			}
+			visit(byte(sum), at(c, sum%2*cacheLine).Idx(stride, 1))
+		}
+	}
+	scaled(Load(Param("stride"), stride), 4)
+	Load(Param("a").Base(), a)
+	Load(Param("b").Base(), b)
+	Load(Param("c").Base(), nextC)
+	Load(Param("warm"), warm)
+	MOVQ(U32(cacheLine), strideOfA)
+	MOVQ(U32(2*cacheLine), strideOfB)
+
+	for sum := range byte(4) {
+		zeroTile(sum)
+	}
+	unlessZero(Load(Param("add"), add), func() {
+		eachOfC(func(sum byte, c Mem) { loadTile(c, sum) })
+	})
+	consume(Load(Param("depth"), depth), amxSide, func() {
+		for sum := range byte(4) {
+			row, column := sum/2, sum%2
+			if row == 0 {
+				loadTile(at(b, int(column)*cacheLine).Idx(strideOfB, 1), firstB+column)
+			}
+			if column == 0 {
+				loadTile(at(a, int(row)*amxBytes).Idx(strideOfA, 1), firstA+row)
+			}
+			multiplyTiles(firstA+row, firstB+column, sum)
+			// A tile register is not renamed, so its load cannot start early. B is fetched two steps ahead instead.
+			for offset := 0; offset < amxBytes/2; offset += cacheLine {
+				PREFETCHT0(at(b, 4*amxBytes+int(sum)*amxBytes/2+offset))
+			}
+		}
+		Comment("Two rows of the next tile of C, and a part of the next panel.")
+		for range 2 {
+			PREFETCHT1(at(nextC, 2*cacheLine))
+			PREFETCHT1(at(nextC, 3*cacheLine))
+			ADDQ(stride, nextC)
+		}
+		const warmed = amxSide / tileGrain * tileWarmed
+		for offset := 0; offset < warmed; offset += cacheLine {
+			PREFETCHT1(at(warm, offset))
+		}
+		advance(warmed, warm)
+		advance(2*amxBytes, a, b)
+	})
+	eachOfC(storeTile)
+	RET()
+	return fields{
+		"Name": `"amx"`, "Claim": "claimAMX", "Release": "releaseAMX",
+		"Tile": fields{"Run": name, "Rows": 2 * amxSide, "Columns": 2 * amxSide, "Grain": amxSide, "Depth": 1024}.of("Tile[float32]"),
+	}.of("PairTile")
+}
+
+// amxState emits what configures a thread's tile registers, and what spares the kernel from saving them.
+func amxState() {
+	config := GLOBL("amxConfig", RODATA|NOPTR)
+	const palette, everyWord, everyByte = 1, 0x0001_0001_0001_0001, 0x0101_0101_0101_0101
+	for i, word := range []uint64{palette, 0, cacheLine * everyWord, cacheLine * everyWord, 0, 0, amxSide * everyByte, 0} {
+		DATA(8*i, U64(word))
+	}
+	begin("claimAMX", "func()")
+	LEAQ(config, RAX)
+	loadTileConfig(RAX)
+	RET()
+
+	begin("releaseAMX", "func()")
+	releaseTiles()
+	RET()
+}

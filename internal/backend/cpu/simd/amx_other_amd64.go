@@ -1,0 +1,5 @@
+//go:build !linux
+
+package simd
+
+func amxPermitted() bool { return false }
