@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	_ "embed"
+	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
@@ -16,6 +17,23 @@ var peerScript string
 
 func pytorch(m match) (comparison, error) {
 	return m.python(nil, "torch-triad", m.device.Name, strconv.FormatInt(m.Size, 10))
+}
+
+// fasterBLAS meets OpenBLAS and then BLIS, and keeps the comparison that is harder on us.
+func fasterBLAS(m match) (comparison, error) {
+	faster, err := vendor(m)
+	if err != nil {
+		return faster, err
+	}
+	slower, err := m.python(nil, "blis-gemm", string(m.DType), strconv.FormatInt(m.Size, 10), strconv.Itoa(m.Threads))
+	if err != nil {
+		return slower, err
+	}
+	if slower.ratio.Median < faster.ratio.Median {
+		faster, slower = slower, faster
+	}
+	faster.peer += fmt.Sprintf("; %.3f over %s", slower.ratio.Median, slower.peer)
+	return faster, nil
 }
 
 // scipy gets the very matrix that our kernel does.

@@ -1,15 +1,50 @@
-"""One side of an alternation with a Python library.
+"""One side of an alternation with a library that Python calls.
 
 It prints the library's name, then answers each line of input, a length in seconds, with that long a block of samples.
 Between blocks it sleeps on its input.
 """
 
+import ctypes
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
 
 Sampler = Callable[[], float]
+
+
+def timed(call: Callable[[], object]) -> Sampler:
+    def sample() -> float:
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+    return sample
+
+
+def blis_gemm(dtype: str, n: int, threads: int) -> tuple[str, Sampler]:
+    import numpy as np
+
+    blis = ctypes.CDLL(os.environ.get("RIDGELINE_BLIS") or "libblis.so.4")
+    blis.bli_init()
+    blis.bli_arch_string.restype = blis.bli_info_get_version_str.restype = ctypes.c_char_p
+    kernels = blis.bli_arch_string(blis.bli_arch_query_id()).decode()
+    if kernels == "generic":
+        sys.exit("this BLIS has no kernels for this CPU: name the nearest in BLIS_ARCH_TYPE")
+    if threads > 1 and not blis.bli_info_get_enable_threading():
+        sys.exit("this BLIS was built without threads")
+    blis.bli_thread_set_num_threads(ctypes.c_int64(threads))
+
+    gemm, real = (blis.cblas_sgemm, ctypes.c_float) if dtype == "f32" else (blis.cblas_dgemm, ctypes.c_double)
+    a, b, c = np.random.default_rng(1).standard_normal((3, n, n)).astype(real)
+    at_a, at_b, at_c = (matrix.ctypes.data_as(ctypes.c_void_p) for matrix in (a, b, c))  # these keep them alive
+    row_major, as_is, transposed = 101, 111, 112
+    sample = timed(lambda: gemm(row_major, as_is, transposed, n, n, n, real(1), at_a, n, at_b, n, real(0), at_c, n))
+    sample()
+    if not np.allclose(c[-1], (b * a[-1]).sum(axis=1), atol=1e-5 * n):
+        sys.exit("BLIS gave a wrong product")
+    return f"BLIS {blis.bli_info_get_version_str().decode()} {kernels}", sample
 
 
 def scipy_spmv(rows: int) -> tuple[str, Sampler]:
@@ -24,13 +59,7 @@ def scipy_spmv(rows: int) -> tuple[str, Sampler]:
     values = np.frombuffer(sys.stdin.buffer.read(8 * entries), np.float64).astype(np.float32)
     matrix = scipy.sparse.csr_matrix((values, columns, starts), shape=(rows, rows))
     x = np.random.default_rng(1).standard_normal(rows, np.float32)
-
-    def sample() -> float:
-        start = time.perf_counter()
-        matrix.dot(x)
-        return time.perf_counter() - start
-
-    return f"SciPy {scipy.__version__}", sample
+    return f"SciPy {scipy.__version__}", timed(lambda: matrix.dot(x))
 
 
 def torch_triad(device: str, n: int) -> tuple[str, Sampler]:
@@ -53,7 +82,12 @@ def torch_triad(device: str, n: int) -> tuple[str, Sampler]:
 
 
 def main(args: list[str]) -> None:
-    name, sample = scipy_spmv(int(args[1])) if args[0] == "scipy-spmv" else torch_triad(args[1], int(args[2]))
+    if args[0] == "blis-gemm":
+        name, sample = blis_gemm(args[1], int(args[2]), int(args[3]))
+    elif args[0] == "scipy-spmv":
+        name, sample = scipy_spmv(int(args[1]))
+    else:
+        name, sample = torch_triad(args[1], int(args[2]))
     sample()
     print(json.dumps(name), flush=True)
     for line in sys.stdin.buffer:
