@@ -18,7 +18,7 @@ type Cluster struct {
 	Image string
 }
 
-var loginForm = newForm(`\w[\w.@-]{0,255}`, "a login's name")
+var loginForm = form{`\w[\w.@-]{0,255}`, "a login's name"}
 
 // File makes the file that is to be kept at path.
 func (c Cluster) File(path string) (f File, err error) {

@@ -19,7 +19,7 @@ type Job struct {
 	Command []string
 }
 
-var nodeForm = newForm(`[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?`, "a node's name as a scheduler has it")
+var nodeForm = form{`[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?`, "a node's name as a scheduler has it"}
 
 // resolve expands Hosts, and counts the nodes.
 func (j *Job) resolve() (err error) {

@@ -40,12 +40,12 @@ const (
 
 var (
 	// A pod's host name is the job's and its index, in 63 characters.
-	podsForm      = newForm(`[a-z](?:[a-z0-9-]{0,50}[a-z0-9])?`, "up to 52 lower-case letters, digits and inner hyphens, starting with a letter")
-	namespaceForm = newForm(label, "up to 63 lower-case letters, digits and inner hyphens")
-	claimForm     = newForm(label+`(?:\.`+label+`){0,2}`, "a volume claim's name")
-	gpuForm       = newForm(resource, "a resource's name, such as nvidia.com/gpu")
-	rdmaForm      = newForm(resource+`(?:=[1-9]\d{0,3})?`, "a resource's NAME or NAME=COUNT, such as rdma/hca=1")
-	settingForm   = newForm(`[A-Za-z_]\w*=.*`, "NAME=VALUE")
+	podsForm      = form{`[a-z](?:[a-z0-9-]{0,50}[a-z0-9])?`, "up to 52 lower-case letters, digits and inner hyphens, starting with a letter"}
+	namespaceForm = form{label, "up to 63 lower-case letters, digits and inner hyphens"}
+	claimForm     = form{label + `(?:\.` + label + `){0,2}`, "a volume claim's name"}
+	gpuForm       = form{resource, "a resource's name, such as nvidia.com/gpu"}
+	rdmaForm      = form{resource + `(?:=[1-9]\d{0,3})?`, "a resource's NAME or NAME=COUNT, such as rdma/hca=1"}
+	settingForm   = form{`[A-Za-z_]\w*=.*`, "NAME=VALUE"}
 )
 
 // ours are the variables by which the pods find each other.

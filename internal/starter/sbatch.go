@@ -27,10 +27,10 @@ type Sbatch struct {
 
 // An #SBATCH line has quoting rules of its own, which differ between versions, so it gets only names that need none.
 var (
-	slurmForm     = newForm(`\w[\w.@+:/-]{0,127}`, "a name of letters, digits and _.@+:/-")
-	jobForm       = newForm(`\w[\w.+-]{0,127}`, "a name of letters, digits and _.+-")
-	partitionForm = newForm(`\w[\w.+-]*(?:,\w[\w.+-]*)*`, "a partition's name, or several with commas between")
-	mountForm     = newForm(`/[^:,]*(?::/[^:,]*(?::[a-z+]+)?)?`, "/FOLDER or /FROM:/TO[:FLAGS], without commas")
+	slurmForm     = form{`\w[\w.@+:/-]{0,127}`, "a name of letters, digits and _.@+:/-"}
+	jobForm       = form{`\w[\w.+-]{0,127}`, "a name of letters, digits and _.+-"}
+	partitionForm = form{`\w[\w.+-]*(?:,\w[\w.+-]*)*`, "a partition's name, or several with commas between"}
+	mountForm     = form{`/[^:,]*(?::/[^:,]*(?::[a-z+]+)?)?`, "/FOLDER or /FROM:/TO[:FLAGS], without commas"}
 )
 
 // File makes the script that is to be kept at path.

@@ -36,12 +36,11 @@ func step(say string, lines ...string) Step { return Step{say, lines} }
 //go:embed templates
 var sources embed.FS
 
-var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"line": func(words []string) string { return shell.Line(words...) }, "word": shell.Word, "quote": quote,
-	"name": hostlist.Name, "mount": mount, "unexpanded": unexpanded,
-}).ParseFS(sources, "templates/*"))
-
 func render(name string, data any) ([]byte, error) {
+	templates := template.Must(template.New("").Funcs(template.FuncMap{
+		"line": func(words []string) string { return shell.Line(words...) }, "word": shell.Word, "quote": quote,
+		"name": hostlist.Name, "mount": mount, "unexpanded": unexpanded,
+	}).ParseFS(sources, "templates/*"))
 	var text strings.Builder
 	err := templates.ExecuteTemplate(&text, name+".tmpl", data)
 	return []byte(text.String()), err
@@ -68,18 +67,16 @@ func checkText(what string, texts ...string) error {
 
 // A form is what a kind of name may look like.
 type form struct {
-	pattern *regexp.Regexp
+	// pattern is compiled only when it is needed: counted repeats are slow to, and every worker would pay.
+	pattern string
 	// words finish the sentence "... is not".
 	words string
 }
 
-func newForm(pattern, words string) form {
-	return form{regexp.MustCompile(`^(?:` + pattern + `)$`), words}
-}
-
 func (f form) check(flag string, texts ...string) error {
+	pattern := regexp.MustCompile(`^(?:` + f.pattern + `)$`)
 	for _, text := range texts {
-		if !f.pattern.MatchString(text) {
+		if !pattern.MatchString(text) {
 			return fmt.Errorf("%s %.60q is not %s", flag, text, f.words)
 		}
 	}
@@ -93,7 +90,7 @@ func (f form) checkIfGiven(flag, text string) error {
 	return f.check(flag, text)
 }
 
-var imageForm = newForm(`[A-Za-z0-9][\w.:/@+-]{0,400}`, "an image's name, such as registry.example.com/ridgeline:1")
+var imageForm = form{`[A-Za-z0-9][\w.:/@+-]{0,400}`, "an image's name, such as registry.example.com/ridgeline:1"}
 
 // expand keeps the first of each host, as the commands that measure do.
 func expand(lists []string) (hosts []string, err error) {

@@ -16,11 +16,13 @@ const MaxHosts = 16384
 var errTooMany = fmt.Errorf("there are more than %d hosts", MaxHosts)
 
 // A name has no character that a shell, or ssh's options, would read as anything else.
-var name = regexp.MustCompile(`^([\w][\w.-]*@)?[\w:][\w.:%-]{0,252}$`)
+var name = regexp.MustCompile(`^([\w][\w.-]*@)?[\w:][\w.:%-]*$`)
+
+const longestName = 253
 
 // Check refuses what cannot be a host, or a user@host.
 func Check(host string) error {
-	if !name.MatchString(host) {
+	if len(Name(host)) > longestName || !name.MatchString(host) {
 		return fmt.Errorf("%.60q is not a host's name or address", host)
 	}
 	return nil
