@@ -42,7 +42,8 @@ type SSH struct {
 	// Say, if set, is told of a long wait.
 	Say func(string)
 
-	desk *passwordDesk
+	desk      *passwordDesk
+	firstCopy *headStart
 }
 
 // Reach starts an agent on every host, or fails unless s is Lenient.
@@ -60,6 +61,7 @@ func (p *Pool) Reach(ctx context.Context, s SSH) error {
 		}
 		defer s.desk.close()
 	}
+	s.firstCopy = &headStart{over: make(chan struct{})}
 	failures := make([]error, len(s.Hosts))
 	logins := make(chan struct{}, sshAtOnce)
 	var reaching errgroup.Group
@@ -153,7 +155,7 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 	system, err := stream.await("ridgeline-node ")
 	if err == nil {
 		makeWay()
-		hello, err = stream.install(binaries, system)
+		s.firstCopy.run(ctx, func() { hello, err = stream.install(binaries, system) })
 	}
 	if err == nil && (hello.Version != s.Version || hello.Protocol != protocolVersion) {
 		err = Mismatch(fmt.Sprintf("its --agent-binary is version %s, and this is %s", hello.Version, s.Version))

@@ -2,9 +2,12 @@ package cluster
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -56,4 +59,27 @@ func (s *sshStream) install(binaries binaries, system string) (hello greeting, e
 		err = readMessage(s, &hello)
 	}
 	return hello, err
+}
+
+// A headStart lets the first node fetch the binary alone. Nodes that share its home then find the copy, and need none sent.
+type headStart struct {
+	taken atomic.Bool
+	over  chan struct{}
+}
+
+// longestHeadStart keeps a first node whose disk hangs from holding up the rest.
+const longestHeadStart = 2 * time.Second
+
+func (h *headStart) run(ctx context.Context, install func()) {
+	if h.taken.Swap(true) {
+		select {
+		case <-h.over:
+		case <-ctx.Done():
+		}
+	} else {
+		end := sync.OnceFunc(func() { close(h.over) })
+		defer time.AfterFunc(longestHeadStart, end).Stop()
+		defer end()
+	}
+	install()
 }

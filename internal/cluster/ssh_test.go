@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -43,5 +44,20 @@ func TestTheUsersConnectTimeoutIsKept(t *testing.T) {
 		if args := s.command(host, r).Args; slices.Contains(args, "ConnectTimeout=15") != ours || !r.proxied || r.hostname != host {
 			t.Errorf("%+v gives %q", r, args)
 		}
+	}
+}
+
+func TestTheRestWaitForTheFirstCopyButNotForEver(t *testing.T) {
+	for takes, want := range map[time.Duration]time.Duration{time.Second: time.Second, time.Hour: longestHeadStart} {
+		synctest.Test(t, func(t *testing.T) {
+			h, started := &headStart{over: make(chan struct{})}, time.Now()
+			go h.run(t.Context(), func() { time.Sleep(takes) })
+			synctest.Wait()
+			var waited time.Duration
+			if h.run(t.Context(), func() { waited = time.Since(started) }); waited != want {
+				t.Errorf("behind a copy of %v, the next waited %v", takes, waited)
+			}
+			time.Sleep(takes)
+		})
 	}
 }
