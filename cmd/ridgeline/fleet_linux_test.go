@@ -114,3 +114,10 @@ func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 		t.Errorf("exit code %d\n%s", code, &said)
 	}
 }
+
+func TestAFabricRetestClearsNoNodeThatItLeftOut(t *testing.T) {
+	localFleet(t)
+	t.Setenv("DOWN", "n3")
+	ends(t, 1, "n3 cannot be reached", "fabric --hosts n[1-3] --test tcp_lat --out first")
+	ends(t, 3, "n3 is not cleared", "fabric --retest first --hosts n[1-2] --out second")
+}

@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/cluster/launcher"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/node/rdma"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -27,6 +28,8 @@ type fabricFlags struct {
 	request      fabric.Request
 	config, only string
 	plan         bool
+	// failed is read from the run that is retested.
+	failed *judge.Failures
 }
 
 func (in *invocation) fabricCommand() *cobra.Command {
@@ -90,14 +93,17 @@ func (in *invocation) fabric(ctx context.Context, f *fabricFlags) error {
 		if f.request.Earlier, p.parent = earlier, f.retest; err == nil {
 			err = in.addFabric(ctx, workers, hosts, f.request, &p)
 		}
+		if f.failed != nil {
+			p.suites = append(p.suites, in.unproved(workers, f.failed, result.Fabric))
+		}
 		return p, err
 	})
 }
 
 // readFabricFlags refuses all that it can before any node is contacted.
 func (in *invocation) readFabricFlags(ctx context.Context, f *fabricFlags, tasks int) (err error) {
-	failed, err := in.recall(ctx, f.measuringFlags, nil, result.Fabric)
-	if f.request.Focus = failed.Hosts(result.Fabric); err != nil {
+	f.failed, err = in.recall(ctx, f.measuringFlags, nil, result.Fabric)
+	if f.request.Focus = f.failed.Hosts(result.Fabric); err != nil {
 		return err
 	}
 	if len(f.selection.Devices) > 0 {

@@ -78,7 +78,7 @@ func (r runPlanner) planReached(ctx context.Context) (p plan, err error) {
 		p.suites = slices.Insert(p.suites, 0, suite.Suite(burnin.NewPlan(request, r.chosen(result.BurnIn, targets))))
 	}
 	if r.failed != nil {
-		p.suites = append(p.suites, &stage.Later{Workers: r.workers, Plan: r.unproved})
+		p.suites = append(p.suites, r.in.unproved(r.workers, r.failed, slices.DeleteFunc(slices.Clone(stages), func(name string) bool { return !r.wants(name) })...))
 	}
 	p.notes = append(p.notes, r.vanished(p.inventory)...)
 	p.parent, p.expectations.Figures, p.expectations.Fleet = r.retest, r.figures, r.failed.Norms()
@@ -86,19 +86,6 @@ func (r runPlanner) planReached(ctx context.Context) (p plan, err error) {
 		return fabric.Unreachable(host, fmt.Errorf("the connection to it was lost during %s", during))
 	}
 	return p, err
-}
-
-// unproved ends a retest.
-func (r runPlanner) unproved(sofar []result.Record) (suites []suite.Suite) {
-	for _, name := range stages {
-		if !r.wants(name) {
-			continue
-		}
-		if records := r.failed.Unproved(r.in.soFar(sofar), name); records != nil {
-			suites = append(suites, stage.Notes(records...))
-		}
-	}
-	return suites
 }
 
 // vanished has an error for each GPU that a resumed run began with and has no longer, since its cases are not planned again.
