@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"ridgeline/internal/judge"
@@ -15,14 +17,16 @@ import (
 )
 
 // A groupStage is a suite whose ranks wait for each other. One bad node would spoil every figure of it,
-// so it is planned only when its turn comes, without the nodes that have been found bad.
+// so when its turn comes it is planned again without any nodes that have been found bad.
 type groupStage struct {
 	runPlanner
 	name   string
 	places []collective.Placement
 	// sites shrink each time that the stage is planned.
-	sites   []suite.Site
-	planned bool
+	sites []suite.Site
+	// suites are the plan for these sites.
+	suites []suite.Suite
+	begun  bool
 }
 
 // planGroups fails only for what was asked for by name.
@@ -44,27 +48,24 @@ func (r runPlanner) planGroups(ctx context.Context) (p plan, err error) {
 	}
 	for _, name := range names {
 		g := &groupStage{runPlanner: r, name: name, places: places, sites: slices.Clone(sites)}
+		if err := g.plan(); err != nil && len(r.suites) > 0 && len(r.selection.Devices) > 0 {
+			return p, err
+		}
 		later := &stage.Later{Workers: r.workers, Plan: g.next}
-		for _, place := range places {
-			suites, err := g.planOn(place)
-			if err != nil && len(r.suites) > 0 && len(r.selection.Devices) > 0 {
-				return p, err
-			}
-			for _, s := range suites {
-				later.Expected += s.Remaining()
-			}
+		for _, s := range g.suites {
+			later.Expected += s.Remaining()
 		}
 		p.suites = append(p.suites, later)
 	}
 	return p, nil
 }
 
-// next plans the stage, and plans it again if a node was lost in it.
-func (g *groupStage) next(sofar []result.Record) (suites []suite.Suite) {
-	if g.planned && !slices.ContainsFunc(g.sites, func(s suite.Site) bool { return !s.Connected() }) {
+// next gives the stage's suites, and new ones if a node was lost in them.
+func (g *groupStage) next(sofar []result.Record) []suite.Suite {
+	if g.begun && !slices.ContainsFunc(g.sites, func(s suite.Site) bool { return !s.Connected() }) {
 		return nil
 	}
-	unfit := judge.Unfit(g.in.soFar(sofar), stages[:slices.Index(stages, g.name)])
+	unfit, before := judge.Unfit(g.in.soFar(sofar), stages[:slices.Index(stages, g.name)]), len(g.sites)
 	g.sites = slices.DeleteFunc(g.sites, func(s suite.Site) bool { return !s.Connected() && unfit[s.Host] == "" })
 	// Where every node is bad, they are at least alike.
 	sound := slices.ContainsFunc(g.sites, func(s suite.Site) bool { return unfit[s.Host] == "" })
@@ -78,15 +79,23 @@ func (g *groupStage) next(sofar []result.Record) (suites []suite.Suite) {
 		}
 		return out
 	})
-	suites, g.planned = []suite.Suite{stage.Notes(notes...)}, true
+	if g.begun = true; len(g.sites) < before {
+		_ = g.plan() // its notes say why
+	}
+	return append([]suite.Suite{stage.Notes(notes...)}, g.suites...)
+}
+
+// plan puts a note in the place of what cannot run, and returns the first such reason.
+func (g *groupStage) plan() (first error) {
+	g.suites = nil
 	for i := 0; i < len(g.places) && len(g.sites) > 0; i++ {
 		planned, err := g.planOn(g.places[i])
 		if err != nil {
 			planned = []suite.Suite{g.note(g.places[i], ourChoice(err))}
 		}
-		suites = append(suites, planned...)
+		g.suites, first = append(g.suites, planned...), cmp.Or(first, err)
 	}
-	return suites
+	return first
 }
 
 func (g *groupStage) note(place collective.Placement, why error) suite.Suite {
@@ -116,4 +125,12 @@ func (g *groupStage) planOn(place collective.Placement) (suites []suite.Suite, e
 	return []suite.Suite{cases, cases.Narrowing(sites, func(sofar []result.Record, whole *result.Record) (bool, float64) {
 		return judge.SlowCollective(g.in.soFar(sofar), whole)
 	})}, nil
+}
+
+// ourChoice makes a size or a count that does not fit a reason to skip, where the user did not choose it.
+func ourChoice(err error) error {
+	if errors.As(err, new(suite.BadInput)) {
+		return &op.Absent{What: err.Error()}
+	}
+	return err
 }

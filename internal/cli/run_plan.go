@@ -160,11 +160,3 @@ func (r runPlanner) planNode(all []suite.Target) (suites []suite.Suite, err erro
 	}
 	return suites, nil
 }
-
-// ourChoice makes a size or a count that does not fit a reason to skip, where the user did not choose it.
-func ourChoice(err error) error {
-	if errors.As(err, new(suite.BadInput)) {
-		return &op.Absent{What: err.Error()}
-	}
-	return err
-}
