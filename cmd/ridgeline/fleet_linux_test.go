@@ -115,9 +115,10 @@ func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 	}
 }
 
+// The hosts are addresses, since preflight would look a name up.
 func TestAFabricRetestClearsNoNodeThatItLeftOut(t *testing.T) {
 	localFleet(t)
-	t.Setenv("DOWN", "n3")
-	ends(t, 1, "n3 cannot be reached", "fabric --hosts n[1-3] --test tcp_lat --out first")
-	ends(t, 3, "n3 is not cleared", "fabric --retest first --hosts n[1-2] --out second")
+	t.Setenv("DOWN", "127.0.0.3")
+	ends(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out first")
+	ends(t, 3, "127.0.0.3 is not cleared", "fabric --retest first --hosts 127.0.0.[1-2] --out second")
 }
