@@ -50,8 +50,8 @@ func (in *invocation) fabricCommand() *cobra.Command {
 	addChoice(command, &r.Engine, "engine", []string{fabric.Perftest, fabric.TCP}, "default perftest where the nodes have it and RDMA, or with a config")
 	addChoice(command, &r.Pairing, "pairing", pairing.Modes, "default the config's, or adaptive")
 	addChoices(command, &r.Tests, "test", fabric.Tests, "tests to run")
-	flags.Var(list[int64]{&r.Sizes, "bytes,...", true, bounded[int64]("a message's size", math.MaxInt32)}, "size", "message sizes (default 64K, or 128K over TCP; 2 for latency)")
-	flags.Var(list[int]{&r.QPs, "N,...", true, bounded[int]("a number of QPs", 16384)}, "qps", "queue pairs, or TCP streams (default 4, or 1 over TCP or Soft-RoCE)")
+	flags.Var(list[int64]{&r.Sizes, "bytes,...", true, countUpTo[int64](math.MaxInt32)}, "size", "message sizes (default 64K, or 128K over TCP; 2 for latency)")
+	flags.Var(list[int]{&r.QPs, "N,...", true, countUpTo(16384)}, "qps", "queue pairs, or TCP streams (default 4, or 1 over TCP or Soft-RoCE)")
 	flags.Var(single("duration", &r.Duration, parseDuration), "duration", "time of each bandwidth point; a bare number is seconds (default 4s, or 1s over TCP)")
 	flags.Var(list[string]{&r.Include, "name,...", true, parseName}, "nic", "test only these ports or interfaces")
 	flags.Var(list[string]{&r.Exclude, "name,...", true, parseName}, "exclude-nic", "leave out these ports or interfaces")
@@ -76,14 +76,9 @@ func (in *invocation) fabricCommand() *cobra.Command {
 }
 
 func (in *invocation) fabric(ctx context.Context, f *fabricFlags) error {
-	// The files may be on task 0's node alone.
 	task, _ := launcher.Detect(launcher.Getenv)
-	if task.Index == 0 {
-		if err := in.readFabricFlags(ctx, f, task.Size); ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil {
-			return suite.BadInput{Cause: err}
-		}
+	if err := readInTaskZero(ctx, task, func() error { return in.readFabricFlags(ctx, f, task.Size) }); err != nil {
+		return err
 	}
 	if f.plan {
 		return in.previewFabric(ctx, f, task.Size)
@@ -124,9 +119,9 @@ func (in *invocation) readFabricFlags(ctx context.Context, f *fabricFlags, tasks
 		return err
 	}
 	if f.request.PodsFromNodes() {
-		_, err = pairing.Make(pairing.Sequential, hostNames(f.nodes.Hosts), nil)
+		_, err = pairing.Make(pairing.Sequential, hostlist.Names(f.nodes.Hosts), nil)
 	} else {
-		_, err = f.request.Schedule(hostNames(f.nodes.Hosts), nil)
+		_, err = f.request.Schedule(hostlist.Names(f.nodes.Hosts), nil)
 	}
 	return err
 }
@@ -173,22 +168,11 @@ func (f *fabricFlags) narrow(hosts []string) ([]string, error) {
 	if err != nil {
 		return nil, suite.BadInputf("--only: %w", err)
 	}
-	wanted, known := map[string]bool{}, hostNames(hosts)
-	for _, host := range hostNames(only) {
+	wanted, known := map[string]bool{}, hostlist.Names(hosts)
+	for _, host := range hostlist.Names(only) {
 		if wanted[host] = true; !slices.Contains(known, host) {
 			return nil, suite.BadInputf("--only names %s, which is not one of the nodes", host)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !wanted[hostlist.Name(host)] }), nil
-}
-
-// hostNames are as the records have them: without a user, and each once.
-func hostNames(logins []string) (names []string) {
-	seen := map[string]bool{}
-	for _, login := range logins {
-		if name := hostlist.Name(login); !seen[name] {
-			seen[name], names = true, append(names, name)
-		}
-	}
-	return names
 }

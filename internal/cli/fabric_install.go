@@ -16,7 +16,6 @@ import (
 	"ridgeline/internal/cluster/launcher"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/fabric/install"
 )
 
@@ -39,7 +38,7 @@ func (in *invocation) fabricInstallCommand() *cobra.Command {
 	}
 	flags := f.command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.config, "config", "", "a CVS IB Perf config `file`")
+	addConfigFlag(f.command, &f.config)
 	flags.StringVar(&f.dir, "install-dir", "", "`folder` on the nodes, in place of the config's install_dir")
 	flags.StringVar(&f.source, "source", install.Upstream, "a git `URL` for the head node to clone, or a folder on this machine")
 	flags.StringVar(&f.ref, "ref", "", "the branch, tag or `commit` to build (default the repository's own)")
@@ -49,17 +48,12 @@ func (in *invocation) fabricInstallCommand() *cobra.Command {
 	return f.command
 }
 
-func (in *invocation) install(ctx context.Context, f *installFlags) (err error) {
+func (in *invocation) install(ctx context.Context, f *installFlags) error {
 	var job install.Job
-	// The files may be on task 0's node alone.
-	if task, _ := launcher.Detect(launcher.Getenv); task.Index == 0 {
-		if job, err = in.planInstall(ctx, f); ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil {
-			return suite.BadInput{Cause: err}
-		} else if !job.Packages && !job.Perftest && task.Size == 1 {
-			return nil
-		}
+	task, _ := launcher.Detect(launcher.Getenv)
+	err := readInTaskZero(ctx, task, func() (err error) { job, err = in.planInstall(ctx, f); return err })
+	if err != nil || !job.Packages && !job.Perftest && task.Size == 1 {
+		return err
 	}
 	workers := new(cluster.Pool)
 	defer workers.Close()

@@ -18,7 +18,7 @@ import (
 // previewFabric contacts the nodes only if it must: to hear who is in a launcher's job, or for afmctl's labels.
 func (in *invocation) previewFabric(ctx context.Context, f *fabricFlags, tasks int) error {
 	nodes, _ := f.listed(ctx) // task 0 has read it
-	hosts, pods := hostNames(nodes.Hosts), map[string]string{}
+	hosts, pods := hostlist.Names(nodes.Hosts), map[string]string{}
 	if tasks > 1 || f.request.PodsFromNodes() {
 		workers := new(cluster.Pool)
 		defer workers.Close()

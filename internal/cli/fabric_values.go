@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -25,10 +24,7 @@ func addToleranceFlag(command *cobra.Command, share *float64) {
 }
 
 func parseDuration(text string) (time.Duration, error) {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	duration, err := time.ParseDuration(text)
+	duration, err := parseSeconds(text)
 	if err != nil || duration < 10*time.Millisecond || duration > 24*time.Hour {
 		return 0, errors.New("it must be from 10ms to 24h, such as 500ms or 10s")
 	}
@@ -40,14 +36,4 @@ func parseName(text string) (string, error) {
 		return "", errors.New("a name is empty")
 	}
 	return text, nil
-}
-
-func bounded[T int | int64](what string, most int64) func(string) (T, error) {
-	return func(text string) (T, error) {
-		n, err := parseCount(text)
-		if err == nil && n > most {
-			err = fmt.Errorf("%s is at most %d", what, most)
-		}
-		return T(n), err
-	}
 }

@@ -3,115 +3,17 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
-	"strconv"
-	"syscall"
 	"time"
-
-	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/op"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
 	"ridgeline/internal/stage"
-	"ridgeline/internal/suite"
-	"ridgeline/internal/worker"
 )
-
-// measuringFlags are shared by the commands that measure.
-type measuringFlags struct {
-	command   *cobra.Command
-	selection worker.Selection
-	seed      uint64
-	timeout   time.Duration
-	out       string
-	json      bool
-	// resume is the folder of a run to go on with, and retest that of one whose failures to repeat.
-	resume, retest string
-	nodeFlags
-}
-
-const usualTimeout = 10 * time.Minute
-
-func (in *invocation) addMeasuringFlags(command *cobra.Command, usualDevices string) *measuringFlags {
-	f := &measuringFlags{command: command, timeout: usualTimeout}
-	in.measuring = append(in.measuring, f)
-	flags := command.Flags()
-	flags.SortFlags = false
-	flags.Var(list[string]{&f.selection.Devices, "list", true, func(name string) (string, error) {
-		if !worker.IsDeviceName(name) {
-			return "", fmt.Errorf("%q is not cpu, cuda or cuda:N", name)
-		}
-		return name, nil
-	}}, "device", "cpu, cuda or cuda:N (default "+usualDevices+")")
-	complete(command, "device", op.CPU, op.CUDA, op.CUDA+":0")
-	flags.Uint64Var(&f.seed, "seed", 1, "seed of the random inputs")
-	flags.VarP(single("duration", &f.timeout, parseTimeout), "timeout", "T", "longest that one case may take; a bare number is seconds")
-	addOutputFlags(command, &f.out, &f.json)
-	f.nodeFlags.addTo(command, in)
-	return f
-}
-
-// parseTimeout also reads nccl-tests' seconds, where 0 leaves the choice to us.
-func parseTimeout(text string) (time.Duration, error) {
-	if text == "0" {
-		return usualTimeout, nil
-	} else if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	timeout, err := time.ParseDuration(text)
-	if err != nil || timeout <= 0 {
-		return 0, errors.New("--timeout must be above zero, such as 90s or 10m")
-	}
-	return timeout, nil
-}
-
-// A plan is a run that has been accepted.
-type plan struct {
-	inventory []result.Node
-	// notes are the records of what is left out.
-	notes []result.Record
-	// lanes, resumable and lost are a stage.Stage's.
-	lanes        []stage.Lane
-	suites       []suite.Suite
-	resumable    bool
-	lost         func(host, during string) result.Record
-	expectations result.Expectations
-	parent       string
-	// records is how many to make room for at once, since growing a long list doubles it for a moment.
-	records int
-	// begun, if set, is told the run's directory before the first case.
-	begun func(result.Directory)
-}
-
-// addInventory joins what another suite knows of the nodes.
-func (p *plan) addInventory(nodes []result.Node) {
-	index := map[string]int{}
-	for i, node := range p.inventory {
-		index[node.Host] = i
-	}
-	for _, node := range nodes {
-		if i, known := index[node.Host]; known {
-			node.Devices = append(p.inventory[i].Devices, node.Devices...)
-			if facts := p.inventory[i].Facts; facts != nil {
-				maps.Copy(facts, node.Facts)
-				node.Facts = facts
-			}
-			p.inventory[i] = node
-		} else {
-			p.inventory = append(p.inventory, node)
-		}
-	}
-}
-
-// A planner is given the records of the run that is being resumed, if one is.
-type planner func(workers *cluster.Pool, earlier []result.Record) (plan, error)
 
 // measure is the whole of a measuring command. Nothing is written until the plan has been accepted.
 func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePlan planner) error {
@@ -207,32 +109,6 @@ func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (r
 	return run, journal, err
 }
 
-// rejoin drops the notes that a resumed run has already, and marks it unfinished while it goes on.
-func (p *plan) rejoin(run result.Run) error {
-	type note struct {
-		at     result.Place
-		reason string
-	}
-	noted := map[note]bool{}
-	for i := range run.Records {
-		if r := &run.Records[i]; r.Peer == nil {
-			noted[note{r.At, r.Reason}] = true
-		}
-	}
-	p.notes = slices.DeleteFunc(p.notes, func(r result.Record) bool { return noted[note{r.At, r.Reason}] })
-	// A node that was down at first needs its models known, to be compared.
-	for _, node := range p.inventory {
-		i := slices.IndexFunc(run.Manifest.Inventory, func(n result.Node) bool { return n.Host == node.Host })
-		if i < 0 {
-			run.Manifest.Inventory = append(run.Manifest.Inventory, node)
-		} else if len(run.Manifest.Inventory[i].Devices) == 0 {
-			run.Manifest.Inventory[i] = node
-		}
-	}
-	run.Manifest.Finished = time.Time{}
-	return result.Directory(run.Name).WriteJSON(result.ManifestFile, run.Manifest)
-}
-
 // conclude judges the run and writes what it can, even after the run has stopped early.
 func (in *invocation) conclude(run result.Run, directory result.Directory, json bool, stopped error) error {
 	var unsaved error
@@ -262,12 +138,4 @@ func firstError(r result.Record) string {
 		return fmt.Sprintf("on %v, %s", r.At, r.Reason)
 	}
 	return r.Case + " did not finish: " + r.Reason
-}
-
-// unwritable blames the user's --out, unless the disk is full.
-func unwritable(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return err
-	}
-	return suite.BadInput{Cause: err}
 }

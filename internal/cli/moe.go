@@ -65,16 +65,6 @@ func addMoEFlags(command *cobra.Command, r *moe.Request) {
 	addInterfaceFlag(command, &r.Interface)
 }
 
-func countUpTo(most int64) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := parseCount(text)
-		if n > most {
-			return 0, fmt.Errorf("%s is above the limit of %d", text, most)
-		}
-		return int(n), err
-	}
-}
-
 func parseCapacity(text string) (float64, error) {
 	factor, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(factor > 0 && factor <= op.MaxExperts) {

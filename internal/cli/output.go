@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -11,6 +13,7 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 )
 
 func addOutputFlags(command *cobra.Command, out *string, json *bool) {
@@ -66,4 +69,12 @@ func (in *invocation) publish(directory result.Directory, judged report.Input) e
 	}
 	fmt.Fprintln(in.stderr, "Report:", oneLine(directory.Path("report.html")))
 	return nil
+}
+
+// unwritable blames the user's --out, unless the disk is full.
+func unwritable(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return err
+	}
+	return suite.BadInput{Cause: err}
 }

@@ -82,25 +82,3 @@ func readMatrix(ctx context.Context, path string) (*op.CSR, error) {
 	defer debug.FreeOSMemory() // the reader's garbage, before the worker needs the room
 	return readInput(ctx, func() (*op.CSR, error) { return matrixmarket.ReadFile(path, allowed) })
 }
-
-// readInput makes a reader's error bad input, and lets Ctrl-C end a read that is long or is waiting on a pipe.
-func readInput[T any](ctx context.Context, read func() (T, error)) (none T, err error) {
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		value, err := read()
-		done <- outcome{value, err}
-	}()
-	select {
-	case <-ctx.Done():
-		return none, context.Cause(ctx)
-	case o := <-done:
-		if o.err != nil {
-			return none, suite.BadInput{Cause: o.err}
-		}
-		return o.value, nil
-	}
-}

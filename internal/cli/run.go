@@ -14,7 +14,6 @@ import (
 	"ridgeline/internal/cluster/launcher"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
-	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/burnin"
 	"ridgeline/internal/suite/fabric"
 )
@@ -78,14 +77,9 @@ func (f runFlags) wants(suite string) bool {
 
 func (in *invocation) run(ctx context.Context, f *runFlags) error {
 	var links fabric.Request
-	// The files may be on task 0's node alone.
-	if task, _ := launcher.Detect(launcher.Getenv); task.Index == 0 {
-		var err error
-		if links, err = in.readRunFlags(ctx, f); ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil {
-			return suite.BadInput{Cause: err}
-		}
+	task, _ := launcher.Detect(launcher.Getenv)
+	if err := readInTaskZero(ctx, task, func() (err error) { links, err = in.readRunFlags(ctx, f); return err }); err != nil {
+		return err
 	}
 	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, earlier []result.Record) (plan, error) {
 		return runPlanner{*f, in, workers, links, earlier}.plan(ctx)

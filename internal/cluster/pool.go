@@ -4,6 +4,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"ridgeline/internal/partition"
 )
 
 // A Pool is the agents of a run. The zero value is this node alone.
@@ -55,14 +57,8 @@ func (p *Pool) Agents() []*Agent {
 }
 
 // Nodes returns the first agent on each host.
-func (p *Pool) Nodes() (nodes []*Agent) {
-	seen := map[string]bool{}
-	for _, a := range p.Agents() {
-		if !seen[a.Host] {
-			seen[a.Host], nodes = true, append(nodes, a)
-		}
-	}
-	return nodes
+func (p *Pool) Nodes() []*Agent {
+	return partition.Firsts(p.Agents(), func(a *Agent) string { return a.Host })
 }
 
 // Node returns the first agent on a host of the pool.

@@ -14,6 +14,7 @@ import (
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
 
 	"ridgeline/internal/cluster/container"
 )
@@ -67,13 +68,9 @@ func (p *Pool) Reach(ctx context.Context, s SSH) error {
 	var reaching errgroup.Group
 	reaching.SetLimit(8 * sshAtOnce)
 	var agents []*Agent
-	seen := map[string]bool{}
-	for _, host := range s.Hosts {
-		a, i := &Agent{Host: hostlist.Name(host), log: &p.log, exports: s.Exports, env: s.Env}, len(agents)
-		if seen[a.Host] {
-			continue
-		}
-		seen[a.Host], agents = true, append(agents, a)
+	for i, host := range partition.Firsts(s.Hosts, hostlist.Name) {
+		a := &Agent{Host: hostlist.Name(host), log: &p.log, exports: s.Exports, env: s.Env}
+		agents = append(agents, a)
 		reaching.Go(func() error {
 			failures[i] = s.reach(ctx, a, host, binaries, logins)
 			return nil

@@ -21,3 +21,28 @@ func By[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	}
 	return groups
 }
+
+// Firsts has the first item of each key, in order.
+func Firsts[T any, K comparable](items []T, key func(T) K) (firsts []T) {
+	seen := map[K]bool{}
+	for _, item := range items {
+		if k := key(item); !seen[k] {
+			seen[k], firsts = true, append(firsts, item)
+		}
+	}
+	return firsts
+}
+
+// Keys has each key once, in the order that they first appear.
+func Keys[T any, K comparable](items []T, key func(T) K) (keys []K) {
+	seen := map[K]bool{}
+	for _, item := range items {
+		if k := key(item); !seen[k] {
+			seen[k], keys = true, append(keys, k)
+		}
+	}
+	return keys
+}
+
+// Unique drops the repeats.
+func Unique[T comparable](items []T) []T { return Keys(items, func(item T) T { return item }) }

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/shell"
 )
 
@@ -93,7 +94,7 @@ func (f form) checkIfGiven(flag, text string) error {
 var imageForm = form{`[A-Za-z0-9][\w.:/@+-]{0,400}`, "an image's name, such as registry.example.com/ridgeline:1"}
 
 // expand keeps the first of each host, as the commands that measure do.
-func expand(lists []string) (hosts []string, err error) {
+func expand(lists []string) ([]string, error) {
 	if lists == nil {
 		return nil, nil
 	}
@@ -101,13 +102,7 @@ func expand(lists []string) (hosts []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("--hosts: %w", err)
 	}
-	seen := map[string]bool{}
-	for _, login := range logins {
-		if name := hostlist.Name(login); !seen[name] {
-			seen[name], hosts = true, append(hosts, login)
-		}
-	}
-	return hosts, nil
+	return partition.Firsts(logins, hostlist.Name), nil
 }
 
 // building is how to make an image of that name.

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"ridgeline/internal/partition"
 )
 
 // MaxHosts bounds a list, so that a slip cannot name millions.
@@ -30,6 +32,9 @@ func Check(host string) error {
 
 // Name is a host without any "user@", as records have it.
 func Name(login string) string { return login[strings.LastIndex(login, "@")+1:] }
+
+// Names has the Name of each, once.
+func Names(logins []string) []string { return partition.Keys(logins, Name) }
 
 // Expand keeps the order, and any repeats. Commas and white space separate entries.
 func Expand(list string) (hosts []string, err error) {

@@ -3,6 +3,7 @@ package collective
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -46,10 +47,7 @@ func (*Narrowing) Remaining() int { return 0 }
 
 // Next returns a round at a time.
 func (n *Narrowing) Next(sofar []result.Record) []suite.Case {
-	var hosts []string
-	for _, same := range partition.By(n.sites, func(s suite.Site) string { return s.Host }) {
-		hosts = append(hosts, same[0].Host)
-	}
+	hosts := partition.Keys(n.sites, func(s suite.Site) string { return s.Host })
 	if len(hosts) < 3 || n.call.Operation == "" {
 		return nil
 	}
@@ -60,7 +58,7 @@ func (n *Narrowing) Next(sofar []result.Record) []suite.Case {
 		case r.Suite != like.Suite || r.Impl != like.Impl:
 		case r.Round > 0 && r.Status != result.OK:
 			return nil
-		case r.Round == 0 && r.Status == result.OK && r.Case == like.Case && fmt.Sprint(paramTexts(r.Params)) == fmt.Sprint(paramTexts(like.Params)):
+		case r.Round == 0 && r.Status == result.OK && r.Case == like.Case && maps.Equal(paramTexts(r.Params), paramTexts(like.Params)):
 			whole = r
 		default:
 			n.round = max(n.round, r.Round)

@@ -62,7 +62,7 @@ func (r *Rank) Entry(pid int) result.Rank {
 
 // Distinct counts the keys that the ranks have.
 func Distinct[K comparable](ranks []*Rank, key func(*Rank) K) int {
-	return len(partition.By(ranks, key))
+	return len(partition.Keys(ranks, key))
 }
 
 // ByNode is a key of ranks.

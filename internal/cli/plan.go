@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/result"
+	"ridgeline/internal/stage"
+	"ridgeline/internal/suite"
+)
+
+// A plan is a run that has been accepted.
+type plan struct {
+	inventory []result.Node
+	// notes are the records of what is left out.
+	notes []result.Record
+	// lanes, resumable and lost are a stage.Stage's.
+	lanes        []stage.Lane
+	suites       []suite.Suite
+	resumable    bool
+	lost         func(host, during string) result.Record
+	expectations result.Expectations
+	parent       string
+	// records is how many to make room for at once, since growing a long list doubles it for a moment.
+	records int
+	// begun, if set, is told the run's directory before the first case.
+	begun func(result.Directory)
+}
+
+// A planner is given the records of the run that is being resumed, if one is.
+type planner func(workers *cluster.Pool, earlier []result.Record) (plan, error)
+
+// addInventory joins what another suite knows of the nodes.
+func (p *plan) addInventory(nodes []result.Node) {
+	index := map[string]int{}
+	for i, node := range p.inventory {
+		index[node.Host] = i
+	}
+	for _, node := range nodes {
+		if i, known := index[node.Host]; known {
+			node.Devices = append(p.inventory[i].Devices, node.Devices...)
+			if facts := p.inventory[i].Facts; facts != nil {
+				maps.Copy(facts, node.Facts)
+				node.Facts = facts
+			}
+			p.inventory[i] = node
+		} else {
+			p.inventory = append(p.inventory, node)
+		}
+	}
+}
+
+// rejoin drops the notes that a resumed run has already, and marks it unfinished while it goes on.
+func (p *plan) rejoin(run result.Run) error {
+	type note struct {
+		at     result.Place
+		reason string
+	}
+	noted := map[note]bool{}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Peer == nil {
+			noted[note{r.At, r.Reason}] = true
+		}
+	}
+	p.notes = slices.DeleteFunc(p.notes, func(r result.Record) bool { return noted[note{r.At, r.Reason}] })
+	// A node that was down at first needs its models known, to be compared.
+	for _, node := range p.inventory {
+		i := slices.IndexFunc(run.Manifest.Inventory, func(n result.Node) bool { return n.Host == node.Host })
+		if i < 0 {
+			run.Manifest.Inventory = append(run.Manifest.Inventory, node)
+		} else if len(run.Manifest.Inventory[i].Devices) == 0 {
+			run.Manifest.Inventory[i] = node
+		}
+	}
+	run.Manifest.Finished = time.Time{}
+	return result.Directory(run.Name).WriteJSON(result.ManifestFile, run.Manifest)
+}
