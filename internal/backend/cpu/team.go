@@ -119,7 +119,11 @@ func (t *team) bind(c op.Collective) (name string, run func()) {
 			run = func() { reduce(); average(call.Receive) }
 		}
 	}
-	call.Combine = t.isa.Combiner(combination)
+	if t.group.StreamsResults(c.Operation, call) && c.Reduction != op.Avg {
+		call.Combine = t.isa.CombinerBypass(combination)
+	} else {
+		call.Combine = t.isa.Combiner(combination)
+	}
 	return algorithm.Name + "-" + t.isa.Name, run
 }
 

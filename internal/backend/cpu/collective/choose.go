@@ -2,8 +2,12 @@ package collective
 
 import "ridgeline/internal/op"
 
-// bruckChunk is the largest chunk that is worth sending log₂ n times over, to save steps.
-const bruckChunk = 256
+const (
+	// bruckChunk is the largest chunk that is worth sending log₂ n times over, to save steps.
+	bruckChunk = 256
+	// From streamedBytes on, results would only pass through a core's caches on their way out.
+	streamedBytes = 4 << 20
+)
 
 // Choose gives every rank of the circle the same answer. bytes is the size of the larger buffer.
 func (c *Circle) Choose(operation op.Operation, bytes int) Algorithm {
@@ -24,6 +28,12 @@ func (c *Circle) Choose(operation op.Operation, bytes int) Algorithm {
 		return algorithms[operation].small
 	}
 	return algorithms[operation].large
+}
+
+// StreamsResults says whether a reduction writes many results, to memory that it does not otherwise touch.
+// Among more than two ranks, most of what one combines is sent on.
+func (c *Circle) StreamsResults(operation op.Operation, call *Call) bool {
+	return operation == op.AllReduce && c.n == 2 && len(call.Send) >= streamedBytes && &call.Send[0] != &call.Receive[0]
 }
 
 var algorithms = map[op.Operation]struct{ small, large Algorithm }{

@@ -9,8 +9,11 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// combineGrain is simd.CombineGrain.
-const combineGrain = 64
+const (
+	combineGrain = 64 // simd.CombineGrain
+	// sendAhead is how far a rank's sending leads its combining, so that what it sends next comes from memory meanwhile.
+	sendAhead = 64 << 10
+)
 
 // A lanewise instruction sets its last operand from the two before it.
 type lanewise func(ops ...Op)
@@ -25,7 +28,7 @@ type element struct {
 	sum, prod, max, min lanewise
 	// A narrow type is widened to f32, which doubles its bytes.
 	widen  func(from Mem, to Register)
-	narrow func(from Register, to Mem)
+	narrow func(Register) Register
 	// wide types have routines for AVX-512. The rest share AVX2's: the link between cores is the limit anyway.
 	wide bool
 }
@@ -45,8 +48,8 @@ var elements = []element{
 
 var emitted = map[string]bool{}
 
-// combiners is the Go literal of simd.ISA.Combiners.
-func combiners(t target) string {
+// combiners is the Go literal of simd.ISA.Combiners, or of CombinersBypass.
+func combiners(t target, bypass bool) string {
 	var text strings.Builder
 	for _, e := range elements {
 		bytes := 32
@@ -55,10 +58,10 @@ func combiners(t target) string {
 		}
 		for i, instruction := range []lanewise{e.sum, e.prod, e.max, e.min} {
 			reduction := []string{"Sum", "Prod", "Max", "Min"}[i]
-			name := fmt.Sprintf("combine%s%sBits%d", reduction, e.dtype, 8*bytes)
+			name := fmt.Sprintf("combine%s%s%sBits%d", bypassName(bypass), reduction, e.dtype, 8*bytes)
 			if !emitted[name] {
 				emitted[name] = true
-				combine(name, vector{target: target{bytes: bytes}}, e, instruction)
+				combine(name, vector{target: target{bytes: bytes}}, e, instruction, bypass)
 			}
 			fmt.Fprintf(&text, "{op.%s, op.%s}: %s,\n", e.dtype, reduction, name)
 		}
@@ -66,15 +69,18 @@ func combiners(t target) string {
 	return "map[Combination]Combiner{\n" + text.String() + "}"
 }
 
-func combine(name string, v vector, e element, instruction lanewise) {
+func combine(name string, v vector, e element, instruction lanewise, bypass bool) {
 	begin(name, "func(dst, a, b []byte)")
 	dst, a, b := base("dst"), base("a"), base("b")
-	load, put, step := func(from Mem, to Register) { VMOVUPS(from, to) }, func(r Register, to Mem) { VMOVUPS(r, to) }, v.bytes
+	load, put, step := func(from Mem, to Register) { VMOVUPS(from, to) }, func(r Register, to Mem) { store(r, to, bypass) }, v.bytes
 	if e.widen != nil {
-		load, put, step = e.widen, e.narrow, v.bytes/2
+		load, put, step = e.widen, func(r Register, to Mem) { store(e.narrow(r), to, bypass) }, v.bytes/2
 	}
 	consume(length("dst"), combineGrain, func() {
 		PREFETCHT0(at(a, 2048)) // a is often in another core's cache
+		if bypass {
+			PREFETCHT1(at(b, sendAhead))
+		}
 		for offset := 0; offset < combineGrain; offset += step {
 			x, y := v.fresh(), v.fresh()
 			load(at(a, offset), x)
@@ -84,6 +90,9 @@ func combine(name string, v vector, e element, instruction lanewise) {
 		}
 		advance(combineGrain, dst, a, b)
 	})
+	if bypass {
+		SFENCE()
+	}
 	end()
 }
 
@@ -93,8 +102,13 @@ func ones() Register {
 	return r
 }
 
-func widenHalf(from Mem, to Register)  { VCVTPH2PS(from, to) }
-func narrowHalf(from Register, to Mem) { VCVTPS2PH(U8(0), from, to) }
+func widenHalf(from Mem, to Register) { VCVTPH2PS(from, to) }
+
+func narrowHalf(r Register) Register {
+	halves := XMM()
+	VCVTPS2PH(U8(0), r, halves)
+	return halves
+}
 
 func widenBrain(from Mem, to Register) {
 	VPMOVZXWD(from, to)
@@ -102,7 +116,7 @@ func widenBrain(from Mem, to Register) {
 }
 
 // narrowBrain rounds to nearest even. A NaN survives, as those that bf16 operands give have a low half of zeros.
-func narrowBrain(r Register, to Mem) {
+func narrowBrain(r Register) Register {
 	odd, half := YMM(), ones()
 	VPSLLD(U8(15), r, odd)
 	VPSRLD(U8(31), odd, odd)
@@ -112,7 +126,7 @@ func narrowBrain(r Register, to Mem) {
 	VPSRLD(U8(16), r, r)
 	VPACKUSDW(r, r, r)
 	VPERMQ(U8(0b10_00), r, r)
-	VMOVUPS(r.(VecVirtual).AsX(), to)
+	return r.(VecVirtual).AsX()
 }
 
 // multiplyBytes does the even and the odd bytes as 16-bit lanes.

@@ -58,7 +58,7 @@ func main() {
 		words := vector{t, 4}
 		sets.add(t.name, fields{
 			"VectorBytes": t.bytes, "F32": routines(4), "F64": routines(8), "Movers": movers(words), "FFT": fft(words),
-			"Combiners": combiners(t), "Narrow": conversions, "Weighers": weighers(words),
+			"Combiners": combiners(t, false), "CombinersBypass": combiners(t, true), "Narrow": conversions, "Weighers": weighers(words),
 		})
 	}
 	amxState()

@@ -29,7 +29,7 @@ var floats = []float{
 		return func(from Register, to Mem) { VMOVUPS(from, to) }
 	}},
 	{"BF16", 2, widenBrain, brainStore},
-	{"F16", 2, widenHalf, func(vector) func(Register, Mem) { return narrowHalf }},
+	{"F16", 2, widenHalf, func(vector) func(Register, Mem) { return func(r Register, to Mem) { VCVTPS2PH(U8(0), r, to) } }},
 }
 
 // weighers is the Go literal of simd.ISA.Weighers.

@@ -45,14 +45,19 @@ const nearLead = 256 << 10
 
 // Exchange sends out to one rank while it fills in from another. With a combiner, in becomes what arrives
 // combined with mine. Byte i of in is written only after byte i of out has gone, so the two may be the same memory.
+// A rank that sends to and receives from one other, as many bytes each way, must be met by a like call.
 func (m *Mesh) Exchange(to int, out []byte, from int, in, mine []byte, combine simd.Combiner) {
 	var sent, received int
+	outward, inward := m.links[to], m.links[from]
+	if pair, shared := outward.(*ringPair); shared && len(in) >= minSwapBytes && len(out) == len(in) && to == from {
+		outward, inward = &pair.swap, &pair.swap
+	}
 	wait := m.Waiter()
 	for m.Err == nil && (sent < len(out) || received < len(in)) {
 		var pushed, pulled int
 		var err error
 		if sent < len(out) && (sent-received < nearLead || received == len(in) || !m.near[to]) {
-			if pushed, err = m.links[to].push(out[sent:]); err != nil {
+			if pushed, err = outward.push(out[sent:]); err != nil {
 				m.Lose(to, err)
 			}
 			sent += pushed
@@ -63,9 +68,9 @@ func (m *Mesh) Exchange(to int, out []byte, from int, in, mine []byte, combine s
 		}
 		if received < limit {
 			if combine == nil {
-				pulled, err = m.links[from].pull(in[received:limit])
+				pulled, err = inward.pull(in[received:limit])
 			} else {
-				pulled, err = m.links[from].fold(in[received:limit], mine[received:limit], combine)
+				pulled, err = inward.fold(in[received:limit], mine[received:limit], combine)
 			}
 			if received += pulled; err != nil {
 				m.Lose(from, err)

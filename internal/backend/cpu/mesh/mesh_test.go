@@ -37,6 +37,13 @@ func TestAStrangerGetsNothingAndTheRanksStillMeet(t *testing.T) {
 				if m.Exchange(1-rank, held, 1-rank, held, nil, nil); m.Err != nil || !bytes.Equal(held, messages[1-rank]) {
 					t.Errorf("rank %d got other bytes: %v", rank, m.Err)
 				}
+				// Equal lengths have slots of their own, which must keep their turn whatever comes between.
+				for i, n := range []int{57, 56, 1<<15 + 1, 1 << 15, 5<<15 - 1, 100, 3 << 15} {
+					sent, due := n+i%2*rank, n+i%2*(1-rank)
+					if m.Exchange(1-rank, messages[rank][i:][:sent], 1-rank, held[:due], nil, nil); !bytes.Equal(held[:due], messages[1-rank][i:][:due]) {
+						t.Errorf("rank %d got other bytes of %d: %v", rank, due, m.Err)
+					}
+				}
 			})
 		}
 		swap(0, first)

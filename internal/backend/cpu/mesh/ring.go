@@ -15,7 +15,7 @@ const (
 	// A slot is small enough that the two ranks' copies overlap, and large enough to hide its header's flight.
 	maxSlotBytes = 16 << 10
 	minSlotBytes = 1 << 10
-	// ringBudget bounds the shared memory that one rank touches, over all its links.
+	// ringBudget bounds the rings that one rank touches, over all its links.
 	ringBudget = 32 << 20
 	page       = 4096
 )
@@ -55,6 +55,7 @@ func (r *ring) body(length int) []byte {
 // A ringPair is the link between two ranks of a node.
 type ringPair struct {
 	out, in ring
+	swap    swap
 	// room is how many slots were free when the writer last looked. Looking costs a cache miss.
 	room uint64
 	// unread is the rest of the message at the head of in.
@@ -70,8 +71,11 @@ func pairBytes(ranks int) int {
 	for slotBytes > minSlotBytes && 2*slots*slotBytes*(ranks-1) > ringBudget {
 		slotBytes /= 2
 	}
-	return 2 * (page + slots*slotBytes)
+	return pairBytesOf(slotBytes)
 }
+
+// pairBytesOf is two rings and a swap, whose slots are twice as large because it has so few.
+func pairBytesOf(slotBytes int) int { return 2*(page+slots*slotBytes) + swapBytes(2*slotBytes) }
 
 // mapRings maps a file of pairBytes. The two ranks differ in first.
 func mapRings(door *net.UnixConn, fd, bytes int, first bool) (link, error) {
@@ -79,14 +83,19 @@ func mapRings(door *net.UnixConn, fd, bytes int, first bool) (link, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := func(half []byte) ring {
-		return ring{control: (*control)(unsafe.Pointer(&half[0])), payload: half[page:], slotBytes: (len(half) - page) / slots}
+	slotBytes := maxSlotBytes
+	for pairBytesOf(slotBytes) > bytes {
+		slotBytes /= 2
 	}
-	p := &ringPair{out: at(mapping[:bytes/2]), in: at(mapping[bytes/2:]), mapping: mapping, door: door}
-	if !first {
-		p.out, p.in = p.in, p.out
+	ringBytes, side := page+slots*slotBytes, 1
+	if first {
+		side = 0
 	}
-	return p, nil
+	ringOf := func(side int) ring {
+		memory := mapping[side*ringBytes:][:ringBytes]
+		return ring{control: (*control)(unsafe.Pointer(&memory[0])), payload: memory[page:], slotBytes: slotBytes}
+	}
+	return &ringPair{out: ringOf(side), in: ringOf(1 - side), swap: newSwap(mapping[2*ringBytes:], uint64(side)), mapping: mapping, door: door}, nil
 }
 
 func (p *ringPair) push(data []byte) (int, error) {

@@ -2,6 +2,7 @@ package simd
 
 import (
 	"sync"
+	"unsafe"
 
 	"ridgeline/internal/lowp"
 	"ridgeline/internal/op"
@@ -22,7 +23,23 @@ type Combination struct {
 
 // Combiner takes any number of elements.
 func (isa *ISA) Combiner(c Combination) Combiner {
-	vector, scalar := isa.Combiners[c], plainCombiner(c)
+	return anyLength(isa.Combiners[c], plainCombiner(c))
+}
+
+// CombinerBypass is Combiner for results that will not be read soon. Where it can, it stores around the caches.
+func (isa *ISA) CombinerBypass(c Combination) Combiner {
+	cached := isa.Combiner(c)
+	bypassing := anyLength(isa.CombinersBypass[c], cached)
+	return func(dst, a, b []byte) {
+		if uintptr(unsafe.Pointer(unsafe.SliceData(dst)))%CombineGrain == 0 {
+			bypassing(dst, a, b)
+		} else {
+			cached(dst, a, b)
+		}
+	}
+}
+
+func anyLength(vector, scalar Combiner) Combiner {
 	if vector == nil {
 		return scalar
 	}

@@ -24,11 +24,16 @@ func TestCombinersMatchTheirTwins(t *testing.T) {
 				return data
 			}
 			a, b := operand(1), operand(2)
-			got, want := make([]byte, len(a)+guard), make([]byte, len(a)+guard)
-			isa.Combiner(c)(got[:len(a)], a, b)
-			plainCombiner(c)(want[:len(a)], b, a)
-			if !bytes.Equal(got, want) {
-				t.Errorf("%s %v differs from plain Go", isa.Name, c)
+			for _, combine := range []Combiner{isa.Combiner(c), isa.CombinerBypass(c)} {
+				for _, start := range []int{0, size} { // on a cache line, and off it
+					got := guarded[byte](t, (elements*size/guard+2)*guard)
+					want := bytes.Clone(got)
+					combine(got[start:][:len(a)], a, b)
+					plainCombiner(c)(want[start:][:len(a)], b, a)
+					if !bytes.Equal(got, want) {
+						t.Errorf("%s %v differs from plain Go", isa.Name, c)
+					}
+				}
 			}
 		}
 	}

@@ -26,7 +26,8 @@ type ISA struct {
 	FFT         FFT
 	Narrow      Narrow
 	// Combiners take whole grains, and leave out the types that have only plain Go.
-	Combiners map[Combination]Combiner
+	// CombinersBypass store around the caches, to a dst that starts on a cache line.
+	Combiners, CombinersBypass map[Combination]Combiner
 	// Weighers take whole grains. Plain Go has none.
 	Weighers map[Weighing]Weigher
 }

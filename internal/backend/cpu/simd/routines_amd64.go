@@ -283,6 +283,126 @@ func combineMaxU64Bits256(dst []byte, a []byte, b []byte)
 func combineMinU64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
+func combineBypassSumF32Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdF32Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxF32Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinF32Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumF64Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdF64Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxF64Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinF64Bits512(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumBF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdBF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxBF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinBF16Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumI8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdI8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxI8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinI8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumU8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdU8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxU8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinU8Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumI32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdI32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxI32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinI32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumU32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdU32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxU32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinU32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumI64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdI64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxI64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinI64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumU64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdU64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxU64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinU64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
 func weighAVX512F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
 
 //go:noescape
@@ -434,6 +554,30 @@ func combineMaxF64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
 func combineMinF64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumF32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdF32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxF32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinF32Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassSumF64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassProdF64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMaxF64Bits256(dst []byte, a []byte, b []byte)
+
+//go:noescape
+func combineBypassMinF64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
 func weighAVX2F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)

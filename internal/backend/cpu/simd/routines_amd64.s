@@ -5039,19 +5039,23 @@ loop1:
 	VCVTPH2PS  (CX), Y0
 	VCVTPH2PS  (DX), Y1
 	VADDPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, (AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, (AX)
 	VCVTPH2PS  16(CX), Y0
 	VCVTPH2PS  16(DX), Y1
 	VADDPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 16(AX)
 	VCVTPH2PS  32(CX), Y0
 	VCVTPH2PS  32(DX), Y1
 	VADDPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 32(AX)
 	VCVTPH2PS  48(CX), Y0
 	VCVTPH2PS  48(DX), Y1
 	VADDPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 48(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 48(AX)
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000040, DX
@@ -5078,19 +5082,23 @@ loop1:
 	VCVTPH2PS  (CX), Y0
 	VCVTPH2PS  (DX), Y1
 	VMULPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, (AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, (AX)
 	VCVTPH2PS  16(CX), Y0
 	VCVTPH2PS  16(DX), Y1
 	VMULPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 16(AX)
 	VCVTPH2PS  32(CX), Y0
 	VCVTPH2PS  32(DX), Y1
 	VMULPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 32(AX)
 	VCVTPH2PS  48(CX), Y0
 	VCVTPH2PS  48(DX), Y1
 	VMULPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 48(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 48(AX)
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000040, DX
@@ -5117,19 +5125,23 @@ loop1:
 	VCVTPH2PS  (CX), Y0
 	VCVTPH2PS  (DX), Y1
 	VMAXPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, (AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, (AX)
 	VCVTPH2PS  16(CX), Y0
 	VCVTPH2PS  16(DX), Y1
 	VMAXPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 16(AX)
 	VCVTPH2PS  32(CX), Y0
 	VCVTPH2PS  32(DX), Y1
 	VMAXPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 32(AX)
 	VCVTPH2PS  48(CX), Y0
 	VCVTPH2PS  48(DX), Y1
 	VMAXPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 48(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 48(AX)
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000040, DX
@@ -5156,19 +5168,23 @@ loop1:
 	VCVTPH2PS  (CX), Y0
 	VCVTPH2PS  (DX), Y1
 	VMINPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, (AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, (AX)
 	VCVTPH2PS  16(CX), Y0
 	VCVTPH2PS  16(DX), Y1
 	VMINPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 16(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 16(AX)
 	VCVTPH2PS  32(CX), Y0
 	VCVTPH2PS  32(DX), Y1
 	VMINPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 32(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 32(AX)
 	VCVTPH2PS  48(CX), Y0
 	VCVTPH2PS  48(DX), Y1
 	VMINPS     Y1, Y0, Y0
-	VCVTPS2PH  $0x00, Y0, 48(AX)
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVUPS    X0, 48(AX)
 	ADDQ       $0x00000040, AX
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x00000040, DX
@@ -6325,6 +6341,1622 @@ loop1:
 
 done2:
 	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineBypassSumF32Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·combineBypassSumF32Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVNTPS   Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdF32Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·combineBypassProdF32Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMULPS     Z1, Z0, Z0
+	VMOVNTPS   Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxF32Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·combineBypassMaxF32Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMAXPS     Z1, Z0, Z0
+	VMOVNTPS   Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinF32Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·combineBypassMinF32Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMINPS     Z1, Z0, Z0
+	VMOVNTPS   Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumF64Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·combineBypassSumF64Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVNTPS   Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdF64Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·combineBypassProdF64Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVNTPS   Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxF64Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·combineBypassMaxF64Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMAXPD     Z1, Z0, Z0
+	VMOVNTPS   Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinF64Bits512(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·combineBypassMinF64Bits512(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Z0
+	VMOVUPS    (DX), Z1
+	VMINPD     Z1, Z0, Z0
+	VMOVNTPS   Z0, (AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, F16C, MMX+
+TEXT ·combineBypassSumF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VCVTPH2PS  (CX), Y0
+	VCVTPH2PS  (DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VCVTPH2PS  16(DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 16(AX)
+	VCVTPH2PS  32(CX), Y0
+	VCVTPH2PS  32(DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 32(AX)
+	VCVTPH2PS  48(CX), Y0
+	VCVTPH2PS  48(DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, F16C, MMX+
+TEXT ·combineBypassProdF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VCVTPH2PS  (CX), Y0
+	VCVTPH2PS  (DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VCVTPH2PS  16(DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 16(AX)
+	VCVTPH2PS  32(CX), Y0
+	VCVTPH2PS  32(DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 32(AX)
+	VCVTPH2PS  48(CX), Y0
+	VCVTPH2PS  48(DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, F16C, MMX+
+TEXT ·combineBypassMaxF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VCVTPH2PS  (CX), Y0
+	VCVTPH2PS  (DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VCVTPH2PS  16(DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 16(AX)
+	VCVTPH2PS  32(CX), Y0
+	VCVTPH2PS  32(DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 32(AX)
+	VCVTPH2PS  48(CX), Y0
+	VCVTPH2PS  48(DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, F16C, MMX+
+TEXT ·combineBypassMinF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VCVTPH2PS  (CX), Y0
+	VCVTPH2PS  (DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, (AX)
+	VCVTPH2PS  16(CX), Y0
+	VCVTPH2PS  16(DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 16(AX)
+	VCVTPH2PS  32(CX), Y0
+	VCVTPH2PS  32(DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 32(AX)
+	VCVTPH2PS  48(CX), Y0
+	VCVTPH2PS  48(DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VCVTPS2PH  $0x00, Y0, X0
+	VMOVNTPS   X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumBF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassSumBF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  (DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 16(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  32(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 32(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  48(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdBF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassProdBF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  (DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 16(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  32(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 32(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  48(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMULPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxBF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMaxBF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  (DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 16(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  32(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 32(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  48(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinBF16Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMinBF16Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VPMOVZXWD  (CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  (DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, (AX)
+	VPMOVZXWD  16(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  16(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 16(AX)
+	VPMOVZXWD  32(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  32(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 32(AX)
+	VPMOVZXWD  48(CX), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VPMOVZXWD  48(DX), Y1
+	VPSLLD     $0x10, Y1, Y1
+	VMINPS     Y1, Y0, Y0
+	VPCMPEQD   Y2, Y2, Y2
+	VPSLLD     $0x0f, Y0, Y1
+	VPSRLD     $0x1f, Y1, Y1
+	VPSRLD     $0x11, Y2, Y2
+	VPADDD     Y1, Y0, Y0
+	VPADDD     Y2, Y0, Y0
+	VPSRLD     $0x10, Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVNTPS   X0, 48(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumI8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassSumI8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDB     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDB     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdI8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassProdI8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMULLW    Y1, Y0, Y2
+	VPSLLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y1, Y1
+	VPSRLW     $0x08, Y0, Y0
+	VPMULLW    Y0, Y1, Y1
+	VPSLLW     $0x08, Y1, Y1
+	VPOR       Y2, Y1, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMULLW    Y1, Y0, Y2
+	VPSLLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y1, Y1
+	VPSRLW     $0x08, Y0, Y0
+	VPMULLW    Y0, Y1, Y1
+	VPSLLW     $0x08, Y1, Y1
+	VPOR       Y2, Y1, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxI8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMaxI8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMAXSB    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMAXSB    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinI8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMinI8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMINSB    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMINSB    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumU8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassSumU8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDB     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDB     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdU8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassProdU8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMULLW    Y1, Y0, Y2
+	VPSLLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y1, Y1
+	VPSRLW     $0x08, Y0, Y0
+	VPMULLW    Y0, Y1, Y1
+	VPSLLW     $0x08, Y1, Y1
+	VPOR       Y2, Y1, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMULLW    Y1, Y0, Y2
+	VPSLLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y2, Y2
+	VPSRLW     $0x08, Y1, Y1
+	VPSRLW     $0x08, Y0, Y0
+	VPMULLW    Y0, Y1, Y1
+	VPSLLW     $0x08, Y1, Y1
+	VPOR       Y2, Y1, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxU8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMaxU8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMAXUB    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMAXUB    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinU8Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMinU8Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMINUB    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMINUB    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumI32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassSumI32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdI32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassProdI32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMULLD    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMULLD    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxI32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMaxI32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMAXSD    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinI32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMinI32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMINSD    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMINSD    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumU32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassSumU32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdU32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassProdU32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMULLD    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMULLD    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxU32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMaxU32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMAXUD    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMAXUD    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinU32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMinU32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPMINUD    Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPMINUD    Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumI64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassSumI64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdI64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassProdI64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPSRLQ     $0x20, Y1, Y2
+	VPMULUDQ   Y0, Y2, Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y1, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VPSLLQ     $0x20, Y2, Y2
+	VPMULUDQ   Y1, Y0, Y0
+	VPADDQ     Y2, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPSRLQ     $0x20, Y1, Y2
+	VPMULUDQ   Y0, Y2, Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y1, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VPSLLQ     $0x20, Y2, Y2
+	VPMULUDQ   Y1, Y0, Y0
+	VPADDQ     Y2, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxI64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMaxI64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinI64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMinI64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumU64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassSumU64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdU64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassProdU64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPSRLQ     $0x20, Y1, Y2
+	VPMULUDQ   Y0, Y2, Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y1, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VPSLLQ     $0x20, Y2, Y2
+	VPMULUDQ   Y1, Y0, Y0
+	VPADDQ     Y2, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPSRLQ     $0x20, Y1, Y2
+	VPMULUDQ   Y0, Y2, Y2
+	VPSRLQ     $0x20, Y0, Y3
+	VPMULUDQ   Y1, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VPSLLQ     $0x20, Y2, Y2
+	VPMULUDQ   Y1, Y0, Y0
+	VPADDQ     Y2, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxU64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMaxU64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y0, Y2, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y0, Y2, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinU64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, AVX2, MMX+
+TEXT ·combineBypassMinU64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y0, Y2, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y2
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y0, Y2, Y2
+	VBLENDVPD  Y2, Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
 	VZEROUPPER
 	RET
 
@@ -10486,6 +12118,270 @@ loop1:
 
 done2:
 	ADDQ $0x00000040, BX
+	VZEROUPPER
+	RET
+
+// func combineBypassSumF32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, MMX+
+TEXT ·combineBypassSumF32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdF32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, MMX+
+TEXT ·combineBypassProdF32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMULPS     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxF32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, MMX+
+TEXT ·combineBypassMaxF32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMAXPS     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinF32Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, MMX+
+TEXT ·combineBypassMinF32Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMINPS     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassSumF64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, MMX+
+TEXT ·combineBypassSumF64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassProdF64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, MMX+
+TEXT ·combineBypassProdF64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMULPD     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMULPD     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMaxF64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, MMX+
+TEXT ·combineBypassMaxF64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMAXPD     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
+	VZEROUPPER
+	RET
+
+// func combineBypassMinF64Bits256(dst []byte, a []byte, b []byte)
+// Requires: AVX, MMX+
+TEXT ·combineBypassMinF64Bits256(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	SUBQ $0x00000040, BX
+	JL   done2
+
+loop1:
+	PREFETCHT0 2048(CX)
+	PREFETCHT1 65536(DX)
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VMINPD     Y1, Y0, Y0
+	VMOVNTPS   Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    32(DX), Y1
+	VMINPD     Y1, Y0, Y0
+	VMOVNTPS   Y0, 32(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000040, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x00000040, BX
+	JGE        loop1
+
+done2:
+	ADDQ $0x00000040, BX
+	SFENCE
 	VZEROUPPER
 	RET
 
