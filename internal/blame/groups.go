@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 )
@@ -33,7 +34,7 @@ func (g Group) rate() float64 { return g.Metrics[result.BusBW] }
 // Only where every pair is quick is the whole halved, and halved again, to find the least group that is slow.
 type Split struct {
 	Groups []Group
-	// Usual is the upper quartile of the pairs, as one slow node of three slows two thirds of them.
+	// Usual is the upper quartile of the pairs.
 	Usual   float64
 	cleared map[string]bool
 }
@@ -56,9 +57,7 @@ func NewSplit(records []result.Record, impl string) *Split {
 			}
 		}
 	}
-	if slices.Sort(rates); len(rates) > 0 {
-		s.Usual = rates[len(rates)*3/4]
-	}
+	s.Usual = measure.UpperQuartile(rates)
 	for _, g := range s.Groups {
 		if len(g.Hosts) == 2 && !s.Slow(g) {
 			s.cleared[g.Hosts[0]], s.cleared[g.Hosts[1]] = true, true

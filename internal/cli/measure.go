@@ -134,7 +134,7 @@ func firstError(r result.Record) string {
 	switch r.Case {
 	case result.Unreachable:
 		return r.At.Host + " cannot be reached: " + r.Reason
-	case result.Preflight, result.KernelLog, "device":
+	case result.Preflight, result.KernelLog, result.WholeDevice:
 		return fmt.Sprintf("on %v, %s", r.At, r.Reason)
 	}
 	return r.Case + " did not finish: " + r.Reason

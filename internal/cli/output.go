@@ -58,7 +58,7 @@ func (in *invocation) judge(runs ...result.Run) report.Input {
 
 // publish writes the findings, the page and the exports, and says where.
 func (in *invocation) publish(directory result.Directory, judged report.Input) error {
-	if err := directory.WriteFindings(judged.Findings); err != nil {
+	if err := directory.WriteJSON(result.FindingsFile, result.FindingsDocument(judged.Findings)); err != nil {
 		return err
 	}
 	judged.Folder = string(directory)

@@ -36,7 +36,7 @@ func parsePoint(text string) (point, error) {
 
 func (p point) record() result.Record {
 	return result.Record{
-		Schema: result.Schema, Suite: result.Roofline, Case: p.name, Impl: "user", Params: result.Params{},
+		Schema: result.Schema, Suite: result.Roofline, Case: p.name, Impl: result.ImplUser, Params: result.Params{},
 		Status: result.OK, Labels: []string{result.LabelUnverified},
 		Metrics: map[string]float64{
 			result.FLOPs: p.flops, result.Bytes: p.bytes, result.TimeUS: p.seconds * 1e6,

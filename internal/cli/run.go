@@ -43,7 +43,7 @@ func (in *invocation) runCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
-	addChoices(command, &flags.suites, "suite", stages, "suites to run (default all but burn-in)")
+	addChoices(command, &flags.suites, "suite", result.Stages, "suites to run (default all but burn-in)")
 	command.Flags().Var(single("duration", &flags.burnIn, parseBurnIn), "burn-in", "also load every device at once for this long, such as 10m, and check each result")
 	command.Flags().Lookup("burn-in").DefValue = "" // which keeps a default of 0s out of the help
 	addInterfaceFlag(command, &flags.network)
@@ -97,12 +97,12 @@ func (in *invocation) readRunFlags(ctx context.Context, f *runFlags) (links fabr
 	if f.figures, err = readExpectations(ctx, f.expect); err != nil {
 		return links, err
 	}
-	if f.failed, err = in.recall(ctx, f.measuringFlags, f.figures, stages...); err != nil {
+	if f.failed, err = in.recall(ctx, f.measuringFlags, f.figures, result.Stages...); err != nil {
 		return links, err
 	}
 	if slices.Contains(f.suites, result.BurnIn) && f.burnIn == 0 {
 		return links, errors.New("--suite burn-in needs a length, such as --burn-in 10m")
-	} else if f.failed != nil && !slices.ContainsFunc(stages, f.wants) {
+	} else if f.failed != nil && !slices.ContainsFunc(result.Stages, f.wants) {
 		return links, fmt.Errorf("nothing that failed in %s can be measured again; `ridgeline report` judges it anew", f.retest)
 	} else if f.command.Flags().Changed("burn-in") && !f.wants(result.BurnIn) {
 		return links, fmt.Errorf("no burn-in failed in %s, so a retest has none to repeat", f.retest)

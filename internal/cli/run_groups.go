@@ -65,7 +65,7 @@ func (g *groupStage) next(sofar []result.Record) []suite.Suite {
 	if g.begun && !slices.ContainsFunc(g.sites, func(s suite.Site) bool { return !s.Connected() }) {
 		return nil
 	}
-	unfit, before := judge.Unfit(g.in.soFar(sofar), stages[:slices.Index(stages, g.name)]), len(g.sites)
+	unfit, before := judge.Unfit(g.in.soFar(sofar), result.Stages[:slices.Index(result.Stages, g.name)]), len(g.sites)
 	g.sites = slices.DeleteFunc(g.sites, func(s suite.Site) bool { return !s.Connected() && unfit[s.Host] == "" })
 	// Where every node is bad, they are at least alike.
 	sound := slices.ContainsFunc(g.sites, func(s suite.Site) bool { return unfit[s.Host] == "" })

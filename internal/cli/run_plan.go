@@ -20,11 +20,8 @@ import (
 	"ridgeline/internal/worker"
 )
 
-// stages are the suites of `run`, in order. The roofline is first, so that the grouped products are held to its ceilings.
-var stages = []string{result.Roofline, result.Distance, result.GroupedGEMM, result.BurnIn, result.Fabric, result.Collective, result.MoE}
-
 // deviceStages need no more than one node.
-var deviceStages = stages[:4]
+var deviceStages = result.Stages[:4]
 
 // A runPlanner plans `run`.
 type runPlanner struct {
@@ -78,7 +75,7 @@ func (r runPlanner) planReached(ctx context.Context) (p plan, err error) {
 		p.suites = slices.Insert(p.suites, 0, suite.Suite(burnin.NewPlan(request, r.chosen(result.BurnIn, targets))))
 	}
 	if r.failed != nil {
-		p.suites = append(p.suites, r.in.unproved(r.workers, r.failed, slices.DeleteFunc(slices.Clone(stages), func(name string) bool { return !r.wants(name) })...))
+		p.suites = append(p.suites, r.in.unproved(r.workers, r.failed, slices.DeleteFunc(slices.Clone(result.Stages), func(name string) bool { return !r.wants(name) })...))
 	}
 	p.notes = append(p.notes, r.vanished(p.inventory)...)
 	p.parent, p.expectations.Figures, p.expectations.Fleet = r.retest, r.figures, r.failed.Norms()
@@ -105,7 +102,7 @@ func (r runPlanner) vanished(nodes []result.Node) (notes []result.Record) {
 			devices, reached := now[node.Host]
 			if reached && strings.HasPrefix(was.Name, op.CUDA+":") && !slices.ContainsFunc(devices, func(d result.Device) bool { return d.Name == was.Name }) {
 				at := result.Place{Host: node.Host, Device: was.Name}
-				notes = append(notes, worker.LeftOut(stages[slices.IndexFunc(stages, r.wants)], at, fmt.Errorf("%v was gone when the run was resumed", at)))
+				notes = append(notes, worker.LeftOut(result.Stages[slices.IndexFunc(result.Stages, r.wants)], at, fmt.Errorf("%v was gone when the run was resumed", at)))
 			}
 		}
 	}
@@ -115,7 +112,7 @@ func (r runPlanner) vanished(nodes []result.Node) (notes []result.Record) {
 // isPast says that the run which is resumed had gone on to a later stage. This one is not planned again, since a node that
 // has gone meanwhile would make all its cases new.
 func (r runPlanner) isPast(name string) bool {
-	later := stages[slices.Index(stages, name)+1:]
+	later := result.Stages[slices.Index(result.Stages, name)+1:]
 	return slices.ContainsFunc(r.earlier, func(e result.Record) bool {
 		return (e.Ends != "" || e.OnLink()) && slices.Contains(later, e.Suite)
 	})
@@ -138,7 +135,7 @@ func (r runPlanner) planNode(all []suite.Target) (suites []suite.Suite, err erro
 	if r.quick {
 		breadth = suite.Quick
 	}
-	for _, name := range stages[:3] {
+	for _, name := range result.Stages[:3] {
 		var cases suite.Suite
 		targets := r.chosen(name, all)
 		switch {

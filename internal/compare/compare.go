@@ -116,7 +116,7 @@ func (c *Comparison) Verdict() (verdict result.Verdict, why string) {
 		return result.Incomplete, "the runs have no case in common"
 	case !slices.ContainsFunc(c.Changes, func(change Change) bool { return change.Metric != nil }):
 		return result.Incomplete, "no case has a figure in both runs"
-	case c.New.Manifest != nil && c.New.Manifest.Finished.IsZero():
+	case c.New.CutShort():
 		return result.Incomplete, "the new run did not finish"
 	}
 	return result.Passed, ""

@@ -110,14 +110,3 @@ func Printable(text string) string {
 	}
 	return out.String()
 }
-
-// Join joins the parts that are not empty.
-func Join(separator string, parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, separator)
-}

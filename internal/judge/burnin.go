@@ -18,7 +18,7 @@ func describeBurnIn(r result.Record) string {
 }
 
 // burnIn is the command for the record's host.
-func (c *commandLine) burnIn(r result.Record, _ *result.Manifest) {
+func (c *commandLine) burnIn(r result.Record) {
 	c.text = "ridgeline run --suite " + result.BurnIn
 	length, _ := time.ParseDuration(r.Params.Text(result.ParamSeconds) + "s")
 	c.flag("burn-in", cmp.Or(length, 10*time.Minute).String())

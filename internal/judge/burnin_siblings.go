@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
@@ -86,7 +87,7 @@ func lagsAmong(siblings []result.Record) (lags []lag) {
 func lagFinding(run result.Run, lags []lag) result.Finding {
 	first := lags[0].Record
 	f := result.Finding{
-		Level: result.Warn, Kind: "device", At: []result.Place{first.At},
+		Level: result.Warn, Kind: blame.Device, At: []result.Place{first.At},
 		Summary: fmt.Sprintf("%v is slower than the others of its model", first.At),
 		Remedy:  "Compare its clock, power and temperature with theirs in the report. Check its cooling; if it is slow and cool, have it replaced.",
 	}

@@ -1,11 +1,15 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
+	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/shell"
 )
 
 var belowThreshold = rule{
@@ -33,4 +37,35 @@ var socketsOnRDMA = rule{
 	summary: "NCCL used TCP sockets between nodes that have RDMA ports",
 	remedy: "Check NCCL_IB_DISABLE, NCCL_IB_HCA and NCCL_NET, that libibverbs is installed, and that a container has /dev/infiniband. " +
 		"logs/workers.log has NCCL's own reasons.",
+}
+
+func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
+	if r.Case == string(op.Swap) {
+		r.Case, r.Params = string(op.SendRecv), nil // which ends in the same probes
+	}
+	c.text += " " + shell.Word(r.Case)
+	for _, word := range strings.Fields(r.Details[result.DetailCommand]) {
+		c.text += " " + shell.Word(word)
+	}
+	if bytes, known := r.Params.Int("bytes"); known {
+		c.text += fmt.Sprintf(" -b %d -e %[1]d", max(bytes, 1))
+		if least, given := r.Metrics[result.ExpectedBusBW]; given {
+			c.text += fmt.Sprintf(" --min-busbw %d=%g", bytes, least)
+		}
+	}
+	c.flag("datatype", r.Params.Text("dtype"))
+	if r.Params.Text("op") != "none" {
+		c.flag("op", r.Params.Text("op"))
+	}
+	c.flag("root", r.Params.Text("root"))
+	c.flag("split", r.Params.Text("split"))
+	c.flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
+	c.flag("cudagraph", r.Params.Text("graph"))
+	given := givenFlags(cmp.Or(manifest, new(result.Manifest)).Command)
+	if part := r.Details[result.DetailHosts]; part != "" {
+		c.hosts(given, part)
+	} else {
+		c.repeat(given, "hosts", "cluster")
+	}
+	c.repeat(given, "ssh-config", "agent-binary", "env", "interface")
 }

@@ -34,7 +34,7 @@ func describeDistance(r result.Record) string {
 }
 
 // distance gives a command to run on the record's host.
-func (c *commandLine) distance(r result.Record, _ *result.Manifest) {
+func (c *commandLine) distance(r result.Record) {
 	if r.Peer != nil {
 		r.At.Device += "," + r.Peer.Device
 	}
@@ -73,8 +73,9 @@ func distanceFindings(run result.Run) (findings []result.Finding) {
 	for _, ofGPU := range partition.By(pinned, recordPlace) {
 		findings = append(findings, linkFindings(run, copies(ofGPU))...)
 	}
+	models := run.Models()
 	for _, ofHost := range partition.By(pairs, func(r *result.Record) string { return r.At.Host }) {
-		findings = append(findings, pairFindings(run, copies(ofHost))...)
+		findings = append(findings, pairFindings(run, models, copies(ofHost))...)
 	}
 	return append(findings, crowded.apply(run)...)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
@@ -23,11 +24,10 @@ type slowPair struct {
 }
 
 // pairFindings takes one node's ordered pairs. It blames a GPU that is slow with every partner, and otherwise the path.
-func pairFindings(run result.Run, pairs []result.Record) (findings []result.Finding) {
-	models := modelsOn(run.Manifest, pairs[0].At.Host)
+func pairFindings(run result.Run, models map[result.Place]string, pairs []result.Record) (findings []result.Finding) {
 	var slow []slowPair
 	for _, ofModels := range partition.By(pairs, func(r result.Record) [3]string {
-		return [3]string{models[r.At.Device], models[r.Peer.Device], r.Params.Text(result.ParamBytes)}
+		return [3]string{models[r.At], models[*r.Peer], r.Params.Text(result.ParamBytes)}
 	}) {
 		slow = append(slow, slowAmong(ofModels)...)
 	}
@@ -63,16 +63,6 @@ func pairFindings(run result.Run, pairs []result.Record) (findings []result.Find
 	return findings
 }
 
-func modelsOn(manifest *result.Manifest, host string) map[string]string {
-	models := map[string]string{}
-	for _, node := range cmp.Or(manifest, new(result.Manifest)).Inventory {
-		for i := 0; node.Host == host && i < len(node.Devices); i++ {
-			models[node.Devices[i].Name] = node.Devices[i].Model
-		}
-	}
-	return models
-}
-
 // slowAmong holds each pair to the others that are joined in the same way.
 func slowAmong(pairs []result.Record) (slow []slowPair) {
 	// Where half the pairs have NVLink, all were built to, and one without it has lost it.
@@ -106,7 +96,7 @@ func slowAmong(pairs []result.Record) (slow []slowPair) {
 
 func pairFinding(run result.Run, at []result.Place, slow []slowPair) result.Finding {
 	f := result.Finding{
-		Level: result.Warn, Kind: "device", At: at, Summary: fmt.Sprintf("%v copies far slower than its like, with every other GPU", at[0]),
+		Level: result.Warn, Kind: blame.Device, At: at, Summary: fmt.Sprintf("%v copies far slower than its like, with every other GPU", at[0]),
 		Remedy: "nvidia-smi topo -m shows what joins the GPUs, and nvidia-smi nvlink -s which links are up. On PCIe, check the links' widths, and ACS on the switches.",
 	}
 	if len(at) > 1 {

@@ -29,8 +29,8 @@ func unmetExpectations(run result.Run) (findings []result.Finding) {
 		return nil
 	}
 	var ofDevices, ofWholes []shortfall
-	applied, held := map[string]bool{}, map[result.Place]bool{}
-	for _, l := range newCensus(run).likes(run.Records, func(r *result.Record) bool { return r.Attempt == 0 && (r.Round == 0 || r.OnLink()) }) {
+	c, applied, held := newCensus(run), map[string]bool{}, map[result.Place]bool{}
+	for _, l := range c.likes(run.Records, func(r *result.Record) bool { return r.Attempt == 0 && (r.Round == 0 || r.OnLink()) }) {
 		norm, has := norms[l.Subject()]
 		if l.Metric = norm.Metric; !has || len(l.values()) == 0 {
 			continue
@@ -65,15 +65,15 @@ func unmetExpectations(run result.Run) (findings []result.Finding) {
 		f.Evidence, f.Reproduce = each(own, shortfall.evidence), reproduce(run, *own[0].Record)
 		findings = append(findings, f)
 	}
-	return append(findings, unmatched(run, applied, held)...)
+	return append(findings, c.unmatched(run, applied, held)...)
 }
 
 // unmatched keeps a figure that fits nothing, or a GPU that no figure fits, from looking like an expectation that was met.
 // It takes the subjects of the figures that were applied, and the devices that were held to any.
-func unmatched(run result.Run, applied map[string]bool, held map[result.Place]bool) []result.Finding {
+func (c census) unmatched(run result.Run, applied map[string]bool, held map[result.Place]bool) []result.Finding {
 	// A retest leaves out most of what the file is for.
 	partial := run.Manifest != nil && run.Manifest.Parent != ""
-	c, ran, expected, gated := newCensus(run), map[string]bool{}, map[string]bool{}, map[string]bool{}
+	ran, expected, gated := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, norm := range run.Expected().Figures {
 		expected[norm.Suite], gated[norm.Suite] = true, gated[norm.Suite] || applied[norm.Subject()]
 	}
@@ -94,7 +94,7 @@ func unmatched(run result.Run, applied map[string]bool, held map[result.Place]bo
 		}
 	}
 	if unheld != nil {
-		evidence = append(evidence, fmt.Sprintf("no figure was applied to %s, for being busy or of another model", placeList(unique(unheld))))
+		evidence = append(evidence, fmt.Sprintf("no figure was applied to %s, for being busy or of another model", placeList(partition.Unique(unheld))))
 	}
 	for i, norm := range run.Expected().Figures {
 		if !partial && gated[norm.Suite] && models[norm.Model] && !applied[norm.Subject()] {

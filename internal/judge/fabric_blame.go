@@ -10,14 +10,9 @@ import (
 	"ridgeline/internal/result"
 )
 
-const kindHost = "host"
-
 // culprits words the analysis' conclusions, and joins those that have one cause.
 func (f *fabric) culprits() (findings []result.Finding) {
-	ofKind := func(kind string) []blame.Conclusion {
-		return slices.DeleteFunc(slices.Clone(f.Conclusions), func(c blame.Conclusion) bool { return c.Kind != kind })
-	}
-	for _, ports := range partition.By(ofKind(blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
+	for _, ports := range partition.By(f.OfKind(blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
 		if f.isWholeHost(ports) {
 			findings = append(findings, f.slowHost(join(ports)))
 			continue
@@ -26,13 +21,13 @@ func (f *fabric) culprits() (findings []result.Finding) {
 			findings = append(findings, f.slowPort(port))
 		}
 	}
-	for _, between := range partition.By(ofKind(blame.Path), func(c blame.Conclusion) [2]string { return unordered(c.At[0].Host, c.At[1].Host) }) {
+	for _, between := range partition.By(f.OfKind(blame.Path), endHosts) {
 		findings = append(findings, f.slowPaths(between)...)
 	}
-	for _, group := range connected(ofKind(blame.Unresolved)) {
+	for _, group := range connected(f.OfKind(blame.Unresolved)) {
 		findings = append(findings, f.unresolved(join(group)))
 	}
-	for _, group := range connected(ofKind(blame.Congestion)) {
+	for _, group := range connected(f.OfKind(blame.Congestion)) {
 		findings = append(findings, f.congested(join(group)))
 	}
 	return findings
@@ -126,48 +121,4 @@ func (f *fabric) finding(c blame.Conclusion, kind string, at []result.Place, sum
 		Level: level, Kind: kind, At: at, Summary: summary, Evidence: f.evidence(c), Remedy: remedy,
 		Reproduce: f.command(c.Like.Example, f.witnesses(c)),
 	}
-}
-
-// join keeps the first conclusion's like, and the figures of those that share it.
-func join(group []blame.Conclusion) blame.Conclusion {
-	whole := group[0]
-	whole.At, whole.Slow, whole.Good = nil, nil, nil
-	for _, c := range group {
-		whole.At, whole.Firm = append(whole.At, c.At...), whole.Firm || c.Firm
-		whole.OnlySending, whole.OnlyReceiving = whole.OnlySending && c.OnlySending, whole.OnlyReceiving && c.OnlyReceiving
-		whole.FineFromHost = whole.FineFromHost && c.FineFromHost
-		if c.Like == whole.Like {
-			whole.Slow, whole.Good = append(whole.Slow, c.Slow...), append(whole.Good, c.Good...)
-		}
-	}
-	whole.At, whole.Slow, whole.Good = unique(whole.At), unique(whole.Slow), unique(whole.Good)
-	return whole
-}
-
-// connected groups conclusions that share a host, directly or through others.
-func connected(conclusions []blame.Conclusion) [][]blame.Conclusion {
-	parent := map[string]string{}
-	root := func(host string) string {
-		for up, has := parent[host]; has; up, has = parent[host] {
-			host = up
-		}
-		return host
-	}
-	for _, c := range conclusions {
-		for _, at := range c.At[1:] {
-			if a, b := root(c.At[0].Host), root(at.Host); a != b {
-				parent[b] = a
-			}
-		}
-	}
-	return partition.By(conclusions, func(c blame.Conclusion) string { return root(c.At[0].Host) })
-}
-
-func unordered(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
-
-func unique[T comparable](items []T) (kept []T) {
-	for _, group := range partition.By(items, func(item T) T { return item }) {
-		kept = append(kept, group[0])
-	}
-	return kept
 }

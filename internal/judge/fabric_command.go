@@ -1,12 +1,13 @@
 package judge
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
@@ -14,14 +15,9 @@ import (
 // so that each can be cleared by another.
 func (f *fabric) witnesses(c blame.Conclusion) []result.Place {
 	places := slices.Clone(c.At)
-	hosts := unique(each(places, hostOf))
+	hosts := partition.Keys(places, hostOf)
 	wanted := len(hosts) + 3
-	blamed := map[string]bool{}
-	for _, other := range f.Conclusions {
-		for _, at := range other.At {
-			blamed[at.Host] = true
-		}
-	}
+	blamed := f.Accused()
 	invite := func(r *result.Record) {
 		for _, end := range []result.Place{r.At, *r.Peer} {
 			if len(hosts) < wanted && !blamed[end.Host] && !slices.Contains(hosts, end.Host) {
@@ -42,16 +38,14 @@ func (f *fabric) witnesses(c blame.Conclusion) []result.Place {
 	return places
 }
 
-func hostOf(at result.Place) string { return at.Host }
-
 // command measures a record's point again between every two of these places, or over the whole fleet if there are none.
 func (f *fabric) command(point *result.Record, places []result.Place) string {
 	if point != nil && point.Imported() {
 		return "" // perftest's log has the ports' addresses, and not the names to log in by
 	}
 	c := &commandLine{"ridgeline fabric"}
-	hosts := unique(each(places, hostOf))
-	slices.SortFunc(hosts, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+	hosts := partition.Keys(places, hostOf)
+	slices.SortFunc(hosts, human.Naturally)
 	given := givenFlags(f.manifest.Command)
 	if hosts == nil && given["hosts"] == nil && given["cluster"] == nil {
 		hosts = f.hosts()
@@ -71,7 +65,7 @@ func (f *fabric) command(point *result.Record, places []result.Place) string {
 			c.flag("pairing", "all")
 		}
 		if point.Impl == "perftest" {
-			c.flag("nic", strings.Join(unique(each(places, func(at result.Place) string { return at.Device })), ","))
+			c.flag("nic", strings.Join(partition.Keys(places, func(at result.Place) string { return at.Device }), ","))
 		} else {
 			c.repeat(given, "nic", "interface")
 		}

@@ -41,12 +41,10 @@ func (f *fabric) evidence(c blame.Conclusion) []string {
 	}
 	lines = append(lines, f.counters(c), f.hardware(c.At))
 	if f.manifest.Version != "" && len(c.Slow) > 0 {
-		logs := unique(each(c.Slow, func(r *result.Record) string { return result.LinkLog(r.At, *r.Peer) }))
-		lines = append(lines, "raw output: "+human.FirstFew(logs, 3))
+		lines = append(lines, rawOutput(c.Slow, func(r *result.Record) string { return result.LinkLog(r.At, *r.Peer) }))
 	}
 	if len(c.Slow) > 0 && c.Slow[0].Imported() {
-		logs := unique(each(c.Slow, func(r *result.Record) string { return r.Details[result.DetailImportedFrom] }))
-		lines = append(lines, "raw output: "+human.FirstFew(logs, 3))
+		lines = append(lines, rawOutput(c.Slow, func(r *result.Record) string { return r.Details[result.DetailImportedFrom] }))
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
@@ -180,15 +178,4 @@ func (f *fabric) hardware(places []result.Place) string {
 		return ""
 	}
 	return "hardware: " + human.FirstFew(ports, 8)
-}
-
-func placeList(places []result.Place) string {
-	return human.FirstFew(each(places, result.Place.String), 6)
-}
-
-func each[T, U any](items []T, convert func(T) U) (converted []U) {
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
 }

@@ -14,11 +14,6 @@ const BelowCeiling = "below-ceiling"
 // ceilingShare is what the fleet's median must reach, from ceilingBytes up. Smaller messages are bound by their rate.
 const ceilingShare, ceilingBytes = 0.9, 64 << 10
 
-// unplaced starts a finding that blames no part.
-func unplaced(level result.Level, kind, summary, remedy string) result.Finding {
-	return result.Finding{Level: level, Kind: kind, At: []result.Place{}, Summary: summary, Remedy: remedy}
-}
-
 // A sample keeps the first few of many lines.
 type sample struct {
 	first *result.Record
@@ -103,7 +98,7 @@ func (f *fabric) ceilings() []result.Finding {
 func (f *fabric) impossibleFigures() []result.Finding {
 	var bad sample
 	for r := range f.links {
-		if untrue(r) {
+		if r.Untrue() {
 			bad.add(r, func() string { return fmt.Sprintf("%s, %s: %s", route(r), pointName(r), r.Impossible()) })
 		}
 	}
@@ -114,8 +109,4 @@ func (f *fabric) impossibleFigures() []result.Finding {
 		"Read the tool's own output for these links, and measure them again.")
 	finding.Evidence, finding.Reproduce = bad.evidence(), f.command(bad.first, []result.Place{bad.first.At, *bad.first.Peer})
 	return []result.Finding{finding}
-}
-
-func untrue(r *result.Record) bool {
-	return r.OnLink() && r.Status == result.OK && r.Impossible() != ""
 }

@@ -12,8 +12,6 @@ import (
 	"ridgeline/internal/result"
 )
 
-func recordPlace(r *result.Record) result.Place { return r.At }
-
 // brokenParts needed no figure to be found.
 func (f *fabric) brokenParts() (findings []result.Finding) {
 	broken := slices.DeleteFunc(f.notes(result.Preflight), func(r *result.Record) bool { return r.Details[result.DetailCause] != result.CausePart })
@@ -21,7 +19,7 @@ func (f *fabric) brokenParts() (findings []result.Finding) {
 		r := same[0]
 		finding := result.Finding{
 			Level: result.Fail, Kind: blame.Device, At: []result.Place{r.At}, Summary: fmt.Sprintf("%v failed preflight", r.At),
-			Evidence: unique(each(same, (*result.Record).Problem)), Remedy: r.Details[result.DetailRemedy], Reproduce: f.withPartner(r.At.Host),
+			Evidence: partition.Keys(same, (*result.Record).Problem), Remedy: r.Details[result.DetailRemedy], Reproduce: f.withPartner(r.At.Host),
 		}
 		if r.At.Device == "" {
 			finding.Kind = kindHost
@@ -43,7 +41,7 @@ func (f *fabric) kernelLogs() (findings []result.Finding) {
 		at := same[0].At
 		findings = append(findings, result.Finding{
 			Level: result.Fail, Kind: "kernel-log", At: []result.Place{at}, Summary: fmt.Sprintf("the kernel of %v reported a fault during a test", at),
-			Evidence: unique(each(same, (*result.Record).Problem)), Reproduce: f.withPartner(at.Host),
+			Evidence: partition.Keys(same, (*result.Record).Problem), Reproduce: f.withPartner(at.Host),
 			Remedy: "Read the node's whole kernel log around these lines, and give it to the vendor of the device that they name.",
 		})
 	}
@@ -70,7 +68,7 @@ func (f *fabric) setUp() (findings []result.Finding) {
 	// What follows a semicolon is a node's own detail.
 	gist := func(p problem) string { return strings.SplitN(p.text, "; ", 2)[0] }
 	for _, same := range partition.By(problems, gist) {
-		places := unique(each(same, func(p problem) result.Place { return p.at }))
+		places := partition.Keys(same, func(p problem) result.Place { return p.at })
 		finding := unplaced(result.Warn, "set-up", same[0].text, same[0].remedy)
 		finding.Evidence, finding.Reproduce = []string{"on " + placeList(places)}, f.withPartner(places[0].Host)
 		findings = append(findings, finding)

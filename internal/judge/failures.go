@@ -102,7 +102,7 @@ func doubtsOf(run result.Run, suite string) *doubts {
 		}
 	}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() || untrue(r) {
+		if r := &run.Records[i]; r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() || r.Untrue() {
 			if d.add(r.At, needs); r.Peer != nil {
 				d.add(*r.Peer, needs)
 			}

@@ -136,3 +136,17 @@ func TestARetestIsHeldToItsParentsFleet(t *testing.T) {
 		t.Error("a run that passed has failures")
 	}
 }
+
+func TestACommandLogsInAsTheRunDid(t *testing.T) {
+	run := gpuFleet(1, 1, sound)
+	run.Manifest.Command = strings.Fields("ridgeline run --hosts admin@n[1-2],n3")
+	for want, r := range map[string]result.Record{
+		" --hosts admin@n2 ":    {Suite: result.Roofline, At: result.Place{Host: "n2"}},
+		" --hosts n3 ":          {Suite: result.Distance, At: result.Place{Host: "n3"}},
+		" --hosts admin@n2,n3 ": {Suite: result.Collective, Details: map[string]string{result.DetailHosts: "n[2-3]"}},
+	} {
+		if got := reproduce(run, r); !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
+		}
+	}
+}

@@ -48,7 +48,7 @@ func (c *commandLine) moe(r result.Record, manifest *result.Manifest) {
 		c.text += " --graph"
 	}
 	if manifest != nil {
-		c.repeat(givenFlags(manifest.Command), "hosts", "cluster", "only", "ssh-config", "agent-binary", "env", "interface")
+		c.repeat(givenFlags(manifest.Command), "hosts", "cluster", "ssh-config", "agent-binary", "env", "interface")
 	}
 }
 

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"math"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,18 +41,14 @@ type census struct {
 }
 
 func newCensus(run result.Run) census {
-	c := census{map[result.Place]string{}, map[string]bool{}, map[result.Place]bool{}}
+	c := census{run.Models(), map[string]bool{}, map[result.Place]bool{}}
 	for i := range run.Records {
 		if r := &run.Records[i]; r.Suite != result.Fabric && (r.Details[result.DetailBusy] != "" || slices.Contains(r.Labels, result.LabelBusy)) {
 			c.busy[r.At] = true
 		}
 	}
-	for i := 0; run.Manifest != nil && i < len(run.Manifest.Inventory); i++ {
-		node := &run.Manifest.Inventory[i]
+	for _, node := range run.Inventory() {
 		c.guests[node.Host] = node.Facts[result.FactMachine] != ""
-		for _, device := range node.Devices {
-			c.models[result.Place{Host: node.Host, Device: device.Name}] = device.Model
-		}
 	}
 	return c
 }
@@ -64,26 +59,16 @@ func (c census) subjectOf(r *result.Record) result.Norm {
 
 // likes takes the records that are ok, and that `wanted` accepts.
 func (c census) likes(records []result.Record, wanted func(*result.Record) bool) (likes []*like) {
-	// The records of a journal share their params, which spares wording those for each of a million.
-	type shortcut struct {
-		suite, name, impl, model, labels string
-		params                           uintptr
-	}
-	bySubject, seen := map[string]*like{}, map[shortcut]*like{}
+	bySubject, texts := map[[6]string]*like{}, result.ByParams[string]{}
+	word := func(p result.Params) string { return result.Norm{Params: p}.Subject() }
 	for i := range records {
 		if r := &records[i]; r.Status == result.OK && wanted(r) && !(c.busy[r.At] && ofOneDevice(r)) {
 			norm := c.subjectOf(r)
-			key := shortcut{r.Suite, r.Case, r.Impl, norm.Model, strings.Join(r.Labels, ","), reflect.ValueOf(r.Params).Pointer()}
-			l := seen[key]
+			key := [6]string{r.Suite, r.Case, r.Impl, norm.Model, strings.Join(r.Labels, ","), texts.Of(r.Params, word)}
+			l := bySubject[key]
 			if l == nil {
-				subject := norm.Subject()
-				if l = bySubject[subject]; l == nil {
-					l = &like{Norm: norm}
-					bySubject[subject], likes = l, append(likes, l)
-				}
-				if len(seen) < 1<<12 {
-					seen[key] = l
-				}
+				l = &like{Norm: norm}
+				bySubject[key], likes = l, append(likes, l)
 			}
 			l.records = append(l.records, r)
 		}

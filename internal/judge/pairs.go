@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,19 +70,16 @@ func asLink(r *result.Record, test string) result.Record {
 }
 
 func (p pairs) culprits() (findings []result.Finding) {
-	ofKind := func(kind string) []blame.Conclusion {
-		return slices.DeleteFunc(slices.Clone(p.Conclusions), func(c blame.Conclusion) bool { return c.Kind != kind })
-	}
-	for _, c := range ofKind(blame.Device) {
+	for _, c := range p.OfKind(blame.Device) {
 		findings = append(findings, p.finding(c, kindHost, fmt.Sprintf("%v %s with partners that are fine elsewhere", c.At[0], p.ailment(c)),
 			"Test its links one by one with `ridgeline fabric`, which tells a port from the node. Then check its GPUs' PCIe links, ACS, driver and firmware against a healthy node's."))
 	}
-	for _, same := range partition.By(ofKind(blame.Path), func(c blame.Conclusion) [2]string { return unordered(c.At[0].Host, c.At[1].Host) }) {
+	for _, same := range partition.By(p.OfKind(blame.Path), endHosts) {
 		c := join(same)
 		findings = append(findings, p.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], p.ailment(c)),
 			"Both hosts are fine with other partners. Run this pair again, and if it does no better, look between them: the switch links on this route, and routing or ECMP."))
 	}
-	for _, group := range connected(ofKind(blame.Unresolved)) {
+	for _, group := range connected(p.OfKind(blame.Unresolved)) {
 		c, suspects := join(group), "which of %s is"
 		if len(c.At) == 1 {
 			suspects = "whether %s or the path to it is"
@@ -128,8 +124,8 @@ func (p pairs) finding(c blame.Conclusion, kind, summary, remedy string) result.
 	if i := slices.IndexFunc(c.Slow, func(r *result.Record) bool { return r.Status == result.Error }); i >= 0 {
 		f.Evidence = append(f.Evidence, "error: "+p.origins[c.Slow[i]].Reason)
 	}
-	logs := unique(each(c.Slow, func(r *result.Record) string { return p.origins[r].Details[result.DetailImportedFrom] }))
-	f.Evidence, f.Reproduce = append(f.Evidence, "raw output: "+human.FirstFew(logs, 3)), p.command(c)
+	logs := rawOutput(c.Slow, func(r *result.Record) string { return p.origins[r].Details[result.DetailImportedFrom] })
+	f.Evidence, f.Reproduce = append(f.Evidence, logs), p.command(c)
 	return f
 }
 
@@ -147,12 +143,7 @@ func (p pairs) list(links []*result.Record) string {
 
 // command tests the suspects' links against three hosts that nothing accuses.
 func (p pairs) command(c blame.Conclusion) string {
-	hosts, accused := each(c.At, hostOf), map[string]bool{}
-	for _, other := range p.Conclusions {
-		for _, at := range other.At {
-			accused[at.Host] = true
-		}
-	}
+	hosts, accused := each(c.At, hostOf), p.Accused()
 	for _, r := range p.series[0].Records {
 		for _, host := range pairwise.Hosts(r) {
 			if len(hosts) < len(c.At)+3 && !accused[host] && !slices.Contains(hosts, host) {
@@ -160,7 +151,7 @@ func (p pairs) command(c blame.Conclusion) string {
 			}
 		}
 	}
-	slices.SortFunc(hosts, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+	slices.SortFunc(hosts, human.Naturally)
 	command := commandLine{"ridgeline fabric"}
 	if command.flag("hosts", hostlist.Compress(hosts)); len(hosts) <= 8 {
 		command.flag("pairing", "all")

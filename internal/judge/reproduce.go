@@ -6,41 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/shell"
 )
-
-// describe names a record's case in a few words.
-func describe(r result.Record) string {
-	words := []string{r.Case}
-	params := []string{"unit", "dtype", "regime"}
-	switch {
-	case r.Suite == result.MoE:
-		return describeMoE(r)
-	case r.Suite == result.Distance:
-		return describeDistance(r)
-	case r.Suite == result.BurnIn:
-		return describeBurnIn(r)
-	case r.Suite == result.Collective && r.Params.Text("in_place") == "true":
-		words, params = append(words, "in place"), []string{"dtype", "bytes"}
-	case r.Suite == result.GroupedGEMM:
-		words, params = append(words, r.Impl, r.GroupedShape()), []string{result.ParamRecipe}
-	case r.OnLink():
-		return route(&r) + ", " + pointName(&r)
-	case r.Params.Text("level") != "":
-		params = []string{"level", "traffic"}
-	case r.Case != result.Peak:
-		words, params = append(words, r.Impl), []string{"dtype", "pattern", "matrix", "size", "bytes"}
-	}
-	for _, name := range params {
-		words = append(words, r.Params.Text(name))
-	}
-	if group := r.Params.Text("group"); group != "" {
-		words = append(words, fmt.Sprintf("in group %s, which starts on %v", group, r.At))
-	}
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
-}
 
 // A commandLine is built so that it can be pasted.
 type commandLine struct{ text string }
@@ -69,9 +39,9 @@ func reproduce(run result.Run, r result.Record) string {
 	case result.MoE:
 		command.moe(r, run.Manifest)
 	case result.Distance:
-		command.distance(r, run.Manifest)
+		command.distance(r)
 	case result.BurnIn:
-		command.burnIn(r, run.Manifest)
+		command.burnIn(r)
 	case result.Fabric:
 		f := fabric{records: run.Records, manifest: *cmp.Or(run.Manifest, new(result.Manifest))}
 		return f.command(&r, blamed(r))
@@ -95,39 +65,9 @@ func (c *commandLine) onHost(manifest *result.Manifest, host string) {
 		return
 	}
 	if given := givenFlags(manifest.Command); len(manifest.Inventory) > 1 || given["hosts"] != nil || given["cluster"] != nil {
-		c.flag("hosts", host)
+		c.hosts(given, host)
 		c.repeat(given, "ssh-config", "agent-binary", "env")
 	}
-}
-
-func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
-	if r.Case == string(op.Swap) {
-		r.Case, r.Params = string(op.SendRecv), nil // which ends in the same probes
-	}
-	c.text += " " + shell.Word(r.Case)
-	for _, word := range strings.Fields(r.Details[result.DetailCommand]) {
-		c.text += " " + shell.Word(word)
-	}
-	if bytes, known := r.Params.Int("bytes"); known {
-		c.text += fmt.Sprintf(" -b %d -e %[1]d", max(bytes, 1))
-		if least, given := r.Metrics[result.ExpectedBusBW]; given {
-			c.text += fmt.Sprintf(" --min-busbw %d=%g", bytes, least)
-		}
-	}
-	c.flag("datatype", r.Params.Text("dtype"))
-	if r.Params.Text("op") != "none" {
-		c.flag("op", r.Params.Text("op"))
-	}
-	c.flag("root", r.Params.Text("root"))
-	c.flag("split", r.Params.Text("split"))
-	c.flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
-	c.flag("cudagraph", r.Params.Text("graph"))
-	if c.flag("hosts", r.Details[result.DetailHosts]); manifest == nil {
-		return
-	} else if r.Details[result.DetailHosts] == "" {
-		c.repeat(givenFlags(manifest.Command), "hosts", "cluster", "only")
-	}
-	c.repeat(givenFlags(manifest.Command), "ssh-config", "agent-binary", "env", "interface")
 }
 
 // givenFlags has the values of a command line's long flags. That of a switch is whatever follows it.
@@ -153,31 +93,17 @@ func (c *commandLine) repeat(given map[string][]string, names ...string) {
 	}
 }
 
-func (c *commandLine) roofline(r result.Record) {
-	flag := c.flag
-	flag("device", r.At.Device)
-	if r.At.Device == "cpu" {
-		flag("threads", r.Params.Text("threads"))
+// hosts names some of a run's nodes, with the users that it logged in as.
+func (c *commandLine) hosts(given map[string][]string, list string) {
+	logins, _ := hostlist.Expand(strings.Join(given["hosts"], ",")) // the run has done the same
+	logins = partition.Firsts(logins, hostlist.Name)
+	if names, err := hostlist.Expand(list); err == nil && !slices.Equal(logins, hostlist.Names(logins)) {
+		list = hostlist.Compress(each(names, func(name string) string {
+			if i := slices.IndexFunc(logins, func(login string) bool { return hostlist.Name(login) == name }); i >= 0 {
+				return logins[i]
+			}
+			return name
+		}))
 	}
-	if r.Case == result.Peak {
-		// Every ceiling is measured before any kernel, and the sustained ones before a GEMM.
-		flag("kernel", "gemm")
-		flag("impl", "tuned")
-	} else {
-		flag("kernel", r.Case)
-		flag("impl", r.Impl)
-		flag("dtype", r.Params.Text("dtype"))
-		flag("pattern", r.Params.Text("pattern"))
-		switch {
-		case r.Params.Text("matrix") != "":
-			flag("matrix", r.Params.Text("matrix"))
-		case r.Case == "gemv" && r.Params.Text("rows") != "":
-			flag("shape", r.Params.Text("rows")+","+r.Params.Text("cols"))
-		default:
-			flag("size", r.Params.Text("size"))
-		}
-		if r.Params.Text("cache") == "cold" {
-			c.text += " --cold"
-		}
-	}
+	c.flag("hosts", list)
 }

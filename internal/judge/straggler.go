@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
@@ -12,9 +13,9 @@ import (
 // stragglers names the ranks that were slow with every partner. A rank that only waits is quick with another.
 func stragglers(run result.Run) (findings []result.Finding) {
 	var probed []result.Record
-	for _, r := range run.Records {
-		if r.Status == result.OK && len(r.Ranks) > 0 && !slices.Contains(r.Labels, result.LabelSharedGPU) {
-			probed = append(probed, r)
+	for i := range run.Records {
+		if r := &run.Records[i]; len(r.Ranks) > 0 && r.Status == result.OK && !slices.Contains(r.Labels, result.LabelSharedGPU) {
+			probed = append(probed, *r)
 		}
 	}
 	for _, job := range partition.By(probed, func(r result.Record) string { return r.Impl }) {
@@ -43,7 +44,7 @@ type pairing struct {
 	// ranks keep only the probes of that kind.
 	ranks  []result.Rank
 	byRank map[int]*result.Rank
-	// usual is the upper quartile, as one slow node of three slows two thirds of the pairs.
+	// usual is the upper quartile.
 	usual float64
 }
 
@@ -61,9 +62,7 @@ func newPairing(ranks []result.Rank, betweenNodes bool) pairing {
 			}
 		}
 	}
-	if slices.Sort(rates); len(rates) > 0 {
-		p.usual = rates[len(rates)*3/4]
-	}
+	p.usual = measure.UpperQuartile(rates)
 	return p
 }
 
@@ -89,14 +88,14 @@ func (p pairing) findings(slowShare float64) (findings []result.Finding) {
 	for _, host := range hosts {
 		whole := len(suspects[host]) == probed[host] && !(p.betweenNodes && slices.ContainsFunc(suspects[host], surrounded))
 		if whole {
-			findings = append(findings, p.finding("host", result.Place{Host: host}, suspects[host], ""))
+			findings = append(findings, p.finding(kindHost, result.Place{Host: host}, suspects[host], ""))
 			continue
 		}
 		for _, r := range suspects[host] {
 			if surrounded(r) {
-				findings = append(findings, p.finding("unresolved", r.At, []result.Rank{r}, ", but so are they with theirs"))
+				findings = append(findings, p.finding(blame.Unresolved, r.At, []result.Rank{r}, ", but so are they with theirs"))
 			} else {
-				findings = append(findings, p.finding("device", r.At, []result.Rank{r}, ""))
+				findings = append(findings, p.finding(blame.Device, r.At, []result.Rank{r}, ""))
 			}
 		}
 	}
@@ -109,7 +108,7 @@ func (p pairing) lonePair(r result.Rank, slowShare float64) []result.Finding {
 		return nil
 	}
 	partner := p.byRank[r.Probes[0].Partner]
-	f := p.finding("unresolved", r.At, []result.Rank{r}, "")
+	f := p.finding(blame.Unresolved, r.At, []result.Rank{r}, "")
 	f.Summary = fmt.Sprintf("rank %d on %v and rank %d on %v are slow together, and neither had another partner", r.Rank, r.At, partner.Rank, partner.At)
 	if partner.At != r.At {
 		f.At = append(f.At, partner.At)

@@ -76,7 +76,7 @@ func (f *Failures) Unproved(retest result.Run, suite string) (records []result.R
 		if why != "" {
 			failed[at], records = true, append(records, result.Record{
 				// The param keeps a resumed run from taking it for a note that it has already.
-				Schema: result.Schema, Suite: suite, Case: "device", Params: result.Params{"retest": true}, Metrics: map[string]float64{}, At: at,
+				Schema: result.Schema, Suite: suite, Case: result.WholeDevice, Params: result.Params{"retest": true}, Metrics: map[string]float64{}, At: at,
 				Status: result.Error, Reason: fmt.Sprintf("%v is not cleared of what failed in %s: %s", at, f.parent, why),
 			})
 		}

@@ -41,8 +41,17 @@ func Summarize(values []float64) Summary {
 
 // Median takes at least one value.
 func Median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// UpperQuartile is what is usual among pairs, where one slow end of three slows two thirds of them. Of no values it is 0.
+func UpperQuartile(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(values))[len(values)*3/4]
 }
 
 // Speedup is how many times faster ours is than theirs, over the rounds that both ran in.

@@ -79,21 +79,25 @@ type cell struct {
 	// Prose may wrap, and so may what is Narrow.
 	Prose, Narrow bool
 	Span          int
-	// Column is filled in by grid.add.
+	// Column is filled in by the grid.
 	Column column
 }
 
 func newGrid(columns []column, rows [][]cell) *grid {
 	g := &grid{Columns: columns}
 	for _, cells := range rows {
-		for i := range cells {
-			if cells[i].Span == 0 {
-				cells[i].Column = columns[i]
-			}
-		}
-		g.Rows = append(g.Rows, gridRow{Cells: cells})
+		g.addCells(false, cells)
 	}
 	return g
+}
+
+func (g *grid) addCells(continues bool, cells []cell) {
+	for i := range cells {
+		if cells[i].Span == 0 {
+			cells[i].Column = g.Columns[i]
+		}
+	}
+	g.Rows = append(g.Rows, gridRow{continues, cells})
 }
 
 // add appends a record's row. One that is not ok shows its reason in place of the figures.
@@ -103,11 +107,6 @@ func (g *grid) add(r result.Record, continues bool, names, figures []cell) {
 		figures = []cell{{Text: word, Tone: colour, Under: r.Reason, Prose: true, Span: len(g.Columns) - len(names)}}
 	}
 	cells := append(names, figures...)
-	for i := range cells {
-		if cells[i].Span == 0 {
-			cells[i].Column = g.Columns[i]
-		}
-	}
 	cells[len(cells)-1].Warnings = r.Warnings
-	g.Rows = append(g.Rows, gridRow{continues, cells})
+	g.addCells(continues, cells)
 }

@@ -8,13 +8,13 @@ import (
 	"ridgeline/internal/result"
 )
 
-var burnInSheet = encode.Sheet{Suite: result.BurnIn, Takes: func(r result.Record) bool { return r.Case != wholeDevice }, Columns: burnColumns()}
+var burnInSheet = encode.Sheet{Suite: result.BurnIn, Takes: func(r result.Record) bool { return r.Case != result.WholeDevice }, Columns: burnColumns()}
 
 func burnColumns() []encode.Column {
 	columns := []encode.Column{
-		encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
-		encode.Text("device", func(r *result.Record) string { return r.At.Device }),
-		encode.Text("case", func(r *result.Record) string { return r.Case }),
+		csvMachine,
+		csvDevice,
+		csvCase,
 		encode.Text(result.ParamLoad, func(r *result.Record) string { return r.Load() }),
 		encode.Param(result.ParamWindow),
 	}

@@ -21,10 +21,7 @@ const (
 func burnArticles(in Input) (articles []article) {
 	blamed := in.blamedPlaces()
 	for _, run := range in.Runs {
-		a := article{Title: "Burn-in"}
-		if severalRuns(in.Runs) {
-			a.Title += around(" (", run.Name, ")")
-		}
+		a := article{Title: "Burn-in" + in.suffix(run)}
 		for _, devices := range burntByModel(run) {
 			if first := slices.Concat(devices[0].loads, devices[0].windows); len(first) > 0 {
 				a.Subtitle = "Every device at once" + around(", for ", burnLength(*first[0]), "") + ": matrix products, then from the dashed line on, memory patterns. Rates include the checking of each result."

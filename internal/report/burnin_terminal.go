@@ -38,11 +38,7 @@ func (burnIn) tabulate(t *Table, records []result.Record) int {
 func (burnIn) summarise(t *terminal, in Input) {
 	for _, run := range in.Runs {
 		for _, devices := range burntByModel(run) {
-			title := "Burn-in of " + groupTitle(devices)
-			if severalRuns(in.Runs) {
-				title += around(" (", run.Name, ")")
-			}
-			t.heading(title)
+			t.heading("Burn-in of " + groupTitle(devices) + in.suffix(run))
 			for _, load := range []string{result.BurnGEMM, result.BurnMemory} {
 				headline := loadTile(devices, load)
 				t.paragraph(fmt.Sprintf("  %-8s", load), plain, human.Join("; ", append([]string{headline.Value}, headline.Notes...)...)+around(" ", tagged(headline.Tags), ""))

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,10 +25,6 @@ func burnLength(r result.Record) string {
 }
 
 func loadName(r result.Record) string { return human.Join(" ", r.Case, r.Params.Text("dtype")) }
-
-func wholeUnits(unit string) func(float64) string {
-	return func(v float64) string { return strings.TrimSpace(fmt.Sprintf("%.0f %s", v, unit)) }
-}
 
 // burnFigures are the rate, the results that were checked, the mean clock and power, and the highest temperature.
 func burnFigures(r result.Record) []cell {

@@ -26,7 +26,7 @@ type job struct {
 
 func jobs(runs []result.Run) (all []job) {
 	for _, run := range runs {
-		calls := filter(run.Records, func(r result.Record) bool { return r.Case != wholeDevice && !narrows(r) })
+		calls := filter(run.Records, func(r result.Record) bool { return r.Case != result.WholeDevice && !narrows(r) })
 		for _, records := range partition.By(calls, jobKey) {
 			j := job{"Collectives " + setting(records[0]), records}
 			if severalRuns(runs) {
@@ -70,10 +70,7 @@ func callKey(r result.Record, names ...string) string {
 
 func inPlace(r result.Record) bool { return r.Params.Text("in_place") == "true" }
 
-func messageBytes(r result.Record) float64 {
-	bytes, _ := r.Params.Int("bytes")
-	return float64(bytes)
-}
+func messageBytes(r result.Record) float64 { return float64(wholeParam(r, result.ParamBytes)) }
 
 // ranks are from the records that end the job's groups.
 func (j job) ranks() (ranks []result.Rank) {

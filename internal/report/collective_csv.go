@@ -5,8 +5,8 @@ import (
 	"ridgeline/internal/result"
 )
 
-var collectiveSheet = encode.Sheet{Suite: result.Collective, Takes: func(r result.Record) bool { return r.Case != wholeDevice }, Columns: []encode.Column{
-	encode.Text("operation", func(r *result.Record) string { return r.Case }),
+var collectiveSheet = encode.Sheet{Suite: result.Collective, Takes: func(r result.Record) bool { return r.Case != result.WholeDevice }, Columns: []encode.Column{
+	csvCase.Named("operation"),
 	csvImpl,
 	encode.Param("ranks"),
 	encode.Param("nodes"),
@@ -25,7 +25,7 @@ var collectiveSheet = encode.Sheet{Suite: result.Collective, Takes: func(r resul
 	encode.Param("transport"),
 	encode.Param("split"),
 	encode.Param("group"),
-	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
+	csvMachine,
 	encode.Detail(result.DetailSettled),
 	csvStatus,
 	csvVariant,

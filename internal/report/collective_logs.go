@@ -1,15 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/measure"
-	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/report/chart"
 	"ridgeline/internal/result"
 )
 
@@ -20,11 +16,8 @@ func sweepKey(r result.Record, names ...string) string {
 }
 
 // members has each rank once, though every sweep of a log lists them.
-func (j job) members() (ranks []result.Rank) {
-	for _, same := range partition.By(j.ranks(), func(r result.Rank) string { return fmt.Sprint(r.Rank, r.At) }) {
-		ranks = append(ranks, same[0])
-	}
-	return ranks
+func (j job) members() []result.Rank {
+	return partition.Firsts(j.ranks(), func(r result.Rank) string { return fmt.Sprint(r.Rank, r.At) })
 }
 
 // columnsOf leaves out the times, where a log has only listed the ranks.
@@ -60,130 +53,4 @@ func (j job) closing() (line string, colour tone) {
 		line = "The log reports no wrong element" + unlessZero(unchecked, fmt.Sprintf(", and leaves %d of %d results unchecked", unchecked, len(j.records))) + "."
 	}
 	return human.Join(" ", line, around("", firstFew(versions.names), ".")), colour
-}
-
-// Past mostPairsInFull, pairs are set side by side in place of their sweeps.
-const mostPairsInFull = 3
-
-func manyPairs(records []result.Record) bool {
-	seen := map[[2]string]bool{}
-	for i := 0; i < len(records) && records[i].OnPair() && len(seen) <= mostPairsInFull; i++ {
-		seen[pairwise.Hosts(&records[i])] = true
-	}
-	return len(seen) > mostPairsInFull
-}
-
-// A pairRate is a pair's median bus bandwidth, which is 0 if a run of it broke down.
-type pairRate struct {
-	hosts [2]string
-	rate  float64
-}
-
-// A league is one series, slowest first.
-type league struct {
-	title  string
-	pairs  []pairRate
-	median float64
-}
-
-func leagues(records []result.Record) (all []league) {
-	for _, s := range pairwise.All(records) {
-		l := league{title: s.Case + " in pairs of hosts" + around(", ", s.Records[0].Params.Text("ranks"), " ranks")}
-		if s.Bytes > 0 {
-			l.title += ": bus bandwidth at " + human.Bytes(float64(s.Bytes))
-		}
-		var measured []float64
-		for _, same := range partition.By(s.Records, pairwise.Hosts) {
-			p, rates := pairRate{hosts: pairwise.Hosts(same[0])}, []float64{}
-			for _, r := range same {
-				rates = append(rates, pairwise.Rate(r))
-			}
-			if !slices.Contains(rates, 0) {
-				p.rate = measure.Median(rates)
-				measured = append(measured, p.rate)
-			}
-			l.pairs = append(l.pairs, p)
-		}
-		if len(measured) > 0 {
-			l.median = measure.Median(measured)
-		}
-		slices.SortStableFunc(l.pairs, func(a, b pairRate) int { return cmp.Compare(a.rate, b.rate) })
-		all = append(all, l)
-	}
-	return all
-}
-
-var leagueColumns = []column{{Name: "host"}, {Name: "with"}, {Name: "busbw", Right: true}, {Name: "of the median", Right: true}}
-
-func (l league) rows(most int) (rows [][]cell, note string) {
-	for _, p := range l.pairs[:min(len(l.pairs), most)] {
-		row := []cell{{Text: p.hosts[0]}, {Text: p.hosts[1]}, {Text: "error", Tone: bad}, {}}
-		if p.rate > 0 {
-			row[2], row[3] = cell{Text: byteRate(p.rate)}, cell{Text: human.Percent(p.rate / l.median)}
-		}
-		rows = append(rows, row)
-	}
-	if note = human.Plural(len(l.pairs), "pair"); l.median > 0 {
-		note += ", with a median of " + byteRate(l.median)
-	}
-	return rows, note + "." + unlessZero(len(l.pairs)-len(rows), fmt.Sprintf(" These are the slowest %d.", len(rows))) + " collective.csv has every size."
-}
-
-// addPairs takes all the pairs' records at the front.
-func (t *Table) addPairs(records []result.Record) (taken int) {
-	const mostPairsShown = 20
-	for taken < len(records) && records[taken].OnPair() {
-		taken++
-	}
-	t.at, t.section = nil, ""
-	for _, l := range leagues(records[:taken]) {
-		rows, note := l.rows(mostPairsShown)
-		t.heading("== " + l.title)
-		t.fitted(leagueColumns, rows)
-		t.paragraph("  ", quiet, note)
-	}
-	return taken
-}
-
-func pairParts(j job) (parts []part) {
-	const mostPairsListed = 200
-	for _, l := range leagues(j.records) {
-		rows, note := l.rows(mostPairsListed)
-		p := part{Heading: l.title, Note: note, Maps: l.heatMap(), Table: &grid{Columns: leagueColumns}}
-		for _, cells := range rows {
-			p.Table.add(result.Record{Status: result.OK}, false, cells, nil)
-		}
-		parts = append(parts, p)
-	}
-	return parts
-}
-
-// heatMap keeps the hosts of the slowest pairs, where not all fit.
-func (l league) heatMap() []figure {
-	var hosts []string
-	for _, p := range l.pairs {
-		for _, host := range p.hosts {
-			if len(hosts) < mostBlocks && !slices.Contains(hosts, host) {
-				hosts = append(hosts, host)
-			}
-		}
-	}
-	slices.SortFunc(hosts, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
-	edges := []float64{0.9, 0.75, 0.5}
-	heat := chart.Heat{Cells: cellGrid[chart.Cell](len(hosts), len(hosts)), Legend: heatLegend(edges)}
-	for i, host := range hosts {
-		heat.Rows, heat.Cells[i][i].Shade = append(heat.Rows, chart.Heading{Text: human.Printable(host)}), chart.Void
-	}
-	heat.Columns = heat.Rows
-	for _, p := range l.pairs {
-		c := chart.Cell{Shade: chart.Broken, Tip: "error"}
-		if p.rate > 0 {
-			c = chart.Cell{Shade: shadeOf(p.rate/l.median, edges), Text: human.Figure(p.rate), Tip: byteRate(p.rate)}
-		}
-		c.Tip = human.Printable(p.hosts[0]+" with "+p.hosts[1]) + ": " + c.Tip
-		if a, b := slices.Index(hosts, p.hosts[0]), slices.Index(hosts, p.hosts[1]); a >= 0 && b >= 0 {
-			heat.Cells[a][b], heat.Cells[b][a] = c, c
-		}
-	}
-	return []figure{heatFigure("Heat map of each host against each other", heat)}
 }

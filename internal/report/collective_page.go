@@ -32,7 +32,7 @@ func (collective) articles(runs []result.Run) (articles []article) {
 			table := &grid{Columns: columnsOf(ranks)}
 			listed := slowestRanks(ranks, mostRanksListed)
 			for _, rank := range listed {
-				table.add(result.Record{Status: result.OK}, false, rankCells(rank)[:len(table.Columns)], nil)
+				table.addCells(false, rankCells(rank)[:len(table.Columns)])
 			}
 			p := part{Heading: "Ranks", Table: table, Folded: len(ranks) > mostRanksShown}
 			if len(table.Columns) == len(rankColumns) {
@@ -89,7 +89,7 @@ func addPair(g *grid, p pair) {
 			cells = append(cells, cell{Text: text})
 		}
 	}
-	g.add(result.Record{Status: result.OK}, false, cells, nil)
+	g.addCells(false, cells)
 	if reasons := p.reasons(); len(reasons) > 0 {
 		g.Rows = append(g.Rows, gridRow{true, []cell{{Text: strings.Join(reasons, "; "), Tone: bad, Prose: true, Span: len(g.Columns)}}})
 	}

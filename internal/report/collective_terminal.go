@@ -24,8 +24,8 @@ func callLine(lead string, cells ...string) string {
 }
 
 func (collective) tabulate(t *Table, records []result.Record) (taken int) {
-	if r := records[0]; r.Case == wholeDevice {
-		return t.addRow(r, row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(r)}}})
+	if r := records[0]; r.Case == result.WholeDevice {
+		return t.addRow(r, wholeDeviceRow(r))
 	}
 	if narrows(records[0]) {
 		return t.addNarrowing(records)

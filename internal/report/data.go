@@ -55,9 +55,21 @@ func chartFiles(suite string, panels []chart.Chart) []File {
 
 // Columns that every suite has.
 var (
-	csvImpl    = encode.Text("impl", func(r *result.Record) string { return r.Impl })
-	csvStatus  = encode.Text("status", func(r *result.Record) string { return string(r.Status) })
-	csvVariant = encode.Text("variant", func(r *result.Record) string { return r.Variant })
-	csvLabels  = encode.Text("labels", func(r *result.Record) string { return strings.Join(r.Labels, ";") })
-	csvReason  = encode.Text("reason", func(r *result.Record) string { return r.Reason })
+	csvMachine    = encode.Text("machine", func(r *result.Record) string { return r.At.Host })
+	csvDevice     = encode.Text("device", func(r *result.Record) string { return r.At.Device })
+	csvCase       = encode.Text("case", func(r *result.Record) string { return r.Case })
+	csvPeerHost   = encode.Text("peer_host", func(r *result.Record) string { return peerOf(r).Host })
+	csvPeerDevice = encode.Text("peer_device", func(r *result.Record) string { return peerOf(r).Device })
+	csvImpl       = encode.Text("impl", func(r *result.Record) string { return r.Impl })
+	csvStatus     = encode.Text("status", func(r *result.Record) string { return string(r.Status) })
+	csvVariant    = encode.Text("variant", func(r *result.Record) string { return r.Variant })
+	csvLabels     = encode.Text("labels", func(r *result.Record) string { return strings.Join(r.Labels, ";") })
+	csvReason     = encode.Text("reason", func(r *result.Record) string { return r.Reason })
 )
+
+func peerOf(r *result.Record) result.Place {
+	if r.Peer == nil {
+		return result.Place{}
+	}
+	return *r.Peer
+}

@@ -31,7 +31,7 @@ type digest struct {
 
 // inLane is true of a record from the suites that nodes run side by side.
 func inLane(r *result.Record) bool {
-	return (r.Suite == result.Roofline || r.Suite == result.Distance || r.Suite == result.GroupedGEMM) && !supplied(*r)
+	return (r.Suite == result.Roofline || r.Suite == result.Distance || r.Suite == result.GroupedGEMM) && !r.Supplied()
 }
 
 // headlineOf gives the case by which a suite is known on a line, and its rate.

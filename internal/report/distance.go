@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
@@ -35,7 +34,9 @@ func (in Input) distanceCohorts() (cohorts []*cohort) {
 	return cohorts
 }
 
-func isDistance(r result.Record) bool { return r.Suite == result.Distance && r.Case != wholeDevice }
+func isDistance(r result.Record) bool {
+	return r.Suite == result.Distance && r.Case != result.WholeDevice
+}
 
 // A kin is one run's records from like devices: CPUs, or GPUs, of one model. Its figures are medians over them.
 type kin struct {
@@ -53,7 +54,7 @@ func kinOf(run result.Run) (all []kin) {
 			records = append(records, r)
 		}
 	}
-	models := modelsOf(run)
+	models := run.Models()
 	for _, like := range partition.By(records, func(r *result.Record) [2]string { return [2]string{side(*r), models[r.At]} }) {
 		k := kin{models[like[0].At], make([]result.Record, 0, len(like)), map[string][]result.Record{}}
 		for _, same := range partition.By(like, func(r *result.Record) [2]string { return [2]string{r.Case, string(r.Status)} }) {
@@ -158,11 +159,4 @@ func bytesParam(r result.Record, name string) string {
 		return human.Bytes(float64(n))
 	}
 	return ""
-}
-
-func capitalised(text string) string {
-	if text == "" || text[0] < 'a' || text[0] > 'z' {
-		return text
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
 }

@@ -21,7 +21,7 @@ func (l *ladder) addCollectives(run result.Run, starts map[string]foothold) {
 	calls := Input{Runs: []result.Run{run}}.only(result.Collective)[0].Records
 	calls = slices.DeleteFunc(calls, narrows)
 	sweeps := filter(job{records: calls}.sweeps(), func(s callSweep) bool { return len(s.usual()) > 0 })
-	count := func(s callSweep, name string) int64 { n, _ := s[0].Params.Int(name); return n }
+	count := func(s callSweep, name string) int64 { return wholeParam(s[0], name) }
 	slices.SortStableFunc(sweeps, func(a, b callSweep) int {
 		return cmp.Or(cmp.Compare(count(a, result.ParamNodes), count(b, result.ParamNodes)), cmp.Compare(count(a, result.ParamRanks), count(b, result.ParamRanks)))
 	})

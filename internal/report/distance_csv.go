@@ -6,10 +6,10 @@ import (
 )
 
 var distanceSheet = encode.Sheet{Suite: result.Distance, Takes: isDistance, Columns: []encode.Column{
-	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
-	encode.Text("device", func(r *result.Record) string { return r.At.Device }),
-	encode.Text("peer_device", func(r *result.Record) string { return peerOf(r).Device }),
-	encode.Text("case", func(r *result.Record) string { return r.Case }),
+	csvMachine,
+	csvDevice,
+	csvPeerDevice,
+	csvCase,
 	encode.Param(result.ParamBytes),
 	encode.Param(result.ParamThreads),
 	encode.Param(result.ParamMemory),

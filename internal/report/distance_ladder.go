@@ -48,11 +48,9 @@ func ladders(in Input) (all []ladder) {
 }
 
 func (in Input) ladder(run result.Run) ladder {
-	l := ladder{kin: kinOf(run)}
+	l := ladder{suffix: in.suffix(run), kin: kinOf(run)}
 	if len(l.kin) == 0 {
 		return l
-	} else if severalRuns(in.Runs) {
-		l.suffix = " (" + run.Name + ")"
 	}
 	// What lies outside a node is reached from the commonest CPU, or GPU.
 	starts := map[string]foothold{}

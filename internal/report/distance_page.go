@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
 )
 
 // articles are the ladder, which leads the page, and the details of each kin.
@@ -48,7 +47,7 @@ func (l ladder) grid() *grid {
 			cells := append(r.cells(), cell{Text: r.basis, Under: r.extremes(), Prose: true})
 			cells[0].Narrow = true
 			cells[2].Under = around("", unlessAbsent(r.alone, "B/s"), " for one thread")
-			g.add(result.Record{Status: result.OK}, false, cells, nil)
+			g.addCells(false, cells)
 		}
 	}
 	return g

@@ -17,9 +17,6 @@ const (
 	mostGPUsInAMatrix = 64
 )
 
-// pairEdges are the shares of the median below which a pair takes the next shade.
-var pairEdges = []float64{0.9, 0.75, 0.5}
-
 // pairParts have a matrix for each node, or for those with the worst pairs.
 func (k kin) pairParts() []part {
 	pairs := filter(k.records, func(r result.Record) bool { return r.Case == result.DeviceToDevice && r.Peer != nil })
@@ -51,7 +48,7 @@ func (k kin) pairParts() []part {
 	for i, node := range nodes {
 		h := pairMatrix(node, share)
 		if i == 0 {
-			h.Legend = heatLegend(pairEdges)
+			h.Legend = heatLegend(usualEdges)
 		}
 		p.Maps = append(p.Maps, heatFigure("Bandwidth between the GPUs of "+node[0].At.Host, h))
 	}
@@ -63,7 +60,7 @@ func pairMatrix(pairs []result.Record, share func(result.Record) float64) chart.
 	for _, r := range pairs {
 		gpus = append(gpus, r.At.Device, r.Peer.Device)
 	}
-	slices.SortFunc(gpus, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	slices.SortFunc(gpus, human.Naturally)
 	gpus = slices.Compact(gpus)
 	gpus = gpus[:min(len(gpus), mostGPUsInAMatrix)]
 	h := chart.Heat{RowTitle: "from", Cells: cellGrid[chart.Cell](len(gpus), len(gpus))}
@@ -79,7 +76,7 @@ func pairMatrix(pairs []result.Record, share func(result.Record) float64) chart.
 		tip := human.Join(", ", shown(r, result.GBytes, byteRate), shown(r, result.LatencyNS, nanoseconds), pairRoute(r), brief(failureText(r)))
 		c := chart.Cell{Tip: human.Printable(route(r) + ": " + tip)}
 		if share(r) > 0 {
-			c.Shade, c.Text = shadeOf(share(r), pairEdges), shown(r, result.GBytes, human.Figure)
+			c.Shade, c.Text = shadeOf(share(r), usualEdges), shown(r, result.GBytes, human.Figure)
 		} else if !isOK(r) && r.Status != result.Skipped {
 			c.Shade, c.Text = chart.Broken, human.Printable(string(r.Status))
 		}

@@ -13,7 +13,7 @@ import (
 
 // medians are of a metric times a unit, at each value of a param, in order.
 func medians(records []result.Record, param, name string, unit float64) (samples []chart.Sample) {
-	x := func(r result.Record) int64 { n, _ := r.Params.Int(param); return n }
+	x := func(r result.Record) int64 { return wholeParam(r, param) }
 	for _, like := range partition.By(records, x) {
 		if y := spanOf(like, name, unit).Median; y > 0 && x(like[0]) > 0 {
 			samples = append(samples, chart.Sample{X: float64(x(like[0])), Y: y})

@@ -39,7 +39,7 @@ func distanceRow(r result.Record) row {
 	case r.Case == result.Crossover:
 		entry.heading, entry.columns = unifiedHeading, unifiedColumns
 		entry.names, entry.figures = []cell{{Text: kernelOf(r)}}, []cell{{Text: human.Join(" ", winnerText([]result.Record{r}), labelTags(r)), Tone: strong}}
-	case r.Case == wholeDevice:
+	case r.Case == result.WholeDevice:
 		entry.columns, entry.names = rungColumns, []cell{{Text: caseName(r)}}
 	default:
 		return generic{result.Distance}.row(r)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
 	"ridgeline/internal/report/links"
 	"ridgeline/internal/result"
@@ -94,15 +93,4 @@ func countCell(s links.Spread) cell {
 		return cell{Text: fmt.Sprintf("%d/%d", s.Measured, s.Links()), Tone: caution}
 	}
 	return cell{Text: fmt.Sprint(s.Measured)}
-}
-
-// hostList is in Slurm's notation, with as many hosts as fit a line or two.
-func hostList(hosts []string) string {
-	const room = 160
-	shown, list := len(hosts), hostlist.Compress(hosts)
-	for len(list) > room && shown > 1 {
-		shown = shown * 3 / 4
-		list = hostlist.Compress(hosts[:shown])
-	}
-	return list + andMore(len(hosts)-shown)
 }

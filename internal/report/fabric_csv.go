@@ -7,14 +7,14 @@ import (
 
 // fabricSheet has the records without a peer too, so that a node that was not tested is not simply absent.
 var fabricSheet = encode.Sheet{Suite: result.Fabric, Columns: []encode.Column{
-	encode.Text("test", func(r *result.Record) string { return r.Case }),
+	csvCase.Named("test"),
 	csvImpl,
 	encode.Number("round", func(r *result.Record) (float64, bool) { return float64(r.Round), r.Round > 0 }),
 	encode.Number("attempt", func(r *result.Record) (float64, bool) { return float64(r.Attempt), r.Attempt > 0 }),
-	encode.Text("host", func(r *result.Record) string { return r.At.Host }),
-	encode.Text("device", func(r *result.Record) string { return r.At.Device }),
-	encode.Text("peer_host", func(r *result.Record) string { return peerOf(r).Host }),
-	encode.Text("peer_device", func(r *result.Record) string { return peerOf(r).Device }),
+	csvMachine.Named("host"),
+	csvDevice,
+	csvPeerHost,
+	csvPeerDevice,
 	encode.Param("bytes"),
 	encode.Param("qps"),
 	encode.Param("bidirectional"),
@@ -37,10 +37,3 @@ var fabricSheet = encode.Sheet{Suite: result.Fabric, Columns: []encode.Column{
 	csvLabels,
 	csvReason,
 }}
-
-func peerOf(r *result.Record) result.Place {
-	if r.Peer == nil {
-		return result.Place{}
-	}
-	return *r.Peer
-}

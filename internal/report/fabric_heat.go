@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"html/template"
 	"slices"
 
 	"ridgeline/internal/human"
@@ -22,16 +21,13 @@ type heatView struct {
 	edges [3]float64
 }
 
-// usualShare is the least of the median that is not set off, unless the run has its own tolerance.
-const usualShare = 0.9
-
 func (f fleet) heatArticle(blame *links.Blame) article {
 	point := links.Headline(f.Screened)
 	if point == nil {
 		return article{}
 	}
 	s := point.Spread()
-	v := heatView{f, point, blame, s.Median, f.Standings(point, blame), [3]float64{usualShare, 0.75, 0.5}}
+	v := heatView{f, point, blame, s.Median, f.Standings(point, blame), [3]float64(usualEdges)}
 	if m := f.Run.Manifest; m != nil && m.Expectations.Tolerance > 0 && 1-m.Expectations.Tolerance > v.edges[1] {
 		v.edges[0] = 1 - m.Expectations.Tolerance
 	}
@@ -49,33 +45,12 @@ func (v heatView) share(value float64) float64 { return v.point.Share(value, v.m
 
 func (v heatView) shade(value float64) chart.Shade { return shadeOf(v.share(value), v.edges[:]) }
 
-func shadeOf(share float64, edges []float64) chart.Shade {
-	shade := chart.Usual
-	for _, edge := range edges {
-		if share < edge {
-			shade++
-		}
-	}
-	return shade
-}
-
 // percent rounds down, so that a figure agrees with its shade.
 func (v heatView) percent(value float64) string {
 	return fmt.Sprintf("%d%%", int(min(100*v.share(value)+1e-9, 1e6)))
 }
 
 func (v heatView) legend() []chart.Swatch { return heatLegend(v.edges[:]) }
-
-func heatLegend(edges []float64) []chart.Swatch {
-	swatch := func(shade chart.Shade, format string, args ...any) chart.Swatch {
-		return chart.Swatch{Cell: chart.Cell{Shade: shade}, Label: fmt.Sprintf(format, args...)}
-	}
-	usual, low, lower := 100*edges[0], 100*edges[1], 100*edges[2]
-	return []chart.Swatch{
-		swatch(chart.Usual, "%.3g%% or more", usual), swatch(chart.Low, "%.3g to %.3g%%", low, usual), swatch(chart.Lower, "%.3g to %.3g%%", lower, low),
-		swatch(chart.Lowest, "under %.3g%%", lower), swatch(chart.Broken, "error"), swatch(chart.Blank, "not tested"),
-	}
-}
 
 // headings name each run of so many nodes by its first, or by one that is blamed or has no figure, which its neighbours would hide.
 func (v heatView) headings(perBlock int) (headings []chart.Heading) {
@@ -98,18 +73,6 @@ func (v heatView) headings(perBlock int) (headings []chart.Heading) {
 
 func (v heatView) hasFigure(port int32) bool {
 	return v.standings[port][links.Sent].Figures+v.standings[port][links.Received].Figures > 0
-}
-
-func heatFigure(description string, h chart.Heat) figure {
-	return figure{description, template.HTML(h.Inline())}
-}
-
-func cellGrid[T any](rows, columns int) [][]T {
-	cells := make([][]T, rows)
-	for i := range cells {
-		cells[i] = make([]T, columns)
-	}
-	return cells
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

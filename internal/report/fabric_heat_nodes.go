@@ -8,9 +8,6 @@ import (
 	"ridgeline/internal/report/links"
 )
 
-// mostBlocks along a side keeps a cell large enough to see.
-const mostBlocks = 64
-
 // A block is the links from some nodes to some others.
 type block struct {
 	counts                  [chart.Broken + 1]int

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"strings"
 
 	"ridgeline/internal/human"
@@ -33,7 +32,7 @@ func (f fleet) overview() []part {
 }
 
 func (f fleet) portMapParts() (parts []part) {
-	blocks, remarks := portMap(f.Inventory(), true)
+	blocks, remarks := portMap(f.Run.Inventory(), true)
 	for _, b := range blocks {
 		p := part{Heading: human.Join(": ", b.hosts, b.note), Note: around("", strings.Join(b.leftOut, "; "), ".")}
 		if len(b.rows) > 0 {
@@ -45,11 +44,6 @@ func (f fleet) portMapParts() (parts []part) {
 		parts = append([]part{{Note: strings.Join(remarks, " ")}}, parts...)
 	}
 	return parts
-}
-
-// stopsAt says where a list was cut.
-func stopsAt(most, of int, what string) string {
-	return unlessZero(max(of-most, 0), fmt.Sprintf("These are the first %d of %d %s.", most, of, what))
 }
 
 func suspectName(s links.Suspect) string { return strings.Join(distinct(s.At, placeName), " <-> ") }

@@ -71,7 +71,7 @@ func (t *Table) fabricNotes(records []result.Record, notes []int) {
 			places[i] = records[index].At
 		}
 		word, colour := outcome(r.Status)
-		if r.Case != wholeDevice {
+		if r.Case != result.WholeDevice {
 			word = caseName(*r)
 		}
 		t.paragraph("  ", colour, human.Join(": ", word, placeList(places), brief(r.Problem())))
@@ -80,22 +80,4 @@ func (t *Table) fabricNotes(records []result.Record, notes []int) {
 	if len(groups) > mostNotes {
 		t.paragraph("  ", caution, fmt.Sprintf("and %d more problems, which %s lists", len(groups)-mostNotes, result.JournalFile))
 	}
-}
-
-// placeList folds the hosts that share a device.
-func placeList(places []result.Place) string {
-	var lists []string
-	for _, alike := range partition.By(places, func(p result.Place) string { return p.Device }) {
-		lists = append(lists, human.Join(" ", hostList(distinct(alike, func(p result.Place) string { return p.Host })), alike[0].Device))
-	}
-	return firstFew(lists)
-}
-
-// brief cuts a reason that quotes a whole log.
-func brief(text string) string {
-	const most = 400
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most]) + "…"
-	}
-	return text
 }

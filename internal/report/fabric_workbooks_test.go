@@ -62,7 +62,7 @@ func TestBandwidthWorkbookHasCVSsCellsAndThenOurs(t *testing.T) {
 	broken.Status, retest.Attempt = result.Error, 1
 	in := Input{Findings: []result.Finding{{Kind: "device", At: []result.Place{broken.At}}}, Runs: []result.Run{{Records: []result.Record{
 		link("a", "b", 0, 180), link("a", "b", 1, 200.126), link("c", "d", 0, 100), broken, retest,
-		{Suite: result.Fabric, Case: wholeDevice, At: result.Place{Host: "e"}, Status: result.Skipped},
+		{Suite: result.Fabric, Case: result.WholeDevice, At: result.Place{Host: "e"}, Status: result.Skipped},
 	}}}}
 	wantRows(t, openBook(t, in, bandwidthBook, "ib_write_bw_qp_8"),
 		"ib_write_bw, 8 QPs, both directions summed, DMA-BUF on, rocm memory: BW in Gbit/s, PPS in Mpps",

@@ -174,7 +174,7 @@ func troubledInput(text string) Input {
 	run.Records = append(run.Records, collectives(text)...)
 	run.Warnings = []string{"records.jsonl ends in the middle of a line"}
 	run.Records = append(run.Records,
-		result.Record{Suite: result.Roofline, Case: wholeDevice, At: result.Place{Host: "n02", Device: "cuda"}, Status: result.Skipped, Reason: "no NVIDIA driver is installed"},
+		result.Record{Suite: result.Roofline, Case: result.WholeDevice, At: result.Place{Host: "n02", Device: "cuda"}, Status: result.Skipped, Reason: "no NVIDIA driver is installed"},
 		result.Record{Suite: "future", Case: "ib_write_bw", Impl: "perftest", Params: result.Params{"bytes": 65536.0, "bidirectional": true},
 			At: result.Place{Host: text, Device: "mlx5_0"}, Peer: &result.Place{Host: "n02", Device: "mlx5_0"},
 			Metrics: metrics{"gbit_s": 771.2}, Status: result.OK, Labels: []string{"tcp"}},

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"strings"
 
 	"ridgeline/internal/human"
@@ -43,7 +42,7 @@ func shortfalls(records []result.Record) (groups []*shortfall, others int) {
 	byReason, kinds := map[[2]string]*shortfall{}, map[bool]int{}
 	for i := range records {
 		r := &records[i]
-		if r.Status == result.OK || r.Status == result.Wrong || quotesKernelLog(r) {
+		if r.Status == result.OK || r.Status == result.Wrong || r.QuotesKernelLog() {
 			continue
 		}
 		reason := [2]string{string(r.Status), r.Reason}
@@ -62,11 +61,6 @@ func shortfalls(records []result.Record) (groups []*shortfall, others int) {
 		}
 	}
 	return groups, others
-}
-
-// quotesKernelLog is true of a record that is evidence, and no case.
-func quotesKernelLog(r *result.Record) bool {
-	return r.Case == result.KernelLog && r.Status != result.Skipped
 }
 
 // neverStarted is true of what was left out, and of a node or port that was found unfit to test.
@@ -92,60 +86,3 @@ func (s *shortfall) what() string {
 
 // mostSampled is how many of a gap's records are named before the rest are only counted.
 const mostSampled = 20_000
-
-// A sample is distinct names, in the order they came.
-type sample struct {
-	names []string
-	seen  map[string]bool
-}
-
-func (s *sample) add(name string) {
-	if s.seen == nil {
-		s.seen = map[string]bool{"": true}
-	}
-	if !s.seen[name] {
-		s.seen[name], s.names = true, append(s.names, name)
-	}
-}
-
-// wholeDevice is the case of a record that stands for everything on a device.
-const wholeDevice = "device"
-
-func caseName(r result.Record) string {
-	switch {
-	case r.Case == wholeDevice && r.Suite == result.Collective:
-		return "collectives"
-	case r.Case == wholeDevice && r.Suite == result.Fabric:
-		return "the fabric"
-	case r.Case == wholeDevice && r.Suite == result.GroupedGEMM:
-		return "grouped GEMM"
-	case r.Case == wholeDevice && r.Suite == result.MoE:
-		return "MoE dispatch and combine"
-	case r.Case == wholeDevice && r.Suite == result.Distance:
-		return "the distance ladder"
-	case r.Case == wholeDevice:
-		return "the whole device"
-	case r.Case == result.KernelLog:
-		return "kernel log"
-	case r.Suite == result.Fabric:
-		return r.Case
-	case r.Suite == result.Distance:
-		return stepName(r)
-	case r.Suite == result.GroupedGEMM:
-		return "grouped " + contenderName(r)
-	}
-	return human.Join(" ", r.Case, r.Params.Text("dtype"), r.Impl)
-}
-
-const few = 6
-
-func firstFew(names []string) string { return human.FirstFew(names, few) }
-
-func andMore(n int) string { return unlessZero(max(n, 0), fmt.Sprintf(" and %d more", n)) }
-
-func unlessZero(n int, text string) string {
-	if n == 0 {
-		return ""
-	}
-	return text
-}

@@ -3,9 +3,7 @@ package report
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/result"
@@ -15,21 +13,6 @@ import (
 type generic struct{ suite string }
 
 func (g generic) title() string { return "Suite " + cmp.Or(g.suite, "without a name") }
-
-func route(r result.Record) string {
-	if r.Peer == nil {
-		return placeName(r.At)
-	}
-	return placeName(r.At) + " -> " + placeName(*r.Peer)
-}
-
-// plainNumber rounds only a fraction's far digits, since the metric's meaning is not known.
-func plainNumber(v float64) string {
-	if math.Abs(v) >= 1e5 && math.Abs(v) < 1e15 {
-		return strconv.FormatFloat(v, 'f', 0, 64)
-	}
-	return strconv.FormatFloat(v, 'g', 5, 64)
-}
 
 func metricList(r result.Record) string {
 	var pairs []string

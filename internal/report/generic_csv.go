@@ -25,12 +25,12 @@ func genericSheet(suite string, runs []result.Run) encode.Sheet {
 		}
 	}
 	columns := []encode.Column{
-		encode.Text("case", func(r *result.Record) string { return r.Case }),
+		csvCase,
 		csvImpl,
-		encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
-		encode.Text("device", func(r *result.Record) string { return r.At.Device }),
-		encode.Text("peer_host", func(r *result.Record) string { return peerOf(r).Host }),
-		encode.Text("peer_device", func(r *result.Record) string { return peerOf(r).Device }),
+		csvMachine,
+		csvDevice,
+		csvPeerHost,
+		csvPeerDevice,
 	}
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		columns = append(columns, encode.Param(name).Named("params."+name))

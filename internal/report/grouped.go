@@ -21,8 +21,10 @@ func (g grouped) publish(in Input) ([]article, []File) {
 // passes are in the order of torchao's columns.
 var passes = [2]string{result.FwdBwd, result.Fwd}
 
-func isGrouped(r result.Record) bool { return r.Suite == result.GroupedGEMM && r.Case != wholeDevice }
-func isBF16(r result.Record) bool    { return r.Params.Text(result.ParamRecipe) == "bf16" }
+func isGrouped(r result.Record) bool {
+	return r.Suite == result.GroupedGEMM && r.Case != result.WholeDevice
+}
+func isBF16(r result.Record) bool { return r.Params.Text(result.ParamRecipe) == "bf16" }
 
 // A study is one run's records from one device. Scaled-down shapes are a study of their own, so that no mean mixes them in.
 type study struct {
@@ -79,11 +81,4 @@ func contenderName(r result.Record) string {
 		return human.Join(" ", "bf16", r.Impl)
 	}
 	return recipeName(r)
-}
-
-func allLabels(records []result.Record) (labels []string) {
-	for _, r := range records {
-		labels = append(labels, r.Labels...)
-	}
-	return distinct(labels, func(label string) string { return label })
 }

@@ -6,14 +6,14 @@ import (
 )
 
 var groupedSheet = encode.Sheet{Suite: result.GroupedGEMM, Takes: isGrouped, Columns: []encode.Column{
-	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
-	encode.Text("device", func(r *result.Record) string { return r.At.Device }),
+	csvMachine,
+	csvDevice,
 	encode.Param(result.ParamM),
 	encode.Param(result.ParamN),
 	encode.Param(result.ParamK),
 	encode.Param(result.ParamGroups),
 	encode.Param(result.ParamRecipe),
-	encode.Text("case", func(r *result.Record) string { return r.Case }),
+	csvCase,
 	csvImpl,
 	encode.Metric(result.BF16TimeUS),
 	encode.Metric(result.TimeUS),

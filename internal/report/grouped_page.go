@@ -59,7 +59,7 @@ func (g *grid) addContender(c contender, continues bool) {
 	for _, r := range c {
 		cells = append(cells, passFigures(r)...)
 	}
-	g.add(result.Record{Status: result.OK}, continues, cells, nil)
+	g.addCells(continues, cells)
 
 	remark := cell{Text: human.Join("; ", c.eachPass(failureText)...), Tone: caution, Warnings: c.eachPass(warningText), Prose: true, Span: len(g.Columns) - 1}
 	if slices.ContainsFunc(records, func(r result.Record) bool { return !isOK(r) && r.Status != result.Skipped }) {

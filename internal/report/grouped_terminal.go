@@ -19,7 +19,7 @@ var (
 func (grouped) tabulate(t *Table, records []result.Record) (taken int) {
 	first := records[0]
 	if !isGrouped(first) {
-		return t.addRow(first, row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(first)}}})
+		return t.addRow(first, wholeDeviceRow(first))
 	}
 	for key := shapeKey(first); taken < len(records) && isGrouped(records[taken]) && shapeKey(records[taken]) == key; {
 		taken++
@@ -60,13 +60,6 @@ func (t *Table) addContender(c contender) {
 	for _, warning := range c.eachPass(warningText) {
 		t.paragraph(indent, caution, "warning: "+warning)
 	}
-}
-
-func unlessSame(text, other string) string {
-	if text == other {
-		return ""
-	}
-	return text
 }
 
 func passCells(r result.Record) []cell {

@@ -69,7 +69,7 @@ func groupedInput(text string) Input {
 		run.Records = append(run.Records, r)
 	}
 	run.Records = append(run.Records,
-		result.Record{Suite: result.GroupedGEMM, Case: wholeDevice, At: result.Place{Host: "n02", Device: "cuda"}, Status: result.Skipped, Reason: "no NVIDIA driver is installed"})
+		result.Record{Suite: result.GroupedGEMM, Case: result.WholeDevice, At: result.Place{Host: "n02", Device: "cuda"}, Status: result.Skipped, Reason: "no NVIDIA driver is installed"})
 	return Input{Runs: []result.Run{run}, Verdict: result.Failed}
 }
 

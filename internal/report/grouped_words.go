@@ -121,13 +121,3 @@ func (c contender) eachPass(text func(result.Record) string) []string {
 	}
 	return distinct(records, func(r result.Record) string { return around(r.Case+": ", text(r), "") })
 }
-
-func warningText(r result.Record) string { return strings.Join(r.Warnings, "; ") }
-
-func failureText(r result.Record) string {
-	if isOK(r) {
-		return ""
-	}
-	word, _ := outcome(r.Status)
-	return human.Join(": ", word, r.Reason)
-}

@@ -30,8 +30,8 @@ func (in Input) layers() (all []layer) {
 	products, timed := map[string][]result.Record{}, map[string][]exchange{}
 	var devices sample
 	for _, run := range in.Runs {
-		models := modelsOf(run)
-		device := func(r result.Record) string { return human.Join(": ", side(r), models[r.At]) }
+		modelAt := run.Models()
+		device := func(r result.Record) string { return human.Join(": ", side(r), modelAt[r.At]) }
 		typical := map[result.Place]bool{}
 		for _, c := range in.cohorts(run, result.GroupedGEMM) {
 			typical[c.typical().at] = true
@@ -61,11 +61,6 @@ func (in Input) layers() (all []layer) {
 		}
 	}
 	return all
-}
-
-func wholeParam(r result.Record, param string) int64 {
-	n, _ := r.Params.Int(param)
-	return n
 }
 
 func (l layer) hasExchange(e exchange) bool {

@@ -18,7 +18,7 @@ func (m moe) publish(in Input) ([]article, []File) {
 	return m.articles(in.only(result.MoE)), []File{csvFile(moeSheet, in)}
 }
 
-func isExchange(r result.Record) bool { return r.Suite == result.MoE && r.Case != wholeDevice }
+func isExchange(r result.Record) bool { return r.Suite == result.MoE && r.Case != result.WholeDevice }
 
 // The reference's names for its groups of columns, and ours for the baseline that it lacks.
 const (
@@ -74,10 +74,7 @@ func (e exchange) call(name string) result.Record {
 
 func (e exchange) param(name string) string { return cmp.Or(e[0].Params.Text(name), notApplicable) }
 
-func (e exchange) tokens() float64 {
-	tokens, _ := e[0].Params.Int(result.ParamTokens)
-	return float64(tokens)
-}
+func (e exchange) tokens() float64 { return float64(wholeParam(e[0], result.ParamTokens)) }
 
 // layer is the shape without the tokens.
 func (e exchange) layer() string {

@@ -6,7 +6,7 @@ import (
 )
 
 var moeSheet = encode.Sheet{Suite: result.MoE, Takes: isExchange, Columns: []encode.Column{
-	encode.Text("case", func(r *result.Record) string { return r.Case }),
+	csvCase,
 	csvImpl,
 	encode.Param(result.ParamRanks),
 	encode.Param(result.ParamDP),
@@ -43,8 +43,8 @@ var moeSheet = encode.Sheet{Suite: result.MoE, Takes: isExchange, Columns: []enc
 	encode.Param(result.ParamNodeRanks),
 	encode.Param(result.ParamGraph),
 	encode.Param(result.ParamModel),
-	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
-	encode.Text("device", func(r *result.Record) string { return r.At.Device }),
+	csvMachine,
+	csvDevice,
 	encode.Detail(result.DetailSettled),
 	csvStatus,
 	csvVariant,

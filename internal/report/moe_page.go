@@ -96,7 +96,7 @@ func (d deployment) grid() *grid {
 		for _, call := range calls {
 			cells = append(cells, callCell(e.call(call)))
 		}
-		g.Rows = append(g.Rows, newGrid(columns, [][]cell{cells}).Rows...)
+		g.addCells(false, cells)
 		for _, r := range e {
 			if text, colour := trouble(r); text != "" && (r.Status != result.Skipped || !said[text]) {
 				said[text] = true

@@ -19,7 +19,7 @@ var (
 
 func (moe) tabulate(t *Table, records []result.Record) (taken int) {
 	if r := records[0]; !isExchange(r) {
-		return t.addRow(r, row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(r)}}})
+		return t.addRow(r, wholeDeviceRow(r))
 	}
 	for taken < len(records) && isExchange(records[taken]) {
 		taken++

@@ -19,9 +19,6 @@ func newReach(suite string) *reach {
 		troubled: map[string]bool{}, leftOut: map[string]bool{}}
 }
 
-// stageOrder has the suites that `run` can run.
-var stageOrder = []string{result.Roofline, result.Distance, result.GroupedGEMM, result.BurnIn, result.Fabric, result.Collective, result.MoE}
-
 // A survey is one run's coverage.
 type survey struct {
 	run     result.Run
@@ -39,11 +36,11 @@ func surveyOf(run result.Run) *survey {
 		}
 		return bySuite[suite]
 	}
-	for i := 0; commandOf(run) == "run" && i < len(stageOrder); i++ {
-		reachOf(stageOrder[i])
+	for i := 0; commandOf(run) == "run" && i < len(result.Stages); i++ {
+		reachOf(result.Stages[i])
 	}
-	for i := 0; run.Manifest != nil && i < len(run.Manifest.Inventory); i++ {
-		s.hosts.add(run.Manifest.Inventory[i].Host)
+	for _, node := range run.Inventory() {
+		s.hosts.add(node.Host)
 	}
 	for i := range run.Records {
 		r := &run.Records[i]

@@ -54,8 +54,8 @@ func (s *survey) devices(c *reach) cell {
 	for at := range c.devices {
 		tested[deviceNoun(c.suite, at.Device)]++
 	}
-	for i := 0; s.run.Manifest != nil && i < len(s.run.Manifest.Inventory); i++ {
-		for _, d := range s.run.Manifest.Inventory[i].Devices {
+	for _, node := range s.run.Inventory() {
+		for _, d := range node.Devices {
 			if d.IsPort() == (c.suite == result.Fabric) {
 				all[deviceNoun(c.suite, d.Name)]++
 			}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
@@ -28,14 +27,6 @@ func shown(r result.Record, name string, format func(float64) string) string {
 		return format(v)
 	}
 	return ""
-}
-
-// around puts words on either side of a text, unless it is empty.
-func around(before, text, after string) string {
-	if text == "" {
-		return ""
-	}
-	return before + text + after
 }
 
 const (
@@ -91,27 +82,67 @@ func without(params result.Params, names ...string) result.Params {
 	return params
 }
 
-// filter copies each item once, since a fleet's records are many and large. It returns nil for none.
-func filter[T any](items []T, keep func(T) bool) (kept []T) {
-	var indexes []int32
-	for i := range items {
-		if keep(items[i]) {
-			indexes = append(indexes, int32(i))
-		}
-	}
-	kept = slices.Grow(kept, len(indexes))
-	for _, i := range indexes {
-		kept = append(kept, items[i])
-	}
-	return kept
+func isOK(r result.Record) bool { return r.Status == result.OK }
+
+func onCPU(r result.Record) bool { return strings.HasPrefix(r.At.Device, "cpu") }
+
+func ratio(r result.Record, over, under string) (float64, bool) {
+	a, hasA := metric(r, over)
+	b, hasB := metric(r, under)
+	return a / b, hasA && hasB && finite(a/b)
 }
 
-// distinct lists the texts that are not empty, each once, in the order they first appear.
-func distinct[T any](items []T, text func(T) string) (texts []string) {
-	for _, group := range partition.By(items, text) {
-		if t := text(group[0]); t != "" {
-			texts = append(texts, t)
-		}
+func wholeParam(r result.Record, param string) int64 {
+	n, _ := r.Params.Int(param)
+	return n
+}
+
+func route(r result.Record) string {
+	if r.Peer == nil {
+		return placeName(r.At)
 	}
-	return texts
+	return placeName(r.At) + " -> " + placeName(*r.Peer)
+}
+
+func allLabels(records []result.Record) (labels []string) {
+	for _, r := range records {
+		labels = append(labels, r.Labels...)
+	}
+	return distinct(labels, func(label string) string { return label })
+}
+
+func caseName(r result.Record) string {
+	switch {
+	case r.Case == result.WholeDevice && r.Suite == result.Collective:
+		return "collectives"
+	case r.Case == result.WholeDevice && r.Suite == result.Fabric:
+		return "the fabric"
+	case r.Case == result.WholeDevice && r.Suite == result.GroupedGEMM:
+		return "grouped GEMM"
+	case r.Case == result.WholeDevice && r.Suite == result.MoE:
+		return "MoE dispatch and combine"
+	case r.Case == result.WholeDevice && r.Suite == result.Distance:
+		return "the distance ladder"
+	case r.Case == result.WholeDevice:
+		return "the whole device"
+	case r.Case == result.KernelLog:
+		return "kernel log"
+	case r.Suite == result.Fabric:
+		return r.Case
+	case r.Suite == result.Distance:
+		return stepName(r)
+	case r.Suite == result.GroupedGEMM:
+		return "grouped " + contenderName(r)
+	}
+	return human.Join(" ", r.Case, r.Params.Text("dtype"), r.Impl)
+}
+
+func warningText(r result.Record) string { return strings.Join(r.Warnings, "; ") }
+
+func failureText(r result.Record) string {
+	if isOK(r) {
+		return ""
+	}
+	word, _ := outcome(r.Status)
+	return human.Join(": ", word, r.Reason)
 }

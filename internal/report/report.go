@@ -66,7 +66,7 @@ func (in Input) suites() (names []string) {
 		}
 	}
 	// A suite that left something out may have said so before its turn.
-	turn := func(suite string) int { return slices.Index(stageOrder, suite) }
+	turn := func(suite string) int { return slices.Index(result.Stages, suite) }
 	if len(in.Runs) == 1 && commandOf(in.Runs[0]) == "run" {
 		slices.SortStableFunc(names, func(a, b string) int { return turn(a) - turn(b) })
 	}
@@ -96,4 +96,25 @@ func Files(in Input) []File {
 		chapters, files = append(chapters, chapter{suiteTitle(suite), more}), append(files, exports...)
 	}
 	return files
+}
+
+func measured(run result.Run) bool {
+	return slices.ContainsFunc(run.Records, func(r result.Record) bool { return !r.Supplied() })
+}
+
+// severalRuns says whether a host's name is too little to tell results apart.
+func severalRuns(runs []result.Run) bool { return len(filter(runs, measured)) > 1 }
+
+func (in Input) suffix(run result.Run) string {
+	if !severalRuns(in.Runs) {
+		return ""
+	}
+	return around(" (", run.Name, ")")
+}
+
+func commandOf(run result.Run) string {
+	if run.Manifest == nil || len(run.Manifest.Command) < 2 || run.Manifest.Command[0] != "ridgeline" {
+		return ""
+	}
+	return run.Manifest.Command[1]
 }

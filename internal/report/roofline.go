@@ -33,17 +33,18 @@ type machine struct {
 	grouped []result.Record
 }
 
-func isCeiling(r result.Record) bool { return r.Case == result.Peak && !supplied(r) }
+func isCeiling(r result.Record) bool { return r.Case == result.Peak && !r.Supplied() }
 func isKernel(r result.Record) bool {
-	return supplied(r) || r.Case != result.Peak && r.Case != wholeDevice
+	return r.Supplied() || r.Case != result.Peak && r.Case != result.WholeDevice
 }
 func isCompute(r result.Record) bool { return r.Params.Text("level") == "" }
-func isOK(r result.Record) bool      { return r.Status == result.OK }
 
 func machines(runs []result.Run) (all []machine) {
 	several := severalRuns(runs)
 	for i, run := range runs {
-		ours := filter(run.Records, func(r result.Record) bool { return r.Suite == result.Roofline && !supplied(r) && r.Case != wholeDevice })
+		ours := filter(run.Records, func(r result.Record) bool {
+			return r.Suite == result.Roofline && !r.Supplied() && r.Case != result.WholeDevice
+		})
 		for _, records := range partition.By(ours, func(r result.Record) result.Place { return r.At }) {
 			m := machine{runDevice: runDevice{i, records[0].At}, ceilings: filter(records, isCeiling), kernels: filter(records, isKernel)}
 			device, _ := run.Device(m.at)
@@ -61,7 +62,7 @@ func machines(runs []result.Run) (all []machine) {
 
 func suppliedPoints(runs []result.Run) (points []result.Record) {
 	for _, run := range runs {
-		points = append(points, filter(run.Records, supplied)...)
+		points = append(points, filter(run.Records, result.Record.Supplied)...)
 	}
 	return points
 }
@@ -74,8 +75,6 @@ func threads(r result.Record) int64 {
 	n, _ := r.Params.Int("threads")
 	return n
 }
-
-func onCPU(r result.Record) bool { return strings.HasPrefix(r.At.Device, "cpu") }
 
 func threadsText(r result.Record) string {
 	if threads(r) == 0 {
@@ -140,12 +139,6 @@ func intensity(r result.Record) (float64, bool) {
 		return v, true
 	}
 	return ratio(r, result.GFLOPs, result.GBytes)
-}
-
-func ratio(r result.Record, over, under string) (float64, bool) {
-	a, hasA := metric(r, over)
-	b, hasB := metric(r, under)
-	return a / b, hasA && hasB && finite(a/b)
 }
 
 func (r roofline) publish(in Input) ([]article, []File) {

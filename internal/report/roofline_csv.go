@@ -6,9 +6,9 @@ import (
 )
 
 var rooflineSheet = encode.Sheet{Suite: result.Roofline, Takes: isKernel, Columns: []encode.Column{
-	encode.Text("machine", func(r *result.Record) string { return r.At.Host }),
-	encode.Text("device", func(r *result.Record) string { return r.At.Device }),
-	encode.Text("kernel", func(r *result.Record) string { return r.Case }),
+	csvMachine,
+	csvDevice,
+	csvCase.Named("kernel"),
 	csvImpl,
 	encode.Param("dtype"),
 	encode.Param("size"),

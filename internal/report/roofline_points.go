@@ -22,7 +22,7 @@ var implKeys = []chart.Key{
 }
 
 func implKey(r result.Record) chart.Key {
-	if supplied(r) {
+	if r.Supplied() {
 		return implKeys[3]
 	}
 	if i := slices.IndexFunc(implKeys, func(k chart.Key) bool { return k.Label == r.Impl }); i >= 0 {
@@ -67,7 +67,7 @@ func (p problem) plot(label string, ink chart.Ink) chart.Problem {
 // familyLabels name a size only to tell problems apart, and only the ends of a long sweep.
 func (m machine) familyLabels(family []problem) []string {
 	const longSweep = 6
-	size := func(p problem) int64 { n, _ := p[0].Params.Int("size"); return n }
+	size := func(p problem) int64 { return wholeParam(p[0], "size") }
 	bySize := func(a, b problem) int { return cmp.Compare(size(a), size(b)) }
 	smallest, largest := size(slices.MinFunc(family, bySize)), size(slices.MaxFunc(family, bySize))
 	labels := make([]string, len(family))

@@ -35,12 +35,12 @@ func (roofline) row(r result.Record) row {
 				{Text: human.Join(" ", r.Variant, labelTags(r)), Tone: quiet}},
 			notes: []string{throttling(r)},
 		}
-	case supplied(r):
+	case r.Supplied():
 		entry := kernelRow(r)
 		entry.byDevice, entry.heading = false, "Your own kernels"
 		return entry
-	case r.Case == wholeDevice:
-		return row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(r)}}}
+	case r.Case == result.WholeDevice:
+		return wholeDeviceRow(r)
 	}
 	return kernelRow(r)
 }

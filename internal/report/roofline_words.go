@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"path"
@@ -12,16 +11,6 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/result"
 )
-
-func flopRate(giga float64) string { return human.SI(giga*1e9, "FLOP/s") }
-func byteRate(giga float64) string { return human.SI(giga*1e9, "B/s") }
-
-func times(ratio float64) string {
-	if ratio >= 0.1 && ratio < 1 {
-		return fmt.Sprintf("%.2f×", ratio)
-	}
-	return human.Figure(ratio) + "×"
-}
 
 func levelName(r result.Record) string { return strings.ToUpper(r.Params.Text("level")) }
 
@@ -100,10 +89,7 @@ func problemName(r result.Record) string { return human.Join(" ", familyName(r),
 
 // conditions are the params that problemName leaves out, including any that a new kernel brings.
 func conditions(r result.Record) string {
-	others := maps.Clone(r.Params)
-	for _, name := range []string{"dtype", "size", "threads", "cache", "rows", "cols", "nnz", "pattern", "matrix", "batch"} {
-		delete(others, name)
-	}
+	others := without(r.Params, "dtype", "size", "threads", "cache", "rows", "cols", "nnz", "pattern", "matrix", "batch")
 	fileShape := ""
 	if r.Params.Text("matrix") != "" {
 		fileShape = shape(r)
@@ -113,12 +99,8 @@ func conditions(r result.Record) string {
 }
 
 // problemKey is shared by the implementations of one problem, apart from the params left out.
-func problemKey(r result.Record, without ...string) string {
-	params := maps.Clone(r.Params)
-	for _, name := range without {
-		delete(params, name)
-	}
-	return r.Case + " " + paramList(params)
+func problemKey(r result.Record, leftOut ...string) string {
+	return r.Case + " " + paramList(without(r.Params, leftOut...))
 }
 
 func throttling(r result.Record) string {
@@ -131,11 +113,8 @@ func throttling(r result.Record) string {
 
 // sensors are a GPU's readings while it ran.
 func sensors(r result.Record) string {
-	whole := func(unit string) func(float64) string {
-		return func(v float64) string { return fmt.Sprintf("%.0f %s", v, unit) }
-	}
-	return human.Join(", ", shown(r, result.ClockMHz, whole("MHz")), shown(r, result.PowerW, whole("W")),
-		shown(r, result.TemperatureC, whole("°C")), throttling(r))
+	return human.Join(", ", shown(r, result.ClockMHz, wholeUnits("MHz")), shown(r, result.PowerW, wholeUnits("W")),
+		shown(r, result.TemperatureC, wholeUnits("°C")), throttling(r))
 }
 
 // modelled lists the figures that come from a model of the kernel, and says that they do.

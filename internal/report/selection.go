@@ -52,7 +52,7 @@ func (in Input) selectDevices(suite string, beside ...string) selection {
 		}
 		s.runs[i].Records = nil
 		for k := range run.Records {
-			if r := &run.Records[k]; (r.Suite == suite || slices.Contains(beside, r.Suite)) && !hidden[r.At] && r.Case != wholeDevice {
+			if r := &run.Records[k]; (r.Suite == suite || slices.Contains(beside, r.Suite)) && !hidden[r.At] && r.Case != result.WholeDevice {
 				s.runs[i].Records = append(s.runs[i].Records, *r)
 			}
 		}
@@ -83,13 +83,6 @@ func (s selection) articles(devices []article) (articles []article) {
 }
 
 func (s selection) role(at runDevice) string { return around(", ", s.roles[at], "") }
-
-func (in Input) suffix(run result.Run) string {
-	if !severalRuns(in.Runs) {
-		return ""
-	}
-	return around(" (", run.Name, ")")
-}
 
 func (c *cohort) count() string {
 	if c.devices[0].at.Device == "cpu" {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -52,7 +51,7 @@ func (s *scatter) median() float64 { return s.readings[len(s.readings)/2].rate }
 // rateOf names the metric by which like devices are compared, or is "" for a record that says nothing of its device's health.
 func rateOf(r *result.Record) string {
 	switch {
-	case r.Status != result.OK || r.Peer != nil || r.Impl == baseline || supplied(*r):
+	case r.Status != result.OK || r.Peer != nil || r.Impl == baseline || r.Supplied():
 		return ""
 	case r.Suite == result.Distance && !r.IsRung():
 		return ""
@@ -64,27 +63,6 @@ func rateOf(r *result.Record) string {
 	return ""
 }
 
-func modelsOf(run result.Run) map[result.Place]string {
-	models := map[result.Place]string{}
-	for i := 0; run.Manifest != nil && i < len(run.Manifest.Inventory); i++ {
-		node := &run.Manifest.Inventory[i]
-		for _, device := range node.Devices {
-			models[result.Place{Host: node.Host, Device: device.Name}] = device.Model
-		}
-	}
-	return models
-}
-
-func (in Input) blamedPlaces() map[result.Place]bool {
-	blamed := map[result.Place]bool{}
-	for _, finding := range in.Findings {
-		for _, at := range finding.At {
-			blamed[at] = true
-		}
-	}
-	return blamed
-}
-
 // cohorts has every model, however few its devices.
 func (in Input) cohorts(run result.Run, suite string) []*cohort {
 	return remembered(in, "cohorts of "+suite, run.Records, func() []*cohort { return in.gatherCohorts(run, suite) })
@@ -93,15 +71,15 @@ func (in Input) cohorts(run result.Run, suite string) []*cohort {
 func (in Input) gatherCohorts(run result.Run, suite string) (all []*cohort) {
 	type likeness struct{ model, name, impl, labels, params string }
 	var (
-		models, blamed = modelsOf(run), in.blamedPlaces()
+		models, blamed = run.Models(), in.blamedPlaces()
 		byModel        = map[string]*cohort{}
 		spreads        = map[likeness]*scatter{}
 		devices        = map[result.Place]*standingDevice{}
-		texts          = paramTexts{}
+		texts          = result.ByParams[string]{}
 	)
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Suite != suite || r.Case == wholeDevice || supplied(*r) {
+		if r.Suite != suite || r.Case == result.WholeDevice || r.Supplied() {
 			continue
 		}
 		model := cmp.Or(models[r.At], side(*r))
@@ -115,7 +93,7 @@ func (in Input) gatherCohorts(run result.Run, suite string) (all []*cohort) {
 			c.devices = append(c.devices, devices[r.At])
 		}
 		if metric := rateOf(r); metric != "" && finite(r.Metrics[metric]) {
-			key := likeness{model, r.Case, r.Impl, strings.Join(r.Labels, ","), texts.of(r.Params)}
+			key := likeness{model, r.Case, r.Impl, strings.Join(r.Labels, ","), texts.Of(r.Params, paramList)}
 			if spreads[key] == nil {
 				spreads[key] = &scatter{like: r, metric: metric}
 				c.spreads = append(c.spreads, spreads[key])
@@ -127,20 +105,6 @@ func (in Input) gatherCohorts(run result.Run, suite string) (all []*cohort) {
 		c.rank()
 	}
 	return all
-}
-
-// paramTexts words a map of params once. The records of a journal share theirs, and a fleet has a million.
-type paramTexts map[uintptr]string
-
-func (known paramTexts) of(params result.Params) string {
-	identity := reflect.ValueOf(params).Pointer()
-	text, seen := known[identity]
-	if !seen {
-		if text = paramList(params); len(known) < 1<<12 {
-			known[identity] = text
-		}
-	}
-	return text
 }
 
 func (c *cohort) rank() {

@@ -11,11 +11,7 @@ import (
 // Text prints stored runs as they were printed when they ran.
 func Text(w io.Writer, style Style, in Input) error {
 	for _, run := range in.Runs {
-		var inventory []result.Node
-		if run.Manifest != nil {
-			inventory = run.Manifest.Inventory
-		}
-		table := NewTable(w, style, inventory)
+		table := NewTable(w, style, run.Inventory())
 		if table.firstAttempt = result.FirstAttempt(run.Records); severalRuns(in.Runs) && measured(run) {
 			table.heading("Run " + run.Name)
 		}
@@ -84,7 +80,7 @@ func (t *Table) lanes(records []result.Record) (lanes [][]int32) {
 	}
 	slices.SortStableFunc(lanes, func(a, b []int32) int {
 		x, y := keyOf(&records[a[0]]), keyOf(&records[b[0]])
-		return cmp.Or(slices.Index(stageOrder, x[1])-slices.Index(stageOrder, y[1]), order[x[0]]-order[y[0]])
+		return cmp.Or(slices.Index(result.Stages, x[1])-slices.Index(result.Stages, y[1]), order[x[0]]-order[y[0]])
 	})
 	return lanes
 }

@@ -85,6 +85,10 @@ func (t *Table) leftOut(r *result.Record) {
 	t.paragraph("  ", caution, r.At.Host+", because "+r.Details[result.DetailFoundBad])
 }
 
+func wholeDeviceRow(r result.Record) row {
+	return row{byDevice: true, columns: kernelColumns, names: []cell{{Text: caseName(r)}}}
+}
+
 // addRow prints a record that has a row to itself.
 func (t *Table) addRow(r result.Record, entry row) (taken int) {
 	t.headings(r.At, entry)

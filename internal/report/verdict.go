@@ -74,13 +74,6 @@ func (in Input) provisos() (provisos []string) {
 	return provisos
 }
 
-func commandOf(run result.Run) string {
-	if run.Manifest == nil || len(run.Manifest.Command) < 2 || run.Manifest.Command[0] != "ridgeline" {
-		return ""
-	}
-	return run.Manifest.Command[1]
-}
-
 // nextSteps are the commands that go on from a run. Of several runs, the verdict does not say which needs one.
 func (in Input) nextSteps() (steps []fact) {
 	for _, run := range in.Runs {

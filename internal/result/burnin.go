@@ -57,3 +57,6 @@ func RateOf(load string) (metric, unit string) {
 	}
 	return GBytes, "B/s"
 }
+
+// IsWindow is true of a part of a load's time, which is no case by itself.
+func (r *Record) IsWindow() bool { return r.Suite == BurnIn && r.Case == Window }

@@ -84,23 +84,26 @@ func (d Directory) Begin(m Manifest) (*Journal, error) {
 	return &Journal{file: file}, nil
 }
 
-// WriteFindings stores findings.json.
-func (d Directory) WriteFindings(findings []Finding) error {
-	return d.WriteJSON(FindingsFile, struct {
+// FindingsDocument is what findings.json holds.
+func FindingsDocument(findings []Finding) any {
+	return struct {
 		Schema   int       `json:"schema"`
 		Findings []Finding `json:"findings"`
-	}{Schema, append([]Finding{}, findings...)})
+	}{Schema, append([]Finding{}, findings...)}
 }
 
-// WriteJSON is Write for a value.
-func (d Directory) WriteJSON(name string, value any) error {
-	return d.Write(name, func(w io.Writer) error {
+// AsJSON writes a value as a run directory's files have it.
+func AsJSON(value any) func(io.Writer) error {
+	return func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(value)
-	})
+	}
 }
+
+// WriteJSON is Write for a value.
+func (d Directory) WriteJSON(name string, value any) error { return d.Write(name, AsJSON(value)) }
 
 // Write replaces a file whole, or leaves it as it was.
 func (d Directory) Write(name string, write func(io.Writer) error) error {
@@ -130,4 +133,21 @@ func cannot(verb, path string, err error) error {
 		err = pathError.Err
 	}
 	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
+}
+
+// Append adds text to a log, which it makes if need be.
+func (d Directory) Append(name, text string) error {
+	path := d.Path(name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return cannot("write", path, err)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err == nil {
+		_, err = file.WriteString(text)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return cannot("write", path, err)
+	}
+	return nil
 }

@@ -141,6 +141,12 @@ func (r *Record) Impossible() string {
 	return ""
 }
 
+// Untrue reports whether a link's record is marked ok, with a figure that is Impossible.
+func (r *Record) Untrue() bool { return r.OnLink() && r.Status == OK && r.Impossible() != "" }
+
+// QuotesKernelLog is true of a record that is evidence, and no case.
+func (r *Record) QuotesKernelLog() bool { return r.Case == KernelLog && r.Status != Skipped }
+
 // LinkLog is the file, within a run directory, that holds both sides' output for every point between two ports.
 func LinkLog(a, b Place) string {
 	name := func(p Place) string { return url.QueryEscape(p.Host) + "," + url.QueryEscape(p.Device) }

@@ -14,7 +14,7 @@ import (
 // Open reads a run directory, or a journal by itself. It changes nothing.
 func Open(path string) (Run, error) {
 	run, err := readRun(path)
-	if err == nil && run.Manifest != nil && run.Manifest.Finished.IsZero() {
+	if err == nil && run.CutShort() {
 		run.Warnings = append(run.Warnings, run.Name+" did not finish: it was cut short, or is still running")
 	}
 	return run, err

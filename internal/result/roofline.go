@@ -44,6 +44,11 @@ const (
 	Burst     = "burst"
 	Sustained = "sustained"
 
-	// LabelUnverified marks a point that the user supplied.
+	// ImplUser is that of a point that the user supplied.
+	ImplUser = "user"
+	// LabelUnverified marks such a point, and any other figure whose result was not checked.
 	LabelUnverified = "unverified"
 )
+
+// Supplied says that a record is the user's claim, and not our measurement.
+func (r Record) Supplied() bool { return r.Impl == ImplUser && r.At == Place{} }

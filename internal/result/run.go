@@ -66,12 +66,31 @@ func (r Run) Expected() (e Expectations) {
 	return e
 }
 
+// CutShort reports whether the run is known not to have finished.
+func (r Run) CutShort() bool { return r.Manifest != nil && r.Manifest.Finished.IsZero() }
+
+// Inventory is empty where there is no manifest.
+func (r Run) Inventory() []Node {
+	if r.Manifest == nil {
+		return nil
+	}
+	return r.Manifest.Inventory
+}
+
+// Models has that of each device in the inventory.
+func (r Run) Models() map[Place]string {
+	models := map[Place]string{}
+	for _, node := range r.Inventory() {
+		for _, device := range node.Devices {
+			models[Place{node.Host, device.Name}] = device.Model
+		}
+	}
+	return models
+}
+
 // Device looks a place up in the inventory.
 func (r Run) Device(at Place) (Device, bool) {
-	if r.Manifest == nil {
-		return Device{}, false
-	}
-	for _, node := range r.Manifest.Inventory {
+	for _, node := range r.Inventory() {
 		for _, device := range node.Devices {
 			if node.Host == at.Host && device.Name == at.Device {
 				return device, true

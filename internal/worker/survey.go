@@ -169,7 +169,7 @@ func LeftOut(suiteName string, at result.Place, why error) result.Record {
 		status = result.Skipped
 	}
 	return result.Record{
-		Schema: result.Schema, Suite: suiteName, Case: "device", Params: result.Params{}, Metrics: map[string]float64{},
+		Schema: result.Schema, Suite: suiteName, Case: result.WholeDevice, Params: result.Params{}, Metrics: map[string]float64{},
 		At: at, Status: status, Reason: why.Error(),
 	}
 }

@@ -3,7 +3,6 @@ package export
 import (
 	"archive/zip"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -69,28 +68,19 @@ func (f *folder) fill(in report.Input, source sources) {
 	for _, file := range report.Files(in) {
 		f.add(file.Name, now, file.Write)
 	}
-	f.add(result.FindingsFile, now, asJSON(map[string]any{"schema": result.Schema, "findings": append([]result.Finding{}, in.Findings...)}))
+	f.add(result.FindingsFile, now, result.AsJSON(result.FindingsDocument(in.Findings)))
 	// A bundle that is bundled again gets a new summary, which has to wait for what was left out.
 	f.has[summaryFile] = true
 	source.copy(f, run)
 	f.add(result.JournalFile, now, func(w io.Writer) error { return encode.Journal(w, run.Records) })
 	if run.Manifest != nil {
-		f.add(result.ManifestFile, now, asJSON(run.Manifest))
+		f.add(result.ManifestFile, now, result.AsJSON(run.Manifest))
 	}
 	delete(f.has, summaryFile)
 	f.add(summaryFile, now, func(w io.Writer) error {
 		_, err := io.WriteString(w, summary(in, f.leftOut))
 		return err
 	})
-}
-
-func asJSON(value any) func(io.Writer) error {
-	return func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
-	}
 }
 
 func (f *folder) add(name string, modified time.Time, write func(io.Writer) error) {

@@ -40,8 +40,6 @@ var figures = []figure{
 	{result.BusBW, 1e9, busBandwidth},
 }
 
-var knownSuites = []string{result.Roofline, result.Distance, result.GroupedGEMM, result.BurnIn, result.Fabric, result.Collective, result.MoE}
-
 // eachFigure gives a record's figures in base units, one of each known quantity at most.
 func eachFigure(r *result.Record, use func(f figure, value float64)) {
 	var last *quantity
@@ -54,7 +52,7 @@ func eachFigure(r *result.Record, use func(f figure, value float64)) {
 	for _, f := range figures {
 		offer(f)
 	}
-	if slices.Contains(knownSuites, r.Suite) {
+	if slices.Contains(result.Stages, r.Suite) {
 		return
 	}
 	for _, name := range sortedNames(nil, r.Metrics) {
@@ -70,7 +68,7 @@ func eachMeasurement(run result.Run, use func(*result.Record)) {
 	for i := range run.Records {
 		r := &run.Records[i]
 		followsUp := r.OnLink() && r.Attempt > screening || r.Suite == result.Collective && r.Round > 0 && !r.Imported()
-		if r.Status == result.OK && !followsUp && !isWindow(r) && !untrue(r) {
+		if r.Status == result.OK && !followsUp && !r.IsWindow() && !r.Untrue() {
 			use(r)
 		}
 	}
@@ -79,7 +77,7 @@ func eachMeasurement(run result.Run, use func(*result.Record)) {
 // paramNames reuses room. How long a load lasted, and with what data, changes no rate, and would keep two runs from matching.
 func paramNames(room []string, r *result.Record) []string {
 	return slices.DeleteFunc(sortedNames(room, r.Params), func(name string) bool {
-		return (name == result.ParamSeconds || name == result.ParamSeed) && slices.Contains(knownSuites, r.Suite)
+		return (name == result.ParamSeconds || name == result.ParamSeed) && slices.Contains(result.Stages, r.Suite)
 	})
 }
 

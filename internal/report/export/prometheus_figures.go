@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
@@ -13,8 +14,8 @@ import (
 // mostSeries bounds the figures. It is a dozen for every port of 1,024 nodes.
 const mostSeries = 100_000
 
-// A measure is one figure of one case, which has a series for each place. Of a sweep over sizes it keeps one end.
-type measure struct {
+// A reading is one figure of one case, which has a series for each place. Of a sweep over sizes it keeps one end.
+type reading struct {
 	*quantity
 	suite string
 	size  int64
@@ -29,21 +30,21 @@ type samples struct {
 	values []float64
 }
 
-type measures struct {
-	all     []*measure
-	byCase  map[measureKey]*measure
+type readings struct {
+	all     []*reading
+	byCase  map[readingKey]*reading
 	dropped int
 	names   []string
 	text    []byte
 }
 
-type measureKey struct {
+type readingKey struct {
 	*quantity
 	labels string
 }
 
 func (g *gauges) addFigures(runs []result.Run) {
-	m := measures{byCase: map[measureKey]*measure{}}
+	m := readings{byCase: map[readingKey]*reading{}}
 	for i, run := range runs {
 		eachMeasurement(run, func(r *result.Record) {
 			if r.Suite != result.Distance || r.IsRung() {
@@ -52,11 +53,11 @@ func (g *gauges) addFigures(runs []result.Run) {
 		})
 	}
 	kept := m.fit()
-	for _, family := range partition.By(kept, func(m *measure) *quantity { return m.quantity }) {
+	for _, family := range partition.By(kept, func(m *reading) *quantity { return m.quantity }) {
 		g.begin(family[0].family, family[0].help)
 		for _, one := range family {
 			for _, at := range slices.SortedFunc(maps.Keys(one.places), comparePlaces) {
-				g.add(placeLabels([]byte(one.labels), at), median(one.places[at].values))
+				g.add(placeLabels([]byte(one.labels), at), measure.Median(one.places[at].values))
 			}
 		}
 	}
@@ -68,20 +69,15 @@ func comparePlaces(a, b result.Place) int {
 	return cmp.Or(strings.Compare(a.Host, b.Host), strings.Compare(a.Device, b.Device))
 }
 
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
-
 // add keeps a sweep's rate at its largest size, and its time at its smallest. A link's figure counts at both of its ends.
-func (m *measures) add(r *result.Record, run int) {
+func (m *readings) add(r *result.Record, run int) {
 	sweeps, size := r.Suite == result.Fabric || r.Suite == result.Collective, int64(0)
 	if sweeps {
 		size, _ = r.Params.Int(result.ParamBytes)
 	}
 	labels := m.labels(r, sweeps)
 	eachFigure(r, func(f figure, value float64) {
-		key := measureKey{f.quantity, labels}
+		key := readingKey{f.quantity, labels}
 		if f.quantity == unknown {
 			key.labels += string(label(nil, "metric", f.metric))
 		}
@@ -90,7 +86,7 @@ func (m *measures) add(r *result.Record, run int) {
 			m.dropped++
 			return
 		} else if one == nil {
-			one = &measure{quantity: f.quantity, suite: r.Suite}
+			one = &reading{quantity: f.quantity, suite: r.Suite}
 			m.byCase[key], m.all = one, append(m.all, one)
 		}
 		if one.places == nil || size != one.size && size > one.size == f.isRate {
@@ -106,10 +102,10 @@ func (m *measures) add(r *result.Record, run int) {
 	})
 }
 
-func (m *measure) add(at result.Place, run int, value float64) {
+func (m *reading) add(at result.Place, run int, value float64) {
 	s := m.places[at]
 	if s == nil && len(m.places) > mostSeries {
-		return // fit leaves this measure out
+		return // fit leaves this reading out
 	} else if s == nil || s.run != run {
 		s = &samples{run: run}
 		m.places[at] = s
@@ -121,7 +117,7 @@ func (m *measure) add(at result.Place, run int, value float64) {
 var takenLabels = []string{"suite", "case", "impl", "labels", "params", "metric", "host", "device", "job", "instance", "le", "quantile"}
 
 // labels gives each param a label of its own, if its name can be one.
-func (m *measures) labels(r *result.Record, sizeless bool) string {
+func (m *readings) labels(r *result.Record, sizeless bool) string {
 	text := label(label(label(m.text[:0], "suite", r.Suite), "case", r.Case), "impl", r.Impl)
 	var odd []string
 	m.names = paramNames(m.names, r)
@@ -143,9 +139,9 @@ func isLabelName(name string) bool {
 		!strings.ContainsFunc(name, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' })
 }
 
-// fit lets the suites take turns, so that none crowds another out. A measure is kept for every place or for none.
-func (m *measures) fit() (kept []*measure) {
-	suites, room := partition.By(m.all, func(m *measure) string { return m.suite }), mostSeries
+// fit lets the suites take turns, so that none crowds another out. A reading is kept for every place or for none.
+func (m *readings) fit() (kept []*reading) {
+	suites, room := partition.By(m.all, func(m *reading) string { return m.suite }), mostSeries
 	for len(suites) > 0 {
 		for i, waiting := range suites {
 			if series := len(waiting[0].places); series <= room {
@@ -153,7 +149,7 @@ func (m *measures) fit() (kept []*measure) {
 			}
 			suites[i] = waiting[1:]
 		}
-		suites = slices.DeleteFunc(suites, func(waiting []*measure) bool { return len(waiting) == 0 })
+		suites = slices.DeleteFunc(suites, func(waiting []*reading) bool { return len(waiting) == 0 })
 	}
 	return kept
 }

@@ -90,16 +90,14 @@ func surveyOf(in report.Input) *survey {
 	}
 	for _, run := range in.Runs {
 		for i := range run.Records {
-			s.add(&run.Records[i], unfinished(run))
+			s.add(&run.Records[i], run.CutShort())
 		}
-		for i := 0; run.Manifest != nil && i < len(run.Manifest.Inventory); i++ {
-			s.mark(run.Manifest.Inventory[i].Host, untested, "nothing was measured on it")
+		for _, node := range run.Inventory() {
+			s.mark(node.Host, untested, "nothing was measured on it")
 		}
 	}
 	return s
 }
-
-func unfinished(run result.Run) bool { return run.Manifest != nil && run.Manifest.Finished.IsZero() }
 
 func (s *survey) mark(host string, level state, why string) {
 	if old, known := s.hosts[host]; isNamed(host) && (!known || level > old.state) {
@@ -111,14 +109,14 @@ func isNamed(host string) bool { return host != "" && host != result.Unknown }
 
 func (s *survey) add(r *result.Record, cutShort bool) {
 	// Neither a user's own point nor a quotation of the kernel's log is a case.
-	if r.Impl == "user" && r.At == (result.Place{}) || r.Case == result.KernelLog && r.Status != result.Skipped {
+	if r.Supplied() || r.QuotesKernelLog() {
 		return
 	}
 	if !slices.Contains(s.suites, r.Suite) {
 		s.suites = append(s.suites, r.Suite)
 	}
 	kind := outcome{r.Suite, r.Status}
-	if !isWindow(r) || r.Status != result.OK {
+	if !r.IsWindow() || r.Status != result.OK {
 		s.cases[kind]++
 	}
 	switch {
@@ -133,7 +131,7 @@ func (s *survey) add(r *result.Record, cutShort bool) {
 		}
 	case r.Status == result.Wrong:
 		s.markMembers(r, suspect, r.Reason)
-	case untrue(r):
+	case r.Untrue():
 		s.markMembers(r, incomplete, r.Impossible())
 	case cutShort:
 		s.markMembers(r, incomplete, "the run did not finish")
@@ -141,10 +139,6 @@ func (s *survey) add(r *result.Record, cutShort bool) {
 		s.markMembers(r, passed, "")
 	}
 }
-
-func isWindow(r *result.Record) bool { return r.Suite == result.BurnIn && r.Case == result.Window }
-
-func untrue(r *result.Record) bool { return r.OnLink() && r.Impossible() != "" }
 
 // markMembers marks every host that took part in a case.
 func (s *survey) markMembers(r *result.Record, level state, why string) {

@@ -94,7 +94,7 @@ func (c *Coverage) countPlaces(f *Fleet, measured []bool) {
 			}
 		}
 	}
-	for _, node := range f.Inventory() {
+	for _, node := range f.Run.Inventory() {
 		for _, device := range node.Devices {
 			if device.Facts[result.FactLeftOut] != "" {
 				c.LeftOut++

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/result"
 )
 
@@ -39,16 +39,8 @@ func (f *Fleet) port(at result.Place) int32 {
 	return index
 }
 
-// Inventory is empty where the run has no manifest.
-func (f *Fleet) Inventory() []result.Node {
-	if f.Run.Manifest == nil {
-		return nil
-	}
-	return f.Run.Manifest.Inventory
-}
-
 func (f *Fleet) addInventory() {
-	for _, node := range f.Inventory() {
+	for _, node := range f.Run.Inventory() {
 		for _, device := range node.Devices {
 			if rail, err := strconv.Atoi(device.Facts[result.FactRail]); err == nil && rail >= 0 && rail < MostRails {
 				index := f.port(result.Place{Host: node.Host, Device: device.Name})
@@ -73,7 +65,7 @@ func (f *Fleet) arrange() {
 			unplaced[port.Device] = true
 		}
 	}
-	for _, node := range f.Inventory() {
+	for _, node := range f.Run.Inventory() {
 		f.Nodes = append(f.Nodes, Node{node.Host, portsOf[node.Host]})
 		delete(portsOf, node.Host)
 	}
@@ -81,13 +73,13 @@ func (f *Fleet) arrange() {
 	for host, ports := range portsOf {
 		f.Nodes = append(f.Nodes, Node{host, ports})
 	}
-	byHost := func(a, b Node) int { return naturally(a.Host, b.Host) }
+	byHost := func(a, b Node) int { return human.Naturally(a.Host, b.Host) }
 	if slices.IsSortedFunc(f.Nodes[:listed], byHost) {
 		listed = 0
 	}
 	slices.SortFunc(f.Nodes[listed:], byHost)
 	rank := map[string]int{}
-	for i, name := range slices.SortedFunc(maps.Keys(unplaced), naturally) {
+	for i, name := range slices.SortedFunc(maps.Keys(unplaced), human.Naturally) {
 		rank[name] = i
 	}
 	for i := range f.Nodes {
@@ -117,22 +109,6 @@ func (f *Fleet) placePorts(node int, rank map[string]int, sharedNames bool) {
 	}
 	f.Rails = max(f.Rails, free)
 }
-
-// naturally puts n2 before n10.
-func naturally(a, b string) int {
-	same := 0
-	for same < min(len(a), len(b)) && a[same] == b[same] {
-		same++
-	}
-	start := len(strings.TrimRight(a[:same], digits))
-	length := func(text string) int { return len(text) - start - len(strings.TrimLeft(text[start:], digits)) }
-	if length(a) > 0 && length(b) > 0 && length(a) != length(b) {
-		return length(a) - length(b)
-	}
-	return strings.Compare(a, b)
-}
-
-const digits = "0123456789"
 
 // RailName is the name that a rail's ports share, or else its number.
 func (f *Fleet) RailName(rail int) (name string) {

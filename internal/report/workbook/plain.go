@@ -109,11 +109,14 @@ func (t Tab) write(archive *zip.Writer, part string) error {
 	if err != nil {
 		return err
 	}
-	var columns strings.Builder
+	var columns string
 	for i, width := range t.widths {
-		fmt.Fprintf(&columns, `<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`, i+1, width)
+		columns += fmt.Sprintf(`<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`, i+1, width)
 	}
-	if _, err := fmt.Fprintf(w, sheetStart, around("<cols>", columns.String(), "</cols>")); err != nil {
+	if columns != "" {
+		columns = "<cols>" + columns + "</cols>"
+	}
+	if _, err := fmt.Fprintf(w, sheetStart, columns); err != nil {
 		return err
 	}
 	if err := t.rows(w); err != nil {
@@ -121,11 +124,4 @@ func (t Tab) write(archive *zip.Writer, part string) error {
 	}
 	_, err = io.WriteString(w, "</sheetData></worksheet>")
 	return err
-}
-
-func around(before, text, after string) string {
-	if text == "" {
-		return ""
-	}
-	return before + text + after
 }

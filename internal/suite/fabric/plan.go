@@ -200,7 +200,7 @@ func (p *Plan) untested(sofar []result.Record) (notes []result.Record) {
 	for i := range sofar {
 		if r := &sofar[i]; r.OnLink() {
 			met[r.At], met[*r.Peer] = true, true
-		} else if r.Suite == result.Fabric && r.Case == wholeDevice {
+		} else if r.Suite == result.Fabric && r.Case == result.WholeDevice {
 			said[r.At] = true
 		}
 	}

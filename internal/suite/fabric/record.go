@@ -10,9 +10,6 @@ import (
 	"ridgeline/internal/result"
 )
 
-// wholeDevice is the case of a record that stands for a node or a device that was not tested.
-const wholeDevice = "device"
-
 // A recorder writes the records of links. Those of one kind share their params, since a run may have a million.
 type recorder struct {
 	engine       string
@@ -157,7 +154,7 @@ func Absence(workers *cluster.Pool, wanted bool) (notes []result.Record) {
 }
 
 func notTested(at result.Place, why string) result.Record {
-	return newNote(wholeDevice, at, result.Skipped, why, "")
+	return newNote(result.WholeDevice, at, result.Skipped, why, "")
 }
 
 func newNote(name string, at result.Place, status result.Status, problem, remedy string) result.Record {
@@ -165,4 +162,8 @@ func newNote(name string, at result.Place, status result.Status, problem, remedy
 		Params: result.Params{}, Metrics: map[string]float64{}, Details: map[string]string{}}
 	r.Mend(cmp.Or(problem, name), remedy)
 	return r
+}
+
+func logUnread(host, why string) result.Record {
+	return newNote(result.KernelLog, result.Place{Host: host}, result.Skipped, why, "Until then, read the node's log yourself for the time of the run.")
 }

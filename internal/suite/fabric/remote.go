@@ -98,10 +98,6 @@ func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []r
 	return notes
 }
 
-func logUnread(host, why string) result.Record {
-	return newNote(result.KernelLog, result.Place{Host: host}, result.Skipped, why, "Until then, read the node's log yourself for the time of the run.")
-}
-
 // exchange starts each client once its server listens, and then collects the servers, whatever became of the clients.
 func (r *Remote) exchange(ctx context.Context, b Bout, serving, dialling *cluster.Agent) []exchange {
 	all := make([]exchange, len(b.Trials))

@@ -11,7 +11,6 @@ import (
 
 // A session is two hosts that have each other to themselves for a round, and run their trials one at a time.
 type session struct {
-	hosts  [2]*member
 	trials []Trial
 }
 
@@ -73,7 +72,7 @@ func (r *roster) book(retest blame.Retest) {
 	}
 	s := r.booked[suspect.of]
 	if s == nil {
-		s = &session{hosts: [2]*member{suspect.of, partner.of}}
+		s = new(session)
 		r.sessions, r.booked[suspect.of], r.booked[partner.of] = append(r.sessions, s), s, s
 	}
 	t := Trial{Point: pointOf(retest.Example), From: suspect, To: partner, FromHost: retest.FromHost}

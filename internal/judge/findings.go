@@ -1,0 +1,73 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/blame"
+	"ridgeline/internal/human"
+	"ridgeline/internal/result"
+)
+
+const kindHost = "host"
+
+// unplaced starts a finding that blames no part.
+func unplaced(level result.Level, kind, summary, remedy string) result.Finding {
+	return result.Finding{Level: level, Kind: kind, At: []result.Place{}, Summary: summary, Remedy: remedy}
+}
+
+// describe names a record's case in a few words.
+func describe(r result.Record) string {
+	words := []string{r.Case}
+	params := []string{"unit", "dtype", "regime"}
+	switch {
+	case r.Suite == result.MoE:
+		return describeMoE(r)
+	case r.Suite == result.Distance:
+		return describeDistance(r)
+	case r.Suite == result.BurnIn:
+		return describeBurnIn(r)
+	case r.Suite == result.Collective && r.Params.Text("in_place") == "true":
+		words, params = append(words, "in place"), []string{"dtype", "bytes"}
+	case r.Suite == result.GroupedGEMM:
+		words, params = append(words, r.Impl, r.GroupedShape()), []string{result.ParamRecipe}
+	case r.OnLink():
+		return route(&r) + ", " + pointName(&r)
+	case r.Params.Text("level") != "":
+		params = []string{"level", "traffic"}
+	case r.Case != result.Peak:
+		words, params = append(words, r.Impl), []string{"dtype", "pattern", "matrix", "size", "bytes"}
+	}
+	for _, name := range params {
+		words = append(words, r.Params.Text(name))
+	}
+	if group := r.Params.Text("group"); group != "" {
+		words = append(words, fmt.Sprintf("in group %s, which starts on %v", group, r.At))
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
+}
+
+func placeList(places []result.Place) string {
+	return human.FirstFew(each(places, result.Place.String), 6)
+}
+
+func hostOf(at result.Place) string { return at.Host }
+
+func recordPlace(r *result.Record) result.Place { return r.At }
+
+func each[T, U any](items []T, convert func(T) U) (converted []U) {
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
+
+// Culprit is the node that a finding shows to be at fault by itself. A path, or a doubt between several nodes, is no node's fault.
+func Culprit(f result.Finding) (host string, found bool) {
+	if f.Level != result.Fail || len(f.At) == 0 || f.Kind == blame.Unresolved || f.Kind == blame.Congestion ||
+		slices.ContainsFunc(f.At, func(at result.Place) bool { return at.Host != f.At[0].Host }) {
+		return "", false
+	}
+	return f.At[0].Host, true
+}

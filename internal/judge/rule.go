@@ -1,0 +1,93 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/result"
+)
+
+// A rule looks at one record at a time. All that it objects to in one place make one finding.
+type rule struct {
+	level result.Level
+	kind  string
+	// objection returns "" for a record that is fine.
+	objection func(result.Record) string
+	// summary follows the name of the place, unless the rule blames none.
+	summary       string
+	blamesNoPlace bool
+	remedy        string
+}
+
+var rules = []rule{wrongResult, belowThreshold, slowdown, belowTheory, aboveCeiling, socketsOnRDMA}
+
+var wrongResult = rule{
+	level: result.Fail, kind: "wrong-result",
+	objection: func(r result.Record) string {
+		if r.Status != result.Wrong {
+			return ""
+		}
+		return cmp.Or(r.Reason, "failed verification")
+	},
+	summary: "computed a wrong result",
+	remedy: "Run it again, here and on a device like it. If only this one is wrong, take it out of service; " +
+		"if all are wrong alike, suspect the driver, the library or Ridgeline's kernel.",
+}
+
+func (rule rule) apply(run result.Run) []result.Finding {
+	var findings []result.Finding
+	index := map[string]int{}
+	for i := range run.Records {
+		// Links come by the million, and have rules of their own.
+		if run.Records[i].Suite == result.Fabric && run.Records[i].Status != result.Wrong {
+			continue
+		}
+		r := run.Records[i]
+		objection := rule.objection(r)
+		if objection == "" {
+			continue
+		}
+		at, summary := []result.Place{}, rule.summary
+		if !rule.blamesNoPlace {
+			at = blamed(r)
+			summary = fmt.Sprintf("%v %s", at[0], rule.summary)
+		}
+		if len(at) > 1 && r.Peer == nil {
+			summary = fmt.Sprintf("%v and %d more %s", at[0], len(at)-1, rule.summary)
+		}
+		key := fmt.Sprintf("%q", at)
+		if _, seen := index[key]; !seen {
+			index[key] = len(findings)
+			findings = append(findings, result.Finding{
+				Level: rule.level, Kind: rule.kind, At: at, Summary: summary, Remedy: rule.remedy, Reproduce: reproduce(run, r),
+			})
+		}
+		f := &findings[index[key]]
+		f.Evidence = append(f.Evidence, describe(r)+": "+objection)
+	}
+	return findings
+}
+
+// blamed is the ranks that hold something wrong, and otherwise the record's own place or places.
+func blamed(r result.Record) (at []result.Place) {
+	someWrong := slices.ContainsFunc(r.Ranks, func(rank result.Rank) bool { return rank.WrongElements > 0 })
+	seen := map[result.Place]bool{}
+	for _, rank := range r.Ranks {
+		if (rank.WrongElements > 0 || rank.Dissents && !someWrong) && !seen[rank.At] {
+			seen[rank.At], at = true, append(at, rank.At)
+		}
+	}
+	switch {
+	case at != nil:
+		return at
+	case r.Peer != nil:
+		return []result.Place{r.At, *r.Peer}
+	}
+	// A log does not say which of its group's ranks went wrong, and its first is no likelier than the rest.
+	if hosts, _ := hostlist.Expand(r.Details[result.DetailHosts]); len(hosts) > 1 || len(hosts) == 1 && r.Imported() {
+		return each(hosts, func(host string) result.Place { return result.Place{Host: host} })
+	}
+	return []result.Place{r.At}
+}
