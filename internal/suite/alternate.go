@@ -7,6 +7,7 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/measure"
+	"ridgeline/internal/result"
 )
 
 // Alternate has a worker sample in turns with a rival, and stops the worker during the rival's turns.
@@ -21,4 +22,42 @@ func Alternate(ctx context.Context, w *cluster.Worker, sample cluster.Method[tim
 			block, err := rival(length)
 			return block, errors.Join(err, w.Resume())
 		})
+}
+
+// Isolated names the requests by which a worker times one thing in turns with a rival: begin, sample and finish.
+type Isolated[Order any] string
+
+func (i Isolated[Order]) methods() (
+	begin cluster.Method[Order, *result.Record], sample cluster.Method[time.Duration, measure.Series], finish cluster.Method[measure.Series, result.Record],
+) {
+	return cluster.Method[Order, *result.Record](i + ".begin"), cluster.Method[time.Duration, measure.Series](i + ".sample"),
+		cluster.Method[measure.Series, result.Record](i + ".finish")
+}
+
+// Handle adds the requests to a worker's handlers. begin gives a record only of what is out of the running.
+func (i Isolated[Order]) Handle(handlers cluster.Handlers, begin func(Order) (*result.Record, error), sample measure.Side, finish func(measure.Series) (result.Record, error)) {
+	beginning, sampling, finishing := i.methods()
+	beginning.Handle(handlers, begin)
+	sampling.Handle(handlers, sample)
+	finishing.Handle(handlers, finish)
+}
+
+// Against returns the record, and Alternate's series. There are no series for a record that is not ok.
+func (i Isolated[Order]) Against(ctx context.Context, w *cluster.Worker, order Order, rival measure.Side) (result.Record, []measure.Series, error) {
+	begin, sample, finish := i.methods()
+	failure, err := begin.Call(ctx, w, order)
+	if err != nil {
+		return result.Record{}, nil, err
+	} else if failure != nil {
+		return *failure, nil, nil
+	}
+	series, err := Alternate(ctx, w, sample, rival)
+	if err != nil {
+		return result.Record{}, nil, err
+	}
+	record, err := finish.Call(ctx, w, series[0])
+	if err != nil || record.Status != result.OK {
+		return record, nil, err
+	}
+	return record, series, nil
 }

@@ -11,6 +11,7 @@ import (
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/roster"
 )
 
@@ -23,13 +24,9 @@ func (j *job) measured(call op.Collective, group []*rank, reports []report) resu
 		r.Status, r.Reason = result.Wrong, reason
 		return r
 	}
-	time := measure.Summarize(j.request.Average.over(group, reports))
-	time.Store(r.Metrics, result.TimeUS, 1e6)
+	time := suite.SetTime(r, measure.Series{Seconds: j.request.Average.over(group, reports)})
 	r.Metrics[result.TimeMeanUS] = measure.Median(Mean.over(group, reports)) * 1e6
-	r.Metrics[result.Samples], r.Metrics[result.Calls] = float64(time.Samples), float64(reports[group[0].Rank].Calls)
-	if !time.Settled() {
-		r.Details[result.DetailSettled] = "no"
-	}
+	r.Metrics[result.Calls] = float64(reports[group[0].Rank].Calls)
 	if bytes := call.Size(len(group)); len(group) > 1 && bytes > 0 {
 		rate, factor := float64(bytes)/time.Median/1e9, call.Operation.BusFactor(len(group))
 		r.Metrics[result.AlgBW], r.Metrics[result.BusBW], r.Metrics[result.BusFactor] = rate, rate*factor, factor

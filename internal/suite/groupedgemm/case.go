@@ -93,16 +93,18 @@ func (c Case) At() result.Place { return c.Place }
 // Title names the case in a few words.
 func (c Case) Title() string { return fmt.Sprint(result.GroupedGEMM, " ", c.Shape) }
 
+// Under is suite.Roofed's.
+func (c Case) Under(sofar []result.Record) suite.Case {
+	c.Roofs = suite.RoofsOf(sofar, c.Place, c.Threads)
+	return c
+}
+
 // Run measures the case in its device's worker.
 func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, error) {
 	if !c.runs() {
 		return c.withOmitted(nil), nil
 	}
-	worker, err := workers.Node(c.Place.Host).Worker(c.Place.Device)
-	if err != nil {
-		return nil, err
-	}
-	records, err := measureCase.Call(ctx, worker, c)
+	records, err := suite.MeasureAt(ctx, workers, measureCase, c)
 	return c.withOmitted(records), err
 }
 

@@ -24,32 +24,14 @@ type isolation struct {
 	Launch Launch
 }
 
-const (
-	beginIsolated  cluster.Method[isolation, *result.Record]     = "grouped-gemm.isolated.begin"
-	sampleIsolated cluster.Method[time.Duration, measure.Series] = "grouped-gemm.isolated.sample"
-	finishIsolated cluster.Method[measure.Series, result.Record] = "grouped-gemm.isolated.finish"
-)
+const isolated suite.Isolated[isolation] = "grouped-gemm.isolated"
 
 // Against times one launch in the given process, in turns with a rival, and stops that process during the rival's turns.
 // It returns the record, and the launch's series and the rival's. There are no series for a record that is not ok.
 // Each of our blocks starts with the warm-up of the case's Effort, and the rival's should have as long a one.
 func (c Case) Against(ctx context.Context, w *cluster.Worker, l Launch, rival measure.Side) (result.Record, []measure.Series, error) {
 	c.Entries, c.Passes = []Entry{l.Entry}, []string{l.Pass}
-	failure, err := beginIsolated.Call(ctx, w, isolation{c, l})
-	if err != nil {
-		return result.Record{}, nil, err
-	} else if failure != nil {
-		return *failure, nil, nil
-	}
-	series, err := suite.Alternate(ctx, w, sampleIsolated, rival)
-	if err != nil {
-		return result.Record{}, nil, err
-	}
-	record, err := finishIsolated.Call(ctx, w, series[0])
-	if err != nil || record.Status != result.OK {
-		return record, nil, err
-	}
-	return record, series, nil
+	return isolated.Against(ctx, w, isolation{c, l}, rival)
 }
 
 func serveIsolated(handlers cluster.Handlers, open suite.Opener) {
@@ -57,7 +39,7 @@ func serveIsolated(handlers cluster.Handlers, open suite.Opener) {
 		t      *trial
 		launch measure.Launch
 	)
-	beginIsolated.Handle(handlers, func(q isolation) (failure *result.Record, err error) {
+	isolated.Handle(handlers, func(q isolation) (failure *result.Record, err error) {
 		// A rival that failed leaves the last one unfinished.
 		if t != nil {
 			t.close()
@@ -73,9 +55,9 @@ func serveIsolated(handlers cluster.Handlers, open suite.Opener) {
 			return nil, err
 		}
 		return new(t.recordOf(q.Launch.Pass, t.entrants[0])), nil
-	})
-	sampleIsolated.Handle(handlers, func(length time.Duration) (measure.Series, error) { return t.harness().Side(launch)(length) })
-	finishIsolated.Handle(handlers, func(series measure.Series) (result.Record, error) {
+	}, func(length time.Duration) (measure.Series, error) {
+		return t.harness().Side(launch)(length)
+	}, func(series measure.Series) (result.Record, error) {
 		defer t.close()
 		e := t.entrants[0]
 		e.series = series

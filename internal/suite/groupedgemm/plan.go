@@ -15,9 +15,7 @@ import (
 )
 
 // A Plan is the suite: a batch for each target, of a case for each shape.
-type Plan struct {
-	batches [][]Case
-}
+type Plan struct{ suite.Batches[Case] }
 
 // NewPlan allocates nothing. Its error is a suite.BadInput for a shape that cannot run,
 // and otherwise says that something asked for is nowhere to be had.
@@ -31,9 +29,9 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		plan.batches = append(plan.batches, cases)
+		plan.Batches = append(plan.Batches, cases)
 	}
-	if all := slices.Concat(plan.batches...); r.Breadth == suite.Full && len(all) > 0 && !slices.ContainsFunc(all, Case.runs) {
+	if all := slices.Concat(plan.Batches...); r.Breadth == suite.Full && len(all) > 0 && !slices.ContainsFunc(all, Case.runs) {
 		return nil, fmt.Errorf("nothing can run: %w", all[0].omitted[0].why)
 	}
 	return plan, nil
@@ -113,22 +111,3 @@ func (r Request) effort(kind string, shapes int) measure.Effort {
 	}
 	return measure.Effort{Warmup: 700 * ms, Turn: 100 * ms, AtLeast: 1600 * ms, Budget: 2400 * ms}
 }
-
-// Next hands each case the ceilings that the run has measured on its target.
-func (p *Plan) Next(sofar []result.Record) []suite.Case {
-	if len(p.batches) == 0 {
-		return nil
-	}
-	batch := p.batches[0]
-	p.batches = p.batches[1:]
-	roofs := suite.RoofsOf(sofar, batch[0].Place, batch[0].Threads)
-	cases := make([]suite.Case, len(batch))
-	for i, c := range batch {
-		c.Roofs = roofs
-		cases[i] = c
-	}
-	return cases
-}
-
-// Remaining counts the cases that Next has yet to return.
-func (p *Plan) Remaining() int { return len(slices.Concat(p.batches...)) }

@@ -41,7 +41,7 @@ func casesOf(t *testing.T, r Request, target suite.Target) []Case {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return slices.Concat(plan.batches...)
+	return slices.Concat(plan.Batches...)
 }
 
 // caseOn has every entry that the device offers, each to be sampled as briefly as can be. No offsets means a random split.

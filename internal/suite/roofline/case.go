@@ -111,28 +111,30 @@ func (c Case) Title() string {
 	return fmt.Sprintf("%s %s %d", c.Kernel, c.DType, c.Size)
 }
 
+// Under is suite.Roofed's.
+func (c Case) Under(sofar []result.Record) suite.Case {
+	c.Roofs = suite.RoofsOf(sofar, c.Place, c.Threads)
+	return c
+}
+
 // Run measures the case in its device's worker.
 func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, error) {
 	if !c.runs() {
 		return c.withOmitted(nil), nil
 	}
-	worker, err := workers.Node(c.Place.Host).Worker(c.Place.Device)
-	if err != nil {
-		return nil, err
-	}
-	records, err := measureCase.Call(ctx, worker, c)
+	records, err := suite.MeasureAt(ctx, workers, measureCase, c)
 	return c.withOmitted(records), err
 }
 
 // Unfinished gives each implementation an error record.
 func (c Case) Unfinished(reason string) []result.Record {
-	return c.withOmitted(c.unmeasured(result.Error, reason))
+	return c.withOmitted(c.unmeasured(reason))
 }
 
-func (c Case) unmeasured(status result.Status, reason string) []result.Record {
+func (c Case) unmeasured(reason string) []result.Record {
 	var records []result.Record
 	for _, impl := range c.Impls {
-		records = append(records, c.record(impl, status, reason))
+		records = append(records, c.record(impl, result.Error, reason))
 	}
 	return records
 }

@@ -13,26 +13,22 @@ import (
 )
 
 const (
-	measureAlone   cluster.Method[Case, []result.Record]         = "roofline.measure-alone"
-	beginIsolated  cluster.Method[Case, *result.Record]          = "roofline.isolated.begin"
-	sampleIsolated cluster.Method[time.Duration, measure.Series] = "roofline.isolated.sample"
-	finishIsolated cluster.Method[measure.Series, result.Record] = "roofline.isolated.finish"
+	measureAlone cluster.Method[Case, []result.Record] = "roofline.measure-alone"
+	isolated     suite.Isolated[Case]                  = "roofline.isolated"
 )
 
 func serveIsolated(handlers cluster.Handlers, open suite.Opener) {
 	measureAlone.Handle(handlers, func(c Case) ([]result.Record, error) { return measureHere(c, open) })
 
 	var t *trial
-	beginIsolated.Handle(handlers, func(c Case) (failure *result.Record, err error) {
+	isolated.Handle(handlers, func(c Case) (failure *result.Record, err error) {
 		if t, err = c.beginOn(open); err != nil || len(t.running()) > 0 {
 			return nil, err
 		}
 		return new(t.recordOf(t.entrants[0])), nil
-	})
-	sampleIsolated.Handle(handlers, func(length time.Duration) (measure.Series, error) {
+	}, func(length time.Duration) (measure.Series, error) {
 		return t.harness().Side(t.entrants[0].kernel.Launch)(length)
-	})
-	finishIsolated.Handle(handlers, func(series measure.Series) (result.Record, error) {
+	}, func(series measure.Series) (result.Record, error) {
 		defer t.close()
 		t.entrants[0].series = series
 		records, err := t.finish()
@@ -48,21 +44,7 @@ func serveIsolated(handlers cluster.Handlers, open suite.Opener) {
 // There are no series for a record that is not ok.
 func (c Case) Against(ctx context.Context, w *cluster.Worker, impl op.Impl, rival measure.Side) (result.Record, []measure.Series, error) {
 	c.Impls = []op.Impl{impl}
-	failure, err := beginIsolated.Call(ctx, w, c)
-	if err != nil {
-		return result.Record{}, nil, err
-	} else if failure != nil {
-		return *failure, nil, nil
-	}
-	series, err := suite.Alternate(ctx, w, sampleIsolated, rival)
-	if err != nil {
-		return result.Record{}, nil, err
-	}
-	record, err := finishIsolated.Call(ctx, w, series[0])
-	if err != nil || record.Status != result.OK {
-		return record, nil, err
-	}
-	return record, series, nil
+	return isolated.Against(ctx, w, c, rival)
 }
 
 // measureWithHelper runs our implementations here and the library in a helper. A library that crashes costs only its own record.
@@ -90,21 +72,21 @@ func measureWithHelper(c Case, open suite.Opener) ([]result.Record, error) {
 func (c Case) inHelper(ours *trial) []result.Record {
 	helper, err := cluster.StartHelper()
 	if err != nil {
-		return c.unmeasured(result.Error, err.Error())
+		return c.unmeasured(err.Error())
 	}
 	defer helper.Kill()
 	ctx := context.Background() // a timeout kills this whole process group
 	if !c.Paired || ours == nil || ours.entrant(op.Tuned) == nil {
 		records, err := measureAlone.Call(ctx, helper, c)
 		if err != nil {
-			return c.unmeasured(result.Error, err.Error())
+			return c.unmeasured(err.Error())
 		}
 		return records
 	}
 	tuned := ours.entrant(op.Tuned)
 	record, series, err := c.Against(ctx, helper, op.Vendor, ours.harness().Side(tuned.kernel.Launch))
 	if err != nil {
-		return c.unmeasured(result.Error, err.Error())
+		return c.unmeasured(err.Error())
 	}
 	if series != nil {
 		tuned.speedups[result.SpeedupOverVendor] = measure.Speedup(series[1], series[0])

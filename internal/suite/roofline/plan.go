@@ -11,9 +11,7 @@ import (
 )
 
 // A Plan is the suite: for each target, a batch of ceilings and then a batch of kernels that are held to them.
-type Plan struct {
-	batches [][]Case
-}
+type Plan struct{ suite.Batches[Case] }
 
 // NewPlan allocates nothing. Its error is a suite.BadInput for a size that cannot run,
 // and otherwise says that something asked for by name is not to be had.
@@ -30,10 +28,10 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 			return nil, err
 		}
 		if slices.ContainsFunc(cases, Case.runs) {
-			plan.batches = append(plan.batches, r.ceilings(t))
+			plan.Batches = append(plan.Batches, r.ceilings(t))
 		}
 		if len(cases) > 0 {
-			plan.batches = append(plan.batches, cases)
+			plan.Batches = append(plan.Batches, cases)
 		}
 		all = append(all, cases...)
 	}
@@ -141,22 +139,3 @@ func (r Request) insist(cases []Case) error {
 	}
 	return nil
 }
-
-// Next hands each kernel the ceilings that were measured on its target.
-func (p *Plan) Next(sofar []result.Record) []suite.Case {
-	if len(p.batches) == 0 {
-		return nil
-	}
-	batch := p.batches[0]
-	p.batches = p.batches[1:]
-	roofs := suite.RoofsOf(sofar, batch[0].Place, batch[0].Threads)
-	cases := make([]suite.Case, len(batch))
-	for i, c := range batch {
-		c.Roofs = roofs
-		cases[i] = c
-	}
-	return cases
-}
-
-// Remaining counts the cases that Next has yet to return.
-func (p *Plan) Remaining() int { return len(slices.Concat(p.batches...)) }

@@ -2,10 +2,12 @@ package roofline
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/suite"
 )
 
@@ -87,12 +89,5 @@ func (r Request) dtypesOf(k kernel) []op.DType {
 }
 
 func join[T ~string](values []T) string {
-	var text string
-	for i, value := range values {
-		if i > 0 {
-			text += ", "
-		}
-		text += string(value)
-	}
-	return text
+	return strings.Join(partition.Keys(values, func(value T) string { return string(value) }), ", ")
 }

@@ -44,7 +44,7 @@ func casesOf(t *testing.T, r Request, targets ...suite.Target) (ceilings, kernel
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, batch := range plan.batches {
+	for _, batch := range plan.Batches {
 		for _, c := range batch {
 			if c.Effort = (measure.Effort{}); c.Kernel == result.Peak {
 				ceilings = append(ceilings, c)
