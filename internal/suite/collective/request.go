@@ -90,6 +90,8 @@ func Everyday(kind string, quick bool) Request {
 	r.Kind, r.Optional, r.Pace.Budget = kind, true, 30*time.Millisecond
 	if r.Sweep = (Sweep{Min: 8, Max: 16 << 20, Factor: 8}); kind == op.CUDA && !quick {
 		r.Max = 1 << 30
+	} else if kind == op.CPU && quick {
+		r.Max = 2 << 20
 	}
 	if quick {
 		r.Operations, r.Pace.Budget = r.Operations[:1], 0

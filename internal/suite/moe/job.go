@@ -50,6 +50,12 @@ func newJob(r Request, sites []suite.Site, ep int) (*job, error) {
 	if j.SharesGPUs {
 		j.unusable[op.DenseNVSHMEM] = errors.New("NVSHMEM cannot run with ranks that share a card")
 	}
+	if r.NoVendors {
+		j.unusable[op.DenseNVSHMEM] = errors.New("a quick run leaves out the vendors' libraries")
+		if !j.hasFarRanks() {
+			j.unusable[op.DenseNCCL] = j.unusable[op.DenseNVSHMEM]
+		}
+	}
 	if r.Graph && len(j.Processes[0].Ranks) > op.MaxGraphSeats {
 		return nil, suite.BadInputf("--graph takes at most %d ranks on one card", op.MaxGraphSeats)
 	} else if !j.hasFarRanks() {

@@ -68,6 +68,15 @@ func TestJobsAndTheirTransports(t *testing.T) {
 	}
 }
 
+func TestAQuickRunStartsNCCLOnlyForFarRanks(t *testing.T) {
+	for nodes, wantsNCCL := range map[int]bool{1: false, 2: true} {
+		unusable := planned(t, Everyday(op.CUDA, true), fleet(nodes, 8)).cases[0].job.unusable
+		if (unusable[op.DenseNCCL] == nil) != wantsNCCL || unusable[op.DenseNVSHMEM] == nil {
+			t.Errorf("%d nodes: %v", nodes, unusable)
+		}
+	}
+}
+
 func TestPlansThatCannotRun(t *testing.T) {
 	training := func(r *Request) { r.Models, r.Tokens = []string{"dsv3-671b"}, []int{16384} }
 	for want, c := range map[string]struct {

@@ -52,6 +52,8 @@ type Request struct {
 	Budget, TailBudget time.Duration
 	// Optional takes only the largest degree, and leaves out what does not fit, where it would be refused.
 	Optional bool
+	// NoVendors leaves out NVSHMEM's baseline, and NCCL's unless dispatch needs NCCL anyway. They take a second to start.
+	NoVendors bool
 }
 
 // A Placement says where the ranks are. Its zero value is every GPU, or the CPU where there is none.
@@ -85,7 +87,7 @@ func Everyday(kind string, quick bool) Request {
 	r := NewRequest()
 	r.Kind, r.Optional, r.Shape, r.Tokens = kind, true, referenceShapes[0], []int{1, 16, 128}
 	if r.Budget, r.TailBudget = 30*time.Millisecond, 200*time.Millisecond; quick {
-		r.Tokens, r.Budget, r.TailBudget = r.Tokens[:2], 0, 0
+		r.Tokens, r.Budget, r.TailBudget, r.NoVendors = r.Tokens[:2], 0, 0, true
 	} else if kind == op.CUDA {
 		r.Shape = referenceShapes[1]
 	}

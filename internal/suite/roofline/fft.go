@@ -17,12 +17,13 @@ import (
 const pointBytes = 8
 
 func fftShapes(s scope) []Shape {
-	shapes := s.sizes(1024)
+	// The float64 reference takes far longer than the timing, so `run` has half the batch.
+	shapes, bytes := s.sizes(1024), s.workingSet()/2
 	if s.Breadth == suite.Full {
-		shapes = s.sizes(1024, 4096, op.MaxFFT)
+		shapes, bytes = s.sizes(1024, 4096, op.MaxFFT), s.workingSet()
 	}
 	for i := range shapes {
-		shapes[i].Batch = max(1, s.workingSet()/(2*pointBytes)/shapes[i].Size)
+		shapes[i].Batch = max(1, bytes/(2*pointBytes)/shapes[i].Size)
 	}
 	return shapes
 }

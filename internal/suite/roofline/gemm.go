@@ -15,7 +15,7 @@ func gemmShapes(s scope) []Shape {
 	if s.device.Kind == op.CUDA {
 		return s.sizes(map[suite.Breadth]int64{suite.Quick: 2048, suite.Everyday: 4096, suite.Full: 4096}[s.Breadth])
 	}
-	perThread := map[suite.Breadth]float64{suite.Quick: 2e7, suite.Everyday: 5e7, suite.Full: 2.2e8}[s.Breadth]
+	perThread := map[suite.Breadth]float64{suite.Quick: 6e6, suite.Everyday: 2.5e7, suite.Full: 2.2e8}[s.Breadth]
 	return s.sizes(int64(math.Ceil(math.Cbrt(perThread*float64(s.device.Threads))/96)) * 96)
 }
 
