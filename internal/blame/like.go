@@ -62,7 +62,7 @@ func (l *Like) figure(score float64) float64 {
 
 // OfCeiling is the median of every screened link's share of its ceiling. It reports false where none has one.
 func (l *Like) OfCeiling() (share, ceiling float64, known bool) {
-	var shares, ceilings []float64
+	shares, ceilings := make([]float64, 0, l.Samples), make([]float64, 0, l.Samples)
 	for _, o := range l.observations[:l.Samples] {
 		if c := o.record.Metrics[result.CeilingGBits]; c > 0 && o.score > 0 && !l.Latency() {
 			shares, ceilings = append(shares, o.score/c), append(ceilings, c)
@@ -97,7 +97,7 @@ func (l *Like) calibrate(ports int, tolerance float64) {
 		}
 	}
 	floor := upperMedian(slices.DeleteFunc(slices.Clone(best), func(score float64) bool { return score == 0 })) * (1 - l.Tolerance)
-	var scores []float64
+	scores := make([]float64, 0, len(screening))
 	for _, o := range screening {
 		if o.score > 0 && best[o.from.sending()] >= floor && best[o.to.receiving()] >= floor {
 			l.Example, scores = o.record, append(scores, o.score)

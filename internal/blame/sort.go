@@ -35,14 +35,19 @@ type likeKey struct {
 // sort deals the records to their likes.
 func (a *Analysis) sort(records []result.Record) {
 	classes, first := railClasses(records), result.FirstAttempt(records)
-	likes, byPoint := map[likeKey]*Like{}, map[point][]*Like{}
+	likes, byPoint, settings := map[likeKey]*Like{}, map[point][]*Like{}, result.ByParams[likeKey]{}
 	add := func(key likeKey, o observation) {
-		if likes[key] == nil {
-			likes[key] = &Like{key: key}
-			a.Likes, byPoint[key.point] = append(a.Likes, likes[key]), append(byPoint[key.point], likes[key])
+		like := likes[key]
+		if like == nil {
+			like = &Like{key: key}
+			likes[key], a.Likes, byPoint[key.point] = like, append(a.Likes, like), append(byPoint[key.point], like)
 		}
-		likes[key].observations = append(likes[key].observations, o)
-		likes[key].Samples++
+		// Append alone grows a long slice by a quarter, which leaves four times its size in garbage.
+		if n := len(like.observations); n == cap(like.observations) {
+			like.observations = slices.Grow(like.observations, n)
+		}
+		like.observations = append(like.observations, o)
+		like.Samples++
 	}
 	for _, retests := range []bool{false, true} {
 		for i := range records {
@@ -57,7 +62,9 @@ func (a *Analysis) sort(records []result.Record) {
 			if !telling {
 				continue
 			}
-			key := keyOf(r, classes[r.At.Device])
+			key := settings.Of(r.Params, settingsOf)
+			key.test, key.impl, key.class, key.labels = r.Case, r.Impl, classes[r.At.Device], strings.Join(r.Labels, ",")
+			key.both = key.both || result.IsLatency(r.Case)
 			o := observation{r, link{a.ports.of(r.At), a.ports.of(*r.Peer)}, score, retests, key.both}
 			if a.retested = a.retested || retests; !retests {
 				add(key, o)
@@ -116,10 +123,11 @@ func (l *Like) addRetest(key likeKey, o observation) {
 	}
 }
 
-func keyOf(r *result.Record, class float64) likeKey {
-	bytes, _ := r.Params.Int("bytes")
-	qps, _ := r.Params.Int("qps")
-	return likeKey{point{r.Case, r.Impl, bytes, qps, class}, bothWays(r), r.Params.Text("memory"), strings.Join(r.Labels, ",")}
+// settingsOf is the part of a key that the params decide.
+func settingsOf(p result.Params) likeKey {
+	bytes, _ := p.Int("bytes")
+	qps, _ := p.Int("qps")
+	return likeKey{point: point{bytes: bytes, qps: qps}, both: p.Text("bidirectional") == "true", memory: p.Text("memory")}
 }
 
 func bothWays(r *result.Record) bool {
@@ -150,10 +158,14 @@ func railClasses(records []result.Record) map[string]float64 {
 		device  string
 		ceiling float64
 	}
-	votes, classes := map[vote]int{}, map[string]float64{}
+	votes, classes, names := map[vote]int{}, map[string]float64{}, map[string]bool{}
 	for i := range records {
 		r := &records[i]
-		if ceiling, known := r.Metrics[result.CeilingGBits]; known && r.OnLink() {
+		if !r.OnLink() {
+			continue
+		}
+		names[r.At.Device] = true
+		if ceiling, known := r.Metrics[result.CeilingGBits]; known {
 			if bothWays(r) {
 				ceiling /= 2
 			}
@@ -170,8 +182,8 @@ func railClasses(records []result.Record) map[string]float64 {
 			commonest = v
 		}
 	}
-	for i := range records {
-		if name := records[i].At.Device; len(votes) > 0 && records[i].OnLink() && byName[name]*2 < votes[commonest] {
+	for name := range names {
+		if byName[name]*2 < votes[commonest] {
 			classes[name] = commonest.ceiling
 		}
 	}

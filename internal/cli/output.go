@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/term"
 
 	"ridgeline/internal/judge"
@@ -56,16 +57,27 @@ func (in *invocation) judge(runs ...result.Run) report.Input {
 	return judged
 }
 
+// mostFilesAtOnce keeps the cores at work while a file waits for the disk, with little more memory.
+const mostFilesAtOnce = 3
+
 // publish writes the findings, the page and the exports, and says where.
 func (in *invocation) publish(directory result.Directory, judged report.Input) error {
 	if err := directory.WriteJSON(result.FindingsFile, result.FindingsDocument(judged.Findings)); err != nil {
 		return err
 	}
 	judged.Folder = string(directory)
-	for _, file := range report.Files(judged) {
-		if err := directory.Write(file.Name, file.Write); err != nil {
-			return err
-		}
+	// The page goes first, in case the disk has room for little else.
+	files := report.Files(judged)
+	if err := directory.Write(files[0].Name, files[0].Write); err != nil {
+		return err
+	}
+	var exports errgroup.Group
+	exports.SetLimit(mostFilesAtOnce)
+	for _, file := range files[1:] {
+		exports.Go(func() error { return directory.Write(file.Name, file.Write) })
+	}
+	if err := exports.Wait(); err != nil {
+		return err
 	}
 	fmt.Fprintln(in.stderr, "Report:", oneLine(directory.Path("report.html")))
 	return nil

@@ -49,7 +49,7 @@ const busyRemedy = "Stop the other work, or take the node out of the scheduler, 
 
 var busy = rule{
 	level: result.Warn, kind: "busy",
-	objection: func(r result.Record) string { return r.Details[result.DetailBusy] },
+	objection: func(r *result.Record) string { return r.Details[result.DetailBusy] },
 	summary:   "was busy with someone else's work, so its speed was not judged",
 	remedy:    busyRemedy,
 }

@@ -14,7 +14,7 @@ import (
 
 var belowThreshold = rule{
 	level: result.Fail, kind: "below-threshold", blamesNoPlace: true,
-	objection: func(r result.Record) string {
+	objection: func(r *result.Record) string {
 		if got, least := r.Metrics[result.BusBW], r.Metrics[result.ExpectedBusBW]; r.Status == result.OK && got < least {
 			return fmt.Sprintf("%.4g GB/s, where %.4g was asked for", got, least)
 		}
@@ -26,7 +26,7 @@ var belowThreshold = rule{
 
 var socketsOnRDMA = rule{
 	level: result.Warn, kind: "sockets-on-rdma", blamesNoPlace: true,
-	objection: func(r result.Record) string {
+	objection: func(r *result.Record) string {
 		nodes, _ := r.Params.Int("nodes")
 		withPorts, _ := strconv.Atoi(r.Details[result.DetailRDMAHosts]) // absent is none
 		if r.Details[result.DetailNetwork] != "Socket" || nodes < 2 || withPorts == 0 || slices.Contains(r.Labels, result.LabelSharedGPU) {

@@ -84,7 +84,7 @@ const crowdedRemedy = "Stop the other work, and measure again. nvidia-smi and to
 
 var crowded = rule{
 	level: result.Warn, kind: "busy",
-	objection: func(r result.Record) string { return r.Details[result.DetailBusy] },
+	objection: func(r *result.Record) string { return r.Details[result.DetailBusy] },
 	summary:   "was busy with someone else's work, so its latencies and bandwidths may be off",
 	remedy:    crowdedRemedy,
 }

@@ -1,7 +1,7 @@
 package judge
 
 import (
-	"slices"
+	"sync"
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/result"
@@ -33,6 +33,8 @@ func fabricFindings(run result.Run) []result.Finding {
 			}
 		}
 	}
+	var analysing sync.WaitGroup
+	analysing.Go(func() { f.Analysis = blame.Analyse(run.Records, f.manifest.Expectations.Tolerance, f.cutShort()) })
 	seen := map[result.Place]bool{}
 	for r := range f.links {
 		for _, end := range []result.Place{r.At, *r.Peer} {
@@ -41,9 +43,9 @@ func fabricFindings(run result.Run) []result.Finding {
 			}
 		}
 	}
-	f.Analysis = blame.Analyse(run.Records, f.manifest.Expectations.Tolerance, f.cutShort())
-	return slices.Concat(f.brokenParts(), f.culprits(), f.oddOnesOut(), f.kernelLogs(), f.thresholds(), f.ceilings(),
-		f.impossibleFigures(), f.setUp(), f.unsettled(), f.noise(), f.uneven())
+	analysing.Wait()
+	return sideBySide(&f, (*fabric).brokenParts, (*fabric).culprits, (*fabric).oddOnesOut, (*fabric).kernelLogs, (*fabric).thresholds,
+		(*fabric).ceilings, (*fabric).impossibleFigures, (*fabric).setUp, (*fabric).unsettled, (*fabric).noise, (*fabric).uneven)
 }
 
 func (f *fabric) cutShort() bool { return !f.manifest.Started.IsZero() && f.manifest.Finished.IsZero() }

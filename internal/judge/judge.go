@@ -4,10 +4,8 @@ package judge
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"ridgeline/internal/result"
 )
@@ -19,15 +17,7 @@ const maxEvidence = 8
 func Judge(run result.Run) []result.Finding {
 	judges := append(each(rules, func(r rule) func(result.Run) []result.Finding { return r.apply }),
 		oddNodes, outliers, unmetExpectations, narrowed, stragglers, fabricFindings, logFindings, moeFindings, distanceFindings, burnInFindings)
-	// Each reads every record, and a fleet has a million.
-	parts := make([][]result.Finding, len(judges))
-	var all errgroup.Group
-	all.SetLimit(runtime.GOMAXPROCS(0))
-	for i, judge := range judges {
-		all.Go(func() error { parts[i] = judge(run); return nil })
-	}
-	_ = all.Wait() // none fails
-	findings := slices.Concat(parts...)
+	findings := sideBySide(run, judges...)
 	slices.SortStableFunc(findings, func(a, b result.Finding) int { return cmp.Compare(a.Level, b.Level) })
 	for i, f := range findings {
 		if more := len(f.Evidence) - maxEvidence; more > 1 {
@@ -35,6 +25,17 @@ func Judge(run result.Run) []result.Finding {
 		}
 	}
 	return findings
+}
+
+// sideBySide keeps the judges' order. Each reads every record, and a fleet has a million.
+func sideBySide[T any](subject T, judges ...func(T) []result.Finding) []result.Finding {
+	parts := make([][]result.Finding, len(judges))
+	var all sync.WaitGroup
+	for i, judge := range judges {
+		all.Go(func() { parts[i] = judge(subject) })
+	}
+	all.Wait()
+	return slices.Concat(parts...)
 }
 
 // Verdict never passes a run that tested nothing, or did not finish.

@@ -18,7 +18,7 @@ const latencyBound = 1 << 20
 
 var underMinimum = rule{
 	level: result.Fail, kind: "below-threshold", blamesNoPlace: true,
-	objection: func(r result.Record) string {
+	objection: func(r *result.Record) string {
 		if mean := r.Details[result.DetailUnderMinimum]; mean != "" {
 			return fmt.Sprintf("the sweep's mean of %s GB/s is marked FAILED in %s", mean, r.Details[result.DetailImportedFrom])
 		}

@@ -21,15 +21,16 @@ const (
 
 var slowdown = rule{
 	level: result.Warn, kind: "throttled",
-	objection: func(r result.Record) string {
-		return strings.Join(measure.Slowdowns(strings.Split(r.Details[result.DetailThrottle], ",")), ", ")
+	objection: func(r *result.Record) string {
+		reasons := strings.FieldsFunc(r.Details[result.DetailThrottle], func(c rune) bool { return c == ',' })
+		return strings.Join(measure.Slowdowns(reasons), ", ")
 	},
 	summary: "was slowed by heat or by its power supply",
 	remedy:  "Check its cooling and power cables; for a GPU, nvidia-smi -q -d PERFORMANCE,TEMPERATURE shows the same reasons.",
 }
 
 // overTheory returns a GPU ceiling's share of its theoretical figure. A CPU's theory rests on guesses, so it has none.
-func overTheory(r result.Record) (share float64, inWords string, ok bool) {
+func overTheory(r *result.Record) (share float64, inWords string, ok bool) {
 	if r.Suite != result.Roofline || r.Status != result.OK || !strings.HasPrefix(r.At.Device, op.CUDA) {
 		return 0, "", false
 	}
@@ -45,10 +46,14 @@ func overTheory(r result.Record) (share float64, inWords string, ok bool) {
 
 var belowTheory = rule{
 	level: result.Warn, kind: "below-theoretical",
-	objection: func(r result.Record) string {
+	objection: func(r *result.Record) string {
+		share, inWords, ok := overTheory(r)
+		if !ok || share >= leastOfTheory {
+			return ""
+		}
 		// Export models cut the f64 and tensor rates, and no attribute says so.
 		dependable := r.Params.Text("dtype") == string(op.F32) || r.Params.Text("level") == op.DRAM && r.Params.Text("traffic") == string(op.Read)
-		if share, inWords, ok := overTheory(r); ok && dependable && share < leastOfTheory && !slices.Contains(r.Labels, op.LabelLowerBound) {
+		if dependable && !slices.Contains(r.Labels, op.LabelLowerBound) {
 			return inWords
 		}
 		return ""
@@ -59,7 +64,7 @@ var belowTheory = rule{
 
 var aboveCeiling = rule{
 	level: result.Warn, kind: "above-ceiling",
-	objection: func(r result.Record) string {
+	objection: func(r *result.Record) string {
 		if share, inWords, ok := overTheory(r); ok && share > mostOfTheory {
 			return inWords
 		}

@@ -14,7 +14,7 @@ type rule struct {
 	level result.Level
 	kind  string
 	// objection returns "" for a record that is fine.
-	objection func(result.Record) string
+	objection func(*result.Record) string
 	// summary follows the name of the place, unless the rule blames none.
 	summary       string
 	blamesNoPlace bool
@@ -25,7 +25,7 @@ var rules = []rule{wrongResult, belowThreshold, slowdown, belowTheory, aboveCeil
 
 var wrongResult = rule{
 	level: result.Fail, kind: "wrong-result",
-	objection: func(r result.Record) string {
+	objection: func(r *result.Record) string {
 		if r.Status != result.Wrong {
 			return ""
 		}
@@ -44,11 +44,11 @@ func (rule rule) apply(run result.Run) []result.Finding {
 		if run.Records[i].Suite == result.Fabric && run.Records[i].Status != result.Wrong {
 			continue
 		}
-		r := run.Records[i]
-		objection := rule.objection(r)
+		objection := rule.objection(&run.Records[i])
 		if objection == "" {
 			continue
 		}
+		r := run.Records[i]
 		at, summary := []result.Place{}, rule.summary
 		if !rule.blamesNoPlace {
 			at = blamed(r)

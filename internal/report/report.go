@@ -87,7 +87,7 @@ func (in Input) only(suites ...string) []result.Run {
 	return runs
 }
 
-// Files returns report.html and each suite's exports, such as roofline.csv and the chart.
+// Files returns report.html, and then each suite's exports, such as roofline.csv and the chart. They may be written at once.
 func Files(in Input) []File {
 	var chapters []chapter
 	files := []File{{"report.html", func(w io.Writer) error { return writePage(w, in, chapters) }}}

@@ -1,15 +1,22 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"slices"
+	"sync"
 
 	"ridgeline/internal/result"
 )
 
 // Text prints stored runs as they were printed when they ran.
 func Text(w io.Writer, style Style, in Input) error {
+	// The table and the summary each read every record.
+	var summary bytes.Buffer
+	var summing sync.WaitGroup
+	summing.Go(func() { _ = Summary(&summary, style, in) }) // a buffer takes all
+	defer summing.Wait()
 	for _, run := range in.Runs {
 		table := NewTable(w, style, run.Inventory())
 		if table.firstAttempt = result.FirstAttempt(run.Records); severalRuns(in.Runs) && measured(run) {
@@ -19,7 +26,9 @@ func Text(w io.Writer, style Style, in Input) error {
 			return table.err
 		}
 	}
-	return Summary(w, style, in)
+	summing.Wait()
+	_, err := summary.WriteTo(w)
+	return err
 }
 
 // addStored undoes the interleaving of the nodes that ran side by side. The table keeps any error.

@@ -84,8 +84,7 @@ func (d *decoder) decodeMetrics(raw []byte, r *Record) bool {
 	return string(raw) == "null" || eachMember(raw, func(key, figure []byte) bool {
 		var name string
 		value, err := strconv.ParseFloat(string(figure), 64)
-		// ParseFloat takes more than JSON allows, such as NaN.
-		if err != nil || !json.Valid(figure) || !d.words.decode(key, &name) {
+		if err != nil || !isJSONNumber(figure) || !d.words.decode(key, &name) {
 			return false
 		}
 		r.Metrics[name] = value

@@ -1,5 +1,7 @@
 package result
 
+import "encoding/json"
+
 // eachMember reports whether the text is one JSON object, and visit took all its members.
 // It checks only the punctuation between them: their keys, still in quotes, and their values are for visit to check.
 func eachMember(text []byte, visit func(key, value []byte) bool) bool {
@@ -37,10 +39,15 @@ func skipSpaces(text []byte) []byte {
 	return text
 }
 
+var punctuation = [256]bool{'"': true, '{': true, '[': true, '}': true, ']': true, ',': true, ':': true, ' ': true}
+
 // cutValue ends a value at the first punctuation or space outside its own quotes and brackets.
 func cutValue(text []byte) (value, rest []byte) {
 	depth := 0
 	for i := 0; i < len(text); i++ {
+		if !punctuation[text[i]] {
+			continue
+		}
 		switch text[i] {
 		case '"':
 			for i++; i < len(text) && text[i] != '"'; i++ {
@@ -61,4 +68,14 @@ func cutValue(text []byte) (value, rest []byte) {
 		}
 	}
 	return text, nil
+}
+
+// isJSONNumber takes what strconv.ParseFloat has, which is more than JSON allows: NaN, +1, 01, 1. and 0x1p0.
+// It spares most numbers json.Valid, which costs more than parsing them.
+func isJSONNumber(text []byte) bool {
+	plain := text[0] != '.' && text[len(text)-1] != '.' && (text[0] != '0' || len(text) == 1 || text[1] == '.')
+	for _, c := range text {
+		plain = plain && ('0' <= c && c <= '9' || c == '.')
+	}
+	return plain || json.Valid(text)
 }

@@ -18,10 +18,11 @@ var HoldMany = sync.OnceFunc(func() {
 
 // pace sets the next collection's target, and is called again after it.
 func pace() {
-	const roomBytes, leastPercent, mostPercent = 780 << 20, 15, 50
+	const roomBytes, leastPercent, mostPercent = 850 << 20, 8, 50
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	percent := int(100*roomBytes/max(live[0].Value.Uint64(), 1)) - 100
+	// Half of the room that is left, since a busy process may get here a collection late.
+	percent := int(50*roomBytes/max(live[0].Value.Uint64(), 1)) - 50
 	debug.SetGCPercent(min(max(percent, leastPercent), mostPercent))
 	runtime.AddCleanup(new(*int), func(struct{}) { pace() }, struct{}{})
 }

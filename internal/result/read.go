@@ -3,6 +3,7 @@ package result
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -36,8 +37,9 @@ func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
 		}
 	}
 	if err == nil {
-		err = j.decodeBatch()
+		err = j.startBatch()
 	}
+	err = cmp.Or(err, j.finishBatch())
 	if err != nil {
 		return nil, nil, err
 	} else if errors.Is(lines.Err(), bufio.ErrTooLong) {
@@ -55,14 +57,20 @@ func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
 type journalReader struct {
 	source   io.Reader
 	decoders []decoder
-	// text holds the batch's lines, end to end.
-	text  []byte
-	batch []batchLine
+	// One batch is filled while the other is decoded.
+	filling, busy batch
+	decoding      sync.WaitGroup
 	// earlier holds the records before these, where their number could not be known.
 	earlier [][]Record
 	records []Record
 	counted bool
 	cut     error
+}
+
+type batch struct {
+	// text holds the lines, end to end.
+	text  []byte
+	lines []batchLine
 }
 
 type batchLine struct {
@@ -71,30 +79,37 @@ type batchLine struct {
 }
 
 func (j *journalReader) add(number int, text []byte) error {
-	j.batch = append(j.batch, batchLine{number: number, start: len(j.text), end: len(j.text) + len(text)})
-	j.text = append(j.text, text...)
-	if len(j.text) < batchBytes && len(j.batch) < batchBytes/64 {
+	b := &j.filling
+	b.lines = append(b.lines, batchLine{number: number, start: len(b.text), end: len(b.text) + len(text)})
+	b.text = append(b.text, text...)
+	if len(b.text) < batchBytes && len(b.lines) < batchBytes/64 {
 		return nil
 	}
-	return j.decodeBatch()
+	return j.startBatch()
 }
 
-func (j *journalReader) decodeBatch() error {
-	if len(j.batch) == 0 {
-		return nil
+func (j *journalReader) startBatch() error {
+	if err := j.finishBatch(); err != nil || len(j.filling.lines) == 0 {
+		return err
 	}
-	room := j.room(len(j.batch))
-	var decoding sync.WaitGroup
+	j.filling, j.busy = j.busy, j.filling
+	room := j.room(len(j.busy.lines))
 	for d := range j.decoders {
-		decoding.Go(func() {
+		j.decoding.Go(func() {
 			for i := d * len(room) / len(j.decoders); i < (d+1)*len(room)/len(j.decoders); i++ {
-				line := &j.batch[i]
-				line.err = j.decoders[d].decode(j.text[line.start:line.end], &room[i])
+				line := &j.busy.lines[i]
+				line.err = j.decoders[d].decode(j.busy.text[line.start:line.end], &room[i])
 			}
 		})
 	}
-	decoding.Wait()
-	for _, line := range j.batch {
+	return nil
+}
+
+func (j *journalReader) finishBatch() error {
+	j.decoding.Wait()
+	lines := j.busy.lines
+	j.busy = batch{j.busy.text[:0], lines[:0]}
+	for _, line := range lines {
 		switch {
 		case j.cut != nil:
 			return j.cut
@@ -106,7 +121,6 @@ func (j *journalReader) decodeBatch() error {
 			j.records = j.records[:len(j.records)+1]
 		}
 	}
-	j.text, j.batch = j.text[:0], j.batch[:0]
 	return nil
 }
 

@@ -69,7 +69,8 @@ func FuzzTheShortCutReadsAsTheParserDoes(f *testing.F) {
 	f.Add(line)
 	f.Add(fullLine)
 	for _, change := range [][2]string{
-		{"-1.5e3", "NaN"}, {"-1.5e3", "01"}, {"-1.5e3", "null"}, {`"n":0`, `"n":0,`}, {`"n":0`, `null:0`}, {`"round":1`, `"round":1.5`}, {`"round"`, `"ROUND"`},
+		{"-1.5e3", "NaN"}, {"-1.5e3", "01"}, {"-1.5e3", "null"}, {"-1.5e3", "1."}, {"-1.5e3", ".5"}, {"-1.5e3", "+1"}, {"-1.5e3", "0.5"},
+		{`"n":0`, `"n":0,`}, {`"n":0`, `null:0`}, {`"round":1`, `"round":1.5`}, {`"round"`, `"ROUND"`},
 		{`"round":1`, `"at":{"device":"d"}`}, {`"schema":1`, `"schema":2`}, {`["w"]}`, `["w"]}}`}, {`["w"]}`, `["w"],}`}, {`{"m":-1.5e3,"n":0}`, "null"},
 	} {
 		f.Add(strings.Replace(fullLine, change[0], change[1], 1))

@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"math"
 	"strconv"
 
 	"ridgeline/internal/result"
@@ -71,6 +72,8 @@ func (d *Dialect) whole(line []byte, v int64) []byte {
 func (d *Dialect) number(line []byte, v float64, format byte, digits int) []byte {
 	if !finite(v) {
 		return d.Text(line, "")
+	} else if 0 < v && v < 1e9 && v == math.Trunc(v) {
+		return d.whole(line, int64(v)) // the same text, several times sooner
 	}
 	return append(strconv.AppendFloat(append(line, d.NumberStart...), v, format, digits, 64), d.NumberEnd...)
 }

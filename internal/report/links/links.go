@@ -3,6 +3,7 @@ package links
 
 import (
 	"slices"
+	"strings"
 
 	"ridgeline/internal/result"
 )
@@ -46,7 +47,7 @@ type Fleet struct {
 func Read(run result.Run, firstAttempt int) *Fleet {
 	f := &Fleet{Run: run, portOf: map[result.Place]int32{}}
 	f.addInventory()
-	steps, step := map[Stage]*Step{}, new(Step)
+	steps, step, settings := map[Stage]*Step{}, new(Step), result.ByParams[Point]{}
 	for i := range run.Records {
 		r := &run.Records[i]
 		if r.Suite != result.Fabric {
@@ -55,7 +56,9 @@ func Read(run result.Run, firstAttempt int) *Fleet {
 			f.Notes = append(f.Notes, i)
 			continue
 		}
-		if stage := (Stage{pointOf(r), r.Round, r.Attempt - firstAttempt}); stage != step.Stage || step.Links == nil {
+		point := settings.Of(r.Params, settingsOf)
+		point.Test, point.Labels = r.Case, strings.Join(r.Labels, ", ")
+		if stage := (Stage{point, r.Round, r.Attempt - firstAttempt}); stage != step.Stage || step.Links == nil {
 			likely := len(step.Links)
 			if step = steps[stage]; step == nil {
 				step = &Step{Stage: stage, Links: make([]Link, 0, min(likely, mostGuessedLinks))}

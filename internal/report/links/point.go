@@ -3,7 +3,6 @@ package links
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync"
 
 	"ridgeline/internal/partition"
@@ -26,13 +25,13 @@ type Point struct {
 	Bytes int64
 }
 
-func pointOf(r *result.Record) Point {
-	p := Point{Series: Series{Test: r.Case, Labels: strings.Join(r.Labels, ", ")}}
-	p.Bytes, _ = r.Params.Int("bytes")
-	p.QPs, _ = r.Params.Int("qps")
-	p.Bidirectional, _ = r.Params["bidirectional"].(bool)
-	p.Memory, _ = r.Params["memory"].(string)
-	p.DMABuf, _ = r.Params["dmabuf"].(bool)
+// settingsOf is the part of a point that the params decide.
+func settingsOf(params result.Params) (p Point) {
+	p.Bytes, _ = params.Int("bytes")
+	p.QPs, _ = params.Int("qps")
+	p.Bidirectional, _ = params["bidirectional"].(bool)
+	p.Memory, _ = params["memory"].(string)
+	p.DMABuf, _ = params["dmabuf"].(bool)
 	return p
 }
 
