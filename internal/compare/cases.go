@@ -2,10 +2,8 @@ package compare
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
-	"unsafe"
 
 	"ridgeline/internal/result"
 )
@@ -27,20 +25,11 @@ func (n numbering[T]) of(value T) int32 {
 type names struct {
 	works  numbering[string]
 	places numbering[result.Place]
-	// spelt remembers the params that many records share.
-	spelt map[unsafe.Pointer]string
+	spelt  result.ByParams[string]
 }
 
 func (n *names) identify(r *result.Record) identity {
-	const mostSpelt = 1 << 12
-	shared := reflect.ValueOf(r.Params).UnsafePointer()
-	params, known := n.spelt[shared]
-	if !known {
-		if params = spell(r.Params, slices.Sorted(maps.Keys(r.Params))); len(n.spelt) == mostSpelt {
-			clear(n.spelt)
-		}
-		n.spelt[shared] = params
-	}
+	params := n.spelt.Of(r.Params, func(p result.Params) string { return spell(p, slices.Sorted(maps.Keys(p))) })
 	id := identity{work: n.works.of(r.Suite + "\x00" + r.Case + "\x00" + r.Impl + "\x00" + params + spellLabels(r.Labels)), at: n.places.of(r.At)}
 	if r.Peer != nil {
 		id.peer = n.places.of(*r.Peer)

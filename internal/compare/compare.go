@@ -124,7 +124,7 @@ func (c *Comparison) Verdict() (verdict result.Verdict, why string) {
 
 // statusOf does not believe a link's figure that cannot be true.
 func statusOf(r *result.Record) result.Status {
-	if r.OnLink() && r.Status == result.OK && r.Impossible() != "" {
+	if r.Untrue() {
 		return result.Error
 	}
 	return r.Status

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
@@ -100,7 +101,7 @@ func differences(oldRun, newRun result.Run) (folded []Difference) {
 	whole := oldRun.Manifest != nil && newRun.Manifest != nil
 	places := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.SortFunc(places, func(a, b result.Place) int {
-		return cmp.Or(len(a.Host)-len(b.Host), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Device, b.Device))
+		return cmp.Or(human.Naturally(a.Host, b.Host), cmp.Compare(a.Device, b.Device))
 	})
 	for _, at := range slices.Compact(places) {
 		was, is, host := before[at], after[at], result.Place{Host: at.Host}

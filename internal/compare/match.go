@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"unsafe"
 
 	"ridgeline/internal/result"
 )
@@ -25,7 +24,7 @@ type family struct {
 }
 
 func newMatcher(c *Comparison) *matcher {
-	n := &names{numbering[string]{}, numbering[result.Place]{}, map[unsafe.Pointer]string{}}
+	n := &names{numbering[string]{}, numbering[result.Place]{}, result.ByParams[string]{}}
 	m := &matcher{c, [2]*side{newSide(c.Old.Records, n), newSide(c.New.Records, n)}, numbering[family]{}}
 	c.Changes = make([]Change, 0, min(len(m.sides[0].cases), len(m.sides[1].cases)))
 	return m

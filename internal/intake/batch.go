@@ -18,6 +18,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
+	"ridgeline/internal/textfile"
 )
 
 // A batch is the logs that make one run.
@@ -64,7 +65,7 @@ func (b *batch) list(folder string) (paths []string, err error) {
 		hidden := path != root && strings.HasPrefix(filepath.Base(path), ".")
 		switch seen++; {
 		case err != nil:
-			return cannotRead(path, err)
+			return textfile.Cannot("read", path, err)
 		case seen > MaxFiles:
 			return fmt.Errorf("%s holds more than the %d files that a folder of logs may", folder, MaxFiles)
 		case entry.IsDir() && (hidden || path != root && entry.Name() == result.DefaultParent):

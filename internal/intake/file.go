@@ -43,7 +43,7 @@ type file struct {
 func openFile(path string) (file, error) {
 	source, err := os.Open(path)
 	if err != nil {
-		return file{}, cannotRead(path, err)
+		return file{}, textfile.Cannot("read", path, err)
 	}
 	defer source.Close()
 	f, err := read(source, path)

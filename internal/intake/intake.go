@@ -11,6 +11,7 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/result"
+	"ridgeline/internal/textfile"
 )
 
 // Open gives a run for each run directory, journal and folder of logs, and one for all the logs that are named by themselves.
@@ -23,7 +24,7 @@ func Open(paths ...string) ([]result.Run, error) {
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, cannotRead(path, err)
+			return nil, textfile.Cannot("read", path, err)
 		}
 		var f file
 		if info.IsDir() {
@@ -79,12 +80,4 @@ func openFolder(path string) (*result.Run, error) {
 	}
 	run, err := b.run(path)
 	return &run, err
-}
-
-// cannotRead words a file error with the user's path, and without the system call's name.
-func cannotRead(path string, err error) error {
-	if pathError, is := errors.AsType[*fs.PathError](err); is {
-		err = pathError.Err
-	}
-	return fmt.Errorf("cannot read %s: %w", path, err)
 }

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"ridgeline/internal/textfile"
 )
 
 // The files of a run directory.
@@ -33,7 +35,7 @@ func MakeDirectory(path string) (Directory, error) {
 		return makeDated()
 	}
 	if err := os.MkdirAll(path, 0o777); err != nil {
-		return "", cannot("create", path, err)
+		return "", textfile.Cannot("create", path, err)
 	}
 	for _, name := range []string{JournalFile, ManifestFile} {
 		if _, err := os.Lstat(filepath.Join(path, name)); err == nil {
@@ -45,7 +47,7 @@ func MakeDirectory(path string) (Directory, error) {
 
 func makeDated() (Directory, error) {
 	if err := os.MkdirAll(DefaultParent, 0o777); err != nil {
-		return "", fmt.Errorf("%w; choose a folder with --out", cannot("create", DefaultParent, err))
+		return "", fmt.Errorf("%w; choose a folder with --out", textfile.Cannot("create", DefaultParent, err))
 	}
 	base := filepath.Join(DefaultParent, time.Now().Format("20060102-150405"))
 	for path, n := base, 2; ; path, n = fmt.Sprintf("%s-%d", base, n), n+1 {
@@ -54,7 +56,7 @@ func makeDated() (Directory, error) {
 			return Directory(path), nil
 		}
 		if !errors.Is(err, fs.ErrExist) {
-			return "", cannot("create", path, err)
+			return "", textfile.Cannot("create", path, err)
 		}
 	}
 }
@@ -68,7 +70,7 @@ func (d Directory) Path(name ...string) string {
 func (d Directory) Begin(m Manifest) (*Journal, error) {
 	file, err := os.OpenFile(d.Path(JournalFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return nil, cannot("create", d.Path(JournalFile), err)
+		return nil, textfile.Cannot("create", d.Path(JournalFile), err)
 	}
 	if err = lock(file); err == nil {
 		err = os.MkdirAll(d.Path(LogFolder), 0o777)
@@ -110,7 +112,7 @@ func (d Directory) Write(name string, write func(io.Writer) error) error {
 	draft := d.Path("." + name + ".part")
 	file, err := os.Create(draft)
 	if err != nil {
-		return cannot("write", d.Path(name), err)
+		return textfile.Cannot("write", d.Path(name), err)
 	}
 	buffered := bufio.NewWriterSize(file, 1<<16)
 	if err = write(buffered); err == nil {
@@ -121,25 +123,16 @@ func (d Directory) Write(name string, write func(io.Writer) error) error {
 	}
 	if err != nil {
 		os.Remove(draft)
-		return cannot("write", d.Path(name), err)
+		return textfile.Cannot("write", d.Path(name), err)
 	}
 	return nil
-}
-
-// cannot words a file error with the user's path, and without the system call's name.
-func cannot(verb, path string, err error) error {
-	var pathError *fs.PathError
-	if errors.As(err, &pathError) {
-		err = pathError.Err
-	}
-	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
 }
 
 // Append adds text to a log, which it makes if need be.
 func (d Directory) Append(name, text string) error {
 	path := d.Path(name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return cannot("write", path, err)
+		return textfile.Cannot("write", path, err)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err == nil {
@@ -147,7 +140,7 @@ func (d Directory) Append(name, text string) error {
 		err = errors.Join(err, file.Close())
 	}
 	if err != nil {
-		return cannot("write", path, err)
+		return textfile.Cannot("write", path, err)
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+
+	"ridgeline/internal/textfile"
 )
 
 // MaxRecordBytes bounds a line of a journal.
@@ -31,11 +33,11 @@ func (j *Journal) Append(records ...Record) error {
 	}
 	if _, err := j.file.WriteAt(lines.Bytes(), j.whole); err != nil {
 		_ = j.file.Truncate(j.whole) // if this fails too, readers leave the cut line out
-		return cannot("write", j.file.Name(), err)
+		return textfile.Cannot("write", j.file.Name(), err)
 	}
 	j.whole += int64(lines.Len())
 	if err := j.file.Sync(); err != nil {
-		return cannot("write", j.file.Name(), err)
+		return textfile.Cannot("write", j.file.Name(), err)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func readRun(path string) (Run, error) {
 	run := Run{Name: path}
 	info, err := os.Stat(path)
 	if err != nil {
-		return run, cannot("read", path, err)
+		return run, textfile.Cannot("read", path, err)
 	}
 	journal := path
 	if info.IsDir() {
@@ -34,7 +34,7 @@ func readRun(path string) (Run, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return run, fmt.Errorf("%s is not a run directory: it has no %s", path, JournalFile)
 	} else if err != nil {
-		return run, cannot("read", journal, err)
+		return run, textfile.Cannot("read", journal, err)
 	}
 	defer file.Close()
 	records, warnings, err := ReadJournal(file)
@@ -71,7 +71,7 @@ func (r *Run) readManifest(path string) error {
 	case manifest.Schema > Schema:
 		return fmt.Errorf("%s: %w", path, newerSchema(manifest.Schema))
 	case err != nil:
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%v; going by the records alone", cannot("read", path, err)))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%v; going by the records alone", textfile.Cannot("read", path, err)))
 		return nil
 	}
 	r.Manifest = &manifest

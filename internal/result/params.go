@@ -59,13 +59,14 @@ type ByParams[T any] map[uintptr]T
 
 // Of calls derive unless it has met these very params.
 func (known ByParams[T]) Of(p Params, derive func(Params) T) T {
-	const most = 1 << 12 // records that share nothing would fill it for no gain
+	const most = 1 << 12 // records that share nothing would fill it without end
 	address := reflect.ValueOf(p).Pointer()
 	value, seen := known[address]
 	if !seen {
-		if value = derive(p); len(known) < most {
-			known[address] = value
+		if value = derive(p); len(known) == most {
+			clear(known)
 		}
+		known[address] = value
 	}
 	return value
 }

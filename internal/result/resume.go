@@ -9,6 +9,8 @@ import (
 	"os"
 	"syscall"
 	"unicode"
+
+	"ridgeline/internal/textfile"
 )
 
 // Resume claims a run that was begun earlier. Its journal goes on after the last whole record.
@@ -17,7 +19,7 @@ func (d Directory) Resume() (Run, *Journal, error) {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return Run{}, nil, fmt.Errorf("%s is not a run directory: it has no %s", d, JournalFile)
 	} else if err != nil {
-		return Run{}, nil, cannot("write", d.Path(JournalFile), err)
+		return Run{}, nil, textfile.Cannot("write", d.Path(JournalFile), err)
 	}
 	journal := &Journal{file: file}
 	run, err := d.claim(journal)
@@ -39,10 +41,10 @@ func (d Directory) claim(j *Journal) (Run, error) {
 		return run, fmt.Errorf("%s cannot be resumed: its %s is missing or damaged", d, ManifestFile)
 	}
 	if err := os.MkdirAll(d.Path(LogFolder), 0o777); err != nil {
-		return run, cannot("create", d.Path(LogFolder), err)
+		return run, textfile.Cannot("create", d.Path(LogFolder), err)
 	}
 	if err := j.mendTail(); err != nil {
-		return run, cannot("append to", j.file.Name(), err)
+		return run, textfile.Cannot("append to", j.file.Name(), err)
 	}
 	return run, nil
 }

@@ -2,7 +2,10 @@
 package textfile
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -12,4 +15,12 @@ import (
 // Decode undoes byte-order marks and UTF-16.
 func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))
+}
+
+// Cannot words a file error with the user's path, and without the system call's name.
+func Cannot(verb, path string, err error) error {
+	if pathError, is := errors.AsType[*fs.PathError](err); is {
+		err = pathError.Err
+	}
+	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
 }

@@ -13,8 +13,6 @@ import (
 	"ridgeline/internal/textfile"
 )
 
-var suites = []string{result.Roofline, result.Distance, result.GroupedGEMM, result.BurnIn, result.Fabric, result.Collective, result.MoE}
-
 type document struct {
 	Schema  int               `json:"schema"`
 	Figures []json.RawMessage `json:"figures"`
@@ -85,8 +83,8 @@ func figure(raw []byte) (norm result.Norm, err error) {
 		err = errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	case norm.Suite == "" || norm.Case == "" || norm.Metric == "":
 		err = errors.New("it needs a suite, a case and a metric")
-	case !slices.Contains(suites, norm.Suite):
-		err = fmt.Errorf("its suite, %.40q, is none of %s", norm.Suite, strings.Join(suites, ", "))
+	case !slices.Contains(result.Stages, norm.Suite):
+		err = fmt.Errorf("its suite, %.40q, is none of %s", norm.Suite, strings.Join(result.Stages, ", "))
 	case !(norm.Limit > 0):
 		err = errors.New("it needs a limit above 0")
 	}

@@ -2,6 +2,7 @@
 package nccltests
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -43,7 +44,7 @@ func ParseSize(text string) (int64, error) {
 	}
 	size, _ := strconv.ParseFloat(match[1], 64) // out of range is infinite
 	if size = math.Ldexp(size, map[string]int{"k": 10, "m": 20, "g": 30}[match[2]]); size < 1 {
-		return 0, fmt.Errorf("a size must be at least 1 byte")
+		return 0, errors.New("a size must be at least 1 byte")
 	} else if size > 1<<50 {
 		return 0, fmt.Errorf("%s is too large for any machine", text)
 	}

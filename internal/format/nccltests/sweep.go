@@ -6,6 +6,7 @@ import (
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
@@ -86,13 +87,7 @@ func (s *sweep) place(r *result.Record) {
 	if r.At.Host = result.Unknown; len(group) == 0 {
 		return
 	}
-	var hosts []string
-	seen := map[string]bool{}
-	for _, rank := range group {
-		if !seen[rank.At.Host] {
-			seen[rank.At.Host], hosts = true, append(hosts, rank.At.Host)
-		}
-	}
+	hosts := partition.Keys(group, func(rank result.Rank) string { return rank.At.Host })
 	r.At, r.Params["nodes"], r.Details[result.DetailHosts] = group[0].At, len(hosts), hostlist.Compress(hosts)
 	if groups > 1 {
 		r.Params["groups"] = groups // whose times are averaged, so that they say nothing of one pair

@@ -162,7 +162,7 @@ func TestEveryFailedRunOnSoftRoCE(t *testing.T) {
 func TestRealHelpAndVersions(t *testing.T) {
 	for _, folder := range captures(t, "perftest-rxe/*") {
 		recent := filepath.Base(folder) == "25.01"
-		if got := ReadHelp(contents(folder + "/help-write_lat/client.stdout")); got != (Abilities{WriteWithImm: recent, IPv6Addr: recent}) {
+		if got := ReadHelp(contents(folder + "/help-write_lat/client.stdout")); got != (Abilities{WriteWithImm: recent}) {
 			t.Errorf("%s: %+v", folder, got)
 		}
 		if got := ReadVersion(contents(folder + "/version/client.stdout")); got != map[bool]string{true: "6.24", false: "6.06"}[recent] {

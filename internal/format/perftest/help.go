@@ -8,7 +8,6 @@ type Abilities struct {
 	ROCm, ROCmDmabuf            bool
 	// WriteWithImm is listed only by the write tools. Builds before 26.01 list it, yet refuse it for latency in CUDA memory.
 	WriteWithImm bool
-	IPv6Addr     bool
 }
 
 // Flags are taken from the start of a line, because one flag's description may mention another.
@@ -26,7 +25,7 @@ func ReadHelp(help string) Abilities {
 	return Abilities{
 		CUDA: has["use_cuda"], CUDABusID: has["use_cuda_bus_id"], CUDADmabuf: has["use_cuda_dmabuf"],
 		ROCm: has["use_rocm"], ROCmDmabuf: has["use_rocm_dmabuf"],
-		WriteWithImm: has["write_with_imm"], IPv6Addr: has["ipv6-addr"],
+		WriteWithImm: has["write_with_imm"],
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/node"
 	"ridgeline/internal/node/sysfs"
 )
@@ -46,7 +47,7 @@ func GPUs(root string) []GPU {
 func hipDevices(root string) []string {
 	dir := filepath.Join(root, "sys/class/kfd/kfd/topology/nodes")
 	var addresses []string
-	for _, name := range slices.SortedFunc(slices.Values(sysfs.Entries(dir, "")), naturally) {
+	for _, name := range slices.SortedFunc(slices.Values(sysfs.Entries(dir, "")), human.Naturally) {
 		properties := sysfs.Text(dir, name, "properties")
 		if simds, _ := sysfs.Field(properties, "simd_count"); simds > 0 {
 			domain, _ := sysfs.Field(properties, "domain")
@@ -60,7 +61,7 @@ func hipDevices(root string) []string {
 // ROCmDir returns the newest /opt/rocm/core-*, else /opt/rocm, else "". The path does not include root.
 func ROCmDir(root string) string {
 	const base = "/opt/rocm"
-	cores := slices.SortedFunc(slices.Values(sysfs.Entries(filepath.Join(root, base), "core-")), naturally)
+	cores := slices.SortedFunc(slices.Values(sysfs.Entries(filepath.Join(root, base), "core-")), human.Naturally)
 	for _, name := range slices.Backward(append([]string{""}, cores...)) {
 		if info, err := os.Stat(filepath.Join(root, base, name)); err == nil && info.IsDir() {
 			return filepath.Join(base, name)

@@ -3,6 +3,8 @@ package rdma
 import (
 	"cmp"
 	"slices"
+
+	"ridgeline/internal/human"
 )
 
 // A Mapping says what to test on a node. Every port is in Rails or LeftOut.
@@ -102,7 +104,7 @@ func (m *mapper) sortOut() {
 			m.Rails[i].GPU = m.hostFor(rail.Port)
 		}
 	}
-	slices.SortStableFunc(m.Rails, func(a, b Rail) int { return naturally(a.GPU.Name, b.GPU.Name) })
+	slices.SortStableFunc(m.Rails, func(a, b Rail) int { return human.Naturally(a.GPU.Name, b.GPU.Name) })
 	for i, gpu := range m.gpus {
 		if m.railsOf(&m.gpus[i]) == 0 && !m.explained[&m.gpus[i]] {
 			m.Idle = append(m.Idle, gpu)

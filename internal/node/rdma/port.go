@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/node/sysfs"
 )
 
@@ -145,3 +146,5 @@ func leadingNumber(text string) float64 {
 	n, _ := strconv.ParseFloat(text[:len(text)-len(strings.TrimLeft(text, "0123456789."))], 64)
 	return n
 }
+
+func byName(a, b Port) int { return cmp.Or(human.Naturally(a.Device, b.Device), a.Number-b.Number) }
