@@ -34,12 +34,7 @@ func (a axis) widened(below, above float64) axis {
 // ticks are round values: powers of ten, or 1, 2 or 5 times one.
 func (a axis) ticks() (ticks []float64) {
 	if a.linear {
-		step := math.Pow(10, math.Floor(math.Log10(a.hi/5)))
-		for _, factor := range []float64{2, 2.5, 2} {
-			if a.hi/step > 5 {
-				step *= factor
-			}
-		}
+		step := roundStep(a.hi, 5)
 		for i := 0.0; i*step <= a.hi; i++ {
 			ticks = append(ticks, i*step)
 		}
@@ -56,6 +51,17 @@ func (a axis) ticks() (ticks []float64) {
 		ticks = append(ticks, math.Pow10(power))
 	}
 	return ticks
+}
+
+// roundStep is the least round value that cuts a length into at most so many parts.
+func roundStep(length, parts float64) float64 {
+	step := math.Pow(10, math.Floor(math.Log10(length/parts)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if length/step > parts {
+			step *= factor
+		}
+	}
+	return step
 }
 
 // A frame is the plotting area.

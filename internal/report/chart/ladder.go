@@ -37,24 +37,18 @@ type Span struct{ Median, Low, High float64 }
 func (Ladder) size() point { return point{1040, 720} }
 
 func (c Ladder) draw(s *surface) {
-	const margin = 20
-	size := c.size()
-	title, subtitle := pen{size: 16, bold: true}, pen{ink: Muted, size: 12}
-	s.text(title, point{margin, size.y - 26}, left, title.fit(c.Title, size.x-2*margin))
-	s.text(subtitle, point{margin, size.y - 46}, left, subtitle.fit(c.Subtitle, size.x-2*margin))
-	keys := box{point{margin, 0}, point{size.x - margin, size.y - 60}}
-	rows := s.legend(c.Legend, keys)
+	size, top := c.size(), s.head(c, c.Title, c.Subtitle, c.Legend)
 
-	f := c.frame(box{point{100, 56}, point{size.x - margin - 8, keys.hi.y - legendRow*float64(rows) - 12}})
+	f := c.frame(box{point{100, 56}, point{size.x - margin - 8, top}})
 	f.drawGrid(s, f.x.ticks(), func(v float64) string { return human.Round(v, "s") }, func(v float64) string { return human.Round(v, "B/s") })
-	s.text(subtitle, point{(f.lo.x + f.hi.x) / 2, 22}, centre, "Latency")
-	s.turned(point{margin + 6, (f.lo.y + f.hi.y) / 2}, point{0, 1}, func() { s.text(subtitle, point{}, centre, "Bandwidth") })
+	s.text(notePen, point{(f.lo.x + f.hi.x) / 2, 22}, centre, "Latency")
+	s.turned(point{margin + 6, (f.lo.y + f.hi.y) / 2}, point{0, 1}, func() { s.text(notePen, point{}, centre, "Bandwidth") })
 
 	l := &labeller{surface: s, area: f.grown(-2)}
 	c.drawAlone(l, f)
 	c.drawSteps(l, f)
 	if crowded := c.drawLabels(l, f); crowded > 0 {
-		s.text(subtitle, point{size.x - margin, 22}, right, fmt.Sprintf("No room for %d of the labels", crowded))
+		s.text(notePen, point{size.x - margin, 22}, right, fmt.Sprintf("No room for %d of the labels", crowded))
 	}
 }
 

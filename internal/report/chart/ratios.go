@@ -33,12 +33,9 @@ func (c Ratios) size() point {
 }
 
 func (c Ratios) draw(s *surface) {
-	const margin, gap = 20, 36
-	size := c.size()
-	title, subtitle, words := pen{size: 16, bold: true}, pen{ink: Muted, size: 12}, pen{size: 11.5}
-	s.text(title, point{margin, size.y - 26}, left, title.fit(c.Title, size.x-2*margin))
-	s.text(subtitle, point{margin, size.y - 46}, left, subtitle.fit(c.Subtitle, size.x-2*margin))
-	s.legend(c.Series, box{point{margin, 0}, point{size.x - margin, size.y - 60}})
+	const gap = 36
+	size, words := c.size(), pen{size: 11.5}
+	s.head(c, c.Title, c.Subtitle, c.Series)
 
 	names := 0.0
 	for _, row := range c.Rows {
@@ -48,7 +45,7 @@ func (c Ratios) draw(s *surface) {
 	for i, row := range c.Rows {
 		s.text(words, point{area.lo.x - 16, area.hi.y - c.rowHeight()*(float64(i)+0.5)}, right, words.fit(row, names))
 	}
-	s.text(subtitle, point{(area.lo.x + area.hi.x) / 2, 16}, centre, c.XLabel)
+	s.text(notePen, point{(area.lo.x + area.hi.x) / 2, 16}, centre, c.XLabel)
 	pitch := (area.hi.x - area.lo.x + gap) / float64(len(c.Panels))
 	for panel := range c.Panels {
 		start := area.lo.x + pitch*float64(panel)
@@ -73,12 +70,7 @@ func (c Ratios) span() axis {
 
 // ratioTicks are up to eight round values.
 func ratioTicks(x axis) (ticks []float64) {
-	step := math.Pow(10, math.Floor(math.Log10((x.hi-x.lo)/8)))
-	for _, factor := range []float64{2, 2.5, 2} {
-		if (x.hi-x.lo)/step > 8 {
-			step *= factor
-		}
-	}
+	step := roundStep(x.hi-x.lo, 8)
 	for i := math.Ceil(x.lo / step); i*step <= x.hi; i++ {
 		ticks = append(ticks, i*step)
 	}

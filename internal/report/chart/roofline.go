@@ -63,23 +63,17 @@ func (Roofline) size() point { return point{1040, 640} }
 var roofPen = pen{size: 11.5}
 
 func (c Roofline) draw(s *surface) {
-	const margin = 20
-	size := c.size()
-	title, subtitle := pen{size: 16, bold: true}, pen{ink: Muted, size: 12}
-	s.text(title, point{margin, size.y - 26}, left, title.fit(c.Title, size.x-2*margin))
-	s.text(subtitle, point{margin, size.y - 46}, left, subtitle.fit(c.Subtitle, size.x-2*margin))
-	keys := box{point{margin, 0}, point{size.x - margin, size.y - 60}}
-	rows := s.legend(c.Legend, keys)
+	size, top := c.size(), s.head(c, c.Title, c.Subtitle, c.Legend)
 
 	roofLabels := 0.0
 	for _, roof := range c.Compute {
 		roofLabels = min(max(roofLabels, roofPen.width(roof.Label)), 280)
 	}
-	f := c.frame(box{point{96, 56}, point{size.x - margin - roofLabels - 16, keys.hi.y - legendRow*float64(rows) - 12}})
+	f := c.frame(box{point{96, 56}, point{size.x - margin - roofLabels - 16, top}})
 	f.drawGrid(s, f.x.ticks(),
 		func(v float64) string { return strconv.FormatFloat(v, 'g', 6, 64) },
 		func(v float64) string { return human.Round(v, "FLOP/s") })
-	s.text(subtitle, point{(f.lo.x + f.hi.x) / 2, 22}, centre, "Arithmetic intensity (FLOP per byte)")
+	s.text(notePen, point{(f.lo.x + f.hi.x) / 2, 22}, centre, "Arithmetic intensity (FLOP per byte)")
 
 	l := &labeller{surface: s, area: f.grown(-2)}
 	c.drawCompute(l, f, roofLabels)
@@ -87,7 +81,7 @@ func (c Roofline) draw(s *surface) {
 	c.drawRidges(l, f)
 	c.drawMarks(l, f)
 	if crowded := c.drawLabels(l, f, slopes); crowded > 0 {
-		s.text(subtitle, point{size.x - margin, 22}, right, fmt.Sprintf("No room for %d of the labels", crowded))
+		s.text(notePen, point{size.x - margin, 22}, right, fmt.Sprintf("No room for %d of the labels", crowded))
 	}
 }
 

@@ -151,30 +151,3 @@ func (s *surface) arrow(ink Ink, width float64, dashed bool, from, to point) {
 	s.line(ink, width, dashed, from.plus(along.times(markRadius)), base)
 	s.fill(ink, tip, base.plus(wing), base.minus(wing))
 }
-
-// A Key is one entry of a legend.
-type Key struct {
-	Label string
-	Ink   Ink
-	Shape Shape
-}
-
-// legend writes keys in rows from the left of area's top, and returns how many rows it took.
-func (s *surface) legend(keys []Key, area box) (rows int) {
-	words := pen{ink: Muted, size: 11.5}
-	x := math.Inf(1)
-	for _, key := range keys {
-		label := words.fit(key.Label, min(area.hi.x-area.lo.x-20, 420))
-		width := 18 + words.width(label)
-		if x+width > area.hi.x {
-			x, rows = area.lo.x, rows+1
-		}
-		y := area.hi.y - legendRow*(float64(rows)-0.5)
-		s.mark(key.Ink, key.Shape, point{x + 6, y})
-		s.text(words, point{x + 17, y}, left, label)
-		x += width + 14
-	}
-	return rows
-}
-
-const legendRow = 18

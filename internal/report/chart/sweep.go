@@ -40,7 +40,6 @@ func (c Sweep) size() point {
 }
 
 func (c Sweep) draw(s *surface) {
-	const margin = 14
 	size := c.size()
 	x, y := emptyAxis(), axis{linear: true}
 	if c.Logarithmic {
@@ -75,10 +74,8 @@ func (c Sweep) draw(s *surface) {
 		ticks, xText = everyFew(roundSizes(ticks, x), 10), human.Bytes
 	}
 
-	title := pen{size: 13, bold: true}
-	s.text(title, point{margin, size.y - 20}, left, title.fit(c.Title, size.x-2*margin))
-	rows := s.legend(keys, box{point{margin, 0}, point{size.x - margin, size.y - 32}})
-	f := frame{box{point{90, 46}, point{size.x - 26, size.y - 42 - legendRow*float64(min(rows, 5))}}, x, y}
+	top := s.smallHead(c, c.Title, keys)
+	f := frame{box{point{90, 46}, point{size.x - 26, top}}, x, y}
 	for _, line := range c.Lines {
 		line.drawRange(s, f)
 	}

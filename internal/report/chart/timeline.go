@@ -28,7 +28,6 @@ type Trace struct {
 func (Timeline) size() point { return point{570, 330} }
 
 func (c Timeline) draw(s *surface) {
-	const margin = 14
 	size, times, values := c.size(), emptyAxis(), emptyAxis()
 	var keys []Key
 	for _, trace := range c.Traces {
@@ -41,14 +40,12 @@ func (c Timeline) draw(s *surface) {
 			}
 		}
 	}
-	title := pen{size: 13, bold: true}
-	s.text(title, point{margin, size.y - 20}, left, title.fit(c.Title, size.x-2*margin))
-	rows := s.legend(keys, box{point{margin, 0}, point{size.x - margin, size.y - 32}})
+	top := s.smallHead(c, c.Title, keys)
 
 	seconds, unit := timeUnit(times.hi)
 	x0, x := fromRoundValue(times.lo/seconds, times.hi/seconds, 0.01)
 	y0, y := fromRoundValue(values.lo, values.hi, 0.05)
-	f := frame{box{point{96, 46}, point{size.x - 26, size.y - 42 - legendRow*float64(min(rows, 5))}}, x, y}
+	f := frame{box{point{96, 46}, point{size.x - 26, top}}, x, y}
 	at := func(time, value float64) point { return f.at(time/seconds-x0, value-y0) }
 	for _, trace := range c.Traces {
 		for _, run := range trace.Runs {
