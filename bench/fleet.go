@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"syscall"
-	"time"
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/report"
@@ -89,7 +87,6 @@ func simulateMillion(folder string) error {
 	return err
 }
 
-// aMillionRecords times the whole of `ridgeline report`: reading, judging, and writing the page and the exports.
 func aMillionRecords(ctx context.Context) (line string, missed bool, err error) {
 	const mostSeconds, mostMiB = 10, 1024
 	folder, err := os.MkdirTemp("", "ridgeline-bench-")
@@ -102,15 +99,14 @@ func aMillionRecords(ctx context.Context) (line string, missed bool, err error) 
 	if said, err := simulation.CombinedOutput(); err != nil {
 		return "", false, fmt.Errorf("%w: %s", err, said)
 	}
-	again, started := exec.CommandContext(ctx, self, asRidgeline, "report", folder, "--out", filepath.Join(folder, "again")), time.Now()
-	if err := again.Run(); again.ProcessState.ExitCode() != int(result.Failed) {
-		return "", false, fmt.Errorf("report should have failed the planted faults: %v", err)
+	var r reporting
+	if err := r.time(ctx, folder); err != nil {
+		return "", false, err
 	}
-	seconds := time.Since(started).Seconds()
 	run, err := result.Open(folder)
-	measuring, reporting := peakMiB(simulation), peakMiB(again)
+	measuring := peakMiB(simulation)
 	return fmt.Sprintf("simulated, %d records: the run peaks at %d MiB; `report` takes %.1f s (target %d) and %d MiB (target %d)",
-		len(run.Records), measuring, seconds, mostSeconds, reporting, mostMiB), seconds > mostSeconds || max(measuring, reporting) > mostMiB, err
+		len(run.Records), measuring, r.seconds, mostSeconds, r.mebibytes, mostMiB), r.seconds > mostSeconds || max(measuring, r.mebibytes) > mostMiB, err
 }
 
 func peakMiB(command *exec.Cmd) int64 {

@@ -13,14 +13,29 @@ import (
 	"ridgeline/internal/suite/fabric"
 )
 
-// A reporting is one `ridgeline report` of a simulated cluster.
+// A reporting is one `ridgeline report` of a simulated run.
 type reporting struct {
 	records         int
 	seconds         float64
 	mebibytes, page int64
 }
 
-// reportOn times it all: reading, judging, the tables, the page and the exports.
+// time takes in all of it: reading, judging, the tables, the page and the exports.
+func (r *reporting) time(ctx context.Context, folder string) error {
+	self, _ := os.Executable()
+	out := filepath.Join(folder, "again")
+	command, started := exec.CommandContext(ctx, self, asRidgeline, "report", folder, "--out", out), time.Now()
+	if err := command.Run(); command.ProcessState.ExitCode() != int(result.Failed) {
+		return fmt.Errorf("report should have failed the planted faults: %v", err)
+	}
+	r.seconds, r.mebibytes = time.Since(started).Seconds(), peakMiB(command)
+	page, err := os.Stat(filepath.Join(out, "report.html"))
+	if err == nil {
+		r.page = page.Size()
+	}
+	return err
+}
+
 func reportOn(ctx context.Context, nodes int) (r reporting, err error) {
 	folder, err := os.MkdirTemp("", "ridgeline-bench-")
 	if err != nil {
@@ -35,17 +50,7 @@ func reportOn(ctx context.Context, nodes int) (r reporting, err error) {
 	if r.records, err = simulated.Troubled(nodes).Store(ctx, links, result.Directory(folder)); err != nil {
 		return r, err
 	}
-	self, _ := os.Executable()
-	out := filepath.Join(folder, "again")
-	command, started := exec.CommandContext(ctx, self, asRidgeline, "report", folder, "--out", out), time.Now()
-	if err := command.Run(); command.ProcessState.ExitCode() != int(result.Failed) {
-		return r, fmt.Errorf("report should have failed the planted faults: %v", err)
-	}
-	r.seconds, r.mebibytes = time.Since(started).Seconds(), peakMiB(command)
-	page, err := os.Stat(filepath.Join(out, "report.html"))
-	if err == nil {
-		r.page = page.Size()
-	}
+	err = r.time(ctx, folder)
 	return r, err
 }
 
