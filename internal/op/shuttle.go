@@ -93,7 +93,7 @@ type Move struct {
 	// Rank and Delay are for Pause.
 	Rank  int
 	Delay time.Duration
-	// Timed puts the move's time in the Outcome.
+	// Timed puts the move's time in the Outcome. Such a move must follow a Barrier.
 	Timed bool
 }
 

@@ -15,7 +15,7 @@ type tiling struct {
 	band int64
 }
 
-// bandTiles is kBandRows in tile_order.cuh.
+// bandTiles is kBandTiles in tile_order.cuh.
 const bandTiles = 8
 
 func (t tiling) blocks(p op.GEMM) int64 { return ceilDiv(p.M, t.block[0]) * ceilDiv(p.N, t.block[1]) }

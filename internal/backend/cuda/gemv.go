@@ -28,8 +28,8 @@ type gemvPlan struct {
 }
 
 func (c card) planGEMV(rows, packs int64) gemvPlan {
-	// A team of under 8 would not read whole cache lines, and a thread wants about four steps to pay for the sum.
-	team := min(blockThreads, max(packs/4, min(packs, 8)))
+	// A team of under 8 would not read whole cache lines, and a thread has the loads of two steps in flight.
+	team := min(blockThreads, max(packs/2, min(packs, 8)))
 	plan := gemvPlan{teamLog2: bits.Len64(uint64(team)) - 1}
 	plan.blocks = ceilDiv(ceilDiv(rows, gemvTeamRows)<<plan.teamLog2, blockThreads)
 	const leastSlice = 8 * blockThreads
@@ -50,7 +50,7 @@ func gemvTuned(b *binding, p op.GEMV) op.Kernel {
 		sums = b.scratch(p.Y.DType(), plan.slices*p.M)
 	}
 	b.launch("gemv", typed("gemv_"+kind, p.A), grid{blocks: plan.blocks, blocksY: plan.slices, threads: blockThreads},
-		sums, p.A, p.X, p.M, p.N, plan.teamLog2, plan.slice)
+		sums, p.A, p.X, p.M, packs, plan.teamLog2, plan.slice)
 	if plan.slices > 1 {
 		b.launch("gemv", typed("gemv_join", p.A), oneEach(p.M*warp), p.Y, sums, p.M, plan.slices)
 	}

@@ -27,38 +27,56 @@ func groupedHopper(b *binding, p op.Grouped) op.Kernel {
 		k.Variant, k.Stages = "fp8-"+k.Variant, castThenMultiply(b, p)
 		return k
 	}
-	for _, product := range p.Products() {
-		b.groupedWGMMA(p, product, factorsOf(p, product), 0)
+	if b.groupedWGMMA(p, op.Forward, factorsOf(p, op.Forward), 0); p.DY != nil {
+		b.backwardWGMMA(p)
 	}
 	return k
 }
 
-// groupedWGMMA adds one product in bf16, which reads transposed operands where they are. If gate is not 0,
-// the launch does nothing while the word there is 0.
-func (b *binding) groupedWGMMA(p op.Grouped, product op.Product, f factors, gate uintptr) {
+// mapFactors is for a product in bf16, which reads transposed operands where they are.
+func (b *binding) mapFactors(p op.Grouped, product op.Product, f factors) (left, right *tensorMap) {
 	// A box is 128 vectors by a slab, or a slab by 64 vectors.
 	const along, across = tileRows, tileDepth
-	var left, right *tensorMap
 	switch product {
 	case op.Forward:
-		left, right = b.mapRagged(f.left, op.BF16, p.M, p.K, along), b.mapRagged(f.right, op.BF16, p.G*p.N, p.K, along)
+		return b.mapRagged(f.left, op.BF16, p.M, p.K, along), b.mapRagged(f.right, op.BF16, p.G*p.N, p.K, along)
 	case op.InputGradient:
-		left, right = b.mapRagged(f.left, op.BF16, p.M, p.N, along), b.mapRagged(f.right, op.BF16, p.G*p.N, p.K, across)
-	default:
-		left, right = b.mapRagged(f.left, op.BF16, p.M, p.N, across), b.mapRagged(f.right, op.BF16, p.M, p.K, across)
+		return b.mapRagged(f.left, op.BF16, p.M, p.N, along), b.mapRagged(f.right, op.BF16, p.G*p.N, p.K, across)
 	}
+	return b.mapRagged(f.left, op.BF16, p.M, p.N, across), b.mapRagged(f.right, op.BF16, p.M, p.K, across)
+}
+
+func (b *binding) mapOutput(p op.Grouped, product op.Product) *tensorMap {
+	s := shapeOf(p, product)
+	if product == op.WeightGradient {
+		s.rows *= p.G
+	}
+	return b.mapRagged(factorsOf(p, product).out, op.BF16, s.rows, s.columns, storeBoxRows)
+}
+
+// groupedWGMMA adds one product in bf16. If gate is not 0, the launch does nothing while the word there is 0.
+func (b *binding) groupedWGMMA(p op.Grouped, product op.Product, f factors, gate uintptr) {
+	left, right := b.mapFactors(p, product, f)
 	b.launchGrouped("bf16", p, product, left, right, gate)
 }
 
-// launchGrouped starts a cluster on every pair of SMs: how many tiles there are depends on the offsets.
+// backwardWGMMA adds both gradients in bf16, as one launch.
+func (b *binding) backwardWGMMA(p op.Grouped) {
+	var args []any
+	for _, product := range []op.Product{op.WeightGradient, op.InputGradient} {
+		left, right := b.mapFactors(p, product, factorsOf(p, product))
+		args = append(args, b.mapOutput(p, product), left, right)
+	}
+	b.launch("grouped_sm90a", "grouped_bf16_backward", b.everyCluster(), append(args, p.Offsets, p.G, p.M, p.N, p.K, b.signals.stalledAddress())...)
+}
+
 func (b *binding) launchGrouped(kind string, p op.Grouped, product op.Product, left, right *tensorMap, more ...any) {
 	s := shapeOf(p, product)
-	outputRows := s.rows
-	if product == op.WeightGradient {
-		outputRows *= p.G
-	}
-	out := b.mapRagged(factorsOf(p, product).out, op.BF16, outputRows, s.columns, storeBoxRows)
-	b.launch("grouped_sm90a", "grouped_"+kind+"_"+productKernels[product],
-		grid{blocks: b.sms / clusterBlocks * clusterBlocks, threads: productThreads, sharedBytes: productSharedBytes},
-		append([]any{out, left, right, p.Offsets, p.G, s.rows, s.columns, s.depth, b.signals.stalledAddress()}, more...)...)
+	b.launch("grouped_sm90a", "grouped_"+kind+"_"+productKernels[product], b.everyCluster(),
+		append([]any{b.mapOutput(p, product), left, right, p.Offsets, p.G, s.rows, s.columns, s.depth, b.signals.stalledAddress()}, more...)...)
+}
+
+// everyCluster has one on each pair of SMs: how many tiles there are depends on the offsets.
+func (c card) everyCluster() grid {
+	return grid{blocks: c.sms / clusterBlocks * clusterBlocks, threads: productThreads, sharedBytes: productSharedBytes}
 }

@@ -39,7 +39,7 @@ type seat struct {
 	layer  *layerArgument
 	// launches are bound on first use.
 	launches map[launchKey]*binding
-	events   []uintptr
+	watch    stopwatch
 }
 
 // A shuttleCard is what the other processes learn of this one.
@@ -74,7 +74,8 @@ func OpenShuttle(p op.Passage) (_ op.Shuttle, err error) {
 			s.Close()
 			return nil, err
 		}
-		s.seats = append(s.seats, &seat{rank: place.Rank, stream: stream})
+		own := &seat{rank: place.Rank, stream: stream}
+		own.watch, s.seats = s.newStopwatch(own), append(s.seats, own)
 	}
 	return s, nil
 }

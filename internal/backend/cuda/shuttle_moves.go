@@ -37,7 +37,7 @@ func (s *shuttle) loadKernels() error {
 	for file, names := range map[string][]string{
 		"moe_dispatch": {"dispatch", "dispatch_receive", "dispatch_tally", "dispatch_pack"},
 		"moe_combine":  {s.combineKernel(), "combine_send", "combine_pack", "combine_index"},
-		"moe_harness":  {"experts", "barrier", "hold_back"},
+		"moe_harness":  {"experts", "barrier", "end_lap", "hold_back"},
 	} {
 		for _, name := range names {
 			function, err := s.function(file, name)
@@ -107,7 +107,8 @@ func (s *shuttle) nearStep(own *seat, m op.Move) error {
 	layer, batch, empty := unsafe.Pointer(own.layer), unsafe.Pointer(s.plan.batch(m.Batch, own.memory.address)), unsafe.Pointer(new(boxArgument))
 	switch m.Step {
 	case op.Dispatch, op.DispatchSend:
-		b.launch("moe_dispatch", "dispatch", s.grid(s.plan.sentTokens()), layer, batch, bit(m.Step == op.Dispatch))
+		// Only its last block waits, so it need not keep to its share.
+		b.launch("moe_dispatch", "dispatch", grid{blocks: max(min(s.plan.sentTokens(), s.sms*shuttleBlocksPerSM), 1), threads: blockThreads}, layer, batch, bit(m.Step == op.Dispatch))
 	case op.DispatchReceive:
 		b.launch("moe_dispatch", "dispatch_receive", s.grid(1), layer, empty)
 	case op.Experts:

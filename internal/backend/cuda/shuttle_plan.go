@@ -16,7 +16,7 @@ const shuttleSharedBytes = 16*blockThreads + 1<<10
 // These are twins of the structs in kernels/moe/layer.cuh and moe_dispatch.cu.
 type (
 	layerState struct {
-		overflow                           uint64
+		overflow, releasedNS               uint64
 		round, barriers, finished, stalled uint32
 	}
 	layerArgument struct {

@@ -3,7 +3,6 @@ package cuda
 import (
 	"cmp"
 	"slices"
-	"time"
 	"unsafe"
 
 	"ridgeline/internal/op"
@@ -22,21 +21,7 @@ func (s *shuttle) Run(script op.Script) (outcomes []op.Outcome, err error) {
 		}
 	}
 	for _, moves := range parts {
-		err := s.makeEvents(2 * countTimed(moves))
-		if err == nil {
-			err = play(moves)
-		}
-		for i, own := range s.seats {
-			if err == nil {
-				err = s.await(own.stream)
-			}
-			for e := 0; e < 2*countTimed(moves) && err == nil; e += 2 {
-				var milliseconds float32
-				err = s.call(driver, "cuEventElapsedTime", uintptr(unsafe.Pointer(&milliseconds)), own.events[e], own.events[e+1])
-				outcomes[i].Times = append(outcomes[i].Times, time.Duration(float64(milliseconds)*1e6))
-			}
-		}
-		if err != nil {
+		if err := s.playPart(moves, play, outcomes); err != nil {
 			return nil, err
 		}
 	}
@@ -51,6 +36,32 @@ func (s *shuttle) Run(script op.Script) (outcomes []op.Outcome, err error) {
 	return outcomes, s.faults()
 }
 
+// playPart adds the times of the moves to each seat's outcome.
+func (s *shuttle) playPart(moves []op.Move, play func([]op.Move) error, outcomes []op.Outcome) error {
+	laps := countTimed(moves)
+	for _, own := range s.seats {
+		if err := own.watch.reserve(laps); err != nil {
+			return err
+		}
+	}
+	if err := play(moves); err != nil {
+		return err
+	}
+	for _, own := range s.seats {
+		if err := s.await(own.stream); err != nil {
+			return err
+		}
+	}
+	for i, own := range s.seats {
+		times, err := own.watch.read(laps)
+		if err != nil {
+			return err
+		}
+		outcomes[i].Times = append(outcomes[i].Times, times...)
+	}
+	return nil
+}
+
 func countTimed(moves []op.Move) (timed int) {
 	for _, m := range moves {
 		timed += bit(m.Timed)
@@ -58,35 +69,22 @@ func countTimed(moves []op.Move) (timed int) {
 	return timed
 }
 
-func (s *shuttle) makeEvents(count int) error {
-	for _, own := range s.seats {
-		for len(own.events) < count {
-			event, err := s.newEvent(0)
-			if err != nil {
-				return err
-			}
-			own.events = append(own.events, event)
-		}
-	}
-	return nil
-}
-
 func (s *shuttle) queue(moves []op.Move) error { return s.queueMarked(moves, 0) }
 
-// queueMarked puts each timed move between two events, which it records with the flags.
+// queueMarked makes each timed move a lap of every seat's stopwatch.
 func (s *shuttle) queueMarked(moves []op.Move, flags uintptr) (err error) {
-	marks := 0
-	mark := func(m op.Move) {
-		for i := 0; m.Timed && i < len(s.seats) && err == nil; i++ {
-			err = s.call(driver, "cuEventRecordWithFlags", s.seats[i].events[marks], s.seats[i].stream, flags)
-		}
-		marks += bit(m.Timed)
-	}
+	lap := 0
 	for _, m := range moves {
-		if mark(m); err == nil {
+		mark := func(press func(stopwatch, int, uintptr) error) {
+			for i := 0; m.Timed && i < len(s.seats) && err == nil; i++ {
+				err = press(s.seats[i].watch, lap, flags)
+			}
+		}
+		if mark(stopwatch.start); err == nil {
 			err = s.queueMove(m)
 		}
-		mark(m)
+		mark(stopwatch.stop)
+		lap += bit(m.Timed)
 	}
 	return err
 }

@@ -1,22 +1,23 @@
 // C = A·Bᵀ in bf16 on Hopper. The tensor maps need n and k to be multiples of 8.
+#include "hopper/dealers.cuh"
 #include "hopper/epilogue.cuh"
-#include "tile_order.cuh"
 
 // Dense deals the clusters pairs of tiles, one above the other. The copy engine pads and clips at the edges.
 struct Dense {
   static constexpr int kDepth = kSwizzleBytes / sizeof(bf16);
+  static constexpr SlabOrder kOrder = kAlternating;
   struct Tile {
     int row, column, slabs;
   };
 
   const TensorMap &c, &a, &b;
-  int rows, columns, slabs, index;
+  int rows, columns, slabs, index = own_cluster();
 
   DEVICE bool next(Tile& tile) {
     if (index >= rows * columns) return false;
     const TilePlace pair = banded_tile(index, rows, columns);
     tile = {(pair.row * kClusterBlocks + block_in_cluster()) * kTileRows, pair.column * kTileColumns, slabs};
-    index += gridDim.x / kClusterBlocks;
+    index += clusters();
     return true;
   }
 
@@ -26,17 +27,15 @@ struct Dense {
     tma_multicast(stage.b[share], b, slab * kDepth, tile.column + share, filled, kWholeCluster);
   }
 
-  DEVICE void compute(Consumer& consumer, const Tile& tile) const {
-    Sums sums;
-    consumer.multiply<BF16Multiplier<AlongDepth, AlongDepth>>(sums, tile.slabs, false);
-    store_tile(consumer, Rounded{sums}, [&](int row, int column, const void* box) { tma_store(c, tile.column + column, tile.row + row, box); });
+  DEVICE auto sender(const Tile& tile) const {
+    return [this, tile](int row, int column, const void* box) { tma_store(c, tile.column + column, tile.row + row, box); };
   }
+
+  DEVICE void consume(Consumer& consumer) { consume_overlapped<BF16Multiplier<AlongDepth, AlongDepth>>(consumer, *this); }
 };
 
 KERNEL __launch_bounds__(kBlockThreads, 1) __cluster_dims__(kClusterBlocks, 1, 1)
     gemm_wgmma_bf16(const __grid_constant__ TensorMap c, const __grid_constant__ TensorMap a,
                     const __grid_constant__ TensorMap b, int m, int n, int k, Watchdog watchdog) {
-  run_product(Dense{c, a, b, tiles_over(m, kClusterBlocks * kTileRows), tiles_over(n, kTileColumns), tiles_over(k, Dense::kDepth),
-                    int(blockIdx.x) / kClusterBlocks},
-              watchdog);
+  run_products(watchdog, Dense{c, a, b, tiles_over(m, kClusterBlocks * kTileRows), tiles_over(n, kTileColumns), tiles_over(k, Dense::kDepth)});
 }

@@ -1,24 +1,27 @@
-// The three grouped products on Hopper, in bf16 and in FP8, one launch each. The tensor maps are ragged ones.
+// The three grouped products on Hopper, in bf16 and in FP8, one launch each, and both bf16 gradients in one. The tensor maps are ragged ones.
 #include <type_traits>
 
 #include "hopper/fp8_sums.cuh"
 #include "hopper/grouped_tiles.cuh"
 #include "hopper/slab_scales.cuh"
 
-template <bool SplitsDepth, typename Left, typename Right>
-struct BF16Product : GroupedFeed<SplitsDepth, 64, Left, Right> {
-  DEVICE void compute(Consumer& consumer, const GroupedTile& tile) const {
-    Sums sums;
-    consumer.multiply<BF16Multiplier<Left, Right>>(sums, tile.slabs, false);
-    store_tile(consumer, Rounded{sums}, this->sender(tile));
-  }
+template <bool SplitsDepth, typename Left, typename Right, typename Dealer = InTurn>
+struct BF16Product : GroupedFeed<SplitsDepth, 64, Left, Right, Dealer> {
+  static constexpr SlabOrder kOrder = SplitsDepth || std::is_same_v<Dealer, WhenFree> ? kInStep : kAlternating;
+
+  DEVICE void consume(Consumer& consumer) { consume_overlapped<BF16Multiplier<Left, Right>>(consumer, *this); }
 };
 
 // A VectorScaledProduct has a bf16 scale for each row of the output, and one for each column in each group.
 template <bool SplitsDepth, typename Left, typename Right>
 struct VectorScaledProduct : GroupedFeed<SplitsDepth, kSlabCodes, Left, Right> {
+  static constexpr SlabOrder kOrder = SplitsDepth ? kInStep : kAlternating;
   const uint16_t *left_scales, *right_scales;
   int carry_stride;
+
+  DEVICE void consume(Consumer& consumer) {
+    for (GroupedTile tile; this->next(tile);) compute(consumer, tile);
+  }
 
   DEVICE void compute(Consumer& consumer, const GroupedTile& tile) const {
     const Window out = this->output_rows(tile);
@@ -39,7 +42,12 @@ struct VectorScaledProduct : GroupedFeed<SplitsDepth, kSlabCodes, Left, Right> {
 // A SlabScaledProduct has an f32 scale for each vector in each slab, as [slab][vector]. An expert's are alike for 128 vectors.
 template <bool SplitsDepth, typename Left, typename Right>
 struct SlabScaledProduct : GroupedFeed<SplitsDepth, kSlabCodes, Left, Right> {
+  static constexpr SlabOrder kOrder = kAscending;
   const float *left_scales, *right_scales;
+
+  DEVICE void consume(Consumer& consumer) {
+    for (GroupedTile tile; this->next(tile);) compute(consumer, tile);
+  }
 
   DEVICE void compute(Consumer& consumer, const GroupedTile& tile) const {
     const GroupedShape& s = this->shape;
@@ -68,18 +76,28 @@ struct SlabScaledProduct : GroupedFeed<SplitsDepth, kSlabCodes, Left, Right> {
   }
 };
 
-#define GROUPED_KERNEL(name, ...)                                                                              \
-  KERNEL __launch_bounds__(kBlockThreads, 1) __cluster_dims__(kClusterBlocks, 1, 1)                            \
-      name(const __grid_constant__ TensorMap c, const __grid_constant__ TensorMap a,                           \
-           const __grid_constant__ TensorMap b, const int* offsets, int groups, int rows, int columns, int depth, \
-           Watchdog watchdog, __VA_ARGS__)
+#define HOPPER_KERNEL KERNEL __launch_bounds__(kBlockThreads, 1) __cluster_dims__(kClusterBlocks, 1, 1)
+#define MAPS(c, a, b) const __grid_constant__ TensorMap c, const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b
+
+// The weight gradient has few tiles, of unequal depths, and alone it leaves up to a sixth of the card idle. The input gradient's fill that in.
+HOPPER_KERNEL grouped_bf16_backward(MAPS(dw, dy_across, a), MAPS(da, dy, w), const int* offsets, int groups, int m, int n, int k, Watchdog watchdog) {
+  const GroupedShape weights{offsets, groups, n, k, m}, inputs{offsets, groups, m, k, n};
+  int* busy = block_shared().busy;
+  if (threadIdx.x < clusters()) busy[threadIdx.x] = slabs_in_turn(weights, 64, threadIdx.x);
+  __syncthreads();
+  run_products(watchdog, BF16Product<true, GroupColumns, GroupColumns>{{dw, dy_across, a, weights}},
+               BF16Product<false, GroupRows<64>, ExpertColumns, WhenFree>{{da, dy, w, inputs, {busy, tiles_over(n, 64)}}});
+}
+
+#define GROUPED_KERNEL(name, ...) \
+  HOPPER_KERNEL name(MAPS(c, a, b), const int* offsets, int groups, int rows, int columns, int depth, Watchdog watchdog, __VA_ARGS__)
 #define FEED {c, a, b, {offsets, groups, rows, columns, depth}}
 
 // Where a cast has a word to say that MXFP8 cannot be folded, it decides which of two kernels does the product.
-#define BF16_KERNEL(name, ...)                                  \
-  GROUPED_KERNEL(grouped_bf16_##name, const int* unfoldable) {  \
-    if (unfoldable && !*unfoldable) return;                     \
-    run_product(BF16Product<__VA_ARGS__>{FEED}, watchdog);      \
+#define BF16_KERNEL(name, ...)                                 \
+  GROUPED_KERNEL(grouped_bf16_##name, const int* unfoldable) { \
+    if (unfoldable && !*unfoldable) return;                    \
+    run_products(watchdog, BF16Product<__VA_ARGS__>{FEED});    \
   }
 BF16_KERNEL(forward, false, GroupRows<64>, ExpertRows<64>)
 BF16_KERNEL(input_gradient, false, GroupRows<64>, ExpertColumns)
@@ -88,10 +106,10 @@ BF16_KERNEL(weight_gradient, true, GroupColumns, GroupColumns)
 #define FP8_KERNELS(name, ...)                                                                                             \
   GROUPED_KERNEL(grouped_vector_scaled_##name, const uint16_t* left, const uint16_t* right, const int* unfoldable, int carry_stride) { \
     if (unfoldable && *unfoldable) return;                                                                                 \
-    run_product(VectorScaledProduct<__VA_ARGS__>{FEED, left, right, carry_stride}, watchdog);                              \
+    run_products(watchdog, VectorScaledProduct<__VA_ARGS__>{FEED, left, right, carry_stride});                             \
   }                                                                                                                        \
   GROUPED_KERNEL(grouped_slab_scaled_##name, const float* left, const float* right) {                                      \
-    run_product(SlabScaledProduct<__VA_ARGS__>{FEED, left, right}, watchdog);                                              \
+    run_products(watchdog, SlabScaledProduct<__VA_ARGS__>{FEED, left, right});                                             \
   }
 FP8_KERNELS(forward, false, GroupRows<kSlabCodes>, ExpertRows<kSlabCodes>)
 FP8_KERNELS(input_gradient, false, GroupRows<kSlabCodes>, Slabs<false>)

@@ -1,4 +1,4 @@
-// What stands around dispatch and combine when they are measured: the experts, a barrier, and a delay.
+// What stands around dispatch and combine when they are measured: the experts, a barrier, a stopwatch and a delay.
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
 
@@ -38,8 +38,12 @@ MOE_KERNEL barrier(const Layer l, int arrive, int wait) {
   __syncthreads();
   if (threadIdx.x == 0) state_of(l).barriers = number;
   if (arrive) raise_flag(l, kArrived, number);
-  if (wait) await_flag(l, kArrived, number);
+  if (!wait) return;
+  await_flag(l, kArrived, number);
+  if (threadIdx.x == 0) state_of(l).released_ns = now_ns();
 }
+
+MOE_KERNEL end_lap(const Layer l, uint64_t* times_ns, int lap) { times_ns[lap] = now_ns() - state_of(l).released_ns; }
 
 MOE_KERNEL hold_back(uint64_t delay_ns) {
   for (const uint64_t end = now_ns() + delay_ns; now_ns() < end;) __nanosleep(200);

@@ -7,13 +7,16 @@ struct TilePlace {
   int row, column;
 };
 
-// banded_tile walks bands of kBandRows rows a column at a time, so that tiles that run together share operands in L2.
-constexpr int kBandRows = 8;
-
-DEVICE TilePlace banded_tile(int index, int rows, int columns) {
-  const int first_row = index / (kBandRows * columns) * kBandRows;
-  const int within = index - first_row * columns, band = min(kBandRows, rows - first_row);
-  return {first_row + within % band, within / band};
-}
-
 DEVICE int tiles_over(int length, int tile) { return (length + tile - 1) / tile; }
+
+constexpr int kBandTiles = 8;
+
+// banded_tile keeps the tiles that run together in a near square, so that they share operands in L2. It cuts the shorter side
+// into bands of about kBandTiles, and goes up one and down the next.
+DEVICE TilePlace banded_tile(int index, int rows, int columns) {
+  const int across = min(rows, columns), along = max(rows, columns);
+  const int width = tiles_over(across, max((across + kBandTiles / 2) / kBandTiles, 1));
+  const int band = index / (width * along), within = index - band * width * along, own_width = min(width, across - band * width);
+  const int sideways = band * width + within % own_width, onward = band % 2 ? along - 1 - within / own_width : within / own_width;
+  return rows <= columns ? TilePlace{sideways, onward} : TilePlace{onward, sideways};
+}

@@ -34,7 +34,7 @@ DEVICE void multiply_carrying(Consumer& consumer, Sums& sums, Carries& carries, 
   int run = slabs <= stride || consumer.warp < 4 ? stride : stride / 2;
 #pragma unroll 1
   for (int done = 0;; run = stride) {
-    consumer.multiply<FP8Multiplier>(sums, min(run, slabs - done), done > 0);
+    consumer.multiply<FP8Multiplier, 0>(sums, min(run, slabs - done), done > 0, [](int) {});
     if (done += run; done >= slabs) return;
     carries.take_from(sums);
   }

@@ -1,8 +1,7 @@
 // The tiles of a grouped product, and where their operands are.
 #pragma once
 
-#include "../tile_order.cuh"
-#include "mainloop.cuh"
+#include "dealers.cuh"
 #include "ragged.cuh"
 #include "slabs.cuh"
 
@@ -24,18 +23,36 @@ struct GroupedTile {
   bool blank;
 };
 
-// A GroupWalk deals each cluster its tiles, group after group, reading an offset as it gets to it. Tiles go in pairs, one
-// above the other. A group's odd row of tiles is paired sideways, or on average a whole row of tiles a group would be idle.
-template <bool SplitsDepth, int SlabDepth>
+// Tiles go in pairs, one above the other. A group's odd row of tiles is paired sideways, or on average a whole row of tiles
+// a group would be idle.
+DEVICE int pairs_over(int tile_rows, int tile_columns) { return tile_rows / 2 * tile_columns + tile_rows % 2 * tiles_over(tile_columns, 2); }
+
+// slabs_in_turn is the work that a cluster is dealt, InTurn, where the groups split the depth.
+DEVICE int slabs_in_turn(const GroupedShape& s, int slab_depth, int cluster) {
+  const int pairs = pairs_over(tiles_over(s.rows, kTileRows), tiles_over(s.columns, kTileColumns));
+  const int each = pairs / clusters(), spare = pairs % clusters();
+  int slabs = 0;
+  for (int group = 0, first = 0, place = cluster; group < s.groups; group++) {
+    const int last = __ldg(s.offsets + group);
+    slabs += (each + (place < spare)) * max(tiles_over(last - first, slab_depth), 1);
+    first = last, place += (place < spare ? clusters() : 0) - spare;
+  }
+  return slabs;
+}
+
+// A GroupWalk finds a cluster's tiles, group after group, reading an offset as it gets to it.
+template <bool SplitsDepth, int SlabDepth, typename Dealer>
 struct GroupWalk {
   GroupedShape shape;
-  int group = -1, first = 0, last = 0, index = int(blockIdx.x) / kClusterBlocks;
+  Dealer dealer;
+  int group = -1, first = 0, last = 0, index = 0;
 
   DEVICE int tile_rows() const { return group < 0 ? 0 : tiles_over(SplitsDepth ? shape.rows : last - first, kTileRows); }
 
   DEVICE bool next(GroupedTile& tile) {
     const int columns = tiles_over(shape.columns, kTileColumns);
-    const auto pairs = [&] { return tile_rows() / 2 * columns + tile_rows() % 2 * tiles_over(columns, 2); };
+    const auto pairs = [&] { return pairs_over(tile_rows(), columns); };
+    index += dealer.skip();
     while (index >= pairs() && group < shape.groups + !SplitsDepth) {
       index -= pairs(), group++;
       // The shuffle tells the compiler that a warp agrees on the offset, and so on every loop that follows from it.
@@ -51,7 +68,6 @@ struct GroupWalk {
     const bool blank = SplitsDepth ? first == last : group == shape.groups;
     tile = {group, first, last, place.row * kTileRows, place.column * kTileColumns,
             blank ? 1 : tiles_over(SplitsDepth ? last - first : shape.depth, SlabDepth), sideways < 0, blank};
-    index += gridDim.x / kClusterBlocks;
     return true;
   }
 
@@ -109,13 +125,13 @@ struct Slabs : AlongDepth {
 };
 
 // GroupedFeed is the half of a grouped product that does not depend on its arithmetic.
-template <bool SplitsDepth, int SlabDepth, typename Left, typename Right>
-struct GroupedFeed : GroupWalk<SplitsDepth, SlabDepth> {
+template <bool SplitsDepth, int SlabDepth, typename Left, typename Right, typename Dealer = InTurn>
+struct GroupedFeed : GroupWalk<SplitsDepth, SlabDepth, Dealer> {
   using Tile = GroupedTile;
   const TensorMap &c, &a, &b;
 
-  DEVICE GroupedFeed(const TensorMap& c, const TensorMap& a, const TensorMap& b, GroupedShape shape)
-      : GroupWalk<SplitsDepth, SlabDepth>{shape}, c(c), a(a), b(b) {}
+  DEVICE GroupedFeed(const TensorMap& c, const TensorMap& a, const TensorMap& b, GroupedShape shape, Dealer dealer = {})
+      : GroupWalk<SplitsDepth, SlabDepth, Dealer>{shape, dealer}, c(c), a(a), b(b) {}
 
   DEVICE void load(Stage& stage, const Tile& tile, int slab, Barrier& filled) const {
     const GroupedShape& s = this->shape;

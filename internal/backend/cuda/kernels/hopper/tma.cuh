@@ -6,6 +6,8 @@
 // A TensorMap is the driver's CUtensorMap. It must be a __grid_constant__ parameter.
 struct alignas(64) TensorMap {
   uint64_t opaque[16];
+
+  DEVICE void prefetch() const { asm volatile("prefetch.tensormap [%0];" ::"l"(this) : "memory"); }
 };
 
 // Boxes have rows of 128 bytes, swizzled: the place of a row's 16-byte pack is XORed with the row's number.

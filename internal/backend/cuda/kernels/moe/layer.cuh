@@ -14,6 +14,8 @@ constexpr uint32_t kNoRow = 0xffffffffu;
 struct State {
   // overflow is the most rows that an expert had no room for, over the expert's number.
   unsigned long long overflow;
+  // released_ns is when the last barrier let go.
+  uint64_t released_ns;
   // round counts dispatches, and finished the blocks of a launch that are done.
   uint32_t round, barriers, finished;
   // stalled is one more than the rank that was given up on.
@@ -36,7 +38,7 @@ struct Layer {
   // any_far is set if some rank is. apart is, if a near rank is in another process or on another card.
   int32_t any_far, apart;
 };
-static_assert(sizeof(Layer) == 144 && sizeof(State) == 24);
+static_assert(sizeof(Layer) == 144 && sizeof(State) == 32);
 
 struct Batch {
   const uint32_t* live;
