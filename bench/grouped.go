@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -74,7 +75,7 @@ func (s *score) compareGrouped(ctx context.Context, workers *cluster.Pool, targe
 const groupedLine = "%-54s %9s %9s %6s %-14s %6s  %s"
 
 func (s *score) hold(a arena, c contest) {
-	var ratios []float64
+	var ratios []measure.Summary
 	heading := "\n" + fmt.Sprintf(groupedLine, c.unit, "ours", "peer", "ratio", "95% interval", "target", "peer") + "\n"
 	for _, shape := range a.shapes {
 		if !a.only.MatchString(c.row(shape)) || a.ctx.Err() != nil {
@@ -89,7 +90,7 @@ func (s *score) hold(a arena, c contest) {
 			a.workers.ReleaseAll()
 			continue
 		}
-		ratios = append(ratios, o.ratio.Median)
+		ratios = append(ratios, o.ratio)
 	}
 	if len(ratios) < 2 {
 		return
@@ -98,14 +99,18 @@ func (s *score) hold(a arena, c contest) {
 		c.mean = 0 // the target is for all of them
 	}
 	name, mean := "grouped "+c.name+" geometric mean", geometricMean(ratios)
-	extent := fmt.Sprintf("%d of %d shapes, from %.3f to %.3f", len(ratios), len(a.shapes), slices.Min(ratios), slices.Max(ratios))
-	s.count(name, fmt.Sprintf(groupedLine, name, "", "", fmt.Sprintf("%.3f", mean), "", targetText(c.mean), extent), mean < c.mean, nil)
+	slices.SortFunc(ratios, func(a, b measure.Summary) int { return cmp.Compare(a.Median, b.Median) })
+	extent := fmt.Sprintf("%d of %d shapes, from %.3f to %.3f", len(ratios), len(a.shapes), ratios[0].Median, ratios[len(ratios)-1].Median)
+	s.count(name, fmt.Sprintf(groupedLine, name, "", "", fmt.Sprintf("%.3f", mean.Median), interval(mean), targetText(c.mean), extent), mean.Median < c.mean, nil)
 }
 
-func geometricMean(values []float64) float64 {
-	sum := 0.0
-	for _, v := range values {
-		sum += math.Log(v)
+// geometricMean takes the shapes' errors to be independent, so its interval leaves out what is common to a card or a day.
+func geometricMean(ratios []measure.Summary) measure.Summary {
+	var sum, below, above float64
+	hasInterval, n := true, float64(len(ratios))
+	for _, r := range ratios {
+		sum, hasInterval = sum+math.Log(r.Median), hasInterval && r.HasInterval
+		below, above = math.Hypot(below, math.Log(r.Median/r.Low)), math.Hypot(above, math.Log(r.High/r.Median))
 	}
-	return math.Exp(sum / float64(len(values)))
+	return measure.Summary{Median: math.Exp(sum / n), Low: math.Exp((sum - below) / n), High: math.Exp((sum + above) / n), HasInterval: hasInterval}
 }
