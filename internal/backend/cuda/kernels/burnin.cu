@@ -18,13 +18,22 @@ DEVICE void check(Flaws* flaws, uint64_t* alarm, int64_t iteration, int64_t word
   *alarm = 1;
 }
 
+// each_pack gives a block one unbroken stretch. Blocks that strode over all of a card's memory would each meet a new page at every step.
+template <typename Visit>
+DEVICE void each_pack(int64_t packs, Visit visit) {
+  const int64_t stretch = (packs + grid_threads() - 1) / grid_threads() * blockDim.x, end = min(packs, (blockIdx.x + 1) * stretch);
+#pragma unroll 1
+  for (int64_t i = blockIdx.x * stretch + threadIdx.x; i < end; i += blockDim.x) visit(i);
+}
+
+// Each store follows its checks, so that it does not meet its own line's load on the way from memory.
 KERNEL burnin_compare(Flaws* flaws, uint64_t* alarm, int64_t iteration, Words* got, const Words* want, int64_t packs) {
-  for (int64_t i = grid_thread(); i < packs; i += grid_threads()) {
+  each_pack(packs, [&](int64_t i) {
     const Words found = got[i], right = want[i];
-    got[i] = {{~right.at[0], ~right.at[1]}};
     check(flaws, alarm, iteration, 2 * i, found.at[0], right.at[0]);
     check(flaws, alarm, iteration, 2 * i + 1, found.at[1], right.at[1]);
-  }
+    got[i] = {{~right.at[0], ~right.at[1]}};
+  });
 }
 
 // Weave is the twin of op.Weave.
@@ -40,12 +49,12 @@ struct Weave {
 KERNEL burnin_overwrite(Flaws* flaws, uint64_t* alarm, int64_t iteration, Words* memory, int64_t packs, uint64_t held_key,
                         uint64_t held_invert, uint64_t next_key, uint64_t next_invert) {
   const Weave held = {held_key, held_invert}, next = {next_key, next_invert};
-  for (int64_t i = grid_thread(); i < packs; i += grid_threads()) {
+  each_pack(packs, [&](int64_t i) {
     const Words found = memory[i];
-    memory[i] = {{next.at(2 * i), next.at(2 * i + 1)}};
     check(flaws, alarm, iteration, 2 * i, found.at[0], held.at(2 * i));
     check(flaws, alarm, iteration, 2 * i + 1, found.at[1], held.at(2 * i + 1));
-  }
+    memory[i] = {{next.at(2 * i), next.at(2 * i + 1)}};
+  });
 }
 
 // burnin_absence watches the clock. A GPU runs one process at a time, so a jump is another's turn.
