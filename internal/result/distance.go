@@ -72,7 +72,7 @@ const (
 	OneThreadGBytes = "one_thread_gbyte_s"
 	// OneThreadBytes is the working set of LatencyNS and OneThreadGBytes, on every rung inside a device.
 	OneThreadBytes = "one_thread_bytes"
-	// ReportedBytes is the size of a CPU's cache that one thread can use, as the system gives it. FoundBytes is where the latency
+	// ReportedBytes is the size of a CPU's cache or a GPU's L2 that one thread can use, as the system gives it. FoundBytes is where the latency
 	// curve leaves that level, and is absent where the curve shows no such step. DetailSize compares them.
 	ReportedBytes = "reported_bytes"
 	FoundBytes    = "found_bytes"
@@ -89,7 +89,7 @@ const (
 
 	// Keys of Record.Details.
 	//
-	// DetailSize is on a CPU's caches: SizeAgrees (within 2 ×), SizeDiffers or SizeNotFound. Reports must say so where it is not the first.
+	// DetailSize goes with ReportedBytes: SizeAgrees (within 2 ×), SizeDiffers or SizeNotFound. Reports must say so where it is not the first.
 	DetailSize = "size"
 	// DetailPages is on a CPU's walks: "huge", or "small" where the system gave none, so that a large walk also pays for the TLB.
 	DetailPages = "pages"

@@ -87,7 +87,7 @@ func (r Request) rungs(t suite.Target, curve []point) (cases []Case) {
 	for i, cache := range caches {
 		c := r.newCase(t, cache.Level)
 		c.Bytes = cacheFootprint(caches, i, t.Kind)
-		if t.Kind == op.CPU && len(curve) > 0 {
+		if len(curve) > 0 {
 			c.Curved, c.Steps = true, steps
 		}
 		cases = append(cases, c)

@@ -78,7 +78,7 @@ func (p *probe) allThreads(r *result.Record, s station, level string, bytes int6
 	return err
 }
 
-// oneThread adds the latency, and for a CPU one thread's bandwidth and the cache's size. A GPU is the same at any thread count.
+// oneThread adds the latency and the cache's size, and for a CPU one thread's bandwidth. A GPU is the same at any thread count.
 func (p *probe) oneThread(r *result.Record, s station, level string) error {
 	bytes, err := p.oneThreadBytes(r, s.info, level)
 	if err != nil {
@@ -104,13 +104,16 @@ func (p *probe) oneThread(r *result.Record, s station, level string) error {
 // gpuL1Bytes is well inside any SM's L1.
 const gpuL1Bytes = 16 << 10
 
-// oneThreadBytes also records a CPU cache's sizes.
+// oneThreadBytes also records the cache's sizes, where the system gives one for what a thread can use.
 func (p *probe) oneThreadBytes(r *result.Record, device op.Info, level string) (int64, error) {
 	switch {
 	case level == op.DRAM:
 		return min(p.memoryFootprint(device), p.scale().memoryBytes), nil
 	case device.Kind == op.CUDA && level == result.L1:
 		return gpuL1Bytes, nil
+	case device.Kind == op.CUDA && level == result.L2:
+		p.recordSizes(r, gpuL2Step(device, p.Steps), device.LastCacheBytes())
+		return p.Bytes, nil
 	case device.Kind == op.CUDA:
 		return p.Bytes, nil
 	}
@@ -123,18 +126,23 @@ func (p *probe) oneThreadBytes(r *result.Record, device op.Info, level string) (
 		return 0, &op.Absent{What: fmt.Sprintf("the first core has no %s", level)}
 	}
 	found, _ := matchSteps(caches, p.Steps)
-	suite.SetKnown(*r, result.FoundBytes, float64(found[i]))
 	if reported {
-		r.Metrics[result.ReportedBytes] = float64(caches[i].Bytes)
-		if p.Curved {
-			r.Details[result.DetailSize] = compareSizes(found[i], caches[i].Bytes)
-		}
+		p.recordSizes(r, found[i], caches[i].Bytes)
+	} else {
+		suite.SetKnown(*r, result.FoundBytes, float64(found[i]))
 	}
 	// A walk must keep within the part of a shared cache that the curve showed it to have.
 	if i > 0 && found[i] > caches[i-1].Bytes {
 		caches[i].Bytes = min(caches[i].Bytes, found[i])
 	}
 	return cacheFootprint(caches, i, op.CPU), nil
+}
+
+func (p *probe) recordSizes(r *result.Record, found, reported int64) {
+	suite.SetKnown(*r, result.FoundBytes, float64(found))
+	if r.Metrics[result.ReportedBytes] = float64(reported); p.Curved {
+		r.Details[result.DetailSize] = compareSizes(found, reported)
+	}
 }
 
 func compareSizes(found, reported int64) string {

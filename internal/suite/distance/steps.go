@@ -69,3 +69,10 @@ func matchSteps(caches []op.Cache, steps []int64) (found []int64, misfit float64
 	}
 	return found, misfit
 }
+
+// gpuL2Step is 0 where the curve has none but that of an SM's L1.
+func gpuL2Step(device op.Info, steps []int64) int64 {
+	const mostL1 = 256 << 10
+	found, _ := matchSteps([]op.Cache{{Bytes: mostL1}, {Bytes: device.LastCacheBytes()}}, steps)
+	return found[1]
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 )
 
@@ -92,6 +93,21 @@ func TestFindStepsInRealCurves(t *testing.T) {
 				t.Errorf("%s: found %v, and level %d is about %d", name, found, i+1, want)
 			}
 		}
+	}
+}
+
+func TestFindsAnH100sL2(t *testing.T) {
+	latencies := slices.Concat(slices.Repeat([]float64{20.2}, 10), []float64{71.2}, slices.Repeat([]float64{148}, 12), []float64{151, 271, 274, 352, 352, 352})
+	var curve []point
+	for i, bytes := range curveSizes(150 << 20) {
+		curve = append(curve, point{bytes, latencies[i]})
+	}
+	h100 := op.Info{Caches: []op.Cache{{Bytes: 50 << 20}}}
+	if found := gpuL2Step(h100, findSteps(curve)); compareSizes(found, 50<<20) != result.SizeAgrees {
+		t.Errorf("found %d", found)
+	}
+	if found := gpuL2Step(h100, findSteps(curve[:20])); found != 0 {
+		t.Errorf("found %d in a curve that ends within it", found)
 	}
 }
 
