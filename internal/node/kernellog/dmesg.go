@@ -74,5 +74,3 @@ func (d *dmesg) run() ([]string, error) {
 	}
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' }), nil
 }
-
-func (d *dmesg) close() error { return nil }

@@ -28,7 +28,7 @@ func openKmsg(path string) (source, error) {
 	}
 	k := &kmsg{fd}
 	if err := k.skip(); err != nil {
-		return nil, errors.Join(err, k.close())
+		return nil, errors.Join(err, unix.Close(fd))
 	}
 	return k, nil
 }
@@ -40,12 +40,6 @@ func (k *kmsg) skip() error {
 
 func (k *kmsg) read(each func(string)) error {
 	return readRecords(func(record []byte) (int, error) { return unix.Read(k.fd, record) }, each)
-}
-
-func (k *kmsg) close() error {
-	fd := k.fd
-	k.fd = -1
-	return unix.Close(fd)
 }
 
 func readRecords(next func([]byte) (int, error), each func(string)) (lost error) {

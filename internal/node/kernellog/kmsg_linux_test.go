@@ -39,7 +39,6 @@ func TestMaskedDeviceIsNotAQuietLog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer log.Close()
 	if _, err := log.Since(); err == nil {
 		t.Error("no error")
 	}

@@ -31,10 +31,9 @@ type source interface {
 	skip() error
 	// read passes on each message up to the end, and moves there.
 	read(each func(line string)) error
-	close() error
 }
 
-// A Log is this machine's kernel log. It is not safe for concurrent use.
+// A Log is this machine's kernel log, open until the process ends. It is not safe for concurrent use.
 type Log struct {
 	source  source
 	matches []Match
@@ -101,6 +100,3 @@ func shorten(line string) string {
 	}
 	return strings.ToValidUTF8(line, "")
 }
-
-// Close releases the log.
-func (l *Log) Close() error { return l.source.close() }

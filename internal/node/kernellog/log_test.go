@@ -24,7 +24,6 @@ func fileLog(t *testing.T, lines ...string) (log *Log, path string, show func(..
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { log.Close() })
 	return log, path, show
 }
 
