@@ -29,22 +29,15 @@ func (l *layout[T]) pad(panel []T, width, rows, depth int) {
 }
 
 func (l *layout[T]) panelOfA(panel, from []T, stride, rows, depth int) {
-	const step = simd.TileGrain
-	height, grain := l.tile.Rows, l.tile.Grain
+	height, grain, k := l.tile.Rows, l.tile.Grain, 0
 	l.pad(panel, height, rows, depth)
-	// Crossing the rows in the inner loop keeps a miss in flight for each.
-	for k := 0; k < depth; k += step {
-		within := k & (grain - 1)
-		to := panel[(k-within)*height+within:]
-		if k+step > depth {
-			for i := range rows {
-				copy(to[i*grain:], from[i*stride+k:i*stride+depth])
-			}
-			return
-		}
+	if rows == height && l.tile.Pack != nil {
+		k = depth - depth%grain
+		l.tile.Pack(panel, from, stride, k)
+	}
+	for ; k < depth; k += grain {
 		for i := range rows {
-			piece := [step]T(from[i*stride+k:]) // via a copy, which the compiler knows cannot overlap
-			*(*[step]T)(to[i*grain:]) = piece
+			copy(panel[k*height+i*grain:], from[i*stride+k:][:min(grain, depth-k)])
 		}
 	}
 }

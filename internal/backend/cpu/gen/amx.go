@@ -75,7 +75,9 @@ func amxTile() fields {
 	RET()
 	return fields{
 		"Name": `"amx"`, "Claim": "claimAMX", "Release": "releaseAMX",
-		"Tile": fields{"Run": name, "Rows": 2 * amxSide, "Columns": 2 * amxSide, "Grain": amxSide, "Depth": 1024}.of("Tile[float32]"),
+		"Tile": fields{
+			"Run": name, "Pack": packRows(vector{size: 4}, 2*amxSide, amxSide), "Rows": 2 * amxSide, "Columns": 2 * amxSide, "Grain": amxSide, "Depth": 1024,
+		}.of("Tile[float32]"),
 	}.of("PairTile")
 }
 

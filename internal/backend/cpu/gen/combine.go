@@ -46,8 +46,6 @@ var elements = []element{
 	{dtype: "U64", sum: VPADDQ, prod: three(multiplyQuads), max: pickQuads(false, true), min: pickQuads(false, false)},
 }
 
-var emitted = map[string]bool{}
-
 // combiners is the Go literal of simd.ISA.Combiners, or of CombinersBypass.
 func combiners(t target, bypass bool) string {
 	var text strings.Builder
@@ -59,8 +57,7 @@ func combiners(t target, bypass bool) string {
 		for i, instruction := range []lanewise{e.sum, e.prod, e.max, e.min} {
 			reduction := []string{"Sum", "Prod", "Max", "Min"}[i]
 			name := fmt.Sprintf("combine%s%s%sBits%d", bypassName(bypass), reduction, e.dtype, 8*bytes)
-			if !emitted[name] {
-				emitted[name] = true
+			if firstUse(name) {
 				combine(name, vector{target: target{bytes: bytes}}, e, instruction, bypass)
 			}
 			fmt.Fprintf(&text, "{op.%s, op.%s}: %s,\n", e.dtype, reduction, name)

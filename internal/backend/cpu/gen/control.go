@@ -19,6 +19,15 @@ func begin(name, signature string) {
 	labels = 0
 }
 
+var used = map[string]bool{}
+
+// firstUse lets targets share a routine, which only the first emits.
+func firstUse(name string) bool {
+	first := !used[name]
+	used[name] = true
+	return first
+}
+
 // end returns from a routine that used wide registers.
 func end() {
 	VZEROUPPER()

@@ -65,7 +65,7 @@ func tile(v vector, operation string, multiplyAdd multiplyAdd) fields {
 	eachOfC(func(sum Register, c Mem) { VMOVUPS(sum, c) })
 	end()
 	return fields{
-		"Run": name, "Rows": rows, "Columns": vectors * v.lanes(), "Grain": tileGrain, "Depth": v.tileDepth[v.size],
+		"Run": name, "Pack": packRows(v, rows, tileGrain), "Rows": rows, "Columns": vectors * v.lanes(), "Grain": tileGrain, "Depth": v.tileDepth[v.size],
 	}.of("Tile[" + v.goType() + "]")
 }
 
@@ -91,44 +91,4 @@ func tileStep(v vector, multiplyAdd multiplyAdd, a, b Register, k int, sum func(
 			multiplyAdd(v.register(firstB+column), factor, sum(row, column))
 		}
 	}
-}
-
-// transpose emits simd.Transpose.Run. Packing waits on memory, so 256 bits serve every target.
-func transpose(v vector) fields {
-	name := v.begin("transpose", "func(dst []%[1]s, dstStride int, src []%[1]s, srcStride, columns int)")
-	half := v.lanes() / 2
-	src := newComb(base("src"), scaled(number("srcStride"), v.size), v.lanes())
-	dst, dstStride := base("dst"), scaled(number("dstStride"), v.size)
-	consume(number("columns"), half, func() {
-		// Loading rows i and i+half side by side leaves only shuffles within 128-bit lanes.
-		block := make([]Register, half)
-		for i := range block {
-			wide := YMM()
-			VBROADCASTF128(src.at(i, 0), wide)
-			VINSERTF128(U8(1), src.at(i+half, 0), wide, wide)
-			block[i] = wide
-		}
-		for range half / 2 {
-			block = zip(v, block)
-		}
-		for _, column := range block {
-			VMOVUPS(column, at(dst, 0))
-			ADDQ(dstStride, dst)
-		}
-		src.advance(16)
-	})
-	end()
-	return fields{"Run": name, "Rows": v.lanes()}.of("Transpose[" + v.goType() + "]")
-}
-
-// zip interleaves the first half of the registers with the second, within 128-bit lanes.
-// Doing so log2(n) times transposes an n × n block.
-func zip(v vector, in []Register) (out []Register) {
-	for i := range len(in) / 2 {
-		low, high := v.fresh(), v.fresh()
-		byType(v, VUNPCKLPS, VUNPCKLPD)(in[i+len(in)/2], in[i], low)
-		byType(v, VUNPCKHPS, VUNPCKHPD)(in[i+len(in)/2], in[i], high)
-		out = append(out, low, high)
-	}
-	return out
 }

@@ -101,7 +101,9 @@ type Tile[T Float] struct {
 	// Run stores, or adds, the product of two packed panels to Rows × Columns elements of c.
 	// Panel a is laid out [depth/Grain][Rows][Grain], so that packing it needs no transpose,
 	// and b is [depth][Columns]. Meanwhile, memory from warm on is prefetched.
-	Run           func(c []T, stride int, a, b []T, depth int, add bool, warm *T)
+	Run func(c []T, stride int, a, b []T, depth int, add bool, warm *T)
+	// Pack lays out a from Rows rows of src, to a depth of whole grains. It is nil in plain Go.
+	Pack          func(a, src []T, stride, depth int)
 	Rows, Columns int
 	// Grain, a power of two, divides the depth of a panel. Depth is the most that one should have.
 	Grain, Depth int

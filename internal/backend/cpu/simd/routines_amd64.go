@@ -76,6 +76,9 @@ func dotsAVX512F32(y []float32, a []float32, x []float32, stride int)
 func tileAVX512F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
 
 //go:noescape
+func pack12RowsF32(a []float32, src []float32, stride int, depth int)
+
+//go:noescape
 func sparseGatherAVX512F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
 
 //go:noescape
@@ -92,6 +95,9 @@ func dotsAVX512F64(y []float64, a []float64, x []float64, stride int)
 
 //go:noescape
 func tileAVX512F64(c []float64, stride int, a []float64, b []float64, depth int, add bool, warm *float64)
+
+//go:noescape
+func pack12RowsF64(a []float64, src []float64, stride int, depth int)
 
 //go:noescape
 func sparseGatherAVX512F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
@@ -445,6 +451,9 @@ func dotsAVX2F32(y []float32, a []float32, x []float32, stride int)
 func tileAVX2F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
 
 //go:noescape
+func pack6RowsF32(a []float32, src []float32, stride int, depth int)
+
+//go:noescape
 func sparseGatherAVX2F32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
 
 //go:noescape
@@ -461,6 +470,9 @@ func dotsAVX2F64(y []float64, a []float64, x []float64, stride int)
 
 //go:noescape
 func tileAVX2F64(c []float64, stride int, a []float64, b []float64, depth int, add bool, warm *float64)
+
+//go:noescape
+func pack6RowsF64(a []float64, src []float64, stride int, depth int)
 
 //go:noescape
 func sparseGatherAVX2F64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
@@ -614,6 +626,9 @@ func releaseAMX()
 
 //go:noescape
 func tilePairsAMX(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
+
+//go:noescape
+func pack32RowsF32(a []float32, src []float32, stride int, depth int)
 
 //go:noescape
 func tilePairsAVX512F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
