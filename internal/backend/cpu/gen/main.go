@@ -24,7 +24,7 @@ type target struct {
 
 var targets = []target{
 	{name: "AVX512", bytes: 64, registers: 32, tileRows: 12, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 384}},
-	{name: "AVX2", bytes: 32, registers: 16, tileRows: 6, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 384}},
+	{name: "AVX2", bytes: 32, registers: 16, tileRows: 6, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 512}},
 }
 
 func main() {

@@ -452,7 +452,7 @@ var avx2 = ISA{
 		},
 		Tile: Tile[float64]{
 			Columns: 8,
-			Depth:   384,
+			Depth:   512,
 			Grain:   8,
 			Pack:    pack6RowsF64,
 			Rows:    6,
