@@ -26,6 +26,9 @@ func (d *device) Info() op.Info {
 	if pipes > 0 {
 		info.Facts["fma_pipes"] = fmt.Sprintf("%d × %d bits a core, assumed", pipes, 8*d.isa.VectorBytes)
 	}
+	if d.pairs != nil {
+		info.Facts["bf16"] = d.pairs.Name
+	}
 	for _, dtype := range floats {
 		perClock := 2 * pipes * d.cpus.Cores() * d.isa.VectorBytes / int(dtype.Size())
 		info.Arithmetic = append(info.Arithmetic, op.Arithmetic{Unit: op.FMA, DType: dtype, FLOPsPerClock: float64(perClock)})

@@ -1,0 +1,70 @@
+package mesh
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+
+	"ridgeline/internal/op"
+)
+
+// Listen opens the rank's ports, which stay open only until Connect returns.
+func Listen(e op.Enrolment) (m *Mesh, err error) {
+	m = &Mesh{Enrolment: e, rank: e.Seats[0].Rank, links: make([]link, e.Ranks), staging: make([]byte, stagingBytes)}
+	if e.Shared {
+		// An abstract socket, like the memory that it hands over, leaves no file behind.
+		m.local, err = net.Listen("unix", "@ridgeline-"+rand.Text())
+	}
+	if e.Listen != "" && err == nil {
+		m.overTCP, err = listenOn(e.Listen)
+	}
+	if err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// listenOn takes an IP address, or an interface, of which it prefers an IPv4 address.
+func listenOn(where string) (net.Listener, error) {
+	ip := net.ParseIP(where)
+	if ip == nil {
+		nic, err := net.InterfaceByName(where)
+		if err != nil {
+			return nil, fmt.Errorf("there is no network interface %s", where)
+		}
+		addresses, _ := nic.Addrs() // none is reported below
+		for _, address := range addresses {
+			if subnet, ok := address.(*net.IPNet); ok && !subnet.IP.IsLinkLocalUnicast() && ip.To4() == nil {
+				ip = subnet.IP
+			}
+		}
+		if ip == nil {
+			return nil, fmt.Errorf("the network interface %s has no address", where)
+		}
+	}
+	// Go would otherwise ask for multipath TCP, which costs time on every call.
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	return config.Listen(context.Background(), "tcp", net.JoinHostPort(ip.String(), "0"))
+}
+
+// Card is the rank's two addresses.
+func (m *Mesh) Card() string {
+	var addresses [2]string
+	for i, l := range []net.Listener{m.local, m.overTCP} {
+		if l != nil {
+			addresses[i] = l.Addr().String()
+		}
+	}
+	return addresses[0] + " " + addresses[1]
+}
+
+func (m *Mesh) stopListening() {
+	for _, l := range []net.Listener{m.local, m.overTCP} {
+		if l != nil {
+			l.Close()
+		}
+	}
+}
