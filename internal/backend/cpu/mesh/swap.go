@@ -34,10 +34,15 @@ type swap struct {
 func swapBytes(slotBytes int) int { return page + 2*swapLanes*(slotBytes+page) }
 
 func newSwap(memory []byte, side uint64) swap {
-	return swap{
+	s := swap{
 		written: (*[2]count)(unsafe.Pointer(&memory[0])), payload: memory[page:],
 		slotBytes: (len(memory)-page)/(2*swapLanes) - page, side: side,
 	}
+	// A prefetch from a page that was never touched walks the page tables every time.
+	for gap := s.slotBytes; gap < len(s.payload); gap += s.slotBytes + page {
+		s.payload[gap] = 0
+	}
+	return s
 }
 
 // slot is where a side writes a piece of at most so many bytes.
