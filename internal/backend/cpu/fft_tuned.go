@@ -35,9 +35,14 @@ func (f fft) tuned() (*op.Kernel, error) {
 			alone, teams = 0, 1
 		}
 	}
-	work, release, err := scratch[complex64](2*teams, f.n)
+	work, release, err := scratch[complex64](2*teams, f.n+smallPage/complexSize)
 	if err != nil {
 		return nil, err
+	}
+	// A load waits for an earlier store to the same place in any page, and one that bypasses the caches is slow to finish.
+	// So the array that the last pass reads is level with the output, and its loads are from places yet to be stored to.
+	for i := len(plan.passes) % 2; i < len(work); i += 2 {
+		work[i] = levelWith(work[i], f.out)
 	}
 
 	ahead := max(f.n, minWarmAhead)

@@ -73,3 +73,9 @@ func scratch[T any](arrays, n int) (parts [][]T, release func(), err error) {
 	}
 	return parts, m.free, nil
 }
+
+// levelWith drops less than a page from the start of an array, to leave it as far into its page as other is.
+func levelWith[T any](array, other []T) []T {
+	gap := uintptr(unsafe.Pointer(unsafe.SliceData(other))) - uintptr(unsafe.Pointer(&array[0]))
+	return array[int(gap%smallPage)/sizeOf[T]():]
+}

@@ -110,7 +110,22 @@ func middlePass(v vector, radix int) (name string) {
 func lastPass(v vector, radix int, bypass bool) (name string) {
 	p := beginPass(v, "Last"+bypassName(bypass), radix)
 	dst := newComb(base("dst"), scaled(number("stride"), complexSize), radix)
-	consume(number("run"), p.points(), func() {
+	run := number("run")
+	if bypass && p.bytes < cacheLine {
+		// A core combines few half-written lines at a time, so the first halves wait on the stack for the second.
+		halves := AllocLocal(radix * p.bytes)
+		consume(run, 2*p.points(), func() {
+			for k, y := range p.next() {
+				VMOVUPS(y, halves.Offset(k*p.bytes))
+			}
+			for k, y := range p.next() {
+				store(p.apply(VMOVUPS, halves.Offset(k*p.bytes)), dst.at(k, 0), bypass)
+				store(y, dst.at(k, p.bytes), bypass)
+			}
+			dst.advance(cacheLine)
+		})
+	}
+	consume(run, p.points(), func() {
 		for k, y := range p.next() {
 			store(y, dst.at(k, 0), bypass)
 		}

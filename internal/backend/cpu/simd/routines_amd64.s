@@ -11790,7 +11790,7 @@ done2:
 
 // func fftLastBypassAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 // Requires: AVX
-TEXT ·fftLastBypassAVX2Radix4(SB), NOSPLIT, $0-120
+TEXT ·fftLastBypassAVX2Radix4(SB), NOSPLIT, $128-120
 	VBROADCASTSD fftConstants<>+0(SB), Y0
 	VBROADCASTSS fftConstants<>+8(SB), Y1
 	MOVQ         src_base+24(FP), AX
@@ -11802,10 +11802,66 @@ TEXT ·fftLastBypassAVX2Radix4(SB), NOSPLIT, $0-120
 	IMUL3Q       $0x00000008, SI, SI
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         run+96(FP), R8
-	SUBQ         $0x00000004, R8
+	SUBQ         $0x00000008, R8
 	JL           done2
 
 loop1:
+	VMOVUPS   (AX), Y1
+	VMOVUPS   (AX)(CX*1), Y2
+	VMOVUPS   (AX)(CX*2), Y3
+	VMOVUPS   (AX)(DX*1), Y4
+	ADDQ      $0x00000020, AX
+	VADDPS    Y3, Y1, Y5
+	VSUBPS    Y3, Y1, Y1
+	VADDPS    Y4, Y2, Y3
+	VSUBPS    Y4, Y2, Y2
+	VPERMILPS $0xb1, Y2, Y2
+	VXORPS    Y0, Y2, Y2
+	VADDPS    Y3, Y5, Y4
+	VSUBPS    Y3, Y5, Y3
+	VADDPS    Y2, Y1, Y5
+	VSUBPS    Y2, Y1, Y1
+	VMOVUPS   Y4, (SP)
+	VMOVUPS   Y5, 32(SP)
+	VMOVUPS   Y3, 64(SP)
+	VMOVUPS   Y1, 96(SP)
+	VMOVUPS   (AX), Y1
+	VMOVUPS   (AX)(CX*1), Y2
+	VMOVUPS   (AX)(CX*2), Y3
+	VMOVUPS   (AX)(DX*1), Y4
+	ADDQ      $0x00000020, AX
+	VADDPS    Y3, Y1, Y5
+	VSUBPS    Y3, Y1, Y1
+	VADDPS    Y4, Y2, Y3
+	VSUBPS    Y4, Y2, Y2
+	VPERMILPS $0xb1, Y2, Y2
+	VXORPS    Y0, Y2, Y2
+	VADDPS    Y3, Y5, Y4
+	VSUBPS    Y3, Y5, Y3
+	VADDPS    Y2, Y1, Y5
+	VSUBPS    Y2, Y1, Y1
+	VMOVUPS   (SP), Y2
+	VMOVNTPS  Y2, (BX)
+	VMOVNTPS  Y4, 32(BX)
+	VMOVUPS   32(SP), Y2
+	VMOVNTPS  Y2, (BX)(SI*1)
+	VMOVNTPS  Y5, 32(BX)(SI*1)
+	VMOVUPS   64(SP), Y2
+	VMOVNTPS  Y2, (BX)(SI*2)
+	VMOVNTPS  Y3, 32(BX)(SI*2)
+	VMOVUPS   96(SP), Y2
+	VMOVNTPS  Y2, (BX)(DI*1)
+	VMOVNTPS  Y1, 32(BX)(DI*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000008, R8
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000008, R8
+	SUBQ $0x00000004, R8
+	JL   done4
+
+loop3:
 	VMOVUPS   (AX), Y1
 	VMOVUPS   (AX)(CX*1), Y2
 	VMOVUPS   (AX)(CX*2), Y3
@@ -11827,9 +11883,9 @@ loop1:
 	VMOVNTPS  Y1, (BX)(DI*1)
 	ADDQ      $0x00000020, BX
 	SUBQ      $0x00000004, R8
-	JGE       loop1
+	JGE       loop3
 
-done2:
+done4:
 	ADDQ $0x00000004, R8
 	VZEROUPPER
 	RET
@@ -12064,7 +12120,7 @@ done2:
 
 // func fftLastBypassAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 // Requires: AVX
-TEXT ·fftLastBypassAVX2Radix8(SB), NOSPLIT, $0-120
+TEXT ·fftLastBypassAVX2Radix8(SB), NOSPLIT, $256-120
 	VBROADCASTSD fftConstants<>+0(SB), Y0
 	VBROADCASTSS fftConstants<>+8(SB), Y1
 	MOVQ         src_base+24(FP), AX
@@ -12078,10 +12134,149 @@ TEXT ·fftLastBypassAVX2Radix8(SB), NOSPLIT, $0-120
 	LEAQ         (DI)(DI*2), R8
 	LEAQ         (SI)(DI*4), R9
 	MOVQ         run+96(FP), R10
-	SUBQ         $0x00000004, R10
+	SUBQ         $0x00000008, R10
 	JL           done2
 
 loop1:
+	VMOVUPS   (AX), Y2
+	VMOVUPS   (AX)(CX*1), Y3
+	VMOVUPS   (AX)(CX*2), Y4
+	VMOVUPS   (AX)(DX*1), Y5
+	VMOVUPS   (BX), Y6
+	VMOVUPS   (BX)(CX*1), Y7
+	VMOVUPS   (BX)(CX*2), Y8
+	VMOVUPS   (BX)(DX*1), Y9
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000020, BX
+	VADDPS    Y6, Y2, Y10
+	VSUBPS    Y6, Y2, Y2
+	VADDPS    Y7, Y3, Y6
+	VSUBPS    Y7, Y3, Y3
+	VPERMILPS $0xb1, Y3, Y7
+	VXORPS    Y0, Y7, Y7
+	VADDPS    Y3, Y7, Y3
+	VMULPS    Y1, Y3, Y3
+	VADDPS    Y8, Y4, Y7
+	VSUBPS    Y8, Y4, Y4
+	VPERMILPS $0xb1, Y4, Y4
+	VXORPS    Y0, Y4, Y4
+	VADDPS    Y9, Y5, Y8
+	VSUBPS    Y9, Y5, Y5
+	VPERMILPS $0xb1, Y5, Y9
+	VXORPS    Y0, Y9, Y9
+	VSUBPS    Y5, Y9, Y5
+	VMULPS    Y1, Y5, Y5
+	VADDPS    Y7, Y10, Y9
+	VSUBPS    Y7, Y10, Y7
+	VADDPS    Y8, Y6, Y10
+	VSUBPS    Y8, Y6, Y6
+	VPERMILPS $0xb1, Y6, Y6
+	VXORPS    Y0, Y6, Y6
+	VADDPS    Y10, Y9, Y8
+	VSUBPS    Y10, Y9, Y9
+	VADDPS    Y6, Y7, Y10
+	VSUBPS    Y6, Y7, Y6
+	VADDPS    Y4, Y2, Y7
+	VSUBPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y4
+	VSUBPS    Y5, Y3, Y3
+	VPERMILPS $0xb1, Y3, Y3
+	VXORPS    Y0, Y3, Y3
+	VADDPS    Y4, Y7, Y5
+	VSUBPS    Y4, Y7, Y4
+	VADDPS    Y3, Y2, Y7
+	VSUBPS    Y3, Y2, Y2
+	VMOVUPS   Y8, (SP)
+	VMOVUPS   Y5, 32(SP)
+	VMOVUPS   Y10, 64(SP)
+	VMOVUPS   Y7, 96(SP)
+	VMOVUPS   Y9, 128(SP)
+	VMOVUPS   Y4, 160(SP)
+	VMOVUPS   Y6, 192(SP)
+	VMOVUPS   Y2, 224(SP)
+	VMOVUPS   (AX), Y2
+	VMOVUPS   (AX)(CX*1), Y3
+	VMOVUPS   (AX)(CX*2), Y4
+	VMOVUPS   (AX)(DX*1), Y5
+	VMOVUPS   (BX), Y6
+	VMOVUPS   (BX)(CX*1), Y7
+	VMOVUPS   (BX)(CX*2), Y8
+	VMOVUPS   (BX)(DX*1), Y9
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000020, BX
+	VADDPS    Y6, Y2, Y10
+	VSUBPS    Y6, Y2, Y2
+	VADDPS    Y7, Y3, Y6
+	VSUBPS    Y7, Y3, Y3
+	VPERMILPS $0xb1, Y3, Y7
+	VXORPS    Y0, Y7, Y7
+	VADDPS    Y3, Y7, Y3
+	VMULPS    Y1, Y3, Y3
+	VADDPS    Y8, Y4, Y7
+	VSUBPS    Y8, Y4, Y4
+	VPERMILPS $0xb1, Y4, Y4
+	VXORPS    Y0, Y4, Y4
+	VADDPS    Y9, Y5, Y8
+	VSUBPS    Y9, Y5, Y5
+	VPERMILPS $0xb1, Y5, Y9
+	VXORPS    Y0, Y9, Y9
+	VSUBPS    Y5, Y9, Y5
+	VMULPS    Y1, Y5, Y5
+	VADDPS    Y7, Y10, Y9
+	VSUBPS    Y7, Y10, Y7
+	VADDPS    Y8, Y6, Y10
+	VSUBPS    Y8, Y6, Y6
+	VPERMILPS $0xb1, Y6, Y6
+	VXORPS    Y0, Y6, Y6
+	VADDPS    Y10, Y9, Y8
+	VSUBPS    Y10, Y9, Y9
+	VADDPS    Y6, Y7, Y10
+	VSUBPS    Y6, Y7, Y6
+	VADDPS    Y4, Y2, Y7
+	VSUBPS    Y4, Y2, Y2
+	VADDPS    Y5, Y3, Y4
+	VSUBPS    Y5, Y3, Y3
+	VPERMILPS $0xb1, Y3, Y3
+	VXORPS    Y0, Y3, Y3
+	VADDPS    Y4, Y7, Y5
+	VSUBPS    Y4, Y7, Y4
+	VADDPS    Y3, Y2, Y7
+	VSUBPS    Y3, Y2, Y2
+	VMOVUPS   (SP), Y3
+	VMOVNTPS  Y3, (SI)
+	VMOVNTPS  Y8, 32(SI)
+	VMOVUPS   32(SP), Y3
+	VMOVNTPS  Y3, (SI)(DI*1)
+	VMOVNTPS  Y5, 32(SI)(DI*1)
+	VMOVUPS   64(SP), Y3
+	VMOVNTPS  Y3, (SI)(DI*2)
+	VMOVNTPS  Y10, 32(SI)(DI*2)
+	VMOVUPS   96(SP), Y3
+	VMOVNTPS  Y3, (SI)(R8*1)
+	VMOVNTPS  Y7, 32(SI)(R8*1)
+	VMOVUPS   128(SP), Y3
+	VMOVNTPS  Y3, (R9)
+	VMOVNTPS  Y9, 32(R9)
+	VMOVUPS   160(SP), Y3
+	VMOVNTPS  Y3, (R9)(DI*1)
+	VMOVNTPS  Y4, 32(R9)(DI*1)
+	VMOVUPS   192(SP), Y3
+	VMOVNTPS  Y3, (R9)(DI*2)
+	VMOVNTPS  Y6, 32(R9)(DI*2)
+	VMOVUPS   224(SP), Y3
+	VMOVNTPS  Y3, (R9)(R8*1)
+	VMOVNTPS  Y2, 32(R9)(R8*1)
+	ADDQ      $0x00000040, SI
+	ADDQ      $0x00000040, R9
+	SUBQ      $0x00000008, R10
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000008, R10
+	SUBQ $0x00000004, R10
+	JL   done4
+
+loop3:
 	VMOVUPS   (AX), Y2
 	VMOVUPS   (AX)(CX*1), Y3
 	VMOVUPS   (AX)(CX*2), Y4
@@ -12141,9 +12336,9 @@ loop1:
 	ADDQ      $0x00000020, SI
 	ADDQ      $0x00000020, R9
 	SUBQ      $0x00000004, R10
-	JGE       loop1
+	JGE       loop3
 
-done2:
+done4:
 	ADDQ $0x00000004, R10
 	VZEROUPPER
 	RET
