@@ -12,8 +12,6 @@ import (
 // neighbouring rows, so that memory sees long streams however short the rows are. It is 4 or 8.
 const dotBands = 8
 
-var dotPrefetch = prefetch{level: 1, ahead: 512}
-
 // dots emits simd.Routines.Dots.
 func dots(v vector) (name string) {
 	name = v.begin("dots", "func(y, a, x []%[1]s, stride int)")
@@ -64,7 +62,7 @@ func dotRows(v vector, rows comb, count int) {
 	for bytes := cacheLine; bytes >= v.bytes; bytes /= 2 {
 		consume(n, bytes/v.size, func() {
 			for i := range count {
-				dotPrefetch.of(rows.at(i, 0))
+				v.dotPrefetch.of(rows.at(i, 0))
 			}
 			for offset := 0; offset < bytes; offset += v.bytes {
 				step(offset, nil)

@@ -22,27 +22,29 @@ type walk struct {
 }
 
 // No walk is the fastest at every level on every processor, so the backend tries them.
-var walks = []walk{
-	{"Read", 1, prefetch{}, false},
-	{"Read", 4, prefetch{}, false},
-	{"Read", 4, prefetch{2, 2048}, false},
-	{"Read", dotBands, dotPrefetch, false}, // GEMV's own, so that it cannot beat the ceiling
-	{"Write", 1, prefetch{}, false},
-	{"Write", 4, prefetch{}, false},
-	{"Write", 4, prefetch{1, 1024}, false},
-	{"Write", 1, prefetch{}, true},
-	{"Write", 4, prefetch{}, true},
-	{"Copy", 1, prefetch{}, false},
-	{"Copy", 4, prefetch{}, false},
-	{"Copy", 4, prefetch{1, 1024}, false},
-	{"Copy", 1, prefetch{}, true},
-	{"Copy", 4, prefetch{}, true},
-	{"Copy", 4, prefetch{2, 2048}, true},
+func walks(t target) []walk {
+	return []walk{
+		{"Read", 1, prefetch{}, false},
+		{"Read", 4, prefetch{}, false},
+		{"Read", 4, prefetch{2, 2048}, false},
+		{"Read", dotBands, t.dotPrefetch, false}, // GEMV's own, so that it cannot beat the ceiling
+		{"Write", 1, prefetch{}, false},
+		{"Write", 4, prefetch{}, false},
+		{"Write", 4, prefetch{1, 1024}, false},
+		{"Write", 1, prefetch{}, true},
+		{"Write", 4, prefetch{}, true},
+		{"Copy", 1, prefetch{}, false},
+		{"Copy", 4, prefetch{}, false},
+		{"Copy", 4, prefetch{1, 1024}, false},
+		{"Copy", 1, prefetch{}, true},
+		{"Copy", 4, prefetch{}, true},
+		{"Copy", 4, prefetch{2, 2048}, true},
+	}
 }
 
 func movers(v vector) string {
 	var list []fields
-	for _, w := range walks {
+	for _, w := range walks(v.target) {
 		list = append(list, fields{
 			"Traffic": "op." + w.traffic, "Streams": w.streams, "PrefetchLevel": w.prefetch.level, "Bypass": w.bypass, "Run": mover(v, w),
 		})

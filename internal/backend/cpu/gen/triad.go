@@ -1,23 +1,44 @@
 package main
 
-import . "github.com/mmcloughlin/avo/build"
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+	"math/bits"
+)
 
 // triad emits simd.Routines.Triad, or TriadBypass.
 func triad(v vector, bypass bool) (name string) {
-	const unroll = 4
+	unroll := 256 / v.bytes
 	name = v.begin("triad"+bypassName(bypass), "func(a, b, c []%[1]s, scalar %[1]s)")
 	a, b, c, n := base("a"), base("b"), base("c"), length("a")
 	scalar := v.register(unroll)
 	v.broadcast(inRegister("scalar"), scalar)
+	step := func(vectors int, at func(array Register, offset int) Mem) {
+		for i := range vectors {
+			VMOVUPS(at(b, i*v.bytes), v.register(i))
+			v.multiplyAdd(at(c, i*v.bytes), scalar, v.register(i))
+		}
+		for i := range vectors {
+			store(v.register(i), at(a, i*v.bytes), bypass)
+		}
+	}
+	if bypass && v.triadInHalves {
+		elements, half := unroll*v.lanes(), clone(n)
+		SHRQ(U8(bits.Len(uint(elements))), half)
+		scaled(half, unroll*v.bytes)
+		consume(n, 2*elements, func() {
+			step(unroll, at)
+			step(unroll, func(array Register, offset int) Mem { return at(array, offset).Idx(half, 1) })
+			advance(unroll*v.bytes, a, b, c)
+		})
+		for _, array := range []Register{a, b, c} {
+			ADDQ(half, array)
+		}
+	}
 	for _, vectors := range []int{unroll, 1} {
 		consume(n, vectors*v.lanes(), func() {
-			for i := range vectors {
-				VMOVUPS(at(b, i*v.bytes), v.register(i))
-				v.multiplyAdd(at(c, i*v.bytes), scalar, v.register(i))
-			}
-			for i := range vectors {
-				store(v.register(i), at(a, i*v.bytes), bypass)
-			}
+			step(vectors, at)
 			advance(vectors*v.bytes, a, b, c)
 		})
 	}

@@ -487,7 +487,7 @@ func readAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes i
 func readAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func readAVX2Streams8Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
+func readAVX2Streams8Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
 func writeAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32

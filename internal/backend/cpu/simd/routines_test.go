@@ -31,13 +31,13 @@ func testPeak[T Float](t *testing.T, r *Routines[T]) {
 func TestTriad(t *testing.T) { eachRoutines(t, testTriad, testTriad) }
 
 func testTriad[T Float](t *testing.T, r *Routines[T]) {
-	for n := range 150 {
+	for n := range 300 {
 		a, b, c := guarded[T](t, n), integers[T](t, 1, n), integers[T](t, 2, n)
 		want := func(i int) float64 { return float64(b[i]) - 3*float64(c[i]) }
 		r.Triad(a, b, c, -3)
 		expect(t, a, want, "n = %d", n)
 		if r.TriadBypass != nil {
-			aligned := guarded[T](t, 160)
+			aligned := guarded[T](t, 304)
 			clear(aligned)
 			r.TriadBypass(aligned[:n], b, c, -3)
 			expect(t, aligned[:n], want, "bypassing, n = %d", n)

@@ -503,8 +503,8 @@ var avx2 = ISA{
 		},
 		{
 			Bypass:        false,
-			PrefetchLevel: 1,
-			Run:           readAVX2Streams8Prefetch1,
+			PrefetchLevel: 0,
+			Run:           readAVX2Streams8Prefetch0,
 			Streams:       8,
 			Traffic:       op.Read,
 		},
