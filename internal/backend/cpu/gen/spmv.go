@@ -8,8 +8,9 @@ import (
 
 const (
 	sparseSignature = "func(y []%[1]s, rowStart, columns []int32, values, x []%[1]s)"
-	// sparseAhead is how many entries ahead the values and columns are prefetched.
-	sparseAhead = 512
+	// The values and columns are prefetched so many entries ahead. Each entry may bring a line of x to L1 meanwhile,
+	// and 512 of those would fill the 32 KiB of the cores that choose inserts.
+	gatherAhead, insertAhead = 512, 160
 )
 
 // A sparseRow is the state of a walk along one row.
@@ -37,9 +38,9 @@ func eachSparseRow(v vector, body func(row sparseRow, y Mem)) {
 func (r sparseRow) column(i int) Mem { return at(r.columns, 4*i).Idx(r.entry, 4) }
 func (r sparseRow) value(i int) Mem  { return at(r.values, r.size*i).Idx(r.entry, uint8(r.size)) }
 
-func (r sparseRow) prefetch() {
-	PREFETCHT0(r.column(sparseAhead))
-	PREFETCHT0(r.value(sparseAhead))
+func (r sparseRow) prefetch(ahead int) {
+	PREFETCHT0(r.column(ahead))
+	PREFETCHT0(r.value(ahead))
 }
 
 // inSteps runs body for each so many entries that are left.
@@ -58,7 +59,7 @@ func sparseGather(v vector) fields {
 	sum, indices, entries, gathered := v.register(0), narrow.register(1), v.register(2), v.register(3)
 	eachSparseRow(v, func(row sparseRow, y Mem) {
 		step := func(indexMask, mask Register) {
-			row.prefetch()
+			row.prefetch(gatherAhead)
 			narrow.load(row.column(0), indexMask, indices)
 			v.load(row.value(0), mask, entries)
 			if mask == nil {
@@ -109,9 +110,9 @@ func sparseInsert(v vector) fields {
 		for i := range sums {
 			v.zero(v.register(i))
 		}
-		row.prefetch()
+		row.prefetch(insertAhead)
 		row.inSteps(unroll, func() {
-			row.prefetch()
+			row.prefetch(insertAhead)
 			vectors(unroll)
 		})
 		row.inSteps(lanes, func() { vectors(lanes) })

@@ -115,6 +115,24 @@ func testTile[T Float](t *testing.T, r *Routines[T]) {
 	}
 }
 
+func TestPack(t *testing.T) {
+	eachRoutines(t, func(t *testing.T, r *Routines[float32]) { testPack(t, r.Tile) }, func(t *testing.T, r *Routines[float64]) { testPack(t, r.Tile) })
+	eachPairTile(t, func(t *testing.T, tile *PairTile) { testPack(t, tile.Tile) })
+}
+
+func testPack[T Float](t *testing.T, tile Tile[T]) {
+	if tile.Pack == nil {
+		return
+	}
+	rows, grain := tile.Rows, tile.Grain
+	for _, depth := range []int{grain, 5 * grain} {
+		stride := depth + 3
+		a, src := guarded[T](t, rows*depth), integers[T](t, 1, rows*stride-3)
+		tile.Pack(a, src, stride, depth)
+		expect(t, a, func(at int) float64 { return float64(src[at/grain%rows*stride+at/grain/rows*grain+at%grain]) }, "depth %d", depth)
+	}
+}
+
 func TestTranspose(t *testing.T) { eachRoutines(t, testTranspose, testTranspose) }
 
 func testTranspose[T Float](t *testing.T, r *Routines[T]) {
