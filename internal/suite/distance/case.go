@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 )
 
 // A Case is a rung, a sweep, or all of a node's pairs. Its exported fields travel to the worker.
@@ -51,11 +52,7 @@ func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, 
 	if c.skip != "" {
 		return []result.Record{c.record(result.Skipped, c.skip)}, nil
 	}
-	worker, err := workers.Node(c.Place.Host).Worker(c.Place.Device)
-	if err != nil {
-		return nil, err
-	}
-	return measureCase.Call(ctx, worker, c)
+	return suite.MeasureAt(ctx, workers, measureCase, c)
 }
 
 // Unfinished gives the whole case one error record.
