@@ -40,8 +40,11 @@ func TestAQuickRunFromStartToReport(t *testing.T) {
 	if r := stored.find(t, "all_reduce", "cpu"); !(r.Metrics["busbw_gbyte_s"] > 0) {
 		t.Errorf("%+v", r)
 	}
-	if r := stored.find(t, result.Fwd, "tuned"); !(r.Metrics["roof_fraction"] > 0) || !(r.Metrics["sqnr_db"] > 0) {
-		t.Errorf("%+v", r)
+	grouped := stored.find(t, result.Fwd, "tuned")
+	// A CPU's bf16 unit has no ceiling.
+	onFMAs := !strings.HasPrefix(grouped.Variant, "amx") && !strings.HasPrefix(grouped.Variant, "avx512bf16")
+	if grouped.Metrics["roof_fraction"] > 0 != onFMAs || !(grouped.Metrics["sqnr_db"] > 0) {
+		t.Errorf("%+v", grouped)
 	}
 	for _, kernel := range []string{"triad", "gemv", "gemm", "spmv", "fft"} {
 		for _, impl := range []string{"baseline", "tuned"} {

@@ -66,7 +66,9 @@ func TestRecordsFollowFromTheSamples(t *testing.T) {
 	ceiling := func(metric string, value float64, params result.Params) result.Record {
 		return result.Record{Params: params, Metrics: map[string]float64{metric: value}}
 	}
-	c.Roofs = append(c.Roofs, ceiling(result.GFLOPs, 1, result.Params{"unit": "fma", "dtype": "f32", "regime": "burst"}))
+	for unit, dtype := range map[string]string{"fma": "f32", "tensor": "bf16"} { // a CPU multiplies bf16 on either
+		c.Roofs = append(c.Roofs, ceiling(result.GFLOPs, 1, result.Params{"unit": unit, "dtype": dtype, "regime": "burst"}))
+	}
 	for _, level := range []string{"l1", "l2", "l3", op.DRAM} {
 		for _, traffic := range []string{"read", "write", "copy"} {
 			c.Roofs = append(c.Roofs, ceiling(result.GBytes, 100, result.Params{"level": level, "traffic": traffic}))

@@ -1,10 +1,11 @@
 package main
 
 import (
+	"math/bits"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
-	"math/bits"
 )
 
 // triad emits simd.Routines.Triad, or TriadBypass.
