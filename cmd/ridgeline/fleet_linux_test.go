@@ -122,3 +122,17 @@ func TestAFabricRetestClearsNoNodeThatItLeftOut(t *testing.T) {
 	ends(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out first")
 	ends(t, 3, "127.0.0.3 is not cleared", "fabric --retest first --hosts 127.0.0.[1-2] --out second")
 }
+
+func TestOnlyTakesSomeOfAClusterFilesNodes(t *testing.T) {
+	localFleet(t)
+	t.Setenv("DOWN", "n3")
+	os.WriteFile("cluster.json", []byte(`{"node_dict": {"n1": {}, "n2": {}, "n3": {}}}`), 0o666)
+	ends(t, 0, "passed", "run --quick --device cpu --suite grouped-gemm --cluster cluster.json --only n2 --out run")
+	if run, _ := result.Open("run"); len(run.Inventory()) != 1 || run.Inventory()[0].Host != "n2" {
+		t.Errorf("it ran on %+v", run.Inventory())
+	}
+	ends(t, 2, "--only names n4", "distance --cluster cluster.json --only n4")
+	ends(t, 2, "--only needs --hosts or --cluster", "distance --only n1")
+	ends(t, 2, "takes no --only", "init sbatch distance --only n1")
+	ends(t, 0, "--only n1,n2", "init sbatch --out - fabric --only n1,n2")
+}

@@ -18,16 +18,15 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/node/rdma"
 	"ridgeline/internal/result"
-	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/fabric"
 	"ridgeline/internal/suite/fabric/pairing"
 )
 
 type fabricFlags struct {
 	*measuringFlags
-	request      fabric.Request
-	config, only string
-	plan         bool
+	request fabric.Request
+	config  string
+	plan    bool
 	// failed is read from the run that is retested.
 	failed *judge.Failures
 }
@@ -63,14 +62,14 @@ func (in *invocation) fabricCommand() *cobra.Command {
 	})
 	flags.Var(whole(&r.Port, 1, 65472), "port", "the first rail's TCP port; each other takes the next (default any that is free)")
 	addToleranceFlag(command, &r.Tolerance)
-	flags.StringVar(&f.only, "only", "", "take just these `nodes` of the cluster file or the job")
 	flags.BoolVar(&f.plan, "plan", false, "list the pairs and the points, and run nothing")
 	f.measuringFlags = in.addMeasuringFlags(command, "")
 	f.addAgainFlags()
 	flags.Lookup("timeout").Usage, flags.Lookup("timeout").DefValue = "deadline of each process (default 30s past its duration, and 1m for perftest's latency)", ""
 	// A link has no choice of device, and its traffic needs no seed.
 	flags.Lookup("device").Hidden, flags.Lookup("seed").Hidden = true, true
-	f.lenient, f.patient = true, true
+	flags.Lookup("only").Usage = "take just these `nodes` of the cluster file or the job"
+	f.lenient, f.patient, f.narrowsJob = true, true, true
 	command.AddCommand(in.fabricInstallCommand())
 	return command
 }
@@ -109,11 +108,6 @@ func (in *invocation) readFabricFlags(ctx context.Context, f *fabricFlags, tasks
 	}
 	if _, err := f.listed(ctx); err != nil {
 		return err
-	}
-	if f.nodes.Hosts != nil {
-		if f.nodes.Hosts, err = f.narrow(f.nodes.Hosts); err != nil {
-			return err
-		}
 	}
 	if f.request, err = in.withConfig(ctx, f.request, f.measuringFlags, f.config); err != nil || tasks > 1 {
 		return err
@@ -157,22 +151,4 @@ func (in *invocation) addFabric(ctx context.Context, workers *cluster.Pool, host
 	p.notes, p.suites, p.expectations = append(p.notes, cases.Notes()...), append(p.suites, cases), r.Expectations()
 	p.records, p.begun = cases.Records(), func(directory result.Directory) { remote.Log = directory.Append }
 	return nil
-}
-
-// narrow applies --only, in the order of the hosts.
-func (f *fabricFlags) narrow(hosts []string) ([]string, error) {
-	if f.only == "" {
-		return hosts, nil
-	}
-	only, err := hostlist.Expand(f.only)
-	if err != nil {
-		return nil, suite.BadInputf("--only: %w", err)
-	}
-	wanted, known := map[string]bool{}, hostlist.Names(hosts)
-	for _, host := range hostlist.Names(only) {
-		if wanted[host] = true; !slices.Contains(known, host) {
-			return nil, suite.BadInputf("--only names %s, which is not one of the nodes", host)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !wanted[hostlist.Name(host)] }), nil
 }

@@ -108,14 +108,15 @@ func (in *invocation) jobCommand(root *cobra.Command, words []string) ([]string,
 		return []string{"run"}, nil
 	}
 	command, rest, err := root.Find(words)
-	if err != nil || !slices.ContainsFunc(in.measuring, func(f *measuringFlags) bool { return f.command == command }) {
+	i := slices.IndexFunc(in.measuring, func(f *measuringFlags) bool { return f.command == command })
+	if err != nil || i < 0 {
 		return nil, fmt.Errorf("%.60q is not a command that measures, such as run or fabric", strings.Join(words, " "))
 	}
 	if err := cmp.Or(command.ParseFlags(rest), command.ValidateArgs(command.Flags().Args())); err != nil {
 		return nil, fmt.Errorf("in the job's command, %w (init's own flags go before %s)", err, command.Name())
 	}
-	for _, flag := range []string{"hosts", "cluster", "ssh-config", "agent-binary", "env"} {
-		if command.Flags().Changed(flag) {
+	for _, flag := range []string{"hosts", "cluster", "only", "ssh-config", "agent-binary", "env"} {
+		if command.Flags().Changed(flag) && !(flag == "only" && in.measuring[i].narrowsJob) {
 			return nil, fmt.Errorf("the scheduler starts the nodes, so the job's command takes no --%s (init's own flags go before %s)", flag, command.Name())
 		}
 	}

@@ -42,6 +42,7 @@ func (in *invocation) addMeasuringFlags(command *cobra.Command, usualDevices str
 	flags.VarP(single("duration", &f.timeout, parseTimeout), "timeout", "T", "longest that one case may take; a bare number is seconds")
 	addOutputFlags(command, &f.out, &f.json)
 	f.nodeFlags.addTo(command, in)
+	flags.StringVar(&f.only, "only", "", "take just these `nodes` of the cluster file")
 	return f
 }
 

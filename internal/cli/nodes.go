@@ -14,16 +14,19 @@ import (
 	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/suite"
 )
 
 // nodeFlags say which nodes take part.
 type nodeFlags struct {
-	hosts, agentBinaries, env           []string
-	clusterFile, sshConfig, coordinator string
+	hosts, agentBinaries, env                 []string
+	clusterFile, only, sshConfig, coordinator string
 	// lenient is set by a command that goes on without the nodes that cannot be reached.
 	lenient bool
 	// patient is set by one whose --timeout is too short a measure for a node's start-up.
 	patient bool
+	// narrowsJob is set by one whose --only can leave some of a launcher's tasks idle.
+	narrowsJob bool
 	// nodes is kept because the cluster file may be a pipe.
 	nodes *cvs.Cluster
 	in    *invocation
@@ -40,7 +43,7 @@ func (f *nodeFlags) addTo(command *cobra.Command, in *invocation) {
 	flags.StringVar(&f.coordinator, "coordinator", "", "`host[:port]` of task 0, where the launcher does not say")
 }
 
-// listed gives the nodes of --cluster or --hosts, or no hosts if there is neither. It contacts none.
+// listed gives the nodes of --cluster or --hosts that --only leaves, or no hosts if there is neither. It contacts none.
 func (f *nodeFlags) listed(ctx context.Context) (c cvs.Cluster, err error) {
 	switch {
 	case f.nodes != nil:
@@ -55,6 +58,13 @@ func (f *nodeFlags) listed(ctx context.Context) (c cvs.Cluster, err error) {
 		if c, err = readInput(ctx, func() (cvs.Cluster, error) { return cvs.ReadCluster(f.clusterFile) }); err != nil {
 			return c, err
 		}
+	}
+	if c.Hosts != nil {
+		if c.Hosts, err = f.narrow(c.Hosts); err != nil {
+			return c, err
+		}
+	} else if f.only != "" && !f.narrowsJob {
+		return c, errors.New("--only needs --hosts or --cluster")
 	}
 	f.in.warn(c.Warnings...)
 	f.nodes = &c
@@ -96,4 +106,22 @@ func (f *nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
 		s.Env = append(s.Env, setting)
 	}
 	return s, nil
+}
+
+// narrow applies --only, in the order of the hosts.
+func (f *nodeFlags) narrow(hosts []string) ([]string, error) {
+	if f.only == "" {
+		return hosts, nil
+	}
+	only, err := hostlist.Expand(f.only)
+	if err != nil {
+		return nil, suite.BadInputf("--only: %w", err)
+	}
+	wanted, known := map[string]bool{}, hostlist.Names(hosts)
+	for _, host := range hostlist.Names(only) {
+		if wanted[host] = true; !slices.Contains(known, host) {
+			return nil, suite.BadInputf("--only names %s, which is not one of the nodes", host)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return !wanted[hostlist.Name(host)] }), nil
 }

@@ -65,7 +65,7 @@ func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
 	if part := r.Details[result.DetailHosts]; part != "" {
 		c.hosts(given, part)
 	} else {
-		c.repeat(given, "hosts", "cluster")
+		c.allHosts(given)
 	}
 	c.repeat(given, "ssh-config", "agent-binary", "env", "interface")
 }

@@ -111,7 +111,7 @@ func pairFinding(run result.Run, at []result.Place, slow []slowPair) result.Find
 			describe(s.Record), pairRoute(s.Record), human.Figure(s.Metrics[result.GBytes]), human.Figure(s.usual)))
 	}
 	// It takes the other pairs to show it again.
-	f.Reproduce = reproduce(run, result.Record{Suite: result.Distance, At: result.Place{Device: op.CUDA}})
+	f.Reproduce = reproduce(run, result.Record{Suite: result.Distance, At: result.Place{Host: at[0].Host, Device: op.CUDA}})
 	return excuse(f, records)
 }
 

@@ -84,6 +84,12 @@ func TestPairsOfGPUs(t *testing.T) {
 		if got := inBrief(Judge(run)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+		run.Manifest = &result.Manifest{Command: strings.Fields("ridgeline run --hosts g,h")}
+		for _, f := range Judge(run) {
+			if f.Reproduce != "ridgeline distance --device cuda --hosts h --seed 0" {
+				t.Errorf("%s: reproduced by %q", name, f.Reproduce)
+			}
+		}
 		// A card of another model is not the like of the rest.
 		run.Manifest = &result.Manifest{Inventory: []result.Node{{Host: "h", Devices: []result.Device{{Name: "cuda:5", Model: "older"}}}}}
 		if got := inBrief(Judge(run)); c.gpus == 8 && got != "" {

@@ -50,12 +50,10 @@ func (f *fabric) command(point *result.Record, places []result.Place) string {
 	if hosts == nil && given["hosts"] == nil && given["cluster"] == nil {
 		hosts = f.hosts()
 	}
-	// A file, or a list with user names, says how to log in.
-	if hosts == nil || given["cluster"] != nil || strings.Contains(strings.Join(given["hosts"], ""), "@") {
-		c.repeat(given, "hosts", "cluster")
-		c.flag("only", hostlist.Compress(hosts))
+	if hosts == nil {
+		c.allHosts(given)
 	} else {
-		c.flag("hosts", hostlist.Compress(hosts))
+		c.hosts(given, hostlist.Compress(hosts))
 	}
 	c.repeat(given, "ssh-config", "agent-binary", "env", "config", "port", "gid-index", "tolerance")
 	if places == nil || point == nil {

@@ -150,3 +150,24 @@ func TestACommandLogsInAsTheRunDid(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandKeepsTheClusterFile(t *testing.T) {
+	run := gpuFleet(1, 1, sound)
+	run.Manifest.Command = strings.Fields("ridgeline run --cluster c.json --only n[1-4]")
+	for _, c := range []struct {
+		record result.Record
+		only   string
+	}{
+		{result.Record{Suite: result.Roofline, At: result.Place{Host: "n2"}}, "n2"},
+		{result.Record{Suite: result.Collective, Details: map[string]string{result.DetailHosts: "n[2-3]"}}, "'n[2-3]'"},
+		{result.Record{Suite: result.Collective}, "'n[1-4]'"},
+		{result.Record{Suite: result.MoE}, "'n[1-4]'"},
+	} {
+		if got := reproduce(run, c.record); !strings.Contains(got, " --cluster c.json --only "+c.only+" ") || strings.Contains(got, "--hosts") {
+			t.Errorf("%q is not for %s of the file", got, c.only)
+		}
+	}
+	if got := (&fabric{manifest: *run.Manifest}).command(nil, nil); got != "ridgeline fabric --cluster c.json --only 'n[1-4]'" {
+		t.Errorf("%q is not for the nodes that ran", got)
+	}
+}

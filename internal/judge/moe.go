@@ -48,7 +48,9 @@ func (c *commandLine) moe(r result.Record, manifest *result.Manifest) {
 		c.text += " --graph"
 	}
 	if manifest != nil {
-		c.repeat(givenFlags(manifest.Command), "hosts", "cluster", "ssh-config", "agent-binary", "env", "interface")
+		given := givenFlags(manifest.Command)
+		c.allHosts(given)
+		c.repeat(given, "ssh-config", "agent-binary", "env", "interface")
 	}
 }
 

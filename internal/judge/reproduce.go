@@ -93,8 +93,18 @@ func (c *commandLine) repeat(given map[string][]string, names ...string) {
 	}
 }
 
-// hosts names some of a run's nodes, with the users that it logged in as.
+// allHosts names the nodes as the run did.
+func (c *commandLine) allHosts(given map[string][]string) {
+	c.repeat(given, "hosts", "cluster", "only")
+}
+
+// hosts names some of a run's nodes, and keeps the way that it logged in: its cluster file, or else its users.
 func (c *commandLine) hosts(given map[string][]string, list string) {
+	if given["cluster"] != nil {
+		c.repeat(given, "cluster")
+		c.flag("only", list)
+		return
+	}
 	logins, _ := hostlist.Expand(strings.Join(given["hosts"], ",")) // the run has done the same
 	logins = partition.Firsts(logins, hostlist.Name)
 	if names, err := hostlist.Expand(list); err == nil && !slices.Equal(logins, hostlist.Names(logins)) {
