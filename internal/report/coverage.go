@@ -9,27 +9,14 @@ import (
 	"ridgeline/internal/result"
 )
 
-// standingOfCase is how a record counts. Evidence, and a part of a longer case, are no cases.
-func standingOfCase(r *result.Record) (status result.Status, isCase bool) {
-	switch {
-	case r.Supplied(), r.QuotesKernelLog(), r.IsWindow():
-		return "", false
-	case neverStarted(r):
-		return result.Skipped, true
-	case r.Status == result.OK, r.Status == result.Wrong:
-		return r.Status, true
-	}
-	return result.Error, true
-}
-
 // tally counts the cases by outcome, so that a verdict never stands without its coverage.
 func (in Input) tally() string {
 	counts, points := map[result.Status]int{}, 0
 	for _, run := range in.Runs {
 		for i := range run.Records {
-			if status, isCase := standingOfCase(&run.Records[i]); isCase {
-				counts[status]++
-			} else if run.Records[i].Supplied() {
+			if r := &run.Records[i]; r.IsCase() {
+				counts[r.Standing()]++
+			} else if r.Supplied() {
 				points++
 			}
 		}

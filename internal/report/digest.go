@@ -58,8 +58,7 @@ func (t *Table) digest(r *result.Record) {
 		t.held = append(t.held, t.digests[key])
 	}
 	d := t.digests[key]
-	status, isCase := standingOfCase(r)
-	if !isCase {
+	if !r.IsCase() {
 		// A wrong window is news that should not wait for the end.
 		if told := fmt.Sprint(result.Window, r.At); r.Status == result.Wrong && !(t.section == digestHeading && t.skips[told]) {
 			t.headings(result.Place{}, row{heading: digestHeading, columns: digestColumns})
@@ -68,6 +67,7 @@ func (t *Table) digest(r *result.Record) {
 		}
 		return
 	}
+	status := r.Standing()
 	d.counts[status]++
 	if name, _, rate, _ := headlineOf(r.Suite); status == result.OK {
 		if d.devices[r.At.Device] = true; r.Case == name && r.Metrics[rate] > 0 {

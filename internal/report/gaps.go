@@ -63,11 +63,6 @@ func shortfalls(records []result.Record) (groups []*shortfall, others int) {
 	return groups, others
 }
 
-// neverStarted is true of what was left out, and of a node or port that was found unfit to test.
-func neverStarted(r *result.Record) bool {
-	return r.Status == result.Skipped || r.Suite == result.Fabric && r.Peer == nil
-}
-
 func (s *shortfall) what() string {
 	places := s.places.names
 	what := firstFew(places)
@@ -78,7 +73,7 @@ func (s *shortfall) what() string {
 	if s.count > 1 {
 		what += " (" + human.Plural(s.count, "case") + ")"
 	}
-	if !neverStarted(s.first) {
+	if s.first.Standing() != result.Skipped {
 		what += ", did not finish"
 	}
 	return what

@@ -47,7 +47,7 @@ func surveyOf(run result.Run) *survey {
 		if r.Case == result.Unreachable {
 			s.hosts.add(r.At.Host)
 			s.lost[r.At.Host] = true
-		} else if status, isCase := standingOfCase(r); isCase && reachOf(r.Suite).add(r, status) {
+		} else if r.IsCase() && reachOf(r.Suite).add(r, r.Standing()) {
 			if s.hosts.add(r.At.Host); r.Peer != nil {
 				s.hosts.add(r.Peer.Host)
 			}

@@ -2,7 +2,9 @@ package export
 
 import (
 	"encoding/xml"
+	"io"
 	"maps"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -55,6 +57,21 @@ func TestJUnitGivesEachOutcomeItsElement(t *testing.T) {
 		"ridgeline.coverage.roofline not tested: gemm on d cuda:0":     "skipped",
 	}
 	if !maps.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestJUnitCountsAsTheReportDoes(t *testing.T) {
+	unfit := result.Record{Suite: result.Fabric, Case: result.Preflight, At: result.Place{Host: "c"}, Status: result.Error, Reason: "no perftest"}
+	in := judged(runOf(link("a", "b", 64, 100), unfit))
+	summary := written(t, func(w io.Writer, in report.Input) error { return report.Summary(w, report.Style{}, in) }, in)
+	for _, text := range []string{summary.String(), written(t, JUnit, in).String()} {
+		if !strings.Contains(text, "(1 case measured, 1 not tested") {
+			t.Error(text)
+		}
+	}
+	got := endings(t, in)
+	if got["ridgeline.coverage.fabric not tested: preflight on c"] != "skipped" || got["ridgeline.hosts c"] != "error" || got["ridgeline.verdict verdict"] != "error" {
 		t.Errorf("got %q", got)
 	}
 }

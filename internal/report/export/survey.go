@@ -115,8 +115,8 @@ func (s *survey) add(r *result.Record, cutShort bool) {
 	if !slices.Contains(s.suites, r.Suite) {
 		s.suites = append(s.suites, r.Suite)
 	}
-	kind := outcome{r.Suite, r.Status}
-	if !r.IsWindow() || r.Status != result.OK {
+	kind := outcome{r.Suite, r.Standing()}
+	if r.IsCase() {
 		s.cases[kind]++
 	}
 	switch {
@@ -165,7 +165,7 @@ func (s *survey) addGap(kind outcome, r *result.Record) {
 	}
 	g := s.gapsByReason[key]
 	if g == nil {
-		g = &gap{suite: r.Suite, status: r.Status, reason: key.text}
+		g = &gap{suite: r.Suite, status: kind.status, reason: key.text}
 		s.gapsByReason[key], s.gaps = g, append(s.gaps, g)
 		s.reasons[kind]++
 	}
