@@ -62,8 +62,12 @@ func (s *score) compareGrouped(ctx context.Context, workers *cluster.Pool, targe
 		a.shapes = append(a.shapes, c.(groupedgemm.Case))
 	}
 	if target.Kind == op.CPU {
-		s.hold(a, contest{name: "bf16 fwd", least: 0.85, unit: "GFLOP/s", measure: a.againstGEMM(result.Fwd)})
-		s.hold(a, contest{name: "bf16 fwd_bwd", least: 0.85, unit: "GFLOP/s", measure: a.againstGEMM(result.FwdBwd)})
+		least := 0.85
+		if _, hasUnit := target.Facts["bf16"]; hasUnit {
+			least = 1.5
+		}
+		s.hold(a, contest{name: "bf16 fwd", least: least, unit: "GFLOP/s", measure: a.againstGEMM(result.Fwd)})
+		s.hold(a, contest{name: "bf16 fwd_bwd", least: least, unit: "GFLOP/s", measure: a.againstGEMM(result.FwdBwd)})
 		return nil
 	}
 	s.compareCommand(a)
