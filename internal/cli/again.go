@@ -69,6 +69,9 @@ func (in *invocation) adoptFlags(command *cobra.Command, run result.Run) error {
 	if flags.Changed("hosts") || flags.Changed("cluster") {
 		skipped = append(skipped, "hosts", "cluster")
 	}
+	if flags.Changed("hosts") {
+		skipped = append(skipped, "only")
+	}
 	return flags.ParseAll(run.Manifest.Command[2:], func(flag *pflag.Flag, value string) error {
 		if flag.Changed || slices.Contains(skipped, flag.Name) {
 			return nil

@@ -101,16 +101,20 @@ func doubtsOf(run result.Run, suite string) *doubts {
 			}
 		}
 	}
+	// A node that the pairing left out had no part in any link's failure, and the retest leaves it out again.
+	unpaired := map[result.Place]bool{}
 	for i := range run.Records {
 		if r := &run.Records[i]; r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() || r.Untrue() {
 			if d.add(r.At, needs); r.Peer != nil {
 				d.add(*r.Peer, needs)
 			}
+		} else if r.Suite == result.Fabric && r.Case == result.WholeDevice && r.Status == result.Skipped {
+			unpaired[r.At] = true
 		}
 	}
 	usual, _ := majority(run.Manifest.Inventory, func(n result.Node) int { return len(gpusOf(n)) })
 	for _, node := range run.Manifest.Inventory {
-		if at := (result.Place{Host: node.Host}); d.whole || d.places[at] {
+		if at := (result.Place{Host: node.Host}); d.whole && !unpaired[at] || d.places[at] {
 			d.owed[at] = max(d.owed[at], needs)
 			if usual != nil && len(gpusOf(node)) < len(gpusOf(usual[0])) {
 				node = usual[0]
