@@ -70,11 +70,21 @@ func (g gemv[T]) multiply(y, spare []T, row, lo, hi int) {
 	if len(y) == 0 {
 		return
 	}
-	dots, a, panel := simd.For[T](g.isa).Dots, g.a[row*g.n:], g.panel()
-	dots(y, a[lo:], g.x[lo:min(lo+panel, hi)], g.n)
+	a, panel := g.a[row*g.n:], g.panel()
+	g.dots(y, a[lo:], g.x[lo:min(lo+panel, hi)])
 	for lo += panel; lo < hi; lo += panel {
-		dots(spare[:len(y)], a[lo:], g.x[lo:min(lo+panel, hi)], g.n)
+		g.dots(spare[:len(y)], a[lo:], g.x[lo:min(lo+panel, hi)])
 		addTo(y, spare[:len(y)])
+	}
+}
+
+// bandBytes is long enough for a stream. Bands that lie a large power of two apart read up to a sixth slower.
+const bandBytes = 256 << 10
+
+func (g gemv[T]) dots(y, a, x []T) {
+	dots, rows := simd.For[T](g.isa).Dots, simd.DotBands*ceilDiv(bandBytes, max(1, g.n*sizeOf[T]()))
+	for row := 0; row < len(y); row += rows {
+		dots(y[row:min(row+rows, len(y))], a[row*g.n:], x, g.n)
 	}
 }
 

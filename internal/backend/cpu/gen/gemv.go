@@ -10,7 +10,7 @@ import (
 
 // dotBands is how many rows share each load of x. They come from separate bands of the matrix, not from
 // neighbouring rows, so that memory sees long streams however short the rows are. It is 4 or 8.
-const dotBands = 8
+const dotBands = 8 // simd.DotBands
 
 // dots emits simd.Routines.Dots.
 func dots(v vector) (name string) {

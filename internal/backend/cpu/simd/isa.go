@@ -90,6 +90,8 @@ type Sparse[T Float] struct {
 }
 
 const (
+	// DotBands is how many equal bands Dots cuts its rows into, and reads at once.
+	DotBands = 8
 	// TileGrain divides every tile's Grain.
 	TileGrain = 8
 	// TileWarmBytes is how much of warm a tile prefetches for each TileGrain of depth.
