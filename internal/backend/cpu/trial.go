@@ -10,7 +10,7 @@ import (
 const (
 	trialRounds = 5
 	// trialBudget ends the trials early, after a whole round.
-	trialBudget = 100 * time.Millisecond
+	trialBudget = 250 * time.Millisecond
 )
 
 // fastest plans by experiment, as FFTW does, where the best code depends on more than a CPU reveals.

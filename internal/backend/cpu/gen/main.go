@@ -45,10 +45,11 @@ func main() {
 	flush()
 	flushFeature()
 	// These are narrower than any target, so all share them.
-	transposes, inserts := map[int]fields{}, map[int]fields{}
+	transposes, inserts, insertsAhead := map[int]fields{}, map[int]fields{}, map[int]fields{}
 	for _, size := range []int{4, 8} {
 		transposes[size] = transpose(vector{target{bytes: 32}, size})
-		inserts[size] = sparseInsert(vector{target{bytes: 16}, size})
+		inserts[size] = sparseInsert(vector{target{bytes: 16}, size}, false)
+		insertsAhead[size] = sparseInsert(vector{target{bytes: 16}, size}, true)
 	}
 	conversions := narrow()
 
@@ -59,7 +60,7 @@ func main() {
 			return fields{
 				"Lanes": v.lanes(), "Peak": peak(v), "Triad": triad(v, false), "TriadBypass": triad(v, true),
 				"Dots": dots(v), "Tile": tile(v, "tile", v.multiplyAdd), "Transpose": transposes[size],
-				"Sparse": listOf("Sparse["+v.goType()+"]", sparseGather(v), inserts[size]),
+				"Sparse": listOf("Sparse["+v.goType()+"]", sparseGather(v), inserts[size], insertsAhead[size]),
 			}.of("Routines[" + v.goType() + "]")
 		}
 		words := vector{t, 4}

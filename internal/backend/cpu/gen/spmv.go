@@ -8,9 +8,11 @@ import (
 
 const (
 	sparseSignature = "func(y []%[1]s, rowStart, columns []int32, values, x []%[1]s)"
-	// The values and columns are prefetched so many entries ahead. Each entry may bring a line of x to L1 meanwhile,
-	// and 512 of those would fill the 32 KiB of the cores that choose inserts.
-	gatherAhead, insertAhead = 512, 160
+	// The values and columns are prefetched so many entries ahead. Each scattered entry brings a line of x to L1
+	// meanwhile, and 512 of those would fill the 32 KiB of the cores that choose inserts.
+	streamAhead, scatteredAhead = 512, 192
+	// lookAhead is how many entries ahead x may be prefetched.
+	lookAhead = 24
 )
 
 // A sparseRow is the state of a walk along one row.
@@ -38,6 +40,26 @@ func eachSparseRow(v vector, body func(row sparseRow, y Mem)) {
 func (r sparseRow) column(i int) Mem { return at(r.columns, 4*i).Idx(r.entry, 4) }
 func (r sparseRow) value(i int) Mem  { return at(r.values, r.size*i).Idx(r.entry, uint8(r.size)) }
 
+// xOf loads an entry's column.
+func (r sparseRow) xOf(i int) Mem {
+	column := GP64()
+	MOVL(r.column(i), column.As32())
+	return at(r.x, 0).Idx(column, uint8(r.size))
+}
+
+// prefetchX is for a step of so many entries. It reads their later columns, so it stops at the matrix's last.
+func (r sparseRow) prefetchX(entries int) {
+	last, soon := length("columns"), GP64()
+	SUBQ(U8(entries), last)
+	LEAQ(at(r.entry, lookAhead), soon)
+	CMPQ(soon, last)
+	CMOVQGT(last, soon)
+	r.entry = soon
+	for i := range entries {
+		PREFETCHT0(r.xOf(i))
+	}
+}
+
 func (r sparseRow) prefetch(ahead int) {
 	PREFETCHT0(r.column(ahead))
 	PREFETCHT0(r.value(ahead))
@@ -59,7 +81,7 @@ func sparseGather(v vector) fields {
 	sum, indices, entries, gathered := v.register(0), narrow.register(1), v.register(2), v.register(3)
 	eachSparseRow(v, func(row sparseRow, y Mem) {
 		step := func(indexMask, mask Register) {
-			row.prefetch(gatherAhead)
+			row.prefetch(streamAhead)
 			narrow.load(row.column(0), indexMask, indices)
 			v.load(row.value(0), mask, entries)
 			if mask == nil {
@@ -84,24 +106,30 @@ func sparseGather(v vector) fields {
 }
 
 // sparseInsert emits a simd.Sparse that fills 128-bit vectors from x a lane at a time, and ends a row in scalars.
-func sparseInsert(v vector) fields {
-	name := v.begin("sparseInsert", sparseSignature)
+// Looking ahead keeps more scattered reads in flight, and only costs loads where they hit.
+func sparseInsert(v vector, looksAhead bool) fields {
+	routine, variant, ahead := "sparseInsert", `"insert"`, streamAhead
+	if looksAhead {
+		routine, variant, ahead = "sparseAhead", `"insert-ahead"`, scatteredAhead
+	}
+	name := v.begin(routine, sparseSignature)
 	const sums, unroll = 3, 8 // the last sum is the scalars'
 	lanes, xs, move := v.lanes(), v.register(sums), byType(v, VMOVSS, VMOVSD)
 	eachSparseRow(v, func(row sparseRow, y Mem) {
-		x := func(i int) Mem {
-			column := GP64()
-			MOVL(row.column(i), column.As32())
-			return at(row.x, 0).Idx(column, uint8(v.size))
+		look := func(entries int) {
+			if looksAhead {
+				row.prefetchX(entries)
+			}
 		}
 		vectors := func(entries int) {
+			look(entries)
 			for first := 0; first < entries; first += lanes {
-				move(x(first), xs)
+				move(row.xOf(first), xs)
 				for lane := 1; lane < lanes; lane++ {
 					if v.size == 4 {
-						VINSERTPS(U8(lane<<4), x(first+lane), xs, xs)
+						VINSERTPS(U8(lane<<4), row.xOf(first+lane), xs, xs)
 					} else {
-						VMOVHPD(x(first+lane), xs, xs)
+						VMOVHPD(row.xOf(first+lane), xs, xs)
 					}
 				}
 				v.multiplyAdd(row.value(first), xs, v.register(first/lanes%2))
@@ -110,14 +138,15 @@ func sparseInsert(v vector) fields {
 		for i := range sums {
 			v.zero(v.register(i))
 		}
-		row.prefetch(insertAhead)
+		row.prefetch(ahead)
 		row.inSteps(unroll, func() {
-			row.prefetch(insertAhead)
+			row.prefetch(ahead)
 			vectors(unroll)
 		})
 		row.inSteps(lanes, func() { vectors(lanes) })
 		row.inSteps(1, func() {
-			move(x(0), xs)
+			look(1)
+			move(row.xOf(0), xs)
 			byType(v, VFMADD231SS, VFMADD231SD)(row.value(0), xs, v.register(sums-1))
 		})
 		for i := 1; i < sums; i++ {
@@ -125,5 +154,5 @@ func sparseInsert(v vector) fields {
 		}
 		v.storeSum(0, 1, y)
 	})
-	return fields{"Name": `"insert"`, "Lanes": lanes, "Run": name}
+	return fields{"Name": variant, "Lanes": lanes, "Run": name}
 }

@@ -28,10 +28,16 @@ func transposeF32(dst []float32, dstStride int, src []float32, srcStride int, co
 func sparseInsertF32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
 
 //go:noescape
+func sparseAheadF32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
+
+//go:noescape
 func transposeF64(dst []float64, dstStride int, src []float64, srcStride int, columns int)
 
 //go:noescape
 func sparseInsertF64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
+
+//go:noescape
+func sparseAheadF64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
 
 //go:noescape
 func widenBF16(dst []float32, dstStride int, src []uint16, srcStride int, rows int, columns int)

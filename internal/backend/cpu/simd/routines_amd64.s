@@ -135,14 +135,14 @@ loop1:
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
 	VXORPS     X2, X2, X2
-	PREFETCHT0 640(AX)(BX*4)
-	PREFETCHT0 640(CX)(BX*4)
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2048(CX)(BX*4)
 	SUBQ       $0x00000008, SI
 	JL         done4
 
 loop3:
-	PREFETCHT0  640(AX)(BX*4)
-	PREFETCHT0  640(CX)(BX*4)
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  2048(CX)(BX*4)
 	MOVL        (AX)(BX*4), R10
 	VMOVSS      (DX)(R10*4), X3
 	MOVL        4(AX)(BX*4), R10
@@ -190,6 +190,147 @@ done6:
 	JL   done8
 
 loop7:
+	MOVL        (AX)(BX*4), R10
+	VMOVSS      (DX)(R10*4), X3
+	VFMADD231SS (CX)(BX*4), X3, X2
+	ADDQ        $0x00000001, BX
+	SUBQ        $0x00000001, SI
+	JGE         loop7
+
+done8:
+	ADDQ      $0x00000001, SI
+	VADDPS    X1, X0, X0
+	VADDPS    X2, X0, X0
+	VUNPCKHPD X0, X0, X1
+	VADDPS    X1, X0, X0
+	VMOVSHDUP X0, X1
+	VADDSS    X1, X0, X0
+	VMOVSS    X0, (DI)
+	ADDQ      $0x00000004, R8
+	ADDQ      $0x00000004, DI
+	SUBQ      $0x00000001, R9
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000001, R9
+	VZEROUPPER
+	RET
+
+// func sparseAheadF32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·sparseAheadF32(SB), NOSPLIT, $0-120
+	MOVQ columns_base+48(FP), AX
+	MOVQ values_base+72(FP), CX
+	MOVQ x_base+96(FP), DX
+	MOVQ y_base+0(FP), DI
+	MOVQ rowStart_base+24(FP), R8
+	MOVQ y_len+8(FP), R9
+	SUBQ $0x00000001, R9
+	JL   done2
+
+loop1:
+	MOVLQSX    (R8), BX
+	MOVLQSX    4(R8), SI
+	SUBQ       BX, SI
+	VXORPS     X0, X0, X0
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	PREFETCHT0 768(AX)(BX*4)
+	PREFETCHT0 768(CX)(BX*4)
+	SUBQ       $0x00000008, SI
+	JL         done4
+
+loop3:
+	PREFETCHT0  768(AX)(BX*4)
+	PREFETCHT0  768(CX)(BX*4)
+	MOVQ        columns_len+56(FP), R10
+	SUBQ        $0x08, R10
+	LEAQ        24(BX), R11
+	CMPQ        R11, R10
+	CMOVQGT     R10, R11
+	MOVL        (AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        4(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        8(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        12(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        16(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        20(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        24(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        28(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        (AX)(BX*4), R10
+	VMOVSS      (DX)(R10*4), X3
+	MOVL        4(AX)(BX*4), R10
+	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
+	MOVL        8(AX)(BX*4), R10
+	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
+	MOVL        12(AX)(BX*4), R10
+	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
+	VFMADD231PS (CX)(BX*4), X3, X0
+	MOVL        16(AX)(BX*4), R10
+	VMOVSS      (DX)(R10*4), X3
+	MOVL        20(AX)(BX*4), R10
+	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
+	MOVL        24(AX)(BX*4), R10
+	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
+	MOVL        28(AX)(BX*4), R10
+	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
+	VFMADD231PS 16(CX)(BX*4), X3, X1
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, SI
+	JGE         loop3
+
+done4:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000004, SI
+	JL   done6
+
+loop5:
+	MOVQ        columns_len+56(FP), R10
+	SUBQ        $0x04, R10
+	LEAQ        24(BX), R11
+	CMPQ        R11, R10
+	CMOVQGT     R10, R11
+	MOVL        (AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        4(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        8(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        12(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
+	MOVL        (AX)(BX*4), R10
+	VMOVSS      (DX)(R10*4), X3
+	MOVL        4(AX)(BX*4), R10
+	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
+	MOVL        8(AX)(BX*4), R10
+	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
+	MOVL        12(AX)(BX*4), R10
+	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
+	VFMADD231PS (CX)(BX*4), X3, X0
+	ADDQ        $0x00000004, BX
+	SUBQ        $0x00000004, SI
+	JGE         loop5
+
+done6:
+	ADDQ $0x00000004, SI
+	SUBQ $0x00000001, SI
+	JL   done8
+
+loop7:
+	MOVQ        columns_len+56(FP), R10
+	SUBQ        $0x01, R10
+	LEAQ        24(BX), R11
+	CMPQ        R11, R10
+	CMOVQGT     R10, R11
+	MOVL        (AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*4)
 	MOVL        (AX)(BX*4), R10
 	VMOVSS      (DX)(R10*4), X3
 	VFMADD231SS (CX)(BX*4), X3, X2
@@ -269,14 +410,14 @@ loop1:
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
 	VXORPS     X2, X2, X2
-	PREFETCHT0 640(AX)(BX*4)
-	PREFETCHT0 1280(CX)(BX*8)
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 4096(CX)(BX*8)
 	SUBQ       $0x00000008, SI
 	JL         done4
 
 loop3:
-	PREFETCHT0  640(AX)(BX*4)
-	PREFETCHT0  1280(CX)(BX*8)
+	PREFETCHT0  2048(AX)(BX*4)
+	PREFETCHT0  4096(CX)(BX*8)
 	MOVL        (AX)(BX*4), R10
 	VMOVSD      (DX)(R10*8), X3
 	MOVL        4(AX)(BX*4), R10
@@ -322,6 +463,139 @@ done6:
 	JL   done8
 
 loop7:
+	MOVL        (AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	VFMADD231SD (CX)(BX*8), X3, X2
+	ADDQ        $0x00000001, BX
+	SUBQ        $0x00000001, SI
+	JGE         loop7
+
+done8:
+	ADDQ      $0x00000001, SI
+	VADDPD    X1, X0, X0
+	VADDPD    X2, X0, X0
+	VUNPCKHPD X0, X0, X1
+	VADDPD    X1, X0, X0
+	VMOVSD    X0, (DI)
+	ADDQ      $0x00000004, R8
+	ADDQ      $0x00000008, DI
+	SUBQ      $0x00000001, R9
+	JGE       loop1
+
+done2:
+	ADDQ $0x00000001, R9
+	VZEROUPPER
+	RET
+
+// func sparseAheadF64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·sparseAheadF64(SB), NOSPLIT, $0-120
+	MOVQ columns_base+48(FP), AX
+	MOVQ values_base+72(FP), CX
+	MOVQ x_base+96(FP), DX
+	MOVQ y_base+0(FP), DI
+	MOVQ rowStart_base+24(FP), R8
+	MOVQ y_len+8(FP), R9
+	SUBQ $0x00000001, R9
+	JL   done2
+
+loop1:
+	MOVLQSX    (R8), BX
+	MOVLQSX    4(R8), SI
+	SUBQ       BX, SI
+	VXORPS     X0, X0, X0
+	VXORPS     X1, X1, X1
+	VXORPS     X2, X2, X2
+	PREFETCHT0 768(AX)(BX*4)
+	PREFETCHT0 1536(CX)(BX*8)
+	SUBQ       $0x00000008, SI
+	JL         done4
+
+loop3:
+	PREFETCHT0  768(AX)(BX*4)
+	PREFETCHT0  1536(CX)(BX*8)
+	MOVQ        columns_len+56(FP), R10
+	SUBQ        $0x08, R10
+	LEAQ        24(BX), R11
+	CMPQ        R11, R10
+	CMOVQGT     R10, R11
+	MOVL        (AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        4(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        8(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        12(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        16(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        20(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        24(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        28(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        (AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        4(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD (CX)(BX*8), X3, X0
+	MOVL        8(AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        12(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD 16(CX)(BX*8), X3, X1
+	MOVL        16(AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        20(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD 32(CX)(BX*8), X3, X0
+	MOVL        24(AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        28(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD 48(CX)(BX*8), X3, X1
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000008, SI
+	JGE         loop3
+
+done4:
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000002, SI
+	JL   done6
+
+loop5:
+	MOVQ        columns_len+56(FP), R10
+	SUBQ        $0x02, R10
+	LEAQ        24(BX), R11
+	CMPQ        R11, R10
+	CMOVQGT     R10, R11
+	MOVL        (AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        4(AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
+	MOVL        (AX)(BX*4), R10
+	VMOVSD      (DX)(R10*8), X3
+	MOVL        4(AX)(BX*4), R10
+	VMOVHPD     (DX)(R10*8), X3, X3
+	VFMADD231PD (CX)(BX*8), X3, X0
+	ADDQ        $0x00000002, BX
+	SUBQ        $0x00000002, SI
+	JGE         loop5
+
+done6:
+	ADDQ $0x00000002, SI
+	SUBQ $0x00000001, SI
+	JL   done8
+
+loop7:
+	MOVQ        columns_len+56(FP), R10
+	SUBQ        $0x01, R10
+	LEAQ        24(BX), R11
+	CMPQ        R11, R10
+	CMOVQGT     R10, R11
+	MOVL        (AX)(R11*4), R10
+	PREFETCHT0  (DX)(R10*8)
 	MOVL        (AX)(BX*4), R10
 	VMOVSD      (DX)(R10*8), X3
 	VFMADD231SD (CX)(BX*8), X3, X2

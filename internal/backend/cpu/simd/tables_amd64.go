@@ -108,6 +108,11 @@ var avx512 = ISA{
 				Name:  "insert",
 				Run:   sparseInsertF32,
 			},
+			{
+				Lanes: 4,
+				Name:  "insert-ahead",
+				Run:   sparseAheadF32,
+			},
 		},
 		Tile: Tile[float32]{
 			Columns: 32,
@@ -142,6 +147,11 @@ var avx512 = ISA{
 				Lanes: 2,
 				Name:  "insert",
 				Run:   sparseInsertF64,
+			},
+			{
+				Lanes: 2,
+				Name:  "insert-ahead",
+				Run:   sparseAheadF64,
 			},
 		},
 		Tile: Tile[float64]{
@@ -414,6 +424,11 @@ var avx2 = ISA{
 				Name:  "insert",
 				Run:   sparseInsertF32,
 			},
+			{
+				Lanes: 4,
+				Name:  "insert-ahead",
+				Run:   sparseAheadF32,
+			},
 		},
 		Tile: Tile[float32]{
 			Columns: 16,
@@ -448,6 +463,11 @@ var avx2 = ISA{
 				Lanes: 2,
 				Name:  "insert",
 				Run:   sparseInsertF64,
+			},
+			{
+				Lanes: 2,
+				Name:  "insert-ahead",
+				Run:   sparseAheadF64,
 			},
 		},
 		Tile: Tile[float64]{
