@@ -76,12 +76,12 @@ func tileStep(v vector, multiplyAdd multiplyAdd, a, b Register, k int, sum func(
 	for column := range vectors {
 		offset := (k*vectors + column) * v.bytes
 		VMOVUPS(at(b, offset), v.register(firstB+column))
-		if offset%cacheLine == 0 {
+		if v.tilePrefetches && offset%cacheLine == 0 {
 			PREFETCHT0(at(b, offset+tileAhead*vectors*v.bytes))
 		}
 	}
 	grainOfA := tileGrain * rows * v.size
-	for offset := k * cacheLine; offset < grainOfA; offset += tileGrain * cacheLine {
+	for offset := k * cacheLine; v.tilePrefetches && offset < grainOfA; offset += tileGrain * cacheLine {
 		PREFETCHT0(at(a, offset+2*grainOfA))
 	}
 	for row := range rows {
