@@ -108,6 +108,18 @@ func curveSizes(top int64) (sizes []int64) {
 	return append(sizes, top)
 }
 
+// curveOn thins a GPU's curve as the breadth asks, but not where it may leave the nearer half of L2:
+// an octave's doubt there would put a healthy card's L2 at under half of its size.
+func (r Request) curveOn(device op.Info) (kept []int64) {
+	l2 := lastCache(device)
+	for i, bytes := range curveSizes(r.curveTop(device)) {
+		if device.Kind != op.CUDA || i%r.scale().sweepStep == 0 || l2/3 < bytes && bytes <= l2 {
+			kept = append(kept, bytes)
+		}
+	}
+	return kept
+}
+
 // thin keeps the first of every step.
 func thin(points []int64, step int) (kept []int64) {
 	for i := 0; i < len(points); i += step {

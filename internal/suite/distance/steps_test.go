@@ -8,6 +8,7 @@ import (
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 )
 
 // modelled is a curve over caches that each cost four times the last, given the share of loads that miss one.
@@ -102,9 +103,13 @@ func TestFindsAnH100sL2(t *testing.T) {
 	for i, bytes := range curveSizes(150 << 20) {
 		curve = append(curve, point{bytes, latencies[i]})
 	}
-	h100 := op.Info{Caches: []op.Cache{{Bytes: 50 << 20}}}
-	if found := gpuL2Step(h100, findSteps(curve)); compareSizes(found, 50<<20) != result.SizeAgrees {
-		t.Errorf("found %d", found)
+	h100 := op.Info{Kind: op.CUDA, FreeBytes: 80 << 30, Caches: []op.Cache{{Bytes: 50 << 20}}}
+	for _, breadth := range []suite.Breadth{suite.Full, suite.Everyday} {
+		sizes := Request{Breadth: breadth}.curveOn(h100)
+		walked := slices.DeleteFunc(slices.Clone(curve), func(p point) bool { return !slices.Contains(sizes, p.bytes) })
+		if found := gpuL2Step(h100, findSteps(walked)); compareSizes(found, 50<<20) != result.SizeAgrees {
+			t.Errorf("%v: found %d", breadth, found)
+		}
 	}
 	if found := gpuL2Step(h100, findSteps(curve[:20])); found != 0 {
 		t.Errorf("found %d in a curve that ends within it", found)

@@ -145,10 +145,7 @@ func (p *probe) latencyCurve() error {
 	if err != nil {
 		return err
 	}
-	sizes := curveSizes(p.curveTop(s.info))
-	if s.info.Kind == op.CUDA {
-		sizes = thin(sizes, p.scale().sweepStep)
-	}
+	sizes := p.curveOn(s.info)
 	t, err := s.newTrack(sizes[len(sizes)-1])
 	if err != nil {
 		return err
