@@ -1,6 +1,7 @@
 package distance
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -31,15 +32,22 @@ func (h heat) winner() string {
 
 // crossover takes heats in order of size. It returns result.DetailWinner, and where the lead last changes, or 0 if it never does.
 func crossover(heats []heat) (winner string, bytes float64) {
-	decided := slices.DeleteFunc(slices.Clone(heats), func(h heat) bool { return h.winner() == "" })
-	if len(decided) == 0 {
-		return "neither", 0
-	}
-	for i := len(decided) - 1; i > 0; i-- {
-		if below, above := decided[i-1], decided[i]; below.winner() != above.winner() {
-			from, to := math.Log(below.speedup.Median), math.Log(above.speedup.Median)
-			return below.winner() + "," + above.winner(), math.Round(below.bytes * math.Pow(above.bytes/below.bytes, from/(from-to)))
+	for i, h := range slices.Backward(heats) {
+		if winner == "" {
+			winner = h.winner()
+		} else if h.winner() != "" && h.winner() != winner {
+			return h.winner() + "," + winner, firstCrossing(heats[i:])
 		}
 	}
-	return decided[0].winner(), 0
+	return cmp.Or(winner, "neither"), 0
+}
+
+// firstCrossing is where the medians first reach 1, which they must. A tie names no winner, but it does show where the two meet.
+func firstCrossing(heats []heat) (bytes float64) {
+	below, above := heats[0], heats[1]
+	from, to := math.Log(below.speedup.Median), math.Log(above.speedup.Median)
+	if from*to > 0 {
+		return firstCrossing(heats[1:])
+	}
+	return math.Round(below.bytes * math.Pow(above.bytes/below.bytes, from/(from-to)))
 }

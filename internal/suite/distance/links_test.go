@@ -154,7 +154,9 @@ func TestCrossover(t *testing.T) {
 		{[]float64{1.01, 0.5, 0.2}, "copied", 0},
 		{[]float64{1.01, 0.99, 1}, "neither", 0},
 		{[]float64{3, 2, 0.5}, "mapped,copied", 1e5},
-		{[]float64{2, 0.99, 0.5}, "mapped,copied", 1e4},
+		{[]float64{2, 1, 0.5}, "mapped,copied", 1e4},
+		{[]float64{2, 0.99, 0.5}, "mapped,copied", 9363},
+		{[]float64{1.42, 1.01, 0.078}, "mapped,copied", 10181},
 		{[]float64{2, 0.125, 2}, "copied,mapped", 316228},
 	} {
 		var heats []heat
