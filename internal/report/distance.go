@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
@@ -41,6 +42,7 @@ func isDistance(r result.Record) bool {
 // A kin is one run's records from like devices: CPUs, or GPUs, of one model. Its figures are medians over them.
 type kin struct {
 	model   string
+	sms     float64 // of each GPU, or 0 if unknown
 	records []result.Record
 	// byCase has the stretch of them that is each case's, but for those that are not ok.
 	byCase map[string][]result.Record
@@ -56,7 +58,9 @@ func kinOf(run result.Run) (all []kin) {
 	}
 	models := run.Models()
 	for _, like := range partition.By(records, func(r *result.Record) [2]string { return [2]string{side(*r), models[r.At]} }) {
-		k := kin{models[like[0].At], make([]result.Record, 0, len(like)), map[string][]result.Record{}}
+		device, _ := run.Device(like[0].At)
+		sms, _ := strconv.ParseFloat(device.Facts["sms"], 64)
+		k := kin{models[like[0].At], sms, make([]result.Record, 0, len(like)), map[string][]result.Record{}}
 		for _, same := range partition.By(like, func(r *result.Record) [2]string { return [2]string{r.Case, string(r.Status)} }) {
 			start := len(k.records)
 			for _, r := range same {

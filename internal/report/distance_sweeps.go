@@ -52,14 +52,14 @@ func (k kin) workingSetParts() []part {
 	var alone, together []chart.Sample
 	for _, level := range []string{result.L1, result.L2, result.L3, result.DRAM} {
 		like := k.of(level)
-		levels, together = append(levels, like...), append(together, perThread(like)...)
+		levels, together = append(levels, like...), append(together, k.bandwidthAt(level)...)
 		if x, y := spanOf(like, result.OneThreadBytes, 1).Median, spanOf(like, result.OneThreadGBytes, 1e9).Median; x > 0 && y > 0 {
 			alone = append(alone, chart.Sample{X: x, Y: y})
 		}
 	}
 	walks := k.of(result.LatencyCurve)
 	latency := chart.Sweep{Title: "Latency of a dependent load", XLabel: "working set", Unit: "s", OverBytes: true, Rules: rules}
-	bandwidth := chart.Sweep{Title: "Bandwidth at each level", XLabel: "working set", Unit: "B/s", OverBytes: true, Rules: rules}
+	bandwidth := chart.Sweep{Title: "Bandwidth at each level", XLabel: "working set; L1's is each SM's", Unit: "B/s", OverBytes: true, Rules: rules}
 	if k.isCPU() {
 		bandwidth.XLabel = "working set of each thread"
 	}
@@ -75,14 +75,20 @@ func (k kin) workingSetParts() []part {
 	return []part{{Heading: "Working set", Note: note, SmallCharts: figures, WideCharts: true}}
 }
 
-// perThread is a level's bandwidth over its working set: each thread's share on a CPU, whose caches are sized for one.
-func perThread(like []result.Record) []chart.Sample {
+// bandwidthAt is a level's bandwidth over its working set. A CPU's caches are sized for one thread and a GPU's L1 for one SM,
+// so there the set is each one's share.
+func (k kin) bandwidthAt(level string) []chart.Sample {
+	like := k.of(level)
 	var sets []float64
 	for _, r := range like {
-		if set := messageBytes(r); set > 0 && side(r) == "CPU" {
-			sets = append(sets, set/float64(max(threads(r), 1)))
-		} else if set > 0 {
-			sets = append(sets, set)
+		sharers := 1.0
+		if k.isCPU() {
+			sharers = float64(max(threads(r), 1))
+		} else if level == result.L1 {
+			sharers = k.sms
+		}
+		if set := messageBytes(r); set > 0 && sharers >= 1 {
+			sets = append(sets, set/sharers)
 		}
 	}
 	if x, y := spanning(sets).Median, spanOf(like, result.GBytes, 1e9).Median; x > 0 && y > 0 {

@@ -64,6 +64,20 @@ func TestCacheSizesAreDoubtedOnlyBeyondTwice(t *testing.T) {
 	}
 }
 
+func TestAGPUsL1IsChartedAtOneSMsShare(t *testing.T) {
+	node := mockNode{host: "a", speed: 1}
+	node.levels("cuda:1", 270336, mockLevel{"l1", 0, 132 * 114 << 10, 20, 27000, 0}, mockLevel{"l2", 0, 12 << 20, 148, 7500, 0})
+	run := result.Run{Records: node.records}
+	if unknown := kinOf(run)[0].bandwidthAt(result.L1); unknown != nil {
+		t.Errorf("with no count of SMs: %v", unknown)
+	}
+	run.Manifest = &result.Manifest{Inventory: []result.Node{{Host: "a", Devices: []result.Device{{Name: "cuda:1", Facts: map[string]string{"sms": "132"}}}}}}
+	k := kinOf(run)[0]
+	if l1, l2 := k.bandwidthAt(result.L1), k.bandwidthAt(result.L2); l1[0].X != 114<<10 || l2[0].X != 12<<20 {
+		t.Errorf("L1 at %v, L2 at %v", l1, l2)
+	}
+}
+
 func TestARunWithNoCurveDoubtsNoSize(t *testing.T) {
 	in := distanceInput("gpu", 1, 0)
 	l3 := in.Runs[0].Records[2]
