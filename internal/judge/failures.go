@@ -108,7 +108,7 @@ func doubtsOf(run result.Run, suite string) *doubts {
 			if d.add(r.At, needs); r.Peer != nil {
 				d.add(*r.Peer, needs)
 			}
-		} else if r.Suite == result.Fabric && r.Case == result.WholeDevice && r.Status == result.Skipped {
+		} else if r.Details[result.DetailUnpairedBy] != "" {
 			unpaired[r.At] = true
 		}
 	}

@@ -46,6 +46,23 @@ func TestANodeThatLackedAGPUIsNotClearedAlone(t *testing.T) {
 	}
 }
 
+func TestOnlyAnUnpairedNodeIsExcusedFromAWholeFabricRetest(t *testing.T) {
+	skipped := func(host string, details map[string]string) result.Record {
+		return result.Record{Suite: result.Fabric, Case: result.WholeDevice, At: result.Place{Host: host}, Status: result.Skipped, Details: details}
+	}
+	interrupted := result.Run{
+		Manifest: &result.Manifest{Inventory: []result.Node{{Host: "odd"}, {Host: "stranded"}}},
+		Records:  []result.Record{skipped("odd", map[string]string{result.DetailUnpairedBy: "sequential"}), skipped("stranded", nil)},
+	}
+	failed, err := FailuresOf(interrupted, []string{result.Fabric})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := failed.Unproved(result.Run{Manifest: &result.Manifest{}}, result.Fabric); len(got) != 1 || got[0].At.Host != "stranded" {
+		t.Error(got)
+	}
+}
+
 func TestADeviceThatFailsByTwoSuitesTogetherIsRetestedInBoth(t *testing.T) {
 	parent := gpuFleet(1, 1, func(at, kernel string) float64 {
 		if at == "n0 cuda:3" && strings.HasPrefix(kernel, "gem") {

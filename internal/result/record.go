@@ -67,3 +67,6 @@ const WholeDevice = "device"
 
 // DetailFoundBad is on the record of a node that a suite left out. It has the finding that was why.
 const DetailFoundBad = "found_bad"
+
+// DetailUnpairedBy is on the record of a node that the fabric's pairing gives no partner. It names the pairing.
+const DetailUnpairedBy = "unpaired_by"

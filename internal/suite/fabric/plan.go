@@ -209,7 +209,9 @@ func (p *Plan) untested(sofar []result.Record) (notes []result.Record) {
 		switch at := (result.Place{Host: m.host}); {
 		case !m.usable() || said[at] && p.request.Earlier != nil:
 		case slices.Contains(p.schedule.LeftOut, m.host):
-			notes = append(notes, notTested(at, p.request.Pairing+" pairing leaves it without a partner; adaptive and all leave out no node"))
+			note := notTested(at, p.request.Pairing+" pairing leaves it without a partner; adaptive and all leave out no node")
+			note.Details[result.DetailUnpairedBy] = p.request.Pairing
+			notes = append(notes, note)
 		case len(idle) == len(m.rails) && p.request.Focus != nil:
 			notes = append(notes, notTested(at, "it had no part in what is being retested"))
 		case len(idle) == len(m.rails):
