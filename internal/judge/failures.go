@@ -49,6 +49,8 @@ type doubts struct {
 	hosts  map[string]bool
 	// owed is what it takes to clear each place that failed.
 	owed map[result.Place]proof
+	// linked has the hosts of every link that the failed run tried.
+	linked map[string]bool
 }
 
 func (d *doubts) add(at result.Place, needs proof) {
@@ -84,7 +86,7 @@ func FailuresOf(run result.Run, suites []string) (*Failures, error) {
 
 // doubtsOf takes a run of the one suite's records.
 func doubtsOf(run result.Run, suite string) *doubts {
-	d := &doubts{whole: run.Manifest.Finished.IsZero(), places: map[result.Place]bool{}, hosts: map[string]bool{}, owed: map[result.Place]proof{}}
+	d := &doubts{whole: run.Manifest.Finished.IsZero(), places: map[result.Place]bool{}, hosts: map[string]bool{}, owed: map[result.Place]proof{}, linked: map[string]bool{}}
 	// A suite that measured nothing anywhere may not apply to this fleet.
 	needs := present
 	if slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == result.OK || r.Status == result.Wrong }) {
@@ -101,20 +103,20 @@ func doubtsOf(run result.Run, suite string) *doubts {
 			}
 		}
 	}
-	// A node that the pairing left out had no part in any link's failure, and the retest leaves it out again.
-	unpaired := map[result.Place]bool{}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() || r.Untrue() {
+		r := &run.Records[i]
+		if r.OnLink() {
+			d.linked[r.At.Host], d.linked[r.Peer.Host] = true, true
+		}
+		if r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() || r.Untrue() {
 			if d.add(r.At, needs); r.Peer != nil {
 				d.add(*r.Peer, needs)
 			}
-		} else if r.Details[result.DetailUnpairedBy] != "" {
-			unpaired[r.At] = true
 		}
 	}
 	usual, _ := majority(run.Manifest.Inventory, func(n result.Node) int { return len(gpusOf(n)) })
 	for _, node := range run.Manifest.Inventory {
-		if at := (result.Place{Host: node.Host}); d.whole && !unpaired[at] || d.places[at] {
+		if at := (result.Place{Host: node.Host}); d.whole || d.places[at] {
 			d.owed[at] = max(d.owed[at], needs)
 			if usual != nil && len(gpusOf(node)) < len(gpusOf(usual[0])) {
 				node = usual[0]

@@ -35,12 +35,16 @@ func (f *Failures) Unproved(retest result.Run, suite string) (records []result.R
 			mark(there, result.Place{Host: node.Host, Device: device.Name})
 		}
 	}
+	d, excused := f.suites[suite], map[result.Place]bool{}
 	// A group's record names only its first rank.
 	grouped := suite == result.Collective || suite == result.MoE
 	for i := range retest.Records {
 		switch r := &retest.Records[i]; {
 		case r.Case == result.Unreachable || r.Suite == suite && (r.Status == result.Error || r.Details[result.DetailFoundBad] != ""):
 			failed[r.At] = true
+		case r.Suite == suite && r.Details[result.DetailUnpairedBy] != "":
+			// The pairing would leave it out of any run, and it had no part in what failed.
+			excused[r.At] = !d.linked[r.At.Host] && !d.places[r.At]
 		case r.Suite != suite || r.Status == result.Skipped:
 		case grouped:
 			mark(tested, result.Place{Device: r.At.Device})
@@ -50,7 +54,7 @@ func (f *Failures) Unproved(retest result.Run, suite string) (records []result.R
 			}
 		}
 	}
-	busy, owed := newCensus(retest).busy, f.suites[suite].owed
+	busy, owed := newCensus(retest).busy, d.owed
 	for _, at := range slices.SortedFunc(maps.Keys(owed), func(a, b result.Place) int {
 		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Device, b.Device))
 	}) {
@@ -59,7 +63,7 @@ func (f *Failures) Unproved(retest result.Run, suite string) (records []result.R
 			subject = result.Place{Device: enclosing(at)[1].Device}
 		}
 		switch {
-		case owed[at] == nothing || slices.ContainsFunc(enclosing(at), func(p result.Place) bool { return failed[p] }):
+		case owed[at] == nothing || excused[at] || slices.ContainsFunc(enclosing(at), func(p result.Place) bool { return failed[p] }):
 		case suite == result.Fabric && strings.HasPrefix(at.Device, op.CUDA): // its inventory is of ports
 		case !there[result.Place{Host: at.Host}]:
 			why = "it is not among this run's nodes"

@@ -46,20 +46,33 @@ func TestANodeThatLackedAGPUIsNotClearedAlone(t *testing.T) {
 	}
 }
 
-func TestOnlyAnUnpairedNodeIsExcusedFromAWholeFabricRetest(t *testing.T) {
-	skipped := func(host string, details map[string]string) result.Record {
-		return result.Record{Suite: result.Fabric, Case: result.WholeDevice, At: result.Place{Host: host}, Status: result.Skipped, Details: details}
+func TestAnInterruptedFabricExcusesOnlyANodeThatItNeverTriedAndTheRetestCannotPair(t *testing.T) {
+	fleet := &result.Manifest{Inventory: []result.Node{{Host: "a"}, {Host: "b"}, {Host: "c"}}}
+	link := func(from, to string) result.Record {
+		return result.Record{Suite: result.Fabric, Case: "tcp_lat", At: result.Place{Host: from}, Peer: &result.Place{Host: to}, Status: result.OK}
 	}
-	interrupted := result.Run{
-		Manifest: &result.Manifest{Inventory: []result.Node{{Host: "odd"}, {Host: "stranded"}}},
-		Records:  []result.Record{skipped("odd", map[string]string{result.DetailUnpairedBy: "sequential"}), skipped("stranded", nil)},
+	skipped := func(host, pairing string) result.Record {
+		return result.Record{
+			Suite: result.Fabric, Case: result.WholeDevice, At: result.Place{Host: host}, Status: result.Skipped,
+			Details: map[string]string{result.DetailUnpairedBy: pairing},
+		}
 	}
-	failed, err := FailuresOf(interrupted, []string{result.Fabric})
+	failed, err := FailuresOf(result.Run{Manifest: fleet, Records: []result.Record{link("a", "b")}}, []string{result.Fabric})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := failed.Unproved(result.Run{Manifest: &result.Manifest{}}, result.Fabric); len(got) != 1 || got[0].At.Host != "stranded" {
-		t.Error(got)
+	for want, records := range map[string][]result.Record{
+		"":  {link("a", "b"), skipped("c", "sequential")},
+		"b": {link("a", "c"), skipped("b", "sequential")},
+		"c": {link("a", "b"), skipped("c", "")},
+	} {
+		var got string
+		for _, r := range failed.Unproved(result.Run{Manifest: fleet, Records: records}, result.Fabric) {
+			got += r.At.Host
+		}
+		if got != want {
+			t.Errorf("%q is not cleared, want %q", got, want)
+		}
 	}
 }
 
