@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,13 +9,17 @@ import (
 	"os"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"ridgeline/internal/backend/cuda"
+	"ridgeline/internal/human"
 	"ridgeline/internal/lowp"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/verify"
 )
 
 // castsCommand makes this program the session that times casts. A kernel's fault then ends only that process.
@@ -70,17 +75,16 @@ func serveCasts(name string) error {
 	}
 }
 
-// castsAgainstCopy interleaves the two, from cold caches. Its samples are seconds for one byte.
+// castsAgainstCopy interleaves the casts with two copies, from cold caches, and keeps the faster copy. A long one repays its launch,
+// and one as short as the casts leaves as much of its output in L2. The samples are seconds for one byte.
 func castsAgainstCopy(device op.Device, p pose) (reply, error) {
-	const copyWords = 1 << 28
 	w := &suite.Workspace{Device: device}
 	defer w.Free()
 	problem := p.load(w)
-	stream := op.Stream{Traffic: op.Copy, Level: op.DRAM, Passes: 1, Dst: w.Alloc(op.I32, copyWords), Src: w.Poisoned(op.I32, copyWords)}
 	if w.Err != nil {
 		return reply{}, w.Err
 	}
-	ours, err := device.Bind(problem, op.Tuned)
+	ours, err := device.Bind(problem.Grouped, op.Tuned)
 	if err != nil {
 		return reply{}, err
 	}
@@ -88,33 +92,60 @@ func castsAgainstCopy(device op.Device, p pose) (reply, error) {
 	if ours.Stages.Casts == nil {
 		return reply{}, errors.New("this kernel does not run its casts apart from its products")
 	}
-	copier, err := device.Bind(stream, op.Tuned)
-	if err != nil {
-		return reply{}, err
-	}
-	defer copier.Close()
-	h := measure.Harness{Time: device.Time, Flush: func() error { return device.Flush(w.Buffers) }, Effort: measure.Effort{Warmup: 5 * time.Millisecond}}
-	series, err := h.Interleave(ours.Stages.Casts, copier.Launch)
-	if err != nil {
-		return reply{}, err
-	}
-	for side, bytes := range []float64{ours.Stages.CastBytes, float64(2 * copyWords * op.I32.Size())} {
-		for i := range series[side].Seconds {
-			series[side].Seconds[i] /= bytes
+	const longCopy = 1 << 30
+	launches, moved := []measure.Launch{ours.Stages.Casts}, []float64{ours.Stages.CastBytes}
+	for _, bytes := range []int64{longCopy, min(int64(ours.Stages.CastBytes/2), longCopy)} {
+		words := bytes / op.I32.Size() / op.StreamGrain * op.StreamGrain
+		stream := op.Stream{Traffic: op.Copy, Level: op.DRAM, Passes: 1, Dst: w.Alloc(op.I32, words), Src: w.Poisoned(op.I32, words)}
+		if w.Err != nil {
+			return reply{}, w.Err
 		}
+		copier, err := device.Bind(stream, op.Tuned)
+		if err != nil {
+			return reply{}, err
+		}
+		defer copier.Close()
+		launches, moved = append(launches, copier.Launch), append(moved, float64(2*words*op.I32.Size()))
 	}
-	return reply{Name: "a copy of 1 GiB", Seconds: series[0].Seconds, Rival: series[1].Seconds}, nil
+	h := measure.Harness{Time: device.Time, Flush: func() error { return device.Flush(w.Buffers) }, Effort: measure.Effort{Warmup: 5 * time.Millisecond}}
+	series, err := h.Interleave(launches...)
+	if err != nil {
+		return reply{}, err
+	}
+	if fault, err := problem.CheckCasts(ours.Stages.Values); err != nil || fault != "" {
+		return reply{}, cmp.Or(err, errors.New(fault))
+	}
+	for side, bytes := range moved {
+		floats.Scale(1/bytes, series[side].Seconds)
+	}
+	rival := 1
+	if measure.Median(series[2].Seconds) < measure.Median(series[1].Seconds) {
+		rival = 2
+	}
+	return reply{Name: "a copy of " + human.Bytes(moved[rival]/2), Seconds: series[0].Seconds, Rival: series[rival].Seconds}, nil
 }
 
-func (p pose) load(w *suite.Workspace) op.Grouped {
+// load returns the problem inside its verifier.
+func (p pose) load(w *suite.Workspace) verify.Grouped {
 	g := op.Grouped{M: p.M, N: p.N, K: p.K, G: int64(len(p.Offsets)), Recipe: p.Recipe, Rule: lowp.Floor}
 	if g.Offsets = w.Alloc(op.I32, g.G); w.Err == nil {
 		w.Err = g.Offsets.Write(0, op.Bytes(p.Offsets))
 	}
-	input := func(stream uint64, n int64) op.Buffer { return w.Filled(op.BF16, n, op.NewNormal(1, stream, op.BF16)) }
+	sources := map[op.Buffer]op.Normal{}
+	input := func(stream uint64, n int64) op.Buffer {
+		source := op.NewNormal(1, stream, op.BF16)
+		b := w.Filled(op.BF16, n, source)
+		sources[b] = source
+		return b
+	}
 	g.A, g.W, g.Y = input(0, g.M*g.K), input(1, g.G*g.N*g.K), w.Alloc(op.BF16, g.M*g.N)
 	if p.Backward {
 		g.DY, g.DA, g.DW = input(2, g.M*g.N), w.Alloc(op.BF16, g.M*g.K), w.Alloc(op.BF16, g.G*g.N*g.K)
 	}
-	return g
+	return verify.Grouped{Grouped: g, Ends: p.Offsets, Input: func(dst []lowp.BF16, from op.Buffer, first, stride int64) {
+		source := sources[from]
+		for i := range dst {
+			dst[i] = lowp.ToBF16(float32(source.At(first + int64(i)*stride)))
+		}
+	}}
 }
