@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
@@ -137,7 +139,8 @@ func theory(m match) (comparison, error) {
 	return comparison{records[0], ideal, ratio, fmt.Sprintf("theory at %.0f MHz", ours[result.ClockMHz])}, nil
 }
 
-// alternate takes turns with a peer in another process. If per names a metric, the peer's samples are seconds for one of it.
+// alternate takes turns with a peer in another process. If per names a metric, the peer gives a block's mean
+// seconds for one of it, and is held against our means.
 func (m match) alternate(name string, peer measure.Side, per string) (comparison, error) {
 	w, err := m.workers.Node(m.device.Host).Worker(m.device.Name)
 	if err != nil {
@@ -147,8 +150,9 @@ func (m match) alternate(name string, peer measure.Side, per string) (comparison
 	if err := usable([]result.Record{record}, err); err != nil {
 		return comparison{}, err
 	}
-	for i := 0; per != "" && i < len(series[1].Seconds); i++ {
-		series[1].Seconds[i] *= record.Metrics[per]
+	if per != "" {
+		floats.Scale(record.Metrics[per], series[1].Seconds)
+		series[0].Seconds, record.Metrics[result.TimeUS] = series[0].Means, 1e6*measure.Median(series[0].Means)
 	}
 	return comparison{record, measure.Median(series[1].Seconds), measure.Speedup(series[0], series[1]), name}, nil
 }

@@ -45,6 +45,7 @@ func (s *score) compareFabric(ctx context.Context, only *regexp.Regexp, nodes gu
 }
 
 // tcpAgainstIperf takes turns of a second on loopback, with one stream and writes of 128 KiB on both sides.
+// Neither counts its warm-up.
 func tcpAgainstIperf(ctx context.Context) (line string, missed bool, err error) {
 	const target = 0.95
 	side := func(bytesPerSecond func(context.Context) (float64, error)) measure.Side {
@@ -108,7 +109,7 @@ func iperf3(ctx context.Context) (float64, error) {
 	for !node.Listening("/", port) && ctx.Err() == nil {
 		time.Sleep(5 * time.Millisecond)
 	}
-	text, err := exec.CommandContext(ctx, "iperf3", "--client", loopback, "--port", strconv.Itoa(port), "--time", "1", "--length", "128K", "--json").Output()
+	text, err := exec.CommandContext(ctx, "iperf3", "--client", loopback, "--port", strconv.Itoa(port), "--omit", "1", "--time", "1", "--length", "128K", "--json").Output()
 	var report struct {
 		End struct {
 			Received struct {
@@ -130,7 +131,7 @@ var clientLifetime = regexp.MustCompile(`(?m)^==== client .*, for ([\d.]+) s:`)
 func (g guests) overhead(ctx context.Context) (line string, missed bool, err error) {
 	const target = 1.0
 	if g.hosts == "" {
-		return "not run: it needs -hosts, two nodes that have perftest", false, nil
+		return "", false, errors.New("it needs -hosts, two nodes that have perftest")
 	}
 	folder, err := os.MkdirTemp("", "ridgeline-bench-")
 	if err != nil {

@@ -31,8 +31,9 @@ func likwidLoad(m match) (comparison, error) {
 // likwid starts likwid-bench for each block. It reports one mean for the block, and no samples.
 func (m match) likwid(test string, bytes int64, rateLabel, per string) (comparison, error) {
 	run := func(iterations int) (seconds, rate float64, err error) {
-		output, err := exec.CommandContext(m.ctx, "likwid-bench", "-t", test,
-			"-W", fmt.Sprintf("N:%dkB:%d", bytes/1000, m.Threads), "-i", strconv.Itoa(iterations)).CombinedOutput()
+		command := exec.CommandContext(m.ctx, "likwid-bench", "-t", test, "-W", fmt.Sprintf("N:%dkB:%d", bytes/1000, m.Threads), "-i", strconv.Itoa(iterations))
+		command.Env = append(command.Environ(), "GLIBC_TUNABLES=glibc.malloc.hugetlb=1") // huge pages, as our buffers have
+		output, err := command.CombinedOutput()
 		if err != nil {
 			return 0, 0, fmt.Errorf("likwid-bench: %w: %s", err, output[max(0, len(output)-200):])
 		}

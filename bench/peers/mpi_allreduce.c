@@ -1,6 +1,7 @@
 // Times MPI_Allreduce of so many bytes of floats, out of place: mpirun -np 2 mpi_allreduce BYTES
 #include <mpi.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "driver.h"
@@ -26,6 +27,14 @@ static double await_turn(int rank, int ranks) {
   return length;
 }
 
+// allocate asks for huge pages where Ridgeline's buffers have them.
+static float* allocate(size_t bytes) {
+  const size_t page = bytes >= 128 << 10 ? 2 << 20 : 4096, whole = (bytes + page - 1) / page * page;
+  float* memory = aligned_alloc(page, whole);
+  if (page > 4096) madvise(memory, whole, MADV_HUGEPAGE);
+  return memory;
+}
+
 int main(int argc, char** argv) {
   int rank, ranks, unused;
   char library[MPI_MAX_LIBRARY_VERSION_STRING];
@@ -36,8 +45,8 @@ int main(int argc, char** argv) {
   if (rank == 0) printf("\"%s\"\n", strtok(library, ",\n"));
 
   count = atol(argv[1]) / sizeof(float);
-  const size_t bytes = (count * sizeof(float) + 4095) / 4096 * 4096;
-  input = aligned_alloc(4096, bytes), output = aligned_alloc(4096, bytes);
+  const size_t bytes = count * sizeof(float);
+  input = allocate(bytes), output = allocate(bytes);
   for (int i = 0; i < count; i++) input[i] = i % 1000 + rank;
   for (double length; (length = await_turn(rank, ranks)) > 0;) {
     memset(output, 0xff, bytes);

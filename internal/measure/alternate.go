@@ -3,6 +3,8 @@ package measure
 import (
 	"runtime/debug"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 // BlockLength is the least that a side runs for in its turn.
@@ -22,6 +24,7 @@ func Alternate(sides ...Side) ([]Series, error) {
 				return nil, err
 			}
 			series[i].Seconds = append(series[i].Seconds, Median(block.Seconds))
+			series[i].Means = append(series[i].Means, stat.Mean(block.Seconds, nil))
 			series[i].Calls = block.Calls
 			series[i].Readings = append(series[i].Readings, block.Readings...)
 		}

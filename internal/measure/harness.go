@@ -58,6 +58,8 @@ type Series struct {
 	Readings []Reading
 	// Calls is how many make a sample.
 	Calls int
+	// Means are those of an alternation's blocks, for a rival that gives no samples. Unlike medians, they count stalls.
+	Means []float64
 }
 
 type subject struct {

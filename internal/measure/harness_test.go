@@ -133,7 +133,10 @@ func TestAlternateQuotesBlockMedians(t *testing.T) {
 	}
 	series, err := Alternate(side("A", 0.1, 1, 50), side("B", 3))
 	if err != nil || !strings.HasPrefix(turns, "ABBA") || len(series[0].Seconds) < 9 || Speedup(series[0], series[1]).Median != 3 {
-		t.Errorf("turns %s, series %v, error %v", turns, series, err)
+		t.Fatalf("turns %s, series %v, error %v", turns, series, err)
+	}
+	if means := series[0].Means; len(means) != len(series[0].Seconds) || math.Abs(means[0]-51.1/3) > 1e-9 {
+		t.Errorf("means %v", means)
 	}
 }
 
