@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"embed"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"time"
@@ -20,9 +18,6 @@ import (
 	"ridgeline/internal/suite/collective"
 	"ridgeline/internal/worker"
 )
-
-//go:embed peers/*.c peers/*.h
-var driverSources embed.FS
 
 // A collectiveRow holds a cost to a limit: our time over the peer's, or a figure of our own.
 type collectiveRow struct {
@@ -123,26 +118,9 @@ func (b bench) beside(place collective.Placement, bytes int64, driver *exec.Cmd)
 	return cost, meaning, err
 }
 
-// compile builds a driver in a folder that remove removes.
-func (b bench) compile(compiler, source string, flags ...string) (program string, remove func(), err error) {
-	folder, err := os.MkdirTemp("", "ridgeline-bench")
-	if err != nil {
-		return "", func() {}, err
-	}
-	program, remove = filepath.Join(folder, "driver"), func() { os.RemoveAll(folder) }
-	if err := os.CopyFS(folder, driverSources); err != nil {
-		return "", remove, err
-	}
-	said, err := exec.CommandContext(b.ctx, compiler, append([]string{"-O2", "-o", program, filepath.Join(folder, "peers", source)}, flags...)...).CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("%s: %w %.300s", compiler, err, said)
-	}
-	return program, remove, err
-}
-
 func besideMPI(transport string, bytes int64) func(bench) (measure.Summary, string, error) {
 	return func(b bench) (measure.Summary, string, error) {
-		program, remove, err := b.compile("mpicc", "mpi_allreduce.c")
+		program, remove, err := compile(b.ctx, "mpicc", "mpi_allreduce.c")
 		defer remove()
 		if err != nil {
 			return measure.Summary{}, "", err
@@ -157,7 +135,7 @@ func besideMPI(transport string, bytes int64) func(bench) (measure.Summary, stri
 
 func besideNCCL(bytes int64) func(bench) (measure.Summary, string, error) {
 	return func(b bench) (measure.Summary, string, error) {
-		program, remove, err := b.compile("nvcc", "nccl_allreduce.c", "-lnccl")
+		program, remove, err := compile(b.ctx, "nvcc", "nccl_allreduce.c", "-lnccl")
 		defer remove()
 		if err != nil {
 			return measure.Summary{}, "", err

@@ -30,9 +30,14 @@ func likwidLoad(m match) (comparison, error) {
 
 // likwid starts likwid-bench for each block. It reports one mean for the block, and no samples.
 func (m match) likwid(test string, bytes int64, rateLabel, per string) (comparison, error) {
+	hugePages, remove, err := compile(m.ctx, "cc", "huge_pages.c", "-shared", "-fPIC")
+	defer remove()
+	if err != nil {
+		return comparison{}, err
+	}
 	run := func(iterations int) (seconds, rate float64, err error) {
 		command := exec.CommandContext(m.ctx, "likwid-bench", "-t", test, "-W", fmt.Sprintf("N:%dkB:%d", bytes/1000, m.Threads), "-i", strconv.Itoa(iterations))
-		command.Env = append(command.Environ(), "GLIBC_TUNABLES=glibc.malloc.hugetlb=1") // huge pages, as our buffers have
+		command.Env = append(command.Environ(), "LD_PRELOAD="+hugePages)
 		output, err := command.CombinedOutput()
 		if err != nil {
 			return 0, 0, fmt.Errorf("likwid-bench: %w: %s", err, output[max(0, len(output)-200):])

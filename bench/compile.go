@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+//go:embed peers/*.c peers/*.h
+var driverSources embed.FS
+
+// compile builds a source of peers/ in a folder that remove removes.
+func compile(ctx context.Context, compiler, source string, flags ...string) (program string, remove func(), err error) {
+	folder, err := os.MkdirTemp("", "ridgeline-bench")
+	if err != nil {
+		return "", func() {}, err
+	}
+	program, remove = filepath.Join(folder, "driver"), func() { os.RemoveAll(folder) }
+	if err := os.CopyFS(folder, driverSources); err != nil {
+		return "", remove, err
+	}
+	said, err := exec.CommandContext(ctx, compiler, append([]string{"-O2", "-o", program, filepath.Join(folder, "peers", source)}, flags...)...).CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s: %w %.300s", compiler, err, said)
+	}
+	return program, remove, err
+}
