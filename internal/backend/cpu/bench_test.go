@@ -206,7 +206,7 @@ func BenchmarkBlocks(b *testing.B) {
 		runBench(b, string(dtype), func(b bench) {
 			p, flops := b.cube(dtype, 2048)
 			isa, l2 := *b.isa, b.levels[1].total
-			b.isa = &isa
+			b.isa, isa.F32.Tile.DeepDepth, isa.F64.Tile.DeepDepth = &isa, 0, 0
 			var all []contender
 			for _, depth := range []int{256, 384, 512, 1024} {
 				for _, share := range []int{2, 3, 4} {

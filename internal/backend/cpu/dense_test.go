@@ -81,7 +81,7 @@ func testGEMM[T simd.Float](r *rig, dtype op.DType, tile simd.Tile[T]) {
 	for _, shape := range [][3]int{
 		{0, 3, 3}, {3, 0, 3}, {3, 3, 0}, {1, 1, 1}, {2, 3, 5},
 		{rows - 1, columns - 1, 7}, {rows, columns, 8}, {rows + 1, columns + 1, 9},
-		{rows, 2 * columns, depth}, {rows + 1, 67, depth + 1}, {5, 3, 3*depth + 1},
+		{rows, 2 * columns, depth}, {rows + 1, 67, depth + 1}, {5, 3, 3*depth + 1}, {rows + 1, columns + 1, 2*tile.DeepDepth + 1},
 		{97, 101, 53}, {1, 1009, 17}, {211, 1, 31}, {maxSlabRows + 1, columns + 1, 3}, {2*maxSlabRows + 1, 1, 9},
 	} {
 		m, n, k := shape[0], shape[1], shape[2]
@@ -93,6 +93,15 @@ func testGEMM[T simd.Float](r *rig, dtype op.DType, tile simd.Tile[T]) {
 		c := r.output(dtype, m*n)
 		got, _ := r.solve(op.GEMM{M: int64(m), N: int64(n), K: int64(k), C: c, A: r.input(dtype, a), B: r.input(dtype, b)}, c)
 		r.compare(fmt.Sprint(shape), dtype, got, want)
+	}
+}
+
+func TestOnlyALargeL2DeepensBlocksAndTheyStillFitIt(t *testing.T) {
+	tile := simd.Tile[float64]{Rows: 12, Columns: 16, Grain: 8, Depth: 512, DeepDepth: 1024}
+	for l2, depth := range map[int]int{1280 << 10: 512, 2 << 20: 1024} {
+		if b := chooseBlocks(2048, 2048, 2048, tile, 16, l2); b.depth != depth || b.columns*b.depth*8 > l2/l2Share {
+			t.Errorf("with an L2 of %d: %+v", l2, b)
+		}
 	}
 }
 

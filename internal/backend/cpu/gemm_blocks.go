@@ -8,12 +8,14 @@ import (
 )
 
 const (
-	// maxSlabRows bounds the packed A that the threads share, at about 8 MB.
+	// maxSlabRows bounds the packed A that the threads share, at 8 to 34 MB.
 	maxSlabRows = 4096
 	// A block of B takes 1/l2Share of a thread's L2, leaving the rest to A and C on their way through.
 	l2Share = 3
 	// minBlockColumns makes the work on a panel of A outlast fetching the next from L3.
 	minBlockColumns = 128
+	// deepFrom is the L2 that leaves a block of B wide enough at a tile's DeepDepth.
+	deepFrom = 2 << 20
 )
 
 // blocking cuts an M × N × K product to fit the caches, after Goto and van de Geijn (2008).
@@ -30,6 +32,9 @@ type blocking struct {
 
 func chooseBlocks[T simd.Float](m, n, k int, tile simd.Tile[T], threads, l2 int) blocking {
 	b := blocking{m: m, n: n, k: k, tileRows: tile.Rows, tileColumns: tile.Columns, grain: tile.Grain, threads: threads, elementSize: sizeOf[T]()}
+	if l2 >= deepFrom {
+		tile.Depth = max(tile.Depth, tile.DeepDepth)
+	}
 	b.depth = evenCut(k, tile.Depth, tile.Grain)
 	b.slabRows = evenCut(m, maxSlabRows, tile.Rows)
 

@@ -65,7 +65,8 @@ func tile(v vector, operation string, multiplyAdd multiplyAdd) fields {
 	eachOfC(func(sum Register, c Mem) { VMOVUPS(sum, c) })
 	end()
 	return fields{
-		"Run": name, "Pack": packRows(v, rows, tileGrain), "Rows": rows, "Columns": vectors * v.lanes(), "Grain": tileGrain, "Depth": v.tileDepth[v.size],
+		"Run": name, "Pack": packRows(v, rows, tileGrain), "Rows": rows, "Columns": vectors * v.lanes(), "Grain": tileGrain,
+		"Depth": v.tileDepth[v.size], "DeepDepth": v.deepDepth,
 	}.of("Tile[" + v.goType() + "]")
 }
 

@@ -20,6 +20,8 @@ type target struct {
 	tileRows, tileVectors int
 	// tileDepth is how far along K a tile runs, by element size.
 	tileDepth map[int]int
+	// deepDepth is simd.Tile.DeepDepth. It gains up to 11% on Sapphire and Emerald Rapids, with fewer passes over C and fewer barriers.
+	deepDepth int
 	// tilePrefetches brings the panels to L1 ahead of their loads. It costs Zen 3 about 2%.
 	tilePrefetches bool
 	// dotPrefetch is for GEMV's rows. Zen 3's own prefetcher does better without it.
@@ -31,7 +33,7 @@ type target struct {
 var targets = []target{
 	{
 		name: "AVX512", bytes: 64, registers: 32, tileRows: 12, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 384},
-		tilePrefetches: true, dotPrefetch: prefetch{level: 1, ahead: 512},
+		deepDepth: 1024, tilePrefetches: true, dotPrefetch: prefetch{level: 1, ahead: 512},
 	},
 	{name: "AVX2", bytes: 32, registers: 16, tileRows: 6, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 512}, triadInHalves: true},
 }

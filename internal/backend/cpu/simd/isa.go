@@ -109,6 +109,8 @@ type Tile[T Float] struct {
 	Rows, Columns int
 	// Grain, a power of two, divides the depth of a panel. Depth is the most that one should have.
 	Grain, Depth int
+	// DeepDepth, if greater, takes Depth's place where a thread has 2 MiB of L2.
+	DeepDepth int
 }
 
 // Transpose packs panels of B.
