@@ -52,8 +52,8 @@ func main() {
 	transposes, inserts, insertsAhead := map[int]fields{}, map[int]fields{}, map[int]fields{}
 	for _, size := range []int{4, 8} {
 		transposes[size] = transpose(vector{target{bytes: 32}, size})
-		inserts[size] = sparseInsert(vector{target{bytes: 16}, size}, false)
-		insertsAhead[size] = sparseInsert(vector{target{bytes: 16}, size}, true)
+		inserts[size] = sparseInsert(vector{target{bytes: 16}, size})
+		insertsAhead[size] = sparseAhead(vector{target{bytes: 16}, size})
 	}
 	conversions := narrow()
 

@@ -105,54 +105,110 @@ func sparseGather(v vector) fields {
 	return fields{"Name": `"gather"`, "Lanes": v.lanes(), "Masked": true, "Run": name}
 }
 
-// sparseInsert emits a simd.Sparse that fills 128-bit vectors from x a lane at a time, and ends a row in scalars.
-// Looking ahead keeps more scattered reads in flight, and only costs loads where they hit.
-func sparseInsert(v vector, looksAhead bool) fields {
-	routine, variant, ahead := "sparseInsert", `"insert"`, streamAhead
-	if looksAhead {
-		routine, variant, ahead = "sparseAhead", `"insert-ahead"`, scatteredAhead
+// The inserting loops take so many entries a step. Their registers hold two vectors of sums, the scalars' sum, and x.
+const (
+	insertStep        = 8
+	scalarSum, filled = 2, 3
+)
+
+// insert fills a 128-bit vector from x a lane at a time.
+func (r sparseRow) insert(first int, xOf func(int) Mem) (xs Register) {
+	xs = r.register(filled)
+	byType(r.vector, VMOVSS, VMOVSD)(xOf(first), xs)
+	for lane := 1; lane < r.lanes(); lane++ {
+		if r.size == 4 {
+			VINSERTPS(U8(lane<<4), xOf(first+lane), xs, xs)
+		} else {
+			VMOVHPD(xOf(first+lane), xs, xs)
+		}
 	}
-	name := v.begin(routine, sparseSignature)
-	const sums, unroll = 3, 8 // the last sum is the scalars'
-	lanes, xs, move := v.lanes(), v.register(sums), byType(v, VMOVSS, VMOVSD)
-	eachSparseRow(v, func(row sparseRow, y Mem) {
-		look := func(entries int) {
-			if looksAhead {
-				row.prefetchX(entries)
-			}
+	return xs
+}
+
+// inPairs is xOf with one load for two columns, which are asked for in order.
+func (r sparseRow) inPairs() func(int) Mem {
+	var pair GPVirtual
+	return func(i int) Mem {
+		if i%2 == 1 {
+			SHRQ(U8(32), pair)
+			return at(r.x, 0).Idx(pair, uint8(r.size))
 		}
-		vectors := func(entries int) {
-			look(entries)
-			for first := 0; first < entries; first += lanes {
-				move(row.xOf(first), xs)
-				for lane := 1; lane < lanes; lane++ {
-					if v.size == 4 {
-						VINSERTPS(U8(lane<<4), row.xOf(first+lane), xs, xs)
-					} else {
-						VMOVHPD(row.xOf(first+lane), xs, xs)
-					}
-				}
-				v.multiplyAdd(row.value(first), xs, v.register(first/lanes%2))
-			}
+		low := GP64()
+		pair = GP64()
+		MOVQ(r.column(i), pair)
+		MOVL(pair.As32(), low.As32())
+		return at(r.x, 0).Idx(low, uint8(r.size))
+	}
+}
+
+// wholeVectors starts a row's sums, and takes all the whole vectors that are left. It calls look before each step.
+func (r sparseRow) wholeVectors(ahead int, xOf func(int) Mem, look func(entries int)) {
+	vectors := func(entries int) {
+		look(entries)
+		for first := 0; first < entries; first += r.lanes() {
+			r.multiplyAdd(r.value(first), r.insert(first, xOf), r.register(first/r.lanes()%2))
 		}
-		for i := range sums {
-			v.zero(v.register(i))
-		}
-		row.prefetch(ahead)
-		row.inSteps(unroll, func() {
-			row.prefetch(ahead)
-			vectors(unroll)
-		})
-		row.inSteps(lanes, func() { vectors(lanes) })
-		row.inSteps(1, func() {
-			look(1)
-			move(row.xOf(0), xs)
-			byType(v, VFMADD231SS, VFMADD231SD)(row.value(0), xs, v.register(sums-1))
-		})
-		for i := 1; i < sums; i++ {
-			v.add(v.register(i), v.register(0), v.register(0))
-		}
-		v.storeSum(0, 1, y)
+	}
+	for i := range scalarSum + 1 {
+		r.zero(r.register(i))
+	}
+	r.prefetch(ahead)
+	r.inSteps(insertStep, func() {
+		r.prefetch(ahead)
+		vectors(insertStep)
 	})
-	return fields{"Name": variant, "Lanes": lanes, "Run": name}
+	r.inSteps(r.lanes(), func() { vectors(r.lanes()) })
+}
+
+func (r sparseRow) singly(look func(entries int)) {
+	r.inSteps(1, func() {
+		look(1)
+		byType(r.vector, VMOVSS, VMOVSD)(r.xOf(0), r.register(filled))
+		byType(r.vector, VFMADD231SS, VFMADD231SD)(r.value(0), r.register(filled), r.register(scalarSum))
+	})
+}
+
+func (r sparseRow) storeSums(y Mem) {
+	for i := 1; i <= scalarSum; i++ {
+		r.add(r.register(i), r.register(0), r.register(0))
+	}
+	r.storeSum(0, 1, y)
+}
+
+// sparseInsert emits a simd.Sparse for reads of x that hit, which is bound by its count of loads and branches.
+// A row's last few go in one vector that runs on into the next row, unless they are one entry or the matrix's last.
+func sparseInsert(v vector) fields {
+	name, blind := v.begin("sparseInsert", sparseSignature), func(int) {}
+	lastVector := length("columns")
+	SUBQ(U8(v.lanes()), lastVector)
+	eachSparseRow(v, func(row sparseRow, y Mem) {
+		singly, summed := newLabel("singly"), newLabel("summed")
+		row.wholeVectors(streamAhead, row.inPairs(), blind)
+		if v.lanes() > 2 {
+			CMPQ(row.left, U8(1))
+			JLE(LabelRef(singly))
+			CMPQ(row.entry, lastVector)
+			JG(LabelRef(singly))
+			xs := row.insert(0, row.inPairs())
+			VMULPS(row.value(0), xs, xs)
+			VANDPS(v.firstLanes(row.left, filled+1), xs, v.register(scalarSum))
+			JMP(LabelRef(summed))
+			Label(singly)
+		}
+		row.singly(blind)
+		Label(summed)
+		row.storeSums(y)
+	})
+	return fields{"Name": `"insert"`, "Lanes": v.lanes(), "Masked": true, "Run": name}
+}
+
+// sparseAhead emits a simd.Sparse that prefetches x. That keeps more scattered reads in flight, and only costs loads where they hit.
+func sparseAhead(v vector) fields {
+	name := v.begin("sparseAhead", sparseSignature)
+	eachSparseRow(v, func(row sparseRow, y Mem) {
+		row.wholeVectors(scatteredAhead, row.xOf, row.prefetchX)
+		row.singly(row.prefetchX)
+		row.storeSums(y)
+	})
+	return fields{"Name": `"insert-ahead"`, "Lanes": v.lanes(), "Run": name}
 }

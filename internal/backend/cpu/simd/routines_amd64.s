@@ -119,102 +119,145 @@ done2:
 // func sparseInsertF32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
 // Requires: AVX, FMA3, MMX+
 TEXT ·sparseInsertF32(SB), NOSPLIT, $0-120
-	MOVQ columns_base+48(FP), AX
-	MOVQ values_base+72(FP), CX
-	MOVQ x_base+96(FP), DX
-	MOVQ y_base+0(FP), DI
-	MOVQ rowStart_base+24(FP), R8
-	MOVQ y_len+8(FP), R9
-	SUBQ $0x00000001, R9
+	MOVQ columns_len+56(FP), AX
+	SUBQ $0x04, AX
+	MOVQ columns_base+48(FP), CX
+	MOVQ values_base+72(FP), DX
+	MOVQ x_base+96(FP), BX
+	MOVQ y_base+0(FP), R8
+	MOVQ rowStart_base+24(FP), R9
+	MOVQ y_len+8(FP), R10
+	SUBQ $0x00000001, R10
 	JL   done2
 
 loop1:
-	MOVLQSX    (R8), BX
-	MOVLQSX    4(R8), SI
-	SUBQ       BX, SI
+	MOVLQSX    (R9), SI
+	MOVLQSX    4(R9), DI
+	SUBQ       SI, DI
 	VXORPS     X0, X0, X0
 	VXORPS     X1, X1, X1
 	VXORPS     X2, X2, X2
-	PREFETCHT0 2048(AX)(BX*4)
-	PREFETCHT0 2048(CX)(BX*4)
-	SUBQ       $0x00000008, SI
-	JL         done4
-
-loop3:
-	PREFETCHT0  2048(AX)(BX*4)
-	PREFETCHT0  2048(CX)(BX*4)
-	MOVL        (AX)(BX*4), R10
-	VMOVSS      (DX)(R10*4), X3
-	MOVL        4(AX)(BX*4), R10
-	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
-	MOVL        8(AX)(BX*4), R10
-	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
-	MOVL        12(AX)(BX*4), R10
-	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
-	VFMADD231PS (CX)(BX*4), X3, X0
-	MOVL        16(AX)(BX*4), R10
-	VMOVSS      (DX)(R10*4), X3
-	MOVL        20(AX)(BX*4), R10
-	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
-	MOVL        24(AX)(BX*4), R10
-	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
-	MOVL        28(AX)(BX*4), R10
-	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
-	VFMADD231PS 16(CX)(BX*4), X3, X1
-	ADDQ        $0x00000008, BX
-	SUBQ        $0x00000008, SI
-	JGE         loop3
-
-done4:
-	ADDQ $0x00000008, SI
-	SUBQ $0x00000004, SI
-	JL   done6
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(DX)(SI*4)
+	SUBQ       $0x00000008, DI
+	JL         done6
 
 loop5:
-	MOVL        (AX)(BX*4), R10
-	VMOVSS      (DX)(R10*4), X3
-	MOVL        4(AX)(BX*4), R10
-	VINSERTPS   $0x10, (DX)(R10*4), X3, X3
-	MOVL        8(AX)(BX*4), R10
-	VINSERTPS   $0x20, (DX)(R10*4), X3, X3
-	MOVL        12(AX)(BX*4), R10
-	VINSERTPS   $0x30, (DX)(R10*4), X3, X3
-	VFMADD231PS (CX)(BX*4), X3, X0
-	ADDQ        $0x00000004, BX
-	SUBQ        $0x00000004, SI
+	PREFETCHT0  2048(CX)(SI*4)
+	PREFETCHT0  2048(DX)(SI*4)
+	MOVQ        (CX)(SI*4), R12
+	MOVL        R12, R11
+	VMOVSS      (BX)(R11*4), X3
+	SHRQ        $0x20, R12
+	VINSERTPS   $0x10, (BX)(R12*4), X3, X3
+	MOVQ        8(CX)(SI*4), R12
+	MOVL        R12, R11
+	VINSERTPS   $0x20, (BX)(R11*4), X3, X3
+	SHRQ        $0x20, R12
+	VINSERTPS   $0x30, (BX)(R12*4), X3, X3
+	VFMADD231PS (DX)(SI*4), X3, X0
+	MOVQ        16(CX)(SI*4), R12
+	MOVL        R12, R11
+	VMOVSS      (BX)(R11*4), X3
+	SHRQ        $0x20, R12
+	VINSERTPS   $0x10, (BX)(R12*4), X3, X3
+	MOVQ        24(CX)(SI*4), R12
+	MOVL        R12, R11
+	VINSERTPS   $0x20, (BX)(R11*4), X3, X3
+	SHRQ        $0x20, R12
+	VINSERTPS   $0x30, (BX)(R12*4), X3, X3
+	VFMADD231PS 16(DX)(SI*4), X3, X1
+	ADDQ        $0x00000008, SI
+	SUBQ        $0x00000008, DI
 	JGE         loop5
 
 done6:
-	ADDQ $0x00000004, SI
-	SUBQ $0x00000001, SI
+	ADDQ $0x00000008, DI
+	SUBQ $0x00000004, DI
 	JL   done8
 
 loop7:
-	MOVL        (AX)(BX*4), R10
-	VMOVSS      (DX)(R10*4), X3
-	VFMADD231SS (CX)(BX*4), X3, X2
-	ADDQ        $0x00000001, BX
-	SUBQ        $0x00000001, SI
+	MOVQ        (CX)(SI*4), R12
+	MOVL        R12, R11
+	VMOVSS      (BX)(R11*4), X3
+	SHRQ        $0x20, R12
+	VINSERTPS   $0x10, (BX)(R12*4), X3, X3
+	MOVQ        8(CX)(SI*4), R12
+	MOVL        R12, R11
+	VINSERTPS   $0x20, (BX)(R11*4), X3, X3
+	SHRQ        $0x20, R12
+	VINSERTPS   $0x30, (BX)(R12*4), X3, X3
+	VFMADD231PS (DX)(SI*4), X3, X0
+	ADDQ        $0x00000004, SI
+	SUBQ        $0x00000004, DI
 	JGE         loop7
 
 done8:
-	ADDQ      $0x00000001, SI
+	ADDQ      $0x00000004, DI
+	CMPQ      DI, $0x01
+	JLE       singly3
+	CMPQ      SI, AX
+	JG        singly3
+	MOVQ      (CX)(SI*4), R12
+	MOVL      R12, R11
+	VMOVSS    (BX)(R11*4), X3
+	SHRQ      $0x20, R12
+	VINSERTPS $0x10, (BX)(R12*4), X3, X3
+	MOVQ      8(CX)(SI*4), R12
+	MOVL      R12, R11
+	VINSERTPS $0x20, (BX)(R11*4), X3, X3
+	SHRQ      $0x20, R12
+	VINSERTPS $0x30, (BX)(R12*4), X3, X3
+	VMULPS    (DX)(SI*4), X3, X3
+	LEAQ      maskRamp<>+0(SB), SI
+	NEGQ      DI
+	VMOVUPS   64(SI)(DI*4), X4
+	VANDPS    X4, X3, X2
+	JMP       summed4
+
+singly3:
+	SUBQ $0x00000001, DI
+	JL   done10
+
+loop9:
+	MOVL        (CX)(SI*4), R11
+	VMOVSS      (BX)(R11*4), X3
+	VFMADD231SS (DX)(SI*4), X3, X2
+	ADDQ        $0x00000001, SI
+	SUBQ        $0x00000001, DI
+	JGE         loop9
+
+done10:
+	ADDQ $0x00000001, DI
+
+summed4:
 	VADDPS    X1, X0, X0
 	VADDPS    X2, X0, X0
 	VUNPCKHPD X0, X0, X1
 	VADDPS    X1, X0, X0
 	VMOVSHDUP X0, X1
 	VADDSS    X1, X0, X0
-	VMOVSS    X0, (DI)
+	VMOVSS    X0, (R8)
+	ADDQ      $0x00000004, R9
 	ADDQ      $0x00000004, R8
-	ADDQ      $0x00000004, DI
-	SUBQ      $0x00000001, R9
+	SUBQ      $0x00000001, R10
 	JGE       loop1
 
 done2:
-	ADDQ $0x00000001, R9
+	ADDQ $0x00000001, R10
 	VZEROUPPER
 	RET
+
+DATA maskRamp<>+0(SB)/8, $0xffffffffffffffff
+DATA maskRamp<>+8(SB)/8, $0xffffffffffffffff
+DATA maskRamp<>+16(SB)/8, $0xffffffffffffffff
+DATA maskRamp<>+24(SB)/8, $0xffffffffffffffff
+DATA maskRamp<>+32(SB)/8, $0xffffffffffffffff
+DATA maskRamp<>+40(SB)/8, $0xffffffffffffffff
+DATA maskRamp<>+48(SB)/8, $0xffffffffffffffff
+DATA maskRamp<>+56(SB)/8, $0xffffffffffffffff
+DATA maskRamp<>+120(SB)/8, $0x0000000000000000
+GLOBL maskRamp<>(SB), RODATA|NOPTR, $128
 
 // func sparseAheadF32(y []float32, rowStart []int32, columns []int32, values []float32, x []float32)
 // Requires: AVX, CMOV, FMA3, MMX+
@@ -394,6 +437,8 @@ done2:
 // func sparseInsertF64(y []float64, rowStart []int32, columns []int32, values []float64, x []float64)
 // Requires: AVX, FMA3, MMX+
 TEXT ·sparseInsertF64(SB), NOSPLIT, $0-120
+	MOVQ columns_len+56(FP), AX
+	SUBQ $0x02, AX
 	MOVQ columns_base+48(FP), AX
 	MOVQ values_base+72(FP), CX
 	MOVQ x_base+96(FP), DX
@@ -413,64 +458,69 @@ loop1:
 	PREFETCHT0 2048(AX)(BX*4)
 	PREFETCHT0 4096(CX)(BX*8)
 	SUBQ       $0x00000008, SI
-	JL         done4
+	JL         done6
 
-loop3:
+loop5:
 	PREFETCHT0  2048(AX)(BX*4)
 	PREFETCHT0  4096(CX)(BX*8)
-	MOVL        (AX)(BX*4), R10
+	MOVQ        (AX)(BX*4), R11
+	MOVL        R11, R10
 	VMOVSD      (DX)(R10*8), X3
-	MOVL        4(AX)(BX*4), R10
-	VMOVHPD     (DX)(R10*8), X3, X3
+	SHRQ        $0x20, R11
+	VMOVHPD     (DX)(R11*8), X3, X3
 	VFMADD231PD (CX)(BX*8), X3, X0
-	MOVL        8(AX)(BX*4), R10
+	MOVQ        8(AX)(BX*4), R11
+	MOVL        R11, R10
 	VMOVSD      (DX)(R10*8), X3
-	MOVL        12(AX)(BX*4), R10
-	VMOVHPD     (DX)(R10*8), X3, X3
+	SHRQ        $0x20, R11
+	VMOVHPD     (DX)(R11*8), X3, X3
 	VFMADD231PD 16(CX)(BX*8), X3, X1
-	MOVL        16(AX)(BX*4), R10
+	MOVQ        16(AX)(BX*4), R11
+	MOVL        R11, R10
 	VMOVSD      (DX)(R10*8), X3
-	MOVL        20(AX)(BX*4), R10
-	VMOVHPD     (DX)(R10*8), X3, X3
+	SHRQ        $0x20, R11
+	VMOVHPD     (DX)(R11*8), X3, X3
 	VFMADD231PD 32(CX)(BX*8), X3, X0
-	MOVL        24(AX)(BX*4), R10
+	MOVQ        24(AX)(BX*4), R11
+	MOVL        R11, R10
 	VMOVSD      (DX)(R10*8), X3
-	MOVL        28(AX)(BX*4), R10
-	VMOVHPD     (DX)(R10*8), X3, X3
+	SHRQ        $0x20, R11
+	VMOVHPD     (DX)(R11*8), X3, X3
 	VFMADD231PD 48(CX)(BX*8), X3, X1
 	ADDQ        $0x00000008, BX
 	SUBQ        $0x00000008, SI
-	JGE         loop3
-
-done4:
-	ADDQ $0x00000008, SI
-	SUBQ $0x00000002, SI
-	JL   done6
-
-loop5:
-	MOVL        (AX)(BX*4), R10
-	VMOVSD      (DX)(R10*8), X3
-	MOVL        4(AX)(BX*4), R10
-	VMOVHPD     (DX)(R10*8), X3, X3
-	VFMADD231PD (CX)(BX*8), X3, X0
-	ADDQ        $0x00000002, BX
-	SUBQ        $0x00000002, SI
 	JGE         loop5
 
 done6:
-	ADDQ $0x00000002, SI
-	SUBQ $0x00000001, SI
+	ADDQ $0x00000008, SI
+	SUBQ $0x00000002, SI
 	JL   done8
 
 loop7:
+	MOVQ        (AX)(BX*4), R11
+	MOVL        R11, R10
+	VMOVSD      (DX)(R10*8), X3
+	SHRQ        $0x20, R11
+	VMOVHPD     (DX)(R11*8), X3, X3
+	VFMADD231PD (CX)(BX*8), X3, X0
+	ADDQ        $0x00000002, BX
+	SUBQ        $0x00000002, SI
+	JGE         loop7
+
+done8:
+	ADDQ $0x00000002, SI
+	SUBQ $0x00000001, SI
+	JL   done10
+
+loop9:
 	MOVL        (AX)(BX*4), R10
 	VMOVSD      (DX)(R10*8), X3
 	VFMADD231SD (CX)(BX*8), X3, X2
 	ADDQ        $0x00000001, BX
 	SUBQ        $0x00000001, SI
-	JGE         loop7
+	JGE         loop9
 
-done8:
+done10:
 	ADDQ      $0x00000001, SI
 	VADDPD    X1, X0, X0
 	VADDPD    X2, X0, X0
@@ -1969,17 +2019,6 @@ done7:
 	ADDQ $0x00000001, BX
 	VZEROUPPER
 	RET
-
-DATA maskRamp<>+0(SB)/8, $0xffffffffffffffff
-DATA maskRamp<>+8(SB)/8, $0xffffffffffffffff
-DATA maskRamp<>+16(SB)/8, $0xffffffffffffffff
-DATA maskRamp<>+24(SB)/8, $0xffffffffffffffff
-DATA maskRamp<>+32(SB)/8, $0xffffffffffffffff
-DATA maskRamp<>+40(SB)/8, $0xffffffffffffffff
-DATA maskRamp<>+48(SB)/8, $0xffffffffffffffff
-DATA maskRamp<>+56(SB)/8, $0xffffffffffffffff
-DATA maskRamp<>+120(SB)/8, $0x0000000000000000
-GLOBL maskRamp<>(SB), RODATA|NOPTR, $128
 
 // func tileAVX512F32(c []float32, stride int, a []float32, b []float32, depth int, add bool, warm *float32)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+

@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -65,7 +66,10 @@ func TestSparseRows(t *testing.T) { eachRoutines(t, testSparseRows, testSparseRo
 
 func testSparseRows[T Float](t *testing.T, r *Routines[T]) {
 	for _, sparse := range r.Sparse {
-		t.Run(sparse.Name, func(t *testing.T) { testSparse(t, sparse) })
+		t.Run(sparse.Name, func(t *testing.T) {
+			testSparse(t, sparse)
+			testNextRowStaysOut(t, sparse)
+		})
 	}
 }
 
@@ -87,6 +91,21 @@ func testSparse[T Float](t *testing.T, sparse Sparse[T]) {
 		expect(t, y, func(i int) float64 {
 			return sum(int(rowStart[i]), int(rowStart[i+1]), func(j int) float64 { return float64(values[j]) * float64(x[columns[j]]) })
 		}, "%d rows", rows)
+	}
+}
+
+// A vector that runs past its row's end must not bring in the next row's NaN, from x or from the matrix.
+func testNextRowStaysOut[T Float](t *testing.T, sparse Sparse[T]) {
+	const entries = 64
+	nan := T(math.NaN())
+	for length := range entries {
+		columns, values, y := make([]int32, entries), slices.Repeat([]T{nan}, entries), []T{nan}
+		for j := range length {
+			columns[j], values[j] = 1, 3
+		}
+		if sparse.Run(y, []int32{0, int32(length)}, columns, values, []T{nan, 2}); y[0] != T(6*length) {
+			t.Errorf("a row of %d sums to %v", length, y[0])
+		}
 	}
 }
 

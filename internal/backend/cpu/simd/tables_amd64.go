@@ -104,9 +104,10 @@ var avx512 = ISA{
 				Run:    sparseGatherAVX512F32,
 			},
 			{
-				Lanes: 4,
-				Name:  "insert",
-				Run:   sparseInsertF32,
+				Lanes:  4,
+				Masked: true,
+				Name:   "insert",
+				Run:    sparseInsertF32,
 			},
 			{
 				Lanes: 4,
@@ -145,9 +146,10 @@ var avx512 = ISA{
 				Run:    sparseGatherAVX512F64,
 			},
 			{
-				Lanes: 2,
-				Name:  "insert",
-				Run:   sparseInsertF64,
+				Lanes:  2,
+				Masked: true,
+				Name:   "insert",
+				Run:    sparseInsertF64,
 			},
 			{
 				Lanes: 2,
@@ -422,9 +424,10 @@ var avx2 = ISA{
 				Run:    sparseGatherAVX2F32,
 			},
 			{
-				Lanes: 4,
-				Name:  "insert",
-				Run:   sparseInsertF32,
+				Lanes:  4,
+				Masked: true,
+				Name:   "insert",
+				Run:    sparseInsertF32,
 			},
 			{
 				Lanes: 4,
@@ -463,9 +466,10 @@ var avx2 = ISA{
 				Run:    sparseGatherAVX2F64,
 			},
 			{
-				Lanes: 2,
-				Name:  "insert",
-				Run:   sparseInsertF64,
+				Lanes:  2,
+				Masked: true,
+				Name:   "insert",
+				Run:    sparseInsertF64,
 			},
 			{
 				Lanes: 2,
