@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -118,6 +119,9 @@ func vendor(m match) (comparison, error) {
 		return comparison{}, err
 	}
 	ours, theirs := records[0].Metrics, records[1]
+	if strings.HasSuffix(theirs.Variant, fmt.Sprintf(" of %d threads", m.Threads)) {
+		return comparison{}, fmt.Errorf("the peer is held back: %s", theirs.Variant)
+	}
 	low, hasInterval := ours[result.SpeedupOverVendor+"_low"]
 	ratio := measure.Summary{Median: ours[result.SpeedupOverVendor], Low: low, High: ours[result.SpeedupOverVendor+"_high"], HasInterval: hasInterval}
 	return comparison{records[0], theirs.Metrics[result.TimeUS] / 1e6, ratio, theirs.Variant}, nil
