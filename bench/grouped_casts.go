@@ -131,21 +131,16 @@ func (p pose) load(w *suite.Workspace) verify.Grouped {
 	if g.Offsets = w.Alloc(op.I32, g.G); w.Err == nil {
 		w.Err = g.Offsets.Write(0, op.Bytes(p.Offsets))
 	}
-	sources := map[op.Buffer]op.Normal{}
+	sources := verify.Sources{}
 	input := func(stream uint64, n int64) op.Buffer {
 		source := op.NewNormal(1, stream, op.BF16)
 		b := w.Filled(op.BF16, n, source)
-		sources[b] = source
+		sources[b] = source.At
 		return b
 	}
 	g.A, g.W, g.Y = input(0, g.M*g.K), input(1, g.G*g.N*g.K), w.Alloc(op.BF16, g.M*g.N)
 	if p.Backward {
 		g.DY, g.DA, g.DW = input(2, g.M*g.N), w.Alloc(op.BF16, g.M*g.K), w.Alloc(op.BF16, g.G*g.N*g.K)
 	}
-	return verify.Grouped{Grouped: g, Ends: p.Offsets, Input: func(dst []lowp.BF16, from op.Buffer, first, stride int64) {
-		source := sources[from]
-		for i := range dst {
-			dst[i] = lowp.ToBF16(float32(source.At(first + int64(i)*stride)))
-		}
-	}}
+	return verify.Grouped{Grouped: g, Ends: p.Offsets, Input: sources.Regenerate}
 }

@@ -21,6 +21,17 @@ type Grouped struct {
 	Device op.Auditor
 }
 
+// Sources give each input's elements on the host.
+type Sources map[op.Buffer]func(index int64) float64
+
+// Regenerate is a Grouped's Input. It spares the host a copy of the inputs, and a read from the device for each element of a column.
+func (s Sources) Regenerate(dst []lowp.BF16, from op.Buffer, first, stride int64) {
+	source := s[from]
+	for i := range dst {
+		dst[i] = lowp.ToBF16(float32(source(first + int64(i)*stride)))
+	}
+}
+
 // A Grade is the result of checking one product.
 type Grade struct {
 	// Fault says what is wrong, if anything is.

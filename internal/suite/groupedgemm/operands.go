@@ -20,8 +20,7 @@ type operands struct {
 	workspace suite.Workspace
 	posed     op.Grouped
 	ends      []int32
-	// sources give each input's elements on the host.
-	sources map[op.Buffer]func(index int64) float64
+	sources   verify.Sources
 	// distort, if set, gives the inputs other values than normal ones. Only then may a result be NaN or infinite.
 	distort func(stream uint64, index int64, normal float64) float64
 }
@@ -30,7 +29,7 @@ type operands struct {
 func (t *trial) load(pass string) error {
 	w, p := &t.workspace, &t.posed
 	if p.A == nil {
-		t.ends, t.sources = t.Offsets(), map[op.Buffer]func(int64) float64{}
+		t.ends, t.sources = t.Offsets(), verify.Sources{}
 		*p = op.Grouped{M: t.M, N: t.N, K: t.K, G: t.G, Rule: t.Rule, Offsets: w.Alloc(op.I32, t.G)}
 		if w.Err == nil {
 			w.Err = p.Offsets.Write(0, op.Bytes(t.ends))
@@ -49,18 +48,10 @@ func (t *trial) input(stream uint64, n int64) op.Buffer {
 	if t.sources[b] = normal.At; t.distort != nil && t.workspace.Err == nil {
 		t.sources[b] = func(i int64) float64 { return t.distort(stream, i, normal.At(i)) }
 		values := make([]lowp.BF16, n)
-		t.regenerate(values, b, 0, 1)
+		t.sources.Regenerate(values, b, 0, 1)
 		t.workspace.Err = b.Write(0, op.Bytes(values))
 	}
 	return b
-}
-
-// regenerate spares the host a copy of the inputs, and a read from the device for each element of a column.
-func (o *operands) regenerate(dst []lowp.BF16, from op.Buffer, first, stride int64) {
-	source := o.sources[from]
-	for i := range dst {
-		dst[i] = lowp.ToBF16(float32(source(first + int64(i)*stride)))
-	}
 }
 
 func (o *operands) problem(recipe op.Recipe) op.Grouped {
@@ -71,7 +62,7 @@ func (o *operands) problem(recipe op.Recipe) op.Grouped {
 
 func (o *operands) verifier(recipe op.Recipe) verify.Grouped {
 	auditor, _ := o.workspace.Device.(op.Auditor)
-	return verify.Grouped{Grouped: o.problem(recipe), Ends: o.ends, Input: o.regenerate, Device: auditor}
+	return verify.Grouped{Grouped: o.problem(recipe), Ends: o.ends, Input: o.sources.Regenerate, Device: auditor}
 }
 
 func (o *operands) poison() error {
