@@ -1,10 +1,10 @@
 // Times MPI_Allreduce of so many bytes of floats, out of place: mpirun -np 2 mpi_allreduce BYTES
 #include <mpi.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "driver.h"
+#include "huge_pages.h"
 
 static float *input, *output;
 static int count;
@@ -27,14 +27,6 @@ static double await_turn(int rank, int ranks) {
   return length;
 }
 
-// allocate asks for huge pages where Ridgeline's buffers have them.
-static float* allocate(size_t bytes) {
-  const size_t page = bytes >= 128 << 10 ? 2 << 20 : 4096, whole = (bytes + page - 1) / page * page;
-  float* memory = aligned_alloc(page, whole);
-  if (page > 4096) madvise(memory, whole, MADV_HUGEPAGE);
-  return memory;
-}
-
 int main(int argc, char** argv) {
   int rank, ranks, unused;
   char library[MPI_MAX_LIBRARY_VERSION_STRING];
@@ -46,7 +38,7 @@ int main(int argc, char** argv) {
 
   count = atol(argv[1]) / sizeof(float);
   const size_t bytes = count * sizeof(float);
-  input = allocate(bytes), output = allocate(bytes);
+  input = allocate(4096, bytes), output = allocate(4096, bytes);
   for (int i = 0; i < count; i++) input[i] = i % 1000 + rank;
   for (double length; (length = await_turn(rank, ranks)) > 0;) {
     memset(output, 0xff, bytes);
