@@ -1,0 +1,72 @@
+package measure
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// modeWidth is how many standard deviations under its median a mode extends.
+	modeWidth = 3
+	// leastModeShare is the part of a fleet that it takes to set the standard for the rest.
+	leastModeShare = 1.0 / 8
+	// madToSigma scales a median absolute deviation to a normal distribution's standard deviation.
+	madToSigma = 1.4826
+)
+
+// A Mode is a group of similar scores.
+type Mode struct {
+	// Median is the better of the two in the middle, where there are two.
+	Median float64
+	// Scatter is a robust standard deviation, as a share of Median.
+	Scatter float64
+	Size    int
+}
+
+// FasterMode finds the healthy part of a fleet among positive scores, of which higher is better.
+// The median of all would not do, since it follows the slow parts once they are half of the fleet.
+//
+// The mode grows down from the best scores. It takes in every score that is within the tolerance of its median,
+// or within its own scatter. A minority is the mode only where a clear gap separates it from the next.
+func FasterMode(scores []float64, tolerance float64) Mode {
+	if len(scores) == 0 {
+		return Mode{}
+	}
+	sorted := slices.Sorted(slices.Values(scores))
+	slices.Reverse(sorted)
+	least := int(math.Ceil(leastModeShare * float64(len(sorted))))
+	mode := growMode(sorted, least, tolerance)
+	for 2*mode.Size < len(sorted) {
+		next := growMode(sorted[mode.Size:], 1, tolerance)
+		gap := 1 - sorted[mode.Size]/sorted[mode.Size-1]
+		if gap > modeWidth*next.Scatter {
+			break
+		}
+		mode = growMode(sorted, mode.Size+next.Size, tolerance)
+	}
+	return mode
+}
+
+// growMode starts from the first size scores, which are sorted best first.
+func growMode(sorted []float64, size int, tolerance float64) Mode {
+	for {
+		mode := modeOf(sorted[:size])
+		limit := mode.Median * (1 - max(tolerance, modeWidth*mode.Scatter))
+		for size < len(sorted) && sorted[size] >= limit {
+			size++
+		}
+		if size == mode.Size {
+			return mode
+		}
+	}
+}
+
+func modeOf(sorted []float64) Mode {
+	middle := (len(sorted) - 1) / 2
+	deviations := make([]float64, len(sorted))
+	for i, score := range sorted {
+		deviations[i] = math.Abs(score/sorted[middle] - 1)
+	}
+	slices.Sort(deviations)
+	return Mode{Median: sorted[middle], Scatter: madToSigma * deviations[middle], Size: len(sorted)}
+}
