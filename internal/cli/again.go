@@ -59,6 +59,9 @@ func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []r
 	return judge.FailuresOf(run, suites)
 }
 
+// storedCommand is the command line as run.json keeps it.
+func (in *invocation) storedCommand() []string { return append([]string{"ridgeline"}, in.args...) }
+
 // adoptFlags leaves alone those that were given now. The rest join the command line that the run stores.
 func (in *invocation) adoptFlags(command *cobra.Command, run result.Run) error {
 	flags := command.Flags()

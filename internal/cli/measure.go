@@ -102,7 +102,7 @@ func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (r
 		return result.Run{}, nil, err
 	}
 	run := result.Run{Name: string(directory), Manifest: &result.Manifest{
-		Schema: result.Schema, Version: Version(), Command: append([]string{"ridgeline"}, in.args...), Seed: flags.seed,
+		Schema: result.Schema, Version: Version(), Command: in.storedCommand(), Seed: flags.seed,
 		Started: started.UTC().Truncate(time.Millisecond), Inventory: p.inventory, Parent: p.parent, Expectations: p.expectations,
 	}}
 	journal, err := directory.Begin(*run.Manifest)

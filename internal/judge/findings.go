@@ -17,6 +17,13 @@ func unplaced(level result.Level, kind, summary, remedy string) result.Finding {
 	return result.Finding{Level: level, Kind: kind, At: []result.Place{}, Summary: summary, Remedy: remedy}
 }
 
+// incomplete starts a finding that blames no part, and keeps the run from passing.
+func incomplete(kind, summary, remedy string) result.Finding {
+	f := unplaced(result.Warn, kind, summary, remedy)
+	f.Incomplete = true
+	return f
+}
+
 // describe names a record's case in a few words.
 func describe(r result.Record) string {
 	words := []string{r.Case}

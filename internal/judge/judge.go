@@ -43,6 +43,9 @@ func Verdict(runs []result.Run, findings []result.Finding) result.Verdict {
 	if slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail }) {
 		return result.Failed
 	}
+	if slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Incomplete }) {
+		return result.Incomplete
+	}
 	for _, run := range runs {
 		has := func(status result.Status) bool {
 			return slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == status })

@@ -10,8 +10,10 @@ const (
 
 // A Finding is a conclusion drawn from records.
 type Finding struct {
-	Level Level  `json:"level"`
-	Kind  string `json:"kind"`
+	Level Level `json:"level"`
+	// Incomplete marks a warning that keeps the run from passing. It blames the set-up or Ridgeline, and drains nothing.
+	Incomplete bool   `json:"incomplete,omitempty"`
+	Kind       string `json:"kind"`
 	// At lists what is blamed, and nothing else.
 	At        []Place  `json:"at"`
 	Summary   string   `json:"summary"`
