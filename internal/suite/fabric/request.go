@@ -50,6 +50,8 @@ type Request struct {
 
 	// Focus, if set, keeps the pairs that have one of these hosts, and a few others to compare them with.
 	Focus map[string]bool
+	// Baselines are those of the run that this one retests. They replace the ones that this run's own links would give.
+	Baselines []result.Norm
 	// Earlier are the records of the run that this one resumes.
 	Earlier []result.Record
 }
