@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
@@ -29,6 +30,9 @@ func jobs(runs []result.Run) (all []job) {
 		calls := filter(run.Records, func(r result.Record) bool { return r.Case != result.WholeDevice && !narrows(r) })
 		for _, records := range partition.By(calls, jobKey) {
 			j := job{"Collectives " + setting(records[0]), records}
+			if model := importedModel(records[0]); model != "" {
+				j.title += ", " + model
+			}
 			if severalRuns(runs) {
 				j.title += " (" + run.Name + ")"
 			}
@@ -38,12 +42,20 @@ func jobs(runs []result.Run) (all []job) {
 	return all
 }
 
-// jobKey keeps the groups of a split together.
+// importedModel is the GPU model that a log names. It is "" for our own records, whose models are in the inventory.
+func importedModel(r result.Record) string {
+	if !r.Imported() {
+		return ""
+	}
+	return r.Details[result.DetailModel]
+}
+
+// jobKey keeps the groups of a split together, and different libraries and GPU models apart.
 func jobKey(r result.Record) string {
 	if split := r.Params.Text("split"); split != "" {
 		return r.Impl + " split by " + split
 	}
-	return fmt.Sprint(r.Impl, r.Params.Text("ranks"), " on ", r.Params.Text("nodes"))
+	return fmt.Sprint(r.Impl, r.Params.Text("ranks"), " on ", r.Params.Text("nodes"), " of ", importedModel(r))
 }
 
 // setting says where a record's ranks are.
@@ -57,8 +69,8 @@ func setting(r result.Record) string {
 		where = "split by " + split
 	}
 	over := cmp.Or(r.Params.Text("transport"), r.Impl)
-	if r.Impl == "nccl" {
-		over = "NCCL"
+	if r.Impl == "nccl" || r.Impl == "rccl" {
+		over = strings.ToUpper(r.Impl)
 	}
 	return human.Join(" ", human.Join(", ", around("over ", over, ""), where), labelTags(r))
 }

@@ -12,7 +12,7 @@ import (
 // sweepKey is callKey for what may be from a log, which checks some placements and not others, and has many groups under one rank 0.
 func sweepKey(r result.Record, names ...string) string {
 	r.Labels = filter(r.Labels, func(label string) bool { return label != result.LabelUnverified })
-	return callKey(r, names...) + r.Details[result.DetailHosts] + r.Details[result.DetailImportedFrom]
+	return callKey(r, names...) + r.Details[result.DetailHosts] + importedModel(r) + r.Details[result.DetailImportedFrom]
 }
 
 // members has each rank once, though every sweep of a log lists them.

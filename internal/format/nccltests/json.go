@@ -125,7 +125,8 @@ func (s *sweep) adopt(config jsonConfig) {
 	s.configure(perProcess, config.Aggregated, config.Graph, 0)
 	processes := map[string]bool{}
 	for _, d := range config.Devices {
-		s.add(member{result.Rank{Rank: d.Rank, PID: d.PID, PCI: string(d.Bus), Model: string(d.Model)}, d.Group}, cmp.Or(d.Hostname, result.Unknown), d.Device)
+		rank := result.Rank{Rank: d.Rank, PID: d.PID, PCI: string(d.Bus), Model: string(d.Model)}
+		s.add(member{Rank: rank, group: d.Group}, cmp.Or(d.Hostname, result.Unknown), d.Device)
 		if d.Group == config.Devices[0].Group {
 			processes[fmt.Sprint(d.Hostname, " ", d.PID)] = true
 		}

@@ -71,11 +71,15 @@ func (s *sweep) couldPrint(r row) bool {
 // disown takes from runs whose rows are mixed whatever they do not share, so that no host gets another's figure.
 func disown(sweeps []*sweep) {
 	mixed := slices.DeleteFunc(slices.Clone(sweeps), func(s *sweep) bool { return !s.mixed })
-	samePlace := func(a, b member) bool { return a.At == b.At }
+	samePlace := func(a, b member) bool { return a.At == b.At && a.device == b.device }
 	placesDiffer := slices.ContainsFunc(mixed, func(s *sweep) bool { return !slices.EqualFunc(s.members, mixed[0].members, samePlace) })
 	ranksDiffer := slices.ContainsFunc(mixed, func(s *sweep) bool { return len(s.members) != len(mixed[0].members) })
 	operationsDiffer := slices.ContainsFunc(mixed, func(s *sweep) bool { return s.operation != mixed[0].operation })
+	modelsDiffer := slices.ContainsFunc(mixed, func(s *sweep) bool { return !slices.Equal(s.models, mixed[0].models) })
 	for _, s := range mixed {
+		if modelsDiffer {
+			s.models = nil
+		}
 		if placesDiffer {
 			s.ranks, s.members = s.statedRanks(), nil
 		}

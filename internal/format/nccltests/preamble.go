@@ -3,6 +3,7 @@ package nccltests
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,20 +28,20 @@ var (
 	nameLine    = regexp.MustCompile(`^#\s*Collective test starting:\s*(\S+)`)
 	setting     = regexp.MustCompile(`(nThreads?|nGpus|agg iters|graph|unalign):?\s+(\d{1,6})\b`)
 	deviceLine  = regexp.MustCompile(`^#\s*Rank\s+(\d{1,7})(?:\s+Group\s+(\d{1,7}))?(?:\s+Pid\s+(\d{1,9}))?\s+on\s+(\S+)\s+device\s+(\d{1,4})\s+\[([^\]]*)\]\s*(.*)`)
+	amdModel    = regexp.MustCompile(`AMD|Instinct|Radeon|\bMI\d{2,3}|\bgfx\d`)
 	ownHeading  = regexp.MustCompile(`^== (\w+) over ([^\s,]+), (?:(\d{1,7}) ranks?(?: on (\d{1,7}) nodes?)?|split by (.+))`)
 )
 
 // readPreamble reports whether the line is one of those before the rows.
 func (r *reader) readPreamble(line string) bool {
-	if strings.HasPrefix(line, "rccl-tests") && r.latest() != nil {
-		r.latest().impl = "rccl"
-	} else if line[0] != '#' && line[0] != '=' {
+	if line[0] != '#' && line[0] != '=' {
 		return false
 	} else if found := deviceLine.FindStringSubmatch(line); found != nil {
 		r.readDevice(found[1:])
 	} else if found := versionLine.FindStringSubmatch(line); found != nil {
 		s := r.at(atVersion, 0)
-		s.impl, s.version = found[1], versionName(atoi(found[2]))
+		s.impl = found[1]
+		s.version = versionName(atoi(found[2]))
 	} else if found := nameLine.FindStringSubmatch(line); found != nil {
 		r.at(atName, 0).operation = operationOf(found[1])
 	} else if strings.Contains(line, "nThread") {
@@ -61,19 +62,41 @@ func (r *reader) readPreamble(line string) bool {
 }
 
 func (r *reader) readDevice(cells []string) {
-	m := member{result.Rank{Rank: atoi(cells[0]), PID: atoi(cells[2]), PCI: logtext.Quote(cells[5]), Model: logtext.Quote(cells[6])}, atoi(cells[1])}
-	r.at(atDevices, m.Rank.Rank).add(m, cells[3], atoi(cells[4]))
+	rank := result.Rank{Rank: atoi(cells[0]), PID: atoi(cells[2]), PCI: logtext.Quote(cells[5]), Model: logtext.Quote(cells[6])}
+	r.at(atDevices, rank.Rank).add(member{Rank: rank, group: atoi(cells[1])}, cells[3], atoi(cells[4]))
 }
 
 func (s *sweep) add(m member, host string, device int) {
-	if strings.Contains(m.Model, "AMD") || strings.Contains(m.Model, "Instinct") {
+	if amdModel.MatchString(m.Model) {
 		s.impl = "rccl"
 	}
-	m.At = result.Place{Host: logtext.Quote(host), Device: fmt.Sprint("cuda:", device)}
-	if s.impl == "rccl" {
-		m.At.Device = fmt.Sprint("rocm:", device)
+	if i, listed := slices.BinarySearch(s.models, m.Model); !listed && m.Model != "" && len(s.models) < maxModels {
+		s.models = slices.Insert(s.models, i, m.Model)
 	}
+	m.At.Host = logtext.Quote(host)
+	m.device = device
 	s.members = append(s.members, m)
+}
+
+// maxModels bounds the GPU models that one record names.
+const maxModels = 8
+
+// nameDevices names each member's GPU. It runs last, since a log may show that it is RCCL's only after its list of devices.
+func (s *sweep) nameDevices() {
+	runtime := "cuda:"
+	if s.impl == "rccl" {
+		runtime = "rocm:"
+	}
+	for i := range s.members {
+		s.members[i].At.Device = runtime + strconv.Itoa(s.members[i].device)
+	}
+}
+
+// mentionsRCCL reports whether only rccl-tests or RCCL would print the line.
+func mentionsRCCL(line string) bool {
+	line = strings.TrimLeft(line, "# ")
+	return strings.HasPrefix(line, "rccl-tests") || strings.HasPrefix(line, "RCCL version") ||
+		strings.Contains(line, "Test HIP failure") || strings.Contains(line, "Test RCCL failure")
 }
 
 // configure keeps the settings that change the work.

@@ -28,6 +28,7 @@ func (s *sweep) records(fileName string) (records []result.Record, notes []strin
 	if s.mixed {
 		notes = append(notes, "runs wrote at the same time, and their rows cannot be told apart; what the runs do not share is left unknown")
 	}
+	s.nameDevices()
 	blank := s.blank(operation, ranks)
 	for _, r := range s.rows {
 		for _, p := range r.placements {
@@ -65,6 +66,9 @@ func (s *sweep) blank(operation string, ranks int) result.Record {
 	}
 	if s.version != "" {
 		r.Variant = strings.ToUpper(s.impl) + " " + s.version
+	}
+	if len(s.models) > 0 {
+		r.Details[result.DetailModel] = strings.Join(s.models, " + ")
 	}
 	s.place(&r)
 	return r

@@ -19,6 +19,8 @@ type sweep struct {
 	params  result.Params
 	labels  []string
 	members []member
+	// models are the members' distinct GPU models, sorted.
+	models []string
 	// ranks is a group's size, where the members do not give it.
 	ranks  int
 	layout *layout
@@ -40,7 +42,7 @@ type sweep struct {
 
 type member struct {
 	result.Rank
-	group int
+	group, device int
 }
 
 // A row is one size. Its placements are out of place and in place.

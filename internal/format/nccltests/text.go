@@ -21,7 +21,11 @@ func IsLandmark(line string) bool {
 func ReadText(text, fileName string) (records []result.Record, notes []string) {
 	r := reader{overlapping: overlapping(text)}
 	for line := range strings.Lines(text) {
-		r.read(strings.TrimSpace(line))
+		line = strings.TrimSpace(line)
+		r.read(line)
+		if s := r.latest(); s != nil && !s.ended && mentionsRCCL(line) {
+			s.impl = "rccl"
+		}
 	}
 	r.dropPartial()
 	disown(r.sweeps)
