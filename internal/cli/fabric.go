@@ -46,14 +46,12 @@ func (in *invocation) fabricCommand() *cobra.Command {
 	}
 	r, flags := &f.request, command.Flags()
 	addConfigFlag(command, &f.config)
-	addChoice(command, &r.Engine, "engine", []string{fabric.Perftest, fabric.TCP}, "default perftest where the nodes have it and RDMA, or with a config")
+	addPortFlags(command, r)
 	addChoice(command, &r.Pairing, "pairing", pairing.Modes, "default the config's, or adaptive")
 	addChoices(command, &r.Tests, "test", fabric.Tests, "tests to run")
 	flags.Var(list[int64]{&r.Sizes, "bytes,...", true, countUpTo[int64](math.MaxInt32)}, "size", "message sizes (default 64K, or 128K over TCP; 2 for latency)")
 	flags.Var(list[int]{&r.QPs, "N,...", true, countUpTo(16384)}, "qps", "queue pairs, or TCP streams (default 4, or 1 over TCP or Soft-RoCE)")
 	flags.Var(single("duration", &r.Duration, parseDuration), "duration", "time of each bandwidth point; a bare number is seconds (default 4s, or 1s over TCP)")
-	flags.Var(list[string]{&r.Include, "name,...", true, parseName}, "nic", "test only these ports or interfaces")
-	flags.Var(list[string]{&r.Exclude, "name,...", true, parseName}, "exclude-nic", "leave out these ports or interfaces")
 	flags.Func("gid-index", "the GID's `index` on every port, or auto to choose for each (default auto)", func(text string) (err error) {
 		if r.GIDIndex = new(rdma.AutoGID); !strings.EqualFold(text, "auto") {
 			err = whole(r.GIDIndex, 0, 255).Set(text)
@@ -72,6 +70,14 @@ func (in *invocation) fabricCommand() *cobra.Command {
 	f.lenient, f.patient, f.narrowsJob = true, true, true
 	command.AddCommand(in.fabricInstallCommand())
 	return command
+}
+
+// addPortFlags adds the flags that choose which ports the fabric tests, and how.
+func addPortFlags(command *cobra.Command, r *fabric.Request) {
+	addChoice(command, &r.Engine, "engine", []string{fabric.Perftest, fabric.TCP}, "default perftest where the nodes have RDMA ports, or with a config")
+	flags := command.Flags()
+	flags.Var(list[string]{&r.Include, "name,...", true, parseName}, "nic", "test only these ports or interfaces")
+	flags.Var(list[string]{&r.Exclude, "name,...", true, parseName}, "exclude-nic", "leave out these ports or interfaces")
 }
 
 func (in *invocation) fabric(ctx context.Context, f *fabricFlags) error {
@@ -145,7 +151,7 @@ func (in *invocation) addFabric(ctx context.Context, workers *cluster.Pool, host
 		return err
 	}
 	if r.Engine == "" && cases.Engine() == fabric.TCP && slices.ContainsFunc(cases.Inventory(), func(n result.Node) bool { return len(n.Devices) > 0 }) {
-		in.say("no two nodes have both an RDMA port and perftest, so the fabric is tested over TCP")
+		in.say("no two nodes have an RDMA port, so the fabric is tested over TCP")
 	}
 	p.addInventory(cases.Inventory())
 	p.notes, p.suites, p.expectations = append(p.notes, cases.Notes()...), append(p.suites, cases), r.Expectations()

@@ -71,7 +71,7 @@ func describePreview(v fabric.Preview) string {
 		fmt.Fprintf(&text, "and, since a sum hides a one-way fault:\n  %s: %s\n", describeSweep(*p, v.Seconds), human.Bytes(float64(p.Bytes)))
 	}
 	if v.Engine == "" {
-		fmt.Fprintln(&text, "Where the nodes have no RDMA or no perftest, tcp_bw and tcp_lat run in their place.")
+		fmt.Fprintln(&text, "Where the nodes have no RDMA, tcp_bw and tcp_lat run in their place.")
 	}
 	fmt.Fprintf(&text, "\nEstimated time: %v, and more if there are suspects to retest.\n", time.Duration(v.EstimatedSeconds*float64(time.Second)).Round(time.Second))
 	return text.String()

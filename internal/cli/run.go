@@ -25,6 +25,8 @@ type runFlags struct {
 	burnIn                  time.Duration
 	network, config, expect string
 	tolerance               float64
+	// ports has the fabric's own flags.
+	ports fabric.Request
 	// figures are read from expect, and failed from the run that is retested.
 	figures []result.Norm
 	failed  *judge.Failures
@@ -47,6 +49,7 @@ func (in *invocation) runCommand() *cobra.Command {
 	command.Flags().Var(single("duration", &flags.burnIn, parseBurnIn), "burn-in", "also load every device at once for this long, such as 10m, and check each result")
 	command.Flags().Lookup("burn-in").DefValue = "" // which keeps a default of 0s out of the help
 	addInterfaceFlag(command, &flags.network)
+	addPortFlags(command, &flags.ports)
 	addConfigFlag(command, &flags.config)
 	addToleranceFlag(command, &flags.tolerance)
 	addExpectFlag(command, &flags.expect)
@@ -88,7 +91,7 @@ func (in *invocation) run(ctx context.Context, f *runFlags) error {
 
 // readRunFlags refuses all that it can before any node is contacted.
 func (in *invocation) readRunFlags(ctx context.Context, f *runFlags) (links fabric.Request, err error) {
-	if f.resume != "" && slices.ContainsFunc([]string{"quick", "suite", "burn-in", "device", "seed", "config", "tolerance", "expect"}, f.command.Flags().Changed) {
+	if f.resume != "" && slices.ContainsFunc([]string{"quick", "suite", "burn-in", "device", "seed", "config", "tolerance", "expect", "engine", "nic", "exclude-nic"}, f.command.Flags().Changed) {
 		return links, errors.New("--resume goes on with the run's own flags, and takes only those that say how to reach the nodes")
 	}
 	if f.retest != "" && slices.ContainsFunc([]string{"quick", "suite", "device"}, f.command.Flags().Changed) {
@@ -113,7 +116,10 @@ func (in *invocation) readRunFlags(ctx context.Context, f *runFlags) (links fabr
 			return links, err
 		}
 	}
-	if links.Interface, links.Tolerance = f.network, f.tolerance; f.quick {
+	links = f.ports
+	links.Interface = f.network
+	links.Tolerance = f.tolerance
+	if f.quick {
 		links.Duration = 300 * time.Millisecond
 	}
 	return in.withConfig(ctx, links, f.measuringFlags, f.config)

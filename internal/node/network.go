@@ -18,6 +18,8 @@ type Interface struct {
 	// Addresses have IPv4 first, and none that is link-local.
 	Addresses []netip.Addr
 	MTU       int
+	// SpeedGbit is the negotiated speed, or 0 where the interface has none, as loopback and virtio do.
+	SpeedGbit float64
 	// PCI is "" for a virtual one.
 	PCI string
 }
@@ -36,6 +38,9 @@ func Interfaces(root string) (found []Interface) {
 		slices.SortStableFunc(i.Addresses, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
 		if dir := filepath.Join(root, "sys/class/net", each.Name, "device"); sysfs.LinkName(dir, "subsystem") == "pci" {
 			i.PCI = sysfs.LinkName(dir)
+		}
+		if megabits, _ := sysfs.Int(root, "sys/class/net", each.Name, "speed"); megabits > 0 {
+			i.SpeedGbit = float64(megabits) / 1000
 		}
 		if each.Flags&net.FlagUp != 0 {
 			found = append(found, i)

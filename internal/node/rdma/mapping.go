@@ -58,6 +58,8 @@ func Map(ports []Port, gpus []GPU, include, exclude []string) Mapping {
 	candidates := m.candidates()
 	if len(gpus) > 0 {
 		m.pair(candidates)
+	} else {
+		m.reportAllDown(candidates)
 	}
 	m.checkIncluded()
 	m.sortOut()

@@ -52,6 +52,9 @@ type Port struct {
 // Active reports whether the port can carry traffic.
 func (p Port) Active() bool { return p.State == "ACTIVE" }
 
+// Unconfigured reports whether the link is up, and waits for a subnet manager.
+func (p Port) Unconfigured() bool { return p.State == "INIT" || p.State == "ARMED" }
+
 // Ports lists every port, up or not, in natural order: mlx5_2 comes before mlx5_10.
 func Ports(root string) []Port {
 	routed := defaultRouted(root)

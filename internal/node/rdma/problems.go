@@ -14,7 +14,7 @@ func (p Port) stateName() string { return cmp.Or(p.State, "in an unknown state")
 
 func (p Port) inactiveRemedy() string {
 	switch {
-	case p.State == "INIT" || p.State == "ARMED":
+	case p.Unconfigured():
 		return "the link is up but not configured: check that a subnet manager is running (sminfo)"
 	case p.LinkLayer == Ethernet && p.Netdev != "":
 		return fmt.Sprintf("check that %s is up (ip link), then the cable, the transceiver and the switch port", p.Netdev)
@@ -31,6 +31,18 @@ func (m *mapper) reportInactive(b bundle) {
 		}
 		text := fmt.Sprintf("%s, the port of %s, is %s", p.Name, strings.Join(names, " and "), p.stateName())
 		m.Problems = append(m.Problems, Problem{p.Name, text, p.inactiveRemedy() + "; if it is meant to be unused, leave it out with --exclude-nic"})
+	}
+}
+
+// reportAllDown blames every port of a node that has no GPUs and no port up. With one up, the others may just be unused.
+func (m *mapper) reportAllDown(candidates []Port) {
+	candidates = only(candidates, func(p Port) bool { return !m.excluded(p) })
+	if len(m.include) > 0 || slices.ContainsFunc(candidates, Port.Active) {
+		return
+	}
+	for _, p := range candidates {
+		text := fmt.Sprintf("%s is %s, and the node has no other RDMA port to test", p.Name, p.stateName())
+		m.Problems = append(m.Problems, Problem{p.Name, text, p.inactiveRemedy() + "; if RDMA is meant to be unused, give --engine tcp"})
 	}
 }
 

@@ -23,7 +23,7 @@ type preflight struct {
 
 func (r Request) preflight(sites []Site) (engine string, members []*member, err error) {
 	p := preflight{Request: r, sites: sites, owners: map[netip.Addr]int{}}
-	ready, reached := 0, 0
+	reached, withRDMA := 0, 0
 	for _, s := range sites {
 		for _, i := range s.Interfaces {
 			for _, address := range i.Addresses {
@@ -33,14 +33,12 @@ func (r Request) preflight(sites []Site) (engine string, members []*member, err 
 		if s.Unreached == nil {
 			reached++
 		}
-		if len(s.Ports) > 0 && s.Programs[firstOf(r.programs())].Path != "" {
-			ready++
+		if len(s.Ports) > 0 {
+			withRDMA++
 		}
 	}
-	if p.Engine == "" && ready >= min(2, max(reached, 1)) {
-		p.Engine = Perftest
-	} else if p.Engine == "" {
-		p.Engine = TCP
+	if p.Engine == "" {
+		p.Engine = defaultEngine(reached, withRDMA)
 	}
 	if p.Engine == TCP && p.Interface != "" {
 		p.Include = []string{p.Interface}
@@ -62,13 +60,21 @@ func (r Request) preflight(sites []Site) (engine string, members []*member, err 
 			m.stop(result.CauseSetup, "", "its vPOD is not known: "+s.NoPod.Error(), "Let this user run afmctl through sudo without a password, or set vpod_source to cluster_file.")
 		}
 		if r.Engine == "" && p.Engine == TCP && len(s.Ports) > 0 {
-			m.notes = append(m.notes, notTested(result.Place{Host: s.Host}, "RDMA was not tested, only TCP: that takes two nodes with both an RDMA port and perftest"))
+			m.stop(result.CauseSetup, "", "its RDMA ports were not tested, since no other node has one", "Add such a node, or give --engine tcp.")
 		}
 	}
 	if p.Engine == Perftest {
 		p.compareNodes()
 	}
 	return p.Engine, p.members, nil
+}
+
+// defaultEngine goes by the hardware alone. Where there are RDMA ports, TCP never stands in for a perftest that is missing.
+func defaultEngine(reached, withRDMA int) string {
+	if withRDMA >= 2 || withRDMA == 1 && reached <= 2 {
+		return Perftest
+	}
+	return TCP
 }
 
 func firstOf(names []string) string { return append(names, "")[0] }
@@ -115,8 +121,11 @@ func (p *preflight) contact(s Site) (node.Interface, netip.Addr) {
 
 func (p *preflight) admitTCP(m *member, s Site) {
 	add := func(i node.Interface, address netip.Addr) {
-		m.addRail(&Rail{Place: result.Place{Device: i.Name}, address: address.String()}, "network interface",
-			map[string]string{result.FactAddress: address.String(), result.FactMTU: fmt.Sprint(i.MTU), result.FactPCI: i.PCI})
+		facts := map[string]string{result.FactAddress: address.String(), result.FactMTU: fmt.Sprint(i.MTU), result.FactPCI: i.PCI}
+		if i.SpeedGbit > 0 {
+			facts[result.FactRate] = fmt.Sprintf("%g Gbit/s", i.SpeedGbit)
+		}
+		m.addRail(&Rail{Place: result.Place{Device: i.Name}, address: address.String()}, "network interface", facts)
 	}
 	if len(p.Include) == 0 {
 		if i, address := p.contact(s); address.IsValid() && (!address.IsLoopback() || len(p.Exclude) == 0) {

@@ -9,6 +9,7 @@ import (
 )
 
 // compareNodes finds the nodes that lack a port or a GPU which at least half of them have.
+// It also finds each port that is down, and active on at least an eighth of the nodes, so that a fault which most share is still named.
 func (p *preflight) compareNodes() {
 	var names []string
 	active, portCounts, gpuCounts, reached := map[string]int{}, map[int]int{}, map[int]int{}, 0
@@ -36,13 +37,14 @@ func (p *preflight) compareNodes() {
 		}
 		var missing []string
 		for _, name := range names {
-			if 2*active[name] < reached || slices.Contains(p.Exclude, name) || slices.ContainsFunc(m.notes, func(r result.Record) bool { return r.At.Device == name }) {
+			if 8*active[name] < reached || slices.Contains(p.Exclude, name) || slices.ContainsFunc(m.notes, func(r result.Record) bool { return r.At.Device == name }) {
 				continue
 			}
-			if k := slices.Index(m.ports, name); k < 0 {
+			if k := slices.Index(m.ports, name); k < 0 && 2*active[name] >= reached {
 				missing = append(missing, name)
-			} else if port := p.sites[i].Ports[k]; !port.Active() {
-				m.stop(result.CausePart, name, fmt.Sprintf("%s is %s, and active on %d of %d nodes", name, port.State, active[name], reached),
+			} else if k >= 0 && !p.sites[i].Ports[k].Active() {
+				state := p.sites[i].Ports[k].State
+				m.stop(result.CausePart, name, fmt.Sprintf("%s is %s, and active on %d of %d nodes", name, state, active[name], reached),
 					"Check its cable, its switch port, and that its interface is up or that a subnet manager sees it.")
 			}
 		}

@@ -38,7 +38,7 @@ func (p *preflight) admitRDMA(m *member, s Site) {
 	include := either(slices.DeleteFunc(slices.Clone(p.Include), func(name string) bool { return !s.has(name) }), p.Include)
 	mapping := rdma.Map(s.Ports, s.GPUs, include, p.Exclude)
 	for _, problem := range mapping.Problems {
-		m.stop(result.CausePart, problem.Device, problem.Text, problem.Remedy)
+		m.stop(p.causeOf(s, problem), problem.Device, problem.Text, problem.Remedy)
 	}
 	var tested []rdma.Port
 	for _, r := range mapping.Rails {
@@ -70,6 +70,17 @@ func (p *preflight) admitRDMA(m *member, s Site) {
 	}
 }
 
+// causeOf blames the set-up for a port that waits for a subnet manager, where no node has an active port.
+func (p *preflight) causeOf(s Site, problem rdma.Problem) string {
+	waiting := slices.ContainsFunc(s.Ports, func(port rdma.Port) bool { return port.Name == problem.Device && port.Unconfigured() })
+	if waiting && !slices.ContainsFunc(p.sites, Site.hasActivePort) {
+		return result.CauseSetup
+	}
+	return result.CausePart
+}
+
+func (s Site) hasActivePort() bool { return slices.ContainsFunc(s.Ports, rdma.Port.Active) }
+
 func (p *preflight) checkPrograms(m *member, s Site) {
 	var absent []string
 	for _, tool := range p.programs() {
@@ -87,7 +98,8 @@ func (p *preflight) checkPrograms(m *member, s Site) {
 		where = "in " + strings.TrimSuffix(dir, "/") + "/perftest/bin or " + where
 	}
 	if absent != nil {
-		m.stop(result.CauseSetup, "", fmt.Sprintf("perftest is not installed: there is no %s %s", strings.Join(absent, ", "), where), installRemedy)
+		m.stop(result.CauseSetup, "", fmt.Sprintf("perftest is not installed: there is no %s %s", strings.Join(absent, ", "), where),
+			installRemedy+" --engine tcp tests TCP alone.")
 	}
 }
 

@@ -139,17 +139,58 @@ func TestAnOlderPerftestLosesOnlyWriteLatencyOnNVIDIA(t *testing.T) {
 	}
 }
 
-func TestTheNodesDecideTheEngineUnlessItIsAskedFor(t *testing.T) {
-	sites := sitesOf(rdmatest.HostOnly(t, 2), rdmatest.HostOnly(t, 2))
-	if p := planned(t, Request{}, sites); p.Engine() != Perftest {
-		t.Error(p.Engine())
+func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
+	up := func() *rdmatest.Tree { return rdmatest.HostOnly(t, 2) }
+	oneDown := func() *rdmatest.Tree { return up().Down("mlx5_1") }
+	allDown := func() *rdmatest.Tree { return oneDown().Down("mlx5_0") }
+	none := func() *rdmatest.Tree { return rdmatest.New(t) }
+	noPerftest := func(s *Site) { install(s, station.Program{}) }
+	noSubnetManager := func(s *Site) {
+		for i := range s.Ports {
+			s.Ports[i].State = "INIT"
+		}
 	}
-	install(&sites[1], station.Program{})
-	if p := planned(t, Request{}, sites); p.Engine() != TCP || !strings.Contains(p.Notes()[0].Reason, "RDMA was not tested") {
-		t.Error(p.Engine(), p.Notes())
-	}
-	if p := planned(t, Request{Engine: Perftest}, sites); p.Engine() != Perftest || p.Notes()[0].Status != result.Error {
-		t.Error(p.Engine(), p.Notes())
+	for name, c := range map[string]struct {
+		trees  []*rdmatest.Tree
+		spoil  func(*Site)
+		asked  string
+		engine string
+		// blamed are the places with a fault, and setUp says that something else stopped a test.
+		blamed string
+		setUp  bool
+	}{
+		"healthy":            {trees: []*rdmatest.Tree{up(), up()}, engine: Perftest},
+		"no RDMA":            {trees: []*rdmatest.Tree{none(), none()}, engine: TCP},
+		"an unused port":     {trees: []*rdmatest.Tree{oneDown(), oneDown()}, engine: Perftest},
+		"no perftest":        {trees: []*rdmatest.Tree{up(), up()}, spoil: noPerftest, engine: Perftest, setUp: true},
+		"TCP on purpose":     {trees: []*rdmatest.Tree{allDown(), up()}, spoil: noPerftest, asked: TCP, engine: TCP},
+		"one node with RDMA": {trees: []*rdmatest.Tree{up(), none(), none()}, engine: TCP, setUp: true},
+		"no subnet manager":  {trees: []*rdmatest.Tree{up(), up()}, spoil: noSubnetManager, engine: Perftest, setUp: true},
+		"every port down, and no perftest": {
+			trees: []*rdmatest.Tree{allDown(), allDown()}, spoil: noPerftest,
+			engine: Perftest, blamed: "n1 mlx5_0, n1 mlx5_1, n2 mlx5_0, n2 mlx5_1", setUp: true,
+		},
+		"a port down on most nodes": {
+			trees: []*rdmatest.Tree{up(), oneDown(), oneDown(), oneDown()}, engine: Perftest, blamed: "n2 mlx5_1, n3 mlx5_1, n4 mlx5_1",
+		},
+	} {
+		sites := sitesOf(c.trees...)
+		for i := 0; c.spoil != nil && i < len(sites); i++ {
+			c.spoil(&sites[i])
+		}
+		p := planned(t, Request{Engine: c.asked}, sites)
+		var blamed []string
+		setUp := false
+		for _, note := range p.Notes() {
+			if note.Details[result.DetailCause] == result.CausePart {
+				blamed = append(blamed, note.At.String())
+			} else if note.Status == result.Error {
+				setUp = true
+			}
+		}
+		if p.Engine() != c.engine || strings.Join(blamed, ", ") != c.blamed || setUp != c.setUp {
+			t.Errorf("%s: engine %s, notes %v", name, p.Engine(), p.Notes())
+		}
 	}
 }
 
