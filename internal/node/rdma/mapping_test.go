@@ -115,7 +115,7 @@ func TestMap(t *testing.T) {
 		"a card for two GPUs":     {tree: dual(t, 2, 2), want: "0=a0 1=b0 2=a1 3=b1"},
 		"no GPU":                  {tree: rdmatest.HostOnly(t, 4).Down("mlx5_1").DefaultRoute("rail2"), want: "mlx5_0 mlx5_3"},
 		"front end alone":         {tree: rdmatest.HostOnly(t, 1).DefaultRoute("rail0"), want: "mlx5_0"},
-		"front end, fabric down":  {tree: rdmatest.HostOnly(t, 2).DefaultRoute("rail0").Down("mlx5_1"), want: ""},
+		"front end, fabric down":  {tree: rdmatest.HostOnly(t, 2).DefaultRoute("rail0").Down("mlx5_1"), want: "!mlx5_1"},
 		"front end and its twin": {tree: flat(t, []int{0}, nil).NIC(rdmatest.NIC{Name: "a", Slot: rdmatest.OnRoot(0xa0, 0, 0), Netdev: "eth0"}).
 			NIC(rdmatest.NIC{Name: "b", Slot: rdmatest.OnRoot(0xa0, 0, 1), Netdev: "eth1"}).Down("b").DefaultRoute("eth0"), want: "0=a"},
 		"no interface":          {tree: rdmatest.HostOnly(t, 2).Write(rdmatest.PortDir("mlx5_0"), "gid_attrs/ndevs/0", "elsewhere"), want: "mlx5_1"},
