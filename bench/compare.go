@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,10 +138,15 @@ func theory(m match) (comparison, error) {
 	if ours[result.TheoreticalGFLOPs] == 0 {
 		return comparison{}, errors.New("this card's theoretical rate is not known")
 	}
-	ideal := ours[result.FLOPs] / ours[result.TheoreticalGFLOPs] / 1e9
+	clock := cmp.Or(ours[result.ClockMHz], m.device.ClockMHz)
+	rate := ours[result.TheoreticalGFLOPs]
+	if m.device.Kind == op.CUDA {
+		rate *= clock / m.device.ClockMHz // the record's is at the rated clock
+	}
+	ideal := ours[result.FLOPs] / rate / 1e9
 	over := func(metric string) float64 { return ideal * 1e6 / ours[metric] }
 	ratio := measure.Summary{Median: over(result.TimeUS), Low: over(result.TimeUSHigh), High: over(result.TimeUSLow), HasInterval: true}
-	return comparison{records[0], ideal, ratio, fmt.Sprintf("theory at %.0f MHz", ours[result.ClockMHz])}, nil
+	return comparison{records[0], ideal, ratio, fmt.Sprintf("theory at %.0f MHz", clock)}, nil
 }
 
 // alternate takes turns with a peer in another process. If per names a metric, the peer gives a block's mean

@@ -1,7 +1,6 @@
 package roofline
 
 import (
-	"cmp"
 	"slices"
 
 	"ridgeline/internal/measure"
@@ -64,12 +63,16 @@ func (t *trial) setModel(r result.Record, model map[string]float64) {
 	}
 }
 
-// theoretical is a ceiling's GFLOP/s or GB/s by the device's attributes, at the clock that was seen where one was.
+// theoretical is a ceiling's GFLOP/s or GB/s by the device's attributes. A GPU's is at its rated clock, so that
+// a card which is held down falls short of it. A CPU has no rated clock that it keeps, and its theory is at the one that was seen.
 func (t *trial) theoretical(seen measure.Conditions) float64 {
 	if t.Ceiling.Level == op.DRAM {
 		return t.info.MemoryGBps
 	}
-	gigahertz := cmp.Or(seen.ClockMHz, t.info.ClockMHz) / 1e3
+	gigahertz := t.info.ClockMHz / 1e3
+	if t.info.Kind == op.CPU && seen.ClockMHz > 0 {
+		gigahertz = seen.ClockMHz / 1e3
+	}
 	for _, a := range t.info.Arithmetic {
 		if a.Unit == t.Ceiling.Unit && a.DType == t.DType {
 			return a.FLOPsPerClock * gigahertz
