@@ -15,7 +15,11 @@ type Pool struct {
 	hosts     []string
 	unreached []Unreached
 	log       heldLog
+	// owners has the *Agent of each deviceKey that was assigned one.
+	owners sync.Map
 }
+
+type deviceKey struct{ host, device string }
 
 // An Unreached is a host on which no agent could start.
 type Unreached struct {
@@ -69,6 +73,19 @@ func (p *Pool) Node(host string) *Agent {
 		}
 	}
 	panic("cluster: no agent on " + host)
+}
+
+// Assign makes an agent the one that tests a device of its host. A launcher may show each task only its own GPUs.
+func (p *Pool) Assign(device string, owner *Agent) {
+	p.owners.Store(deviceKey{owner.Host, device}, owner)
+}
+
+// Owner returns the agent that tests a device: the one that it was assigned, or else the host's first.
+func (p *Pool) Owner(host, device string) *Agent {
+	if owner, assigned := p.owners.Load(deviceKey{host, device}); assigned {
+		return owner.(*Agent)
+	}
+	return p.Node(host)
 }
 
 // ReleaseAll ends every worker.

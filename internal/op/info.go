@@ -2,6 +2,8 @@ package op
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -21,6 +23,42 @@ func GPUIndex(name string) (int, bool) {
 	return index, err == nil && index >= 0 && name == GPUName(index)
 }
 
+// Keys of a GPU's Info.Facts.
+const (
+	// FactUUID is 32 hexadecimal digits, and FactPCI an address such as "0000:1b:00.0". The MIG instances of a card share the address.
+	FactUUID = "uuid"
+	FactPCI  = "pci"
+	// FactRatedClock is Info.ClockMHz.
+	FactRatedClock = "rated_clock_mhz"
+)
+
+var gpuID = regexp.MustCompile(`^cuda:([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]|[0-9a-f]{32})$`)
+
+// IsGPUName reports whether a name is "cuda:" and then an index, a PCI address or a UUID.
+// The last two mean the same GPU in every process.
+func IsGPUName(name string) bool {
+	_, byIndex := GPUIndex(name)
+	return byIndex || gpuID.MatchString(name)
+}
+
+// FindGPU returns the index of the named GPU among all that one process sees, or -1.
+func FindGPU(gpus []Info, name string) int {
+	if index, byIndex := GPUIndex(name); byIndex && index < len(gpus) {
+		return index
+	}
+	return slices.IndexFunc(gpus, func(gpu Info) bool {
+		return name == CUDA+":"+gpu.Facts[FactPCI] || name == CUDA+":"+gpu.Facts[FactUUID]
+	})
+}
+
+// NoSuchGPU is the error for a name that FindGPU did not find among the GPUs.
+func NoSuchGPU(name string, gpus []Info) error {
+	if len(gpus) == 0 {
+		return &Absent{What: "there is no " + name}
+	}
+	return &Absent{What: fmt.Sprintf("there is no %s: the last GPU is %s", name, gpus[len(gpus)-1].Name)}
+}
+
 // DRAM names main memory wherever a level is named. On a GPU it is HBM or GDDR.
 const DRAM = "dram"
 
@@ -34,7 +72,7 @@ const (
 
 // Info is what a plan needs to know of a device.
 type Info struct {
-	Name  string // "cpu" or "cuda:N"
+	Name  string // "cpu", or what IsGPUName accepts
 	Kind  string // CPU or CUDA
 	Model string
 	// Threads is the CPU threads in use, or the threads that a GPU keeps resident.
@@ -46,7 +84,7 @@ type Info struct {
 	Caches []Cache
 	// Arithmetic lists the Peak problems that the device solves.
 	Arithmetic []Arithmetic
-	// ClockMHz is the clock that Arithmetic's theoretical rates assume; 0 if unknown.
+	// ClockMHz is the clock that Arithmetic's theoretical rates assume; 0 if unknown. A GPU's is its rated boost clock.
 	ClockMHz float64
 	// MemoryGBps is main memory's theoretical bandwidth; 0 if unknown.
 	MemoryGBps float64

@@ -120,3 +120,6 @@ var Rungs = []string{SharedMemory, L1, L2, L3, DRAM, RemoteDRAM, DeviceToDevice,
 
 // IsRung is true for a step of the distance ladder, and false for a point of a sweep or another suite's record.
 func (r Record) IsRung() bool { return r.Suite == Distance && slices.Contains(Rungs, r.Case) }
+
+// LabelIsolatedGPUs marks ranks whose cgroups forbid peer access between their GPUs, so that their traffic passes through host memory.
+const LabelIsolatedGPUs = "isolated-gpus"

@@ -38,7 +38,7 @@ func (b *Batches[C]) Remaining() (n int) {
 
 // MeasureAt sends a case to the worker of its device.
 func MeasureAt[C Case](ctx context.Context, workers *cluster.Pool, method cluster.Method[C, []result.Record], c C) ([]result.Record, error) {
-	worker, err := workers.Node(c.At().Host).Worker(c.At().Device)
+	worker, err := workers.Owner(c.At().Host, c.At().Device).Worker(c.At().Device)
 	if err != nil {
 		return nil, err
 	}

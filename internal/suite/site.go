@@ -19,6 +19,8 @@ type Site struct {
 	GPUs      []op.Info
 	NoGPU     error
 	GPUsOnBus int
+	// PermittedGPUs counts those that its cgroup lets it open, seen or not. It is 0 if unknown.
+	PermittedGPUs int
 	// NCCL is looked for only where there are GPUs.
 	NCCL      op.NCCLVersion
 	NoNCCL    error

@@ -33,6 +33,8 @@ type SelfTimed interface{ KeepsOwnTime() }
 // A Target is a device, at one thread count, as planning sees it.
 type Target struct {
 	Host string
+	// Task numbers the host's agents. One process can open two GPUs only if they have the same.
+	Task int
 	op.Info
 	// Supports is op.Device's, asked of the worker.
 	Supports func(problem string, dtype op.DType, impl op.Impl) error

@@ -27,6 +27,7 @@ type sight struct {
 	GPUs                 []op.Info
 	NCCL                 op.NCCLVersion
 	RDMAPorts            int
+	PermittedGPUs        int
 	NoCPU, NoGPU, NoNCCL refusal
 }
 
@@ -42,6 +43,7 @@ func serveGlance(handlers cluster.Handlers) {
 			s.NoGPU = refusalOf(cmp.Or(s.unsupportedGPUs(), err))
 			return s, nil
 		}
+		s.PermittedGPUs = cuda.Permitted()
 		s.NCCL, err = cuda.NCCLVersion()
 		s.NoNCCL = refusalOf(err)
 		return s, nil
@@ -62,13 +64,20 @@ func Glance(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []
 	if err != nil {
 		return nil, nil, err
 	}
-	nameApart(workers.Agents(), sights)
+	byHost := map[string][][]op.Info{}
+	for i, agent := range workers.Agents() {
+		byHost[agent.Host] = append(byHost[agent.Host], sights[i].GPUs)
+	}
+	for _, tasks := range byHost {
+		nameApart(tasks)
+	}
 	places := map[string]int{}
 	for i, agent := range workers.Agents() {
 		s := sights[i]
 		sites = append(sites, suite.Site{
 			Agent: agent, Machine: s.Machine, CPU: s.CPU, CPUs: s.CPUs, SharedMemory: s.SharedMemory, RDMAPorts: s.RDMAPorts,
 			GPUs: s.GPUs, NoGPU: s.NoGPU.err(), GPUsOnBus: s.NVIDIA + s.AMD, NCCL: s.NCCL, NoNCCL: s.NoNCCL.err(),
+			PermittedGPUs: s.PermittedGPUs,
 		})
 		if _, seen := places[agent.Host]; !seen {
 			places[agent.Host], nodes = len(nodes), append(nodes, s.node(agent.Host))
@@ -76,28 +85,10 @@ func Glance(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []
 		// Tasks of one node may each see their own GPUs.
 		n := &nodes[places[agent.Host]]
 		for _, info := range append([]op.Info{s.CPU}, s.GPUs...) {
-			if !slices.ContainsFunc(n.Devices, func(d result.Device) bool { return d.Facts["uuid"] == info.Facts["uuid"] }) {
+			if !slices.ContainsFunc(n.Devices, func(d result.Device) bool { return d.Name == info.Name }) {
 				n.Devices = append(n.Devices, inventory(info))
 			}
 		}
 	}
 	return sites, nodes, nil
-}
-
-// nameApart names GPUs by their PCI address on a node where a launcher gives each task a cuda:0 of its own.
-func nameApart(agents []*cluster.Agent, sights []sight) {
-	cards, ambiguous := map[result.Place]string{}, map[string]bool{}
-	for i, s := range sights {
-		for _, gpu := range s.GPUs {
-			at := result.Place{Host: agents[i].Host, Device: gpu.Name}
-			if cards[at] = cmp.Or(cards[at], gpu.Facts["pci"]); cards[at] != gpu.Facts["pci"] {
-				ambiguous[at.Host] = true
-			}
-		}
-	}
-	for i, s := range sights {
-		for k := 0; ambiguous[agents[i].Host] && k < len(s.GPUs); k++ {
-			s.GPUs[k].Name = op.CUDA + ":" + s.GPUs[k].Facts["pci"]
-		}
-	}
 }

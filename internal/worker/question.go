@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	identify  cluster.Method[question, system] = "survey.identify"
-	countGPUs cluster.Method[question, answer] = "survey.count-gpus"
-	describe  cluster.Method[question, answer] = "survey.describe"
-	supports  cluster.Method[question, answer] = "survey.supports"
+	identify cluster.Method[question, system] = "survey.identify"
+	listGPUs cluster.Method[question, answer] = "survey.list-gpus"
+	describe cluster.Method[question, answer] = "survey.describe"
+	supports cluster.Method[question, answer] = "survey.supports"
 )
 
 type question struct {
@@ -23,16 +23,16 @@ type question struct {
 }
 
 type answer struct {
-	GPUs int
+	GPUs []op.Info
 	Info op.Info
 	refusal
 }
 
 func serveSurvey(handlers cluster.Handlers, open suite.Opener) {
 	identify.Handle(handlers, func(question) (system, error) { return thisSystem(), nil })
-	countGPUs.Handle(handlers, func(question) (answer, error) {
-		count, err := cuda.Count()
-		return answer{GPUs: count, refusal: refusalOf(err)}, nil
+	listGPUs.Handle(handlers, func(question) (answer, error) {
+		gpus, err := cuda.Glance()
+		return answer{GPUs: gpus, refusal: refusalOf(err)}, nil
 	})
 	describe.Handle(handlers, func(q question) (answer, error) {
 		device, err := open(q.Device, q.Threads)

@@ -19,7 +19,7 @@ const answerTimeout = 2 * time.Minute
 
 // A Selection says which devices to use.
 type Selection struct {
-	// Devices are "cpu", "cuda" and "cuda:N". None means the CPU and whatever GPUs there are.
+	// Devices are "cpu", "cuda" and the names of GPUs. None means the CPU and whatever GPUs there are.
 	Devices []string
 	// Threads are the CPU's thread counts. None means all of them.
 	Threads []int
@@ -41,51 +41,61 @@ type Unusable struct {
 	Why    error
 }
 
+// A surveyor makes one node's Survey.
 type surveyor struct {
 	Survey
 	system
-	ctx   context.Context
-	agent *cluster.Agent
+	ctx     context.Context
+	workers *cluster.Pool
+	// agents are the node's, one for each of a launcher's tasks.
+	agents []*cluster.Agent
+	// gpus are those that each agent sees. They are listed when first needed.
+	gpus [][]op.Info
 }
 
-// Take asks every node about the selected devices. It fails only for one that was asked for by name.
+// Take asks every node about the selected devices, and assigns each GPU to an agent that sees it.
+// It fails only for a device that was asked for by name.
 func Take(ctx context.Context, workers *cluster.Pool, selection Selection) ([]Survey, error) {
-	return onEach(ctx, workers.Nodes(), func(agent *cluster.Agent) (Survey, error) { return takeOn(ctx, agent, selection) })
+	byHost := map[string][]*cluster.Agent{}
+	for _, agent := range workers.Agents() {
+		byHost[agent.Host] = append(byHost[agent.Host], agent)
+	}
+	return onEach(ctx, workers.Nodes(), func(first *cluster.Agent) (Survey, error) {
+		s := &surveyor{ctx: ctx, workers: workers, agents: byHost[first.Host]}
+		err := s.take(selection)
+		return s.Survey, err
+	})
 }
 
-func takeOn(ctx context.Context, agent *cluster.Agent, selection Selection) (_ Survey, err error) {
-	s := &surveyor{ctx: ctx, agent: agent}
-	if s.system, err = ask(ctx, agent, op.CPU, identify, question{}); err != nil {
-		return Survey{}, err
+func (s *surveyor) take(selection Selection) (err error) {
+	if s.system, err = ask(s.ctx, s.agents[0], op.CPU, identify, question{}); err != nil {
+		return err
 	}
-	s.Node, s.Survey.Machine = s.node(agent.Host), s.system.Machine
+	s.Node = s.node(s.agents[0].Host)
+	s.Survey.Machine = s.system.Machine
 	devices, named := selection.Devices, len(selection.Devices) > 0
 	if !named {
 		devices = []string{op.CPU, op.CUDA}
 	}
 	for _, device := range devices {
-		switch device {
-		case op.CPU:
-			if err := s.addCPU(selection.Threads); err != nil {
-				return s.Survey, err
-			}
-		case op.CUDA:
-			s.addEveryGPU()
-		default:
+		if device != op.CPU {
 			s.addGPUs(device)
+		} else if err := s.addCPU(selection.Threads); err != nil {
+			return err
 		}
 	}
+	s.releaseListers()
 	if named && len(s.Unusable) > 0 {
-		return s.Survey, s.Unusable[0].Why
+		return s.Unusable[0].Why
 	}
 	if err := s.unsupportedGPUs(); err != nil && !named {
 		s.Unusable = append(s.Unusable, Unusable{"amd", err})
 	}
-	return s.Survey, nil
+	return nil
 }
 
-func (s *surveyor) ask(method cluster.Method[question, answer], q question) (answer, error) {
-	return ask(s.ctx, s.agent, q.Device, method, q)
+func (s *surveyor) ask(task int, method cluster.Method[question, answer], q question) (answer, error) {
+	return ask(s.ctx, s.agents[task], q.Device, method, q)
 }
 
 func (s *surveyor) addCPU(counts []int) error {
@@ -93,7 +103,7 @@ func (s *surveyor) addCPU(counts []int) error {
 		counts = []int{0}
 	}
 	for _, threads := range counts {
-		a, err := s.ask(describe, question{Device: op.CPU, Threads: threads})
+		a, err := s.ask(0, describe, question{Device: op.CPU, Threads: threads})
 		if err != nil {
 			return err
 		}
@@ -101,53 +111,93 @@ func (s *surveyor) addCPU(counts []int) error {
 		if err := a.err(); err != nil {
 			return suite.BadInput{Cause: err}
 		}
-		s.add(a.Info)
+		s.addTarget(0, a.Info)
 	}
 	return nil
 }
 
-func (s *surveyor) addEveryGPU() {
-	a, err := s.ask(countGPUs, question{Device: op.GPUName(0)})
-	if err = errors.Join(err, a.err()); err != nil {
-		if s.NVIDIA > 0 {
-			err = fmt.Errorf("GPUs not tested (%d on the PCI bus): %w", s.NVIDIA, err)
-		}
-		s.Unusable = append(s.Unusable, Unusable{op.CUDA, err})
-		s.agent.Release(op.GPUName(0))
-	}
-	names := make([]string, a.GPUs)
-	for index := range names {
-		names[index] = op.GPUName(index)
-	}
-	s.addGPUs(names...)
-}
+// lister is the worker that lists a task's GPUs. It usually goes on to open the first, and so the driver starts once less.
+var lister = op.GPUName(0)
 
-// addGPUs opens them all at once, since each takes about a second.
-func (s *surveyor) addGPUs(names ...string) {
-	answers, failures := make([]answer, len(names)), make([]error, len(names))
+func (s *surveyor) listGPUs() {
+	s.gpus = make([][]op.Info, len(s.agents))
+	failures := make([]error, len(s.agents))
 	var all sync.WaitGroup
-	for i, name := range names {
-		all.Go(func() { answers[i], failures[i] = s.ask(describe, question{Device: name}) })
+	for task := range s.agents {
+		all.Go(func() {
+			a, err := s.ask(task, listGPUs, question{Device: lister})
+			s.gpus[task] = a.GPUs
+			failures[task] = errors.Join(err, a.err())
+		})
 	}
 	all.Wait()
-	for i, name := range names {
-		if err := errors.Join(failures[i], answers[i].err()); err != nil {
-			s.Unusable = append(s.Unusable, Unusable{name, err})
-			s.agent.Release(name)
-		} else {
-			s.add(answers[i].Info)
+	nameApart(s.gpus)
+	task := slices.IndexFunc(failures, func(err error) bool { return err != nil })
+	if task < 0 {
+		return
+	}
+	why := failures[task]
+	if slices.Contains(failures, nil) {
+		// This is no *op.Absent: the task's GPU may be the broken one.
+		why = fmt.Errorf("task %d of the node's %d has no GPU, though others have: %v", task, len(s.agents), why)
+	} else if s.NVIDIA > 0 {
+		why = fmt.Errorf("GPUs not tested (%d on the PCI bus): %w", s.NVIDIA, why)
+	}
+	s.Unusable = append(s.Unusable, Unusable{op.CUDA, why})
+}
+
+// releaseListers ends those that are no target's worker.
+func (s *surveyor) releaseListers() {
+	for task, agent := range s.agents {
+		if !slices.ContainsFunc(s.Targets, func(t suite.Target) bool { return t.Task == task && t.Name == lister }) {
+			agent.Release(lister)
 		}
 	}
 }
 
-func (s *surveyor) add(info op.Info) {
+// addGPUs opens all that a --device name means at once, since each takes about a second.
+// One that does not open is still in the inventory.
+func (s *surveyor) addGPUs(device string) {
+	if s.gpus == nil {
+		s.listGPUs()
+	}
+	gpus := selectGPUs(s.gpus, device)
+	if len(gpus) == 0 && device != op.CUDA {
+		s.Unusable = append(s.Unusable, Unusable{device, op.NoSuchGPU(device, s.gpus[0])})
+	}
+	answers := make([]answer, len(gpus))
+	failures := make([]error, len(gpus))
+	var all sync.WaitGroup
+	for i, gpu := range gpus {
+		all.Go(func() { answers[i], failures[i] = s.ask(gpu.task, describe, question{Device: gpu.Name}) })
+	}
+	all.Wait()
+	for i, gpu := range gpus {
+		if err := errors.Join(failures[i], answers[i].err()); err != nil {
+			// This is no *op.Absent: the GPU is there, and was not tested.
+			s.Unusable = append(s.Unusable, Unusable{gpu.Name, errors.New(err.Error())})
+			s.agents[gpu.task].Release(gpu.Name)
+			s.addToInventory(gpu.Info)
+			continue
+		}
+		s.workers.Assign(gpu.Name, s.agents[gpu.task])
+		s.addTarget(gpu.task, answers[i].Info)
+	}
+}
+
+func (s *surveyor) addTarget(task int, info op.Info) {
 	if slices.ContainsFunc(s.Targets, func(t suite.Target) bool { return t.Name == info.Name && t.Threads == info.Threads }) {
 		return
 	}
-	s.Targets = append(s.Targets, suite.Target{Host: s.Node.Host, Info: info, Supports: func(problem string, dtype op.DType, impl op.Impl) error {
-		a, err := s.ask(supports, question{info.Name, info.Threads, problem, dtype, impl})
+	askSupport := func(problem string, dtype op.DType, impl op.Impl) error {
+		a, err := s.ask(task, supports, question{info.Name, info.Threads, problem, dtype, impl})
 		return errors.Join(err, a.err())
-	}})
+	}
+	s.Targets = append(s.Targets, suite.Target{Host: s.Node.Host, Task: task, Info: info, Supports: askSupport})
+	s.addToInventory(info)
+}
+
+func (s *surveyor) addToInventory(info op.Info) {
 	if !slices.ContainsFunc(s.Node.Devices, func(d result.Device) bool { return d.Name == info.Name }) {
 		s.Node.Devices = append(s.Node.Devices, inventory(info))
 	}

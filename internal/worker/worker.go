@@ -2,8 +2,6 @@
 package worker
 
 import (
-	"fmt"
-
 	"ridgeline/internal/backend/cpu"
 	"ridgeline/internal/backend/cuda"
 	"ridgeline/internal/cluster"
@@ -59,11 +57,7 @@ func openDevice(name string, threads int) (op.Device, error) {
 	if name == op.CPU {
 		return cpu.Open(threads)
 	}
-	index, ok := op.GPUIndex(name)
-	if !ok {
-		return nil, fmt.Errorf("no device is called %q", name)
-	}
-	device, err := cuda.Open(index)
+	device, err := cuda.OpenNamed(name)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +80,5 @@ func openShuttle(p op.Passage) (op.Shuttle, error) {
 
 // IsDeviceName reports whether --device may be given the name.
 func IsDeviceName(name string) bool {
-	_, oneGPU := op.GPUIndex(name)
-	return oneGPU || name == op.CPU || name == op.CUDA
+	return op.IsGPUName(name) || name == op.CPU || name == op.CUDA
 }

@@ -1,4 +1,5 @@
 // The cards, and their primary contexts.
+#include <algorithm>
 #include <sstream>
 
 #include "driver.h"
@@ -9,6 +10,7 @@ static std::map<CUdevice, CUcontext> primaries;
 static long setting(const char* variable, long otherwise) { return getenv(variable) ? atol(getenv(variable)) : otherwise; }
 unsigned emulator::sms() { return setting("RIDGELINE_EMULATOR_SMS", 4); }
 Links links() { return Links(setting("RIDGELINE_EMULATOR_PEERS", kNVLink)); }
+bool is_visible(int card) { return std::ranges::count(visible, card) > 0; }
 static size_t memory_bytes() { return setting("RIDGELINE_EMULATOR_MIB", 2048) << 20; }
 
 CUresult call(const Work& body) try {

@@ -26,6 +26,7 @@ constexpr unsigned kThreadsPerSM = 1024, kBlocksPerSM = 16, kSharedPerSM = 64 <<
 // Over PCIe, peers have no atomics.
 enum Links { kNoPeers, kPCIe, kNVLink };
 Links links();
+bool is_visible(int card);
 
 struct CUctx_st {
   int card;  // whatever CUDA_VISIBLE_DEVICES calls it

@@ -125,6 +125,7 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigne
     memcpy(&from, &handle, sizeof from);
     require(flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, CUDA_ERROR_INVALID_VALUE, "the flags must enable peer access");
     require(from.process != getpid(), CUDA_ERROR_INVALID_CONTEXT, "a process cannot open its own handle");
+    require(is_visible(from.card), CUDA_ERROR_INVALID_DEVICE, "the handle's card is hidden from this process, as by a cgroup");
     require(from.card == current->card || links() >= kPCIe, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "these cards are not peers");
     const int file = open(("/proc/" + std::to_string(from.process) + "/fd/" + std::to_string(from.file)).c_str(), O_RDWR | O_CLOEXEC);
     require(file >= 0, CUDA_ERROR_INVALID_HANDLE, "the handle's memory is gone");

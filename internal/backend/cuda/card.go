@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"encoding/hex"
 	"fmt"
 	"os"
 	"strings"
@@ -18,13 +19,15 @@ const oldestCapability = 75
 
 // A card is what the driver says of a GPU. Planning needs nothing else, so tests reach it without one.
 type card struct {
-	index             int
+	name              string
 	model, pciAddress string
+	uuid              string
 	driver            string
 	// capability is 90 for sm_90.
-	capability                   int
-	sms, threadsPerSM            int64
-	sharedBytesPerSM, l2Bytes    int64
+	capability                int
+	sms, threadsPerSM         int64
+	sharedBytesPerSM, l2Bytes int64
+	// clockKHz and memoryKHz are the rated clocks, not the present ones.
 	clockKHz, memoryKHz, busBits int64
 	portable                     bool
 }
@@ -63,7 +66,7 @@ func readCard(index int, ordinal uintptr) (card, error) {
 	version, _ := driverVersion() // Count has been here
 	// The numbers are CUdevice_attribute's.
 	c := card{
-		index:            index,
+		name:             op.GPUName(index),
 		model:            text("cuDeviceGetName"),
 		pciAddress:       strings.ToLower(text("cuDeviceGetPCIBusId")),
 		driver:           versionText(version),
@@ -77,8 +80,16 @@ func readCard(index int, ordinal uintptr) (card, error) {
 		busBits:          attribute(37),
 		portable:         os.Getenv(PortableVariable) == "1",
 	}
-	if err == nil && c.capability < oldestCapability {
-		err = &op.Absent{What: fmt.Sprintf("the %s is sm_%d, and the kernels need sm_75 or later", c.model, c.capability)}
+	var uuid [16]byte
+	if err == nil {
+		err = driver.call("cuDeviceGetUuid_v2", uintptr(unsafe.Pointer(&uuid)), ordinal)
+	}
+	if err != nil {
+		return c, err
+	}
+	c.uuid = hex.EncodeToString(uuid[:])
+	if c.capability < oldestCapability {
+		err = fmt.Errorf("the %s is sm_%d, and the kernels need sm_75 or later", c.model, c.capability)
 	}
 	return c, err
 }
@@ -95,7 +106,7 @@ func (c card) hasTensor(dtype op.DType) bool {
 func (c card) info() op.Info {
 	rate := rates[c.capability]
 	info := op.Info{
-		Name:    fmt.Sprintf("%s:%d", op.CUDA, c.index),
+		Name:    c.name,
 		Kind:    op.CUDA,
 		Model:   c.model,
 		Threads: int(c.residentThreads()),
@@ -107,7 +118,8 @@ func (c card) info() op.Info {
 		ClockMHz:   float64(c.clockKHz) / 1e3,
 		MemoryGBps: 2 * float64(c.memoryKHz) * float64(c.busBits) / 8 / 1e6,
 		Facts: map[string]string{
-			"isa": fmt.Sprintf("sm_%d", c.capability), "sms": fmt.Sprint(c.sms), "cuda": c.driver, "pci": c.pciAddress,
+			"isa": fmt.Sprintf("sm_%d", c.capability), "sms": fmt.Sprint(c.sms), "cuda": c.driver,
+			op.FactPCI: c.pciAddress, op.FactUUID: c.uuid, op.FactRatedClock: fmt.Sprint(c.clockKHz / 1000),
 		},
 	}
 	add := func(unit op.Unit, dtype op.DType, perSM float64) {

@@ -41,6 +41,27 @@ func Open(index int) (*Device, error) {
 	return d, nil
 }
 
+// OpenNamed is Open for any name that op.IsGPUName accepts. The device goes by that name.
+func OpenNamed(name string) (*Device, error) {
+	if index, byIndex := op.GPUIndex(name); byIndex {
+		return Open(index)
+	}
+	gpus, err := Glance()
+	if err != nil {
+		return nil, err
+	}
+	index := op.FindGPU(gpus, name)
+	if index < 0 {
+		return nil, fmt.Errorf("the driver shows no GPU called %q", name)
+	}
+	d, err := Open(index)
+	if err != nil {
+		return nil, fmt.Errorf("%s, which its task calls %w", name, err)
+	}
+	d.name = name
+	return d, nil
+}
+
 func (d *Device) open(index int) (err error) {
 	if err := driver.call("cuDeviceGet", uintptr(unsafe.Pointer(&d.ordinal)), uintptr(index)); err != nil {
 		return err
@@ -63,6 +84,7 @@ func (d *Device) open(index int) (err error) {
 	d.onClose(d.dropSweep)
 	d.sensor = openSensor(d.pciAddress)
 	d.onClose(d.sensor.close)
+	d.clockKHz = max(d.clockKHz, 1000*d.sensor.boostClockMHz())
 	return nil
 }
 

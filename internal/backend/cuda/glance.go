@@ -1,45 +1,38 @@
 package cuda
 
 import (
-	"encoding/hex"
 	"unsafe"
 
 	"ridgeline/internal/op"
 )
 
 // Glance describes every GPU without making a context on any, so it is quick, and leaves FreeBytes unknown.
-// A card that is too old to use has a warning that says so.
-func Glance() (gpus []op.Info, err error) {
+// A card that is too old to use, or does not answer, has a warning that says so.
+func Glance() ([]op.Info, error) {
 	count, err := Count()
-	for index := 0; index < count && err == nil; index++ {
-		var info op.Info
-		info, err = glanceAt(index)
-		gpus = append(gpus, info)
-	}
 	if err != nil {
 		return nil, err
+	}
+	gpus := make([]op.Info, count)
+	for index := range gpus {
+		if gpus[index], err = glanceAt(index, count); err != nil {
+			gpus[index].Warnings = []string{err.Error()}
+		}
 	}
 	return gpus, nil
 }
 
-func glanceAt(index int) (op.Info, error) {
+// glanceAt returns what it has learned, even with an error.
+func glanceAt(index, count int) (op.Info, error) {
 	var ordinal uintptr
 	if err := driver.call("cuDeviceGet", uintptr(unsafe.Pointer(&ordinal)), uintptr(index)); err != nil {
-		return op.Info{}, err
+		return op.Info{Name: op.GPUName(index), Kind: op.CUDA}, err
 	}
 	c, err := readCard(index, ordinal)
 	info := c.info()
-	if c.capability > 0 && c.capability < oldestCapability {
-		info.Warnings = []string{err.Error()}
-	} else if err != nil {
+	if err != nil {
 		return info, err
 	}
-	var uuid [16]byte
-	if err := driver.call("cuDeviceGetUuid_v2", uintptr(unsafe.Pointer(&uuid)), ordinal); err != nil {
-		return info, err
-	}
-	info.Facts["uuid"] = hex.EncodeToString(uuid[:])
-	count, _ := Count() // Glance has been here
 	for other := range count {
 		var peer uintptr
 		if other != index && driver.call("cuDeviceGet", uintptr(unsafe.Pointer(&peer)), uintptr(other)) == nil && !peerAtomics(ordinal, peer) {
@@ -48,4 +41,13 @@ func glanceAt(index int) (op.Info, error) {
 	}
 	err = driver.call("cuDeviceTotalMem_v2", uintptr(unsafe.Pointer(&info.MemoryBytes)), ordinal)
 	return info, err
+}
+
+// Permitted counts the GPUs that this process's cgroup lets it open, whatever CUDA_VISIBLE_DEVICES says. It is 0 if unknown.
+func Permitted() int {
+	var count uint32
+	if nvml.call("nvmlInit_v2") != nil || nvml.call("nvmlDeviceGetCount_v2", uintptr(unsafe.Pointer(&count))) != nil {
+		return 0
+	}
+	return int(count)
 }

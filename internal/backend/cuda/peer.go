@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"fmt"
 	"unsafe"
 
 	"ridgeline/internal/op"
@@ -15,11 +14,7 @@ const (
 
 // OpenPeer is Open, for a suite that knows only this GPU.
 func (d *Device) OpenPeer(name string) (op.Linked, error) {
-	index, ok := op.GPUIndex(name)
-	if !ok {
-		return nil, fmt.Errorf("no GPU is called %q", name)
-	}
-	peer, err := Open(index)
+	peer, err := OpenNamed(name)
 	if err != nil {
 		return nil, err
 	}

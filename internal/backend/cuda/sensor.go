@@ -102,6 +102,13 @@ func (s *sensor) field(function string, selectors ...uintptr) uint64 {
 	return value
 }
 
+// boostClockMHz is the rated clock of a data-centre card, and 0 on others. No setting changes it.
+// nvmlDeviceGetMaxClockInfo would not do: on a GeForce card that is far above any clock that it reaches.
+func (s *sensor) boostClockMHz() int64 {
+	const graphicsClock = 0
+	return int64(s.field("nvmlDeviceGetMaxCustomerBoostClock", graphicsClock))
+}
+
 func (s *sensor) read() *measure.Reading {
 	const smClock, dieTemperature = 1, 0
 	r := &measure.Reading{

@@ -134,7 +134,7 @@ func (p *Plan) start(ctx context.Context, workers *cluster.Pool) {
 	var preparing, burning sync.WaitGroup
 	for _, b := range p.burns {
 		preparing.Add(1)
-		burning.Go(func() { b.run(ctx, agents[b.at.Host], preparing.Done) })
+		burning.Go(func() { b.run(ctx, workers.Owner(b.at.Host, b.at.Device), preparing.Done) })
 	}
 	prepared := make(chan struct{})
 	go func() {

@@ -32,6 +32,8 @@ type Case struct {
 
 	// skip says why the case does not run.
 	skip string
+	// skippedPairs, if there are any, each get a record that says so.
+	skippedPairs [][2]result.Place
 }
 
 func (c Case) skipped(why string) Case {
@@ -50,14 +52,26 @@ func (c Case) Title() string {
 // Run measures the case in its device's worker.
 func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, error) {
 	if c.skip != "" {
-		return []result.Record{c.record(result.Skipped, c.skip)}, nil
+		return c.unmeasured(result.Skipped, c.skip), nil
 	}
 	return suite.MeasureAt(ctx, workers, measureCase, c)
 }
 
 // Unfinished gives the whole case one error record.
 func (c Case) Unfinished(reason string) []result.Record {
-	return []result.Record{c.record(result.Error, reason)}
+	return c.unmeasured(result.Error, reason)
+}
+
+func (c Case) unmeasured(status result.Status, reason string) (records []result.Record) {
+	if len(c.skippedPairs) == 0 {
+		return []result.Record{c.record(status, reason)}
+	}
+	for _, pair := range c.skippedPairs {
+		r := c.record(status, reason)
+		r.At, r.Peer = pair[0], &pair[1]
+		records = append(records, r)
+	}
+	return records
 }
 
 // record has what the case's records have in common, and no figures.

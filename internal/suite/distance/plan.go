@@ -43,8 +43,7 @@ func (p *Plan) add(cases ...Case) {
 }
 
 func (p *Plan) addNode(r Request, targets []suite.Target) {
-	var gpus []string
-	var last suite.Target
+	var gpus []suite.Target
 	swept := map[string]bool{}
 	for _, t := range targets {
 		sweeps := r.Breadth != suite.Quick && !swept[t.Model]
@@ -55,7 +54,7 @@ func (p *Plan) addNode(r Request, targets []suite.Target) {
 		p.batches = append(p.batches, func(sofar []result.Record) []Case { return r.rungs(t, curveOf(sofar, t.At())) })
 		if t.Kind == op.CUDA {
 			p.add(r.hostLinks(t)...)
-			gpus, last = append(gpus, t.Name), t
+			gpus = append(gpus, t)
 		}
 		if sweeps {
 			p.add(r.sweeps(t)...)
@@ -65,12 +64,41 @@ func (p *Plan) addNode(r Request, targets []suite.Target) {
 		p.add(r.newCase(targets[0], result.Unified).skipped("unified against discrete memory takes a GPU, and none was tested"))
 		return
 	}
-	// In the last GPU's worker, whose context is still there.
-	pairs := r.newCase(last, result.DeviceToDevice)
-	if pairs.GPUs, pairs.Bytes = gpus, r.scale().transferBytes; len(gpus) == 1 {
-		pairs = pairs.skipped("a pair takes two GPUs, and one was tested")
+	p.add(r.pairCases(gpus)...)
+}
+
+// pairCases has a case for the GPUs of each task, and one that skips the pairs which span two tasks.
+func (r Request) pairCases(gpus []suite.Target) (cases []Case) {
+	// A case runs in its last GPU's worker, whose context may still be there.
+	caseFor := func(gpus []suite.Target) Case {
+		c := r.newCase(gpus[len(gpus)-1], result.DeviceToDevice)
+		c.Bytes = r.scale().transferBytes
+		for _, gpu := range gpus {
+			c.GPUs = append(c.GPUs, gpu.Name)
+		}
+		return c
 	}
-	p.add(pairs)
+	if len(gpus) == 1 {
+		return []Case{caseFor(gpus).skipped("a pair takes two GPUs, and one was tested")}
+	}
+	for _, ofTask := range partition.By(gpus, func(t suite.Target) int { return t.Task }) {
+		if len(ofTask) > 1 {
+			cases = append(cases, caseFor(ofTask))
+		}
+	}
+	apart := caseFor(gpus).skipped("no process can see both GPUs, since the launcher gave them to different tasks; " +
+		"one task for each node tests the pair")
+	for _, from := range gpus {
+		for _, to := range gpus {
+			if from.Task != to.Task {
+				apart.skippedPairs = append(apart.skippedPairs, [2]result.Place{from.At(), to.At()})
+			}
+		}
+	}
+	if len(apart.skippedPairs) > 0 {
+		cases = append(cases, apart)
+	}
+	return cases
 }
 
 func (r Request) newCase(t suite.Target, name string) Case {

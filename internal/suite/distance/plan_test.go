@@ -61,6 +61,38 @@ func TestPlan(t *testing.T) {
 	}
 }
 
+func TestEveryPairIsMeasuredOrSaidToSpanTwoTasks(t *testing.T) {
+	for _, tasks := range [][]int{{0, 0, 0}, {0, 1, 2, 3}, {0, 0, 1, 1}, {0, 1, 0}} {
+		var gpus []suite.Target
+		for i, task := range tasks {
+			gpus = append(gpus, gpuOn("a", i, "H100"))
+			gpus[i].Task = task
+		}
+		fates := map[[2]string]string{}
+		for _, c := range (Request{}).pairCases(gpus) {
+			if c.skip != "" {
+				for _, r := range must(c.Run(t.Context(), nil)) {
+					fates[[2]string{r.At.Device, r.Peer.Device}] += string(r.Status)
+				}
+				continue
+			}
+			for _, from := range c.GPUs {
+				for _, to := range c.GPUs {
+					fates[[2]string{from, to}] += "measured"
+				}
+			}
+		}
+		for _, from := range gpus {
+			for _, to := range gpus {
+				want := map[bool]string{true: "measured", false: "skipped"}[from.Task == to.Task]
+				if got := fates[[2]string{from.Name, to.Name}]; from.Name != to.Name && got != want {
+					t.Errorf("with tasks %v, %s to %s is %q", tasks, from.Name, to.Name, got)
+				}
+			}
+		}
+	}
+}
+
 func TestWorkingSetsLieInTheirLevels(t *testing.T) {
 	for _, cpu := range []suite.Target{
 		cpuOn("small", 2, 64<<10, 1<<20, 32<<20),

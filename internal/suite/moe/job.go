@@ -50,6 +50,9 @@ func newJob(r Request, sites []suite.Site, ep int) (*job, error) {
 	if j.SharesGPUs {
 		j.unusable[op.DenseNVSHMEM] = errors.New("NVSHMEM cannot run with ranks that share a card")
 	}
+	if j.Isolated {
+		j.unusable[op.DenseNVSHMEM] = errors.New("NVSHMEM cannot run with ranks whose cgroups hide their GPUs from each other")
+	}
 	if r.NoVendors {
 		j.unusable[op.DenseNVSHMEM] = errors.New("a quick run leaves out the vendors' libraries")
 		if !j.hasFarRanks() {
@@ -61,7 +64,7 @@ func newJob(r Request, sites []suite.Site, ep int) (*job, error) {
 	} else if !j.hasFarRanks() {
 		return j, nil
 	} else if r.Graph {
-		return nil, suite.BadInputf("--graph needs every rank on one node: between nodes the host reads the counts, which a graph cannot hold")
+		return nil, suite.BadInputf("--graph needs every rank on one node, with peer access: over NCCL the host reads the counts, which a graph cannot hold")
 	}
 	return j, j.unusable[op.DenseNCCL]
 }

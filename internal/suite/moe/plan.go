@@ -30,7 +30,7 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Transport == "" && lacksPeerAtomics(whole) {
+	if r.Transport == "" && needsNCCL(whole) {
 		r.Kind, r.Transport = op.CUDA, NCCL
 	}
 	p, byDegree := new(Plan), map[int][]preset{}
@@ -59,12 +59,22 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 	return p, nil
 }
 
-// lacksPeerAtomics says that some node's cards cannot store into each other as the kernels do.
-func lacksPeerAtomics(whole *roster.Roster) bool {
-	return slices.ContainsFunc(partition.By(whole.Ranks, roster.ByNode), func(ranks []*roster.Rank) bool {
-		return roster.Distinct(ranks, roster.ByCard) > 1 &&
-			slices.ContainsFunc(ranks, func(r *roster.Rank) bool { return r.Info.Facts[op.FactPeerAtomics] == "no" })
-	})
+// needsNCCL says that on some node the kernels cannot store into every other rank's card: it lacks atomics between
+// its cards, or a launcher hides them from each other's tasks, and then CUDA IPC cannot be counted on.
+func needsNCCL(whole *roster.Roster) bool {
+	for _, ranks := range partition.By(whole.Ranks, roster.ByNode) {
+		cards := partition.Firsts(ranks, roster.ByCard)
+		if len(cards) == 1 {
+			continue
+		}
+		for _, r := range ranks {
+			hidden := slices.ContainsFunc(cards, func(other *roster.Rank) bool { return !r.Sees(other) })
+			if hidden || r.Info.Facts[op.FactPeerAtomics] == "no" {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (p *Plan) add(j *job, shape preset) error {

@@ -9,6 +9,7 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/op"
+	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
 
@@ -23,6 +24,27 @@ func fleet(hosts, cards int) (sites []suite.Site) {
 		sites = append(sites, s)
 	}
 	return sites
+}
+
+// boundTasks is a node whose every card has a task that sees no other. Its cgroup permits so many.
+func boundTasks(cards, permitted int) (sites []suite.Site) {
+	node := fleet(1, cards)[0]
+	for _, gpu := range node.GPUs {
+		gpu.Facts[op.FactPCI] = gpu.Name
+		task := node
+		task.GPUs, task.PermittedGPUs = []op.Info{gpu}, permitted
+		sites = append(sites, task)
+	}
+	return sites
+}
+
+func TestOnlyCgroupsTakePeerAccessFromNCCL(t *testing.T) {
+	for permitted, want := range map[int]bool{1: true, 8: false, 0: false} {
+		r := planned(t, NewRequest(), boundTasks(8, permitted)).cases[0].Unfinished("")[0]
+		if slices.Contains(r.Labels, result.LabelIsolatedGPUs) != want {
+			t.Errorf("with %d GPUs permitted, the labels are %v", permitted, r.Labels)
+		}
+	}
 }
 
 // picture has a word for each shape of each job.
@@ -45,20 +67,22 @@ func TestJobsAndTheirTransports(t *testing.T) {
 		want   string
 		notes  int
 	}{
-		"a node":           {func(*Request) {}, fleet(1, 8), "64/8:ipc 256/8:ipc", 0},
-		"eight nodes":      {one, fleet(8, 8), "64/8:ipc 64/16:ipc+nccl 64/32:ipc+nccl 64/64:ipc+nccl", 0},
-		"three nodes":      {one, fleet(3, 8), "64/8:ipc 64/16:ipc+nccl", 1},
-		"six cores":        {one, fleet(1, 0), "64/4:shm", 1},
-		"a card a node":    {one, fleet(4, 1), "64/4:nccl", 0},
-		"past one shape":   {func(r *Request) { r.EPs = []int{128} }, fleet(16, 8), "256/128:ipc+nccl", 1},
-		"degrees on a GPU": {func(r *Request) { one(r); r.EPs = []int{8, 1} }, fleet(1, 1), "64/1:ipc 64/8:streams", 0},
-		"processes":        {func(r *Request) { one(r); r.Ranks, r.Transport = 2, IPC }, fleet(1, 1), "64/2:ipc", 0},
-		"all far":          {func(r *Request) { one(r); r.Transport = NCCL }, fleet(1, 4), "64/4:nccl", 0},
-		"a card as nodes":  {func(r *Request) { one(r); r.Ranks, r.NodeRanks = 4, 2 }, fleet(1, 1), "64/4:ipc+nccl", 0},
-		"DP sets a floor":  {func(r *Request) { one(r); r.DP = 16 }, fleet(4, 8), "64/16:ipc+nccl 64/32:ipc+nccl", 0},
-		"cards on PCIe":    {one, overPCIe, "64/2:nccl", 0},
-		"one of those":     {func(r *Request) { one(r); r.Kind, r.GPUs = op.CUDA, []string{"cuda:1"} }, overPCIe, "64/1:ipc", 0},
-		"part of run":      {func(r *Request) { *r = Everyday(op.CUDA, false) }, fleet(4, 8), "256/32:ipc+nccl", 0},
+		"a node":               {func(*Request) {}, fleet(1, 8), "64/8:ipc 256/8:ipc", 0},
+		"eight nodes":          {one, fleet(8, 8), "64/8:ipc 64/16:ipc+nccl 64/32:ipc+nccl 64/64:ipc+nccl", 0},
+		"three nodes":          {one, fleet(3, 8), "64/8:ipc 64/16:ipc+nccl", 1},
+		"six cores":            {one, fleet(1, 0), "64/4:shm", 1},
+		"a card a node":        {one, fleet(4, 1), "64/4:nccl", 0},
+		"past one shape":       {func(r *Request) { r.EPs = []int{128} }, fleet(16, 8), "256/128:ipc+nccl", 1},
+		"degrees on a GPU":     {func(r *Request) { one(r); r.EPs = []int{8, 1} }, fleet(1, 1), "64/1:ipc 64/8:streams", 0},
+		"processes":            {func(r *Request) { one(r); r.Ranks, r.Transport = 2, IPC }, fleet(1, 1), "64/2:ipc", 0},
+		"all far":              {func(r *Request) { one(r); r.Transport = NCCL }, fleet(1, 4), "64/4:nccl", 0},
+		"a card as nodes":      {func(r *Request) { one(r); r.Ranks, r.NodeRanks = 4, 2 }, fleet(1, 1), "64/4:ipc+nccl", 0},
+		"DP sets a floor":      {func(r *Request) { one(r); r.DP = 16 }, fleet(4, 8), "64/16:ipc+nccl 64/32:ipc+nccl", 0},
+		"cards on PCIe":        {one, overPCIe, "64/2:nccl", 0},
+		"a task for each card": {one, boundTasks(8, 1), "64/8:nccl", 0},
+		"tasks that see all":   {one, slices.Repeat(fleet(1, 4), 4), "64/4:ipc", 0},
+		"one of those":         {func(r *Request) { one(r); r.Kind, r.GPUs = op.CUDA, []string{"cuda:1"} }, overPCIe, "64/1:ipc", 0},
+		"part of run":          {func(r *Request) { *r = Everyday(op.CUDA, false) }, fleet(4, 8), "256/32:ipc+nccl", 0},
 	} {
 		r := NewRequest()
 		c.change(&r)

@@ -20,6 +20,7 @@ func (l *Roster) Labels(ranks []*Rank, wiring op.Wiring) (labels []string) {
 	}{
 		{result.LabelOneRank, len(ranks) == 1},
 		{result.LabelSharedGPU, l.SharesGPUs},
+		{result.LabelIsolatedGPUs, l.Isolated},
 		{result.LabelHostMemory, l.Kind == op.CPU},
 		{result.LabelTCP, len(ranks) > 1 && overTCP},
 		{result.LabelOversubscribed, slices.ContainsFunc(ranks, func(r *Rank) bool { return r.Process.Crowded })},

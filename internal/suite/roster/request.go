@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/suite"
 )
 
@@ -57,6 +58,7 @@ func (q Request) Draw(sites []suite.Site) (_ *Roster, err error) {
 		return l, l.checkRoutes()
 	}
 	l.SharesGPUs = Distinct(l.Ranks, ByCard) < len(l.Ranks)
+	l.Isolated = slices.ContainsFunc(partition.By(l.Ranks, ByHost), isolated)
 	return l, l.checkGPUs()
 }
 
@@ -151,9 +153,9 @@ func (q Request) devices(s *suite.Site) (devices []op.Info, err error) {
 		devices = s.GPUs[min(q.FirstGPU, len(s.GPUs)):]
 	}
 	for _, name := range q.GPUs {
-		i, ok := op.GPUIndex(name)
-		if !ok || i >= len(s.GPUs) {
-			return nil, &op.Absent{What: fmt.Sprintf("%s has no %s: its last GPU is cuda:%d", s.Host, name, len(s.GPUs)-1)}
+		i := op.FindGPU(s.GPUs, name)
+		if i < 0 {
+			return nil, fmt.Errorf("on %s, %w", s.Host, op.NoSuchGPU(name, s.GPUs))
 		}
 		devices = append(devices, s.GPUs[i])
 	}

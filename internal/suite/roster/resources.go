@@ -110,7 +110,7 @@ func (l *Roster) checkRoutes() error {
 func (l *Roster) checkGPUs() error {
 	for _, r := range l.Ranks {
 		if len(r.Info.Warnings) > 0 {
-			return &op.Absent{What: fmt.Sprintf("on %v, %s", r.At(), r.Info.Warnings[0]), Remedy: "leave it out with --device"}
+			return fmt.Errorf("on %v, %s; leave it out with --device", r.At(), r.Info.Warnings[0])
 		}
 	}
 	return nil

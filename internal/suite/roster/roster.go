@@ -4,6 +4,7 @@ package roster
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
@@ -27,6 +28,8 @@ type Roster struct {
 	Hosts, Nodes int
 	// SharesGPUs says that some card has several ranks, and SharesMemory that the CPU ranks of a node use shared memory.
 	SharesGPUs, SharesMemory bool
+	// Isolated says that on some host, cgroups keep a rank from opening the GPUs of the others.
+	Isolated bool
 
 	request Request
 }
@@ -74,4 +77,18 @@ func ByHost(r *Rank) string { return r.Process.Site.Host }
 func byMachine(r *Rank) string { return cmp.Or(r.Process.Site.Machine, r.Process.Site.Host) }
 
 // ByCard goes by the UUID, since a launcher may give each task a cuda:0 of its own.
-func ByCard(r *Rank) string { return r.Info.Facts["uuid"] }
+func ByCard(r *Rank) string { return r.Info.Facts[op.FactUUID] }
+
+// Sees reports whether CUDA shows the other rank's GPU to this one's process. They must be on one host.
+func (r *Rank) Sees(other *Rank) bool {
+	return slices.ContainsFunc(r.Process.Site.GPUs, func(gpu op.Info) bool { return gpu.Facts[op.FactUUID] == ByCard(other) })
+}
+
+// isolated takes the ranks of one host.
+func isolated(ranks []*Rank) bool {
+	cards := Distinct(ranks, func(r *Rank) string { return r.Info.Facts[op.FactPCI] })
+	return slices.ContainsFunc(ranks, func(r *Rank) bool {
+		permitted := r.Process.Site.PermittedGPUs
+		return permitted > 0 && permitted < cards
+	})
+}

@@ -70,6 +70,10 @@ func (l *Roster) environment(p *Process) (env []string) {
 	if l.SharesGPUs {
 		env = append(env, fmt.Sprint("NCCL_HOSTID=ridgeline-", p.Ranks[0].Rank), "NCCL_IB_DISABLE=1")
 	}
+	// NCCL would still choose peer access, and fail with "invalid device ordinal". This way it copies through host memory.
+	if l.Isolated {
+		env = append(env, "NCCL_P2P_DISABLE=1", "NCCL_NVLS_ENABLE=0")
+	}
 	if l.request.Streams && len(p.Ranks) > 1 {
 		env = append(env, fmt.Sprint("CUDA_DEVICE_MAX_CONNECTIONS=", hardwareQueues))
 	}
