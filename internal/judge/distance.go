@@ -1,20 +1,11 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
-)
-
-const (
-	// A link that has lost a generation, or half its lanes, carries half as much.
-	leastOfBestLink = 0.75
-	// Pinned copies reach 75 to 90% of a healthy link, and little more than half from another socket's memory.
-	slowOfLink, failingOfLink = 0.5, 0.3
 )
 
 func describeDistance(r result.Record) string {
@@ -41,7 +32,7 @@ func (c *commandLine) distance(r result.Record) {
 	c.flag("device", r.At.Device)
 }
 
-func distanceFindings(run result.Run) (findings []result.Finding) {
+func distanceFindings(run result.Run) []result.Finding {
 	var busy []result.Record
 	var pinned, pairs []*result.Record
 	for i := range run.Records {
@@ -56,32 +47,19 @@ func distanceFindings(run result.Run) (findings []result.Finding) {
 		case !(r.Metrics[result.GBytes] > 0):
 		case r.Case == result.DeviceToDevice && r.Peer != nil:
 			pairs = append(pairs, r)
-		case r.Metrics[result.LinkGBytes] > 0:
+		case r.Params.Text(result.ParamMemory) == result.Pinned || r.Metrics[result.LinkGBytes] > 0:
 			pinned = append(pinned, r)
 		}
 	}
 	run.Records = busy
-	var scratch []result.Record
-	// copies last until the next call.
-	copies := func(records []*result.Record) []result.Record {
-		scratch = scratch[:0]
-		for _, r := range records {
-			scratch = append(scratch, *r)
-		}
-		return scratch
-	}
-	for _, ofGPU := range partition.By(pinned, recordPlace) {
-		findings = append(findings, linkFindings(run, copies(ofGPU))...)
-	}
 	models := run.Models()
-	for _, ofHost := range partition.By(pairs, func(r *result.Record) string { return r.At.Host }) {
-		findings = append(findings, pairFindings(run, models, copies(ofHost))...)
-	}
-	return append(findings, crowded.apply(run)...)
+	copies := hostCopies(models, pinned)
+	return slices.Concat(hostCopyFindings(run, copies), pairFindings(run, models, copies, pairs), crowded.apply(run))
 }
 
 const crowdedRemedy = "Stop the other work, and measure again. nvidia-smi and top show what is running."
 
+// crowded is of a CPU, which always has other users. A busy GPU's records are errors.
 var crowded = rule{
 	level: result.Warn, kind: "busy",
 	objection: func(r *result.Record) string { return r.Details[result.DetailBusy] },
@@ -89,46 +67,28 @@ var crowded = rule{
 	remedy:    crowdedRemedy,
 }
 
-// excuse keeps a slow figure from being blamed on the hardware, where another process may have been copying too.
-func excuse(f result.Finding, slow []result.Record) result.Finding {
-	if slices.ContainsFunc(slow, func(r result.Record) bool { return r.Details[result.DetailNeighbours] == "" }) {
-		return f
-	}
-	f.Level, f.Kind, f.Remedy = result.Warn, "busy", crowdedRemedy
-	f.Summary = fmt.Sprintf("%v had a link that another process may have been using, so its rate was not judged", f.At[0])
+func hadNeighbours(r *result.Record) bool { return r.Details[result.DetailNeighbours] != "" }
+
+// asBusyLink keeps a slow link from being blamed on the hardware, where another process may have been copying too.
+func asBusyLink(f result.Finding) result.Finding {
+	f.Level, f.Incomplete = result.Warn, true
+	f.Kind, f.Remedy = "busy", crowdedRemedy
+	f.Summary = fmt.Sprintf("%v had a slow link that another process may have been using, so its rate could not be judged", f.At[0])
 	return f
 }
 
-// linkFindings takes one GPU's pinned transfers.
-func linkFindings(run result.Run, transfers []result.Record) (findings []result.Finding) {
-	at := transfers[0].At
-	share := func(r result.Record) float64 { return r.Metrics[result.GBytes] / r.Metrics[result.LinkGBytes] }
-	finding := func(records []result.Record, kind, summary, remedy string) result.Finding {
-		f := result.Finding{Level: result.Fail, Kind: kind, At: []result.Place{at}, Summary: summary, Remedy: remedy, Reproduce: reproduce(run, records[0])}
-		for _, r := range records {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s: %s GB/s, which is %s of the %s GB/s of %s", describe(r),
-				human.Figure(r.Metrics[result.GBytes]), human.Percent(share(r)), human.Figure(r.Metrics[result.LinkGBytes]), linkName(r, result.DetailLink)))
-		}
-		return f
-	}
-	// A rate above the link's shows that the link was read while it was idle.
-	if !slices.ContainsFunc(transfers, func(r result.Record) bool {
-		return share(r) > 1 || r.Metrics[result.LinkGBytes] >= leastOfBestLink*r.Metrics[result.BestLinkGBytes]
-	}) {
-		findings = append(findings, finding(transfers, "degraded-link",
-			fmt.Sprintf("%v runs at %s under load, though the card and its slot can do %s", at, linkName(transfers[0], result.DetailLink), linkName(transfers[0], result.DetailBestLink)),
-			"Reseat the card and its riser, and check the slot's settings in the firmware. lspci -vv shows the same, as LnkSta against LnkCap."))
-	}
-	slow := slices.DeleteFunc(slices.Clone(transfers), func(r result.Record) bool { return share(r) >= slowOfLink })
-	if len(slow) == 0 {
-		return findings
-	}
-	f := finding(slow, "slow-link", fmt.Sprintf("%v copies pinned memory far slower than %s allows", at, linkName(slow[0], result.DetailLink)),
-		"Look for a narrower link further up (lspci -tv), for replays (nvidia-smi -q), and at the IOMMU's mode. Bind the job to the GPU's NUMA node.")
-	if !slices.ContainsFunc(slow, func(r result.Record) bool { return share(r) < failingOfLink }) {
-		f.Level = result.Warn
-	}
-	return append(findings, excuse(f, slow))
+// asNoisyLink keeps a slow link from being blamed on the hardware, where its interval reaches an acceptable rate.
+func asNoisyLink(f result.Finding) result.Finding {
+	f = asBusyLink(f)
+	f.Summary = fmt.Sprintf("%v had a slow link whose rate varied too much to be judged", f.At[0])
+	return f
 }
 
-func linkName(r result.Record, detail string) string { return cmp.Or(r.Details[detail], "its link") }
+// bestRate is the top of the interval of a copy's GB/s.
+func bestRate(r *result.Record) float64 {
+	rate, median, low := r.Metrics[result.GBytes], r.Metrics[result.TimeUS], r.Metrics[result.TimeUSLow]
+	if low > 0 && low < median {
+		return rate * median / low
+	}
+	return rate
+}

@@ -7,6 +7,7 @@ import (
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
+	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
@@ -15,39 +16,113 @@ import (
 // NVLink's pairs are within a few percent of each other. Those on PCIe vary with what else their path passes.
 const slowOverNVLink, slowOverPCIe = 0.8, 0.5
 
-// A slowPair is a record, and the rate of its like.
+// A slowPair is a record of copies from one GPU to another, and the rate of its peers. That is 0 where none is left.
 type slowPair struct {
-	result.Record
-	usual float64
-	// sure says that its like are joined by NVLink.
-	sure bool
+	*result.Record
+	baseline float64
+	// needsNVLink says that it was built with NVLink, and lostNVLink that it is now joined in another way.
+	needsNVLink, lostNVLink bool
 }
 
-// pairFindings takes one node's ordered pairs. It blames a GPU that is slow with every partner, and otherwise the path.
-func pairFindings(run result.Run, models map[result.Place]string, pairs []result.Record) (findings []result.Finding) {
-	var slow []slowPair
-	for _, ofModels := range partition.By(pairs, func(r result.Record) [3]string {
-		return [3]string{models[r.At], models[*r.Peer], r.Params.Text(result.ParamBytes)}
-	}) {
-		slow = append(slow, slowAmong(ofModels)...)
+// pairFindings blames a GPU that is slow with every partner, and otherwise the path.
+func pairFindings(run result.Run, models map[result.Place]string, copies []*hostCopy, pairs []*result.Record) (findings []result.Finding) {
+	slots := map[result.Place]float64{}
+	for _, c := range copies {
+		slots[c.At] = c.Metrics[result.BestLinkGBytes]
 	}
-	var culprits []result.Place
-	for _, sent := range partition.By(pairs, func(r result.Record) result.Place { return r.At }) {
-		var sending, receiving int
-		for _, s := range slow {
-			if s.At == sent[0].At {
-				sending++
-			} else if *s.Peer == sent[0].At {
-				receiving++
+	onBus := map[string]int{}
+	for _, node := range run.Inventory() {
+		onBus[node.Host] = gpusInNode(node)
+	}
+	for _, ofHost := range partition.By(pairs, func(r *result.Record) string { return r.At.Host }) {
+		var slow []slowPair
+		for _, ofModels := range partition.By(ofHost, func(r *result.Record) [3]string {
+			return [3]string{models[r.At], models[*r.Peer], r.Params.Text(result.ParamBytes)}
+		}) {
+			first := ofModels[0]
+			needsNVLink := overNVLink
+			if models[first.At] == models[*first.Peer] {
+				needsNVLink = newNVLinkLayout(ofModels, models[first.At], onBus[first.At.Host]).expects
+			}
+			// Without NVML no pair is known to have NVLink, nor to have lost it.
+			if !slices.ContainsFunc(ofModels, func(r *result.Record) bool { return r.Details[result.DetailPairLink] != "" }) {
+				needsNVLink = overNVLink
+			}
+			slow = append(slow, slowNVLinkPairs(filtered(ofModels, needsNVLink))...)
+			slow = append(slow, slowPCIePairs(slices.DeleteFunc(ofModels, needsNVLink), slots)...)
+		}
+		suspects := pairSuspects(ofHost, slow)
+		for _, group := range partition.By(slow, suspects) {
+			at := suspects(group[0])
+			findings = append(findings, pairFinding(run, slices.Compact(at[:]), group))
+		}
+	}
+	return findings
+}
+
+// gpusInNode counts a node's GPUs.
+func gpusInNode(node result.Node) int {
+	return len(filtered(node.Devices, func(d result.Device) bool { return op.IsGPUName(d.Name) }))
+}
+
+func filtered[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+func pairRate(r *result.Record) float64 { return r.Metrics[result.GBytes] }
+
+// slowNVLinkPairs takes pairs that were built with NVLink. The fastest is the baseline, since most may share a bad GPU.
+func slowNVLinkPairs(pairs []*result.Record) (slow []slowPair) {
+	var baseline float64
+	for _, r := range filtered(pairs, overNVLink) {
+		baseline = max(baseline, pairRate(r))
+	}
+	for _, r := range pairs {
+		lost := !overNVLink(r) && (r.Details[result.DetailPairLink] != "" || r.Details[result.DetailRoute] == result.RouteStaged)
+		if lost || pairRate(r) < slowOverNVLink*baseline {
+			slow = append(slow, slowPair{r, baseline, true, lost})
+		}
+	}
+	return slow
+}
+
+// slowPCIePairs holds each pair to those with the same kind of path, whose narrower slot is the same.
+func slowPCIePairs(pairs []*result.Record, slots map[result.Place]float64) (slow []slowPair) {
+	type peerGroup struct {
+		route string
+		slot  float64
+	}
+	for _, peers := range partition.By(pairs, func(r *result.Record) peerGroup {
+		return peerGroup{pairRoute(r), min(slots[r.At], slots[*r.Peer])}
+	}) {
+		rates := each(peers, pairRate)
+		baseline := measure.FasterMode(rates, 1-slowOverPCIe).Median
+		// Where the paths are unknown, a few may be of a faster kind.
+		if peers[0].Details[result.DetailPairLink] == "" {
+			baseline = slices.Sorted(slices.Values(rates))[len(rates)/2]
+		}
+		for _, r := range peers {
+			if pairRate(r) < slowOverPCIe*baseline {
+				slow = append(slow, slowPair{Record: r, baseline: baseline})
 			}
 		}
-		if len(sent) > 1 && max(sending, receiving) >= len(sent) {
-			culprits = append(culprits, sent[0].At)
-		}
 	}
-	suspects := func(s slowPair) (at [2]result.Place) {
+	return slow
+}
+
+// pairSuspects returns what to blame for a slow pair: one GPU twice, or the two ends of a path in order.
+func pairSuspects(pairs []*result.Record, slow []slowPair) func(slowPair) [2]result.Place {
+	partners, sending, receiving := map[result.Place]int{}, map[result.Place]int{}, map[result.Place]int{}
+	for _, r := range pairs {
+		partners[r.At]++
+	}
+	for _, s := range slow {
+		sending[s.At]++
+		receiving[*s.Peer]++
+	}
+	return func(s slowPair) [2]result.Place {
 		for _, end := range []result.Place{s.At, *s.Peer} {
-			if slices.Contains(culprits, end) {
+			if partners[end] > 1 && max(sending[end], receiving[end]) >= partners[end] {
 				return [2]result.Place{end, end}
 			}
 		}
@@ -56,71 +131,52 @@ func pairFindings(run result.Run, models map[result.Place]string, pairs []result
 		}
 		return [2]result.Place{s.At, *s.Peer}
 	}
-	for _, group := range partition.By(slow, suspects) {
-		at := suspects(group[0])
-		findings = append(findings, pairFinding(run, slices.Compact(at[:]), group))
-	}
-	return findings
-}
-
-// slowAmong holds each pair to the others that are joined in the same way.
-func slowAmong(pairs []result.Record) (slow []slowPair) {
-	// Where half the pairs have NVLink, all were built to, and one without it has lost it.
-	meshed := 2*len(slices.DeleteFunc(slices.Clone(pairs), overNVLink)) <= len(pairs)
-	for _, like := range partition.By(pairs, func(r result.Record) string {
-		if meshed {
-			return op.NVLink
-		}
-		return pairRoute(r)
-	}) {
-		var rates []float64
-		for _, r := range like {
-			rates = append(rates, r.Metrics[result.GBytes])
-		}
-		slices.Sort(rates)
-		// One bad GPU of three is in four pairs of six. But where the joins are unknown, a few may have a faster kind.
-		usual, least, sure := rates[len(rates)*3/4], slowOverPCIe, meshed || overNVLink(like[0])
-		if sure {
-			least = slowOverNVLink
-		} else if like[0].Details[result.DetailPairLink] == "" {
-			usual = rates[len(rates)/2]
-		}
-		for _, r := range like {
-			if r.Metrics[result.GBytes] < least*usual {
-				slow = append(slow, slowPair{r, usual, sure})
-			}
-		}
-	}
-	return slow
 }
 
 func pairFinding(run result.Run, at []result.Place, slow []slowPair) result.Finding {
 	f := result.Finding{
-		Level: result.Warn, Kind: blame.Device, At: at, Summary: fmt.Sprintf("%v copies far slower than its like, with every other GPU", at[0]),
-		Remedy: "nvidia-smi topo -m shows what joins the GPUs, and nvidia-smi nvlink -s which links are up. On PCIe, check the links' widths, and ACS on the switches.",
+		Level: result.Fail, Kind: blame.Device, At: at, Evidence: each(slow, slowPair.evidence),
+		Summary: fmt.Sprintf("%v copies far slower than it should, with every other GPU", at[0]),
+		Remedy: "nvidia-smi topo -m shows what joins the GPUs, and nvidia-smi nvlink -s which links are up. " +
+			"On PCIe, check the links' widths, and ACS on the switches.",
+		// It takes the other pairs to show it again.
+		Reproduce: reproduce(run, result.Record{Suite: result.Distance, At: result.Place{Host: at[0].Host, Device: op.CUDA}}),
 	}
 	if len(at) > 1 {
-		f.Kind, f.Summary = "path", fmt.Sprintf("%v and %s copy to each other far slower than pairs like them", at[0], at[1].Device)
+		f.Kind = "path"
+		f.Summary = fmt.Sprintf("%v and %s copy to each other far slower than they should", at[0], at[1].Device)
 	}
-	var records []result.Record
-	for _, s := range slow {
-		if records = append(records, s.Record); s.sure {
-			f.Level = result.Fail
-		}
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s (%s): %s GB/s, where its like reach %s",
-			describe(s.Record), pairRoute(s.Record), human.Figure(s.Metrics[result.GBytes]), human.Figure(s.usual)))
+	alone := filtered(slow, func(s slowPair) bool { return !hadNeighbours(s.Record) })
+	onNVLink := filtered(alone, func(s slowPair) bool { return s.needsNVLink })
+	switch {
+	case slices.ContainsFunc(slow, func(s slowPair) bool { return s.lostNVLink }):
+		// No other process explains that.
+	case len(alone) == 0:
+		return asBusyLink(f)
+	case len(onNVLink) == 0:
+		// ACS or the IOMMU is as likely a cause as the hardware.
+		f.Level, f.Incomplete = result.Warn, true
+	case !slices.ContainsFunc(onNVLink, func(s slowPair) bool { return bestRate(s.Record) < slowOverNVLink*s.baseline }):
+		return asNoisyLink(f)
 	}
-	// It takes the other pairs to show it again.
-	f.Reproduce = reproduce(run, result.Record{Suite: result.Distance, At: result.Place{Host: at[0].Host, Device: op.CUDA}})
-	return excuse(f, records)
+	return f
+}
+
+func (s slowPair) evidence() string {
+	text := fmt.Sprintf("%s (%s): %s GB/s", describe(*s.Record), pairRoute(s.Record), human.Figure(pairRate(s.Record)))
+	if s.lostNVLink {
+		text += ", without the NVLink that it should have"
+	}
+	if s.baseline > 0 {
+		text += ", where its peers reach " + human.Figure(s.baseline)
+	}
+	return text
 }
 
 // pairRoute says in words how a pair is joined.
-func pairRoute(r result.Record) string {
+func pairRoute(r *result.Record) string {
 	if r.Details[result.DetailRoute] == result.RouteStaged {
 		return human.Join(", ", "staged through the host", r.Details[result.DetailPairLink])
 	}
 	return cmp.Or(r.Details[result.DetailPairLink], "peer access")
 }
-
-func overNVLink(r result.Record) bool { return r.Details[result.DetailPairLink] == op.NVLink }

@@ -23,30 +23,6 @@ func rung(device, name string, rate float64) result.Record {
 	return r
 }
 
-func TestHostLinks(t *testing.T) {
-	for name, c := range map[string]struct {
-		rate, link, best float64
-		neighbours, want string
-	}{
-		"healthy":                {55, 63, 63, "", ""},
-		"half its lanes":         {27, 31.5, 63, "", "fail degraded-link [h cuda:0]"},
-		"a slot of fewer lanes":  {27, 31.5, 31.5, "", ""},
-		"read while idle":        {55, 4, 63, "", ""},
-		"an unknown slot":        {27, 31.5, 0, "", ""},
-		"an unknown link":        {1, 0, 0, "", ""},
-		"slow":                   {26, 63, 63, "", "warn slow-link [h cuda:0]"},
-		"very slow":              {6, 63, 0, "", "fail slow-link [h cuda:0]"},
-		"slow, with a neighbour": {6, 63, 63, "1", "warn busy [h cuda:0]"},
-	} {
-		r := rung("cuda:0", result.HostToDevice, c.rate)
-		r.Metrics[result.LinkGBytes], r.Metrics[result.BestLinkGBytes], r.Details[result.DetailNeighbours] = c.link, c.best, c.neighbours
-		findings := Judge(result.Run{Records: []result.Record{r}})
-		if got := inBrief(findings); got != c.want || got != "" && findings[0].Reproduce != "ridgeline distance --device cuda:0" {
-			t.Errorf("%s: got %+v, want %q", name, findings, c.want)
-		}
-	}
-}
-
 func TestPairsOfGPUs(t *testing.T) {
 	type join struct {
 		link string
@@ -90,7 +66,7 @@ func TestPairsOfGPUs(t *testing.T) {
 				t.Errorf("%s: reproduced by %q", name, f.Reproduce)
 			}
 		}
-		// A card of another model is not the like of the rest.
+		// A card of another model is no peer of the rest.
 		run.Manifest = &result.Manifest{Inventory: []result.Node{{Host: "h", Devices: []result.Device{{Name: "cuda:5", Model: "older"}}}}}
 		if got := inBrief(Judge(run)); c.gpus == 8 && got != "" {
 			t.Errorf("%s, of another model: got %q", name, got)

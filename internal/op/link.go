@@ -13,8 +13,8 @@ type Linked interface {
 	Wait() error
 	// TimeOnHost is Time by the host's clock, for work in which the host has a part.
 	TimeOnHost(launch func() error, calls int) (time.Duration, error)
-	// HostLink is the link as it is now, and the best that the card and its slot can make. An idle link drops its speed.
-	HostLink() (now, best Link)
+	// HostPath is the way to the host's memory, as it is now. An idle link drops its speed.
+	HostPath() HostPath
 	// Others is Vitals' Taken and Neighbours, from a look of a few milliseconds.
 	Others() (taken float64, neighbours int)
 	// OpenPeer opens another GPU in this process. Closing it leaves nothing on that card.
@@ -31,6 +31,18 @@ type Link struct {
 	Name string // "PCIe 4.0 x16"
 	// GBytes is its rate one way, after line encoding; 0 if unknown.
 	GBytes float64
+}
+
+// A HostPath is the links between a GPU and the host's memory.
+type HostPath struct {
+	// Now is the card's own link, and Best the most that the card and its slot can make.
+	Now, Best Link
+	// Rated is the most that the card can make, as far as its driver knows. It is for where the slot is hidden.
+	Rated Link
+	// Narrowest is the slowest link from the card to the root port. It is unknown where any is hidden, as in a guest.
+	Narrowest Link
+	// DegradedUplink describes a link above the card's own that trained under what both its ends can do, or is "".
+	DegradedUplink string
 }
 
 // NVLink is the Route.Link of GPUs that have one between them.

@@ -28,6 +28,7 @@ const (
 	HostToDevice = "host_to_device"
 	DeviceToHost = "device_to_host"
 	// DeviceToDevice has a record for each ordered pair, from At to Peer, with DetailRoute. A node's only GPU has one that is Skipped, with no Peer.
+	// A pair of GPUs that belong to different tasks is Skipped too.
 	DeviceToDevice = "device_to_device"
 
 	// The sweeps. They run on the CPU and on the first GPU of each model in a node.
@@ -80,6 +81,10 @@ const (
 	// the best link that both the card and its slot can make. They are on Pinned records, where the link is known.
 	LinkGBytes     = "link_gbyte_s"
 	BestLinkGBytes = "best_link_gbyte_s"
+	// RatedLinkGBytes is that of the best link that the card's driver knows it to allow.
+	RatedLinkGBytes = "rated_link_gbyte_s"
+	// PathGBytes is that of the narrowest link between the card and the root port. It is absent where the path is hidden.
+	PathGBytes = "path_gbyte_s"
 	// Slowdown is the GBytes of the sweep's first point over this one's.
 	Slowdown = "slowdown"
 	// SpeedupOverCopies is Copied's time over Mapped's, from interleaved samples, with a _low and a _high.
@@ -97,6 +102,10 @@ const (
 	// DetailLink is "NVLink-C2C", with no rate, on a GPU that is joined to its CPU so.
 	DetailLink     = "link"
 	DetailBestLink = "best_link"
+	// DetailPathLink goes with PathGBytes.
+	DetailPathLink = "path_link"
+	// DetailDegradedUplink describes a link above the card's own that trained under what both its ends can do.
+	DetailDegradedUplink = "degraded_uplink"
 	// DetailHostNode is the NUMA node that held a transfer's host memory, where it could be put next to the GPU.
 	DetailHostNode = "host_node"
 	// DetailRoute is RoutePeer or RouteStaged.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"ridgeline/internal/node"
 	"ridgeline/internal/node/rdma"
 	"ridgeline/internal/op"
 )
@@ -23,8 +24,8 @@ func (c card) slot() rdma.PCI {
 	return slot.(rdma.PCI)
 }
 
-// HostLink has no rate for a GPU that does not reach the host's memory over PCIe, though it may sit on that bus too.
-func (d *Device) HostLink() (now, best op.Link) {
+// HostPath has no rate for a GPU that does not reach the host's memory over PCIe, though it may sit on that bus too.
+func (d *Device) HostPath() op.HostPath {
 	const integrated, usesHostPageTables = 18, 100 // of CUdevice_attribute
 	has := func(attribute uintptr) bool {
 		var value int32
@@ -32,16 +33,14 @@ func (d *Device) HostLink() (now, best op.Link) {
 	}
 	switch {
 	case has(integrated):
-		return now, best
+		return op.HostPath{}
 	case has(usesHostPageTables):
-		return op.Link{Name: "NVLink-C2C"}, best
-	}
-	if d.sensor.missing != nil {
-		return pcieLinks("/", d.pciAddress, pcie{}, 0)
+		return op.HostPath{Now: op.Link{Name: "NVLink-C2C"}}
 	}
 	field := func(function string) int { return int(d.sensor.field(function)) }
-	managed := pcie{field("nvmlDeviceGetCurrPcieLinkGeneration"), field("nvmlDeviceGetCurrPcieLinkWidth")}
-	return pcieLinks("/", d.pciAddress, managed, field("nvmlDeviceGetMaxPcieLinkGeneration"))
+	now := pcie{field("nvmlDeviceGetCurrPcieLinkGeneration"), field("nvmlDeviceGetCurrPcieLinkWidth")}
+	rated := pcie{field("nvmlDeviceGetMaxPcieLinkGeneration"), field("nvmlDeviceGetMaxPcieLinkWidth")}
+	return pciePath("/", d.pciAddress, now, rated)
 }
 
 // A pcie is a link. Either number is 0 if unknown.
@@ -62,18 +61,65 @@ func (p pcie) link() op.Link {
 	}
 }
 
-// pcieLinks joins what sysfs says to what NVML does: the link now, and the best generation that the system allows.
-func pcieLinks(root, address string, managed pcie, bestGeneration int) (now, best op.Link) {
+// bestBetween is the most that both ends of a link can do.
+func bestBetween(a, b rdma.PCI) pcie {
+	ours, theirs := pcieOf(a.Capable()), pcieOf(b.Capable())
+	return pcie{min(ours.generation, theirs.generation), min(ours.width, theirs.width)}
+}
+
+// pciePath joins what sysfs says to what NVML does: the card's link now, and the best that the system allows it.
+func pciePath(root, address string, now, rated pcie) op.HostPath {
+	path := op.HostPath{Now: now.link(), Rated: rated.link()}
 	card := rdma.PCIAt(root, address)
-	var port rdma.PCI
-	if len(card.Path) > 0 {
-		port = rdma.PCIAt(root, card.Path[len(card.Path)-1])
+	// A virtual machine's ports are made up, or missing. The two ends of a real link agree.
+	if len(card.Path) == 0 || node.InGuest(root) {
+		return path
 	}
-	// A real link has two ends, which agree. A virtual machine's port is made up, or missing.
+	port := rdma.PCIAt(root, card.Path[len(card.Path)-1])
 	if card.Width == 0 || port.Width != card.Width {
-		return managed.link(), best
+		return path
 	}
-	ours, theirs := pcieOf(card.Capable()), pcieOf(port.Capable())
-	most := pcie{min(ours.generation, theirs.generation, cmp.Or(bestGeneration, ours.generation)), min(ours.width, theirs.width)}
-	return cmp.Or(managed.link(), pcieOf(card).link()), most.link()
+	best := bestBetween(card, port)
+	best.generation = min(best.generation, cmp.Or(rated.generation, best.generation))
+	path.Now = cmp.Or(path.Now, pcieOf(card).link())
+	path.Best = best.link()
+	links, visible := uplinks(root, card)
+	if !visible || path.Now.GBytes == 0 {
+		return path
+	}
+	path.Narrowest = path.Now
+	for _, up := range links {
+		if up.now.GBytes < path.Narrowest.GBytes {
+			path.Narrowest = up.now
+		}
+		if up.now.GBytes < up.best.GBytes {
+			path.DegradedUplink = fmt.Sprintf("the uplink of the switch at %s runs at %s, though both its ends can do %s",
+				up.address, up.now.Name, up.best.Name)
+		}
+	}
+	return path
+}
+
+// An uplink joins a switch's upstream port, which has the address, to the port above it.
+type uplink struct {
+	address   string
+	now, best op.Link
+}
+
+// uplinks returns those of every switch above a card. Below the root complex, a path is a root port and then an upstream
+// and a downstream port for each switch. No link lies between the two ports of one switch.
+func uplinks(root string, card rdma.PCI) (links []uplink, visible bool) {
+	bridges := card.Path[1:]
+	if len(bridges)%2 == 0 {
+		return nil, false
+	}
+	for ends := range slices.Chunk(bridges[:len(bridges)-1], 2) {
+		above, below := rdma.PCIAt(root, ends[0]), rdma.PCIAt(root, ends[1])
+		now := pcieOf(below).link()
+		if now.GBytes == 0 || pcieOf(above) != pcieOf(below) {
+			return nil, false
+		}
+		links = append(links, uplink{below.Address, now, bestBetween(above, below).link()})
+	}
+	return links, true
 }

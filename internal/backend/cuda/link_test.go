@@ -1,7 +1,13 @@
 package cuda
 
 import (
+	"cmp"
+	"compress/gzip"
+	"io"
 	"math"
+	"os"
+	"regexp"
+	"strings"
 	"testing"
 
 	"ridgeline/internal/node/rdma/rdmatest"
@@ -27,11 +33,79 @@ func TestPCIeLinks(t *testing.T) {
 	} {
 		tree := rdmatest.New(t).Device(rdmatest.Slot{Path: port}, "0x8086", "0x060400").NVIDIAGPU(rdmatest.Slot{Path: card})
 		tree.Write("sys/devices/"+port, c.port...).Write("sys/devices/"+card, c.card...)
-		if now, best := pcieLinks(tree.Root, "0000:16:00.0", c.managed, c.bestGeneration); now.Name != c.now || best.Name != c.best {
-			t.Errorf("%s: got %v and %v", name, now, best)
+		path := pciePath(tree.Root, "0000:16:00.0", c.managed, pcie{c.bestGeneration, 16})
+		if path.Now.Name != c.now || path.Best.Name != c.best || (path.Narrowest == path.Now) != (c.best != "" || c.now == "") {
+			t.Errorf("%s: got %+v", name, path)
 		}
 	}
-	if now, best := pcieLinks(t.TempDir(), "0000:16:00.0", pcie{4, 16}, 0); math.Abs(now.GBytes-31.5) > 0.01 || best.Name != "" {
-		t.Errorf("without sysfs, got %v and %v", now, best)
+	if path := pciePath(t.TempDir(), "0000:16:00.0", pcie{4, 16}, pcie{}); math.Abs(path.Now.GBytes-31.5) > 0.01 || path.Best.Name != "" {
+		t.Errorf("without sysfs, got %+v", path)
+	}
+}
+
+func TestUplinks(t *testing.T) {
+	// Two switches lie between the root port and the card.
+	addresses := []string{"0000:15:01.0", "0000:16:00.0", "0000:17:00.0", "0000:18:00.0", "0000:19:00.0", "0000:1a:00.0"}
+	trained := []string{"current_link_width", "8", "current_link_speed", "16.0 GT/s PCIe"}
+	built := append([]string{"max_link_width", "8", "max_link_speed", "16.0 GT/s PCIe"}, trained...)
+	for name, c := range map[string]struct {
+		files               map[int][]string
+		flags               string
+		narrowest, degraded string
+	}{
+		"all alike":                  {narrowest: "PCIe 5.0 x16"},
+		"a narrow root port":         {files: map[int][]string{0: built, 1: trained}, narrowest: "PCIe 4.0 x8"},
+		"a narrow inner switch":      {files: map[int][]string{2: trained, 3: built}, narrowest: "PCIe 4.0 x8"},
+		"an uplink that lost lanes":  {files: map[int][]string{2: trained, 3: trained}, narrowest: "PCIe 4.0 x8", degraded: "0000:18:00.0"},
+		"ends that disagree":         {files: map[int][]string{0: trained}},
+		"a guest":                    {files: map[int][]string{2: trained, 3: trained}, flags: "flags\t\t: fpu hypervisor avx2"},
+		"a guest without cpuid":      {files: map[int][]string{0: {"vendor", "0x1b36"}}},
+		"bare metal from that maker": {files: map[int][]string{0: {"vendor", "0x1d0f"}}, flags: "flags\t\t: fpu", narrowest: "PCIe 5.0 x16"},
+	} {
+		tree, dir := rdmatest.New(t).Write("proc", "cpuinfo", c.flags), "pci0000:15"
+		for i, address := range addresses {
+			dir += "/" + address
+			tree.Device(rdmatest.Slot{Path: dir}, "0x1000", "0x060400").Write("sys/devices/"+dir, c.files[i]...)
+		}
+		path := pciePath(tree.Root, addresses[5], pcie{5, 16}, pcie{5, 16})
+		if path.Narrowest.Name != c.narrowest || (path.DegradedUplink == "") != (c.degraded == "") || !strings.Contains(path.DegradedUplink, c.degraded) {
+			t.Errorf("%s: got %+v", name, path)
+		}
+	}
+}
+
+// This server has 8 H100 behind switches, and all its links are healthy.
+func TestPathsOfARealServer(t *testing.T) {
+	file, err := os.Open("../../../../shared/data/topology/gpud_lspci-vvv.txt.gz")
+	if err != nil {
+		t.Skip(err)
+	}
+	defer file.Close()
+	tree, bridgeTo := rdmatest.New(t), map[string]string{}
+	var gpus []string
+	for block := range strings.SplitSeq(strings.TrimSpace(string(must(io.ReadAll(must(gzip.NewReader(file)))))), "\n\n") {
+		address := "0000:" + block[:7]
+		dir := cmp.Or(bridgeTo[block[:2]], "pci0000:"+block[:2]) + "/" + address
+		if bus := regexp.MustCompile(`secondary=(\w+)`).FindStringSubmatch(block); bus != nil {
+			bridgeTo[bus[1]] = dir
+		} else if strings.Contains(block, "3D controller") {
+			gpus = append(gpus, address)
+		} else {
+			continue
+		}
+		tree.Device(rdmatest.Slot{Path: dir}, "", "")
+		for register, prefix := range map[string]string{"LnkCap": "max", "LnkSta": "current"} {
+			if link := regexp.MustCompile(register + `:.*Speed ([\d.]+)GT/s.*Width x(\d+)`).FindStringSubmatch(block); link != nil {
+				tree.Write("sys/devices/"+dir, prefix+"_link_speed", link[1]+" GT/s PCIe", prefix+"_link_width", link[2])
+			}
+		}
+	}
+	for _, address := range gpus {
+		if path := pciePath(tree.Root, address, pcie{}, pcie{}); path.Narrowest.Name != "PCIe 5.0 x16" || path.DegradedUplink != "" {
+			t.Errorf("%s: got %+v", address, path)
+		}
+	}
+	if len(gpus) != 8 {
+		t.Errorf("found %v", gpus)
 	}
 }

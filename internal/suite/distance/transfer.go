@@ -103,11 +103,19 @@ func setLink(r *result.Record, t transfer) error {
 			return err
 		}
 	}
-	now, best := t.by.HostLink()
+	path := t.by.HostPath()
+	suite.SetKnown(*r, result.RatedLinkGBytes, path.Rated.GBytes)
+	if path.DegradedUplink != "" {
+		r.Details[result.DetailDegradedUplink] = path.DegradedUplink
+	}
 	for _, l := range []struct {
 		op.Link
 		detail, metric string
-	}{{now, result.DetailLink, result.LinkGBytes}, {best, result.DetailBestLink, result.BestLinkGBytes}} {
+	}{
+		{path.Now, result.DetailLink, result.LinkGBytes},
+		{path.Best, result.DetailBestLink, result.BestLinkGBytes},
+		{path.Narrowest, result.DetailPathLink, result.PathGBytes},
+	} {
 		if suite.SetKnown(*r, l.metric, l.GBytes); l.Name != "" {
 			r.Details[l.detail] = l.Name
 		}

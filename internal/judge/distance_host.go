@@ -1,0 +1,211 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// Shares of a link's rate.
+const (
+	// A link that has lost a generation, or half its lanes, carries half as much.
+	leastOfBestLink = 0.75
+	// Pinned copies reach 75 to 90% of a healthy link from near memory, and little more than half of that from another socket's.
+	leastFromNearMemory, leastFromFarMemory = 0.5, 0.3
+	// A hidden uplink may have a quarter of the card's rate, as Gen4 x8 has of Gen5 x16. Copies reach 60% of that or more.
+	leastOnHiddenPath = 0.25 * 0.6
+)
+
+// Shares of the peers' rate.
+const (
+	// A copy may fall short by three times the peers' scatter, within these bounds.
+	leastCopyTolerance, mostCopyTolerance = 0.15, 0.4
+	// Far memory costs least where the path is the bottleneck, and most where the link is unknown and may be fast.
+	farMemoryOnNarrowPath, farMemoryOnUnknownLink = 0.6, 0.35
+)
+
+// A hostCopy is a record of pinned copies between a GPU and the host, with what it is held to. Rates are in GB/s, and 0 if unknown.
+type hostCopy struct {
+	*result.Record
+	rate float64
+	// limit is the narrowest link that is known on the path. hidden says that there may be a narrower one.
+	limit     float64
+	limitName string
+	hidden    bool
+	// built is the limit as the machine was built. Peers have the same.
+	built float64
+	peers measure.Mode
+}
+
+func newHostCopy(r *result.Record) *hostCopy {
+	best, path, link := r.Metrics[result.BestLinkGBytes], r.Metrics[result.PathGBytes], r.Metrics[result.LinkGBytes]
+	c := &hostCopy{Record: r, rate: r.Metrics[result.GBytes], hidden: true, built: best}
+	// A rate above a link's shows that the link was read while it was idle.
+	switch {
+	case path >= c.rate:
+		c.limit, c.limitName = path, r.Details[result.DetailPathLink]
+		c.hidden = false
+		c.built = path
+	case link >= c.rate:
+		c.limit, c.limitName = link, r.Details[result.DetailLink]
+	default:
+		c.limit, c.limitName = best, r.Details[result.DetailBestLink]
+	}
+	c.limitName = cmp.Or(c.limitName, "its link")
+	return c
+}
+
+// hostCopies finds each record's peers: the same copy on GPUs of that model whose paths were built alike, in any node.
+func hostCopies(models map[result.Place]string, pinned []*result.Record) []*hostCopy {
+	type peerGroup struct {
+		model, direction, bytes string
+		built                   float64
+	}
+	copies := each(pinned, newHostCopy)
+	for _, peers := range partition.By(copies, func(c *hostCopy) peerGroup {
+		return peerGroup{models[c.At], c.Case, c.Params.Text(result.ParamBytes), c.built}
+	}) {
+		mode := measure.FasterMode(each(peers, func(c *hostCopy) float64 { return c.rate }), leastCopyTolerance)
+		for _, c := range peers {
+			c.peers = mode
+		}
+	}
+	return copies
+}
+
+// A copyGrade says what explains a rate. A higher one is worse.
+type copyGrade int
+
+const (
+	copyHealthy copyGrade = iota
+	// copyHiddenUplink is under what the card's link allows, with no peer to show that the machine is built so.
+	copyHiddenUplink
+	copyFarMemory
+	copyUnexplained
+)
+
+// grade is of the copy, had it run at the given rate.
+func (c *hostCopy) grade(rate float64) copyGrade {
+	cardLink := max(c.limit, cmp.Or(c.Metrics[result.BestLinkGBytes], c.Metrics[result.RatedLinkGBytes]))
+	if c.hidden && rate < leastOnHiddenPath*cardLink {
+		return copyUnexplained
+	}
+	tolerance := min(max(3*c.peers.Scatter, leastCopyTolerance), mostCopyTolerance)
+	underPeers := rate < (1-tolerance)*c.peers.Median
+	underLink := rate < leastFromNearMemory*c.limit
+	switch {
+	case underPeers || underLink && !c.hidden:
+		if c.farMemoryExplains(rate) {
+			return copyFarMemory
+		}
+		return copyUnexplained
+	case underLink && c.peers.Size == 1:
+		return copyHiddenUplink
+	}
+	return copyHealthy
+}
+
+func (c *hostCopy) farMemoryExplains(rate float64) bool {
+	switch {
+	case c.Details[result.DetailHostNode] != "":
+		return false // the memory was seen to be near
+	case c.limit == 0:
+		return rate >= farMemoryOnUnknownLink*c.peers.Median
+	case c.limit < c.peers.Median:
+		return false // its link could not match the peers from any memory
+	}
+	return rate >= leastFromFarMemory*c.limit || c.hidden && rate >= farMemoryOnNarrowPath*c.peers.Median
+}
+
+func (c *hostCopy) evidence() string {
+	text := fmt.Sprintf("%s: %s GB/s", describe(*c.Record), human.Figure(c.rate))
+	if c.limit > 0 {
+		text += fmt.Sprintf(", which is %s of the %s GB/s of %s", human.Percent(c.rate/c.limit), human.Figure(c.limit), c.limitName)
+	}
+	if c.peers.Median > c.rate {
+		text += fmt.Sprintf("; its peers reach %s", human.Figure(c.peers.Median))
+	}
+	return text
+}
+
+// hostCopyFindings has at most one for each GPU.
+func hostCopyFindings(run result.Run, copies []*hostCopy) (findings []result.Finding) {
+	for _, ofGPU := range partition.By(copies, func(c *hostCopy) result.Place { return c.At }) {
+		f, found := degradedLink(run, ofGPU)
+		if !found {
+			f, found = slowHostLink(run, ofGPU)
+		}
+		if found {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func hostLinkFinding(run result.Run, kind string, copies []*hostCopy) result.Finding {
+	return result.Finding{
+		Level: result.Fail, Kind: kind, At: []result.Place{copies[0].At},
+		Evidence: each(copies, (*hostCopy).evidence), Reproduce: reproduce(run, *copies[0].Record),
+	}
+}
+
+// degradedLink takes one GPU's copies. A link counts only if it was degraded during all of them.
+func degradedLink(run result.Run, copies []*hostCopy) (f result.Finding, found bool) {
+	ownLinkHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool {
+		link := c.Metrics[result.LinkGBytes]
+		return c.rate > link || link >= leastOfBestLink*c.Metrics[result.BestLinkGBytes]
+	})
+	uplinksHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool { return c.hidden || c.Details[result.DetailDegradedUplink] == "" })
+	if ownLinkHealthy && uplinksHealthy {
+		return f, false
+	}
+	f = hostLinkFinding(run, "degraded-link", copies)
+	const check = "and check the slot's settings in the firmware. lspci -vv shows the same, as LnkSta against LnkCap."
+	details := copies[0].Details
+	if ownLinkHealthy {
+		f.Summary = fmt.Sprintf("%v is behind a degraded link: %s", f.At[0], details[result.DetailDegradedUplink])
+		f.Remedy = "Reseat the switch's board and its cables, " + check
+		return f, true
+	}
+	f.Summary = fmt.Sprintf("%v runs at %s under load, though the card and its slot can do %s",
+		f.At[0], cmp.Or(details[result.DetailLink], "a lower rate"), cmp.Or(details[result.DetailBestLink], "more"))
+	f.Remedy = "Reseat the card and its riser, " + check
+	return f, true
+}
+
+// slowHostLink takes one GPU's copies, and reports those of the worst grade.
+func slowHostLink(run result.Run, copies []*hostCopy) (f result.Finding, found bool) {
+	worst := slices.Max(each(copies, func(c *hostCopy) copyGrade { return c.grade(c.rate) }))
+	if worst == copyHealthy {
+		return f, false
+	}
+	slow := slices.DeleteFunc(slices.Clone(copies), func(c *hostCopy) bool { return c.grade(c.rate) != worst })
+	f = hostLinkFinding(run, "slow-link", slow)
+	switch worst {
+	case copyHiddenUplink:
+		f.Level = result.Warn
+		f.Summary = fmt.Sprintf("%v copies pinned memory slower than %s allows, as it would behind a narrower uplink", f.At[0], slow[0].limitName)
+		f.Remedy = "The links above the card are hidden here. Compare it with another GPU of the same kind of machine."
+	case copyFarMemory:
+		f.Level = result.Warn
+		f.Summary = fmt.Sprintf("%v copies pinned memory slowly, as it would from another socket's memory", f.At[0])
+		f.Remedy = "Let the job run on the GPU's NUMA node, which nvidia-smi topo -m shows, and measure again."
+	default:
+		f.Summary = fmt.Sprintf("%v copies pinned memory slower than its PCIe path explains", f.At[0])
+		f.Remedy = "Look for a narrower link further up (lspci -tv), for replays (nvidia-smi -q), and at the IOMMU's mode."
+	}
+	alone := slices.DeleteFunc(slow, func(c *hostCopy) bool { return hadNeighbours(c.Record) })
+	if len(alone) == 0 {
+		return asBusyLink(f), true
+	}
+	certain := slices.ContainsFunc(alone, func(c *hostCopy) bool { return c.grade(bestRate(c.Record)) == worst })
+	if worst == copyUnexplained && !certain {
+		return asNoisyLink(f), true
+	}
+	return f, true
+}

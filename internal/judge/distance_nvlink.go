@@ -1,0 +1,80 @@
+package judge
+
+import (
+	"regexp"
+	"slices"
+
+	"ridgeline/internal/op"
+	"ridgeline/internal/result"
+)
+
+// Kinds of GPU, by the names that the driver gives them.
+var (
+	// slotCard sits in a PCIe slot, and has NVLink only where someone fitted a bridge. A MIG instance has none.
+	slotCard = regexp.MustCompile(`(?i)PCIE|NVL|RTX|GeForce|Quadro|TITAN|MIG|\b(A30|A40|Active)\b`)
+	// boardModule, unless it is a slotCard, is sold only on boards of 4 or 8 that join every pair.
+	boardModule = regexp.MustCompile(`SXM|\b(H20|H[128]00|G?B[23]00)\b`)
+)
+
+func overNVLink(r *result.Record) bool { return r.Details[result.DetailPairLink] == op.NVLink }
+
+// An nvlinkLayout says which pairs of one node's GPUs of one model were built with NVLink.
+type nvlinkLayout struct {
+	// island numbers the sets of GPUs that NVLink now connects, and sizes has the size of each.
+	island map[string]int
+	sizes  map[int]int
+	// fullMesh says that every pair should have NVLink. Short of that, allLinked says that every GPU should have some.
+	fullMesh, allLinked bool
+}
+
+// newNVLinkLayout takes the pairs of GPUs of one model. onBus counts the node's GPUs, tested or not, and is 0 if unknown.
+func newNVLinkLayout(pairs []*result.Record, model string, onBus int) nvlinkLayout {
+	l := nvlinkLayout{island: map[string]int{}, sizes: map[int]int{}}
+	for _, r := range pairs {
+		l.add(r.At.Device)
+		l.add(r.Peer.Device)
+		if overNVLink(r) {
+			l.join(r.At.Device, r.Peer.Device)
+		}
+	}
+	var sizes []int
+	for _, size := range l.sizes {
+		sizes = append(sizes, size)
+	}
+	// A bridge joins 2 or 4 cards, so any other island has lost a member.
+	l.allLinked = slices.ContainsFunc(sizes, func(size int) bool { return size == 3 || size > 4 })
+	// Bridges, and the partitions of a switch, give islands of one size. A GPU that loses its links never does.
+	partitioned := len(sizes) > 1 && slices.Min(sizes) > 1 && slices.Min(sizes) == slices.Max(sizes)
+	fillsBoards := len(l.island)%4 == 0 || onBus > 0 && onBus%4 == 0
+	mayBeModule := !slotCard.MatchString(model) && (boardModule.MatchString(model) || slices.Max(sizes) > 1)
+	l.fullMesh = mayBeModule && fillsBoards && !partitioned
+	return l
+}
+
+func (l nvlinkLayout) add(gpu string) {
+	if _, known := l.island[gpu]; !known {
+		number := len(l.island)
+		l.island[gpu] = number
+		l.sizes[number] = 1
+	}
+}
+
+func (l nvlinkLayout) join(a, b string) {
+	kept, merged := l.island[a], l.island[b]
+	if kept == merged {
+		return
+	}
+	for gpu, island := range l.island {
+		if island == merged {
+			l.island[gpu] = kept
+		}
+	}
+	l.sizes[kept] += l.sizes[merged]
+	delete(l.sizes, merged)
+}
+
+// expects reports whether a pair should have NVLink.
+func (l nvlinkLayout) expects(r *result.Record) bool {
+	from, to := l.island[r.At.Device], l.island[r.Peer.Device]
+	return l.fullMesh || from == to || l.allLinked && min(l.sizes[from], l.sizes[to]) == 1
+}
