@@ -126,6 +126,18 @@ func testFaults(t *testing.T, device op.Device) {
 	})
 }
 
+func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+	device := must(cpu.Open(0))
+	defer device.Close()
+	// The first three launches are the tuned kernel's, and the fourth is the baseline's.
+	for idle, want := range map[int]result.Status{1: result.Wrong, 3: result.Error, 4: result.Wrong} {
+		records := burnHere(t, device, fault{model: "NVIDIA L40S", skips: func(launch int) bool { return launch < idle }})
+		if r := records[result.BurnGEMM]; r.Status != want || records[result.BurnMemory].Status != result.OK {
+			t.Errorf("with %d idle launches: %+v", idle, records)
+		}
+	}
+}
+
 func TestEachPatternIsFollowedByItsComplementAndThenByANewOne(t *testing.T) {
 	first, second, third := weave(1, 1), weave(1, 2), weave(1, 3)
 	if second.At(9) != ^first.At(9) || third.At(9) == first.At(9) || first.At(9) == first.At(9+1<<32) {

@@ -23,15 +23,13 @@ func productShape(kind string, threads int) (side, depth int64) {
 	return side, side
 }
 
-// wrongProduct is a first result that failed its check.
+// wrongProduct is a first result that failed its check, as suite.WrongResult has classified it.
 type wrongProduct struct {
-	dtype op.DType
-	bad   *verify.Mismatch
+	status result.Status
+	reason string
 }
 
-func (w wrongProduct) Error() string {
-	return fmt.Sprintf("the first %s product is wrong at %v", w.dtype, w.bad)
-}
+func (w wrongProduct) Error() string { return w.reason }
 
 func (f *furnace) layProduct(device op.Info) fuel {
 	operands, outputs := 2*f.Side*f.Depth, f.Side*f.Side
@@ -43,8 +41,8 @@ func (f *furnace) layProduct(device op.Info) fuel {
 		return unfit(fmt.Errorf("short of memory: the product needs %s, and %s is free", human.SI(float64(needed), "B"), human.SI(float64(device.FreeBytes), "B")))
 	}
 	err := f.bindProduct()
-	if errors.As(err, new(wrongProduct)) {
-		return fuel{Status: result.Wrong, Reason: err.Error()}
+	if wrong, is := errors.AsType[wrongProduct](err); is {
+		return fuel{Status: wrong.status, Reason: wrong.reason}
 	} else if err != nil {
 		return unfit(err)
 	}
@@ -55,9 +53,6 @@ func (f *furnace) layProduct(device op.Info) fuel {
 func (f *furnace) bindProduct() error {
 	p, err := f.multiply(&f.Workspace, f.DType)
 	if err != nil {
-		return err
-	}
-	if err := f.verify(p.C); err != nil {
 		return err
 	}
 	want := p.C
@@ -82,33 +77,37 @@ func (f *furnace) reference() verify.Product {
 	}
 }
 
-// multiply computes the product once, with its operands held in the given type.
+// multiply computes the product and verifies it, with its operands held in the given type.
 func (f *furnace) multiply(w *suite.Workspace, dtype op.DType) (op.GEMM, error) {
 	r := f.reference()
 	p := op.GEMM{M: r.M, N: r.N, K: r.K, A: w.Filled(dtype, r.M*r.K, r.A), B: w.Filled(dtype, r.N*r.K, r.B), C: w.Poisoned(dtype, r.M*r.N)}
 	if w.Err != nil {
 		return p, w.Err
 	}
-	kernel, err := w.Device.Bind(p, op.Tuned)
-	if err != nil {
+	if err := suite.RunOnce(f.Device, p, op.Tuned, p.C); err != nil {
 		return p, err
 	}
-	defer kernel.Close()
-	if err := kernel.Launch(); err != nil {
+	outcomes, err := f.check(p.C)
+	if err != nil || outcomes[0].Bad == nil {
 		return p, err
 	}
-	return p, p.C.Read(0, make([]byte, dtype.Size())) // which waits for the kernel
+	status, reason := suite.WrongResult{
+		Device: f.Device.Info(),
+		Reason: fmt.Sprintf("the first %s product is wrong at %v", dtype, outcomes[0].Bad),
+		Bits:   func() (string, error) { return suite.Digest(p.C) },
+		Repeat: func() error { return suite.RunOnce(f.Device, p, op.Tuned, p.C) },
+		Plainer: func() (bool, error) {
+			if err := suite.RunOnce(f.Device, p, op.Baseline, p.C); err != nil {
+				return false, err
+			}
+			outcomes, err := f.check(p.C)
+			return err == nil && outcomes[0].Bad == nil, err
+		},
+	}.Classify()
+	return p, wrongProduct{status, reason}
 }
 
-// verify checks f32 in float64, and bf16 against an f32 product from other arithmetic units that is itself checked so.
-func (f *furnace) verify(product op.Buffer) error {
-	outcomes, err := f.check(product)
-	if err == nil && outcomes[0].Bad != nil {
-		return wrongProduct{product.DType(), outcomes[0].Bad}
-	}
-	return err
-}
-
+// check holds f32 to float64, and bf16 to an f32 product from other arithmetic units that is itself checked so.
 func (f *furnace) check(product op.Buffer) ([]verify.Outcome, error) {
 	if product.DType() == op.F32 {
 		return f.reference().Check([]op.Buffer{product})
@@ -116,9 +115,6 @@ func (f *furnace) check(product op.Buffer) ([]verify.Outcome, error) {
 	scratch := suite.Workspace{Device: f.Device}
 	defer scratch.Free()
 	witness, err := f.multiply(&scratch, op.F32)
-	if err == nil {
-		err = f.verify(witness.C)
-	}
 	if err != nil {
 		return nil, err
 	}

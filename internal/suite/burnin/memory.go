@@ -23,7 +23,8 @@ func testedBytes(device op.Info, free int64, ownMemory bool) (int64, error) {
 	if !ownMemory {
 		bytes = min(free/4, max(int64(device.Threads)*bytesPerThread, 4*device.LastCacheBytes()))
 	}
-	if bytes < leastTested || ownMemory && device.FreeBytes < device.MemoryBytes/2 {
+	// A pattern that fits in a cache would not test the memory.
+	if bytes < max(leastTested, device.LastCacheBytes()) || ownMemory && device.FreeBytes < device.MemoryBytes/2 {
 		return 0, fmt.Errorf("short of memory: only %s of %s is free; something else may be using it",
 			human.SI(float64(device.FreeBytes), "B"), human.SI(float64(device.MemoryBytes), "B"))
 	}

@@ -46,6 +46,8 @@ type fault struct {
 	vitals func(call int) op.Vitals
 	// memory is the card's, where that is not all free.
 	memory int64
+	// model, if set, makes the card a GPU of that name.
+	model string
 }
 
 var faults = map[string]fault{
@@ -97,7 +99,11 @@ type rigged struct {
 }
 
 func (r *rigged) Info() op.Info {
-	return op.Info{FreeBytes: riggedFree, MemoryBytes: max(r.memory, riggedFree)}
+	info := op.Info{Model: r.model, FreeBytes: riggedFree, MemoryBytes: max(r.memory, riggedFree)}
+	if r.model != "" {
+		info.Kind = op.CUDA
+	}
+	return info
 }
 
 func (r *rigged) Bind(p op.Problem, impl op.Impl) (*op.Kernel, error) {

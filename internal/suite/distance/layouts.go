@@ -34,17 +34,20 @@ func (p *probe) timeReads(r *result.Record, h measure.Harness, s station, proble
 	}
 	defer kernel.Close()
 	r.Variant = kernel.Variant
-	series, err := trial{[]measure.Launch{kernel.Launch}, sums.Poison, func() error {
+	reads := trial{[]measure.Launch{kernel.Launch}, sums.Poison, func() error {
 		words, err := readWords(sums)
 		if err != nil {
 			return err
 		}
 		return check(words)
-	}}.run(h)
-	if err == nil {
-		setBandwidth(r, series[0], bytes)
-	}
-	return err
+	}}
+	return s.withRepeats(func() error {
+		series, err := reads.run(h)
+		if err == nil {
+			setBandwidth(r, series[0], bytes)
+		}
+		return err
+	})
 }
 
 func (p *probe) strides() error {

@@ -35,7 +35,8 @@ func TestHostTransfers(t *testing.T) {
 	for _, direction := range []string{result.HostToDevice, result.DeviceToHost} {
 		gpu.copy = nil
 		pinned := transferOn(gpu, direction, result.Pinned)
-		expectFigures(t, measureOn(gpu, pinned, alone), 1, result.LatencyNS, result.GBytes, result.LinkGBytes, result.BestLinkGBytes)
+		expectFigures(t, measureOn(gpu, pinned, alone), 1, result.LatencyNS, result.GBytes,
+			result.LinkGBytes, result.BestLinkGBytes, result.RatedLinkGBytes, result.PathGBytes)
 		expectFigures(t, measureOn(gpu, transferOn(gpu, direction, result.Pageable), alone), 1, result.LatencyNS, result.GBytes)
 
 		gpu.copy = func(_ string, dst op.Buffer, n int64, real func() error) error {
@@ -142,6 +143,32 @@ func TestUnified(t *testing.T) {
 	records := measureOn(gpu, unifiedOn(gpu, "gemv", 64), alone)
 	expectVoid(t, records[0], result.Skipped, "the mapped result was wrong")
 	expectVoid(t, records[1], result.Wrong, "element 17")
+}
+
+func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+	gpu := newMock(t, "cuda:0")
+	gpu.info.Model = "NVIDIA L4"
+	var bit, step uint
+	gpu.launch = func(p op.Problem, real func() error) error {
+		must(0, real())
+		bit += step
+		switch p := p.(type) {
+		case op.GEMV:
+			return flipBit(p.Y, 17, 31-bit%8)
+		case op.SharedRead:
+			return flipBit(p.Sums, 0, bit%8)
+		}
+		return flipBit(p.(op.Walk).At, 0, 5+bit%3)
+	}
+	gemv, banks := unifiedOn(gpu, "gemv", 64), caseOn(gpu, result.BankConflict, 0)
+	expectVoid(t, measureOn(gpu, gemv, alone)[0], result.Wrong, "a plainer kernel is wrong too")
+	gpu.tunedOnly = true
+	expectVoid(t, measureOn(gpu, gemv, alone)[0], result.Error, "our error")
+	expectVoid(t, measureOn(gpu, banks, alone)[0], result.Error, "no plainer kernel")
+	expectVoid(t, measureOn(gpu, caseOn(gpu, result.LatencyCurve, 0), alone)[0], result.Error, "no plainer kernel")
+	step = 1
+	expectVoid(t, measureOn(gpu, gemv, alone)[0], result.Wrong, "different bits")
+	expectVoid(t, measureOn(gpu, banks, alone)[0], result.Wrong, "different bits")
 }
 
 func TestCrossover(t *testing.T) {

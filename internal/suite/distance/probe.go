@@ -24,6 +24,47 @@ type wrong struct{ error }
 
 func wrongf(format string, args ...any) error { return wrong{fmt.Errorf(format, args...)} }
 
+// wrongWhenTimed is the error of a check after the timed runs, of what was right before them.
+type wrongWhenTimed struct{ error }
+
+func (w wrongWhenTimed) Unwrap() error { return w.error }
+
+// notApplicable is the error of what this machine has no need to measure. It alone makes a record skipped.
+type notApplicable string
+
+func (n notApplicable) Error() string { return string(n) }
+
+// wrongAtFirst reports whether a kernel's first launch failed its check.
+func wrongAtFirst(err error) bool {
+	return errors.As(err, new(wrong)) && !errors.As(err, new(wrongWhenTimed))
+}
+
+// classified is the error that stands for a tuned kernel's wrong result.
+func classified(w suite.WrongResult) error {
+	status, reason := w.Classify()
+	if status == result.Wrong {
+		return wrong{errors.New(reason)}
+	}
+	return errors.New(reason)
+}
+
+// withRepeats runs a probe that has no plainer kernel, and classifies a wrong result. The probe's error quotes the wrong bits.
+func (s station) withRepeats(run func() error) error {
+	last := run()
+	if !wrongAtFirst(last) {
+		return last
+	}
+	return classified(suite.WrongResult{
+		Device: s.info,
+		Reason: last.Error(),
+		Bits:   func() (string, error) { return fmt.Sprint(last), nil },
+		Repeat: func() error {
+			last = run()
+			return nil
+		},
+	})
+}
+
 // A station is an open device.
 type station struct {
 	op.Device
@@ -86,7 +127,7 @@ func statusOf(err error) result.Status {
 	switch {
 	case errors.As(err, new(wrong)):
 		return result.Wrong
-	case errors.As(err, new(*op.Absent)):
+	case errors.As(err, new(notApplicable)):
 		return result.Skipped
 	}
 	return result.Error
@@ -104,7 +145,7 @@ func (t trial) run(h measure.Harness) ([]measure.Series, error) {
 	if t.poison == nil {
 		t.poison = func() error { return nil }
 	}
-	if err := inOrder(t.poison, func() error { return inOrder(t.launches...) }, t.check, t.poison); err != nil {
+	if err := inOrder(t.once, t.check, t.poison); err != nil {
 		return nil, err
 	}
 	series, err := h.Interleave(t.launches...)
@@ -112,9 +153,17 @@ func (t trial) run(h measure.Harness) ([]measure.Series, error) {
 		return nil, err
 	}
 	if err := t.check(); err != nil {
-		return nil, fmt.Errorf("after the timed runs, %w", err)
+		return nil, wrongWhenTimed{fmt.Errorf("after the timed runs, %w", err)}
 	}
 	return series, nil
+}
+
+// once poisons the outputs, and calls each launch.
+func (t trial) once() error {
+	if err := t.poison(); err != nil {
+		return err
+	}
+	return inOrder(t.launches...)
 }
 
 // inOrder stops at the first error.

@@ -31,7 +31,9 @@ type mock struct {
 type faults struct {
 	// launch and copy take the place of the real thing, which they are given.
 	launch func(p op.Problem, real func() error) error
-	copy   func(by string, dst op.Buffer, n int64, real func() error) error
+	// tunedOnly spares the baseline from launch.
+	tunedOnly bool
+	copy      func(by string, dst op.Buffer, n int64, real func() error) error
 	// remote are the other NUMA nodes, and unplaced is what their memory gives.
 	remote   []int
 	unplaced error
@@ -44,7 +46,7 @@ type faults struct {
 
 func newMock(t *testing.T, name string) mock {
 	m := mock{must(cpu.Open(1)), op.Info{
-		Name: name, Kind: strings.Split(name, ":")[0], Model: name[:3], Threads: 1, FreeBytes: 1 << 30,
+		Name: name, Kind: strings.Split(name, ":")[0], Model: "NVIDIA H200", Threads: 1, FreeBytes: 1 << 30,
 		Caches: []op.Cache{{Level: "l1", Bytes: 32 << 10}, {Level: "l2", Bytes: 256 << 10}},
 	}, &faults{}}
 	t.Cleanup(m.Device.Close)
@@ -71,7 +73,7 @@ func (m mock) Bind(p op.Problem, impl op.Impl) (k *op.Kernel, err error) {
 	default:
 		k, err = m.Device.Bind(p, impl)
 	}
-	if err == nil && m.launch != nil {
+	if err == nil && m.launch != nil && (impl == op.Tuned || !m.tunedOnly) {
 		real := k.Launch
 		k.Launch = func() error { return m.launch(p, real) }
 	}
@@ -95,8 +97,9 @@ func (m mock) TimeOnHost(launch func() error, calls int) (time.Duration, error) 
 	return m.Time(launch, calls)
 }
 
-func (m mock) HostLink() (now, best op.Link) {
-	return op.Link{Name: "PCIe 4.0 x8", GBytes: 15.75}, op.Link{Name: "PCIe 4.0 x16", GBytes: 31.5}
+func (m mock) HostPath() op.HostPath {
+	x8, x16 := op.Link{Name: "PCIe 4.0 x8", GBytes: 15.75}, op.Link{Name: "PCIe 4.0 x16", GBytes: 31.5}
+	return op.HostPath{Now: x8, Best: x16, Rated: x16, Narrowest: x8}
 }
 
 func (m mock) Others() (taken float64, neighbours int) {
@@ -106,7 +109,7 @@ func (m mock) Others() (taken float64, neighbours int) {
 
 func (m mock) OpenPeer(name string) (op.Linked, error) {
 	if name == m.unopened {
-		return nil, errors.New("it has fallen off the bus")
+		return nil, &op.Absent{What: "it has fallen off the bus"}
 	}
 	m.open.Add(1)
 	m.info.Name = name

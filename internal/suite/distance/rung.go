@@ -123,7 +123,7 @@ func (p *probe) oneThreadBytes(r *result.Record, device op.Info, level string) (
 	}
 	i := slices.IndexFunc(caches, func(c op.Cache) bool { return c.Level == level })
 	if i < 0 {
-		return 0, &op.Absent{What: fmt.Sprintf("the first core has no %s", level)}
+		return 0, notApplicable("the first core has no " + level)
 	}
 	found, _ := matchSteps(caches, p.Steps)
 	if reported {

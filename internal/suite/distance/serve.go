@@ -29,7 +29,8 @@ func (c Case) measure(open suite.Opener, look func(op.Device) crowd) ([]result.R
 		return p.records, err
 	}
 	if err := p.run(); err != nil {
-		return nil, err
+		// A sweep keeps the points that it has, since one may be wrong.
+		return append(p.records, c.Unfinished(err.Error())...), nil
 	}
 	s, err := p.station(c.Threads)
 	if err != nil {

@@ -58,7 +58,7 @@ func (p *probe) unified() error {
 	}
 	r := p.blank(nil)
 	if r.Case = result.Crossover; len(heats) < len(p.Sizes) {
-		p.keep(r, &op.Absent{What: "not every size was measured"})
+		p.keep(r, notApplicable("not every size was measured"))
 		return nil
 	}
 	winner, bytes := crossover(heats)
@@ -73,8 +73,12 @@ func (p *probe) unified() error {
 type contest struct {
 	gpu          op.Linked
 	device, host suite.Workspace
-	variant      string
-	outcomes     []verify.Outcome
+	// there is the problem in the GPU's memory, and here in the host's. copiedOut gets the result from there.
+	there, here roofline.Loaded
+	copiedOut   op.Buffer
+	kernels     []*op.Kernel
+	variant     string
+	outcomes    []verify.Outcome
 }
 
 func (c *contest) run(kernel roofline.Case, bytes int64, h measure.Harness) ([]measure.Series, error) {
@@ -83,48 +87,86 @@ func (c *contest) run(kernel roofline.Case, bytes int64, h measure.Harness) ([]m
 	}
 	defer c.device.Free()
 	defer c.host.Free()
-	there, err := kernel.Load(&c.device)
-	if err != nil {
-		return nil, err
-	}
-	here, err := kernel.Load(&c.host)
-	if err != nil {
-		return nil, err
-	}
-	copiedOut := c.host.Alloc(there.Output.DType(), there.Output.Len())
-	if c.host.Err != nil {
-		return nil, c.host.Err
-	}
-	var computes []measure.Launch
-	for _, problem := range []op.Problem{there.Problem, here.Problem} {
-		bound, err := c.gpu.Bind(problem, op.Tuned)
-		if err != nil {
-			return nil, err
+	defer func() {
+		for _, bound := range c.kernels {
+			bound.Close()
 		}
-		defer bound.Close()
-		computes, c.variant = append(computes, bound.Launch), bound.Variant
+	}()
+	if err := c.load(kernel); err != nil {
+		return nil, err
+	}
+	tuned, err := c.bind(op.Tuned, &c.outcomes)
+	if err != nil {
+		return nil, err
+	}
+	c.variant = c.kernels[len(c.kernels)-1].Variant
+	series, err := tuned.run(h)
+	if wrongAtFirst(err) {
+		err = classified(suite.WrongResult{
+			Device:  c.gpu.Info(),
+			Reason:  err.Error(),
+			Bits:    func() (string, error) { return suite.Digest(c.copiedOut, c.here.Output) },
+			Repeat:  tuned.once,
+			Plainer: c.baselineIsRight,
+		})
+	}
+	return series, err
+}
+
+func (c *contest) load(kernel roofline.Case) (err error) {
+	if c.there, err = kernel.Load(&c.device); err != nil {
+		return err
+	}
+	if c.here, err = kernel.Load(&c.host); err != nil {
+		return err
+	}
+	c.copiedOut = c.host.Alloc(c.there.Output.DType(), c.there.Output.Len())
+	return c.host.Err
+}
+
+// bind returns the trial of one implementation, both ways. Its check sets the outcomes.
+func (c *contest) bind(impl op.Impl, outcomes *[]verify.Outcome) (trial, error) {
+	var computes []measure.Launch
+	for _, problem := range []op.Problem{c.there.Problem, c.here.Problem} {
+		bound, err := c.gpu.Bind(problem, impl)
+		if err != nil {
+			return trial{}, err
+		}
+		c.kernels = append(c.kernels, bound)
+		computes = append(computes, bound.Launch)
 	}
 	var copied []func() error
 	// The device's inputs are poisoned too, so that only the copies can have put them there.
-	poisons := []func() error{there.Output.Poison, copiedOut.Poison, here.Output.Poison}
-	for i, input := range there.Inputs {
-		copied = append(copied, func() error { return c.gpu.Copy(input, here.Inputs[i], input.Len()) })
+	poisons := []func() error{c.there.Output.Poison, c.copiedOut.Poison, c.here.Output.Poison}
+	for i, input := range c.there.Inputs {
+		copied = append(copied, func() error { return c.gpu.Copy(input, c.here.Inputs[i], input.Len()) })
 		poisons = append(poisons, input.Poison)
 	}
-	copied = append(copied, computes[0], func() error { return c.gpu.Copy(copiedOut, there.Output, copiedOut.Len()) }, c.gpu.Wait)
+	copied = append(copied, computes[0], func() error { return c.gpu.Copy(c.copiedOut, c.there.Output, c.copiedOut.Len()) }, c.gpu.Wait)
 	return trial{
 		launches: []measure.Launch{func() error { return inOrder(copied...) }, func() error { return inOrder(computes[1], c.gpu.Wait) }},
 		poison:   func() error { return inOrder(poisons...) },
 		check: func() (err error) {
-			c.outcomes, err = here.Check([]op.Buffer{copiedOut, here.Output})
-			for i := 0; i < len(c.outcomes) && err == nil; i++ {
-				if bad := c.outcomes[i].Bad; bad != nil {
-					err = wrongf("%v", bad)
+			*outcomes, err = c.here.Check([]op.Buffer{c.copiedOut, c.here.Output})
+			for _, outcome := range *outcomes {
+				if outcome.Bad != nil {
+					return wrongf("%v", outcome.Bad)
 				}
 			}
 			return err
 		},
-	}.run(h)
+	}, nil
+}
+
+func (c *contest) baselineIsRight() (bool, error) {
+	baseline, err := c.bind(op.Baseline, new([]verify.Outcome))
+	if err == nil {
+		err = inOrder(baseline.once, baseline.check)
+	}
+	if wrongAtFirst(err) {
+		return false, nil
+	}
+	return true, err
 }
 
 // blame is what a contest's error means for one way: a wrong result is only that of the way that gave it.
@@ -133,7 +175,7 @@ func (c *contest) blame(way int, err error) error {
 	case statusOf(err) != result.Wrong:
 		return err
 	case c.outcomes[way].Bad == nil:
-		return &op.Absent{What: fmt.Sprintf("the %s result was wrong, so there is nothing to compare with", ways[1-way])}
+		return notApplicable(fmt.Sprintf("the %s result was wrong, so there is nothing to compare with", ways[1-way]))
 	case way > 0 && c.outcomes[0].Bad != nil:
 		return wrongf("%v", c.outcomes[way].Bad)
 	}

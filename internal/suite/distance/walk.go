@@ -109,7 +109,15 @@ func (t *track) lap(c cycle) error {
 }
 
 // walk sets a record's latency, over a working set that should lie at a level, or at any for "".
-func (p *probe) walk(r *result.Record, t *track, bytes int64, level string) (measure.Series, error) {
+func (p *probe) walk(r *result.Record, t *track, bytes int64, level string) (series measure.Series, err error) {
+	err = t.withRepeats(func() (err error) {
+		series, err = p.walkOnce(r, t, bytes, level)
+		return err
+	})
+	return series, err
+}
+
+func (p *probe) walkOnce(r *result.Record, t *track, bytes int64, level string) (measure.Series, error) {
 	c, steps := newCycle(p.Seed, bytes/4/t.lineWords), int64(farSteps)
 	if bytes <= nearBytes {
 		steps = nearSteps

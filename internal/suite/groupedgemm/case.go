@@ -104,8 +104,16 @@ func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, 
 	if !c.runs() {
 		return c.withOmitted(nil), nil
 	}
-	records, err := suite.MeasureAt(ctx, workers, measureCase, c)
-	return c.withOmitted(records), err
+	running := c
+	running.omitted = nil
+	return c.withOmitted(suite.MeasureEach(ctx, workers, measureCase, running)), nil
+}
+
+// Only is suite.Divisible's.
+func (c Case) Only(r result.Record) Case {
+	c.Passes = []string{r.Case}
+	c.Entries = []Entry{{op.Recipe(r.Params.Text(result.ParamRecipe)), op.Impl(r.Impl)}}
+	return c
 }
 
 // Unfinished gives each entry an error record for each pass.

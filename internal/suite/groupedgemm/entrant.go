@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
 	"ridgeline/internal/result"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
 
@@ -50,7 +51,35 @@ func (t *trial) enter(entry Entry) *entrant {
 	t.entrants = append(t.entrants, e)
 	fault, err := t.tryOut(e)
 	e.conclude("", fault, err)
+	if e.Impl == op.Tuned && e.status == result.Wrong {
+		e.status, e.reason = t.wrongResult(e).Classify()
+	}
 	return e
+}
+
+// wrongResult has the vendor's bf16 product as the plainer kernel of every recipe.
+func (t *trial) wrongResult(e *entrant) suite.WrongResult {
+	fault := e.reason
+	return suite.WrongResult{
+		Device: t.info,
+		Reason: e.reason,
+		Bits: func() (string, error) {
+			digest, err := suite.Digest(t.outputs()...)
+			return fault + digest, err
+		},
+		Repeat: func() (err error) {
+			e.release()
+			e.paths = nil
+			fault, err = t.tryOut(e)
+			return err
+		},
+		Plainer: func() (bool, error) {
+			vendor := &entrant{Entry: Entry{op.RecipeBF16, op.Vendor}}
+			defer vendor.release()
+			vendorFault, err := t.tryOut(vendor)
+			return vendorFault == "", err
+		},
+	}
 }
 
 func (e *entrant) conclude(when, fault string, err error) {

@@ -65,8 +65,12 @@ func (o *operands) verifier(recipe op.Recipe) verify.Grouped {
 	return verify.Grouped{Grouped: o.problem(recipe), Ends: o.ends, Input: o.sources.Regenerate, Device: auditor}
 }
 
+func (o *operands) outputs() []op.Buffer {
+	return []op.Buffer{o.posed.Y, o.posed.DA, o.posed.DW}[:len(o.posed.Products())]
+}
+
 func (o *operands) poison() error {
-	for _, output := range []op.Buffer{o.posed.Y, o.posed.DA, o.posed.DW}[:len(o.posed.Products())] {
+	for _, output := range o.outputs() {
 		if err := output.Poison(); err != nil {
 			return err
 		}

@@ -58,7 +58,9 @@ func (r Request) cases(t suite.Target) ([]Case, error) {
 			if r.Breadth == suite.Full {
 				return nil, suite.BadInput{Cause: err}
 			}
-			c.Entries, c.omitted = nil, []omission{{c.Entries[0], result.Skipped, err}} // the shape was our choice
+			// The shape was our choice, so the flags are not at fault.
+			c.omitted = append([]omission{{c.Entries[0], result.Error, err}}, c.omitted...)
+			c.Entries = nil
 		}
 		if c.runs() || len(c.omitted) > 0 {
 			cases = append(cases, c)

@@ -34,12 +34,23 @@ func newTrial(c Case, device op.Device) (*trial, error) {
 func (t *trial) run() (records []result.Record) {
 	for i, pass := range t.Passes {
 		if err := t.race(pass); err != nil {
-			return append(records, t.unmeasured(t.Passes[i:], err.Error())...)
+			return append(records, t.abandon(t.Passes[i:], err)...)
 		}
 		for _, e := range t.entrants {
 			records = append(records, t.recordOf(pass, e))
 		}
 		t.dismiss()
+	}
+	return records
+}
+
+// abandon gives the remaining passes an error, but keeps what was already found wrong in the first.
+func (t *trial) abandon(passes []string, why error) []result.Record {
+	records := t.unmeasured(passes, why.Error())
+	for i, e := range t.entrants {
+		if !e.ok() {
+			records[i] = t.recordOf(passes[0], e)
+		}
 	}
 	return records
 }

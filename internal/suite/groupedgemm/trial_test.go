@@ -168,3 +168,37 @@ func TestAnEmptyGroupsWeightsAreNotCountedAsRead(t *testing.T) {
 		}
 	}
 }
+
+// An untestedCard is a staged device under the name of a GPU that the kernels have not run on.
+type untestedCard struct{ op.Device }
+
+func (c untestedCard) Info() op.Info {
+	info := c.Device.Info()
+	info.Kind, info.Model = op.CUDA, "NVIDIA B200"
+	return info
+}
+
+func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+	for _, c := range []struct {
+		idle   []Entry
+		status result.Status
+		reason string
+	}{
+		{[]Entry{ours}, result.Error, "our error"},
+		{[]Entry{mx}, result.Error, "our error"},
+		{[]Entry{ours, library}, result.Wrong, "a plainer kernel is wrong too"},
+	} {
+		d, staged := stage(t)
+		staged.Entries = c.idle[:1]
+		d.alter = func(entry Entry, k *op.Kernel) {
+			if slices.Contains(c.idle, entry) {
+				k.Launch = func() error { return nil }
+			}
+		}
+		for _, r := range measureOn(untestedCard{d}, staged) {
+			if r.Status != c.status || !strings.Contains(r.Reason, c.reason) || d.bound != 0 {
+				t.Errorf("%v: %s (%s), with %d kernels left bound", c.idle, r.Status, r.Reason, d.bound)
+			}
+		}
+	}
+}

@@ -126,10 +126,16 @@ func (c *Case) measure(s *session, sample sampler) ([]result.Record, error) {
 			continue
 		}
 		refusal, err := s.openDense(baseline)
-		if skipped[baseline] = refusal; err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if refusal == nil {
+		case refusal == nil:
 			opened = append(opened, baseline)
+		case baseline == op.DenseNVSHMEM:
+			// Its heap has a size of its own, which may be too small on a healthy card.
+			skipped[baseline] = refusal
+		default:
+			skipped[baseline] = failedToOpen{refusal}
 		}
 	}
 	if err := s.verify(opened); err != nil {

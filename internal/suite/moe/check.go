@@ -3,6 +3,7 @@ package moe
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"slices"
 
@@ -23,6 +24,8 @@ type flaw struct {
 	// Wrong counts elements, and First describes one.
 	Wrong int64
 	First string
+	// Bits is the sum of the wrong rows' checksums, which does not depend on the order in which rows arrive.
+	Bits uint32
 }
 
 // flaws are by output: dispatch, combine, or a baseline.
@@ -39,6 +42,7 @@ func (f *flaw) compare(dtype op.DType, got, want []byte, place func() string) {
 	if bytes.Equal(got, want) {
 		return
 	}
+	f.Bits += crc32.ChecksumIEEE(got)
 	for i, size := 0, int(dtype.Size()); i*size < len(got); i++ {
 		if g, w := element(got, i, size), element(want, i, size); g != w && f.First != "" {
 			f.Wrong++
@@ -51,6 +55,7 @@ func (f *flaw) compare(dtype op.DType, got, want []byte, place func() string) {
 // untouched notes a row that is no longer all poison.
 func (f *flaw) untouched(dtype op.DType, row []byte, place func() string) {
 	if bytes.Count(row, []byte{poison}) < len(row) {
+		f.Bits += crc32.ChecksumIEEE(row)
 		i := slices.IndexFunc(row, func(b byte) bool { return b != poison }) / int(dtype.Size())
 		f.note(1, "element %d of %s is %s, and should be untouched", i, place(), dtype.Text(element(row, i, int(dtype.Size()))))
 	}
@@ -82,6 +87,7 @@ func (s *seat) checkCombine(sc scene) (f flaw) {
 			want := right.combined(token{batch, s.group(s.rank), index}, r.experts[index*s.TopK:][:s.TopK])
 			for i, code := range op.View[uint16](row) {
 				if math.Float32bits(values[code]) != math.Float32bits(want[i]) {
+					f.Bits += crc32.ChecksumIEEE(op.Bytes([]uint32{uint32(index), uint32(i), uint32(code)}))
 					f.note(1, "element %d of combined token %d is %v, and should be %v", i, index, values[code], want[i])
 				}
 			}

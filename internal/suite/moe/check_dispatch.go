@@ -2,6 +2,7 @@ package moe
 
 import (
 	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"ridgeline/internal/op"
@@ -28,6 +29,7 @@ func (s *seat) checkDispatch(sc scene) (f flaw) {
 	s.read(s.memory, op.Bytes(counts), s.tensors.Counts.Offset)
 	for local, due := range s.arrivals(sc.Last, sc.Ragged) {
 		if int(counts[local]) != len(due) {
+			f.Bits += crc32.ChecksumIEEE(op.Bytes([]int32{int32(local), counts[local]}))
 			f.note(1, "the count of expert %d is %d, and should be %d", s.rank*len(counts)+local, counts[local], len(due))
 		}
 		// Earlier batches have left rows of their own.
@@ -56,6 +58,7 @@ func (s *seat) checkExpert(f *flaw, local int, due []token, written int) {
 			t, known = s.likeliest(row, due)
 		}
 		if !known {
+			f.Bits += crc32.ChecksumIEEE(row)
 			f.note(s.Hidden, "row %d of expert %d is none of the tokens that were sent to it: it starts with %s", index, expert, s.In.Text(element(row, 0, int(s.In.Size()))))
 			return nil
 		} else if earlier, doubled := rowOf[t]; doubled {

@@ -27,6 +27,7 @@ type faultyShuttle struct {
 	op.Layer
 	tensors op.Tensors
 	dense   op.Bytewise
+	drift   int
 }
 
 func (f *faultyShuttle) Prepare(l op.Layer) ([]string, error) {
@@ -119,6 +120,10 @@ var plants = map[string]struct {
 			flip(f.Memory(0), b.Combined.Offset+2*37)
 		}
 	}},
+	"a drifting element": {result.Combine, "combined", func(f *faultyShuttle) {
+		f.drift = (f.drift + 1) % f.Hidden
+		flip(f.Memory(0), f.tensors.Batches[0].Combined.Offset+2*int64(f.drift))
+	}},
 	"past the live tokens": {result.Combine, "live tokens", func(f *faultyShuttle) {
 		if b := f.tensors.Batches[0]; f.number(b.Live, 0) < int64(f.Tokens) {
 			flip(f.Memory(0), b.Combined.Offset+b.Combined.Bytes-1)
@@ -133,6 +138,9 @@ var plants = map[string]struct {
 
 func isCaught(t *testing.T, fault string, place Placement, sites []suite.Site) {
 	t.Setenv(faultVariable, fault)
+	for i := range sites[0].GPUs {
+		sites[0].GPUs[i].Model = "NVIDIA H200" // on which a wrong result stands
+	}
 	p, caught := plants[fault], false
 	for _, r := range run(t, planned(t, brief(place), sites)) {
 		if r.Case != p.output || r.Status == result.Skipped {
@@ -157,6 +165,21 @@ func isCaught(t *testing.T, fault string, place Placement, sites []suite.Site) {
 func TestOneBadElementIsCaughtAndItsRankNamed(t *testing.T) {
 	for fault := range plants {
 		isCaught(t, fault, Placement{Ranks: 3}, rostertest.CPUSites(t, 1))
+	}
+}
+
+func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+	for fault, want := range map[string]result.Status{
+		"a drifting element": result.Wrong, "a count": result.Error, "a combined element": result.Error, "only while timed": result.Wrong,
+	} {
+		t.Setenv(faultVariable, fault)
+		sites := rostertest.CPUSites(t, 1)
+		sites[0].CPU.Kind, sites[0].CPU.Model = op.CUDA, "NVIDIA A10"
+		records := run(t, planned(t, brief(Placement{Ranks: 2}), sites))
+		r := records[slices.IndexFunc(records, func(r result.Record) bool { return r.Case == plants[fault].output })]
+		if r.Status != want || !strings.Contains(r.Reason, "in rank 1 on node0") {
+			t.Errorf("%s: %s: %s", fault, r.Status, r.Reason)
+		}
 	}
 }
 
@@ -195,15 +218,16 @@ func TestARankThatHangsIsGivenUpOn(t *testing.T) {
 	}
 }
 
-func TestABaselineThatCannotOpenIsSkippedAlone(t *testing.T) {
+func TestABaselineThatCannotOpenCostsOnlyItsOwnRecord(t *testing.T) {
 	t.Setenv(faultVariable, "no room for dense")
 	plan := planned(t, brief(Placement{Ranks: 2}), rostertest.CPUSites(t, 1))
 	// This one takes its process with it.
 	plan.cases[0].job.baselines = []string{op.DenseOurs, op.DenseNVSHMEM}
 	records := run(t, plan)
 	allRight(t, records[:2])
+	statuses := []result.Status{result.Error, result.Skipped}
 	for i, want := range []string{"in rank 1 on node0, out of memory", "NVSHMEM did not start: rank 1 on node0 was lost"} {
-		if r := records[2+i]; r.Status != result.Skipped || !strings.HasPrefix(r.Reason, want) || r.Metrics[result.Bytes] == 0 {
+		if r := records[2+i]; r.Status != statuses[i] || !strings.HasPrefix(r.Reason, want) || r.Metrics[result.Bytes] == 0 {
 			t.Errorf("%+v", r)
 		}
 	}

@@ -1,6 +1,7 @@
 package moe
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,10 +14,18 @@ import (
 	"ridgeline/internal/suite/roster"
 )
 
+// failedToOpen is why a baseline did not run though its library had started, and its buffers should have fitted.
+type failedToOpen struct{ error }
+
 // measured takes samples by output, and why a baseline has none.
 func (c *Case) measured(s *session, samples map[string]measure.Calls, skipped map[string]error) []result.Record {
 	dispatch, combine := c.timed(s, result.Dispatch, samples), c.timed(s, result.Combine, samples)
 	dispatch.Variant, combine.Variant = s.most.Variant, s.most.Variant
+	if dispatch.Status == result.Wrong {
+		dispatch.Status, dispatch.Reason = s.classify(result.Dispatch, dispatch.Reason)
+	} else if combine.Status == result.Wrong {
+		combine.Status, combine.Reason = s.classify(result.Combine, combine.Reason)
+	}
 	if dispatch.Status != result.OK {
 		// It would be wrong on the ranks that own the tokens, which are not to blame.
 		combine = c.record(result.Combine, result.Skipped, "dispatch was wrong, so combine had nothing right to work on")
@@ -27,7 +36,11 @@ func (c *Case) measured(s *session, samples map[string]measure.Calls, skipped ma
 	records, fastest := []result.Record{dispatch, combine}, ""
 	for _, baseline := range s.baselines {
 		if why := skipped[baseline]; why != nil {
-			records = append(records, c.record(baseline, result.Skipped, why.Error()))
+			status := result.Skipped
+			if errors.As(why, new(failedToOpen)) {
+				status = result.Error
+			}
+			records = append(records, c.record(baseline, status, why.Error()))
 			continue
 		}
 		r := c.timed(s, baseline, samples)

@@ -1,6 +1,7 @@
 package moe
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 
 // A Plan is the suite: a job of ranks for each degree, and its configurations in turn. It ends where a job breaks down.
 type Plan struct {
-	// Notes say what was left out, and why.
+	// Notes say what was left out, and why. One that is no *op.Absent leaves the run incomplete.
 	Notes []error
 	cases []*Case
 	// running is the job of the last case that Next returned.
@@ -78,13 +79,17 @@ func needsNCCL(whole *roster.Roster) bool {
 }
 
 func (p *Plan) add(j *job, shape preset) error {
+	before := len(p.cases)
 	for _, tokens := range j.request.Tokens {
 		c, err := j.newCase(shape, tokens)
 		switch {
 		case err == nil:
 			p.cases = append(p.cases, c)
-		case j.request.Optional:
+		case j.request.Optional && len(p.cases) > before:
 			p.Notes = append(p.Notes, &op.Absent{What: err.Error()})
+		case j.request.Optional:
+			// Not even a smaller size fits, so nothing tests these ranks.
+			p.Notes = append(p.Notes, errors.New(err.Error()))
 		default:
 			return err
 		}

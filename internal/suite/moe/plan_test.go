@@ -139,6 +139,17 @@ func TestWhatFits(t *testing.T) {
 	}
 }
 
+func TestARunInWhichNoSizeFitsIsIncomplete(t *testing.T) {
+	for free, someFit := range map[int64]bool{1e6: false, 210e6: true} {
+		sites := fleet(1, 0)
+		sites[0].CPU.FreeBytes = free
+		p := planned(t, Everyday(op.CPU, false), sites)
+		if why := p.Notes[len(p.Notes)-1]; errors.As(why, new(*op.Absent)) != someFit || len(p.cases) > 0 != someFit {
+			t.Errorf("with %d bytes free, %d cases: %v", free, len(p.cases), p.Notes)
+		}
+	}
+}
+
 func TestWithoutNCCLOnlyOneNodeRuns(t *testing.T) {
 	sites, absent := fleet(2, 2), &op.Absent{What: "no NCCL"}
 	sites[0].NoNCCL = absent

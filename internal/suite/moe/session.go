@@ -29,15 +29,19 @@ func tell[T, Reply any](s *session, method cluster.Method[order[T], Reply], doin
 }
 
 func (s *session) open(reach []int) error {
-	s.flaws = make([]flaws, len(s.Ranks))
-	for rank := range s.flaws {
-		s.flaws[rank] = flaws{}
-	}
+	s.forgetFlaws()
 	keys, err := tell(s, prepare, "allocating", preparation{s.workload, reach})
 	if err == nil {
 		_, err = tell(s, join, "loading", slices.Concat(keys...))
 	}
 	return err
+}
+
+func (s *session) forgetFlaws() {
+	s.flaws = make([]flaws, len(s.Ranks))
+	for rank := range s.flaws {
+		s.flaws[rank] = flaws{}
+	}
 }
 
 func (s *session) openDense(baseline string) (refusal, err error) {
@@ -97,6 +101,7 @@ func (s *session) checked(sc scene, play func(*scene) error) error {
 		for output, f := range found {
 			all := s.flaws[rank][output]
 			all.note(int(f.Wrong), "%s", f.First)
+			all.Bits += f.Bits
 			s.flaws[rank][output] = all
 		}
 	}

@@ -122,8 +122,15 @@ func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, 
 	if !c.runs() {
 		return c.withOmitted(nil), nil
 	}
-	records, err := suite.MeasureAt(ctx, workers, measureCase, c)
-	return c.withOmitted(records), err
+	running := c
+	running.omitted = nil
+	return c.withOmitted(suite.MeasureEach(ctx, workers, measureCase, running)), nil
+}
+
+// Only is suite.Divisible's.
+func (c Case) Only(r result.Record) Case {
+	c.Impls = []op.Impl{op.Impl(r.Impl)}
+	return c
 }
 
 // Unfinished gives each implementation an error record.

@@ -90,7 +90,7 @@ func (r Request) complete(c *Case, t suite.Target, first bool) error {
 		}
 		named := len(r.Impls) > 0
 		if impl == op.Vendor && r.Breadth == suite.Quick {
-			err = errors.New("a quick run leaves out the vendors' libraries")
+			err = &op.Absent{What: "a quick run leaves out the vendors' libraries"}
 		} else {
 			err = t.Supports(c.Kernel, c.DType, impl)
 		}
@@ -101,15 +101,24 @@ func (r Request) complete(c *Case, t suite.Target, first bool) error {
 			if named || len(r.DTypes) > 0 && !c.runs() {
 				c.omitted = append(c.omitted, omission{impl, result.Skipped, err})
 			}
-		case named || !errors.As(err, new(*op.Absent)) && r.Breadth != suite.Quick:
+		case named || !errors.As(err, new(*op.Absent)):
 			c.omitted = append(c.omitted, omission{impl, result.Error, err})
 		case first && c.runs():
 			c.omitted = append(c.omitted, omission{impl, result.Skipped, err})
 		}
 	}
-	if err := c.fits(work, t.Info); err != nil && c.runs() {
-		return suite.BadInput{Cause: err}
+	shortage := c.fits(work, t.Info)
+	if shortage == nil || !c.runs() {
+		return nil
 	}
+	if len(r.Sizes) > 0 || len(r.Shapes) > 0 || r.Matrix != nil {
+		return suite.BadInput{Cause: shortage}
+	}
+	// The size was our choice, so the flags are not at fault, and the other devices can still be tested.
+	for _, impl := range c.Impls {
+		c.omitted = append(c.omitted, omission{impl, result.Error, shortage})
+	}
+	c.Impls = nil
 	return nil
 }
 

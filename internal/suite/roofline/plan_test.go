@@ -80,6 +80,23 @@ func TestWhatIsLeftOutIsSkippedUnlessItWasNamed(t *testing.T) {
 	}
 }
 
+func TestWhatCouldNotBeDoneIsAnError(t *testing.T) {
+	full, silent := imagined(2, 32<<20), imagined(2, 32<<20)
+	full.Host, full.FreeBytes = "bad", 1<<20
+	silent.Host, silent.Supports = "bad", func(string, op.DType, op.Impl) error { return errors.New("its driver may be hung") }
+	for want, bad := range map[string]suite.Target{"GB free": full, "may be hung": silent} {
+		_, cases := casesOf(t, Request{Breadth: suite.Quick, Kernels: []string{"triad"}}, bad, imagined(2, 32<<20))
+		if len(cases) != 2 || cases[0].runs() || !cases[1].runs() {
+			t.Fatalf("%s: %+v", want, cases)
+		}
+		if !slices.ContainsFunc(cases[0].withOmitted(nil), func(r result.Record) bool {
+			return r.Impl == string(op.Tuned) && r.Status == result.Error && strings.Contains(r.Reason, want)
+		}) {
+			t.Errorf("%s: %+v", want, cases[0].withOmitted(nil))
+		}
+	}
+}
+
 func TestHugeSizesAreRefusedWithoutOverflow(t *testing.T) {
 	for _, kernel := range KernelNames() {
 		for _, size := range []int64{1 << 40, 1 << 62, math.MaxInt64} {

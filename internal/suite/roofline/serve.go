@@ -38,7 +38,11 @@ func measureHere(c Case, open suite.Opener) ([]result.Record, error) {
 	}
 	defer t.close()
 	if err := t.sample(); err != nil {
-		return nil, err
+		return t.abandon(err), nil
 	}
-	return t.finish()
+	records, err := t.finish()
+	if err != nil {
+		return t.abandon(err), nil
+	}
+	return records, nil
 }

@@ -72,6 +72,11 @@ func (t *trial) begin() error {
 	if err := t.check(""); err != nil {
 		return err
 	}
+	for _, e := range t.entrants {
+		if e.impl == op.Tuned && e.status == result.Wrong {
+			e.status, e.reason = t.wrongResult(e).Classify()
+		}
+	}
 	// Poisoned again, or a timed launch that wrote nothing would pass on the first one's work.
 	for _, e := range t.running() {
 		if err := e.output.Poison(); err != nil {
@@ -93,6 +98,47 @@ func (t *trial) enter(e *entrant) (err error) {
 		return err
 	}
 	return e.kernel.Launch()
+}
+
+// wrongResult repeats a tuned kernel, and then the baseline, into the same memory. A ceiling has no baseline.
+func (t *trial) wrongResult(e *entrant) suite.WrongResult {
+	problem := t.problem.writingTo(e.output)
+	wrong := suite.WrongResult{
+		Device: t.info,
+		Reason: e.reason,
+		Bits:   func() (string, error) { return suite.Digest(e.output) },
+		Repeat: func() error { return suite.RunOnce(t.device, problem, op.Tuned, e.output) },
+	}
+	if t.Kernel == result.Peak {
+		return wrong
+	}
+	wrong.Plainer = func() (bool, error) {
+		if err := suite.RunOnce(t.device, problem, op.Baseline, e.output); err != nil {
+			return false, err
+		}
+		outcomes, err := t.problem.check([]op.Buffer{e.output})
+		if errors.As(err, new(wrongWitness)) {
+			return false, nil
+		}
+		return err == nil && outcomes[0].Bad == nil, err
+	}
+	return wrong
+}
+
+// abandon gives an error to every entrant that is still in the running. The others keep what was found of them.
+func (t *trial) abandon(why error) []result.Record {
+	for _, e := range t.running() {
+		e.status, e.reason = result.Error, why.Error()
+	}
+	return t.records()
+}
+
+func (t *trial) records() []result.Record {
+	records := make([]result.Record, len(t.entrants))
+	for i, e := range t.entrants {
+		records[i] = t.recordOf(e)
+	}
+	return records
 }
 
 func (t *trial) running() []*entrant {
@@ -175,11 +221,7 @@ func (t *trial) finish() ([]result.Record, error) {
 	if err := t.timeTransfer(); err != nil {
 		return nil, err
 	}
-	records := make([]result.Record, len(t.entrants))
-	for i, e := range t.entrants {
-		records[i] = t.recordOf(e)
-	}
-	return records, nil
+	return t.records(), nil
 }
 
 // timeTransfer comes last, because it destroys the inputs.

@@ -29,6 +29,13 @@ func (f faulty) Bind(p op.Problem, impl op.Impl) (*op.Kernel, error) {
 	return kernel, nil
 }
 
+// Info gives any GPU a model on which a wrong result stands.
+func (f faulty) Info() op.Info {
+	info := f.Device.Info()
+	info.Model = "NVIDIA H200"
+	return info
+}
+
 func outputOf(p op.Problem) op.Buffer {
 	switch p := p.(type) {
 	case op.Triad:

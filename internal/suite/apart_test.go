@@ -1,0 +1,31 @@
+package suite
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/result"
+)
+
+func TestOneImplementationsFailureCostsOnlyItsOwnRecord(t *testing.T) {
+	// A record is written as its status, and then perhaps its reason.
+	parse := func(words string) (records []result.Record) {
+		for i, word := range strings.Fields(words) {
+			status, reason, _ := strings.Cut(word, ":")
+			records = append(records, result.Record{Round: i, Status: result.Status(status), Reason: reason})
+		}
+		return records
+	}
+	for name, c := range map[string]struct{ together, alone, want string }{
+		"one kernel faults":          {"error:a error:a error:a", "ok error:b ok", "ok error:b ok"},
+		"a fault that does not last": {"error:a error:a error:a", "ok ok ok", "error:a error:a error:a"},
+		"a wrong result stands":      {"wrong:w error:a error:a", "ok ok error:a", "wrong:w ok error:a"},
+		"errors of their own":        {"error:a error:b ok", "ok error:c ok", "error:a error:b ok"},
+	} {
+		got := retryApart(parse(c.together), func(r result.Record) result.Record { return parse(c.alone)[r.Round] })
+		if fmt.Sprint(got) != fmt.Sprint(parse(c.want)) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
