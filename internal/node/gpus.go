@@ -28,7 +28,11 @@ const (
 var gpuVendors = map[string]string{"0x10de": NVIDIA, "0x1002": AMD}
 
 // A BusGPU is a GPU as the PCI bus shows it.
-type BusGPU struct{ Vendor, Address string }
+type BusGPU struct {
+	Vendor, Address string
+	// Driver is the one that has claimed it, or "".
+	Driver string
+}
 
 // BusGPUs lists the GPUs in PCI order, whether or not a driver has claimed them.
 // It leaves out displays that are part of the board or the processor, and the SR-IOV functions of a GPU that is listed.
@@ -43,7 +47,7 @@ func BusGPUs(root string) []BusGPU {
 		vendor := gpuVendors[sysfs.Text(dir, address, "vendor")]
 		builtIn := vendor == AMD && strings.HasPrefix(class, classDisplay) && isBuiltIn(dir, address)
 		if vendor != "" && !builtIn && sysfs.LinkName(dir, address, "physfn") == "" {
-			gpus = append(gpus, BusGPU{vendor, address})
+			gpus = append(gpus, BusGPU{vendor, address, sysfs.LinkName(dir, address, "driver")})
 		}
 	}
 	return gpus
@@ -57,11 +61,13 @@ func isBuiltIn(dir, address string) bool {
 	})
 }
 
-// GPUsOnBus counts BusGPUs by their maker.
+// GPUsOnBus counts BusGPUs by their maker. It leaves out those that are set aside for virtual machines.
 func GPUsOnBus(root string) (nvidia, amd int) {
 	count := map[string]int{}
 	for _, gpu := range BusGPUs(root) {
-		count[gpu.Vendor]++
+		if gpu.Driver != "vfio-pci" && gpu.Driver != "pci-stub" {
+			count[gpu.Vendor]++
+		}
 	}
 	return count[NVIDIA], count[AMD]
 }
