@@ -131,15 +131,11 @@ func TestARetestsNewHostsReplaceItsParentsOnly(t *testing.T) {
 	ends(t, 0, "passed", "fabric --retest first --hosts 127.0.0.[2-3] --out second")
 }
 
-func TestAFabricRetestOwesNothingOfAnUnpairedNode(t *testing.T) {
+func TestANodeThatThePairingLeavesOutIsNotPassed(t *testing.T) {
 	localFleet(t)
-	ends(t, 0, "without a partner", "fabric --hosts 127.0.0.[1-3] --pairing sequential --test tcp_lat --out first")
-	// A run that did not finish is repeated whole, as is one that misses a threshold.
-	path := filepath.Join("first", result.ManifestFile)
-	manifest, _ := os.ReadFile(path)
-	os.WriteFile(path, bytes.Replace(manifest, []byte(`"finished"`), []byte(`"unknown"`), 1), 0o666)
-	ends(t, 0, "passed", "fabric --retest first --out second")
-	ends(t, 3, "127.0.0.2 is not cleared", "fabric --retest first --hosts 127.0.0.1,127.0.0.3 --out third")
+	ends(t, 3, "without a partner", "fabric --hosts 127.0.0.[1-3] --pairing sequential --test tcp_lat --out first")
+	ends(t, 3, "127.0.0.3 lo is not cleared", "fabric --retest first --out second")
+	ends(t, 0, "passed", "fabric --retest second --pairing adaptive --out third")
 }
 
 func TestOnlyTakesSomeOfAClusterFilesNodes(t *testing.T) {

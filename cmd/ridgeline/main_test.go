@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -15,10 +16,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"ridgeline/internal/result"
+	"ridgeline/internal/worker"
 )
 
 // TestMain puts this test binary on the PATH as ridgeline, so that the tests run the real program and real workers.
 func TestMain(m *testing.M) {
+	worker.BusRoot = cmp.Or(os.Getenv(busRootVariable), worker.BusRoot)
 	// A node gets its copy under another name.
 	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		main()
@@ -27,7 +30,12 @@ func TestMain(m *testing.M) {
 }
 
 // bare hides a machine's GPUs and libraries, so that every machine gives the same answers.
-var bare = []string{"CUDA_VISIBLE_DEVICES=", "RIDGELINE_OPENBLAS=/absent/libopenblas.so", "RIDGELINE_FFTW=/absent/libfftw3f.so"}
+var bare = []string{
+	"CUDA_VISIBLE_DEVICES=-1", busRootVariable + "=/absent", "RIDGELINE_OPENBLAS=/absent/libopenblas.so", "RIDGELINE_FFTW=/absent/libfftw3f.so",
+}
+
+// busRootVariable names a file tree in which the program under test counts GPUs.
+const busRootVariable = "RIDGELINE_TEST_BUS_ROOT"
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{

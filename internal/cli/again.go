@@ -10,11 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
-	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
 )
 
@@ -100,16 +98,4 @@ func sameNodes(run result.Run, hosts []string) error {
 		return suite.BadInputf("%s ran on %s, and --resume needs all the nodes that it had", run.Name, hostlist.Compress(missing))
 	}
 	return nil
-}
-
-// unproved ends a retest of those suites, with an error for each suspect that it has not measured.
-func (in *invocation) unproved(workers *cluster.Pool, failed *judge.Failures, names ...string) suite.Suite {
-	return &stage.Later{Workers: workers, Plan: func(sofar []result.Record) (suites []suite.Suite) {
-		for _, name := range names {
-			if records := failed.Unproved(in.soFar(sofar), name); records != nil {
-				suites = append(suites, stage.Notes(records...))
-			}
-		}
-		return suites
-	}}
 }

@@ -22,8 +22,8 @@ func (in *invocation) compareCommand() *cobra.Command {
 		Use:   "compare OLD NEW",
 		Short: "Say what changed between two runs, beyond noise",
 		Long: "Say what changed between two runs, beyond noise, and what differs in their inventories. Each is anything that report reads.\n" +
-			"Exit 1 is a regression beyond both the noise and the tolerance, or a result that is now wrong.\n" +
-			"Exit 3 is a case that no longer finishes, or runs that have nothing in common.",
+			"Exit 1 is a regression beyond both the noise and the tolerance, a result that is now wrong, a GPU that is gone, or a new failure.\n" +
+			"Exit 3 is a case that no longer finishes, a new run that is incomplete, or runs that have nothing in common.",
 		Example: "  ridgeline compare ridgeline-runs/before ridgeline-runs/after\n  ridgeline compare all_reduce.log ridgeline-runs/today --tolerance 10%",
 		Args: func(_ *cobra.Command, paths []string) error {
 			if len(paths) != 2 {
@@ -66,9 +66,11 @@ func (in *invocation) compare(ctx context.Context, paths []string, tolerance flo
 	if err != nil {
 		return err
 	}
-	if in.verdict, _ = c.Verdict(); !json {
-		return report.ComparisonText(in.stdout, styleFor(in.stdout), c)
+	outcome := judge.Compare(c)
+	in.verdict = outcome.Verdict
+	if !json {
+		return report.ComparisonText(in.stdout, styleFor(in.stdout), c, outcome)
 	}
 	in.warn(slices.Concat(c.Old.Warnings, c.New.Warnings)...)
-	return report.ComparisonJSON(in.stdout, c, judge.Regressions(c))
+	return report.ComparisonJSON(in.stdout, c, outcome)
 }

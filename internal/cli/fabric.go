@@ -93,9 +93,8 @@ func (in *invocation) fabric(ctx context.Context, f *fabricFlags) error {
 		if f.request.Earlier, p.parent = earlier, f.retest; err == nil {
 			err = in.addFabric(ctx, workers, hosts, f.request, &p)
 		}
-		if f.failed != nil {
-			p.suites = append(p.suites, in.unproved(workers, f.failed, result.Fabric))
-		}
+		p.failed = f.failed
+		p.expectations.Fleet = f.failed.Baselines()
 		return p, err
 	})
 }
@@ -106,6 +105,7 @@ func (in *invocation) readFabricFlags(ctx context.Context, f *fabricFlags, tasks
 	if f.request.Focus = f.failed.Hosts(result.Fabric); err != nil {
 		return err
 	}
+	f.request.Baselines = f.failed.Baselines()
 	if len(f.selection.Devices) > 0 {
 		return errors.New("fabric takes no --device: it tests from each port's own GPU where there are GPUs, and --nic picks the ports")
 	}

@@ -105,6 +105,7 @@ func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (r
 		Schema: result.Schema, Version: Version(), Command: in.storedCommand(), Seed: flags.seed,
 		Started: started.UTC().Truncate(time.Millisecond), Inventory: p.inventory, Parent: p.parent, Expectations: p.expectations,
 	}}
+	run.Manifest.Required = append([]result.Requirement{}, p.failed.Require(run.Manifest)...)
 	journal, err := directory.Begin(*run.Manifest)
 	return run, journal, err
 }
@@ -114,6 +115,7 @@ func (in *invocation) conclude(run result.Run, directory result.Directory, json 
 	var unsaved error
 	if stopped == nil && run.Manifest.Finished.IsZero() {
 		run.Manifest.Finished = time.Now().UTC().Truncate(time.Millisecond)
+		run.Manifest.Records = len(run.Records)
 		unsaved = directory.WriteJSON(result.ManifestFile, run.Manifest)
 	}
 	judged := in.judge(run).Remembering()

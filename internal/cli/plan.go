@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
@@ -23,6 +26,8 @@ type plan struct {
 	lost         func(host, during string) result.Record
 	expectations result.Expectations
 	parent       string
+	// failed is what a retest repeats of its parent, and otherwise nil.
+	failed *judge.Failures
 	// records is how many to make room for at once, since growing a long list doubles it for a moment.
 	records int
 	// begun, if set, is told the run's directory before the first case.
@@ -41,6 +46,7 @@ func (p *plan) addInventory(nodes []result.Node) {
 	for _, node := range nodes {
 		if i, known := index[node.Host]; known {
 			node.Devices = append(p.inventory[i].Devices, node.Devices...)
+			node.Bus = p.inventory[i].Bus
 			if facts := p.inventory[i].Facts; facts != nil {
 				maps.Copy(facts, node.Facts)
 				node.Facts = facts
@@ -74,6 +80,9 @@ func (p *plan) rejoin(run result.Run) error {
 			run.Manifest.Inventory[i] = node
 		}
 	}
+	// What the run began with is still required, though a part may have gone since.
+	required := slices.Concat(run.Manifest.Required, p.failed.Require(run.Manifest))
+	run.Manifest.Required = partition.Firsts(required, func(r result.Requirement) string { return fmt.Sprint(r) })
 	run.Manifest.Finished = time.Time{}
 	return result.Directory(run.Name).WriteJSON(result.ManifestFile, run.Manifest)
 }

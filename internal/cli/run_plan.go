@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/op"
 	"ridgeline/internal/result"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
@@ -63,6 +61,7 @@ func (r runPlanner) planReached(ctx context.Context) (p plan, err error) {
 	}
 	if named := slices.Contains(r.suites, result.Fabric) || r.config != ""; (r.wants(result.Fabric) && len(hosts) > 1 || named) && r.failed.Has(result.Fabric) {
 		r.links.Earlier, r.links.Focus = r.earlier, r.failed.Hosts(result.Fabric)
+		r.links.Baselines = r.failed.Baselines()
 		if err = r.in.addFabric(ctx, r.workers, hosts, r.links, &p); r.isPast(result.Fabric) {
 			p.suites = nil
 		}
@@ -74,11 +73,11 @@ func (r runPlanner) planReached(ctx context.Context) (p plan, err error) {
 		request := burnin.Request{Duration: r.burnIn, Seed: r.seed, Timeout: r.timeout, Settle: len(p.suites) > 0, Earlier: r.earlier}
 		p.suites = slices.Insert(p.suites, 0, suite.Suite(burnin.NewPlan(request, r.chosen(result.BurnIn, targets))))
 	}
-	if r.failed != nil {
-		p.suites = append(p.suites, r.in.unproved(r.workers, r.failed, slices.DeleteFunc(slices.Clone(result.Stages), func(name string) bool { return !r.wants(name) })...))
-	}
+	p.parent = r.retest
+	p.failed = r.failed
+	p.expectations.Figures = r.figures
+	p.expectations.Fleet = r.failed.Baselines()
 	p.notes = append(p.notes, r.vanished(p.inventory)...)
-	p.parent, p.expectations.Figures, p.expectations.Fleet = r.retest, r.figures, r.failed.Norms()
 	p.resumable, p.lost = true, func(host, during string) result.Record {
 		return fabric.Unreachable(host, fmt.Errorf("the connection to it was lost during %s", during))
 	}
@@ -100,13 +99,19 @@ func (r runPlanner) vanished(nodes []result.Node) (notes []result.Record) {
 	for _, node := range r.in.manifest.Inventory {
 		for _, was := range node.Devices {
 			devices, reached := now[node.Host]
-			if reached && strings.HasPrefix(was.Name, op.CUDA+":") && !slices.ContainsFunc(devices, func(d result.Device) bool { return d.Name == was.Name }) {
+			if reached && result.IsGPU(was.Name) && !hasSamePart(devices, was) {
 				at := result.Place{Host: node.Host, Device: was.Name}
 				notes = append(notes, worker.LeftOut(result.Stages[slices.IndexFunc(result.Stages, r.wants)], at, fmt.Errorf("%v was gone when the run was resumed", at)))
 			}
 		}
 	}
 	return notes
+}
+
+// hasSamePart is false where another GPU has taken the name, since the name's records would then be of two parts.
+func hasSamePart(devices []result.Device, was result.Device) bool {
+	name, found := result.Node{Devices: devices}.Find(was.Name, was.Identity())
+	return found && name == was.Name
 }
 
 // isPast says that the run which is resumed had gone on to a later stage. This one is not planned again, since a node that
@@ -121,11 +126,11 @@ func (r runPlanner) isPast(name string) bool {
 // chosen leaves out what a retest has no doubt of. The suites that compare a node's devices with each other take them all.
 func (r runPlanner) chosen(name string, targets []suite.Target) []suite.Target {
 	return slices.DeleteFunc(slices.Clone(targets), func(t suite.Target) bool {
-		at := t.At()
+		device := result.Device{Name: t.Name, Facts: t.Facts}
 		if name == result.Distance || name == result.BurnIn {
-			at.Device = ""
+			device = result.Device{}
 		}
-		return !r.wants(name) || !r.failed.Covers(name, at)
+		return !r.wants(name) || !r.failed.Covers(name, t.Host, device)
 	})
 }
 

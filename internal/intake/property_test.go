@@ -130,9 +130,9 @@ func digest(t rapid.TB, text string) {
 	c := compare.Runs(run, run, 0)
 	if verdict, _ := c.Verdict(); verdict == result.Failed || len(c.OnlyOld)+len(c.OnlyNew) > 0 {
 		t.Fatalf("it differs from itself: %+v", c.Changes)
-	} else if err := report.ComparisonText(io.Discard, report.Style{}, c); err != nil {
+	} else if err := report.ComparisonText(io.Discard, report.Style{}, c, judge.Compare(c)); err != nil {
 		t.Fatal(err)
-	} else if err := report.ComparisonJSON(&changes, c, nil); err != nil || !json.Valid([]byte(changes.String())) {
+	} else if err := report.ComparisonJSON(&changes, c, judge.Compare(c)); err != nil || !json.Valid([]byte(changes.String())) {
 		t.Fatalf("%v: %s", err, &changes)
 	}
 }

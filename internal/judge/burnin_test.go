@@ -38,17 +38,17 @@ func TestBurnInFindings(t *testing.T) {
 	}{
 		{"a power cap and some scatter", []float64{600, 640, 650, 690}, nil, "", ""},
 		{"alone", []float64{1}, nil, "", ""},
-		{"slow", []float64{560, 640, 650, 660}, nil, "warn device", "86% of the median of 4"},
+		{"slow", []float64{560, 640, 650, 660}, nil, "warn device", "86% of their baseline"},
 		{"very slow", []float64{400, 640, 650}, nil, "fail device", "--burn-in 10m0s --device cuda"},
-		{"the slower of two", []float64{400, 640}, nil, "warn device", "its only sibling's"},
-		{"one that is fast", []float64{900, 640, 650}, nil, "", ""},
+		{"the slower of two", []float64{400, 640}, nil, "fail device", "the baseline of 2"},
+		{"half are slow", []float64{520, 650, 640, 515}, nil, "fail device; fail device cuda:3", ""},
 		{"another model", []float64{400, 640, 650}, detail(result.DetailModel, "A100"), "", ""},
-		{"less power", []float64{400, 640, 650}, limit(350), "warn differs", "350 W"},
+		{"less power", []float64{400, 640, 650}, limit(350), "incomplete differs", "350 W"},
 		{"more power, and slow", []float64{400, 640, 650}, limit(900), "fail device", ""},
-		{"more power, and fast", []float64{900, 640}, limit(900), "warn differs cuda:1", "700 W"},
-		{"busy", []float64{300, 640, 650}, func(r *result.Record) { r.Labels, r.Details[result.DetailBusy] = []string{result.LabelBusy}, "half" }, "warn busy", "half"},
-		{"slow beside another process", []float64{300, 640, 650}, detail(result.DetailNeighbours, "1"), "warn busy", ""},
-		{"hot", []float64{640}, detail(result.DetailThrottle, "hardware-thermal,power-cap"), "warn throttled", "burn-in gemm: hardware-thermal"},
+		{"more power, and fast", []float64{900, 640}, limit(900), "incomplete differs cuda:1", "700 W"},
+		{"busy", []float64{300, 640, 650}, func(r *result.Record) { r.Labels, r.Details[result.DetailBusy] = []string{result.LabelBusy}, "half" }, "incomplete busy", "half"},
+		{"slow beside another process", []float64{300, 640, 650}, detail(result.DetailNeighbours, "1"), "incomplete busy", ""},
+		{"hot", []float64{640}, detail(result.DetailThrottle, "hardware-thermal,power-cap"), "fail throttled", "burn-in gemm: hardware-thermal"},
 		{"corrected", []float64{640}, detail(op.ECCCorrected, "3"), "warn hardware-event", "3 corrected ECC errors"},
 		{"uncorrected", []float64{640}, detail(op.ECCUncorrected, "1"), "fail hardware-event", "1 uncorrected ECC error"},
 		{"remapped", []float64{640}, detail(op.RemappedRows, "1"), "fail hardware-event", "1 remapped row"},
@@ -63,10 +63,27 @@ func TestBurnInFindings(t *testing.T) {
 		findings := Judge(result.Run{Records: records})
 		var got []string
 		for _, f := range findings {
-			got = append(got, strings.TrimSuffix(fmt.Sprint(f.Level, " ", f.Kind, " ", f.At[0].Device), " cuda:0"))
+			got = append(got, strings.TrimSuffix(fmt.Sprint(f.Class(), " ", f.Kind, " ", slices.Concat(f.At, f.Affects)[0].Device), " cuda:0"))
 		}
 		if strings.Join(got, "; ") != c.want || !strings.Contains(fmt.Sprint(findings), c.wording) {
 			t.Errorf("%s: %+v", c.name, findings)
+		}
+	}
+}
+
+func TestASlowdownFailsOnceItLasts(t *testing.T) {
+	for slowed, want := range map[int]string{0: "", 1: "warn throttled [n cuda:0]", 6: "fail throttled [n cuda:0]", 12: "fail throttled [n cuda:0]"} {
+		var run result.Run
+		for window := range 12 {
+			r := burnt(640)[0]
+			r.Case, r.Params[result.ParamLoad], r.Metrics[result.ThrottledFraction] = result.Window, result.BurnGEMM, 1
+			if window < slowed {
+				r.Details[result.DetailThrottle] = "power-brake,power-cap"
+			}
+			run.Records = append(run.Records, r)
+		}
+		if got := verdicts(run); got != want {
+			t.Errorf("%d windows of 12: got %q", slowed, got)
 		}
 	}
 }

@@ -25,7 +25,7 @@ var belowThreshold = rule{
 }
 
 var socketsOnRDMA = rule{
-	level: result.Warn, kind: "sockets-on-rdma", blamesNoPlace: true,
+	level: result.Warn, incomplete: true, kind: "sockets-on-rdma", blamesNoPlace: true,
 	objection: func(r *result.Record) string {
 		nodes, _ := r.Params.Int("nodes")
 		withPorts, _ := strconv.Atoi(r.Details[result.DetailRDMAHosts]) // absent is none

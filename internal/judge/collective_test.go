@@ -10,6 +10,11 @@ import (
 )
 
 func blameAmong(records ...result.Record) string {
+	for i := range records {
+		if records[i].Metrics == nil {
+			records[i].Metrics = map[string]float64{result.TimeUS: 1}
+		}
+	}
 	var lines []string
 	for _, f := range Judge(result.Run{Records: records}) {
 		lines = append(lines, fmt.Sprint(f.Level, " ", f.Kind, " ", f.At))

@@ -3,11 +3,10 @@ package judge
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
@@ -30,7 +29,7 @@ func unmetExpectations(run result.Run) (findings []result.Finding) {
 	}
 	var ofDevices, ofWholes []shortfall
 	c, applied, held := newCensus(run), map[string]bool{}, map[result.Place]bool{}
-	for _, l := range c.likes(run.Records, func(r *result.Record) bool { return r.Attempt == 0 && (r.Round == 0 || r.OnLink()) }) {
+	for _, l := range c.peerGroups(run.Records, func(r *result.Record) bool { return r.Attempt == 0 && (r.Round == 0 || r.OnLink()) }) {
 		norm, has := norms[l.Subject()]
 		if l.Metric = norm.Metric; !has || len(l.values()) == 0 {
 			continue
@@ -41,13 +40,13 @@ func unmetExpectations(run result.Run) (findings []result.Finding) {
 			values := l.values()
 			median := l.records[slices.IndexFunc(l.records, func(r *result.Record) bool { return r.Metrics[l.Metric] == values[len(values)/2] })]
 			if missedBy(norm, median) {
-				ofWholes = append(ofWholes, shortfall{median, norm, against})
+				ofWholes = append(ofWholes, shortfall{Record: median, norm: norm, against: against})
 			}
 			continue
 		}
 		for _, r := range l.records {
 			if held[r.At] = true; missedBy(norm, r) {
-				ofDevices = append(ofDevices, shortfall{r, norm, against})
+				ofDevices = append(ofDevices, shortfall{Record: r, norm: norm, against: against})
 			}
 		}
 	}
@@ -65,14 +64,57 @@ func unmetExpectations(run result.Run) (findings []result.Finding) {
 		f.Evidence, f.Reproduce = each(own, shortfall.evidence), reproduce(run, *own[0].Record)
 		findings = append(findings, f)
 	}
-	return append(findings, c.unmatched(run, applied, held)...)
+	return slices.Concat(findings, goneGPUs(run), c.unmatched(run, applied, held))
+}
+
+// gpuModel matches the names that NVIDIA's driver gives its cards. An expected figure has no other sign of its device.
+var gpuModel = regexp.MustCompile(`(?i)^(nvidia|tesla|quadro|geforce|grid|a100)\b|\bgpu\b`)
+
+// goneGPUs fails a run that has no GPU on some node, where the expectations describe one in a suite that was asked for.
+func goneGPUs(run result.Run) []result.Finding {
+	asked := selectionOf(run.Manifest)
+	hasGPU := map[string]bool{}
+	for i := range run.Records {
+		r := &run.Records[i]
+		if isDeviceSuite(r.Suite) && r.Status == result.OK && !r.Imported() && !r.Supplied() {
+			hasGPU[r.At.Host] = hasGPU[r.At.Host] || result.IsGPU(r.At.Device)
+			if !slices.Contains(asked.suites, r.Suite) {
+				asked.suites = append(asked.suites, r.Suite)
+			}
+		}
+	}
+	var models []string
+	for _, norm := range run.Expected().Figures {
+		if gpuModel.MatchString(norm.Model) && slices.Contains(asked.suites, norm.Suite) && norm.Suite != result.Fabric {
+			models = append(models, norm.Model)
+		}
+	}
+	onBus := map[string]bool{}
+	for _, node := range surveyedNodes(run) {
+		hasGPU[node.Host] = node.GPUs() != nil
+		onBus[node.Host] = hasGPUsOnBus(node) || node.Bus != nil && node.Bus.GrantedBy != ""
+	}
+	// Where some nodes have one, the others are held to them.
+	anyGPU := slices.Contains(slices.Collect(maps.Values(hasGPU)), true)
+	if models == nil || anyGPU || len(hasGPU) == 0 || run.IsRetest() || !asked.hasEveryGPU() {
+		return nil
+	}
+	summary := fmt.Sprintf("the expectations describe a GPU (%s), and the run has none", human.FirstFew(partition.Unique(models), 3))
+	f := unplaced(result.Fail, belowExpected, summary, missingGPURemedy+" --device cpu tests the CPU alone on purpose.")
+	for _, host := range slices.Sorted(maps.Keys(hasGPU)) {
+		if !onBus[host] {
+			f.At = append(f.At, result.Place{Host: host})
+		}
+	}
+	f.Evidence = []string{human.Plural(len(models), "expected figure") + " could not be measured"}
+	return []result.Finding{f}
 }
 
 // unmatched keeps a figure that fits nothing, or a GPU that no figure fits, from looking like an expectation that was met.
 // It takes the subjects of the figures that were applied, and the devices that were held to any.
 func (c census) unmatched(run result.Run, applied map[string]bool, held map[result.Place]bool) []result.Finding {
 	// A retest leaves out most of what the file is for.
-	partial := run.Manifest != nil && run.Manifest.Parent != ""
+	partial := run.IsRetest()
 	ran, expected, gated := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, norm := range run.Expected().Figures {
 		expected[norm.Suite], gated[norm.Suite] = true, gated[norm.Suite] || applied[norm.Subject()]
@@ -82,7 +124,7 @@ func (c census) unmatched(run result.Run, applied map[string]bool, held map[resu
 	for i := range run.Records {
 		if r := &run.Records[i]; r.Status == result.OK {
 			ran[r.Suite], models[c.models[r.At]] = true, true
-			if gated[r.Suite] && !held[r.At] && strings.HasPrefix(r.At.Device, op.CUDA) && ofOneDevice(r) {
+			if gated[r.Suite] && !held[r.At] && result.IsGPU(r.At.Device) && ofOneDevice(r) {
 				unheld = append(unheld, r.At)
 			}
 		}
@@ -101,10 +143,11 @@ func (c census) unmatched(run result.Run, applied map[string]bool, held map[resu
 			evidence = append(evidence, fmt.Sprintf("figure %d matches nothing that was measured: %s of %s %s %s", i+1, norm.Metric, norm.Suite, norm.Case, norm.Impl))
 		}
 	}
-	f := unplaced(result.Warn, unmatchedKind, "not everything was held to the expectations",
+	f := incomplete(unmatchedKind, "not everything was held to the expectations",
 		"Write the file with `ridgeline init expect`, from a run with the same flags on the same models and number of nodes.")
 	if f.Evidence = evidence; len(applied) == 0 && len(ran) > 0 && !partial {
-		f.Level, f.Summary = result.Fail, "the expectations match nothing that ran"
+		f.Level, f.Incomplete = result.Fail, false
+		f.Summary = "the expectations match nothing that ran"
 		f.Evidence = append(f.Evidence, "so none of them was checked")
 	} else if evidence == nil {
 		return nil

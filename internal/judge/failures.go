@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/result"
 )
@@ -24,7 +23,7 @@ func only(run result.Run, suites ...string) result.Run {
 // Unfit says, by host, what those suites have found wrong with a node.
 func Unfit(run result.Run, suites []string) map[string]string {
 	unfit := map[string]string{}
-	for _, f := range Judge(only(run, suites...)) {
+	for _, f := range faults(only(run, suites...)) {
 		if host, found := Culprit(f); found {
 			unfit[host] = cmp.Or(unfit[host], f.Summary)
 		}
@@ -34,121 +33,157 @@ func Unfit(run result.Run, suites []string) map[string]string {
 
 // Failures are what a retest repeats. A nil one stands for a run that is no retest, and so covers everything.
 type Failures struct {
-	parent string
-	suites map[string]*doubts
-	norms  []result.Norm
-	// fleet says that the parent had several nodes.
-	fleet bool
+	parent    *result.Manifest
+	suites    map[string]*retestScope
+	baselines []result.Norm
+	// wantedGPUs has the nodes that had fewer GPUs than their peers, with the peers' count.
+	wantedGPUs map[string]int
 }
 
-// doubts are one suite's.
-type doubts struct {
+// A retestScope is what one suite repeats.
+type retestScope struct {
 	whole bool
-	// places with no device are whole nodes.
-	places map[result.Place]bool
-	hosts  map[string]bool
-	// owed is what it takes to clear each place that failed.
-	owed map[result.Place]proof
-	// linked has the hosts of every link that the failed run tried.
-	linked map[string]bool
+	// parts are by their names in the run that failed. One with no device is a whole node.
+	parts map[result.Place]result.Identity
+	hosts map[string]bool
+	// nodes are the inventory of the run that failed.
+	nodes map[string]result.Node
 }
 
-func (d *doubts) add(at result.Place, needs proof) {
+func (s *retestScope) identityOf(at result.Place) result.Identity {
+	for _, device := range s.nodes[at.Host].Devices {
+		if device.Name == at.Device {
+			return device.Identity()
+		}
+	}
+	return result.Identity{}
+}
+
+func (s *retestScope) add(at result.Place) { s.addPart(at, s.identityOf(at)) }
+
+func (s *retestScope) addPart(at result.Place, identity result.Identity) {
 	if at.Host == "" {
-		d.whole = true
+		s.whole = true
 		return
 	}
-	d.places[at], d.hosts[at.Host], d.owed[at] = true, true, max(d.owed[at], needs)
+	s.parts[at] = cmp.Or(s.parts[at], identity)
+	s.hosts[at.Host] = true
 }
 
-// FailuresOf takes from each of the suites what it failed, could not finish, or was kept from testing.
+// FailuresOf takes from each of the suites what it failed, could not finish, or did not test.
 func FailuresOf(run result.Run, suites []string) (*Failures, error) {
 	if Verdict([]result.Run{run}, Judge(run)) == result.Passed {
 		return nil, fmt.Errorf("%s passed, so there is nothing to retest", run.Name)
 	}
-	f := &Failures{run.Name, map[string]*doubts{}, fleetNorms(run), len(run.Manifest.Inventory) > 1}
-	for _, name := range suites {
-		f.suites[name] = doubtsOf(only(run, name), name)
+	f := &Failures{parent: run.Manifest, suites: map[string]*retestScope{}, wantedGPUs: map[string]int{}}
+	for _, short := range gpuShortages(run, surveyedNodes(run)) {
+		f.wantedGPUs[short.node.Host] = short.wanted
 	}
-	// A device may fail by slow cases of several suites, of which none has enough by itself.
-	c := newCensus(run)
-	for _, own := range c.shortfalls(run) {
-		if finding, _ := c.slowDevice(run, own); finding.Level == result.Fail {
-			for _, s := range own {
-				if d := f.suites[s.Suite]; d != nil {
-					d.add(s.At, measured)
-				}
-			}
+	// Inherited baselines come first, so that a retest of a retest keeps the standard that failed.
+	f.baselines = firstOfEachSubject(slices.Concat(deviceBaselines(run), linkBaselines(run)))
+	nodes := map[string]result.Node{}
+	for _, node := range run.Inventory() {
+		nodes[node.Host] = node
+	}
+	for _, suite := range suites {
+		f.suites[suite] = &retestScope{
+			whole: run.CutShort() || damagedRun(run) != nil,
+			parts: map[result.Place]result.Identity{}, hosts: map[string]bool{}, nodes: nodes,
 		}
 	}
+	for _, g := range gapsOf(run) {
+		if scope := f.suites[g.suite]; scope != nil {
+			scope.addPart(g.at, g.identity)
+			scope.add(g.at)
+		}
+	}
+	for _, suite := range suites {
+		f.suites[suite].addFaults(only(run, suite), suite)
+	}
+	f.addOutliers(run)
 	return f, nil
 }
 
-// doubtsOf takes a run of the one suite's records.
-func doubtsOf(run result.Run, suite string) *doubts {
-	d := &doubts{whole: run.Manifest.Finished.IsZero(), places: map[result.Place]bool{}, hosts: map[string]bool{}, owed: map[result.Place]proof{}, linked: map[string]bool{}}
-	// A suite that measured nothing anywhere may not apply to this fleet.
-	needs := present
-	if slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == result.OK || r.Status == result.Wrong }) {
-		needs = measured
-	}
-	for _, finding := range Judge(run) {
-		failed := finding.Level == result.Fail && finding.Kind != unmatchedKind
-		d.whole = d.whole || failed && len(finding.At) == 0
-		for _, at := range finding.At {
-			if failed {
-				d.add(at, needs)
-			} else if suite == result.Fabric {
-				d.add(at, nothing)
-			}
+func firstOfEachSubject(norms []result.Norm) []result.Norm {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(norms, func(norm result.Norm) bool {
+		repeated := seen[norm.Subject()]
+		seen[norm.Subject()] = true
+		return repeated
+	})
+}
+
+// addFaults takes a run of the one suite's records.
+func (s *retestScope) addFaults(run result.Run, suite string) {
+	for _, finding := range faults(run) {
+		stopsAPass := finding.Level == result.Fail || finding.Incomplete
+		if finding.Kind == unmatchedKind || !stopsAPass && suite != result.Fabric {
+			continue
+		}
+		places := slices.Concat(finding.At, finding.Affects)
+		s.whole = s.whole || stopsAPass && len(places) == 0
+		for _, at := range places {
+			s.add(at)
 		}
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.OnLink() {
-			d.linked[r.At.Host], d.linked[r.Peer.Host] = true, true
-		}
-		if r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() || r.Untrue() {
-			if d.add(r.At, needs); r.Peer != nil {
-				d.add(*r.Peer, needs)
+		if r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() {
+			for _, at := range participants(r) {
+				s.add(at)
 			}
 		}
 	}
-	usual, _ := majority(run.Manifest.Inventory, func(n result.Node) int { return len(gpusOf(n)) })
-	for _, node := range run.Manifest.Inventory {
-		if at := (result.Place{Host: node.Host}); d.whole || d.places[at] {
-			d.owed[at] = max(d.owed[at], needs)
-			if usual != nil && len(gpusOf(node)) < len(gpusOf(usual[0])) {
-				node = usual[0]
-			}
-			for _, gpu := range gpusOf(node) {
-				at.Device = gpu.Name
-				d.owed[at] = max(d.owed[at], present)
+}
+
+// addOutliers is for a device whose slow cases are in several suites, of which none has enough by itself.
+func (f *Failures) addOutliers(run result.Run) {
+	named := map[result.Place]bool{}
+	for _, finding := range outliers(run) {
+		for _, at := range slices.Concat(finding.At, finding.Affects) {
+			named[at] = named[at] || finding.Level == result.Fail || finding.Incomplete
+		}
+	}
+	c := newCensus(run)
+	for _, group := range c.baselines(run, c.hasPeers) {
+		for _, s := range c.shortfalls(group) {
+			if scope := f.suites[s.Suite]; scope != nil && named[s.At] {
+				scope.add(s.At)
 			}
 		}
 	}
-	return d
 }
 
 // Has says whether any of a suite is to be repeated.
 func (f *Failures) Has(suite string) bool {
-	return f == nil || f.suites[suite].whole || len(f.suites[suite].places) > 0
+	if f == nil {
+		return true
+	}
+	scope := f.suites[suite]
+	return scope != nil && (scope.whole || len(scope.parts) > 0)
 }
 
-// Covers says whether a device is, or for a place with no device, whether any of that node is.
-func (f *Failures) Covers(suite string, at result.Place) bool {
+// Covers says whether a device is to be repeated, under whichever name it has now. With no name, it asks for any of the node.
+func (f *Failures) Covers(suite, host string, device result.Device) bool {
 	if f == nil || f.suites[suite].whole {
 		return true
-	} else if at.Device == "" {
-		return f.suites[suite].hosts[at.Host]
 	}
-	return slices.ContainsFunc(enclosing(at), func(p result.Place) bool { return f.suites[suite].places[p] })
-}
-
-// enclosing lists a device, its kind and its node. The kind, "cuda", stands for GPUs that could not be counted.
-func enclosing(at result.Place) []result.Place {
-	kind, _, _ := strings.Cut(at.Device, ":")
-	return []result.Place{at, {Host: at.Host, Device: kind}, {Host: at.Host}}
+	scope := f.suites[suite]
+	if device.Name == "" || !scope.hosts[host] {
+		return scope.hosts[host]
+	}
+	for _, at := range enclosing(result.Place{Host: host, Device: device.Name}) {
+		if _, doubted := scope.parts[at]; doubted {
+			return true
+		}
+	}
+	alone := result.Node{Devices: []result.Device{device}}
+	for at, identity := range scope.parts {
+		if _, same := alone.Find(at.Device, identity); same && at.Host == host {
+			return true
+		}
+	}
+	return false
 }
 
 // Hosts is nil where all of them are covered.
@@ -159,10 +194,10 @@ func (f *Failures) Hosts(suite string) map[string]bool {
 	return f.suites[suite].hosts
 }
 
-// Norms are what was usual in the failed run, by which its retest judges a device when the rest of the fleet sits out.
-func (f *Failures) Norms() []result.Norm {
+// Baselines are those of the failed run, by which its retest judges a part when the rest of the fleet sits out.
+func (f *Failures) Baselines() []result.Norm {
 	if f == nil {
 		return nil
 	}
-	return f.norms
+	return f.baselines
 }

@@ -24,6 +24,14 @@ func incomplete(kind, summary, remedy string) result.Finding {
 	return f
 }
 
+// asIncomplete withdraws a finding's blame. Its places are then only where the run is incomplete.
+func asIncomplete(f result.Finding, kind string) result.Finding {
+	f.Level, f.Incomplete, f.Kind = result.Warn, true, kind
+	f.Affects = f.At
+	f.At = []result.Place{}
+	return f
+}
+
 // describe names a record's case in a few words.
 func describe(r result.Record) string {
 	words := []string{r.Case}

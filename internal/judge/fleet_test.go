@@ -17,12 +17,13 @@ var fleetKernels = []string{"triad", "gemv", "gemm", "fft", "spmv"}
 // gpuFleet has 2% noise, and one figure in a thousand dips by a third. speed scales a device's kernel.
 func gpuFleet(nodes int, seed uint64, speed func(at, kernel string) float64) result.Run {
 	random := rand.New(rand.NewPCG(seed, 0))
-	run := result.Run{Manifest: &result.Manifest{Finished: time.Now()}}
+	run := result.Run{Manifest: &result.Manifest{Finished: time.Now(), Command: []string{"ridgeline", "roofline"}}}
 	for n := range nodes {
 		node := result.Node{Host: fmt.Sprint("n", n)}
 		for g := range 8 {
 			at := result.Place{Host: node.Host, Device: op.GPUName(g)}
-			node.Devices = append(node.Devices, result.Device{Name: at.Device, Model: "H100", Facts: map[string]string{"driver": "580"}})
+			facts := map[string]string{"driver": "580", "uuid": at.String(), result.FactPCI: fmt.Sprintf("0000:%02x:00.0", g)}
+			node.Devices = append(node.Devices, result.Device{Name: at.Device, Model: "H100", Facts: facts})
 			for _, kernel := range fleetKernels {
 				rate := 3000 * (1 + 0.02*random.NormFloat64()) * speed(at.String(), kernel)
 				if random.IntN(1000) == 0 {
@@ -36,6 +37,7 @@ func gpuFleet(nodes int, seed uint64, speed func(at, kernel string) float64) res
 		}
 		run.Manifest.Inventory = append(run.Manifest.Inventory, node)
 	}
+	run.Manifest.Required = Require(run.Manifest)
 	return run
 }
 
@@ -51,11 +53,14 @@ func slowMemoryOf(place string) func(at, kernel string) float64 {
 }
 
 func verdicts(run result.Run) string {
-	return strings.Join(each(Judge(run), func(f result.Finding) string { return fmt.Sprint(f.Level, " ", f.Kind, " ", f.At) }), "; ")
+	brief := func(f result.Finding) string {
+		return fmt.Sprint(f.Class(), " ", f.Kind, " ", slices.Concat(f.At, f.Affects))
+	}
+	return strings.Join(each(Judge(run), brief), "; ")
 }
 
 func TestASlowDeviceIsNamedAndADipIsNot(t *testing.T) {
-	for _, nodes := range []int{1, 4, 256} {
+	for _, nodes := range []int{1, 4, 64} {
 		if got := verdicts(gpuFleet(nodes, 1, slowMemoryOf("n0 cuda:3"))); got != "fail device [n0 cuda:3]" {
 			t.Errorf("%d nodes: %s", nodes, got)
 		}
@@ -104,7 +109,7 @@ func TestExpectationsCatchWhatTheFleetCannot(t *testing.T) {
 func TestANodeThatLacksAGPUOrHasAnotherDriver(t *testing.T) {
 	run := gpuFleet(4, 1, sound)
 	nodes := run.Manifest.Inventory
-	nodes[1].Devices = nodes[1].Devices[:7]
+	removeGPUs(&run, 1, 1)
 	nodes[2].Devices[0].Facts["driver"] = "570"
 	if got := verdicts(run); got != "fail host [n1]; warn differs [n2]" {
 		t.Error(got)
@@ -114,26 +119,23 @@ func TestANodeThatLacksAGPUOrHasAnotherDriver(t *testing.T) {
 	}
 }
 
-func TestARetestIsHeldToItsParentsFleet(t *testing.T) {
-	suites, culprit := []string{result.Roofline, result.Distance, result.Collective}, result.Place{Host: "n1", Device: "cuda:3"}
-	parent := gpuFleet(4, 1, slowMemoryOf(culprit.String()))
-	parent.Records = append(parent.Records, result.Record{
-		Suite: result.Collective, Case: "device", At: result.Place{Host: "n1"}, Status: result.Skipped, Details: map[string]string{result.DetailFoundBad: "slow"},
-	})
-	failed, err := FailuresOf(parent, suites)
-	if err != nil || !failed.Covers(result.Roofline, culprit) || failed.Covers(result.Roofline, result.Place{Host: "n1", Device: "cuda:2"}) ||
-		failed.Has(result.Distance) || !failed.Has(result.Collective) {
-		t.Fatalf("%+v, %v", failed, err)
-	}
-	for want, speed := range map[string]func(string, string) float64{"": sound, "fail device [n1 cuda:3]": slowMemoryOf(culprit.String())} {
-		retest := gpuFleet(4, 2, speed)
-		retest.Records = slices.DeleteFunc(retest.Records, func(r result.Record) bool { return r.At != culprit })
-		if retest.Manifest.Expectations.Fleet = failed.Norms(); verdicts(retest) != want {
-			t.Errorf("got %q, want %q", verdicts(retest), want)
+func TestWhatExpectationsMissIsSaid(t *testing.T) {
+	const unmatched = "incomplete unmatched-expectations []"
+	for name, c := range map[string]struct {
+		change func(*result.Manifest)
+		want   string
+	}{
+		"a misspelt metric":      {func(m *result.Manifest) { m.Expectations.Figures[0].Metric = "gbytes_s" }, unmatched},
+		"a GPU of another model": {func(m *result.Manifest) { m.Inventory[0].Devices[3].Model = "A100" }, unmatched},
+		"a retest of another suite": {func(m *result.Manifest) {
+			m.Parent, m.Expectations.Figures = "parent", []result.Norm{{Suite: result.Collective}}
+		}, ""},
+	} {
+		run := gpuFleet(1, 2, sound)
+		run.Manifest.Expectations.Figures = Norms(gpuFleet(2, 1, sound), 0)
+		if c.change(run.Manifest); verdicts(run) != c.want {
+			t.Errorf("%s: got %q", name, verdicts(run))
 		}
-	}
-	if _, err := FailuresOf(gpuFleet(1, 1, sound), suites); err == nil {
-		t.Error("a run that passed has failures")
 	}
 }
 

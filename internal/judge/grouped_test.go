@@ -37,6 +37,7 @@ func TestARecordWithNoShapeIsRunAgainWithoutOne(t *testing.T) {
 func TestAGroupedProductIsHeldOnlyToItsComputeRoof(t *testing.T) {
 	for bound, want := range map[string]int{"compute": 1, "l2": 0, "dram": 0} {
 		r := groupedRecord(result.Params{})
+		r.Metrics[result.GFLOPs] = 1
 		r.Metrics[result.RoofFraction], r.Details = 1.4, map[string]string{result.DetailBound: bound}
 		if findings := Judge(result.Run{Records: []result.Record{r}}); len(findings) != want {
 			t.Errorf("%s: %+v", bound, findings)

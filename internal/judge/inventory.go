@@ -1,62 +1,164 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
+	"math/bits"
+	"regexp"
 	"slices"
 	"strings"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/shell"
 )
 
-func gpusOf(node result.Node) []result.Device {
-	return slices.DeleteFunc(slices.Clone(node.Devices), func(d result.Device) bool { return !strings.HasPrefix(d.Name, op.CUDA+":") })
+const missingGPURemedy = "Run nvidia-smi and lspci there, and look for Xid 79 or RmInitAdapter in its kernel log."
+
+// inventoryFindings come from what the nodes have, since a GPU that is missing leaves no record at all.
+func inventoryFindings(run result.Run) []result.Finding {
+	nodes := surveyedNodes(run)
+	return slices.Concat(unusableGPUs(run, nodes), shortNodes(run, nodes), otherDrivers(nodes))
 }
 
-// oddNodes names those that lack a GPU which most others have, since a card that has fallen off the bus leaves no record at all.
-// It also warns of a driver that differs.
-func oddNodes(run result.Run) (findings []result.Finding) {
-	if run.Manifest == nil || !slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Suite != result.Fabric }) {
+// surveyedNodes leaves out those that were never reached, or only looked at by the fabric.
+func surveyedNodes(run result.Run) []result.Node {
+	return slices.DeleteFunc(slices.Clone(run.Inventory()), func(n result.Node) bool {
+		return n.Bus == nil && n.GPUs() == nil && !slices.ContainsFunc(n.Devices, func(d result.Device) bool { return d.Name == result.CPU })
+	})
+}
+
+// setUpReason matches the reasons for which a healthy GPU cannot be opened.
+var setUpReason = regexp.MustCompile(`(?i)busy|unavailable|out.of.memory|not.permitted|no.binary|too old|not.supported`)
+
+// unusableGPUs names the nodes that can use some of their GPUs, and not all. Where none can be used the driver is missing,
+// and a requirement is unmet.
+func unusableGPUs(run result.Run, nodes []result.Node) (findings []result.Finding) {
+	if !selectionOf(run.Manifest).hasEveryGPU() {
 		return nil
 	}
-	nodes := slices.DeleteFunc(slices.Clone(run.Manifest.Inventory), func(n result.Node) bool {
-		return !slices.ContainsFunc(n.Devices, func(d result.Device) bool { return d.Name == op.CPU }) && len(gpusOf(n)) == 0
-	})
-	usual, odd := majority(nodes, func(n result.Node) int { return len(gpusOf(n)) })
-	for _, node := range odd {
-		if has, wanted := len(gpusOf(node)), len(gpusOf(usual[0])); has < wanted {
-			findings = append(findings, result.Finding{
-				Level: result.Fail, Kind: kindHost, At: []result.Place{{Host: node.Host}},
-				Summary:  fmt.Sprintf("%s has %s that can be used, where most nodes have %d", node.Host, human.Plural(has, "GPU"), wanted),
-				Evidence: []string{fmt.Sprintf("%d of %d nodes have %d", len(usual), len(nodes), wanted)}, Reproduce: listGPUs(node.Host),
-				Remedy: "Run nvidia-smi and lspci there, and look for Xid 79 in its kernel log. If it is meant to differ, test it apart from the rest.",
-			})
+	reasons := map[string][]string{}
+	excused := map[string]int{}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Case == result.WholeDevice && result.IsGPU(r.At.Device) && isDeviceSuite(r.Suite) {
+			reasons[r.At.Host] = append(reasons[r.At.Host], r.At.Device+": "+r.Reason)
+			if r.Status == result.Skipped || r.Details[result.DetailCause] == result.CauseSetup || setUpReason.MatchString(r.Reason) {
+				excused[r.At.Host]++
+			}
 		}
 	}
-	driver := func(n result.Node) string { return gpusOf(n)[0].Facts["driver"] }
-	usual, odd = majority(slices.DeleteFunc(nodes, func(n result.Node) bool { return len(gpusOf(n)) == 0 || driver(n) == "" }), driver)
-	for _, same := range partition.By(odd, driver) {
+	for _, node := range nodes {
+		gpus := node.GPUs()
+		if node.Bus == nil || gpus == nil {
+			continue
+		}
+		wanted, where := node.Bus.NVIDIA, "on its PCI bus"
+		if node.Bus.GrantedBy != "" {
+			wanted, where = min(node.Bus.Granted, wanted), "granted by "+node.Bus.GrantedBy
+		}
+		if len(gpus) >= wanted {
+			continue
+		}
+		f := result.Finding{
+			Level: result.Fail, Kind: kindHost, At: []result.Place{{Host: node.Host}},
+			Summary:  fmt.Sprintf("%s can use %d of the %s %s", node.Host, len(gpus), human.Plural(wanted, "GPU"), where),
+			Evidence: append([]string{"it can use " + human.FirstFew(each(gpus, withAddress), 16)}, reasons[node.Host]...),
+			Remedy:   missingGPURemedy + " --device names the GPUs to test on purpose.", Reproduce: listGPUs(node.Host),
+		}
+		// CUDA shows a process one MIG instance, however many GPUs there are.
+		partitioned := slices.ContainsFunc(gpus, func(d result.Device) bool { return strings.Contains(d.Model, " MIG ") })
+		if node.Bus.GrantedBy != "" || partitioned || len(gpus)+excused[node.Host] >= wanted {
+			f = asIncomplete(f, "untested")
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func withAddress(d result.Device) string { return human.Join(" at ", d.Name, d.Facts[result.FactPCI]) }
+
+// shortNodes names those that have fewer GPUs than their peers.
+func shortNodes(run result.Run, nodes []result.Node) (findings []result.Finding) {
+	for _, short := range gpuShortages(run, nodes) {
+		host := short.node.Host
+		findings = append(findings, result.Finding{
+			Level: result.Fail, Kind: kindHost, At: []result.Place{{Host: host}},
+			Summary:  fmt.Sprintf("%s has %s, where its peers have %d", host, human.Plural(gpuCount(short.node), "GPU"), short.wanted),
+			Evidence: []string{fmt.Sprintf("%d of %d nodes have %d", short.complete, len(nodes), short.wanted)},
+			Remedy:   missingGPURemedy + " If it is meant to differ, test it apart from the rest.", Reproduce: listGPUs(host),
+		})
+	}
+	return findings
+}
+
+// A gpuShortage is a node with fewer than the wanted GPUs, which so many complete nodes have.
+type gpuShortage struct {
+	node             result.Node
+	wanted, complete int
+}
+
+// gpuShortages holds each node to the most GPUs that a node of its model has.
+func gpuShortages(run result.Run, nodes []result.Node) (shortages []gpuShortage) {
+	if !selectionOf(run.Manifest).hasEveryGPU() {
+		return nil
+	}
+	uncounted := map[string]bool{}
+	for _, part := range skippedParts(run) {
+		uncounted[part.Host] = uncounted[part.Host] || slices.Contains(part.Devices, result.AnyGPU) && isDeviceSuite(part.Suite)
+	}
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n result.Node) bool {
+		if n.Bus == nil {
+			return uncounted[n.Host]
+		}
+		return n.Bus.NVIDIA == 0 && n.Bus.GrantedBy != "" && n.GPUs() != nil
+	})
+	model := func(n result.Node) string { return append(n.GPUs(), result.Device{})[0].Model }
+	// A node with no GPU in use is compared with the commonest model, unless most nodes have none.
+	commonest := ""
+	withGPUs := slices.DeleteFunc(slices.Clone(nodes), func(n result.Node) bool { return n.GPUs() == nil })
+	if 2*len(withGPUs) >= len(nodes) && len(withGPUs) > 0 {
+		largest := slices.MaxFunc(partition.By(withGPUs, model), func(a, b []result.Node) int {
+			return cmp.Or(len(a)-len(b), strings.Compare(model(a[0]), model(b[0])))
+		})
+		commonest = model(largest[0])
+	}
+	for _, peers := range partition.By(nodes, func(n result.Node) string { return cmp.Or(model(n), commonest) }) {
+		sizes := partition.By(peers, gpuCount)
+		complete := slices.MaxFunc(sizes, func(a, b []result.Node) int { return gpuCount(a[0]) - gpuCount(b[0]) })
+		for _, same := range sizes {
+			count := gpuCount(same[0])
+			// Nodes are built with 1, 2, 4 or 8 GPUs, so a majority with one of those is another design.
+			otherDesign := 2*len(same) > len(peers) && bits.OnesCount(uint(count)) <= 1
+			if count == gpuCount(complete[0]) || otherDesign {
+				continue
+			}
+			for _, node := range same {
+				shortages = append(shortages, gpuShortage{node, gpuCount(complete[0]), len(complete)})
+			}
+		}
+	}
+	return shortages
+}
+
+// otherDrivers warns of the nodes whose driver differs from that of more than half.
+func otherDrivers(nodes []result.Node) (findings []result.Finding) {
+	driver := func(n result.Node) string { return append(n.GPUs(), result.Device{})[0].Facts["driver"] }
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n result.Node) bool { return driver(n) == "" })
+	versions := partition.By(nodes, driver)
+	usual := slices.IndexFunc(versions, func(same []result.Node) bool { return 2*len(same) > len(nodes) })
+	for i, same := range versions {
+		if usual < 0 || i == usual {
+			continue
+		}
 		places := each(same, func(n result.Node) result.Place { return result.Place{Host: n.Host} })
+		evidence := fmt.Sprintf("%s, where %s have %s", driver(same[0]), human.Plural(len(versions[usual]), "node"), driver(versions[usual][0]))
 		findings = append(findings, result.Finding{
 			Level: result.Warn, Kind: "differs", At: places, Summary: fmt.Sprintf("the GPU driver of %s differs from the fleet's", placeList(places)),
-			Evidence: []string{fmt.Sprintf("%s, where %s have %s", driver(same[0]), human.Plural(len(usual), "node"), driver(usual[0]))},
-			Remedy:   "Bring every node to one version.", Reproduce: listGPUs(same[0].Host),
+			Evidence: []string{evidence}, Remedy: "Bring every node to one version.", Reproduce: listGPUs(same[0].Host),
 		})
 	}
 	return findings
 }
 
 func listGPUs(host string) string { return shell.Line("ssh", "--", host, "nvidia-smi") }
-
-// majority splits off the nodes that differ from more than half. Where no value has so many, none is odd.
-func majority[K comparable](nodes []result.Node, value func(result.Node) K) (usual, odd []result.Node) {
-	camps := partition.By(nodes, value)
-	i := slices.IndexFunc(camps, func(camp []result.Node) bool { return 2*len(camp) > len(nodes) })
-	if i < 0 {
-		return nil, nil
-	}
-	return camps[i], slices.Concat(slices.Concat(camps[:i]...), slices.Concat(camps[i+1:]...))
-}

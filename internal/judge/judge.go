@@ -2,7 +2,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -13,18 +12,25 @@ import (
 // maxEvidence keeps a finding readable when every case is affected.
 const maxEvidence = 8
 
-// Judge returns failures before warnings.
+// Judge returns failures, then what makes the run incomplete, then warnings.
 func Judge(run result.Run) []result.Finding {
-	judges := append(each(rules, func(r rule) func(result.Run) []result.Finding { return r.apply }),
-		oddNodes, outliers, unmetExpectations, narrowed, stragglers, fabricFindings, logFindings, moeFindings, distanceFindings, burnInFindings)
-	findings := sideBySide(run, judges...)
-	slices.SortStableFunc(findings, func(a, b result.Finding) int { return cmp.Compare(a.Level, b.Level) })
+	findings := faults(run)
+	findings = slices.Concat(findings, damagedRun(run), untested(run, findings))
+	slices.SortStableFunc(findings, result.WorstFirst)
 	for i, f := range findings {
 		if more := len(f.Evidence) - maxEvidence; more > 1 {
 			findings[i].Evidence = append(f.Evidence[:maxEvidence], fmt.Sprintf("and %d more", more))
 		}
 	}
 	return findings
+}
+
+// faults are what the records and the inventory show, as opposed to what is missing from them. Any part of a run has its own.
+func faults(run result.Run) []result.Finding {
+	judges := each(rules, func(r rule) func(result.Run) []result.Finding { return r.apply })
+	judges = append(judges, inventoryFindings, belowTheory, outliers, throttling, aboveCeiling, invalidRecords, unmetExpectations,
+		narrowed, stragglers, fabricFindings, logFindings, moeFindings, distanceFindings, burnInFindings)
+	return sideBySide(run, judges...)
 }
 
 // sideBySide keeps the judges' order. Each reads every record, and a fleet has a million.
@@ -36,24 +42,4 @@ func sideBySide[T any](subject T, judges ...func(T) []result.Finding) []result.F
 	}
 	all.Wait()
 	return slices.Concat(parts...)
-}
-
-// Verdict never passes a run that tested nothing, or did not finish.
-func Verdict(runs []result.Run, findings []result.Finding) result.Verdict {
-	if slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail }) {
-		return result.Failed
-	}
-	if slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Incomplete }) {
-		return result.Incomplete
-	}
-	for _, run := range runs {
-		has := func(status result.Status) bool {
-			return slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == status })
-		}
-		if has(result.Error) || slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Untrue() }) ||
-			!has(result.OK) || run.CutShort() {
-			return result.Incomplete
-		}
-	}
-	return result.Passed
 }

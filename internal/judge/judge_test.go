@@ -24,7 +24,7 @@ func TestRules(t *testing.T) {
 		return r
 	}
 	kernel := func(cache string, fraction float64, throttle string) result.Record {
-		r := record("cuda:0", "triad", result.Params{"cache": cache}, map[string]float64{result.RoofFraction: fraction})
+		r := record("cuda:0", "triad", result.Params{"cache": cache}, map[string]float64{result.GBytes: 1, result.RoofFraction: fraction})
 		r.Details = map[string]string{result.DetailThrottle: throttle}
 		return r
 	}
@@ -33,21 +33,19 @@ func TestRules(t *testing.T) {
 		kind   string
 	}{
 		"a healthy ceiling":              {ceiling("cuda:0", "f32", 95), ""},
-		"a slow GPU":                     {ceiling("cuda:0", "f32", 50), "below-theoretical"},
+		"a slow GPU":                     {ceiling("cuda:0", "f32", 50), "fail below-theoretical"},
 		"an export model's f64":          {ceiling("cuda:0", "f64", 3), ""},
 		"a lower bound":                  {ceiling("cuda:0", "f32", 50, "lower-bound"), ""},
 		"a CPU, whose theory is a guess": {ceiling("cpu", "f32", 45), ""},
-		"faster than physics":            {ceiling("cuda:0", "f32", 120), "above-ceiling"},
-		"cold, and above its roof":       {kernel("cold", 1.4, ""), "above-ceiling"},
+		"over its rated clock":           {ceiling("cuda:0", "f32", 120), "warn above-ceiling"},
+		"cold, and above its roof":       {kernel("cold", 1.4, ""), "warn above-ceiling"},
 		"hot, and above its roof":        {kernel("hot", 1.4, ""), ""},
 		"a power cap":                    {kernel("cold", 0.9, "power-cap"), ""},
-		"heat":                           {kernel("cold", 0.9, "power-cap,hardware-thermal"), "throttled"},
+		"heat":                           {kernel("cold", 0.9, "power-cap,hardware-thermal"), "warn throttled"},
 	} {
 		var kinds string
 		for _, f := range Judge(result.Run{Records: []result.Record{c.record}}) {
-			if kinds += f.Kind; f.Level != result.Warn {
-				t.Errorf("%s: level %s", name, f.Level)
-			}
+			kinds += f.Class() + " " + f.Kind
 		}
 		if kinds != c.kind {
 			t.Errorf("%s: got %q, want %q", name, kinds, c.kind)
@@ -55,8 +53,19 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestAKernelMayExceedARoofThatIsALowerBound(t *testing.T) {
+	roof := record("cuda:0", result.Peak, result.Params{"dtype": "bf16"}, map[string]float64{result.GFLOPs: 500})
+	vendor := record("cuda:0", "gemm", result.Params{"dtype": "bf16"}, map[string]float64{result.GFLOPs: 1500, result.RoofFraction: 3})
+	vendor.Details = map[string]string{result.DetailBound: "compute"}
+	exact := verdicts(result.Run{Records: []result.Record{roof, vendor}})
+	roof.Labels = []string{"lower-bound"}
+	if got := verdicts(result.Run{Records: []result.Record{roof, vendor}}); got != "" || exact != "warn above-ceiling [h cuda:0]" {
+		t.Errorf("got %q, and under an exact roof %q", got, exact)
+	}
+}
+
 func TestAWrongResultBlamesItsDeviceAlone(t *testing.T) {
-	good := record("cuda:0", "gemv", result.Params{"dtype": "f32", "size": 5.0, "rows": 3e6, "cols": 5.0, "cache": "cold"}, nil)
+	good := record("cuda:0", "gemv", result.Params{"dtype": "f32", "size": 5.0, "rows": 3e6, "cols": 5.0, "cache": "cold"}, map[string]float64{result.GBytes: 1})
 	bad := good
 	bad.At.Device, bad.Status, bad.Reason = "cuda:1", result.Wrong, "element 7: got 1, want 2"
 	run := result.Run{Manifest: &result.Manifest{Seed: 42}, Records: append(slices.Repeat([]result.Record{bad}, 20), good)}
@@ -84,7 +93,7 @@ func TestAFileNameStaysOneWordInTheShell(t *testing.T) {
 func TestVerdict(t *testing.T) {
 	with := func(statuses ...result.Status) (run result.Run) {
 		for _, status := range statuses {
-			run.Records = append(run.Records, result.Record{Status: status})
+			run.Records = append(run.Records, result.Record{Status: status, Metrics: map[string]float64{result.TimeUS: 1}})
 		}
 		return run
 	}

@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -12,54 +14,91 @@ import (
 	"ridgeline/internal/result"
 )
 
-// How far a figure may fall under its like, at the least.
+// How far a result may fall under its baseline, at the least.
 const (
-	// Sound GPUs of one model differ by a few percent under their power cap.
+	// Healthy GPUs of one model differ by a few percent under their power cap.
 	gpuTolerance = 0.10
 	// A CPU's clock and memory are shared with whatever else the node does.
 	cpuTolerance = 0.25
 	// A fleet that scatters widely still has a limit.
 	widestTolerance = 0.6
-	// scatters is how many standard deviations make an outlier among thousands.
-	scatters       = 4
+	// scatterSamples is the fewest results from which their scatter can be told.
 	scatterSamples = 6
 )
 
-// A like is the records of one case on one model of device.
-type like struct {
+// A peerGroup is the records of one case on one model of device.
+type peerGroup struct {
 	result.Norm
 	records []*result.Record
+	// inherited marks a Norm from the run that this one retests.
+	inherited bool
 }
 
-// A census sorts a run's records into likes.
+// A census is what decides which of a run's devices are each other's peers.
 type census struct {
 	models map[result.Place]string
 	// guests are the hosts whose CPU is another host's too.
 	guests map[string]bool
-	// busy devices were seen doing someone else's work, which only some suites look for.
-	busy map[result.Place]bool
+	busy   map[result.Place]bool
+	// powerLimits are in watts, by device, and highestPowerLimits by model.
+	powerLimits        map[result.Place]float64
+	highestPowerLimits map[string]float64
 }
 
 func newCensus(run result.Run) census {
-	c := census{run.Models(), map[string]bool{}, map[result.Place]bool{}}
-	for i := range run.Records {
-		if r := &run.Records[i]; r.Suite != result.Fabric && (r.Details[result.DetailBusy] != "" || slices.Contains(r.Labels, result.LabelBusy)) {
-			c.busy[r.At] = true
-		}
-	}
+	c := census{run.Models(), map[string]bool{}, busyDevices(run), map[result.Place]float64{}, map[string]float64{}}
 	for _, node := range run.Inventory() {
 		c.guests[node.Host] = node.Facts[result.FactMachine] != ""
+		for _, gpu := range node.GPUs() {
+			watts, _ := strconv.ParseFloat(gpu.Facts[result.PowerLimitW], 64) // unknown is 0
+			c.powerLimits[result.Place{Host: node.Host, Device: gpu.Name}] = watts
+		}
+	}
+	for i := range run.Records {
+		r := &run.Records[i]
+		if r.Suite != result.BurnIn && r.Suite != result.Roofline {
+			continue
+		}
+		if watts := r.Metrics[result.PowerLimitW]; watts > 0 {
+			c.powerLimits[r.At] = watts
+		}
+		if c.models[r.At] == "" {
+			c.models[r.At] = modelInRecord(r)
+		}
+	}
+	for at, watts := range c.powerLimits {
+		c.highestPowerLimits[c.models[at]] = max(c.highestPowerLimits[c.models[at]], watts)
 	}
 	return c
+}
+
+// modelInRecord serves a journal without its inventory. GPUs of one model have the same memory bandwidth and resident threads.
+func modelInRecord(r *result.Record) string {
+	if r.Params.Text("level") == op.DRAM && r.Metrics[result.TheoreticalGBytes] > 0 && result.IsGPU(r.At.Device) {
+		return fmt.Sprintf("a GPU of %s threads and %.0f GB/s", r.Params.Text("threads"), r.Metrics[result.TheoreticalGBytes])
+	}
+	return r.Details[result.DetailModel]
+}
+
+// busyDevices were seen doing someone else's work, which only some suites look for.
+func busyDevices(run result.Run) map[result.Place]bool {
+	busy := map[result.Place]bool{}
+	for i := range run.Records {
+		r := &run.Records[i]
+		if r.Suite != result.Fabric && (r.Details[result.DetailBusy] != "" || slices.Contains(r.Labels, result.LabelBusy)) {
+			busy[r.At] = true
+		}
+	}
+	return busy
 }
 
 func (c census) subjectOf(r *result.Record) result.Norm {
 	return result.Norm{Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels, Model: c.models[r.At]}
 }
 
-// likes takes the records that are ok, and that `wanted` accepts.
-func (c census) likes(records []result.Record, wanted func(*result.Record) bool) (likes []*like) {
-	bySubject, texts := map[[6]string]*like{}, result.ByParams[string]{}
+// peerGroups takes the records that are ok, and that `wanted` accepts.
+func (c census) peerGroups(records []result.Record, wanted func(*result.Record) bool) (likes []*peerGroup) {
+	bySubject, texts := map[[6]string]*peerGroup{}, result.ByParams[string]{}
 	word := func(p result.Params) string { return result.Norm{Params: p}.Subject() }
 	for i := range records {
 		if r := &records[i]; r.Status == result.OK && wanted(r) && !(c.busy[r.At] && ofOneDevice(r)) {
@@ -67,7 +106,7 @@ func (c census) likes(records []result.Record, wanted func(*result.Record) bool)
 			key := [6]string{r.Suite, r.Case, r.Impl, norm.Model, strings.Join(r.Labels, ","), texts.Of(r.Params, word)}
 			l := bySubject[key]
 			if l == nil {
-				l = &like{Norm: norm}
+				l = &peerGroup{Norm: norm}
 				bySubject[key], likes = l, append(likes, l)
 			}
 			l.records = append(l.records, r)
@@ -99,9 +138,13 @@ func headline(r *result.Record) string {
 	return ""
 }
 
-// calibrate sets the like's usual figure and its limit from its own records. It reports false where they have no figure.
-func (l *like) calibrate(tolerance float64) bool {
-	if l.Metric = headline(l.records[0]); l.Metric == "" {
+// calibrate sets the group's baseline and limit from its own records. It reports false where they have no measurement.
+func (l *peerGroup) calibrate(tolerance float64) bool {
+	for _, r := range l.records {
+		l.Metric = cmp.Or(l.Metric, headline(r))
+	}
+	values := l.values()
+	if values == nil {
 		return false
 	}
 	if tolerance == 0 && l.records[0].At.Device == op.CPU {
@@ -109,20 +152,26 @@ func (l *like) calibrate(tolerance float64) bool {
 	} else if tolerance == 0 {
 		tolerance = gpuTolerance
 	}
-	values := l.values()
-	l.Usual = values[len(values)/2]
-	if len(values) >= scatterSamples {
-		scatter := 1.4826 * measure.Median(each(values, func(v float64) float64 { return math.Abs(v/l.Usual - 1) }))
-		tolerance = max(tolerance, min(scatters*scatter, widestTolerance))
+	// Links and groups are held to their baseline by their median, so theirs takes in every value.
+	mode := measure.ModeOf(values)
+	if isDeviceSuite(l.Suite) {
+		mode = measure.FasterMode(values, tolerance)
 	}
-	if l.Limit = l.Usual * (1 - tolerance); l.IsLatency() {
+	l.Usual = mode.Median
+	if mode.Size >= scatterSamples {
+		// The worst of n healthy devices is about √(2 ln n) standard deviations under their median.
+		deviations := max(4, math.Sqrt(2*math.Log(float64(len(values))))+1.2)
+		tolerance = max(tolerance, min(deviations*mode.Scatter, widestTolerance))
+	}
+	l.Limit = l.Usual * (1 - tolerance)
+	if l.IsLatency() {
 		l.Limit = l.Usual / (1 - tolerance)
 	}
 	return true
 }
 
 // values are worst first, so that of two in the middle the better is the median.
-func (l *like) values() (values []float64) {
+func (l *peerGroup) values() (values []float64) {
 	for _, r := range l.records {
 		if value := r.Metrics[l.Metric]; value > 0 {
 			values = append(values, value)
@@ -146,7 +195,7 @@ func missedBy(norm result.Norm, r *result.Record) bool {
 // Norms are what a run shows to be usual, with the least that passes. A tolerance of 0 means the usual for each kind of device.
 // Of a sweep over a group, only the largest size has one: the rest measure latency, which is too unsteady.
 func Norms(run result.Run, tolerance float64) (norms []result.Norm) {
-	likes := newCensus(run).likes(run.Records, func(r *result.Record) bool {
+	likes := newCensus(run).peerGroups(run.Records, func(r *result.Record) bool {
 		return ofOneDevice(r) || r.OnLink() && r.Attempt == 0 || r.Suite == result.MoE && r.Case != result.AllToAll ||
 			r.Suite == result.Collective && r.Round == 0 && r.Params.Text("in_place") != "true"
 	})
@@ -160,7 +209,7 @@ func Norms(run result.Run, tolerance float64) (norms []result.Norm) {
 }
 
 // sweepOf is the same for a group's likes that differ only in size.
-func sweepOf(l *like) string {
+func sweepOf(l *peerGroup) string {
 	norm := l.Norm
 	if l.Suite == result.Collective || l.Suite == result.MoE {
 		norm.Params = result.Params{}

@@ -6,111 +6,209 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
-	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
-// A shortfall is a record on the wrong side of a norm.
-type shortfall struct {
-	*result.Record
-	norm result.Norm
-	// against says where the usual figure is from.
-	against string
+// Shares of the baseline.
+const (
+	// deepShare is rare enough as a dip that one such case needs a second look.
+	deepShare = 0.5
+	// grossShare is beyond any noise.
+	grossShare = 0.15
+)
+
+// falseAlarms is the most that a healthy fleet may risk having a device failed by chance.
+const falseAlarms = 0.005
+
+// A comparison is one device beside its peers.
+type comparison struct {
+	at result.Place
+	// cases counts those that had a baseline. The implementations of a case are one, since they are timed together.
+	cases int
+	// slow are worst first.
+	slow []shortfall
 }
 
-func (s shortfall) place() result.Place { return s.At }
-
-func (s shortfall) share() float64 {
-	return s.Metrics[s.norm.Metric] / cmp.Or(s.norm.Usual, s.norm.Limit)
+// casesUnder counts the slow cases that are under a share of their baseline.
+func (d comparison) casesUnder(share float64) int {
+	under := slices.DeleteFunc(slices.Clone(d.slow), func(s shortfall) bool { return s.share() >= share })
+	return len(partition.Keys(under, func(s shortfall) string { return caseOf(s.norm) }))
 }
 
-func (s shortfall) evidence() string {
-	return fmt.Sprintf("%s: %s, %s", describe(*s.Record), inUnit(s.norm.Metric, s.Metrics[s.norm.Metric]), s.against)
-}
-
-func inUnit(metric string, value float64) string {
-	unit := map[string]string{
-		result.GFLOPs: "GFLOP/s", result.GBytes: "GB/s", result.BusBW: "GB/s", result.GBits: "Gbit/s", result.LatencyAvg: "µs",
-	}[metric]
-	return human.Figure(value) + " " + cmp.Or(unit, metric)
+// caseOf is the same for the baselines of all the implementations of a case.
+func caseOf(norm result.Norm) string {
+	norm.Impl, norm.Labels = "", nil
+	return norm.Subject()
 }
 
 // outliers names the devices that are slower than others of their model, or than those were in the run that this one retests.
 func outliers(run result.Run) (findings []result.Finding) {
 	c := newCensus(run)
-	for _, own := range c.shortfalls(run) {
-		if f, telling := c.slowDevice(run, own); telling {
-			findings = append(findings, f)
+	groups := c.baselines(run, c.hasPeers)
+	for _, ofModel := range partition.By(groups, func(g *peerGroup) string { return g.Model }) {
+		devices := c.compareDevices(ofModel)
+		noise := noiseOf(devices)
+		for _, device := range devices {
+			findings = append(findings, c.slowDevice(run, device, noise)...)
 		}
+		findings = append(findings, scattered(ofModel)...)
 	}
 	return findings
 }
 
-// shortfalls are by device.
-func (c census) shortfalls(run result.Run) [][]shortfall {
-	parents := map[string]result.Norm{}
-	for _, norm := range run.Expected().Fleet {
-		parents[norm.Subject()] = norm
-	}
-	var slow []shortfall
-	for _, l := range c.likes(run.Records, c.hasLike) {
-		norm, inherited := parents[l.Subject()]
-		whose := "the fleet had"
-		if !inherited {
-			if len(l.records) < 2 || !l.calibrate(0) {
-				continue
+// compareDevices takes the peer groups of one model.
+func (c census) compareDevices(groups []*peerGroup) (devices []comparison) {
+	index := map[result.Place]int{}
+	for _, ofCase := range partition.By(groups, func(g *peerGroup) string { return caseOf(g.Norm) }) {
+		counted := map[result.Place]bool{}
+		for _, group := range ofCase {
+			for _, r := range group.records {
+				if _, known := index[r.At]; !known {
+					index[r.At] = len(devices)
+					devices = append(devices, comparison{at: r.At})
+				}
+				if !counted[r.At] {
+					counted[r.At] = true
+					devices[index[r.At]].cases++
+				}
 			}
-			norm, whose = l.Norm, fmt.Sprintf("the median of %d like it is", len(l.records))
-		}
-		for _, r := range l.records {
-			if missedBy(norm, r) {
-				slow = append(slow, shortfall{r, norm, fmt.Sprintf("where %s %s", whose, inUnit(norm.Metric, norm.Usual))})
+			for _, s := range c.shortfalls(group) {
+				device := &devices[index[s.At]]
+				device.slow = append(device.slow, s)
 			}
 		}
 	}
-	return partition.By(slow, shortfall.place)
-}
-
-// hasLike leaves out a device whose model is not known, and a CPU that is not its host's alone.
-func (c census) hasLike(r *result.Record) bool {
-	return ofOneDevice(r) && c.models[r.At] != "" && !(r.At.Device == op.CPU && c.guests[r.At.Host])
-}
-
-// fleetNorms keeps those that the run has inherited.
-func fleetNorms(run result.Run) (norms []result.Norm) {
-	c, known := newCensus(run), map[string]bool{}
-	for _, norm := range run.Expected().Fleet {
-		norms, known[norm.Subject()] = append(norms, norm), true
+	for _, device := range devices {
+		slices.SortStableFunc(device.slow, func(a, b shortfall) int { return cmp.Compare(a.share(), b.share()) })
 	}
-	for _, l := range c.likes(run.Records, c.hasLike) {
-		if len(l.records) > 1 && !known[l.Subject()] && l.calibrate(0) {
-			norms = append(norms, l.Norm)
-		}
-	}
-	return norms
+	return devices
 }
 
-// slowDevice wants figures that bear each other out, since among a fleet's hundred thousand some dip by chance.
-// A fault shows in every case that uses the part. One figure alone is worth a warning only if it is far off.
-func (c census) slowDevice(run result.Run, slow []shortfall) (_ result.Finding, telling bool) {
-	const farOff = 0.5
-	slices.SortStableFunc(slow, func(a, b shortfall) int { return cmp.Compare(a.share(), b.share()) })
-	worst, level, needed := slow[0], result.Fail, 2
-	remedy := "Compare its clocks, power limit, temperature and PCIe link with a sound one's (nvidia-smi -q), and see that nothing else uses it. " +
+// Noise is how many slow cases a healthy device of one model has by chance.
+type noise struct {
+	devices int
+	// dips is for any shortfall, and deepDips for those under deepShare.
+	dips, deepDips float64
+}
+
+func noiseOf(devices []comparison) noise {
+	// A few devices may show no dip by luck, so a part of one is assumed.
+	const assumedDips = 0.15
+	return noise{len(devices), dipsPerDevice(devices, 1, assumedDips), dipsPerDevice(devices, deepShare, 0)}
+}
+
+// dipsPerDevice estimates a Poisson mean from the devices with one slow case and those with none, so that faults do not raise it.
+// Where every device has slow cases, even the best one's are taken for noise.
+func dipsPerDevice(devices []comparison, share, assumed float64) float64 {
+	counts := map[int]float64{}
+	least := devices[0].cases
+	for _, device := range devices {
+		slow := device.casesUnder(share)
+		counts[slow]++
+		least = min(least, slow)
+	}
+	if least > 0 {
+		return float64(least)
+	}
+	// One or two devices with a single slow case may have a fault in it.
+	if counts[1] < 3 {
+		return assumed / counts[0]
+	}
+	return counts[1] / counts[0]
+}
+
+// explains reports whether some healthy device may well have so many slow cases of so many.
+func (n noise) explains(slow, cases int, dips float64) bool {
+	if dips == 0 {
+		return false
+	}
+	chance := distuv.Binomial{N: float64(cases), P: min(dips/float64(cases), 0.99)}.Survival(float64(slow - 1))
+	return chance*float64(n.devices) > falseAlarms
+}
+
+// isFaulty wants slow cases that bear each other out, since among a fleet's hundred thousand some dip by chance.
+func (d comparison) isFaulty(n noise, needed int) bool {
+	slow, deep := d.casesUnder(1), d.casesUnder(deepShare)
+	isGPU := d.at.Device != result.CPU
+	switch {
+	case slow == 0:
+		return false
+	case d.slow[0].inherited:
+		return slow >= needed || deep > 0 && isGPU
+	case d.casesUnder(grossShare) > 0 && isGPU:
+		return true
+	case slow == d.cases && (isGPU || slow >= needed):
+		return true
+	}
+	return slow >= needed && !n.explains(slow, d.cases, n.dips) || deep >= needed && !n.explains(deep, d.cases, n.deepDips)
+}
+
+func (c census) slowDevice(run result.Run, device comparison, n noise) []result.Finding {
+	if device.slow == nil {
+		return nil
+	}
+	needed := 2
+	remedy := "Compare its clocks, power limit, temperature and PCIe link with a healthy one's (nvidia-smi -q), and see that nothing else uses it. " +
 		"If it stays slow after a reboot, have it replaced."
-	if worst.At.Device == op.CPU {
-		needed, remedy = 3, "Compare its BIOS settings, frequency governor and memory modules with a sound node's, and see what else runs on it."
+	if device.at.Device == result.CPU {
+		needed = 3
+		remedy = "Compare its BIOS settings, frequency governor and memory modules with a healthy node's, and see what else runs on it."
 	}
-	// The implementations of a case are timed together, so one disturbance slows them all.
-	if cases := partition.By(slow, func(s shortfall) string { return fmt.Sprint(s.Suite, s.Case, s.Params) }); len(cases) < needed {
-		level = result.Warn
+	worst := device.slow[0]
+	f := result.Finding{
+		Level: result.Fail, Kind: blame.Device, At: []result.Place{device.at}, Evidence: each(device.slow, shortfall.evidence),
+		Summary: fmt.Sprintf("%v is slower than its peers (%s): %s of their baseline, at worst",
+			device.at, strings.TrimSpace(c.models[device.at]), human.Percent(worst.share())),
+		Remedy: remedy, Reproduce: reproduce(run, *worst.Record),
 	}
-	return result.Finding{
-		Level: level, Kind: blame.Device, At: []result.Place{worst.At}, Evidence: each(slow, shortfall.evidence),
-		Summary: fmt.Sprintf("%v is slower than its like (%s): %s of the usual, at worst", worst.At, strings.TrimSpace(c.models[worst.At]), human.Percent(worst.share())),
-		Remedy:  remedy, Reproduce: reproduce(run, *worst.Record),
-	}, level == result.Fail || worst.share() < farOff
+	unexplained := device
+	unexplained.slow = slices.DeleteFunc(slices.Clone(device.slow), shortfall.isExcused)
+	switch {
+	case unexplained.isFaulty(n, needed):
+	case device.isFaulty(n, needed):
+		f = excused(f, device.slow)
+	case device.casesUnder(1) < needed && worst.share() >= deepShare:
+		return nil
+	case device.at.Device == result.CPU && device.casesUnder(1) < needed && worst.share() >= grossShare:
+		f.Level = result.Warn
+	default:
+		f = asIncomplete(f, "unconfirmed")
+		f.Summary += ", which may be noise"
+		f.Remedy = "Measure it again with nothing else running. `ridgeline run --retest` holds it to the same baseline."
+	}
+	return []result.Finding{f}
+}
+
+// excused blames the set-up for a device's shortfalls: another process, or else a lower power limit.
+func excused(f result.Finding, slow []shortfall) result.Finding {
+	at := f.At[0]
+	if slices.ContainsFunc(slow, shortfall.wasShared) {
+		f.Summary = fmt.Sprintf("%v was shared with another process, which may be what slowed it", at)
+		f.Remedy = busyRemedy
+		return asIncomplete(f, "busy")
+	}
+	f.Summary = fmt.Sprintf("%v has a lower power limit than its peers, which would explain why it is slower", at)
+	f.Remedy = "Give every GPU the same limit, and measure again. nvidia-smi -q -d POWER shows the limits."
+	return asIncomplete(f, "differs")
+}
+
+// scattered says when the GPUs of one model differ so widely in most cases that a fault could hide among them.
+func scattered(groups []*peerGroup) []result.Finding {
+	wide := slices.DeleteFunc(slices.Clone(groups), func(g *peerGroup) bool { return g.inherited || g.Limit >= g.Usual*(1-2*gpuTolerance) })
+	if 2*len(wide) <= len(groups) || groups[0].records[0].At.Device == result.CPU {
+		return nil
+	}
+	f := incomplete("noisy", fmt.Sprintf("the GPUs of one model (%s) differ too widely to judge", groups[0].Model),
+		"Stop other work on the nodes, and compare the GPUs' clocks, power limits and cooling.")
+	for _, g := range wide {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: the baseline is %s, and only under %s would be an outlier",
+			describe(*g.records[0]), inUnit(g.Metric, g.Usual), inUnit(g.Metric, g.Limit)))
+	}
+	f.Affects = partition.Keys(wide[0].records, recordPlace)
+	return []result.Finding{f}
 }

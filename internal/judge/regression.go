@@ -12,8 +12,8 @@ import (
 // mostRegressions bounds the findings for a fleet that got slower throughout. The comparison has every change.
 const mostRegressions = 100
 
-// Regressions has a finding for each place where something got worse, the worst first.
-func Regressions(c *compare.Comparison) (findings []result.Finding) {
+// regressions has a finding for each place where something got worse, the worst first.
+func regressions(c *compare.Comparison) (findings []result.Finding) {
 	index := map[[2]result.Place]int{}
 	for _, change := range slices.Concat(c.With(compare.NowWrong), c.With(compare.Regressed)) {
 		at := regressed(change)

@@ -12,7 +12,9 @@ import (
 // A rule looks at one record at a time. All that it objects to in one place make one finding.
 type rule struct {
 	level result.Level
-	kind  string
+	// incomplete is for a warning that keeps the run from passing.
+	incomplete bool
+	kind       string
 	// objection returns "" for a record that is fine.
 	objection func(*result.Record) string
 	// summary follows the name of the place, unless the rule blames none.
@@ -21,7 +23,7 @@ type rule struct {
 	remedy        string
 }
 
-var rules = []rule{wrongResult, belowThreshold, slowdown, belowTheory, aboveCeiling, socketsOnRDMA}
+var rules = []rule{wrongResult, belowThreshold, beyondPhysics, socketsOnRDMA}
 
 var wrongResult = rule{
 	level: result.Fail, kind: "wrong-result",
@@ -66,6 +68,9 @@ func (rule rule) apply(run result.Run) []result.Finding {
 		}
 		f := &findings[index[key]]
 		f.Evidence = append(f.Evidence, describe(r)+": "+objection)
+	}
+	for i := 0; rule.incomplete && i < len(findings); i++ {
+		findings[i] = asIncomplete(findings[i], rule.kind)
 	}
 	return findings
 }

@@ -32,8 +32,7 @@ func FasterMode(scores []float64, tolerance float64) Mode {
 	if len(scores) == 0 {
 		return Mode{}
 	}
-	sorted := slices.Sorted(slices.Values(scores))
-	slices.Reverse(sorted)
+	sorted := bestFirst(scores)
 	least := int(math.Ceil(leastModeShare * float64(len(sorted))))
 	mode := growMode(sorted, least, tolerance)
 	for 2*mode.Size < len(sorted) {
@@ -59,6 +58,15 @@ func growMode(sorted []float64, size int, tolerance float64) Mode {
 			return mode
 		}
 	}
+}
+
+// ModeOf takes all the scores for one mode.
+func ModeOf(scores []float64) Mode { return modeOf(bestFirst(scores)) }
+
+func bestFirst(scores []float64) []float64 {
+	sorted := slices.Sorted(slices.Values(scores))
+	slices.Reverse(sorted)
+	return sorted
 }
 
 func modeOf(sorted []float64) Mode {

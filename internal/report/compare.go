@@ -11,6 +11,7 @@ import (
 
 	"ridgeline/internal/compare"
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
 )
 
@@ -32,14 +33,14 @@ var outcomeHeadings = [...]struct {
 }
 
 // ComparisonText prints the changes, worst first, and the verdict last.
-func ComparisonText(w io.Writer, style Style, c *compare.Comparison) error {
+func ComparisonText(w io.Writer, style Style, c *compare.Comparison, outcome judge.Outcome) error {
 	t := &terminal{w: w, style: style}
 	t.paragraph("Old: ", plain, c.Old.Name)
 	t.paragraph("New: ", plain, c.New.Name)
 	t.list("Matched", plain, c.Matching)
 	var tallies []string
-	for outcome, words := range outcomeHeadings {
-		if changes := c.With(compare.Outcome(outcome)); len(changes) > 0 {
+	for kind, words := range outcomeHeadings {
+		if changes := c.With(compare.Outcome(kind)); len(changes) > 0 {
 			t.heading(fmt.Sprintf("%s (%d)", words.heading, len(changes)))
 			t.changes(changes, words.colour)
 			tallies = append(tallies, fmt.Sprint(len(changes), " ", words.tally))
@@ -53,11 +54,17 @@ func ComparisonText(w io.Writer, style Style, c *compare.Comparison) error {
 	t.oneSided("Only in the old run", c.OnlyOld)
 	t.oneSided("Only in the new run", c.OnlyNew)
 	t.differences(c)
+	for i, finding := range outcome.Others[:min(len(outcome.Others), mostChanges)] {
+		if i == 0 {
+			t.heading("Findings in the new run")
+		}
+		t.finding(finding)
+	}
+	t.leftOut(len(outcome.Others))
 	t.list("Warnings", caution, slices.Concat(c.Old.Warnings, c.New.Warnings))
 	tallies = append(tallies, unlessZero(len(c.OnlyOld), fmt.Sprint(len(c.OnlyOld), " only old")), unlessZero(len(c.OnlyNew), fmt.Sprint(len(c.OnlyNew), " only new")))
-	verdict, why := c.Verdict()
 	t.write("")
-	t.write(t.paint(verdictTone(verdict), "Verdict: "+verdict.String()) + " (" + human.Join("; ", why, human.Join(", ", tallies...)) + ")")
+	t.write(t.paint(verdictTone(outcome.Verdict), "Verdict: "+outcome.Verdict.String()) + " (" + human.Join("; ", outcome.Why, human.Join(", ", tallies...)) + ")")
 	return t.err
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/compare"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
 )
 
@@ -63,14 +64,13 @@ func changeEntryOf(c compare.Change) changeEntry {
 }
 
 // ComparisonJSON writes one document, with an entry to a line. Its records are the new run's, of the cases that got worse.
-func ComparisonJSON(w io.Writer, c *compare.Comparison, findings []result.Finding) error {
-	verdict, why := c.Verdict()
+func ComparisonJSON(w io.Writer, c *compare.Comparison, outcome judge.Outcome) error {
 	out := &jsonLines{Writer: bufio.NewWriterSize(w, 1<<16)}
 	fmt.Fprintf(out, "{\n  \"schema\": %d", result.Schema)
 	for _, member := range []struct {
 		name  string
 		value any
-	}{{"old", c.Old.Name}, {"new", c.New.Name}, {"tolerance", c.Tolerance}, {"verdict", verdict.String()}, {"reason", why}} {
+	}{{"old", c.Old.Name}, {"new", c.New.Name}, {"tolerance", c.Tolerance}, {"verdict", outcome.Verdict.String()}, {"reason", outcome.Why}} {
 		out.value(",\n  \""+member.name+"\": ", member.value)
 	}
 	writeList(out, "matching", c.Matching, asIs)
@@ -80,7 +80,7 @@ func ComparisonJSON(w io.Writer, c *compare.Comparison, findings []result.Findin
 	writeList(out, "inventory", c.Inventory, asIs)
 	worse := slices.Concat(c.With(compare.NowWrong), c.With(compare.Regressed), c.With(compare.NowErrors))
 	writeList(out, "records", distinctRecords(worse), asIs)
-	writeList(out, "findings", findings, asIs)
+	writeList(out, "findings", slices.Concat(outcome.Regressions, outcome.Others), asIs)
 	if out.WriteString("\n}\n"); out.err != nil {
 		return out.err
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"ridgeline/internal/result"
 )
@@ -11,8 +12,7 @@ const mostFindings = 100
 
 // worstFirst puts failures before warnings, and otherwise keeps the judge's order. The note is of those that it leaves out.
 func (in Input) worstFirst() (findings []result.Finding, note string) {
-	findings = append(filter(in.Findings, func(f result.Finding) bool { return f.Level == result.Fail }),
-		filter(in.Findings, func(f result.Finding) bool { return f.Level != result.Fail })...)
+	findings = slices.SortedStableFunc(slices.Values(in.Findings), result.WorstFirst)
 	if len(findings) <= mostFindings {
 		return findings, ""
 	}

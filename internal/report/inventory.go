@@ -35,7 +35,7 @@ func runArticles(runs []result.Run) (articles []article) {
 func known(facts []fact) []fact { return filter(facts, func(f fact) bool { return f.Value != "" }) }
 
 func manifestFacts(m result.Manifest) []fact {
-	facts := []fact{{Name: "command", Value: shell.Line(m.Command...), Code: true}, {Name: "version", Value: m.Version}, {Name: "seed", Value: fmt.Sprint(m.Seed)}}
+	facts := []fact{{Name: "command", Value: shell.Line(m.RedactedCommand()...), Code: true}, {Name: "version", Value: m.Version}, {Name: "seed", Value: fmt.Sprint(m.Seed)}}
 	if !m.Started.IsZero() {
 		facts = append(facts, fact{Name: "started", Value: m.Started.Format("2006-01-02 15:04:05 MST")})
 		if !m.Finished.IsZero() {

@@ -56,7 +56,7 @@ func writePage(w io.Writer, in Input, suites []chapter) error {
 		"Script":       template.HTML(`<script type="module">` + pageScript + "</script>"),
 		"ScriptDigest": base64.StdEncoding.EncodeToString(digest[:]),
 		"Subject":      in.subject(),
-		"Verdict":      capitalised(in.Verdict.String()),
+		"Verdict":      capitalised(in.Headline()),
 		"Tone":         verdictTone(in.Verdict),
 		"Tally":        in.tally(),
 		"Provisos":     in.provisos(),

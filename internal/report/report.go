@@ -112,9 +112,4 @@ func (in Input) suffix(run result.Run) string {
 	return around(" (", run.Name, ")")
 }
 
-func commandOf(run result.Run) string {
-	if run.Manifest == nil || len(run.Manifest.Command) < 2 || run.Manifest.Command[0] != "ridgeline" {
-		return ""
-	}
-	return run.Manifest.Command[1]
-}
+func commandOf(run result.Run) string { return run.Manifest.Subcommand() }

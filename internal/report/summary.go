@@ -51,7 +51,7 @@ func (t *terminal) finding(f result.Finding) {
 	if slices.ContainsFunc(f.At, func(at result.Place) bool { return !strings.Contains(headline, placeName(at)) }) {
 		headline = blamed(f) + ": " + headline
 	}
-	t.paragraph("  ", findingTone(f), strings.ToUpper(string(f.Level))+" "+headline)
+	t.paragraph("  ", findingTone(f), strings.ToUpper(f.Class())+" "+headline)
 	for _, evidence := range f.Evidence {
 		t.paragraph("      - ", plain, evidence)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/shell"
@@ -55,8 +56,24 @@ func (in Input) culprits() (sentence string, culprits []culprit, more string) {
 	return sentence, culprits[:min(len(culprits), mostCulprits)], strings.TrimSpace(andMore(len(culprits) - mostCulprits))
 }
 
+// Scope says how the runs tested less than the machines have, or is "".
+func (in Input) Scope() string { return strings.Join(judge.Scope(in.Runs, in.Findings), ", ") }
+
+// Headline is the verdict, and for a pass its scope, as in "passed: 2 of 8 GPUs".
+func (in Input) Headline() string {
+	if in.Verdict != result.Passed {
+		return in.Verdict.String()
+	}
+	return human.Join(": ", in.Verdict.String(), in.Scope())
+}
+
 // provisos say what the verdict does not cover.
 func (in Input) provisos() (provisos []string) {
+	if in.Verdict == result.Incomplete {
+		causes := distinct(filter(in.Findings, func(f result.Finding) bool { return f.Incomplete }), func(f result.Finding) string { return f.Summary })
+		provisos = append(causes[:min(len(causes), mostCulprits)], strings.TrimSpace(andMore(len(causes)-mostCulprits)))
+		provisos = slices.DeleteFunc(provisos, func(proviso string) bool { return proviso == "" })
+	}
 	for _, run := range in.Runs {
 		if run.Manifest != nil && run.Manifest.Parent != "" {
 			subject := "This"
@@ -85,7 +102,7 @@ func (in Input) nextSteps() (steps []fact) {
 		case len(in.Runs) > 1:
 		case in.Verdict == result.Failed:
 			steps = append(steps, fact{"After a repair", shell.Line("ridgeline", command, "--retest", run.Name), true})
-		case in.Verdict == result.Incomplete && slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == result.Error }):
+		case in.Verdict == result.Incomplete:
 			steps = append(steps, fact{"To repeat what did not finish", shell.Line("ridgeline", command, "--retest", run.Name), true})
 		}
 	}
@@ -94,7 +111,7 @@ func (in Input) nextSteps() (steps []fact) {
 
 func (t *terminal) verdict(in Input) {
 	t.write("")
-	t.write(t.paint(verdictTone(in.Verdict), "Verdict: "+in.Verdict.String()) + " (" + in.tally() + ")")
+	t.write(t.paint(verdictTone(in.Verdict), "Verdict: "+in.Headline()) + " (" + in.tally() + ")")
 	for _, proviso := range in.provisos() {
 		t.paragraph("  ", caution, proviso)
 	}

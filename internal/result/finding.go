@@ -1,5 +1,7 @@
 package result
 
+import "strings"
+
 // Level says whether a finding fails the run.
 type Level string
 
@@ -15,12 +17,25 @@ type Finding struct {
 	Incomplete bool   `json:"incomplete,omitempty"`
 	Kind       string `json:"kind"`
 	// At lists what is blamed, and nothing else.
-	At        []Place  `json:"at"`
+	At []Place `json:"at"`
+	// Affects lists where the run is Incomplete, without blaming those places. With none, it is all of the run.
+	Affects   []Place  `json:"affects,omitempty"`
 	Summary   string   `json:"summary"`
 	Evidence  []string `json:"evidence"`
 	Remedy    string   `json:"remedy"`
 	Reproduce string   `json:"reproduce"`
 }
+
+// Class is "fail", "incomplete" or "warn".
+func (f Finding) Class() string {
+	if f.Incomplete {
+		return Incomplete.String()
+	}
+	return string(f.Level)
+}
+
+// WorstFirst orders findings by their class, whose names happen to sort that way.
+func WorstFirst(a, b Finding) int { return strings.Compare(a.Class(), b.Class()) }
 
 // Verdict is a run in one word. Its value is the exit code.
 type Verdict int

@@ -1,7 +1,6 @@
 package result
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,10 +42,11 @@ func readRun(path string) (Run, error) {
 	}
 	run.Records = records
 	for _, warning := range warnings {
-		run.Warnings = append(run.Warnings, journal+": "+warning)
+		run.AddDamage(journal + ": " + warning)
 	}
-	if info.IsDir() {
-		if err := run.readManifest(filepath.Join(path, ManifestFile)); err != nil {
+	// A journal that is named by itself is still its folder's.
+	if filepath.Base(journal) == JournalFile {
+		if err := run.readManifest(filepath.Join(filepath.Dir(journal), ManifestFile)); err != nil {
 			return run, err
 		}
 	}
@@ -56,24 +56,21 @@ func readRun(path string) (Run, error) {
 	return run, nil
 }
 
-// readManifest lets a damaged manifest pass with a warning, because the records stand without it.
+// readManifest does not refuse a damaged manifest, because the records can still be shown.
 func (r *Run) readManifest(path string) error {
-	var manifest Manifest
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err == nil {
 		defer file.Close()
-		err = json.NewDecoder(textfile.Decode(file)).Decode(&manifest)
+		r.Manifest, err = ReadManifest(file)
+		if err != nil && !errors.Is(err, ErrDamagedManifest) {
+			return fmt.Errorf("%s: %w", path, err)
+		}
 	}
-	switch {
-	case manifest.Schema > Schema:
-		return fmt.Errorf("%s: %w", path, newerSchema(manifest.Schema))
-	case err != nil:
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%v; going by the records alone", textfile.Cannot("read", path, err)))
-		return nil
+	if err != nil {
+		r.AddDamage(fmt.Sprintf("%v; going by the records alone", textfile.Cannot("read", path, err)))
 	}
-	r.Manifest = &manifest
 	return nil
 }

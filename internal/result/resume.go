@@ -46,6 +46,7 @@ func (d Directory) claim(j *Journal) (Run, error) {
 	if err := j.mendTail(); err != nil {
 		return run, textfile.Cannot("append to", j.file.Name(), err)
 	}
+	run.Damage = nil // the case that was cut off is measured again
 	return run, nil
 }
 

@@ -29,7 +29,9 @@ const (
 	SpeedupOverBaseline = "speedup_over_baseline"
 	SpeedupOverVendor   = "speedup_over_vendor"
 
-	ClockMHz          = "clock_mhz"
+	ClockMHz = "clock_mhz"
+	// RatedClockMHz is on a GPU's ceiling whose theory is at that clock. Without it, theory is at ClockMHz.
+	RatedClockMHz     = "rated_clock_mhz"
 	PowerW            = "power_w"
 	TemperatureC      = "temperature_c"
 	ThrottledFraction = "throttled_fraction"

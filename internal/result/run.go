@@ -12,6 +12,10 @@ type Manifest struct {
 	// Finished is absent from a run that was cut short.
 	Finished  time.Time `json:"finished,omitzero"`
 	Inventory []Node    `json:"inventory"`
+	// Required is what the run must measure in order to pass. Older runs have no such list.
+	Required []Requirement `json:"required,omitzero"`
+	// Records is how many the journal had when the run finished.
+	Records int `json:"record_count,omitempty"`
 	// Parent is the run whose failures this one repeats.
 	Parent       string       `json:"parent,omitempty"`
 	Expectations Expectations `json:"expectations,omitzero"`
@@ -24,6 +28,8 @@ type Node struct {
 	Arch    string   `json:"arch"`
 	Kernel  string   `json:"kernel,omitempty"`
 	Devices []Device `json:"devices"`
+	// Bus is nil in older runs, and where only the fabric looked at the node.
+	Bus *Bus `json:"gpus_on_bus,omitempty"`
 	// Facts are of the node's software, such as perftest's version.
 	Facts    map[string]string `json:"facts,omitempty"`
 	Cautions []Caution         `json:"cautions,omitempty"`
@@ -52,6 +58,8 @@ type Run struct {
 	Records  []Record
 	// Warnings say what could not be read.
 	Warnings []string
+	// Damage are those of the Warnings that mean that records, or run.json, have been lost.
+	Damage []string
 	// Override, if set, takes the place of the manifest's expectations.
 	Override *Expectations
 }
@@ -68,6 +76,15 @@ func (r Run) Expected() (e Expectations) {
 
 // CutShort reports whether the run is known not to have finished.
 func (r Run) CutShort() bool { return r.Manifest != nil && r.Manifest.Finished.IsZero() }
+
+// AddDamage notes something that has been lost, which keeps the run from passing.
+func (r *Run) AddDamage(warning string) {
+	r.Warnings = append(r.Warnings, warning)
+	r.Damage = append(r.Damage, warning)
+}
+
+// IsRetest reports whether the run repeats what failed in another.
+func (r Run) IsRetest() bool { return r.Manifest != nil && r.Manifest.Parent != "" }
 
 // Inventory is empty where there is no manifest.
 func (r Run) Inventory() []Node {

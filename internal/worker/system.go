@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 
 	"ridgeline/internal/node"
@@ -16,17 +17,23 @@ type system struct {
 	Machine string
 	// NVIDIA and AMD count the GPUs on the PCI bus.
 	NVIDIA, AMD int
+	Grant       node.Grant
 }
+
+// BusRoot is the root of the file tree in which GPUs are counted. Tests point it at a tree of their own.
+var BusRoot = "/"
 
 func thisSystem() system {
 	s := system{OS: runtime.GOOS, Arch: runtime.GOARCH, Machine: node.BootID("/")}
 	_, s.Kernel = node.Host()
-	s.NVIDIA, s.AMD = node.GPUsOnBus("/")
+	s.NVIDIA, s.AMD = node.GPUsOnBus(BusRoot)
+	s.Grant = node.GPUGrant(BusRoot, os.LookupEnv)
 	return s
 }
 
 func (s system) node(host string) result.Node {
-	return result.Node{Host: host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel}
+	bus := &result.Bus{NVIDIA: s.NVIDIA, AMD: s.AMD, GrantedBy: s.Grant.By, Granted: s.Grant.Count}
+	return result.Node{Host: host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Bus: bus}
 }
 
 // unsupportedGPUs is nil unless the node has AMD's.

@@ -27,7 +27,7 @@ func Drain(in report.Input) (list string, notes []string) {
 	for _, f := range in.Findings {
 		switch host, alone := judge.Culprit(f); {
 		case f.Level != result.Fail || hosts[host]:
-		case alone && isNamed(host):
+		case alone && judge.IsNamed(host):
 			notes = append(notes, fmt.Sprintf("not listed, since Slurm or a shell would misread the name %q: %s", host, f.Summary))
 		case alone:
 			notes = append(notes, "not listed, since its node is not named: "+f.Summary)
@@ -52,5 +52,5 @@ var (
 
 // isNodeName refuses ALL too, which to scontrol is every node.
 func isNodeName(host string) bool {
-	return isNamed(host) && plainName.MatchString(host) && !hugeNumber.MatchString(host) && !strings.EqualFold(host, "ALL")
+	return judge.IsNamed(host) && plainName.MatchString(host) && !hugeNumber.MatchString(host) && !strings.EqualFold(host, "ALL")
 }

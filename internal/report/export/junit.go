@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
 )
@@ -59,8 +60,11 @@ func JUnit(w io.Writer, in report.Input) error {
 
 	findings := file.suite("findings")
 	for i, f := range failuresFirst(in.Findings) {
-		if ending = junitPass; f.Level == result.Fail {
+		ending = junitPass
+		if f.Level == result.Fail {
 			ending = junitFailure
+		} else if f.Incomplete {
+			ending = junitError
 		}
 		if i == mostFindingCases {
 			findings.add("more findings", ending, fmt.Sprintf("%d more, which %s has", len(in.Findings)-i, result.FindingsFile))
@@ -71,10 +75,12 @@ func JUnit(w io.Writer, in report.Input) error {
 	}
 
 	hosts := file.suite("hosts")
-	endings := map[state]string{untested: junitSkipped, incomplete: junitError, suspect: junitFailure, failed: junitFailure}
+	endings := map[judge.HostState]string{
+		judge.HostUntested: junitSkipped, judge.HostIncomplete: junitError, judge.HostSuspect: junitFailure, judge.HostFailed: junitFailure,
+	}
 	for _, host := range s.hostNames() {
 		h := s.hosts[host]
-		hosts.add(host, endings[h.state], human.Join(": ", h.state.String(), h.why))
+		hosts.add(host, endings[h.State], human.Join(": ", h.State.String(), h.Why))
 	}
 
 	for _, name := range s.suites {

@@ -116,8 +116,8 @@ func TestHostStates(t *testing.T) {
 	dead.Status, group.Details = result.Error, map[string]string{result.DetailHosts: "g[1-2]"}
 	run := runOf(link("partner", "x", 64, 100), dead, group)
 	s := surveyOf(report.Input{Runs: []result.Run{run}, Findings: []result.Finding{failure("host", "bad"), failure("path", "x", "y")}})
-	for host, want := range map[string]state{"bad": failed, "partner": passed, "x": suspect, "y": suspect, "g2": passed} {
-		if got := s.hosts[host].state; got != want {
+	for host, want := range map[string]string{"bad": "failed", "partner": "passed", "x": "suspect", "y": "suspect", "g2": "passed"} {
+		if got := s.hosts[host].State.String(); got != want {
 			t.Errorf("%s is %v, want %v", host, got, want)
 		}
 	}

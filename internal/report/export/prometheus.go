@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"ridgeline/internal/judge"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
 )
@@ -22,6 +23,8 @@ func Prometheus(w io.Writer, in report.Input) error {
 	for _, v := range []result.Verdict{result.Passed, result.Failed, result.Incomplete} {
 		out.add(label(nil, "verdict", v.String()), truth(v == in.Verdict))
 	}
+	out.begin("narrowed", "1 where the run tested less than the machines have.")
+	out.add(nil, truth(in.Scope() != ""))
 	var latest time.Time
 	for _, run := range in.Runs {
 		if run.Manifest != nil && run.Manifest.Started.After(latest) {
@@ -42,12 +45,12 @@ func Prometheus(w io.Writer, in report.Input) error {
 	hosts := s.hostNames()
 	out.begin("host_healthy", "1 for a host whose state is passed or warned.")
 	for _, host := range hosts {
-		out.add(label(nil, "host", host), truth(s.hosts[host].state == passed || s.hosts[host].state == warned))
+		out.add(label(nil, "host", host), truth(s.hosts[host].State.Healthy()))
 	}
 	out.begin("host_state", "1 for the state that a host is in, and 0 for the others.")
 	for _, host := range hosts {
-		for each, name := range stateNames {
-			out.add(label(label(nil, "host", host), "state", name), truth(s.hosts[host].state == state(each)))
+		for _, state := range judge.HostStates {
+			out.add(label(label(nil, "host", host), "state", state.String()), truth(s.hosts[host].State == state))
 		}
 	}
 	out.addFigures(in.Runs)

@@ -28,7 +28,7 @@ func summary(in report.Input, leftOut []string) string {
 	}
 	var culprits []string
 	for _, host := range s.hostNames() {
-		if s.hosts[host].state == failed {
+		if s.hosts[host].State == judge.HostFailed {
 			culprits = append(culprits, host)
 		}
 	}
@@ -41,7 +41,7 @@ func summary(in report.Input, leftOut []string) string {
 			lines = append(lines, "", fmt.Sprintf("%s has %d more.", result.FindingsFile, len(in.Findings)-i))
 			break
 		}
-		lines = append(lines, "", fmt.Sprintf("%d. %s (%s): %s", i+1, f.Level, f.Kind, f.Summary))
+		lines = append(lines, "", fmt.Sprintf("%d. %s (%s): %s", i+1, f.Class(), f.Kind, f.Summary))
 		for _, line := range append(particulars(f), models(run, f)...) {
 			lines = append(lines, "   "+line)
 		}

@@ -30,7 +30,7 @@ func (s *survey) tally(suites ...string) string {
 }
 
 func (s *survey) verdict(in report.Input) string {
-	return fmt.Sprintf("%v (%s, %s)", in.Verdict, s.tally(s.suites...), human.Plural(len(in.Findings), "finding"))
+	return fmt.Sprintf("%s (%s, %s)", in.Headline(), s.tally(s.suites...), human.Plural(len(in.Findings), "finding"))
 }
 
 func warnings(in report.Input) (all []string) {
@@ -42,7 +42,7 @@ func warnings(in report.Input) (all []string) {
 
 // failuresFirst holds across runs too.
 func failuresFirst(findings []result.Finding) []result.Finding {
-	return slices.SortedStableFunc(slices.Values(findings), func(a, b result.Finding) int { return strings.Compare(string(a.Level), string(b.Level)) })
+	return slices.SortedStableFunc(slices.Values(findings), result.WorstFirst)
 }
 
 func places(f result.Finding, few int) string {

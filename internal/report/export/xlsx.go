@@ -39,7 +39,7 @@ func Workbook(w io.Writer, in report.Input) error {
 	}
 	hosts := [][]string{{"host", "state", "why"}}
 	for _, host := range s.hostNames() {
-		hosts = append(hosts, []string{host, s.hosts[host].state.String(), s.hosts[host].why})
+		hosts = append(hosts, []string{host, s.hosts[host].State.String(), s.hosts[host].Why})
 	}
 	gaps := [][]string{{"suite", "status", "cases", "reason", "such as"}}
 	for _, g := range s.gaps {
@@ -57,7 +57,7 @@ func Workbook(w io.Writer, in report.Input) error {
 func origin(run result.Run) [][]string {
 	rows := [][]string{{"Run", run.Name}}
 	if m := run.Manifest; m != nil {
-		rows = append(rows, []string{"Command", shell.Line(m.Command...)}, []string{"Started", m.Started.UTC().Format(time.DateTime + " UTC")},
+		rows = append(rows, []string{"Command", shell.Line(m.RedactedCommand()...)}, []string{"Started", m.Started.UTC().Format(time.DateTime + " UTC")},
 			[]string{"Ridgeline", m.Version}, []string{"Inventory", human.Plural(len(m.Inventory), "node")})
 	}
 	for _, warning := range run.Warnings {

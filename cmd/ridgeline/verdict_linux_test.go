@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// plantGPUs puts 8 GPUs of one vendor on the bus that the program sees.
+func plantGPUs(t *testing.T, vendor string) {
+	root := t.TempDir()
+	for gpu := range 8 {
+		dir := filepath.Join(root, fmt.Sprintf("sys/bus/pci/devices/0000:%02x:00.0", gpu))
+		os.MkdirAll(dir, 0o777)
+		os.WriteFile(filepath.Join(dir, "vendor"), []byte(vendor+"\n"), 0o666)
+		os.WriteFile(filepath.Join(dir, "class"), []byte("0x030200\n"), 0o666)
+	}
+	t.Setenv(busRootVariable, root)
+}
+
+func TestGPUsThatCannotBeUsedAreNeverPassed(t *testing.T) {
+	for _, vendor := range []string{"0x10de", "0x1002"} {
+		localFleet(t)
+		plantGPUs(t, vendor)
+		const run = "run --quick --suite grouped-gemm "
+		ends(t, 3, "no result in grouped-gemm", run+"--out all")
+		ends(t, 3, "clears no node", "report all --format drain")
+		ends(t, 3, "<error", "report all --format junit")
+		metrics, _ := exec.Command("ridgeline", "report", "all", "--format", "prometheus").Output()
+		_, healthy, _ := strings.Cut(string(metrics), "\nridgeline_host_healthy{")
+		if line, _, _ := strings.Cut(healthy, "\n"); !strings.HasSuffix(line, "} 0") {
+			t.Errorf("the host is healthy: %s", line)
+		}
+		ends(t, 0, "Verdict: passed: 0 of 8 GPUs", run+"--device cpu --out cpu")
+	}
+}

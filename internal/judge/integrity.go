@@ -1,0 +1,57 @@
+package judge
+
+import (
+	"fmt"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/result"
+)
+
+// damagedRun says that records have been lost since they were written.
+func damagedRun(run result.Run) []result.Finding {
+	f := incomplete("damaged-run", "the run's files are damaged, so some of its results may be missing", "Copy the run's folder again, or repeat the run.")
+	f.Evidence = run.Damage
+	if m := run.Manifest; m != nil && !run.CutShort() && len(run.Records) < m.Records {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %d of the %d records that the run wrote", result.JournalFile, len(run.Records), m.Records))
+	}
+	if f.Evidence == nil {
+		return nil
+	}
+	return []result.Finding{f}
+}
+
+// invalidRecords are marked ok, and have a measurement that cannot be true.
+func invalidRecords(run result.Run) []result.Finding {
+	var evidence []string
+	var first *result.Record
+	count := 0
+	affected := map[result.Place]bool{}
+	f := incomplete("impossible-figure", "", "Read the raw output of these cases, and measure them again.")
+	for i := range run.Records {
+		r := &run.Records[i]
+		why := r.Invalid()
+		if why == "" || r.OnLink() {
+			continue
+		}
+		if count == 0 {
+			first = r
+		}
+		count++
+		if count <= maxEvidence {
+			evidence = append(evidence, fmt.Sprintf("%v, %s: %s", r.At, describe(*r), why))
+		}
+		for _, at := range participants(r) {
+			if !affected[at] {
+				affected[at] = true
+				f.Affects = append(f.Affects, at)
+			}
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	f.Summary = human.Plural(count, "record") + " marked ok cannot be true, and so passed nothing"
+	f.Evidence = evidence
+	f.Reproduce = reproduce(run, *first)
+	return []result.Finding{f}
+}

@@ -1,0 +1,203 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"ridgeline/internal/result"
+)
+
+// A selection is what a run's command line asked for.
+type selection struct {
+	suites []string
+	// devices are the values of --device.
+	devices []string
+}
+
+func selectionOf(m *result.Manifest) selection {
+	s := selection{devices: listFlag(m, "device")}
+	command := m.Subcommand()
+	if command != "run" {
+		if slices.Contains(result.Stages, command) {
+			s.suites = []string{command}
+		}
+		return s
+	}
+	named := listFlag(m, "suite")
+	for _, suite := range result.Stages {
+		asked := len(named) == 0 || slices.Contains(named, suite)
+		switch suite {
+		case result.BurnIn:
+			asked = m.Flag("burn-in") != nil
+		case result.Fabric:
+			asked = asked && len(m.Inventory) > 1 || slices.Contains(named, suite) || m.Flag("config") != nil
+		}
+		if asked {
+			s.suites = append(s.suites, suite)
+		}
+	}
+	return s
+}
+
+// listFlag has the values of a flag that may be repeated, or hold several between commas.
+func listFlag(m *result.Manifest, name string) (values []string) {
+	for _, list := range m.Flag(name) {
+		for value := range strings.SplitSeq(list, ",") {
+			values = append(values, strings.ToLower(strings.TrimSpace(value)))
+		}
+	}
+	return values
+}
+
+func (s selection) hasEveryGPU() bool {
+	return s.devices == nil || slices.Contains(s.devices, result.AnyGPU)
+}
+
+func (s selection) gpusOf(node result.Node) (names []string) {
+	for _, gpu := range node.GPUs() {
+		if s.hasEveryGPU() || slices.Contains(s.devices, gpu.Name) {
+			names = append(names, gpu.Name)
+		}
+	}
+	return names
+}
+
+// unusableOf names the kinds of GPU that a node has on its bus, and of which it can use none.
+func (s selection) unusableOf(node result.Node) (kinds []string) {
+	if node.Bus == nil {
+		return nil
+	}
+	if node.Bus.NVIDIA > 0 && s.hasEveryGPU() && node.GPUs() == nil {
+		kinds = append(kinds, result.AnyGPU)
+	}
+	if node.Bus.AMD > 0 && s.devices == nil {
+		kinds = append(kinds, result.AMDGPU)
+	}
+	return kinds
+}
+
+func isGroupSuite(suite string) bool { return suite == result.Collective || suite == result.MoE }
+
+func isDeviceSuite(suite string) bool { return suite != result.Fabric && !isGroupSuite(suite) }
+
+// Require lists what a run must measure in order to pass: all of its inventory that its command line has not left out.
+func Require(m *result.Manifest) (required []result.Requirement) {
+	s := selectionOf(m)
+	gpuCount := 0
+	for _, node := range m.Inventory {
+		gpuCount += len(s.gpusOf(node))
+	}
+	// A lone GPU has no collectives, so it needs no NCCL, unless nothing else would test it.
+	groupsOnGPUs := gpuCount > 1 || !slices.ContainsFunc(s.suites, isDeviceSuite)
+
+	for _, suite := range s.suites {
+		for _, node := range m.Inventory {
+			var devices []string
+			gpus := s.gpusOf(node)
+			switch {
+			case suite == result.Fabric:
+				devices = railsOf(node)
+			case isDeviceSuite(suite):
+				devices = append(gpus, s.unusableOf(node)...)
+			case gpus == nil:
+				devices = s.unusableOf(node)
+			case !groupsOnGPUs:
+			case suite == result.Collective && m.Subcommand() == "run":
+				devices = gpus
+			default:
+				// The user, or the number of experts, decides how many ranks there are.
+				devices = []string{result.AnyGPU}
+			}
+			if suite != result.Fabric && s.needsCPU(node, gpus) {
+				devices = append(devices, result.CPU)
+			}
+			if devices != nil {
+				required = append(required, result.Requirement{Suite: suite, Host: node.Host, Devices: devices})
+			}
+		}
+	}
+	return required
+}
+
+// needsCPU is true where the CPU was named, or is all that the node has.
+func (s selection) needsCPU(node result.Node, gpus []string) bool {
+	surveyed := slices.ContainsFunc(node.Devices, func(d result.Device) bool { return d.Name == result.CPU })
+	return surveyed && (slices.Contains(s.devices, result.CPU) || s.devices == nil && gpus == nil)
+}
+
+// railsOf names the ports that preflight chose. Each that it found broken has an error record already.
+func railsOf(node result.Node) (names []string) {
+	for _, device := range node.Devices {
+		if device.Facts[result.FactRail] != "" {
+			names = append(names, device.Name)
+		}
+	}
+	return names
+}
+
+// requiredOf is the run's stored list. A run without one is held to what its inventory and its skipped records show.
+func requiredOf(run result.Run) []result.Requirement {
+	if run.Manifest != nil && run.Manifest.Required != nil {
+		return slices.Concat(run.Manifest.Required, hiddenGPUs(run))
+	}
+	required := skippedParts(run)
+	if run.Manifest == nil || run.Manifest.Parent != "" {
+		return required
+	}
+	ran := map[string]bool{}
+	resumable := false
+	for i := range run.Records {
+		ran[run.Records[i].Suite] = true
+		resumable = resumable || run.Records[i].Ends != ""
+	}
+	for _, r := range Require(run.Manifest) {
+		// Runs from before --resume had fewer suites.
+		if ran[r.Suite] || resumable {
+			required = append(required, r)
+		}
+	}
+	return required
+}
+
+// hiddenGPUs are those that an empty CUDA_VISIBLE_DEVICES hid from a working driver, on a node whose bus cannot be read, as under WSL.
+func hiddenGPUs(run result.Run) (required []result.Requirement) {
+	hidden := map[string]bool{}
+	for _, node := range run.Inventory() {
+		hidden[node.Host] = node.Bus != nil && node.Bus.NVIDIA == 0 && strings.HasPrefix(node.Bus.GrantedBy, "an empty")
+	}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Status == result.Skipped && hidden[r.At.Host] && strings.Contains(r.Reason, "driver sees no GPU") {
+			required = append(required, result.Requirement{Suite: r.Suite, Host: r.At.Host, Devices: []string{result.AnyGPU}})
+		}
+	}
+	return required
+}
+
+// skippedParts are the parts that a run's records show to be there and not tested.
+func skippedParts(run result.Run) (required []result.Requirement) {
+	gpus := map[result.Place]bool{}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Suite != result.Fabric && result.IsGPU(r.At.Device) {
+			gpus[r.At] = true
+		}
+	}
+	for i := range run.Records {
+		r := &run.Records[i]
+		if r.Status != result.Skipped || r.Case != result.WholeDevice {
+			continue
+		}
+		requirement := result.Requirement{Suite: r.Suite, Host: r.At.Host}
+		switch {
+		case strings.HasPrefix(r.Reason, "RDMA was not tested"):
+			requirement.Devices = []string{"rdma"}
+		case strings.HasPrefix(r.Reason, "GPUs not tested"), isDeviceSuite(r.Suite) && result.IsGPU(r.At.Device):
+			requirement.Devices = []string{r.At.Device}
+		case r.Suite == result.Collective && r.At.Device == result.AnyGPU && len(gpus) > 1:
+			requirement.Devices = []string{result.AnyGPU}
+		case r.Details[result.DetailUnpairedBy] == "" && r.Details[result.DetailFoundBad] == "":
+			continue
+		}
+		required = append(required, requirement)
+	}
+	return required
+}

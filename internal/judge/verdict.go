@@ -1,0 +1,170 @@
+package judge
+
+import (
+	"slices"
+
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/result"
+)
+
+// Verdict sums up runs and their findings. It passes only runs that finished, measured something, and have no error.
+// Judge has turned each requirement that they did not meet into a finding.
+func Verdict(runs []result.Run, findings []result.Finding) result.Verdict {
+	switch {
+	case slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail }):
+		return result.Failed
+	case slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Incomplete }), slices.ContainsFunc(runs, isUnfinished):
+		return result.Incomplete
+	}
+	return result.Passed
+}
+
+func isUnfinished(run result.Run) bool {
+	measured := false
+	for i := range run.Records {
+		if run.Records[i].Status == result.Error || run.Records[i].Untrue() {
+			return true
+		}
+		measured = measured || run.Records[i].Status == result.OK
+	}
+	return !measured || run.CutShort()
+}
+
+// A HostState is the verdict on one host. A later one outweighs an earlier.
+type HostState int
+
+const (
+	HostUntested HostState = iota
+	HostPassed
+	HostWarned
+	HostIncomplete
+	// HostSuspect is for a host that a failure names along with others, or without settling that it is at fault.
+	HostSuspect
+	HostFailed
+)
+
+// HostStates are all of them, in order.
+var HostStates = []HostState{HostUntested, HostPassed, HostWarned, HostIncomplete, HostSuspect, HostFailed}
+
+func (s HostState) String() string {
+	return [...]string{"untested", "passed", "warned", "incomplete", "suspect", "failed"}[s]
+}
+
+// Healthy is true of a host that can be signed for.
+func (s HostState) Healthy() bool { return s == HostPassed || s == HostWarned }
+
+// A HostVerdict is a host's state, and the reason for it.
+type HostVerdict struct {
+	State HostState
+	Why   string
+}
+
+// HostVerdicts are by host.
+type HostVerdicts map[string]HostVerdict
+
+// IsNamed is false of the host of a log that names none.
+func IsNamed(host string) bool { return host != "" && host != result.Unknown }
+
+func (v HostVerdicts) mark(host string, state HostState, why string) {
+	if old, known := v[host]; IsNamed(host) && (!known || state > old.State) {
+		v[host] = HostVerdict{state, why}
+	}
+}
+
+// JudgeHosts divides the verdict between the hosts. Where it is not a pass, some host is not healthy.
+func JudgeHosts(runs []result.Run, findings []result.Finding) HostVerdicts {
+	v := HostVerdicts{}
+	for _, f := range findings {
+		for _, at := range slices.Concat(f.At, f.Affects) {
+			v.mark(at.Host, stateFrom(f), f.Summary)
+		}
+	}
+	for _, run := range runs {
+		v.markRecords(run)
+		for _, node := range run.Inventory() {
+			v.mark(node.Host, HostUntested, "nothing was measured on it")
+		}
+	}
+	// A finding with no place is of every host. A part that failed explains a group's failure, and so clears the others.
+	explained := slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail && len(f.At) > 0 })
+	for _, f := range findings {
+		if len(f.At)+len(f.Affects) > 0 || !f.Incomplete && (f.Level != result.Fail || explained) {
+			continue
+		}
+		for host := range v {
+			v.mark(host, stateFrom(f), f.Summary)
+		}
+	}
+	return v
+}
+
+func stateFrom(f result.Finding) HostState {
+	_, alone := Culprit(f)
+	switch {
+	case alone:
+		return HostFailed
+	case f.Level == result.Fail:
+		return HostSuspect
+	case f.Incomplete:
+		return HostIncomplete
+	}
+	return HostWarned
+}
+
+func (v HostVerdicts) markRecords(run result.Run) {
+	// A group's host list is long, and repeats.
+	type group struct {
+		hosts string
+		state HostState
+	}
+	marked := map[group]bool{}
+	unplaced := ""
+	for i := range run.Records {
+		r := &run.Records[i]
+		state, why := HostPassed, r.Reason
+		switch {
+		case r.Supplied(), r.QuotesKernelLog():
+			continue
+		case r.Status == result.Skipped:
+			state = HostUntested
+		case r.Status != result.OK && r.Peer != nil && (v[r.At.Host].State == HostFailed || v[r.Peer.Host].State == HostFailed):
+			continue // a link that a bad node broke says nothing against its other end
+		case r.Status == result.Error:
+			state = HostIncomplete
+		case r.Status == result.Wrong:
+			state = HostSuspect
+		case run.CutShort():
+			state, why = HostIncomplete, "the run did not finish"
+		}
+		if state == HostIncomplete && !IsNamed(r.At.Host) {
+			unplaced = why
+		}
+		v.mark(r.At.Host, state, why)
+		if r.Peer != nil {
+			v.mark(r.Peer.Host, state, why)
+		}
+		for _, rank := range r.Ranks {
+			v.mark(rank.At.Host, state, why)
+		}
+		if g := (group{r.Details[result.DetailHosts], state}); g.hosts != "" && !marked[g] {
+			marked[g] = true
+			hosts, _ := hostlist.Expand(g.hosts) // a list that does not expand says nothing
+			for _, host := range hosts {
+				v.mark(host, state, why)
+			}
+		}
+	}
+	if unplaced != "" {
+		for host := range v {
+			v.mark(host, HostIncomplete, unplaced)
+		}
+	}
+}
+
+// participants are a record's place and its peer.
+func participants(r *result.Record) []result.Place {
+	if r.Peer != nil {
+		return []result.Place{r.At, *r.Peer}
+	}
+	return []result.Place{r.At}
+}
