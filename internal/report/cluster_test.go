@@ -52,7 +52,7 @@ func TestAFleetsReportNamesItsCulprits(t *testing.T) {
 	run := storedCluster(t, simulated.Troubled(10))
 	in := judged(run)
 	printed := text(t, Style{}, in)
-	wantWords(t, printed[strings.Index(printed, "\nVerdict: failed"):], "4 parts are bad: n0007 has 7 GPUs", "n0003 cuda:3 is slower than its peers",
+	wantWords(t, printed[strings.Index(printed, "\nVerdict: failed"):], "4 parts are bad: n0007 has 7 GPUs", "n0003 cuda:3 reaches only",
 		"n0009 cannot be reached", "n0005 mlx5_5 the link", "were made up", "After a repair: ridgeline run --retest "+run.Name)
 	wantWords(t, printed, "Distance 9 of 10 71 of 79 GPUs, 9 of 10 CPUs", "Collectives 6 of 10 up to 48 ranks",
 		"Collectives: no result from n0009 (lost); n[0003,0005,0007] (found bad earlier)", "(found bad earlier); 2 nodes (not used)", "== Left out of collectives n0003, because n0003 cuda:3",
