@@ -64,6 +64,29 @@ tests() {
   cd "$root"
   CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 go test -short -run "${chosen[*]}" \
     ./internal/backend/cuda ./internal/suite/{roofline,collective,moe,distance,burnin}
+  bound_tasks
+}
+
+# bound_tasks gives each of two tasks one card, as srun --gpus-per-task=1 does. Both cards must be tested, and MoE must avoid IPC.
+bound_tasks() {
+  local card runs=$RIDGELINE_EMULATOR
+  CGO_ENABLED=0 go build -o "$RIDGELINE_EMULATOR/ridgeline" ./cmd/ridgeline
+  RIDGELINE_EMULATOR_MIB=256 as_two_tasks run --device cuda --suite burn-in --burn-in 100ms --out "$runs/burn-in"
+  for card in e0 e1; do
+    grep '"case":"memory"' "$runs/burn-in/records.jsonl" | grep -q "\"device\":\"cuda:eeee:$card:00.0\""
+  done
+  as_two_tasks moe --experts 4 --top-k 2 --hidden 128 --tokens 2 --out "$runs/moe"
+  grep '"case":"dispatch"' "$runs/moe/records.jsonl" | grep '"transport":"nccl"' | grep -q '"status":"ok"'
+}
+
+# as_two_tasks ignores the verdict, since emulated cards share the cores and so look busy.
+as_two_tasks() {
+  local task
+  for task in 0 1; do
+    CUDA_VISIBLE_DEVICES=$task RANK=$task WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=$$ \
+      "$RIDGELINE_EMULATOR/ridgeline" "$@" >/dev/null &
+  done
+  wait
 }
 
 RIDGELINE_EMULATOR=$(mktemp -d -p /dev/shm emulator.XXXXXX)

@@ -34,7 +34,7 @@ func (c *commandLine) distance(r result.Record) {
 
 func distanceFindings(run result.Run) []result.Finding {
 	var busy []result.Record
-	var pinned, pairs []*result.Record
+	var pairs []*result.Record
 	for i := range run.Records {
 		r := &run.Records[i]
 		if r.Suite != result.Distance || r.Status != result.OK {
@@ -43,17 +43,13 @@ func distanceFindings(run result.Run) []result.Finding {
 		if r.Details[result.DetailBusy] != "" {
 			busy = append(busy, *r)
 		}
-		switch {
-		case !(r.Metrics[result.GBytes] > 0):
-		case r.Case == result.DeviceToDevice && r.Peer != nil:
+		if r.Case == result.DeviceToDevice && r.Peer != nil && r.Metrics[result.GBytes] > 0 {
 			pairs = append(pairs, r)
-		case r.Params.Text(result.ParamMemory) == result.Pinned || r.Metrics[result.LinkGBytes] > 0:
-			pinned = append(pinned, r)
 		}
 	}
-	run.Records = busy
 	models := run.Models()
-	copies := hostCopies(models, pinned)
+	copies := hostCopies(run, models)
+	run.Records = busy
 	return slices.Concat(hostCopyFindings(run, copies), pairFindings(run, models, copies, pairs), crowded.apply(run))
 }
 

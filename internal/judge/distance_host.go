@@ -60,22 +60,46 @@ func newHostCopy(r *result.Record) *hostCopy {
 	return c
 }
 
-// hostCopies finds each record's peers: the same copy on GPUs of that model whose paths were built alike, in any node.
-func hostCopies(models map[result.Place]string, pinned []*result.Record) []*hostCopy {
-	type peerGroup struct {
-		model, direction, bytes string
-		built                   float64
+// baseline names the copy's peer group: the same copy on GPUs of that model whose paths were built alike, in any node.
+func (c *hostCopy) baseline(model string) result.Norm {
+	params := result.Params{result.ParamBytes: c.Params.Text(result.ParamBytes), result.PathGBytes: fmt.Sprint(c.built)}
+	return result.Norm{Suite: result.Distance, Case: c.Case, Model: model, Params: params, Metric: result.GBytes, Usual: c.peers.Median}
+}
+
+func isPinnedCopy(r *result.Record) bool {
+	if r.Suite != result.Distance || r.Status != result.OK || !(r.Metrics[result.GBytes] > 0) {
+		return false
 	}
-	copies := each(pinned, newHostCopy)
-	for _, peers := range partition.By(copies, func(c *hostCopy) peerGroup {
-		return peerGroup{models[c.At], c.Case, c.Params.Text(result.ParamBytes), c.built}
-	}) {
+	return r.Params.Text(result.ParamMemory) == result.Pinned || r.Metrics[result.LinkGBytes] > 0
+}
+
+// hostCopies gives each pinned copy its peers. A retest is also held to those of the run that failed.
+func hostCopies(run result.Run, models map[result.Place]string) (copies []*hostCopy) {
+	for i := range run.Records {
+		if r := &run.Records[i]; isPinnedCopy(r) {
+			copies = append(copies, newHostCopy(r))
+		}
+	}
+	inherited := map[string]float64{}
+	for _, norm := range run.Expected().Fleet {
+		inherited[norm.Subject()] = max(inherited[norm.Subject()], norm.Usual)
+	}
+	subject := func(c *hostCopy) string { return c.baseline(models[c.At]).Subject() }
+	for _, peers := range partition.By(copies, subject) {
 		mode := measure.FasterMode(each(peers, func(c *hostCopy) float64 { return c.rate }), leastCopyTolerance)
+		mode.Median = max(mode.Median, inherited[subject(peers[0])])
 		for _, c := range peers {
 			c.peers = mode
 		}
 	}
 	return copies
+}
+
+// hostCopyBaselines are those that a retest of the run inherits.
+func hostCopyBaselines(run result.Run) []result.Norm {
+	models := run.Models()
+	norms := each(hostCopies(run, models), func(c *hostCopy) result.Norm { return c.baseline(models[c.At]) })
+	return partition.Firsts(norms, result.Norm.Subject)
 }
 
 // A copyGrade says what explains a rate. A higher one is worse.

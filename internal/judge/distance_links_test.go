@@ -104,6 +104,17 @@ func TestHostLinks(t *testing.T) {
 	}
 }
 
+func TestARetestOfHostCopiesKeepsTheBaselineThatFailed(t *testing.T) {
+	slow, fast := pinnedCopy{rate: 14, link: 63}, pinnedCopy{rate: 55, link: 63}
+	inherited := &result.Expectations{Fleet: hostCopyBaselines(pinnedRun(slow, slow, fast, fast))}
+	for want, retest := range map[string]result.Run{"fail slow-link 0; fail slow-link 1": pinnedRun(slow, slow), "": pinnedRun(fast, fast)} {
+		retest.Override = inherited
+		if got := linkOutcome(retest); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestSlowerHostCopiesNeverClearAGPU(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		gpus := make([]pinnedCopy, rapid.IntRange(1, 8).Draw(t, "GPUs"))
