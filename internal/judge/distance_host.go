@@ -213,7 +213,8 @@ func slowHostLink(run result.Run, copies []*hostCopy) (f result.Finding, found b
 	switch worst {
 	case copyHiddenUplink:
 		f.Level = result.Warn
-		f.Summary = fmt.Sprintf("%v copies pinned memory slower than %s allows, as it would behind a narrower uplink", f.At[0], slow[0].limitName)
+		f.Summary = fmt.Sprintf("%v copies pinned memory slower than %s allows, as it would behind a narrower uplink",
+			f.At[0], slow[0].limitName)
 		f.Remedy = "The links above the card are hidden here. Compare it with another GPU of the same kind of machine."
 	case copyFarMemory:
 		f.Level = result.Warn

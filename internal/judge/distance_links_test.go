@@ -42,7 +42,9 @@ func pinnedRun(copies ...pinnedCopy) (run result.Run) {
 			result.GBytes: c.rate, result.TimeUS: 1 / c.rate, result.TimeUSLow: 1 / cmp.Or(c.fastest, c.rate),
 			result.LinkGBytes: c.link, result.BestLinkGBytes: c.best, result.RatedLinkGBytes: c.rated, result.PathGBytes: c.path,
 		}
-		r.Details = map[string]string{result.DetailHostNode: c.near, result.DetailNeighbours: c.neighbours, result.DetailDegradedUplink: c.uplink}
+		r.Details = map[string]string{
+			result.DetailHostNode: c.near, result.DetailNeighbours: c.neighbours, result.DetailDegradedUplink: c.uplink,
+		}
 		run.Records = append(run.Records, r)
 	}
 	return run
@@ -182,6 +184,14 @@ func TestBridgesAreNoMeshWithLostLinks(t *testing.T) {
 		if got := linkOutcome(islandsRun(c.model, c.islands)); got != c.want {
 			t.Errorf("%s as %s: got %q, want %q", c.model, c.islands, got, c.want)
 		}
+	}
+}
+
+func TestFiveGPUsOfABoardOfEightAreAMesh(t *testing.T) {
+	run := islandsRun("NVIDIA H100 80GB HBM3", "aaaa.")
+	run.Manifest.Inventory[0].Bus = &result.Bus{NVIDIA: 8}
+	if got := linkOutcome(run); got != "fail device 4" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -60,9 +60,12 @@ func pairFindings(run result.Run, models map[result.Place]string, copies []*host
 	return findings
 }
 
-// gpusInNode counts a node's GPUs.
+// gpusInNode counts a node's GPUs, with those that the run was not granted where the bus could be read.
 func gpusInNode(node result.Node) int {
-	return len(filtered(node.Devices, func(d result.Device) bool { return op.IsGPUName(d.Name) }))
+	if node.Bus != nil && node.Bus.NVIDIA > 0 {
+		return node.Bus.NVIDIA
+	}
+	return len(node.GPUs())
 }
 
 func filtered[T any](items []T, keep func(T) bool) []T {

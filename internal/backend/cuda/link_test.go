@@ -68,7 +68,8 @@ func TestUplinks(t *testing.T) {
 			tree.Device(rdmatest.Slot{Path: dir}, "0x1000", "0x060400").Write("sys/devices/"+dir, c.files[i]...)
 		}
 		path := pciePath(tree.Root, addresses[5], pcie{5, 16}, pcie{5, 16})
-		if path.Narrowest.Name != c.narrowest || (path.DegradedUplink == "") != (c.degraded == "") || !strings.Contains(path.DegradedUplink, c.degraded) {
+		named := (path.DegradedUplink == "") == (c.degraded == "") && strings.Contains(path.DegradedUplink, c.degraded)
+		if path.Narrowest.Name != c.narrowest || !named {
 			t.Errorf("%s: got %+v", name, path)
 		}
 	}

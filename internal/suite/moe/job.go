@@ -64,7 +64,8 @@ func newJob(r Request, sites []suite.Site, ep int) (*job, error) {
 	} else if !j.hasFarRanks() {
 		return j, nil
 	} else if r.Graph {
-		return nil, suite.BadInputf("--graph needs every rank on one node, with peer access: over NCCL the host reads the counts, which a graph cannot hold")
+		return nil, suite.BadInputf("--graph needs every rank on one node, with peer access: " +
+			"over NCCL the host reads the counts, which a graph cannot hold")
 	}
 	return j, j.unusable[op.DenseNCCL]
 }

@@ -44,7 +44,7 @@ func (t *trial) recordOf(e *entrant) result.Record {
 		t.holdToRoof(r, e.kernel, work, time.Median, conditions)
 	}
 	if t.Kernel == result.Peak && t.info.Kind == op.CUDA {
-		suite.SetKnown(r, op.FactRatedClock, t.info.ClockMHz)
+		suite.SetKnown(r, result.RatedClockMHz, t.info.ClockMHz)
 	}
 	if a, ok := t.problem.(annotator); ok {
 		a.annotate(&r)
