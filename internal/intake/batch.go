@@ -27,6 +27,8 @@ type batch struct {
 	// notes are about files that were passed over, and runs are those of them that Ridgeline wrote.
 	notes []note
 	runs  []string
+	// strays are the files in which no result was found.
+	strays []strayFile
 	// params has each distinct result.Params.
 	params sync.Map
 }
@@ -79,7 +81,7 @@ func (b *batch) list(folder string) (paths []string, err error) {
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 				paths = append(paths, path)
 			} else {
-				b.passOver(path, "not a regular file")
+				b.strays = append(b.strays, strayFile{path, "not a regular file"})
 			}
 		}
 		return nil
@@ -107,7 +109,7 @@ func (b *batch) readAll(paths []string) error {
 	_ = readers.Wait() // each error is kept with its file
 	for i, f := range files {
 		if why, isStray := errors.AsType[stray](errs[i]); isStray {
-			b.passOver(paths[i], string(why))
+			b.strays = append(b.strays, strayFile{paths[i], why})
 		} else if f.run != nil {
 			b.passOverRun(paths[i])
 		} else if errs[i] != nil {
@@ -115,6 +117,9 @@ func (b *batch) readAll(paths []string) error {
 		} else {
 			b.logs = append(b.logs, f.log)
 		}
+	}
+	for _, f := range b.adoptFailedLogs() {
+		b.passOver(f.path, string(f.why))
 	}
 	return nil
 }
@@ -134,11 +139,17 @@ func (b *batch) run(name string) (result.Run, error) {
 		}
 		l.sign()
 		// Pairs come together, to be set side by side.
-		if len(l.records) > 0 && l.records[0].OnPair() {
-			pairs = append(pairs, l.records)
-		} else {
-			others = append(others, l.records)
+		onPairs := 0
+		for i := range l.records {
+			if l.records[i].OnPair() {
+				onPairs++
+			}
 		}
+		if onPairs < len(l.records) {
+			slices.SortStableFunc(l.records, pairsFirst)
+		}
+		pairs = append(pairs, l.records[:onPairs])
+		others = append(others, l.records[onPairs:])
 		for _, text := range l.notes {
 			b.notes = append(b.notes, note{l.path, text})
 		}
@@ -148,6 +159,16 @@ func (b *batch) run(name string) (result.Run, error) {
 		return run, fmt.Errorf("%s holds no result: ib_read_lat's server prints none, so give the client's log", name)
 	}
 	return run, nil
+}
+
+func pairsFirst(a, b result.Record) int {
+	switch {
+	case a.OnPair() == b.OnPair():
+		return 0
+	case a.OnPair():
+		return -1
+	}
+	return 1
 }
 
 // warnings say each thing once, however many files it is true of.

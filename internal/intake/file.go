@@ -27,6 +27,12 @@ type stray string
 
 func (s stray) Error() string { return string(s) }
 
+const (
+	emptyFile stray = "empty, so it holds no records"
+	// launcherErrorOnly starts the stray of a file that holds a launcher's error. The error follows.
+	launcherErrorOnly = "it holds only a launcher's error: "
+)
+
 type tooLarge int64
 
 func (limit tooLarge) Error() string {

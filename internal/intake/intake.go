@@ -32,6 +32,10 @@ func Open(paths ...string) ([]result.Run, error) {
 		} else {
 			f, err = openFile(path)
 		}
+		if why, isStray := errors.AsType[stray](err); isStray && !info.IsDir() {
+			loose.strays = append(loose.strays, strayFile{path, why})
+			continue
+		}
 		if err != nil {
 			return nil, err
 		} else if f.run != nil {
@@ -42,6 +46,9 @@ func Open(paths ...string) ([]result.Run, error) {
 		}
 		loose.share(f.log)
 		loose.logs = append(loose.logs, f.log)
+	}
+	if unrelated := loose.adoptFailedLogs(); len(unrelated) > 0 {
+		return nil, fmt.Errorf("%s: %w", unrelated[0].path, unrelated[0].why)
 	}
 	if len(loose.logs) == 0 {
 		return runs, nil

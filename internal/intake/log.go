@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"slices"
 	"strings"
 
 	"ridgeline/internal/format/logtext"
@@ -30,7 +29,9 @@ func readLog(text string, k kind, path string) (l *log, err error) {
 		l.tests = make([]perftest.Test, 1)
 		l.tests[0], err = perftest.ReadJSON(text)
 	default:
-		if l.readText(text); len(l.records)+len(l.tests) == 0 {
+		text = logtext.Clean(text)
+		l.readText(text)
+		if len(l.records)+len(l.tests) == 0 {
 			err = unknown(text)
 		}
 	}
@@ -39,46 +40,87 @@ func readLog(text string, k kind, path string) (l *log, err error) {
 
 // readText lets every tool have its part, as a job's log may hold several.
 func (l *log) readText(text string) {
-	var tools []func(string) bool
-	for _, isLandmark := range []func(string) bool{nccltests.IsLandmark, perftest.IsLandmark, pplx.IsLandmark, torchao.IsLandmark} {
-		// The test is as good on a whole text as on a line, to tell that no line would pass it.
-		if isLandmark(text) {
-			tools = append(tools, isLandmark)
+	var present []logtext.Landmark
+	for _, landmark := range []logtext.Landmark{nccltests.Landmark, perftest.Landmark, pplx.Landmark, torchao.Landmark} {
+		if landmark.In(text) {
+			present = append(present, landmark)
 		}
 	}
-	// A log with no table may still say why there is none. Such a log is short.
-	const mostWithoutTable = 1 << 20
-	if tools == nil && len(text) > mostWithoutTable {
+	if present == nil {
+		l.readWithoutTable(text)
 		return
 	}
-	isLandmark := func(line string) bool {
-		return slices.ContainsFunc(tools, func(is func(string) bool) bool { return is(line) })
-	}
-	for _, stream := range logtext.Split(text, isLandmark) {
-		if tools == nil || nccltests.IsLandmark(stream.Text) {
-			records, notes := nccltests.ReadText(stream.Text, l.path)
-			l.records, l.notes = append(l.records, records...), append(l.notes, notes...)
+	streams := logtext.Split(text, func(line string) int {
+		for _, landmark := range present {
+			if at := landmark(line); at >= 0 {
+				return at
+			}
 		}
-		if pplx.IsLandmark(stream.Text) {
+		return -1
+	})
+	var collectives []logtext.Stream
+	for _, stream := range streams {
+		if nccltests.Landmark.In(stream.Text) {
+			collectives = append(collectives, stream)
+		}
+	}
+	l.records, l.notes = nccltests.ReadText(collectives, l.path)
+	for _, stream := range streams {
+		if pplx.Landmark.In(stream.Text) {
 			l.records = append(l.records, pplx.Read(stream.Text)...)
 		}
-		if torchao.IsLandmark(stream.Text) {
+		if torchao.Landmark.In(stream.Text) {
 			l.records = append(l.records, torchao.Read(stream.Text)...)
 		}
-		if tools == nil && l.records == nil || perftest.IsLandmark(stream.Text) {
-			for _, test := range perftest.ReadLog(stream.Text, l.path) {
-				test.Host = stream.Host
-				l.tests = append(l.tests, test)
-			}
+		if perftest.Landmark.In(stream.Text) {
+			l.readPerftest(stream)
 		}
 	}
 }
 
-func unknown(text string) stray {
-	if _, bare := logtext.Figure(strings.TrimSpace(text)); bare && strings.Contains(text, ".") {
-		return "one number, with no size or unit; if it is perftest's, run that without --output"
+// readWithoutTable looks for a tool's own message about why there is no table. Such a log is short.
+func (l *log) readWithoutTable(text string) {
+	const maxBytes = 1 << 20
+	if len(text) > maxBytes {
+		return
 	}
-	return "not a record of Ridgeline's, nor a log with results of " + tools
+	stream := logtext.Stream{Text: text}
+	l.records, l.notes = nccltests.ReadText([]logtext.Stream{stream}, l.path)
+	if l.records == nil {
+		l.readPerftest(stream)
+	}
+}
+
+func (l *log) readPerftest(stream logtext.Stream) {
+	tests, unread := perftest.ReadLog(stream.Text, l.path)
+	for _, test := range tests {
+		test.Host = stream.Host
+		l.tests = append(l.tests, test)
+	}
+	if len(tests) > 0 && unread.Count > 0 {
+		l.records = append(l.records, result.Unread(result.Fabric, unread.Reason()))
+	}
+}
+
+// unknown says why a text is no log.
+func unknown(text string) error {
+	if _, bare := logtext.Figure(strings.TrimSpace(text)); bare && strings.Contains(text, ".") {
+		return stray("one number, with no size or unit; if it is perftest's, run that without --output")
+	}
+	for line := range strings.Lines(text) {
+		if logtext.IsLauncherError(line) {
+			return stray(launcherErrorOnly + logtext.Quote(line))
+		}
+	}
+	return stray("not a record of Ridgeline's, nor a log with results of " + tools)
+}
+
+// suite is that of the log's first result.
+func (l *log) suite() string {
+	if len(l.records) == 0 {
+		return result.Fabric
+	}
+	return l.records[0].Suite
 }
 
 // sign says in each record where it came from. Records may share their details.

@@ -58,7 +58,8 @@ func TestWhatLogsSay(t *testing.T) {
 	client := perftestSide(false, 1, 2, 90)
 	for _, c := range []struct{ name, text, want string }{
 		{"two runs", pair.String() + gather.String(), "6 all_gather 2 c ok; 6 all_reduce 2 a ok"},
-		{"an excerpt", columns + four.rows(), "6 all_reduce 4 unknown ok"},
+		{"an excerpt", columns + four.rows() + ending, "6 all_reduce 4 unknown ok"},
+		{"an excerpt with no end", columns + four.rows(), "1 all_reduce 4 unknown error; 6 all_reduce 4 unknown ok"},
 		{"by its columns", columns + gather.rows() + ending, "6 all_gather 2 unknown ok"},
 		{"not to be told", unchecked(gather), "6 unknown 2 unknown ok unverified"},
 		{"my_alltoall.log", unchecked(gather), "6 alltoall 2 unknown ok unverified"},
@@ -77,7 +78,7 @@ func TestWhatLogsSay(t *testing.T) {
 		{"statistics and times", "# size count type redop root time algbw busbw #wrong i_min i_max i_p99 i_cv% time algbw busbw #wrong i_min i_max i_p99 i_cv% timestamp\n" +
 			" 4096 1024 float sum -1 8.0 0.51 0.77 0 7 9 9 1.5 8.0 0.51 0.77 3 7 9 9 1.5 2026-01-02 03:04:05\n" + ending, "1 all_reduce 4 unknown ok; 1 all_reduce 4 unknown wrong"},
 		{"at once", alternate(pair.String(), gather.String()), "6 all_gather 2 c ok; 6 all_reduce 2 a ok"},
-		{"at once, and alike", alternate(pair.String(), allReduce(9, "c", "d").String()), "12 all_reduce 2 unknown ok"},
+		{"at once, and alike", alternate(pair.String(), allReduce(9, "c", "d").String()), "12 all_reduce 2 unknown ok; 2 all_reduce 2 unknown error"},
 		{"at once, with tags", alternate(tagged("[1,0]<stdout>:", pair.String()), tagged("[2,0]<stdout>:", allReduce(9, "c", "d").String())), "6 all_reduce 2 a ok; 6 all_reduce 2 c ok"},
 		{"another task fails", tagged(" 0: ", pair.preamble()) + tagged("11: ", ncclFailure), "1 all_reduce 2 a error"},
 		{"JSON", ncclDocument, "1 all_gather 4 a ok; 1 all_gather 4 a ok unverified"},

@@ -31,7 +31,7 @@ var (
 func sniff(head []byte) (kind, error) {
 	text := bytes.TrimSpace(head)
 	if len(text) == 0 && len(head) < headBytes {
-		return 0, stray("empty, so it holds no records")
+		return 0, emptyFile
 	}
 	for magic, name := range archives {
 		if bytes.HasPrefix(head, []byte(magic)) {

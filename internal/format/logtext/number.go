@@ -22,3 +22,17 @@ func Count(text string) (int64, bool) {
 	}
 	return int64(n), true
 }
+
+// CountNumbers counts the fields that are numbers, and those of them that have a decimal point.
+func CountNumbers(fields []string) (numbers, decimals int) {
+	for _, field := range fields {
+		if !isDigit(field[0]) {
+			continue
+		}
+		if _, isNumber := Figure(field); isNumber {
+			numbers++
+			decimals += strings.Count(field, ".")
+		}
+	}
+	return numbers, decimals
+}

@@ -78,6 +78,9 @@ func (s *sweep) candidates(ranks int) []op.Operation {
 // inferOperation also says what it went by.
 func (s *sweep) inferOperation(fileName string) (operation, note string) {
 	candidates := s.candidates(s.statedRanks())
+	if len(candidates) == 0 {
+		candidates = s.candidates(0) // the list of devices may have been shortened
+	}
 	named := op.Operation(operationInName(fileName))
 	switch {
 	case slices.Contains(candidates, op.Operation(s.mentioned)):
@@ -115,4 +118,19 @@ func (s *sweep) inferRanks(operation op.Operation) int {
 		return int(most)
 	}
 	return 0
+}
+
+// ranksBeyondList returns the number of ranks where the rows need more than are listed, and 0 if they do not say how many.
+// Otherwise it returns listed.
+func (s *sweep) ranksBeyondList(operation op.Operation, listed int) int {
+	if listed == 0 || s.ranks > 0 || s.mixed {
+		return listed
+	}
+	if inferred := s.inferRanks(operation); inferred > listed {
+		return inferred
+	}
+	if low, _ := s.factor(); operation == op.AllReduce && low > operation.BusFactor(listed)+0.01 {
+		return 0
+	}
+	return listed
 }

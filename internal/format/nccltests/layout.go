@@ -36,6 +36,25 @@ func readLayout(line string) *layout {
 	return l
 }
 
+// layoutOfRow is for a table whose header is missing. Only the layout of v2.13 and later can be told from a row,
+// so it returns nil for any other line.
+func layoutOfRow(cells []string) *layout {
+	const names, width = 5, 4
+	if len(cells) != names+2*width {
+		return nil
+	}
+	l := &layout{hasReduction: true, hasRoot: true, placements: 2, width: width}
+	r, figures, isRow := l.readNames(cells)
+	if !isRow || !slices.Contains(op.DTypes, r.dtype) || len(figures) != 2*width || !l.readFigures(&r, figures) {
+		return nil
+	}
+	// Earlier versions print the largest error, as 0e+00 or 2e-07, and the first has times in milliseconds.
+	if check := figures[3]; check == "0e+00" || strings.Contains(check, "e-") {
+		return nil
+	}
+	return l
+}
+
 // firstTypeNames are those of the first version.
 var firstTypeNames = map[string]string{"char": "int8", "int": "int32"}
 
@@ -95,6 +114,7 @@ func (l *layout) readPlacement(cells []string) (p placement, ok bool) {
 		}
 	}
 	p.absent = notApplicable(cells[0])
+	p.badBandwidth = nonFinite(cells[1]) || nonFinite(cells[2])
 	p.corrupt = !p.absent && p.timeUS == 0 && !l.milliseconds
 	if l.milliseconds {
 		p.timeUS *= 1000

@@ -81,7 +81,10 @@ func disown(sweeps []*sweep) {
 			s.models = nil
 		}
 		if placesDiffer {
-			s.ranks, s.members = s.statedRanks(), nil
+			s.setupError = "runs on different hosts wrote to this log at once, so no row can be attributed; " +
+				"give each run its own file, or if they were meant as one run, build nccl-tests with MPI=1"
+			s.ranks = s.statedRanks()
+			s.members = nil
 		}
 		if ranksDiffer {
 			s.ranks = 0

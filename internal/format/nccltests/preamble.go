@@ -34,7 +34,7 @@ var (
 
 // readPreamble reports whether the line is one of those before the rows.
 func (r *reader) readPreamble(line string) bool {
-	if line[0] != '#' && line[0] != '=' {
+	if line[0] != '#' && line[0] != '=' && Landmark(line) != 0 {
 		return false
 	} else if found := deviceLine.FindStringSubmatch(line); found != nil {
 		r.readDevice(found[1:])
@@ -63,7 +63,20 @@ func (r *reader) readPreamble(line string) bool {
 
 func (r *reader) readDevice(cells []string) {
 	rank := result.Rank{Rank: atoi(cells[0]), PID: atoi(cells[2]), PCI: logtext.Quote(cells[5]), Model: logtext.Quote(cells[6])}
-	r.at(atDevices, rank.Rank).add(member{Rank: rank, group: atoi(cells[1])}, cells[3], atoi(cells[4]))
+	s := r.latest()
+	if !r.isLateRank(s, rank.Rank) {
+		s = r.at(atDevices, rank.Rank)
+	}
+	s.add(member{Rank: rank, group: atoi(cells[1])}, cells[3], atoi(cells[4]))
+}
+
+// isLateRank reports whether a device's line belongs to a run whose table has begun.
+// In the first version each process prints its own line, so that it can arrive at any time.
+func (r *reader) isLateRank(s *sweep, rank int) bool {
+	if s == nil || s.layout == nil || r.overlapping || rank == 0 || len(s.members) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(s.members, func(m member) bool { return m.Rank.Rank == rank })
 }
 
 func (s *sweep) add(m member, host string, device int) {
@@ -152,8 +165,10 @@ func (r *reader) at(next stage, rank int) *sweep {
 }
 
 func (r *reader) begin() *sweep {
-	s := &sweep{impl: "nccl", params: result.Params{}, mentioned: r.mentioned}
-	r.sweeps, r.mentioned = append(r.sweeps, s), ""
+	s := &sweep{impl: "nccl", params: result.Params{}, mentioned: r.mentioned, tasks: r.tasks}
+	r.sweeps = append(r.sweeps, s)
+	r.mentioned = ""
+	r.tasks = 0
 	return s
 }
 

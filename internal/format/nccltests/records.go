@@ -25,6 +25,10 @@ func (s *sweep) records(fileName string) (records []result.Record, notes []strin
 			notes = append(notes, fmt.Sprintf("no devices are listed; the figures imply %d ranks", ranks))
 		}
 	}
+	if actual := s.ranksBeyondList(op.Operation(operation), ranks); actual != ranks {
+		notes = append(notes, "the list of devices is incomplete; the number of ranks is from the counts or the bus factor")
+		ranks = actual
+	}
 	if s.mixed {
 		notes = append(notes, "runs wrote at the same time, and their rows cannot be told apart; what the runs do not share is left unknown")
 	}
@@ -41,13 +45,17 @@ func (s *sweep) records(fileName string) (records []result.Record, notes []strin
 	if s.outOfBounds != "" && !slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Wrong }) {
 		records = append(records, with(blank, result.Wrong, "the log's footer counts values out of bounds ("+s.outOfBounds+"), and does not say where"))
 	}
-	if reason := s.breakdown(); reason != "" {
-		if s.unfinished != nil {
-			blank = sized(blank, *s.unfinished, false)
-		}
+	if s.unfinished != nil {
+		blank = sized(blank, *s.unfinished, false)
+	}
+	if s.setupError != "" {
+		records = append(records, setupError(blank, s.setupError))
+	} else if reason := s.breakdown(); reason != "" {
 		records = append(records, with(blank, result.Error, reason))
-	} else if !s.ended && !s.own {
-		notes = append(notes, "this is an excerpt, which does not show how the run began or ended")
+	} else if reason := s.unreadable(); reason != "" {
+		records = append(records, setupError(blank, reason))
+	} else if !s.begun && !s.own {
+		notes = append(notes, "this is an excerpt, which does not show how the run began")
 	}
 	return records, notes
 }
@@ -70,7 +78,7 @@ func (s *sweep) blank(operation string, ranks int) result.Record {
 	if len(s.models) > 0 {
 		r.Details[result.DetailModel] = strings.Join(s.models, " + ")
 	}
-	s.place(&r)
+	s.place(&r, ranks)
 	return r
 }
 
@@ -108,8 +116,11 @@ func (s *sweep) fill(r *result.Record, p placement, ranks int) bool {
 		return true
 	case p.absent:
 		return false
+	case p.badBandwidth && ranks != 1 && !p.corrupt && r.Params.Text("bytes") != "0":
+		*r = setupError(*r, "the log gives a bandwidth that is not a number")
+		return true
 	case p.corrupt && r.Params.Text("bytes") != "0":
-		*r = with(*r, result.Error, "the log gives a time that is 0, or not a number")
+		*r = setupError(*r, "the log gives a time that is 0, or not a number")
 		return true
 	}
 	if *r = with(*r, result.OK, ""); !checked && !slices.Contains(r.Labels, result.LabelUnverified) {
@@ -179,10 +190,27 @@ func (s *sweep) breakdown() string {
 		return "the run did not reach its end: " + s.lastWords
 	case cut:
 		return "the log ends before the run's footer: the run was cut off, hung, or is still going"
+	}
+	return ""
+}
+
+// unreadable says what is missing from the log of a run that shows no sign of having failed, or is "".
+func (s *sweep) unreadable() string {
+	switch {
 	case s.unfinished != nil:
 		return "a row is cut off, or mixed with other output"
 	case len(s.rows) == 0:
 		return "the table has no rows"
+	case !s.ended && !s.own:
+		return "the table has no footer, so the log does not show that the run finished"
 	}
 	return ""
+}
+
+// setupError is an error that is no evidence against the hosts. It has no peer, which keeps it out of the comparison of pairs.
+func setupError(r result.Record, reason string) result.Record {
+	r.Peer = nil
+	r.Details = maps.Clone(r.Details)
+	r.Details[result.DetailCause] = result.CauseSetup
+	return with(r, result.Error, reason)
 }

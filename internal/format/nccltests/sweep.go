@@ -37,7 +37,11 @@ type sweep struct {
 	failure, lastWords        string
 	// mixed says that some rows could as well be another sweep's.
 	mixed bool
-	stage stage
+	// tasks is how many processes mpirun was asked for.
+	tasks int
+	// setupError says why the run is not the test that was meant, or cannot be attributed to its hosts.
+	setupError string
+	stage      stage
 }
 
 type member struct {
@@ -62,6 +66,8 @@ type placement struct {
 	algBW, busBW    float64
 	check           string // #wrong, or the largest error, as printed; "" where it was not checked
 	absent, corrupt bool
+	// badBandwidth says that a bandwidth is nan or inf.
+	badBandwidth bool
 }
 
 func (r row) reduces() bool { return r.reduction != "" && r.reduction != "none" }
@@ -77,20 +83,52 @@ func (s *sweep) firstGroup() (group []result.Rank, groups int) {
 	return group, len(seen)
 }
 
-// statedRanks is 0 where the log has no list of devices.
+// succeeded reports whether the run ended, and had no cause to exit with an error.
+func (s *sweep) succeeded() bool {
+	return s.ended && s.outOfBounds == "" && s.underMinimum == "" && s.failure == ""
+}
+
+// statedRanks is 0 where the log has no list of devices. People shorten the list, so it goes by the highest rank.
 func (s *sweep) statedRanks() int {
+	group, groups := s.firstGroup()
+	ranks := len(group)
+	// The ranks of a split are numbered across its groups.
+	if groups == 1 && s.members[0].group == 0 {
+		for _, r := range group {
+			ranks = max(ranks, r.Rank+1)
+		}
+	}
+	return cmp.Or(s.ranks, ranks)
+}
+
+// listsEveryHost reports whether the list of devices, which may have been shortened, leaves no room for another host.
+func (s *sweep) listsEveryHost(ranks int) bool {
 	group, _ := s.firstGroup()
-	return cmp.Or(s.ranks, len(group))
+	if s.ranks > 0 || len(group) == ranks {
+		return true
+	}
+	slices.SortFunc(group, func(a, b result.Rank) int { return cmp.Compare(a.Rank, b.Rank) })
+	for i := 1; i < len(group); i++ {
+		if group[i].Rank > group[i-1].Rank+1 && group[i].At.Host != group[i-1].At.Host {
+			return false
+		}
+	}
+	return group[0].Rank == 0 && group[len(group)-1].Rank == ranks-1
 }
 
 // place gives a record its ranks' hosts.
-func (s *sweep) place(r *result.Record) {
+func (s *sweep) place(r *result.Record, ranks int) {
 	group, groups := s.firstGroup()
 	if r.At.Host = result.Unknown; len(group) == 0 {
 		return
 	}
 	hosts := partition.Keys(group, func(rank result.Rank) string { return rank.At.Host })
-	r.At, r.Params["nodes"], r.Details[result.DetailHosts] = group[0].At, len(hosts), hostlist.Compress(hosts)
+	r.At = group[0].At
+	r.Details[result.DetailHosts] = hostlist.Compress(hosts)
+	if !s.listsEveryHost(ranks) {
+		return
+	}
+	r.Params["nodes"] = len(hosts)
 	if groups > 1 {
 		r.Params["groups"] = groups // whose times are averaged, so that they say nothing of one pair
 	} else if len(hosts) == 2 {

@@ -10,16 +10,40 @@ import (
 	"ridgeline/internal/result"
 )
 
-// IsLandmark is true of a line that only these programs print, with or without a launcher's tag.
-func IsLandmark(line string) bool {
-	return strings.Contains(line, "algbw") && strings.Contains(line, "busbw") && strings.Contains(line, "type") ||
-		strings.Contains(line, "# nThread") || strings.Contains(line, "# Collective test starting") || strings.Contains(line, "ccl-tests version")
+// Landmark finds the lines that only these programs print. The first version starts two of them with no "#".
+var Landmark = logtext.LandmarkOf(
+	`(?:#\s*)?(?:\b(?:size|bytes)\s+\S+\s+type\s.*algbw\s+busbw|nThreads? +\d+ +nGpus|Out of bounds values\s*:\s*\d)|`+
+		`#\s*(?:Collective test starting|[nr]ccl-tests version)`,
+	"busbw", "nThread", "Out of bounds values", "Collective test starting", "ccl-tests version")
+
+// ReadText turns every run in a log's streams into records. The file's name may settle which collective an old log is of.
+// The notes say what had to be inferred.
+func ReadText(streams []logtext.Stream, fileName string) (records []result.Record, notes []string) {
+	var sweeps []*sweep
+	var problems []string
+	for _, stream := range streams {
+		r := readStream(stream.Text)
+		disown(r.sweeps)
+		sweeps = append(sweeps, r.sweeps...)
+		problems = append(problems, r.problems()...)
+	}
+	if len(sweeps) == 0 && !slices.ContainsFunc(streams, func(s logtext.Stream) bool { return Landmark.In(s.Text) }) {
+		return nil, nil
+	}
+	markUnjoined(sweeps)
+	for _, s := range sweeps {
+		more, said := s.records(fileName)
+		records = append(records, more...)
+		notes = append(notes, said...)
+	}
+	for _, problem := range problems {
+		records = append(records, result.Unread(result.Collective, problem))
+	}
+	return records, notes
 }
 
-// ReadText turns every run in a log into records. The file's name may settle which collective an old log is of.
-// The notes say what had to be inferred.
-func ReadText(text, fileName string) (records []result.Record, notes []string) {
-	r := reader{overlapping: overlapping(text)}
+func readStream(text string) *reader {
+	r := &reader{overlapping: overlapping(text)}
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		r.read(line)
@@ -28,12 +52,7 @@ func ReadText(text, fileName string) (records []result.Record, notes []string) {
 		}
 	}
 	r.dropPartial()
-	disown(r.sweeps)
-	for _, s := range r.sweeps {
-		more, said := s.records(fileName)
-		records, notes = append(records, more...), append(notes, said...)
-	}
-	return records, notes
+	return r
 }
 
 type reader struct {
@@ -45,6 +64,23 @@ type reader struct {
 	mentioned string
 	// inPlaceOnly is from the line over the columns' names.
 	inPlaceOnly bool
+	// tasks is how many processes an echoed mpirun command asks for.
+	tasks int
+	// unread counts the lines that look like rows and could not be read.
+	unread logtext.Unread
+	// crash is a launcher's error that belongs to no run.
+	crash string
+}
+
+// problems are the reasons why the stream is incomplete that belong to none of its runs.
+func (r *reader) problems() (reasons []string) {
+	if r.unread.Count > 0 {
+		reasons = append(reasons, r.unread.Reason())
+	}
+	if r.crash != "" {
+		reasons = append(reasons, "a task died outside the runs that the log shows: "+r.crash)
+	}
+	return reasons
 }
 
 var (
@@ -52,6 +88,7 @@ var (
 	failure      = regexp.MustCompile(`(?:[A-Za-z][\w.-]*: )?Test (?:(?:NCCL|RCCL|CUDA|HIP) failure|timeout \().*|^(?:NCCL|Cuda) failure .*`)
 	lastWords    = regexp.MustCompile(`NCCL WARN|Test failure|(?:srun|slurmstepd): error|(?:mpirun|prterun) (?:noticed|detected)|Segmentation fault|Killed|^did not finish:`)
 	program      = regexp.MustCompile(`\b([a-z_]+)_perf(?:_mpi)?\b`)
+	sizeAndType  = regexp.MustCompile(`\d\s+\d+\s+(?:u?int\d*|char|half|b?float\d*|double|f8e\w+)\s`)
 	footer       = regexp.MustCompile(`Out of bounds values\s*:\s*(\S+)\s*(\w*)`)
 	average      = regexp.MustCompile(`Avg bus bandwidth\s*:\s*(\S+)\s+FAILED`)
 )
@@ -62,7 +99,7 @@ func (r *reader) read(line string) {
 	}
 	if strings.Contains(line, "Test ") || strings.Contains(line, " failure ") {
 		// A table or a page may only quote the message.
-		if at := failure.FindStringIndex(line); at != nil && !strings.ContainsAny(line[:at[0]], `,"<`) {
+		if at := failure.FindStringIndex(line); at != nil && !isQuotation(line[:at[0]]) {
 			r.readCells(strings.Fields(line[:at[0]]))
 			r.fail(logtext.Quote(line[at[0]:]))
 			return
@@ -70,21 +107,50 @@ func (r *reader) read(line string) {
 	}
 	switch s := r.latest(); {
 	case line[0] >= '0' && line[0] <= '9' && r.readCells(strings.Fields(withoutNoise(line))):
-	case strings.Contains(line, "NCCL INFO"):
 	case strings.Contains(line, "Out of bounds values"):
+		r.noteIfRow(line)
 		r.end(footer.FindStringSubmatch(line))
+	case r.noteIfRow(line):
+	case strings.Contains(line, "NCCL INFO"):
 	case strings.Contains(line, "Avg bus bandwidth"):
 		if found := average.FindStringSubmatch(line); found != nil && s != nil {
 			s.underMinimum = logtext.Quote(found[1])
 		}
 	case r.readPreamble(line):
+	case (s == nil || s.succeeded()) && logtext.IsLauncherError(line):
+		r.crash = cmp.Or(r.crash, logtext.Quote(line))
 	case s != nil && s.lastWords == "" && lastWords.MatchString(line):
 		s.lastWords = logtext.Quote(line)
 	case strings.Contains(line, "_perf") && !strings.Contains(line, "concluded"):
 		if found := program.FindStringSubmatch(line); found != nil {
 			r.mentioned = found[1]
+			r.tasks = tasksOf(line)
 		}
 	}
+}
+
+// isQuotation reports whether what comes before a message makes it a cell of CSV, JSON or HTML.
+func isQuotation(before string) bool {
+	return strings.Contains(before, `"`) || strings.Count(before, ",") > 2 || strings.HasSuffix(before, ",") || strings.HasSuffix(before, ">")
+}
+
+// noteIfRow reports whether a line that was not read as a row looks like one, and counts it if so.
+func (r *reader) noteIfRow(line string) bool {
+	if !strings.Contains(line, ".") {
+		return false
+	}
+	fields := strings.Fields(withoutNoise(line))
+	if strings.Contains(line, "CCL ") && sizeAndType.MatchString(line) {
+		fields = strings.Fields(line)
+	}
+	numbers, decimals := logtext.CountNumbers(fields)
+	s := r.latest()
+	inTable := s != nil && s.layout != nil && !s.ended && !s.own
+	isRow := inTable && numbers >= 4 && decimals >= 2 || numbers >= 3 && sizeAndType.MatchString(line)
+	if isRow {
+		r.unread.Add(line)
+	}
+	return isRow
 }
 
 // withoutNoise takes off a message of the library's that began in the middle of a row.
@@ -105,6 +171,9 @@ func (r *reader) latest() *sweep {
 // readCells takes a row, its start or its rest. It reports false for any other line.
 func (r *reader) readCells(cells []string) bool {
 	open := r.open(func(s *sweep) bool { return s.layout != nil })
+	if len(open) == 0 {
+		open = r.beginWithoutHeader(cells)
+	}
 	if len(open) == 0 || len(cells) == 0 {
 		return false
 	}
@@ -124,6 +193,17 @@ func (r *reader) readCells(cells []string) bool {
 		r.dropPartial()
 	}
 	return true
+}
+
+// beginWithoutHeader starts a table at a row whose cells show its layout. It returns nil for any other line.
+func (r *reader) beginWithoutHeader(cells []string) []*sweep {
+	l := layoutOfRow(cells)
+	if l == nil {
+		return nil
+	}
+	s := r.at(atColumns, 0)
+	s.layout = l
+	return []*sweep{s}
 }
 
 // dropPartial gives up on a row's rest.
@@ -148,8 +228,15 @@ func (r *reader) fail(message string) {
 func (r *reader) end(found []string) {
 	r.dropPartial()
 	open := r.open(func(s *sweep) bool { return s.layout != nil })
-	if found == nil || len(open) == 0 {
+	if found == nil {
 		return
+	}
+	if len(open) == 0 {
+		// A footer by itself is a run whose table is missing. In a file with no run, it may be a script's or a README's.
+		if _, isCount := logtext.Count(found[1]); !isCount || r.sweeps == nil && found[1] == "0" {
+			return
+		}
+		open = []*sweep{r.at(atColumns, 0)}
 	}
 	// Of runs that overlap, the one that is furthest on ends first.
 	s := slices.MaxFunc(open, func(a, b *sweep) int { return len(a.rows) - len(b.rows) })

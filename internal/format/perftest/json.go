@@ -26,14 +26,15 @@ func ReadJSON(text string) (Test, error) {
 	var headings, cells []string
 	for _, c := range [][2]string{
 		{"MsgSize", "#bytes"}, {"n_iterations", "#iterations"}, {"BW_average", "BW average[" + unitOf(values) + "]"}, {"MsgRate", "MsgRate[Mpps]"},
-		{"t_min", "t_min[usec]"}, {"t_max", "t_max[usec]"}, {"t_avg", "t_avg[usec]"}, {"t_stdev", "t_stdev[usec]"}, {"percentile_99", "99% percentile[usec]"},
+		{"t_min", "t_min[usec]"}, {"t_max", "t_max[usec]"}, {"t_typical", "t_typical[usec]"},
+		{"t_avg", "t_avg[usec]"}, {"t_stdev", "t_stdev[usec]"}, {"percentile_99", "99% percentile[usec]"},
 	} {
 		if value, given := values[c[0]]; given {
 			headings, cells = append(headings, c[1]), append(cells, value)
 		}
 	}
 	if strings.Count(text, "}") >= 3 {
-		fmt.Fprintf(&table, "%s\n%s\n", strings.Join(headings, " "), strings.Join(cells, " "))
+		fmt.Fprintf(&table, "%s\n%s\n-----\n", strings.Join(headings, " "), strings.Join(cells, " "))
 	}
 	t, _ := readTest(table.String())
 	if t.Tool == "" {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ridgeline/internal/format/logtext"
 	"ridgeline/internal/result"
 )
 
@@ -23,14 +24,14 @@ type Test struct {
 	accounts           int
 	memory, validation string
 	trouble            *Trouble
-	// tabled says that a table was begun, and cut that the log ends in the middle of its sizes.
+	// tabled says that a table was begun, and cut that the log ends in the middle of it.
 	tabled, cut, latency bool
 }
 
-// IsLandmark is true of a line that only these tools print, with or without a launcher's tag.
-func IsLandmark(line string) bool {
-	return strings.Contains(line, "#bytes") && strings.Contains(line, "#iterations") || strings.Contains(line, "Dual-port ") && strings.Contains(line, "Device")
-}
+// Landmark finds the lines that only these tools print.
+var Landmark = logtext.LandmarkOf(
+	`#bytes\s+#iterations|Dual-port\s*:.*Device|\* Waiting for client to connect|(?:RDMA_(?:Write|Read)\w*|\bSend) (?:Bidirectional )?(?:BW|Latency) Test\s*$`,
+	"#bytes", "Dual-port", "Waiting for client", " Test")
 
 var (
 	toolName = regexp.MustCompile(`ib_(?:write|read|send|atomic)_(?:bw|lat)`)
@@ -44,9 +45,9 @@ var (
 )
 
 // ReadLog divides a log into its tests. It finds none in another program's.
-func ReadLog(text, fileName string) (tests []Test) {
+func ReadLog(text, fileName string) (tests []Test, unread logtext.Unread) {
 	tool := ""
-	for _, part := range divide(text) {
+	for _, part := range divide(text, &unread) {
 		tool = cmp.Or(toolName.FindString(part), tool)
 		t, isTest := readTest(part)
 		if t.Tool == "" {
@@ -57,11 +58,11 @@ func ReadLog(text, fileName string) (tests []Test) {
 			tests = append(tests, t)
 		}
 	}
-	return tests
+	return tests, unread
 }
 
-// divide cuts before each test, and leaves out the lines of figures that come after a table's end.
-func divide(text string) (parts []string) {
+// divide cuts before each test, and leaves out the lines of figures that come after a table's end. It counts the rows that cannot be read.
+func divide(text string, unread *logtext.Unread) (parts []string) {
 	var part strings.Builder
 	underWay, hasRows, inTable, bannered := false, false, false, false
 	for line := range strings.Lines(text) {
@@ -76,6 +77,9 @@ func divide(text string) (parts []string) {
 		if underWay && (isTitle || announces || command || isHeader && hasRows && !inTable && !bannered) {
 			parts, underWay, hasRows, inTable, bannered = append(parts, part.String()), false, false, false, false
 			part.Reset()
+		}
+		if isStrayRow(strings.Fields(trimmed), inTable) {
+			unread.Add(trimmed)
 		}
 		switch {
 		case isTitle:
@@ -97,6 +101,20 @@ func divide(text string) (parts []string) {
 	return append(parts, part.String())
 }
 
+// isStrayRow reports whether a line looks like a row that the parser would pass over: one outside a table, or one with a damaged start.
+func isStrayRow(fields []string, inTable bool) bool {
+	numbers, decimals := logtext.CountNumbers(fields)
+	if numbers < 3 || decimals < 2 {
+		return false
+	}
+	_, hasSize := logtext.Count(fields[0])
+	_, hasIterations := logtext.Count(fields[1])
+	if inTable {
+		return !hasSize || !hasIterations
+	}
+	return hasSize && hasIterations && numbers == len(fields)
+}
+
 func readTest(text string) (t Test, isTest bool) {
 	var err error
 	t.Output, err = Parse(text)
@@ -115,9 +133,12 @@ func readTest(text string) (t Test, isTest bool) {
 	} else if rocmMemory.MatchString(text) {
 		t.memory = ROCm
 	}
-	// Only -a gives several sizes, and it goes up to 8 MiB.
-	if n := len(t.Rows); n > 1 && t.Tool != "" && t.Rows[0].Bytes != t.Rows[n-1].Bytes && t.Rows[n-1].Bytes < 8<<20 {
-		t.cut = !strings.Contains(text[strings.LastIndex(text, "#bytes"):], "-----")
+	if n := len(t.Rows); n > 0 {
+		// A table ends with a rule. Only -a gives several sizes, and its last is 8 MiB.
+		closed := strings.Contains(text[strings.LastIndex(text, "#bytes"):], "-----")
+		severalSizes := t.Rows[0].Bytes != t.Rows[n-1].Bytes
+		reachedLastSize := severalSizes && t.Rows[n-1].Bytes >= 8<<20
+		t.cut = !closed && !reachedLastSize && (t.Tool != "" || severalSizes)
 	}
 	return t, true
 }

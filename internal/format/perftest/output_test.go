@@ -65,7 +65,7 @@ func TestEveryKindOfTable(t *testing.T) {
 		"endless":            {gbits + row + "\n64 500 0 5 9\n64 500 0", "2 rows, 500 times, map[gbit_s:4 "},
 		"timed latency":      {timed + "    CPU_Util[%]\n64 500 2.50 200000.00 99.00\n", "map[lat_avg:2.5]"},
 		"histogram":          {latency + "\n#, usec\n1, 0.95\n2, 0.97\n" + latency + "\n64 500 1 9 2 3 0.00 8 9\n", "1 rows, 500 times, map[lat_avg:3 lat_max:9 lat_min:1 lat_p99:8 lat_std:0]"},
-		"old latency":        {"#bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n64 500 1 9 2\n", "map[lat_max:9 lat_min:1]"},
+		"old latency":        {"#bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n64 500 1 9 2\n", "map[lat_avg:2 lat_max:9 lat_min:1]"},
 
 		"nothing":      {"", "no table"},
 		"bare number":  {"0.23\n", "without --output"},

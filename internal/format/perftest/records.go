@@ -71,7 +71,7 @@ func (d Directory) Records(t *Test) (records []result.Record) {
 		}
 	case repeats:
 	case t.cut:
-		records = append(records, failed(blank, Trouble{Cause: "the log ends before the largest size: the run was cut off, or hung"}))
+		records = append(records, failed(blank, Trouble{Cause: "the log ends before its table does: the run was cut off, or hung"}))
 	case len(t.Rows) == 0 && !t.Silent():
 		records = append(records, failed(blank, Trouble{Cause: "the log ends before any result: the run was cut off, or failed and its errors went elsewhere"}))
 	}

@@ -16,7 +16,9 @@ type column struct{ name, unit string }
 var metricNames = map[string]string{
 	"BW average": result.GBits, "MsgRate": result.MPackets,
 	"t_avg": result.LatencyAvg, "t_min": result.LatencyMin, "t_max": result.LatencyMax,
-	"t_stdev": result.LatencyDev, "99% percentile": result.LatencyP99,
+	// The oldest tables have only the median. In later ones t_avg follows it, and takes its place.
+	"t_typical": result.LatencyAvg,
+	"t_stdev":   result.LatencyDev, "99% percentile": result.LatencyP99,
 }
 
 // Releases before 24.07 write MB for the same 2^20 bytes.
@@ -75,7 +77,7 @@ func (p *parser) fill(row *Row, fields []string) (cause string) {
 		switch c.name {
 		case "#iterations":
 			row.Iterations, _ = strconv.ParseInt(fields[i], 10, 64)
-		case "BW average", "t_avg", "t_typical": // the oldest latency tables have no average
+		case "BW average", "t_avg", "t_typical":
 			if !knownUnit {
 				return fmt.Sprintf("is in an unknown unit, %.20q", c.unit)
 			} else if p.inCycles {

@@ -16,14 +16,14 @@ import (
 // Impl is that of the reference's dispatch and combine.
 const Impl = "pplx"
 
-// IsLandmark is true of the line that names the columns.
-func IsLandmark(line string) bool {
-	return strings.Contains(line, "Dispatch_lat") && strings.Contains(line, "E/tok")
-}
+// Landmark finds the line that names the columns.
+var Landmark = logtext.LandmarkOf(`\bE\s+E/tok\s.*Dispatch_lat`, "Dispatch_lat")
 
 var (
 	parallelism = regexp.MustCompile(`^EP=(\d{1,7})\s+DP=(\d{1,7})\b`)
 	ownHeading  = regexp.MustCompile(`^== MoE dispatch and combine(?: over (\S+))?`)
+	timeAndRate = regexp.MustCompile(`\d\S{1,3}s\s+[\d.]+GB/s\s+\d`)
+	shapeStart  = regexp.MustCompile(`^\d[\d\s]*$`)
 	shapeParams = []string{result.ParamExperts, result.ParamTopK, result.ParamTokens, result.ParamHidden}
 )
 
@@ -34,6 +34,7 @@ func Read(text string) (records []result.Record) {
 		blank     = result.Record{Schema: result.Schema, Suite: result.MoE, Impl: Impl, Labels: []string{result.LabelUnverified}}
 		transport string
 		tabled    int
+		unread    logtext.Unread
 	)
 	finish := func() {
 		if calls != nil && tabled == len(records) {
@@ -59,14 +60,19 @@ func Read(text string) (records []result.Record) {
 			blank.Impl, transport = "tuned", ownHeading.FindStringSubmatch(line)[1]
 		} else if strings.HasPrefix(line, "==") {
 			finish()
-		} else if IsLandmark(line) {
+		} else if Landmark(line) >= 0 {
 			finish()
 			calls, tabled = callNames(line), len(records)
-		} else if calls != nil {
-			records = append(records, readRow(blank, calls, strings.Fields(line), whole != line)...)
+		} else if row := readRow(blank, calls, strings.Fields(line), whole != line); row != nil {
+			records = append(records, row...)
+		} else if timeAndRate.MatchString(line) || calls != nil && !strings.HasSuffix(whole, "\n") && shapeStart.MatchString(line) {
+			unread.Add(line)
 		}
 	}
 	finish()
+	if unread.Count > 0 {
+		records = append(records, result.Unread(result.MoE, unread.Reason()))
+	}
 	return records
 }
 
@@ -81,7 +87,7 @@ func callNames(line string) (calls []string) {
 
 // readRow passes over a line that does not start with a shape.
 func readRow(blank result.Record, calls, fields []string, ended bool) (records []result.Record) {
-	if len(fields) < len(shapeParams) {
+	if calls == nil || len(fields) < len(shapeParams) {
 		return nil
 	}
 	params := maps.Clone(blank.Params)

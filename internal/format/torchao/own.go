@@ -31,7 +31,7 @@ var (
 
 func (t *ownTable) read(line string, records []result.Record) []result.Record {
 	line = strings.TrimRight(line, " \t\n")
-	if IsLandmark(line) {
+	if Landmark(line) >= 0 {
 		t.ends, t.row = nil, 0
 		for _, at := range ownHeading.FindAllStringIndex(line, -1) {
 			t.ends = append(t.ends, utf8.RuneCountInString(line[:at[1]]))

@@ -16,12 +16,18 @@ import (
 // Impl is that of every record from torchao's own table.
 const Impl = "torchao"
 
-// IsLandmark is true of the line that names the columns.
-func IsLandmark(line string) bool {
-	return strings.Contains(line, "M,N,K,G") && strings.Contains(line, "recipe") && strings.Contains(line, "speedup")
-}
+// Landmark finds the line that names the columns. Early versions give the operands' shapes in place of M,N,K,G.
+var Landmark = logtext.LandmarkOf(`(?:\|\s*)?(?:M,N,K,G|A_shape[\s|]+B_shape)[\s|].*(?:scaled_\w+_us|scaled µs)[\s|].*speedup`, "speedup")
 
-var shapeCell = regexp.MustCompile(`^\(\s*(\d{1,9}),\s*(\d{1,9}),\s*(\d{1,9}),\s*(\d{1,9})\s*\)(.*)`)
+var (
+	shapeCell = regexp.MustCompile(`^\(\s*(\d{1,9}),\s*(\d{1,9}),\s*(\d{1,9}),\s*(\d{1,9})\s*\)(.*)`)
+	// operandCells are A's shape (M, K) and B's (G, N, K).
+	operandCells = regexp.MustCompile(`^\(\s*(\d{1,9}),\s*(\d{1,9})\s*\)\s*\(\s*(\d{1,9}),\s*(\d{1,9}),\s*(\d{1,9})\s*\)(.*)`)
+	// rowLike matches a line that starts as a row does, or ends as one.
+	rowLike = regexp.MustCompile(`^\(\s*\d+(?:,|$)|\d\s+[\d.]+x$`)
+	// earlyColumns renames the columns of the early versions, which timed only both passes together.
+	earlyColumns = strings.NewReplacer("_time_us", "_fwd_bwd_us", "fp8_speedup", "scaled_fwd_bwd_speedup", "scaled_speedup", "scaled_fwd_bwd_speedup")
+)
 
 // Read returns a record for each pass of each row, and for the bf16 that it was compared with.
 func Read(text string) (records []result.Record) {
@@ -29,30 +35,70 @@ func Read(text string) (records []result.Record) {
 		columns   []string
 		own       ownTable
 		baselines = map[string]bool{}
+		unread    logtext.Unread
 	)
 	for whole := range strings.Lines(text) {
+		records = own.read(whole, records)
 		// A table that was pasted into a pull request has bars.
 		line := strings.TrimSpace(strings.ReplaceAll(whole, "|", " "))
-		if records = own.read(whole, records); IsLandmark(line) {
-			columns = strings.Fields(line)
-			columns = columns[min(slices.Index(columns, "M,N,K,G")+1, len(columns)):]
+		if at := Landmark(line); at >= 0 {
+			columns = columnsAfterShape(line[at:])
 			clear(baselines)
-		} else if found := shapeCell.FindStringSubmatch(line); found != nil && columns != nil {
-			cells := map[string]string{}
-			for i, cell := range strings.Fields(found[5]) {
-				if i < len(columns) {
-					cells[columns[i]] = cell
-				}
-			}
-			for _, r := range readRow(blank(found[1:5], Impl, []string{result.LabelUnverified}), columns, cells) {
-				// Each recipe's row times bf16 again. The first stands for it, and the speedups keep their own.
-				if key := fmt.Sprint(r.Case, r.Params); r.Params[result.ParamRecipe] != "bf16" || !baselines[key] {
-					baselines[key], records = true, append(records, r)
-				}
+			continue
+		}
+		row := readRow(line, columns)
+		if row == nil && rowLike.MatchString(line) {
+			unread.Add(line)
+		}
+		for _, r := range row {
+			// Each recipe's row times bf16 again. The first stands for it, and the speedups keep their own.
+			key := fmt.Sprint(r.Case, r.Params)
+			if r.Params[result.ParamRecipe] != "bf16" || !baselines[key] {
+				baselines[key] = true
+				records = append(records, r)
 			}
 		}
 	}
+	if unread.Count > 0 {
+		records = append(records, result.Unread(result.GroupedGEMM, unread.Reason()))
+	} else if records == nil {
+		records = append(records, result.Unread(result.GroupedGEMM, "the table has no rows"))
+	}
 	return records
+}
+
+func columnsAfterShape(header string) []string {
+	names := strings.Fields(earlyColumns.Replace(header))
+	if names[0] == "A_shape" {
+		return names[2:]
+	}
+	return names[1:]
+}
+
+// cutShape returns a row's M, N, K and G, and the rest of it. The shape is nil for any other line.
+func cutShape(line string) (shape []string, rest string) {
+	if found := shapeCell.FindStringSubmatch(line); found != nil {
+		return found[1:5], found[5]
+	}
+	if found := operandCells.FindStringSubmatch(line); found != nil && found[2] == found[5] {
+		return []string{found[1], found[4], found[2], found[3]}, found[6]
+	}
+	return nil, ""
+}
+
+// readRow returns nil for a line that is no row.
+func readRow(line string, columns []string) []result.Record {
+	shape, rest := cutShape(line)
+	if shape == nil {
+		return nil
+	}
+	cells := map[string]string{}
+	for i, cell := range strings.Fields(rest) {
+		if i < len(columns) {
+			cells[columns[i]] = cell
+		}
+	}
+	return readPasses(blank(shape, Impl, []string{result.LabelUnverified}), columns, cells)
 }
 
 func blank(sides []string, impl string, labels []string) result.Record {
@@ -63,7 +109,7 @@ func blank(sides []string, impl string, labels []string) result.Record {
 	return r
 }
 
-func readRow(blank result.Record, columns []string, cells map[string]string) (records []result.Record) {
+func readPasses(blank result.Record, columns []string, cells map[string]string) (records []result.Record) {
 	for _, pass := range []string{result.FwdBwd, result.Fwd} {
 		if !slices.Contains(columns, "scaled_"+pass+"_us") {
 			continue

@@ -1,0 +1,183 @@
+package logtext
+
+import (
+	"iter"
+	"regexp"
+	"strings"
+)
+
+// A Stream is what one process printed, with the lines of any that printed no table.
+// Processes that did not write at the same time may share one.
+type Stream struct {
+	// Host is known where the launcher tags lines with it, as pdsh does.
+	Host string
+	Text string
+}
+
+// A Landmark finds text that only a tool's own process prints, and that starts a line of its output.
+// It returns the text's offset in the line, or -1.
+type Landmark func(line string) int
+
+// LandmarkOf makes a Landmark of a pattern. A line must hold one of the hints, which spares most lines the pattern.
+func LandmarkOf(pattern string, hints ...string) Landmark {
+	compiled := regexp.MustCompile(pattern)
+	return func(line string) int {
+		for _, hint := range hints {
+			if !strings.Contains(line, hint) {
+				continue
+			}
+			if at := compiled.FindStringIndex(line); at != nil {
+				return at[0]
+			}
+			break
+		}
+		return -1
+	}
+}
+
+// In reports whether any line of the text has the landmark.
+func (l Landmark) In(text string) bool {
+	for line := range strings.Lines(text) {
+		if l(line) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Split takes off the lines' prefixes, and sorts the lines by process. The text must have been through Clean.
+// Whatever stands before a landmark is a prefix, whichever launcher, logger or mail program put it there.
+func Split(text string, landmark Landmark) []Stream {
+	known := findPrefixes(text, landmark)
+	if known.tokens == 0 {
+		return []Stream{{Text: text}}
+	}
+	streams, streamOf := assignStreams(known.pieces(text, landmark))
+	texts := make([]strings.Builder, len(streams))
+	current := 0
+	for p := range known.pieces(text, landmark) {
+		if i, printsTable := streamOf[p.source]; printsTable {
+			current = i
+		}
+		texts[current].WriteString(p.text)
+	}
+	for i := range streams {
+		streams[i].Text = texts[i].String()
+	}
+	return streams
+}
+
+// rowStart matches a row that was cut off, and so stands before the next line's text without being its prefix.
+var rowStart = regexp.MustCompile(`^\d+\s+\d+\s+[a-z\d]`)
+
+// prefixBefore returns what stands before the line's landmark.
+func prefixBefore(line string, landmark Landmark) (prefix string, isLandmark bool) {
+	at := landmark(line)
+	if at < 0 {
+		return "", false
+	}
+	prefix = strings.TrimSpace(line[:at])
+	if at > maxPrefix || rowStart.MatchString(prefix) {
+		return "", true
+	}
+	return prefix, true
+}
+
+func findPrefixes(text string, landmark Landmark) *prefixes {
+	known := &prefixes{byWords: map[string]bool{}, byMarks: map[string]bool{}}
+	for line := range strings.Lines(text) {
+		if prefix, _ := prefixBefore(line, landmark); prefix != "" {
+			known.add(prefix)
+		}
+	}
+	return known
+}
+
+// A piece is the text after a prefix, up to the next prefix or the end of the line.
+type piece struct {
+	source, text string
+	isLandmark   bool
+}
+
+func (p *prefixes) pieces(text string, landmark Landmark) iter.Seq[piece] {
+	return func(yield func(piece) bool) {
+		// A file may have runs with no prefix too. From such a run's landmark on, lines are left as they are.
+		bare := false
+		var lastPrefix, source string
+		for line := range strings.Lines(text) {
+			prefix, isLandmark := prefixBefore(line, landmark)
+			if isLandmark {
+				bare = prefix == ""
+			}
+			start, end := 0, 0
+			if prefix != "" {
+				end = strings.Index(line, prefix) + len(prefix)
+			} else if !bare {
+				end = p.match(line, false)
+			}
+			for line != "" {
+				if line[start:end] != lastPrefix {
+					lastPrefix = line[start:end]
+					source = sourceOf(lastPrefix)
+				}
+				hasPrefix := end > 0
+				line = line[end:]
+				start, end = len(line), len(line)
+				if hasPrefix {
+					line = strings.TrimPrefix(line, " ")
+					start, end = p.inner(line)
+				}
+				body := line[:start]
+				if start < end {
+					body += " "
+				}
+				if !yield(piece{source, body, isLandmark}) {
+					return
+				}
+				if start == end {
+					break
+				}
+				isLandmark = false
+			}
+		}
+	}
+}
+
+// assignStreams gives a stream to each source that printed a landmark. A source that starts after an earlier one has ended
+// continues that one's stream, since it may be the same process under a prefix that counts lines or seconds.
+func assignStreams(pieces iter.Seq[piece]) (streams []Stream, streamOf map[string]int) {
+	type span struct{ first, last int }
+	spans := map[string]*span{}
+	var sources []string
+	for p := range pieces {
+		if p.isLandmark && spans[p.source] == nil {
+			spans[p.source] = &span{}
+			sources = append(sources, p.source)
+		}
+	}
+	position := 0
+	for p := range pieces {
+		position++
+		s := spans[p.source]
+		// Lines with no prefix may be anyone's, so only their landmarks count.
+		if s == nil || p.source == "" && !p.isLandmark {
+			continue
+		}
+		if s.first == 0 {
+			s.first = position
+		}
+		s.last = position
+	}
+	streamOf = map[string]int{}
+	end := 0
+	for _, source := range sources {
+		host := hostOf(source)
+		last := len(streams) - 1
+		if last < 0 || spans[source].first < end || host != streams[last].Host {
+			streams = append(streams, Stream{Host: host})
+		}
+		streamOf[source] = len(streams) - 1
+		end = spans[source].last
+	}
+	return streams, streamOf
+}

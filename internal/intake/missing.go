@@ -1,0 +1,97 @@
+package intake
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/result"
+)
+
+// A strayFile is a file in which no result was found.
+type strayFile struct {
+	path string
+	why  stray
+}
+
+var (
+	compression = regexp.MustCompile(`\.(?:gz|bz2|xz|zst|zip)$`)
+	digits      = regexp.MustCompile(`\d+`)
+	letters     = regexp.MustCompile(`\pL+`)
+	numbered    = regexp.MustCompile(`[a0]*0[a0]*`)
+	errorStream = regexp.MustCompile(`(?:^|[^a-z])(?:std)?err(?:ors?)?(?:[^a-z]|$)`)
+	prose       = regexp.MustCompile(`^(?:readme|notes?)\b|\.(?:md|rst)$`)
+)
+
+// A fileName is a name in the forms by which it is compared with others.
+type fileName struct {
+	// base is in lower case, without a compressor's suffix.
+	base, extension string
+	// words has the numbers blanked, and shape the words too: n1_n2.log has n0_n0.log and 0_0.log.
+	words, shape string
+}
+
+func nameOf(path string) fileName {
+	base := compression.ReplaceAllString(strings.ToLower(filepath.Base(path)), "")
+	extension := filepath.Ext(base)
+	stem := digits.ReplaceAllString(strings.TrimSuffix(base, extension), "0")
+	extension = digits.ReplaceAllString(extension, "0")
+	shape := numbered.ReplaceAllString(letters.ReplaceAllString(stem, "a"), "0")
+	return fileName{base: base, extension: extension, words: stem + extension, shape: shape + extension}
+}
+
+// logNames has the names of the logs that were read, in each form, with the suite of a log that has it.
+type logNames struct{ extensions, words, shapes map[string]string }
+
+func namesOf(logs []*log) logNames {
+	names := logNames{map[string]string{}, map[string]string{}, map[string]string{}}
+	for _, l := range logs {
+		name := nameOf(l.path)
+		names.extensions[name.extension] = l.suite()
+		names.words[name.words] = l.suite()
+		names.shapes[name.shape] = l.suite()
+	}
+	return names
+}
+
+// suiteOf returns the suite that a file with no result was meant to be a log of, or "" for an unrelated file.
+func (n logNames) suiteOf(f strayFile) string {
+	name := nameOf(f.path)
+	isEmpty := f.why == emptyFile
+	// One plain word, as in hosts.txt, is the shape of too many names to say anything, unless the extension is a log's.
+	isDistinctive := name.shape != "a"+name.extension || slices.Contains([]string{".log", ".out"}, name.extension)
+	switch {
+	case n.words[name.words] != "" && !(isEmpty && errorStream.MatchString(name.base)):
+		return n.words[name.words]
+	case prose.MatchString(name.base):
+		return ""
+	case strings.HasPrefix(string(f.why), launcherErrorOnly):
+		return result.Collective
+	case errorStream.MatchString(name.base):
+		return ""
+	case isDistinctive && n.shapes[name.shape] != "":
+		return n.shapes[name.shape]
+	case isEmpty && name.extension != "":
+		return n.extensions[name.extension]
+	}
+	return ""
+}
+
+// adoptFailedLogs adds an error record for each file that is named like the logs and holds no result. It returns the other files.
+func (b *batch) adoptFailedLogs() (unrelated []strayFile) {
+	if len(b.logs) == 0 || len(b.strays) == 0 {
+		return b.strays
+	}
+	names := namesOf(b.logs)
+	for _, f := range b.strays {
+		suite := names.suiteOf(f)
+		if suite == "" {
+			unrelated = append(unrelated, f)
+			continue
+		}
+		r := result.Unread(suite, f.path+" seems to be one of the logs, and gave no result ("+string(f.why)+")")
+		b.logs = append(b.logs, &log{path: f.path, records: []result.Record{r}})
+	}
+	return unrelated
+}
