@@ -33,7 +33,7 @@ func (in *invocation) addMeasuringFlags(command *cobra.Command, usualDevices str
 	flags.SortFlags = false
 	flags.Var(list[string]{&f.selection.Devices, "list", true, func(name string) (string, error) {
 		if !worker.IsDeviceName(name) {
-			return "", fmt.Errorf("%q is not cpu, cuda or cuda:N", name)
+			return "", fmt.Errorf("%q is not cpu, cuda or cuda:N, where N is an index, a PCI address or a UUID", name)
 		}
 		return name, nil
 	}}, "device", "cpu, cuda or cuda:N (default "+usualDevices+")")

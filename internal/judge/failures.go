@@ -80,7 +80,7 @@ func FailuresOf(run result.Run, suites []string) (*Failures, error) {
 		f.wantedGPUs[short.node.Host] = short.wanted
 	}
 	// Inherited baselines come first, so that a retest of a retest keeps the standard that failed.
-	f.baselines = firstOfEachSubject(slices.Concat(deviceBaselines(run), linkBaselines(run)))
+	f.baselines = firstOfEachSubject(slices.Concat(deviceBaselines(run), hostCopyBaselines(run), linkBaselines(run)))
 	nodes := map[string]result.Node{}
 	for _, node := range run.Inventory() {
 		nodes[node.Host] = node

@@ -53,13 +53,19 @@ func (s selection) hasEveryGPU() bool {
 	return s.devices == nil || slices.Contains(s.devices, result.AnyGPU)
 }
 
-func (s selection) gpusOf(node result.Node) (names []string) {
-	for _, gpu := range node.GPUs() {
-		if s.hasEveryGPU() || slices.Contains(s.devices, gpu.Name) {
-			names = append(names, gpu.Name)
-		}
+func (s selection) gpusOf(node result.Node) []string {
+	all := each(node.GPUs(), func(gpu result.Device) string { return gpu.Name })
+	named := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(s.devices, name) })
+	switch {
+	case s.hasEveryGPU():
+		return all
+	case len(named) > 0:
+		return named
+	case slices.ContainsFunc(s.devices, result.IsGPU) && slices.ContainsFunc(s.suites, isDeviceSuite):
+		// They were chosen by address, or by an index within each task, and the inventory has only those.
+		return all
 	}
-	return names
+	return nil
 }
 
 // unusableOf names the kinds of GPU that a node has on its bus, and of which it can use none.

@@ -17,6 +17,9 @@ func Scope(runs []result.Run, findings []result.Finding) (limits []string) {
 		if slices.ContainsFunc(run.Records, isUnchecked) {
 			limits = append(limits, "results not verified")
 		}
+		if slices.ContainsFunc(run.Records, func(r result.Record) bool { return slices.Contains(r.Labels, result.LabelIsolatedGPUs) }) {
+			limits = append(limits, "no peer access between the tasks' GPUs")
+		}
 	}
 	if slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Kind == "ungated" }) {
 		limits = append(limits, "nothing gated the links' bandwidth")

@@ -47,6 +47,7 @@ func (e exchange) baselinesNote() string {
 var exchangeLabelMeanings = map[string]string{
 	result.LabelOneRank:        "One rank sends only to itself, so no link is measured.",
 	result.LabelSharedGPU:      "The ranks share a GPU, so these are not a cluster's figures.",
+	result.LabelIsolatedGPUs:   "Each rank may open only its own GPU, so the traffic passes through host memory, not NVLink.",
 	result.LabelHostMemory:     "The tokens are in host memory, not a GPU's.",
 	result.LabelTCP:            "Traffic goes over TCP, not RDMA.",
 	result.LabelOversubscribed: "There are more ranks than cores, so the times include waiting for one.",

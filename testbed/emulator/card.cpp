@@ -53,11 +53,12 @@ CUresult cuInit(unsigned) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return call([&] {
 #define IS(name, value) {CU_DEVICE_ATTRIBUTE_##name, value}
+    // The clocks are unknown, so that no emulated card is held to a theoretical speed.
     const std::map<CUdevice_attribute, int> known = {
         IS(COMPUTE_CAPABILITY_MAJOR, 7), IS(COMPUTE_CAPABILITY_MINOR, 5), IS(MULTIPROCESSOR_COUNT, emulator::sms()),
         IS(MAX_THREADS_PER_MULTIPROCESSOR, kThreadsPerSM), IS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, kSharedPerSM),
-        IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kSharedPerSM), IS(L2_CACHE_SIZE, 512 << 10), IS(CLOCK_RATE, 1'000'000),
-        IS(MEMORY_CLOCK_RATE, 5'000'000), IS(GLOBAL_MEMORY_BUS_WIDTH, 256), IS(INTEGRATED, 0)};
+        IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kSharedPerSM), IS(L2_CACHE_SIZE, 512 << 10), IS(CLOCK_RATE, 0),
+        IS(MEMORY_CLOCK_RATE, 0), IS(GLOBAL_MEMORY_BUS_WIDTH, 256), IS(INTEGRATED, 0)};
     card(device), require(known.contains(attribute), CUDA_ERROR_INVALID_VALUE, "the emulator lacks this attribute");
     *value = known.at(attribute);
   });

@@ -15,7 +15,7 @@ import (
 
 const (
 	// A device is busy if others take this share of its time.
-	busyGPU, busyCore = 0.1, 0.3
+	busyGPU, busyCore = suite.BusyGPUShare, 0.3
 	// A CPU shows others' work only by the time that our own threads lose, so they are kept going for this long.
 	// The second look is long enough that a few ticks of the scheduler, or of a hypervisor's count, do not decide it.
 	firstLook, secondLook = 15 * time.Millisecond, 200 * time.Millisecond

@@ -20,7 +20,9 @@ func Serve(handlers cluster.Handlers, open suite.Opener) {
 			return nil, err
 		}
 		defer t.close()
-		return t.run(), nil
+		records := t.run()
+		suite.MarkNeighbours(t.device, records)
+		return records, nil
 	})
 	serveIsolated(handlers, open)
 }

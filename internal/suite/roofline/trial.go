@@ -221,7 +221,9 @@ func (t *trial) finish() ([]result.Record, error) {
 	if err := t.timeTransfer(); err != nil {
 		return nil, err
 	}
-	return t.records(), nil
+	records := t.records()
+	suite.MarkNeighbours(t.device, records)
+	return records, nil
 }
 
 // timeTransfer comes last, because it destroys the inputs.
