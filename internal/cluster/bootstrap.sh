@@ -6,24 +6,37 @@
 mask=$(umask); umask 077;
 echo; echo "ridgeline-node $(uname -sm)";
 read -r hash size || exit 1;
-home=;
-for folder in "${XDG_CACHE_HOME:-$HOME/.cache}/ridgeline" "${TMPDIR:-/tmp}/ridgeline-$(id -u)"; do
-  if [ -z "$home" ] && mkdir -p "$folder" 2>/dev/null && [ -O "$folder" ] && [ -w "$folder" ] && chmod 700 "$folder"; then
-    [ -L "$folder" ] || home=$folder;
-  fi;
-done;
-[ -n "$home" ] || { echo "neither the home nor the temporary folder can take the binary" >&2; exit 1; };
-binary=$home/agent-$hash;
-[ -x "$binary" ] || {
-  find "$home" -name "agent-*" -mtime +30 -exec rm -f {} + 2>/dev/null;
-  part=$(mktemp "$binary.XXXXXX") || exit 1;
-  echo ridgeline-send;
-  if head -c "$size" >"$part" && [ "$(wc -c <"$part")" -eq "$size" ] && chmod 700 "$part"; then
-    ln "$part" "$binary" 2>/dev/null || [ -x "$binary" ] || mv -f "$part" "$binary"; rm -f "$part";
-  else
-    rm -f "$part"; echo "the binary could not be written to $home" >&2; exit 1;
+private() {
+  [ -L "$1" ] && return 1;
+  [ -d "$1" ] && [ -O "$1" ] && chmod 700 "$1" 2>/dev/null;
+};
+start() {
+  if [ -O "$1/agent-$hash" ] && why=$("$1/agent-$hash" help 2>&1 >/dev/null </dev/null); then
+    echo "ridgeline-agent ready"; umask "$mask"; exec "$1/agent-$hash" agent;
   fi;
 };
-echo ridgeline-ready;
-umask "$mask";
-exec "$binary" agent
+# The second cat takes the rest of the binary off the stream when the disk is full.
+fetch() {
+  binary=$1/agent-$hash;
+  why=$(mkdir -p "$1" 2>&1) || return 1;
+  private "$1" || { why="it is not a private folder of this user"; return 1; };
+  find "$1" -name "agent-*" -mtime +30 -exec rm -f {} + 2>/dev/null;
+  part=$(mktemp "$binary.XXXXXX" 2>&1) || { why=$part; return 1; };
+  chmod 700 "$part";
+  "$part" 2>/dev/null </dev/null || { rm -f "$part"; why="programs may not run there (noexec)"; return 1; };
+  echo "ridgeline-agent send";
+  why=$(head -c "$size" | { cat 2>&1 >"$part" || cat >/dev/null; });
+  [ "$(wc -c <"$part")" -eq "$size" ] || { rm -f "$part"; why=${why:-the copy was cut short}; return 1; };
+  ln "$part" "$binary" 2>/dev/null || [ -x "$binary" ] || mv -f "$part" "$binary"; rm -f "$part";
+};
+set -- "${XDG_CACHE_HOME:-$HOME/.cache}/ridgeline" "${TMPDIR:-/tmp}/ridgeline-$(id -u)";
+for folder in "$@"; do
+  private "$folder" && start "$folder";
+done;
+causes=;
+for folder in "$@"; do
+  fetch "$folder" && start "$folder";
+  causes="$causes; $folder: $(echo "$why" | tail -n 1)";
+done;
+echo "no folder can hold and run the program$causes" >&2;
+exit 1

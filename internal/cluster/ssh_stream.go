@@ -49,10 +49,11 @@ func (s *sshStream) install(binaries binaries, system string) (hello greeting, e
 	if _, err := fmt.Fprintln(s, binary.hash, len(binary.content)); err != nil {
 		return hello, err
 	}
-	answer, err := s.await("ridgeline-")
-	if err == nil && answer == "send" {
+	answer, err := s.await("ridgeline-agent ")
+	// The node asks again if its first folder proves to be full.
+	for err == nil && answer == "send" {
 		if _, err = s.Write(binary.content); err == nil {
-			_, err = s.await("ridgeline-ready")
+			answer, err = s.await("ridgeline-agent ")
 		}
 	}
 	if err == nil {
