@@ -19,6 +19,11 @@ type Agent struct {
 	Address string
 
 	log io.Writer
+	// monitor is the pool's, or nil in a run of this node alone. connection carries the session.
+	monitor    *monitor
+	connection *connection
+	// local says that the agent is on the coordinator's machine.
+	local bool
 	// session is nil for the coordinator itself.
 	session *yamux.Session
 	// inside is the session with the agent in the node's container, if there is one. A stream of the first carries it.
@@ -114,6 +119,7 @@ func (a *Agent) close() {
 	patience := reapTimeout
 	if !a.session.IsClosed() {
 		patience += a.parting
+		a.monitor.retire(a.connection)
 	}
 	a.session.Close()
 	a.hangUp(patience)

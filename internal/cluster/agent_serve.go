@@ -30,6 +30,8 @@ type greeting struct {
 	Identity
 	Host, Address string
 	Task, Tasks   int
+	// SelfLogin says that the agent's ssh login came from its own machine, as from a jump host or the coordinator.
+	SelfLogin bool
 }
 
 func greet(w io.Writer, g greeting) error {
@@ -55,12 +57,8 @@ type startOrder struct {
 func ServeAgent(version string) error {
 	// A write to a coordinator that has gone must not end the agent before it has cleared up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	// The variable is the client's address and port, then the server's.
-	address := ""
-	if fields := strings.Fields(os.Getenv("SSH_CONNECTION")); len(fields) == 4 {
-		address = fields[2]
-	}
-	if err := greet(os.Stdout, greeting{Identity: Identity{Version: version}, Address: address}); err != nil {
+	address, selfLogin := readSSHConnection(os.Getenv("SSH_CONNECTION"))
+	if err := greet(os.Stdout, greeting{Identity: Identity{Version: version}, Address: address, SelfLogin: selfLogin}); err != nil {
 		return err
 	}
 	// The copy lets a session that has timed out stop reading: a Read of standard input cannot be interrupted.

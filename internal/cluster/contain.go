@@ -86,7 +86,7 @@ func (r remote) ask(ctx context.Context, message any) (container.State, error) {
 	if writeMessage(r, message) != nil || readMessage(r, &answer) != nil {
 		return answer.State, fmt.Errorf("the connection to %s was lost", r.agent.Host)
 	} else if answer.Error != "" {
-		return answer.State, errors.New(answer.Error)
+		return answer.State, SetupError{errors.New(answer.Error)}
 	}
 	return answer.State, nil
 }

@@ -37,7 +37,8 @@ func (p *Pool) Gather(ctx context.Context, m Meeting) error {
 	go admit(waiting, tls.NewListener(listener, config), arrivals, &strangers)
 
 	tasks := make([]*Agent, m.Size)
-	tasks[0] = &Agent{Host: hostname(), log: &p.log}
+	connections := &monitor{coordinatorIsNode: true}
+	tasks[0] = &Agent{Host: hostname(), log: &p.log, monitor: connections}
 	p.agents = tasks[:1:1]
 	// A task that differs is kept until the rest have come, so that none is left dialling a job that is over.
 	var mismatch error
@@ -47,7 +48,7 @@ func (p *Pool) Gather(ctx context.Context, m Meeting) error {
 			if err := m.compare(a.greeting, tasks); err != nil && mismatch == nil {
 				mismatch = err
 			}
-			agent := &Agent{Host: a.Host, Address: a.Address, log: &p.log}
+			agent := &Agent{Host: a.Host, Address: a.Address, log: &p.log, monitor: connections, local: a.Host == tasks[0].Host}
 			if err := agent.adopt(a.conn, func(time.Duration) {}); err != nil {
 				return err
 			}

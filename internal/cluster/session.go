@@ -12,8 +12,12 @@ import (
 // adopt makes the far end of a stream, whose greeting has been read, this agent.
 func (a *Agent) adopt(stream io.ReadWriteCloser, hangUp func(patience time.Duration)) (err error) {
 	a.hangUp = hangUp
-	a.session, err = a.converse(stream)
-	return err
+	a.connection = &connection{ReadWriteCloser: stream, monitor: a.monitor, agent: a}
+	if a.session, err = a.converse(a.connection); err != nil {
+		return err
+	}
+	a.monitor.add(a.connection)
+	return nil
 }
 
 // converse starts a session, and copies what the far end logs.
@@ -30,10 +34,12 @@ func (a *Agent) converse(stream io.ReadWriteCloser) (*yamux.Session, error) {
 	return session, nil
 }
 
+const keepAliveInterval = 5 * time.Second
+
 // sessionConfig makes both ends give up on a node that has been silent for 25 s.
 func sessionConfig() *yamux.Config {
 	config := yamux.DefaultConfig()
-	config.KeepAliveInterval, config.ConnectionWriteTimeout = 5*time.Second, 20*time.Second
+	config.KeepAliveInterval, config.ConnectionWriteTimeout = keepAliveInterval, 20*time.Second
 	config.AcceptBacklog, config.LogOutput = 4096, io.Discard
 	return config
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"sync"
@@ -49,6 +50,7 @@ type SSH struct {
 
 // Reach starts an agent on every host, or fails unless s is Lenient.
 func (p *Pool) Reach(ctx context.Context, s SSH) error {
+	started := time.Now()
 	if _, err := exec.LookPath("ssh"); err != nil {
 		return errors.New("ssh is not on the PATH; install an OpenSSH client")
 	}
@@ -68,8 +70,9 @@ func (p *Pool) Reach(ctx context.Context, s SSH) error {
 	var reaching errgroup.Group
 	reaching.SetLimit(8 * sshAtOnce)
 	var agents []*Agent
+	connections := new(monitor)
 	for i, host := range partition.Firsts(s.Hosts, hostlist.Name) {
-		a := &Agent{Host: hostlist.Name(host), log: &p.log, exports: s.Exports, env: s.Env}
+		a := &Agent{Host: hostlist.Name(host), log: &p.log, monitor: connections, exports: s.Exports, env: s.Env}
 		agents = append(agents, a)
 		reaching.Go(func() error {
 			failures[i] = s.reach(ctx, a, host, binaries, logins)
@@ -77,13 +80,44 @@ func (p *Pool) Reach(ctx context.Context, s SSH) error {
 		})
 	}
 	_ = reaching.Wait() // each has its own failure
-	if err := p.admit(ctx, s, agents, failures); err != nil || s.Container == nil {
+	excuseIfIsolated(agents, failures)
+	if err := p.admit(ctx, s, agents, failures); err != nil {
 		return err
 	}
-	if err := s.contain(ctx, agents, failures); err != nil {
-		return err
+	if s.Container != nil {
+		if err := s.contain(ctx, agents, failures); err != nil {
+			return err
+		}
+		if err := p.admit(ctx, s, agents, failures); err != nil {
+			return err
+		}
 	}
-	return p.admit(ctx, s, agents, failures)
+	if len(p.unreached) > 0 {
+		return p.Outage(ctx, started)
+	}
+	return nil
+}
+
+// excuseIfIsolated blames every failure on the set-up, if the coordinator may be the one that is cut off:
+// it reached no node, or only its own machine and none of several others.
+func excuseIfIsolated(agents []*Agent, failures []error) {
+	failed := 0
+	for i, a := range agents {
+		if failures[i] != nil {
+			failed++
+		} else if !a.local {
+			return
+		}
+	}
+	reached := len(agents) - failed
+	if reached > 1 || reached == 1 && failed == 1 {
+		return
+	}
+	for i, err := range failures {
+		if err != nil {
+			failures[i] = SetupError{err}
+		}
+	}
 }
 
 // admit keeps the agents that have not failed, and says whether the run can go on.
@@ -140,17 +174,19 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 	route := s.route(ctx, host)
 	defer time.AfterFunc(route.turn(), makeWay).Stop()
 	command, complaints := s.command(host, route), &signedLog{name: a.Host + " ssh", to: a.log}
-	command.Stderr = complaints
+	var refusal loginRefusal
+	command.Stderr = io.MultiWriter(complaints, &refusal)
 	ssh, err := startProcess(command, true)
 	if err != nil {
-		return err
+		return SetupError{err}
 	}
 	stopWatching := context.AfterFunc(ctx, func() { ssh.Close() })
 	stream := &sshStream{bufio.NewReader(ssh), ssh}
 
 	var hello greeting
 	system, err := stream.await("ridgeline-node ")
-	if err == nil {
+	loggedIn := err == nil
+	if loggedIn {
 		makeWay()
 		s.firstCopy.run(ctx, func() { hello, err = stream.install(binaries, system) })
 	}
@@ -159,6 +195,7 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 	}
 	if stopWatching() && err == nil {
 		a.Address = hello.Address
+		a.local = hello.SelfLogin && hello.Host == hostname()
 		return a.adopt(stream, func(patience time.Duration) {
 			ssh.await(patience)
 			ssh.Close()
@@ -169,11 +206,16 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 	ssh.Close()
 	switch {
 	case ctx.Err() != nil:
-		return context.Cause(ctx)
+		err = context.Cause(ctx)
+	case ended && !loggedIn && refusal.line != "":
+		return SetupError{errors.New(refusal.line)}
 	case ended && complaints.last != "":
-		return errors.New(complaints.last)
+		err = errors.New(complaints.last)
 	case ended:
-		return fmt.Errorf("ssh ended (%v)", ssh.state)
+		err = fmt.Errorf("ssh ended (%v)", ssh.state)
+	}
+	if loggedIn {
+		return SetupError{err}
 	}
 	return err
 }

@@ -53,7 +53,7 @@ type performance struct {
 	lost         map[string]bool
 }
 
-// Run returns an error only if it stopped early: because ctx ended, or records could not be kept.
+// Run returns an error only if it stopped early: because ctx ended, records could not be kept, or the coordinator had an outage.
 // A case that fails leaves error records, and the run goes on.
 func (s Stage) Run(ctx context.Context, sofar []result.Record, suites ...suite.Suite) error {
 	p := &performance{Stage: s, keeper: keeper{store: s.Keep, sofar: sofar}, lost: map[string]bool{}}

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -10,9 +11,6 @@ import (
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
-
-// lastWords is how long a lost node waits to be blamed. A scheduler that ends a job may end the agents first.
-const lastWords = time.Second
 
 // A track runs suites in turn, on a lane's nodes or on all.
 type track struct {
@@ -43,8 +41,11 @@ func (t *track) run(ctx context.Context) error {
 
 func (t *track) runSuite(ctx context.Context, current suite.Suite) error {
 	for {
+		if err := t.Workers.Outage(ctx, time.Time{}); err != nil {
+			return err
+		}
 		// A node that went while it was idle has spoiled no case, and a suite that is planned now would do without it unremarked.
-		if losses := t.losses(ctx, "a pause in its work", nil); losses != nil {
+		if losses := t.losses("a pause in its work", nil); losses != nil {
 			if err := t.keep(losses); err != nil {
 				return err
 			}
@@ -86,15 +87,26 @@ func (t *track) runCase(ctx context.Context, c suite.Case) error {
 		t.release(t.last)
 	}
 	t.last = c.At()
+	started := time.Now()
 	records := RunCase(ctx, c, t.Workers, t.Timeout)
 	var losses []result.Record
 	if anyError(records) {
 		// A fault leaves a GPU's context unusable, so the next case gets a new process.
 		t.release(c.At())
-		// A case that was interrupted leaves no trace, so that a resumed run does it again.
-		if losses = t.losses(ctx, c.Title(), records); mark != "" && ctx.Err() != nil {
-			return nil
+		for _, agent := range t.agents {
+			agent.AwaitIfQuiet(ctx)
 		}
+		// A case that was interrupted leaves no errors, so that a resumed run does it again.
+		if err := t.Workers.Outage(ctx, started); err != nil {
+			return cmp.Or(t.keep(faultsOf(records)), err)
+		}
+		// A scheduler that ends the job ends the agents too, which is no fault of their nodes.
+		blamesNode := slices.ContainsFunc(records, func(r result.Record) bool { return r.Case == result.Unreachable })
+		if ctx.Err() != nil && (mark != "" || blamesNode) {
+			return t.keep(faultsOf(records))
+		}
+		losses = t.losses(c.Title(), records)
+		t.attributeErrors(records, losses)
 	}
 	return t.keep(append(t.earlier.seal(records, mark), losses...))
 }
@@ -103,30 +115,6 @@ func (t *track) runCase(ctx context.Context, c suite.Case) error {
 func (t *track) release(at result.Place) {
 	if i := slices.IndexFunc(t.agents, func(a *cluster.Agent) bool { return a.Host == at.Host }); i >= 0 {
 		t.agents[i].Release(at.Device)
-	}
-}
-
-// losses has a record for each node that has gone since the last look, unless the case has given one.
-func (t *track) losses(ctx context.Context, during string, records []result.Record) (losses []result.Record) {
-	for _, agent := range t.agents {
-		t.locked(func() {
-			if t.Lost == nil || t.lost[agent.Host] || agent.Connected() {
-				return
-			}
-			t.lost[agent.Host] = true
-			if !slices.ContainsFunc(records, func(r result.Record) bool { return r.Case == result.Unreachable && r.At.Host == agent.Host }) {
-				losses = append(losses, t.Lost(agent.Host, during))
-			}
-		})
-	}
-	if losses == nil {
-		return nil
-	}
-	select {
-	case <-time.After(lastWords):
-		return losses
-	case <-ctx.Done():
-		return nil
 	}
 }
 

@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"errors"
+	"net/netip"
+	"regexp"
+	"strings"
+)
+
+// A SetupError is a reason not to have an agent on a host that says nothing against the host's hardware.
+type SetupError struct{ Cause error }
+
+func (e SetupError) Error() string { return e.Cause.Error() }
+func (e SetupError) Unwrap() error { return e.Cause }
+
+// IsSetup reports whether err blames the set-up.
+func IsSetup(err error) bool { return errors.As(err, new(SetupError)) }
+
+// refusedLogin matches what OpenSSH and PAM print when the name, the configuration, a key or the account is at fault.
+var refusedLogin = regexp.MustCompile(`Could not resolve hostname|hostname contains invalid characters|[Bb]ad configuration option|` +
+	`Bad owner or permissions|Host key verification failed|Unable to negotiate|Permission denied|Too many authentication failures|` +
+	`Access denied|[Aa]ccount has expired|[Pp]assword has expired|account is currently not available|administratively prohibited`)
+
+// loginRefusal keeps the first line of ssh's that blames the set-up.
+type loginRefusal struct {
+	lines
+	line string
+}
+
+func (r *loginRefusal) Write(text []byte) (int, error) {
+	r.each(text, func(line []byte) {
+		if r.line == "" && refusedLogin.Match(line) {
+			r.line = string(line)
+		}
+	})
+	return len(text), nil
+}
+
+// readSSHConnection takes sshd's SSH_CONNECTION, which is the client's address and port, and then the server's.
+// It returns the server's address, and whether the client is the same machine.
+func readSSHConnection(variable string) (address string, sameMachine bool) {
+	fields := strings.Fields(variable)
+	if len(fields) != 4 {
+		return "", false
+	}
+	server, _ := netip.ParseAddr(fields[2]) // what is no address is no loopback either
+	return fields[2], fields[0] == fields[2] || server.IsLoopback()
+}
