@@ -61,7 +61,7 @@ func (e exchange) outcome(b Bout) Outcome {
 var suspicions = []func(e exchange, b Bout, s side) *Fault{
 	func(e exchange, _ Bout, s side) *Fault {
 		return faultIf(s.PortTaken, Fault{Problem: fmt.Sprintf("port %d is in use on %s", e.port, s.at.Host),
-			Remedy: "End what listens there (ss -ltnp names it), or choose another with port_no or --port."})
+			Remedy: "End what listens there (ss -ltnp names it), or choose another with port_no, or the fabric command's --port."})
 	},
 	func(_ exchange, _ Bout, s side) *Fault {
 		return faultIf(s.Corrupt, Fault{Problem: fmt.Sprintf("on %v, %s", s.at, s.Failure), Wrong: true})
@@ -82,7 +82,7 @@ var suspicions = []func(e exchange, b Bout, s side) *Fault{
 	},
 	func(e exchange, b Bout, s side) *Fault {
 		return faultIf(b.Engine == TCP && s.Failure != "" && !s.Dismissed, Fault{Problem: fmt.Sprintf("the %s %s on %v failed: %s", e.Test, s.role, s.at, s.Failure), OnLink: true,
-			Remedy: "Check the route, MTU and firewall between the two. --port makes the port one that a firewall can allow."})
+			Remedy: "Check the route, MTU and firewall between the two. The fabric command's --port fixes the port, so that a firewall can allow it."})
 	},
 	func(e exchange, _ Bout, s side) *Fault {
 		_, known := perftest.Diagnose(s.Stdout + "\n" + s.Stderr)

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -49,23 +50,34 @@ func (t Trial) sides() (server, client *Rail) {
 
 // Run watches both nodes' kernel logs from just before the servers start to just after they end.
 func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
-	ctx, cancel := context.WithTimeoutCause(ctx, 3*b.Deadline+answerSlack, errors.New("its worker stopped answering"))
-	defer cancel()
 	server, client := b.Trials[0].sides()
 	agents := []*cluster.Agent{r.agents[server.Host], r.agents[client.Host]}
 	var watched []*cluster.Agent
+	var hung error
 	for _, agent := range agents {
 		if _, unread := r.unread.Load(agent); unread {
 			continue
 		}
-		if _, err := call(ctx, onHost(agent), suite.MarkLog, struct{}{}); err == nil {
+		_, err := callWithin(ctx, 0, onHost(agent), suite.MarkLog, struct{}{})
+		_, died := errors.AsType[cluster.Lost](err)
+		switch {
+		case err == nil:
 			watched = append(watched, agent)
-		} else if _, died := errors.AsType[cluster.Lost](err); !died && ctx.Err() == nil {
+		case errors.Is(err, errWorkerHung):
+			hung = cmp.Or(hung, onNode(agent, err))
+		case !died && ctx.Err() == nil:
 			r.unread.Store(agent, true)
 			report.Notes = append(report.Notes, logUnread(agent.Host, err.Error()))
 		}
 	}
-	for _, e := range r.exchange(ctx, b, agents[0], agents[1]) {
+	exchanges := make([]exchange, len(b.Trials))
+	for i, t := range b.Trials {
+		exchanges[i] = exchange{Trial: t, broken: hung}
+	}
+	if hung == nil {
+		r.exchange(ctx, b, exchanges, agents[0], agents[1])
+	}
+	for _, e := range exchanges {
 		outcome := e.outcome(b)
 		if r.Log != nil {
 			if err := r.Log(result.LinkLog(e.From.Place, e.To.Place), e.transcript(b.Heading)); err != nil {
@@ -85,7 +97,7 @@ func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
 }
 
 func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []result.Record) {
-	logged, err := call(ctx, onHost(agent), suite.ReadLog, struct{}{})
+	logged, err := callWithin(ctx, 0, onHost(agent), suite.ReadLog, struct{}{})
 	if err != nil {
 		logged.Unread = err.Error()
 	}
@@ -99,31 +111,29 @@ func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []r
 }
 
 // exchange starts each client once its server listens, and then collects the servers, whatever became of the clients.
-func (r *Remote) exchange(ctx context.Context, b Bout, serving, dialling *cluster.Agent) []exchange {
-	all := make([]exchange, len(b.Trials))
+// It fills in all, which has an exchange for each trial.
+func (r *Remote) exchange(ctx context.Context, b Bout, all []exchange, serving, dialling *cluster.Agent) {
 	servers := station.Order{Tools: r.request.tools(), Deadline: b.Deadline}
 	clients := servers
 	var ends []station.End
-	for i, t := range b.Trials {
+	for _, t := range b.Trials {
 		server, client := r.ends(b, t)
-		all[i].Trial, servers.Ends, ends = t, append(servers.Ends, server), append(ends, client)
+		servers.Ends = append(servers.Ends, server)
+		ends = append(ends, client)
 	}
 	breakOff := func(which []int, agent *cluster.Agent, err error) {
-		if agent.Connected() { // a lost connection's error names the host
-			err = fmt.Errorf("on %s, %w", agent.Host, err)
-		}
 		for _, i := range which {
-			all[i].broken = err
+			all[i].broken = cmp.Or(all[i].broken, onNode(agent, err))
 		}
 	}
 	var every, ready []int
 	for i := range all {
 		every = append(every, i)
 	}
-	listeners, err := call(ctx, serving.Worker, station.Listen, servers)
+	listeners, err := callWithin(ctx, b.Deadline, serving.Worker, station.Listen, servers)
 	if err != nil {
 		breakOff(every, serving, err)
-		return all
+		return
 	}
 	failed := slices.Repeat([]bool{true}, len(all))
 	for i, l := range listeners {
@@ -131,20 +141,36 @@ func (r *Remote) exchange(ctx context.Context, b Bout, serving, dialling *cluste
 			ready, clients.Ends = append(ready, i), append(clients.Ends, ends[i])
 		}
 	}
-	endings, err := call(ctx, dialling.Worker, station.Dial, clients)
+	endings, err := callWithin(ctx, b.Deadline, dialling.Worker, station.Dial, clients)
 	if err != nil {
 		breakOff(ready, dialling, err)
 	}
 	for k, ending := range endings {
 		all[ready[k]].client, failed[ready[k]] = ending, ending.Failure != ""
 	}
-	if endings, err = call(ctx, serving.Worker, station.Collect, failed); err != nil {
+	if endings, err = callWithin(ctx, min(b.Deadline, answerSlack), serving.Worker, station.Collect, failed); err != nil {
 		breakOff(every, serving, err)
 	}
 	for i, ending := range endings {
 		all[i].server = ending
 	}
-	return all
+}
+
+var errWorkerHung = errors.New("its worker stopped answering")
+
+// callWithin gives each request a deadline of its own, so that a hung worker does not use up its partner's time.
+func callWithin[In, Out any](ctx context.Context, needs time.Duration, worker starter, method cluster.Method[In, Out], in In) (Out, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, needs+answerSlack, errWorkerHung)
+	defer cancel()
+	return call(ctx, worker, method, in)
+}
+
+// onNode adds the host to a worker's error. That of a lost connection names it already.
+func onNode(agent *cluster.Agent, err error) error {
+	if !agent.Connected() {
+		return err
+	}
+	return fmt.Errorf("on %s, %w", agent.Host, err)
 }
 
 func (r *Remote) ends(b Bout, t Trial) (server, client station.End) {
