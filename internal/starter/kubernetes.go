@@ -67,12 +67,20 @@ func (k Kubernetes) File(path string) (f File, err error) {
 	if err != nil {
 		return f, err
 	}
+	// Anyone who may list pods can read their variables, so only known settings are written there.
+	secrets := map[string]string{}
+	for name, value := range settings {
+		if value != "" && !result.IsPublicSetting(name) {
+			secrets[name] = value
+			delete(settings, name)
+		}
+	}
 	f.Secret, f.Next = true, k.next(path)
 	f.Text, err = render("kubernetes.yaml", struct {
 		Kubernetes
-		Limits, Settings  map[string]string
-		Token, NodeFolder string
-	}{k, limits, settings, rand.Text() + rand.Text(), nodeFolder})
+		Limits, Settings, Secrets map[string]string
+		Token, NodeFolder         string
+	}{k, limits, settings, secrets, rand.Text() + rand.Text(), nodeFolder})
 	return f, err
 }
 
