@@ -43,32 +43,51 @@ func (f *fabric) command(point *result.Record, places []result.Place) string {
 	if point != nil && point.Imported() {
 		return "" // perftest's log has the ports' addresses, and not the names to log in by
 	}
-	c := &commandLine{"ridgeline fabric"}
+	given := &f.manifest
 	hosts := partition.Keys(places, hostOf)
-	slices.SortFunc(hosts, human.Naturally)
-	given := givenFlags(f.manifest.Command)
-	if hosts == nil && given["hosts"] == nil && given["cluster"] == nil {
-		hosts = f.hosts()
+	switch len(hosts) {
+	case 0:
+		if all := f.hosts(); len(all) == 1 {
+			return f.oneNodeCommand()
+		} else if !overSSH(given) {
+			hosts = all
+		}
+	case 1:
+		partner, found := f.partner(places[0])
+		if !found {
+			return f.oneNodeCommand()
+		}
+		places = append(slices.Clip(places), partner)
+		hosts = append(hosts, partner.Host)
 	}
+	c := &commandLine{"ridgeline fabric"}
 	if hosts == nil {
 		c.allHosts(given)
 	} else {
+		slices.SortFunc(hosts, human.Naturally)
 		c.hosts(given, hostlist.Compress(hosts))
 	}
 	c.repeat(given, "ssh-config", "agent-binary", "env", "config", "port", "gid-index", "tolerance")
 	if places == nil || point == nil {
-		c.repeat(given, "pairing", "nic", "exclude-nic", "interface")
+		c.repeat(given, "pairing", "nic", "exclude-nic")
 	} else {
 		if len(hosts) <= 8 {
 			c.flag("pairing", "all")
 		}
-		if point.Impl == "perftest" {
-			c.flag("nic", strings.Join(partition.Keys(places, func(at result.Place) string { return at.Device }), ","))
+		ports := partition.Keys(places, func(at result.Place) string { return at.Device })
+		if point.Impl == "perftest" && !slices.Contains(ports, "") {
+			c.flag("nic", strings.Join(ports, ","))
 		} else {
-			c.repeat(given, "nic", "interface")
+			c.repeat(given, "nic", "exclude-nic")
 		}
 	}
-	if point == nil {
+	// run's --interface is the fabric's --nic, and applies only over TCP.
+	if given.Flag("nic") == nil && f.testedOverTCP() {
+		for _, name := range given.Flag("interface") {
+			c.flag("nic", name)
+		}
+	}
+	if point == nil || !point.OnLink() {
 		c.repeat(given, "engine")
 		return c.text
 	}
@@ -83,25 +102,61 @@ func (f *fabric) command(point *result.Record, places []result.Place) string {
 	return c.text
 }
 
-// hosts are all that the records name, in their order.
+func (f *fabric) testedOverTCP() bool {
+	for r := range f.links {
+		return r.Impl == "tcp"
+	}
+	return false
+}
+
+// oneNodeCommand stands in for a fabric command, which refuses a single node.
+func (f *fabric) oneNodeCommand() string {
+	if f.manifest.Subcommand() == "" {
+		return ""
+	}
+	return RepeatCommand(&f.manifest)
+}
+
+// partner returns a port that worked on another host. Failing that it returns another host, if it can one that was reached.
+func (f *fabric) partner(of result.Place) (at result.Place, found bool) {
+	for r := range f.links {
+		for _, end := range []result.Place{r.At, *r.Peer} {
+			if r.Status == result.OK && end.Host != of.Host && (of.Device == "" || end.Device == of.Device) {
+				return end, true
+			}
+		}
+	}
+	unreachable := map[string]bool{}
+	for _, r := range f.notes(result.Unreachable) {
+		unreachable[r.At.Host] = true
+	}
+	others := slices.DeleteFunc(f.hosts(), func(host string) bool { return host == of.Host })
+	if len(others) == 0 {
+		return at, false
+	}
+	i := slices.IndexFunc(others, func(host string) bool { return !unreachable[host] })
+	return result.Place{Host: others[max(i, 0)]}, true
+}
+
+// hosts are all that the inventory and the records name, in their order.
 func (f *fabric) hosts() (hosts []string) {
-	seen := map[string]bool{}
+	seen := map[string]bool{"": true}
+	for _, node := range f.manifest.Inventory {
+		seen[node.Host] = true
+		hosts = append(hosts, node.Host)
+	}
 	for i := range f.records {
 		for _, at := range []*result.Place{&f.records[i].At, f.records[i].Peer} {
 			if at != nil && !seen[at.Host] {
-				seen[at.Host], hosts = true, append(hosts, at.Host)
+				seen[at.Host] = true
+				hosts = append(hosts, at.Host)
 			}
 		}
 	}
 	return hosts
 }
 
-// withPartner is a command for a fault that needs no figure to show it. A run needs two nodes.
+// withPartner is a command for a fault of one node that preflight finds, or any traffic shows.
 func (f *fabric) withPartner(host string) string {
-	for r := range f.links {
-		if r.At.Host != host && r.Status == result.OK {
-			return f.command(nil, []result.Place{{Host: host}, r.At})
-		}
-	}
-	return f.command(nil, nil)
+	return f.command(nil, []result.Place{{Host: host}})
 }

@@ -1,21 +1,37 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
-// brokenParts needed no figure to be found.
+// unreachableNotes splits the records of the nodes that could not be reached by what they blame.
+// Where no node could be, the coordinator is the likelier cause, whatever the records say.
+func (f *fabric) unreachableNotes() (nodes, setUp []*result.Record) {
+	notes := f.notes(result.Unreachable)
+	if len(notes) > 0 && len(partition.Keys(notes, recordPlace)) == len(f.hosts()) {
+		return nil, notes
+	}
+	for _, r := range notes {
+		if r.Details[result.DetailCause] == result.CauseSetup {
+			setUp = append(setUp, r)
+		} else {
+			nodes = append(nodes, r)
+		}
+	}
+	return nodes, setUp
+}
+
+// brokenParts are the nodes and ports that were found broken without a measurement.
 func (f *fabric) brokenParts() (findings []result.Finding) {
 	broken := slices.DeleteFunc(f.notes(result.Preflight), func(r *result.Record) bool { return r.Details[result.DetailCause] != result.CausePart })
-	for _, same := range partition.By(append(f.notes(result.Unreachable), broken...), recordPlace) {
+	unreachable, _ := f.unreachableNotes()
+	for _, same := range partition.By(append(unreachable, broken...), recordPlace) {
 		r := same[0]
 		finding := result.Finding{
 			Level: result.Fail, Kind: blame.Device, At: []result.Place{r.At}, Summary: fmt.Sprintf("%v failed preflight", r.At),
@@ -48,85 +64,80 @@ func (f *fabric) kernelLogs() (findings []result.Finding) {
 	return findings
 }
 
-// setUp gathers what stopped or may colour the tests, with one finding for all the nodes that share a problem.
-func (f *fabric) setUp() (findings []result.Finding) {
-	type problem struct {
-		at           result.Place
-		text, remedy string
+// A setUpProblem is something on one node that stopped a test, or may affect its result.
+type setUpProblem struct {
+	at           result.Place
+	text, remedy string
+	// incomplete says that the run cannot pass with it.
+	incomplete bool
+}
+
+func (f *fabric) setUpProblems() (problems []setUpProblem) {
+	for _, r := range f.notes(result.Preflight) {
+		if r.Details[result.DetailCause] != result.CausePart {
+			problems = append(problems, setUpProblem{r.At, r.Problem(), r.Details[result.DetailRemedy], r.Status == result.Error})
+		}
 	}
-	var problems []problem
-	for _, r := range append(f.notes(result.Preflight), f.notes(result.KernelLog)...) {
-		if r.Case == result.Preflight && r.Details[result.DetailCause] != result.CausePart || r.Case == result.KernelLog && r.Status == result.Skipped {
-			problems = append(problems, problem{r.At, r.Problem(), r.Details[result.DetailRemedy]})
+	// Most systems keep the kernel log from ordinary users, and every result is verified without it.
+	for _, r := range f.notes(result.KernelLog) {
+		if r.Status == result.Skipped {
+			problems = append(problems, setUpProblem{r.At, r.Problem(), r.Details[result.DetailRemedy], false})
 		}
 	}
 	for _, node := range f.manifest.Inventory {
 		for _, caution := range node.Cautions {
-			problems = append(problems, problem{result.Place{Host: node.Host}, caution.Text, caution.Remedy})
+			// Such a port cannot reach its rate, and is held to less. If its peers can, oddOnesOut fails it.
+			limitsPort := strings.Contains(caution.Text, "PCIe link")
+			problems = append(problems, setUpProblem{result.Place{Host: node.Host}, caution.Text, caution.Remedy, limitsPort})
 		}
 	}
+	return problems
+}
+
+// setUp gives one finding for all the nodes that share a problem.
+func (f *fabric) setUp() (findings []result.Finding) {
 	// What follows a semicolon is a node's own detail.
-	gist := func(p problem) string { return strings.SplitN(p.text, "; ", 2)[0] }
-	for _, same := range partition.By(problems, gist) {
-		places := partition.Keys(same, func(p problem) result.Place { return p.at })
-		finding := unplaced(result.Warn, "set-up", same[0].text, same[0].remedy)
-		finding.Evidence, finding.Reproduce = []string{"on " + placeList(places)}, f.withPartner(places[0].Host)
+	gist := func(p setUpProblem) string { return strings.SplitN(p.text, "; ", 2)[0] }
+	for _, same := range partition.By(f.setUpProblems(), gist) {
+		places := partition.Keys(same, func(p setUpProblem) result.Place { return p.at })
+		finding := unplaced(result.Warn, kindSetUp, same[0].text, same[0].remedy)
+		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
+		finding.Evidence = []string{"on " + placeList(places)}
+		finding.Reproduce = f.withPartner(places[0].Host)
 		findings = append(findings, finding)
 	}
-	return findings
+	return slices.Concat(f.notStarted(), findings, f.reconnected())
 }
 
-// traits are what a port should have in common with the same port of every other node.
-var traits = []struct {
-	fact, name string
-	level      result.Level
-	remedy     string
-}{
-	{result.FactRate, "rate", result.Fail, "Check the cable or optics, and the speed that the switch port is set to."},
-	{result.FactPCIe, "PCIe link", result.Fail, "Reseat the card and its riser, and check the slot's settings in the BIOS."},
-	{result.FactMTU, "MTU", result.Warn, "Set the same MTU on every node and switch port."},
-	{result.FactFirmware, "firmware", result.Warn, "Bring every NIC to one version."},
-}
+const kindSetUp = "set-up"
 
-// oddOnesOut compares each tested port with those of its name.
-func (f *fabric) oddOnesOut() (findings []result.Finding) {
-	var tested []result.Place
-	for _, node := range f.manifest.Inventory {
-		for _, port := range f.ports[node.Host] {
-			if port.Facts[result.FactRail] != "" {
-				tested = append(tested, result.Place{Host: node.Host, Device: port.Name})
-			}
-		}
+// notStarted reports the nodes that the set-up kept Ridgeline from using.
+func (f *fabric) notStarted() []result.Finding {
+	_, notes := f.unreachableNotes()
+	if notes == nil {
+		return nil
 	}
-	rails := partition.By(tested, func(at result.Place) string { return at.Device })
-	for _, trait := range traits {
-		value := func(at result.Place) string { return f.fact(at, trait.fact) }
-		var odd []result.Place
-		lines := map[result.Place]string{}
-		for _, rail := range rails {
-			camps := partition.By(slices.DeleteFunc(slices.Clone(rail), func(at result.Place) bool { return value(at) == "" }), value)
-			slices.SortStableFunc(camps, func(a, b []result.Place) int {
-				return cmp.Or(len(b)-len(a), slices.Compare(numbersIn(value(b[0])), numbersIn(value(a[0]))))
-			})
-			for i := 1; i < len(camps); i++ {
-				for _, at := range camps[i] {
-					odd, lines[at] = append(odd, at), fmt.Sprintf("%v has %s, where %d of %s have %s",
-						at, value(at), len(camps[0]), human.Plural(len(rail), "node"), value(camps[0][0]))
-				}
-			}
-		}
-		for _, places := range partition.By(odd, hostOf) {
-			findings = append(findings, result.Finding{
-				Level: trait.level, Kind: "differs", At: places, Summary: fmt.Sprintf("the %s of %s differs from the fleet's", trait.name, placeList(places)),
-				Evidence: append(each(places, func(at result.Place) string { return lines[at] }), f.hardware(places)),
-				Remedy:   trait.remedy, Reproduce: f.withPartner(places[0].Host),
-			})
-		}
-	}
-	return findings
+	places := partition.Keys(notes, recordPlace)
+	finding := incomplete(kindSetUp, "Ridgeline could not run on "+placeList(places),
+		"Check this machine's network, the nodes' names, that ssh logs in without a prompt, and that a program can be stored and run "+
+			"in each node's home or $TMPDIR. Then resume the run.")
+	finding.Evidence = partition.Keys(notes, func(r *result.Record) string { return r.At.Host + ": " + r.Problem() })
+	finding.Reproduce = f.withPartner(places[0].Host)
+	return []result.Finding{finding}
 }
 
-// numbersIn lets the faster or newer of two equal camps be taken as the norm.
-func numbersIn(text string) []string {
-	return each(strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' }), func(digits string) string { return fmt.Sprintf("%020s", digits) })
+// reconnected reports the nodes that were down for a part of the run, and were measured when it was resumed.
+func (f *fabric) reconnected() []result.Finding {
+	notes := slices.DeleteFunc(f.notes(result.Reconnected), func(r *result.Record) bool {
+		return r.Details[result.DetailCause] == result.CauseSetup
+	})
+	if len(notes) == 0 {
+		return nil
+	}
+	places := partition.Keys(notes, recordPlace)
+	finding := unplaced(result.Warn, "reconnected", placeList(places)+" could not be reached until the run was resumed",
+		"If nobody repaired or restarted such a node, look in its logs for why it was down.")
+	finding.Evidence = partition.Keys(notes, func(r *result.Record) string { return r.At.Host + ": " + r.Problem() })
+	finding.Reproduce = f.withPartner(places[0].Host)
+	return []result.Finding{finding}
 }

@@ -22,8 +22,7 @@ func (c *commandLine) flag(name, value string) {
 	}
 }
 
-// reproduce returns the command that measures a record's case again: from where the run was started, and a collective's
-// under the same launcher.
+// reproduce returns the command that measures a record's case again, from where the run was started.
 func reproduce(run result.Run, r result.Record) string {
 	if r.Case == result.Unknown {
 		return ""
@@ -59,53 +58,79 @@ func reproduce(run result.Run, r result.Record) string {
 	return command.text
 }
 
+// RepeatCommand returns the command that makes a run again: with its flags and on its nodes, but in a new folder and without --expect.
+func RepeatCommand(m *result.Manifest) string {
+	c := &commandLine{shell.Line("ridgeline", m.Subcommand())}
+	words := m.Arguments()
+	for i := 0; i < len(words); i++ {
+		name, _, joined := strings.Cut(words[i], "=")
+		switch name {
+		case "--json":
+		case "--out", "--resume", "--retest", "--expect", "--coordinator":
+			if !joined {
+				i++
+			}
+		default:
+			c.text += " " + shell.Word(words[i])
+		}
+	}
+	if !overSSH(m) {
+		c.allHosts(m)
+	}
+	return c.text
+}
+
+// ContinueCommand returns the command that gives a run's folder to the flag, which is "resume" or "retest".
+// Those adopt the run's own flags, which do not name the nodes that a launcher chose.
+func ContinueCommand(run result.Run, flag string) string {
+	c := &commandLine{shell.Line("ridgeline", run.Manifest.Subcommand())}
+	c.flag(flag, run.Name)
+	if !overSSH(run.Manifest) {
+		c.allHosts(run.Manifest)
+	}
+	return c.text
+}
+
+// overSSH reports whether the run's own flags name its nodes.
+func overSSH(m *result.Manifest) bool { return m.Flag("hosts") != nil || m.Flag("cluster") != nil }
+
 // onHost sends a command to one node of a fleet, by the way that the run reached it.
-func (c *commandLine) onHost(manifest *result.Manifest, host string) {
-	if manifest == nil {
-		return
-	}
-	if given := givenFlags(manifest.Command); len(manifest.Inventory) > 1 || given["hosts"] != nil || given["cluster"] != nil {
-		c.hosts(given, host)
-		c.repeat(given, "ssh-config", "agent-binary", "env")
+func (c *commandLine) onHost(m *result.Manifest, host string) {
+	if overSSH(m) || m != nil && len(m.Inventory) > 1 {
+		c.hosts(m, host)
+		c.repeat(m, "ssh-config", "agent-binary", "env")
 	}
 }
 
-// givenFlags has the values of a command line's long flags. That of a switch is whatever follows it.
-func givenFlags(command []string) map[string][]string {
-	given := map[string][]string{}
-	for i, word := range command {
-		name, value, joined := strings.Cut(word, "=")
-		if !joined && i+1 < len(command) {
-			value = command[i+1]
-		}
-		if name, long := strings.CutPrefix(name, "--"); long {
-			given[name] = append(given[name], value)
-		}
-	}
-	return given
-}
+// givenFlags returns a manifest that holds only the command line.
+func givenFlags(command []string) *result.Manifest { return &result.Manifest{Command: command} }
 
-func (c *commandLine) repeat(given map[string][]string, names ...string) {
+// repeat copies the run's own flags of these names.
+func (c *commandLine) repeat(m *result.Manifest, names ...string) {
 	for _, name := range names {
-		for _, value := range given[name] {
+		for _, value := range m.Flag(name) {
 			c.flag(name, value)
 		}
 	}
 }
 
-// allHosts names the nodes as the run did.
-func (c *commandLine) allHosts(given map[string][]string) {
-	c.repeat(given, "hosts", "cluster", "only")
+// allHosts names the nodes as the run did, or else those that its launcher chose.
+func (c *commandLine) allHosts(m *result.Manifest) {
+	if overSSH(m) {
+		c.repeat(m, "hosts", "cluster", "only")
+	} else if m != nil && len(m.Inventory) > 1 {
+		c.hosts(m, hostlist.Compress(each(m.Inventory, func(n result.Node) string { return n.Host })))
+	}
 }
 
 // hosts names some of a run's nodes, and keeps the way that it logged in: its cluster file, or else its users.
-func (c *commandLine) hosts(given map[string][]string, list string) {
-	if given["cluster"] != nil {
-		c.repeat(given, "cluster")
+func (c *commandLine) hosts(m *result.Manifest, list string) {
+	if m.Flag("cluster") != nil {
+		c.repeat(m, "cluster")
 		c.flag("only", list)
 		return
 	}
-	logins, _ := hostlist.Expand(strings.Join(given["hosts"], ",")) // the run has done the same
+	logins, _ := hostlist.Expand(strings.Join(m.Flag("hosts"), ",")) // the run has done the same
 	logins = partition.Firsts(logins, hostlist.Name)
 	if names, err := hostlist.Expand(list); err == nil && !slices.Equal(logins, hostlist.Names(logins)) {
 		list = hostlist.Compress(each(names, func(name string) string {

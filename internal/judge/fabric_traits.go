@@ -1,0 +1,127 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// A trait is what a port should have in common with the same port of every other node.
+type trait struct {
+	fact, name string
+	// isSpeed says that more is better, and that a port with less fails.
+	isSpeed bool
+	// mustMatch says that a difference is a fault of the set-up, with which the run cannot pass.
+	mustMatch bool
+	remedy    string
+}
+
+var traits = []trait{
+	{fact: result.FactRate, name: "rate", isSpeed: true, remedy: "Check the cable or optics, and the speed that the switch port is set to."},
+	{fact: result.FactPCIe, name: "PCIe link", isSpeed: true, remedy: "Reseat the card and its riser, and check the slot's settings in the BIOS."},
+	{fact: result.FactMTU, name: "MTU", mustMatch: true, remedy: "Set the same MTU on every node and switch port."},
+	{fact: result.FactFirmware, name: "firmware", remedy: "Bring every NIC to one version."},
+}
+
+// leastStandardShare is the share of a rail's ports that must have a speed for the slower rest to be held to it.
+const leastStandardShare = 0.25
+
+// An oddPort differs from its rail's standard.
+type oddPort struct {
+	at       result.Place
+	evidence string
+	faster   bool
+}
+
+// oddOnesOut compares each tested port with those of its name.
+func (f *fabric) oddOnesOut() (findings []result.Finding) {
+	var tested []result.Place
+	for _, node := range f.manifest.Inventory {
+		for _, port := range f.ports[node.Host] {
+			if port.Facts[result.FactRail] != "" {
+				tested = append(tested, result.Place{Host: node.Host, Device: port.Name})
+			}
+		}
+	}
+	rails := partition.By(tested, func(at result.Place) string { return at.Device })
+	type group struct {
+		host   string
+		faster bool
+	}
+	for _, t := range traits {
+		var odd []oddPort
+		for _, rail := range rails {
+			odd = append(odd, f.oddPorts(t, rail)...)
+		}
+		for _, ports := range partition.By(odd, func(p oddPort) group { return group{p.at.Host, p.faster} }) {
+			findings = append(findings, f.differs(t, ports))
+		}
+	}
+	return findings
+}
+
+// oddPorts takes the commonest value as the standard, or a higher speed that enough ports have.
+func (f *fabric) oddPorts(t trait, rail []result.Place) (odd []oddPort) {
+	value := func(at result.Place) string { return f.fact(at, t.fact) }
+	known := slices.DeleteFunc(slices.Clone(rail), func(at result.Place) bool { return value(at) == "" })
+	groups := partition.By(known, value)
+	if len(groups) < 2 {
+		return nil
+	}
+	slices.SortFunc(groups, func(a, b []result.Place) int {
+		return cmp.Or(len(b)-len(a), slices.Compare(numbersIn(value(b[0])), numbersIn(value(a[0]))), cmp.Compare(value(a[0]), value(b[0])))
+	})
+	standard := groups[0]
+	for _, ports := range groups {
+		enough := float64(len(ports)) >= leastStandardShare*float64(len(known))
+		if t.isSpeed && enough && exceeds(value(ports[0]), value(standard[0])) {
+			standard = ports
+		}
+	}
+	wanted := value(standard[0])
+	for _, at := range known {
+		if value(at) != wanted {
+			evidence := fmt.Sprintf("%v has %s, where %d of %s have %s", at, value(at), len(standard), human.Plural(len(rail), "node"), wanted)
+			odd = append(odd, oddPort{at: at, evidence: evidence, faster: t.isSpeed && exceeds(value(at), wanted)})
+		}
+	}
+	return odd
+}
+
+// differs is the finding on one node's odd ports, which are all faster than the standard, or none.
+func (f *fabric) differs(t trait, ports []oddPort) result.Finding {
+	places := each(ports, func(p oddPort) result.Place { return p.at })
+	finding := result.Finding{
+		Level: result.Warn, Incomplete: t.mustMatch, Kind: "differs", At: places,
+		Summary:  fmt.Sprintf("the %s of %s differs from the fleet's", t.name, placeList(places)),
+		Evidence: append(each(ports, func(p oddPort) string { return p.evidence }), f.hardware(places)),
+		Remedy:   t.remedy, Reproduce: f.withPartner(places[0].Host),
+	}
+	if ports[0].faster {
+		finding.Remedy = "It is faster than the rest. If they are built like it, they are the ones to repair."
+	} else if t.isSpeed {
+		finding.Level = result.Fail
+	}
+	return finding
+}
+
+// exceeds reports whether a speed such as "32 GT/s x16" is above another in one of its numbers, and below it in none.
+func exceeds(speed, other string) bool {
+	a := numbersIn(decimalPlaces.ReplaceAllString(speed, ""))
+	b := numbersIn(decimalPlaces.ReplaceAllString(other, ""))
+	return !slices.Equal(a, b) && slices.EqualFunc(a, b, func(x, y string) bool { return x >= y })
+}
+
+var decimalPlaces = regexp.MustCompile(`\.\d+`)
+
+// numbersIn returns each run of digits, padded so that they sort as numbers.
+func numbersIn(text string) []string {
+	runs := strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+	return each(runs, func(digits string) string { return fmt.Sprintf("%020s", digits) })
+}
