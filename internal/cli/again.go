@@ -5,14 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
+	"ridgeline/internal/shell"
 	"ridgeline/internal/suite"
 )
 
@@ -39,7 +41,7 @@ func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []r
 	}
 	run, err := open(cmp.Or(f.resume, f.retest))
 	if err == nil {
-		err = in.adoptFlags(f.command, run)
+		err = in.adoptFlags(f, run)
 	}
 	// The run that is resumed may itself be a retest.
 	if err == nil && f.resume != "" && f.retest != "" {
@@ -58,28 +60,63 @@ func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []r
 }
 
 // storedCommand is the command line as run.json keeps it.
-func (in *invocation) storedCommand() []string { return append([]string{"ridgeline"}, in.args...) }
+func (in *invocation) storedCommand() []string {
+	return result.RedactCommand(append([]string{"ridgeline"}, in.args...))
+}
 
 // adoptFlags leaves alone those that were given now. The rest join the command line that the run stores.
-func (in *invocation) adoptFlags(command *cobra.Command, run result.Run) error {
-	flags := command.Flags()
-	if run.Manifest == nil || len(run.Manifest.Command) < 2 || run.Manifest.Command[1] != command.Name() {
-		return fmt.Errorf("%s is not the folder of a run of `ridgeline %s`", run.Name, command.Name())
+func (in *invocation) adoptFlags(f *measuringFlags, run result.Run) error {
+	flags := f.command.Flags()
+	if subcommand := run.Manifest.Subcommand(); subcommand == "" {
+		return fmt.Errorf("%s is not the folder of a run of `ridgeline %s`", run.Name, f.command.Name())
+	} else if subcommand != f.command.Name() {
+		return fmt.Errorf("%s is not the folder of a run of `ridgeline %s`, but of `ridgeline %s`", run.Name, f.command.Name(), subcommand)
 	}
-	skipped := []string{"out", "json", "coordinator"}
+	skipped := []string{"out", "json", "coordinator", "env"}
 	if flags.Changed("hosts") || flags.Changed("cluster") {
 		skipped = append(skipped, "hosts", "cluster")
 	}
 	if flags.Changed("hosts") {
 		skipped = append(skipped, "only")
 	}
-	return flags.ParseAll(run.Manifest.Command[2:], func(flag *pflag.Flag, value string) error {
+	err := flags.ParseAll(run.Manifest.Arguments(), func(flag *pflag.Flag, value string) error {
 		if flag.Changed || slices.Contains(skipped, flag.Name) {
 			return nil
 		}
 		in.args = append(slices.Clip(in.args), "--"+flag.Name+"="+value)
 		return flag.Value.Set(value)
 	})
+	if err != nil {
+		return err
+	}
+	return in.adoptEnv(f, run)
+}
+
+// adoptEnv adds each of the run's --env variables that was not given now. A value that was not stored comes from the environment.
+func (in *invocation) adoptEnv(f *measuringFlags, run result.Run) error {
+	given := map[string]bool{}
+	for _, setting := range f.env {
+		name, _, _ := strings.Cut(setting, "=")
+		given[name] = true
+	}
+	var missing []string
+	for _, setting := range run.Manifest.Flag("env") {
+		name, _, stored := strings.Cut(setting, "=")
+		_, exported := os.LookupEnv(name)
+		switch {
+		case given[name]:
+		case stored || exported:
+			f.env = append(f.env, setting)
+			in.args = append(slices.Clip(in.args), "--env="+setting)
+		default:
+			missing = append(missing, "--env "+shell.Word(name)+"=VALUE")
+			given[name] = true
+		}
+	}
+	if missing != nil {
+		return fmt.Errorf("%s does not keep the values of its variables; export them, or add %s", run.Name, strings.Join(missing, " "))
+	}
+	return nil
 }
 
 // sameNodes refuses to resume without a node of the run, whose remaining cases nobody would miss.

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/cluster/launcher"
+	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
 
@@ -38,6 +40,8 @@ func (in *invocation) assemble(ctx context.Context, flags *measuringFlags, worke
 		return false, suite.BadInput{Cause: err}
 	}
 	in.assembled = true
+	// The report is written even if the output's reader has gone.
+	survive(syscall.SIGPIPE)
 	if ssh.Patience = usualPatience + task.Stagger; flags.command.Flags().Changed("timeout") && (!flags.patient || flags.timeout > ssh.Patience) {
 		ssh.Patience = flags.timeout
 	}
@@ -64,11 +68,11 @@ func (f *measuringFlags) meeting(task launcher.Task, command string, patience ti
 	return cluster.Meeting{Task: task, Identity: cluster.Identity{Version: Version(), Command: command}, Coordinator: f.coordinator, Patience: patience}
 }
 
-// identity is the command line in one spelling, without what concerns only task 0.
+// identity is the command line in one spelling, without what concerns only task 0, and without --env, which may hold a secret.
 func (f *measuringFlags) identity() string {
 	var given []string
 	f.command.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"out", "json", "coordinator"}, flag.Name) {
+		if !slices.Contains([]string{"out", "json", "coordinator", "env"}, flag.Name) {
 			given = append(given, fmt.Sprintf("--%s=%v", flag.Name, flag.Value))
 		}
 	})
@@ -88,7 +92,7 @@ func (in *invocation) excuse(flags *measuringFlags) (spokenFor bool) {
 	lenient.ParseErrorsAllowlist.UnknownFlags, lenient.Usage = true, func() {}
 	lenient.StringVar(&flags.coordinator, "coordinator", "", "")
 	_ = lenient.Parse(in.args) // the command line is already known to be bad
-	meeting := flags.meeting(task, strings.Join(in.args, " "), excusePatience)
+	meeting := flags.meeting(task, strings.Join(result.RedactCommand(in.args), " "), excusePatience)
 	if task.Index > 0 {
 		return cluster.Attend(context.Background(), meeting) == nil
 	}

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +30,8 @@ type invocation struct {
 	// measuring has the flags of each command that measures. assembled is set once one has turned to its nodes.
 	measuring []*measuringFlags
 	assembled bool
+	// stop ends the command's context, as a signal would.
+	stop context.CancelCauseFunc
 	// manifest is that of the run under way.
 	manifest *result.Manifest
 	verdict  result.Verdict
@@ -98,17 +97,6 @@ func refuseUnknownShells(root *cobra.Command) {
 		completion.RunE = func(*cobra.Command, []string) error {
 			return errors.New("completion needs a shell: bash, zsh, fish or powershell")
 		}
-	}
-}
-
-// action wraps a command's body. A first Ctrl-C ends its context, and a second ends the process.
-func (in *invocation) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
-	return func(_ *cobra.Command, args []string) error {
-		in.started = true
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		context.AfterFunc(ctx, stop)
-		return body(ctx, args)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -59,8 +60,22 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 			return starter.File{}, fmt.Errorf("%s has no figure that could be expected of another run", args[0])
 		}
 		return starter.File{Text: expect.Text(norms), Next: []starter.Step{{
-			Say:   fmt.Sprintf("It has %s, each on a line of its own with its limit. Hold a run with the same flags to them:", human.Plural(len(norms), "figure")),
-			Lines: []string{"ridgeline run --expect " + shell.Word(path)},
+			Say:   fmt.Sprintf("It has %s, each on a line of its own with its limit. Hold another run to them:", human.Plural(len(norms), "figure")),
+			Lines: expectCommands(runs[0], path),
 		}}}, nil
 	})
+}
+
+// expectCommands repeat a run, with its flags and on its nodes, and judge it by the expectations at path.
+func expectCommands(run result.Run, path string) []string {
+	expect := " --expect " + shell.Word(path)
+	switch run.Manifest.Subcommand() {
+	case "":
+		return []string{"ridgeline report " + shell.Word(run.Name) + expect}
+	case "run":
+		return []string{judge.RepeatCommand(run.Manifest) + expect}
+	}
+	// The commands of one suite take no --expect.
+	folder := shell.Word(filepath.Clean(run.Name) + "-again")
+	return []string{judge.RepeatCommand(run.Manifest) + " --out " + folder, "ridgeline report " + folder + expect}
 }

@@ -39,7 +39,7 @@ func (f *nodeFlags) addTo(command *cobra.Command, in *invocation) {
 	flags.StringVar(&f.clusterFile, "cluster", "", "a CVS cluster `file`, in place of --hosts")
 	flags.StringVar(&f.sshConfig, "ssh-config", "", "a `file` for ssh to read in place of ~/.ssh/config")
 	flags.StringArrayVar(&f.agentBinaries, "agent-binary", nil, "a `file` of this version, for nodes of another architecture")
-	flags.StringArrayVar(&f.env, "env", nil, "`NAME[=VALUE]` to set on the nodes; NCCL's and NVSHMEM's go unasked")
+	flags.StringArrayVar(&f.env, "env", nil, "`NAME[=VALUE]` to set on the nodes, and not to store; NCCL's and NVSHMEM's go unasked")
 	flags.StringVar(&f.coordinator, "coordinator", "", "`host[:port]` of task 0, where the launcher does not say")
 }
 

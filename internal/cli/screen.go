@@ -35,7 +35,7 @@ type screen struct {
 func (in *invocation) watch(inventory []result.Node, json bool) *screen {
 	s := &screen{severalNodes: len(inventory) > 1, closed: make(chan struct{})}
 	s.current.Store("")
-	rows := in.stdout
+	var rows io.Writer = stoppingWriter{in.stdout, in.stop}
 	if terminalWidth(in.stderr) > 0 {
 		s.progress = mpb.New(mpb.WithOutput(in.stderr), mpb.WithWidth(24), mpb.WithRefreshRate(250*time.Millisecond))
 		s.bar = s.progress.AddBar(0, mpb.BarRemoveOnComplete(), mpb.AppendDecorators(
