@@ -47,10 +47,8 @@ func (f *fabric) command(point *result.Record, places []result.Place) string {
 	hosts := partition.Keys(places, hostOf)
 	switch len(hosts) {
 	case 0:
-		if all := f.hosts(); len(all) == 1 {
-			return f.oneNodeCommand()
-		} else if !overSSH(given) {
-			hosts = all
+		if !overSSH(given) {
+			hosts = f.hosts()
 		}
 	case 1:
 		partner, found := f.partner(places[0])

@@ -102,6 +102,9 @@ func (f *fabric) setUp() (findings []result.Finding) {
 		places := partition.Keys(same, func(p setUpProblem) result.Place { return p.at })
 		finding := unplaced(result.Warn, kindSetUp, same[0].text, same[0].remedy)
 		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
+		if finding.Incomplete {
+			finding.Affects = places
+		}
 		finding.Evidence = []string{"on " + placeList(places)}
 		finding.Reproduce = f.withPartner(places[0].Host)
 		findings = append(findings, finding)
@@ -121,6 +124,7 @@ func (f *fabric) notStarted() []result.Finding {
 	finding := incomplete(kindSetUp, "Ridgeline could not run on "+placeList(places),
 		"Check this machine's network, the nodes' names, that ssh logs in without a prompt, and that a program can be stored and run "+
 			"in each node's home or $TMPDIR. Then resume the run.")
+	finding.Affects = places
 	finding.Evidence = partition.Keys(notes, func(r *result.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
 	return []result.Finding{finding}
