@@ -32,9 +32,9 @@ func openBundle(source *regularFile, name string) (*result.Run, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	for _, file := range []string{result.JournalFile, result.ManifestFile} {
-		if err := unpack(archive, path.Join(path.Dir(journals[0]), file), filepath.Join(folder, file)); err != nil {
-			return nil, err
+	for _, file := range []string{result.ManifestFile, result.JournalFile} {
+		if err := unpack(archive, path.Join(path.Dir(journals[0]), file), filepath.Join(folder, file), source.size); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}
 	run, err := result.Open(folder)
@@ -42,14 +42,16 @@ func openBundle(source *regularFile, name string) (*result.Run, error) {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), folder+string(filepath.Separator), ""))
 	}
 	run.Name = name
-	for i, warning := range run.Warnings {
-		run.Warnings[i] = strings.ReplaceAll(warning, folder, name)
+	for _, messages := range [][]string{run.Warnings, run.Damage} {
+		for i, message := range messages {
+			messages[i] = strings.ReplaceAll(message, folder, name)
+		}
 	}
 	return &run, nil
 }
 
 // unpack passes over a file that is absent.
-func unpack(archive *zip.Reader, name, to string) error {
+func unpack(archive *zip.Reader, name, to string, archiveBytes int64) error {
 	packed, err := archive.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -57,14 +59,36 @@ func unpack(archive *zip.Reader, name, to string) error {
 		return err
 	}
 	defer packed.Close()
-	// The reader fails on more bytes than were declared.
-	if info, err := packed.Stat(); err == nil && uint64(info.Size()) > MaxJournalBytes {
-		return tooLarge(MaxJournalBytes)
+	info, err := packed.Stat()
+	if err != nil {
+		return err
+	}
+	header, isFile := info.Sys().(*zip.FileHeader)
+	if !isFile {
+		return errors.New("it is a folder")
 	}
 	file, err := os.Create(to)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, packed)
+	// The zip's reader fails on more bytes than the header declares.
+	switch {
+	case path.Base(name) == result.ManifestFile:
+		// The inventory of identical nodes expands very far, so its own reader's limits apply.
+		_, err = result.ReadManifest(io.TeeReader(packed, file))
+		if err == nil {
+			// The checksum is tested at the end.
+			_, err = io.Copy(io.Discard, &bounded{packed, headBytes, headBytes})
+		}
+		if errors.Is(err, result.ErrDamagedManifest) {
+			err = nil // opening the run reports it
+		}
+	case header.UncompressedSize64 > MaxJournalBytes:
+		err = tooLarge(MaxJournalBytes)
+	case expandsTooFar(min(header.CompressedSize64, uint64(archiveBytes)), header.UncompressedSize64):
+		err = errExpansion
+	default:
+		_, err = io.Copy(file, packed)
+	}
 	return errors.Join(err, file.Close())
 }

@@ -8,16 +8,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
-	"ridgeline/internal/human"
 	"ridgeline/internal/result"
 	"ridgeline/internal/textfile"
-)
-
-// The limits count bytes after decompression. A journal, or a document of Ridgeline's, is never held whole as text.
-const (
-	MaxLogBytes     = 256 << 20
-	MaxJournalBytes = 2 << 30
 )
 
 const tools = "nccl-tests, rccl-tests, perftest, pplx-kernels or torchao"
@@ -32,12 +27,6 @@ const (
 	// launcherErrorOnly starts the stray of a file that holds a launcher's error. The error follows.
 	launcherErrorOnly = "it holds only a launcher's error: "
 )
-
-type tooLarge int64
-
-func (limit tooLarge) Error() string {
-	return "larger than the " + human.Bytes(float64(limit)) + " that such a file may be"
-}
 
 // A file is a run, or else a log.
 type file struct {
@@ -56,10 +45,10 @@ func openFile(path string) (file, error) {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) {
 		err = errors.New("the data is cut short or damaged; copy the file again")
 	}
-	if err != nil {
-		return f, fmt.Errorf("%s: %w", path, err)
+	if err != nil && !strings.HasPrefix(err.Error(), path+": ") {
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return f, nil
+	return f, err
 }
 
 const headBytes = 64 << 10
@@ -72,19 +61,10 @@ func read(source io.Reader, path string) (file, error) {
 			return file{run: run}, err
 		}
 	}
-	if source = raw; hasPrefix(raw, "\x1f\x8b") {
-		unzipped, err := gzip.NewReader(raw)
-		if err != nil {
-			return file{}, err
-		}
-		source, plain = unzipped, nil
+	if hasPrefix(raw, gzipMagic) {
+		plain = nil
 	}
-	in := bufio.NewReaderSize(textfile.Decode(source), headBytes)
-	head, err := in.Peek(headBytes)
-	if err != nil && err != io.EOF {
-		return file{}, err
-	}
-	kind, err := sniff(head)
+	in, kind, err := identify(raw)
 	if err != nil {
 		return file{}, err
 	}
@@ -94,6 +74,11 @@ func read(source io.Reader, path string) (file, error) {
 	}
 	if plain != nil && plain.size > limit {
 		return file{}, tooLarge(limit)
+	}
+	if kind == journal && plain != nil && filepath.Base(path) == result.JournalFile {
+		// The run.json beside it says whether the run finished.
+		run, err := result.Open(path)
+		return file{run: &run}, err
 	}
 	source = &bounded{in, limit, limit}
 	if kind == journal && plain != nil {
@@ -106,12 +91,40 @@ func read(source io.Reader, path string) (file, error) {
 		run, err := readOwn(source, kind, path)
 		return file{run: &run}, err
 	}
-	text, err := io.ReadAll(source)
+	text, err := readLogText(source, kind)
 	if err != nil {
 		return file{}, err
 	}
-	l, err := readLog(string(text), kind, path)
+	l, err := readLog(text, kind, path)
 	return file{log: l}, err
+}
+
+const gzipMagic = "\x1f\x8b"
+
+// identify returns a file's text, decompressed and decoded, and its kind.
+func identify(raw *bufio.Reader) (io.Reader, kind, error) {
+	var source io.Reader = raw
+	if hasPrefix(raw, gzipMagic) {
+		packed := &counter{source: raw}
+		unzipped, err := gzip.NewReader(packed)
+		if err != nil {
+			return nil, 0, err
+		}
+		source = expansionLimiter{packed, &counter{source: unzipped}}
+	}
+	text := bufio.NewReaderSize(textfile.Decode(source), headBytes)
+	head, err := text.Peek(headBytes)
+	if err != nil && err != io.EOF {
+		return nil, 0, err
+	}
+	k, err := sniff(head)
+	return text, k, err
+}
+
+// ListsEnvironment reports whether a file is nccl-tests' JSON, which has every environment variable and argument of its run.
+func ListsEnvironment(source io.Reader) bool {
+	_, k, err := identify(bufio.NewReader(source))
+	return err == nil && k == ncclJSON
 }
 
 type regularFile struct {
@@ -132,18 +145,4 @@ func regular(source io.Reader) *regularFile {
 func hasPrefix(in *bufio.Reader, magic string) bool {
 	head, _ := in.Peek(len(magic)) // a failed read fails again
 	return bytes.Equal(head, []byte(magic))
-}
-
-// bounded fails where io.LimitReader would end quietly.
-type bounded struct {
-	source      io.Reader
-	left, limit int64
-}
-
-func (b *bounded) Read(buffer []byte) (int, error) {
-	n, err := b.source.Read(buffer)
-	if b.left -= int64(n); b.left < 0 {
-		return 0, tooLarge(b.limit)
-	}
-	return n, err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/result"
+	"ridgeline/internal/textfile"
 )
 
 // readOwn reads a journal, or what --json printed. Its findings are left, since the records are judged again.
@@ -28,28 +29,34 @@ func readOwn(source io.Reader, k kind, path string) (result.Run, error) {
 	}
 	run := result.Run{Name: path, Records: records}
 	for _, warning := range warnings {
-		run.Warnings = append(run.Warnings, path+": "+warning)
+		run.AddDamage(path + ": " + warning)
 	}
 	return run, err
 }
 
 // writeLines turns the records of one or more documents into a journal.
 func writeLines(w io.Writer, document io.Reader) error {
-	out, decoder := bufio.NewWriterSize(w, headBytes), json.NewDecoder(document)
+	out := bufio.NewWriterSize(w, headBytes)
+	// The decoder holds each value whole.
+	value := &bounded{document, maxValueBytes, maxValueBytes}
+	decoder := json.NewDecoder(value)
 	_, err := decoder.Token()
 	for err == nil {
+		value.left = value.limit
 		var key json.Token
 		if key, err = decoder.Token(); key == json.Delim('}') {
 			if _, err = decoder.Token(); err == io.EOF {
 				return out.Flush()
 			}
 		} else if key == "records" {
-			err = copyRecords(out, decoder)
+			err = copyRecords(out, decoder, value)
 		} else if err == nil {
 			err = decoder.Decode(new(json.RawMessage))
 		}
 	}
-	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
+	if _, isTooLarge := errors.AsType[tooLarge](err); isTooLarge && value.left < 0 {
+		return fmt.Errorf("%w: it has a JSON value of more than %d MiB", textfile.ErrTooLarge, maxValueBytes>>20)
+	} else if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
 		return fmt.Errorf("the JSON is damaged or cut short after byte %d", decoder.InputOffset())
 	} else if err == io.EOF {
 		return io.ErrUnexpectedEOF
@@ -57,7 +64,7 @@ func writeLines(w io.Writer, document io.Reader) error {
 	return err
 }
 
-func copyRecords(out *bufio.Writer, decoder *json.Decoder) error {
+func copyRecords(out *bufio.Writer, decoder *json.Decoder, value *bounded) error {
 	if open, err := decoder.Token(); err != nil {
 		return err
 	} else if open != json.Delim('[') {
@@ -68,6 +75,7 @@ func copyRecords(out *bufio.Writer, decoder *json.Decoder) error {
 		line   bytes.Buffer
 	)
 	for decoder.More() {
+		value.left = value.limit
 		line.Reset()
 		if err := decoder.Decode(&record); err != nil {
 			return err

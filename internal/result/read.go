@@ -19,12 +19,19 @@ const (
 	batchBytes = 1 << 20
 	// Each decoder keeps its own copy of what records share.
 	maxDecoders = 4
+
+	// A record takes hundreds of bytes in memory, however short its line. So past freeLines,
+	// a journal may have one line for each minAverageBytes, which is half of a real record.
+	freeLines       = 100_000
+	minAverageBytes = 100
 )
 
 // ReadJournal reads one record from each line. A last line that was cut short costs a warning;
 // any other bad line is an error. Records may share their params, peer, labels, details and warnings.
 func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
-	lines := bufio.NewScanner(fullReads{textfile.Decode(r)})
+	// The scanner has the tighter limit on a line, since it can give the line's number.
+	limiter := &textfile.LineLimiter{Source: textfile.Decode(r), FreeLines: freeLines, MinAverage: minAverageBytes, MaxLineBytes: 2 * MaxRecordBytes}
+	lines := bufio.NewScanner(fullReads{limiter})
 	lines.Buffer(make([]byte, 64<<10), MaxRecordBytes)
 	lines.Split(scanAnyLines)
 	j := journalReader{source: r, decoders: make([]decoder, min(runtime.GOMAXPROCS(0), maxDecoders))}
@@ -40,7 +47,9 @@ func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
 		err = j.startBatch()
 	}
 	err = cmp.Or(err, j.finishBatch())
-	if err != nil {
+	if errors.Is(lines.Err(), textfile.ErrTooLarge) {
+		return nil, nil, lines.Err()
+	} else if err != nil {
 		return nil, nil, err
 	} else if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return nil, nil, fmt.Errorf("line %d is longer than the %d MiB that a record may be", number+1, MaxRecordBytes>>20)
@@ -79,6 +88,9 @@ type batchLine struct {
 }
 
 func (j *journalReader) add(number int, text []byte) error {
+	if hasTooManyItems(text) {
+		return fmt.Errorf("line %d: %w: its lists have more items than a record of its length can", number, textfile.ErrTooLarge)
+	}
 	b := &j.filling
 	b.lines = append(b.lines, batchLine{number: number, start: len(b.text), end: len(b.text) + len(text)})
 	b.text = append(b.text, text...)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"os"
+
+	"ridgeline/internal/textfile"
 )
 
 // fullReads fills each buffer. A Scanner searches a line again after every read, which short reads would make quadratic.
@@ -60,6 +62,19 @@ func mostRecords(r io.Reader) int {
 		n, err = file.ReadAt(buffer, at)
 		lines += bytes.Count(buffer[:n], []byte("\n"))
 	}
-	const shortestRecord = len(`{"schema":1,"suite":"s","case":"c","status":"ok"}`)
-	return min(lines, int(info.Size())/shortestRecord)
+	// The count sizes an allocation before the lines are known to be records.
+	const mostReserved = 2 << 20
+	return min(lines, freeLines+int(info.Size())/minAverageBytes, mostReserved)
+}
+
+// hasTooManyItems reports whether a line's lists would take many times its length in memory, as a list of empty ranks would.
+func hasTooManyItems(line []byte) bool {
+	const freeItems, minItemBytes = 64, 12
+	most := freeItems + len(line)/minItemBytes
+	if bytes.Count(line, []byte(",")) < most {
+		return false
+	}
+	limiter := &textfile.JSONLimiter{Source: bytes.NewReader(line), MaxBytes: len(line), MaxItems: most, MaxMembers: len(line)}
+	_, err := io.Copy(io.Discard, limiter)
+	return err != nil
 }

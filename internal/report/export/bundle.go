@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,7 +73,7 @@ func (f *folder) fill(in report.Input, source sources) {
 	// A bundle that is bundled again gets a new summary, which has to wait for what was left out.
 	f.has[summaryFile] = true
 	source.copy(f, run)
-	f.add(result.JournalFile, now, func(w io.Writer) error { return encode.Journal(w, run.Records) })
+	f.add(result.JournalFile, now, func(w io.Writer) error { return encode.Journal(w, recordsWithDamage(run)) })
 	if run.Manifest != nil {
 		f.add(result.ManifestFile, now, result.AsJSON(run.Manifest))
 	}
@@ -81,6 +82,19 @@ func (f *folder) fill(in report.Input, source sources) {
 		_, err := io.WriteString(w, summary(in, f.leftOut))
 		return err
 	})
+}
+
+// recordsWithDamage adds an error for each loss that was noticed in reading the run, which a journal written afresh would hide.
+func recordsWithDamage(run result.Run) []result.Record {
+	records := slices.Clip(run.Records)
+	for _, damage := range run.Damage {
+		suite := result.Unknown
+		if len(records) > 0 {
+			suite = records[len(records)-1].Suite
+		}
+		records = append(records, result.Unread(suite, damage))
+	}
+	return records
 }
 
 func (f *folder) add(name string, modified time.Time, write func(io.Writer) error) {

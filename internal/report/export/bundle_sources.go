@@ -5,9 +5,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
+	"ridgeline/internal/intake"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
 )
@@ -58,7 +60,7 @@ func (s sources) home(run result.Run) string {
 				holder = filepath.Dir(holder)
 			}
 		}
-	} else if _, err := os.Lstat(filepath.Join(holder, result.JournalFile)); err == nil {
+	} else if isRunDirectory(holder) {
 		return holder
 	}
 	return filepath.Dir(holder)
@@ -78,67 +80,112 @@ func relative(from, to string) string {
 
 // copy adds the files that a run was read from. A journal by itself has none.
 func (s sources) copy(f *folder, run result.Run) {
-	switch logs := s.logs(run); {
-	case logs != nil:
-		for _, log := range logs {
-			f.copyFile(os.DirFS(filepath.Dir(log)), filepath.Base(log), log)
+	switch {
+	case s.logs(run) != nil:
+		for _, log := range logsWithResults(run) {
+			if s.named[log] {
+				f.copyFile(filepath.Dir(log), log)
+			}
 		}
+	case isRunDirectory(run.Name):
+		f.copyOwnFiles(run)
 	case isFolder(run.Name):
-		f.copyFolder(run)
+		for _, log := range logsWithResults(run) {
+			f.copyFile(run.Name, log)
+		}
 	case run.Manifest != nil:
-		f.leaveOut(run.Name, "a bundle's raw logs are copied only from its unpacked folder")
+		f.leaveOut(run.Name, "a run's raw logs are copied only from its folder")
 	}
 }
 
-// copyFolder takes a run directory whole. Of any other folder it takes only the logs, as the rest may be private.
-func (f *folder) copyFolder(run result.Run) {
-	root, err := os.OpenRoot(run.Name)
-	if f.err = errors.Join(f.err, err); err != nil {
-		return
-	}
-	defer root.Close()
-	if _, err := root.Lstat(result.JournalFile); err == nil {
-		_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error { // each error is noted here
-			if err != nil {
-				f.leaveOut(filepath.Join(run.Name, name), why(err))
-			} else if !entry.IsDir() {
-				f.copyFile(root.FS(), name, filepath.Join(run.Name, name))
-			}
-			return nil
-		})
-		return
-	}
+func isRunDirectory(name string) bool {
+	_, err := os.Lstat(filepath.Join(name, result.JournalFile))
+	return err == nil
+}
+
+// logsWithResults lists the files that were read as logs. One that was only named like a log could be anything.
+func logsWithResults(run result.Run) (logs []string) {
 	seen := map[string]bool{"": true}
 	for i := range run.Records {
-		if log := run.Records[i].Details[result.DetailImportedFrom]; !seen[log] {
+		r := &run.Records[i]
+		if log := r.Details[result.DetailImportedFrom]; !seen[log] && r.Case != result.WholeDevice {
 			seen[log] = true
-			f.copyFile(root.FS(), relative(run.Name, log), log)
+			logs = append(logs, log)
 		}
+	}
+	return logs
+}
+
+// ownLogs match the logs that a run writes. The second is result.LinkLog.
+var ownLogs = []string{path.Join(result.LogFolder, "workers.log"), path.Join(result.LogFolder, result.Fabric, "*,*", "*,*.log")}
+
+// copyOwnFiles takes only what a run writes, since its directory may be one that holds the user's files too.
+func (f *folder) copyOwnFiles(run result.Run) {
+	names := []string{result.JournalFile}
+	// A manifest that could be read is written afresh. A damaged one is copied, so that the zip gets the directory's verdict.
+	if _, err := os.Lstat(filepath.Join(run.Name, result.ManifestFile)); err == nil && run.Manifest == nil {
+		names = append(names, result.ManifestFile)
+	}
+	for _, pattern := range ownLogs {
+		logs, _ := fs.Glob(os.DirFS(run.Name), pattern) // the patterns are valid
+		names = append(names, logs...)
+	}
+	for _, name := range names {
+		f.copyFile(run.Name, filepath.Join(run.Name, name))
 	}
 }
 
-func (f *folder) copyFile(from fs.FS, name, shown string) {
-	// Opening a pipe would wait for a writer.
-	info, err := fs.Stat(from, name)
+// copyFile copies a file under the root, or notes why it is left out.
+func (f *folder) copyFile(root, name string) {
+	file, info, err := openWithoutLinks(root, relative(root, name))
 	if err != nil {
-		f.leaveOut(shown, why(err))
-		return
-	} else if !info.Mode().IsRegular() {
-		f.leaveOut(shown, "not a regular file")
-		return
-	} else if f.output != nil && os.SameFile(info, f.output) {
-		return
-	}
-	file, err := from.Open(name)
-	if err != nil {
-		f.leaveOut(shown, why(err))
+		f.leaveOut(name, why(err))
 		return
 	}
 	defer file.Close()
-	f.add(relative(f.home, shown), info.ModTime(), func(w io.Writer) error {
-		_, err := io.Copy(w, io.LimitReader(file, info.Size())) // a run that is still going has no end
+	if f.output != nil && os.SameFile(info, f.output) {
+		return
+	}
+	if intake.ListsEnvironment(io.NewSectionReader(file, 0, info.Size())) {
+		f.leaveOut(name, "it lists the environment, which may hold secrets")
+		return
+	}
+	// A run that is still going has no end, so only the present size is read.
+	f.add(relative(f.home, name), info.ModTime(), func(w io.Writer) error {
+		_, err := io.Copy(w, io.NewSectionReader(file, 0, info.Size()))
 		return err
 	})
+}
+
+// openWithoutLinks opens a regular file under a folder. No step of its name may be a symbolic link.
+func openWithoutLinks(folder, name string) (*os.File, fs.FileInfo, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer root.Close()
+	for step := name; step != "."; step = filepath.Dir(step) {
+		info, err := root.Lstat(step)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case info.Mode()&fs.ModeSymlink != 0:
+			return nil, nil, errors.New("links are not followed")
+		case step == name && !info.Mode().IsRegular():
+			// Opening a pipe would wait for a writer.
+			return nil, nil, errors.New("not a regular file")
+		}
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
 }
 
 func (f *folder) leaveOut(name, why string) { f.leftOut = append(f.leftOut, name+": "+why) }
@@ -148,5 +195,5 @@ func why(err error) string {
 	if pathError, is := errors.AsType[*fs.PathError](err); is {
 		err = pathError.Err
 	}
-	return strings.Replace(err.Error(), "path escapes from parent", "a link that may lead out of the run", 1)
+	return strings.Replace(err.Error(), "path escapes from parent", "links are not followed", 1)
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/intake"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/report"
 	"ridgeline/internal/result"
 )
@@ -74,25 +75,30 @@ func wantFiles(t *testing.T, files, want map[string]string) {
 	}
 }
 
-func TestBundleHasTheRunWholeAndNothingElse(t *testing.T) {
+func TestBundleHasTheRunsOwnFilesAndNothingElse(t *testing.T) {
 	t.Chdir(t.TempDir())
 	put(t, "notes", "PRIVATE")
 	putRecord(t, "run/records.jsonl", gemm("n7", result.Wrong))
 	put(t, "run/run.json", `{"schema": 1, "command": ["ridgeline", "roofline"]}`)
 	put(t, "run/report.html", "stale")
 	put(t, "run/logs/fabric/a,b/c,d.log", "raw")
-	must(t, os.Symlink("../../notes", "run/logs/out"))
-	must(t, os.Symlink("..", "run/above"))
-	must(t, os.Symlink("fabric/a,b/c,d.log", "run/logs/in"))
-	must(t, syscall.Mkfifo("run/pipe", 0o666))
+	put(t, "run/logs/workers.log", "started")
+	for _, name := range []string{"password", ".ssh/id_rsa", "logs/id_rsa", "logs/app.log", "logs/fabric/key.log", "logs/fabric/a,b/key", "keys/c,d.log"} {
+		put(t, "run/"+name, "PRIVATE")
+	}
+	must(t, os.Symlink("../../../../notes", "run/logs/fabric/a,b/out,side.log"))
+	must(t, os.Symlink("../../../password", "run/logs/fabric/a,b/in,side.log"))
+	must(t, os.Symlink("../../keys", "run/logs/fabric/linked,folder"))
+	must(t, syscall.Mkfifo("run/logs/fabric/a,b/a,pipe.log", 0o666))
 
 	files, leftOut := bundled(t, "run/own.zip", "run")
 	wantFiles(t, files, map[string]string{
-		"run/report.html": "n7", "run/findings.json": "wrong-result", "run/logs/fabric/a,b/c,d.log": "raw", "run/logs/in": "raw",
+		"run/report.html": "n7", "run/findings.json": "wrong-result", "run/logs/fabric/a,b/c,d.log": "raw",
+		"run/logs/workers.log": "started", "run/run.json": "roofline",
 		"run/summary.txt": "Nodes at fault: n7\n\n1. fail (wrong-result): n7 cuda:0 computed a wrong result\n",
 	})
 	wantFiles(t, files, map[string]string{"run/summary.txt": "reproduce: ridgeline roofline"})
-	if _, hasItself := files["run/own.zip"]; hasItself || len(leftOut) != 3 || !strings.Contains(files["run/summary.txt"], leftOut[1]) {
+	if _, hasItself := files["run/own.zip"]; hasItself || len(leftOut) != 4 || !strings.Contains(files["run/summary.txt"], leftOut[1]) {
 		t.Errorf("left out %q; holds itself: %v", leftOut, hasItself)
 	}
 	runs, err := intake.Open("run/own.zip")
@@ -108,6 +114,10 @@ func TestBundleHasTheLogsThatWereRead(t *testing.T) {
 	put(t, "jobs/b/out.log", ncclLog)
 	put(t, "jobs/c/out.log", strings.Replace(ncclLog, "10.00       0", "10.00       5", 1))
 	put(t, "jobs/notes", "PRIVATE")
+	put(t, "jobs/d/out.log", "PRIVATE")
+	put(t, "jobs/out.json", `{"args": ["all_reduce_perf"], "env": ["TOKEN=PRIVATE"], "nccl_version": 22807}`)
+	put(t, "elsewhere", ncclLog+"PRIVATE")
+	must(t, os.Symlink("../elsewhere", "jobs/link.log"))
 	files, _ := bundled(t, "folder.zip", "jobs")
 	wantFiles(t, files, map[string]string{"jobs/jobs/a/out.log": ncclLog, "jobs/jobs/b/out.log": ncclLog, "jobs/report.html": `href="./jobs/c/out.log"`})
 	runs, err := intake.Open("folder.zip", "jobs")
@@ -116,7 +126,7 @@ func TestBundleHasTheLogsThatWereRead(t *testing.T) {
 		t.Errorf("the zip has\n%s\nand the logs\n%s", got, want)
 	}
 
-	files, _ = bundled(t, "loose.zip", "jobs/a/out.log", "jobs/b/out.log")
+	files, _ = bundled(t, "loose.zip", "jobs/a/out.log", "jobs/b/out.log", "jobs/d/out.log")
 	wantFiles(t, files, map[string]string{"out/jobs/a/out.log": ncclLog, "out/jobs/b/out.log": ncclLog})
 
 	// A journal cannot have a file taken along by naming it.
@@ -127,5 +137,18 @@ func TestBundleHasTheLogsThatWereRead(t *testing.T) {
 	wantFiles(t, files, map[string]string{"1-old/records.jsonl": "gemm", "2-out/a/out.log": ncclLog, "2-out/summary.txt": "Verdict: passed"})
 	if _, err := intake.Open("two.zip"); err == nil || !strings.Contains(err.Error(), "a zip of 2 runs") {
 		t.Error("got", err)
+	}
+}
+
+func TestBundleOfACutJournalIsIncomplete(t *testing.T) {
+	t.Chdir(t.TempDir())
+	line, err := json.Marshal(gemm("n1", result.OK))
+	must(t, err)
+	put(t, "cut.jsonl", string(line)+"\n"+string(line[:20]))
+	bundled(t, "cut.zip", "cut.jsonl")
+	runs, err := intake.Open("cut.zip")
+	must(t, err)
+	if verdict := judge.Verdict(runs, judge.Judge(runs[0])); verdict != result.Incomplete {
+		t.Errorf("the zip is %v", verdict)
 	}
 }

@@ -1,0 +1,83 @@
+package intake
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/textfile"
+)
+
+// The limits count bytes after decompression. A journal, or a document of Ridgeline's, is never held whole as text.
+const (
+	MaxLogBytes     = 256 << 20
+	MaxJournalBytes = 2 << 30
+
+	// maxValueBytes bounds each record of a document, and each of its other members.
+	maxValueBytes = 64 << 20
+
+	// Past freeExpansion bytes, compressed data may expand by maxExpansion times. One line repeated expands by 250 to 1,000 times.
+	freeExpansion = 16 << 20
+	maxExpansion  = 200
+)
+
+var errExpansion = fmt.Errorf("%w: it expands over %d times, as no run or log does; unpack it if it is one", textfile.ErrTooLarge, maxExpansion)
+
+func expandsTooFar(packed, unpacked uint64) bool { return unpacked > freeExpansion+maxExpansion*packed }
+
+type tooLarge int64
+
+func (limit tooLarge) Error() string {
+	return "larger than the " + human.Bytes(float64(limit)) + " that such a file may be"
+}
+
+// bounded fails where io.LimitReader would end quietly.
+type bounded struct {
+	source      io.Reader
+	left, limit int64
+}
+
+func (b *bounded) Read(buffer []byte) (int, error) {
+	n, err := b.source.Read(buffer)
+	b.left -= int64(n)
+	if b.left < 0 {
+		return 0, tooLarge(b.limit)
+	}
+	return n, err
+}
+
+// A counter counts the bytes that are read through it.
+type counter struct {
+	source io.Reader
+	bytes  uint64
+}
+
+func (c *counter) Read(buffer []byte) (int, error) {
+	n, err := c.source.Read(buffer)
+	c.bytes += uint64(n)
+	return n, err
+}
+
+// An expansionLimiter reads a decompressor's output, and fails once that has outgrown its input too far.
+type expansionLimiter struct{ packed, unpacked *counter }
+
+func (l expansionLimiter) Read(buffer []byte) (int, error) {
+	n, err := l.unpacked.Read(buffer)
+	if expandsTooFar(l.packed.bytes, l.unpacked.bytes) {
+		return 0, errExpansion
+	}
+	return n, err
+}
+
+// readLogText reads another tool's log whole, within the limits of its kind.
+func readLogText(source io.Reader, k kind) (string, error) {
+	if k == ncclJSON {
+		source = &textfile.JSONLimiter{Source: source, MaxBytes: maxValueBytes, MaxItems: 500_000, MaxMembers: 5_000_000}
+	} else {
+		source = &textfile.LineLimiter{Source: source, FreeLines: 1_000_000, MinAverage: 16, MaxLineBytes: 16 << 20}
+	}
+	var text strings.Builder
+	_, err := io.Copy(&text, source)
+	return text.String(), err
+}
