@@ -71,7 +71,7 @@ func TestEveryReproduceCommandIsAccepted(t *testing.T) {
 	os.WriteFile("ssh", []byte("#!/bin/sh\necho 'No route to host' >&2; exit 255\n"), 0o755)
 	// A stored run names these.
 	os.WriteFile("ssh_config", nil, 0o666)
-	os.WriteFile("config.json", []byte(`{"ibperf": {}}`), 0o666)
+	ends(t, 0, "Wrote", "init config --out config.json")
 	for i, command := range commands {
 		line := command
 		if !strings.Contains(line, " --hosts ") && !strings.HasPrefix(line, "ridgeline fabric") {

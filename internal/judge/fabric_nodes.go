@@ -11,18 +11,18 @@ import (
 )
 
 // unreachableNotes splits the records of the nodes that could not be reached by what they blame.
-// Where no node could be, the coordinator is the likelier cause, whatever the records say.
+// Where they blame every node, as those of older runs can, the coordinator is the likelier cause.
 func (f *fabric) unreachableNotes() (nodes, setUp []*result.Record) {
 	notes := f.notes(result.Unreachable)
-	if len(notes) > 0 && len(partition.Keys(notes, recordPlace)) == len(f.hosts()) {
-		return nil, notes
-	}
 	for _, r := range notes {
 		if r.Details[result.DetailCause] == result.CauseSetup {
 			setUp = append(setUp, r)
 		} else {
 			nodes = append(nodes, r)
 		}
+	}
+	if nodes != nil && len(partition.Keys(nodes, recordPlace)) == len(f.hosts()) {
+		return nil, notes
 	}
 	return nodes, setUp
 }
