@@ -1,98 +1,147 @@
-// Package blame works out which part makes a link slow, and which retest would settle a doubt.
+// Package blame finds the part that makes measurements between two endpoints slow, and the retests that would settle a doubt.
 //
-// A pair is as slow as its worse end, so a good figure clears both ends and a slow one accuses both. Sending and
-// receiving are judged apart. The analysis is a pure function of the records: the planner asks it what to run next,
-// the judge asks it what to conclude, and so a stored run is judged as it was when it ran.
+// A pair is as slow as its worse end, so a good measurement clears both ends and a bad one makes both suspects.
+// The analysis is a pure function of its input. A planner asks it what to run next, and the judge asks it what to conclude.
+// docs/blame.md states the method.
 package blame
 
-import (
-	"cmp"
-	"slices"
+import "ridgeline/internal/result"
 
-	"ridgeline/internal/result"
-)
+// DefaultTolerance is the share by which a measurement may fall under its baseline.
+const DefaultTolerance = 0.10
 
-// UsualTolerance is the share by which a link may fall under the median of its like.
-const UsualTolerance = 0.10
+// A Measurement is one attempt to move data between two endpoints. From and To are equal for a test within one endpoint.
+type Measurement struct {
+	From, To *result.Place
+	// Score is positive, and higher is better. It is ignored where Failed is set.
+	Score float64
+	// Failed marks an attempt that gave no score.
+	Failed bool
+	// BothWays marks a score that either direction can lower.
+	BothWays bool
+	// Retest marks a measurement that had its hosts to itself. The others are screening.
+	Retest bool
+	// Record is handed back as evidence, and never read.
+	Record *result.Record
+}
+
+// A PeerGroup is measurements that healthy parts would give alike: the same test and size on the same kind of hardware.
+type PeerGroup struct {
+	Measurements []Measurement
+	// Tolerance is the share by which a score may fall under the baseline, however steady the scores are.
+	Tolerance float64
+	// Threshold is the least score that the user accepts, or 0.
+	Threshold float64
+	// Inherited is the baseline of the run that this one retests. Only its Median and Limit are read.
+	Inherited Baseline
+	// Retestable says that retests could be run, so that a failure needs them.
+	Retestable bool
+	// Intermittent says that a faulty endpoint passes at times, as one that corrupts data does.
+	Intermittent bool
+	// Secondary marks a size of a sweep other than the one that shows most. NextSize is the group of the size after this one.
+	Secondary bool
+	NextSize  *PeerGroup
+
+	// Baseline is set by Analyse.
+	Baseline Baseline
+	// Dips is set by Analyse to the slow screening records that were put down to chance.
+	Dips []*result.Record
+}
 
 // Kinds of conclusion.
 const (
-	Device     = "device"
-	Path       = "path"
-	Congestion = "congestion"
+	// Device is an endpoint that is bad with its partners, which are good with others.
+	Device = "device"
+	// Path is two endpoints that are bad with each other, and good with others.
+	Path = "path"
+	// Unresolved is suspects that the measurements cannot separate.
 	Unresolved = "unresolved"
+	// Congestion is endpoints that are slow in every screening, and good in retests.
+	Congestion = "congestion"
+	// Intermittent is a link that was severely slow at one time, and good at another.
+	Intermittent = "intermittent"
 )
 
-// A Conclusion is about one port, or one link.
+// A Conclusion is about one endpoint or one link, in one peer group.
 type Conclusion struct {
-	Kind string
-	At   []result.Place
-	Like *Like
-	// Slow accuse. Good are the retests that narrowed it down.
-	Slow, Good []*result.Record
-	// Firm is false where the figures could still be chance, or a fault of the set-up.
-	Firm bool
-	// OnlySending and OnlyReceiving say that a device's other direction is known to be fine.
+	Kind  string
+	At    []result.Place
+	Group *PeerGroup
+	// Slow and Failed are the evidence against it. Good are the retests that narrowed it down.
+	Slow, Failed, Good []*result.Record
+	// Confirmed says that neither chance nor the set-up explains the evidence.
+	Confirmed bool
+	// Severe says that a link stayed under a tenth of the baseline.
+	Severe bool
+	// LikelyChance marks an unconfirmed path of the kind that any large fleet has by chance.
+	LikelyChance bool
+	// OnlySending and OnlyReceiving say that a device's other direction is good.
 	OnlySending, OnlyReceiving bool
-	// FromHost is a device's retest from host memory. If it was good, the link is sound and the GPU's path is not.
-	FromHost     *result.Record
-	FineFromHost bool
+	// Retest is a way to measure a device once more, in a direction in which it is faulty.
+	Retest Retest
 }
 
-// An Analysis is what the records show so far.
+// An Analysis is what the measurements show so far.
 type Analysis struct {
-	// Likes are in order of weight: the first is the run's main bandwidth point, if it has one.
-	Likes       []*Like
+	// Conclusions may name a part once for each peer group and direction.
 	Conclusions []Conclusion
-	// Unsettled are slow figures between sound ports, which were neither confirmed nor cleared.
-	Unsettled []*result.Record
-	// Retests would each settle a doubt. The most telling come first.
+	// Repeats are the groups that have a suspect, and too few measurements to show their noise. They should be screened twice more.
+	Repeats []*PeerGroup
+	// Retests would each settle a doubt. They are in the order of the groups.
 	Retests []Retest
-	// Reloads are slow screening records whose whole round should be repeated, at their point.
+	// Reloads are screening records of links that may be congested. Their rounds should be run again.
 	Reloads []*result.Record
 
-	ports ports
-	// retested says that the records are of a run that could retest.
-	retested bool
-	// lost are the hosts that could no longer be reached.
-	lost map[string]bool
-	// guilty has the like in which each blamed port was first found out.
-	guilty map[port]*Like
-	// claimed ports have a conclusion or a retest in a weightier like. One size is enough for either.
-	claimed map[port]*Like
+	// confirmedIn has the first group in which each endpoint was confirmed faulty.
+	confirmedIn map[endpoint]*graph
+	// settled has the links, in both directions, on which a group has reached a final conclusion.
+	settled map[link]bool
 }
 
-// Analyse looks at the records of links, and ignores the rest. A tolerance of 0 means the usual.
-// The records of a run that was cut short are still owed their retests.
-func Analyse(records []result.Record, tolerance float64, cutShort bool) *Analysis {
-	a := &Analysis{retested: cutShort, lost: map[string]bool{}, guilty: map[port]*Like{}, claimed: map[port]*Like{}}
-	a.sort(records)
-	var tallies []*tally
-	for _, like := range a.Likes {
-		if like.calibrate(a.ports.count(), cmp.Or(tolerance, UsualTolerance)); like.anySlow() {
-			tallies = append(tallies, newTally(like, &a.ports))
+// Analyse takes groups that share their endpoints. Retests are asked for in the earlier groups first.
+func Analyse(groups ...*PeerGroup) *Analysis {
+	a := &Analysis{confirmedIn: map[endpoint]*graph{}, settled: map[link]bool{}}
+	names := &endpoints{index: map[result.Place]endpoint{}}
+	var graphs []*graph
+	byGroup := map[*PeerGroup]*graph{}
+	for _, group := range groups {
+		group.Baseline = baselineOf(group)
+		group.Dips = nil
+		if g := newGraph(group, names); g != nil {
+			graphs = append(graphs, g)
+			byGroup[group] = g
 		}
 	}
-	markLeads(tallies)
-	for _, t := range tallies {
-		a.convict(t)
+	for _, g := range graphs {
+		g.nextSize = byGroup[g.NextSize]
+		g.localize()
+		a.concludeEndpoints(g)
 	}
-	for _, t := range tallies {
-		for _, l := range t.order {
-			if l.lead != nil {
-				a.follow(t, l)
-			}
+	for _, g := range graphs {
+		asked := len(a.Retests)
+		a.retestEndpoints(g)
+		for _, l := range g.links {
+			a.examineLink(g, l)
+		}
+		if len(a.Retests) > asked && g.needsRepeats() {
+			a.Repeats = append(a.Repeats, g.PeerGroup)
 		}
 	}
 	return a
 }
 
-// OfKind picks out some of the conclusions.
+// OfKind returns the conclusions of one kind.
 func (a *Analysis) OfKind(kind string) []Conclusion {
-	return slices.DeleteFunc(slices.Clone(a.Conclusions), func(c Conclusion) bool { return c.Kind != kind })
+	var found []Conclusion
+	for _, c := range a.Conclusions {
+		if c.Kind == kind {
+			found = append(found, c)
+		}
+	}
+	return found
 }
 
-// Accused has the hosts that any conclusion names.
+// Accused returns the hosts that any conclusion names.
 func (a *Analysis) Accused() map[string]bool {
 	hosts := map[string]bool{}
 	for _, c := range a.Conclusions {

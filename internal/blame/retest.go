@@ -1,24 +1,25 @@
 package blame
 
-import "ridgeline/internal/result"
+import (
+	"slices"
 
-// A Retest is one-way traffic at a suspect, with nothing else running on its host or its partner's.
+	"ridgeline/internal/result"
+)
+
+// A Retest asks for one-way traffic at a suspect, with nothing else running on its host or its partner's.
 type Retest struct {
-	// Example is a record of the point to measure.
-	Example *result.Record
+	Group   *PeerGroup
 	Suspect result.Place
 	Sends   bool
-	// Partner is the one to take if Merit accepts none. It may be nil.
+	// OfLink says that only Partner will do. Otherwise Partner is the one to take if Merit accepts none, and may be nil.
+	OfLink  bool
 	Partner *result.Place
 	Times   int
-	// FromHost asks for host memory in place of the GPU's.
-	FromHost bool
 
-	// tally is nil for the retest of one link.
-	tally *tally
-	role  role
-	// doubted is the slow link that raised the question, which cannot answer it.
-	doubted *linkTally
+	graph *graph
+	side  side
+	// doubted is the bad link that raised the question, which cannot answer it.
+	doubted *linkState
 }
 
 // Merits of a partner, from the least.
@@ -28,68 +29,121 @@ const (
 	Repeated
 	// Fresh would be one more witness.
 	Fresh
-	// Friend was good with the suspect earlier, so it tells a fault of the suspect's from one of the way to the others.
-	Friend
+	// GoodPeer was good with the suspect in screening.
+	GoodPeer
 )
-
-// OfLink reports whether only Partner will do.
-func (r Retest) OfLink() bool { return r.tally == nil }
 
 // Merit says how much a retest with this partner would tell. Only a cleared one tells anything.
 func (r Retest) Merit(partner result.Place) int {
-	if r.OfLink() {
+	g := r.graph
+	id, known := g.names.index[partner]
+	if r.OfLink || !known || int(id.receiving()) >= len(g.sides) {
 		return Unfit
 	}
-	p, known := r.tally.ports.index[partner]
-	way := r.role.linkWith(p)
-	if theirs := way.across(r.role); !known || !r.tally.roles[theirs].any() || r.tally.guilty[theirs] {
+	way := r.side.linkWith(id)
+	l := g.byLink[way]
+	own := &g.sides[r.side]
+	switch {
+	case !g.sides[way.across(r.side)].cleared() || g.sides[way.across(r.side)].faulty || l != nil && l == r.doubted:
 		return Unfit
-	}
-	switch l := r.tally.links[way]; {
-	case l != nil && l == r.doubted:
-		return Unfit
-	case l != nil && l.alone.total() > 0:
+	case l != nil && l.retests.total() > 0:
 		return Repeated
-	case r.tally.roles[r.role].isFriend(p):
-		return Friend
+	case own.hasGoodPeer && own.goodPeer == id:
+		return GoodPeer
 	}
 	return Fresh
 }
 
-// retestRole reports false for a role that has had its share. With no cleared partner, the slow link itself is tried twice.
-func (a *Analysis) retestRole(t *tally, r role, slow *linkTally) bool {
-	others := t.chargeAgainst(r).retests
-	if slow != nil {
-		others -= slow.alone.total()
-	}
-	if others > t.needed() {
+// needsRepeats reports whether a score that noise could explain was judged by a small sample.
+func (g *graph) needsRepeats() bool {
+	if g.Baseline.Size >= smallSample || g.Baseline.repeats >= wantedRepeats {
 		return false
 	}
-	retest := a.newRetest(t, r)
-	if retest.doubted = slow; slow != nil && slow.alone.total() < 2 && slow.lead.score > 0 {
-		retest.Partner = &t.ports.places[slow.across(r).port()]
+	return slices.ContainsFunc(g.links, func(l *linkState) bool { return l.isBad() && g.bestShare(l) >= severeShare })
+}
+
+// retestEndpoints asks for retests of each faulty side, until two witnesses have confirmed it.
+func (a *Analysis) retestEndpoints(g *graph) {
+	for _, at := range g.faulty {
+		if first := a.confirmedIn[at]; first != nil && first != g {
+			continue // one size is enough to retest an endpoint at
+		}
+		for _, s := range []side{at.sending(), at.receiving()} {
+			if !g.sides[s].faulty || g.isRetestedEnough(s) {
+				continue
+			}
+			// Each try of a dead port costs a deadline, so one direction is enough.
+			if hasScore(g.evidenceAgainst(s).bad) || !g.sides[s.opposite()].faulty || !g.isRetestedEnough(s.opposite()) {
+				a.retestSide(g, s, nil)
+			}
+		}
+	}
+}
+
+func (g *graph) isRetestedEnough(s side) bool {
+	e := g.evidenceAgainst(s)
+	if !g.Retestable {
+		return e.witnesses >= 2
+	}
+	return e.retestedWitnesses >= 2 && len(e.bad) >= g.wanted() && !g.awaitsGoodPeer(s)
+}
+
+// mayRetest bounds the retests of one side.
+func (g *graph) mayRetest(s side) bool {
+	count := 0
+	for _, l := range g.sides[s].links {
+		count += min(l.retests.total(), 2)
+	}
+	return count <= g.wanted()+2
+}
+
+// retestSide asks for a retest with a cleared partner, and reports whether it did. With none, the doubted link is tried twice.
+func (a *Analysis) retestSide(g *graph, s side, doubted *linkState) bool {
+	if !g.mayRetest(s) {
+		return false
+	}
+	retest := g.newRetest(s)
+	retest.doubted = doubted
+	if doubted != nil && doubted.retests.total() < 2 && hasScore(doubted.bad) {
+		retest.Partner = &g.names.places[doubted.across(s).endpoint()]
 	}
 	a.Retests = append(a.Retests, retest)
 	return true
 }
 
-func (a *Analysis) retestFromHost(t *tally, r role) {
-	retest := a.newRetest(t, r)
-	retest.FromHost = true
+// retestPath asks for the link once. If it is still bad, it asks for its ends, which may have failed since screening,
+// and then for the link until chance is ruled out.
+func (a *Analysis) retestPath(g *graph, l *linkState) {
+	if !g.Retestable {
+		a.retestLink(g, l, 2-len(l.bad))
+		return
+	}
+	if l.retests.total() == 0 {
+		a.retestLink(g, l, 1)
+		return
+	}
+	waiting := false
+	for _, s := range l.sides() {
+		if g.sides[s].goodRetests == 0 && !g.sides[s].faulty && a.retestSide(g, s, l) {
+			waiting = true
+		}
+	}
+	if !waiting {
+		a.retestLink(g, l, max(g.wanted()-len(l.bad), 2-l.retests.bad))
+	}
+}
+
+func (a *Analysis) retestLink(g *graph, l *linkState, times int) {
+	if times <= 0 {
+		return
+	}
+	retest := g.newRetest(l.from.sending())
+	retest.OfLink = true
+	retest.Partner = &g.names.places[l.to]
+	retest.Times = times
 	a.Retests = append(a.Retests, retest)
 }
 
-func (a *Analysis) retestLink(t *tally, l *linkTally, times int) {
-	retest := a.newRetest(t, l.from.sending())
-	retest.Partner, retest.Times, retest.tally = &t.ports.places[l.to], times, nil
-	a.Retests, a.claimed[l.to] = append(a.Retests, retest), t.Like
-}
-
-func (a *Analysis) newRetest(t *tally, r role) Retest {
-	a.claimed[r.port()] = t.Like
-	return Retest{Example: t.Example, Suspect: t.ports.places[r.port()], Sends: r.sends(), Times: 1, tally: t, role: r}
-}
-
-func (a *Analysis) reload(t *tally, l *linkTally) {
-	a.Reloads, a.claimed[l.from], a.claimed[l.to] = append(a.Reloads, l.lead.record), t.Like, t.Like
+func (g *graph) newRetest(s side) Retest {
+	return Retest{Group: g.PeerGroup, Suspect: g.names.places[s.endpoint()], Sends: s.sends(), Times: 1, graph: g, side: s}
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/format/nccltests"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/op"
+	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/collective"
 )
@@ -64,7 +66,13 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 		}
 		return in.measureRanks(ctx, shared, request.Kind, func(sites []suite.Site) (plan, error) {
 			cases, err := collective.NewPlan(request, sites)
-			return plan{suites: []suite.Suite{cases}}, err
+			if err != nil {
+				return plan{}, err
+			}
+			narrowing := cases.Narrowing(sites, func(sofar []result.Record, whole *result.Record) (bool, float64) {
+				return judge.SlowCollective(in.soFar(sofar), whole)
+			})
+			return plan{suites: []suite.Suite{cases, narrowing}}, nil
 		})
 	})
 	return command

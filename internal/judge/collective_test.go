@@ -62,10 +62,10 @@ func TestStragglers(t *testing.T) {
 		{probed(4, 8, slow(0.2, true, 19)), "warn device [n2 cuda:3]"},
 		{probed(3, 4, slow(0.2, true, 4, 5, 6, 7)), "warn host [n1]"},
 		{probed(3, 4, slow(0.2, false, 4, 5, 6, 7)), "warn host [n1]"},
-		{probed(1, 8, slow(0.2, false, 1, 3)), "warn device [n0 cuda:1]; warn unresolved [n0 cuda:2]; warn device [n0 cuda:3]"},
+		{probed(1, 8, slow(0.2, false, 1, 3)), "warn device [n0 cuda:1]; warn device [n0 cuda:3]; warn unresolved [n0 cuda:2]"},
 		{probed(1, 8, slow(0.01, false, 5), result.LabelSharedGPU), ""},
 		{probed(3, 1, slow(0.2, true, 1), result.LabelOversubscribed), ""},
-		{probed(3, 1, slow(0.01, true, 1), result.LabelOversubscribed), "warn host [n1]"},
+		{probed(3, 1, slow(0.01, true, 1), result.LabelOversubscribed), "fail host [n1]"},
 	} {
 		if got := blameAmong(c.Record); got != c.want {
 			t.Errorf("case %d: %q, want %q", i, got, c.want)

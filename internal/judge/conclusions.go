@@ -1,52 +1,154 @@
 package judge
 
 import (
+	"fmt"
+	"slices"
+
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
-// join keeps the first conclusion's like, and the figures of those that share it.
-func join(group []blame.Conclusion) blame.Conclusion {
-	whole := group[0]
-	whole.At, whole.Slow, whole.Good = nil, nil, nil
-	for _, c := range group {
-		whole.At, whole.Firm = append(whole.At, c.At...), whole.Firm || c.Firm
-		whole.OnlySending, whole.OnlyReceiving = whole.OnlySending && c.OnlySending, whole.OnlyReceiving && c.OnlyReceiving
-		whole.FineFromHost = whole.FineFromHost && c.FineFromHost
-		if c.Like == whole.Like {
-			whole.Slow, whole.Good = append(whole.Slow, c.Slow...), append(whole.Good, c.Good...)
+// join makes one conclusion of several. Its evidence is from one peer group: that of the first confirmed one, if there is one.
+func join(conclusions []blame.Conclusion) blame.Conclusion {
+	first := conclusions[max(0, slices.IndexFunc(conclusions, func(c blame.Conclusion) bool { return c.Confirmed }))]
+	whole := blame.Conclusion{Kind: first.Kind, Group: first.Group, Confirmed: first.Confirmed, OnlySending: true, OnlyReceiving: true}
+	for _, c := range conclusions {
+		whole.At = append(whole.At, c.At...)
+		whole.Severe = whole.Severe || c.Severe
+		if c.Confirmed == first.Confirmed {
+			whole.OnlySending = whole.OnlySending && c.OnlySending
+			whole.OnlyReceiving = whole.OnlyReceiving && c.OnlyReceiving
+		}
+		if c.Group == first.Group {
+			whole.Slow = append(whole.Slow, c.Slow...)
+			whole.Failed = append(whole.Failed, c.Failed...)
+			whole.Good = append(whole.Good, c.Good...)
 		}
 	}
-	whole.At, whole.Slow, whole.Good = partition.Unique(whole.At), partition.Unique(whole.Slow), partition.Unique(whole.Good)
+	whole.At = partition.Unique(whole.At)
+	whole.Slow = partition.Unique(whole.Slow)
+	whole.Failed = partition.Unique(whole.Failed)
+	whole.Good = partition.Unique(whole.Good)
 	return whole
 }
 
-// connected groups conclusions that share a host, directly or through others.
-func connected(conclusions []blame.Conclusion) [][]blame.Conclusion {
+// perPart joins the conclusions of a kind that name the same endpoints. It leaves out the paths that are likely chance.
+func perPart(a *blame.Analysis, kind string) []blame.Conclusion {
+	conclusions := slices.DeleteFunc(a.OfKind(kind), func(c blame.Conclusion) bool { return c.LikelyChance })
+	return each(partition.By(conclusions, endPlaces), join)
+}
+
+// everyPath joins the paths between the same endpoints, and leaves out none.
+func everyPath(a *blame.Analysis) []blame.Conclusion {
+	return each(partition.By(a.OfKind(blame.Path), endPlaces), join)
+}
+
+// likelyChance returns the slow records of the paths that perPart leaves out, and that no other peer group names.
+func likelyChance(a *blame.Analysis) []*result.Record {
+	var records []*result.Record
+	for _, same := range partition.By(a.OfKind(blame.Path), endPlaces) {
+		if !slices.ContainsFunc(same, func(c blame.Conclusion) bool { return !c.LikelyChance }) {
+			records = append(records, join(same).Slow...)
+		}
+	}
+	return records
+}
+
+// connected joins the conclusions of a kind that share a host, directly or through others.
+func connected(a *blame.Analysis, kind string) []blame.Conclusion {
+	conclusions := a.OfKind(kind)
 	parent := map[string]string{}
-	root := func(host string) string {
-		for up, has := parent[host]; has; up, has = parent[host] {
-			host = up
+	var root func(host string) string
+	root = func(host string) string {
+		if up, has := parent[host]; has {
+			parent[host] = root(up)
+			return parent[host]
 		}
 		return host
 	}
 	for _, c := range conclusions {
 		for _, at := range c.At[1:] {
-			if a, b := root(c.At[0].Host), root(at.Host); a != b {
-				parent[b] = a
+			if first, other := root(c.At[0].Host), root(at.Host); first != other {
+				parent[other] = first
 			}
 		}
 	}
-	return partition.By(conclusions, func(c blame.Conclusion) string { return root(c.At[0].Host) })
+	return each(partition.By(conclusions, func(c blame.Conclusion) string { return root(c.At[0].Host) }), join)
 }
 
 func unordered(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
 
+// endPlaces is the same for the conclusions on one endpoint, or on one link whichever way it goes.
+func endPlaces(c blame.Conclusion) [2]string {
+	return unordered(c.At[0].String(), c.At[len(c.At)-1].String())
+}
+
 // endHosts are those of a path, whichever way it goes.
 func endHosts(c blame.Conclusion) [2]string { return unordered(c.At[0].Host, c.At[1].Host) }
+
+// concluded starts the finding of a conclusion. One that is not confirmed drains nothing, and keeps the run from passing.
+func concluded(c blame.Conclusion, kind, summary, remedy string) result.Finding {
+	f := result.Finding{Level: result.Fail, Kind: kind, At: c.At, Summary: summary, Remedy: remedy}
+	if !c.Confirmed {
+		f.Level = result.Warn
+		f.Incomplete = true
+	}
+	if !c.Confirmed && (c.Kind == blame.Device || c.Kind == blame.Path) {
+		f.Summary += ", on too little evidence to be sure"
+	}
+	return f
+}
+
+func whichIsAtFault(suspects []result.Place) string {
+	if len(suspects) == 1 {
+		return fmt.Sprintf("whether %v or the path to it is at fault", suspects[0])
+	}
+	return fmt.Sprintf("which of %s is at fault", placeList(suspects))
+}
+
+// noiseFinding says that a group's scatter has widened its tolerance. It reports false where it has not.
+// Past two and a half times the tolerance, a serious fault could pass, and so the run does not.
+func noiseFinding(g *blame.PeerGroup, subject, remedy string) (f result.Finding, noisy bool) {
+	band := g.Baseline.NoiseBand()
+	if band <= 1.25*g.Tolerance {
+		return f, false
+	}
+	f = unplaced(result.Warn, "noisy", "the results are unsteady, so a small fault could hide among them", remedy)
+	if band > 2.5*g.Tolerance {
+		f = incomplete("noisy", "the results are too scattered to judge", remedy)
+	}
+	f.Evidence = []string{fmt.Sprintf("%s: healthy results scatter by %s, so one counts as slow only %s under the median, in place of %s",
+		subject, human.Percent(g.Baseline.Scatter), human.Percent(band), human.Percent(g.Tolerance))}
+	return f, true
+}
+
+// fasterThanBaseline returns the screening records far above the baseline, if there are several.
+// They are too few to be the faster mode, and may be all that is healthy.
+func fasterThanBaseline(g *blame.PeerGroup) []*result.Record {
+	const several = 3
+	margin := 1 - g.Baseline.Band()
+	var records []*result.Record
+	for _, m := range g.Measurements {
+		if !m.Retest && m.Score*margin*margin > g.Baseline.Median {
+			records = append(records, m.Record)
+		}
+	}
+	if len(records) < several {
+		return nil
+	}
+	return records
+}
+
+func unevenFinding() result.Finding {
+	return incomplete("uneven", "a few results are far faster than the rest, which may share a fault",
+		"Look at what the fast ones have in common. If each stays within one switch, check the uplinks. "+
+			"If they are of the same few nodes, suspect the other nodes.")
+}
 
 func rawOutput(records []*result.Record, log func(*result.Record) string) string {
 	return "raw output: " + human.FirstFew(partition.Keys(records, log), 3)
 }
+
+func importedFrom(r *result.Record) string { return r.Details[result.DetailImportedFrom] }

@@ -3,7 +3,7 @@ package judge
 import (
 	"sync"
 
-	"ridgeline/internal/blame"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/result"
 )
 
@@ -17,11 +17,14 @@ type fabric struct {
 	// tried has the ports of each host that a measurement was attempted on.
 	tried        map[string][]string
 	firstAttempt int
-	*blame.Analysis
+	*pairwise.Links
 }
 
 func fabricFindings(run result.Run) []result.Finding {
-	f := fabric{records: run.Records, firstAttempt: result.FirstAttempt(run.Records), ports: map[string][]result.Device{}, tried: map[string][]string{}}
+	f := fabric{
+		records: run.Records, firstAttempt: result.FirstAttempt(run.Records),
+		ports: map[string][]result.Device{}, tried: map[string][]string{},
+	}
 	if run.Manifest != nil {
 		f.manifest = *run.Manifest
 	}
@@ -34,18 +37,20 @@ func fabricFindings(run result.Run) []result.Finding {
 		}
 	}
 	var analysing sync.WaitGroup
-	analysing.Go(func() { f.Analysis = blame.Analyse(run.Records, f.manifest.Expectations.Tolerance, f.cutShort()) })
+	analysing.Go(func() { f.Links = pairwise.AnalyseLinks(run.Records, f.manifest.Expectations, f.cutShort()) })
 	seen := map[result.Place]bool{}
 	for r := range f.links {
 		for _, end := range []result.Place{r.At, *r.Peer} {
 			if !seen[end] {
-				seen[end], f.tried[end.Host] = true, append(f.tried[end.Host], end.Device)
+				seen[end] = true
+				f.tried[end.Host] = append(f.tried[end.Host], end.Device)
 			}
 		}
 	}
 	analysing.Wait()
 	return sideBySide(&f, (*fabric).brokenParts, (*fabric).culprits, (*fabric).oddOnesOut, (*fabric).kernelLogs, (*fabric).thresholds,
-		(*fabric).ceilings, (*fabric).impossibleFigures, (*fabric).setUp, (*fabric).unsettled, (*fabric).noise, (*fabric).uneven)
+		(*fabric).ceilings, (*fabric).softwareRates, (*fabric).impossibleFigures, (*fabric).setUp, (*fabric).unconfirmed,
+		(*fabric).noise, (*fabric).uneven)
 }
 
 func (f *fabric) cutShort() bool { return !f.manifest.Started.IsZero() && f.manifest.Finished.IsZero() }

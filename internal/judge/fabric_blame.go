@@ -11,26 +11,21 @@ import (
 )
 
 // culprits words the analysis' conclusions, and joins those that have one cause.
-func (f *fabric) culprits() (findings []result.Finding) {
-	for _, ports := range partition.By(f.OfKind(blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
+func (f *fabric) culprits() []result.Finding {
+	var findings []result.Finding
+	for _, ports := range partition.By(perPart(f.Analysis, blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
 		if f.isWholeHost(ports) {
 			findings = append(findings, f.slowHost(join(ports)))
-			continue
-		}
-		for _, port := range ports {
-			findings = append(findings, f.slowPort(port))
+		} else {
+			findings = append(findings, each(ports, f.slowPort)...)
 		}
 	}
-	for _, between := range partition.By(f.OfKind(blame.Path), endHosts) {
+	for _, between := range partition.By(perPart(f.Analysis, blame.Path), endHosts) {
 		findings = append(findings, f.slowPaths(between)...)
 	}
-	for _, group := range connected(f.OfKind(blame.Unresolved)) {
-		findings = append(findings, f.unresolved(join(group)))
-	}
-	for _, group := range connected(f.OfKind(blame.Congestion)) {
-		findings = append(findings, f.congested(join(group)))
-	}
-	return findings
+	findings = append(findings, each(connected(f.Analysis, blame.Unresolved), f.unresolved)...)
+	findings = append(findings, each(connected(f.Analysis, blame.Congestion), f.congested)...)
+	return append(findings, each(connected(f.Analysis, blame.Intermittent), f.intermittent)...)
 }
 
 // isWholeHost does not count a single port that was picked out from several.
@@ -41,84 +36,79 @@ func (f *fabric) isWholeHost(ports []blame.Conclusion) bool {
 }
 
 func (f *fabric) slowHost(c blame.Conclusion) result.Finding {
-	host, rails := c.At[0].Host, ""
+	host := c.At[0].Host
+	summary := host + " " + f.symptom(c)
+	remedy := swapRemedy(c.At[0])
 	if len(c.At) > 1 {
-		rails = fmt.Sprintf(", on all %d of its rails", len(c.At))
+		summary += fmt.Sprintf(", on all %d of its rails", len(c.At))
+		remedy = "Look for what the rails share: the CPU's power profile, BIOS, IOMMU and ACS settings, memory, driver and firmware, " +
+			"and other work on the node. If the node matches a healthy one, check its switch."
 	}
-	remedy := "Look for what the rails share: the CPU's power profile, BIOS, IOMMU and ACS settings, memory, driver and firmware, and other work on the node. " +
-		"If the node matches a healthy one, check its switch."
-	if len(c.At) == 1 {
-		remedy = swapRemedy(c.At[0])
-	}
-	return f.finding(c, kindHost, []result.Place{{Host: host}}, host+" "+ailment(c)+rails, remedy)
+	finding := f.finding(c, kindHost, summary, remedy)
+	finding.At = hostPlaces([]string{host})
+	return finding
 }
 
 func (f *fabric) slowPort(c blame.Conclusion) result.Finding {
 	at := c.At[0]
-	if c.FineFromHost {
+	if _, good := f.Group(c.Group).FromHost(c); good {
 		gpu := strings.TrimSpace("its GPU " + f.fact(at, result.FactGPUPCI))
-		return f.finding(c, blame.Device, c.At, fmt.Sprintf("%v %s from the memory of %s, and fine from host memory", at, ailment(c), gpu),
-			"The link is sound; the fault is between the GPU and the NIC. Check the GPU's PCIe width and speed, ACS on the switch between them, "+
-				"and the IOMMU. If those match a healthy node's, reseat or swap the GPU.")
+		return f.finding(c, blame.Device, fmt.Sprintf("%v %s from the memory of %s, and fine from host memory", at, f.symptom(c), gpu),
+			"The link is healthy; the fault is between the GPU and the NIC. Check the GPU's PCIe width and speed, "+
+				"ACS on the switch between them, and the IOMMU. If those match a healthy node's, reseat or swap the GPU.")
 	}
-	return f.finding(c, blame.Device, c.At, fmt.Sprintf("the link of %v %s", at, ailment(c)), swapRemedy(at))
+	return f.finding(c, blame.Device, fmt.Sprintf("the link of %v %s", at, f.symptom(c)), swapRemedy(at))
 }
 
 func swapRemedy(at result.Place) string {
-	return fmt.Sprintf("From a host, the NIC, its cable and its switch port look alike. Swap the cable of %v with a healthy port's at the NIC end, and retest: "+
-		"if the fault stays, it is the NIC or its slot. If it moves, swap the two at the switch end too: it moves back for the switch port, and stays for the cable.", at)
+	return fmt.Sprintf("From a host, the NIC, its cable and its switch port look alike. "+
+		"Swap the cable of %v with a healthy port's at the NIC end, and retest: if the fault stays, it is the NIC or its slot. "+
+		"If it moves, swap the two at the switch end too: it moves back for the switch port, and stays for the cable.", at)
 }
 
-// slowPaths names the two hosts where every rail between them is slow, and otherwise each rail's two ports.
-func (f *fabric) slowPaths(between []blame.Conclusion) (findings []result.Finding) {
-	const remedy = "Both ends are fine with other partners, so look between them: the switch links on this route, their error counters, and routing or ECMP."
-	path := func(c blame.Conclusion, at []result.Place, rails string) {
-		summary := fmt.Sprintf("the path between %v and %v %s%s", at[0], at[1], ailment(c), rails)
-		if !c.Firm {
-			summary += ", in one figure that nothing has confirmed"
-		}
-		findings = append(findings, f.finding(c, blame.Path, at, summary, remedy))
+// slowPaths takes the paths between two hosts. It names the hosts where every rail is slow, and otherwise each rail's two ports.
+func (f *fabric) slowPaths(rails []blame.Conclusion) []result.Finding {
+	const remedy = "Both ends are fine with other partners, so look between them: " +
+		"the switch links on this route, their error counters, and routing or ECMP."
+	hosts := each(rails[0].At, hostOf)
+	if len(rails) > 1 && len(rails) >= min(len(f.tried[hosts[0]]), len(f.tried[hosts[1]])) {
+		c := join(rails)
+		summary := fmt.Sprintf("the path between %s and %s %s, on all %d rails", hosts[0], hosts[1], f.symptom(c), len(rails))
+		finding := f.finding(c, blame.Path, summary, remedy)
+		finding.At = hostPlaces(hosts)
+		return []result.Finding{finding}
 	}
-	rails := partition.By(between, func(c blame.Conclusion) [2]string { return unordered(c.At[0].String(), c.At[1].String()) })
-	a, b := between[0].At[0].Host, between[0].At[1].Host
-	if len(rails) > 1 && len(rails) >= min(len(f.tried[a]), len(f.tried[b])) {
-		path(join(between), []result.Place{{Host: a}, {Host: b}}, fmt.Sprintf(", on all %d rails", len(rails)))
-		return findings
-	}
-	for _, rail := range rails {
-		path(join(rail), rail[0].At, "")
-	}
-	return findings
+	return each(rails, func(c blame.Conclusion) result.Finding {
+		return f.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], f.symptom(c)), remedy)
+	})
 }
 
 func (f *fabric) unresolved(c blame.Conclusion) result.Finding {
-	summary := fmt.Sprintf("a link %s, and the figures cannot tell which of %s is at fault", ailment(c), placeList(c.At))
-	if len(c.At) == 1 {
-		summary = fmt.Sprintf("a link %s, and the figures cannot tell whether %v or the path to it is at fault", ailment(c), c.At[0])
-	}
 	remedy := "Run again with two more nodes that are known to be good, so that each suspect meets partners that are cleared. " +
 		"If the suspects are one whole rail, check that rail's switch."
 	if f.cutShort() {
 		remedy = "The run did not get to the end of its retests. Go on with it: `ridgeline fabric --resume` takes its folder."
 	}
-	return f.finding(c, blame.Unresolved, c.At, summary, remedy)
+	summary := fmt.Sprintf("a link %s, and the results cannot tell %s", f.symptom(c), whichIsAtFault(c.At))
+	return f.finding(c, blame.Unresolved, summary, remedy)
 }
 
 func (f *fabric) congested(c blame.Conclusion) result.Finding {
-	finding := f.finding(c, blame.Congestion, c.At, placeList(c.At)+" "+ailment(c)+" while the fleet is under load, and fine alone",
+	finding := f.finding(c, blame.Congestion, placeList(c.At)+" "+f.symptom(c)+" while the fleet is under load, and fine alone",
 		"No one part is broken. Look for what is shared: an oversubscribed or failed uplink, ECMP collisions, PFC and ECN settings, "+
 			"or a PCIe switch or memory bus that several rails use.")
-	finding.Reproduce = f.command(c.Like.Example, nil)
+	finding.Reproduce = f.command(f.Group(c.Group).Example, nil)
 	return finding
 }
 
-func (f *fabric) finding(c blame.Conclusion, kind string, at []result.Place, summary, remedy string) result.Finding {
-	level := result.Warn
-	if c.Firm {
-		level = result.Fail
-	}
-	return result.Finding{
-		Level: level, Kind: kind, At: at, Summary: summary, Evidence: f.evidence(c), Remedy: remedy,
-		Reproduce: f.command(c.Like.Example, f.witnesses(c)),
-	}
+func (f *fabric) intermittent(c blame.Conclusion) result.Finding {
+	return f.finding(c, blame.Intermittent, "a link among "+placeList(c.At)+" was over ten times too slow at one time, and fine at another",
+		"Stop other work on the nodes and the fabric, and measure again. If it recurs, look for a link that flaps.")
+}
+
+func (f *fabric) finding(c blame.Conclusion, kind, summary, remedy string) result.Finding {
+	finding := concluded(c, kind, summary, remedy)
+	finding.Evidence = f.evidence(c)
+	finding.Reproduce = f.command(f.Group(c.Group).Example, f.witnesses(c))
+	return finding
 }

@@ -3,70 +3,70 @@ package judge
 import (
 	"fmt"
 
-	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/result"
 )
 
-// oddShare is the share of slow or fast figures past which they are no longer odd ones.
-const oddShare = 0.05
-
-// unsettled blames nothing, since any large fleet has some slow figures by chance.
-func (f *fabric) unsettled() []result.Finding {
-	if len(f.Unsettled) == 0 {
+// unconfirmed blames nothing, since any large fleet has some slow results by chance.
+func (f *fabric) unconfirmed() []result.Finding {
+	slow := likelyChance(f.Analysis)
+	if len(slow) == 0 {
 		return nil
 	}
-	finding := unplaced(result.Warn, "unconfirmed", human.Plural(len(f.Unsettled), "slow figure")+" between ports that are fine elsewhere had no retest",
+	finding := incomplete("unconfirmed", "no retest confirmed "+human.Plural(len(slow), "slow result")+" between ports that are fine elsewhere",
 		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
-	first := f.Unsettled[0]
-	finding.Evidence = []string{labelled(pointName(first), f.Unsettled)}
+	first := slow[0]
+	finding.Evidence = []string{labelled(pointName(first), slow)}
 	finding.Reproduce = f.command(first, []result.Place{first.At, *first.Peer})
 	return []result.Finding{finding}
 }
 
-// noise says when the main point was too unsteady for the tolerance to mean what it says.
-func (f *fabric) noise() []result.Finding {
-	if len(f.Likes) == 0 || f.Likes[0].Latency() {
+// mainGroup is that of the run's main bandwidth point, or nil.
+func (f *fabric) mainGroup() *pairwise.LinkGroup {
+	if len(f.Groups) == 0 || f.Groups[0].IsLatency() {
 		return nil
 	}
-	main := f.Likes[0]
-	finding := unplaced(result.Warn, "noisy", "the figures are unsteady, so a small fault could hide among them",
-		"Stop other work on the nodes and the fabric, or give a longer --duration.")
-	if main.Band > 1.25*main.Tolerance {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: sound links scatter by %s, so a link counted as slow only %s under the median, in place of %s",
-			pointName(main.Example), human.Percent(main.Scatter), human.Percent(main.Band), human.Percent(main.Tolerance)))
+	return f.Groups[0]
+}
+
+// noise says when the main point was too unsteady for the tolerance to mean what it says.
+func (f *fabric) noise() []result.Finding {
+	const remedy = "Stop other work on the nodes and the fabric, or give a longer --duration."
+	const manyDips = 0.05
+	main := f.mainGroup()
+	if main == nil {
+		return nil
 	}
-	if dips := len(main.Dips); isMany(dips, main) {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%d of %d figures were slow and then fine on retest, as shared uplinks would cause", dips, main.Samples),
+	finding, noisy := noiseFinding(&main.PeerGroup, pointName(main.Example), remedy)
+	if dips := len(main.Dips); main.Retestable && dips > 2 && float64(dips) > manyDips*float64(main.Baseline.Screened) {
+		evidence := append(finding.Evidence,
+			fmt.Sprintf("%d of %d results were slow and then fine, as shared uplinks would cause", dips, main.Baseline.Screened),
 			labelled("the first of them", main.Dips[:min(dips, 5)]))
-	}
-	if finding.Evidence == nil {
+		finding = incomplete("noisy", "many links were slow at one time and fine at another", remedy)
+		finding.Evidence = evidence
+	} else if !noisy {
 		return nil
 	}
 	finding.Reproduce = f.command(main.Example, nil)
 	return []result.Finding{finding}
 }
 
-func isMany(figures int, like *blame.Like) bool {
-	return figures > 2 && float64(figures) > oddShare*float64(like.Samples)
-}
-
-// uneven says when most links are slow, and so are their own standard.
+// uneven says when nearly all links are slow, and so are their own baseline.
 func (f *fabric) uneven() []result.Finding {
-	if len(f.Likes) == 0 || f.Likes[0].Latency() {
+	main := f.mainGroup()
+	if main == nil {
 		return nil
 	}
-	main := f.Likes[0]
-	faster := main.Faster()
-	if !isMany(len(faster), main) {
+	faster := fasterThanBaseline(&main.PeerGroup)
+	if faster == nil {
 		return nil
 	}
-	finding := unplaced(result.Warn, "uneven", "most links are slower than the fastest, so a fault that they share could hide in the median",
-		"Look at what the fast links have in common. If each stays within one switch, check the uplinks; if they join the same few nodes, suspect the other nodes.")
+	finding := unevenFinding()
 	finding.Evidence = []string{
-		fmt.Sprintf("%s: %d of %d figures are around %s, against a fleet median of %s", pointName(main.Example), len(faster), main.Samples,
-			withUnit(main.Example, measure.Median(figures(faster))), human.Figure(main.Median())),
+		fmt.Sprintf("%s: %d of %d results are around %s, against a fleet median of %s", pointName(main.Example), len(faster),
+			main.Baseline.Screened, withUnit(main.Example, measure.Median(linkValues(faster))), human.Figure(main.Median())),
 		labelled("the fast links", faster),
 	}
 	finding.Reproduce = f.command(main.Example, nil)

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,17 +10,20 @@ import (
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
-// ailment follows the name of what is blamed.
-func ailment(c blame.Conclusion) string {
+// symptom follows the name of what is blamed.
+func (f *fabric) symptom(c blame.Conclusion) string {
 	text := "is slow"
 	switch {
-	case len(figures(c.Slow)) == 0:
+	case len(c.Slow) == 0 && c.Confirmed:
 		text = "carries no traffic"
-	case c.Like.Latency():
+	case len(c.Slow) == 0:
+		text = "failed a test"
+	case f.Group(c.Group).IsLatency():
 		text = "has a high latency"
 	}
 	switch {
@@ -32,39 +36,45 @@ func ailment(c blame.Conclusion) string {
 }
 
 func (f *fabric) evidence(c blame.Conclusion) []string {
-	lines := []string{againstExpectation(c), routes("partners tried", c.Slow, f.firstAttempt), labelled("fine on retest", c.Good)}
-	if i := slices.IndexFunc(c.Slow, func(r *result.Record) bool { return r.Status == result.Error }); i >= 0 {
-		lines = append(lines, "error: "+c.Slow[i].Problem())
+	group := f.Group(c.Group)
+	bad := slices.Concat(c.Slow, c.Failed)
+	lines := []string{againstBaseline(group, c.Slow), routes("partners tried", bad, f.firstAttempt), labelled("fine on retest", c.Good)}
+	if len(c.Failed) > 0 {
+		lines = append(lines, "error: "+cmp.Or(c.Failed[0].Problem(), c.Failed[0].Impossible()))
 	}
-	if c.FromHost != nil {
-		lines = append(lines, labelled("from host memory", []*result.Record{c.FromHost}))
+	if fromHost, _ := group.FromHost(c); fromHost != nil && c.Kind == blame.Device {
+		lines = append(lines, labelled("from host memory", []*result.Record{fromHost}))
 	}
-	lines = append(lines, f.counters(c), f.hardware(c.At))
-	if f.manifest.Version != "" && len(c.Slow) > 0 {
-		lines = append(lines, rawOutput(c.Slow, func(r *result.Record) string { return result.LinkLog(r.At, *r.Peer) }))
-	}
-	if len(c.Slow) > 0 && c.Slow[0].Imported() {
-		lines = append(lines, rawOutput(c.Slow, func(r *result.Record) string { return r.Details[result.DetailImportedFrom] }))
+	lines = append(lines, f.counters(bad, c.At), f.hardware(c.At))
+	if bad[0].Imported() {
+		lines = append(lines, rawOutput(bad, importedFrom))
+	} else if f.manifest.Version != "" {
+		lines = append(lines, rawOutput(bad, func(r *result.Record) string { return result.LinkLog(r.At, *r.Peer) }))
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
 
-func againstExpectation(c blame.Conclusion) string {
-	example := c.Like.Example
-	// A retest of a summed figure is one-way, and so on another scale.
-	alike := slices.DeleteFunc(slices.Clone(c.Slow), func(r *result.Record) bool {
+func againstBaseline(group *pairwise.LinkGroup, slow []*result.Record) string {
+	example := group.Example
+	// A retest of a summed rate is one-way, and so on another scale.
+	values := linkValues(slices.DeleteFunc(slices.Clone(slow), func(r *result.Record) bool {
 		return r.Params.Text("bidirectional") != example.Params.Text("bidirectional")
-	})
-	text := pointName(example) + ": no figure"
-	if values := figures(alike); len(values) > 0 {
-		if text = pointName(example) + ": " + withUnit(example, measure.Median(values)); len(values) > 1 {
-			text += fmt.Sprintf(", the median of %d figures", len(values))
-		}
+	}))
+	text := pointName(example) + ": no result"
+	if len(values) > 0 {
+		text = pointName(example) + ": " + withUnit(example, measure.Median(values))
 	}
-	if c.Like.Median() == 0 {
+	if len(values) > 1 {
+		text += fmt.Sprintf(", the median of %d results", len(values))
+	}
+	if group.Median() == 0 {
 		return text + "; no other link gave one either"
 	}
-	text += fmt.Sprintf(", against a fleet median of %s and a limit of %s", human.Figure(c.Like.Median()), human.Figure(c.Like.Limit()))
+	standard := "a fleet median"
+	if group.Baseline.Inherited {
+		standard = "the failed run's median"
+	}
+	text += fmt.Sprintf(", against %s of %s and a limit of %s", standard, human.Figure(group.Median()), human.Figure(group.Limit()))
 	if limit, gated := example.Threshold(); gated {
 		text += "; the threshold is " + human.Figure(limit)
 	}
@@ -94,7 +104,7 @@ func withUnit(r *result.Record, figure float64) string {
 	return human.Figure(figure) + " Gbit/s"
 }
 
-func figures(records []*result.Record) (values []float64) {
+func linkValues(records []*result.Record) (values []float64) {
 	for _, r := range records {
 		if figure, measured := r.Figure(); measured && r.Status == result.OK {
 			values = append(values, figure)
@@ -136,22 +146,23 @@ func routes(label string, records []*result.Record, firstAttempt int) string {
 }
 
 // counters quotes the last change on each end that has one.
-func (f *fabric) counters(c blame.Conclusion) string {
+func (f *fabric) counters(bad []*result.Record, blamed []result.Place) string {
 	var changes []string
 	quoted := map[result.Place]bool{}
 	for _, blamedOnly := range []bool{true, false} {
-		for _, r := range slices.Backward(c.Slow) {
+		for _, r := range slices.Backward(bad) {
 			for i, at := range []result.Place{r.At, *r.Peer} {
 				change := r.Details[[]string{result.DetailCounters, result.DetailPeerCounters}[i]]
-				if change != "" && !quoted[at] && (!blamedOnly || slices.Contains(c.At, at)) {
-					quoted[at], changes = true, append(changes, fmt.Sprintf("%v (%s)", at, change))
+				if change != "" && !quoted[at] && (!blamedOnly || slices.Contains(blamed, at)) {
+					quoted[at] = true
+					changes = append(changes, fmt.Sprintf("%v (%s)", at, change))
 				}
 			}
 		}
 	}
 	switch {
 	case len(changes) > 0:
-		return "counters that rose during a slow figure: " + human.FirstFew(changes, 4)
+		return "counters that rose during a slow result: " + human.FirstFew(changes, 4)
 	case f.manifest.Version != "":
 		return "no error counter rose on either end"
 	}

@@ -8,12 +8,6 @@ import (
 	"ridgeline/internal/result"
 )
 
-// BelowCeiling is the kind of finding that is of the whole fleet.
-const BelowCeiling = "below-ceiling"
-
-// ceilingShare is what the fleet's median must reach, from ceilingBytes up. Smaller messages are bound by their rate.
-const ceilingShare, ceilingBytes = 0.9, 64 << 10
-
 // A sample keeps the first few of many lines.
 type sample struct {
 	first *result.Record
@@ -22,7 +16,8 @@ type sample struct {
 }
 
 func (s *sample) add(r *result.Record, line func() string) {
-	if s.count++; s.count == 1 {
+	s.count++
+	if s.count == 1 {
 		s.first = r
 	}
 	if s.count <= maxEvidence {
@@ -57,12 +52,14 @@ func (f *fabric) thresholds() (findings []result.Finding) {
 	}
 	if misses.count > 0 {
 		miss := unplaced(result.Fail, "below-threshold", fmt.Sprintf("%d of %s missed the config's threshold", misses.count, human.Plural(gated, "gated figure")),
-			"Mend the parts that the other findings name. If none is named, the links are alike: check the threshold against the ceiling, then MTU, PFC and ECN, and the number of QPs.")
-		miss.Evidence, miss.Reproduce = misses.evidence(), f.command(misses.first, nil)
+			"Repair the parts that the other findings name. If none is named, the links are alike: "+
+				"check the threshold against the ceiling, then MTU, PFC and ECN, and the number of QPs.")
+		miss.Evidence = misses.evidence()
+		miss.Reproduce = f.command(misses.first, nil)
 		findings = append(findings, miss)
 	}
 	if len(unmatched) > 0 && len(f.tried) > 0 {
-		idle := unplaced(result.Warn, "unused-threshold", "a threshold matches no point that ran, so it gated nothing",
+		idle := incomplete("unused-threshold", "a threshold matches no point that ran, so it gated nothing",
 			"Add its test, size and QP count to the sweep, or take it out of expected_results. A bandwidth threshold is for both directions summed.")
 		for _, t := range unmatched {
 			idle.Evidence = append(idle.Evidence, fmt.Sprintf("%v: %g", t, t.Limit))
@@ -71,27 +68,6 @@ func (f *fabric) thresholds() (findings []result.Finding) {
 		findings = append(findings, idle)
 	}
 	return findings
-}
-
-// ceilings holds the median, and no single link, to the ceiling: a uniformly slow fleet has no outliers.
-func (f *fabric) ceilings() []result.Finding {
-	var short sample
-	for _, like := range f.Likes {
-		bytes, _ := like.Example.Params.Int("bytes")
-		if share, ceiling, known := like.OfCeiling(); known && bytes >= ceilingBytes && share < ceilingShare {
-			short.add(like.Example, func() string {
-				return fmt.Sprintf("%s: the median link reaches %s of its ceiling of %s Gbit/s, where %s is expected",
-					pointName(like.Example), human.Percent(share), human.Figure(ceiling), human.Percent(ceilingShare))
-			})
-		}
-	}
-	if short.count == 0 {
-		return nil
-	}
-	finding := unplaced(result.Fail, BelowCeiling, "the fleet as a whole is under what its links can carry",
-		"Look for what every node shares: MTU, PFC and ECN, PCIe ACS and relaxed ordering, the IOMMU, firmware, and oversubscribed uplinks. More QPs (--qps) may be needed to fill a link.")
-	finding.Evidence, finding.Reproduce = short.evidence(), f.command(short.first, nil)
-	return []result.Finding{finding}
 }
 
 // impossibleFigures are in records from elsewhere. Our own are stored as errors.
@@ -105,8 +81,9 @@ func (f *fabric) impossibleFigures() []result.Finding {
 	if bad.count == 0 {
 		return nil
 	}
-	finding := unplaced(result.Warn, "impossible-figure", human.Plural(bad.count, "record")+" marked ok cannot be true, and so passed nothing",
+	finding := incomplete("impossible-figure", human.Plural(bad.count, "record")+" marked ok cannot be true, and so passed nothing",
 		"Read the tool's own output for these links, and measure them again.")
-	finding.Evidence, finding.Reproduce = bad.evidence(), f.command(bad.first, []result.Place{bad.first.At, *bad.first.Peer})
+	finding.Evidence = bad.evidence()
+	finding.Reproduce = f.command(bad.first, []result.Place{bad.first.At, *bad.first.Peer})
 	return []result.Finding{finding}
 }

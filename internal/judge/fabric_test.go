@@ -78,9 +78,13 @@ func TestStoredLinksAreJudgedAsTheyStand(t *testing.T) {
 			return halfIf(rail == 1 && (a == 3 || b == 3))
 		}, "fail device [n3 mlx5_1]"},
 		"dips by chance": {40, 4, false, func(a, b, rail int) float64 { return halfIf((a*131+b*17+rail*7)%101 == 0) }, "warn unconfirmed []"},
-		"most nodes":     {8, 2, true, func(a, b, _ int) float64 { return halfIf(a < 5 || b < 5) }, "warn uneven []"},
-		"the uplinks":    {8, 2, true, func(a, b, _ int) float64 { return halfIf(a/4 != b/4) }, "warn uneven []"},
-		"8% under":       {6, 2, true, func(a, b, _ int) float64 { return 1 - 0.12*(1-halfIf(a == 3 || b == 3)) }, ""},
+		"half the nodes": {4, 1, true, func(a, b, _ int) float64 { return halfIf(a < 2 || b < 2) }, "fail host [n0]; fail host [n1]"},
+		"most nodes": {6, 2, true, func(a, b, _ int) float64 { return halfIf(a < 4 || b < 4) },
+			"fail host [n0]; fail host [n1]; fail host [n2]; fail host [n3]"},
+		"nearly all nodes": {16, 2, true, func(a, b, _ int) float64 { return halfIf(a < 13 || b < 13) }, "warn uneven []"},
+		"the uplinks": {4, 2, true, func(a, b, _ int) float64 { return halfIf(a/2 != b/2) },
+			"fail path [n0 n2]; fail path [n0 n3]; fail path [n1 n2]; fail path [n1 n3]"},
+		"8% under": {6, 2, true, func(a, b, _ int) float64 { return 1 - 0.12*(1-halfIf(a == 3 || b == 3)) }, ""},
 	} {
 		run := stored(c.nodes, c.rails, c.summed, c.speed)
 		if got := sketch(Judge(run)); got != c.want {

@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/blame"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/op"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/result"
 )
 
@@ -19,58 +20,84 @@ func SlowCollective(run result.Run, whole *result.Record) (slow bool, limit floa
 			return true, norm.Limit
 		}
 	}
-	run.Records = slices.DeleteFunc(only(run, result.Collective).Records, func(r result.Record) bool { return r.Impl != whole.Impl })
-	return len(stragglers(run)) > 0, 0
+	probes := pairwise.AnalyseProbes(run.Records, run.Expected().Fleet)
+	return slices.ContainsFunc(probes, func(p pairwise.Probes) bool { return p.Example.Impl == whole.Impl && len(probeFindings(run, p)) > 0 }), 0
+}
+
+func narrowings(run result.Run) []*pairwise.Narrowing {
+	return each([]string{"nccl", op.CPU}, func(impl string) *pairwise.Narrowing {
+		return pairwise.AnalyseNarrowing(run.Records, impl, run.Expected().Fleet)
+	})
 }
 
 // narrowed says what splitting a slow collective has found.
-func narrowed(run result.Run) (findings []result.Finding) {
-	for _, impl := range []string{"nccl", op.CPU} {
-		split := blame.NewSplit(run.Records, impl)
-		suspicions := split.Suspicions()
-		for _, suspect := range suspicions {
-			findings = append(findings, slowPart(run, split, suspect))
+func narrowed(run result.Run) []result.Finding {
+	var findings []result.Finding
+	for _, n := range narrowings(run) {
+		own := slowNarrowedPairs(run, n)
+		for _, part := range n.SlowParts() {
+			f := incomplete(blame.Unresolved,
+				fmt.Sprintf("%s is slow on %s, and on no smaller part of them", part.Case, hostlist.Compress(part.Hosts)),
+				"Check the switches that join these nodes, and their uplinks.")
+			f.At = hostPlaces(part.Hosts)
+			own = append(own, withParts(f, run, n, part.Record))
 		}
-		if len(split.Groups) > 0 && len(suspicions) == 0 && split.Groups[0].Metrics[result.LimitBusBW] > 0 {
-			findings = append(findings, noSlowPart(split))
+		if len(own) == 0 && len(n.Parts) > 0 && n.Parts[0].Metrics[result.LimitBusBW] > 0 {
+			own = append(own, noSlowPart(n))
 		}
+		findings = append(findings, own...)
 	}
 	return findings
 }
 
-func slowPart(run result.Run, split *blame.Split, suspect blame.Suspicion) result.Finding {
-	hosts, first := hostlist.Compress(suspect.Hosts), suspect.Slow[0]
-	f := result.Finding{
-		Level: result.Warn, Kind: blame.Unresolved, At: each(suspect.Hosts, func(host string) result.Place { return result.Place{Host: host} }),
-		Summary: fmt.Sprintf("%s may be what slows %s: too few sound nodes were left to try it with", hosts, first.Case),
-		Remedy:  "Run `ridgeline fabric` on these nodes and two sound ones.", Reproduce: reproduce(run, *first.Record),
-		Evidence: each(suspect.Slow, func(g blame.Group) string {
-			return fmt.Sprintf("%s on %s: %s, where other pairs reach %s",
-				g.Case, hostlist.Compress(g.Hosts), inUnit(result.BusBW, g.Metrics[result.BusBW]), inUnit(result.BusBW, split.Usual))
-		}),
+func slowNarrowedPairs(run result.Run, n *pairwise.Narrowing) []result.Finding {
+	var findings []result.Finding
+	add := func(c blame.Conclusion, kind, format, remedy string) {
+		summary := fmt.Sprintf(format, hostlist.Compress(each(c.At, hostOf)), c.Slow[0].Case)
+		findings = append(findings, withParts(concluded(c, kind, summary, remedy), run, n, c.Slow...))
 	}
-	switch n := len(suspect.Hosts); {
-	case n == 1 && suspect.Firm:
-		f.Level, f.Kind, f.Summary = result.Fail, kindHost, fmt.Sprintf("%s slows %s with every partner, each of which is quick with others", hosts, first.Case)
-		f.Remedy = "Check its NICs, their cables and switch ports, and its GPUs' own links. `ridgeline fabric` tests them one at a time."
-	case n == 2 && suspect.Firm:
-		f.Level, f.Kind, f.Summary = result.Fail, blame.Path, fmt.Sprintf("%s is slow on %s together, though each is quick with others", first.Case, hosts)
-		f.Remedy = "Trace the route between them, and check the error counters of the switches on it."
-	case n > 2:
-		f.Summary = fmt.Sprintf("%s is slow on %s, and on no smaller part of them", first.Case, hosts)
-		f.Remedy = "Check the switches that join these nodes, and their uplinks."
+	for _, c := range perPart(n.Analysis, blame.Device) {
+		add(c, kindHost, "%s slows %s with every partner, each of which is fast with others",
+			"Check its NICs, their cables and switch ports, and its GPUs' own links. `ridgeline fabric` tests them one at a time.")
+	}
+	for _, c := range everyPath(n.Analysis) {
+		add(c, blame.Path, "%[2]s is slow on %[1]s together, though each is fast with others",
+			"Trace the route between them, and check the error counters of the switches on it.")
+	}
+	for _, c := range connected(n.Analysis, blame.Unresolved) {
+		add(c, blame.Unresolved, "%s may be what slows %s: too few healthy nodes were left to tell",
+			"Run `ridgeline fabric` on these nodes and two healthy ones.")
+	}
+	for _, c := range perPart(n.Analysis, blame.Intermittent) {
+		add(c, blame.Intermittent, "%[2]s on %[1]s was over ten times slower in one round than in another",
+			"Run `ridgeline fabric` on these nodes and two healthy ones, and look for a link that flaps.")
+	}
+	return findings
+}
+
+// withParts adds the evidence and the command.
+func withParts(f result.Finding, run result.Run, n *pairwise.Narrowing, slow ...*result.Record) result.Finding {
+	f.Reproduce = reproduce(run, *slow[0])
+	for _, part := range n.Parts {
+		if slices.Contains(slow, part.Record) {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s on %s: %s, where healthy pairs reach %s", part.Case, hostlist.Compress(part.Hosts),
+				inUnit(result.BusBW, part.Metrics[result.BusBW]), inUnit(result.BusBW, n.Pairs.Baseline.Median)))
+		}
 	}
 	return f
 }
 
-func noSlowPart(split *blame.Split) result.Finding {
-	first := split.Groups[0]
-	f := unplaced(result.Warn, "no-slow-part", fmt.Sprintf("%s is slow only on all the nodes together", first.Case),
+// noSlowPart explains a missed expectation, which has its own failure.
+func noSlowPart(n *pairwise.Narrowing) result.Finding {
+	first := n.Parts[0]
+	limit := first.Metrics[result.LimitBusBW]
+	f := incomplete("no-slow-part", first.Case+" is slow only on all the nodes together",
 		"Check the uplinks of the switches, congestion control, and adaptive routing.")
-	if split.Usual < first.Metrics[result.LimitBusBW] {
-		f.Summary, f.Remedy = fmt.Sprintf("%s is slow on every pair of nodes alike", first.Case), "Look for what they all share: NCCL's settings, the driver, or the NICs' firmware."
+	if n.Pairs.Baseline.Median < limit {
+		f.Summary = first.Case + " is slow on every pair of nodes alike"
+		f.Remedy = "Look for what they all share: NCCL's settings, the driver, or the NICs' firmware."
 	}
 	f.Evidence = []string{fmt.Sprintf("%d smaller groups were tried; pairs reach %s, and the limit is %s",
-		len(split.Groups), inUnit(result.BusBW, split.Usual), inUnit(result.BusBW, first.Metrics[result.LimitBusBW]))}
+		len(n.Parts), inUnit(result.BusBW, n.Pairs.Baseline.Median), inUnit(result.BusBW, limit))}
 	return f
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"ridgeline/internal/blame"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/result"
 )
 
@@ -14,7 +14,7 @@ import (
 func narrow(t *testing.T, nodes int, limit float64, slow func(group []string) bool) (run result.Run, rounds int) {
 	hosts, _ := hostlist.Expand(fmt.Sprintf("n[1-%d]", nodes))
 	for {
-		groups := blame.NewSplit(run.Records, "nccl").Next(hosts, limit > 0)
+		groups := pairwise.AnalyseNarrowing(run.Records, "nccl", nil).Next(hosts, limit > 0)
 		if all := slices.Concat(groups...); groups == nil {
 			return run, rounds
 		} else if rounds++; rounds > 16 || len(slices.Compact(slices.Sorted(slices.Values(all)))) < len(all) {
@@ -56,9 +56,9 @@ func TestSplittingFindsWhatSlowsACollective(t *testing.T) {
 		{16, 4, 0, hasAny("n4", "n6"), "fail host [n4]; fail host [n6]"},
 		{16, 3, 0, hasBoth("n3", "n4"), "fail path [n3 n4]"},
 		{16, 2, 0, hasAny(), ""},
-		{32, 5, 360, hasBoth("n9", "n12"), "warn unresolved [n9 n10 n11 n12]"},
-		{32, 3, 360, hasBoth("n2", "n30"), "warn no-slow-part []"},
-		{4, 2, 360, func([]string) bool { return true }, "warn no-slow-part []"},
+		{32, 5, 360, hasBoth("n9", "n12"), "incomplete unresolved [n9 n10 n11 n12]"},
+		{32, 3, 360, hasBoth("n2", "n30"), "incomplete no-slow-part []"},
+		{4, 2, 360, func([]string) bool { return true }, "incomplete no-slow-part []"},
 	} {
 		if run, rounds := narrow(t, c.nodes, c.limit, c.slow); verdicts(run) != c.want || rounds > c.rounds {
 			t.Errorf("want %q in %d rounds, got %q in %d", c.want, c.rounds, verdicts(run), rounds)

@@ -5,130 +5,112 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/measure"
+	"ridgeline/internal/op"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 )
 
-// stragglers names the ranks that were slow with every partner. A rank that only waits is quick with another.
-func stragglers(run result.Run) (findings []result.Finding) {
-	var probed []result.Record
-	for i := range run.Records {
-		if r := &run.Records[i]; len(r.Ranks) > 0 && r.Status == result.OK && !slices.Contains(r.Labels, result.LabelSharedGPU) {
-			probed = append(probed, *r)
-		}
+// stragglers names the ranks that were slow in their probes. It leaves out a doubt about hosts that the narrowing has since failed.
+func stragglers(run result.Run) []result.Finding {
+	var findings []result.Finding
+	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Fleet) {
+		findings = append(findings, probeFindings(run, p)...)
 	}
-	for _, job := range partition.By(probed, func(r result.Record) string { return r.Impl }) {
-		var ranks []result.Rank
-		crowded, share := false, 1.0
-		for _, r := range job {
-			ranks, crowded = append(ranks, r.Ranks...), crowded || slices.Contains(r.Labels, result.LabelOversubscribed)
-			share = min(share, blame.SlowShare(&r))
-		}
-		for _, betweenNodes := range []bool{false, true} {
-			if crowded && !betweenNodes {
-				continue
-			}
-			for _, f := range newPairing(ranks, betweenNodes).findings(share) {
-				f.Reproduce = reproduce(run, job[0])
-				findings = append(findings, f)
-			}
-		}
-	}
-	return findings
-}
-
-// A pairing is the probes of one kind of link.
-type pairing struct {
-	betweenNodes bool
-	// ranks keep only the probes of that kind.
-	ranks  []result.Rank
-	byRank map[int]*result.Rank
-	// usual is the upper quartile.
-	usual float64
-}
-
-func newPairing(ranks []result.Rank, betweenNodes bool) pairing {
-	p := pairing{betweenNodes: betweenNodes, ranks: slices.Clone(ranks), byRank: map[int]*result.Rank{}}
-	for i, r := range ranks {
-		p.byRank[r.Rank] = &p.ranks[i]
-	}
-	var rates []float64
-	for i, r := range ranks {
-		p.ranks[i].Probes = nil
-		for _, probe := range r.Probes {
-			if partner := p.byRank[probe.Partner]; partner != nil && (partner.At.Host != r.At.Host) == betweenNodes {
-				p.ranks[i].Probes, rates = append(p.ranks[i].Probes, probe), append(rates, probe.GBytes)
-			}
-		}
-	}
-	p.usual = measure.UpperQuartile(rates)
-	return p
-}
-
-func (p pairing) findings(slowShare float64) (findings []result.Finding) {
-	var hosts []string
-	suspects, isSuspect, probed := map[string][]result.Rank{}, map[int]bool{}, map[string]int{}
-	for _, r := range p.ranks {
-		if len(r.Probes) < 2 {
-			findings = append(findings, p.lonePair(r, slowShare)...)
-			continue
-		}
-		if probed[r.At.Host]++; !slices.ContainsFunc(r.Probes, func(probe result.Probe) bool { return probe.GBytes > slowShare*p.usual }) {
-			if suspects[r.At.Host] == nil {
-				hosts = append(hosts, r.At.Host)
-			}
-			suspects[r.At.Host], isSuspect[r.Rank] = append(suspects[r.At.Host], r), true
-		}
-	}
-	// A sound rank between two slow ones looks like them.
-	surrounded := func(r result.Rank) bool {
-		return !slices.ContainsFunc(r.Probes, func(probe result.Probe) bool { return !isSuspect[probe.Partner] })
-	}
-	for _, host := range hosts {
-		whole := len(suspects[host]) == probed[host] && !(p.betweenNodes && slices.ContainsFunc(suspects[host], surrounded))
-		if whole {
-			findings = append(findings, p.finding(kindHost, result.Place{Host: host}, suspects[host], ""))
-			continue
-		}
-		for _, r := range suspects[host] {
-			if surrounded(r) {
-				findings = append(findings, p.finding(blame.Unresolved, r.At, []result.Rank{r}, ", but so are they with theirs"))
-			} else {
-				findings = append(findings, p.finding(blame.Device, r.At, []result.Rank{r}, ""))
-			}
-		}
-	}
-	return findings
-}
-
-// lonePair is for two ranks that met only each other, as on the rails of two nodes. Either may be at fault.
-func (p pairing) lonePair(r result.Rank, slowShare float64) []result.Finding {
-	if len(r.Probes) == 0 || r.Probes[0].Partner < r.Rank || r.Probes[0].GBytes > slowShare*p.usual {
+	if findings == nil {
 		return nil
 	}
-	partner := p.byRank[r.Probes[0].Partner]
-	f := p.finding(blame.Unresolved, r.At, []result.Rank{r}, "")
-	f.Summary = fmt.Sprintf("rank %d on %v and rank %d on %v are slow together, and neither had another partner", r.Rank, r.At, partner.Rank, partner.At)
-	if partner.At != r.At {
-		f.At = append(f.At, partner.At)
-	}
-	return []result.Finding{f}
+	failed := slices.DeleteFunc(narrowed(run), func(f result.Finding) bool { return f.Level != result.Fail })
+	return slices.DeleteFunc(findings, func(f result.Finding) bool {
+		return slices.ContainsFunc(failed, func(other result.Finding) bool { return other.Kind == f.Kind && slices.Equal(other.At, f.At) })
+	})
 }
 
-func (p pairing) finding(kind string, at result.Place, ranks []result.Rank, doubt string) result.Finding {
-	who, link, remedy := fmt.Sprintf("rank %d on %v is", ranks[0].Rank, at), "on the same node", "Check the device's links (nvidia-smi nvlink -s, lspci -vv), and what else runs on it."
-	if len(ranks) > 1 {
-		who = fmt.Sprintf("the %d ranks on %v are", len(ranks), at)
+// rankProbes is the judge's view of one job's probes on one kind of link.
+type rankProbes struct {
+	pairwise.Probes
+	run result.Run
+}
+
+func probeFindings(run result.Run, probes pairwise.Probes) []result.Finding {
+	p := rankProbes{probes, run}
+	probed := map[string]int{}
+	for at := range p.Ranks {
+		probed[at.Host]++
 	}
-	if p.betweenNodes {
-		link, remedy = "on other nodes", "Check its NIC's speed and error counters, its cable and its switch port."
+	partners := "with every partner on the same node"
+	if p.BetweenNodes {
+		partners = "with every partner on other nodes"
 	}
-	f := result.Finding{Level: result.Warn, Kind: kind, At: []result.Place{at}, Summary: who + " slow with every partner " + link + doubt, Remedy: remedy}
-	for _, r := range ranks {
-		for _, probe := range r.Probes {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("rank %d with rank %d on %s: %.3g GB/s, where other pairs reach %.3g",
-				r.Rank, probe.Partner, p.byRank[probe.Partner].At.Host, probe.GBytes, p.usual))
+	var findings []result.Finding
+	for _, ranks := range partition.By(p.OfKind(blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
+		if host := ranks[0].At[0].Host; len(ranks) == probed[host] {
+			f := p.finding(join(ranks), kindHost, fmt.Sprintf("every rank on %s is slow %s", host, partners))
+			f.At = hostPlaces([]string{host})
+			findings = append(findings, f)
+			continue
+		}
+		for _, c := range ranks {
+			findings = append(findings, p.finding(c, blame.Device, p.rankName(c.At[0])+" is slow "+partners))
+		}
+	}
+	for _, c := range connected(p.Analysis, blame.Unresolved) {
+		findings = append(findings, p.unresolved(c, probed))
+	}
+	// Within a node, pairs differ by design: some share a bridge, a switch or a cache.
+	if p.BetweenNodes {
+		for _, c := range everyPath(p.Analysis) {
+			summary := fmt.Sprintf("the path between %s and %s is slow", p.rankName(c.At[0]), p.rankName(c.At[1]))
+			findings = append(findings, p.finding(c, blame.Path, summary))
+		}
+	}
+	return findings
+}
+
+// unresolved names the host where the suspects are all of its ranks, and the links are its own.
+func (p rankProbes) unresolved(c blame.Conclusion, probed map[string]int) result.Finding {
+	host := c.At[0].Host
+	if !p.BetweenNodes && len(c.At) == probed[host] {
+		f := p.finding(c, kindHost, fmt.Sprintf("the ranks on %s are slow with each other", host))
+		f.At = hostPlaces([]string{host})
+		return f
+	}
+	return p.finding(c, blame.Unresolved, "some ranks are slow together, and the probes cannot tell "+whichIsAtFault(p.devices(c)))
+}
+
+func (p rankProbes) rankName(at result.Place) string {
+	return fmt.Sprintf("rank %d on %v", p.Ranks[at].Rank, p.Ranks[at].At)
+}
+
+func (p rankProbes) devices(c blame.Conclusion) []result.Place {
+	return partition.Keys(c.At, func(at result.Place) result.Place { return p.Ranks[at].At })
+}
+
+// shouldBeUniform reports whether healthy hardware gives all of a rank's links of this kind one speed.
+// Within a node, only a board of GPU modules does.
+func (p rankProbes) shouldBeUniform(rank result.Rank) bool {
+	return p.BetweenNodes || boardModule.MatchString(rank.Model) && !slotCard.MatchString(rank.Model)
+}
+
+// finding fails only a severe shortfall, or one that an earlier run has shown too. Any other takes a narrowing to confirm.
+func (p rankProbes) finding(c blame.Conclusion, kind, summary string) result.Finding {
+	remedy := "Check the device's links (nvidia-smi nvlink -s, lspci -vv), and what else runs on it. `ridgeline distance` tests each link."
+	if p.BetweenNodes {
+		remedy = "Check the NIC's speed and error counters, its cable and its switch port. `ridgeline fabric` tests each port."
+	}
+	uniform := p.shouldBeUniform(p.Ranks[c.At[0]])
+	// The scheduler can stall one pair of CPU ranks, but not one rank with each partner in turn.
+	couldBeScheduling := p.Example.Impl == op.CPU && c.Kind != blame.Device
+	c.Confirmed = c.Confirmed && uniform && !couldBeScheduling && (c.Severe || p.Group.Baseline.Inherited)
+	f := concluded(c, kind, summary, remedy)
+	f.Incomplete = f.Incomplete && uniform
+	f.At = p.devices(c)
+	f.Reproduce = reproduce(p.run, *p.Example)
+	for _, at := range c.At {
+		rank := p.Ranks[at]
+		for _, probe := range rank.Probes {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s with rank %d: %.3g GB/s, where healthy pairs reach %.3g",
+				p.rankName(at), probe.Partner, probe.GBytes, p.Group.Baseline.Median))
 		}
 	}
 	return f

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"ridgeline/internal/blame"
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/op"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
@@ -22,6 +22,9 @@ const maxNarrowingRounds = 16
 
 // A Narrowing is a suite that follows a Plan. If that one's all-reduce was slow, it runs it again among fewer and fewer nodes.
 type Narrowing struct {
+	// Baselines are those of the run that this one retests, if it does.
+	Baselines []result.Norm
+
 	request Request
 	sites   []suite.Site
 	whole   *job
@@ -51,14 +54,14 @@ func (n *Narrowing) Next(sofar []result.Record) []suite.Case {
 	if len(hosts) < 3 || n.call.Operation == "" {
 		return nil
 	}
-	like := n.whole.record(n.call, n.whole.Ranks, result.OK, "")
+	example := n.whole.record(n.call, n.whole.Ranks, result.OK, "")
 	var whole *result.Record
 	for i := range sofar {
 		switch r := &sofar[i]; {
-		case r.Suite != like.Suite || r.Impl != like.Impl:
+		case r.Suite != example.Suite || r.Impl != example.Impl:
 		case r.Round > 0 && r.Status != result.OK:
 			return nil
-		case r.Round == 0 && r.Status == result.OK && r.Case == like.Case && maps.Equal(paramTexts(r.Params), paramTexts(like.Params)):
+		case r.Round == 0 && r.Status == result.OK && r.Case == example.Case && maps.Equal(paramTexts(r.Params), paramTexts(example.Params)):
 			whole = r
 		default:
 			n.round = max(n.round, r.Round)
@@ -68,7 +71,7 @@ func (n *Narrowing) Next(sofar []result.Record) []suite.Case {
 		return nil
 	}
 	slow, limit := n.doubt(sofar, whole)
-	groups := blame.NewSplit(sofar, like.Impl).Next(hosts, limit > 0)
+	groups := pairwise.AnalyseNarrowing(sofar, example.Impl, n.Baselines).Next(hosts, limit > 0)
 	if !slow || groups == nil {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/op"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite/roster"
@@ -61,9 +62,45 @@ func edges(ranks int) int {
 	return ranks
 }
 
-// probe returns a record only for a round that went wrong.
+// probe returns a record only for a round that went wrong. If any pair is slow, all are measured again, and each keeps its better rate.
 func (j *job) probe(ctx context.Context) (probes map[*rank][]result.Probe, trouble []result.Record) {
-	call := op.Collective{Operation: op.Swap, DType: op.U64, Bytes: j.probeBytes()}
+	probes, trouble = j.probeOnce(ctx)
+	if trouble != nil || !j.anySlow(probes) {
+		return probes, trouble
+	}
+	again, trouble := j.probeOnce(ctx)
+	for r, own := range again {
+		for i, probe := range own {
+			probes[r][i].GBytes = max(probes[r][i].GBytes, probe.GBytes)
+		}
+	}
+	return probes, trouble
+}
+
+// anySlow reports whether a probe is further under the fastest of its kind than is tolerated.
+func (j *job) anySlow(probes map[*rank][]result.Probe) bool {
+	example := j.record(j.probeCall(), j.Ranks, result.OK, "")
+	byKind := map[bool][]float64{}
+	for r, own := range probes {
+		for _, probe := range own {
+			sameNode := r.At().Host == j.Ranks[probe.Partner].At().Host
+			byKind[sameNode] = append(byKind[sameNode], probe.GBytes)
+		}
+	}
+	for _, rates := range byKind {
+		if slices.Min(rates) < slices.Max(rates)*(1-pairwise.RankTolerance(&example)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (j *job) probeCall() op.Collective {
+	return op.Collective{Operation: op.Swap, DType: op.U64, Bytes: j.probeBytes()}
+}
+
+func (j *job) probeOnce(ctx context.Context) (probes map[*rank][]result.Probe, trouble []result.Record) {
+	call := j.probeCall()
 	probes = map[*rank][]result.Probe{}
 	for _, partners := range j.probeRounds() {
 		reports, err := j.run(ctx, call, measure.Pace{WarmupCalls: 1}, partners)

@@ -1,9 +1,10 @@
 package fabric
 
 import (
+	"maps"
 	"slices"
 
-	"ridgeline/internal/blame"
+	"ridgeline/internal/pairwise"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/fabric/pairing"
@@ -27,8 +28,10 @@ type Plan struct {
 	// round and attempt are the last that were handed out.
 	round, attempt int
 	// hung has the tests that cost a link a deadline in this round.
-	hung   map[hangID]bool
-	closed bool
+	hung map[hangID]bool
+	// repeated has the points at which the schedule has been run again.
+	repeated map[Point]bool
+	closed   bool
 }
 
 // NewPlan fails only for what makes the whole run pointless. Each node's own problems are in the Notes.
@@ -45,6 +48,7 @@ func NewPlan(r Request, sites []Site, runner Runner) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{request: r, runner: runner, members: members, byHost: map[string]*member{}, passes: r.passes(), done: map[trialID]bool{}}
+	p.repeated = map[Point]bool{}
 	p.recorder = recorder{engine: engine, seconds: r.duration().Seconds(), expectations: r.Expectations()}
 	for _, m := range members {
 		p.byHost[m.host] = m
@@ -126,10 +130,7 @@ func (p *Plan) Next(sofar []result.Record) []suite.Case {
 	}
 	if p.round-len(p.schedule.Rounds) < maxExtraRounds {
 		p.round++
-		doubts := blame.Analyse(sofar, p.request.Tolerance, false)
-		if cases := p.retest(doubts.Retests); cases != nil {
-			return cases
-		} else if cases := p.reload(doubts.Reloads); cases != nil {
+		if cases := p.followUp(sofar); cases != nil {
 			return cases
 		}
 	}
@@ -138,6 +139,39 @@ func (p *Plan) Next(sofar []result.Record) []suite.Case {
 		return []suite.Case{&step{Plan: p, title: "coverage", notes: notes}}
 	}
 	return nil
+}
+
+// followUp returns the next round that the results call for, or nil.
+func (p *Plan) followUp(sofar []result.Record) []suite.Case {
+	links := pairwise.AnalyseLinks(sofar, result.Expectations{Tolerance: p.request.Tolerance, Fleet: p.request.Baselines}, true)
+	retests := p.bookRetests(links)
+	if cases := p.repeat(links, retests); cases != nil {
+		return cases
+	}
+	if cases := retests.cases(); cases != nil {
+		return cases
+	}
+	return p.reload(links.Reloads)
+}
+
+// repeat screens a small fleet twice more at the points that are due for retests, so that its noise is known before a part is blamed.
+func (p *Plan) repeat(links *pairwise.Links, retests *roster) []suite.Case {
+	due := slices.Collect(maps.Values(retests.retestedAt))
+	var points []Point
+	for _, group := range links.Repeats {
+		if point := pointOf(links.Group(group).Example); slices.Contains(due, group) && !p.repeated[point] {
+			p.repeated[point] = true
+			points = append(points, point)
+		}
+	}
+	if points == nil {
+		return nil
+	}
+	var cases []suite.Case
+	for _, round := range slices.Repeat(p.schedule.Rounds, 2) {
+		cases = append(cases, p.screen(round, passesOf(points...), nil)...)
+	}
+	return cases
 }
 
 // screen runs each pass on every rail of every pair at once.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/pairwise"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
@@ -21,35 +23,54 @@ type roster struct {
 	booked   map[*member]*session
 	// suspected hosts are kept free for their own retests, where another partner will do.
 	suspected map[string]bool
+	// retestedAt has the peer group in which each port is retested in this round. One at a time is enough.
+	retestedAt map[result.Place]*blame.PeerGroup
+	links      *pairwise.Links
 }
 
-// retest returns nothing if none of the retests has a partner.
-func (p *Plan) retest(retests []blame.Retest) (cases []suite.Case) {
-	r := roster{Plan: p, booked: map[*member]*session{}, suspected: map[string]bool{}}
-	for _, retest := range retests {
-		if r.suspected[retest.Suspect.Host] = true; retest.OfLink() {
+func (p *Plan) bookRetests(links *pairwise.Links) *roster {
+	r := &roster{
+		Plan: p, links: links,
+		booked: map[*member]*session{}, suspected: map[string]bool{}, retestedAt: map[result.Place]*blame.PeerGroup{},
+	}
+	for _, retest := range links.Retests {
+		r.suspected[retest.Suspect.Host] = true
+		if retest.OfLink {
 			r.suspected[retest.Partner.Host] = true
 		}
 	}
-	for _, retest := range retests {
-		r.book(retest)
+	for _, retest := range links.Retests {
+		r.book(retest, false)
 	}
+	confirmed := slices.DeleteFunc(links.OfKind(blame.Device), func(c blame.Conclusion) bool { return !c.Confirmed })
+	for _, c := range partition.Firsts(confirmed, func(c blame.Conclusion) result.Place { return c.At[0] }) {
+		if r.needsHostMemory(c) {
+			r.book(c.Retest, true)
+		}
+	}
+	return r
+}
+
+// cases returns nil if none of the retests has a partner.
+func (r *roster) cases() []suite.Case {
 	turns := 0
 	for _, s := range r.sessions {
 		turns = max(turns, len(s.trials))
 	}
 	if turns > 0 {
-		p.attempt++
+		r.attempt++
 	}
+	var cases []suite.Case
 	for turn := range turns {
-		cases = append(cases, &step{Plan: p, title: fmt.Sprint("retest ", p.attempt), round: p.round, attempt: p.attempt, trials: func() (meetings [][]Trial) {
+		trials := func() (meetings [][]Trial) {
 			for _, s := range r.sessions {
 				if turn < len(s.trials) {
 					meetings = append(meetings, s.trials[turn:turn+1])
 				}
 			}
 			return meetings
-		}})
+		}
+		cases = append(cases, &step{Plan: r.Plan, title: fmt.Sprint("retest ", r.attempt), round: r.round, attempt: r.attempt, trials: trials})
 	}
 	return cases
 }
@@ -61,22 +82,39 @@ func (r *roster) railAt(at result.Place) *Rail {
 	return nil
 }
 
-func (r *roster) book(retest blame.Retest) {
+// needsHostMemory reports whether a retest from host memory is all that a slow port still lacks.
+func (r *roster) needsHostMemory(c blame.Conclusion) bool {
+	group := r.links.Group(c.Group)
+	done, _ := group.FromHost(c)
+	return len(c.Slow) > 0 && group.UsesGPUMemory() && done == nil && r.retestedAt[c.At[0]] == nil
+}
+
+func (r *roster) book(retest blame.Retest, fromHost bool) {
 	suspect := r.railAt(retest.Suspect)
-	if suspect == nil {
+	if group := r.retestedAt[retest.Suspect]; suspect == nil || group != nil && group != retest.Group {
 		return
 	}
-	partner := r.partnerFor(retest, suspect)
+	partner, exists := r.partnerFor(retest, suspect)
+	if exists {
+		r.retestedAt[retest.Suspect] = retest.Group
+	}
 	if partner == nil {
 		return
 	}
 	s := r.booked[suspect.of]
 	if s == nil {
 		s = new(session)
-		r.sessions, r.booked[suspect.of], r.booked[partner.of] = append(r.sessions, s), s, s
+		r.sessions = append(r.sessions, s)
+		r.booked[suspect.of] = s
+		r.booked[partner.of] = s
 	}
-	t := Trial{Point: pointOf(retest.Example), From: suspect, To: partner, FromHost: retest.FromHost}
-	if t.Bidirectional = false; t.latency() && partner.of.place < suspect.of.place || !t.latency() && !retest.Sends {
+	t := Trial{Point: pointOf(r.links.Group(retest.Group).Example), From: suspect, To: partner, FromHost: fromHost}
+	t.Bidirectional = false
+	reversed := !retest.Sends
+	if t.latency() {
+		reversed = partner.of.place < suspect.of.place
+	}
+	if reversed {
 		t.From, t.To = partner, suspect
 	}
 	if !slices.Contains(s.trials, t) {
@@ -84,8 +122,9 @@ func (r *roster) book(retest blame.Retest) {
 	}
 }
 
-// partnerFor waits for the most telling kind of partner, and takes the nearest of them: it likely shares a switch.
-func (r *roster) partnerFor(retest blame.Retest, suspect *Rail) (chosen *Rail) {
+// partnerFor takes the nearest of the partners with most merit, which likely shares a switch.
+// It returns nil, and that one exists, where they are all busy in this round.
+func (r *roster) partnerFor(retest blame.Retest, suspect *Rail) (chosen *Rail, exists bool) {
 	free := func(m *member) bool { return r.booked[m] == r.booked[suspect.of] }
 	cost := func(m *member) int {
 		distance := max(m.place-suspect.of.place, suspect.of.place-m.place)
@@ -95,7 +134,7 @@ func (r *roster) partnerFor(retest blame.Retest, suspect *Rail) (chosen *Rail) {
 		return distance
 	}
 	best := blame.Unfit
-	for i := 0; i < len(r.members) && !retest.OfLink(); i++ {
+	for i := 0; i < len(r.members) && !retest.OfLink; i++ {
 		m := r.members[i]
 		if m == suspect.of || !m.usable() {
 			continue
@@ -106,16 +145,19 @@ func (r *roster) partnerFor(retest blame.Retest, suspect *Rail) (chosen *Rail) {
 		}
 		merit := retest.Merit(partner.Place)
 		if merit > best {
-			best, chosen = merit, nil
+			best = merit
+			chosen = nil
 		}
 		if merit == best && merit > blame.Unfit && free(m) && (chosen == nil || cost(m) < cost(chosen.of)) {
 			chosen = partner
 		}
 	}
-	if best == blame.Unfit && retest.Partner != nil {
-		if partner := r.railAt(*retest.Partner); partner != nil && free(partner.of) {
-			return partner
-		}
+	if best > blame.Unfit || retest.Partner == nil {
+		return chosen, best > blame.Unfit
 	}
-	return chosen
+	partner := r.railAt(*retest.Partner)
+	if partner != nil && free(partner.of) {
+		return partner, true
+	}
+	return nil, partner != nil
 }

@@ -1,0 +1,186 @@
+package blame
+
+import (
+	"math"
+	"slices"
+
+	"ridgeline/internal/measure"
+)
+
+const (
+	// severeShare is the share of the baseline under which chance explains nothing.
+	severeShare = 0.1
+	// lowestLimit is the share of the baseline under which a score is slow, however wide the scatter.
+	lowestLimit = 0.3
+	// limitSigmas is how many standard deviations under the baseline a score is slow.
+	limitSigmas = 3
+	// smallSample is the number of scores under which their own scatter does not show the noise.
+	smallSample = 12
+	// fewScores is the number under which a group's faster mode may be a small sample.
+	fewScores = 100
+	// assumedScatter is the least noise that is assumed of a small sample that cannot be retested.
+	assumedScatter = 0.06
+	// steadyScatter is the most noise at which one or two scores can be a baseline.
+	steadyScatter = 0.04
+	// wantedRepeats is how often each link of a small sample is screened before a part is blamed.
+	wantedRepeats = 3
+)
+
+// A Baseline is what the healthy part of a peer group scores.
+type Baseline struct {
+	// Median is 0 where nothing gave a score.
+	Median float64
+	// Limit is the least score that is not slow.
+	Limit float64
+	// Scatter is a robust standard deviation, as a share of Median.
+	Scatter float64
+	// Size counts the scores that Median is taken from, and Screened all the screening scores.
+	Size, Screened int
+	// Inherited says that Median and Limit are those of an earlier run.
+	Inherited bool
+
+	// confirmShare is the share of Median that evidence must be under to confirm a fault.
+	confirmShare float64
+	// retestMedian and retestLimit take the place of Median and Limit for a retest.
+	retestMedian, retestLimit float64
+	// repeats is the most times that one link of a small sample was screened.
+	repeats int
+}
+
+// Band is the share by which Limit is under Median.
+func (b Baseline) Band() float64 {
+	if b.Median == 0 {
+		return 0
+	}
+	return 1 - b.Limit/b.Median
+}
+
+// NoiseBand is the Band that the scatter alone calls for.
+func (b Baseline) NoiseBand() float64 { return 1 - limitShare(0, b.Scatter) }
+
+// limitShare is the share of a median at which a score becomes slow.
+func limitShare(tolerance, scatter float64) float64 {
+	return min(1-tolerance, max(math.Exp(-limitSigmas*scatter), lowestLimit))
+}
+
+func baselineOf(g *PeerGroup) Baseline {
+	screening := g.scores(false)
+	b := Baseline{Screened: len(screening)}
+	mode := g.healthyMode(screening, g.Tolerance)
+	if len(screening) < fewScores {
+		s := newSample(g.Measurements)
+		b.repeats = s.repeats()
+		scatter := s.scatter(mode.Median * limitShare(g.Tolerance, mode.Scatter))
+		tolerance := 1 - limitShare(g.Tolerance, scatter)
+		if faster := s.fasterLinks(tolerance); faster != nil && b.repeats >= wantedRepeats {
+			screening = faster
+		}
+		if mode.Size < smallSample || b.repeats >= wantedRepeats {
+			mode = g.healthyMode(screening, tolerance)
+			b.Scatter = scatter
+		}
+	}
+	b.Median = mode.Median
+	b.Size = mode.Size
+	b.Scatter = max(b.Scatter, mode.Scatter)
+	b.Limit = b.Median * limitShare(g.Tolerance, b.Scatter)
+
+	// A threshold within the noise would pick healthy parts at random.
+	const leastMargin = 0.03
+	if g.Threshold <= b.Median*limitShare(leastMargin, b.Scatter) {
+		b.Limit = max(b.Limit, g.Threshold)
+	}
+	if g.Inherited.Limit > b.Limit {
+		b.Median = max(g.Inherited.Median, g.Inherited.Limit)
+		b.Limit = g.Inherited.Limit
+		b.Inherited = true
+	}
+	b.confirmShare = b.shareThatConfirms(g.Retestable)
+	b.setRetestLimit(g.scores(true))
+	return b
+}
+
+func (g *PeerGroup) scores(retests bool) []float64 {
+	var scores []float64
+	if !retests {
+		scores = make([]float64, 0, len(g.Measurements))
+	}
+	for i := range g.Measurements {
+		if m := &g.Measurements[i]; m.Retest == retests && !m.Failed {
+			scores = append(scores, m.Score)
+		}
+	}
+	return scores
+}
+
+// healthyMode is the faster mode. One direction of one link is too little to be a mode among several, unless the rest are far slower.
+func (g *PeerGroup) healthyMode(scores []float64, tolerance float64) measure.Mode {
+	const several = 4
+	mode := measure.FasterMode(scores, tolerance)
+	if mode.Size != 1 || len(scores) < several || g.Measurements[0].BothWays {
+		return mode
+	}
+	rest := measure.FasterMode(slices.Sorted(slices.Values(scores))[:len(scores)-1], tolerance)
+	if rest.Median < lowestLimit*mode.Median {
+		return mode
+	}
+	return rest
+}
+
+func (b Baseline) shareThatConfirms(retestable bool) float64 {
+	share := 1 - b.Band()
+	switch {
+	case b.Size <= 2 && b.Scatter > steadyScatter && !b.Inherited:
+		return min(share, severeShare)
+	case retestable && b.Screened < fewScores:
+		// Few scores can understate the noise.
+		return min(share, limitShare(0, b.Scatter+min(b.Scatter, assumedScatter/2)))
+	case retestable:
+		return min(share, limitShare(0, b.Scatter))
+	case b.Size < smallSample:
+		return min(share, limitShare(0, max(b.Scatter, assumedScatter)))
+	}
+	// The worst of n healthy scores is about sqrt(2 ln n) standard deviations out.
+	sigmas := math.Sqrt(2*math.Log(float64(b.Screened))) + 1.5
+	return min(share, max(math.Exp(-sigmas*b.Scatter), severeShare))
+}
+
+// setRetestLimit compares retests with each other where healthy links are much faster alone than under load.
+func (b *Baseline) setRetestLimit(retests []float64) {
+	const enoughRetests = 4
+	b.retestMedian = b.Median
+	b.retestLimit = b.Limit
+	mode := measure.FasterMode(retests, b.Band())
+	limit := mode.Median * limitShare(b.Band(), mode.Scatter)
+	if mode.Size >= enoughRetests && limit > b.Median {
+		b.retestMedian = mode.Median
+		b.retestLimit = limit
+	}
+}
+
+// isBad reports whether the measurement failed or is slow.
+func (b *Baseline) isBad(m *Measurement) bool {
+	if m.Retest {
+		return m.Failed || m.Score < b.retestLimit
+	}
+	return m.Failed || m.Score < b.Limit
+}
+
+// share is a measurement's score over the median, and 0 for one that failed.
+func (b *Baseline) share(m *Measurement) float64 {
+	switch {
+	case m.Failed:
+		return 0
+	case b.retestMedian == 0:
+		return 1
+	case m.Retest:
+		return m.Score / b.retestMedian
+	}
+	return m.Score / b.Median
+}
+
+// lowerMedian sorts the values. Of two in the middle it takes the lesser.
+func lowerMedian(values []float64) float64 {
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}

@@ -1,0 +1,121 @@
+package blame
+
+import (
+	"math"
+	"slices"
+
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// estimateDipRate counts the mildly slow scores that are the only one between two hosts, both of which are good elsewhere.
+func (g *graph) estimateDipRate() float64 {
+	const fewestDips = 5
+	lone := map[[2]string]bool{}
+	for _, l := range g.links {
+		hosts := g.hosts(l.link)
+		endsCleared := g.sides[l.from.sending()].cleared() && g.sides[l.to.receiving()].cleared()
+		if g.byHosts[hosts].bad == 1 && l.screening.bad == 1 && endsCleared && hasScore(l.bad) && !g.anySevere(l.bad) {
+			lone[hosts] = true
+		}
+	}
+	if len(lone) < fewestDips {
+		return 0
+	}
+	return float64(len(lone)) / float64(g.Baseline.Screened)
+}
+
+// byChance is how many healthy parts of the group would give so many bad measurements in a row.
+func (g *graph) byChance(count int) float64 {
+	return float64(g.Baseline.Screened) * math.Pow(g.dipRate, float64(count))
+}
+
+// beyondChance reports whether so many bad measurements are enough to blame a part.
+func (g *graph) beyondChance(count int) bool {
+	return count >= g.wanted() || g.byChance(count) < 0.01
+}
+
+// wanted is the number of bad measurements that retests go on to. It grows with the size and the dip rate of the fleet.
+func (g *graph) wanted() int {
+	const least, most = 3, 6
+	count := least
+	for count < most && g.byChance(count) > 1e-5 {
+		count++
+	}
+	return count
+}
+
+// beyondNoise reports whether the typical one of these bad measurements is too far under the baseline to be noise.
+func (g *graph) beyondNoise(bad []*Measurement) bool {
+	shares := make([]float64, len(bad))
+	for i, m := range bad {
+		shares[i] = g.Baseline.share(m)
+	}
+	return lowerMedian(shares) < g.Baseline.confirmShare || g.Baseline.Median == 0
+}
+
+func (g *graph) anySevere(bad []*Measurement) bool {
+	return slices.ContainsFunc(bad, func(m *Measurement) bool { return !m.Failed && g.Baseline.share(m) < severeShare })
+}
+
+// isSevere reports whether the link has scores, all of them under severeShare.
+func (g *graph) isSevere(l *linkState) bool { return hasScore(l.bad) && g.bestShare(l) < severeShare }
+
+// isSlight reports whether the link has come within about twice the band of the baseline.
+func (g *graph) isSlight(l *linkState) bool {
+	margin := 1 - g.Baseline.Band()
+	return hasScore(l.bad) && g.bestShare(l) >= margin*margin
+}
+
+func (g *graph) bestShare(l *linkState) float64 {
+	best := 0.0
+	for _, m := range slices.Concat(l.bad, l.good) {
+		best = max(best, g.Baseline.share(m))
+	}
+	return best
+}
+
+// severeEnough reports whether a severe shortfall confirms a fault by itself. Where retests could be run, it must be seen twice.
+func (g *graph) severeEnough(c Conclusion) bool {
+	return c.Severe && (!g.Retestable || len(c.Slow) >= 2)
+}
+
+func hasScore(measurements []*Measurement) bool {
+	return slices.ContainsFunc(measurements, func(m *Measurement) bool { return !m.Failed })
+}
+
+// conclusion starts one from the bad measurements.
+func (g *graph) conclusion(kind string, bad []*Measurement, at ...endpoint) Conclusion {
+	c := Conclusion{Kind: kind, Group: g.PeerGroup}
+	for _, e := range at {
+		c.At = append(c.At, g.names.places[e])
+	}
+	for _, m := range partition.Unique(bad) {
+		if m.Failed {
+			c.Failed = append(c.Failed, m.Record)
+		} else {
+			c.Slow = append(c.Slow, m.Record)
+		}
+	}
+	return c
+}
+
+// goodRetests returns the first few of each side.
+func (g *graph) goodRetests(sides ...side) []*result.Record {
+	const few = 8
+	var records []*result.Record
+	for _, s := range sides {
+		if g.sides[s].goodRetests == 0 {
+			continue
+		}
+		most := len(records) + few
+		for _, l := range g.sides[s].links {
+			for _, m := range l.good {
+				if m.Retest && len(records) < most {
+					records = append(records, m.Record)
+				}
+			}
+		}
+	}
+	return partition.Unique(records)
+}

@@ -1,0 +1,133 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/pairwise"
+	"ridgeline/internal/result"
+)
+
+// BelowCeiling is the kind of finding that is of the whole fleet.
+const BelowCeiling = "below-ceiling"
+
+const (
+	// ceilingShare is what the fleet's median must reach, from ceilingBytes up. Smaller messages are bound by their rate.
+	ceilingShare = 0.9
+	ceilingBytes = 64 << 10
+	// tcpGBits is a rate that one TCP stream reaches on any core that is not starved. It bounds what is asked of a fast interface.
+	tcpGBits = 0.5
+	// tcpFailShare is the part of the expected rate under which a busy host no longer explains TCP's.
+	tcpFailShare = 0.25
+)
+
+// isBandwidthBound reports whether the group's messages are large enough to fill a link.
+func isBandwidthBound(g *pairwise.LinkGroup) bool {
+	bytes, _ := g.Example.Params.Int("bytes")
+	return bytes >= ceilingBytes && !g.IsLatency() && g.Median() > 0
+}
+
+// ceilings holds the median, and no single link, to the ceiling: a uniformly slow fleet has no outliers.
+func (f *fabric) ceilings() []result.Finding {
+	var short sample
+	for _, g := range f.Groups {
+		if !isBandwidthBound(g) {
+			continue
+		}
+		if share, ceiling, known := shareOfCeiling(g); known && share < ceilingShare {
+			short.add(g.Example, func() string {
+				return fmt.Sprintf("%s: the median link reaches %s of its ceiling of %s Gbit/s, where %s is expected",
+					pointName(g.Example), human.Percent(share), human.Figure(ceiling), human.Percent(ceilingShare))
+			})
+		}
+	}
+	if short.count == 0 {
+		return nil
+	}
+	finding := unplaced(result.Fail, BelowCeiling, "the fleet as a whole is under what its links can carry",
+		"Look for what every node shares: MTU, PFC and ECN, PCIe ACS and relaxed ordering, the IOMMU, firmware, "+
+			"and oversubscribed uplinks. More QPs (--qps) may be needed to fill a link.")
+	finding.Evidence = short.evidence()
+	finding.Reproduce = f.command(short.first, nil)
+	return []result.Finding{finding}
+}
+
+// shareOfCeiling returns the medians over the screened links that are not slow, since those have findings of their own.
+func shareOfCeiling(g *pairwise.LinkGroup) (share, ceiling float64, known bool) {
+	var shares, ceilings []float64
+	for _, m := range g.Measurements {
+		if own := m.Record.Metrics[result.CeilingGBits]; own > 0 && !m.Retest && m.Score >= g.Baseline.Limit {
+			shares = append(shares, m.Score/own)
+			ceilings = append(ceilings, own)
+		}
+	}
+	if len(shares) == 0 {
+		return 0, 0, false
+	}
+	slices.Sort(shares)
+	return shares[len(shares)/2], measure.Median(ceilings), true
+}
+
+// softwareRates holds TCP to its interfaces' speed. Where a CPU makes the rate and nothing gates it, it says so.
+func (f *fabric) softwareRates() []result.Finding {
+	main := f.mainGroup()
+	if main == nil || main.Median() == 0 {
+		return nil
+	}
+	overTCP := slices.Contains(main.Example.Labels, result.LabelTCP)
+	speed := f.interfaceSpeed(main.Example)
+	if overTCP && speed > 0 && isBandwidthBound(main) {
+		return f.underInterfaceSpeed(main, speed)
+	}
+	if !overTCP && !slices.Contains(main.Example.Labels, result.LabelSoftwareRDMA) || f.isGated(main) {
+		return nil
+	}
+	finding := unplaced(result.Warn, "ungated", "nothing gated the fabric's rate of "+withUnit(main.Example, main.Median()),
+		"If that is too little, give a limit with --expect. `ridgeline init expect` writes one from a good run.")
+	finding.Evidence = []string{pointName(main.Example) + ": no link speed applies, so the links were compared only with each other"}
+	finding.Reproduce = f.command(main.Example, nil)
+	return []result.Finding{finding}
+}
+
+// isGated reports whether a threshold, an expectation or an earlier run sets a limit on the group.
+func (f *fabric) isGated(g *pairwise.LinkGroup) bool {
+	expected := slices.ContainsFunc(f.manifest.Expectations.Figures, func(norm result.Norm) bool {
+		return norm.Suite == result.Fabric && norm.Case == g.Example.Case
+	})
+	return expected || g.Threshold > 0 || g.Inherited.Limit > 0
+}
+
+// interfaceSpeed is the Gbit/s of the slower end of a link, or 0 where neither states one.
+func (f *fabric) interfaceSpeed(r *result.Record) float64 {
+	var speeds []float64
+	for _, end := range []result.Place{r.At, *r.Peer} {
+		var speed float64
+		if _, err := fmt.Sscanf(f.fact(end, result.FactRate), "%g Gbit/s", &speed); err == nil && speed > 0 {
+			speeds = append(speeds, speed)
+		}
+	}
+	if len(speeds) == 0 {
+		return 0
+	}
+	return slices.Min(speeds)
+}
+
+func (f *fabric) underInterfaceSpeed(g *pairwise.LinkGroup, speed float64) []result.Finding {
+	const remedy = "Stop other work on the nodes. Then look for a rate limit (tc qdisc), a duplex or MTU mismatch, " +
+		"packet loss, or a slower link between the nodes."
+	expected := min(speed/2, tcpGBits)
+	if g.Median() >= expected {
+		return nil
+	}
+	summary := fmt.Sprintf("TCP reaches %s on interfaces of %s", withUnit(g.Example, g.Median()), withUnit(g.Example, speed))
+	finding := incomplete(BelowCeiling, summary, remedy)
+	if g.Median() < tcpFailShare*expected {
+		finding = unplaced(result.Fail, BelowCeiling, summary, remedy)
+	}
+	finding.Evidence = []string{fmt.Sprintf("%s: at least %s is expected, and under %s fails",
+		pointName(g.Example), withUnit(g.Example, expected), human.Figure(tcpFailShare*expected))}
+	finding.Reproduce = f.command(g.Example, nil)
+	return []result.Finding{finding}
+}

@@ -1,0 +1,270 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/blame"
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/human"
+	"ridgeline/internal/pairwise"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+var underMinimum = rule{
+	level: result.Fail, kind: "below-threshold", blamesNoPlace: true,
+	objection: func(r *result.Record) string {
+		if mean := r.Details[result.DetailUnderMinimum]; mean != "" {
+			return fmt.Sprintf("the sweep's mean of %s GB/s is marked FAILED in %s", mean, importedFrom(r))
+		}
+		return ""
+	},
+	summary: "a collective's bus bandwidth is under NCCL_TESTS_MIN_BW",
+	remedy:  "That limit is on the mean over all sizes, so check first that the sweep is the one that it was set for.",
+}
+
+// logs is the judge's view of other tools' logs of collectives.
+type logs struct {
+	pairwise.Logs
+	run result.Run
+	// healthy has a few hosts that no conclusion names.
+	healthy []string
+}
+
+// logFindings are those that only other tools' logs give rise to.
+func logFindings(run result.Run) []result.Finding {
+	l := logs{Logs: pairwise.AnalyseLogs(run.Records, run.Expected().Tolerance), run: run}
+	l.healthy = l.healthyHosts()
+	return slices.Concat(underMinimum.apply(run), wrongPairs(run), l.slowEndpoints(), l.slowPairs(), l.doubts())
+}
+
+// wrongPairs gives every pair with wrong values a failure. It names one host where the other pairs single it out, and otherwise both.
+func wrongPairs(run result.Run) []result.Finding {
+	var wrong []*result.Record
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Status == result.Wrong && r.OnPair() {
+			wrong = append(wrong, r)
+		}
+	}
+	if wrong == nil {
+		return nil
+	}
+	faulty := pairwise.WrongHosts(run.Records)
+	type suspicion struct {
+		hosts  [2]string
+		record *result.Record
+	}
+	var suspicions []suspicion
+	for _, r := range wrong {
+		pair := pairwise.Hosts(r)
+		if !faulty[pair[0]] && !faulty[pair[1]] {
+			suspicions = append(suspicions, suspicion{pair, r})
+		}
+		for _, host := range pair {
+			if faulty[host] {
+				suspicions = append(suspicions, suspicion{[2]string{host, host}, r})
+			}
+		}
+	}
+	var findings []result.Finding
+	for _, same := range partition.By(suspicions, func(s suspicion) [2]string { return s.hosts }) {
+		records := each(same, func(s suspicion) *result.Record { return s.record })
+		findings = append(findings, wrongFinding(run, partition.Unique(same[0].hosts[:]), records))
+	}
+	return findings
+}
+
+func wrongFinding(run result.Run, hosts []string, records []*result.Record) result.Finding {
+	f := result.Finding{
+		Level: result.Fail, Kind: "wrong-result", At: hostPlaces(hosts), Reproduce: reproduce(run, *records[0]),
+		Summary: hosts[0] + " computed wrong results, with partners that are right with others",
+		Remedy:  "Take it out of service. A log does not say which GPU was wrong: `ridgeline run` on that host does.",
+	}
+	if len(hosts) == 2 {
+		f.Summary = fmt.Sprintf("%s and %s computed a wrong result together, and the logs cannot tell which is at fault", hosts[0], hosts[1])
+		f.Remedy = "Run each with two hosts that are known to be good, and add those logs."
+	}
+	f.Evidence = []string{rawOutput(records, importedFrom)}
+	for _, r := range partition.Firsts(records, pairwise.Hosts) {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s, %s: %s", hostsName(r), describe(*r), r.Reason))
+	}
+	return f
+}
+
+func hostPlaces(hosts []string) []result.Place {
+	return each(hosts, func(host string) result.Place { return result.Place{Host: host} })
+}
+
+// hostsName names the hosts of a log's record.
+func hostsName(r *result.Record) string {
+	hosts := pairwise.Hosts(r)
+	if hosts[0] == hosts[1] {
+		return hosts[0]
+	}
+	return hosts[0] + " with " + hosts[1]
+}
+
+func (l logs) slowEndpoints() []result.Finding {
+	var findings []result.Finding
+	for _, c := range perPart(l.Analysis, blame.Device) {
+		example := slices.Concat(c.Slow, c.Failed)[0]
+		kind := kindHost
+		summary := fmt.Sprintf("%v %s with partners that are fine elsewhere", c.At[0], logSymptom(c))
+		remedy := "Test its links one by one with `ridgeline fabric`, which tells a port from the node. " +
+			"Then check its GPUs' PCIe links, ACS, driver and firmware against a healthy node's."
+		if nodes, _ := example.Params.Int("nodes"); example.Peer == nil && nodes > 1 {
+			kind = blame.Unresolved
+			summary = fmt.Sprintf("%v are slower together than other sets of %d hosts", c.At[0], nodes)
+			remedy = "Run them in pairs, and add those logs."
+		} else if example.Peer == nil {
+			summary = fmt.Sprintf("%v is slower by itself than other hosts with its GPUs", c.At[0])
+			remedy = "Check its NVLink and PCIe links, ACS, driver and NCCL's settings against a healthy node's. " +
+				"`ridgeline run` on it tests each GPU and link."
+		}
+		findings = append(findings, l.finding(c, kind, summary, remedy))
+	}
+	return findings
+}
+
+func (l logs) slowPairs() []result.Finding {
+	var findings []result.Finding
+	for _, c := range perPart(l.Analysis, blame.Path) {
+		findings = append(findings, l.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], logSymptom(c)),
+			"Both hosts are fine with other partners. Run this pair again, and if it does no better, look between them: "+
+				"the switch links on this route, and routing or ECMP."))
+	}
+	for _, c := range connected(l.Analysis, blame.Unresolved) {
+		summary := fmt.Sprintf("a pair %s, and the logs cannot tell %s", logSymptom(c), whichIsAtFault(c.At))
+		remedy := "Run each suspect with two hosts that are known to be good, and add those logs."
+		findings = append(findings, l.finding(c, blame.Unresolved, summary, remedy))
+	}
+	for _, c := range perPart(l.Analysis, blame.Intermittent) {
+		summary := fmt.Sprintf("one run of %s is over ten times slower than another", hostsName(c.Slow[0]))
+		remedy := "Find out what differed between the runs. If nothing did, look for a link that flaps."
+		findings = append(findings, l.finding(c, blame.Intermittent, summary, remedy))
+	}
+	return findings
+}
+
+// doubts say what keeps the logs from being judged in full.
+func (l logs) doubts() []result.Finding {
+	var findings []result.Finding
+	if slow := likelyChance(l.Analysis); len(slow) > 0 {
+		f := incomplete("unconfirmed", human.Plural(len(slow), "slow result")+" came between hosts that are fine elsewhere",
+			"Run these pairs again. If they stay slow, the paths are at fault; if not, it was chance.")
+		f.Evidence = []string{"pairs: " + rateList(slow)}
+		findings = append(findings, f)
+	}
+	for _, g := range l.Groups {
+		subject := seriesName(g)
+		if f, noisy := noiseFinding(g, subject, "Stop other work on the nodes and the fabric, and run the tests again with more iterations."); noisy {
+			least, most := scoreRange(g)
+			f.Summary += fmt.Sprintf(": from %s to %s GB/s", human.Figure(least), human.Figure(most))
+			findings = append(findings, f)
+		}
+		if faster := fasterThanBaseline(g); faster != nil {
+			f := unevenFinding()
+			f.Evidence = []string{baselineLine(g), "the fast ones: " + rateList(faster)}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func scoreRange(g *blame.PeerGroup) (least, most float64) {
+	var scores []float64
+	for _, m := range g.Measurements {
+		if !m.Failed {
+			scores = append(scores, m.Score)
+		}
+	}
+	return slices.Min(scores), slices.Max(scores)
+}
+
+func logSymptom(c blame.Conclusion) string {
+	switch {
+	case len(c.Slow) == 0:
+		return "fails"
+	case len(c.Failed) > 0:
+		return "is slow or fails"
+	}
+	return "is slow"
+}
+
+func seriesName(g *blame.PeerGroup) string {
+	r := g.Measurements[0].Record
+	bytes, _ := r.Params.Int("bytes")
+	name := r.Case + " at " + human.Bytes(float64(bytes))
+	if ranks, known := r.Params.Int("ranks"); known {
+		name += " on " + human.Plural(ranks, "rank")
+	}
+	return name
+}
+
+func baselineLine(g *blame.PeerGroup) string {
+	return fmt.Sprintf("%s: the healthy median bus bandwidth is %s GB/s, and the limit %s",
+		seriesName(g), human.Figure(g.Baseline.Median), human.Figure(g.Baseline.Limit))
+}
+
+func (l logs) finding(c blame.Conclusion, kind, summary, remedy string) result.Finding {
+	f := concluded(c, kind, summary, remedy)
+	bad := slices.Concat(c.Slow, c.Failed)
+	if c.Group.Baseline.Median > 0 {
+		f.Evidence = append(f.Evidence, baselineLine(c.Group))
+	}
+	f.Evidence = append(f.Evidence, "results: "+rateList(slices.Concat(bad, c.Good)))
+	if len(c.Failed) > 0 {
+		f.Evidence = append(f.Evidence, "error: "+c.Failed[0].Reason)
+	}
+	f.Evidence = append(f.Evidence, rawOutput(bad, importedFrom))
+	if bad[0].Peer != nil {
+		f.Reproduce = l.command(c)
+		return f
+	}
+	hosts, _ := hostlist.Expand(c.At[0].Host) // the list is our own text
+	f.At = hostPlaces(hosts)
+	f.Reproduce = reproduce(l.run, *bad[0])
+	return f
+}
+
+// rateList names each set of hosts once, with its rates.
+func rateList(records []*result.Record) string {
+	return human.FirstFew(each(partition.By(records, pairwise.Hosts), func(same []*result.Record) string {
+		rates := each(same, func(r *result.Record) string {
+			if r.Status != result.OK {
+				return "error"
+			}
+			return human.Figure(pairwise.Rate(r))
+		})
+		return fmt.Sprintf("%s (%s)", hostsName(same[0]), human.FirstFew(rates, 4))
+	}), 10)
+}
+
+// healthyHosts returns up to three, so that each can be cleared by another.
+func (l logs) healthyHosts() []string {
+	accused := l.Accused()
+	var hosts []string
+	for _, g := range l.Groups {
+		for _, m := range g.Measurements {
+			for _, host := range []string{m.From.Host, m.To.Host} {
+				if len(hosts) < 3 && m.Record.Peer != nil && !accused[host] && !slices.Contains(hosts, host) {
+					hosts = append(hosts, host)
+				}
+			}
+		}
+	}
+	return hosts
+}
+
+// command tests the suspects' links against the healthy hosts.
+func (l logs) command(c blame.Conclusion) string {
+	hosts := append(each(c.At, hostOf), l.healthy...)
+	slices.SortFunc(hosts, human.Naturally)
+	command := commandLine{text: "ridgeline fabric"}
+	command.flag("hosts", hostlist.Compress(hosts))
+	if len(hosts) <= 8 {
+		command.flag("pairing", "all")
+	}
+	return command.text
+}

@@ -1,0 +1,63 @@
+package pairwise
+
+import (
+	"fmt"
+
+	"ridgeline/internal/blame"
+	"ridgeline/internal/result"
+)
+
+// Norm is the group's baseline in the form that a retest of the run inherits. Its Model is the class of the rails.
+func (g *LinkGroup) Norm() result.Norm {
+	r := g.Example
+	norm := result.Norm{
+		Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels,
+		Metric: result.GBits, Usual: g.Median(), Limit: g.Limit(),
+	}
+	if g.IsLatency() {
+		norm.Metric = result.LatencyAvg
+	}
+	if g.key.class > 0 {
+		norm.Model = fmt.Sprintf("%g Gbit/s", g.key.class)
+	}
+	return norm
+}
+
+// inherited finds the earlier run's baseline for a subject. With none of the same model it takes the strictest of any,
+// since among a few nodes a degraded port can decide the class.
+func inherited(fleet []result.Norm, subject result.Norm) (norm result.Norm, found bool) {
+	model := subject.Model
+	subject.Model = ""
+	for _, candidate := range fleet {
+		if candidate.Suite != subject.Suite || candidate.Case != subject.Case || candidate.Limit <= 0 {
+			continue
+		}
+		anyModel := candidate
+		anyModel.Model = ""
+		if anyModel.Subject() != subject.Subject() {
+			continue
+		}
+		if candidate.Model == model {
+			return candidate, true
+		}
+		if !found || candidate.Misses(norm.Limit) {
+			norm = candidate
+			found = true
+		}
+	}
+	return norm, found
+}
+
+// inherit holds a group of rates to the earlier run's baseline for the subject, if there is one.
+func inherit(g *blame.PeerGroup, fleet []result.Norm, subject result.Norm) {
+	if norm, found := inherited(fleet, subject); found {
+		g.Inherited = blame.Baseline{Median: norm.Usual, Limit: norm.Limit}
+	}
+}
+
+// withBaseline fills in a subject from an analysed group of rates.
+func withBaseline(subject result.Norm, g *blame.PeerGroup) result.Norm {
+	subject.Usual = g.Baseline.Median
+	subject.Limit = g.Baseline.Limit
+	return subject
+}

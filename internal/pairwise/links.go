@@ -1,0 +1,244 @@
+package pairwise
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/blame"
+	"ridgeline/internal/result"
+)
+
+// latencyTolerance lets a latency be twice the baseline, since a far pair crosses more switches than a near one.
+const latencyTolerance = 0.5
+
+// A point is the work that was done on a link.
+type point struct {
+	test, impl string
+	bytes, qps int64
+	// class is the usual ceiling of the rail, so that a node's slower rails are compared among themselves.
+	class float64
+}
+
+type linkKey struct {
+	point
+	bothWays       bool
+	memory, labels string
+}
+
+// A LinkGroup is the fabric's records of one test, size and direction, on rails of one class.
+type LinkGroup struct {
+	blame.PeerGroup
+	// Example is its best screening record.
+	Example *result.Record
+
+	key linkKey
+	// fromHost has the retests from host memory, of a group that uses the GPUs'.
+	fromHost []blame.Measurement
+}
+
+// IsLatency reports whether lower values are better.
+func (g *LinkGroup) IsLatency() bool { return result.IsLatency(g.key.test) }
+
+// Median is the baseline in the test's own unit. It is 0 where no link carried traffic.
+func (g *LinkGroup) Median() float64 { return g.convert(g.Baseline.Median) }
+
+// Limit is the worst value that is not slow, in the test's own unit.
+func (g *LinkGroup) Limit() float64 { return g.convert(g.Baseline.Limit) }
+
+// convert turns a value into a score, or a score into a value.
+func (g *LinkGroup) convert(value float64) float64 {
+	if g.IsLatency() && value > 0 {
+		return 1 / value
+	}
+	return value
+}
+
+// UsesGPUMemory reports whether a retest from host memory could tell the GPU's path from the link.
+func (g *LinkGroup) UsesGPUMemory() bool {
+	return g.key.memory != "" && g.key.memory != result.HostMemory
+}
+
+// FromHost returns a faulty port's worst retest from host memory, or nil, and whether that was good.
+func (g *LinkGroup) FromHost(c blame.Conclusion) (record *result.Record, good bool) {
+	var worst *blame.Measurement
+	for i, m := range g.fromHost {
+		sent := *m.From == c.At[0] && !c.OnlyReceiving
+		received := *m.To == c.At[0] && !c.OnlySending
+		if (sent || received) && (worst == nil || m.Score < worst.Score) {
+			worst = &g.fromHost[i]
+		}
+	}
+	if worst == nil {
+		return nil, false
+	}
+	return worst.Record, !worst.Failed && worst.Score >= g.Baseline.Limit
+}
+
+// Links is the analysis of a run's fabric records.
+type Links struct {
+	*blame.Analysis
+	// Groups start with the run's main bandwidth point, if it has one.
+	Groups []*LinkGroup
+
+	byPeers map[*blame.PeerGroup]*LinkGroup
+}
+
+// Group returns the one that a conclusion or a retest refers to.
+func (l *Links) Group(peers *blame.PeerGroup) *LinkGroup { return l.byPeers[peers] }
+
+// AnalyseLinks ignores all records but those of links. inProgress says that more retests can still be run.
+func AnalyseLinks(records []result.Record, expected result.Expectations, inProgress bool) *Links {
+	groups, retested := groupLinks(records)
+	l := &Links{Groups: groups, byPeers: map[*blame.PeerGroup]*LinkGroup{}}
+	var peers []*blame.PeerGroup
+	for _, g := range groups {
+		g.Retestable = retested || inProgress
+		g.Tolerance = cmp.Or(expected.Tolerance, blame.DefaultTolerance)
+		if g.IsLatency() {
+			g.Tolerance = latencyTolerance
+		}
+		if threshold, gated := g.Example.Threshold(); gated {
+			g.Threshold = g.convert(threshold)
+		}
+		if norm, found := inherited(expected.Fleet, g.Norm()); found {
+			g.Inherited = blame.Baseline{Median: g.convert(norm.Usual), Limit: g.convert(norm.Limit)}
+		}
+		peers = append(peers, &g.PeerGroup)
+		l.byPeers[&g.PeerGroup] = g
+	}
+	l.Analysis = blame.Analyse(peers...)
+	return l
+}
+
+// groupLinks also reports whether any record is a retest.
+func groupLinks(records []result.Record) (groups []*LinkGroup, retested bool) {
+	classes := railClasses(records)
+	firstAttempt := result.FirstAttempt(records)
+	settings := result.ByParams[linkKey]{}
+	byKey := map[linkKey]*LinkGroup{}
+	byPoint := map[point][]*LinkGroup{}
+	var retests []blame.Measurement
+	keyOf := func(r *result.Record) linkKey {
+		key := settings.Of(r.Params, settingsOf)
+		key.test = r.Case
+		key.impl = r.Impl
+		key.class = classes[r.At.Device]
+		key.labels = strings.Join(r.Labels, ",")
+		key.bothWays = key.bothWays || result.IsLatency(r.Case)
+		return key
+	}
+	for i := range records {
+		r := &records[i]
+		m, usable := linkMeasurement(r)
+		if !usable {
+			continue
+		}
+		key := keyOf(r)
+		m.BothWays = key.bothWays
+		m.Retest = r.Attempt > firstAttempt
+		if m.Retest {
+			retests = append(retests, m)
+			continue
+		}
+		g := byKey[key]
+		if g == nil {
+			g = &LinkGroup{key: key}
+			byKey[key] = g
+			byPoint[key.point] = append(byPoint[key.point], g)
+			groups = append(groups, g)
+		}
+		// Append alone grows a long slice by a quarter, which leaves four times its size in garbage.
+		if n := len(g.Measurements); n == cap(g.Measurements) {
+			g.Measurements = slices.Grow(g.Measurements, n)
+		}
+		g.Measurements = append(g.Measurements, m)
+	}
+	for _, g := range groups {
+		g.Example = slices.MaxFunc(g.Measurements, func(a, b blame.Measurement) int { return cmp.Compare(a.Score, b.Score) }).Record
+	}
+	for _, m := range retests {
+		key := keyOf(m.Record)
+		for _, g := range byPoint[key.point] {
+			g.addRetest(m, key.memory)
+		}
+	}
+	orderBySweep(groups)
+	return groups, len(retests) > 0
+}
+
+// linkMeasurement reports false for a record that says nothing of a link.
+func linkMeasurement(r *result.Record) (m blame.Measurement, usable bool) {
+	if !r.OnLink() || r.Imported() && (r.At.Host == result.Unknown || r.Peer.Host == result.Unknown) {
+		return m, false
+	}
+	m = blame.Measurement{From: &r.At, To: r.Peer, Record: r}
+	value, measured := r.Figure()
+	switch {
+	case r.Status == result.Error:
+		m.Failed = true
+		return m, r.Details[result.DetailCause] != result.CauseSetup
+	case r.Status != result.OK:
+		return m, false
+	case r.Impossible() != "":
+		m.Failed = true
+		return m, measured && value == 0 && !result.IsLatency(r.Case)
+	case result.IsLatency(r.Case):
+		m.Score = 1 / value
+	default:
+		m.Score = value
+	}
+	return m, true
+}
+
+// settingsOf is the part of a key that the params decide.
+func settingsOf(p result.Params) linkKey {
+	bytes, _ := p.Int("bytes")
+	qps, _ := p.Int("qps")
+	return linkKey{point: point{bytes: bytes, qps: qps}, bothWays: p.Text("bidirectional") == "true", memory: p.Text("memory")}
+}
+
+// addRetest holds a one-way rate to half of a sum, which a healthy link always reaches.
+func (g *LinkGroup) addRetest(m blame.Measurement, memory string) {
+	if m.BothWays && !g.key.bothWays {
+		return
+	}
+	if g.key.bothWays && !m.BothWays {
+		m.Score *= 2
+	}
+	switch memory {
+	case g.key.memory:
+		g.Measurements = append(g.Measurements, m)
+	case result.HostMemory:
+		g.fromHost = append(g.fromHost, m)
+	}
+}
+
+// orderBySweep puts first what shows a fault best: bandwidth before latency, one-way before summed,
+// and the largest size of a bandwidth or the smallest of a latency. It then links the sizes of each sweep.
+func orderBySweep(groups []*LinkGroup) {
+	rank := func(g *LinkGroup) (kind int, size int64) {
+		switch {
+		case g.IsLatency():
+			return 2, g.key.bytes
+		case g.key.bothWays:
+			return 1, -g.key.bytes
+		}
+		return 0, -g.key.bytes
+	}
+	slices.SortStableFunc(groups, func(a, b *LinkGroup) int {
+		kindA, sizeA := rank(a)
+		kindB, sizeB := rank(b)
+		return cmp.Or(cmp.Compare(kindA, kindB), cmp.Compare(sizeA, sizeB))
+	})
+	previous := map[linkKey]*LinkGroup{}
+	for _, g := range groups {
+		sweep := g.key
+		sweep.bytes = 0
+		if before := previous[sweep]; before != nil {
+			before.NextSize = &g.PeerGroup
+			g.Secondary = true
+		}
+		previous[sweep] = g
+	}
+}

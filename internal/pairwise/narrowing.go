@@ -1,0 +1,163 @@
+package pairwise
+
+import (
+	"slices"
+
+	"ridgeline/internal/blame"
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// A Part is one collective among some nodes of a slow whole.
+type Part struct {
+	*result.Record
+	Hosts []string
+}
+
+// A Narrowing is what the parts of a slow collective have shown.
+//
+// It starts with pairs and not with halves, since two halves that each hold a bad node look alike.
+// Only where every pair is good is the whole halved, and halved again, to find the least part that is slow.
+type Narrowing struct {
+	*blame.Analysis
+	Pairs *blame.PeerGroup
+	Parts []Part
+
+	subject result.Norm
+}
+
+// Norm is the pairs' baseline in the form that a retest of the run inherits.
+func (n *Narrowing) Norm() result.Norm { return withBaseline(n.subject, n.Pairs) }
+
+// AnalyseNarrowing takes the records of one implementation.
+func AnalyseNarrowing(records []result.Record, impl string, fleet []result.Norm) *Narrowing {
+	n := &Narrowing{Pairs: new(blame.PeerGroup)}
+	for i := range records {
+		r := &records[i]
+		if r.Suite != result.Collective || r.Impl != impl || r.Status != result.OK || !(Rate(r) > 0) || r.Imported() {
+			continue
+		}
+		hosts := partHosts(r, fleet)
+		if len(hosts) >= 2 {
+			n.Parts = append(n.Parts, Part{r, hosts})
+		}
+		if len(hosts) == 2 {
+			m := between([2]string{slices.Min(hosts), slices.Max(hosts)}, r)
+			m.Score = Rate(r)
+			n.Pairs.Measurements = append(n.Pairs.Measurements, m)
+			n.Pairs.Tolerance = max(n.Pairs.Tolerance, RankTolerance(r))
+			n.Pairs.Threshold = r.Metrics[result.LimitBusBW]
+			n.subject = pairSubject(r)
+		}
+	}
+	inherit(n.Pairs, fleet, n.subject)
+	n.Analysis = blame.Analyse(n.Pairs)
+	return n
+}
+
+// partHosts returns nil for a record that is no part. A retest on just two nodes counts as a pair of the run that it repeats.
+func partHosts(r *result.Record, fleet []result.Norm) []string {
+	if r.Round > 0 {
+		hosts, _ := hostlist.Expand(r.Details[result.DetailHosts]) // a list that does not expand says nothing
+		return hosts
+	}
+	hosts := partition.Keys(r.Ranks, func(rank result.Rank) string { return rank.At.Host })
+	if len(hosts) != 2 {
+		return nil
+	}
+	if _, found := inherited(fleet, pairSubject(r)); !found {
+		return nil
+	}
+	return hosts
+}
+
+func pairSubject(r *result.Record) result.Norm {
+	params := result.Params{"nodes": 2}
+	for _, name := range []string{"bytes", "ranks", "dtype"} {
+		params[name] = r.Params.Text(name)
+	}
+	return result.Norm{Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: params, Metric: result.BusBW}
+}
+
+// SlowParts returns the parts of more than two nodes that miss a limit which the pairs meet, and hold no smaller part that is slow.
+func (n *Narrowing) SlowParts() []Part {
+	var slow []Part
+	for _, part := range n.Parts {
+		limit := part.Metrics[result.LimitBusBW]
+		if len(part.Hosts) > 2 && Rate(part.Record) < limit && n.Pairs.Baseline.Median >= limit {
+			slow = append(slow, part)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(slow), func(whole Part) bool {
+		return slices.ContainsFunc(slow, func(part Part) bool { return isPartOf(part.Hosts, whole.Hosts) })
+	})
+}
+
+func isPartOf(part, whole []string) bool {
+	return len(part) < len(whole) && !slices.ContainsFunc(part, func(host string) bool { return !slices.Contains(whole, host) })
+}
+
+// Next returns the parts to run at once, which share no node, or none when all is known.
+// missed says that the whole was under its limit, without which no larger part can be called slow.
+func (n *Narrowing) Next(hosts []string, missed bool) [][]string {
+	r := round{free: map[string]bool{}, tried: map[string]bool{}}
+	for _, host := range hosts {
+		r.free[host] = true
+	}
+	for _, part := range n.Parts {
+		r.tried[partName(part.Hosts)] = true
+	}
+	for i, host := range hosts {
+		r.addUntried(host, hosts[(i+1)%len(hosts)])
+	}
+	if r.parts != nil {
+		return r.parts
+	}
+	for _, retest := range n.Retests {
+		if retest.OfLink {
+			r.add(retest.Suspect.Host, retest.Partner.Host)
+			continue
+		}
+		for _, partner := range hosts {
+			if retest.Merit(result.Place{Host: partner}) > blame.Unfit && r.addUntried(retest.Suspect.Host, partner) {
+				break
+			}
+		}
+	}
+	if len(n.Conclusions) > 0 || !missed {
+		return r.parts
+	}
+	slow := n.SlowParts()
+	if len(slow) == 0 {
+		slow = []Part{{Hosts: hosts}}
+	}
+	for _, part := range slow {
+		if half := len(part.Hosts) / 2; half > 2 {
+			r.addUntried(part.Hosts[:half]...)
+			r.addUntried(part.Hosts[half:]...)
+		}
+	}
+	return r.parts
+}
+
+// A round collects parts that share no node.
+type round struct {
+	parts       [][]string
+	free, tried map[string]bool
+}
+
+func partName(hosts []string) string { return hostlist.Compress(slices.Sorted(slices.Values(hosts))) }
+
+func (r *round) add(hosts ...string) bool {
+	if slices.ContainsFunc(hosts, func(host string) bool { return !r.free[host] }) {
+		return false
+	}
+	for _, host := range hosts {
+		r.free[host] = false
+	}
+	r.parts = append(r.parts, hosts)
+	return true
+}
+
+func (r *round) addUntried(hosts ...string) bool { return !r.tried[partName(hosts)] && r.add(hosts...) }

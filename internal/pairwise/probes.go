@@ -1,0 +1,94 @@
+package pairwise
+
+import (
+	"slices"
+	"strconv"
+
+	"ridgeline/internal/blame"
+	"ridgeline/internal/op"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// RankTolerance is the share by which some ranks of a record's job may be slower together than others are.
+func RankTolerance(r *result.Record) float64 {
+	switch {
+	case slices.Contains(r.Labels, result.LabelOversubscribed):
+		return 19.0 / 20 // among ranks that take turns on a core, only a starved link between nodes can be told
+	case r.Impl == op.CPU:
+		return 2.0 / 3 // CPU ranks differ by which caches and sockets they share
+	}
+	return 0.4 // GPUs are steady enough to show a link that came up at half its speed
+}
+
+// Probes is the analysis of one job's probes on one kind of link. An endpoint's Device is the number of its rank.
+type Probes struct {
+	*blame.Analysis
+	Group        *blame.PeerGroup
+	BetweenNodes bool
+	// Example is a record of the job.
+	Example *result.Record
+	// Ranks has those that were probed on this kind of link, with only those probes.
+	Ranks map[result.Place]result.Rank
+
+	subject result.Norm
+}
+
+// Norm is the baseline in the form that a retest of the run inherits.
+func (p Probes) Norm() result.Norm { return withBaseline(p.subject, p.Group) }
+
+// AnalyseProbes leaves out ranks that share a GPU, and the links within a node of ranks that share cores.
+func AnalyseProbes(records []result.Record, fleet []result.Norm) []Probes {
+	var probed []*result.Record
+	for i := range records {
+		r := &records[i]
+		hasProbes := slices.ContainsFunc(r.Ranks, func(rank result.Rank) bool { return len(rank.Probes) > 0 })
+		if hasProbes && r.Status == result.OK && !slices.Contains(r.Labels, result.LabelSharedGPU) {
+			probed = append(probed, r)
+		}
+	}
+	var all []Probes
+	for _, job := range partition.By(probed, func(r *result.Record) string { return r.Impl }) {
+		crowded := slices.ContainsFunc(job, func(r *result.Record) bool { return slices.Contains(r.Labels, result.LabelOversubscribed) })
+		if !crowded {
+			all = append(all, analyseJob(job, false, fleet))
+		}
+		all = append(all, analyseJob(job, true, fleet))
+	}
+	return slices.DeleteFunc(all, func(p Probes) bool { return len(p.Ranks) == 0 })
+}
+
+func analyseJob(job []*result.Record, betweenNodes bool, fleet []result.Norm) Probes {
+	p := Probes{Group: new(blame.PeerGroup), BetweenNodes: betweenNodes, Example: job[0], Ranks: map[result.Place]result.Rank{}}
+	places := map[int]*result.Place{}
+	var ranks []result.Rank
+	for _, r := range job {
+		p.Group.Tolerance = max(p.Group.Tolerance, RankTolerance(r))
+		ranks = append(ranks, r.Ranks...)
+	}
+	for _, rank := range ranks {
+		places[rank.Rank] = &result.Place{Host: rank.At.Host, Device: strconv.Itoa(rank.Rank)}
+	}
+	for _, rank := range ranks {
+		own := places[rank.Rank]
+		rank.Probes = slices.DeleteFunc(slices.Clone(rank.Probes), func(probe result.Probe) bool {
+			partner := places[probe.Partner]
+			return partner == nil || (partner.Host != own.Host) != betweenNodes || !(probe.GBytes > 0)
+		})
+		for _, probe := range rank.Probes {
+			p.Ranks[*own] = rank
+			// Both ranks of a pair store the same probe.
+			if rank.Rank < probe.Partner {
+				m := blame.Measurement{From: own, To: places[probe.Partner], Score: probe.GBytes, BothWays: true, Record: job[0]}
+				p.Group.Measurements = append(p.Group.Measurements, m)
+			}
+		}
+	}
+	p.subject = result.Norm{
+		Suite: result.Collective, Case: string(op.Swap), Impl: job[0].Impl, Metric: result.GBytes,
+		Params: result.Params{"between_nodes": betweenNodes},
+	}
+	inherit(p.Group, fleet, p.subject)
+	p.Analysis = blame.Analyse(p.Group)
+	return p
+}

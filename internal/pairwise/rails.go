@@ -1,0 +1,50 @@
+package pairwise
+
+import (
+	"cmp"
+
+	"ridgeline/internal/result"
+)
+
+// railClasses gives each port's name its commonest one-way ceiling. A link's own would put a degraded port in a class by itself.
+func railClasses(records []result.Record) map[string]float64 {
+	type rail struct {
+		name    string
+		ceiling float64
+	}
+	counts := map[rail]int{}
+	classes := map[string]float64{}
+	for i := range records {
+		r := &records[i]
+		if !r.OnLink() {
+			continue
+		}
+		classes[r.At.Device] = 0
+		ceiling, known := r.Metrics[result.CeilingGBits]
+		if r.Params.Text("bidirectional") == "true" {
+			ceiling /= 2
+		}
+		if known {
+			counts[rail{r.At.Device, ceiling}]++
+		}
+	}
+	commoner := func(a, b rail) bool { return cmp.Or(counts[a]-counts[b], cmp.Compare(a.ceiling, b.ceiling)) > 0 }
+	byName := map[string]int{}
+	var commonest rail
+	for r, count := range counts {
+		byName[r.name] += count
+		if commoner(r, rail{r.name, classes[r.name]}) {
+			classes[r.name] = r.ceiling
+		}
+		if commoner(r, commonest) {
+			commonest = r
+		}
+	}
+	// A name that only a few nodes use takes the fleet's class, or it would have no peers.
+	for name := range classes {
+		if 2*byName[name] < counts[commonest] {
+			classes[name] = commonest.ceiling
+		}
+	}
+	return classes
+}

@@ -1,0 +1,135 @@
+package pairwise
+
+import (
+	"maps"
+	"slices"
+
+	"ridgeline/internal/partition"
+	"ridgeline/internal/result"
+)
+
+// A Series is one call at one size, over every set of hosts that ran it on the same kind of hardware.
+type Series struct {
+	Case string
+	// Bytes is 0 where no run gave a result.
+	Bytes int64
+	// Records are the results, out of place and in place, and the errors of the runs that broke down.
+	Records []*result.Record
+}
+
+// Hosts names a record's pair, whichever has rank 0. For a record of one host, or of more than two, both are its host list.
+func Hosts(r *result.Record) [2]string {
+	if r.Peer == nil {
+		return [2]string{r.Details[result.DetailHosts], r.Details[result.DetailHosts]}
+	}
+	return [2]string{min(r.At.Host, r.Peer.Host), max(r.At.Host, r.Peer.Host)}
+}
+
+// Rate is the bus bandwidth in GB/s. For one that a log has rounded to 0.00, it is worked out from the time.
+func Rate(r *result.Record) float64 {
+	const twoDigits = 0.1
+	bytes, _ := r.Params.Int("bytes")
+	factor := r.Metrics[result.BusFactor]
+	us := r.Metrics[result.TimeUS]
+	if r.Metrics[result.BusBW] < twoDigits && factor > 0 && us > 0 {
+		return factor * float64(bytes) / us / 1e3
+	}
+	return r.Metrics[result.BusBW]
+}
+
+// All returns the series of collectives between two hosts, where more than one pair ran them.
+func All(records []result.Record) []Series {
+	return seriesOf(records, (*result.Record).OnPair)
+}
+
+// seriesOf takes the records that wanted accepts.
+func seriesOf(records []result.Record, wanted func(*result.Record) bool) []Series {
+	var measured, failed []*result.Record
+	broken := map[runID]bool{}
+	for i := range records {
+		if r := &records[i]; r.Status == result.Error && wanted(r) && !broken[runOf(r)] {
+			failed = append(failed, r)
+			broken[runOf(r)] = true
+		}
+	}
+	for i := range records {
+		if r := &records[i]; r.Status == result.OK && wanted(r) && !broken[runOf(r)] && Rate(r) > 0 {
+			measured = append(measured, r)
+		}
+	}
+	var all []Series
+	placed := map[*result.Record]bool{}
+	for _, sweeps := range partition.By(measured, callOf) {
+		sizes := bySize(sweeps)
+		for _, r := range failed {
+			if couldBeOf(r, sweeps[0]) {
+				sizes[0].Records = append(sizes[0].Records, r)
+				placed[r] = true
+			}
+		}
+		all = append(all, sizes...)
+	}
+	failed = slices.DeleteFunc(failed, func(r *result.Record) bool { return placed[r] })
+	for _, same := range partition.By(failed, func(r *result.Record) string { return r.Case }) {
+		all = append(all, Series{Case: same[0].Case, Records: same})
+	}
+	return slices.DeleteFunc(all, func(s Series) bool { return len(partition.Keys(s.Records, Hosts)) < 2 })
+}
+
+// A runID is the same for the records of one sweep of one log.
+type runID struct {
+	log, call string
+	hosts     [2]string
+}
+
+func runOf(r *result.Record) runID {
+	return runID{r.Details[result.DetailImportedFrom], r.Case, Hosts(r)}
+}
+
+// callOf is the same for records that healthy hosts would give alike at one size.
+func callOf(r *result.Record) [9]string {
+	text := r.Params.Text
+	return [...]string{
+		r.Case, r.Impl, r.Details[result.DetailModel], text("nodes"), text("ranks"), text("dtype"), text("op"), text("root"), text("agg_iters"),
+	}
+}
+
+// couldBeOf reports whether a run that broke down may have been of the same call as a result. Its log may say little.
+func couldBeOf(failed, measured *result.Record) bool {
+	model := failed.Details[result.DetailModel]
+	sameCall := failed.Case == measured.Case || failed.Case == result.Unknown
+	sameModel := model == "" || model == measured.Details[result.DetailModel]
+	return sameCall && sameModel && failed.Params.Text("ranks") == measured.Params.Text("ranks")
+}
+
+// bySize starts with the largest size that most of the host sets reached. Those that did not are compared at sizes that they did.
+func bySize(sweeps []*result.Record) []Series {
+	records := map[int64][]*result.Record{}
+	for _, r := range sweeps {
+		bytes, _ := r.Params.Int("bytes")
+		records[bytes] = append(records[bytes], r)
+	}
+	reached := map[int64][][2]string{}
+	most := 0
+	for bytes, same := range records {
+		reached[bytes] = partition.Keys(same, Hosts)
+		most = max(most, len(reached[bytes]))
+	}
+	sizes := slices.Sorted(maps.Keys(records))
+	slices.Reverse(sizes)
+	common := sizes[slices.IndexFunc(sizes, func(bytes int64) bool { return 2*len(reached[bytes]) > most })]
+
+	var all []Series
+	compared := map[[2]string]bool{}
+	for _, bytes := range slices.Insert(sizes, 0, common) {
+		addsHosts := slices.ContainsFunc(reached[bytes], func(hosts [2]string) bool { return !compared[hosts] })
+		if !addsHosts || len(all) > 0 && len(reached[bytes]) < 2 {
+			continue
+		}
+		all = append(all, Series{Case: sweeps[0].Case, Bytes: bytes, Records: records[bytes]})
+		for _, hosts := range reached[bytes] {
+			compared[hosts] = true
+		}
+	}
+	return all
+}
