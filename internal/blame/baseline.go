@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/measure"
+	"ridgeline/internal/result"
 )
 
 const (
@@ -67,7 +68,11 @@ func baselineOf(g *PeerGroup) Baseline {
 	screening := g.scores(false)
 	b := Baseline{Screened: len(screening)}
 	mode := g.healthyMode(screening, g.Tolerance)
-	if len(screening) < fewScores {
+	if faster := g.fasterEndpoints(mode); faster != nil {
+		screening = faster
+		mode = g.healthyMode(screening, g.Tolerance)
+	}
+	if b.Screened < fewScores {
 		s := newSample(g.Measurements)
 		b.repeats = s.repeats()
 		scatter := s.scatter(mode.Median * limitShare(g.Tolerance, mode.Scatter))
@@ -100,6 +105,14 @@ func baselineOf(g *PeerGroup) Baseline {
 	return b
 }
 
+// IsNoisy reports whether the scatter has widened the band well beyond the tolerance.
+func (g *PeerGroup) IsNoisy() bool { return g.Baseline.NoiseBand() > 1.25*g.Tolerance }
+
+// lacksRepeats reports whether the baseline is of a small sample that has not been repeated.
+func (g *PeerGroup) lacksRepeats() bool {
+	return g.Baseline.Size < smallSample && g.Baseline.repeats < wantedRepeats
+}
+
 func (g *PeerGroup) scores(retests bool) []float64 {
 	var scores []float64
 	if !retests {
@@ -125,6 +138,37 @@ func (g *PeerGroup) healthyMode(scores []float64, tolerance float64) measure.Mod
 		return mode
 	}
 	return rest
+}
+
+// fasterEndpoints returns the scores among endpoints that are far above the mode with each other, if they are a quarter of all.
+// A quarter of the endpoints have only a sixteenth of the links, which is too few for a mode of their own.
+func (g *PeerGroup) fasterEndpoints(mode measure.Mode) []float64 {
+	farAbove := mode.Median / math.Pow(limitShare(g.Tolerance, mode.Scatter), 1.5)
+	fast := map[result.Place]bool{}
+	fastScores := 0
+	for _, m := range g.Measurements {
+		if !m.Retest && !m.Failed && m.Score > farAbove {
+			fast[*m.From] = true
+			fast[*m.To] = true
+			fastScores++
+		}
+	}
+	if fastScores == 0 {
+		return nil
+	}
+	all := map[result.Place]bool{}
+	var scores []float64
+	for _, m := range g.Measurements {
+		all[*m.From] = true
+		all[*m.To] = true
+		if !m.Retest && !m.Failed && fast[*m.From] && fast[*m.To] {
+			scores = append(scores, m.Score)
+		}
+	}
+	if 4*len(fast) < len(all) || 4*fastScores < 3*len(scores) {
+		return nil
+	}
+	return scores
 }
 
 func (b Baseline) shareThatConfirms(retestable bool) float64 {

@@ -85,7 +85,8 @@ type Conclusion struct {
 type Analysis struct {
 	// Conclusions may name a part once for each peer group and direction.
 	Conclusions []Conclusion
-	// Repeats are the groups that have a suspect, and too few measurements to show their noise. They should be screened twice more.
+	// Repeats are the groups that have a suspect or a wide scatter, and too few scores to show their noise.
+	// They should be screened twice more.
 	Repeats []*PeerGroup
 	// Retests would each settle a doubt. They are in the order of the groups.
 	Retests []Retest
@@ -118,13 +119,14 @@ func Analyse(groups ...*PeerGroup) *Analysis {
 		a.concludeEndpoints(g)
 	}
 	for _, g := range graphs {
-		asked := len(a.Retests)
 		a.retestEndpoints(g)
 		for _, l := range g.links {
 			a.examineLink(g, l)
 		}
-		if len(a.Retests) > asked && g.needsRepeats() {
-			a.Repeats = append(a.Repeats, g.PeerGroup)
+	}
+	for _, group := range groups {
+		if g := byGroup[group]; group.lacksRepeats() && (group.IsNoisy() || g != nil && g.hasMildSuspect()) {
+			a.Repeats = append(a.Repeats, group)
 		}
 	}
 	return a

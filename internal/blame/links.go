@@ -209,7 +209,7 @@ func (a *Analysis) examineRecovered(g *graph, l *linkState) {
 		if len(own) > 0 && len(own) < g.wanted() && l.screening.bad > 0 {
 			a.Reloads = append(a.Reloads, l.bad[0].Record)
 		}
-		if len(own) >= 3 && g.beyondChance(len(own)) {
+		if len(own) >= 3 && g.beyondChance(len(own)) && g.beyondNoise(own) {
 			congested = append(congested, s.endpoint())
 			bad = append(bad, own...)
 		}

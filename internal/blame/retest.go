@@ -54,11 +54,8 @@ func (r Retest) Merit(partner result.Place) int {
 	return Fresh
 }
 
-// needsRepeats reports whether a score that noise could explain was judged by a small sample.
-func (g *graph) needsRepeats() bool {
-	if g.Baseline.Size >= smallSample || g.Baseline.repeats >= wantedRepeats {
-		return false
-	}
+// hasMildSuspect reports whether a link is slow by so little that noise could explain it.
+func (g *graph) hasMildSuspect() bool {
 	return slices.ContainsFunc(g.links, func(l *linkState) bool { return l.isBad() && g.bestShare(l) >= severeShare })
 }
 

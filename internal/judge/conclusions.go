@@ -112,7 +112,7 @@ func whichIsAtFault(suspects []result.Place) string {
 // Past two and a half times the tolerance, a serious fault could pass, and so the run does not.
 func noiseFinding(g *blame.PeerGroup, subject, remedy string) (f result.Finding, noisy bool) {
 	band := g.Baseline.NoiseBand()
-	if band <= 1.25*g.Tolerance {
+	if !g.IsNoisy() {
 		return f, false
 	}
 	f = unplaced(result.Warn, "noisy", "the results are unsteady, so a small fault could hide among them", remedy)
@@ -124,19 +124,15 @@ func noiseFinding(g *blame.PeerGroup, subject, remedy string) (f result.Finding,
 	return f, true
 }
 
-// fasterThanBaseline returns the screening records far above the baseline, if there are several.
+// fasterThanBaseline returns the screening records far above the baseline.
 // They are too few to be the faster mode, and may be all that is healthy.
 func fasterThanBaseline(g *blame.PeerGroup) []*result.Record {
-	const several = 3
 	margin := 1 - g.Baseline.Band()
 	var records []*result.Record
 	for _, m := range g.Measurements {
 		if !m.Retest && m.Score*margin*margin > g.Baseline.Median {
 			records = append(records, m.Record)
 		}
-	}
-	if len(records) < several {
-		return nil
 	}
 	return records
 }

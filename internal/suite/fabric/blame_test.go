@@ -235,12 +235,10 @@ func TestASmallUnsteadyFleetFailsOnlyIfItIsSlow(t *testing.T) {
 		fleet, request := Typical(3, 1, seed), fabric.Request{Sizes: []int64{1024}, Tests: []string{"ib_write_bw"}}
 		fleet.Noise, fleet.Share = 0.1, 0.6
 		if _, findings := simulate(t, fleet, request); len(findings) > 0 && findings[0].Level == result.Fail {
-			t.Log(seed, summaries(findings))
 			failed++
 		}
 		fleet.Faults = []Fault{{Kind: SlowHost, At: result.Place{Host: Host(1)}, Speed: 0.5}}
 		if _, findings := simulate(t, fleet, request); !slices.ContainsFunc(findings, fleet.Faults[0].NamedBy) {
-			t.Log(seed, summaries(findings))
 			missed++
 		}
 	}

@@ -154,9 +154,13 @@ func (p *Plan) followUp(sofar []result.Record) []suite.Case {
 	return p.reload(links.Reloads)
 }
 
-// repeat screens a small fleet twice more at the points that are due for retests, so that its noise is known before a part is blamed.
+// repeat screens a small fleet twice more, so that its noise is known before a part is blamed.
+// It takes only the main point, and those that are due for retests.
 func (p *Plan) repeat(links *pairwise.Links, retests *roster) []suite.Case {
-	due := slices.Collect(maps.Values(retests.retestedAt))
+	if len(links.Repeats) == 0 {
+		return nil
+	}
+	due := append(slices.Collect(maps.Values(retests.retestedAt)), &links.Groups[0].PeerGroup)
 	var points []Point
 	for _, group := range links.Repeats {
 		if point := pointOf(links.Group(group).Example); slices.Contains(due, group) && !p.repeated[point] {
