@@ -118,10 +118,26 @@ func (b *batch) readAll(paths []string) error {
 			b.logs = append(b.logs, f.log)
 		}
 	}
+	b.passOverReadmes()
 	for _, f := range b.adoptFailedLogs() {
 		b.passOver(f.path, string(f.why))
 	}
 	return nil
+}
+
+// passOverReadmes drops a README that quotes a tool's output, unless the folder has no other log.
+func (b *batch) passOverReadmes() {
+	isReadme := func(l *log) bool { return strings.HasPrefix(strings.ToLower(filepath.Base(l.path)), "readme") }
+	others := slices.DeleteFunc(slices.Clone(b.logs), isReadme)
+	if len(others) == 0 {
+		return
+	}
+	for _, l := range b.logs {
+		if isReadme(l) {
+			b.passOver(l.path, "a README, whose results are read when it is named")
+		}
+	}
+	b.logs = others
 }
 
 func (b *batch) run(name string) (result.Run, error) {

@@ -145,6 +145,7 @@ func TestPartialAndUnjoinedRuns(t *testing.T) {
 		{"no header", pair.rows() + ending, "6 all_reduce 2 unknown ok", ""},
 		{"no header, and an old layout", firstVersion[strings.Index(firstVersion, "    3355"):], "1 device unknown error", ""},
 		{"only rows", pair.rows(), "1 all_reduce 2 unknown error; 6 all_reduce 2 unknown ok", ""},
+		{"only rows, with tags", tagged("[1,0]<stdout>:", pair.rows()), "1 device unknown error", ""},
 		{"one rank", alone("a"), "6 all_reduce 1 a ok one-rank", "1"},
 		{"one rank of two", "$ mpirun -np 2 all_reduce_perf\n" + alone("a"), "1 all_reduce 1 a error one-rank; 6 all_reduce 1 a ok one-rank", "1"},
 		{"two ranks of two", "$ mpirun -np 2 all_reduce_perf\n" + pair.String(), "6 all_reduce 2 a ok", "2"},
@@ -214,5 +215,14 @@ func TestALogWithNoResultKeepsTheRunFromPassing(t *testing.T) {
 		if (err == nil) != (c.want == result.Incomplete) || err == nil && verdictOf(runs[0]) != c.want {
 			t.Errorf("%s named with %s gave %v", c.other, c.good, err)
 		}
+	}
+}
+
+func TestAReadmeThatQuotesALogIsPassedOver(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, "pair.log", samples[0])
+	write(t, folder, "README.md", "Expect rows like these:\n"+columns+allReduce(40, "a", "b").rows())
+	if run := open(t, folder); verdictOf(run) != result.Passed || len(run.Warnings) != 1 {
+		t.Errorf("got %s, with the warnings %q", gist(run.Records), run.Warnings)
 	}
 }

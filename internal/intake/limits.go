@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"ridgeline/internal/format/logtext"
 	"ridgeline/internal/human"
 	"ridgeline/internal/textfile"
 )
@@ -18,8 +19,12 @@ const (
 	maxValueBytes = 64 << 20
 
 	// Past freeExpansion bytes, compressed data may expand by maxExpansion times. One line repeated expands by 250 to 1,000 times.
-	freeExpansion = 16 << 20
+	freeExpansion = 2 << 20
 	maxExpansion  = 200
+
+	// Each row of a log, and each table, becomes records that take far more memory than its text.
+	maxNumericLines = 400_000
+	maxLandmarks    = 100_000
 )
 
 var errExpansion = fmt.Errorf("%w: it expands over %d times, as no run or log does; unpack it if it is one", textfile.ErrTooLarge, maxExpansion)
@@ -80,4 +85,34 @@ func readLogText(source io.Reader, k kind) (string, error) {
 	var text strings.Builder
 	_, err := io.Copy(&text, source)
 	return text.String(), err
+}
+
+var errTooManyResults = fmt.Errorf("%w: it has over %d lines of numbers, or %d headings; split it into several files",
+	textfile.ErrTooLarge, maxNumericLines, maxLandmarks)
+
+// hasTooManyLandmarks reports whether a text has more tables than a log may.
+func hasTooManyLandmarks(text string, landmark logtext.Landmark) bool {
+	count := 0
+	for line := range strings.Lines(text) {
+		if landmark(line) >= 0 {
+			count++
+		}
+		if count > maxLandmarks {
+			return true
+		}
+	}
+	return false
+}
+
+// hasTooManyRows counts every line with a digit as a possible row, but for NCCL's own messages.
+func hasTooManyRows(streams []logtext.Stream) bool {
+	count := 0
+	for _, stream := range streams {
+		for line := range strings.Lines(stream.Text) {
+			if strings.ContainsAny(line, "0123456789") && !strings.Contains(line, "NCCL INFO") {
+				count++
+			}
+		}
+	}
+	return count > maxNumericLines
 }

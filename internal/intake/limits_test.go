@@ -74,8 +74,8 @@ func TestArchivesAreRefused(t *testing.T) {
 	const journal, manifest = "run/records.jsonl", "run/run.json"
 	for text, want := range map[string]string{
 		zipOf(t, journal, tinyRecord, manifest, `{"inventory":[`+strings.Repeat("{},", 1<<20)): "run.json: too large",
-		zipOf(t, journal, strings.Repeat("\n", 24<<20)):                                        "records.jsonl: too large: it expands",
-		zipOf(t, journal, strings.Repeat(tinyRecord, 250_000)):                                 "records.jsonl: too large",
+		zipOf(t, journal, strings.Repeat("\n", 8<<20)):                                         "records.jsonl: too large: it expands",
+		zipOf(t, journal, strings.Repeat(tinyRecord, 200_000)):                                 "records.jsonl: too large",
 		zipOf(t, "run/inner.zip", zipOf(t, journal, tinyRecord)):                               "unpack it",
 		zipOf(t, journal, zipped(tinyRecord)):                                                  "not a record",
 		zipped(zipOf(t, journal, tinyRecord)):                                                  "unpack it",
@@ -104,5 +104,16 @@ func TestEveryFormOfARunKeepsItsManifestAndWarnings(t *testing.T) {
 	}
 	if run := mustRead(t, zipped(journal)); verdictOf(run) != result.Incomplete {
 		t.Errorf("a cut journal in a pipe is %v", verdictOf(run))
+	}
+}
+
+func TestALogOfTooManyResultsIsRefused(t *testing.T) {
+	for _, text := range []string{
+		strings.Repeat("# Collective test starting: x\n", maxLandmarks+1),
+		columns + strings.Repeat("8 2 float sum -1 1 1 1 0\n", maxNumericLines+1),
+	} {
+		if _, err := readText(text, "log"); !errors.Is(err, errTooManyResults) {
+			t.Errorf("%.30q gave %v", text, err)
+		}
 	}
 }

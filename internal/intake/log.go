@@ -30,8 +30,8 @@ func readLog(text string, k kind, path string) (l *log, err error) {
 		l.tests[0], err = perftest.ReadJSON(text)
 	default:
 		text = logtext.Clean(text)
-		l.readText(text)
-		if len(l.records)+len(l.tests) == 0 {
+		err = l.readText(text)
+		if err == nil && len(l.records)+len(l.tests) == 0 {
 			err = unknown(text)
 		}
 	}
@@ -39,7 +39,7 @@ func readLog(text string, k kind, path string) (l *log, err error) {
 }
 
 // readText lets every tool have its part, as a job's log may hold several.
-func (l *log) readText(text string) {
+func (l *log) readText(text string) error {
 	var present []logtext.Landmark
 	for _, landmark := range []logtext.Landmark{nccltests.Landmark, perftest.Landmark, pplx.Landmark, torchao.Landmark} {
 		if landmark.In(text) {
@@ -48,16 +48,23 @@ func (l *log) readText(text string) {
 	}
 	if present == nil {
 		l.readWithoutTable(text)
-		return
+		return nil
 	}
-	streams := logtext.Split(text, func(line string) int {
+	anyLandmark := func(line string) int {
 		for _, landmark := range present {
 			if at := landmark(line); at >= 0 {
 				return at
 			}
 		}
 		return -1
-	})
+	}
+	if hasTooManyLandmarks(text, anyLandmark) {
+		return errTooManyResults
+	}
+	streams := logtext.Split(text, anyLandmark)
+	if hasTooManyRows(streams) {
+		return errTooManyResults
+	}
 	var collectives []logtext.Stream
 	for _, stream := range streams {
 		if nccltests.Landmark.In(stream.Text) {
@@ -76,6 +83,7 @@ func (l *log) readText(text string) {
 			l.readPerftest(stream)
 		}
 	}
+	return nil
 }
 
 // readWithoutTable looks for a tool's own message about why there is no table. Such a log is short.

@@ -56,6 +56,7 @@ func TestWhatLogsSay(t *testing.T) {
 	edit := func(text, old, new string) string { return strings.Replace(text, old, new, 1) }
 	const legacy = "#  size count type redop time algbw busbw error time algbw busbw error\n 4096 1024 float sum 8.0 0.51 0.77 2e-07 8.0 0.51 0.77 %s\n# Out of bounds values : %s\n"
 	client := perftestSide(false, 1, 2, 90)
+	row := strings.TrimSuffix(client[strings.Index(client, " 65536"):], rule)
 	for _, c := range []struct{ name, text, want string }{
 		{"two runs", pair.String() + gather.String(), "6 all_gather 2 c ok; 6 all_reduce 2 a ok"},
 		{"an excerpt", columns + four.rows() + ending, "6 all_reduce 4 unknown ok"},
@@ -85,6 +86,8 @@ func TestWhatLogsSay(t *testing.T) {
 		{"JSON that is cut", ncclDocument[:strings.Index(ncclDocument, "],\n\"out_of_bounds")], "1 all_gather 4 a error; 1 all_gather 4 a ok; 1 all_gather 4 a ok unverified"},
 
 		{"both sides", perftestSide(true, 1, 2, 90) + client, "1 ib_write_bw 10.0.0.1 ok unverified"},
+		{"both sides, the closing rules last", strings.TrimSuffix(client, rule) + perftestSide(true, 1, 2, 90) + rule, "1 ib_write_bw 10.0.0.1 ok unverified"},
+		{"both sides at once", alternate(strings.TrimSuffix(client, row+rule), client) + row + rule + row + rule, "1 ib_write_bw 10.0.0.1 ok unverified"},
 		{"under pdsh", tagged("n1: ", client) + tagged("n3: ", perftestSide(false, 3, 4, 90)), "1 ib_write_bw n1 ok unverified; 1 ib_write_bw n3 ok unverified"},
 		{"no row", client[:strings.Index(client, " 65536")], "1 ib_write_bw 10.0.0.1 error unverified"},
 		{"the server died", client + "Failed to exchange data between server and clients\n", "1 ib_write_bw 10.0.0.1 error unverified"},

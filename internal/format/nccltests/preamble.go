@@ -73,7 +73,9 @@ func (r *reader) readDevice(cells []string) {
 // isLateRank reports whether a device's line belongs to a run whose table has begun.
 // In the first version each process prints its own line, so that it can arrive at any time.
 func (r *reader) isLateRank(s *sweep, rank int) bool {
-	if s == nil || s.layout == nil || r.overlapping || rank == 0 || len(s.members) == 0 {
+	// The bound keeps the search short.
+	const maxRanks = 4096
+	if s == nil || s.layout == nil || r.overlapping || rank == 0 || len(s.members) == 0 || len(s.members) > maxRanks {
 		return false
 	}
 	return !slices.ContainsFunc(s.members, func(m member) bool { return m.Rank.Rank == rank })

@@ -21,13 +21,16 @@ var Landmark = logtext.LandmarkOf(
 func ReadText(streams []logtext.Stream, fileName string) (records []result.Record, notes []string) {
 	var sweeps []*sweep
 	var problems []string
+	// A launcher's error by itself does not show that these programs ran.
+	isLog := false
 	for _, stream := range streams {
 		r := readStream(stream.Text)
 		disown(r.sweeps)
 		sweeps = append(sweeps, r.sweeps...)
 		problems = append(problems, r.problems()...)
+		isLog = isLog || len(r.sweeps) > 0 || r.unread.Count > 0
 	}
-	if len(sweeps) == 0 && !slices.ContainsFunc(streams, func(s logtext.Stream) bool { return Landmark.In(s.Text) }) {
+	if !isLog {
 		return nil, nil
 	}
 	markUnjoined(sweeps)

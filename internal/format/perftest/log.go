@@ -47,9 +47,14 @@ var (
 // ReadLog divides a log into its tests. It finds none in another program's.
 func ReadLog(text, fileName string) (tests []Test, unread logtext.Unread) {
 	tool := ""
-	for _, part := range divide(text, &unread) {
+	parts := divide(text, &unread)
+	for i, part := range parts {
 		tool = cmp.Or(toolName.FindString(part), tool)
 		t, isTest := readTest(part)
+		// Where both sides share a file, one's closing rule may come after the other's output.
+		if i < len(parts)-1 && !t.hasSeveralSizes() {
+			t.cut = false
+		}
 		if t.Tool == "" {
 			t.Tool = guessTool(t, tool, toolName.FindString(fileName))
 		}
@@ -65,6 +70,9 @@ func ReadLog(text, fileName string) (tests []Test, unread logtext.Unread) {
 func divide(text string, unread *logtext.Unread) (parts []string) {
 	var part strings.Builder
 	underWay, hasRows, inTable, bannered := false, false, false, false
+	// Where both sides write at once, there are two titles, and one side's rows may follow the other's closing rule.
+	titles := 0
+	sizes := map[string]bool{}
 	for line := range strings.Lines(text) {
 		trimmed := strings.TrimSpace(line)
 		if trimmed == "" {
@@ -77,13 +85,18 @@ func divide(text string, unread *logtext.Unread) (parts []string) {
 		if underWay && (isTitle || announces || command || isHeader && hasRows && !inTable && !bannered) {
 			parts, underWay, hasRows, inTable, bannered = append(parts, part.String()), false, false, false, false
 			part.Reset()
+			titles = 0
+			clear(sizes)
 		}
-		if isStrayRow(strings.Fields(trimmed), inTable) {
+		fields := strings.Fields(trimmed)
+		isOtherSide := !inTable && titles > 1 && sizes[fields[0]]
+		if !isOtherSide && isStrayRow(fields, inTable) {
 			unread.Add(trimmed)
 		}
 		switch {
 		case isTitle:
 			bannered = true
+			titles++
 		case isHeader:
 			underWay, inTable = true, true
 		case strings.HasPrefix(trimmed, "local address"):
@@ -95,6 +108,7 @@ func divide(text string, unread *logtext.Unread) (parts []string) {
 				continue
 			}
 			hasRows = true
+			sizes[fields[0]] = true
 		}
 		part.WriteString(line)
 	}
@@ -136,11 +150,14 @@ func readTest(text string) (t Test, isTest bool) {
 	if n := len(t.Rows); n > 0 {
 		// A table ends with a rule. Only -a gives several sizes, and its last is 8 MiB.
 		closed := strings.Contains(text[strings.LastIndex(text, "#bytes"):], "-----")
-		severalSizes := t.Rows[0].Bytes != t.Rows[n-1].Bytes
-		reachedLastSize := severalSizes && t.Rows[n-1].Bytes >= 8<<20
-		t.cut = !closed && !reachedLastSize && (t.Tool != "" || severalSizes)
+		reachedLastSize := t.hasSeveralSizes() && t.Rows[n-1].Bytes >= 8<<20
+		t.cut = !closed && !reachedLastSize && (t.Tool != "" || t.hasSeveralSizes())
 	}
 	return t, true
+}
+
+func (t *Test) hasSeveralSizes() bool {
+	return len(t.Rows) > 1 && t.Rows[0].Bytes != t.Rows[len(t.Rows)-1].Bytes
 }
 
 // withoutFigures spares the many patterns of Diagnose the bulk of a long log.
