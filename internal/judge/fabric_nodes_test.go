@@ -47,6 +47,13 @@ func TestAPortIsHeldToTheFasterPartOfTheFleet(t *testing.T) {
 	}
 }
 
+func TestAnOddPortsCommandComparesItWithTheStandard(t *testing.T) {
+	findings := fabricFindings(nodesWith(result.FactRate, "200", "200", "400"))
+	if got := findings[0].Reproduce; got != "ridgeline fabric --hosts 'n[0,2]'" {
+		t.Error(got)
+	}
+}
+
 func TestANodesProblemIsClassedByItsCause(t *testing.T) {
 	note := func(name, host string, status result.Status, cause string) result.Record {
 		return result.Record{Suite: result.Fabric, Case: name, At: result.Place{Host: host}, Status: status, Reason: name,

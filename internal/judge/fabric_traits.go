@@ -37,6 +37,8 @@ type oddPort struct {
 	at       result.Place
 	evidence string
 	faster   bool
+	// standardHost is a node whose port has the standard value.
+	standardHost string
 }
 
 // oddOnesOut compares each tested port with those of its name.
@@ -88,7 +90,8 @@ func (f *fabric) oddPorts(t trait, rail []result.Place) (odd []oddPort) {
 	for _, at := range known {
 		if value(at) != wanted {
 			evidence := fmt.Sprintf("%v has %s, where %d of %s have %s", at, value(at), len(standard), human.Plural(len(rail), "node"), wanted)
-			odd = append(odd, oddPort{at: at, evidence: evidence, faster: t.isSpeed && exceeds(value(at), wanted)})
+			faster := t.isSpeed && exceeds(value(at), wanted)
+			odd = append(odd, oddPort{at: at, evidence: evidence, faster: faster, standardHost: standard[0].Host})
 		}
 	}
 	return odd
@@ -101,7 +104,7 @@ func (f *fabric) differs(t trait, ports []oddPort) result.Finding {
 		Level: result.Warn, Incomplete: t.mustMatch, Kind: "differs", At: places,
 		Summary:  fmt.Sprintf("the %s of %s differs from the fleet's", t.name, placeList(places)),
 		Evidence: append(each(ports, func(p oddPort) string { return p.evidence }), f.hardware(places)),
-		Remedy:   t.remedy, Reproduce: f.withPartner(places[0].Host),
+		Remedy:   t.remedy, Reproduce: f.command(nil, []result.Place{places[0], {Host: ports[0].standardHost}}),
 	}
 	if ports[0].faster {
 		finding.Remedy = "It is faster than the rest. If they are built like it, they are the ones to repair."
