@@ -38,7 +38,7 @@ func (j *job) blames(want string) result.Finding {
 }
 
 func TestTheTCPEngineNamesASlowNodeAndProvesItsRepair(t *testing.T) {
-	shape(t, "400mbit", "40mbit", "400mbit")
+	shape(t, "800mbit", "40mbit", "800mbit")
 	first := start(t, `$ridgeline`+links+overSSH)
 	finding := first.blames("host[node2]")
 	// The shaper counts headers too.
@@ -51,7 +51,7 @@ func TestTheTCPEngineNamesASlowNodeAndProvesItsRepair(t *testing.T) {
 	}
 	start(t, strings.Replace(finding.Reproduce, "ridgeline", "$ridgeline", 1)+" --out $out").blames("host[node2]")
 
-	control(t, "slow", "node2", "400mbit")
+	control(t, "slow", "node2", "800mbit")
 	repaired := start(t, `$ridgeline fabric --out $out --retest `+first.out)
 	if repaired.ends(0); repaired.run().Manifest.Parent != first.out {
 		t.Error(repaired.run().Manifest)
@@ -59,7 +59,7 @@ func TestTheTCPEngineNamesASlowNodeAndProvesItsRepair(t *testing.T) {
 }
 
 func TestTheFabricInsideASlurmStep(t *testing.T) {
-	shape(t, "400mbit", "400mbit", "40mbit")
+	shape(t, "800mbit", "800mbit", "40mbit")
 	start(t, `srun -N3 -n6 $ridgeline`+links).blames("host[node3]")
 	start(t, `srun -N3 $ridgeline fabric --plan --pairing sequential`).ends(0, "node1  node2", "Left out, and not tested: node3")
 }
@@ -74,7 +74,7 @@ func TestAnUnreachableNodeFailsAndTheRestIsMeasured(t *testing.T) {
 }
 
 func TestANodeThatIsLostMidRunCostsOnlyItsOwnPairs(t *testing.T) {
-	shape(t, "400mbit", "400mbit", "400mbit")
+	shape(t, "800mbit", "800mbit", "800mbit")
 	j := start(t, `$ridgeline`+links+` --duration 1s`+overSSH).underWay()
 	syscall.Kill(ours(t, "agent", "node3")[0], syscall.SIGKILL)
 	j.blames("host[node3]")
@@ -92,7 +92,7 @@ func TestANodeThatDropsItsPeersTrafficIsNamed(t *testing.T) {
 }
 
 func TestAnInterruptedRunIsResumed(t *testing.T) {
-	shape(t, "400mbit", "400mbit", "400mbit")
+	shape(t, "800mbit", "800mbit", "800mbit")
 	j := start(t, `exec $ridgeline`+links+` --duration 700ms`+overSSH).underWay()
 	j.Process.Signal(os.Interrupt)
 	j.ends(3)
