@@ -18,7 +18,7 @@ const (
 	// smallSample is the number of scores under which their own scatter does not show the noise.
 	smallSample = 12
 	// fewScores is the number under which a group's faster mode may be a small sample.
-	fewScores = 100
+	fewScores = 200
 	// assumedScatter is the least noise that is assumed of a small sample that cannot be retested.
 	assumedScatter = 0.06
 	// steadyScatter is the most noise at which one or two scores can be a baseline.
@@ -77,12 +77,16 @@ func baselineOf(g *PeerGroup) Baseline {
 		b.repeats = s.repeats()
 		scatter := s.scatter(mode.Median * limitShare(g.Tolerance, mode.Scatter))
 		tolerance := 1 - limitShare(g.Tolerance, scatter)
-		if faster := s.fasterLinks(tolerance); faster != nil && b.repeats >= wantedRepeats {
-			screening = faster
-		}
-		if mode.Size < smallSample || b.repeats >= wantedRepeats {
+		if b.repeats >= wantedRepeats {
+			mode = measure.ModeOf(s.fasterLinks(tolerance))
+			b.Scatter = scatter
+		} else if mode.Size < smallSample {
 			mode = g.healthyMode(screening, tolerance)
 			b.Scatter = scatter
+		}
+		// Two estimates from a few scores each are better pooled.
+		if mode.Size >= smallSample/2 {
+			b.Scatter = math.Hypot(b.Scatter, mode.Scatter) / math.Sqrt2
 		}
 	}
 	b.Median = mode.Median
@@ -108,9 +112,11 @@ func baselineOf(g *PeerGroup) Baseline {
 // IsNoisy reports whether the scatter has widened the band well beyond the tolerance.
 func (g *PeerGroup) IsNoisy() bool { return g.Baseline.NoiseBand() > 1.25*g.Tolerance }
 
-// lacksRepeats reports whether the baseline is of a small sample that has not been repeated.
+// lacksRepeats reports whether the baseline may be the luck of a small sample: it is of few scores, or many others fall short of it.
 func (g *PeerGroup) lacksRepeats() bool {
-	return g.Baseline.Size < smallSample && g.Baseline.repeats < wantedRepeats
+	b := g.Baseline
+	doubtful := b.Size < smallSample || 3*b.Size < 2*b.Screened || 10*len(g.Dips) > b.Screened
+	return doubtful && b.repeats < wantedRepeats && b.Screened*wantedRepeats < fewScores
 }
 
 func (g *PeerGroup) scores(retests bool) []float64 {

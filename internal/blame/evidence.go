@@ -8,21 +8,31 @@ import (
 	"ridgeline/internal/result"
 )
 
-// estimateDipRate counts the mildly slow scores that are the only one between two hosts, both of which are good elsewhere.
+// estimateDipRate counts the mildly slow scores of links that are otherwise good.
+// Among those that nothing has cleared, it counts the only ones between two cleared hosts, if there are too many to be faults.
 func (g *graph) estimateDipRate() float64 {
 	const fewestDips = 5
 	lone := map[[2]string]bool{}
+	cleared := map[*Measurement]bool{}
 	for _, l := range g.links {
+		if !hasScore(l.bad) || g.anySevere(l.bad) {
+			continue
+		}
 		hosts := g.hosts(l.link)
 		endsCleared := g.sides[l.from.sending()].cleared() && g.sides[l.to.receiving()].cleared()
-		if g.byHosts[hosts].bad == 1 && l.screening.bad == 1 && endsCleared && hasScore(l.bad) && !g.anySevere(l.bad) {
+		if g.byHosts[hosts].bad == 1 && l.screening.bad == 1 && endsCleared {
 			lone[hosts] = true
 		}
+		// A link that is never good under load may be congested.
+		if !l.isBad() && g.sides[l.from.sending()].hasGoodPeer && g.sides[l.to.receiving()].hasGoodPeer && g.Retestable {
+			cleared[l.bad[0]] = true
+		}
 	}
-	if len(lone) < fewestDips {
-		return 0
+	dips := len(cleared)
+	if len(lone) >= fewestDips {
+		dips = max(dips, len(lone))
 	}
-	return float64(len(lone)) / float64(g.Baseline.Screened)
+	return float64(dips) / float64(max(g.Baseline.Screened, 1))
 }
 
 // byChance is how many healthy parts of the group would give so many bad measurements in a row.
@@ -37,7 +47,7 @@ func (g *graph) beyondChance(count int) bool {
 
 // wanted is the number of bad measurements that retests go on to. It grows with the size and the dip rate of the fleet.
 func (g *graph) wanted() int {
-	const least, most = 3, 6
+	const least, most = 3, 8
 	count := least
 	for count < most && g.byChance(count) > 1e-5 {
 		count++
@@ -47,11 +57,15 @@ func (g *graph) wanted() int {
 
 // beyondNoise reports whether the typical one of these bad measurements is too far under the baseline to be noise.
 func (g *graph) beyondNoise(bad []*Measurement) bool {
-	shares := make([]float64, len(bad))
-	for i, m := range bad {
+	return g.typicalShare(bad) < g.Baseline.confirmShare || g.Baseline.Median == 0
+}
+
+func (g *graph) typicalShare(measurements []*Measurement) float64 {
+	shares := make([]float64, len(measurements))
+	for i, m := range measurements {
 		shares[i] = g.Baseline.share(m)
 	}
-	return lowerMedian(shares) < g.Baseline.confirmShare || g.Baseline.Median == 0
+	return lowerMedian(shares)
 }
 
 func (g *graph) anySevere(bad []*Measurement) bool {

@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -50,27 +51,31 @@ func (a *Analysis) isExplained(g *graph, l *linkState) bool {
 }
 
 // lowestExplained is the share of the baseline under which a link is slower than its faulty side accounts for.
-// It is 0 unless most of the side's links agree on how slow it is.
+// It is 0 unless half of the side's links agree on how slow it is.
 func (g *graph) lowestExplained(s side) float64 {
 	if level, known := g.levels[s]; known {
 		return level
 	}
-	var shares, retests []float64
+	var shares []float64
+	// A one-way retest of a summed score shows a fault of one direction at its full size.
+	bestRetest := 0.0
 	for _, l := range g.sides[s].links {
-		if !l.isBad() || !hasScore(l.bad) {
+		if !l.isBad() || !hasScore(l.bad) || g.isFaulty(l.across(s).endpoint()) {
 			continue
 		}
-		shares = append(shares, g.bestShare(l))
+		best := 0.0
 		for _, m := range l.bad {
-			if m.Retest && !m.Failed && l.screening.total() == 0 {
-				retests = append(retests, g.Baseline.share(m))
+			best = max(best, g.Baseline.share(m))
+			if m.Retest {
+				bestRetest = max(bestRetest, g.Baseline.share(m))
 			}
 		}
+		shares = append(shares, best)
 	}
 	level := 0.0
-	if mode := measure.FasterMode(shares, g.Baseline.Band()); mode.Size >= 3 && 3*mode.Size >= 2*len(shares) {
+	if mode := measure.FasterMode(shares, g.Baseline.Band()); mode.Size >= 2 && 2*mode.Size >= len(shares) {
 		margin := min(1-g.Baseline.Band(), math.Exp(-limitSigmas*mode.Scatter))
-		level = slices.Min(append(retests, mode.Median)) * margin * margin
+		level = min(mode.Median, cmp.Or(bestRetest, 1)) * margin * margin
 	}
 	g.levels[s] = level
 	return level

@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"math"
 	"slices"
 
 	"ridgeline/internal/partition"
@@ -176,8 +177,23 @@ func (g *graph) endpointConclusion(at endpoint) Conclusion {
 }
 
 func (g *graph) confirms(s side, e evidence) bool {
-	survivedRetests := !g.Retestable || e.badRetests >= 2 && !g.awaitsGoodPeer(s)
-	return survivedRetests && g.beyondNoise(e.bad) && g.beyondChance(len(e.bad))
+	survivedRetests := !g.Retestable || e.badRetests >= 2 && len(e.bad) >= g.leastAgainst(e) && !g.awaitsGoodPeer(s)
+	contradicted := g.IsNoisy() && g.isNearNoise(e) && g.sides[s].wellAboveLimit
+	return survivedRetests && !contradicted && g.beyondNoise(e.bad) && g.beyondChance(len(e.bad))
+}
+
+// isNearNoise reports whether the evidence is within three times the band in a small fleet, which can understate its noise.
+func (g *graph) isNearNoise(e evidence) bool {
+	return g.Baseline.Screened < fewScores && g.typicalShare(e.bad) > math.Pow(1-g.Baseline.Band(), 3)
+}
+
+// leastAgainst is how many bad measurements it takes to drain an endpoint that can be retested.
+func (g *graph) leastAgainst(e evidence) int {
+	const usual, nearNoise = 3, 6
+	if g.isNearNoise(e) {
+		return nearNoise
+	}
+	return usual
 }
 
 // awaitsGoodPeer reports whether a faulty side is yet to be retested with a partner with which it was good.

@@ -82,8 +82,11 @@ func (g *graph) isRetestedEnough(s side) bool {
 	if !g.Retestable {
 		return e.witnesses >= 2
 	}
-	return e.retestedWitnesses >= 2 && len(e.bad) >= g.wanted() && !g.awaitsGoodPeer(s)
+	return e.retestedWitnesses >= 2 && g.missing(e) <= 0 && !g.awaitsGoodPeer(s)
 }
+
+// missing is how many more bad measurements would rule out chance.
+func (g *graph) missing(e evidence) int { return max(g.wanted(), g.leastAgainst(e)) - len(e.bad) }
 
 // mayRetest bounds the retests of one side.
 func (g *graph) mayRetest(s side) bool {
@@ -101,6 +104,12 @@ func (a *Analysis) retestSide(g *graph, s side, doubted *linkState) bool {
 	}
 	retest := g.newRetest(s)
 	retest.doubted = doubted
+	if g.sides[s].faulty && g.Retestable {
+		// Once one retest has been bad, the rest can share a round.
+		if e := g.evidenceAgainst(s); e.badRetests > 0 {
+			retest.Times = max(g.missing(e), 1)
+		}
+	}
 	if doubted != nil && doubted.retests.total() < 2 && hasScore(doubted.bad) {
 		retest.Partner = &g.names.places[doubted.across(s).endpoint()]
 	}

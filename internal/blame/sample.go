@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -49,9 +50,9 @@ func (s sample) repeats() int {
 }
 
 // scatter is how far a link's score moves from one measurement to the next.
-// It prefers the links that ever reached the limit, since a faulty link may be erratic too.
+// A faulty link may be erratic too, so the links that ever reached the limit can lower it.
 func (s sample) scatter(limit float64) float64 {
-	const enoughMoves = 4
+	const enoughMoves, mostUnrepeatedMove = 4, 0.1
 	var moves, healthyMoves []float64
 	for _, own := range s {
 		healthy := slices.Max(own.all) >= limit
@@ -63,37 +64,44 @@ func (s sample) scatter(limit float64) float64 {
 			}
 		}
 	}
-	if len(healthyMoves) >= enoughMoves {
-		moves = healthyMoves
-	}
 	if len(moves) < 2 {
 		return 0
 	}
+	move := lowerMedian(moves)
+	if len(healthyMoves) >= enoughMoves {
+		move = min(move, lowerMedian(healthyMoves))
+	}
+	if s.repeats() < wantedRepeats {
+		// The moves are mostly from a screening to a retest, which a fault can cause too.
+		move = min(move, mostUnrepeatedMove)
+	}
 	// The median distance between two draws from a normal distribution is 0.954 of its standard deviation.
-	return lowerMedian(moves) / 0.954
+	return move / 0.954
 }
 
 // fasterLinks returns the screening scores of the links whose medians are in the faster mode, which noise blurs less than single scores.
-// It returns nil where that is a single link.
 func (s sample) fasterLinks(tolerance float64) []float64 {
-	screened := slices.DeleteFunc(slices.Clone(s), func(own series) bool { return own.screening == nil })
-	var medians []float64
-	for _, own := range screened {
-		medians = append(medians, lowerMedian(slices.Clone(own.screening)))
-	}
-	size := measure.FasterMode(medians, tolerance).Size
-	if size < 2 {
-		return nil
-	}
-	// The repeats have measured the noise, so a gap beyond it is real, however few links lie above it.
-	const leastGap = 0.3
-	sorted := slices.Sorted(slices.Values(medians))
-	slowest := max(sorted[len(sorted)-size], sorted[len(sorted)-2]*(1-max(tolerance, leastGap)))
-	var scores []float64
-	for i, own := range screened {
-		if medians[i] >= slowest {
-			scores = append(scores, own.screening...)
+	var links [][]float64
+	for _, own := range s {
+		if own.screening != nil {
+			links = append(links, slices.Clone(own.screening))
 		}
 	}
-	return scores
+	slices.SortFunc(links, func(a, b []float64) int { return cmp.Compare(lowerMedian(b), lowerMedian(a)) })
+	medians := make([]float64, len(links))
+	for i, scores := range links {
+		medians[i] = lowerMedian(scores)
+	}
+	size := measure.FasterMode(medians, tolerance).Size
+	// One link is a mode only if none of its scores overlaps with another's.
+	if size == 1 && len(links) > 1 && slices.Min(links[0]) <= slices.Max(slices.Concat(links[1:]...)) {
+		size += measure.FasterMode(medians[1:], tolerance).Size
+	}
+	// The repeats have measured the noise, so a gap beyond it is real, however few links lie above it.
+	// A median of three has two thirds of the noise of one score.
+	const leastGap = 0.3
+	for size > 2 && medians[size-1] < medians[1]*(1-max(tolerance*2/3, leastGap)) {
+		size--
+	}
+	return slices.Concat(links[:size]...)
 }

@@ -18,7 +18,7 @@ const (
 	ceilingShare = 0.9
 	ceilingBytes = 64 << 10
 	// tcpGBits is a rate that one TCP stream reaches on any core that is not starved. It bounds what is asked of a fast interface.
-	tcpGBits = 0.5
+	tcpGBits = 0.25
 	// tcpFailShare is the part of the expected rate under which a busy host no longer explains TCP's.
 	tcpFailShare = 0.25
 )

@@ -66,6 +66,7 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (result.Run, []result.
 	}
 	run := result.Run{Name: "simulated", Records: append(r.Earlier, plan.Notes()...),
 		Manifest: &result.Manifest{Schema: result.Schema, Inventory: plan.Inventory(), Expectations: r.Expectations()}}
+	run.Manifest.Expectations.Fleet = r.Baselines
 	run.Records = slices.Grow(run.Records, plan.Records())
 	err = stage.Stage{
 		Workers: new(cluster.Pool), Starting: func(suite.Case, int, int) { w.step++ },
