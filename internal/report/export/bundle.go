@@ -75,7 +75,10 @@ func (f *folder) fill(in report.Input, source sources) {
 	source.copy(f, run)
 	f.add(result.JournalFile, now, func(w io.Writer) error { return encode.Journal(w, recordsWithDamage(run)) })
 	if run.Manifest != nil {
-		f.add(result.ManifestFile, now, result.AsJSON(run.Manifest))
+		// An older run's command line has the values of --env.
+		manifest := *run.Manifest
+		manifest.Command = manifest.RedactedCommand()
+		f.add(result.ManifestFile, now, result.AsJSON(manifest))
 	}
 	delete(f.has, summaryFile)
 	f.add(summaryFile, now, func(w io.Writer) error {

@@ -79,11 +79,13 @@ func TestBundleHasTheRunsOwnFilesAndNothingElse(t *testing.T) {
 	t.Chdir(t.TempDir())
 	put(t, "notes", "PRIVATE")
 	putRecord(t, "run/records.jsonl", gemm("n7", result.Wrong))
-	put(t, "run/run.json", `{"schema": 1, "command": ["ridgeline", "roofline"]}`)
+	put(t, "run/run.json", `{"schema": 1, "command": ["ridgeline", "roofline", "--env", "TOKEN=PRIVATE"]}`)
 	put(t, "run/report.html", "stale")
 	put(t, "run/logs/fabric/a,b/c,d.log", "raw")
 	put(t, "run/logs/workers.log", "started")
-	for _, name := range []string{"password", ".ssh/id_rsa", "logs/id_rsa", "logs/app.log", "logs/fabric/key.log", "logs/fabric/a,b/key", "keys/c,d.log"} {
+	for _, name := range []string{
+		"password", ".ssh/id_rsa", "logs/id_rsa", "logs/app.log", "logs/fabric/key.log", "logs/fabric/a,b/key", "keys/c,d.log",
+	} {
 		put(t, "run/"+name, "PRIVATE")
 	}
 	must(t, os.Symlink("../../../../notes", "run/logs/fabric/a,b/out,side.log"))
