@@ -147,7 +147,8 @@ func TestPartialAndUnjoinedRuns(t *testing.T) {
 		{"only rows", pair.rows(), "1 all_reduce 2 unknown error; 6 all_reduce 2 unknown ok", ""},
 		{"only rows, with tags", tagged("[1,0]<stdout>:", pair.rows()), "1 device unknown error", ""},
 		{"one rank", alone("a"), "6 all_reduce 1 a ok one-rank", "1"},
-		{"one rank of two", "$ mpirun -np 2 all_reduce_perf\n" + alone("a"), "1 all_reduce 1 a error one-rank; 6 all_reduce 1 a ok one-rank", "1"},
+		{"one rank of two", "$ mpirun -np 2 all_reduce_perf\n" + alone("a"),
+			"1 all_reduce 1 a error one-rank; 6 all_reduce 1 a ok one-rank", "1"},
 		{"two ranks of two", "$ mpirun -np 2 all_reduce_perf\n" + pair.String(), "6 all_reduce 2 a ok", "2"},
 		{"each alone", alternate(alone("a"), alone("b")), "12 all_reduce 1 unknown ok one-rank; 2 all_reduce 1 unknown error one-rank", ""},
 		{"each alone, with tags", alternate(tagged("0: ", alone("a")), tagged("1: ", alone("a"))),
@@ -167,8 +168,10 @@ func TestOlderTables(t *testing.T) {
 		" #bytes #iterations t_min[usec] t_max[usec] t_typical[usec] t_avg[usec]\n 2 1000 1.10 3.00 1.20 1.30\n" + rule: {1.3},
 		"| M,N,K,G | bf16_fwd_bwd_us | scaled_fwd_bwd_us | scaled_fwd_bwd_speedup |\n| --- | --: | --: | --: |\n" +
 			"| (8192, 2048, 4096, 2) | 1500.00 | 1000.00 | 1.500x |\n": {1500, 1000},
-		"A_shape B_shape bf16_time_us scaled_time_us fp8_speedup\n(8192, 4096) (2, 2048, 4096) 1000.5 1250.6 0.8x\n":                      {1000.5, 1250.6},
-		"A_shape B_shape recipe bf16_time_us scaled_time_us scaled_speedup\n(8192, 4096) (2, 2048, 4096) MoEScalingType.MXFP8 9 6 1.5x\n": {9, 6},
+		"A_shape B_shape bf16_time_us scaled_time_us fp8_speedup\n" +
+			"(8192, 4096) (2, 2048, 4096) 1000.5 1250.6 0.8x\n": {1000.5, 1250.6},
+		"A_shape B_shape recipe bf16_time_us scaled_time_us scaled_speedup\n" +
+			"(8192, 4096) (2, 2048, 4096) MoEScalingType.MXFP8 9 6 1.5x\n": {9, 6},
 	} {
 		var times []float64
 		for _, r := range mustRead(t, text).Records {

@@ -27,7 +27,8 @@ const (
 	maxLandmarks    = 100_000
 )
 
-var errExpansion = fmt.Errorf("%w: it expands over %d times, as no run or log does; unpack it if it is one", textfile.ErrTooLarge, maxExpansion)
+var errExpansion = fmt.Errorf("%w: it expands over %d times, as no run or log does; unpack it if it is one",
+	textfile.ErrTooLarge, maxExpansion)
 
 func expandsTooFar(packed, unpacked uint64) bool { return unpacked > freeExpansion+maxExpansion*packed }
 

@@ -92,7 +92,8 @@ func TestEveryFormOfARunKeepsItsManifestAndWarnings(t *testing.T) {
 	folder := t.TempDir()
 	write(t, folder, "run.json", manifest)
 	for _, path := range []string{
-		folder, write(t, folder, "records.jsonl", journal), write(t, t.TempDir(), "run.zip", zipOf(t, "a/records.jsonl", journal, "a/run.json", manifest)),
+		folder, write(t, folder, "records.jsonl", journal),
+		write(t, t.TempDir(), "run.zip", zipOf(t, "a/records.jsonl", journal, "a/run.json", manifest)),
 	} {
 		run := open(t, path)
 		if run.Manifest == nil || run.Manifest.Version != "v9" || len(run.Warnings) != 1 || !strings.HasPrefix(run.Warnings[0], path) {

@@ -30,7 +30,12 @@ const (
 // any other bad line is an error. Records may share their params, peer, labels, details and warnings.
 func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
 	// The scanner has the tighter limit on a line, since it can give the line's number.
-	limiter := &textfile.LineLimiter{Source: textfile.Decode(r), FreeLines: freeLines, MinAverage: minAverageBytes, MaxLineBytes: 2 * MaxRecordBytes}
+	limiter := &textfile.LineLimiter{
+		Source:       textfile.Decode(r),
+		FreeLines:    freeLines,
+		MinAverage:   minAverageBytes,
+		MaxLineBytes: 2 * MaxRecordBytes,
+	}
 	lines := bufio.NewScanner(fullReads{limiter})
 	lines.Buffer(make([]byte, 64<<10), MaxRecordBytes)
 	lines.Split(scanAnyLines)

@@ -21,7 +21,8 @@ func Clean(text string) string {
 }
 
 // launcherError matches a launcher's or a shell's report that a task died.
-var launcherError = regexp.MustCompile(`srun: error: \S+ tasks? \d|slurmstepd: error: .*CANCELLED|(?:mpirun|mpiexec|prterun) (?:noticed|detected|was unable)|` +
+var launcherError = regexp.MustCompile(`srun: error: \S+ tasks? \d|slurmstepd: error: .*CANCELLED|` +
+	`(?:mpirun|mpiexec|prterun) (?:noticed|detected|was unable)|` +
 	`BAD TERMINATION OF ONE OF|Segmentation fault(?: \(|\s*$)`)
 
 // IsLauncherError reports whether the line says that a task died.

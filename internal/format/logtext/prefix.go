@@ -17,8 +17,12 @@ type prefixes struct {
 	byWords, byMarks map[string]bool
 	// tokens is the most words and marks in any of them.
 	tokens int
+	// hasLength says, by number of tokens, whether any prefix is that long.
+	hasLength [maxPrefix + 1]bool
 	// openers has the marks that start a prefix which could be recognised in the middle of a line.
 	openers string
+	// sources remembers what sourceOf returned.
+	sources map[string]string
 }
 
 // A shape is the start of a line, in the two forms that prefixes stores.
@@ -70,6 +74,7 @@ func (p *prefixes) add(prefix string) {
 	for s.extend(prefix) {
 	}
 	p.byWords[string(s.words)] = true
+	p.hasLength[s.tokens] = true
 	p.tokens = max(p.tokens, s.tokens)
 	if s.markCount < 2 {
 		return
@@ -86,6 +91,9 @@ func (p *prefixes) match(line string, sameWords bool) (length int) {
 	var words, marks [64]byte
 	s := shape{words: words[:0], marks: marks[:0]}
 	for s.tokens < p.tokens && s.extend(line) {
+		if !p.hasLength[s.tokens] {
+			continue
+		}
 		if p.byWords[string(s.words)] || !sameWords && p.byMarks[string(s.marks)] {
 			length = s.end
 		}
@@ -115,14 +123,26 @@ func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
 
 var (
 	// transient matches the parts of a prefix that change between one process's lines: the time, and the stream's name.
-	transient = regexp.MustCompile(`\[?(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} +\d\d? )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?:?|std(?:out|err)`)
+	transient = regexp.MustCompile(`\[?(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} +\d\d? )?` +
+		`\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?:?|std(?:out|err)`)
 	hostLabel = regexp.MustCompile(`^([\w.-]*[A-Za-z.][\w.-]*)(?::| +\|)$`)
 	logLevel  = regexp.MustCompile(`(?i)^(?:trace|debug|info|notice|warn|warning|error)$`)
 )
 
 // sourceOf is the part of a prefix that tells one process from another.
-func sourceOf(prefix string) string {
-	return strings.TrimSpace(transient.ReplaceAllString(prefix, ""))
+func (p *prefixes) sourceOf(prefix string) string {
+	source, known := p.sources[prefix]
+	if known {
+		return source
+	}
+	// Prefixes with a timestamp seldom repeat.
+	const maxRemembered = 1 << 14
+	if len(p.sources) == maxRemembered {
+		clear(p.sources)
+	}
+	source = strings.TrimSpace(transient.ReplaceAllString(prefix, ""))
+	p.sources[prefix] = source
+	return source
 }
 
 // hostOf returns the name in a source that is only a name, as pdsh's and clush's are. Otherwise it is "".

@@ -84,7 +84,7 @@ func prefixBefore(line string, landmark Landmark) (prefix string, isLandmark boo
 }
 
 func findPrefixes(text string, landmark Landmark) *prefixes {
-	known := &prefixes{byWords: map[string]bool{}, byMarks: map[string]bool{}}
+	known := &prefixes{byWords: map[string]bool{}, byMarks: map[string]bool{}, sources: map[string]string{}}
 	for line := range strings.Lines(text) {
 		if prefix, _ := prefixBefore(line, landmark); prefix != "" {
 			known.add(prefix)
@@ -103,7 +103,6 @@ func (p *prefixes) pieces(text string, landmark Landmark) iter.Seq[piece] {
 	return func(yield func(piece) bool) {
 		// A file may have runs with no prefix too. From such a run's landmark on, lines are left as they are.
 		bare := false
-		var lastPrefix, source string
 		for line := range strings.Lines(text) {
 			prefix, isLandmark := prefixBefore(line, landmark)
 			if isLandmark {
@@ -116,10 +115,7 @@ func (p *prefixes) pieces(text string, landmark Landmark) iter.Seq[piece] {
 				end = p.match(line, false)
 			}
 			for line != "" {
-				if line[start:end] != lastPrefix {
-					lastPrefix = line[start:end]
-					source = sourceOf(lastPrefix)
-				}
+				source := p.sourceOf(line[start:end])
 				hasPrefix := end > 0
 				line = line[end:]
 				start, end = len(line), len(line)

@@ -91,7 +91,6 @@ var (
 	failure      = regexp.MustCompile(`(?:[A-Za-z][\w.-]*: )?Test (?:(?:NCCL|RCCL|CUDA|HIP) failure|timeout \().*|^(?:NCCL|Cuda) failure .*`)
 	lastWords    = regexp.MustCompile(`NCCL WARN|Test failure|(?:srun|slurmstepd): error|(?:mpirun|prterun) (?:noticed|detected)|Segmentation fault|Killed|^did not finish:`)
 	program      = regexp.MustCompile(`\b([a-z_]+)_perf(?:_mpi)?\b`)
-	sizeAndType  = regexp.MustCompile(`\d\s+\d+\s+(?:u?int\d*|char|half|b?float\d*|double|f8e\w+)\s`)
 	footer       = regexp.MustCompile(`Out of bounds values\s*:\s*(\S+)\s*(\w*)`)
 	average      = regexp.MustCompile(`Avg bus bandwidth\s*:\s*(\S+)\s+FAILED`)
 )
@@ -142,18 +141,30 @@ func (r *reader) noteIfRow(line string) bool {
 	if !strings.Contains(line, ".") {
 		return false
 	}
-	fields := strings.Fields(withoutNoise(line))
-	if strings.Contains(line, "CCL ") && sizeAndType.MatchString(line) {
-		fields = strings.Fields(line)
-	}
+	fields := strings.Fields(line)
 	numbers, decimals := logtext.CountNumbers(fields)
 	s := r.latest()
 	inTable := s != nil && s.layout != nil && !s.ended && !s.own
-	isRow := inTable && numbers >= 4 && decimals >= 2 || numbers >= 3 && sizeAndType.MatchString(line)
+	// The library's own messages are full of numbers.
+	hasFigures := numbers >= 4 && decimals >= 2 && !strings.Contains(line, "CCL ")
+	isRow := inTable && hasFigures || numbers >= 3 && hasCountAndType(fields)
 	if isRow {
 		r.unread.Add(line)
 	}
 	return isRow
+}
+
+// hasCountAndType reports whether a whole number is followed by the name of a type, as in a row.
+func hasCountAndType(fields []string) bool {
+	for i := 1; i < len(fields); i++ {
+		if !slices.Contains(TypeNames, fields[i]) && firstTypeNames[fields[i]] == "" {
+			continue
+		}
+		if _, isCount := logtext.Count(fields[i-1]); isCount {
+			return true
+		}
+	}
+	return false
 }
 
 // withoutNoise takes off a message of the library's that began in the middle of a row.

@@ -30,7 +30,8 @@ type Test struct {
 
 // Landmark finds the lines that only these tools print.
 var Landmark = logtext.LandmarkOf(
-	`#bytes\s+#iterations|Dual-port\s*:.*Device|\* Waiting for client to connect|(?:RDMA_(?:Write|Read)\w*|\bSend) (?:Bidirectional )?(?:BW|Latency) Test\s*$`,
+	`#bytes\s+#iterations|Dual-port\s*:.*Device|\* Waiting for client to connect|`+
+		`(?:RDMA_(?:Write|Read)\w*|\bSend) (?:Bidirectional )?(?:BW|Latency) Test\s*$`,
 	"#bytes", "Dual-port", "Waiting for client", " Test")
 
 var (

@@ -26,7 +26,11 @@ var (
 	// rowLike matches a line that starts as a row does, or ends as one.
 	rowLike = regexp.MustCompile(`^\(\s*\d+(?:,|$)|\d\s+[\d.]+x$`)
 	// earlyColumns renames the columns of the early versions, which timed only both passes together.
-	earlyColumns = strings.NewReplacer("_time_us", "_fwd_bwd_us", "fp8_speedup", "scaled_fwd_bwd_speedup", "scaled_speedup", "scaled_fwd_bwd_speedup")
+	earlyColumns = strings.NewReplacer(
+		"_time_us", "_fwd_bwd_us",
+		"fp8_speedup", "scaled_fwd_bwd_speedup",
+		"scaled_speedup", "scaled_fwd_bwd_speedup",
+	)
 )
 
 // Read returns a record for each pass of each row, and for the bf16 that it was compared with.
