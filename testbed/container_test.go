@@ -122,7 +122,8 @@ func TestAContainerThatCannotStartIsExplainedAndRemoved(t *testing.T) {
 }
 
 func TestFabricRunsInContainers(t *testing.T) {
-	j := start(t, `$ridgeline fabric --engine tcp --duration 200ms --out $out`+inContainers(t, "persistent"))
+	shape(t, "800mbit", "800mbit")
+	j := start(t, `$ridgeline fabric --engine tcp --test tcp_bw --duration 300ms --tolerance 50 --out $out`+inContainers(t, "persistent"))
 	j.ends(0)
 	measured := slices.ContainsFunc(j.run().Records, func(r result.Record) bool { return r.Case == "tcp_bw" && r.Status == result.OK })
 	if running := podman(t, "node1 node2", "ps --quiet"); !measured || len(running) != 2 {

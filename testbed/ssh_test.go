@@ -8,7 +8,6 @@ import (
 	"syscall"
 	"testing"
 
-	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
 )
 
@@ -47,9 +46,9 @@ func TestANodeThatCannotBeUsedIsNamed(t *testing.T) {
 func TestASlowNodeIsNamed(t *testing.T) {
 	control(t, "slow", "node2", "20mbit")
 	defer control(t, "slow", "node2", "off")
-	findings := judge.Judge(start(t, `$ridgeline collective all_reduce -e 1K --out $out`+overSSH).passesOn("node1 node2 node3"))
-	if len(findings) != 1 || findings[0].Kind != "host" || findings[0].At[0].Host != "node2" || !strings.Contains(findings[0].Reproduce, "--hosts 'node[1-3]'") {
-		t.Errorf("%+v", findings)
+	finding := start(t, `$ridgeline collective all_reduce -e 1K --out $out`+overSSH).blames("host[node2]")
+	if !strings.Contains(finding.Reproduce, "--hosts 'node[1-3]'") {
+		t.Errorf("%+v", finding)
 	}
 }
 
