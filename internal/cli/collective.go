@@ -70,6 +70,10 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 				return plan{}, err
 			}
 			narrowing := cases.Narrowing(sites, func(sofar []result.Record, whole *result.Record) (bool, float64) {
+				// The time of a small call is mostly latency, which says nothing of a slow link.
+				if bytes, _ := whole.Params.Int("bytes"); bytes < 1<<20 {
+					return false, 0
+				}
 				return judge.SlowCollective(in.soFar(sofar), whole)
 			})
 			return plan{suites: []suite.Suite{cases, narrowing}}, nil
