@@ -14,7 +14,8 @@ import (
 func group(text string) *PeerGroup {
 	g := &PeerGroup{Tolerance: DefaultTolerance}
 	for _, word := range strings.Fields(text) {
-		m := Measurement{From: &result.Place{Host: word[:1]}, To: &result.Place{Host: word[2:3]}, BothWays: word[1] == '-', Record: new(result.Record)}
+		m := Measurement{From: &result.Place{Host: word[:1]}, To: &result.Place{Host: word[2:3]}, Record: new(result.Record)}
+		m.BothWays = word[1] == '-'
 		var score string
 		score, m.Retest = strings.CutSuffix(word[4:], "!")
 		m.Failed = score == "x"

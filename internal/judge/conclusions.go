@@ -127,6 +127,11 @@ func noiseFinding(g *blame.PeerGroup, subject, remedy string) (f result.Finding,
 // fasterThanBaseline returns the screening records far above the baseline.
 // They are too few to be the faster mode, and may be all that is healthy.
 func fasterThanBaseline(g *blame.PeerGroup) []*result.Record {
+	// In a smaller sample, any healthy pair is enough to set the baseline, and the rest is noise.
+	const leastSize = 12
+	if g.Baseline.Size < leastSize {
+		return nil
+	}
 	margin := 1 - g.Baseline.Band()
 	var records []*result.Record
 	for _, m := range g.Measurements {

@@ -15,7 +15,8 @@ func (f *fabric) unconfirmed() []result.Finding {
 	if len(slow) == 0 {
 		return nil
 	}
-	finding := incomplete("unconfirmed", "no retest confirmed "+human.Plural(len(slow), "slow result")+" between ports that are fine elsewhere",
+	finding := incomplete("unconfirmed",
+		"no retest confirmed "+human.Plural(len(slow), "slow result")+" between ports that are fine elsewhere",
 		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
 	first := slow[0]
 	finding.Evidence = []string{labelled(pointName(first), slow)}

@@ -51,7 +51,8 @@ func (f *fabric) thresholds() (findings []result.Finding) {
 		}
 	}
 	if misses.count > 0 {
-		miss := unplaced(result.Fail, "below-threshold", fmt.Sprintf("%d of %s missed the config's threshold", misses.count, human.Plural(gated, "gated figure")),
+		miss := unplaced(result.Fail, "below-threshold",
+			fmt.Sprintf("%d of %s missed the config's threshold", misses.count, human.Plural(gated, "gated figure")),
 			"Repair the parts that the other findings name. If none is named, the links are alike: "+
 				"check the threshold against the ceiling, then MTU, PFC and ECN, and the number of QPs.")
 		miss.Evidence = misses.evidence()
@@ -60,7 +61,8 @@ func (f *fabric) thresholds() (findings []result.Finding) {
 	}
 	if len(unmatched) > 0 && len(f.tried) > 0 {
 		idle := incomplete("unused-threshold", "a threshold matches no point that ran, so it gated nothing",
-			"Add its test, size and QP count to the sweep, or take it out of expected_results. A bandwidth threshold is for both directions summed.")
+			"Add its test, size and QP count to the sweep, or take it out of expected_results. "+
+				"A bandwidth threshold is for both directions summed.")
 		for _, t := range unmatched {
 			idle.Evidence = append(idle.Evidence, fmt.Sprintf("%v: %g", t, t.Limit))
 		}

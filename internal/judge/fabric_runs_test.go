@@ -18,7 +18,8 @@ func TestStoredRunsOfANoisyMachine(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		failures := slices.DeleteFunc(strings.Split(linkVerdicts(run), "; "), func(line string) bool { return !strings.HasPrefix(line, "fail") })
+		lines := strings.Split(linkVerdicts(run), "; ")
+		failures := slices.DeleteFunc(lines, func(line string) bool { return !strings.HasPrefix(line, "fail") })
 		if got := strings.Join(failures, "; "); got != want {
 			t.Errorf("%s: got %q, want %q", folder, got, want)
 		}

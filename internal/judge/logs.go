@@ -82,7 +82,7 @@ func wrongFinding(run result.Run, hosts []string, records []*result.Record) resu
 		Remedy:  "Take it out of service. A log does not say which GPU was wrong: `ridgeline run` on that host does.",
 	}
 	if len(hosts) == 2 {
-		f.Summary = fmt.Sprintf("%s and %s computed a wrong result together, and the logs cannot tell which is at fault", hosts[0], hosts[1])
+		f.Summary = hosts[0] + " and " + hosts[1] + " computed a wrong result together, and the logs cannot tell which is at fault"
 		f.Remedy = "Run each with two hosts that are known to be good, and add those logs."
 	}
 	f.Evidence = []string{rawOutput(records, importedFrom)}
@@ -157,8 +157,8 @@ func (l logs) doubts() []result.Finding {
 		findings = append(findings, f)
 	}
 	for _, g := range l.Groups {
-		subject := seriesName(g)
-		if f, noisy := noiseFinding(g, subject, "Stop other work on the nodes and the fabric, and run the tests again with more iterations."); noisy {
+		const remedy = "Stop other work on the nodes and the fabric, and run the tests again with more iterations."
+		if f, noisy := noiseFinding(g, seriesName(g), remedy); noisy {
 			least, most := scoreRange(g)
 			f.Summary += fmt.Sprintf(": from %s to %s GB/s", human.Figure(least), human.Figure(most))
 			findings = append(findings, f)

@@ -30,11 +30,13 @@ func (s loggedSweep) log(rate float64, hosts ...string) (records []result.Record
 	for _, bytes := range []int{1 << 29, 1 << 30} {
 		for _, inPlace := range []bool{false, true} {
 			r := result.Record{
-				Suite: result.Collective, Case: "all_reduce", Impl: s.impl, Status: result.OK, At: result.Place{Host: hosts[0], Device: "cuda:0"},
+				Suite: result.Collective, Case: "all_reduce", Impl: s.impl, Status: result.OK,
+				At:      result.Place{Host: hosts[0], Device: "cuda:0"},
 				Params:  result.Params{"bytes": bytes, "in_place": inPlace, "nodes": len(hosts), "ranks": s.gpus * len(hosts)},
 				Metrics: map[string]float64{result.BusBW: rate},
 				Details: map[string]string{
-					result.DetailImportedFrom: fmt.Sprint(s.gpus, hosts), result.DetailHosts: hostlist.Compress(hosts), result.DetailModel: s.model,
+					result.DetailImportedFrom: fmt.Sprint(s.gpus, hosts), result.DetailHosts: hostlist.Compress(hosts),
+					result.DetailModel: s.model,
 				},
 			}
 			if len(hosts) == 2 {

@@ -20,8 +20,12 @@ func SlowCollective(run result.Run, whole *result.Record) (slow bool, limit floa
 			return true, norm.Limit
 		}
 	}
-	probes := pairwise.AnalyseProbes(run.Records, run.Expected().Fleet)
-	return slices.ContainsFunc(probes, func(p pairwise.Probes) bool { return p.Example.Impl == whole.Impl && len(probeFindings(run, p)) > 0 }), 0
+	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Fleet) {
+		if p.Example.Impl == whole.Impl && len(probeFindings(run, p)) > 0 {
+			return true, 0
+		}
+	}
+	return false, 0
 }
 
 func narrowings(run result.Run) []*pairwise.Narrowing {
@@ -80,7 +84,8 @@ func withParts(f result.Finding, run result.Run, n *pairwise.Narrowing, slow ...
 	f.Reproduce = reproduce(run, *slow[0])
 	for _, part := range n.Parts {
 		if slices.Contains(slow, part.Record) {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s on %s: %s, where healthy pairs reach %s", part.Case, hostlist.Compress(part.Hosts),
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s on %s: %s, where healthy pairs reach %s",
+				part.Case, hostlist.Compress(part.Hosts),
 				inUnit(result.BusBW, part.Metrics[result.BusBW]), inUnit(result.BusBW, n.Pairs.Baseline.Median)))
 		}
 	}

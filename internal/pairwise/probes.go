@@ -88,6 +88,9 @@ func analyseJob(job []*result.Record, betweenNodes bool, fleet []result.Norm) Pr
 		Suite: result.Collective, Case: string(op.Swap), Impl: job[0].Impl, Metric: result.GBytes,
 		Params: result.Params{"between_nodes": betweenNodes},
 	}
+	if slices.Contains(job[0].Labels, result.LabelOversubscribed) {
+		p.subject.Labels = []string{result.LabelOversubscribed}
+	}
 	inherit(p.Group, fleet, p.subject)
 	p.Analysis = blame.Analyse(p.Group)
 	return p

@@ -13,19 +13,23 @@ func railClasses(records []result.Record) map[string]float64 {
 		ceiling float64
 	}
 	counts := map[rail]int{}
+	settings := result.ByParams[linkKey]{}
 	classes := map[string]float64{}
 	for i := range records {
 		r := &records[i]
 		if !r.OnLink() {
 			continue
 		}
-		classes[r.At.Device] = 0
-		ceiling, known := r.Metrics[result.CeilingGBits]
-		if r.Params.Text("bidirectional") == "true" {
+		ceiling := r.Metrics[result.CeilingGBits]
+		if ceiling > 0 && settings.Of(r.Params, settingsOf).bothWays {
 			ceiling /= 2
 		}
-		if known {
-			counts[rail{r.At.Device, ceiling}]++
+		counts[rail{r.At.Device, ceiling}]++
+	}
+	for r := range counts {
+		classes[r.name] = 0
+		if r.ceiling == 0 {
+			delete(counts, r)
 		}
 	}
 	commoner := func(a, b rail) bool { return cmp.Or(counts[a]-counts[b], cmp.Compare(a.ceiling, b.ceiling)) > 0 }

@@ -90,7 +90,8 @@ func runOf(r *result.Record) runID {
 func callOf(r *result.Record) [9]string {
 	text := r.Params.Text
 	return [...]string{
-		r.Case, r.Impl, r.Details[result.DetailModel], text("nodes"), text("ranks"), text("dtype"), text("op"), text("root"), text("agg_iters"),
+		r.Case, r.Impl, r.Details[result.DetailModel], text("nodes"), text("ranks"),
+		text("dtype"), text("op"), text("root"), text("agg_iters"),
 	}
 }
 

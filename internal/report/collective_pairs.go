@@ -30,16 +30,17 @@ type pairRate struct {
 	rate  float64
 }
 
-// A league is one series, slowest first.
-type league struct {
+// A ranking is one series, slowest first.
+type ranking struct {
 	title  string
 	pairs  []pairRate
 	median float64
 }
 
-func leagues(records []result.Record) (all []league) {
+func rankings(records []result.Record) (all []ranking) {
 	for _, s := range pairwise.All(records) {
-		l := league{title: s.Case + " in pairs of hosts" + around(", ", s.Records[0].Params.Text("ranks"), " ranks")}
+		l := ranking{title: s.Case + " in pairs of hosts" + around(", ", s.Records[0].Params.Text("ranks"), " ranks")}
+		l.title += around(" of ", s.Records[0].Details[result.DetailModel], "")
 		if s.Bytes > 0 {
 			l.title += ": bus bandwidth at " + human.Bytes(float64(s.Bytes))
 		}
@@ -64,9 +65,9 @@ func leagues(records []result.Record) (all []league) {
 	return all
 }
 
-var leagueColumns = []column{{Name: "host"}, {Name: "with"}, {Name: "busbw", Right: true}, {Name: "of the median", Right: true}}
+var rankingColumns = []column{{Name: "host"}, {Name: "with"}, {Name: "busbw", Right: true}, {Name: "of the median", Right: true}}
 
-func (l league) rows(most int) (rows [][]cell, note string) {
+func (l ranking) rows(most int) (rows [][]cell, note string) {
 	for _, p := range l.pairs[:min(len(l.pairs), most)] {
 		row := []cell{{Text: p.hosts[0]}, {Text: p.hosts[1]}, {Text: "error", Tone: bad}, {}}
 		if p.rate > 0 {
@@ -87,10 +88,10 @@ func (t *Table) addPairs(records []result.Record) (taken int) {
 		taken++
 	}
 	t.at, t.section = nil, ""
-	for _, l := range leagues(records[:taken]) {
+	for _, l := range rankings(records[:taken]) {
 		rows, note := l.rows(mostPairsShown)
 		t.heading("== " + l.title)
-		t.fitted(leagueColumns, rows)
+		t.fitted(rankingColumns, rows)
 		t.paragraph("  ", quiet, note)
 	}
 	return taken
@@ -98,15 +99,15 @@ func (t *Table) addPairs(records []result.Record) (taken int) {
 
 func pairParts(j job) (parts []part) {
 	const mostPairsListed = 200
-	for _, l := range leagues(j.records) {
+	for _, l := range rankings(j.records) {
 		rows, note := l.rows(mostPairsListed)
-		parts = append(parts, part{Heading: l.title, Note: note, Maps: l.heatMap(), Table: newGrid(leagueColumns, rows)})
+		parts = append(parts, part{Heading: l.title, Note: note, Maps: l.heatMap(), Table: newGrid(rankingColumns, rows)})
 	}
 	return parts
 }
 
 // heatMap keeps the hosts of the slowest pairs, where not all fit.
-func (l league) heatMap() []figure {
+func (l ranking) heatMap() []figure {
 	var hosts []string
 	for _, p := range l.pairs {
 		for _, host := range p.hosts {

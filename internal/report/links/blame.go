@@ -26,7 +26,7 @@ type Blame struct {
 
 const pathKind = "path"
 
-var kindsThatBlame = []string{"host", "device", pathKind, "congestion", "unresolved"}
+var kindsThatBlame = []string{"host", "device", pathKind, "congestion", "intermittent", "unresolved"}
 
 // Blame passes over findings about anything that the fleet lacks.
 func (f *Fleet) Blame(findings []result.Finding) *Blame {

@@ -61,7 +61,8 @@ func (n *Narrowing) Next(sofar []result.Record) []suite.Case {
 		case r.Suite != example.Suite || r.Impl != example.Impl:
 		case r.Round > 0 && r.Status != result.OK:
 			return nil
-		case r.Round == 0 && r.Status == result.OK && r.Case == example.Case && maps.Equal(paramTexts(r.Params), paramTexts(example.Params)):
+		case r.Round == 0 && r.Status == result.OK && r.Case == example.Case &&
+			maps.Equal(paramTexts(r.Params), paramTexts(example.Params)):
 			whole = r
 		default:
 			n.round = max(n.round, r.Round)

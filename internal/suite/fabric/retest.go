@@ -70,7 +70,8 @@ func (r *roster) cases() []suite.Case {
 			}
 			return meetings
 		}
-		cases = append(cases, &step{Plan: r.Plan, title: fmt.Sprint("retest ", r.attempt), round: r.round, attempt: r.attempt, trials: trials})
+		title := fmt.Sprint("retest ", r.attempt)
+		cases = append(cases, &step{Plan: r.Plan, title: title, round: r.round, attempt: r.attempt, trials: trials})
 	}
 	return cases
 }
