@@ -97,11 +97,12 @@ type Analysis struct {
 	confirmedIn map[endpoint]*graph
 	// settled has the links, in both directions, on which a group has reached a final conclusion.
 	settled map[link]bool
+	accused map[string]bool
 }
 
 // Analyse takes groups that share their endpoints. Retests are asked for in the earlier groups first.
 func Analyse(groups ...*PeerGroup) *Analysis {
-	a := &Analysis{confirmedIn: map[endpoint]*graph{}, settled: map[link]bool{}}
+	a := &Analysis{confirmedIn: map[endpoint]*graph{}, settled: map[link]bool{}, accused: map[string]bool{}}
 	names := &endpoints{index: map[result.Place]endpoint{}}
 	var graphs []*graph
 	byGroup := map[*PeerGroup]*graph{}
@@ -129,6 +130,11 @@ func Analyse(groups ...*PeerGroup) *Analysis {
 			a.Repeats = append(a.Repeats, group)
 		}
 	}
+	for _, c := range a.Conclusions {
+		for _, at := range c.At {
+			a.accused[at.Host] = a.accused[at.Host] || c.Kind == Device || c.Kind == Unresolved
+		}
+	}
 	return a
 }
 
@@ -143,13 +149,5 @@ func (a *Analysis) OfKind(kind string) []Conclusion {
 	return found
 }
 
-// Accused returns the hosts that any conclusion names.
-func (a *Analysis) Accused() map[string]bool {
-	hosts := map[string]bool{}
-	for _, c := range a.Conclusions {
-		for _, at := range c.At {
-			hosts[at.Host] = true
-		}
-	}
-	return hosts
-}
+// Accused is true of the hosts that are faulty or suspect. The ends of a path are neither.
+func (a *Analysis) Accused() map[string]bool { return a.accused }

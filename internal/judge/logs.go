@@ -28,7 +28,7 @@ var underMinimum = rule{
 type logs struct {
 	pairwise.Logs
 	run result.Run
-	// healthy has a few hosts that no conclusion names.
+	// healthy has a few hosts that are not accused.
 	healthy []string
 }
 
@@ -241,14 +241,14 @@ func rateList(records []*result.Record) string {
 	}), 10)
 }
 
-// healthyHosts returns up to three, so that each can be cleared by another.
+// healthyHosts returns up to five, so that three are left beside the ends of a path.
 func (l logs) healthyHosts() []string {
 	accused := l.Accused()
 	var hosts []string
 	for _, g := range l.Groups {
 		for _, m := range g.Measurements {
 			for _, host := range []string{m.From.Host, m.To.Host} {
-				if len(hosts) < 3 && m.Record.Peer != nil && !accused[host] && !slices.Contains(hosts, host) {
+				if len(hosts) < 5 && m.Record.Peer != nil && !accused[host] && !slices.Contains(hosts, host) {
 					hosts = append(hosts, host)
 				}
 			}
@@ -259,7 +259,8 @@ func (l logs) healthyHosts() []string {
 
 // command tests the suspects' links against the healthy hosts.
 func (l logs) command(c blame.Conclusion) string {
-	hosts := append(each(c.At, hostOf), l.healthy...)
+	hosts := partition.Unique(append(each(c.At, hostOf), l.healthy...))
+	hosts = hosts[:min(len(hosts), len(c.At)+3)]
 	slices.SortFunc(hosts, human.Naturally)
 	command := commandLine{text: "ridgeline fabric"}
 	command.flag("hosts", hostlist.Compress(hosts))
