@@ -122,9 +122,11 @@ func (g *groupStage) planOn(place collective.Placement) (suites []suite.Suite, e
 	if err != nil {
 		return nil, err
 	}
-	return []suite.Suite{cases, cases.Narrowing(sites, func(sofar []result.Record, whole *result.Record) (bool, float64) {
+	narrowing := cases.Narrowing(sites, func(sofar []result.Record, whole *result.Record) (bool, float64) {
 		return judge.SlowCollective(g.in.soFar(sofar), whole)
-	})}, nil
+	})
+	narrowing.Baselines = g.failed.Baselines()
+	return []suite.Suite{cases, narrowing}, nil
 }
 
 // ourChoice makes a size or a count that does not fit a reason to skip, where the user did not choose it.

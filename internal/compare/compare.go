@@ -122,9 +122,9 @@ func (c *Comparison) Verdict() (verdict result.Verdict, why string) {
 	return result.Passed, ""
 }
 
-// statusOf does not believe a link's figure that cannot be true.
+// statusOf does not believe a measurement that cannot be true.
 func statusOf(r *result.Record) result.Status {
-	if r.Untrue() {
+	if r.Invalid() != "" {
 		return result.Error
 	}
 	return r.Status

@@ -49,7 +49,7 @@ func fabricFindings(run result.Run) []result.Finding {
 	}
 	analysing.Wait()
 	return sideBySide(&f, (*fabric).brokenParts, (*fabric).culprits, (*fabric).oddOnesOut, (*fabric).kernelLogs, (*fabric).thresholds,
-		(*fabric).ceilings, (*fabric).softwareRates, (*fabric).impossibleFigures, (*fabric).setUp, (*fabric).unconfirmed,
+		(*fabric).ceilings, (*fabric).softwareRates, (*fabric).setUp, (*fabric).unconfirmed,
 		(*fabric).noise, (*fabric).uneven)
 }
 

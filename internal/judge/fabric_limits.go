@@ -71,21 +71,3 @@ func (f *fabric) thresholds() (findings []result.Finding) {
 	}
 	return findings
 }
-
-// impossibleFigures are in records from elsewhere. Our own are stored as errors.
-func (f *fabric) impossibleFigures() []result.Finding {
-	var bad sample
-	for r := range f.links {
-		if r.Untrue() {
-			bad.add(r, func() string { return fmt.Sprintf("%s, %s: %s", route(r), pointName(r), r.Impossible()) })
-		}
-	}
-	if bad.count == 0 {
-		return nil
-	}
-	finding := incomplete("impossible-figure", human.Plural(bad.count, "record")+" marked ok cannot be true, and so passed nothing",
-		"Read the tool's own output for these links, and measure them again.")
-	finding.Evidence = bad.evidence()
-	finding.Reproduce = f.command(bad.first, []result.Place{bad.first.At, *bad.first.Peer})
-	return []result.Finding{finding}
-}

@@ -30,7 +30,7 @@ func invalidRecords(run result.Run) []result.Finding {
 	for i := range run.Records {
 		r := &run.Records[i]
 		why := r.Invalid()
-		if why == "" || r.OnLink() {
+		if why == "" {
 			continue
 		}
 		if count == 0 {

@@ -28,7 +28,8 @@ var rules = []rule{wrongResult, belowThreshold, beyondPhysics, socketsOnRDMA}
 var wrongResult = rule{
 	level: result.Fail, kind: "wrong-result",
 	objection: func(r *result.Record) string {
-		if r.Status != result.Wrong {
+		// The logs of pairs are judged together, to tell a host from its partners.
+		if r.Status != result.Wrong || r.OnPair() {
 			return ""
 		}
 		return cmp.Or(r.Reason, "failed verification")

@@ -22,7 +22,7 @@ func Verdict(runs []result.Run, findings []result.Finding) result.Verdict {
 func isUnfinished(run result.Run) bool {
 	measured := false
 	for i := range run.Records {
-		if run.Records[i].Status == result.Error || run.Records[i].Untrue() {
+		if run.Records[i].Status == result.Error {
 			return true
 		}
 		measured = measured || run.Records[i].Status == result.OK

@@ -141,9 +141,6 @@ func (r *Record) Impossible() string {
 	return ""
 }
 
-// Untrue reports whether a link's record is marked ok, with a figure that is Impossible.
-func (r *Record) Untrue() bool { return r.OnLink() && r.Status == OK && r.Impossible() != "" }
-
 // QuotesKernelLog is true of a record that is evidence, and no case.
 func (r *Record) QuotesKernelLog() bool { return r.Case == KernelLog && r.Status != Skipped }
 

@@ -68,7 +68,7 @@ func eachMeasurement(run result.Run, use func(*result.Record)) {
 	for i := range run.Records {
 		r := &run.Records[i]
 		followsUp := r.OnLink() && r.Attempt > screening || r.Suite == result.Collective && r.Round > 0 && !r.Imported()
-		if r.Status == result.OK && !followsUp && !r.IsWindow() && !r.Untrue() {
+		if r.Status == result.OK && !followsUp && !r.IsWindow() && r.Invalid() == "" {
 			use(r)
 		}
 	}
