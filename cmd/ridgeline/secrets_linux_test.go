@@ -74,3 +74,16 @@ func TestAKubernetesJobKeepsUnknownVariablesInItsSecret(t *testing.T) {
 		t.Errorf("%v\n%s", err, text)
 	}
 }
+
+func TestAnOlderRunsSecretIsNotPassedOn(t *testing.T) {
+	journal, _ := os.ReadFile("../../internal/result/testdata/schema1/fabric/records.jsonl")
+	manifest, _ := os.ReadFile("../../internal/result/testdata/schema1/fabric/run.json")
+	edited := bytes.Replace(manifest, []byte(`"ridgeline",`), []byte(`"ridgeline", "--env", "A=hunter2", "--env=B=hunter2",`), 1)
+	t.Chdir(t.TempDir())
+	os.Mkdir("old", 0o777)
+	os.WriteFile("old/records.jsonl", journal, 0o666)
+	os.WriteFile("old/run.json", edited, 0o666)
+	ends(t, 1, "--env A --env B", "report old --out exports/page")
+	showsNoSecret(t, "old")
+	ends(t, 2, "add --env A=VALUE --env B=VALUE", "fabric --retest old")
+}

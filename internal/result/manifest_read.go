@@ -39,5 +39,6 @@ func ReadManifest(r io.Reader) (*Manifest, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrDamagedManifest, err)
 	}
+	manifest.Command = manifest.RedactedCommand() // older runs stored every --env value
 	return &manifest, nil
 }
