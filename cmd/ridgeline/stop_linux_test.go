@@ -114,3 +114,14 @@ func TestAHomeThatIsNotPrivateIsPassedOver(t *testing.T) {
 	t.Setenv("TMPDIR", os.DevNull)
 	ends(t, 3, "it is not a private folder", line)
 }
+
+// The hosts are addresses, since preflight would look a name up.
+func TestANodeThatWasDownIsMeasuredOnResume(t *testing.T) {
+	localFleet(t)
+	t.Setenv("DOWN", "127.0.0.3")
+	ends(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out run")
+	ends(t, 1, "127.0.0.3 cannot be reached", "fabric --resume run")
+	t.Setenv("DOWN", "n0")
+	ends(t, 0, "127.0.0.3 could not be reached until", "fabric --resume run")
+	ends(t, 0, "3 of 3 measured", "report run")
+}

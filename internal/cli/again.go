@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/result"
@@ -135,4 +136,8 @@ func sameNodes(run result.Run, hosts []string) error {
 		return suite.BadInputf("%s ran on %s, and --resume needs all the nodes that it had", run.Name, hostlist.Compress(missing))
 	}
 	return nil
+}
+
+func isReached(workers *cluster.Pool, host string) bool {
+	return slices.ContainsFunc(workers.Agents(), func(a *cluster.Agent) bool { return a.Host == host })
 }

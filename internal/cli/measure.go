@@ -27,6 +27,8 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		run     result.Run
 		journal *result.Journal
 		err     error
+		// reconnections are of the nodes that a resumed run had not been able to reach.
+		reconnections []result.Record
 	)
 	if flags.resume != "" {
 		if run, journal, err = result.Directory(flags.resume).Resume(); err != nil {
@@ -40,8 +42,11 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 			return err
 		}
 		in.manifest = run.Manifest
+		reconnections = result.Reconnections(run.Records, func(host string) bool { return isReached(workers, host) })
+		run.Records = result.DropSuperseded(append(run.Records, reconnections...))
 	}
 	p, err := makePlan(workers, run.Records)
+	err = cmp.Or(workers.Outage(ctx, time.Time{}), err)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
@@ -53,6 +58,8 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		}
 		defer journal.Close()
 	} else if err := p.rejoin(run); err != nil {
+		return err
+	} else if err := journal.Append(reconnections...); err != nil {
 		return err
 	}
 	directory := result.Directory(run.Name)
@@ -135,6 +142,9 @@ func (in *invocation) conclude(run result.Run, directory result.Directory, json 
 func firstError(r result.Record) string {
 	switch r.Case {
 	case result.Unreachable:
+		if r.Details[result.DetailCause] == result.CauseSetup {
+			return "cannot start on " + r.At.Host + ": " + r.Reason
+		}
 		return r.At.Host + " cannot be reached: " + r.Reason
 	case result.Preflight, result.KernelLog, result.WholeDevice:
 		return fmt.Sprintf("on %v, %s", r.At, r.Reason)

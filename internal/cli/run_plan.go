@@ -118,7 +118,7 @@ func hasSamePart(devices []result.Device, was result.Device) bool {
 // has gone meanwhile would make all its cases new.
 func (r runPlanner) isPast(name string) bool {
 	later := result.Stages[slices.Index(result.Stages, name)+1:]
-	return slices.ContainsFunc(r.earlier, func(e result.Record) bool {
+	return slices.ContainsFunc(result.SinceReconnection(r.earlier), func(e result.Record) bool {
 		return (e.Ends != "" || e.OnLink()) && slices.Contains(later, e.Suite)
 	})
 }

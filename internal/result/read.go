@@ -65,7 +65,7 @@ func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
 	if j.earlier != nil {
 		j.records = slices.Concat(append(j.earlier, j.records)...)
 	}
-	return j.records, warnings, lines.Err()
+	return DropSuperseded(j.records), warnings, lines.Err()
 }
 
 type journalReader struct {

@@ -138,7 +138,14 @@ const reachRemedy = "Check that it is up and that ssh logs in without a prompt, 
 
 // Unreachable is the record of a node that never answered, or no longer does.
 func Unreachable(host string, why error) result.Record {
-	return newNote(result.Unreachable, result.Place{Host: host}, result.Error, strings.TrimSuffix(why.Error(), "."), reachRemedy)
+	at := result.Place{Host: host}
+	problem := strings.TrimSuffix(why.Error(), ".")
+	if !cluster.IsSetup(why) {
+		return newNote(result.Unreachable, at, result.Error, problem, reachRemedy)
+	}
+	note := newNote(result.Unreachable, at, result.Error, problem, "")
+	note.Details[result.DetailCause] = result.CauseSetup
+	return note
 }
 
 // Absence is what a run without this suite still has to say: which nodes it could not reach, and, if the suite

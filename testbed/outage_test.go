@@ -1,0 +1,124 @@
+package testbed
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"ridgeline/internal/result"
+)
+
+// blamesNobody checks that the job was incomplete, with no node to drain.
+func (j *job) blamesNobody(saying ...string) {
+	j.t.Helper()
+	j.ends(3, saying...)
+	if found := failures(j.run()); len(found) > 0 || strings.Contains(j.printed.String(), "cannot be reached") {
+		j.t.Fatalf("something is blamed:\n%s", &j.printed)
+	}
+}
+
+func (j *job) untilJournalHas(text string) *job {
+	await(j.t, text, func() bool {
+		journal, _ := os.ReadFile(filepath.Join(j.out, result.JournalFile))
+		return bytes.Contains(journal, []byte(text))
+	})
+	return j
+}
+
+const groups = ` run --quick --suite grouped-gemm,collective --out $out`
+
+func TestTheCoordinatorsOutageBlamesNoNode(t *testing.T) {
+	stop := func(j *job) {
+		j.Process.Signal(syscall.SIGSTOP)
+		time.Sleep(27 * time.Second)
+		j.Process.Signal(syscall.SIGCONT)
+	}
+	// The head is the switch too, and the nodes still reach each other through it.
+	disconnect := func(j *job) {
+		control(j.t, "on", "head", "ip", "route", "add", "blackhole", "10.78.0.0/30")
+		time.Sleep(27 * time.Second)
+		control(j.t, "on", "head", "ip", "route", "delete", "blackhole", "10.78.0.0/30")
+	}
+	for name, c := range map[string]struct {
+		command, after string
+		outage         func(*job)
+	}{
+		"stopped in a device's suite": {groups, "grouped-gemm", stop},
+		"stopped in a burn-in":        {` run --suite burn-in --burn-in 8s --out $out`, "window", stop},
+		"offline in a collective":     {groups, "all_reduce", disconnect},
+		"offline in the fabric":       {links + ` --duration 700ms`, "tcp_bw", disconnect},
+	} {
+		t.Run(name, func(t *testing.T) {
+			shape(t, "400mbit", "400mbit", "400mbit")
+			j := start(t, `exec $ridgeline`+c.command+overSSH).untilJournalHas(c.after)
+			c.outage(j)
+			j.blamesNobody("no node is blamed", "--resume")
+			start(t, `$ridgeline `+strings.Fields(c.command)[0]+` --resume `+j.out).ends(0)
+		})
+	}
+}
+
+func TestANodeThatFallsSilentFailsUntilItIsMeasured(t *testing.T) {
+	j := start(t, `$ridgeline`+groups+overSSH).untilJournalHas("all_reduce")
+	control(t, "on", "node3", "ip", "link", "set", "eth0", "down")
+	j.Wait()
+	control(t, "on", "node3", "ip", "link", "set", "eth0", "up")
+	j.blames("host[node3]")
+	start(t, `$ridgeline run --resume `+j.out).ends(0, "node3 could not be reached until")
+	if last := j.run().Records[len(j.run().Records)-1]; len(last.Ranks) != 3 {
+		t.Errorf("the resumed run ended with %+v", last)
+	}
+}
+
+func TestALoginThatIsRefusedBlamesNoNode(t *testing.T) {
+	const quick = ` run --quick --suite collective --hosts 'node[1-3]' --out $out --ssh-config `
+	start(t, `grep Identity $ssh >$out.ssh; $ridgeline`+quick+`$out.ssh`).blamesNobody("Host key verification failed")
+	start(t, `PATH=/absent $ridgeline`+quick+`$ssh`).ends(3, "ssh is not on the PATH")
+	j := start(t, `printf 'Host node2\nPubkeyAuthentication no\nHost *\n' | cat - $ssh >$out.ssh; $ridgeline`+quick+`$out.ssh`)
+	j.blamesNobody("node2", "Permission denied")
+	start(t, `$ridgeline run --ssh-config $ssh --resume `+j.out).ends(0)
+	if measured := j.measuredOn(result.Collective); measured != "node1 node2 node3" {
+		t.Errorf("the collectives ran on %s", measured)
+	}
+}
+
+// mountOnNode2 covers one of node2's folders with a new file system, for its logins alone.
+func mountOnNode2(t *testing.T, folder, options string) {
+	path := filepath.Join(bed, "node2", folder)
+	enter := `nsenter --mount --target $(ip netns pids $(ip netns list | grep -o "^$(ip netns identify $$ | sed s/head/node2/)") |
+		xargs -n1 ps -o pid=,args= -p | awk '/sshd.*listener/ && /node2.sshd_config/ {print $1; exit}') `
+	start(t, enter+`mount -t tmpfs -o `+options+` tmpfs `+path).ends(0)
+	t.Cleanup(func() {
+		control(t, "on", "head", "bash", "-c", enter+"umount --lazy "+path)
+	})
+}
+
+func TestAHomeThatIsFullOrNoexecGivesWayToTMPDIR(t *testing.T) {
+	const quick = `$ridgeline run --quick --suite collective --out $out` + overSSH
+	for options, cause := range map[string]string{"noexec": "noexec", "size=1m": "No space left on device"} {
+		t.Run(options, func(t *testing.T) {
+			mountOnNode2(t, "home", options)
+			start(t, quick).ends(0)
+			mountOnNode2(t, "tmp", options)
+			start(t, quick).blamesNobody("node2", cause)
+		})
+	}
+}
+
+func TestAStoppedFabricWorkerIsItsOwnNodes(t *testing.T) {
+	shape(t, "400mbit", "400mbit", "400mbit")
+	j := start(t, `$ridgeline`+links+` --duration 700ms --timeout 3s`+overSSH).underWay()
+	syscall.Kill(ours(t, "worker", "node2")[0], syscall.SIGSTOP)
+	j.ends(3, "on node2, its worker stopped answering")
+	misplaced := func(r result.Record) bool {
+		return strings.Contains(r.Reason, "stopped answering") && !strings.Contains(r.Reason, "on node2") && r.At.Host != "node2"
+	}
+	if slices.ContainsFunc(j.run().Records, misplaced) {
+		t.Error(&j.printed)
+	}
+}
