@@ -65,3 +65,16 @@ func TestGeneratedSbatchNearsItsLimit(t *testing.T) {
 	j.ends(3, "Report:")
 	j.leavesNothingButItsRecords()
 }
+
+func TestTheCommandsThatABatchJobPrintsRunFromTheLoginNode(t *testing.T) {
+	shape(t, "400mbit", "40mbit", "400mbit")
+	asTyped := func(line string) *job { return start(t, `PATH=`+bed+`:$PATH; `+line+` --out $out`) }
+	first := submit(t, `--nodes 3`+links)
+	asTyped(first.blames("host[node2]").Reproduce).blames("host[node2]")
+	retest := regexp.MustCompile(`srun .* --retest \S+`).FindString(first.printed.String())
+	asTyped(retest).blames("host[node2]")
+
+	group := submit(t, `--nodes 2`+short+` --ranks 4 --min-busbw 8=1000`)
+	group.ends(1)
+	asTyped(failures(group.run())[0].Reproduce).ends(1, "node2", "under its threshold")
+}

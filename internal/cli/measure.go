@@ -112,6 +112,7 @@ func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (r
 		Schema: result.Schema, Version: Version(), Command: in.storedCommand(), Seed: flags.seed,
 		Started: started.UTC().Truncate(time.Millisecond), Inventory: p.inventory, Parent: p.parent, Expectations: p.expectations,
 	}}
+	run.Manifest.Slurm = flags.slurmJob()
 	run.Manifest.Required = append([]result.Requirement{}, p.failed.Require(run.Manifest)...)
 	journal, err := directory.Begin(*run.Manifest)
 	return run, journal, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/result"
 	"ridgeline/internal/suite"
 )
 
@@ -106,6 +108,15 @@ func (f *nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
 		s.Env = append(s.Env, setting)
 	}
 	return s, nil
+}
+
+// slurmJob is nil unless the nodes are those of the Slurm job that this process is in.
+func (f *nodeFlags) slurmJob() *result.SlurmJob {
+	if os.Getenv("SLURMD_NODENAME") == "" || f.hosts != nil || f.clusterFile != "" {
+		return nil
+	}
+	gpus, _ := strconv.Atoi(os.Getenv("SLURM_GPUS_ON_NODE")) // absent is none
+	return &result.SlurmJob{Partition: os.Getenv("SLURM_JOB_PARTITION"), Account: os.Getenv("SLURM_JOB_ACCOUNT"), GPUsPerNode: gpus}
 }
 
 // narrow applies --only, in the order of the hosts.

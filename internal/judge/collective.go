@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -61,11 +60,10 @@ func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
 	c.flag("split", r.Params.Text("split"))
 	c.flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
 	c.flag("cudagraph", r.Params.Text("graph"))
-	given := givenFlags(cmp.Or(manifest, new(result.Manifest)).Command)
 	if part := r.Details[result.DetailHosts]; part != "" {
-		c.hosts(given, part)
+		c.hosts(manifest, part)
 	} else {
-		c.allHosts(given)
+		c.allHosts(manifest)
 	}
-	c.repeat(given, "ssh-config", "agent-binary", "env", "interface")
+	c.repeat(manifest, "ssh-config", "agent-binary", "env", "interface")
 }

@@ -47,11 +47,8 @@ func (c *commandLine) moe(r result.Record, manifest *result.Manifest) {
 	if r.Params.Text(result.ParamGraph) == "true" {
 		c.text += " --graph"
 	}
-	if manifest != nil {
-		given := givenFlags(manifest.Command)
-		c.allHosts(given)
-		c.repeat(given, "ssh-config", "agent-binary", "env", "interface")
-	}
+	c.allHosts(manifest)
+	c.repeat(manifest, "ssh-config", "agent-binary", "env", "interface")
 }
 
 // A defeat is a dispatch that took longer than the fastest dense all-to-all of its configuration.

@@ -94,16 +94,18 @@ func ContinueCommand(run result.Run, flag string) string {
 // overSSH reports whether the run's own flags name its nodes.
 func overSSH(m *result.Manifest) bool { return m.Flag("hosts") != nil || m.Flag("cluster") != nil }
 
+// launched reports whether a launcher or a scheduler chose the run's nodes.
+func launched(m *result.Manifest) bool {
+	return m != nil && !overSSH(m) && (m.Slurm != nil || len(m.Inventory) > 1)
+}
+
 // onHost sends a command to one node of a fleet, by the way that the run reached it.
 func (c *commandLine) onHost(m *result.Manifest, host string) {
-	if overSSH(m) || m != nil && len(m.Inventory) > 1 {
+	if overSSH(m) || launched(m) {
 		c.hosts(m, host)
 		c.repeat(m, "ssh-config", "agent-binary", "env")
 	}
 }
-
-// givenFlags returns a manifest that holds only the command line.
-func givenFlags(command []string) *result.Manifest { return &result.Manifest{Command: command} }
 
 // repeat copies the run's own flags of these names.
 func (c *commandLine) repeat(m *result.Manifest, names ...string) {
@@ -118,13 +120,17 @@ func (c *commandLine) repeat(m *result.Manifest, names ...string) {
 func (c *commandLine) allHosts(m *result.Manifest) {
 	if overSSH(m) {
 		c.repeat(m, "hosts", "cluster", "only")
-	} else if m != nil && len(m.Inventory) > 1 {
+	} else if launched(m) {
 		c.hosts(m, hostlist.Compress(each(m.Inventory, func(n result.Node) string { return n.Host })))
 	}
 }
 
-// hosts names some of a run's nodes, and keeps the way that it logged in: its cluster file, or else its users.
+// hosts names some of a run's nodes, and keeps the way that it got to them: Slurm, its cluster file, or else its users.
 func (c *commandLine) hosts(m *result.Manifest, list string) {
+	if m != nil && m.Slurm != nil {
+		c.underSlurm(*m.Slurm, list)
+		return
+	}
 	if m.Flag("cluster") != nil {
 		c.repeat(m, "cluster")
 		c.flag("only", list)
@@ -141,4 +147,18 @@ func (c *commandLine) hosts(m *result.Manifest, list string) {
 		}))
 	}
 	c.flag("hosts", list)
+}
+
+// underSlurm makes the command a job with one task on each of the nodes, which it has to itself.
+func (c *commandLine) underSlurm(job result.SlurmJob, list string) {
+	hosts, _ := hostlist.Expand(list) // the caller has compressed it
+	srun := &commandLine{"srun"}
+	srun.flag("nodes", fmt.Sprint(len(hosts)))
+	srun.flag("nodelist", hostlist.ForSlurm(hosts))
+	srun.flag("partition", job.Partition)
+	srun.flag("account", job.Account)
+	if job.GPUsPerNode > 0 {
+		srun.flag("gres", fmt.Sprint("gpu:", job.GPUsPerNode))
+	}
+	c.text = srun.text + " --ntasks-per-node 1 --exclusive --mem 0 --cpu-bind none " + c.text
 }

@@ -10,7 +10,6 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/result"
-	"ridgeline/internal/shell"
 )
 
 // mostCulprits keeps the verdict on one screen.
@@ -98,12 +97,12 @@ func (in Input) nextSteps() (steps []fact) {
 		switch {
 		case command != "run" && command != result.Fabric:
 		case run.Manifest.Finished.IsZero():
-			steps = append(steps, fact{"To finish it", shell.Line("ridgeline", command, "--resume", run.Name), true})
+			steps = append(steps, fact{"To finish it", judge.ContinueCommand(run, "resume"), true})
 		case len(in.Runs) > 1:
 		case in.Verdict == result.Failed:
-			steps = append(steps, fact{"After a repair", shell.Line("ridgeline", command, "--retest", run.Name), true})
+			steps = append(steps, fact{"After a repair", judge.ContinueCommand(run, "retest"), true})
 		case in.Verdict == result.Incomplete:
-			steps = append(steps, fact{"To repeat what did not finish", shell.Line("ridgeline", command, "--retest", run.Name), true})
+			steps = append(steps, fact{"To repeat what did not finish", judge.ContinueCommand(run, "retest"), true})
 		}
 	}
 	return steps

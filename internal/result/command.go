@@ -6,6 +6,13 @@ import (
 	"strings"
 )
 
+// A SlurmJob is what it takes to ask Slurm for a run's nodes again.
+type SlurmJob struct {
+	Partition   string `json:"partition,omitempty"`
+	Account     string `json:"account,omitempty"`
+	GPUsPerNode int    `json:"gpus_per_node,omitempty"`
+}
+
 // Subcommand returns the run's command, such as "run" or "fabric", whichever flags stand before it.
 // It is empty where there is no manifest.
 func (m *Manifest) Subcommand() string {

@@ -16,6 +16,8 @@ type Manifest struct {
 	Required []Requirement `json:"required,omitzero"`
 	// Records is how many the journal had when the run finished.
 	Records int `json:"record_count,omitempty"`
+	// Slurm is set where the run took its nodes from a Slurm job.
+	Slurm *SlurmJob `json:"slurm,omitempty"`
 	// Parent is the run whose failures this one repeats.
 	Parent       string       `json:"parent,omitempty"`
 	Expectations Expectations `json:"expectations,omitzero"`
