@@ -4,6 +4,7 @@
 #
 #   nodes.sh DIR up | down
 #   nodes.sh DIR on HOST COMMAND...    run it with the host's name and network
+#   nodes.sh DIR mounts NODE COMMAND...  run it with the mounts that the node's logins see
 #   nodes.sh DIR slow NODE RATE|off    limit the node's link, such as 100mbit
 #   nodes.sh DIR passwords NODE        add an sshd on port 2222, where visitor logs in with the password on standard input
 #   nodes.sh DIR pids                  list every process on every host
@@ -57,7 +58,7 @@ serve_ssh() {
     variables=("HOME=$bed/$node/home" "TMPDIR=$bed/$node/tmp"
       "CONTAINERS_CONF=$bed/$node/podman/containers.conf" "CONTAINERS_STORAGE_CONF=$bed/$node/podman/storage.conf")
     printf '%s\n' "HostKey $bed/host_key" "AuthorizedKeysFile $bed/user_key.pub" "StrictModes no" "PasswordAuthentication no" \
-      "KexAlgorithms curve25519-sha256" "PidFile none" "SetEnv ${variables[*]}" >"$bed/$node/sshd_config"
+      "KexAlgorithms curve25519-sha256" "PidFile $bed/$node/sshd.pid" "SetEnv ${variables[*]}" >"$bed/$node/sshd_config"
     (enter_with_cgroups "$node" /usr/sbin/sshd -f "$bed/$node/sshd_config" -E "$bed/$node/sshd.log")
   done
   for node in "${nodes[@]}"; do
@@ -112,6 +113,7 @@ case "${2:-}" in
   up) wire; serve_ssh ;;
   passwords) serve_passwords "$3" ;;
   on) enter "${@:3}" ;;
+  mounts) nsenter --mount --target "$(<"$bed/$3/sshd.pid")" "${@:4}" ;;
   down | slow | pids) "${@:2}" ;;
-  *) echo "usage: $0 DIR up | down | on HOST COMMAND... | slow NODE RATE|off | passwords NODE | pids" >&2 && exit 2 ;;
+  *) echo "usage: $0 DIR up | down | on HOST COMMAND... | mounts NODE COMMAND... | slow NODE RATE|off | passwords NODE | pids" >&2 && exit 2 ;;
 esac

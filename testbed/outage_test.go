@@ -54,7 +54,7 @@ func TestTheCoordinatorsOutageBlamesNoNode(t *testing.T) {
 		"offline in the fabric":       {links + ` --duration 700ms`, "tcp_bw", disconnect},
 	} {
 		t.Run(name, func(t *testing.T) {
-			shape(t, "400mbit", "400mbit", "400mbit")
+			shape(t, "800mbit", "800mbit", "800mbit")
 			j := start(t, `exec $ridgeline`+c.command+overSSH).untilJournalHas(c.after)
 			c.outage(j)
 			j.blamesNobody("no node is blamed", "--resume")
@@ -90,12 +90,8 @@ func TestALoginThatIsRefusedBlamesNoNode(t *testing.T) {
 // mountOnNode2 covers one of node2's folders with a new file system, for its logins alone.
 func mountOnNode2(t *testing.T, folder, options string) {
 	path := filepath.Join(bed, "node2", folder)
-	enter := `nsenter --mount --target $(ip netns pids $(ip netns list | grep -o "^$(ip netns identify $$ | sed s/head/node2/)") |
-		xargs -n1 ps -o pid=,args= -p | awk '/sshd.*listener/ && /node2.sshd_config/ {print $1; exit}') `
-	start(t, enter+`mount -t tmpfs -o `+options+` tmpfs `+path).ends(0)
-	t.Cleanup(func() {
-		control(t, "on", "head", "bash", "-c", enter+"umount --lazy "+path)
-	})
+	control(t, "mounts", "node2", "mount", "-t", "tmpfs", "-o", options, "tmpfs", path)
+	t.Cleanup(func() { control(t, "mounts", "node2", "umount", "--lazy", path) })
 }
 
 func TestAHomeThatIsFullOrNoexecGivesWayToTMPDIR(t *testing.T) {
@@ -111,7 +107,7 @@ func TestAHomeThatIsFullOrNoexecGivesWayToTMPDIR(t *testing.T) {
 }
 
 func TestAStoppedFabricWorkerIsItsOwnNodes(t *testing.T) {
-	shape(t, "400mbit", "400mbit", "400mbit")
+	shape(t, "800mbit", "800mbit", "800mbit")
 	j := start(t, `$ridgeline`+links+` --duration 700ms --timeout 3s`+overSSH).underWay()
 	syscall.Kill(ours(t, "worker", "node2")[0], syscall.SIGSTOP)
 	j.ends(3, "on node2, its worker stopped answering")

@@ -67,7 +67,7 @@ func TestGeneratedSbatchNearsItsLimit(t *testing.T) {
 }
 
 func TestTheCommandsThatABatchJobPrintsRunFromTheLoginNode(t *testing.T) {
-	shape(t, "400mbit", "40mbit", "400mbit")
+	shape(t, "800mbit", "40mbit", "800mbit")
 	asTyped := func(line string) *job { return start(t, `PATH=`+bed+`:$PATH; `+line+` --out $out`) }
 	first := submit(t, `--nodes 3`+links)
 	asTyped(first.blames("host[node2]").Reproduce).blames("host[node2]")
