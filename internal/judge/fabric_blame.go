@@ -87,7 +87,7 @@ func (f *fabric) unresolved(c blame.Conclusion) result.Finding {
 	remedy := "Run again with two more nodes that are known to be good, so that each suspect meets partners that are cleared. " +
 		"If the suspects are one whole rail, check that rail's switch."
 	if f.cutShort() {
-		remedy = "The run did not get to the end of its retests. Go on with it: `ridgeline fabric --resume` takes its folder."
+		remedy = "The run did not get to the end of its retests. Finish it with --resume, as the verdict shows."
 	}
 	summary := fmt.Sprintf("a link %s, and the results cannot tell %s", f.symptom(c), whichIsAtFault(c.At))
 	return f.finding(c, blame.Unresolved, summary, remedy)

@@ -34,7 +34,7 @@ func (f *fabric) mainGroup() *pairwise.LinkGroup {
 
 // noise says when the main point was too unsteady for the tolerance to mean what it says.
 func (f *fabric) noise() []result.Finding {
-	const remedy = "Stop other work on the nodes and the fabric, or give a longer --duration."
+	const remedy = "Stop other work on the nodes and the fabric, or give this finding's command a longer --duration."
 	const manyDips = 0.05
 	main := f.mainGroup()
 	if main == nil {

@@ -48,7 +48,7 @@ func (f *fabric) ceilings() []result.Finding {
 	}
 	finding := unplaced(result.Fail, BelowCeiling, "the fleet as a whole is under what its links can carry",
 		"Look for what every node shares: MTU, PFC and ECN, PCIe ACS and relaxed ordering, the IOMMU, firmware, "+
-			"and oversubscribed uplinks. More QPs (--qps) may be needed to fill a link.")
+			"and oversubscribed uplinks. This finding's command may need more --qps to fill a link.")
 	finding.Evidence = short.evidence()
 	finding.Reproduce = f.command(short.first, nil)
 	return []result.Finding{finding}
