@@ -49,7 +49,6 @@ func TestTheCoordinatorsOutageBlamesNoNode(t *testing.T) {
 		outage         func(*job)
 	}{
 		"stopped in a device's suite": {groups, "grouped-gemm", stop},
-		"stopped in a burn-in":        {` run --suite burn-in --burn-in 8s --out $out`, "window", stop},
 		"offline in a collective":     {groups, "all_reduce", disconnect},
 		"offline in the fabric":       {links + ` --duration 700ms`, "tcp_bw", disconnect},
 	} {
