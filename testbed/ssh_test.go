@@ -47,9 +47,7 @@ func TestASlowNodeIsNamed(t *testing.T) {
 	control(t, "slow", "node2", "20mbit")
 	defer control(t, "slow", "node2", "off")
 	finding := start(t, `$ridgeline collective all_reduce -e 1K --out $out`+overSSH).blames("host[node2]")
-	if !strings.Contains(finding.Reproduce, "--hosts 'node[1-3]'") {
-		t.Errorf("%+v", finding)
-	}
+	start(t, strings.Replace(finding.Reproduce, "ridgeline", "$ridgeline", 1)+" --out $out").blames("host[node2]")
 }
 
 func TestFaultsOverSSH(t *testing.T) {

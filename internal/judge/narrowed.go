@@ -81,7 +81,7 @@ func slowNarrowedPairs(run result.Run, n *pairwise.Narrowing) []result.Finding {
 
 // withParts adds the evidence and the command.
 func withParts(f result.Finding, run result.Run, n *pairwise.Narrowing, slow ...*result.Record) result.Finding {
-	f.Reproduce = reproduce(run, *slow[0])
+	f.Reproduce = reproduceOnWholeGroup(run, *slow[0])
 	for _, part := range n.Parts {
 		if slices.Contains(slow, part.Record) {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s on %s: %s, where healthy pairs reach %s",

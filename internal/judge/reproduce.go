@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,6 +58,15 @@ func reproduce(run result.Run, r result.Record) string {
 	}
 	return command.text
 }
+
+// reproduceOnWholeGroup takes the record of a part of a collective. By itself, the part would have no peers to be slower than.
+func reproduceOnWholeGroup(run result.Run, part result.Record) string {
+	flags := ranksFlag.ReplaceAllString(part.Details[result.DetailCommand], "")
+	part.Details = map[string]string{result.DetailCommand: flags}
+	return reproduce(run, part)
+}
+
+var ranksFlag = regexp.MustCompile(` --ranks \d+`)
 
 // RepeatCommand returns the command that makes a run again: with its flags and on its nodes, but in a new folder and without --expect.
 func RepeatCommand(m *result.Manifest) string {
