@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"ridgeline/internal/result"
 )
 
 // plantGPUs puts 8 GPUs of one vendor on the bus that the program sees.
@@ -36,4 +39,24 @@ func TestGPUsThatCannotBeUsedAreNeverPassed(t *testing.T) {
 		}
 		ends(t, 0, "Verdict: passed: 0 of 8 GPUs", run+"--device cpu --out cpu")
 	}
+}
+
+func TestAJournalThatLostRecordsIsIncomplete(t *testing.T) {
+	localFleet(t)
+	ends(t, 0, "passed", "run --quick --suite grouped-gemm --out run")
+	path := filepath.Join("run", result.JournalFile)
+	journal, _ := os.ReadFile(path)
+	lastLine := bytes.LastIndexByte(journal[:len(journal)-1], '\n') + 1
+	for _, length := range []int{lastLine, lastLine + 20} {
+		os.WriteFile(path, journal[:length], 0o666)
+		ends(t, 3, "damaged", "report run")
+		ends(t, 3, "damaged", "report "+path)
+	}
+	os.WriteFile("alone.jsonl", journal[:lastLine+20], 0o666)
+	ends(t, 3, "damaged", "report alone.jsonl")
+	ends(t, 0, "passed", "run --resume run")
+
+	manifest, _ := os.ReadFile(filepath.Join("run", result.ManifestFile))
+	os.WriteFile(filepath.Join("run", result.ManifestFile), bytes.Replace(manifest, []byte(`"finished"`), []byte(`"unknown"`), 1), 0o666)
+	ends(t, 3, "did not finish", "report "+path)
 }

@@ -113,8 +113,10 @@ func (t *track) runCase(ctx context.Context, c suite.Case) error {
 
 // release has nothing to do for a case that spans the fleet.
 func (t *track) release(at result.Place) {
-	if i := slices.IndexFunc(t.agents, func(a *cluster.Agent) bool { return a.Host == at.Host }); i >= 0 {
-		t.agents[i].Release(at.Device)
+	for _, agent := range t.agents {
+		if agent.Host == at.Host {
+			agent.Release(at.Device)
+		}
 	}
 }
 
