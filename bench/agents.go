@@ -10,8 +10,8 @@ import (
 
 	"ridgeline/internal/cli"
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/op"
 	"ridgeline/internal/worker"
 )
 
@@ -46,8 +46,8 @@ func surveyLocalAgents(ctx context.Context, agents int) (time.Duration, error) {
 	}
 	hosts, _ := hostlist.Expand(fmt.Sprintf("n[1-%d]", agents))
 	started, workers := time.Now(), new(cluster.Pool)
-	if err = workers.Reach(ctx, cluster.SSH{Hosts: hosts, Version: cli.Version(), Patience: 2 * time.Minute}); err == nil {
-		_, err = worker.Take(ctx, workers, worker.Selection{Devices: []string{op.CPU}})
+	if err = workers.Connect(ctx, cluster.SSH{Hosts: hosts, Version: cli.Version(), Timeout: 2 * time.Minute}); err == nil {
+		_, err = worker.SurveyDevices(ctx, workers, worker.Selection{Devices: []string{device.CPU}})
 	}
 	workers.Close()
 	return time.Since(started), err

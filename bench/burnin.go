@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/node"
-	"ridgeline/internal/node/sysfs"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/inventory/sysfs"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -28,7 +28,7 @@ const (
 )
 
 func (s *score) compareBurnIn(ctx context.Context, _ *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
-	wantsLimit, wantsFlat := target.Kind == op.CUDA && only.MatchString(limitRow), only.MatchString(flatRow)
+	wantsLimit, wantsFlat := target.Kind == device.CUDA && only.MatchString(limitRow), only.MatchString(flatRow)
 	if !wantsLimit && !wantsFlat || ctx.Err() != nil {
 		return nil
 	}
@@ -36,13 +36,13 @@ func (s *score) compareBurnIn(ctx context.Context, _ *cluster.Pool, target suite
 	if wantsLimit {
 		const least = 0.95
 		m := long.gemm.Metrics
-		share, read := m[result.AtLimitFraction]
+		share, read := m[record.AtLimitFraction]
 		unmeasured := err
 		if err == nil && !read {
 			unmeasured = errors.New(cmp.Or(long.gemm.Reason, "NVML gave neither clock nor power"))
 		}
 		s.count(limitRow, fmt.Sprintf("%-24s %.0f%% of the products' windows (target %.0f%%); %.0f of %.0f W, %.0f MHz, %.0f TFLOP/s",
-			limitRow, 100*share, 100*least, m[result.PowerW], m[result.PowerLimitW], m[result.ClockMHz], m[result.GFLOPs]/1e3), share < least, unmeasured)
+			limitRow, 100*share, 100*least, m[record.PowerW], m[record.PowerLimitW], m[record.ClockMHz], m[record.GFLOPs]/1e3), share < least, unmeasured)
 	}
 	if wantsFlat {
 		const most = 1.05
@@ -59,7 +59,7 @@ func (s *score) compareBurnIn(ctx context.Context, _ *cluster.Pool, target suite
 
 // burnt is a burn-in's GEMM record, and the sum of each of its processes' peak resident memory.
 type burnt struct {
-	gemm      result.Record
+	gemm      record.Record
 	peakBytes int64
 }
 
@@ -70,20 +70,20 @@ func burnIn(ctx context.Context, device string, length time.Duration) (b burnt, 
 	}
 	defer os.RemoveAll(folder)
 	self, _ := os.Executable()
-	command := exec.CommandContext(ctx, self, asRidgeline, "run", "--suite", result.BurnIn, "--burn-in", length.String(), "--device", device, "--out", folder)
+	command := exec.CommandContext(ctx, self, asRidgeline, "run", "--suite", record.BurnIn, "--burn-in", length.String(), "--device", device, "--out", folder)
 	var said strings.Builder
 	command.Stderr = &said
 	var exit error
 	b.peakBytes, exit = runForPeak(command)
-	run, err := result.Open(folder)
+	run, err := record.Open(folder)
 	if err != nil || b.peakBytes == 0 {
 		return b, fmt.Errorf("%w: %s", cmp.Or(exit, err, errors.New("/proc does not give the processes' memory")), lastLine(said.String()))
 	}
 	for _, r := range run.Records {
 		// Others' work voids the speeds, and not the memory.
-		if r.Status != result.OK && (r.Status != result.Error || r.Details[result.DetailBusy] == "") {
+		if r.Status != record.OK && (r.Status != record.Error || r.Details[record.DetailBusy] == "") {
 			return b, errors.New(r.Reason)
-		} else if r.Case == result.BurnGEMM {
+		} else if r.Case == record.BurnGEMM {
 			b.gemm = r
 		}
 	}
@@ -101,7 +101,7 @@ func runForPeak(command *exec.Cmd) (bytes int64, err error) {
 		case err := <-ended:
 			return bytes, err
 		case <-ticks:
-			for _, pid := range append(node.Descendants("/", command.Process.Pid), command.Process.Pid) {
+			for _, pid := range append(inventory.Descendants("/", command.Process.Pid), command.Process.Pid) {
 				kib, _ := sysfs.Field(sysfs.Text("/proc", strconv.Itoa(pid), "status"), "VmHWM:")
 				rise := max(kib<<10-peaks[pid], 0)
 				peaks[pid], bytes = peaks[pid]+rise, bytes+rise

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suites/collective"
 	"ridgeline/internal/worker"
 )
 
@@ -28,16 +28,16 @@ type collectiveRow struct {
 }
 
 var collectiveRows = []collectiveRow{
-	{"all_reduce shm 8 B", 1.0, op.CPU, besideMPI(collective.SharedMemory, 8)},
-	{"all_reduce shm 64 KiB", 1 / 2.5, op.CPU, besideMPI(collective.SharedMemory, 64<<10)},
-	{"all_reduce shm 16 MiB", 1 / 1.7, op.CPU, besideMPI(collective.SharedMemory, 16<<20)},
-	{"all_reduce tcp 8 B", 1.0, op.CPU, besideMPI(collective.TCP, 8)},
-	{"all_reduce tcp 16 MiB", 0.9, op.CPU, besideMPI(collective.TCP, 16<<20)},
-	{"all_reduce rank memory", 1.0, op.CPU, rankMemory},
-	{"all_reduce 64 ranks", 5, op.CPU, startUp},
-	{"all_reduce nccl 16 MiB", 1.05, op.CUDA, besideNCCL(16 << 20)},
-	{"all_reduce nccl 128 MiB", 1.05, op.CUDA, besideNCCL(128 << 20)},
-	{"all_reduce nccl 1 GiB", 1.05, op.CUDA, besideNCCL(1 << 30)},
+	{"all_reduce shm 8 B", 1.0, device.CPU, besideMPI(collective.SharedMemory, 8)},
+	{"all_reduce shm 64 KiB", 1 / 2.5, device.CPU, besideMPI(collective.SharedMemory, 64<<10)},
+	{"all_reduce shm 16 MiB", 1 / 1.7, device.CPU, besideMPI(collective.SharedMemory, 16<<20)},
+	{"all_reduce tcp 8 B", 1.0, device.CPU, besideMPI(collective.TCP, 8)},
+	{"all_reduce tcp 16 MiB", 0.9, device.CPU, besideMPI(collective.TCP, 16<<20)},
+	{"all_reduce rank memory", 1.0, device.CPU, rankMemory},
+	{"all_reduce 64 ranks", 5, device.CPU, startUp},
+	{"all_reduce nccl 16 MiB", 1.05, device.CUDA, besideNCCL(16 << 20)},
+	{"all_reduce nccl 128 MiB", 1.05, device.CUDA, besideNCCL(128 << 20)},
+	{"all_reduce nccl 1 GiB", 1.05, device.CUDA, besideNCCL(1 << 30)},
 }
 
 type bench struct {
@@ -52,7 +52,7 @@ func (s *score) compareCollectives(ctx context.Context, workers *cluster.Pool, t
 }
 
 func (s *score) holdCosts(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp, rows []collectiveRow) error {
-	sites, _, err := worker.Glance(ctx, workers, target.Kind == op.CUDA)
+	sites, _, err := worker.ListDevices(ctx, workers, target.Kind == device.CUDA)
 	if err != nil {
 		return err
 	}
@@ -73,18 +73,18 @@ func (s *score) holdCosts(ctx context.Context, workers *cluster.Pool, target sui
 }
 
 // allReduce returns a function that measures one size, and gives its record out of place, with the ranks.
-func (b bench) allReduce(place collective.Placement, bytes int64) (func() (result.Record, error), error) {
-	request := collective.NewRequest(op.AllReduce)
+func (b bench) allReduce(place collective.Placement, bytes int64) (func() (record.Record, error), error) {
+	request := collective.NewRequest(device.AllReduce)
 	request.Placement, request.Sweep = place, collective.Sweep{Min: bytes, Max: bytes}
 	plan, err := collective.NewPlan(request, b.sites)
 	if err != nil {
 		return nil, err
 	}
 	only := plan.Next(nil)[0]
-	return func() (result.Record, error) {
+	return func() (record.Record, error) {
 		records, err := only.Run(b.ctx, b.workers)
 		if err := usable(records, err); err != nil {
-			return result.Record{}, err
+			return record.Record{}, err
 		}
 		records[0].Ranks = records[1].Ranks
 		return records[0], nil
@@ -102,12 +102,12 @@ func (b bench) beside(place collective.Placement, bytes int64, driver *exec.Cmd)
 			if err != nil {
 				return block, err
 			}
-			block.Seconds = append(block.Seconds, r.Metrics[result.TimeUS]/1e6)
-			timed += r.Metrics[result.TimeUS] / 1e6 * r.Metrics[result.Calls] * r.Metrics[result.Samples]
+			block.Seconds = append(block.Seconds, r.Metrics[record.TimeUS]/1e6)
+			timed += r.Metrics[record.TimeUS] / 1e6 * r.Metrics[record.Calls] * r.Metrics[record.Samples]
 		}
 		return block, nil
 	}
-	err = drive(driver, nil, func(name string, peer measure.Side) error {
+	err = drive(driver, nil, func(name string, peer measure.Sampler) error {
 		series, err := measure.Alternate(ours, peer)
 		if err == nil {
 			cost = measure.Speedup(series[1], series[0])
@@ -129,7 +129,7 @@ func besideMPI(transport string, bytes int64) func(bench) (measure.Summary, stri
 		driver := exec.CommandContext(b.ctx, "mpirun", "--allow-run-as-root", "-np", "2", "--use-hwthread-cpus", "--map-by", "core:oversubscribe",
 			"--mca", "pml", "ob1", "--mca", "btl", links, "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo",
 			program, strconv.FormatInt(bytes, 10))
-		return b.beside(collective.Placement{Kind: op.CPU, Ranks: 2, Transport: transport}, bytes, driver)
+		return b.beside(collective.Placement{Kind: device.CPU, Ranks: 2, Transport: transport}, bytes, driver)
 	}
 }
 
@@ -143,14 +143,14 @@ func besideNCCL(bytes int64) func(bench) (measure.Summary, string, error) {
 		gpus := len(b.sites[0].GPUs)
 		driver := exec.CommandContext(b.ctx, program, strconv.FormatInt(bytes, 10), strconv.Itoa(gpus))
 		driver.Env = append(os.Environ(), "NCCL_SOCKET_IFNAME==lo", "NCCL_DEBUG_FILE=/dev/stderr")
-		cost, meaning, err := b.beside(collective.Placement{Kind: op.CUDA, PerProcess: gpus}, bytes, driver)
+		cost, meaning, err := b.beside(collective.Placement{Kind: device.CUDA, PerProcess: gpus}, bytes, driver)
 		return cost, fmt.Sprintf("%s, with -g %d", meaning, gpus), err
 	}
 }
 
 func rankMemory(b bench) (cost measure.Summary, meaning string, err error) {
 	const bytes = 256 << 20
-	once, err := b.allReduce(collective.Placement{Kind: op.CPU, Ranks: 2}, bytes)
+	once, err := b.allReduce(collective.Placement{Kind: device.CPU, Ranks: 2}, bytes)
 	if err != nil {
 		return cost, "", err
 	}
@@ -175,7 +175,7 @@ func peakBytes(pid int) (float64, error) {
 
 func startUp(b bench) (cost measure.Summary, meaning string, err error) {
 	start := time.Now()
-	once, err := b.allReduce(collective.Placement{Kind: op.CPU, Ranks: 64}, 8)
+	once, err := b.allReduce(collective.Placement{Kind: device.CPU, Ranks: 64}, 8)
 	if err == nil {
 		_, err = once()
 	}

@@ -12,11 +12,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/suites/roofline"
 	"ridgeline/internal/worker"
 )
 
@@ -38,7 +38,7 @@ type match struct {
 }
 
 type comparison struct {
-	ours result.Record
+	ours record.Record
 	// theirSeconds is the peer's time for the same work.
 	theirSeconds float64
 	ratio        measure.Summary
@@ -47,7 +47,7 @@ type comparison struct {
 
 func (s *score) compareKernels(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) {
 	heading := fmt.Sprintf("%-24s %12s %12s %6s %-14s %6s  %s\n", "", "ours", "peer", "ratio", "95% interval", "target", "peer")
-	for _, r := range map[string][]row{op.CPU: cpuRows, op.CUDA: gpuRows}[target.Kind] {
+	for _, r := range map[string][]row{device.CPU: cpuRows, device.CUDA: gpuRows}[target.Kind] {
 		if !only.MatchString(r.name) || ctx.Err() != nil {
 			continue
 		}
@@ -62,7 +62,7 @@ func (s *score) compareKernels(ctx context.Context, workers *cluster.Pool, targe
 
 func (r row) measure(ctx context.Context, workers *cluster.Pool, target suite.Target) (comparison, error) {
 	if r.threads > 0 {
-		surveys, err := worker.Take(ctx, workers, worker.Selection{Devices: []string{target.Name}, Threads: []int{r.threads}})
+		surveys, err := worker.SurveyDevices(ctx, workers, worker.Selection{Devices: []string{target.Name}, Threads: []int{r.threads}})
 		if err != nil {
 			return comparison{}, err
 		}
@@ -91,18 +91,18 @@ func (w work) find(target suite.Target) (roofline.Case, error) {
 }
 
 func (c comparison) line(r row) string {
-	metric, unit := result.FLOPs, "GFLOP/s"
-	if flops, bytes := c.ours.Metrics[result.FLOPs], c.ours.Metrics[result.Bytes]; flops < bytes*8 {
-		metric, unit = result.Bytes, "GB/s"
+	metric, unit := record.FLOPs, "GFLOP/s"
+	if flops, bytes := c.ours.Metrics[record.FLOPs], c.ours.Metrics[record.Bytes]; flops < bytes*8 {
+		metric, unit = record.Bytes, "GB/s"
 	}
 	giga := c.ours.Metrics[metric] / 1e9
 	return fmt.Sprintf("%-24s %12.1f %12.1f %6.3f %-14s %6s  %s (%s)",
-		r.name, giga/(c.ours.Metrics[result.TimeUS]/1e6), giga/c.theirSeconds, c.ratio.Median, interval(c.ratio), targetText(r.target), c.peer, unit)
+		r.name, giga/(c.ours.Metrics[record.TimeUS]/1e6), giga/c.theirSeconds, c.ratio.Median, interval(c.ratio), targetText(r.target), c.peer, unit)
 }
 
-func usable(records []result.Record, err error) error {
+func usable(records []record.Record, err error) error {
 	for _, r := range records {
-		if err == nil && r.Status != result.OK {
+		if err == nil && r.Status != record.OK {
 			err = fmt.Errorf("%s %s: %s", r.Impl, r.Status, r.Reason)
 		}
 	}
@@ -111,8 +111,8 @@ func usable(records []result.Record, err error) error {
 
 // vendor is the library that the product itself loads.
 func vendor(m match) (comparison, error) {
-	m.Impls = []op.Impl{op.Tuned, op.Vendor}
-	if m.device.Kind == op.CUDA {
+	m.Impls = []device.Impl{device.Tuned, device.Vendor}
+	if m.device.Kind == device.CUDA {
 		m.Effort.AtLeast = 500 * time.Millisecond // long enough for a power cap to bite
 	}
 	records, err := m.Run(m.ctx, m.workers)
@@ -123,9 +123,9 @@ func vendor(m match) (comparison, error) {
 	if strings.HasSuffix(theirs.Variant, fmt.Sprintf(" of %d threads", m.Threads)) {
 		return comparison{}, fmt.Errorf("the peer is held back: %s", theirs.Variant)
 	}
-	low, hasInterval := ours[result.SpeedupOverVendor+"_low"]
-	ratio := measure.Summary{Median: ours[result.SpeedupOverVendor], Low: low, High: ours[result.SpeedupOverVendor+"_high"], HasInterval: hasInterval}
-	return comparison{records[0], theirs.Metrics[result.TimeUS] / 1e6, ratio, theirs.Variant}, nil
+	low, hasInterval := ours[record.SpeedupOverVendor+"_low"]
+	ratio := measure.Summary{Median: ours[record.SpeedupOverVendor], Low: low, High: ours[record.SpeedupOverVendor+"_high"], HasInterval: hasInterval}
+	return comparison{records[0], theirs.Metrics[record.TimeUS] / 1e6, ratio, theirs.Variant}, nil
 }
 
 // theory is the device's attributes, at the clock that was seen.
@@ -135,34 +135,34 @@ func theory(m match) (comparison, error) {
 		return comparison{}, err
 	}
 	ours := records[0].Metrics
-	if ours[result.TheoreticalGFLOPs] == 0 {
+	if ours[record.TheoreticalGFLOPs] == 0 {
 		return comparison{}, errors.New("this card's theoretical rate is not known")
 	}
-	clock := cmp.Or(ours[result.ClockMHz], m.device.ClockMHz)
-	rate := ours[result.TheoreticalGFLOPs]
-	if m.device.Kind == op.CUDA {
+	clock := cmp.Or(ours[record.ClockMHz], m.device.ClockMHz)
+	rate := ours[record.TheoreticalGFLOPs]
+	if m.device.Kind == device.CUDA {
 		rate *= clock / m.device.ClockMHz // the record's is at the rated clock
 	}
-	ideal := ours[result.FLOPs] / rate / 1e9
+	ideal := ours[record.FLOPs] / rate / 1e9
 	over := func(metric string) float64 { return ideal * 1e6 / ours[metric] }
-	ratio := measure.Summary{Median: over(result.TimeUS), Low: over(result.TimeUSHigh), High: over(result.TimeUSLow), HasInterval: true}
+	ratio := measure.Summary{Median: over(record.TimeUS), Low: over(record.TimeUSHigh), High: over(record.TimeUSLow), HasInterval: true}
 	return comparison{records[0], ideal, ratio, fmt.Sprintf("theory at %.0f MHz", clock)}, nil
 }
 
 // alternate takes turns with a peer in another process. If per names a metric, the peer gives a block's mean
 // seconds for one of it, and is held against our means.
-func (m match) alternate(name string, peer measure.Side, per string) (comparison, error) {
+func (m match) alternate(name string, peer measure.Sampler, per string) (comparison, error) {
 	w, err := m.workers.Node(m.device.Host).Worker(m.device.Name)
 	if err != nil {
 		return comparison{}, err
 	}
-	record, series, err := m.Against(m.ctx, w, op.Tuned, peer)
-	if err := usable([]result.Record{record}, err); err != nil {
+	rec, series, err := m.Against(m.ctx, w, device.Tuned, peer)
+	if err := usable([]record.Record{rec}, err); err != nil {
 		return comparison{}, err
 	}
 	if per != "" {
-		floats.Scale(record.Metrics[per], series[1].Seconds)
-		series[0].Seconds, record.Metrics[result.TimeUS] = series[0].Means, 1e6*measure.Median(series[0].Means)
+		floats.Scale(rec.Metrics[per], series[1].Seconds)
+		series[0].Seconds, rec.Metrics[record.TimeUS] = series[0].Means, 1e6*measure.Median(series[0].Means)
 	}
-	return comparison{record, measure.Median(series[1].Seconds), measure.Speedup(series[0], series[1]), name}, nil
+	return comparison{rec, measure.Median(series[1].Seconds), measure.Speedup(series[0], series[1]), name}, nil
 }

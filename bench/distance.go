@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/distance"
+	"ridgeline/internal/suites/distance"
 	"ridgeline/internal/worker"
 )
 
@@ -24,8 +24,8 @@ var transferScript string
 
 func (s *score) compareDistance(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
 	targets := []suite.Target{target}
-	if target.Kind == op.CPU && target.Threads > 1 {
-		surveys, err := worker.Take(ctx, workers, worker.Selection{Devices: []string{op.CPU}, Threads: []int{1}})
+	if target.Kind == device.CPU && target.Threads > 1 {
+		surveys, err := worker.SurveyDevices(ctx, workers, worker.Selection{Devices: []string{device.CPU}, Threads: []int{1}})
 		if err != nil {
 			return err
 		}
@@ -54,13 +54,13 @@ func (s *score) compareDistance(ctx context.Context, workers *cluster.Pool, targ
 
 // distanceRow returns false for a case that has no peer.
 func distanceRow(c distance.Case, t suite.Target) (row, bool) {
-	if c.Memory == result.Pinned {
+	if c.Memory == record.Pinned {
 		return row{name: "distance " + c.Name, target: 0.97, peer: func(m match) (comparison, error) { return pytorchTransfer(m, c) }}, true
 	}
 	return row{name: fmt.Sprintf("distance %s ×%d", c.Name, c.Threads), target: 0.90, peer: func(m match) (comparison, error) {
 		m.Case = c.ReadCase(t.Info, c.Name, c.Bytes)
 		return likwidLoad(m)
-	}}, t.Kind == op.CPU && c.Bytes > 0 && slices.Contains(result.Rungs, c.Name)
+	}}, t.Kind == device.CPU && c.Bytes > 0 && slices.Contains(record.Rungs, c.Name)
 }
 
 // pytorchTransfer takes our samples from the suite's own case, run again and again.
@@ -71,15 +71,15 @@ func pytorchTransfer(m match, c distance.Case) (compared comparison, err error) 
 			if err := usable(records, err); err != nil {
 				return block, err
 			}
-			block.Seconds = append(block.Seconds, records[0].Metrics[result.TimeUS]/1e6)
+			block.Seconds = append(block.Seconds, records[0].Metrics[record.TimeUS]/1e6)
 		}
 		return block, nil
 	}
 	command := exec.CommandContext(m.ctx, interpreter(), "-c", transferScript, m.device.Name, c.Name, strconv.FormatInt(c.Bytes, 10))
-	err = drive(command, nil, func(name string, peer measure.Side) error {
+	err = drive(command, nil, func(name string, peer measure.Sampler) error {
 		series, err := measure.Alternate(ours, peer)
 		if err == nil {
-			record := result.Record{Metrics: map[string]float64{result.Bytes: float64(c.Bytes), result.TimeUS: 1e6 * measure.Median(series[0].Seconds)}}
+			record := record.Record{Metrics: map[string]float64{record.Bytes: float64(c.Bytes), record.TimeUS: 1e6 * measure.Median(series[0].Seconds)}}
 			compared = comparison{record, measure.Median(series[1].Seconds), measure.Speedup(series[0], series[1]), name}
 		}
 		return err

@@ -12,15 +12,15 @@ import (
 	"sync"
 	"time"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/human"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
 // compareDistanceCommand runs the command on the whole node, in the CPU's turn.
 func (s *score) compareDistanceCommand(ctx context.Context, target suite.Target, only *regexp.Regexp) {
-	if target.Kind != op.CPU {
+	if target.Kind != device.CPU {
 		return
 	}
 	ran := sync.OnceValues(func() (finished, error) { return runDistance(ctx) })
@@ -29,11 +29,11 @@ func (s *score) compareDistanceCommand(ctx context.Context, target suite.Target,
 			f, err := ran()
 			r, missing := f.rungAt(target.At(), cache.Level)
 			found := "no step"
-			if bytes := r.Metrics[result.FoundBytes]; bytes > 0 {
+			if bytes := r.Metrics[record.FoundBytes]; bytes > 0 {
 				found = human.Bytes(bytes)
 			}
-			line := fmt.Sprintf("%-24s %s found, %s reported (target: within 2 ×)", name, found, human.Bytes(r.Metrics[result.ReportedBytes]))
-			s.count(name, line, r.Details[result.DetailSize] != result.SizeAgrees, cmp.Or(err, missing))
+			line := fmt.Sprintf("%-24s %s found, %s reported (target: within 2 ×)", name, found, human.Bytes(r.Metrics[record.ReportedBytes]))
+			s.count(name, line, r.Details[record.DetailSize] != record.SizeAgrees, cmp.Or(err, missing))
 		}
 	}
 	if name := "distance command time"; only.MatchString(name) && ctx.Err() == nil {
@@ -51,20 +51,20 @@ func runDistance(ctx context.Context) (f finished, err error) {
 	defer os.RemoveAll(folder)
 	self, _ := os.Executable()
 	start := time.Now()
-	said, exit := exec.CommandContext(ctx, self, asRidgeline, result.Distance, "--out", folder).CombinedOutput()
+	said, exit := exec.CommandContext(ctx, self, asRidgeline, record.Distance, "--out", folder).CombinedOutput()
 	if f.took = time.Since(start); exit != nil {
 		f.exit = fmt.Errorf("%w: %s", exit, lastLine(string(said)))
 	}
-	if f.Run, err = result.Open(folder); err != nil {
+	if f.Run, err = record.Open(folder); err != nil {
 		return f, cmp.Or(f.exit, err)
 	}
 	return f, nil
 }
 
-func (f finished) rungAt(at result.Place, level string) (result.Record, error) {
-	i := slices.IndexFunc(f.Records, func(r result.Record) bool { return r.At == at && r.Case == level })
+func (f finished) rungAt(at record.Place, level string) (record.Record, error) {
+	i := slices.IndexFunc(f.Records, func(r record.Record) bool { return r.At == at && r.Case == level })
 	if i < 0 {
-		return result.Record{}, errors.New("the run has no such record")
+		return record.Record{}, errors.New("the run has no such record")
 	}
 	return f.Records[i], usable(f.Records[i:i+1], nil)
 }

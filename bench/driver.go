@@ -14,7 +14,7 @@ import (
 
 // drive starts a peer's driver, which reads its input and prints its name as JSON. It then answers each line,
 // a number of seconds, with the samples of a block of that length.
-func drive(command *exec.Cmd, input [][]byte, use func(name string, peer measure.Side) error) error {
+func drive(command *exec.Cmd, input [][]byte, use func(name string, peer measure.Sampler) error) error {
 	var complaints strings.Builder
 	command.Stderr = &complaints
 	requests, err := command.StdinPipe()

@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/inventory"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/node"
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/fabric/station"
-	"ridgeline/internal/suite/fabric/tcp"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/tcp"
 )
 
 // asRidgeline makes this program the product itself, for rows that time a whole command.
@@ -48,7 +48,7 @@ func (s *score) compareFabric(ctx context.Context, only *regexp.Regexp, nodes gu
 // Neither counts its warm-up.
 func tcpAgainstIperf(ctx context.Context) (line string, missed bool, err error) {
 	const target = 0.95
-	side := func(bytesPerSecond func(context.Context) (float64, error)) measure.Side {
+	side := func(bytesPerSecond func(context.Context) (float64, error)) measure.Sampler {
 		return func(time.Duration) (measure.Series, error) {
 			rate, err := bytesPerSecond(ctx)
 			return measure.Series{Seconds: []float64{1 / rate}}, err
@@ -106,7 +106,7 @@ func iperf3(ctx context.Context) (float64, error) {
 		return 0, err
 	}
 	defer server.Wait()
-	for !node.Listening("/", port) && ctx.Err() == nil {
+	for !inventory.Listening("/", port) && ctx.Err() == nil {
 		time.Sleep(5 * time.Millisecond)
 	}
 	text, err := exec.CommandContext(ctx, "iperf3", "--client", loopback, "--port", strconv.Itoa(port), "--omit", "1", "--time", "1", "--length", "128K", "--json").Output()
@@ -145,8 +145,8 @@ func (g guests) overhead(ctx context.Context) (line string, missed bool, err err
 	}
 	// A link's verdict is not what is timed here.
 	said, _ := exec.CommandContext(ctx, self, args...).CombinedOutput()
-	run, err := result.Open(folder)
-	if err != nil || !slices.ContainsFunc(run.Records, func(r result.Record) bool { return r.Status == result.OK }) {
+	run, err := record.Open(folder)
+	if err != nil || !slices.ContainsFunc(run.Records, func(r record.Record) bool { return r.Status == record.OK }) {
 		return "", false, fmt.Errorf("no link was measured: %s", said)
 	}
 	var starts []time.Time
@@ -156,7 +156,7 @@ func (g guests) overhead(ctx context.Context) (line string, missed bool, err err
 		if !r.OnLink() {
 			continue
 		}
-		if logs[result.LinkLog(r.At, *r.Peer)] = true; len(starts) == 0 || r.Started.After(starts[len(starts)-1]) {
+		if logs[record.LinkLog(r.At, *r.Peer)] = true; len(starts) == 0 || r.Started.After(starts[len(starts)-1]) {
 			starts, own = append(starts, r.Started), append(own, 0)
 		}
 	}

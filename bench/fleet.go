@@ -11,10 +11,10 @@ import (
 	"syscall"
 
 	"ridgeline/internal/judge"
-	"ridgeline/internal/report"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
 	"ridgeline/internal/simulated"
-	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suites/fabric"
 )
 
 const fleetNodes, fleetRails = 1024, 8
@@ -52,7 +52,7 @@ func uniformlySlowFleet(ctx context.Context) (line string, missed bool, err erro
 	fleet := simulated.Typical(fleetNodes, fleetRails, 1)
 	fleet.Share = 0.85
 	_, findings, err := fleet.Run(ctx, fabric.Request{})
-	failed := slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Kind == judge.BelowCeiling && f.Level == result.Fail })
+	failed := slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Kind == judge.BelowCeiling && f.Level == record.Fail })
 	wronged := len(fleet.Wronged(findings))
 	return fmt.Sprintf("simulated, every link at %.2f of its ceiling: failed %v, %d parts blamed", fleet.Share, failed, wronged), !failed || wronged > 0, err
 }
@@ -67,12 +67,12 @@ func simulateMillion(folder string) error {
 	for size := int64(2); len(request.Sizes) < 14; size *= 2 {
 		request.Sizes = append(request.Sizes, 4*size)
 	}
-	result.HoldMany()
+	record.HoldMany()
 	run, findings, err := fleet.Run(context.Background(), request)
 	if err != nil {
 		return err
 	}
-	directory := result.Directory(folder)
+	directory := record.Directory(folder)
 	journal, err := directory.Begin(*run.Manifest)
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func simulateMillion(folder string) error {
 	for step := range slices.Chunk(run.Records, fleetNodes*fleetRails/2) {
 		err = errors.Join(err, journal.Append(step...))
 	}
-	for _, file := range report.Files(report.Input{Runs: []result.Run{run}, Findings: findings}) {
+	for _, file := range render.Files(render.Input{Runs: []record.Run{run}, Findings: findings}) {
 		err = errors.Join(err, directory.Write(file.Name, file.Write))
 	}
 	return err
@@ -103,7 +103,7 @@ func aMillionRecords(ctx context.Context) (line string, missed bool, err error) 
 	if err := r.time(ctx, folder); err != nil {
 		return "", false, err
 	}
-	run, err := result.Open(folder)
+	run, err := record.Open(folder)
 	measuring := peakMiB(simulation)
 	return fmt.Sprintf("simulated, %d records: the run peaks at %d MiB; `report` takes %.1f s (target %d) and %d MiB (target %d)",
 		len(run.Records), measuring, r.seconds, mostSeconds, r.mebibytes, mostMiB), r.seconds > mostSeconds || max(measuring, r.mebibytes) > mostMiB, err

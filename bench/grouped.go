@@ -9,12 +9,12 @@ import (
 	"slices"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/suites/groupedgemm"
 )
 
 // A contest is one comparison, made on each shape. Its rows are named "grouped NAME M,N,K,G".
@@ -47,12 +47,12 @@ type arena struct {
 
 func (s *score) compareGrouped(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
 	asked := groupedgemm.Request{Breadth: suite.Full, Seed: 1}
-	if target.Kind == op.CPU {
+	if target.Kind == device.CPU {
 		asked.Shapes = []groupedgemm.Shape{{M: 2048, N: 2048, K: 2048, G: 4}}
 	}
 	// What the device lacks then costs only the rows that need it.
 	ideal := target
-	ideal.FreeBytes, ideal.Supports = math.MaxInt64, func(string, op.DType, op.Impl) error { return nil }
+	ideal.FreeBytes, ideal.Supports = math.MaxInt64, func(string, device.DType, device.Impl) error { return nil }
 	plan, err := groupedgemm.NewPlan(asked, []suite.Target{ideal})
 	if err != nil {
 		return err
@@ -61,13 +61,13 @@ func (s *score) compareGrouped(ctx context.Context, workers *cluster.Pool, targe
 	for _, c := range plan.Next(nil) {
 		a.shapes = append(a.shapes, c.(groupedgemm.Case))
 	}
-	if target.Kind == op.CPU {
+	if target.Kind == device.CPU {
 		least := 0.85
 		if _, hasUnit := target.Facts["bf16"]; hasUnit {
 			least = 1.5
 		}
-		s.hold(a, contest{name: "bf16 fwd", least: least, unit: "GFLOP/s", measure: a.againstGEMM(result.Fwd)})
-		s.hold(a, contest{name: "bf16 fwd_bwd", least: least, unit: "GFLOP/s", measure: a.againstGEMM(result.FwdBwd)})
+		s.hold(a, contest{name: "bf16 fwd", least: least, unit: "GFLOP/s", measure: a.againstGEMM(record.Fwd)})
+		s.hold(a, contest{name: "bf16 fwd_bwd", least: least, unit: "GFLOP/s", measure: a.againstGEMM(record.FwdBwd)})
 		return nil
 	}
 	s.compareCommand(a)
@@ -88,7 +88,7 @@ func (s *score) hold(a arena, c contest) {
 		fmt.Print(heading)
 		heading = ""
 		o, err := c.measure(shape)
-		line := fmt.Sprintf(groupedLine, c.row(shape), human.Figure(o.ours), human.Figure(o.theirs),
+		line := fmt.Sprintf(groupedLine, c.row(shape), human.Number(o.ours), human.Number(o.theirs),
 			fmt.Sprintf("%.3f", o.ratio.Median), interval(o.ratio), targetText(c.least), o.peer)
 		if s.count(c.row(shape), line, o.ratio.Median < c.least, err); err != nil {
 			a.workers.ReleaseAll()

@@ -12,13 +12,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"ridgeline/internal/backend/cuda"
+	"ridgeline/internal/device"
 	"ridgeline/internal/human"
 	"ridgeline/internal/lowp"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/suites/groupedgemm"
 	"ridgeline/internal/verify"
 )
 
@@ -29,7 +29,7 @@ func (s *score) compareCasts(a arena) {
 	self, _ := os.Executable()
 	caster := &session{ctx: a.ctx, argv: []string{self, castsCommand, a.target.Name}}
 	defer caster.close()
-	hold := func(recipe op.Recipe, pass string) {
+	hold := func(recipe device.Recipe, pass string) {
 		s.hold(a, contest{name: fmt.Sprint("casts ", recipe, " ", pass), mean: 0.8, unit: "GB/s", measure: func(c groupedgemm.Case) (outcome, error) {
 			r, err := caster.ask(request{Pose: poseOf(c, recipe, pass)})
 			if err != nil {
@@ -40,14 +40,14 @@ func (s *score) compareCasts(a arena) {
 			return o, nil
 		}})
 	}
-	hold(op.MXFP8, result.Fwd)
-	for _, recipe := range []op.Recipe{op.MXFP8, op.FP8Rowwise, op.FP8Block} {
-		hold(recipe, result.FwdBwd)
+	hold(device.MXFP8, record.Fwd)
+	for _, recipe := range []device.Recipe{device.MXFP8, device.FP8Rowwise, device.FP8Block} {
+		hold(recipe, record.FwdBwd)
 	}
 }
 
 func openGPU(name string) (*cuda.Device, error) {
-	index, _ := op.GPUIndex(name)
+	index, _ := device.GPUIndex(name)
 	return cuda.Open(index)
 }
 
@@ -77,14 +77,14 @@ func serveCasts(name string) error {
 
 // castsAgainstCopy interleaves the casts with two copies, from cold caches, and keeps the faster copy. A long one repays its launch,
 // and one as short as the casts leaves as much of its output in L2. The samples are seconds for one byte.
-func castsAgainstCopy(device op.Device, p pose) (reply, error) {
-	w := &suite.Workspace{Device: device}
+func castsAgainstCopy(dev device.Device, p pose) (reply, error) {
+	w := &suite.Workspace{Device: dev}
 	defer w.Free()
 	problem := p.load(w)
 	if w.Err != nil {
 		return reply{}, w.Err
 	}
-	ours, err := device.Bind(problem.Grouped, op.Tuned)
+	ours, err := dev.Bind(problem.Grouped, device.Tuned)
 	if err != nil {
 		return reply{}, err
 	}
@@ -95,19 +95,19 @@ func castsAgainstCopy(device op.Device, p pose) (reply, error) {
 	const longCopy = 1 << 30
 	launches, moved := []measure.Launch{ours.Stages.Casts}, []float64{ours.Stages.CastBytes}
 	for _, bytes := range []int64{longCopy, min(int64(ours.Stages.CastBytes/2), longCopy)} {
-		words := bytes / op.I32.Size() / op.StreamGrain * op.StreamGrain
-		stream := op.Stream{Traffic: op.Copy, Level: op.DRAM, Passes: 1, Dst: w.Alloc(op.I32, words), Src: w.Poisoned(op.I32, words)}
+		words := bytes / device.I32.Size() / device.StreamAlignment * device.StreamAlignment
+		stream := device.Stream{Traffic: device.Copy, Level: device.DRAM, Passes: 1, Dst: w.Alloc(device.I32, words), Src: w.Poisoned(device.I32, words)}
 		if w.Err != nil {
 			return reply{}, w.Err
 		}
-		copier, err := device.Bind(stream, op.Tuned)
+		copier, err := dev.Bind(stream, device.Tuned)
 		if err != nil {
 			return reply{}, err
 		}
 		defer copier.Close()
-		launches, moved = append(launches, copier.Launch), append(moved, float64(2*words*op.I32.Size()))
+		launches, moved = append(launches, copier.Launch), append(moved, float64(2*words*device.I32.Size()))
 	}
-	h := measure.Harness{Time: device.Time, Flush: func() error { return device.Flush(w.Buffers) }, Effort: measure.Effort{Warmup: 5 * time.Millisecond}}
+	h := measure.Harness{Time: dev.Time, Flush: func() error { return dev.Flush(w.Buffers) }, Effort: measure.Effort{Warmup: 5 * time.Millisecond}}
 	series, err := h.Interleave(launches...)
 	if err != nil {
 		return reply{}, err
@@ -127,20 +127,20 @@ func castsAgainstCopy(device op.Device, p pose) (reply, error) {
 
 // load returns the problem inside its verifier.
 func (p pose) load(w *suite.Workspace) verify.Grouped {
-	g := op.Grouped{M: p.M, N: p.N, K: p.K, G: int64(len(p.Offsets)), Recipe: p.Recipe, Rule: lowp.Floor}
-	if g.Offsets = w.Alloc(op.I32, g.G); w.Err == nil {
-		w.Err = g.Offsets.Write(0, op.Bytes(p.Offsets))
+	g := device.Grouped{M: p.M, N: p.N, K: p.K, G: int64(len(p.Offsets)), Recipe: p.Recipe, Rule: lowp.Floor}
+	if g.Offsets = w.Alloc(device.I32, g.G); w.Err == nil {
+		w.Err = g.Offsets.Write(0, device.Bytes(p.Offsets))
 	}
 	sources := verify.Sources{}
-	input := func(stream uint64, n int64) op.Buffer {
-		source := op.NewNormal(1, stream, op.BF16)
-		b := w.Filled(op.BF16, n, source)
+	input := func(stream uint64, n int64) device.Buffer {
+		source := device.NewNormal(1, stream, device.BF16)
+		b := w.Filled(device.BF16, n, source)
 		sources[b] = source.At
 		return b
 	}
-	g.A, g.W, g.Y = input(0, g.M*g.K), input(1, g.G*g.N*g.K), w.Alloc(op.BF16, g.M*g.N)
+	g.A, g.W, g.Y = input(0, g.M*g.K), input(1, g.G*g.N*g.K), w.Alloc(device.BF16, g.M*g.N)
 	if p.Backward {
-		g.DY, g.DA, g.DW = input(2, g.M*g.N), w.Alloc(op.BF16, g.M*g.K), w.Alloc(op.BF16, g.G*g.N*g.K)
+		g.DY, g.DA, g.DW = input(2, g.M*g.N), w.Alloc(device.BF16, g.M*g.K), w.Alloc(device.BF16, g.G*g.N*g.K)
 	}
 	return verify.Grouped{Grouped: g, Ends: p.Offsets, Input: sources.Regenerate}
 }

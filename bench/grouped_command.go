@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/groupedgemm"
 )
 
 const (
@@ -26,8 +26,8 @@ func (s *score) compareCommand(a arena) {
 	var shapes []string
 	ran := sync.OnceValues(func() (watched, error) { return a.watch(shapes) })
 	contests := []contest{
-		{name: "mxfp8 fwd", mean: 1.25, unit: "TFLOP/s", measure: fromRun(ran, speedup(result.Fwd))},
-		{name: "mxfp8 fwd_bwd", mean: 1.18, unit: "TFLOP/s", measure: fromRun(ran, speedup(result.FwdBwd))},
+		{name: "mxfp8 fwd", mean: 1.25, unit: "TFLOP/s", measure: fromRun(ran, speedup(record.Fwd))},
+		{name: "mxfp8 fwd_bwd", mean: 1.18, unit: "TFLOP/s", measure: fromRun(ran, speedup(record.FwdBwd))},
 		{name: "memory", least: 1, unit: "GB", measure: fromRun(ran, watched.memory)},
 	}
 	for _, shape := range a.shapes {
@@ -62,7 +62,7 @@ func fromRun(ran func() (watched, error), figure func(watched, groupedgemm.Case)
 
 // A finished command has a run, even if it exited with an error.
 type finished struct {
-	result.Run
+	record.Run
 	took time.Duration
 	exit error
 }
@@ -74,47 +74,47 @@ func (a arena) command(args ...string) (f finished, err error) {
 	}
 	defer os.RemoveAll(folder)
 	self, _ := os.Executable()
-	command := exec.CommandContext(a.ctx, self, append([]string{asRidgeline, result.GroupedGEMM, "--device", a.target.Name, "--out", folder}, args...)...)
+	command := exec.CommandContext(a.ctx, self, append([]string{asRidgeline, record.GroupedGEMM, "--device", a.target.Name, "--out", folder}, args...)...)
 	start := time.Now()
 	said, exit := command.CombinedOutput()
 	if f.took = time.Since(start); exit != nil {
 		f.exit = fmt.Errorf("%w after %.0f s: %s", exit, f.took.Seconds(), lastLine(string(said)))
 	}
-	if f.Run, err = result.Open(folder); err != nil {
+	if f.Run, err = record.Open(folder); err != nil {
 		return f, cmp.Or(f.exit, err)
 	}
 	return f, nil
 }
 
-func shapeOf(r result.Record) (s groupedgemm.Shape) {
-	s.M, _ = r.Params.Int(result.ParamM)
-	s.N, _ = r.Params.Int(result.ParamN)
-	s.K, _ = r.Params.Int(result.ParamK)
-	s.G, _ = r.Params.Int(result.ParamGroups)
+func shapeOf(r record.Record) (s groupedgemm.Shape) {
+	s.M, _ = r.Params.Int(record.ParamM)
+	s.N, _ = r.Params.Int(record.ParamN)
+	s.K, _ = r.Params.Int(record.ParamK)
+	s.G, _ = r.Params.Int(record.ParamGroups)
 	return s
 }
 
-func (f finished) mxfp8(shape groupedgemm.Shape, pass string) (result.Record, error) {
+func (f finished) mxfp8(shape groupedgemm.Shape, pass string) (record.Record, error) {
 	for _, r := range f.Records {
-		if shapeOf(r) == shape && r.Case == pass && r.Params.Text(result.ParamRecipe) == string(op.MXFP8) {
-			if r.Status == result.OK && r.Metrics[result.Speedup] == 0 {
+		if shapeOf(r) == shape && r.Case == pass && r.Params.Text(record.ParamRecipe) == string(device.MXFP8) {
+			if r.Status == record.OK && r.Metrics[record.Speedup] == 0 {
 				return r, errors.New("no bf16 path was right")
 			}
-			return r, usable([]result.Record{r}, nil)
+			return r, usable([]record.Record{r}, nil)
 		}
 	}
-	return result.Record{}, cmp.Or(f.exit, errors.New("the run has no such record"))
+	return record.Record{}, cmp.Or(f.exit, errors.New("the run has no such record"))
 }
 
 func speedup(pass string) func(watched, groupedgemm.Case) (outcome, error) {
 	return func(w watched, c groupedgemm.Case) (outcome, error) {
 		r, err := w.mxfp8(c.Shape, pass)
 		m := r.Metrics
-		low, hasInterval := m[result.Speedup+"_low"]
+		low, hasInterval := m[record.Speedup+"_low"]
 		return outcome{
-			ours: m[result.GFLOPs] / 1e3, theirs: m[result.FLOPs] / m[result.BF16TimeUS] / 1e6,
-			ratio: measure.Summary{Median: m[result.Speedup], Low: low, High: m[result.Speedup+"_high"], HasInterval: hasInterval},
-			peer:  fmt.Sprintf("%s bf16; %s, casts %.0f%%", r.Details[result.DetailAgainst], r.Details[result.DetailPath], 100*m[result.CastFraction]),
+			ours: m[record.GFLOPs] / 1e3, theirs: m[record.FLOPs] / m[record.BF16TimeUS] / 1e6,
+			ratio: measure.Summary{Median: m[record.Speedup], Low: low, High: m[record.Speedup+"_high"], HasInterval: hasInterval},
+			peer:  fmt.Sprintf("%s bf16; %s, casts %.0f%%", r.Details[record.DetailAgainst], r.Details[record.DetailPath], 100*m[record.CastFraction]),
 		}, err
 	}
 }
@@ -125,15 +125,15 @@ func (a arena) repeat() (line string, missed bool, err error) {
 	shape := groupedgemm.Shape{M: 16384, N: 2048, K: 7168, G: 4}
 	var speedups []float64
 	for range runs {
-		f, err := a.command("--shape", shape.String(), "--pass", result.Fwd)
+		f, err := a.command("--shape", shape.String(), "--pass", record.Fwd)
 		if err != nil {
 			return "", false, err
 		}
-		r, err := f.mxfp8(shape, result.Fwd)
+		r, err := f.mxfp8(shape, record.Fwd)
 		if err != nil {
 			return "", false, err
 		}
-		speedups = append(speedups, r.Metrics[result.Speedup])
+		speedups = append(speedups, r.Metrics[record.Speedup])
 	}
 	spread := slices.Max(speedups)/slices.Min(speedups) - 1
 	return fmt.Sprintf("mxfp8 at %v: speedups %.3f, within %.1f%% (target %.0f%%)", shape, speedups, 100*spread, 100*target), spread > target, nil

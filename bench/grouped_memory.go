@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"ridgeline/internal/measure"
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/groupedgemm"
 	"ridgeline/internal/worker"
 )
 
@@ -28,7 +28,7 @@ func (a arena) watch(args []string) (w watched, err error) {
 		return w, err
 	}
 	defer device.Close()
-	surveys, err := worker.Take(a.ctx, a.workers, worker.Selection{Devices: []string{a.target.Name}})
+	surveys, err := worker.SurveyDevices(a.ctx, a.workers, worker.Selection{Devices: []string{a.target.Name}})
 	if a.workers.ReleaseAll(); err != nil {
 		return w, err
 	}
@@ -69,7 +69,7 @@ func (w watched) memory(c groupedgemm.Case) (outcome, error) {
 			most = max(most, h.bytes)
 		}
 	}
-	if _, err := w.mxfp8(c.Shape, result.FwdBwd); err != nil {
+	if _, err := w.mxfp8(c.Shape, record.FwdBwd); err != nil {
 		return outcome{}, err
 	} else if most == 0 {
 		return outcome{}, errors.New("no memory was seen in use")

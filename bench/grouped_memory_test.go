@@ -4,21 +4,21 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/groupedgemm"
 )
 
 func TestAShapeIsNotChargedForTheNextOnesMemory(t *testing.T) {
 	start := time.Now().Add(-time.Hour)
 	at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
-	record := func(groups int, pass string, started time.Time) result.Record {
-		return result.Record{
-			Case: pass, Started: started, Status: result.OK, Metrics: map[string]float64{result.Speedup: 1},
-			Params: result.Params{"m": 1000, "n": 1000, "k": 1000, "groups": groups, "recipe": "mxfp8"},
+	rec := func(groups int, pass string, started time.Time) record.Record {
+		return record.Record{
+			Case: pass, Started: started, Status: record.OK, Metrics: map[string]float64{record.Speedup: 1},
+			Params: record.Params{"m": 1000, "n": 1000, "k": 1000, "groups": groups, "recipe": "mxfp8"},
 		}
 	}
 	var w watched
-	w.Records = []result.Record{record(1, result.Fwd, at(1)), record(1, result.FwdBwd, at(3)), record(8, result.Fwd, at(9)), record(8, result.FwdBwd, at(11))}
+	w.Records = []record.Record{rec(1, record.Fwd, at(1)), rec(1, record.FwdBwd, at(3)), rec(8, record.Fwd, at(9)), rec(8, record.FwdBwd, at(11))}
 	w.held = []holding{{at(2), 6e6}, {at(4), 16e6}, {at(8), 20e6}, {at(12), 100e6}}
 	for groups, want := range map[int64]float64{1: 1.5, 8: 0.8} {
 		var c groupedgemm.Case

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"ridgeline/internal/backend/cpu"
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/suites/groupedgemm"
 )
 
 //go:embed peers/grouped.py
@@ -18,12 +18,12 @@ var groupedScript string
 
 // A pose is a case's product, for a session.
 type pose struct {
-	M        int64     `json:"m"`
-	N        int64     `json:"n"`
-	K        int64     `json:"k"`
-	Offsets  []int32   `json:"offsets"`
-	Recipe   op.Recipe `json:"recipe"`
-	Backward bool      `json:"backward"`
+	M        int64         `json:"m"`
+	N        int64         `json:"n"`
+	K        int64         `json:"k"`
+	Offsets  []int32       `json:"offsets"`
+	Recipe   device.Recipe `json:"recipe"`
+	Backward bool          `json:"backward"`
 	// Turn is the seconds for which calls follow each other without a pause.
 	Turn float64 `json:"turn"`
 }
@@ -31,24 +31,24 @@ type pose struct {
 // turn keeps a GPU busy for nearly all of a block, so that both sides meet its power cap alike.
 const turn = 10 * time.Millisecond
 
-func poseOf(c groupedgemm.Case, recipe op.Recipe, pass string) *pose {
-	return &pose{c.M, c.N, c.K, c.Offsets(), recipe, pass == result.FwdBwd, turn.Seconds()}
+func poseOf(c groupedgemm.Case, recipe device.Recipe, pass string) *pose {
+	return &pose{c.M, c.N, c.K, c.Offsets(), recipe, pass == record.FwdBwd, turn.Seconds()}
 }
 
 func (s *score) compareTorch(a arena) {
 	torch := &session{ctx: a.ctx, argv: []string{interpreter(), "-c", groupedScript, a.target.Name}}
 	defer torch.close()
 	for _, c := range []contest{
-		{name: "bf16 fwd", mean: 1.1, least: 0.9, measure: a.againstTorch(torch, op.RecipeBF16, result.Fwd)},
-		{name: "bf16 fwd_bwd", mean: 1.1, least: 0.9, measure: a.againstTorch(torch, op.RecipeBF16, result.FwdBwd)},
-		{name: "fp8-rowwise products", mean: 1, measure: a.againstTorch(torch, op.FP8Rowwise, result.Fwd)},
+		{name: "bf16 fwd", mean: 1.1, least: 0.9, measure: a.againstTorch(torch, device.RecipeBF16, record.Fwd)},
+		{name: "bf16 fwd_bwd", mean: 1.1, least: 0.9, measure: a.againstTorch(torch, device.RecipeBF16, record.FwdBwd)},
+		{name: "fp8-rowwise products", mean: 1, measure: a.againstTorch(torch, device.FP8Rowwise, record.Fwd)},
 	} {
 		c.unit = "TFLOP/s"
 		s.hold(a, c)
 	}
 }
 
-func (a arena) againstTorch(torch *session, recipe op.Recipe, pass string) func(groupedgemm.Case) (outcome, error) {
+func (a arena) againstTorch(torch *session, recipe device.Recipe, pass string) func(groupedgemm.Case) (outcome, error) {
 	return func(c groupedgemm.Case) (outcome, error) {
 		posed, err := torch.ask(request{Pose: poseOf(c, recipe, pass)})
 		if err != nil {
@@ -66,27 +66,27 @@ func (a arena) againstTorch(torch *session, recipe op.Recipe, pass string) func(
 // againstGEMM has our f32 GEMM do the same multiply-adds, with one weight for all the rows.
 func (a arena) againstGEMM(pass string) func(groupedgemm.Case) (outcome, error) {
 	return func(c groupedgemm.Case) (outcome, error) {
-		device, err := cpu.Open(c.Threads)
+		dev, err := cpu.Open(c.Threads)
 		if err != nil {
 			return outcome{}, err
 		}
-		defer device.Close()
-		w := suite.Workspace{Device: device}
+		defer dev.Close()
+		w := suite.Workspace{Device: dev}
 		defer w.Free()
-		dense := op.GEMM{
-			M: c.M, N: c.N, K: c.K, C: w.Poisoned(op.F32, c.M*c.N),
-			A: w.Filled(op.F32, c.M*c.K, op.NewNormal(c.Seed, 0, op.F32)), B: w.Filled(op.F32, c.N*c.K, op.NewNormal(c.Seed, 1, op.F32)),
+		dense := device.GEMM{
+			M: c.M, N: c.N, K: c.K, C: w.Poisoned(device.F32, c.M*c.N),
+			A: w.Filled(device.F32, c.M*c.K, device.NewNormal(c.Seed, 0, device.F32)), B: w.Filled(device.F32, c.N*c.K, device.NewNormal(c.Seed, 1, device.F32)),
 		}
 		if w.Err != nil {
 			return outcome{}, w.Err
 		}
-		kernel, err := device.Bind(dense, op.Tuned)
+		kernel, err := dev.Bind(dense, device.Tuned)
 		if err != nil {
 			return outcome{}, err
 		}
 		defer kernel.Close()
 		c.Effort = measure.Effort{}
-		o, err := a.alternate(c, op.RecipeBF16, pass, measure.Harness{Time: device.Time}.Side(func() (err error) {
+		o, err := a.alternate(c, device.RecipeBF16, pass, measure.Harness{Time: dev.Time}.Sampler(func() (err error) {
 			for i := 0; i < products(pass) && err == nil; i++ {
 				err = kernel.Launch()
 			}
@@ -97,22 +97,22 @@ func (a arena) againstGEMM(pass string) func(groupedgemm.Case) (outcome, error) 
 	}
 }
 
-func products(pass string) int { return map[string]int{result.Fwd: 1, result.FwdBwd: 3}[pass] }
+func products(pass string) int { return map[string]int{record.Fwd: 1, record.FwdBwd: 3}[pass] }
 
 // alternate leaves out a recipe's casts, and gives rates in GFLOP/s. Our side is checked as in a run.
-func (a arena) alternate(c groupedgemm.Case, recipe op.Recipe, pass string, rival measure.Side) (outcome, error) {
+func (a arena) alternate(c groupedgemm.Case, recipe device.Recipe, pass string, rival measure.Sampler) (outcome, error) {
 	ctx, cancel := context.WithTimeout(a.ctx, patience)
 	defer cancel()
 	w, err := a.workers.Node(a.target.Host).Worker(a.target.Name)
 	if err != nil {
 		return outcome{}, err
 	}
-	launch := groupedgemm.Launch{Entry: groupedgemm.Entry{Recipe: recipe, Impl: op.Tuned}, Pass: pass, ProductsAlone: recipe != op.RecipeBF16}
-	record, series, err := c.Against(ctx, w, launch, rival)
-	if err := usable([]result.Record{record}, err); err != nil {
+	launch := groupedgemm.Launch{Entry: groupedgemm.Entry{Recipe: recipe, Impl: device.Tuned}, Pass: pass, ProductsAlone: recipe != device.RecipeBF16}
+	rec, series, err := c.Against(ctx, w, launch, rival)
+	if err := usable([]record.Record{rec}, err); err != nil {
 		return outcome{}, err
 	}
-	return rates(record.Metrics[result.FLOPs]/1e9, series[0], series[1]), nil
+	return rates(rec.Metrics[record.FLOPs]/1e9, series[0], series[1]), nil
 }
 
 // rates takes the times of two sides for the same work.

@@ -7,25 +7,25 @@ import (
 	"strconv"
 	"time"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 func likwidFMA(m match) (comparison, error) {
-	test := map[op.DType]string{op.F32: "peakflops_sp", op.F64: "peakflops"}[m.DType]
+	test := map[device.DType]string{device.F32: "peakflops_sp", device.F64: "peakflops"}[m.DType]
 	test += map[string]string{"avx512": "_avx512_fma", "avx2": "_avx_fma"}[m.device.Facts["isa"]]
-	return m.likwid(test, int64(m.Threads)*16e3, "MFlops/s", result.FLOPs)
+	return m.likwid(test, int64(m.Threads)*16e3, "MFlops/s", record.FLOPs)
 }
 
 func likwidTriad(m match) (comparison, error) {
 	test := "stream_mem" + map[string]string{"avx512": "_avx512", "avx2": "_avx_fma"}[m.device.Facts["isa"]]
-	return m.likwid(test, 3*m.Size*m.DType.Size(), "MByte/s", result.Bytes)
+	return m.likwid(test, 3*m.Size*m.DType.Size(), "MByte/s", record.Bytes)
 }
 
 func likwidLoad(m match) (comparison, error) {
 	test := "load" + map[string]string{"avx512": "_avx512", "avx2": "_avx"}[m.device.Facts["isa"]]
-	return m.likwid(test, m.Size*m.DType.Size(), "MByte/s", result.Bytes)
+	return m.likwid(test, m.Size*m.DType.Size(), "MByte/s", record.Bytes)
 }
 
 // likwid starts likwid-bench for each block. It reports one mean for the block, and no samples.

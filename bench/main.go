@@ -16,9 +16,9 @@ import (
 
 	"ridgeline/internal/cli"
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/worker"
 )
@@ -54,22 +54,22 @@ func main() {
 	verdict, err := compareAll(*device, only, nodes)
 	if err != nil {
 		log.Print(err)
-		verdict = result.Incomplete
+		verdict = record.Incomplete
 	}
 	os.Exit(int(verdict))
 }
 
-func compareAll(device string, only *regexp.Regexp, nodes guests) (result.Verdict, error) {
+func compareAll(deviceName string, only *regexp.Regexp, nodes guests) (record.Verdict, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	workers := new(cluster.Pool)
 	defer workers.Close()
 	workers.LogTo(os.Stderr)
 	var selection worker.Selection
-	if device != "" {
-		selection.Devices = []string{device}
+	if deviceName != "" {
+		selection.Devices = []string{deviceName}
 	}
-	surveys, err := worker.Take(ctx, workers, selection)
+	surveys, err := worker.SurveyDevices(ctx, workers, selection)
 	if err != nil {
 		return 0, err
 	}
@@ -91,20 +91,20 @@ func compareAll(device string, only *regexp.Regexp, nodes guests) (result.Verdic
 		}
 		workers.ReleaseAll()
 	}
-	if device == "" || device == op.CPU {
+	if deviceName == "" || deviceName == device.CPU {
 		fmt.Println()
 		s.compareFabric(ctx, only, nodes)
 		s.compareAgents(ctx, only)
 	}
 	switch {
 	case s.missed > 0:
-		return result.Failed, nil
+		return record.Failed, nil
 	case s.rows == 0:
 		return 0, fmt.Errorf("no row matches %q", only)
 	case s.unmeasured > 0:
-		return result.Incomplete, nil
+		return record.Incomplete, nil
 	}
-	return result.Passed, context.Cause(ctx)
+	return record.Passed, context.Cause(ctx)
 }
 
 type score struct{ rows, missed, unmeasured int }

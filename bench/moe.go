@@ -6,30 +6,30 @@ import (
 	"regexp"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/moe"
-	"ridgeline/internal/suite/roster"
+	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suites/moe"
 )
 
 // The rows are at DeepSeek V3's shape, in fp8 and bf16.
 const moeExperts, moeTopK, moeHidden, moeTokens = 256, 8, 7168, 128
 
 var moeRows = []collectiveRow{
-	{"moe dispatch tcp 1", 1, op.CPU, besideDense(1)},
-	{"moe dispatch tcp 4", 1, op.CPU, besideDense(4)},
-	{"moe dispatch tcp 8", 1, op.CPU, besideDense(8)},
-	{"moe dispatch tcp 16", 1, op.CPU, besideDense(16)},
-	{"moe dispatch tcp 32", 1, op.CPU, besideDense(32)},
-	{"moe dispatch tcp 64", 1, op.CPU, besideDense(64)},
-	{"moe dispatch tcp 128", 1.0 / 5, op.CPU, besideDense(moeTokens)},
-	{"moe rank memory", 1, op.CPU, moeMemory},
-	{"moe dispatch 1 rank", 1.0 / 3, op.CUDA, besideTorch(result.Dispatch)},
-	{"moe combine 1 rank", 1.0 / 3, op.CUDA, besideTorch(result.Combine)},
-	{"moe dispatch 8 streams", 2, op.CUDA, besideCopy(result.Dispatch, 8)},
-	{"moe combine 8 streams", 2, op.CUDA, besideCopy(result.Combine, 8)},
+	{"moe dispatch tcp 1", 1, device.CPU, besideDense(1)},
+	{"moe dispatch tcp 4", 1, device.CPU, besideDense(4)},
+	{"moe dispatch tcp 8", 1, device.CPU, besideDense(8)},
+	{"moe dispatch tcp 16", 1, device.CPU, besideDense(16)},
+	{"moe dispatch tcp 32", 1, device.CPU, besideDense(32)},
+	{"moe dispatch tcp 64", 1, device.CPU, besideDense(64)},
+	{"moe dispatch tcp 128", 1.0 / 5, device.CPU, besideDense(moeTokens)},
+	{"moe rank memory", 1, device.CPU, moeMemory},
+	{"moe dispatch 1 rank", 1.0 / 3, device.CUDA, besideTorch(record.Dispatch)},
+	{"moe combine 1 rank", 1.0 / 3, device.CUDA, besideTorch(record.Combine)},
+	{"moe dispatch 8 streams", 2, device.CUDA, besideCopy(record.Dispatch, 8)},
+	{"moe combine 8 streams", 2, device.CUDA, besideCopy(record.Combine, 8)},
 }
 
 func (s *score) compareMoE(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
@@ -44,17 +44,17 @@ func moeRequest(place moe.Placement, tokens int) moe.Request {
 }
 
 // moeLayer has the sizes of a request's rows.
-var moeLayer = op.Layer{Hidden: moeHidden, In: op.E4M3, Expert: op.BF16, Out: op.BF16}
+var moeLayer = device.Layer{Hidden: moeHidden, In: device.E4M3, Expert: device.BF16, Out: device.BF16}
 
 func moeRowBytes() int64 { return moeLayer.TokenBytes() + 4*moeLayer.Scales() }
 
-var overTCP = moe.Placement{Kind: op.CPU, Ranks: 4, Transport: roster.TCP}
+var overTCP = moe.Placement{Kind: device.CPU, Ranks: 4, Transport: placement.TCP}
 
 // moeRecords are by case. A baseline that was skipped has none.
-type moeRecords map[string]result.Record
+type moeRecords map[string]record.Record
 
 // moeChecked runs the request's one case, and refuses its records unless they are right.
-func (b bench) moeChecked(r moe.Request, run func(context.Context, *moe.Case) ([]result.Record, error)) (moeRecords, error) {
+func (b bench) moeChecked(r moe.Request, run func(context.Context, *moe.Case) ([]record.Record, error)) (moeRecords, error) {
 	plan, err := moe.NewPlan(r, b.sites)
 	if err != nil {
 		return nil, err
@@ -64,15 +64,15 @@ func (b bench) moeChecked(r moe.Request, run func(context.Context, *moe.Case) ([
 	records, err := run(ctx, plan.Next(nil)[0].(*moe.Case))
 	byCase := moeRecords{}
 	for _, r := range records {
-		if r.Case != result.AllToAll || r.Status != result.Skipped || b.target.Kind == op.CPU {
-			byCase[r.Case], err = r, usable([]result.Record{r}, err)
+		if r.Case != record.AllToAll || r.Status != record.Skipped || b.target.Kind == device.CPU {
+			byCase[r.Case], err = r, usable([]record.Record{r}, err)
 		}
 	}
 	return byCase, err
 }
 
 func (b bench) moeOnce(r moe.Request) (moeRecords, error) {
-	return b.moeChecked(r, func(ctx context.Context, c *moe.Case) ([]result.Record, error) { return c.Run(ctx, b.workers) })
+	return b.moeChecked(r, func(ctx context.Context, c *moe.Case) ([]record.Record, error) { return c.Run(ctx, b.workers) })
 }
 
 // besideDense takes the ratio of the suite itself, whose calls take turns.
@@ -82,9 +82,9 @@ func besideDense(tokens int) func(bench) (measure.Summary, string, error) {
 		if err != nil {
 			return measure.Summary{}, "", err
 		}
-		ours, dense := records[result.Dispatch].Metrics, records[result.AllToAll].Metrics
-		low, hasInterval := ours[result.SpeedupOverDense+"_low"]
-		cost := measure.Summary{Median: 1 / ours[result.SpeedupOverDense], Low: 1 / ours[result.SpeedupOverDense+"_high"], High: 1 / low, HasInterval: hasInterval}
-		return cost, fmt.Sprintf("our %.0f µs over %.0f µs of the dense all-to-all, with %d ranks", ours[result.TimeUS], dense[result.TimeUS], overTCP.Ranks), nil
+		ours, dense := records[record.Dispatch].Metrics, records[record.AllToAll].Metrics
+		low, hasInterval := ours[record.SpeedupOverDense+"_low"]
+		cost := measure.Summary{Median: 1 / ours[record.SpeedupOverDense], Low: 1 / ours[record.SpeedupOverDense+"_high"], High: 1 / low, HasInterval: hasInterval}
+		return cost, fmt.Sprintf("our %.0f µs over %.0f µs of the dense all-to-all, with %d ranks", ours[record.TimeUS], dense[record.TimeUS], overTCP.Ranks), nil
 	}
 }

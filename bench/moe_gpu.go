@@ -8,21 +8,21 @@ import (
 	"strconv"
 	"time"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/moe"
-	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/moe"
+	"ridgeline/internal/suites/roofline"
 )
 
 //go:embed peers/moe.py
 var moeScript string
 
 // moeBeside alternates one call, of so many ranks on the target's card, with a peer.
-func (b bench) moeBeside(call string, ranks int, name string, peer measure.Side) (measure.Summary, string, error) {
+func (b bench) moeBeside(call string, ranks int, name string, peer measure.Sampler) (measure.Summary, string, error) {
 	var series []measure.Series
-	_, err := b.moeChecked(moeRequest(moe.Placement{Kind: op.CUDA, GPUs: []string{b.target.Name}, Ranks: ranks}, moeTokens),
-		func(ctx context.Context, c *moe.Case) (records []result.Record, err error) {
+	_, err := b.moeChecked(moeRequest(moe.Placement{Kind: device.CUDA, GPUs: []string{b.target.Name}, Ranks: ranks}, moeTokens),
+		func(ctx context.Context, c *moe.Case) (records []record.Record, err error) {
 			records, series, err = c.Against(ctx, call, peer)
 			return records, err
 		})
@@ -40,7 +40,7 @@ func besideTorch(call string) func(bench) (measure.Summary, string, error) {
 		for _, size := range []int{moeExperts, moeTopK, moeHidden, moeTokens} {
 			args = append(args, strconv.Itoa(size))
 		}
-		err = drive(exec.CommandContext(b.ctx, interpreter(), args...), nil, func(name string, peer measure.Side) (err error) {
+		err = drive(exec.CommandContext(b.ctx, interpreter(), args...), nil, func(name string, peer measure.Sampler) (err error) {
 			cost, meaning, err = b.moeBeside(call, 1, name, peer)
 			return err
 		})
@@ -51,7 +51,7 @@ func besideTorch(call string) func(bench) (measure.Summary, string, error) {
 // leastBytes reads each of a rank's inputs once and writes each output once. Every slot has a row, an index and a weight.
 func leastBytes(call string) int64 {
 	const slots = moeTokens * moeTopK
-	if call == result.Dispatch {
+	if call == record.Dispatch {
 		return moeTokens*moeRowBytes() + slots*(4+moeRowBytes())
 	}
 	return slots*(4+4+moeLayer.OutputBytes()) + moeTokens*moeLayer.CombinedBytes()
@@ -60,8 +60,8 @@ func leastBytes(call string) int64 {
 // besideCopy has the roofline's copy in device memory, whose rate counts what it reads and what it writes.
 func besideCopy(call string, ranks int) func(bench) (measure.Summary, string, error) {
 	return func(b bench) (measure.Summary, string, error) {
-		ceiling, least := sized("triad", op.F32, 1), float64(int64(ranks)*leastBytes(call))
-		ceiling.wanted = func(c roofline.Case) bool { return c.Ceiling.Traffic == op.Copy && c.Ceiling.Level == op.DRAM }
+		ceiling, least := sized("triad", device.F32, 1), float64(int64(ranks)*leastBytes(call))
+		ceiling.wanted = func(c roofline.Case) bool { return c.Ceiling.Traffic == device.Copy && c.Ceiling.Level == device.DRAM }
 		copier, err := ceiling.find(b.target)
 		if err != nil {
 			return measure.Summary{}, "", err
@@ -72,7 +72,7 @@ func besideCopy(call string, ranks int) func(bench) (measure.Summary, string, er
 			if err := usable(records, err); err != nil {
 				return measure.Series{}, err
 			}
-			return measure.Series{Seconds: []float64{least / (1e9 * records[0].Metrics[result.GBytes])}}, nil
+			return measure.Series{Seconds: []float64{least / (1e9 * records[0].Metrics[record.GBytes])}}, nil
 		})
 	}
 }

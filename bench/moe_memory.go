@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"ridgeline/internal/measure"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // moeMemory limits the capacity, as the default's untouched room would hide any waste. The allowance for staging is
@@ -24,7 +24,7 @@ func moeMemory(b bench) (cost measure.Summary, meaning string, err error) {
 	}
 	peak, err := peakOfChildren()
 	// The baseline has two buffers, and touches all of both.
-	peak -= 2 * records[result.AllToAll].Metrics[result.Bytes]
+	peak -= 2 * records[record.AllToAll].Metrics[record.Bytes]
 	rows := float64(moeTokens * moeTopK * (moeRowBytes() + moeLayer.OutputBytes()))
 	cost.Median = peak / (capacity*rows + rows + process)
 	return cost, fmt.Sprintf("a peak of %.0f MB beyond the baseline's buffers, over %.0f MB of outputs, %.0f MB of rows to stage and %.0f MB",

@@ -8,8 +8,8 @@ import (
 	"os/exec"
 	"strconv"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
 )
 
 //go:embed peers/peer.py
@@ -39,7 +39,7 @@ func fasterBLAS(m match) (comparison, error) {
 // scipy gets the very matrix that our kernel does.
 func scipy(m match) (comparison, error) {
 	matrix := m.PatternMatrix()
-	return m.python([][]byte{op.Bytes(matrix.RowStart), op.Bytes(matrix.Columns), op.Bytes(matrix.Values)},
+	return m.python([][]byte{device.Bytes(matrix.RowStart), device.Bytes(matrix.Columns), device.Bytes(matrix.Values)},
 		"scipy-spmv", strconv.FormatInt(matrix.Rows, 10))
 }
 
@@ -48,7 +48,7 @@ func interpreter() string { return cmp.Or(os.Getenv("PYTHON"), "python3") }
 // python runs peer.py.
 func (m match) python(input [][]byte, args ...string) (c comparison, err error) {
 	command := exec.CommandContext(m.ctx, interpreter(), append([]string{"-c", peerScript}, args...)...)
-	err = drive(command, input, func(name string, peer measure.Side) (err error) {
+	err = drive(command, input, func(name string, peer measure.Sampler) (err error) {
 		c, err = m.alternate(name, peer, "")
 		return err
 	})

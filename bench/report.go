@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/simulated"
-	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suites/fabric"
 )
 
 // A reporting is one `ridgeline report` of a simulated run.
@@ -25,7 +25,7 @@ func (r *reporting) time(ctx context.Context, folder string) error {
 	self, _ := os.Executable()
 	out := filepath.Join(folder, "again")
 	command, started := exec.CommandContext(ctx, self, asRidgeline, "report", folder, "--out", out), time.Now()
-	if err := command.Run(); command.ProcessState.ExitCode() != int(result.Failed) {
+	if err := command.Run(); command.ProcessState.ExitCode() != int(record.Failed) {
 		return fmt.Errorf("report should have failed the planted faults: %v", err)
 	}
 	r.seconds, r.mebibytes = time.Since(started).Seconds(), peakMiB(command)
@@ -46,8 +46,8 @@ func reportOn(ctx context.Context, nodes int) (r reporting, err error) {
 	for size := int64(1 << 12); len(links.Sizes) < 10; size *= 2 {
 		links.Sizes = append(links.Sizes, size)
 	}
-	result.HoldMany() // a child's peak is never less than its parent's memory
-	if r.records, err = simulated.Troubled(nodes).Store(ctx, links, result.Directory(folder)); err != nil {
+	record.HoldMany() // a child's peak is never less than its parent's memory
+	if r.records, err = simulated.Troubled(nodes).Store(ctx, links, record.Directory(folder)); err != nil {
 		return r, err
 	}
 	err = r.time(ctx, folder)

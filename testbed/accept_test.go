@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 const wholeRun = ` run --quick --tolerance 50`
@@ -16,7 +16,7 @@ const wholeRun = ` run --quick --tolerance 50`
 func (j *job) measuredOn(suite string) (hosts string) {
 	var all []string
 	for _, r := range j.run().Records {
-		if r.Suite == suite && r.Status == result.OK {
+		if r.Suite == suite && r.Status == record.OK {
 			all = append(all, r.At.Host)
 			for _, rank := range r.Ranks {
 				all = append(all, rank.At.Host)
@@ -37,13 +37,13 @@ func TestTheWholeRunNamesASlowNodeAndARetestClearsIt(t *testing.T) {
 			shape(t, "2gbit", "100mbit", "2gbit")
 			first := launch(t, wholeRun)
 			first.blames("host[node2]")
-			if first.ends(1, "left out of the group"); first.measuredOn(result.MoE) == "" ||
-				first.measuredOn(result.Roofline) != "node1 node2 node3" || first.measuredOn(result.Collective) != "node1 node3" {
+			if first.ends(1, "left out of the group"); first.measuredOn(record.MoE) == "" ||
+				first.measuredOn(record.Roofline) != "node1 node2 node3" || first.measuredOn(record.Collective) != "node1 node3" {
 				t.Errorf("the stages ran on the wrong nodes:\n%s", &first.printed)
 			}
 			control(t, "slow", "node2", "2gbit")
 			repaired := launch(t, ` run --retest `+first.out)
-			if repaired.ends(0); repaired.measuredOn(result.Roofline) != "" || repaired.measuredOn(result.Collective) != "node1 node2 node3" {
+			if repaired.ends(0); repaired.measuredOn(record.Roofline) != "" || repaired.measuredOn(record.Collective) != "node1 node2 node3" {
 				t.Errorf("the retest repeated the wrong things:\n%s", &repaired.printed)
 			}
 		})
@@ -53,14 +53,14 @@ func TestTheWholeRunNamesASlowNodeAndARetestClearsIt(t *testing.T) {
 func TestANodeLostMidRunIsAFindingAndTheRestGoesOn(t *testing.T) {
 	j := start(t, `$ridgeline run --quick --suite grouped-gemm,collective --out $out`+overSSH)
 	await(t, "the collectives to start", func() bool {
-		journal, _ := os.ReadFile(filepath.Join(j.out, result.JournalFile))
+		journal, _ := os.ReadFile(filepath.Join(j.out, record.JournalFile))
 		return strings.Contains(string(journal), "all_reduce")
 	})
 	for _, pid := range ours(t, "agent", "node3") {
 		syscall.Kill(pid, syscall.SIGKILL)
 	}
 	j.blames("host[node3]")
-	if last := j.run().Records[len(j.run().Records)-1]; last.Status != result.OK || len(last.Ranks) != 2 {
+	if last := j.run().Records[len(j.run().Records)-1]; last.Status != record.OK || len(last.Ranks) != 2 {
 		t.Errorf("the sweep did not end on the other two nodes:\n%s", &j.printed)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"ridgeline/internal/judge"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 var (
@@ -73,9 +73,9 @@ func (j *job) ends(code int, saying ...string) {
 	}
 }
 
-func (j *job) run() result.Run {
+func (j *job) run() record.Run {
 	j.t.Helper()
-	run, err := result.Open(j.out)
+	run, err := record.Open(j.out)
 	if err != nil {
 		j.t.Fatalf("%v\n%s", err, &j.printed)
 	}
@@ -83,7 +83,7 @@ func (j *job) run() result.Run {
 }
 
 // passesOn checks that the job ran once, with its ranks on these hosts in this order.
-func (j *job) passesOn(hosts string) result.Run {
+func (j *job) passesOn(hosts string) record.Run {
 	j.t.Helper()
 	j.ends(0)
 	run := j.run()
@@ -91,7 +91,7 @@ func (j *job) passesOn(hosts string) result.Run {
 	for _, rank := range run.Records[len(run.Records)-1].Ranks {
 		got = append(got, rank.At.Host)
 	}
-	if strings.Join(got, " ") != hosts || judge.Verdict([]result.Run{run}, judge.Judge(run)) != result.Passed || strings.Count(j.printed.String(), "Verdict") != 1 {
+	if strings.Join(got, " ") != hosts || judge.Verdict([]record.Run{run}, judge.Findings(run)) != record.Passed || strings.Count(j.printed.String(), "Verdict") != 1 {
 		j.t.Fatalf("ranks on %v, want %s\n%s", got, hosts, &j.printed)
 	}
 	return run
@@ -123,7 +123,7 @@ func await(t *testing.T, what string, happened func() bool) {
 // underWay waits for a long sweep's first size.
 func (j *job) underWay() *job {
 	await(j.t, "a size to finish", func() bool {
-		journal, _ := os.ReadFile(filepath.Join(j.out, result.JournalFile))
+		journal, _ := os.ReadFile(filepath.Join(j.out, record.JournalFile))
 		return bytes.Count(journal, []byte("\n")) >= 2
 	})
 	return j
@@ -132,7 +132,7 @@ func (j *job) underWay() *job {
 func (j *job) leavesNothingButItsRecords() {
 	j.t.Helper()
 	await(j.t, "every process to end", func() bool { return len(ours(j.t, "", "")) == 0 })
-	if records := j.run().Records; records[0].Status != result.OK || records[1].Status != result.OK {
+	if records := j.run().Records; records[0].Status != record.OK || records[1].Status != record.OK {
 		j.t.Errorf("the finished size is lost: %s", fmt.Sprint(records[:2]))
 	}
 }

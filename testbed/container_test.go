@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // inContainers writes a cluster file for node1 and node2, and returns the flags that use it.
@@ -125,7 +125,7 @@ func TestFabricRunsInContainers(t *testing.T) {
 	shape(t, "800mbit", "800mbit")
 	j := start(t, `$ridgeline fabric --engine tcp --test tcp_bw --duration 300ms --tolerance 50 --out $out`+inContainers(t, "persistent"))
 	j.ends(0)
-	measured := slices.ContainsFunc(j.run().Records, func(r result.Record) bool { return r.Case == "tcp_bw" && r.Status == result.OK })
+	measured := slices.ContainsFunc(j.run().Records, func(r record.Record) bool { return r.Case == "tcp_bw" && r.Status == record.OK })
 	if running := podman(t, "node1 node2", "ps --quiet"); !measured || len(running) != 2 {
 		t.Errorf("%v are running, after\n%s", running, &j.printed)
 	}

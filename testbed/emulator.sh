@@ -63,7 +63,7 @@ tests() {
   )
   cd "$root"
   CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 go test -short -run "${chosen[*]}" \
-    ./internal/backend/cuda ./internal/suite/{roofline,collective,moe,distance,burnin}
+    ./internal/backend/cuda ./internal/suites/{roofline,collective,moe,distance,burnin}
   bound_tasks
 }
 

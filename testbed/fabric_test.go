@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/judge"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 const links = ` fabric --test tcp_bw --duration 300ms --tolerance 50 --out $out`
@@ -23,11 +23,11 @@ func shape(t *testing.T, rates ...string) {
 	}
 }
 
-func failures(run result.Run) (findings []result.Finding) {
-	return slices.DeleteFunc(judge.Judge(run), func(f result.Finding) bool { return f.Level != result.Fail })
+func failures(run record.Run) (findings []record.Finding) {
+	return slices.DeleteFunc(judge.Findings(run), func(f record.Finding) bool { return f.Level != record.Fail })
 }
 
-func (j *job) blames(want string) result.Finding {
+func (j *job) blames(want string) record.Finding {
 	j.t.Helper()
 	j.ends(1)
 	found := failures(j.run())
@@ -42,10 +42,10 @@ func TestTheTCPEngineNamesASlowNodeAndProvesItsRepair(t *testing.T) {
 	first := start(t, `$ridgeline`+links+overSSH)
 	finding := first.blames("host[node2]")
 	// The shaper counts headers too.
-	if slow := first.run().Records[0].Metrics[result.GBits]; slow < 0.020 || slow > 0.048 {
+	if slow := first.run().Records[0].Metrics[record.GBits]; slow < 0.020 || slow > 0.048 {
 		t.Errorf("a link of 40 Mbit/s measured %g Gbit/s", slow)
 	}
-	stored, _ := result.Open(filepath.Join(first.out, result.JournalFile))
+	stored, _ := record.Open(filepath.Join(first.out, record.JournalFile))
 	if again := failures(stored); len(again) != 1 || again[0].Summary != finding.Summary {
 		t.Errorf("the journal alone gives %+v", again)
 	}
@@ -67,7 +67,7 @@ func TestTheFabricInsideASlurmStep(t *testing.T) {
 func TestAnUnreachableNodeFailsAndTheRestIsMeasured(t *testing.T) {
 	for _, command := range []string{links, ` run --quick --suite collective --out $out`} {
 		j := start(t, `$ridgeline`+command+` --hosts node1,head,node2 --ssh-config $ssh`)
-		if j.blames("host[head]"); !slices.ContainsFunc(j.run().Records, func(r result.Record) bool { return r.Status == result.OK }) {
+		if j.blames("host[head]"); !slices.ContainsFunc(j.run().Records, func(r record.Record) bool { return r.Status == record.OK }) {
 			t.Error(&j.printed)
 		}
 	}
@@ -98,7 +98,7 @@ func TestAnInterruptedRunIsResumed(t *testing.T) {
 	j.ends(3)
 	before := len(j.run().Records)
 	start(t, `$ridgeline fabric --resume `+j.out).ends(0)
-	screened := slices.DeleteFunc(j.run().Records, func(r result.Record) bool { return r.Round > 3 })
+	screened := slices.DeleteFunc(j.run().Records, func(r record.Record) bool { return r.Round > 3 })
 	if before >= 6 || len(screened) != 6 || j.run().Manifest.Finished.IsZero() {
 		t.Errorf("%d records, and then %d", before, len(screened))
 	}

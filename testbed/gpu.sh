@@ -12,7 +12,7 @@ build() {
   cd "$(dirname "$0")/.."
   export CGO_ENABLED=0
   go build -ldflags='-s -w' -o "$into/" ./cmd/ridgeline ./bench
-  go test -c -ldflags='-s -w' -o "$into/" ./internal/backend/cuda ./internal/suite/{roofline,distance,burnin,collective,groupedgemm,moe}
+  go test -c -ldflags='-s -w' -o "$into/" ./internal/backend/cuda ./internal/suites/{roofline,distance,burnin,collective,groupedgemm,moe}
 }
 
 run() {

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-const madeUpSource = ` --source ../internal/suite/fabric/install/testdata/source`
+const madeUpSource = ` --source ../internal/suites/fabric/install/testdata/source`
 
 func installConfig(t *testing.T, dir, settings string) string {
 	file := filepath.Join(t.TempDir(), "config.json")

@@ -5,29 +5,29 @@ import (
 	"syscall"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 const smallMoE = ` moe --top-k 3 --hidden 256 --out $out`
 
 // dispatches checks that every record is right, and returns those of dispatch.
-func (j *job) dispatches(transport string) []result.Record {
+func (j *job) dispatches(transport string) []record.Record {
 	j.t.Helper()
 	j.ends(0, "Verdict")
 	records := j.run().Records
 	for _, r := range records {
-		if r.Status != result.OK || r.Params[result.ParamTransport] != transport || r.Metrics[result.TimeUS] <= 0 {
+		if r.Status != record.OK || r.Params[record.ParamTransport] != transport || r.Metrics[record.TimeUS] <= 0 {
 			j.t.Fatalf("want every record to be timed over %s, got %+v\n%s", transport, r, &j.printed)
 		}
 	}
-	return slices.DeleteFunc(records, func(r result.Record) bool { return r.Case != result.Dispatch })
+	return slices.DeleteFunc(records, func(r record.Record) bool { return r.Case != record.Dispatch })
 }
 
-func wantMessages(t *testing.T, dispatches []result.Record, want ...float64) {
+func wantMessages(t *testing.T, dispatches []record.Record, want ...float64) {
 	t.Helper()
 	var got []float64
 	for _, r := range dispatches {
-		got = append(got, r.Metrics[result.WireMessages])
+		got = append(got, r.Metrics[record.WireMessages])
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("a rank's dispatches sent %v messages, want %v", got, want)

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // blamesNobody checks that the job was incomplete, with no node to drain.
@@ -24,7 +24,7 @@ func (j *job) blamesNobody(saying ...string) {
 
 func (j *job) untilJournalHas(text string) *job {
 	await(j.t, text, func() bool {
-		journal, _ := os.ReadFile(filepath.Join(j.out, result.JournalFile))
+		journal, _ := os.ReadFile(filepath.Join(j.out, record.JournalFile))
 		return bytes.Contains(journal, []byte(text))
 	})
 	return j
@@ -81,7 +81,7 @@ func TestALoginThatIsRefusedBlamesNoNode(t *testing.T) {
 	j := start(t, `printf 'Host node2\nPubkeyAuthentication no\nHost *\n' | cat - $ssh >$out.ssh; $ridgeline`+quick+`$out.ssh`)
 	j.blamesNobody("node2", "Permission denied")
 	start(t, `$ridgeline run --ssh-config $ssh --resume `+j.out).ends(0)
-	if measured := j.measuredOn(result.Collective); measured != "node1 node2 node3" {
+	if measured := j.measuredOn(record.Collective); measured != "node1 node2 node3" {
 		t.Errorf("the collectives ran on %s", measured)
 	}
 }
@@ -110,7 +110,7 @@ func TestAStoppedFabricWorkerIsItsOwnNodes(t *testing.T) {
 	j := start(t, `$ridgeline`+links+` --duration 700ms --timeout 3s`+overSSH).underWay()
 	syscall.Kill(ours(t, "worker", "node2")[0], syscall.SIGSTOP)
 	j.ends(3, "on node2, its worker stopped answering")
-	misplaced := func(r result.Record) bool {
+	misplaced := func(r record.Record) bool {
 		return strings.Contains(r.Reason, "stopped answering") && !strings.Contains(r.Reason, "on node2") && r.At.Host != "node2"
 	}
 	if slices.ContainsFunc(j.run().Records, misplaced) {

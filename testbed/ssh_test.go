@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 const overSSH = ` --hosts 'node[1-3]' --ssh-config $ssh`
@@ -16,7 +16,7 @@ const overSSH = ` --hosts 'node[1-3]' --ssh-config $ssh`
 func TestOverSSH(t *testing.T) {
 	run := start(t, `$ridgeline`+short+overSSH).passesOn("node1 node2 node3")
 	sent, _ := filepath.Glob(filepath.Join(bed, "node*/home/.cache/ridgeline/agent-*"))
-	if r := run.Records[0]; len(sent) != 3 || len(run.Manifest.Inventory) != 3 || !slices.Contains(r.Labels, result.LabelTCP) {
+	if r := run.Records[0]; len(sent) != 3 || len(run.Manifest.Inventory) != 3 || !slices.Contains(r.Labels, record.LabelTCP) {
 		t.Errorf("sent %v, and measured %+v", sent, r)
 	}
 	run = start(t, `$ridgeline collective alltoall -e 1M --ranks 5 --agent-binary $ridgeline --interface eth0 --env RIDGELINE_CPU_ISA=go --out $out`+overSSH).passesOn("node1 node1 node2 node2 node3")

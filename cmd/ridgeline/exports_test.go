@@ -23,7 +23,7 @@ import (
 	"github.com/prometheus/common/model"
 	"golang.org/x/perf/benchfmt"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // oddHosts would be markup, a formula, a new line, or a terminal's command. A journal's ~ is stored as a byte that is no UTF-8.
@@ -40,46 +40,46 @@ func check(t *testing.T, err error) {
 func oddRun(t *testing.T, speed float64) string {
 	t.Helper()
 	type metrics = map[string]float64
-	manifest := result.Manifest{Schema: result.Schema, Command: []string{"ridgeline", "run", oddHosts[2]}, Started: time.Now(), Finished: time.Now()}
+	manifest := record.Manifest{Schema: record.Schema, Command: []string{"ridgeline", "run", oddHosts[2]}, Started: time.Now(), Finished: time.Now()}
 	var journal bytes.Buffer
-	add := func(r result.Record) {
-		if r.Schema = result.Schema; r.Status == "" {
-			r.Status = result.OK
+	add := func(r record.Record) {
+		if r.Schema = record.Schema; r.Status == "" {
+			r.Status = record.OK
 		}
 		check(t, json.NewEncoder(&journal).Encode(r))
 	}
 	for i, host := range oddHosts {
-		manifest.Inventory = append(manifest.Inventory, result.Node{Host: host, Devices: []result.Device{{Name: "cuda:0", Model: host}}})
-		for _, r := range []result.Record{
-			{Suite: result.Roofline, Case: "gemm", Params: result.Params{"dtype": "f32", "size": 64}},
-			{Suite: result.Distance, Case: result.DRAM, Params: result.Params{"bytes": 4096}},
-			{Suite: result.GroupedGEMM, Case: result.Fwd, Params: result.Params{"m": 32, "n": 32, "k": 32, "groups": 1, "recipe": "bf16"}},
-			{Suite: result.BurnIn, Case: result.BurnGEMM},
-			{Suite: result.Collective, Case: "all_reduce", Params: result.Params{"bytes": 4096, "ranks": 2, "in_place": true}},
-			{Suite: result.MoE, Case: result.Dispatch, Params: result.Params{"ranks": 2, "tokens": 1}},
-			{Suite: "=2+2<script>", Case: host, Params: result.Params{host: host}},
+		manifest.Inventory = append(manifest.Inventory, record.Node{Host: host, Devices: []record.Device{{Name: "cuda:0", Model: host}}})
+		for _, r := range []record.Record{
+			{Suite: record.Roofline, Case: "gemm", Params: record.Params{"dtype": "f32", "size": 64}},
+			{Suite: record.Distance, Case: record.DRAM, Params: record.Params{"bytes": 4096}},
+			{Suite: record.GroupedGEMM, Case: record.Fwd, Params: record.Params{"m": 32, "n": 32, "k": 32, "groups": 1, "recipe": "bf16"}},
+			{Suite: record.BurnIn, Case: record.BurnGEMM},
+			{Suite: record.Collective, Case: "all_reduce", Params: record.Params{"bytes": 4096, "ranks": 2, "in_place": true}},
+			{Suite: record.MoE, Case: record.Dispatch, Params: record.Params{"ranks": 2, "tokens": 1}},
+			{Suite: "=2+2<script>", Case: host, Params: record.Params{host: host}},
 		} {
-			r.Impl, r.At = "tuned", result.Place{Host: host, Device: "cuda:0"}
-			r.Metrics = metrics{result.TimeUS: 2.5 / speed, result.TimeUSLow: 2.49 / speed, result.TimeUSHigh: 2.51 / speed,
-				result.GFLOPs: 200 * speed, result.GBytes: 50 * speed, result.FLOPs: 5e5, result.Bytes: 1.25e5}
-			if add(r); r.Suite == result.Roofline {
-				r.Case, r.Metrics, r.Reason, r.Status = "gemv", nil, host, []result.Status{result.Wrong, result.Wrong, result.Error, result.Skipped}[i]
+			r.Impl, r.At = "tuned", record.Place{Host: host, Device: "cuda:0"}
+			r.Metrics = metrics{record.TimeUS: 2.5 / speed, record.TimeUSLow: 2.49 / speed, record.TimeUSHigh: 2.51 / speed,
+				record.GFLOPs: 200 * speed, record.GBytes: 50 * speed, record.FLOPs: 5e5, record.Bytes: 1.25e5}
+			if add(r); r.Suite == record.Roofline {
+				r.Case, r.Metrics, r.Reason, r.Status = "gemv", nil, host, []record.Status{record.Wrong, record.Wrong, record.Error, record.Skipped}[i]
 				add(r)
 			}
 		}
-		link := result.Record{
-			Suite: result.Fabric, Case: "ib_write_bw", Impl: "perftest", Params: result.Params{"bytes": 4096, "qps": 1, "bidirectional": true}, Round: 1,
-			At: result.Place{Host: host, Device: "mlx5_0"}, Peer: &result.Place{Host: oddHosts[i^1], Device: "mlx5_0"}, Metrics: metrics{result.GBits: 371.25 * speed},
+		link := record.Record{
+			Suite: record.Fabric, Case: "ib_write_bw", Impl: "perftest", Params: record.Params{"bytes": 4096, "qps": 1, "bidirectional": true}, Round: 1,
+			At: record.Place{Host: host, Device: "mlx5_0"}, Peer: &record.Place{Host: oddHosts[i^1], Device: "mlx5_0"}, Metrics: metrics{record.GBits: 371.25 * speed},
 		}
 		add(link)
-		link.Case, link.Params, link.Metrics = "ib_write_lat", result.Params{"bytes": 4096}, metrics{result.LatencyAvg: 1.75}
+		link.Case, link.Params, link.Metrics = "ib_write_lat", record.Params{"bytes": 4096}, metrics{record.LatencyAvg: 1.75}
 		add(link)
 	}
 	folder := filepath.Join(t.TempDir(), "=3+3")
 	inventory, err := json.Marshal(manifest)
 	check(t, err)
 	check(t, os.Mkdir(folder, 0o777))
-	for name, text := range map[string][]byte{result.JournalFile: journal.Bytes(), result.ManifestFile: inventory} {
+	for name, text := range map[string][]byte{record.JournalFile: journal.Bytes(), record.ManifestFile: inventory} {
 		check(t, os.WriteFile(filepath.Join(folder, name), bytes.ReplaceAll(text, []byte("~"), []byte{0xff}), 0o666))
 	}
 	return folder
@@ -92,7 +92,7 @@ func failing(t *testing.T, args ...string) (stdout, stderr []byte) {
 	var said bytes.Buffer
 	command.Dir, command.Stderr = t.TempDir(), &said
 	stdout, err := command.Output()
-	if exitCode(err) != int(result.Failed) {
+	if exitCode(err) != int(record.Failed) {
 		t.Fatalf("%q: %v, %s", args, err, &said)
 	}
 	return stdout, said.Bytes()

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A victim is a run with a few records on disk, and many cases to go.
@@ -34,7 +34,7 @@ func startVictim(t *testing.T) *victim {
 	}
 	t.Cleanup(func() { v.Process.Kill() })
 	await(t, "two records", func() bool {
-		v.written, _ = os.ReadFile(filepath.Join(v.directory, result.JournalFile))
+		v.written, _ = os.ReadFile(filepath.Join(v.directory, record.JournalFile))
 		return bytes.Count(v.written, []byte("\n")) >= 2
 	})
 	workers := children(v.Process.Pid)
@@ -80,7 +80,7 @@ func (v *victim) aftermath(t *testing.T, wantCode int) outcome {
 		t.Errorf("exit code %d, want %d; %s", code, wantCode, &v.stderr)
 	}
 	awaitEnd(t, v.worker)
-	if journal, _ := os.ReadFile(filepath.Join(v.directory, result.JournalFile)); !bytes.HasPrefix(journal, v.written) {
+	if journal, _ := os.ReadFile(filepath.Join(v.directory, record.JournalFile)); !bytes.HasPrefix(journal, v.written) {
 		t.Error("records that had been written are gone")
 	}
 	o := ridgeline(t, "report", v.directory)
@@ -92,7 +92,7 @@ func (v *victim) aftermath(t *testing.T, wantCode int) outcome {
 
 func (o outcome) errors() (reasons []string) {
 	for _, r := range o.Records {
-		if r.Status == result.Error {
+		if r.Status == record.Error {
 			reasons = append(reasons, r.Reason)
 		}
 	}
@@ -123,7 +123,7 @@ func TestAKilledWorkerCostsOneCase(t *testing.T) {
 	time.Sleep(time.Second)
 	syscall.Kill(v.worker, syscall.SIGKILL)
 	o := v.aftermath(t, 3)
-	if lost := o.errors(); len(lost) != 1 || !strings.Contains(lost[0], "killed") || o.find(t, "triad", "tuned").Status != result.OK {
+	if lost := o.errors(); len(lost) != 1 || !strings.Contains(lost[0], "killed") || o.find(t, "triad", "tuned").Status != record.OK {
 		t.Errorf("errors: %q", lost)
 	}
 }
@@ -141,7 +141,7 @@ func TestAFailedWriteLosesNoEarlierRecord(t *testing.T) {
 	command := exec.Command("sh", "-c", `trap '' XFSZ; ulimit -f 4; exec ridgeline roofline --device cpu --kernel triad --size 1 --out "$0"`, directory)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
-	if code := exitCode(command.Run()); code != 3 || !strings.Contains(stderr.String(), "cannot write "+filepath.Join(directory, result.JournalFile)) {
+	if code := exitCode(command.Run()); code != 3 || !strings.Contains(stderr.String(), "cannot write "+filepath.Join(directory, record.JournalFile)) {
 		t.Errorf("exit code %d; %s", code, &stderr)
 	}
 	if o := ridgeline(t, "report", directory); o.code != 3 || len(o.Records) == 0 || strings.Contains(o.stderr, "middle of a record") {

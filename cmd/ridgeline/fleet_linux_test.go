@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // localSSH runs the login's command here, and resolves no name. Each login leaves its process id in HOST.pid.
@@ -52,11 +52,11 @@ func TestASlowCollectiveIsNarrowed(t *testing.T) {
 	figures, _ := os.ReadFile("expect.json")
 	os.WriteFile("expect.json", regexp.MustCompile(`"limit":[^}]+`).ReplaceAll(figures, []byte(`"limit":9999`)), 0o666)
 	ends(t, 1, "misses 1 expected figure", "run --retest good --expect expect.json --out slow")
-	run, _ := result.Open("slow")
+	run, _ := record.Open("slow")
 	var pairs []string
 	for _, r := range run.Records {
-		if r.Round > 0 && r.Status == result.OK && r.Metrics[result.LimitBusBW] == 9999 {
-			pairs = append(pairs, r.Details[result.DetailHosts])
+		if r.Round > 0 && r.Status == record.OK && r.Metrics[record.LimitBusBW] == 9999 {
+			pairs = append(pairs, r.Details[record.DetailHosts])
 		}
 	}
 	if len(pairs) < 3 || strings.Join(pairs[:3], " ") != "n[1-2] n[2-3] n[1,3]" {
@@ -82,11 +82,11 @@ func TestANodeThatWasDownIsClearedOnlyByATest(t *testing.T) {
 func TestAGPUThatHasGoneByTheResumeIsAnError(t *testing.T) {
 	localFleet(t)
 	ends(t, 0, "passed", "run --quick --suite grouped-gemm --out run")
-	run, _ := result.Open("run")
+	run, _ := record.Open("run")
 	node := &run.Manifest.Inventory[0]
-	node.Devices = append(node.Devices, result.Device{Name: "cuda:0"})
-	manifest, _ := json.Marshal(result.Manifest{Schema: result.Schema, Command: run.Manifest.Command, Started: run.Manifest.Started, Inventory: run.Manifest.Inventory})
-	os.WriteFile(filepath.Join("run", result.ManifestFile), manifest, 0o666)
+	node.Devices = append(node.Devices, record.Device{Name: "cuda:0"})
+	manifest, _ := json.Marshal(record.Manifest{Schema: record.Schema, Command: run.Manifest.Command, Started: run.Manifest.Started, Inventory: run.Manifest.Inventory})
+	os.WriteFile(filepath.Join("run", record.ManifestFile), manifest, 0o666)
 	ends(t, 3, "cuda:0 was gone", "run --resume run")
 }
 
@@ -101,7 +101,7 @@ func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 	}
 	defer coordinator.Process.Kill()
 	await(t, "n2 to have its turn", func() bool {
-		journal, _ := os.ReadFile(filepath.Join("run", result.JournalFile))
+		journal, _ := os.ReadFile(filepath.Join("run", record.JournalFile))
 		return bytes.Contains(journal, []byte(`"host":"n2"`))
 	})
 	text, _ := os.ReadFile("n1.pid")
@@ -143,7 +143,7 @@ func TestOnlyTakesSomeOfAClusterFilesNodes(t *testing.T) {
 	t.Setenv("DOWN", "n3")
 	os.WriteFile("cluster.json", []byte(`{"node_dict": {"n1": {}, "n2": {}, "n3": {}}}`), 0o666)
 	ends(t, 0, "passed", "run --quick --device cpu --suite grouped-gemm --cluster cluster.json --only n2 --out run")
-	if run, _ := result.Open("run"); len(run.Inventory()) != 1 || run.Inventory()[0].Host != "n2" {
+	if run, _ := record.Open("run"); len(run.Inventory()) != 1 || run.Inventory()[0].Host != "n2" {
 		t.Errorf("it ran on %+v", run.Inventory())
 	}
 	ends(t, 2, "--only names n4", "distance --cluster cluster.json --only n4")

@@ -49,7 +49,7 @@ func mayImport(from, to []string) bool {
 func TestImportsPointDown(t *testing.T) {
 	const root = "../../internal"
 	err := fs.WalkDir(os.DirFS(root), ".", func(folder string, entry fs.DirEntry, err error) error {
-		// A package such as rostertest is part of the tests.
+		// A package such as placementtest is part of the tests.
 		if err != nil || !entry.IsDir() || strings.HasSuffix(folder, "test") && folder != "format/perftest" {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A job is tasks with torchrun's variables, on loopback.
@@ -108,7 +108,7 @@ func TestNoRankOutlivesARunAndNoneListens(t *testing.T) {
 		j := newJob(t, 1)
 		coordinator := j.start(0, "--ranks 3 -b 1K -e 8M -i 1K --transport "+transport)
 		await(t, "a size to finish", func() bool {
-			journal, _ := os.ReadFile(filepath.Join(j.out, result.JournalFile))
+			journal, _ := os.ReadFile(filepath.Join(j.out, record.JournalFile))
 			return bytes.Count(journal, []byte("\n")) >= 2
 		})
 		ranks := children(coordinator.Process.Pid)

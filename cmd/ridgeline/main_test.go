@@ -15,7 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/worker"
 )
 
@@ -76,8 +76,8 @@ func exitCode(err error) int {
 
 type outcome struct {
 	Schema   int
-	Records  []result.Record
-	Findings []result.Finding
+	Records  []record.Record
+	Findings []record.Finding
 	code     int
 	stderr   string
 }
@@ -101,7 +101,7 @@ func ridgeline(t *testing.T, args ...string) outcome {
 	return o
 }
 
-func (o outcome) find(t *testing.T, name, impl string) result.Record {
+func (o outcome) find(t *testing.T, name, impl string) record.Record {
 	t.Helper()
 	for _, r := range o.Records {
 		if r.Case == name && r.Impl == impl {
@@ -109,7 +109,7 @@ func (o outcome) find(t *testing.T, name, impl string) result.Record {
 		}
 	}
 	t.Fatalf("no %s %s record; exit code %d, %s", name, impl, o.code, o.stderr)
-	return result.Record{}
+	return record.Record{}
 }
 
 func exists(path string) bool {

@@ -11,23 +11,23 @@ import (
 	"testing"
 
 	"ridgeline/internal/judge"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/simulated"
-	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/suites/fabric"
 )
 
 // troubledRuns are the stored runs, and simulated ones with faults.
-func troubledRuns(t *testing.T) (runs []result.Run) {
-	folders, _ := filepath.Glob("../../internal/result/testdata/schema1/*")
+func troubledRuns(t *testing.T) (runs []record.Run) {
+	folders, _ := filepath.Glob("../../internal/record/testdata/schema1/*")
 	for _, nodes := range []int{1, 2, 6} {
 		folder := t.TempDir()
-		if _, err := simulated.Troubled(nodes).Store(t.Context(), fabric.Request{}, result.Directory(folder)); err != nil {
+		if _, err := simulated.Troubled(nodes).Store(t.Context(), fabric.Request{}, record.Directory(folder)); err != nil {
 			t.Fatal(err)
 		}
 		folders = append(folders, folder)
 	}
 	for _, folder := range folders {
-		run, err := result.Open(folder)
+		run, err := record.Open(folder)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -37,15 +37,15 @@ func troubledRuns(t *testing.T) (runs []result.Run) {
 }
 
 // reproduceCommands are those of the run's findings, and those that it would have if any one kind of its cases were wrong.
-func reproduceCommands(run result.Run) (commands []string) {
-	findings := judge.Judge(run)
+func reproduceCommands(run record.Run) (commands []string) {
+	findings := judge.Findings(run)
 	seen := map[string]bool{}
 	for _, r := range run.Records {
 		kind := fmt.Sprint(r.Suite, r.Case, r.At.Device == "cpu")
-		if !seen[kind] && r.Status == result.OK {
+		if !seen[kind] && r.Status == record.OK {
 			seen[kind] = true
-			r.Status = result.Wrong
-			findings = append(findings, judge.Judge(result.Run{Manifest: run.Manifest, Records: []result.Record{r}})...)
+			r.Status = record.Wrong
+			findings = append(findings, judge.Findings(record.Run{Manifest: run.Manifest, Records: []record.Record{r}})...)
 		}
 	}
 	for _, f := range findings {

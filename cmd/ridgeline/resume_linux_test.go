@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-func identities(records []result.Record) (all []string) {
+func identities(records []record.Record) (all []string) {
 	for _, r := range records {
 		all = append(all, fmt.Sprint(r.Suite, r.Case, r.Impl, r.Params, r.At, r.Ends))
 	}
@@ -26,11 +26,11 @@ func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
 	directory, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	flags := []string{"run", "--quick", "--device", "cpu"}
 	wholeLines := func() []byte {
-		journal, _ := os.ReadFile(filepath.Join(directory, result.JournalFile))
+		journal, _ := os.ReadFile(filepath.Join(directory, record.JournalFile))
 		return journal[:bytes.LastIndexByte(journal, '\n')+1]
 	}
 	unbroken := ridgeline(t, flags...)
-	cases := len(slices.DeleteFunc(slices.Clone(unbroken.Records), func(r result.Record) bool { return r.Ends == "" }))
+	cases := len(slices.DeleteFunc(slices.Clone(unbroken.Records), func(r record.Record) bool { return r.Ends == "" }))
 	var written []byte
 	for kills, args := 0, append(flags, "--out", directory); kills < 20; kills, args = kills+1, []string{"run", "--resume", directory} {
 		coordinator := exec.Command("ridgeline", args...)

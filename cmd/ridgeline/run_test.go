@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/backend/cpu"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 func TestAQuickRunFromStartToReport(t *testing.T) {
@@ -34,13 +34,13 @@ func TestAQuickRunFromStartToReport(t *testing.T) {
 	if stored.code != 0 || stored.Schema != 1 {
 		t.Errorf("report: exit code %d, schema %d", stored.code, stored.Schema)
 	}
-	if gpu := stored.find(t, "device", ""); gpu.Status != result.Skipped || !strings.Contains(gpu.Reason, "NVIDIA") {
+	if gpu := stored.find(t, "device", ""); gpu.Status != record.Skipped || !strings.Contains(gpu.Reason, "NVIDIA") {
 		t.Errorf("the missing GPU: %+v", gpu)
 	}
 	if r := stored.find(t, "all_reduce", "cpu"); !(r.Metrics["busbw_gbyte_s"] > 0) {
 		t.Errorf("%+v", r)
 	}
-	grouped := stored.find(t, result.Fwd, "tuned")
+	grouped := stored.find(t, record.Fwd, "tuned")
 	// A CPU's bf16 unit has no ceiling.
 	onFMAs := !strings.HasPrefix(grouped.Variant, "amx") && !strings.HasPrefix(grouped.Variant, "avx512bf16")
 	if grouped.Metrics["roof_fraction"] > 0 != onFMAs || !(grouped.Metrics["sqnr_db"] > 0) {
@@ -76,7 +76,7 @@ func TestSweeps(t *testing.T) {
 	o := ridgeline(t, "roofline", "--device", "cpu", "--kernel", "triad", "--dtype", "f64", "--impl", "tuned", "--size", "1,4K", "--threads", strings.Join(threads, ","))
 	var got, want []string
 	for _, r := range o.Records {
-		if r.Case == "triad" && r.Status == result.OK {
+		if r.Case == "triad" && r.Status == record.OK {
 			got = append(got, r.Params.Text("size")+"@"+r.Params.Text("threads")+" "+r.Params.Text("cache"))
 		}
 	}
@@ -112,10 +112,10 @@ func TestAMatrixFromAPipe(t *testing.T) {
 }
 
 func TestReportJudgesARunOfEveryFormatVersion(t *testing.T) {
-	samples, _ := filepath.Glob("../../internal/result/testdata/schema*/*")
+	samples, _ := filepath.Glob("../../internal/record/testdata/schema*/*")
 	for _, sample := range samples {
 		want := 0
-		if stored, _ := os.ReadFile(filepath.Join(sample, result.FindingsFile)); strings.Contains(string(stored), `"level": "fail"`) {
+		if stored, _ := os.ReadFile(filepath.Join(sample, record.FindingsFile)); strings.Contains(string(stored), `"level": "fail"`) {
 			want = 1
 		}
 		if o := ridgeline(t, "report", sample); o.code != want || len(o.Records) == 0 {

@@ -76,8 +76,8 @@ func TestAKubernetesJobKeepsUnknownVariablesInItsSecret(t *testing.T) {
 }
 
 func TestAnOlderRunsSecretIsNotPassedOn(t *testing.T) {
-	journal, _ := os.ReadFile("../../internal/result/testdata/schema1/fabric/records.jsonl")
-	manifest, _ := os.ReadFile("../../internal/result/testdata/schema1/fabric/run.json")
+	journal, _ := os.ReadFile("../../internal/record/testdata/schema1/fabric/records.jsonl")
+	manifest, _ := os.ReadFile("../../internal/record/testdata/schema1/fabric/run.json")
 	edited := bytes.Replace(manifest, []byte(`"ridgeline",`), []byte(`"ridgeline", "--env", "A=hunter2", "--env=B=hunter2",`), 1)
 	t.Chdir(t.TempDir())
 	os.Mkdir("old", 0o777)

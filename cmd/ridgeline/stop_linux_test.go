@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A background is a shell line that execs ridgeline, with --out run.
@@ -29,7 +29,7 @@ func untilFirstCase(t *testing.T, line string) *background {
 	}
 	t.Cleanup(func() { b.Process.Kill() })
 	await(t, "a case to end", func() bool {
-		journal, _ := os.ReadFile(filepath.Join("run", result.JournalFile))
+		journal, _ := os.ReadFile(filepath.Join("run", record.JournalFile))
 		return bytes.Contains(journal, []byte(`"ends"`))
 	})
 	return b
@@ -76,7 +76,7 @@ func TestAClosedStdoutStopsTheRunWithAReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.ends(t, 3, "standard output was closed")
-	if run, _ := result.Open("run"); !run.CutShort() {
+	if run, _ := record.Open("run"); !run.Unfinished() {
 		t.Error("the run went on")
 	}
 }

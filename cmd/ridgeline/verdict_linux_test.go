@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // plantGPUs puts 8 GPUs of one vendor on the bus that the program sees.
@@ -44,7 +44,7 @@ func TestGPUsThatCannotBeUsedAreNeverPassed(t *testing.T) {
 func TestAJournalThatLostRecordsIsIncomplete(t *testing.T) {
 	localFleet(t)
 	ends(t, 0, "passed", "run --quick --suite grouped-gemm --out run")
-	path := filepath.Join("run", result.JournalFile)
+	path := filepath.Join("run", record.JournalFile)
 	journal, _ := os.ReadFile(path)
 	lastLine := bytes.LastIndexByte(journal[:len(journal)-1], '\n') + 1
 	for _, length := range []int{lastLine, lastLine + 20} {
@@ -56,7 +56,7 @@ func TestAJournalThatLostRecordsIsIncomplete(t *testing.T) {
 	ends(t, 3, "damaged", "report alone.jsonl")
 	ends(t, 0, "passed", "run --resume run")
 
-	manifest, _ := os.ReadFile(filepath.Join("run", result.ManifestFile))
-	os.WriteFile(filepath.Join("run", result.ManifestFile), bytes.Replace(manifest, []byte(`"finished"`), []byte(`"unknown"`), 1), 0o666)
+	manifest, _ := os.ReadFile(filepath.Join("run", record.ManifestFile))
+	os.WriteFile(filepath.Join("run", record.ManifestFile), bytes.Replace(manifest, []byte(`"finished"`), []byte(`"unknown"`), 1), 0o666)
 	ends(t, 3, "did not finish", "report "+path)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/measure"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 const (
@@ -150,7 +150,7 @@ func (g *PeerGroup) healthyMode(scores []float64, tolerance float64) measure.Mod
 // A quarter of the endpoints have only a sixteenth of the links, which is too few for a mode of their own.
 func (g *PeerGroup) fasterEndpoints(mode measure.Mode) []float64 {
 	farAbove := mode.Median / math.Pow(limitShare(g.Tolerance, mode.Scatter), 1.5)
-	fast := map[result.Place]bool{}
+	fast := map[record.Place]bool{}
 	fastScores := 0
 	for _, m := range g.Measurements {
 		if !m.Retest && !m.Failed && m.Score > farAbove {
@@ -162,7 +162,7 @@ func (g *PeerGroup) fasterEndpoints(mode measure.Mode) []float64 {
 	if fastScores == 0 {
 		return nil
 	}
-	all := map[result.Place]bool{}
+	all := map[record.Place]bool{}
 	var scores []float64
 	for _, m := range g.Measurements {
 		all[*m.From] = true

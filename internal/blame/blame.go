@@ -5,14 +5,14 @@
 // docs/blame.md states the method.
 package blame
 
-import "ridgeline/internal/result"
+import "ridgeline/internal/record"
 
 // DefaultTolerance is the share by which a measurement may fall under its baseline.
 const DefaultTolerance = 0.10
 
 // A Measurement is one attempt to move data between two endpoints. From and To are equal for a test within one endpoint.
 type Measurement struct {
-	From, To *result.Place
+	From, To *record.Place
 	// Score is positive, and higher is better. It is ignored where Failed is set.
 	Score float64
 	// Failed marks an attempt that gave no score.
@@ -22,7 +22,7 @@ type Measurement struct {
 	// Retest marks a measurement that had its hosts to itself. The others are screening.
 	Retest bool
 	// Record is handed back as evidence, and never read.
-	Record *result.Record
+	Record *record.Record
 }
 
 // A PeerGroup is measurements that healthy parts would give alike: the same test and size on the same kind of hardware.
@@ -45,7 +45,7 @@ type PeerGroup struct {
 	// Baseline is set by Analyse.
 	Baseline Baseline
 	// Dips is set by Analyse to the slow screening records that were put down to chance.
-	Dips []*result.Record
+	Dips []*record.Record
 }
 
 // Kinds of conclusion.
@@ -65,10 +65,10 @@ const (
 // A Conclusion is about one endpoint or one link, in one peer group.
 type Conclusion struct {
 	Kind  string
-	At    []result.Place
+	At    []record.Place
 	Group *PeerGroup
 	// Slow and Failed are the evidence against it. Good are the retests that narrowed it down.
-	Slow, Failed, Good []*result.Record
+	Slow, Failed, Good []*record.Record
 	// Confirmed says that neither chance nor the set-up explains the evidence.
 	Confirmed bool
 	// Severe says that a link stayed under a tenth of the baseline.
@@ -91,7 +91,7 @@ type Analysis struct {
 	// Retests would each settle a doubt. They are in the order of the groups.
 	Retests []Retest
 	// Reloads are screening records of links that may be congested. Their rounds should be run again.
-	Reloads []*result.Record
+	Reloads []*record.Record
 
 	// confirmedIn has the first group in which each endpoint was confirmed faulty.
 	confirmedIn map[endpoint]*graph
@@ -103,7 +103,7 @@ type Analysis struct {
 // Analyse takes groups that share their endpoints. Retests are asked for in the earlier groups first.
 func Analyse(groups ...*PeerGroup) *Analysis {
 	a := &Analysis{confirmedIn: map[endpoint]*graph{}, settled: map[link]bool{}, accused: map[string]bool{}}
-	names := &endpoints{index: map[result.Place]endpoint{}}
+	names := &endpoints{index: map[record.Place]endpoint{}}
 	var graphs []*graph
 	byGroup := map[*PeerGroup]*graph{}
 	for _, group := range groups {

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // group reads measurements such as "a-b:50". A dash is both ways and > is one way, "x" is an error, and ! marks a retest.
 func group(text string) *PeerGroup {
 	g := &PeerGroup{Tolerance: DefaultTolerance}
 	for _, word := range strings.Fields(text) {
-		m := Measurement{From: &result.Place{Host: word[:1]}, To: &result.Place{Host: word[2:3]}, Record: new(result.Record)}
+		m := Measurement{From: &record.Place{Host: word[:1]}, To: &record.Place{Host: word[2:3]}, Record: new(record.Record)}
 		m.BothWays = word[1] == '-'
 		var score string
 		score, m.Retest = strings.CutSuffix(word[4:], "!")
@@ -185,7 +185,7 @@ func TestRetests(t *testing.T) {
 		for _, r := range Analyse(g).Retests {
 			partner, best := r.Partner, Unfit
 			for _, host := range "abcdef" {
-				if at := (result.Place{Host: string(host)}); at != r.Suspect && r.Merit(at) > best {
+				if at := (record.Place{Host: string(host)}); at != r.Suspect && r.Merit(at) > best {
 					partner, best = &at, r.Merit(at)
 				}
 			}

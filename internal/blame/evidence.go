@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // estimateDipRate counts the mildly slow scores of links that are otherwise good.
@@ -115,9 +115,9 @@ func (g *graph) conclusion(kind string, bad []*Measurement, at ...endpoint) Conc
 }
 
 // goodRetests returns the first few of each side.
-func (g *graph) goodRetests(sides ...side) []*result.Record {
+func (g *graph) goodRetests(sides ...side) []*record.Record {
 	const few = 8
-	var records []*result.Record
+	var records []*record.Record
 	for _, s := range sides {
 		if g.sides[s].goodRetests == 0 {
 			continue

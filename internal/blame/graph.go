@@ -3,18 +3,18 @@ package blame
 import (
 	"slices"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // An endpoint is an index into endpoints.places.
 type endpoint int32
 
 type endpoints struct {
-	index  map[result.Place]endpoint
-	places []result.Place
+	index  map[record.Place]endpoint
+	places []record.Place
 }
 
-func (e *endpoints) add(at result.Place) endpoint {
+func (e *endpoints) add(at record.Place) endpoint {
 	id, known := e.index[at]
 	if !known {
 		id = endpoint(len(e.places))

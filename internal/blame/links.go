@@ -7,7 +7,7 @@ import (
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // examineLink decides what a link means once the faulty endpoints are known, and asks for the retests that would make sure.
@@ -186,7 +186,7 @@ func (g *graph) pathConclusion(l *linkState) Conclusion {
 	unretested := g.Retestable && l.retests.bad < 2
 	c.LikelyChance = !c.Confirmed && !c.Severe && len(c.Failed) == 0 && (unretested || g.dipRate > 0)
 
-	var marginal []result.Place
+	var marginal []record.Place
 	for _, s := range l.sides() {
 		if g.isMarginal(s, l) {
 			marginal = append(marginal, g.names.places[s.endpoint()])

@@ -3,17 +3,17 @@ package blame
 import (
 	"slices"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A Retest asks for one-way traffic at a suspect, with nothing else running on its host or its partner's.
 type Retest struct {
 	Group   *PeerGroup
-	Suspect result.Place
+	Suspect record.Place
 	Sends   bool
 	// OfLink says that only Partner will do. Otherwise Partner is the one to take if Merit accepts none, and may be nil.
 	OfLink  bool
-	Partner *result.Place
+	Partner *record.Place
 	Times   int
 
 	graph *graph
@@ -34,7 +34,7 @@ const (
 )
 
 // Merit says how much a retest with this partner would tell. Only a cleared one tells anything.
-func (r Retest) Merit(partner result.Place) int {
+func (r Retest) Merit(partner record.Place) int {
 	g := r.graph
 	id, known := g.names.index[partner]
 	if r.OfLink || !known || int(id.receiving()) >= len(g.sides) {

@@ -7,7 +7,7 @@ import (
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A series is the scores of one link, in order.
@@ -18,7 +18,7 @@ type sample []series
 
 func newSample(measurements []Measurement) sample {
 	type linkID struct {
-		from, to result.Place
+		from, to record.Place
 		bothWays bool
 	}
 	var s sample

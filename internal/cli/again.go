@@ -14,7 +14,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/shell"
 	"ridgeline/internal/suite"
 )
@@ -30,15 +30,15 @@ func (f *measuringFlags) addAgainFlags() {
 
 // recall gives --resume and --retest the flags of the run that they name, and returns what a retest repeats of those suites.
 // A retest with expectations of its own judges that run by them.
-func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []result.Norm, suites ...string) (*judge.Failures, error) {
+func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []record.Baseline, suites ...string) (*judge.Failures, error) {
 	switch {
 	case f.resume != "" && (f.retest != "" || f.out != ""):
 		return nil, errors.New("--resume goes on in the run's own folder, so it takes neither --retest nor --out")
 	case f.resume == "" && f.retest == "":
 		return nil, nil
 	}
-	open := func(path string) (result.Run, error) {
-		return readInput(ctx, func() (result.Run, error) { return result.Open(path) })
+	open := func(path string) (record.Run, error) {
+		return readInput(ctx, func() (record.Run, error) { return record.Open(path) })
 	}
 	run, err := open(cmp.Or(f.resume, f.retest))
 	if err == nil {
@@ -52,7 +52,7 @@ func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []r
 	if err != nil || f.retest == "" {
 		return nil, err
 	} else if run.Manifest == nil {
-		return nil, fmt.Errorf("%s has no %s", run.Name, result.ManifestFile)
+		return nil, fmt.Errorf("%s has no %s", run.Name, record.ManifestFile)
 	}
 	if figures != nil {
 		run.Manifest.Expectations.Figures = figures
@@ -62,11 +62,11 @@ func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []r
 
 // storedCommand is the command line as run.json keeps it.
 func (in *invocation) storedCommand() []string {
-	return result.RedactCommand(append([]string{"ridgeline"}, in.args...))
+	return record.RedactCommand(append([]string{"ridgeline"}, in.args...))
 }
 
 // adoptFlags leaves alone those that were given now. The rest join the command line that the run stores.
-func (in *invocation) adoptFlags(f *measuringFlags, run result.Run) error {
+func (in *invocation) adoptFlags(f *measuringFlags, run record.Run) error {
 	flags := f.command.Flags()
 	if subcommand := run.Manifest.Subcommand(); subcommand == "" {
 		return fmt.Errorf("%s is not the folder of a run of `ridgeline %s`", run.Name, f.command.Name())
@@ -94,7 +94,7 @@ func (in *invocation) adoptFlags(f *measuringFlags, run result.Run) error {
 }
 
 // adoptEnv adds each of the run's --env variables that was not given now. A value that was not stored comes from the environment.
-func (in *invocation) adoptEnv(f *measuringFlags, run result.Run) error {
+func (in *invocation) adoptEnv(f *measuringFlags, run record.Run) error {
 	given := map[string]bool{}
 	for _, setting := range f.env {
 		name, _, _ := strings.Cut(setting, "=")
@@ -121,7 +121,7 @@ func (in *invocation) adoptEnv(f *measuringFlags, run result.Run) error {
 }
 
 // sameNodes refuses to resume without a node of the run, whose remaining cases nobody would miss.
-func sameNodes(run result.Run, hosts []string) error {
+func sameNodes(run record.Run, hosts []string) error {
 	given := map[string]bool{}
 	for _, host := range hosts {
 		given[host] = true

@@ -13,7 +13,7 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/cluster/launcher"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -42,30 +42,30 @@ func (in *invocation) assemble(ctx context.Context, flags *measuringFlags, worke
 	in.assembled = true
 	// The report is written even if the output's reader has gone.
 	survive(syscall.SIGPIPE)
-	if ssh.Patience = usualPatience + task.Stagger; flags.command.Flags().Changed("timeout") && (!flags.patient || flags.timeout > ssh.Patience) {
-		ssh.Patience = flags.timeout
+	if ssh.Timeout = usualPatience + task.Stagger; flags.command.Flags().Changed("timeout") && (!flags.patient || flags.timeout > ssh.Timeout) {
+		ssh.Timeout = flags.timeout
 	}
-	meeting := flags.meeting(task, flags.identity(), ssh.Patience)
+	meeting := flags.meeting(task, flags.identity(), ssh.Timeout)
 	switch {
 	case ssh.Hosts != nil:
-		err = workers.Reach(ctx, ssh)
+		err = workers.Connect(ctx, ssh)
 	case task.Index > 0:
-		err = cluster.Attend(ctx, meeting)
+		err = cluster.Join(ctx, meeting)
 	case task.Size > 1:
 		reminder := time.AfterFunc(heartbeat, func() {
 			in.say(fmt.Sprintf("waiting for the %d tasks of this %s job; with %s=none it would run alone", task.Size, task.Launcher, launcher.OffVariable))
 		})
-		err = workers.Gather(ctx, meeting)
+		err = workers.Accept(ctx, meeting)
 		reminder.Stop()
 	}
-	if _, mendable := errors.AsType[cluster.Mismatch](err); mendable {
+	if _, mendable := errors.AsType[cluster.MismatchError](err); mendable {
 		err = suite.BadInput{Cause: err}
 	}
 	return task.Index == 0, err
 }
 
-func (f *measuringFlags) meeting(task launcher.Task, command string, patience time.Duration) cluster.Meeting {
-	return cluster.Meeting{Task: task, Identity: cluster.Identity{Version: Version(), Command: command}, Coordinator: f.coordinator, Patience: patience}
+func (f *measuringFlags) meeting(task launcher.Task, command string, patience time.Duration) cluster.Rendezvous {
+	return cluster.Rendezvous{Task: task, Identity: cluster.Identity{Version: Version(), Command: command}, Coordinator: f.coordinator, Timeout: patience}
 }
 
 // identity is the command line in one spelling, without what concerns only task 0, and without --env, which may hold a secret.
@@ -92,12 +92,12 @@ func (in *invocation) excuse(flags *measuringFlags) (spokenFor bool) {
 	lenient.ParseErrorsAllowlist.UnknownFlags, lenient.Usage = true, func() {}
 	lenient.StringVar(&flags.coordinator, "coordinator", "", "")
 	_ = lenient.Parse(in.args) // the command line is already known to be bad
-	meeting := flags.meeting(task, strings.Join(result.RedactCommand(in.args), " "), excusePatience)
+	meeting := flags.meeting(task, strings.Join(record.RedactCommand(in.args), " "), excusePatience)
 	if task.Index > 0 {
-		return cluster.Attend(context.Background(), meeting) == nil
+		return cluster.Join(context.Background(), meeting) == nil
 	}
 	var workers cluster.Pool
 	defer workers.Close()
-	_ = workers.Gather(context.Background(), meeting) // whoever came has been let go
+	_ = workers.Accept(context.Background(), meeting) // whoever came has been let go
 	return false
 }

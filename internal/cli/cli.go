@@ -13,12 +13,12 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/worker"
 )
 
-// exitBadInput is the one exit code that is not a result.Verdict.
+// exitBadInput is the one exit code that is not a record.Verdict.
 const exitBadInput = 2
 
 // An invocation is one run of the program.
@@ -33,8 +33,8 @@ type invocation struct {
 	// stop ends the command's context, as a signal would.
 	stop context.CancelCauseFunc
 	// manifest is that of the run under way.
-	manifest *result.Manifest
-	verdict  result.Verdict
+	manifest *record.Manifest
+	verdict  record.Verdict
 }
 
 // Main runs the program and returns its exit code.
@@ -77,17 +77,17 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}
 	for _, flags := range in.measuring {
 		if flags.command == command && !in.assembled && in.excuse(flags) {
-			return int(result.Passed)
+			return int(record.Passed)
 		}
 	}
 	in.say(err.Error())
 	switch {
 	case !in.started || errors.As(err, new(suite.BadInput)):
 		return exitBadInput
-	case in.verdict == result.Failed:
-		return int(result.Failed)
+	case in.verdict == record.Failed:
+		return int(record.Failed)
 	}
-	return int(result.Incomplete)
+	return int(record.Incomplete)
 }
 
 // refuseUnknownShells corrects cobra, whose answer to `completion csh` is a page of help and exit code 0.

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/format/nccltests"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suites/collective"
 )
 
 func (in *invocation) collectiveCommand() *cobra.Command {
@@ -22,17 +22,17 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 		Use:   "collective OP",
 		Short: "Time and verify a collective operation, with nccl-tests' flags",
 		Long: "Time and verify a collective operation, with nccl-tests' flags: over NCCL on GPUs, or over shared memory and TCP.\n" +
-			"OP is one of " + strings.Join(texts(op.Operations), ", ") + ".",
+			"OP is one of " + strings.Join(texts(device.Operations), ", ") + ".",
 		Example: "  ridgeline collective all_reduce -b 8 -e 1G -f 2 -g 8\n" +
 			"  ridgeline collective alltoall --hosts 'gpu[01-16]' -b 1M -e 1G -f 4\n" +
 			"  srun -N4 ridgeline collective all_gather -d bfloat16",
-		ValidArgs: texts(op.Operations),
+		ValidArgs: texts(device.Operations),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return fmt.Errorf("collective needs one operation: %s", strings.Join(texts(op.Operations), ", "))
+				return fmt.Errorf("collective needs one operation: %s", strings.Join(texts(device.Operations), ", "))
 			}
-			operation, err := choose(strings.TrimSuffix(args[0], "_perf"), op.Operations)
-			request.Operations = []op.Operation{operation}
+			operation, err := choose(strings.TrimSuffix(args[0], "_perf"), device.Operations)
+			request.Operations = []device.Operation{operation}
 			return err
 		},
 	}
@@ -69,14 +69,14 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 			if err != nil {
 				return plan{}, err
 			}
-			narrowing := cases.Narrowing(sites, func(sofar []result.Record, whole *result.Record) (bool, float64) {
+			narrowing := cases.Narrowing(sites, func(sofar []record.Record, whole *record.Record) (bool, float64) {
 				// The time of a small call is mostly latency, which says nothing of a slow link.
 				if bytes, _ := whole.Params.Int("bytes"); bytes < 1<<20 {
 					return false, 0
 				}
 				return judge.SlowCollective(in.soFar(sofar), whole)
 			})
-			return plan{suites: []suite.Suite{cases, narrowing}}, nil
+			return plan{suites: []suite.Plan{cases, narrowing}}, nil
 		})
 	})
 	return command

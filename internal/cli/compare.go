@@ -12,8 +12,8 @@ import (
 	"ridgeline/internal/compare"
 	"ridgeline/internal/intake"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/report"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
 )
 
 func (in *invocation) compareCommand() *cobra.Command {
@@ -51,9 +51,9 @@ func parseTolerance(text string) (float64, error) {
 }
 
 func (in *invocation) compare(ctx context.Context, paths []string, tolerance float64, json bool) error {
-	result.HoldMany()
+	record.HoldMany()
 	c, err := readInput(ctx, func() (*compare.Comparison, error) {
-		var runs []result.Run
+		var runs []record.Run
 		for _, path := range paths {
 			opened, err := intake.Open(path)
 			if err != nil {
@@ -69,8 +69,8 @@ func (in *invocation) compare(ctx context.Context, paths []string, tolerance flo
 	outcome := judge.Compare(c)
 	in.verdict = outcome.Verdict
 	if !json {
-		return report.ComparisonText(in.stdout, styleFor(in.stdout), c, outcome)
+		return render.ComparisonText(in.stdout, styleFor(in.stdout), c, outcome)
 	}
 	in.warn(slices.Concat(c.Old.Warnings, c.New.Warnings)...)
-	return report.ComparisonJSON(in.stdout, c, outcome)
+	return render.ComparisonJSON(in.stdout, c, outcome)
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/distance"
+	"ridgeline/internal/suites/distance"
 )
 
 func (in *invocation) distanceCommand() *cobra.Command {
@@ -19,8 +19,8 @@ func (in *invocation) distanceCommand() *cobra.Command {
 		Example: "  ridgeline distance\n  ridgeline distance --device cpu\n  ridgeline distance --device cuda:0,cuda:1",
 		Args:    cobra.NoArgs,
 		RunE: in.action(func(ctx context.Context, _ []string) error {
-			return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (plan, error) {
-				return planOneSuite(ctx, workers, shared.selection, result.Distance, func(targets []suite.Target) (*distance.Plan, error) {
+			return in.measure(ctx, shared, func(workers *cluster.Pool, _ []record.Record) (plan, error) {
+				return planOneSuite(ctx, workers, shared.selection, record.Distance, func(targets []suite.Target) (*distance.Plan, error) {
 					return distance.NewPlan(distance.Request{Seed: shared.seed}, targets)
 				})
 			})

@@ -12,12 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/human"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/suites/fabric"
+	"ridgeline/internal/suites/roofline"
 	"ridgeline/internal/worker"
 )
 
@@ -47,12 +47,12 @@ func (in *invocation) doctorCommand() *cobra.Command {
 func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 	workers := new(cluster.Pool)
 	defer workers.Close()
-	surveys, err := worker.Take(ctx, workers, worker.Selection{})
+	surveys, err := worker.SurveyDevices(ctx, workers, worker.Selection{})
 	if err != nil {
 		return err
 	}
 	survey := surveys[0]
-	sites, _, err := worker.Glance(ctx, workers, true)
+	sites, _, err := worker.ListDevices(ctx, workers, true)
 	if err != nil {
 		return err
 	}
@@ -64,9 +64,9 @@ func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 		checks = append(checks, failedCheck(unusable.Device, "device", unusable.Why))
 	}
 	if site := sites[0]; site.NoNCCL != nil {
-		checks = append(checks, failedCheck(op.CUDA, "NCCL", site.NoNCCL))
+		checks = append(checks, failedCheck(device.CUDA, "NCCL", site.NoNCCL))
 	} else if site.NoGPU == nil {
-		checks = append(checks, check{Device: op.CUDA, Name: "NCCL", Status: "ok", Detail: site.NCCL.String() + " loads"})
+		checks = append(checks, check{Device: device.CUDA, Name: "NCCL", Status: "ok", Detail: site.NCCL.String() + " loads"})
 	}
 	ports, problems, err := fabric.Examine(ctx, workers)
 	if err != nil {
@@ -75,16 +75,16 @@ func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 	checks = append(checks, examineFabric(ports, problems)...)
 	for _, c := range checks {
 		if c.Status == "broken" {
-			in.verdict = result.Incomplete
+			in.verdict = record.Incomplete
 		}
 	}
 	if asJSON {
 		return json.NewEncoder(in.stdout).Encode(struct {
 			Schema    int           `json:"schema"`
 			Version   string        `json:"version"`
-			Inventory []result.Node `json:"inventory"`
+			Inventory []record.Node `json:"inventory"`
 			Checks    []check       `json:"checks"`
-		}{result.Schema, Version(), []result.Node{survey.Node}, checks})
+		}{record.Schema, Version(), []record.Node{survey.Node}, checks})
 	}
 	fmt.Fprintf(in.stdout, "ridgeline %s on %s (%s/%s)\n\n", Version(), oneLine(survey.Node.Host), survey.Node.OS, survey.Node.Arch)
 	table := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
@@ -99,7 +99,7 @@ func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 
 func examine(t suite.Target) []check {
 	size := fmt.Sprintf("%d threads", t.Threads)
-	if t.Kind == op.CUDA {
+	if t.Kind == device.CUDA {
 		size = fmt.Sprintf("%s SMs, CUDA %s", t.Facts["sms"], t.Facts["cuda"])
 	}
 	checks := []check{{Device: t.Name, Name: "device", Status: "ok", Detail: fmt.Sprintf("%s, %s, %s, %.1f of %.1f GB free",
@@ -109,16 +109,16 @@ func examine(t suite.Target) []check {
 	}
 	for _, kernel := range roofline.KernelNames() {
 		name := "vendor " + kernel
-		if err := t.Supports(kernel, op.F32, op.Vendor); err == nil {
+		if err := t.Supports(kernel, device.F32, device.Vendor); err == nil {
 			checks = append(checks, check{Device: t.Name, Name: name, Status: "ok", Detail: "its library loads"})
-		} else if !errors.As(err, new(*op.NotOffered)) {
+		} else if !errors.As(err, new(*device.UnsupportedError)) {
 			checks = append(checks, failedCheck(t.Name, name, err))
 		}
 	}
 	return checks
 }
 
-func examineFabric(node result.Node, problems []result.Record) (checks []check) {
+func examineFabric(node record.Node, problems []record.Record) (checks []check) {
 	const rdma = "rdma"
 	if version := node.Facts["perftest"]; version != "" {
 		checks = append(checks, check{Device: rdma, Name: "perftest", Status: "ok", Detail: "version " + version})
@@ -126,28 +126,28 @@ func examineFabric(node result.Node, problems []result.Record) (checks []check) 
 	for _, port := range node.Devices {
 		facts := port.Facts
 		c := check{Device: port.Name, Name: "port", Status: "ok",
-			Detail: human.Join(", ", port.Model, facts[result.FactRate], facts[result.FactPCI], facts[result.FactPCIe], facts[result.FactGPU])}
-		if why := facts[result.FactLeftOut]; why != "" {
+			Detail: human.Join(", ", port.Model, facts[record.FactRate], facts[record.FactPCI], facts[record.FactPCIe], facts[record.FactGPU])}
+		if why := facts[record.FactLeftOut]; why != "" {
 			c.Status, c.Detail = "warning", human.Join("; ", c.Detail, "not tested, since "+why)
 		}
 		checks = append(checks, c)
 	}
 	for _, r := range problems {
-		c := check{Device: cmp.Or(r.At.Device, rdma), Name: "fabric", Status: "missing", Detail: r.Problem(), Remedy: r.Details[result.DetailRemedy]}
-		if r.Details[result.DetailCause] == result.CausePart {
+		c := check{Device: cmp.Or(r.At.Device, rdma), Name: "fabric", Status: "missing", Detail: r.Problem(), Remedy: r.Details[record.DetailRemedy]}
+		if r.Details[record.DetailCause] == record.CausePart {
 			c.Status = "broken"
 		}
 		checks = append(checks, c)
 	}
-	for _, caution := range node.Cautions {
+	for _, caution := range node.Warnings {
 		checks = append(checks, check{Device: rdma, Name: "fabric", Status: "warning", Detail: caution.Text, Remedy: caution.Remedy})
 	}
 	return checks
 }
 
-func failedCheck(device, name string, err error) check {
-	c := check{Device: device, Name: name, Status: "broken", Detail: err.Error()}
-	if absent, ok := errors.AsType[*op.Absent](err); ok {
+func failedCheck(deviceName, name string, err error) check {
+	c := check{Device: deviceName, Name: name, Status: "broken", Detail: err.Error()}
+	if absent, ok := errors.AsType[*device.UnavailableError](err); ok {
 		c.Status, c.Remedy = "missing", absent.Remedy
 		c.Detail = strings.TrimSuffix(c.Detail, "; "+absent.Remedy)
 	}

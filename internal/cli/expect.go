@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/intake"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/shell"
 	"ridgeline/internal/starter"
 )
@@ -23,11 +23,11 @@ func addExpectFlag(command *cobra.Command, path *string) {
 }
 
 // readExpectations has none for no path.
-func readExpectations(ctx context.Context, path string) ([]result.Norm, error) {
+func readExpectations(ctx context.Context, path string) ([]record.Baseline, error) {
 	if path == "" {
 		return nil, nil
 	}
-	return readInput(ctx, func() ([]result.Norm, error) { return expect.Read(path) })
+	return readInput(ctx, func() ([]record.Baseline, error) { return expect.Read(path) })
 }
 
 func (in *invocation) initExpectCommand() *cobra.Command {
@@ -50,9 +50,9 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 		if err != nil {
 			return starter.File{}, err
 		}
-		findings := judge.Judge(runs[0])
+		findings := judge.Findings(runs[0])
 		// The medians of a fleet stand, whichever of its parts are bad.
-		if i := slices.IndexFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail }); i >= 0 {
+		if i := slices.IndexFunc(findings, func(f record.Finding) bool { return f.Level == record.Fail }); i >= 0 {
 			in.warn(fmt.Sprintf("%s failed, and may be no standard for others: %s", args[0], findings[i].Summary))
 		}
 		norms := judge.Norms(runs[0], tolerance)
@@ -67,7 +67,7 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 }
 
 // expectCommands repeat a run, with its flags and on its nodes, and judge it by the expectations at path.
-func expectCommands(run result.Run, path string) []string {
+func expectCommands(run record.Run, path string) []string {
 	expect := " --expect " + shell.Word(path)
 	switch run.Manifest.Subcommand() {
 	case "":

@@ -15,11 +15,11 @@ import (
 	"ridgeline/internal/cluster/launcher"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/inventory/rdma"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/node/rdma"
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/fabric/pairing"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric"
+	"ridgeline/internal/suites/fabric/pairing"
 )
 
 type fabricFlags struct {
@@ -88,21 +88,21 @@ func (in *invocation) fabric(ctx context.Context, f *fabricFlags) error {
 	if f.plan {
 		return in.previewFabric(ctx, f, task.Size)
 	}
-	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, earlier []result.Record) (p plan, err error) {
+	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, earlier []record.Record) (p plan, err error) {
 		hosts, err := f.narrow(workers.Hosts())
 		if f.request.Earlier, p.parent = earlier, f.retest; err == nil {
 			err = in.addFabric(ctx, workers, hosts, f.request, &p)
 		}
 		p.failed = f.failed
-		p.expectations.Fleet = f.failed.Baselines()
+		p.expectations.Inherited = f.failed.Baselines()
 		return p, err
 	})
 }
 
 // readFabricFlags refuses all that it can before any node is contacted.
 func (in *invocation) readFabricFlags(ctx context.Context, f *fabricFlags, tasks int) (err error) {
-	f.failed, err = in.recall(ctx, f.measuringFlags, nil, result.Fabric)
-	if f.request.Focus = f.failed.Hosts(result.Fabric); err != nil {
+	f.failed, err = in.recall(ctx, f.measuringFlags, nil, record.Fabric)
+	if f.request.Focus = f.failed.Hosts(record.Fabric); err != nil {
 		return err
 	}
 	f.request.Baselines = f.failed.Baselines()
@@ -132,7 +132,7 @@ func (in *invocation) withConfig(ctx context.Context, r fabric.Request, flags *m
 	if r.Pods = nodes.Pods; err != nil {
 		return r, err
 	} else if path != "" {
-		runDir, _ := filepath.Abs(cmp.Or(flags.resume, flags.out, result.DefaultParent)) // without one, the placeholder gets a warning
+		runDir, _ := filepath.Abs(cmp.Or(flags.resume, flags.out, record.DefaultParent)) // without one, the placeholder gets a warning
 		config, err := readInput(ctx, func() (cvs.Config, error) { return cvs.ReadConfig(path, nodes, runDir) })
 		if err != nil {
 			return r, err
@@ -150,11 +150,11 @@ func (in *invocation) addFabric(ctx context.Context, workers *cluster.Pool, host
 	if err != nil {
 		return err
 	}
-	if r.Engine == "" && cases.Engine() == fabric.TCP && slices.ContainsFunc(cases.Inventory(), func(n result.Node) bool { return len(n.Devices) > 0 }) {
+	if r.Engine == "" && cases.Engine() == fabric.TCP && slices.ContainsFunc(cases.Inventory(), func(n record.Node) bool { return len(n.Devices) > 0 }) {
 		in.say("no two nodes have an RDMA port, so the fabric is tested over TCP")
 	}
 	p.addInventory(cases.Inventory())
 	p.notes, p.suites, p.expectations = append(p.notes, cases.Notes()...), append(p.suites, cases), r.Expectations()
-	p.records, p.begun = cases.Records(), func(directory result.Directory) { remote.Log = directory.Append }
+	p.records, p.begun = cases.Records(), func(directory record.Directory) { remote.Log = directory.Append }
 	return nil
 }

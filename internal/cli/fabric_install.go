@@ -16,7 +16,7 @@ import (
 	"ridgeline/internal/cluster/launcher"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/suite/fabric/install"
+	"ridgeline/internal/suites/fabric/install"
 )
 
 type installFlags struct {

@@ -11,8 +11,8 @@ import (
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/fabric/tcp"
+	"ridgeline/internal/suites/fabric"
+	"ridgeline/internal/suites/fabric/tcp"
 )
 
 // previewFabric contacts the nodes only if it must: to hear who is in a launcher's job, or for afmctl's labels.

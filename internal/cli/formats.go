@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"ridgeline/internal/judge"
-	"ridgeline/internal/report"
-	"ridgeline/internal/report/export"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
+	"ridgeline/internal/render/export"
 	"ridgeline/internal/suite"
 )
 
@@ -27,13 +27,13 @@ func (in *invocation) checkFormat(flags reportFlags) error {
 }
 
 // print writes what was read from the paths to stdout.
-func (in *invocation) print(flags reportFlags, judged report.Input, paths []string) error {
+func (in *invocation) print(flags reportFlags, judged render.Input, paths []string) error {
 	if flags.json {
-		return report.JSON(in.stdout, judged)
+		return render.JSON(in.stdout, judged)
 	}
 	switch flags.format {
 	case "csv":
-		return report.CSV(in.stdout, judged)
+		return render.CSV(in.stdout, judged)
 	case "junit":
 		return export.JUnit(in.stdout, judged)
 	case "prometheus":
@@ -56,17 +56,17 @@ func (in *invocation) print(flags reportFlags, judged report.Input, paths []stri
 		}
 		return err
 	}
-	return report.Text(in.stdout, styleFor(in.stdout), judged)
+	return render.Text(in.stdout, styleFor(in.stdout), judged)
 }
 
 // apart gives each run its own findings and verdict.
-func apart(judged report.Input) (each []report.Input) {
+func apart(judged render.Input) (each []render.Input) {
 	if len(judged.Runs) == 1 {
-		return []report.Input{judged}
+		return []render.Input{judged}
 	}
 	for _, run := range judged.Runs {
-		runs, findings := []result.Run{run}, judge.Judge(run)
-		each = append(each, report.Input{Runs: runs, Findings: findings, Verdict: judge.Verdict(runs, findings)})
+		runs, findings := []record.Run{run}, judge.Findings(run)
+		each = append(each, render.Input{Runs: runs, Findings: findings, Verdict: judge.Verdict(runs, findings)})
 	}
 	return each
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
 	"ridgeline/internal/models"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/groupedgemm"
+	"ridgeline/internal/suites/groupedgemm"
 	"ridgeline/internal/worker"
 )
 
@@ -26,7 +26,7 @@ func (in *invocation) groupedGEMMCommand() *cobra.Command {
 		request groupedgemm.Request
 	)
 	command := &cobra.Command{
-		Use:   result.GroupedGEMM,
+		Use:   record.GroupedGEMM,
 		Short: "Time the matrix products of MoE training, and say whether low precision pays",
 		Example: "  ridgeline grouped-gemm --model dsv3-671b\n" +
 			"  ridgeline grouped-gemm --model dsv3-671b --ep 32,64 --tokens 4096 --recipe mxfp8,fp8-block\n" +
@@ -38,7 +38,7 @@ func (in *invocation) groupedGEMMCommand() *cobra.Command {
 		if err := request.Check(); err != nil {
 			return err
 		}
-		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (plan, error) {
+		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []record.Record) (plan, error) {
 			return planGroupedGEMM(ctx, workers, shared.selection, request)
 		})
 	})
@@ -47,7 +47,7 @@ func (in *invocation) groupedGEMMCommand() *cobra.Command {
 	addChoices(command, &request.Models, "model", models.Names(), "models whose shapes to take (default all; with --ep, dsv3-671b)")
 	flags.Var(list[int64]{&request.EPs, "N,...", true, parseCount}, "ep", "degrees of expert parallelism, from which to derive the model's shapes")
 	flags.Var(single("N", &request.Tokens, parseCount), "tokens", "tokens on each rank, for --ep")
-	addChoices(command, &request.Recipes, "recipe", op.Recipes, "recipes to set against bf16 (default mxfp8)")
+	addChoices(command, &request.Recipes, "recipe", device.Recipes, "recipes to set against bf16 (default mxfp8)")
 	addChoice(command, (*string)(&request.Rule), "scale", texts([]lowp.ScaleRule{lowp.Floor, lowp.RCeil}), "how mxfp8 picks a scale; default floor; rceil also makes fp8-block's powers of two")
 	addChoice(command, &request.Split, "split", groupedgemm.Splits, "how rows are split between groups; default random, from --seed")
 	flags.Var(single("N,...", &request.Offsets, parseOffsets), "offsets", "the row at which each group of a --shape ends")
@@ -58,9 +58,9 @@ func (in *invocation) groupedGEMMCommand() *cobra.Command {
 }
 
 func planGroupedGEMM(ctx context.Context, workers *cluster.Pool, selection worker.Selection, request groupedgemm.Request) (plan, error) {
-	return planOneSuite(ctx, workers, selection, result.GroupedGEMM, func(targets []suite.Target) (*groupedgemm.Plan, error) {
-		if len(selection.Devices) == 0 && slices.ContainsFunc(targets, func(t suite.Target) bool { return t.Kind == op.CUDA }) {
-			targets = slices.DeleteFunc(targets, func(t suite.Target) bool { return t.Kind == op.CPU })
+	return planOneSuite(ctx, workers, selection, record.GroupedGEMM, func(targets []suite.Target) (*groupedgemm.Plan, error) {
+		if len(selection.Devices) == 0 && slices.ContainsFunc(targets, func(t suite.Target) bool { return t.Kind == device.CUDA }) {
+			targets = slices.DeleteFunc(targets, func(t suite.Target) bool { return t.Kind == device.CPU })
 		}
 		return groupedgemm.NewPlan(request, targets)
 	})

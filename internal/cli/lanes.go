@@ -9,23 +9,23 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/worker"
 )
 
 // A nodePlanner plans suites for the devices of one node. It is called for every node at once.
-type nodePlanner func(targets []suite.Target) ([]suite.Suite, error)
+type nodePlanner func(targets []suite.Target) ([]suite.Plan, error)
 
 // planNodes starts a plan for suites that take one device at a time. What is left out is noted in the given suite's name.
 // Each machine gets a lane, which the nodes that share it take in turn.
 func planNodes(ctx context.Context, workers *cluster.Pool, selection worker.Selection, suiteName string, planNode nodePlanner) (p plan, targets []suite.Target, err error) {
-	surveys, err := worker.Take(ctx, workers, selection)
+	surveys, err := worker.SurveyDevices(ctx, workers, selection)
 	if err != nil {
 		return p, nil, err
 	}
-	suites, failures := make([][]suite.Suite, len(surveys)), make([]error, len(surveys))
+	suites, failures := make([][]suite.Plan, len(surveys)), make([]error, len(surveys))
 	var (
 		all     sync.WaitGroup
 		indices []int
@@ -44,7 +44,7 @@ func planNodes(ctx context.Context, workers *cluster.Pool, selection worker.Sele
 		var lane stage.Lane
 		for _, i := range machine {
 			if lane.Hosts, lane.Suites = append(lane.Hosts, surveys[i].Node.Host), append(lane.Suites, suites[i]...); len(machine) > 1 {
-				p.inventory[i].Facts = map[string]string{result.FactMachine: lane.Hosts[0]}
+				p.inventory[i].Facts = map[string]string{record.FactMachine: lane.Hosts[0]}
 			}
 		}
 		p.lanes = append(p.lanes, lane)
@@ -53,10 +53,10 @@ func planNodes(ctx context.Context, workers *cluster.Pool, selection worker.Sele
 }
 
 // planOneSuite is planNodes for a command of one suite.
-func planOneSuite[S suite.Suite](ctx context.Context, workers *cluster.Pool, selection worker.Selection, name string, newPlan func([]suite.Target) (S, error)) (plan, error) {
-	p, _, err := planNodes(ctx, workers, selection, name, func(targets []suite.Target) ([]suite.Suite, error) {
+func planOneSuite[S suite.Plan](ctx context.Context, workers *cluster.Pool, selection worker.Selection, name string, newPlan func([]suite.Target) (S, error)) (plan, error) {
+	p, _, err := planNodes(ctx, workers, selection, name, func(targets []suite.Target) ([]suite.Plan, error) {
 		cases, err := newPlan(targets)
-		return []suite.Suite{cases}, err
+		return []suite.Plan{cases}, err
 	})
 	return p, err
 }

@@ -10,8 +10,8 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/report"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
 	"ridgeline/internal/stage"
 )
 
@@ -24,26 +24,26 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		return err
 	}
 	var (
-		run     result.Run
-		journal *result.Journal
+		run     record.Run
+		journal *record.Journal
 		err     error
 		// reconnections are of the nodes that a resumed run had not been able to reach.
-		reconnections []result.Record
+		reconnections []record.Record
 	)
 	if flags.resume != "" {
-		if run, journal, err = result.Directory(flags.resume).Resume(); err != nil {
+		if run, journal, err = record.Directory(flags.resume).Resume(); err != nil {
 			return unwritable(err)
 		}
 		defer journal.Close()
 		// Nothing is left to do, and a node that is down today must not spoil it.
-		if !run.Manifest.Finished.IsZero() && judge.Verdict([]result.Run{run}, judge.Judge(run)) == result.Passed {
-			return in.conclude(run, result.Directory(run.Name), flags.json, nil)
+		if !run.Manifest.Finished.IsZero() && judge.Verdict([]record.Run{run}, judge.Findings(run)) == record.Passed {
+			return in.conclude(run, record.Directory(run.Name), flags.json, nil)
 		} else if err := sameNodes(run, workers.Hosts()); err != nil {
 			return err
 		}
 		in.manifest = run.Manifest
-		reconnections = result.Reconnections(run.Records, func(host string) bool { return isReached(workers, host) })
-		run.Records = result.DropSuperseded(append(run.Records, reconnections...))
+		reconnections = record.Reconnections(run.Records, func(host string) bool { return isReached(workers, host) })
+		run.Records = record.DropSuperseded(append(run.Records, reconnections...))
 	}
 	p, err := makePlan(workers, run.Records)
 	err = cmp.Or(workers.Outage(ctx, time.Time{}), err)
@@ -62,10 +62,10 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 	} else if err := journal.Append(reconnections...); err != nil {
 		return err
 	}
-	directory := result.Directory(run.Name)
+	directory := record.Directory(run.Name)
 	in.manifest = run.Manifest
 	// A run goes on without its log.
-	if log, err := os.OpenFile(directory.Path(result.LogFolder, "workers.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
+	if log, err := os.OpenFile(directory.Path(record.LogFolder, "workers.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
 		defer log.Close()
 		workers.LogTo(log)
 	}
@@ -73,10 +73,10 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		p.begun(directory)
 	}
 
-	result.HoldMany()
+	record.HoldMany()
 	run.Records = slices.Grow(run.Records, min(p.records, 1<<21))
 	screen := in.watch(p.inventory, flags.json)
-	keep := func(records []result.Record) ([]result.Record, error) {
+	keep := func(records []record.Record) ([]record.Record, error) {
 		run.Records = append(run.Records, records...)
 		return run.Records, journal.Append(records...)
 	}
@@ -97,57 +97,57 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 }
 
 // soFar is the run that is under way, to be judged.
-func (in *invocation) soFar(records []result.Record) result.Run {
+func (in *invocation) soFar(records []record.Record) record.Run {
 	manifest := *in.manifest
 	manifest.Finished = manifest.Started // the stages that have run were not cut short
-	return result.Run{Manifest: &manifest, Records: records}
+	return record.Run{Manifest: &manifest, Records: records}
 }
 
-func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (result.Run, *result.Journal, error) {
-	directory, err := result.MakeDirectory(flags.out)
+func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (record.Run, *record.Journal, error) {
+	directory, err := record.MakeDirectory(flags.out)
 	if err != nil {
-		return result.Run{}, nil, err
+		return record.Run{}, nil, err
 	}
-	run := result.Run{Name: string(directory), Manifest: &result.Manifest{
-		Schema: result.Schema, Version: Version(), Command: in.storedCommand(), Seed: flags.seed,
+	run := record.Run{Name: string(directory), Manifest: &record.Manifest{
+		Schema: record.Schema, Version: Version(), Command: in.storedCommand(), Seed: flags.seed,
 		Started: started.UTC().Truncate(time.Millisecond), Inventory: p.inventory, Parent: p.parent, Expectations: p.expectations,
 	}}
 	run.Manifest.Slurm = flags.slurmJob()
-	run.Manifest.Required = append([]result.Requirement{}, p.failed.Require(run.Manifest)...)
+	run.Manifest.Required = append([]record.Requirement{}, p.failed.Require(run.Manifest)...)
 	journal, err := directory.Begin(*run.Manifest)
 	return run, journal, err
 }
 
 // conclude judges the run and writes what it can, even after the run has stopped early.
-func (in *invocation) conclude(run result.Run, directory result.Directory, json bool, stopped error) error {
+func (in *invocation) conclude(run record.Run, directory record.Directory, json bool, stopped error) error {
 	var unsaved error
 	if stopped == nil && run.Manifest.Finished.IsZero() {
 		run.Manifest.Finished = time.Now().UTC().Truncate(time.Millisecond)
 		run.Manifest.Records = len(run.Records)
-		unsaved = directory.WriteJSON(result.ManifestFile, run.Manifest)
+		unsaved = directory.WriteJSON(record.ManifestFile, run.Manifest)
 	}
 	judged := in.judge(run).Remembering()
 	var unprinted error
 	if json {
-		unprinted = report.JSON(in.stdout, judged)
+		unprinted = render.JSON(in.stdout, judged)
 	} else {
-		unprinted = report.Summary(in.stdout, styleFor(in.stdout), judged)
+		unprinted = render.Summary(in.stdout, styleFor(in.stdout), judged)
 	}
-	if i := slices.IndexFunc(run.Records, func(r result.Record) bool { return r.Status == result.Error }); i >= 0 && stopped == nil {
+	if i := slices.IndexFunc(run.Records, func(r record.Record) bool { return r.Status == record.Error }); i >= 0 && stopped == nil {
 		in.say(firstError(run.Records[i]))
 	}
 	unpublished := in.publish(directory, judged)
 	return cmp.Or(stopped, unsaved, unpublished, unprinted)
 }
 
-func firstError(r result.Record) string {
+func firstError(r record.Record) string {
 	switch r.Case {
-	case result.Unreachable:
-		if r.Details[result.DetailCause] == result.CauseSetup {
+	case record.Unreachable:
+		if r.Details[record.DetailCause] == record.CauseSetup {
 			return "cannot start on " + r.At.Host + ": " + r.Reason
 		}
 		return r.At.Host + " cannot be reached: " + r.Reason
-	case result.Preflight, result.KernelLog, result.WholeDevice:
+	case record.Preflight, record.KernelLog, record.WholeDevice:
 		return fmt.Sprintf("on %v, %s", r.At, r.Reason)
 	}
 	return r.Case + " did not finish: " + r.Reason

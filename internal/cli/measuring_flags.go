@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 	"ridgeline/internal/worker"
 )
 
@@ -37,7 +37,7 @@ func (in *invocation) addMeasuringFlags(command *cobra.Command, usualDevices str
 		}
 		return name, nil
 	}}, "device", "cpu, cuda or cuda:N (default "+usualDevices+")")
-	complete(command, "device", op.CPU, op.CUDA, op.CUDA+":0")
+	complete(command, "device", device.CPU, device.CUDA, device.CUDA+":0")
 	flags.Uint64Var(&f.seed, "seed", 1, "seed of the random inputs")
 	flags.VarP(single("duration", &f.timeout, parseTimeout), "timeout", "T", "longest that one case may take; a bare number is seconds")
 	addOutputFlags(command, &f.out, &f.json)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/format/nccltests"
-	"ridgeline/internal/op"
-	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suites/collective"
 )
 
 const every = "all"
@@ -27,20 +27,20 @@ func addNCCLTestsFlags(command *cobra.Command, r *collective.Request) {
 	flags.VarP(whole(&r.Pace.Calls, 1, 1<<20), "iters", "n", "calls in each sample (default enough for a millisecond)")
 	flags.VarP(whole(&r.Pace.WarmupCalls, 0, 1<<20), "warmup_iters", "w", "untimed calls at each size")
 	flags.VarP(whole(&r.Checks, 0, 1000), "check", "c", "checked runs at each size, before the timed ones; 0 checks nothing")
-	flags.VarP(single("NAME", &r.Reductions, func(name string) ([]op.Reduction, error) {
+	flags.VarP(single("NAME", &r.Reductions, func(name string) ([]device.Reduction, error) {
 		if strings.EqualFold(name, every) {
-			return op.Reductions, nil
+			return device.Reductions, nil
 		}
-		reduction, err := choose(name, op.Reductions)
-		return []op.Reduction{reduction}, err
-	}), "op", "o", strings.Join(texts(op.Reductions), ", ")+" or all")
-	complete(command, "op", append(texts(op.Reductions), every)...)
-	flags.VarP(single("NAME", &r.DTypes, func(name string) ([]op.DType, error) {
+		reduction, err := choose(name, device.Reductions)
+		return []device.Reduction{reduction}, err
+	}), "op", "o", strings.Join(texts(device.Reductions), ", ")+" or all")
+	complete(command, "op", append(texts(device.Reductions), every)...)
+	flags.VarP(single("NAME", &r.DTypes, func(name string) ([]device.DType, error) {
 		if r.EveryType = strings.EqualFold(name, every); r.EveryType {
-			return op.DTypes, nil
+			return device.DTypes, nil
 		}
 		dtype, err := nccltests.ParseType(name)
-		return []op.DType{dtype}, err
+		return []device.DType{dtype}, err
 	}), "datatype", "d", strings.Join(nccltests.TypeNames, ", ")+" or all")
 	complete(command, "datatype", append([]string{every}, nccltests.TypeNames...)...)
 	root := whole(&r.Root, collective.EveryRoot, 1<<20)

@@ -15,7 +15,7 @@ import (
 	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -111,12 +111,12 @@ func (f *nodeFlags) ssh(ctx context.Context) (s cluster.SSH, err error) {
 }
 
 // slurmJob is nil unless the nodes are those of the Slurm job that this process is in.
-func (f *nodeFlags) slurmJob() *result.SlurmJob {
+func (f *nodeFlags) slurmJob() *record.SlurmJob {
 	if os.Getenv("SLURMD_NODENAME") == "" || f.hosts != nil || f.clusterFile != "" {
 		return nil
 	}
 	gpus, _ := strconv.Atoi(os.Getenv("SLURM_GPUS_ON_NODE")) // absent is none
-	return &result.SlurmJob{Partition: os.Getenv("SLURM_JOB_PARTITION"), Account: os.Getenv("SLURM_JOB_ACCOUNT"), GPUsPerNode: gpus}
+	return &record.SlurmJob{Partition: os.Getenv("SLURM_JOB_PARTITION"), Account: os.Getenv("SLURM_JOB_ACCOUNT"), GPUsPerNode: gpus}
 }
 
 // narrow applies --only, in the order of the hosts.

@@ -12,13 +12,13 @@ import (
 	"golang.org/x/term"
 
 	"ridgeline/internal/judge"
-	"ridgeline/internal/report"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
 	"ridgeline/internal/suite"
 )
 
 func addOutputFlags(command *cobra.Command, out *string, json *bool) {
-	command.Flags().StringVar(out, "out", "", "`folder` for the results (default a new one under ./"+result.DefaultParent+")")
+	command.Flags().StringVar(out, "out", "", "`folder` for the results (default a new one under ./"+record.DefaultParent+")")
 	_ = command.MarkFlagDirname("out") // the flag exists
 	command.Flags().BoolVar(json, "json", false, "print one JSON document in place of the tables")
 }
@@ -41,16 +41,16 @@ func terminalWidth(w io.Writer) int {
 	return width
 }
 
-func styleFor(w io.Writer) report.Style {
+func styleFor(w io.Writer) render.Style {
 	width := terminalWidth(w)
-	return report.Style{Width: width, Colour: width > 0 && os.Getenv("NO_COLOR") == ""}
+	return render.Style{Width: width, Colour: width > 0 && os.Getenv("NO_COLOR") == ""}
 }
 
 // judge also sets the exit code.
-func (in *invocation) judge(runs ...result.Run) report.Input {
-	judged := report.Input{Runs: runs}
+func (in *invocation) judge(runs ...record.Run) render.Input {
+	judged := render.Input{Runs: runs}
 	for _, run := range runs {
-		judged.Findings = append(judged.Findings, judge.Judge(run)...)
+		judged.Findings = append(judged.Findings, judge.Findings(run)...)
 	}
 	judged.Verdict = judge.Verdict(runs, judged.Findings)
 	in.verdict = judged.Verdict
@@ -61,13 +61,13 @@ func (in *invocation) judge(runs ...result.Run) report.Input {
 const mostFilesAtOnce = 3
 
 // publish writes the findings, the page and the exports, and says where.
-func (in *invocation) publish(directory result.Directory, judged report.Input) error {
-	if err := directory.WriteJSON(result.FindingsFile, result.FindingsDocument(judged.Findings)); err != nil {
+func (in *invocation) publish(directory record.Directory, judged render.Input) error {
+	if err := directory.WriteJSON(record.FindingsFile, record.FindingsDocument(judged.Findings)); err != nil {
 		return err
 	}
 	judged.Folder = string(directory)
 	// The page goes first, in case the disk has room for little else.
-	files := report.Files(judged)
+	files := render.Files(judged)
 	if err := directory.Write(files[0].Name, files[0].Write); err != nil {
 		return err
 	}

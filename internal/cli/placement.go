@@ -5,23 +5,23 @@ import (
 	"slices"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/collective"
+	"ridgeline/internal/suites/collective"
 	"ridgeline/internal/worker"
 )
 
 // placements has an entry for each kind of device that --device names.
 func placements(devices []string) (places []collective.Placement) {
-	gpus := slices.DeleteFunc(slices.Clone(devices), func(name string) bool { return name == op.CPU })
-	if slices.Contains(gpus, op.CUDA) {
-		places = append(places, collective.Placement{Kind: op.CUDA})
+	gpus := slices.DeleteFunc(slices.Clone(devices), func(name string) bool { return name == device.CPU })
+	if slices.Contains(gpus, device.CUDA) {
+		places = append(places, collective.Placement{Kind: device.CUDA})
 	} else if len(gpus) > 0 {
-		places = append(places, collective.Placement{Kind: op.CUDA, GPUs: gpus})
+		places = append(places, collective.Placement{Kind: device.CUDA, GPUs: gpus})
 	}
-	if slices.Contains(devices, op.CPU) {
-		places = append(places, collective.Placement{Kind: op.CPU})
+	if slices.Contains(devices, device.CPU) {
+		places = append(places, collective.Placement{Kind: device.CPU})
 	}
 	return places
 }
@@ -39,8 +39,8 @@ func onePlacement(devices []string) (kind string, gpus []string, err error) {
 
 // measureRanks is measure for a command that runs one job of ranks, on that kind of device.
 func (in *invocation) measureRanks(ctx context.Context, flags *measuringFlags, kind string, planOn func([]suite.Site) (plan, error)) error {
-	return in.measure(ctx, flags, func(workers *cluster.Pool, _ []result.Record) (plan, error) {
-		sites, nodes, err := worker.Glance(ctx, workers, kind != op.CPU)
+	return in.measure(ctx, flags, func(workers *cluster.Pool, _ []record.Record) (plan, error) {
+		sites, nodes, err := worker.ListDevices(ctx, workers, kind != device.CPU)
 		if err != nil {
 			return plan{}, err
 		}

@@ -9,36 +9,36 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
 )
 
 // A plan is a run that has been accepted.
 type plan struct {
-	inventory []result.Node
+	inventory []record.Node
 	// notes are the records of what is left out.
-	notes []result.Record
+	notes []record.Record
 	// lanes, resumable and lost are a stage.Stage's.
 	lanes        []stage.Lane
-	suites       []suite.Suite
+	suites       []suite.Plan
 	resumable    bool
-	lost         func(host, during string) result.Record
-	expectations result.Expectations
+	lost         func(host, during string) record.Record
+	expectations record.Expectations
 	parent       string
 	// failed is what a retest repeats of its parent, and otherwise nil.
 	failed *judge.Failures
 	// records is how many to make room for at once, since growing a long list doubles it for a moment.
 	records int
 	// begun, if set, is told the run's directory before the first case.
-	begun func(result.Directory)
+	begun func(record.Directory)
 }
 
 // A planner is given the records of the run that is being resumed, if one is.
-type planner func(workers *cluster.Pool, earlier []result.Record) (plan, error)
+type planner func(workers *cluster.Pool, earlier []record.Record) (plan, error)
 
 // addInventory joins what another suite knows of the nodes.
-func (p *plan) addInventory(nodes []result.Node) {
+func (p *plan) addInventory(nodes []record.Node) {
 	index := map[string]int{}
 	for i, node := range p.inventory {
 		index[node.Host] = i
@@ -59,9 +59,9 @@ func (p *plan) addInventory(nodes []result.Node) {
 }
 
 // rejoin drops the notes that a resumed run has already, and marks it unfinished while it goes on.
-func (p *plan) rejoin(run result.Run) error {
+func (p *plan) rejoin(run record.Run) error {
 	type note struct {
-		at     result.Place
+		at     record.Place
 		reason string
 	}
 	noted := map[note]bool{}
@@ -70,10 +70,10 @@ func (p *plan) rejoin(run result.Run) error {
 			noted[note{r.At, r.Reason}] = true
 		}
 	}
-	p.notes = slices.DeleteFunc(p.notes, func(r result.Record) bool { return noted[note{r.At, r.Reason}] })
+	p.notes = slices.DeleteFunc(p.notes, func(r record.Record) bool { return noted[note{r.At, r.Reason}] })
 	// A node that was down at first needs its models known, to be compared.
 	for _, node := range p.inventory {
-		i := slices.IndexFunc(run.Manifest.Inventory, func(n result.Node) bool { return n.Host == node.Host })
+		i := slices.IndexFunc(run.Manifest.Inventory, func(n record.Node) bool { return n.Host == node.Host })
 		if i < 0 {
 			run.Manifest.Inventory = append(run.Manifest.Inventory, node)
 		} else if len(run.Manifest.Inventory[i].Devices) == 0 {
@@ -82,7 +82,7 @@ func (p *plan) rejoin(run result.Run) error {
 	}
 	// What the run began with is still required, though a part may have gone since.
 	required := slices.Concat(run.Manifest.Required, p.failed.Require(run.Manifest))
-	run.Manifest.Required = partition.Firsts(required, func(r result.Requirement) string { return fmt.Sprint(r) })
+	run.Manifest.Required = partition.Firsts(required, func(r record.Requirement) string { return fmt.Sprint(r) })
 	run.Manifest.Finished = time.Time{}
-	return result.Directory(run.Name).WriteJSON(result.ManifestFile, run.Manifest)
+	return record.Directory(run.Name).WriteJSON(record.ManifestFile, run.Manifest)
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A point is a kernel that the user measured.
@@ -34,13 +34,13 @@ func parsePoint(text string) (point, error) {
 	return p, nil
 }
 
-func (p point) record() result.Record {
-	return result.Record{
-		Schema: result.Schema, Suite: result.Roofline, Case: p.name, Impl: result.ImplUser, Params: result.Params{},
-		Status: result.OK, Labels: []string{result.LabelUnverified},
+func (p point) record() record.Record {
+	return record.Record{
+		Schema: record.Schema, Suite: record.Roofline, Case: p.name, Impl: record.ImplUser, Params: record.Params{},
+		Status: record.OK, Labels: []string{record.LabelUnverified},
 		Metrics: map[string]float64{
-			result.FLOPs: p.flops, result.Bytes: p.bytes, result.TimeUS: p.seconds * 1e6,
-			result.GFLOPs: p.flops / p.seconds / 1e9, result.GBytes: p.bytes / p.seconds / 1e9,
+			record.FLOPs: p.flops, record.Bytes: p.bytes, record.TimeUS: p.seconds * 1e6,
+			record.GFLOPs: p.flops / p.seconds / 1e9, record.GBytes: p.bytes / p.seconds / 1e9,
 		},
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/intake"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 type reportFlags struct {
@@ -55,17 +55,17 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 	if err := in.checkFormat(flags); err != nil {
 		return err
 	}
-	result.HoldMany()
-	runs, err := readInput(ctx, func() ([]result.Run, error) { return intake.Open(paths...) })
+	record.HoldMany()
+	runs, err := readInput(ctx, func() ([]record.Run, error) { return intake.Open(paths...) })
 	if err != nil {
 		return err
 	}
 	if err := in.expectAnew(ctx, runs, flags); err != nil {
 		return err
 	}
-	var directory result.Directory
+	var directory record.Directory
 	if flags.out != "" {
-		if directory, err = result.MakeDirectory(flags.out); err != nil {
+		if directory, err = record.MakeDirectory(flags.out); err != nil {
 			return unwritable(err)
 		}
 	}
@@ -97,12 +97,12 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 }
 
 // expectAnew changes what the runs are judged by, in memory.
-func (in *invocation) expectAnew(ctx context.Context, runs []result.Run, flags reportFlags) error {
-	var config result.Expectations
+func (in *invocation) expectAnew(ctx context.Context, runs []record.Run, flags reportFlags) error {
+	var config record.Expectations
 	if flags.config != "" {
 		warnings, err := readInput(ctx, func() ([]string, error) {
 			thresholds, verify, warnings, err := cvs.ReadThresholds(flags.config)
-			config.Adopt(thresholds, verify)
+			config.SetThresholds(thresholds, verify)
 			return warnings, err
 		})
 		if err != nil {
@@ -133,7 +133,7 @@ func (in *invocation) expectAnew(ctx context.Context, runs []result.Run, flags r
 }
 
 // defaultReportFolder returns "" where there can be none, which costs a report that was not asked for by name.
-func (in *invocation) defaultReportFolder(inputs []string) result.Directory {
+func (in *invocation) defaultReportFolder(inputs []string) record.Directory {
 	here, _ := os.Stat(".") // nil is the same as no file
 	for _, path := range inputs {
 		if input, err := os.Stat(path); err == nil && here != nil && os.SameFile(here, input) {
@@ -141,7 +141,7 @@ func (in *invocation) defaultReportFolder(inputs []string) result.Directory {
 			return ""
 		}
 	}
-	directory, err := result.MakeDirectory("")
+	directory, err := record.MakeDirectory("")
 	if err != nil {
 		in.say("no page was written: " + err.Error())
 	}

@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/format/matrixmarket"
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/suites/roofline"
 	"ridgeline/internal/worker"
 )
 
@@ -37,14 +37,14 @@ func (in *invocation) rooflineCommand() *cobra.Command {
 			return suite.BadInputf("--matrix needs a file")
 		}
 		shared.selection.Threads = threads
-		if devices := shared.selection.Devices; len(threads) > 0 && len(devices) > 0 && !slices.Contains(devices, op.CPU) {
+		if devices := shared.selection.Devices; len(threads) > 0 && len(devices) > 0 && !slices.Contains(devices, device.CPU) {
 			return suite.BadInputf("--threads applies to the CPU, which --device leaves out")
 		}
 		request.Seed = shared.seed
 		if request, err = request.Resolve(); err != nil {
 			return err
 		}
-		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []result.Record) (p plan, err error) {
+		return in.measure(ctx, shared, func(workers *cluster.Pool, _ []record.Record) (p plan, err error) {
 			if request.MatrixName != "" {
 				if request.Matrix, err = readMatrix(ctx, request.MatrixName); err != nil {
 					return p, err
@@ -55,8 +55,8 @@ func (in *invocation) rooflineCommand() *cobra.Command {
 	})
 	flags := command.Flags()
 	addChoices(command, &request.Kernels, "kernel", roofline.KernelNames(), "kernels (default all)")
-	addChoices(command, &request.Impls, "impl", op.Impls, "implementations (default all that load)")
-	addChoices(command, &request.DTypes, "dtype", []op.DType{op.F32, op.F64, op.BF16}, "element types (default all)")
+	addChoices(command, &request.Impls, "impl", device.Impls, "implementations (default all that load)")
+	addChoices(command, &request.DTypes, "dtype", []device.DType{device.F32, device.F64, device.BF16}, "element types (default all)")
 	addChoices(command, &request.Patterns, "pattern", roofline.Patterns, "generated matrices for spmv (default all)")
 	flags.Var(list[int64]{&request.Sizes, "N,...", true, parseCount}, "size", "elements, a matrix's side, rows, or a transform's length: 4096, 4K, 2^12 or 1e6")
 	flags.Var(list[[2]int64]{&request.Shapes, "M,N", false, parseShape}, "shape", "rows and columns for gemv; may be repeated")
@@ -68,17 +68,17 @@ func (in *invocation) rooflineCommand() *cobra.Command {
 }
 
 func planRoofline(ctx context.Context, workers *cluster.Pool, selection worker.Selection, request roofline.Request) (plan, error) {
-	return planOneSuite(ctx, workers, selection, result.Roofline, func(targets []suite.Target) (*roofline.Plan, error) {
+	return planOneSuite(ctx, workers, selection, record.Roofline, func(targets []suite.Target) (*roofline.Plan, error) {
 		return roofline.NewPlan(request, targets)
 	})
 }
 
-func readMatrix(ctx context.Context, path string) (*op.CSR, error) {
+func readMatrix(ctx context.Context, path string) (*device.CSR, error) {
 	// The worker needs a copy, and the device another.
 	allowed := int64(math.MaxInt64)
-	if memory, known := node.ReadMemory("/"); known {
+	if memory, known := inventory.ReadMemory("/"); known {
 		allowed = memory.Free / 3
 	}
 	defer debug.FreeOSMemory() // the reader's garbage, before the worker needs the room
-	return readInput(ctx, func() (*op.CSR, error) { return matrixmarket.ReadFile(path, allowed) })
+	return readInput(ctx, func() (*device.CSR, error) { return matrixmarket.ReadFile(path, allowed) })
 }

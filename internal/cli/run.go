@@ -13,9 +13,9 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/cluster/launcher"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/burnin"
-	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/burnin"
+	"ridgeline/internal/suites/fabric"
 )
 
 type runFlags struct {
@@ -28,7 +28,7 @@ type runFlags struct {
 	// ports has the fabric's own flags.
 	ports fabric.Request
 	// figures are read from expect, and failed from the run that is retested.
-	figures []result.Norm
+	figures []record.Baseline
 	failed  *judge.Failures
 }
 
@@ -45,7 +45,7 @@ func (in *invocation) runCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
-	addChoices(command, &flags.suites, "suite", result.Stages, "suites to run (default all but burn-in)")
+	addChoices(command, &flags.suites, "suite", record.Stages, "suites to run (default all but burn-in)")
 	command.Flags().Var(single("duration", &flags.burnIn, parseBurnIn), "burn-in", "also load every device at once for this long, such as 10m, and check each result")
 	command.Flags().Lookup("burn-in").DefValue = "" // which keeps a default of 0s out of the help
 	addInterfaceFlag(command, &flags.network)
@@ -72,7 +72,7 @@ func parseBurnIn(text string) (time.Duration, error) {
 
 func (f runFlags) wants(suite string) bool {
 	asked := len(f.suites) == 0 || slices.Contains(f.suites, suite)
-	if suite == result.BurnIn {
+	if suite == record.BurnIn {
 		asked = f.burnIn > 0
 	}
 	return asked && f.failed.Has(suite)
@@ -84,7 +84,7 @@ func (in *invocation) run(ctx context.Context, f *runFlags) error {
 	if err := readInTaskZero(ctx, task, func() (err error) { links, err = in.readRunFlags(ctx, f); return err }); err != nil {
 		return err
 	}
-	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, earlier []result.Record) (plan, error) {
+	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, earlier []record.Record) (plan, error) {
 		return runPlanner{*f, in, workers, links, earlier}.plan(ctx)
 	})
 }
@@ -100,14 +100,14 @@ func (in *invocation) readRunFlags(ctx context.Context, f *runFlags) (links fabr
 	if f.figures, err = readExpectations(ctx, f.expect); err != nil {
 		return links, err
 	}
-	if f.failed, err = in.recall(ctx, f.measuringFlags, f.figures, result.Stages...); err != nil {
+	if f.failed, err = in.recall(ctx, f.measuringFlags, f.figures, record.Stages...); err != nil {
 		return links, err
 	}
-	if slices.Contains(f.suites, result.BurnIn) && f.burnIn == 0 {
+	if slices.Contains(f.suites, record.BurnIn) && f.burnIn == 0 {
 		return links, errors.New("--suite burn-in needs a length, such as --burn-in 10m")
-	} else if f.failed != nil && !slices.ContainsFunc(result.Stages, f.wants) {
+	} else if f.failed != nil && !slices.ContainsFunc(record.Stages, f.wants) {
 		return links, fmt.Errorf("nothing that failed in %s can be measured again; `ridgeline report` judges it anew", f.retest)
-	} else if f.command.Flags().Changed("burn-in") && !f.wants(result.BurnIn) {
+	} else if f.command.Flags().Changed("burn-in") && !f.wants(record.BurnIn) {
 		return links, fmt.Errorf("no burn-in failed in %s, so a retest has none to repeat", f.retest)
 	}
 	// A run that is resumed holds its expectations already. A retest has only now been given its parent's file.

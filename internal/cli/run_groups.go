@@ -6,13 +6,13 @@ import (
 	"errors"
 	"slices"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/collective"
-	"ridgeline/internal/suite/moe"
+	"ridgeline/internal/suites/collective"
+	"ridgeline/internal/suites/moe"
 	"ridgeline/internal/worker"
 )
 
@@ -25,26 +25,26 @@ type groupStage struct {
 	// sites shrink each time that the stage is planned.
 	sites []suite.Site
 	// suites are the plan for these sites.
-	suites []suite.Suite
+	suites []suite.Plan
 	begun  bool
 }
 
 // planGroups fails only for what was asked for by name.
 func (r runPlanner) planGroups(ctx context.Context) (p plan, err error) {
-	names := slices.DeleteFunc([]string{result.Collective, result.MoE}, func(name string) bool { return !r.wants(name) || r.isPast(name) })
+	names := slices.DeleteFunc([]string{record.Collective, record.MoE}, func(name string) bool { return !r.wants(name) || r.isPast(name) })
 	if len(names) == 0 {
 		return p, nil
 	}
 	places := placements(r.selection.Devices)
-	sites, nodes, err := worker.Glance(ctx, r.workers, len(places) == 0 || places[0].Kind == op.CUDA)
+	sites, nodes, err := worker.ListDevices(ctx, r.workers, len(places) == 0 || places[0].Kind == device.CUDA)
 	if p.inventory = nodes; err != nil {
 		return p, err
 	}
 	if len(places) == 0 {
 		if slices.ContainsFunc(sites, func(s suite.Site) bool { return len(s.GPUs) > 0 || s.GPUsOnBus > 0 }) {
-			places = append(places, collective.Placement{Kind: op.CUDA})
+			places = append(places, collective.Placement{Kind: device.CUDA})
 		}
-		places = append(places, collective.Placement{Kind: op.CPU})
+		places = append(places, collective.Placement{Kind: device.CPU})
 	}
 	for _, name := range names {
 		g := &groupStage{runPlanner: r, name: name, places: places, sites: slices.Clone(sites)}
@@ -61,20 +61,20 @@ func (r runPlanner) planGroups(ctx context.Context) (p plan, err error) {
 }
 
 // next gives the stage's suites, and new ones if a node was lost in them.
-func (g *groupStage) next(sofar []result.Record) []suite.Suite {
+func (g *groupStage) next(sofar []record.Record) []suite.Plan {
 	if g.begun && !slices.ContainsFunc(g.sites, func(s suite.Site) bool { return !s.Connected() }) {
 		return nil
 	}
-	unfit, before := judge.Unfit(g.in.soFar(sofar), result.Stages[:slices.Index(result.Stages, g.name)]), len(g.sites)
+	unfit, before := judge.Unfit(g.in.soFar(sofar), record.Stages[:slices.Index(record.Stages, g.name)]), len(g.sites)
 	g.sites = slices.DeleteFunc(g.sites, func(s suite.Site) bool { return !s.Connected() && unfit[s.Host] == "" })
 	// Where every node is bad, they are at least alike.
 	sound := slices.ContainsFunc(g.sites, func(s suite.Site) bool { return unfit[s.Host] == "" })
-	var notes []result.Record
+	var notes []record.Record
 	g.sites = slices.DeleteFunc(g.sites, func(s suite.Site) bool {
 		out := unfit[s.Host] != "" && (sound || !s.Connected())
-		if out && !slices.ContainsFunc(notes, func(r result.Record) bool { return r.At.Host == s.Host }) {
-			note := worker.LeftOut(g.name, result.Place{Host: s.Host}, &op.Absent{What: "it was left out of the group, because " + unfit[s.Host]})
-			note.Details = map[string]string{result.DetailFoundBad: unfit[s.Host]}
+		if out && !slices.ContainsFunc(notes, func(r record.Record) bool { return r.At.Host == s.Host }) {
+			note := worker.LeftOut(g.name, record.Place{Host: s.Host}, &device.UnavailableError{What: "it was left out of the group, because " + unfit[s.Host]})
+			note.Details = map[string]string{record.DetailFoundBad: unfit[s.Host]}
 			notes = append(notes, note)
 		}
 		return out
@@ -82,7 +82,7 @@ func (g *groupStage) next(sofar []result.Record) []suite.Suite {
 	if g.begun = true; len(g.sites) < before {
 		_ = g.plan() // its notes say why
 	}
-	return append([]suite.Suite{stage.Notes(notes...)}, g.suites...)
+	return append([]suite.Plan{stage.Notes(notes...)}, g.suites...)
 }
 
 // plan puts a note in the place of what cannot run, and returns the first such reason.
@@ -91,20 +91,20 @@ func (g *groupStage) plan() (first error) {
 	for i := 0; i < len(g.places) && len(g.sites) > 0; i++ {
 		planned, err := g.planOn(g.places[i])
 		if err != nil {
-			planned = []suite.Suite{g.note(g.places[i], ourChoice(err))}
+			planned = []suite.Plan{g.note(g.places[i], ourChoice(err))}
 		}
 		g.suites, first = append(g.suites, planned...), cmp.Or(first, err)
 	}
 	return first
 }
 
-func (g *groupStage) note(place collective.Placement, why error) suite.Suite {
-	return stage.Notes(worker.LeftOut(g.name, result.Place{Host: g.sites[0].Host, Device: place.Kind}, why))
+func (g *groupStage) note(place collective.Placement, why error) suite.Plan {
+	return stage.Notes(worker.LeftOut(g.name, record.Place{Host: g.sites[0].Host, Device: place.Kind}, why))
 }
 
-func (g *groupStage) planOn(place collective.Placement) (suites []suite.Suite, err error) {
+func (g *groupStage) planOn(place collective.Placement) (suites []suite.Plan, err error) {
 	sites := slices.Clone(g.sites)
-	if g.name == result.MoE {
+	if g.name == record.MoE {
 		request := moe.Everyday(place.Kind, g.quick)
 		request.GPUs, request.Seed, request.Timeout, request.Interface = place.GPUs, g.seed, g.timeout, g.network
 		cases, err := moe.NewPlan(request, sites)
@@ -122,17 +122,17 @@ func (g *groupStage) planOn(place collective.Placement) (suites []suite.Suite, e
 	if err != nil {
 		return nil, err
 	}
-	narrowing := cases.Narrowing(sites, func(sofar []result.Record, whole *result.Record) (bool, float64) {
+	narrowing := cases.Narrowing(sites, func(sofar []record.Record, whole *record.Record) (bool, float64) {
 		return judge.SlowCollective(g.in.soFar(sofar), whole)
 	})
 	narrowing.Baselines = g.failed.Baselines()
-	return []suite.Suite{cases, narrowing}, nil
+	return []suite.Plan{cases, narrowing}, nil
 }
 
 // ourChoice makes a size or a count that does not fit a reason to skip, where the user did not choose it.
 func ourChoice(err error) error {
 	if errors.As(err, new(suite.BadInput)) {
-		return &op.Absent{What: err.Error()}
+		return &device.UnavailableError{What: err.Error()}
 	}
 	return err
 }

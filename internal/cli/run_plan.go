@@ -7,19 +7,19 @@ import (
 	"slices"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/burnin"
-	"ridgeline/internal/suite/distance"
-	"ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/groupedgemm"
-	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/suites/burnin"
+	"ridgeline/internal/suites/distance"
+	"ridgeline/internal/suites/fabric"
+	"ridgeline/internal/suites/groupedgemm"
+	"ridgeline/internal/suites/roofline"
 	"ridgeline/internal/worker"
 )
 
 // deviceStages need no more than one node.
-var deviceStages = result.Stages[:4]
+var deviceStages = record.Stages[:4]
 
 // A runPlanner plans `run`.
 type runPlanner struct {
@@ -28,14 +28,14 @@ type runPlanner struct {
 	workers *cluster.Pool
 	links   fabric.Request
 	// earlier are the records of the run that is resumed.
-	earlier []result.Record
+	earlier []record.Record
 }
 
 // plan starts again without any node that stops answering meanwhile, so that it is a finding like one that never did.
 func (r runPlanner) plan(ctx context.Context) (plan, error) {
 	for {
 		p, err := r.planReached(ctx)
-		silent, blamed := errors.AsType[worker.Silent](err)
+		silent, blamed := errors.AsType[worker.NoAnswerError](err)
 		if !blamed || ctx.Err() != nil || len(r.workers.Nodes()) == 1 {
 			return p, err
 		}
@@ -59,37 +59,37 @@ func (r runPlanner) planReached(ctx context.Context) (p plan, err error) {
 			p.inventory = groups.inventory
 		}
 	}
-	if named := slices.Contains(r.suites, result.Fabric) || r.config != ""; (r.wants(result.Fabric) && len(hosts) > 1 || named) && r.failed.Has(result.Fabric) {
-		r.links.Earlier, r.links.Focus = r.earlier, r.failed.Hosts(result.Fabric)
+	if named := slices.Contains(r.suites, record.Fabric) || r.config != ""; (r.wants(record.Fabric) && len(hosts) > 1 || named) && r.failed.Has(record.Fabric) {
+		r.links.Earlier, r.links.Focus = r.earlier, r.failed.Hosts(record.Fabric)
 		r.links.Baselines = r.failed.Baselines()
-		if err = r.in.addFabric(ctx, r.workers, hosts, r.links, &p); r.isPast(result.Fabric) {
+		if err = r.in.addFabric(ctx, r.workers, hosts, r.links, &p); r.isPast(record.Fabric) {
 			p.suites = nil
 		}
 	} else {
-		p.notes = append(p.notes, fabric.Absence(r.workers, r.wants(result.Fabric))...)
+		p.notes = append(p.notes, fabric.Absence(r.workers, r.wants(record.Fabric))...)
 	}
 	p.suites = append(p.suites, groups.suites...)
-	if r.wants(result.BurnIn) && !r.isPast(result.BurnIn) {
+	if r.wants(record.BurnIn) && !r.isPast(record.BurnIn) {
 		request := burnin.Request{Duration: r.burnIn, Seed: r.seed, Timeout: r.timeout, Settle: len(p.suites) > 0, Earlier: r.earlier}
-		p.suites = slices.Insert(p.suites, 0, suite.Suite(burnin.NewPlan(request, r.chosen(result.BurnIn, targets))))
+		p.suites = slices.Insert(p.suites, 0, suite.Plan(burnin.NewPlan(request, r.chosen(record.BurnIn, targets))))
 	}
 	p.parent = r.retest
 	p.failed = r.failed
 	p.expectations.Figures = r.figures
-	p.expectations.Fleet = r.failed.Baselines()
+	p.expectations.Inherited = r.failed.Baselines()
 	p.notes = append(p.notes, r.vanished(p.inventory)...)
-	p.resumable, p.lost = true, func(host, during string) result.Record {
+	p.resumable, p.lost = true, func(host, during string) record.Record {
 		return fabric.Unreachable(host, fmt.Errorf("the connection to it was lost during %s", during))
 	}
 	return p, err
 }
 
 // vanished has an error for each GPU that a resumed run began with and has no longer, since its cases are not planned again.
-func (r runPlanner) vanished(nodes []result.Node) (notes []result.Record) {
+func (r runPlanner) vanished(nodes []record.Node) (notes []record.Record) {
 	if r.resume == "" {
 		return nil
 	}
-	now := map[string][]result.Device{}
+	now := map[string][]record.Device{}
 	for _, node := range nodes {
 		now[node.Host] = node.Devices
 	}
@@ -99,9 +99,9 @@ func (r runPlanner) vanished(nodes []result.Node) (notes []result.Record) {
 	for _, node := range r.in.manifest.Inventory {
 		for _, was := range node.Devices {
 			devices, reached := now[node.Host]
-			if reached && result.IsGPU(was.Name) && !hasSamePart(devices, was) {
-				at := result.Place{Host: node.Host, Device: was.Name}
-				notes = append(notes, worker.LeftOut(result.Stages[slices.IndexFunc(result.Stages, r.wants)], at, fmt.Errorf("%v was gone when the run was resumed", at)))
+			if reached && record.IsGPU(was.Name) && !hasSamePart(devices, was) {
+				at := record.Place{Host: node.Host, Device: was.Name}
+				notes = append(notes, worker.LeftOut(record.Stages[slices.IndexFunc(record.Stages, r.wants)], at, fmt.Errorf("%v was gone when the run was resumed", at)))
 			}
 		}
 	}
@@ -109,16 +109,16 @@ func (r runPlanner) vanished(nodes []result.Node) (notes []result.Record) {
 }
 
 // hasSamePart is false where another GPU has taken the name, since the name's records would then be of two parts.
-func hasSamePart(devices []result.Device, was result.Device) bool {
-	name, found := result.Node{Devices: devices}.Find(was.Name, was.Identity())
+func hasSamePart(devices []record.Device, was record.Device) bool {
+	name, found := record.Node{Devices: devices}.Find(was.Name, was.Identity())
 	return found && name == was.Name
 }
 
 // isPast says that the run which is resumed had gone on to a later stage. This one is not planned again, since a node that
 // has gone meanwhile would make all its cases new.
 func (r runPlanner) isPast(name string) bool {
-	later := result.Stages[slices.Index(result.Stages, name)+1:]
-	return slices.ContainsFunc(result.SinceReconnection(r.earlier), func(e result.Record) bool {
+	later := record.Stages[slices.Index(record.Stages, name)+1:]
+	return slices.ContainsFunc(record.SinceReconnection(r.earlier), func(e record.Record) bool {
 		return (e.Ends != "" || e.OnLink()) && slices.Contains(later, e.Suite)
 	})
 }
@@ -126,29 +126,29 @@ func (r runPlanner) isPast(name string) bool {
 // chosen leaves out what a retest has no doubt of. The suites that compare a node's devices with each other take them all.
 func (r runPlanner) chosen(name string, targets []suite.Target) []suite.Target {
 	return slices.DeleteFunc(slices.Clone(targets), func(t suite.Target) bool {
-		device := result.Device{Name: t.Name, Facts: t.Facts}
-		if name == result.Distance || name == result.BurnIn {
-			device = result.Device{}
+		device := record.Device{Name: t.Name, Facts: t.Facts}
+		if name == record.Distance || name == record.BurnIn {
+			device = record.Device{}
 		}
 		return !r.wants(name) || !r.failed.Covers(name, t.Host, device)
 	})
 }
 
 // planNode costs a fleet only the one node's suite, where that cannot be planned.
-func (r runPlanner) planNode(all []suite.Target) (suites []suite.Suite, err error) {
-	breadth := suite.Everyday
+func (r runPlanner) planNode(all []suite.Target) (suites []suite.Plan, err error) {
+	breadth := suite.Standard
 	if r.quick {
 		breadth = suite.Quick
 	}
-	for _, name := range result.Stages[:3] {
-		var cases suite.Suite
+	for _, name := range record.Stages[:3] {
+		var cases suite.Plan
 		targets := r.chosen(name, all)
 		switch {
 		case len(targets) == 0:
 			continue
-		case name == result.Roofline:
+		case name == record.Roofline:
 			cases, err = roofline.NewPlan(roofline.Request{Breadth: breadth, Seed: r.seed}, targets)
-		case name == result.Distance:
+		case name == record.Distance:
 			cases, err = distance.NewPlan(distance.Request{Breadth: breadth, Seed: r.seed}, targets)
 		default:
 			cases, err = groupedgemm.NewPlan(groupedgemm.Request{Breadth: breadth, Seed: r.seed}, targets)
@@ -156,7 +156,7 @@ func (r runPlanner) planNode(all []suite.Target) (suites []suite.Suite, err erro
 		if err != nil && len(r.workers.Hosts()) == 1 {
 			return nil, err
 		} else if err != nil {
-			cases = stage.Notes(worker.LeftOut(name, result.Place{Host: targets[0].Host}, errors.New(err.Error())))
+			cases = stage.Notes(worker.LeftOut(name, record.Place{Host: targets[0].Host}, errors.New(err.Error())))
 		}
 		suites = append(suites, cases)
 	}

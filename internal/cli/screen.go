@@ -11,8 +11,8 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
-	"ridgeline/internal/report"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
 	"ridgeline/internal/suite"
 )
 
@@ -22,7 +22,7 @@ const heartbeat = 10 * time.Second
 // A screen shows a run as it goes: rows on stdout, and progress on stderr.
 type screen struct {
 	// table is nil under --json.
-	table        *report.Table
+	table        *render.Table
 	severalNodes bool
 	// current names the running case.
 	current  atomic.Value
@@ -32,7 +32,7 @@ type screen struct {
 	beating  sync.WaitGroup
 }
 
-func (in *invocation) watch(inventory []result.Node, json bool) *screen {
+func (in *invocation) watch(inventory []record.Node, json bool) *screen {
 	s := &screen{severalNodes: len(inventory) > 1, closed: make(chan struct{})}
 	s.current.Store("")
 	var rows io.Writer = stoppingWriter{in.stdout, in.stop}
@@ -47,7 +47,7 @@ func (in *invocation) watch(inventory []result.Node, json bool) *screen {
 		s.beating.Go(func() { s.beat(in.stderr) })
 	}
 	if !json {
-		s.table = report.NewTable(rows, styleFor(in.stdout), inventory)
+		s.table = render.NewTable(rows, styleFor(in.stdout), inventory)
 	}
 	return s
 }
@@ -76,14 +76,14 @@ func (s *screen) starting(c suite.Case, ended, total int) {
 	}
 }
 
-func (s *screen) where(at result.Place) string {
+func (s *screen) where(at record.Place) string {
 	if s.severalNodes && at.Device != "" {
 		return at.String()
 	}
 	return at.Device
 }
 
-func (s *screen) show(records []result.Record) {
+func (s *screen) show(records []record.Record) {
 	if s.table != nil {
 		_ = s.table.Add(records...) // the journal has them, and the summary reports a stdout that takes nothing
 	}

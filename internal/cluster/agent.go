@@ -85,7 +85,7 @@ func (a *Agent) start(session *yamux.Session, order startOrder) (*Worker, error)
 	if err != nil {
 		return nil, err
 	} else if writeMessage(stream, order) != nil {
-		return nil, Lost(stream.fate())
+		return nil, LostError(stream.fate())
 	}
 	return &Worker{conduit: stream}, nil
 }

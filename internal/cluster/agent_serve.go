@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"ridgeline/internal/cluster/container"
-	"ridgeline/internal/node"
+	"ridgeline/internal/inventory"
 )
 
 // AgentCommand is the argument that makes the binary an agent on its standard input and output.
@@ -40,7 +40,7 @@ func greet(w io.Writer, g greeting) error {
 }
 
 func hostname() string {
-	name, _ := node.Host()
+	name, _ := inventory.Host()
 	return name
 }
 

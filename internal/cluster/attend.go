@@ -12,8 +12,8 @@ import (
 // strangerPatience allows for another job's task 0 holding one of our ports while its own tasks arrive.
 const strangerPatience = 15 * time.Second
 
-// Attend, in any task but task 0, dials it and is its agent until the job ends. It fails only if task 0 was never reached.
-func Attend(ctx context.Context, m Meeting) error {
+// Join, in any task but task 0, dials it and is its agent until the job ends. It fails only if task 0 was never reached.
+func Join(ctx context.Context, m Rendezvous) error {
 	config, err := m.tls()
 	if err != nil {
 		return err
@@ -31,8 +31,8 @@ func Attend(ctx context.Context, m Meeting) error {
 }
 
 // dial keeps trying every candidate, each at its own pace, since one that drops packets must not hold up the rest.
-func (m Meeting) dial(ctx context.Context, config *tls.Config) (net.Conn, error) {
-	dialling, cancel := context.WithTimeout(ctx, m.Patience)
+func (m Rendezvous) dial(ctx context.Context, config *tls.Config) (net.Conn, error) {
+	dialling, cancel := context.WithTimeout(ctx, m.Timeout)
 	defer cancel()
 	type attempt struct {
 		address string

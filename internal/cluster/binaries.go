@@ -10,10 +10,10 @@ import (
 	"strings"
 )
 
-// A Mismatch is a binary, version or command line that differs from what the run needs. The user can mend it.
-type Mismatch string
+// A MismatchError is a binary, version or command line that differs from what the run needs. The user can mend it.
+type MismatchError string
 
-func (m Mismatch) Error() string { return string(m) }
+func (m MismatchError) Error() string { return string(m) }
 
 // A build is a copy of this program, ready to send.
 type build struct {
@@ -37,14 +37,14 @@ func readBinaries(others []string) (binaries, error) {
 	all.add(runtime.GOOS+"/"+runtime.GOARCH, content)
 	for _, path := range others {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return nil, Mismatch(fmt.Sprintf("--agent-binary %s is not a file", path))
+			return nil, MismatchError(fmt.Sprintf("--agent-binary %s is not a file", path))
 		}
 		if content, err = os.ReadFile(path); err != nil {
-			return nil, Mismatch("--agent-binary: " + err.Error())
+			return nil, MismatchError("--agent-binary: " + err.Error())
 		}
 		info, err := buildinfo.Read(bytes.NewReader(content))
 		if err != nil || info.Main.Path != "ridgeline" {
-			return nil, Mismatch(fmt.Sprintf("--agent-binary %s is not a build of ridgeline", path))
+			return nil, MismatchError(fmt.Sprintf("--agent-binary %s is not a build of ridgeline", path))
 		}
 		settings := map[string]string{}
 		for _, setting := range info.Settings {
@@ -65,7 +65,7 @@ func (b binaries) forSystem(system string) (build, error) {
 	goarch := strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(machine)
 	found, ok := b[goos+"/"+goarch]
 	if !ok {
-		return found, Mismatch(fmt.Sprintf("it is %.20s/%.20s; build ridgeline for that, and give the file as --agent-binary", goos, goarch))
+		return found, MismatchError(fmt.Sprintf("it is %.20s/%.20s; build ridgeline for that, and give the file as --agent-binary", goos, goarch))
 	}
 	return found, nil
 }

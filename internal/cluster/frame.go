@@ -24,7 +24,7 @@ type request struct {
 
 // A request is answered by any number of replies with a Pulse, and then one without.
 type reply struct {
-	Pulse *Pulse          `json:",omitempty"`
+	Pulse *Heartbeat      `json:",omitempty"`
 	Body  json.RawMessage `json:",omitempty"`
 	Error string          `json:",omitempty"`
 	// Lost is an agent's word on what became of a worker that ended.

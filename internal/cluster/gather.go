@@ -16,8 +16,8 @@ type arrival struct {
 	conn net.Conn
 }
 
-// Gather, in task 0, waits for the job's other tasks to Attend. Nothing listens once it has returned.
-func (p *Pool) Gather(ctx context.Context, m Meeting) error {
+// Accept, in task 0, waits for the job's other tasks to Attend. Nothing listens once it has returned.
+func (p *Pool) Accept(ctx context.Context, m Rendezvous) error {
 	config, err := m.tls()
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (p *Pool) Gather(ctx context.Context, m Meeting) error {
 	if path, err := m.notePath(); err == nil && publish(path, hostname(), os.Rename) == nil {
 		defer os.Remove(path)
 	}
-	waiting, cancel := context.WithTimeout(ctx, m.Patience)
+	waiting, cancel := context.WithTimeout(ctx, m.Timeout)
 	defer cancel()
 	arrivals := make(chan arrival)
 	var strangers atomic.Int64
@@ -81,7 +81,7 @@ func (p *Pool) Gather(ctx context.Context, m Meeting) error {
 	return nil
 }
 
-func (m Meeting) listen() (listener net.Listener, err error) {
+func (m Rendezvous) listen() (listener net.Listener, err error) {
 	for _, port := range m.ports() {
 		if listener, err = net.Listen("tcp", net.JoinHostPort(m.listenAddress(), strconv.Itoa(port))); err == nil {
 			return listener, nil
@@ -115,22 +115,22 @@ func admit(ctx context.Context, listener net.Listener, arrivals chan<- arrival, 
 	}
 }
 
-func (m Meeting) compare(g greeting, tasks []*Agent) error {
+func (m Rendezvous) compare(g greeting, tasks []*Agent) error {
 	who := fmt.Sprintf("rank %d on %s", g.Task, g.Host)
 	switch {
 	case g.Version != m.Version || g.Protocol != protocolVersion:
-		return Mismatch(fmt.Sprintf("%s is version %s, and rank 0 is version %s; give every task the same build", who, g.Version, m.Version))
+		return MismatchError(fmt.Sprintf("%s is version %s, and rank 0 is version %s; give every task the same build", who, g.Version, m.Version))
 	case g.Command != m.Command:
-		return Mismatch(fmt.Sprintf("%s has different flags: it was given `%s`, and rank 0 `%s`", who, g.Command, m.Command))
+		return MismatchError(fmt.Sprintf("%s has different flags: it was given `%s`, and rank 0 `%s`", who, g.Command, m.Command))
 	case g.Tasks != m.Size:
-		return Mismatch(fmt.Sprintf("%s counts %d tasks in the job, and rank 0 counts %d", who, g.Tasks, m.Size))
+		return MismatchError(fmt.Sprintf("%s counts %d tasks in the job, and rank 0 counts %d", who, g.Tasks, m.Size))
 	case g.Task <= 0 || g.Task >= m.Size || tasks[g.Task] != nil:
-		return Mismatch(fmt.Sprintf("two tasks call themselves %s; if two jobs run at once, give each its own RIDGELINE_JOB", who))
+		return MismatchError(fmt.Sprintf("two tasks call themselves %s; if two jobs run at once, give each its own RIDGELINE_JOB", who))
 	}
 	return nil
 }
 
-func (m Meeting) absent(tasks []*Agent, strangers int64) error {
+func (m Rendezvous) absent(tasks []*Agent, strangers int64) error {
 	var missing []string
 	for i, a := range tasks {
 		if a == nil {
@@ -141,7 +141,7 @@ func (m Meeting) absent(tasks []*Agent, strangers int64) error {
 			missing = append(missing, name)
 		}
 	}
-	err := fmt.Errorf("%s never joined rank 0 on %s at start-up, within %v", firstFew(missing), tasks[0].Host, m.Patience)
+	err := fmt.Errorf("%s never joined rank 0 on %s at start-up, within %v", firstFew(missing), tasks[0].Host, m.Timeout)
 	if strangers > 0 {
 		err = fmt.Errorf("%w; connections without this job's secret were refused, so share a home directory or set %s", err, TokenVariable)
 	}

@@ -38,7 +38,7 @@ func (m Method[Request, Reply]) CallAll(ctx context.Context, members []Member, p
 	outcomes := make(chan outcome[Reply], len(members))
 	w := watch{members: members, answered: make([]bool, len(members))}
 	for i, member := range members {
-		member.hear(&Pulse{Phase: phase})
+		member.hear(&Heartbeat{Phase: phase})
 		in := request(i)
 		go func() {
 			reply, err := m.Call(calls, member.Worker, in)
@@ -59,7 +59,7 @@ func (m Method[Request, Reply]) CallAll(ctx context.Context, members []Member, p
 		case o := <-outcomes:
 			left--
 			replies[o.member], w.answered[o.member] = o.reply, true
-			if _, died := errors.AsType[Lost](o.err); died {
+			if _, died := errors.AsType[LostError](o.err); died {
 				verdict = w.blame(o.member, "was lost", o.err)
 			} else if o.err != nil && complaint == nil {
 				complaint, patience = w.blame(o.member, "failed", o.err), time.After(aftershock)

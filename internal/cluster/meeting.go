@@ -28,14 +28,14 @@ const (
 	handshakePatience = 10 * time.Second
 )
 
-// A Meeting is how the tasks of a launcher's job find task 0.
-type Meeting struct {
+// A Rendezvous is how the tasks of a launcher's job find task 0.
+type Rendezvous struct {
 	launcher.Task
 	Identity
 	// Coordinator is "host" or "host:port", or "" to go by the launcher's hints.
 	Coordinator string
-	// Patience bounds the wait for the other tasks.
-	Patience time.Duration
+	// Timeout bounds the wait for the other tasks.
+	Timeout time.Duration
 }
 
 // SplitCoordinator returns a port of 0 where none is given.
@@ -49,9 +49,11 @@ func SplitCoordinator(text string) (host string, port int, err error) {
 	return host, port, hostlist.Check(host)
 }
 
-func (m Meeting) digest() [sha256.Size]byte { return sha256.Sum256([]byte(m.Launcher + " " + m.Job)) }
+func (m Rendezvous) digest() [sha256.Size]byte {
+	return sha256.Sum256([]byte(m.Launcher + " " + m.Job))
+}
 
-func (m Meeting) ports() (ports []int) {
+func (m Rendezvous) ports() (ports []int) {
 	if _, port, _ := SplitCoordinator(m.Coordinator); port != 0 {
 		return []int{port}
 	}
@@ -63,7 +65,7 @@ func (m Meeting) ports() (ports []int) {
 }
 
 // hosts are where task 0 may be.
-func (m Meeting) hosts() []string {
+func (m Rendezvous) hosts() []string {
 	host, _, _ := SplitCoordinator(m.Coordinator)
 	switch {
 	case m.OneNode:
@@ -75,7 +77,7 @@ func (m Meeting) hosts() []string {
 }
 
 // listenAddress is loopback for a job that is known to be on one node, and otherwise every address.
-func (m Meeting) listenAddress() string {
+func (m Rendezvous) listenAddress() string {
 	if hosts := m.hosts(); len(hosts) > 0 && hosts[0] == "localhost" {
 		return loopback
 	} else if len(hosts) > 0 && net.ParseIP(hosts[0]).IsLoopback() {
@@ -84,7 +86,7 @@ func (m Meeting) listenAddress() string {
 	return ""
 }
 
-func (m Meeting) tls() (*tls.Config, error) {
+func (m Rendezvous) tls() (*tls.Config, error) {
 	secret, err := readSecret()
 	if err != nil {
 		return nil, err
@@ -93,7 +95,7 @@ func (m Meeting) tls() (*tls.Config, error) {
 }
 
 // notePath is where task 0 leaves its name for tasks that share its home. MPI tells them of no other rank's host.
-func (m Meeting) notePath() (string, error) {
+func (m Rendezvous) notePath() (string, error) {
 	if !m.Guessed || m.Coordinator != "" || m.listenAddress() != "" {
 		return "", errors.New("every task knows the host")
 	}
@@ -102,7 +104,7 @@ func (m Meeting) notePath() (string, error) {
 }
 
 // candidates are the addresses to try now.
-func (m Meeting) candidates() (addresses []string) {
+func (m Rendezvous) candidates() (addresses []string) {
 	hosts := m.hosts()
 	if path, err := m.notePath(); err == nil {
 		// Listing the folder makes NFS forget that the file was absent.

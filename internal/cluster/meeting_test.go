@@ -15,7 +15,7 @@ import (
 // meet runs a job of two tasks in this process. The second is of that version.
 func meet(t *testing.T, version string) (*Pool, error) {
 	t.Setenv(TokenVariable, "tested")
-	first := Meeting{Task: launcher.Task{Size: 2, OneNode: true, Job: fmt.Sprint(t.Name(), os.Getpid())}, Identity: Identity{Version: "1"}, Patience: time.Minute}
+	first := Rendezvous{Task: launcher.Task{Size: 2, OneNode: true, Job: fmt.Sprint(t.Name(), os.Getpid())}, Identity: Identity{Version: "1"}, Timeout: time.Minute}
 	second := first
 	second.Index, second.Version = 1, version
 	// A job whose first port is taken moves on to the next.
@@ -23,13 +23,13 @@ func meet(t *testing.T, version string) (*Pool, error) {
 		defer squatter.Close()
 	}
 	pool, attended := new(Pool), make(chan error)
-	go func() { attended <- Attend(t.Context(), second) }()
+	go func() { attended <- Join(t.Context(), second) }()
 	t.Cleanup(func() {
 		if pool.Close(); <-attended != nil {
 			t.Error("the second task failed")
 		}
 	})
-	return pool, pool.Gather(t.Context(), first)
+	return pool, pool.Accept(t.Context(), first)
 }
 
 func TestAnotherTasksWorkersAreLikeOurOwn(t *testing.T) {
@@ -42,7 +42,7 @@ func TestAnotherTasksWorkersAreLikeOurOwn(t *testing.T) {
 		t.Fatal(err)
 	}
 	pid, err := obey.Call(t.Context(), w, "")
-	if _, crash := obey.Call(t.Context(), w, "panic"); err != nil || crash != Lost("the worker crashed: panic: on purpose") {
+	if _, crash := obey.Call(t.Context(), w, "panic"); err != nil || crash != LostError("the worker crashed: panic: on purpose") {
 		t.Errorf("got %v, and then %v", err, crash)
 	}
 	awaitEnd(t, pid)
@@ -50,13 +50,13 @@ func TestAnotherTasksWorkersAreLikeOurOwn(t *testing.T) {
 
 func TestATaskOfAnotherVersionIsToldSo(t *testing.T) {
 	_, err := meet(t, "2")
-	if _, mismatch := errors.AsType[Mismatch](err); !mismatch || !strings.Contains(err.Error(), "is version 2, and rank 0 is version 1") {
+	if _, mismatch := errors.AsType[MismatchError](err); !mismatch || !strings.Contains(err.Error(), "is version 2, and rank 0 is version 1") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAJobOnOneNodeListensOnLoopback(t *testing.T) {
-	for want, m := range map[string]Meeting{
+	for want, m := range map[string]Rendezvous{
 		loopback: {Task: launcher.Task{OneNode: true, Hints: []string{"node1"}}}, "127.0.0.2": {Coordinator: "127.0.0.2:99"}, "": {Coordinator: "node1"},
 	} {
 		if got := m.listenAddress(); got != want {
@@ -86,7 +86,7 @@ func TestExportsAreExpandedAndNeverRun(t *testing.T) {
 func TestOnlyATaskThatMustGuessFollowsANote(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	t.Setenv("HOME", t.TempDir())
-	m := Meeting{Task: launcher.Task{Hints: []string{"ours"}, Guessed: true}}
+	m := Rendezvous{Task: launcher.Task{Hints: []string{"ours"}, Guessed: true}}
 	path, err := m.notePath()
 	if err != nil || os.WriteFile(path, []byte("noted"), 0o600) != nil {
 		t.Fatal(err)

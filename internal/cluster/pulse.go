@@ -10,18 +10,18 @@ import (
 // pulseInterval is how often a worker says where it is.
 const pulseInterval = 500 * time.Millisecond
 
-// A Pulse is where a worker has got to. Workers that do the same steps can be compared by it.
-type Pulse struct {
+// A Heartbeat is where a worker has got to. Workers that do the same steps can be compared by it.
+type Heartbeat struct {
 	Step  int64
 	Phase string
 }
 
-var here atomic.Pointer[Pulse]
+var here atomic.Pointer[Heartbeat]
 
-// Enter tells the coordinator that this worker has begun its next step. Steps count from the start of a request,
+// EnterPhase tells the coordinator that this worker has begun its next step. Steps count from the start of a request,
 // and only a handler that calls Enter sends pulses.
-func Enter(phase string) {
-	next := Pulse{Step: 1, Phase: phase}
+func EnterPhase(phase string) {
+	next := Heartbeat{Step: 1, Phase: phase}
 	if last := here.Load(); last != nil {
 		next.Step = last.Step + 1
 	}

@@ -48,11 +48,11 @@ func readSecret() (string, error) {
 		return "", fmt.Errorf("there is no place for the job's secret (%w); set %s to the same value in every task", err, TokenVariable)
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 {
-		return "", Mismatch(fmt.Sprintf("others can use %s, which holds the job's secret; chmod 600 it, or delete it for a new one", path))
+		return "", MismatchError(fmt.Sprintf("others can use %s, which holds the job's secret; chmod 600 it, or delete it for a new one", path))
 	}
 	token := strings.TrimSpace(string(content))
 	if token == "" {
-		return "", Mismatch(path + " holds no secret; delete it for a new one")
+		return "", MismatchError(path + " holds no secret; delete it for a new one")
 	}
 	return token, nil
 }

@@ -54,7 +54,7 @@ type remote struct {
 func (a *Agent) open(session *yamux.Session) (r remote, err error) {
 	r = remote{agent: a, session: session}
 	if r.Stream, err = session.OpenStream(); err != nil {
-		return r, Lost(r.fate())
+		return r, LostError(r.fate())
 	}
 	return r, nil
 }

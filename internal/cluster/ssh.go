@@ -37,8 +37,8 @@ type SSH struct {
 	// Exports, and then Env, are NAME=VALUE for every worker. The node expands $NAME in the values of Exports.
 	Exports, Env []string
 	Version      string
-	// Patience bounds the start of each agent.
-	Patience time.Duration
+	// Timeout bounds the start of each agent.
+	Timeout time.Duration
 	// Lenient leaves the hosts that cannot be reached out of the pool. A Mismatch is still an error.
 	Lenient bool
 	// Say, if set, is told of a long wait.
@@ -48,8 +48,8 @@ type SSH struct {
 	firstCopy *headStart
 }
 
-// Reach starts an agent on every host, or fails unless s is Lenient.
-func (p *Pool) Reach(ctx context.Context, s SSH) error {
+// Connect starts an agent on every host, or fails unless s is Lenient.
+func (p *Pool) Connect(ctx context.Context, s SSH) error {
 	started := time.Now()
 	if _, err := exec.LookPath("ssh"); err != nil {
 		return errors.New("ssh is not on the PATH; install an OpenSSH client")
@@ -138,7 +138,7 @@ func (p *Pool) admit(ctx context.Context, s SSH, agents []*Agent, failures []err
 	}
 	fatal := p.unreached
 	if s.Lenient {
-		fatal = slices.DeleteFunc(slices.Clone(fatal), func(u Unreached) bool { return !errors.As(u.Why, new(Mismatch)) })
+		fatal = slices.DeleteFunc(slices.Clone(fatal), func(u Unreached) bool { return !errors.As(u.Why, new(MismatchError)) })
 	}
 	return cannotStart(fatal)
 }
@@ -169,7 +169,7 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Patience, fmt.Errorf("no answer over ssh within %v", s.Patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no answer over ssh within %v", s.Timeout))
 	defer cancel()
 	route := s.route(ctx, host)
 	defer time.AfterFunc(route.turn(), makeWay).Stop()
@@ -191,7 +191,7 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 		s.firstCopy.run(ctx, func() { hello, err = stream.install(binaries, system) })
 	}
 	if err == nil && (hello.Version != s.Version || hello.Protocol != protocolVersion) {
-		err = Mismatch(fmt.Sprintf("its --agent-binary is version %s, and this is %s", hello.Version, s.Version))
+		err = MismatchError(fmt.Sprintf("its --agent-binary is version %s, and this is %s", hello.Version, s.Version))
 	}
 	if stopWatching() && err == nil {
 		a.Address = hello.Address
@@ -201,7 +201,7 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 			ssh.Close()
 		})
 	}
-	_, refused := errors.AsType[Mismatch](err)
+	_, refused := errors.AsType[MismatchError](err)
 	ended := !refused && ssh.await(time.Second)
 	ssh.Close()
 	switch {

@@ -19,7 +19,7 @@ func throughProxy(t *testing.T, settings string) SSH {
 	}
 	file := filepath.Join(t.TempDir(), "config")
 	os.WriteFile(file, []byte(settings), 0o600)
-	return SSH{ConfigFile: file, Patience: time.Minute}
+	return SSH{ConfigFile: file, Timeout: time.Minute}
 }
 
 func TestALenientPoolListsWhatItCouldNotReach(t *testing.T) {
@@ -27,11 +27,11 @@ func TestALenientPoolListsWhatItCouldNotReach(t *testing.T) {
 	s.Hosts = []string{"b", "me@a", "b"}
 	var pool Pool
 	defer pool.Close()
-	if err := pool.Reach(t.Context(), s); !strings.Contains(fmt.Sprint(err), "cannot start on b") {
+	if err := pool.Connect(t.Context(), s); !strings.Contains(fmt.Sprint(err), "cannot start on b") {
 		t.Errorf("got %v", err)
 	}
 	s.Lenient = true
-	err := pool.Reach(t.Context(), s)
+	err := pool.Connect(t.Context(), s)
 	if u := pool.Unreached(); err != nil || len(pool.Agents()) != 0 || !slices.Equal(pool.Hosts(), []string{"b", "a"}) || len(u) != 2 || u[1].Host != "a" || u[1].Why == nil {
 		t.Errorf("got %v, agents %v, hosts %v and unreached %v", err, pool.Agents(), pool.Hosts(), u)
 	}

@@ -25,15 +25,15 @@ type Worker struct {
 	killed  atomic.Bool
 
 	mu    sync.Mutex
-	pulse Pulse
+	pulse Heartbeat
 	// heard is when the last pulse came, and moved when one last had a new step.
 	heard, moved time.Time
 }
 
-// Lost is the error of a call whose worker ended without answering.
-type Lost string
+// LostError is the error of a call whose worker ended without answering.
+type LostError string
 
-func (l Lost) Error() string { return string(l) }
+func (l LostError) Error() string { return string(l) }
 
 // StartHelper is for a worker that needs a second process. The helper stays in its group.
 func StartHelper() (*Worker, error) { return start(os.Stderr, nil, false) }
@@ -73,14 +73,14 @@ func (w *Worker) exchange(ctx context.Context, in request, attached Attached) (r
 	case ctx.Err() != nil:
 		return answer, context.Cause(ctx)
 	case answer.Lost != "":
-		return answer, Lost(answer.Lost)
+		return answer, LostError(answer.Lost)
 	case unreadable:
-		return answer, Lost("lost the worker: " + err.Error())
+		return answer, LostError("lost the worker: " + err.Error())
 	}
-	return answer, Lost(w.conduit.fate())
+	return answer, LostError(w.conduit.fate())
 }
 
-func (w *Worker) hear(pulse *Pulse) {
+func (w *Worker) hear(pulse *Heartbeat) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.heard = time.Now(); pulse != nil && *pulse != w.pulse {
@@ -90,7 +90,7 @@ func (w *Worker) hear(pulse *Pulse) {
 
 // A sighting is a worker's last pulse, with how long it has been silent since, and how long at that step.
 type sighting struct {
-	Pulse
+	Heartbeat
 	silent, still time.Duration
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // An identity numbers its parts, since a run may have a million. work is the suite, case, impl, params and labels.
@@ -24,12 +24,12 @@ func (n numbering[T]) of(value T) int32 {
 // names are shared by both runs.
 type names struct {
 	works  numbering[string]
-	places numbering[result.Place]
-	spelt  result.ByParams[string]
+	places numbering[record.Place]
+	spelt  record.ByParams[string]
 }
 
-func (n *names) identify(r *result.Record) identity {
-	params := n.spelt.Of(r.Params, func(p result.Params) string { return spell(p, slices.Sorted(maps.Keys(p))) })
+func (n *names) identify(r *record.Record) identity {
+	params := n.spelt.Of(r.Params, func(p record.Params) string { return spell(p, slices.Sorted(maps.Keys(p))) })
 	id := identity{work: n.works.of(r.Suite + "\x00" + r.Case + "\x00" + r.Impl + "\x00" + params + spellLabels(r.Labels)), at: n.places.of(r.At)}
 	if r.Peer != nil {
 		id.peer = n.places.of(*r.Peer)
@@ -37,7 +37,7 @@ func (n *names) identify(r *result.Record) identity {
 	return id
 }
 
-func spell(params result.Params, names []string) string {
+func spell(params record.Params, names []string) string {
 	var text []byte
 	for _, name := range names {
 		text = strconv.AppendQuote(strconv.AppendQuote(text, name), params.Text(name))
@@ -62,18 +62,18 @@ func spellLabels(labels []string, ignored ...string) (text string) {
 type runCase struct {
 	identity
 	matched bool
-	first   [1]*result.Record
-	all     *[]*result.Record
+	first   [1]*record.Record
+	all     *[]*record.Record
 }
 
-func (c *runCase) records() []*result.Record {
+func (c *runCase) records() []*record.Record {
 	if c.all != nil {
 		return *c.all
 	}
 	return c.first[:]
 }
 
-func (c *runCase) record() *result.Record { return standing(c.records()) }
+func (c *runCase) record() *record.Record { return standing(c.records()) }
 
 // A side is one run's cases. One that was skipped is none.
 type side struct {
@@ -81,11 +81,11 @@ type side struct {
 	index map[identity]int32
 }
 
-func newSide(records []result.Record, n *names) *side {
+func newSide(records []record.Record, n *names) *side {
 	s := &side{cases: make([]runCase, 0, len(records)), index: make(map[identity]int32, len(records))}
 	for i := range records {
 		r := &records[i]
-		if r.Status == result.Skipped || !isCase(r) {
+		if r.Status == record.Skipped || !isCase(r) {
 			continue
 		}
 		id := n.identify(r)
@@ -93,7 +93,7 @@ func newSide(records []result.Record, n *names) *side {
 			all := append(s.cases[at].records(), r)
 			s.cases[at].all = &all
 		} else {
-			s.index[id], s.cases = int32(len(s.cases)), append(s.cases, runCase{identity: id, first: [1]*result.Record{r}})
+			s.index[id], s.cases = int32(len(s.cases)), append(s.cases, runCase{identity: id, first: [1]*record.Record{r}})
 		}
 	}
 	return s
@@ -108,7 +108,7 @@ func (s *side) left(yield func(*runCase) bool) {
 	}
 }
 
-func (s *side) unmatched() (records []*result.Record) {
+func (s *side) unmatched() (records []*record.Record) {
 	for c := range s.left {
 		records = append(records, c.record())
 	}

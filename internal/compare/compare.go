@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // UsualTolerance is the share by which a figure may get worse.
@@ -21,7 +21,7 @@ const (
 	StillBroken
 	// Unconfirmed is worse by more than the tolerance, but within the noise.
 	Unconfirmed
-	Mended
+	Repaired
 	Improved
 	Unchanged
 )
@@ -45,11 +45,11 @@ const (
 
 // A Change is one figure of a case that both runs have. A case with no figure on a side has no Metric.
 type Change struct {
-	Old, New *result.Record
+	Old, New *record.Record
 	Outcome  Outcome
 	Scope    Scope
 	// Place is the port, for a scope that is of one.
-	Place         *result.Place
+	Place         *record.Place
 	Metric        *Metric
 	Before, After float64
 	// spread has the ratio's standard deviations, and margin its interval. They are zero where nothing tells them.
@@ -60,19 +60,19 @@ type Change struct {
 
 // A Comparison is everything that differs.
 type Comparison struct {
-	Old, New  result.Run
+	Old, New  record.Run
 	Tolerance float64
 	// Changes are worst first.
 	Changes []Change
 	// OnlyOld and OnlyNew have a record for each case that the other run lacks, or skipped.
-	OnlyOld, OnlyNew []*result.Record
+	OnlyOld, OnlyNew []*record.Record
 	// Matching says how cases were matched, where it was not by their identity.
 	Matching  []string
 	Inventory []Difference
 }
 
 // Runs compares two runs. The tolerance is a share.
-func Runs(before, after result.Run, tolerance float64) *Comparison {
+func Runs(before, after record.Run, tolerance float64) *Comparison {
 	c := &Comparison{Old: before, New: after, Tolerance: tolerance}
 	m := newMatcher(c)
 	m.byIdentity()
@@ -103,29 +103,29 @@ func (c *Comparison) With(outcome Outcome) []Change {
 }
 
 // Verdict fails only for a regression. Where it is not a pass for another reason, that is given.
-func (c *Comparison) Verdict() (verdict result.Verdict, why string) {
-	broken := func(r *result.Record) bool { return statusOf(r) == result.Wrong || statusOf(r) == result.Error }
+func (c *Comparison) Verdict() (verdict record.Verdict, why string) {
+	broken := func(r *record.Record) bool { return statusOf(r) == record.Wrong || statusOf(r) == record.Error }
 	switch {
 	case len(c.With(NowWrong))+len(c.With(Regressed)) > 0:
-		return result.Failed, ""
+		return record.Failed, ""
 	case len(c.With(NowErrors)) > 0:
-		return result.Incomplete, "a case that ran before did not finish"
+		return record.Incomplete, "a case that ran before did not finish"
 	case slices.ContainsFunc(c.OnlyNew, broken):
-		return result.Incomplete, "the new run has a failure that the old one has no case for"
+		return record.Incomplete, "the new run has a failure that the old one has no case for"
 	case len(c.Changes) == 0:
-		return result.Incomplete, "the runs have no case in common"
+		return record.Incomplete, "the runs have no case in common"
 	case !slices.ContainsFunc(c.Changes, func(change Change) bool { return change.Metric != nil }):
-		return result.Incomplete, "no case has a figure in both runs"
-	case c.New.CutShort():
-		return result.Incomplete, "the new run did not finish"
+		return record.Incomplete, "no case has a figure in both runs"
+	case c.New.Unfinished():
+		return record.Incomplete, "the new run did not finish"
 	}
-	return result.Passed, ""
+	return record.Passed, ""
 }
 
 // statusOf does not believe a measurement that cannot be true.
-func statusOf(r *result.Record) result.Status {
+func statusOf(r *record.Record) record.Status {
 	if r.Invalid() != "" {
-		return result.Error
+		return record.Error
 	}
 	return r.Status
 }

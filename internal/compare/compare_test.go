@@ -9,39 +9,39 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-func kernel(host string, size int, us, width float64) result.Record {
-	return result.Record{
-		Suite: result.Roofline, Case: "gemm", Impl: "tuned", At: result.Place{Host: host, Device: "cpu"}, Status: result.OK, Params: result.Params{"size": size, "threads": 2},
-		Metrics: map[string]float64{result.TimeUS: us, result.TimeUSLow: us * (1 - width), result.TimeUSHigh: us * (1 + width)},
+func kernel(host string, size int, us, width float64) record.Record {
+	return record.Record{
+		Suite: record.Roofline, Case: "gemm", Impl: "tuned", At: record.Place{Host: host, Device: "cpu"}, Status: record.OK, Params: record.Params{"size": size, "threads": 2},
+		Metrics: map[string]float64{record.TimeUS: us, record.TimeUSLow: us * (1 - width), record.TimeUSHigh: us * (1 + width)},
 	}
 }
 
-func wire(from, to int, gbits float64) result.Record {
-	return result.Record{
-		Suite: result.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: result.OK, Params: result.Params{"bytes": 65536},
-		At: result.Place{Host: fmt.Sprint("n", from), Device: "mlx5_0"}, Peer: &result.Place{Host: fmt.Sprint("n", to), Device: "mlx5_0"},
-		Metrics: map[string]float64{result.GBits: gbits},
+func wire(from, to int, gbits float64) record.Record {
+	return record.Record{
+		Suite: record.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: record.OK, Params: record.Params{"bytes": 65536},
+		At: record.Place{Host: fmt.Sprint("n", from), Device: "mlx5_0"}, Peer: &record.Place{Host: fmt.Sprint("n", to), Device: "mlx5_0"},
+		Metrics: map[string]float64{record.GBits: gbits},
 	}
 }
 
-func as(r result.Record, status result.Status) result.Record {
+func as(r record.Record, status record.Status) record.Record {
 	r.Status, r.Metrics = status, nil
 	return r
 }
 
-func withParam(r result.Record, name string, value any) result.Record {
+func withParam(r record.Record, name string, value any) record.Record {
 	r.Params = maps.Clone(r.Params)
 	r.Params[name] = value
 	return r
 }
 
-type records = []result.Record
+type records = []record.Record
 
 func between(before, after records) *Comparison {
-	return Runs(result.Run{Records: before}, result.Run{Records: after}, UsualTolerance)
+	return Runs(record.Run{Records: before}, record.Run{Records: after}, UsualTolerance)
 }
 
 func outcomes(c *Comparison) string {
@@ -56,16 +56,16 @@ func outcomes(c *Comparison) string {
 func TestOutcomes(t *testing.T) {
 	base := kernel("a", 64, 100, 0.01)
 	tailed := kernel("a", 64, 120, 0.01)
-	tailed.Metrics[result.TimeUSHigh] = 900
+	tailed.Metrics[record.TimeUSHigh] = 900
 	rated := func(suite, name string, metrics map[string]float64) records {
-		return records{{Suite: suite, Case: name, Status: result.OK, Metrics: metrics}}
+		return records{{Suite: suite, Case: name, Status: record.OK, Metrics: metrics}}
 	}
-	call := func(impl string, us float64, labels ...string) result.Record {
-		return result.Record{Suite: result.Collective, Case: "all_reduce", Impl: impl, At: result.Place{Host: "a"}, Status: result.OK, Labels: labels,
-			Params: result.Params{"bytes": 8, "ranks": 8}, Metrics: map[string]float64{result.TimeUS: us}}
+	call := func(impl string, us float64, labels ...string) record.Record {
+		return record.Record{Suite: record.Collective, Case: "all_reduce", Impl: impl, At: record.Place{Host: "a"}, Status: record.OK, Labels: labels,
+			Params: record.Params{"bytes": 8, "ranks": 8}, Metrics: map[string]float64{record.TimeUS: us}}
 	}
-	logged := call("nccl", 10, result.LabelUnverified)
-	logged.At.Host, logged.Details = result.Unknown, map[string]string{result.DetailImportedFrom: "old.log"}
+	logged := call("nccl", 10, record.LabelUnverified)
+	logged.At.Host, logged.Details = record.Unknown, map[string]string{record.DetailImportedFrom: "old.log"}
 	rounded := func(gbits float64) records {
 		r := wire(1, 2, gbits)
 		r.Details = logged.Details
@@ -81,30 +81,30 @@ func TestOutcomes(t *testing.T) {
 		{"within the noise", records{base}, records{kernel("a", 64, 110, 0.2)}, "passed: within-noise; 0 old, 0 new"},
 		{"a long tail hides nothing", records{base}, records{tailed}, "failed: regressed; 0 old, 0 new"},
 		{"faster", records{base}, records{kernel("a", 64, 50, 0.01)}, "passed: improved; 0 old, 0 new"},
-		{"wrong", records{base}, records{as(base, result.Wrong), base}, "failed: now-wrong; 0 old, 0 new"},
-		{"error", records{base}, records{as(base, result.Error)}, "incomplete: now-errors; 0 old, 0 new"},
-		{"an error and then a figure", records{base}, records{as(base, result.Error), base}, "passed: unchanged; 0 old, 0 new"},
-		{"no figure at all", records{as(base, result.Error)}, records{as(base, result.Error)}, "incomplete: still-broken; 0 old, 0 new"},
-		{"a new case fails", records{base}, records{base, as(kernel("a", 8, 1, 0), result.Wrong)}, "incomplete: unchanged; 0 old, 1 new"},
-		{"one side", records{base, kernel("a", 8, 1, 0)}, records{base, as(kernel("a", 8, 1, 0), result.Skipped)}, "passed: unchanged; 1 old, 0 new"},
+		{"wrong", records{base}, records{as(base, record.Wrong), base}, "failed: now-wrong; 0 old, 0 new"},
+		{"error", records{base}, records{as(base, record.Error)}, "incomplete: now-errors; 0 old, 0 new"},
+		{"an error and then a figure", records{base}, records{as(base, record.Error), base}, "passed: unchanged; 0 old, 0 new"},
+		{"no figure at all", records{as(base, record.Error)}, records{as(base, record.Error)}, "incomplete: still-broken; 0 old, 0 new"},
+		{"a new case fails", records{base}, records{base, as(kernel("a", 8, 1, 0), record.Wrong)}, "incomplete: unchanged; 0 old, 1 new"},
+		{"one side", records{base, kernel("a", 8, 1, 0)}, records{base, as(kernel("a", 8, 1, 0), record.Skipped)}, "passed: unchanged; 1 old, 0 new"},
 		{"nothing in common", records{base}, records{withParam(base, "threads", 4)}, "incomplete: ; 1 old, 1 new"},
 		{"through JSON", records{base}, records{withParam(base, "size", 64.0)}, "passed: unchanged; 0 old, 0 new"},
 		{"another machine", records{base}, records{withParam(kernel("b", 64, 200, 0.01), "threads", 4)}, "failed: regressed; 0 old, 0 new"},
 		{"two other machines", records{base}, records{kernel("b", 64, 200, 0.01), kernel("c", 64, 100, 0.01)}, "incomplete: ; 1 old, 2 new"},
 		{"a log against ours", records{logged}, records{withParam(call("nccl", 20), "nodes", 1)}, "failed: regressed; 0 old, 0 new"},
 		{"a log against other ranks", records{logged}, records{withParam(call("nccl", 20), "ranks", 4)}, "incomplete: ; 1 old, 1 new"},
-		{"a log against a shared GPU", records{logged}, records{call("nccl", 20, result.LabelSharedGPU)}, "incomplete: ; 1 old, 1 new"},
+		{"a log against a shared GPU", records{logged}, records{call("nccl", 20, record.LabelSharedGPU)}, "incomplete: ; 1 old, 1 new"},
 		{"a link with no interval", records{wire(1, 2, 400)}, records{wire(1, 2, 370)}, "failed: regressed; 0 old, 0 new"},
 		{"retests outvote a dip", records{wire(1, 2, 400)}, records{wire(1, 2, 100), wire(1, 2, 399), wire(1, 2, 401)}, "passed: unchanged; 0 old, 0 new"},
 		{"and one lucky figure", records{wire(1, 2, 400)}, records{wire(1, 2, 200), wire(1, 2, 201), wire(1, 2, 400)}, "failed: regressed; 0 old, 0 new"},
 		{"a dead link", records{wire(1, 2, 400)}, records{wire(1, 2, 0)}, "incomplete: now-errors; 0 old, 0 new"},
 		{"a log's last digit", rounded(0.18), rounded(0.17), "passed: within-noise; 0 old, 0 new"},
-		{"a ceiling goes by its rate", rated(result.Roofline, result.Peak, map[string]float64{result.GFLOPs: 100, result.TimeUS: 9}),
-			rated(result.Roofline, result.Peak, map[string]float64{result.GFLOPs: 80, result.TimeUS: 5}), "failed: regressed; 0 old, 0 new"},
-		{"a rung has two figures", rated(result.Distance, result.L2, map[string]float64{result.LatencyNS: 4, result.GBytes: 50}),
-			rated(result.Distance, result.L2, map[string]float64{result.LatencyNS: 5, result.GBytes: 60}), "failed: regressed improved; 0 old, 0 new"},
-		{"a burn-in goes by its rate", rated(result.BurnIn, result.BurnMemory, map[string]float64{result.GBytes: 50}),
-			rated(result.BurnIn, result.BurnMemory, map[string]float64{result.GBytes: 40}), "failed: regressed; 0 old, 0 new"},
+		{"a ceiling goes by its rate", rated(record.Roofline, record.Peak, map[string]float64{record.GFLOPs: 100, record.TimeUS: 9}),
+			rated(record.Roofline, record.Peak, map[string]float64{record.GFLOPs: 80, record.TimeUS: 5}), "failed: regressed; 0 old, 0 new"},
+		{"a rung has two figures", rated(record.Distance, record.L2, map[string]float64{record.LatencyNS: 4, record.GBytes: 50}),
+			rated(record.Distance, record.L2, map[string]float64{record.LatencyNS: 5, record.GBytes: 60}), "failed: regressed improved; 0 old, 0 new"},
+		{"a burn-in goes by its rate", rated(record.BurnIn, record.BurnMemory, map[string]float64{record.GBytes: 50}),
+			rated(record.BurnIn, record.BurnMemory, map[string]float64{record.GBytes: 40}), "failed: regressed; 0 old, 0 new"},
 	} {
 		if got := outcomes(between(c.before, c.after)); got != c.want {
 			t.Errorf("%s: %s, want %s", c.name, got, c.want)
@@ -152,23 +152,23 @@ func TestPairingsThatDiffer(t *testing.T) {
 }
 
 func TestInventory(t *testing.T) {
-	fleet := func(driver string, hosts ...string) result.Run {
-		m := &result.Manifest{}
+	fleet := func(driver string, hosts ...string) record.Run {
+		m := &record.Manifest{}
 		for _, host := range hosts {
-			m.Inventory = append(m.Inventory, result.Node{Host: host, Devices: []result.Device{{Name: "cuda:0", Model: "H100", Facts: map[string]string{"driver": driver}}}})
+			m.Inventory = append(m.Inventory, record.Node{Host: host, Devices: []record.Device{{Name: "cuda:0", Model: "H100", Facts: map[string]string{"driver": driver}}}})
 		}
-		return result.Run{Manifest: m}
+		return record.Run{Manifest: m}
 	}
 	before, after := fleet("570", "a", "b", "c"), fleet("580", "a", "b")
-	before.Manifest.Inventory[0].Devices = append(before.Manifest.Inventory[0].Devices, result.Device{Name: "cuda:1", Model: "H100"})
+	before.Manifest.Inventory[0].Devices = append(before.Manifest.Inventory[0].Devices, record.Device{Name: "cuda:1", Model: "H100"})
 	after.Manifest.Inventory[1].Kernel = "6.8"
 	for _, c := range []struct {
-		before, after result.Run
+		before, after record.Run
 		want          []string
 	}{
 		{before, after, []string{"{driver 570 580 [a cuda:0 b cuda:0]}", "{device H100  [a cuda:1]}", "{kernel  6.8 [b]}", "{node present  [c]}"}},
 		{fleet("570", "a"), fleet("580", "z"), []string{"{host a z []}", "{driver 570 580 [z cuda:0]}"}},
-		{before, result.Run{}, nil},
+		{before, record.Run{}, nil},
 	} {
 		var got []string
 		for _, d := range Runs(c.before, c.after, 0).Inventory {

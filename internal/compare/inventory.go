@@ -9,7 +9,7 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A Difference is one fact that changed in the same way in several places. Old or New is "" for what only one run has.
@@ -17,13 +17,13 @@ type Difference struct {
 	Name string         `json:"name"`
 	Old  string         `json:"old"`
 	New  string         `json:"new"`
-	At   []result.Place `json:"at"`
+	At   []record.Place `json:"at"`
 }
 
 // facts are by place, and then by name. The empty place has those of the run.
-type facts map[result.Place]map[string]string
+type facts map[record.Place]map[string]string
 
-func (f facts) set(at result.Place, name, value string) {
+func (f facts) set(at record.Place, name, value string) {
 	if f[at] == nil {
 		f[at] = map[string]string{}
 	}
@@ -33,38 +33,38 @@ func (f facts) set(at result.Place, name, value string) {
 }
 
 // factsOf also takes what the records show, which is all that a log or a bare journal has.
-func factsOf(run result.Run) facts {
+func factsOf(run record.Run) facts {
 	f := facts{}
 	if run.Manifest != nil {
-		f.set(result.Place{}, "ridgeline", run.Manifest.Version)
+		f.set(record.Place{}, "ridgeline", run.Manifest.Version)
 		for _, node := range run.Manifest.Inventory {
 			f.addNode(node)
 		}
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Suite == result.Collective && (strings.HasPrefix(r.Variant, "NCCL") || strings.HasPrefix(r.Variant, "RCCL")) {
-			f.set(result.Place{}, "collective library", r.Variant)
-			f.set(result.Place{}, "collective library's file", r.Details[result.DetailLibrary])
-			f.set(result.Place{}, "network between nodes", r.Details[result.DetailNetwork])
+		if r.Suite == record.Collective && (strings.HasPrefix(r.Variant, "NCCL") || strings.HasPrefix(r.Variant, "RCCL")) {
+			f.set(record.Place{}, "collective library", r.Variant)
+			f.set(record.Place{}, "collective library's file", r.Details[record.DetailLibrary])
+			f.set(record.Place{}, "network between nodes", r.Details[record.DetailNetwork])
 		}
 		for _, rank := range r.Ranks {
-			f.set(result.Place{Host: rank.At.Host}, "", "")
+			f.set(record.Place{Host: rank.At.Host}, "", "")
 			f.set(rank.At, "model", rank.Model)
 		}
 	}
 	return f
 }
 
-func (f facts) addNode(node result.Node) {
-	host := result.Place{Host: node.Host}
+func (f facts) addNode(node record.Node) {
+	host := record.Place{Host: node.Host}
 	f.set(host, "system", strings.TrimSpace(node.OS+" "+node.Arch))
 	f.set(host, "kernel", node.Kernel)
 	for name, value := range node.Facts {
 		f.set(host, name, value)
 	}
 	for _, device := range node.Devices {
-		at := result.Place{Host: node.Host, Device: device.Name}
+		at := record.Place{Host: node.Host, Device: device.Name}
 		if f.set(at, "model", device.Model); device.MemoryBytes > 0 {
 			f.set(at, "memory", fmt.Sprintf("%.3g GB", float64(device.MemoryBytes)/1e9))
 		}
@@ -85,14 +85,14 @@ func (f facts) soleHost() (host string) {
 	return host
 }
 
-func differences(oldRun, newRun result.Run) (folded []Difference) {
+func differences(oldRun, newRun record.Run) (folded []Difference) {
 	before, after := factsOf(oldRun), factsOf(newRun)
 	var all []Difference
 	if was, is := before.soleHost(), after.soleHost(); was != "" && is != "" && was != is {
-		all = append(all, Difference{"host", was, is, []result.Place{{}}})
+		all = append(all, Difference{"host", was, is, []record.Place{{}}})
 		for _, at := range slices.Collect(maps.Keys(before)) {
 			if at.Host == was {
-				before[result.Place{Host: is, Device: at.Device}] = before[at]
+				before[record.Place{Host: is, Device: at.Device}] = before[at]
 				delete(before, at)
 			}
 		}
@@ -100,27 +100,27 @@ func differences(oldRun, newRun result.Run) (folded []Difference) {
 	// Only an inventory shows that something is absent.
 	whole := oldRun.Manifest != nil && newRun.Manifest != nil
 	places := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.SortFunc(places, func(a, b result.Place) int {
+	slices.SortFunc(places, func(a, b record.Place) int {
 		return cmp.Or(human.Naturally(a.Host, b.Host), cmp.Compare(a.Device, b.Device))
 	})
 	for _, at := range slices.Compact(places) {
-		was, is, host := before[at], after[at], result.Place{Host: at.Host}
+		was, is, host := before[at], after[at], record.Place{Host: at.Host}
 		switch {
 		case was != nil && is != nil:
 			for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))))) {
 				if was[name] != is[name] && (whole && at.Host != "" || was[name] != "" && is[name] != "") {
-					all = append(all, Difference{name, was[name], is[name], []result.Place{at}})
+					all = append(all, Difference{name, was[name], is[name], []record.Place{at}})
 				}
 			}
 		case !whole || at.Host == "":
 		case at == host:
-			all = append(all, Difference{"node", presence(was), presence(is), []result.Place{at}})
+			all = append(all, Difference{"node", presence(was), presence(is), []record.Place{at}})
 		case before[host] != nil && after[host] != nil:
-			all = append(all, Difference{"device", presence(was), presence(is), []result.Place{at}})
+			all = append(all, Difference{"device", presence(was), presence(is), []record.Place{at}})
 		}
 	}
 	for _, same := range partition.By(all, func(d Difference) [3]string { return [3]string{d.Name, d.Old, d.New} }) {
-		d := Difference{same[0].Name, same[0].Old, same[0].New, []result.Place{}}
+		d := Difference{same[0].Name, same[0].Old, same[0].New, []record.Place{}}
 		for _, one := range same {
 			if one.At[0].Host != "" {
 				d.At = append(d.At, one.At[0])

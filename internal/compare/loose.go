@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // soleHosts gives, for each suite, the one host that all its cases are at. Links have two ends, and are not counted.
@@ -14,7 +14,7 @@ func (s *side) soleHosts() map[string]*string {
 	hosts := map[string]*string{}
 	for i := range s.cases {
 		r := s.cases[i].first[0]
-		if r.Suite == result.Fabric {
+		if r.Suite == record.Fabric {
 			continue
 		} else if host, seen := hosts[r.Suite]; !seen {
 			hosts[r.Suite] = &r.At.Host
@@ -27,8 +27,8 @@ func (s *side) soleHosts() map[string]*string {
 
 // A looseWay is a way to match cases whose identities differ.
 type looseWay struct {
-	key   func(*result.Record) string
-	agree func(before, after *result.Record) bool
+	key   func(*record.Record) string
+	agree func(before, after *record.Record) bool
 	// excuse says why params may differ.
 	excuse string
 }
@@ -47,7 +47,7 @@ func (m *matcher) loosely(way looseWay) {
 	for i, s := range m.sides {
 		for c := range s.left {
 			r := c.first[0]
-			if r.Suite == result.Fabric {
+			if r.Suite == record.Fabric {
 				continue
 			}
 			k := looseKey{name: way.key(r)}
@@ -93,16 +93,16 @@ func only(cases []*runCase, passes func(*runCase) bool) (found *runCase) {
 	return found
 }
 
-func hostOf(at *result.Place) string {
+func hostOf(at *record.Place) string {
 	if at == nil {
 		return ""
 	}
 	return at.Host
 }
 
-func (m *matcher) noteSides(before, after *result.Record) {
-	name := func(r *result.Record) string {
-		if host := cmp.Or(r.Details[result.DetailHosts], r.At.Host); host != "" && host != result.Unknown {
+func (m *matcher) noteSides(before, after *record.Record) {
+	name := func(r *record.Record) string {
+		if host := cmp.Or(r.Details[record.DetailHosts], r.At.Host); host != "" && host != record.Unknown {
 			return host
 		}
 		return "a host that is not named"
@@ -115,8 +115,8 @@ func (m *matcher) noteSides(before, after *result.Record) {
 	}
 }
 
-func addDisregarded(names map[string]bool, before, after result.Params) {
-	for _, params := range []result.Params{before, after} {
+func addDisregarded(names map[string]bool, before, after record.Params) {
+	for _, params := range []record.Params{before, after} {
 		for name := range params {
 			if before.Text(name) != after.Text(name) {
 				names[name] = true

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A matcher tries each way of matching, the strictest first, on the cases that are left.
@@ -24,7 +24,7 @@ type family struct {
 }
 
 func newMatcher(c *Comparison) *matcher {
-	n := &names{numbering[string]{}, numbering[result.Place]{}, result.ByParams[string]{}}
+	n := &names{numbering[string]{}, numbering[record.Place]{}, record.ByParams[string]{}}
 	m := &matcher{c, [2]*side{newSide(c.Old.Records, n), newSide(c.New.Records, n)}, numbering[family]{}}
 	c.Changes = make([]Change, 0, min(len(m.sides[0].cases), len(m.sides[1].cases)))
 	return m

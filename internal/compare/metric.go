@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/measure"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A Metric is one that decides whether a case got worse.
@@ -20,13 +20,13 @@ func newMetric(name string, higherIsBetter bool) *Metric {
 }
 
 var (
-	duration    = newMetric(result.TimeUS, false)
-	loadLatency = newMetric(result.LatencyNS, false)
-	linkLatency = newMetric(result.LatencyAvg, false)
-	linkRate    = newMetric(result.GBits, true)
-	flopRate    = newMetric(result.GFLOPs, true)
-	byteRate    = newMetric(result.GBytes, true)
-	busRate     = newMetric(result.BusBW, true)
+	duration    = newMetric(record.TimeUS, false)
+	loadLatency = newMetric(record.LatencyNS, false)
+	linkLatency = newMetric(record.LatencyAvg, false)
+	linkRate    = newMetric(record.GBits, true)
+	flopRate    = newMetric(record.GFLOPs, true)
+	byteRate    = newMetric(record.GBytes, true)
+	busRate     = newMetric(record.BusBW, true)
 
 	// Where the work is fixed, the time decides. Where it is fitted to the device, or lasts a fixed time, the rate does.
 	byTime     = [][]*Metric{{duration, busRate, flopRate, byteRate}}
@@ -41,31 +41,31 @@ var (
 const coarseTimeUS = 1e7
 
 // deciding has a list for each figure that a case is judged by. The first metric in it that both runs have is that figure.
-func deciding(r *result.Record) [][]*Metric {
+func deciding(r *record.Record) [][]*Metric {
 	switch {
-	case r.Suite == result.Fabric:
+	case r.Suite == record.Fabric:
 		return ofLink
-	case r.Suite == result.Distance:
+	case r.Suite == record.Distance:
 		return ofDistance
-	case r.Suite == result.BurnIn && r.Case == result.BurnMemory, r.Suite == result.Roofline && r.Case == result.Peak && r.Params["level"] != nil:
+	case r.Suite == record.BurnIn && r.Case == record.BurnMemory, r.Suite == record.Roofline && r.Case == record.Peak && r.Params["level"] != nil:
 		return ofTraffic
-	case r.Suite == result.BurnIn, r.Suite == result.Roofline && r.Case == result.Peak:
+	case r.Suite == record.BurnIn, r.Suite == record.Roofline && r.Case == record.Peak:
 		return byRate
-	case r.Suite == result.Collective && r.Metrics[result.TimeUS] >= coarseTimeUS:
+	case r.Suite == record.Collective && r.Metrics[record.TimeUS] >= coarseTimeUS:
 		return byBus
 	}
 	return byTime
 }
 
 // isCase is false of what only adds detail to a case, and of a call that moves nothing.
-func isCase(r *result.Record) bool {
+func isCase(r *record.Record) bool {
 	switch r.Suite {
-	case result.BurnIn:
-		return r.Status != result.OK || r.Case != result.Window && r.Case != result.Settle
-	case result.Distance:
-		return r.Case != result.Crossover
-	case result.Collective:
-		return r.Status != result.OK || r.Params.Text("bytes") != "0"
+	case record.BurnIn:
+		return r.Status != record.OK || r.Case != record.Window && r.Case != record.Settle
+	case record.Distance:
+		return r.Case != record.Crossover
+	case record.Collective:
+		return r.Status != record.OK || r.Params.Text("bytes") != "0"
 	}
 	return true
 }
@@ -87,7 +87,7 @@ func (f figure) hasInterval() bool { return f.spread != reach{} }
 // z95 is how many standard deviations a 95% interval reaches to either side.
 const z95 = 1.96
 
-func (m *Metric) spread(r *result.Record) reach {
+func (m *Metric) spread(r *record.Record) reach {
 	value, low, high := r.Metrics[m.Name], r.Metrics[m.low], r.Metrics[m.high]
 	if !plausible(value) || !plausible(low) || !plausible(high) || low > high {
 		return reach{}
@@ -97,8 +97,8 @@ func (m *Metric) spread(r *result.Record) reach {
 
 func plausible(v float64) bool { return v > 1e-100 && v < 1e100 }
 
-func (m *Metric) of(r *result.Record) (f figure, measured bool) {
-	if f = (figure{r.Metrics[m.Name], m.spread(r)}); !plausible(f.value) || statusOf(r) != result.OK {
+func (m *Metric) of(r *record.Record) (f figure, measured bool) {
+	if f = (figure{r.Metrics[m.Name], m.spread(r)}); !plausible(f.value) || statusOf(r) != record.OK {
 		return f, false
 	} else if f.hasInterval() {
 		return f, true
@@ -107,7 +107,7 @@ func (m *Metric) of(r *result.Record) (f figure, measured bool) {
 		// A rate is as uncertain as the time that it comes from.
 		timed := duration.spread(r)
 		f.spread = reach{timed.up, timed.down}
-	} else if deviation := r.Metrics[result.TimeStdevUS]; m == duration && plausible(deviation) {
+	} else if deviation := r.Metrics[record.TimeStdevUS]; m == duration && plausible(deviation) {
 		// A table that gives a deviation does not say of how many samples, so it is taken for the interval.
 		f.spread = f.spread.atLeast(math.Log1p(deviation/f.value) / z95)
 	}
@@ -115,7 +115,7 @@ func (m *Metric) of(r *result.Record) (f figure, measured bool) {
 }
 
 // over takes the median of a case's records. Their own disagreement is noise too.
-func (m *Metric) over(records []*result.Record) (f figure, measured bool) {
+func (m *Metric) over(records []*record.Record) (f figure, measured bool) {
 	if len(records) == 1 {
 		return m.of(records[0])
 	}
@@ -139,12 +139,12 @@ func (m *Metric) over(records []*result.Record) (f figure, measured bool) {
 }
 
 // standing is the record that says how a case ended: one that is wrong, or else the last that ran.
-func standing(records []*result.Record) *result.Record {
-	if i := slices.IndexFunc(records, func(r *result.Record) bool { return r.Status == result.Wrong }); i >= 0 {
+func standing(records []*record.Record) *record.Record {
+	if i := slices.IndexFunc(records, func(r *record.Record) bool { return r.Status == record.Wrong }); i >= 0 {
 		return records[i]
 	}
 	for _, r := range slices.Backward(records) {
-		if r.Status != result.Skipped {
+		if r.Status != record.Skipped {
 			return r
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A point is one test at one size, over the links of both runs.
@@ -16,18 +16,18 @@ type point struct {
 	open [2]int
 }
 
-func isLink(r *result.Record) bool { return r.OnLink() || r.OnPair() }
+func isLink(r *record.Record) bool { return r.OnLink() || r.OnPair() }
 
 // pointName leaves out how long a link was measured for, and what a log does not say of a link in host memory.
-func pointName(r *result.Record) string {
+func pointName(r *record.Record) string {
 	if r.OnPair() {
 		return r.Case + spell(r.Params, append([]string{"ranks", "root"}, essentials[r.Suite]...))
 	}
-	params := result.Params{"bytes": r.Params["bytes"], "memory": cmp.Or(r.Params.Text("memory"), result.HostMemory)}
-	if !result.IsLatency(r.Case) {
+	params := record.Params{"bytes": r.Params["bytes"], "memory": cmp.Or(r.Params.Text("memory"), record.HostMemory)}
+	if !record.IsLatency(r.Case) {
 		params["qps"], params["both"] = cmp.Or(r.Params.Text("qps"), "1"), r.Params.Text("bidirectional") == "true"
 	}
-	return r.Case + spell(params, []string{"bytes", "memory", "qps", "both"}) + spellLabels(r.Labels, result.LabelUnverified, result.LabelHostMemory)
+	return r.Case + spell(params, []string{"bytes", "memory", "qps", "both"}) + spellLabels(r.Labels, record.LabelUnverified, record.LabelHostMemory)
 }
 
 func (m *matcher) points() (points []*point) {
@@ -84,15 +84,15 @@ func (m *matcher) byPort() {
 }
 
 type role struct {
-	place result.Place
+	place record.Place
 	scope Scope
 }
 
-func rolesOf(r *result.Record) [2]role {
+func rolesOf(r *record.Record) [2]role {
 	switch {
 	case r.OnPair():
-		return [2]role{{result.Place{Host: r.At.Host}, Port}, {result.Place{Host: r.Peer.Host}, Port}}
-	case result.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true":
+		return [2]role{{record.Place{Host: r.At.Host}, Port}, {record.Place{Host: r.Peer.Host}, Port}}
+	case record.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true":
 		return [2]role{{r.At, Port}, {*r.Peer, Port}}
 	}
 	return [2]role{{r.At, Sender}, {*r.Peer, Receiver}}
@@ -109,7 +109,7 @@ type link struct {
 func (p *point) metric() *Metric {
 	if r := p.links[1][0].first[0]; r.OnPair() {
 		return duration
-	} else if result.IsLatency(r.Case) {
+	} else if record.IsLatency(r.Case) {
 		return linkLatency
 	}
 	return linkRate
@@ -138,7 +138,7 @@ func (m *matcher) comparePorts(p *point) (shared bool) {
 		for i := range links {
 			for _, r := range rolesOf(links[i].first[0]) {
 				known := best[side][r]
-				if known == nil && side == 1 && r.place.Host != result.Unknown {
+				if known == nil && side == 1 && r.place.Host != record.Unknown {
 					order = append(order, r)
 				}
 				if known == nil || links[i].score > known.score {
@@ -159,7 +159,7 @@ func (m *matcher) comparePorts(p *point) (shared bool) {
 }
 
 func (m *matcher) compareFleets(p *point) {
-	var records [2][]*result.Record
+	var records [2][]*record.Record
 	var medians [2]figure
 	for side := range records {
 		for _, c := range p.links[side] {
@@ -170,8 +170,8 @@ func (m *matcher) compareFleets(p *point) {
 			return
 		}
 	}
-	example := func(side int) *result.Record {
-		return records[side][slices.IndexFunc(records[side], func(r *result.Record) bool { return statusOf(r) == result.OK })]
+	example := func(side int) *record.Record {
+		return records[side][slices.IndexFunc(records[side], func(r *record.Record) bool { return statusOf(r) == record.OK })]
 	}
 	m.add(Change{Old: example(0), New: example(1), Scope: Fleet}, p.metric(), medians[0], medians[1], family{name: example(1).Case})
 }

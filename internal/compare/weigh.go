@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/measure"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Share is the figure's change: 0.1 for a tenth more, whether or not more is better.
@@ -103,15 +103,15 @@ func scatter(ratios []float64) float64 {
 }
 
 // statusChange reports false where both records are ok.
-func statusChange(before, after *result.Record) (Outcome, bool) {
+func statusChange(before, after *record.Record) (Outcome, bool) {
 	switch was, is := statusOf(before), statusOf(after); {
-	case was == result.OK && is == result.OK:
+	case was == record.OK && is == record.OK:
 		return Unchanged, false
-	case is == result.OK:
-		return Mended, true
-	case is == result.Wrong && was != result.Wrong:
+	case is == record.OK:
+		return Repaired, true
+	case is == record.Wrong && was != record.Wrong:
 		return NowWrong, true
-	case was == result.OK:
+	case was == record.OK:
 		return NowErrors, true
 	}
 	return StillBroken, true

@@ -10,8 +10,8 @@ import (
 	"unicode"
 )
 
-// Figure has three significant digits, or all of its whole ones.
-func Figure(v float64) string {
+// Number has three significant digits, or all of its whole ones.
+func Number(v float64) string {
 	switch size := math.Abs(v); {
 	case v == 0:
 		return "0"
@@ -42,7 +42,7 @@ func scaled(v float64) (float64, string) {
 // SI is a measurement with a decimal prefix: "3.09 TB/s".
 func SI(v float64, unit string) string {
 	v, prefix := scaled(v)
-	return Figure(v) + " " + prefix + unit
+	return Number(v) + " " + prefix + unit
 }
 
 // Round is SI without trailing zeros, for an axis: "10 GB/s".
@@ -54,7 +54,7 @@ func Round(v float64, unit string) string {
 // Microseconds is a time in the unit that suits it.
 func Microseconds(us float64) string {
 	if us >= 1e6 {
-		return Figure(us/1e6) + " s"
+		return Number(us/1e6) + " s"
 	}
 	return SI(us/1e6, "s")
 }

@@ -17,7 +17,7 @@ import (
 	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/textfile"
 )
 
@@ -29,7 +29,7 @@ type batch struct {
 	runs  []string
 	// strays are the files in which no result was found.
 	strays []strayFile
-	// params has each distinct result.Params.
+	// params has each distinct record.Params.
 	params sync.Map
 }
 
@@ -43,7 +43,7 @@ func (b *batch) share(l *log) {
 			key = append(append(append(append(key, name...), 0), params.Text(name)...), 0)
 		}
 		shared, _ := b.params.LoadOrStore(string(key), params)
-		l.records[i].Params = shared.(result.Params)
+		l.records[i].Params = shared.(record.Params)
 	}
 }
 
@@ -70,10 +70,10 @@ func (b *batch) list(folder string) (paths []string, err error) {
 			return textfile.Cannot("read", path, err)
 		case seen > MaxFiles:
 			return fmt.Errorf("%s holds more than the %d files that a folder of logs may", folder, MaxFiles)
-		case entry.IsDir() && (hidden || path != root && entry.Name() == result.DefaultParent):
+		case entry.IsDir() && (hidden || path != root && entry.Name() == record.DefaultParent):
 			return filepath.SkipDir
 		case entry.IsDir():
-			if _, err := os.Stat(filepath.Join(path, result.JournalFile)); err == nil {
+			if _, err := os.Stat(filepath.Join(path, record.JournalFile)); err == nil {
 				b.passOverRun(path)
 				return filepath.SkipDir
 			}
@@ -140,7 +140,7 @@ func (b *batch) passOverReadmes() {
 	b.logs = others
 }
 
-func (b *batch) run(name string) (result.Run, error) {
+func (b *batch) run(name string) (record.Run, error) {
 	var tests []*perftest.Test
 	for _, l := range b.logs {
 		for i := range l.tests {
@@ -148,7 +148,7 @@ func (b *batch) run(name string) (result.Run, error) {
 		}
 	}
 	ports := perftest.NewDirectory(tests)
-	var pairs, others [][]result.Record
+	var pairs, others [][]record.Record
 	for _, l := range b.logs {
 		for i := range l.tests {
 			l.records = append(l.records, ports.Records(&l.tests[i])...)
@@ -170,14 +170,14 @@ func (b *batch) run(name string) (result.Run, error) {
 			b.notes = append(b.notes, note{l.path, text})
 		}
 	}
-	run := result.Run{Name: name, Records: slices.Concat(append(pairs, others...)...), Warnings: b.warnings()}
+	run := record.Run{Name: name, Records: slices.Concat(append(pairs, others...)...), Warnings: b.warnings()}
 	if len(run.Records) == 0 {
 		return run, fmt.Errorf("%s holds no result: ib_read_lat's server prints none, so give the client's log", name)
 	}
 	return run, nil
 }
 
-func pairsFirst(a, b result.Record) int {
+func pairsFirst(a, b record.Record) int {
 	switch {
 	case a.OnPair() == b.OnPair():
 		return 0

@@ -11,16 +11,16 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // openBundle reads the run in a zip, such as `report --format zip` writes. The run is nil for any other file.
-func openBundle(source *regularFile, name string) (*result.Run, error) {
+func openBundle(source *regularFile, name string) (*record.Run, error) {
 	archive, err := zip.NewReader(source, source.size)
 	if err != nil {
 		return nil, nil
 	}
-	journals, _ := fs.Glob(archive, "*/"+result.JournalFile) // the pattern is sound
+	journals, _ := fs.Glob(archive, "*/"+record.JournalFile) // the pattern is sound
 	if len(journals) == 0 {
 		return nil, nil
 	} else if len(journals) > 1 {
@@ -32,12 +32,12 @@ func openBundle(source *regularFile, name string) (*result.Run, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	for _, file := range []string{result.ManifestFile, result.JournalFile} {
+	for _, file := range []string{record.ManifestFile, record.JournalFile} {
 		if err := unpack(archive, path.Join(path.Dir(journals[0]), file), filepath.Join(folder, file), source.size); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}
-	run, err := result.Open(folder)
+	run, err := record.Open(folder)
 	if err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), folder+string(filepath.Separator), ""))
 	}
@@ -73,14 +73,14 @@ func unpack(archive *zip.Reader, name, to string, archiveBytes int64) error {
 	}
 	// The zip's reader fails on more bytes than the header declares.
 	switch {
-	case path.Base(name) == result.ManifestFile:
+	case path.Base(name) == record.ManifestFile:
 		// The inventory of identical nodes expands very far, so its own reader's limits apply.
-		_, err = result.ReadManifest(io.TeeReader(packed, file))
+		_, err = record.ReadManifest(io.TeeReader(packed, file))
 		if err == nil {
 			// The checksum is tested at the end.
 			_, err = io.Copy(io.Discard, &bounded{packed, headBytes, headBytes})
 		}
-		if errors.Is(err, result.ErrDamagedManifest) {
+		if errors.Is(err, record.ErrDamagedManifest) {
 			err = nil // opening the run reports it
 		}
 	case header.UncompressedSize64 > MaxJournalBytes:

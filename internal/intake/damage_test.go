@@ -9,14 +9,14 @@ import (
 	"testing"
 
 	"ridgeline/internal/judge"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-func verdictOf(run result.Run) result.Verdict {
-	return judge.Verdict([]result.Run{run}, judge.Judge(run))
+func verdictOf(run record.Run) record.Verdict {
+	return judge.Verdict([]record.Run{run}, judge.Findings(run))
 }
 
-func mustRead(t *testing.T, text string) result.Run {
+func mustRead(t *testing.T, text string) record.Run {
 	t.Helper()
 	run, err := readText(text, "log")
 	if err != nil {
@@ -64,8 +64,8 @@ func TestPrefixesKeepRunsApart(t *testing.T) {
 			t.Errorf("%s: got %s", name, got)
 		}
 		for _, r := range run.Records {
-			if want := map[string]float64{"a": 40, "c": 9}[r.At.Host]; r.Metrics[result.BusBW] != want {
-				t.Errorf("%s: %s has %v GB/s", name, r.At.Host, r.Metrics[result.BusBW])
+			if want := map[string]float64{"a": 40, "c": 9}[r.At.Host]; r.Metrics[record.BusBW] != want {
+				t.Errorf("%s: %s has %v GB/s", name, r.At.Host, r.Metrics[record.BusBW])
 			}
 		}
 	}
@@ -95,11 +95,11 @@ func TestDamagedRowsAreIncomplete(t *testing.T) {
 					continue
 				}
 				run := mustRead(t, strings.Join(slices.Concat(lines[:i], []string{damaged}, lines[i+1:]), ""))
-				if got := verdictOf(run); got != result.Incomplete {
+				if got := verdictOf(run); got != record.Incomplete {
 					t.Errorf("%q at line %d is %v: %s", damaged, i+1, got, gist(run.Records))
 				}
 			}
-			if run := mustRead(t, line+text); verdictOf(run) != result.Incomplete {
+			if run := mustRead(t, line+text); verdictOf(run) != record.Incomplete {
 				t.Errorf("%q before the header gave %s", line, gist(run.Records))
 			}
 		}
@@ -111,7 +111,7 @@ func TestALogCutAtALineDoesNotPass(t *testing.T) {
 		lines := slices.Collect(strings.Lines(text[:strings.LastIndex(text, end)]))
 		for n := range lines {
 			cut := strings.Join(lines[:n+1], "")
-			if run, err := readText(cut, "log"); err == nil && verdictOf(run) == result.Passed {
+			if run, err := readText(cut, "log"); err == nil && verdictOf(run) == record.Passed {
 				t.Errorf("this passed:\n%s", cut)
 			}
 		}
@@ -175,9 +175,9 @@ func TestOlderTables(t *testing.T) {
 	} {
 		var times []float64
 		for _, r := range mustRead(t, text).Records {
-			times = append(times, r.Metrics[result.TimeUS]+r.Metrics[result.LatencyAvg])
-			shape := fmt.Sprint(r.Params[result.ParamM], r.Params[result.ParamN], r.Params[result.ParamK], r.Params[result.ParamGroups])
-			if r.Suite == result.GroupedGEMM && shape != "8192 2048 4096 2" {
+			times = append(times, r.Metrics[record.TimeUS]+r.Metrics[record.LatencyAvg])
+			shape := fmt.Sprint(r.Params[record.ParamM], r.Params[record.ParamN], r.Params[record.ParamK], r.Params[record.ParamGroups])
+			if r.Suite == record.GroupedGEMM && shape != "8192 2048 4096 2" {
 				t.Errorf("%.30q has the shape %s", text, shape)
 			}
 		}
@@ -191,22 +191,22 @@ func TestALogWithNoResultKeepsTheRunFromPassing(t *testing.T) {
 	const crash = "srun: error: n5: task 1: Segmentation fault\n"
 	for _, c := range []struct {
 		good, other, text string
-		want              result.Verdict
+		want              record.Verdict
 	}{
-		{"n1_n2.log", "n1_n5.log", crash, result.Incomplete},
-		{"n1_n2.log", "n1_n5.log", "", result.Incomplete},
-		{"n1_n2.log", "n1_n5.log.gz", zipped("ssh: connect to host n5: No route to host\n"), result.Incomplete},
-		{"n1_n2.log", "gpu7_n5.log", "\x00\x00\x00", result.Incomplete},
-		{"n1_n2.log", "login.log", "", result.Incomplete},
-		{"n1_n2.out", "n1_n5.err", crash, result.Incomplete},
-		{"alpha.log", "gamma.log", "no such file\n", result.Incomplete},
-		{"job.o11", "job.o12", "", result.Incomplete},
-		{"n1_n2.log", "README.md", crash, result.Passed},
-		{"n1_n2.log", "build.log", "make: done\n", result.Passed},
-		{"allreduce.txt", "README.txt", "Run on Tuesday.\n", result.Passed},
-		{"allreduce.txt", "hosts.txt", "n1\nn2\n", result.Passed},
-		{"n1_n2.out", "n1_n2.err", "", result.Passed},
-		{"n1.stdout.log", "n1.stderr.log", "", result.Passed},
+		{"n1_n2.log", "n1_n5.log", crash, record.Incomplete},
+		{"n1_n2.log", "n1_n5.log", "", record.Incomplete},
+		{"n1_n2.log", "n1_n5.log.gz", zipped("ssh: connect to host n5: No route to host\n"), record.Incomplete},
+		{"n1_n2.log", "gpu7_n5.log", "\x00\x00\x00", record.Incomplete},
+		{"n1_n2.log", "login.log", "", record.Incomplete},
+		{"n1_n2.out", "n1_n5.err", crash, record.Incomplete},
+		{"alpha.log", "gamma.log", "no such file\n", record.Incomplete},
+		{"job.o11", "job.o12", "", record.Incomplete},
+		{"n1_n2.log", "README.md", crash, record.Passed},
+		{"n1_n2.log", "build.log", "make: done\n", record.Passed},
+		{"allreduce.txt", "README.txt", "Run on Tuesday.\n", record.Passed},
+		{"allreduce.txt", "hosts.txt", "n1\nn2\n", record.Passed},
+		{"n1_n2.out", "n1_n2.err", "", record.Passed},
+		{"n1.stdout.log", "n1.stderr.log", "", record.Passed},
 	} {
 		folder := t.TempDir()
 		good, other := write(t, folder, c.good, samples[0]), write(t, folder, c.other, c.text)
@@ -215,7 +215,7 @@ func TestALogWithNoResultKeepsTheRunFromPassing(t *testing.T) {
 		}
 		// An unrelated file is refused when it is named.
 		runs, err := Open(good, other)
-		if (err == nil) != (c.want == result.Incomplete) || err == nil && verdictOf(runs[0]) != c.want {
+		if (err == nil) != (c.want == record.Incomplete) || err == nil && verdictOf(runs[0]) != c.want {
 			t.Errorf("%s named with %s gave %v", c.other, c.good, err)
 		}
 	}
@@ -225,7 +225,7 @@ func TestAReadmeThatQuotesALogIsPassedOver(t *testing.T) {
 	folder := t.TempDir()
 	write(t, folder, "pair.log", samples[0])
 	write(t, folder, "README.md", "Expect rows like these:\n"+columns+allReduce(40, "a", "b").rows())
-	if run := open(t, folder); verdictOf(run) != result.Passed || len(run.Warnings) != 1 {
+	if run := open(t, folder); verdictOf(run) != record.Passed || len(run.Warnings) != 1 {
 		t.Errorf("got %s, with the warnings %q", gist(run.Records), run.Warnings)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/textfile"
 )
 
@@ -30,7 +30,7 @@ const (
 
 // A file is a run, or else a log.
 type file struct {
-	run *result.Run
+	run *record.Run
 	log *log
 }
 
@@ -75,9 +75,9 @@ func read(source io.Reader, path string) (file, error) {
 	if plain != nil && plain.size > limit {
 		return file{}, tooLarge(limit)
 	}
-	if kind == journal && plain != nil && filepath.Base(path) == result.JournalFile {
+	if kind == journal && plain != nil && filepath.Base(path) == record.JournalFile {
 		// The run.json beside it says whether the run finished.
-		run, err := result.Open(path)
+		run, err := record.Open(path)
 		return file{run: &run}, err
 	}
 	source = &bounded{in, limit, limit}

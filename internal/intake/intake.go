@@ -10,14 +10,14 @@ import (
 	"slices"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/textfile"
 )
 
 // Open gives a run for each run directory, journal and folder of logs, and one for all the logs that are named by themselves.
-func Open(paths ...string) ([]result.Run, error) {
+func Open(paths ...string) ([]record.Run, error) {
 	var (
-		runs  []result.Run
+		runs  []record.Run
 		loose batch
 		place int
 	)
@@ -64,12 +64,12 @@ func Open(paths ...string) ([]result.Run, error) {
 // MaxFiles bounds a folder, with those inside it. All pairs of 512 nodes fit.
 const MaxFiles = 150_000
 
-func openFolder(path string) (*result.Run, error) {
-	if info, err := os.Stat(filepath.Join(path, result.JournalFile)); !errors.Is(err, fs.ErrNotExist) {
+func openFolder(path string) (*record.Run, error) {
+	if info, err := os.Stat(filepath.Join(path, record.JournalFile)); !errors.Is(err, fs.ErrNotExist) {
 		if err == nil && info.Size() > MaxJournalBytes {
-			return nil, fmt.Errorf("%s: %w", filepath.Join(path, result.JournalFile), tooLarge(MaxJournalBytes))
+			return nil, fmt.Errorf("%s: %w", filepath.Join(path, record.JournalFile), tooLarge(MaxJournalBytes))
 		}
-		run, err := result.Open(path)
+		run, err := record.Open(path)
 		return &run, err
 	}
 	var b batch

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/textfile"
 )
 
@@ -103,7 +103,7 @@ func TestEveryFormOfARunKeepsItsManifestAndWarnings(t *testing.T) {
 			t.Errorf("%s has the damage %q", path, run.Damage)
 		}
 	}
-	if run := mustRead(t, zipped(journal)); verdictOf(run) != result.Incomplete {
+	if run := mustRead(t, zipped(journal)); verdictOf(run) != record.Incomplete {
 		t.Errorf("a cut journal in a pipe is %v", verdictOf(run))
 	}
 }

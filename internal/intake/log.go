@@ -8,13 +8,13 @@ import (
 	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/format/pplx"
 	"ridgeline/internal/format/torchao"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A log is what one file of another tool's says.
 type log struct {
 	path    string
-	records []result.Record
+	records []record.Record
 	// tests become records once the whole run is read, since each side of a link has a log.
 	tests []perftest.Test
 	notes []string
@@ -106,7 +106,7 @@ func (l *log) readPerftest(stream logtext.Stream) {
 		l.tests = append(l.tests, test)
 	}
 	if len(tests) > 0 && unread.Count > 0 {
-		l.records = append(l.records, result.Unread(result.Fabric, unread.Reason()))
+		l.records = append(l.records, record.Unread(record.Fabric, unread.Reason()))
 	}
 }
 
@@ -126,19 +126,19 @@ func unknown(text string) error {
 // suite is that of the log's first result.
 func (l *log) suite() string {
 	if len(l.records) == 0 {
-		return result.Fabric
+		return record.Fabric
 	}
 	return l.records[0].Suite
 }
 
 // sign says in each record where it came from. Records may share their details.
 func (l *log) sign() {
-	plain := map[string]string{result.DetailImportedFrom: l.path}
+	plain := map[string]string{record.DetailImportedFrom: l.path}
 	for i := range l.records {
 		if r := &l.records[i]; r.Details == nil {
 			r.Details = plain
 		} else {
-			r.Details[result.DetailImportedFrom] = l.path
+			r.Details[record.DetailImportedFrom] = l.path
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A strayFile is a file in which no result was found.
@@ -67,7 +67,7 @@ func (n logNames) suiteOf(f strayFile) string {
 	case prose.MatchString(name.base):
 		return ""
 	case strings.HasPrefix(string(f.why), launcherErrorOnly):
-		return result.Collective
+		return record.Collective
 	case errorStream.MatchString(name.base):
 		return ""
 	case isDistinctive && n.shapes[name.shape] != "":
@@ -90,8 +90,8 @@ func (b *batch) adoptFailedLogs() (unrelated []strayFile) {
 			unrelated = append(unrelated, f)
 			continue
 		}
-		r := result.Unread(suite, f.path+" seems to be one of the logs, and gave no result ("+string(f.why)+")")
-		b.logs = append(b.logs, &log{path: f.path, records: []result.Record{r}})
+		r := record.Unread(suite, f.path+" seems to be one of the logs, and gave no result ("+string(f.why)+")")
+		b.logs = append(b.logs, &log{path: f.path, records: []record.Record{r}})
 	}
 	return unrelated
 }

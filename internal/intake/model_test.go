@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/report"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
 )
 
 func TestRecordsNameTheirModelAndLibrary(t *testing.T) {
@@ -25,8 +25,8 @@ func TestRecordsNameTheirModelAndLibrary(t *testing.T) {
 			t.Fatal(c.name, err)
 		}
 		for _, r := range run.Records {
-			if r.Details[result.DetailModel] != c.model || r.Impl != c.impl || r.At.Device != c.device {
-				t.Errorf("%s: got %q over %s on %s", c.name, r.Details[result.DetailModel], r.Impl, r.At)
+			if r.Details[record.DetailModel] != c.model || r.Impl != c.impl || r.At.Device != c.device {
+				t.Errorf("%s: got %q over %s on %s", c.name, r.Details[record.DetailModel], r.Impl, r.At)
 			}
 		}
 	}
@@ -37,7 +37,7 @@ func TestModelsShareNoTable(t *testing.T) {
 	write(t, folder, "new", allReduce(180, "a", "a", "b", "b").String())
 	write(t, folder, "old", strings.ReplaceAll(allReduce(90, "c", "c", "d", "d").String(), "Made-up", "Older"))
 	var text strings.Builder
-	if err := report.Text(&text, report.Style{}, report.Input{Runs: []result.Run{open(t, folder)}}); err != nil {
+	if err := render.Text(&text, render.Style{}, render.Input{Runs: []record.Run{open(t, folder)}}); err != nil {
 		t.Fatal(err)
 	}
 	for _, title := range []string{"4 ranks on 2 nodes, Made-up GPU", "4 ranks on 2 nodes, Older GPU"} {

@@ -13,8 +13,8 @@ import (
 
 	"ridgeline/internal/compare"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/report"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
 )
 
 func write(t *testing.T, folder, name, text string) string {
@@ -26,7 +26,7 @@ func write(t *testing.T, folder, name, text string) string {
 	return path
 }
 
-func open(t *testing.T, paths ...string) result.Run {
+func open(t *testing.T, paths ...string) record.Run {
 	t.Helper()
 	runs, err := Open(paths...)
 	if err != nil || len(runs) != 1 {
@@ -35,9 +35,9 @@ func open(t *testing.T, paths ...string) result.Run {
 	return runs[0]
 }
 
-func blamed(run result.Run) string {
+func blamed(run record.Run) string {
 	var words []string
-	for _, f := range judge.Judge(run) {
+	for _, f := range judge.Findings(run) {
 		words = append(words, fmt.Sprint(f.Level, " ", f.Kind, " ", f.At))
 	}
 	return strings.Join(words, "; ")
@@ -106,8 +106,8 @@ func TestAReportAmongItsLogsIsPassedOver(t *testing.T) {
 	write(t, folder, "nccl", allReduce(1, "a", "b").preamble()+ncclFailure)
 	write(t, folder, "perftest", "Couldn't connect to b:18515\n")
 	run := open(t, folder)
-	for _, file := range report.Files(report.Input{Runs: []result.Run{run}}) {
-		if err := result.Directory(folder).Write(file.Name, file.Write); err != nil {
+	for _, file := range render.Files(render.Input{Runs: []record.Run{run}}) {
+		if err := record.Directory(folder).Write(file.Name, file.Write); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -138,7 +138,7 @@ func TestOwnTablesReadBack(t *testing.T) {
 	for _, text := range []string{samples[0], pplxTable, torchaoTable} {
 		run, _ := readText(text, "log")
 		var table strings.Builder
-		if err := report.Text(&table, report.Style{}, report.Input{Runs: []result.Run{run}}); err != nil {
+		if err := render.Text(&table, render.Style{}, render.Input{Runs: []record.Run{run}}); err != nil {
 			t.Fatal(err)
 		}
 		again, err := readText(table.String(), "table")
@@ -214,14 +214,14 @@ func TestPublicLogs(t *testing.T) {
 	}
 	captures, _ := filepath.Glob(sharedData + "perftest-rxe/*/[fim][abi][i_s]*")
 	for _, folder := range captures {
-		name, want := filepath.Base(folder), result.Incomplete
+		name, want := filepath.Base(folder), record.Incomplete
 		// perftest does not notice a link that goes down.
 		if strings.HasPrefix(name, "ib_") || name == "fail-link-down-mid-run" {
-			want = result.Passed
+			want = record.Passed
 		}
 		if name == "ib_write_bw-per-output" {
 			continue
-		} else if run := open(t, folder); judge.Verdict([]result.Run{run}, judge.Judge(run)) != want {
+		} else if run := open(t, folder); judge.Verdict([]record.Run{run}, judge.Findings(run)) != want {
 			t.Errorf("%s is not %v: %s", folder, want, gist(run.Records))
 		}
 	}

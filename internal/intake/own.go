@@ -9,25 +9,25 @@ import (
 	"io"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/textfile"
 )
 
 // readOwn reads a journal, or what --json printed. Its findings are left, since the records are judged again.
-func readOwn(source io.Reader, k kind, path string) (result.Run, error) {
+func readOwn(source io.Reader, k kind, path string) (record.Run, error) {
 	if k == document {
 		lines, writer := io.Pipe()
 		defer lines.Close()
 		go func(document io.Reader) { writer.CloseWithError(writeLines(writer, document)) }(source)
 		source = lines
 	}
-	records, warnings, err := result.ReadJournal(source)
+	records, warnings, err := record.ReadJournal(source)
 	if err != nil && k == document && strings.HasPrefix(err.Error(), "line ") {
 		err = errors.New("record " + strings.TrimPrefix(err.Error(), "line "))
 	} else if err == nil && len(records) == 0 {
 		err = stray("it holds no records")
 	}
-	run := result.Run{Name: path, Records: records}
+	run := record.Run{Name: path, Records: records}
 	for _, warning := range warnings {
 		run.AddDamage(path + ": " + warning)
 	}

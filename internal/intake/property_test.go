@@ -17,8 +17,8 @@ import (
 
 	"ridgeline/internal/compare"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/report"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
 )
 
 func TestMain(m *testing.M) {
@@ -70,14 +70,14 @@ func TestACutLogGivesNoOtherTime(t *testing.T) {
 		for end := range len(text) {
 			cut, _ := readText(text[:end], "log")
 			for _, r := range cut.Records {
-				same := func(w result.Record) bool {
-					return w.Metrics[result.TimeUS] == r.Metrics[result.TimeUS] && w.Metrics[result.GBits] == r.Metrics[result.GBits] && w.Metrics[result.BusBW] == r.Metrics[result.BusBW]
+				same := func(w record.Record) bool {
+					return w.Metrics[record.TimeUS] == r.Metrics[record.TimeUS] && w.Metrics[record.GBits] == r.Metrics[record.GBits] && w.Metrics[record.BusBW] == r.Metrics[record.BusBW]
 				}
-				if r.Status == result.Wrong || r.Status == result.OK && !slices.ContainsFunc(whole.Records, same) {
+				if r.Status == record.Wrong || r.Status == record.OK && !slices.ContainsFunc(whole.Records, same) {
 					t.Fatalf("%q gave %v", text[:end], r)
 				}
 			}
-			if whole.Records[0].Suite == result.Collective && end < strings.LastIndex(text, "of") && judge.Verdict([]result.Run{cut}, nil) == result.Passed {
+			if whole.Records[0].Suite == record.Collective && end < strings.LastIndex(text, "of") && judge.Verdict([]record.Run{cut}, nil) == record.Passed {
 				t.Fatalf("%q passed", text[:end])
 			}
 		}
@@ -116,11 +116,11 @@ func digest(t rapid.TB, text string) {
 	if err != nil {
 		return
 	}
-	in := report.Input{Runs: []result.Run{run}, Findings: judge.Judge(run)}
+	in := render.Input{Runs: []record.Run{run}, Findings: judge.Findings(run)}
 	var document, changes strings.Builder
-	if err := report.Text(io.Discard, report.Style{}, in); err != nil {
+	if err := render.Text(io.Discard, render.Style{}, in); err != nil {
 		t.Fatal(err)
-	} else if err := report.JSON(&document, in); err != nil {
+	} else if err := render.JSON(&document, in); err != nil {
 		t.Fatal(err)
 	}
 	again, err := readText(document.String(), "document")
@@ -128,11 +128,11 @@ func digest(t rapid.TB, text string) {
 		t.Fatalf("%d of %d records came back: %v", len(again.Records), len(run.Records), err)
 	}
 	c := compare.Runs(run, run, 0)
-	if verdict, _ := c.Verdict(); verdict == result.Failed || len(c.OnlyOld)+len(c.OnlyNew) > 0 {
+	if verdict, _ := c.Verdict(); verdict == record.Failed || len(c.OnlyOld)+len(c.OnlyNew) > 0 {
 		t.Fatalf("it differs from itself: %+v", c.Changes)
-	} else if err := report.ComparisonText(io.Discard, report.Style{}, c, judge.Compare(c)); err != nil {
+	} else if err := render.ComparisonText(io.Discard, render.Style{}, c, judge.Compare(c)); err != nil {
 		t.Fatal(err)
-	} else if err := report.ComparisonJSON(&changes, c, judge.Compare(c)); err != nil || !json.Valid([]byte(changes.String())) {
+	} else if err := render.ComparisonJSON(&changes, c, judge.Compare(c)); err != nil || !json.Valid([]byte(changes.String())) {
 		t.Fatalf("%v: %s", err, &changes)
 	}
 }

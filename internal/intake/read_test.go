@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-func readText(text, name string) (result.Run, error) {
+func readText(text, name string) (record.Run, error) {
 	f, err := read(strings.NewReader(text), name)
 	if err != nil {
-		return result.Run{}, err
+		return record.Run{}, err
 	} else if f.run != nil {
 		return *f.run, nil
 	}
@@ -22,8 +22,8 @@ func readText(text, name string) (result.Run, error) {
 }
 
 // gist counts the records that are alike.
-func gist(records []result.Record) string {
-	words := func(r result.Record) string {
+func gist(records []record.Record) string {
+	words := func(r record.Record) string {
 		return strings.Join(strings.Fields(fmt.Sprint(r.Case, " ", r.Params.Text("ranks"), " ", r.At.Host, " ", r.Status, " ", strings.Join(r.Labels, ","))), " ")
 	}
 	var lines []string
@@ -111,13 +111,13 @@ func TestFigures(t *testing.T) {
 		metric string
 		want   float64
 	}{
-		{samples[0], 5, result.TimeUS, 6710.89}, {samples[0], 5, result.BusBW, 40},
-		{"# bytes N type op time algbw busbw res\n 4000000 1000000 float sum 0.500 8.00 12.00 0e+00\n", 0, result.TimeUS, 500},
-		{strings.ReplaceAll(samples[0], " time ", " cputime "), 0, result.TimeUS, 0},
-		{ncclDocument, 1, result.BusBW, 0.768}, {samples[2], 0, result.GBits, 90}, {perftestDocument, 0, result.GBits, 8.388608},
-		{strings.Replace(perftestDocument, "0.016000", "1.907349", 1), 0, result.GBits, 1000},
-		{pplxTable, 1, result.TimeStdevUS, 10.5}, {pplxTable, 2, result.Bytes, 17301504},
-		{torchaoTable, 1, result.GFLOPs, 300_000}, {torchaoTable, 3, result.Speedup, 0.8},
+		{samples[0], 5, record.TimeUS, 6710.89}, {samples[0], 5, record.BusBW, 40},
+		{"# bytes N type op time algbw busbw res\n 4000000 1000000 float sum 0.500 8.00 12.00 0e+00\n", 0, record.TimeUS, 500},
+		{strings.ReplaceAll(samples[0], " time ", " cputime "), 0, record.TimeUS, 0},
+		{ncclDocument, 1, record.BusBW, 0.768}, {samples[2], 0, record.GBits, 90}, {perftestDocument, 0, record.GBits, 8.388608},
+		{strings.Replace(perftestDocument, "0.016000", "1.907349", 1), 0, record.GBits, 1000},
+		{pplxTable, 1, record.TimeStdevUS, 10.5}, {pplxTable, 2, record.Bytes, 17301504},
+		{torchaoTable, 1, record.GFLOPs, 300_000}, {torchaoTable, 3, record.Speedup, 0.8},
 	} {
 		run, err := readText(c.text, "log")
 		if err != nil {

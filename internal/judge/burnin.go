@@ -9,34 +9,34 @@ import (
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A load is long enough to count by itself. Under a power cap healthy GPUs differ by several percent,
 // and CPUs of one model differ in their memory and their settings too.
 const failingGPULoad, failingCPULoad = 0.85, 0.5
 
-func describeBurnIn(r result.Record) string {
-	if r.Case == result.Window {
-		return fmt.Sprintf("burn-in %s, window %s", r.Load(), r.Params.Text(result.ParamWindow))
+func describeBurnIn(r record.Record) string {
+	if r.Case == record.Window {
+		return fmt.Sprintf("burn-in %s, window %s", r.Load(), r.Params.Text(record.ParamWindow))
 	}
 	return "burn-in " + r.Case
 }
 
 // burnIn is the command for the record's host.
-func (c *commandLine) burnIn(r result.Record) {
-	c.text = "ridgeline run --suite " + result.BurnIn
-	length, _ := time.ParseDuration(r.Params.Text(result.ParamSeconds) + "s")
+func (c *commandLine) burnIn(r record.Record) {
+	c.text = "ridgeline run --suite " + record.BurnIn
+	length, _ := time.ParseDuration(r.Params.Text(record.ParamSeconds) + "s")
 	c.flag("burn-in", cmp.Or(length, 10*time.Minute).String())
 	c.flag("device", r.At.Device)
 }
 
 // burnInFindings leaves corruption and throttling to the rules that hold for every suite.
-func burnInFindings(run result.Run) (findings []result.Finding) {
-	var loads, eventful []result.Record
+func burnInFindings(run record.Run) (findings []record.Finding) {
+	var loads, eventful []record.Record
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Suite != result.BurnIn {
+		if r.Suite != record.BurnIn {
 			continue
 		}
 		if r.Case == r.Load() {
@@ -46,13 +46,13 @@ func burnInFindings(run result.Run) (findings []result.Finding) {
 			eventful = append(eventful, *r)
 		}
 	}
-	for _, records := range partition.By(eventful, func(r result.Record) result.Place { return r.At }) {
+	for _, records := range partition.By(eventful, func(r record.Record) record.Place { return r.At }) {
 		findings = append(findings, eventFinding(run, records))
 	}
 	run.Records = loads
 	for _, f := range busy.apply(run) {
 		// A CPU always has other users. Where they were enough to void its burn-in, its record is an error.
-		if result.IsGPU(f.At[0].Device) {
+		if record.IsGPU(f.At[0].Device) {
 			f = asIncomplete(f, f.Kind)
 		}
 		findings = append(findings, f)
@@ -63,18 +63,18 @@ func burnInFindings(run result.Run) (findings []result.Finding) {
 const busyRemedy = "Stop the other work, or take the node out of the scheduler, and measure again. nvidia-smi and top show what is running."
 
 var busy = rule{
-	level: result.Warn, kind: "busy",
-	objection: func(r *result.Record) string { return r.Details[result.DetailBusy] },
+	level: record.Warn, kind: "busy",
+	objection: func(r *record.Record) string { return r.Details[record.DetailBusy] },
 	summary:   "was busy with someone else's work, so its speed was not judged",
 	remedy:    busyRemedy,
 }
 
-func (c census) isComparableLoad(r *result.Record) bool {
-	return r.Suite == result.BurnIn && r.Case == r.Load() && c.isComparable(r.At) && !c.busy[r.At]
+func (c census) isComparableLoad(r *record.Record) bool {
+	return r.Suite == record.BurnIn && r.Case == r.Load() && c.isComparable(r.At) && !c.busy[r.At]
 }
 
 // slowLoads names the devices that were slower than their peers in a burn-in.
-func slowLoads(run result.Run) (findings []result.Finding) {
+func slowLoads(run record.Run) (findings []record.Finding) {
 	c := newCensus(run)
 	var slow []shortfall
 	for _, group := range c.baselines(run, c.isComparableLoad) {
@@ -82,11 +82,11 @@ func slowLoads(run result.Run) (findings []result.Finding) {
 	}
 	// A baseline that only one device set is no standard if that device is slow in the other load.
 	slowDevices := partition.By(slow, shortfall.place)
-	eachOthers := len(slowDevices) == 2 && len(partition.Keys(run.Records, func(r result.Record) result.Place { return r.At })) == 2
+	eachOthers := len(slowDevices) == 2 && len(partition.Keys(run.Records, func(r record.Record) record.Place { return r.At })) == 2
 	for _, ofDevice := range slowDevices {
 		f := slowLoad(run, ofDevice)
 		gross := slices.ContainsFunc(ofDevice, func(s shortfall) bool { return s.share() < grossShare })
-		if eachOthers && f.Level == result.Fail && !gross && !ofDevice[0].inherited {
+		if eachOthers && f.Level == record.Fail && !gross && !ofDevice[0].inherited {
 			f = asIncomplete(f, "unconfirmed")
 		}
 		findings = append(findings, f)
@@ -95,24 +95,24 @@ func slowLoads(run result.Run) (findings []result.Finding) {
 }
 
 // slowLoad takes one device's shortfalls.
-func slowLoad(run result.Run, slow []shortfall) result.Finding {
+func slowLoad(run record.Run, slow []shortfall) record.Finding {
 	worst := slices.MinFunc(slow, func(a, b shortfall) int { return cmp.Compare(a.share(), b.share()) })
 	// It takes the device's siblings to show it again.
 	siblings := *worst.Record
 	siblings.At.Device = kindOf(worst.At.Device)
-	f := result.Finding{
-		Level: result.Warn, Kind: blame.Device, At: []result.Place{worst.At}, Evidence: each(slow, shortfall.evidence),
+	f := record.Finding{
+		Level: record.Warn, Kind: blame.Device, At: []record.Place{worst.At}, Evidence: each(slow, shortfall.evidence),
 		Summary:   fmt.Sprintf("%v is slower than its peers under load: %s of their baseline", worst.At, human.Percent(worst.share())),
 		Remedy:    "Compare its clock, power and temperature with theirs in the report. Check its cooling; if it is slow and cool, have it replaced.",
 		Reproduce: reproduce(run, siblings),
 	}
 	failing := failingGPULoad
-	if worst.At.Device == result.CPU {
+	if worst.At.Device == record.CPU {
 		failing = failingCPULoad
 	}
 	switch {
 	case slices.ContainsFunc(slow, func(s shortfall) bool { return s.share() < failing && !s.isExcused() }):
-		f.Level = result.Fail
+		f.Level = record.Fail
 	case worst.share() < failing:
 		f = excused(f, slow)
 	}

@@ -6,34 +6,34 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 // burnt is a GEMM record for each rate, on cuda:0 and up.
-func burnt(rates ...float64) (records []result.Record) {
+func burnt(rates ...float64) (records []record.Record) {
 	for i, rate := range rates {
-		records = append(records, result.Record{
-			Suite: result.BurnIn, Case: result.BurnGEMM, At: result.Place{Host: "n", Device: op.GPUName(i)}, Status: result.OK,
-			Params: result.Params{result.ParamSeconds: 600.0}, Metrics: map[string]float64{result.GFLOPs: rate, result.PowerLimitW: 700},
-			Details: map[string]string{result.DetailModel: "H100", result.DetailThrottle: "power-cap"},
+		records = append(records, record.Record{
+			Suite: record.BurnIn, Case: record.BurnGEMM, At: record.Place{Host: "n", Device: device.GPUName(i)}, Status: record.OK,
+			Params: record.Params{record.ParamSeconds: 600.0}, Metrics: map[string]float64{record.GFLOPs: rate, record.PowerLimitW: 700},
+			Details: map[string]string{record.DetailModel: "H100", record.DetailThrottle: "power-cap"},
 		})
 	}
 	return records
 }
 
 func TestBurnInFindings(t *testing.T) {
-	detail := func(name, value string) func(*result.Record) {
-		return func(r *result.Record) { r.Details[name] = value }
+	detail := func(name, value string) func(*record.Record) {
+		return func(r *record.Record) { r.Details[name] = value }
 	}
-	limit := func(watts float64) func(*result.Record) {
-		return func(r *result.Record) { r.Metrics[result.PowerLimitW] = watts }
+	limit := func(watts float64) func(*record.Record) {
+		return func(r *record.Record) { r.Metrics[record.PowerLimitW] = watts }
 	}
 	for _, c := range []struct {
 		name  string
 		rates []float64
 		// change applies to cuda:0.
-		change        func(*result.Record)
+		change        func(*record.Record)
 		want, wording string
 	}{
 		{"a power cap and some scatter", []float64{600, 640, 650, 690}, nil, "", ""},
@@ -42,25 +42,25 @@ func TestBurnInFindings(t *testing.T) {
 		{"very slow", []float64{400, 640, 650}, nil, "fail device", "--burn-in 10m0s --device cuda"},
 		{"the slower of two", []float64{400, 640}, nil, "fail device", "the baseline of 2"},
 		{"half are slow", []float64{520, 650, 640, 515}, nil, "fail device; fail device cuda:3", ""},
-		{"another model", []float64{400, 640, 650}, detail(result.DetailModel, "A100"), "", ""},
+		{"another model", []float64{400, 640, 650}, detail(record.DetailModel, "A100"), "", ""},
 		{"less power", []float64{400, 640, 650}, limit(350), "incomplete differs", "350 W"},
 		{"more power, and slow", []float64{400, 640, 650}, limit(900), "fail device", ""},
 		{"more power, and fast", []float64{900, 640}, limit(900), "incomplete differs cuda:1", "700 W"},
-		{"busy", []float64{300, 640, 650}, func(r *result.Record) { r.Labels, r.Details[result.DetailBusy] = []string{result.LabelBusy}, "half" }, "incomplete busy", "half"},
-		{"slow beside another process", []float64{300, 640, 650}, detail(result.DetailNeighbours, "1"), "incomplete busy", ""},
-		{"hot", []float64{640}, detail(result.DetailThrottle, "hardware-thermal,power-cap"), "fail throttled", "burn-in gemm: hardware-thermal"},
-		{"corrected", []float64{640}, detail(op.ECCCorrected, "3"), "warn hardware-event", "3 corrected ECC errors"},
-		{"uncorrected", []float64{640}, detail(op.ECCUncorrected, "1"), "fail hardware-event", "1 uncorrected ECC error"},
-		{"remapped", []float64{640}, detail(op.RemappedRows, "1"), "fail hardware-event", "1 remapped row"},
-		{"an Xid", []float64{640}, func(r *result.Record) { r.Details[op.Xids], r.Details[result.DetailXidCodes] = "2", "48,63" }, "fail hardware-event", "Xid 48, 63"},
-		{"a logged Xid", []float64{640}, detail(result.DetailKernelLog, "NVRM: Xid (PCI:0000:3b:00): 79"), "fail hardware-event", "3b:00): 79"},
-		{"a logged correction", []float64{640}, detail(result.DetailKernelLog, "PCIe Bus Error: severity=Corrected"), "warn hardware-event", ""},
+		{"busy", []float64{300, 640, 650}, func(r *record.Record) { r.Labels, r.Details[record.DetailBusy] = []string{record.LabelBusy}, "half" }, "incomplete busy", "half"},
+		{"slow beside another process", []float64{300, 640, 650}, detail(record.DetailNeighbours, "1"), "incomplete busy", ""},
+		{"hot", []float64{640}, detail(record.DetailThrottle, "hardware-thermal,power-cap"), "fail throttled", "burn-in gemm: hardware-thermal"},
+		{"corrected", []float64{640}, detail(device.ECCCorrected, "3"), "warn hardware-event", "3 corrected ECC errors"},
+		{"uncorrected", []float64{640}, detail(device.ECCUncorrected, "1"), "fail hardware-event", "1 uncorrected ECC error"},
+		{"remapped", []float64{640}, detail(device.RemappedRows, "1"), "fail hardware-event", "1 remapped row"},
+		{"an Xid", []float64{640}, func(r *record.Record) { r.Details[device.Xids], r.Details[record.DetailXidCodes] = "2", "48,63" }, "fail hardware-event", "Xid 48, 63"},
+		{"a logged Xid", []float64{640}, detail(record.DetailKernelLog, "NVRM: Xid (PCI:0000:3b:00): 79"), "fail hardware-event", "3b:00): 79"},
+		{"a logged correction", []float64{640}, detail(record.DetailKernelLog, "PCIe Bus Error: severity=Corrected"), "warn hardware-event", ""},
 	} {
 		records := burnt(c.rates...)
 		if c.change != nil {
 			c.change(&records[0])
 		}
-		findings := Judge(result.Run{Records: records})
+		findings := Findings(record.Run{Records: records})
 		var got []string
 		for _, f := range findings {
 			got = append(got, strings.TrimSuffix(fmt.Sprint(f.Class(), " ", f.Kind, " ", slices.Concat(f.At, f.Affects)[0].Device), " cuda:0"))
@@ -73,12 +73,12 @@ func TestBurnInFindings(t *testing.T) {
 
 func TestASlowdownFailsOnceItLasts(t *testing.T) {
 	for slowed, want := range map[int]string{0: "", 1: "warn throttled [n cuda:0]", 6: "fail throttled [n cuda:0]", 12: "fail throttled [n cuda:0]"} {
-		var run result.Run
+		var run record.Run
 		for window := range 12 {
 			r := burnt(640)[0]
-			r.Case, r.Params[result.ParamLoad], r.Metrics[result.ThrottledFraction] = result.Window, result.BurnGEMM, 1
+			r.Case, r.Params[record.ParamLoad], r.Metrics[record.ThrottledFraction] = record.Window, record.BurnGEMM, 1
 			if window < slowed {
-				r.Details[result.DetailThrottle] = "power-brake,power-cap"
+				r.Details[record.DetailThrottle] = "power-brake,power-cap"
 			}
 			run.Records = append(run.Records, r)
 		}
@@ -89,13 +89,13 @@ func TestASlowdownFailsOnceItLasts(t *testing.T) {
 }
 
 func TestWindowsAddUpToOneFinding(t *testing.T) {
-	var records []result.Record
+	var records []record.Record
 	for window := range 3 {
 		r := burnt(640 / float64(window+1))[0]
-		r.Case, r.Params[result.ParamLoad], r.Params[result.ParamWindow], r.Details[op.ECCCorrected] = result.Window, result.BurnGEMM, window+1, "2"
+		r.Case, r.Params[record.ParamLoad], r.Params[record.ParamWindow], r.Details[device.ECCCorrected] = record.Window, record.BurnGEMM, window+1, "2"
 		records = append(records, r)
 	}
-	findings := Judge(result.Run{Records: records})
+	findings := Findings(record.Run{Records: records})
 	if len(findings) != 1 || !strings.HasSuffix(findings[0].Summary, "6 corrected ECC errors") || !slices.Contains(findings[0].Evidence, "burn-in gemm, window 2: 2 corrected ECC errors") {
 		t.Errorf("%+v", findings)
 	}

@@ -6,15 +6,15 @@ import (
 	"strconv"
 	"strings"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 	"ridgeline/internal/shell"
 )
 
 var belowThreshold = rule{
-	level: result.Fail, kind: "below-threshold", blamesNoPlace: true,
-	objection: func(r *result.Record) string {
-		if got, least := r.Metrics[result.BusBW], r.Metrics[result.ExpectedBusBW]; r.Status == result.OK && got < least {
+	level: record.Fail, kind: "below-threshold", blamesNoPlace: true,
+	objection: func(r *record.Record) string {
+		if got, least := r.Metrics[record.BusBW], r.Metrics[record.ExpectedBusBW]; r.Status == record.OK && got < least {
 			return fmt.Sprintf("%.4g GB/s, where %.4g was asked for", got, least)
 		}
 		return ""
@@ -24,11 +24,11 @@ var belowThreshold = rule{
 }
 
 var socketsOnRDMA = rule{
-	level: result.Warn, incomplete: true, kind: "sockets-on-rdma", blamesNoPlace: true,
-	objection: func(r *result.Record) string {
+	level: record.Warn, incomplete: true, kind: "sockets-on-rdma", blamesNoPlace: true,
+	objection: func(r *record.Record) string {
 		nodes, _ := r.Params.Int("nodes")
-		withPorts, _ := strconv.Atoi(r.Details[result.DetailRDMAHosts]) // absent is none
-		if r.Details[result.DetailNetwork] != "Socket" || nodes < 2 || withPorts == 0 || slices.Contains(r.Labels, result.LabelSharedGPU) {
+		withPorts, _ := strconv.Atoi(r.Details[record.DetailRDMAHosts]) // absent is none
+		if r.Details[record.DetailNetwork] != "Socket" || nodes < 2 || withPorts == 0 || slices.Contains(r.Labels, record.LabelSharedGPU) {
 			return ""
 		}
 		return fmt.Sprintf("%d of %d nodes have an RDMA port that is up", withPorts, nodes)
@@ -38,17 +38,17 @@ var socketsOnRDMA = rule{
 		"logs/workers.log has NCCL's own reasons.",
 }
 
-func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
-	if r.Case == string(op.Swap) {
-		r.Case, r.Params = string(op.SendRecv), nil // which ends in the same probes
+func (c *commandLine) collective(r record.Record, manifest *record.Manifest) {
+	if r.Case == string(device.Swap) {
+		r.Case, r.Params = string(device.SendRecv), nil // which ends in the same probes
 	}
 	c.text += " " + shell.Word(r.Case)
-	for _, word := range strings.Fields(r.Details[result.DetailCommand]) {
+	for _, word := range strings.Fields(r.Details[record.DetailCommand]) {
 		c.text += " " + shell.Word(word)
 	}
 	if bytes, known := r.Params.Int("bytes"); known {
 		c.text += fmt.Sprintf(" -b %d -e %[1]d", max(bytes, 1))
-		if least, given := r.Metrics[result.ExpectedBusBW]; given {
+		if least, given := r.Metrics[record.ExpectedBusBW]; given {
 			c.text += fmt.Sprintf(" --min-busbw %d=%g", bytes, least)
 		}
 	}
@@ -60,7 +60,7 @@ func (c *commandLine) collective(r result.Record, manifest *result.Manifest) {
 	c.flag("split", r.Params.Text("split"))
 	c.flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
 	c.flag("cudagraph", r.Params.Text("graph"))
-	if part := r.Details[result.DetailHosts]; part != "" {
+	if part := r.Details[record.DetailHosts]; part != "" {
 		c.hosts(manifest, part)
 	} else {
 		c.allHosts(manifest)

@@ -6,34 +6,34 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-func blameAmong(records ...result.Record) string {
+func blameAmong(records ...record.Record) string {
 	for i := range records {
 		if records[i].Metrics == nil {
-			records[i].Metrics = map[string]float64{result.TimeUS: 1}
+			records[i].Metrics = map[string]float64{record.TimeUS: 1}
 		}
 	}
 	var lines []string
-	for _, f := range Judge(result.Run{Records: records}) {
+	for _, f := range Findings(record.Run{Records: records}) {
 		lines = append(lines, fmt.Sprint(f.Level, " ", f.Kind, " ", f.At))
 	}
 	return strings.Join(lines, "; ")
 }
 
 // probed is a job whose ranks swap at 100 GB/s on a node and at 40 between nodes, times the lower share of the two.
-func probed(nodes, gpus int, share func(rank int, betweenNodes bool) float64, labels ...string) result.Record {
-	r := result.Record{Suite: result.Collective, Case: "all_reduce", Status: result.OK, Labels: labels}
+func probed(nodes, gpus int, share func(rank int, betweenNodes bool) float64, labels ...string) record.Record {
+	r := record.Record{Suite: record.Collective, Case: "all_reduce", Status: record.OK, Labels: labels}
 	for rank := range nodes * gpus {
 		node, gpu := rank/gpus, rank%gpus
-		entry := result.Rank{Rank: rank, At: result.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("cuda:", gpu)}}
+		entry := record.Rank{Rank: rank, At: record.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("cuda:", gpu)}}
 		for _, step := range []int{1, -1} {
 			if near := node*gpus + (gpu+gpus+step)%gpus; gpus > 2 {
-				entry.Probes = append(entry.Probes, result.Probe{Partner: near, GBytes: 100 * min(share(rank, false), share(near, false))})
+				entry.Probes = append(entry.Probes, record.Probe{Partner: near, GBytes: 100 * min(share(rank, false), share(near, false))})
 			}
 			if far := (node+nodes+step)%nodes*gpus + gpu; nodes > 2 || nodes == 2 && step == 1 {
-				entry.Probes = append(entry.Probes, result.Probe{Partner: far, GBytes: 40 * min(share(rank, true), share(far, true))})
+				entry.Probes = append(entry.Probes, record.Probe{Partner: far, GBytes: 40 * min(share(rank, true), share(far, true))})
 			}
 		}
 		r.Ranks = append(r.Ranks, entry)
@@ -51,7 +51,7 @@ func TestStragglers(t *testing.T) {
 		}
 	}
 	for i, c := range []struct {
-		result.Record
+		record.Record
 		want string
 	}{
 		{probed(4, 8, slow(0.8, false, 9)), ""},
@@ -63,9 +63,9 @@ func TestStragglers(t *testing.T) {
 		{probed(3, 4, slow(0.2, true, 4, 5, 6, 7)), "warn host [n1]"},
 		{probed(3, 4, slow(0.2, false, 4, 5, 6, 7)), "warn host [n1]"},
 		{probed(1, 8, slow(0.2, false, 1, 3)), "warn device [n0 cuda:1]; warn device [n0 cuda:3]; warn unresolved [n0 cuda:2]"},
-		{probed(1, 8, slow(0.01, false, 5), result.LabelSharedGPU), ""},
-		{probed(3, 1, slow(0.2, true, 1), result.LabelOversubscribed), ""},
-		{probed(3, 1, slow(0.01, true, 1), result.LabelOversubscribed), "fail host [n1]"},
+		{probed(1, 8, slow(0.01, false, 5), record.LabelSharedGPU), ""},
+		{probed(3, 1, slow(0.2, true, 1), record.LabelOversubscribed), ""},
+		{probed(3, 1, slow(0.01, true, 1), record.LabelOversubscribed), "fail host [n1]"},
 	} {
 		if got := blameAmong(c.Record); got != c.want {
 			t.Errorf("case %d: %q, want %q", i, got, c.want)
@@ -75,7 +75,7 @@ func TestStragglers(t *testing.T) {
 
 func TestAWrongCollectiveBlamesTheRanksThatHoldIt(t *testing.T) {
 	r := probed(2, 2, func(int, bool) float64 { return 1 })
-	r.Status, r.At, r.Ranks[3].WrongElements = result.Wrong, r.Ranks[0].At, 1
+	r.Status, r.At, r.Ranks[3].WrongElements = record.Wrong, r.Ranks[0].At, 1
 	if got := blameAmong(r); got != "fail wrong-result [n1 cuda:1]" {
 		t.Error(got)
 	}
@@ -85,9 +85,9 @@ func TestSocketsAreAFindingOnlyBetweenNodesWithRDMA(t *testing.T) {
 	for facts, want := range map[[3]string]string{
 		{"2", "Socket", "2"}: "warn sockets-on-rdma []", {"2", "IB", "2"}: "", {"2", "Socket", "0"}: "", {"1", "Socket", "1"}: "",
 	} {
-		if got := blameAmong(result.Record{
-			Suite: result.Collective, Status: result.OK, Params: result.Params{"nodes": facts[0]},
-			Details: map[string]string{result.DetailNetwork: facts[1], result.DetailRDMAHosts: facts[2]},
+		if got := blameAmong(record.Record{
+			Suite: record.Collective, Status: record.OK, Params: record.Params{"nodes": facts[0]},
+			Details: map[string]string{record.DetailNetwork: facts[1], record.DetailRDMAHosts: facts[2]},
 		}); got != want {
 			t.Errorf("%v: %q", facts, got)
 		}

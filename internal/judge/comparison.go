@@ -6,45 +6,45 @@ import (
 
 	"ridgeline/internal/compare"
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // An Outcome is the verdict on a comparison of two runs.
 type Outcome struct {
-	Verdict result.Verdict
+	Verdict record.Verdict
 	// Why is what the changes alone do not explain, or "".
 	Why string
 	// Regressions are the changes that fail. Others are what the new run lacks, or has wrong by itself.
-	Regressions, Others []result.Finding
+	Regressions, Others []record.Finding
 }
 
 // Compare judges a comparison. The new run must have lost no GPU, have no failure that the old one lacks, and be complete.
 func Compare(c *compare.Comparison) Outcome {
 	o := Outcome{Regressions: regressions(c), Others: lostGPUs(c)}
 	o.Verdict, o.Why = c.Verdict()
-	own := slices.DeleteFunc(Judge(c.New), func(f result.Finding) bool { return f.Level != result.Fail && !f.Incomplete })
+	own := slices.DeleteFunc(Findings(c.New), func(f record.Finding) bool { return f.Level != record.Fail && !f.Incomplete })
 	failedBefore := map[string]bool{}
 	if len(own) > 0 {
 		for _, f := range faults(c.Old) {
-			failedBefore[failureKey(c, f)] = failedBefore[failureKey(c, f)] || f.Level == result.Fail
+			failedBefore[failureKey(c, f)] = failedBefore[failureKey(c, f)] || f.Level == record.Fail
 		}
 	}
 	stillFailing := false
 	for _, f := range own {
-		if f.Level == result.Fail && failedBefore[failureKey(c, f)] {
+		if f.Level == record.Fail && failedBefore[failureKey(c, f)] {
 			stillFailing = true
 		} else {
 			o.Others = append(o.Others, f)
 		}
 	}
-	slices.SortStableFunc(o.Others, result.WorstFirst)
+	slices.SortStableFunc(o.Others, record.WorstFirst)
 	switch {
-	case o.Verdict == result.Failed:
-	case len(o.Others) > 0 && o.Others[0].Level == result.Fail:
-		o.Verdict, o.Why = result.Failed, o.Others[0].Summary
-	case o.Verdict == result.Incomplete:
+	case o.Verdict == record.Failed:
+	case len(o.Others) > 0 && o.Others[0].Level == record.Fail:
+		o.Verdict, o.Why = record.Failed, o.Others[0].Summary
+	case o.Verdict == record.Incomplete:
 	case len(o.Others) > 0:
-		o.Verdict, o.Why = result.Incomplete, o.Others[0].Summary
+		o.Verdict, o.Why = record.Incomplete, o.Others[0].Summary
 	case stillFailing:
 		o.Why = "nothing got worse, but both runs fail by themselves"
 	}
@@ -52,7 +52,7 @@ func Compare(c *compare.Comparison) Outcome {
 }
 
 // failureKey is the same for a failure that both runs have. Runs of one host each are matched whatever their names.
-func failureKey(c *compare.Comparison, f result.Finding) string {
+func failureKey(c *compare.Comparison, f record.Finding) string {
 	places := slices.Clone(f.At)
 	if len(c.Old.Inventory()) == 1 && len(c.New.Inventory()) == 1 {
 		for i := range places {
@@ -63,11 +63,11 @@ func failureKey(c *compare.Comparison, f result.Finding) string {
 }
 
 // lostGPUs names each node that has fewer GPUs than it had, unless the new run was narrowed on purpose.
-func lostGPUs(c *compare.Comparison) (findings []result.Finding) {
+func lostGPUs(c *compare.Comparison) (findings []record.Finding) {
 	if !selectionOf(c.New.Manifest).hasEveryGPU() {
 		return nil
 	}
-	before := map[string]result.Node{}
+	before := map[string]record.Node{}
 	for _, node := range c.Old.Inventory() {
 		before[node.Host] = node
 	}
@@ -82,8 +82,8 @@ func lostGPUs(c *compare.Comparison) (findings []result.Finding) {
 		if has >= len(was.GPUs()) || granted {
 			continue
 		}
-		findings = append(findings, result.Finding{
-			Level: result.Fail, Kind: "regression", At: []result.Place{{Host: node.Host}},
+		findings = append(findings, record.Finding{
+			Level: record.Fail, Kind: "regression", At: []record.Place{{Host: node.Host}},
 			Summary:  fmt.Sprintf("%s has %s that can be used, where the old run had %d", node.Host, human.Plural(has, "GPU"), len(was.GPUs())),
 			Evidence: []string{"the old run had " + human.FirstFew(each(was.GPUs(), withAddress), 16)},
 			Remedy:   missingGPURemedy, Reproduce: listGPUs(node.Host),

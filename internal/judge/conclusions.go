@@ -7,7 +7,7 @@ import (
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // join makes one conclusion of several. Its evidence is from one peer group: that of the first confirmed one, if there is one.
@@ -46,8 +46,8 @@ func everyPath(a *blame.Analysis) []blame.Conclusion {
 }
 
 // likelyChance returns the slow records of the paths that perPart leaves out, and that no other peer group names.
-func likelyChance(a *blame.Analysis) []*result.Record {
-	var records []*result.Record
+func likelyChance(a *blame.Analysis) []*record.Record {
+	var records []*record.Record
 	for _, same := range partition.By(a.OfKind(blame.Path), endPlaces) {
 		if !slices.ContainsFunc(same, func(c blame.Conclusion) bool { return !c.LikelyChance }) {
 			records = append(records, join(same).Slow...)
@@ -89,10 +89,10 @@ func endPlaces(c blame.Conclusion) [2]string {
 func endHosts(c blame.Conclusion) [2]string { return unordered(c.At[0].Host, c.At[1].Host) }
 
 // concluded starts the finding of a conclusion. One that is not confirmed drains nothing, and keeps the run from passing.
-func concluded(c blame.Conclusion, kind, summary, remedy string) result.Finding {
-	f := result.Finding{Level: result.Fail, Kind: kind, At: c.At, Summary: summary, Remedy: remedy}
+func concluded(c blame.Conclusion, kind, summary, remedy string) record.Finding {
+	f := record.Finding{Level: record.Fail, Kind: kind, At: c.At, Summary: summary, Remedy: remedy}
 	if !c.Confirmed {
-		f.Level = result.Warn
+		f.Level = record.Warn
 		f.Incomplete = true
 	}
 	if !c.Confirmed && (c.Kind == blame.Device || c.Kind == blame.Path) {
@@ -101,7 +101,7 @@ func concluded(c blame.Conclusion, kind, summary, remedy string) result.Finding 
 	return f
 }
 
-func whichIsAtFault(suspects []result.Place) string {
+func whichIsAtFault(suspects []record.Place) string {
 	if len(suspects) == 1 {
 		return fmt.Sprintf("whether %v or the path to it is at fault", suspects[0])
 	}
@@ -110,12 +110,12 @@ func whichIsAtFault(suspects []result.Place) string {
 
 // noiseFinding says that a group's scatter has widened its tolerance. It reports false where it has not.
 // Past two and a half times the tolerance, a serious fault could pass, and so the run does not.
-func noiseFinding(g *blame.PeerGroup, subject, remedy string) (f result.Finding, noisy bool) {
+func noiseFinding(g *blame.PeerGroup, subject, remedy string) (f record.Finding, noisy bool) {
 	band := g.Baseline.NoiseBand()
 	if !g.IsNoisy() {
 		return f, false
 	}
-	f = unplaced(result.Warn, "noisy", "the results are unsteady, so a small fault could hide among them", remedy)
+	f = unplaced(record.Warn, "noisy", "the results are unsteady, so a small fault could hide among them", remedy)
 	if band > 2.5*g.Tolerance {
 		f = incomplete("noisy", "the results are too scattered to judge", remedy)
 	}
@@ -126,14 +126,14 @@ func noiseFinding(g *blame.PeerGroup, subject, remedy string) (f result.Finding,
 
 // fasterThanBaseline returns the screening records far above the baseline.
 // They are too few to be the faster mode, and may be all that is healthy.
-func fasterThanBaseline(g *blame.PeerGroup) []*result.Record {
+func fasterThanBaseline(g *blame.PeerGroup) []*record.Record {
 	// In a smaller sample, any healthy pair is enough to set the baseline, and the rest is noise.
 	const leastSize = 12
 	if g.Baseline.Size < leastSize {
 		return nil
 	}
 	margin := 1 - g.Baseline.Band()
-	var records []*result.Record
+	var records []*record.Record
 	for _, m := range g.Measurements {
 		if !m.Retest && m.Score*margin*margin > g.Baseline.Median {
 			records = append(records, m.Record)
@@ -142,14 +142,14 @@ func fasterThanBaseline(g *blame.PeerGroup) []*result.Record {
 	return records
 }
 
-func unevenFinding() result.Finding {
+func unevenFinding() record.Finding {
 	return incomplete("uneven", "a few results are far faster than the rest, which may share a fault",
 		"Look at what the fast ones have in common. If each stays within one switch, check the uplinks. "+
 			"If they are of the same few nodes, suspect the other nodes.")
 }
 
-func rawOutput(records []*result.Record, log func(*result.Record) string) string {
+func rawOutput(records []*record.Record, log func(*record.Record) string) string {
 	return "raw output: " + human.FirstFew(partition.Keys(records, log), 3)
 }
 
-func importedFrom(r *result.Record) string { return r.Details[result.DetailImportedFrom] }
+func importedFrom(r *record.Record) string { return r.Details[record.DetailImportedFrom] }

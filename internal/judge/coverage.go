@@ -8,18 +8,18 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A suitePlace is a device, a kind of device or a node, in one suite.
 type suitePlace struct {
 	suite string
-	at    result.Place
+	at    record.Place
 }
 
 // Coverage is what a run has a result for.
 type coverage struct {
-	nodes map[string]result.Node
+	nodes map[string]record.Node
 	// measured has each device with a result, and with it that device's kind and its node.
 	measured map[suitePlace]bool
 	// ranksListed has the kinds of device whose groups name their ranks. The places have no host.
@@ -29,33 +29,33 @@ type coverage struct {
 }
 
 // enclosing lists a device, its kind and its node.
-func enclosing(at result.Place) [3]result.Place {
-	return [3]result.Place{at, {Host: at.Host, Device: kindOf(at.Device)}, {Host: at.Host}}
+func enclosing(at record.Place) [3]record.Place {
+	return [3]record.Place{at, {Host: at.Host, Device: kindOf(at.Device)}, {Host: at.Host}}
 }
 
 func kindOf(device string) string {
-	if result.IsGPU(device) {
-		return result.AnyGPU
+	if record.IsGPU(device) {
+		return record.AnyGPU
 	}
 	return device
 }
 
-func coverageOf(run result.Run) coverage {
-	c := coverage{map[string]result.Node{}, map[suitePlace]bool{}, map[suitePlace]bool{}, map[suitePlace]string{}}
+func coverageOf(run record.Run) coverage {
+	c := coverage{map[string]record.Node{}, map[suitePlace]bool{}, map[suitePlace]bool{}, map[suitePlace]string{}}
 	for _, node := range run.Inventory() {
 		c.nodes[node.Host] = node
 	}
 	// A retest clears nothing that was busy, since its speed is not judged.
-	var busy map[result.Place]bool
+	var busy map[record.Place]bool
 	if run.IsRetest() {
 		busy = busyDevices(run)
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
 		switch {
-		case r.Status == result.Skipped, r.Status == result.Error:
+		case r.Status == record.Skipped, r.Status == record.Error:
 			c.addReason(r.Suite, r.At, r.Reason)
-		case !r.IsCase(), r.Case == result.Settle, r.Case == result.Crossover:
+		case !r.IsCase(), r.Case == record.Settle, r.Case == record.Crossover:
 		case isDeviceSuite(r.Suite) && busy[r.At]:
 			c.addReason(r.Suite, r.At, "it was busy with other work")
 		default:
@@ -65,14 +65,14 @@ func coverageOf(run result.Run) coverage {
 	return c
 }
 
-func (c coverage) addReason(suite string, at result.Place, reason string) {
-	for _, key := range []suitePlace{{suite, at}, {"", at}, {suite, result.Place{Device: kindOf(at.Device)}}} {
+func (c coverage) addReason(suite string, at record.Place, reason string) {
+	for _, key := range []suitePlace{{suite, at}, {"", at}, {suite, record.Place{Device: kindOf(at.Device)}}} {
 		c.reasons[key] = cmp.Or(c.reasons[key], reason)
 	}
 }
 
-func (c coverage) addResult(r *result.Record) {
-	mark := func(at result.Place) {
+func (c coverage) addResult(r *record.Record) {
+	mark := func(at record.Place) {
 		if c.measured[suitePlace{r.Suite, at}] {
 			return
 		}
@@ -87,36 +87,36 @@ func (c coverage) addResult(r *result.Record) {
 	if !isGroupSuite(r.Suite) {
 		return
 	}
-	mark(result.Place{Device: r.At.Device})
+	mark(record.Place{Device: r.At.Device})
 	for _, rank := range r.Ranks {
 		mark(rank.At)
 	}
-	if r.Ranks != nil && r.Status == result.OK {
-		c.ranksListed[suitePlace{r.Suite, result.Place{Device: kindOf(r.At.Device)}}] = true
-		c.ranksListed[suitePlace{r.Suite, result.Place{}}] = true
+	if r.Ranks != nil && r.Status == record.OK {
+		c.ranksListed[suitePlace{r.Suite, record.Place{Device: kindOf(r.At.Device)}}] = true
+		c.ranksListed[suitePlace{r.Suite, record.Place{}}] = true
 	}
 }
 
-func (c coverage) has(suite string, at result.Place) bool {
-	kind := suitePlace{suite, result.Place{Device: kindOf(at.Device)}}
+func (c coverage) has(suite string, at record.Place) bool {
+	kind := suitePlace{suite, record.Place{Device: kindOf(at.Device)}}
 	if !isGroupSuite(suite) || c.ranksListed[kind] {
 		return c.measured[suitePlace{suite, at}]
 	}
 	// A group that does not name its ranks has every node that it did not leave out.
 	_, present := c.nodes[at.Host]
-	leftOut := c.reasons[suitePlace{suite, result.Place{Host: at.Host}}] != ""
+	leftOut := c.reasons[suitePlace{suite, record.Place{Host: at.Host}}] != ""
 	return c.measured[suitePlace{suite, at}] || c.measured[kind] && present && !leftOut
 }
 
 // A gap is something that a suite was required to measure, and did not.
 type gap struct {
 	suitePlace
-	identity result.Identity
+	identity record.Identity
 	reason   string
 }
 
 // gapsOf compares what the run required with what it measured.
-func gapsOf(run result.Run) (gaps []gap) {
+func gapsOf(run record.Run) (gaps []gap) {
 	c := coverageOf(run)
 	for _, required := range requiredOf(run) {
 		devices := required.Devices
@@ -124,7 +124,7 @@ func gapsOf(run result.Run) (gaps []gap) {
 			devices = []string{""}
 		}
 		for _, device := range devices {
-			g := gap{suitePlace{required.Suite, result.Place{Host: required.Host, Device: device}}, required.Identities[device], ""}
+			g := gap{suitePlace{required.Suite, record.Place{Host: required.Host, Device: device}}, required.Identities[device], ""}
 			if g.reason = c.whyUnmeasured(g); g.reason != "" {
 				gaps = append(gaps, g)
 			}
@@ -137,7 +137,7 @@ func gapsOf(run result.Run) (gaps []gap) {
 func (c coverage) whyUnmeasured(g gap) string {
 	at := g.at
 	node, present := c.nodes[at.Host]
-	if present && g.identity != (result.Identity{}) {
+	if present && g.identity != (record.Identity{}) {
 		name, found := node.Find(at.Device, g.identity)
 		if !found {
 			return "the node no longer has the part that had this name: " + human.Join(", ", g.identity.PCI, g.identity.UUID)
@@ -152,10 +152,10 @@ func (c coverage) whyUnmeasured(g gap) string {
 		reason = cmp.Or(reason, c.reasons[suitePlace{g.suite, place}])
 	}
 	if isGroupSuite(g.suite) {
-		reason = cmp.Or(reason, c.reasons[suitePlace{g.suite, result.Place{Device: kindOf(at.Device)}}])
+		reason = cmp.Or(reason, c.reasons[suitePlace{g.suite, record.Place{Device: kindOf(at.Device)}}])
 	}
-	_, listed := node.Find(at.Device, result.Identity{})
-	listed = listed || slices.ContainsFunc(node.Devices, func(d result.Device) bool { return d.Name == at.Device })
+	_, listed := node.Find(at.Device, record.Identity{})
+	listed = listed || slices.ContainsFunc(node.Devices, func(d record.Device) bool { return d.Name == at.Device })
 	if !listed {
 		// The survey explains a device that cannot be used just once, in the name of the first suite.
 		reason = cmp.Or(c.reasons[suitePlace{"", at}], reason)
@@ -165,7 +165,7 @@ func (c coverage) whyUnmeasured(g gap) string {
 		return reason
 	case !present:
 		return "it is not among this run's nodes"
-	case !listed && at.Device != "" && at.Device != result.AnyGPU:
+	case !listed && at.Device != "" && at.Device != record.AnyGPU:
 		return "the node has no such device now"
 	}
 	return "nothing was measured on it"
@@ -173,8 +173,8 @@ func (c coverage) whyUnmeasured(g gap) string {
 
 // untested has a finding for each set of parts that lack the same suites for the same reason.
 // It leaves out the nodes that have failed, and a run that was cut short, which say so already.
-func untested(run result.Run, others []result.Finding) (findings []result.Finding) {
-	if run.CutShort() {
+func untested(run record.Run, others []record.Finding) (findings []record.Finding) {
+	if run.Unfinished() {
 		return nil
 	}
 	failed := map[string]bool{}
@@ -185,7 +185,7 @@ func untested(run result.Run, others []result.Finding) (findings []result.Findin
 	}
 	gaps := slices.DeleteFunc(gapsOf(run), func(g gap) bool { return failed[g.at.Host] })
 	for _, same := range partition.By(gaps, func(g gap) string { return g.reason }) {
-		places := partition.Keys(same, func(g gap) result.Place { return g.at })
+		places := partition.Keys(same, func(g gap) record.Place { return g.at })
 		suites := strings.Join(partition.Keys(same, func(g gap) string { return g.suite }), ", ")
 		summary := fmt.Sprintf("%s: no result in %s", placeList(places), suites)
 		if run.IsRetest() {
@@ -202,11 +202,11 @@ func untested(run result.Run, others []result.Finding) (findings []result.Findin
 func untestedRemedy(g gap) string {
 	const first = "Remove the cause, and run it again."
 	switch kind := kindOf(g.at.Device); {
-	case g.suite == result.Fabric:
+	case g.suite == record.Fabric:
 		return first + " --pairing adaptive leaves no node out. --nic, --exclude-nic and --engine tcp test less on purpose."
-	case kind == result.AMDGPU:
+	case kind == record.AMDGPU:
 		return "Only `ridgeline fabric` tests AMD GPUs. --device cpu tests the CPU alone on purpose."
-	case kind == result.AnyGPU:
+	case kind == record.AnyGPU:
 		return first + " --device cpu and --suite test less on purpose."
 	}
 	return first

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // deviceFaults are speeds, by device and then by kernel.
@@ -36,11 +36,11 @@ func (f deviceFaults) worsen(random *rand.Rand, nodes int) {
 }
 
 // failedParts are the places that the run's failures blame.
-func failedParts(run result.Run) []string {
+func failedParts(run record.Run) []string {
 	var parts []string
-	for _, f := range Judge(run) {
-		if f.Level == result.Fail {
-			parts = append(parts, each(f.At, result.Place.String)...)
+	for _, f := range Findings(run) {
+		if f.Level == record.Fail {
+			parts = append(parts, each(f.At, record.Place.String)...)
 		}
 	}
 	slices.Sort(parts)
@@ -102,21 +102,21 @@ func TestARunWithoutARequiredRecordNeverPasses(t *testing.T) {
 	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		run := gpuFleet(1+int(seed%3), seed, sound)
-		if Verdict([]result.Run{run}, Judge(run)) != result.Passed {
+		if Verdict([]record.Run{run}, Findings(run)) != record.Passed {
 			t.Fatalf("seed %d: the whole run does not pass", seed)
 		}
 		lost := random.IntN(len(run.Records))
 		at := run.Records[lost].At
 		withoutDevice := run
-		withoutDevice.Records = slices.DeleteFunc(slices.Clone(run.Records), func(r result.Record) bool { return r.At == at })
-		findings := Judge(withoutDevice)
-		hosts := JudgeHosts([]result.Run{withoutDevice}, findings)
-		if Verdict([]result.Run{withoutDevice}, findings) != result.Incomplete || hosts[at.Host].State != HostIncomplete {
+		withoutDevice.Records = slices.DeleteFunc(slices.Clone(run.Records), func(r record.Record) bool { return r.At == at })
+		findings := Findings(withoutDevice)
+		hosts := JudgeHosts([]record.Run{withoutDevice}, findings)
+		if Verdict([]record.Run{withoutDevice}, findings) != record.Incomplete || hosts[at.Host].State != HostIncomplete {
 			t.Errorf("seed %d: without %v: %v", seed, at, findings)
 		}
 		run.Manifest.Records = len(run.Records)
 		run.Records = slices.Delete(run.Records, lost, lost+1)
-		if Verdict([]result.Run{run}, Judge(run)) != result.Incomplete {
+		if Verdict([]record.Run{run}, Findings(run)) != record.Incomplete {
 			t.Errorf("seed %d: it passes without record %d", seed, lost)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Shares of a link's rate.
@@ -31,7 +31,7 @@ const (
 
 // A hostCopy is a record of pinned copies between a GPU and the host, with what it is held to. Rates are in GB/s, and 0 if unknown.
 type hostCopy struct {
-	*result.Record
+	*record.Record
 	rate float64
 	// limit is the narrowest link that is known on the path. hidden says that there may be a narrower one.
 	limit     float64
@@ -42,46 +42,46 @@ type hostCopy struct {
 	peers measure.Mode
 }
 
-func newHostCopy(r *result.Record) *hostCopy {
-	best, path, link := r.Metrics[result.BestLinkGBytes], r.Metrics[result.PathGBytes], r.Metrics[result.LinkGBytes]
-	c := &hostCopy{Record: r, rate: r.Metrics[result.GBytes], hidden: true, built: best}
+func newHostCopy(r *record.Record) *hostCopy {
+	best, path, link := r.Metrics[record.BestLinkGBytes], r.Metrics[record.PathGBytes], r.Metrics[record.LinkGBytes]
+	c := &hostCopy{Record: r, rate: r.Metrics[record.GBytes], hidden: true, built: best}
 	// A rate above a link's shows that the link was read while it was idle.
 	switch {
 	case path >= c.rate:
-		c.limit, c.limitName = path, r.Details[result.DetailPathLink]
+		c.limit, c.limitName = path, r.Details[record.DetailPathLink]
 		c.hidden = false
 		c.built = path
 	case link >= c.rate:
-		c.limit, c.limitName = link, r.Details[result.DetailLink]
+		c.limit, c.limitName = link, r.Details[record.DetailLink]
 	default:
-		c.limit, c.limitName = best, r.Details[result.DetailBestLink]
+		c.limit, c.limitName = best, r.Details[record.DetailBestLink]
 	}
 	c.limitName = cmp.Or(c.limitName, "its link")
 	return c
 }
 
 // baseline names the copy's peer group: the same copy on GPUs of that model whose paths were built alike, in any node.
-func (c *hostCopy) baseline(model string) result.Norm {
-	params := result.Params{result.ParamBytes: c.Params.Text(result.ParamBytes), result.PathGBytes: fmt.Sprint(c.built)}
-	return result.Norm{Suite: result.Distance, Case: c.Case, Model: model, Params: params, Metric: result.GBytes, Usual: c.peers.Median}
+func (c *hostCopy) baseline(model string) record.Baseline {
+	params := record.Params{record.ParamBytes: c.Params.Text(record.ParamBytes), record.PathGBytes: fmt.Sprint(c.built)}
+	return record.Baseline{Suite: record.Distance, Case: c.Case, Model: model, Params: params, Metric: record.GBytes, Usual: c.peers.Median}
 }
 
-func isPinnedCopy(r *result.Record) bool {
-	if r.Suite != result.Distance || r.Status != result.OK || !(r.Metrics[result.GBytes] > 0) {
+func isPinnedCopy(r *record.Record) bool {
+	if r.Suite != record.Distance || r.Status != record.OK || !(r.Metrics[record.GBytes] > 0) {
 		return false
 	}
-	return r.Params.Text(result.ParamMemory) == result.Pinned || r.Metrics[result.LinkGBytes] > 0
+	return r.Params.Text(record.ParamMemory) == record.Pinned || r.Metrics[record.LinkGBytes] > 0
 }
 
 // hostCopies gives each pinned copy its peers. A retest is also held to those of the run that failed.
-func hostCopies(run result.Run, models map[result.Place]string) (copies []*hostCopy) {
+func hostCopies(run record.Run, models map[record.Place]string) (copies []*hostCopy) {
 	for i := range run.Records {
 		if r := &run.Records[i]; isPinnedCopy(r) {
 			copies = append(copies, newHostCopy(r))
 		}
 	}
 	inherited := map[string]float64{}
-	for _, norm := range run.Expected().Fleet {
+	for _, norm := range run.Expected().Inherited {
 		inherited[norm.Subject()] = max(inherited[norm.Subject()], norm.Usual)
 	}
 	subject := func(c *hostCopy) string { return c.baseline(models[c.At]).Subject() }
@@ -96,10 +96,10 @@ func hostCopies(run result.Run, models map[result.Place]string) (copies []*hostC
 }
 
 // hostCopyBaselines are those that a retest of the run inherits.
-func hostCopyBaselines(run result.Run) []result.Norm {
+func hostCopyBaselines(run record.Run) []record.Baseline {
 	models := run.Models()
-	norms := each(hostCopies(run, models), func(c *hostCopy) result.Norm { return c.baseline(models[c.At]) })
-	return partition.Firsts(norms, result.Norm.Subject)
+	norms := each(hostCopies(run, models), func(c *hostCopy) record.Baseline { return c.baseline(models[c.At]) })
+	return partition.Firsts(norms, record.Baseline.Subject)
 }
 
 // A copyGrade says what explains a rate. A higher one is worse.
@@ -115,7 +115,7 @@ const (
 
 // grade is of the copy, had it run at the given rate.
 func (c *hostCopy) grade(rate float64) copyGrade {
-	cardLink := max(c.limit, cmp.Or(c.Metrics[result.BestLinkGBytes], c.Metrics[result.RatedLinkGBytes]))
+	cardLink := max(c.limit, cmp.Or(c.Metrics[record.BestLinkGBytes], c.Metrics[record.RatedLinkGBytes]))
 	if c.hidden && rate < leastOnHiddenPath*cardLink {
 		return copyUnexplained
 	}
@@ -136,7 +136,7 @@ func (c *hostCopy) grade(rate float64) copyGrade {
 
 func (c *hostCopy) farMemoryExplains(rate float64) bool {
 	switch {
-	case c.Details[result.DetailHostNode] != "":
+	case c.Details[record.DetailHostNode] != "":
 		return false // the memory was seen to be near
 	case c.limit == 0:
 		return rate >= farMemoryOnUnknownLink*c.peers.Median
@@ -147,19 +147,19 @@ func (c *hostCopy) farMemoryExplains(rate float64) bool {
 }
 
 func (c *hostCopy) evidence() string {
-	text := fmt.Sprintf("%s: %s GB/s", describe(*c.Record), human.Figure(c.rate))
+	text := fmt.Sprintf("%s: %s GB/s", describe(*c.Record), human.Number(c.rate))
 	if c.limit > 0 {
-		text += fmt.Sprintf(", which is %s of the %s GB/s of %s", human.Percent(c.rate/c.limit), human.Figure(c.limit), c.limitName)
+		text += fmt.Sprintf(", which is %s of the %s GB/s of %s", human.Percent(c.rate/c.limit), human.Number(c.limit), c.limitName)
 	}
 	if c.peers.Median > c.rate {
-		text += fmt.Sprintf("; its peers reach %s", human.Figure(c.peers.Median))
+		text += fmt.Sprintf("; its peers reach %s", human.Number(c.peers.Median))
 	}
 	return text
 }
 
 // hostCopyFindings has at most one for each GPU.
-func hostCopyFindings(run result.Run, copies []*hostCopy) (findings []result.Finding) {
-	for _, ofGPU := range partition.By(copies, func(c *hostCopy) result.Place { return c.At }) {
+func hostCopyFindings(run record.Run, copies []*hostCopy) (findings []record.Finding) {
+	for _, ofGPU := range partition.By(copies, func(c *hostCopy) record.Place { return c.At }) {
 		f, found := degradedLink(run, ofGPU)
 		if !found {
 			f, found = slowHostLink(run, ofGPU)
@@ -171,20 +171,20 @@ func hostCopyFindings(run result.Run, copies []*hostCopy) (findings []result.Fin
 	return findings
 }
 
-func hostLinkFinding(run result.Run, kind string, copies []*hostCopy) result.Finding {
-	return result.Finding{
-		Level: result.Fail, Kind: kind, At: []result.Place{copies[0].At},
+func hostLinkFinding(run record.Run, kind string, copies []*hostCopy) record.Finding {
+	return record.Finding{
+		Level: record.Fail, Kind: kind, At: []record.Place{copies[0].At},
 		Evidence: each(copies, (*hostCopy).evidence), Reproduce: reproduce(run, *copies[0].Record),
 	}
 }
 
 // degradedLink takes one GPU's copies. A link counts only if it was degraded during all of them.
-func degradedLink(run result.Run, copies []*hostCopy) (f result.Finding, found bool) {
+func degradedLink(run record.Run, copies []*hostCopy) (f record.Finding, found bool) {
 	ownLinkHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool {
-		link := c.Metrics[result.LinkGBytes]
-		return c.rate > link || link >= leastOfBestLink*c.Metrics[result.BestLinkGBytes]
+		link := c.Metrics[record.LinkGBytes]
+		return c.rate > link || link >= leastOfBestLink*c.Metrics[record.BestLinkGBytes]
 	})
-	uplinksHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool { return c.hidden || c.Details[result.DetailDegradedUplink] == "" })
+	uplinksHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool { return c.hidden || c.Details[record.DetailDegradedUplink] == "" })
 	if ownLinkHealthy && uplinksHealthy {
 		return f, false
 	}
@@ -192,18 +192,18 @@ func degradedLink(run result.Run, copies []*hostCopy) (f result.Finding, found b
 	const check = "and check the slot's settings in the firmware. lspci -vv shows the same, as LnkSta against LnkCap."
 	details := copies[0].Details
 	if ownLinkHealthy {
-		f.Summary = fmt.Sprintf("%v is behind a degraded link: %s", f.At[0], details[result.DetailDegradedUplink])
+		f.Summary = fmt.Sprintf("%v is behind a degraded link: %s", f.At[0], details[record.DetailDegradedUplink])
 		f.Remedy = "Reseat the switch's board and its cables, " + check
 		return f, true
 	}
 	f.Summary = fmt.Sprintf("%v runs at %s under load, though the card and its slot can do %s",
-		f.At[0], cmp.Or(details[result.DetailLink], "a lower rate"), cmp.Or(details[result.DetailBestLink], "more"))
+		f.At[0], cmp.Or(details[record.DetailLink], "a lower rate"), cmp.Or(details[record.DetailBestLink], "more"))
 	f.Remedy = "Reseat the card and its riser, " + check
 	return f, true
 }
 
 // slowHostLink takes one GPU's copies, and reports those of the worst grade.
-func slowHostLink(run result.Run, copies []*hostCopy) (f result.Finding, found bool) {
+func slowHostLink(run record.Run, copies []*hostCopy) (f record.Finding, found bool) {
 	worst := slices.Max(each(copies, func(c *hostCopy) copyGrade { return c.grade(c.rate) }))
 	if worst == copyHealthy {
 		return f, false
@@ -212,12 +212,12 @@ func slowHostLink(run result.Run, copies []*hostCopy) (f result.Finding, found b
 	f = hostLinkFinding(run, "slow-link", slow)
 	switch worst {
 	case copyHiddenUplink:
-		f.Level = result.Warn
+		f.Level = record.Warn
 		f.Summary = fmt.Sprintf("%v copies pinned memory slower than %s allows, as it would behind a narrower uplink",
 			f.At[0], slow[0].limitName)
 		f.Remedy = "The links above the card are hidden here. Compare it with another GPU of the same kind of machine."
 	case copyFarMemory:
-		f.Level = result.Warn
+		f.Level = record.Warn
 		f.Summary = fmt.Sprintf("%v copies pinned memory slowly, as it would from another socket's memory", f.At[0])
 		f.Remedy = "Let the job run on the GPU's NUMA node, which nvidia-smi topo -m shows, and measure again."
 	default:

@@ -9,19 +9,19 @@ import (
 
 	"pgregory.net/rapid"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 // linkOutcome has the class, kind and GPUs of each of the distance suite's findings.
-func linkOutcome(run result.Run) string {
+func linkOutcome(run record.Run) string {
 	var lines []string
 	for _, f := range distanceFindings(run) {
 		class := string(f.Level)
 		if f.Incomplete {
 			class = "incomplete"
 		}
-		gpus := each(f.At, func(at result.Place) string { return strings.TrimPrefix(at.Device, "cuda:") })
+		gpus := each(f.At, func(at record.Place) string { return strings.TrimPrefix(at.Device, "cuda:") })
 		lines = append(lines, fmt.Sprint(class, " ", f.Kind, " ", strings.Join(gpus, "-")))
 	}
 	slices.Sort(lines)
@@ -34,16 +34,16 @@ type pinnedCopy struct {
 	near, neighbours, uplink               string
 }
 
-func pinnedRun(copies ...pinnedCopy) (run result.Run) {
+func pinnedRun(copies ...pinnedCopy) (run record.Run) {
 	for i, c := range copies {
-		r := rung(op.GPUName(i), result.HostToDevice, c.rate)
-		r.Params[result.ParamMemory] = result.Pinned
+		r := rung(device.GPUName(i), record.HostToDevice, c.rate)
+		r.Params[record.ParamMemory] = record.Pinned
 		r.Metrics = map[string]float64{
-			result.GBytes: c.rate, result.TimeUS: 1 / c.rate, result.TimeUSLow: 1 / cmp.Or(c.fastest, c.rate),
-			result.LinkGBytes: c.link, result.BestLinkGBytes: c.best, result.RatedLinkGBytes: c.rated, result.PathGBytes: c.path,
+			record.GBytes: c.rate, record.TimeUS: 1 / c.rate, record.TimeUSLow: 1 / cmp.Or(c.fastest, c.rate),
+			record.LinkGBytes: c.link, record.BestLinkGBytes: c.best, record.RatedLinkGBytes: c.rated, record.PathGBytes: c.path,
 		}
 		r.Details = map[string]string{
-			result.DetailHostNode: c.near, result.DetailNeighbours: c.neighbours, result.DetailDegradedUplink: c.uplink,
+			record.DetailHostNode: c.near, record.DetailNeighbours: c.neighbours, record.DetailDegradedUplink: c.uplink,
 		}
 		run.Records = append(run.Records, r)
 	}
@@ -108,8 +108,8 @@ func TestHostLinks(t *testing.T) {
 
 func TestARetestOfHostCopiesKeepsTheBaselineThatFailed(t *testing.T) {
 	slow, fast := pinnedCopy{rate: 14, link: 63}, pinnedCopy{rate: 55, link: 63}
-	inherited := &result.Expectations{Fleet: hostCopyBaselines(pinnedRun(slow, slow, fast, fast))}
-	for want, retest := range map[string]result.Run{"fail slow-link 0; fail slow-link 1": pinnedRun(slow, slow), "": pinnedRun(fast, fast)} {
+	inherited := &record.Expectations{Inherited: hostCopyBaselines(pinnedRun(slow, slow, fast, fast))}
+	for want, retest := range map[string]record.Run{"fail slow-link 0; fail slow-link 1": pinnedRun(slow, slow), "": pinnedRun(fast, fast)} {
 		retest.Override = inherited
 		if got := linkOutcome(retest); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -141,25 +141,25 @@ func TestSlowerHostCopiesNeverClearAGPU(t *testing.T) {
 }
 
 // islandsRun has a GPU for each letter. Those with the same letter have NVLink, and "." has none.
-func islandsRun(model, islands string) result.Run {
-	node := result.Node{Host: "h"}
-	run := result.Run{Manifest: &result.Manifest{}}
+func islandsRun(model, islands string) record.Run {
+	node := record.Node{Host: "h"}
+	run := record.Run{Manifest: &record.Manifest{}}
 	for from := range islands {
-		node.Devices = append(node.Devices, result.Device{Name: op.GPUName(from), Model: model})
+		node.Devices = append(node.Devices, record.Device{Name: device.GPUName(from), Model: model})
 		for to := range islands {
-			r := rung(op.GPUName(from), result.DeviceToDevice, 26)
-			r.Peer = &result.Place{Host: "h", Device: op.GPUName(to)}
-			r.Details[result.DetailPairLink] = "PCIe switch"
+			r := rung(device.GPUName(from), record.DeviceToDevice, 26)
+			r.Peer = &record.Place{Host: "h", Device: device.GPUName(to)}
+			r.Details[record.DetailPairLink] = "PCIe switch"
 			if islands[from] == islands[to] && islands[from] != '.' {
-				r.Metrics[result.GBytes] = 370
-				r.Details[result.DetailPairLink] = op.NVLink
+				r.Metrics[record.GBytes] = 370
+				r.Details[record.DetailPairLink] = device.NVLink
 			}
 			if from != to {
 				run.Records = append(run.Records, r)
 			}
 		}
 	}
-	run.Manifest.Inventory = []result.Node{node}
+	run.Manifest.Inventory = []record.Node{node}
 	return run
 }
 
@@ -189,7 +189,7 @@ func TestBridgesAreNoMeshWithLostLinks(t *testing.T) {
 
 func TestFiveGPUsOfABoardOfEightAreAMesh(t *testing.T) {
 	run := islandsRun("NVIDIA H100 80GB HBM3", "aaaa.")
-	run.Manifest.Inventory[0].Bus = &result.Bus{NVIDIA: 8}
+	run.Manifest.Inventory[0].Bus = &record.Bus{NVIDIA: 8}
 	if got := linkOutcome(run); got != "fail device 4" {
 		t.Errorf("got %q", got)
 	}
@@ -200,12 +200,12 @@ func TestEveryGPUThatLeftAMeshIsNamed(t *testing.T) {
 		for bad := 1; bad <= gpus; bad++ {
 			lost := islandsRun("NVIDIA A100-SXM4-80GB", strings.Repeat(".", bad)+strings.Repeat("a", gpus-bad))
 			for _, r := range lost.Records {
-				r.Details[result.DetailNeighbours] = "1"
+				r.Details[record.DetailNeighbours] = "1"
 			}
 			slowed := islandsRun("NVIDIA A100-SXM4-80GB", strings.Repeat("a", gpus))
 			for _, r := range slowed.Records {
-				if min(r.At.Device, r.Peer.Device) < op.GPUName(bad) {
-					r.Metrics[result.GBytes] = 200
+				if min(r.At.Device, r.Peer.Device) < device.GPUName(bad) {
+					r.Metrics[record.GBytes] = 200
 				}
 			}
 			for i := range bad {
@@ -226,7 +226,7 @@ func TestASlowPairOnPCIeIsIncompleteUnlessItsSlotIsNarrower(t *testing.T) {
 	run := islandsRun("NVIDIA L40S", "...")
 	for _, r := range run.Records {
 		if r.At.Device == "cuda:0" || r.Peer.Device == "cuda:0" {
-			r.Metrics[result.GBytes] = 6
+			r.Metrics[record.GBytes] = 6
 		}
 	}
 	if got := linkOutcome(run); got != "incomplete device 0" {

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"slices"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 // Kinds of GPU, by the names that the driver gives them.
@@ -16,7 +16,7 @@ var (
 	boardModule = regexp.MustCompile(`SXM|\b(H20|H[128]00|G?B[23]00)\b`)
 )
 
-func overNVLink(r *result.Record) bool { return r.Details[result.DetailPairLink] == op.NVLink }
+func overNVLink(r *record.Record) bool { return r.Details[record.DetailPairLink] == device.NVLink }
 
 // An nvlinkLayout says which pairs of one node's GPUs of one model were built with NVLink.
 type nvlinkLayout struct {
@@ -28,7 +28,7 @@ type nvlinkLayout struct {
 }
 
 // newNVLinkLayout takes the pairs of GPUs of one model. onBus counts the node's GPUs, tested or not, and is 0 if unknown.
-func newNVLinkLayout(pairs []*result.Record, model string, onBus int) nvlinkLayout {
+func newNVLinkLayout(pairs []*record.Record, model string, onBus int) nvlinkLayout {
 	l := nvlinkLayout{island: map[string]int{}, sizes: map[int]int{}}
 	for _, r := range pairs {
 		l.add(r.At.Device)
@@ -74,7 +74,7 @@ func (l nvlinkLayout) join(a, b string) {
 }
 
 // expects reports whether a pair should have NVLink.
-func (l nvlinkLayout) expects(r *result.Record) bool {
+func (l nvlinkLayout) expects(r *record.Record) bool {
 	from, to := l.island[r.At.Device], l.island[r.Peer.Device]
 	return l.fullMesh || from == to || l.allLinked && min(l.sizes[from], l.sizes[to]) == 1
 }

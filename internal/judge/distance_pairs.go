@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/device"
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // NVLink's pairs are within a few percent of each other. Those on PCIe vary with what else their path passes.
@@ -18,26 +18,26 @@ const slowOverNVLink, slowOverPCIe = 0.8, 0.5
 
 // A slowPair is a record of copies from one GPU to another, and the rate of its peers. That is 0 where none is left.
 type slowPair struct {
-	*result.Record
+	*record.Record
 	baseline float64
 	// needsNVLink says that it was built with NVLink, and lostNVLink that it is now joined in another way.
 	needsNVLink, lostNVLink bool
 }
 
 // pairFindings blames a GPU that is slow with every partner, and otherwise the path.
-func pairFindings(run result.Run, models map[result.Place]string, copies []*hostCopy, pairs []*result.Record) (findings []result.Finding) {
-	slots := map[result.Place]float64{}
+func pairFindings(run record.Run, models map[record.Place]string, copies []*hostCopy, pairs []*record.Record) (findings []record.Finding) {
+	slots := map[record.Place]float64{}
 	for _, c := range copies {
-		slots[c.At] = c.Metrics[result.BestLinkGBytes]
+		slots[c.At] = c.Metrics[record.BestLinkGBytes]
 	}
 	onBus := map[string]int{}
 	for _, node := range run.Inventory() {
 		onBus[node.Host] = gpusInNode(node)
 	}
-	for _, ofHost := range partition.By(pairs, func(r *result.Record) string { return r.At.Host }) {
+	for _, ofHost := range partition.By(pairs, func(r *record.Record) string { return r.At.Host }) {
 		var slow []slowPair
-		for _, ofModels := range partition.By(ofHost, func(r *result.Record) [3]string {
-			return [3]string{models[r.At], models[*r.Peer], r.Params.Text(result.ParamBytes)}
+		for _, ofModels := range partition.By(ofHost, func(r *record.Record) [3]string {
+			return [3]string{models[r.At], models[*r.Peer], r.Params.Text(record.ParamBytes)}
 		}) {
 			first := ofModels[0]
 			needsNVLink := overNVLink
@@ -45,7 +45,7 @@ func pairFindings(run result.Run, models map[result.Place]string, copies []*host
 				needsNVLink = newNVLinkLayout(ofModels, models[first.At], onBus[first.At.Host]).expects
 			}
 			// Without NVML no pair is known to have NVLink, nor to have lost it.
-			if !slices.ContainsFunc(ofModels, func(r *result.Record) bool { return r.Details[result.DetailPairLink] != "" }) {
+			if !slices.ContainsFunc(ofModels, func(r *record.Record) bool { return r.Details[record.DetailPairLink] != "" }) {
 				needsNVLink = overNVLink
 			}
 			slow = append(slow, slowNVLinkPairs(filtered(ofModels, needsNVLink))...)
@@ -61,7 +61,7 @@ func pairFindings(run result.Run, models map[result.Place]string, copies []*host
 }
 
 // gpusInNode counts a node's GPUs, with those that the run was not granted where the bus could be read.
-func gpusInNode(node result.Node) int {
+func gpusInNode(node record.Node) int {
 	if node.Bus != nil && node.Bus.NVIDIA > 0 {
 		return node.Bus.NVIDIA
 	}
@@ -72,16 +72,16 @@ func filtered[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
-func pairRate(r *result.Record) float64 { return r.Metrics[result.GBytes] }
+func pairRate(r *record.Record) float64 { return r.Metrics[record.GBytes] }
 
 // slowNVLinkPairs takes pairs that were built with NVLink. The fastest is the baseline, since most may share a bad GPU.
-func slowNVLinkPairs(pairs []*result.Record) (slow []slowPair) {
+func slowNVLinkPairs(pairs []*record.Record) (slow []slowPair) {
 	var baseline float64
 	for _, r := range filtered(pairs, overNVLink) {
 		baseline = max(baseline, pairRate(r))
 	}
 	for _, r := range pairs {
-		lost := !overNVLink(r) && (r.Details[result.DetailPairLink] != "" || r.Details[result.DetailRoute] == result.RouteStaged)
+		lost := !overNVLink(r) && (r.Details[record.DetailPairLink] != "" || r.Details[record.DetailRoute] == record.RouteStaged)
 		if lost || pairRate(r) < slowOverNVLink*baseline {
 			slow = append(slow, slowPair{r, baseline, true, lost})
 		}
@@ -90,18 +90,18 @@ func slowNVLinkPairs(pairs []*result.Record) (slow []slowPair) {
 }
 
 // slowPCIePairs holds each pair to those with the same kind of path, whose narrower slot is the same.
-func slowPCIePairs(pairs []*result.Record, slots map[result.Place]float64) (slow []slowPair) {
+func slowPCIePairs(pairs []*record.Record, slots map[record.Place]float64) (slow []slowPair) {
 	type peerGroup struct {
 		route string
 		slot  float64
 	}
-	for _, peers := range partition.By(pairs, func(r *result.Record) peerGroup {
+	for _, peers := range partition.By(pairs, func(r *record.Record) peerGroup {
 		return peerGroup{pairRoute(r), min(slots[r.At], slots[*r.Peer])}
 	}) {
 		rates := each(peers, pairRate)
 		baseline := measure.FasterMode(rates, 1-slowOverPCIe).Median
 		// Where the paths are unknown, a few may be of a faster kind.
-		if peers[0].Details[result.DetailPairLink] == "" {
+		if peers[0].Details[record.DetailPairLink] == "" {
 			baseline = slices.Sorted(slices.Values(rates))[len(rates)/2]
 		}
 		for _, r := range peers {
@@ -114,8 +114,8 @@ func slowPCIePairs(pairs []*result.Record, slots map[result.Place]float64) (slow
 }
 
 // pairSuspects returns what to blame for a slow pair: one GPU twice, or the two ends of a path in order.
-func pairSuspects(pairs []*result.Record, slow []slowPair) func(slowPair) [2]result.Place {
-	partners, sending, receiving := map[result.Place]int{}, map[result.Place]int{}, map[result.Place]int{}
+func pairSuspects(pairs []*record.Record, slow []slowPair) func(slowPair) [2]record.Place {
+	partners, sending, receiving := map[record.Place]int{}, map[record.Place]int{}, map[record.Place]int{}
 	for _, r := range pairs {
 		partners[r.At]++
 	}
@@ -123,27 +123,27 @@ func pairSuspects(pairs []*result.Record, slow []slowPair) func(slowPair) [2]res
 		sending[s.At]++
 		receiving[*s.Peer]++
 	}
-	return func(s slowPair) [2]result.Place {
-		for _, end := range []result.Place{s.At, *s.Peer} {
+	return func(s slowPair) [2]record.Place {
+		for _, end := range []record.Place{s.At, *s.Peer} {
 			if partners[end] > 1 && max(sending[end], receiving[end]) >= partners[end] {
-				return [2]result.Place{end, end}
+				return [2]record.Place{end, end}
 			}
 		}
 		if s.At.Device > s.Peer.Device {
-			return [2]result.Place{*s.Peer, s.At}
+			return [2]record.Place{*s.Peer, s.At}
 		}
-		return [2]result.Place{s.At, *s.Peer}
+		return [2]record.Place{s.At, *s.Peer}
 	}
 }
 
-func pairFinding(run result.Run, at []result.Place, slow []slowPair) result.Finding {
-	f := result.Finding{
-		Level: result.Fail, Kind: blame.Device, At: at, Evidence: each(slow, slowPair.evidence),
+func pairFinding(run record.Run, at []record.Place, slow []slowPair) record.Finding {
+	f := record.Finding{
+		Level: record.Fail, Kind: blame.Device, At: at, Evidence: each(slow, slowPair.evidence),
 		Summary: fmt.Sprintf("%v copies far slower than it should, with every other GPU", at[0]),
 		Remedy: "nvidia-smi topo -m shows what joins the GPUs, and nvidia-smi nvlink -s which links are up. " +
 			"On PCIe, check the links' widths, and ACS on the switches.",
 		// It takes the other pairs to show it again.
-		Reproduce: reproduce(run, result.Record{Suite: result.Distance, At: result.Place{Host: at[0].Host, Device: op.CUDA}}),
+		Reproduce: reproduce(run, record.Record{Suite: record.Distance, At: record.Place{Host: at[0].Host, Device: device.CUDA}}),
 	}
 	if len(at) > 1 {
 		f.Kind = "path"
@@ -158,7 +158,7 @@ func pairFinding(run result.Run, at []result.Place, slow []slowPair) result.Find
 		return asBusyLink(f)
 	case len(onNVLink) == 0:
 		// ACS or the IOMMU is as likely a cause as the hardware.
-		f.Level, f.Incomplete = result.Warn, true
+		f.Level, f.Incomplete = record.Warn, true
 	case !slices.ContainsFunc(onNVLink, func(s slowPair) bool { return bestRate(s.Record) < slowOverNVLink*s.baseline }):
 		return asNoisyLink(f)
 	}
@@ -166,20 +166,20 @@ func pairFinding(run result.Run, at []result.Place, slow []slowPair) result.Find
 }
 
 func (s slowPair) evidence() string {
-	text := fmt.Sprintf("%s (%s): %s GB/s", describe(*s.Record), pairRoute(s.Record), human.Figure(pairRate(s.Record)))
+	text := fmt.Sprintf("%s (%s): %s GB/s", describe(*s.Record), pairRoute(s.Record), human.Number(pairRate(s.Record)))
 	if s.lostNVLink {
 		text += ", without the NVLink that it should have"
 	}
 	if s.baseline > 0 {
-		text += ", where its peers reach " + human.Figure(s.baseline)
+		text += ", where its peers reach " + human.Number(s.baseline)
 	}
 	return text
 }
 
 // pairRoute says in words how a pair is joined.
-func pairRoute(r *result.Record) string {
-	if r.Details[result.DetailRoute] == result.RouteStaged {
-		return human.Join(", ", "staged through the host", r.Details[result.DetailPairLink])
+func pairRoute(r *record.Record) string {
+	if r.Details[record.DetailRoute] == record.RouteStaged {
+		return human.Join(", ", "staged through the host", r.Details[record.DetailPairLink])
 	}
-	return cmp.Or(r.Details[result.DetailPairLink], "peer access")
+	return cmp.Or(r.Details[record.DetailPairLink], "peer access")
 }

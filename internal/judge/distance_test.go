@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
-func inBrief(findings []result.Finding) string {
+func inBrief(findings []record.Finding) string {
 	var lines []string
 	for _, f := range findings {
 		lines = append(lines, fmt.Sprint(f.Level, " ", f.Kind, " ", f.At))
@@ -17,9 +17,9 @@ func inBrief(findings []result.Finding) string {
 	return strings.Join(lines, "; ")
 }
 
-func rung(device, name string, rate float64) result.Record {
-	r := record(device, name, result.Params{result.ParamBytes: 1 << 25}, map[string]float64{result.GBytes: rate})
-	r.Suite, r.Details = result.Distance, map[string]string{}
+func rung(device, name string, rate float64) record.Record {
+	r := recordOf(device, name, record.Params{record.ParamBytes: 1 << 25}, map[string]float64{record.GBytes: rate})
+	r.Suite, r.Details = record.Distance, map[string]string{}
 	return r
 }
 
@@ -28,56 +28,56 @@ func TestPairsOfGPUs(t *testing.T) {
 		link string
 		rate float64
 	}
-	nvlink, near, far := join{op.NVLink, 370}, join{"PCIe switch", 26}, join{"PCIe across sockets", 9}
+	nvlink, near, far := join{device.NVLink, 370}, join{"PCIe switch", 26}, join{"PCIe across sockets", 9}
 	for name, c := range map[string]struct {
 		gpus       int
 		usual, odd join
 		isOdd      func(from, to int) bool
 		want       string
 	}{
-		"healthy":                 {8, nvlink, join{op.NVLink, 350}, func(from, _ int) bool { return from == 1 }, ""},
-		"one GPU of eight":        {8, nvlink, join{op.NVLink, 250}, func(from, to int) bool { return from == 5 || to == 5 }, "fail device [h cuda:5]"},
-		"one GPU of three":        {3, nvlink, join{op.NVLink, 250}, func(from, to int) bool { return from == 1 || to == 1 }, "fail device [h cuda:1]"},
-		"one GPU, only receiving": {4, nvlink, join{op.NVLink, 90}, func(_, to int) bool { return to == 2 }, "fail device [h cuda:2]"},
+		"healthy":                 {8, nvlink, join{device.NVLink, 350}, func(from, _ int) bool { return from == 1 }, ""},
+		"one GPU of eight":        {8, nvlink, join{device.NVLink, 250}, func(from, to int) bool { return from == 5 || to == 5 }, "fail device [h cuda:5]"},
+		"one GPU of three":        {3, nvlink, join{device.NVLink, 250}, func(from, to int) bool { return from == 1 || to == 1 }, "fail device [h cuda:1]"},
+		"one GPU, only receiving": {4, nvlink, join{device.NVLink, 90}, func(_, to int) bool { return to == 2 }, "fail device [h cuda:2]"},
 		"one that lost NVLink":    {4, nvlink, near, func(from, to int) bool { return from == 3 || to == 3 }, "fail device [h cuda:3]"},
-		"one pair":                {4, nvlink, join{op.NVLink, 90}, func(from, to int) bool { return from+to == 1 }, "fail path [h cuda:0 h cuda:1]"},
+		"one pair":                {4, nvlink, join{device.NVLink, 90}, func(from, to int) bool { return from+to == 1 }, "fail path [h cuda:0 h cuda:1]"},
 		"one way of two":          {2, near, join{near.link, 6}, func(from, _ int) bool { return from == 1 }, "warn path [h cuda:0 h cuda:1]"},
 		"two sockets":             {8, far, near, func(from, to int) bool { return from/4 == to/4 }, ""},
 		"bridges":                 {4, near, nvlink, func(from, to int) bool { return from/2 == to/2 }, ""},
 		"bridges, without NVML":   {4, join{"", 26}, join{"", 270}, func(from, to int) bool { return from/2 == to/2 }, ""},
 	} {
-		var run result.Run
+		var run record.Run
 		for i := range c.gpus * c.gpus {
 			from, to, j := i/c.gpus, i%c.gpus, c.usual
 			if c.isOdd(from, to) {
 				j = c.odd
 			}
-			r := rung(op.GPUName(from), result.DeviceToDevice, j.rate)
-			if r.Peer, r.Details[result.DetailPairLink] = (&result.Place{Host: "h", Device: op.GPUName(to)}), j.link; from != to {
+			r := rung(device.GPUName(from), record.DeviceToDevice, j.rate)
+			if r.Peer, r.Details[record.DetailPairLink] = (&record.Place{Host: "h", Device: device.GPUName(to)}), j.link; from != to {
 				run.Records = append(run.Records, r)
 			}
 		}
-		if got := inBrief(Judge(run)); got != c.want {
+		if got := inBrief(Findings(run)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
-		run.Manifest = &result.Manifest{Command: strings.Fields("ridgeline run --hosts g,h")}
-		for _, f := range Judge(run) {
+		run.Manifest = &record.Manifest{Command: strings.Fields("ridgeline run --hosts g,h")}
+		for _, f := range Findings(run) {
 			if f.Reproduce != "ridgeline distance --device cuda --hosts h --seed 0" {
 				t.Errorf("%s: reproduced by %q", name, f.Reproduce)
 			}
 		}
 		// A card of another model is no peer of the rest.
-		run.Manifest = &result.Manifest{Inventory: []result.Node{{Host: "h", Devices: []result.Device{{Name: "cuda:5", Model: "older"}}}}}
-		if got := inBrief(Judge(run)); c.gpus == 8 && got != "" {
+		run.Manifest = &record.Manifest{Inventory: []record.Node{{Host: "h", Devices: []record.Device{{Name: "cuda:5", Model: "older"}}}}}
+		if got := inBrief(Findings(run)); c.gpus == 8 && got != "" {
 			t.Errorf("%s, of another model: got %q", name, got)
 		}
 	}
 }
 
 func TestABusyCPUIsNamed(t *testing.T) {
-	r := rung(op.CPU, result.L2, 1)
-	r.Details[result.DetailBusy] = "cpu was busy"
-	if got := inBrief(Judge(result.Run{Records: []result.Record{r}})); got != "warn busy [h cpu]" {
+	r := rung(device.CPU, record.L2, 1)
+	r.Details[record.DetailBusy] = "cpu was busy"
+	if got := inBrief(Findings(record.Run{Records: []record.Record{r}})); got != "warn busy [h cpu]" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -4,26 +4,26 @@ import (
 	"sync"
 
 	"ridgeline/internal/pairwise"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A fabric is the judge's view of a run's links.
 type fabric struct {
-	records []result.Record
+	records []record.Record
 	// manifest is empty where the run has none.
-	manifest result.Manifest
+	manifest record.Manifest
 	// ports are those of the inventory, by host.
-	ports map[string][]result.Device
+	ports map[string][]record.Device
 	// tried has the ports of each host that a measurement was attempted on.
 	tried        map[string][]string
 	firstAttempt int
 	*pairwise.Links
 }
 
-func fabricFindings(run result.Run) []result.Finding {
+func fabricFindings(run record.Run) []record.Finding {
 	f := fabric{
-		records: run.Records, firstAttempt: result.FirstAttempt(run.Records),
-		ports: map[string][]result.Device{}, tried: map[string][]string{},
+		records: run.Records, firstAttempt: record.FirstAttempt(run.Records),
+		ports: map[string][]record.Device{}, tried: map[string][]string{},
 	}
 	if run.Manifest != nil {
 		f.manifest = *run.Manifest
@@ -38,9 +38,9 @@ func fabricFindings(run result.Run) []result.Finding {
 	}
 	var analysing sync.WaitGroup
 	analysing.Go(func() { f.Links = pairwise.AnalyseLinks(run.Records, f.manifest.Expectations, f.cutShort()) })
-	seen := map[result.Place]bool{}
+	seen := map[record.Place]bool{}
 	for r := range f.links {
-		for _, end := range []result.Place{r.At, *r.Peer} {
+		for _, end := range []record.Place{r.At, *r.Peer} {
 			if !seen[end] {
 				seen[end] = true
 				f.tried[end.Host] = append(f.tried[end.Host], end.Device)
@@ -56,18 +56,18 @@ func fabricFindings(run result.Run) []result.Finding {
 func (f *fabric) cutShort() bool { return !f.manifest.Started.IsZero() && f.manifest.Finished.IsZero() }
 
 // links yields the measurements, and the attempts at one.
-func (f *fabric) links(yield func(*result.Record) bool) {
+func (f *fabric) links(yield func(*record.Record) bool) {
 	for i := range f.records {
-		if r := &f.records[i]; r.OnLink() && r.Status != result.Skipped && !yield(r) {
+		if r := &f.records[i]; r.OnLink() && r.Status != record.Skipped && !yield(r) {
 			return
 		}
 	}
 }
 
 // notes are the records of one of the cases that have no peer.
-func (f *fabric) notes(name string) (notes []*result.Record) {
+func (f *fabric) notes(name string) (notes []*record.Record) {
 	for i := range f.records {
-		if r := &f.records[i]; r.Case == name && r.Suite == result.Fabric && r.Status != result.OK {
+		if r := &f.records[i]; r.Case == name && r.Suite == record.Fabric && r.Status != record.OK {
 			notes = append(notes, r)
 		}
 	}
@@ -75,7 +75,7 @@ func (f *fabric) notes(name string) (notes []*result.Record) {
 }
 
 // fact is "" for a port that is not in the inventory.
-func (f *fabric) fact(at result.Place, name string) string {
+func (f *fabric) fact(at record.Place, name string) string {
 	for _, port := range f.ports[at.Host] {
 		if port.Name == at.Device {
 			return port.Facts[name]

@@ -7,12 +7,12 @@ import (
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // culprits words the analysis' conclusions, and joins those that have one cause.
-func (f *fabric) culprits() []result.Finding {
-	var findings []result.Finding
+func (f *fabric) culprits() []record.Finding {
+	var findings []record.Finding
 	for _, ports := range partition.By(perPart(f.Analysis, blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
 		if f.isWholeHost(ports) {
 			findings = append(findings, f.slowHost(join(ports)))
@@ -31,11 +31,11 @@ func (f *fabric) culprits() []result.Finding {
 // isWholeHost does not count a single port that was picked out from several.
 func (f *fabric) isWholeHost(ports []blame.Conclusion) bool {
 	host := ports[0].At[0].Host
-	passedOver := slices.ContainsFunc(f.ports[host], func(d result.Device) bool { return d.Facts[result.FactLeftOut] != "" })
+	passedOver := slices.ContainsFunc(f.ports[host], func(d record.Device) bool { return d.Facts[record.FactLeftOut] != "" })
 	return len(ports) == len(f.tried[host]) && (len(ports) > 1 || !passedOver)
 }
 
-func (f *fabric) slowHost(c blame.Conclusion) result.Finding {
+func (f *fabric) slowHost(c blame.Conclusion) record.Finding {
 	host := c.At[0].Host
 	summary := host + " " + f.symptom(c)
 	remedy := swapRemedy(c.At[0])
@@ -49,10 +49,10 @@ func (f *fabric) slowHost(c blame.Conclusion) result.Finding {
 	return finding
 }
 
-func (f *fabric) slowPort(c blame.Conclusion) result.Finding {
+func (f *fabric) slowPort(c blame.Conclusion) record.Finding {
 	at := c.At[0]
 	if _, good := f.Group(c.Group).FromHost(c); good {
-		gpu := strings.TrimSpace("its GPU " + f.fact(at, result.FactGPUPCI))
+		gpu := strings.TrimSpace("its GPU " + f.fact(at, record.FactGPUPCI))
 		return f.finding(c, blame.Device, fmt.Sprintf("%v %s from the memory of %s, and fine from host memory", at, f.symptom(c), gpu),
 			"The link is healthy; the fault is between the GPU and the NIC. Check the GPU's PCIe width and speed, "+
 				"ACS on the switch between them, and the IOMMU. If those match a healthy node's, reseat or swap the GPU.")
@@ -60,14 +60,14 @@ func (f *fabric) slowPort(c blame.Conclusion) result.Finding {
 	return f.finding(c, blame.Device, fmt.Sprintf("the link of %v %s", at, f.symptom(c)), swapRemedy(at))
 }
 
-func swapRemedy(at result.Place) string {
+func swapRemedy(at record.Place) string {
 	return fmt.Sprintf("From a host, the NIC, its cable and its switch port look alike. "+
 		"Swap the cable of %v with a healthy port's at the NIC end, and retest: if the fault stays, it is the NIC or its slot. "+
 		"If it moves, swap the two at the switch end too: it moves back for the switch port, and stays for the cable.", at)
 }
 
 // slowPaths takes the paths between two hosts. It names the hosts where every rail is slow, and otherwise each rail's two ports.
-func (f *fabric) slowPaths(rails []blame.Conclusion) []result.Finding {
+func (f *fabric) slowPaths(rails []blame.Conclusion) []record.Finding {
 	const remedy = "Both ends are fine with other partners, so look between them: " +
 		"the switch links on this route, their error counters, and routing or ECMP."
 	hosts := each(rails[0].At, hostOf)
@@ -76,14 +76,14 @@ func (f *fabric) slowPaths(rails []blame.Conclusion) []result.Finding {
 		summary := fmt.Sprintf("the path between %s and %s %s, on all %d rails", hosts[0], hosts[1], f.symptom(c), len(rails))
 		finding := f.finding(c, blame.Path, summary, remedy)
 		finding.At = hostPlaces(hosts)
-		return []result.Finding{finding}
+		return []record.Finding{finding}
 	}
-	return each(rails, func(c blame.Conclusion) result.Finding {
+	return each(rails, func(c blame.Conclusion) record.Finding {
 		return f.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], f.symptom(c)), remedy)
 	})
 }
 
-func (f *fabric) unresolved(c blame.Conclusion) result.Finding {
+func (f *fabric) unresolved(c blame.Conclusion) record.Finding {
 	remedy := "Run again with two more nodes that are known to be good, so that each suspect meets partners that are cleared. " +
 		"If the suspects are one whole rail, check that rail's switch."
 	if f.cutShort() {
@@ -93,7 +93,7 @@ func (f *fabric) unresolved(c blame.Conclusion) result.Finding {
 	return f.finding(c, blame.Unresolved, summary, remedy)
 }
 
-func (f *fabric) congested(c blame.Conclusion) result.Finding {
+func (f *fabric) congested(c blame.Conclusion) record.Finding {
 	finding := f.finding(c, blame.Congestion, placeList(c.At)+" "+f.symptom(c)+" while the fleet is under load, and fine alone",
 		"No one part is broken. Look for what is shared: an oversubscribed or failed uplink, ECMP collisions, PFC and ECN settings, "+
 			"or a PCIe switch or memory bus that several rails use.")
@@ -101,12 +101,12 @@ func (f *fabric) congested(c blame.Conclusion) result.Finding {
 	return finding
 }
 
-func (f *fabric) intermittent(c blame.Conclusion) result.Finding {
+func (f *fabric) intermittent(c blame.Conclusion) record.Finding {
 	return f.finding(c, blame.Intermittent, "a link among "+placeList(c.At)+" was over ten times too slow at one time, and fine at another",
 		"Stop other work on the nodes and the fabric, and measure again. If it recurs, look for a link that flaps.")
 }
 
-func (f *fabric) finding(c blame.Conclusion, kind, summary, remedy string) result.Finding {
+func (f *fabric) finding(c blame.Conclusion, kind, summary, remedy string) record.Finding {
 	finding := concluded(c, kind, summary, remedy)
 	finding.Evidence = f.evidence(c)
 	finding.Reproduce = f.command(f.Group(c.Group).Example, f.witnesses(c))

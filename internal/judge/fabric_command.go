@@ -8,18 +8,18 @@ import (
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // witnesses are the suspects and enough others for a small run to reach the same conclusion: three partners,
 // so that each can be cleared by another.
-func (f *fabric) witnesses(c blame.Conclusion) []result.Place {
+func (f *fabric) witnesses(c blame.Conclusion) []record.Place {
 	places := slices.Clone(c.At)
 	hosts := partition.Keys(places, hostOf)
 	wanted := len(hosts) + 3
 	blamed := f.Accused()
-	invite := func(r *result.Record) {
-		for _, end := range []result.Place{r.At, *r.Peer} {
+	invite := func(r *record.Record) {
+		for _, end := range []record.Place{r.At, *r.Peer} {
 			if len(hosts) < wanted && !blamed[end.Host] && !slices.Contains(hosts, end.Host) {
 				hosts, places = append(hosts, end.Host), append(places, end)
 			}
@@ -31,7 +31,7 @@ func (f *fabric) witnesses(c blame.Conclusion) []result.Place {
 	for r := range f.links {
 		if len(hosts) == wanted {
 			break
-		} else if r.Status == result.OK && r.At.Device == c.At[0].Device {
+		} else if r.Status == record.OK && r.At.Device == c.At[0].Device {
 			invite(r)
 		}
 	}
@@ -39,7 +39,7 @@ func (f *fabric) witnesses(c blame.Conclusion) []result.Place {
 }
 
 // command measures a record's point again between every two of these places, or over the whole fleet if there are none.
-func (f *fabric) command(point *result.Record, places []result.Place) string {
+func (f *fabric) command(point *record.Record, places []record.Place) string {
 	if point != nil && point.Imported() {
 		return "" // perftest's log has the ports' addresses, and not the names to log in by
 	}
@@ -72,7 +72,7 @@ func (f *fabric) command(point *result.Record, places []result.Place) string {
 		if len(hosts) <= 8 {
 			c.flag("pairing", "all")
 		}
-		ports := partition.Keys(places, func(at result.Place) string { return at.Device })
+		ports := partition.Keys(places, func(at record.Place) string { return at.Device })
 		if point.Impl == "perftest" && !slices.Contains(ports, "") {
 			c.flag("nic", strings.Join(ports, ","))
 		} else {
@@ -91,7 +91,7 @@ func (f *fabric) command(point *result.Record, places []result.Place) string {
 	}
 	c.flag("test", point.Case)
 	c.flag("size", point.Params.Text("bytes"))
-	if !result.IsLatency(point.Case) {
+	if !record.IsLatency(point.Case) {
 		c.flag("qps", point.Params.Text("qps"))
 	}
 	if seconds := point.Params.Text("seconds"); seconds != "" {
@@ -116,16 +116,16 @@ func (f *fabric) oneNodeCommand() string {
 }
 
 // partner returns a port that worked on another host. Failing that it returns another host, if it can one that was reached.
-func (f *fabric) partner(of result.Place) (at result.Place, found bool) {
+func (f *fabric) partner(of record.Place) (at record.Place, found bool) {
 	for r := range f.links {
-		for _, end := range []result.Place{r.At, *r.Peer} {
-			if r.Status == result.OK && end.Host != of.Host && (of.Device == "" || end.Device == of.Device) {
+		for _, end := range []record.Place{r.At, *r.Peer} {
+			if r.Status == record.OK && end.Host != of.Host && (of.Device == "" || end.Device == of.Device) {
 				return end, true
 			}
 		}
 	}
 	unreachable := map[string]bool{}
-	for _, r := range f.notes(result.Unreachable) {
+	for _, r := range f.notes(record.Unreachable) {
 		unreachable[r.At.Host] = true
 	}
 	others := slices.DeleteFunc(f.hosts(), func(host string) bool { return host == of.Host })
@@ -133,7 +133,7 @@ func (f *fabric) partner(of result.Place) (at result.Place, found bool) {
 		return at, false
 	}
 	i := slices.IndexFunc(others, func(host string) bool { return !unreachable[host] })
-	return result.Place{Host: others[max(i, 0)]}, true
+	return record.Place{Host: others[max(i, 0)]}, true
 }
 
 // hosts are all that the inventory and the records name, in their order.
@@ -144,7 +144,7 @@ func (f *fabric) hosts() (hosts []string) {
 		hosts = append(hosts, node.Host)
 	}
 	for i := range f.records {
-		for _, at := range []*result.Place{&f.records[i].At, f.records[i].Peer} {
+		for _, at := range []*record.Place{&f.records[i].At, f.records[i].Peer} {
 			if at != nil && !seen[at.Host] {
 				seen[at.Host] = true
 				hosts = append(hosts, at.Host)
@@ -156,5 +156,5 @@ func (f *fabric) hosts() (hosts []string) {
 
 // withPartner is a command for a fault of one node that preflight finds, or any traffic shows.
 func (f *fabric) withPartner(host string) string {
-	return f.command(nil, []result.Place{{Host: host}})
+	return f.command(nil, []record.Place{{Host: host}})
 }

@@ -6,11 +6,11 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/pairwise"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // unconfirmed blames nothing, since any large fleet has some slow results by chance.
-func (f *fabric) unconfirmed() []result.Finding {
+func (f *fabric) unconfirmed() []record.Finding {
 	slow := likelyChance(f.Analysis)
 	if len(slow) == 0 {
 		return nil
@@ -20,8 +20,8 @@ func (f *fabric) unconfirmed() []result.Finding {
 		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
 	first := slow[0]
 	finding.Evidence = []string{labelled(pointName(first), slow)}
-	finding.Reproduce = f.command(first, []result.Place{first.At, *first.Peer})
-	return []result.Finding{finding}
+	finding.Reproduce = f.command(first, []record.Place{first.At, *first.Peer})
+	return []record.Finding{finding}
 }
 
 // mainGroup is that of the run's main bandwidth point, or nil.
@@ -33,7 +33,7 @@ func (f *fabric) mainGroup() *pairwise.LinkGroup {
 }
 
 // noise says when the main point was too unsteady for the tolerance to mean what it says.
-func (f *fabric) noise() []result.Finding {
+func (f *fabric) noise() []record.Finding {
 	const remedy = "Stop other work on the nodes and the fabric, or give this finding's command a longer --duration."
 	const manyDips = 0.05
 	main := f.mainGroup()
@@ -51,11 +51,11 @@ func (f *fabric) noise() []result.Finding {
 		return nil
 	}
 	finding.Reproduce = f.command(main.Example, nil)
-	return []result.Finding{finding}
+	return []record.Finding{finding}
 }
 
 // uneven says when nearly all links are slow, and so are their own baseline.
-func (f *fabric) uneven() []result.Finding {
+func (f *fabric) uneven() []record.Finding {
 	main := f.mainGroup()
 	if main == nil {
 		return nil
@@ -67,9 +67,9 @@ func (f *fabric) uneven() []result.Finding {
 	finding := unevenFinding()
 	finding.Evidence = []string{
 		fmt.Sprintf("%s: %d of %d results are around %s, against a fleet median of %s", pointName(main.Example), len(faster),
-			main.Baseline.Screened, withUnit(main.Example, measure.Median(linkValues(faster))), human.Figure(main.Median())),
+			main.Baseline.Screened, withUnit(main.Example, measure.Median(linkValues(faster))), human.Number(main.Median())),
 		labelled("the fast links", faster),
 	}
 	finding.Reproduce = f.command(main.Example, nil)
-	return []result.Finding{finding}
+	return []record.Finding{finding}
 }

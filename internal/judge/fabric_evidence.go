@@ -12,7 +12,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // symptom follows the name of what is blamed.
@@ -43,21 +43,21 @@ func (f *fabric) evidence(c blame.Conclusion) []string {
 		lines = append(lines, "error: "+cmp.Or(c.Failed[0].Problem(), c.Failed[0].Impossible()))
 	}
 	if fromHost, _ := group.FromHost(c); fromHost != nil && c.Kind == blame.Device {
-		lines = append(lines, labelled("from host memory", []*result.Record{fromHost}))
+		lines = append(lines, labelled("from host memory", []*record.Record{fromHost}))
 	}
 	lines = append(lines, f.counters(bad, c.At), f.hardware(c.At))
 	if bad[0].Imported() {
 		lines = append(lines, rawOutput(bad, importedFrom))
 	} else if f.manifest.Version != "" {
-		lines = append(lines, rawOutput(bad, func(r *result.Record) string { return result.LinkLog(r.At, *r.Peer) }))
+		lines = append(lines, rawOutput(bad, func(r *record.Record) string { return record.LinkLog(r.At, *r.Peer) }))
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
 
-func againstBaseline(group *pairwise.LinkGroup, slow []*result.Record) string {
+func againstBaseline(group *pairwise.LinkGroup, slow []*record.Record) string {
 	example := group.Example
 	// A retest of a summed rate is one-way, and so on another scale.
-	values := linkValues(slices.DeleteFunc(slices.Clone(slow), func(r *result.Record) bool {
+	values := linkValues(slices.DeleteFunc(slices.Clone(slow), func(r *record.Record) bool {
 		return r.Params.Text("bidirectional") != example.Params.Text("bidirectional")
 	}))
 	text := pointName(example) + ": no result"
@@ -74,20 +74,20 @@ func againstBaseline(group *pairwise.LinkGroup, slow []*result.Record) string {
 	if group.Baseline.Inherited {
 		standard = "the failed run's median"
 	}
-	text += fmt.Sprintf(", against %s of %s and a limit of %s", standard, human.Figure(group.Median()), human.Figure(group.Limit()))
+	text += fmt.Sprintf(", against %s of %s and a limit of %s", standard, human.Number(group.Median()), human.Number(group.Limit()))
 	if limit, gated := example.Threshold(); gated {
-		text += "; the threshold is " + human.Figure(limit)
+		text += "; the threshold is " + human.Number(limit)
 	}
-	if ceiling, known := example.Metrics[result.CeilingGBits]; known {
-		text += "; the ceiling is " + human.Figure(ceiling)
+	if ceiling, known := example.Metrics[record.CeilingGBits]; known {
+		text += "; the ceiling is " + human.Number(ceiling)
 	}
 	return text
 }
 
-func pointName(r *result.Record) string {
+func pointName(r *record.Record) string {
 	bytes, _ := r.Params.Int("bytes")
 	words := []string{r.Case, human.Bytes(float64(bytes))}
-	if qps, given := r.Params.Int("qps"); given && !result.IsLatency(r.Case) {
+	if qps, given := r.Params.Int("qps"); given && !record.IsLatency(r.Case) {
 		words = append(words, human.Plural(qps, map[bool]string{false: "QP", true: "stream"}[strings.HasPrefix(r.Case, "tcp")]))
 	}
 	if r.Params.Text("bidirectional") == "true" {
@@ -97,44 +97,44 @@ func pointName(r *result.Record) string {
 	return strings.Join(slices.Concat(words, labels), ", ")
 }
 
-func withUnit(r *result.Record, figure float64) string {
-	if result.IsLatency(r.Case) {
-		return human.Figure(figure) + " µs"
+func withUnit(r *record.Record, figure float64) string {
+	if record.IsLatency(r.Case) {
+		return human.Number(figure) + " µs"
 	}
-	return human.Figure(figure) + " Gbit/s"
+	return human.Number(figure) + " Gbit/s"
 }
 
-func linkValues(records []*result.Record) (values []float64) {
+func linkValues(records []*record.Record) (values []float64) {
 	for _, r := range records {
-		if figure, measured := r.Figure(); measured && r.Status == result.OK {
+		if figure, measured := r.LinkValue(); measured && r.Status == record.OK {
 			values = append(values, figure)
 		}
 	}
 	return values
 }
 
-func route(r *result.Record) string {
-	if result.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true" {
+func route(r *record.Record) string {
+	if record.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true" {
 		return fmt.Sprintf("%v with %v", r.At, *r.Peer)
 	}
 	return fmt.Sprintf("%v to %v", r.At, *r.Peer)
 }
 
 // labelled is routes with no figure marked.
-func labelled(label string, records []*result.Record) string {
+func labelled(label string, records []*record.Record) string {
 	return routes(label, records, math.MaxInt)
 }
 
 // routes lists each link once, with its figures, and marks those of later attempts than the first.
-func routes(label string, records []*result.Record, firstAttempt int) string {
+func routes(label string, records []*record.Record, firstAttempt int) string {
 	if len(records) == 0 {
 		return ""
 	}
-	links := each(partition.By(records, route), func(same []*result.Record) string {
-		return route(same[0]) + " (" + strings.Join(each(same, func(r *result.Record) string {
+	links := each(partition.By(records, route), func(same []*record.Record) string {
+		return route(same[0]) + " (" + strings.Join(each(same, func(r *record.Record) string {
 			text := "error"
-			if figure, _ := r.Figure(); r.Status == result.OK {
-				text = human.Figure(figure)
+			if figure, _ := r.LinkValue(); r.Status == record.OK {
+				text = human.Number(figure)
 			}
 			if r.Attempt > firstAttempt {
 				text += " alone"
@@ -146,13 +146,13 @@ func routes(label string, records []*result.Record, firstAttempt int) string {
 }
 
 // counters quotes the last change on each end that has one.
-func (f *fabric) counters(bad []*result.Record, blamed []result.Place) string {
+func (f *fabric) counters(bad []*record.Record, blamed []record.Place) string {
 	var changes []string
-	quoted := map[result.Place]bool{}
+	quoted := map[record.Place]bool{}
 	for _, blamedOnly := range []bool{true, false} {
 		for _, r := range slices.Backward(bad) {
-			for i, at := range []result.Place{r.At, *r.Peer} {
-				change := r.Details[[]string{result.DetailCounters, result.DetailPeerCounters}[i]]
+			for i, at := range []record.Place{r.At, *r.Peer} {
+				change := r.Details[[]string{record.DetailCounters, record.DetailPeerCounters}[i]]
 				if change != "" && !quoted[at] && (!blamedOnly || slices.Contains(blamed, at)) {
 					quoted[at] = true
 					changes = append(changes, fmt.Sprintf("%v (%s)", at, change))
@@ -169,13 +169,13 @@ func (f *fabric) counters(bad []*result.Record, blamed []result.Place) string {
 	return ""
 }
 
-func (f *fabric) hardware(places []result.Place) string {
+func (f *fabric) hardware(places []record.Place) string {
 	var ports []string
 	for _, at := range places {
 		var facts []string
 		for _, fact := range [][2]string{
-			{"PCI ", result.FactPCI}, {"", result.FactPCIe}, {"", result.FactRate}, {"firmware ", result.FactFirmware},
-			{"address ", result.FactAddress}, {"GPU ", result.FactGPUPCI}, {"NUMA node ", result.FactNUMA},
+			{"PCI ", record.FactPCI}, {"", record.FactPCIe}, {"", record.FactRate}, {"firmware ", record.FactFirmware},
+			{"address ", record.FactAddress}, {"GPU ", record.FactGPUPCI}, {"NUMA node ", record.FactNUMA},
 		} {
 			if value := f.fact(at, fact[1]); value != "" {
 				facts = append(facts, fact[0]+value)

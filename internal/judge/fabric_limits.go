@@ -5,17 +5,17 @@ import (
 	"slices"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A sample keeps the first few of many lines.
 type sample struct {
-	first *result.Record
+	first *record.Record
 	lines []string
 	count int
 }
 
-func (s *sample) add(r *result.Record, line func() string) {
+func (s *sample) add(r *record.Record, line func() string) {
 	s.count++
 	if s.count == 1 {
 		s.first = r
@@ -32,26 +32,26 @@ func (s sample) evidence() []string {
 	return s.lines
 }
 
-func (f *fabric) thresholds() (findings []result.Finding) {
+func (f *fabric) thresholds() (findings []record.Finding) {
 	var misses sample
 	gated, unmatched := 0, slices.Clone(f.manifest.Expectations.Thresholds)
 	for r := range f.links {
 		limit, has := r.Threshold()
-		if has || r.Status != result.OK {
-			unmatched = slices.DeleteFunc(unmatched, func(t result.Threshold) bool { return t.Gates(r) })
+		if has || r.Status != record.OK {
+			unmatched = slices.DeleteFunc(unmatched, func(t record.Threshold) bool { return t.Gates(r) })
 		}
 		if has {
 			gated++
 		}
 		if r.MissesThreshold() {
 			misses.add(r, func() string {
-				figure, _ := r.Figure()
+				figure, _ := r.LinkValue()
 				return fmt.Sprintf("%s, %s: %.6g, where the threshold is %g", route(r), pointName(r), figure, limit)
 			})
 		}
 	}
 	if misses.count > 0 {
-		miss := unplaced(result.Fail, "below-threshold",
+		miss := unplaced(record.Fail, "below-threshold",
 			fmt.Sprintf("%d of %s missed the config's threshold", misses.count, human.Plural(gated, "gated figure")),
 			"Repair the parts that the other findings name. If none is named, the links are alike: "+
 				"check the threshold against the ceiling, then MTU, PFC and ECN, and the number of QPs.")

@@ -7,15 +7,15 @@ import (
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // unreachableNotes splits the records of the nodes that could not be reached by what they blame.
 // Where they blame every node, as those of older runs can, the coordinator is the likelier cause.
-func (f *fabric) unreachableNotes() (nodes, setUp []*result.Record) {
-	notes := f.notes(result.Unreachable)
+func (f *fabric) unreachableNotes() (nodes, setUp []*record.Record) {
+	notes := f.notes(record.Unreachable)
 	for _, r := range notes {
-		if r.Details[result.DetailCause] == result.CauseSetup {
+		if r.Details[record.DetailCause] == record.CauseSetup {
 			setUp = append(setUp, r)
 		} else {
 			nodes = append(nodes, r)
@@ -28,19 +28,19 @@ func (f *fabric) unreachableNotes() (nodes, setUp []*result.Record) {
 }
 
 // brokenParts are the nodes and ports that were found broken without a measurement.
-func (f *fabric) brokenParts() (findings []result.Finding) {
-	broken := slices.DeleteFunc(f.notes(result.Preflight), func(r *result.Record) bool { return r.Details[result.DetailCause] != result.CausePart })
+func (f *fabric) brokenParts() (findings []record.Finding) {
+	broken := slices.DeleteFunc(f.notes(record.Preflight), func(r *record.Record) bool { return r.Details[record.DetailCause] != record.CausePart })
 	unreachable, _ := f.unreachableNotes()
 	for _, same := range partition.By(append(unreachable, broken...), recordPlace) {
 		r := same[0]
-		finding := result.Finding{
-			Level: result.Fail, Kind: blame.Device, At: []result.Place{r.At}, Summary: fmt.Sprintf("%v failed preflight", r.At),
-			Evidence: partition.Keys(same, (*result.Record).Problem), Remedy: r.Details[result.DetailRemedy], Reproduce: f.withPartner(r.At.Host),
+		finding := record.Finding{
+			Level: record.Fail, Kind: blame.Device, At: []record.Place{r.At}, Summary: fmt.Sprintf("%v failed preflight", r.At),
+			Evidence: partition.Keys(same, (*record.Record).Problem), Remedy: r.Details[record.DetailRemedy], Reproduce: f.withPartner(r.At.Host),
 		}
 		if r.At.Device == "" {
 			finding.Kind = kindHost
 		}
-		if r.Case == result.Unreachable {
+		if r.Case == record.Unreachable {
 			finding.Summary = r.At.Host + " cannot be reached"
 		}
 		if hardware := f.hardware(finding.At); hardware != "" {
@@ -51,13 +51,13 @@ func (f *fabric) brokenParts() (findings []result.Finding) {
 	return findings
 }
 
-func (f *fabric) kernelLogs() (findings []result.Finding) {
-	matches := slices.DeleteFunc(f.notes(result.KernelLog), func(r *result.Record) bool { return r.Status == result.Skipped })
+func (f *fabric) kernelLogs() (findings []record.Finding) {
+	matches := slices.DeleteFunc(f.notes(record.KernelLog), func(r *record.Record) bool { return r.Status == record.Skipped })
 	for _, same := range partition.By(matches, recordPlace) {
 		at := same[0].At
-		findings = append(findings, result.Finding{
-			Level: result.Fail, Kind: "kernel-log", At: []result.Place{at}, Summary: fmt.Sprintf("the kernel of %v reported a fault during a test", at),
-			Evidence: partition.Keys(same, (*result.Record).Problem), Reproduce: f.withPartner(at.Host),
+		findings = append(findings, record.Finding{
+			Level: record.Fail, Kind: "kernel-log", At: []record.Place{at}, Summary: fmt.Sprintf("the kernel of %v reported a fault during a test", at),
+			Evidence: partition.Keys(same, (*record.Record).Problem), Reproduce: f.withPartner(at.Host),
 			Remedy: "Read the node's whole kernel log around these lines, and give it to the vendor of the device that they name.",
 		})
 	}
@@ -66,41 +66,41 @@ func (f *fabric) kernelLogs() (findings []result.Finding) {
 
 // A setUpProblem is something on one node that stopped a test, or may affect its result.
 type setUpProblem struct {
-	at           result.Place
+	at           record.Place
 	text, remedy string
 	// incomplete says that the run cannot pass with it.
 	incomplete bool
 }
 
 func (f *fabric) setUpProblems() (problems []setUpProblem) {
-	for _, r := range f.notes(result.Preflight) {
-		if r.Details[result.DetailCause] != result.CausePart {
-			problems = append(problems, setUpProblem{r.At, r.Problem(), r.Details[result.DetailRemedy], r.Status == result.Error})
+	for _, r := range f.notes(record.Preflight) {
+		if r.Details[record.DetailCause] != record.CausePart {
+			problems = append(problems, setUpProblem{r.At, r.Problem(), r.Details[record.DetailRemedy], r.Status == record.Error})
 		}
 	}
 	// Most systems keep the kernel log from ordinary users, and every result is verified without it.
-	for _, r := range f.notes(result.KernelLog) {
-		if r.Status == result.Skipped {
-			problems = append(problems, setUpProblem{r.At, r.Problem(), r.Details[result.DetailRemedy], false})
+	for _, r := range f.notes(record.KernelLog) {
+		if r.Status == record.Skipped {
+			problems = append(problems, setUpProblem{r.At, r.Problem(), r.Details[record.DetailRemedy], false})
 		}
 	}
 	for _, node := range f.manifest.Inventory {
-		for _, caution := range node.Cautions {
+		for _, caution := range node.Warnings {
 			// Such a port cannot reach its rate, and is held to less. If its peers can, oddOnesOut fails it.
 			limitsPort := strings.Contains(caution.Text, "PCIe link")
-			problems = append(problems, setUpProblem{result.Place{Host: node.Host}, caution.Text, caution.Remedy, limitsPort})
+			problems = append(problems, setUpProblem{record.Place{Host: node.Host}, caution.Text, caution.Remedy, limitsPort})
 		}
 	}
 	return problems
 }
 
 // setUp gives one finding for all the nodes that share a problem.
-func (f *fabric) setUp() (findings []result.Finding) {
+func (f *fabric) setUp() (findings []record.Finding) {
 	// What follows a semicolon is a node's own detail.
 	gist := func(p setUpProblem) string { return strings.SplitN(p.text, "; ", 2)[0] }
 	for _, same := range partition.By(f.setUpProblems(), gist) {
-		places := partition.Keys(same, func(p setUpProblem) result.Place { return p.at })
-		finding := unplaced(result.Warn, kindSetUp, same[0].text, same[0].remedy)
+		places := partition.Keys(same, func(p setUpProblem) record.Place { return p.at })
+		finding := unplaced(record.Warn, kindSetUp, same[0].text, same[0].remedy)
 		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
 		if finding.Incomplete {
 			finding.Affects = places
@@ -115,7 +115,7 @@ func (f *fabric) setUp() (findings []result.Finding) {
 const kindSetUp = "set-up"
 
 // notStarted reports the nodes that the set-up kept Ridgeline from using.
-func (f *fabric) notStarted() []result.Finding {
+func (f *fabric) notStarted() []record.Finding {
 	_, notes := f.unreachableNotes()
 	if notes == nil {
 		return nil
@@ -125,23 +125,23 @@ func (f *fabric) notStarted() []result.Finding {
 		"Check this machine's network, the nodes' names, that ssh logs in without a prompt, and that a program can be stored and run "+
 			"in each node's home or $TMPDIR. Then resume the run.")
 	finding.Affects = places
-	finding.Evidence = partition.Keys(notes, func(r *result.Record) string { return r.At.Host + ": " + r.Problem() })
+	finding.Evidence = partition.Keys(notes, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
-	return []result.Finding{finding}
+	return []record.Finding{finding}
 }
 
 // reconnected reports the nodes that were down for a part of the run, and were measured when it was resumed.
-func (f *fabric) reconnected() []result.Finding {
-	notes := slices.DeleteFunc(f.notes(result.Reconnected), func(r *result.Record) bool {
-		return r.Details[result.DetailCause] == result.CauseSetup
+func (f *fabric) reconnected() []record.Finding {
+	notes := slices.DeleteFunc(f.notes(record.Reconnected), func(r *record.Record) bool {
+		return r.Details[record.DetailCause] == record.CauseSetup
 	})
 	if len(notes) == 0 {
 		return nil
 	}
 	places := partition.Keys(notes, recordPlace)
-	finding := unplaced(result.Warn, "reconnected", placeList(places)+" could not be reached until the run was resumed",
+	finding := unplaced(record.Warn, "reconnected", placeList(places)+" could not be reached until the run was resumed",
 		"If nobody repaired or restarted such a node, look in its logs for why it was down.")
-	finding.Evidence = partition.Keys(notes, func(r *result.Record) string { return r.At.Host + ": " + r.Problem() })
+	finding.Evidence = partition.Keys(notes, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
-	return []result.Finding{finding}
+	return []record.Finding{finding}
 }

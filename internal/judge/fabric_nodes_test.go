@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // classes lists the findings about nodes, by what each does to the verdict.
-func classes(run result.Run) string {
+func classes(run record.Run) string {
 	var words []string
 	for _, f := range fabricFindings(run) {
 		class := string(f.Level)
@@ -21,25 +21,25 @@ func classes(run result.Run) string {
 	return strings.Join(words, " ")
 }
 
-func nodesWith(fact string, values ...string) result.Run {
-	run := result.Run{Manifest: new(result.Manifest)}
+func nodesWith(fact string, values ...string) record.Run {
+	run := record.Run{Manifest: new(record.Manifest)}
 	for i, value := range values {
-		port := result.Device{Name: "p", Facts: map[string]string{result.FactRail: "0", fact: value}}
-		run.Manifest.Inventory = append(run.Manifest.Inventory, result.Node{Host: fmt.Sprint("n", i), Devices: []result.Device{port}})
+		port := record.Device{Name: "p", Facts: map[string]string{record.FactRail: "0", fact: value}}
+		run.Manifest.Inventory = append(run.Manifest.Inventory, record.Node{Host: fmt.Sprint("n", i), Devices: []record.Device{port}})
 	}
 	return run
 }
 
 func TestAPortIsHeldToTheFasterPartOfTheFleet(t *testing.T) {
 	for _, c := range []struct{ fact, values, want string }{
-		{result.FactRate, "400,200,400", "fail[n1 p]"},
-		{result.FactRate, "400,200,200", "fail[n1 p] fail[n2 p]"},
-		{result.FactRate, "400,200,200,200,200", "warn[n0 p]"},
-		{result.FactRate, "10,10,2.5", "fail[n2 p]"},
-		{result.FactPCIe, "16 GT/s x16,16 GT/s x16,32 GT/s x4", "fail[n2 p]"},
-		{result.FactPCIe, "2.5 GT/s x16,2.5 GT/s x16,32 GT/s x16", "fail[n0 p] fail[n1 p]"},
-		{result.FactMTU, "4096,1024,4096", "incomplete[n1 p]"},
-		{result.FactFirmware, "28.9,28.10,28.9", "warn[n1 p]"},
+		{record.FactRate, "400,200,400", "fail[n1 p]"},
+		{record.FactRate, "400,200,200", "fail[n1 p] fail[n2 p]"},
+		{record.FactRate, "400,200,200,200,200", "warn[n0 p]"},
+		{record.FactRate, "10,10,2.5", "fail[n2 p]"},
+		{record.FactPCIe, "16 GT/s x16,16 GT/s x16,32 GT/s x4", "fail[n2 p]"},
+		{record.FactPCIe, "2.5 GT/s x16,2.5 GT/s x16,32 GT/s x16", "fail[n0 p] fail[n1 p]"},
+		{record.FactMTU, "4096,1024,4096", "incomplete[n1 p]"},
+		{record.FactFirmware, "28.9,28.10,28.9", "warn[n1 p]"},
 	} {
 		if got := classes(nodesWith(c.fact, strings.Split(c.values, ",")...)); got != c.want {
 			t.Errorf("%s of %s: got %s, want %s", c.fact, c.values, got, c.want)
@@ -48,38 +48,38 @@ func TestAPortIsHeldToTheFasterPartOfTheFleet(t *testing.T) {
 }
 
 func TestAnOddPortsCommandComparesItWithTheStandard(t *testing.T) {
-	findings := fabricFindings(nodesWith(result.FactRate, "200", "200", "400"))
+	findings := fabricFindings(nodesWith(record.FactRate, "200", "200", "400"))
 	if got := findings[0].Reproduce; got != "ridgeline fabric --hosts 'n[0,2]'" {
 		t.Error(got)
 	}
 }
 
 func TestANodesProblemIsClassedByItsCause(t *testing.T) {
-	note := func(name, host string, status result.Status, cause string) result.Record {
-		return result.Record{Suite: result.Fabric, Case: name, At: result.Place{Host: host}, Status: status, Reason: name,
-			Details: map[string]string{result.DetailCause: cause}}
+	note := func(name, host string, status record.Status, cause string) record.Record {
+		return record.Record{Suite: record.Fabric, Case: name, At: record.Place{Host: host}, Status: status, Reason: name,
+			Details: map[string]string{record.DetailCause: cause}}
 	}
-	down := func(host, cause string) result.Record { return note(result.Unreachable, host, result.Error, cause) }
+	down := func(host, cause string) record.Record { return note(record.Unreachable, host, record.Error, cause) }
 	for name, c := range map[string]struct {
-		records []result.Record
+		records []record.Record
 		caution string
 		want    string
 	}{
-		"a dead node":         {records: []result.Record{down("n1", "")}, want: "fail[n1]"},
-		"a refused key":       {records: []result.Record{down("n1", result.CauseSetup)}, want: "incomplete[]"},
-		"one of each":         {records: []result.Record{down("n0", result.CauseSetup), down("n1", "")}, want: "fail[n1] incomplete[]"},
-		"every node":          {records: []result.Record{down("n0", ""), down("n1", ""), down("n2", "")}, want: "incomplete[]"},
-		"no perftest":         {records: []result.Record{note(result.Preflight, "n1", result.Error, result.CauseSetup)}, want: "incomplete[]"},
-		"no kernel log":       {records: []result.Record{note(result.KernelLog, "n1", result.Skipped, "")}, want: "warn[]"},
-		"a node came back":    {records: []result.Record{note(result.Reconnected, "n1", result.Skipped, "")}, want: "warn[]"},
-		"a key was corrected": {records: []result.Record{note(result.Reconnected, "n1", result.Skipped, result.CauseSetup)}},
+		"a dead node":         {records: []record.Record{down("n1", "")}, want: "fail[n1]"},
+		"a refused key":       {records: []record.Record{down("n1", record.CauseSetup)}, want: "incomplete[]"},
+		"one of each":         {records: []record.Record{down("n0", record.CauseSetup), down("n1", "")}, want: "fail[n1] incomplete[]"},
+		"every node":          {records: []record.Record{down("n0", ""), down("n1", ""), down("n2", "")}, want: "incomplete[]"},
+		"no perftest":         {records: []record.Record{note(record.Preflight, "n1", record.Error, record.CauseSetup)}, want: "incomplete[]"},
+		"no kernel log":       {records: []record.Record{note(record.KernelLog, "n1", record.Skipped, "")}, want: "warn[]"},
+		"a node came back":    {records: []record.Record{note(record.Reconnected, "n1", record.Skipped, "")}, want: "warn[]"},
+		"a key was corrected": {records: []record.Record{note(record.Reconnected, "n1", record.Skipped, record.CauseSetup)}},
 		"a narrow PCIe link":  {caution: "a NIC's PCIe link is under what the card supports, and under its port's rate", want: "incomplete[]"},
 		"few cores":           {caution: "there are fewer cores than rails, and each perftest spins on one", want: "warn[]"},
 	} {
-		run := nodesWith(result.FactMTU, "4096", "4096", "4096")
+		run := nodesWith(record.FactMTU, "4096", "4096", "4096")
 		run.Records = c.records
 		if c.caution != "" {
-			run.Manifest.Inventory[0].Cautions = []result.Caution{{Text: c.caution}}
+			run.Manifest.Inventory[0].Warnings = []record.Warning{{Text: c.caution}}
 		}
 		if got := classes(run); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -88,7 +88,7 @@ func TestANodesProblemIsClassedByItsCause(t *testing.T) {
 }
 
 func TestACommandNamesTheNodesThatALauncherChose(t *testing.T) {
-	run := nodesWith(result.FactMTU, "1", "1")
+	run := nodesWith(record.FactMTU, "1", "1")
 	run.Name = "my run"
 	run.Manifest.Command = strings.Fields("ridgeline --out=x run --quick --json --retest old --coordinator n0 --seed 3")
 	if got := RepeatCommand(run.Manifest); got != "ridgeline run --quick --seed 3 --hosts 'n[0-1]'" {

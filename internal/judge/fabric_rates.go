@@ -7,7 +7,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/pairwise"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // BelowCeiling is the kind of finding that is of the whole fleet.
@@ -30,7 +30,7 @@ func isBandwidthBound(g *pairwise.LinkGroup) bool {
 }
 
 // ceilings holds the median, and no single link, to the ceiling: a uniformly slow fleet has no outliers.
-func (f *fabric) ceilings() []result.Finding {
+func (f *fabric) ceilings() []record.Finding {
 	var short sample
 	for _, g := range f.Groups {
 		if !isBandwidthBound(g) {
@@ -39,26 +39,26 @@ func (f *fabric) ceilings() []result.Finding {
 		if share, ceiling, known := shareOfCeiling(g); known && share < ceilingShare {
 			short.add(g.Example, func() string {
 				return fmt.Sprintf("%s: the median link reaches %s of its ceiling of %s Gbit/s, where %s is expected",
-					pointName(g.Example), human.Percent(share), human.Figure(ceiling), human.Percent(ceilingShare))
+					pointName(g.Example), human.Percent(share), human.Number(ceiling), human.Percent(ceilingShare))
 			})
 		}
 	}
 	if short.count == 0 {
 		return nil
 	}
-	finding := unplaced(result.Fail, BelowCeiling, "the fleet as a whole is under what its links can carry",
+	finding := unplaced(record.Fail, BelowCeiling, "the fleet as a whole is under what its links can carry",
 		"Look for what every node shares: MTU, PFC and ECN, PCIe ACS and relaxed ordering, the IOMMU, firmware, "+
 			"and oversubscribed uplinks. This finding's command may need more --qps to fill a link.")
 	finding.Evidence = short.evidence()
 	finding.Reproduce = f.command(short.first, nil)
-	return []result.Finding{finding}
+	return []record.Finding{finding}
 }
 
 // shareOfCeiling returns the medians over the screened links that are not slow, since those have findings of their own.
 func shareOfCeiling(g *pairwise.LinkGroup) (share, ceiling float64, known bool) {
 	var shares, ceilings []float64
 	for _, m := range g.Measurements {
-		if own := m.Record.Metrics[result.CeilingGBits]; own > 0 && !m.Retest && m.Score >= g.Baseline.Limit {
+		if own := m.Record.Metrics[record.CeilingGBits]; own > 0 && !m.Retest && m.Score >= g.Baseline.Limit {
 			shares = append(shares, m.Score/own)
 			ceilings = append(ceilings, own)
 		}
@@ -71,40 +71,40 @@ func shareOfCeiling(g *pairwise.LinkGroup) (share, ceiling float64, known bool) 
 }
 
 // softwareRates holds TCP to its interfaces' speed. Where a CPU makes the rate and nothing gates it, it says so.
-func (f *fabric) softwareRates() []result.Finding {
+func (f *fabric) softwareRates() []record.Finding {
 	main := f.mainGroup()
 	if main == nil || main.Median() == 0 {
 		return nil
 	}
-	overTCP := slices.Contains(main.Example.Labels, result.LabelTCP)
+	overTCP := slices.Contains(main.Example.Labels, record.LabelTCP)
 	speed := f.interfaceSpeed(main.Example)
 	if overTCP && speed > 0 && isBandwidthBound(main) {
 		return f.underInterfaceSpeed(main, speed)
 	}
-	if !overTCP && !slices.Contains(main.Example.Labels, result.LabelSoftwareRDMA) || f.isGated(main) {
+	if !overTCP && !slices.Contains(main.Example.Labels, record.LabelSoftwareRDMA) || f.isGated(main) {
 		return nil
 	}
-	finding := unplaced(result.Warn, "ungated", "nothing gated the fabric's rate of "+withUnit(main.Example, main.Median()),
+	finding := unplaced(record.Warn, "ungated", "nothing gated the fabric's rate of "+withUnit(main.Example, main.Median()),
 		"If that is too little, give a limit with --expect. `ridgeline init expect` writes one from a good run.")
 	finding.Evidence = []string{pointName(main.Example) + ": no link speed applies, so the links were compared only with each other"}
 	finding.Reproduce = f.command(main.Example, nil)
-	return []result.Finding{finding}
+	return []record.Finding{finding}
 }
 
 // isGated reports whether a threshold, an expectation or an earlier run sets a limit on the group.
 func (f *fabric) isGated(g *pairwise.LinkGroup) bool {
-	expected := slices.ContainsFunc(f.manifest.Expectations.Figures, func(norm result.Norm) bool {
-		return norm.Suite == result.Fabric && norm.Case == g.Example.Case
+	expected := slices.ContainsFunc(f.manifest.Expectations.Figures, func(norm record.Baseline) bool {
+		return norm.Suite == record.Fabric && norm.Case == g.Example.Case
 	})
 	return expected || g.Threshold > 0 || g.Inherited.Limit > 0
 }
 
 // interfaceSpeed is the Gbit/s of the slower end of a link, or 0 where neither states one.
-func (f *fabric) interfaceSpeed(r *result.Record) float64 {
+func (f *fabric) interfaceSpeed(r *record.Record) float64 {
 	var speeds []float64
-	for _, end := range []result.Place{r.At, *r.Peer} {
+	for _, end := range []record.Place{r.At, *r.Peer} {
 		var speed float64
-		if _, err := fmt.Sscanf(f.fact(end, result.FactRate), "%g Gbit/s", &speed); err == nil && speed > 0 {
+		if _, err := fmt.Sscanf(f.fact(end, record.FactRate), "%g Gbit/s", &speed); err == nil && speed > 0 {
 			speeds = append(speeds, speed)
 		}
 	}
@@ -114,7 +114,7 @@ func (f *fabric) interfaceSpeed(r *result.Record) float64 {
 	return slices.Min(speeds)
 }
 
-func (f *fabric) underInterfaceSpeed(g *pairwise.LinkGroup, speed float64) []result.Finding {
+func (f *fabric) underInterfaceSpeed(g *pairwise.LinkGroup, speed float64) []record.Finding {
 	const remedy = "Stop other work on the nodes. Then look for a rate limit (tc qdisc), a duplex or MTU mismatch, " +
 		"packet loss, or a slower link between the nodes."
 	expected := min(speed/2, tcpGBits)
@@ -124,10 +124,10 @@ func (f *fabric) underInterfaceSpeed(g *pairwise.LinkGroup, speed float64) []res
 	summary := fmt.Sprintf("TCP reaches %s on interfaces of %s", withUnit(g.Example, g.Median()), withUnit(g.Example, speed))
 	finding := incomplete(BelowCeiling, summary, remedy)
 	if g.Median() < tcpFailShare*expected {
-		finding = unplaced(result.Fail, BelowCeiling, summary, remedy)
+		finding = unplaced(record.Fail, BelowCeiling, summary, remedy)
 	}
 	finding.Evidence = []string{fmt.Sprintf("%s: at least %s is expected, and under %s fails",
-		pointName(g.Example), withUnit(g.Example, expected), human.Figure(tcpFailShare*expected))}
+		pointName(g.Example), withUnit(g.Example, expected), human.Number(tcpFailShare*expected))}
 	finding.Reproduce = f.command(g.Example, nil)
-	return []result.Finding{finding}
+	return []record.Finding{finding}
 }

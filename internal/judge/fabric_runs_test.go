@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Both runs are from virtual machines on a busy host.
@@ -14,7 +14,7 @@ func TestStoredRunsOfANoisyMachine(t *testing.T) {
 		"slow-port-missed":     "fail below-threshold []; fail device [node3 rxe1]",
 		"repaired-node-failed": "",
 	} {
-		run, err := result.Open("testdata/" + folder)
+		run, err := record.Open("testdata/" + folder)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -40,13 +40,13 @@ func TestTCPIsHeldToItsInterfaces(t *testing.T) {
 		{"", 0.019, "warn ungated []"},
 	} {
 		run := stored(2, 1, false, func(_, _, _ int) float64 { return c.rate / 390 })
-		run.Manifest = new(result.Manifest)
+		run.Manifest = new(record.Manifest)
 		for i := range run.Records {
 			r := &run.Records[i]
 			r.Case = "tcp_bw"
-			r.Labels = []string{result.LabelTCP}
-			device := result.Device{Name: r.At.Device, Facts: map[string]string{result.FactRail: "0", result.FactRate: c.speed}}
-			run.Manifest.Inventory = append(run.Manifest.Inventory, result.Node{Host: r.At.Host, Devices: []result.Device{device}})
+			r.Labels = []string{record.LabelTCP}
+			device := record.Device{Name: r.At.Device, Facts: map[string]string{record.FactRail: "0", record.FactRate: c.speed}}
+			run.Manifest.Inventory = append(run.Manifest.Inventory, record.Node{Host: r.At.Host, Devices: []record.Device{device}})
 		}
 		if got := linkVerdicts(run); got != c.want {
 			t.Errorf("%g Gbit/s on %q: got %q, want %q", c.rate, c.speed, got, c.want)
@@ -55,21 +55,21 @@ func TestTCPIsHeldToItsInterfaces(t *testing.T) {
 }
 
 func TestARetestIsHeldToTheFailedRunsBaselines(t *testing.T) {
-	links := func(nodes int, share float64) result.Run {
+	links := func(nodes int, share float64) record.Run {
 		return stored(nodes, 1, false, func(_, _, _ int) float64 { return share })
 	}
-	probes := func(share float64) result.Run {
-		return result.Run{Records: []result.Record{probed(3, 1, func(int, bool) float64 { return share })}}
+	probes := func(share float64) record.Run {
+		return record.Run{Records: []record.Record{probed(3, 1, func(int, bool) float64 { return share })}}
 	}
 	narrowing, _ := narrow(t, 4, 0, hasAny("n2"))
-	pair := func(rate float64) result.Run {
-		return result.Run{Records: []result.Record{{
-			Suite: result.Collective, Case: "all_reduce", Impl: "nccl", Status: result.OK, Metrics: map[string]float64{result.BusBW: rate},
-			Ranks: []result.Rank{{At: result.Place{Host: "n1"}}, {Rank: 1, At: result.Place{Host: "n2"}}},
+	pair := func(rate float64) record.Run {
+		return record.Run{Records: []record.Record{{
+			Suite: record.Collective, Case: "all_reduce", Impl: "nccl", Status: record.OK, Metrics: map[string]float64{record.BusBW: rate},
+			Ranks: []record.Rank{{At: record.Place{Host: "n1"}}, {Rank: 1, At: record.Place{Host: "n2"}}},
 		}}}
 	}
 	for _, c := range []struct {
-		parent, retest result.Run
+		parent, retest record.Run
 		want           string
 	}{
 		{links(6, 1), links(2, 0.5), "fail unresolved [n0 mlx5_0 n1 mlx5_0]"},
@@ -79,7 +79,7 @@ func TestARetestIsHeldToTheFailedRunsBaselines(t *testing.T) {
 		{narrowing, pair(200), "fail unresolved [n1 n2]"},
 		{narrowing, pair(390), ""},
 	} {
-		c.retest.Override = &result.Expectations{Fleet: linkBaselines(c.parent)}
+		c.retest.Override = &record.Expectations{Inherited: linkBaselines(c.parent)}
 		if got := linkVerdicts(c.retest); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
@@ -107,7 +107,7 @@ func TestProbesFailOnlyWhatShouldBeUniformAndIsFarOff(t *testing.T) {
 		for i := range r.Ranks {
 			r.Ranks[i].Model = c.model
 		}
-		if got := linkVerdicts(result.Run{Records: []result.Record{r}}); got != c.want {
+		if got := linkVerdicts(record.Run{Records: []record.Record{r}}); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

@@ -8,20 +8,20 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // stored is a journal from elsewhere: the fewest fields, and no retest.
-func stored(nodes, rails int, summed bool, speed func(from, to, rail int) float64) (run result.Run) {
+func stored(nodes, rails int, summed bool, speed func(from, to, rail int) float64) (run record.Run) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for from := range nodes {
 		for to := range nodes {
 			for rail := 0; rail < rails && (from < to || from > to && !summed); rail++ {
 				if share := speed(from, to, rail); share >= 0 {
-					run.Records = append(run.Records, result.Record{
-						Suite: result.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: result.OK, At: port(from, rail), Peer: new(port(to, rail)),
-						Params:  result.Params{"bytes": 65536, "qps": 8, "bidirectional": summed},
-						Metrics: map[string]float64{result.GBits: 390 * share * (1 + 0.01*random.NormFloat64())},
+					run.Records = append(run.Records, record.Record{
+						Suite: record.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: record.OK, At: port(from, rail), Peer: new(port(to, rail)),
+						Params:  record.Params{"bytes": 65536, "qps": 8, "bidirectional": summed},
+						Metrics: map[string]float64{record.GBits: 390 * share * (1 + 0.01*random.NormFloat64())},
 					})
 				}
 			}
@@ -30,12 +30,12 @@ func stored(nodes, rails int, summed bool, speed func(from, to, rail int) float6
 	return run
 }
 
-func port(node, rail int) result.Place {
-	return result.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("mlx5_", rail)}
+func port(node, rail int) record.Place {
+	return record.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("mlx5_", rail)}
 }
 
-func sketch(findings []result.Finding) string {
-	return strings.Join(each(findings, func(f result.Finding) string { return fmt.Sprint(f.Level, " ", f.Kind, " ", f.At) }), "; ")
+func sketch(findings []record.Finding) string {
+	return strings.Join(each(findings, func(f record.Finding) string { return fmt.Sprint(f.Level, " ", f.Kind, " ", f.At) }), "; ")
 }
 
 func halfIf(slow bool) float64 {
@@ -87,11 +87,11 @@ func TestStoredLinksAreJudgedAsTheyStand(t *testing.T) {
 		"8% under": {6, 2, true, func(a, b, _ int) float64 { return 1 - 0.12*(1-halfIf(a == 3 || b == 3)) }, ""},
 	} {
 		run := stored(c.nodes, c.rails, c.summed, c.speed)
-		if got := sketch(Judge(run)); got != c.want {
+		if got := sketch(Findings(run)); got != c.want {
 			t.Errorf("%s: %q, want %q", name, got, c.want)
 		}
 		rand.New(rand.NewPCG(3, 4)).Shuffle(len(run.Records), func(i, k int) { run.Records[i], run.Records[k] = run.Records[k], run.Records[i] })
-		if got := sketch(Judge(run)); len(got) != len(c.want) {
+		if got := sketch(Findings(run)); len(got) != len(c.want) {
 			t.Errorf("%s, shuffled: %q, want %q", name, got, c.want)
 		}
 	}
@@ -100,10 +100,10 @@ func TestStoredLinksAreJudgedAsTheyStand(t *testing.T) {
 func healthy(_, _, _ int) float64 { return 1 }
 
 func TestAnImpossibleFigureNeverPasses(t *testing.T) {
-	for _, metrics := range []map[string]float64{{}, {result.GBits: 0}, {result.GBits: -390}, {result.GBits: 1e6}, {result.GBits: 790, result.CeilingGBits: 400}} {
+	for _, metrics := range []map[string]float64{{}, {record.GBits: 0}, {record.GBits: -390}, {record.GBits: 1e6}, {record.GBits: 790, record.CeilingGBits: 400}} {
 		run := stored(4, 1, true, healthy)
 		run.Records[2].Metrics = metrics
-		if findings := Judge(run); !strings.Contains(sketch(findings), "impossible-figure") || Verdict([]result.Run{run}, findings) == result.Passed {
+		if findings := Findings(run); !strings.Contains(sketch(findings), "impossible-figure") || Verdict([]record.Run{run}, findings) == record.Passed {
 			t.Errorf("%v: %s", metrics, sketch(findings))
 		}
 	}
@@ -111,50 +111,50 @@ func TestAnImpossibleFigureNeverPasses(t *testing.T) {
 
 func TestThresholds(t *testing.T) {
 	run := stored(2, 1, true, healthy)
-	figure := run.Records[0].Metrics[result.GBits]
-	for want, threshold := range map[string]result.Threshold{
+	figure := run.Records[0].Metrics[record.GBits]
+	for want, threshold := range map[string]record.Threshold{
 		"":                         {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: figure},
 		"fail below-threshold []":  {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: figure + 0.01},
 		"warn unused-threshold []": {Test: "ib_write_bw", Bytes: 65536, QPs: 16, Limit: 1000},
 	} {
-		run.Override = &result.Expectations{Thresholds: []result.Threshold{threshold}}
-		if run.Override.Gate(&run.Records[0]); sketch(Judge(run)) != want {
-			t.Errorf("%v: %q, want %q", threshold, sketch(Judge(run)), want)
+		run.Override = &record.Expectations{Thresholds: []record.Threshold{threshold}}
+		if run.Override.Gate(&run.Records[0]); sketch(Findings(run)) != want {
+			t.Errorf("%v: %q, want %q", threshold, sketch(Findings(run)), want)
 		}
 	}
 }
 
 func TestErrorsAccuseALinkUnlessTheyAreTheSetUps(t *testing.T) {
-	for cause, want := range map[string]string{"": "fail device [n2 mlx5_1]", result.CauseSetup: ""} {
+	for cause, want := range map[string]string{"": "fail device [n2 mlx5_1]", record.CauseSetup: ""} {
 		run := stored(4, 2, true, healthy)
 		for i, r := range run.Records {
 			if r.At == port(2, 1) || *r.Peer == port(2, 1) {
-				run.Records[i].Status, run.Records[i].Metrics, run.Records[i].Details = result.Error, nil, map[string]string{result.DetailCause: cause}
+				run.Records[i].Status, run.Records[i].Metrics, run.Records[i].Details = record.Error, nil, map[string]string{record.DetailCause: cause}
 			}
 		}
-		if findings := Judge(run); sketch(findings) != want || Verdict([]result.Run{run}, findings) == result.Passed {
+		if findings := Findings(run); sketch(findings) != want || Verdict([]record.Run{run}, findings) == record.Passed {
 			t.Errorf("%q: %s", cause, sketch(findings))
 		}
 	}
 }
 
 func TestAPortThatDiffersFromTheFleet(t *testing.T) {
-	run := result.Run{Manifest: new(result.Manifest)}
+	run := record.Run{Manifest: new(record.Manifest)}
 	for node, link := range []string{"x16 at 32 GT/s", "x8 at 32 GT/s"} {
-		run.Manifest.Inventory = append(run.Manifest.Inventory, result.Node{Host: fmt.Sprint("n", node), Devices: []result.Device{
-			{Name: "mlx5_0", Facts: map[string]string{result.FactRail: "0", result.FactPCIe: link, result.FactFirmware: fmt.Sprint("28.", 9+node)}},
+		run.Manifest.Inventory = append(run.Manifest.Inventory, record.Node{Host: fmt.Sprint("n", node), Devices: []record.Device{
+			{Name: "mlx5_0", Facts: map[string]string{record.FactRail: "0", record.FactPCIe: link, record.FactFirmware: fmt.Sprint("28.", 9+node)}},
 		}})
 	}
-	if got := sketch(Judge(run)); got != "fail differs [n1 mlx5_0]; warn differs [n0 mlx5_0]" {
+	if got := sketch(Findings(run)); got != "fail differs [n1 mlx5_0]; warn differs [n0 mlx5_0]" {
 		t.Error(got)
 	}
 }
 
 func TestTheCommandKeepsTheWayToLogInAndQuotesNames(t *testing.T) {
 	run := stored(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
-	run.Manifest = &result.Manifest{Command: []string{"ridgeline", "fabric", "--cluster", "my cluster.json", "--config=$(id).json", "--json"}}
+	run.Manifest = &record.Manifest{Command: []string{"ridgeline", "fabric", "--cluster", "my cluster.json", "--config=$(id).json", "--json"}}
 	want := `ridgeline fabric --cluster 'my cluster.json' --only 'n[0-3]' --config '$(id).json' --pairing all --nic mlx5_1 --test ib_write_bw --size 65536 --qps 8`
-	if findings := Judge(run); !slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Reproduce == want }) {
+	if findings := Findings(run); !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Reproduce == want }) {
 		t.Errorf("%+v", findings)
 	}
 }
@@ -165,15 +165,15 @@ func TestAPortThatIsSlowAtOneSizeWithEveryPartner(t *testing.T) {
 		r.Params["bytes"] = 4096
 	}
 	run.Records = append(run.Records, stored(6, 2, true, healthy).Records...)
-	if got := sketch(Judge(run)); got != "fail device [n3 mlx5_1]" {
+	if got := sketch(Findings(run)); got != "fail device [n3 mlx5_1]" {
 		t.Error(got)
 	}
 }
 
 func TestOneSlowFigureDoesNotFailARunThatWasCutShort(t *testing.T) {
 	run := stored(2, 4, true, func(_, _, rail int) float64 { return halfIf(rail == 1) })
-	run.Manifest = &result.Manifest{Started: time.Now()}
-	if findings := Judge(run); sketch(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" || Verdict([]result.Run{run}, findings) != result.Incomplete {
+	run.Manifest = &record.Manifest{Started: time.Now()}
+	if findings := Findings(run); sketch(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" || Verdict([]record.Run{run}, findings) != record.Incomplete {
 		t.Error(sketch(findings))
 	}
 }
@@ -185,7 +185,7 @@ func TestRetestsThatClearBothEndsLeaveThePath(t *testing.T) {
 			run.Records = append(run.Records, r)
 		}
 	}
-	if got := sketch(Judge(run)); got != "fail path [n1 mlx5_0 n4 mlx5_0]" {
+	if got := sketch(Findings(run)); got != "fail path [n1 mlx5_0 n4 mlx5_0]" {
 		t.Error(got)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A trait is what a port should have in common with the same port of every other node.
@@ -23,10 +23,10 @@ type trait struct {
 }
 
 var traits = []trait{
-	{fact: result.FactRate, name: "rate", isSpeed: true, remedy: "Check the cable or optics, and the speed that the switch port is set to."},
-	{fact: result.FactPCIe, name: "PCIe link", isSpeed: true, remedy: "Reseat the card and its riser, and check the slot's settings in the BIOS."},
-	{fact: result.FactMTU, name: "MTU", mustMatch: true, remedy: "Set the same MTU on every node and switch port."},
-	{fact: result.FactFirmware, name: "firmware", remedy: "Bring every NIC to one version."},
+	{fact: record.FactRate, name: "rate", isSpeed: true, remedy: "Check the cable or optics, and the speed that the switch port is set to."},
+	{fact: record.FactPCIe, name: "PCIe link", isSpeed: true, remedy: "Reseat the card and its riser, and check the slot's settings in the BIOS."},
+	{fact: record.FactMTU, name: "MTU", mustMatch: true, remedy: "Set the same MTU on every node and switch port."},
+	{fact: record.FactFirmware, name: "firmware", remedy: "Bring every NIC to one version."},
 }
 
 // leastStandardShare is the share of a rail's ports that must have a speed for the slower rest to be held to it.
@@ -34,7 +34,7 @@ const leastStandardShare = 0.25
 
 // An oddPort differs from its rail's standard.
 type oddPort struct {
-	at       result.Place
+	at       record.Place
 	evidence string
 	faster   bool
 	// standardHost is a node whose port has the standard value.
@@ -42,16 +42,16 @@ type oddPort struct {
 }
 
 // oddOnesOut compares each tested port with those of its name.
-func (f *fabric) oddOnesOut() (findings []result.Finding) {
-	var tested []result.Place
+func (f *fabric) oddOnesOut() (findings []record.Finding) {
+	var tested []record.Place
 	for _, node := range f.manifest.Inventory {
 		for _, port := range f.ports[node.Host] {
-			if port.Facts[result.FactRail] != "" {
-				tested = append(tested, result.Place{Host: node.Host, Device: port.Name})
+			if port.Facts[record.FactRail] != "" {
+				tested = append(tested, record.Place{Host: node.Host, Device: port.Name})
 			}
 		}
 	}
-	rails := partition.By(tested, func(at result.Place) string { return at.Device })
+	rails := partition.By(tested, func(at record.Place) string { return at.Device })
 	type group struct {
 		host   string
 		faster bool
@@ -69,14 +69,14 @@ func (f *fabric) oddOnesOut() (findings []result.Finding) {
 }
 
 // oddPorts takes the commonest value as the standard, or a higher speed that enough ports have.
-func (f *fabric) oddPorts(t trait, rail []result.Place) (odd []oddPort) {
-	value := func(at result.Place) string { return f.fact(at, t.fact) }
-	known := slices.DeleteFunc(slices.Clone(rail), func(at result.Place) bool { return value(at) == "" })
+func (f *fabric) oddPorts(t trait, rail []record.Place) (odd []oddPort) {
+	value := func(at record.Place) string { return f.fact(at, t.fact) }
+	known := slices.DeleteFunc(slices.Clone(rail), func(at record.Place) bool { return value(at) == "" })
 	groups := partition.By(known, value)
 	if len(groups) < 2 {
 		return nil
 	}
-	slices.SortFunc(groups, func(a, b []result.Place) int {
+	slices.SortFunc(groups, func(a, b []record.Place) int {
 		return cmp.Or(len(b)-len(a), slices.Compare(numbersIn(value(b[0])), numbersIn(value(a[0]))), cmp.Compare(value(a[0]), value(b[0])))
 	})
 	standard := groups[0]
@@ -98,18 +98,18 @@ func (f *fabric) oddPorts(t trait, rail []result.Place) (odd []oddPort) {
 }
 
 // differs is the finding on one node's odd ports, which are all faster than the standard, or none.
-func (f *fabric) differs(t trait, ports []oddPort) result.Finding {
-	places := each(ports, func(p oddPort) result.Place { return p.at })
-	finding := result.Finding{
-		Level: result.Warn, Incomplete: t.mustMatch, Kind: "differs", At: places,
+func (f *fabric) differs(t trait, ports []oddPort) record.Finding {
+	places := each(ports, func(p oddPort) record.Place { return p.at })
+	finding := record.Finding{
+		Level: record.Warn, Incomplete: t.mustMatch, Kind: "differs", At: places,
 		Summary:  fmt.Sprintf("the %s of %s differs from the fleet's", t.name, placeList(places)),
 		Evidence: append(each(ports, func(p oddPort) string { return p.evidence }), f.hardware(places)),
-		Remedy:   t.remedy, Reproduce: f.command(nil, []result.Place{places[0], {Host: ports[0].standardHost}}),
+		Remedy:   t.remedy, Reproduce: f.command(nil, []record.Place{places[0], {Host: ports[0].standardHost}}),
 	}
 	if ports[0].faster {
 		finding.Remedy = "It is faster than the rest. If they are built like it, they are the ones to repair."
 	} else if t.isSpeed {
-		finding.Level = result.Fail
+		finding.Level = record.Fail
 	}
 	return finding
 }

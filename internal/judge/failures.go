@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // only returns the run with just the records of those suites, and of the nodes that could not be reached.
-func only(run result.Run, suites ...string) result.Run {
+func only(run record.Run, suites ...string) record.Run {
 	all := run.Records
 	run.Records = nil
 	for i := range all {
-		if slices.Contains(suites, all[i].Suite) || all[i].Case == result.Unreachable {
+		if slices.Contains(suites, all[i].Suite) || all[i].Case == record.Unreachable {
 			run.Records = append(run.Records, all[i])
 		}
 	}
@@ -21,7 +21,7 @@ func only(run result.Run, suites ...string) result.Run {
 }
 
 // Unfit says, by host, what those suites have found wrong with a node.
-func Unfit(run result.Run, suites []string) map[string]string {
+func Unfit(run record.Run, suites []string) map[string]string {
 	unfit := map[string]string{}
 	for _, f := range faults(only(run, suites...)) {
 		if host, found := Culprit(f); found {
@@ -33,9 +33,9 @@ func Unfit(run result.Run, suites []string) map[string]string {
 
 // Failures are what a retest repeats. A nil one stands for a run that is no retest, and so covers everything.
 type Failures struct {
-	parent    *result.Manifest
+	parent    *record.Manifest
 	suites    map[string]*retestScope
-	baselines []result.Norm
+	baselines []record.Baseline
 	// wantedGPUs has the nodes that had fewer GPUs than their peers, with the peers' count.
 	wantedGPUs map[string]int
 }
@@ -44,24 +44,24 @@ type Failures struct {
 type retestScope struct {
 	whole bool
 	// parts are by their names in the run that failed. One with no device is a whole node.
-	parts map[result.Place]result.Identity
+	parts map[record.Place]record.Identity
 	hosts map[string]bool
 	// nodes are the inventory of the run that failed.
-	nodes map[string]result.Node
+	nodes map[string]record.Node
 }
 
-func (s *retestScope) identityOf(at result.Place) result.Identity {
+func (s *retestScope) identityOf(at record.Place) record.Identity {
 	for _, device := range s.nodes[at.Host].Devices {
 		if device.Name == at.Device {
 			return device.Identity()
 		}
 	}
-	return result.Identity{}
+	return record.Identity{}
 }
 
-func (s *retestScope) add(at result.Place) { s.addPart(at, s.identityOf(at)) }
+func (s *retestScope) add(at record.Place) { s.addPart(at, s.identityOf(at)) }
 
-func (s *retestScope) addPart(at result.Place, identity result.Identity) {
+func (s *retestScope) addPart(at record.Place, identity record.Identity) {
 	if at.Host == "" {
 		s.whole = true
 		return
@@ -71,8 +71,8 @@ func (s *retestScope) addPart(at result.Place, identity result.Identity) {
 }
 
 // FailuresOf takes from each of the suites what it failed, could not finish, or did not test.
-func FailuresOf(run result.Run, suites []string) (*Failures, error) {
-	if Verdict([]result.Run{run}, Judge(run)) == result.Passed {
+func FailuresOf(run record.Run, suites []string) (*Failures, error) {
+	if Verdict([]record.Run{run}, Findings(run)) == record.Passed {
 		return nil, fmt.Errorf("%s passed, so there is nothing to retest", run.Name)
 	}
 	f := &Failures{parent: run.Manifest, suites: map[string]*retestScope{}, wantedGPUs: map[string]int{}}
@@ -81,14 +81,14 @@ func FailuresOf(run result.Run, suites []string) (*Failures, error) {
 	}
 	// Inherited baselines come first, so that a retest of a retest keeps the standard that failed.
 	f.baselines = firstOfEachSubject(slices.Concat(deviceBaselines(run), hostCopyBaselines(run), linkBaselines(run)))
-	nodes := map[string]result.Node{}
+	nodes := map[string]record.Node{}
 	for _, node := range run.Inventory() {
 		nodes[node.Host] = node
 	}
 	for _, suite := range suites {
 		f.suites[suite] = &retestScope{
-			whole: run.CutShort() || damagedRun(run) != nil,
-			parts: map[result.Place]result.Identity{}, hosts: map[string]bool{}, nodes: nodes,
+			whole: run.Unfinished() || damagedRun(run) != nil,
+			parts: map[record.Place]record.Identity{}, hosts: map[string]bool{}, nodes: nodes,
 		}
 	}
 	for _, g := range gapsOf(run) {
@@ -104,9 +104,9 @@ func FailuresOf(run result.Run, suites []string) (*Failures, error) {
 	return f, nil
 }
 
-func firstOfEachSubject(norms []result.Norm) []result.Norm {
+func firstOfEachSubject(norms []record.Baseline) []record.Baseline {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(norms, func(norm result.Norm) bool {
+	return slices.DeleteFunc(norms, func(norm record.Baseline) bool {
 		repeated := seen[norm.Subject()]
 		seen[norm.Subject()] = true
 		return repeated
@@ -114,10 +114,10 @@ func firstOfEachSubject(norms []result.Norm) []result.Norm {
 }
 
 // addFaults takes a run of the one suite's records.
-func (s *retestScope) addFaults(run result.Run, suite string) {
+func (s *retestScope) addFaults(run record.Run, suite string) {
 	for _, finding := range faults(run) {
-		stopsAPass := finding.Level == result.Fail || finding.Incomplete
-		if finding.Kind == unmatchedKind || !stopsAPass && suite != result.Fabric {
+		stopsAPass := finding.Level == record.Fail || finding.Incomplete
+		if finding.Kind == unmatchedKind || !stopsAPass && suite != record.Fabric {
 			continue
 		}
 		places := slices.Concat(finding.At, finding.Affects)
@@ -128,7 +128,7 @@ func (s *retestScope) addFaults(run result.Run, suite string) {
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Status == result.Error || r.Details[result.DetailFoundBad] != "" || r.MissesThreshold() {
+		if r.Status == record.Error || r.Details[record.DetailFoundBad] != "" || r.MissesThreshold() {
 			for _, at := range participants(r) {
 				s.add(at)
 			}
@@ -137,11 +137,11 @@ func (s *retestScope) addFaults(run result.Run, suite string) {
 }
 
 // addOutliers is for a device whose slow cases are in several suites, of which none has enough by itself.
-func (f *Failures) addOutliers(run result.Run) {
-	named := map[result.Place]bool{}
+func (f *Failures) addOutliers(run record.Run) {
+	named := map[record.Place]bool{}
 	for _, finding := range outliers(run) {
 		for _, at := range slices.Concat(finding.At, finding.Affects) {
-			named[at] = named[at] || finding.Level == result.Fail || finding.Incomplete
+			named[at] = named[at] || finding.Level == record.Fail || finding.Incomplete
 		}
 	}
 	c := newCensus(run)
@@ -164,7 +164,7 @@ func (f *Failures) Has(suite string) bool {
 }
 
 // Covers says whether a device is to be repeated, under whichever name it has now. With no name, it asks for any of the node.
-func (f *Failures) Covers(suite, host string, device result.Device) bool {
+func (f *Failures) Covers(suite, host string, device record.Device) bool {
 	if f == nil || f.suites[suite].whole {
 		return true
 	}
@@ -172,12 +172,12 @@ func (f *Failures) Covers(suite, host string, device result.Device) bool {
 	if device.Name == "" || !scope.hosts[host] {
 		return scope.hosts[host]
 	}
-	for _, at := range enclosing(result.Place{Host: host, Device: device.Name}) {
+	for _, at := range enclosing(record.Place{Host: host, Device: device.Name}) {
 		if _, doubted := scope.parts[at]; doubted {
 			return true
 		}
 	}
-	alone := result.Node{Devices: []result.Device{device}}
+	alone := record.Node{Devices: []record.Device{device}}
 	for at, identity := range scope.parts {
 		if _, same := alone.Find(at.Device, identity); same && at.Host == host {
 			return true
@@ -195,7 +195,7 @@ func (f *Failures) Hosts(suite string) map[string]bool {
 }
 
 // Baselines are those of the failed run, by which its retest judges a part when the rest of the fleet sits out.
-func (f *Failures) Baselines() []result.Norm {
+func (f *Failures) Baselines() []record.Baseline {
 	if f == nil {
 		return nil
 	}

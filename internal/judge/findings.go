@@ -7,51 +7,51 @@ import (
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 const kindHost = "host"
 
 // unplaced starts a finding that blames no part.
-func unplaced(level result.Level, kind, summary, remedy string) result.Finding {
-	return result.Finding{Level: level, Kind: kind, At: []result.Place{}, Summary: summary, Remedy: remedy}
+func unplaced(level record.Level, kind, summary, remedy string) record.Finding {
+	return record.Finding{Level: level, Kind: kind, At: []record.Place{}, Summary: summary, Remedy: remedy}
 }
 
 // incomplete starts a finding that blames no part, and keeps the run from passing.
-func incomplete(kind, summary, remedy string) result.Finding {
-	f := unplaced(result.Warn, kind, summary, remedy)
+func incomplete(kind, summary, remedy string) record.Finding {
+	f := unplaced(record.Warn, kind, summary, remedy)
 	f.Incomplete = true
 	return f
 }
 
 // asIncomplete withdraws a finding's blame. Its places are then only where the run is incomplete.
-func asIncomplete(f result.Finding, kind string) result.Finding {
-	f.Level, f.Incomplete, f.Kind = result.Warn, true, kind
+func asIncomplete(f record.Finding, kind string) record.Finding {
+	f.Level, f.Incomplete, f.Kind = record.Warn, true, kind
 	f.Affects = f.At
-	f.At = []result.Place{}
+	f.At = []record.Place{}
 	return f
 }
 
 // describe names a record's case in a few words.
-func describe(r result.Record) string {
+func describe(r record.Record) string {
 	words := []string{r.Case}
 	params := []string{"unit", "dtype", "regime"}
 	switch {
-	case r.Suite == result.MoE:
+	case r.Suite == record.MoE:
 		return describeMoE(r)
-	case r.Suite == result.Distance:
+	case r.Suite == record.Distance:
 		return describeDistance(r)
-	case r.Suite == result.BurnIn:
+	case r.Suite == record.BurnIn:
 		return describeBurnIn(r)
-	case r.Suite == result.Collective && r.Params.Text("in_place") == "true":
+	case r.Suite == record.Collective && r.Params.Text("in_place") == "true":
 		words, params = append(words, "in place"), []string{"dtype", "bytes"}
-	case r.Suite == result.GroupedGEMM:
-		words, params = append(words, r.Impl, r.GroupedShape()), []string{result.ParamRecipe}
+	case r.Suite == record.GroupedGEMM:
+		words, params = append(words, r.Impl, r.GroupedShape()), []string{record.ParamRecipe}
 	case r.OnLink():
 		return route(&r) + ", " + pointName(&r)
 	case r.Params.Text("level") != "":
 		params = []string{"level", "traffic"}
-	case r.Case != result.Peak:
+	case r.Case != record.Peak:
 		words, params = append(words, r.Impl), []string{"dtype", "pattern", "matrix", "size", "bytes"}
 	}
 	for _, name := range params {
@@ -63,13 +63,13 @@ func describe(r result.Record) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }
 
-func placeList(places []result.Place) string {
-	return human.FirstFew(each(places, result.Place.String), 6)
+func placeList(places []record.Place) string {
+	return human.FirstFew(each(places, record.Place.String), 6)
 }
 
-func hostOf(at result.Place) string { return at.Host }
+func hostOf(at record.Place) string { return at.Host }
 
-func recordPlace(r *result.Record) result.Place { return r.At }
+func recordPlace(r *record.Record) record.Place { return r.At }
 
 func each[T, U any](items []T, convert func(T) U) (converted []U) {
 	for _, item := range items {
@@ -79,9 +79,9 @@ func each[T, U any](items []T, convert func(T) U) (converted []U) {
 }
 
 // Culprit is the node that a finding shows to be at fault by itself. A path, or a doubt between several nodes, is no node's fault.
-func Culprit(f result.Finding) (host string, found bool) {
-	if f.Level != result.Fail || len(f.At) == 0 || f.Kind == blame.Unresolved || f.Kind == blame.Congestion ||
-		slices.ContainsFunc(f.At, func(at result.Place) bool { return at.Host != f.At[0].Host }) {
+func Culprit(f record.Finding) (host string, found bool) {
+	if f.Level != record.Fail || len(f.At) == 0 || f.Kind == blame.Unresolved || f.Kind == blame.Congestion ||
+		slices.ContainsFunc(f.At, func(at record.Place) bool { return at.Host != f.At[0].Host }) {
 		return "", false
 	}
 	return f.At[0].Host, true

@@ -8,30 +8,30 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 var fleetKernels = []string{"triad", "gemv", "gemm", "fft", "spmv"}
 
 // gpuFleet has 2% noise, and one figure in a thousand dips by a third. speed scales a device's kernel.
-func gpuFleet(nodes int, seed uint64, speed func(at, kernel string) float64) result.Run {
+func gpuFleet(nodes int, seed uint64, speed func(at, kernel string) float64) record.Run {
 	random := rand.New(rand.NewPCG(seed, 0))
-	run := result.Run{Manifest: &result.Manifest{Finished: time.Now(), Command: []string{"ridgeline", "roofline"}}}
+	run := record.Run{Manifest: &record.Manifest{Finished: time.Now(), Command: []string{"ridgeline", "roofline"}}}
 	for n := range nodes {
-		node := result.Node{Host: fmt.Sprint("n", n)}
+		node := record.Node{Host: fmt.Sprint("n", n)}
 		for g := range 8 {
-			at := result.Place{Host: node.Host, Device: op.GPUName(g)}
-			facts := map[string]string{"driver": "580", "uuid": at.String(), result.FactPCI: fmt.Sprintf("0000:%02x:00.0", g)}
-			node.Devices = append(node.Devices, result.Device{Name: at.Device, Model: "H100", Facts: facts})
+			at := record.Place{Host: node.Host, Device: device.GPUName(g)}
+			facts := map[string]string{"driver": "580", "uuid": at.String(), record.FactPCI: fmt.Sprintf("0000:%02x:00.0", g)}
+			node.Devices = append(node.Devices, record.Device{Name: at.Device, Model: "H100", Facts: facts})
 			for _, kernel := range fleetKernels {
 				rate := 3000 * (1 + 0.02*random.NormFloat64()) * speed(at.String(), kernel)
 				if random.IntN(1000) == 0 {
 					rate *= 0.67
 				}
-				run.Records = append(run.Records, result.Record{
-					Suite: result.Roofline, Case: kernel, Impl: "tuned", Params: result.Params{"size": 4096}, At: at, Status: result.OK,
-					Metrics: map[string]float64{result.GBytes: rate, result.GFLOPs: rate},
+				run.Records = append(run.Records, record.Record{
+					Suite: record.Roofline, Case: kernel, Impl: "tuned", Params: record.Params{"size": 4096}, At: at, Status: record.OK,
+					Metrics: map[string]float64{record.GBytes: rate, record.GFLOPs: rate},
 				})
 			}
 		}
@@ -52,11 +52,11 @@ func slowMemoryOf(place string) func(at, kernel string) float64 {
 	}
 }
 
-func verdicts(run result.Run) string {
-	brief := func(f result.Finding) string {
+func verdicts(run record.Run) string {
+	brief := func(f record.Finding) string {
 		return fmt.Sprint(f.Class(), " ", f.Kind, " ", slices.Concat(f.At, f.Affects))
 	}
-	return strings.Join(each(Judge(run), brief), "; ")
+	return strings.Join(each(Findings(run), brief), "; ")
 }
 
 func TestASlowDeviceIsNamedAndADipIsNot(t *testing.T) {
@@ -68,12 +68,12 @@ func TestASlowDeviceIsNamedAndADipIsNot(t *testing.T) {
 }
 
 func TestADeviceIsHeldOnlyToItsLike(t *testing.T) {
-	for name, change := range map[string]func(*result.Run, *result.Record){
-		"another model": func(run *result.Run, _ *result.Record) { run.Manifest.Inventory[0].Devices[3].Model = "H100 PCIe" },
-		"busy": func(run *result.Run, r *result.Record) {
-			run.Records = append(run.Records, result.Record{At: r.At, Labels: []string{result.LabelBusy}})
+	for name, change := range map[string]func(*record.Run, *record.Record){
+		"another model": func(run *record.Run, _ *record.Record) { run.Manifest.Inventory[0].Devices[3].Model = "H100 PCIe" },
+		"busy": func(run *record.Run, r *record.Record) {
+			run.Records = append(run.Records, record.Record{At: r.At, Labels: []string{record.LabelBusy}})
 		},
-		"too noisy": func(_ *result.Run, r *result.Record) { r.Metrics[result.TimeUS], r.Metrics[result.TimeUSLow] = 10, 8 },
+		"too noisy": func(_ *record.Run, r *record.Record) { r.Metrics[record.TimeUS], r.Metrics[record.TimeUSLow] = 10, 8 },
 	} {
 		run := gpuFleet(2, 1, slowMemoryOf("n0 cuda:3"))
 		for i := range fleetKernels {
@@ -87,7 +87,7 @@ func TestADeviceIsHeldOnlyToItsLike(t *testing.T) {
 
 func TestExpectationsCatchWhatTheFleetCannot(t *testing.T) {
 	figures := Norms(gpuFleet(2, 1, sound), 0)
-	expecting := func(run result.Run) result.Run {
+	expecting := func(run record.Run) record.Run {
 		run.Manifest.Expectations.Figures = figures
 		return run
 	}
@@ -114,7 +114,7 @@ func TestANodeThatLacksAGPUOrHasAnotherDriver(t *testing.T) {
 	if got := verdicts(run); got != "fail host [n1]; warn differs [n2]" {
 		t.Error(got)
 	}
-	if unfit := Unfit(run, []string{result.Roofline}); len(unfit) != 1 || !strings.Contains(unfit["n1"], "7 GPUs") {
+	if unfit := Unfit(run, []string{record.Roofline}); len(unfit) != 1 || !strings.Contains(unfit["n1"], "7 GPUs") {
 		t.Errorf("unfit: %v", unfit)
 	}
 }
@@ -122,13 +122,13 @@ func TestANodeThatLacksAGPUOrHasAnotherDriver(t *testing.T) {
 func TestWhatExpectationsMissIsSaid(t *testing.T) {
 	const unmatched = "incomplete unmatched-expectations []"
 	for name, c := range map[string]struct {
-		change func(*result.Manifest)
+		change func(*record.Manifest)
 		want   string
 	}{
-		"a misspelt metric":      {func(m *result.Manifest) { m.Expectations.Figures[0].Metric = "gbytes_s" }, unmatched},
-		"a GPU of another model": {func(m *result.Manifest) { m.Inventory[0].Devices[3].Model = "A100" }, unmatched},
-		"a retest of another suite": {func(m *result.Manifest) {
-			m.Parent, m.Expectations.Figures = "parent", []result.Norm{{Suite: result.Collective}}
+		"a misspelt metric":      {func(m *record.Manifest) { m.Expectations.Figures[0].Metric = "gbytes_s" }, unmatched},
+		"a GPU of another model": {func(m *record.Manifest) { m.Inventory[0].Devices[3].Model = "A100" }, unmatched},
+		"a retest of another suite": {func(m *record.Manifest) {
+			m.Parent, m.Expectations.Figures = "parent", []record.Baseline{{Suite: record.Collective}}
 		}, ""},
 	} {
 		run := gpuFleet(1, 2, sound)
@@ -142,10 +142,10 @@ func TestWhatExpectationsMissIsSaid(t *testing.T) {
 func TestACommandLogsInAsTheRunDid(t *testing.T) {
 	run := gpuFleet(1, 1, sound)
 	run.Manifest.Command = strings.Fields("ridgeline run --hosts admin@n[1-2],n3")
-	for want, r := range map[string]result.Record{
-		" --hosts admin@n2 ":    {Suite: result.Roofline, At: result.Place{Host: "n2"}},
-		" --hosts n3 ":          {Suite: result.Distance, At: result.Place{Host: "n3"}},
-		" --hosts admin@n2,n3 ": {Suite: result.Collective, Details: map[string]string{result.DetailHosts: "n[2-3]"}},
+	for want, r := range map[string]record.Record{
+		" --hosts admin@n2 ":    {Suite: record.Roofline, At: record.Place{Host: "n2"}},
+		" --hosts n3 ":          {Suite: record.Distance, At: record.Place{Host: "n3"}},
+		" --hosts admin@n2,n3 ": {Suite: record.Collective, Details: map[string]string{record.DetailHosts: "n[2-3]"}},
 	} {
 		if got := reproduce(run, r); !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
@@ -157,13 +157,13 @@ func TestACommandKeepsTheClusterFile(t *testing.T) {
 	run := gpuFleet(1, 1, sound)
 	run.Manifest.Command = strings.Fields("ridgeline run --cluster c.json --only n[1-4]")
 	for _, c := range []struct {
-		record result.Record
+		record record.Record
 		only   string
 	}{
-		{result.Record{Suite: result.Roofline, At: result.Place{Host: "n2"}}, "n2"},
-		{result.Record{Suite: result.Collective, Details: map[string]string{result.DetailHosts: "n[2-3]"}}, "'n[2-3]'"},
-		{result.Record{Suite: result.Collective}, "'n[1-4]'"},
-		{result.Record{Suite: result.MoE}, "'n[1-4]'"},
+		{record.Record{Suite: record.Roofline, At: record.Place{Host: "n2"}}, "n2"},
+		{record.Record{Suite: record.Collective, Details: map[string]string{record.DetailHosts: "n[2-3]"}}, "'n[2-3]'"},
+		{record.Record{Suite: record.Collective}, "'n[1-4]'"},
+		{record.Record{Suite: record.MoE}, "'n[1-4]'"},
 	} {
 		if got := reproduce(run, c.record); !strings.Contains(got, " --cluster c.json --only "+c.only+" ") || strings.Contains(got, "--hosts") {
 			t.Errorf("%q is not for %s of the file", got, c.only)

@@ -3,43 +3,43 @@ package judge
 import (
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-func groupedRecord(params result.Params) result.Record {
-	r := record("cuda:1", result.FwdBwd, params, map[string]float64{})
-	r.Suite, params["m"], params["n"], params["k"], params["groups"] = result.GroupedGEMM, 128000.0, 64, 32, 2
+func groupedRecord(params record.Params) record.Record {
+	r := recordOf("cuda:1", record.FwdBwd, params, map[string]float64{})
+	r.Suite, params["m"], params["n"], params["k"], params["groups"] = record.GroupedGEMM, 128000.0, 64, 32, 2
 	return r
 }
 
 func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 	const start = "ridgeline grouped-gemm --device cuda:1 --shape 128000,64,32,2 --pass fwd_bwd --recipe "
-	for want, params := range map[string]result.Params{
+	for want, params := range map[string]record.Params{
 		"mxfp8 --scale rceil --split random --seed 7": {"recipe": "mxfp8", "scale": "rceil", "split": "random", "seed": "7"},
 		"bf16 --impl tuned --offsets 0,33":            {"recipe": "bf16", "split": "given", "offsets": "0,33"},
 	} {
 		r := groupedRecord(params)
-		r.Status, r.Reason = result.Wrong, "off"
-		f := Judge(result.Run{Records: []result.Record{r}})[0]
-		if f.Level != result.Fail || f.Reproduce != start+want || f.Evidence[0] != "fwd_bwd tuned 128000,64,32,2 "+params.Text("recipe")+": off" {
+		r.Status, r.Reason = record.Wrong, "off"
+		f := Findings(record.Run{Records: []record.Record{r}})[0]
+		if f.Level != record.Fail || f.Reproduce != start+want || f.Evidence[0] != "fwd_bwd tuned 128000,64,32,2 "+params.Text("recipe")+": off" {
 			t.Errorf("%+v", f)
 		}
 	}
 }
 
 func TestARecordWithNoShapeIsRunAgainWithoutOne(t *testing.T) {
-	r := result.Record{Suite: result.GroupedGEMM, Case: result.Fwd, Status: result.Wrong, Reason: "off"}
-	if f := Judge(result.Run{Records: []result.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
+	r := record.Record{Suite: record.GroupedGEMM, Case: record.Fwd, Status: record.Wrong, Reason: "off"}
+	if f := Findings(record.Run{Records: []record.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
 		t.Errorf("%+v", f)
 	}
 }
 
 func TestAGroupedProductIsHeldOnlyToItsComputeRoof(t *testing.T) {
 	for bound, want := range map[string]int{"compute": 1, "l2": 0, "dram": 0} {
-		r := groupedRecord(result.Params{})
-		r.Metrics[result.GFLOPs] = 1
-		r.Metrics[result.RoofFraction], r.Details = 1.4, map[string]string{result.DetailBound: bound}
-		if findings := Judge(result.Run{Records: []result.Record{r}}); len(findings) != want {
+		r := groupedRecord(record.Params{})
+		r.Metrics[record.GFLOPs] = 1
+		r.Metrics[record.RoofFraction], r.Details = 1.4, map[string]string{record.DetailBound: bound}
+		if findings := Findings(record.Run{Records: []record.Record{r}}); len(findings) != want {
 			t.Errorf("%s: %+v", bound, findings)
 		}
 	}

@@ -4,28 +4,28 @@ import (
 	"fmt"
 
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // damagedRun says that records have been lost since they were written.
-func damagedRun(run result.Run) []result.Finding {
+func damagedRun(run record.Run) []record.Finding {
 	f := incomplete("damaged-run", "the run's files are damaged, so some of its results may be missing", "Copy the run's folder again, or repeat the run.")
 	f.Evidence = run.Damage
-	if m := run.Manifest; m != nil && !run.CutShort() && len(run.Records) < m.Records {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %d of the %d records that the run wrote", result.JournalFile, len(run.Records), m.Records))
+	if m := run.Manifest; m != nil && !run.Unfinished() && len(run.Records) < m.Records {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %d of the %d records that the run wrote", record.JournalFile, len(run.Records), m.Records))
 	}
 	if f.Evidence == nil {
 		return nil
 	}
-	return []result.Finding{f}
+	return []record.Finding{f}
 }
 
 // invalidRecords are marked ok, and have a measurement that cannot be true.
-func invalidRecords(run result.Run) []result.Finding {
+func invalidRecords(run record.Run) []record.Finding {
 	var evidence []string
-	var first *result.Record
+	var first *record.Record
 	count := 0
-	affected := map[result.Place]bool{}
+	affected := map[record.Place]bool{}
 	f := incomplete("impossible-figure", "", "Read the raw output of these cases, and measure them again.")
 	for i := range run.Records {
 		r := &run.Records[i]
@@ -53,5 +53,5 @@ func invalidRecords(run result.Run) []result.Finding {
 	f.Summary = human.Plural(count, "record") + " marked ok cannot be true, and so passed nothing"
 	f.Evidence = evidence
 	f.Reproduce = reproduce(run, *first)
-	return []result.Finding{f}
+	return []record.Finding{f}
 }

@@ -10,22 +10,22 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/shell"
 )
 
 const missingGPURemedy = "Run nvidia-smi and lspci there, and look for Xid 79 or RmInitAdapter in its kernel log."
 
 // inventoryFindings come from what the nodes have, since a GPU that is missing leaves no record at all.
-func inventoryFindings(run result.Run) []result.Finding {
+func inventoryFindings(run record.Run) []record.Finding {
 	nodes := surveyedNodes(run)
 	return slices.Concat(unusableGPUs(run, nodes), shortNodes(run, nodes), otherDrivers(nodes))
 }
 
 // surveyedNodes leaves out those that were never reached, or only looked at by the fabric.
-func surveyedNodes(run result.Run) []result.Node {
-	return slices.DeleteFunc(slices.Clone(run.Inventory()), func(n result.Node) bool {
-		return n.Bus == nil && n.GPUs() == nil && !slices.ContainsFunc(n.Devices, func(d result.Device) bool { return d.Name == result.CPU })
+func surveyedNodes(run record.Run) []record.Node {
+	return slices.DeleteFunc(slices.Clone(run.Inventory()), func(n record.Node) bool {
+		return n.Bus == nil && n.GPUs() == nil && !slices.ContainsFunc(n.Devices, func(d record.Device) bool { return d.Name == record.CPU })
 	})
 }
 
@@ -34,16 +34,16 @@ var setUpReason = regexp.MustCompile(`(?i)busy|unavailable|out.of.memory|not.per
 
 // unusableGPUs names the nodes that can use some of their GPUs, and not all. Where none can be used the driver is missing,
 // and a requirement is unmet.
-func unusableGPUs(run result.Run, nodes []result.Node) (findings []result.Finding) {
+func unusableGPUs(run record.Run, nodes []record.Node) (findings []record.Finding) {
 	if !selectionOf(run.Manifest).hasEveryGPU() {
 		return nil
 	}
 	reasons := map[string][]string{}
 	excused := map[string]int{}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Case == result.WholeDevice && result.IsGPU(r.At.Device) && isDeviceSuite(r.Suite) {
+		if r := &run.Records[i]; r.Case == record.WholeDevice && record.IsGPU(r.At.Device) && isDeviceSuite(r.Suite) {
 			reasons[r.At.Host] = append(reasons[r.At.Host], r.At.Device+": "+r.Reason)
-			if r.Status == result.Skipped || r.Details[result.DetailCause] == result.CauseSetup || setUpReason.MatchString(r.Reason) {
+			if r.Status == record.Skipped || r.Details[record.DetailCause] == record.CauseSetup || setUpReason.MatchString(r.Reason) {
 				excused[r.At.Host]++
 			}
 		}
@@ -60,14 +60,14 @@ func unusableGPUs(run result.Run, nodes []result.Node) (findings []result.Findin
 		if len(gpus) >= wanted {
 			continue
 		}
-		f := result.Finding{
-			Level: result.Fail, Kind: kindHost, At: []result.Place{{Host: node.Host}},
+		f := record.Finding{
+			Level: record.Fail, Kind: kindHost, At: []record.Place{{Host: node.Host}},
 			Summary:  fmt.Sprintf("%s can use %d of the %s %s", node.Host, len(gpus), human.Plural(wanted, "GPU"), where),
 			Evidence: append([]string{"it can use " + human.FirstFew(each(gpus, withAddress), 16)}, reasons[node.Host]...),
 			Remedy:   missingGPURemedy + " --device names the GPUs to test on purpose.", Reproduce: listGPUs(node.Host),
 		}
 		// CUDA shows a process one MIG instance, however many GPUs there are.
-		partitioned := slices.ContainsFunc(gpus, func(d result.Device) bool { return strings.Contains(d.Model, " MIG ") })
+		partitioned := slices.ContainsFunc(gpus, func(d record.Device) bool { return strings.Contains(d.Model, " MIG ") })
 		if node.Bus.GrantedBy != "" || partitioned || len(gpus)+excused[node.Host] >= wanted {
 			f = asIncomplete(f, "untested")
 		}
@@ -76,14 +76,14 @@ func unusableGPUs(run result.Run, nodes []result.Node) (findings []result.Findin
 	return findings
 }
 
-func withAddress(d result.Device) string { return human.Join(" at ", d.Name, d.Facts[result.FactPCI]) }
+func withAddress(d record.Device) string { return human.Join(" at ", d.Name, d.Facts[record.FactPCI]) }
 
 // shortNodes names those that have fewer GPUs than their peers.
-func shortNodes(run result.Run, nodes []result.Node) (findings []result.Finding) {
+func shortNodes(run record.Run, nodes []record.Node) (findings []record.Finding) {
 	for _, short := range gpuShortages(run, nodes) {
 		host := short.node.Host
-		findings = append(findings, result.Finding{
-			Level: result.Fail, Kind: kindHost, At: []result.Place{{Host: host}},
+		findings = append(findings, record.Finding{
+			Level: record.Fail, Kind: kindHost, At: []record.Place{{Host: host}},
 			Summary:  fmt.Sprintf("%s has %s, where its peers have %d", host, human.Plural(gpuCount(short.node), "GPU"), short.wanted),
 			Evidence: []string{fmt.Sprintf("%d of %d nodes have %d", short.complete, len(nodes), short.wanted)},
 			Remedy:   missingGPURemedy + " If it is meant to differ, test it apart from the rest.", Reproduce: listGPUs(host),
@@ -94,38 +94,38 @@ func shortNodes(run result.Run, nodes []result.Node) (findings []result.Finding)
 
 // A gpuShortage is a node with fewer than the wanted GPUs, which so many complete nodes have.
 type gpuShortage struct {
-	node             result.Node
+	node             record.Node
 	wanted, complete int
 }
 
 // gpuShortages holds each node to the most GPUs that a node of its model has.
-func gpuShortages(run result.Run, nodes []result.Node) (shortages []gpuShortage) {
+func gpuShortages(run record.Run, nodes []record.Node) (shortages []gpuShortage) {
 	if !selectionOf(run.Manifest).hasEveryGPU() {
 		return nil
 	}
 	uncounted := map[string]bool{}
 	for _, part := range skippedParts(run) {
-		uncounted[part.Host] = uncounted[part.Host] || slices.Contains(part.Devices, result.AnyGPU) && isDeviceSuite(part.Suite)
+		uncounted[part.Host] = uncounted[part.Host] || slices.Contains(part.Devices, record.AnyGPU) && isDeviceSuite(part.Suite)
 	}
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n result.Node) bool {
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n record.Node) bool {
 		if n.Bus == nil {
 			return uncounted[n.Host]
 		}
 		return n.Bus.NVIDIA == 0 && n.Bus.GrantedBy != "" && n.GPUs() != nil
 	})
-	model := func(n result.Node) string { return append(n.GPUs(), result.Device{})[0].Model }
+	model := func(n record.Node) string { return append(n.GPUs(), record.Device{})[0].Model }
 	// A node with no GPU in use is compared with the commonest model, unless most nodes have none.
 	commonest := ""
-	withGPUs := slices.DeleteFunc(slices.Clone(nodes), func(n result.Node) bool { return n.GPUs() == nil })
+	withGPUs := slices.DeleteFunc(slices.Clone(nodes), func(n record.Node) bool { return n.GPUs() == nil })
 	if 2*len(withGPUs) >= len(nodes) && len(withGPUs) > 0 {
-		largest := slices.MaxFunc(partition.By(withGPUs, model), func(a, b []result.Node) int {
+		largest := slices.MaxFunc(partition.By(withGPUs, model), func(a, b []record.Node) int {
 			return cmp.Or(len(a)-len(b), strings.Compare(model(a[0]), model(b[0])))
 		})
 		commonest = model(largest[0])
 	}
-	for _, peers := range partition.By(nodes, func(n result.Node) string { return cmp.Or(model(n), commonest) }) {
+	for _, peers := range partition.By(nodes, func(n record.Node) string { return cmp.Or(model(n), commonest) }) {
 		sizes := partition.By(peers, gpuCount)
-		complete := slices.MaxFunc(sizes, func(a, b []result.Node) int { return gpuCount(a[0]) - gpuCount(b[0]) })
+		complete := slices.MaxFunc(sizes, func(a, b []record.Node) int { return gpuCount(a[0]) - gpuCount(b[0]) })
 		for _, same := range sizes {
 			count := gpuCount(same[0])
 			// Nodes are built with 1, 2, 4 or 8 GPUs, so a majority with one of those is another design.
@@ -142,19 +142,19 @@ func gpuShortages(run result.Run, nodes []result.Node) (shortages []gpuShortage)
 }
 
 // otherDrivers warns of the nodes whose driver differs from that of more than half.
-func otherDrivers(nodes []result.Node) (findings []result.Finding) {
-	driver := func(n result.Node) string { return append(n.GPUs(), result.Device{})[0].Facts["driver"] }
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n result.Node) bool { return driver(n) == "" })
+func otherDrivers(nodes []record.Node) (findings []record.Finding) {
+	driver := func(n record.Node) string { return append(n.GPUs(), record.Device{})[0].Facts["driver"] }
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n record.Node) bool { return driver(n) == "" })
 	versions := partition.By(nodes, driver)
-	usual := slices.IndexFunc(versions, func(same []result.Node) bool { return 2*len(same) > len(nodes) })
+	usual := slices.IndexFunc(versions, func(same []record.Node) bool { return 2*len(same) > len(nodes) })
 	for i, same := range versions {
 		if usual < 0 || i == usual {
 			continue
 		}
-		places := each(same, func(n result.Node) result.Place { return result.Place{Host: n.Host} })
+		places := each(same, func(n record.Node) record.Place { return record.Place{Host: n.Host} })
 		evidence := fmt.Sprintf("%s, where %s have %s", driver(same[0]), human.Plural(len(versions[usual]), "node"), driver(versions[usual][0]))
-		findings = append(findings, result.Finding{
-			Level: result.Warn, Kind: "differs", At: places, Summary: fmt.Sprintf("the GPU driver of %s differs from the fleet's", placeList(places)),
+		findings = append(findings, record.Finding{
+			Level: record.Warn, Kind: "differs", At: places, Summary: fmt.Sprintf("the GPU driver of %s differs from the fleet's", placeList(places)),
 			Evidence: []string{evidence}, Remedy: "Bring every node to one version.", Reproduce: listGPUs(same[0].Host),
 		})
 	}

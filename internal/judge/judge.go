@@ -6,17 +6,17 @@ import (
 	"slices"
 	"sync"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // maxEvidence keeps a finding readable when every case is affected.
 const maxEvidence = 8
 
-// Judge returns failures, then what makes the run incomplete, then warnings.
-func Judge(run result.Run) []result.Finding {
+// Findings returns failures, then what makes the run incomplete, then warnings.
+func Findings(run record.Run) []record.Finding {
 	findings := faults(run)
 	findings = slices.Concat(findings, damagedRun(run), untested(run, findings))
-	slices.SortStableFunc(findings, result.WorstFirst)
+	slices.SortStableFunc(findings, record.WorstFirst)
 	for i, f := range findings {
 		if more := len(f.Evidence) - maxEvidence; more > 1 {
 			findings[i].Evidence = append(f.Evidence[:maxEvidence], fmt.Sprintf("and %d more", more))
@@ -26,16 +26,16 @@ func Judge(run result.Run) []result.Finding {
 }
 
 // faults are what the records and the inventory show, as opposed to what is missing from them. Any part of a run has its own.
-func faults(run result.Run) []result.Finding {
-	judges := each(rules, func(r rule) func(result.Run) []result.Finding { return r.apply })
+func faults(run record.Run) []record.Finding {
+	judges := each(rules, func(r rule) func(record.Run) []record.Finding { return r.apply })
 	judges = append(judges, inventoryFindings, belowTheory, outliers, throttling, aboveCeiling, invalidRecords, unmetExpectations,
 		narrowed, stragglers, fabricFindings, logFindings, moeFindings, distanceFindings, burnInFindings)
 	return sideBySide(run, judges...)
 }
 
 // sideBySide keeps the judges' order. Each reads every record, and a fleet has a million.
-func sideBySide[T any](subject T, judges ...func(T) []result.Finding) []result.Finding {
-	parts := make([][]result.Finding, len(judges))
+func sideBySide[T any](subject T, judges ...func(T) []record.Finding) []record.Finding {
+	parts := make([][]record.Finding, len(judges))
 	var all sync.WaitGroup
 	for i, judge := range judges {
 		all.Go(func() { parts[i] = judge(subject) })

@@ -7,29 +7,29 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-func record(device, name string, params result.Params, metrics map[string]float64) result.Record {
-	return result.Record{
-		Suite: result.Roofline, Case: name, Impl: "tuned", At: result.Place{Host: "h", Device: device},
-		Params: params, Metrics: metrics, Status: result.OK,
+func recordOf(device, name string, params record.Params, metrics map[string]float64) record.Record {
+	return record.Record{
+		Suite: record.Roofline, Case: name, Impl: "tuned", At: record.Place{Host: "h", Device: device},
+		Params: params, Metrics: metrics, Status: record.OK,
 	}
 }
 
 func TestRules(t *testing.T) {
-	ceiling := func(device, dtype string, measured float64, labels ...string) result.Record {
-		r := record(device, result.Peak, result.Params{"dtype": dtype}, map[string]float64{result.GFLOPs: measured, result.TheoreticalGFLOPs: 100})
+	ceiling := func(device, dtype string, measured float64, labels ...string) record.Record {
+		r := recordOf(device, record.Peak, record.Params{"dtype": dtype}, map[string]float64{record.GFLOPs: measured, record.TheoreticalGFLOPs: 100})
 		r.Labels = labels
 		return r
 	}
-	kernel := func(cache string, fraction float64, throttle string) result.Record {
-		r := record("cuda:0", "triad", result.Params{"cache": cache}, map[string]float64{result.GBytes: 1, result.RoofFraction: fraction})
-		r.Details = map[string]string{result.DetailThrottle: throttle}
+	kernel := func(cache string, fraction float64, throttle string) record.Record {
+		r := recordOf("cuda:0", "triad", record.Params{"cache": cache}, map[string]float64{record.GBytes: 1, record.RoofFraction: fraction})
+		r.Details = map[string]string{record.DetailThrottle: throttle}
 		return r
 	}
 	for name, c := range map[string]struct {
-		record result.Record
+		record record.Record
 		kind   string
 	}{
 		"a healthy ceiling":              {ceiling("cuda:0", "f32", 95), ""},
@@ -44,7 +44,7 @@ func TestRules(t *testing.T) {
 		"heat":                           {kernel("cold", 0.9, "power-cap,hardware-thermal"), "warn throttled"},
 	} {
 		var kinds string
-		for _, f := range Judge(result.Run{Records: []result.Record{c.record}}) {
+		for _, f := range Findings(record.Run{Records: []record.Record{c.record}}) {
 			kinds += f.Class() + " " + f.Kind
 		}
 		if kinds != c.kind {
@@ -54,23 +54,23 @@ func TestRules(t *testing.T) {
 }
 
 func TestAKernelMayExceedARoofThatIsALowerBound(t *testing.T) {
-	roof := record("cuda:0", result.Peak, result.Params{"dtype": "bf16"}, map[string]float64{result.GFLOPs: 500})
-	vendor := record("cuda:0", "gemm", result.Params{"dtype": "bf16"}, map[string]float64{result.GFLOPs: 1500, result.RoofFraction: 3})
-	vendor.Details = map[string]string{result.DetailBound: "compute"}
-	exact := verdicts(result.Run{Records: []result.Record{roof, vendor}})
+	roof := recordOf("cuda:0", record.Peak, record.Params{"dtype": "bf16"}, map[string]float64{record.GFLOPs: 500})
+	vendor := recordOf("cuda:0", "gemm", record.Params{"dtype": "bf16"}, map[string]float64{record.GFLOPs: 1500, record.RoofFraction: 3})
+	vendor.Details = map[string]string{record.DetailBound: "compute"}
+	exact := verdicts(record.Run{Records: []record.Record{roof, vendor}})
 	roof.Labels = []string{"lower-bound"}
-	if got := verdicts(result.Run{Records: []result.Record{roof, vendor}}); got != "" || exact != "warn above-ceiling [h cuda:0]" {
+	if got := verdicts(record.Run{Records: []record.Record{roof, vendor}}); got != "" || exact != "warn above-ceiling [h cuda:0]" {
 		t.Errorf("got %q, and under an exact roof %q", got, exact)
 	}
 }
 
 func TestAWrongResultBlamesItsDeviceAlone(t *testing.T) {
-	good := record("cuda:0", "gemv", result.Params{"dtype": "f32", "size": 5.0, "rows": 3e6, "cols": 5.0, "cache": "cold"}, map[string]float64{result.GBytes: 1})
+	good := recordOf("cuda:0", "gemv", record.Params{"dtype": "f32", "size": 5.0, "rows": 3e6, "cols": 5.0, "cache": "cold"}, map[string]float64{record.GBytes: 1})
 	bad := good
-	bad.At.Device, bad.Status, bad.Reason = "cuda:1", result.Wrong, "element 7: got 1, want 2"
-	run := result.Run{Manifest: &result.Manifest{Seed: 42}, Records: append(slices.Repeat([]result.Record{bad}, 20), good)}
-	findings := Judge(run)
-	if len(findings) != 1 || findings[0].Level != result.Fail || !slices.Equal(findings[0].At, []result.Place{bad.At}) {
+	bad.At.Device, bad.Status, bad.Reason = "cuda:1", record.Wrong, "element 7: got 1, want 2"
+	run := record.Run{Manifest: &record.Manifest{Seed: 42}, Records: append(slices.Repeat([]record.Record{bad}, 20), good)}
+	findings := Findings(run)
+	if len(findings) != 1 || findings[0].Level != record.Fail || !slices.Equal(findings[0].At, []record.Place{bad.At}) {
 		t.Fatalf("%+v", findings)
 	}
 	if e := findings[0].Evidence; !strings.HasSuffix(e[0], bad.Reason) || e[len(e)-1] != "and 12 more" {
@@ -83,7 +83,7 @@ func TestAWrongResultBlamesItsDeviceAlone(t *testing.T) {
 
 func TestAFileNameStaysOneWordInTheShell(t *testing.T) {
 	const name = `it's $HOME; "a" (b) *.mtx`
-	command := reproduce(result.Run{}, record("", "spmv", result.Params{"matrix": name}, nil))
+	command := reproduce(record.Run{}, recordOf("", "spmv", record.Params{"matrix": name}, nil))
 	words, err := exec.Command("sh", "-c", `printf '%s\n' `+command).Output()
 	if err != nil || !strings.HasSuffix(string(words), "--matrix\n"+name+"\n") {
 		t.Errorf("%s gave %q, %v", command, words, err)
@@ -91,23 +91,23 @@ func TestAFileNameStaysOneWordInTheShell(t *testing.T) {
 }
 
 func TestVerdict(t *testing.T) {
-	with := func(statuses ...result.Status) (run result.Run) {
+	with := func(statuses ...record.Status) (run record.Run) {
 		for _, status := range statuses {
-			run.Records = append(run.Records, result.Record{Status: status, Metrics: map[string]float64{result.TimeUS: 1}})
+			run.Records = append(run.Records, record.Record{Status: status, Metrics: map[string]float64{record.TimeUS: 1}})
 		}
 		return run
 	}
-	cut, whole := with(result.OK), with(result.OK)
-	cut.Manifest, whole.Manifest = &result.Manifest{}, &result.Manifest{Finished: time.Unix(1, 0)}
+	cut, whole := with(record.OK), with(record.OK)
+	cut.Manifest, whole.Manifest = &record.Manifest{}, &record.Manifest{Finished: time.Unix(1, 0)}
 	for name, c := range map[string]struct {
-		run  result.Run
-		want result.Verdict
+		run  record.Run
+		want record.Verdict
 	}{
-		"some skipped": {with(result.OK, result.Skipped), result.Passed}, "finished": {whole, result.Passed},
-		"all skipped": {with(result.Skipped), result.Incomplete}, "an error": {with(result.OK, result.Error), result.Incomplete},
-		"cut short": {cut, result.Incomplete}, "wrong and an error": {with(result.Wrong, result.Error), result.Failed},
+		"some skipped": {with(record.OK, record.Skipped), record.Passed}, "finished": {whole, record.Passed},
+		"all skipped": {with(record.Skipped), record.Incomplete}, "an error": {with(record.OK, record.Error), record.Incomplete},
+		"cut short": {cut, record.Incomplete}, "wrong and an error": {with(record.Wrong, record.Error), record.Failed},
 	} {
-		if got := Verdict([]result.Run{c.run}, Judge(c.run)); got != c.want {
+		if got := Verdict([]record.Run{c.run}, Findings(c.run)); got != c.want {
 			t.Errorf("%s: %v", name, got)
 		}
 	}

@@ -9,13 +9,13 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 var underMinimum = rule{
-	level: result.Fail, kind: "below-threshold", blamesNoPlace: true,
-	objection: func(r *result.Record) string {
-		if mean := r.Details[result.DetailUnderMinimum]; mean != "" {
+	level: record.Fail, kind: "below-threshold", blamesNoPlace: true,
+	objection: func(r *record.Record) string {
+		if mean := r.Details[record.DetailUnderMinimum]; mean != "" {
 			return fmt.Sprintf("the sweep's mean of %s GB/s is marked FAILED in %s", mean, importedFrom(r))
 		}
 		return ""
@@ -27,23 +27,23 @@ var underMinimum = rule{
 // logs is the judge's view of other tools' logs of collectives.
 type logs struct {
 	pairwise.Logs
-	run result.Run
+	run record.Run
 	// healthy has a few hosts that are not accused.
 	healthy []string
 }
 
 // logFindings are those that only other tools' logs give rise to.
-func logFindings(run result.Run) []result.Finding {
+func logFindings(run record.Run) []record.Finding {
 	l := logs{Logs: pairwise.AnalyseLogs(run.Records, run.Expected().Tolerance), run: run}
 	l.healthy = l.healthyHosts()
 	return slices.Concat(underMinimum.apply(run), wrongPairs(run), l.slowEndpoints(), l.slowPairs(), l.doubts())
 }
 
 // wrongPairs gives every pair with wrong values a failure. It names one host where the other pairs single it out, and otherwise both.
-func wrongPairs(run result.Run) []result.Finding {
-	var wrong []*result.Record
+func wrongPairs(run record.Run) []record.Finding {
+	var wrong []*record.Record
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Status == result.Wrong && r.OnPair() {
+		if r := &run.Records[i]; r.Status == record.Wrong && r.OnPair() {
 			wrong = append(wrong, r)
 		}
 	}
@@ -53,7 +53,7 @@ func wrongPairs(run result.Run) []result.Finding {
 	faulty := pairwise.WrongHosts(run.Records)
 	type suspicion struct {
 		hosts  [2]string
-		record *result.Record
+		record *record.Record
 	}
 	var suspicions []suspicion
 	for _, r := range wrong {
@@ -67,17 +67,17 @@ func wrongPairs(run result.Run) []result.Finding {
 			}
 		}
 	}
-	var findings []result.Finding
+	var findings []record.Finding
 	for _, same := range partition.By(suspicions, func(s suspicion) [2]string { return s.hosts }) {
-		records := each(same, func(s suspicion) *result.Record { return s.record })
+		records := each(same, func(s suspicion) *record.Record { return s.record })
 		findings = append(findings, wrongFinding(run, partition.Unique(same[0].hosts[:]), records))
 	}
 	return findings
 }
 
-func wrongFinding(run result.Run, hosts []string, records []*result.Record) result.Finding {
-	f := result.Finding{
-		Level: result.Fail, Kind: "wrong-result", At: hostPlaces(hosts), Reproduce: reproduce(run, *records[0]),
+func wrongFinding(run record.Run, hosts []string, records []*record.Record) record.Finding {
+	f := record.Finding{
+		Level: record.Fail, Kind: "wrong-result", At: hostPlaces(hosts), Reproduce: reproduce(run, *records[0]),
 		Summary: hosts[0] + " computed wrong results, with partners that are right with others",
 		Remedy:  "Take it out of service. A log does not say which GPU was wrong: `ridgeline run` on that host does.",
 	}
@@ -92,12 +92,12 @@ func wrongFinding(run result.Run, hosts []string, records []*result.Record) resu
 	return f
 }
 
-func hostPlaces(hosts []string) []result.Place {
-	return each(hosts, func(host string) result.Place { return result.Place{Host: host} })
+func hostPlaces(hosts []string) []record.Place {
+	return each(hosts, func(host string) record.Place { return record.Place{Host: host} })
 }
 
 // hostsName names the hosts of a log's record.
-func hostsName(r *result.Record) string {
+func hostsName(r *record.Record) string {
 	hosts := pairwise.Hosts(r)
 	if hosts[0] == hosts[1] {
 		return hosts[0]
@@ -105,8 +105,8 @@ func hostsName(r *result.Record) string {
 	return hosts[0] + " with " + hosts[1]
 }
 
-func (l logs) slowEndpoints() []result.Finding {
-	var findings []result.Finding
+func (l logs) slowEndpoints() []record.Finding {
+	var findings []record.Finding
 	for _, c := range perPart(l.Analysis, blame.Device) {
 		example := slices.Concat(c.Slow, c.Failed)[0]
 		kind := kindHost
@@ -127,8 +127,8 @@ func (l logs) slowEndpoints() []result.Finding {
 	return findings
 }
 
-func (l logs) slowPairs() []result.Finding {
-	var findings []result.Finding
+func (l logs) slowPairs() []record.Finding {
+	var findings []record.Finding
 	for _, c := range perPart(l.Analysis, blame.Path) {
 		findings = append(findings, l.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], logSymptom(c)),
 			"Both hosts are fine with other partners. Run this pair again, and if it does no better, look between them: "+
@@ -148,8 +148,8 @@ func (l logs) slowPairs() []result.Finding {
 }
 
 // doubts say what keeps the logs from being judged in full.
-func (l logs) doubts() []result.Finding {
-	var findings []result.Finding
+func (l logs) doubts() []record.Finding {
+	var findings []record.Finding
 	if slow := likelyChance(l.Analysis); len(slow) > 0 {
 		f := incomplete("unconfirmed", human.Plural(len(slow), "slow result")+" came between hosts that are fine elsewhere",
 			"Run these pairs again. If they stay slow, the paths are at fault; if not, it was chance.")
@@ -160,7 +160,7 @@ func (l logs) doubts() []result.Finding {
 		const remedy = "Stop other work on the nodes and the fabric, and run the tests again with more iterations."
 		if f, noisy := noiseFinding(g, seriesName(g), remedy); noisy {
 			least, most := scoreRange(g)
-			f.Summary += fmt.Sprintf(": from %s to %s GB/s", human.Figure(least), human.Figure(most))
+			f.Summary += fmt.Sprintf(": from %s to %s GB/s", human.Number(least), human.Number(most))
 			findings = append(findings, f)
 		}
 		if faster := fasterThanBaseline(g); faster != nil {
@@ -204,10 +204,10 @@ func seriesName(g *blame.PeerGroup) string {
 
 func baselineLine(g *blame.PeerGroup) string {
 	return fmt.Sprintf("%s: the healthy median bus bandwidth is %s GB/s, and the limit %s",
-		seriesName(g), human.Figure(g.Baseline.Median), human.Figure(g.Baseline.Limit))
+		seriesName(g), human.Number(g.Baseline.Median), human.Number(g.Baseline.Limit))
 }
 
-func (l logs) finding(c blame.Conclusion, kind, summary, remedy string) result.Finding {
+func (l logs) finding(c blame.Conclusion, kind, summary, remedy string) record.Finding {
 	f := concluded(c, kind, summary, remedy)
 	bad := slices.Concat(c.Slow, c.Failed)
 	if c.Group.Baseline.Median > 0 {
@@ -229,13 +229,13 @@ func (l logs) finding(c blame.Conclusion, kind, summary, remedy string) result.F
 }
 
 // rateList names each set of hosts once, with its rates.
-func rateList(records []*result.Record) string {
-	return human.FirstFew(each(partition.By(records, pairwise.Hosts), func(same []*result.Record) string {
-		rates := each(same, func(r *result.Record) string {
-			if r.Status != result.OK {
+func rateList(records []*record.Record) string {
+	return human.FirstFew(each(partition.By(records, pairwise.Hosts), func(same []*record.Record) string {
+		rates := each(same, func(r *record.Record) string {
+			if r.Status != record.OK {
 				return "error"
 			}
-			return human.Figure(pairwise.Rate(r))
+			return human.Number(pairwise.Rate(r))
 		})
 		return fmt.Sprintf("%s (%s)", hostsName(same[0]), human.FirstFew(rates, 4))
 	}), 10)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A pairFault slows a host, where a and b are equal, or a path. A share under 0 is logCrashes or logIsWrong.
@@ -26,7 +26,7 @@ type pairFleet struct {
 }
 
 // run pairs each host with the next sixteen, or in a large fleet with the next two.
-func (f pairFleet) run(name func(int) string) (run result.Run) {
+func (f pairFleet) run(name func(int) string) (run record.Run) {
 	reach := 16
 	if f.nodes > 32 {
 		reach = 2
@@ -53,27 +53,27 @@ func (f pairFleet) run(name func(int) string) (run result.Run) {
 	return run
 }
 
-func perftestRecord(rate float64, from, to string) result.Record {
-	r := result.Record{
-		Suite: result.Fabric, Case: "ib_write_bw", Status: result.OK, At: result.Place{Host: from}, Peer: &result.Place{Host: to},
-		Metrics: map[string]float64{result.GBits: rate},
+func perftestRecord(rate float64, from, to string) record.Record {
+	r := record.Record{
+		Suite: record.Fabric, Case: "ib_write_bw", Status: record.OK, At: record.Place{Host: from}, Peer: &record.Place{Host: to},
+		Metrics: map[string]float64{record.GBits: rate},
 	}
 	if rate < 0 {
-		r.Status = result.Error
+		r.Status = record.Error
 	}
 	return r
 }
 
 func numbered(i int) string { return fmt.Sprint("n", i) }
 
-func logAndLinkFindings(run result.Run) []result.Finding {
+func logAndLinkFindings(run record.Run) []record.Finding {
 	return slices.Concat(logFindings(run), fabricFindings(run))
 }
 
 // severityOf is 2 for findings that fail a run, and 1 for those that leave it incomplete.
-func severityOf(findings []result.Finding) (severity int) {
+func severityOf(findings []record.Finding) (severity int) {
 	for _, f := range findings {
-		if f.Level == result.Fail {
+		if f.Level == record.Fail {
 			return 2
 		}
 		if f.Incomplete {
@@ -83,8 +83,8 @@ func severityOf(findings []result.Finding) (severity int) {
 	return severity
 }
 
-func namesHost(findings []result.Finding, host string) bool {
-	return slices.ContainsFunc(findings, func(f result.Finding) bool { return slices.Contains(each(f.At, hostOf), host) })
+func namesHost(findings []record.Finding, host string) bool {
+	return slices.ContainsFunc(findings, func(f record.Finding) bool { return slices.Contains(each(f.At, hostOf), host) })
 }
 
 // randomPairFault is on the first half of the hosts.
@@ -151,7 +151,7 @@ func TestHealthyPairsDrainNothing(t *testing.T) {
 		}
 		run := fleet.run(numbered)
 		for _, f := range logAndLinkFindings(run) {
-			if _, drained := Culprit(f); drained || f.Level == result.Fail && fleet.noise < 0.03 {
+			if _, drained := Culprit(f); drained || f.Level == record.Fail && fleet.noise < 0.03 {
 				t.Fatalf("%+v: %s", fleet, linkVerdicts(run))
 			}
 		}
@@ -168,8 +168,8 @@ func TestTheNamesAndOrderOfPairsChangeNothing(t *testing.T) {
 		outcome := func(order []int) []string {
 			run := fleet.run(func(i int) string { return numbered(order[i]) })
 			random.Shuffle(len(run.Records), func(i, k int) { run.Records[i], run.Records[k] = run.Records[k], run.Records[i] })
-			return slices.Sorted(slices.Values(each(logAndLinkFindings(run), func(f result.Finding) string {
-				hosts := each(f.At, func(at result.Place) int {
+			return slices.Sorted(slices.Values(each(logAndLinkFindings(run), func(f record.Finding) string {
+				hosts := each(f.At, func(at record.Place) int {
 					return slices.IndexFunc(order, func(n int) bool { return numbered(n) == at.Host })
 				})
 				slices.Sort(hosts)

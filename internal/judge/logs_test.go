@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Rates that stand for a log with no usable one.
@@ -26,25 +26,25 @@ type loggedSweep struct {
 var oneGPUEach = loggedSweep{1, "nccl", "NVIDIA H100 80GB HBM3"}
 
 // log returns the records of one log: two sizes, out of place and in place.
-func (s loggedSweep) log(rate float64, hosts ...string) (records []result.Record) {
+func (s loggedSweep) log(rate float64, hosts ...string) (records []record.Record) {
 	for _, bytes := range []int{1 << 29, 1 << 30} {
 		for _, inPlace := range []bool{false, true} {
-			r := result.Record{
-				Suite: result.Collective, Case: "all_reduce", Impl: s.impl, Status: result.OK,
-				At:      result.Place{Host: hosts[0], Device: "cuda:0"},
-				Params:  result.Params{"bytes": bytes, "in_place": inPlace, "nodes": len(hosts), "ranks": s.gpus * len(hosts)},
-				Metrics: map[string]float64{result.BusBW: rate},
+			r := record.Record{
+				Suite: record.Collective, Case: "all_reduce", Impl: s.impl, Status: record.OK,
+				At:      record.Place{Host: hosts[0], Device: "cuda:0"},
+				Params:  record.Params{"bytes": bytes, "in_place": inPlace, "nodes": len(hosts), "ranks": s.gpus * len(hosts)},
+				Metrics: map[string]float64{record.BusBW: rate},
 				Details: map[string]string{
-					result.DetailImportedFrom: fmt.Sprint(s.gpus, hosts), result.DetailHosts: hostlist.Compress(hosts),
-					result.DetailModel: s.model,
+					record.DetailImportedFrom: fmt.Sprint(s.gpus, hosts), record.DetailHosts: hostlist.Compress(hosts),
+					record.DetailModel: s.model,
 				},
 			}
 			if len(hosts) == 2 {
-				r.Peer = &result.Place{Host: hosts[1], Device: "cuda:0"}
+				r.Peer = &record.Place{Host: hosts[1], Device: "cuda:0"}
 			}
 			if rate < 0 {
 				r.Metrics = nil
-				r.Status = map[float64]result.Status{logCrashes: result.Error, logIsWrong: result.Wrong}[rate]
+				r.Status = map[float64]record.Status{logCrashes: record.Error, logIsWrong: record.Wrong}[rate]
 			}
 			records = append(records, r)
 		}
@@ -53,7 +53,7 @@ func (s loggedSweep) log(rate float64, hosts ...string) (records []result.Record
 }
 
 // pairs has a log for each pair of n1 and so on. A pair that rates does not name, as "1-2", or by a host, as "1", runs at 40.
-func (s loggedSweep) pairs(nodes int, rates map[string]float64) (records []result.Record) {
+func (s loggedSweep) pairs(nodes int, rates map[string]float64) (records []record.Record) {
 	for a := 1; a <= nodes; a++ {
 		for b := a + 1; b <= nodes; b++ {
 			rate := 40.0
@@ -69,9 +69,9 @@ func (s loggedSweep) pairs(nodes int, rates map[string]float64) (records []resul
 }
 
 // linkVerdicts lists the findings of the judges that use package blame.
-func linkVerdicts(run result.Run) string {
+func linkVerdicts(run record.Run) string {
 	findings := slices.Concat(logFindings(run), fabricFindings(run), narrowed(run), stragglers(run))
-	lines := each(findings, func(f result.Finding) string { return fmt.Sprint(f.Class(), " ", f.Kind, " ", f.At) })
+	lines := each(findings, func(f record.Finding) string { return fmt.Sprint(f.Class(), " ", f.Kind, " ", f.At) })
 	slices.Sort(lines)
 	return strings.Join(lines, "; ")
 }
@@ -85,9 +85,9 @@ func TestLogsAreBlamed(t *testing.T) {
 	for i := range 64 {
 		scattered[fmt.Sprint(i/8+1, "-", i%8+1)] = 26 + 28*random.Float64()
 	}
-	short := slices.DeleteFunc(s.log(2, "n1", "n2"), func(r result.Record) bool { return r.Params["bytes"] == 1<<30 })
+	short := slices.DeleteFunc(s.log(2, "n1", "n2"), func(r record.Record) bool { return r.Params["bytes"] == 1<<30 })
 	for name, c := range map[string]struct {
-		records []result.Record
+		records []record.Record
 		want    string
 	}{
 		"a path in each of two sweeps": {
@@ -112,7 +112,7 @@ func TestLogsAreBlamed(t *testing.T) {
 		"two libraries": {append(s.log(180, "a", "b"), loggedSweep{1, "rccl", s.model}.log(90, "c", "d")...), ""},
 		"wide scatter":  {s.pairs(8, scattered), "incomplete noisy []"},
 	} {
-		if got := linkVerdicts(result.Run{Records: c.records}); got != c.want {
+		if got := linkVerdicts(record.Run{Records: c.records}); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -121,7 +121,7 @@ func TestLogsAreBlamed(t *testing.T) {
 // A public sweep of 17 nodes has this shape: several calls, with a few crashes and a different few paths far too slow in each.
 func TestEverySlowPathOfSeveralSweepsIsNamed(t *testing.T) {
 	random := rand.New(rand.NewPCG(17, 1))
-	var records []result.Record
+	var records []record.Record
 	var slow []string
 	for _, gpus := range []int{1, 4, 8} {
 		rates := map[string]float64{}
@@ -137,7 +137,7 @@ func TestEverySlowPathOfSeveralSweepsIsNamed(t *testing.T) {
 		}
 		records = append(records, loggedSweep{gpus, "nccl", oneGPUEach.model}.pairs(17, rates)...)
 	}
-	got := linkVerdicts(result.Run{Records: records})
+	got := linkVerdicts(record.Run{Records: records})
 	for _, path := range slow {
 		if !strings.Contains(got, path) {
 			t.Errorf("no %s", path)

@@ -9,7 +9,7 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/shell"
 )
 
@@ -20,31 +20,31 @@ const (
 	leastDenseElements = 1 << 20
 )
 
-func describeMoE(r result.Record) string {
+func describeMoE(r record.Record) string {
 	name, text := r.Case, r.Params.Text
-	if r.Case == result.AllToAll {
+	if r.Case == record.AllToAll {
 		name += " " + r.Impl
 	}
-	tokens, known := r.Params.Int(result.ParamTokens)
+	tokens, known := r.Params.Int(record.ParamTokens)
 	if !known {
 		return name
 	}
 	return fmt.Sprintf("%s of %s of (%s, %s, %s) at EP=%s DP=%s", name, human.Plural(tokens, "token"),
-		text(result.ParamExperts), text(result.ParamTopK), text(result.ParamHidden), text(result.ParamRanks), text(result.ParamDP))
+		text(record.ParamExperts), text(record.ParamTopK), text(record.ParamHidden), text(record.ParamRanks), text(record.ParamDP))
 }
 
-func (c *commandLine) moe(r result.Record, manifest *result.Manifest) {
-	for _, word := range strings.Fields(r.Details[result.DetailCommand]) {
+func (c *commandLine) moe(r record.Record, manifest *record.Manifest) {
+	for _, word := range strings.Fields(r.Details[record.DetailCommand]) {
 		c.text += " " + shell.Word(word)
 	}
-	c.flag("ep", r.Params.Text(result.ParamRanks))
+	c.flag("ep", r.Params.Text(record.ParamRanks))
 	for _, param := range []string{
-		result.ParamDP, result.ParamNodeRanks, result.ParamExperts, result.ParamTopK, result.ParamHidden, result.ParamTokens,
-		result.ParamInDType, result.ParamExpertDType, result.ParamOutDType, result.ParamRouting, result.ParamMaxNodes, result.ParamCapacity,
+		record.ParamDP, record.ParamNodeRanks, record.ParamExperts, record.ParamTopK, record.ParamHidden, record.ParamTokens,
+		record.ParamInDType, record.ParamExpertDType, record.ParamOutDType, record.ParamRouting, record.ParamMaxNodes, record.ParamCapacity,
 	} {
 		c.flag(strings.ReplaceAll(param, "_", "-"), r.Params.Text(param))
 	}
-	if r.Params.Text(result.ParamGraph) == "true" {
+	if r.Params.Text(record.ParamGraph) == "true" {
 		c.text += " --graph"
 	}
 	c.allHosts(manifest)
@@ -52,48 +52,48 @@ func (c *commandLine) moe(r result.Record, manifest *result.Manifest) {
 }
 
 // A defeat is a dispatch that took longer than the fastest dense all-to-all of its configuration.
-type defeat struct{ sparse, dense result.Record }
+type defeat struct{ sparse, dense record.Record }
 
 func (d defeat) ratio() float64 {
-	return d.sparse.Metrics[result.TimeUS] / d.dense.Metrics[result.TimeUS]
+	return d.sparse.Metrics[record.TimeUS] / d.dense.Metrics[record.TimeUS]
 }
 
 // measurable goes by the interval of the interleaved ratio, or else by the deviations, which is all that a published table has.
 func (d defeat) measurable() bool {
 	if d.ratio() < slowerThanDense {
 		return false
-	} else if high, interleaved := d.sparse.Metrics[result.SpeedupOverDense+"_high"]; interleaved {
+	} else if high, interleaved := d.sparse.Metrics[record.SpeedupOverDense+"_high"]; interleaved {
 		return high < 1
 	}
-	noise := math.Hypot(d.sparse.Metrics[result.TimeStdevUS], d.dense.Metrics[result.TimeStdevUS])
-	return d.sparse.Metrics[result.TimeUS]-d.dense.Metrics[result.TimeUS] > 2*noise
+	noise := math.Hypot(d.sparse.Metrics[record.TimeStdevUS], d.dense.Metrics[record.TimeStdevUS])
+	return d.sparse.Metrics[record.TimeUS]-d.dense.Metrics[record.TimeUS] > 2*noise
 }
 
 // shouldBeatDense is true of real ranks, at a size where the dense call moves at least twice the bytes and they matter.
-func shouldBeatDense(r result.Record) bool {
+func shouldBeatDense(r record.Record) bool {
 	param := func(name string) float64 {
 		n, _ := r.Params.Int(name)
 		return float64(n)
 	}
-	return r.Status == result.OK && r.Metrics[result.TimeUS] > 0 && param(result.ParamRanks) > 1 &&
-		!slices.Contains(r.Labels, result.LabelSharedGPU) && !slices.Contains(r.Labels, result.LabelOversubscribed) &&
-		param(result.ParamExperts) >= 2*param(result.ParamTopK) &&
-		param(result.ParamExperts)*param(result.ParamTokens)*param(result.ParamHidden) >= leastDenseElements
+	return r.Status == record.OK && r.Metrics[record.TimeUS] > 0 && param(record.ParamRanks) > 1 &&
+		!slices.Contains(r.Labels, record.LabelSharedGPU) && !slices.Contains(r.Labels, record.LabelOversubscribed) &&
+		param(record.ParamExperts) >= 2*param(record.ParamTopK) &&
+		param(record.ParamExperts)*param(record.ParamTokens)*param(record.ParamHidden) >= leastDenseElements
 }
 
-func defeats(records []result.Record) (found []defeat) {
-	var fair []result.Record
+func defeats(records []record.Record) (found []defeat) {
+	var fair []record.Record
 	for i := range records {
-		if records[i].Suite == result.MoE && shouldBeatDense(records[i]) {
+		if records[i].Suite == record.MoE && shouldBeatDense(records[i]) {
 			fair = append(fair, records[i])
 		}
 	}
-	for _, configuration := range partition.By(fair, func(r result.Record) string { return fmt.Sprint(r.At, r.Params) }) {
+	for _, configuration := range partition.By(fair, func(r record.Record) string { return fmt.Sprint(r.At, r.Params) }) {
 		var d defeat
 		for _, r := range configuration {
-			if r.Case == result.Dispatch {
+			if r.Case == record.Dispatch {
 				d.sparse = r
-			} else if r.Case == result.AllToAll && (d.dense.Case == "" || r.Metrics[result.TimeUS] < d.dense.Metrics[result.TimeUS]) {
+			} else if r.Case == record.AllToAll && (d.dense.Case == "" || r.Metrics[record.TimeUS] < d.dense.Metrics[record.TimeUS]) {
 				d.dense = r
 			}
 		}
@@ -105,19 +105,19 @@ func defeats(records []result.Record) (found []defeat) {
 }
 
 // moeFindings has one for each job whose sparse dispatch loses to a dense all-to-all.
-func moeFindings(run result.Run) (findings []result.Finding) {
-	ranks := func(d defeat) string { return d.sparse.Params.Text(result.ParamRanks) }
+func moeFindings(run record.Run) (findings []record.Finding) {
+	ranks := func(d defeat) string { return d.sparse.Params.Text(record.ParamRanks) }
 	for _, job := range partition.By(defeats(run.Records), func(d defeat) string { return fmt.Sprint(d.sparse.At, ranks(d)) }) {
 		slices.SortStableFunc(job, func(a, b defeat) int { return cmp.Compare(b.ratio(), a.ratio()) })
-		f := result.Finding{
-			Level: result.Warn, Kind: "sparse-slower-than-dense", At: []result.Place{}, Reproduce: reproduce(run, job[0].sparse),
-			Summary: fmt.Sprintf("at EP=%s, dispatch takes up to %s times as long as a dense all-to-all that moves more bytes", ranks(job[0]), human.Figure(job[0].ratio())),
+		f := record.Finding{
+			Level: record.Warn, Kind: "sparse-slower-than-dense", At: []record.Place{}, Reproduce: reproduce(run, job[0].sparse),
+			Summary: fmt.Sprintf("at EP=%s, dispatch takes up to %s times as long as a dense all-to-all that moves more bytes", ranks(job[0]), human.Number(job[0].ratio())),
 			Remedy: "Each message costs more here than its bytes do, or one rank gets most of the rows. " +
 				"Look at the messages and the imbalance, and at the latency of small messages with `ridgeline fabric`.",
 		}
 		for _, d := range job {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s: %s, where the %s all-to-all takes %s", describeMoE(d.sparse),
-				human.Microseconds(d.sparse.Metrics[result.TimeUS]), d.dense.Impl, human.Microseconds(d.dense.Metrics[result.TimeUS])))
+				human.Microseconds(d.sparse.Metrics[record.TimeUS]), d.dense.Impl, human.Microseconds(d.dense.Metrics[record.TimeUS])))
 		}
 		findings = append(findings, f)
 	}

@@ -5,22 +5,22 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/device"
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/op"
 	"ridgeline/internal/pairwise"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // SlowCollective says whether a whole group's record is worth narrowing down: it missed its expectation, which is then
 // the limit, or its ranks' probes found some of them slow.
-func SlowCollective(run result.Run, whole *result.Record) (slow bool, limit float64) {
+func SlowCollective(run record.Run, whole *record.Record) (slow bool, limit float64) {
 	subject := newCensus(run).subjectOf(whole).Subject()
 	for _, norm := range run.Expected().Figures {
-		if norm.Metric == result.BusBW && norm.Subject() == subject && missedBy(norm, whole) {
+		if norm.Metric == record.BusBW && norm.Subject() == subject && missedBy(norm, whole) {
 			return true, norm.Limit
 		}
 	}
-	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Fleet) {
+	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Inherited) {
 		if p.Example.Impl == whole.Impl && len(probeFindings(run, p)) > 0 {
 			return true, 0
 		}
@@ -28,15 +28,15 @@ func SlowCollective(run result.Run, whole *result.Record) (slow bool, limit floa
 	return false, 0
 }
 
-func narrowings(run result.Run) []*pairwise.Narrowing {
-	return each([]string{"nccl", op.CPU}, func(impl string) *pairwise.Narrowing {
-		return pairwise.AnalyseNarrowing(run.Records, impl, run.Expected().Fleet)
+func narrowings(run record.Run) []*pairwise.Narrowing {
+	return each([]string{"nccl", device.CPU}, func(impl string) *pairwise.Narrowing {
+		return pairwise.AnalyseNarrowing(run.Records, impl, run.Expected().Inherited)
 	})
 }
 
 // narrowed says what splitting a slow collective has found.
-func narrowed(run result.Run) []result.Finding {
-	var findings []result.Finding
+func narrowed(run record.Run) []record.Finding {
+	var findings []record.Finding
 	for _, n := range narrowings(run) {
 		own := slowNarrowedPairs(run, n)
 		for _, part := range n.SlowParts() {
@@ -46,7 +46,7 @@ func narrowed(run result.Run) []result.Finding {
 			f.At = hostPlaces(part.Hosts)
 			own = append(own, withParts(f, run, n, part.Record))
 		}
-		if len(own) == 0 && len(n.Parts) > 0 && n.Parts[0].Metrics[result.LimitBusBW] > 0 {
+		if len(own) == 0 && len(n.Parts) > 0 && n.Parts[0].Metrics[record.LimitBusBW] > 0 {
 			own = append(own, noSlowPart(n))
 		}
 		findings = append(findings, own...)
@@ -54,8 +54,8 @@ func narrowed(run result.Run) []result.Finding {
 	return findings
 }
 
-func slowNarrowedPairs(run result.Run, n *pairwise.Narrowing) []result.Finding {
-	var findings []result.Finding
+func slowNarrowedPairs(run record.Run, n *pairwise.Narrowing) []record.Finding {
+	var findings []record.Finding
 	add := func(c blame.Conclusion, kind, format, remedy string) {
 		summary := fmt.Sprintf(format, hostlist.Compress(each(c.At, hostOf)), c.Slow[0].Case)
 		findings = append(findings, withParts(concluded(c, kind, summary, remedy), run, n, c.Slow...))
@@ -80,22 +80,22 @@ func slowNarrowedPairs(run result.Run, n *pairwise.Narrowing) []result.Finding {
 }
 
 // withParts adds the evidence and the command.
-func withParts(f result.Finding, run result.Run, n *pairwise.Narrowing, slow ...*result.Record) result.Finding {
+func withParts(f record.Finding, run record.Run, n *pairwise.Narrowing, slow ...*record.Record) record.Finding {
 	f.Reproduce = reproduceOnWholeGroup(run, *slow[0])
 	for _, part := range n.Parts {
 		if slices.Contains(slow, part.Record) {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s on %s: %s, where healthy pairs reach %s",
 				part.Case, hostlist.Compress(part.Hosts),
-				inUnit(result.BusBW, part.Metrics[result.BusBW]), inUnit(result.BusBW, n.Pairs.Baseline.Median)))
+				inUnit(record.BusBW, part.Metrics[record.BusBW]), inUnit(record.BusBW, n.Pairs.Baseline.Median)))
 		}
 	}
 	return f
 }
 
 // noSlowPart explains a missed expectation, which has its own failure.
-func noSlowPart(n *pairwise.Narrowing) result.Finding {
+func noSlowPart(n *pairwise.Narrowing) record.Finding {
 	first := n.Parts[0]
-	limit := first.Metrics[result.LimitBusBW]
+	limit := first.Metrics[record.LimitBusBW]
 	f := incomplete("no-slow-part", first.Case+" is slow only on all the nodes together",
 		"Check the uplinks of the switches, congestion control, and adaptive routing.")
 	if n.Pairs.Baseline.Median < limit {
@@ -103,6 +103,6 @@ func noSlowPart(n *pairwise.Narrowing) result.Finding {
 		f.Remedy = "Look for what they all share: NCCL's settings, the driver, or the NICs' firmware."
 	}
 	f.Evidence = []string{fmt.Sprintf("%d smaller groups were tried; pairs reach %s, and the limit is %s",
-		len(n.Parts), inUnit(result.BusBW, n.Pairs.Baseline.Median), inUnit(result.BusBW, limit))}
+		len(n.Parts), inUnit(record.BusBW, n.Pairs.Baseline.Median), inUnit(record.BusBW, limit))}
 	return f
 }

@@ -7,11 +7,11 @@ import (
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/pairwise"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // narrow follows the real schedule over made-up groups, which reach 400 GB/s unless they are slow.
-func narrow(t *testing.T, nodes int, limit float64, slow func(group []string) bool) (run result.Run, rounds int) {
+func narrow(t *testing.T, nodes int, limit float64, slow func(group []string) bool) (run record.Run, rounds int) {
 	hosts, _ := hostlist.Expand(fmt.Sprintf("n[1-%d]", nodes))
 	for {
 		groups := pairwise.AnalyseNarrowing(run.Records, "nccl", nil).Next(hosts, limit > 0)
@@ -21,12 +21,12 @@ func narrow(t *testing.T, nodes int, limit float64, slow func(group []string) bo
 			t.Fatalf("round %d has %v", rounds, groups)
 		}
 		for _, group := range groups {
-			r := result.Record{
-				Suite: result.Collective, Case: "all_reduce", Impl: "nccl", Round: rounds, At: result.Place{Host: group[0]}, Status: result.OK,
-				Metrics: map[string]float64{result.BusBW: 400, result.LimitBusBW: limit}, Details: map[string]string{result.DetailHosts: hostlist.Compress(group)},
+			r := record.Record{
+				Suite: record.Collective, Case: "all_reduce", Impl: "nccl", Round: rounds, At: record.Place{Host: group[0]}, Status: record.OK,
+				Metrics: map[string]float64{record.BusBW: 400, record.LimitBusBW: limit}, Details: map[string]string{record.DetailHosts: hostlist.Compress(group)},
 			}
 			if slow(group) {
-				r.Metrics[result.BusBW] = 200
+				r.Metrics[record.BusBW] = 200
 			}
 			run.Records = append(run.Records, r)
 		}

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // How far a result may fall under its baseline, at the least.
@@ -28,38 +28,38 @@ const (
 
 // A peerGroup is the records of one case on one model of device.
 type peerGroup struct {
-	result.Norm
-	records []*result.Record
+	record.Baseline
+	records []*record.Record
 	// inherited marks a Norm from the run that this one retests.
 	inherited bool
 }
 
 // A census is what decides which of a run's devices are each other's peers.
 type census struct {
-	models map[result.Place]string
+	models map[record.Place]string
 	// guests are the hosts whose CPU is another host's too.
 	guests map[string]bool
-	busy   map[result.Place]bool
+	busy   map[record.Place]bool
 	// powerLimits are in watts, by device, and highestPowerLimits by model.
-	powerLimits        map[result.Place]float64
+	powerLimits        map[record.Place]float64
 	highestPowerLimits map[string]float64
 }
 
-func newCensus(run result.Run) census {
-	c := census{run.Models(), map[string]bool{}, busyDevices(run), map[result.Place]float64{}, map[string]float64{}}
+func newCensus(run record.Run) census {
+	c := census{run.Models(), map[string]bool{}, busyDevices(run), map[record.Place]float64{}, map[string]float64{}}
 	for _, node := range run.Inventory() {
-		c.guests[node.Host] = node.Facts[result.FactMachine] != ""
+		c.guests[node.Host] = node.Facts[record.FactMachine] != ""
 		for _, gpu := range node.GPUs() {
-			watts, _ := strconv.ParseFloat(gpu.Facts[result.PowerLimitW], 64) // unknown is 0
-			c.powerLimits[result.Place{Host: node.Host, Device: gpu.Name}] = watts
+			watts, _ := strconv.ParseFloat(gpu.Facts[record.PowerLimitW], 64) // unknown is 0
+			c.powerLimits[record.Place{Host: node.Host, Device: gpu.Name}] = watts
 		}
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Suite != result.BurnIn && r.Suite != result.Roofline {
+		if r.Suite != record.BurnIn && r.Suite != record.Roofline {
 			continue
 		}
-		if watts := r.Metrics[result.PowerLimitW]; watts > 0 {
+		if watts := r.Metrics[record.PowerLimitW]; watts > 0 {
 			c.powerLimits[r.At] = watts
 		}
 		if c.models[r.At] == "" {
@@ -73,40 +73,40 @@ func newCensus(run result.Run) census {
 }
 
 // modelInRecord serves a journal without its inventory. GPUs of one model have the same memory bandwidth and resident threads.
-func modelInRecord(r *result.Record) string {
-	if r.Params.Text("level") == op.DRAM && r.Metrics[result.TheoreticalGBytes] > 0 && result.IsGPU(r.At.Device) {
-		return fmt.Sprintf("a GPU of %s threads and %.0f GB/s", r.Params.Text("threads"), r.Metrics[result.TheoreticalGBytes])
+func modelInRecord(r *record.Record) string {
+	if r.Params.Text("level") == device.DRAM && r.Metrics[record.TheoreticalGBytes] > 0 && record.IsGPU(r.At.Device) {
+		return fmt.Sprintf("a GPU of %s threads and %.0f GB/s", r.Params.Text("threads"), r.Metrics[record.TheoreticalGBytes])
 	}
-	return r.Details[result.DetailModel]
+	return r.Details[record.DetailModel]
 }
 
 // busyDevices were seen doing someone else's work, which only some suites look for.
-func busyDevices(run result.Run) map[result.Place]bool {
-	busy := map[result.Place]bool{}
+func busyDevices(run record.Run) map[record.Place]bool {
+	busy := map[record.Place]bool{}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Suite != result.Fabric && (r.Details[result.DetailBusy] != "" || slices.Contains(r.Labels, result.LabelBusy)) {
+		if r.Suite != record.Fabric && (r.Details[record.DetailBusy] != "" || slices.Contains(r.Labels, record.LabelBusy)) {
 			busy[r.At] = true
 		}
 	}
 	return busy
 }
 
-func (c census) subjectOf(r *result.Record) result.Norm {
-	return result.Norm{Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels, Model: c.models[r.At]}
+func (c census) subjectOf(r *record.Record) record.Baseline {
+	return record.Baseline{Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels, Model: c.models[r.At]}
 }
 
 // peerGroups takes the records that are ok, and that `wanted` accepts.
-func (c census) peerGroups(records []result.Record, wanted func(*result.Record) bool) (likes []*peerGroup) {
-	bySubject, texts := map[[6]string]*peerGroup{}, result.ByParams[string]{}
-	word := func(p result.Params) string { return result.Norm{Params: p}.Subject() }
+func (c census) peerGroups(records []record.Record, wanted func(*record.Record) bool) (likes []*peerGroup) {
+	bySubject, texts := map[[6]string]*peerGroup{}, record.ByParams[string]{}
+	word := func(p record.Params) string { return record.Baseline{Params: p}.Subject() }
 	for i := range records {
-		if r := &records[i]; r.Status == result.OK && wanted(r) && !(c.busy[r.At] && ofOneDevice(r)) {
+		if r := &records[i]; r.Status == record.OK && wanted(r) && !(c.busy[r.At] && ofOneDevice(r)) {
 			norm := c.subjectOf(r)
 			key := [6]string{r.Suite, r.Case, r.Impl, norm.Model, strings.Join(r.Labels, ","), texts.Of(r.Params, word)}
 			l := bySubject[key]
 			if l == nil {
-				l = &peerGroup{Norm: norm}
+				l = &peerGroup{Baseline: norm}
 				bySubject[key], likes = l, append(likes, l)
 			}
 			l.records = append(l.records, r)
@@ -116,21 +116,21 @@ func (c census) peerGroups(records []result.Record, wanted func(*result.Record) 
 }
 
 // ofOneDevice says that a record's figure is one device's alone, and says something of its health.
-func ofOneDevice(r *result.Record) bool {
+func ofOneDevice(r *record.Record) bool {
 	switch {
-	case slices.Contains(r.Labels, result.LabelUnverified):
+	case slices.Contains(r.Labels, record.LabelUnverified):
 		return false
-	case r.Suite == result.Distance:
-		return r.IsRung() && r.Peer == nil && r.Params.Text(result.ParamMemory) != result.Pageable
+	case r.Suite == record.Distance:
+		return r.IsRung() && r.Peer == nil && r.Params.Text(record.ParamMemory) != record.Pageable
 	}
-	return (r.Suite == result.Roofline || r.Suite == result.GroupedGEMM) && r.Impl != string(op.Baseline)
+	return (r.Suite == record.Roofline || r.Suite == record.GroupedGEMM) && r.Impl != string(device.Baseline)
 }
 
 // headline is the metric that says how good a record is, or "".
-func headline(r *result.Record) string {
-	for _, metric := range []string{result.BusBW, result.GBits, result.LatencyAvg, result.GFLOPs, result.GBytes} {
+func headline(r *record.Record) string {
+	for _, metric := range []string{record.BusBW, record.GBits, record.LatencyAvg, record.GFLOPs, record.GBytes} {
 		// A kernel that waits for memory is known by its bandwidth.
-		byBytes := metric == result.GFLOPs && r.Metrics[result.GBytes] > 0 && r.Case != "gemm" && r.Suite != result.GroupedGEMM
+		byBytes := metric == record.GFLOPs && r.Metrics[record.GBytes] > 0 && r.Case != "gemm" && r.Suite != record.GroupedGEMM
 		if r.Metrics[metric] > 0 && !byBytes {
 			return metric
 		}
@@ -147,7 +147,7 @@ func (l *peerGroup) calibrate(tolerance float64) bool {
 	if values == nil {
 		return false
 	}
-	if tolerance == 0 && l.records[0].At.Device == op.CPU {
+	if tolerance == 0 && l.records[0].At.Device == device.CPU {
 		tolerance = cpuTolerance
 	} else if tolerance == 0 {
 		tolerance = gpuTolerance
@@ -184,8 +184,8 @@ func (l *peerGroup) values() (values []float64) {
 }
 
 // missedBy gives a record the benefit of its interval.
-func missedBy(norm result.Norm, r *result.Record) bool {
-	value, median, quickest := r.Metrics[norm.Metric], r.Metrics[result.TimeUS], r.Metrics[result.TimeUSLow]
+func missedBy(norm record.Baseline, r *record.Record) bool {
+	value, median, quickest := r.Metrics[norm.Metric], r.Metrics[record.TimeUS], r.Metrics[record.TimeUSLow]
 	if quickest > 0 && median > 0 && !norm.IsLatency() {
 		value *= median / quickest
 	}
@@ -194,15 +194,15 @@ func missedBy(norm result.Norm, r *result.Record) bool {
 
 // Norms are what a run shows to be usual, with the least that passes. A tolerance of 0 means the usual for each kind of device.
 // Of a sweep over a group, only the largest size has one: the rest measure latency, which is too unsteady.
-func Norms(run result.Run, tolerance float64) (norms []result.Norm) {
-	likes := newCensus(run).peerGroups(run.Records, func(r *result.Record) bool {
-		return ofOneDevice(r) || r.OnLink() && r.Attempt == 0 || r.Suite == result.MoE && r.Case != result.AllToAll ||
-			r.Suite == result.Collective && r.Round == 0 && r.Params.Text("in_place") != "true"
+func Norms(run record.Run, tolerance float64) (norms []record.Baseline) {
+	likes := newCensus(run).peerGroups(run.Records, func(r *record.Record) bool {
+		return ofOneDevice(r) || r.OnLink() && r.Attempt == 0 || r.Suite == record.MoE && r.Case != record.AllToAll ||
+			r.Suite == record.Collective && r.Round == 0 && r.Params.Text("in_place") != "true"
 	})
 	for _, sweep := range partition.By(likes, sweepOf) {
 		if l := sweep[len(sweep)-1]; l.calibrate(tolerance) {
 			l.Usual, l.Limit = fourDigits(l.Usual), fourDigits(l.Limit)
-			norms = append(norms, l.Norm)
+			norms = append(norms, l.Baseline)
 		}
 	}
 	return norms
@@ -210,11 +210,11 @@ func Norms(run result.Run, tolerance float64) (norms []result.Norm) {
 
 // sweepOf is the same for a group's likes that differ only in size.
 func sweepOf(l *peerGroup) string {
-	norm := l.Norm
-	if l.Suite == result.Collective || l.Suite == result.MoE {
-		norm.Params = result.Params{}
+	norm := l.Baseline
+	if l.Suite == record.Collective || l.Suite == record.MoE {
+		norm.Params = record.Params{}
 		for name, value := range l.Params {
-			if name != "bytes" && name != "count" && name != result.ParamTokens {
+			if name != "bytes" && name != "count" && name != record.ParamTokens {
 				norm.Params[name] = value
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Shares of the baseline.
@@ -27,7 +27,7 @@ const falseAlarms = 0.005
 
 // A comparison is one device beside its peers.
 type comparison struct {
-	at result.Place
+	at record.Place
 	// cases counts those that had a baseline. The implementations of a case are one, since they are timed together.
 	cases int
 	// slow are worst first.
@@ -41,13 +41,13 @@ func (d comparison) casesUnder(share float64) int {
 }
 
 // caseOf is the same for the baselines of all the implementations of a case.
-func caseOf(norm result.Norm) string {
+func caseOf(norm record.Baseline) string {
 	norm.Impl, norm.Labels = "", nil
 	return norm.Subject()
 }
 
 // outliers names the devices that are slower than others of their model, or than those were in the run that this one retests.
-func outliers(run result.Run) (findings []result.Finding) {
+func outliers(run record.Run) (findings []record.Finding) {
 	c := newCensus(run)
 	groups := c.baselines(run, c.hasPeers)
 	for _, ofModel := range partition.By(groups, func(g *peerGroup) string { return g.Model }) {
@@ -63,9 +63,9 @@ func outliers(run result.Run) (findings []result.Finding) {
 
 // compareDevices takes the peer groups of one model.
 func (c census) compareDevices(groups []*peerGroup) (devices []comparison) {
-	index := map[result.Place]int{}
-	for _, ofCase := range partition.By(groups, func(g *peerGroup) string { return caseOf(g.Norm) }) {
-		counted := map[result.Place]bool{}
+	index := map[record.Place]int{}
+	for _, ofCase := range partition.By(groups, func(g *peerGroup) string { return caseOf(g.Baseline) }) {
+		counted := map[record.Place]bool{}
 		for _, group := range ofCase {
 			for _, r := range group.records {
 				if _, known := index[r.At]; !known {
@@ -134,7 +134,7 @@ func (n noise) explains(slow, cases int, dips float64) bool {
 // isFaulty wants slow cases that bear each other out, since among a fleet's hundred thousand some dip by chance.
 func (d comparison) isFaulty(n noise, needed int) bool {
 	slow, deep := d.casesUnder(1), d.casesUnder(deepShare)
-	isGPU := d.at.Device != result.CPU
+	isGPU := d.at.Device != record.CPU
 	switch {
 	case slow == 0:
 		return false
@@ -148,20 +148,20 @@ func (d comparison) isFaulty(n noise, needed int) bool {
 	return slow >= needed && !n.explains(slow, d.cases, n.dips) || deep >= needed && !n.explains(deep, d.cases, n.deepDips)
 }
 
-func (c census) slowDevice(run result.Run, device comparison, n noise) []result.Finding {
+func (c census) slowDevice(run record.Run, device comparison, n noise) []record.Finding {
 	if device.slow == nil {
 		return nil
 	}
 	needed := 2
 	remedy := "Compare its clocks, power limit, temperature and PCIe link with a healthy one's (nvidia-smi -q), and see that nothing else uses it. " +
 		"If it stays slow after a reboot, have it replaced."
-	if device.at.Device == result.CPU {
+	if device.at.Device == record.CPU {
 		needed = 3
 		remedy = "Compare its BIOS settings, frequency governor and memory modules with a healthy node's, and see what else runs on it."
 	}
 	worst := device.slow[0]
-	f := result.Finding{
-		Level: result.Fail, Kind: blame.Device, At: []result.Place{device.at}, Evidence: each(device.slow, shortfall.evidence),
+	f := record.Finding{
+		Level: record.Fail, Kind: blame.Device, At: []record.Place{device.at}, Evidence: each(device.slow, shortfall.evidence),
 		Summary: fmt.Sprintf("%v is slower than its peers (%s): %s of their baseline, at worst",
 			device.at, strings.TrimSpace(c.models[device.at]), human.Percent(worst.share())),
 		Remedy: remedy, Reproduce: reproduce(run, *worst.Record),
@@ -174,18 +174,18 @@ func (c census) slowDevice(run result.Run, device comparison, n noise) []result.
 		f = excused(f, device.slow)
 	case device.casesUnder(1) < needed && worst.share() >= deepShare:
 		return nil
-	case device.at.Device == result.CPU && device.casesUnder(1) < needed && worst.share() >= grossShare:
-		f.Level = result.Warn
+	case device.at.Device == record.CPU && device.casesUnder(1) < needed && worst.share() >= grossShare:
+		f.Level = record.Warn
 	default:
 		f = asIncomplete(f, "unconfirmed")
 		f.Summary += ", which may be noise"
 		f.Remedy = "Measure it again with nothing else running. `ridgeline run --retest` holds it to the same baseline."
 	}
-	return []result.Finding{f}
+	return []record.Finding{f}
 }
 
 // excused blames the set-up for a device's shortfalls: another process, or else a lower power limit.
-func excused(f result.Finding, slow []shortfall) result.Finding {
+func excused(f record.Finding, slow []shortfall) record.Finding {
 	at := f.At[0]
 	if slices.ContainsFunc(slow, shortfall.wasShared) {
 		f.Summary = fmt.Sprintf("%v was shared with another process, which may be what slowed it", at)
@@ -198,9 +198,9 @@ func excused(f result.Finding, slow []shortfall) result.Finding {
 }
 
 // scattered says when the GPUs of one model differ so widely in most cases that a fault could hide among them.
-func scattered(groups []*peerGroup) []result.Finding {
+func scattered(groups []*peerGroup) []record.Finding {
 	wide := slices.DeleteFunc(slices.Clone(groups), func(g *peerGroup) bool { return g.inherited || g.Limit >= g.Usual*(1-2*gpuTolerance) })
-	if 2*len(wide) <= len(groups) || groups[0].records[0].At.Device == result.CPU {
+	if 2*len(wide) <= len(groups) || groups[0].records[0].At.Device == record.CPU {
 		return nil
 	}
 	f := incomplete("noisy", fmt.Sprintf("the GPUs of one model (%s) differ too widely to judge", groups[0].Model),
@@ -210,5 +210,5 @@ func scattered(groups []*peerGroup) []result.Finding {
 			describe(*g.records[0]), inUnit(g.Metric, g.Usual), inUnit(g.Metric, g.Limit)))
 	}
 	f.Affects = partition.Keys(wide[0].records, recordPlace)
-	return []result.Finding{f}
+	return []record.Finding{f}
 }

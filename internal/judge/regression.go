@@ -6,18 +6,18 @@ import (
 
 	"ridgeline/internal/compare"
 	"ridgeline/internal/human"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // mostRegressions bounds the findings for a fleet that got slower throughout. The comparison has every change.
 const mostRegressions = 100
 
 // regressions has a finding for each place where something got worse, the worst first.
-func regressions(c *compare.Comparison) (findings []result.Finding) {
-	index := map[[2]result.Place]int{}
+func regressions(c *compare.Comparison) (findings []record.Finding) {
+	index := map[[2]record.Place]int{}
 	for _, change := range slices.Concat(c.With(compare.NowWrong), c.With(compare.Regressed)) {
 		at := regressed(change)
-		var key [2]result.Place
+		var key [2]record.Place
 		copy(key[:], at)
 		if _, seen := index[key]; !seen && len(findings) < mostRegressions {
 			index[key] = len(findings)
@@ -31,20 +31,20 @@ func regressions(c *compare.Comparison) (findings []result.Finding) {
 }
 
 // regressed blames no place for a group's figure, which is no more its first rank's than the others'.
-func regressed(change compare.Change) []result.Place {
+func regressed(change compare.Change) []record.Place {
 	switch r := change.New; {
 	case change.Place != nil:
-		return []result.Place{*change.Place}
-	case change.Scope == compare.Fleet, r.At.Host == "", r.At.Host == result.Unknown:
+		return []record.Place{*change.Place}
+	case change.Scope == compare.Fleet, r.At.Host == "", r.At.Host == record.Unknown:
 	case r.Peer != nil:
-		return []result.Place{r.At, *r.Peer}
-	case r.Suite != result.Collective && r.Suite != result.MoE:
-		return []result.Place{r.At}
+		return []record.Place{r.At, *r.Peer}
+	case r.Suite != record.Collective && r.Suite != record.MoE:
+		return []record.Place{r.At}
 	}
-	return []result.Place{}
+	return []record.Place{}
 }
 
-func regression(c *compare.Comparison, change compare.Change, at []result.Place) result.Finding {
+func regression(c *compare.Comparison, change compare.Change, at []record.Place) record.Finding {
 	summary := "slower than before, beyond noise and the tolerance"
 	if change.Outcome == compare.NowWrong {
 		summary = "a result is wrong that was not before"
@@ -52,8 +52,8 @@ func regression(c *compare.Comparison, change compare.Change, at []result.Place)
 	if len(at) > 0 {
 		summary = placeList(at) + ": " + summary
 	}
-	return result.Finding{
-		Level: result.Fail, Kind: "regression", At: at, Summary: summary, Reproduce: reproduce(c.New, *change.New),
+	return record.Finding{
+		Level: record.Fail, Kind: "regression", At: at, Summary: summary, Reproduce: reproduce(c.New, *change.New),
 		Remedy: "Run it again with nothing else on the machine. If it stays so, start from what differs in the inventory.",
 	}
 }
@@ -62,5 +62,5 @@ func worsening(change compare.Change) string {
 	if change.Metric == nil {
 		return change.New.Reason
 	}
-	return fmt.Sprintf("%s went from %s to %s (%+.1f%%)", change.Metric.Name, human.Figure(change.Before), human.Figure(change.After), 100*change.Share())
+	return fmt.Sprintf("%s went from %s to %s (%+.1f%%)", change.Metric.Name, human.Number(change.Before), human.Number(change.After), 100*change.Share())
 }

@@ -9,7 +9,7 @@ import (
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/shell"
 )
 
@@ -24,52 +24,52 @@ func (c *commandLine) flag(name, value string) {
 }
 
 // reproduce returns the command that measures a record's case again, from where the run was started.
-func reproduce(run result.Run, r result.Record) string {
-	if r.Case == result.Unknown {
+func reproduce(run record.Run, r record.Record) string {
+	if r.Case == record.Unknown {
 		return ""
 	}
 	command := &commandLine{"ridgeline " + r.Suite}
 	switch r.Suite {
-	case result.Roofline:
+	case record.Roofline:
 		command.roofline(r)
-	case result.GroupedGEMM:
+	case record.GroupedGEMM:
 		command.grouped(r)
-	case result.Collective:
+	case record.Collective:
 		command.collective(r, run.Manifest)
-	case result.MoE:
+	case record.MoE:
 		command.moe(r, run.Manifest)
-	case result.Distance:
+	case record.Distance:
 		command.distance(r)
-	case result.BurnIn:
+	case record.BurnIn:
 		command.burnIn(r)
-	case result.Fabric:
-		f := fabric{records: run.Records, manifest: *cmp.Or(run.Manifest, new(result.Manifest))}
+	case record.Fabric:
+		f := fabric{records: run.Records, manifest: *cmp.Or(run.Manifest, new(record.Manifest))}
 		return f.command(&r, blamed(r))
 	default:
 		return ""
 	}
-	if r.Suite != result.Collective && r.Suite != result.MoE {
+	if r.Suite != record.Collective && r.Suite != record.MoE {
 		command.onHost(run.Manifest, r.At.Host)
 	}
 	if run.Manifest != nil {
 		command.flag("seed", fmt.Sprint(run.Manifest.Seed))
 	} else {
-		command.flag("seed", r.Params.Text(result.ParamSeed))
+		command.flag("seed", r.Params.Text(record.ParamSeed))
 	}
 	return command.text
 }
 
 // reproduceOnWholeGroup takes the record of a part of a collective. By itself, the part would have no peers to be slower than.
-func reproduceOnWholeGroup(run result.Run, part result.Record) string {
-	flags := ranksFlag.ReplaceAllString(part.Details[result.DetailCommand], "")
-	part.Details = map[string]string{result.DetailCommand: flags}
+func reproduceOnWholeGroup(run record.Run, part record.Record) string {
+	flags := ranksFlag.ReplaceAllString(part.Details[record.DetailCommand], "")
+	part.Details = map[string]string{record.DetailCommand: flags}
 	return reproduce(run, part)
 }
 
 var ranksFlag = regexp.MustCompile(` --ranks \d+`)
 
 // RepeatCommand returns the command that makes a run again: with its flags and on its nodes, but in a new folder and without --expect.
-func RepeatCommand(m *result.Manifest) string {
+func RepeatCommand(m *record.Manifest) string {
 	c := &commandLine{shell.Line("ridgeline", m.Subcommand())}
 	words := m.Arguments()
 	for i := 0; i < len(words); i++ {
@@ -92,7 +92,7 @@ func RepeatCommand(m *result.Manifest) string {
 
 // ContinueCommand returns the command that gives a run's folder to the flag, which is "resume" or "retest".
 // Those adopt the run's own flags, which do not name the nodes that a launcher chose.
-func ContinueCommand(run result.Run, flag string) string {
+func ContinueCommand(run record.Run, flag string) string {
 	c := &commandLine{shell.Line("ridgeline", run.Manifest.Subcommand())}
 	c.flag(flag, run.Name)
 	if !overSSH(run.Manifest) {
@@ -102,15 +102,15 @@ func ContinueCommand(run result.Run, flag string) string {
 }
 
 // overSSH reports whether the run's own flags name its nodes.
-func overSSH(m *result.Manifest) bool { return m.Flag("hosts") != nil || m.Flag("cluster") != nil }
+func overSSH(m *record.Manifest) bool { return m.Flag("hosts") != nil || m.Flag("cluster") != nil }
 
 // launched reports whether a launcher or a scheduler chose the run's nodes.
-func launched(m *result.Manifest) bool {
+func launched(m *record.Manifest) bool {
 	return m != nil && !overSSH(m) && (m.Slurm != nil || len(m.Inventory) > 1)
 }
 
 // onHost sends a command to one node of a fleet, by the way that the run reached it.
-func (c *commandLine) onHost(m *result.Manifest, host string) {
+func (c *commandLine) onHost(m *record.Manifest, host string) {
 	if overSSH(m) || launched(m) {
 		c.hosts(m, host)
 		c.repeat(m, "ssh-config", "agent-binary", "env")
@@ -118,7 +118,7 @@ func (c *commandLine) onHost(m *result.Manifest, host string) {
 }
 
 // repeat copies the run's own flags of these names.
-func (c *commandLine) repeat(m *result.Manifest, names ...string) {
+func (c *commandLine) repeat(m *record.Manifest, names ...string) {
 	for _, name := range names {
 		for _, value := range m.Flag(name) {
 			c.flag(name, value)
@@ -127,16 +127,16 @@ func (c *commandLine) repeat(m *result.Manifest, names ...string) {
 }
 
 // allHosts names the nodes as the run did, or else those that its launcher chose.
-func (c *commandLine) allHosts(m *result.Manifest) {
+func (c *commandLine) allHosts(m *record.Manifest) {
 	if overSSH(m) {
 		c.repeat(m, "hosts", "cluster", "only")
 	} else if launched(m) {
-		c.hosts(m, hostlist.Compress(each(m.Inventory, func(n result.Node) string { return n.Host })))
+		c.hosts(m, hostlist.Compress(each(m.Inventory, func(n record.Node) string { return n.Host })))
 	}
 }
 
 // hosts names some of a run's nodes, and keeps the way that it got to them: Slurm, its cluster file, or else its users.
-func (c *commandLine) hosts(m *result.Manifest, list string) {
+func (c *commandLine) hosts(m *record.Manifest, list string) {
 	if m != nil && m.Slurm != nil {
 		c.underSlurm(*m.Slurm, list)
 		return
@@ -160,7 +160,7 @@ func (c *commandLine) hosts(m *result.Manifest, list string) {
 }
 
 // underSlurm makes the command a job with one task on each of the nodes, which it has to itself.
-func (c *commandLine) underSlurm(job result.SlurmJob, list string) {
+func (c *commandLine) underSlurm(job record.SlurmJob, list string) {
 	hosts, _ := hostlist.Expand(list) // the caller has compressed it
 	srun := &commandLine{"srun"}
 	srun.flag("nodes", fmt.Sprint(len(hosts)))

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A selection is what a run's command line asked for.
@@ -14,22 +14,22 @@ type selection struct {
 	devices []string
 }
 
-func selectionOf(m *result.Manifest) selection {
+func selectionOf(m *record.Manifest) selection {
 	s := selection{devices: listFlag(m, "device")}
 	command := m.Subcommand()
 	if command != "run" {
-		if slices.Contains(result.Stages, command) {
+		if slices.Contains(record.Stages, command) {
 			s.suites = []string{command}
 		}
 		return s
 	}
 	named := listFlag(m, "suite")
-	for _, suite := range result.Stages {
+	for _, suite := range record.Stages {
 		asked := len(named) == 0 || slices.Contains(named, suite)
 		switch suite {
-		case result.BurnIn:
+		case record.BurnIn:
 			asked = m.Flag("burn-in") != nil
-		case result.Fabric:
+		case record.Fabric:
 			asked = asked && len(m.Inventory) > 1 || slices.Contains(named, suite) || m.Flag("config") != nil
 		}
 		if asked {
@@ -40,7 +40,7 @@ func selectionOf(m *result.Manifest) selection {
 }
 
 // listFlag has the values of a flag that may be repeated, or hold several between commas.
-func listFlag(m *result.Manifest, name string) (values []string) {
+func listFlag(m *record.Manifest, name string) (values []string) {
 	for _, list := range m.Flag(name) {
 		for value := range strings.SplitSeq(list, ",") {
 			values = append(values, strings.ToLower(strings.TrimSpace(value)))
@@ -50,18 +50,18 @@ func listFlag(m *result.Manifest, name string) (values []string) {
 }
 
 func (s selection) hasEveryGPU() bool {
-	return s.devices == nil || slices.Contains(s.devices, result.AnyGPU)
+	return s.devices == nil || slices.Contains(s.devices, record.AnyGPU)
 }
 
-func (s selection) gpusOf(node result.Node) []string {
-	all := each(node.GPUs(), func(gpu result.Device) string { return gpu.Name })
+func (s selection) gpusOf(node record.Node) []string {
+	all := each(node.GPUs(), func(gpu record.Device) string { return gpu.Name })
 	named := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(s.devices, name) })
 	switch {
 	case s.hasEveryGPU():
 		return all
 	case len(named) > 0:
 		return named
-	case slices.ContainsFunc(s.devices, result.IsGPU) && slices.ContainsFunc(s.suites, isDeviceSuite):
+	case slices.ContainsFunc(s.devices, record.IsGPU) && slices.ContainsFunc(s.suites, isDeviceSuite):
 		// They were chosen by address, or by an index within each task, and the inventory has only those.
 		return all
 	}
@@ -69,25 +69,25 @@ func (s selection) gpusOf(node result.Node) []string {
 }
 
 // unusableOf names the kinds of GPU that a node has on its bus, and of which it can use none.
-func (s selection) unusableOf(node result.Node) (kinds []string) {
+func (s selection) unusableOf(node record.Node) (kinds []string) {
 	if node.Bus == nil {
 		return nil
 	}
 	if node.Bus.NVIDIA > 0 && s.hasEveryGPU() && node.GPUs() == nil {
-		kinds = append(kinds, result.AnyGPU)
+		kinds = append(kinds, record.AnyGPU)
 	}
 	if node.Bus.AMD > 0 && s.devices == nil {
-		kinds = append(kinds, result.AMDGPU)
+		kinds = append(kinds, record.AMDGPU)
 	}
 	return kinds
 }
 
-func isGroupSuite(suite string) bool { return suite == result.Collective || suite == result.MoE }
+func isGroupSuite(suite string) bool { return suite == record.Collective || suite == record.MoE }
 
-func isDeviceSuite(suite string) bool { return suite != result.Fabric && !isGroupSuite(suite) }
+func isDeviceSuite(suite string) bool { return suite != record.Fabric && !isGroupSuite(suite) }
 
 // Require lists what a run must measure in order to pass: all of its inventory that its command line has not left out.
-func Require(m *result.Manifest) (required []result.Requirement) {
+func Require(m *record.Manifest) (required []record.Requirement) {
 	s := selectionOf(m)
 	gpuCount := 0
 	for _, node := range m.Inventory {
@@ -101,24 +101,24 @@ func Require(m *result.Manifest) (required []result.Requirement) {
 			var devices []string
 			gpus := s.gpusOf(node)
 			switch {
-			case suite == result.Fabric:
+			case suite == record.Fabric:
 				devices = railsOf(node)
 			case isDeviceSuite(suite):
 				devices = append(gpus, s.unusableOf(node)...)
 			case gpus == nil:
 				devices = s.unusableOf(node)
 			case !groupsOnGPUs:
-			case suite == result.Collective && m.Subcommand() == "run":
+			case suite == record.Collective && m.Subcommand() == "run":
 				devices = gpus
 			default:
 				// The user, or the number of experts, decides how many ranks there are.
-				devices = []string{result.AnyGPU}
+				devices = []string{record.AnyGPU}
 			}
-			if suite != result.Fabric && s.needsCPU(node, gpus) {
-				devices = append(devices, result.CPU)
+			if suite != record.Fabric && s.needsCPU(node, gpus) {
+				devices = append(devices, record.CPU)
 			}
 			if devices != nil {
-				required = append(required, result.Requirement{Suite: suite, Host: node.Host, Devices: devices})
+				required = append(required, record.Requirement{Suite: suite, Host: node.Host, Devices: devices})
 			}
 		}
 	}
@@ -126,15 +126,15 @@ func Require(m *result.Manifest) (required []result.Requirement) {
 }
 
 // needsCPU is true where the CPU was named, or is all that the node has.
-func (s selection) needsCPU(node result.Node, gpus []string) bool {
-	surveyed := slices.ContainsFunc(node.Devices, func(d result.Device) bool { return d.Name == result.CPU })
-	return surveyed && (slices.Contains(s.devices, result.CPU) || s.devices == nil && gpus == nil)
+func (s selection) needsCPU(node record.Node, gpus []string) bool {
+	surveyed := slices.ContainsFunc(node.Devices, func(d record.Device) bool { return d.Name == record.CPU })
+	return surveyed && (slices.Contains(s.devices, record.CPU) || s.devices == nil && gpus == nil)
 }
 
 // railsOf names the ports that preflight chose. Each that it found broken has an error record already.
-func railsOf(node result.Node) (names []string) {
+func railsOf(node record.Node) (names []string) {
 	for _, device := range node.Devices {
-		if device.Facts[result.FactRail] != "" {
+		if device.Facts[record.FactRail] != "" {
 			names = append(names, device.Name)
 		}
 	}
@@ -142,7 +142,7 @@ func railsOf(node result.Node) (names []string) {
 }
 
 // requiredOf is the run's stored list. A run without one is held to what its inventory and its skipped records show.
-func requiredOf(run result.Run) []result.Requirement {
+func requiredOf(run record.Run) []record.Requirement {
 	if run.Manifest != nil && run.Manifest.Required != nil {
 		return slices.Concat(run.Manifest.Required, hiddenGPUs(run))
 	}
@@ -166,41 +166,41 @@ func requiredOf(run result.Run) []result.Requirement {
 }
 
 // hiddenGPUs are those that an empty CUDA_VISIBLE_DEVICES hid from a working driver, on a node whose bus cannot be read, as under WSL.
-func hiddenGPUs(run result.Run) (required []result.Requirement) {
+func hiddenGPUs(run record.Run) (required []record.Requirement) {
 	hidden := map[string]bool{}
 	for _, node := range run.Inventory() {
 		hidden[node.Host] = node.Bus != nil && node.Bus.NVIDIA == 0 && strings.HasPrefix(node.Bus.GrantedBy, "an empty")
 	}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Status == result.Skipped && hidden[r.At.Host] && strings.Contains(r.Reason, "driver sees no GPU") {
-			required = append(required, result.Requirement{Suite: r.Suite, Host: r.At.Host, Devices: []string{result.AnyGPU}})
+		if r := &run.Records[i]; r.Status == record.Skipped && hidden[r.At.Host] && strings.Contains(r.Reason, "driver sees no GPU") {
+			required = append(required, record.Requirement{Suite: r.Suite, Host: r.At.Host, Devices: []string{record.AnyGPU}})
 		}
 	}
 	return required
 }
 
 // skippedParts are the parts that a run's records show to be there and not tested.
-func skippedParts(run result.Run) (required []result.Requirement) {
-	gpus := map[result.Place]bool{}
+func skippedParts(run record.Run) (required []record.Requirement) {
+	gpus := map[record.Place]bool{}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Suite != result.Fabric && result.IsGPU(r.At.Device) {
+		if r := &run.Records[i]; r.Suite != record.Fabric && record.IsGPU(r.At.Device) {
 			gpus[r.At] = true
 		}
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Status != result.Skipped || r.Case != result.WholeDevice {
+		if r.Status != record.Skipped || r.Case != record.WholeDevice {
 			continue
 		}
-		requirement := result.Requirement{Suite: r.Suite, Host: r.At.Host}
+		requirement := record.Requirement{Suite: r.Suite, Host: r.At.Host}
 		switch {
 		case strings.HasPrefix(r.Reason, "RDMA was not tested"):
 			requirement.Devices = []string{"rdma"}
-		case strings.HasPrefix(r.Reason, "GPUs not tested"), isDeviceSuite(r.Suite) && result.IsGPU(r.At.Device):
+		case strings.HasPrefix(r.Reason, "GPUs not tested"), isDeviceSuite(r.Suite) && record.IsGPU(r.At.Device):
 			requirement.Devices = []string{r.At.Device}
-		case r.Suite == result.Collective && r.At.Device == result.AnyGPU && len(gpus) > 1:
-			requirement.Devices = []string{result.AnyGPU}
-		case r.Details[result.DetailUnpairedBy] == "" && r.Details[result.DetailFoundBad] == "":
+		case r.Suite == record.Collective && r.At.Device == record.AnyGPU && len(gpus) > 1:
+			requirement.Devices = []string{record.AnyGPU}
+		case r.Details[record.DetailUnpairedBy] == "" && r.Details[record.DetailFoundBad] == "":
 			continue
 		}
 		required = append(required, requirement)

@@ -6,22 +6,22 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 // Require lists what a run must measure. A retest must measure each part that failed, whether or not its inventory still has it.
-func (f *Failures) Require(m *result.Manifest) []result.Requirement {
+func (f *Failures) Require(m *record.Manifest) []record.Requirement {
 	if f == nil {
 		return Require(m)
 	}
-	var required []result.Requirement
+	var required []record.Requirement
 	for _, r := range Require(m) {
 		if !f.Has(r.Suite) {
 			continue
 		}
 		if !isGroupSuite(r.Suite) {
-			r.Devices = slices.DeleteFunc(r.Devices, func(name string) bool { return !f.Covers(r.Suite, r.Host, result.Device{Name: name}) })
+			r.Devices = slices.DeleteFunc(r.Devices, func(name string) bool { return !f.Covers(r.Suite, r.Host, record.Device{Name: name}) })
 		}
 		if len(r.Devices) > 0 {
 			required = append(required, r)
@@ -36,7 +36,7 @@ func (f *Failures) Require(m *result.Manifest) []result.Requirement {
 }
 
 // owed are the parts of the failed run that a retest on so many nodes must clear in one suite.
-func (f *Failures) owed(suite string, nodeCount int) (required []result.Requirement) {
+func (f *Failures) owed(suite string, nodeCount int) (required []record.Requirement) {
 	scope := f.suites[suite]
 	hosts := maps.Clone(scope.hosts)
 	// A node cannot show by itself that it no longer slows a group.
@@ -45,10 +45,10 @@ func (f *Failures) owed(suite string, nodeCount int) (required []result.Requirem
 			hosts[host] = true
 		}
 	}
-	parts := map[string]map[string]result.Identity{}
-	owe := func(at result.Place, identity result.Identity) {
+	parts := map[string]map[string]record.Identity{}
+	owe := func(at record.Place, identity record.Identity) {
 		if parts[at.Host] == nil {
-			parts[at.Host] = map[string]result.Identity{}
+			parts[at.Host] = map[string]record.Identity{}
 		}
 		parts[at.Host][at.Device] = cmp.Or(parts[at.Host][at.Device], identity)
 	}
@@ -61,8 +61,8 @@ func (f *Failures) owed(suite string, nodeCount int) (required []result.Requirem
 		owe(at, scope.identityOf(at))
 	}
 	for _, host := range slices.Sorted(maps.Keys(hosts)) {
-		r := result.Requirement{Suite: suite, Host: host, Devices: slices.Sorted(maps.Keys(parts[host])), Identities: parts[host]}
-		maps.DeleteFunc(r.Identities, func(_ string, identity result.Identity) bool { return identity == result.Identity{} })
+		r := record.Requirement{Suite: suite, Host: host, Devices: slices.Sorted(maps.Keys(parts[host])), Identities: parts[host]}
+		maps.DeleteFunc(r.Identities, func(_ string, identity record.Identity) bool { return identity == record.Identity{} })
 		required = append(required, r)
 	}
 	return required
@@ -70,24 +70,24 @@ func (f *Failures) owed(suite string, nodeCount int) (required []result.Requirem
 
 // isMeasurable is false of a whole node, and of what the fabric's preflight names without testing it as a port.
 func isMeasurable(suite, device string) bool {
-	if suite == result.Fabric {
-		return device != "" && device != "rdma" && !strings.HasPrefix(device, "gpu") && kindOf(device) != result.AnyGPU
+	if suite == record.Fabric {
+		return device != "" && device != "rdma" && !strings.HasPrefix(device, "gpu") && kindOf(device) != record.AnyGPU
 	}
 	return device != ""
 }
 
 // devicesOfDoubtedNodes are all that the failed run required of each node that is repeated whole, and the GPUs that it lacked.
-func (f *Failures) devicesOfDoubtedNodes(suite string) (places []result.Place) {
+func (f *Failures) devicesOfDoubtedNodes(suite string) (places []record.Place) {
 	scope := f.suites[suite]
 	required := f.parent.Required
 	if required == nil {
 		required = Require(f.parent)
 	}
 	for _, r := range required {
-		_, doubted := scope.parts[result.Place{Host: r.Host}]
+		_, doubted := scope.parts[record.Place{Host: r.Host}]
 		for _, device := range r.Devices {
 			if r.Suite == suite && (doubted || scope.whole) {
-				places = append(places, result.Place{Host: r.Host, Device: device})
+				places = append(places, record.Place{Host: r.Host, Device: device})
 			}
 		}
 	}
@@ -96,7 +96,7 @@ func (f *Failures) devicesOfDoubtedNodes(suite string) (places []result.Place) {
 	}
 	for host, wanted := range f.wantedGPUs {
 		for i := len(scope.nodes[host].GPUs()); i < wanted; i++ {
-			places = append(places, result.Place{Host: host, Device: op.GPUName(i)})
+			places = append(places, record.Place{Host: host, Device: device.GPUName(i)})
 		}
 	}
 	return places

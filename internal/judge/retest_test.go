@@ -5,20 +5,20 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // retestOf plans a retest of the parent on the fleet as it is now, and keeps the records of the devices that it would repeat.
-func retestOf(t *testing.T, parent, now result.Run) result.Run {
+func retestOf(t *testing.T, parent, now record.Run) record.Run {
 	t.Helper()
-	failed, err := FailuresOf(parent, result.Stages)
+	failed, err := FailuresOf(parent, record.Stages)
 	if err != nil {
 		t.Fatal(err)
 	}
 	now.Manifest.Parent = "parent"
-	now.Manifest.Expectations.Fleet = failed.Baselines()
+	now.Manifest.Expectations.Inherited = failed.Baselines()
 	now.Manifest.Required = failed.Require(now.Manifest)
-	now.Records = slices.DeleteFunc(now.Records, func(r result.Record) bool {
+	now.Records = slices.DeleteFunc(now.Records, func(r record.Record) bool {
 		device, present := now.Device(r.At)
 		return !present || !failed.Covers(r.Suite, r.At.Host, device)
 	})
@@ -28,29 +28,29 @@ func retestOf(t *testing.T, parent, now result.Run) result.Run {
 func TestARetestClearsOnlyThePartThatFailed(t *testing.T) {
 	const culprit = "n1 cuda:3"
 	parent := gpuFleet(3, 1, slowMemoryOf(culprit))
-	gpus := func(run *result.Run) []result.Device { return run.Manifest.Inventory[1].Devices }
+	gpus := func(run *record.Run) []record.Device { return run.Manifest.Inventory[1].Devices }
 	for name, c := range map[string]struct {
 		speed  func(at, kernel string) float64
-		change func(*result.Run)
+		change func(*record.Run)
 		want   string
 	}{
-		"repaired":   {sound, func(*result.Run) {}, ""},
-		"still slow": {slowMemoryOf(culprit), func(*result.Run) {}, "fail device [n1 cuda:3]"},
-		"replaced":   {sound, func(run *result.Run) { gpus(run)[3].Facts["uuid"] = "new" }, ""},
-		"moved to another slot": {slowMemoryOf("n1 cuda:5"), func(run *result.Run) {
+		"repaired":   {sound, func(*record.Run) {}, ""},
+		"still slow": {slowMemoryOf(culprit), func(*record.Run) {}, "fail device [n1 cuda:3]"},
+		"replaced":   {sound, func(run *record.Run) { gpus(run)[3].Facts["uuid"] = "new" }, ""},
+		"moved to another slot": {slowMemoryOf("n1 cuda:5"), func(run *record.Run) {
 			gpus(run)[3].Facts["uuid"], gpus(run)[5].Facts["uuid"] = gpus(run)[5].Facts["uuid"], gpus(run)[3].Facts["uuid"]
 		}, "fail device [n1 cuda:5]"},
-		"gone, and the next has its name": {sound, func(run *result.Run) {
+		"gone, and the next has its name": {sound, func(run *record.Run) {
 			node := run.Manifest.Inventory[1]
 			for i := 3; i < 7; i++ {
 				node.Devices[i].Facts = node.Devices[i+1].Facts
 			}
 			node.Devices = node.Devices[:7]
-			run.Manifest.Inventory = []result.Node{node}
+			run.Manifest.Inventory = []record.Node{node}
 		}, "incomplete untested [n1 cuda:3]"},
-		"its node is left out": {sound, func(run *result.Run) { run.Manifest.Inventory = run.Manifest.Inventory[:1] }, "incomplete untested [n1 cuda:3]"},
-		"busy": {sound, func(run *result.Run) {
-			run.Records[11*len(fleetKernels)].Labels = []string{result.LabelBusy}
+		"its node is left out": {sound, func(run *record.Run) { run.Manifest.Inventory = run.Manifest.Inventory[:1] }, "incomplete untested [n1 cuda:3]"},
+		"busy": {sound, func(run *record.Run) {
+			run.Records[11*len(fleetKernels)].Labels = []string{record.LabelBusy}
 		}, "incomplete untested [n1 cuda:3]"},
 	} {
 		now := gpuFleet(3, 2, c.speed)
@@ -69,7 +69,7 @@ func TestARetestClearsOnlyThePartThatFailed(t *testing.T) {
 			}
 		}
 	}
-	if _, err := FailuresOf(gpuFleet(1, 1, sound), result.Stages); err == nil {
+	if _, err := FailuresOf(gpuFleet(1, 1, sound), record.Stages); err == nil {
 		t.Error("a run that passed has failures")
 	}
 }
@@ -95,12 +95,12 @@ func TestADeviceThatFailsByTwoSuitesTogetherIsRetestedInBoth(t *testing.T) {
 	})
 	for i, r := range parent.Records {
 		if r.Case == "gemm" {
-			parent.Records[i].Suite = result.GroupedGEMM
+			parent.Records[i].Suite = record.GroupedGEMM
 		}
 	}
-	failed, err := FailuresOf(parent, result.Stages)
-	for _, suite := range []string{result.Roofline, result.GroupedGEMM} {
-		if err != nil || !failed.Covers(suite, "n0", result.Device{Name: "cuda:3"}) || failed.Has(result.Distance) {
+	failed, err := FailuresOf(parent, record.Stages)
+	for _, suite := range []string{record.Roofline, record.GroupedGEMM} {
+		if err != nil || !failed.Covers(suite, "n0", record.Device{Name: "cuda:3"}) || failed.Has(record.Distance) {
 			t.Errorf("%s is not repeated alone; %v", suite, err)
 		}
 	}

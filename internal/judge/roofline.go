@@ -1,14 +1,14 @@
 package judge
 
-import "ridgeline/internal/result"
+import "ridgeline/internal/record"
 
-func (c *commandLine) roofline(r result.Record) {
+func (c *commandLine) roofline(r record.Record) {
 	flag := c.flag
 	flag("device", r.At.Device)
 	if r.At.Device == "cpu" {
 		flag("threads", r.Params.Text("threads"))
 	}
-	if r.Case == result.Peak {
+	if r.Case == record.Peak {
 		// Every ceiling is measured before any kernel, and the sustained ones before a GEMM.
 		flag("kernel", "gemm")
 		flag("impl", "tuned")

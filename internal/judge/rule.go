@@ -6,17 +6,17 @@ import (
 	"slices"
 
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A rule looks at one record at a time. All that it objects to in one place make one finding.
 type rule struct {
-	level result.Level
+	level record.Level
 	// incomplete is for a warning that keeps the run from passing.
 	incomplete bool
 	kind       string
 	// objection returns "" for a record that is fine.
-	objection func(*result.Record) string
+	objection func(*record.Record) string
 	// summary follows the name of the place, unless the rule blames none.
 	summary       string
 	blamesNoPlace bool
@@ -26,10 +26,10 @@ type rule struct {
 var rules = []rule{wrongResult, belowThreshold, beyondPhysics, socketsOnRDMA}
 
 var wrongResult = rule{
-	level: result.Fail, kind: "wrong-result",
-	objection: func(r *result.Record) string {
+	level: record.Fail, kind: "wrong-result",
+	objection: func(r *record.Record) string {
 		// The logs of pairs are judged together, to tell a host from its partners.
-		if r.Status != result.Wrong || r.OnPair() {
+		if r.Status != record.Wrong || r.OnPair() {
 			return ""
 		}
 		return cmp.Or(r.Reason, "failed verification")
@@ -39,12 +39,12 @@ var wrongResult = rule{
 		"if all are wrong alike, suspect the driver, the library or Ridgeline's kernel.",
 }
 
-func (rule rule) apply(run result.Run) []result.Finding {
-	var findings []result.Finding
+func (rule rule) apply(run record.Run) []record.Finding {
+	var findings []record.Finding
 	index := map[string]int{}
 	for i := range run.Records {
 		// Links come by the million, and have rules of their own.
-		if run.Records[i].Suite == result.Fabric && run.Records[i].Status != result.Wrong {
+		if run.Records[i].Suite == record.Fabric && run.Records[i].Status != record.Wrong {
 			continue
 		}
 		objection := rule.objection(&run.Records[i])
@@ -52,7 +52,7 @@ func (rule rule) apply(run result.Run) []result.Finding {
 			continue
 		}
 		r := run.Records[i]
-		at, summary := []result.Place{}, rule.summary
+		at, summary := []record.Place{}, rule.summary
 		if !rule.blamesNoPlace {
 			at = blamed(r)
 			summary = fmt.Sprintf("%v %s", at[0], rule.summary)
@@ -63,7 +63,7 @@ func (rule rule) apply(run result.Run) []result.Finding {
 		key := fmt.Sprintf("%q", at)
 		if _, seen := index[key]; !seen {
 			index[key] = len(findings)
-			findings = append(findings, result.Finding{
+			findings = append(findings, record.Finding{
 				Level: rule.level, Kind: rule.kind, At: at, Summary: summary, Remedy: rule.remedy, Reproduce: reproduce(run, r),
 			})
 		}
@@ -77,9 +77,9 @@ func (rule rule) apply(run result.Run) []result.Finding {
 }
 
 // blamed is the ranks that hold something wrong, and otherwise the record's own place or places.
-func blamed(r result.Record) (at []result.Place) {
-	someWrong := slices.ContainsFunc(r.Ranks, func(rank result.Rank) bool { return rank.WrongElements > 0 })
-	seen := map[result.Place]bool{}
+func blamed(r record.Record) (at []record.Place) {
+	someWrong := slices.ContainsFunc(r.Ranks, func(rank record.Rank) bool { return rank.WrongElements > 0 })
+	seen := map[record.Place]bool{}
 	for _, rank := range r.Ranks {
 		if (rank.WrongElements > 0 || rank.Dissents && !someWrong) && !seen[rank.At] {
 			seen[rank.At], at = true, append(at, rank.At)
@@ -89,11 +89,11 @@ func blamed(r result.Record) (at []result.Place) {
 	case at != nil:
 		return at
 	case r.Peer != nil:
-		return []result.Place{r.At, *r.Peer}
+		return []record.Place{r.At, *r.Peer}
 	}
 	// A log does not say which of its group's ranks went wrong, and its first is no likelier than the rest.
-	if hosts, _ := hostlist.Expand(r.Details[result.DetailHosts]); len(hosts) > 1 || len(hosts) == 1 && r.Imported() {
-		return each(hosts, func(host string) result.Place { return result.Place{Host: host} })
+	if hosts, _ := hostlist.Expand(r.Details[record.DetailHosts]); len(hosts) > 1 || len(hosts) == 1 && r.Imported() {
+		return each(hosts, func(host string) record.Place { return record.Place{Host: host} })
 	}
-	return []result.Place{r.At}
+	return []record.Place{r.At}
 }

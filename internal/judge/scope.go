@@ -7,50 +7,50 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Scope says in a few words each way in which the runs tested less than the machines have, such as "2 of 8 GPUs".
-func Scope(runs []result.Run, findings []result.Finding) (limits []string) {
+func Scope(runs []record.Run, findings []record.Finding) (limits []string) {
 	for _, run := range runs {
 		limits = append(limits, gpuScope(run), suiteScope(run), portScope(run))
 		if slices.ContainsFunc(run.Records, isUnchecked) {
 			limits = append(limits, "results not verified")
 		}
-		if slices.ContainsFunc(run.Records, func(r result.Record) bool { return slices.Contains(r.Labels, result.LabelIsolatedGPUs) }) {
+		if slices.ContainsFunc(run.Records, func(r record.Record) bool { return slices.Contains(r.Labels, record.LabelIsolatedGPUs) }) {
 			limits = append(limits, "no peer access between the tasks' GPUs")
 		}
 	}
-	if slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Kind == "ungated" }) {
+	if slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Kind == "ungated" }) {
 		limits = append(limits, "nothing gated the links' bandwidth")
 	}
 	return slices.DeleteFunc(partition.Unique(limits), func(limit string) bool { return limit == "" })
 }
 
-func isUnchecked(r result.Record) bool {
-	return r.Suite == result.Collective && r.Status == result.OK && slices.Contains(r.Labels, result.LabelUnverified)
+func isUnchecked(r record.Record) bool {
+	return r.Suite == record.Collective && r.Status == record.OK && slices.Contains(r.Labels, record.LabelUnverified)
 }
 
 // gpuScope counts the GPUs that any suite measured. A retest says its own scope.
-func gpuScope(run result.Run) string {
+func gpuScope(run record.Run) string {
 	if run.IsRetest() {
 		return ""
 	}
-	measured := map[result.Place]bool{}
+	measured := map[record.Place]bool{}
 	var largestGroup int64
 	computed := false
 	for i := range run.Records {
 		r := &run.Records[i]
-		computed = computed || r.Suite != result.Fabric
-		if !result.IsGPU(r.At.Device) || r.Status != result.OK && r.Status != result.Wrong {
+		computed = computed || r.Suite != record.Fabric
+		if !record.IsGPU(r.At.Device) || r.Status != record.OK && r.Status != record.Wrong {
 			continue
 		}
 		measured[r.At] = true
 		for _, rank := range r.Ranks {
 			measured[rank.At] = true
 		}
-		if r.Suite == result.MoE && !slices.Contains(r.Labels, result.LabelSharedGPU) {
-			ranks, _ := r.Params.Int(result.ParamRanks)
+		if r.Suite == record.MoE && !slices.Contains(r.Labels, record.LabelSharedGPU) {
+			ranks, _ := r.Params.Int(record.ParamRanks)
 			largestGroup = max(largestGroup, ranks)
 		}
 	}
@@ -73,17 +73,17 @@ func gpuScope(run result.Run) string {
 	return ""
 }
 
-func hasGPUsOnBus(node result.Node) bool { return node.Bus != nil && node.Bus.NVIDIA > 0 }
+func hasGPUsOnBus(node record.Node) bool { return node.Bus != nil && node.Bus.NVIDIA > 0 }
 
 // gpuCount is how many GPUs a node has, whether or not they can be used.
-func gpuCount(node result.Node) int {
+func gpuCount(node record.Node) int {
 	if node.Bus == nil {
 		return len(node.GPUs())
 	}
 	return max(len(node.GPUs()), node.Bus.NVIDIA) + node.Bus.AMD
 }
 
-func suiteScope(run result.Run) string {
+func suiteScope(run record.Run) string {
 	switch {
 	case run.IsRetest():
 		return "only what was retested"
@@ -93,12 +93,12 @@ func suiteScope(run result.Run) string {
 	return ""
 }
 
-func portScope(run result.Run) string {
+func portScope(run record.Run) string {
 	tested, leftOut := 0, 0
 	for _, node := range run.Inventory() {
 		tested += len(railsOf(node))
 		for _, device := range node.Devices {
-			if strings.HasSuffix(device.Facts[result.FactLeftOut], "-nic") {
+			if strings.HasSuffix(device.Facts[record.FactLeftOut], "-nic") {
 				leftOut++
 			}
 		}

@@ -5,34 +5,34 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // stragglers names the ranks that were slow in their probes. It leaves out a doubt about hosts that the narrowing has since failed.
-func stragglers(run result.Run) []result.Finding {
-	var findings []result.Finding
-	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Fleet) {
+func stragglers(run record.Run) []record.Finding {
+	var findings []record.Finding
+	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Inherited) {
 		findings = append(findings, probeFindings(run, p)...)
 	}
 	if findings == nil {
 		return nil
 	}
-	failed := slices.DeleteFunc(narrowed(run), func(f result.Finding) bool { return f.Level != result.Fail })
-	return slices.DeleteFunc(findings, func(f result.Finding) bool {
-		return slices.ContainsFunc(failed, func(other result.Finding) bool { return other.Kind == f.Kind && slices.Equal(other.At, f.At) })
+	failed := slices.DeleteFunc(narrowed(run), func(f record.Finding) bool { return f.Level != record.Fail })
+	return slices.DeleteFunc(findings, func(f record.Finding) bool {
+		return slices.ContainsFunc(failed, func(other record.Finding) bool { return other.Kind == f.Kind && slices.Equal(other.At, f.At) })
 	})
 }
 
 // rankProbes is the judge's view of one job's probes on one kind of link.
 type rankProbes struct {
 	pairwise.Probes
-	run result.Run
+	run record.Run
 }
 
-func probeFindings(run result.Run, probes pairwise.Probes) []result.Finding {
+func probeFindings(run record.Run, probes pairwise.Probes) []record.Finding {
 	p := rankProbes{probes, run}
 	probed := map[string]int{}
 	for at := range p.Ranks {
@@ -42,7 +42,7 @@ func probeFindings(run result.Run, probes pairwise.Probes) []result.Finding {
 	if p.BetweenNodes {
 		partners = "with every partner on other nodes"
 	}
-	var findings []result.Finding
+	var findings []record.Finding
 	for _, ranks := range partition.By(p.OfKind(blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
 		if host := ranks[0].At[0].Host; len(ranks) == probed[host] {
 			f := p.finding(join(ranks), kindHost, fmt.Sprintf("every rank on %s is slow %s", host, partners))
@@ -68,7 +68,7 @@ func probeFindings(run result.Run, probes pairwise.Probes) []result.Finding {
 }
 
 // unresolved names the host where the suspects are all of its ranks, and the links are its own.
-func (p rankProbes) unresolved(c blame.Conclusion, probed map[string]int) result.Finding {
+func (p rankProbes) unresolved(c blame.Conclusion, probed map[string]int) record.Finding {
 	host := c.At[0].Host
 	if !p.BetweenNodes && len(c.At) == probed[host] {
 		f := p.finding(c, kindHost, fmt.Sprintf("the ranks on %s are slow with each other", host))
@@ -78,29 +78,29 @@ func (p rankProbes) unresolved(c blame.Conclusion, probed map[string]int) result
 	return p.finding(c, blame.Unresolved, "some ranks are slow together, and the probes cannot tell "+whichIsAtFault(p.devices(c)))
 }
 
-func (p rankProbes) rankName(at result.Place) string {
+func (p rankProbes) rankName(at record.Place) string {
 	return fmt.Sprintf("rank %d on %v", p.Ranks[at].Rank, p.Ranks[at].At)
 }
 
-func (p rankProbes) devices(c blame.Conclusion) []result.Place {
-	return partition.Keys(c.At, func(at result.Place) result.Place { return p.Ranks[at].At })
+func (p rankProbes) devices(c blame.Conclusion) []record.Place {
+	return partition.Keys(c.At, func(at record.Place) record.Place { return p.Ranks[at].At })
 }
 
 // shouldBeUniform reports whether healthy hardware gives all of a rank's links of this kind one speed.
 // Within a node, only a board of GPU modules does.
-func (p rankProbes) shouldBeUniform(rank result.Rank) bool {
+func (p rankProbes) shouldBeUniform(rank record.Rank) bool {
 	return p.BetweenNodes || boardModule.MatchString(rank.Model) && !slotCard.MatchString(rank.Model)
 }
 
 // finding fails only a severe shortfall, or one that an earlier run has shown too. Any other takes a narrowing to confirm.
-func (p rankProbes) finding(c blame.Conclusion, kind, summary string) result.Finding {
+func (p rankProbes) finding(c blame.Conclusion, kind, summary string) record.Finding {
 	remedy := "Check the device's links (nvidia-smi nvlink -s, lspci -vv), and what else runs on it. `ridgeline distance` tests each link."
 	if p.BetweenNodes {
 		remedy = "Check the NIC's speed and error counters, its cable and its switch port. `ridgeline fabric` tests each port."
 	}
 	uniform := p.shouldBeUniform(p.Ranks[c.At[0]])
 	// The scheduler can stall one pair of CPU ranks, but not one rank with each partner in turn.
-	couldBeScheduling := p.Example.Impl == op.CPU && c.Kind != blame.Device
+	couldBeScheduling := p.Example.Impl == device.CPU && c.Kind != blame.Device
 	c.Confirmed = c.Confirmed && uniform && !couldBeScheduling && (c.Severe || p.Group.Baseline.Inherited)
 	f := concluded(c, kind, summary, remedy)
 	f.Incomplete = f.Incomplete && uniform

@@ -6,28 +6,28 @@ import (
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A slowdown fails a device once it has lasted for this share of its burn-in, or of a GPU's other cases.
 const lastingInBurnIn, lastingInCases = 0.25, 0.5
 
 // slowdownsOf are the record's throttle reasons, but for the power cap that a healthy card shows under load.
-func slowdownsOf(r *result.Record) []string {
-	return measure.Slowdowns(strings.Split(r.Details[result.DetailThrottle], ","))
+func slowdownsOf(r *record.Record) []string {
+	return measure.Slowdowns(strings.Split(r.Details[record.DetailThrottle], ","))
 }
 
 // throttling has a finding for each device that heat or its power supply slowed. A brief slowdown is a warning.
-func throttling(run result.Run) (findings []result.Finding) {
-	slowed := map[result.Place]bool{}
+func throttling(run record.Run) (findings []record.Finding) {
+	slowed := map[record.Place]bool{}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Details[result.DetailThrottle] != "" && len(slowdownsOf(r)) > 0 {
+		if r := &run.Records[i]; r.Details[record.DetailThrottle] != "" && len(slowdownsOf(r)) > 0 {
 			slowed[r.At] = true
 		}
 	}
-	var records []*result.Record
+	var records []*record.Record
 	for i := 0; len(slowed) > 0 && i < len(run.Records); i++ {
-		if r := &run.Records[i]; slowed[r.At] && isDeviceSuite(r.Suite) && r.Status != result.Skipped {
+		if r := &run.Records[i]; slowed[r.At] && isDeviceSuite(r.Suite) && r.Status != record.Skipped {
 			records = append(records, r)
 		}
 	}
@@ -43,12 +43,12 @@ type timeShare struct {
 	records, slowed int
 }
 
-func (t *timeShare) add(r *result.Record) {
+func (t *timeShare) add(r *record.Record) {
 	t.records++
 	if len(slowdownsOf(r)) == 0 {
 		return
 	}
-	fraction, known := r.Metrics[result.ThrottledFraction]
+	fraction, known := r.Metrics[record.ThrottledFraction]
 	if !known {
 		fraction = 1
 	}
@@ -61,10 +61,10 @@ func (t timeShare) reaches(share float64) bool {
 	return t.slowed >= min(2, max(t.records, 1)) && t.sum >= share*float64(t.records)
 }
 
-func throttledDevice(run result.Run, records []*result.Record) result.Finding {
+func throttledDevice(run record.Run, records []*record.Record) record.Finding {
 	at := records[0].At
-	f := result.Finding{
-		Level: result.Warn, Kind: "throttled", At: []result.Place{at},
+	f := record.Finding{
+		Level: record.Warn, Kind: "throttled", At: []record.Place{at},
 		Summary: fmt.Sprintf("%v was briefly slowed by heat or by its power supply", at),
 		Remedy:  "Check its cooling and power cables; for a GPU, nvidia-smi -q -d PERFORMANCE,TEMPERATURE shows the same reasons.",
 	}
@@ -75,7 +75,7 @@ func throttledDevice(run result.Run, records []*result.Record) result.Finding {
 			windows.add(r)
 		case r.Load() != "":
 			loads.add(r)
-		case r.Suite != result.BurnIn:
+		case r.Suite != record.BurnIn:
 			cases.add(r)
 		}
 		if reasons := slowdownsOf(r); len(reasons) > 0 {
@@ -86,9 +86,9 @@ func throttledDevice(run result.Run, records []*result.Record) result.Finding {
 		}
 	}
 	inBurnIn := windows.reaches(lastingInBurnIn) || windows.records == 0 && loads.slowed > 0 && loads.sum >= lastingInBurnIn*float64(loads.records)
-	inCases := result.IsGPU(at.Device) && cases.slowed > 1 && cases.reaches(lastingInCases)
+	inCases := record.IsGPU(at.Device) && cases.slowed > 1 && cases.reaches(lastingInCases)
 	if inBurnIn || inCases {
-		f.Level = result.Fail
+		f.Level = record.Fail
 		f.Summary = fmt.Sprintf("%v is held back by heat or by its power supply", at)
 	}
 	return f

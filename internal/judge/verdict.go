@@ -4,30 +4,30 @@ import (
 	"slices"
 
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Verdict sums up runs and their findings. It passes only runs that finished, measured something, and have no error.
 // Judge has turned each requirement that they did not meet into a finding.
-func Verdict(runs []result.Run, findings []result.Finding) result.Verdict {
+func Verdict(runs []record.Run, findings []record.Finding) record.Verdict {
 	switch {
-	case slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail }):
-		return result.Failed
-	case slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Incomplete }), slices.ContainsFunc(runs, isUnfinished):
-		return result.Incomplete
+	case slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Level == record.Fail }):
+		return record.Failed
+	case slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Incomplete }), slices.ContainsFunc(runs, isUnfinished):
+		return record.Incomplete
 	}
-	return result.Passed
+	return record.Passed
 }
 
-func isUnfinished(run result.Run) bool {
+func isUnfinished(run record.Run) bool {
 	measured := false
 	for i := range run.Records {
-		if run.Records[i].Status == result.Error {
+		if run.Records[i].Status == record.Error {
 			return true
 		}
-		measured = measured || run.Records[i].Status == result.OK
+		measured = measured || run.Records[i].Status == record.OK
 	}
-	return !measured || run.CutShort()
+	return !measured || run.Unfinished()
 }
 
 // A HostState is the verdict on one host. A later one outweighs an earlier.
@@ -63,7 +63,7 @@ type HostVerdict struct {
 type HostVerdicts map[string]HostVerdict
 
 // IsNamed is false of the host of a log that names none.
-func IsNamed(host string) bool { return host != "" && host != result.Unknown }
+func IsNamed(host string) bool { return host != "" && host != record.Unknown }
 
 func (v HostVerdicts) mark(host string, state HostState, why string) {
 	if old, known := v[host]; IsNamed(host) && (!known || state > old.State) {
@@ -72,7 +72,7 @@ func (v HostVerdicts) mark(host string, state HostState, why string) {
 }
 
 // JudgeHosts divides the verdict between the hosts. Where it is not a pass, some host is not healthy.
-func JudgeHosts(runs []result.Run, findings []result.Finding) HostVerdicts {
+func JudgeHosts(runs []record.Run, findings []record.Finding) HostVerdicts {
 	v := HostVerdicts{}
 	for _, f := range findings {
 		for _, at := range slices.Concat(f.At, f.Affects) {
@@ -86,9 +86,9 @@ func JudgeHosts(runs []result.Run, findings []result.Finding) HostVerdicts {
 		}
 	}
 	// A finding with no place is of every host. A part that failed explains a group's failure, and so clears the others.
-	explained := slices.ContainsFunc(findings, func(f result.Finding) bool { return f.Level == result.Fail && len(f.At) > 0 })
+	explained := slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Level == record.Fail && len(f.At) > 0 })
 	for _, f := range findings {
-		if len(f.At)+len(f.Affects) > 0 || !f.Incomplete && (f.Level != result.Fail || explained) {
+		if len(f.At)+len(f.Affects) > 0 || !f.Incomplete && (f.Level != record.Fail || explained) {
 			continue
 		}
 		for host := range v {
@@ -98,12 +98,12 @@ func JudgeHosts(runs []result.Run, findings []result.Finding) HostVerdicts {
 	return v
 }
 
-func stateFrom(f result.Finding) HostState {
+func stateFrom(f record.Finding) HostState {
 	_, alone := Culprit(f)
 	switch {
 	case alone:
 		return HostFailed
-	case f.Level == result.Fail:
+	case f.Level == record.Fail:
 		return HostSuspect
 	case f.Incomplete:
 		return HostIncomplete
@@ -111,7 +111,7 @@ func stateFrom(f result.Finding) HostState {
 	return HostWarned
 }
 
-func (v HostVerdicts) markRecords(run result.Run) {
+func (v HostVerdicts) markRecords(run record.Run) {
 	// A group's host list is long, and repeats.
 	type group struct {
 		hosts string
@@ -125,15 +125,15 @@ func (v HostVerdicts) markRecords(run result.Run) {
 		switch {
 		case r.Supplied(), r.QuotesKernelLog():
 			continue
-		case r.Status == result.Skipped:
+		case r.Status == record.Skipped:
 			state = HostUntested
-		case r.Status != result.OK && r.Peer != nil && (v[r.At.Host].State == HostFailed || v[r.Peer.Host].State == HostFailed):
+		case r.Status != record.OK && r.Peer != nil && (v[r.At.Host].State == HostFailed || v[r.Peer.Host].State == HostFailed):
 			continue // a link that a bad node broke says nothing against its other end
-		case r.Status == result.Error:
+		case r.Status == record.Error:
 			state = HostIncomplete
-		case r.Status == result.Wrong:
+		case r.Status == record.Wrong:
 			state = HostSuspect
-		case run.CutShort():
+		case run.Unfinished():
 			state, why = HostIncomplete, "the run did not finish"
 		}
 		if state == HostIncomplete && !IsNamed(r.At.Host) {
@@ -146,7 +146,7 @@ func (v HostVerdicts) markRecords(run result.Run) {
 		for _, rank := range r.Ranks {
 			v.mark(rank.At.Host, state, why)
 		}
-		if g := (group{r.Details[result.DetailHosts], state}); g.hosts != "" && !marked[g] {
+		if g := (group{r.Details[record.DetailHosts], state}); g.hosts != "" && !marked[g] {
 			marked[g] = true
 			hosts, _ := hostlist.Expand(g.hosts) // a list that does not expand says nothing
 			for _, host := range hosts {
@@ -162,9 +162,9 @@ func (v HostVerdicts) markRecords(run result.Run) {
 }
 
 // participants are a record's place and its peer.
-func participants(r *result.Record) []result.Place {
+func participants(r *record.Record) []record.Place {
 	if r.Peer != nil {
-		return []result.Place{r.At, *r.Peer}
+		return []record.Place{r.At, *r.Peer}
 	}
-	return []result.Place{r.At}
+	return []record.Place{r.At}
 }

@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"ridgeline/internal/compare"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 // realRun is a stored run of a healthy H200, and its host's CPU.
-func realRun(t *testing.T) result.Run {
-	run, err := result.Open("../result/testdata/schema1/quick")
+func realRun(t *testing.T) record.Run {
+	run, err := record.Open("../record/testdata/schema1/quick")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -20,69 +20,69 @@ func realRun(t *testing.T) result.Run {
 }
 
 // scaleGPU multiplies some metrics of every record of a GPU.
-func scaleGPU(run *result.Run, factor float64, metrics ...string) {
+func scaleGPU(run *record.Run, factor float64, metrics ...string) {
 	for _, r := range run.Records {
 		for _, name := range metrics {
-			if _, present := r.Metrics[name]; present && result.IsGPU(r.At.Device) {
+			if _, present := r.Metrics[name]; present && record.IsGPU(r.At.Device) {
 				r.Metrics[name] *= factor
 			}
 		}
 	}
 }
 
-func ceilingRecord(run *result.Run, param, value string) *result.Record {
-	return &run.Records[slices.IndexFunc(run.Records, func(r result.Record) bool {
-		return r.Case == result.Peak && result.IsGPU(r.At.Device) && r.Params.Text(param) == value
+func ceilingRecord(run *record.Run, param, value string) *record.Record {
+	return &run.Records[slices.IndexFunc(run.Records, func(r record.Record) bool {
+		return r.Case == record.Peak && record.IsGPU(r.At.Device) && r.Params.Text(param) == value
 	})]
 }
 
 func TestTheVerdictOnARealGPU(t *testing.T) {
-	slowed := func(factor float64) func(*result.Run) {
-		return func(run *result.Run) { scaleGPU(run, factor, result.GFLOPs, result.GBytes) }
+	slowed := func(factor float64) func(*record.Run) {
+		return func(run *record.Run) { scaleGPU(run, factor, record.GFLOPs, record.GBytes) }
 	}
-	triad := func(change func(metrics map[string]float64)) func(*result.Run) {
-		return func(run *result.Run) {
-			change(run.Records[slices.IndexFunc(run.Records, func(r result.Record) bool { return r.Case == "triad" })].Metrics)
+	triad := func(change func(metrics map[string]float64)) func(*record.Run) {
+		return func(run *record.Run) {
+			change(run.Records[slices.IndexFunc(run.Records, func(r record.Record) bool { return r.Case == "triad" })].Metrics)
 		}
 	}
 	const slow, invalid = "fail below-theoretical [vm cuda:0]", "incomplete impossible-figure [vm cpu]"
 	for name, c := range map[string]struct {
-		change func(*result.Run)
+		change func(*record.Run)
 		want   string
 	}{
-		"healthy":             {func(*result.Run) {}, ""},
+		"healthy":             {func(*record.Run) {}, ""},
 		"a tenth of theory":   {slowed(0.1), slow},
 		"just under half":     {slowed(0.49), slow},
 		"two thirds":          {slowed(0.66), slow},
-		"slow tensor cores":   {func(run *result.Run) { ceilingRecord(run, "dtype", "bf16").Metrics[result.GFLOPs] /= 5 }, slow},
+		"slow tensor cores":   {func(run *record.Run) { ceilingRecord(run, "dtype", "bf16").Metrics[record.GFLOPs] /= 5 }, slow},
 		"faster than physics": {slowed(2), "incomplete above-ceiling [vm cuda:0]"},
-		"an export model's tensor cores": {func(run *result.Run) {
-			ceilingRecord(run, "dtype", "bf16").Metrics[result.GFLOPs] /= 6
+		"an export model's tensor cores": {func(run *record.Run) {
+			ceilingRecord(run, "dtype", "bf16").Metrics[record.GFLOPs] /= 6
 			run.Manifest.Inventory[0].Devices[1].Model = "NVIDIA H20"
 		}, ""},
-		"locked at 345 MHz, with theory at the clock that was seen": {func(run *result.Run) {
-			scaleGPU(run, 345.0/1980, result.GFLOPs, result.TheoreticalGFLOPs, result.ClockMHz)
+		"locked at 345 MHz, with theory at the clock that was seen": {func(run *record.Run) {
+			scaleGPU(run, 345.0/1980, record.GFLOPs, record.TheoreticalGFLOPs, record.ClockMHz)
 		}, slow},
-		"a stale reading of the idle clock": {func(run *result.Run) {
+		"a stale reading of the idle clock": {func(run *record.Run) {
 			metrics := ceilingRecord(run, "dtype", "f32").Metrics
-			metrics[result.ClockMHz], metrics[result.RatedClockMHz] = 345, 1980
+			metrics[record.ClockMHz], metrics[record.RatedClockMHz] = 345, 1980
 		}, ""},
-		"one ceiling that the others contradict": {func(run *result.Run) {
-			ceilingRecord(run, "level", op.DRAM).Metrics[result.GBytes] /= 2
+		"one ceiling that the others contradict": {func(run *record.Run) {
+			ceilingRecord(run, "level", device.DRAM).Metrics[record.GBytes] /= 2
 		}, "incomplete unconfirmed [vm cuda:0]"},
-		"slow beside another process": {func(run *result.Run) {
+		"slow beside another process": {func(run *record.Run) {
 			slowed(0.45)(run)
-			ceilingRecord(run, "dtype", "f32").Details = map[string]string{result.DetailNeighbours: "1"}
+			ceilingRecord(run, "dtype", "f32").Details = map[string]string{record.DetailNeighbours: "1"}
 		}, "incomplete busy [vm cuda:0]"},
-		"a negative rate":  {triad(func(m map[string]float64) { m[result.GBytes] = -1 }), invalid},
-		"a rate of zero":   {triad(func(m map[string]float64) { m[result.GBytes] = 0 }), invalid},
-		"a time of zero":   {triad(func(m map[string]float64) { m[result.TimeUS] = 0 }), invalid},
-		"an absent rate":   {triad(func(m map[string]float64) { delete(m, result.GBytes) }), invalid},
+		"a negative rate":  {triad(func(m map[string]float64) { m[record.GBytes] = -1 }), invalid},
+		"a rate of zero":   {triad(func(m map[string]float64) { m[record.GBytes] = 0 }), invalid},
+		"a time of zero":   {triad(func(m map[string]float64) { m[record.TimeUS] = 0 }), invalid},
+		"an absent rate":   {triad(func(m map[string]float64) { delete(m, record.GBytes) }), invalid},
 		"no metric at all": {triad(func(m map[string]float64) { clear(m) }), invalid},
-		"its GPU has no records": {func(run *result.Run) {
-			run.Records = slices.DeleteFunc(run.Records, func(r result.Record) bool { return result.IsGPU(r.At.Device) })
+		"its GPU has no records": {func(run *record.Run) {
+			run.Records = slices.DeleteFunc(run.Records, func(r record.Record) bool { return record.IsGPU(r.At.Device) })
 		}, "incomplete untested [vm cuda:0]"},
-		"a journal that was cut at a line's end": {func(run *result.Run) { run.Manifest.Records = len(run.Records) + 1 }, "incomplete damaged-run []"},
+		"a journal that was cut at a line's end": {func(run *record.Run) { run.Manifest.Records = len(run.Records) + 1 }, "incomplete damaged-run []"},
 	} {
 		run := realRun(t)
 		c.change(&run)
@@ -93,10 +93,10 @@ func TestTheVerdictOnARealGPU(t *testing.T) {
 }
 
 // removeGPUs takes the last few of a node's GPUs out of the inventory, the records and the requirements.
-func removeGPUs(run *result.Run, node, count int) {
+func removeGPUs(run *record.Run, node, count int) {
 	n := &run.Manifest.Inventory[node]
 	n.Devices = n.Devices[:len(n.Devices)-count]
-	run.Records = slices.DeleteFunc(run.Records, func(r result.Record) bool {
+	run.Records = slices.DeleteFunc(run.Records, func(r record.Record) bool {
 		_, present := run.Device(r.At)
 		return !present
 	})
@@ -106,21 +106,21 @@ func removeGPUs(run *result.Run, node, count int) {
 func TestTheInventorySetsWhatIsRequired(t *testing.T) {
 	for name, c := range map[string]struct {
 		flags  string
-		bus    result.Bus
+		bus    record.Bus
 		usable int
 		// want is the findings, or else the scope.
 		want string
 	}{
-		"all eight":         {"", result.Bus{NVIDIA: 8}, 8, ""},
-		"no GPU":            {"", result.Bus{}, 0, ""},
-		"no driver":         {"", result.Bus{NVIDIA: 8}, 0, "incomplete untested [n0 cuda]"},
-		"an empty variable": {"", result.Bus{NVIDIA: 8, GrantedBy: "an empty CUDA_VISIBLE_DEVICES"}, 0, "incomplete untested [n0 cuda]"},
-		"AMD":               {"", result.Bus{AMD: 8}, 0, "incomplete untested [n0 amd]"},
-		"two of eight":      {"", result.Bus{NVIDIA: 8}, 2, "fail host [n0]"},
-		"two granted":       {"", result.Bus{NVIDIA: 8, GrantedBy: "Slurm", Granted: 2}, 2, "2 of 8 GPUs"},
-		"two of four":       {"", result.Bus{NVIDIA: 8, GrantedBy: "Slurm", Granted: 4}, 2, "incomplete untested [n0]"},
-		"two chosen":        {"--device cuda:0,cuda:1", result.Bus{NVIDIA: 8}, 2, "2 of 8 GPUs"},
-		"the CPU, chosen":   {"--device=cpu", result.Bus{AMD: 8}, 0, "0 of 8 GPUs"},
+		"all eight":         {"", record.Bus{NVIDIA: 8}, 8, ""},
+		"no GPU":            {"", record.Bus{}, 0, ""},
+		"no driver":         {"", record.Bus{NVIDIA: 8}, 0, "incomplete untested [n0 cuda]"},
+		"an empty variable": {"", record.Bus{NVIDIA: 8, GrantedBy: "an empty CUDA_VISIBLE_DEVICES"}, 0, "incomplete untested [n0 cuda]"},
+		"AMD":               {"", record.Bus{AMD: 8}, 0, "incomplete untested [n0 amd]"},
+		"two of eight":      {"", record.Bus{NVIDIA: 8}, 2, "fail host [n0]"},
+		"two granted":       {"", record.Bus{NVIDIA: 8, GrantedBy: "Slurm", Granted: 2}, 2, "2 of 8 GPUs"},
+		"two of four":       {"", record.Bus{NVIDIA: 8, GrantedBy: "Slurm", Granted: 4}, 2, "incomplete untested [n0]"},
+		"two chosen":        {"--device cuda:0,cuda:1", record.Bus{NVIDIA: 8}, 2, "2 of 8 GPUs"},
+		"the CPU, chosen":   {"--device=cpu", record.Bus{AMD: 8}, 0, "0 of 8 GPUs"},
 	} {
 		run := gpuFleet(1, 1, sound)
 		run.Manifest.Command = strings.Fields("ridgeline roofline " + c.flags)
@@ -129,22 +129,22 @@ func TestTheInventorySetsWhatIsRequired(t *testing.T) {
 		addCPU(&run, 0)
 		got := verdicts(run)
 		if got == "" {
-			got = strings.Join(Scope([]result.Run{run}, nil), ", ")
+			got = strings.Join(Scope([]record.Run{run}, nil), ", ")
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
-		findings := Judge(run)
-		if healthy := JudgeHosts([]result.Run{run}, findings)["n0"].State.Healthy(); healthy != (findings == nil) {
+		findings := Findings(run)
+		if healthy := JudgeHosts([]record.Run{run}, findings)["n0"].State.Healthy(); healthy != (findings == nil) {
 			t.Errorf("%s: the host is healthy: %t", name, healthy)
 		}
 	}
 }
 
-func addCPU(run *result.Run, node int) {
+func addCPU(run *record.Run, node int) {
 	n := &run.Manifest.Inventory[node]
-	n.Devices = append(n.Devices, result.Device{Name: result.CPU, Model: "Xeon"})
-	r := record(result.CPU, "triad", result.Params{}, map[string]float64{result.GBytes: 100})
+	n.Devices = append(n.Devices, record.Device{Name: record.CPU, Model: "Xeon"})
+	r := recordOf(record.CPU, "triad", record.Params{}, map[string]float64{record.GBytes: 100})
 	r.At.Host = n.Host
 	run.Records = append(run.Records, r)
 	run.Manifest.Required = Require(run.Manifest)
@@ -169,11 +169,11 @@ func TestNodesAreHeldToTheirPeersGPUCount(t *testing.T) {
 }
 
 func TestTwoGPUsNeedTheirCollectives(t *testing.T) {
-	collective := func(devices ...string) result.Record {
-		r := record(devices[0], "all_reduce", result.Params{}, map[string]float64{result.TimeUS: 10})
-		r.Suite, r.At.Host = result.Collective, "n0"
+	collective := func(devices ...string) record.Record {
+		r := recordOf(devices[0], "all_reduce", record.Params{}, map[string]float64{record.TimeUS: 10})
+		r.Suite, r.At.Host = record.Collective, "n0"
 		for i, device := range devices {
-			r.Ranks = append(r.Ranks, result.Rank{Rank: i, At: result.Place{Host: "n0", Device: device}})
+			r.Ranks = append(r.Ranks, record.Rank{Rank: i, At: record.Place{Host: "n0", Device: device}})
 		}
 		return r
 	}
@@ -205,16 +205,16 @@ func TestTwoGPUsNeedTheirCollectives(t *testing.T) {
 func TestAnOlderRunIsJudgedByWhatItSkipped(t *testing.T) {
 	for reason, c := range map[string]struct {
 		suite, device string
-		want          result.Verdict
+		want          record.Verdict
 	}{
-		"the NVIDIA driver does not load":                                     {result.Roofline, "cuda", result.Passed},
-		"GPUs not tested (8 on the PCI bus): the NVIDIA driver does not load": {result.Roofline, "cuda", result.Incomplete},
-		"GPUs not tested: there is no backend for this node's AMD GPUs (8)":   {result.Roofline, "amd", result.Incomplete},
-		"RDMA was not tested, only TCP":                                       {result.Fabric, "", result.Incomplete},
+		"the NVIDIA driver does not load":                                     {record.Roofline, "cuda", record.Passed},
+		"GPUs not tested (8 on the PCI bus): the NVIDIA driver does not load": {record.Roofline, "cuda", record.Incomplete},
+		"GPUs not tested: there is no backend for this node's AMD GPUs (8)":   {record.Roofline, "amd", record.Incomplete},
+		"RDMA was not tested, only TCP":                                       {record.Fabric, "", record.Incomplete},
 	} {
-		skipped := result.Record{Suite: c.suite, Case: result.WholeDevice, At: result.Place{Host: "h", Device: c.device}, Status: result.Skipped, Reason: reason}
-		run := result.Run{Records: []result.Record{record("cpu", "triad", nil, map[string]float64{result.GBytes: 1}), skipped}}
-		if got := Verdict([]result.Run{run}, Judge(run)); got != c.want {
+		skipped := record.Record{Suite: c.suite, Case: record.WholeDevice, At: record.Place{Host: "h", Device: c.device}, Status: record.Skipped, Reason: reason}
+		run := record.Run{Records: []record.Record{recordOf("cpu", "triad", nil, map[string]float64{record.GBytes: 1}), skipped}}
+		if got := Verdict([]record.Run{run}, Findings(run)); got != c.want {
 			t.Errorf("%s: %v", reason, got)
 		}
 	}
@@ -224,7 +224,7 @@ func TestAGPUThatHasGoneFailsItsExpectationsAndAComparison(t *testing.T) {
 	before, after := realRun(t), realRun(t)
 	removeGPUs(&after, 0, 1)
 	after.Manifest.Required = nil
-	if outcome := Compare(compare.Runs(before, after, 0.05)); outcome.Verdict != result.Failed || !strings.Contains(outcome.Why, "0 GPUs") {
+	if outcome := Compare(compare.Runs(before, after, 0.05)); outcome.Verdict != record.Failed || !strings.Contains(outcome.Why, "0 GPUs") {
 		t.Errorf("%+v", outcome)
 	}
 	after.Manifest.Expectations.Figures = Norms(before, 0)
@@ -232,7 +232,7 @@ func TestAGPUThatHasGoneFailsItsExpectationsAndAComparison(t *testing.T) {
 		t.Error(got)
 	}
 	after.Manifest.Command = append(after.Manifest.Command, "--device", "cpu")
-	if got, outcome := verdicts(after), Compare(compare.Runs(before, after, 0.05)); got != "" || outcome.Verdict != result.Passed {
+	if got, outcome := verdicts(after), Compare(compare.Runs(before, after, 0.05)); got != "" || outcome.Verdict != record.Passed {
 		t.Errorf("with --device cpu: %q, %+v", got, outcome)
 	}
 }

@@ -10,12 +10,12 @@ import (
 // BlockLength is the least that a side runs for in its turn.
 const BlockLength = 200 * time.Millisecond
 
-// A Side runs for at least the given time, returns its samples, and then sleeps until its next turn.
-type Side func(length time.Duration) (Series, error)
+// A Sampler runs for at least the given time, returns its samples, and then sleeps until its next turn.
+type Sampler func(length time.Duration) (Series, error)
 
 // Alternate is Interleave for subjects that cannot share a process: the sides take turns a block at a time.
 // Each returned sample is the median of one block.
-func Alternate(sides ...Side) ([]Series, error) {
+func Alternate(sides ...Sampler) ([]Series, error) {
 	series := make([]Series, len(sides))
 	for round := range minSamples {
 		for _, i := range turnOrder(round, len(sides)) {
@@ -32,8 +32,8 @@ func Alternate(sides ...Side) ([]Series, error) {
 	return series, nil
 }
 
-// Side makes a launch in this process one side of an alternation.
-func (h Harness) Side(launch Launch) Side {
+// Sampler makes a launch in this process one side of an alternation.
+func (h Harness) Sampler(launch Launch) Sampler {
 	return func(length time.Duration) (Series, error) {
 		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 		s, err := h.warm(launch)

@@ -150,7 +150,7 @@ func (h Harness) sample(s *subject) error {
 	s.Seconds = append(s.Seconds, max(took, time.Nanosecond).Seconds()/float64(s.Calls))
 	s.slowest = max(s.slowest, took)
 	if h.Sensor != nil {
-		s.Readings = append(s.Readings, h.Sensor.Sense())
+		s.Readings = append(s.Readings, h.Sensor.ReadSensors())
 	}
 	s.spent += max(took, time.Since(start))
 	return nil

@@ -123,7 +123,7 @@ func TestTheCollectorIsOffOnlyWhileTiming(t *testing.T) {
 
 func TestAlternateQuotesBlockMedians(t *testing.T) {
 	var turns string
-	side := func(name string, seconds ...float64) Side {
+	side := func(name string, seconds ...float64) Sampler {
 		return func(length time.Duration) (Series, error) {
 			if turns += name; length < 200*time.Millisecond {
 				t.Errorf("a block of %v", length)

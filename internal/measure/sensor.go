@@ -4,7 +4,7 @@ import "slices"
 
 // A Sensor reports the state of a device.
 type Sensor interface {
-	Sense() Reading
+	ReadSensors() Reading
 }
 
 // A Reading has 0 for whatever could not be read.

@@ -19,8 +19,8 @@ type Load struct {
 	call time.Duration
 }
 
-// A Stretch is a Load's work over some time.
-type Stretch struct {
+// A Interval is a Load's work over some time.
+type Interval struct {
 	// Calls were timed, and took Timed between them. Elapsed is by the host's clock.
 	Calls          int64
 	Timed, Elapsed time.Duration
@@ -30,7 +30,7 @@ type Stretch struct {
 }
 
 // Sustain makes at least one call. Beside an error, it returns the work until then.
-func (l *Load) Sustain(length time.Duration) (s Stretch, err error) {
+func (l *Load) Sustain(length time.Duration) (s Interval, err error) {
 	var series Series
 	for start := time.Now(); err == nil && (s.Calls == 0 || s.Elapsed < length); s.Elapsed = time.Since(start) {
 		calls := 1
@@ -41,7 +41,7 @@ func (l *Load) Sustain(length time.Duration) (s Stretch, err error) {
 		if took, err = l.batch(calls); err == nil {
 			l.call = max(took/time.Duration(calls), time.Nanosecond)
 			s.Calls, s.Timed = s.Calls+int64(calls), s.Timed+max(took, time.Nanosecond)
-			series.Readings = append(series.Readings, l.Sensor.Sense())
+			series.Readings = append(series.Readings, l.Sensor.ReadSensors())
 		}
 	}
 	s.Conditions, s.Sensed = series.Conditions()

@@ -4,18 +4,18 @@ import (
 	"fmt"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Norm is the group's baseline in the form that a retest of the run inherits. Its Model is the class of the rails.
-func (g *LinkGroup) Norm() result.Norm {
+func (g *LinkGroup) Norm() record.Baseline {
 	r := g.Example
-	norm := result.Norm{
+	norm := record.Baseline{
 		Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels,
-		Metric: result.GBits, Usual: g.Median(), Limit: g.Limit(),
+		Metric: record.GBits, Usual: g.Median(), Limit: g.Limit(),
 	}
 	if g.IsLatency() {
-		norm.Metric = result.LatencyAvg
+		norm.Metric = record.LatencyAvg
 	}
 	if g.key.class > 0 {
 		norm.Model = fmt.Sprintf("%g Gbit/s", g.key.class)
@@ -25,7 +25,7 @@ func (g *LinkGroup) Norm() result.Norm {
 
 // inherited finds the earlier run's baseline for a subject. With none of the same model it takes the strictest of any,
 // since among a few nodes a degraded port can decide the class.
-func inherited(fleet []result.Norm, subject result.Norm) (norm result.Norm, found bool) {
+func inherited(fleet []record.Baseline, subject record.Baseline) (norm record.Baseline, found bool) {
 	model := subject.Model
 	subject.Model = ""
 	for _, candidate := range fleet {
@@ -49,14 +49,14 @@ func inherited(fleet []result.Norm, subject result.Norm) (norm result.Norm, foun
 }
 
 // inherit holds a group of rates to the earlier run's baseline for the subject, if there is one.
-func inherit(g *blame.PeerGroup, fleet []result.Norm, subject result.Norm) {
+func inherit(g *blame.PeerGroup, fleet []record.Baseline, subject record.Baseline) {
 	if norm, found := inherited(fleet, subject); found {
 		g.Inherited = blame.Baseline{Median: norm.Usual, Limit: norm.Limit}
 	}
 }
 
 // withBaseline fills in a subject from an analysed group of rates.
-func withBaseline(subject result.Norm, g *blame.PeerGroup) result.Norm {
+func withBaseline(subject record.Baseline, g *blame.PeerGroup) record.Baseline {
 	subject.Usual = g.Baseline.Median
 	subject.Limit = g.Baseline.Limit
 	return subject

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // latencyTolerance lets a latency be twice the baseline, since a far pair crosses more switches than a near one.
@@ -30,7 +30,7 @@ type linkKey struct {
 type LinkGroup struct {
 	blame.PeerGroup
 	// Example is its best screening record.
-	Example *result.Record
+	Example *record.Record
 
 	key linkKey
 	// fromHost has the retests from host memory, of a group that uses the GPUs'.
@@ -38,7 +38,7 @@ type LinkGroup struct {
 }
 
 // IsLatency reports whether lower values are better.
-func (g *LinkGroup) IsLatency() bool { return result.IsLatency(g.key.test) }
+func (g *LinkGroup) IsLatency() bool { return record.IsLatency(g.key.test) }
 
 // Median is the baseline in the test's own unit. It is 0 where no link carried traffic.
 func (g *LinkGroup) Median() float64 { return g.convert(g.Baseline.Median) }
@@ -56,11 +56,11 @@ func (g *LinkGroup) convert(value float64) float64 {
 
 // UsesGPUMemory reports whether a retest from host memory could tell the GPU's path from the link.
 func (g *LinkGroup) UsesGPUMemory() bool {
-	return g.key.memory != "" && g.key.memory != result.HostMemory
+	return g.key.memory != "" && g.key.memory != record.HostMemory
 }
 
 // FromHost returns a faulty port's worst retest from host memory, or nil, and whether that was good.
-func (g *LinkGroup) FromHost(c blame.Conclusion) (record *result.Record, good bool) {
+func (g *LinkGroup) FromHost(c blame.Conclusion) (record *record.Record, good bool) {
 	var worst *blame.Measurement
 	for i, m := range g.fromHost {
 		sent := *m.From == c.At[0] && !c.OnlyReceiving
@@ -88,7 +88,7 @@ type Links struct {
 func (l *Links) Group(peers *blame.PeerGroup) *LinkGroup { return l.byPeers[peers] }
 
 // AnalyseLinks ignores all records but those of links. inProgress says that more retests can still be run.
-func AnalyseLinks(records []result.Record, expected result.Expectations, inProgress bool) *Links {
+func AnalyseLinks(records []record.Record, expected record.Expectations, inProgress bool) *Links {
 	groups, retested := groupLinks(records)
 	l := &Links{Groups: groups, byPeers: map[*blame.PeerGroup]*LinkGroup{}}
 	var peers []*blame.PeerGroup
@@ -101,7 +101,7 @@ func AnalyseLinks(records []result.Record, expected result.Expectations, inProgr
 		if threshold, gated := g.Example.Threshold(); gated {
 			g.Threshold = g.convert(threshold)
 		}
-		if norm, found := inherited(expected.Fleet, g.Norm()); found {
+		if norm, found := inherited(expected.Inherited, g.Norm()); found {
 			g.Inherited = blame.Baseline{Median: g.convert(norm.Usual), Limit: g.convert(norm.Limit)}
 		}
 		peers = append(peers, &g.PeerGroup)
@@ -112,20 +112,20 @@ func AnalyseLinks(records []result.Record, expected result.Expectations, inProgr
 }
 
 // groupLinks also reports whether any record is a retest.
-func groupLinks(records []result.Record) (groups []*LinkGroup, retested bool) {
+func groupLinks(records []record.Record) (groups []*LinkGroup, retested bool) {
 	classes := railClasses(records)
-	firstAttempt := result.FirstAttempt(records)
-	settings := result.ByParams[linkKey]{}
+	firstAttempt := record.FirstAttempt(records)
+	settings := record.ByParams[linkKey]{}
 	byKey := map[linkKey]*LinkGroup{}
 	byPoint := map[point][]*LinkGroup{}
 	var retests []blame.Measurement
-	keyOf := func(r *result.Record) linkKey {
+	keyOf := func(r *record.Record) linkKey {
 		key := settings.Of(r.Params, settingsOf)
 		key.test = r.Case
 		key.impl = r.Impl
 		key.class = classes[r.At.Device]
 		key.labels = strings.Join(r.Labels, ",")
-		key.bothWays = key.bothWays || result.IsLatency(r.Case)
+		key.bothWays = key.bothWays || record.IsLatency(r.Case)
 		return key
 	}
 	for i := range records {
@@ -168,22 +168,22 @@ func groupLinks(records []result.Record) (groups []*LinkGroup, retested bool) {
 }
 
 // linkMeasurement reports false for a record that says nothing of a link.
-func linkMeasurement(r *result.Record) (m blame.Measurement, usable bool) {
-	if !r.OnLink() || r.Imported() && (r.At.Host == result.Unknown || r.Peer.Host == result.Unknown) {
+func linkMeasurement(r *record.Record) (m blame.Measurement, usable bool) {
+	if !r.OnLink() || r.Imported() && (r.At.Host == record.Unknown || r.Peer.Host == record.Unknown) {
 		return m, false
 	}
 	m = blame.Measurement{From: &r.At, To: r.Peer, Record: r}
-	value, measured := r.Figure()
+	value, measured := r.LinkValue()
 	switch {
-	case r.Status == result.Error:
+	case r.Status == record.Error:
 		m.Failed = true
-		return m, r.Details[result.DetailCause] != result.CauseSetup
-	case r.Status != result.OK:
+		return m, r.Details[record.DetailCause] != record.CauseSetup
+	case r.Status != record.OK:
 		return m, false
 	case r.Impossible() != "":
 		m.Failed = true
-		return m, measured && value == 0 && !result.IsLatency(r.Case)
-	case result.IsLatency(r.Case):
+		return m, measured && value == 0 && !record.IsLatency(r.Case)
+	case record.IsLatency(r.Case):
 		m.Score = 1 / value
 	default:
 		m.Score = value
@@ -192,7 +192,7 @@ func linkMeasurement(r *result.Record) (m blame.Measurement, usable bool) {
 }
 
 // settingsOf is the part of a key that the params decide.
-func settingsOf(p result.Params) linkKey {
+func settingsOf(p record.Params) linkKey {
 	bytes, _ := p.Int("bytes")
 	qps, _ := p.Int("qps")
 	return linkKey{point: point{bytes: bytes, qps: qps}, bothWays: p.Text("bidirectional") == "true", memory: p.Text("memory")}
@@ -209,7 +209,7 @@ func (g *LinkGroup) addRetest(m blame.Measurement, memory string) {
 	switch memory {
 	case g.key.memory:
 		g.Measurements = append(g.Measurements, m)
-	case result.HostMemory:
+	case record.HostMemory:
 		g.fromHost = append(g.fromHost, m)
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Under latencyBound bytes a call's time is mostly latency, which differs far more between healthy pairs than bandwidth does.
@@ -20,7 +20,7 @@ type Logs struct {
 }
 
 // AnalyseLogs takes a tolerance of 0 for the default.
-func AnalyseLogs(records []result.Record, tolerance float64) Logs {
+func AnalyseLogs(records []record.Record, tolerance float64) Logs {
 	var l Logs
 	all := append(All(records), seriesOf(records, isUnpairedLog)...)
 	// The order of the groups must not depend on the names of the logs.
@@ -36,7 +36,7 @@ func AnalyseLogs(records []result.Record, tolerance float64) Logs {
 		for _, r := range s.Records {
 			m := between(Hosts(r), r)
 			m.Score = Rate(r)
-			m.Failed = r.Status != result.OK
+			m.Failed = r.Status != record.OK
 			g.Measurements = append(g.Measurements, m)
 		}
 		l.Groups = append(l.Groups, g)
@@ -47,20 +47,20 @@ func AnalyseLogs(records []result.Record, tolerance float64) Logs {
 
 // isUnpairedLog reports whether the record is a log's result on one named host, or on more than two.
 // An error there has no partners to tell it from one of the set-up, and the times of several groups are averaged.
-func isUnpairedLog(r *result.Record) bool {
-	return r.Suite == result.Collective && r.Peer == nil && r.Status == result.OK && r.Imported() &&
-		r.Details[result.DetailHosts] != "" && r.Params.Text("groups") == "" && !slices.Contains(r.Labels, result.LabelOneRank)
+func isUnpairedLog(r *record.Record) bool {
+	return r.Suite == record.Collective && r.Peer == nil && r.Status == record.OK && r.Imported() &&
+		r.Details[record.DetailHosts] != "" && r.Params.Text("groups") == "" && !slices.Contains(r.Labels, record.LabelOneRank)
 }
 
-func between(hosts [2]string, r *result.Record) blame.Measurement {
-	return blame.Measurement{From: &result.Place{Host: hosts[0]}, To: &result.Place{Host: hosts[1]}, BothWays: true, Record: r}
+func between(hosts [2]string, r *record.Record) blame.Measurement {
+	return blame.Measurement{From: &record.Place{Host: hosts[0]}, To: &record.Place{Host: hosts[1]}, BothWays: true, Record: r}
 }
 
 // WrongHosts returns the hosts that account for pairs with wrong values: those that are wrong with partners that are right with others.
-func WrongHosts(records []result.Record) map[string]bool {
-	var checked []*result.Record
+func WrongHosts(records []record.Record) map[string]bool {
+	var checked []*record.Record
 	for i := range records {
-		if r := &records[i]; r.OnPair() && (r.Status == result.OK || r.Status == result.Wrong) {
+		if r := &records[i]; r.OnPair() && (r.Status == record.OK || r.Status == record.Wrong) {
 			checked = append(checked, r)
 		}
 	}
@@ -68,7 +68,7 @@ func WrongHosts(records []result.Record) map[string]bool {
 	for _, same := range partition.By(checked, Hosts) {
 		m := between(Hosts(same[0]), same[0])
 		m.Score = 1
-		m.Failed = slices.ContainsFunc(same, func(r *result.Record) bool { return r.Status == result.Wrong })
+		m.Failed = slices.ContainsFunc(same, func(r *record.Record) bool { return r.Status == record.Wrong })
 		g.Measurements = append(g.Measurements, m)
 	}
 	hosts := map[string]bool{}

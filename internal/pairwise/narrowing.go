@@ -6,12 +6,12 @@ import (
 	"ridgeline/internal/blame"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A Part is one collective among some nodes of a slow whole.
 type Part struct {
-	*result.Record
+	*record.Record
 	Hosts []string
 }
 
@@ -24,18 +24,18 @@ type Narrowing struct {
 	Pairs *blame.PeerGroup
 	Parts []Part
 
-	subject result.Norm
+	subject record.Baseline
 }
 
 // Norm is the pairs' baseline in the form that a retest of the run inherits.
-func (n *Narrowing) Norm() result.Norm { return withBaseline(n.subject, n.Pairs) }
+func (n *Narrowing) Norm() record.Baseline { return withBaseline(n.subject, n.Pairs) }
 
 // AnalyseNarrowing takes the records of one implementation.
-func AnalyseNarrowing(records []result.Record, impl string, fleet []result.Norm) *Narrowing {
+func AnalyseNarrowing(records []record.Record, impl string, fleet []record.Baseline) *Narrowing {
 	n := &Narrowing{Pairs: new(blame.PeerGroup)}
 	for i := range records {
 		r := &records[i]
-		if r.Suite != result.Collective || r.Impl != impl || r.Status != result.OK || !(Rate(r) > 0) || r.Imported() {
+		if r.Suite != record.Collective || r.Impl != impl || r.Status != record.OK || !(Rate(r) > 0) || r.Imported() {
 			continue
 		}
 		hosts := partHosts(r, fleet)
@@ -47,7 +47,7 @@ func AnalyseNarrowing(records []result.Record, impl string, fleet []result.Norm)
 			m.Score = Rate(r)
 			n.Pairs.Measurements = append(n.Pairs.Measurements, m)
 			n.Pairs.Tolerance = max(n.Pairs.Tolerance, RankTolerance(r))
-			n.Pairs.Threshold = r.Metrics[result.LimitBusBW]
+			n.Pairs.Threshold = r.Metrics[record.LimitBusBW]
 			n.subject = pairSubject(r)
 		}
 	}
@@ -57,12 +57,12 @@ func AnalyseNarrowing(records []result.Record, impl string, fleet []result.Norm)
 }
 
 // partHosts returns nil for a record that is no part. A retest on just two nodes counts as a pair of the run that it repeats.
-func partHosts(r *result.Record, fleet []result.Norm) []string {
+func partHosts(r *record.Record, fleet []record.Baseline) []string {
 	if r.Round > 0 {
-		hosts, _ := hostlist.Expand(r.Details[result.DetailHosts]) // a list that does not expand says nothing
+		hosts, _ := hostlist.Expand(r.Details[record.DetailHosts]) // a list that does not expand says nothing
 		return hosts
 	}
-	hosts := partition.Keys(r.Ranks, func(rank result.Rank) string { return rank.At.Host })
+	hosts := partition.Keys(r.Ranks, func(rank record.Rank) string { return rank.At.Host })
 	if len(hosts) != 2 {
 		return nil
 	}
@@ -72,19 +72,19 @@ func partHosts(r *result.Record, fleet []result.Norm) []string {
 	return hosts
 }
 
-func pairSubject(r *result.Record) result.Norm {
-	params := result.Params{"nodes": 2}
+func pairSubject(r *record.Record) record.Baseline {
+	params := record.Params{"nodes": 2}
 	for _, name := range []string{"bytes", "ranks", "dtype"} {
 		params[name] = r.Params.Text(name)
 	}
-	return result.Norm{Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: params, Metric: result.BusBW}
+	return record.Baseline{Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: params, Metric: record.BusBW}
 }
 
 // SlowParts returns the parts of more than two nodes that miss a limit which the pairs meet, and hold no smaller part that is slow.
 func (n *Narrowing) SlowParts() []Part {
 	var slow []Part
 	for _, part := range n.Parts {
-		limit := part.Metrics[result.LimitBusBW]
+		limit := part.Metrics[record.LimitBusBW]
 		if len(part.Hosts) > 2 && Rate(part.Record) < limit && n.Pairs.Baseline.Median >= limit {
 			slow = append(slow, part)
 		}
@@ -120,7 +120,7 @@ func (n *Narrowing) Next(hosts []string, missed bool) [][]string {
 			continue
 		}
 		for _, partner := range hosts {
-			if retest.Merit(result.Place{Host: partner}) > blame.Unfit && r.addUntried(retest.Suspect.Host, partner) {
+			if retest.Merit(record.Place{Host: partner}) > blame.Unfit && r.addUntried(retest.Suspect.Host, partner) {
 				break
 			}
 		}

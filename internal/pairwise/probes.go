@@ -5,17 +5,17 @@ import (
 	"strconv"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // RankTolerance is the share by which some ranks of a record's job may be slower together than others are.
-func RankTolerance(r *result.Record) float64 {
+func RankTolerance(r *record.Record) float64 {
 	switch {
-	case slices.Contains(r.Labels, result.LabelOversubscribed):
+	case slices.Contains(r.Labels, record.LabelOversubscribed):
 		return 19.0 / 20 // among ranks that take turns on a core, only a starved link between nodes can be told
-	case r.Impl == op.CPU:
+	case r.Impl == device.CPU:
 		return 2.0 / 3 // CPU ranks differ by which caches and sockets they share
 	}
 	return 0.4 // GPUs are steady enough to show a link that came up at half its speed
@@ -27,29 +27,29 @@ type Probes struct {
 	Group        *blame.PeerGroup
 	BetweenNodes bool
 	// Example is a record of the job.
-	Example *result.Record
+	Example *record.Record
 	// Ranks has those that were probed on this kind of link, with only those probes.
-	Ranks map[result.Place]result.Rank
+	Ranks map[record.Place]record.Rank
 
-	subject result.Norm
+	subject record.Baseline
 }
 
 // Norm is the baseline in the form that a retest of the run inherits.
-func (p Probes) Norm() result.Norm { return withBaseline(p.subject, p.Group) }
+func (p Probes) Norm() record.Baseline { return withBaseline(p.subject, p.Group) }
 
 // AnalyseProbes leaves out ranks that share a GPU, and the links within a node of ranks that share cores.
-func AnalyseProbes(records []result.Record, fleet []result.Norm) []Probes {
-	var probed []*result.Record
+func AnalyseProbes(records []record.Record, fleet []record.Baseline) []Probes {
+	var probed []*record.Record
 	for i := range records {
 		r := &records[i]
-		hasProbes := slices.ContainsFunc(r.Ranks, func(rank result.Rank) bool { return len(rank.Probes) > 0 })
-		if hasProbes && r.Status == result.OK && !slices.Contains(r.Labels, result.LabelSharedGPU) {
+		hasProbes := slices.ContainsFunc(r.Ranks, func(rank record.Rank) bool { return len(rank.Probes) > 0 })
+		if hasProbes && r.Status == record.OK && !slices.Contains(r.Labels, record.LabelSharedGPU) {
 			probed = append(probed, r)
 		}
 	}
 	var all []Probes
-	for _, job := range partition.By(probed, func(r *result.Record) string { return r.Impl }) {
-		crowded := slices.ContainsFunc(job, func(r *result.Record) bool { return slices.Contains(r.Labels, result.LabelOversubscribed) })
+	for _, job := range partition.By(probed, func(r *record.Record) string { return r.Impl }) {
+		crowded := slices.ContainsFunc(job, func(r *record.Record) bool { return slices.Contains(r.Labels, record.LabelOversubscribed) })
 		if !crowded {
 			all = append(all, analyseJob(job, false, fleet))
 		}
@@ -58,20 +58,20 @@ func AnalyseProbes(records []result.Record, fleet []result.Norm) []Probes {
 	return slices.DeleteFunc(all, func(p Probes) bool { return len(p.Ranks) == 0 })
 }
 
-func analyseJob(job []*result.Record, betweenNodes bool, fleet []result.Norm) Probes {
-	p := Probes{Group: new(blame.PeerGroup), BetweenNodes: betweenNodes, Example: job[0], Ranks: map[result.Place]result.Rank{}}
-	places := map[int]*result.Place{}
-	var ranks []result.Rank
+func analyseJob(job []*record.Record, betweenNodes bool, fleet []record.Baseline) Probes {
+	p := Probes{Group: new(blame.PeerGroup), BetweenNodes: betweenNodes, Example: job[0], Ranks: map[record.Place]record.Rank{}}
+	places := map[int]*record.Place{}
+	var ranks []record.Rank
 	for _, r := range job {
 		p.Group.Tolerance = max(p.Group.Tolerance, RankTolerance(r))
 		ranks = append(ranks, r.Ranks...)
 	}
 	for _, rank := range ranks {
-		places[rank.Rank] = &result.Place{Host: rank.At.Host, Device: strconv.Itoa(rank.Rank)}
+		places[rank.Rank] = &record.Place{Host: rank.At.Host, Device: strconv.Itoa(rank.Rank)}
 	}
 	for _, rank := range ranks {
 		own := places[rank.Rank]
-		rank.Probes = slices.DeleteFunc(slices.Clone(rank.Probes), func(probe result.Probe) bool {
+		rank.Probes = slices.DeleteFunc(slices.Clone(rank.Probes), func(probe record.Probe) bool {
 			partner := places[probe.Partner]
 			return partner == nil || (partner.Host != own.Host) != betweenNodes || !(probe.GBytes > 0)
 		})
@@ -84,12 +84,12 @@ func analyseJob(job []*result.Record, betweenNodes bool, fleet []result.Norm) Pr
 			}
 		}
 	}
-	p.subject = result.Norm{
-		Suite: result.Collective, Case: string(op.Swap), Impl: job[0].Impl, Metric: result.GBytes,
-		Params: result.Params{"between_nodes": betweenNodes},
+	p.subject = record.Baseline{
+		Suite: record.Collective, Case: string(device.Swap), Impl: job[0].Impl, Metric: record.GBytes,
+		Params: record.Params{"between_nodes": betweenNodes},
 	}
-	if slices.Contains(job[0].Labels, result.LabelOversubscribed) {
-		p.subject.Labels = []string{result.LabelOversubscribed}
+	if slices.Contains(job[0].Labels, record.LabelOversubscribed) {
+		p.subject.Labels = []string{record.LabelOversubscribed}
 	}
 	inherit(p.Group, fleet, p.subject)
 	p.Analysis = blame.Analyse(p.Group)

@@ -3,24 +3,24 @@ package pairwise
 import (
 	"cmp"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // railClasses gives each port's name its commonest one-way ceiling. A link's own would put a degraded port in a class by itself.
-func railClasses(records []result.Record) map[string]float64 {
+func railClasses(records []record.Record) map[string]float64 {
 	type rail struct {
 		name    string
 		ceiling float64
 	}
 	counts := map[rail]int{}
-	settings := result.ByParams[linkKey]{}
+	settings := record.ByParams[linkKey]{}
 	classes := map[string]float64{}
 	for i := range records {
 		r := &records[i]
 		if !r.OnLink() {
 			continue
 		}
-		ceiling := r.Metrics[result.CeilingGBits]
+		ceiling := r.Metrics[record.CeilingGBits]
 		if ceiling > 0 && settings.Of(r.Params, settingsOf).bothWays {
 			ceiling /= 2
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A Series is one call at one size, over every set of hosts that ran it on the same kind of hardware.
@@ -14,51 +14,51 @@ type Series struct {
 	// Bytes is 0 where no run gave a result.
 	Bytes int64
 	// Records are the results, out of place and in place, and the errors of the runs that broke down.
-	Records []*result.Record
+	Records []*record.Record
 }
 
 // Hosts names a record's pair, whichever has rank 0. For a record of one host, or of more than two, both are its host list.
-func Hosts(r *result.Record) [2]string {
+func Hosts(r *record.Record) [2]string {
 	if r.Peer == nil {
-		return [2]string{r.Details[result.DetailHosts], r.Details[result.DetailHosts]}
+		return [2]string{r.Details[record.DetailHosts], r.Details[record.DetailHosts]}
 	}
 	return [2]string{min(r.At.Host, r.Peer.Host), max(r.At.Host, r.Peer.Host)}
 }
 
 // Rate is the bus bandwidth in GB/s. For one that a log has rounded to 0.00, it is worked out from the time.
-func Rate(r *result.Record) float64 {
+func Rate(r *record.Record) float64 {
 	const twoDigits = 0.1
 	bytes, _ := r.Params.Int("bytes")
-	factor := r.Metrics[result.BusFactor]
-	us := r.Metrics[result.TimeUS]
-	if r.Metrics[result.BusBW] < twoDigits && factor > 0 && us > 0 {
+	factor := r.Metrics[record.BusFactor]
+	us := r.Metrics[record.TimeUS]
+	if r.Metrics[record.BusBW] < twoDigits && factor > 0 && us > 0 {
 		return factor * float64(bytes) / us / 1e3
 	}
-	return r.Metrics[result.BusBW]
+	return r.Metrics[record.BusBW]
 }
 
 // All returns the series of collectives between two hosts, where more than one pair ran them.
-func All(records []result.Record) []Series {
-	return seriesOf(records, (*result.Record).OnPair)
+func All(records []record.Record) []Series {
+	return seriesOf(records, (*record.Record).OnPair)
 }
 
 // seriesOf takes the records that wanted accepts.
-func seriesOf(records []result.Record, wanted func(*result.Record) bool) []Series {
-	var measured, failed []*result.Record
+func seriesOf(records []record.Record, wanted func(*record.Record) bool) []Series {
+	var measured, failed []*record.Record
 	broken := map[runID]bool{}
 	for i := range records {
-		if r := &records[i]; r.Status == result.Error && wanted(r) && !broken[runOf(r)] {
+		if r := &records[i]; r.Status == record.Error && wanted(r) && !broken[runOf(r)] {
 			failed = append(failed, r)
 			broken[runOf(r)] = true
 		}
 	}
 	for i := range records {
-		if r := &records[i]; r.Status == result.OK && wanted(r) && !broken[runOf(r)] && Rate(r) > 0 {
+		if r := &records[i]; r.Status == record.OK && wanted(r) && !broken[runOf(r)] && Rate(r) > 0 {
 			measured = append(measured, r)
 		}
 	}
 	var all []Series
-	placed := map[*result.Record]bool{}
+	placed := map[*record.Record]bool{}
 	for _, sweeps := range partition.By(measured, callOf) {
 		sizes := bySize(sweeps)
 		for _, r := range failed {
@@ -69,8 +69,8 @@ func seriesOf(records []result.Record, wanted func(*result.Record) bool) []Serie
 		}
 		all = append(all, sizes...)
 	}
-	failed = slices.DeleteFunc(failed, func(r *result.Record) bool { return placed[r] })
-	for _, same := range partition.By(failed, func(r *result.Record) string { return r.Case }) {
+	failed = slices.DeleteFunc(failed, func(r *record.Record) bool { return placed[r] })
+	for _, same := range partition.By(failed, func(r *record.Record) string { return r.Case }) {
 		all = append(all, Series{Case: same[0].Case, Records: same})
 	}
 	return slices.DeleteFunc(all, func(s Series) bool { return len(partition.Keys(s.Records, Hosts)) < 2 })
@@ -82,30 +82,30 @@ type runID struct {
 	hosts     [2]string
 }
 
-func runOf(r *result.Record) runID {
-	return runID{r.Details[result.DetailImportedFrom], r.Case, Hosts(r)}
+func runOf(r *record.Record) runID {
+	return runID{r.Details[record.DetailImportedFrom], r.Case, Hosts(r)}
 }
 
 // callOf is the same for records that healthy hosts would give alike at one size.
-func callOf(r *result.Record) [9]string {
+func callOf(r *record.Record) [9]string {
 	text := r.Params.Text
 	return [...]string{
-		r.Case, r.Impl, r.Details[result.DetailModel], text("nodes"), text("ranks"),
+		r.Case, r.Impl, r.Details[record.DetailModel], text("nodes"), text("ranks"),
 		text("dtype"), text("op"), text("root"), text("agg_iters"),
 	}
 }
 
 // couldBeOf reports whether a run that broke down may have been of the same call as a result. Its log may say little.
-func couldBeOf(failed, measured *result.Record) bool {
-	model := failed.Details[result.DetailModel]
-	sameCall := failed.Case == measured.Case || failed.Case == result.Unknown
-	sameModel := model == "" || model == measured.Details[result.DetailModel]
+func couldBeOf(failed, measured *record.Record) bool {
+	model := failed.Details[record.DetailModel]
+	sameCall := failed.Case == measured.Case || failed.Case == record.Unknown
+	sameModel := model == "" || model == measured.Details[record.DetailModel]
 	return sameCall && sameModel && failed.Params.Text("ranks") == measured.Params.Text("ranks")
 }
 
 // bySize starts with the largest size that most of the host sets reached. Those that did not are compared at sizes that they did.
-func bySize(sweeps []*result.Record) []Series {
-	records := map[int64][]*result.Record{}
+func bySize(sweeps []*record.Record) []Series {
+	records := map[int64][]*record.Record{}
 	for _, r := range sweeps {
 		bytes, _ := r.Params.Int("bytes")
 		records[bytes] = append(records[bytes], r)

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric"
 	"ridgeline/internal/worker"
 )
 
@@ -29,7 +29,7 @@ const (
 func Troubled(nodes int) Cluster {
 	c := Cluster{Typical(nodes, 8, 1)}
 	for i, fault := range []Fault{
-		{Kind: SlowCard, At: result.Place{Device: op.GPUName(3)}, Speed: 0.7}, {Kind: SlowNIC, At: Port(0, 5), Speed: 0.45}, {Kind: MissingCard}, {Kind: Unreachable},
+		{Kind: SlowCard, At: record.Place{Device: device.GPUName(3)}, Speed: 0.7}, {Kind: SlowNIC, At: Port(0, 5), Speed: 0.45}, {Kind: MissingCard}, {Kind: Unreachable},
 	}[:min(4, max(nodes-1, 1))] {
 		fault.At.Host = Host((i + 1) * nodes / 5)
 		c.Faults = append(c.Faults, fault)
@@ -53,9 +53,9 @@ func (c Cluster) gpus(host string) int {
 }
 
 // Store writes the run's journal and manifest, and returns how many records it has.
-func (c Cluster) Store(ctx context.Context, links fabric.Request, folder result.Directory) (count int, err error) {
-	source, _, err := result.ReadJournal(strings.NewReader(nodeJournal))
-	linked := result.Run{Manifest: &result.Manifest{Inventory: []result.Node{{Host: Host(0)}}}}
+func (c Cluster) Store(ctx context.Context, links fabric.Request, folder record.Directory) (count int, err error) {
+	source, _, err := record.ReadJournal(strings.NewReader(nodeJournal))
+	linked := record.Run{Manifest: &record.Manifest{Inventory: []record.Node{{Host: Host(0)}}}}
 	if err == nil && c.Nodes > 1 {
 		linked, _, err = c.Fleet.Run(ctx, links)
 	}
@@ -66,7 +66,7 @@ func (c Cluster) Store(ctx context.Context, links fabric.Request, folder result.
 	if err != nil {
 		return 0, err
 	}
-	keep := func(records []result.Record) {
+	keep := func(records []record.Record) {
 		for step := range slices.Chunk(records, 1<<13) {
 			count, err = count+len(step), errors.Join(err, journal.Append(step...))
 		}
@@ -77,15 +77,15 @@ func (c Cluster) Store(ctx context.Context, links fabric.Request, folder result.
 	return count, errors.Join(err, journal.Close())
 }
 
-func (c Cluster) manifest(m result.Manifest) result.Manifest {
-	m.Schema, m.Version, m.Seed, m.Started = result.Schema, "simulated", c.Seed, time.Date(2026, 1, 2, 15, 4, 5, 0, time.UTC)
+func (c Cluster) manifest(m record.Manifest) record.Manifest {
+	m.Schema, m.Version, m.Seed, m.Started = record.Schema, "simulated", c.Seed, time.Date(2026, 1, 2, 15, 4, 5, 0, time.UTC)
 	m.Finished = m.Started.Add(10 * time.Minute)
 	m.Command = []string{"ridgeline", "run", "--quick", "--burn-in", "4s", "--hosts", "n[0001-" + Host(c.Nodes - 1)[1:] + "]"}
 	for i := range m.Inventory {
 		node := &m.Inventory[i]
-		devices := []result.Device{{Name: op.CPU, Model: cpuModel}}
+		devices := []record.Device{{Name: device.CPU, Model: cpuModel}}
 		for gpu := range c.gpus(node.Host) {
-			devices = append(devices, result.Device{Name: op.GPUName(gpu), Model: gpuModel, MemoryBytes: 150e9, Facts: map[string]string{"driver": "580.178.04"}})
+			devices = append(devices, record.Device{Name: device.GPUName(gpu), Model: gpuModel, MemoryBytes: 150e9, Facts: map[string]string{"driver": "580.178.04"}})
 		}
 		node.Devices = append(devices, node.Devices...)
 	}
@@ -93,13 +93,13 @@ func (c Cluster) manifest(m result.Manifest) result.Manifest {
 }
 
 // nodeSuites interleaves the nodes' records, as a run does.
-func (c Cluster) nodeSuites(source []result.Record, keep func([]result.Record)) {
+func (c Cluster) nodeSuites(source []record.Record, keep func([]record.Record)) {
 	const lostAfter = 40
-	random, batch := rand.New(rand.NewPCG(c.Seed, 1)), []result.Record{}
+	random, batch := rand.New(rand.NewPCG(c.Seed, 1)), []record.Record{}
 	for step, like := range nodeLikeness(source, c.Rails) {
 		for node := range c.Nodes {
-			at := result.Place{Host: Host(node), Device: like.At.Device}
-			gone := op.GPUName(c.gpus(at.Host))
+			at := record.Place{Host: Host(node), Device: like.At.Device}
+			gone := device.GPUName(c.gpus(at.Host))
 			_, lost := c.fault(Unreachable, at.Host)
 			if lost && step == lostAfter {
 				batch = append(batch, fabric.Unreachable(at.Host, errors.New("the connection to it was lost during "+like.Case)))
@@ -112,7 +112,7 @@ func (c Cluster) nodeSuites(source []result.Record, keep func([]result.Record)) 
 				speed *= slow.Speed
 			}
 			if hasten(&r, speed); like.Peer != nil {
-				r.Peer = &result.Place{Host: at.Host, Device: like.Peer.Device}
+				r.Peer = &record.Place{Host: at.Host, Device: like.Peer.Device}
 			}
 			batch = append(batch, r)
 		}
@@ -125,8 +125,8 @@ func (c Cluster) nodeSuites(source []result.Record, keep func([]result.Record)) 
 }
 
 // groupSuites leave out the nodes with a fault, unless there is no other.
-func (c Cluster) groupSuites(source []result.Record) (records []result.Record) {
-	var members []result.Rank
+func (c Cluster) groupSuites(source []record.Record) (records []record.Record) {
+	var members []record.Rank
 	var out []Fault
 	for node := range c.Nodes {
 		if i := slices.IndexFunc(c.Faults, func(f Fault) bool { return f.At.Host == Host(node) }); i >= 0 && c.Nodes > 1 {
@@ -134,14 +134,14 @@ func (c Cluster) groupSuites(source []result.Record) (records []result.Record) {
 			continue
 		}
 		for gpu := range c.Rails {
-			members = append(members, result.Rank{Rank: len(members), At: result.Place{Host: Host(node), Device: op.GPUName(gpu)}, Model: gpuModel, TimeUS: 140})
+			members = append(members, record.Rank{Rank: len(members), At: record.Place{Host: Host(node), Device: device.GPUName(gpu)}, Model: gpuModel, TimeUS: 140})
 		}
 	}
-	for _, own := range partition.By(groupLikeness(source, members, c.Rails), func(r result.Record) string { return r.Suite }) {
+	for _, own := range partition.By(groupLikeness(source, members, c.Rails), func(r record.Record) string { return r.Suite }) {
 		for _, f := range out {
 			why := f.At.String() + " was found bad (" + string(f.Kind) + ")"
-			note := worker.LeftOut(own[0].Suite, result.Place{Host: f.At.Host}, &op.Absent{What: "it was left out of the group, because " + why})
-			note.Details = map[string]string{result.DetailFoundBad: why}
+			note := worker.LeftOut(own[0].Suite, record.Place{Host: f.At.Host}, &device.UnavailableError{What: "it was left out of the group, because " + why})
+			note.Details = map[string]string{record.DetailFoundBad: why}
 			records = append(records, note)
 		}
 		records = append(records, own...)

@@ -4,8 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"ridgeline/internal/result"
-	"ridgeline/internal/suite/fabric"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric"
 )
 
 // A Kind of fault.
@@ -31,9 +31,9 @@ var Planted = []Kind{SlowNIC, SlowSending, SlowReceiving, SlowHost, DeadPort, Do
 // A Fault is at a port, or at a host where it has no device.
 type Fault struct {
 	Kind Kind
-	At   result.Place
+	At   record.Place
 	// Other is a path's far end.
-	Other result.Place
+	Other record.Place
 	// Speed is the share that is left.
 	Speed float64
 	// From is the step at which it starts. At 0 it is there for preflight.
@@ -55,12 +55,12 @@ func (f *Fleet) Plant(count int) {
 	}
 }
 
-func (w *world) has(kind Kind, at result.Place) bool {
+func (w *world) has(kind Kind, at record.Place) bool {
 	return slices.ContainsFunc(w.faults[at.Host], func(f Fault) bool { return f.Kind == kind && f.At == at && w.step >= f.From })
 }
 
 // speed is that of the worst thing on the way.
-func (w *world) speed(t fabric.Trial, from, to result.Place, alone bool) float64 {
+func (w *world) speed(t fabric.Trial, from, to record.Place, alone bool) float64 {
 	speed := 1.0
 	for _, f := range slices.Concat(w.faults[from.Host], w.faults[to.Host]) {
 		here := f.At == from || f.At == to
@@ -77,24 +77,24 @@ func (w *world) speed(t fabric.Trial, from, to result.Place, alone bool) float64
 }
 
 // NamedBy reports whether a finding of the right kind blames the fault's place, and nothing else.
-func (f Fault) NamedBy(finding result.Finding) bool {
+func (f Fault) NamedBy(finding record.Finding) bool {
 	switch f.Kind {
 	case SlowPath:
-		return finding.Kind == "path" && finding.Level == result.Fail && len(finding.At) == 2 && slices.Contains(finding.At, f.At) && slices.Contains(finding.At, f.Other)
+		return finding.Kind == "path" && finding.Level == record.Fail && len(finding.At) == 2 && slices.Contains(finding.At, f.At) && slices.Contains(finding.At, f.Other)
 	case SlowUnderLoad:
-		return finding.Kind == "congestion" && slices.Equal(finding.At, []result.Place{f.At})
+		return finding.Kind == "congestion" && slices.Equal(finding.At, []record.Place{f.At})
 	case SlowHost, Unreachable:
-		return finding.Kind == "host" && finding.Level == result.Fail && slices.Equal(finding.At, []result.Place{f.At})
+		return finding.Kind == "host" && finding.Level == record.Fail && slices.Equal(finding.At, []record.Place{f.At})
 	}
-	return finding.Kind == "device" && finding.Level == result.Fail && slices.Equal(finding.At, []result.Place{f.At})
+	return finding.Kind == "device" && finding.Level == record.Fail && slices.Equal(finding.At, []record.Place{f.At})
 }
 
 // Wronged lists the healthy parts that the findings blame, at any level.
-func (f Fleet) Wronged(findings []result.Finding) (healthy []result.Place) {
+func (f Fleet) Wronged(findings []record.Finding) (healthy []record.Place) {
 	for _, finding := range findings {
 		for _, at := range finding.At {
 			if !slices.ContainsFunc(f.Faults, func(fault Fault) bool {
-				return fault.At == at || fault.Other == at || fault.At == result.Place{Host: at.Host}
+				return fault.At == at || fault.Other == at || fault.At == record.Place{Host: at.Host}
 			}) {
 				healthy = append(healthy, at)
 			}
@@ -104,14 +104,14 @@ func (f Fleet) Wronged(findings []result.Finding) (healthy []result.Place) {
 }
 
 // Rounds counts a run's rounds, retests included, and its steps: the turns in which measurements ran together.
-func Rounds(run result.Run) (rounds, steps int) {
-	busy := map[result.Place]bool{}
+func Rounds(run record.Run) (rounds, steps int) {
+	busy := map[record.Place]bool{}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if !r.OnLink() || r.Status == result.Skipped {
+		if !r.OnLink() || r.Status == record.Skipped {
 			continue
 		}
-		ends := []result.Place{r.At, *r.Peer}
+		ends := []record.Place{r.At, *r.Peer}
 		if r.Attempt > 0 {
 			ends[0].Device, ends[1].Device = "", ""
 		}

@@ -12,14 +12,14 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/inventory/rdma"
 	"ridgeline/internal/judge"
-	"ridgeline/internal/node"
-	"ridgeline/internal/node/rdma"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/fabric"
-	"ridgeline/internal/suite/fabric/station"
+	"ridgeline/internal/suites/fabric"
+	"ridgeline/internal/suites/fabric/station"
 )
 
 // portGBits is every port's rate, and so its ceiling.
@@ -46,15 +46,15 @@ func Typical(nodes, rails int, seed uint64) Fleet {
 func Host(i int) string { return fmt.Sprintf("n%04d", i+1) }
 
 // Port names one of a node's ports.
-func Port(node, rail int) result.Place {
-	return result.Place{Host: Host(node), Device: fmt.Sprint("mlx5_", rail)}
+func Port(node, rail int) record.Place {
+	return record.Place{Host: Host(node), Device: fmt.Sprint("mlx5_", rail)}
 }
 
 // Run takes the fleet through preflight, the schedule and the retests, and judges the records.
-func (f Fleet) Run(ctx context.Context, r fabric.Request) (result.Run, []result.Finding, error) {
+func (f Fleet) Run(ctx context.Context, r fabric.Request) (record.Run, []record.Finding, error) {
 	r, err := r.Resolve()
 	if err != nil {
-		return result.Run{}, nil, err
+		return record.Run{}, nil, err
 	}
 	w := &world{Fleet: f, faults: map[string][]Fault{}}
 	for _, fault := range f.Faults {
@@ -62,20 +62,20 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (result.Run, []result.
 	}
 	plan, err := fabric.NewPlan(r, w.sites(), w)
 	if err != nil {
-		return result.Run{}, nil, err
+		return record.Run{}, nil, err
 	}
-	run := result.Run{Name: "simulated", Records: append(r.Earlier, plan.Notes()...),
-		Manifest: &result.Manifest{Schema: result.Schema, Inventory: plan.Inventory(), Expectations: r.Expectations()}}
-	run.Manifest.Expectations.Fleet = r.Baselines
+	run := record.Run{Name: "simulated", Records: append(r.Earlier, plan.Notes()...),
+		Manifest: &record.Manifest{Schema: record.Schema, Inventory: plan.Inventory(), Expectations: r.Expectations()}}
+	run.Manifest.Expectations.Inherited = r.Baselines
 	run.Records = slices.Grow(run.Records, plan.Records())
 	err = stage.Stage{
 		Workers: new(cluster.Pool), Starting: func(suite.Case, int, int) { w.step++ },
-		Keep: func(records []result.Record) ([]result.Record, error) {
+		Keep: func(records []record.Record) ([]record.Record, error) {
 			run.Records = append(run.Records, records...)
 			return run.Records, nil
 		},
 	}.Run(ctx, run.Records, plan)
-	return run, judge.Judge(run), err
+	return run, judge.Findings(run), err
 }
 
 // A world is a fleet as time passes, a step at a time.
@@ -95,8 +95,8 @@ func (w *world) sites() []fabric.Site {
 	for i := range sites {
 		s := &sites[i]
 		s.Host, s.Programs, s.Memlock, s.CPUs, s.Managed = Host(i), programs, -1, make([]int, w.Rails), map[string]string{}
-		s.Interfaces = []node.Interface{{Name: "eth0", Addresses: []netip.Addr{netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)})}}}
-		if w.has(Unreachable, result.Place{Host: s.Host}) {
+		s.Interfaces = []inventory.Interface{{Name: "eth0", Addresses: []netip.Addr{netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)})}}}
+		if w.has(Unreachable, record.Place{Host: s.Host}) {
 			s.Unreached = errors.New("no route to host")
 		}
 		for rail := range w.Rails {
@@ -107,7 +107,7 @@ func (w *world) sites() []fabric.Site {
 				port.State = "DOWN"
 			}
 			if s.Ports = append(s.Ports, port); w.GPUs {
-				gpu := rdma.GPU{Name: fmt.Sprint("gpu", rail), Vendor: node.AMD, Ordinal: rail, PCI: rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", 0x80+rail), Path: root}}
+				gpu := rdma.GPU{Name: fmt.Sprint("gpu", rail), Vendor: inventory.AMD, Ordinal: rail, PCI: rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", 0x80+rail), Path: root}}
 				s.GPUs, s.Managed[gpu.PCI.Address] = append(s.GPUs, gpu), "GPU"
 			}
 		}
@@ -121,12 +121,12 @@ func (w *world) Run(_ context.Context, b fabric.Bout) (report fabric.Report) {
 	fmt.Fprint(name, first.From.Host, " ", w.step)
 	random := rand.New(rand.NewPCG(w.Seed, name.Sum64()))
 	for _, host := range []string{first.From.Host, first.To.Host} {
-		if w.has(Unreachable, result.Place{Host: host}) {
+		if w.has(Unreachable, record.Place{Host: host}) {
 			report.Notes = append(report.Notes, fabric.Unreachable(host, errors.New("the connection to it was lost")))
 		}
 	}
 	for _, t := range b.Trials {
-		o := fabric.Outcome{Labels: []string{result.LabelSimulated}}
+		o := fabric.Outcome{Labels: []string{record.LabelSimulated}}
 		jitter := 1 + w.Noise*random.NormFloat64()
 		if random.Float64() < w.Dips {
 			jitter *= 1 - random.Float64()/2
@@ -137,15 +137,15 @@ func (w *world) Run(_ context.Context, b fabric.Bout) (report fabric.Report) {
 			o.Fault = &fabric.Fault{Problem: "a node was lost"}
 		case forth == 0 || back == 0:
 			o.Fault = &fabric.Fault{Problem: "it hung", OnLink: true, Hung: true}
-		case result.IsLatency(t.Test):
-			o.Metrics = map[string]float64{result.LatencyAvg: 2 / jitter}
+		case record.IsLatency(t.Test):
+			o.Metrics = map[string]float64{record.LatencyAvg: 2 / jitter}
 		case t.Bidirectional:
-			o.Metrics = map[string]float64{result.GBits: rate * (forth + back)}
+			o.Metrics = map[string]float64{record.GBits: rate * (forth + back)}
 		default:
-			o.Metrics = map[string]float64{result.GBits: rate * forth}
+			o.Metrics = map[string]float64{record.GBits: rate * forth}
 		}
-		if gbits, measured := o.Metrics[result.GBits]; measured {
-			o.Metrics[result.MPackets] = gbits * 1e3 / 8 / float64(t.Bytes)
+		if gbits, measured := o.Metrics[record.GBits]; measured {
+			o.Metrics[record.MPackets] = gbits * 1e3 / 8 / float64(t.Bytes)
 		}
 		report.Outcomes = append(report.Outcomes, o)
 	}

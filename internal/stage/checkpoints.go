@@ -6,7 +6,7 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -19,12 +19,12 @@ type checkpoints struct {
 	kept map[uint64]bool
 }
 
-func readCheckpoints(records []result.Record) checkpoints {
+func readCheckpoints(records []record.Record) checkpoints {
 	c := checkpoints{map[string]bool{}, map[uint64]bool{}}
 	for i := range records {
 		if r := &records[i]; r.Ends != "" {
 			c.marks[r.Ends] = true
-		} else if r.Suite != result.Fabric {
+		} else if r.Suite != record.Fabric {
 			c.kept[digest(*r)] = true
 		}
 	}
@@ -42,7 +42,7 @@ func markOf(c suite.Case) string {
 }
 
 // digest is of the records' identities, whether or not they have been through JSON.
-func digest(records ...result.Record) uint64 {
+func digest(records ...record.Record) uint64 {
 	sum := fnv.New64a()
 	for _, r := range records {
 		labels := append([]string{}, r.Labels...)
@@ -52,11 +52,11 @@ func digest(records ...result.Record) uint64 {
 }
 
 // seal marks a case's records, less those that were stored before its write was cut off.
-func (c checkpoints) seal(records []result.Record, mark string) []result.Record {
+func (c checkpoints) seal(records []record.Record, mark string) []record.Record {
 	if mark == "" || len(records) == 0 {
 		return records
 	}
 	last := records[len(records)-1]
 	last.Ends = mark
-	return append(slices.DeleteFunc(records[:len(records)-1], func(r result.Record) bool { return len(c.kept) > 0 && c.kept[digest(r)] }), last)
+	return append(slices.DeleteFunc(records[:len(records)-1], func(r record.Record) bool { return len(c.kept) > 0 && c.kept[digest(r)] }), last)
 }

@@ -3,23 +3,23 @@ package stage
 import (
 	"sync"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A keeper stores together all that has gathered during its last write. With a sync for each case, a thousand lanes would wait on the disk.
 type keeper struct {
-	store func([]result.Record) ([]result.Record, error)
+	store func([]record.Record) ([]record.Record, error)
 
 	gathering sync.Mutex
-	gathered  []result.Record
+	gathered  []record.Record
 
 	writing sync.Mutex
-	sofar   []result.Record
+	sofar   []record.Record
 	err     error
 }
 
 // keep returns once the records are stored, by this call or by another.
-func (k *keeper) keep(records []result.Record) (sofar []result.Record, err error) {
+func (k *keeper) keep(records []record.Record) (sofar []record.Record, err error) {
 	k.gathering.Lock()
 	k.gathered = append(k.gathered, records...)
 	k.gathering.Unlock()

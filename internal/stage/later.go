@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -12,15 +12,15 @@ import (
 type Later struct {
 	Workers *cluster.Pool
 	// Plan is asked again each time that the suites which it gave are done, until it gives none.
-	Plan func(sofar []result.Record) []suite.Suite
+	Plan func(sofar []record.Record) []suite.Plan
 	// Expected stands for the number of cases until then.
 	Expected int
 
-	suites []suite.Suite
+	suites []suite.Plan
 }
 
 // Next ends each suite's workers before the next one starts.
-func (l *Later) Next(sofar []result.Record) []suite.Case {
+func (l *Later) Next(sofar []record.Record) []suite.Case {
 	for l.Plan != nil {
 		if len(l.suites) == 0 {
 			if l.suites, l.Expected = l.Plan(sofar), 0; len(l.suites) == 0 {
@@ -46,13 +46,13 @@ func (l *Later) Remaining() int {
 }
 
 // Notes is a suite that measures nothing, and gives these records.
-func Notes(records ...result.Record) suite.Suite { return &notes{records} }
+func Notes(records ...record.Record) suite.Plan { return &notes{records} }
 
-type notes struct{ records []result.Record }
+type notes struct{ records []record.Record }
 
 func (n *notes) Remaining() int { return len(n.records) }
 
-func (n *notes) Next([]result.Record) (cases []suite.Case) {
+func (n *notes) Next([]record.Record) (cases []suite.Case) {
 	for _, r := range n.records {
 		cases = append(cases, note{r})
 	}
@@ -60,12 +60,12 @@ func (n *notes) Next([]result.Record) (cases []suite.Case) {
 	return cases
 }
 
-type note struct{ record result.Record }
+type note struct{ record record.Record }
 
-func (note) At() result.Place                    { return result.Place{} }
+func (note) At() record.Place                    { return record.Place{} }
 func (note) Title() string                       { return "planning" }
-func (n note) Unfinished(string) []result.Record { return []result.Record{n.record} }
+func (n note) Unfinished(string) []record.Record { return []record.Record{n.record} }
 
-func (n note) Run(context.Context, *cluster.Pool) ([]result.Record, error) {
+func (n note) Run(context.Context, *cluster.Pool) ([]record.Record, error) {
 	return n.Unfinished(""), nil
 }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -25,19 +25,19 @@ type Stage struct {
 	// Resumable marks the end of each case in its records, and passes over the cases whose end the run has already.
 	Resumable bool
 	// Lost, if set, gives the record of a node whose connection has broken. The rest of its own cases are then left undone.
-	Lost func(host, during string) result.Record
+	Lost func(host, during string) record.Record
 	// Starting is told of each case, with how many have ended and how many are known of in all.
 	Starting func(c suite.Case, ended, total int)
 	// Keep stores records, and returns all that the run has. Its error ends the run.
-	Keep func([]result.Record) (sofar []result.Record, err error)
+	Keep func([]record.Record) (sofar []record.Record, err error)
 	// Show, if set, gets records once they are kept: a case's, or where there are several lanes, those of a whole suite of one.
-	Show func([]result.Record)
+	Show func([]record.Record)
 }
 
 // A Lane is suites that need only the nodes of one machine, and are told only of those nodes' records.
 type Lane struct {
 	Hosts  []string
-	Suites []suite.Suite
+	Suites []suite.Plan
 }
 
 // A performance is one call of Run.
@@ -55,7 +55,7 @@ type performance struct {
 
 // Run returns an error only if it stopped early: because ctx ended, records could not be kept, or the coordinator had an outage.
 // A case that fails leaves error records, and the run goes on.
-func (s Stage) Run(ctx context.Context, sofar []result.Record, suites ...suite.Suite) error {
+func (s Stage) Run(ctx context.Context, sofar []record.Record, suites ...suite.Plan) error {
 	p := &performance{Stage: s, keeper: keeper{store: s.Keep, sofar: sofar}, lost: map[string]bool{}}
 	if s.Resumable {
 		p.earlier = readCheckpoints(sofar)
@@ -82,7 +82,7 @@ func (s Stage) Run(ctx context.Context, sofar []result.Record, suites ...suite.S
 	return whole.run(ctx)
 }
 
-func (p *performance) laneTracks(sofar []result.Record) (tracks []*track) {
+func (p *performance) laneTracks(sofar []record.Record) (tracks []*track) {
 	byHost := map[string]*track{}
 	for _, lane := range p.Lanes {
 		t := &track{performance: p, suites: lane.Suites, apart: true}
@@ -111,7 +111,7 @@ func (p *performance) locked(do func()) {
 }
 
 // RunCase gives a case that fails, or overruns the timeout, error records.
-func RunCase(ctx context.Context, c suite.Case, workers *cluster.Pool, timeout time.Duration) []result.Record {
+func RunCase(ctx context.Context, c suite.Case, workers *cluster.Pool, timeout time.Duration) []record.Record {
 	if _, ownTime := c.(suite.SelfTimed); !ownTime {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no result within %v, so the case was ended; --timeout allows longer", timeout))
@@ -124,6 +124,6 @@ func RunCase(ctx context.Context, c suite.Case, workers *cluster.Pool, timeout t
 	return records
 }
 
-func anyError(records []result.Record) bool {
-	return slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Error })
+func anyError(records []record.Record) bool {
+	return slices.ContainsFunc(records, func(r record.Record) bool { return r.Status == record.Error })
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -20,31 +20,31 @@ type chore struct {
 	do         func(context.Context) error
 }
 
-func (c chore) At() result.Place { return result.Place{Host: c.host} }
+func (c chore) At() record.Place { return record.Place{Host: c.host} }
 func (c chore) Title() string    { return c.name }
 
-func (c chore) records(status result.Status) []result.Record {
-	return []result.Record{{Case: c.name, Impl: "a", At: c.At(), Status: status}, {Case: c.name, Impl: "b", At: c.At(), Status: status}}
+func (c chore) records(status record.Status) []record.Record {
+	return []record.Record{{Case: c.name, Impl: "a", At: c.At(), Status: status}, {Case: c.name, Impl: "b", At: c.At(), Status: status}}
 }
 
-func (c chore) Unfinished(string) []result.Record { return c.records(result.Error) }
+func (c chore) Unfinished(string) []record.Record { return c.records(record.Error) }
 
-func (c chore) Run(ctx context.Context, _ *cluster.Pool) ([]result.Record, error) {
+func (c chore) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, error) {
 	if c.do == nil {
-		return c.records(result.OK), nil
+		return c.records(record.OK), nil
 	}
-	return c.records(result.OK), c.do(ctx)
+	return c.records(record.OK), c.do(ctx)
 }
 
 // chores hands out one at a time, and keeps what it was last told.
 type chores struct {
 	left []chore
-	told []result.Record
+	told []record.Record
 }
 
 func (s *chores) Remaining() int { return len(s.left) }
 
-func (s *chores) Next(sofar []result.Record) []suite.Case {
+func (s *chores) Next(sofar []record.Record) []suite.Case {
 	if s.told = sofar; len(s.left) == 0 {
 		return nil
 	}
@@ -57,9 +57,9 @@ func three(host string, do func(context.Context) error) *chores {
 	return &chores{left: []chore{{host, "x", do}, {host, "y", do}, {host, "z", do}}}
 }
 
-func storing(journal *[]result.Record) Stage {
+func storing(journal *[]record.Record) Stage {
 	return Stage{Workers: new(cluster.Pool), Timeout: time.Minute, Resumable: true, Starting: func(suite.Case, int, int) {},
-		Keep: func(records []result.Record) ([]result.Record, error) {
+		Keep: func(records []record.Record) ([]record.Record, error) {
 			*journal = append(*journal, records...)
 			return *journal, nil
 		}}
@@ -67,17 +67,17 @@ func storing(journal *[]result.Record) Stage {
 
 func TestLanesRunAtOnceAndBeforeTheRest(t *testing.T) {
 	const hosts = 50
-	var journal []result.Record
+	var journal []record.Record
 	var meeting sync.WaitGroup
 	meeting.Add(hosts)
 	s := storing(&journal)
 	for i := range hosts {
 		host, meet := fmt.Sprint("n", i), sync.OnceFunc(func() { meeting.Done(); meeting.Wait() })
-		s.Lanes = append(s.Lanes, Lane{[]string{host}, []suite.Suite{three(host, func(context.Context) error { meet(); return nil })}})
+		s.Lanes = append(s.Lanes, Lane{[]string{host}, []suite.Plan{three(host, func(context.Context) error { meet(); return nil })}})
 	}
 	var shown []int
 	var total int
-	s.Show = func(records []result.Record) { shown = append(shown, len(records)) }
+	s.Show = func(records []record.Record) { shown = append(shown, len(records)) }
 	s.Starting = func(_ suite.Case, _, all int) { total = all }
 	last := &chores{}
 	if err := s.Run(t.Context(), nil, last); err != nil || len(last.told) != 6*hosts || total != 3*hosts {
@@ -92,15 +92,15 @@ func TestLanesRunAtOnceAndBeforeTheRest(t *testing.T) {
 }
 
 func TestAJournalCutAnywhereIsResumedToTheSameRecords(t *testing.T) {
-	perform := func(journal []result.Record) (_ []result.Record, ran int) {
+	perform := func(journal []record.Record) (_ []record.Record, ran int) {
 		s := storing(&journal)
 		later := &Later{Workers: s.Workers}
-		parts := [][]suite.Suite{{Notes(result.Record{Case: "note"}), three("", nil)}, nil}
-		later.Plan = func([]result.Record) (next []suite.Suite) {
+		parts := [][]suite.Plan{{Notes(record.Record{Case: "note"}), three("", nil)}, nil}
+		later.Plan = func([]record.Record) (next []suite.Plan) {
 			next, parts = parts[0], parts[1:]
 			return next
 		}
-		s.Lanes, s.Starting = []Lane{{[]string{"n1"}, []suite.Suite{three("n1", nil)}}}, func(suite.Case, int, int) { ran++ }
+		s.Lanes, s.Starting = []Lane{{[]string{"n1"}, []suite.Plan{three("n1", nil)}}}, func(suite.Case, int, int) { ran++ }
 		if err := s.Run(t.Context(), journal, later); err != nil {
 			t.Fatal(err)
 		}
@@ -111,7 +111,7 @@ func TestAJournalCutAnywhereIsResumedToTheSameRecords(t *testing.T) {
 		t.Fatalf("%d records from %d cases", len(whole), cases)
 	}
 	for cut := range len(whole) + 1 {
-		done := len(slices.DeleteFunc(slices.Clone(whole[:cut]), func(r result.Record) bool { return r.Ends == "" }))
+		done := len(slices.DeleteFunc(slices.Clone(whole[:cut]), func(r record.Record) bool { return r.Ends == "" }))
 		if resumed, ran := perform(slices.Clone(whole[:cut])); fmt.Sprint(resumed) != fmt.Sprint(whole) || ran != cases-done {
 			t.Errorf("cut after %d records, it ran %d cases and left %v", cut, ran, resumed)
 		}
@@ -119,7 +119,7 @@ func TestAJournalCutAnywhereIsResumedToTheSameRecords(t *testing.T) {
 }
 
 func TestAnInterruptedCaseLeavesNoTrace(t *testing.T) {
-	var journal []result.Record
+	var journal []record.Record
 	ctx, interrupt := context.WithCancel(t.Context())
 	cases := three("n1", nil)
 	cases.left[1].do = func(context.Context) error { interrupt(); return ctx.Err() }
@@ -130,10 +130,10 @@ func TestAnInterruptedCaseLeavesNoTrace(t *testing.T) {
 
 func TestAFullDiskStopsEveryLane(t *testing.T) {
 	full, s := errors.New("full"), storing(nil)
-	s.Keep = func([]result.Record) ([]result.Record, error) { return nil, full }
+	s.Keep = func([]record.Record) ([]record.Record, error) { return nil, full }
 	s.Lanes = []Lane{
-		{[]string{"n1"}, []suite.Suite{three("n1", nil)}},
-		{[]string{"n2"}, []suite.Suite{three("n2", func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })}},
+		{[]string{"n1"}, []suite.Plan{three("n1", nil)}},
+		{[]string{"n2"}, []suite.Plan{three("n2", func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })}},
 	}
 	if err := s.Run(t.Context(), nil); err != full {
 		t.Errorf("got %v", err)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -16,12 +16,12 @@ import (
 type track struct {
 	*performance
 	agents []*cluster.Agent
-	suites []suite.Suite
+	suites []suite.Plan
 	// apart is set for a lane, whose sofar is its own.
 	apart   bool
-	sofar   []result.Record
-	unshown []result.Record
-	last    result.Place
+	sofar   []record.Record
+	unshown []record.Record
+	last    record.Place
 }
 
 func (t *track) run(ctx context.Context) error {
@@ -39,7 +39,7 @@ func (t *track) run(ctx context.Context) error {
 	return nil
 }
 
-func (t *track) runSuite(ctx context.Context, current suite.Suite) error {
+func (t *track) runSuite(ctx context.Context, current suite.Plan) error {
 	for {
 		if err := t.Workers.Outage(ctx, time.Time{}); err != nil {
 			return err
@@ -89,7 +89,7 @@ func (t *track) runCase(ctx context.Context, c suite.Case) error {
 	t.last = c.At()
 	started := time.Now()
 	records := RunCase(ctx, c, t.Workers, t.Timeout)
-	var losses []result.Record
+	var losses []record.Record
 	if anyError(records) {
 		// A fault leaves a GPU's context unusable, so the next case gets a new process.
 		t.release(c.At())
@@ -101,7 +101,7 @@ func (t *track) runCase(ctx context.Context, c suite.Case) error {
 			return cmp.Or(t.keep(faultsOf(records)), err)
 		}
 		// A scheduler that ends the job ends the agents too, which is no fault of their nodes.
-		blamesNode := slices.ContainsFunc(records, func(r result.Record) bool { return r.Case == result.Unreachable })
+		blamesNode := slices.ContainsFunc(records, func(r record.Record) bool { return r.Case == record.Unreachable })
 		if ctx.Err() != nil && (mark != "" || blamesNode) {
 			return t.keep(faultsOf(records))
 		}
@@ -112,7 +112,7 @@ func (t *track) runCase(ctx context.Context, c suite.Case) error {
 }
 
 // release has nothing to do for a case that spans the fleet.
-func (t *track) release(at result.Place) {
+func (t *track) release(at record.Place) {
 	for _, agent := range t.agents {
 		if agent.Host == at.Host {
 			agent.Release(at.Device)
@@ -120,7 +120,7 @@ func (t *track) release(at result.Place) {
 	}
 }
 
-func (t *track) keep(records []result.Record) error {
+func (t *track) keep(records []record.Record) error {
 	all, err := t.keeper.keep(records)
 	if t.apart {
 		t.sofar = append(t.sofar, records...)

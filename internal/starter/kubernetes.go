@@ -10,8 +10,8 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/cluster/launcher"
-	"ridgeline/internal/node"
-	"ridgeline/internal/result"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/record"
 	"ridgeline/internal/shell"
 )
 
@@ -49,7 +49,7 @@ var (
 )
 
 // ours are the variables by which the pods find each other.
-var ours = []string{"JOB_COMPLETION_INDEX", "MASTER_ADDR", launcher.SizeVariable, launcher.JobVariable, cluster.TokenVariable, node.HostVariable}
+var ours = []string{"JOB_COMPLETION_INDEX", "MASTER_ADDR", launcher.SizeVariable, launcher.JobVariable, cluster.TokenVariable, inventory.HostVariable}
 
 // File makes the manifest that is to be kept at path, with a new secret.
 func (k Kubernetes) File(path string) (f File, err error) {
@@ -70,7 +70,7 @@ func (k Kubernetes) File(path string) (f File, err error) {
 	// Anyone who may list pods can read their variables, so only known settings are written there.
 	secrets := map[string]string{}
 	for name, value := range settings {
-		if value != "" && !result.IsPublicSetting(name) {
+		if value != "" && !record.IsPublicSetting(name) {
 			secrets[name] = value
 			delete(settings, name)
 		}
@@ -122,9 +122,9 @@ func (k Kubernetes) next(path string) []Step {
 		kubectl += " -n " + k.Namespace
 	}
 	first := "-l batch.kubernetes.io/job-name=" + k.Name + ",batch.kubernetes.io/job-completion-index=0"
-	results := step("The results stay in " + result.DefaultParent + "/ on the volume " + k.Claim + ".")
+	results := step("The results stay in " + record.DefaultParent + "/ on the volume " + k.Claim + ".")
 	if k.Claim == "" {
-		results = step("The results stay in "+nodeFolder+"/"+result.DefaultParent+"/ on the node that this shows; --claim names a volume instead.",
+		results = step("The results stay in "+nodeFolder+"/"+record.DefaultParent+"/ on the node that this shows; --claim names a volume instead.",
 			kubectl+" get pods -o wide "+first)
 	}
 	image := step("Unless the nodes can pull the image, make it, in Ridgeline's source:", building(k.Image, k.EFA > 0), shell.Line("docker", "push", k.Image))

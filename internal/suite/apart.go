@@ -6,22 +6,22 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A Divisible case measures several implementations side by side.
 type Divisible[C any] interface {
 	Case
 	// Only returns the case that measures just one of this one's records.
-	Only(result.Record) C
+	Only(record.Record) C
 }
 
 // MeasureEach is MeasureAt, with error records in place of an error. Where one failure has cost several implementations their
 // results, as a fault in a GPU's context does, each is measured again in a new worker.
 func MeasureEach[C Divisible[C]](
-	ctx context.Context, workers *cluster.Pool, method cluster.Method[C, []result.Record], c C,
-) []result.Record {
-	measure := func(c C) []result.Record {
+	ctx context.Context, workers *cluster.Pool, method cluster.Method[C, []record.Record], c C,
+) []record.Record {
+	measure := func(c C) []record.Record {
 		records, err := MeasureAt(ctx, workers, method, c)
 		if err != nil {
 			return c.Unfinished(err.Error())
@@ -32,7 +32,7 @@ func MeasureEach[C Divisible[C]](
 	if ctx.Err() != nil {
 		return records
 	}
-	return retryApart(records, func(r result.Record) result.Record {
+	return retryApart(records, func(r record.Record) record.Record {
 		workers.Owner(c.At().Host, c.At().Device).Release(c.At().Device)
 		return measure(c.Only(r))[0]
 	})
@@ -40,10 +40,10 @@ func MeasureEach[C Divisible[C]](
 
 // retryApart measures again each record that shares its error with another. Unless one of them fails alone, the errors stand:
 // the device did fail, and must not pass on a second try.
-func retryApart(records []result.Record, measureAlone func(result.Record) result.Record) []result.Record {
+func retryApart(records []record.Record, measureAlone func(record.Record) record.Record) []record.Record {
 	var failed []int
 	for i, r := range records {
-		if r.Status == result.Error {
+		if r.Status == record.Error {
 			failed = append(failed, i)
 		}
 	}
@@ -55,7 +55,7 @@ func retryApart(records []result.Record, measureAlone func(result.Record) result
 		for _, i := range together {
 			retried[i] = measureAlone(records[i])
 		}
-		if slices.ContainsFunc(together, func(i int) bool { return retried[i].Status != result.OK }) {
+		if slices.ContainsFunc(together, func(i int) bool { return retried[i].Status != record.OK }) {
 			records = retried
 		}
 	}

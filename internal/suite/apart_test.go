@@ -5,15 +5,15 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 func TestOneImplementationsFailureCostsOnlyItsOwnRecord(t *testing.T) {
 	// A record is written as its status, and then perhaps its reason.
-	parse := func(words string) (records []result.Record) {
+	parse := func(words string) (records []record.Record) {
 		for i, word := range strings.Fields(words) {
 			status, reason, _ := strings.Cut(word, ":")
-			records = append(records, result.Record{Round: i, Status: result.Status(status), Reason: reason})
+			records = append(records, record.Record{Round: i, Status: record.Status(status), Reason: reason})
 		}
 		return records
 	}
@@ -23,7 +23,7 @@ func TestOneImplementationsFailureCostsOnlyItsOwnRecord(t *testing.T) {
 		"a wrong result stands":      {"wrong:w error:a error:a", "ok ok error:a", "wrong:w ok error:a"},
 		"errors of their own":        {"error:a error:b ok", "ok error:c ok", "error:a error:b ok"},
 	} {
-		got := retryApart(parse(c.together), func(r result.Record) result.Record { return parse(c.alone)[r.Round] })
+		got := retryApart(parse(c.together), func(r record.Record) record.Record { return parse(c.alone)[r.Round] })
 		if fmt.Sprint(got) != fmt.Sprint(parse(c.want)) {
 			t.Errorf("%s: got %+v", name, got)
 		}

@@ -4,20 +4,20 @@ import (
 	"context"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-// A Roofed case is held to the ceilings that the run has measured on its target.
-type Roofed interface {
+// A NeedsCeilings case is held to the ceilings that the run has measured on its target.
+type NeedsCeilings interface {
 	// Under returns the case with those among the records.
-	Under(sofar []result.Record) Case
+	Under(sofar []record.Record) Case
 }
 
 // Batches is a Suite whose cases are all known in advance.
-type Batches[C Roofed] [][]C
+type Batches[C NeedsCeilings] [][]C
 
 // Next hands each case its ceilings.
-func (b *Batches[C]) Next(sofar []result.Record) (cases []Case) {
+func (b *Batches[C]) Next(sofar []record.Record) (cases []Case) {
 	if len(*b) == 0 {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (b *Batches[C]) Remaining() (n int) {
 }
 
 // MeasureAt sends a case to the worker of its device.
-func MeasureAt[C Case](ctx context.Context, workers *cluster.Pool, method cluster.Method[C, []result.Record], c C) ([]result.Record, error) {
+func MeasureAt[C Case](ctx context.Context, workers *cluster.Pool, method cluster.Method[C, []record.Record], c C) ([]record.Record, error) {
 	worker, err := workers.Owner(c.At().Host, c.At().Device).Worker(c.At().Device)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/node/kernellog"
+	"ridgeline/internal/inventory/kernellog"
 )
 
 // MarkLog and ReadLog bracket a test in the node's kernel log.

@@ -6,54 +6,54 @@ import (
 	"fmt"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
-// A Suite hands out cases in batches, so that later ones can depend on what earlier ones found.
-type Suite interface {
+// A Plan hands out cases in batches, so that later ones can depend on what earlier ones found.
+type Plan interface {
 	// Next returns no cases when the suite is done.
-	Next(sofar []result.Record) []Case
+	Next(sofar []record.Record) []Case
 	// Remaining is how many cases are known to be still to come.
 	Remaining() int
 }
 
 // A Case is the unit of a timeout, and of loss when a worker dies.
 type Case interface {
-	At() result.Place
+	At() record.Place
 	Title() string
-	Run(ctx context.Context, workers *cluster.Pool) ([]result.Record, error)
+	Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, error)
 	// Unfinished returns the error records that stand for the case when Run fails.
-	Unfinished(reason string) []result.Record
+	Unfinished(reason string) []record.Record
 }
 
 // A SelfTimed case gives each of its parts a deadline, and is not given one as a whole.
-type SelfTimed interface{ KeepsOwnTime() }
+type SelfTimed interface{ SetsOwnDeadlines() }
 
 // A Target is a device, at one thread count, as planning sees it.
 type Target struct {
 	Host string
 	// Task numbers the host's agents. One process can open two GPUs only if they have the same.
 	Task int
-	op.Info
-	// Supports is op.Device's, asked of the worker.
-	Supports func(problem string, dtype op.DType, impl op.Impl) error
+	device.Info
+	// Supports is device.Device's, asked of the worker.
+	Supports func(problem string, dtype device.DType, impl device.Impl) error
 }
 
 // At is the target's place.
-func (t Target) At() result.Place { return result.Place{Host: t.Host, Device: t.Name} }
+func (t Target) At() record.Place { return record.Place{Host: t.Host, Device: t.Name} }
 
-// Breadth decides what a request's empty lists mean, and how long each case is sampled.
-type Breadth int
+// Preset decides what a request's empty lists mean, and how long each case is sampled.
+type Preset int
 
 const (
-	Full     Breadth = iota // the suite's own command
-	Everyday                // `run`
-	Quick                   // `run --quick`
+	Full     Preset = iota // the suite's own command
+	Standard               // `run`
+	Quick                  // `run --quick`
 )
 
 // An Opener gives a worker's handlers their device. threads applies to a CPU, where 0 means all.
-type Opener func(device string, threads int) (op.Device, error)
+type Opener func(device string, threads int) (device.Device, error)
 
 // BadInput is a request that is refused before anything runs.
 type BadInput struct{ Cause error }

@@ -1,16 +1,16 @@
 package suite
 
-import "ridgeline/internal/op"
+import "ridgeline/internal/device"
 
 // A Workspace owns a case's buffers. After its first error it hands out nil, so callers check once.
 type Workspace struct {
-	Device  op.Device
-	Buffers []op.Buffer
+	Device  device.Device
+	Buffers []device.Buffer
 	Err     error
 }
 
 // Alloc returns n elements of undefined value.
-func (w *Workspace) Alloc(dtype op.DType, n int64) op.Buffer {
+func (w *Workspace) Alloc(dtype device.DType, n int64) device.Buffer {
 	if w.Err != nil {
 		return nil
 	}
@@ -23,7 +23,7 @@ func (w *Workspace) Alloc(dtype op.DType, n int64) op.Buffer {
 }
 
 // Filled returns the first n values of the source.
-func (w *Workspace) Filled(dtype op.DType, n int64, source op.Normal) op.Buffer {
+func (w *Workspace) Filled(dtype device.DType, n int64, source device.Normal) device.Buffer {
 	b := w.Alloc(dtype, n)
 	if w.Err == nil {
 		w.Err = b.Fill(source)
@@ -32,7 +32,7 @@ func (w *Workspace) Filled(dtype op.DType, n int64, source op.Normal) op.Buffer 
 }
 
 // Poisoned is for an input that the host will write: the device touches it first, and so places it.
-func (w *Workspace) Poisoned(dtype op.DType, n int64) op.Buffer {
+func (w *Workspace) Poisoned(dtype device.DType, n int64) device.Buffer {
 	b := w.Alloc(dtype, n)
 	if w.Err == nil {
 		w.Err = b.Poison()

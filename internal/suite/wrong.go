@@ -4,8 +4,8 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 // testedModels are the cards on which our tuned kernels have run, as the driver names them.
@@ -15,13 +15,13 @@ var testedModels = []string{"NVIDIA H100 80GB HBM3", "NVIDIA H200"}
 const repeats = 2
 
 // KernelsTestedOn reports whether a tuned kernel's wrong result is enough to blame the device.
-func KernelsTestedOn(device op.Info) bool {
-	return device.Kind != op.CUDA || slices.Contains(testedModels, device.Model)
+func KernelsTestedOn(dev device.Info) bool {
+	return dev.Kind != device.CUDA || slices.Contains(testedModels, dev.Model)
 }
 
 // A WrongResult is what a tuned kernel gave on its first launch. A kernel that was right at first needs none: its bits have changed.
 type WrongResult struct {
-	Device op.Info
+	Device device.Info
 	Reason string
 	// Bits identifies the last result. Repeat computes it again from the same inputs.
 	Bits   func() (string, error)
@@ -32,9 +32,9 @@ type WrongResult struct {
 
 // Classify returns the record's status and reason. On a model of card that the kernel has never run on, the same wrong bits
 // each time are our error, unless the plainer kernel is wrong too.
-func (w WrongResult) Classify() (result.Status, string) {
+func (w WrongResult) Classify() (record.Status, string) {
 	if KernelsTestedOn(w.Device) {
-		return result.Wrong, w.Reason
+		return record.Wrong, w.Reason
 	}
 	first, err := w.Bits()
 	for i := 0; i < repeats && err == nil; i++ {
@@ -43,28 +43,28 @@ func (w WrongResult) Classify() (result.Status, string) {
 		}
 		var again string
 		if again, err = w.Bits(); err == nil && again != first {
-			return result.Wrong, w.Reason + "; a repeat gave different bits"
+			return record.Wrong, w.Reason + "; a repeat gave different bits"
 		}
 	}
 	if err != nil {
-		return result.Wrong, w.Reason + "; the device failed in a repeat: " + err.Error()
+		return record.Wrong, w.Reason + "; the device failed in a repeat: " + err.Error()
 	}
 	untested := "Ridgeline's kernel has not been tested on the " + w.Device.Model + ", and gives the same wrong bits each time"
 	if w.Plainer == nil {
-		return result.Error, untested + "; there is no plainer kernel to confirm it, so the card is not blamed: " + w.Reason
+		return record.Error, untested + "; there is no plainer kernel to confirm it, so the card is not blamed: " + w.Reason
 	}
 	right, err := w.Plainer()
 	switch {
 	case err != nil:
-		return result.Error, untested + "; no plainer kernel could confirm it (" + err.Error() + "), so the card is not blamed: " + w.Reason
+		return record.Error, untested + "; no plainer kernel could confirm it (" + err.Error() + "), so the card is not blamed: " + w.Reason
 	case right:
-		return result.Error, untested + "; a plainer kernel is right, so this is our error and not the card's: " + w.Reason
+		return record.Error, untested + "; a plainer kernel is right, so this is our error and not the card's: " + w.Reason
 	}
-	return result.Wrong, w.Reason + "; a plainer kernel is wrong too"
+	return record.Wrong, w.Reason + "; a plainer kernel is wrong too"
 }
 
 // Digest is a hash of every bit of the buffers.
-func Digest(buffers ...op.Buffer) (string, error) {
+func Digest(buffers ...device.Buffer) (string, error) {
 	const chunk = 1 << 18 // elements
 	hash := sha256.New()
 	for _, b := range buffers {
@@ -82,7 +82,7 @@ func Digest(buffers ...op.Buffer) (string, error) {
 }
 
 // RunOnce poisons a problem's output, and launches one implementation on it. It returns when the kernel has ended.
-func RunOnce(device op.Device, problem op.Problem, impl op.Impl, output op.Buffer) error {
+func RunOnce(device device.Device, problem device.Problem, impl device.Impl, output device.Buffer) error {
 	kernel, err := device.Bind(problem, impl)
 	if err != nil {
 		return err

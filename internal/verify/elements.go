@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // Chunk is a good number of elements to handle at once: enough to hide a copy's latency, and few enough to stay in cache.
@@ -49,13 +49,13 @@ type Reference func(want, tolerance []float64, offset int64) error
 var rawChunks = sync.Pool{New: func() any { return new([]byte) }}
 
 // Values reads a buffer as an Output.
-func Values(b op.Buffer) Output {
+func Values(b device.Buffer) Output {
 	return func(dst []float64, offset int64) error {
 		raw := rawChunks.Get().(*[]byte)
 		defer rawChunks.Put(raw)
 		size := len(dst) * int(b.DType().Size())
 		if len(*raw) < size {
-			*raw = op.Bytes(make([]float64, (size+7)/8))
+			*raw = device.Bytes(make([]float64, (size+7)/8))
 		}
 		if err := b.Read(offset, (*raw)[:size]); err != nil {
 			return err
@@ -66,7 +66,7 @@ func Values(b op.Buffer) Output {
 }
 
 // Buffers is Elements for whole buffers of one length.
-func Buffers(buffers []op.Buffer, chunk int64, newReference func() Reference) ([]Outcome, error) {
+func Buffers(buffers []device.Buffer, chunk int64, newReference func() Reference) ([]Outcome, error) {
 	outputs := make([]Output, len(buffers))
 	for i, b := range buffers {
 		outputs[i] = Values(b)
@@ -75,7 +75,7 @@ func Buffers(buffers []op.Buffer, chunk int64, newReference func() Reference) ([
 }
 
 // Totals checks that each buffer's elements, folded by add, come to exactly want.
-func Totals(buffers []op.Buffer, want float64, add func(sum, element float64) float64) ([]Outcome, error) {
+func Totals(buffers []device.Buffer, want float64, add func(sum, element float64) float64) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(buffers))
 	for i, b := range buffers {
 		elements := make([]float64, b.Len())

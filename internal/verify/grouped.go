@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 // pieceTiles bounds an audit's memory, and is enough to fill a GPU many times over.
@@ -13,19 +13,19 @@ const pieceTiles = 1 << 14
 
 // Grouped checks the outputs of a grouped product.
 type Grouped struct {
-	op.Grouped
+	device.Grouped
 	Ends []int32
 	// Input sets dst to the elements of A, W or DY at first, first + stride and so on. It is called concurrently.
-	Input func(dst []lowp.BF16, from op.Buffer, first, stride int64)
+	Input func(dst []lowp.BF16, from device.Buffer, first, stride int64)
 	// Device is nil where the host does all the work, in float64.
-	Device op.Auditor
+	Device device.TileChecker
 }
 
 // Sources give each input's elements on the host.
-type Sources map[op.Buffer]func(index int64) float64
+type Sources map[device.Buffer]func(index int64) float64
 
 // Regenerate is a Grouped's Input. It spares the host a copy of the inputs, and a read from the device for each element of a column.
-func (s Sources) Regenerate(dst []lowp.BF16, from op.Buffer, first, stride int64) {
+func (s Sources) Regenerate(dst []lowp.BF16, from device.Buffer, first, stride int64) {
 	source := s[from]
 	for i := range dst {
 		dst[i] = lowp.ToBF16(float32(source(first + int64(i)*stride)))
@@ -44,19 +44,19 @@ type Grade struct {
 	NonFinite int64
 }
 
-// OutputNames are by op.Product.
-var OutputNames = [...]string{op.Forward: "Y", op.InputGradient: "dA", op.WeightGradient: "dW"}
+// OutputNames are by device.Product.
+var OutputNames = [...]string{device.Forward: "Y", device.InputGradient: "dA", device.WeightGradient: "dW"}
 
 // Check compares every element with the product of the decoded operands, and grades the whole against the unquantised one.
-func (g Grouped) Check(product op.Product) (Grade, error) {
+func (g Grouped) Check(product device.Product) (Grade, error) {
 	tight, err := g.audit(product, true)
 	if err != nil || tight.fault != "" {
 		return Grade{Fault: tight.fault}, err
 	}
 	loose := tight
-	if g.Recipe != op.RecipeBF16 {
+	if g.Recipe != device.RecipeBF16 {
 		plain := g
-		plain.Recipe = op.RecipeBF16
+		plain.Recipe = device.RecipeBF16
 		if loose, err = plain.audit(product, false); err != nil {
 			return Grade{}, err
 		}
@@ -72,7 +72,7 @@ func (g Grouped) Check(product op.Product) (Grade, error) {
 // sqnrFloor does not apply to a product too small to average out the luck of its blocks, nor to a gradient over groups of a
 // few rows: the largest element of a block is the one that clips, and in a short block it is most of the block.
 // Nor does it to a small Y or dA: the SQNR of n elements strays by 8.7/√n dB, and Y's is only 0.7 dB above its floor.
-func (g Grouped) sqnrFloor(product op.Product) (floor float64, applies bool) {
+func (g Grouped) sqnrFloor(product device.Product) (floor float64, applies bool) {
 	const fewestElements, fewestOutputs, fewestRows = 1 << 16, 1 << 13, 8
 	var rows, groups int64
 	for _, end := range g.Ends {
@@ -81,24 +81,24 @@ func (g Grouped) sqnrFloor(product op.Product) (floor float64, applies bool) {
 		}
 	}
 	switch product {
-	case op.Forward:
+	case device.Forward:
 		floor, applies = 27, min(rows, g.N)*g.K >= fewestElements && rows*g.N >= fewestOutputs
-	case op.InputGradient:
+	case device.InputGradient:
 		floor, applies = 26, min(rows, g.K)*g.N >= fewestElements && rows*g.K >= fewestOutputs
 	default:
 		floor, applies = 24, min(g.N, g.K)*rows >= fewestElements && rows >= fewestRows*groups
 	}
-	return floor, applies && g.Recipe == op.MXFP8
+	return floor, applies && g.Recipe == device.MXFP8
 }
 
 // audit stops at the first fault. Unless strict, it only adds up.
-func (g Grouped) audit(product op.Product, strict bool) (sum tileSum, err error) {
+func (g Grouped) audit(product device.Product, strict bool) (sum tileSum, err error) {
 	pieces := g.pieces(product)
 	for i, piece := range pieces {
-		var tiles []op.AuditedTile
+		var tiles []device.CheckedTile
 		if g.Device == nil {
 			tiles, err = g.auditHere(piece)
-		} else if tiles, err = g.Device.Audit(piece); err == nil && i%(len(pieces)/probedPieces+1) == 0 {
+		} else if tiles, err = g.Device.CheckTiles(piece); err == nil && i%(len(pieces)/probedPieces+1) == 0 {
 			sum.fault, err = g.probe(piece, tiles)
 		}
 		if err != nil {
@@ -117,7 +117,7 @@ func (g Grouped) audit(product op.Product, strict bool) (sum tileSum, err error)
 }
 
 // pieces cover the product's output once, in order.
-func (g Grouped) pieces(product op.Product) (pieces []op.Audit) {
+func (g Grouped) pieces(product device.Product) (pieces []device.TileCheck) {
 	var start int64
 	for group := range g.G + 1 {
 		end := g.M
@@ -125,15 +125,15 @@ func (g Grouped) pieces(product op.Product) (pieces []op.Audit) {
 			end = int64(g.Ends[group])
 		}
 		rows := end - start
-		if start = end; product == op.WeightGradient {
+		if start = end; product == device.WeightGradient {
 			if rows = g.N; group == g.G {
 				break
 			}
 		}
-		piece := op.Audit{Grouped: g.Grouped, Ends: g.Ends, Product: product, Group: group}
+		piece := device.TileCheck{Grouped: g.Grouped, Ends: g.Ends, Product: product, Group: group}
 		piece.Slack = slack(g.Recipe, piece.Depth())
 		_, across := piece.Tiles()
-		for most := max(pieceTiles/across, 1) * op.AuditTile; piece.FirstRow < rows; piece.FirstRow += most {
+		for most := max(pieceTiles/across, 1) * device.CheckTileSide; piece.FirstRow < rows; piece.FirstRow += most {
 			piece.Rows = min(most, rows-piece.FirstRow)
 			pieces = append(pieces, piece)
 		}

@@ -8,14 +8,14 @@ import (
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 // quantised gives n vectors from v on as the recipe decodes them, reading each input vector once.
-func (g Grouped) quantised(v op.Vector, n int64, folded bool) ([][]float64, error) {
-	known := map[op.Vector][]lowp.BF16{}
-	read := func(v op.Vector) ([]lowp.BF16, error) {
+func (g Grouped) quantised(v device.Vector, n int64, folded bool) ([][]float64, error) {
+	known := map[device.Vector][]lowp.BF16{}
+	read := func(v device.Vector) ([]lowp.BF16, error) {
 		if known[v] == nil {
 			from, first, stride, length := g.Span(v, g.Ends)
 			known[v] = make([]lowp.BF16, length)
@@ -41,14 +41,14 @@ func tilesAtOnce(depth int64, cores int) int { return min(cores, int(1+1<<17/(de
 func HostBytes(left, right, depth int64, cores int) float64 {
 	// An element is kept as bf16 and as float64, and the collector lets the heap double.
 	const elementBytes = 2 * (2 + 8)
-	vectors := min(left, op.AuditTile) + min(right, op.AuditTile)
+	vectors := min(left, device.CheckTileSide) + min(right, device.CheckTileSide)
 	return float64(tilesAtOnce(depth, max(cores, 1))) * float64(vectors*depth*elementBytes)
 }
 
-// auditHere is op.Auditor's Audit in float64, on all cores.
-func (g Grouped) auditHere(piece op.Audit) ([]op.AuditedTile, error) {
+// auditHere is device.Auditor's Audit in float64, on all cores.
+func (g Grouped) auditHere(piece device.TileCheck) ([]device.CheckedTile, error) {
 	down, across := piece.Tiles()
-	tiles := make([]op.AuditedTile, down*across)
+	tiles := make([]device.CheckedTile, down*across)
 	var group errgroup.Group
 	group.SetLimit(tilesAtOnce(piece.Depth(), runtime.GOMAXPROCS(0)))
 	for t := range tiles {
@@ -61,8 +61,8 @@ func (g Grouped) auditHere(piece op.Audit) ([]op.AuditedTile, error) {
 }
 
 // side gives a tile's vectors on one side, and their norms.
-func (g Grouped) side(piece op.Audit, right bool, first, end int64) (vectors [][]float64, norms []float64, err error) {
-	n := min(end-first, op.AuditTile)
+func (g Grouped) side(piece device.TileCheck, right bool, first, end int64) (vectors [][]float64, norms []float64, err error) {
+	n := min(end-first, device.CheckTileSide)
 	if vectors = make([][]float64, n); piece.Depth() > 0 {
 		vectors, err = g.quantised(piece.Vector(right, first), n, false)
 	}
@@ -72,8 +72,8 @@ func (g Grouped) side(piece op.Audit, right bool, first, end int64) (vectors [][
 	return vectors, norms, err
 }
 
-func (g Grouped) auditTile(piece op.Audit, number int64) (op.AuditedTile, error) {
-	tile := op.AuditedTile{Bad: -1}
+func (g Grouped) auditTile(piece device.TileCheck, number int64) (device.CheckedTile, error) {
+	tile := device.CheckedTile{Bad: -1}
 	out, first, columns := piece.Output()
 	top, edge := locateIn(piece, number, 0)
 	left, leftNorms, err := g.side(piece, false, top, piece.Rows)
@@ -91,7 +91,7 @@ func (g Grouped) auditTile(piece op.Audit, number int64) (op.AuditedTile, error)
 		}
 		for j, got := range row {
 			want, usual := floats.Dot(left[i], right[j]), leftNorms[i]*rightNorms[j]/rootDepth
-			tolerance := op.BF16.Roundoff()*math.Abs(want) + piece.Slack*usual
+			tolerance := device.BF16.Roundoff()*math.Abs(want) + piece.Slack*usual
 			rightEnough := math.Abs(got-want) <= tolerance
 			if finite(want) {
 				tile.ErrorSquares += (got - want) * (got - want)
@@ -103,7 +103,7 @@ func (g Grouped) auditTile(piece op.Audit, number int64) (op.AuditedTile, error)
 				rightEnough = !finite(got)
 			}
 			if !rightEnough && tile.Bad < 0 {
-				tile.Bad, tile.Got, tile.Want, tile.Tolerance = float64(i*op.AuditTile+j), got, want, tolerance
+				tile.Bad, tile.Got, tile.Want, tile.Tolerance = float64(i*device.CheckTileSide+j), got, want, tolerance
 			}
 		}
 	}
@@ -115,8 +115,8 @@ func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 var digestSeed = maphash.MakeSeed()
 
 // Digest stands for the bits of a product's output, within one process.
-func (g Grouped) Digest(product op.Product) (uint64, error) {
-	out, _, _ := op.Audit{Grouped: g.Grouped, Product: product}.Output()
+func (g Grouped) Digest(product device.Product) (uint64, error) {
+	out, _, _ := device.TileCheck{Grouped: g.Grouped, Product: product}.Output()
 	if g.Device != nil {
 		return g.Device.Digest(out)
 	}
@@ -124,7 +124,7 @@ func (g Grouped) Digest(product op.Product) (uint64, error) {
 	digest.SetSeed(digestSeed)
 	chunk := make([]lowp.BF16, Chunk)
 	for offset := int64(0); offset < out.Len(); offset += Chunk {
-		raw := op.Bytes(chunk[:min(Chunk, out.Len()-offset)])
+		raw := device.Bytes(chunk[:min(Chunk, out.Len()-offset)])
 		if err := out.Read(offset, raw); err != nil {
 			return 0, err
 		}

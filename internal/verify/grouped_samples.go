@@ -4,17 +4,19 @@ import (
 	"fmt"
 	"math"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // probedPieces is the most pieces of a product in which the host checks the auditor.
 const probedPieces = 16
 
 // samples are two of n things: one that the key picks, and the last, which is where edges go wrong.
-func samples(key, n int64) []int64 { return []int64{int64(op.Hash(uint64(key), 0) % uint64(n)), n - 1} }
+func samples(key, n int64) []int64 {
+	return []int64{int64(device.Hash(uint64(key), 0) % uint64(n)), n - 1}
+}
 
 // probe recomputes some of an auditor's elements in float64, and returns "" if they are right.
-func (g Grouped) probe(piece op.Audit, tiles []op.AuditedTile) (fault string, err error) {
+func (g Grouped) probe(piece device.TileCheck, tiles []device.CheckedTile) (fault string, err error) {
 	if piece.Depth() == 0 {
 		return "", nil
 	}
@@ -29,7 +31,7 @@ func (g Grouped) probe(piece op.Audit, tiles []op.AuditedTile) (fault string, er
 			return "", err
 		}
 		want, squares := Dot(left[0], right[0])
-		got, tolerance := tiles[t].ProbeWant, SumTolerance(op.F32, piece.Depth(), math.Sqrt(squares))
+		got, tolerance := tiles[t].ProbeWant, SumTolerance(device.F32, piece.Depth(), math.Sqrt(squares))
 		if finite(got) != finite(want) || math.Abs(got-want) > tolerance {
 			_, first, columns := piece.Output()
 			bad := &Mismatch{Index: first + row*columns + column, Got: got, Want: want, Tolerance: tolerance}
@@ -40,7 +42,7 @@ func (g Grouped) probe(piece op.Audit, tiles []op.AuditedTile) (fault string, er
 }
 
 // CheckCasts compares some of the vectors that a kernel has cast with the reference's, bit for bit, and returns "" if they agree.
-func (g Grouped) CheckCasts(cast func(op.Vector) (values []float64, folded bool, err error)) (fault string, err error) {
+func (g Grouped) CheckCasts(cast func(device.Vector) (values []float64, folded bool, err error)) (fault string, err error) {
 	for _, v := range g.sampleVectors() {
 		got, folded, err := cast(v)
 		if err != nil {
@@ -64,9 +66,9 @@ func (g Grouped) CheckCasts(cast func(op.Vector) (values []float64, folded bool,
 	return "", nil
 }
 
-func (g Grouped) sampleVectors() (vectors []op.Vector) {
+func (g Grouped) sampleVectors() (vectors []device.Vector) {
 	for _, product := range g.Products() {
-		var used []op.Audit
+		var used []device.TileCheck
 		for _, piece := range g.pieces(product) {
 			if piece.Depth() > 0 {
 				used = append(used, piece)

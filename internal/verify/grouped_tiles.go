@@ -5,22 +5,22 @@ import (
 	"fmt"
 	"math"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
 	// TileTolerance bounds a full tile's error in norm. Rounding to bf16 takes 1.7e-3 of it, which leaves 1.1e-3 for the sums.
 	TileTolerance = 2e-3
-	fullTile      = op.AuditTile * op.AuditTile
+	fullTile      = device.CheckTileSide * device.CheckTileSide
 	// The norm of fewer elements than this may be small by chance, so they are held only to their own bounds.
 	fewestInNorm = 16
 )
 
 // slack is what summing may add to an element's error, as a share of its usual size.
 // FP8 tensor cores keep about 14 bits. They get 15 times the 1.1e-3 that a tile may average, which no element in 10^10 reaches.
-func slack(recipe op.Recipe, depth int64) float64 {
-	summing := 2*SumTolerance(op.F32, depth, 1) + TruncationTolerance(depth, 1)
-	if recipe != op.RecipeBF16 {
+func slack(recipe device.Recipe, depth int64) float64 {
+	summing := 2*SumTolerance(device.F32, depth, 1) + TruncationTolerance(depth, 1)
+	if recipe != device.RecipeBF16 {
 		summing += 0x1p-6
 	}
 	return summing
@@ -29,19 +29,21 @@ func slack(recipe op.Recipe, depth int64) float64 {
 // tileTolerance gives a ragged tile the margin that a full one has. The rounding error of n elements, in norm,
 // strays from its mean by a share of about 0.9/√n, and this adds nine times what that exceeds a full tile's by.
 func tileTolerance(live float64) float64 {
-	return TileTolerance * (1 + 8*(1/math.Sqrt(live)-1.0/op.AuditTile))
+	return TileTolerance * (1 + 8*(1/math.Sqrt(live)-1.0/device.CheckTileSide))
 }
 
-func tileError(tile op.AuditedTile) float64 { return math.Sqrt(tile.ErrorSquares / tile.WantSquares) }
+func tileError(tile device.CheckedTile) float64 {
+	return math.Sqrt(tile.ErrorSquares / tile.WantSquares)
+}
 
 // locateIn gives the row and column in the piece of a place in its tile of that number.
-func locateIn(piece op.Audit, tile int64, place float64) (row, column int64) {
+func locateIn(piece device.TileCheck, tile int64, place float64) (row, column int64) {
 	_, across := piece.Tiles()
-	return tile/across*op.AuditTile + int64(place)/op.AuditTile, tile%across*op.AuditTile + int64(place)%op.AuditTile
+	return tile/across*device.CheckTileSide + int64(place)/device.CheckTileSide, tile%across*device.CheckTileSide + int64(place)%device.CheckTileSide
 }
 
 // objection returns "" for a tile that is right.
-func objection(piece op.Audit, number int64, tile op.AuditedTile) string {
+func objection(piece device.TileCheck, number int64, tile device.CheckedTile) string {
 	if tile.Bad < 0 && (tile.Live < fewestInNorm || tile.ErrorSquares == 0 || tileError(tile) <= tileTolerance(tile.Live)) {
 		return ""
 	}
@@ -65,7 +67,7 @@ type tileSum struct {
 	fault                     string
 }
 
-func (s *tileSum) add(tile op.AuditedTile) {
+func (s *tileSum) add(tile device.CheckedTile) {
 	s.errorSquares += tile.ErrorSquares
 	s.wantSquares += tile.WantSquares
 	s.nonFinite += int64(tile.NonFinite)

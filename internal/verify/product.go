@@ -3,15 +3,15 @@ package verify
 import (
 	"math"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A Product is the reference for A·Bᵀ, where A is M × K and B is N × K, both row-major.
 type Product struct {
 	M, N, K int64
-	A, B    op.Normal
+	A, B    device.Normal
 	// Accumulator is the type that the device sums in.
-	Accumulator op.DType
+	Accumulator device.DType
 }
 
 // row is the reference for one row, at 2·N·K operations.
@@ -33,7 +33,7 @@ func (p Product) row(i int64) func() Reference {
 
 // Check compares C·t with A·(Bᵀ·t), row by row, for a random t (Freivalds, 1977). That reads every element of C,
 // for the price of a matrix-vector product. A row that fails is then recomputed in full, to name the element.
-func (p Product) Check(products []op.Buffer) ([]Outcome, error) {
+func (p Product) Check(products []device.Buffer) ([]Outcome, error) {
 	t := p.probe()
 	bt, btSquares := make([]float64, p.K), make([]float64, p.K)
 	b := make([]float64, p.K)
@@ -59,7 +59,7 @@ func (p Product) Check(products []op.Buffer) ([]Outcome, error) {
 					squares += x * x * btSquares[k]
 				}
 				norm := math.Sqrt(squares)
-				want[i], tolerance[i] = sum, SumTolerance(p.Accumulator, p.K, norm)+SumTolerance(op.F64, p.N, norm)
+				want[i], tolerance[i] = sum, SumTolerance(p.Accumulator, p.K, norm)+SumTolerance(device.F64, p.N, norm)
 			}
 			return nil
 		}
@@ -76,7 +76,7 @@ func (p Product) Check(products []op.Buffer) ([]Outcome, error) {
 func (p Product) probe() []float64 {
 	t := make([]float64, p.N)
 	for j := range t {
-		bits := op.Hash(p.A.Key^p.B.Key, uint64(j))
+		bits := device.Hash(p.A.Key^p.B.Key, uint64(j))
 		t[j] = math.Copysign(1+float64(bits>>11)*0x1p-53, float64(bits&1)-0.5)
 	}
 	return t
@@ -97,7 +97,7 @@ func times(c Output, t []float64) Output {
 }
 
 // locate finds the first bad element of a row whose weighted sum is off.
-func (p Product) locate(c op.Buffer, sum *Mismatch) (*Mismatch, error) {
+func (p Product) locate(c device.Buffer, sum *Mismatch) (*Mismatch, error) {
 	first := sum.Index * p.N
 	row := func(dst []float64, offset int64) error { return Values(c)(dst, first+offset) }
 	outcomes, err := Elements([]Output{row}, p.N, 64, p.row(sum.Index))

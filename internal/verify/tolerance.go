@@ -3,7 +3,7 @@ package verify
 import (
 	"math"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // SumTolerance bounds the error of adding depth terms of random sign, in any order, whose squares add up to norm².
@@ -11,14 +11,14 @@ import (
 // Each addition rounds a partial sum of about the size of norm, and the roundings add up like a random walk, to a
 // standard deviation under 0.42·u·√depth·norm. The factor 16 leaves no false alarm in 10^10 elements, the reference's
 // own rounding included. The worst-case bound, depth·u·Σ|term|, is too blunt to catch TF32 passing for f32.
-func SumTolerance(dtype op.DType, depth int64, norm float64) float64 {
+func SumTolerance(dtype device.DType, depth int64, norm float64) float64 {
 	return 16 * dtype.Roundoff() * math.Sqrt(float64(depth)) * norm
 }
 
 // TruncationTolerance is what a tensor core adds to SumTolerance. It cuts its f32 sum towards zero once for every
 // 16 terms, and those errors all lean one way: each is up to 2u of a partial sum, which stays under 6·norm.
 func TruncationTolerance(depth int64, norm float64) float64 {
-	return math.Ceil(float64(depth)/16) * 2 * op.F32.Roundoff() * 6 * norm
+	return math.Ceil(float64(depth)/16) * 2 * device.F32.Roundoff() * 6 * norm
 }
 
 // Norm is the Euclidean norm, scaled so that terms near either end of float64's range neither overflow nor vanish.

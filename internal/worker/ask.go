@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // ask bounds the wait for a worker, which it starts if need be.
@@ -20,19 +20,19 @@ func ask[Request, Reply any](ctx context.Context, agent *cluster.Agent, name str
 		answer, err = method.Call(ctx, w, q)
 	}
 	if err != nil {
-		err = Silent{agent.Host, err}
+		err = NoAnswerError{agent.Host, err}
 	}
 	return answer, err
 }
 
-// Silent is the error of a node whose worker gave no answer at all.
-type Silent struct {
+// NoAnswerError is the error of a node whose worker gave no answer at all.
+type NoAnswerError struct {
 	Host  string
 	Cause error
 }
 
-func (s Silent) Error() string { return s.Cause.Error() }
-func (s Silent) Unwrap() error { return s.Cause }
+func (s NoAnswerError) Error() string { return s.Cause.Error() }
+func (s NoAnswerError) Unwrap() error { return s.Cause }
 
 // onEach surveys the agents at once. Where there are several, an error names its host.
 func onEach[T any](ctx context.Context, agents []*cluster.Agent, survey func(*cluster.Agent) (T, error)) ([]T, error) {
@@ -51,8 +51,8 @@ func onEach[T any](ctx context.Context, agents []*cluster.Agent, survey func(*cl
 
 // A refusal carries an error with its type, which the protocol's own errors do not.
 type refusal struct {
-	Absent     *op.Absent
-	NotOffered *op.NotOffered
+	Absent     *device.UnavailableError
+	NotOffered *device.UnsupportedError
 	Failure    string
 }
 

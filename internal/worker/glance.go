@@ -9,9 +9,9 @@ import (
 	"ridgeline/internal/backend/cpu/mesh"
 	"ridgeline/internal/backend/cuda"
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -21,11 +21,11 @@ const glance cluster.Method[bool, sight] = "survey.glance"
 // A sight is a suite.Site as it travels.
 type sight struct {
 	system
-	CPU                  op.Info
-	CPUs                 node.CPUs
+	CPU                  device.Info
+	CPUs                 inventory.CPUs
 	SharedMemory         bool
-	GPUs                 []op.Info
-	NCCL                 op.NCCLVersion
+	GPUs                 []device.Info
+	NCCL                 device.NCCLVersion
 	RDMAPorts            int
 	PermittedGPUs        int
 	NoCPU, NoGPU, NoNCCL refusal
@@ -33,13 +33,13 @@ type sight struct {
 
 func serveGlance(handlers cluster.Handlers) {
 	glance.Handle(handlers, func(withGPUs bool) (sight, error) {
-		s := sight{system: thisSystem(), SharedMemory: mesh.CanShare, RDMAPorts: node.ActiveRDMAPorts("/")}
+		s := sight{system: thisSystem(), SharedMemory: mesh.CanShare, RDMAPorts: inventory.ActiveRDMAPorts("/")}
 		var err error
-		s.CPU, s.CPUs, err = cpu.Glance()
+		s.CPU, s.CPUs, err = cpu.Describe()
 		if s.NoCPU = refusalOf(err); !withGPUs {
 			return s, nil
 		}
-		if s.GPUs, err = cuda.Glance(); err != nil {
+		if s.GPUs, err = cuda.ListDevices(); err != nil {
 			s.NoGPU = refusalOf(cmp.Or(s.unsupportedGPUs(), err))
 			return s, nil
 		}
@@ -50,8 +50,8 @@ func serveGlance(handlers cluster.Handlers) {
 	})
 }
 
-// Glance asks every agent what its ranks could use. Unlike Take it opens no device, so it is quick on any number of GPUs.
-func Glance(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []suite.Site, nodes []result.Node, err error) {
+// ListDevices asks every agent what its ranks could use. Unlike Take it opens no device, so it is quick on any number of GPUs.
+func ListDevices(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []suite.Site, nodes []record.Node, err error) {
 	const name = "survey"
 	sights, err := onEach(ctx, workers.Agents(), func(agent *cluster.Agent) (sight, error) {
 		defer agent.Release(name)
@@ -64,7 +64,7 @@ func Glance(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []
 	if err != nil {
 		return nil, nil, err
 	}
-	byHost := map[string][][]op.Info{}
+	byHost := map[string][][]device.Info{}
 	for i, agent := range workers.Agents() {
 		byHost[agent.Host] = append(byHost[agent.Host], sights[i].GPUs)
 	}
@@ -84,9 +84,9 @@ func Glance(ctx context.Context, workers *cluster.Pool, withGPUs bool) (sites []
 		}
 		// Tasks of one node may each see their own GPUs.
 		n := &nodes[places[agent.Host]]
-		for _, info := range append([]op.Info{s.CPU}, s.GPUs...) {
-			if !slices.ContainsFunc(n.Devices, func(d result.Device) bool { return d.Name == info.Name }) {
-				n.Devices = append(n.Devices, inventory(info))
+		for _, info := range append([]device.Info{s.CPU}, s.GPUs...) {
+			if !slices.ContainsFunc(n.Devices, func(d record.Device) bool { return d.Name == info.Name }) {
+				n.Devices = append(n.Devices, inventoryOf(info))
 			}
 		}
 	}

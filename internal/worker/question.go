@@ -3,7 +3,7 @@ package worker
 import (
 	"ridgeline/internal/backend/cuda"
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 	"ridgeline/internal/suite"
 )
 
@@ -18,20 +18,20 @@ type question struct {
 	Device  string
 	Threads int
 	Problem string
-	DType   op.DType
-	Impl    op.Impl
+	DType   device.DType
+	Impl    device.Impl
 }
 
 type answer struct {
-	GPUs []op.Info
-	Info op.Info
+	GPUs []device.Info
+	Info device.Info
 	refusal
 }
 
 func serveSurvey(handlers cluster.Handlers, open suite.Opener) {
 	identify.Handle(handlers, func(question) (system, error) { return thisSystem(), nil })
 	listGPUs.Handle(handlers, func(question) (answer, error) {
-		gpus, err := cuda.Glance()
+		gpus, err := cuda.ListDevices()
 		return answer{GPUs: gpus, refusal: refusalOf(err)}, nil
 	})
 	describe.Handle(handlers, func(q question) (answer, error) {

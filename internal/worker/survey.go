@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
 
@@ -27,7 +27,7 @@ type Selection struct {
 
 // A Survey is what a node has to offer.
 type Survey struct {
-	Node result.Node
+	Node record.Node
 	// Machine is suite.Site's.
 	Machine string
 	Targets []suite.Target
@@ -35,7 +35,7 @@ type Survey struct {
 	Unusable []Unusable
 }
 
-// Unusable is a device that was looked for. Why is an *op.Absent unless it is there and broken.
+// Unusable is a device that was looked for. Why is an *device.Absent unless it is there and broken.
 type Unusable struct {
 	Device string
 	Why    error
@@ -50,12 +50,12 @@ type surveyor struct {
 	// agents are the node's, one for each of a launcher's tasks.
 	agents []*cluster.Agent
 	// gpus are those that each agent sees. They are listed when first needed.
-	gpus [][]op.Info
+	gpus [][]device.Info
 }
 
-// Take asks every node about the selected devices, and assigns each GPU to an agent that sees it.
+// SurveyDevices asks every node about the selected devices, and assigns each GPU to an agent that sees it.
 // It fails only for a device that was asked for by name.
-func Take(ctx context.Context, workers *cluster.Pool, selection Selection) ([]Survey, error) {
+func SurveyDevices(ctx context.Context, workers *cluster.Pool, selection Selection) ([]Survey, error) {
 	byHost := map[string][]*cluster.Agent{}
 	for _, agent := range workers.Agents() {
 		byHost[agent.Host] = append(byHost[agent.Host], agent)
@@ -68,18 +68,18 @@ func Take(ctx context.Context, workers *cluster.Pool, selection Selection) ([]Su
 }
 
 func (s *surveyor) take(selection Selection) (err error) {
-	if s.system, err = ask(s.ctx, s.agents[0], op.CPU, identify, question{}); err != nil {
+	if s.system, err = ask(s.ctx, s.agents[0], device.CPU, identify, question{}); err != nil {
 		return err
 	}
 	s.Node = s.node(s.agents[0].Host)
 	s.Survey.Machine = s.system.Machine
 	devices, named := selection.Devices, len(selection.Devices) > 0
 	if !named {
-		devices = []string{op.CPU, op.CUDA}
+		devices = []string{device.CPU, device.CUDA}
 	}
-	for _, device := range devices {
-		if device != op.CPU {
-			s.addGPUs(device)
+	for _, deviceName := range devices {
+		if deviceName != device.CPU {
+			s.addGPUs(deviceName)
 		} else if err := s.addCPU(selection.Threads); err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func (s *surveyor) addCPU(counts []int) error {
 		counts = []int{0}
 	}
 	for _, threads := range counts {
-		a, err := s.ask(0, describe, question{Device: op.CPU, Threads: threads})
+		a, err := s.ask(0, describe, question{Device: device.CPU, Threads: threads})
 		if err != nil {
 			return err
 		}
@@ -117,10 +117,10 @@ func (s *surveyor) addCPU(counts []int) error {
 }
 
 // lister is the worker that lists a task's GPUs. It usually goes on to open the first, and so the driver starts once less.
-var lister = op.GPUName(0)
+var lister = device.GPUName(0)
 
 func (s *surveyor) listGPUs() {
-	s.gpus = make([][]op.Info, len(s.agents))
+	s.gpus = make([][]device.Info, len(s.agents))
 	failures := make([]error, len(s.agents))
 	var all sync.WaitGroup
 	for task := range s.agents {
@@ -138,12 +138,12 @@ func (s *surveyor) listGPUs() {
 	}
 	why := failures[task]
 	if slices.Contains(failures, nil) {
-		// This is no *op.Absent: the task's GPU may be the broken one.
+		// This is no *device.Absent: the task's GPU may be the broken one.
 		why = fmt.Errorf("task %d of the node's %d has no GPU, though others have: %v", task, len(s.agents), why)
 	} else if s.NVIDIA > 0 {
 		why = fmt.Errorf("GPUs not tested (%d on the PCI bus): %w", s.NVIDIA, why)
 	}
-	s.Unusable = append(s.Unusable, Unusable{op.CUDA, why})
+	s.Unusable = append(s.Unusable, Unusable{device.CUDA, why})
 }
 
 // releaseListers ends those that are no target's worker.
@@ -157,13 +157,13 @@ func (s *surveyor) releaseListers() {
 
 // addGPUs opens all that a --device name means at once, since each takes about a second.
 // One that does not open is still in the inventory.
-func (s *surveyor) addGPUs(device string) {
+func (s *surveyor) addGPUs(deviceName string) {
 	if s.gpus == nil {
 		s.listGPUs()
 	}
-	gpus := selectGPUs(s.gpus, device)
-	if len(gpus) == 0 && device != op.CUDA {
-		s.Unusable = append(s.Unusable, Unusable{device, op.NoSuchGPU(device, s.gpus[0])})
+	gpus := selectGPUs(s.gpus, deviceName)
+	if len(gpus) == 0 && deviceName != device.CUDA {
+		s.Unusable = append(s.Unusable, Unusable{deviceName, device.NoSuchGPU(deviceName, s.gpus[0])})
 	}
 	answers := make([]answer, len(gpus))
 	failures := make([]error, len(gpus))
@@ -174,7 +174,7 @@ func (s *surveyor) addGPUs(device string) {
 	all.Wait()
 	for i, gpu := range gpus {
 		if err := errors.Join(failures[i], answers[i].err()); err != nil {
-			// This is no *op.Absent: the GPU is there, and was not tested.
+			// This is no *device.Absent: the GPU is there, and was not tested.
 			s.Unusable = append(s.Unusable, Unusable{gpu.Name, errors.New(err.Error())})
 			s.agents[gpu.task].Release(gpu.Name)
 			s.addToInventory(gpu.Info)
@@ -185,11 +185,11 @@ func (s *surveyor) addGPUs(device string) {
 	}
 }
 
-func (s *surveyor) addTarget(task int, info op.Info) {
+func (s *surveyor) addTarget(task int, info device.Info) {
 	if slices.ContainsFunc(s.Targets, func(t suite.Target) bool { return t.Name == info.Name && t.Threads == info.Threads }) {
 		return
 	}
-	askSupport := func(problem string, dtype op.DType, impl op.Impl) error {
+	askSupport := func(problem string, dtype device.DType, impl device.Impl) error {
 		a, err := s.ask(task, supports, question{info.Name, info.Threads, problem, dtype, impl})
 		return errors.Join(err, a.err())
 	}
@@ -197,29 +197,29 @@ func (s *surveyor) addTarget(task int, info op.Info) {
 	s.addToInventory(info)
 }
 
-func (s *surveyor) addToInventory(info op.Info) {
-	if !slices.ContainsFunc(s.Node.Devices, func(d result.Device) bool { return d.Name == info.Name }) {
-		s.Node.Devices = append(s.Node.Devices, inventory(info))
+func (s *surveyor) addToInventory(info device.Info) {
+	if !slices.ContainsFunc(s.Node.Devices, func(d record.Device) bool { return d.Name == info.Name }) {
+		s.Node.Devices = append(s.Node.Devices, inventoryOf(info))
 	}
 }
 
 // Records says what was left out, in the name of the given suite.
-func (s Survey) Records(suiteName string) []result.Record {
-	var records []result.Record
+func (s Survey) Records(suiteName string) []record.Record {
+	var records []record.Record
 	for _, u := range s.Unusable {
-		records = append(records, LeftOut(suiteName, result.Place{Host: s.Node.Host, Device: u.Device}, u.Why))
+		records = append(records, LeftOut(suiteName, record.Place{Host: s.Node.Host, Device: u.Device}, u.Why))
 	}
 	return records
 }
 
 // LeftOut stands for a whole device that a suite did not test. It is skipped if something is absent, and otherwise an error.
-func LeftOut(suiteName string, at result.Place, why error) result.Record {
-	status := result.Error
-	if errors.As(why, new(*op.Absent)) {
-		status = result.Skipped
+func LeftOut(suiteName string, at record.Place, why error) record.Record {
+	status := record.Error
+	if errors.As(why, new(*device.UnavailableError)) {
+		status = record.Skipped
 	}
-	return result.Record{
-		Schema: result.Schema, Suite: suiteName, Case: result.WholeDevice, Params: result.Params{}, Metrics: map[string]float64{},
+	return record.Record{
+		Schema: record.Schema, Suite: suiteName, Case: record.WholeDevice, Params: record.Params{}, Metrics: map[string]float64{},
 		At: at, Status: status, Reason: why.Error(),
 	}
 }

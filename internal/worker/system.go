@@ -5,9 +5,9 @@ import (
 	"os"
 	"runtime"
 
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/record"
 )
 
 // A system is what a node says of itself without touching a device.
@@ -17,23 +17,23 @@ type system struct {
 	Machine string
 	// NVIDIA and AMD count the GPUs on the PCI bus.
 	NVIDIA, AMD int
-	Grant       node.Grant
+	Grant       inventory.Grant
 }
 
 // BusRoot is the root of the file tree in which GPUs are counted. Tests point it at a tree of their own.
 var BusRoot = "/"
 
 func thisSystem() system {
-	s := system{OS: runtime.GOOS, Arch: runtime.GOARCH, Machine: node.BootID("/")}
-	_, s.Kernel = node.Host()
-	s.NVIDIA, s.AMD = node.GPUsOnBus(BusRoot)
-	s.Grant = node.GPUGrant(BusRoot, os.LookupEnv)
+	s := system{OS: runtime.GOOS, Arch: runtime.GOARCH, Machine: inventory.BootID("/")}
+	_, s.Kernel = inventory.Host()
+	s.NVIDIA, s.AMD = inventory.GPUsOnBus(BusRoot)
+	s.Grant = inventory.GPUGrant(BusRoot, os.LookupEnv)
 	return s
 }
 
-func (s system) node(host string) result.Node {
-	bus := &result.Bus{NVIDIA: s.NVIDIA, AMD: s.AMD, GrantedBy: s.Grant.By, Granted: s.Grant.Count}
-	return result.Node{Host: host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Bus: bus}
+func (s system) node(host string) record.Node {
+	bus := &record.Bus{NVIDIA: s.NVIDIA, AMD: s.AMD, GrantedBy: s.Grant.By, Granted: s.Grant.Count}
+	return record.Node{Host: host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Bus: bus}
 }
 
 // unsupportedGPUs is nil unless the node has AMD's.
@@ -41,9 +41,9 @@ func (s system) unsupportedGPUs() error {
 	if s.AMD == 0 {
 		return nil
 	}
-	return &op.Absent{What: fmt.Sprintf("GPUs not tested: there is no backend for this node's AMD GPUs (%d)", s.AMD)}
+	return &device.UnavailableError{What: fmt.Sprintf("GPUs not tested: there is no backend for this node's AMD GPUs (%d)", s.AMD)}
 }
 
-func inventory(info op.Info) result.Device {
-	return result.Device{Name: info.Name, Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts}
+func inventoryOf(info device.Info) record.Device {
+	return record.Device{Name: info.Name, Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts}
 }

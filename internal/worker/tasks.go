@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"slices"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // nameApart takes the GPUs that each task of one node sees. Where a launcher gives each task a cuda:0 of its own,
 // it renames them all by PCI address, or by UUID where MIG instances share an address.
-func nameApart(tasks [][]op.Info) {
+func nameApart(tasks [][]device.Info) {
 	uuidByName := map[string]string{}
 	uuidByAddress := map[string]string{}
 	sharedAddress := map[string]bool{}
 	ambiguous := false
 	for _, gpu := range slices.Concat(tasks...) {
-		uuid, address := gpu.Facts[op.FactUUID], gpu.Facts[op.FactPCI]
+		uuid, address := gpu.Facts[device.FactUUID], gpu.Facts[device.FactPCI]
 		if earlier, seen := uuidByName[gpu.Name]; seen && earlier != uuid {
 			ambiguous = true
 		}
@@ -30,13 +30,13 @@ func nameApart(tasks [][]op.Info) {
 	}
 	for _, gpus := range tasks {
 		for i, gpu := range gpus {
-			id := gpu.Facts[op.FactPCI]
+			id := gpu.Facts[device.FactPCI]
 			if sharedAddress[id] {
-				id = gpu.Facts[op.FactUUID]
+				id = gpu.Facts[device.FactUUID]
 			}
 			// A card that does not answer has neither.
 			if id != "" {
-				gpus[i].Name = op.CUDA + ":" + id
+				gpus[i].Name = device.CUDA + ":" + id
 			}
 		}
 	}
@@ -44,16 +44,16 @@ func nameApart(tasks [][]op.Info) {
 
 // A taskGPU is a GPU, and the task of its node that tests it.
 type taskGPU struct {
-	op.Info
+	device.Info
 	task int
 }
 
 // selectGPUs returns each GPU that a --device name means in any task, once. An index counts within each task, as it does for ranks.
 // A GPU goes to the task that sees the most GPUs beside it, so that its pairs can be measured.
-func selectGPUs(tasks [][]op.Info, device string) (selected []taskGPU) {
+func selectGPUs(tasks [][]device.Info, deviceName string) (selected []taskGPU) {
 	for _, gpus := range tasks {
 		for i, gpu := range gpus {
-			wanted := device == op.CUDA || op.FindGPU(gpus, device) == i
+			wanted := deviceName == device.CUDA || device.FindGPU(gpus, deviceName) == i
 			if wanted && !slices.ContainsFunc(selected, func(s taskGPU) bool { return s.Name == gpu.Name }) {
 				selected = append(selected, taskGPU{gpu, ownerOf(tasks, gpu.Name)})
 			}
@@ -62,10 +62,10 @@ func selectGPUs(tasks [][]op.Info, device string) (selected []taskGPU) {
 	return selected
 }
 
-func ownerOf(tasks [][]op.Info, name string) int {
+func ownerOf(tasks [][]device.Info, name string) int {
 	var candidates []int
 	for task, gpus := range tasks {
-		if slices.ContainsFunc(gpus, func(gpu op.Info) bool { return gpu.Name == name }) {
+		if slices.ContainsFunc(gpus, func(gpu device.Info) bool { return gpu.Name == name }) {
 			candidates = append(candidates, task)
 		}
 	}

@@ -5,17 +5,17 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // tasksOf reads "1b,3d 4c" as a task with two GPUs and a task with one. "1b/2" is a MIG instance, and "-" a task without a GPU.
-func tasksOf(layout string) (tasks [][]op.Info) {
+func tasksOf(layout string) (tasks [][]device.Info) {
 	for task := range strings.FieldsSeq(layout) {
-		var gpus []op.Info
+		var gpus []device.Info
 		for uuid := range strings.SplitSeq(task, ",") {
 			address, _, _ := strings.Cut(uuid, "/")
 			if uuid != "-" {
-				gpus = append(gpus, op.Info{Name: op.GPUName(len(gpus)), Facts: map[string]string{op.FactPCI: address, op.FactUUID: uuid}})
+				gpus = append(gpus, device.Info{Name: device.GPUName(len(gpus)), Facts: map[string]string{device.FactPCI: address, device.FactUUID: uuid}})
 			}
 		}
 		tasks = append(tasks, gpus)

@@ -5,16 +5,16 @@ import (
 	"ridgeline/internal/backend/cpu"
 	"ridgeline/internal/backend/cuda"
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/burnin"
-	"ridgeline/internal/suite/collective"
-	"ridgeline/internal/suite/distance"
-	"ridgeline/internal/suite/fabric/install"
-	"ridgeline/internal/suite/fabric/station"
-	"ridgeline/internal/suite/groupedgemm"
-	"ridgeline/internal/suite/moe"
-	"ridgeline/internal/suite/roofline"
+	"ridgeline/internal/suites/burnin"
+	"ridgeline/internal/suites/collective"
+	"ridgeline/internal/suites/distance"
+	"ridgeline/internal/suites/fabric/install"
+	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/groupedgemm"
+	"ridgeline/internal/suites/moe"
+	"ridgeline/internal/suites/roofline"
 )
 
 // Main serves the coordinator until it goes away.
@@ -38,12 +38,12 @@ func Main() error {
 // A heldDevice keeps the last device open, because a GPU's context takes most of a second to make.
 type heldDevice struct {
 	name   string
-	device op.Device
+	device device.Device
 }
 
-func (h *heldDevice) open(name string, threads int) (op.Device, error) {
+func (h *heldDevice) open(name string, threads int) (device.Device, error) {
 	if h.device != nil {
-		if name == h.name && (name != op.CPU || threads == h.device.Info().Threads) {
+		if name == h.name && (name != device.CPU || threads == h.device.Info().Threads) {
 			return h.device, nil
 		}
 		h.device.Close()
@@ -53,8 +53,8 @@ func (h *heldDevice) open(name string, threads int) (op.Device, error) {
 	return device, err
 }
 
-func openDevice(name string, threads int) (op.Device, error) {
-	if name == op.CPU {
+func openDevice(name string, threads int) (device.Device, error) {
+	if name == device.CPU {
 		return cpu.Open(threads)
 	}
 	device, err := cuda.OpenNamed(name)
@@ -64,21 +64,21 @@ func openDevice(name string, threads int) (op.Device, error) {
 	return device, nil
 }
 
-func openTeam(e op.Enrolment) (op.Team, error) {
-	if e.Kind == op.CPU {
-		return cpu.OpenTeam(e)
+func openTeam(e device.CommConfig) (device.Communicator, error) {
+	if e.Kind == device.CPU {
+		return cpu.OpenCommunicator(e)
 	}
-	return cuda.OpenTeam(e)
+	return cuda.OpenCommunicator(e)
 }
 
-func openShuttle(p op.Passage) (op.Shuttle, error) {
-	if p.Kind == op.CPU {
-		return cpu.OpenShuttle(p)
+func openShuttle(p device.DispatcherConfig) (device.Dispatcher, error) {
+	if p.Kind == device.CPU {
+		return cpu.OpenDispatcher(p)
 	}
-	return cuda.OpenShuttle(p)
+	return cuda.OpenDispatcher(p)
 }
 
 // IsDeviceName reports whether --device may be given the name.
 func IsDeviceName(name string) bool {
-	return op.IsGPUName(name) || name == op.CPU || name == op.CUDA
+	return device.IsGPUName(name) || name == device.CPU || name == device.CUDA
 }

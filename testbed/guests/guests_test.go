@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 var (
@@ -44,8 +44,8 @@ func write(t *testing.T, path, text string) string {
 }
 
 type outcome struct {
-	Records  []result.Record
-	Findings []result.Finding
+	Records  []record.Record
+	Findings []record.Finding
 	code     int
 	out      string
 	said     string
@@ -81,7 +81,7 @@ func fabric(t *testing.T, args ...string) outcome {
 
 func (o outcome) failures() (blamed []string) {
 	for _, f := range o.Findings {
-		if f.Level == result.Fail {
+		if f.Level == record.Fail {
 			blamed = append(blamed, fmt.Sprint(f.Kind, f.At))
 		}
 	}
@@ -103,17 +103,17 @@ func TestAllSixToolsFromCVSsFiles(t *testing.T) {
 		"ib_bw_test_list": ["ib_write_bw", "ib_read_bw", "ib_send_bw"], "ib_lat_test_list": ["ib_write_lat", "ib_read_lat", "ib_send_lat"]`, "/opt"))
 	var ran []string
 	for _, r := range o.Records {
-		figure, _ := r.Figure()
-		if _, gated := r.Threshold(); r.Status == result.OK && figure > 0 && r.At.String() == "node2 rxe1" && gated == (r.Case == "ib_write_bw") &&
-			slices.Equal(r.Labels, []string{result.LabelHostMemory, result.LabelSoftwareRDMA}) {
+		figure, _ := r.LinkValue()
+		if _, gated := r.Threshold(); r.Status == record.OK && figure > 0 && r.At.String() == "node2 rxe1" && gated == (r.Case == "ib_write_bw") &&
+			slices.Equal(r.Labels, []string{record.LabelHostMemory, record.LabelSoftwareRDMA}) {
 			ran = append(ran, r.Case)
 		}
 	}
 	odd := o.Records[len(o.Records)-1]
-	if o.code != 0 || len(ran) != 6 || odd.At.Host != "node3" || odd.Status != result.Skipped {
+	if o.code != 0 || len(ran) != 6 || odd.At.Host != "node3" || odd.Status != record.Skipped {
 		t.Fatal(o)
 	}
-	raw := must(t, "cat", filepath.Join(o.out, result.LinkLog(o.Records[0].At, *o.Records[0].Peer)))
+	raw := must(t, "cat", filepath.Join(o.out, record.LinkLog(o.Records[0].At, *o.Records[0].Peer)))
 	if !strings.Contains(raw, "ib_send_bw -d rxe1 -x 1 --report_gbits -b -F -D 2 -p 1516 -s 4096 -q 2 10.77.0.2\n") || strings.Count(raw, "#bytes") != 11 {
 		t.Error(raw)
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // These benchmarks are for tuning. Run them with -benchtime=7x: each iteration gives every contender a turn.
@@ -18,7 +18,7 @@ var benchThreads = flag.Int("threads", 0, "threads for the benchmarks; 0 is all"
 
 type bench struct {
 	*testing.B
-	*device
+	*cpuDevice
 }
 
 func runBench(b *testing.B, name string, body func(b bench)) {
@@ -28,14 +28,14 @@ func runBench(b *testing.B, name string, body func(b bench)) {
 			b.Fatal(err)
 		}
 		b.Cleanup(d.Close)
-		body(bench{b, d.(*device)})
+		body(bench{b, d.(*cpuDevice)})
 	})
 }
 
-func (b bench) random(dtype op.DType, n int) op.Buffer {
+func (b bench) random(dtype device.DType, n int) device.Buffer {
 	buffer, err := b.Alloc(dtype, int64(n))
-	if err == nil && dtype != op.I32 {
-		err = buffer.Fill(op.NewNormal(1, uint64(n), dtype))
+	if err == nil && dtype != device.I32 {
+		err = buffer.Fill(device.NewNormal(1, uint64(n), dtype))
 	}
 	if err != nil {
 		b.Fatal(err)
@@ -46,11 +46,11 @@ func (b bench) random(dtype op.DType, n int) op.Buffer {
 
 type contender struct {
 	name string
-	*op.Kernel
+	*device.Kernel
 }
 
 // bound returns the implementations that the device has.
-func (b bench) bound(p op.Problem, impls ...op.Impl) (all []contender) {
+func (b bench) bound(p device.Problem, impls ...device.Impl) (all []contender) {
 	for _, impl := range impls {
 		if k, err := b.Bind(p, impl); err != nil {
 			b.Log(err)
@@ -79,7 +79,7 @@ func (b bench) race(work float64, unit string, contenders []contender) {
 					}
 				}
 			}
-			if c.name == string(op.Vendor) {
+			if c.name == string(device.Vendor) {
 				time.Sleep(libraryDozesOff)
 			}
 		}
@@ -101,7 +101,7 @@ func BenchmarkLaunch(b *testing.B) {
 func BenchmarkPeak(b *testing.B) {
 	for _, dtype := range floats {
 		runBench(b, string(dtype), func(b bench) {
-			peak := b.bound(op.Peak{Unit: op.FMA, DType: dtype, Tally: b.random(op.F64, b.threads)}, op.Tuned)
+			peak := b.bound(device.Peak{Unit: device.FMA, DType: dtype, Counts: b.random(device.F64, b.threads)}, device.Tuned)
 			b.race(peak[0].FLOPs, "GFLOP/s", peak)
 			b.ReportMetric(clockMHz(), "MHz")
 		})
@@ -110,26 +110,26 @@ func BenchmarkPeak(b *testing.B) {
 
 // BenchmarkStream races every mover, to show whether the list of candidates is a good one.
 func BenchmarkStream(b *testing.B) {
-	for i, level := range []string{"l1", "l2", "l3", op.DRAM} {
-		for _, traffic := range []op.Traffic{op.Read, op.Write, op.Copy} {
+	for i, level := range []string{"l1", "l2", "l3", device.DRAM} {
+		for _, traffic := range []device.Traffic{device.Read, device.Write, device.Copy} {
 			runBench(b, level+"/"+string(traffic), func(b bench) {
 				bytes, arrays := 8*b.lastCache(), 1
-				if level != op.DRAM && i >= len(b.levels) {
+				if level != device.DRAM && i >= len(b.levels) {
 					b.Skip("no such cache")
-				} else if level != op.DRAM {
+				} else if level != device.DRAM {
 					bytes = b.levels[i].total / 2
 				}
-				if traffic == op.Copy {
+				if traffic == device.Copy {
 					arrays = 2
 				}
-				words, passes := roundUp(bytes/4/arrays, op.StreamGrain), ceilDiv(b.threads*32<<20, bytes)
-				p := op.Stream{Traffic: traffic, Level: level, Passes: int64(passes), Dst: b.random(op.F32, words), Src: b.random(op.F32, words)}
+				words, passes := roundUp(bytes/4/arrays, device.StreamAlignment), ceilDiv(b.threads*32<<20, bytes)
+				p := device.Stream{Traffic: traffic, Level: level, Passes: int64(passes), Dst: b.random(device.F32, words), Src: b.random(device.F32, words)}
 				var all []contender
 				isa := *b.isa
 				b.isa = &isa
-				for _, mover := range moversFor(&isa, traffic, level == op.DRAM) {
+				for _, mover := range moversFor(&isa, traffic, level == device.DRAM) {
 					isa.Movers = []simd.Mover{mover}
-					k := b.bound(p, op.Tuned)[0].Kernel
+					k := b.bound(p, device.Tuned)[0].Kernel
 					all = append(all, contender{k.Variant, k})
 				}
 				b.race(float64(4*words*arrays*passes), "GB/s", all)
@@ -141,8 +141,8 @@ func BenchmarkStream(b *testing.B) {
 func BenchmarkTriad(b *testing.B) {
 	runBench(b, "dram", func(b bench) {
 		n := b.lastCache()
-		p := op.Triad{A: b.random(op.F32, n), B: b.random(op.F32, n), C: b.random(op.F32, n), Scalar: 3}
-		b.race(float64(12*n), "GB/s", b.bound(p, op.Baseline, op.Tuned))
+		p := device.Triad{A: b.random(device.F32, n), B: b.random(device.F32, n), C: b.random(device.F32, n), Scalar: 3}
+		b.race(float64(12*n), "GB/s", b.bound(p, device.Baseline, device.Tuned))
 	})
 }
 
@@ -150,15 +150,15 @@ func BenchmarkGEMV(b *testing.B) {
 	for _, shape := range [][2]int{{16384, 16384}, {1 << 20, 64}, {64, 1 << 20}} {
 		m, n := shape[0], shape[1]
 		runBench(b, fmt.Sprint(m, "x", n), func(b bench) {
-			p := op.GEMV{M: int64(m), N: int64(n), Y: b.random(op.F32, m), A: b.random(op.F32, m*n), X: b.random(op.F32, n)}
-			b.race(float64(4*(m*n+m+n)), "GB/s", b.bound(p, op.Tuned, op.Vendor))
+			p := device.GEMV{M: int64(m), N: int64(n), Y: b.random(device.F32, m), A: b.random(device.F32, m*n), X: b.random(device.F32, n)}
+			b.race(float64(4*(m*n+m+n)), "GB/s", b.bound(p, device.Tuned, device.Vendor))
 		})
 	}
 }
 
-func (b bench) cube(dtype op.DType, n int) (p op.GEMM, flops float64) {
+func (b bench) cube(dtype device.DType, n int) (p device.GEMM, flops float64) {
 	side := int64(n)
-	return op.GEMM{M: side, N: side, K: side, C: b.random(dtype, n*n), A: b.random(dtype, n*n), B: b.random(dtype, n*n)}, float64(2 * n * n * n)
+	return device.GEMM{M: side, N: side, K: side, C: b.random(dtype, n*n), A: b.random(dtype, n*n), B: b.random(dtype, n*n)}, float64(2 * n * n * n)
 }
 
 func BenchmarkGEMM(b *testing.B) {
@@ -166,7 +166,7 @@ func BenchmarkGEMM(b *testing.B) {
 		for _, n := range []int{128, 509, 2048} {
 			runBench(b, fmt.Sprint(dtype, "/", n), func(b bench) {
 				p, flops := b.cube(dtype, n)
-				b.race(flops, "GFLOP/s", b.bound(p, op.Tuned, op.Vendor))
+				b.race(flops, "GFLOP/s", b.bound(p, device.Tuned, device.Vendor))
 			})
 		}
 	}
@@ -177,23 +177,23 @@ func BenchmarkGrouped(b *testing.B) {
 	const m, n, k, groups = 2048, 1024, 1024, 4
 	for _, products := range []int{1, 3} {
 		runBench(b, fmt.Sprint(products, "products"), func(b bench) {
-			f32 := b.bound(op.GEMM{M: m, N: n, K: k, C: b.random(op.F32, m*n), A: b.random(op.F32, m*k), B: b.random(op.F32, n*k)}, op.Tuned)[0]
-			all := []contender{{"f32", &op.Kernel{Launch: func() (err error) {
+			f32 := b.bound(device.GEMM{M: m, N: n, K: k, C: b.random(device.F32, m*n), A: b.random(device.F32, m*k), B: b.random(device.F32, n*k)}, device.Tuned)[0]
+			all := []contender{{"f32", &device.Kernel{Launch: func() (err error) {
 				for range products {
 					err = errors.Join(err, f32.Launch())
 				}
 				return err
 			}}}}
-			p := op.Grouped{
-				M: m, N: n, K: k, G: groups, Offsets: b.random(op.I32, groups),
-				A: b.random(op.BF16, m*k), W: b.random(op.BF16, groups*n*k), Y: b.random(op.BF16, m*n),
+			p := device.Grouped{
+				M: m, N: n, K: k, G: groups, Offsets: b.random(device.I32, groups),
+				A: b.random(device.BF16, m*k), W: b.random(device.BF16, groups*n*k), Y: b.random(device.BF16, m*n),
 			}
 			copy(view[int32](p.Offsets.(*buffer).bytes), []int32{288, 1120, 1504, m})
 			if products > 1 {
-				p.DY, p.DA, p.DW = b.random(op.BF16, m*n), b.random(op.BF16, m*k), b.random(op.BF16, groups*n*k)
+				p.DY, p.DA, p.DW = b.random(device.BF16, m*n), b.random(device.BF16, m*k), b.random(device.BF16, groups*n*k)
 			}
-			for _, p.Recipe = range op.Recipes {
-				all = append(all, contender{string(p.Recipe), b.bound(p, op.Tuned)[0].Kernel})
+			for _, p.Recipe = range device.Recipes {
+				all = append(all, contender{string(p.Recipe), b.bound(p, device.Tuned)[0].Kernel})
 			}
 			b.race(float64(products)*2*m*n*k, "GFLOP/s", all)
 		})
@@ -211,7 +211,7 @@ func BenchmarkBlocks(b *testing.B) {
 			for _, depth := range []int{256, 384, 512, 1024} {
 				for _, share := range []int{2, 3, 4} {
 					isa.F32.Tile.Depth, isa.F64.Tile.Depth, b.levels[1].total = depth, depth, l2*l2Share/share
-					all = append(all, contender{fmt.Sprintf("depth%d-share%d", depth, share), b.bound(p, op.Tuned)[0].Kernel})
+					all = append(all, contender{fmt.Sprintf("depth%d-share%d", depth, share), b.bound(p, device.Tuned)[0].Kernel})
 				}
 			}
 			b.race(flops, "GFLOP/s", all)
@@ -229,22 +229,22 @@ func BenchmarkSpMV(b *testing.B) {
 		rowStart, columns := pattern(rows, rows, c.scattered, c.length)
 		for _, dtype := range floats {
 			runBench(b, c.name+"/"+string(dtype), func(b bench) {
-				upload := func(indices []int32) op.Buffer {
-					buffer := b.random(op.I32, len(indices))
-					if err := buffer.Write(0, op.Bytes(indices)); err != nil {
+				upload := func(indices []int32) device.Buffer {
+					buffer := b.random(device.I32, len(indices))
+					if err := buffer.Write(0, device.Bytes(indices)); err != nil {
 						b.Fatal(err)
 					}
 					return buffer
 				}
-				p := op.SpMV{
+				p := device.SpMV{
 					Rows: rows, Cols: rows, Y: b.random(dtype, rows), X: b.random(dtype, rows), HostRowStart: rowStart,
 					RowStart: upload(rowStart), Columns: upload(columns), Values: b.random(dtype, len(columns)),
 				}
-				all, whole, isa := b.bound(p, op.Baseline), b.isa, *b.isa
+				all, whole, isa := b.bound(p, device.Baseline), b.isa, *b.isa
 				b.isa = &isa
 				for i, sparse := range whole.F32.Sparse {
 					isa.F32.Sparse, isa.F64.Sparse = whole.F32.Sparse[i:i+1], whole.F64.Sparse[i:i+1]
-					all = append(all, contender{sparse.Name, b.bound(p, op.Tuned)[0].Kernel})
+					all = append(all, contender{sparse.Name, b.bound(p, device.Tuned)[0].Kernel})
 				}
 				b.race(float64(2*len(columns)), "GFLOP/s", all)
 			})
@@ -255,9 +255,9 @@ func BenchmarkSpMV(b *testing.B) {
 func BenchmarkFFT(b *testing.B) {
 	for _, exponent := range []int{3, 6, 10, 12, 16, 20} {
 		runBench(b, fmt.Sprint(1<<exponent), func(b bench) {
-			points := roundUp(b.lastCache()/2, op.MaxFFT)
-			p := op.FFT{N: 1 << exponent, Batch: int64(points >> exponent), Out: b.random(op.F32, 2*points), In: b.random(op.F32, 2*points)}
-			b.race(float64(5*points*exponent), "GFLOP/s", b.bound(p, op.Tuned, op.Vendor))
+			points := roundUp(b.lastCache()/2, device.MaxFFT)
+			p := device.FFT{N: 1 << exponent, Batch: int64(points >> exponent), Out: b.random(device.F32, 2*points), In: b.random(device.F32, 2*points)}
+			b.race(float64(5*points*exponent), "GFLOP/s", b.bound(p, device.Tuned, device.Vendor))
 		})
 	}
 }

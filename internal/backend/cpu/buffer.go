@@ -4,19 +4,19 @@ import (
 	"fmt"
 	"sync"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A buffer's pages are first touched by the pool, in even shares, which is how kernels divide them.
 type buffer struct {
 	*mapping
-	device *device
-	dtype  op.DType
+	device *cpuDevice
+	dtype  device.DType
 	length int64
 	placed sync.Once
 }
 
-func (d *device) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
+func (d *cpuDevice) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
 	if n < 0 || n > maxMapping/dtype.Size() {
 		return nil, fmt.Errorf("cannot allocate %d elements of %s", n, dtype)
 	}
@@ -27,9 +27,9 @@ func (d *device) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
 	return &buffer{mapping: m, device: d, dtype: dtype, length: n}, nil
 }
 
-func (b *buffer) DType() op.DType { return b.dtype }
-func (b *buffer) Len() int64      { return b.length }
-func (b *buffer) Free()           { b.free() }
+func (b *buffer) DType() device.DType { return b.dtype }
+func (b *buffer) Len() int64          { return b.length }
+func (b *buffer) Free()               { b.free() }
 
 func (b *buffer) Read(offset int64, dst []byte) error {
 	src, err := b.window(offset, len(dst))
@@ -78,8 +78,8 @@ func (b *buffer) overwrite(work func(lo, hi int)) error {
 	return b.eachShare(work)
 }
 
-func (b *buffer) Fill(source op.Normal) error {
-	if b.dtype == op.I32 {
+func (b *buffer) Fill(source device.Normal) error {
+	if b.dtype == device.I32 {
 		return fmt.Errorf("cannot fill a buffer of %s with normal values", b.dtype)
 	}
 	size := int(b.dtype.Size())

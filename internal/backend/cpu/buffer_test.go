@@ -8,20 +8,20 @@ import (
 	"testing"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 func onThreeThreads(t *testing.T, test func(r *rig)) {
-	eachCount(t, simd.Available()[0], op.Tuned, []int{3}, test)
+	eachCount(t, simd.Available()[0], device.Tuned, []int{3}, test)
 }
 
 func TestFillFlushAndPoison(t *testing.T) {
 	onThreeThreads(t, func(r *rig) {
-		for _, dtype := range []op.DType{op.F32, op.F64, op.BF16} {
+		for _, dtype := range []device.DType{device.F32, device.F64, device.BF16} {
 			for _, n := range []int{0, 1, 5003} {
-				b, source := r.output(dtype, n), op.NewNormal(3, 4, dtype)
+				b, source := r.output(dtype, n), device.NewNormal(3, 4, dtype)
 				r.must(b.Fill(source))
-				r.must(r.Flush([]op.Buffer{b}))
+				r.must(r.Flush([]device.Buffer{b}))
 				r.must(r.sweepCaches())
 				raw, got := make([]byte, len(b.bytes)), make([]float64, n)
 				r.must(b.Read(0, raw))
@@ -37,24 +37,24 @@ func TestFillFlushAndPoison(t *testing.T) {
 				}
 			}
 		}
-		expectError(r.T, r.output(op.I32, 1).Fill(op.Normal{}), "i32")
+		expectError(r.T, r.output(device.I32, 1).Fill(device.Normal{}), "i32")
 	})
 }
 
 func TestConcurrentWrites(t *testing.T) {
 	const writers, each = 16, 1500
 	onThreeThreads(t, func(r *rig) {
-		b, got := r.output(op.I32, writers*each), make([]int32, writers*each)
+		b, got := r.output(device.I32, writers*each), make([]int32, writers*each)
 		var all sync.WaitGroup
 		for w := range writers {
 			all.Go(func() {
-				if err := b.Write(int64(w*each), op.Bytes(slices.Repeat([]int32{int32(w - 99)}, each))); err != nil {
+				if err := b.Write(int64(w*each), device.Bytes(slices.Repeat([]int32{int32(w - 99)}, each))); err != nil {
 					r.Error(err)
 				}
 			})
 		}
 		all.Wait()
-		r.must(b.Read(0, op.Bytes(got)))
+		r.must(b.Read(0, device.Bytes(got)))
 		for i, x := range got {
 			if x != int32(i/each-99) {
 				r.Fatalf("element %d is %d", i, x)
@@ -65,7 +65,7 @@ func TestConcurrentWrites(t *testing.T) {
 
 func TestBufferBounds(t *testing.T) {
 	onThreeThreads(t, func(r *rig) {
-		b := r.output(op.F32, 4)
+		b := r.output(device.F32, 4)
 		for _, offset := range []int64{-1, 3, 5, math.MaxInt64} {
 			expectError(r.T, b.Read(offset, make([]byte, 8)), "outside")
 			expectError(r.T, b.Write(offset, make([]byte, 8)), "outside")
@@ -74,7 +74,7 @@ func TestBufferBounds(t *testing.T) {
 		b.Free()
 		expectError(r.T, b.Read(0, make([]byte, 4)), "outside")
 		for _, n := range []int64{-1, 1 << 53, math.MaxInt64} {
-			_, err := r.Alloc(op.F64, n)
+			_, err := r.Alloc(device.F64, n)
 			expectError(r.T, err, "cannot allocate")
 		}
 	})
@@ -84,7 +84,7 @@ func TestBufferBounds(t *testing.T) {
 func TestIndicesPast32Bits(t *testing.T) {
 	const far = 1<<31 + 5
 	onThreeThreads(t, func(r *rig) {
-		allocated, err := r.Alloc(op.F32, far+2)
+		allocated, err := r.Alloc(device.F32, far+2)
 		if err != nil {
 			r.Skip(err)
 		}
@@ -92,7 +92,7 @@ func TestIndicesPast32Bits(t *testing.T) {
 		a := view[float32](allocated.(*buffer).bytes)
 		a[0], a[1], a[far], a[far+1] = 1, 2, 3, 4
 		got := make([]float32, 2)
-		if r.must(allocated.Read(far, op.Bytes(got))); !slices.Equal(got, []float32{3, 4}) {
+		if r.must(allocated.Read(far, device.Bytes(got))); !slices.Equal(got, []float32{3, 4}) {
 			r.Errorf("read %v", got)
 		}
 		for _, isa := range simd.Available() {

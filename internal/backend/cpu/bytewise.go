@@ -2,7 +2,7 @@ package cpu
 
 import "fmt"
 
-// bytewise is host memory as an op.Bytewise.
+// bytewise is host memory as an device.Bytewise.
 type bytewise []byte
 
 func (b bytewise) ReadAt(dst []byte, offset int64) (int, error) {

@@ -3,14 +3,14 @@ package cpu
 import (
 	"testing"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 func TestPeakCountsItsWork(t *testing.T) {
 	eachTuned(t, func(r *rig) {
 		for _, dtype := range floats {
-			tally := r.output(op.F64, r.threads)
-			got, k := r.solve(op.Peak{Unit: op.FMA, DType: dtype, Tally: tally}, tally)
+			tally := r.output(device.F64, r.threads)
+			got, k := r.solve(device.Peak{Unit: device.FMA, DType: dtype, Counts: tally}, tally)
 			total := 0.0
 			for _, count := range got {
 				total += count
@@ -31,28 +31,28 @@ func TestStream(t *testing.T) {
 		for _, c := range []struct {
 			level string
 			words int
-		}{{"l1", op.StreamGrain}, {op.DRAM, 7 * op.StreamGrain}} {
+		}{{"l1", device.StreamAlignment}, {device.DRAM, 7 * device.StreamAlignment}} {
 			src, sum := make([]float64, c.words), uint32(0)
 			for i := range src {
-				src[i] = float64(int32(op.Hash(1, uint64(i))))
+				src[i] = float64(int32(device.Hash(1, uint64(i))))
 				sum += passes * uint32(int32(src[i]))
 			}
-			stream := func(traffic op.Traffic, src op.Buffer, outputs int) []float64 {
-				dst := r.output(op.I32, outputs)
-				got, k := r.solve(op.Stream{Traffic: traffic, Level: c.level, Passes: passes, Word: word, Dst: dst, Src: src}, dst)
+			stream := func(traffic device.Traffic, src device.Buffer, outputs int) []float64 {
+				dst := r.output(device.I32, outputs)
+				got, k := r.solve(device.Stream{Traffic: traffic, Level: c.level, Passes: passes, Word: word, Dst: dst, Src: src}, dst)
 				if hasLowerBound(k) != (r.isa.Name == "go") {
 					r.Errorf("%s has labels %v", k.Variant, k.Labels)
 				}
 				return got
 			}
 
-			for _, part := range stream(op.Read, r.input(op.I32, src), r.threads) {
+			for _, part := range stream(device.Read, r.input(device.I32, src), r.threads) {
 				sum -= uint32(int32(part))
 			}
 			if sum != 0 {
 				r.Errorf("%s: the sums read are off by %d", c.level, sum)
 			}
-			written, copied := stream(op.Write, nil, c.words), stream(op.Copy, r.input(op.I32, src), c.words)
+			written, copied := stream(device.Write, nil, c.words), stream(device.Copy, r.input(device.I32, src), c.words)
 			for i := range src {
 				if written[i] != word || copied[i] != src[i] {
 					r.Fatalf("%s: word %d was written as %v and copied as %v, from %v", c.level, i, written[i], copied[i], src[i])

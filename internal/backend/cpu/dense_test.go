@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 func TestTriad(t *testing.T) {
@@ -24,14 +24,14 @@ func TestTriad(t *testing.T) {
 					want[i].add(scalar, c[i])
 				}
 				a := r.output(dtype, n)
-				got, k := r.solve(op.Triad{A: a, B: r.input(dtype, b), C: r.input(dtype, c), Scalar: scalar}, a)
+				got, k := r.solve(device.Triad{A: a, B: r.input(dtype, b), C: r.input(dtype, c), Scalar: scalar}, a)
 				r.compare(fmt.Sprint(n), dtype, got, want)
 
-				bypass, streams := n == pastCache && r.impl == op.Tuned && r.isa.VectorBytes > 0, 4
+				bypass, streams := n == pastCache && r.impl == device.Tuned && r.isa.VectorBytes > 0, 4
 				if bypass {
 					streams = 3
 				}
-				if traffic := k.Model[op.ModelTraffic(op.DRAM)]; strings.HasSuffix(k.Variant, "-nt") != bypass || traffic != float64(streams*n)*float64(dtype.Size()) {
+				if traffic := k.Model[device.ModelTraffic(device.DRAM)]; strings.HasSuffix(k.Variant, "-nt") != bypass || traffic != float64(streams*n)*float64(dtype.Size()) {
 					r.Errorf("n = %d: %s moves %v bytes, want %d streams", n, k.Variant, traffic, streams)
 				}
 			}
@@ -48,7 +48,7 @@ func TestGEMV(t *testing.T) {
 		for _, dtype := range floats {
 			for _, shape := range shapes {
 				m, n := shape[0], shape[1]
-				if dtype == op.F64 && n > 4000 {
+				if dtype == device.F64 && n > 4000 {
 					n /= 2 // as many bytes, and so as many panels
 				}
 				a, x := normals(dtype, 1, m*n), normals(dtype, 2, n)
@@ -57,11 +57,11 @@ func TestGEMV(t *testing.T) {
 					want[i] = exactDot(a[i*n:][:n], x)
 				}
 				y := r.output(dtype, m)
-				got, k := r.solve(op.GEMV{M: int64(m), N: int64(n), Y: y, A: r.input(dtype, a), X: r.input(dtype, x)}, y)
+				got, k := r.solve(device.GEMV{M: int64(m), N: int64(n), Y: y, A: r.input(dtype, a), X: r.input(dtype, x)}, y)
 				r.compare(fmt.Sprint(shape), dtype, got, want)
-				if imbalance := k.Model[op.ModelImbalance]; r.impl == op.Tuned && m*n > 7000 && imbalance > 1.05 {
+				if imbalance := k.Model[device.ModelImbalance]; r.impl == device.Tuned && m*n > 7000 && imbalance > 1.05 {
 					r.Errorf("%v: imbalance is %v", shape, imbalance)
-				} else if r.impl == op.Baseline && m == 1 && imbalance != float64(r.threads) {
+				} else if r.impl == device.Baseline && m == 1 && imbalance != float64(r.threads) {
 					r.Errorf("one row on %d threads has imbalance %v", r.threads, imbalance)
 				}
 			}
@@ -71,12 +71,12 @@ func TestGEMV(t *testing.T) {
 
 func TestGEMM(t *testing.T) {
 	eachImpl(t, "gemm", func(r *rig) {
-		testGEMM(r, op.F32, r.isa.F32.Tile)
-		testGEMM(r, op.F64, r.isa.F64.Tile)
+		testGEMM(r, device.F32, r.isa.F32.Tile)
+		testGEMM(r, device.F64, r.isa.F64.Tile)
 	})
 }
 
-func testGEMM[T simd.Float](r *rig, dtype op.DType, tile simd.Tile[T]) {
+func testGEMM[T simd.Float](r *rig, dtype device.DType, tile simd.Tile[T]) {
 	rows, columns, depth := tile.Rows, tile.Columns, tile.Depth
 	for _, shape := range [][3]int{
 		{0, 3, 3}, {3, 0, 3}, {3, 3, 0}, {1, 1, 1}, {2, 3, 5},
@@ -91,7 +91,7 @@ func testGEMM[T simd.Float](r *rig, dtype op.DType, tile simd.Tile[T]) {
 			want[i] = exactDot(a[i/n*k:][:k], b[i%n*k:][:k])
 		}
 		c := r.output(dtype, m*n)
-		got, _ := r.solve(op.GEMM{M: int64(m), N: int64(n), K: int64(k), C: c, A: r.input(dtype, a), B: r.input(dtype, b)}, c)
+		got, _ := r.solve(device.GEMM{M: int64(m), N: int64(n), K: int64(k), C: c, A: r.input(dtype, a), B: r.input(dtype, b)}, c)
 		r.compare(fmt.Sprint(shape), dtype, got, want)
 	}
 }
@@ -110,19 +110,19 @@ func TestGEMMTrafficFallsOutward(t *testing.T) {
 	d := testDevice(t, simd.Available()[0], 2)
 	// Each level is large enough for the block that is meant to stay in it.
 	d.levels = []level{{"l1", 128 << 10, 256 << 10}, {"l2", 1 << 20, 2 << 20}, {"l3", 8 << 20, 8 << 20}}
-	g := gemm[float32]{device: d, m: n, n: n, k: n, b: make([]float32, n*n)}
+	g := gemm[float32]{cpuDevice: d, m: n, n: n, k: n, b: make([]float32, n*n)}
 	tuned := g.traffic(chooseBlocks(n, n, n, d.isa.F32.Tile, d.threads, d.threadL2()).moved)
 	baseline := g.baseline().Model
 
 	inner := 2 * 4.0 * n * n * n
-	for _, level := range []string{"l1", "l2", "l3", op.DRAM} {
-		key := op.ModelTraffic(level)
+	for _, level := range []string{"l1", "l2", "l3", device.DRAM} {
+		key := device.ModelTraffic(level)
 		if tuned[key] > inner || tuned[key] >= baseline[key] || tuned[key] < 3*4*n*n {
 			t.Errorf("%s: tuned moves %g, baseline %g, the level inside %g", level, tuned[key], baseline[key], inner)
 		}
 		inner = tuned[key]
 	}
-	if got, want := baseline[op.ModelTraffic(op.DRAM)], 4.0*(n*n*n+3*n*n); got != want {
+	if got, want := baseline[device.ModelTraffic(device.DRAM)], 4.0*(n*n*n+3*n*n); got != want {
 		t.Errorf("the baseline moves %g bytes of memory, want %g for re-reading B", got, want)
 	}
 }

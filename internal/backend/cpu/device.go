@@ -8,8 +8,8 @@ import (
 
 	"ridgeline/internal/backend/cpu/pool"
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
 // isaVariable forces an instruction set.
@@ -17,7 +17,7 @@ const isaVariable = "RIDGELINE_CPU_ISA"
 
 const cacheLine = 64
 
-type device struct {
+type cpuDevice struct {
 	machine
 	isa     *simd.ISA
 	pairs   *simd.PairTile // nil where bf16 is widened
@@ -27,12 +27,12 @@ type device struct {
 }
 
 // Open returns the CPU with so many threads. 0 means every CPU in the affinity mask, up to a cgroup's quota.
-func Open(threads int) (op.Device, error) {
+func Open(threads int) (device.Device, error) {
 	isa, err := chosenISA()
 	if err != nil {
 		return nil, err
 	}
-	m, err := survey("/", node.Affinity(), threads)
+	m, err := survey("/", inventory.Affinity(), threads)
 	if err != nil {
 		return nil, err
 	}
@@ -47,11 +47,11 @@ func chosenISA() (*simd.ISA, error) {
 	return isa, nil
 }
 
-func newDevice(m machine, isa *simd.ISA) *device {
-	return &device{machine: m, isa: isa, pairs: simd.BestPairTile(isa), pool: pool.New(m.cpus.IDs()), threads: len(m.cpus)}
+func newDevice(m machine, isa *simd.ISA) *cpuDevice {
+	return &cpuDevice{machine: m, isa: isa, pairs: simd.BestPairTile(isa), pool: pool.New(m.cpus.IDs()), threads: len(m.cpus)}
 }
 
-func (d *device) Time(launch func() error, calls int) (time.Duration, error) {
+func (d *cpuDevice) Time(launch func() error, calls int) (time.Duration, error) {
 	return d.pool.Time(func() error {
 		for range calls {
 			if err := launch(); err != nil {
@@ -62,18 +62,18 @@ func (d *device) Time(launch func() error, calls int) (time.Duration, error) {
 	})
 }
 
-func (d *device) Close() {
+func (d *cpuDevice) Close() {
 	d.pool.Close()
 	d.sweep.free()
 }
 
 // launcher makes a Kernel.Launch of a job.
-func (d *device) launcher(job pool.Job) func() error {
+func (d *cpuDevice) launcher(job pool.Job) func() error {
 	return func() error { return d.pool.Launch(job) }
 }
 
 // split makes a job that gives each thread its share of [0, n), if it has one.
-func (d *device) split(n, grain int, work func(lo, hi int)) pool.Job {
+func (d *cpuDevice) split(n, grain int, work func(lo, hi int)) pool.Job {
 	shares := make([][2]int, d.threads)
 	for thread := range shares {
 		shares[thread][0], shares[thread][1] = pool.Share(n, grain, thread, d.threads)

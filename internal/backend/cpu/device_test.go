@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
 func expectError(t *testing.T, err error, mention string) {
@@ -43,7 +43,7 @@ func TestOpenDescribesEachISA(t *testing.T) {
 }
 
 func TestOpenRefuses(t *testing.T) {
-	_, err := Open(len(node.Affinity()) + 1)
+	_, err := Open(len(inventory.Affinity()) + 1)
 	expectError(t, err, "may use only")
 	_, err = Open(-1)
 	expectError(t, err, "-1")
@@ -88,15 +88,15 @@ func TestSupports(t *testing.T) {
 	d := testDevice(t, simd.Available()[0], 1)
 	for _, c := range []struct {
 		problem string
-		dtype   op.DType
-		impl    op.Impl
+		dtype   device.DType
+		impl    device.Impl
 		offered bool
 	}{
-		{"gemm", op.F64, op.Tuned, true}, {"fft", op.F32, op.Baseline, true}, {"stream", op.I32, op.Tuned, true},
-		{"gemm", op.BF16, op.Tuned, false}, {"fft", op.F64, op.Tuned, false}, {"sort", op.F32, op.Tuned, false},
-		{"triad", op.F32, op.Vendor, false}, {"spmv", op.F32, op.Vendor, false}, {"peak", op.F32, op.Baseline, false},
+		{"gemm", device.F64, device.Tuned, true}, {"fft", device.F32, device.Baseline, true}, {"stream", device.I32, device.Tuned, true},
+		{"gemm", device.BF16, device.Tuned, false}, {"fft", device.F64, device.Tuned, false}, {"sort", device.F32, device.Tuned, false},
+		{"triad", device.F32, device.Vendor, false}, {"spmv", device.F32, device.Vendor, false}, {"peak", device.F32, device.Baseline, false},
 	} {
-		var notOffered *op.NotOffered
+		var notOffered *device.UnsupportedError
 		if err := d.Supports(c.problem, c.dtype, c.impl); (err == nil) != c.offered || err != nil && !errors.As(err, &notOffered) {
 			t.Errorf("%+v: got %v", c, err)
 		}
@@ -104,22 +104,22 @@ func TestSupports(t *testing.T) {
 }
 
 func TestBindChecksOperands(t *testing.T) {
-	eachCount(t, simd.Available()[0], op.Tuned, []int{1}, func(r *rig) {
-		f32, f64, bf16, freed := r.output(op.F32, 6), r.output(op.F64, 6), r.output(op.BF16, 6), r.output(op.F32, 6)
+	eachCount(t, simd.Available()[0], device.Tuned, []int{1}, func(r *rig) {
+		f32, f64, bf16, freed := r.output(device.F32, 6), r.output(device.F64, 6), r.output(device.BF16, 6), r.output(device.F32, 6)
 		freed.Free()
-		for mention, p := range map[string]op.Problem{
-			"too few":               op.GEMV{M: 3, N: 3, Y: f32, A: f32, X: f32},
-			"cannot have the shape": op.GEMM{M: 1 << 32, N: 1 << 32, K: 1, C: f32, A: f32, B: f32},
-			"B is f64":              op.Triad{A: f32, B: f64, C: f32},
-			"C is not a live":       op.Triad{A: f32, B: f32, C: freed},
-			"A is not a live":       op.Triad{},
-			"no bf16 gemm":          op.GEMM{M: 1, N: 1, K: 1, C: bf16, A: bf16, B: bf16},
-			"power of two":          op.FFT{N: 3, Batch: 1, Out: f32, In: f32},
-			"multiple of 1024":      op.Stream{Traffic: op.Write, Passes: 1, Dst: f32},
-			"does not rise":         op.SpMV{Rows: 2, Y: f32, X: f32, RowStart: r.input(op.I32, []float64{0, 2, 1})},
-			"no tensor unit":        op.Peak{Unit: op.Tensor, DType: op.F32, Tally: f64},
+		for mention, p := range map[string]device.Problem{
+			"too few":               device.GEMV{M: 3, N: 3, Y: f32, A: f32, X: f32},
+			"cannot have the shape": device.GEMM{M: 1 << 32, N: 1 << 32, K: 1, C: f32, A: f32, B: f32},
+			"B is f64":              device.Triad{A: f32, B: f64, C: f32},
+			"C is not a live":       device.Triad{A: f32, B: f32, C: freed},
+			"A is not a live":       device.Triad{},
+			"no bf16 gemm":          device.GEMM{M: 1, N: 1, K: 1, C: bf16, A: bf16, B: bf16},
+			"power of two":          device.FFT{N: 3, Batch: 1, Out: f32, In: f32},
+			"multiple of 1024":      device.Stream{Traffic: device.Write, Passes: 1, Dst: f32},
+			"does not rise":         device.SpMV{Rows: 2, Y: f32, X: f32, RowStart: r.input(device.I32, []float64{0, 2, 1})},
+			"no tensor unit":        device.Peak{Unit: device.Tensor, DType: device.F32, Counts: f64},
 		} {
-			_, err := r.Bind(p, op.Tuned)
+			_, err := r.Bind(p, device.Tuned)
 			expectError(r.T, err, mention)
 		}
 	})

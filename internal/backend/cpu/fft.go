@@ -6,34 +6,34 @@ import (
 	"math/bits"
 
 	"ridgeline/internal/backend/cpu/peer"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-var fftSolver = solver{dtypes: []op.DType{op.F32}, library: loads(peer.LoadFFTW), bind: only(bindFFT)}
+var fftSolver = solver{dtypes: []device.DType{device.F32}, library: loads(peer.LoadFFTW), bind: only(bindFFT)}
 
 const complexSize = 8
 
 type fft struct {
-	*device
+	*cpuDevice
 	n, batch int
 	out, in  []complex64
 }
 
-func bindFFT(d *device, p op.FFT, impl op.Impl) (*op.Kernel, error) {
-	if p.N < 2 || p.N > op.MaxFFT || p.N&(p.N-1) != 0 {
-		return nil, fmt.Errorf("an FFT's length must be a power of two from 2 to %d, not %d", op.MaxFFT, p.N)
+func bindFFT(d *cpuDevice, p device.FFT, impl device.Impl) (*device.Kernel, error) {
+	if p.N < 2 || p.N > device.MaxFFT || p.N&(p.N-1) != 0 {
+		return nil, fmt.Errorf("an FFT's length must be a power of two from 2 to %d, not %d", device.MaxFFT, p.N)
 	}
 	var o operands
-	points := func(name string, b op.Buffer) []complex64 {
-		return view[complex64](op.Bytes(operand[float32](&o, name, b, p.Batch, p.N, 2)))
+	points := func(name string, b device.Buffer) []complex64 {
+		return view[complex64](device.Bytes(operand[float32](&o, name, b, p.Batch, p.N, 2)))
 	}
 	f := fft{d, int(p.N), int(p.Batch), points("Out", p.Out), points("In", p.In)}
 	switch {
 	case o.err != nil:
 		return nil, o.err
-	case impl == op.Baseline, f.batch == 0:
+	case impl == device.Baseline, f.batch == 0:
 		return f.baseline(), nil
-	case impl == op.Tuned:
+	case impl == device.Tuned:
 		return f.tuned()
 	}
 	return f.vendor()
@@ -45,13 +45,13 @@ func rootOfUnity(k, n int) complex64 {
 	return complex64(complex(cos, sin))
 }
 
-func (f fft) baseline() *op.Kernel {
+func (f fft) baseline() *device.Kernel {
 	twiddles := make([]complex64, f.n/2)
 	for k := range twiddles {
 		twiddles[k] = rootOfUnity(k, f.n)
 	}
 	stages := bits.Len(uint(f.n)) - 1
-	return &op.Kernel{
+	return &device.Kernel{
 		Launch: f.launcher(f.split(f.batch, 1, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				textbookFFT(f.out[i*f.n:][:f.n], f.in[i*f.n:][:f.n], twiddles)
@@ -68,7 +68,7 @@ func (f fft) memoryPasses(passes, points int) map[string]float64 {
 	if points*complexSize <= f.lastCache() {
 		passes = 1
 	}
-	return map[string]float64{op.ModelPasses: float64(passes)}
+	return map[string]float64{device.ModelPasses: float64(passes)}
 }
 
 // textbookFFT is Cooley and Tukey's, by decimation in time.

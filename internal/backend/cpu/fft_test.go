@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/dsp/fourier"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 type fftCase struct{ in, want []float64 }
@@ -18,8 +18,8 @@ var fftCases = map[[2]int]fftCase{}
 func referenceFFT(n, batch int) fftCase {
 	c, ok := fftCases[[2]int{n, batch}]
 	if !ok {
-		c = fftCase{normals(op.F32, 1, 2*n*batch), make([]float64, 2*n*batch)}
-		in, want := view[complex128](op.Bytes(c.in)), view[complex128](op.Bytes(c.want))
+		c = fftCase{normals(device.F32, 1, 2*n*batch), make([]float64, 2*n*batch)}
+		in, want := view[complex128](device.Bytes(c.in)), view[complex128](device.Bytes(c.want))
 		transform := fourier.NewCmplxFFT(n)
 		for at := 0; at < len(in); at += n {
 			transform.Coefficients(want[at:at+n], in[at:at+n])
@@ -31,13 +31,13 @@ func referenceFFT(n, batch int) fftCase {
 
 func (r *rig) checkFFT(n, batch int) {
 	c := referenceFFT(n, batch)
-	out := r.output(op.F32, len(c.in))
-	values, k := r.solve(op.FFT{N: int64(n), Batch: int64(batch), Out: out, In: r.input(op.F32, c.in)}, out)
-	got, want := view[complex128](op.Bytes(values)), view[complex128](op.Bytes(c.want))
+	out := r.output(device.F32, len(c.in))
+	values, k := r.solve(device.FFT{N: int64(n), Batch: int64(batch), Out: out, In: r.input(device.F32, c.in)}, out)
+	got, want := view[complex128](device.Bytes(values)), view[complex128](device.Bytes(c.want))
 
 	// A good transform's RMS error is below u·√log₂n of the output's RMS (Gentleman and Sande, 1966).
 	// The errors are near normal, so none is six times that.
-	bound, squares := op.F32.Roundoff()*math.Sqrt(math.Log2(float64(n))*2*float64(n)), 0.0
+	bound, squares := device.F32.Roundoff()*math.Sqrt(math.Log2(float64(n))*2*float64(n)), 0.0
 	for i := range want {
 		miss := cmplx.Abs(got[i] - want[i])
 		if squares += miss * miss; !(miss <= 6*bound) {
@@ -53,7 +53,7 @@ func TestFFT(t *testing.T) {
 	eachImpl(t, "fft", func(r *rig) {
 		r.checkFFT(8, 0)
 		r.checkFFT(2, 1)
-		if r.impl == op.Vendor { // each plan takes its time limit
+		if r.impl == device.Vendor { // each plan takes its time limit
 			r.checkFFT(64, 1031)
 			r.checkFFT(1<<15, 1)
 			return
@@ -73,7 +73,7 @@ func TestFFT(t *testing.T) {
 func TestLongestFFT(t *testing.T) {
 	eachTuned(t, func(r *rig) {
 		if r.threads == 2 {
-			r.checkFFT(op.MaxFFT, 1)
+			r.checkFFT(device.MaxFFT, 1)
 		} else {
 			r.checkFFT(1<<16, 1)
 		}

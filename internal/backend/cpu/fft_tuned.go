@@ -6,7 +6,7 @@ import (
 
 	"ridgeline/internal/backend/cpu/pool"
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 	minWarmAhead = 512
 )
 
-func (f fft) tuned() (*op.Kernel, error) {
+func (f fft) tuned() (*device.Kernel, error) {
 	if f.n <= simd.MaxShortFFT {
 		return f.short(), nil
 	}
@@ -70,7 +70,7 @@ func (f fft) tuned() (*op.Kernel, error) {
 	for _, pass := range plan.passes {
 		radices = append(radices, fmt.Sprint(pass.radix))
 	}
-	return &op.Kernel{
+	return &device.Kernel{
 		Launch:  f.launcher(job),
 		Release: release,
 		Variant: isa.Name + "-stockham-" + strings.Join(radices, "x") + when(plan.bypass, "-nt"),
@@ -90,8 +90,8 @@ func (f fft) tunedLimit(plan *fftPlan, workPoints int) string {
 	}
 }
 
-func (f fft) short() *op.Kernel {
-	return &op.Kernel{
+func (f fft) short() *device.Kernel {
+	return &device.Kernel{
 		Launch: f.launcher(f.split(len(f.in), simd.MaxShortFFT, func(lo, hi int) {
 			simd.ShortFFT(f.out[lo:hi], f.in[lo:hi], f.n)
 		})),

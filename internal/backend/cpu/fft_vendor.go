@@ -2,10 +2,10 @@ package cpu
 
 import (
 	"ridgeline/internal/backend/cpu/peer"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-func (f fft) vendor() (*op.Kernel, error) {
+func (f fft) vendor() (*device.Kernel, error) {
 	// Planning overwrites both arrays, so it gets a stand-in for the input.
 	standIn, release, err := scratch[complex64](1, len(f.in))
 	if err != nil {

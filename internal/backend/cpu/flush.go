@@ -4,10 +4,10 @@ import (
 	"fmt"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-func (d *device) Flush(buffers []op.Buffer) error {
+func (d *cpuDevice) Flush(buffers []device.Buffer) error {
 	if !simd.CanFlush() {
 		return d.sweepCaches()
 	}
@@ -24,7 +24,7 @@ func (d *device) Flush(buffers []op.Buffer) error {
 }
 
 // sweepCaches crowds everything else out by reading scratch of four times their size.
-func (d *device) sweepCaches() (err error) {
+func (d *cpuDevice) sweepCaches() (err error) {
 	fresh := d.sweep == nil
 	if fresh {
 		if d.sweep, err = newMapping(roundUp(4*d.lastCache(), cacheLine)); err != nil {

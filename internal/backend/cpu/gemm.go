@@ -5,22 +5,22 @@ import (
 
 	"ridgeline/internal/backend/cpu/peer"
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 var gemmSolver = solver{
 	dtypes:  floats,
 	library: loads(peer.LoadOpenBLAS),
-	bind:    byType(func(p op.GEMM) op.Buffer { return p.A }, bindGEMM[float32], bindGEMM[float64]),
+	bind:    byType(func(p device.GEMM) device.Buffer { return p.A }, bindGEMM[float32], bindGEMM[float64]),
 }
 
 type gemm[T simd.Float] struct {
-	*device
+	*cpuDevice
 	m, n, k int
 	c, a, b []T
 }
 
-func bindGEMM[T simd.Float](d *device, p op.GEMM, impl op.Impl) (*op.Kernel, error) {
+func bindGEMM[T simd.Float](d *cpuDevice, p device.GEMM, impl device.Impl) (*device.Kernel, error) {
 	var o operands
 	g := gemm[T]{
 		d, int(p.M), int(p.N), int(p.K),
@@ -29,9 +29,9 @@ func bindGEMM[T simd.Float](d *device, p op.GEMM, impl op.Impl) (*op.Kernel, err
 	switch {
 	case o.err != nil:
 		return nil, o.err
-	case impl == op.Baseline, min(g.m, g.n, g.k) == 0:
+	case impl == device.Baseline, min(g.m, g.n, g.k) == 0:
 		return g.baseline(), nil
-	case impl == op.Tuned:
+	case impl == device.Tuned:
 		return g.tuned()
 	}
 	call, variant, err := peer.GEMM(d.threads, g.m, g.n, g.k, g.c, g.a, g.b)
@@ -41,9 +41,9 @@ func bindGEMM[T simd.Float](d *device, p op.GEMM, impl op.Impl) (*op.Kernel, err
 	return d.vendorKernel(variant, call), nil
 }
 
-func (g gemm[T]) baseline() *op.Kernel {
+func (g gemm[T]) baseline() *device.Kernel {
 	m, n, k, size := float64(g.m), float64(g.n), float64(g.k), sizeOf[T]()
-	return &op.Kernel{
+	return &device.Kernel{
 		Launch: g.launcher(g.split(g.m, 1, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				for j := range g.n {
@@ -66,7 +66,7 @@ func (g gemm[T]) baseline() *op.Kernel {
 	}
 }
 
-func (g gemm[T]) tuned() (*op.Kernel, error) {
+func (g gemm[T]) tuned() (*device.Kernel, error) {
 	routines := simd.For[T](g.isa)
 	blocks := chooseBlocks(g.m, g.n, g.k, routines.Tile, g.threads, g.threadL2())
 	space, err := newWorkspace[T](g.pool, blocks)
@@ -78,7 +78,7 @@ func (g gemm[T]) tuned() (*op.Kernel, error) {
 		blocking: blocks, workspace: space, tile: routines.Tile, c: g.c,
 		packA: layOut[T](l.panelOfA).packerOf(g.a, g.k), packB: layOut[T](l.panelOfB).packerOf(g.b, g.k),
 	}
-	return &op.Kernel{
+	return &device.Kernel{
 		Launch:  g.launcher(func(thread int) { p.run(thread, 0) }),
 		Release: space.release,
 		Variant: fmt.Sprintf("%s-%dx%d", g.isa.Name, blocks.tileRows, blocks.tileColumns),
@@ -93,13 +93,13 @@ func (g gemm[T]) traffic(moved func(inner level) float64) map[string]float64 {
 	model := map[string]float64{}
 	var inner level
 	for _, l := range g.levels {
-		model[op.ModelTraffic(l.name)] = moved(inner) * float64(sizeOf[T]())
+		model[device.ModelTraffic(l.name)] = moved(inner) * float64(sizeOf[T]())
 		inner = l
 	}
 	if len(g.levels) == 0 {
 		inner = level{instance: assumedLastCache, total: assumedLastCache}
 	}
-	model[op.ModelTraffic(op.DRAM)] = moved(inner) * float64(sizeOf[T]())
+	model[device.ModelTraffic(device.DRAM)] = moved(inner) * float64(sizeOf[T]())
 	return model
 }
 

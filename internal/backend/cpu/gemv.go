@@ -6,30 +6,30 @@ import (
 	"ridgeline/internal/backend/cpu/peer"
 	"ridgeline/internal/backend/cpu/pool"
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 var gemvSolver = solver{
 	dtypes:  floats,
 	library: loads(peer.LoadOpenBLAS),
-	bind:    byType(func(p op.GEMV) op.Buffer { return p.A }, bindGEMV[float32], bindGEMV[float64]),
+	bind:    byType(func(p device.GEMV) device.Buffer { return p.A }, bindGEMV[float32], bindGEMV[float64]),
 }
 
 type gemv[T simd.Float] struct {
-	*device
+	*cpuDevice
 	m, n    int
 	y, a, x []T
 }
 
-func bindGEMV[T simd.Float](d *device, p op.GEMV, impl op.Impl) (*op.Kernel, error) {
+func bindGEMV[T simd.Float](d *cpuDevice, p device.GEMV, impl device.Impl) (*device.Kernel, error) {
 	var o operands
 	g := gemv[T]{d, int(p.M), int(p.N), operand[T](&o, "Y", p.Y, p.M), operand[T](&o, "A", p.A, p.M, p.N), operand[T](&o, "X", p.X, p.N)}
 	switch {
 	case o.err != nil:
 		return nil, o.err
-	case impl == op.Baseline:
+	case impl == device.Baseline:
 		return g.baseline(), nil
-	case impl == op.Tuned:
+	case impl == device.Tuned:
 		return g.tuned()
 	}
 	call, variant, err := peer.GEMV(d.threads, g.m, g.n, g.y, g.a, g.x)
@@ -39,13 +39,13 @@ func bindGEMV[T simd.Float](d *device, p op.GEMV, impl op.Impl) (*op.Kernel, err
 	return d.vendorKernel(variant, call), nil
 }
 
-func (g gemv[T]) baseline() *op.Kernel {
+func (g gemv[T]) baseline() *device.Kernel {
 	imbalance := pool.Imbalance(g.m, 1, g.threads)
 	limit := "one scalar sum for each row, so every add waits for the one before"
 	if imbalance > 1.5 {
 		limit = fmt.Sprintf("too few rows to share: the busiest thread has %.1f× the mean, in one scalar sum", imbalance)
 	}
-	return &op.Kernel{
+	return &device.Kernel{
 		Launch: g.launcher(g.split(g.m, 1, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				g.y[i] = textbookDot(g.a[i*g.n:][:g.n], g.x)
@@ -53,7 +53,7 @@ func (g gemv[T]) baseline() *op.Kernel {
 		})),
 		Variant: "go",
 		Limit:   limit,
-		Model:   map[string]float64{op.ModelImbalance: imbalance},
+		Model:   map[string]float64{device.ModelImbalance: imbalance},
 	}
 }
 

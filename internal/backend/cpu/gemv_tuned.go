@@ -3,10 +3,10 @@ package cpu
 import (
 	"ridgeline/internal/backend/cpu/pool"
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-func (g gemv[T]) tuned() (*op.Kernel, error) {
+func (g gemv[T]) tuned() (*device.Kernel, error) {
 	// With few rows, threads that shared them would be uneven, and would each read all of x.
 	const fewRows, enoughBytes = 32, 256 // for each thread
 	if g.threads > 1 && g.m < fewRows*g.threads && g.n*sizeOf[T]() >= enoughBytes*g.threads {
@@ -15,7 +15,7 @@ func (g gemv[T]) tuned() (*op.Kernel, error) {
 	return g.splitRows()
 }
 
-func (g gemv[T]) splitRows() (*op.Kernel, error) {
+func (g gemv[T]) splitRows() (*device.Kernel, error) {
 	rows := 0
 	if g.n > g.panel() {
 		rows = ceilDiv(g.m, g.threads)
@@ -24,7 +24,7 @@ func (g gemv[T]) splitRows() (*op.Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &op.Kernel{
+	return &device.Kernel{
 		Launch: g.launcher(func(thread int) {
 			lo, hi := pool.Share(g.m, 1, thread, g.threads)
 			g.multiply(g.y[lo:hi], spare[thread], lo, 0, g.n)
@@ -32,11 +32,11 @@ func (g gemv[T]) splitRows() (*op.Kernel, error) {
 		Release: release,
 		Variant: g.isa.Name + "-split-rows",
 		Limit:   g.tunedLimit(),
-		Model:   map[string]float64{op.ModelImbalance: pool.Imbalance(g.m, 1, g.threads)},
+		Model:   map[string]float64{device.ModelImbalance: pool.Imbalance(g.m, 1, g.threads)},
 	}, nil
 }
 
-func (g gemv[T]) splitColumns() (*op.Kernel, error) {
+func (g gemv[T]) splitColumns() (*device.Kernel, error) {
 	arrays, release, err := scratch[T](2*g.threads, g.m)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (g gemv[T]) splitColumns() (*op.Kernel, error) {
 			addTo(g.y[lo:hi], partial[lo:hi])
 		}
 	})
-	return &op.Kernel{
+	return &device.Kernel{
 		Launch: g.launcher(func(thread int) {
 			lo, hi := pool.Share(g.n, line, thread, g.threads)
 			g.multiply(partials[thread], spare[thread], 0, lo, hi)
@@ -58,7 +58,7 @@ func (g gemv[T]) splitColumns() (*op.Kernel, error) {
 		Release: release,
 		Variant: g.isa.Name + "-split-columns",
 		Limit:   g.tunedLimit(),
-		Model:   map[string]float64{op.ModelImbalance: pool.Imbalance(g.n, line, g.threads)},
+		Model:   map[string]float64{device.ModelImbalance: pool.Imbalance(g.n, line, g.threads)},
 	}, nil
 }
 

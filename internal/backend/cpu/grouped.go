@@ -4,21 +4,21 @@ import (
 	"fmt"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-var groupedSolver = solver{dtypes: []op.DType{op.BF16}, tunedOnly: true, bind: only(bindGrouped)}
+var groupedSolver = solver{dtypes: []device.DType{device.BF16}, tunedOnly: true, bind: only(bindGrouped)}
 
-// grouped is an op.Grouped, bound.
+// grouped is an device.Grouped, bound.
 type grouped struct {
-	*device
-	problem op.Grouped
+	*cpuDevice
+	problem device.Grouped
 	// tile is the device's PairTile if paired, and otherwise its f32 tile.
 	tile   simd.PairTile
 	paired bool
 	// offsets are the caller's, and ends are what the last launch read from them.
 	offsets, ends []int32
-	// passes are indexed by op.Product.
+	// passes are indexed by device.Product.
 	passes []pass
 	// scratchBytes is what has been taken beyond the operands.
 	scratchBytes int
@@ -32,7 +32,7 @@ type pass struct {
 	blocks      blocking
 }
 
-func bindGrouped(d *device, p op.Grouped, _ op.Impl) (*op.Kernel, error) {
+func bindGrouped(d *cpuDevice, p device.Grouped, _ device.Impl) (*device.Kernel, error) {
 	g, err := newGrouped(d, p)
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func bindGrouped(d *device, p op.Grouped, _ op.Impl) (*op.Kernel, error) {
 	return k, err
 }
 
-func newGrouped(d *device, p op.Grouped) (*grouped, error) {
+func newGrouped(d *cpuDevice, p device.Grouped) (*grouped, error) {
 	if min(p.N, p.K, p.G) < 1 {
 		return nil, fmt.Errorf("each of N, K and G must be at least 1, and they are %d, %d and %d", p.N, p.K, p.G)
 	}
@@ -52,18 +52,18 @@ func newGrouped(d *device, p op.Grouped) (*grouped, error) {
 		return nil, err
 	}
 	var o operands
-	tokens := func(name string, b op.Buffer, width int64) stack {
+	tokens := func(name string, b device.Buffer, width int64) stack {
 		return stack{values: operand[uint16](&o, name, b, p.M, width), width: int(width)}
 	}
-	weights := func(name string, b op.Buffer) stack {
+	weights := func(name string, b device.Buffer) stack {
 		return stack{values: operand[uint16](&o, name, b, p.G, p.N, p.K), width: int(p.K), height: int(p.N)}
 	}
 	// Decoded FP8 stays in f32, as its scales can take it beyond what bf16 or a PairTile holds.
-	paired := d.pairs != nil && p.Recipe == op.RecipeBF16
+	paired := d.pairs != nil && p.Recipe == device.RecipeBF16
 	rows := func(s stack) *side { return &side{stack: s, paired: paired} }
 	columns := func(s stack) *side { return &side{stack: s, paired: paired, byColumn: true} }
 
-	g := &grouped{device: d, problem: p, paired: paired, offsets: operand[int32](&o, "Offsets", p.Offsets, p.G)}
+	g := &grouped{cpuDevice: d, problem: p, paired: paired, offsets: operand[int32](&o, "Offsets", p.Offsets, p.G)}
 	if g.tile = (simd.PairTile{Name: d.isa.Name, Tile: d.isa.F32.Tile}); paired {
 		g.tile = *d.pairs
 	}
@@ -95,9 +95,9 @@ func (g *grouped) readOffsets() error {
 	return nil
 }
 
-func (g *grouped) kernel() (*op.Kernel, error) {
-	quantises := g.problem.Recipe != op.RecipeBF16
-	k := &op.Kernel{Release: g.release}
+func (g *grouped) kernel() (*device.Kernel, error) {
+	quantises := g.problem.Recipe != device.RecipeBF16
+	k := &device.Kernel{Release: g.release}
 	begin := g.readOffsets
 	if quantises {
 		if err := g.planCasts(&k.Stages); err != nil {
@@ -115,11 +115,11 @@ func (g *grouped) kernel() (*op.Kernel, error) {
 		}
 		return products()
 	}
-	typical := g.passes[op.Forward].blocks
+	typical := g.passes[device.Forward].blocks
 	typical.m = max(1, int(g.ends[len(g.ends)-1])/len(g.ends))
 	k.Variant, k.Limit = fmt.Sprintf("%s-%dx%d", g.tile.Name, typical.tileRows, typical.tileColumns), typical.limit(g.isa.F32.Lanes)
 	if g.paired {
-		k.Unit = op.Tensor // the FMA roof is not over it
+		k.Unit = device.Tensor // the FMA roof is not over it
 	}
 	if quantises {
 		k.Stages.Products = products

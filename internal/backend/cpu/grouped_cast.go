@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"ridgeline/internal/backend/cpu/pool"
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 const (
@@ -24,7 +24,7 @@ type caster struct {
 }
 
 // planCasts makes room for the codes and scales, and sets all of stages but Products.
-func (g *grouped) planCasts(stages *op.Stages) error {
+func (g *grouped) planCasts(stages *device.Stages) error {
 	var sides []*side
 	for _, p := range g.passes {
 		sides = append(sides, p.left, p.right)
@@ -32,7 +32,7 @@ func (g *grouped) planCasts(stages *op.Stages) error {
 	for _, s := range sides {
 		rows := len(s.values) / s.width
 		_, longest := s.orient(rows, s.width)
-		s.block = map[op.Recipe]int{op.MXFP8: lowp.MXBlock, op.FP8Rowwise: longest + 1, op.FP8Block: lowp.FP8Block}[g.problem.Recipe]
+		s.block = map[device.Recipe]int{device.MXFP8: lowp.MXBlock, device.FP8Rowwise: longest + 1, device.FP8Block: lowp.FP8Block}[g.problem.Recipe]
 		codes, err := take[byte](g, 1, len(s.values))
 		if err != nil {
 			return err
@@ -64,14 +64,14 @@ func (g *grouped) planCasts(stages *op.Stages) error {
 		return cast()
 	}
 	stages.Values = g.values
-	if g.problem.Recipe == op.MXFP8 {
-		stages.Path = func(op.Product) (string, error) { return op.Decoded, nil }
+	if g.problem.Recipe == device.MXFP8 {
+		stages.Path = func(device.Product) (string, error) { return device.Decoded, nil }
 	}
 	return nil
 }
 
 func (g *grouped) castShare(c *caster, p part, share int) {
-	tiled := g.problem.Recipe == op.FP8Block && p.height > 0
+	tiled := g.problem.Recipe == device.FP8Block && p.height > 0
 	band := rowBand
 	if tiled || p.byColumn {
 		band = wideBand
@@ -102,23 +102,23 @@ func (g *grouped) castShare(c *caster, p part, share int) {
 func (g *grouped) scale(multipliers, scales []float32, amax []uint16) {
 	set := func(i int, s lowp.Scaling) { multipliers[i], scales[i] = s.Multiplier, s.Scale }
 	switch rule := g.problem.Rule; g.problem.Recipe {
-	case op.MXFP8:
+	case device.MXFP8:
 		for i, a := range amax {
 			set(i, lowp.MXScale(lowp.BF16(a), rule).Scaling())
 		}
-	case op.FP8Rowwise:
+	case device.FP8Rowwise:
 		for i, a := range amax {
 			set(i, lowp.RowwiseScaling(lowp.BF16(a)))
 		}
-	case op.FP8Block:
+	case device.FP8Block:
 		for i, a := range amax {
 			set(i, lowp.BlockScaling(lowp.BF16(a), rule))
 		}
 	}
 }
 
-// values is op.Stages.Values.
-func (g *grouped) values(v op.Vector) (values []float64, folded bool, err error) {
+// values is device.Stages.Values.
+func (g *grouped) values(v device.Vector) (values []float64, folded bool, err error) {
 	if v.Product < 0 || int(v.Product) >= len(g.passes) || v.Group < 0 || v.Group >= g.problem.G {
 		return nil, false, fmt.Errorf("there is no vector %+v", v)
 	}

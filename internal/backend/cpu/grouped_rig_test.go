@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 type groupedCase struct {
@@ -22,7 +22,7 @@ type groupedCase struct {
 // test runs every recipe that can block the case, on each instruction set. Only one has several threads, as each
 // group has barriers, which are slow where threads share CPUs.
 func (c groupedCase) test(t *testing.T) {
-	for _, recipe := range op.Recipes {
+	for _, recipe := range device.Recipes {
 		if recipe.Check(int64(c.n), int64(c.k), !c.forwardOnly) != nil {
 			continue
 		}
@@ -33,7 +33,7 @@ func (c groupedCase) test(t *testing.T) {
 				if want == nil {
 					want = c.reference(r, p)
 				}
-				k, err := r.Bind(p, op.Tuned)
+				k, err := r.Bind(p, device.Tuned)
 				r.must(err)
 				defer k.Close()
 				r.must(k.Launch())
@@ -42,16 +42,16 @@ func (c groupedCase) test(t *testing.T) {
 				r.solve(p, p.Y.(*buffer))
 			}
 			for _, isa := range simd.Available() {
-				t.Run(isa.Name, func(t *testing.T) { eachCount(t, isa, op.Tuned, []int{1}, test) })
+				t.Run(isa.Name, func(t *testing.T) { eachCount(t, isa, device.Tuned, []int{1}, test) })
 			}
 			onThreeThreads(t, test)
-			if recipe != op.RecipeBF16 {
+			if recipe != device.RecipeBF16 {
 				return
 			}
 			// The twins have the assembly's shapes, so that any CPU tests the packing.
 			best := simd.Available()[0]
 			for _, tile := range append(simd.PairTiles(best), nil, simd.PlainPairTile(12, 32, 8), simd.PlainPairTile(32, 32, 16)) {
-				eachCount(t, best, op.Tuned, []int{1}, func(r *rig) {
+				eachCount(t, best, device.Tuned, []int{1}, func(r *rig) {
 					r.pairs = tile
 					test(r)
 				})
@@ -60,25 +60,25 @@ func (c groupedCase) test(t *testing.T) {
 	}
 }
 
-func (c groupedCase) pose(r *rig, recipe op.Recipe) op.Grouped {
+func (c groupedCase) pose(r *rig, recipe device.Recipe) device.Grouped {
 	groups := len(c.offsets)
-	a, w, dy := normals(op.BF16, 1, c.m*c.k), normals(op.BF16, 2, groups*c.n*c.k), normals(op.BF16, 3, c.m*c.n)
+	a, w, dy := normals(device.BF16, 1, c.m*c.k), normals(device.BF16, 2, groups*c.n*c.k), normals(device.BF16, 3, c.m*c.n)
 	if c.edit != nil {
 		c.edit(a, w, dy)
 	}
 	offsets := make([]float64, groups)
-	op.I32.Decode(offsets, op.Bytes(c.offsets))
+	device.I32.Decode(offsets, device.Bytes(c.offsets))
 	poisoned := func(n int) *buffer {
-		b := r.output(op.BF16, n)
+		b := r.output(device.BF16, n)
 		copy(b.bytes, bytes.Repeat([]byte{0xff}, 2*n))
 		return b
 	}
-	p := op.Grouped{
+	p := device.Grouped{
 		M: int64(c.m), N: int64(c.n), K: int64(c.k), G: int64(groups), Recipe: recipe, Rule: c.rule,
-		Offsets: r.input(op.I32, offsets), A: r.input(op.BF16, a), W: r.input(op.BF16, w), Y: poisoned(len(dy)),
+		Offsets: r.input(device.I32, offsets), A: r.input(device.BF16, a), W: r.input(device.BF16, w), Y: poisoned(len(dy)),
 	}
 	if !c.forwardOnly {
-		p.DY, p.DA, p.DW = r.input(op.BF16, dy), poisoned(len(a)), poisoned(len(w))
+		p.DY, p.DA, p.DW = r.input(device.BF16, dy), poisoned(len(a)), poisoned(len(w))
 	}
 	return p
 }
@@ -102,8 +102,8 @@ func (d dot) admits(got float64) bool {
 	if math.IsNaN(d.sum) || math.IsInf(d.sum, 0) {
 		return sameValue(got, d.sum)
 	}
-	slack := (2 + 2*math.Sqrt(float64(d.terms))) * op.F32.Roundoff() * d.magnitude
-	return op.BF16.Round(d.sum-slack) <= got && got <= op.BF16.Round(d.sum+slack)
+	slack := (2 + 2*math.Sqrt(float64(d.terms))) * device.F32.Roundoff() * d.magnitude
+	return device.BF16.Round(d.sum-slack) <= got && got <= device.BF16.Round(d.sum+slack)
 }
 
 func sameValue(a, b float64) bool {
@@ -111,14 +111,14 @@ func sameValue(a, b float64) bool {
 }
 
 type groupedReference struct {
-	vectors map[op.Vector][]float64
-	results [3][]dot // by op.Product
+	vectors map[device.Vector][]float64
+	results [3][]dot // by device.Product
 }
 
-func (c groupedCase) reference(r *rig, p op.Grouped) *groupedReference {
-	want := &groupedReference{vectors: map[op.Vector][]float64{}}
-	gathered := map[op.Vector][]lowp.BF16{}
-	read := func(v op.Vector) ([]lowp.BF16, error) {
+func (c groupedCase) reference(r *rig, p device.Grouped) *groupedReference {
+	want := &groupedReference{vectors: map[device.Vector][]float64{}}
+	gathered := map[device.Vector][]lowp.BF16{}
+	read := func(v device.Vector) ([]lowp.BF16, error) {
 		if gathered[v] == nil {
 			from, first, stride, length := p.Span(v, c.offsets)
 			for i := range length {
@@ -127,7 +127,7 @@ func (c groupedCase) reference(r *rig, p op.Grouped) *groupedReference {
 		}
 		return gathered[v], nil
 	}
-	quantised := func(v op.Vector, count int) (all [][]float64) {
+	quantised := func(v device.Vector, count int) (all [][]float64) {
 		for v.Index = range int64(count) {
 			values, err := p.Quantised(v, c.offsets, false, read)
 			r.must(err)
@@ -140,8 +140,8 @@ func (c groupedCase) reference(r *rig, p op.Grouped) *groupedReference {
 		for group, end := range c.offsets {
 			rows := int(end) - start
 			shape := [][2]int{{rows, c.n}, {rows, c.k}, {c.n, c.k}}[product]
-			rights := quantised(op.Vector{Product: product, Right: true, Group: int64(group)}, shape[1])
-			for _, left := range quantised(op.Vector{Product: product, Group: int64(group)}, shape[0]) {
+			rights := quantised(device.Vector{Product: product, Right: true, Group: int64(group)}, shape[1])
+			for _, left := range quantised(device.Vector{Product: product, Group: int64(group)}, shape[0]) {
 				for _, right := range rights {
 					want.results[product] = append(want.results[product], plainDot(left, right))
 				}
@@ -155,16 +155,16 @@ func (c groupedCase) reference(r *rig, p op.Grouped) *groupedReference {
 }
 
 // check holds every result to float64, and every cast to the reference's bits.
-func (want *groupedReference) check(r *rig, p op.Grouped, k *op.Kernel) {
+func (want *groupedReference) check(r *rig, p device.Grouped, k *device.Kernel) {
 	r.Helper()
 	for _, product := range p.Products() {
-		for i, got := range view[lowp.BF16]([]op.Buffer{p.Y, p.DA, p.DW}[product].(*buffer).bytes) {
+		for i, got := range view[lowp.BF16]([]device.Buffer{p.Y, p.DA, p.DW}[product].(*buffer).bytes) {
 			if d := want.results[product][i]; !d.admits(float64(got.Float32())) {
 				r.Fatalf("%s, product %d: element %d is %v, want %v", p.Recipe, product, i, got.Float32(), d.sum)
 			}
 		}
 	}
-	if p.Recipe == op.RecipeBF16 {
+	if p.Recipe == device.RecipeBF16 {
 		return
 	}
 	for v, values := range want.vectors {

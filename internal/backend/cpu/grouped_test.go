@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 func TestGroupedSplits(t *testing.T) {
@@ -65,11 +65,11 @@ func TestGroupedSpecialValues(t *testing.T) {
 func TestGroupedReadsOffsetsAtEachLaunch(t *testing.T) {
 	c := groupedCase{m: 200, n: 32, k: 32, offsets: []int32{1, 2, 200}}
 	onThreeThreads(t, func(r *rig) {
-		for _, recipe := range op.Recipes {
+		for _, recipe := range device.Recipes {
 			p := c.pose(r, recipe)
 			offsets := view[int32](p.Offsets.(*buffer).bytes)
 			copy(offsets, []int32{3, 3, 4})
-			k, err := r.Bind(p, op.Tuned)
+			k, err := r.Bind(p, device.Tuned)
 			r.must(err)
 			r.must(k.Launch())
 			for _, bad := range [][]int32{{5, 4, 6}, {-1, 4, 6}, {1, 2, 201}} {
@@ -87,8 +87,8 @@ func TestGroupedReadsOffsetsAtEachLaunch(t *testing.T) {
 func TestGroupedStages(t *testing.T) {
 	c := groupedCase{m: 50, n: 32, k: 64, offsets: []int32{7, 40}, forwardOnly: true}
 	onThreeThreads(t, func(r *rig) {
-		p := c.pose(r, op.MXFP8)
-		k, err := r.Bind(p, op.Tuned)
+		p := c.pose(r, device.MXFP8)
+		k, err := r.Bind(p, device.Tuned)
 		r.must(err)
 		defer k.Close()
 		want := c.reference(r, p)
@@ -99,13 +99,13 @@ func TestGroupedStages(t *testing.T) {
 		r.must(errors.Join(p.A.Poison(), p.W.Poison(), k.Stages.Products()))
 		want.check(r, p, k)
 
-		if path, err := k.Stages.Path(op.Forward); path != op.Decoded || err != nil {
+		if path, err := k.Stages.Path(device.Forward); path != device.Decoded || err != nil {
 			r.Errorf("the path is %q, %v", path, err)
 		}
 		if want := (40 + 2*32) * (64*3 + 2*4.0); k.Stages.CastBytes != want {
 			r.Errorf("the casts move %v bytes, want %v", k.Stages.CastBytes, want)
 		}
-		for _, v := range []op.Vector{{Index: 7}, {Index: -1}, {Group: 2}, {Product: op.InputGradient}} {
+		for _, v := range []device.Vector{{Index: 7}, {Index: -1}, {Group: 2}, {Product: device.InputGradient}} {
 			_, _, err := k.Stages.Values(v)
 			expectError(r.T, err, "no vector")
 		}
@@ -115,24 +115,24 @@ func TestGroupedStages(t *testing.T) {
 func TestGroupedRefusals(t *testing.T) {
 	c := groupedCase{m: 8, n: 32, k: 32, offsets: []int32{8}}
 	onThreeThreads(t, func(r *rig) {
-		for _, recipe := range op.Recipes {
-			name, notOffered := op.Grouped{Recipe: recipe}.Name(), new(*op.NotOffered)
-			r.must(r.Supports(name, op.BF16, op.Tuned))
-			if !errors.As(r.Supports(name, op.BF16, op.Vendor), notOffered) || !errors.As(r.Supports(name, op.F32, op.Tuned), notOffered) {
+		for _, recipe := range device.Recipes {
+			name, notOffered := device.Grouped{Recipe: recipe}.Name(), new(*device.UnsupportedError)
+			r.must(r.Supports(name, device.BF16, device.Tuned))
+			if !errors.As(r.Supports(name, device.BF16, device.Vendor), notOffered) || !errors.As(r.Supports(name, device.F32, device.Tuned), notOffered) {
 				r.Errorf("%s is offered from a vendor, or in f32", name)
 			}
 		}
-		for mention, spoil := range map[string]func(*op.Grouped){
-			"multiple of 32":       func(p *op.Grouped) { p.K = 16 },
-			"at least 1":           func(p *op.Grouped) { p.G = 0 },
-			"too few":              func(p *op.Grouped) { p.M = 9 },
-			"pass M":               func(p *op.Grouped) { p.M = 7 },
-			"DW is not a live":     func(p *op.Grouped) { p.DW = nil },
-			"where bf16 is needed": func(p *op.Grouped) { p.A = r.output(op.F32, 256) },
+		for mention, spoil := range map[string]func(*device.Grouped){
+			"multiple of 32":       func(p *device.Grouped) { p.K = 16 },
+			"at least 1":           func(p *device.Grouped) { p.G = 0 },
+			"too few":              func(p *device.Grouped) { p.M = 9 },
+			"pass M":               func(p *device.Grouped) { p.M = 7 },
+			"DW is not a live":     func(p *device.Grouped) { p.DW = nil },
+			"where bf16 is needed": func(p *device.Grouped) { p.A = r.output(device.F32, 256) },
 		} {
-			p := c.pose(r, op.MXFP8)
+			p := c.pose(r, device.MXFP8)
 			spoil(&p)
-			_, err := r.Bind(p, op.Tuned)
+			_, err := r.Bind(p, device.Tuned)
 			expectError(r.T, err, mention)
 		}
 	})
@@ -140,7 +140,7 @@ func TestGroupedRefusals(t *testing.T) {
 
 // untouched has no pages until they are used.
 func (r *rig) untouched(n int64) *buffer {
-	b, err := r.Alloc(op.BF16, n)
+	b, err := r.Alloc(device.BF16, n)
 	if err != nil {
 		r.Skip(err)
 	}
@@ -153,12 +153,12 @@ func TestGroupedScratchIsNoLargerThanTheOperands(t *testing.T) {
 		for _, s := range [][4]int64{{2048, 1024, 1024, 4}, {4096, 4096, 128, 1}, {4096, 128, 4096, 1}, {64, 2048, 2048, 1}, {512, 128, 128, 256}} {
 			m, n, k, groups := s[0], s[1], s[2], s[3]
 			a, w, y := r.untouched(m*k), r.untouched(groups*n*k), r.untouched(m*n)
-			forward := op.Grouped{M: m, N: n, K: k, G: groups, Offsets: r.input(op.I32, make([]float64, groups)), A: a, W: w, Y: y}
+			forward := device.Grouped{M: m, N: n, K: k, G: groups, Offsets: r.input(device.I32, make([]float64, groups)), A: a, W: w, Y: y}
 			both := forward
 			both.DY, both.DA, both.DW = y, a, w
-			for i, p := range []op.Grouped{forward, both} {
-				for _, p.Recipe = range op.Recipes {
-					g, err := newGrouped(r.device, p)
+			for i, p := range []device.Grouped{forward, both} {
+				for _, p.Recipe = range device.Recipes {
+					g, err := newGrouped(r.cpuDevice, p)
 					r.must(err)
 					_, err = g.kernel()
 					r.must(err)
@@ -178,11 +178,11 @@ func TestGroupedWeightsPast32Bits(t *testing.T) {
 	offsets := make([]float64, groups)
 	offsets[groups-1] = 1
 	for _, isa := range simd.Available() {
-		eachCount(t, isa, op.Tuned, []int{2}, func(r *rig) {
-			a, last, w, y := normals(op.BF16, 1, k), normals(op.BF16, 2, n*k), r.untouched(groups*n*k), r.output(op.BF16, n)
-			op.BF16.Encode(w.bytes[2*(groups-1)*n*k:], last)
-			got, _ := r.solve(op.Grouped{
-				M: 1, N: n, K: k, G: groups, Recipe: op.RecipeBF16, Offsets: r.input(op.I32, offsets), A: r.input(op.BF16, a), W: w, Y: y,
+		eachCount(t, isa, device.Tuned, []int{2}, func(r *rig) {
+			a, last, w, y := normals(device.BF16, 1, k), normals(device.BF16, 2, n*k), r.untouched(groups*n*k), r.output(device.BF16, n)
+			device.BF16.Encode(w.bytes[2*(groups-1)*n*k:], last)
+			got, _ := r.solve(device.Grouped{
+				M: 1, N: n, K: k, G: groups, Recipe: device.RecipeBF16, Offsets: r.input(device.I32, offsets), A: r.input(device.BF16, a), W: w, Y: y,
 			}, y)
 			for j := range n {
 				if want := plainDot(a, last[j*k:][:k]); !want.admits(got[j]) {

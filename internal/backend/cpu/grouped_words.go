@@ -2,7 +2,7 @@ package cpu
 
 import (
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // words is the length of a vector in a panel.
@@ -18,7 +18,7 @@ func (p *part) asWords(vector, first int) (words []float32, stride int) {
 	if !p.paired || p.width%2 != 0 {
 		return nil, 0
 	}
-	return view[float32](op.Bytes(p.values[p.index(vector, 2*first):])), p.width / 2
+	return view[float32](device.Bytes(p.values[p.index(vector, 2*first):])), p.width / 2
 }
 
 // toWords gives depth words, from first on, of so many vectors. They lie in dst as they do in the matrix.
@@ -36,7 +36,7 @@ func (p *part) toWords(narrow *simd.Narrow, dst []float32, stride, vector, vecto
 
 // pair takes so many elements, and pairs an odd last one with zero.
 func (p *part) pair(narrow *simd.Narrow, dst []float32, stride, vector, vectors, first, elements int) {
-	from, halves := p.values[p.index(vector, first):], view[uint16](op.Bytes(dst))
+	from, halves := p.values[p.index(vector, first):], view[uint16](device.Bytes(dst))
 	if p.byColumn && elements > 1 {
 		narrow.Pair(dst, stride, from, from[p.width:], 2*p.width, elements/2, vectors)
 	}

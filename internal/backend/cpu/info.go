@@ -10,17 +10,17 @@ import (
 	"time"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
-func (d *device) Info() op.Info {
+func (d *cpuDevice) Info() device.Info {
 	info := d.describe(d.isa.Name)
 	info.ClockMHz, info.Warnings = clockMHz(), slices.Clone(d.warnings)
-	info.Facts["pinned"] = strconv.FormatBool(node.CanPin && d.pool.PinError() == nil)
+	info.Facts["pinned"] = strconv.FormatBool(inventory.CanPin && d.pool.PinError() == nil)
 	info.Facts["clock"] = "measured on one core with scalar code; it may be lower with every core on vectors"
 	for _, l := range d.levels {
-		info.Caches = append(info.Caches, op.Cache{Level: l.name, Bytes: int64(l.total)})
+		info.Caches = append(info.Caches, device.Cache{Level: l.name, Bytes: int64(l.total)})
 	}
 	pipes := simd.FMAPipes(d.isa)
 	if pipes > 0 {
@@ -31,7 +31,7 @@ func (d *device) Info() op.Info {
 	}
 	for _, dtype := range floats {
 		perClock := 2 * pipes * d.cpus.Cores() * d.isa.VectorBytes / int(dtype.Size())
-		info.Arithmetic = append(info.Arithmetic, op.Arithmetic{Unit: op.FMA, DType: dtype, FLOPsPerClock: float64(perClock)})
+		info.Arithmetic = append(info.Arithmetic, device.Arithmetic{Unit: device.FMA, DType: dtype, FLOPsPerClock: float64(perClock)})
 	}
 	if err := d.pool.PinError(); err != nil {
 		info.Warnings = append(info.Warnings, fmt.Sprintf("threads could not be pinned (%v), so CPU figures may be noisy", err))
@@ -40,7 +40,7 @@ func (d *device) Info() op.Info {
 }
 
 // cpuModel is read once, as /proc/cpuinfo interrupts every core for its frequency.
-var cpuModel = sync.OnceValue(func() string { return node.CPUModel("/") })
+var cpuModel = sync.OnceValue(func() string { return inventory.CPUModel("/") })
 
 // clockMHz times a dependent chain. Interruptions only slow it, so the best round is the clock.
 var clockMHz = sync.OnceValue(func() float64 {

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strconv"
 
-	"ridgeline/internal/node"
+	"ridgeline/internal/inventory"
 )
 
 // A machine is the part of the host that a device uses.
 type machine struct {
 	root     string
-	cpus     node.CPUs
+	cpus     inventory.CPUs
 	levels   []level // innermost first; empty if the system does not say
 	warnings []string
 }
@@ -36,7 +36,7 @@ func survey(root string, allowed []int, threads int) (machine, error) {
 	if threads > len(allowed) {
 		return machine{}, fmt.Errorf("cannot run %d threads: this process may use only %d of the machine's CPUs", threads, len(allowed))
 	}
-	quota, limited := node.CPUQuota(root)
+	quota, limited := inventory.CPUQuota(root)
 	capped := threads == 0 && limited && quota < float64(len(allowed))
 	if capped {
 		threads = max(1, int(quota))
@@ -44,7 +44,7 @@ func survey(root string, allowed []int, threads int) (machine, error) {
 		threads = len(allowed)
 	}
 
-	candidates := node.ReadCPUs(root, allowed)
+	candidates := inventory.ReadCPUs(root, allowed)
 	m := machine{root: root, cpus: candidates.Spread(threads)}
 	for _, total := range m.cpus.Caches() {
 		l := level{name: "l" + strconv.Itoa(total.Level), total: int(total.Bytes), instance: int(total.Bytes) / threads}
@@ -56,7 +56,7 @@ func survey(root string, allowed []int, threads int) (machine, error) {
 		m.levels = append(m.levels, l)
 	}
 
-	if cores, ok := node.OnlineCores(root); ok && 2*candidates.Cores() <= cores {
+	if cores, ok := inventory.OnlineCores(root); ok && 2*candidates.Cores() <= cores {
 		m.warn("this process is bound to %d of the machine's %d cores, so CPU figures are not the whole machine's", candidates.Cores(), cores)
 	}
 	if limited && quota < float64(threads) {

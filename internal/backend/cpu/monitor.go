@@ -3,36 +3,36 @@ package cpu
 import (
 	"time"
 
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
 )
 
 // A monitor keeps the last value of each of the kernel's running totals.
 type monitor struct {
-	sensors *node.Sensors
+	sensors *inventory.Sensors
 	root    string
 	cpus    []int
 
 	sensed              time.Time
-	throttles, counters op.Counters
+	throttles, counters device.Counters
 	asked               time.Time
-	waits               map[string]node.Wait
+	waits               map[string]inventory.Wait
 }
 
-func (d *device) Monitor() op.Monitor { return newMonitor(d.root, d.cpus.IDs()) }
+func (d *cpuDevice) Monitor() device.Monitor { return newMonitor(d.root, d.cpus.IDs()) }
 
 func newMonitor(root string, cpus []int) *monitor {
-	m := &monitor{sensors: node.FindSensors(root, cpus), root: root, cpus: cpus, throttles: op.Counters{}, counters: op.Counters{}}
-	m.Sense()
-	m.Vitals()
+	m := &monitor{sensors: inventory.FindSensors(root, cpus), root: root, cpus: cpus, throttles: device.Counters{}, counters: device.Counters{}}
+	m.ReadSensors()
+	m.HealthCounters()
 	return m
 }
 
 func (*monitor) Close() {}
 
-// Sense gives the mean power, and any throttling, since it was last called.
-func (m *monitor) Sense() (r measure.Reading) {
+// ReadSensors gives the mean power, and any throttling, since it was last called.
+func (m *monitor) ReadSensors() (r measure.Reading) {
 	r.ClockMHz, _ = m.sensors.ClockMHz()
 	r.TemperatureC, _ = m.sensors.TemperatureC()
 	if joules, read := m.sensors.JoulesSince(); read {
@@ -40,22 +40,22 @@ func (m *monitor) Sense() (r measure.Reading) {
 	}
 	m.sensed = time.Now()
 	count, counted := m.sensors.ThermalThrottles()
-	if r.ThrottleUnknown = !counted; counted && m.throttles.Rises(map[string]int64{measure.HardwareThermal: count})[measure.HardwareThermal] > 0 {
+	if r.ThrottleUnknown = !counted; counted && m.throttles.Increases(map[string]int64{measure.HardwareThermal: count})[measure.HardwareThermal] > 0 {
 		r.Throttle = []string{measure.HardwareThermal}
 	}
 	return r
 }
 
-func (m *monitor) Vitals() (v op.Vitals) {
-	if corrected, uncorrected, counted := node.MemoryErrors(m.root); counted {
-		v.Events = m.counters.Rises(map[string]int64{op.ECCCorrected: corrected, op.ECCUncorrected: uncorrected})
+func (m *monitor) HealthCounters() (v device.HealthCounters) {
+	if corrected, uncorrected, counted := inventory.MemoryErrors(m.root); counted {
+		v.Events = m.counters.Increases(map[string]int64{device.ECCCorrected: corrected, device.ECCUncorrected: uncorrected})
 	}
-	waits, passed := node.Waits(m.root, m.cpus), time.Since(m.asked)
+	waits, passed := inventory.Waits(m.root, m.cpus), time.Since(m.asked)
 	for who, wait := range waits {
 		before, known := m.waits[who]
 		// The runtime's own threads wait too, behind ours, but they are mostly asleep.
 		if waited := wait.Waited - before.Waited; known && wait.Ran-before.Ran+waited > passed*2/3 {
-			v.Taken = max(v.Taken, min(float64(waited)/float64(passed), 1))
+			v.BusyShare = max(v.BusyShare, min(float64(waited)/float64(passed), 1))
 		}
 	}
 	m.waits, m.asked = waits, time.Now()

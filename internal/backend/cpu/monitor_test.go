@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
 )
 
 func plant(t *testing.T, root string, files map[string]string) {
@@ -26,7 +26,7 @@ func plant(t *testing.T, root string, files map[string]string) {
 
 func TestAMonitorWithNothingToRead(t *testing.T) {
 	m := newMonitor(t.TempDir(), []int{0, 1})
-	if r, v := m.Sense(), m.Vitals(); !reflect.DeepEqual(r, measure.Reading{ThrottleUnknown: true}) || !reflect.DeepEqual(v, op.Vitals{}) {
+	if r, v := m.ReadSensors(), m.HealthCounters(); !reflect.DeepEqual(r, measure.Reading{ThrottleUnknown: true}) || !reflect.DeepEqual(v, device.HealthCounters{}) {
 		t.Errorf("%+v, %+v", r, v)
 	}
 }
@@ -45,7 +45,7 @@ func TestAMonitorSeesWhatHappensAfterItOpens(t *testing.T) {
 		"proc/self/task/1/schedstat": "0 0 0", "proc/self/task/2/schedstat": "0 0 0",
 	})
 	m := newMonitor(root, []int{0, 1})
-	if r := m.Sense(); !reflect.DeepEqual(r, measure.Reading{ClockMHz: 2500, TemperatureC: 64.5}) {
+	if r := m.ReadSensors(); !reflect.DeepEqual(r, measure.Reading{ClockMHz: 2500, TemperatureC: 64.5}) {
 		t.Errorf("%+v", r)
 	}
 	plant(t, root, map[string]string{
@@ -55,11 +55,11 @@ func TestAMonitorSeesWhatHappensAfterItOpens(t *testing.T) {
 		"proc/self/task/1/schedstat": "600000000000 400000000000 9", "proc/self/task/2/schedstat": "1 500000000000 9",
 	})
 	m.sensed, m.asked = time.Now().Add(-1000*time.Second), time.Now().Add(-1000*time.Second)
-	r, v := m.Sense(), m.Vitals()
+	r, v := m.ReadSensors(), m.HealthCounters()
 	if r.PowerW < 190 || r.PowerW > 200 || !slices.Equal(r.Throttle, []string{measure.HardwareThermal}) {
 		t.Errorf("%+v", r)
 	}
-	if v.Taken < 0.38 || v.Taken > 0.4 || !maps.Equal(v.Events, map[string]int64{op.ECCCorrected: 3, op.ECCUncorrected: 0}) {
+	if v.BusyShare < 0.38 || v.BusyShare > 0.4 || !maps.Equal(v.Events, map[string]int64{device.ECCCorrected: 3, device.ECCUncorrected: 0}) {
 		t.Errorf("%+v", v)
 	}
 }

@@ -5,17 +5,17 @@ import (
 	"slices"
 	"unsafe"
 
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
-func (d *device) Nodes() (home int, remote []int) {
+func (d *cpuDevice) Nodes() (home int, remote []int) {
 	home = d.cpus[0].Node
-	return home, node.RemoteNodes(d.root, home)
+	return home, inventory.RemoteNodes(d.root, home)
 }
 
-func (d *device) Across(memoryNode, threads int) (op.Device, error) {
-	atHome := slices.DeleteFunc(slices.Clone(d.cpus), func(cpu node.CPU) bool { return cpu.Node != d.cpus[0].Node })
+func (d *cpuDevice) Across(memoryNode, threads int) (device.Device, error) {
+	atHome := slices.DeleteFunc(slices.Clone(d.cpus), func(cpu inventory.CPU) bool { return cpu.Node != d.cpus[0].Node })
 	m, err := survey(d.root, atHome.IDs(), threads)
 	if err != nil {
 		return nil, err
@@ -26,23 +26,23 @@ func (d *device) Across(memoryNode, threads int) (op.Device, error) {
 
 // across is a device whose buffers lie on one NUMA node.
 type across struct {
-	*device
+	*cpuDevice
 	memoryNode int
 }
 
-func (a across) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
-	allocated, err := a.device.Alloc(dtype, n)
+func (a across) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
+	allocated, err := a.cpuDevice.Alloc(dtype, n)
 	if err != nil {
 		return nil, err
 	}
 	b := allocated.(*buffer)
-	if err = node.Prefer(b.whole, a.memoryNode); err != nil {
-		err = &op.Absent{
+	if err = inventory.Prefer(b.whole, a.memoryNode); err != nil {
+		err = &device.UnavailableError{
 			What:   fmt.Sprintf("this process may not place memory on NUMA node %d (%v)", a.memoryNode, err),
 			Remedy: "a container needs the capability SYS_NICE, and a job the memory of every node",
 		}
 	} else if err = b.Poison(); err == nil {
-		err = node.LiesOn(b.bytes, a.memoryNode)
+		err = inventory.LiesOn(b.bytes, a.memoryNode)
 	}
 	if err != nil {
 		b.Free()
@@ -52,5 +52,5 @@ func (a across) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
 }
 
 func (b *buffer) OnHugePages() bool {
-	return node.OnHugePages(b.device.root, uintptr(unsafe.Pointer(unsafe.SliceData(b.bytes))))
+	return inventory.OnHugePages(b.device.root, uintptr(unsafe.Pointer(unsafe.SliceData(b.bytes))))
 }

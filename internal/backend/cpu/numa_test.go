@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
 func TestAcrossChecksWhereMemoryLies(t *testing.T) {
@@ -15,27 +15,27 @@ func TestAcrossChecksWhereMemoryLies(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer whole.Close()
-	alloc := func(memoryNode int) (op.Buffer, error) {
-		d, err := whole.(op.NUMA).Across(memoryNode, 1)
+	alloc := func(memoryNode int) (device.Buffer, error) {
+		d, err := whole.(device.NUMA).Across(memoryNode, 1)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer d.Close()
-		return d.Alloc(op.I32, 1<<20)
+		return d.Alloc(device.I32, 1<<20)
 	}
 	const noSuchNode = 1000
-	if _, err := alloc(noSuchNode); !errors.As(err, new(*op.Absent)) {
+	if _, err := alloc(noSuchNode); !errors.As(err, new(*device.UnavailableError)) {
 		t.Errorf("a node that is not there gave %v", err)
 	}
-	home, _ := whole.(op.NUMA).Nodes()
+	home, _ := whole.(device.NUMA).Nodes()
 	b, err := alloc(home)
-	if errors.As(err, new(*op.Absent)) {
+	if errors.As(err, new(*device.UnavailableError)) {
 		t.Skip(err)
 	} else if err != nil {
 		t.Fatal(err)
 	}
 	defer b.Free()
-	if err := node.LiesOn(b.(*buffer).bytes, noSuchNode); err == nil || !strings.Contains(err.Error(), "lies on node") {
+	if err := inventory.LiesOn(b.(*buffer).bytes, noSuchNode); err == nil || !strings.Contains(err.Error(), "lies on node") {
 		t.Errorf("memory on another node gave %v", err)
 	}
 }

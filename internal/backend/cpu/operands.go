@@ -3,14 +3,14 @@ package cpu
 import (
 	"fmt"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // operands checks a problem's buffers against its shape, since the assembly checks nothing. It keeps the first error.
 type operands struct{ err error }
 
 // operand returns the first elements of a buffer, as many as the product of shape.
-func operand[T float32 | float64 | int32 | uint32 | uint16](o *operands, name string, from op.Buffer, shape ...int64) []T {
+func operand[T float32 | float64 | int32 | uint32 | uint16](o *operands, name string, from device.Buffer, shape ...int64) []T {
 	if o.err != nil {
 		return nil
 	}
@@ -39,29 +39,29 @@ func operand[T float32 | float64 | int32 | uint32 | uint16](o *operands, name st
 }
 
 // holds takes uint16 to mean bf16, and uint32 to mean words of any type.
-func holds[T any](dtype op.DType) bool {
+func holds[T any](dtype device.DType) bool {
 	switch any(*new(T)).(type) {
 	case float32:
-		return dtype == op.F32
+		return dtype == device.F32
 	case float64:
-		return dtype == op.F64
+		return dtype == device.F64
 	case uint16:
-		return dtype == op.BF16
+		return dtype == device.BF16
 	case int32:
-		return dtype == op.I32
+		return dtype == device.I32
 	}
 	return dtype.Size() == 4
 }
 
 func typeName[T any]() string {
-	if holds[T](op.BF16) {
-		return string(op.BF16)
+	if holds[T](device.BF16) {
+		return string(device.BF16)
 	}
 	return fmt.Sprintf("%T", *new(T))
 }
 
 // lengthOf leaves a missing buffer for operand to report.
-func lengthOf(b op.Buffer) int64 {
+func lengthOf(b device.Buffer) int64 {
 	if b == nil {
 		return 0
 	}

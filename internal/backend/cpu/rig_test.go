@@ -11,28 +11,28 @@ import (
 	"unsafe"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
 // A rig is a device under test, and one implementation on it.
 type rig struct {
 	*testing.T
-	*device
-	impl    op.Impl
+	*cpuDevice
+	impl    device.Impl
 	buffers []*buffer
 	inputs  map[*buffer][]byte // what each held before the kernel was bound
 }
 
 // testDevice has any number of threads, sharing CPUs if need be, and caches so small that modest sizes
 // cross every block's edge.
-func testDevice(t testing.TB, isa *simd.ISA, threads int) *device {
-	allowed := node.Affinity()
+func testDevice(t testing.TB, isa *simd.ISA, threads int) *cpuDevice {
+	allowed := inventory.Affinity()
 	m := machine{root: "/", levels: []level{
 		{"l1", 4 << 10, threads * 4 << 10}, {"l2", 64 << 10, threads * 64 << 10}, {"l3", 4 << 20, 4 << 20},
 	}}
 	for i := range threads {
-		m.cpus = append(m.cpus, node.CPU{ID: allowed[i%len(allowed)], Core: i})
+		m.cpus = append(m.cpus, inventory.CPU{ID: allowed[i%len(allowed)], Core: i})
 	}
 	d := newDevice(m, isa)
 	t.Cleanup(d.Close)
@@ -47,7 +47,7 @@ func eachTuned(t *testing.T, test func(r *rig)) {
 			if err != nil {
 				t.Skip(err)
 			}
-			eachCount(t, isa, op.Tuned, []int{1, 2, 5}, test)
+			eachCount(t, isa, device.Tuned, []int{1, 2, 5}, test)
 		})
 	}
 }
@@ -55,8 +55,8 @@ func eachTuned(t *testing.T, test func(r *rig)) {
 // eachImpl adds the baseline to eachTuned, and the vendor's library if the problem has one.
 func eachImpl(t *testing.T, problem string, test func(r *rig)) {
 	eachTuned(t, test)
-	for _, impl := range []op.Impl{op.Baseline, op.Vendor} {
-		var notOffered *op.NotOffered
+	for _, impl := range []device.Impl{device.Baseline, device.Vendor} {
+		var notOffered *device.UnsupportedError
 		if err := offered(problem, impl); !errors.As(err, &notOffered) {
 			t.Run(string(impl), func(t *testing.T) {
 				if err != nil {
@@ -68,10 +68,10 @@ func eachImpl(t *testing.T, problem string, test func(r *rig)) {
 	}
 }
 
-func eachCount(t *testing.T, isa *simd.ISA, impl op.Impl, counts []int, test func(r *rig)) {
+func eachCount(t *testing.T, isa *simd.ISA, impl device.Impl, counts []int, test func(r *rig)) {
 	for _, threads := range counts {
 		t.Run(fmt.Sprint(threads, "threads"), func(t *testing.T) {
-			test(&rig{T: t, device: testDevice(t, isa, threads), impl: impl, inputs: map[*buffer][]byte{}})
+			test(&rig{T: t, cpuDevice: testDevice(t, isa, threads), impl: impl, inputs: map[*buffer][]byte{}})
 		})
 	}
 }
@@ -94,7 +94,7 @@ func (b *buffer) margins() [2][]byte {
 	return [2][]byte{b.whole[start-len(sentinels) : start], b.whole[start+len(b.bytes):][:len(sentinels)]}
 }
 
-func (r *rig) output(dtype op.DType, n int) *buffer {
+func (r *rig) output(dtype device.DType, n int) *buffer {
 	allocated, err := r.Alloc(dtype, int64(n))
 	r.must(err)
 	b := allocated.(*buffer)
@@ -105,7 +105,7 @@ func (r *rig) output(dtype op.DType, n int) *buffer {
 	return b
 }
 
-func (r *rig) input(dtype op.DType, values []float64) *buffer {
+func (r *rig) input(dtype device.DType, values []float64) *buffer {
 	b := r.output(dtype, len(values))
 	dtype.Encode(b.bytes, values)
 	b.placed.Do(func() {})
@@ -113,15 +113,15 @@ func (r *rig) input(dtype op.DType, values []float64) *buffer {
 	return b
 }
 
-func normals(dtype op.DType, stream, n int) []float64 {
+func normals(dtype device.DType, stream, n int) []float64 {
 	values := make([]float64, n)
-	op.NewNormal(1, uint64(stream), dtype).Values(values, 0)
+	device.NewNormal(1, uint64(stream), dtype).Values(values, 0)
 	return values
 }
 
 // solve launches a problem directly and then within Time, checks what holds for every kernel, frees the buffers,
 // and returns the output.
-func (r *rig) solve(p op.Problem, out *buffer) ([]float64, *op.Kernel) {
+func (r *rig) solve(p device.Problem, out *buffer) ([]float64, *device.Kernel) {
 	r.Helper()
 	k, err := r.Bind(p, r.impl)
 	r.must(err)
@@ -154,12 +154,12 @@ func (r *rig) solve(p op.Problem, out *buffer) ([]float64, *op.Kernel) {
 	return got, k
 }
 
-func (r *rig) checkDescription(k *op.Kernel) {
+func (r *rig) checkDescription(k *device.Kernel) {
 	r.Helper()
 	if k.Variant == "" {
 		r.Error("no variant")
 	}
-	if r.impl != op.Vendor && (k.Limit == "" || len([]rune(k.Limit)) > 90 || strings.HasSuffix(k.Limit, ".")) {
+	if r.impl != device.Vendor && (k.Limit == "" || len([]rune(k.Limit)) > 90 || strings.HasSuffix(k.Limit, ".")) {
 		r.Errorf("%s: the limit %q is not one short clause", k.Variant, k.Limit)
 	}
 	for key, value := range k.Model {
@@ -192,7 +192,7 @@ func exactDot(a, b []float64) (e exact) {
 }
 
 // compare allows a rounding error that grows as the root of the number of terms.
-func (r *rig) compare(name string, dtype op.DType, got []float64, want []exact) {
+func (r *rig) compare(name string, dtype device.DType, got []float64, want []exact) {
 	r.Helper()
 	if len(got) != len(want) {
 		r.Fatalf("%s: got %d elements, want %d", name, len(got), len(want))
@@ -204,4 +204,4 @@ func (r *rig) compare(name string, dtype op.DType, got []float64, want []exact) 
 	}
 }
 
-func hasLowerBound(k *op.Kernel) bool { return slices.Contains(k.Labels, op.LabelLowerBound) }
+func hasLowerBound(k *device.Kernel) bool { return slices.Contains(k.Labels, device.LabelLowerBound) }

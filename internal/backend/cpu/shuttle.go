@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/backend/cpu/collective"
 	"ridgeline/internal/backend/cpu/mesh"
 	"ridgeline/internal/backend/cpu/moe"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A shuttle is one rank. Its team has the links, the barrier and the dense all-to-all.
@@ -20,25 +20,25 @@ type shuttle struct {
 	variant string
 }
 
-// OpenShuttle pins the calling goroutine, which must make every later call too.
-func OpenShuttle(p op.Passage) (op.Shuttle, error) {
-	if len(p.Seats) != 1 {
-		return nil, fmt.Errorf("a process is one CPU rank, not %d", len(p.Seats))
+// OpenDispatcher pins the calling goroutine, which must make every later call too.
+func OpenDispatcher(p device.DispatcherConfig) (device.Dispatcher, error) {
+	if len(p.LocalRanks) != 1 {
+		return nil, fmt.Errorf("a process is one CPU rank, not %d", len(p.LocalRanks))
 	}
-	p.AreaBytes, p.Shared = 0, p.Shared && mesh.CanShare
-	t, err := openTeam(p.Enrolment)
+	p.BufferBytes, p.Shared = 0, p.Shared && mesh.CanShare
+	t, err := openTeam(p.CommConfig)
 	if err != nil {
 		return nil, err
 	}
-	t.Patience = p.Patience
+	t.Patience = p.Timeout
 	return &shuttle{team: t}, nil
 }
 
-func (s *shuttle) Card() string                { return s.team.Card() }
-func (s *shuttle) Baselines() map[string]error { return map[string]error{op.DenseOurs: nil} }
-func (s *shuttle) Memory(int) op.Bytewise      { return bytewise(s.layer.Tensors()) }
+func (s *shuttle) Address() string             { return s.team.Address() }
+func (s *shuttle) Baselines() map[string]error { return map[string]error{device.DenseOurs: nil} }
+func (s *shuttle) Memory(int) device.Memory    { return bytewise(s.layer.Tensors()) }
 
-func (s *shuttle) Connect(peers []op.Peer) (op.Wiring, error) {
+func (s *shuttle) Connect(peers []device.Peer) (device.TransportInfo, error) {
 	wiring, err := s.team.Connect(peers)
 	near := 0
 	for rank := range peers {
@@ -59,7 +59,7 @@ func (s *shuttle) Connect(peers []op.Peer) (op.Wiring, error) {
 }
 
 // Prepare's key is empty: memory is handed over on links whose ends have proved themselves.
-func (s *shuttle) Prepare(l op.Layer) (keys []string, err error) {
+func (s *shuttle) Prepare(l device.Layer) (keys []string, err error) {
 	s.release()
 	if l.Ranks != s.team.Ranks {
 		return nil, fmt.Errorf("a layer of %d ranks does not fit a job of %d", l.Ranks, s.team.Ranks)
@@ -72,9 +72,9 @@ func (s *shuttle) Prepare(l op.Layer) (keys []string, err error) {
 
 func (s *shuttle) Join([]string) error { return s.layer.Join() }
 
-func (s *shuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []op.Bytewise, err error) {
-	if baseline != op.DenseOurs {
-		return nil, nil, op.NotOfferedf("a CPU has no %s all-to-all", baseline)
+func (s *shuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []device.Memory, err error) {
+	if baseline != device.DenseOurs {
+		return nil, nil, device.Unsupportedf("a CPU has no %s all-to-all", baseline)
 	}
 	s.closeDense()
 	for i := range s.dense {
@@ -83,15 +83,15 @@ func (s *shuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []
 			return nil, nil, err
 		}
 	}
-	return []op.Bytewise{bytewise(s.dense[0].bytes)}, []op.Bytewise{bytewise(s.dense[1].bytes)}, nil
+	return []device.Memory{bytewise(s.dense[0].bytes)}, []device.Memory{bytewise(s.dense[1].bytes)}, nil
 }
 
-func (s *shuttle) Run(script op.Script) ([]op.Outcome, error) {
+func (s *shuttle) Run(script device.Schedule) ([]device.RankResult, error) {
 	if s.layer == nil || !s.layer.Joined() {
 		return nil, errors.New("the ranks have not joined a layer")
 	}
-	times := make([]time.Duration, 0, len(script.Moves))
-	for _, move := range script.Moves {
+	times := make([]time.Duration, 0, len(script.Ops))
+	for _, move := range script.Ops {
 		start := time.Now()
 		if err := s.make(move); err != nil {
 			return nil, err
@@ -100,28 +100,28 @@ func (s *shuttle) Run(script op.Script) ([]op.Outcome, error) {
 			times = append(times, time.Since(start))
 		}
 	}
-	outcome := op.Outcome{Times: times, Dispatched: s.layer.Dispatched, Combined: s.layer.Combined, StagingBytes: s.layer.StagingBytes(), Variant: s.variant}
-	return []op.Outcome{outcome}, s.layer.Trouble()
+	outcome := device.RankResult{Times: times, Dispatched: s.layer.Dispatched, Combined: s.layer.Combined, StagingBytes: s.layer.StagingBytes(), Variant: s.variant}
+	return []device.RankResult{outcome}, s.layer.Trouble()
 }
 
-func (s *shuttle) make(move op.Move) error {
-	switch move.Step {
-	case op.Pause:
-		if move.Rank == s.team.seat.Rank {
+func (s *shuttle) make(move device.Op) error {
+	switch move.Kind {
+	case device.Pause:
+		if move.Rank == s.team.seat.ID {
 			time.Sleep(move.Delay)
 		}
-	case op.Barrier:
+	case device.Barrier:
 		s.layer.Settle()
 		_, _ = s.team.Max(0) // its error is the team's
-	case op.Dense:
-		if move.Baseline != op.DenseOurs || s.dense[0] == nil {
+	case device.Dense:
+		if move.Baseline != device.DenseOurs || s.dense[0] == nil {
 			return fmt.Errorf("the %s all-to-all is not open", move.Baseline)
 		}
 		s.layer.Settle()
 		call := collective.Call{Send: s.dense[0].bytes, Receive: s.dense[1].bytes}
-		s.team.world.Choose(op.AllToAll, len(call.Send)).Run(s.team.world, &call)
+		s.team.world.Choose(device.AllToAll, len(call.Send)).Run(s.team.world, &call)
 	default:
-		return s.layer.Do(move.Step, move.Batch)
+		return s.layer.Do(move.Kind, move.Batch)
 	}
 	return s.team.Err
 }

@@ -8,19 +8,19 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // garbler stands before rank 0, and flips bits in one byte of what rank 1 sends it.
-func garbler(t *testing.T, offset int64, bits byte) func([]op.Peer) {
+func garbler(t *testing.T, offset int64, bits byte) func([]device.Peer) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	return func(peers []op.Peer) {
-		_, address, _ := strings.Cut(peers[0].Card, " ")
-		peers[0].Card = " " + listener.Addr().String()
+	return func(peers []device.Peer) {
+		_, address, _ := strings.Cut(peers[0].Address, " ")
+		peers[0].Address = " " + listener.Addr().String()
 		go func() {
 			from, err := listener.Accept()
 			if err != nil {
@@ -47,11 +47,11 @@ func TestAGarbledMessageIsAnError(t *testing.T) {
 	const proof, preamble, body = 36, 24 + 2*8, 2 * 16
 	try := func(offset int64, bits byte, patience time.Duration) error {
 		c := newConvoy(t, []int{0, 1}, patience, garbler(t, proof+offset, bits))
-		c.prepare(op.Layer{DP: 2, Experts: 4, TopK: 2, Hidden: 8, Tokens: 2, Capacity: 4, In: op.F16, Expert: op.F16, Out: op.F16, Batches: 1},
+		c.prepare(device.Layer{DP: 2, Experts: 4, TopK: 2, Hidden: 8, Tokens: 2, Capacity: 4, In: device.F16, Expert: device.F16, Out: device.F16, Batches: 1},
 			func(_, _ int, in *load) { in.indices = []uint32{0, 2, 3, 1} })
-		return errors.Join(c.each(func(_ int, s op.Shuttle) error {
+		return errors.Join(c.each(func(_ int, s device.Dispatcher) error {
 			defer s.Close()
-			_, err := s.Run(op.Script{Moves: roundTrip(0)})
+			_, err := s.Run(device.Schedule{Ops: roundTrip(0)})
 			return err
 		})...)
 	}

@@ -10,14 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A convoy is a job whose ranks are goroutines.
 type convoy struct {
 	testing.TB
-	op.Layer
-	shuttles []op.Shuttle
+	device.Layer
+	shuttles []device.Dispatcher
 	// loads is by batch and then by DP group.
 	loads [][]load
 }
@@ -31,29 +31,29 @@ type load struct {
 }
 
 // newConvoy takes each rank's node. reroute, if given, may change the cards that the ranks see.
-func newConvoy(t testing.TB, nodes []int, patience time.Duration, reroute ...func([]op.Peer)) *convoy {
+func newConvoy(t testing.TB, nodes []int, patience time.Duration, reroute ...func([]device.Peer)) *convoy {
 	// A rank that waits yields its core to other threads, not to other goroutines.
 	threads := runtime.GOMAXPROCS(len(nodes) + 2)
 	t.Cleanup(func() { runtime.GOMAXPROCS(threads) })
-	c, peers := &convoy{TB: t}, []op.Peer(nil)
+	c, peers := &convoy{TB: t}, []device.Peer(nil)
 	for rank, node := range nodes {
-		s, err := OpenShuttle(op.Passage{Patience: patience, Enrolment: op.Enrolment{
-			Seats: []op.Seat{{Rank: rank, Device: -1}}, Ranks: len(nodes), Secret: []byte("secret"), Shared: true, Listen: "127.0.0.1", Crowded: true,
+		s, err := OpenDispatcher(device.DispatcherConfig{Timeout: patience, CommConfig: device.CommConfig{
+			LocalRanks: []device.Rank{{ID: rank, Device: -1}}, Ranks: len(nodes), Secret: []byte("secret"), Shared: true, Listen: "127.0.0.1", Oversubscribed: true,
 		}})
 		if err != nil {
 			t.Fatal(err)
 		}
 		t.Cleanup(s.Close)
-		c.shuttles, peers = append(c.shuttles, s), append(peers, op.Peer{Node: node, Card: s.Card()})
+		c.shuttles, peers = append(c.shuttles, s), append(peers, device.Peer{Node: node, Address: s.Address()})
 	}
 	for _, change := range reroute {
 		change(peers)
 	}
-	c.must(c.each(func(_ int, s op.Shuttle) error { _, err := s.Connect(peers); return err })...)
+	c.must(c.each(func(_ int, s device.Dispatcher) error { _, err := s.Connect(peers); return err })...)
 	return c
 }
 
-func (c *convoy) each(call func(rank int, s op.Shuttle) error) []error {
+func (c *convoy) each(call func(rank int, s device.Dispatcher) error) []error {
 	var all sync.WaitGroup
 	errs := make([]error, len(c.shuttles))
 	for rank, s := range c.shuttles {
@@ -70,31 +70,33 @@ func (c *convoy) must(errs ...error) {
 	}
 }
 
-func (c *convoy) run(moves ...op.Move) ([]op.Outcome, []error) {
-	outcomes := make([]op.Outcome, len(c.shuttles))
-	return outcomes, c.each(func(rank int, s op.Shuttle) error {
-		got, err := s.Run(op.Script{Moves: moves})
+func (c *convoy) run(moves ...device.Op) ([]device.RankResult, []error) {
+	outcomes := make([]device.RankResult, len(c.shuttles))
+	return outcomes, c.each(func(rank int, s device.Dispatcher) error {
+		got, err := s.Run(device.Schedule{Ops: moves})
 		copy(outcomes[rank:], got)
 		return err
 	})
 }
 
-func steps(batch int, steps ...op.Step) (moves []op.Move) {
+func steps(batch int, steps ...device.OpKind) (moves []device.Op) {
 	for _, step := range steps {
-		moves = append(moves, op.Move{Step: step, Batch: batch})
+		moves = append(moves, device.Op{Kind: step, Batch: batch})
 	}
 	return moves
 }
 
-func roundTrip(batch int) []op.Move { return steps(batch, op.Dispatch, op.Experts, op.Combine) }
+func roundTrip(batch int) []device.Op {
+	return steps(batch, device.Dispatch, device.Experts, device.Combine)
+}
 
 // prepare fills every batch with random tokens, routed at random, which edit may change.
-func (c *convoy) prepare(l op.Layer, edit func(batch, group int, in *load)) {
+func (c *convoy) prepare(l device.Layer, edit func(batch, group int, in *load)) {
 	l.Ranks = len(c.shuttles)
 	c.Layer, c.loads = l, make([][]load, l.Batches)
-	c.must(c.each(func(_ int, s op.Shuttle) error { return s.Leave() })...)
-	c.must(c.each(func(_ int, s op.Shuttle) error { _, err := s.Prepare(l); return err })...)
-	c.must(c.each(func(_ int, s op.Shuttle) error { return s.Join(make([]string, l.Ranks)) })...)
+	c.must(c.each(func(_ int, s device.Dispatcher) error { return s.Leave() })...)
+	c.must(c.each(func(_ int, s device.Dispatcher) error { _, err := s.Prepare(l); return err })...)
+	c.must(c.each(func(_ int, s device.Dispatcher) error { return s.Join(make([]string, l.Ranks)) })...)
 	random := rand.New(rand.NewPCG(1, 2))
 	for batch, spans := range l.Tensors().Batches {
 		for group := range l.DP {
@@ -102,9 +104,9 @@ func (c *convoy) prepare(l op.Layer, edit func(batch, group int, in *load)) {
 			edit(batch, group, &in)
 			c.loads[batch] = append(c.loads[batch], in)
 			for rank := group * l.Siblings(); rank < (group+1)*l.Siblings(); rank++ {
-				for offset, data := range map[op.Span][]byte{
-					spans.Live: op.Bytes([]uint32{uint32(in.live)}), spans.Tokens: in.tokens, spans.Scales: op.Bytes(in.scales),
-					spans.Indices: op.Bytes(in.indices), spans.Weights: op.Bytes(in.weights),
+				for offset, data := range map[device.Span][]byte{
+					spans.Live: device.Bytes([]uint32{uint32(in.live)}), spans.Tokens: in.tokens, spans.Scales: device.Bytes(in.scales),
+					spans.Indices: device.Bytes(in.indices), spans.Weights: device.Bytes(in.weights),
 				} {
 					_, err := c.shuttles[rank].Memory(0).WriteAt(data, offset.Offset)
 					c.must(err)
@@ -133,7 +135,7 @@ func (c *convoy) randomLoad(random *rand.Rand) load {
 	return in
 }
 
-func (c *convoy) read(rank int, span op.Span, row int, rowBytes int64) []byte {
+func (c *convoy) read(rank int, span device.Span, row int, rowBytes int64) []byte {
 	data := make([]byte, rowBytes)
 	_, err := c.shuttles[rank].Memory(0).ReadAt(data, span.Offset+int64(row)*rowBytes)
 	c.must(err)
@@ -150,15 +152,15 @@ func (c *convoy) checkDispatched(batch int) {
 	want, t := make([][]string, c.Experts), c.Tensors()
 	for _, in := range c.loads[batch] {
 		for slot, expert := range in.indices[:in.live*c.TopK] {
-			if values, scales := c.row(in, slot/c.TopK); expert != op.Unrouted {
-				want[expert] = append(want[expert], string(values)+string(op.Bytes(scales)))
+			if values, scales := c.row(in, slot/c.TopK); expert != device.Unrouted {
+				want[expert] = append(want[expert], string(values)+string(device.Bytes(scales)))
 			}
 		}
 	}
 	for expert := range want {
 		var got []string
 		rank, local := c.Owner(uint32(expert)), expert%c.LocalExperts()
-		for i := range int(op.View[int32](c.read(rank, t.Counts, local, 4))[0]) {
+		for i := range int(device.View[int32](c.read(rank, t.Counts, local, 4))[0]) {
 			row := local*c.Capacity + i
 			got = append(got, string(c.read(rank, t.ExpertTokens, row, c.TokenBytes()))+string(c.read(rank, t.ExpertScales, row, 4*c.Scales())))
 		}
@@ -194,10 +196,10 @@ func (c *convoy) combined(in load, token int) (row []byte) {
 		if len(scales) > 0 {
 			value = float32(format.Value(uint16(codes[i]))) * scales[i/128]
 		} else {
-			value = float32(format.Value(op.View[uint16](codes)[i]))
+			value = float32(format.Value(device.View[uint16](codes)[i]))
 		}
 		for slot := token * c.TopK; slot < (token+1)*c.TopK; slot++ {
-			if in.indices[slot] == op.Unrouted {
+			if in.indices[slot] == device.Unrouted {
 				continue
 			}
 			output := value * c.Gain(int(in.indices[slot]))
@@ -211,6 +213,6 @@ func (c *convoy) combined(in load, token int) (row []byte) {
 	return row
 }
 
-func appendElement(row []byte, dtype op.DType, value float64) []byte {
-	return append(row, op.Bytes([]uint64{dtype.Bits(value)})[:dtype.Size()]...)
+func appendElement(row []byte, dtype device.DType, value float64) []byte {
+	return append(row, device.Bytes([]uint64{dtype.Bits(value)})[:dtype.Size()]...)
 }

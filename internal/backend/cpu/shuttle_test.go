@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"ridgeline/internal/backend/cpu/mesh"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // placements give each rank's node. In the last, siblings are apart.
@@ -22,8 +22,8 @@ func eachPlacement(t *testing.T, test func(t *testing.T, nodes []int)) {
 	}
 }
 
-func smallLayer(dp int) op.Layer {
-	return op.Layer{DP: dp, Experts: 8, TopK: 3, Hidden: 144, Tokens: 7, Capacity: 7 * dp, In: op.E4M3, Expert: op.BF16, Out: op.BF16, Batches: 1}
+func smallLayer(dp int) device.Layer {
+	return device.Layer{DP: dp, Experts: 8, TopK: 3, Hidden: 144, Tokens: 7, Capacity: 7 * dp, In: device.E4M3, Expert: device.BF16, Out: device.BF16, Batches: 1}
 }
 
 func asItIs(int, int, *load) {}
@@ -32,21 +32,21 @@ func asItIs(int, int, *load) {}
 func ragged(batch, group int, in *load) {
 	in.live = (3*batch + 7*group) % (in.live + 1)
 	for slot := batch % 5; slot < len(in.indices); slot += 5 {
-		in.indices[slot] = op.Unrouted
+		in.indices[slot] = device.Unrouted
 	}
 }
 
 func TestShuttlesMatchTheReference(t *testing.T) {
 	check := func(t *testing.T, nodes []int) {
 		c := newConvoy(t, nodes, time.Minute)
-		for i, types := range [][3]op.DType{{op.E4M3, op.BF16, op.BF16}, {op.BF16, op.F32, op.F16}, {op.F16, op.F16, op.BF16}} {
+		for i, types := range [][3]device.DType{{device.E4M3, device.BF16, device.BF16}, {device.BF16, device.F32, device.F16}, {device.F16, device.F16, device.BF16}} {
 			l := smallLayer(max(len(nodes)>>i, 1))
 			l.In, l.Expert, l.Out, l.Batches = types[0], types[1], types[2], 3
 			c.prepare(l, ragged)
-			for batch, moves := range [][]op.Move{
+			for batch, moves := range [][]device.Op{
 				roundTrip(0),
-				steps(1, op.DispatchSend, op.DispatchReceive, op.Experts, op.CombineSend, op.CombineReceive),
-				steps(2, op.DispatchSend, op.Barrier, op.DispatchReceive, op.Experts, op.CombineSend, op.Barrier, op.CombineReceive),
+				steps(1, device.DispatchSend, device.DispatchReceive, device.Experts, device.CombineSend, device.CombineReceive),
+				steps(2, device.DispatchSend, device.Barrier, device.DispatchReceive, device.Experts, device.CombineSend, device.Barrier, device.CombineReceive),
 			} {
 				_, errs := c.run(moves...)
 				c.must(errs...)
@@ -64,10 +64,10 @@ func TestShuttlesKeepRoundsApart(t *testing.T) {
 		c, l := newConvoy(t, nodes, time.Minute), smallLayer(2)
 		l.Batches = 24
 		c.prepare(l, ragged)
-		var moves []op.Move
+		var moves []device.Op
 		for batch := range l.Batches {
-			round := steps(batch, op.DispatchSend, op.DispatchReceive, op.Experts, op.CombineSend, op.CombineReceive)
-			moves = append(moves, slices.Insert(round, batch%5, op.Move{Step: op.Pause, Rank: batch % 4, Delay: time.Millisecond})...)
+			round := steps(batch, device.DispatchSend, device.DispatchReceive, device.Experts, device.CombineSend, device.CombineReceive)
+			moves = append(moves, slices.Insert(round, batch%5, device.Op{Kind: device.Pause, Rank: batch % 4, Delay: time.Millisecond})...)
 		}
 		_, errs := c.run(moves...)
 		c.must(errs...)
@@ -80,12 +80,12 @@ func TestShuttlesKeepRoundsApart(t *testing.T) {
 // Each message is more than the sockets hold, and one rank makes its send half before the other starts.
 func TestASendHalfWaitsForNobody(t *testing.T) {
 	c := newConvoy(t, []int{0, 1}, time.Minute)
-	c.prepare(op.Layer{DP: 2, Experts: 2, TopK: 2, Hidden: 8192, Tokens: 768, Capacity: 1536, In: op.BF16, Expert: op.BF16, Out: op.BF16, Batches: 1}, asItIs)
+	c.prepare(device.Layer{DP: 2, Experts: 2, TopK: 2, Hidden: 8192, Tokens: 768, Capacity: 1536, In: device.BF16, Expert: device.BF16, Out: device.BF16, Batches: 1}, asItIs)
 	for _, s := range c.shuttles {
-		_, err := s.Run(op.Script{Moves: steps(0, op.DispatchSend)})
+		_, err := s.Run(device.Schedule{Ops: steps(0, device.DispatchSend)})
 		c.must(err)
 	}
-	_, errs := c.run(steps(0, op.DispatchReceive)...)
+	_, errs := c.run(steps(0, device.DispatchReceive)...)
 	c.must(errs...)
 	c.checkDispatched(0)
 }
@@ -99,8 +99,8 @@ func TestAFarRankGetsOneMessageWithEachTokenOnce(t *testing.T) {
 		c.must(errs...)
 		const header, entry, far = 24, 8, 3
 		slots := tokens * int64(c.LocalExperts())
-		dispatched := op.Wire{Messages: far, Bytes: far * (header + slots*entry + tokens*(c.TokenBytes()+4*c.Scales()))}
-		combined := op.Wire{Messages: far, Bytes: far * (header + slots*(entry+c.OutputBytes()))}
+		dispatched := device.WireCounts{Messages: far, Bytes: far * (header + slots*entry + tokens*(c.TokenBytes()+4*c.Scales()))}
+		combined := device.WireCounts{Messages: far, Bytes: far * (header + slots*(entry+c.OutputBytes()))}
 		if got := outcomes[3]; mesh.CanShare && outcomes[0].Dispatched.Messages != 2 || got.Dispatched != dispatched || got.Combined != combined {
 			t.Errorf("%d tokens: got %+v, want the last to have %v and %v", tokens, outcomes, dispatched, combined)
 		}
@@ -120,7 +120,7 @@ func TestAnOverflowIsReportedAndSpoilsNothingElse(t *testing.T) {
 			}
 		})
 		_, errs := c.run(roundTrip(0)...)
-		if overflow, _ := errors.AsType[*op.Overflow](errs[2]); overflow == nil || *overflow != (op.Overflow{Expert: 4, Rows: 28, Capacity: 10}) {
+		if overflow, _ := errors.AsType[*device.OverflowError](errs[2]); overflow == nil || *overflow != (device.OverflowError{Expert: 4, Rows: 28, Capacity: 10}) {
 			t.Errorf("the owner says %v", errs[2])
 		}
 		c.must(errs[0], errs[1], errs[3])
@@ -135,11 +135,11 @@ func TestAnOverflowIsReportedAndSpoilsNothingElse(t *testing.T) {
 
 func TestARankGivesUpOnAnother(t *testing.T) {
 	for _, nodes := range [][]int{{0, 0}, {0, 1}} {
-		for _, step := range []op.Step{op.Dispatch, op.Barrier} {
+		for _, step := range []device.OpKind{device.Dispatch, device.Barrier} {
 			c := newConvoy(t, nodes, 30*time.Millisecond)
 			c.prepare(smallLayer(2), asItIs)
-			_, err := c.shuttles[0].Run(op.Script{Moves: steps(0, step)})
-			if stalled, _ := errors.AsType[*op.Stalled](err); stalled == nil || stalled.Awaited != 1 {
+			_, err := c.shuttles[0].Run(device.Schedule{Ops: steps(0, step)})
+			if stalled, _ := errors.AsType[*device.StallError](err); stalled == nil || stalled.Awaited != 1 {
 				t.Errorf("nodes %v, %s: %v", nodes, step, err)
 			}
 		}
@@ -150,13 +150,13 @@ func TestBadInputsAreErrors(t *testing.T) {
 	c := newConvoy(t, []int{0}, time.Minute)
 	for want, test := range map[string]struct {
 		edit  func(int, int, *load)
-		moves []op.Move
+		moves []device.Op
 	}{
 		"expert 8 of 8":    {func(_, _ int, in *load) { in.indices[4] = 8 }, roundTrip(0)},
 		"has 8 tokens":     {func(_, _ int, in *load) { in.live = 8 }, roundTrip(0)},
 		"no batch 1":       {asItIs, roundTrip(1)},
-		"out of turn":      {asItIs, steps(0, op.Dispatch, op.Dispatch)},
-		"tuned all-to-all": {asItIs, []op.Move{{Step: op.Dense, Baseline: op.DenseOurs}}},
+		"out of turn":      {asItIs, steps(0, device.Dispatch, device.Dispatch)},
+		"tuned all-to-all": {asItIs, []device.Op{{Kind: device.Dense, Baseline: device.DenseOurs}}},
 	} {
 		c.prepare(smallLayer(1), test.edit)
 		if _, errs := c.run(test.moves...); !strings.Contains(fmt.Sprint(errs[0]), want) {
@@ -169,8 +169,8 @@ func TestTheDenseBaselineTradesChunks(t *testing.T) {
 	const chunk = 50000
 	c := newConvoy(t, []int{0, 0, 1, 1}, time.Minute)
 	c.prepare(smallLayer(4), asItIs)
-	c.must(c.each(func(rank int, s op.Shuttle) error {
-		send, receive, err := s.OpenDense(op.DenseOurs, chunk)
+	c.must(c.each(func(rank int, s device.Dispatcher) error {
+		send, receive, err := s.OpenDense(device.DenseOurs, chunk)
 		if err != nil {
 			return err
 		}
@@ -180,7 +180,7 @@ func TestTheDenseBaselineTradesChunks(t *testing.T) {
 			want = append(want, bytes.Repeat([]byte{byte(4*other + rank)}, chunk)...)
 		}
 		_, unwritten := send[0].WriteAt(mine, 0)
-		outcomes, err := s.Run(op.Script{Moves: []op.Move{{Step: op.Barrier}, {Step: op.Dense, Baseline: op.DenseOurs, Timed: true}}})
+		outcomes, err := s.Run(device.Schedule{Ops: []device.Op{{Kind: device.Barrier}, {Kind: device.Dense, Baseline: device.DenseOurs, Timed: true}}})
 		_, unread := receive[0].ReadAt(mine, 0)
 		if err == nil && (!bytes.Equal(mine, want) || len(outcomes[0].Times) != 1) {
 			t.Errorf("rank %d got other bytes, or the times %v", rank, outcomes[0].Times)

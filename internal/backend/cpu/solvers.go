@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // solvers is keyed by Problem.Name.
@@ -17,34 +17,34 @@ var solvers = map[string]solver{
 	"spmv":   spmvSolver,
 	"fft":    fftSolver,
 
-	op.Walk{}.Name():    walkSolver,
-	op.Strided{}.Name(): stridedSolver,
+	device.Walk{}.Name():    walkSolver,
+	device.Strided{}.Name(): stridedSolver,
 
-	op.Grouped{Recipe: op.RecipeBF16}.Name(): groupedSolver,
-	op.Grouped{Recipe: op.MXFP8}.Name():      groupedSolver,
-	op.Grouped{Recipe: op.FP8Rowwise}.Name(): groupedSolver,
-	op.Grouped{Recipe: op.FP8Block}.Name():   groupedSolver,
+	device.Grouped{Recipe: device.RecipeBF16}.Name(): groupedSolver,
+	device.Grouped{Recipe: device.MXFP8}.Name():      groupedSolver,
+	device.Grouped{Recipe: device.FP8Rowwise}.Name(): groupedSolver,
+	device.Grouped{Recipe: device.FP8Block}.Name():   groupedSolver,
 }
 
-var floats = []op.DType{op.F32, op.F64}
+var floats = []device.DType{device.F32, device.F64}
 
 // A solver is every implementation of one problem.
 type solver struct {
-	dtypes    []op.DType
+	dtypes    []device.DType
 	tunedOnly bool
 	// library reports whether the vendor's code loads. It is nil where no library solves the problem.
 	library func() error
-	bind    binder[op.Problem]
+	bind    binder[device.Problem]
 }
 
-type binder[P op.Problem] func(d *device, p P, impl op.Impl) (*op.Kernel, error)
+type binder[P device.Problem] func(d *cpuDevice, p P, impl device.Impl) (*device.Kernel, error)
 
 // byType chooses between a kernel's two instances by the type of one operand.
-func byType[P op.Problem](operand func(P) op.Buffer, f32, f64 binder[P]) binder[op.Problem] {
-	return only(func(d *device, p P, impl op.Impl) (*op.Kernel, error) {
-		if b := operand(p); b != nil && b.DType() == op.F64 {
+func byType[P device.Problem](operand func(P) device.Buffer, f32, f64 binder[P]) binder[device.Problem] {
+	return only(func(d *cpuDevice, p P, impl device.Impl) (*device.Kernel, error) {
+		if b := operand(p); b != nil && b.DType() == device.F64 {
 			return f64(d, p, impl)
-		} else if b != nil && b.DType() != op.F32 {
+		} else if b != nil && b.DType() != device.F32 {
 			return nil, notInType(p.Name(), b.DType())
 		}
 		return f32(d, p, impl)
@@ -52,8 +52,8 @@ func byType[P op.Problem](operand func(P) op.Buffer, f32, f64 binder[P]) binder[
 }
 
 // only adapts the binder of a kernel that has one instance.
-func only[P op.Problem](bind binder[P]) binder[op.Problem] {
-	return func(d *device, problem op.Problem, impl op.Impl) (*op.Kernel, error) {
+func only[P device.Problem](bind binder[P]) binder[device.Problem] {
+	return func(d *cpuDevice, problem device.Problem, impl device.Impl) (*device.Kernel, error) {
 		p, ok := problem.(P)
 		if !ok {
 			return nil, fmt.Errorf("got a %T, not a %T", problem, p)
@@ -62,37 +62,37 @@ func only[P op.Problem](bind binder[P]) binder[op.Problem] {
 	}
 }
 
-func (d *device) Supports(problem string, dtype op.DType, impl op.Impl) error {
+func (d *cpuDevice) Supports(problem string, dtype device.DType, impl device.Impl) error {
 	if s, ok := solvers[problem]; ok && !slices.Contains(s.dtypes, dtype) {
 		return notInType(problem, dtype)
 	}
 	return offered(problem, impl)
 }
 
-func (d *device) Bind(p op.Problem, impl op.Impl) (*op.Kernel, error) {
+func (d *cpuDevice) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
 	if err := offered(p.Name(), impl); err != nil {
 		return nil, err
 	}
 	return solvers[p.Name()].bind(d, p, impl)
 }
 
-func offered(problem string, impl op.Impl) error {
+func offered(problem string, impl device.Impl) error {
 	s, ok := solvers[problem]
 	switch {
 	case !ok:
-		return op.NotOfferedf("the CPU has no %s kernel", problem)
-	case !slices.Contains(op.Impls, impl), s.tunedOnly && impl != op.Tuned:
-		return op.NotOfferedf("the CPU has no %s %s", impl, problem)
-	case impl == op.Vendor && s.library == nil:
-		return op.NotOfferedf("neither OpenBLAS nor FFTW has %s", problem)
-	case impl == op.Vendor:
+		return device.Unsupportedf("the CPU has no %s kernel", problem)
+	case !slices.Contains(device.Impls, impl), s.tunedOnly && impl != device.Tuned:
+		return device.Unsupportedf("the CPU has no %s %s", impl, problem)
+	case impl == device.Vendor && s.library == nil:
+		return device.Unsupportedf("neither OpenBLAS nor FFTW has %s", problem)
+	case impl == device.Vendor:
 		return s.library()
 	}
 	return nil
 }
 
-func notInType(problem string, dtype op.DType) error {
-	return op.NotOfferedf("the CPU has no %s %s", dtype, problem)
+func notInType(problem string, dtype device.DType) error {
+	return device.Unsupportedf("the CPU has no %s %s", dtype, problem)
 }
 
 // loads makes a solver's library of a loader.
@@ -104,8 +104,8 @@ func loads[Library any](load func() (Library, error)) func() error {
 }
 
 // vendorKernel wraps a call to a library that has threads of its own.
-func (d *device) vendorKernel(variant string, call func()) *op.Kernel {
-	return &op.Kernel{Variant: variant, Launch: func() error {
+func (d *cpuDevice) vendorKernel(variant string, call func()) *device.Kernel {
+	return &device.Kernel{Variant: variant, Launch: func() error {
 		d.pool.Rest()
 		call()
 		return nil

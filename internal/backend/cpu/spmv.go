@@ -8,20 +8,20 @@ import (
 
 	"ridgeline/internal/backend/cpu/pool"
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-var spmvSolver = solver{dtypes: floats, bind: byType(func(p op.SpMV) op.Buffer { return p.Y }, bindSpMV[float32], bindSpMV[float64])}
+var spmvSolver = solver{dtypes: floats, bind: byType(func(p device.SpMV) device.Buffer { return p.Y }, bindSpMV[float32], bindSpMV[float64])}
 
 type spmv[T simd.Float] struct {
-	*device
+	*cpuDevice
 	y, x, values      []T
 	rowStart, columns []int32
 }
 
-func bindSpMV[T simd.Float](d *device, p op.SpMV, impl op.Impl) (*op.Kernel, error) {
+func bindSpMV[T simd.Float](d *cpuDevice, p device.SpMV, impl device.Impl) (*device.Kernel, error) {
 	var o operands
-	s := spmv[T]{device: d, y: operand[T](&o, "Y", p.Y, p.Rows), x: operand[T](&o, "X", p.X, p.Cols)}
+	s := spmv[T]{cpuDevice: d, y: operand[T](&o, "Y", p.Y, p.Rows), x: operand[T](&o, "X", p.X, p.Cols)}
 	if s.rowStart = operand[int32](&o, "RowStart", p.RowStart, p.Rows+1); o.err != nil {
 		return nil, o.err
 	}
@@ -33,24 +33,24 @@ func bindSpMV[T simd.Float](d *device, p op.SpMV, impl op.Impl) (*op.Kernel, err
 	switch {
 	case o.err != nil:
 		return nil, o.err
-	case impl == op.Baseline:
+	case impl == device.Baseline:
 		return s.baseline(), nil
 	}
-	var candidates []*op.Kernel
+	var candidates []*device.Kernel
 	for _, sparse := range simd.For[T](d.isa).Sparse {
 		candidates = append(candidates, s.tuned(sparse))
 	}
 	return d.fastest(candidates, p.Y)
 }
 
-func (s spmv[T]) baseline() *op.Kernel {
+func (s spmv[T]) baseline() *device.Kernel {
 	cuts := make([]cut, s.threads+1)
 	for thread := range s.threads {
 		_, row := pool.Share(len(s.y), 1, thread, s.threads)
 		cuts[thread+1] = cut{row, s.rowStart[row]}
 	}
-	k := &op.Kernel{Variant: "go", Model: s.model(cuts, simd.Sparse[T]{Lanes: 1}), Limit: "one scalar sum for each row, and " + s.readsOfX()}
-	if imbalance := k.Model[op.ModelImbalance]; imbalance > 1.5 {
+	k := &device.Kernel{Variant: "go", Model: s.model(cuts, simd.Sparse[T]{Lanes: 1}), Limit: "one scalar sum for each row, and " + s.readsOfX()}
+	if imbalance := k.Model[device.ModelImbalance]; imbalance > 1.5 {
 		k.Limit = fmt.Sprintf("rows are shared by count, so the busiest thread has %.1f× the mean work", imbalance)
 	}
 	k.Launch = s.launcher(s.split(len(s.y), 1, func(lo, hi int) {
@@ -85,7 +85,7 @@ func evenCuts(rowStart []int32, threads int) []cut {
 	return cuts
 }
 
-func (s spmv[T]) tuned(sparse simd.Sparse[T]) *op.Kernel {
+func (s spmv[T]) tuned(sparse simd.Sparse[T]) *device.Kernel {
 	cuts := evenCuts(s.rowStart, s.threads)
 	// Each thread's first row may be begun already, and its last is left for another to finish.
 	type ends struct {
@@ -109,8 +109,8 @@ func (s spmv[T]) tuned(sparse simd.Sparse[T]) *op.Kernel {
 		}
 		sparse.Run(part.carry[:], part.tail[:], s.columns, s.values, s.x)
 	}
-	k := &op.Kernel{Variant: s.isa.Name + "-" + sparse.Name, Model: s.model(cuts, sparse)}
-	k.Limit = fmt.Sprintf("%s, and %.0f%% of vector lanes have work", s.readsOfX(), 100*k.Model[op.ModelActiveLanes])
+	k := &device.Kernel{Variant: s.isa.Name + "-" + sparse.Name, Model: s.model(cuts, sparse)}
+	k.Limit = fmt.Sprintf("%s, and %.0f%% of vector lanes have work", s.readsOfX(), 100*k.Model[device.ModelActiveLanes])
 	if sparse.Lanes == 1 {
 		k.Limit = "scalar code, and " + s.readsOfX()
 	}

@@ -2,7 +2,7 @@ package cpu
 
 import (
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
@@ -43,9 +43,9 @@ func (s spmv[T]) model(cuts []cut, sparse simd.Sparse[T]) map[string]float64 {
 		}
 	}
 	return map[string]float64{
-		op.ModelImbalance:   ratio(busiest*s.threads, len(s.y)+len(s.values), 1),
-		op.ModelActiveLanes: ratio(len(s.values), requests*simd.For[T](s.isa).Lanes, 0),
-		op.ModelSectors:     ratio(sectors, sampled, 0),
+		device.ModelImbalance:   ratio(busiest*s.threads, len(s.y)+len(s.values), 1),
+		device.ModelActiveLanes: ratio(len(s.values), requests*simd.For[T](s.isa).Lanes, 0),
+		device.ModelSectors:     ratio(sectors, sampled, 0),
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // pattern builds a matrix's structure. Scattered rows have random columns, and others consecutive ones.
@@ -17,7 +17,7 @@ func pattern(rows, cols int, scattered bool, length func(row int) int) (rowStart
 		for j := range n {
 			column := min(row, cols-n) + j
 			if scattered {
-				column = int(op.Hash(uint64(row), uint64(j)) % uint64(cols))
+				column = int(device.Hash(uint64(row), uint64(j)) % uint64(cols))
 			}
 			columns = append(columns, int32(column))
 		}
@@ -29,7 +29,7 @@ func pattern(rows, cols int, scattered bool, length func(row int) int) (rowStart
 
 func powerLaw(longest int) func(int) int {
 	return func(row int) int {
-		return min(longest, int(9/math.Pow(float64(1+op.Hash(7, uint64(row))>>11)*0x1p-53, 1/1.5)))
+		return min(longest, int(9/math.Pow(float64(1+device.Hash(7, uint64(row))>>11)*0x1p-53, 1/1.5)))
 	}
 }
 
@@ -37,11 +37,11 @@ func always(n int) func(int) int { return func(int) int { return n } }
 
 func widen(indices []int32) []float64 {
 	wide := make([]float64, len(indices))
-	op.I32.Decode(wide, op.Bytes(indices))
+	device.I32.Decode(wide, device.Bytes(indices))
 	return wide
 }
 
-func (r *rig) checkSpMV(name string, dtype op.DType, rows, cols int, scattered bool, length func(int) int) *op.Kernel {
+func (r *rig) checkSpMV(name string, dtype device.DType, rows, cols int, scattered bool, length func(int) int) *device.Kernel {
 	rowStart, columns := pattern(rows, cols, scattered, length)
 	values, x := normals(dtype, 1, len(columns)), normals(dtype, 2, cols)
 	want := make([]exact, rows)
@@ -51,9 +51,9 @@ func (r *rig) checkSpMV(name string, dtype op.DType, rows, cols int, scattered b
 		}
 	}
 	y := r.output(dtype, rows)
-	got, k := r.solve(op.SpMV{
+	got, k := r.solve(device.SpMV{
 		Rows: int64(rows), Cols: int64(cols), Y: y, X: r.input(dtype, x), HostRowStart: rowStart,
-		RowStart: r.input(op.I32, widen(rowStart)), Columns: r.input(op.I32, widen(columns)), Values: r.input(dtype, values),
+		RowStart: r.input(device.I32, widen(rowStart)), Columns: r.input(device.I32, widen(columns)), Values: r.input(dtype, values),
 	}, y)
 	r.compare(name, dtype, got, want)
 	return k
@@ -77,12 +77,12 @@ func TestSpMV(t *testing.T) {
 
 func TestSpMVBalance(t *testing.T) {
 	eachImpl(t, "spmv", func(r *rig) {
-		skewed := r.checkSpMV("one heavy row", op.F32, 10, 9000, false, func(row int) int { return max(0, 9000-9000*row) })
+		skewed := r.checkSpMV("one heavy row", device.F32, 10, 9000, false, func(row int) int { return max(0, 9000-9000*row) })
 		want := 1.0
-		if r.impl == op.Baseline {
+		if r.impl == device.Baseline {
 			want = float64(r.threads)
 		}
-		if got := skewed.Model[op.ModelImbalance]; math.Abs(got-want) > 0.01 {
+		if got := skewed.Model[device.ModelImbalance]; math.Abs(got-want) > 0.01 {
 			r.Errorf("imbalance is %v, want %v", got, want)
 		}
 	})
@@ -92,8 +92,8 @@ func TestSpMVModel(t *testing.T) {
 	// One row, whose columns fall in the sectors 0 0 0 1, 5 6 7 7, 7 7.
 	columns := []int32{0, 1, 7, 8, 40, 48, 56, 57, 58, 59}
 	s := spmv[float32]{
-		device: &device{threads: 1, isa: &simd.ISA{F32: simd.Routines[float32]{Lanes: 8}}},
-		y:      make([]float32, 1), values: make([]float32, 10), rowStart: []int32{0, 10}, columns: columns,
+		cpuDevice: &cpuDevice{threads: 1, isa: &simd.ISA{F32: simd.Routines[float32]{Lanes: 8}}},
+		y:         make([]float32, 1), values: make([]float32, 10), rowStart: []int32{0, 10}, columns: columns,
 	}
 	for _, c := range []struct {
 		sparse         simd.Sparse[float32]
@@ -104,7 +104,7 @@ func TestSpMVModel(t *testing.T) {
 		{simd.Sparse[float32]{Lanes: 8, Masked: true}, 10.0 / 16, 6.0 / 2},
 	} {
 		got := s.model(evenCuts(s.rowStart, 1), c.sparse)
-		if got[op.ModelActiveLanes] != c.lanes || got[op.ModelSectors] != c.sectors {
+		if got[device.ModelActiveLanes] != c.lanes || got[device.ModelSectors] != c.sectors {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

@@ -5,25 +5,25 @@ import (
 	"unsafe"
 
 	"ridgeline/internal/backend/cpu/pool"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-var stridedSolver = solver{dtypes: []op.DType{op.I32, op.F32}, tunedOnly: true, bind: only(bindStrided)}
+var stridedSolver = solver{dtypes: []device.DType{device.I32, device.F32}, tunedOnly: true, bind: only(bindStrided)}
 
-func bindStrided(d *device, p op.Strided, _ op.Impl) (*op.Kernel, error) {
+func bindStrided(d *cpuDevice, p device.Strided, _ device.Impl) (*device.Kernel, error) {
 	var o operands
 	src, sums := operand[uint32](&o, "Src", p.Src, lengthOf(p.Src)), operand[uint32](&o, "Sums", p.Sums, int64(d.threads))
 	if o.err != nil {
 		return nil, o.err
 	}
-	if len(src)%op.StreamGrain != 0 || p.Stride < 1 || op.StreamGrain%p.Stride != 0 {
+	if len(src)%device.StreamAlignment != 0 || p.Stride < 1 || device.StreamAlignment%p.Stride != 0 {
 		return nil, fmt.Errorf("cannot read %d words at a stride of %d", len(src), p.Stride)
 	}
-	return &op.Kernel{Variant: "scalar", Launch: d.launcher(func(thread int) {
-		lo, hi := pool.Share(len(src), op.StreamGrain, thread, d.threads)
+	return &device.Kernel{Variant: "scalar", Launch: d.launcher(func(thread int) {
+		lo, hi := pool.Share(len(src), device.StreamAlignment, thread, d.threads)
 		var sum uint32
 		for pass := 0; pass < int(p.Passes()) && lo < hi; pass++ {
-			sum += sumEvery(src[lo+pass*op.StridedSpacing:hi], int(p.Stride))
+			sum += sumEvery(src[lo+pass*device.StridedSpacing:hi], int(p.Stride))
 		}
 		sums[thread] = sum
 	})}, nil

@@ -7,21 +7,21 @@ import (
 	"ridgeline/internal/backend/cpu/collective"
 	"ridgeline/internal/backend/cpu/mesh"
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
 // A team is one rank.
 type team struct {
 	*mesh.Mesh
-	seat op.Seat
+	seat device.Rank
 	isa  *simd.ISA
-	// areas are op.Input, op.Output and spare. A page costs nothing until it is touched.
+	// areas are device.Input, device.Output and spare. A page costs nothing until it is touched.
 	areas        [3]*mapping
 	world, group *collective.Circle
 	partner      int
 	// bound is the last call that was made, since binding takes longer than a small call does.
-	bound     op.Collective
+	bound     device.Collective
 	algorithm string
 	run       func()
 	// greatest is Max's call, made once because a barrier must be quick.
@@ -29,10 +29,10 @@ type team struct {
 }
 
 // spare takes the input of a MulSum once it has been multiplied.
-const spare op.Area = 2
+const spare device.BufferKind = 2
 
-// OpenTeam pins the calling goroutine, which must make every later call too.
-func OpenTeam(e op.Enrolment) (op.Team, error) {
+// OpenCommunicator pins the calling goroutine, which must make every later call too.
+func OpenCommunicator(e device.CommConfig) (device.Communicator, error) {
 	t, err := openTeam(e)
 	if err != nil {
 		return nil, err
@@ -40,66 +40,66 @@ func OpenTeam(e op.Enrolment) (op.Team, error) {
 	return t, nil
 }
 
-func openTeam(e op.Enrolment) (t *team, err error) {
-	t = &team{seat: e.Seats[0]}
+func openTeam(e device.CommConfig) (t *team, err error) {
+	t = &team{seat: e.LocalRanks[0]}
 	if t.isa, err = chosenISA(); err != nil {
 		return nil, err
 	}
 	if t.seat.Device >= 0 {
 		runtime.LockOSThread()
-		_ = node.SetAffinity(t.seat.Device) // a rank that cannot be pinned still works
+		_ = inventory.SetAffinity(t.seat.Device) // a rank that cannot be pinned still works
 	}
 	if t.Mesh, err = mesh.Listen(e); err != nil {
 		return nil, err
 	}
 	for i := range t.areas {
-		if t.areas[i], err = newMapping(int(e.AreaBytes)); err != nil {
+		if t.areas[i], err = newMapping(int(e.BufferBytes)); err != nil {
 			t.Close()
 			return nil, err
 		}
 	}
-	value := op.Bytes(make([]float64, 1))
-	t.greatest = collective.Call{Send: value, Receive: value, Combine: t.isa.Combiner(simd.Combination{DType: op.F64, Reduction: op.Max})}
+	value := device.Bytes(make([]float64, 1))
+	t.greatest = collective.Call{Send: value, Receive: value, Combine: t.isa.Combiner(simd.Combination{DType: device.F64, Reduction: device.Max})}
 	return t, nil
 }
 
-func (t *team) Connect(peers []op.Peer) (op.Wiring, error) {
+func (t *team) Connect(peers []device.Peer) (device.TransportInfo, error) {
 	var everyone, group []int
 	spread, groupSpread := !t.Shared, !t.Shared
 	for rank, p := range peers {
-		elsewhere := p.Node != peers[t.seat.Rank].Node
+		elsewhere := p.Node != peers[t.seat.ID].Node
 		everyone, spread = append(everyone, rank), spread || elsewhere
 		if p.Group == t.seat.Group {
 			group, groupSpread = append(group, rank), groupSpread || elsewhere
 		}
 	}
-	t.world = collective.NewCircle(t.Mesh, everyone, t.seat.Rank, spread)
+	t.world = collective.NewCircle(t.Mesh, everyone, t.seat.ID, spread)
 	t.group = collective.NewCircle(t.Mesh, group, t.seat.GroupRank, groupSpread)
-	return op.Wiring{}, t.Mesh.Connect(peers)
+	return device.TransportInfo{}, t.Mesh.Connect(peers)
 }
 
-func (t *team) Memory(int) op.RankMemory { return t }
-func (t *team) Pair(partners []int)      { t.partner, t.bound = partners[0], op.Collective{} }
+func (t *team) Memory(int) device.RankMemory { return t }
+func (t *team) Pair(partners []int)          { t.partner, t.bound = partners[0], device.Collective{} }
 
-func (t *team) bytes(r op.Region) []byte {
-	return t.areas[r.Area].bytes[r.Offset*r.DType.Size():][:r.Len*r.DType.Size()]
+func (t *team) bytes(r device.Region) []byte {
+	return t.areas[r.Buffer].bytes[r.Offset*r.DType.Size():][:r.Len*r.DType.Size()]
 }
 
-func (t *team) Fill(r op.Region, p op.Pattern) error {
+func (t *team) Fill(r device.Region, p device.Pattern) error {
 	p.Fill(r.DType, t.bytes(r))
 	return nil
 }
 
-func (t *team) Check(r op.Region, p op.Pattern) (op.Tally, error) {
+func (t *team) Check(r device.Region, p device.Pattern) (device.CheckResult, error) {
 	return p.Check(r.DType, t.bytes(r)), nil
 }
 
-func (t *team) bind(c op.Collective) (name string, run func()) {
+func (t *team) bind(c device.Collective) (name string, run func()) {
 	send, receive := c.Regions(t.seat)
 	call := &collective.Call{Send: t.bytes(send), Receive: t.bytes(receive), Root: c.Root}
-	if c.Operation == op.Swap && t.partner == t.seat.Rank {
+	if c.Operation == device.Swap && t.partner == t.seat.ID {
 		return "", func() {}
-	} else if c.Operation == op.Swap {
+	} else if c.Operation == device.Swap {
 		return "direct", func() { t.Exchange(t.partner, call.Send, t.partner, call.Receive, nil, nil) }
 	}
 	algorithm := t.group.Choose(c.Operation, max(len(call.Send), len(call.Receive)))
@@ -109,17 +109,17 @@ func (t *team) bind(c op.Collective) (name string, run func()) {
 	}
 	combination, reduce := simd.Combination{DType: c.DType, Reduction: c.Reduction}, run
 	switch c.Reduction {
-	case op.MulSum:
+	case device.MulSum:
 		input, multiply := call.Send, collective.Multiplier(t.isa, c.DType, t.seat.Scalar())
-		combination.Reduction, call.Send = op.Sum, t.areas[spare].bytes[:len(input)]
+		combination.Reduction, call.Send = device.Sum, t.areas[spare].bytes[:len(input)]
 		run = func() { multiply(call.Send, input); reduce() }
-	case op.Avg:
-		combination.Reduction = op.Sum
-		if average := collective.Averager(t.isa, c.DType, t.seat.GroupSize); c.Operation != op.Reduce || t.seat.GroupRank == c.Root {
+	case device.Avg:
+		combination.Reduction = device.Sum
+		if average := collective.Averager(t.isa, c.DType, t.seat.GroupSize); c.Operation != device.Reduce || t.seat.GroupRank == c.Root {
 			run = func() { reduce(); average(call.Receive) }
 		}
 	}
-	if t.group.StreamsResults(c.Operation, call) && c.Reduction != op.Avg {
+	if t.group.StreamsResults(c.Operation, call) && c.Reduction != device.Avg {
 		call.Combine = t.isa.CombinerBypass(combination)
 	} else {
 		call.Combine = t.isa.Combiner(combination)
@@ -127,12 +127,12 @@ func (t *team) bind(c op.Collective) (name string, run func()) {
 	return algorithm.Name + "-" + t.isa.Name, run
 }
 
-func (t *team) Run(c op.Collective) (string, error) {
+func (t *team) Run(c device.Collective) (string, error) {
 	_, err := t.Time(c, 1)
 	return t.algorithm, err
 }
 
-func (t *team) Time(c op.Collective, calls int) ([]time.Duration, error) {
+func (t *team) Time(c device.Collective, calls int) ([]time.Duration, error) {
 	if c != t.bound {
 		t.bound = c
 		t.algorithm, t.run = t.bind(c)
@@ -145,9 +145,9 @@ func (t *team) Time(c op.Collective, calls int) ([]time.Duration, error) {
 }
 
 func (t *team) Max(value float64) (float64, error) {
-	held := op.View[float64](t.greatest.Send)
+	held := device.View[float64](t.greatest.Send)
 	held[0] = value
-	t.world.Choose(op.AllReduce, len(t.greatest.Send)).Run(t.world, &t.greatest)
+	t.world.Choose(device.AllReduce, len(t.greatest.Send)).Run(t.world, &t.greatest)
 	return held[0], t.Err
 }
 

@@ -2,12 +2,12 @@ package cpu
 
 import (
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-var triadSolver = solver{dtypes: floats, bind: byType(func(p op.Triad) op.Buffer { return p.A }, bindTriad[float32], bindTriad[float64])}
+var triadSolver = solver{dtypes: floats, bind: byType(func(p device.Triad) device.Buffer { return p.A }, bindTriad[float32], bindTriad[float64])}
 
-func bindTriad[T simd.Float](d *device, p op.Triad, impl op.Impl) (*op.Kernel, error) {
+func bindTriad[T simd.Float](d *cpuDevice, p device.Triad, impl device.Impl) (*device.Kernel, error) {
 	var o operands
 	n := lengthOf(p.A)
 	a, b, c := operand[T](&o, "A", p.A, n), operand[T](&o, "B", p.B, n), operand[T](&o, "C", p.C, n)
@@ -15,11 +15,11 @@ func bindTriad[T simd.Float](d *device, p op.Triad, impl op.Impl) (*op.Kernel, e
 		return nil, o.err
 	}
 	routines, bytes := simd.For[T](d.isa), len(a)*sizeOf[T]()
-	k := new(op.Kernel)
+	k := new(device.Kernel)
 	// An ordinary store first reads its line, which makes a fourth stream.
 	triad, streams := routines.Triad, 4
 	switch home := d.home(3 * bytes); {
-	case impl == op.Baseline:
+	case impl == device.Baseline:
 		triad, k.Variant = textbookTriad[T], "go"
 		k.Limit = "one element at a time, and each store first reads its cache line"
 	case 3*bytes > d.lastCache() && routines.TriadBypass != nil:
@@ -30,7 +30,7 @@ func bindTriad[T simd.Float](d *device, p op.Triad, impl op.Impl) (*op.Kernel, e
 	default:
 		k.Variant, k.Limit = d.isa.Name, home+" bandwidth when hot; when cold, each store first reads its line from memory"
 	}
-	k.Model = map[string]float64{op.ModelTraffic(op.DRAM): float64(streams * bytes)}
+	k.Model = map[string]float64{device.ModelTraffic(device.DRAM): float64(streams * bytes)}
 	k.Launch = d.launcher(d.split(len(a), cacheLine/sizeOf[T](), func(lo, hi int) {
 		triad(a[lo:hi], b[lo:hi], c[lo:hi], T(p.Scalar))
 	}))

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 
 // fastest plans by experiment, as FFTW does, where the best code depends on more than a CPU reveals.
 // The candidates take turns. None has a Release, and their output is left poisoned.
-func (d *device) fastest(candidates []*op.Kernel, output op.Buffer) (*op.Kernel, error) {
+func (d *cpuDevice) fastest(candidates []*device.Kernel, output device.Buffer) (*device.Kernel, error) {
 	if len(candidates) == 1 {
 		return candidates[0], nil
 	}

@@ -1,15 +1,15 @@
 package cpu
 
-import "ridgeline/internal/op"
+import "ridgeline/internal/device"
 
-var walkSolver = solver{dtypes: []op.DType{op.I32}, tunedOnly: true, bind: only(bindWalk)}
+var walkSolver = solver{dtypes: []device.DType{device.I32}, tunedOnly: true, bind: only(bindWalk)}
 
 // abreast is about how many misses a core can have in flight.
 const abreast = 16
 
-func bindWalk(d *device, p op.Walk, _ op.Impl) (*op.Kernel, error) {
+func bindWalk(d *cpuDevice, p device.Walk, _ device.Impl) (*device.Kernel, error) {
 	if p.Shared {
-		return nil, op.NotOfferedf("the CPU has no shared memory")
+		return nil, device.Unsupportedf("the CPU has no shared memory")
 	}
 	var o operands
 	chain := operand[uint32](&o, "Chain", p.Chain, p.Lines, cacheLine/4)
@@ -17,7 +17,7 @@ func bindWalk(d *device, p op.Walk, _ op.Impl) (*op.Kernel, error) {
 	if o.err != nil {
 		return nil, o.err
 	}
-	return &op.Kernel{Launch: d.launcher(func(thread int) {
+	return &device.Kernel{Launch: d.launcher(func(thread int) {
 		switch {
 		case thread > 0:
 		case len(at) == 1:

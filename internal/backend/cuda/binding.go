@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"ridgeline/internal/backend/cuda/fatbin"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
@@ -54,7 +54,7 @@ func (b *binding) keep(scratch *buffer, err error) *buffer {
 }
 
 // scratch lasts until the kernel is released.
-func (b *binding) scratch(dtype op.DType, n int64) *buffer { return b.keep(b.alloc(dtype, n)) }
+func (b *binding) scratch(dtype device.DType, n int64) *buffer { return b.keep(b.alloc(dtype, n)) }
 
 // table is scratch that holds a plan.
 func (b *binding) table(words []int32) *buffer { return b.keep(b.upload(words)) }
@@ -130,7 +130,7 @@ func (b *binding) release() {
 }
 
 // finish gives a kernel the steps, or undoes them.
-func (b *binding) finish(k op.Kernel) (*op.Kernel, error) {
+func (b *binding) finish(k device.Kernel) (*device.Kernel, error) {
 	if b.err != nil {
 		b.release()
 		return nil, b.err

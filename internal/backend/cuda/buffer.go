@@ -5,18 +5,18 @@ import (
 	"math"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 type buffer struct {
 	device  *Device
 	address uintptr
-	dtype   op.DType
+	dtype   device.DType
 	length  int64
 }
 
 // Alloc takes plain device memory, never managed memory, whose exhaustion can hang a card.
-func (d *Device) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
+func (d *Device) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
 	// New operands are a new problem, which may need the room more than a flush.
 	d.dropSweep()
 	b, err := d.alloc(dtype, n)
@@ -26,7 +26,7 @@ func (d *Device) Alloc(dtype op.DType, n int64) (op.Buffer, error) {
 	return b, nil
 }
 
-func (d *Device) alloc(dtype op.DType, n int64) (*buffer, error) {
+func (d *Device) alloc(dtype device.DType, n int64) (*buffer, error) {
 	if n < 0 || n > math.MaxInt64/8 {
 		return nil, fmt.Errorf("cannot allocate %d elements", n)
 	}
@@ -39,11 +39,11 @@ func (d *Device) alloc(dtype op.DType, n int64) (*buffer, error) {
 }
 
 func (d *Device) upload(words []int32) (*buffer, error) {
-	b, err := d.alloc(op.I32, int64(len(words)))
+	b, err := d.alloc(device.I32, int64(len(words)))
 	if err != nil {
 		return nil, err
 	}
-	if err := b.Write(0, op.Bytes(words)); err != nil {
+	if err := b.Write(0, device.Bytes(words)); err != nil {
 		b.Free()
 		return nil, err
 	}
@@ -55,11 +55,11 @@ type operand interface{ deviceAddress() uintptr }
 
 func (b *buffer) deviceAddress() uintptr { return b.address }
 
-func addressOf(b op.Buffer) uintptr { return b.(operand).deviceAddress() }
+func addressOf(b device.Buffer) uintptr { return b.(operand).deviceAddress() }
 
-func (b *buffer) DType() op.DType { return b.dtype }
-func (b *buffer) Len() int64      { return b.length }
-func (b *buffer) bytes() int64    { return b.length * b.dtype.Size() }
+func (b *buffer) DType() device.DType { return b.dtype }
+func (b *buffer) Len() int64          { return b.length }
+func (b *buffer) bytes() int64        { return b.length * b.dtype.Size() }
 
 func (b *buffer) span(offset int64, data []byte) (uintptr, error) {
 	start := offset * b.dtype.Size()
@@ -85,7 +85,7 @@ func (b *buffer) Write(offset int64, src []byte) error {
 	return b.device.call(driver, "cuMemcpyHtoD_v2", to, uintptr(unsafe.Pointer(&src[0])), uintptr(len(src)))
 }
 
-func (b *buffer) Fill(source op.Normal) error {
+func (b *buffer) Fill(source device.Normal) error {
 	d := b.device
 	fill := binding{Device: d}
 	fill.launch("harness", "fill_"+string(b.dtype), oneEach(d.residentThreads()),

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // PortableVariable, when set to 1, makes a Hopper card run the kernels that other cards get.
@@ -66,7 +66,7 @@ func readCard(index int, ordinal uintptr) (card, error) {
 	version, _ := driverVersion() // Count has been here
 	// The numbers are CUdevice_attribute's.
 	c := card{
-		name:             op.GPUName(index),
+		name:             device.GPUName(index),
 		model:            text("cuDeviceGetName"),
 		pciAddress:       strings.ToLower(text("cuDeviceGetPCIBusId")),
 		driver:           versionText(version),
@@ -99,18 +99,18 @@ func (c card) hopper() bool { return c.capability == 90 && !c.portable }
 func (c card) residentThreads() int64 { return c.sms * c.threadsPerSM }
 
 // hasTensor is false for the f64 instructions of cards that run them no faster than their FMA units.
-func (c card) hasTensor(dtype op.DType) bool {
-	return dtype == op.BF16 && c.capability >= 80 || dtype == op.F64 && rates[c.capability].tensorF64 > 0
+func (c card) hasTensor(dtype device.DType) bool {
+	return dtype == device.BF16 && c.capability >= 80 || dtype == device.F64 && rates[c.capability].tensorF64 > 0
 }
 
-func (c card) info() op.Info {
+func (c card) info() device.Info {
 	rate := rates[c.capability]
-	info := op.Info{
+	info := device.Info{
 		Name:    c.name,
-		Kind:    op.CUDA,
+		Kind:    device.CUDA,
 		Model:   c.model,
 		Threads: int(c.residentThreads()),
-		Caches: []op.Cache{
+		Caches: []device.Cache{
 			// L1 and shared memory are one store, and the driver tells only how much of it can be shared memory.
 			{Level: "l1", Bytes: c.sms * c.sharedBytesPerSM, BytesPerClock: rate.l1Bytes * float64(c.sms), Transient: true},
 			{Level: "l2", Bytes: c.l2Bytes},
@@ -119,18 +119,18 @@ func (c card) info() op.Info {
 		MemoryGBps: 2 * float64(c.memoryKHz) * float64(c.busBits) / 8 / 1e6,
 		Facts: map[string]string{
 			"isa": fmt.Sprintf("sm_%d", c.capability), "sms": fmt.Sprint(c.sms), "cuda": c.driver,
-			op.FactPCI: c.pciAddress, op.FactUUID: c.uuid, op.FactRatedClock: fmt.Sprint(c.clockKHz / 1000),
+			device.FactPCI: c.pciAddress, device.FactUUID: c.uuid, device.FactRatedClock: fmt.Sprint(c.clockKHz / 1000),
 		},
 	}
-	add := func(unit op.Unit, dtype op.DType, perSM float64) {
-		if unit == op.FMA || c.hasTensor(dtype) {
-			info.Arithmetic = append(info.Arithmetic, op.Arithmetic{Unit: unit, DType: dtype, FLOPsPerClock: 2 * perSM * float64(c.sms)})
+	add := func(unit device.Unit, dtype device.DType, perSM float64) {
+		if unit == device.FMA || c.hasTensor(dtype) {
+			info.Arithmetic = append(info.Arithmetic, device.Arithmetic{Unit: unit, DType: dtype, FLOPsPerClock: 2 * perSM * float64(c.sms)})
 		}
 	}
-	add(op.FMA, op.F32, rate.f32)
-	add(op.FMA, op.F64, rate.f64)
-	add(op.Tensor, op.F64, rate.tensorF64)
-	add(op.Tensor, op.BF16, rate.tensorBF16)
+	add(device.FMA, device.F32, rate.f32)
+	add(device.FMA, device.F64, rate.f64)
+	add(device.Tensor, device.F64, rate.tensorF64)
+	add(device.Tensor, device.BF16, rate.tensorBF16)
 	return info
 }
 

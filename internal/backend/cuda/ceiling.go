@@ -1,7 +1,7 @@
 package cuda
 
 import (
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // peakClocks is how long a Peak runs at the theoretical rate: about 2 ms.
@@ -16,15 +16,15 @@ type peakLoop struct {
 	perClock float64
 }
 
-func (c card) peakLoop(unit op.Unit, dtype op.DType) peakLoop {
+func (c card) peakLoop(unit device.Unit, dtype device.DType) peakLoop {
 	rate := rates[c.capability]
 	const chains = 8
 	switch {
-	case unit == op.FMA && dtype == op.F32:
+	case unit == device.FMA && dtype == device.F32:
 		return peakLoop{"peak", "peak_fma_f32", 1024, 64 * chains, max(rate.f32, 64)}
-	case unit == op.FMA:
+	case unit == device.FMA:
 		return peakLoop{"peak", "peak_fma_f64", 1024, 64 * chains, max(rate.f64, 2)}
-	case dtype == op.F64:
+	case dtype == device.F64:
 		return peakLoop{"peak", "peak_mma_f64", 512, 2 * chains * 16 * 8 * 8 / warp, rate.tensorF64}
 	case c.hopper():
 		return peakLoop{"peak_sm90a", "peak_wgmma_bf16", 256, 64 * 256 * 64 / 128, rate.tensorBF16}
@@ -32,15 +32,15 @@ func (c card) peakLoop(unit op.Unit, dtype op.DType) peakLoop {
 	return peakLoop{"peak", "peak_mma_bf16", 512, 2 * chains * 16 * 8 * 32 / warp, max(rate.tensorBF16, 512)}
 }
 
-func peak(b *binding, p op.Peak) op.Kernel {
+func peak(b *binding, p device.Peak) device.Kernel {
 	loop := b.peakLoop(p.Unit, p.DType)
 	iterations := int64(peakClocks*loop.perClock)/(loop.threadsPerSM*loop.multiplyAdds) + 1
 	threads := b.sms * loop.threadsPerSM
-	b.launch(loop.file, loop.name, oneEach(threads), p.Tally, p.Tally.Len(), iterations)
-	k := op.Kernel{Variant: loop.name, Unit: p.Unit, FLOPs: 2 * float64(threads*loop.multiplyAdds*iterations)}
+	b.launch(loop.file, loop.name, oneEach(threads), p.Counts, p.Counts.Len(), iterations)
+	k := device.Kernel{Variant: loop.name, Unit: p.Unit, FLOPs: 2 * float64(threads*loop.multiplyAdds*iterations)}
 	// From Hopper on, the data-centre cards reach their full rate only through instructions of their own.
 	if loop.name == "peak_mma_bf16" && b.capability >= 90 && b.capability < 120 {
-		k.Labels = []string{op.LabelLowerBound}
+		k.Labels = []string{device.LabelLowerBound}
 	}
 	return k
 }
@@ -53,24 +53,24 @@ func (b *binding) readWords(kernel string, sums uintptr, slots int64, src uintpt
 	b.launch("stream", kernel, grid{blocks: min(slots, ceilDiv(packs, tilePacks)), threads: blockThreads}, sums, slots, src, packs, passes, noDrift)
 }
 
-func stream(b *binding, p op.Stream) op.Kernel {
+func stream(b *binding, p device.Stream) device.Kernel {
 	name := "stream_" + string(p.Traffic)
-	if p.Traffic == op.Read {
+	if p.Traffic == device.Read {
 		if p.Level == "l1" {
 			name += "_l1"
 		}
 		b.readWords(name, addressOf(p.Dst), p.Dst.Len(), addressOf(p.Src), p.Src.Len()/4, p.Passes)
-		return op.Kernel{Variant: name}
+		return device.Kernel{Variant: name}
 	}
 	packs := p.Dst.Len() / 4
 	source, threads := any(p.Src), ceilDiv(packs, 2)
-	if p.Traffic == op.Write {
+	if p.Traffic == device.Write {
 		source, threads = uint64(p.Word), packs
 	}
 	// In a cache, every block must stay for all the passes. For DRAM, see triad_packed.
-	if p.Level != op.DRAM {
+	if p.Level != device.DRAM {
 		threads = min(threads, b.residentThreads())
 	}
 	b.launch("stream", name, oneEach(threads), p.Dst, source, packs, p.Passes, noDrift)
-	return op.Kernel{Variant: name}
+	return device.Kernel{Variant: name}
 }

@@ -7,12 +7,12 @@ import (
 	"time"
 	"unsafe"
 
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
 // Copy returns only once the driver has staged the data, where the host's side is pageable.
-func (d *Device) Copy(dst, src op.Buffer, n int64) error {
+func (d *Device) Copy(dst, src device.Buffer, n int64) error {
 	if n < 1 || n > min(dst.Len(), src.Len()) || dst.DType() != src.DType() {
 		return fmt.Errorf("cannot copy %d elements from %d of %s to %d of %s", n, src.Len(), src.DType(), dst.Len(), dst.DType())
 	}
@@ -44,8 +44,8 @@ func (d *Device) TimeOnHost(launch func() error, calls int) (time.Duration, erro
 	return time.Since(start), err
 }
 
-// Others leaves out a Monitor's counters of errors, which are slow to read. A card that has failed has no share to give.
-func (d *Device) Others() (taken float64, neighbours int) {
+// OtherLoad leaves out a Monitor's counters of errors, which are slow to read. A card that has failed has no share to give.
+func (d *Device) OtherLoad() (taken float64, neighbours int) {
 	taken, _ = d.absence(shortestProbe)
 	if d.sensor.missing == nil {
 		neighbours = (&health{sensor: d.sensor}).neighbours()
@@ -56,17 +56,17 @@ func (d *Device) Others() (taken float64, neighbours int) {
 // moveNear confines the caller to those of its CPUs that are on the GPU's NUMA node, if it has any, until moveBack.
 func (d *Device) moveNear() (moveBack func()) {
 	runtime.LockOSThread()
-	allowed := node.Affinity()
+	allowed := inventory.Affinity()
 	near := slices.DeleteFunc(slices.Clone(d.slot().CPUs), func(id int) bool {
 		_, found := slices.BinarySearch(allowed, id)
 		return !found
 	})
-	if len(near) == 0 || len(near) == len(allowed) || node.SetAffinity(near...) != nil {
+	if len(near) == 0 || len(near) == len(allowed) || inventory.SetAffinity(near...) != nil {
 		return runtime.UnlockOSThread
 	}
 	return func() {
 		// A thread that cannot get its mask back stays locked, and so runs no other goroutine.
-		if node.SetAffinity(allowed...) == nil {
+		if inventory.SetAffinity(allowed...) == nil {
 			runtime.UnlockOSThread()
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"math"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const toolkitRemedy = "install the CUDA toolkit's libraries, or add their folder to LD_LIBRARY_PATH"
@@ -22,18 +22,18 @@ const asIs, transposed = 0, 1
 const compute32F, compute64F, defaultAlgorithm = 68, 70, math.MaxUint32
 
 // dataTypes are cudaDataType's.
-var dataTypes = map[op.DType]uintptr{op.F32: 0, op.F64: 1, op.BF16: 14}
+var dataTypes = map[device.DType]uintptr{device.F32: 0, device.F64: 1, device.BF16: 14}
 
 // scalar returns a constant as the libraries take it: in host memory, and in the type that they sum in.
-func scalar(dtype op.DType, value float64) unsafe.Pointer {
-	if dtype == op.F64 {
+func scalar(dtype device.DType, value float64) unsafe.Pointer {
+	if dtype == device.F64 {
 		return unsafe.Pointer(&value)
 	}
 	return unsafe.Pointer(new(float32(value)))
 }
 
 // blas returns the handle, and a routine's name for the type. Sides beyond 32 bits are an error.
-func (b *binding) blas(routine string, dtype op.DType, sides ...int64) (handle uintptr, name string) {
+func (b *binding) blas(routine string, dtype device.DType, sides ...int64) (handle uintptr, name string) {
 	for _, side := range sides {
 		if side > math.MaxInt32 {
 			b.fail(fmt.Errorf("cuBLAS takes sides under 2^31, not %d", side))
@@ -44,23 +44,23 @@ func (b *binding) blas(routine string, dtype op.DType, sides ...int64) (handle u
 		const fullPrecisionReduction = 16 // CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION
 		b.fail(b.call(cublas, "cublasSetMathMode", handle, fullPrecisionReduction))
 	}
-	if dtype == op.F64 {
+	if dtype == device.F64 {
 		return handle, "cublasD" + routine
 	}
 	return handle, "cublasS" + routine
 }
 
-func cublasKernel(routine string) op.Kernel {
-	return op.Kernel{Variant: cublas.version("cublasGetProperty") + " " + routine}
+func cublasKernel(routine string) device.Kernel {
+	return device.Kernel{Variant: cublas.version("cublasGetProperty") + " " + routine}
 }
 
 // triadVendor uses geam, the one routine that writes a sum to a third array.
-func triadVendor(b *binding, p op.Triad) op.Kernel {
+func triadVendor(b *binding, p device.Triad) device.Kernel {
 	dtype := p.A.DType()
 	handle, geam := b.blas("geam", dtype)
 	one, s := scalar(dtype, 1), scalar(dtype, p.Scalar)
 	add := func(first, rows, columns int64) {
-		at := func(array op.Buffer) uintptr { return addressOf(array) + uintptr(first*dtype.Size()) }
+		at := func(array device.Buffer) uintptr { return addressOf(array) + uintptr(first*dtype.Size()) }
 		if rows*columns > 0 {
 			b.steps = append(b.steps, func() error {
 				return b.call(cublas, geam, handle, asIs, asIs, uintptr(rows), uintptr(columns),
@@ -75,7 +75,7 @@ func triadVendor(b *binding, p op.Triad) op.Kernel {
 	return cublasKernel("geam")
 }
 
-func gemvVendor(b *binding, p op.GEMV) op.Kernel {
+func gemvVendor(b *binding, p device.GEMV) device.Kernel {
 	dtype := p.A.DType()
 	handle, gemv := b.blas("gemv_v2", dtype, p.M, p.N)
 	one, zero := scalar(dtype, 1), scalar(dtype, 0)
@@ -86,11 +86,11 @@ func gemvVendor(b *binding, p op.GEMV) op.Kernel {
 	return cublasKernel("gemv")
 }
 
-func gemmVendor(b *binding, p op.GEMM) op.Kernel {
+func gemmVendor(b *binding, p device.GEMM) device.Kernel {
 	dtype := p.A.DType()
 	handle, _ := b.blas("", dtype, p.M, p.N, p.K)
 	one, zero, stored, compute := scalar(dtype, 1), scalar(dtype, 0), dataTypes[dtype], uintptr(compute32F)
-	if dtype == op.F64 {
+	if dtype == device.F64 {
 		compute = compute64F
 	}
 	b.steps = append(b.steps, func() error {

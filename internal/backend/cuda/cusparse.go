@@ -4,7 +4,7 @@ import (
 	"errors"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 var cusparse = &library{
@@ -12,7 +12,7 @@ var cusparse = &library{
 	remedy: toolkitRemedy, explain: explainWith("cusparseGetErrorString"),
 }
 
-func spmvVendor(b *binding, p op.SpMV) op.Kernel {
+func spmvVendor(b *binding, p device.SpMV) device.Kernel {
 	const index32, zeroBased, defaultAlgorithm = 2, 0, 0
 	dtype := p.Y.DType()
 	stored, one, zero := dataTypes[dtype], scalar(dtype, 1), scalar(dtype, 0)
@@ -30,22 +30,22 @@ func spmvVendor(b *binding, p op.SpMV) op.Kernel {
 	own(&x, "cusparseDestroyDnVec", b.call(cusparse, "cusparseCreateDnVec", uintptr(unsafe.Pointer(&x)), uintptr(p.Cols), addressOf(p.X), stored))
 	own(&y, "cusparseDestroyDnVec", b.call(cusparse, "cusparseCreateDnVec", uintptr(unsafe.Pointer(&y)), uintptr(p.Rows), addressOf(p.Y), stored))
 	if b.err != nil {
-		return op.Kernel{}
+		return device.Kernel{}
 	}
 
 	var workBytes int64
 	b.fail(b.call(cusparse, "cusparseSpMV_bufferSize", handle, asIs, uintptr(one), matrix, x, uintptr(zero), y, stored,
 		defaultAlgorithm, uintptr(unsafe.Pointer(&workBytes))))
-	work := b.scratch(op.I32, workBytes/4+1)
+	work := b.scratch(device.I32, workBytes/4+1)
 	multiply := func(function string) error {
 		return b.call(cusparse, function, handle, asIs, uintptr(one), matrix, x, uintptr(zero), y, stored, defaultAlgorithm, work.address)
 	}
 	// Our kernel plans ahead, so the peer does too, where it is new enough to.
 	if b.err == nil {
-		if err := multiply("cusparseSpMV_preprocess"); !errors.As(err, new(*op.Absent)) {
+		if err := multiply("cusparseSpMV_preprocess"); !errors.As(err, new(*device.UnavailableError)) {
 			b.fail(err)
 		}
 	}
 	b.steps = append(b.steps, func() error { return multiply("cusparseSpMV") })
-	return op.Kernel{Variant: cusparse.version("cusparseGetProperty")}
+	return device.Kernel{Variant: cusparse.version("cusparseGetProperty")}
 }

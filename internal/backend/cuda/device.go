@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A Device is one GPU. All work goes to its default stream, in order.
@@ -18,7 +18,7 @@ type Device struct {
 	// handles are the math libraries' own, made on first use.
 	handles map[*library]uintptr
 	signals *signals
-	// quantiles is op.Quantiles, and sweep what Flush reads.
+	// quantiles is device.Quantiles, and sweep what Flush reads.
 	quantiles, sweep *buffer
 	sensor           *sensor
 	cleanups         []func()
@@ -31,7 +31,7 @@ func Open(index int) (*Device, error) {
 		return nil, err
 	}
 	if index >= count {
-		return nil, &op.Absent{What: fmt.Sprintf("there is no cuda:%d: the last GPU is cuda:%d", index, count-1)}
+		return nil, &device.UnavailableError{What: fmt.Sprintf("there is no cuda:%d: the last GPU is cuda:%d", index, count-1)}
 	}
 	d := &Device{modules: map[string]uintptr{}, handles: map[*library]uintptr{}}
 	if err := d.open(index); err != nil {
@@ -41,16 +41,16 @@ func Open(index int) (*Device, error) {
 	return d, nil
 }
 
-// OpenNamed is Open for any name that op.IsGPUName accepts. The device goes by that name.
+// OpenNamed is Open for any name that device.IsGPUName accepts. The device goes by that name.
 func OpenNamed(name string) (*Device, error) {
-	if index, byIndex := op.GPUIndex(name); byIndex {
+	if index, byIndex := device.GPUIndex(name); byIndex {
 		return Open(index)
 	}
-	gpus, err := Glance()
+	gpus, err := ListDevices()
 	if err != nil {
 		return nil, err
 	}
-	index := op.FindGPU(gpus, name)
+	index := device.FindGPU(gpus, name)
 	if index < 0 {
 		return nil, fmt.Errorf("the driver shows no GPU called %q", name)
 	}
@@ -77,7 +77,7 @@ func (d *Device) open(index int) (err error) {
 	if d.signals, err = d.mapSignals(); err != nil {
 		return err
 	}
-	if d.quantiles, err = d.upload(op.Quantiles[:]); err != nil {
+	if d.quantiles, err = d.upload(device.Quantiles[:]); err != nil {
 		return err
 	}
 	d.onClose(d.quantiles.Free)
@@ -130,7 +130,7 @@ func (d *Device) handle(l *library, create, destroy string) (uintptr, error) {
 }
 
 // Info describes the GPU.
-func (d *Device) Info() op.Info {
+func (d *Device) Info() device.Info {
 	info := d.card.info()
 	var free, total int64
 	// On failure nothing is free, and the first case that needs memory says so.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // oldestDriver is the CUDA version, times 1000, from which a driver runs code built by any 12.x compiler.
@@ -46,14 +46,14 @@ func hasStatus(err error, status int32) bool {
 }
 
 // Count returns how many GPUs this process may use, at least one, or why there is none.
-// The error is an *op.Absent unless a driver is there and broken.
+// The error is an *device.Absent unless a driver is there and broken.
 var Count = sync.OnceValues(func() (int, error) {
 	version, err := driverVersion()
 	if err != nil {
 		return 0, err
 	}
 	if version < oldestDriver {
-		return 0, &op.Absent{
+		return 0, &device.UnavailableError{
 			What:   fmt.Sprintf("the NVIDIA driver is too old: it runs CUDA %s, and %s is needed", versionText(version), versionText(oldestDriver)),
 			Remedy: "install driver 525 or later",
 		}
@@ -63,7 +63,7 @@ var Count = sync.OnceValues(func() (int, error) {
 		err = driver.call("cuDeviceGetCount", uintptr(unsafe.Pointer(&count)))
 	}
 	if hasStatus(err, statusNoDevice) || err == nil && count == 0 {
-		return 0, &op.Absent{What: "the NVIDIA driver sees no GPU", Remedy: "check nvidia-smi and CUDA_VISIBLE_DEVICES"}
+		return 0, &device.UnavailableError{What: "the NVIDIA driver sees no GPU", Remedy: "check nvidia-smi and CUDA_VISIBLE_DEVICES"}
 	}
 	if err != nil {
 		return 0, fmt.Errorf("the NVIDIA driver does not start: %w; check nvidia-smi", err)

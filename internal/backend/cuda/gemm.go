@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A tiling is how a GEMM kernel shares its operands, as rows of A by rows of B.
@@ -18,9 +18,11 @@ type tiling struct {
 // bandTiles is kBandTiles in tile_order.cuh.
 const bandTiles = 8
 
-func (t tiling) blocks(p op.GEMM) int64 { return ceilDiv(p.M, t.block[0]) * ceilDiv(p.N, t.block[1]) }
+func (t tiling) blocks(p device.GEMM) int64 {
+	return ceilDiv(p.M, t.block[0]) * ceilDiv(p.N, t.block[1])
+}
 
-func (c card) gemmTraffic(p op.GEMM, t tiling) map[string]float64 {
+func (c card) gemmTraffic(p device.GEMM, t tiling) map[string]float64 {
 	size := float64(p.A.DType().Size())
 	a, b, product := float64(p.M*p.K)*size, float64(p.N*p.K)*size, float64(p.M*p.N)*size
 	through := func(tile [2]int64) float64 {
@@ -31,23 +33,23 @@ func (c card) gemmTraffic(p op.GEMM, t tiling) map[string]float64 {
 		sweeps = float64(ceilDiv(p.M, t.band))
 	}
 	return map[string]float64{
-		op.ModelTraffic("l1"): through(t.register), op.ModelTraffic("l2"): through(t.block), op.ModelTraffic(op.DRAM): a + b*sweeps + product,
+		device.ModelTraffic("l1"): through(t.register), device.ModelTraffic("l2"): through(t.block), device.ModelTraffic(device.DRAM): a + b*sweeps + product,
 	}
 }
 
-func checkGEMM(b *binding, p op.GEMM) {
+func checkGEMM(b *binding, p device.GEMM) {
 	if max(p.M, p.N, p.K) > math.MaxInt32-1024 {
 		b.fail(fmt.Errorf("a GEMM's sides must each be under 2^31, not %d × %d × %d", p.M, p.N, p.K))
 	}
 }
 
-func gemmBaseline(b *binding, p op.GEMM) op.Kernel {
+func gemmBaseline(b *binding, p device.GEMM) device.Kernel {
 	checkGEMM(b, p)
 	t := tiling{block: [2]int64{32, 8}, register: [2]int64{1, 1}}
 	g := grid{blocks: ceilDiv(p.N, t.block[1]), blocksY: ceilDiv(p.M, t.block[0]), threads: t.block[1], threadsY: t.block[0]}
 	t.band = t.block[0] * ceilDiv(b.residentThreads()/blockThreads, g.blocks)
 	b.launch("gemm_baseline", typed("gemm_baseline", p.A), g, p.C, p.A, p.B, p.M, p.N, p.K)
-	return op.Kernel{
+	return device.Kernel{
 		Variant: "thread-per-element",
 		// It is held to the roof that its type is meant for, though it does not use it.
 		Unit:  b.gemmUnit(p.A.DType()),
@@ -56,14 +58,14 @@ func gemmBaseline(b *binding, p op.GEMM) op.Kernel {
 	}
 }
 
-func (c card) gemmUnit(dtype op.DType) op.Unit {
+func (c card) gemmUnit(dtype device.DType) device.Unit {
 	if c.hasTensor(dtype) {
-		return op.Tensor
+		return device.Tensor
 	}
-	return op.FMA
+	return device.FMA
 }
 
-func gemmTuned(b *binding, p op.GEMM) op.Kernel {
+func gemmTuned(b *binding, p device.GEMM) device.Kernel {
 	checkGEMM(b, p)
 	dtype := p.A.DType()
 	pack := packBytes / dtype.Size()
@@ -82,7 +84,7 @@ func gemmTuned(b *binding, p op.GEMM) op.Kernel {
 			p.C, p.A, p.B, p.M, p.N, p.K)
 	}
 	switch {
-	case dtype == op.BF16 && b.hopper() && p.K%pack == 0 && p.N%pack == 0:
+	case dtype == device.BF16 && b.hopper() && p.K%pack == 0 && p.N%pack == 0:
 		variant, t, slots = "wgmma-tma", launchWGMMA(b, p), b.sms/clusterBlocks
 	case b.hasTensor(dtype):
 		const stages, rowBytes = 3, 128
@@ -94,7 +96,7 @@ func gemmTuned(b *binding, p op.GEMM) op.Kernel {
 	}
 	t.band = bandTiles * t.block[0]
 	filled := float64(p.M*p.N) / float64(ceilDiv(t.blocks(p), slots)*slots*t.block[0]*t.block[1])
-	return op.Kernel{
+	return device.Kernel{
 		Variant: fmt.Sprintf("%s-%dx%d", variant, t.block[0], t.block[1]),
 		Unit:    b.gemmUnit(dtype),
 		Model:   b.gemmTraffic(p, t),

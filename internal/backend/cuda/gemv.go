@@ -4,18 +4,18 @@ import (
 	"fmt"
 	"math/bits"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // gemvTeamRows is kRows in gemv.cu.
 const gemvTeamRows = 4
 
-func gemvBaseline(b *binding, p op.GEMV) op.Kernel {
+func gemvBaseline(b *binding, p device.GEMV) device.Kernel {
 	g := oneEach(p.M)
 	b.launch("gemv", typed("gemv_baseline", p.A), g, p.Y, p.A, p.X, p.M, p.N)
-	return op.Kernel{
+	return device.Kernel{
 		Variant: "thread-per-row",
-		Model:   map[string]float64{op.ModelImbalance: b.imbalance(g.blocks)},
+		Model:   map[string]float64{device.ModelImbalance: b.imbalance(g.blocks)},
 		Limit:   fmt.Sprintf("a thread to a row: uncoalesced reads, and the busiest SM has %.3g× the mean", b.imbalance(g.blocks)),
 	}
 }
@@ -39,7 +39,7 @@ func (c card) planGEMV(rows, packs int64) gemvPlan {
 	return plan
 }
 
-func gemvTuned(b *binding, p op.GEMV) op.Kernel {
+func gemvTuned(b *binding, p device.GEMV) device.Kernel {
 	kind, packs := "unaligned", p.N
 	if rowBytes := p.N * p.A.DType().Size(); rowBytes%packBytes == 0 {
 		kind, packs = "packed", rowBytes/packBytes
@@ -55,9 +55,9 @@ func gemvTuned(b *binding, p op.GEMV) op.Kernel {
 		b.launch("gemv", typed("gemv_join", p.A), oneEach(p.M*warp), p.Y, sums, p.M, plan.slices)
 	}
 	imbalance := b.imbalance(plan.blocks * plan.slices)
-	return op.Kernel{
+	return device.Kernel{
 		Variant: fmt.Sprintf("%s-team%d-slices%d", kind, 1<<plan.teamLog2, plan.slices),
-		Model:   map[string]float64{op.ModelImbalance: imbalance},
+		Model:   map[string]float64{device.ModelImbalance: imbalance},
 		Limit:   fmt.Sprintf("A is read once, and the busiest SM has %.3g× the mean", imbalance),
 	}
 }

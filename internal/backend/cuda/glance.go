@@ -3,17 +3,17 @@ package cuda
 import (
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-// Glance describes every GPU without making a context on any, so it is quick, and leaves FreeBytes unknown.
+// ListDevices describes every GPU without making a context on any, so it is quick, and leaves FreeBytes unknown.
 // A card that is too old to use, or does not answer, has a warning that says so.
-func Glance() ([]op.Info, error) {
+func ListDevices() ([]device.Info, error) {
 	count, err := Count()
 	if err != nil {
 		return nil, err
 	}
-	gpus := make([]op.Info, count)
+	gpus := make([]device.Info, count)
 	for index := range gpus {
 		if gpus[index], err = glanceAt(index, count); err != nil {
 			gpus[index].Warnings = []string{err.Error()}
@@ -23,10 +23,10 @@ func Glance() ([]op.Info, error) {
 }
 
 // glanceAt returns what it has learned, even with an error.
-func glanceAt(index, count int) (op.Info, error) {
+func glanceAt(index, count int) (device.Info, error) {
 	var ordinal uintptr
 	if err := driver.call("cuDeviceGet", uintptr(unsafe.Pointer(&ordinal)), uintptr(index)); err != nil {
-		return op.Info{Name: op.GPUName(index), Kind: op.CUDA}, err
+		return device.Info{Name: device.GPUName(index), Kind: device.CUDA}, err
 	}
 	c, err := readCard(index, ordinal)
 	info := c.info()
@@ -36,7 +36,7 @@ func glanceAt(index, count int) (op.Info, error) {
 	for other := range count {
 		var peer uintptr
 		if other != index && driver.call("cuDeviceGet", uintptr(unsafe.Pointer(&peer)), uintptr(other)) == nil && !peerAtomics(ordinal, peer) {
-			info.Facts[op.FactPeerAtomics] = "no"
+			info.Facts[device.FactPeerAtomics] = "no"
 		}
 	}
 	err = driver.call("cuDeviceTotalMem_v2", uintptr(unsafe.Pointer(&info.MemoryBytes)), ordinal)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"ridgeline/internal/backend/cuda/cudatest"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 	"ridgeline/internal/verify"
 )
 
@@ -31,7 +31,7 @@ func must[T any](value T, err error) T {
 }
 
 // guarded returns a poisoned buffer between two more poisoned stretches, which must stay so.
-func guarded(t *testing.T, d *Device, dtype op.DType, n int64) *buffer {
+func guarded(t *testing.T, d *Device, dtype device.DType, n int64) *buffer {
 	const guard = 4096
 	whole := must(d.alloc(dtype, n+2*guard))
 	must(0, whole.Poison())
@@ -48,13 +48,13 @@ func guarded(t *testing.T, d *Device, dtype op.DType, n int64) *buffer {
 	return &buffer{device: d, address: whole.address + uintptr(guard*dtype.Size()), dtype: dtype, length: n}
 }
 
-func filled(t *testing.T, d *Device, dtype op.DType, n int64, source op.Normal) *buffer {
+func filled(t *testing.T, d *Device, dtype device.DType, n int64, source device.Normal) *buffer {
 	b := guarded(t, d, dtype, n)
 	must(0, b.Fill(source))
 	return b
 }
 
-func solve(t *testing.T, d *Device, p op.Problem, impl op.Impl) *op.Kernel {
+func solve(t *testing.T, d *Device, p device.Problem, impl device.Impl) *device.Kernel {
 	k := must(d.Bind(p, impl))
 	t.Cleanup(k.Close)
 	must(0, k.Launch())
@@ -62,7 +62,7 @@ func solve(t *testing.T, d *Device, p op.Problem, impl op.Impl) *op.Kernel {
 }
 
 // expect checks count elements from first on.
-func expect(t *testing.T, b op.Buffer, first, count int64, want func(i int64) (value, tolerance float64)) {
+func expect(t *testing.T, b device.Buffer, first, count int64, want func(i int64) (value, tolerance float64)) {
 	t.Helper()
 	got := make([]float64, count)
 	must(0, verify.Values(b)(got, first))
@@ -74,22 +74,22 @@ func expect(t *testing.T, b op.Buffer, first, count int64, want func(i int64) (v
 }
 
 // dot is row i of a by row j of b, each k long.
-func dot(a, b op.Normal, i, j, k int64) (value, tolerance float64) {
+func dot(a, b device.Normal, i, j, k int64) (value, tolerance float64) {
 	x, y := make([]float64, k), make([]float64, k)
 	a.Values(x, i*k)
 	b.Values(y, j*k)
 	sum, squares := verify.Dot(x, y)
 	norm := math.Sqrt(squares)
-	if a.Precision == op.BF16 {
-		return sum, op.BF16.Roundoff()*math.Abs(sum) + verify.SumTolerance(op.F32, k, norm) + verify.TruncationTolerance(k, norm)
+	if a.Precision == device.BF16 {
+		return sum, device.BF16.Roundoff()*math.Abs(sum) + verify.SumTolerance(device.F32, k, norm) + verify.TruncationTolerance(k, norm)
 	}
 	return sum, verify.SumTolerance(a.Precision, k, norm)
 }
 
 func TestGPUFillMatchesItsGoTwin(t *testing.T) {
 	d := openGPU(t)
-	for _, types := range [][2]op.DType{{op.F64, op.F64}, {op.F32, op.F32}, {op.BF16, op.BF16}, {op.F32, op.BF16}} {
-		source := op.NewNormal(7, 1, types[1])
+	for _, types := range [][2]device.DType{{device.F64, device.F64}, {device.F32, device.F32}, {device.BF16, device.BF16}, {device.F32, device.BF16}} {
+		source := device.NewNormal(7, 1, types[1])
 		expect(t, filled(t, d, types[0], 1_000_003, source), 0, 1_000_003, func(i int64) (float64, float64) { return source.At(i), 0 })
 	}
 }
@@ -102,17 +102,17 @@ func TestGPURectangularGEMM(t *testing.T) {
 			if d.portable = as != "itself"; as == "sm_75" {
 				d.capability = 75 // which has f64 on the FMA units
 			}
-			for _, dtype := range []op.DType{op.F32, op.F64, op.BF16} {
+			for _, dtype := range []device.DType{device.F32, device.F64, device.BF16} {
 				for _, s := range [][3]int64{{1, 8, 8}, {130, 264, 72}, {257, 40, 520}, {3, 1001, 77}, {385, 7, 64}, {2304, 16, 8}} {
-					if d.Supports("gemm", dtype, op.Tuned) != nil {
+					if d.Supports("gemm", dtype, device.Tuned) != nil {
 						continue
 					}
 					t.Run(fmt.Sprint(dtype, s), func(t *testing.T) {
-						m, n, k, a, b := s[0], s[1], s[2], op.NewNormal(1, 0, dtype), op.NewNormal(1, 1, dtype)
-						p := op.GEMM{M: m, N: n, K: k, A: filled(t, d, dtype, m*k, a), B: filled(t, d, dtype, n*k, b), C: guarded(t, d, dtype, m*n)}
-						kernel := solve(t, d, p, op.Tuned)
+						m, n, k, a, b := s[0], s[1], s[2], device.NewNormal(1, 0, dtype), device.NewNormal(1, 1, dtype)
+						p := device.GEMM{M: m, N: n, K: k, A: filled(t, d, dtype, m*k, a), B: filled(t, d, dtype, n*k, b), C: guarded(t, d, dtype, m*n)}
+						kernel := solve(t, d, p, device.Tuned)
 						expect(t, p.C, 0, m*n, func(i int64) (float64, float64) { return dot(a, b, i/n, i%n, k) })
-						if want := dtype == op.BF16 && d.hopper() && n%8+k%8 == 0; strings.HasPrefix(kernel.Variant, "wgmma") != want {
+						if want := dtype == device.BF16 && d.hopper() && n%8+k%8 == 0; strings.HasPrefix(kernel.Variant, "wgmma") != want {
 							t.Errorf("ran %s", kernel.Variant)
 						}
 					})
@@ -130,24 +130,24 @@ func TestGPUIndexesPast2To31(t *testing.T) {
 	const rows, side, tail = 1<<15 + 200, 1 << 16, 70_000
 	const n = rows * side
 	t.Run("triad and gemv", func(t *testing.T) {
-		b, c := op.NewNormal(1, 0, op.F32), op.NewNormal(1, 1, op.F32)
-		triad := op.Triad{A: guarded(t, d, op.F32, n), B: filled(t, d, op.F32, n, b), C: filled(t, d, op.F32, n, c), Scalar: 1}
-		gemv := op.GEMV{M: rows, N: side, A: triad.B, X: filled(t, d, op.F32, side, c), Y: guarded(t, d, op.F32, rows)}
-		for _, impl := range []op.Impl{op.Baseline, op.Tuned} {
+		b, c := device.NewNormal(1, 0, device.F32), device.NewNormal(1, 1, device.F32)
+		triad := device.Triad{A: guarded(t, d, device.F32, n), B: filled(t, d, device.F32, n, b), C: filled(t, d, device.F32, n, c), Scalar: 1}
+		gemv := device.GEMV{M: rows, N: side, A: triad.B, X: filled(t, d, device.F32, side, c), Y: guarded(t, d, device.F32, rows)}
+		for _, impl := range []device.Impl{device.Baseline, device.Tuned} {
 			must(0, triad.A.Poison())
 			must(0, gemv.Y.Poison())
 			solve(t, d, triad, impl)
-			expect(t, triad.A, n-tail, tail, func(i int64) (float64, float64) { return op.F32.Round(b.At(i) + c.At(i)), 0 })
+			expect(t, triad.A, n-tail, tail, func(i int64) (float64, float64) { return device.F32.Round(b.At(i) + c.At(i)), 0 })
 			solve(t, d, gemv, impl)
 			expect(t, gemv.Y, rows-50, 50, func(i int64) (float64, float64) { return dot(b, c, i, 0, side) })
 		}
 	})
-	for _, dtype := range []op.DType{op.F32, op.F64, op.BF16} {
+	for _, dtype := range []device.DType{device.F32, device.F64, device.BF16} {
 		t.Run("gemm "+string(dtype), func(t *testing.T) {
 			const k = 16
-			a, b := op.NewNormal(1, 0, dtype), op.NewNormal(1, 1, dtype)
-			p := op.GEMM{M: rows, N: side, K: k, A: filled(t, d, dtype, rows*k, a), B: filled(t, d, dtype, side*k, b), C: guarded(t, d, dtype, n)}
-			solve(t, d, p, op.Tuned)
+			a, b := device.NewNormal(1, 0, dtype), device.NewNormal(1, 1, dtype)
+			p := device.GEMM{M: rows, N: side, K: k, A: filled(t, d, dtype, rows*k, a), B: filled(t, d, dtype, side*k, b), C: guarded(t, d, dtype, n)}
+			solve(t, d, p, device.Tuned)
 			expect(t, p.C, n-tail, tail, func(i int64) (float64, float64) { return dot(a, b, i/side, i%side, k) })
 		})
 	}
@@ -155,10 +155,10 @@ func TestGPUIndexesPast2To31(t *testing.T) {
 
 func TestGPUTimeLeavesOutTheHost(t *testing.T) {
 	d := openGPU(t)
-	b := guarded(t, d, op.F32, 1024)
-	must(0, b.Fill(op.Normal{Precision: op.F32}))
+	b := guarded(t, d, device.F32, 1024)
+	must(0, b.Fill(device.Normal{Precision: device.F32}))
 	const dawdle = 20 * time.Millisecond
-	took := must(d.Time(func() error { time.Sleep(dawdle); return b.Fill(op.Normal{Precision: op.F32}) }, 2))
+	took := must(d.Time(func() error { time.Sleep(dawdle); return b.Fill(device.Normal{Precision: device.F32}) }, 2))
 	if took <= 0 || took >= dawdle {
 		t.Errorf("two tiny kernels, launched %v apart, took %v", dawdle, took)
 	}
@@ -166,7 +166,7 @@ func TestGPUTimeLeavesOutTheHost(t *testing.T) {
 
 func TestGPURefusesToTimeABlockingLaunch(t *testing.T) {
 	d := openGPU(t)
-	b := guarded(t, d, op.F32, 1)
+	b := guarded(t, d, device.F32, 1)
 	if _, err := d.Time(func() error { return b.Read(0, make([]byte, 4)) }, 1); err == nil || !strings.Contains(err.Error(), "cannot be timed") {
 		t.Errorf("got %v", err)
 	}
@@ -174,7 +174,7 @@ func TestGPURefusesToTimeABlockingLaunch(t *testing.T) {
 
 func TestGPUOutOfMemoryIsASentence(t *testing.T) {
 	d := openGPU(t)
-	if _, err := d.Alloc(op.F32, d.Info().MemoryBytes); err == nil || !strings.Contains(err.Error(), "no room") {
+	if _, err := d.Alloc(device.F32, d.Info().MemoryBytes); err == nil || !strings.Contains(err.Error(), "no room") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,12 +1,12 @@
 package cuda
 
 import (
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 // castVector reads a vector's codes and scales back, and decodes them.
-func (d *Device) castVector(p op.Grouped, o castOperand, arena uintptr, v op.Vector) ([]float64, error) {
+func (d *Device) castVector(p device.Grouped, o castOperand, arena uintptr, v device.Vector) ([]float64, error) {
 	bounds, err := readOffsets(p)
 	if err != nil {
 		return nil, err
@@ -22,10 +22,10 @@ func (d *Device) castVector(p op.Grouped, o castOperand, arena uintptr, v op.Vec
 	switch {
 	case o.transposed:
 		length, code, codeStride = last-first, (slab*o.columns+v.Index)*slabCodes, o.columns*slabCodes
-		if scale, scaleStride = v.Group*o.columns+v.Index, o.columns; p.Recipe == op.FP8Block {
+		if scale, scaleStride = v.Group*o.columns+v.Index, o.columns; p.Recipe == device.FP8Block {
 			scale = slab*o.columns + v.Index
 		}
-	case o.expert && p.Recipe == op.FP8Block:
+	case o.expert && p.Recipe == device.FP8Block:
 		scale, scaleStride = v.Group*ceilDiv(p.K, slabCodes)*p.N+v.Index, p.N
 	}
 	if length == 0 {
@@ -38,11 +38,11 @@ func (d *Device) castVector(p op.Grouped, o castOperand, arena uintptr, v op.Vec
 	} else {
 		err = d.readStrided(codes[:length], arena+o.codes, code, 1, 1)
 	}
-	if err == nil && p.Recipe == op.FP8Block {
-		err = d.readStrided(op.Bytes(scales), arena+o.scales, scale, scaleStride, op.F32.Size())
+	if err == nil && p.Recipe == device.FP8Block {
+		err = d.readStrided(device.Bytes(scales), arena+o.scales, scale, scaleStride, device.F32.Size())
 	} else if err == nil {
 		whole := make([]lowp.BF16, 1)
-		err = d.readStrided(op.Bytes(whole), arena+o.scales, scale, 1, op.BF16.Size())
+		err = d.readStrided(device.Bytes(whole), arena+o.scales, scale, 1, device.BF16.Size())
 		for i := range scales {
 			scales[i] = whole[0].Float32()
 		}

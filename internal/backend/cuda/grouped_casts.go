@@ -1,8 +1,8 @@
 package cuda
 
 import (
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 // These mirror kernels/hopper/slabs.cuh, cast_rows_sm90a.cu and cast_columns_sm90a.cu.
@@ -14,7 +14,7 @@ const (
 
 // A castOperand is a bf16 matrix whose rows are in groups, and where its cast goes. Places count bytes into one arena.
 type castOperand struct {
-	from                  op.Buffer
+	from                  device.Buffer
 	groups, rows, columns int64
 	// expert matrices have even groups. A transposed one is cast along its columns, into slabs.
 	expert, transposed bool
@@ -38,16 +38,16 @@ func (o castOperand) codeMatrix() (rows, columns int64) {
 	return o.rows, o.columns
 }
 
-func (o castOperand) scaleBytes(recipe op.Recipe) int64 {
+func (o castOperand) scaleBytes(recipe device.Recipe) int64 {
 	switch {
-	case recipe == op.FP8Block && o.transposed:
-		return o.slabs() * o.columns * op.F32.Size()
-	case recipe == op.FP8Block:
-		return ceilDiv(o.columns, slabCodes) * o.rows * op.F32.Size()
+	case recipe == device.FP8Block && o.transposed:
+		return o.slabs() * o.columns * device.F32.Size()
+	case recipe == device.FP8Block:
+		return ceilDiv(o.columns, slabCodes) * o.rows * device.F32.Size()
 	case o.transposed:
-		return o.groups * o.columns * op.BF16.Size()
+		return o.groups * o.columns * device.BF16.Size()
 	}
-	return o.rows * op.BF16.Size()
+	return o.rows * device.BF16.Size()
 }
 
 // A castPlan lays out the arena: what must start at zero, then the scales, then the codes.
@@ -58,7 +58,7 @@ type castPlan struct {
 	zeroedBytes, bytes int64
 }
 
-func planCasts(p op.Grouped) (plan castPlan) {
+func planCasts(p device.Grouped) (plan castPlan) {
 	take := func(bytes int64) uintptr {
 		const alignment = 1024
 		at := plan.bytes
@@ -69,12 +69,12 @@ func planCasts(p op.Grouped) (plan castPlan) {
 	dy := castOperand{from: p.DY, groups: p.G, rows: p.M, columns: p.N}
 	w := castOperand{from: p.W, groups: p.G, rows: p.G * p.N, columns: p.K, expert: true}
 	take(4 * int64(len(p.Products()))) // the words that say a product cannot be folded
-	if p.DY != nil && p.Recipe != op.FP8Block {
+	if p.DY != nil && p.Recipe != device.FP8Block {
 		for _, o := range []*castOperand{&a, &dy, &w} {
-			o.columnAmax = take(o.groups * o.columns * op.BF16.Size())
+			o.columnAmax = take(o.groups * o.columns * device.BF16.Size())
 		}
 	}
-	if p.Recipe == op.MXFP8 || a.columnAmax != 0 {
+	if p.Recipe == device.MXFP8 || a.columnAmax != 0 {
 		plan.zeroedBytes = plan.bytes
 	}
 	transposed := func(o castOperand) castOperand {
@@ -93,14 +93,14 @@ func planCasts(p op.Grouped) (plan castPlan) {
 		o.codes = take(rows * columns)
 	}
 	for _, product := range p.Products() {
-		if p.Recipe == op.MXFP8 {
+		if p.Recipe == device.MXFP8 {
 			plan.bytes = max(plan.bytes, int64(plan.codes)+decodedBytes(p, product))
 		}
 	}
 	return plan
 }
 
-func (plan castPlan) operandOf(v op.Vector) castOperand {
+func (plan castPlan) operandOf(v device.Vector) castOperand {
 	if v.Right {
 		return plan.operands[v.Product][1]
 	}
@@ -108,8 +108,8 @@ func (plan castPlan) operandOf(v op.Vector) castOperand {
 }
 
 // cast adds the launch that quantises an operand.
-func (b *binding) cast(p op.Grouped, o castOperand, arena, unfoldable uintptr) {
-	recipe := map[op.Recipe]string{op.MXFP8: "folded", op.FP8Rowwise: "rowwise", op.FP8Block: "block"}[p.Recipe]
+func (b *binding) cast(p device.Grouped, o castOperand, arena, unfoldable uintptr) {
+	recipe := map[device.Recipe]string{device.MXFP8: "folded", device.FP8Rowwise: "rowwise", device.FP8Block: "block"}[p.Recipe]
 	var offsets, columnAmax, roundUp uintptr
 	if !o.expert {
 		offsets = addressOf(p.Offsets)
@@ -123,7 +123,7 @@ func (b *binding) cast(p op.Grouped, o castOperand, arena, unfoldable uintptr) {
 	file, name, g := "cast_columns_sm90a", "cast_columns_"+recipe, grid{blocks: o.slabs() * ceilDiv(o.columns, slabCodes), threads: patchThreads}
 	switch threads := ceilDiv(o.columns, rowShare*warp) * warp; {
 	case o.transposed:
-	case o.expert && p.Recipe == op.FP8Block:
+	case o.expert && p.Recipe == device.FP8Block:
 		name = "cast_rows_tiled"
 	default:
 		file, name, g.threads = "cast_rows_sm90a", "cast_rows_"+recipe, min(threads, mostPerBlock)

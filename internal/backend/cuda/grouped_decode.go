@@ -3,27 +3,27 @@ package cuda
 import (
 	"fmt"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 // decodedOperandBytes is rounded up, so that whatever follows the operand is aligned.
 func decodedOperandBytes(elements int64) int64 {
 	const alignment = 256
-	return ceilDiv(elements*op.BF16.Size(), alignment) * alignment
+	return ceilDiv(elements*device.BF16.Size(), alignment) * alignment
 }
 
 // decodedBytes is the room that decodeMX needs.
-func decodedBytes(p op.Grouped, product op.Product) int64 {
+func decodedBytes(p device.Grouped, product device.Product) int64 {
 	left, right := operandElements(p, product, p.M)
 	return decodedOperandBytes(left) + decodedOperandBytes(right)
 }
 
 // decodeMX adds one launch, which quantises a product's operands to MXFP8 and leaves their values in room as bf16.
 // Rows past the last offset are left as they were. If gate is not 0, the launch does nothing while the word there is 0.
-func (b *binding) decodeMX(p op.Grouped, product op.Product, room, gate uintptr) factors {
+func (b *binding) decodeMX(p device.Grouped, product device.Product, room, gate uintptr) factors {
 	const blocksPerSM = 2 // kBlocksPerSM
-	b.fail(op.MXFP8.Check(p.N, p.K, product != op.Forward))
+	b.fail(device.MXFP8.Check(p.N, p.K, product != device.Forward))
 	rceil := 0
 	if p.Rule == lowp.RCeil {
 		rceil = 1
@@ -37,7 +37,7 @@ func (b *binding) decodeMX(p op.Grouped, product op.Product, room, gate uintptr)
 }
 
 // vectorAt reads a vector of bf16 operands that are laid out as the problem's own.
-func (d *Device) vectorAt(p op.Grouped, f factors, v op.Vector) ([]float64, error) {
+func (d *Device) vectorAt(p device.Grouped, f factors, v device.Vector) ([]float64, error) {
 	bounds, err := readOffsets(p)
 	if err != nil {
 		return nil, err
@@ -53,11 +53,11 @@ func (d *Device) vectorAt(p op.Grouped, f factors, v op.Vector) ([]float64, erro
 	if v.Right {
 		operand = f.right
 	}
-	raw := op.Bytes(make([]lowp.BF16, length))
-	if err := d.readStrided(raw, operand, first, stride, op.BF16.Size()); err != nil {
+	raw := device.Bytes(make([]lowp.BF16, length))
+	if err := d.readStrided(raw, operand, first, stride, device.BF16.Size()); err != nil {
 		return nil, err
 	}
 	values := make([]float64, length)
-	op.BF16.Decode(values, raw)
+	device.BF16.Decode(values, raw)
 	return values, nil
 }

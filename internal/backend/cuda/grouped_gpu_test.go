@@ -8,30 +8,30 @@ import (
 	"testing"
 
 	"ridgeline/internal/backend/cuda/cudatest"
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 // A solution is one way to solve grouped problems.
 type solution struct {
 	*Device
-	impl   op.Impl
-	recipe op.Recipe
+	impl   device.Impl
+	recipe device.Recipe
 	rule   lowp.ScaleRule
 }
 
 // forEachSolution runs a subtest for each that the card offers, and on Hopper for the portable kernels too.
-func forEachSolution(t *testing.T, recipes []op.Recipe, test func(*testing.T, solution)) {
+func forEachSolution(t *testing.T, recipes []device.Recipe, test func(*testing.T, solution)) {
 	d := openGPU(t)
-	cudatest.SkipWithout(t, d.Supports(groupedName(op.RecipeBF16), op.BF16, op.Tuned))
-	offer := func(as string, impl op.Impl) {
+	cudatest.SkipWithout(t, d.Supports(groupedName(device.RecipeBF16), device.BF16, device.Tuned))
+	offer := func(as string, impl device.Impl) {
 		for _, recipe := range recipes {
-			err := d.Supports(groupedName(recipe), op.BF16, impl)
-			if _, notOffered := errors.AsType[*op.NotOffered](err); notOffered {
+			err := d.Supports(groupedName(recipe), device.BF16, impl)
+			if _, notOffered := errors.AsType[*device.UnsupportedError](err); notOffered {
 				continue
 			}
 			rules := []lowp.ScaleRule{lowp.Floor}
-			if recipe == op.MXFP8 || recipe == op.FP8Block {
+			if recipe == device.MXFP8 || recipe == device.FP8Block {
 				rules = append(rules, lowp.RCeil)
 			}
 			for _, rule := range rules {
@@ -42,18 +42,18 @@ func forEachSolution(t *testing.T, recipes []op.Recipe, test func(*testing.T, so
 			}
 		}
 	}
-	offer("tuned", op.Tuned)
-	offer("vendor", op.Vendor)
+	offer("tuned", device.Tuned)
+	offer("vendor", device.Vendor)
 	if d.hopper() {
 		d.portable = true
-		offer("portable", op.Tuned)
+		offer("portable", device.Tuned)
 	}
 }
 
 // pose gives a problem its poisoned buffers, each between guard bands.
-func (s solution) pose(t *testing.T, m, n, k, groups int64, backward bool) op.Grouped {
-	matrix := func(elements int64) op.Buffer { return guarded(t, s.Device, op.BF16, elements) }
-	p := op.Grouped{M: m, N: n, K: k, G: groups, Recipe: s.recipe, Rule: s.rule, Offsets: guarded(t, s.Device, op.I32, groups)}
+func (s solution) pose(t *testing.T, m, n, k, groups int64, backward bool) device.Grouped {
+	matrix := func(elements int64) device.Buffer { return guarded(t, s.Device, device.BF16, elements) }
+	p := device.Grouped{M: m, N: n, K: k, G: groups, Recipe: s.recipe, Rule: s.rule, Offsets: guarded(t, s.Device, device.I32, groups)}
 	p.A, p.W, p.Y = matrix(m*k), matrix(groups*n*k), matrix(m*n)
 	if backward {
 		p.DA, p.DW, p.DY = matrix(m*k), matrix(groups*n*k), matrix(m*n)
@@ -61,7 +61,7 @@ func (s solution) pose(t *testing.T, m, n, k, groups int64, backward bool) op.Gr
 	return p
 }
 
-func (s solution) bind(t *testing.T, p op.Grouped) *op.Kernel {
+func (s solution) bind(t *testing.T, p device.Grouped) *device.Kernel {
 	k, err := s.Bind(p, s.impl)
 	if err != nil {
 		t.Fatal(err)
@@ -96,7 +96,7 @@ func splits(offsets ...[]int32) []round {
 	return rounds
 }
 
-func runCases(t *testing.T, recipes []op.Recipe, cases ...groupedCase) {
+func runCases(t *testing.T, recipes []device.Recipe, cases ...groupedCase) {
 	forEachSolution(t, recipes, func(t *testing.T, s solution) {
 		for _, c := range cases {
 			if s.recipe.Check(c.n, c.k, !c.forwardOnly) == nil {
@@ -108,17 +108,17 @@ func runCases(t *testing.T, recipes []op.Recipe, cases ...groupedCase) {
 
 func (c groupedCase) run(t *testing.T, s solution) {
 	p := s.pose(t, c.m, c.n, c.k, int64(len(c.rounds[0].offsets)), !c.forwardOnly)
-	var kernel *op.Kernel
+	var kernel *device.Kernel
 	for i, r := range c.rounds {
 		tr := &trial{T: t, Grouped: p, offsets: r.offsets}
 		tr.writeInputs(uint64(i), r.alter)
 		// cuBLAS is given the offsets when it is bound.
-		if i == 0 || s.impl == op.Vendor && !slices.Equal(r.offsets, c.rounds[i-1].offsets) {
+		if i == 0 || s.impl == device.Vendor && !slices.Equal(r.offsets, c.rounds[i-1].offsets) {
 			kernel = s.bind(t, p)
 		}
 		t.Run(fmt.Sprint("launch-", i), func(t *testing.T) {
 			tr.T, tr.kernel = t, kernel
-			if (c.values || c.onlyValues) && p.Recipe != op.RecipeBF16 {
+			if (c.values || c.onlyValues) && p.Recipe != device.RecipeBF16 {
 				tr.succeed(kernel.Stages.Casts())
 				for _, product := range p.Products() {
 					tr.checkValues(product)
@@ -126,11 +126,11 @@ func (c groupedCase) run(t *testing.T, s solution) {
 				tr.succeed(kernel.Stages.Products())
 			}
 			for _, product := range p.Products() {
-				tr.succeed([]op.Buffer{p.Y, p.DA, p.DW}[product].Poison())
+				tr.succeed([]device.Buffer{p.Y, p.DA, p.DW}[product].Poison())
 			}
 			tr.succeed(kernel.Launch())
 			for _, product := range p.Products() {
-				if p.Recipe == op.MXFP8 {
+				if p.Recipe == device.MXFP8 {
 					s.checkPath(tr, product, r.paths)
 				}
 				if !c.onlyValues {
@@ -144,10 +144,10 @@ func (c groupedCase) run(t *testing.T, s solution) {
 
 // writeInputs puts NaN in the rows past the last offset, which spoils any result that reads them.
 func (t *trial) writeInputs(seed uint64, alter func(*trial)) {
-	t.inputs = map[op.Buffer][]lowp.BF16{}
-	for stream, b := range []op.Buffer{t.A, t.W, t.DY} {
+	t.inputs = map[device.Buffer][]lowp.BF16{}
+	for stream, b := range []device.Buffer{t.A, t.W, t.DY} {
 		if b != nil {
-			t.succeed(b.Fill(op.NewNormal(seed, uint64(stream), op.BF16)))
+			t.succeed(b.Fill(device.NewNormal(seed, uint64(stream), device.BF16)))
 			t.inputs[b] = t.read(b)
 		}
 	}
@@ -160,20 +160,20 @@ func (t *trial) writeInputs(seed uint64, alter func(*trial)) {
 				input[i] = lowp.ToBF16(float32(math.NaN()))
 			}
 		}
-		t.succeed(b.Write(0, op.Bytes(input)))
+		t.succeed(b.Write(0, device.Bytes(input)))
 	}
-	t.succeed(t.Offsets.Write(0, op.Bytes(t.offsets)))
+	t.succeed(t.Offsets.Write(0, device.Bytes(t.offsets)))
 }
 
-func (s solution) checkPath(t *trial, product op.Product, meant []string) {
+func (s solution) checkPath(t *trial, product device.Product, meant []string) {
 	want := t.allowedPath(product)
 	if meant != nil && want != meant[product] {
 		t.Errorf("%s: the data is meant to be %s, and lowp.Fold says %q", productKernels[product], meant[product], want)
 	}
 	switch {
 	case !s.hopper():
-		want = op.Decoded
-	case want == op.Folded && t.N%8 != 0:
+		want = device.Decoded
+	case want == device.Folded && t.N%8 != 0:
 		return // the copy engine cannot store such rows, so either path will do
 	}
 	if got := t.path(product); want != "" && got != want {
@@ -183,7 +183,7 @@ func (s solution) checkPath(t *trial, product op.Product, meant []string) {
 
 // TestGPUGroupedSmall is quick enough for compute-sanitizer. Its second launch takes MXFP8's exact path.
 func TestGPUGroupedSmall(t *testing.T) {
-	runCases(t, op.Recipes,
+	runCases(t, device.Recipes,
 		groupedCase{name: "aligned", m: 180, n: 96, k: 160, rounds: []round{
 			{offsets: []int32{0, 1, 34, 170}}, {offsets: []int32{33, 33, 180, 180}, alter: plant(float32(math.NaN()))}}},
 		groupedCase{name: "unaligned", m: 50, n: 13, k: 21, rounds: splits([]int32{0, 33, 45}, []int32{1, 50, 50})},
@@ -195,7 +195,7 @@ func manyGroups(seed uint64) []int32 {
 	offsets := make([]int32, 256)
 	var end int32
 	for g := range offsets {
-		if end += int32(op.Hash(seed, uint64(g)) % 8); g == 200 {
+		if end += int32(device.Hash(seed, uint64(g)) % 8); g == 200 {
 			end += 150
 		}
 		offsets[g] = end
@@ -204,7 +204,7 @@ func manyGroups(seed uint64) []int32 {
 }
 
 func TestGPUGroupedShapes(t *testing.T) {
-	runCases(t, op.Recipes, []groupedCase{
+	runCases(t, device.Recipes, []groupedCase{
 		{name: "one-row", m: 1, n: 32, k: 32, rounds: splits([]int32{1}, []int32{0}, []int32{1})},
 		{name: "whole-tiles", m: 512, n: 256, k: 256, rounds: splits([]int32{256, 512}, []int32{128, 384})},
 		{name: "empty-groups", m: 200, n: 64, k: 96, rounds: splits(
@@ -252,7 +252,7 @@ func zeroBlocks(t *trial) {
 
 func TestGPUGroupedSpecialValues(t *testing.T) {
 	offsets := []int32{37, 70, 250}
-	runCases(t, op.Recipes, groupedCase{name: "NaN-infinity-zeros", m: 260, n: 160, k: 192, rounds: []round{
+	runCases(t, device.Recipes, groupedCase{name: "NaN-infinity-zeros", m: 260, n: 160, k: 192, rounds: []round{
 		{offsets: offsets, alter: plant(float32(math.NaN()))},
 		{offsets: offsets, alter: plant(float32(math.Inf(1)))},
 		{offsets: offsets, alter: zeroBlocks},
@@ -274,7 +274,7 @@ func fillBits(bits func(i int) lowp.BF16) func(*trial) {
 
 func TestGPUGroupedCasts(t *testing.T) {
 	whole := []int32{256}
-	runCases(t, []op.Recipe{op.MXFP8, op.FP8Rowwise, op.FP8Block},
+	runCases(t, []device.Recipe{device.MXFP8, device.FP8Rowwise, device.FP8Block},
 		groupedCase{name: "awkward", m: 210, n: 96, k: 160, values: true, rounds: []round{
 			{offsets: []int32{0, 1, 34, 201}}, {offsets: []int32{33, 33, 70, 210}, alter: zeroBlocks}}},
 		groupedCase{name: "every-bf16", m: 256, n: 256, k: 256, onlyValues: true, rounds: []round{
@@ -303,16 +303,16 @@ func level(t *trial) {
 func TestGPUGroupedFoldingBound(t *testing.T) {
 	const block = lowp.MXBlock
 	var cases []groupedCase
-	for product := range op.Product(len(productKernels)) {
-		folded := []string{op.Folded, op.Folded, op.Folded}
+	for product := range device.Product(len(productKernels)) {
+		folded := []string{device.Folded, device.Folded, device.Folded}
 		decoded := slices.Clone(folded)
-		decoded[product] = op.Decoded
+		decoded[product] = device.Decoded
 		c := groupedCase{name: productKernels[product], m: 200, n: 96, k: 160}
 		add := func(paths []string, alter func(*trial)) {
 			c.rounds = append(c.rounds, round{[]int32{75, 190}, func(t *trial) { level(t); alter(t) }, paths})
 		}
 		for _, right := range []bool{false, true} {
-			last := func(t *trial) op.Vector {
+			last := func(t *trial) device.Vector {
 				vectors := t.vectors(product, right, 1)
 				return vectors[len(vectors)-1]
 			}
@@ -338,7 +338,7 @@ func TestGPUGroupedFoldingBound(t *testing.T) {
 		add(folded, func(*trial) {})
 		cases = append(cases, c)
 	}
-	runCases(t, []op.Recipe{op.MXFP8}, cases...)
+	runCases(t, []device.Recipe{device.MXFP8}, cases...)
 }
 
 // TestGPUGroupedPast2To31 checks the last group, which lies past element 2^31 of A, Y, DY and DA.
@@ -347,19 +347,19 @@ func TestGPUGroupedPast2To31(t *testing.T) {
 		t.Skip("needs 40 GB of GPU memory, and no -short")
 	}
 	const side, first, rows, tail = 256, 1<<23 + 5, 200, 40
-	forEachSolution(t, op.Recipes, func(t *testing.T, s solution) {
+	forEachSolution(t, device.Recipes, func(t *testing.T, s solution) {
 		p := s.pose(t, first+rows+tail, side, side, 2, true)
-		for stream, b := range []op.Buffer{p.A, p.W, p.DY} {
-			must(0, b.Fill(op.NewNormal(1, uint64(stream), op.BF16)))
+		for stream, b := range []device.Buffer{p.A, p.W, p.DY} {
+			must(0, b.Fill(device.NewNormal(1, uint64(stream), device.BF16)))
 		}
-		must(0, p.Offsets.Write(0, op.Bytes([]int32{first, first + rows})))
-		from := func(b op.Buffer, row int64) op.Buffer {
-			return &buffer{s.Device, addressOf(b) + uintptr(row*side*op.BF16.Size()), op.BF16, b.Len() - row*side}
+		must(0, p.Offsets.Write(0, device.Bytes([]int32{first, first + rows})))
+		from := func(b device.Buffer, row int64) device.Buffer {
+			return &buffer{s.Device, addressOf(b) + uintptr(row*side*device.BF16.Size()), device.BF16, b.Len() - row*side}
 		}
 		last := &trial{T: t, Grouped: p, kernel: s.bind(t, p), offsets: []int32{rows}}
 		last.M, last.G, last.W, last.DW = rows+tail, 1, from(p.W, side), from(p.DW, side)
 		last.A, last.Y, last.DY, last.DA = from(p.A, first), from(p.Y, first), from(p.DY, first), from(p.DA, first)
-		last.inputs = map[op.Buffer][]lowp.BF16{last.A: last.read(last.A), last.W: last.read(last.W), last.DY: last.read(last.DY)}
+		last.inputs = map[device.Buffer][]lowp.BF16{last.A: last.read(last.A), last.W: last.read(last.W), last.DY: last.read(last.DY)}
 		last.succeed(last.kernel.Launch())
 		for _, product := range p.Products() {
 			last.checkProduct(product)
@@ -368,7 +368,7 @@ func TestGPUGroupedPast2To31(t *testing.T) {
 }
 
 func TestGPUGroupedTimesManyGroups(t *testing.T) {
-	forEachSolution(t, []op.Recipe{op.RecipeBF16}, func(t *testing.T, s solution) {
+	forEachSolution(t, []device.Recipe{device.RecipeBF16}, func(t *testing.T, s solution) {
 		offsets := make([]int32, 256)
 		for g := range offsets {
 			offsets[g] = int32(g+1) * 16
@@ -379,6 +379,6 @@ func TestGPUGroupedTimesManyGroups(t *testing.T) {
 		if took, err := s.Time(tr.kernel.Launch, 2); err != nil || took <= 0 {
 			t.Fatalf("took %v, with error %v", took, err)
 		}
-		tr.checkProduct(op.WeightGradient)
+		tr.checkProduct(device.WeightGradient)
 	})
 }

@@ -3,7 +3,7 @@ package cuda
 import (
 	"fmt"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // These mirror kernels/mma_ring.cuh.
@@ -13,33 +13,33 @@ const (
 )
 
 // mmaForm is "" for the fast kernels, which need every row to start a pack.
-func mmaForm(p op.Grouped, unaligned string) string {
-	if pack := packBytes / op.BF16.Size(); p.N%pack != 0 || p.K%pack != 0 {
+func mmaForm(p device.Grouped, unaligned string) string {
+	if pack := packBytes / device.BF16.Size(); p.N%pack != 0 || p.K%pack != 0 {
 		return unaligned
 	}
 	return ""
 }
 
 // groupedMMA adds the launch of one product in bf16.
-func (b *binding) groupedMMA(p op.Grouped, product op.Product, f factors) {
+func (b *binding) groupedMMA(p device.Grouped, product device.Product, f factors) {
 	slots := p.M/mmaRows + p.G + 1 // see kernels/group_spans.cuh
 	blocks := [...]int64{
-		op.Forward:        slots * ceilDiv(p.N, mmaColumns),
-		op.InputGradient:  slots * ceilDiv(p.K, mmaColumns),
-		op.WeightGradient: p.G * ceilDiv(p.N, mmaRows) * ceilDiv(p.K, mmaColumns),
+		device.Forward:        slots * ceilDiv(p.N, mmaColumns),
+		device.InputGradient:  slots * ceilDiv(p.K, mmaColumns),
+		device.WeightGradient: p.G * ceilDiv(p.N, mmaRows) * ceilDiv(p.K, mmaColumns),
 	}[product]
 	b.launch("grouped_mma", "grouped_mma_"+mmaForm(p, "unaligned_")+productKernels[product],
 		grid{blocks: blocks, threads: mmaThreads, sharedBytes: mmaSharedBytes}, f.out, f.left, f.right, p.Offsets, p.M, p.N, p.K, p.G)
 }
 
-func groupedPortable(b *binding, p op.Grouped) op.Kernel {
-	k := op.Kernel{Variant: fmt.Sprintf("mma%s-%dx%d", mmaForm(p, "-unaligned"), mmaRows, mmaColumns), Unit: op.Tensor}
+func groupedPortable(b *binding, p device.Grouped) device.Kernel {
+	k := device.Kernel{Variant: fmt.Sprintf("mma%s-%dx%d", mmaForm(p, "-unaligned"), mmaRows, mmaColumns), Unit: device.Tensor}
 	switch p.Recipe {
-	case op.RecipeBF16:
+	case device.RecipeBF16:
 		for _, product := range p.Products() {
 			b.groupedMMA(p, product, factorsOf(p, product))
 		}
-	case op.MXFP8:
+	case device.MXFP8:
 		k.Stages = decodeThenMMA(b, p)
 		k.Limit = "the operands are decoded to bf16 first, so it cannot be faster than bf16"
 	default:
@@ -50,21 +50,21 @@ func groupedPortable(b *binding, p op.Grouped) op.Kernel {
 
 // decodeThenMMA has the products take turns in one room, since a room for each would be twice the operands.
 // So Values decodes again for a product whose turn was not the last.
-func decodeThenMMA(b *binding, p op.Grouped) op.Stages {
+func decodeThenMMA(b *binding, p device.Grouped) device.Stages {
 	bounds, err := readOffsets(p)
 	if b.fail(err); err != nil {
-		return op.Stages{}
+		return device.Stages{}
 	}
 	var roomBytes, castElements int64
 	for _, product := range p.Products() {
 		left, right := operandElements(p, product, int64(bounds[p.G]))
 		roomBytes, castElements = max(roomBytes, decodedBytes(p, product)), castElements+left+right
 	}
-	room := b.scratch(op.BF16, roomBytes/op.BF16.Size())
+	room := b.scratch(device.BF16, roomBytes/device.BF16.Size())
 
 	casts, products := &binding{Device: b.Device}, &binding{Device: b.Device}
 	var decoded []factors
-	inRoom := op.Product(-1)
+	inRoom := device.Product(-1)
 	for _, product := range p.Products() {
 		cast, multiply := &binding{Device: b.Device}, &binding{Device: b.Device}
 		decoded = append(decoded, cast.decodeMX(p, product, room.address, 0))
@@ -75,12 +75,12 @@ func decodeThenMMA(b *binding, p op.Grouped) op.Stages {
 		products.steps = append(products.steps, multiply.run)
 		b.steps = append(b.steps, casts.steps[product], multiply.run)
 	}
-	return op.Stages{
+	return device.Stages{
 		Casts:     casts.run,
 		Products:  products.run,
-		CastBytes: float64(2 * castElements * op.BF16.Size()),
-		Path:      func(op.Product) (string, error) { return op.Decoded, nil },
-		Values: func(v op.Vector) ([]float64, bool, error) {
+		CastBytes: float64(2 * castElements * device.BF16.Size()),
+		Path:      func(device.Product) (string, error) { return device.Decoded, nil },
+		Values: func(v device.Vector) ([]float64, bool, error) {
 			if int(v.Product) >= len(decoded) {
 				return nil, false, fmt.Errorf("there is no %+v without the backward products", v)
 			}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
@@ -33,17 +33,17 @@ type processInfo struct {
 // health is what NVML knows of a card's faults and users.
 type health struct {
 	sensor   *sensor
-	counters op.Counters
+	counters device.Counters
 	// events is 0 where Xids cannot be had.
 	events uintptr
 }
 
 func watchHealth(s *sensor) *health {
-	h := &health{sensor: s, counters: op.Counters{}}
+	h := &health{sensor: s, counters: device.Counters{}}
 	if s.missing != nil {
 		return h
 	}
-	h.counters.Rises(h.totals())
+	h.counters.Increases(h.totals())
 	if s.nvml.call("nvmlEventSetCreate", uintptr(unsafe.Pointer(&h.events))) != nil {
 		h.events = 0
 	} else if s.nvml.call("nvmlDeviceRegisterEvents", s.handle, xidEvents, h.events) != nil {
@@ -59,21 +59,21 @@ func (h *health) Close() {
 	}
 }
 
-func (h *health) vitals() op.Vitals {
+func (h *health) vitals() device.HealthCounters {
 	if h.sensor.missing != nil {
-		return op.Vitals{}
+		return device.HealthCounters{}
 	}
-	v := op.Vitals{Events: h.counters.Rises(h.totals()), Neighbours: h.neighbours()}
+	v := device.HealthCounters{Events: h.counters.Increases(h.totals()), OtherProcesses: h.neighbours()}
 	if h.events == 0 {
 		return v
 	}
-	v.Events[op.Xids] = 0
+	v.Events[device.Xids] = 0
 	for range mostXids {
 		var event eventData
 		if h.sensor.nvml.call("nvmlEventSetWait_v2", h.events, uintptr(unsafe.Pointer(&event)), 0) != nil {
 			break
 		}
-		if v.Events[op.Xids]++; !slices.Contains(v.XidCodes, int(event.data)) {
+		if v.Events[device.Xids]++; !slices.Contains(v.XidCodes, int(event.data)) {
 			v.XidCodes = append(v.XidCodes, int(event.data))
 		}
 	}
@@ -83,7 +83,7 @@ func (h *health) vitals() op.Vitals {
 func (h *health) totals() map[string]int64 {
 	const corrected, uncorrected, sinceDriverLoad = 0, 1, 0
 	s, totals := h.sensor, map[string]int64{}
-	for kind, errorType := range map[string]uintptr{op.ECCCorrected: corrected, op.ECCUncorrected: uncorrected} {
+	for kind, errorType := range map[string]uintptr{device.ECCCorrected: corrected, device.ECCUncorrected: uncorrected} {
 		if count, reported := s.query("nvmlDeviceGetTotalEccErrors", errorType, sinceDriverLoad); reported {
 			totals[kind] = int64(count)
 		}
@@ -91,9 +91,9 @@ func (h *health) totals() map[string]int64 {
 	var rows struct{ corrected, uncorrected, pending, failed uint32 }
 	if s.nvml.call("nvmlDeviceGetRemappedRows", s.handle, uintptr(unsafe.Pointer(&rows.corrected)), uintptr(unsafe.Pointer(&rows.uncorrected)),
 		uintptr(unsafe.Pointer(&rows.pending)), uintptr(unsafe.Pointer(&rows.failed))) == nil {
-		totals[op.RemappedRows], totals[op.RemapFailures] = int64(rows.corrected)+int64(rows.uncorrected), int64(rows.failed)
+		totals[device.RemappedRows], totals[device.RemapFailures] = int64(rows.corrected)+int64(rows.uncorrected), int64(rows.failed)
 	} else if pages, reported := h.retiredPages(); reported {
-		totals[op.RetiredPages] = pages
+		totals[device.RetiredPages] = pages
 	}
 	return totals
 }

@@ -6,8 +6,8 @@ import (
 	"reflect"
 	"testing"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
 )
 
 const bareNVML = `
@@ -78,24 +78,24 @@ func expectEqual[T any](t *testing.T, got, want T) {
 func TestHealthWithoutNVML(t *testing.T) {
 	s, h := standIn(t, "")
 	expectEqual(t, *s.read(), measure.Reading{ThrottleUnknown: true})
-	expectEqual(t, h.vitals(), op.Vitals{})
+	expectEqual(t, h.vitals(), device.HealthCounters{})
 }
 
 func TestAnUnsupportedFieldCostsOnlyItself(t *testing.T) {
 	s, h := standIn(t, partialNVML)
 	expectEqual(t, *s.read(), measure.Reading{TemperatureC: 71, ThrottleUnknown: true})
-	expectEqual(t, h.vitals(), op.Vitals{Events: map[string]int64{op.RetiredPages: 1}})
+	expectEqual(t, h.vitals(), device.HealthCounters{Events: map[string]int64{device.RetiredPages: 1}})
 }
 
 func TestOnlyNewEventsCount(t *testing.T) {
 	s, h := standIn(t, eventfulNVML)
 	expectEqual(t, *s.read(), measure.Reading{ClockMHz: 1200, PowerW: 699.5, TemperatureC: 71, Throttle: []string{measure.PowerCap, measure.HardwareThermal}})
-	quiet := map[string]int64{op.ECCCorrected: 0, op.ECCUncorrected: 0, op.RemappedRows: 0, op.RemapFailures: 0, op.Xids: 0}
-	expectEqual(t, h.vitals(), op.Vitals{Events: quiet})
+	quiet := map[string]int64{device.ECCCorrected: 0, device.ECCUncorrected: 0, device.RemappedRows: 0, device.RemapFailures: 0, device.Xids: 0}
+	expectEqual(t, h.vitals(), device.HealthCounters{Events: quiet})
 
 	must(0, s.nvml.call("strike"))
 	struck := maps.Clone(quiet)
-	maps.Copy(struck, map[string]int64{op.ECCCorrected: 5, op.ECCUncorrected: 2, op.RemappedRows: 1, op.Xids: 3})
-	expectEqual(t, h.vitals(), op.Vitals{Events: struck, XidCodes: []int{48, 63}, Neighbours: 2})
-	expectEqual(t, h.vitals(), op.Vitals{Events: quiet, Neighbours: 2})
+	maps.Copy(struck, map[string]int64{device.ECCCorrected: 5, device.ECCUncorrected: 2, device.RemappedRows: 1, device.Xids: 3})
+	expectEqual(t, h.vitals(), device.HealthCounters{Events: struck, XidCodes: []int{48, 63}, OtherProcesses: 2})
+	expectEqual(t, h.vitals(), device.HealthCounters{Events: quiet, OtherProcesses: 2})
 }

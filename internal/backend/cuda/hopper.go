@@ -3,7 +3,7 @@ package cuda
 import (
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // These mirror kernels/hopper/mainloop.cuh.
@@ -20,25 +20,25 @@ const (
 type tensorMap [128]byte
 
 // mapBF16 describes a row-major matrix to the copy engine, in swizzled boxes of so many rows by 128 bytes.
-func (b *binding) mapBF16(matrix op.Buffer, rows, columns, boxRows int64) *tensorMap {
-	return b.mapTensor(addressOf(matrix), op.BF16, boxRows, []int64{columns, rows}, columns*op.BF16.Size())
+func (b *binding) mapBF16(matrix device.Buffer, rows, columns, boxRows int64) *tensorMap {
+	return b.mapTensor(addressOf(matrix), device.BF16, boxRows, []int64{columns, rows}, columns*device.BF16.Size())
 }
 
 // raggedRows is kRaggedRows, and more than a ragged matrix may have.
 const raggedRows = 1 << 30
 
 // mapRagged is for boxes that stop at any row. kernels/hopper/ragged.cuh says how.
-func (b *binding) mapRagged(matrix uintptr, dtype op.DType, rows, columns, boxRows int64) *tensorMap {
+func (b *binding) mapRagged(matrix uintptr, dtype device.DType, rows, columns, boxRows int64) *tensorMap {
 	row := columns * dtype.Size()
 	return b.mapTensor(matrix, dtype, boxRows, []int64{columns, raggedRows, rows + 1, raggedRows + 1}, row, row, 1<<64/raggedRows-row)
 }
 
-func (b *binding) mapTensor(start uintptr, dtype op.DType, boxRows int64, sizes []int64, strides ...int64) *tensorMap {
+func (b *binding) mapTensor(start uintptr, dtype device.DType, boxRows int64, sizes []int64, strides ...int64) *tensorMap {
 	const (
 		noInterleave, swizzle128, promoteL2To256, fillZeros = 0, 3, 3, 0
 		alignment, boxBytes                                 = 64, 128
 	)
-	element := map[op.DType]uintptr{op.E4M3: 0, op.BF16: 9}[dtype] // of CUtensorMapDataType
+	element := map[device.DType]uintptr{device.E4M3: 0, device.BF16: 9}[dtype] // of CUtensorMapDataType
 	room := make([]byte, len(tensorMap{})+alignment)
 	m := (*tensorMap)(room[-uintptr(unsafe.Pointer(&room[0]))%alignment:])
 	box, steps := [4]int32{int32(boxBytes / dtype.Size()), int32(boxRows), 1, 1}, [4]int32{1, 1, 1, 1}
@@ -48,7 +48,7 @@ func (b *binding) mapTensor(start uintptr, dtype op.DType, boxRows int64, sizes 
 	return m
 }
 
-func launchWGMMA(b *binding, p op.GEMM) tiling {
+func launchWGMMA(b *binding, p device.GEMM) tiling {
 	t := tiling{block: [2]int64{clusterBlocks * tileRows, tileColumns}, register: [2]int64{64, tileColumns}}
 	clusters := min(b.sms/clusterBlocks, t.blocks(p))
 	b.launch("gemm_sm90a", "gemm_wgmma_bf16", grid{blocks: clusters * clusterBlocks, threads: productThreads, sharedBytes: productSharedBytes},

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ridgeline/internal/node"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
 )
 
 // A hostBuffer's buffer has the address at which the GPU sees it, or 0 if it is pageable.
@@ -21,10 +21,10 @@ type hostBuffer struct {
 }
 
 // AllocHost has a thread near the GPU touch the pages, which needs no privilege.
-func (d *Device) AllocHost(dtype op.DType, n int64, pinned bool) (op.Buffer, error) {
+func (d *Device) AllocHost(dtype device.DType, n int64, pinned bool) (device.Buffer, error) {
 	b := &hostBuffer{buffer: buffer{device: d, dtype: dtype, length: n}}
 	// Pinned pages cannot be taken back, so the kernel would kill a process to find them.
-	if memory, known := node.ReadMemory("/"); n < 0 || known && n > memory.Free/2/dtype.Size() {
+	if memory, known := inventory.ReadMemory("/"); n < 0 || known && n > memory.Free/2/dtype.Size() {
 		return nil, fmt.Errorf("the host is short of memory: it has %.3g GB free, and a transfer needs %.3g GB", float64(memory.Free)/1e9, float64(b.bytes())/1e9)
 	}
 	defer d.moveNear()()
@@ -60,7 +60,7 @@ func (b *hostBuffer) mapPageable(bytes int) error {
 
 func (b *hostBuffer) NearNode() (int, bool) {
 	slot := b.device.slot()
-	return slot.NUMA, slot.NUMA >= 0 && node.LiesOn(b.memory, slot.NUMA) == nil
+	return slot.NUMA, slot.NUMA >= 0 && inventory.LiesOn(b.memory, slot.NUMA) == nil
 }
 
 func (b *hostBuffer) Read(offset int64, dst []byte) error {
@@ -80,7 +80,7 @@ func (b *hostBuffer) Write(offset int64, src []byte) error {
 }
 
 // Fill is the host's work, so that a faulty link cannot spoil a source before it is copied.
-func (b *hostBuffer) Fill(source op.Normal) error {
+func (b *hostBuffer) Fill(source device.Normal) error {
 	const chunk = 1 << 12
 	if err := b.device.Wait(); err != nil {
 		return err

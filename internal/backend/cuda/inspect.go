@@ -4,22 +4,22 @@ import (
 	"fmt"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-// An inspector's ledger is an op.Flaws for each thread of its grid, and then a word that is set if any of them is in use.
+// An inspector's ledger is an device.Flaws for each thread of its grid, and then a word that is set if any of them is in use.
 type inspector struct {
 	*Device
 	threads int64
 	ledger  *buffer
 }
 
-const flawsBytes = int64(unsafe.Sizeof(op.Flaws{}))
+const flawsBytes = int64(unsafe.Sizeof(device.Mismatches{}))
 
-// Inspect makes the device an op.Burner.
-func (d *Device) Inspect() (op.Inspector, error) {
+// NewChecker makes the device an device.Burner.
+func (d *Device) NewChecker() (device.Checker, error) {
 	threads := ceilDiv(d.residentThreads(), blockThreads) * blockThreads
-	ledger, err := d.alloc(op.U8, threads*flawsBytes+8)
+	ledger, err := d.alloc(device.U8, threads*flawsBytes+8)
 	if err != nil {
 		return nil, err
 	}
@@ -51,17 +51,17 @@ func (in *inspector) check(kernel string, iteration int64, args ...any) error {
 	return b.run()
 }
 
-func inspectedPacks(buffers ...op.Buffer) (int64, error) {
+func inspectedPacks(buffers ...device.Buffer) (int64, error) {
 	bytes := buffers[0].(*buffer).bytes()
 	for _, b := range buffers {
-		if own := b.(*buffer).bytes(); own != bytes || own%op.InspectionGrain != 0 {
+		if own := b.(*buffer).bytes(); own != bytes || own%device.CheckAlignment != 0 {
 			return 0, fmt.Errorf("cannot inspect a buffer of %d bytes", own)
 		}
 	}
 	return bytes / packBytes, nil
 }
 
-func (in *inspector) Compare(iteration int64, got, want op.Buffer) error {
+func (in *inspector) Compare(iteration int64, got, want device.Buffer) error {
 	packs, err := inspectedPacks(got, want)
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (in *inspector) Compare(iteration int64, got, want op.Buffer) error {
 	return in.check("burnin_compare", iteration, got, want, packs)
 }
 
-func (in *inspector) Overwrite(iteration int64, memory op.Buffer, held, next op.Weave) error {
+func (in *inspector) Overwrite(iteration int64, memory device.Buffer, held, next device.MemoryPattern) error {
 	packs, err := inspectedPacks(memory)
 	if err != nil {
 		return err
@@ -77,12 +77,12 @@ func (in *inspector) Overwrite(iteration int64, memory op.Buffer, held, next op.
 	return in.check("burnin_overwrite", iteration, memory, packs, held.Key, held.Invert, next.Key, next.Invert)
 }
 
-func (in *inspector) Flaws() (all op.Flaws, err error) {
+func (in *inspector) Mismatches() (all device.Mismatches, err error) {
 	alarm := []uint64{0}
-	if err := in.ledger.Read(in.threads*flawsBytes, op.Bytes(alarm)); err != nil || alarm[0] == 0 {
+	if err := in.ledger.Read(in.threads*flawsBytes, device.Bytes(alarm)); err != nil || alarm[0] == 0 {
 		return all, err
 	}
-	each := make([]op.Flaws, in.threads)
+	each := make([]device.Mismatches, in.threads)
 	if err := in.ledger.Read(0, unsafe.Slice((*byte)(unsafe.Pointer(&each[0])), in.threads*flawsBytes)); err != nil {
 		return all, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A library is one of NVIDIA's, whose functions take integers and pointers and return a status that is 0 for success.
@@ -28,7 +28,7 @@ type library struct {
 	symbols sync.Map
 }
 
-// load returns an *op.Absent where the library is missing or broken.
+// load returns an *device.Absent where the library is missing or broken.
 func (l *library) load() error {
 	l.once.Do(func() {
 		// The loader keeps its reason for failing with the thread.
@@ -44,7 +44,7 @@ func (l *library) load() error {
 				what = fmt.Sprintf("%s does not load (%s)", l.title, said)
 			}
 		}
-		l.err = &op.Absent{What: what, Remedy: l.remedy}
+		l.err = &device.UnavailableError{What: what, Remedy: l.remedy}
 	})
 	return l.err
 }
@@ -60,7 +60,7 @@ func (l *library) value(function string, args ...uintptr) (uintptr, error) {
 		}
 		found, err := purego.Dlsym(l.handle, function)
 		if err != nil {
-			return 0, &op.Absent{What: fmt.Sprintf("%s is too old to have %s", l.title, function), Remedy: "upgrade it"}
+			return 0, &device.UnavailableError{What: fmt.Sprintf("%s is too old to have %s", l.title, function), Remedy: "upgrade it"}
 		}
 		address = found
 		l.symbols.Store(function, found)

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"unsafe"
 
-	"ridgeline/internal/node"
-	"ridgeline/internal/node/rdma"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/inventory/rdma"
 )
 
 // slots holds an rdma.PCI for each address. Reading one asks the card itself, which is too slow to do between samples.
@@ -25,7 +25,7 @@ func (c card) slot() rdma.PCI {
 }
 
 // HostPath has no rate for a GPU that does not reach the host's memory over PCIe, though it may sit on that bus too.
-func (d *Device) HostPath() op.HostPath {
+func (d *Device) HostPath() device.HostPath {
 	const integrated, usesHostPageTables = 18, 100 // of CUdevice_attribute
 	has := func(attribute uintptr) bool {
 		var value int32
@@ -33,9 +33,9 @@ func (d *Device) HostPath() op.HostPath {
 	}
 	switch {
 	case has(integrated):
-		return op.HostPath{}
+		return device.HostPath{}
 	case has(usesHostPageTables):
-		return op.HostPath{Now: op.Link{Name: "NVLink-C2C"}}
+		return device.HostPath{Now: device.Link{Name: "NVLink-C2C"}}
 	}
 	field := func(function string) int { return int(d.sensor.field(function)) }
 	now := pcie{field("nvmlDeviceGetCurrPcieLinkGeneration"), field("nvmlDeviceGetCurrPcieLinkWidth")}
@@ -51,11 +51,11 @@ var speedsGT = []float64{2.5, 5, 8, 16, 32, 64, 128}
 
 func pcieOf(p rdma.PCI) pcie { return pcie{slices.Index(speedsGT, p.SpeedGT) + 1, p.Width} }
 
-func (p pcie) link() op.Link {
+func (p pcie) link() device.Link {
 	if p.generation < 1 || p.generation > len(speedsGT) || p.width < 1 {
-		return op.Link{}
+		return device.Link{}
 	}
-	return op.Link{
+	return device.Link{
 		Name:   fmt.Sprintf("PCIe %d.0 x%d", p.generation, p.width),
 		GBytes: rdma.PCI{SpeedGT: speedsGT[p.generation-1], Width: p.width}.Gbit() / 8,
 	}
@@ -68,11 +68,11 @@ func bestBetween(a, b rdma.PCI) pcie {
 }
 
 // pciePath joins what sysfs says to what NVML does: the card's link now, and the best that the system allows it.
-func pciePath(root, address string, now, rated pcie) op.HostPath {
-	path := op.HostPath{Now: now.link(), Rated: rated.link()}
+func pciePath(root, address string, now, rated pcie) device.HostPath {
+	path := device.HostPath{Now: now.link(), Rated: rated.link()}
 	card := rdma.PCIAt(root, address)
 	// A virtual machine's ports are made up, or missing. The two ends of a real link agree.
-	if len(card.Path) == 0 || node.InGuest(root) {
+	if len(card.Path) == 0 || inventory.InGuest(root) {
 		return path
 	}
 	port := rdma.PCIAt(root, card.Path[len(card.Path)-1])
@@ -103,7 +103,7 @@ func pciePath(root, address string, now, rated pcie) op.HostPath {
 // An uplink joins a switch's upstream port, which has the address, to the port above it.
 type uplink struct {
 	address   string
-	now, best op.Link
+	now, best device.Link
 }
 
 // uplinks returns those of every switch above a card. Below the root complex, a path is a root port and then an upstream

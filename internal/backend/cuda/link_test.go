@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/node/rdma/rdmatest"
+	"ridgeline/internal/inventory/rdma/rdmatest"
 )
 
 func TestPCIeLinks(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // This NVML counts three GPUs, of which the second has fallen off the bus.
@@ -25,7 +25,7 @@ const lossyNVML = `
 
 func TestManaged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "libnvidia-ml.so.1")
-	var absent *op.Absent
+	var absent *device.UnavailableError
 	if _, err := managedBy(&library{files: []string{path}}); !errors.As(err, &absent) {
 		t.Errorf("without the library: %v", err)
 	}

@@ -3,8 +3,8 @@ package cuda
 import (
 	"time"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
 )
 
 const (
@@ -20,19 +20,19 @@ type monitor struct {
 	probed time.Time
 }
 
-// Monitor makes the device an op.Burner.
-func (d *Device) Monitor() op.Monitor { return &monitor{d, watchHealth(d.sensor), time.Now()} }
+// Monitor makes the device an device.Burner.
+func (d *Device) Monitor() device.Monitor { return &monitor{d, watchHealth(d.sensor), time.Now()} }
 
-func (m *monitor) Sense() measure.Reading { return *m.sensor.read() }
+func (m *monitor) ReadSensors() measure.Reading { return *m.sensor.read() }
 
-func (m *monitor) Vitals() op.Vitals {
+func (m *monitor) HealthCounters() device.HealthCounters {
 	v := m.vitals()
 	// A card that has failed has no share to give, and its events matter all the more.
 	length := min(max(time.Since(m.probed)/100, shortestProbe), longestProbe)
 	// One look stands for seconds of work, so a passing stall must not decide it.
-	if v.Taken, _ = m.device.absence(length); v.Taken > 0 {
+	if v.BusyShare, _ = m.device.absence(length); v.BusyShare > 0 {
 		again, _ := m.device.absence(length)
-		v.Taken = min(v.Taken, again)
+		v.BusyShare = min(v.BusyShare, again)
 	}
 	m.probed = time.Now()
 	return v
@@ -43,11 +43,11 @@ func (m *monitor) Vitals() op.Vitals {
 func (d *Device) absence(length time.Duration) (float64, error) {
 	b := &binding{Device: d}
 	defer b.release()
-	out, times := b.scratch(op.U64, 2), []uint64{0, 0}
+	out, times := b.scratch(device.U64, 2), []uint64{0, 0}
 	b.launch("burnin", "burnin_absence", grid{blocks: 1, threads: 1}, out, length.Nanoseconds(), probeJump.Nanoseconds())
 	if err := b.run(); err != nil {
 		return 0, err
 	}
-	err := out.Read(0, op.Bytes(times))
+	err := out.Read(0, device.Bytes(times))
 	return float64(times[1]) / float64(max(times[0], 1)), err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // NCCLVariable names a library to load in place of the loader's choice.
@@ -36,14 +36,14 @@ func explainNCCL(l *library, status uintptr) string {
 	return kind
 }
 
-// NCCLVersion returns an *op.Absent where there is no library.
-func NCCLVersion() (op.NCCLVersion, error) {
+// NCCLVersion returns an *device.Absent where there is no library.
+func NCCLVersion() (device.NCCLVersion, error) {
 	var code int32
 	err := nccl.call("ncclGetVersion", uintptr(unsafe.Pointer(&code)))
 	if code < 10000 { // up to 2.8, the major version counted thousands
 		code = code/1000*10000 + code%1000
 	}
-	return op.NCCLVersion(code), err
+	return device.NCCLVersion(code), err
 }
 
 // ncclPath asks the loader which file it took.

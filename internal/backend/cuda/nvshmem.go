@@ -6,7 +6,7 @@ import (
 	"os"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // NVSHMEMVariable names a library to load in place of the loader's choice.
@@ -58,7 +58,7 @@ func (s *shuttle) startNVSHMEM() error {
 
 // announce gives every rank the bytes of rank 0.
 func (s *shuttle) announce(data []byte) error {
-	b, err := s.alloc(op.U8, int64(len(data)))
+	b, err := s.alloc(device.U8, int64(len(data)))
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (s *shuttle) announce(data []byte) error {
 	if _, err := (bytewise{b}).WriteAt(data, 0); err != nil {
 		return err
 	}
-	if err := s.trade(own.stream, out, in, new(op.Wire)); err != nil {
+	if err := s.trade(own.stream, out, in, new(device.WireCounts)); err != nil {
 		return err
 	}
 	if err := s.await(own.stream); err != nil {
@@ -96,5 +96,5 @@ func (s *shuttle) allocateSymmetric(bytes int64) (*buffer, error) {
 		return nil, cmp.Or(err, fmt.Errorf("NVSHMEM's heap has no room for %d bytes", bytes))
 	}
 	s.joined.releases = append(s.joined.releases, func() { _, _ = nvshmem.value("nvshmem_free", address) })
-	return &buffer{device: s.Device, address: address, dtype: op.U8, length: bytes}, nil
+	return &buffer{device: s.Device, address: address, dtype: device.U8, length: bytes}, nil
 }

@@ -3,7 +3,7 @@ package cuda
 import (
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // Statuses of cuCtxEnablePeerAccess that leave a pair to copy through the host.
@@ -13,7 +13,7 @@ const (
 )
 
 // OpenPeer is Open, for a suite that knows only this GPU.
-func (d *Device) OpenPeer(name string) (op.Linked, error) {
+func (d *Device) OpenPeer(name string) (device.GPU, error) {
 	peer, err := OpenNamed(name)
 	if err != nil {
 		return nil, err
@@ -22,10 +22,10 @@ func (d *Device) OpenPeer(name string) (op.Linked, error) {
 }
 
 // Join enables peer access both ways, or neither. A card without NVSwitch may have only eight peers at once, hence Leave.
-func (d *Device) Join(linked op.Linked) (op.Route, error) {
+func (d *Device) Join(linked device.GPU) (device.Route, error) {
 	peer := linked.(*Device)
 	undo := &binding{}
-	route := op.Route{Direct: true, Leave: undo.release}
+	route := device.Route{Direct: true, Leave: undo.release}
 	for _, way := range [][2]*Device{{d, peer}, {peer, d}} {
 		from, to := way[0], way[1]
 		var able int32
@@ -62,7 +62,7 @@ func pairLink(a, b *sensor, direct bool) string {
 		if nvml.call("nvmlDeviceGetP2PStatus", a.handle, b.handle, overNVLink, uintptr(unsafe.Pointer(&status))) != nil {
 			return ""
 		} else if status == works {
-			return op.NVLink
+			return device.NVLink
 		}
 	}
 	if nvml.call("nvmlDeviceGetTopologyCommonAncestor", a.handle, b.handle, uintptr(unsafe.Pointer(&level))) != nil {

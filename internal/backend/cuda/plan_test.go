@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 var h100 = card{capability: 90, sms: 132, threadsPerSM: 2048, l2Bytes: 50 << 20, clockKHz: 1_980_000, memoryKHz: 2_619_000, busBits: 5120}
@@ -79,7 +79,7 @@ func TestTheoreticalFiguresMatchTheDatasheet(t *testing.T) {
 			t.Errorf("%+v is not %d TFLOP/s", a, want)
 		}
 	}
-	if turing := (card{capability: 75}); turing.hasTensor(op.BF16) || len(turing.info().Arithmetic) != 2 {
+	if turing := (card{capability: 75}); turing.hasTensor(device.BF16) || len(turing.info().Arithmetic) != 2 {
 		t.Error("sm_75 has no bf16 or f64 tensor cores")
 	}
 }
@@ -90,9 +90,9 @@ func TestThreadPerRowModel(t *testing.T) {
 	for row := range int32(32) {
 		starts = append(starts, 8+row)
 	}
-	model := must(modelThreadPerRow(op.SpMV{Rows: 32, HostRowStart: starts, Y: zeros{}, Columns: zeros{length: 39}}))
+	model := must(modelThreadPerRow(device.SpMV{Rows: 32, HostRowStart: starts, Y: zeros{}, Columns: zeros{length: 39}}))
 	// The first step touches 5 sectors of values, 5 of columns and 1 of x, and the other seven one of each.
-	want := map[string]float64{op.ModelActiveLanes: 39.0 / 256, op.ModelSectors: (11 + 7*3) / 24.0, op.ModelImbalance: 8 * 32 / 39.0}
+	want := map[string]float64{device.ModelActiveLanes: 39.0 / 256, device.ModelSectors: (11 + 7*3) / 24.0, device.ModelImbalance: 8 * 32 / 39.0}
 	for name, value := range want {
 		if model[name] != value {
 			t.Errorf("%s = %v, want %v", name, model[name], value)
@@ -101,10 +101,10 @@ func TestThreadPerRowModel(t *testing.T) {
 }
 
 type zeros struct {
-	op.Buffer
+	device.Buffer
 	length int64
 }
 
-func (zeros) DType() op.DType                { return op.F32 }
+func (zeros) DType() device.DType            { return device.F32 }
 func (z zeros) Len() int64                   { return z.length }
 func (zeros) Read(_ int64, dst []byte) error { clear(dst); return nil }

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/op"
 )
 
 var nvml = &library{
@@ -129,7 +129,7 @@ func (s *sensor) read() *measure.Reading {
 	return r
 }
 
-func (s *sensor) describe(info *op.Info) {
+func (s *sensor) describe(info *device.Info) {
 	if s.missing != nil {
 		info.Warnings = append(info.Warnings, "clock, power and temperature are not recorded: "+s.missing.Error())
 		return
@@ -143,8 +143,8 @@ func (s *sensor) describe(info *op.Info) {
 	}
 }
 
-// Sense returns the last reading taken under load.
-func (d *Device) Sense() measure.Reading {
+// ReadSensors returns the last reading taken under load.
+func (d *Device) ReadSensors() measure.Reading {
 	r := *d.sensor.latest.Load()
 	// The power-cap flag lingers after the load that raised it, and at the top clock it has cost nothing.
 	if r.ClockMHz >= float64(d.clockKHz)/1e3 && slices.Equal(r.Throttle, []string{measure.PowerCap}) {

@@ -11,13 +11,13 @@ import (
 	"strconv"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A shuttle is the MoE ranks of one process, which are streams of one card.
 type shuttle struct {
 	*Device
-	op.Passage
+	device.DispatcherConfig
 	seats []*seat
 	// team is the NCCL rank, if there is one, and wire what it carries to far ranks, if there are any.
 	team *team
@@ -45,36 +45,36 @@ type seat struct {
 // A shuttleCard is what the other processes learn of this one.
 type shuttleCard struct{ NCCL, PCI string }
 
-// OpenShuttle locks the calling goroutine to its thread, as OpenTeam does.
-func OpenShuttle(p op.Passage) (_ op.Shuttle, err error) {
-	if slices.ContainsFunc(p.Seats, func(s op.Seat) bool { return s.Device != p.Seats[0].Device }) || p.NCCL && len(p.Seats) > 1 {
+// OpenDispatcher locks the calling goroutine to its thread, as OpenTeam does.
+func OpenDispatcher(p device.DispatcherConfig) (_ device.Dispatcher, err error) {
+	if slices.ContainsFunc(p.LocalRanks, func(s device.Rank) bool { return s.Device != p.LocalRanks[0].Device }) || p.NCCL && len(p.LocalRanks) > 1 {
 		return nil, errors.New("the ranks of one process must share a card, and cannot use NCCL")
 	}
 	runtime.LockOSThread()
-	s := &shuttle{Passage: p}
+	s := &shuttle{DispatcherConfig: p}
 	if p.NCCL {
-		opened, err := OpenTeam(op.Enrolment{Kind: op.CUDA, Seats: p.Seats, Ranks: p.Ranks})
+		opened, err := OpenCommunicator(device.CommConfig{Kind: device.CUDA, LocalRanks: p.LocalRanks, Ranks: p.Ranks})
 		if err != nil {
 			return nil, err
 		}
 		s.team = opened.(*team)
 		s.Device = s.team.ranks[0].Device
-	} else if s.Device, err = Open(p.Seats[0].Device); err != nil {
+	} else if s.Device, err = Open(p.LocalRanks[0].Device); err != nil {
 		return nil, err
 	}
 	s.joined.Device = s.Device
 	// With any more, the blocks that wait could leave no room for the one that they wait for.
-	if most := s.sms * shuttleBlocksPerSM; int64(len(p.Seats)) > most {
+	if most := s.sms * shuttleBlocksPerSM; int64(len(p.LocalRanks)) > most {
 		s.Close()
-		return nil, &op.Absent{What: fmt.Sprintf("its GPU has %d SMs, which hold at most %d ranks", s.sms, most), Remedy: "lower --ranks"}
+		return nil, &device.UnavailableError{What: fmt.Sprintf("its GPU has %d SMs, which hold at most %d ranks", s.sms, most), Remedy: "lower --ranks"}
 	}
-	for _, place := range p.Seats {
+	for _, place := range p.LocalRanks {
 		stream, err := s.newStream()
 		if err != nil {
 			s.Close()
 			return nil, err
 		}
-		own := &seat{rank: place.Rank, stream: stream}
+		own := &seat{rank: place.ID, stream: stream}
 		own.watch, s.seats = s.newStopwatch(own), append(s.seats, own)
 	}
 	return s, nil
@@ -95,24 +95,24 @@ func (d *Device) newEvent(flags uintptr) (event uintptr, err error) {
 	return event, err
 }
 
-func (s *shuttle) Card() string {
+func (s *shuttle) Address() string {
 	card := shuttleCard{PCI: s.pciAddress}
 	if s.team != nil {
-		card.NCCL = s.team.Card()
+		card.NCCL = s.team.Address()
 	}
 	text, _ := json.Marshal(card) // strings cannot fail
 	return string(text)
 }
 
-func (s *shuttle) Connect(peers []op.Peer) (wiring op.Wiring, err error) {
+func (s *shuttle) Connect(peers []device.Peer) (wiring device.TransportInfo, err error) {
 	cards := make([]shuttleCard, len(peers))
 	for rank, p := range peers {
-		if err := json.Unmarshal([]byte(p.Card), &cards[rank]); err != nil {
+		if err := json.Unmarshal([]byte(p.Address), &cards[rank]); err != nil {
 			return wiring, err
 		}
 		near := s.seatOf(rank) != nil || s.Shared && p.Node == peers[s.seats[0].rank].Node
 		if s.near = append(s.near, near); near && !s.reaches(cards[rank].PCI) {
-			return wiring, &op.Absent{
+			return wiring, &device.UnavailableError{
 				What: fmt.Sprintf("its GPU has no peer access with atomics, such as NVLink gives, to that of rank %d", rank), Remedy: "use --transport nccl",
 			}
 		}
@@ -121,7 +121,7 @@ func (s *shuttle) Connect(peers []op.Peer) (wiring op.Wiring, err error) {
 	if s.team == nil && anyFar {
 		return wiring, errors.New("some ranks are far from each other, and the job has no NCCL")
 	} else if s.team != nil {
-		wiring, err = s.team.Connect([]op.Peer{{Card: cards[0].NCCL}})
+		wiring, err = s.team.Connect([]device.Peer{{Address: cards[0].NCCL}})
 	}
 	if anyFar && err == nil {
 		s.wire, err = s.openWire()
@@ -158,7 +158,7 @@ func peerAtomics(from, to uintptr) bool {
 // holds up the kernel that it waits for, so every rank's send half is queued before any rank's receive half.
 func (s *shuttle) ownQueues() bool {
 	queues, _ := strconv.Atoi(cmp.Or(os.Getenv("CUDA_DEVICE_MAX_CONNECTIONS"), "8")) // 0 is the safe reading of anything else
-	return len(s.seats) == 1 || len(s.seats) <= min(queues/2, op.MaxGraphSeats)
+	return len(s.seats) == 1 || len(s.seats) <= min(queues/2, device.MaxGraphRanks)
 }
 
 // Close leaves a communicator to the end of the process, as a team's does.

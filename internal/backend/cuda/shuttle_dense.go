@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A parcel is one message to or from a rank.
@@ -15,8 +15,8 @@ type parcel struct {
 }
 
 // trade queues the messages as one NCCL group, and counts those that it sends.
-func (s *shuttle) trade(stream uintptr, out, in []parcel, count *op.Wire) error {
-	bytes := uintptr(slices.Index(op.DTypes, op.U8))
+func (s *shuttle) trade(stream uintptr, out, in []parcel, count *device.WireCounts) error {
+	bytes := uintptr(slices.Index(device.DTypes, device.U8))
 	for _, p := range out {
 		count.Messages, count.Bytes = count.Messages+1, count.Bytes+p.bytes
 	}
@@ -36,28 +36,28 @@ func (s *shuttle) trade(stream uintptr, out, in []parcel, count *op.Wire) error 
 
 func (s *shuttle) Baselines() map[string]error {
 	if s.team != nil {
-		return map[string]error{op.DenseNCCL: nil, op.DenseNVSHMEM: nvshmem.load()}
+		return map[string]error{device.DenseNCCL: nil, device.DenseNVSHMEM: nvshmem.load()}
 	} else if len(s.seats) > 1 {
 		return map[string]error{
-			op.DenseNCCL:    op.NotOfferedf("NCCL cannot have two ranks of one process on one card"),
-			op.DenseNVSHMEM: op.NotOfferedf("NVSHMEM cannot have two ranks on one card"),
+			device.DenseNCCL:    device.Unsupportedf("NCCL cannot have two ranks of one process on one card"),
+			device.DenseNVSHMEM: device.Unsupportedf("NVSHMEM cannot have two ranks on one card"),
 		}
 	}
 	err := nccl.load()
 	if err == nil {
-		err = op.NotOfferedf("the job was started without NCCL")
+		err = device.Unsupportedf("the job was started without NCCL")
 	}
-	return map[string]error{op.DenseNCCL: err, op.DenseNVSHMEM: fmt.Errorf("NVSHMEM's ranks meet through NCCL, and %w", err)}
+	return map[string]error{device.DenseNCCL: err, device.DenseNVSHMEM: fmt.Errorf("NVSHMEM's ranks meet through NCCL, and %w", err)}
 }
 
-func (s *shuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []op.Bytewise, err error) {
+func (s *shuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []device.Memory, err error) {
 	if err, known := s.Baselines()[baseline]; !known {
-		return nil, nil, op.NotOfferedf("GPUs have no baseline called %q", baseline)
+		return nil, nil, device.Unsupportedf("GPUs have no baseline called %q", baseline)
 	} else if err != nil {
 		return nil, nil, err
 	}
 	allocate := s.allocateFreed
-	if baseline == op.DenseNVSHMEM {
+	if baseline == device.DenseNVSHMEM {
 		allocate = s.allocateSymmetric
 	}
 	var sides [2]*buffer
@@ -70,7 +70,7 @@ func (s *shuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []
 		s.baselines = map[string]func() error{}
 	}
 	from, to, stream := sides[0].address, sides[1].address, s.seats[0].stream
-	if baseline == op.DenseNVSHMEM {
+	if baseline == device.DenseNVSHMEM {
 		const world = 0 // NVSHMEM_TEAM_WORLD
 		s.baselines[baseline] = func() error {
 			return s.call(nvshmem, "nvshmemx_alltoallmem_on_stream", world, to, from, uintptr(chunkBytes), stream)
@@ -81,14 +81,14 @@ func (s *shuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []
 			offset := uintptr(int64(rank) * chunkBytes)
 			out, in = append(out, parcel{rank, from + offset, chunkBytes}), append(in, parcel{rank, to + offset, chunkBytes})
 		}
-		s.baselines[baseline] = func() error { return s.trade(stream, out, in, new(op.Wire)) }
+		s.baselines[baseline] = func() error { return s.trade(stream, out, in, new(device.WireCounts)) }
 	}
-	return []op.Bytewise{bytewise{sides[0]}}, []op.Bytewise{bytewise{sides[1]}}, nil
+	return []device.Memory{bytewise{sides[0]}}, []device.Memory{bytewise{sides[1]}}, nil
 }
 
 // allocateFreed returns memory that Leave frees.
 func (s *shuttle) allocateFreed(bytes int64) (*buffer, error) {
-	b, err := s.alloc(op.U8, bytes)
+	b, err := s.alloc(device.U8, bytes)
 	if err == nil {
 		s.joined.releases = append(s.joined.releases, b.Free)
 	}

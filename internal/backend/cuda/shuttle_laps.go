@@ -4,7 +4,7 @@ import (
 	"time"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A stopwatch times the moves of one seat, each as a numbered lap. The flags are those of an event's record.
@@ -19,7 +19,7 @@ type stopwatch interface {
 // newStopwatch gives events only to a seat that has the card to itself. An H100 records one every 3 µs, whichever
 // stream it is for, so with eight ranks they would add 40 µs to every call.
 func (s *shuttle) newStopwatch(own *seat) stopwatch {
-	if len(s.Seats) == 1 {
+	if len(s.LocalRanks) == 1 {
 		return &eventWatch{Device: s.Device, stream: own.stream}
 	}
 	w := &kernelWatch{shuttle: s, own: own, times: &buffer{}}
@@ -73,7 +73,7 @@ type kernelWatch struct {
 func (w *kernelWatch) reserve(laps int) (err error) {
 	if w.times.length < int64(laps) {
 		w.times.Free()
-		w.times, err = w.alloc(op.I64, int64(laps))
+		w.times, err = w.alloc(device.I64, int64(laps))
 	}
 	return err
 }

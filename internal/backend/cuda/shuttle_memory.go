@@ -8,7 +8,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // sharedGrain is the driver's block. A smaller allocation would share one, and so a handle, with its neighbours.
@@ -17,13 +17,13 @@ const sharedGrain = 2 << 20
 // An ipcHandle lets another process of the node map an allocation.
 type ipcHandle struct{ words [8]uint64 }
 
-func (s *shuttle) Prepare(l op.Layer) (keys []string, err error) {
+func (s *shuttle) Prepare(l device.Layer) (keys []string, err error) {
 	s.freeLayer()
 	if s.plan, err = planLayer(l, s.wire != nil); err != nil {
 		return nil, err
 	}
 	for _, own := range s.seats {
-		if own.memory, err = s.alloc(op.U8, ceilDiv(s.plan.Bytes, sharedGrain)*sharedGrain); err != nil {
+		if own.memory, err = s.alloc(device.U8, ceilDiv(s.plan.Bytes, sharedGrain)*sharedGrain); err != nil {
 			return nil, err
 		}
 		words := s.plan.state.Offset
@@ -36,7 +36,7 @@ func (s *shuttle) Prepare(l op.Layer) (keys []string, err error) {
 				return nil, err
 			}
 		}
-		keys = append(keys, hex.EncodeToString(op.Bytes(handle.words[:])))
+		keys = append(keys, hex.EncodeToString(device.Bytes(handle.words[:])))
 	}
 	return keys, s.call(driver, "cuCtxSynchronize")
 }
@@ -64,8 +64,8 @@ func (s *shuttle) Join(keys []string) (err error) {
 	}
 	for i, own := range s.seats {
 		own.layer, own.launches = new(s.plan.argument(own.rank, own.memory.address)), map[launchKey]*binding{}
-		own.layer.patienceNS, own.layer.anyFar, own.layer.apart = s.Patience.Nanoseconds(), int32(bit(slices.Contains(s.near, false))), int32(bit(s.apart()))
-		if _, err := s.Memory(i).WriteAt(op.Bytes(memories), s.plan.memories.Offset); err != nil {
+		own.layer.patienceNS, own.layer.anyFar, own.layer.apart = s.Timeout.Nanoseconds(), int32(bit(slices.Contains(s.near, false))), int32(bit(s.apart()))
+		if _, err := s.Memory(i).WriteAt(device.Bytes(memories), s.plan.memories.Offset); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (s *shuttle) mapPeer(key string) (address uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	copy(op.Bytes(handle.words[:]), bytes)
+	copy(device.Bytes(handle.words[:]), bytes)
 	symbol, err := purego.Dlsym(driver.handle, function)
 	if err == nil {
 		err = driver.call("cuCtxSetCurrent", s.context)
@@ -121,7 +121,7 @@ func (s *shuttle) freeLayer() {
 	}
 }
 
-func (s *shuttle) Memory(seat int) op.Bytewise { return bytewise{s.seats[seat].memory} }
+func (s *shuttle) Memory(seat int) device.Memory { return bytewise{s.seats[seat].memory} }
 
 // bytewise is a buffer of bytes that other streams, and other processes, work on.
 type bytewise struct{ *buffer }

@@ -5,23 +5,23 @@ import (
 	"slices"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // The two halves of a barrier are steps of this backend's own.
 const (
-	barrierArrive op.Step = "barrier-arrive"
-	barrierWait   op.Step = "barrier-wait"
+	barrierArrive device.OpKind = "barrier-arrive"
+	barrierWait   device.OpKind = "barrier-wait"
 )
 
-var halves = map[op.Step][]op.Step{
-	op.Dispatch: {op.DispatchSend, op.DispatchReceive},
-	op.Combine:  {op.CombineSend, op.CombineReceive},
-	op.Barrier:  {barrierArrive, barrierWait},
+var halves = map[device.OpKind][]device.OpKind{
+	device.Dispatch: {device.DispatchSend, device.DispatchReceive},
+	device.Combine:  {device.CombineSend, device.CombineReceive},
+	device.Barrier:  {barrierArrive, barrierWait},
 }
 
 type launchKey struct {
-	step  op.Step
+	step  device.OpKind
 	batch int
 }
 
@@ -59,12 +59,12 @@ func (s *shuttle) grid(wanted int64) grid {
 }
 
 // queueMove gives it to every seat. Whatever one seat waits for has been queued before, or is in a hardware queue of its own.
-func (s *shuttle) queueMove(m op.Move) error {
-	steps := []op.Step{m.Step}
-	if parts, has := halves[m.Step]; has && (s.wire != nil || !s.ownQueues()) {
+func (s *shuttle) queueMove(m device.Op) error {
+	steps := []device.OpKind{m.Kind}
+	if parts, has := halves[m.Kind]; has && (s.wire != nil || !s.ownQueues()) {
 		steps = parts
 	}
-	for _, m.Step = range steps {
+	for _, m.Kind = range steps {
 		for _, own := range s.seats {
 			if err := s.step(own, m); err != nil {
 				return err
@@ -74,15 +74,15 @@ func (s *shuttle) queueMove(m op.Move) error {
 	return nil
 }
 
-func (s *shuttle) step(own *seat, m op.Move) error {
+func (s *shuttle) step(own *seat, m device.Op) error {
 	switch {
-	case m.Step == op.Pause && m.Rank != own.rank:
+	case m.Kind == device.Pause && m.Rank != own.rank:
 		return nil
-	case m.Step == op.Pause:
+	case m.Kind == device.Pause:
 		return s.once(own.stream, "moe_harness", "hold_back", grid{blocks: 1, threads: 1}, m.Delay.Nanoseconds())
-	case m.Step == op.Dense && s.baselines[m.Baseline] == nil:
+	case m.Kind == device.Dense && s.baselines[m.Baseline] == nil:
 		return fmt.Errorf("the baseline %q is not open", m.Baseline)
-	case m.Step == op.Dense:
+	case m.Kind == device.Dense:
 		return s.baselines[m.Baseline]()
 	case s.wire != nil:
 		return s.wire.step(m)
@@ -98,30 +98,30 @@ func (s *shuttle) once(stream uintptr, file, name string, g grid, args ...any) e
 }
 
 // nearStep is one launch, and all of a step where no rank is far.
-func (s *shuttle) nearStep(own *seat, m op.Move) error {
-	key := launchKey{m.Step, m.Batch}
+func (s *shuttle) nearStep(own *seat, m device.Op) error {
+	key := launchKey{m.Kind, m.Batch}
 	if b := own.launches[key]; b != nil {
 		return b.run()
 	}
 	b := &binding{Device: s.Device, stream: own.stream}
 	layer, batch, empty := unsafe.Pointer(own.layer), unsafe.Pointer(s.plan.batch(m.Batch, own.memory.address)), unsafe.Pointer(new(boxArgument))
-	switch m.Step {
-	case op.Dispatch, op.DispatchSend:
+	switch m.Kind {
+	case device.Dispatch, device.DispatchSend:
 		// Only its last block waits, so it need not keep to its share.
-		b.launch("moe_dispatch", "dispatch", grid{blocks: max(min(s.plan.sentTokens(), s.sms*shuttleBlocksPerSM), 1), threads: blockThreads}, layer, batch, bit(m.Step == op.Dispatch))
-	case op.DispatchReceive:
+		b.launch("moe_dispatch", "dispatch", grid{blocks: max(min(s.plan.sentTokens(), s.sms*shuttleBlocksPerSM), 1), threads: blockThreads}, layer, batch, bit(m.Kind == device.Dispatch))
+	case device.DispatchReceive:
 		b.launch("moe_dispatch", "dispatch_receive", s.grid(1), layer, empty)
-	case op.Experts:
+	case device.Experts:
 		b.launch("moe_harness", "experts", s.grid(int64(s.plan.LocalExperts())*int64(s.plan.Capacity)), layer,
-			slices.Index(op.DTypes, s.plan.In), slices.Index(op.DTypes, s.plan.Expert))
-	case op.CombineSend:
+			slices.Index(device.DTypes, s.plan.In), slices.Index(device.DTypes, s.plan.Expert))
+	case device.CombineSend:
 		b.launch("moe_combine", "combine_send", s.grid(1), layer)
-	case op.Combine, op.CombineReceive:
-		b.launch("moe_combine", s.combineKernel(), s.grid(s.plan.combineBlocks()), layer, batch, empty, bit(m.Step == op.Combine))
-	case op.Barrier, barrierArrive, barrierWait:
-		b.launch("moe_harness", "barrier", s.grid(1), layer, bit(m.Step != barrierWait), bit(m.Step != barrierArrive))
+	case device.Combine, device.CombineReceive:
+		b.launch("moe_combine", s.combineKernel(), s.grid(s.plan.combineBlocks()), layer, batch, empty, bit(m.Kind == device.Combine))
+	case device.Barrier, barrierArrive, barrierWait:
+		b.launch("moe_harness", "barrier", s.grid(1), layer, bit(m.Kind != barrierWait), bit(m.Kind != barrierArrive))
 	default:
-		return fmt.Errorf("there is no step %q", m.Step)
+		return fmt.Errorf("there is no step %q", m.Kind)
 	}
 	own.launches[key] = b
 	return b.run()

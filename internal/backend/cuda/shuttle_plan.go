@@ -4,7 +4,7 @@ import (
 	"math"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // The kernels of dispatch and combine are compiled so that an SM holds this many of their blocks.
@@ -37,21 +37,21 @@ type (
 
 // A layerPlan is a layer's tensors, and after them the kernels' own words.
 type layerPlan struct {
-	op.Layer
-	op.Tensors
-	state, flags, reserved, slots, origins op.Span
+	device.Layer
+	device.Tensors
+	state, flags, reserved, slots, origins device.Span
 	// memories is a table of every rank's address.
-	memories op.Span
+	memories device.Span
 }
 
 // stripElements is how much of a token a warp combines at once.
 const stripElements = 256
 
-func planLayer(l op.Layer, anyFar bool) (p layerPlan, err error) {
+func planLayer(l device.Layer, anyFar bool) (p layerPlan, err error) {
 	tokens, rows := int64(l.Tokens), int64(l.LocalExperts())*int64(l.Capacity)
-	if l.TopK > op.MaxTopK || l.TokenBytes()%op.RowAlign != 0 || l.CombinedBytes()%op.RowAlign != 0 ||
+	if l.TopK > device.MaxTopK || l.TokenBytes()%device.RowAlign != 0 || l.CombinedBytes()%device.RowAlign != 0 ||
 		max(rows, tokens*int64(l.TopK), tokens*ceilDiv(int64(l.Hidden), stripElements), 4*int64(l.Hidden)) > math.MaxInt32 {
-		return p, op.NotOfferedf("the kernels cannot take %d tokens of %d elements, each for %d experts", l.Tokens, l.Hidden, l.TopK)
+		return p, device.Unsupportedf("the kernels cannot take %d tokens of %d elements, each for %d experts", l.Tokens, l.Hidden, l.TopK)
 	}
 	const word, flagKinds = 4, 3
 	p = layerPlan{Layer: l, Tensors: l.Tensors()}
@@ -78,7 +78,7 @@ func (p layerPlan) argument(rank int, own uintptr) layerArgument {
 }
 
 func (p layerPlan) batch(index int, own uintptr) *batchArgument {
-	b, at := p.Tensors.Batches[index], func(s op.Span) uintptr { return own + uintptr(s.Offset) }
+	b, at := p.Tensors.Batches[index], func(s device.Span) uintptr { return own + uintptr(s.Offset) }
 	return &batchArgument{at(b.Live), at(b.Tokens), at(b.Scales), at(b.Indices), at(b.Weights), at(b.Combined)}
 }
 
@@ -138,11 +138,11 @@ func (p layerPlan) planCargo(told, heard []farTally) cargo {
 }
 
 // scenes cuts a script before barriers, into parts that are short enough to be queued whole behind a gate.
-func scenes(moves []op.Move) (parts [][]op.Move) {
+func scenes(moves []device.Op) (parts [][]device.Op) {
 	const usual, longest = 24, 96
 	start := 0
 	for i, m := range moves {
-		if i-start >= longest || i-start >= usual && m.Step == op.Barrier {
+		if i-start >= longest || i-start >= usual && m.Kind == device.Barrier {
 			parts, start = append(parts, moves[start:i]), i
 		}
 	}
@@ -151,11 +151,11 @@ func scenes(moves []op.Move) (parts [][]op.Move) {
 
 // reels cuts a script after combines, into parts that can each be replayed. The launch of a long graph may wait
 // for room in its queue, while its kernels wait for a graph that has yet to be launched.
-func reels(moves []op.Move) (parts [][]op.Move) {
+func reels(moves []device.Op) (parts [][]device.Op) {
 	const usual = 60
 	start := 0
 	for i, m := range moves {
-		if i == len(moves)-1 || i+1-start >= usual && (m.Step == op.Combine || m.Step == op.CombineReceive) {
+		if i == len(moves)-1 || i+1-start >= usual && (m.Kind == device.Combine || m.Kind == device.CombineReceive) {
 			parts, start = append(parts, moves[start:i+1]), i+1
 		}
 	}

@@ -5,18 +5,18 @@ import (
 	"slices"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-func (s *shuttle) Run(script op.Script) (outcomes []op.Outcome, err error) {
-	outcomes = make([]op.Outcome, len(s.seats))
-	parts, play := [][]op.Move{script.Moves}, s.queue
+func (s *shuttle) Run(script device.Schedule) (outcomes []device.RankResult, err error) {
+	outcomes = make([]device.RankResult, len(s.seats))
+	parts, play := [][]device.Op{script.Ops}, s.queue
 	if script.Replays > 0 {
-		parts = reels(script.Moves)
-		play = func(moves []op.Move) error { return s.replay(moves, script.Replays) }
-	} else if countTimed(script.Moves) > 0 {
+		parts = reels(script.Ops)
+		play = func(moves []device.Op) error { return s.replay(moves, script.Replays) }
+	} else if countTimed(script.Ops) > 0 {
 		// A dispatch to far ranks waits for the GPU, so it cannot be queued behind a gate.
-		if parts = scenes(script.Moves); s.wire == nil {
+		if parts = scenes(script.Ops); s.wire == nil {
 			play = s.queueBehindGate
 		}
 	}
@@ -37,7 +37,7 @@ func (s *shuttle) Run(script op.Script) (outcomes []op.Outcome, err error) {
 }
 
 // playPart adds the times of the moves to each seat's outcome.
-func (s *shuttle) playPart(moves []op.Move, play func([]op.Move) error, outcomes []op.Outcome) error {
+func (s *shuttle) playPart(moves []device.Op, play func([]device.Op) error, outcomes []device.RankResult) error {
 	laps := countTimed(moves)
 	for _, own := range s.seats {
 		if err := own.watch.reserve(laps); err != nil {
@@ -62,17 +62,17 @@ func (s *shuttle) playPart(moves []op.Move, play func([]op.Move) error, outcomes
 	return nil
 }
 
-func countTimed(moves []op.Move) (timed int) {
+func countTimed(moves []device.Op) (timed int) {
 	for _, m := range moves {
 		timed += bit(m.Timed)
 	}
 	return timed
 }
 
-func (s *shuttle) queue(moves []op.Move) error { return s.queueMarked(moves, 0) }
+func (s *shuttle) queue(moves []device.Op) error { return s.queueMarked(moves, 0) }
 
 // queueMarked makes each timed move a lap of every seat's stopwatch.
-func (s *shuttle) queueMarked(moves []op.Move, flags uintptr) (err error) {
+func (s *shuttle) queueMarked(moves []device.Op, flags uintptr) (err error) {
 	lap := 0
 	for _, m := range moves {
 		mark := func(press func(stopwatch, int, uintptr) error) {
@@ -91,7 +91,7 @@ func (s *shuttle) queueMarked(moves []op.Move, flags uintptr) (err error) {
 
 // queueBehindGate keeps the host's launch costs out of the times. A library that waits for the GPU on its first call
 // only runs the gate out.
-func (s *shuttle) queueBehindGate(moves []op.Move) error {
+func (s *shuttle) queueBehindGate(moves []device.Op) error {
 	signals := s.signals
 	signals.ticket++
 	defer signals.open()
@@ -106,9 +106,9 @@ func (s *shuttle) queueBehindGate(moves []op.Move) error {
 }
 
 // replay gives each seat a graph of the moves.
-func (s *shuttle) replay(moves []op.Move, replays int) error {
-	if s.wire != nil || !s.ownQueues() || slices.ContainsFunc(moves, func(m op.Move) bool { return m.Step == op.Dense }) {
-		return op.NotOfferedf("a graph holds no dense baseline, and needs every rank in one node, with at most %d on a card", op.MaxGraphSeats)
+func (s *shuttle) replay(moves []device.Op, replays int) error {
+	if s.wire != nil || !s.ownQueues() || slices.ContainsFunc(moves, func(m device.Op) bool { return m.Kind == device.Dense }) {
+		return device.Unsupportedf("a graph holds no dense baseline, and needs every rank in one node, with at most %d on a card", device.MaxGraphRanks)
 	}
 	const relaxed, external = 2, 1 // CU_STREAM_CAPTURE_MODE_RELAXED, CU_EVENT_RECORD_EXTERNAL
 	b := binding{Device: s.Device}
@@ -150,11 +150,11 @@ func (s *shuttle) faults() error {
 			return err
 		}
 		if state.stalled != 0 {
-			stalled = cmp.Or[error](stalled, &op.Stalled{Awaited: int(state.stalled) - 1, Patience: s.Patience})
+			stalled = cmp.Or[error](stalled, &device.StallError{Awaited: int(state.stalled) - 1, Timeout: s.Timeout})
 		}
 		if state.overflow != 0 {
 			expert := own.rank*s.plan.LocalExperts() + int(uint32(state.overflow))
-			overflow = cmp.Or[error](overflow, &op.Overflow{Expert: expert, Rows: int(state.overflow >> 32), Capacity: s.plan.Capacity})
+			overflow = cmp.Or[error](overflow, &device.OverflowError{Expert: expert, Rows: int(state.overflow >> 32), Capacity: s.plan.Capacity})
 			if _, err := s.Memory(i).WriteAt(make([]byte, unsafe.Sizeof(state.overflow)), s.plan.state.Offset); err != nil {
 				return err
 			}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A wire carries one rank's tokens and rows to the far ranks, over NCCL: a tally and at most one message each for a dispatch,
@@ -20,7 +20,7 @@ type wire struct {
 	host   []uint32
 	cargo
 	outbox, inbox        *buffer
-	dispatched, combined op.Wire
+	dispatched, combined device.WireCounts
 }
 
 // The ledger's parts, in words for each rank.
@@ -41,7 +41,7 @@ func (s *shuttle) openWire() (w *wire, err error) {
 	if w.handover, err = s.newEvent(untimed); err != nil {
 		return nil, err
 	}
-	if w.ledger, err = s.alloc(op.U32, ledgerEnd*int64(s.Ranks)); err != nil {
+	if w.ledger, err = s.alloc(device.U32, ledgerEnd*int64(s.Ranks)); err != nil {
 		return nil, err
 	}
 	s.onClose(w.ledger.Free)
@@ -58,7 +58,7 @@ func (w *wire) onDevice(part int) uintptr { return w.ledger.address + w.span(par
 func (w *wire) onHost(part int) uintptr   { return uintptr(unsafe.Pointer(&w.host[0])) + w.span(part) }
 func (w *wire) span(words int) uintptr    { return uintptr(4 * words * w.Ranks) }
 
-func (w *wire) step(m op.Move) error {
+func (w *wire) step(m device.Op) error {
 	b := &binding{Device: w.Device}
 	layer, batch := unsafe.Pointer(w.own.layer), unsafe.Pointer(w.plan.batch(m.Batch, w.own.memory.address))
 	launch := func(stream uintptr, file, name string, blocks int64, args ...any) {
@@ -66,8 +66,8 @@ func (w *wire) step(m op.Move) error {
 			b.fail(w.once(stream, file, name, w.grid(blocks), append([]any{layer}, args...)...))
 		}
 	}
-	switch main := w.own.stream; m.Step {
-	case op.DispatchSend:
+	switch main := w.own.stream; m.Kind {
+	case device.DispatchSend:
 		b.fail(w.follow(w.side, main))
 		b.fail(w.call(driver, "cuMemsetD8Async", w.onDevice(ledgerTold), 0, w.span(ledgerNextToken), w.side))
 		launch(w.side, "moe_dispatch", "dispatch_tally", ceilDiv(int64(w.plan.Tokens)*int64(w.plan.TopK), blockThreads), batch, w.onDevice(ledgerTold))
@@ -80,21 +80,21 @@ func (w *wire) step(m op.Move) error {
 		if b.err == nil {
 			b.fail(w.trade(w.side, w.tokensOut.parcels(w.outbox.address), w.tokensIn.parcels(w.inbox.address), &w.dispatched))
 		}
-	case op.DispatchReceive:
+	case device.DispatchReceive:
 		b.fail(w.follow(main, w.side))
 		launch(main, "moe_dispatch", "dispatch_receive", w.tokensIn.records, w.tokensIn.in(w.inbox))
-	case op.CombineSend:
+	case device.CombineSend:
 		launch(main, "moe_combine", "combine_pack", w.rowsOut.records, w.plan.OutputBytes(), w.rowsOut.in(w.outbox), w.onDevice(ledgerNextRow))
 		b.fail(w.follow(w.side, main))
-		w.combined = op.Wire{}
+		w.combined = device.WireCounts{}
 		b.fail(w.trade(w.side, w.rowsOut.parcels(w.outbox.address), w.rowsIn.parcels(w.inbox.address), &w.combined))
 		launch(w.side, "moe_combine", "combine_index", ceilDiv(w.rowsIn.records, blockThreads), w.plan.OutputBytes(), w.rowsIn.in(w.inbox))
-	case op.CombineReceive:
+	case device.CombineReceive:
 		b.fail(w.follow(main, w.side))
 		launch(main, "moe_combine", w.combineKernel(), w.plan.combineBlocks(), batch, w.rowsIn.in(w.inbox), 0)
 	case barrierArrive:
 		word := w.team.ranks[0].greatest.address
-		b.fail(w.call(nccl, "ncclAllReduce", word, word, 1, uintptr(slices.Index(op.DTypes, op.U32)), 0, w.team.ranks[0].world, main))
+		b.fail(w.call(nccl, "ncclAllReduce", word, word, 1, uintptr(slices.Index(device.DTypes, device.U32)), 0, w.team.ranks[0].world, main))
 		fallthrough
 	default:
 		b.fail(w.nearStep(w.own, m))
@@ -124,7 +124,7 @@ func (w *wire) swapTallies() error {
 			heard = append(heard, parcel{rank, w.onDevice(ledgerHeard) + uintptr(rank)*bytes, int64(bytes)})
 		}
 	}
-	w.dispatched = op.Wire{}
+	w.dispatched = device.WireCounts{}
 	if err := w.trade(w.side, told, heard, &w.dispatched); err != nil {
 		return err
 	}
@@ -159,7 +159,7 @@ func (w *wire) load() error {
 func (w *wire) grow(box **buffer, bytes int64) (err error) {
 	if bytes > (*box).length {
 		(*box).Free()
-		if *box, err = w.alloc(op.U8, bytes+bytes/8); err != nil {
+		if *box, err = w.alloc(device.U8, bytes+bytes/8); err != nil {
 			*box = new(buffer)
 		}
 	}
@@ -172,6 +172,6 @@ func (w *wire) freeBoxes() {
 	w.outbox, w.inbox, w.cargo = new(buffer), new(buffer), cargo{}
 }
 
-func (w *wire) describe(o *op.Outcome) {
+func (w *wire) describe(o *device.RankResult) {
 	o.Dispatched, o.Combined, o.StagingBytes, o.Variant = w.dispatched, w.combined, w.outbox.length+w.inbox.length, "packed"
 }

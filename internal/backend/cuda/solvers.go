@@ -3,65 +3,65 @@ package cuda
 import (
 	"slices"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-var floats, bf16Only, wordTypes = []op.DType{op.F32, op.F64}, []op.DType{op.BF16}, []op.DType{op.I32, op.F32}
+var floats, bf16Only, wordTypes = []device.DType{device.F32, device.F64}, []device.DType{device.BF16}, []device.DType{device.I32, device.F32}
 
 var solvers = map[string]solver{
-	"peak":   {dtypes: []op.DType{op.F32, op.F64, op.BF16}, tuned: on(peak)},
+	"peak":   {dtypes: []device.DType{device.F32, device.F64, device.BF16}, tuned: on(peak)},
 	"stream": {dtypes: wordTypes, tuned: on(stream)},
 	"triad":  {floats, on(triadBaseline), on(triadTuned), on(triadVendor), cublas},
 	"gemv":   {floats, on(gemvBaseline), on(gemvTuned), on(gemvVendor), cublas},
-	"gemm":   {[]op.DType{op.F32, op.F64, op.BF16}, on(gemmBaseline), on(gemmTuned), on(gemmVendor), cublas},
+	"gemm":   {[]device.DType{device.F32, device.F64, device.BF16}, on(gemmBaseline), on(gemmTuned), on(gemmVendor), cublas},
 	"spmv":   {floats, on(spmvBaseline), on(spmvTuned), on(spmvVendor), cusparse},
-	"fft":    {[]op.DType{op.F32}, on(fftBaseline), on(fftTuned), on(fftVendor), cufft},
+	"fft":    {[]device.DType{device.F32}, on(fftBaseline), on(fftTuned), on(fftVendor), cufft},
 
-	op.Walk{}.Name():       {dtypes: wordTypes, tuned: on(walk)},
-	op.Strided{}.Name():    {dtypes: wordTypes, tuned: on(stridedRead)},
-	op.SharedRead{}.Name(): {dtypes: wordTypes, tuned: on(sharedRead)},
+	device.Walk{}.Name():       {dtypes: wordTypes, tuned: on(walk)},
+	device.Strided{}.Name():    {dtypes: wordTypes, tuned: on(stridedRead)},
+	device.SharedRead{}.Name(): {dtypes: wordTypes, tuned: on(sharedRead)},
 
-	groupedName(op.RecipeBF16): {dtypes: bf16Only, tuned: on(groupedTuned), vendor: on(groupedVendor), library: cublas},
-	groupedName(op.MXFP8):      {dtypes: bf16Only, tuned: on(groupedTuned)},
-	groupedName(op.FP8Rowwise): {dtypes: bf16Only, tuned: on(groupedTuned)},
-	groupedName(op.FP8Block):   {dtypes: bf16Only, tuned: on(groupedTuned)},
+	groupedName(device.RecipeBF16): {dtypes: bf16Only, tuned: on(groupedTuned), vendor: on(groupedVendor), library: cublas},
+	groupedName(device.MXFP8):      {dtypes: bf16Only, tuned: on(groupedTuned)},
+	groupedName(device.FP8Rowwise): {dtypes: bf16Only, tuned: on(groupedTuned)},
+	groupedName(device.FP8Block):   {dtypes: bf16Only, tuned: on(groupedTuned)},
 }
 
 type solver struct {
-	dtypes                  []op.DType
+	dtypes                  []device.DType
 	baseline, tuned, vendor bindFunc
 	// library is the one that vendor calls.
 	library *library
 }
 
 // A bindFunc adds a problem's steps to a binding, and describes them.
-type bindFunc func(*binding, op.Problem) op.Kernel
+type bindFunc func(*binding, device.Problem) device.Kernel
 
-func on[P op.Problem](bind func(*binding, P) op.Kernel) bindFunc {
-	return func(b *binding, p op.Problem) op.Kernel { return bind(b, p.(P)) }
+func on[P device.Problem](bind func(*binding, P) device.Kernel) bindFunc {
+	return func(b *binding, p device.Problem) device.Kernel { return bind(b, p.(P)) }
 }
 
-func findSolver(problem string, impl op.Impl) (bindFunc, error) {
+func findSolver(problem string, impl device.Impl) (bindFunc, error) {
 	s := solvers[problem]
-	bind := map[op.Impl]bindFunc{op.Baseline: s.baseline, op.Tuned: s.tuned, op.Vendor: s.vendor}[impl]
+	bind := map[device.Impl]bindFunc{device.Baseline: s.baseline, device.Tuned: s.tuned, device.Vendor: s.vendor}[impl]
 	if bind == nil {
-		return nil, op.NotOfferedf("there is no %s %s for GPUs", impl, problem)
+		return nil, device.Unsupportedf("there is no %s %s for GPUs", impl, problem)
 	}
-	if impl == op.Vendor {
+	if impl == device.Vendor {
 		return bind, s.library.load()
 	}
 	return bind, nil
 }
 
 // Supports says whether Bind can succeed.
-func (d *Device) Supports(problem string, dtype op.DType, impl op.Impl) error {
+func (d *Device) Supports(problem string, dtype device.DType, impl device.Impl) error {
 	if !slices.Contains(solvers[problem].dtypes, dtype) {
-		return op.NotOfferedf("there is no %s %s for GPUs", dtype, problem)
+		return device.Unsupportedf("there is no %s %s for GPUs", dtype, problem)
 	}
-	if dtype == op.BF16 && !d.hasTensor(dtype) {
-		return op.NotOfferedf("the %s has no bf16 tensor cores", d.model)
+	if dtype == device.BF16 && !d.hasTensor(dtype) {
+		return device.Unsupportedf("the %s has no bf16 tensor cores", d.model)
 	}
-	if !d.hopper() && (problem == groupedName(op.FP8Rowwise) || problem == groupedName(op.FP8Block)) {
+	if !d.hopper() && (problem == groupedName(device.FP8Rowwise) || problem == groupedName(device.FP8Block)) {
 		return hopperOnly(problem)
 	}
 	_, err := findSolver(problem, impl)
@@ -69,7 +69,7 @@ func (d *Device) Supports(problem string, dtype op.DType, impl op.Impl) error {
 }
 
 // Bind plans a problem's launches.
-func (d *Device) Bind(p op.Problem, impl op.Impl) (*op.Kernel, error) {
+func (d *Device) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
 	bind, err := findSolver(p.Name(), impl)
 	if err != nil {
 		return nil, err
@@ -79,4 +79,4 @@ func (d *Device) Bind(p op.Problem, impl op.Impl) (*op.Kernel, error) {
 }
 
 // typed is the name of a kernel's instance for a buffer's type.
-func typed(kernel string, like op.Buffer) string { return kernel + "_" + string(like.DType()) }
+func typed(kernel string, like device.Buffer) string { return kernel + "_" + string(like.DType()) }

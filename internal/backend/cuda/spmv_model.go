@@ -1,6 +1,6 @@
 package cuda
 
-import "ridgeline/internal/op"
+import "ridgeline/internal/device"
 
 const (
 	sectorBytes = 32
@@ -10,7 +10,7 @@ const (
 
 // sectorCount follows warps through their three loads: values, columns and x.
 type sectorCount struct {
-	matrix            op.SpMV
+	matrix            device.SpMV
 	sectors, requests int
 	err               error
 }
@@ -24,7 +24,7 @@ func (s *sectorCount) step(entries []int64) {
 	touched := map[[2]int64]bool{}
 	for _, entry := range entries {
 		column := make([]int32, 1)
-		if s.err = s.matrix.Columns.Read(entry, op.Bytes(column)); s.err != nil {
+		if s.err = s.matrix.Columns.Read(entry, device.Bytes(column)); s.err != nil {
 			return
 		}
 		for array, offset := range []int64{entry * size, entry * 4, int64(column[0]) * size} {
@@ -42,7 +42,7 @@ func sampled(n int64, visit func(int64)) {
 	}
 }
 
-func modelThreadPerRow(p op.SpMV) (map[string]float64, error) {
+func modelThreadPerRow(p device.SpMV) (map[string]float64, error) {
 	starts, entries := p.HostRowStart, p.Columns.Len()
 	if entries == 0 {
 		return nil, nil
@@ -72,13 +72,13 @@ func modelThreadPerRow(p op.SpMV) (map[string]float64, error) {
 		count.step(active)
 	})
 	return map[string]float64{
-		op.ModelActiveLanes: float64(entries) / float64(total*warp),
-		op.ModelSectors:     float64(count.sectors) / float64(count.requests),
-		op.ModelImbalance:   float64(longest*p.Rows) / float64(entries),
+		device.ModelActiveLanes: float64(entries) / float64(total*warp),
+		device.ModelSectors:     float64(count.sectors) / float64(count.requests),
+		device.ModelImbalance:   float64(longest*p.Rows) / float64(entries),
 	}, count.err
 }
 
-func modelSpans(p op.SpMV, plan spanPlan) (map[string]float64, error) {
+func modelSpans(p device.SpMV, plan spanPlan) (map[string]float64, error) {
 	entries := p.Columns.Len()
 	if entries == 0 {
 		return nil, nil
@@ -97,8 +97,8 @@ func modelSpans(p op.SpMV, plan spanPlan) (map[string]float64, error) {
 	})
 	blocks := int64(len(plan.spans))
 	return map[string]float64{
-		op.ModelActiveLanes: float64(entries) / float64(blocks*spanEntries),
-		op.ModelSectors:     float64(count.sectors) / float64(count.requests),
-		op.ModelImbalance:   float64(longest*blocks) / float64(entries),
+		device.ModelActiveLanes: float64(entries) / float64(blocks*spanEntries),
+		device.ModelSectors:     float64(count.sectors) / float64(count.requests),
+		device.ModelImbalance:   float64(longest*blocks) / float64(entries),
 	}, count.err
 }

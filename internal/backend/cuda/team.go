@@ -5,13 +5,13 @@ import (
 	"runtime"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A team is the NCCL ranks of one process. Communicators block, and nothing aborts them:
 // a job in trouble is ended by killing its processes.
 type team struct {
-	op.Enrolment
+	device.CommConfig
 	ranks  []*rank
 	id     ncclID
 	log    *ncclLog
@@ -21,7 +21,7 @@ type team struct {
 // A rank is one GPU's part.
 type rank struct {
 	*Device
-	op.Seat
+	device.Rank
 	areas [2]*buffer
 	// bounds and tally serve Fill and Check. greatest and its pinned twin serve Max.
 	bounds, tally, greatest *buffer
@@ -31,28 +31,28 @@ type rank struct {
 	world, group uintptr
 	partner      int
 	// multipliers are the reductions that a MulSum takes.
-	multipliers map[op.DType]uintptr
+	multipliers map[device.DType]uintptr
 }
 
-// OpenTeam locks the calling goroutine to its thread, where NCCL keeps its state. It must make every later call too.
-func OpenTeam(e op.Enrolment) (_ op.Team, err error) {
+// OpenCommunicator locks the calling goroutine to its thread, where NCCL keeps its state. It must make every later call too.
+func OpenCommunicator(e device.CommConfig) (_ device.Communicator, err error) {
 	runtime.LockOSThread()
-	t := &team{Enrolment: e}
+	t := &team{CommConfig: e}
 	if t.log, err = tapNCCLLog(); err != nil {
 		return nil, err
 	}
-	for _, seat := range e.Seats {
-		r := &rank{Seat: seat, multipliers: map[op.DType]uintptr{}}
+	for _, seat := range e.LocalRanks {
+		r := &rank{Rank: seat, multipliers: map[device.DType]uintptr{}}
 		if r.Device, err = Open(seat.Device); err == nil {
 			t.ranks = append(t.ranks, r)
-			err = r.allocate(e.AreaBytes)
+			err = r.allocate(e.BufferBytes)
 		}
 		if err != nil {
 			t.Close()
 			return nil, err
 		}
 	}
-	if err = nccl.load(); err == nil && e.Seats[0].Rank == 0 && !t.alone() {
+	if err = nccl.load(); err == nil && e.LocalRanks[0].ID == 0 && !t.alone() {
 		err = t.ranks[0].call(nccl, "ncclGetUniqueId", uintptr(unsafe.Pointer(&t.id)))
 	}
 	return t, err
@@ -65,8 +65,8 @@ func (r *rank) allocate(areaBytes int64) error {
 	const nonBlocking = 1 // CU_STREAM_NON_BLOCKING
 	b := &binding{Device: r.Device}
 	r.onClose(b.release)
-	r.areas = [2]*buffer{b.scratch(op.U8, areaBytes), b.scratch(op.U8, areaBytes)}
-	r.bounds, r.tally, r.greatest = b.scratch(op.U64, 2*op.Classes), b.scratch(op.U64, tallyWords), b.scratch(op.F64, 1)
+	r.areas = [2]*buffer{b.scratch(device.U8, areaBytes), b.scratch(device.U8, areaBytes)}
+	r.bounds, r.tally, r.greatest = b.scratch(device.U64, 2*device.Classes), b.scratch(device.U64, tallyWords), b.scratch(device.F64, 1)
 	b.fail(r.call(driver, "cuMemHostAlloc", uintptr(unsafe.Pointer(&r.pinned)), 8, 0))
 	b.fail(r.call(driver, "cuStreamCreate", uintptr(unsafe.Pointer(&r.stream)), nonBlocking))
 	b.fail(r.call(driver, "cuEventCreate", uintptr(unsafe.Pointer(&r.start)), 0))
@@ -74,10 +74,10 @@ func (r *rank) allocate(areaBytes int64) error {
 	return b.err
 }
 
-func (t *team) Card() string { return hex.EncodeToString(op.Bytes(t.id.words[:])) }
+func (t *team) Address() string { return hex.EncodeToString(device.Bytes(t.id.words[:])) }
 
-func (t *team) Connect(peers []op.Peer) (op.Wiring, error) {
-	err := t.joinWorld(peers[0].Card)
+func (t *team) Connect(peers []device.Peer) (device.TransportInfo, error) {
+	err := t.joinWorld(peers[0].Address)
 	for _, r := range t.ranks {
 		r.group = r.world
 	}
@@ -87,14 +87,14 @@ func (t *team) Connect(peers []op.Peer) (op.Wiring, error) {
 		})
 	}
 	version, _ := NCCLVersion() // the library has loaded
-	return op.Wiring{Library: version.String(), Path: ncclPath(), Network: t.log.chosenNetwork()}, err
+	return device.TransportInfo{Library: version.String(), Path: ncclPath(), Network: t.log.chosenNetwork()}, err
 }
 
 func (t *team) joinWorld(card string) error {
 	if t.alone() {
 		communicators, devices := make([]uintptr, t.Ranks), make([]int32, t.Ranks)
 		for i, r := range t.ranks {
-			devices[i] = int32(r.Seat.Device)
+			devices[i] = int32(r.Rank.Device)
 		}
 		err := nccl.call("ncclCommInitAll", uintptr(unsafe.Pointer(&communicators[0])), uintptr(t.Ranks), uintptr(unsafe.Pointer(&devices[0])))
 		for i, r := range t.ranks {
@@ -106,12 +106,12 @@ func (t *team) joinWorld(card string) error {
 	if err != nil {
 		return err
 	}
-	copy(op.Bytes(t.id.words[:]), id)
+	copy(device.Bytes(t.id.words[:]), id)
 	return t.together(func(r *rank) error {
 		if err := driver.call("cuCtxSetCurrent", r.context); err != nil {
 			return err
 		}
-		return ncclInitRank(&r.world, t.Ranks, t.id, r.Rank)
+		return ncclInitRank(&r.world, t.Ranks, t.id, r.ID)
 	})
 }
 
@@ -136,7 +136,7 @@ func (t *team) each(do func(*rank) error) error {
 	return nil
 }
 
-func (t *team) Memory(seat int) op.RankMemory { return t.ranks[seat] }
+func (t *team) Memory(seat int) device.RankMemory { return t.ranks[seat] }
 
 func (t *team) Pair(partners []int) {
 	t.dropGraphs()

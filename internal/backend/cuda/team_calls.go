@@ -4,11 +4,11 @@ import (
 	"slices"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // bind returns a function that queues one call on every rank's stream.
-func (t *team) bind(c op.Collective) (func() error, error) {
+func (t *team) bind(c device.Collective) (func() error, error) {
 	calls := map[*rank]*rankCall{}
 	for _, r := range t.ranks {
 		call, err := r.bind(c)
@@ -43,22 +43,22 @@ type rankCall struct {
 	send, receive, bytes uintptr
 }
 
-func (r *rank) address(region op.Region) uintptr {
-	return r.areas[region.Area].address + uintptr(region.Offset*region.DType.Size())
+func (r *rank) address(region device.Region) uintptr {
+	return r.areas[region.Buffer].address + uintptr(region.Offset*region.DType.Size())
 }
 
-func (r *rank) bind(c op.Collective) (*rankCall, error) {
-	sent, received := c.Regions(r.Seat)
-	call := &rankCall{detour: c.InPlace && (c.Operation == op.AllToAll || c.Operation == op.SendRecv)}
+func (r *rank) bind(c device.Collective) (*rankCall, error) {
+	sent, received := c.Regions(r.Rank)
+	call := &rankCall{detour: c.InPlace && (c.Operation == device.AllToAll || c.Operation == device.SendRecv)}
 	if call.detour {
-		received.Area = op.Input
+		received.Buffer = device.Input
 	}
 	call.send, call.receive, call.bytes = r.address(sent), r.address(received), uintptr(received.Len*c.DType.Size())
-	count, dtype := uintptr(c.Count(r.GroupSize)), uintptr(slices.Index(op.DTypes, c.DType))
+	count, dtype := uintptr(c.Count(r.GroupSize)), uintptr(slices.Index(device.DTypes, c.DType))
 
-	function, native := map[op.Operation]string{
-		op.AllReduce: "ncclAllReduce", op.AllGather: "ncclAllGather", op.ReduceScatter: "ncclReduceScatter",
-		op.Broadcast: "ncclBroadcast", op.Reduce: "ncclReduce",
+	function, native := map[device.Operation]string{
+		device.AllReduce: "ncclAllReduce", device.AllGather: "ncclAllGather", device.ReduceScatter: "ncclReduceScatter",
+		device.Broadcast: "ncclBroadcast", device.Reduce: "ncclReduce",
 	}[c.Operation]
 	if call.native = native; !native {
 		call.queue = r.pointToPoint(c, call, count, dtype)
@@ -80,9 +80,9 @@ func (r *rank) bind(c op.Collective) (*rankCall, error) {
 	return call, nil
 }
 
-func (r *rank) reduction(c op.Collective, dtype uintptr) (uintptr, error) {
-	if c.Reduction != op.MulSum {
-		return uintptr(slices.Index(op.Reductions, c.Reduction)), nil
+func (r *rank) reduction(c device.Collective, dtype uintptr) (uintptr, error) {
+	if c.Reduction != device.MulSum {
+		return uintptr(slices.Index(device.Reductions, c.Reduction)), nil
 	}
 	reduction, made := r.multipliers[c.DType]
 	if !made {
@@ -98,7 +98,7 @@ func (r *rank) reduction(c op.Collective, dtype uintptr) (uintptr, error) {
 }
 
 // pointToPoint builds the operations that NCCL had no call for before 2.28, and still does this way.
-func (r *rank) pointToPoint(c op.Collective, call *rankCall, count, dtype uintptr) func() error {
+func (r *rank) pointToPoint(c device.Collective, call *rankCall, count, dtype uintptr) func() error {
 	type message struct {
 		function string
 		address  uintptr
@@ -113,26 +113,26 @@ func (r *rank) pointToPoint(c op.Collective, call *rankCall, count, dtype uintpt
 		messages = append(messages, message{"ncclRecv", call.receive + uintptr(part)*chunk, from})
 	}
 	switch n := r.GroupSize; c.Operation {
-	case op.AllToAll:
+	case device.AllToAll:
 		for peer := range n {
 			send(peer, peer)
 			receive(peer, peer)
 		}
-	case op.Gather:
+	case device.Gather:
 		send(0, c.Root)
 		for peer := 0; peer < n && r.GroupRank == c.Root; peer++ {
 			receive(peer, peer)
 		}
-	case op.Scatter:
+	case device.Scatter:
 		for peer := 0; peer < n && r.GroupRank == c.Root; peer++ {
 			send(peer, peer)
 		}
 		receive(0, c.Root)
-	case op.SendRecv:
+	case device.SendRecv:
 		send(0, (r.GroupRank+1)%n)
 		receive(0, (r.GroupRank+n-1)%n)
-	case op.Swap:
-		if communicator = r.world; r.partner != r.Rank {
+	case device.Swap:
+		if communicator = r.world; r.partner != r.ID {
 			send(0, r.partner)
 			receive(0, r.partner)
 		}

@@ -6,19 +6,19 @@ import (
 	"time"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const statusNotReady = 600
 
 // graphs are each rank's capture of so many calls.
 type graphs struct {
-	of          op.Collective
+	of          device.Collective
 	calls       int
 	executables map[*rank]uintptr
 }
 
-func (t *team) Run(c op.Collective) (string, error) {
+func (t *team) Run(c device.Collective) (string, error) {
 	queue, err := t.bind(c)
 	if err == nil {
 		err = queue()
@@ -30,7 +30,7 @@ func (t *team) Run(c op.Collective) (string, error) {
 }
 
 // Time has no gate, as Device.Time does: NCCL may wait for the GPU while it connects to a new peer.
-func (t *team) Time(c op.Collective, calls int) ([]time.Duration, error) {
+func (t *team) Time(c device.Collective, calls int) ([]time.Duration, error) {
 	queue, err := t.bind(c)
 	repeats, replays := calls, 1
 	if t.Replays > 0 && err == nil {
@@ -87,7 +87,7 @@ func asyncError(communicator uintptr) error {
 }
 
 // captured returns a function that launches a graph of the calls on every rank.
-func (t *team) captured(c op.Collective, queue func() error, calls int) (launch func() error, err error) {
+func (t *team) captured(c device.Collective, queue func() error, calls int) (launch func() error, err error) {
 	launch = func() error {
 		return t.each(func(r *rank) error { return r.call(driver, "cuGraphLaunch", t.graphs.executables[r], r.stream) })
 	}
@@ -131,7 +131,7 @@ func (t *team) Max(value float64) (float64, error) {
 	if t.alone() {
 		return value, nil
 	}
-	f64, greatest := uintptr(slices.Index(op.DTypes, op.F64)), uintptr(slices.Index(op.Reductions, op.Max))
+	f64, greatest := uintptr(slices.Index(device.DTypes, device.F64)), uintptr(slices.Index(device.Reductions, device.Max))
 	err := t.each(func(r *rank) error {
 		*r.pinned = value
 		return r.call(driver, "cuMemcpyHtoDAsync_v2", r.greatest.address, uintptr(unsafe.Pointer(r.pinned)), 8, r.stream)

@@ -6,7 +6,7 @@ import (
 	"time"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // gatePatience is how long the gate waits for the host to queue a sample.
@@ -92,10 +92,10 @@ func (d *Device) timeBehindGate(launch func() error, calls int) (time.Duration, 
 }
 
 // Flush reads four times L2's size. Writing would leave dirty lines, and the sample would pay to evict them.
-func (d *Device) Flush([]op.Buffer) error {
+func (d *Device) Flush([]device.Buffer) error {
 	packs := 4 * d.l2Bytes / packBytes
 	if d.sweep == nil {
-		sweep, err := d.alloc(op.I32, packs*packBytes/4+d.residentThreads())
+		sweep, err := d.alloc(device.I32, packs*packBytes/4+d.residentThreads())
 		if err != nil {
 			return err
 		}

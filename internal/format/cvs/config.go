@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"ridgeline/internal/format/perftest"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 const (
@@ -43,7 +43,7 @@ type Config struct {
 	Duration time.Duration
 	Verify   bool
 	// Thresholds are read even where Verify is off.
-	Thresholds []result.Threshold
+	Thresholds []record.Threshold
 	Warnings   []string
 }
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // withSettings is the least config, and these settings, which may replace its own.
@@ -46,7 +46,7 @@ func TestAConfigHoweverItWasSaved(t *testing.T) {
 		InstallPerftest: new(false), InstallSystemPackages: true, InstallDir: "/nfs/ana/root", ROCmDir: "/run/ana", AfmctlPath: "/users/ana/afmctl",
 		Pairing: "inter_vpod", PodSource: "cluster_file", QPs: []int{1, 16}, Sizes: []int64{8192, 2}, LatencyTests: []string{"ib_read_lat"},
 		GIDType: "any", Port: 2000, Duration: 3 * time.Second, Verify: true,
-		Thresholds: []result.Threshold{
+		Thresholds: []record.Threshold{
 			{Test: "tcp_bw", Bytes: 8192, QPs: 8, Limit: 180.5}, {Test: "tcp_bw", Bytes: 8192, QPs: 16, Limit: 200}, {Test: "ib_read_lat", Bytes: 2, Limit: 4.5},
 		},
 	}
@@ -106,7 +106,7 @@ func TestSlipsInAConfigAreWarnedOf(t *testing.T) {
 func TestThresholdsNeedNothingThatOnlyMeasuringDoes(t *testing.T) {
 	thresholds, verify, warnings, err := ReadThresholds(saved(t,
 		`{"ibperf": {"install_dir": "<changeme>", "verify_bw": "False", "expected_results": {"tcp_lat": {"2": 30}}}}`))
-	if err != nil || verify || warnings != nil || !reflect.DeepEqual(thresholds, []result.Threshold{{Test: "tcp_lat", Bytes: 2, Limit: 30}}) {
+	if err != nil || verify || warnings != nil || !reflect.DeepEqual(thresholds, []record.Threshold{{Test: "tcp_lat", Bytes: 2, Limit: 30}}) {
 		t.Error(thresholds, verify, warnings, err)
 	}
 }

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"ridgeline/internal/format/perftest"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // ReadThresholds reads only what judging needs from a config.
-func ReadThresholds(path string) (thresholds []result.Threshold, verify bool, warnings []string, err error) {
+func ReadThresholds(path string) (thresholds []record.Threshold, verify bool, warnings []string, err error) {
 	o := openConfig(path)
 	thresholds, verify = readExpected(o.get("expected_results").object()), readVerify(o.get("verify_bw"))
 	return thresholds, verify, o.warnings, o.err
@@ -27,7 +27,7 @@ func readVerify(v value) bool {
 	return on
 }
 
-func readExpected(expected object) (thresholds []result.Threshold) {
+func readExpected(expected object) (thresholds []record.Threshold) {
 	tests := slices.Concat(perftest.BandwidthTools, perftest.LatencyTools, []string{"tcp_bw", "tcp_lat"})
 	for _, test := range expected.knowing(tests...).keys {
 		if !slices.Contains(tests, test) {
@@ -35,7 +35,7 @@ func readExpected(expected object) (thresholds []result.Threshold) {
 		}
 		sizes := expected.get(test).object().warningOfRepeats()
 		for _, size := range sizes.keys {
-			t := result.Threshold{Test: test, Bytes: sizes.wholeKey(size, "a message size in bytes", maxBytes)}
+			t := record.Threshold{Test: test, Bytes: sizes.wholeKey(size, "a message size in bytes", maxBytes)}
 			thresholds = append(thresholds, readLimits(t, sizes.get(size))...)
 		}
 	}
@@ -43,13 +43,13 @@ func readExpected(expected object) (thresholds []result.Threshold) {
 }
 
 // readLimits completes the threshold of one test and size: once for latency, and for each QP count for bandwidth.
-func readLimits(t result.Threshold, v value) (thresholds []result.Threshold) {
-	if result.IsLatency(t.Test) {
+func readLimits(t record.Threshold, v value) (thresholds []record.Threshold) {
+	if record.IsLatency(t.Test) {
 		if v.isObject() {
 			v.fail("%s must be one number, the most microseconds; latency has no QP counts", v.name)
 		}
 		t.Limit = v.limit()
-		return []result.Threshold{t}
+		return []record.Threshold{t}
 	}
 	if !v.isObject() {
 		v.fail(`%s must give the least Gbit/s for each QP count, such as {"8": 180}`, v.name)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 	"ridgeline/internal/textfile"
 )
 
@@ -19,9 +19,9 @@ type document struct {
 }
 
 // Text has a figure to a line, so that people can delete and edit them.
-func Text(norms []result.Norm) []byte {
+func Text(norms []record.Baseline) []byte {
 	var text bytes.Buffer
-	fmt.Fprintf(&text, "{\"schema\": %d, \"figures\": [", result.Schema)
+	fmt.Fprintf(&text, "{\"schema\": %d, \"figures\": [", record.Schema)
 	for i, norm := range norms {
 		line, _ := json.Marshal(norm) // it has been through JSON, and its figures are finite
 		if i > 0 {
@@ -33,7 +33,7 @@ func Text(norms []result.Norm) []byte {
 }
 
 // Read refuses a figure that could never fail.
-func Read(path string) ([]result.Norm, error) {
+func Read(path string) ([]record.Baseline, error) {
 	norms, err := read(path)
 	if err != nil {
 		return nil, fmt.Errorf("expectations %s: %w", path, err)
@@ -41,7 +41,7 @@ func Read(path string) ([]result.Norm, error) {
 	return norms, nil
 }
 
-func read(path string) (norms []result.Norm, err error) {
+func read(path string) (norms []record.Baseline, err error) {
 	text, err := textfile.ReadJSON(path)
 	if err != nil {
 		return nil, err
@@ -49,11 +49,11 @@ func read(path string) (norms []result.Norm, err error) {
 	var file document
 	err = json.Unmarshal(text, &file)
 	if wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped && wrong.Field == "schema" {
-		return nil, fmt.Errorf("its schema must be written as %d", result.Schema)
+		return nil, fmt.Errorf("its schema must be written as %d", record.Schema)
 	} else if err != nil || len(file.Figures) == 0 {
 		return nil, errors.New("it has no list of figures; `ridgeline init expect RUN` writes one")
-	} else if file.Schema > result.Schema {
-		return nil, fmt.Errorf("it has schema %d, and this version reads up to %d", file.Schema, result.Schema)
+	} else if file.Schema > record.Schema {
+		return nil, fmt.Errorf("it has schema %d, and this version reads up to %d", file.Schema, record.Schema)
 	}
 	seen := map[string]int{}
 	for i, raw := range file.Figures {
@@ -69,7 +69,7 @@ func read(path string) (norms []result.Norm, err error) {
 	return norms, nil
 }
 
-func figure(raw []byte) (norm result.Norm, err error) {
+func figure(raw []byte) (norm record.Baseline, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&norm)
@@ -83,8 +83,8 @@ func figure(raw []byte) (norm result.Norm, err error) {
 		err = errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	case norm.Suite == "" || norm.Case == "" || norm.Metric == "":
 		err = errors.New("it needs a suite, a case and a metric")
-	case !slices.Contains(result.Stages, norm.Suite):
-		err = fmt.Errorf("its suite, %.40q, is none of %s", norm.Suite, strings.Join(result.Stages, ", "))
+	case !slices.Contains(record.Stages, norm.Suite):
+		err = fmt.Errorf("its suite, %.40q, is none of %s", norm.Suite, strings.Join(record.Stages, ", "))
 	case !(norm.Limit > 0):
 		err = errors.New("it needs a limit above 0")
 	}

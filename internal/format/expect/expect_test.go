@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
-func readText(t testing.TB, text string) ([]result.Norm, error) {
+func readText(t testing.TB, text string) ([]record.Baseline, error) {
 	path := filepath.Join(t.TempDir(), "expect.json")
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
@@ -17,10 +17,10 @@ func readText(t testing.TB, text string) ([]result.Norm, error) {
 	return Read(path)
 }
 
-var triad = result.Norm{Suite: "roofline", Case: "triad", Impl: "tuned", Params: result.Params{"size": 1 << 28}, Model: "<H100>", Metric: "gbyte_s", Usual: 3100, Limit: 2790}
+var triad = record.Baseline{Suite: "roofline", Case: "triad", Impl: "tuned", Params: record.Params{"size": 1 << 28}, Model: "<H100>", Metric: "gbyte_s", Usual: 3100, Limit: 2790}
 
 func TestWhatIsWrittenIsReadAsEditorsSaveIt(t *testing.T) {
-	text := string(Text([]result.Norm{triad}))
+	text := string(Text([]record.Baseline{triad}))
 	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
 		if norms, err := readText(t, saved); err != nil || len(norms) != 1 || norms[0].Subject() != triad.Subject() || norms[0].Limit != triad.Limit {
 			t.Errorf("%+v, %v", norms, err)
@@ -29,7 +29,7 @@ func TestWhatIsWrittenIsReadAsEditorsSaveIt(t *testing.T) {
 }
 
 func TestAFileThatCouldGateNothingIsRefused(t *testing.T) {
-	good := string(Text([]result.Norm{triad}))
+	good := string(Text([]record.Baseline{triad}))
 	for text, want := range map[string]string{
 		"":                                      "it is empty",
 		`{"figures": []}`:                       "no list of figures",
@@ -41,7 +41,7 @@ func TestAFileThatCouldGateNothingIsRefused(t *testing.T) {
 		strings.Replace(good, "2790", `"2790"`, 1):               "its limit cannot be a string",
 		strings.Replace(good, "2790", "0", 1):                    "a limit above 0",
 		strings.Replace(good, `"schema": 1`, `"schema": 2`, 1):   "schema 2",
-		string(Text([]result.Norm{triad, triad})):                "same case as figure 1",
+		string(Text([]record.Baseline{triad, triad})):            "same case as figure 1",
 	} {
 		if _, err := readText(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
@@ -50,7 +50,7 @@ func TestAFileThatCouldGateNothingIsRefused(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(string(Text([]result.Norm{triad})))
+	f.Add(string(Text([]record.Baseline{triad})))
 	f.Fuzz(func(t *testing.T, text string) {
 		if norms, err := readText(t, text); err == nil {
 			if again, err := readText(t, string(Text(norms))); err != nil || len(again) != len(norms) {

@@ -4,12 +4,12 @@ import (
 	"math/bits"
 	"slices"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // assemble builds the CSR in linear time, with no memory beyond the entries and the result.
-func assemble(h header, stored [][]entry) *op.CSR {
-	m := &op.CSR{Rows: h.rows, Cols: h.cols, RowStart: make([]int32, h.rows+1)}
+func assemble(h header, stored [][]entry) *device.CSR {
+	m := &device.CSR{Rows: h.rows, Cols: h.cols, RowStart: make([]int32, h.rows+1)}
 	// RowStart[r+1] is first row r's length, then its write position, and so ends as its end.
 	next := m.RowStart[1:]
 	for _, chunk := range stored {
@@ -43,7 +43,7 @@ func assemble(h header, stored [][]entry) *op.CSR {
 }
 
 // sortAndSum orders each row by column, and folds repeated entries into one.
-func sortAndSum(m *op.CSR) {
+func sortAndSum(m *device.CSR) {
 	topShift := max(bits.Len64(uint64(m.Cols-1))-8, 0)
 	var start, kept int32
 	for row, end := range m.RowStart[1:] {

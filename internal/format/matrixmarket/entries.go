@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // An entry is one line of the file, with indices from 0.
@@ -19,8 +19,8 @@ func (h *header) mirrors(e entry) bool { return h.mirror != 0 && e.row != e.col 
 
 // checkFit counts what is alive at the peak: the file's entries, and the CSR built from them.
 func (h *header) checkFit(expanded, maxBytes int64) error {
-	if expanded > op.MaxSparse {
-		return fmt.Errorf("the matrix has more entries than the limit of %d", op.MaxSparse)
+	if expanded > device.MaxSparse {
+		return fmt.Errorf("the matrix has more entries than the limit of %d", device.MaxSparse)
 	}
 	if need := 4*(h.rows+1) + 16*h.entries + 12*expanded; need > maxBytes {
 		return fmt.Errorf("a matrix of %d rows and %d entries needs at least %s of memory to read, and %s is available",

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const exampleBanner = `"%%MatrixMarket matrix coordinate real general"`
@@ -91,8 +91,8 @@ func (h *header) readSize(in *lines) error {
 	var counts [3]int64
 	for i, name := range names {
 		n, err := strconv.ParseInt(string(fields[i]), 10, 64)
-		if n > op.MaxSparse {
-			return fmt.Errorf("%s %s is more than the limit of %d", quote(fields[i]), name, op.MaxSparse)
+		if n > device.MaxSparse {
+			return fmt.Errorf("%s %s is more than the limit of %d", quote(fields[i]), name, device.MaxSparse)
 		}
 		if err != nil || n < 0 {
 			return fmt.Errorf("the number of %s, %s, is not a count", name, quote(fields[i]))

@@ -11,10 +11,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-func checkCSR(t interface{ Fatalf(string, ...any) }, m *op.CSR) {
+func checkCSR(t interface{ Fatalf(string, ...any) }, m *device.CSR) {
 	if int64(len(m.RowStart)) != m.Rows+1 || m.RowStart[0] != 0 || int(m.RowStart[m.Rows]) != len(m.Columns) || len(m.Values) != len(m.Columns) {
 		t.Fatalf("lengths disagree: %+v", m)
 	}
@@ -38,7 +38,7 @@ func TestMatchesAMapOfEntries(t *testing.T) {
 		rows := rapid.IntRange(1, 300).Draw(t, "rows")
 		cols := rows
 		if symmetry == "general" { // few rows and many columns reach every level of the sort
-			rows, cols = 1+rows%4, rapid.SampledFrom([]int{1, 200, 5000, 1 << 20, op.MaxSparse}).Draw(t, "cols")
+			rows, cols = 1+rows%4, rapid.SampledFrom([]int{1, 200, 5000, 1 << 20, device.MaxSparse}).Draw(t, "cols")
 		}
 		count := rapid.SampledFrom([]int{0, 1, 30, 600, 3000}).Draw(t, "entries")
 		text := fmt.Appendf(nil, "%s%d %d %d\n", banner("coordinate real "+symmetry), rows, cols, count)

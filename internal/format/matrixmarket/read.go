@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // ReadFile is Read on a file or a named pipe. Its errors begin with the path.
-func ReadFile(path string, maxBytes int64) (*op.CSR, error) {
+func ReadFile(path string, maxBytes int64) (*device.CSR, error) {
 	matrix, err := readFile(path, maxBytes)
 	if err == nil {
 		return matrix, nil
@@ -29,7 +29,7 @@ func ReadFile(path string, maxBytes int64) (*op.CSR, error) {
 	return nil, fmt.Errorf("%s: %w", path, err)
 }
 
-func readFile(path string, maxBytes int64) (*op.CSR, error) {
+func readFile(path string, maxBytes int64) (*device.CSR, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func readFile(path string, maxBytes int64) (*op.CSR, error) {
 // Read reads one matrix: plain, gzipped, or inside a SuiteSparse tar archive. It expands symmetry,
 // sums repeated entries and keeps stored zeros. A matrix that would take more than maxBytes of
 // memory to read is refused. Every error is one line, and names the line at fault if there is one.
-func Read(r io.Reader, maxBytes int64) (*op.CSR, error) {
+func Read(r io.Reader, maxBytes int64) (*device.CSR, error) {
 	text, err := unwrap(r)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 // spell writes each row's entries as column:value, counting from 1.
-func spell(m *op.CSR) string {
+func spell(m *device.CSR) string {
 	text := fmt.Sprintf("%dx%d", m.Rows, m.Cols)
 	for row := range m.Rows {
 		text += " |"

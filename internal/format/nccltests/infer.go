@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 // rounding is half of a bandwidth's last digit.
 const rounding = 0.00501
 
 // hypercube is an all-gather that Ridgeline does not run.
-const hypercube op.Operation = "hypercube"
+const hypercube device.Operation = "hypercube"
 
 // factor bounds busbw over algbw.
 func (s *sweep) factor() (low, high float64) {
@@ -33,7 +33,7 @@ func (s *sweep) factor() (low, high float64) {
 // chunks is how many times the count goes into the size: the ranks, where each has a chunk, and otherwise 1. It is 0 if no row tells.
 func (s *sweep) chunks() int {
 	for _, r := range slices.Backward(s.rows) {
-		if slices.Contains(op.DTypes, r.dtype) && r.count > 0 && !s.layout.milliseconds {
+		if slices.Contains(device.DTypes, r.dtype) && r.count > 0 && !s.layout.milliseconds {
 			if each := r.count * r.dtype.Size(); r.bytes%each == 0 && r.bytes/each < 1<<24 {
 				return int(r.bytes / each)
 			}
@@ -43,8 +43,8 @@ func (s *sweep) chunks() int {
 }
 
 // candidates are the collectives that would print these rows. The ranks are 0 if they are not known.
-func (s *sweep) candidates(ranks int) []op.Operation {
-	all := append(slices.Clone(op.Operations), hypercube)
+func (s *sweep) candidates(ranks int) []device.Operation {
+	all := append(slices.Clone(device.Operations), hypercube)
 	if len(s.rows) == 0 {
 		return all
 	}
@@ -52,22 +52,22 @@ func (s *sweep) candidates(ranks int) []op.Operation {
 	low, high := s.factor()
 	allows := func(factor float64) bool { return low-0.01 <= factor && factor <= high+0.01 }
 	checked := func(i int) bool { return i < len(r.placements) && r.placements[i].check != "" }
-	return slices.DeleteFunc(all, func(o op.Operation) bool {
+	return slices.DeleteFunc(all, func(o device.Operation) bool {
 		chunked := o == hypercube || o.BusFactor(4) < 1
-		neverInPlace := o == op.AllToAll || o == op.SendRecv
+		neverInPlace := o == device.AllToAll || o == device.SendRecv
 		// Before June 2020 these two printed algbw equal to busbw.
-		mayBeEqual := (o == op.AllGather || o == op.ReduceScatter) && s.layout.deviation && allows(1)
+		mayBeEqual := (o == device.AllGather || o == device.ReduceScatter) && s.layout.deviation && allows(1)
 		switch {
 		case o.Rooted() != (r.root >= 0):
 		case s.layout.milliseconds && !o.Reduces() && !o.Replicates(): // the first version had no others
-		case o.Reduces() != r.reduces() && (o != op.SendRecv || s.layout.deviation): // sendrecv has come to print "sum"
-		case s.layout.deviation && o == op.AllGather && s.layout.hasReduction, s.layout.deviation && o == op.AllToAll && !s.layout.hasReduction:
+		case o.Reduces() != r.reduces() && (o != device.SendRecv || s.layout.deviation): // sendrecv has come to print "sum"
+		case s.layout.deviation && o == device.AllGather && s.layout.hasReduction, s.layout.deviation && o == device.AllToAll && !s.layout.hasReduction:
 		case chunks > 1 && !chunked, chunks == 1 && chunked && ranks != 1 && !allows(0):
 		case checked(0) && len(r.placements) == 2 && checked(1) == neverInPlace && !s.layout.deviation:
 		case o == hypercube && (s.layout.deviation || !allows(1) || high > 1.1):
 		case ranks > 0 && !allows(o.BusFactor(ranks)) && !mayBeEqual:
 		case ranks == 0 && chunked && o != hypercube && low > 0.999 && !mayBeEqual, ranks == 0 && o.BusFactor(4) == 1 && !allows(1):
-		case ranks == 0 && o == op.AllReduce && high < 0.99 && !allows(0):
+		case ranks == 0 && o == device.AllReduce && high < 0.99 && !allows(0):
 		default:
 			return false
 		}
@@ -81,23 +81,23 @@ func (s *sweep) inferOperation(fileName string) (operation, note string) {
 	if len(candidates) == 0 {
 		candidates = s.candidates(0) // the list of devices may have been shortened
 	}
-	named := op.Operation(operationInName(fileName))
+	named := device.Operation(operationInName(fileName))
 	switch {
-	case slices.Contains(candidates, op.Operation(s.mentioned)):
+	case slices.Contains(candidates, device.Operation(s.mentioned)):
 		return s.mentioned, ""
 	case len(candidates) == 1:
 		return string(candidates[0]), "the collective is not named; it is " + string(candidates[0]) + ", going by the columns and the bus factor"
 	case slices.Contains(candidates, named):
 		return string(named), "the collective is not named; it is taken to be " + string(named) + ", going by the file's name"
 	}
-	return result.Unknown, "the collective is not named, and neither the columns nor the file's name tell which it is"
+	return record.Unknown, "the collective is not named, and neither the columns nor the file's name tell which it is"
 }
 
 // operationInName prefers the longest, as "reduce" is in three.
 func operationInName(fileName string) (found string) {
 	squeeze := strings.NewReplacer("_", "", "-", "")
 	name := squeeze.Replace(strings.ToLower(filepath.Base(fileName)))
-	for _, o := range append(slices.Clone(op.Operations), hypercube) {
+	for _, o := range append(slices.Clone(device.Operations), hypercube) {
 		if len(o) > len(found) && strings.Contains(name, squeeze.Replace(string(o))) {
 			found = string(o)
 		}
@@ -106,12 +106,12 @@ func operationInName(fileName string) (found string) {
 }
 
 // inferRanks is 0 unless the figures allow just one number.
-func (s *sweep) inferRanks(operation op.Operation) int {
+func (s *sweep) inferRanks(operation device.Operation) int {
 	if chunks := s.chunks(); chunks > 1 {
 		return chunks
 	}
 	low, high := s.factor()
-	if operation != op.AllReduce || high >= 2 {
+	if operation != device.AllReduce || high >= 2 {
 		return 0
 	}
 	if fewest, most := math.Ceil(2/(2-low)), math.Floor(2/(2-high)); fewest == most {
@@ -122,14 +122,14 @@ func (s *sweep) inferRanks(operation op.Operation) int {
 
 // ranksBeyondList returns the number of ranks where the rows need more than are listed, and 0 if they do not say how many.
 // Otherwise it returns listed.
-func (s *sweep) ranksBeyondList(operation op.Operation, listed int) int {
+func (s *sweep) ranksBeyondList(operation device.Operation, listed int) int {
 	if listed == 0 || s.ranks > 0 || s.mixed {
 		return listed
 	}
 	if inferred := s.inferRanks(operation); inferred > listed {
 		return inferred
 	}
-	if low, _ := s.factor(); operation == op.AllReduce && low > operation.BusFactor(listed)+0.01 {
+	if low, _ := s.factor(); operation == device.AllReduce && low > operation.BusFactor(listed)+0.01 {
 		return 0
 	}
 	return listed

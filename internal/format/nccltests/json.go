@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/format/logtext"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A scalar is a number, a string or a boolean, as text. The writer turns to strings for padded roots and for NaN. Null is "".
@@ -55,8 +55,8 @@ type jsonFooter struct{ Count, Okay, Bandwidth, Bandwidith scalar }
 
 // ReadJSON reads what -J writes. The environment is never looked at, and of the arguments only the program's name.
 // A run that dies leaves the document unfinished, which gives an error record after the rows that it has.
-func ReadJSON(text, fileName string) (records []result.Record, notes []string, err error) {
-	s := &sweep{impl: "nccl", params: result.Params{}, layout: &layout{hasReduction: true, hasRoot: true}, begun: true}
+func ReadJSON(text, fileName string) (records []record.Record, notes []string, err error) {
+	s := &sweep{impl: "nccl", params: record.Params{}, layout: &layout{hasReduction: true, hasRoot: true}, begun: true}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	for _, err = decoder.Token(); err == nil && decoder.More(); {
 		var key json.Token
@@ -125,8 +125,8 @@ func (s *sweep) adopt(config jsonConfig) {
 	s.configure(perProcess, config.Aggregated, config.Graph, 0)
 	processes := map[string]bool{}
 	for _, d := range config.Devices {
-		rank := result.Rank{Rank: d.Rank, PID: d.PID, PCI: string(d.Bus), Model: string(d.Model)}
-		s.add(member{Rank: rank, group: d.Group}, cmp.Or(d.Hostname, result.Unknown), d.Device)
+		rank := record.Rank{Rank: d.Rank, PID: d.PID, PCI: string(d.Bus), Model: string(d.Model)}
+		s.add(member{Rank: rank, group: d.Group}, cmp.Or(d.Hostname, record.Unknown), d.Device)
 		if d.Group == config.Devices[0].Group {
 			processes[fmt.Sprint(d.Hostname, " ", d.PID)] = true
 		}

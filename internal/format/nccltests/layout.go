@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/format/logtext"
-	"ridgeline/internal/op"
 )
 
 // A layout is a table's columns, which differ by version and by collective.
@@ -45,7 +45,7 @@ func layoutOfRow(cells []string) *layout {
 	}
 	l := &layout{hasReduction: true, hasRoot: true, placements: 2, width: width}
 	r, figures, isRow := l.readNames(cells)
-	if !isRow || !slices.Contains(op.DTypes, r.dtype) || len(figures) != 2*width || !l.readFigures(&r, figures) {
+	if !isRow || !slices.Contains(device.DTypes, r.dtype) || len(figures) != 2*width || !l.readFigures(&r, figures) {
 		return nil
 	}
 	// Earlier versions print the largest error, as 0e+00 or 2e-07, and the first has times in milliseconds.
@@ -77,14 +77,14 @@ func (l *layout) readNames(cells []string) (r row, rest []string, ok bool) {
 	return r, rest, isSize && isCount
 }
 
-func readType(name string) op.DType {
+func readType(name string) device.DType {
 	if newer, renamed := firstTypeNames[name]; renamed {
 		name = newer
 	}
 	if dtype, err := ParseType(name); err == nil {
 		return dtype
 	}
-	return op.DType(name)
+	return device.DType(name)
 }
 
 // readFigures reports false until the row is whole. A timestamp, or anything else that follows, is passed over.

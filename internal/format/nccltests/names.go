@@ -10,23 +10,23 @@ import (
 	"strconv"
 	"strings"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
-// TypeNames is in the order of op.DTypes.
+// TypeNames is in the order of device.DTypes.
 var TypeNames = []string{"int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "float", "double", "bfloat16", "f8e4m3", "f8e5m2"}
 
 // TypeName leaves a name that it does not know as it is.
-func TypeName(dtype op.DType) string {
-	if i := slices.Index(op.DTypes, dtype); i >= 0 {
+func TypeName(dtype device.DType) string {
+	if i := slices.Index(device.DTypes, dtype); i >= 0 {
 		return TypeNames[i]
 	}
 	return string(dtype)
 }
 
 // ParseType takes nccl-tests' names, and ours.
-func ParseType(name string) (op.DType, error) {
-	for i, dtype := range op.DTypes {
+func ParseType(name string) (device.DType, error) {
+	for i, dtype := range device.DTypes {
 		if strings.EqualFold(name, TypeNames[i]) || strings.EqualFold(name, string(dtype)) {
 			return dtype, nil
 		}

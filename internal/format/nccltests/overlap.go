@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
 // mostOverlapping bounds how many runs are thought to write at once.
@@ -60,8 +60,8 @@ func owner(open []*sweep, r row) *sweep {
 
 func (s *sweep) couldPrint(r row) bool {
 	alone := sweep{layout: s.layout, rows: []row{r}}
-	operation, ranks := op.Operation(s.operation), s.statedRanks()
-	if !slices.Contains(op.Operations, operation) {
+	operation, ranks := device.Operation(s.operation), s.statedRanks()
+	if !slices.Contains(device.Operations, operation) {
 		return true
 	}
 	p := r.placements[0]
@@ -90,7 +90,7 @@ func disown(sweeps []*sweep) {
 			s.ranks = 0
 		}
 		if operationsDiffer {
-			s.operation = result.Unknown
+			s.operation = record.Unknown
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/format/logtext"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A stage is how far a run's output has got. A line of an earlier stage begins another run.
@@ -62,7 +62,7 @@ func (r *reader) readPreamble(line string) bool {
 }
 
 func (r *reader) readDevice(cells []string) {
-	rank := result.Rank{Rank: atoi(cells[0]), PID: atoi(cells[2]), PCI: logtext.Quote(cells[5]), Model: logtext.Quote(cells[6])}
+	rank := record.Rank{Rank: atoi(cells[0]), PID: atoi(cells[2]), PCI: logtext.Quote(cells[5]), Model: logtext.Quote(cells[6])}
 	s := r.latest()
 	if !r.isLateRank(s, rank.Rank) {
 		s = r.at(atDevices, rank.Rank)
@@ -167,7 +167,7 @@ func (r *reader) at(next stage, rank int) *sweep {
 }
 
 func (r *reader) begin() *sweep {
-	s := &sweep{impl: "nccl", params: result.Params{}, mentioned: r.mentioned, tasks: r.tasks}
+	s := &sweep{impl: "nccl", params: record.Params{}, mentioned: r.mentioned, tasks: r.tasks}
 	r.sweeps = append(r.sweeps, s)
 	r.mentioned = ""
 	r.tasks = 0

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"ridgeline/internal/op"
-	"ridgeline/internal/result"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
 )
 
-func (s *sweep) records(fileName string) (records []result.Record, notes []string) {
+func (s *sweep) records(fileName string) (records []record.Record, notes []string) {
 	operation, ranks := s.operation, s.statedRanks()
 	if operation == "" {
 		var note string
@@ -21,11 +21,11 @@ func (s *sweep) records(fileName string) (records []result.Record, notes []strin
 		}
 	}
 	if ranks == 0 && !s.mixed {
-		if ranks = s.inferRanks(op.Operation(operation)); ranks > 0 && !s.own {
+		if ranks = s.inferRanks(device.Operation(operation)); ranks > 0 && !s.own {
 			notes = append(notes, fmt.Sprintf("no devices are listed; the figures imply %d ranks", ranks))
 		}
 	}
-	if actual := s.ranksBeyondList(op.Operation(operation), ranks); actual != ranks {
+	if actual := s.ranksBeyondList(device.Operation(operation), ranks); actual != ranks {
 		notes = append(notes, "the list of devices is incomplete; the number of ranks is from the counts or the bus factor")
 		ranks = actual
 	}
@@ -42,8 +42,8 @@ func (s *sweep) records(fileName string) (records []result.Record, notes []strin
 		}
 	}
 	s.close(records)
-	if s.outOfBounds != "" && !slices.ContainsFunc(records, func(r result.Record) bool { return r.Status == result.Wrong }) {
-		records = append(records, with(blank, result.Wrong, "the log's footer counts values out of bounds ("+s.outOfBounds+"), and does not say where"))
+	if s.outOfBounds != "" && !slices.ContainsFunc(records, func(r record.Record) bool { return r.Status == record.Wrong }) {
+		records = append(records, with(blank, record.Wrong, "the log's footer counts values out of bounds ("+s.outOfBounds+"), and does not say where"))
 	}
 	if s.unfinished != nil {
 		blank = sized(blank, *s.unfinished, false)
@@ -51,7 +51,7 @@ func (s *sweep) records(fileName string) (records []result.Record, notes []strin
 	if s.setupError != "" {
 		records = append(records, setupError(blank, s.setupError))
 	} else if reason := s.breakdown(); reason != "" {
-		records = append(records, with(blank, result.Error, reason))
+		records = append(records, with(blank, record.Error, reason))
 	} else if reason := s.unreadable(); reason != "" {
 		records = append(records, setupError(blank, reason))
 	} else if !s.begun && !s.own {
@@ -61,37 +61,37 @@ func (s *sweep) records(fileName string) (records []result.Record, notes []strin
 }
 
 // blank has what all of the sweep's records share.
-func (s *sweep) blank(operation string, ranks int) result.Record {
-	r := result.Record{
-		Schema: result.Schema, Suite: result.Collective, Case: operation, Impl: s.impl,
+func (s *sweep) blank(operation string, ranks int) record.Record {
+	r := record.Record{
+		Schema: record.Schema, Suite: record.Collective, Case: operation, Impl: s.impl,
 		Params: maps.Clone(s.params), Labels: slices.Clip(s.labels), Details: map[string]string{},
 	}
 	if ranks > 0 {
 		r.Params["ranks"] = ranks
 	}
 	if ranks == 1 && !s.own {
-		r.Labels = []string{result.LabelOneRank}
+		r.Labels = []string{record.LabelOneRank}
 	}
 	if s.version != "" {
 		r.Variant = strings.ToUpper(s.impl) + " " + s.version
 	}
 	if len(s.models) > 0 {
-		r.Details[result.DetailModel] = strings.Join(s.models, " + ")
+		r.Details[record.DetailModel] = strings.Join(s.models, " + ")
 	}
 	s.place(&r, ranks)
 	return r
 }
 
-func with(r result.Record, status result.Status, reason string) result.Record {
+func with(r record.Record, status record.Status, reason string) record.Record {
 	r.Status, r.Reason, r.Metrics = status, reason, map[string]float64{}
 	return r
 }
 
-func sized(r result.Record, size row, inPlace bool) result.Record {
+func sized(r record.Record, size row, inPlace bool) record.Record {
 	r.Params = maps.Clone(r.Params)
 	r.Params["bytes"], r.Params["count"], r.Params["dtype"], r.Params["in_place"] = size.bytes, size.count, string(size.dtype), inPlace
-	operation := op.Operation(r.Case)
-	known := slices.Contains(op.Operations, operation)
+	operation := device.Operation(r.Case)
+	known := slices.Contains(device.Operations, operation)
 	if r.Params["op"] = "none"; size.reduces() && (operation.Reduces() || !known) {
 		r.Params["op"] = size.reduction
 	}
@@ -105,14 +105,14 @@ func sized(r result.Record, size row, inPlace bool) result.Record {
 }
 
 // fill reports false for a placement that was not run.
-func (s *sweep) fill(r *result.Record, p placement, ranks int) bool {
-	dtype := op.DType(r.Params.Text("dtype"))
+func (s *sweep) fill(r *record.Record, p placement, ranks int) bool {
+	dtype := device.DType(r.Params.Text("dtype"))
 	wrong, checked := s.verdict(p, dtype, ranks)
 	switch {
 	case wrong != "":
-		*r = with(*r, result.Wrong, wrong)
+		*r = with(*r, record.Wrong, wrong)
 		r.Details = maps.Clone(r.Details)
-		r.Details[result.DetailWrongCount] = p.check
+		r.Details[record.DetailWrongCount] = p.check
 		return true
 	case p.absent:
 		return false
@@ -123,28 +123,28 @@ func (s *sweep) fill(r *result.Record, p placement, ranks int) bool {
 		*r = setupError(*r, "the log gives a time that is 0, or not a number")
 		return true
 	}
-	if *r = with(*r, result.OK, ""); !checked && !slices.Contains(r.Labels, result.LabelUnverified) {
-		r.Labels = append(r.Labels, result.LabelUnverified)
+	if *r = with(*r, record.OK, ""); !checked && !slices.Contains(r.Labels, record.LabelUnverified) {
+		r.Labels = append(r.Labels, record.LabelUnverified)
 	}
-	for name, us := range map[string]float64{result.TimeUS: p.timeUS, result.CPUTimeUS: p.cpuUS} {
+	for name, us := range map[string]float64{record.TimeUS: p.timeUS, record.CPUTimeUS: p.cpuUS} {
 		if us > 0 {
 			r.Metrics[name] = us
 		}
 	}
 	if ranks != 1 && r.Params.Text("bytes") != "0" {
-		r.Metrics[result.AlgBW], r.Metrics[result.BusBW] = p.algBW, p.busBW
-		if operation := op.Operation(r.Case); ranks > 0 && slices.Contains(op.Operations, operation) {
-			r.Metrics[result.BusFactor] = operation.BusFactor(ranks)
+		r.Metrics[record.AlgBW], r.Metrics[record.BusBW] = p.algBW, p.busBW
+		if operation := device.Operation(r.Case); ranks > 0 && slices.Contains(device.Operations, operation) {
+			r.Metrics[record.BusFactor] = operation.BusFactor(ranks)
 		}
 	}
 	return true
 }
 
 // allowedError is what the versions that print an error let each further rank add to it. Integers may have none.
-var allowedError = map[op.DType]float64{op.F16: 1e-2, op.BF16: 1e-2, op.F32: 1e-5, op.F64: 1e-12}
+var allowedError = map[device.DType]float64{device.F16: 1e-2, device.BF16: 1e-2, device.F32: 1e-5, device.F64: 1e-12}
 
 // verdict says what is wrong with a placement's values, if anything.
-func (s *sweep) verdict(p placement, dtype op.DType, ranks int) (wrong string, checked bool) {
+func (s *sweep) verdict(p placement, dtype device.DType, ranks int) (wrong string, checked bool) {
 	value, err := strconv.ParseFloat(p.check, 64)
 	// The error is printed to one digit.
 	allowed := 1.5 * allowedError[dtype] * float64(max(cmp.Or(ranks, 1024)-1, 1))
@@ -164,15 +164,15 @@ func (s *sweep) verdict(p placement, dtype op.DType, ranks int) (wrong string, c
 }
 
 // close puts what is said of the whole sweep on its last good record.
-func (s *sweep) close(records []result.Record) {
+func (s *sweep) close(records []record.Record) {
 	for i := range slices.Backward(records) {
-		if r := &records[i]; r.Status == result.OK {
+		if r := &records[i]; r.Status == record.OK {
 			for _, m := range s.members {
 				r.Ranks = append(r.Ranks, m.Rank)
 			}
 			if s.underMinimum != "" {
 				r.Details = maps.Clone(r.Details)
-				r.Details[result.DetailUnderMinimum] = s.underMinimum
+				r.Details[record.DetailUnderMinimum] = s.underMinimum
 			}
 			return
 		}
@@ -208,9 +208,9 @@ func (s *sweep) unreadable() string {
 }
 
 // setupError is an error that is no evidence against the hosts. It has no peer, which keeps it out of the comparison of pairs.
-func setupError(r result.Record, reason string) result.Record {
+func setupError(r record.Record, reason string) record.Record {
 	r.Peer = nil
 	r.Details = maps.Clone(r.Details)
-	r.Details[result.DetailCause] = result.CauseSetup
-	return with(r, result.Error, reason)
+	r.Details[record.DetailCause] = record.CauseSetup
+	return with(r, record.Error, reason)
 }

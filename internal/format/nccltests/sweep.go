@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/format/hostlist"
-	"ridgeline/internal/op"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A sweep is one run of one program, from its text or its JSON. What the log does not say is zero.
@@ -16,7 +16,7 @@ type sweep struct {
 	operation, mentioned string
 	impl, version        string
 	// params and labels go on every record.
-	params  result.Params
+	params  record.Params
 	labels  []string
 	members []member
 	// models are the members' distinct GPU models, sorted.
@@ -45,14 +45,14 @@ type sweep struct {
 }
 
 type member struct {
-	result.Rank
+	record.Rank
 	group, device int
 }
 
 // A row is one size. Its placements are out of place and in place.
 type row struct {
 	bytes, count int64
-	dtype        op.DType
+	dtype        device.DType
 	reduction    string
 	// root is -1 where there is none.
 	root       int
@@ -73,7 +73,7 @@ type placement struct {
 func (r row) reduces() bool { return r.reduction != "" && r.reduction != "none" }
 
 // firstGroup is the group whose size the table's figures are scaled by.
-func (s *sweep) firstGroup() (group []result.Rank, groups int) {
+func (s *sweep) firstGroup() (group []record.Rank, groups int) {
 	seen := map[int]bool{}
 	for _, m := range s.members {
 		if seen[m.group] = true; m.group == s.members[0].group {
@@ -107,7 +107,7 @@ func (s *sweep) listsEveryHost(ranks int) bool {
 	if s.ranks > 0 || len(group) == ranks {
 		return true
 	}
-	slices.SortFunc(group, func(a, b result.Rank) int { return cmp.Compare(a.Rank, b.Rank) })
+	slices.SortFunc(group, func(a, b record.Rank) int { return cmp.Compare(a.Rank, b.Rank) })
 	for i := 1; i < len(group); i++ {
 		if group[i].Rank > group[i-1].Rank+1 && group[i].At.Host != group[i-1].At.Host {
 			return false
@@ -117,14 +117,14 @@ func (s *sweep) listsEveryHost(ranks int) bool {
 }
 
 // place gives a record its ranks' hosts.
-func (s *sweep) place(r *result.Record, ranks int) {
+func (s *sweep) place(r *record.Record, ranks int) {
 	group, groups := s.firstGroup()
-	if r.At.Host = result.Unknown; len(group) == 0 {
+	if r.At.Host = record.Unknown; len(group) == 0 {
 		return
 	}
-	hosts := partition.Keys(group, func(rank result.Rank) string { return rank.At.Host })
+	hosts := partition.Keys(group, func(rank record.Rank) string { return rank.At.Host })
 	r.At = group[0].At
-	r.Details[result.DetailHosts] = hostlist.Compress(hosts)
+	r.Details[record.DetailHosts] = hostlist.Compress(hosts)
 	if !s.listsEveryHost(ranks) {
 		return
 	}
@@ -132,6 +132,6 @@ func (s *sweep) place(r *result.Record, ranks int) {
 	if groups > 1 {
 		r.Params["groups"] = groups // whose times are averaged, so that they say nothing of one pair
 	} else if len(hosts) == 2 {
-		r.Peer = &group[slices.IndexFunc(group, func(rank result.Rank) bool { return rank.At.Host == hosts[1] })].At
+		r.Peer = &group[slices.IndexFunc(group, func(rank record.Rank) bool { return rank.At.Host == hosts[1] })].At
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/format/logtext"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Landmark finds the lines that only these programs print. The first version starts two of them with no "#".
@@ -18,7 +18,7 @@ var Landmark = logtext.LandmarkOf(
 
 // ReadText turns every run in a log's streams into records. The file's name may settle which collective an old log is of.
 // The notes say what had to be inferred.
-func ReadText(streams []logtext.Stream, fileName string) (records []result.Record, notes []string) {
+func ReadText(streams []logtext.Stream, fileName string) (records []record.Record, notes []string) {
 	var sweeps []*sweep
 	var problems []string
 	// A launcher's error by itself does not show that these programs ran.
@@ -40,7 +40,7 @@ func ReadText(streams []logtext.Stream, fileName string) (records []result.Recor
 		notes = append(notes, said...)
 	}
 	for _, problem := range problems {
-		records = append(records, result.Unread(result.Collective, problem))
+		records = append(records, record.Unread(record.Collective, problem))
 	}
 	return records, notes
 }

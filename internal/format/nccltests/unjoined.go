@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 	"ridgeline/internal/partition"
 )
 
@@ -29,12 +29,12 @@ func markUnjoined(sweeps []*sweep) {
 			continue
 		}
 		ranks := s.statedRanks()
-		if ranks == 1 && s.ranksBeyondList(op.AllReduce, 1) == 1 {
+		if ranks == 1 && s.ranksBeyondList(device.AllReduce, 1) == 1 {
 			single = append(single, s)
 		}
 		_, groups := s.firstGroup()
 		perProcess, _ := s.params.Int("gpus_per_process")
-		if s.tasks > 1 && groups == 1 && int64(ranks) == perProcess && s.ranksBeyondList(op.AllReduce, ranks) == ranks {
+		if s.tasks > 1 && groups == 1 && int64(ranks) == perProcess && s.ranksBeyondList(device.AllReduce, ranks) == ranks {
 			s.setupError = fmt.Sprintf("mpirun started %d tasks, and this run has only one", s.tasks) + unjoinedRemedy
 		}
 	}

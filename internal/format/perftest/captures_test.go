@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 const shared = "../../../../shared/data/"
@@ -29,13 +29,13 @@ func captures(t *testing.T, pattern string) []string {
 // agrees checks a row's figures against each other, which shows a wrong column or unit.
 func agrees(row Row) bool {
 	m := row.Metrics
-	if gbits, isBandwidth := m[result.GBits]; isBandwidth {
+	if gbits, isBandwidth := m[record.GBits]; isBandwidth {
 		perMpps := float64(row.Bytes) * 8 / 1000
-		return len(m) == 2 && math.Abs(gbits-m[result.MPackets]*perMpps) <= 0.0051+1e-6*perMpps+1e-4*gbits
+		return len(m) == 2 && math.Abs(gbits-m[record.MPackets]*perMpps) <= 0.0051+1e-6*perMpps+1e-4*gbits
 	}
 	// The deviation of very slow samples overflows, and is printed as -nan.
-	return len(m) == 1 && m[result.LatencyAvg] > 0 ||
-		len(m) >= 4 && m[result.LatencyMin] <= m[result.LatencyAvg] && m[result.LatencyAvg] <= m[result.LatencyMax] && m[result.LatencyP99] <= m[result.LatencyMax]
+	return len(m) == 1 && m[record.LatencyAvg] > 0 ||
+		len(m) >= 4 && m[record.LatencyMin] <= m[record.LatencyAvg] && m[record.LatencyAvg] <= m[record.LatencyMax] && m[record.LatencyP99] <= m[record.LatencyMax]
 }
 
 // expected gives the banner and sizes that a command line should lead to.
@@ -48,7 +48,7 @@ func expected(command []string) (Banner, []int64) {
 	}
 	tool := command[2]
 	qps, _ := strconv.Atoi(value("-q", "1"))
-	size, _ := strconv.ParseInt(value("-s", map[bool]string{true: "2", false: "65536"}[result.IsLatency(tool)]), 10, 64)
+	size, _ := strconv.ParseInt(value("-s", map[bool]string{true: "2", false: "65536"}[record.IsLatency(tool)]), 10, 64)
 	sizes := []int64{size}
 	if slices.Contains(command, "-a") {
 		for sizes = []int64{2}; len(sizes) < 23; {
@@ -62,8 +62,8 @@ var jsonFigure = regexp.MustCompile(`(?m)^"?(BW_average|MsgRate|t_min|t_max|t_av
 
 func TestEveryGoodRunOnSoftRoCE(t *testing.T) {
 	names := map[string]string{
-		"BW_average": result.GBits, "MsgRate": result.MPackets, "t_min": result.LatencyMin, "t_max": result.LatencyMax,
-		"t_avg": result.LatencyAvg, "t_stdev": result.LatencyDev, "percentile_99": result.LatencyP99,
+		"BW_average": record.GBits, "MsgRate": record.MPackets, "t_min": record.LatencyMin, "t_max": record.LatencyMax,
+		"t_avg": record.LatencyAvg, "t_stdev": record.LatencyDev, "percentile_99": record.LatencyP99,
 	}
 	for _, path := range captures(t, "perftest-rxe/*/ib_*/*.cmd") {
 		side, command := strings.TrimSuffix(path, ".cmd"), strings.Fields(contents(path))
@@ -124,7 +124,7 @@ func TestLogsFromRealHardware(t *testing.T) {
 			t.Fatalf("%s: %+v, %v", path, output, err)
 		}
 		m := output.Rows[len(output.Rows)-1].Metrics
-		if got := (last{output.Tool, len(output.Rows), math.Round(100*(m[result.GBits]+m[result.LatencyAvg])) / 100}); got != wants[filepath.Base(path)] {
+		if got := (last{output.Tool, len(output.Rows), math.Round(100*(m[record.GBits]+m[record.LatencyAvg])) / 100}); got != wants[filepath.Base(path)] {
 			t.Errorf("%s: %+v", path, got)
 		}
 		if at := slices.IndexFunc(output.Rows, func(row Row) bool { return !agrees(row) }); at >= 0 {

@@ -4,7 +4,7 @@ package perftest
 import (
 	"strconv"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // The tools that a run can use.
@@ -59,7 +59,7 @@ func (c Command) Args() []string {
 			args = append(args, name, strconv.FormatInt(n, 10))
 		}
 	}
-	bandwidth := !result.IsLatency(c.Tool)
+	bandwidth := !record.IsLatency(c.Tool)
 	number(c.IBPort > 1, "-i", int64(c.IBPort))
 	args = append(args, c.GPU.args()...)
 	number(c.GIDIndex >= 0, "-x", int64(c.GIDIndex))

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/format/logtext"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A Test is one side's account of one run of a tool, from a log that someone kept.
@@ -220,14 +220,14 @@ func gidName(text string) string {
 // guessTool is for an excerpt without its banner. A name counts only if it is of the table's kind.
 func guessTool(t Test, names ...string) string {
 	for _, name := range names {
-		if name != "" && (!t.tabled || result.IsLatency(name) == t.latency) {
+		if name != "" && (!t.tabled || record.IsLatency(name) == t.latency) {
 			return name
 		}
 	}
 	if t.latency {
-		return result.Unknown + "_lat"
+		return record.Unknown + "_lat"
 	} else if t.tabled {
-		return result.Unknown + "_bw"
+		return record.Unknown + "_bw"
 	}
-	return result.Unknown
+	return record.Unknown
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 func contents(path string) string {
@@ -19,9 +19,9 @@ func contents(path string) string {
 func TestTwoRealRunsInOneLog(t *testing.T) {
 	bandwidth, latency := Banner{"ib_write_bw", "rxe0", true, 2}, Banner{"ib_read_lat", "rxe0", false, 1}
 	want := Output{Banner: bandwidth, Rows: []Row{
-		{bandwidth, 8192, 4700, map[string]float64{result.GBits: 0.32, result.MPackets: 0.004831}},
+		{bandwidth, 8192, 4700, map[string]float64{record.GBits: 0.32, record.MPackets: 0.004831}},
 		{latency, 8192, 100, map[string]float64{
-			result.LatencyMin: 272.70, result.LatencyMax: 3741.91, result.LatencyAvg: 715.51, result.LatencyDev: 701.71, result.LatencyP99: 3741.91,
+			record.LatencyMin: 272.70, record.LatencyMax: 3741.91, record.LatencyAvg: 715.51, record.LatencyDev: 701.71, record.LatencyP99: 3741.91,
 		}},
 	}}
 	text := contents("testdata/write_bw_bidirectional.txt") + contents("testdata/read_lat.txt")
@@ -106,7 +106,7 @@ func FuzzOutput(f *testing.F) {
 		output, _ := Parse(text)
 		for _, row := range output.Rows {
 			for name, value := range row.Metrics {
-				if !(value >= 0) || math.IsInf(value, 0) || value == 0 && (name == result.GBits || name == result.LatencyAvg) {
+				if !(value >= 0) || math.IsInf(value, 0) || value == 0 && (name == record.GBits || name == record.LatencyAvg) {
 					t.Errorf("%s is %v", name, value)
 				}
 			}

@@ -6,22 +6,22 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A Directory names ports by their addresses. A side knows only its own device, so the other's log completes the picture.
 type Directory struct {
-	places map[string]result.Place
+	places map[string]record.Place
 	// witnesses has the account that stands for each connection.
 	witnesses map[[3]string]*Test
 }
 
 // NewDirectory takes every test of a run.
 func NewDirectory(tests []*Test) Directory {
-	d := Directory{map[string]result.Place{}, map[[3]string]*Test{}}
+	d := Directory{map[string]record.Place{}, map[[3]string]*Test{}}
 	for _, t := range tests {
 		if t.local != "" && (t.Host != "" || d.places[t.local].Host == "") {
-			d.places[t.local] = result.Place{Host: cmp.Or(t.Host, t.local), Device: t.Device}
+			d.places[t.local] = record.Place{Host: cmp.Or(t.Host, t.local), Device: t.Device}
 		}
 		// The client measures. The server repeats its figures, if it has any.
 		if other := d.witnesses[t.link()]; other == nil || len(t.Rows) > len(other.Rows) || len(t.Rows) == len(other.Rows) && other.server && !t.server {
@@ -41,7 +41,7 @@ func (t *Test) Silent() bool {
 }
 
 // Records leaves out the figures that the other side's account has too.
-func (d Directory) Records(t *Test) (records []result.Record) {
+func (d Directory) Records(t *Test) (records []record.Record) {
 	blank := d.blank(t)
 	rows := t.Rows
 	if t.trouble != nil && t.trouble.Echo && len(rows) > 0 {
@@ -55,9 +55,9 @@ func (d Directory) Records(t *Test) (records []result.Record) {
 			continue
 		}
 		r := sized(blank, row.Bytes)
-		if seen[row.Bytes], r.Status, r.Metrics = true, result.OK, row.Metrics; strings.Contains(t.validation, "FAIL") {
-			r.Status, r.Reason, r.Metrics = result.Wrong, t.validation, map[string]float64{}
-		} else if why := r.Impossible(); why != "" && r.Case != result.Unknown {
+		if seen[row.Bytes], r.Status, r.Metrics = true, record.OK, row.Metrics; strings.Contains(t.validation, "FAIL") {
+			r.Status, r.Reason, r.Metrics = record.Wrong, t.validation, map[string]float64{}
+		} else if why := r.Impossible(); why != "" && r.Case != record.Unknown {
 			r = failed(r, Trouble{Cause: why})
 		}
 		records = append(records, r)
@@ -78,9 +78,9 @@ func (d Directory) Records(t *Test) (records []result.Record) {
 	return records
 }
 
-func (d Directory) blank(t *Test) result.Record {
-	r := result.Record{Schema: result.Schema, Suite: result.Fabric, Case: t.Tool, Impl: "perftest", Params: result.Params{}, Details: map[string]string{}}
-	if !result.IsLatency(t.Tool) && t.accounts > 0 {
+func (d Directory) blank(t *Test) record.Record {
+	r := record.Record{Schema: record.Schema, Suite: record.Fabric, Case: t.Tool, Impl: "perftest", Params: record.Params{}, Details: map[string]string{}}
+	if !record.IsLatency(t.Tool) && t.accounts > 0 {
 		r.Params["bidirectional"] = t.Bidirectional
 		if t.QPs > 0 {
 			r.Params["qps"] = t.QPs
@@ -90,38 +90,38 @@ func (d Directory) blank(t *Test) result.Record {
 		r.Params["memory"] = t.memory
 	}
 	if strings.HasPrefix(t.Device, "rxe") || strings.HasPrefix(t.Device, "siw") {
-		r.Labels = append(r.Labels, result.LabelSoftwareRDMA)
+		r.Labels = append(r.Labels, record.LabelSoftwareRDMA)
 	}
 	if t.validation == "" {
-		r.Labels = append(r.Labels, result.LabelUnverified)
+		r.Labels = append(r.Labels, record.LabelUnverified)
 	}
-	server := result.Place{Host: cmp.Or(d.places[t.remote].Host, t.remote, result.Unknown), Device: d.places[t.remote].Device}
-	client := result.Place{Host: cmp.Or(d.places[t.local].Host, t.Host, result.Unknown), Device: t.Device}
+	server := record.Place{Host: cmp.Or(d.places[t.remote].Host, t.remote, record.Unknown), Device: d.places[t.remote].Device}
+	client := record.Place{Host: cmp.Or(d.places[t.local].Host, t.Host, record.Unknown), Device: t.Device}
 	if t.server {
 		server, client = client, server
 	}
 	// A figure of both directions is the server's. A read's data flows from it too.
-	if r.At, r.Peer = client, &server; t.Bidirectional || result.IsLatency(t.Tool) || t.Tool == "ib_read_bw" {
+	if r.At, r.Peer = client, &server; t.Bidirectional || record.IsLatency(t.Tool) || t.Tool == "ib_read_bw" {
 		r.At, r.Peer = server, &client
 	}
 	r.Labels = slices.Clip(r.Labels)
 	return r
 }
 
-func sized(r result.Record, bytes int64) result.Record {
+func sized(r record.Record, bytes int64) record.Record {
 	r.Params = maps.Clone(r.Params)
 	r.Params["bytes"] = bytes
 	return r
 }
 
-func failed(r result.Record, trouble Trouble) result.Record {
-	r.Status, r.Metrics, r.Details = result.Error, map[string]float64{}, map[string]string{}
+func failed(r record.Record, trouble Trouble) record.Record {
+	r.Status, r.Metrics, r.Details = record.Error, map[string]float64{}, map[string]string{}
 	if !trouble.OnLink {
-		r.Details[result.DetailCause] = result.CauseSetup
+		r.Details[record.DetailCause] = record.CauseSetup
 	}
 	if trouble.Quote != "" {
 		trouble.Cause += ` ("` + trouble.Quote + `")`
 	}
-	r.Mend(trouble.Cause, trouble.Fix)
+	r.SetProblem(trouble.Cause, trouble.Fix)
 	return r
 }

@@ -7,18 +7,18 @@ import (
 	"strconv"
 	"strings"
 
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // A column's heading is a name, with a unit in brackets if it has one.
 type column struct{ name, unit string }
 
 var metricNames = map[string]string{
-	"BW average": result.GBits, "MsgRate": result.MPackets,
-	"t_avg": result.LatencyAvg, "t_min": result.LatencyMin, "t_max": result.LatencyMax,
+	"BW average": record.GBits, "MsgRate": record.MPackets,
+	"t_avg": record.LatencyAvg, "t_min": record.LatencyMin, "t_max": record.LatencyMax,
 	// The oldest tables have only the median. In later ones t_avg follows it, and takes its place.
-	"t_typical": result.LatencyAvg,
-	"t_stdev":   result.LatencyDev, "99% percentile": result.LatencyP99,
+	"t_typical": record.LatencyAvg,
+	"t_stdev":   record.LatencyDev, "99% percentile": record.LatencyP99,
 }
 
 // Releases before 24.07 write MB for the same 2^20 bytes.

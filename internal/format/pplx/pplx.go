@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/format/logtext"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Impl is that of the reference's dispatch and combine.
@@ -24,14 +24,14 @@ var (
 	ownHeading  = regexp.MustCompile(`^== MoE dispatch and combine(?: over (\S+))?`)
 	timeAndRate = regexp.MustCompile(`\d\S{1,3}s\s+[\d.]+GB/s\s+\d`)
 	shapeStart  = regexp.MustCompile(`^\d[\d\s]*$`)
-	shapeParams = []string{result.ParamExperts, result.ParamTopK, result.ParamTokens, result.ParamHidden}
+	shapeParams = []string{record.ParamExperts, record.ParamTopK, record.ParamTokens, record.ParamHidden}
 )
 
 // Read returns a record for each call in each row.
-func Read(text string) (records []result.Record) {
+func Read(text string) (records []record.Record) {
 	var (
 		calls     []string
-		blank     = result.Record{Schema: result.Schema, Suite: result.MoE, Impl: Impl, Labels: []string{result.LabelUnverified}}
+		blank     = record.Record{Schema: record.Schema, Suite: record.MoE, Impl: Impl, Labels: []string{record.LabelUnverified}}
 		transport string
 		tabled    int
 		unread    logtext.Unread
@@ -39,20 +39,20 @@ func Read(text string) (records []result.Record) {
 	finish := func() {
 		if calls != nil && tabled == len(records) {
 			r := blank
-			r.Case, r.Status, r.Reason, r.Metrics = result.Dispatch, result.Error, "the table has no rows", map[string]float64{}
+			r.Case, r.Status, r.Reason, r.Metrics = record.Dispatch, record.Error, "the table has no rows", map[string]float64{}
 			records = append(records, r)
 		}
 		calls = nil
 	}
-	blank.Params = result.Params{}
+	blank.Params = record.Params{}
 	for whole := range strings.Lines(text) {
 		line := strings.TrimSpace(whole)
 		if found := parallelism.FindStringSubmatch(line); found != nil {
 			finish()
 			ranks, _ := logtext.Count(found[1])
 			dp, _ := logtext.Count(found[2])
-			if blank.Params = (result.Params{result.ParamRanks: ranks, result.ParamDP: dp}); transport != "" {
-				blank.Params[result.ParamTransport] = transport
+			if blank.Params = (record.Params{record.ParamRanks: ranks, record.ParamDP: dp}); transport != "" {
+				blank.Params[record.ParamTransport] = transport
 			}
 		} else if ownHeading.MatchString(line) {
 			finish()
@@ -71,7 +71,7 @@ func Read(text string) (records []result.Record) {
 	}
 	finish()
 	if unread.Count > 0 {
-		records = append(records, result.Unread(result.MoE, unread.Reason()))
+		records = append(records, record.Unread(record.MoE, unread.Reason()))
 	}
 	return records
 }
@@ -86,7 +86,7 @@ func callNames(line string) (calls []string) {
 }
 
 // readRow passes over a line that does not start with a shape.
-func readRow(blank result.Record, calls, fields []string, ended bool) (records []result.Record) {
+func readRow(blank record.Record, calls, fields []string, ended bool) (records []record.Record) {
 	if calls == nil || len(fields) < len(shapeParams) {
 		return nil
 	}
@@ -104,17 +104,17 @@ func readRow(blank result.Record, calls, fields []string, ended bool) (records [
 	for i, call := range calls {
 		r := blank
 		r.Params, r.Metrics, r.Case = params, map[string]float64{}, strings.ToLower(call)
-		if r.Case != result.Dispatch && r.Case != result.Combine {
-			r.Case, r.Impl = result.AllToAll, cmp.Or(map[string]string{"Torch": "nccl", "OurDense": "tuned"}[call], r.Case)
+		if r.Case != record.Dispatch && r.Case != record.Combine {
+			r.Case, r.Impl = record.AllToAll, cmp.Or(map[string]string{"Torch": "nccl", "OurDense": "tuned"}[call], r.Case)
 		}
 		if len(cells) < 4*(i+1) {
-			r.Status, r.Reason = result.Error, "the row is cut off, or mixed with other output"
+			r.Status, r.Reason = record.Error, "the row is cut off, or mixed with other output"
 			return append(records, r)
 		}
 		readCall(&r, cells[4*i:][:4])
 		// At the very end of a log, the last count may have lost digits. The call before moved as much, if it is dense too.
-		if last := len(records) - 1; !ended && i == len(calls)-1 && last >= 0 && records[last].Case == r.Case && r.Metrics[result.Bytes] < records[last].Metrics[result.Bytes] {
-			delete(r.Metrics, result.Bytes)
+		if last := len(records) - 1; !ended && i == len(calls)-1 && last >= 0 && records[last].Case == r.Case && r.Metrics[record.Bytes] < records[last].Metrics[record.Bytes] {
+			delete(r.Metrics, record.Bytes)
 		}
 		records = append(records, r)
 	}
@@ -134,27 +134,27 @@ func cellsOf(fields []string) (cells []string) {
 }
 
 // readCall takes the latency, its deviation, the bandwidth and the bytes.
-func readCall(r *result.Record, cells []string) {
+func readCall(r *record.Record, cells []string) {
 	if bytes, known := logtext.Count(cells[3]); known {
-		r.Metrics[result.Bytes] = float64(bytes)
+		r.Metrics[record.Bytes] = float64(bytes)
 	}
 	us, timed := microseconds(cells[0])
 	switch {
 	case cells[0] == "WRONG":
-		r.Status, r.Reason = result.Wrong, "the table marks it as wrong"
+		r.Status, r.Reason = record.Wrong, "the table marks it as wrong"
 	case cells[0] == "FAILED":
-		r.Status, r.Reason = result.Error, "the table marks it as failed"
-	case cells[0] == "n/a", r.Case == result.AllToAll && (strings.HasPrefix(cells[0], "nan") || timed && us == 0):
-		r.Status, r.Reason = result.Skipped, "the table has no figure for it"
+		r.Status, r.Reason = record.Error, "the table marks it as failed"
+	case cells[0] == "n/a", r.Case == record.AllToAll && (strings.HasPrefix(cells[0], "nan") || timed && us == 0):
+		r.Status, r.Reason = record.Skipped, "the table has no figure for it"
 	case !timed || us == 0:
-		r.Status, r.Reason = result.Error, fmt.Sprintf("the table gives %.30q as its time", cells[0])
+		r.Status, r.Reason = record.Error, fmt.Sprintf("the table gives %.30q as its time", cells[0])
 	default:
-		r.Status, r.Metrics[result.TimeUS] = result.OK, us
+		r.Status, r.Metrics[record.TimeUS] = record.OK, us
 		if deviation, known := microseconds(cells[1]); known {
-			r.Metrics[result.TimeStdevUS] = deviation
+			r.Metrics[record.TimeStdevUS] = deviation
 		}
 		if rate, known := logtext.Figure(strings.TrimSuffix(cells[2], "GB/s")); known {
-			r.Metrics[result.GBytes] = rate
+			r.Metrics[record.GBytes] = rate
 		}
 	}
 }

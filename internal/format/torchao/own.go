@@ -7,12 +7,12 @@ import (
 	"unicode/utf8"
 
 	"ridgeline/internal/format/logtext"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // An ownTable reads Ridgeline's table. Its blank cells leave only a figure's position to say what it is.
 type ownTable struct {
-	at result.Place
+	at record.Place
 	// ends are where the columns end: bf16's time, the recipe's, the speedup and the rate, for each pass.
 	ends []int
 	// shape is one that was too wide to share its line.
@@ -29,7 +29,7 @@ var (
 	ownCell    = regexp.MustCompile(`\S+`)
 )
 
-func (t *ownTable) read(line string, records []result.Record) []result.Record {
+func (t *ownTable) read(line string, records []record.Record) []record.Record {
 	line = strings.TrimRight(line, " \t\n")
 	if Landmark(line) >= 0 {
 		t.ends, t.row = nil, 0
@@ -37,7 +37,7 @@ func (t *ownTable) read(line string, records []result.Record) []result.Record {
 			t.ends = append(t.ends, utf8.RuneCountInString(line[:at[1]]))
 		}
 	} else if found := ownDevice.FindStringSubmatch(line); found != nil {
-		t.at = result.Place{Host: found[1], Device: found[2]}
+		t.at = record.Place{Host: found[1], Device: found[2]}
 	}
 	if line != "" && line[0] != ' ' || len(t.ends) != 8 {
 		t.ends = nil
@@ -59,7 +59,7 @@ func (t *ownTable) read(line string, records []result.Record) []result.Record {
 	return records
 }
 
-func (t *ownTable) readRow(line string, from int, recipe, qualifier string) (records []result.Record) {
+func (t *ownTable) readRow(line string, from int, recipe, qualifier string) (records []record.Record) {
 	var cells [8]string
 	for _, at := range ownCell.FindAllStringIndex(line[from:], len(cells)) {
 		// A cell that is too wide pushes the rest a little to the right.
@@ -71,20 +71,20 @@ func (t *ownTable) readRow(line string, from int, recipe, qualifier string) (rec
 	if base.At = t.at; qualifier == "vendor" {
 		base.Impl = qualifier
 	} else if qualifier == "rceil" {
-		base.Params[result.ParamScale] = qualifier
+		base.Params[record.ParamScale] = qualifier
 	}
-	for i, pass := range []string{result.FwdBwd, result.Fwd} {
+	for i, pass := range []string{record.FwdBwd, record.Fwd} {
 		bf16, own, speedup := cells[4*i], cells[4*i+1], cells[4*i+2]
 		if recipe == "bf16" {
 			own = bf16
 		}
 		r := timed(base, pass, recipe, own)
-		if status := result.Status(own); status == result.Wrong || status == result.Error || status == result.Skipped {
+		if status := record.Status(own); status == record.Wrong || status == record.Error || status == record.Skipped {
 			r.Status, r.Reason = status, "the table marks it so"
-		} else if factor, known := logtext.Figure(speedup); known && r.Status == result.OK {
-			r.Metrics[result.Speedup] = factor
+		} else if factor, known := logtext.Figure(speedup); known && r.Status == record.OK {
+			r.Metrics[record.Speedup] = factor
 			if us, known := logtext.Figure(bf16); known {
-				r.Metrics[result.BF16TimeUS] = us
+				r.Metrics[record.BF16TimeUS] = us
 			}
 		}
 		if own != "" {

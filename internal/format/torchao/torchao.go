@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/format/logtext"
-	"ridgeline/internal/result"
+	"ridgeline/internal/record"
 )
 
 // Impl is that of every record from torchao's own table.
@@ -34,7 +34,7 @@ var (
 )
 
 // Read returns a record for each pass of each row, and for the bf16 that it was compared with.
-func Read(text string) (records []result.Record) {
+func Read(text string) (records []record.Record) {
 	var (
 		columns   []string
 		own       ownTable
@@ -57,16 +57,16 @@ func Read(text string) (records []result.Record) {
 		for _, r := range row {
 			// Each recipe's row times bf16 again. The first stands for it, and the speedups keep their own.
 			key := fmt.Sprint(r.Case, r.Params)
-			if r.Params[result.ParamRecipe] != "bf16" || !baselines[key] {
+			if r.Params[record.ParamRecipe] != "bf16" || !baselines[key] {
 				baselines[key] = true
 				records = append(records, r)
 			}
 		}
 	}
 	if unread.Count > 0 {
-		records = append(records, result.Unread(result.GroupedGEMM, unread.Reason()))
+		records = append(records, record.Unread(record.GroupedGEMM, unread.Reason()))
 	} else if records == nil {
-		records = append(records, result.Unread(result.GroupedGEMM, "the table has no rows"))
+		records = append(records, record.Unread(record.GroupedGEMM, "the table has no rows"))
 	}
 	return records
 }
@@ -91,7 +91,7 @@ func cutShape(line string) (shape []string, rest string) {
 }
 
 // readRow returns nil for a line that is no row.
-func readRow(line string, columns []string) []result.Record {
+func readRow(line string, columns []string) []record.Record {
 	shape, rest := cutShape(line)
 	if shape == nil {
 		return nil
@@ -102,19 +102,19 @@ func readRow(line string, columns []string) []result.Record {
 			cells[columns[i]] = cell
 		}
 	}
-	return readPasses(blank(shape, Impl, []string{result.LabelUnverified}), columns, cells)
+	return readPasses(blank(shape, Impl, []string{record.LabelUnverified}), columns, cells)
 }
 
-func blank(sides []string, impl string, labels []string) result.Record {
-	r := result.Record{Schema: result.Schema, Suite: result.GroupedGEMM, Impl: impl, Params: result.Params{}, Labels: labels}
-	for i, name := range []string{result.ParamM, result.ParamN, result.ParamK, result.ParamGroups} {
+func blank(sides []string, impl string, labels []string) record.Record {
+	r := record.Record{Schema: record.Schema, Suite: record.GroupedGEMM, Impl: impl, Params: record.Params{}, Labels: labels}
+	for i, name := range []string{record.ParamM, record.ParamN, record.ParamK, record.ParamGroups} {
 		r.Params[name], _ = logtext.Count(sides[i])
 	}
 	return r
 }
 
-func readPasses(blank result.Record, columns []string, cells map[string]string) (records []result.Record) {
-	for _, pass := range []string{result.FwdBwd, result.Fwd} {
+func readPasses(blank record.Record, columns []string, cells map[string]string) (records []record.Record) {
+	for _, pass := range []string{record.FwdBwd, record.Fwd} {
 		if !slices.Contains(columns, "scaled_"+pass+"_us") {
 			continue
 		}
@@ -122,34 +122,34 @@ func readPasses(blank result.Record, columns []string, cells map[string]string) 
 		// The speedup comes last, and ends in an x, so it shows that the times are all there.
 		speedup, isWhole := strings.CutSuffix(cells["scaled_"+pass+"_speedup"], "x")
 		if factor, known := logtext.Figure(speedup); !known || !isWhole {
-			scaled.Status, scaled.Reason, scaled.Metrics = result.Error, "the row is cut off, or mixed with other output", map[string]float64{}
+			scaled.Status, scaled.Reason, scaled.Metrics = record.Error, "the row is cut off, or mixed with other output", map[string]float64{}
 			return append(records, scaled)
-		} else if scaled.Status == result.OK && bf16.Status == result.OK {
-			scaled.Metrics[result.Speedup], scaled.Metrics[result.BF16TimeUS] = factor, bf16.Metrics[result.TimeUS]
+		} else if scaled.Status == record.OK && bf16.Status == record.OK {
+			scaled.Metrics[record.Speedup], scaled.Metrics[record.BF16TimeUS] = factor, bf16.Metrics[record.TimeUS]
 		}
 		records = append(records, bf16, scaled)
 	}
 	return records
 }
 
-func timed(r result.Record, pass, recipe, cell string) result.Record {
+func timed(r record.Record, pass, recipe, cell string) record.Record {
 	r.Case, r.Params, r.Metrics = pass, maps.Clone(r.Params), map[string]float64{}
-	r.Params[result.ParamRecipe] = recipe
+	r.Params[record.ParamRecipe] = recipe
 	us, known := logtext.Figure(cell)
 	if !known || us == 0 {
-		r.Status, r.Reason = result.Error, fmt.Sprintf("the table gives %.30q as its time", cell)
+		r.Status, r.Reason = record.Error, fmt.Sprintf("the table gives %.30q as its time", cell)
 		return r
 	}
-	flops := map[string]float64{result.Fwd: 2, result.FwdBwd: 6}[pass]
-	for _, side := range []string{result.ParamM, result.ParamN, result.ParamK} {
+	flops := map[string]float64{record.Fwd: 2, record.FwdBwd: 6}[pass]
+	for _, side := range []string{record.ParamM, record.ParamN, record.ParamK} {
 		n, _ := r.Params.Int(side)
 		flops *= float64(n)
 	}
-	r.Status, r.Metrics = result.OK, map[string]float64{result.TimeUS: us, result.FLOPs: flops, result.GFLOPs: flops / us / 1e3}
+	r.Status, r.Metrics = record.OK, map[string]float64{record.TimeUS: us, record.FLOPs: flops, record.GFLOPs: flops / us / 1e3}
 	return r
 }
 
 // recipeName turns MoEScalingType.FP8_ROWWISE into fp8-rowwise.
 func recipeName(cell string) string {
-	return cmp.Or(strings.ReplaceAll(strings.ToLower(logtext.Quote(cell[strings.LastIndex(cell, ".")+1:])), "_", "-"), result.Unknown)
+	return cmp.Or(strings.ReplaceAll(strings.ToLower(logtext.Quote(cell[strings.LastIndex(cell, ".")+1:])), "_", "-"), record.Unknown)
 }

@@ -38,7 +38,7 @@ func NewCircle(m *mesh.Mesh, members []int, me int, overTCP bool) *Circle {
 	return c
 }
 
-// A Call is one rank's arguments. In place, Send and Receive overlap as op.Collective.Regions lays them out.
+// A Call is one rank's arguments. In place, Send and Receive overlap as device.Collective.Regions lays them out.
 type Call struct {
 	Send, Receive []byte
 	Root          int

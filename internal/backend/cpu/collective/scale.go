@@ -4,13 +4,13 @@ import (
 	"slices"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // Multiplier returns a function that sets dst to src times the factor, rounded to the type.
-func Multiplier(isa *simd.ISA, dtype op.DType, factor float64) func(dst, src []byte) {
-	multiply := isa.Combiner(simd.Combination{DType: dtype, Reduction: op.Prod})
-	factors := slices.Repeat(op.Bytes([]uint64{dtype.Bits(factor)})[:dtype.Size()], 4096/int(dtype.Size()))
+func Multiplier(isa *simd.ISA, dtype device.DType, factor float64) func(dst, src []byte) {
+	multiply := isa.Combiner(simd.Combination{DType: dtype, Reduction: device.Prod})
+	factors := slices.Repeat(device.Bytes([]uint64{dtype.Bits(factor)})[:dtype.Size()], 4096/int(dtype.Size()))
 	return func(dst, src []byte) {
 		for start := 0; start < len(src); start += len(factors) {
 			end := min(start+len(factors), len(src))
@@ -20,19 +20,19 @@ func Multiplier(isa *simd.ISA, dtype op.DType, factor float64) func(dst, src []b
 }
 
 // Averager returns a function that turns sums over so many ranks into means.
-func Averager(isa *simd.ISA, dtype op.DType, ranks int) func(sums []byte) {
+func Averager(isa *simd.ISA, dtype device.DType, ranks int) func(sums []byte) {
 	switch dtype {
-	case op.I8:
+	case device.I8:
 		return divider[int8, int64](ranks)
-	case op.U8:
+	case device.U8:
 		return divider[uint8, uint64](ranks)
-	case op.I32:
+	case device.I32:
 		return divider[int32, int64](ranks)
-	case op.U32:
+	case device.U32:
 		return divider[uint32, uint64](ranks)
-	case op.I64:
+	case device.I64:
 		return divider[int64, int64](ranks)
-	case op.U64:
+	case device.U64:
 		return divider[uint64, uint64](ranks)
 	}
 	scale := Multiplier(isa, dtype, 1/float64(ranks))
@@ -40,9 +40,9 @@ func Averager(isa *simd.ISA, dtype op.DType, ranks int) func(sums []byte) {
 }
 
 // divider works in a wide type, since the number of ranks may not fit in T.
-func divider[T op.Element, Wide int64 | uint64](ranks int) func([]byte) {
+func divider[T device.Element, Wide int64 | uint64](ranks int) func([]byte) {
 	return func(sums []byte) {
-		elements := op.View[T](sums)
+		elements := device.View[T](sums)
 		for i, sum := range elements {
 			elements[i] = T(Wide(sum) / Wide(ranks))
 		}

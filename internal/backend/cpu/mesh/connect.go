@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
@@ -30,7 +30,7 @@ type caller struct {
 }
 
 // Connect dials the lower ranks, and waits for the higher.
-func (m *Mesh) Connect(peers []op.Peer) error {
+func (m *Mesh) Connect(peers []device.Peer) error {
 	defer m.stopListening()
 	neighbours := 0
 	m.near = make([]bool, len(peers))
@@ -52,7 +52,7 @@ func (m *Mesh) Connect(peers []op.Peer) error {
 	work.Go(func() error { return m.answerAll(ctx, callers, pairBytes(neighbours)) })
 	for rank, p := range peers[:m.rank] {
 		work.Go(func() (err error) {
-			local, remote, _ := strings.Cut(p.Card, " ")
+			local, remote, _ := strings.Cut(p.Address, " ")
 			network, address, hint := "tcp", remote, "--interface picks another network"
 			if m.Shares(rank) {
 				network, address, hint = "unix", local, "ranks in separate containers need --transport tcp"

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"net"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // Listen opens the rank's ports, which stay open only until Connect returns.
-func Listen(e op.Enrolment) (m *Mesh, err error) {
-	m = &Mesh{Enrolment: e, rank: e.Seats[0].Rank, links: make([]link, e.Ranks), staging: make([]byte, stagingBytes)}
+func Listen(e device.CommConfig) (m *Mesh, err error) {
+	m = &Mesh{CommConfig: e, rank: e.LocalRanks[0].ID, links: make([]link, e.Ranks), staging: make([]byte, stagingBytes)}
 	if e.Shared {
 		// An abstract socket, like the memory that it hands over, leaves no file behind.
 		m.local, err = net.Listen("unix", "@ridgeline-"+rand.Text())
@@ -50,8 +50,8 @@ func listenOn(where string) (net.Listener, error) {
 	return config.Listen(context.Background(), "tcp", net.JoinHostPort(ip.String(), "0"))
 }
 
-// Card is the rank's two addresses.
-func (m *Mesh) Card() string {
+// Address is the rank's two addresses.
+func (m *Mesh) Address() string {
 	var addresses [2]string
 	for i, l := range []net.Listener{m.local, m.overTCP} {
 		if l != nil {

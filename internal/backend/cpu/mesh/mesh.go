@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A link never waits. Each method returns how many bytes it moved, which may be none.
@@ -24,7 +24,7 @@ type link interface {
 
 // A Mesh is one rank's end of every link. One goroutine uses it.
 type Mesh struct {
-	op.Enrolment
+	device.CommConfig
 	rank           int
 	links          []link
 	local, overTCP net.Listener
@@ -33,7 +33,7 @@ type Mesh struct {
 	// staging takes what TCP brings for a fold.
 	staging []byte
 	vectors []unix.Iovec
-	// Patience, unless 0, is how long a wait may see no progress before it fails with an *op.Stalled.
+	// Patience, unless 0, is how long a wait may see no progress before it fails with an *device.Stalled.
 	Patience time.Duration
 	// Err is the first failure. After it, Exchange does nothing.
 	Err error

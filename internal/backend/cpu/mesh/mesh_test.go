@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 func TestAStrangerGetsNothingAndTheRanksStillMeet(t *testing.T) {
 	for _, shared := range []bool{false, CanShare} {
 		listen := func(rank int, secret string) *Mesh {
-			m, err := Listen(op.Enrolment{Seats: []op.Seat{{Rank: rank}}, Ranks: 2, Secret: []byte(secret), Shared: shared, Listen: "127.0.0.1"})
+			m, err := Listen(device.CommConfig{LocalRanks: []device.Rank{{ID: rank}}, Ranks: 2, Secret: []byte(secret), Shared: shared, Listen: "127.0.0.1"})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -23,7 +23,7 @@ func TestAStrangerGetsNothingAndTheRanksStillMeet(t *testing.T) {
 			return m
 		}
 		first, second, stranger := listen(0, "ours"), listen(1, "ours"), listen(1, "theirs")
-		peers := []op.Peer{{Card: first.Card()}, {}}
+		peers := []device.Peer{{Address: first.Address()}, {}}
 		// In place, and more than any buffer on the way can hold.
 		messages := [2][]byte{bytes.Repeat([]byte("0123456"), 3<<20), bytes.Repeat([]byte("abcdefg"), 3<<20)}
 		var both sync.WaitGroup
@@ -48,7 +48,7 @@ func TestAStrangerGetsNothingAndTheRanksStillMeet(t *testing.T) {
 		}
 		swap(0, first)
 
-		_, address, _ := strings.Cut(peers[0].Card, " ")
+		_, address, _ := strings.Cut(peers[0].Address, " ")
 		silent, err := net.Dial("tcp", address)
 		if err != nil {
 			t.Fatal(err)

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 const (
@@ -31,7 +31,7 @@ func (w *Waiter) Reset() { w.polls = 0 }
 // Pause follows a poll that made none, for want of the awaited rank.
 func (w *Waiter) Pause(awaited int) {
 	m := w.mesh
-	if m.Crowded {
+	if m.Oversubscribed {
 		w.polls = max(w.polls, spinPolls)
 	}
 	if w.polls++; w.polls <= spinPolls {
@@ -42,7 +42,7 @@ func (w *Waiter) Pause(awaited int) {
 	}
 	switch waited := time.Since(w.since); {
 	case m.Patience > 0 && waited > m.Patience && m.Err == nil:
-		m.Err = &op.Stalled{Awaited: awaited, Patience: m.Patience}
+		m.Err = &device.StallError{Awaited: awaited, Timeout: m.Patience}
 	case waited < sleepAfter:
 		yield()
 	default:

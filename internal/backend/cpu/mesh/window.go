@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A Window is memory that starts as zeros, and costs nothing until it is touched.
@@ -78,7 +78,7 @@ func (m *Mesh) Trade(mine *Window) ([]*Window, error) {
 			w.Close()
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return nil, &op.Stalled{Awaited: partner, Patience: max(m.Patience, patience)}
+			return nil, &device.StallError{Awaited: partner, Timeout: max(m.Patience, patience)}
 		}
 		return nil, fmt.Errorf("it cannot share memory with rank %d: %w", partner, err)
 	}

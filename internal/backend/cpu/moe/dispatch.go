@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 type dispatcher struct {
@@ -25,7 +25,7 @@ func newDispatcher(s shape) dispatcher {
 
 // routed says whether an index names an expert.
 func (r *Rank) routed(expert uint32) bool {
-	if expert >= uint32(r.Experts) && expert != op.Unrouted {
+	if expert >= uint32(r.Experts) && expert != device.Unrouted {
 		r.note(fmt.Errorf("a token is routed to expert %d of %d", expert, r.Experts))
 	}
 	return expert < uint32(r.Experts)
@@ -148,7 +148,7 @@ func (r *Rank) publishCounts() {
 		counter := &r.own.counters[expert*counterStride]
 		rows := int(*counter)
 		if *counter = 0; rows > r.Capacity {
-			r.note(&op.Overflow{Expert: r.rank*r.localExperts + expert, Rows: rows, Capacity: r.Capacity})
+			r.note(&device.OverflowError{Expert: r.rank*r.localExperts + expert, Rows: rows, Capacity: r.Capacity})
 		}
 		r.filled[expert] = min(rows, r.Capacity)
 		r.own.counts[expert] = int32(r.filled[expert])

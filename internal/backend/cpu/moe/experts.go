@@ -4,11 +4,11 @@ import (
 	"math"
 
 	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
-// A standIn is the expert of op.Layer.Gain.
+// A standIn is the expert of device.Layer.Gain.
 type standIn struct {
 	multiply simd.Weigher
 	narrow   *simd.Narrow
@@ -16,10 +16,10 @@ type standIn struct {
 	scaled []float32
 }
 
-func newStandIn(isa *simd.ISA, l op.Layer) standIn {
+func newStandIn(isa *simd.ISA, l device.Layer) standIn {
 	s, from := standIn{narrow: &isa.Narrow}, l.In
 	if l.Scales() > 0 {
-		s.scaled, from = make([]float32, l.Hidden), op.F32
+		s.scaled, from = make([]float32, l.Hidden), device.F32
 	}
 	s.multiply = isa.Weigher(simd.Weighing{From: from, To: l.Expert})
 	return s
@@ -33,7 +33,7 @@ func (r *Rank) runExperts() {
 		gain[0] = r.Gain(r.rank*r.localExperts + expert)
 		for row := expert * r.Capacity; row < expert*r.Capacity+filled; row++ {
 			if input[0] = rowOf(r.own.tokens, row, r.tokenBytes); r.scaled != nil {
-				input[0] = r.scale(input[0], op.View[float32](rowOf(r.own.scales, row, r.scaleBytes)))
+				input[0] = r.scale(input[0], device.View[float32](rowOf(r.own.scales, row, r.scaleBytes)))
 			}
 			r.multiply(rowOf(r.own.outputs, row, r.outputBytes), input, gain, nothing)
 		}
@@ -49,5 +49,5 @@ func (s *standIn) scale(codes []byte, scales []float32) []byte {
 	if rest > 0 {
 		s.narrow.ByRow.Decode(s.scaled[blocks*block:], block, codes[blocks*block:], block, 1, rest, scales[blocks:])
 	}
-	return op.Bytes(s.scaled)
+	return device.Bytes(s.scaled)
 }

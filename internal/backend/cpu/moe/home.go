@@ -1,6 +1,6 @@
 package moe
 
-import "ridgeline/internal/op"
+import "ridgeline/internal/device"
 
 // noRow stands for a row that its expert had no room for.
 const noRow = ^uint32(0)
@@ -13,15 +13,15 @@ type origin struct{ group, slot uint32 }
 
 // A shape is a layer, with its sizes worked out and room made for the ranks' own words.
 type shape struct {
-	op.Layer
-	tensors                                            op.Tensors
+	device.Layer
+	tensors                                            device.Tensors
 	tokenBytes, scaleBytes, outputBytes, combinedBytes int
 	localExperts, siblings, slots                      int
-	words                                              struct{ sent, counters, origins, placed op.Span }
+	words                                              struct{ sent, counters, origins, placed device.Span }
 	bytes                                              int64
 }
 
-func newShape(l op.Layer) shape {
+func newShape(l device.Layer) shape {
 	s := shape{
 		Layer: l, tensors: l.Tensors(), localExperts: l.LocalExperts(), siblings: l.Siblings(), slots: l.Tokens * l.TopK,
 		tokenBytes: int(l.TokenBytes()), scaleBytes: int(4 * l.Scales()), outputBytes: int(l.OutputBytes()), combinedBytes: int(l.CombinedBytes()),
@@ -48,7 +48,7 @@ type home struct {
 	placed [2][]uint32
 }
 
-// inputs are an op.Batch.
+// inputs are an device.Batch.
 type inputs struct {
 	bound *uint32
 	// live is the bound as a call found it.
@@ -59,17 +59,17 @@ type inputs struct {
 }
 
 func (s *shape) homeIn(memory []byte) *home {
-	at := func(span op.Span) []byte { return memory[span.Offset:][:span.Bytes] }
-	t, placed := s.tensors, op.View[uint32](at(s.words.placed))
+	at := func(span device.Span) []byte { return memory[span.Offset:][:span.Bytes] }
+	t, placed := s.tensors, device.View[uint32](at(s.words.placed))
 	h := &home{
-		counts: op.View[int32](at(t.Counts)), tokens: at(t.ExpertTokens), scales: at(t.ExpertScales), outputs: at(t.ExpertOutputs),
-		sent: &op.View[uint64](at(s.words.sent))[0], counters: op.View[uint32](at(s.words.counters)),
+		counts: device.View[int32](at(t.Counts)), tokens: at(t.ExpertTokens), scales: at(t.ExpertScales), outputs: at(t.ExpertOutputs),
+		sent: &device.View[uint64](at(s.words.sent))[0], counters: device.View[uint32](at(s.words.counters)),
 		origins: recordsIn[origin](at(s.words.origins)), placed: [2][]uint32{placed[:s.slots], placed[s.slots:]},
 	}
 	for _, b := range t.Batches {
 		h.batches = append(h.batches, inputs{
-			bound: &op.View[uint32](at(b.Live))[0], tokens: at(b.Tokens), scales: at(b.Scales), combined: at(b.Combined),
-			indices: op.View[uint32](at(b.Indices)), weights: op.View[float32](at(b.Weights)),
+			bound: &device.View[uint32](at(b.Live))[0], tokens: at(b.Tokens), scales: at(b.Scales), combined: at(b.Combined),
+			indices: device.View[uint32](at(b.Indices)), weights: device.View[float32](at(b.Weights)),
 		})
 	}
 	return h

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"ridgeline/internal/backend/cpu/mesh"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A message is a header, a manifest of so many entries, and a body of rows.
@@ -56,7 +56,7 @@ func bytesOf[T any](records []T) []byte {
 }
 
 // post sends each far rank its manifest, and the body that pack adds, as far as the sockets take them without waiting.
-func (r *Rank) post(pack func(*peer)) (wire op.Wire) {
+func (r *Rank) post(pack func(*peer)) (wire device.WireCounts) {
 	for _, p := range r.far {
 		out := &p.out
 		out.pieces.Reset()

@@ -15,7 +15,7 @@ import (
 
 	"ridgeline/internal/backend/cpu/mesh"
 	"ridgeline/internal/backend/cpu/simd"
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A Rank is one rank's part of a layer. A failure that stops it is the mesh's Err.
@@ -44,15 +44,15 @@ type Rank struct {
 	combiner
 	standIn
 	// Dispatched and Combined are what the last of each sent to far ranks.
-	Dispatched, Combined op.Wire
+	Dispatched, Combined device.WireCounts
 }
 
 // Prepare allocates the rank's tensors.
-func Prepare(m *mesh.Mesh, isa *simd.ISA, l op.Layer) (r *Rank, err error) {
-	if int64(l.Tokens)*int64(l.TopK) > math.MaxInt32 || int64(l.LocalExperts())*int64(l.Capacity) > op.MaxExpertRows {
+func Prepare(m *mesh.Mesh, isa *simd.ISA, l device.Layer) (r *Rank, err error) {
+	if int64(l.Tokens)*int64(l.TopK) > math.MaxInt32 || int64(l.LocalExperts())*int64(l.Capacity) > device.MaxExpertRows {
 		return nil, fmt.Errorf("%d tokens and %d rows an expert are too many to number", l.Tokens, l.Capacity)
 	}
-	r = &Rank{shape: newShape(l), mesh: m, rank: m.Seats[0].Rank, peers: make([]*peer, l.Ranks)}
+	r = &Rank{shape: newShape(l), mesh: m, rank: m.LocalRanks[0].ID, peers: make([]*peer, l.Ranks)}
 	r.dispatcher, r.combiner, r.standIn = newDispatcher(r.shape), newCombiner(isa, r.shape), newStandIn(isa, l)
 	// Starting from the next rank spreads the first messages over all of them.
 	for step := 1; step < l.Ranks; step++ {
@@ -72,7 +72,7 @@ func Prepare(m *mesh.Mesh, isa *simd.ISA, l op.Layer) (r *Rank, err error) {
 	return r, nil
 }
 
-// Tensors is the memory that op.Layer.Tensors lays out.
+// Tensors is the memory that device.Layer.Tensors lays out.
 func (r *Rank) Tensors() []byte { return r.window.Bytes[:r.tensors.Bytes] }
 
 // Join maps the near ranks' tensors. Every rank calls it.
@@ -110,27 +110,27 @@ func (r *Rank) Close() {
 }
 
 // Do makes one of the steps of dispatch, the experts and combine.
-func (r *Rank) Do(step op.Step, batch int) error {
+func (r *Rank) Do(step device.OpKind, batch int) error {
 	dispatching := r.calls%2 == 1
 	switch {
-	case step == op.Dispatch:
-		return r.both(op.DispatchSend, op.DispatchReceive, batch)
-	case step == op.Combine:
-		return r.both(op.CombineSend, op.CombineReceive, batch)
+	case step == device.Dispatch:
+		return r.both(device.DispatchSend, device.DispatchReceive, batch)
+	case step == device.Combine:
+		return r.both(device.CombineSend, device.CombineReceive, batch)
 	case batch < 0 || batch >= r.Batches:
 		return fmt.Errorf("there is no batch %d", batch)
-	case step == op.DispatchSend && !dispatching && !r.open:
+	case step == device.DispatchSend && !dispatching && !r.open:
 		r.begin(batch)
 		r.sendTokens()
-	case step == op.DispatchReceive && dispatching && r.open:
+	case step == device.DispatchReceive && dispatching && r.open:
 		r.await()
 		r.publishCounts()
-	case step == op.Experts && dispatching && !r.open:
+	case step == device.Experts && dispatching && !r.open:
 		r.runExperts()
-	case step == op.CombineSend && dispatching && !r.open:
+	case step == device.CombineSend && dispatching && !r.open:
 		r.begin(batch)
 		r.sendOutputs()
-	case step == op.CombineReceive && !dispatching && r.open:
+	case step == device.CombineReceive && !dispatching && r.open:
 		r.await()
 		r.sumOutputs()
 	default:
@@ -139,7 +139,7 @@ func (r *Rank) Do(step op.Step, batch int) error {
 	return r.mesh.Err
 }
 
-func (r *Rank) both(send, receive op.Step, batch int) error {
+func (r *Rank) both(send, receive device.OpKind, batch int) error {
 	if err := r.Do(send, batch); err != nil {
 		return err
 	}

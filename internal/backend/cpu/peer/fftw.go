@@ -34,7 +34,7 @@ const (
 
 var fftwSource = source{"FFTW", "RIDGELINE_FFTW", fftwFiles, fftwPackage}
 
-// LoadFFTW fails with an *op.Absent.
+// LoadFFTW fails with an *device.Absent.
 var LoadFFTW = sync.OnceValues(loadFFTW)
 
 func loadFFTW() (*FFTW, error) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // A source says where a library may be found.
@@ -33,7 +33,7 @@ func (s source) open() *library {
 	if file := os.Getenv(s.variable); file != "" {
 		handle, err := dlopen(file)
 		if err != nil {
-			err = &op.Absent{What: fmt.Sprintf("%s does not load (%v)", s.name, err), Remedy: "correct or unset " + s.variable}
+			err = &device.UnavailableError{What: fmt.Sprintf("%s does not load (%v)", s.name, err), Remedy: "correct or unset " + s.variable}
 		}
 		return &library{s, file, handle, err}
 	}
@@ -42,7 +42,7 @@ func (s source) open() *library {
 			return &library{s, file, handle, nil}
 		}
 	}
-	return &library{source: s, err: &op.Absent{What: fmt.Sprintf("%s is not installed (no %s)", s.name, s.files[0]), Remedy: s.remedy()}}
+	return &library{source: s, err: &device.UnavailableError{What: fmt.Sprintf("%s is not installed (no %s)", s.name, s.files[0]), Remedy: s.remedy()}}
 }
 
 func (s source) remedy() string {
@@ -63,7 +63,7 @@ func (l *library) bind(function any, symbol string) {
 	}
 	address, err := purego.Dlsym(l.handle, symbol)
 	if err != nil {
-		l.err = &op.Absent{What: fmt.Sprintf("%s is not a usable %s (no %s)", l.file, l.name, symbol), Remedy: l.remedy()}
+		l.err = &device.UnavailableError{What: fmt.Sprintf("%s is not a usable %s (no %s)", l.file, l.name, symbol), Remedy: l.remedy()}
 		return
 	}
 	purego.RegisterFunc(function, address)

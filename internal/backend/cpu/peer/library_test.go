@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 func expectAbsent(t *testing.T, err error, mentions ...string) {
 	t.Helper()
-	var absent *op.Absent
+	var absent *device.UnavailableError
 	if !errors.As(err, &absent) {
 		t.Fatalf("got %v, want an *op.Absent", err)
 	}

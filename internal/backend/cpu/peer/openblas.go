@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // OpenBLAS is the loaded library.
@@ -34,7 +34,7 @@ const (
 
 var openBLASSource = source{"OpenBLAS", "RIDGELINE_OPENBLAS", openBLASFiles, openBLASPackage}
 
-// LoadOpenBLAS fails with an *op.Absent. Loading starts the library's threads, which take the caller's affinity.
+// LoadOpenBLAS fails with an *device.Absent. Loading starts the library's threads, which take the caller's affinity.
 var LoadOpenBLAS = sync.OnceValues(loadOpenBLAS)
 
 func loadOpenBLAS() (*OpenBLAS, error) {
@@ -81,7 +81,7 @@ func prepare[T float32 | float64](threads, longestSide int, work func(*blas[T]))
 		return nil, "", err
 	}
 	if longestSide > math.MaxInt32 {
-		return nil, "", op.NotOfferedf("OpenBLAS takes no side longer than %d", math.MaxInt32)
+		return nil, "", device.Unsupportedf("OpenBLAS takes no side longer than %d", math.MaxInt32)
 	}
 	routines, ok := any(&b.f32).(*blas[T])
 	if !ok {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"ridgeline/internal/node"
+	"ridgeline/internal/inventory"
 )
 
 const (
@@ -48,7 +48,7 @@ type stopwatch struct {
 
 // New starts a pool on CPUs from the caller's affinity mask.
 func New(cpus []int) *Pool {
-	p := &Pool{cpus: cpus, inherited: node.Affinity(), busySpin: idleSpin + time.Duration(len(cpus))*wakeTime}
+	p := &Pool{cpus: cpus, inherited: inventory.Affinity(), busySpin: idleSpin + time.Duration(len(cpus))*wakeTime}
 	p.started, p.finished, p.barrier = newCounter(0), newCounter(p.busySpin), newCounter(p.busySpin)
 	pinned := make(chan error)
 	p.pinError = p.join()
@@ -155,12 +155,12 @@ func (p *Pool) join() error {
 // pin locks first: Go starts no thread from a locked one, so none inherits the narrow mask.
 func (p *Pool) pin(thread int) error {
 	runtime.LockOSThread()
-	return node.SetAffinity(p.cpus[thread])
+	return inventory.SetAffinity(p.cpus[thread])
 }
 
 // leave undoes pin. A thread that cannot get its mask back stays locked, and so runs no other goroutine.
 func (p *Pool) leave() {
-	if node.SetAffinity(p.inherited...) == nil {
+	if inventory.SetAffinity(p.inherited...) == nil {
 		runtime.UnlockOSThread()
 	}
 }
@@ -168,7 +168,7 @@ func (p *Pool) leave() {
 func (p *Pool) work(thread int, pinned chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if node.OnMainThread() {
+	if inventory.OnMainThread() {
 		// Occupy the main thread until a replacement has settled on another.
 		relay := make(chan error)
 		p.workers.Go(func() { p.work(thread, relay) })

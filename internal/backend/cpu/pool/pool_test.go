@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"ridgeline/internal/node"
+	"ridgeline/internal/inventory"
 )
 
 // start shares CPUs among the threads if there are too few.
 func start(t *testing.T, threads int) *Pool {
-	allowed := node.Affinity()
+	allowed := inventory.Affinity()
 	p := New(slices.Repeat(allowed, threads)[:threads])
 	t.Cleanup(p.Close)
 	return p
@@ -78,14 +78,14 @@ func TestIdleWorkersSleepAndWake(t *testing.T) {
 }
 
 func TestPinningStaysInside(t *testing.T) {
-	allowed := node.Affinity()
-	if !node.CanPin || len(allowed) < 2 {
+	allowed := inventory.Affinity()
+	if !inventory.CanPin || len(allowed) < 2 {
 		t.Skip("pinning does not show on this machine")
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	unpinned := func(who string) {
-		if got := node.Affinity(); !slices.Equal(got, allowed) {
+		if got := inventory.Affinity(); !slices.Equal(got, allowed) {
 			t.Errorf("%s is confined to %v", who, got)
 		}
 	}
@@ -107,7 +107,7 @@ func TestPinningStaysInside(t *testing.T) {
 	p := start(t, 2)
 	unpinned("the caller of New")
 	job := func(thread int) {
-		if got := node.Affinity(); !slices.Equal(got, allowed[thread:thread+1]) || thread > 0 && node.OnMainThread() {
+		if got := inventory.Affinity(); !slices.Equal(got, allowed[thread:thread+1]) || thread > 0 && inventory.OnMainThread() {
 			t.Errorf("thread %d runs on %v, or on the main thread", thread, got)
 		}
 		others()

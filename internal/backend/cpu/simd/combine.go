@@ -4,8 +4,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 // CombineGrain is the bytes that the assembly takes at a time.
@@ -15,10 +15,10 @@ const CombineGrain = 64
 // It is commutative, so two ranks that combine each other's data get the same bits.
 type Combiner func(dst, a, b []byte)
 
-// A Combination is a type and one of op.Sum, Prod, Max and Min.
+// A Combination is a type and one of device.Sum, Prod, Max and Min.
 type Combination struct {
-	DType     op.DType
-	Reduction op.Reduction
+	DType     device.DType
+	Reduction device.Reduction
 }
 
 // Combiner takes any number of elements.
@@ -56,21 +56,21 @@ func anyLength(vector, scalar Combiner) Combiner {
 
 func plainCombiner(c Combination) Combiner {
 	switch c.DType {
-	case op.F32:
+	case device.F32:
 		return native[float32](c.Reduction)
-	case op.F64:
+	case device.F64:
 		return native[float64](c.Reduction)
-	case op.I8:
+	case device.I8:
 		return native[int8](c.Reduction)
-	case op.U8:
+	case device.U8:
 		return native[uint8](c.Reduction)
-	case op.I32:
+	case device.I32:
 		return native[int32](c.Reduction)
-	case op.U32:
+	case device.U32:
 		return native[uint32](c.Reduction)
-	case op.I64:
+	case device.I64:
 		return native[int64](c.Reduction)
-	case op.U64:
+	case device.U64:
 		return native[uint64](c.Reduction)
 	}
 	format, _ := c.DType.Minifloat()
@@ -79,17 +79,17 @@ func plainCombiner(c Combination) Combiner {
 		return lookUp(c, format)
 	}
 	return func(dst, a, b []byte) {
-		out, x, y := op.View[uint16](dst), op.View[uint16](a), op.View[uint16](b)
+		out, x, y := device.View[uint16](dst), device.View[uint16](a), device.View[uint16](b)
 		for i := range out {
 			out[i] = combineBits(format, k, x[i], y[i])
 		}
 	}
 }
 
-func native[T op.Element](reduction op.Reduction) Combiner {
+func native[T device.Element](reduction device.Reduction) Combiner {
 	kind := kindOf(reduction)
 	return func(dst, a, b []byte) {
-		out, x, y := op.View[T](dst), op.View[T](a), op.View[T](b)
+		out, x, y := device.View[T](dst), device.View[T](a), device.View[T](b)
 		for i := range out {
 			out[i] = combineOne(kind, x[i], y[i])
 		}
@@ -106,11 +106,11 @@ const (
 	minKind
 )
 
-func kindOf(reduction op.Reduction) kind {
-	return map[op.Reduction]kind{op.Sum: sumKind, op.Prod: prodKind, op.Max: maxKind, op.Min: minKind}[reduction]
+func kindOf(reduction device.Reduction) kind {
+	return map[device.Reduction]kind{device.Sum: sumKind, device.Prod: prodKind, device.Max: maxKind, device.Min: minKind}[reduction]
 }
 
-func combineOne[T op.Element](k kind, x, y T) T {
+func combineOne[T device.Element](k kind, x, y T) T {
 	switch k {
 	case sumKind:
 		return x + y

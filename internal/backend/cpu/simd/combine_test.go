@@ -5,7 +5,7 @@ import (
 	"math"
 	"testing"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 func TestCombinersMatchTheirTwins(t *testing.T) {
@@ -15,11 +15,11 @@ func TestCombinersMatchTheirTwins(t *testing.T) {
 			size := int(c.DType.Size())
 			operand := func(key uint64) (data []byte) {
 				for i := range uint64(elements) {
-					bits := op.Hash(key, i)
+					bits := device.Hash(key, i)
 					if !c.DType.IsInteger() {
 						bits = c.DType.Bits(math.Ldexp(float64(int16(bits)|1), int(bits>>60)-20))
 					}
-					data = append(data, op.Bytes([]uint64{bits})[:size]...)
+					data = append(data, device.Bytes([]uint64{bits})[:size]...)
 				}
 				return data
 			}

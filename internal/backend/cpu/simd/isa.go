@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 //go:generate go run ../gen -out routines_amd64.s -stubs routines_amd64.go -tables tables_amd64.go
@@ -124,16 +124,16 @@ type Transpose[T Float] struct {
 // MoverGrain divides the number of words that a Mover is given.
 const MoverGrain = 128
 
-// A Mover is one way to do an op.Stream.
+// A Mover is one way to do an device.Stream.
 type Mover struct {
-	Traffic op.Traffic
+	Traffic device.Traffic
 	// Streams is how many parts of the buffer are walked at once.
 	Streams int
 	// PrefetchLevel is the cache that it prefetches into, or 0.
 	PrefetchLevel int
 	// Bypass stores around the caches, to a dst that starts on a cache line.
 	Bypass bool
-	// Run returns the sum of the words read, if Traffic is op.Read.
+	// Run returns the sum of the words read, if Traffic is device.Read.
 	Run func(dst, src []uint32, word uint32, passes int) uint32
 }
 

@@ -3,13 +3,13 @@ package simd
 import (
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 var plainMovers = []Mover{
-	{Traffic: op.Read, Streams: 4, Run: plainRead},
-	{Traffic: op.Write, Streams: 1, Run: plainWrite},
-	{Traffic: op.Copy, Streams: 1, Run: plainCopy},
+	{Traffic: device.Read, Streams: 4, Run: plainRead},
+	{Traffic: device.Write, Streams: 1, Run: plainWrite},
+	{Traffic: device.Copy, Streams: 1, Run: plainCopy},
 }
 
 // pairs doubles the width of plain Go's loads and stores.

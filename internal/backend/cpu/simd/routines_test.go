@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 func TestLookup(t *testing.T) {
@@ -83,7 +83,7 @@ func testSparse[T Float](t *testing.T, sparse Sparse[T]) {
 		}
 		columns := guarded[int32](t, int(rowStart[rows]))
 		for j := range columns {
-			columns[j] = 1 + int32(op.Hash(1, uint64(j))%(cols-1))
+			columns[j] = 1 + int32(device.Hash(1, uint64(j))%(cols-1))
 		}
 		y, values, x := guarded[T](t, rows), integers[T](t, 1, len(columns)), integers[T](t, 2, cols)
 		x[0] = guarded[T](t, 1)[0] // an idle lane that read this NaN would spoil its row
@@ -177,13 +177,13 @@ func TestMovers(t *testing.T) {
 			for _, n := range []int{0, MoverGrain, 7 * MoverGrain} {
 				dst, src, total := guarded[uint32](t, n), guarded[uint32](t, n), uint32(0)
 				for i := range src {
-					src[i] = uint32(op.Hash(1, uint64(i)))
+					src[i] = uint32(device.Hash(1, uint64(i)))
 					total += passes * src[i]
 				}
-				want := map[op.Traffic][]uint32{
-					op.Read: slices.Clone(dst), op.Write: slices.Repeat([]uint32{word}, n), op.Copy: slices.Clone(src),
+				want := map[device.Traffic][]uint32{
+					device.Read: slices.Clone(dst), device.Write: slices.Repeat([]uint32{word}, n), device.Copy: slices.Clone(src),
 				}[m.Traffic]
-				if got := m.Run(dst, src, word, passes); !slices.Equal(dst, want) || m.Traffic == op.Read && got != total {
+				if got := m.Run(dst, src, word, passes); !slices.Equal(dst, want) || m.Traffic == device.Read && got != total {
 					t.Errorf("%+v is wrong on %d words", m, n)
 				}
 			}

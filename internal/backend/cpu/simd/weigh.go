@@ -3,8 +3,8 @@ package simd
 import (
 	"sync"
 
+	"ridgeline/internal/device"
 	"ridgeline/internal/lowp"
-	"ridgeline/internal/op"
 )
 
 // WeighGrain is the elements that the assembly takes at a time.
@@ -14,8 +14,8 @@ const WeighGrain = 64
 // Every product and sum is rounded to f32, never fused, and the total to the nearest even of dst's type.
 type Weigher func(dst []byte, rows [][]byte, weights []float32, start float32)
 
-// A Weighing is the types of the rows and of dst, each of op.F32, BF16 and F16.
-type Weighing struct{ From, To op.DType }
+// A Weighing is the types of the rows and of dst, each of device.F32, BF16 and F16.
+type Weighing struct{ From, To device.DType }
 
 // Weigher takes any number of elements.
 func (isa *ISA) Weigher(w Weighing) Weigher {
@@ -49,28 +49,28 @@ func (w Weighing) plain(dst []byte, rows [][]byte, weights []float32, start floa
 	}
 	for j, row := range rows {
 		switch weight := weights[j]; w.From {
-		case op.F32:
-			for i, x := range op.View[float32](row)[lo:hi] {
+		case device.F32:
+			for i, x := range device.View[float32](row)[lo:hi] {
 				sums[i] += float32(weight * x)
 			}
-		case op.BF16:
-			for i, x := range op.View[uint16](row)[lo:hi] {
+		case device.BF16:
+			for i, x := range device.View[uint16](row)[lo:hi] {
 				sums[i] += float32(weight * lowp.BF16(x).Float32())
 			}
 		default:
 			values := halfValues()
-			for i, x := range op.View[uint16](row)[lo:hi] {
+			for i, x := range device.View[uint16](row)[lo:hi] {
 				sums[i] += float32(weight * values[x])
 			}
 		}
 	}
 	switch w.To {
-	case op.F32:
-		copy(op.View[float32](dst)[lo:], sums)
-	case op.BF16:
-		plainRound(op.View[uint16](dst)[lo:], 0, sums, 0, 1, len(sums))
+	case device.F32:
+		copy(device.View[float32](dst)[lo:], sums)
+	case device.BF16:
+		plainRound(device.View[uint16](dst)[lo:], 0, sums, 0, 1, len(sums))
 	default:
-		out := op.View[uint16](dst)[lo:]
+		out := device.View[uint16](dst)[lo:]
 		for i, sum := range sums {
 			out[i] = lowp.Half.Bits(float64(sum))
 		}

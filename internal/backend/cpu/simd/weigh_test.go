@@ -5,12 +5,12 @@ import (
 	"slices"
 	"testing"
 
-	"ridgeline/internal/op"
+	"ridgeline/internal/device"
 )
 
 // Rows of random bits have every kind of value: subnormals, infinities and NaNs. Those of like size make ties and cancel.
 func TestWeighersRoundEachStep(t *testing.T) {
-	floats := []op.DType{op.F32, op.BF16, op.F16}
+	floats := []device.DType{device.F32, device.BF16, device.F16}
 	eachISA(t, func(t *testing.T, isa *ISA) {
 		for _, from := range floats {
 			for _, to := range floats {
@@ -31,30 +31,30 @@ func checkWeigher(t *testing.T, isa *ISA, w Weighing, count, elements int) {
 	for j := range rows {
 		rows[j], weights[j] = guarded[byte](t, elements*size), 1
 		if count > 2 {
-			weights[j] = float32(int16(op.Hash(99, uint64(j)))) / 30011
+			weights[j] = float32(int16(device.Hash(99, uint64(j)))) / 30011
 		}
 		for i := range elements {
-			bits := op.Hash(uint64(j), uint64(i))
+			bits := device.Hash(uint64(j), uint64(i))
 			if i%2 == 0 {
 				bits = w.From.Bits(float64(int16(bits)>>5) / 64)
 			}
-			copy(rows[j][i*size:][:size], op.Bytes([]uint64{bits}))
+			copy(rows[j][i*size:][:size], device.Bytes([]uint64{bits}))
 			sums[i] += float32(weights[j] * elementOf(w.From, rows[j], i))
 		}
 	}
 	dst := guarded[byte](t, elements*int(w.To.Size()))
 	isa.Weigher(w)(dst, rows, weights, start)
 	for i, sum := range sums {
-		got, want := elementOf(w.To, dst, i), elementOf(w.To, op.Bytes([]uint64{w.To.Bits(float64(sum))}), 0)
+		got, want := elementOf(w.To, dst, i), elementOf(w.To, device.Bytes([]uint64{w.To.Bits(float64(sum))}), 0)
 		if math.Float32bits(got) != math.Float32bits(want) && !(math.IsNaN(float64(got)) && math.IsNaN(float64(want))) {
 			t.Fatalf("%v, %d rows of %d: element %d is %v, want %v", w, count, elements, i, got, want)
 		}
 	}
 }
 
-func elementOf(dtype op.DType, row []byte, i int) float32 {
+func elementOf(dtype device.DType, row []byte, i int) float32 {
 	if format, narrow := dtype.Minifloat(); narrow {
-		return float32(format.Value(op.View[uint16](row)[i]))
+		return float32(format.Value(device.View[uint16](row)[i]))
 	}
-	return op.View[float32](row)[i]
+	return device.View[float32](row)[i]
 }

@@ -1,0 +1,83 @@
+package device
+
+import "ridgeline/internal/lowp"
+
+// Grouped is the products of a layer of experts. Every matrix is row-major bf16, and sums are kept in f32.
+//
+// Group g has the rows of A, Y, DY and DA from Offsets[g-1] (0 for the first) up to Offsets[g]. Groups may be empty, and
+// need no alignment. Rows past the last offset are never read, and are zero in Y and DA. An empty group's DW is zero.
+type Grouped struct {
+	M, N, K, G int64
+	Recipe     Recipe
+	// Rule applies to MXFP8, and RCeil also makes FP8Block's scales powers of two. Empty means Floor.
+	Rule lowp.ScaleRule
+	// Offsets are G of I32, which never decrease or pass M. Our kernels read them at each launch.
+	Offsets Buffer
+	// A is M × K, W is G × N × K and Y is M × N.
+	A, W, Y Buffer
+	// DY, DA and DW have the shapes of Y, A and W. They are nil for the forward product alone.
+	DY, DA, DW Buffer
+}
+
+// Name is what Supports takes, with BF16 for the type.
+func (p Grouped) Name() string { return "grouped-" + string(p.Recipe) }
+
+// Products are those that one launch does.
+func (p Grouped) Products() []Product {
+	if p.DY == nil {
+		return []Product{Forward}
+	}
+	return []Product{Forward, InputGradient, WeightGradient}
+}
+
+// A Recipe says how operands are quantised. Each is quantised along the dimension that its product sums over.
+type Recipe string
+
+const (
+	RecipeBF16 Recipe = "bf16"
+	MXFP8      Recipe = "mxfp8"
+	FP8Rowwise Recipe = "fp8-rowwise"
+	FP8Block   Recipe = "fp8-block"
+)
+
+// Recipes is in the order that tables show.
+var Recipes = []Recipe{RecipeBF16, MXFP8, FP8Rowwise, FP8Block}
+
+// A Product's element (i, j) in a group is the dot product of vector i of its left operand and vector j of its right.
+type Product int
+
+const (
+	// Forward is Y: rows of A by rows of W, along K.
+	Forward Product = iota
+	// InputGradient is DA: rows of DY by columns of W, along N.
+	InputGradient
+	// WeightGradient is DW: columns of DY by columns of A, along the group's rows. Blocks count from the group's first row.
+	WeightGradient
+)
+
+// A Vector is one that a product sums over. Index counts within the group.
+type Vector struct {
+	Product      Product
+	Right        bool
+	Group, Index int64
+}
+
+// How MXFP8 is multiplied. Neither is native.
+const (
+	// Folded moves each block's scale into its elements, and uses FP8 tensor cores.
+	Folded = "folded"
+	// Decoded multiplies the exact values in bf16.
+	Decoded = "decoded"
+)
+
+// Stages are the two halves of a launch that quantises. Any of its fields may be nil.
+type Stages struct {
+	// Casts quantises every operand. Products multiplies what the last Casts left, and is only for timing.
+	Casts, Products func() error
+	// CastBytes is what Casts must move: each cast's input read once, and its output written once.
+	CastBytes float64
+	// Path says how the last launch did an MXFP8 product.
+	Path func(Product) (string, error)
+	// Values gives a vector as the last Casts left it, each element times its scale, and whether it was folded.
+	Values func(Vector) (values []float64, folded bool, err error)
+}

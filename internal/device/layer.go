@@ -1,0 +1,109 @@
+package device
+
+import "ridgeline/internal/lowp"
+
+// Limits of a Layer. A block of threads gives one to each of a token's slots, and rows are numbered in 31 bits.
+const (
+	MaxExperts    = 4096
+	MaxTopK       = 256
+	MaxExpertRows = 1<<31 - 1
+	// RowAlign divides the bytes of a row of every type, scales aside.
+	RowAlign = 16
+)
+
+// Unrouted is the index of a slot that has no expert.
+const Unrouted = ^uint32(0)
+
+// A Layer is the shape of one MoE layer's dispatch and combine.
+type Layer struct {
+	// Ranks divides Experts, and DP divides Ranks.
+	Ranks, DP             int
+	Experts, TopK, Hidden int
+	// Tokens is the most that a rank holds.
+	Tokens int
+	// Capacity is the rows of each expert's buffer. With Tokens × DP, none can overflow.
+	Capacity int
+	// In is E4M3, BF16 or F16. Expert, the type of the experts' outputs, is F32, BF16 or F16. Out is BF16 or F16.
+	In, Expert, Out DType
+	// Batches is how many sets of inputs, each with an output, a rank holds at once.
+	Batches int
+}
+
+// LocalExperts is how many each rank owns.
+func (l Layer) LocalExperts() int { return l.Experts / l.Ranks }
+
+// Owner is the rank of an expert.
+func (l Layer) Owner(expert uint32) int { return int(expert) / l.LocalExperts() }
+
+// Siblings is how many consecutive ranks hold the same tokens. Each of them gets the whole of combine's output.
+func (l Layer) Siblings() int { return l.Ranks / l.DP }
+
+// Sends says whether, of its siblings, it is this rank that dispatches the token.
+func (l Layer) Sends(rank, token int) bool { return token%l.Siblings() == rank%l.Siblings() }
+
+// TokenBytes is a row of the input, without its scales.
+func (l Layer) TokenBytes() int64 { return int64(l.Hidden) * l.In.Size() }
+
+// Scales is how many f32 a row of the input has. Only a type of one byte has any.
+func (l Layer) Scales() int64 {
+	if l.In.Size() > 1 {
+		return 0
+	}
+	return (int64(l.Hidden) + lowp.FP8Block - 1) / lowp.FP8Block
+}
+
+// OutputBytes is a row of an expert's output.
+func (l Layer) OutputBytes() int64 { return int64(l.Hidden) * l.Expert.Size() }
+
+// CombinedBytes is a row of combine's output.
+func (l Layer) CombinedBytes() int64 { return int64(l.Hidden) * l.Out.Size() }
+
+// Gain is what the stand-in for an expert multiplies by. It makes each element of a row, in f32,
+// (value × its scale, if it has one) × Gain, and rounds that to the Expert type.
+func (l Layer) Gain(expert int) float32 { return float32(l.Experts+expert) / float32(l.Experts) }
+
+// A Span is a tensor's place in a rank's memory.
+type Span struct{ Offset, Bytes int64 }
+
+// A Batch is one iteration's inputs and output.
+type Batch struct {
+	// Live is a u32: how many rows of the other tensors count.
+	Live Span
+	// Tokens and Scales have a row for each of Layer.Tokens. So have Indices (u32) and Weights (f32), of TopK slots.
+	Tokens, Scales, Indices, Weights Span
+	// Combined[t] is the sum, from +0 and in the order of the routed slots, of weight × the expert's output.
+	// Each product and each sum is rounded to f32, never fused, and the total is rounded to Out.
+	Combined Span
+}
+
+// Tensors is where everything is in a rank's memory. It is the same on every rank.
+type Tensors struct {
+	Batches []Batch
+	// Counts has an i32 for each local expert. Each of the next three has Capacity rows for each.
+	Counts                                    Span
+	ExpertTokens, ExpertScales, ExpertOutputs Span
+	// Bytes is where the last one ends. A backend keeps its own words beyond.
+	Bytes int64
+}
+
+// Add makes room for one more tensor, which shares no cache line with another.
+func (t *Tensors) Add(bytes int64) Span {
+	const align = 256
+	s := Span{t.Bytes, bytes}
+	t.Bytes += (bytes + align - 1) / align * align
+	return s
+}
+
+// Tensors lays the layer out.
+func (l Layer) Tensors() (t Tensors) {
+	tokens, rows := int64(l.Tokens), int64(l.LocalExperts())*int64(l.Capacity)
+	for range l.Batches {
+		t.Batches = append(t.Batches, Batch{
+			Live: t.Add(4), Tokens: t.Add(tokens * l.TokenBytes()), Scales: t.Add(tokens * l.Scales() * 4),
+			Indices: t.Add(tokens * int64(l.TopK) * 4), Weights: t.Add(tokens * int64(l.TopK) * 4), Combined: t.Add(tokens * l.CombinedBytes()),
+		})
+	}
+	t.Counts = t.Add(int64(l.LocalExperts()) * 4)
+	t.ExpertTokens, t.ExpertScales, t.ExpertOutputs = t.Add(rows*l.TokenBytes()), t.Add(rows*l.Scales()*4), t.Add(rows*l.OutputBytes())
+	return t
+}

@@ -1,0 +1,17 @@
+//go:build !linux
+
+package inventory
+
+import "runtime"
+
+// CanPin says whether SetAffinity has any effect on this system.
+const CanPin = false
+
+// Affinity lists every CPU, since this system has no affinity masks.
+func Affinity() []int { return firstIDs(runtime.NumCPU()) }
+
+// SetAffinity leaves placement to the scheduler.
+func SetAffinity(ids ...int) error { return nil }
+
+// OnMainThread is false where no thread's affinity stands for the process's.
+func OnMainThread() bool { return false }

@@ -1,0 +1,115 @@
+package inventory
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"ridgeline/internal/inventory/sysfs"
+)
+
+// A Grant limits the NVIDIA GPUs that a process may use.
+type Grant struct {
+	Count int
+	// By names what set the limit. It is empty where there is none.
+	By string
+}
+
+// GPUGrant returns the narrowest limit that the user, a scheduler or a container has put on the node's NVIDIA GPUs.
+// A limit that leaves every GPU on the bus is none. lookupEnv is os.LookupEnv.
+func GPUGrant(root string, lookupEnv func(string) (string, bool)) Grant {
+	onBus, _ := GPUsOnBus(root)
+	var grants []Grant
+	if list, set := lookupEnv("CUDA_VISIBLE_DEVICES"); set && list == "" {
+		return Grant{0, "an empty CUDA_VISIBLE_DEVICES"}
+	} else if set {
+		grants = append(grants, Grant{countVisible(list, onBus), "CUDA_VISIBLE_DEVICES"})
+	}
+	if list, _ := lookupEnv("NVIDIA_VISIBLE_DEVICES"); !slices.Contains([]string{"", "all", "none", "void"}, list) {
+		if count := countVisible(list, onBus); count > 0 {
+			grants = append(grants, Grant{count, "the container"})
+		}
+	}
+	if text, _ := lookupEnv("SLURM_GPUS_ON_NODE"); text != "" {
+		if count, err := strconv.Atoi(text); err == nil {
+			grants = append(grants, Grant{count, "Slurm"})
+		}
+	}
+	grants = append(grants, deviceFileGrant(root, inContainer(root, lookupEnv)))
+
+	var narrowest Grant
+	for _, grant := range grants {
+		limits := grant.By != "" && (onBus == 0 || grant.Count < onBus)
+		if limits && (narrowest.By == "" || grant.Count < narrowest.Count) {
+			narrowest = grant
+		}
+	}
+	return narrowest
+}
+
+// countVisible counts a list of indices and UUIDs as CUDA does, which stops at the first entry that names no GPU.
+func countVisible(list string, onBus int) (count int) {
+	for entry := range strings.SplitSeq(list, ",") {
+		entry = strings.TrimSpace(entry)
+		index, err := strconv.Atoi(entry)
+		isIndex := err == nil && index >= 0 && (onBus == 0 || index < onBus)
+		if !isIndex && !strings.HasPrefix(entry, "GPU-") && !strings.HasPrefix(entry, "MIG-") {
+			break
+		}
+		count++
+	}
+	return count
+}
+
+var gpuDeviceFile = regexp.MustCompile(`^nvidia\d+$`)
+
+// deviceFileGrant finds a limit that no variable states. A device cgroup, as Slurm's, forbids some of /dev/nvidiaN,
+// and a container has only its own. No file is opened, since that would start the GPU.
+func deviceFileGrant(root string, contained bool) Grant {
+	allowed, forbidden := 0, 0
+	for _, name := range sysfs.Entries(filepath.Join(root, "dev"), "nvidia") {
+		if !gpuDeviceFile.MatchString(name) {
+			continue
+		}
+		err := unix.Access(filepath.Join(root, "dev", name), unix.R_OK|unix.W_OK)
+		if errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.EACCES) {
+			forbidden++
+		} else {
+			allowed++
+		}
+	}
+	// A GPU that the driver did not claim has no file either, and is a fault.
+	claimed := 0
+	for _, gpu := range BusGPUs(root) {
+		if gpu.Driver == "nvidia" {
+			claimed++
+		}
+	}
+	switch {
+	case forbidden > 0:
+		return Grant{allowed, "the job's device permissions"}
+	case contained && allowed > 0 && allowed < claimed:
+		return Grant{allowed, "the container"}
+	}
+	return Grant{}
+}
+
+func inContainer(root string, lookupEnv func(string) (string, bool)) bool {
+	isSet := func(name string) bool {
+		_, set := lookupEnv(name)
+		return set
+	}
+	exists := func(path string) bool {
+		_, err := os.Stat(filepath.Join(root, path))
+		return err == nil
+	}
+	variables := []string{"container", "NVIDIA_VISIBLE_DEVICES", "KUBERNETES_SERVICE_HOST", "ENROOT_PID", "SINGULARITY_CONTAINER", "APPTAINER_CONTAINER"}
+	return slices.ContainsFunc(variables, isSet) || exists(".dockerenv") || exists("run/.containerenv")
+}

@@ -1,0 +1,68 @@
+package inventory
+
+import "ridgeline/internal/inventory/sysfs"
+
+// Memory is in bytes, within the limits of this process's cgroups.
+type Memory struct {
+	Total int64
+	// Free includes page cache, which the kernel gives up on demand.
+	Free int64
+}
+
+// memoryFiles are one cgroup version's names for the same things.
+type memoryFiles struct {
+	limits []string
+	usage  string
+	cache  []string // keys of memory.stat; the file lists leave out tmpfs, which cannot be dropped
+}
+
+var memoryVersions = []memoryFiles{
+	{[]string{"memory.limit_in_bytes"}, "memory.usage_in_bytes", []string{"total_inactive_file", "total_active_file"}},
+	{[]string{"memory.max", "memory.high"}, "memory.current", []string{"inactive_file", "active_file"}},
+}
+
+// ReadMemory reports how much memory this process has, and how much more it can take.
+func ReadMemory(root string) (memory Memory, ok bool) {
+	memory, ok = readMeminfo(root)
+	if !ok && root == "/" {
+		memory, ok = systemMemory()
+	}
+	if !ok {
+		return Memory{}, false
+	}
+	for _, dir := range cgroupDirs(root, "memory") {
+		for _, files := range memoryVersions {
+			for _, name := range files.limits {
+				if limit, limited := sysfs.Int(dir, name); limited && limit > 0 {
+					memory.Total = min(memory.Total, limit)
+					memory.Free = min(memory.Free, max(0, limit-files.held(dir)))
+				}
+			}
+		}
+	}
+	return memory, true
+}
+
+// held is what a cgroup uses and cannot give back.
+func (f memoryFiles) held(dir string) int64 {
+	used, _ := sysfs.Int(dir, f.usage)
+	return max(0, used-sumFields(sysfs.Text(dir, "memory.stat"), f.cache...))
+}
+
+func readMeminfo(root string) (Memory, bool) {
+	text := sysfs.Text(root, "proc/meminfo")
+	total, ok := sysfs.Field(text, "MemTotal:")
+	free, estimated := sysfs.Field(text, "MemAvailable:")
+	if !estimated {
+		free = sumFields(text, "MemFree:", "Active(file):", "Inactive(file):")
+	}
+	return Memory{Total: total << 10, Free: free << 10}, ok
+}
+
+func sumFields(text string, keys ...string) (sum int64) {
+	for _, key := range keys {
+		n, _ := sysfs.Field(text, key)
+		sum += n
+	}
+	return sum
+}

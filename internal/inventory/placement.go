@@ -1,0 +1,78 @@
+package inventory
+
+import (
+	"cmp"
+	"slices"
+)
+
+// IDs lists the CPUs' numbers, in order.
+func (cpus CPUs) IDs() []int {
+	ids := make([]int, len(cpus))
+	for i, cpu := range cpus {
+		ids[i] = cpu.ID
+	}
+	return ids
+}
+
+// Cores counts physical cores.
+func (cpus CPUs) Cores() int {
+	cores := map[int]bool{}
+	for _, cpu := range cpus {
+		cores[cpu.Core] = true
+	}
+	return len(cores)
+}
+
+// Caches returns the capacity that the CPUs have between them at each level, innermost first.
+// A shared instance counts once.
+func (cpus CPUs) Caches() []Cache {
+	var totals []Cache
+	counted := map[Cache]bool{}
+	for _, cpu := range cpus {
+		for _, cache := range cpu.Caches {
+			if counted[cache] {
+				continue
+			}
+			counted[cache] = true
+			if at, found := slices.BinarySearchFunc(totals, cache, byLevel); found {
+				totals[at].Bytes += cache.Bytes
+			} else {
+				totals = slices.Insert(totals, at, cache)
+			}
+		}
+	}
+	return totals
+}
+
+// Spread picks the n CPUs that share least: every core before any SMT sibling, dealt in turn to the NUMA nodes
+// and their last-level caches. The result has neighbours side by side, since neighbouring threads share data.
+func (cpus CPUs) Spread(n int) CPUs {
+	inCore, inCache, inNode := map[int]int{}, map[[2]int]int{}, map[[3]int]int{}
+	turns := map[int][]int{}
+	for _, cpu := range cpus {
+		sibling := nextTurn(inCore, cpu.Core)
+		ofCache := nextTurn(inCache, [2]int{sibling, cpu.lastCache()})
+		ofNode := nextTurn(inNode, [3]int{sibling, ofCache, cpu.Node})
+		turns[cpu.ID] = []int{sibling, ofCache, ofNode, cpu.ID}
+	}
+	chosen := slices.SortedFunc(slices.Values(cpus), func(a, b CPU) int {
+		return slices.Compare(turns[a.ID], turns[b.ID])
+	})[:n]
+	slices.SortFunc(chosen, func(a, b CPU) int {
+		return cmp.Or(a.Node-b.Node, a.lastCache()-b.lastCache(), a.Core-b.Core, a.ID-b.ID)
+	})
+	return chosen
+}
+
+func nextTurn[Group comparable](taken map[Group]int, group Group) int {
+	taken[group]++
+	return taken[group]
+}
+
+// lastCache identifies the CPU's outermost cache, or is -1.
+func (cpu CPU) lastCache() int {
+	if len(cpu.Caches) == 0 {
+		return -1
+	}
+	return cpu.Caches[len(cpu.Caches)-1].Owner
+}

@@ -1,0 +1,156 @@
+package rdma
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/inventory/rdma/rdmatest"
+)
+
+func mapOf(tree *rdmatest.Tree, include, exclude []string) Mapping {
+	return Map(Ports(tree.Root), GPUs(tree.Root), include, exclude)
+}
+
+// sketch spells a mapping as "0=mlx5_0 !problem ~idle", with GPUs by number.
+func sketch(m Mapping) string {
+	var words []string
+	for _, rail := range m.Rails {
+		if rail.GPU == nil {
+			words = append(words, rail.Port.Name)
+		} else {
+			words = append(words, strings.TrimPrefix(rail.GPU.Name, "gpu")+"="+rail.Port.Name)
+		}
+	}
+	for _, problem := range m.Problems {
+		words = append(words, "!"+problem.Device)
+	}
+	for _, gpu := range m.Idle {
+		words = append(words, "~"+gpu.Name)
+	}
+	return strings.Join(words, " ")
+}
+
+// straight sketches eight GPUs with the port of their own number, but for some.
+func straight(prefix string, but ...int) string {
+	var words []string
+	for i := range 8 {
+		if !slices.Contains(but, i) {
+			words = append(words, fmt.Sprintf("%d=%s%[1]d", i, prefix))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// flat is a virtual machine, with a root complex for each device. The lists give each device's NUMA node.
+func flat(t *testing.T, gpus, nics []int) *rdmatest.Tree {
+	tree := rdmatest.New(t)
+	for i, numa := range gpus {
+		tree.NVIDIAGPU(rdmatest.Slot{Path: fmt.Sprintf("pci%04x:00/%04[1]x:00:00.0", 1+i), NUMA: numa})
+	}
+	for i, numa := range nics {
+		tree.NIC(rdmatest.NIC{Name: fmt.Sprint("n", i), Slot: rdmatest.Slot{Path: fmt.Sprintf("pci%04x:00/%04[1]x:00:00.0", 0x101+i), NUMA: numa}})
+	}
+	return tree
+}
+
+// dual has switches that each hold some GPUs and a card with two ports, a<i> and b<i>.
+func dual(t *testing.T, switches, gpusEach int) *rdmatest.Tree {
+	tree := rdmatest.New(t)
+	for i := range switches {
+		for slot := range gpusEach {
+			tree.NVIDIAGPU(rdmatest.OnSwitch(i, slot))
+		}
+		first, second := rdmatest.OnSwitch(i, 7), rdmatest.OnSwitch(i, 7)
+		second.Path = strings.TrimSuffix(first.Path, "0") + "1"
+		tree.NIC(rdmatest.NIC{Name: fmt.Sprint("a", i), Slot: first}).NIC(rdmatest.NIC{Name: fmt.Sprint("b", i), Slot: second})
+	}
+	return tree
+}
+
+// nested has two switches, each over two more that hold a GPU and its NIC. The NIC's bus is next to the wrong GPU's.
+func nested(t *testing.T) *rdmatest.Tree {
+	tree := rdmatest.New(t)
+	for i := range 4 {
+		bus := 0x10 + 0x10*(i/2)
+		inner := fmt.Sprintf("pci0000:%02x/0000:%02[1]x:01.0/0000:%02x:00.0/0000:%02x:0%d.0/", bus, bus+1, bus+2, i%2)
+		tree.NVIDIAGPU(rdmatest.Slot{Path: fmt.Sprintf("%s0000:%02x:00.0", inner, bus+4+4*(i%2))})
+		tree.NIC(rdmatest.NIC{Name: fmt.Sprint("n", i), Slot: rdmatest.Slot{Path: fmt.Sprintf("%s0000:%02x:00.0", inner, bus+7-2*(i%2))}})
+	}
+	return tree
+}
+
+func TestMap(t *testing.T) {
+	halves, pairs := []int{0, 0, 0, 0, 1, 1, 1, 1}, []int{0, 0, 1, 1}
+	storage := rdmatest.NIC{Name: "store", Slot: rdmatest.OnSwitch(0, 2), Netdev: "eth9", Model: "MT41692"}
+	function := rdmatest.NIC{Name: "vf", Slot: rdmatest.OnSwitch(0, 2)}
+	for name, c := range map[string]struct {
+		tree             *rdmatest.Tree
+		include, exclude string
+		want             string
+	}{
+		"AMD":                     {tree: rdmatest.AMD(t), want: straight("bnxt_re")},
+		"NVIDIA":                  {tree: rdmatest.NVIDIA(t), want: straight("mlx5_")},
+		"own port down":           {tree: rdmatest.NVIDIA(t).Down("mlx5_3"), want: straight("mlx5_", 3) + " !mlx5_3"},
+		"own NIC gone":            {tree: rdmatest.NVIDIA(t).Remove("mlx5_3"), want: straight("mlx5_", 3) + " !gpu3"},
+		"storage down":            {tree: rdmatest.NVIDIA(t).Down("mlx5_8"), want: straight("mlx5_")},
+		"storage on the switch":   {tree: rdmatest.AMD(t).NIC(storage), want: straight("bnxt_re")},
+		"storage beside a dead":   {tree: rdmatest.AMD(t).NIC(storage).Down("bnxt_re0"), want: straight("bnxt_re", 0) + " !bnxt_re0"},
+		"virtual function":        {tree: rdmatest.NVIDIA(t).NIC(function).Link("sys/class/infiniband/vf/device/physfn", "sys/devices/"+rdmatest.OnSwitch(0, 1).Path), want: straight("mlx5_")},
+		"nested":                  {tree: nested(t), want: "0=n0 1=n1 2=n2 3=n3"},
+		"nested, one gone":        {tree: nested(t).Remove("n0"), want: "1=n1 2=n2 3=n3 !gpu0"},
+		"nested, half fitted":     {tree: nested(t).Remove("n0", "n2"), want: "1=n1 3=n3 ~gpu0 ~gpu2"},
+		"flat":                    {tree: flat(t, pairs, []int{1, 1, 0, 0}), want: "0=n2 1=n3 2=n0 3=n1"},
+		"flat, no NUMA":           {tree: flat(t, []int{-1, -1}, []int{-1, -1}), want: "0=n0 1=n1"},
+		"flat, one down":          {tree: flat(t, halves, halves).Down("n1"), want: straight("n", 1) + " !n1"},
+		"flat, one gone":          {tree: flat(t, halves, halves).Remove("n3"), want: straight("n", 3) + " !gpu3"},
+		"NUMA node without a NIC": {tree: flat(t, []int{0, 1, 2}, []int{0, 1, 3}), want: "0=n0 1=n1 !gpu2"},
+		"one NIC for all":         {tree: flat(t, pairs, []int{1}), want: "2=n0 ~gpu0 ~gpu1 ~gpu3"},
+		"across sockets":          {tree: flat(t, []int{0}, []int{1}), want: "0=n0"},
+		"no port":                 {tree: flat(t, []int{0}, nil), want: "!gpu0"},
+		"two planes":              {tree: dual(t, 2, 1), want: "0=a0 0=b0 1=a1 1=b1"},
+		"a plane's port down":     {tree: dual(t, 2, 1).Down("b1"), want: "0=a0 0=b0 1=a1 !b1"},
+		"second ports uncabled":   {tree: dual(t, 2, 2).Down("b0", "b1"), want: "0=a0 2=a1 ~gpu1 ~gpu3"},
+		"a card for two GPUs":     {tree: dual(t, 2, 2), want: "0=a0 1=b0 2=a1 3=b1"},
+		"no GPU":                  {tree: rdmatest.HostOnly(t, 4).Down("mlx5_1").DefaultRoute("rail2"), want: "mlx5_0 mlx5_3"},
+		"front end alone":         {tree: rdmatest.HostOnly(t, 1).DefaultRoute("rail0"), want: "mlx5_0"},
+		"front end, fabric down":  {tree: rdmatest.HostOnly(t, 2).DefaultRoute("rail0").Down("mlx5_1"), want: "!mlx5_1"},
+		"front end and its twin": {tree: flat(t, []int{0}, nil).NIC(rdmatest.NIC{Name: "a", Slot: rdmatest.OnRoot(0xa0, 0, 0), Netdev: "eth0"}).
+			NIC(rdmatest.NIC{Name: "b", Slot: rdmatest.OnRoot(0xa0, 0, 1), Netdev: "eth1"}).Down("b").DefaultRoute("eth0"), want: "0=a"},
+		"no interface":          {tree: rdmatest.HostOnly(t, 2).Write(rdmatest.PortDir("mlx5_0"), "gid_attrs/ndevs/0", "elsewhere"), want: "mlx5_1"},
+		"include keeps the GPU": {tree: flat(t, pairs, pairs), include: "n1", want: "1=n1 ~gpu0 ~gpu2 ~gpu3"},
+		"include the left out":  {tree: flat(t, []int{0, 0}, []int{0, 1}), include: "n0 n1:1", want: "0=n0 1=n1"},
+		"include a front end":   {tree: rdmatest.HostOnly(t, 2).DefaultRoute("rail0"), include: "rail0", want: "mlx5_0"},
+		"include absent, down":  {tree: rdmatest.HostOnly(t, 2).Down("mlx5_1"), include: "mlx5_0 mlx5_1 rail1 mlx5_7", want: "mlx5_0 !mlx5_7 !mlx5_1"},
+		"exclude a dead port":   {tree: rdmatest.AMD(t).Down("bnxt_re2"), exclude: "rail2", want: straight("bnxt_re", 2) + " ~gpu2"},
+		"exclude hides no other": {tree: rdmatest.AMD(t).Down("bnxt_re2"), exclude: "rail5",
+			want: straight("bnxt_re", 2, 5) + " !bnxt_re2 ~gpu5"},
+		"exclude keeps the GPUs": {tree: flat(t, pairs, pairs), exclude: "n0", want: "1=n1 2=n2 3=n3 ~gpu0"},
+		"exclude a spare":        {tree: flat(t, []int{0, 0}, []int{0, 0, 0}), exclude: "n0", want: "0=n1 1=n2"},
+	} {
+		m := mapOf(c.tree, strings.Fields(c.include), strings.Fields(c.exclude))
+		if got := sketch(m); got != c.want || len(m.Rails)+len(m.LeftOut) != len(Ports(c.tree.Root)) {
+			t.Errorf("%s:\n got %s\nwant %s\n%+v", name, got, c.want, m.Problems)
+		}
+	}
+}
+
+func TestMapGivesReasons(t *testing.T) {
+	m := mapOf(rdmatest.NVIDIA(t).Remove("mlx5_1").Write(rdmatest.PortDir("mlx5_3"), "state", "2: INIT"), nil, nil)
+	var said []string
+	for _, left := range m.LeftOut {
+		said = append(said, left.Port.Name+": "+left.Why)
+	}
+	for _, problem := range m.Problems {
+		said = append(said, problem.Text, problem.Remedy)
+	}
+	for _, want := range []string{
+		"mlx5_3: it is INIT", "mlx5_8: it is the nearest port of no GPU", "mlx5_10: it is a front-end port",
+		"mlx5_3, the port of gpu3, is INIT", "subnet manager", "gpu1 (0000:23:00.0) has no NIC on its PCIe switch", "--nic",
+	} {
+		if text := strings.Join(said, "\n"); !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package rdma
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/inventory/sysfs"
+)
+
+// PCI is a device's place in the machine, and its own link. Widths and speeds are 0 where unknown.
+type PCI struct {
+	Address string `json:"address"`
+	// Path is the root complex, such as "pci0000:15", and then each bridge down to the device.
+	Path       []string `json:"path,omitempty"`
+	NUMA       int      `json:"numa"` // -1 if unknown
+	CPUs       []int    `json:"cpus,omitempty"`
+	Width      int      `json:"width,omitempty"`
+	MaxWidth   int      `json:"max_width,omitempty"`
+	SpeedGT    float64  `json:"speed_gt,omitempty"`
+	MaxSpeedGT float64  `json:"max_speed_gt,omitempty"`
+}
+
+var (
+	pciAddress  = regexp.MustCompile(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$`)
+	rootComplex = regexp.MustCompile(`^pci[0-9a-f]{4,}:[0-9a-f]{2}$`)
+)
+
+// PCIAt describes the device at an address. Of one that sysfs does not show, nothing is known.
+func PCIAt(root, address string) PCI {
+	if p := readPCI(filepath.Join(root, inventory.PCIDevices, address)); p != nil {
+		return *p
+	}
+	return PCI{Address: address, NUMA: -1}
+}
+
+// readPCI follows a link to a device. It returns nil for one that is not on a PCI bus.
+func readPCI(link string) *PCI {
+	dir, err := filepath.EvalSymlinks(link)
+	if err != nil || !pciAddress.MatchString(filepath.Base(dir)) {
+		return nil
+	}
+	p := &PCI{
+		Address: filepath.Base(dir), NUMA: -1, CPUs: sysfs.CPUList(sysfs.Text(dir, "local_cpulist")),
+		Width: readWidth(dir, "current_link_width"), SpeedGT: leadingNumber(sysfs.Text(dir, "current_link_speed")),
+		MaxWidth: readWidth(dir, "max_link_width"), MaxSpeedGT: leadingNumber(sysfs.Text(dir, "max_link_speed")),
+	}
+	if numa, ok := sysfs.Int(dir, "numa_node"); ok {
+		p.NUMA = int(numa)
+	}
+	for part := range strings.SplitSeq(filepath.Dir(dir), string(filepath.Separator)) {
+		if rootComplex.MatchString(part) || pciAddress.MatchString(part) {
+			p.Path = append(p.Path, part)
+		}
+	}
+	return p
+}
+
+// readWidth discards the 63 or 255 that a device without a link reports.
+func readWidth(dir, name string) int {
+	const widest = 32
+	if width, _ := sysfs.Int(dir, name); width > 0 && width <= widest {
+		return int(width)
+	}
+	return 0
+}
+
+// Gbit is the link's rate in each direction after line encoding, or 0 if unknown.
+func (p PCI) Gbit() float64 {
+	encoding := 242.0 / 256 // flits, from PCIe 6
+	switch {
+	case p.SpeedGT < 8:
+		encoding = 8.0 / 10
+	case p.SpeedGT < 64:
+		encoding = 128.0 / 130
+	}
+	return float64(p.Width) * p.SpeedGT * encoding
+}
+
+// Link describes the link as it has trained, such as "x16 at 32 GT/s", or is "" if unknown.
+func (p PCI) Link() string {
+	if p.Gbit() == 0 {
+		return ""
+	}
+	return fmt.Sprintf("x%d at %g GT/s", p.Width, p.SpeedGT)
+}
+
+// Capable returns the device with the best link that it supports.
+func (p PCI) Capable() PCI {
+	p.Width, p.SpeedGT = p.MaxWidth, p.MaxSpeedGT
+	return p
+}
+
+// card is the same for ports that share a PCIe link.
+func (p Port) card() string {
+	if p.PCI == nil {
+		return p.Device
+	}
+	slot, _, _ := strings.Cut(p.PCI.Address, ".")
+	return slot
+}
+
+// pcieEfficiency is what packet headers and flow control leave of a PCIe link.
+const pcieEfficiency = 0.85
+
+// Ceiling is the most that a port can carry in each direction, in Gbit/s, while the tested ports all run.
+// It is 0 for a software device or an unknown rate. Where only the PCIe link is unknown, it is the port's rate.
+func Ceiling(p Port, tested []Port) float64 {
+	if p.Software {
+		return 0
+	}
+	if p.PCI == nil || p.PCI.Gbit() == 0 {
+		return p.RateGbit
+	}
+	sharing := 1.0
+	for _, other := range tested {
+		if other.Name != p.Name && other.card() == p.card() {
+			sharing++
+		}
+	}
+	return min(p.RateGbit, pcieEfficiency*p.PCI.Gbit()/sharing)
+}

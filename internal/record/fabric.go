@@ -1,0 +1,152 @@
+package record
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"strings"
+)
+
+// Names that the fabric suite writes, and the judge and reports read. docs/results.md defines each.
+const (
+	Fabric = "fabric"
+
+	// Cases beside the tools' own names. They have no peer, and are never ok.
+	Unreachable = "unreachable"
+	Preflight   = "preflight"
+	KernelLog   = "kernel_log"
+
+	GBits      = "gbit_s"
+	MPackets   = "mpps"
+	LatencyAvg = "lat_avg_us"
+	LatencyMin = "lat_min_us"
+	LatencyMax = "lat_max_us"
+	LatencyDev = "lat_stdev_us"
+	LatencyP99 = "lat_p99_us"
+	// A record without its Expected metric is not gated.
+	ExpectedGBits   = "expected_gbit_s"
+	ExpectedLatency = "expected_lat_avg_us"
+	// CeilingGBits counts both directions where the figure does.
+	CeilingGBits = "ceiling_gbit_s"
+
+	// Keys of Record.Details.
+	DetailRemedy       = "remedy"
+	DetailCause        = "cause"
+	DetailCounters     = "counters"
+	DetailPeerCounters = "peer_counters"
+
+	// CauseSetup marks an error that says nothing of the link, such as a port in use. CausePart marks a part found broken in preflight.
+	CauseSetup = "setup"
+	CausePart  = "part"
+
+	// HostMemory is the param "memory" where no GPU's is used.
+	HostMemory = "host"
+
+	LabelSoftwareRDMA = "software-rdma"
+	LabelSimulated    = "simulated"
+
+	// Keys of the Facts of a network port in the inventory.
+	FactRail     = "rail"     // its place among the node's tested ports, from 0
+	FactLeftOut  = "left_out" // why it has no rail
+	FactGPU      = "gpu"
+	FactGPUPCI   = "gpu_pci"
+	FactNUMA     = "numa"
+	FactPCI      = "pci"
+	FactPCIe     = "pcie"
+	FactRate     = "rate"
+	FactState    = "state"
+	FactMTU      = "mtu"
+	FactFirmware = "firmware"
+	FactGID      = "gid"
+	FactNetdev   = "interface"
+	FactAddress  = "address"
+)
+
+// IsPort reports whether the device is a network port.
+func (d Device) IsPort() bool { return d.Facts[FactRail] != "" || d.Facts[FactLeftOut] != "" }
+
+// OnLink reports whether the record is a measurement of a link, or an attempt at one.
+func (r *Record) OnLink() bool { return r.Suite == Fabric && r.Peer != nil }
+
+// FirstAttempt is the number that screening has, whether a journal counts from 0 or from 1.
+func FirstAttempt(records []Record) int {
+	for i := range records {
+		if records[i].OnLink() && records[i].Attempt == 0 {
+			return 0
+		}
+	}
+	return 1
+}
+
+// IsLatency tells a fabric test's kind from its name.
+func IsLatency(test string) bool { return strings.HasSuffix(test, "_lat") }
+
+// SetProblem adds the fix to a record's reason, and keeps it apart too.
+func (r *Record) SetProblem(problem, remedy string) {
+	if r.Reason = problem; remedy == "" {
+		return
+	} else if r.Details == nil {
+		r.Details = map[string]string{}
+	}
+	r.Reason, r.Details[DetailRemedy] = problem+". "+remedy, remedy
+}
+
+// Problem is the reason without its fix.
+func (r *Record) Problem() string { return strings.TrimSuffix(r.Reason, ". "+r.Details[DetailRemedy]) }
+
+// LinkValue is a link's bandwidth, or its average latency.
+func (r *Record) LinkValue() (figure float64, measured bool) {
+	return r.byKind(GBits, LatencyAvg)
+}
+
+// Threshold is the user's limit on the Figure.
+func (r *Record) Threshold() (limit float64, gated bool) {
+	return r.byKind(ExpectedGBits, ExpectedLatency)
+}
+
+func (r *Record) byKind(bandwidth, latency string) (value float64, present bool) {
+	if IsLatency(r.Case) {
+		bandwidth = latency
+	}
+	value, present = r.Metrics[bandwidth]
+	return value, present
+}
+
+// MissesThreshold lets equality pass.
+func (r *Record) MissesThreshold() bool {
+	limit, gated := r.Threshold()
+	if !gated || r.Status != OK {
+		return false
+	}
+	figure, _ := r.LinkValue()
+	return IsLatency(r.Case) && figure > limit || !IsLatency(r.Case) && figure < limit
+}
+
+// Impossible says why a link's figure cannot be true, or is "".
+func (r *Record) Impossible() string {
+	// No port comes near the first. The second allows for a ceiling that is 0.85 of a PCIe link.
+	const beyondAnyPort, beyondCeiling = 10_000, 1.2
+	figure, measured := r.LinkValue()
+	switch ceiling := r.Metrics[CeilingGBits]; {
+	case !measured:
+		return "there is no figure"
+	case !(figure > 0):
+		return fmt.Sprintf("a figure of %g is impossible", figure)
+	case IsLatency(r.Case):
+	case ceiling > 0 && figure > beyondCeiling*ceiling:
+		return fmt.Sprintf("%.4g Gbit/s is impossible on a link whose ceiling is %.4g", figure, ceiling)
+	case figure > beyondAnyPort:
+		return fmt.Sprintf("%.4g Gbit/s is impossible on any port", figure)
+	}
+	return ""
+}
+
+// QuotesKernelLog is true of a record that is evidence, and no case.
+func (r *Record) QuotesKernelLog() bool { return r.Case == KernelLog && r.Status != Skipped }
+
+// LinkLog is the file, within a run directory, that holds both sides' output for every point between two ports.
+func LinkLog(a, b Place) string {
+	name := func(p Place) string { return url.QueryEscape(p.Host) + "," + url.QueryEscape(p.Device) }
+	first, second := name(a), name(b)
+	return path.Join(LogFolder, Fabric, min(first, second), max(first, second)+".log")
+}

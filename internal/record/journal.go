@@ -1,0 +1,54 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"ridgeline/internal/textfile"
+)
+
+// MaxRecordBytes bounds a line of a journal.
+const MaxRecordBytes = 16 << 20
+
+// A Journal appends records to records.jsonl.
+type Journal struct {
+	file *os.File
+	// whole is the length of the file's complete lines.
+	whole int64
+}
+
+// Append returns once the records are on disk. A failure costs none of the earlier ones.
+func (j *Journal) Append(records ...Record) error {
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false)
+	for _, r := range records {
+		if err := encoder.Encode(r); err != nil {
+			return err
+		}
+	}
+	if _, err := j.file.WriteAt(lines.Bytes(), j.whole); err != nil {
+		_ = j.file.Truncate(j.whole) // if this fails too, readers leave the cut line out
+		return textfile.Cannot("write", j.file.Name(), err)
+	}
+	j.whole += int64(lines.Len())
+	if err := j.file.Sync(); err != nil {
+		return textfile.Cannot("write", j.file.Name(), err)
+	}
+	return nil
+}
+
+// lock keeps other writers out until the file is closed. Where the file system has no locks, the run goes without.
+func lock(file *os.File) error {
+	if errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return fmt.Errorf("another ridgeline is still writing %s; wait for it to finish, or stop it", file.Name())
+	}
+	return nil
+}
+
+// Close ends the journal, and lets another run resume it.
+func (j *Journal) Close() error { return j.file.Close() }

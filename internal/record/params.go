@@ -1,0 +1,72 @@
+package record
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+)
+
+// Params are the choices that change the work: strings, numbers and booleans.
+type Params map[string]any
+
+// Text returns a param as a person would type it, or "" if it is absent.
+func (p Params) Text(name string) string {
+	switch v := p[name].(type) {
+	case nil:
+		return ""
+	case string:
+		return v
+	case bool:
+		return strconv.FormatBool(v)
+	case int:
+		return strconv.Itoa(v)
+	case int64:
+		return strconv.FormatInt(v, 10)
+	case float64:
+		if isExactInteger(v) {
+			return strconv.FormatInt(int64(v), 10)
+		}
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	default:
+		return fmt.Sprint(v)
+	}
+}
+
+// Int returns a whole-number param, whether or not it has been through JSON.
+func (p Params) Int(name string) (int64, bool) {
+	switch v := p[name].(type) {
+	case nil, bool:
+		return 0, false
+	case int:
+		return int64(v), true
+	case int64:
+		return v, true
+	case float64:
+		if isExactInteger(v) {
+			return int64(v), true
+		}
+	}
+	n, err := strconv.ParseInt(p.Text(name), 10, 64)
+	return n, err == nil
+}
+
+func isExactInteger(v float64) bool { return v == math.Trunc(v) && math.Abs(v) <= 1<<53 }
+
+// ByParams remembers what was worked out from a map of params. The records of a journal share theirs, and a fleet has a million.
+// It goes by the map's address, so the maps must outlive it.
+type ByParams[T any] map[uintptr]T
+
+// Of calls derive unless it has met these very params.
+func (known ByParams[T]) Of(p Params, derive func(Params) T) T {
+	const most = 1 << 12 // records that share nothing would fill it without end
+	address := reflect.ValueOf(p).Pointer()
+	value, seen := known[address]
+	if !seen {
+		if value = derive(p); len(known) == most {
+			clear(known)
+		}
+		known[address] = value
+	}
+	return value
+}

@@ -1,0 +1,118 @@
+package export
+
+import (
+	"archive/zip"
+	"cmp"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
+	"ridgeline/internal/render/encode"
+	"ridgeline/internal/render/workbook"
+)
+
+// Bundle writes a zip with a run directory for each of the inputs, which have one run each and were read from the paths.
+// It also says which files it left out.
+func Bundle(w io.Writer, inputs []render.Input, paths []string) (leftOut []string, err error) {
+	archive, source := workbook.QuickArchive(w), sourcesOf(inputs, paths)
+	var output fs.FileInfo
+	if file, is := w.(*os.File); is {
+		output, _ = file.Stat() // nil is the same as no file
+	}
+	for i, in := range inputs {
+		f := &folder{archive: archive, name: folderName(in.Runs[0]), home: source.home(in.Runs[0]), has: map[string]bool{}, output: output}
+		if len(inputs) > 1 {
+			f.name = fmt.Sprint(i+1, "-", f.name)
+		}
+		if f.fill(in, source); f.err != nil {
+			return nil, f.err
+		}
+		leftOut = append(leftOut, f.leftOut...)
+	}
+	return leftOut, archive.Close()
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
+
+func folderName(run record.Run) string {
+	whole := absolute(run.Name)
+	name := strings.TrimSuffix(filepath.Base(whole), filepath.Ext(whole))
+	if isFolder(run.Name) {
+		name = filepath.Base(whole)
+	}
+	return cmp.Or(strings.Trim(unsafeInName.ReplaceAllString(name, "_"), "._-"), "run")
+}
+
+// A folder is one run's part of the archive. It keeps the first error, and the first file of a name.
+type folder struct {
+	archive    *zip.Writer
+	name, home string
+	has        map[string]bool
+	// output is the archive's own file, which may have been put inside the run.
+	output  fs.FileInfo
+	leftOut []string
+	err     error
+}
+
+func (f *folder) fill(in render.Input, source sources) {
+	run, now := in.Runs[0], time.Now()
+	in.Folder = f.home
+	for _, file := range render.Files(in) {
+		f.add(file.Name, now, file.Write)
+	}
+	f.add(record.FindingsFile, now, record.AsJSON(record.FindingsDocument(in.Findings)))
+	// A bundle that is bundled again gets a new summary, which has to wait for what was left out.
+	f.has[summaryFile] = true
+	source.copy(f, run)
+	f.add(record.JournalFile, now, func(w io.Writer) error { return encode.Journal(w, recordsWithDamage(run)) })
+	if run.Manifest != nil {
+		// An older run's command line has the values of --env.
+		manifest := *run.Manifest
+		manifest.Command = manifest.RedactedCommand()
+		f.add(record.ManifestFile, now, record.AsJSON(manifest))
+	}
+	delete(f.has, summaryFile)
+	f.add(summaryFile, now, func(w io.Writer) error {
+		_, err := io.WriteString(w, summary(in, f.leftOut))
+		return err
+	})
+}
+
+// recordsWithDamage adds an error for each loss that was noticed in reading the run, which a journal written afresh would hide.
+func recordsWithDamage(run record.Run) []record.Record {
+	records := slices.Clip(run.Records)
+	for _, damage := range run.Damage {
+		suite := record.Unknown
+		if len(records) > 0 {
+			suite = records[len(records)-1].Suite
+		}
+		records = append(records, record.Unread(suite, damage))
+	}
+	return records
+}
+
+func (f *folder) add(name string, modified time.Time, write func(io.Writer) error) {
+	if f.err != nil || f.has[name] {
+		return
+	}
+	f.has[name] = true
+	// Some programs take a backslash for a separator.
+	header := &zip.FileHeader{Name: path.Join(f.name, strings.ReplaceAll(name, `\`, "%5C")), Method: zip.Deflate, Modified: modified}
+	header.SetMode(0o644)
+	w, err := f.archive.CreateHeader(header)
+	if err == nil {
+		err = write(w)
+	}
+	if err != nil {
+		f.err = fmt.Errorf("cannot put %s in the bundle: %w", name, err)
+	}
+}

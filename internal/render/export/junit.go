@@ -1,0 +1,141 @@
+package export
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
+)
+
+// mostFindingCases bounds the file for a fleet that is broken throughout. Each host still has its own case.
+const mostFindingCases = 1000
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+}
+
+type junitFile struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suites []*junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
+	names   map[string]bool
+}
+
+type junitCase struct {
+	Class   string `xml:"classname,attr"`
+	Name    string `xml:"name,attr"`
+	Problem *junitProblem
+	Output  string `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	XMLName xml.Name
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// What a case may hold.
+const junitPass, junitFailure, junitError, junitSkipped = "", "failure", "error", "skipped"
+
+// JUnit has a case for the verdict, for each finding, for each host, and for each reason that a suite gave no figure.
+// It holds a failure or an error exactly when the verdict is not passed.
+func JUnit(w io.Writer, in render.Input) error {
+	s, file := surveyOf(in), &junitFile{junitCounts: junitCounts{Name: "ridgeline"}}
+	ending := map[record.Verdict]string{record.Failed: junitFailure, record.Incomplete: junitError}[in.Verdict]
+	file.suite("verdict").add("verdict", ending, s.verdict(in), warnings(in)...)
+
+	findings := file.suite("findings")
+	for i, f := range failuresFirst(in.Findings) {
+		ending = junitPass
+		if f.Level == record.Fail {
+			ending = junitFailure
+		} else if f.Incomplete {
+			ending = junitError
+		}
+		if i == mostFindingCases {
+			findings.add("more findings", ending, fmt.Sprintf("%d more, which %s has", len(in.Findings)-i, record.FindingsFile))
+			break
+		}
+		// The name has no figure in it, so that a server can follow it from build to build.
+		findings.add(human.Join(": ", string(f.Level)+" "+f.Kind, places(f, 4)), ending, f.Summary, particulars(f)...)
+	}
+
+	hosts := file.suite("hosts")
+	endings := map[judge.HostState]string{
+		judge.HostUntested: junitSkipped, judge.HostIncomplete: junitError, judge.HostSuspect: junitFailure, judge.HostFailed: junitFailure,
+	}
+	for _, host := range s.hostNames() {
+		h := s.hosts[host]
+		hosts.add(host, endings[h.State], human.Join(": ", h.State.String(), h.Why))
+	}
+
+	for _, name := range s.suites {
+		suite := file.suite("coverage." + name)
+		if s.cases[outcome{name, record.OK}]+s.cases[outcome{name, record.Wrong}] > 0 {
+			suite.add("ran", junitPass, s.tally(name))
+		}
+		for _, g := range s.gaps {
+			if lines := append([]string{human.Plural(g.cases, "case") + ", such as:"}, g.places...); g.suite == name && g.status == record.Error {
+				suite.add("did not finish: "+g.places[0], junitError, g.reason, lines...)
+			} else if g.suite == name {
+				suite.add("not tested: "+g.places[0], junitSkipped, g.reason, lines...)
+			}
+		}
+	}
+	return file.write(w)
+}
+
+func (f *junitFile) suite(name string) *junitSuite {
+	s := &junitSuite{junitCounts: junitCounts{Name: "ridgeline." + human.Printable(name)}, names: map[string]bool{}}
+	f.Suites = append(f.Suites, s)
+	return s
+}
+
+func (s *junitSuite) add(name, ending, message string, lines ...string) {
+	// GitLab keeps only one case of a name, which could be the one that passed.
+	c := junitCase{Class: s.Name, Name: human.Printable(name)}
+	for n := 2; s.names[c.Name]; n++ {
+		c.Name = fmt.Sprintf("%s (%d)", human.Printable(name), n)
+	}
+	// GitLab shows the text alone, so it starts with the message.
+	if text := printableLines(append([]string{message}, lines...)); ending == junitPass {
+		c.Output = text
+	} else {
+		c.Problem = &junitProblem{xml.Name{Local: ending}, human.Printable(message), text}
+	}
+	switch s.Tests++; ending {
+	case junitFailure:
+		s.Failures++
+	case junitError:
+		s.Errors++
+	case junitSkipped:
+		s.Skipped++
+	}
+	s.names[c.Name], s.Cases = true, append(s.Cases, c)
+}
+
+func (f *junitFile) write(w io.Writer) error {
+	f.Suites = slices.DeleteFunc(f.Suites, func(s *junitSuite) bool { return s.Tests == 0 })
+	for _, s := range f.Suites {
+		f.Tests, f.Failures, f.Errors = f.Tests+s.Tests, f.Failures+s.Failures, f.Errors+s.Errors
+	}
+	text, err := xml.MarshalIndent(f, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
+	}
+	return err
+}

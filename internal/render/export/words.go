@@ -1,0 +1,80 @@
+package export
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
+)
+
+var statuses = []record.Status{record.OK, record.Wrong, record.Error, record.Skipped}
+
+// tally is the coverage of some suites, without which a verdict says little.
+func (s *survey) tally(suites ...string) string {
+	var parts []string
+	for i, what := range []string{"measured", "wrong", "did not finish", "not tested"} {
+		cases := 0
+		for _, suite := range suites {
+			cases += s.cases[outcome{suite, statuses[i]}]
+		}
+		if i == 0 {
+			parts = append(parts, human.Plural(cases, "case")+" "+what)
+		} else if cases > 0 {
+			parts = append(parts, fmt.Sprint(cases, " ", what))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s *survey) verdict(in render.Input) string {
+	return fmt.Sprintf("%s (%s, %s)", in.Headline(), s.tally(s.suites...), human.Plural(len(in.Findings), "finding"))
+}
+
+func warnings(in render.Input) (all []string) {
+	for _, run := range in.Runs {
+		all = append(all, run.Warnings...)
+	}
+	return all
+}
+
+// failuresFirst holds across runs too.
+func failuresFirst(findings []record.Finding) []record.Finding {
+	return slices.SortedStableFunc(slices.Values(findings), record.WorstFirst)
+}
+
+func places(f record.Finding, few int) string {
+	var names []string
+	for _, at := range f.At {
+		names = append(names, at.String())
+	}
+	return human.FirstFew(names, few)
+}
+
+// particulars are the lines under a finding's summary.
+func particulars(f record.Finding) (lines []string) {
+	if len(f.At) > 0 {
+		lines = append(lines, "at: "+places(f, 64))
+	}
+	for _, evidence := range f.Evidence {
+		lines = append(lines, "- "+evidence)
+	}
+	if f.Remedy != "" {
+		lines = append(lines, "remedy: "+f.Remedy)
+	}
+	if f.Reproduce != "" {
+		lines = append(lines, "reproduce: "+f.Reproduce)
+	}
+	return lines
+}
+
+// printableLines joins lines, none of which can then pass for two.
+func printableLines(lines []string) string {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(human.Printable(line) + "\n")
+	}
+	return text.String()
+}

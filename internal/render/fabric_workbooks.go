@@ -1,0 +1,23 @@
+package render
+
+import (
+	"ridgeline/internal/record"
+	"ridgeline/internal/render/links"
+	"ridgeline/internal/render/workbook"
+)
+
+// workbooks also says which are left out, and why.
+func workbooks(fleets []fleet, findings []record.Finding) (files []File, notes []string) {
+	var indexed []*links.Fleet
+	for _, f := range fleets {
+		indexed = append(indexed, f.Fleet)
+	}
+	for _, book := range workbook.Books(indexed, findings) {
+		if why := book.TooLarge(); why != "" {
+			notes = append(notes, book.Name+" is left out: "+why+". fabric.csv has its figures.")
+		} else {
+			files = append(files, File{book.Name, book.Write})
+		}
+	}
+	return files, notes
+}

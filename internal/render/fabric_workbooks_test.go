@@ -1,0 +1,119 @@
+package render
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/xuri/excelize/v2"
+
+	"ridgeline/internal/record"
+)
+
+const (
+	bandwidthBook = "ib_bw_pps_perf.xlsx"
+	latencyBook   = "ib_lat_perf.xlsx"
+)
+
+func openBook(t *testing.T, in Input, name string, sheets ...string) *excelize.File {
+	t.Helper()
+	data := files(t, in)[name]
+	if *screenshots != "" {
+		must(t, os.WriteFile(filepath.Join(*screenshots, t.Name()+"-"+name), data, 0o644))
+	}
+	book, err := excelize.OpenReader(bytes.NewReader(data))
+	must(t, err)
+	t.Cleanup(func() { book.Close() })
+	if got := book.GetSheetList(); !slices.Equal(got, sheets) {
+		t.Fatalf("got sheets %q", got)
+	}
+	return book
+}
+
+// wantRows are of the first sheet, from its first row, with | between cells.
+func wantRows(t *testing.T, book *excelize.File, wanted ...string) {
+	t.Helper()
+	rows, err := book.GetRows(book.GetSheetName(0))
+	must(t, err)
+	for i, want := range wanted {
+		if got := strings.Join(rows[i], "|"); got != want {
+			t.Errorf("row %d:\n got %s\nwant %s", i+1, got, want)
+		}
+	}
+}
+
+func linkRecord(test, from, to string, rail, round int, m metrics) record.Record {
+	device := fmt.Sprint("nic", rail)
+	return record.Record{
+		Suite: record.Fabric, Case: test, At: record.Place{Host: from, Device: device}, Peer: &record.Place{Host: to, Device: device}, Round: round,
+		Params: record.Params{"bytes": 8192, "qps": 8, "bidirectional": true, "memory": "rocm", "dmabuf": true}, Metrics: m, Status: record.OK,
+	}
+}
+
+func TestBandwidthWorkbookHasCVSsCellsAndThenOurs(t *testing.T) {
+	link := func(from, to string, rail int, gbits float64) record.Record {
+		return linkRecord("ib_write_bw", from, to, rail, 1, metrics{record.GBits: gbits, record.MPackets: 2, record.ExpectedGBits: 180})
+	}
+	broken, retest := link("c", "d", 1, 0), link("a", "b", 0, 1)
+	broken.Status, retest.Attempt = record.Error, 1
+	in := Input{Findings: []record.Finding{{Kind: "device", At: []record.Place{broken.At}}}, Runs: []record.Run{{Records: []record.Record{
+		link("a", "b", 0, 180), link("a", "b", 1, 200.126), link("c", "d", 0, 100), broken, retest,
+		{Suite: record.Fabric, Case: record.WholeDevice, At: record.Place{Host: "e"}, Status: record.Skipped},
+	}}}}
+	wantRows(t, openBook(t, in, bandwidthBook, "ib_write_bw_qp_8"),
+		"ib_write_bw, 8 QPs, both directions summed, DMA-BUF on, rocm memory: BW in Gbit/s, PPS in Mpps",
+		"Node IP|Msg Size|Total||GPU 0||GPU 1||Partner|NIC|Verdict",
+		"||BW|PPS|BW|PPS|BW|PPS",
+		"a|8192|380.13|4|180|2|200.13|2|b|nic0, nic1|met the threshold",
+		"b|8192|380.13|4|180|2|200.13|2|a|nic0, nic1|met the threshold",
+		"c|8192|100|2|100|2|||d|nic0, nic1|missed the threshold: nic0; named in a finding (device): nic1; error: nic1",
+		"d|8192|100|2|100|2|||c|nic0, nic1|missed the threshold: nic0; error: nic1",
+		"e|8192|||||||-|-|not tested",
+		"Cluster Avg|8192|240.06|3|140|2|200.13|2")
+}
+
+func TestLatencyWorkbookTakesTheMedianRound(t *testing.T) {
+	var records []record.Record
+	for i, us := range []float64{9, 2, 3} {
+		records = append(records, linkRecord("ib_write_lat", "a", fmt.Sprint("p", i), 0, 1+i,
+			metrics{record.LatencyMin: 1, record.LatencyMax: 20, record.LatencyAvg: us, record.LatencyDev: 0.5, record.LatencyP99: 10}))
+	}
+	wantRows(t, openBook(t, Input{Runs: []record.Run{{Records: records}}}, latencyBook, "ib_write_lat_lat"),
+		"ib_write_lat, 8 QPs, DMA-BUF on, rocm memory: times in µs; each is its port's median",
+		"Node IP|Msg Size|Node Avg|||||GPU 0|||||Partner|NIC|Verdict",
+		"||Tmin|Tmax|TAvg|TStdev|T99pct|Tmin|Tmax|TAvg|TStdev|T99pct",
+		"a|8192|1|20|3|0.5|10|1|20|3|0.5|10|p2|nic0|not gated")
+}
+
+func TestWorkbooksKeepNamesAsText(t *testing.T) {
+	m := smallFleet()
+	m.prefix, m.tests = "=1+", []string{"tcp_bw", "tcp_lat", "'[a]/*?:" + strings.Repeat("x", 40), "'[A]/*?:" + strings.Repeat("x", 41)}
+	book := openBook(t, m.input(), bandwidthBook, "tcp_bw_qp_8", "__a_____"+strings.Repeat("x", 23), "__A_____"+strings.Repeat("x", 19)+" (2)")
+	value, _ := book.GetCellValue("tcp_bw_qp_8", "A4")
+	formula, _ := book.GetCellFormula("tcp_bw_qp_8", "A4")
+	if value != "=1+1" || formula != "" {
+		t.Errorf("got %q, with the formula %q", value, formula)
+	}
+	title, _ := book.GetCellValue("tcp_bw_qp_8", "A1")
+	wantWords(t, title, "one-way", "[simulated]")
+	openBook(t, m.input(), latencyBook, "tcp_lat_lat")
+}
+
+func TestAWorkbookThatIsTooLargeIsLeftOutWithANote(t *testing.T) {
+	in := largeFleet().input()
+	for size := range 40 {
+		r := in.Runs[0].Records[1]
+		r.Params = record.Params{"bytes": 1 + size}
+		in.Runs[0].Records = append(in.Runs[0].Records, r)
+	}
+	got := files(t, in)
+	if _, written := got[bandwidthBook]; written {
+		t.Error("it was written")
+	}
+	wantWords(t, string(got["report.html"]), bandwidthBook+" is left out")
+	wantWords(t, text(t, Style{}, in), bandwidthBook+" is left out")
+}

@@ -1,0 +1,52 @@
+package render
+
+import (
+	"ridgeline/internal/record"
+	"ridgeline/internal/render/encode"
+)
+
+var groupedSheet = encode.Sheet{Suite: record.GroupedGEMM, Takes: isGrouped, Columns: []encode.Column{
+	csvMachine,
+	csvDevice,
+	encode.Param(record.ParamM),
+	encode.Param(record.ParamN),
+	encode.Param(record.ParamK),
+	encode.Param(record.ParamGroups),
+	encode.Param(record.ParamRecipe),
+	csvCase,
+	csvImpl,
+	encode.Metric(record.BF16TimeUS),
+	encode.Metric(record.TimeUS),
+	encode.Metric(record.TimeUSLow),
+	encode.Metric(record.TimeUSHigh),
+	encode.Metric(record.Speedup),
+	encode.Metric(record.Speedup + "_low"),
+	encode.Metric(record.Speedup + "_high"),
+	encode.Detail(record.DetailAgainst),
+	encode.Metric(record.SpeedupOverVendor),
+	encode.Metric(record.GFLOPs),
+	encode.Metric(record.CastFraction),
+	encode.Metric(record.CastTimeUS),
+	encode.Metric(record.CastGBytes),
+	encode.Metric(record.ProductsTimeUS),
+	encode.Metric(record.SQNR),
+	encode.Metric(record.SQNRY),
+	encode.Metric(record.SQNRDA),
+	encode.Metric(record.SQNRDW),
+	encode.Metric(record.TileError),
+	encode.Detail(record.DetailPath),
+	encode.Param(record.ParamScale),
+	encode.Param(record.ParamSplit),
+	encode.Param(record.ParamSeed),
+	encode.Param(record.ParamOffsets),
+	encode.Param(record.ParamModel),
+	encode.Param(record.ParamEP),
+	encode.Param(record.ParamTokens),
+	encode.Param(record.ParamProjection),
+	encode.Detail(record.DetailFullShape),
+	encode.Detail(record.DetailSettled),
+	csvStatus,
+	csvVariant,
+	csvLabels,
+	csvReason,
+}}

@@ -1,0 +1,53 @@
+package render
+
+import (
+	"ridgeline/internal/record"
+	"ridgeline/internal/render/encode"
+)
+
+var moeSheet = encode.Sheet{Suite: record.MoE, Takes: isExchange, Columns: []encode.Column{
+	csvCase,
+	csvImpl,
+	encode.Param(record.ParamRanks),
+	encode.Param(record.ParamDP),
+	encode.Param(record.ParamNodes),
+	encode.Param(record.ParamExperts),
+	encode.Param(record.ParamTopK),
+	encode.Param(record.ParamTokens),
+	encode.Param(record.ParamHidden),
+	encode.Metric(record.TimeUS),
+	encode.Metric(record.TimeUSLow),
+	encode.Metric(record.TimeUSHigh),
+	encode.Metric(record.TimeStdevUS),
+	encode.Metric(record.TimeP99US),
+	encode.Metric(record.Samples),
+	encode.Number(record.GBytes, func(r *record.Record) (float64, bool) { return callRate(*r) }),
+	encode.Number(record.Bytes, func(r *record.Record) (float64, bool) { return logicalBytes(*r) }),
+	encode.Metric(record.WireMessages),
+	encode.Metric(record.WireBytes),
+	encode.Metric(record.PeerBytes),
+	encode.Metric(record.StagingBytes),
+	encode.Metric(record.RankImbalance),
+	encode.Metric(record.ExpertImbalance),
+	encode.Metric(record.SpeedupOverDense),
+	encode.Metric(record.SpeedupOverDense + "_low"),
+	encode.Metric(record.SpeedupOverDense + "_high"),
+	encode.Detail(record.DetailAgainst),
+	encode.Param(record.ParamInDType),
+	encode.Param(record.ParamExpertDType),
+	encode.Param(record.ParamOutDType),
+	encode.Param(record.ParamRouting),
+	encode.Param(record.ParamTransport),
+	encode.Param(record.ParamCapacity),
+	encode.Param(record.ParamMaxNodes),
+	encode.Param(record.ParamNodeRanks),
+	encode.Param(record.ParamGraph),
+	encode.Param(record.ParamModel),
+	csvMachine,
+	csvDevice,
+	encode.Detail(record.DetailSettled),
+	csvStatus,
+	csvVariant,
+	csvLabels,
+	csvReason,
+}}

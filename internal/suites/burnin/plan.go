@@ -1,0 +1,202 @@
+// Package burnin keeps every device at work at once, and compares each result bit for bit with a verified one.
+//
+// Each device goes at its own pace, so that one which hangs holds up no other. The suite's cases only gather what
+// the devices have recorded since the last one.
+package burnin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// The bounds of a burn-in's length.
+const (
+	Shortest = 100 * time.Millisecond
+	Longest  = 30 * 24 * time.Hour
+)
+
+const (
+	// Windows come in fours, of which the products get three.
+	fewestWindows, mostWindows = 4, 60
+	shortestWindow             = 250 * time.Millisecond
+	// A fleet's windows are fewer, to keep within fleetWindows records, down to fewestInAFleet for a device.
+	fleetWindows, fewestInAFleet = 100_000, 12
+	// longestStep is how long a record may wait for the journal.
+	longestStep = 10 * time.Second
+	// A device has at least these to answer in, however short the timeout.
+	leastPatience, leastPreparation = 5 * time.Second, time.Minute
+)
+
+// A Request is a burn-in as the user asked for it.
+type Request struct {
+	Duration time.Duration
+	Seed     uint64
+	// Timeout is how late a device's answer may be before it counts as hung.
+	Timeout time.Duration
+	// Settle is for when another suite follows.
+	Settle bool
+	// Earlier are the records of a run that is resumed. A device that was cut off starts again, as a burn-in is one unbroken load.
+	Earlier []record.Record
+}
+
+// A Plan is a suite.Suite.
+type Plan struct {
+	Request
+	burns    []*burn
+	rank     map[record.Place]int
+	windows  int
+	patience time.Duration
+	attempt  int
+	// taken counts the steps that have been handed out.
+	steps, taken int
+
+	// ready is closed when the devices are to start, at the time began, and ended when all have finished.
+	ready, ended chan struct{}
+	began        time.Time
+	logs         kernelLogs
+
+	mu      sync.Mutex
+	pending []record.Record
+}
+
+// NewPlan takes one target for each device.
+func NewPlan(r Request, targets []suite.Target) *Plan {
+	p := &Plan{Request: r, rank: map[record.Place]int{}, patience: max(r.Timeout, leastPatience), ready: make(chan struct{}), ended: make(chan struct{})}
+	targets, p.attempt = unfinished(targets, r.Earlier)
+	gpus := map[string]int{}
+	for _, t := range targets {
+		if t.Kind == device.CUDA {
+			gpus[t.Host]++
+		}
+	}
+	for _, t := range targets {
+		p.rank[t.At()] = len(p.burns)
+		p.burns = append(p.burns, newBurn(p, t, gpus[t.Host]))
+	}
+	if len(targets) > 0 {
+		p.windows = max(min(int(r.Duration/shortestWindow), mostWindows, max(fleetWindows/len(targets), fewestInAFleet)), fewestWindows) / 4 * 4
+		p.steps = max(p.windows, int(r.Duration/longestStep))
+	}
+	return p
+}
+
+// unfinished returns the targets that have no record yet for some load, and the number of the attempt at them.
+func unfinished(targets []suite.Target, earlier []record.Record) (_ []suite.Target, attempt int) {
+	type load struct {
+		at   record.Place
+		name string
+	}
+	done := map[load]bool{}
+	for i := range earlier {
+		if r := &earlier[i]; r.Suite == record.BurnIn && r.Load() != "" {
+			done[load{r.At, r.Case}], attempt = true, max(attempt, r.Attempt+1)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(targets), func(t suite.Target) bool {
+		return !slices.ContainsFunc(loads, func(name string) bool { return !done[load{t.At(), name}] })
+	}), attempt
+}
+
+// Next returns one step at a time.
+func (p *Plan) Next([]record.Record) []suite.Case {
+	if p.Remaining() == 0 {
+		return nil
+	}
+	p.taken++
+	return []suite.Case{step{p, p.taken}}
+}
+
+// Remaining counts steps.
+func (p *Plan) Remaining() int { return p.steps - p.taken }
+
+func (p *Plan) keep(r record.Record) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r.Attempt = p.attempt
+	p.pending = append(p.pending, r)
+}
+
+// start returns when the devices are ready, and has them begin together. One that is very late begins by itself.
+func (p *Plan) start(ctx context.Context, workers *cluster.Pool) {
+	agents := map[string]*cluster.Agent{}
+	for _, agent := range workers.Nodes() {
+		agents[agent.Host] = agent
+	}
+	p.logs = openKernelLogs(ctx, agents, p.burns)
+	var preparing, burning sync.WaitGroup
+	for _, b := range p.burns {
+		preparing.Add(1)
+		burning.Go(func() { b.run(ctx, workers.Owner(b.at.Host, b.at.Device), preparing.Done) })
+	}
+	prepared := make(chan struct{})
+	go func() {
+		preparing.Wait()
+		close(prepared)
+		burning.Wait()
+		close(p.ended)
+	}()
+	select {
+	case <-prepared:
+	case <-time.After(leastPreparation):
+	}
+	p.began = time.Now()
+	close(p.ready)
+}
+
+// A step is a part of the burn-in's time, counted from 1. The last one lasts until every device has finished.
+type step struct {
+	*Plan
+	number int
+}
+
+func (step) At() record.Place  { return record.Place{} }
+func (step) SetsOwnDeadlines() {}
+
+// Unfinished has nothing to add: Run does not fail, since each device accounts for itself.
+func (step) Unfinished(string) []record.Record { return nil }
+
+func (s step) Title() string {
+	passed := (s.Duration / time.Duration(s.steps) * time.Duration(s.number-1)).Round(time.Second)
+	return fmt.Sprintf("burn-in, %v of %v", passed, s.Duration)
+}
+
+func (s step) Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, error) {
+	if s.number == 1 {
+		s.start(ctx, workers)
+	}
+	var due <-chan time.Time
+	if length := s.Duration / time.Duration(s.steps); s.number < s.steps {
+		// Half a step late, so that the windows which end together are kept together.
+		due = time.After(time.Until(s.began.Add(length*time.Duration(s.number) + length/2)))
+	}
+	select {
+	case <-due:
+	case <-s.ended:
+	}
+	records := s.gather(ctx)
+	// The stage stops after this step, so it must hold all that the devices still have to say.
+	if ctx.Err() != nil {
+		<-s.ended
+		records = append(records, s.gather(ctx)...)
+	}
+	return records, nil
+}
+
+// gather returns the pending records in the order of the devices.
+func (p *Plan) gather(ctx context.Context) []record.Record {
+	p.mu.Lock()
+	records := p.pending
+	p.pending = nil
+	p.mu.Unlock()
+	slices.SortStableFunc(records, func(a, b record.Record) int { return p.rank[a.At] - p.rank[b.At] })
+	p.logs.annotate(ctx, records)
+	return records
+}

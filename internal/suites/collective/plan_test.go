@@ -1,0 +1,141 @@
+package collective
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/placement"
+)
+
+// gpuSite describes an agent that is never started. It sees the host's cards with those numbers.
+func gpuSite(host string, cards ...int) suite.Site {
+	s := suite.Site{Agent: &cluster.Agent{Host: host}, NCCL: 22809}
+	for i, card := range cards {
+		s.GPUs = append(s.GPUs, device.Info{
+			Name: fmt.Sprint("cuda:", i), MemoryBytes: 80e9, Facts: map[string]string{"uuid": fmt.Sprint(host, card), "isa": "sm_80"},
+		})
+	}
+	return s
+}
+
+func TestPlansThatCannotRun(t *testing.T) {
+	amd := suite.Site{Agent: &cluster.Agent{Host: "a"}, NoGPU: errors.New("no backend"), GPUsOnBus: 8}
+	for want, c := range map[string]struct {
+		change   func(*Request)
+		site     suite.Site
+		badInput bool
+	}{
+		"--device cpu tests its CPU instead": {func(*Request) {}, amd, false},
+		"a offers 2":                         {func(r *Request) { r.PerProcess = 8 }, gpuSite("a", 0, 1), false},
+		"e4m3 needs sm_90":                   {func(r *Request) { r.DTypes = []device.DType{device.E4M3} }, gpuSite("a", 0), false},
+		"which has 80 GB":                    {func(r *Request) { r.Min = 40 << 30 }, gpuSite("a", 0), true},
+		"no size of the sweep":               {func(r *Request) { r.MinBusBW = map[int64]float64{usualAllReduce: 1} }, gpuSite("a", 0), true},
+	} {
+		r := NewRequest(device.AllReduce)
+		c.change(&r)
+		if _, err := NewPlan(r, []suite.Site{c.site}); err == nil || !strings.Contains(err.Error(), want) || errors.As(err, new(suite.BadInput)) != c.badInput {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestNodesWithDifferentLibrariesAreToldSo(t *testing.T) {
+	sites := []suite.Site{gpuSite("a", 0), gpuSite("b", 0)}
+	sites[1].NCCL = 22103
+	if _, err := NewPlan(NewRequest(device.AllReduce), sites); err == nil || !strings.Contains(err.Error(), "b has NCCL 2.21.3, and a has NCCL 2.28.9") {
+		t.Error(err)
+	}
+}
+
+func TestCountsFollowNCCLTests(t *testing.T) {
+	c := device.Collective{Operation: device.AllGather, DType: device.F64, Bytes: 33554432}
+	if c.Count(10) != 419430 || c.Size(10) != 33554400 {
+		t.Errorf("count %d, size %d", c.Count(10), c.Size(10))
+	}
+	for sweep, want := range map[Sweep][]int64{
+		{}:                              {4 * (4<<20 + 611)},
+		{Min: 8, Max: 100, Factor: 3}:   {8, 24, 72},
+		{Min: 8, Max: 20, Step: 6}:      {8, 14, 20},
+		{Min: 30 << 20}:                 {30 << 20, 31 << 20, 32 << 20},
+		{Max: 64}:                       {64},
+		{Min: 1 << 50, Factor: 1 << 30}: {1 << 50},
+	} {
+		if got, err := sweep.sizes(device.AllReduce); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%+v: %v, %v", sweep, got, err)
+		}
+	}
+}
+
+func TestEveryRankIsProbedWithTwoPartnersOfEachKind(t *testing.T) {
+	l, err := Placement{}.layOut([]suite.Site{gpuSite("a", 0, 1, 2, 3), gpuSite("b", 0, 1, 2, 3), gpuSite("c", 0, 1, 2, 3)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range l.Ranks {
+		near, far := map[int]bool{}, map[int]bool{}
+		for _, partners := range l.probeRounds() {
+			switch partner := l.Ranks[partners[r.ID]]; {
+			case partners[partner.ID] != r.ID:
+				t.Fatalf("%v is not in pairs", partners)
+			case partner.Node != r.Node:
+				far[partner.ID] = partner.Rail == r.Rail
+			case partner != r:
+				near[partner.ID] = true
+			}
+		}
+		if len(near) != 2 || len(far) != 2 || strings.Contains(fmt.Sprint(far), "false") {
+			t.Errorf("%v meets %v and %v", r, near, far)
+		}
+	}
+}
+
+// No test can start this many ranks, so it adds up their values as a ring would: in the type, from any rank on.
+func TestTheReferenceHoldsForManyRanksAndMissesNone(t *testing.T) {
+	const ranks = 1000
+	for _, dtype := range []device.DType{device.F32, device.F64, device.F16, device.BF16, device.E4M3, device.E5M2} {
+		r, missed := recipe{dtype, device.Sum, ranks, 1}, 0
+		sum := func(class, without int) (bits uint64) {
+			for i := range ranks {
+				if rank := (class*7 + i) % ranks; rank != without {
+					bits = dtype.Bits(dtype.Float(bits) + dtype.Float(r.held(class, rank)))
+				}
+			}
+			return bits
+		}
+		for class := range 200 {
+			low, high := r.reference(class)
+			if bits := sum(class, -1); bits < low || bits > high {
+				t.Fatalf("%s: %s is refused", dtype, dtype.Text(bits))
+			}
+			if bits := sum(class, 900); bits < low || bits > high {
+				missed++
+			}
+		}
+		if missed == 0 || r.inexact() && missed != 200 {
+			t.Errorf("%s: a sum without one rank is caught in %d classes of 200", dtype, missed)
+		}
+	}
+}
+
+func TestEveryRankOfTheLargestJobContributes(t *testing.T) {
+	for _, r := range []recipe{{device.BF16, device.Sum, placement.MaxGPURanks, 1}, {device.E5M2, device.MulSum, placement.MaxGPURanks, 1}, {device.F32, device.Prod, 9001, 1}, {device.I32, device.Max, placement.MaxGPURanks, 1}} {
+		for rank := 0; rank < r.ranks; rank += 61 {
+			values := map[uint64]bool{}
+			for class := range device.Classes {
+				values[r.held(class, rank)] = true
+			}
+			if len(values) == 1 {
+				t.Fatalf("%v: rank %d holds only the identity", r, rank)
+			}
+		}
+	}
+	if (recipe{device.E4M3, device.Avg, 1024, 1}).checkable() || !(recipe{device.E4M3, device.Avg, 512, 1}).checkable() {
+		t.Error("a mean that rounds to zero would pass, or one that does not is refused")
+	}
+}

@@ -1,0 +1,63 @@
+package collective
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite/placement"
+)
+
+// record has a call's identity in one group, and no figures.
+func (j *job) record(call device.Collective, group []*rank, status record.Status, reason string) record.Record {
+	n := len(group)
+	r := record.Record{
+		Schema: record.Schema, Suite: record.Collective, Case: string(call.Operation), Impl: "nccl", At: group[0].At(),
+		Metrics: map[string]float64{}, Status: status, Reason: reason, Labels: j.labels(group),
+		Params: record.Params{
+			"ranks": n, "nodes": placement.Distinct(group, placement.ByNode), "bytes": call.Size(n), "count": call.Count(n),
+			"dtype": string(call.DType), "op": cmp.Or(string(call.Reduction), "none"), "in_place": call.InPlace,
+		},
+		Details: map[string]string{record.DetailCommand: j.flags(len(j.Ranks))},
+	}
+	if j.Kind == device.CPU {
+		r.Impl, r.Params["transport"] = device.CPU, j.Transport(group)
+	} else {
+		r.Params["gpus_per_process"] = j.ranksPerProcess()
+	}
+	if call.Operation.Rooted() {
+		r.Params["root"] = call.Root
+	}
+	if j.request.Split != "" {
+		r.Params["split"], r.Params["group"] = j.request.Split, group[0].Group
+	}
+	if j.request.Replays > 0 {
+		r.Params["graph"] = j.request.Replays
+	}
+	if j.request.Average != Longest {
+		r.Params["average"] = []string{"rank0", "mean", "min"}[j.request.Average]
+	}
+	return r
+}
+
+func (j *job) labels(group []*rank) []string {
+	labels := j.Labels(group, j.wiring)
+	if j.request.Checks == 0 {
+		labels = append(labels, record.LabelUnverified)
+	}
+	return labels
+}
+
+// flags would place so many ranks as they are here, given their hosts.
+func (j *job) flags(ranks int) string {
+	flags := fmt.Sprintf("--device %s --ranks %d", cmp.Or(strings.Join(j.request.GPUs, ","), j.Kind), ranks)
+	if j.ranksPerProcess() > 1 {
+		flags += fmt.Sprint(" -g ", j.request.PerProcess)
+	}
+	if j.request.Transport != "" {
+		flags += " --transport " + j.request.Transport
+	}
+	return flags
+}

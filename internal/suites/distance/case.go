@@ -1,0 +1,95 @@
+package distance
+
+import (
+	"context"
+	"strings"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/human"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// A Case is a rung, a sweep, or all of a node's pairs. Its exported fields travel to the worker.
+type Case struct {
+	Request
+	Place   record.Place
+	Threads int
+	// Name is the case of its records.
+	Name  string
+	Bytes int64
+	// Memory is a transfer's: pinned or pageable.
+	Memory string
+	// Kernel and Sizes are for unified against discrete memory.
+	Kernel string
+	Sizes  []int64
+	// GPUs are paired in every order.
+	GPUs []string
+	// Curved says that a cache's size is to be looked for among the Steps of the latency curve.
+	Curved bool
+	Steps  []int64
+
+	// skip says why the case does not run.
+	skip string
+	// skippedPairs, if there are any, each get a record that says so.
+	skippedPairs [][2]record.Place
+}
+
+func (c Case) skipped(why string) Case {
+	c.skip, c.Bytes = why, 0
+	return c
+}
+
+// At is the device whose worker runs the case.
+func (c Case) At() record.Place { return c.Place }
+
+// Title names the case in a few words.
+func (c Case) Title() string {
+	return human.Join(" ", record.Distance, strings.ReplaceAll(c.Name, "_", " "), c.Memory, c.Kernel)
+}
+
+// Run measures the case in its device's worker.
+func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, error) {
+	if c.skip != "" {
+		return c.unmeasured(record.Skipped, c.skip), nil
+	}
+	return suite.MeasureAt(ctx, workers, measureCase, c)
+}
+
+// Unfinished gives the whole case one error record.
+func (c Case) Unfinished(reason string) []record.Record {
+	return c.unmeasured(record.Error, reason)
+}
+
+func (c Case) unmeasured(status record.Status, reason string) (records []record.Record) {
+	if len(c.skippedPairs) == 0 {
+		return []record.Record{c.record(status, reason)}
+	}
+	for _, pair := range c.skippedPairs {
+		r := c.record(status, reason)
+		r.At, r.Peer = pair[0], &pair[1]
+		records = append(records, r)
+	}
+	return records
+}
+
+// record has what the case's records have in common, and no figures.
+func (c Case) record(status record.Status, reason string) record.Record {
+	params := record.Params{}
+	if c.Bytes > 0 {
+		params[record.ParamBytes] = c.Bytes
+	}
+	switch {
+	case c.Memory != "":
+		params[record.ParamMemory] = c.Memory
+	case c.Kernel != "":
+		params[record.ParamKernel] = c.Kernel
+	case c.Bytes > 0 && c.GPUs == nil:
+		params[record.ParamThreads] = c.Threads
+	}
+	return record.Record{
+		Schema: record.Schema, Suite: record.Distance, Case: c.Name, Impl: string(device.Tuned), Params: params, At: c.Place,
+		Metrics: map[string]float64{}, Status: status, Reason: reason,
+	}
+}

@@ -1,0 +1,29 @@
+package distance
+
+import (
+	"testing"
+
+	"ridgeline/internal/backend/cpu"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// TestThisCPU has every thread, and its real caches, where the other tests have one and made-up ones.
+func TestThisCPU(t *testing.T) {
+	open := func(_ string, threads int) (device.Device, error) {
+		d, err := cpu.Open(threads)
+		if err == nil {
+			t.Cleanup(d.Close)
+		}
+		return d, err
+	}
+	device := must(open(device.CPU, 0))
+	if len(device.Info().Caches) == 0 {
+		t.Skip("the system reports no caches")
+	}
+	l1 := planned(t, suite.Quick, nil, suite.Target{Host: "here", Info: device.Info()})[0]
+	l1.Breadth = suite.Standard
+	expectFigures(t, must(l1.measure(open, lookForCrowd)), 1, record.LatencyNS, record.GBytes, record.OneThreadGBytes, record.ReportedBytes)
+	expectFigures(t, must(caseOn(device, record.Stride, 5*grain).measure(open, alone)), 5, record.GBytes)
+}

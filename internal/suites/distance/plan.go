@@ -1,0 +1,196 @@
+// Package distance measures what each step away from the core costs: every cache, memory and link of a node.
+package distance
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// A Request is what the user asked for.
+type Request struct {
+	Breadth suite.Preset
+	Seed    uint64
+}
+
+// A Plan is the suite. Each node's devices go in turn, and then its pairs of GPUs.
+type Plan struct {
+	// A batch is made when its turn comes, since a CPU's rungs need its curve.
+	batches []func(sofar []record.Record) []Case
+}
+
+// NewPlan allocates nothing, and asks the workers nothing.
+func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
+	if len(targets) == 0 {
+		return nil, errors.New("nothing can run on these devices")
+	}
+	p := &Plan{}
+	for _, node := range partition.By(targets, func(t suite.Target) string { return t.Host }) {
+		p.addNode(r, node)
+	}
+	return p, nil
+}
+
+func (p *Plan) add(cases ...Case) {
+	if len(cases) > 0 {
+		p.batches = append(p.batches, func([]record.Record) []Case { return cases })
+	}
+}
+
+func (p *Plan) addNode(r Request, targets []suite.Target) {
+	var gpus []suite.Target
+	swept := map[string]bool{}
+	for _, t := range targets {
+		sweeps := r.Breadth != suite.Quick && !swept[t.Model]
+		swept[t.Model] = true
+		if sweeps {
+			p.add(r.newCase(t, record.LatencyCurve))
+		}
+		p.batches = append(p.batches, func(sofar []record.Record) []Case { return r.rungs(t, curveOf(sofar, t.At())) })
+		if t.Kind == device.CUDA {
+			p.add(r.hostLinks(t)...)
+			gpus = append(gpus, t)
+		}
+		if sweeps {
+			p.add(r.sweeps(t)...)
+		}
+	}
+	if len(gpus) == 0 {
+		p.add(r.newCase(targets[0], record.Unified).skipped("unified against discrete memory takes a GPU, and none was tested"))
+		return
+	}
+	p.add(r.pairCases(gpus)...)
+}
+
+// pairCases has a case for the GPUs of each task, and one that skips the pairs which span two tasks.
+func (r Request) pairCases(gpus []suite.Target) (cases []Case) {
+	// A case runs in its last GPU's worker, whose context may still be there.
+	caseFor := func(gpus []suite.Target) Case {
+		c := r.newCase(gpus[len(gpus)-1], record.DeviceToDevice)
+		c.Bytes = r.scale().transferBytes
+		for _, gpu := range gpus {
+			c.GPUs = append(c.GPUs, gpu.Name)
+		}
+		return c
+	}
+	if len(gpus) == 1 {
+		return []Case{caseFor(gpus).skipped("a pair takes two GPUs, and one was tested")}
+	}
+	for _, ofTask := range partition.By(gpus, func(t suite.Target) int { return t.Task }) {
+		if len(ofTask) > 1 {
+			cases = append(cases, caseFor(ofTask))
+		}
+	}
+	apart := caseFor(gpus).skipped("no process can see both GPUs, since the launcher gave them to different tasks; " +
+		"one task for each node tests the pair")
+	for _, from := range gpus {
+		for _, to := range gpus {
+			if from.Task != to.Task {
+				apart.skippedPairs = append(apart.skippedPairs, [2]record.Place{from.At(), to.At()})
+			}
+		}
+	}
+	if len(apart.skippedPairs) > 0 {
+		cases = append(cases, apart)
+	}
+	return cases
+}
+
+func (r Request) newCase(t suite.Target, name string) Case {
+	return Case{Request: r, Place: t.At(), Threads: t.Threads, Name: name}
+}
+
+func (r Request) rungs(t suite.Target, curve []point) (cases []Case) {
+	caches, steps := t.Caches, findSteps(curve)
+	if t.Kind == device.CUDA {
+		shared := r.newCase(t, record.SharedMemory)
+		shared.Bytes = 4 * device.SharedWords
+		cases = append(cases, shared)
+	}
+	for i, cache := range caches {
+		c := r.newCase(t, cache.Level)
+		c.Bytes = cacheFootprint(caches, i, t.Kind)
+		if len(curve) > 0 {
+			c.Curved, c.Steps = true, steps
+		}
+		cases = append(cases, c)
+	}
+	// Where the system describes no caches the curve stands in for it, though it cannot say which threads share one.
+	if len(caches) == 0 {
+		caches = cachesAt(steps)
+		for i, cache := range caches {
+			c := r.newCase(t, cache.Level)
+			c.Threads, c.Bytes, c.Curved, c.Steps = 1, cacheFootprint(caches, i, t.Kind), true, steps
+			cases = append(cases, c)
+		}
+	}
+	memory := r.newCase(t, record.DRAM)
+	memory.Bytes = r.memoryFootprint(t.Info)
+	if cases = append(cases, memory); t.Kind == device.CPU {
+		cases = append(cases, r.newCase(t, record.RemoteDRAM))
+	}
+	return cases
+}
+
+func (r Request) hostLinks(t suite.Target) (cases []Case) {
+	for _, direction := range []string{record.HostToDevice, record.DeviceToHost} {
+		for _, memory := range []string{record.Pinned, record.Pageable} {
+			c := r.newCase(t, direction)
+			c.Bytes, c.Memory = r.scale().transferBytes, memory
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+func (r Request) sweeps(t suite.Target) []Case {
+	strides := r.newCase(t, record.Stride)
+	strides.Bytes = r.strideFootprint(t.Info)
+	if t.Kind == device.CPU {
+		return []Case{strides}
+	}
+	cases := []Case{strides, r.newCase(t, record.BankConflict)}
+	for _, k := range unifiedKernels {
+		c := r.newCase(t, record.Unified)
+		c.Kernel, c.Sizes = k.name, thin(k.sizes, r.scale().sweepStep)
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+// curveOf gathers a device's latency curve, by size.
+func curveOf(records []record.Record, at record.Place) (curve []point) {
+	for _, r := range records {
+		if r.Suite == record.Distance && r.Case == record.LatencyCurve && r.At == at && r.Status == record.OK {
+			bytes, _ := r.Params.Int(record.ParamBytes)
+			curve = append(curve, point{bytes, r.Metrics[record.LatencyNS]})
+		}
+	}
+	slices.SortFunc(curve, func(a, b point) int { return cmp.Compare(a.bytes, b.bytes) })
+	return curve
+}
+
+// Next hands a CPU's rungs the steps that its curve showed.
+func (p *Plan) Next(sofar []record.Record) (cases []suite.Case) {
+	if len(p.batches) == 0 {
+		return nil
+	}
+	for _, c := range p.batches[0](sofar) {
+		cases = append(cases, c)
+	}
+	p.batches = p.batches[1:]
+	return cases
+}
+
+// Remaining counts the cases that Next has yet to return.
+func (p *Plan) Remaining() (n int) {
+	for _, batch := range p.batches {
+		n += len(batch(nil))
+	}
+	return n
+}

@@ -1,0 +1,125 @@
+package distance
+
+import (
+	"strings"
+	"testing"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+func cpuOn(host string, threads int, caches ...int64) suite.Target {
+	return suite.Target{Host: host, Info: device.Info{Name: device.CPU, Kind: device.CPU, Model: "cpu", Threads: threads, FreeBytes: 500 << 30, Caches: cachesAt(caches)}}
+}
+
+func gpuOn(host string, index int, model string) suite.Target {
+	caches := []device.Cache{{Level: "l1", Bytes: 132 * 228 << 10, Transient: true}, {Level: "l2", Bytes: 50 << 20}}
+	return suite.Target{Host: host, Info: device.Info{Name: device.GPUName(index), Kind: device.CUDA, Model: model, Threads: 132 * 2048, FreeBytes: 70 << 30, Caches: caches}}
+}
+
+func planned(t *testing.T, breadth suite.Preset, sofar []record.Record, targets ...suite.Target) (cases []Case) {
+	plan := must(NewPlan(Request{Breadth: breadth}, targets))
+	promised := plan.Remaining()
+	for batch := plan.Next(sofar); len(batch) > 0; batch = plan.Next(sofar) {
+		for _, c := range batch {
+			cases = append(cases, c.(Case))
+		}
+	}
+	if sofar == nil && promised != len(cases) {
+		t.Errorf("the plan promised %d cases, and had %d", promised, len(cases))
+	}
+	return cases
+}
+
+func TestPlan(t *testing.T) {
+	const (
+		rungs  = "shared l1 l2 dram host_to_device host_to_device device_to_host device_to_host"
+		sweeps = "latency_curve " + rungs + " stride bank_conflict unified unified unified unified"
+	)
+	targets := []suite.Target{cpuOn("a", 2, 64<<10, 1<<20, 32<<20), gpuOn("b", 0, "H100"), gpuOn("b", 1, "L4"), gpuOn("b", 2, "H100"), gpuOn("c", 0, "H100")}
+	for breadth, want := range map[suite.Preset]map[string]string{
+		suite.Full: {
+			"a cpu": "latency_curve l1 l2 l3 dram remote_dram stride (unified)", "b cuda:0": sweeps, "b cuda:1": sweeps,
+			"b cuda:2": rungs + " device_to_device", "c cuda:0": sweeps + " (device_to_device)",
+		},
+		suite.Quick: {"a cpu": "l1 l2 l3 dram remote_dram (unified)", "b cuda:0": rungs},
+	} {
+		got := map[string][]string{}
+		for _, c := range planned(t, breadth, nil, targets...) {
+			name := c.Name
+			if c.skip != "" {
+				name = "(" + name + ")"
+			}
+			got[c.Place.String()] = append(got[c.Place.String()], name)
+		}
+		for place, names := range want {
+			if strings.Join(got[place], " ") != names {
+				t.Errorf("at breadth %d, %s has %v, want %s", breadth, place, got[place], names)
+			}
+		}
+	}
+}
+
+func TestEveryPairIsMeasuredOrSaidToSpanTwoTasks(t *testing.T) {
+	for _, tasks := range [][]int{{0, 0, 0}, {0, 1, 2, 3}, {0, 0, 1, 1}, {0, 1, 0}} {
+		var gpus []suite.Target
+		for i, task := range tasks {
+			gpus = append(gpus, gpuOn("a", i, "H100"))
+			gpus[i].Task = task
+		}
+		fates := map[[2]string]string{}
+		for _, c := range (Request{}).pairCases(gpus) {
+			if c.skip != "" {
+				for _, r := range must(c.Run(t.Context(), nil)) {
+					fates[[2]string{r.At.Device, r.Peer.Device}] += string(r.Status)
+				}
+				continue
+			}
+			for _, from := range c.GPUs {
+				for _, to := range c.GPUs {
+					fates[[2]string{from, to}] += "measured"
+				}
+			}
+		}
+		for _, from := range gpus {
+			for _, to := range gpus {
+				want := map[bool]string{true: "measured", false: "skipped"}[from.Task == to.Task]
+				if got := fates[[2]string{from.Name, to.Name}]; from.Name != to.Name && got != want {
+					t.Errorf("with tasks %v, %s to %s is %q", tasks, from.Name, to.Name, got)
+				}
+			}
+		}
+	}
+}
+
+func TestWorkingSetsLieInTheirLevels(t *testing.T) {
+	for _, cpu := range []suite.Target{
+		cpuOn("small", 2, 64<<10, 1<<20, 32<<20),
+		cpuOn("an L3 smaller than the L2s", 112, 56*48<<10, 112<<20, 105<<20),
+		cpuOn("a very large L3", 384, 192*32<<10, 192<<20, 768<<20),
+	} {
+		var inner int64
+		for i, c := range planned(t, suite.Full, nil, cpu)[1:5] {
+			if i < 3 && (c.Bytes < inner*7/5 || c.Bytes > inner+cpu.Caches[i].Bytes/2) || i == 3 && c.Bytes < 4*cpu.LastCacheBytes() {
+				t.Errorf("with %s, %s reads %d bytes", cpu.Host, c.Name, c.Bytes)
+			}
+			inner = cpu.Caches[min(i, 2)].Bytes
+		}
+	}
+}
+
+func TestTheCurveStandsInForCachesThatAreNotReported(t *testing.T) {
+	cpu := cpuOn("a", 8)
+	var curve []record.Record
+	for _, p := range stairs(32<<10, 1<<20) {
+		curve = append(curve, record.Record{
+			Suite: record.Distance, Case: record.LatencyCurve, At: cpu.At(), Status: record.OK,
+			Params: record.Params{record.ParamBytes: float64(p.bytes)}, Metrics: map[string]float64{record.LatencyNS: p.latency},
+		})
+	}
+	cases := planned(t, suite.Full, curve, cpu)
+	if l2 := cases[2]; l2.Name != record.L2 || l2.Threads != 1 || l2.Bytes <= 64<<10 || l2.Bytes >= 1<<20 || cases[3].Name != record.DRAM {
+		t.Errorf("the rungs are %+v", cases[1:4])
+	}
+}

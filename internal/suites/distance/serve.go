@@ -1,0 +1,75 @@
+package distance
+
+import (
+	"runtime/debug"
+	"slices"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+const measureCase cluster.Method[Case, []record.Record] = "distance.measure"
+
+// Serve adds the suite's requests to a worker's handlers.
+func Serve(handlers cluster.Handlers, open suite.Opener) {
+	measureCase.Handle(handlers, func(c Case) ([]record.Record, error) {
+		// The checks leave garbage, and the next case's fit is judged by what is free.
+		defer debug.FreeOSMemory()
+		return c.measure(open, lookForCrowd)
+	})
+}
+
+// measure ends with a look for others' work.
+func (c Case) measure(open suite.Opener, look func(device.Device) crowd) ([]record.Record, error) {
+	p := &probe{Case: c, open: open, look: look}
+	if c.Name == record.DeviceToDevice {
+		err := p.pairs()
+		return p.records, err
+	}
+	if err := p.run(); err != nil {
+		// A sweep keeps the points that it has, since one may be wrong.
+		return append(p.records, c.Unfinished(err.Error())...), nil
+	}
+	s, err := p.station(c.Threads)
+	if err != nil {
+		return nil, err
+	}
+	seen := look(s.Device)
+	// One record says it for a whole sweep. A wrong result stands, whatever else the GPU was doing.
+	if seen.voids(c.Place) {
+		wrongs := slices.DeleteFunc(p.records, func(r record.Record) bool { return r.Status != record.Wrong })
+		if len(wrongs) > 0 {
+			return wrongs, nil
+		}
+		return c.Unfinished(seen.busy), nil
+	}
+	// A sweep's first point carries the device's warnings for them all.
+	warnings := s.info.Warnings
+	for i := range p.records {
+		r := &p.records[i]
+		if seen.mark(r); r.Status == record.OK {
+			r.Warnings, warnings = warnings, nil
+		}
+	}
+	return p.records, nil
+}
+
+func (p *probe) run() error {
+	switch p.Name {
+	case record.LatencyCurve:
+		return p.latencyCurve()
+	case record.RemoteDRAM:
+		return p.remoteMemory()
+	case record.Stride:
+		return p.strides()
+	case record.BankConflict:
+		return p.bankConflicts()
+	case record.HostToDevice, record.DeviceToHost:
+		return p.hostLink()
+	case record.Unified:
+		return p.unified()
+	}
+	return p.rung()
+}

@@ -1,0 +1,84 @@
+package fabric
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/station"
+)
+
+func between(point Point) exchange {
+	return exchange{Trial: Trial{Point: point, From: &Rail{Place: record.Place{Host: "a", Device: "rxe0"}}, To: &Rail{Place: record.Place{Host: "b", Device: "rxe0"}}}}
+}
+
+// captured is a real side's output, as the station would give it.
+func captured(t *testing.T, folder, side string) (e station.Ending) {
+	read := func(part string) string {
+		text, err := os.ReadFile(filepath.Join(folder, side+"."+part))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	e.Stdout, e.Stderr = read("stdout"), read("stderr")
+	if code := strings.TrimSpace(read("rc")); code != "0" {
+		e.Failure, e.Killed, e.Overran = "exit status "+code, code == "137", code == "124"
+	}
+	return e
+}
+
+func TestRealFailuresAreToldByTheirCause(t *testing.T) {
+	versions, _ := filepath.Glob("../../../../shared/data/perftest-rxe/*.*[0-9]")
+	if len(versions) == 0 {
+		t.Skip("no captures in ../shared")
+	}
+	for _, version := range versions {
+		for name, want := range map[string]struct {
+			text   string
+			onLink bool
+		}{
+			"fail-server-killed": {"server on b rxe0 was killed", false}, "fail-client-killed": {"client on a rxe0 was killed", false},
+			"fail-lat-server-killed": {"server on b rxe0 was killed", false}, "fail-gid-empty-both": {"RTR", true}, "fail-gid-empty-client": {"GID", false},
+		} {
+			e := between(Point{Test: "ib_write_bw", Bytes: 65536, QPs: 1})
+			e.server, e.client = captured(t, filepath.Join(version, name), "server"), captured(t, filepath.Join(version, name), "client")
+			if o := e.outcome(Bout{Engine: Perftest}); o.Metrics != nil || o.Fault == nil || !strings.Contains(o.Fault.Problem, want.text) || o.Fault.OnLink != want.onLink || o.Fault.Remedy == "" {
+				t.Errorf("%s %s: %+v", version, name, o.Fault)
+			}
+		}
+	}
+}
+
+func TestOnlyACleanEndWithASaneRowGivesAFigure(t *testing.T) {
+	table := func(gbits string) string {
+		return " #bytes     #iterations    BW peak[Gb/sec]    BW average[Gb/sec]   MsgRate[Mpps]\n 65536      7459     0.00     " + gbits + "   0.003722\n"
+	}
+	for want, c := range map[string]struct{ server, client station.Ending }{
+		"":                                    {client: station.Ending{Stdout: table("390.10")}},
+		"after a result row that is not used": {client: station.Ending{Stdout: table("390.10"), Stderr: "oops", Failure: "exit status 17"}},
+		"server on b rxe0 failed":             {station.Ending{Failure: "exit status 1"}, station.Ending{Stdout: table("390.10")}},
+		"no longer active":                    {station.Ending{WentDown: "DOWN"}, station.Ending{Stdout: table("39.01")}},
+		"impossible figure":                   {client: station.Ending{Stdout: table("0.00")}},
+		"whose ceiling is 400":                {client: station.Ending{Stdout: table("3901.00")}},
+		"ended cleanly, but":                  {},
+		"client on a rxe0 hung":               {station.Ending{Failure: "killed", Dismissed: true}, station.Ending{Failure: "killed", Overran: true}},
+	} {
+		e := between(Point{Test: "ib_write_bw", Bytes: 65536, QPs: 1})
+		e.server, e.client, e.From.ceiling, e.To.ceiling = c.server, c.client, 400, 400
+		r := (&recorder{engine: Perftest}).record(e.Trial, e.outcome(Bout{Engine: Perftest}))
+		if ok := want == ""; (r.Status == record.OK) != ok || (r.Metrics[record.GBits] == 390.1) != ok || !strings.Contains(r.Reason, want) {
+			t.Errorf("want %q: %+v", want, r)
+		}
+	}
+}
+
+func TestAReadFlowsFromTheServer(t *testing.T) {
+	for test, want := range map[string]string{"ib_write_bw": "b", "ib_send_bw": "b", "tcp_bw": "b", "ib_read_bw": "a"} {
+		if server, _ := between(Point{Test: test}).sides(); server.Host != want {
+			t.Errorf("for %s from a to b, the server is %s", test, server.Host)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package install
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/inventory/rdma"
+)
+
+// survey takes the config's rocm_dir.
+const survey cluster.Method[string, equipment] = "the survey for perftest"
+
+// equipment is the vendor of a node's GPUs, and the folders of its toolkits. Each is "" where there is none.
+type equipment struct{ GPUs, ROCm, CUDA string }
+
+func equipmentOf(root, rocmDir string) equipment {
+	e := equipment{ROCm: cmp.Or(rocmDir, rdma.ROCmDir(root))}
+	if gpus := rdma.GPUs(root); len(gpus) > 0 {
+		e.GPUs = gpus[0].Vendor
+	}
+	for _, folder := range []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), "/usr/local/cuda", "/usr"} {
+		if _, err := os.Stat(filepath.Join(root, folder, "include/cuda.h")); err == nil && folder != "" {
+			e.CUDA = folder
+			break
+		}
+	}
+	return e
+}
+
+type recipe struct {
+	purpose   string
+	configure []string
+}
+
+// recipes come best first. Where there are GPUs, none is for host memory alone.
+func (e equipment) recipes(requireDmabuf bool) ([]recipe, error) {
+	switch {
+	case e.GPUs == inventory.AMD && e.ROCm == "":
+		return nil, errors.New("there is no /opt/rocm to build for the AMD GPUs with; install ROCm, or set rocm_dir in a config")
+	case e.GPUs == inventory.AMD:
+		both := []recipe{
+			{"ROCm with dmabuf", []string{"--enable-rocm", "--with-rocm=" + e.ROCm, "--enable-rocm-dmabuf"}},
+			{"ROCm without dmabuf", []string{"--enable-rocm", "--with-rocm=" + e.ROCm}},
+		}
+		if requireDmabuf {
+			return both[:1], nil
+		}
+		return both, nil
+	case e.GPUs == inventory.NVIDIA && e.CUDA == "":
+		return nil, errors.New("there is no cuda.h to build for the NVIDIA GPUs with; install the CUDA toolkit, or set CUDA_HOME")
+	case e.GPUs == inventory.NVIDIA:
+		// configure takes dmabuf by itself where it can. The stubs let a node without the driver link.
+		return []recipe{{"CUDA", []string{"CUDA_H_PATH=" + e.CUDA + "/include/cuda.h", "LDFLAGS=-L" + e.CUDA + "/lib64/stubs"}}}, nil
+	}
+	return []recipe{{purpose: "host memory, as no node has a GPU"}}, nil
+}

@@ -1,0 +1,163 @@
+package fabric
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/record"
+)
+
+// A preflight turns what the nodes have into what will be tested. It never stops at the first problem.
+type preflight struct {
+	Request
+	sites   []Site
+	members []*member
+	// owners counts the nodes that have each address. Every node has the same one on a container bridge, or behind NAT.
+	owners map[netip.Addr]int
+}
+
+func (r Request) preflight(sites []Site) (engine string, members []*member, err error) {
+	p := preflight{Request: r, sites: sites, owners: map[netip.Addr]int{}}
+	reached, withRDMA := 0, 0
+	for _, s := range sites {
+		for _, i := range s.Interfaces {
+			for _, address := range i.Addresses {
+				p.owners[address]++
+			}
+		}
+		if s.Unreached == nil {
+			reached++
+		}
+		if len(s.Ports) > 0 {
+			withRDMA++
+		}
+	}
+	if p.Engine == "" {
+		p.Engine = defaultEngine(reached, withRDMA)
+	}
+	if p.Engine == TCP && p.Interface != "" {
+		p.Include = []string{p.Interface}
+	}
+	if err := p.checkNames(); err != nil && reached > 0 {
+		return "", nil, err
+	}
+	for i, s := range sites {
+		m := &member{host: s.Host, place: i, inventory: record.Node{Host: s.Host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Devices: []record.Device{}}}
+		switch p.members = append(p.members, m); {
+		case s.Unreached != nil:
+			m.lost, m.notes = true, []record.Record{Unreachable(s.Host, s.Unreached)}
+		case p.Engine == Perftest:
+			p.admitRDMA(m, s)
+		default:
+			p.admitTCP(m, s)
+		}
+		if s.NoPod != nil {
+			m.stop(record.CauseSetup, "", "its vPOD is not known: "+s.NoPod.Error(), "Let this user run afmctl through sudo without a password, or set vpod_source to cluster_file.")
+		}
+		if r.Engine == "" && p.Engine == TCP && len(s.Ports) > 0 {
+			m.stop(record.CauseSetup, "", "its RDMA ports were not tested, since no other node has one", "Add such a node, or give --engine tcp.")
+		}
+	}
+	if p.Engine == Perftest {
+		p.compareNodes()
+	}
+	return p.Engine, p.members, nil
+}
+
+// defaultEngine goes by the hardware alone. Where there are RDMA ports, TCP never stands in for a perftest that is missing.
+func defaultEngine(reached, withRDMA int) string {
+	if withRDMA >= 2 || withRDMA == 1 && reached <= 2 {
+		return Perftest
+	}
+	return TCP
+}
+
+func firstOf(names []string) string { return append(names, "")[0] }
+
+// checkNames refuses a port that no node has, which is a slip of the user's and no fault of theirs.
+func (p *preflight) checkNames() error {
+	for _, name := range p.Include {
+		if !slices.ContainsFunc(p.sites, func(s Site) bool { return s.has(name) }) {
+			return &device.UnavailableError{What: fmt.Sprintf("no node has a port or an interface called %.60q that is up", name)}
+		}
+	}
+	return nil
+}
+
+func (s Site) has(name string) bool {
+	for _, port := range s.Ports {
+		if name == port.Name || name == port.Device || name == port.Netdev {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.Interfaces, func(i inventory.Interface) bool { return i.Name == name })
+}
+
+// contact is where the others reach the node: where we did, else at its name, else at any address that is its alone.
+// Only nodes that are all one machine meet on loopback.
+func (p *preflight) contact(s Site) (inventory.Interface, netip.Addr) {
+	candidates := append([]netip.Addr{s.Address}, s.Named...)
+	for _, i := range s.Interfaces {
+		candidates = append(candidates, i.Addresses...)
+	}
+	for _, shared := range []bool{false, true} {
+		for _, address := range candidates {
+			address = address.Unmap()
+			for _, i := range s.Interfaces {
+				owned := slices.Contains(i.Addresses, address) || address.IsLoopback() && slices.ContainsFunc(i.Addresses, netip.Addr.IsLoopback)
+				if owned && (shared || p.owners[address] == 1 && !address.IsLoopback()) && (p.Engine == Perftest || !slices.Contains(p.Exclude, i.Name)) {
+					return i, address
+				}
+			}
+		}
+	}
+	return inventory.Interface{}, netip.Addr{}
+}
+
+func (p *preflight) admitTCP(m *member, s Site) {
+	add := func(i inventory.Interface, address netip.Addr) {
+		facts := map[string]string{record.FactAddress: address.String(), record.FactMTU: fmt.Sprint(i.MTU), record.FactPCI: i.PCI}
+		if i.SpeedGbit > 0 {
+			facts[record.FactRate] = fmt.Sprintf("%g Gbit/s", i.SpeedGbit)
+		}
+		m.addRail(&Rail{Place: record.Place{Device: i.Name}, address: address.String()}, "network interface", facts)
+	}
+	if len(p.Include) == 0 {
+		if i, address := p.contact(s); address.IsValid() && (!address.IsLoopback() || len(p.Exclude) == 0) {
+			add(i, address)
+		} else {
+			m.stop(record.CauseSetup, "", "no interface is left that has an address", "Name one with --nic.")
+		}
+	}
+	for _, name := range p.Include {
+		for _, port := range s.Ports {
+			if name == port.Name && port.Netdev != "" {
+				name = port.Netdev
+			}
+		}
+		i := slices.IndexFunc(s.Interfaces, func(i inventory.Interface) bool { return i.Name == name && len(i.Addresses) > 0 })
+		if m.ports = append(m.ports, name); i < 0 {
+			m.stop(record.CausePart, name, name+" is absent, down or without an address", "Bring it up, and give it an address.")
+		} else if m.rail(name) == nil && !slices.Contains(p.Exclude, name) {
+			add(s.Interfaces[i], s.Interfaces[i].Addresses[0])
+		}
+	}
+}
+
+// Examine takes one node through preflight for perftest, and returns its ports and its problems.
+func Examine(ctx context.Context, workers *cluster.Pool) (record.Node, []record.Record, error) {
+	r, err := Request{Engine: Perftest}.Resolve()
+	if err != nil {
+		return record.Node{}, nil, err
+	}
+	_, members, err := r.preflight(Survey(ctx, workers, workers.Hosts()[:1], r))
+	if err != nil {
+		return record.Node{}, nil, err
+	}
+	return members[0].inventory, members[0].notes, nil
+}

@@ -1,0 +1,222 @@
+package fabric
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/format/cvs"
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/inventory/rdma"
+	"ridgeline/internal/inventory/rdma/rdmatest"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/pairing"
+	"ridgeline/internal/suites/fabric/station"
+)
+
+var complete = perftest.Abilities{CUDA: true, CUDABusID: true, CUDADmabuf: true, ROCm: true, ROCmDmabuf: true, WriteWithImm: true}
+
+func sitesOf(trees ...*rdmatest.Tree) (sites []Site) {
+	for i, tree := range trees {
+		s := Site{Host: fmt.Sprint("n", i+1), Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i + 1)})}
+		s.Survey = station.Survey{Ports: rdma.Ports(tree.Root), GPUs: rdma.GPUs(tree.Root), Memlock: -1, CPUs: make([]int, 8), Managed: map[string]string{},
+			Interfaces: []inventory.Interface{{Name: "eth0", Addresses: []netip.Addr{s.Address}}}}
+		for _, gpu := range s.GPUs {
+			s.Managed[gpu.PCI.Address] = "GPU"
+		}
+		install(&s, station.Program{Path: "/bin/tool", Version: "6.28", Abilities: complete})
+		sites = append(sites, s)
+	}
+	return sites
+}
+
+func install(s *Site, program station.Program) {
+	s.Programs = map[string]station.Program{}
+	for _, test := range Tests {
+		s.Programs[test] = program
+	}
+}
+
+func config() *cvs.Config {
+	return &cvs.Config{Pairing: pairing.Sequential, GIDIndex: 3, GIDType: "RoCE v2", RequireDmabuf: true, Port: 1516, Duration: 10e9,
+		QPs: []int{8}, Sizes: []int64{8192}, BandwidthTests: []string{"ib_write_bw"}, LatencyTests: []string{"ib_write_lat"}}
+}
+
+func planned(t *testing.T, r Request, sites []Site) *Plan {
+	t.Helper()
+	r, err := r.Resolve()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := NewPlan(r, sites, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// clientLine is the client's command for a rail of the first two nodes.
+func clientLine(p *Plan, point Point, rail int) string {
+	ends := railPairs(p.members[0], p.members[1])[rail]
+	server, client := (&Remote{request: p.request}).ends(Bout{Engine: Perftest, Duration: p.request.duration()}, Trial{Point: point, From: ends[0], To: ends[1]})
+	client.Perftest.Port, client.Perftest.Server = server.Port, client.Server
+	return fmt.Sprint(client.CPUs, " ", strings.Join(client.Perftest.Args(), " "))
+}
+
+func TestEachRailRunsFromItsOwnGPU(t *testing.T) {
+	p := planned(t, Request{Config: config()}, sitesOf(rdmatest.AMD(t), rdmatest.AMD(t)))
+	want := "[4 5 6 7] -d bnxt_re4 --use_rocm=6 --use_rocm_dmabuf -x 3 --report_gbits -b -F -D 10 -p 1520 -s 8192 -q 8 10.0.0.1"
+	if got := clientLine(p, p.passes[0].Point, 4); got != want || len(p.Notes()) > 0 || len(p.members[0].rails) != 8 {
+		t.Errorf("%s\nwant\n%s\n%v", got, want, p.Notes())
+	}
+	p = planned(t, Request{}, sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t)))
+	want = "[0 1 2 3] -d mlx5_1 --use_cuda_bus_id=" + rdmatest.GPUAddress(1) + " --use_cuda_dmabuf --report_gbits -F -D 4 -s 65536 -q 4 10.0.0.2"
+	if got := clientLine(p, p.passes[0].Point, 1); got != want || p.members[0].rails[1].ceiling != 400 {
+		t.Errorf("%s\nwant\n%s", got, want)
+	}
+}
+
+func TestAMissingPortShiftsNoOtherRail(t *testing.T) {
+	for _, trees := range [][]*rdmatest.Tree{
+		{rdmatest.AMD(t).Down("bnxt_re1"), rdmatest.AMD(t).Remove("bnxt_re5")},
+		{rdmatest.HostOnly(t, 8).Down("mlx5_1"), rdmatest.HostOnly(t, 8).Down("mlx5_5")},
+		{rdmatest.HostOnly(t, 8).Remove("mlx5_1"), rdmatest.HostOnly(t, 8).Remove("mlx5_5")},
+	} {
+		p := planned(t, Request{}, sitesOf(trees...))
+		pairs := railPairs(p.members[0], p.members[1])
+		for _, pair := range pairs {
+			if pair[0].Device != pair[1].Device || len(pairs) != 6 {
+				t.Errorf("%v meets %v, in one of %d pairs", pair[0].Place, pair[1].Place, len(pairs))
+			}
+		}
+	}
+}
+
+func TestPreflightSaysEachProblemAndNeverFallsBackToHostMemory(t *testing.T) {
+	for want, c := range map[string]struct {
+		spoil func(*Site)
+		rails int
+	}{
+		"setup: its GPUs cannot be examined: no amd-smi":         {func(s *Site) { s.Unmanaged = "no amd-smi" }, 0},
+		"setup: it has GPUs, and its perftest has no --use_rocm": {func(s *Site) { install(s, station.Program{Path: "/bin/tool"}) }, 0},
+		"setup: require_dmabuf is on": {func(s *Site) {
+			install(s, station.Program{Path: "/bin/tool", Abilities: perftest.Abilities{ROCm: true}})
+		}, 0},
+		"setup: /bin/tool cannot run: no libamdhip64":                             {func(s *Site) { install(s, station.Program{Path: "/bin/tool", Broken: "no libamdhip64"}) }, 0},
+		"there is no ib_write_bw, ib_write_lat on the PATH":                       {func(s *Site) { install(s, station.Program{}) }, 0},
+		"setup: memlock is 64 KiB":                                                {func(s *Site) { s.Memlock = 64 << 10 }, 0},
+		"setup: gpu2 at":                                                          {func(s *Site) { delete(s.Managed, rdmatest.GPUAddress(2)) }, 7},
+		"setup: GID index 3 of bnxt_re0 is not in use":                            {func(s *Site) { s.Ports[0].GIDs = s.Ports[0].GIDs[:1] }, 7},
+		"part: it has 7 GPUs on its PCI bus, where 2 of 3":                        {func(s *Site) { s.GPUs = s.GPUs[:7] }, 7},
+		"part: it has 8 RDMA ports, where 2 of 3 nodes have 9: it lacks bnxt_re0": {func(s *Site) { s.Ports = s.Ports[1:] }, 7},
+		"part: it has 0 RDMA ports":                                               {func(s *Site) { s.Ports = nil }, 0},
+		": no route":                                                              {func(s *Site) { s.Unreached = errors.New("no route") }, 0},
+	} {
+		sites := sitesOf(rdmatest.AMD(t), rdmatest.AMD(t), rdmatest.AMD(t))
+		c.spoil(&sites[1])
+		p, said := planned(t, Request{Config: config()}, sites), ""
+		for _, note := range p.Notes() {
+			if said += note.Details[record.DetailCause] + ": " + note.Reason + "\n"; note.At.Host != "n2" || note.Status != record.Error || note.Details[record.DetailRemedy] == "" {
+				t.Errorf("%s: %+v", want, note)
+			}
+		}
+		if !strings.Contains(said, want) || len(p.members[1].rails) != c.rails || len(p.members[0].rails) != 8 {
+			t.Errorf("want %q and %d rails; got %d and\n%s", want, c.rails, len(p.members[1].rails), said)
+		}
+	}
+}
+
+func TestAnOlderPerftestLosesOnlyWriteLatencyOnNVIDIA(t *testing.T) {
+	sites, c := sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t)), config()
+	c.GIDIndex = rdma.AutoGID
+	install(&sites[0], station.Program{Path: "/bin/tool", Version: "6.24", Abilities: complete})
+	m := planned(t, Request{Config: c}, sites).members[0]
+	if len(m.rails) != 8 || fmt.Sprint(m.refused) != "[ib_write_lat]" || len(m.notes) != 1 || m.notes[0].Status != record.Error {
+		t.Errorf("%d rails, %v, %v", len(m.rails), m.refused, m.notes)
+	}
+}
+
+func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
+	up := func() *rdmatest.Tree { return rdmatest.HostOnly(t, 2) }
+	oneDown := func() *rdmatest.Tree { return up().Down("mlx5_1") }
+	allDown := func() *rdmatest.Tree { return oneDown().Down("mlx5_0") }
+	none := func() *rdmatest.Tree { return rdmatest.New(t) }
+	noPerftest := func(s *Site) { install(s, station.Program{}) }
+	noSubnetManager := func(s *Site) {
+		for i := range s.Ports {
+			s.Ports[i].State = "INIT"
+		}
+	}
+	for name, c := range map[string]struct {
+		trees  []*rdmatest.Tree
+		spoil  func(*Site)
+		asked  string
+		engine string
+		// blamed are the places with a fault, and setUp says that something else stopped a test.
+		blamed string
+		setUp  bool
+	}{
+		"healthy":            {trees: []*rdmatest.Tree{up(), up()}, engine: Perftest},
+		"no RDMA":            {trees: []*rdmatest.Tree{none(), none()}, engine: TCP},
+		"an unused port":     {trees: []*rdmatest.Tree{oneDown(), oneDown()}, engine: Perftest},
+		"no perftest":        {trees: []*rdmatest.Tree{up(), up()}, spoil: noPerftest, engine: Perftest, setUp: true},
+		"TCP on purpose":     {trees: []*rdmatest.Tree{allDown(), up()}, spoil: noPerftest, asked: TCP, engine: TCP},
+		"one node with RDMA": {trees: []*rdmatest.Tree{up(), none(), none()}, engine: TCP, setUp: true},
+		"no subnet manager":  {trees: []*rdmatest.Tree{up(), up()}, spoil: noSubnetManager, engine: Perftest, setUp: true},
+		"every port down, and no perftest": {
+			trees: []*rdmatest.Tree{allDown(), allDown()}, spoil: noPerftest,
+			engine: Perftest, blamed: "n1 mlx5_0, n1 mlx5_1, n2 mlx5_0, n2 mlx5_1", setUp: true,
+		},
+		"a port down on most nodes": {
+			trees: []*rdmatest.Tree{up(), oneDown(), oneDown(), oneDown()}, engine: Perftest, blamed: "n2 mlx5_1, n3 mlx5_1, n4 mlx5_1",
+		},
+	} {
+		sites := sitesOf(c.trees...)
+		for i := 0; c.spoil != nil && i < len(sites); i++ {
+			c.spoil(&sites[i])
+		}
+		p := planned(t, Request{Engine: c.asked}, sites)
+		var blamed []string
+		setUp := false
+		for _, note := range p.Notes() {
+			if note.Details[record.DetailCause] == record.CausePart {
+				blamed = append(blamed, note.At.String())
+			} else if note.Status == record.Error {
+				setUp = true
+			}
+		}
+		if p.Engine() != c.engine || strings.Join(blamed, ", ") != c.blamed || setUp != c.setUp {
+			t.Errorf("%s: engine %s, notes %v", name, p.Engine(), p.Notes())
+		}
+	}
+}
+
+func TestNodesMeetAtAnAddressThatIsTheirsAlone(t *testing.T) {
+	sites := sitesOf(rdmatest.New(t), rdmatest.New(t))
+	for i := range sites {
+		behindNAT, first, named := netip.MustParseAddr("10.0.2.15"), netip.AddrFrom4([4]byte{10, 1, 0, byte(i)}), netip.AddrFrom4([4]byte{10, 2, 0, byte(i)})
+		sites[i].Address, sites[i].Named = netip.Addr{}, []netip.Addr{netip.MustParseAddr("127.0.1.1"), named}[:2-i]
+		sites[i].Interfaces = []inventory.Interface{
+			{Name: "lo", Addresses: []netip.Addr{netip.MustParseAddr("127.0.0.1")}}, {Name: "nat", Addresses: []netip.Addr{behindNAT}},
+			{Name: "first", Addresses: []netip.Addr{first}}, {Name: "named", Addresses: []netip.Addr{named}},
+		}
+	}
+	if members := planned(t, Request{}, sites).members; members[0].rails[0].Device != "named" || members[1].rails[0].address != "10.1.0.1" {
+		t.Error(members[0].rails[0], members[1].rails[0])
+	}
+}
+
+func TestPodsFromAfmctl(t *testing.T) {
+	sites := sitesOf(rdmatest.New(t), rdmatest.New(t), rdmatest.New(t), rdmatest.New(t), rdmatest.New(t))
+	for i, pod := range []string{"pod a, vpod 0", "pod a, vpod 0", "", "pod b, vpod 0", "pod b, vpod 0"} {
+		sites[i].Pod = pod
+	}
+	sites[2].NoPod = errors.New("sudo: a password is required")
+	p := planned(t, Request{Pairing: pairing.InterPod}, sites)
+	if got := fmt.Sprint(p.schedule.Rounds); got != "[[{n1 n4} {n2 n5}]]" || len(p.Notes()) != 1 || p.Notes()[0].Status != record.Error {
+		t.Error(got, p.Notes())
+	}
+}

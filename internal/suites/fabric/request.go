@@ -1,0 +1,161 @@
+// Package fabric tests the links between nodes, with perftest or over TCP, and retests until a slow one has a culprit.
+package fabric
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"ridgeline/internal/format/cvs"
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/inventory/rdma"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/fabric/pairing"
+	"ridgeline/internal/suites/fabric/tcp"
+)
+
+// The engines.
+const (
+	Perftest = "perftest"
+	TCP      = "tcp"
+)
+
+// Tests lists every test of both engines.
+var Tests = slices.Concat(perftest.BandwidthTools, perftest.LatencyTools, []string{tcp.Bandwidth, tcp.Latency})
+
+// A Request is what the user asked for. What is zero comes from the config, or is our choice.
+type Request struct {
+	Engine, Pairing string
+	Tests           []string
+	Sizes           []int64
+	QPs             []int
+	Duration        time.Duration
+	// Deadline bounds each process.
+	Deadline time.Duration
+	// Include and Exclude name ports.
+	Include, Exclude []string
+	// Interface is the one to test, should the engine be tcp.
+	Interface string
+	// Port is the first rail's TCP port.
+	Port      int
+	GIDIndex  *int
+	Tolerance float64
+	// Config is nil without one.
+	Config *cvs.Config
+	// Pods are the cluster file's labels.
+	Pods map[string]string
+
+	// Focus, if set, keeps the pairs that have one of these hosts, and a few others to compare them with.
+	Focus map[string]bool
+	// Baselines are those of the run that this one retests. They replace the ones that this run's own links would give.
+	Baselines []record.Baseline
+	// Earlier are the records of the run that this one resumes.
+	Earlier []record.Record
+}
+
+// Resolve fills in what the config and the tests imply. The engine stays open if the nodes are to decide it.
+func (r Request) Resolve() (Request, error) {
+	for _, test := range r.Tests {
+		if r.Engine = cmp.Or(r.Engine, engineOf(test)); r.Engine != engineOf(test) {
+			return r, suite.BadInputf("--test %s is not a test of the %s engine", test, r.Engine)
+		}
+	}
+	if c := r.Config; c != nil {
+		r.Engine, r.Pairing = cmp.Or(r.Engine, Perftest), cmp.Or(r.Pairing, c.Pairing)
+		r.Duration, r.Port = cmp.Or(r.Duration, c.Duration), cmp.Or(r.Port, c.Port)
+		r.GIDIndex, r.Sizes, r.QPs = cmp.Or(r.GIDIndex, &c.GIDIndex), either(r.Sizes, c.Sizes), either(r.QPs, c.QPs)
+	}
+	r.Pairing, r.GIDIndex = cmp.Or(r.Pairing, pairing.Adaptive), cmp.Or(r.GIDIndex, new(rdma.AutoGID))
+	points, _ := r.points(r.Engine)
+	switch duration := r.duration(); {
+	case len(points) == 0:
+		return r, suite.BadInputf("the config's two test lists are empty, so there is nothing to run")
+	case len(points) > maxPoints:
+		return r, suite.BadInputf("the tests, sizes and QP counts make %d points, and the limit is %d", len(points), maxPoints)
+	case r.Deadline > 0 && r.Deadline <= duration:
+		return r, suite.BadInputf("--timeout %v would end every test, since each runs for %v; give a shorter --duration", r.Deadline, duration)
+	case r.Engine != Perftest && slices.ContainsFunc(points, func(p Point) bool { return p.Bytes > tcp.MaxBytes || p.QPs > maxStreams }):
+		return r, suite.BadInputf("the tcp engine takes messages of up to %d MiB, and up to %d streams", tcp.MaxBytes>>20, maxStreams)
+	}
+	return r, nil
+}
+
+const maxPoints, maxStreams = 10_000, 128
+
+func engineOf(test string) string {
+	if strings.HasPrefix(test, TCP) {
+		return TCP
+	}
+	return Perftest
+}
+
+func either[T any](chosen, usual []T) []T {
+	if len(chosen) > 0 {
+		return chosen
+	}
+	return usual
+}
+
+// duration is whole seconds for perftest, which leaves out a quarter at each end.
+func (r Request) duration() time.Duration {
+	if r.Engine == TCP {
+		return cmp.Or(r.Duration, time.Second)
+	}
+	return time.Duration(math.Ceil(cmp.Or(r.Duration, 4*time.Second).Seconds())) * time.Second
+}
+
+// deadline allows for a GPU's start-up, and for a latency test's thousand rounds on a software device.
+func (r Request) deadline(p Point) time.Duration {
+	if r.Engine == Perftest && p.latency() {
+		return cmp.Or(r.Deadline, time.Minute)
+	}
+	return cmp.Or(r.Deadline, r.duration()+30*time.Second)
+}
+
+// Expectations are what the run is to be judged by.
+func (r Request) Expectations() record.Expectations {
+	e := record.Expectations{Tolerance: r.Tolerance}
+	if r.Config != nil {
+		e.SetThresholds(r.Config.Thresholds, r.Config.Verify)
+	}
+	return e
+}
+
+// PodsFromNodes reports whether the pairs depend on what afmctl says.
+func (r Request) PodsFromNodes() bool {
+	if r.Config == nil {
+		return pairing.NeedsPods(r.Pairing) && len(r.Pods) == 0
+	}
+	return pairing.NeedsPods(r.Pairing) && r.Config.PodSource != "cluster_file"
+}
+
+// Schedule pairs the hosts, by these labels if they come from the nodes.
+func (r Request) Schedule(hosts []string, fromNodes map[string]string) (pairing.Schedule, error) {
+	pods := r.Pods
+	if r.PodsFromNodes() {
+		pods = fromNodes
+	}
+	for _, host := range hosts {
+		if pairing.NeedsPods(r.Pairing) && pods[host] == "" {
+			return pairing.Schedule{}, suite.BadInputf("%s takes its labels from the cluster file, where %s has no vpod_id", r.Pairing, host)
+		}
+	}
+	s, err := pairing.Make(r.Pairing, hosts, pods)
+	if err != nil {
+		return s, suite.BadInput{Cause: err}
+	}
+	for i := 0; r.Focus != nil && i < len(s.Rounds); i++ {
+		controls := 4
+		s.Rounds[i] = slices.DeleteFunc(s.Rounds[i], func(p pairing.Pair) bool {
+			if r.Focus[p.Server] || r.Focus[p.Client] {
+				return false
+			}
+			controls--
+			return controls < 0
+		})
+	}
+	return s, nil
+}

@@ -1,0 +1,103 @@
+package station
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/inventory/rdma"
+)
+
+// Tools says where perftest and its libraries are.
+type Tools struct {
+	// InstallDir may be "". ROCmDir is "" where it is to be detected.
+	InstallDir, ROCmDir string
+}
+
+// find looks in <install_dir>/perftest/bin, then on the PATH.
+func (t Tools) find(tool string) (string, error) {
+	if !slices.Contains(perftest.BandwidthTools, tool) && !slices.Contains(perftest.LatencyTools, tool) {
+		return "", fmt.Errorf("%q is not one of perftest's tools", tool)
+	}
+	if t.InstallDir != "" {
+		if path, err := exec.LookPath(filepath.Join(t.InstallDir, "perftest", "bin", tool)); err == nil {
+			return path, nil
+		}
+	}
+	return exec.LookPath(tool)
+}
+
+func (t Tools) rocm() string {
+	if t.ROCmDir == "" {
+		return rdma.ROCmDir("/")
+	}
+	return t.ROCmDir
+}
+
+// environment shows every GPU under the number that the map gives it.
+func (t Tools) environment() []string {
+	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains([]string{"HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}, name)
+	})
+	if rocm := t.rocm(); rocm != "" {
+		env = append(env, "LD_LIBRARY_PATH="+strings.TrimSuffix(filepath.Join(rocm, "lib")+":"+os.Getenv("LD_LIBRARY_PATH"), ":"))
+	}
+	return append(env, "CUDA_DEVICE_ORDER=PCI_BUS_ID")
+}
+
+func (t Tools) run(ctx context.Context, end End) Ending {
+	raiseMemlock()
+	command := *end.Perftest
+	command.Port, command.Server = end.Port, end.Server
+	path, err := t.find(command.Tool)
+	if err != nil {
+		return Ending{Failure: err.Error()}
+	}
+	return execute(ctx, t.environment(), end.CPUs, path, command.Args()...)
+}
+
+// listenPerftest watches the kernel's table for the server's port. Dialling it would use up its one connection.
+func listenPerftest(o Order, end End) (*running, Listener) {
+	if end.Port == 0 || inventory.Listening("/", end.Port) {
+		return stillborn(end, Ending{Failure: "its port is taken", PortTaken: true}), Listener{Port: end.Port}
+	}
+	server, overdue := start(end, o.Tools.run), time.After(o.Deadline)
+	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {
+		select {
+		case <-server.done:
+			return server, Listener{Port: end.Port}
+		case <-overdue:
+			server.stop(errOverran)
+			return server, Listener{Port: end.Port}
+		case <-time.After(pause):
+			if inventory.Listening("/", end.Port) {
+				return server, Listener{Ready: true, Port: end.Port}
+			}
+		}
+	}
+}
+
+// claimPorts finds a free port for each perftest server that has none, since perftest cannot say which it got.
+// They are held until all are found, so that they differ.
+func claimPorts(ends []End) []int {
+	ports := make([]int, len(ends))
+	for i, end := range ends {
+		if ports[i] = end.Port; end.Port != 0 || end.Perftest == nil {
+			continue
+		}
+		if held, err := net.Listen("tcp", ":0"); err == nil {
+			defer held.Close()
+			ports[i] = held.Addr().(*net.TCPAddr).Port
+		}
+	}
+	return ports
+}

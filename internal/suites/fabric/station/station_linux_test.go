@@ -1,0 +1,113 @@
+package station
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/inventory/rdma/rdmatest"
+)
+
+// TestMain is also a server that, like perftest's, takes its time to listen and accepts one connection.
+func TestMain(m *testing.M) {
+	if i := slices.Index(os.Args, "-p"); i > 0 {
+		time.Sleep(50 * time.Millisecond)
+		listener, _ := net.Listen("tcp", "127.0.0.1:"+os.Args[i+1])
+		listener.Accept()
+		fmt.Println("served")
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func script(t *testing.T, path, body string) {
+	os.MkdirAll(filepath.Dir(path), 0o700)
+	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func toolsWith(t *testing.T, bodies map[string]string) Tools {
+	tools := Tools{InstallDir: t.TempDir(), ROCmDir: "/made/up"}
+	for name, body := range bodies {
+		script(t, filepath.Join(tools.InstallDir, "perftest/bin", name), body)
+	}
+	return tools
+}
+
+func end(tool string) End {
+	return End{Perftest: &perftest.Command{Tool: tool, Device: "rxe0", GIDIndex: -1}}
+}
+
+func TestServersAreAwaitedWithoutUsingUpTheirConnection(t *testing.T) {
+	self, _ := os.Executable()
+	taken, _ := net.Listen("tcp", "127.0.0.1:0")
+	defer taken.Close()
+	blocked := end("ib_write_bw")
+	blocked.Port = taken.Addr().(*net.TCPAddr).Port
+	var s station
+	listeners, _ := s.listen(Order{Deadline: time.Minute, Ends: []End{end("ib_write_bw"), end("ib_write_bw"), end("ib_send_bw"), blocked},
+		Tools: toolsWith(t, map[string]string{"ib_write_bw": `exec '` + self + `' "$@"`, "ib_send_bw": "echo no device >&2; exit 1"})})
+	client, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", listeners[0].Port))
+	if err != nil || !listeners[1].Ready || listeners[2].Ready || listeners[3].Ready {
+		t.Fatal(err, listeners)
+	}
+	defer client.Close()
+	e, _ := s.collect([]bool{false, true, true, true})
+	if e[0].Failure != "" || e[0].Stdout != "served\n" || !e[1].Dismissed || e[1].Killed || e[2].LastWords() != "no device" || e[2].Dismissed || !e[3].PortTaken {
+		t.Errorf("%+v", e)
+	}
+}
+
+func TestAHungToolIsEndedWithItsChildrenAndAKilledOneIsToldApart(t *testing.T) {
+	e, _ := dial(Order{Deadline: time.Second, Ends: []End{end("ib_write_bw"), end("ib_send_bw"), end("sh")},
+		Tools: toolsWith(t, map[string]string{"ib_write_bw": "sleep 600 & echo $!; wait", "ib_send_bw": "kill -KILL $$"})})
+	if !e[0].Overran || e[0].Killed || !e[1].Killed || e[1].Overran || !strings.Contains(e[2].Failure, "not one of perftest's") {
+		t.Errorf("%+v", e)
+	}
+	if state, err := os.ReadFile("/proc/" + strings.TrimSpace(e[0].Stdout) + "/stat"); err == nil && strings.Contains(string(state), ") S ") {
+		t.Errorf("the child lives: %s", state)
+	}
+}
+
+func TestAToolIsBoundNearItsPortAndSeesEveryGPU(t *testing.T) {
+	t.Setenv("HIP_VISIBLE_DEVICES", "3")
+	t.Setenv("LD_LIBRARY_PATH", "/mine")
+	allowed := inventory.Affinity()
+	near := end("ib_write_bw")
+	near.CPUs = []int{allowed[len(allowed)-1], 8000}
+	e, _ := dial(Order{Deadline: time.Minute, Ends: []End{near}, Tools: toolsWith(t, map[string]string{
+		"ib_write_bw": `echo "${HIP_VISIBLE_DEVICES-unset} $LD_LIBRARY_PATH"; grep Cpus_allowed_list /proc/self/status`})})
+	if want := "unset /made/up/lib:/mine\nCpus_allowed_list:\t" + strconv.Itoa(near.CPUs[0]) + "\n"; e[0].Stdout != want {
+		t.Errorf("%q, want %q", e[0].Stdout, want)
+	}
+}
+
+func TestTheSurveyAsksPerftestAndAMDsTool(t *testing.T) {
+	tools := toolsWith(t, map[string]string{
+		"ib_write_bw": `[ "$1" = --help ] && echo "      --use_rocm=<rocm device id>" || echo "Version: 6.25"; exit 1`,
+		"ib_send_bw":  `echo "error while loading shared libraries: libamdhip64.so.6" >&2; exit 127`,
+	})
+	bin := t.TempDir()
+	t.Setenv("PATH", bin)
+	q, root := Question{Tools: tools, Programs: []string{"ib_write_bw", "ib_send_bw", "ib_read_bw"}}, rdmatest.AMD(t).Root
+	script(t, bin+"/amd-smi", `echo '[{"gpu": 0, "bdf": "`+rdmatest.GPUAddress(0)+`"}]'`)
+	s := q.answer(root, nil)
+	if p := s.Programs; !p["ib_write_bw"].ROCm || p["ib_write_bw"].Version != "6.25" || !strings.Contains(p["ib_send_bw"].Broken, "libamdhip64") || p["ib_read_bw"].Path != "" ||
+		s.Managed[rdmatest.GPUAddress(0)] == "" || len(s.GPUs) != 8 {
+		t.Errorf("%+v %v", p, s.Managed)
+	}
+	script(t, bin+"/sudo", `shift 2; exec "$@"`)
+	script(t, bin+"/afmctl", `echo '{"device": [{"scaleup_fabric": {"physical_pod": {"id": "r1"}, "virtual_pod": {"id": 2}}}]}'`)
+	if label, err := podLabel("afmctl"); label != "pod r1, vpod 2" {
+		t.Error(label, err)
+	}
+}

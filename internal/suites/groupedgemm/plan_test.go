@@ -1,0 +1,135 @@
+package groupedgemm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// target has everything of ours, and says this of the library.
+func target(kind string, freeBytes int64, library error) suite.Target {
+	return suite.Target{Info: device.Info{Name: kind, Kind: kind, FreeBytes: freeBytes}, Supports: func(_ string, _ device.DType, impl device.Impl) error {
+		return map[device.Impl]error{device.Vendor: library}[impl]
+	}}
+}
+
+var gpu = target(device.CUDA, 80e9, nil)
+
+func TestTheDefaultIsEveryPresetInBF16AndMXFP8(t *testing.T) {
+	full, small := casesOf(t, Request{}, gpu), casesOf(t, Request{}, target(device.CPU, 1e9, device.Unsupportedf("none")))
+	var flops int64
+	for i, c := range full {
+		flops += 2 * c.M * c.N * c.K
+		if !slices.Equal(c.Entries, []Entry{ours, library, mx}) || len(c.Passes) != 2 || c.Unfinished("")[0].Labels != nil {
+			t.Errorf("%+v", c)
+		}
+		s := small[i]
+		if r := s.Unfinished(""); s.Full != c.Shape || s.M*s.N*s.K > 1e8 || device.MXFP8.Check(s.N, s.K, true) != nil || len(r) != 4 || r[0].Labels[0] != record.LabelScaledDown {
+			t.Errorf("%+v", s)
+		}
+	}
+	if len(full) != 24 || flops/1e12 != 74 {
+		t.Errorf("%d shapes, of %d FLOPs", len(full), flops)
+	}
+}
+
+func TestEPDerivesShapesAndAGivenOneIsKept(t *testing.T) {
+	r := Request{EPs: []int64{64, 1}, Tokens: 4096, Shapes: []Shape{{9000, 4096, 4096, 3}}}
+	var got []string
+	for _, c := range casesOf(t, r, gpu) {
+		got = append(got, c.Shape.String())
+	}
+	if want := "[32768,2048,7168,4 32768,7168,2048,4 32768,2048,7168,256 32768,7168,2048,256 9000,4096,4096,3]"; fmt.Sprint(got) != want {
+		t.Errorf("%v", got)
+	}
+	if c := casesOf(t, r, target(device.CPU, 8e9, nil))[4]; c.Layer != (Layer{Shape: r.Shapes[0]}) {
+		t.Errorf("on a CPU: %+v", c.Layer)
+	}
+}
+
+func TestAMissingLibraryIsSaidOnceUnlessItWasNamed(t *testing.T) {
+	bare := target(device.CUDA, 80e9, &device.UnavailableError{What: "no cuBLAS"})
+	statuses := func(r Request) (all []record.Status) {
+		for _, c := range casesOf(t, r, bare) {
+			for _, o := range c.omitted {
+				all = append(all, o.status)
+			}
+		}
+		return all
+	}
+	if got := statuses(Request{}); !slices.Equal(got, []record.Status{record.Skipped}) {
+		t.Errorf("unasked: %v", got)
+	}
+	if got := statuses(Request{Impls: Impls}); !slices.Equal(got, slices.Repeat([]record.Status{record.Error}, 24)) {
+		t.Errorf("named: %v", got)
+	}
+	if _, err := NewPlan(Request{Impls: []device.Impl{device.Vendor}}, []suite.Target{bare}); !errors.As(err, new(*device.UnavailableError)) {
+		t.Errorf("alone: %v", err)
+	}
+}
+
+func TestAShapeThatDoesNotFitIsRefusedUnlessItWasOurChoice(t *testing.T) {
+	small := target(device.CUDA, 5e8, nil)
+	_, err := NewPlan(Request{Shapes: []Shape{{128000, 8192, 5120, 8}}}, []suite.Target{small})
+	if !errors.As(err, new(suite.BadInput)) || !strings.Contains(err.Error(), "needs 13 GB, and cuda has 0.5 GB free") {
+		t.Error(err)
+	}
+	if c := casesOf(t, Request{Breadth: suite.Standard}, small)[0]; c.runs() || c.omitted[0].status != record.Error {
+		t.Errorf("%+v", c)
+	}
+}
+
+func TestACPUCountsTheMemoryOfItsCheck(t *testing.T) {
+	// The matrices and their casts take 20 GB. The columns of one long group take more again, in float64.
+	for groups, fits := range map[int64]bool{1: false, 1000: true} {
+		r := Request{Shapes: []Shape{{50e6, 32, 32, groups}}}
+		if _, err := NewPlan(r, []suite.Target{target(device.CPU, 24e9, nil)}); (err == nil) != fits {
+			t.Errorf("%d groups: %v", groups, err)
+		}
+	}
+}
+
+func TestSplitsEndAtMAndARandomOneIsAlignedAndDistinct(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := Case{Split: rapid.SampledFrom(Splits).Draw(t, "split"), Seed: rapid.Uint64().Draw(t, "seed")}
+		c.M, c.G = rapid.Int64Range(1, maxSide).Draw(t, "m"), rapid.Int64Range(1, 300).Draw(t, "groups")
+		ends := c.Offsets()
+		if err := checkOffsets(ends, c.Shape); err != nil || int64(ends[c.G-1]) != c.M || !slices.Equal(ends, c.Offsets()) {
+			t.Fatal(err, ends)
+		}
+		for g := 0; c.Split == Random && c.M > alignment*(c.G-1) && g < len(ends)-1; g++ {
+			if ends[g] == 0 || ends[g]%alignment != 0 || ends[g] == ends[g+1] {
+				t.Fatal(ends)
+			}
+		}
+	})
+}
+
+// Records name a split by its seed, so these must never change.
+func TestKnownSplits(t *testing.T) {
+	for split, want := range map[string][]int32{Random: {4800, 7968, 15680, 16384}, Even: {4096, 8192, 12288, 16384}, Zipf: {7864, 11796, 14418, 16384}} {
+		if got := (Case{Layer: Layer{Shape: Shape{M: 16384, G: 4}}, Split: split, Seed: 1}).Offsets(); !slices.Equal(got, want) {
+			t.Errorf("%s: %v", split, got)
+		}
+	}
+}
+
+func TestARandomSplitIsUniform(t *testing.T) {
+	counts := map[[3]int32]int{}
+	for seed := range uint64(6000) {
+		counts[[3]int32(randomSplit(Shape{M: 160, G: 3}, seed))]++
+	}
+	for ends, count := range counts {
+		if len(counts) != 6 || count < 880 || count > 1120 {
+			t.Errorf("%v came %d times in 6000, one of %d splits", ends, count, len(counts))
+		}
+	}
+}

@@ -1,0 +1,133 @@
+// Package groupedgemm times the matrix products of a layer of experts in each recipe, against bf16.
+package groupedgemm
+
+import (
+	"cmp"
+	"slices"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/lowp"
+	"ridgeline/internal/models"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// Passes are the suite's cases, in the order that they run.
+var Passes = []string{record.Fwd, record.FwdBwd}
+
+// Impls are those that the suite has.
+var Impls = []device.Impl{device.Tuned, device.Vendor}
+
+// A Request is what the user asked for. What is empty leaves the choice to the suite.
+type Request struct {
+	Breadth suite.Preset
+	Seed    uint64
+	Shapes  []Shape
+	Models  []string
+	// EPs, with Tokens for each rank, derive the models' shapes in place of their presets.
+	EPs    []int64
+	Tokens int64
+	// Recipes always get bf16 beside them, to be compared with.
+	Recipes []device.Recipe
+	Rule    lowp.ScaleRule
+	Split   string
+	Offsets []int32
+	Impls   []device.Impl
+	Passes  []string
+}
+
+// Check needs no device, so the caller can refuse before it starts one.
+func (r Request) Check() error {
+	switch {
+	case len(r.EPs) > 0 != (r.Tokens > 0):
+		return suite.BadInputf("--ep and --tokens go together: G is the experts over EP, and M the tokens times top-k")
+	case r.Offsets != nil && r.Split != "":
+		return suite.BadInputf("--offsets and --split both say how to split the rows; give one")
+	case r.Offsets != nil && (len(r.Shapes) == 0 || len(r.Models)+len(r.EPs) > 0):
+		return suite.BadInputf("--offsets applies only to shapes from --shape")
+	case len(r.Recipes) > 0 && len(r.recipes()) > 1 && !r.allows(device.Tuned):
+		return suite.BadInputf("--impl vendor has only bf16; %s needs tuned", r.recipes()[1])
+	case r.Rule != "" && !slices.ContainsFunc(r.recipes(), hasRule):
+		return suite.BadInputf("--scale applies to %s and %s, and neither would run", device.MXFP8, device.FP8Block)
+	}
+	layers, err := r.layers(device.CUDA)
+	for _, l := range layers {
+		err = cmp.Or(err, r.checkShape(l.Shape))
+	}
+	return err
+}
+
+func (r Request) checkShape(s Shape) error {
+	if min(s.M, s.N, s.K, s.G) < 1 || max(s.M, s.N, s.K) > maxSide || s.G > maxGroups {
+		return suite.BadInputf("shape %v: M, N and K must be from 1 to %d, and G from 1 to %d", s, maxSide, maxGroups)
+	}
+	for _, recipe := range r.recipes() {
+		if err := recipe.Check(s.N, s.K, slices.Contains(r.passes(), record.FwdBwd)); err != nil {
+			return suite.BadInputf("shape %v: %w", s, err)
+		}
+	}
+	if r.Offsets != nil {
+		return checkOffsets(r.Offsets, s)
+	}
+	return nil
+}
+
+func hasRule(recipe device.Recipe) bool { return recipe == device.MXFP8 || recipe == device.FP8Block }
+
+func (r Request) allows(impl device.Impl) bool {
+	return len(r.Impls) == 0 || slices.Contains(r.Impls, impl)
+}
+
+// recipes starts with bf16.
+func (r Request) recipes() []device.Recipe {
+	return slices.DeleteFunc(slices.Clone(device.Recipes), func(recipe device.Recipe) bool {
+		usual := recipe == device.MXFP8 && len(r.Recipes) == 0 && r.allows(device.Tuned)
+		return recipe != device.RecipeBF16 && !usual && !slices.Contains(r.Recipes, recipe)
+	})
+}
+
+func (r Request) passes() []string {
+	if r.Breadth == suite.Quick {
+		return Passes[:1]
+	}
+	return slices.DeleteFunc(slices.Clone(Passes), func(pass string) bool { return len(r.Passes) > 0 && !slices.Contains(r.Passes, pass) })
+}
+
+// layers are those for one kind of device. A shape that the user gave is never scaled down.
+func (r Request) layers(kind string) ([]Layer, error) {
+	layers, err := r.modelLayers(kind)
+	for i := 0; kind == device.CPU && i < len(layers); i++ {
+		layers[i] = layers[i].scaledDown()
+	}
+	for _, s := range r.Shapes {
+		layers = append(layers, Layer{Shape: s})
+	}
+	return layers, err
+}
+
+func (r Request) modelLayers(kind string) (layers []Layer, err error) {
+	names := r.Models
+	switch {
+	case r.Breadth == suite.Standard && kind == device.CPU:
+		return findModel(usualModel).presetLayers(4), nil
+	case r.Breadth != suite.Full:
+		return findModel(usualModel).presetLayers(4)[:1], nil
+	case len(names) == 0 && len(r.EPs) > 0:
+		names = []string{usualModel}
+	case len(names) == 0 && len(r.Shapes) == 0:
+		names = models.Names()
+	}
+	for _, name := range names {
+		if len(r.EPs) == 0 {
+			layers = append(layers, findModel(name).presetLayers(1, 2, 4, 8)...)
+		}
+		for _, ep := range r.EPs {
+			derived, err := findModel(name).derivedLayers(ep, r.Tokens)
+			if err != nil {
+				return nil, err
+			}
+			layers = append(layers, derived...)
+		}
+	}
+	return layers, nil
+}

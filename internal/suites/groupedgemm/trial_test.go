@@ -1,0 +1,204 @@
+package groupedgemm
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+)
+
+// A staged device is a real one whose kernels can be altered, and whose clock moves only as they say.
+// Its vendor is our own code.
+type staged struct {
+	device.Device
+	alter   func(Entry, *device.Kernel)
+	costs   map[Entry]time.Duration
+	elapsed time.Duration
+	// bound and mostBound count the quantising kernels that hold their scratch.
+	bound, mostBound int
+}
+
+var (
+	ours    = Entry{device.RecipeBF16, device.Tuned}
+	library = Entry{device.RecipeBF16, device.Vendor}
+	mx      = Entry{device.MXFP8, device.Tuned}
+	rowwise = Entry{device.FP8Rowwise, device.Tuned}
+)
+
+func (s *staged) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
+	entry, k := Entry{p.(device.Grouped).Recipe, impl}, must(s.Device.Bind(p, device.Tuned))
+	real := *k
+	costing := func(share time.Duration, launch func() error) func() error {
+		return func() error { s.elapsed += s.costs[entry] / share; return launch() }
+	}
+	if k.Launch = costing(1, real.Launch); entry.quantises() {
+		k.Stages.Casts, k.Stages.Products = costing(4, real.Stages.Casts), costing(2, real.Stages.Products)
+		s.bound++
+		s.mostBound = max(s.mostBound, s.bound)
+		k.Release = func() { s.bound--; real.Close() }
+	}
+	if s.alter != nil {
+		s.alter(entry, k)
+	}
+	return k, nil
+}
+
+func (s *staged) Time(launch func() error, calls int) (time.Duration, error) {
+	start := s.elapsed
+	_, err := s.Device.Time(launch, calls)
+	return s.elapsed - start, err
+}
+
+func stage(t *testing.T) (*staged, Case) {
+	const ms = time.Millisecond
+	d := &staged{Device: openCPU(t), costs: map[Entry]time.Duration{ours: 12 * ms, library: 10 * ms, mx: 8 * ms, rowwise: 5 * ms}}
+	c := caseOn(t, d, Shape{100, 64, 32, 2}, 33, 90)
+	c.Entries = []Entry{ours, library, mx, rowwise}
+	return d, c
+}
+
+func TestRecordsFollowFromTheSamples(t *testing.T) {
+	d, c := stage(t)
+	ceiling := func(metric string, value float64, params record.Params) record.Record {
+		return record.Record{Params: params, Metrics: map[string]float64{metric: value}}
+	}
+	for unit, dtype := range map[string]string{"fma": "f32", "tensor": "bf16"} { // a CPU multiplies bf16 on either
+		c.Roofs = append(c.Roofs, ceiling(record.GFLOPs, 1, record.Params{"unit": unit, "dtype": dtype, "regime": "burst"}))
+	}
+	for _, level := range []string{"l1", "l2", "l3", device.DRAM} {
+		for _, traffic := range []string{"read", "write", "copy"} {
+			c.Roofs = append(c.Roofs, ceiling(record.GBytes, 100, record.Params{"level": level, "traffic": traffic}))
+		}
+	}
+	records := measureOn(d, c)
+	if len(records) != 8 || d.mostBound != 1 || d.bound != 0 {
+		t.Fatalf("%d records, from %d recipes bound at once, with %d left", len(records), d.mostBound, d.bound)
+	}
+	for i, r := range records {
+		entry, flops := c.Entries[i%4], float64(2*90*64*32*(1+i/4*2))
+		us := float64(d.costs[entry].Microseconds())
+		want := map[string]float64{
+			record.TimeUS: us, record.TimeUSHigh: us, record.FLOPs: flops, record.RoofFraction: flops / us / 1e3,
+			record.GroupRowsMin: 33, record.GroupRowsMax: 57, record.Speedup: 0, record.SpeedupOverVendor: 0, record.CastFraction: 0,
+		}
+		if entry == ours {
+			want[record.SpeedupOverVendor] = 10.0 / 12
+		} else if entry.quantises() {
+			want[record.Speedup], want[record.Speedup+"_low"], want[record.BF16TimeUS] = 1e4/us, 1e4/us, 1e4
+			want[record.CastFraction], want[record.ProductsTimeUS] = 0.25, us/2
+		}
+		for name, value := range want {
+			if math.Abs(r.Metrics[name]-value) > 1e-9*value {
+				t.Errorf("%s %v: %s is %v, not %v", r.Case, entry, name, r.Metrics[name], value)
+			}
+		}
+		_, backward := r.Metrics[record.SQNRDW]
+		if backward != (r.Case == record.FwdBwd) || r.Metrics[record.SQNR] < 40 != entry.quantises() || !(r.Metrics[record.TileError] > 1e-3) ||
+			slices.Contains(r.Labels, record.LabelEmulated) != entry.quantises() ||
+			r.Details[record.DetailAgainst] == "vendor" != entry.quantises() || r.Details[record.DetailPath] == device.Decoded != (entry == mx) {
+			t.Errorf("%+v", r)
+		}
+	}
+}
+
+func TestAPathThatGoesWrongWhenTimedIsNoBaseline(t *testing.T) {
+	d, c := stage(t)
+	d.alter = func(entry Entry, k *device.Kernel) {
+		if real, calls := k.Launch, 0; entry == library {
+			k.Launch = func() error {
+				if calls++; calls > 1 {
+					d.elapsed += time.Millisecond
+					return nil
+				}
+				return real()
+			}
+		}
+	}
+	records := measureOn(d, c)
+	if r := records[1]; r.Status != record.Wrong || !strings.HasPrefix(r.Reason, "after the timed runs, Y element 0: got NaN") || len(r.Metrics) > 0 {
+		t.Errorf("%+v", r)
+	}
+	if r := records[2]; r.Details[record.DetailAgainst] != "tuned" || math.Abs(r.Metrics[record.Speedup]-1.5) > 1e-9 {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestABadCastCostsOnlyItsOwnRecord(t *testing.T) {
+	d, c := stage(t)
+	d.alter = func(entry Entry, k *device.Kernel) {
+		if real := k.Stages.Values; entry == mx {
+			k.Stages.Values = func(v device.Vector) ([]float64, bool, error) {
+				values, folded, err := real(v)
+				values[3] = math.Nextafter(values[3], 9)
+				return values, folded, err
+			}
+		}
+	}
+	for i, r := range measureOn(d, c) {
+		if wrong := c.Entries[i%4] == mx; wrong != (r.Status == record.Wrong) || wrong != strings.Contains(r.Reason, "element 3: got") || wrong != (len(r.Metrics) == 0) {
+			t.Errorf("%+v", r)
+		}
+	}
+}
+
+func TestGPUAModelsShapeIsMeasured(t *testing.T) {
+	d := openGPU(t)
+	c := caseOn(t, d, Shape{16640, 5120, 1536, 8})
+	c.Effort = Request{}.effort(device.CUDA, 24)
+	for _, r := range measureOn(d, c) {
+		quantises := r.Params.Text(record.ParamRecipe) != string(device.RecipeBF16)
+		if r.Status != record.OK || quantises != (r.Metrics[record.Speedup+"_low"] > 0) || quantises != (r.Metrics[record.CastGBytes] > 0) {
+			t.Errorf("%+v", r)
+		}
+	}
+}
+
+func TestAnEmptyGroupsWeightsAreNotCountedAsRead(t *testing.T) {
+	d := openCPU(t)
+	c := caseOn(t, d, Shape{32, 32, 32, 4}, 0, 32, 32, 32)
+	c.Entries = c.Entries[:1]
+	for i, r := range measureOn(d, c) {
+		// Each product has three matrices, and dW three more of zeros.
+		if want := []float64{3, 12}[i] * 32 * 32 * 2; r.Metrics[record.Bytes] != want {
+			t.Errorf("%s: %v bytes, want %v", r.Case, r.Metrics[record.Bytes], want)
+		}
+	}
+}
+
+// An untestedCard is a staged device under the name of a GPU that the kernels have not run on.
+type untestedCard struct{ device.Device }
+
+func (c untestedCard) Info() device.Info {
+	info := c.Device.Info()
+	info.Kind, info.Model = device.CUDA, "NVIDIA B200"
+	return info
+}
+
+func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+	for _, c := range []struct {
+		idle   []Entry
+		status record.Status
+		reason string
+	}{
+		{[]Entry{ours}, record.Error, "our error"},
+		{[]Entry{mx}, record.Error, "our error"},
+		{[]Entry{ours, library}, record.Wrong, "a plainer kernel is wrong too"},
+	} {
+		d, staged := stage(t)
+		staged.Entries = c.idle[:1]
+		d.alter = func(entry Entry, k *device.Kernel) {
+			if slices.Contains(c.idle, entry) {
+				k.Launch = func() error { return nil }
+			}
+		}
+		for _, r := range measureOn(untestedCard{d}, staged) {
+			if r.Status != c.status || !strings.Contains(r.Reason, c.reason) || d.bound != 0 {
+				t.Errorf("%v: %s (%s), with %d kernels left bound", c.idle, r.Status, r.Reason, d.bound)
+			}
+		}
+	}
+}

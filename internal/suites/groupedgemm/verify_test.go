@@ -1,0 +1,146 @@
+package groupedgemm
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/verify"
+)
+
+// A loaded trial has run one entry, rightly, and its outputs can be spoilt.
+func loaded(t *testing.T, d device.Device, c Case, entry Entry) (*trial, *entrant) {
+	t.Helper()
+	trial := must(newTrial(c, d))
+	t.Cleanup(trial.close)
+	must(0, trial.load(record.FwdBwd))
+	e := trial.enter(entry)
+	if !e.ok() {
+		t.Fatalf("%v: %s", entry, e.reason)
+	}
+	return trial, e
+}
+
+func valuesOf(b device.Buffer) []float64 {
+	values := make([]float64, b.Len())
+	must(0, verify.Values(b)(values, 0))
+	return values
+}
+
+func overwrite(b device.Buffer, first int64, values ...float64) {
+	raw := device.Bytes(make([]uint16, len(values)))
+	device.BF16.Encode(raw, values)
+	must(0, b.Write(first, raw))
+}
+
+func plantedErrorsAreCaught(t *testing.T, d device.Device) {
+	const n, k = 160, 288
+	c := caseOn(t, d, Shape{300, n, k, 3}, 150, 150, 279)
+	for _, entry := range c.Entries {
+		trial, e := loaded(t, d, c, entry)
+		p := trial.posed
+		for product, out := range []device.Buffer{p.Y, p.DA, p.DW} {
+			right := valuesOf(out)
+			rms := verify.Norm(right) / math.Sqrt(float64(len(right)))
+			// The corner of the last ragged tile, and an element of the tail or of the empty group.
+			corner, zero := []int64{279*n - 1, 279*k - 1, 3*n*k - 1}[product], []int64{279 * n, 300*k - 1, n*k + 77}[product]
+			for _, planted := range []struct {
+				index int64
+				by    float64
+			}{{3*n + 70, rms / 10}, {corner, -rms / 10}, {out.Len() / 4, math.NaN()}, {zero, 1e-30}} {
+				overwrite(out, planted.index, right[planted.index]+planted.by)
+				want := fmt.Sprintf("%s element %d: got ", verify.OutputNames[product], planted.index)
+				if fault := must(trial.checkOutputs(e)); !strings.HasPrefix(fault, want) {
+					t.Errorf("%v: want %q, and got %q", entry, want, fault)
+				}
+				overwrite(out, planted.index, right[planted.index])
+			}
+		}
+	}
+}
+
+func TestCPUPlantedErrorsAreCaught(t *testing.T) { plantedErrorsAreCaught(t, openCPU(t)) }
+func TestGPUPlantedErrorsAreCaught(t *testing.T) { plantedErrorsAreCaught(t, openGPU(t)) }
+
+func aSlightlyWrongTileIsCaught(t *testing.T, d device.Device) {
+	const n = 256
+	trial, e := loaded(t, d, caseOn(t, d, Shape{256, n, 256, 1}), Entry{device.MXFP8, device.Tuned})
+	y := valuesOf(trial.posed.Y)
+	// The small elements of one row in 8 move by 0.6% of the RMS, which each of them may.
+	for row := 128; row < 256; row += 8 {
+		for i := row*n + 128; i < (row+1)*n; i++ {
+			if math.Abs(y[i]) < 16 {
+				y[i] += 0.1
+			}
+		}
+	}
+	overwrite(trial.posed.Y, 0, y...)
+	if fault := must(trial.checkOutputs(e)); !strings.HasPrefix(fault, fmt.Sprintf("Y's tile from element %d ", 128*n+128)) {
+		t.Errorf("%q", fault)
+	}
+}
+
+func TestCPUASlightlyWrongTileIsCaught(t *testing.T) { aSlightlyWrongTileIsCaught(t, openCPU(t)) }
+func TestGPUASlightlyWrongTileIsCaught(t *testing.T) { aSlightlyWrongTileIsCaught(t, openGPU(t)) }
+
+func TestGPUReferenceAgreesWithFloat64(t *testing.T) {
+	d := openGPU(t)
+	c := caseOn(t, d, Shape{4400, 160, 96, 3}, 33, 4200, 4390)
+	for _, entry := range c.Entries {
+		trial, e := loaded(t, d, c, entry)
+		host := trial.verifier(entry.Recipe)
+		host.Device = nil
+		for product, got := range e.grades {
+			want := must(host.Check(device.Product(product)))
+			if want.Fault != "" || !(math.Abs(got.SQNR-want.SQNR) < 0.01) || !(math.Abs(got.TileError/want.TileError-1) < 1e-3) {
+				t.Errorf("%v, product %d: got %+v, want %+v", entry, product, got, want)
+			}
+		}
+	}
+}
+
+// A credulous auditor takes every reference to be 0, and finds nothing wrong.
+type credulous struct{ device.TileChecker }
+
+func (credulous) CheckTiles(a device.TileCheck) ([]device.CheckedTile, error) {
+	return []device.CheckedTile{{Bad: -1}}, nil
+}
+
+func TestAWrongAuditorIsCaught(t *testing.T) {
+	d := openCPU(t)
+	trial, _ := loaded(t, d, caseOn(t, d, Shape{64, 32, 32, 1}), Entry{device.MXFP8, device.Tuned})
+	verifier := trial.verifier(device.MXFP8)
+	verifier.Device = credulous{}
+	if fault := must(verifier.Check(device.Forward)).Fault; !strings.Contains(fault, "is itself wrong: element 0: got 0") {
+		t.Errorf("%q", fault)
+	}
+}
+
+func TestARightKernelCanMissTheSQNRFloor(t *testing.T) {
+	d := openCPU(t)
+	trial := must(newTrial(caseOn(t, d, Shape{256, 256, 256, 1}), d))
+	defer trial.close()
+	// Each of these clips to 1.75.
+	trial.distort = func(_ uint64, _ int64, x float64) float64 { return math.Copysign(1.9375, x) }
+	must(0, trial.load(record.Fwd))
+	if e := trial.enter(Entry{device.MXFP8, device.Tuned}); e.status != record.Wrong || e.reason != "Y has an SQNR of 14.7 dB, and mxfp8 must reach 27" {
+		t.Errorf("%s: %s", e.status, e.reason)
+	}
+}
+
+func TestTheSQNROfAFewElementsIsNotHeldToTheFloor(t *testing.T) {
+	d := openCPU(t)
+	for product, shape := range []Shape{device.Forward: {2, 32, 32768, 1}, device.InputGradient: {2, 32768, 32, 1}} {
+		c, least := caseOn(t, d, shape), math.Inf(1)
+		c.Entries = []Entry{{device.MXFP8, device.Tuned}}
+		for c.Seed = 1; c.Seed <= 40 && least >= float64(27-product) && !t.Failed(); c.Seed++ {
+			least = min(least, expectRight(t, d, c, nil)[0].grades[product].SQNR)
+		}
+		if least >= float64(27-product) {
+			t.Errorf("%v: no seed was unlucky: the least SQNR is %.1f dB", shape, least)
+		}
+	}
+}

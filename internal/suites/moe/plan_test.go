@@ -1,0 +1,178 @@
+package moe
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// fleet describes agents that are never started.
+func fleet(hosts, cards int) (sites []suite.Site) {
+	for host := range hosts {
+		s := suite.Site{Agent: &cluster.Agent{Host: fmt.Sprint("n", host), Address: "127.0.0.1"}, Machine: "this", NCCL: 22809, SharedMemory: true}
+		s.CPU = device.Info{Name: device.CPU, Threads: 6, FreeBytes: 6e9}
+		for card := range cards {
+			s.GPUs = append(s.GPUs, device.Info{Name: fmt.Sprint("cuda:", card), MemoryBytes: 80e9, Facts: map[string]string{"uuid": fmt.Sprint(host, ":", card)}})
+		}
+		sites = append(sites, s)
+	}
+	return sites
+}
+
+// boundTasks is a node whose every card has a task that sees no other. Its cgroup permits so many.
+func boundTasks(cards, permitted int) (sites []suite.Site) {
+	node := fleet(1, cards)[0]
+	for _, gpu := range node.GPUs {
+		gpu.Facts[device.FactPCI] = gpu.Name
+		task := node
+		task.GPUs, task.PermittedGPUs = []device.Info{gpu}, permitted
+		sites = append(sites, task)
+	}
+	return sites
+}
+
+func TestOnlyCgroupsTakePeerAccessFromNCCL(t *testing.T) {
+	for permitted, want := range map[int]bool{1: true, 8: false, 0: false} {
+		r := planned(t, NewRequest(), boundTasks(8, permitted)).cases[0].Unfinished("")[0]
+		if slices.Contains(r.Labels, record.LabelIsolatedGPUs) != want {
+			t.Errorf("with %d GPUs permitted, the labels are %v", permitted, r.Labels)
+		}
+	}
+}
+
+// picture has a word for each shape of each job.
+func picture(p *Plan) string {
+	var words []string
+	for _, c := range p.cases {
+		words = append(words, fmt.Sprintf("%d/%d:%s", c.workload.Experts, c.workload.Ranks, c.job.transport()))
+	}
+	return strings.Join(slices.Compact(words), " ")
+}
+
+func TestJobsAndTheirTransports(t *testing.T) {
+	one, overPCIe := func(r *Request) { r.Experts = 64 }, fleet(1, 2)
+	for _, gpu := range overPCIe[0].GPUs {
+		gpu.Facts[device.FactPeerAtomics] = "no"
+	}
+	for name, c := range map[string]struct {
+		change func(*Request)
+		sites  []suite.Site
+		want   string
+		notes  int
+	}{
+		"a node":               {func(*Request) {}, fleet(1, 8), "64/8:ipc 256/8:ipc", 0},
+		"eight nodes":          {one, fleet(8, 8), "64/8:ipc 64/16:ipc+nccl 64/32:ipc+nccl 64/64:ipc+nccl", 0},
+		"three nodes":          {one, fleet(3, 8), "64/8:ipc 64/16:ipc+nccl", 1},
+		"six cores":            {one, fleet(1, 0), "64/4:shm", 1},
+		"a card a node":        {one, fleet(4, 1), "64/4:nccl", 0},
+		"past one shape":       {func(r *Request) { r.EPs = []int{128} }, fleet(16, 8), "256/128:ipc+nccl", 1},
+		"degrees on a GPU":     {func(r *Request) { one(r); r.EPs = []int{8, 1} }, fleet(1, 1), "64/1:ipc 64/8:streams", 0},
+		"processes":            {func(r *Request) { one(r); r.Ranks, r.Transport = 2, IPC }, fleet(1, 1), "64/2:ipc", 0},
+		"all far":              {func(r *Request) { one(r); r.Transport = NCCL }, fleet(1, 4), "64/4:nccl", 0},
+		"a card as nodes":      {func(r *Request) { one(r); r.Ranks, r.NodeRanks = 4, 2 }, fleet(1, 1), "64/4:ipc+nccl", 0},
+		"DP sets a floor":      {func(r *Request) { one(r); r.DP = 16 }, fleet(4, 8), "64/16:ipc+nccl 64/32:ipc+nccl", 0},
+		"cards on PCIe":        {one, overPCIe, "64/2:nccl", 0},
+		"a task for each card": {one, boundTasks(8, 1), "64/8:nccl", 0},
+		"tasks that see all":   {one, slices.Repeat(fleet(1, 4), 4), "64/4:ipc", 0},
+		"one of those":         {func(r *Request) { one(r); r.Kind, r.GPUs = device.CUDA, []string{"cuda:1"} }, overPCIe, "64/1:ipc", 0},
+		"part of run":          {func(r *Request) { *r = Everyday(device.CUDA, false) }, fleet(4, 8), "256/32:ipc+nccl", 0},
+	} {
+		r := NewRequest()
+		c.change(&r)
+		if p := planned(t, r, c.sites); picture(p) != c.want || len(p.Notes) != c.notes || len(p.cases)%7 != 0 && !r.Optional {
+			t.Errorf("%s: %d cases, %s, %v", name, len(p.cases), picture(p), p.Notes)
+		}
+	}
+}
+
+func TestAQuickRunStartsNCCLOnlyForFarRanks(t *testing.T) {
+	for nodes, wantsNCCL := range map[int]bool{1: false, 2: true} {
+		unusable := planned(t, Everyday(device.CUDA, true), fleet(nodes, 8)).cases[0].job.unusable
+		if (unusable[device.DenseNCCL] == nil) != wantsNCCL || unusable[device.DenseNVSHMEM] == nil {
+			t.Errorf("%d nodes: %v", nodes, unusable)
+		}
+	}
+}
+
+func TestPlansThatCannotRun(t *testing.T) {
+	training := func(r *Request) { r.Models, r.Tokens = []string{"dsv3-671b"}, []int{16384} }
+	for want, c := range map[string]struct {
+		change func(*Request)
+		sites  []suite.Site
+	}{
+		"which has 80 GB; --capacity 2":  {training, fleet(1, 8)},
+		"which has 6 GB; lower --tokens": {training, fleet(1, 0)},
+		"above the job's 16 ranks":       {func(r *Request) { r.EPs = []int{32} }, fleet(2, 8)},
+		"--graph needs every rank":       {func(r *Request) { r.Graph = true }, fleet(2, 8)},
+		"at most 64 ranks can be":        {func(r *Request) { r.Ranks, r.Experts = 128, 128 }, fleet(1, 1)},
+		"which may hold only 4":          {func(r *Request) { r.MaxNodes = 1 }, fleet(16, 1)},
+		"a multiple of --dp 16":          {func(r *Request) { r.DP = 16 }, fleet(1, 8)},
+	} {
+		r := NewRequest()
+		c.change(&r)
+		if _, err := NewPlan(r, c.sites); !errors.As(err, new(suite.BadInput)) || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestWhatFits(t *testing.T) {
+	r := NewRequest()
+	r.Models, r.Tokens, r.Capacity = []string{"dsv3-671b"}, []int{16384}, 1.5
+	if c := planned(t, r, fleet(1, 8)).cases[0]; c.workload.Capacity != 6144 || c.census.overflow(c.workload) != nil || c.fitsDense(1) != nil || c.fitsDense(2) == nil {
+		t.Errorf("room for %d rows; %v; %v", c.workload.Capacity, c.fitsDense(1), c.fitsDense(2))
+	}
+	// The buffers of these ranks span 45 GB, of which they touch little.
+	r = NewRequest()
+	r.Ranks, r.Experts, r.Tokens = 64, 256, []int{128}
+	sites := fleet(1, 0)
+	sites[0].CPU.FreeBytes = 8e9
+	if c := planned(t, r, sites).cases[0]; c.fitsDense(1) == nil {
+		t.Error("31 GB of dense buffers fit")
+	}
+}
+
+func TestARunInWhichNoSizeFitsIsIncomplete(t *testing.T) {
+	for free, someFit := range map[int64]bool{1e6: false, 210e6: true} {
+		sites := fleet(1, 0)
+		sites[0].CPU.FreeBytes = free
+		p := planned(t, Everyday(device.CPU, false), sites)
+		if why := p.Notes[len(p.Notes)-1]; errors.As(why, new(*device.UnavailableError)) != someFit || len(p.cases) > 0 != someFit {
+			t.Errorf("with %d bytes free, %d cases: %v", free, len(p.cases), p.Notes)
+		}
+	}
+}
+
+func TestWithoutNCCLOnlyOneNodeRuns(t *testing.T) {
+	sites, absent := fleet(2, 2), &device.UnavailableError{What: "no NCCL"}
+	sites[0].NoNCCL = absent
+	if j := planned(t, NewRequest(), sites[:1]).cases[0].job; !errors.Is(j.unusable[device.DenseNCCL], absent) || j.unusable[device.DenseNVSHMEM] != nil {
+		t.Error(j.unusable)
+	}
+	if _, err := NewPlan(NewRequest(), sites); !errors.Is(err, absent) {
+		t.Error(err)
+	}
+}
+
+func TestAnOverflowNamesTheLeastCapacityThatWouldDo(t *testing.T) {
+	overflow := func(tokens int, capacity float64) error {
+		r := brief(Placement{Ranks: 4})
+		r.Routing, r.Tokens, r.Capacity = Zipf, []int{tokens}, capacity
+		c := planned(t, r, fleet(1, 0)).cases[0]
+		return c.census.overflow(c.workload)
+	}
+	for tokens := 1; tokens < 300; tokens += 7 {
+		var enough float64
+		_, advice, _ := strings.Cut(fmt.Sprint(overflow(tokens, 1)), "--capacity")
+		if fmt.Sscan(advice, &enough); enough <= 1 || overflow(tokens, enough) != nil || overflow(tokens, enough-0.011) == nil {
+			t.Errorf("%d tokens: %v", tokens, overflow(tokens, 1))
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package moe
+
+import (
+	"math"
+	"sync"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/lowp"
+)
+
+// The right answer is worked out here, with none of the backends' conversions.
+// Every product has a conversion round it, which forbids the compiler to fuse it with a sum.
+
+// valuesOf has the value of each of a narrow type's codes.
+var valuesOf = map[device.DType]func() []float32{device.E4M3: tabulate(device.E4M3), device.BF16: tabulate(device.BF16), device.F16: tabulate(device.F16)}
+
+func tabulate(dtype device.DType) func() []float32 {
+	return sync.OnceValue(func() []float32 {
+		values := make([]float32, dtype.Mask()+1)
+		for code := range values {
+			values[code] = float32(dtype.Float(uint64(code)))
+		}
+		return values
+	})
+}
+
+// dropBits rounds away the last bits of a finite mantissa, to nearest, ties to even.
+func dropBits(x float32, bits uint) float32 {
+	b := math.Float32bits(x)
+	return math.Float32frombits((b + 1<<(bits-1) - 1 + b>>bits&1) >> bits << bits)
+}
+
+func roundBF16(x float32) float32 { return dropBits(x, 16) }
+
+// roundF16 is for a value that does not overflow.
+func roundF16(x float32) float32 {
+	if x*x >= 0x1p-28 {
+		return dropBits(x, 13)
+	}
+	return float32(math.RoundToEven(float64(x)*0x1p24) * 0x1p-24)
+}
+
+// A reference combines one token at a time.
+type reference struct {
+	workload
+	raw, rawScales, rawWeights []byte
+	scaled, sums               []float32
+}
+
+func (w workload) reference() *reference {
+	return &reference{
+		workload: w, raw: make([]byte, w.TokenBytes()), rawScales: make([]byte, 4*w.Scales()), rawWeights: make([]byte, 4*w.TopK),
+		scaled: make([]float32, w.Hidden), sums: make([]float32, w.Hidden),
+	}
+}
+
+// combined returns values of the Out type, which last until the next call.
+func (r *reference) combined(t token, experts []uint32) []float32 {
+	r.decode(t)
+	r.weights(r.rawWeights, t)
+	sums := r.sums[:len(r.scaled)]
+	clear(sums)
+	for slot, expert := range experts {
+		weight, gain := device.View[float32](r.rawWeights)[slot], r.Gain(int(expert))
+		switch {
+		case expert == device.Unrouted:
+		case r.Expert == device.BF16:
+			for i, x := range r.scaled {
+				sums[i] += float32(weight * roundBF16(x*gain))
+			}
+		case r.Expert == device.F16:
+			for i, x := range r.scaled {
+				sums[i] += float32(weight * roundF16(x*gain))
+			}
+		default:
+			for i, x := range r.scaled {
+				sums[i] += float32(weight * float32(x*gain))
+			}
+		}
+	}
+	round := roundBF16
+	if r.Out == device.F16 {
+		round = roundF16
+	}
+	for i, sum := range sums {
+		sums[i] = round(sum)
+	}
+	return sums
+}
+
+func (r *reference) decode(t token) {
+	values := valuesOf[r.In]()
+	r.values(r.raw, t)
+	if r.Scales() == 0 {
+		for i, code := range device.View[uint16](r.raw) {
+			r.scaled[i] = values[code]
+		}
+		return
+	}
+	r.scales(r.rawScales, t)
+	scales := device.View[float32](r.rawScales)
+	for i, code := range r.raw {
+		r.scaled[i] = values[code] * scales[i/lowp.FP8Block]
+	}
+}

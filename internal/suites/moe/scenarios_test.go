@@ -1,0 +1,185 @@
+package moe
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+)
+
+// The workers are this binary, so they know these routings too.
+func init() {
+	for name, change := range map[string]func(r *router, drawn *route, batch, group int){
+		"silent":  func(r *router, drawn *route, batch, group int) { drawn.live *= min((group+batch)%(r.DP+1), 1) },
+		"unequal": func(r *router, drawn *route, batch, group int) { drawn.live = 1 + (2*group+3*batch)%r.Tokens },
+		"idle": func(r *router, drawn *route, _, _ int) {
+			for slot := range drawn.experts {
+				drawn.experts[slot] = uint32(r.Experts - 1 - slot%r.TopK)
+			}
+		},
+		"unrouted": func(r *router, drawn *route, _, group int) {
+			for slot := range drawn.experts {
+				if slot < r.TopK || (slot+group)%2 == 0 {
+					drawn.experts[slot] = device.Unrouted
+				}
+			}
+		},
+	} {
+		routings[name] = func(r *router, batch, group int) route {
+			drawn := routings[Uniform](r, batch, group)
+			change(r, &drawn, batch, group)
+			return drawn
+		}
+	}
+}
+
+// A rig is one job, on which any number of workloads run in turn.
+type rig struct {
+	*Case
+	// iterations is the length of the long run.
+	iterations int
+}
+
+// with is the rig's case, changed.
+func (g rig) with(change func(*workload)) *Case {
+	c := *g.Case
+	c.workload.Capacity = 0
+	if change(&c.workload); c.workload.Capacity == 0 {
+		c.workload.Capacity = c.workload.Tokens * c.workload.DP
+	}
+	c.census = c.workload.census(c.job.near)
+	return &c
+}
+
+// play checks the first batch alone, and then all of them back to back: no barrier, every other one in halves, and the last rank late now and then.
+func play(t *testing.T, c *Case) device.RankResult {
+	t.Helper()
+	s, batches := &session{job: c.job, workload: c.workload, ctx: t.Context(), title: t.Name()}, c.workload.Batches
+	var moves []device.Op
+	for batch := range batches {
+		own := iteration(batch, batch%2 == 1)
+		if batch%97 == 1 {
+			own = slices.Insert(own, batch/97%len(own), device.Op{Kind: device.Pause, Rank: len(s.Ranks) - 1, Delay: time.Millisecond})
+		}
+		moves = append(moves, own...)
+	}
+	err := s.open(c.census.reach)
+	for _, sc := range []struct {
+		scene
+		moves []device.Op
+	}{{scene{Batches: 1}, iteration(0, true)}, {scene{Batches: batches, Last: batches - 1}, moves}} {
+		if err == nil {
+			err = s.checked(sc.scene, func(*scene) error {
+				_, err := s.sparse("running", sc.moves)
+				return err
+			})
+		}
+	}
+	if err = errors.Join(err, s.close()); err != nil {
+		t.Fatal(err)
+	}
+	if reason := s.objection(record.Dispatch) + s.objection(record.Combine); reason != "" {
+		t.Fatal(reason)
+	}
+	return s.most
+}
+
+func routed(name string) func(*workload) { return func(w *workload) { w.Routing = name } }
+
+var scenarios = []struct {
+	name string
+	run  func(*testing.T, rig)
+}{
+	{"a rank with no tokens", func(t *testing.T, g rig) { play(t, g.with(routed("silent"))) }},
+	{"unequal counts", func(t *testing.T, g rig) { play(t, g.with(routed("unequal"))) }},
+	{"experts with none", func(t *testing.T, g rig) { play(t, g.with(routed("idle"))) }},
+	{"unrouted slots", func(t *testing.T, g rig) { play(t, g.with(routed("unrouted"))) }},
+	{"every token on one expert", func(t *testing.T, g rig) {
+		c := g.with(func(w *workload) { w.Routing, w.TopK = Hot, 1 })
+		if rows := slices.Max(c.census.reach); rows != c.workload.Capacity {
+			t.Fatalf("the expert gets %d rows", rows)
+		}
+		play(t, c)
+	}},
+	{"every expert for each token", func(t *testing.T, g rig) { play(t, g.with(func(w *workload) { w.TopK, w.Hidden = w.Experts, 16 })) }},
+	{"more slots than a warp has lanes", func(t *testing.T, g rig) {
+		play(t, g.with(func(w *workload) { w.Experts, w.TopK, w.Tokens, w.Hidden, w.Batches = 48, 35, 2, 16, 1 }))
+	}},
+	{"rows longer than a block copies at once", func(t *testing.T, g rig) {
+		play(t, g.with(func(w *workload) { w.Tokens, w.TopK, w.Hidden, w.Batches = 1, 2, 16<<10+144, 1 }))
+	}},
+	{"DP below EP", func(t *testing.T, g rig) {
+		for dp := 1; dp < g.workload.Ranks; dp *= 2 {
+			play(t, g.with(func(w *workload) { w.DP, w.Routing = dp, "unequal" }))
+		}
+	}},
+	{"every type", func(t *testing.T, g rig) {
+		for i, in := range []device.DType{device.E4M3, device.BF16, device.F16} {
+			for k, expert := range []device.DType{device.F32, device.BF16, device.F16} {
+				play(t, g.with(func(w *workload) {
+					w.In, w.Expert, w.Out, w.Batches = in, expert, []device.DType{device.BF16, device.F16}[(i+k)%2], 1
+				}))
+			}
+		}
+	}},
+	{"back to back", func(t *testing.T, g rig) {
+		play(t, g.with(func(w *workload) { w.Batches, w.Tokens, w.TopK, w.Hidden, w.Routing = g.iterations, 2, 2, 16, "silent" }))
+	}},
+	{"overflow", func(t *testing.T, g rig) {
+		c := g.with(func(w *workload) { w.Routing, w.Capacity = Hot, w.Tokens*w.DP-1 })
+		hot := slices.Index(c.census.reach, c.workload.Capacity+1)
+		// A census that has missed it leaves it to the backend.
+		for expert, rows := range c.census.reach {
+			c.census.reach[expert] = min(rows, c.workload.Capacity)
+		}
+		_, err := c.Run(t.Context(), nil)
+		if got, is := errors.AsType[*device.OverflowError](err); !is || got.Expert != hot || got.Rows <= got.Capacity || c.job.broken {
+			t.Fatalf("expert %d overflows, and the error is %v", hot, err)
+		}
+		play(t, g.with(routed(Zipf)))
+	}},
+	{"messages do not grow with tokens", func(t *testing.T, g rig) {
+		sized := func(tokens int) device.RankResult {
+			return play(t, g.with(func(w *workload) { w.Tokens, w.Hidden, w.Batches = tokens, 32, 1 }))
+		}
+		few, many := sized(16), sized(256)
+		if many.Dispatched.Messages != few.Dispatched.Messages || many.Combined.Messages != few.Combined.Messages ||
+			(many.Dispatched.Messages > 0) != g.job.hasFarRanks() || many.Dispatched.Bytes < 4*few.Dispatched.Bytes {
+			t.Errorf("%+v at 16 tokens, and %+v at 256", few, many)
+		}
+	}},
+	{"staging does not grow with experts", func(t *testing.T, g rig) {
+		sized := func(experts int) int64 {
+			return play(t, g.with(func(w *workload) { w.Experts, w.Tokens, w.Capacity, w.Batches = experts, 64, 64*w.DP*24/experts, 1 })).StagingBytes
+		}
+		if few, many := sized(24), sized(192); many > 2*few || g.job.hasFarRanks() && few == 0 {
+			t.Errorf("%d bytes for 24 experts, and %d for 192", few, many)
+		}
+	}},
+}
+
+// mustBeRight runs a plan's one case as the command would, and then every scenario on the same workers.
+func mustBeRight(t *testing.T, plan *Plan, transport string, iterations int) (records []record.Record) {
+	c := plan.Next(nil)[0].(*Case)
+	defer c.job.stop()
+	records, err := c.Run(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	allRight(t, records)
+	if got := records[0].Params[record.ParamTransport]; got != transport {
+		t.Errorf("the transport is %s", got)
+	}
+	if testing.Short() {
+		iterations = 6
+	}
+	for _, s := range scenarios {
+		if !t.Run(s.name, func(t *testing.T) { s.run(t, rig{c, iterations}) }) {
+			t.FailNow() // the workers may be gone
+		}
+	}
+	return records
+}

@@ -1,0 +1,93 @@
+package roofline
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/suite"
+)
+
+var efforts = map[suite.Preset]measure.Effort{
+	suite.Full:     {Warmup: 50 * time.Millisecond, AtLeast: 50 * time.Millisecond, Budget: 600 * time.Millisecond},
+	suite.Standard: {Warmup: 15 * time.Millisecond, AtLeast: 20 * time.Millisecond, Budget: 100 * time.Millisecond},
+	suite.Quick:    {Warmup: 5 * time.Millisecond, Budget: 30 * time.Millisecond},
+}
+
+// A power cap takes about a second to bring the clock down.
+var sustainedEfforts = map[suite.Preset]measure.Effort{
+	suite.Full:     {Warmup: 2 * time.Second, AtLeast: 500 * time.Millisecond},
+	suite.Standard: {Warmup: 1200 * time.Millisecond, AtLeast: 200 * time.Millisecond},
+}
+
+// A Request is what the user asked for. An empty list leaves the choice to the suite.
+type Request struct {
+	Breadth  suite.Preset
+	Seed     uint64
+	Kernels  []string
+	Impls    []device.Impl
+	DTypes   []device.DType
+	Sizes    []int64
+	Shapes   [][2]int64
+	Patterns []string
+	Matrix   *device.CSR
+	// MatrixName stands for Matrix in records.
+	MatrixName string
+	// Cold flushes the caches even for a problem that would fit in them.
+	Cold bool
+}
+
+func allows[T comparable](asked []T, value T) bool {
+	return len(asked) == 0 || slices.Contains(asked, value)
+}
+
+// Resolve fills in the kernels that other flags imply, and refuses flags that would have no effect.
+// It needs no device, so the caller can refuse before it starts one.
+func (r Request) Resolve() (Request, error) {
+	var implied []string
+	for _, flag := range []struct {
+		name, kernel string
+		given        bool
+	}{
+		{"--shape", "gemv", len(r.Shapes) > 0}, {"--pattern", "spmv", len(r.Patterns) > 0}, {"--matrix", "spmv", r.MatrixName != ""},
+	} {
+		if flag.given && !allows(r.Kernels, flag.kernel) {
+			return r, suite.BadInputf("%s applies to %s, which --kernel leaves out", flag.name, flag.kernel)
+		}
+		if flag.given {
+			implied = append(implied, flag.kernel)
+		}
+	}
+	if len(r.Kernels) == 0 {
+		r.Kernels = slices.Compact(implied)
+	}
+	for _, name := range r.Kernels {
+		if k := findKernel(name); len(r.dtypesOf(k)) == 0 {
+			return r, suite.BadInputf("%s has no %s; its types are %s", name, join(r.DTypes), join(k.dtypes))
+		}
+	}
+	for _, dtype := range r.DTypes {
+		if !slices.ContainsFunc(kernels, func(k kernel) bool { return allows(r.Kernels, k.name) && slices.Contains(k.dtypes, dtype) }) {
+			return r, suite.BadInputf("--dtype %s does not apply to %s", dtype, join(r.Kernels))
+		}
+	}
+	return r, nil
+}
+
+func (r Request) dtypesOf(k kernel) []device.DType {
+	var dtypes []device.DType
+	for i, dtype := range k.dtypes {
+		usual := r.Breadth == suite.Full || i < k.everyday && (r.Breadth != suite.Quick || dtype != device.F64)
+		if usual && allows(r.DTypes, dtype) {
+			dtypes = append(dtypes, dtype)
+		}
+	}
+	return dtypes
+}
+
+func join[T ~string](values []T) string {
+	return strings.Join(partition.Keys(values, func(value T) string { return string(value) }), ", ")
+}

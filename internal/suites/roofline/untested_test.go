@@ -1,0 +1,81 @@
+package roofline
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// A card is the CPU under a GPU's name. spoil follows each launch.
+type card struct {
+	device.Device
+	model string
+	spoil func(impl device.Impl, output device.Buffer) error
+}
+
+func (c card) Info() device.Info {
+	info := c.Device.Info()
+	info.Kind, info.Model = device.CUDA, c.model
+	return info
+}
+
+func (c card) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
+	kernel := must(c.Device.Bind(p, impl))
+	launch := kernel.Launch
+	kernel.Launch = func() error { return errors.Join(launch(), c.spoil(impl, outputOf(p))) }
+	return kernel, nil
+}
+
+func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+	d := openCPU(t)
+	ceilings, cases := casesOf(t, Request{Breadth: suite.Quick, Impls: []device.Impl{device.Tuned}, Sizes: []int64{64}}, targetOf(d))
+	cases = slices.DeleteFunc(cases, func(c Case) bool { return !c.runs() })
+	var launches int
+	always := func(_ device.Impl, output device.Buffer) error { return plant(output, offByATenth) }
+	tunedOnly := func(impl device.Impl, output device.Buffer) error {
+		if impl != device.Tuned {
+			return nil
+		}
+		return always(impl, output)
+	}
+	// The first wrong element stays the same, and a later one does not.
+	varies := func(impl device.Impl, output device.Buffer) error {
+		launches++
+		last := make([]byte, output.DType().Size())
+		last[0] = byte(launches)
+		return errors.Join(tunedOnly(impl, output), output.Write(output.Len()-1, last))
+	}
+	dies := func(impl device.Impl, output device.Buffer) error {
+		if launches++; launches > 1 {
+			return errors.New("fell off the bus")
+		}
+		return always(impl, output)
+	}
+	const a100 = "NVIDIA A100-SXM4-80GB"
+	for _, c := range []struct {
+		card
+		cases  []Case
+		status record.Status
+		reason string
+	}{
+		{card{d, a100, tunedOnly}, cases, record.Error, "our error"},
+		{card{d, a100, always}, cases, record.Wrong, "a plainer kernel is wrong too"},
+		{card{d, a100, varies}, cases, record.Wrong, "different bits"},
+		{card{d, a100, dies}, cases, record.Wrong, "fell off the bus"},
+		{card{d, a100, always}, ceilings[:1], record.Error, "no plainer kernel"},
+		{card{d, "NVIDIA H100 80GB HBM3", tunedOnly}, cases, record.Wrong, "got"},
+	} {
+		for _, each := range c.cases {
+			launches = 0
+			each.Batch = 3
+			if r := measureOn(c.card, each)[0]; r.Status != c.status || !strings.Contains(r.Reason, c.reason) {
+				t.Errorf("%s: %s (%s), want %s (%s)", each.Title(), r.Status, r.Reason, c.status, c.reason)
+			}
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package roofline
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/verify"
+)
+
+// A faulty device is a real one with something done to each problem's output.
+type faulty struct {
+	device.Device
+	// launch stands in for a tuned kernel's Launch. calls counts from 0, and the first is the checked one.
+	launch func(real func() error, output device.Buffer, calls int) error
+}
+
+func (f faulty) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
+	kernel, err := f.Device.Bind(p, impl)
+	if err != nil || impl != device.Tuned {
+		return kernel, err
+	}
+	real, calls := kernel.Launch, -1
+	kernel.Launch = func() error { calls++; return f.launch(real, outputOf(p), calls) }
+	return kernel, nil
+}
+
+// Info gives any GPU a model on which a wrong result stands.
+func (f faulty) Info() device.Info {
+	info := f.Device.Info()
+	info.Model = "NVIDIA H200"
+	return info
+}
+
+func outputOf(p device.Problem) device.Buffer {
+	switch p := p.(type) {
+	case device.Triad:
+		return p.A
+	case device.GEMV:
+		return p.Y
+	case device.GEMM:
+		return p.C
+	case device.SpMV:
+		return p.Y
+	case device.FFT:
+		return p.Out
+	case device.Peak:
+		return p.Counts
+	}
+	return p.(device.Stream).Dst
+}
+
+// plant changes the element two thirds of the way along, given its value and the output's RMS.
+func plant(output device.Buffer, change func(value, rms float64) float64) error {
+	values := make([]float64, output.Len())
+	if err := verify.Values(output)(values, 0); err != nil {
+		return err
+	}
+	index := plantedAt(output.Len())
+	encoded := device.Bytes(make([]float64, 1))[:output.DType().Size()]
+	output.DType().Encode(encoded, []float64{change(values[index], verify.Norm(values)/math.Sqrt(float64(len(values))))})
+	return output.Write(index, encoded)
+}
+
+func plantedAt(length int64) int64 { return length * 2 / 3 }
+
+// A tenth of the RMS, towards zero so that an integer cannot overflow.
+func offByATenth(value, rms float64) float64 { return value - math.Copysign(rms/10, value) }
+
+func everyVerifierCatchesOneBadElement(t *testing.T, d device.Device, side int64) {
+	r := Request{Breadth: suite.Quick, Impls: []device.Impl{device.Tuned}}
+	ceilings, _ := casesOf(t, r, targetOf(d))
+	r.Breadth, r.Sizes = suite.Full, []int64{side}
+	_, cases := casesOf(t, r, targetOf(d))
+	for _, c := range append(cases, ceilings...) {
+		if !c.runs() {
+			continue
+		}
+		c.Batch = 5
+		if c.Ceiling.Level != "" {
+			c.Size = min(c.Size, 1<<18)
+		}
+		for name, change := range map[string]func(value, rms float64) float64{
+			"a tenth of the RMS": offByATenth, "NaN": func(float64, float64) float64 { return math.NaN() },
+		} {
+			var length int64
+			rec := measureOn(faulty{d, func(real func() error, output device.Buffer, _ int) error {
+				length = output.Len()
+				must(0, real())
+				return plant(output, change)
+			}}, c)[0]
+			want := fmt.Sprintf("element %d: got ", plantedAt(length))
+			if c.Ceiling.Unit != "" || c.Ceiling.Traffic == device.Read {
+				want = "the sum of the threads' tallies"
+			}
+			if rec.Status != record.Wrong || !strings.HasPrefix(rec.Reason, want) || len(rec.Metrics) > 0 {
+				t.Errorf("%s, off by %s: %s, %q, %v", c.Title(), name, rec.Status, rec.Reason, rec.Metrics)
+			}
+		}
+	}
+}
+
+func TestCPUVerifiersCatchOneBadElement(t *testing.T) {
+	everyVerifierCatchesOneBadElement(t, openCPU(t), 512)
+}
+
+func TestGPUVerifiersCatchOneBadElement(t *testing.T) {
+	everyVerifierCatchesOneBadElement(t, openGPU(t), 4096)
+}
+
+func TestTheTimedRunsAreCheckedToo(t *testing.T) {
+	d := openCPU(t)
+	_, cases := casesOf(t, Request{Kernels: []string{"triad"}, Impls: []device.Impl{device.Baseline, device.Tuned}, Sizes: []int64{999}}, targetOf(d))
+	for name, later := range map[string]func(real func() error, output device.Buffer) error{
+		"goes wrong": func(real func() error, output device.Buffer) error {
+			must(0, real())
+			return plant(output, offByATenth)
+		},
+		"does nothing": func(func() error, device.Buffer) error { return nil },
+	} {
+		records := measureOn(faulty{d, func(real func() error, output device.Buffer, calls int) error {
+			if calls == 0 {
+				return real()
+			}
+			return later(real, output)
+		}}, cases[0])
+		if tuned := records[1]; tuned.Status != record.Wrong || !strings.HasPrefix(tuned.Reason, "after the timed runs") || len(tuned.Metrics) > 0 {
+			t.Errorf("a kernel that %s once it is timed: %+v", name, tuned)
+		}
+		if records[0].Status != record.OK {
+			t.Errorf("the baseline shared the blame: %+v", records[0])
+		}
+	}
+}
+
+// wide keeps bf16 in f32 buffers, and rounds a product afterwards, so that the bf16 check runs without a GPU.
+type wide struct{ device.Device }
+
+func (w wide) Supports(string, device.DType, device.Impl) error { return nil }
+
+func (w wide) Alloc(_ device.DType, n int64) (device.Buffer, error) {
+	return w.Device.Alloc(device.F32, n)
+}
+
+func rounded(output device.Buffer, round func(float64) float64) error {
+	values := make([]float64, output.Len())
+	must(0, verify.Values(output)(values, 0))
+	encoded := make([]float32, len(values))
+	for i, v := range values {
+		encoded[i] = float32(round(v))
+	}
+	return output.Write(0, device.Bytes(encoded))
+}
+
+func TestLowerPrecisionDoesNotPassForHigher(t *testing.T) {
+	d := wide{openCPU(t)}
+	truncatedTo := func(bits uint32) func(float64) float64 {
+		return func(v float64) float64 {
+			return float64(math.Float32frombits(math.Float32bits(float32(v)) &^ (1<<(23-bits) - 1)))
+		}
+	}
+	for _, c := range []struct {
+		name    string
+		dtype   device.DType
+		round   func(float64) float64
+		planted bool
+		want    record.Status
+	}{
+		{"bf16", device.BF16, device.BF16.Round, false, record.OK},
+		{"bf16 with one bad element", device.BF16, device.BF16.Round, true, record.Wrong},
+		{"bf16 that is truncated", device.BF16, truncatedTo(7), false, record.Wrong},
+		{"f32 with TF32's ten bits", device.F32, truncatedTo(10), false, record.Wrong},
+	} {
+		_, cases := casesOf(t, Request{Kernels: []string{"gemm"}, Impls: []device.Impl{device.Tuned}, DTypes: []device.DType{c.dtype}, Sizes: []int64{200}}, targetOf(d))
+		record := measureOn(faulty{d, func(real func() error, output device.Buffer, _ int) error {
+			if must(0, real()); c.planted {
+				must(0, plant(output, offByATenth))
+			}
+			return rounded(output, c.round)
+		}}, cases[0])[0]
+		if record.Status != c.want {
+			t.Errorf("%s: %s %s", c.name, record.Status, record.Reason)
+		}
+	}
+}
