@@ -12,6 +12,7 @@ import (
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 	"ridgeline/internal/simulated"
 	"ridgeline/internal/suites/fabric"
@@ -81,7 +82,7 @@ func simulateMillion(folder string) error {
 	for step := range slices.Chunk(run.Records, fleetNodes*fleetRails/2) {
 		err = errors.Join(err, journal.Append(step...))
 	}
-	for _, file := range render.Files(render.Input{Runs: []record.Run{run}, Findings: findings}) {
+	for _, file := range render.Files(render.Input{Runs: []record.Run{run}, Findings: findings, Judge: registry.Judge(), Suites: registry.Views()}) {
 		err = errors.Join(err, directory.Write(file.Name, file.Write))
 	}
 	return err

@@ -16,6 +16,7 @@ import (
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 )
 
 var (
@@ -91,7 +92,7 @@ func (j *job) passesOn(hosts string) record.Run {
 	for _, rank := range run.Records[len(run.Records)-1].Ranks {
 		got = append(got, rank.At.Host)
 	}
-	if strings.Join(got, " ") != hosts || judge.Verdict([]record.Run{run}, judge.Findings(run)) != record.Passed || strings.Count(j.printed.String(), "Verdict") != 1 {
+	if strings.Join(got, " ") != hosts || judge.Verdict([]record.Run{run}, registry.Judge().Findings(run)) != record.Passed || strings.Count(j.printed.String(), "Verdict") != 1 {
 		j.t.Fatalf("ranks on %v, want %s\n%s", got, hosts, &j.printed)
 	}
 	return run

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 )
 
 const links = ` fabric --test tcp_bw --duration 300ms --tolerance 50 --out $out`
@@ -24,7 +24,7 @@ func shape(t *testing.T, rates ...string) {
 }
 
 func failures(run record.Run) (findings []record.Finding) {
-	return slices.DeleteFunc(judge.Findings(run), func(f record.Finding) bool { return f.Level != record.Fail })
+	return slices.DeleteFunc(registry.Judge().Findings(run), func(f record.Finding) bool { return f.Level != record.Fail })
 }
 
 func (j *job) blames(want string) record.Finding {

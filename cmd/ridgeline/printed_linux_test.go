@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/simulated"
 	"ridgeline/internal/suites/fabric"
 )
@@ -38,14 +38,14 @@ func troubledRuns(t *testing.T) (runs []record.Run) {
 
 // reproduceCommands are those of the run's findings, and those that it would have if any one kind of its cases were wrong.
 func reproduceCommands(run record.Run) (commands []string) {
-	findings := judge.Findings(run)
+	findings := registry.Judge().Findings(run)
 	seen := map[string]bool{}
 	for _, r := range run.Records {
 		kind := fmt.Sprint(r.Suite, r.Case, r.At.Device == "cpu")
 		if !seen[kind] && r.Status == record.OK {
 			seen[kind] = true
 			r.Status = record.Wrong
-			findings = append(findings, judge.Findings(record.Run{Manifest: run.Manifest, Records: []record.Record{r}})...)
+			findings = append(findings, registry.Judge().Findings(record.Run{Manifest: run.Manifest, Records: []record.Record{r}})...)
 		}
 	}
 	for _, f := range findings {

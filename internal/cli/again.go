@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/shell"
 	"ridgeline/internal/suite"
 )
@@ -57,7 +58,7 @@ func (in *invocation) recall(ctx context.Context, f *measuringFlags, figures []r
 	if figures != nil {
 		run.Manifest.Expectations.Figures = figures
 	}
-	return judge.FailuresOf(run, suites)
+	return registry.Judge().FailuresOf(run, suites)
 }
 
 // storedCommand is the command line as run.json keeps it.

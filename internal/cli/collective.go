@@ -10,8 +10,8 @@ import (
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/format/nccltests"
-	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/collective"
 )
@@ -74,7 +74,7 @@ func (in *invocation) collectiveCommand() *cobra.Command {
 				if bytes, _ := whole.Params.Int("bytes"); bytes < 1<<20 {
 					return false, 0
 				}
-				return judge.SlowCollective(in.soFar(sofar), whole)
+				return registry.Judge().SlowCollective(in.soFar(sofar), whole)
 			})
 			return plan{suites: []suite.Plan{cases, narrowing}}, nil
 		})

@@ -13,6 +13,7 @@ import (
 	"ridgeline/internal/intake"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 )
 
@@ -52,6 +53,7 @@ func parseTolerance(text string) (float64, error) {
 
 func (in *invocation) compare(ctx context.Context, paths []string, tolerance float64, json bool) error {
 	record.HoldMany()
+	var outcome judge.Outcome
 	c, err := readInput(ctx, func() (*compare.Comparison, error) {
 		var runs []record.Run
 		for _, path := range paths {
@@ -61,12 +63,13 @@ func (in *invocation) compare(ctx context.Context, paths []string, tolerance flo
 			}
 			runs = append(runs, opened...)
 		}
-		return compare.Runs(runs[0], runs[1], tolerance), nil
+		var c *compare.Comparison
+		c, outcome = registry.Judge().Compare(runs[0], runs[1], tolerance)
+		return c, nil
 	})
 	if err != nil {
 		return err
 	}
-	outcome := judge.Compare(c)
 	in.verdict = outcome.Verdict
 	if !json {
 		return render.ComparisonText(in.stdout, styleFor(in.stdout), c, outcome)

@@ -14,6 +14,7 @@ import (
 	"ridgeline/internal/intake"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/shell"
 	"ridgeline/internal/starter"
 )
@@ -50,12 +51,12 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 		if err != nil {
 			return starter.File{}, err
 		}
-		findings := judge.Findings(runs[0])
+		findings := registry.Judge().Findings(runs[0])
 		// The medians of a fleet stand, whichever of its parts are bad.
 		if i := slices.IndexFunc(findings, func(f record.Finding) bool { return f.Level == record.Fail }); i >= 0 {
 			in.warn(fmt.Sprintf("%s failed, and may be no standard for others: %s", args[0], findings[i].Summary))
 		}
-		norms := judge.Norms(runs[0], tolerance)
+		norms := registry.Judge().Baselines(runs[0], tolerance)
 		if len(norms) == 0 {
 			return starter.File{}, fmt.Errorf("%s has no figure that could be expected of another run", args[0])
 		}

@@ -7,6 +7,7 @@ import (
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 	"ridgeline/internal/render/export"
 	"ridgeline/internal/suite"
@@ -65,8 +66,8 @@ func apart(judged render.Input) (each []render.Input) {
 		return []render.Input{judged}
 	}
 	for _, run := range judged.Runs {
-		runs, findings := []record.Run{run}, judge.Findings(run)
-		each = append(each, render.Input{Runs: runs, Findings: findings, Verdict: judge.Verdict(runs, findings)})
+		runs, findings := []record.Run{run}, registry.Judge().Findings(run)
+		each = append(each, render.Input{Runs: runs, Findings: findings, Verdict: judge.Verdict(runs, findings), Judge: judged.Judge, Suites: judged.Suites})
 	}
 	return each
 }

@@ -11,6 +11,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 	"ridgeline/internal/stage"
 )
@@ -36,7 +37,7 @@ func (in *invocation) measure(ctx context.Context, flags *measuringFlags, makePl
 		}
 		defer journal.Close()
 		// Nothing is left to do, and a node that is down today must not spoil it.
-		if !run.Manifest.Finished.IsZero() && judge.Verdict([]record.Run{run}, judge.Findings(run)) == record.Passed {
+		if !run.Manifest.Finished.IsZero() && judge.Verdict([]record.Run{run}, registry.Judge().Findings(run)) == record.Passed {
 			return in.conclude(run, record.Directory(run.Name), flags.json, nil)
 		} else if err := sameNodes(run, workers.Hosts()); err != nil {
 			return err
@@ -113,7 +114,7 @@ func (in *invocation) begin(flags *measuringFlags, p plan, started time.Time) (r
 		Started: started.UTC().Truncate(time.Millisecond), Inventory: p.inventory, Parent: p.parent, Expectations: p.expectations,
 	}}
 	run.Manifest.Slurm = flags.slurmJob()
-	run.Manifest.Required = append([]record.Requirement{}, p.failed.Require(run.Manifest)...)
+	run.Manifest.Required = append([]record.Requirement{}, registry.Judge().Require(run.Manifest, p.failed)...)
 	journal, err := directory.Begin(*run.Manifest)
 	return run, journal, err
 }

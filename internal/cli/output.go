@@ -13,6 +13,7 @@ import (
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 	"ridgeline/internal/suite"
 )
@@ -48,9 +49,9 @@ func styleFor(w io.Writer) render.Style {
 
 // judge also sets the exit code.
 func (in *invocation) judge(runs ...record.Run) render.Input {
-	judged := render.Input{Runs: runs}
+	judged := render.Input{Runs: runs, Judge: registry.Judge(), Suites: registry.Views()}
 	for _, run := range runs {
-		judged.Findings = append(judged.Findings, judge.Findings(run)...)
+		judged.Findings = append(judged.Findings, registry.Judge().Findings(run)...)
 	}
 	judged.Verdict = judge.Verdict(runs, judged.Findings)
 	in.verdict = judged.Verdict

@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
 )
@@ -81,7 +82,7 @@ func (p *plan) rejoin(run record.Run) error {
 		}
 	}
 	// What the run began with is still required, though a part may have gone since.
-	required := slices.Concat(run.Manifest.Required, p.failed.Require(run.Manifest))
+	required := slices.Concat(run.Manifest.Required, registry.Judge().Require(run.Manifest, p.failed))
 	run.Manifest.Required = partition.Firsts(required, func(r record.Requirement) string { return fmt.Sprint(r) })
 	run.Manifest.Finished = time.Time{}
 	return record.Directory(run.Name).WriteJSON(record.ManifestFile, run.Manifest)

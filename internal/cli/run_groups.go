@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/collective"
@@ -65,7 +65,7 @@ func (g *groupStage) next(sofar []record.Record) []suite.Plan {
 	if g.begun && !slices.ContainsFunc(g.sites, func(s suite.Site) bool { return !s.Connected() }) {
 		return nil
 	}
-	unfit, before := judge.Unfit(g.in.soFar(sofar), record.Stages[:slices.Index(record.Stages, g.name)]), len(g.sites)
+	unfit, before := registry.Judge().Unfit(g.in.soFar(sofar), record.Stages[:slices.Index(record.Stages, g.name)]), len(g.sites)
 	g.sites = slices.DeleteFunc(g.sites, func(s suite.Site) bool { return !s.Connected() && unfit[s.Host] == "" })
 	// Where every node is bad, they are at least alike.
 	sound := slices.ContainsFunc(g.sites, func(s suite.Site) bool { return unfit[s.Host] == "" })
@@ -123,7 +123,7 @@ func (g *groupStage) planOn(place collective.Placement) (suites []suite.Plan, er
 		return nil, err
 	}
 	narrowing := cases.Narrowing(sites, func(sofar []record.Record, whole *record.Record) (bool, float64) {
-		return judge.SlowCollective(g.in.soFar(sofar), whole)
+		return registry.Judge().SlowCollective(g.in.soFar(sofar), whole)
 	})
 	narrowing.Baselines = g.failed.Baselines()
 	return []suite.Plan{cases, narrowing}, nil

@@ -10,10 +10,11 @@ import (
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 )
 
 func verdictOf(run record.Run) record.Verdict {
-	return judge.Verdict([]record.Run{run}, judge.Findings(run))
+	return judge.Verdict([]record.Run{run}, registry.Judge().Findings(run))
 }
 
 func mustRead(t *testing.T, text string) record.Run {

@@ -14,6 +14,7 @@ import (
 	"ridgeline/internal/compare"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 )
 
@@ -37,7 +38,7 @@ func open(t *testing.T, paths ...string) record.Run {
 
 func blamed(run record.Run) string {
 	var words []string
-	for _, f := range judge.Findings(run) {
+	for _, f := range registry.Judge().Findings(run) {
 		words = append(words, fmt.Sprint(f.Level, " ", f.Kind, " ", f.At))
 	}
 	return strings.Join(words, "; ")
@@ -142,7 +143,8 @@ func TestOwnTablesReadBack(t *testing.T) {
 			t.Fatal(err)
 		}
 		again, err := readText(table.String(), "table")
-		if same := compare.Runs(run, again, 0).With(compare.Unchanged); err != nil || len(same) != len(run.Records) {
+		comparison, _ := registry.Judge().Compare(run, again, 0)
+		if same := comparison.With(compare.Unchanged); err != nil || len(same) != len(run.Records) {
 			t.Errorf("%v: %d of %d records came back from\n%s", err, len(same), len(run.Records), &table)
 		}
 	}
@@ -221,7 +223,7 @@ func TestPublicLogs(t *testing.T) {
 		}
 		if name == "ib_write_bw-per-output" {
 			continue
-		} else if run := open(t, folder); judge.Verdict([]record.Run{run}, judge.Findings(run)) != want {
+		} else if run := open(t, folder); judge.Verdict([]record.Run{run}, registry.Judge().Findings(run)) != want {
 			t.Errorf("%s is not %v: %s", folder, want, gist(run.Records))
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"ridgeline/internal/compare"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 )
 
@@ -116,7 +116,7 @@ func digest(t rapid.TB, text string) {
 	if err != nil {
 		return
 	}
-	in := render.Input{Runs: []record.Run{run}, Findings: judge.Findings(run)}
+	in := render.Input{Runs: []record.Run{run}, Findings: registry.Judge().Findings(run)}
 	var document, changes strings.Builder
 	if err := render.Text(io.Discard, render.Style{}, in); err != nil {
 		t.Fatal(err)
@@ -127,12 +127,12 @@ func digest(t rapid.TB, text string) {
 	if err != nil || len(again.Records) != len(run.Records) {
 		t.Fatalf("%d of %d records came back: %v", len(again.Records), len(run.Records), err)
 	}
-	c := compare.Runs(run, run, 0)
+	c, outcome := registry.Judge().Compare(run, run, 0)
 	if verdict, _ := c.Verdict(); verdict == record.Failed || len(c.OnlyOld)+len(c.OnlyNew) > 0 {
 		t.Fatalf("it differs from itself: %+v", c.Changes)
-	} else if err := render.ComparisonText(io.Discard, render.Style{}, c, judge.Compare(c)); err != nil {
+	} else if err := render.ComparisonText(io.Discard, render.Style{}, c, outcome); err != nil {
 		t.Fatal(err)
-	} else if err := render.ComparisonJSON(&changes, c, judge.Compare(c)); err != nil || !json.Valid([]byte(changes.String())) {
+	} else if err := render.ComparisonJSON(&changes, c, outcome); err != nil || !json.Valid([]byte(changes.String())) {
 		t.Fatalf("%v: %s", err, &changes)
 	}
 }

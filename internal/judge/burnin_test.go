@@ -60,7 +60,7 @@ func TestBurnInFindings(t *testing.T) {
 		if c.change != nil {
 			c.change(&records[0])
 		}
-		findings := Findings(record.Run{Records: records})
+		findings := allFindings(record.Run{Records: records})
 		var got []string
 		for _, f := range findings {
 			got = append(got, strings.TrimSuffix(fmt.Sprint(f.Class(), " ", f.Kind, " ", slices.Concat(f.At, f.Affects)[0].Device), " cuda:0"))
@@ -95,7 +95,7 @@ func TestWindowsAddUpToOneFinding(t *testing.T) {
 		r.Case, r.Params[record.ParamLoad], r.Params[record.ParamWindow], r.Details[device.ECCCorrected] = record.Window, record.BurnGEMM, window+1, "2"
 		records = append(records, r)
 	}
-	findings := Findings(record.Run{Records: records})
+	findings := allFindings(record.Run{Records: records})
 	if len(findings) != 1 || !strings.HasSuffix(findings[0].Summary, "6 corrected ECC errors") || !slices.Contains(findings[0].Evidence, "burn-in gemm, window 2: 2 corrected ECC errors") {
 		t.Errorf("%+v", findings)
 	}

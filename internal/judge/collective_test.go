@@ -16,7 +16,7 @@ func blameAmong(records ...record.Record) string {
 		}
 	}
 	var lines []string
-	for _, f := range Findings(record.Run{Records: records}) {
+	for _, f := range allFindings(record.Run{Records: records}) {
 		lines = append(lines, fmt.Sprint(f.Level, " ", f.Kind, " ", f.At))
 	}
 	return strings.Join(lines, "; ")

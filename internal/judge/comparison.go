@@ -19,10 +19,10 @@ type Outcome struct {
 }
 
 // Compare judges a comparison. The new run must have lost no GPU, have no failure that the old one lacks, and be complete.
-func Compare(c *compare.Comparison) Outcome {
+func judgeComparison(c *compare.Comparison) Outcome {
 	o := Outcome{Regressions: regressions(c), Others: lostGPUs(c)}
 	o.Verdict, o.Why = c.Verdict()
-	own := slices.DeleteFunc(Findings(c.New), func(f record.Finding) bool { return f.Level != record.Fail && !f.Incomplete })
+	own := slices.DeleteFunc(allFindings(c.New), func(f record.Finding) bool { return f.Level != record.Fail && !f.Incomplete })
 	failedBefore := map[string]bool{}
 	if len(own) > 0 {
 		for _, f := range faults(c.Old) {

@@ -38,7 +38,7 @@ func (f deviceFaults) worsen(random *rand.Rand, nodes int) {
 // failedParts are the places that the run's failures blame.
 func failedParts(run record.Run) []string {
 	var parts []string
-	for _, f := range Findings(run) {
+	for _, f := range allFindings(run) {
 		if f.Level == record.Fail {
 			parts = append(parts, each(f.At, record.Place.String)...)
 		}
@@ -102,21 +102,21 @@ func TestARunWithoutARequiredRecordNeverPasses(t *testing.T) {
 	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		run := gpuFleet(1+int(seed%3), seed, sound)
-		if Verdict([]record.Run{run}, Findings(run)) != record.Passed {
+		if Verdict([]record.Run{run}, allFindings(run)) != record.Passed {
 			t.Fatalf("seed %d: the whole run does not pass", seed)
 		}
 		lost := random.IntN(len(run.Records))
 		at := run.Records[lost].At
 		withoutDevice := run
 		withoutDevice.Records = slices.DeleteFunc(slices.Clone(run.Records), func(r record.Record) bool { return r.At == at })
-		findings := Findings(withoutDevice)
-		hosts := JudgeHosts([]record.Run{withoutDevice}, findings)
+		findings := allFindings(withoutDevice)
+		hosts := judgeHosts([]record.Run{withoutDevice}, findings)
 		if Verdict([]record.Run{withoutDevice}, findings) != record.Incomplete || hosts[at.Host].State != HostIncomplete {
 			t.Errorf("seed %d: without %v: %v", seed, at, findings)
 		}
 		run.Manifest.Records = len(run.Records)
 		run.Records = slices.Delete(run.Records, lost, lost+1)
-		if Verdict([]record.Run{run}, Findings(run)) != record.Incomplete {
+		if Verdict([]record.Run{run}, allFindings(run)) != record.Incomplete {
 			t.Errorf("seed %d: it passes without record %d", seed, lost)
 		}
 	}

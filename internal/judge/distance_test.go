@@ -57,18 +57,18 @@ func TestPairsOfGPUs(t *testing.T) {
 				run.Records = append(run.Records, r)
 			}
 		}
-		if got := inBrief(Findings(run)); got != c.want {
+		if got := inBrief(allFindings(run)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 		run.Manifest = &record.Manifest{Command: strings.Fields("ridgeline run --hosts g,h")}
-		for _, f := range Findings(run) {
+		for _, f := range allFindings(run) {
 			if f.Reproduce != "ridgeline distance --device cuda --hosts h --seed 0" {
 				t.Errorf("%s: reproduced by %q", name, f.Reproduce)
 			}
 		}
 		// A card of another model is no peer of the rest.
 		run.Manifest = &record.Manifest{Inventory: []record.Node{{Host: "h", Devices: []record.Device{{Name: "cuda:5", Model: "older"}}}}}
-		if got := inBrief(Findings(run)); c.gpus == 8 && got != "" {
+		if got := inBrief(allFindings(run)); c.gpus == 8 && got != "" {
 			t.Errorf("%s, of another model: got %q", name, got)
 		}
 	}
@@ -77,7 +77,7 @@ func TestPairsOfGPUs(t *testing.T) {
 func TestABusyCPUIsNamed(t *testing.T) {
 	r := rung(device.CPU, record.L2, 1)
 	r.Details[record.DetailBusy] = "cpu was busy"
-	if got := inBrief(Findings(record.Run{Records: []record.Record{r}})); got != "warn busy [h cpu]" {
+	if got := inBrief(allFindings(record.Run{Records: []record.Record{r}})); got != "warn busy [h cpu]" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -87,11 +87,11 @@ func TestStoredLinksAreJudgedAsTheyStand(t *testing.T) {
 		"8% under": {6, 2, true, func(a, b, _ int) float64 { return 1 - 0.12*(1-halfIf(a == 3 || b == 3)) }, ""},
 	} {
 		run := stored(c.nodes, c.rails, c.summed, c.speed)
-		if got := sketch(Findings(run)); got != c.want {
+		if got := sketch(allFindings(run)); got != c.want {
 			t.Errorf("%s: %q, want %q", name, got, c.want)
 		}
 		rand.New(rand.NewPCG(3, 4)).Shuffle(len(run.Records), func(i, k int) { run.Records[i], run.Records[k] = run.Records[k], run.Records[i] })
-		if got := sketch(Findings(run)); len(got) != len(c.want) {
+		if got := sketch(allFindings(run)); len(got) != len(c.want) {
 			t.Errorf("%s, shuffled: %q, want %q", name, got, c.want)
 		}
 	}
@@ -103,7 +103,7 @@ func TestAnImpossibleFigureNeverPasses(t *testing.T) {
 	for _, metrics := range []map[string]float64{{}, {record.GBits: 0}, {record.GBits: -390}, {record.GBits: 1e6}, {record.GBits: 790, record.CeilingGBits: 400}} {
 		run := stored(4, 1, true, healthy)
 		run.Records[2].Metrics = metrics
-		if findings := Findings(run); !strings.Contains(sketch(findings), "impossible-figure") || Verdict([]record.Run{run}, findings) == record.Passed {
+		if findings := allFindings(run); !strings.Contains(sketch(findings), "impossible-figure") || Verdict([]record.Run{run}, findings) == record.Passed {
 			t.Errorf("%v: %s", metrics, sketch(findings))
 		}
 	}
@@ -118,8 +118,8 @@ func TestThresholds(t *testing.T) {
 		"warn unused-threshold []": {Test: "ib_write_bw", Bytes: 65536, QPs: 16, Limit: 1000},
 	} {
 		run.Override = &record.Expectations{Thresholds: []record.Threshold{threshold}}
-		if run.Override.Gate(&run.Records[0]); sketch(Findings(run)) != want {
-			t.Errorf("%v: %q, want %q", threshold, sketch(Findings(run)), want)
+		if run.Override.Gate(&run.Records[0]); sketch(allFindings(run)) != want {
+			t.Errorf("%v: %q, want %q", threshold, sketch(allFindings(run)), want)
 		}
 	}
 }
@@ -132,7 +132,7 @@ func TestErrorsAccuseALinkUnlessTheyAreTheSetUps(t *testing.T) {
 				run.Records[i].Status, run.Records[i].Metrics, run.Records[i].Details = record.Error, nil, map[string]string{record.DetailCause: cause}
 			}
 		}
-		if findings := Findings(run); sketch(findings) != want || Verdict([]record.Run{run}, findings) == record.Passed {
+		if findings := allFindings(run); sketch(findings) != want || Verdict([]record.Run{run}, findings) == record.Passed {
 			t.Errorf("%q: %s", cause, sketch(findings))
 		}
 	}
@@ -145,7 +145,7 @@ func TestAPortThatDiffersFromTheFleet(t *testing.T) {
 			{Name: "mlx5_0", Facts: map[string]string{record.FactRail: "0", record.FactPCIe: link, record.FactFirmware: fmt.Sprint("28.", 9+node)}},
 		}})
 	}
-	if got := sketch(Findings(run)); got != "fail differs [n1 mlx5_0]; warn differs [n0 mlx5_0]" {
+	if got := sketch(allFindings(run)); got != "fail differs [n1 mlx5_0]; warn differs [n0 mlx5_0]" {
 		t.Error(got)
 	}
 }
@@ -154,7 +154,7 @@ func TestTheCommandKeepsTheWayToLogInAndQuotesNames(t *testing.T) {
 	run := stored(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
 	run.Manifest = &record.Manifest{Command: []string{"ridgeline", "fabric", "--cluster", "my cluster.json", "--config=$(id).json", "--json"}}
 	want := `ridgeline fabric --cluster 'my cluster.json' --only 'n[0-3]' --config '$(id).json' --pairing all --nic mlx5_1 --test ib_write_bw --size 65536 --qps 8`
-	if findings := Findings(run); !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Reproduce == want }) {
+	if findings := allFindings(run); !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Reproduce == want }) {
 		t.Errorf("%+v", findings)
 	}
 }
@@ -165,7 +165,7 @@ func TestAPortThatIsSlowAtOneSizeWithEveryPartner(t *testing.T) {
 		r.Params["bytes"] = 4096
 	}
 	run.Records = append(run.Records, stored(6, 2, true, healthy).Records...)
-	if got := sketch(Findings(run)); got != "fail device [n3 mlx5_1]" {
+	if got := sketch(allFindings(run)); got != "fail device [n3 mlx5_1]" {
 		t.Error(got)
 	}
 }
@@ -173,7 +173,7 @@ func TestAPortThatIsSlowAtOneSizeWithEveryPartner(t *testing.T) {
 func TestOneSlowFigureDoesNotFailARunThatWasCutShort(t *testing.T) {
 	run := stored(2, 4, true, func(_, _, rail int) float64 { return halfIf(rail == 1) })
 	run.Manifest = &record.Manifest{Started: time.Now()}
-	if findings := Findings(run); sketch(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" || Verdict([]record.Run{run}, findings) != record.Incomplete {
+	if findings := allFindings(run); sketch(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" || Verdict([]record.Run{run}, findings) != record.Incomplete {
 		t.Error(sketch(findings))
 	}
 }
@@ -185,7 +185,7 @@ func TestRetestsThatClearBothEndsLeaveThePath(t *testing.T) {
 			run.Records = append(run.Records, r)
 		}
 	}
-	if got := sketch(Findings(run)); got != "fail path [n1 mlx5_0 n4 mlx5_0]" {
+	if got := sketch(allFindings(run)); got != "fail path [n1 mlx5_0 n4 mlx5_0]" {
 		t.Error(got)
 	}
 }

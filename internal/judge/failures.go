@@ -21,7 +21,7 @@ func only(run record.Run, suites ...string) record.Run {
 }
 
 // Unfit says, by host, what those suites have found wrong with a node.
-func Unfit(run record.Run, suites []string) map[string]string {
+func unfit(run record.Run, suites []string) map[string]string {
 	unfit := map[string]string{}
 	for _, f := range faults(only(run, suites...)) {
 		if host, found := Culprit(f); found {
@@ -71,8 +71,8 @@ func (s *retestScope) addPart(at record.Place, identity record.Identity) {
 }
 
 // FailuresOf takes from each of the suites what it failed, could not finish, or did not test.
-func FailuresOf(run record.Run, suites []string) (*Failures, error) {
-	if Verdict([]record.Run{run}, Findings(run)) == record.Passed {
+func failuresOf(run record.Run, suites []string) (*Failures, error) {
+	if Verdict([]record.Run{run}, allFindings(run)) == record.Passed {
 		return nil, fmt.Errorf("%s passed, so there is nothing to retest", run.Name)
 	}
 	f := &Failures{parent: run.Manifest, suites: map[string]*retestScope{}, wantedGPUs: map[string]int{}}

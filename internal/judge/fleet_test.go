@@ -56,7 +56,7 @@ func verdicts(run record.Run) string {
 	brief := func(f record.Finding) string {
 		return fmt.Sprint(f.Class(), " ", f.Kind, " ", slices.Concat(f.At, f.Affects))
 	}
-	return strings.Join(each(Findings(run), brief), "; ")
+	return strings.Join(each(allFindings(run), brief), "; ")
 }
 
 func TestASlowDeviceIsNamedAndADipIsNot(t *testing.T) {
@@ -86,7 +86,7 @@ func TestADeviceIsHeldOnlyToItsLike(t *testing.T) {
 }
 
 func TestExpectationsCatchWhatTheFleetCannot(t *testing.T) {
-	figures := Norms(gpuFleet(2, 1, sound), 0)
+	figures := norms(gpuFleet(2, 1, sound), 0)
 	expecting := func(run record.Run) record.Run {
 		run.Manifest.Expectations.Figures = figures
 		return run
@@ -114,7 +114,7 @@ func TestANodeThatLacksAGPUOrHasAnotherDriver(t *testing.T) {
 	if got := verdicts(run); got != "fail host [n1]; warn differs [n2]" {
 		t.Error(got)
 	}
-	if unfit := Unfit(run, []string{record.Roofline}); len(unfit) != 1 || !strings.Contains(unfit["n1"], "7 GPUs") {
+	if unfit := unfit(run, []string{record.Roofline}); len(unfit) != 1 || !strings.Contains(unfit["n1"], "7 GPUs") {
 		t.Errorf("unfit: %v", unfit)
 	}
 }
@@ -132,7 +132,7 @@ func TestWhatExpectationsMissIsSaid(t *testing.T) {
 		}, ""},
 	} {
 		run := gpuFleet(1, 2, sound)
-		run.Manifest.Expectations.Figures = Norms(gpuFleet(2, 1, sound), 0)
+		run.Manifest.Expectations.Figures = norms(gpuFleet(2, 1, sound), 0)
 		if c.change(run.Manifest); verdicts(run) != c.want {
 			t.Errorf("%s: got %q", name, verdicts(run))
 		}

@@ -20,7 +20,7 @@ func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 	} {
 		r := groupedRecord(params)
 		r.Status, r.Reason = record.Wrong, "off"
-		f := Findings(record.Run{Records: []record.Record{r}})[0]
+		f := allFindings(record.Run{Records: []record.Record{r}})[0]
 		if f.Level != record.Fail || f.Reproduce != start+want || f.Evidence[0] != "fwd_bwd tuned 128000,64,32,2 "+params.Text("recipe")+": off" {
 			t.Errorf("%+v", f)
 		}
@@ -29,7 +29,7 @@ func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 
 func TestARecordWithNoShapeIsRunAgainWithoutOne(t *testing.T) {
 	r := record.Record{Suite: record.GroupedGEMM, Case: record.Fwd, Status: record.Wrong, Reason: "off"}
-	if f := Findings(record.Run{Records: []record.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
+	if f := allFindings(record.Run{Records: []record.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
 		t.Errorf("%+v", f)
 	}
 }
@@ -39,7 +39,7 @@ func TestAGroupedProductIsHeldOnlyToItsComputeRoof(t *testing.T) {
 		r := groupedRecord(record.Params{})
 		r.Metrics[record.GFLOPs] = 1
 		r.Metrics[record.RoofFraction], r.Details = 1.4, map[string]string{record.DetailBound: bound}
-		if findings := Findings(record.Run{Records: []record.Record{r}}); len(findings) != want {
+		if findings := allFindings(record.Run{Records: []record.Record{r}}); len(findings) != want {
 			t.Errorf("%s: %+v", bound, findings)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 const maxEvidence = 8
 
 // Findings returns failures, then what makes the run incomplete, then warnings.
-func Findings(run record.Run) []record.Finding {
+func allFindings(run record.Run) []record.Finding {
 	findings := faults(run)
 	findings = slices.Concat(findings, damagedRun(run), untested(run, findings))
 	slices.SortStableFunc(findings, record.WorstFirst)

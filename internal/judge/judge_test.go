@@ -44,7 +44,7 @@ func TestRules(t *testing.T) {
 		"heat":                           {kernel("cold", 0.9, "power-cap,hardware-thermal"), "warn throttled"},
 	} {
 		var kinds string
-		for _, f := range Findings(record.Run{Records: []record.Record{c.record}}) {
+		for _, f := range allFindings(record.Run{Records: []record.Record{c.record}}) {
 			kinds += f.Class() + " " + f.Kind
 		}
 		if kinds != c.kind {
@@ -69,7 +69,7 @@ func TestAWrongResultBlamesItsDeviceAlone(t *testing.T) {
 	bad := good
 	bad.At.Device, bad.Status, bad.Reason = "cuda:1", record.Wrong, "element 7: got 1, want 2"
 	run := record.Run{Manifest: &record.Manifest{Seed: 42}, Records: append(slices.Repeat([]record.Record{bad}, 20), good)}
-	findings := Findings(run)
+	findings := allFindings(run)
 	if len(findings) != 1 || findings[0].Level != record.Fail || !slices.Equal(findings[0].At, []record.Place{bad.At}) {
 		t.Fatalf("%+v", findings)
 	}
@@ -107,7 +107,7 @@ func TestVerdict(t *testing.T) {
 		"all skipped": {with(record.Skipped), record.Incomplete}, "an error": {with(record.OK, record.Error), record.Incomplete},
 		"cut short": {cut, record.Incomplete}, "wrong and an error": {with(record.Wrong, record.Error), record.Failed},
 	} {
-		if got := Verdict([]record.Run{c.run}, Findings(c.run)); got != c.want {
+		if got := Verdict([]record.Run{c.run}, allFindings(c.run)); got != c.want {
 			t.Errorf("%s: %v", name, got)
 		}
 	}

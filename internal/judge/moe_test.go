@@ -19,7 +19,7 @@ func contest(sparseUS, stdevUS float64) []record.Record {
 }
 
 func TestSparseSlowerThanDenseIsAWarning(t *testing.T) {
-	findings := Findings(record.Run{Records: contest(9000, 100)})
+	findings := allFindings(record.Run{Records: contest(9000, 100)})
 	if len(findings) != 1 {
 		t.Fatal(findings)
 	}
@@ -48,7 +48,7 @@ func TestSparseMayLoseWhereThatMeansNothing(t *testing.T) {
 		for i := range records {
 			change(&records[i])
 		}
-		if findings := Findings(record.Run{Records: records}); len(findings) > 0 {
+		if findings := allFindings(record.Run{Records: records}); len(findings) > 0 {
 			t.Errorf("%s: %+v", name, findings)
 		}
 	}
@@ -58,7 +58,7 @@ func TestAWrongCombineBlamesItsRankAndCanBeRunAgain(t *testing.T) {
 	r, bad := contest(1, 0)[0], record.Place{Host: "b", Device: "cuda:1"}
 	r.Case, r.Status, r.Ranks = record.Combine, record.Wrong, []record.Rank{{}, {Rank: 1, At: bad, WrongElements: 1}}
 	r.Details, r.Params["graph"], r.Params["capacity"] = map[string]string{record.DetailCommand: "--device cuda"}, true, 1.5
-	findings := Findings(record.Run{Records: []record.Record{r}, Manifest: &record.Manifest{Seed: 7, Command: []string{"ridgeline", "moe", "--hosts", "a,b"}}})
+	findings := allFindings(record.Run{Records: []record.Record{r}, Manifest: &record.Manifest{Seed: 7, Command: []string{"ridgeline", "moe", "--hosts", "a,b"}}})
 	if len(findings) != 1 || findings[0].At[0] != bad || !strings.HasPrefix(findings[0].Reproduce, "ridgeline moe --device cuda --ep 16") ||
 		!strings.HasSuffix(findings[0].Reproduce, "--capacity 1.5 --graph --hosts a,b --seed 7") {
 		t.Errorf("%+v", findings)

@@ -13,7 +13,7 @@ import (
 
 // SlowCollective says whether a whole group's record is worth narrowing down: it missed its expectation, which is then
 // the limit, or its ranks' probes found some of them slow.
-func SlowCollective(run record.Run, whole *record.Record) (slow bool, limit float64) {
+func slowCollective(run record.Run, whole *record.Record) (slow bool, limit float64) {
 	subject := newCensus(run).subjectOf(whole).Subject()
 	for _, norm := range run.Expected().Figures {
 		if norm.Metric == record.BusBW && norm.Subject() == subject && missedBy(norm, whole) {

@@ -194,7 +194,7 @@ func missedBy(norm record.Baseline, r *record.Record) bool {
 
 // Norms are what a run shows to be usual, with the least that passes. A tolerance of 0 means the usual for each kind of device.
 // Of a sweep over a group, only the largest size has one: the rest measure latency, which is too unsteady.
-func Norms(run record.Run, tolerance float64) (norms []record.Baseline) {
+func norms(run record.Run, tolerance float64) (norms []record.Baseline) {
 	likes := newCensus(run).peerGroups(run.Records, func(r *record.Record) bool {
 		return ofOneDevice(r) || r.OnLink() && r.Attempt == 0 || r.Suite == record.MoE && r.Case != record.AllToAll ||
 			r.Suite == record.Collective && r.Round == 0 && r.Params.Text("in_place") != "true"

@@ -11,7 +11,7 @@ import (
 // retestOf plans a retest of the parent on the fleet as it is now, and keeps the records of the devices that it would repeat.
 func retestOf(t *testing.T, parent, now record.Run) record.Run {
 	t.Helper()
-	failed, err := FailuresOf(parent, record.Stages)
+	failed, err := failuresOf(parent, record.Stages)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +69,7 @@ func TestARetestClearsOnlyThePartThatFailed(t *testing.T) {
 			}
 		}
 	}
-	if _, err := FailuresOf(gpuFleet(1, 1, sound), record.Stages); err == nil {
+	if _, err := failuresOf(gpuFleet(1, 1, sound), record.Stages); err == nil {
 		t.Error("a run that passed has failures")
 	}
 }
@@ -98,7 +98,7 @@ func TestADeviceThatFailsByTwoSuitesTogetherIsRetestedInBoth(t *testing.T) {
 			parent.Records[i].Suite = record.GroupedGEMM
 		}
 	}
-	failed, err := FailuresOf(parent, record.Stages)
+	failed, err := failuresOf(parent, record.Stages)
 	for _, suite := range []string{record.Roofline, record.GroupedGEMM} {
 		if err != nil || !failed.Covers(suite, "n0", record.Device{Name: "cuda:3"}) || failed.Has(record.Distance) {
 			t.Errorf("%s is not repeated alone; %v", suite, err)

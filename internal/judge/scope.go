@@ -11,7 +11,7 @@ import (
 )
 
 // Scope says in a few words each way in which the runs tested less than the machines have, such as "2 of 8 GPUs".
-func Scope(runs []record.Run, findings []record.Finding) (limits []string) {
+func scope(runs []record.Run, findings []record.Finding) (limits []string) {
 	for _, run := range runs {
 		limits = append(limits, gpuScope(run), suiteScope(run), portScope(run))
 		if slices.ContainsFunc(run.Records, isUnchecked) {

@@ -72,7 +72,7 @@ func (v HostVerdicts) mark(host string, state HostState, why string) {
 }
 
 // JudgeHosts divides the verdict between the hosts. Where it is not a pass, some host is not healthy.
-func JudgeHosts(runs []record.Run, findings []record.Finding) HostVerdicts {
+func judgeHosts(runs []record.Run, findings []record.Finding) HostVerdicts {
 	v := HostVerdicts{}
 	for _, f := range findings {
 		for _, at := range slices.Concat(f.At, f.Affects) {

@@ -129,13 +129,13 @@ func TestTheInventorySetsWhatIsRequired(t *testing.T) {
 		addCPU(&run, 0)
 		got := verdicts(run)
 		if got == "" {
-			got = strings.Join(Scope([]record.Run{run}, nil), ", ")
+			got = strings.Join(scope([]record.Run{run}, nil), ", ")
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
-		findings := Findings(run)
-		if healthy := JudgeHosts([]record.Run{run}, findings)["n0"].State.Healthy(); healthy != (findings == nil) {
+		findings := allFindings(run)
+		if healthy := judgeHosts([]record.Run{run}, findings)["n0"].State.Healthy(); healthy != (findings == nil) {
 			t.Errorf("%s: the host is healthy: %t", name, healthy)
 		}
 	}
@@ -214,7 +214,7 @@ func TestAnOlderRunIsJudgedByWhatItSkipped(t *testing.T) {
 	} {
 		skipped := record.Record{Suite: c.suite, Case: record.WholeDevice, At: record.Place{Host: "h", Device: c.device}, Status: record.Skipped, Reason: reason}
 		run := record.Run{Records: []record.Record{recordOf("cpu", "triad", nil, map[string]float64{record.GBytes: 1}), skipped}}
-		if got := Verdict([]record.Run{run}, Findings(run)); got != c.want {
+		if got := Verdict([]record.Run{run}, allFindings(run)); got != c.want {
 			t.Errorf("%s: %v", reason, got)
 		}
 	}
@@ -224,15 +224,15 @@ func TestAGPUThatHasGoneFailsItsExpectationsAndAComparison(t *testing.T) {
 	before, after := realRun(t), realRun(t)
 	removeGPUs(&after, 0, 1)
 	after.Manifest.Required = nil
-	if outcome := Compare(compare.Runs(before, after, 0.05)); outcome.Verdict != record.Failed || !strings.Contains(outcome.Why, "0 GPUs") {
+	if outcome := judgeComparison(compare.Runs(before, after, 0.05)); outcome.Verdict != record.Failed || !strings.Contains(outcome.Why, "0 GPUs") {
 		t.Errorf("%+v", outcome)
 	}
-	after.Manifest.Expectations.Figures = Norms(before, 0)
+	after.Manifest.Expectations.Figures = norms(before, 0)
 	if got := verdicts(after); got != "fail below-expected [vm]" {
 		t.Error(got)
 	}
 	after.Manifest.Command = append(after.Manifest.Command, "--device", "cpu")
-	if got, outcome := verdicts(after), Compare(compare.Runs(before, after, 0.05)); got != "" || outcome.Verdict != record.Passed {
+	if got, outcome := verdicts(after), judgeComparison(compare.Runs(before, after, 0.05)); got != "" || outcome.Verdict != record.Passed {
 		t.Errorf("with --device cpu: %q, %+v", got, outcome)
 	}
 }

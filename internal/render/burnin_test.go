@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 )
 
 // burntFleet is ten made-up minutes on nodes of eight GPUs. The first node's cuda:3 overheats, and its cuda:5 corrupts a product.
@@ -42,7 +42,7 @@ func burntFleet(nodes int) Input {
 			}
 		}
 	}
-	return Input{Runs: []record.Run{run}, Findings: judge.Findings(run), Verdict: record.Failed}
+	return Input{Runs: []record.Run{run}, Findings: registry.Judge().Findings(run), Verdict: record.Failed}
 }
 
 func burnFile(t *testing.T, in Input, name string) string {

@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/simulated"
 	fabricsuite "ridgeline/internal/suites/fabric"
 )
@@ -22,7 +23,7 @@ import (
 func judged(runs ...record.Run) Input {
 	in := Input{Runs: runs}
 	for _, run := range runs {
-		in.Findings = append(in.Findings, judge.Findings(run)...)
+		in.Findings = append(in.Findings, registry.Judge().Findings(run)...)
 	}
 	in.Verdict = judge.Verdict(runs, in.Findings)
 	return in

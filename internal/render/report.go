@@ -9,7 +9,9 @@ import (
 	"slices"
 	"sync"
 
+	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 )
 
 // Input is everything that a report says.
@@ -17,6 +19,9 @@ type Input struct {
 	Runs     []record.Run
 	Findings []record.Finding
 	Verdict  record.Verdict
+	// Judge drew the findings, and Suites say how each suite's records are shown.
+	Judge  judge.Judge
+	Suites []view.Suite
 	// Folder is where the page goes, for its links to logs. "" is the run's own.
 	Folder string
 

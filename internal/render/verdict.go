@@ -56,7 +56,7 @@ func (in Input) culprits() (sentence string, culprits []culprit, more string) {
 }
 
 // Scope says how the runs tested less than the machines have, or is "".
-func (in Input) Scope() string { return strings.Join(judge.Scope(in.Runs, in.Findings), ", ") }
+func (in Input) Scope() string { return strings.Join(in.Judge.Scope(in.Runs, in.Findings), ", ") }
 
 // Headline is the verdict, and for a pass its scope, as in "passed: 2 of 8 GPUs".
 func (in Input) Headline() string {

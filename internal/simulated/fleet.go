@@ -14,8 +14,8 @@ import (
 	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/inventory"
 	"ridgeline/internal/inventory/rdma"
-	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/stage"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/fabric"
@@ -75,7 +75,7 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (record.Run, []record.
 			return run.Records, nil
 		},
 	}.Run(ctx, run.Records, plan)
-	return run, judge.Findings(run), err
+	return run, registry.Judge().Findings(run), err
 }
 
 // A world is a fleet as time passes, a step at a time.

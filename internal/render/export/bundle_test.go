@@ -13,6 +13,7 @@ import (
 	"ridgeline/internal/intake"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 )
 
@@ -150,7 +151,7 @@ func TestBundleOfACutJournalIsIncomplete(t *testing.T) {
 	bundled(t, "cut.zip", "cut.jsonl")
 	runs, err := intake.Open("cut.zip")
 	must(t, err)
-	if verdict := judge.Verdict(runs, judge.Findings(runs[0])); verdict != record.Incomplete {
+	if verdict := judge.Verdict(runs, registry.Judge().Findings(runs[0])); verdict != record.Incomplete {
 		t.Errorf("the zip is %v", verdict)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 )
 
@@ -51,7 +52,7 @@ func runOf(records ...record.Record) record.Run { return record.Run{Name: "run",
 func judged(runs ...record.Run) render.Input {
 	in := render.Input{Runs: runs}
 	for _, run := range runs {
-		in.Findings = append(in.Findings, judge.Findings(run)...)
+		in.Findings = append(in.Findings, registry.Judge().Findings(run)...)
 	}
 	in.Verdict = judge.Verdict(runs, in.Findings)
 	return in

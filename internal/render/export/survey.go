@@ -49,7 +49,7 @@ type cause struct {
 
 func surveyOf(in render.Input) *survey {
 	s := &survey{
-		hosts: judge.JudgeHosts(in.Runs, in.Findings), cases: map[outcome]int{},
+		hosts: in.Judge.Hosts(in.Runs, in.Findings), cases: map[outcome]int{},
 		gapsByReason: map[cause]*gap{}, reasons: map[outcome]int{},
 	}
 	for _, run := range in.Runs {

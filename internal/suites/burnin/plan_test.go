@@ -40,7 +40,7 @@ func TestEachDeviceGetsItsOwnVerdict(t *testing.T) {
 		t.Errorf("%v", m)
 	}
 	var found []string
-	for _, f := range judge.Findings(record.Run{Records: records}) {
+	for _, f := range (judge.Judge{Suites: []judge.Suite{Definition.Rules}}).Findings(record.Run{Records: records}) {
 		if f.Kind != "device" { // speeds are noise here
 			found = append(found, f.At[0].Device+" "+f.Kind)
 		}

@@ -1,0 +1,43 @@
+// Package registry has the one list of suites, and the one list of backends.
+package registry
+
+import (
+	"ridgeline/internal/judge"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin"
+	"ridgeline/internal/suites/collective"
+	"ridgeline/internal/suites/distance"
+	"ridgeline/internal/suites/fabric"
+	"ridgeline/internal/suites/groupedgemm"
+	"ridgeline/internal/suites/moe"
+	"ridgeline/internal/suites/roofline"
+	"ridgeline/internal/view"
+)
+
+// Suites are in the order that `run` takes them. The roofline is first, so that the grouped products are held to its ceilings.
+var Suites = []suite.Definition{
+	roofline.Definition,
+	distance.Definition,
+	groupedgemm.Definition,
+	burnin.Definition,
+	fabric.Definition,
+	collective.Definition,
+	moe.Definition,
+}
+
+// Judge judges every suite.
+func Judge() judge.Judge {
+	var j judge.Judge
+	for _, definition := range Suites {
+		j.Suites = append(j.Suites, definition.Rules)
+	}
+	return j
+}
+
+// Views has every suite's.
+func Views() (views []view.Suite) {
+	for _, definition := range Suites {
+		views = append(views, definition.Views)
+	}
+	return views
+}

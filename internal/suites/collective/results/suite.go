@@ -1,0 +1,11 @@
+// Package results reads the collectives suite's records: their types, findings and views. It measures nothing.
+package results
+
+import "ridgeline/internal/record"
+
+// Suite describes the records.
+var Suite = record.Suite{
+	Name:  record.Collective,
+	Title: "Collectives",
+	Scope: record.Group,
+}

@@ -1,0 +1,9 @@
+package distance
+
+import (
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
+)
+
+// Definition is the suite, for the registry.
+var Definition = suite.Definition{Suite: results.Suite, Rules: results.Rules, Views: results.Views}

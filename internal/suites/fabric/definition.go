@@ -1,0 +1,9 @@
+package fabric
+
+import (
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/fabric/results"
+)
+
+// Definition is the suite, for the registry.
+var Definition = suite.Definition{Suite: results.Suite, Rules: results.Rules, Views: results.Views}

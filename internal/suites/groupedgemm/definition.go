@@ -1,0 +1,9 @@
+package groupedgemm
+
+import (
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/groupedgemm/results"
+)
+
+// Definition is the suite, for the registry.
+var Definition = suite.Definition{Suite: results.Suite, Rules: results.Rules, Views: results.Views}

@@ -1,0 +1,6 @@
+package results
+
+import "ridgeline/internal/judge"
+
+// Rules judge the records.
+var Rules = judge.Suite{Suite: Suite}
