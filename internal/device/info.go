@@ -74,6 +74,7 @@ const (
 type Info struct {
 	Name  string // "cpu", or what IsGPUName accepts
 	Kind  string // CPU or CUDA
+	Class Class
 	Model string
 	// Threads is the CPU threads in use, or the threads that a GPU keeps resident.
 	Threads     int

@@ -32,6 +32,9 @@ func serveSurvey(handlers cluster.Handlers, open suite.Opener) {
 	identify.Handle(handlers, func(question) (system, error) { return thisSystem(), nil })
 	listGPUs.Handle(handlers, func(question) (answer, error) {
 		gpus, err := cuda.ListDevices()
+		for i := range gpus {
+			gpus[i].Class = device.ClassGPU
+		}
 		return answer{GPUs: gpus, refusal: refusalOf(err)}, nil
 	})
 	describe.Handle(handlers, func(q question) (answer, error) {

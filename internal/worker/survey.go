@@ -186,6 +186,7 @@ func (s *surveyor) addGPUs(deviceName string) {
 }
 
 func (s *surveyor) addTarget(task int, info device.Info) {
+	info.Class = device.ClassOf(info.Kind)
 	if slices.ContainsFunc(s.Targets, func(t suite.Target) bool { return t.Name == info.Name && t.Threads == info.Threads }) {
 		return
 	}
