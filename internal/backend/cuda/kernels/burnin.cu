@@ -1,72 +1,91 @@
-// The checks of op.Inspector, and a probe for other processes' work.
+// The checks of device.Checker, and a probe that detects other processes on the GPU.
 #include "common.cuh"
 
-// Flaws is op.Flaws. Each thread has its own, so that the first wrong word's parts belong together without a lock.
-struct Flaws {
+// Mismatches mirrors device.Mismatches: a count of wrong words, and the first of them. Each thread has its own, so that
+// the fields stay consistent without a lock.
+struct Mismatches {
   int64_t words, iteration, word;
   uint64_t got, want;
 };
 
 using Words = Pack<uint64_t>;
 
-// check raises the alarm, which spares the host from reading every thread's Flaws when all is well.
-DEVICE void check(Flaws* flaws, uint64_t* alarm, int64_t iteration, int64_t word, uint64_t got, uint64_t want) {
-  if (got == want) return;
-  Flaws& own = flaws[grid_thread()];
-  if (own.words == 0) own = {0, iteration, word, got, want};
-  own.words++;
-  *alarm = 1;
+// check records a word that differs. It also sets *any_mismatch, so that the host need not read every thread's
+// Mismatches when all is well.
+DEVICE void check(Mismatches* mismatches, uint64_t* any_mismatch, int64_t iteration, int64_t word, uint64_t got,
+                  uint64_t want) {
+  if (got == want) {
+    return;
+  }
+  Mismatches& record = mismatches[global_thread_id()];
+  if (record.words == 0) {
+    record = {0, iteration, word, got, want};
+  }
+  record.words++;
+  *any_mismatch = 1;
 }
 
-// each_pack gives a block one unbroken stretch. Blocks that strode over all of a card's memory would each meet a new page at every step.
+// for_each_pack calls visit(i) for every pack, and gives each block one contiguous chunk. A grid-stride loop over all
+// of a GPU's memory would touch a new page at every step.
 template <typename Visit>
-DEVICE void each_pack(int64_t packs, Visit visit) {
-  const int64_t stretch = (packs + grid_threads() - 1) / grid_threads() * blockDim.x, end = min(packs, (blockIdx.x + 1) * stretch);
+DEVICE void for_each_pack(int64_t packs, Visit visit) {
+  const int64_t chunk = (packs + grid_thread_count() - 1) / grid_thread_count() * blockDim.x;
+  const int64_t end = min(packs, (blockIdx.x + 1) * chunk);
 #pragma unroll 1
-  for (int64_t i = blockIdx.x * stretch + threadIdx.x; i < end; i += blockDim.x) visit(i);
+  for (int64_t i = blockIdx.x * chunk + threadIdx.x; i < end; i += blockDim.x) {
+    visit(i);
+  }
 }
 
-// Each store follows its checks, so that it does not meet its own line's load on the way from memory.
-KERNEL burnin_compare(Flaws* flaws, uint64_t* alarm, int64_t iteration, Words* got, const Words* want, int64_t packs) {
-  each_pack(packs, [&](int64_t i) {
-    const Words found = got[i], right = want[i];
-    check(flaws, alarm, iteration, 2 * i, found.at[0], right.at[0]);
-    check(flaws, alarm, iteration, 2 * i + 1, found.at[1], right.at[1]);
-    got[i] = {{~right.at[0], ~right.at[1]}};
+// burnin_compare checks got against want, and then overwrites got with want's complement, so that a stale result cannot
+// pass. Each store follows its checks, so that it does not collide with the pending load of its own cache line.
+KERNEL burnin_compare(Mismatches* mismatches, uint64_t* any_mismatch, int64_t iteration, Words* got, const Words* want,
+                      int64_t packs) {
+  for_each_pack(packs, [&](int64_t i) {
+    const Words found = got[i];
+    const Words expected = want[i];
+    check(mismatches, any_mismatch, iteration, 2 * i, found.at[0], expected.at[0]);
+    check(mismatches, any_mismatch, iteration, 2 * i + 1, found.at[1], expected.at[1]);
+    got[i] = {{~expected.at[0], ~expected.at[1]}};
   });
 }
 
-// Weave is the twin of op.Weave.
-struct Weave {
+// MemoryPattern mirrors device.MemoryPattern: at(i) is the value of word i.
+struct MemoryPattern {
   uint64_t key, invert;
 
   DEVICE uint64_t at(int64_t i) const {
     const uint64_t z = (key + uint64_t(i)) * 0x9e3779b97f4a7c15ull;
-    return z ^ z >> 32 ^ invert;
+    return z ^ (z >> 32) ^ invert;
   }
 };
 
-KERNEL burnin_overwrite(Flaws* flaws, uint64_t* alarm, int64_t iteration, Words* memory, int64_t packs, uint64_t held_key,
-                        uint64_t held_invert, uint64_t next_key, uint64_t next_invert) {
-  const Weave held = {held_key, held_invert}, next = {next_key, next_invert};
-  each_pack(packs, [&](int64_t i) {
+// burnin_overwrite checks that memory holds the previous pattern, and writes the next.
+KERNEL burnin_overwrite(Mismatches* mismatches, uint64_t* any_mismatch, int64_t iteration, Words* memory, int64_t packs,
+                        uint64_t previous_key, uint64_t previous_invert, uint64_t next_key, uint64_t next_invert) {
+  const MemoryPattern previous = {previous_key, previous_invert};
+  const MemoryPattern next = {next_key, next_invert};
+  for_each_pack(packs, [&](int64_t i) {
     const Words found = memory[i];
-    check(flaws, alarm, iteration, 2 * i, found.at[0], held.at(2 * i));
-    check(flaws, alarm, iteration, 2 * i + 1, found.at[1], held.at(2 * i + 1));
+    check(mismatches, any_mismatch, iteration, 2 * i, found.at[0], previous.at(2 * i));
+    check(mismatches, any_mismatch, iteration, 2 * i + 1, found.at[1], previous.at(2 * i + 1));
     memory[i] = {{next.at(2 * i), next.at(2 * i + 1)}};
   });
 }
 
-// burnin_absence watches the clock. A GPU runs one process at a time, so a jump is another's turn.
-// It stores how long it watched, and how much of that it missed.
-KERNEL burnin_absence(uint64_t* out, uint64_t length_ns, uint64_t jump_ns) {
+// burnin_absence polls the clock for length_ns. A GPU runs one process at a time, so a gap of more than min_gap_ns is
+// another process's time slice. out[0] gets the time elapsed, and out[1] the total of the gaps.
+KERNEL burnin_absence(uint64_t* out, uint64_t length_ns, uint64_t min_gap_ns) {
   const uint64_t start = now_ns();
-  uint64_t last = start, missed = 0;
+  uint64_t last = start;
+  uint64_t descheduled_ns = 0;
   while (last - start < length_ns) {
     const uint64_t now = now_ns();
-    if (now - last > jump_ns) missed += now - last;
+    if (now - last > min_gap_ns) {
+      descheduled_ns += now - last;
+    }
     last = now;
   }
   out[0] = last - start;
-  out[1] = missed;
+  out[1] = descheduled_ns;
 }

@@ -1,101 +1,161 @@
-// Casts that take 128 × 128 elements at a time: along columns, into slabs, and the block recipe's tiles of weights.
-// A thread holds 16 rows of 8 columns and transposes them in its registers. Eight lanes, one above the other, make a slab.
+// Casts to e4m3 that take 128 × 128 elements per block: along columns, into the layout of hopper/k_tile_layout.cuh, and
+// the block recipe's tiles of weights. A thread holds 16 rows of 8 columns, and transposes them in its registers. Eight
+// lanes, one above the other, cover a k-tile.
 #include "hopper/quantise.cuh"
 
-constexpr int kSide = 128, kThreads = 128, kPatchRows = 16, kPatchColumns = 8, kLanesAcross = 4;
+constexpr int kSide = 128;
+constexpr int kThreads = 128;
+constexpr int kPatchRows = 16;
+constexpr int kPatchColumns = 8;
+constexpr int kLanesAcross = 4;
 
+// A Patch is one thread's 16 × 8 elements. It starts at (row, column), and `last` is the end of its group's rows.
 struct Patch {
-  int group, slab, row, last, column;
-  bool opens_group;
+  int group;
+  int k_tile;
+  int row;
+  int last;
+  int column;
+  bool starts_group;
   Pack<uint32_t> rows[kPatchRows] = {};
 
-  // find reports false for a slab that no group uses.
-  DEVICE bool find(const Cast& c) {
-    const int across = (c.columns + kSide - 1) / kSide, lane = threadIdx.x % kWarp;
-    const int each = (c.groups.rows / c.groups.count + kSide - 1) / kSide;
-    const auto start = [&](int g) { return c.groups.offsets ? first_slab(g, c.groups.end(g - 1)) : g * each; };
-    slab = blockIdx.x / across;
-    group = c.groups.offsets ? c.groups.count_while([&](int g) { return start(g) <= slab; }) - 1 : slab / each;
-    const int top = c.groups.end(group - 1) + (slab - start(group)) * kSide;
-    opens_group = slab == start(group), last = c.groups.end(group), row = top + lane / kLanesAcross * kPatchRows;
-    column = blockIdx.x % across * kSide + (threadIdx.x / kWarp * kLanesAcross + lane % kLanesAcross) * kPatchColumns;
+  // find locates this thread's patch. It returns false for a k-tile that no group uses.
+  DEVICE bool find(const CastArgs& args) {
+    const int column_tiles = (args.columns + kSide - 1) / kSide;
+    const int lane = threadIdx.x % kWarpSize;
+    const int per_group = (args.groups.rows / args.groups.count + kSide - 1) / kSide;
+    const auto start = [&](int g) {
+      return args.groups.offsets ? first_k_tile(g, args.groups.end(g - 1)) : g * per_group;
+    };
+    k_tile = blockIdx.x / column_tiles;
+    if (args.groups.offsets) {
+      group = args.groups.count_while([&](int g) { return start(g) <= k_tile; }) - 1;
+    } else {
+      group = k_tile / per_group;
+    }
+    const int top = args.groups.end(group - 1) + (k_tile - start(group)) * kSide;
+    starts_group = k_tile == start(group);
+    last = args.groups.end(group);
+    row = top + lane / kLanesAcross * kPatchRows;
+    const unsigned tile_column = blockIdx.x % column_tiles * kSide;
+    const unsigned patch_in_row = threadIdx.x / kWarpSize * kLanesAcross + lane % kLanesAcross;
+    column = tile_column + patch_in_row * kPatchColumns;
     return top < last;
   }
 
-  DEVICE void load(const Cast& c) {
+  DEVICE void load(const CastArgs& args) {
 #pragma unroll
     for (int r = 0; r < kPatchRows; r++) {
-      if (row + r < last && column < c.columns) {
-        reinterpret_cast<uint4&>(rows[r]) = __ldg(reinterpret_cast<const uint4*>(c.from + int64_t(row + r) * c.columns + column));
+      if (row + r < last && column < args.columns) {
+        reinterpret_cast<uint4&>(rows[r]) =
+            __ldg(reinterpret_cast<const uint4*>(args.from + int64_t(row + r) * args.columns + column));
       }
     }
   }
 
-  // amax_pair is of two columns, over so many lanes' rows.
+  // amax_pair returns the largest magnitudes of a pair of columns, over the rows of `lanes` lanes.
   DEVICE uint32_t amax_pair(int pair, int lanes) const {
-    uint32_t most = 0;
+    uint32_t largest = 0;
 #pragma unroll
-    for (int r = 0; r < kPatchRows; r++) most = __vmaxu2(most, magnitudes(rows[r].at[pair]));
-    return lane_max(most, kLanesAcross, lanes * kLanesAcross);
+    for (int r = 0; r < kPatchRows; r++) {
+      largest = __vmaxu2(largest, magnitudes(rows[r].at[pair]));
+    }
+    return warp_reduce_max(largest, kLanesAcross, lanes * kLanesAcross);
   }
 
+  // tile_amax returns the largest magnitude in the block's tile. Every thread must call it.
   DEVICE uint32_t tile_amax() const {
-    __shared__ uint32_t of_warps[kThreads / kWarp];
-    uint32_t most = 0;
+    __shared__ uint32_t warp_maxima[kThreads / kWarpSize];
+    uint32_t largest = 0;
 #pragma unroll
-    for (int pair = 0; pair < kPatchColumns / 2; pair++) most = __vmaxu2(most, amax_pair(pair, 1));
-    of_warps[threadIdx.x / kWarp] = __reduce_max_sync(kAllLanes, larger_half(most));
+    for (int pair = 0; pair < kPatchColumns / 2; pair++) {
+      largest = __vmaxu2(largest, amax_pair(pair, 1));
+    }
+    warp_maxima[threadIdx.x / kWarpSize] = __reduce_max_sync(kFullWarpMask, max_half(largest));
     __syncthreads();
-    return max(max(of_warps[0], of_warps[1]), max(of_warps[2], of_warps[3]));
+    return max(max(warp_maxima[0], warp_maxima[1]), max(warp_maxima[2], warp_maxima[3]));
   }
 };
 
-// The block recipe scales an expert's matrix, whose groups are even, by tiles.
+// cast_columns quantises along columns and transposes. The block recipe scales weights, which have no offsets, by whole
+// tiles.
 template <Recipe R>
-DEVICE void cast_columns(const Cast& c) {
-  Patch p;
-  if (!p.find(c)) return;
-  p.load(c);
-  const bool inside = p.column < c.columns, on_top = threadIdx.x % kWarp < kLanesAcross, tiled = R == Recipe::kBlock && !c.groups.offsets;
-  const int vector = p.group * c.columns + p.column, in_slabs = p.slab * c.columns + p.column;
-  Pack<uint16_t> whole = {};
-  if (R != Recipe::kBlock && inside) whole = *reinterpret_cast<const Pack<uint16_t>*>(c.column_amax + vector);
-  const uint32_t of_tile = tiled ? p.tile_amax() : 0;
-  uint32_t of_pair = 0;
+DEVICE void cast_columns(const CastArgs& args) {
+  Patch patch;
+  if (!patch.find(args)) {
+    return;
+  }
+  patch.load(args);
+  const bool in_bounds = patch.column < args.columns;
+  const bool in_top_row = threadIdx.x % kWarpSize < kLanesAcross;
+  const bool tiled = R == Recipe::kBlock && !args.groups.offsets;
+  const int vector = patch.group * args.columns + patch.column;
+  const int output_vector = patch.k_tile * args.columns + patch.column;
+  Pack<uint16_t> column_amax = {};
+  if (R != Recipe::kBlock && in_bounds) {
+    column_amax = *reinterpret_cast<const Pack<uint16_t>*>(args.column_amax + vector);
+  }
+  const uint32_t tile_max = tiled ? patch.tile_amax() : 0;
+  uint32_t pair_max = 0;
 #pragma unroll
   for (int i = 0; i < kPatchColumns; i++) {
-    if (R != Recipe::kRowwise && i % 2 == 0) of_pair = p.amax_pair(i / 2, (R == Recipe::kBlock ? kSlabCodes : 32) / kPatchRows);
-    const uint32_t own = i % 2 ? of_pair >> 16 : of_pair & 0xffff;
-    const auto element = [&](int r) { return half_of(p.rows[r].at[i / 2], i % 2); };
+    if (R != Recipe::kRowwise && i % 2 == 0) {
+      pair_max = patch.amax_pair(i / 2, (R == Recipe::kBlock ? kFP8TileDepth : 32) / kPatchRows);
+    }
+    const uint32_t block_max = i % 2 ? pair_max >> 16 : pair_max & 0xffff;
+    const auto element = [&](int r) { return unpack_bf16(patch.rows[r].at[i / 2], i % 2); };
     Codes codes;
     if constexpr (R == Recipe::kBlock) {
-      const BlockScaling scaling = block_scaling(max(own, of_tile), c.round_up);
+      const BlockScaling scaling = block_scaling(max(block_max, tile_max), args.round_up);
       codes = encode(element, scaling.multiplier);
-      if (inside && on_top) static_cast<float*>(c.scales)[in_slabs + i] = scaling.scale;
+      if (in_bounds && in_top_row) {
+        static_cast<float*>(args.scales)[output_vector + i] = scaling.scale;
+      }
     } else {
-      const int scale = vector_scale_for<R>(whole.at[i], c.round_up);
-      codes = R == Recipe::kRowwise ? encode(element, inverse_of(scale)) : encode_folded(element, own, whole.at[i], c.round_up, c.unfoldable);
-      if (inside && on_top && p.opens_group) static_cast<uint16_t*>(c.scales)[vector + i] = as_bf16(scale);
+      const int scale = vector_scale_for<R>(column_amax.at[i], args.round_up);
+      if constexpr (R == Recipe::kRowwise) {
+        codes = encode(element, inverse_scale(scale));
+      } else {
+        codes = encode_folded(element, block_max, column_amax.at[i], args.round_up, args.unfoldable);
+      }
+      if (in_bounds && in_top_row && patch.starts_group) {
+        static_cast<uint16_t*>(args.scales)[vector + i] = scale_to_bf16(scale);
+      }
     }
-    if (inside) reinterpret_cast<Codes*>(c.codes + int64_t(in_slabs + i) * kSlabCodes)[threadIdx.x % kWarp / kLanesAcross] = codes;
+    if (in_bounds) {
+      Codes* destination = reinterpret_cast<Codes*>(args.codes + int64_t(output_vector + i) * kFP8TileDepth);
+      destination[threadIdx.x % kWarpSize / kLanesAcross] = codes;
+    }
   }
 }
 
-// cast_tiles leaves the experts' matrices in rows, with their scales as [expert][slab][row].
-DEVICE void cast_tiles(const Cast& c) {
-  Patch p;
-  if (!p.find(c)) return;
-  p.load(c);
-  const BlockScaling scaling = block_scaling(p.tile_amax(), c.round_up);
-  const int each = c.groups.rows / c.groups.count, slabs = (c.columns + kSide - 1) / kSide;
+// cast_tiles quantises weights by tiles, without transposing. The scales are [expert][k-tile][row].
+DEVICE void cast_tiles(const CastArgs& args) {
+  Patch patch;
+  if (!patch.find(args)) {
+    return;
+  }
+  patch.load(args);
+  const BlockScaling scaling = block_scaling(patch.tile_amax(), args.round_up);
+  const int per_group = args.groups.rows / args.groups.count;
+  const int k_tiles = (args.columns + kSide - 1) / kSide;
 #pragma unroll
   for (int r = 0; r < kPatchRows; r++) {
-    if (p.row + r >= p.last || p.column >= c.columns) continue;
+    if (patch.row + r >= patch.last || patch.column >= args.columns) {
+      continue;
+    }
     Pack<uint16_t, 4> codes;
 #pragma unroll
-    for (int i = 0; i < 4; i++) codes.at[i] = to_codes(half_of(p.rows[r].at[i], 0) * scaling.multiplier, half_of(p.rows[r].at[i], 1) * scaling.multiplier);
-    *reinterpret_cast<Pack<uint16_t, 4>*>(c.codes + int64_t(p.row + r) * c.columns + p.column) = codes;
-    if (p.column % kSide == 0) static_cast<float*>(c.scales)[(p.group * slabs + p.column / kSide) * each + p.row + r - p.group * each] = scaling.scale;
+    for (int i = 0; i < 4; i++) {
+      const float low = unpack_bf16(patch.rows[r].at[i], 0) * scaling.multiplier;
+      const float high = unpack_bf16(patch.rows[r].at[i], 1) * scaling.multiplier;
+      codes.at[i] = to_e4m3x2(low, high);
+    }
+    *reinterpret_cast<Pack<uint16_t, 4>*>(args.codes + int64_t(patch.row + r) * args.columns + patch.column) = codes;
+    if (patch.column % kSide == 0) {
+      const int scale_row = patch.group * k_tiles + patch.column / kSide;
+      static_cast<float*>(args.scales)[scale_row * per_group + patch.row + r - patch.group * per_group] = scaling.scale;
+    }
   }
 }
 

@@ -3,121 +3,182 @@
 
 constexpr int kThreads = 256;
 
-// One radix-2 stage through global memory. `done` is the length of the transforms that earlier stages finished.
-KERNEL fft_baseline(float2* out, const float2* in, int64_t points, int n, int done) {
-  if (grid_thread() >= points / 2) return;
-  const int j = grid_thread() & (n / 2 - 1), k = j & (done - 1);
-  const int64_t start = (grid_thread() - j) * 2;
-  const float2 a = in[start + j], b = in[start + j + n / 2] * root(k, 2 * done);
+// fft_baseline does one radix-2 stage through global memory. sub_length is the length of the sub-transforms that
+// earlier stages finished.
+KERNEL fft_baseline(float2* out, const float2* in, int64_t points, int n, int sub_length) {
+  if (global_thread_id() >= points / 2) {
+    return;
+  }
+  const int j = global_thread_id() & (n / 2 - 1);
+  const int k = j & (sub_length - 1);
+  const int64_t start = (global_thread_id() - j) * 2;
+  const float2 a = in[start + j];
+  const float2 b = in[start + j + n / 2] * root_of_unity(k, 2 * sub_length);
   out[start + 2 * j - k] = a + b;
-  out[start + 2 * j - k + done] = a - b;
+  out[start + 2 * j - k + sub_length] = a - b;
 }
 
-// One spare point in 17 keeps a radix-16 stage's strided stores out of each other's banks.
+// padded maps an index into shared memory. One spare point in 17 avoids bank conflicts in a radix-16 stage's strided
+// stores.
 __host__ DEVICE constexpr int padded(int i) { return i + (i >> 4); }
 
-// A Team of threads transforms N points. Member t holds points t, t + kSize, t + 2·kSize, ... before and after.
+// GroupFFT is an N-point transform by a group of kGroupSize threads. Thread t holds points t, t + kGroupSize, t +
+// 2·kGroupSize, ... of both the input and the output.
 template <int N>
-struct Team {
-  static constexpr int kEach = N < 16 ? N : 16, kSize = N / kEach;
+struct GroupFFT {
+  static constexpr int kPerThread = N < 16 ? N : 16;
+  static constexpr int kGroupSize = N / kPerThread;
 
-  // Every thread of the block must call transform. exchange is the team's padded(N) points of shared memory.
-  template <int Done = 1>
-  static DEVICE void transform(float2 (&v)[kEach], int member, float2* exchange) {
-    constexpr int kRadix = N / Done < kEach ? N / Done : kEach, kButterflies = kEach / kRadix;
+  // transform does the remaining stages. Every thread of the block must call it. `exchange` is the group's padded(N)
+  // points of shared memory.
+  template <int SubLength = 1>
+  static DEVICE void transform(float2 (&v)[kPerThread], int group_lane, float2* exchange) {
+    constexpr int kRadix = N / SubLength < kPerThread ? N / SubLength : kPerThread;
+    constexpr int kButterflies = kPerThread / kRadix;
 #pragma unroll
     for (int b = 0; b < kButterflies; b++) {
       float2 points[kRadix];
 #pragma unroll
-      for (int q = 0; q < kRadix; q++) points[q] = v[b + q * kButterflies];
-      if constexpr (Done > 1) twiddle(points, (member + b * kSize) & (Done - 1), Done * kRadix);
+      for (int q = 0; q < kRadix; q++) {
+        points[q] = v[b + q * kButterflies];
+      }
+      if constexpr (SubLength > 1) {
+        twiddle(points, (group_lane + b * kGroupSize) & (SubLength - 1), SubLength * kRadix);
+      }
       butterfly(points);
 #pragma unroll
-      for (int q = 0; q < kRadix; q++) v[b + q * kButterflies] = points[q];
+      for (int q = 0; q < kRadix; q++) {
+        v[b + q * kButterflies] = points[q];
+      }
     }
-    if constexpr (Done * kRadix < N) {
-      const int k = member & (Done - 1);
-      if constexpr (Done > 1) __syncthreads();
+    if constexpr (SubLength * kRadix < N) {
+      const int k = group_lane & (SubLength - 1);
+      if constexpr (SubLength > 1) {
+        __syncthreads();
+      }
 #pragma unroll
-      for (int q = 0; q < kRadix; q++) exchange[padded((member - k) * kRadix + k) + padded(q * Done)] = v[q];
+      for (int q = 0; q < kRadix; q++) {
+        exchange[padded((group_lane - k) * kRadix + k) + padded(q * SubLength)] = v[q];
+      }
       __syncthreads();
 #pragma unroll
-      for (int i = 0; i < kEach; i++) v[i] = exchange[padded(member) + padded(i * kSize)];
-      transform<Done * kRadix>(v, member, exchange);
+      for (int i = 0; i < kPerThread; i++) {
+        v[i] = exchange[padded(group_lane) + padded(i * kGroupSize)];
+      }
+      transform<SubLength * kRadix>(v, group_lane, exchange);
     }
   }
 };
 
-// fft_whole reads and writes each point once, for N up to 4096.
+// fft_whole does whole transforms of up to 4096 points, and reads and writes each point once.
 template <int N>
 DEVICE void fft_whole(float2* out, const float2* in, int64_t points) {
-  constexpr int kEach = Team<N>::kEach, kSize = Team<N>::kSize, kPoints = kThreads * kEach;
-  // A small team's own accesses would not coalesce, so the block moves its points through shared memory.
-  constexpr bool kStaged = kSize < 8;
+  constexpr int kPerThread = GroupFFT<N>::kPerThread;
+  constexpr int kGroupSize = GroupFFT<N>::kGroupSize;
+  constexpr int kPoints = kThreads * kPerThread;
+  // A small group's accesses would not coalesce, so the block stages its points through shared memory.
+  constexpr bool kStaged = kGroupSize < 8;
   __shared__ float2 exchange[padded(kPoints)];
   const int64_t start = int64_t(blockIdx.x) * kPoints;
   const int count = min(points - start, int64_t(kPoints));
-  const int team_start = threadIdx.x / kSize * N, member = threadIdx.x % kSize;
-  const auto own = [&](int i) { return team_start + member + i * kSize; };
-  const auto coalesced = [&](int i) { return kStaged ? i * kThreads + int(threadIdx.x) : own(i); };
-  const auto present = [&](int i) { return (kStaged ? coalesced(i) : team_start) < count; };
+  const int group_start = threadIdx.x / kGroupSize * N;
+  const int group_lane = threadIdx.x % kGroupSize;
+  const auto fft_index = [&](int i) { return group_start + group_lane + i * kGroupSize; };
+  const auto global_index = [&](int i) { return kStaged ? i * kThreads + int(threadIdx.x) : fft_index(i); };
+  const auto in_range = [&](int i) { return (kStaged ? global_index(i) : group_start) < count; };
 
-  float2 v[kEach];
-  const auto trade = [&](auto from, auto to) {
+  float2 v[kPerThread];
+  const auto redistribute = [&](auto from, auto to) {
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < kEach; i++) exchange[padded(from(i))] = v[i];
+    for (int i = 0; i < kPerThread; i++) {
+      exchange[padded(from(i))] = v[i];
+    }
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < kEach; i++) v[i] = exchange[padded(to(i))];
+    for (int i = 0; i < kPerThread; i++) {
+      v[i] = exchange[padded(to(i))];
+    }
     __syncthreads();
   };
 #pragma unroll
-  for (int i = 0; i < kEach; i++) v[i] = present(i) ? in[start + coalesced(i)] : float2{};
-  if constexpr (kStaged) trade(coalesced, own);
-  Team<N>::transform(v, member, exchange + padded(team_start));
-  if constexpr (kStaged) trade(own, coalesced);
+  for (int i = 0; i < kPerThread; i++) {
+    v[i] = in_range(i) ? in[start + global_index(i)] : float2{};
+  }
+  if constexpr (kStaged) {
+    redistribute(global_index, fft_index);
+  }
+  GroupFFT<N>::transform(v, group_lane, exchange + padded(group_start));
+  if constexpr (kStaged) {
+    redistribute(fft_index, global_index);
+  }
 #pragma unroll
-  for (int i = 0; i < kEach; i++) {
-    if (present(i)) out[start + coalesced(i)] = v[i];
+  for (int i = 0; i < kPerThread; i++) {
+    if (in_range(i)) {
+      out[start + global_index(i)] = v[i];
+    }
   }
 }
 
-// fft_columns is a stage of radix N of a longer transform, of n points. Two of them make the transform.
-// Neighbouring lanes take neighbouring columns, so that the strided accesses fill whole sectors.
+// fft_columns does one radix-N stage of a longer, n-point transform. Two such stages make the transform. Neighbouring
+// lanes take neighbouring columns, so that the strided accesses fill whole sectors.
 template <int N>
-DEVICE void fft_columns(float2* out, const float2* in, int n, int done) {
-  constexpr int kSize = Team<N>::kSize, kTeams = kThreads / kSize, kAbreast = kTeams < 8 ? kTeams : 8;
-  constexpr int kPitch = (padded(N) + 15) / 16 * 16 + 16 / kAbreast;
-  __shared__ float2 exchange[kTeams * kPitch];
-  const int member = threadIdx.x / kAbreast % kSize;
-  const int team = threadIdx.x / (kAbreast * kSize) * kAbreast + threadIdx.x % kAbreast;
+DEVICE void fft_columns(float2* out, const float2* in, int n, int sub_length) {
+  constexpr int kGroupSize = GroupFFT<N>::kGroupSize;
+  constexpr int kGroups = kThreads / kGroupSize;
+  constexpr int kInterleaved = kGroups < 8 ? kGroups : 8;
+  constexpr int kPitch = (padded(N) + 15) / 16 * 16 + 16 / kInterleaved;
+  __shared__ float2 exchange[kGroups * kPitch];
+  const int group_lane = threadIdx.x / kInterleaved % kGroupSize;
+  const int group = threadIdx.x / (kInterleaved * kGroupSize) * kInterleaved + threadIdx.x % kInterleaved;
   const int columns = n / N;
-  const int64_t index = int64_t(blockIdx.x) * kTeams + team;
-  const int column = index & (columns - 1), k = column & (done - 1);
+  const int64_t index = int64_t(blockIdx.x) * kGroups + group;
+  const int column = index & (columns - 1);
+  const int k = column & (sub_length - 1);
   const int64_t start = (index - column) * N;
 
   float2 v[16];
 #pragma unroll
-  for (int i = 0; i < 16; i++) v[i] = in[start + column + (member + i * kSize) * columns];
-  if (done > 1) {
-    const float2 shared_factor = root(member * k, n);
-    twiddle(v, kSize * k, n);
-#pragma unroll
-    for (int i = 0; i < 16; i++) v[i] = v[i] * shared_factor;
+  for (int i = 0; i < 16; i++) {
+    v[i] = in[start + column + (group_lane + i * kGroupSize) * columns];
   }
-  Team<N>::transform(v, member, exchange + team * kPitch);
+  if (sub_length > 1) {
+    const float2 shared_factor = root_of_unity(group_lane * k, n);
+    twiddle(v, kGroupSize * k, n);
 #pragma unroll
-  for (int i = 0; i < 16; i++) out[start + (column - k) * N + k + (member + i * kSize) * done] = v[i];
+    for (int i = 0; i < 16; i++) {
+      v[i] = v[i] * shared_factor;
+    }
+  }
+  GroupFFT<N>::transform(v, group_lane, exchange + group * kPitch);
+#pragma unroll
+  for (int i = 0; i < 16; i++) {
+    out[start + (column - k) * N + k + (group_lane + i * kGroupSize) * sub_length] = v[i];
+  }
 }
 
-#define WHOLE(N)                                                                                      \
+#define WHOLE(N)                                                                                       \
   KERNEL __launch_bounds__(kThreads, 4) fft_whole_##N(float2* out, const float2* in, int64_t points) { \
-    fft_whole<N>(out, in, points);                                                                    \
+    fft_whole<N>(out, in, points);                                                                     \
   }
-#define COLUMNS(N)                                                                                       \
-  KERNEL __launch_bounds__(kThreads, 3) fft_columns_##N(float2* out, const float2* in, int n, int done) { \
-    fft_columns<N>(out, in, n, done);                                                                    \
+#define COLUMNS(N)                                                                                              \
+  KERNEL __launch_bounds__(kThreads, 3) fft_columns_##N(float2* out, const float2* in, int n, int sub_length) { \
+    fft_columns<N>(out, in, n, sub_length);                                                                     \
   }
-WHOLE(2) WHOLE(4) WHOLE(8) WHOLE(16) WHOLE(32) WHOLE(64) WHOLE(128) WHOLE(256) WHOLE(512) WHOLE(1024) WHOLE(2048) WHOLE(4096)
-COLUMNS(64) COLUMNS(128) COLUMNS(256) COLUMNS(512) COLUMNS(1024)
+WHOLE(2)
+WHOLE(4)
+WHOLE(8)
+WHOLE(16)
+WHOLE(32)
+WHOLE(64)
+WHOLE(128)
+WHOLE(256)
+WHOLE(512)
+WHOLE(1024)
+WHOLE(2048)
+WHOLE(4096)
+COLUMNS(64)
+COLUMNS(128)
+COLUMNS(256)
+COLUMNS(512)
+COLUMNS(1024)

@@ -1,41 +1,54 @@
 // C = A·Bᵀ in bf16 on Hopper. The tensor maps need n and k to be multiples of 8.
-#include "hopper/dealers.cuh"
+#include "hopper/tile_scheduler.cuh"
 #include "hopper/epilogue.cuh"
 
-// Dense deals the clusters pairs of tiles, one above the other. The copy engine pads and clips at the edges.
-struct Dense {
+// DenseGemm is the Gemm of mainloop.cuh for one dense product. A cluster takes pairs of tiles, one above the other. TMA
+// pads and clips at the edges.
+struct DenseGemm {
   static constexpr int kDepth = kSwizzleBytes / sizeof(bf16);
-  static constexpr SlabOrder kOrder = kAlternating;
+  static constexpr KOrder kOrder = kAlternating;
   struct Tile {
-    int row, column, slabs;
+    int row, column, k_tiles;
   };
 
   const TensorMap &c, &a, &b;
-  int rows, columns, slabs, index = own_cluster();
+  // rows and columns count pairs of tiles.
+  int rows;
+  int columns;
+  int k_tiles;
+  int index = cluster_id();
 
   DEVICE bool next(Tile& tile) {
-    if (index >= rows * columns) return false;
-    const TilePlace pair = banded_tile(index, rows, columns);
-    tile = {(pair.row * kClusterBlocks + block_in_cluster()) * kTileRows, pair.column * kTileColumns, slabs};
-    index += clusters();
+    if (index >= rows * columns) {
+      return false;
+    }
+    const TileCoord pair = rasterize_tile(index, rows, columns);
+    tile.row = (pair.row * kClusterBlocks + cluster_block_rank()) * kTileRows;
+    tile.column = pair.column * kTileColumns;
+    tile.k_tiles = k_tiles;
+    index += cluster_count();
     return true;
   }
 
-  DEVICE void load(Stage& stage, const Tile& tile, int slab, Barrier& filled) const {
-    const int share = block_in_cluster() * (kTileColumns / kClusterBlocks);
-    tma_load(stage.a, a, slab * kDepth, tile.row, filled);
-    tma_multicast(stage.b[share], b, slab * kDepth, tile.column + share, filled, kWholeCluster);
+  DEVICE void load(Stage& stage, const Tile& tile, int k_tile, Barrier& full) const {
+    const int b_offset = cluster_block_rank() * (kTileColumns / kClusterBlocks);
+    tma_load(stage.a, a, k_tile * kDepth, tile.row, full);
+    tma_multicast(stage.b[b_offset], b, k_tile * kDepth, tile.column + b_offset, full, kClusterMask);
   }
 
-  DEVICE auto sender(const Tile& tile) const {
-    return [this, tile](int row, int column, const void* box) { tma_store(c, tile.column + column, tile.row + row, box); };
+  DEVICE auto box_storer(const Tile& tile) const {
+    return
+        [this, tile](int row, int column, const void* box) { tma_store(c, tile.column + column, tile.row + row, box); };
   }
 
-  DEVICE void consume(Consumer& consumer) { consume_overlapped<BF16Multiplier<AlongDepth, AlongDepth>>(consumer, *this); }
+  DEVICE void consume(Consumer& consumer) { consume_overlapped<BF16Mma<KMajor, KMajor>>(consumer, *this); }
 };
 
 KERNEL __launch_bounds__(kBlockThreads, 1) __cluster_dims__(kClusterBlocks, 1, 1)
     gemm_wgmma_bf16(const __grid_constant__ TensorMap c, const __grid_constant__ TensorMap a,
                     const __grid_constant__ TensorMap b, int m, int n, int k, Watchdog watchdog) {
-  run_products(watchdog, Dense{c, a, b, tiles_over(m, kClusterBlocks * kTileRows), tiles_over(n, kTileColumns), tiles_over(k, Dense::kDepth)});
+  const int pair_rows = ceil_div(m, kClusterBlocks * kTileRows);
+  const int pair_columns = ceil_div(n, kTileColumns);
+  const int k_tiles = ceil_div(k, DenseGemm::kDepth);
+  run_gemms(watchdog, DenseGemm{c, a, b, pair_rows, pair_columns, k_tiles});
 }

@@ -1,14 +1,15 @@
-// Shares out the rows of uneven groups, from their offsets alone.
+// Divides the rows of unevenly sized groups into fixed-size spans, using only the groups' offsets.
 #pragma once
 
 #include "common.cuh"
 
-// A Span is rows of one group, from first up to end. It is empty unless first < end.
+// A Span is the rows [first, end) of one group. It is empty unless first < end.
 struct Span {
   int group, first, end;
 };
 
-// Groups are those that the offsets end, and then one more: the tail, up to `rows`.
+// Groups splits `rows` rows into `count` groups, where offsets[g] is the end of group g. Group number `count` is the
+// tail: the rows after the last offset.
 struct Groups {
   const int* offsets;
   int count, rows;
@@ -16,16 +17,19 @@ struct Groups {
   DEVICE int first(int group) const { return group > 0 ? offsets[group - 1] : 0; }
   DEVICE int end(int group) const { return group < count ? offsets[group] : rows; }
 
-  // Each group is cut into spans of Rows from its first row. Giving it one slot more than its whole multiples of Rows
-  // leaves some slots empty, but finds a slot's group without a prefix sum. There are rows / Rows + count + 1 slots.
+  // first_slot returns the slot of a group's first span. A group is cut into spans of Rows from its first row, and each
+  // span has a slot. Reserving one extra slot per group leaves some slots empty, but needs no prefix sum. There are
+  // rows / Rows + count + 1 slots.
   template <int Rows>
   DEVICE int64_t first_slot(int group) const {
     return int64_t(unsigned(first(group)) / Rows) + group;
   }
 
+  // span returns the rows of a slot. It finds the slot's group by binary search.
   template <int Rows>
   DEVICE Span span(int64_t slot) const {
-    int low = 0, high = count;
+    int low = 0;
+    int high = count;
     while (low < high) {
       const int middle = high - (high - low) / 2;
       if (first_slot<Rows>(middle) <= slot) {
@@ -34,7 +38,7 @@ struct Groups {
         high = middle - 1;
       }
     }
-    const int from = first(low) + int(slot - first_slot<Rows>(low)) * Rows;
-    return {low, from, min(from + Rows, end(low))};
+    const int first_row = first(low) + int(slot - first_slot<Rows>(low)) * Rows;
+    return {low, first_row, min(first_row + Rows, end(low))};
   }
 };

@@ -1,126 +1,153 @@
-// The three grouped products in bf16, for any card from sm_80 on. A block computes one tile of one group.
+// The three grouped GEMMs (forward, input gradient and weight gradient) in bf16, for any GPU from sm_80 on. A block
+// computes one tile of one group.
 #include "group_spans.cuh"
-#include "mma_ring.cuh"
+#include "mma_pipeline.cuh"
 
-constexpr int kSlabDepth = kRowBytes / sizeof(bf16);
+constexpr int kTileDepth = kRowBytes / sizeof(bf16);
 
-// A ColumnFeed is a Feed for an operand that is summed down its columns. Its slab keeps the operand's layout, in square
-// panels of 64 columns, and ldmatrix transposes it.
+// A TransposingLoader is a TileLoader for an operand whose K dimension runs down its columns. A k-tile keeps the
+// operand's layout, in square panels of 64 columns, and ldmatrix transposes it.
 template <int Columns, bool Aligned>
-struct ColumnFeed {
-  static constexpr int kSweep = kThreads / kRowPacks, kPanel = kSlabDepth;
-  const bf16* from;
+struct TransposingLoader {
+  static constexpr int kRowsPerPass = kThreads / kRowPacks;
+  static constexpr int kPanel = kTileDepth;
+  const bf16* next_source;
   int columns_left, depth_left, columns;
 
-  DEVICE ColumnFeed(const bf16* matrix, int first_column, int columns, int depth) : columns(columns) {
-    const int row = threadIdx.x / kRowPacks, column = first_column + threadIdx.x % kRowPacks * Pack<bf16>::kCount;
-    from = matrix + int64_t(row) * columns + column, columns_left = columns - column, depth_left = depth - row;
+  DEVICE TransposingLoader(const bf16* matrix, int first_column, int columns, int depth) : columns(columns) {
+    const int row = threadIdx.x / kRowPacks;
+    const int column = first_column + threadIdx.x % kRowPacks * Pack<bf16>::kCount;
+    next_source = matrix + int64_t(row) * columns + column;
+    columns_left = columns - column;
+    depth_left = depth - row;
   }
 
-  DEVICE void copy_next(uint8_t* slab) {
-    slab += slab_offset(threadIdx.x / kRowPacks, threadIdx.x % kRowPacks * 16);
+  DEVICE void copy_next(uint8_t* k_tile) {
+    k_tile += swizzled_offset(threadIdx.x / kRowPacks, threadIdx.x % kRowPacks * 16);
 #pragma unroll
-    for (int row = 0; row < kSlabDepth; row += kSweep, from += int64_t(kSweep) * columns) {
+    for (int row = 0; row < kTileDepth; row += kRowsPerPass) {
 #pragma unroll
       for (int column = 0; column < Columns; column += kPanel) {
-        copy_pack(slab + (column + row) * kRowBytes, from + column, row < depth_left ? columns_left - column : 0);
+        const int valid = row < depth_left ? columns_left - column : 0;
+        copy_pack(k_tile + (column + row) * kRowBytes, next_source + column, valid);
       }
+      next_source += int64_t(kRowsPerPass) * columns;
     }
-    depth_left -= kSlabDepth;
+    depth_left -= kTileDepth;
   }
 
-  // copy_pack has zeros for all but the first `count` elements.
+  // copy_pack copies the first `count` elements of a pack, and zeroes the rest.
   static DEVICE void copy_pack(uint8_t* to, const bf16* source, int count) {
     if constexpr (Aligned && __CUDA_ARCH__ >= 800) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(source), "r"(count > 0 ? 16 : 0)
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(source),
+                   "r"(count > 0 ? 16 : 0)
                    : "memory");
     } else {
-      Pack<bf16> held;
+      Pack<bf16> loaded;
 #pragma unroll
-      for (int e = 0; e < Pack<bf16>::kCount; e++) held.at[e] = e < count ? source[e] : bf16(0.f);
-      *reinterpret_cast<Pack<bf16>*>(to) = held;
+      for (int e = 0; e < Pack<bf16>::kCount; e++) {
+        loaded.at[e] = e < count ? source[e] : bf16(0.f);
+      }
+      *reinterpret_cast<Pack<bf16>*>(to) = loaded;
     }
   }
 
-  // Each lane points to 8 columns of one of the step's 32 rows.
+  // load loads one step's fragments of 8 columns. Each lane addresses them in one of the step's 32 rows.
   template <int Stride>
   static DEVICE void load(Word<bf16>* to, const uint8_t* stage, unsigned first, int step) {
-    const uint8_t* rows = stage + (first / kPanel * kSlabDepth + step * kWarp) * kRowBytes;
+    const uint8_t* rows = stage + (first / kPanel * kTileDepth + step * kWarpSize) * kRowBytes;
     uint32_t* words = reinterpret_cast<uint32_t*>(to);
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words[0]), "=r"(words[Stride]), "=r"(words[2 * Stride]), "=r"(words[3 * Stride])
-                 : "r"(shared_address(rows + slab_offset(threadIdx.x % kWarp, first % kPanel * sizeof(bf16))))
+                 : "r"(shared_address(rows + swizzled_offset(threadIdx.x % kWarpSize, first % kPanel * sizeof(bf16))))
                  : "memory");
   }
 };
 
-// multiply computes the tile that starts at first_row and first_column, and stores what is within out's rows and columns.
-template <bool Aligned, typename LeftFeed, typename RightFeed>
-DEVICE void multiply(bf16* out, int first_row, int rows, int first_column, int columns, LeftFeed left, RightFeed right, int depth) {
+// compute_tile computes the tile at (first_row, first_column), and stores the part within out's rows and columns.
+template <bool Aligned, typename LeftLoader, typename RightLoader>
+DEVICE void compute_tile(bf16* out, int first_row, int rows, int first_column, int columns, LeftLoader left,
+                         RightLoader right, int depth) {
   float sum[4][4][4] = {};
-  add_product<bf16>(sum, left, right, depth);
-  const int lane = threadIdx.x % kWarp;
+  mma_mainloop<bf16>(sum, left, right, depth);
+  const int lane = threadIdx.x % kWarpSize;
 #pragma unroll
   for (int i = 0; i < 8; i++) {
-    const int row = first_row + Operands<bf16>::row() + i * 8 + lane / 4;
+    const int row = first_row + WarpFragments<bf16>::row() + i * 8 + lane / 4;
 #pragma unroll
     for (int j = 0; j < 4; j++) {
-      const int column = first_column + Operands<bf16>::column() + j * 8 + lane % 4 * 2;
-      if (row >= rows || column >= columns) continue;
+      const int column = first_column + WarpFragments<bf16>::column() + j * 8 + lane % 4 * 2;
+      if (row >= rows || column >= columns) {
+        continue;
+      }
       bf16* to = out + int64_t(row) * columns + column;
       const __nv_bfloat162 pair = __floats2bfloat162_rn(sum[i / 2][j][i % 2 * 2], sum[i / 2][j][i % 2 * 2 + 1]);
       if constexpr (Aligned) {
         *reinterpret_cast<__nv_bfloat162*>(to) = pair;
       } else {
         to[0] = pair.x;
-        if (column + 1 < columns) to[1] = pair.y;
+        if (column + 1 < columns) {
+          to[1] = pair.y;
+        }
       }
     }
   }
 }
 
-// by_weights multiplies each group's rows by its own matrix. The grid is every slot of Groups by every tile of columns.
-template <bool Aligned, typename WeightFeed>
-DEVICE void by_weights(bf16* out, const bf16* left, const bf16* weights, Groups groups, int columns, int depth) {
-  const int column_tiles = tiles_over(columns, kColumns);
-  const TilePlace tile = banded_tile(blockIdx.x, gridDim.x / column_tiles, column_tiles);
+// multiply_by_weights multiplies each group's rows by that group's matrix. The grid has a block for each slot of Groups
+// and each tile of columns.
+template <bool Aligned, typename WeightLoader>
+DEVICE void multiply_by_weights(bf16* out, const bf16* left, const bf16* weights, Groups groups, int columns,
+                                int depth) {
+  const int column_tiles = ceil_div(columns, kColumns);
+  const TileCoord tile = rasterize_tile(blockIdx.x, gridDim.x / column_tiles, column_tiles);
   const Span span = groups.span<kRows>(tile.row);
-  if (span.first >= span.end) return;
-  // The tail is a sum of no terms, so nothing is read for it.
-  if (span.group == groups.count) depth = 0;
+  if (span.first >= span.end) {
+    return;
+  }
+  // Rows after the last group come out as zero, and nothing is read for them.
+  if (span.group == groups.count) {
+    depth = 0;
+  }
   const int first_column = tile.column * kColumns;
-  multiply<Aligned>(out, span.first, span.end, first_column, columns, Feed<bf16, kRows, Aligned>(left, span.first, span.end, depth),
-                    WeightFeed(weights + int64_t(span.group) * columns * depth, first_column, columns, depth), depth);
+  compute_tile<Aligned>(out, span.first, span.end, first_column, columns,
+                        TileLoader<bf16, kRows, Aligned>(left, span.first, span.end, depth),
+                        WeightLoader(weights + int64_t(span.group) * columns * depth, first_column, columns, depth),
+                        depth);
 }
 
 template <bool Aligned>
 DEVICE void forward(bf16* y, const bf16* a, const bf16* w, Groups groups, int n, int k) {
-  by_weights<Aligned, Feed<bf16, kColumns, Aligned>>(y, a, w, groups, n, k);
+  multiply_by_weights<Aligned, TileLoader<bf16, kColumns, Aligned>>(y, a, w, groups, n, k);
 }
 
 template <bool Aligned>
 DEVICE void input_gradient(bf16* da, const bf16* dy, const bf16* w, Groups groups, int n, int k) {
-  by_weights<Aligned, ColumnFeed<kColumns, Aligned>>(da, dy, w, groups, k, n);
+  multiply_by_weights<Aligned, TransposingLoader<kColumns, Aligned>>(da, dy, w, groups, k, n);
 }
 
-// The grid is every tile of every group's n × k.
+// weight_gradient computes dw = dyᵀ·a for each group. The grid has a block for each tile of each group's n × k.
 template <bool Aligned>
 DEVICE void weight_gradient(bf16* dw, const bf16* dy, const bf16* a, Groups groups, int n, int k) {
-  const int row_tiles = tiles_over(n, kRows), column_tiles = tiles_over(k, kColumns), tiles = row_tiles * column_tiles;
-  const TilePlace tile = banded_tile(blockIdx.x % tiles, row_tiles, column_tiles);
-  const int group = blockIdx.x / tiles, first_row = tile.row * kRows, first_column = tile.column * kColumns;
+  const int row_tiles = ceil_div(n, kRows);
+  const int column_tiles = ceil_div(k, kColumns);
+  const int tiles = row_tiles * column_tiles;
+  const TileCoord tile = rasterize_tile(blockIdx.x % tiles, row_tiles, column_tiles);
+  const int group = blockIdx.x / tiles;
+  const int first_row = tile.row * kRows;
+  const int first_column = tile.column * kColumns;
   const int64_t start = groups.first(group);
   const int depth = groups.end(group) - start;
-  multiply<Aligned>(dw + int64_t(group) * n * k, first_row, n, first_column, k,
-                    ColumnFeed<kRows, Aligned>(dy + start * n, first_row, n, depth),
-                    ColumnFeed<kColumns, Aligned>(a + start * k, first_column, k, depth), depth);
+  compute_tile<Aligned>(dw + int64_t(group) * n * k, first_row, n, first_column, k,
+                        TransposingLoader<kRows, Aligned>(dy + start * n, first_row, n, depth),
+                        TransposingLoader<kColumns, Aligned>(a + start * k, first_column, k, depth), depth);
 }
 
 // The aligned kernels need n and k to be multiples of a pack.
-#define GROUPED(name, product, aligned)                                                                          \
-  KERNEL __launch_bounds__(kThreads) grouped_mma_##name(bf16* out, const bf16* left, const bf16* right,          \
-                                                        const int* offsets, int m, int n, int k, int groups) {   \
-    product<aligned>(out, left, right, {offsets, groups, m}, n, k);                                              \
+#define GROUPED(name, product, aligned)                                                                        \
+  KERNEL __launch_bounds__(kThreads) grouped_mma_##name(bf16* out, const bf16* left, const bf16* right,        \
+                                                        const int* offsets, int m, int n, int k, int groups) { \
+    product<aligned>(out, left, right, {offsets, groups, m}, n, k);                                            \
   }
 GROUPED(forward, forward, true)
 GROUPED(input_gradient, input_gradient, true)

@@ -1,7 +1,7 @@
-// One warp's tensor-core step, in the same form for bf16 and f64. It needs sm_80.
+// One warp's tensor-core MMA step, with the same interface for bf16 and f64. It needs sm_80.
 //
-// A step adds to a 16 × 8 tile the product over 64 bytes of depth. Lane l gets columns 2·(l%4) and the next,
-// of rows l/4 and l/4 + 8.
+// A step accumulates into a 16 × 8 tile the product over 64 bytes of depth (the K dimension). Lane l gets columns
+// 2·(l%4) and 2·(l%4) + 1 of rows l/4 and l/4 + 8.
 #pragma once
 
 #include "common.cuh"
@@ -10,15 +10,15 @@
 template <typename T>
 using Word = Pack<T, sizeof(T) == 2 ? 2 : 1>;
 
-// Four lanes side by side hold a Word each of one row. Then a[2i] is their i-th such stretch of row l/4,
-// a[2i + 1] that of row l/4 + 8, and b[i] that of row l/4 of B.
+// kFragmentWords is how many Words of one row a lane holds in a step. Four adjacent lanes hold four consecutive Words.
+// Of a lane's i-th Words, a[2i] is from row l/4 of A, a[2i + 1] from row l/4 + 8 of A, and b[i] from row l/4 of B.
 template <typename T>
-constexpr int kStretches = 64 / (4 * sizeof(Word<T>));
+constexpr int kFragmentWords = 64 / (4 * sizeof(Word<T>));
 
 template <typename T>
-using AFragment = Word<T>[2 * kStretches<T>];
+using AFragment = Word<T>[2 * kFragmentWords<T>];
 template <typename T>
-using BFragment = Word<T>[kStretches<T>];
+using BFragment = Word<T>[kFragmentWords<T>];
 
 DEVICE void mma_step(float (&d)[4], const AFragment<bf16>& a, const BFragment<bf16>& b) {
 #if __CUDA_ARCH__ >= 800

@@ -1,118 +1,168 @@
-// Dispatch. A block takes a token at a time, and stores it straight into its experts' rows on near ranks.
-// For a far rank it is packed once, as a record: the row, its scales, its first slot's origin, and its slots' experts.
+// MoE dispatch. A block takes one token at a time, and stores it directly into its experts' rows on intra-node ranks.
+// For an inter-node rank, the token is packed once, as a TokenRecord.
 #include "moe/flags.cuh"
-#include "moe/spread.cuh"
+#include "moe/broadcast_row.cuh"
 
+// A TokenRecord is a token on its way to an inter-node rank: its row, its scales, its first slot's Origin, and each
+// slot's expert.
 struct TokenRecord {
   char* start;
-  DEVICE float* scales(const Layer& l) const { return at<float>(start, l.token_bytes); }
-  DEVICE Origin* origin(const Layer& l) const { return reinterpret_cast<Origin*>(scales(l) + l.scales); }
-  DEVICE uint32_t* experts(const Layer& l) const { return reinterpret_cast<uint32_t*>(origin(l) + 1); }
+  DEVICE float* scales(const Layer& layer) const { return at<float>(start, layer.token_bytes); }
+  DEVICE Origin* origin(const Layer& layer) const { return reinterpret_cast<Origin*>(scales(layer) + layer.scales); }
+  DEVICE uint32_t* experts(const Layer& layer) const { return reinterpret_cast<uint32_t*>(origin(layer) + 1); }
 };
 
-// reserve takes the next row of a near expert, and tells those of the token's holders that can read it there.
-DEVICE Target reserve(const Layer& l, uint32_t round, char* owner, uint32_t expert, Origin origin) {
-  const uint32_t local = expert % l.local_experts;
-  uint32_t* counter = at<uint32_t>(owner, l.reserved) + local;
-  const uint32_t taken = l.apart ? atomicAdd_system(counter, 1u) : atomicAdd(counter, 1u);
-  const uint32_t row = taken < uint32_t(l.capacity) ? local * l.capacity + taken : kNoRow;
-  for (int i = 0; i < l.siblings; ++i) {
-    if (char* holder = memory_of(l, origin.group * l.siblings + i)) slots_of(l, holder, round)[origin.pair] = row;
+// reserve_row takes the next row of an intra-node expert, and writes its index to the slot table of each of the token's
+// replicas that is intra-node.
+DEVICE Destination reserve_row(const Layer& layer, uint32_t round, char* owner, uint32_t expert, Origin origin) {
+  const uint32_t local = expert % layer.local_experts;
+  uint32_t* counter = at<uint32_t>(owner, layer.reserved) + local;
+  const uint32_t position = layer.system_scope ? atomicAdd_system(counter, 1u) : atomicAdd(counter, 1u);
+  const uint32_t row = position < uint32_t(layer.capacity) ? local * layer.capacity + position : kNoRow;
+  for (int i = 0; i < layer.replicas; ++i) {
+    char* replica = memory_of(layer, origin.group * layer.replicas + i);
+    if (replica) {
+      slots_of(layer, replica, round)[origin.slot_id] = row;
+    }
   }
-  if (row == kNoRow) return {};
-  if (l.any_far) at<Origin>(owner, l.origins)[row] = origin;
-  return {at<uint4>(owner, l.expert_tokens + int64_t(row) * l.token_bytes), at<float>(owner, l.expert_scales) + int64_t(row) * l.scales};
+  if (row == kNoRow) {
+    return {};
+  }
+  if (layer.any_inter_node) {
+    at<Origin>(owner, layer.origins)[row] = origin;
+  }
+  uint4* token_row = at<uint4>(owner, layer.expert_tokens + int64_t(row) * layer.token_bytes);
+  float* scale_row = at<float>(owner, layer.expert_scales) + int64_t(row) * layer.scales;
+  return {token_row, scale_row};
 }
 
-// each_sent_token spreads the tokens that this rank sends, to choose(token, slot, the token's experts).
-template <typename Choose>
-DEVICE void each_sent_token(const Layer& l, const Batch& b, Choose choose) {
-  const int live = live_tokens(l, b);
-  for (int64_t token = l.rank % l.siblings + blockIdx.x * l.siblings; token < live; token += gridDim.x * l.siblings) {
-    spread(b.tokens + token * l.token_bytes, l.token_bytes / 16, b.scales + token * l.scales, l.scales, l.top_k,
-        [&](int slot) { return choose(uint32_t(token), slot, b.indices + token * l.top_k); });
+// broadcast_sent_tokens copies each token that this rank sends to destination_of(token, slot, the token's experts), for
+// each slot.
+template <typename DestinationOf>
+DEVICE void broadcast_sent_tokens(const Layer& layer, const Batch& batch, DestinationOf destination_of) {
+  const int live = live_tokens(layer, batch);
+  const int64_t first_token = layer.rank % layer.replicas + blockIdx.x * layer.replicas;
+  for (int64_t token = first_token; token < live; token += gridDim.x * layer.replicas) {
+    const auto slot_destination = [&](int slot) {
+      return destination_of(uint32_t(token), slot, batch.indices + token * layer.top_k);
+    };
+    const char* row = batch.tokens + token * layer.token_bytes;
+    broadcast_row(row, layer.token_bytes / 16, batch.scales + token * layer.scales, layer.scales, layer.top_k,
+                  slot_destination);
   }
 }
 
-// count_rows ends a dispatch, in one block. No rank reserves again before this one has begun its combine.
-DEVICE void count_rows(const Layer& l, uint32_t round) {
-  await_flag(l, kDispatched, round);
-  for (int expert = threadIdx.x; expert < l.local_experts; expert += blockDim.x) {
-    volatile uint32_t& reserved = at<uint32_t>(l.own, l.reserved)[expert];
+// finish_dispatch waits for the intra-node ranks, then publishes each expert's row count and resets its reservations.
+// It runs in one block. No rank reserves again before this one has begun its combine.
+DEVICE void finish_dispatch(const Layer& layer, uint32_t round) {
+  wait_for_peers(layer, kDispatched, round);
+  for (int expert = threadIdx.x; expert < layer.local_experts; expert += blockDim.x) {
+    volatile uint32_t& reserved = at<uint32_t>(layer.local_memory, layer.reserved)[expert];
     const uint32_t rows = reserved;
-    at<int32_t>(l.own, l.counts)[expert] = rows;
+    at<int32_t>(layer.local_memory, layer.counts)[expert] = rows;
     reserved = 0;
-    if (rows > uint32_t(l.capacity)) atomicMax(&state_of(l).overflow, static_cast<unsigned long long>(rows) << 32 | expert);
+    if (rows > uint32_t(layer.capacity)) {
+      atomicMax(&state_of(layer).overflow, static_cast<unsigned long long>(rows) << 32 | expert);
+    }
   }
 }
 
-// dispatch is the send half to near ranks, and with `whole` the receive half too. Only its last block ever waits.
-MOE_KERNEL dispatch(const Layer l, const Batch b, int whole) {
-  const uint32_t round = state_of(l).round + 1, group = l.rank / l.siblings;
-  each_sent_token(l, b, [&](uint32_t token, int slot, const uint32_t* experts) {
-    const int owner = owner_of(l, experts[slot]);
-    char* memory = owner < 0 ? nullptr : memory_of(l, owner);
-    return memory ? reserve(l, round, memory, experts[slot], {group, token * l.top_k + slot}) : Target{};
+// dispatch is the send half for intra-node ranks and, if `fused`, the receive half too. Only its last block ever waits.
+MOE_KERNEL dispatch(const Layer layer, const Batch batch, int fused) {
+  const uint32_t round = state_of(layer).round + 1;
+  const uint32_t group = layer.rank / layer.replicas;
+  broadcast_sent_tokens(layer, batch, [&](uint32_t token, int slot, const uint32_t* experts) {
+    const int owner = owner_of(layer, experts[slot]);
+    char* memory = owner < 0 ? nullptr : memory_of(layer, owner);
+    return memory ? reserve_row(layer, round, memory, experts[slot], {group, token * layer.top_k + slot})
+                  : Destination{};
   });
-  if (!is_last_block(l)) return;
-  if (threadIdx.x == 0) state_of(l).round = round;
-  raise_flag(l, kDispatched, round);
-  if (whole) count_rows(l, round);
+  if (!is_last_block(layer)) {
+    return;
+  }
+  if (threadIdx.x == 0) {
+    state_of(layer).round = round;
+  }
+  signal_peers(layer, kDispatched, round);
+  if (fused) {
+    finish_dispatch(layer, round);
+  }
 }
 
-// dispatch_receive first unpacks what far ranks have sent.
-MOE_KERNEL dispatch_receive(const Layer l, const Box inbox) {
-  const uint32_t round = state_of(l).round;
-  for (int64_t i = blockIdx.x; i < inbox.records; i += gridDim.x) {
-    const TokenRecord record{inbox.start + i * inbox.record_bytes};
-    spread(record.start, l.token_bytes / 16, record.scales(l), l.scales, l.top_k, [&](int slot) {
-      const uint32_t expert = record.experts(l)[slot];
-      const Origin first = *record.origin(l);
-      // What a bad link has garbled must not become an address. The missing row fails verification.
-      const bool sound = first.group < uint32_t(l.ranks / l.siblings) && first.pair <= uint32_t(l.tokens - 1) * l.top_k;
-      return sound && owner_of(l, expert) == l.rank ? reserve(l, round, l.own, expert, {first.group, first.pair + slot}) : Target{};
+// dispatch_receive is the receive half. It first unpacks the records from inter-node ranks.
+MOE_KERNEL dispatch_receive(const Layer layer, const RecordBuffer recv_buffer) {
+  const uint32_t round = state_of(layer).round;
+  for (int64_t i = blockIdx.x; i < recv_buffer.records; i += gridDim.x) {
+    const TokenRecord record{recv_buffer.start + i * recv_buffer.record_bytes};
+    broadcast_row(record.start, layer.token_bytes / 16, record.scales(layer), layer.scales, layer.top_k, [&](int slot) {
+      const uint32_t expert = record.experts(layer)[slot];
+      const Origin first = *record.origin(layer);
+      // A record that a bad link has corrupted must not become an address. It is dropped, and the missing row fails
+      // verification.
+      const bool valid = first.group < uint32_t(layer.ranks / layer.replicas) &&
+                         first.slot_id <= uint32_t(layer.tokens - 1) * layer.top_k;
+      const bool is_local = valid && owner_of(layer, expert) == layer.rank;
+      return is_local ? reserve_row(layer, round, layer.local_memory, expert, {first.group, first.slot_id + slot})
+                      : Destination{};
     });
   }
-  if (is_last_block(l)) count_rows(l, round);
+  if (is_last_block(layer)) {
+    finish_dispatch(layer, round);
+  }
 }
 
-// far_owner is -1 unless the expert is on a far rank.
-DEVICE int far_owner(const Layer& l, uint32_t expert) {
-  const int owner = owner_of(l, expert);
-  return owner >= 0 && !l.memories[owner] ? owner : -1;
+// inter_node_owner returns the expert's rank if that is inter-node, and otherwise -1.
+DEVICE int inter_node_owner(const Layer& layer, uint32_t expert) {
+  const int owner = owner_of(layer, expert);
+  return owner >= 0 && !layer.rank_memory[owner] ? owner : -1;
 }
 
-// leads says that no earlier slot of the token goes to the same rank.
-DEVICE bool leads(const Layer& l, const uint32_t* experts, int slot) {
+// is_first_slot_for_rank reports whether no earlier slot of the token goes to the same rank.
+DEVICE bool is_first_slot_for_rank(const Layer& layer, const uint32_t* experts, int slot) {
   for (int earlier = 0; earlier < slot; ++earlier) {
-    if (owner_of(l, experts[earlier]) == owner_of(l, experts[slot])) return false;
+    if (owner_of(layer, experts[earlier]) == owner_of(layer, experts[slot])) {
+      return false;
+    }
   }
   return true;
 }
 
-// A Tally is what a rank tells a far one: how many tokens it will send, and how many rows it wants back.
-struct Tally {
+// TransferCounts is what a rank announces to an inter-node rank: how many tokens it will send, and how many rows it
+// expects back.
+struct TransferCounts {
   uint32_t tokens, rows;
 };
 
-MOE_KERNEL dispatch_tally(const Layer l, const Batch b, Tally* tallies) {
-  const int64_t pairs = int64_t(live_tokens(l, b)) * l.top_k;
-  for (int64_t pair = grid_thread(); pair < pairs; pair += grid_threads()) {
-    const int token = pair / l.top_k, slot = pair % l.top_k, owner = far_owner(l, b.indices[pair]);
-    if (owner < 0) continue;
-    atomicAdd(&tallies[owner].rows, 1u);
-    if (token % l.siblings == l.rank % l.siblings && leads(l, b.indices + pair - slot, slot)) atomicAdd(&tallies[owner].tokens, 1u);
+// dispatch_tally computes the TransferCounts for each inter-node rank.
+MOE_KERNEL dispatch_tally(const Layer layer, const Batch batch, TransferCounts* counts) {
+  const int64_t live_slots = int64_t(live_tokens(layer, batch)) * layer.top_k;
+  for (int64_t slot_id = global_thread_id(); slot_id < live_slots; slot_id += grid_thread_count()) {
+    const int token = slot_id / layer.top_k;
+    const int slot = slot_id % layer.top_k;
+    const int owner = inter_node_owner(layer, batch.indices[slot_id]);
+    if (owner < 0) {
+      continue;
+    }
+    atomicAdd(&counts[owner].rows, 1u);
+    const bool is_sender = token % layer.replicas == layer.rank % layer.replicas;
+    if (is_sender && is_first_slot_for_rank(layer, batch.indices + slot_id - slot, slot)) {
+      atomicAdd(&counts[owner].tokens, 1u);
+    }
   }
 }
 
-// dispatch_pack takes, in `next`, each far rank's first record.
-MOE_KERNEL dispatch_pack(const Layer l, const Batch b, const Box outbox, uint32_t* next) {
-  each_sent_token(l, b, [&](uint32_t token, int slot, const uint32_t* experts) {
-    const int owner = far_owner(l, experts[slot]);
-    if (owner < 0 || !leads(l, experts, slot)) return Target{};
-    const TokenRecord record{outbox.start + atomicAdd(&next[owner], 1u) * outbox.record_bytes};
-    *record.origin(l) = {uint32_t(l.rank / l.siblings), token * l.top_k};
-    for (int i = 0; i < l.top_k; ++i) record.experts(l)[i] = experts[i];
-    return Target{reinterpret_cast<uint4*>(record.start), record.scales(l)};
+// dispatch_pack writes the records for inter-node ranks. On entry, `next` has the index of each rank's first record.
+MOE_KERNEL dispatch_pack(const Layer layer, const Batch batch, const RecordBuffer send_buffer, uint32_t* next) {
+  broadcast_sent_tokens(layer, batch, [&](uint32_t token, int slot, const uint32_t* experts) {
+    const int owner = inter_node_owner(layer, experts[slot]);
+    if (owner < 0 || !is_first_slot_for_rank(layer, experts, slot)) {
+      return Destination{};
+    }
+    const TokenRecord record{send_buffer.start + atomicAdd(&next[owner], 1u) * send_buffer.record_bytes};
+    *record.origin(layer) = {uint32_t(layer.rank / layer.replicas), token * layer.top_k};
+    for (int i = 0; i < layer.top_k; ++i) {
+      record.experts(layer)[i] = experts[i];
+    }
+    return Destination{reinterpret_cast<uint4*>(record.start), record.scales(layer)};
   });
 }

@@ -1,4 +1,5 @@
-// The twins of op.Pattern's Fill and Check, for elements of each width.
+// Fills and checks buffers as device.Pattern's Fill and Check do, for elements of each width. An element's hash selects
+// one of kClasses classes, and tables give each class's lowest and highest valid bits.
 #include "common.cuh"
 #include "hash.cuh"
 
@@ -7,39 +8,51 @@ constexpr int kClasses = 1 << kClassBits;
 
 template <typename W>
 DEVICE void fill(W* out, int64_t n, const uint64_t* low, uint64_t key, int64_t first) {
-  for (int64_t i = grid_thread(); i < n; i += grid_threads()) {
+  for (int64_t i = global_thread_id(); i < n; i += grid_thread_count()) {
     out[i] = W(low[hash(key, first + i) >> (64 - kClassBits)]);
   }
 }
 
-// A Tally starts with first_wrong at its greatest, and the rest at zero.
-struct Tally {
+// A CheckResult counts the wrong elements, and has the first one's index and a digest of all. The host initialises
+// first_wrong to the maximum, and the rest to zero.
+struct CheckResult {
   unsigned long long wrong, first_wrong, digest;
 };
 
-// bounds is the table of lows, then that of highs.
+// check compares each element with its class's bounds. `bounds` has the table of lower bounds, then that of upper
+// bounds.
 template <typename W>
-DEVICE void check(const W* in, int64_t n, const uint64_t* bounds, uint64_t key, int64_t first, Tally* tally) {
-  Tally own = {0, ~0ull, 0};
-  for (int64_t i = grid_thread(); i < n; i += grid_threads()) {
-    const uint64_t bits = in[i], z = hash(key, first + i), kind = z >> (64 - kClassBits);
-    own.digest += bits * (z | 1);
-    if ((bits < bounds[kind] || bits > bounds[kClasses + kind]) && own.wrong++ == 0) own.first_wrong = i;
+DEVICE void check(const W* in, int64_t n, const uint64_t* bounds, uint64_t key, int64_t first, CheckResult* result) {
+  CheckResult local = {0, ~0ull, 0};
+  for (int64_t i = global_thread_id(); i < n; i += grid_thread_count()) {
+    const uint64_t bits = in[i];
+    const uint64_t z = hash(key, first + i);
+    const uint64_t value_class = z >> (64 - kClassBits);
+    local.digest += bits * (z | 1);
+    if (bits < bounds[value_class] || bits > bounds[kClasses + value_class]) {
+      local.wrong++;
+      if (local.wrong == 1) {
+        local.first_wrong = i;
+      }
+    }
   }
-  if (own.wrong > 0) {
-    atomicAdd(&tally->wrong, own.wrong);
-    atomicMin(&tally->first_wrong, own.first_wrong);
+  if (local.wrong > 0) {
+    atomicAdd(&result->wrong, local.wrong);
+    atomicMin(&result->first_wrong, local.first_wrong);
   }
-  own.digest = lane_sum(own.digest);
-  if (threadIdx.x % kWarp == 0) atomicAdd(&tally->digest, own.digest);
+  local.digest = warp_reduce_sum(local.digest);
+  if (threadIdx.x % kWarpSize == 0) {
+    atomicAdd(&result->digest, local.digest);
+  }
 }
 
-#define PATTERN(bytes, W)                                                                                      \
-  KERNEL fill_##bytes(W* out, int64_t n, const uint64_t* low, uint64_t key, int64_t first) {                   \
-    fill(out, n, low, key, first);                                                                             \
-  }                                                                                                            \
-  KERNEL check_##bytes(const W* in, int64_t n, const uint64_t* bounds, uint64_t key, int64_t first, Tally* t) { \
-    check(in, n, bounds, key, first, t);                                                                       \
+#define PATTERN(bytes, W)                                                                           \
+  KERNEL fill_##bytes(W* out, int64_t n, const uint64_t* low, uint64_t key, int64_t first) {        \
+    fill(out, n, low, key, first);                                                                  \
+  }                                                                                                 \
+  KERNEL check_##bytes(const W* in, int64_t n, const uint64_t* bounds, uint64_t key, int64_t first, \
+                       CheckResult* result) {                                                       \
+    check(in, n, bounds, key, first, result);                                                       \
   }
 PATTERN(1, uint8_t)
 PATTERN(2, uint16_t)

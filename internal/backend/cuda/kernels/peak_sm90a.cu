@@ -1,37 +1,45 @@
-// Hopper's bf16 ceiling, which mma.sync cannot reach. wgmma takes no B from registers, so the tiles sit in shared memory.
+// Hopper's peak bf16 throughput, which mma.sync cannot reach. wgmma cannot take B from registers, so the tiles are in
+// shared memory.
 #include "hopper/wgmma.cuh"
-#include "tally.cuh"
+#include "fma_count.cuh"
 
-KERNEL __launch_bounds__(2 * kWarpgroup, 1) peak_wgmma_bf16(double* tally, int64_t slots, int iterations) {
-  constexpr int kARows = 64, kRows = kARows + 256, kDepth = 64;
+KERNEL __launch_bounds__(2 * kWarpgroupSize, 1) peak_wgmma_bf16(double* fma_counts, int64_t slots, int iterations) {
+  constexpr int kARows = 64;
+  constexpr int kRows = kARows + 256;
+  constexpr int kDepth = 64;
   __shared__ uint8_t unaligned[kRows * kSwizzleBytes + 1024];
   uint8_t* tiles = unaligned + (-shared_address(unaligned) & 1023);
   for (int i = threadIdx.x; i < kRows * kDepth; i += blockDim.x) {
-    const int row = i / kDepth, depth = i % kDepth;
-    // Odd steps repeat the step before with B negated, but for the first term, which counts.
+    const int row = i / kDepth;
+    const int depth = i % kDepth;
+    // An odd step repeats the step before with B negated, so the two cancel. Only the first term, 1·1, remains, and
+    // counts the step.
     const int sign = row >= kARows && depth / 16 % 2 ? -1 : 1;
     const int value = depth % 16 == 0 ? 1 : sign * small_integer(i & ~16);
     reinterpret_cast<bf16*>(tiles + swizzled_offset(row, depth / 8))[depth % 8] = bf16(float(value));
   }
-  publish_shared();
+  fence_async_proxy();
   __syncthreads();
 
-  const uint64_t a = AlongDepth::describe(tiles), b = AlongDepth::describe(tiles + kARows * kSwizzleBytes);
-  Sums sums;
+  const uint64_t a = KMajor::describe(tiles);
+  const uint64_t b = KMajor::describe(tiles + kARows * kSwizzleBytes);
+  Accumulators acc;
 #pragma unroll 1
   for (int i = 0; i < iterations; i++) {
-    wgmma_begin();
+    wgmma_fence();
 #pragma unroll
     for (int step = 0; step < kDepth / 16; step++) {
-      BF16Multiplier<AlongDepth, AlongDepth>::step(sums, a + step * AlongDepth::kStep, b + step * AlongDepth::kStep, i > 0 || step > 0);
+      BF16Mma<KMajor, KMajor>::step(acc, a + step * KMajor::kStep, b + step * KMajor::kStep, i > 0 || step > 0);
     }
     wgmma_commit();
-    wgmma_await<1>();
+    wgmma_wait<1>();
   }
-  wgmma_await<0>();
-  sums.settle();
+  wgmma_wait<0>();
+  acc.compiler_fence();
   double steps = 0;
 #pragma unroll
-  for (int i = 0; i < 128; i++) steps += sums.at[i];
-  write_tally(tally, slots, steps * 16);
+  for (int i = 0; i < 128; i++) {
+    steps += acc.at[i];
+  }
+  write_fma_count(fma_counts, slots, steps * 16);
 }

@@ -1,22 +1,28 @@
-// The order in which a product's output tiles are computed.
+// The order in which a GEMM's output tiles are computed (threadblock rasterisation).
 #pragma once
 
 #include "common.cuh"
 
-struct TilePlace {
+struct TileCoord {
   int row, column;
 };
 
-DEVICE int tiles_over(int length, int tile) { return (length + tile - 1) / tile; }
+DEVICE int ceil_div(int length, int tile) { return (length + tile - 1) / tile; }
 
 constexpr int kBandTiles = 8;
 
-// banded_tile keeps the tiles that run together in a near square, so that they share operands in L2. It cuts the shorter side
-// into bands of about kBandTiles, and goes up one and down the next.
-DEVICE TilePlace banded_tile(int index, int rows, int columns) {
-  const int across = min(rows, columns), along = max(rows, columns);
-  const int width = tiles_over(across, max((across + kBandTiles / 2) / kBandTiles, 1));
-  const int band = index / (width * along), within = index - band * width * along, own_width = min(width, across - band * width);
-  const int sideways = band * width + within % own_width, onward = band % 2 ? along - 1 - within / own_width : within / own_width;
-  return rows <= columns ? TilePlace{sideways, onward} : TilePlace{onward, sideways};
+// rasterize_tile maps a tile's index to its coordinates in a grid of rows × columns tiles. It cuts the shorter side
+// into bands of about kBandTiles, and walks along them in alternating directions. Tiles that run at the same time then
+// form a near square, and share operands in L2.
+DEVICE TileCoord rasterize_tile(int index, int rows, int columns) {
+  const int short_side = min(rows, columns);
+  const int long_side = max(rows, columns);
+  const int bands = max((short_side + kBandTiles / 2) / kBandTiles, 1);
+  const int band_width = ceil_div(short_side, bands);
+  const int band = index / (band_width * long_side);
+  const int index_in_band = index - band * band_width * long_side;
+  const int this_band_width = min(band_width, short_side - band * band_width);
+  const int short_coord = band * band_width + index_in_band % this_band_width;
+  const int long_coord = band % 2 ? long_side - 1 - index_in_band / this_band_width : index_in_band / this_band_width;
+  return rows <= columns ? TileCoord{short_coord, long_coord} : TileCoord{long_coord, short_coord};
 }

@@ -1,21 +1,23 @@
-// Barriers in shared memory, and across a cluster of blocks.
+// mbarriers in shared memory, and synchronisation across a thread block cluster.
 #pragma once
 
 #include "../common.cuh"
 
-// A Watchdog ends a kernel whose wait will never be met, and tells the host why through a word of mapped memory.
+// A Watchdog ends a kernel whose wait has timed out, and reports that to the host through a word of mapped memory.
 struct Watchdog {
-  static constexpr uint64_t kPatienceNs = 10'000'000'000;
-  volatile uint32_t* stalled;
+  static constexpr uint64_t kTimeoutNs = 10'000'000'000;
+  volatile uint32_t* timed_out;
 
-  DEVICE void give_up() const {
-    *stalled = 1;
+  DEVICE void abort_kernel() const {
+    *timed_out = 1;
     __threadfence_system();
-    // A fault ends the kernel too. A trap would make the compiler ignore the registers that a warpgroup has been granted.
+    // A store to address 0 faults, which ends the kernel. A trap would do so too, but would make the compiler ignore
+    // the registers that setmaxnreg has granted a warpgroup.
     asm volatile("st.volatile.global.u32 [%0], 0;" ::"l"(uint64_t(0)) : "memory");
   }
 };
 
+// A Barrier is an mbarrier.
 struct Barrier {
   uint64_t state;
 
@@ -23,14 +25,14 @@ struct Barrier {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
   }
 
-  // arrive_expecting also holds the phase open until copies have delivered so many bytes.
-  DEVICE void arrive_expecting(int bytes) {
+  // arrive_expect_tx arrives, and keeps the phase open until asynchronous copies have delivered `bytes` bytes.
+  DEVICE void arrive_expect_tx(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
                  : "memory");
   }
 
-  // arrive_in arrives at this barrier's twin in a block of the cluster.
-  DEVICE void arrive_in(int block) {
+  // arrive_remote arrives at the barrier with the same offset in the given block of the cluster.
+  DEVICE void arrive_remote(int block) {
     asm volatile(
         "{ .reg .b32 twin;\n"
         "mapa.shared::cluster.u32 twin, %0, %1;\n"
@@ -39,7 +41,8 @@ struct Barrier {
         : "memory");
   }
 
-  DEVICE bool passed(int parity) {
+  // try_wait reports whether the phase of that parity has completed.
+  DEVICE bool try_wait(int parity) {
     uint32_t done;
     asm volatile(
         "{ .reg .pred p;\n"
@@ -52,28 +55,32 @@ struct Barrier {
   }
 
   DEVICE void wait(int parity, Watchdog watchdog) {
-    if (passed(parity)) return;
-    const uint64_t deadline = now_ns() + Watchdog::kPatienceNs;
-    while (!passed(parity)) {
-      if (now_ns() > deadline) watchdog.give_up();
+    if (try_wait(parity)) {
+      return;
+    }
+    const uint64_t deadline = now_ns() + Watchdog::kTimeoutNs;
+    while (!try_wait(parity)) {
+      if (now_ns() > deadline) {
+        watchdog.abort_kernel();
+      }
     }
   }
 };
 
-// elect_one is true in one lane of a warp that calls it together.
+// elect_one returns true in exactly one lane. The whole warp must call it.
 DEVICE bool elect_one() {
   uint32_t elected;
   asm volatile("{ .reg .pred p;\nelect.sync _|p, 0xffffffff;\nselp.u32 %0, 1, 0, p; }" : "=r"(elected));
   return elected;
 }
 
-DEVICE int block_in_cluster() {
+DEVICE int cluster_block_rank() {
   int rank;
   asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
   return rank;
 }
 
-DEVICE void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
+DEVICE void fence_barrier_init() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 
-// meet_cluster releases nothing but what publish_barriers has.
-DEVICE void meet_cluster() { asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory"); }
+// cluster_sync waits for all threads of the cluster. It is relaxed: it releases only what fence_barrier_init has.
+DEVICE void cluster_sync() { asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory"); }

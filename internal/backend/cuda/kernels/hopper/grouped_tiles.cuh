@@ -1,160 +1,208 @@
-// The tiles of a grouped product, and where their operands are.
+// The tiles of a grouped GEMM, and where their operands are.
 #pragma once
 
-#include "dealers.cuh"
+#include "k_tile_layout.cuh"
 #include "ragged.cuh"
-#include "slabs.cuh"
+#include "tile_scheduler.cuh"
 
-// A GroupedShape's groups split either the output's rows, each with its own right operand, or the depth, each with its own output.
+// A GroupedShape is the sizes of a grouped GEMM. The groups split either the output's rows, and each has its own right
+// operand, or the depth, and each has its own output.
 struct GroupedShape {
   const int* offsets;
-  // What the groups split is the whole length. The output has so many rows for each group where they split the depth.
+  // The dimension that the groups split has its total length. Where they split the depth, `rows` is per group.
   int groups, rows, columns, depth;
 };
 
+// A GroupedTile is one output tile.
 struct GroupedTile {
-  // first and last bound the group's part of what is split.
+  // The group has [first, last) of the dimension that is split.
   int group, first, last;
   // row counts within the group's output.
-  int row, column, slabs;
-  // shares_b is false where the cluster's tiles are side by side.
+  int row, column, k_tiles;
+  // shares_b is true where the cluster's two tiles are one above the other, and false where they are side by side.
   bool shares_b;
-  // blank tiles are all zero: those of an empty group's depth, or of the rows after the last group.
-  bool blank;
+  // is_zero marks a tile of zeros: one of a group with no depth, or of the rows after the last group.
+  bool is_zero;
 };
 
-// Tiles go in pairs, one above the other. A group's odd row of tiles is paired sideways, or on average a whole row of tiles
-// a group would be idle.
-DEVICE int pairs_over(int tile_rows, int tile_columns) { return tile_rows / 2 * tile_columns + tile_rows % 2 * tiles_over(tile_columns, 2); }
-
-// slabs_in_turn is the work that a cluster is dealt, InTurn, where the groups split the depth.
-DEVICE int slabs_in_turn(const GroupedShape& s, int slab_depth, int cluster) {
-  const int pairs = pairs_over(tiles_over(s.rows, kTileRows), tiles_over(s.columns, kTileColumns));
-  const int each = pairs / clusters(), spare = pairs % clusters();
-  int slabs = 0;
-  for (int group = 0, first = 0, place = cluster; group < s.groups; group++) {
-    const int last = __ldg(s.offsets + group);
-    slabs += (each + (place < spare)) * max(tiles_over(last - first, slab_depth), 1);
-    first = last, place += (place < spare ? clusters() : 0) - spare;
-  }
-  return slabs;
+// count_tile_pairs returns how many pairs of tiles cover an output. A cluster takes a pair, normally one tile above the
+// other. An odd last row of tiles is paired side by side; otherwise, on average, a row of tiles per group would be
+// idle.
+DEVICE int count_tile_pairs(int tile_rows, int tile_columns) {
+  return tile_rows / 2 * tile_columns + tile_rows % 2 * ceil_div(tile_columns, 2);
 }
 
-// A GroupWalk finds a cluster's tiles, group after group, reading an offset as it gets to it.
-template <bool SplitsDepth, int SlabDepth, typename Dealer>
-struct GroupWalk {
+// round_robin_k_tiles returns the k-tiles that RoundRobinScheduler gives a cluster, where the groups split the depth.
+DEVICE int round_robin_k_tiles(const GroupedShape& sizes, int tile_depth, int cluster) {
+  const int pairs = count_tile_pairs(ceil_div(sizes.rows, kTileRows), ceil_div(sizes.columns, kTileColumns));
+  const int per_cluster = pairs / cluster_count();
+  const int remainder = pairs % cluster_count();
+  int k_tiles = 0;
+  int group = 0;
+  int first = 0;
+  // place is the cluster's position in the round that starts at the group's first pair.
+  int place = cluster;
+  while (group < sizes.groups) {
+    const int last = __ldg(sizes.offsets + group);
+    k_tiles += (per_cluster + (place < remainder)) * max(ceil_div(last - first, tile_depth), 1);
+    first = last;
+    place += (place < remainder ? cluster_count() : 0) - remainder;
+    group++;
+  }
+  return k_tiles;
+}
+
+// A GroupedTileIterator yields a cluster's tiles, group after group. It reads each offset when it reaches that group.
+template <bool SplitsDepth, int TileDepth, typename Scheduler>
+struct GroupedTileIterator {
   GroupedShape shape;
-  Dealer dealer;
-  int group = -1, first = 0, last = 0, index = 0;
+  Scheduler scheduler;
+  int group = -1;
+  int first = 0;
+  int last = 0;
+  int index = 0;
 
-  DEVICE int tile_rows() const { return group < 0 ? 0 : tiles_over(SplitsDepth ? shape.rows : last - first, kTileRows); }
+  // tile_rows returns the current group's rows of tiles.
+  DEVICE int tile_rows() const { return group < 0 ? 0 : ceil_div(SplitsDepth ? shape.rows : last - first, kTileRows); }
 
+  // next finds the block's next tile, or returns false at the end. Where the groups split the rows, the rows after the
+  // last group count as one more group.
   DEVICE bool next(GroupedTile& tile) {
-    const int columns = tiles_over(shape.columns, kTileColumns);
-    const auto pairs = [&] { return pairs_over(tile_rows(), columns); };
-    index += dealer.skip();
+    const int columns = ceil_div(shape.columns, kTileColumns);
+    const auto pairs = [&] { return count_tile_pairs(tile_rows(), columns); };
+    index += scheduler.next_stride();
     while (index >= pairs() && group < shape.groups + !SplitsDepth) {
-      index -= pairs(), group++;
-      // The shuffle tells the compiler that a warp agrees on the offset, and so on every loop that follows from it.
-      first = last, last = __shfl_sync(kAllLanes, group < shape.groups ? __ldg(shape.offsets + group) : shape.rows, 0);
+      index -= pairs();
+      group++;
+      first = last;
+      const int offset = group < shape.groups ? __ldg(shape.offsets + group) : shape.rows;
+      // The shuffle tells the compiler that the offset is warp-uniform, and so is every loop that depends on it.
+      last = __shfl_sync(kFullWarpMask, offset, 0);
     }
-    if (group == shape.groups + !SplitsDepth) return false;
-    const int stacked = tile_rows() / 2, sideways = index - stacked * columns;
-    TilePlace place = {2 * stacked, 2 * sideways + block_in_cluster()};
-    if (sideways < 0) {
-      place = banded_tile(index, stacked, columns);
-      place.row = 2 * place.row + block_in_cluster();
+    if (group == shape.groups + !SplitsDepth) {
+      return false;
     }
-    const bool blank = SplitsDepth ? first == last : group == shape.groups;
-    tile = {group, first, last, place.row * kTileRows, place.column * kTileColumns,
-            blank ? 1 : tiles_over(SplitsDepth ? last - first : shape.depth, SlabDepth), sideways < 0, blank};
+    const int pair_rows = tile_rows() / 2;
+    const int odd_row_index = index - pair_rows * columns;
+    TileCoord place = {2 * pair_rows, 2 * odd_row_index + cluster_block_rank()};
+    if (odd_row_index < 0) {
+      place = rasterize_tile(index, pair_rows, columns);
+      place.row = 2 * place.row + cluster_block_rank();
+    }
+    const bool is_zero = SplitsDepth ? first == last : group == shape.groups;
+    const int depth = SplitsDepth ? last - first : shape.depth;
+    tile.group = group;
+    tile.first = first;
+    tile.last = last;
+    tile.row = place.row * kTileRows;
+    tile.column = place.column * kTileColumns;
+    tile.k_tiles = is_zero ? 1 : ceil_div(depth, TileDepth);
+    tile.shares_b = odd_row_index < 0;
+    tile.is_zero = is_zero;
     return true;
   }
 
-  // output_rows are those of the whole output matrix that the tile's group has, from the tile's first on.
-  DEVICE Window output_rows(const GroupedTile& t) const {
-    const int start = SplitsDepth ? t.group * shape.rows : t.first;
-    return {t.column, start + t.row, SplitsDepth ? start + shape.rows : t.last};
+  // output_rows returns the rows of the whole output matrix from the tile's first to the end of its group.
+  DEVICE Window output_rows(const GroupedTile& tile) const {
+    const int start = SplitsDepth ? tile.group * shape.rows : tile.first;
+    return {tile.column, start + tile.row, SplitsDepth ? start + shape.rows : tile.last};
   }
 };
 
-// A layout finds a slab of an operand's vectors, of which one box has kBoxVectors. A group has so many of them, and so much depth.
+// An Extent is the size of one group's operand: its vectors (the M or N dimension) and its depth.
 struct Extent {
   int vectors, depth;
 };
 
-// GroupRows are the rows of an activation that a group has.
-template <int SlabDepth>
-struct GroupRows : AlongDepth {
+// The structs below are operand layouts. find returns the Window of a k-tile, from a given vector on. One TMA box has
+// kBoxVectors vectors.
+//
+// GroupRows is an activation whose vectors are the group's rows.
+template <int TileDepth>
+struct GroupRows : KMajor {
   static constexpr int kBoxVectors = 128;
-  static DEVICE Window find(const GroupedTile& t, Extent, int vector, int slab) { return {slab * SlabDepth, t.first + vector, t.last}; }
-};
-
-// ExpertRows are the rows of a group's own matrix.
-template <int SlabDepth>
-struct ExpertRows : AlongDepth {
-  static constexpr int kBoxVectors = 128;
-  static DEVICE Window find(const GroupedTile& t, Extent e, int vector, int slab) {
-    return {slab * SlabDepth, t.group * e.vectors + vector, (t.group + 1) * e.vectors};
+  static DEVICE Window find(const GroupedTile& tile, Extent, int vector, int k_tile) {
+    return {k_tile * TileDepth, tile.first + vector, tile.last};
   }
 };
 
-struct GroupColumns : AcrossDepth {
-  static constexpr int kBoxVectors = 64;
-  static DEVICE Window find(const GroupedTile& t, Extent, int vector, int slab) { return {vector, t.first + slab * 64, t.last}; }
-};
-
-struct ExpertColumns : AcrossDepth {
-  static constexpr int kBoxVectors = 64;
-  static DEVICE Window find(const GroupedTile& t, Extent e, int vector, int slab) {
-    return {vector, t.group * e.depth + slab * 64, (t.group + 1) * e.depth};
+// ExpertRows is a weight whose vectors are the rows of the group's own matrix.
+template <int TileDepth>
+struct ExpertRows : KMajor {
+  static constexpr int kBoxVectors = 128;
+  static DEVICE Window find(const GroupedTile& tile, Extent extent, int vector, int k_tile) {
+    return {k_tile * TileDepth, tile.group * extent.vectors + vector, (tile.group + 1) * extent.vectors};
   }
 };
 
-// Slabs are columns that a cast has transposed: an activation's, or else an expert's.
+// GroupColumns is an activation whose vectors are its columns, summed over the group's rows.
+struct GroupColumns : MNMajor {
+  static constexpr int kBoxVectors = 64;
+  static DEVICE Window find(const GroupedTile& tile, Extent, int vector, int k_tile) {
+    return {vector, tile.first + k_tile * 64, tile.last};
+  }
+};
+
+// ExpertColumns is a weight whose vectors are the columns of the group's own matrix.
+struct ExpertColumns : MNMajor {
+  static constexpr int kBoxVectors = 64;
+  static DEVICE Window find(const GroupedTile& tile, Extent extent, int vector, int k_tile) {
+    return {vector, tile.group * extent.depth + k_tile * 64, (tile.group + 1) * extent.depth};
+  }
+};
+
+// TransposedKTiles is the output of a transposing cast (see k_tile_layout.cuh), of an activation or of a weight.
 template <bool OfActivation>
-struct Slabs : AlongDepth {
+struct TransposedKTiles : KMajor {
   static constexpr int kBoxVectors = 128;
-  static DEVICE int start(const GroupedTile& t, Extent e) {
-    return OfActivation ? first_slab(t.group, t.first) : t.group * tiles_over(e.depth, kSlabCodes);
+  static DEVICE int start(const GroupedTile& tile, Extent extent) {
+    return OfActivation ? first_k_tile(tile.group, tile.first) : tile.group * ceil_div(extent.depth, kFP8TileDepth);
   }
-  static DEVICE Window find(const GroupedTile& t, Extent e, int vector, int slab) {
-    const int row = (start(t, e) + slab) * e.vectors;
-    return {0, row + vector, row + e.vectors};
+  static DEVICE Window find(const GroupedTile& tile, Extent extent, int vector, int k_tile) {
+    const int row = (start(tile, extent) + k_tile) * extent.vectors;
+    return {0, row + vector, row + extent.vectors};
   }
 };
 
-// GroupedFeed is the half of a grouped product that does not depend on its arithmetic.
-template <bool SplitsDepth, int SlabDepth, typename Left, typename Right, typename Dealer = InTurn>
-struct GroupedFeed : GroupWalk<SplitsDepth, SlabDepth, Dealer> {
+// GroupedGemmBase is the part of a grouped GEMM that does not depend on its arithmetic: tiles, loads and stores.
+template <bool SplitsDepth, int TileDepth, typename Left, typename Right, typename Scheduler = RoundRobinScheduler>
+struct GroupedGemmBase : GroupedTileIterator<SplitsDepth, TileDepth, Scheduler> {
   using Tile = GroupedTile;
   const TensorMap &c, &a, &b;
 
-  DEVICE GroupedFeed(const TensorMap& c, const TensorMap& a, const TensorMap& b, GroupedShape shape, Dealer dealer = {})
-      : GroupWalk<SplitsDepth, SlabDepth, Dealer>{shape, dealer}, c(c), a(a), b(b) {}
+  DEVICE GroupedGemmBase(const TensorMap& c, const TensorMap& a, const TensorMap& b, GroupedShape shape,
+                         Scheduler scheduler = {})
+      : GroupedTileIterator<SplitsDepth, TileDepth, Scheduler>{shape, scheduler}, c(c), a(a), b(b) {}
 
-  DEVICE void load(Stage& stage, const Tile& tile, int slab, Barrier& filled) const {
-    const GroupedShape& s = this->shape;
-    const auto unless_blank = [&](Window w) { return tile.blank ? Window{} : w; };
+  DEVICE void load(Stage& stage, const Tile& tile, int k_tile, Barrier& full) const {
+    const GroupedShape& sizes = this->shape;
+    const auto empty_if_zero = [&](Window window) { return tile.is_zero ? Window{} : window; };
 #pragma unroll
     for (int v = 0; v < kTileRows; v += Left::kBoxVectors) {
-      ragged_load(stage.a[v], a, unless_blank(Left::find(tile, {s.rows, s.depth}, tile.row + v, slab)), filled);
+      ragged_load(stage.a[v], a, empty_if_zero(Left::find(tile, {sizes.rows, sizes.depth}, tile.row + v, k_tile)),
+                  full);
     }
-    const auto right = [&](int v) { return unless_blank(Right::find(tile, {s.columns, s.depth}, tile.column + v, slab)); };
-    constexpr int kShare = kTileColumns / kClusterBlocks;
+    const auto right = [&](int v) {
+      return empty_if_zero(Right::find(tile, {sizes.columns, sizes.depth}, tile.column + v, k_tile));
+    };
+    constexpr int kColumnsPerBlock = kTileColumns / kClusterBlocks;
     if (tile.shares_b) {
 #pragma unroll
-      for (int box = 0; box < kShare; box += Right::kBoxVectors) {
-        const int v = block_in_cluster() * kShare + box;
-        ragged_multicast(stage.b[v], b, right(v), filled, kWholeCluster);
+      for (int box = 0; box < kColumnsPerBlock; box += Right::kBoxVectors) {
+        const int v = cluster_block_rank() * kColumnsPerBlock + box;
+        ragged_multicast(stage.b[v], b, right(v), full, kClusterMask);
       }
     } else {
 #pragma unroll 1
-      for (int v = 0; v < kTileColumns; v += Right::kBoxVectors) ragged_load(stage.b[v], b, right(v), filled);
+      for (int v = 0; v < kTileColumns; v += Right::kBoxVectors) {
+        ragged_load(stage.b[v], b, right(v), full);
+      }
     }
   }
 
-  DEVICE auto sender(const Tile& tile) const {
-    return [this, w = this->output_rows(tile)](int row, int column, const void* box) { ragged_store(c, {w.column + column, w.row + row, w.end}, box); };
+  DEVICE auto box_storer(const Tile& tile) const {
+    return [this, window = this->output_rows(tile)](int row, int column, const void* box) {
+      ragged_store(c, {window.column + column, window.row + row, window.end}, box);
+    };
   }
 };

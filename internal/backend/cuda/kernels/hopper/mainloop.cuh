@@ -1,164 +1,228 @@
-// The persistent main loop of a product on Hopper. It knows nothing of the problem: a Product hands out tiles, loads
-// their slabs, and consumes them.
+// The persistent, warp-specialised main loop of a GEMM on Hopper.
 //
-// One warp feeds a ring of stages through the copy engine, and two warpgroups each multiply 64 rows from it.
-// The two blocks of a cluster must get tiles of one depth, so that each can load half of a shared B for both.
+// One producer warp fills a pipeline of stages through TMA, and two consumer warpgroups each multiply 64 rows from it.
+// A stage holds one k-tile: a slice of both operands along K. The two blocks of a cluster must get tiles of the same
+// depth, so that each can load half of a shared B and multicast it.
+//
+// The loop knows nothing of the problem's shape. A Gemm type provides that: next(tile) yields its output tiles,
+// load(...) starts the copies of one k-tile, and consume(consumer) multiplies and stores all tiles.
 #pragma once
 
 #include "wgmma.cuh"
 
-// A slab is kSwizzleBytes of depth: 64 elements of bf16, or 128 of FP8.
-constexpr int kTileRows = 128, kTileColumns = 256, kConsumerRows = 64;
-constexpr int kStages = 4, kClusterBlocks = 2, kConsumers = 2;
-constexpr int kConsumerWarps = kConsumers * kWarpgroup / kWarp;
-constexpr int kBlockThreads = (1 + kConsumers) * kWarpgroup;
-constexpr uint16_t kWholeCluster = (1 << kClusterBlocks) - 1;
+// A k-tile is kSwizzleBytes deep: 64 elements of bf16, or 128 of FP8.
+constexpr int kTileRows = 128;
+constexpr int kTileColumns = 256;
+constexpr int kConsumerRows = 64;
+constexpr int kStages = 4;
+constexpr int kClusterBlocks = 2;
+constexpr int kConsumers = 2;
+constexpr int kConsumerWarps = kConsumers * kWarpgroupSize / kWarpSize;
+constexpr int kBlockThreads = (1 + kConsumers) * kWarpgroupSize;
+constexpr uint16_t kClusterMask = (1 << kClusterBlocks) - 1;
 
 struct alignas(1024) Stage {
-  uint8_t a[kTileRows][kSwizzleBytes], b[kTileColumns][kSwizzleBytes];
+  uint8_t a[kTileRows][kSwizzleBytes];
+  uint8_t b[kTileColumns][kSwizzleBytes];
 };
 
-// Each warp stores through two boxes of its own, of 16 rows by 64 columns.
-constexpr int kBoxRows = 16, kBoxColumns = kSwizzleBytes / sizeof(bf16);
+// Each consumer warp stages its output through two TMA boxes of its own, of 16 rows by 64 columns.
+constexpr int kBoxRows = 16;
+constexpr int kBoxColumns = kSwizzleBytes / sizeof(bf16);
 using Boxes = uint8_t[2][kBoxRows * kSwizzleBytes];
 
-struct Shared {
+struct SharedStorage {
   Stage stages[kStages];
   Boxes boxes[kConsumerWarps];
-  Barrier filled[kStages], drained[kStages];
-  // busy is for a dealer. Each of a kernel's clusters has a thread to fill it in.
-  int busy[kBlockThreads];
+  Barrier full[kStages];
+  Barrier empty[kStages];
+  // assigned_k_tiles is BalancingScheduler's input, with an entry per cluster. Each entry is computed by one thread.
+  int assigned_k_tiles[kBlockThreads];
 };
-static_assert(1024 + sizeof(Shared) <= 227 << 10);
+static_assert(1024 + sizeof(SharedStorage) <= 227 << 10);
 
-DEVICE Shared& block_shared() {
+// shared_storage returns the block's dynamic shared memory, aligned up to 1024 bytes.
+DEVICE SharedStorage& shared_storage() {
   extern __shared__ uint8_t unaligned[];
-  return *reinterpret_cast<Shared*>(unaligned + (-shared_address(unaligned) & 1023));
+  return *reinterpret_cast<SharedStorage*>(unaligned + (-shared_address(unaligned) & 1023));
 }
 
-struct RingCursor {
-  int stage = 0, parity = 0;
+// A PipelineState is a position in the circular buffer of stages, with the parity of its barriers' phase.
+struct PipelineState {
+  int stage = 0;
+  int parity = 0;
 
   DEVICE void advance() {
-    if (++stage == kStages) stage = 0, parity ^= 1;
+    ++stage;
+    if (stage == kStages) {
+      stage = 0;
+      parity ^= 1;
+    }
   }
 };
 
-// A Consumer is one warp's view of the ring.
+// A Consumer is one consumer warp's view of the pipeline.
 struct Consumer {
-  Shared& shared;
+  SharedStorage& shared;
   Watchdog watchdog;
   int warp;
-  RingCursor at;
+  PipelineState state;
 
-  DEVICE const void* a() const { return shared.stages[at.stage].a[warp / 4 * kConsumerRows]; }
-  DEVICE const void* b() const { return shared.stages[at.stage].b; }
-  DEVICE void await_slab() { shared.filled[at.stage].wait(at.parity, watchdog); }
+  DEVICE const void* a() const { return shared.stages[state.stage].a[warp / 4 * kConsumerRows]; }
+  DEVICE const void* b() const { return shared.stages[state.stage].b; }
+  DEVICE void wait_full() { shared.full[state.stage].wait(state.parity, watchdog); }
 
-  // Both blocks write into a stage, so both must hear that it is free.
+  // release marks a stage as empty in both blocks of the cluster, since both write into it.
   DEVICE void release(int stage) {
-    const int lane = threadIdx.x % kWarp;
-    if (lane < kClusterBlocks) shared.drained[stage].arrive_in(lane);
+    const int lane = threadIdx.x % kWarpSize;
+    if (lane < kClusterBlocks) {
+      shared.empty[stage].arrive_remote(lane);
+    }
   }
 
-  // multiply takes at least one slab. Some work stays in flight, so that the tensor cores never wait for this thread.
-  // It calls chore(0) to chore(Chores - 1) meanwhile, one to a slab, each with a constant that can index registers.
-  template <typename Multiplier, int Chores, typename Chore>
-  DEVICE void multiply(Sums& sums, int slabs, bool accumulate, Chore chore) {
+  // multiply accumulates the next k_tiles stages, at least one. It keeps a wgmma in flight, so that the tensor cores
+  // never wait for this thread. Between k-tiles it calls side_task(0) to side_task(SideTasks - 1), each with a
+  // compile-time constant that can index registers.
+  template <typename Mma, int SideTasks, typename SideTask>
+  DEVICE void multiply(Accumulators& acc, int k_tiles, bool accumulate, SideTask side_task) {
     int previous = 0;
-    const auto take_slab = [&](bool first) {
-      const uint64_t left = Multiplier::Left::describe(a()), right = Multiplier::Right::describe(b());
-      await_slab();
-      wgmma_begin();
+    const auto multiply_k_tile = [&](bool first) {
+      const uint64_t left = Mma::Left::describe(a());
+      const uint64_t right = Mma::Right::describe(b());
+      wait_full();
+      wgmma_fence();
 #pragma unroll
-      for (int step = 0; step < kSlabSteps; step++) {
-        Multiplier::step(sums, left + step * Multiplier::Left::kStep, right + step * Multiplier::Right::kStep, accumulate || !first || step > 0);
-        // The last stage is free as soon as this one's first step has begun, and issuing the others takes most of a slab's time.
+      for (int step = 0; step < kStepsPerKTile; step++) {
+        const uint64_t a_descriptor = left + step * Mma::Left::kStep;
+        const uint64_t b_descriptor = right + step * Mma::Right::kStep;
+        Mma::step(acc, a_descriptor, b_descriptor, accumulate || !first || step > 0);
+        // Release the previous stage as soon as this one's first step has begun, because issuing the other steps takes
+        // most of a k-tile's time.
         if (step == 0) {
           wgmma_commit();
-          wgmma_await<1>();
-          if (!first) release(previous);
+          wgmma_wait<1>();
+          if (!first) {
+            release(previous);
+          }
         }
       }
       wgmma_commit();
-      previous = at.stage;
-      at.advance();
+      previous = state.stage;
+      state.advance();
     };
-    take_slab(true);
+    multiply_k_tile(true);
 #pragma unroll
-    for (int i = 0; i < Chores; i++) {
-      chore(i);
-      if (i + 1 < slabs) take_slab(false);
+    for (int i = 0; i < SideTasks; i++) {
+      side_task(i);
+      if (i + 1 < k_tiles) {
+        multiply_k_tile(false);
+      }
     }
 #pragma unroll 1
-    for (int slab = Chores + 1; slab < slabs; slab++) take_slab(false);
-    wgmma_await<0>();
-    sums.settle();
+    for (int k_tile = SideTasks + 1; k_tile < k_tiles; k_tile++) {
+      multiply_k_tile(false);
+    }
+    wgmma_wait<0>();
+    acc.compiler_fence();
     release(previous);
   }
 };
 
-// A SlabOrder is how a tile goes through its depth. Clusters all take slabs at one pace, so a count of them is a clock.
-enum SlabOrder {
+// A KOrder is the order in which a tile visits its k-tiles. All clusters load k-tiles at the same pace, so the count of
+// those loaded serves as a common clock.
+enum KOrder {
   kAscending,
-  // Tiles of one depth go to and fro, and so start on what the last wave has left in L2.
+  // kAlternating reverses direction with each tile, and so starts on what the last wave left in L2. It is for tiles of
+  // equal depth.
   kAlternating,
-  // Tiles of many depths start at many times. Each joins where the others of its depth have got to, and shares their loads.
-  kInStep,
+  // kAligned starts at the k-tile that other tiles of the same depth have reached, and so shares their loads in L2. It
+  // is for tiles of many depths, which start at many times.
+  kAligned,
 };
 
-// A Producer is the view of the warp that feeds the ring.
+// A Producer is the producer warp's view of the pipeline.
 struct Producer {
-  Shared& shared;
+  SharedStorage& shared;
   Watchdog watchdog;
-  RingCursor at;
-  uint32_t clock = 0;
+  PipelineState state;
+  uint32_t k_tiles_loaded = 0;
 
-  DEVICE void await_stage() { shared.drained[at.stage].wait(at.parity ^ 1, watchdog); }
+  DEVICE void wait_empty() { shared.empty[state.stage].wait(state.parity ^ 1, watchdog); }
 
-  template <typename Product>
-  DEVICE void feed(Product& product) {
-    int stride = 1;
-    for (typename Product::Tile tile; product.next(tile); clock += tile.slabs) {
-      int slab = Product::kOrder == kInStep ? clock % tile.slabs : stride < 0 ? tile.slabs - 1 : 0;
-      for (int taken = 0; taken < tile.slabs; taken++, at.advance()) {
-        await_stage();
-        if (elect_one()) {
-          shared.filled[at.stage].arrive_expecting(sizeof(Stage));
-          product.load(shared.stages[at.stage], tile, slab, shared.filled[at.stage]);
-        }
-        if (slab += stride; slab == tile.slabs) slab = 0;
+  // produce loads every k-tile of every tile that this block computes.
+  template <typename Gemm>
+  DEVICE void produce(Gemm& gemm) {
+    int direction = 1;
+    typename Gemm::Tile tile;
+    while (gemm.next(tile)) {
+      int k_tile = 0;
+      if (Gemm::kOrder == kAligned) {
+        k_tile = k_tiles_loaded % tile.k_tiles;
+      } else if (direction < 0) {
+        k_tile = tile.k_tiles - 1;
       }
-      if (Product::kOrder == kAlternating) stride = -stride;
+      for (int issued = 0; issued < tile.k_tiles; issued++) {
+        wait_empty();
+        if (elect_one()) {
+          shared.full[state.stage].arrive_expect_tx(sizeof(Stage));
+          gemm.load(shared.stages[state.stage], tile, k_tile, shared.full[state.stage]);
+        }
+        k_tile += direction;
+        if (k_tile == tile.k_tiles) {
+          k_tile = 0;
+        }
+        state.advance();
+      }
+      if (Gemm::kOrder == kAlternating) {
+        direction = -direction;
+      }
+      k_tiles_loaded += tile.k_tiles;
     }
   }
 };
 
-// run_products does them in order, through one ring. It needs kBlockThreads threads, and 1024 + sizeof(Shared) bytes of shared memory.
-template <typename... Products>
-DEVICE void run_products(Watchdog watchdog, Products... products) {
-  Shared& shared = block_shared();
-  if (threadIdx.x < kStages) {
-    shared.filled[threadIdx.x].init(1);
-    shared.drained[threadIdx.x].init(kConsumerWarps * kClusterBlocks);
-    publish_barriers();
-  }
-  if (threadIdx.x == kWarp) ((products.a.prefetch(), products.b.prefetch(), products.c.prefetch()), ...);
-  meet_cluster();
+template <typename Gemm>
+DEVICE void prefetch_tensor_maps(const Gemm& gemm) {
+  gemm.a.prefetch();
+  gemm.b.prefetch();
+  gemm.c.prefetch();
+}
 
-  // The shuffle tells the compiler that a warp agrees on its number.
-  const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarp, 0);
+// run_gemms runs the GEMMs in order, through one pipeline. It needs kBlockThreads threads, and 1024 +
+// sizeof(SharedStorage) bytes of dynamic shared memory.
+template <typename... Gemms>
+DEVICE void run_gemms(Watchdog watchdog, Gemms... gemms) {
+  SharedStorage& shared = shared_storage();
+  if (threadIdx.x < kStages) {
+    shared.full[threadIdx.x].init(1);
+    shared.empty[threadIdx.x].init(kConsumerWarps * kClusterBlocks);
+    fence_barrier_init();
+  }
+  if (threadIdx.x == kWarpSize) {
+    (prefetch_tensor_maps(gemms), ...);
+  }
+  cluster_sync();
+
+  // The shuffle tells the compiler that the value is warp-uniform.
+  const int warp = __shfl_sync(kFullWarpMask, threadIdx.x / kWarpSize, 0);
   if (warp >= kConsumerWarps) {
-    shrink_registers<40>();
-    if (warp > kConsumerWarps) return;
+    release_registers<40>();
+    if (warp > kConsumerWarps) {
+      return;
+    }
     Producer producer{shared, watchdog};
-    (producer.feed(products), ...);
-    // A block must outlive its partner's last arrival at its barriers.
-    for (int stage = 0; stage < kStages; stage++, producer.at.advance()) producer.await_stage();
+    (producer.produce(gemms), ...);
+    // A block must not exit before the other block of its cluster has made its last arrival at this block's barriers.
+    for (int stage = 0; stage < kStages; stage++) {
+      producer.wait_empty();
+      producer.state.advance();
+    }
   } else {
-    grow_registers<232>();
+    acquire_registers<232>();
     Consumer consumer{shared, watchdog, warp};
-    (products.consume(consumer), ...);
-    if (threadIdx.x % kWarp == 0) tma_await_sources<0>();
+    (gemms.consume(consumer), ...);
+    if (threadIdx.x % kWarpSize == 0) {
+      tma_store_wait<0>();
+    }
   }
 }

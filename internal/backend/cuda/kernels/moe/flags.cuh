@@ -1,62 +1,75 @@
-// How near ranks tell each other that their stores are done: a word for each sender, which carries the round.
+// How intra-node ranks signal that their stores are complete. A rank has a flag word for each sender, which holds the
+// sender's latest round.
 #pragma once
 
 #include "layer.cuh"
 
 enum Flag { kDispatched, kComputed, kArrived };
 
-// fence takes the narrower scope where it will do, as that is quicker.
-DEVICE void fence(const Layer& l) {
-  if (l.apart) {
+// fence orders this thread's accesses. It uses device scope where that is enough, since it is faster.
+DEVICE void fence(const Layer& layer) {
+  if (layer.system_scope) {
     __threadfence_system();
   } else {
     __threadfence();
   }
 }
 
-DEVICE volatile uint32_t* flag_of(const Layer& l, char* memory, Flag flag, int sender) {
-  return at<uint32_t>(memory, l.flags) + flag * l.ranks + sender;
+DEVICE volatile uint32_t* flag_of(const Layer& layer, char* memory, Flag flag, int sender) {
+  return at<uint32_t>(memory, layer.flags) + flag * layer.ranks + sender;
 }
 
-// is_last_block is true in the block that comes last, which then sees the stores of all. Every thread must call it.
-DEVICE bool is_last_block(const Layer& l) {
+// is_last_block returns true in the last block to finish, which then sees all blocks' stores. Every thread must call
+// it.
+DEVICE bool is_last_block(const Layer& layer) {
   bool last = false;
   __syncthreads();
   if (threadIdx.x == 0) {
-    fence(l);
-    last = atomicAdd(&state_of(l).finished, 1u) == gridDim.x - 1;
+    fence(layer);
+    last = atomicAdd(&state_of(layer).finished_blocks, 1u) == gridDim.x - 1;
     if (last) {
-      state_of(l).finished = 0;
-      fence(l);
+      state_of(layer).finished_blocks = 0;
+      fence(layer);
     }
   }
   return __syncthreads_or(last);
 }
 
-// raise_flag releases to every near rank what this block has seen.
-DEVICE void raise_flag(const Layer& l, Flag flag, uint32_t round) {
-  for (int rank = threadIdx.x; rank < l.ranks; rank += blockDim.x) {
-    if (rank == l.rank || !l.memories[rank]) continue;
-    fence(l);
-    *flag_of(l, l.memories[rank], flag, l.rank) = round;
+// signal_peers sets this rank's flag on every other intra-node rank, with release semantics for what this block has
+// seen.
+DEVICE void signal_peers(const Layer& layer, Flag flag, uint32_t round) {
+  for (int rank = threadIdx.x; rank < layer.ranks; rank += blockDim.x) {
+    if (rank == layer.rank || !layer.rank_memory[rank]) {
+      continue;
+    }
+    fence(layer);
+    *flag_of(layer, layer.rank_memory[rank], flag, layer.rank) = round;
   }
 }
 
-// await_flag acquires, for the whole block, what every near rank has released.
-// Once one wait has run out no other begins, so that a stream drains after its peer has died.
-DEVICE void await_flag(const Layer& l, Flag flag, uint32_t round) {
-  volatile uint32_t& stalled = state_of(l).stalled;
-  for (int rank = threadIdx.x; rank < l.ranks; rank += blockDim.x) {
-    if (rank == l.rank || !l.memories[rank]) continue;
-    const volatile uint32_t* word = flag_of(l, l.own, flag, rank);
-    const uint64_t deadline = now_ns() + l.patience_ns;
-    for (uint32_t polls = 1; int32_t(*word - round) < 0; ++polls) {
-      if (polls % 64 != 0) continue;
-      __nanosleep(100);
-      if (stalled) break;
-      if (now_ns() > deadline) stalled = rank + 1;
+// wait_for_peers waits until every other intra-node rank has signalled the round, with acquire semantics for the whole
+// block. After one wait has timed out, later ones give up at once, so that a stream drains when a peer has died.
+DEVICE void wait_for_peers(const Layer& layer, Flag flag, uint32_t round) {
+  volatile uint32_t& timed_out_rank = state_of(layer).timed_out_rank;
+  for (int rank = threadIdx.x; rank < layer.ranks; rank += blockDim.x) {
+    if (rank == layer.rank || !layer.rank_memory[rank]) {
+      continue;
     }
-    fence(l);
+    const volatile uint32_t* word = flag_of(layer, layer.local_memory, flag, rank);
+    const uint64_t deadline = now_ns() + layer.timeout_ns;
+    for (uint32_t polls = 1; int32_t(*word - round) < 0; ++polls) {
+      if (polls % 64 != 0) {
+        continue;
+      }
+      __nanosleep(100);
+      if (timed_out_rank) {
+        break;
+      }
+      if (now_ns() > deadline) {
+        timed_out_rank = rank + 1;
+      }
+    }
+    fence(layer);
   }
   __syncthreads();
 }

@@ -1,45 +1,69 @@
-// What the kernels of dispatch and combine know of a layer. Each struct has a twin in shuttle_plan.go.
+// The MoE layer as the dispatch and combine kernels see it. The host has a struct with the same layout for each of
+// these.
+//
+// A slot is one of a token's top_k choices of expert. Intra-node ranks map each other's memory and access it directly.
+// Inter-node ranks exchange records, which the host transfers. Replicas are consecutive ranks that hold the same
+// tokens: one of them dispatches each token, and all get combine's output.
 #pragma once
 
 #include "../common.cuh"
 
-// Blocks wait for those of other ranks, so the card must hold them all at once. The host counts on these two figures.
+// Blocks wait for those of other ranks, so all must be resident at once. The host sizes its grids by these two
+// constants.
 constexpr int kThreads = 256, kBlocksPerSM = 4;
 #define MOE_KERNEL KERNEL __launch_bounds__(kThreads, kBlocksPerSM)
 
 // kNoRow marks a slot whose expert had no room.
 constexpr uint32_t kNoRow = 0xffffffffu;
 
-// State is a rank's own. It is on the device so that a graph can be replayed.
+// State is one rank's counters. It is in device memory, so that a CUDA graph can be replayed.
 struct State {
-  // overflow is the most rows that an expert had no room for, over the expert's number.
+  // overflow describes the fullest expert that exceeded its capacity: its rows in the upper 32 bits, and its index in
+  // the lower.
   unsigned long long overflow;
-  // released_ns is when the last barrier let go.
+  // released_ns is when the last barrier completed.
   uint64_t released_ns;
-  // round counts dispatches, and finished the blocks of a launch that are done.
-  uint32_t round, barriers, finished;
-  // stalled is one more than the rank that was given up on.
-  uint32_t stalled;
+  // round counts dispatches, barriers counts barriers, and finished_blocks counts the blocks of a launch that are done.
+  uint32_t round, barriers, finished_blocks;
+  // timed_out_rank is 1 + the rank for which a wait timed out, or 0.
+  uint32_t timed_out_rank;
 };
 
-// An Origin says whose token a row is: its siblings' number, and token × top_k + slot.
+// An Origin identifies the source of an expert's row: the group of replicas that holds the token, and token × top_k +
+// slot.
 struct Origin {
-  uint32_t group, pair;
+  uint32_t group, slot_id;
 };
 
 struct Layer {
-  // memories has each rank's, or null for one that is far.
-  char* const* memories;
-  char* own;
+  // rank_memory has the address of each rank's memory, or null for an inter-node rank.
+  char* const* rank_memory;
+  char* local_memory;
   // Offsets into any rank's memory.
-  int64_t counts, expert_tokens, expert_scales, expert_outputs, state, flags, reserved, slots, origins;
-  uint64_t patience_ns;
-  int32_t rank, ranks, siblings, local_experts, top_k, hidden, tokens, capacity, token_bytes, scales;
-  // any_far is set if some rank is. apart is, if a near rank is in another process or on another card.
-  int32_t any_far, apart;
+  int64_t counts;  // rows received by each local expert
+  int64_t expert_tokens;
+  int64_t expert_scales;
+  int64_t expert_outputs;
+  int64_t state;
+  int64_t flags;
+  int64_t reserved;  // rows reserved so far in each local expert
+  int64_t slots;     // see slots_of
+  int64_t origins;   // an Origin for each expert row
+
+  uint64_t timeout_ns;
+  int32_t rank, ranks, replicas;
+  int32_t local_experts, top_k, hidden;
+  int32_t tokens;    // the most in a batch
+  int32_t capacity;  // rows per expert
+  int32_t token_bytes;
+  int32_t scales;  // per token
+  // any_inter_node is set if some rank is inter-node. system_scope is set if an intra-node rank is in another process
+  // or on another GPU, so that fences and atomics need system scope.
+  int32_t any_inter_node, system_scope;
 };
 static_assert(sizeof(Layer) == 144 && sizeof(State) == 32);
 
+// A Batch is one rank's inputs and output. *live is its number of tokens.
 struct Batch {
   const uint32_t* live;
   const char* tokens;
@@ -49,39 +73,47 @@ struct Batch {
   char* combined;
 };
 
-// A Box holds the records that go to far ranks, or have come from them.
-struct Box {
+// A RecordBuffer holds the records that are sent to, or received from, inter-node ranks.
+struct RecordBuffer {
   char* start;
   int64_t record_bytes, records;
 };
 
+// at returns a typed pointer at a byte offset.
 template <typename T>
 DEVICE T* at(char* memory, int64_t offset) {
   return reinterpret_cast<T*>(memory + offset);
 }
 
-DEVICE State& state_of(const Layer& l) { return *at<State>(l.own, l.state); }
-DEVICE char* memory_of(const Layer& l, int rank) { return rank == l.rank ? l.own : l.memories[rank]; }
-DEVICE int live_tokens(const Layer& l, const Batch& b) { return min(*b.live, uint32_t(l.tokens)); }
-
-// owner_of is -1 for a slot that is not routed.
-DEVICE int owner_of(const Layer& l, uint32_t expert) {
-  const uint32_t owner = expert / l.local_experts;
-  return owner < uint32_t(l.ranks) ? int(owner) : -1;
+DEVICE State& state_of(const Layer& layer) { return *at<State>(layer.local_memory, layer.state); }
+DEVICE char* memory_of(const Layer& layer, int rank) {
+  return rank == layer.rank ? layer.local_memory : layer.rank_memory[rank];
 }
 
-// slots_of has the row of each of a rank's tokens' slots. A sibling may be a round ahead, so there are two tables.
-DEVICE uint32_t* slots_of(const Layer& l, char* memory, uint32_t round) {
-  return at<uint32_t>(memory, l.slots) + int64_t(round % 2) * l.tokens * l.top_k;
+DEVICE int live_tokens(const Layer& layer, const Batch& batch) { return min(*batch.live, uint32_t(layer.tokens)); }
+
+// owner_of returns the rank that has an expert, or -1 for a slot that is not routed.
+DEVICE int owner_of(const Layer& layer, uint32_t expert) {
+  const uint32_t owner = expert / layer.local_experts;
+  return owner < uint32_t(layer.ranks) ? int(owner) : -1;
 }
 
-// each_row deals the valid rows of all the local experts to the blocks in turn.
+// slots_of returns a rank's table of the expert row for each slot. A replica may be one round ahead, so the table is
+// double-buffered.
+DEVICE uint32_t* slots_of(const Layer& layer, char* memory, uint32_t round) {
+  return at<uint32_t>(memory, layer.slots) + int64_t(round % 2) * layer.tokens * layer.top_k;
+}
+
+// for_each_expert_row calls visit(expert, row) for the valid rows of all local experts, which go to the blocks
+// round-robin.
 template <typename Visit>
-DEVICE void each_row(const Layer& l, Visit visit) {
+DEVICE void for_each_expert_row(const Layer& layer, Visit visit) {
   uint32_t first = blockIdx.x;
-  for (int expert = 0; expert < l.local_experts; ++expert) {
-    const uint32_t count = min(at<int32_t>(l.own, l.counts)[expert], l.capacity);
-    for (; first < count; first += gridDim.x) visit(expert, int64_t(expert) * l.capacity + first);
+  for (int expert = 0; expert < layer.local_experts; ++expert) {
+    const uint32_t count = min(at<int32_t>(layer.local_memory, layer.counts)[expert], layer.capacity);
+    for (; first < count; first += gridDim.x) {
+      visit(expert, int64_t(expert) * layer.capacity + first);
+    }
     first -= count;
   }
 }
