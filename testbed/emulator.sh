@@ -5,49 +5,54 @@
 #   testbed/emulator.sh               run the GPU tests that suit it
 #   testbed/emulator.sh COMMAND...    run anything, such as: go test -run GPUFill ./internal/backend/cuda
 #
-# RIDGELINE_EMULATOR_GPUS (4), _SMS (4) and _MIB (2048) shape the cards. _PEERS=1 takes away atomics between them, and 0 all access.
-# Files that serve the tensor cores are left out, and one that does not compile fails whatever loads it.
+# RIDGELINE_EMULATOR_GPUS (4), _SMS (4) and _MIB (2048) configure the GPUs.
+# _PEERS=1 disables atomics between them, and _PEERS=0 all peer access.
+# Kernel files that need tensor cores are left out. A file that does not compile fails only the tests that load it.
 # A missing intrinsic goes in emulator/intrinsics.h, and a missing PTX instruction in emulator/translate.py.
 set -euo pipefail
 shopt -s extglob
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-sources=$root/testbed/emulator backend=$root/internal/backend/cuda
+sources=$root/testbed/emulator
+backend=$root/internal/backend/cuda
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/ridgeline-emulator
 cuda=${RIDGELINE_TOOLS:-$HOME/.cache/ridgeline-tools}/cuda/targets/x86_64-linux/include
 cxx=(g++ -std=c++20 -fPIC -isystem "$cuda")
 
-driver() {
+# compile_driver OUTPUT builds libcuda and NCCL as one library.
+compile_driver() {
   printf '#include "%s"\n' "$sources"/*.cpp |
     "${cxx[@]}" -O1 -Wall -Wextra -Werror -shared -pthread -ftls-model=initial-exec -Wl,-soname,libcuda.so.1,-Bsymbolic -x c++ - -o "$1"
 }
 
-kernels() {
+# compile_kernels OUTPUT FILE.cu builds one kernel file for the host.
+compile_kernels() {
   "${cxx[@]}" -E -include "$sources/intrinsics.h" -x c++ "$2" | python3 "$sources/translate.py" |
     "${cxx[@]}" -O2 -march=x86-64-v3 -fno-strict-aliasing -fwrapv -fno-math-errno -fvisibility=hidden \
       -fsanitize=alignment -fsanitize-undefined-trap-on-error \
       -shared -x c++-cpp-output - -o "$1"
 }
 
-# cached NAME RECIPE INPUT... links NAME to what the recipe makes of the first input, unless no input has changed.
+# cached NAME FUNCTION INPUT... links NAME to the library that FUNCTION builds from the first input.
+# It rebuilds only when the function or an input has changed.
 cached() {
-  local made
-  made=$cache/$({ declare -f "$2" && cat "${@:3}"; } | sha256sum | cut -c-32).so
-  if [ ! -e "$made" ]; then
-    "$2" "$made.$$" "$3"
-    mv "$made.$$" "$made"
+  local library
+  library=$cache/$({ declare -f "$2" && cat "${@:3}"; } | sha256sum | cut -c-32).so
+  if [ ! -e "$library" ]; then
+    "$2" "$library.$$" "$3"
+    mv "$library.$$" "$library"
   fi
-  ln -s "$made" "$RIDGELINE_EMULATOR/$1"
+  ln -s "$library" "$RIDGELINE_EMULATOR/$1"
 }
 
 build() {
   local file headers
   mkdir -p "$cache"
-  cached libcuda.so.1 driver "$sources"/*.cpp "$sources"/{block,driver,mail}.h &
+  cached libcuda.so.1 compile_driver "$sources"/*.cpp "$sources"/{block,driver,nccl_transport}.h &
   for file in "$backend"/kernels/!(*_sm90a|*_mma|grouped_*|audit).cu; do
     [ "$(jobs -r | wc -l)" -lt "$(nproc)" ] || wait -n || true
     mapfile -t headers < <(g++ -MM -MG -x c++ "$file" | grep -o '[^ ]*\.cuh')
-    cached "$(basename "$file" .cu).so" kernels "$file" "${headers[@]}" "$sources"/{block.h,intrinsics.h,translate.py} &
+    cached "$(basename "$file" .cu).so" compile_kernels "$file" "${headers[@]}" "$sources"/{block.h,intrinsics.h,translate.py} &
   done
   wait
   [ -e "$RIDGELINE_EMULATOR/libcuda.so.1" ]
@@ -55,31 +60,35 @@ build() {
   cp "$backend"/fatbin/*.fatbin "$RIDGELINE_EMULATOR"
 }
 
-# The other GPU tests need tensor cores or NVIDIA's libraries, or take too long here.
+# tests runs the GPU tests that suit the emulator. The others need tensor cores or NVIDIA's libraries, or take too long here.
 tests() {
-  local IFS='|' chosen=(
+  local IFS='|'
+  local chosen=(
     GPU{Fill,RectangularGEMM/itself,RefusesToTime,OutOfMemory,Kernels,Runs/2}
     GPU{Shuttle,RanksAsStreams/2_graph_true,RanksInOneQueue,RanksAsProcesses/ipc.nccl,Distance,Inspector,Faults}
   )
   cd "$root"
   CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 go test -short -run "${chosen[*]}" \
     ./internal/backend/cuda ./internal/suites/{roofline,collective,moe,distance,burnin}
-  bound_tasks
+  test_one_gpu_per_task
 }
 
-# bound_tasks gives each of two tasks one card, as srun --gpus-per-task=1 does. Both cards must be tested, and MoE must avoid IPC.
-bound_tasks() {
-  local card runs=$RIDGELINE_EMULATOR
+# test_one_gpu_per_task gives each of two tasks one GPU, as srun --gpus-per-task=1 does.
+# Both GPUs must be tested, and MoE must avoid IPC.
+test_one_gpu_per_task() {
+  local gpu
+  local runs=$RIDGELINE_EMULATOR
   CGO_ENABLED=0 go build -o "$RIDGELINE_EMULATOR/ridgeline" ./cmd/ridgeline
   RIDGELINE_EMULATOR_MIB=256 as_two_tasks run --device cuda --suite burn-in --burn-in 100ms --out "$runs/burn-in"
-  for card in e0 e1; do
-    grep '"case":"memory"' "$runs/burn-in/records.jsonl" | grep -q "\"device\":\"cuda:eeee:$card:00.0\""
+  for gpu in e0 e1; do
+    grep '"case":"memory"' "$runs/burn-in/records.jsonl" | grep -q "\"device\":\"cuda:eeee:$gpu:00.0\""
   done
   as_two_tasks moe --experts 4 --top-k 2 --hidden 128 --tokens 2 --out "$runs/moe"
   grep '"case":"dispatch"' "$runs/moe/records.jsonl" | grep '"transport":"nccl"' | grep -q '"status":"ok"'
 }
 
-# as_two_tasks ignores the verdict, since emulated cards share the cores and so look busy.
+# as_two_tasks ARG... runs ridgeline as two tasks of one job.
+# It ignores the verdict, since emulated GPUs share the cores and so look busy.
 as_two_tasks() {
   local task
   for task in 0 1; do
@@ -91,7 +100,8 @@ as_two_tasks() {
 
 RIDGELINE_EMULATOR=$(mktemp -d -p /dev/shm emulator.XXXXXX)
 trap 'rm -r "$RIDGELINE_EMULATOR"' EXIT
-export RIDGELINE_EMULATOR LD_LIBRARY_PATH=$RIDGELINE_EMULATOR${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export RIDGELINE_EMULATOR
+export LD_LIBRARY_PATH=$RIDGELINE_EMULATOR${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export GOFLAGS="${GOFLAGS:-} -count=1" # a cached result may be that of a skip
 build
 "${@:-tests}"

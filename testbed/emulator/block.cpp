@@ -1,5 +1,5 @@
-// Runs blocks. A block's threads are fibres of one OS thread, and each runs until it has to wait for another,
-// so a missing barrier shows at once. Odd blocks run theirs backwards, for the races that go the other way.
+// Runs thread blocks. A block's threads are fibres of one OS thread, and each runs until it has to wait for another, so
+// a missing barrier shows at once. Odd blocks run their threads in reverse, to expose races in the other direction.
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,37 +12,50 @@ __thread uint3 threadIdx, blockIdx, blockDim, gridDim;
 extern "C" [[gnu::visibility("hidden")]] void switch_stack(void** save, void* resume);
 asm(R"(.pushsection .text
 switch_stack:
-  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
-  mov %rsp, (%rdi); mov %rsi, %rsp
-  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
-  pop %rax; jmp *%rax
+  push %rbp
+  push %rbx
+  push %r12
+  push %r13
+  push %r14
+  push %r15
+  mov %rsp, (%rdi)
+  mov %rsi, %rsp
+  pop %r15
+  pop %r14
+  pop %r13
+  pop %r12
+  pop %rbx
+  pop %rbp
+  pop %rax
+  jmp *%rax
 .popsection)");
 
 namespace {
 
 enum State { kReady, kInWarp, kAtBarrier, kDone };
 
+// A Fibre is one CUDA thread.
 struct Fibre {
   void* stack;
   uint3 index;
   State state = kReady;
   unsigned group = 0;   // the mask of an exchange, or the id of a barrier
   unsigned source = 0;  // the lane to read, or the threads that a barrier waits for
-  uint64_t given = 0;
-  emulator::Exchanged got = {};
+  uint64_t value = 0;
+  emulator::ExchangeResult result = {};
 };
 
 constexpr size_t kStackBytes = (64 << 10) + 192;  // the odd part spreads the stacks over the cache's sets
-struct Memory {
+struct BlockMemory {
   alignas(1024) char shared[kSharedPerSM];
   alignas(16) char stacks[kThreadsPerSM][kStackBytes];
 };
-std::vector<Memory*> spare;
+std::vector<BlockMemory*> free_memory;
 
 struct Block {
   const Launch& launch;
   unsigned sm;
-  Memory* memory = nullptr;
+  BlockMemory* memory = nullptr;
   std::vector<Fibre> fibres = {};
   Fibre* running = nullptr;
   void* scheduler = nullptr;
@@ -52,11 +65,14 @@ __thread Block* block;
 
 bool failed() { return block->launch.function.context->fault; }
 
-emulator::Exchanged suspend(State state, unsigned group = 0, unsigned source = 0, uint64_t given = 0) {
+emulator::ExchangeResult suspend(State state, unsigned group = 0, unsigned source = 0, uint64_t value = 0) {
   Fibre& self = *block->running;
-  self.state = state, self.group = group, self.source = source, self.given = given;
+  self.state = state;
+  self.group = group;
+  self.source = source;
+  self.value = value;
   switch_stack(&self.stack, block->scheduler);
-  return self.got;
+  return self.result;
 }
 
 void fibre_main() {
@@ -64,71 +80,119 @@ void fibre_main() {
   suspend(kDone);
 }
 
-void report(CUresult status, const char* why) {
+void record_fault(CUresult status, const char* message) {
   char* text;
-  if (asprintf(&text, "%s in %s, block %u,%u, thread %u,%u", why, block->launch.function.kernel->name, blockIdx.x, blockIdx.y, threadIdx.x, threadIdx.y) < 0) abort();
-  call([&] {
-    if (!failed()) reasons[status] = text, block->launch.function.context->fault = status;
+  const char* kernel = block->launch.function.kernel->name;
+  const int length = asprintf(&text, "%s in %s, block %u,%u, thread %u,%u", message, kernel, blockIdx.x, blockIdx.y,
+                              threadIdx.x, threadIdx.y);
+  if (length < 0) {
+    abort();
+  }
+  locked_call([&] {
+    if (!failed()) {
+      error_strings[status] = text;
+      block->launch.function.context->fault = status;
+    }
   });
 }
 
-// finish_exchanges frees each group of a warp's lanes that is complete.
+// finish_exchanges completes each of a warp's exchanges at which all lanes have arrived, and reports whether there was
+// any.
 bool finish_exchanges(Fibre* warp, unsigned lanes) {
-  bool freed = false;
+  bool released = false;
   for (unsigned first = 0; first < lanes; first++) {
-    if (warp[first].state != kInWarp) continue;
-    const unsigned mask = warp[first].group;
-    unsigned here = 0, missing = 0, ballot = 0;
-    for (unsigned i = 0; i < lanes; i++) {
-      if (!(mask >> i & 1) || warp[i].state == kDone) continue;
-      (warp[i].state == kInWarp && warp[i].group == mask ? here : missing) |= 1u << i;
-      ballot |= unsigned(warp[i].given != 0) << i;
+    if (warp[first].state != kInWarp) {
+      continue;
     }
-    for (unsigned i = 0; i < lanes && !missing; i++) {
-      if (!(here >> i & 1)) continue;
-      warp[i].got = {here >> warp[i].source & 1 ? warp[warp[i].source].given : emulator::kGarbage, ballot};
-      warp[i].state = kReady, freed = true;
+    const unsigned mask = warp[first].group;
+    unsigned arrived = 0;
+    unsigned missing = 0;
+    unsigned ballot = 0;
+    for (unsigned i = 0; i < lanes; i++) {
+      const bool in_mask = mask >> i & 1;
+      if (!in_mask || warp[i].state == kDone) {
+        continue;
+      }
+      if (warp[i].state == kInWarp && warp[i].group == mask) {
+        arrived |= 1u << i;
+      } else {
+        missing |= 1u << i;
+      }
+      ballot |= unsigned(warp[i].value != 0) << i;
+    }
+    if (missing) {
+      continue;
+    }
+    for (unsigned i = 0; i < lanes; i++) {
+      if (!(arrived >> i & 1)) {
+        continue;
+      }
+      const bool source_arrived = arrived >> warp[i].source & 1;
+      warp[i].result = {source_arrived ? warp[warp[i].source].value : emulator::kPoison, ballot};
+      warp[i].state = kReady;
+      released = true;
     }
   }
-  return freed;
+  return released;
 }
 
-// finish_barriers frees the threads of each barrier that is complete, and returns how many have not returned.
+// finish_barriers releases the threads of each complete barrier, and returns how many threads have not exited.
 unsigned finish_barriers() {
-  unsigned alive = 0, arrived[16] = {}, votes[16] = {};
-  for (const Fibre& f : block->fibres) {
-    alive += f.state != kDone;
-    if (f.state == kAtBarrier) arrived[f.group]++, votes[f.group] += f.given;
+  unsigned alive = 0;
+  unsigned arrived[16] = {};
+  unsigned votes[16] = {};
+  for (const Fibre& fibre : block->fibres) {
+    alive += fibre.state != kDone;
+    if (fibre.state == kAtBarrier) {
+      arrived[fibre.group]++;
+      votes[fibre.group] += fibre.value;
+    }
   }
-  bool stuck = alive > 0;
-  for (Fibre& f : block->fibres) {
-    if (f.state == kAtBarrier && arrived[f.group] >= (f.source ? f.source : alive)) f.state = kReady, f.got.value = votes[f.group];
-    stuck &= f.state != kReady;
+  bool deadlocked = alive > 0;
+  for (Fibre& fibre : block->fibres) {
+    const unsigned expected = fibre.source ? fibre.source : alive;
+    if (fibre.state == kAtBarrier && arrived[fibre.group] >= expected) {
+      fibre.state = kReady;
+      fibre.result.value = votes[fibre.group];
+    }
+    deadlocked &= fibre.state != kReady;
   }
-  if (stuck) report(CUDA_ERROR_LAUNCH_FAILED, "threads wait for each other for ever");
+  if (deadlocked) {
+    record_fault(CUDA_ERROR_LAUNCH_FAILED, "threads wait for each other for ever");
+  }
   return alive;
 }
 
-// A warp gets well ahead of the rest, but not for ever, since it may be spinning.
+// run_warp lets one warp run well ahead of the rest. It stops after 64 exchanges, or at a poll, since the warp may be
+// spinning.
 void run_warp(Fibre* warp, unsigned lanes, bool backwards) {
-  for (unsigned turn = 0, polls = block->polls; turn < 64; turn++) {
+  const unsigned polls = block->polls;
+  for (unsigned turn = 0; turn < 64; turn++) {
     for (unsigned i = 0; i < lanes; i++) {
-      Fibre& f = warp[backwards ? lanes - 1 - i : i];
-      if (f.state == kReady) threadIdx = f.index, block->running = &f, switch_stack(&block->scheduler, f.stack);
+      Fibre& fibre = warp[backwards ? lanes - 1 - i : i];
+      if (fibre.state == kReady) {
+        threadIdx = fibre.index;
+        block->running = &fibre;
+        switch_stack(&block->scheduler, fibre.stack);
+      }
     }
     block->running = nullptr;
-    if (!finish_exchanges(warp, lanes) || block->polls != polls) return;
+    if (!finish_exchanges(warp, lanes) || block->polls != polls) {
+      return;
+    }
   }
 }
 
 void run_block(bool backwards) {
-  const unsigned threads = blockDim.x * blockDim.y * blockDim.z, warps = (threads + 31) / 32;
-  memset(block->memory->shared, uint8_t(emulator::kGarbage), block->launch.shared_bytes);
+  const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
+  const unsigned warps = (threads + 31) / 32;
+  memset(block->memory->shared, uint8_t(emulator::kPoison), block->launch.shared_bytes);
   block->fibres.clear();
   for (unsigned t = 0; t < threads; t++) {
     void** const top = reinterpret_cast<void**>(std::end(block->memory->stacks[t]));
     top[-2] = reinterpret_cast<void*>(fibre_main);  // above six registers, and aligned as after a call
-    block->fibres.push_back({top - 8, {t % blockDim.x, t / blockDim.x % blockDim.y, t / blockDim.x / blockDim.y}});
+    const uint3 index = {t % blockDim.x, t / blockDim.x % blockDim.y, t / blockDim.x / blockDim.y};
+    block->fibres.push_back({top - 8, index});
   }
   unsigned spins = 0;
   do {
@@ -137,51 +201,87 @@ void run_block(bool backwards) {
       const unsigned first = 32 * (backwards ? warps - 1 - w : w);
       run_warp(&block->fibres[first], std::min(32u, threads - first), backwards);
     }
-    if (block->polls && ++spins % 32 == 0) usleep(20);
+    if (block->polls) {
+      spins++;
+      if (spins % 32 == 0) {
+        usleep(20);
+      }
+    }
   } while (finish_barriers() && !failed());
 }
 
 struct sigaction go_handlers[NSIG];
 
-// The alignment sanitiser's trap is an illegal instruction.
+// on_signal turns a signal in a kernel into a CUDA fault, and passes any other to Go's handler. SIGILL is the alignment
+// sanitiser's trap.
 void on_signal(int signal, siginfo_t* info, void* context) {
-  if (!block || !block->running) return go_handlers[signal].sa_sigaction(signal, info, context);
-  if (signal == SIGFPE) emulator::fault(CUDA_ERROR_LAUNCH_FAILED, "integer division by zero");
-  if (signal == SIGILL) emulator::fault(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned access");
+  if (!block || !block->running) {
+    return go_handlers[signal].sa_sigaction(signal, info, context);
+  }
+  if (signal == SIGFPE) {
+    emulator::fault(CUDA_ERROR_LAUNCH_FAILED, "integer division by zero");
+  }
+  if (signal == SIGILL) {
+    emulator::fault(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned access");
+  }
   emulator::fault(CUDA_ERROR_ILLEGAL_ADDRESS, "illegal access");
 }
 
 [[gnu::constructor]] void catch_faults() {
   struct sigaction action = {};
-  action.sa_sigaction = on_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-  for (int signal : {SIGSEGV, SIGILL, SIGFPE}) sigaction(signal, &action, &go_handlers[signal]);
+  action.sa_sigaction = on_signal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  for (int signal : {SIGSEGV, SIGILL, SIGFPE}) {
+    sigaction(signal, &action, &go_handlers[signal]);
+  }
 }
 
 }  // namespace
 
 void run_blocks(const Launch& launch, unsigned sm, std::atomic<uint64_t>& next) {
-  Block own = {launch, sm};
-  call([&] {
-    if (spare.empty()) spare.push_back(new Memory);
-    own.memory = spare.back(), spare.pop_back();
+  Block state = {launch, sm};
+  locked_call([&] {
+    if (free_memory.empty()) {
+      free_memory.push_back(new BlockMemory);
+    }
+    state.memory = free_memory.back();
+    free_memory.pop_back();
   });
-  block = &own, blockDim = launch.block, gridDim = launch.grid;
-  for (uint64_t i; (i = next++) < uint64_t(gridDim.x) * gridDim.y * gridDim.z && !failed();) {
+  block = &state;
+  blockDim = launch.block;
+  gridDim = launch.grid;
+  const uint64_t blocks = uint64_t(gridDim.x) * gridDim.y * gridDim.z;
+  while (!failed()) {
+    const uint64_t i = next++;
+    if (i >= blocks) {
+      break;
+    }
     blockIdx = {unsigned(i % gridDim.x), unsigned(i / gridDim.x % gridDim.y), unsigned(i / gridDim.x / gridDim.y)};
     run_block(i % 2);
   }
   block = nullptr;
-  call([&] { spare.push_back(own.memory); });
+  locked_call([&] { free_memory.push_back(state.memory); });
 }
 
-emulator::Exchanged emulator::exchange(unsigned mask, uint64_t value, unsigned source_lane) {
-  if (!(mask >> lane() & 1)) fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "a lane is not in its own mask");
+emulator::ExchangeResult emulator::exchange(unsigned mask, uint64_t value, unsigned source_lane) {
+  if (!(mask >> lane() & 1)) {
+    fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "a lane is not in its own mask");
+  }
   return suspend(kInWarp, mask, source_lane, value);
 }
 
 int emulator::barrier(int id, int threads, bool vote) { return suspend(kAtBarrier, id % 16, threads, vote).value; }
-void emulator::poll() { block->polls++, suspend(kReady); }
-void emulator::fault(CUresult status, const char* why) { report(status, why), suspend(kDone), abort(); }
+void emulator::poll() {
+  block->polls++;
+  suspend(kReady);
+}
+
+void emulator::fault(CUresult status, const char* message) {
+  record_fault(status, message);
+  suspend(kDone);
+  abort();
+}
+
 unsigned emulator::lane() { return (block->running - block->fibres.data()) % 32; }
 unsigned emulator::sm() { return block->sm; }
 void* emulator::dynamic_shared() { return block->memory->shared; }

@@ -1,4 +1,4 @@
-// What a kernel and the driver that runs it know of each other.
+// The interface between an emulated kernel and the driver that runs it.
 #pragma once
 
 #include <cuda.h>
@@ -17,26 +17,28 @@ struct Parameter {
   bool is_pointer;
 };
 
-// A module exports one Kernel for each __global__ function.
+// A Kernel describes one __global__ function. A module exports one for each.
 struct Kernel {
   const char* name;
-  unsigned most_threads;
+  unsigned max_threads;
   void (*run)(void** arguments);
-  const Parameter* parameters;  // up to one of size 0
+  const Parameter* parameters;  // terminated by one of size 0
 };
 
-struct Exchanged {
-  uint64_t value;   // the source lane's
+struct ExchangeResult {
+  uint64_t value;   // the source lane's value
   unsigned ballot;  // the lanes whose value is not 0
 };
 
-// exchange waits for the lanes of the mask that have not returned.
-Exchanged exchange(unsigned mask, uint64_t value, unsigned source_lane);
-// barrier returns how many threads voted. 0 threads means all that have not returned.
+// exchange underlies warp shuffles and votes. It waits for the lanes of the mask that have not exited.
+ExchangeResult exchange(unsigned mask, uint64_t value, unsigned source_lane);
+// barrier waits for `threads` threads, or with 0 for all that have not exited. It returns how many voted true.
 int barrier(int id, int threads, bool vote);
-// poll lets others run. A spinning thread reaches it through a clock, a sleep, an atomic or a load that bypasses L1.
+// poll yields to the block's other threads. A spinning thread reaches it through a clock, a sleep, an atomic or a load
+// that bypasses L1.
 void poll();
-[[noreturn]] void fault(CUresult status, const char* why);
+// fault ends the kernel, and makes every later call in its context fail with `status`.
+[[noreturn]] void fault(CUresult status, const char* message);
 
 unsigned lane();
 unsigned sm();
@@ -44,7 +46,8 @@ unsigned sms();
 void* dynamic_shared();
 uint64_t nanoseconds();
 
-constexpr uint64_t kGarbage = 0xcbcbcbcbcbcbcbcb;  // large, whatever type it is read as
+// kPoison fills uninitialised memory. It is large, whatever type it is read as.
+constexpr uint64_t kPoison = 0xcbcbcbcbcbcbcbcb;
 
 }  // namespace emulator
 

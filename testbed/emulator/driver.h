@@ -1,4 +1,4 @@
-// The driver's objects, and how a call uses them. One lock guards them all.
+// The emulated driver's objects, and the helpers that its entry points share. One lock guards all of them.
 #pragma once
 
 #include <atomic>
@@ -18,18 +18,21 @@
 #include "block.h"
 
 using Work = std::function<void()>;
-// A Node queues something on a stream: at once, or at each launch of the graph that captured it.
-using Node = std::function<void(CUstream)>;
+// A GraphNode enqueues an operation on a stream: at once, or at each launch of the graph that captured it.
+using GraphNode = std::function<void(CUstream)>;
 
-constexpr unsigned kThreadsPerSM = 1024, kBlocksPerSM = 16, kSharedPerSM = 64 << 10, kSharedPerBlock = 48 << 10;
+constexpr unsigned kThreadsPerSM = 1024;
+constexpr unsigned kBlocksPerSM = 16;
+constexpr unsigned kSharedPerSM = 64 << 10;
+constexpr unsigned kSharedPerBlock = 48 << 10;
 
-// Over PCIe, peers have no atomics.
-enum Links { kNoPeers, kPCIe, kNVLink };
-Links links();
-bool is_visible(int card);
+// PeerLink is how the GPUs are connected. Over PCIe, peers have no atomics.
+enum PeerLink { kNoPeers, kPCIe, kNVLink };
+PeerLink peer_link();
+bool is_visible(int gpu);
 
 struct CUctx_st {
-  int card;  // whatever CUDA_VISIBLE_DEVICES calls it
+  int gpu;  // the physical index, regardless of CUDA_VISIBLE_DEVICES
   int references = 0;
   CUstream legacy = nullptr;
   std::set<CUcontext> peers = {};
@@ -43,7 +46,8 @@ struct CUstream_st {
   CUcontext context;
   bool blocking;
   std::deque<Work> queue = {};
-  uint64_t queued = 0, finished = 0;
+  uint64_t queued = 0;
+  uint64_t finished = 0;
   CUgraph capture = nullptr;
 };
 
@@ -51,7 +55,7 @@ struct CUfunc_st {
   CUcontext context;
   void* library;
   const emulator::Kernel* kernel;
-  unsigned most_shared = kSharedPerBlock;
+  unsigned max_shared_bytes = kSharedPerBlock;
 };
 
 struct Launch {
@@ -62,49 +66,73 @@ struct Launch {
   std::vector<std::shared_ptr<void>> copies = {};
 };
 
-struct Refusal {
+// A DriverError is thrown inside an entry point, and becomes its status.
+struct DriverError {
   CUresult status;
 };
 
 inline std::mutex driver_lock;
-inline auto& changed = *new std::condition_variable_any;  // destroying it at exit would wait for the streams
-inline thread_local CUcontext current;
-// reasons are what cuGetErrorString says: the latest cause of each status.
-inline std::map<CUresult, const char*> reasons;
+inline auto& state_changed = *new std::condition_variable_any;  // destroying it at exit would wait for the streams
+inline thread_local CUcontext current_context;
+// error_strings has the latest cause of each status, for cuGetErrorString.
+inline std::map<CUresult, const char*> error_strings;
 
-inline void require(bool met, CUresult status, const char* why) {
-  if (!met) reasons[status] = why, throw Refusal{status};
+// require throws a DriverError unless the condition holds.
+inline void require(bool condition, CUresult status, const char* message) {
+  if (!condition) {
+    error_strings[status] = message;
+    throw DriverError{status};
+  }
 }
 
-// Objects are never deleted, so that queued work may outlive them and a stale handle is never taken for a new one.
+// live_handles has the valid handles of a type. Objects are never deleted, so that queued work may outlive them and a
+// stale handle is never taken for a new one.
 template <typename T>
-inline std::set<T*> live;
+inline std::set<T*> live_handles;
 template <typename T>
-T* adopt(T* object) { return live<T>.insert(object), object; }
-template <typename T>
-T* valid(T* handle) { return require(live<T>.contains(handle), CUDA_ERROR_INVALID_HANDLE, "the handle is not a live one"), handle; }
-template <typename T>
-void retire(T* handle) { live<T>.erase(valid(handle)), changed.notify_all(); }
+T* register_handle(T* object) {
+  live_handles<T>.insert(object);
+  return object;
+}
 
-// call is the body of an entry point, and in_context that of one that needs a sound current context.
-CUresult call(const Work& body);
-CUresult in_context(const Work& body);
-void await(CUcontext context, const std::function<bool()>& done);
-std::thread quiet_thread(Work work);
+template <typename T>
+T* checked_handle(T* handle) {
+  require(live_handles<T>.contains(handle), CUDA_ERROR_INVALID_HANDLE, "the handle is not valid");
+  return handle;
+}
+
+template <typename T>
+void unregister_handle(T* handle) {
+  live_handles<T>.erase(checked_handle(handle));
+  state_changed.notify_all();
+}
+
+// locked_call runs an entry point's body under the driver's lock, and returns its status.
+CUresult locked_call(const Work& body);
+// context_call is locked_call for an entry point that needs a current context with no fault.
+CUresult context_call(const Work& body);
+// wait_until releases the lock until done() is true, and then throws the context's fault if it has one.
+void wait_until(CUcontext context, const std::function<bool()>& done);
+// start_masked_thread starts a thread that blocks all signals but faults, which leaves the process's signals to Go's
+// threads.
+std::thread start_masked_thread(Work work);
 
 CUstream new_stream(CUcontext context, bool blocking);
+// resolve checks a stream's handle, and maps null to the legacy default stream.
 CUstream resolve(CUstream stream);
 void enqueue(CUstream stream, Work work);
-void drain(CUstream stream);
-void drain(CUcontext context);
-// submit is enqueue, unless the stream is being captured.
+void synchronize(CUstream stream);
+void synchronize(CUcontext context);
+// submit enqueues work, or records it if the stream is being captured.
 void submit(CUstream stream, Work work);
-void place(CUstream stream, Node node);
+void run_or_capture(CUstream stream, GraphNode node);
+// forbid_in_capture throws if a capture in progress rules out a synchronous call from this thread.
 void forbid_in_capture();
 
-// reachable is false for memory of another card that the context has no access to.
+// reachable returns false for memory of another GPU to which the context has no peer access.
 bool reachable(CUcontext context, CUdeviceptr address);
 void require_mapped(CUdeviceptr address, size_t bytes);
 void free_all(CUcontext context);
 
+// run_blocks runs blocks of a launch on this thread, taking their indices from `next`, until none is left.
 void run_blocks(const Launch& launch, unsigned sm, std::atomic<uint64_t>& next);

@@ -1,14 +1,15 @@
 """Turns a preprocessed kernel file into C++ for the host, from stdin to stdout.
 
-Inline PTX becomes its twin, dynamic shared memory becomes a pointer, and each kernel is exported with its signature.
+Inline PTX becomes equivalent C++, dynamic shared memory becomes a pointer, and each kernel is exported with its
+signature.
 """
 
 import re
 import sys
 
-# An instruction's twin is that of the first pattern to match it. {0}, {1} and so on are its operands, and {T} its type.
-# Those that have none, such as the tensor cores', fault when they are reached.
-TWINS = {
+# The C++ for each PTX instruction, by the first pattern that matches. {0}, {1} and so on are its operands, and {T} its
+# type. Instructions that match none, such as the tensor cores', fault when they are reached.
+TRANSLATIONS = {
     r"mov\.\w+ .*%(globaltimer|clock64|clock)$": "{0} = clock64()",
     r"mov\.\w+ .*%smid": "{0} = emulator::sm()",
     r"mov\.\w+ .*%nsmid": "{0} = emulator::sms()",
@@ -32,42 +33,46 @@ KERNEL = re.compile(r"EMULATED_KERNEL\s+void\s+(?:__launch_bounds__\((.*?)\)\s+)
 DYNAMIC_SHARED = re.compile(r"extern thread_local (?:__attribute__\(\(.*?\)\)\)|alignas\(\d+\))?([^;]*?)(\w+)\[\];")
 
 
-def twin(instruction: str, bound: list[str]) -> str:
+def translate_instruction(instruction: str, bound: list[str]) -> str:
+    """Returns the C++ for one PTX instruction. `bound` has the C++ expressions for %0, %1 and so on."""
     opcode, _, rest = instruction.partition(" ")
     listed = re.findall(r"[^\s,{}\[\]]+", re.sub(r"\s*\+\s*", "+", rest))
     in_bytes = [f"(uintptr_t){each}" if "+" in each else each for each in listed]
     operands = [re.sub(r"%(\d+)", lambda m: bound[int(m[1])], each) for each in in_bytes]
-    kind = TYPES.get(opcode.rpartition(".")[2])
+    cpp_type = TYPES.get(opcode.rpartition(".")[2])
     vector = re.search(r"\.v(\d)\.", opcode)
     count = int(vector[1]) if vector else 1
-    load = store = ""
+    load = ""
+    store = ""
     if len(operands) > count:
-        load = f"auto* at_ = emulator::aligned<{kind}, {count}>({operands[count]});"
-        store = f"auto* at_ = emulator::aligned<{kind}, {count}>({operands[0]});"
+        load = f"auto* at_ = emulator::aligned<{cpp_type}, {count}>({operands[count]});"
+        store = f"auto* at_ = emulator::aligned<{cpp_type}, {count}>({operands[0]});"
         for i in range(count):
             load += f"{operands[i]} = emulator::bits<std::remove_reference_t<decltype({operands[i]})>>(at_[{i}]);"
-            store += f"at_[{i}] = emulator::bits<{kind}>({operands[i + 1]});"
-    for pattern, text in TWINS.items():
+            store += f"at_[{i}] = emulator::bits<{cpp_type}>({operands[i + 1]});"
+    for pattern, text in TRANSLATIONS.items():
         if re.match(pattern, instruction):
-            return "{" + text.format(*operands, T=kind, load=load, store=store) + ";}"
-    return f'emulator::fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "translate.py has no twin for {opcode}");'
+            return "{" + text.format(*operands, T=cpp_type, load=load, store=store) + ";}"
+    return f'emulator::fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, "translate.py cannot translate {opcode}");'
 
 
-def statement(asm: re.Match[str]) -> str:
+def translate_asm(asm: re.Match[str]) -> str:
+    """Returns the C++ for one asm statement, on as many lines, so that the compiler's line numbers stay right."""
     text = "".join(piece[1:-1] for piece in re.findall(STRING, asm[1]))
     text = re.sub(r"\\[nt]", " ", text).replace("%%", "%")
     constraints = re.sub(r':\s*"memory"\s*$', "", asm[2])
     bound = [operand.strip(" \n,:") for operand in re.split(STRING, constraints)[1:]]
-    twins = "".join(twin(each.strip(), bound) for each in text.split(";") if each.strip())
-    return "{" + twins.replace("\n", " ") + "}" + "\n" * asm[0].count("\n")
+    statements = "".join(translate_instruction(each.strip(), bound) for each in text.split(";") if each.strip())
+    return "{" + statements.replace("\n", " ") + "}" + "\n" * asm[0].count("\n")
 
 
 def translate(source: str) -> str:
-    # The kernel file begins where the header that it is compiled behind ends.
+    # The kernel file begins after intrinsics.h, which is included from the command line and is left as it is.
     start = source.rindex('"<command-line>"')
     header, source = source[:start], source[start:]
-    source = re.sub(r'\n# \d+ "[^"]*" 3 4\n(.*)\n# \d+ "[^"]*"\n', r" \1 ", source)  # around macros of system headers
-    source = ASM.sub(statement, source)
+    # Remove the line markers around expansions of system headers' macros.
+    source = re.sub(r'\n# \d+ "[^"]*" 3 4\n(.*)\n# \d+ "[^"]*"\n', r" \1 ", source)
+    source = ASM.sub(translate_asm, source)
     source = DYNAMIC_SHARED.sub(r"auto* const \2 = static_cast<\1*>(emulator::dynamic_shared());", source)
     exports = "".join(
         f'extern "C" [[gnu::visibility("default")]] const emulator::Kernel kernel_{name} = '
