@@ -1,6 +1,7 @@
-"""PyTorch's side of an alternation of pinned transfers: DEVICE DIRECTION BYTES.
+"""Times PyTorch's copies between pinned memory and a GPU: distance.py DEVICE DIRECTION BYTES.
 
-It prints the library's name, then answers each line of input, a length in seconds, with that long a block of samples.
+It prints the library's name. Then, for each line of input, which holds a duration in seconds, it samples for that long
+and prints the samples as JSON.
 """
 
 import json
@@ -13,12 +14,12 @@ import torch
 def main(device: str, direction: str, size: int) -> None:
     torch.cuda.set_device(device)
     host = torch.randn(size // 4).pin_memory()
-    card = host.to(device)
-    dst, src = (card, host) if direction == "host_to_device" else (host, card)
+    gpu = host.to(device)
+    dst, src = (gpu, host) if direction == "host_to_device" else (host, gpu)
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 
     def sample() -> float:
-        # The card is kept busy while the copy is queued, as it is behind our gate.
+        # Keep the GPU busy while the copy is queued, as Ridgeline's gate kernel does.
         torch.cuda._sleep(500_000)
         start.record()
         dst.copy_(src, non_blocking=True)

@@ -1,7 +1,7 @@
-"""PyTorch's side of the grouped products, for as many shapes as it is given.
+"""Times PyTorch's grouped GEMMs, for any number of shapes: grouped.py DEVICE.
 
-Each line of input is a request in JSON, and gets a line in reply. One that has a "pose" sets up that product, and one
-that has "seconds" takes that long a block of samples. Between requests it sleeps on its input.
+Each line of input is a request in JSON, and gets a line in reply. A request with "pose" sets up that problem, and one
+with "seconds" samples it for that long. Between requests it blocks on its input.
 """
 
 import json
@@ -15,14 +15,14 @@ import torch
 Launch = Callable[[], object]
 
 
-class Pose(TypedDict):
+class Problem(TypedDict):
     m: int
     n: int
     k: int
     offsets: list[int]
     recipe: str
     backward: bool
-    turn: float
+    turn: float  # the target length of one sample, in seconds
 
 
 def normal(*shape: int) -> Any:
@@ -36,12 +36,14 @@ def rowwise(x: Any) -> tuple[Any, Any]:
     return (x * multiplier.to(x.dtype)).to(torch.float8_e4m3fn), (1 / multiplier).squeeze(-1).contiguous()
 
 
-def product(pose: Pose) -> Launch:
-    m, n, k = pose["m"], pose["n"], pose["k"]
-    offs = torch.tensor(pose["offsets"], device="cuda", dtype=torch.int32)
-    a, w = normal(m, k), normal(len(offs), n, k)
-    if pose["recipe"] == "fp8-rowwise":
-        (a8, a_scales), (w8, w_scales) = rowwise(a), rowwise(w)
+def build_launch(problem: Problem) -> Launch:
+    m, n, k = problem["m"], problem["n"], problem["k"]
+    offs = torch.tensor(problem["offsets"], device="cuda", dtype=torch.int32)
+    a = normal(m, k)
+    w = normal(len(offs), n, k)
+    if problem["recipe"] == "fp8-rowwise":
+        a8, a_scales = rowwise(a)
+        w8, w_scales = rowwise(w)
         return lambda: torch._scaled_grouped_mm(
             a8, w8.transpose(1, 2), a_scales, w_scales, offs=offs, out_dtype=torch.bfloat16, use_fast_accum=False
         )
@@ -49,7 +51,7 @@ def product(pose: Pose) -> Launch:
     def forward() -> Any:
         return torch._grouped_mm(a, w.transpose(1, 2), offs=offs)
 
-    if not pose["backward"]:
+    if not problem["backward"]:
         return forward
     a.requires_grad_()
     w.requires_grad_()
@@ -57,14 +59,14 @@ def product(pose: Pose) -> Launch:
     return lambda: torch.autograd.grad(forward(), (a, w), dy)
 
 
-class Side:
+class Benchmark:
     launch: Launch | None = None
     calls = 1
 
     def sample(self) -> float:
-        assert self.launch, "nothing is posed"
+        assert self.launch, "no problem is set up"
         start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        # The card is kept busy while the first launch is queued, as it is behind our gate.
+        # Keep the GPU busy while the first launch is queued, as Ridgeline's gate kernel does.
         torch.cuda._sleep(500_000)
         start.record()
         for _ in range(self.calls):
@@ -73,11 +75,12 @@ class Side:
         stop.synchronize()
         return float(start.elapsed_time(stop)) / 1e3 / self.calls
 
-    def answer(self, request: dict[str, Any]) -> dict[str, object]:
+    def handle(self, request: dict[str, Any]) -> dict[str, object]:
         if "pose" in request:
             self.launch = None
             torch.cuda.empty_cache()
-            self.launch, self.calls = product(request["pose"]), 1
+            self.launch = build_launch(request["pose"])
+            self.calls = 1
             self.sample()
             self.calls = max(round(request["pose"]["turn"] / self.sample()), 1)
             return {"name": f"PyTorch {torch.__version__}"}
@@ -98,10 +101,10 @@ def context_lost() -> bool:
 
 def main(device: str) -> None:
     torch.cuda.set_device(device)
-    side = Side()
+    benchmark = Benchmark()
     for line in sys.stdin:
         try:
-            reply = side.answer(json.loads(line))
+            reply = benchmark.handle(json.loads(line))
         except Exception as error:
             reply = {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
             if context_lost():

@@ -1,7 +1,7 @@
-"""PyTorch's side of dispatch or combine on one GPU: moe.py DEVICE dispatch|combine EXPERTS TOP_K HIDDEN TOKENS.
+"""Times MoE dispatch or combine in PyTorch on one GPU: moe.py DEVICE dispatch|combine EXPERTS TOP_K HIDDEN TOKENS.
 
-It prints the library's name, then answers each line of input, a length in seconds, with that long a block of samples.
-Between blocks it sleeps on its input. Each sample replays a graph, so that Python's own time is left out.
+It prints the library's name. Then, for each line of input, which holds a duration in seconds, it samples for that long
+and prints the samples as JSON. Each sample replays a CUDA graph, so that Python's own time is left out.
 """
 
 import json
@@ -24,16 +24,17 @@ def dispatch(experts: int, top_k: int, hidden: int, tokens: int) -> Callable[[],
 
 
 def combine(experts: int, top_k: int, hidden: int, tokens: int) -> Callable[[], object]:
-    """Gathers each slot's output, whose place is already known, and sums by weight."""
+    """Gathers each slot's output, whose position is already known, and sums by weight."""
     outputs = torch.randn(tokens * top_k, hidden, device="cuda", dtype=torch.bfloat16)
     weights = torch.rand(tokens, top_k, 1, device="cuda", dtype=torch.bfloat16)
-    places = routing(experts, top_k, tokens).argsort().argsort()
-    return lambda: (outputs[places].view(tokens, top_k, hidden) * weights).sum(1)
+    positions = routing(experts, top_k, tokens).argsort().argsort()
+    return lambda: (outputs[positions].view(tokens, top_k, hidden) * weights).sum(1)
 
 
 def main(device: str, call: str, *sizes: str) -> None:
     torch.cuda.set_device(device)
-    step = {"dispatch": dispatch, "combine": combine}[call](*map(int, sizes))
+    builders = {"dispatch": dispatch, "combine": combine}
+    step = builders[call](*map(int, sizes))
     step()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
@@ -41,7 +42,7 @@ def main(device: str, call: str, *sizes: str) -> None:
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 
     def sample() -> float:
-        # The card is kept busy while the launch is queued, as it is behind our gate.
+        # Keep the GPU busy while the launch is queued, as Ridgeline's gate kernel does.
         torch.cuda._sleep(500_000)
         start.record()
         graph.replay()

@@ -1,7 +1,7 @@
-"""One side of an alternation with a library that Python calls.
+"""Times BLIS's GEMM, SciPy's SpMV or PyTorch's triad, in turns with Ridgeline's own kernel.
 
-It prints the library's name, then answers each line of input, a length in seconds, with that long a block of samples.
-Between blocks it sleeps on its input.
+It prints the library's name. Then, for each line of input, which holds a duration in seconds, it samples for that long
+and prints the samples as JSON. Between requests it blocks on its input, and so uses no CPU.
 """
 
 import ctypes
@@ -12,6 +12,11 @@ import time
 from collections.abc import Callable
 
 Sampler = Callable[[], float]
+
+# CBLAS's enum values.
+ROW_MAJOR = 101
+NO_TRANS = 111
+TRANS = 112
 
 
 def timed(call: Callable[[], object]) -> Sampler:
@@ -28,7 +33,8 @@ def blis_gemm(dtype: str, n: int, threads: int) -> tuple[str, Sampler]:
 
     blis = ctypes.CDLL(os.environ.get("RIDGELINE_BLIS") or "libblis.so.4")
     blis.bli_init()
-    blis.bli_arch_string.restype = blis.bli_info_get_version_str.restype = ctypes.c_char_p
+    blis.bli_arch_string.restype = ctypes.c_char_p
+    blis.bli_info_get_version_str.restype = ctypes.c_char_p
     kernels = blis.bli_arch_string(blis.bli_arch_query_id()).decode()
     if kernels == "generic":
         sys.exit("this BLIS has no kernels for this CPU: name the nearest in BLIS_ARCH_TYPE")
@@ -36,11 +42,12 @@ def blis_gemm(dtype: str, n: int, threads: int) -> tuple[str, Sampler]:
         sys.exit("this BLIS was built without threads")
     blis.bli_thread_set_num_threads(ctypes.c_int64(threads))
 
-    gemm, real = (blis.cblas_sgemm, ctypes.c_float) if dtype == "f32" else (blis.cblas_dgemm, ctypes.c_double)
+    gemm = blis.cblas_sgemm if dtype == "f32" else blis.cblas_dgemm
+    real = ctypes.c_float if dtype == "f32" else ctypes.c_double
     a, b, c = np.random.default_rng(1).standard_normal((3, n, n)).astype(real)
-    at_a, at_b, at_c = (matrix.ctypes.data_as(ctypes.c_void_p) for matrix in (a, b, c))  # these keep them alive
-    row_major, as_is, transposed = 101, 111, 112
-    sample = timed(lambda: gemm(row_major, as_is, transposed, n, n, n, real(1), at_a, n, at_b, n, real(0), at_c, n))
+    # The pointers keep the arrays alive.
+    a_ptr, b_ptr, c_ptr = (matrix.ctypes.data_as(ctypes.c_void_p) for matrix in (a, b, c))
+    sample = timed(lambda: gemm(ROW_MAJOR, NO_TRANS, TRANS, n, n, n, real(1), a_ptr, n, b_ptr, n, real(0), c_ptr, n))
     sample()
     if not np.allclose(c[-1], (b * a[-1]).sum(axis=1), atol=1e-5 * n):
         sys.exit("BLIS gave a wrong product")
@@ -70,7 +77,7 @@ def torch_triad(device: str, n: int) -> tuple[str, Sampler]:
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 
     def sample() -> float:
-        # The card is kept busy while the launch is queued, as it is behind our gate.
+        # Keep the GPU busy while the launch is queued, as Ridgeline's gate kernel does.
         torch.cuda._sleep(500_000)
         start.record()
         torch.add(b, c, alpha=3, out=a)
