@@ -1,4 +1,4 @@
-// Package cli turns a command line into a plan, and an outcome into an exit code.
+// Package cli parses the command line, hands the work to the runner or the reports, and turns the outcome into an exit code.
 package cli
 
 import (
@@ -14,6 +14,7 @@ import (
 	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/worker"
 )
@@ -27,14 +28,11 @@ type invocation struct {
 	stdout, stderr io.Writer
 	// started is set once the command line has been accepted, so any earlier error is bad input.
 	started bool
-	// measuring has the flags of each command that measures. assembled is set once one has turned to its nodes.
-	measuring []*measuringFlags
-	assembled bool
+	// sessions has one for each command that uses nodes.
+	sessions []*session
 	// stop ends the command's context, as a signal would.
-	stop context.CancelCauseFunc
-	// manifest is that of the run under way.
-	manifest *record.Manifest
-	verdict  record.Verdict
+	stop    context.CancelCauseFunc
+	verdict record.Verdict
 }
 
 // Main runs the program and returns its exit code.
@@ -54,17 +52,17 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("ridgeline {{.Version}}\n")
-	root.AddCommand(in.runCommand(), in.rooflineCommand(), in.distanceCommand(), in.collectiveCommand(), in.fabricCommand(),
-		in.groupedGEMMCommand(), in.moeCommand(), in.reportCommand(), in.compareCommand(), in.doctorCommand(), in.initCommand(), &cobra.Command{
-			Use: cluster.WorkerCommand, Hidden: true, Args: cobra.NoArgs,
-			RunE: func(*cobra.Command, []string) error { return worker.Main() },
-		}, &cobra.Command{
-			Use: cluster.AgentCommand, Hidden: true, Args: cobra.NoArgs,
-			RunE: func(*cobra.Command, []string) error { return cluster.ServeAgent(Version()) },
-		}, &cobra.Command{
-			Use: container.HoldCommand, Hidden: true, Args: cobra.NoArgs,
-			RunE: func(*cobra.Command, []string) error { return container.Hold() },
-		})
+	root.AddCommand(in.runCommand(), in.reportCommand(), in.compareCommand(), in.doctorCommand(), in.initCommand())
+	for _, definition := range registry.Suites {
+		if definition.Command != nil {
+			root.AddCommand(in.suiteCommand(definition.Suite, definition.Command()))
+		}
+	}
+	root.AddCommand(
+		hiddenCommand(cluster.WorkerCommand, func() error { return worker.Main(registry.Suites, registry.Backends) }),
+		hiddenCommand(cluster.AgentCommand, func() error { return cluster.ServeAgent(Version()) }),
+		hiddenCommand(container.HoldCommand, container.Hold),
+	)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -75,10 +73,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return int(in.verdict)
 	}
-	for _, flags := range in.measuring {
-		if flags.command == command && !in.assembled && in.excuse(flags) {
-			return int(record.Passed)
-		}
+	if s := in.sessionOf(command); s != nil && !s.connecting && s.withdrawFromJob() {
+		return int(record.Passed)
 	}
 	in.say(err.Error())
 	switch {
@@ -88,6 +84,26 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		return int(record.Failed)
 	}
 	return int(record.Incomplete)
+}
+
+// hiddenCommand returns a command with which the program starts a copy of itself.
+func hiddenCommand(name string, run func() error) *cobra.Command {
+	return &cobra.Command{
+		Use:    name,
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   func(*cobra.Command, []string) error { return run() },
+	}
+}
+
+// sessionOf returns nil for a command that uses no nodes.
+func (in *invocation) sessionOf(command *cobra.Command) *session {
+	for _, s := range in.sessions {
+		if s.command.Command == command {
+			return s
+		}
+	}
+	return nil
 }
 
 // refuseUnknownShells corrects cobra, whose answer to `completion csh` is a page of help and exit code 0.
@@ -103,7 +119,7 @@ func refuseUnknownShells(root *cobra.Command) {
 // say prints one line on stderr, whatever the text holds.
 func (in *invocation) say(text string) { fmt.Fprintln(in.stderr, "ridgeline: "+oneLine(text)) }
 
-// warn passes over what is empty.
+// warn prints each warning that is not empty.
 func (in *invocation) warn(warnings ...string) {
 	for _, warning := range warnings {
 		if warning != "" {
@@ -112,6 +128,7 @@ func (in *invocation) warn(warnings ...string) {
 	}
 }
 
+// oneLine makes a text, such as one of cobra's suggestions, a single printable line.
 func oneLine(text string) string {
 	text = strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean ", "\n\t", " or ").Replace(strings.TrimSpace(text))
 	return human.Printable(text)

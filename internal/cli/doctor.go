@@ -1,35 +1,21 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
-	"ridgeline/internal/human"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suites/fabric"
-	"ridgeline/internal/suites/roofline"
 	"ridgeline/internal/worker"
 )
-
-// A check is one line of doctor's output.
-type check struct {
-	Device string `json:"device"`
-	Name   string `json:"name"`
-	// Status is ok, warning, missing or broken.
-	Status string `json:"status"`
-	Detail string `json:"detail"`
-	Remedy string `json:"remedy,omitempty"`
-}
 
 func (in *invocation) doctorCommand() *cobra.Command {
 	var asJSON bool
@@ -47,44 +33,25 @@ func (in *invocation) doctorCommand() *cobra.Command {
 func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 	workers := new(cluster.Pool)
 	defer workers.Close()
-	surveys, err := worker.SurveyDevices(ctx, workers, worker.Selection{})
+	surveys, err := worker.Describe(ctx, workers, worker.Query{Targets: true, Sites: true})
 	if err != nil {
 		return err
 	}
 	survey := surveys[0]
-	sites, _, err := worker.ListDevices(ctx, workers, true)
+	checks, err := checkNode(ctx, workers, survey)
 	if err != nil {
 		return err
 	}
-	var checks []check
-	for _, target := range survey.Targets {
-		checks = append(checks, examine(target)...)
-	}
-	for _, unusable := range survey.Unusable {
-		checks = append(checks, failedCheck(unusable.Device, "device", unusable.Why))
-	}
-	if site := sites[0]; site.NoNCCL != nil {
-		checks = append(checks, failedCheck(device.CUDA, "NCCL", site.NoNCCL))
-	} else if site.NoGPU == nil {
-		checks = append(checks, check{Device: device.CUDA, Name: "NCCL", Status: "ok", Detail: site.NCCL.String() + " loads"})
-	}
-	ports, problems, err := fabric.Examine(ctx, workers)
-	if err != nil {
-		return err
-	}
-	checks = append(checks, examineFabric(ports, problems)...)
-	for _, c := range checks {
-		if c.Status == "broken" {
-			in.verdict = record.Incomplete
-		}
+	if slices.ContainsFunc(checks, func(c suite.Check) bool { return c.Status == suite.CheckBroken }) {
+		in.verdict = record.Incomplete
 	}
 	if asJSON {
 		return json.NewEncoder(in.stdout).Encode(struct {
 			Schema    int           `json:"schema"`
 			Version   string        `json:"version"`
 			Inventory []record.Node `json:"inventory"`
-			Checks    []check       `json:"checks"`
-		}{record.Schema, Version(), []record.Node{survey.Node}, checks})
+			Checks    []suite.Check `json:"checks"`
+		}{Schema: record.Schema, Version: Version(), Inventory: []record.Node{survey.Node}, Checks: checks})
 	}
 	fmt.Fprintf(in.stdout, "ridgeline %s on %s (%s/%s)\n\n", Version(), oneLine(survey.Node.Host), survey.Node.OS, survey.Node.Arch)
 	table := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
@@ -97,59 +64,50 @@ func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 	return table.Flush()
 }
 
-func examine(t suite.Target) []check {
-	size := fmt.Sprintf("%d threads", t.Threads)
-	if t.Kind == device.CUDA {
-		size = fmt.Sprintf("%s SMs, CUDA %s", t.Facts["sms"], t.Facts["cuda"])
+// checkNode checks the node's devices and NCCL, and then whatever the suites add.
+func checkNode(ctx context.Context, workers *cluster.Pool, survey worker.Survey) ([]suite.Check, error) {
+	var checks []suite.Check
+	for _, target := range survey.Targets {
+		checks = append(checks, checkDevice(target)...)
 	}
-	checks := []check{{Device: t.Name, Name: "device", Status: "ok", Detail: fmt.Sprintf("%s, %s, %s, %.1f of %.1f GB free",
-		t.Model, t.Facts["isa"], size, float64(t.FreeBytes)/1e9, float64(t.MemoryBytes)/1e9)}}
-	for _, warning := range t.Warnings {
-		checks = append(checks, check{Device: t.Name, Name: "device", Status: "warning", Detail: warning})
+	for _, unusable := range survey.Unusable {
+		checks = append(checks, suite.FailedCheck(unusable.Device, "device", unusable.Why))
 	}
-	for _, kernel := range roofline.KernelNames() {
-		name := "vendor " + kernel
-		if err := t.Supports(kernel, device.F32, device.Vendor); err == nil {
-			checks = append(checks, check{Device: t.Name, Name: name, Status: "ok", Detail: "its library loads"})
-		} else if !errors.As(err, new(*device.UnsupportedError)) {
-			checks = append(checks, failedCheck(t.Name, name, err))
+	site := survey.Sites[0]
+	if site.NoNCCL != nil {
+		checks = append(checks, suite.FailedCheck(suite.AllGPUs.Kind, "NCCL", site.NoNCCL))
+	} else if site.NoGPU == nil {
+		detail := site.NCCL.String() + " loads"
+		checks = append(checks, suite.Check{Device: suite.AllGPUs.Kind, Name: "NCCL", Status: suite.CheckOK, Detail: detail})
+	}
+	for _, definition := range registry.Suites {
+		if definition.CheckNode == nil {
+			continue
+		}
+		suiteChecks, err := definition.CheckNode(ctx, workers)
+		if err != nil {
+			return nil, err
+		}
+		checks = append(checks, suiteChecks...)
+	}
+	return checks, nil
+}
+
+func checkDevice(target suite.Target) []suite.Check {
+	size := fmt.Sprintf("%d threads", target.Threads)
+	if target.Class == device.ClassGPU {
+		size = fmt.Sprintf("%s SMs, CUDA %s", target.Facts["sms"], target.Facts["cuda"])
+	}
+	detail := fmt.Sprintf("%s, %s, %s, %.1f of %.1f GB free",
+		target.Model, target.Facts["isa"], size, float64(target.FreeBytes)/1e9, float64(target.MemoryBytes)/1e9)
+	checks := []suite.Check{{Device: target.Name, Name: "device", Status: suite.CheckOK, Detail: detail}}
+	for _, warning := range target.Warnings {
+		checks = append(checks, suite.Check{Device: target.Name, Name: "device", Status: suite.CheckWarning, Detail: warning})
+	}
+	for _, definition := range registry.Suites {
+		if definition.CheckDevice != nil {
+			checks = append(checks, definition.CheckDevice(target)...)
 		}
 	}
 	return checks
-}
-
-func examineFabric(node record.Node, problems []record.Record) (checks []check) {
-	const rdma = "rdma"
-	if version := node.Facts["perftest"]; version != "" {
-		checks = append(checks, check{Device: rdma, Name: "perftest", Status: "ok", Detail: "version " + version})
-	}
-	for _, port := range node.Devices {
-		facts := port.Facts
-		c := check{Device: port.Name, Name: "port", Status: "ok",
-			Detail: human.Join(", ", port.Model, facts[record.FactRate], facts[record.FactPCI], facts[record.FactPCIe], facts[record.FactGPU])}
-		if why := facts[record.FactLeftOut]; why != "" {
-			c.Status, c.Detail = "warning", human.Join("; ", c.Detail, "not tested, since "+why)
-		}
-		checks = append(checks, c)
-	}
-	for _, r := range problems {
-		c := check{Device: cmp.Or(r.At.Device, rdma), Name: "fabric", Status: "missing", Detail: r.Problem(), Remedy: r.Details[record.DetailRemedy]}
-		if r.Details[record.DetailCause] == record.CausePart {
-			c.Status = "broken"
-		}
-		checks = append(checks, c)
-	}
-	for _, caution := range node.Warnings {
-		checks = append(checks, check{Device: rdma, Name: "fabric", Status: "warning", Detail: caution.Text, Remedy: caution.Remedy})
-	}
-	return checks
-}
-
-func failedCheck(deviceName, name string, err error) check {
-	c := check{Device: deviceName, Name: name, Status: "broken", Detail: err.Error()}
-	if absent, ok := errors.AsType[*device.UnavailableError](err); ok {
-		c.Status, c.Remedy = "missing", absent.Remedy
-		c.Detail = strings.TrimSuffix(c.Detail, "; "+absent.Remedy)
-	}
-	return c
 }

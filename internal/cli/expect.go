@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/flagvalue"
 	"ridgeline/internal/format/expect"
 	"ridgeline/internal/human"
 	"ridgeline/internal/intake"
@@ -17,18 +18,19 @@ import (
 	"ridgeline/internal/registry"
 	"ridgeline/internal/shell"
 	"ridgeline/internal/starter"
+	"ridgeline/internal/suite"
 )
 
 func addExpectFlag(command *cobra.Command, path *string) {
 	command.Flags().StringVar(path, "expect", "", "an expectations `file`, which init expect writes")
 }
 
-// readExpectations has none for no path.
+// readExpectations reads an expectations file. It returns none for an empty path.
 func readExpectations(ctx context.Context, path string) ([]record.Baseline, error) {
 	if path == "" {
 		return nil, nil
 	}
-	return readInput(ctx, func() ([]record.Baseline, error) { return expect.Read(path) })
+	return suite.ReadInput(ctx, func() ([]record.Baseline, error) { return expect.Read(path) })
 }
 
 func (in *invocation) initExpectCommand() *cobra.Command {
@@ -44,7 +46,7 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 			return nil
 		},
 	}
-	addToleranceFlag(command, &tolerance)
+	flagvalue.AddTolerance(command, &tolerance)
 	command.Flags().Lookup("tolerance").Usage = "how far under its usual value a figure may be (default 10%, and 25% on a CPU)"
 	return in.initKind(command, "expect.json", func(path string, args []string) (starter.File, error) {
 		runs, err := intake.Open(args[0])
@@ -56,12 +58,12 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 		if i := slices.IndexFunc(findings, func(f record.Finding) bool { return f.Level == record.Fail }); i >= 0 {
 			in.warn(fmt.Sprintf("%s failed, and may be no standard for others: %s", args[0], findings[i].Summary))
 		}
-		norms := registry.Judge().Baselines(runs[0], tolerance)
-		if len(norms) == 0 {
+		baselines := registry.Judge().Baselines(runs[0], tolerance)
+		if len(baselines) == 0 {
 			return starter.File{}, fmt.Errorf("%s has no figure that could be expected of another run", args[0])
 		}
-		return starter.File{Text: expect.Text(norms), Next: []starter.Step{{
-			Say:   fmt.Sprintf("It has %s, each on a line of its own with its limit. Hold another run to them:", human.Plural(len(norms), "figure")),
+		return starter.File{Text: expect.Text(baselines), Next: []starter.Step{{
+			Say:   fmt.Sprintf("It has %s, each on a line of its own with its limit. Hold another run to them:", human.Plural(len(baselines), "figure")),
 			Lines: expectCommands(runs[0], path),
 		}}}, nil
 	})
@@ -69,14 +71,14 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 
 // expectCommands repeat a run, with its flags and on its nodes, and judge it by the expectations at path.
 func expectCommands(run record.Run, path string) []string {
-	expect := " --expect " + shell.Word(path)
+	expectFlag := " --expect " + shell.Word(path)
 	switch run.Manifest.Subcommand() {
 	case "":
-		return []string{"ridgeline report " + shell.Word(run.Name) + expect}
+		return []string{"ridgeline report " + shell.Word(run.Name) + expectFlag}
 	case "run":
-		return []string{judge.RepeatCommand(run.Manifest) + expect}
+		return []string{judge.RepeatCommand(run.Manifest) + expectFlag}
 	}
 	// The commands of one suite take no --expect.
 	folder := shell.Word(filepath.Clean(run.Name) + "-again")
-	return []string{judge.RepeatCommand(run.Manifest) + " --out " + folder, "ridgeline report " + folder + expect}
+	return []string{judge.RepeatCommand(run.Manifest) + " --out " + folder, "ridgeline report " + folder + expectFlag}
 }

@@ -26,7 +26,7 @@ func (in *invocation) initCommand() *cobra.Command {
 			"  ridgeline init sbatch --nodes 16 --gpus 8 --partition gpu     # Slurm\n" +
 			"  ridgeline init kubernetes --nodes 16 --image example.com/ridgeline:1",
 		DisableFlagsInUseLine: true,
-		// With a wrong kind, the kind is the news, not its flags.
+		// With an unknown kind, the error should name the kind, and not its flags.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(command *cobra.Command, args []string) error {
 			var kinds []string
@@ -35,7 +35,8 @@ func (in *invocation) initCommand() *cobra.Command {
 			}
 			if len(args) > 0 {
 				return fmt.Errorf("init has no kind %.60q; it writes %s", args[0], strings.Join(kinds, ", "))
-			} else if len(in.args) > 1 {
+			}
+			if len(in.args) > 1 {
 				return fmt.Errorf("init needs a kind before its flags: %s", strings.Join(kinds, ", "))
 			}
 			return command.Help()
@@ -51,18 +52,21 @@ func (in *invocation) initCommand() *cobra.Command {
 	return command
 }
 
-// initKind makes a command write the file that compose gives it, by default under the usual name.
-// Compose is told the file's path, for its next steps. Its errors are bad input.
-func (in *invocation) initKind(command *cobra.Command, usual string, compose func(path string, args []string) (starter.File, error)) *cobra.Command {
+// A composer makes the file that `init` writes. It is given the file's path, for its next steps. Its errors are bad input.
+type composer func(path string, args []string) (starter.File, error)
+
+// initKind makes a command write the file that compose gives it, by default under defaultName.
+func (in *invocation) initKind(command *cobra.Command, defaultName string, compose composer) *cobra.Command {
 	command.Flags().SortFlags = false
-	out := command.Flags().String("out", usual, "`file` to write, or - for standard output")
+	out := command.Flags().String("out", defaultName, "`file` to write, or - for standard output")
 	force := command.Flags().Bool("force", false, "replace the file if it exists")
 	command.RunE = in.action(func(_ context.Context, args []string) error {
 		path := *out
 		if path == "" {
 			return suite.BadInputf("--out names no file")
-		} else if path == "-" {
-			path = usual
+		}
+		if path == "-" {
+			path = defaultName
 		} else if strings.HasPrefix(path, "-") {
 			path = "./" + path // or the next command would take it for a flag
 		}
@@ -70,26 +74,27 @@ func (in *invocation) initKind(command *cobra.Command, usual string, compose fun
 		if err != nil {
 			return suite.BadInput{Cause: err}
 		}
-		news, advice := "Wrote "+path+".", in.stdout
-		if *out == "-" {
-			news, advice = "Keep this as "+path+".", in.stderr
-			_, err = in.stdout.Write(file.Text)
-		} else if err = keepFile(path, file, *force); err != nil {
-			err = unwritable(err)
+		if *out != "-" {
+			if err := writeStarterFile(path, file, *force); err != nil {
+				return unwritable(err)
+			}
+			printNextSteps(in.stdout, "Wrote "+path+".", file)
+			return nil
 		}
-		if err == nil {
-			advise(advice, news, file)
+		if _, err := in.stdout.Write(file.Text); err != nil {
+			return err
 		}
-		return err
+		printNextSteps(in.stderr, "Keep this as "+path+".", file)
+		return nil
 	})
 	return command
 }
 
-func advise(w io.Writer, news string, file starter.File) {
+func printNextSteps(w io.Writer, headline string, file starter.File) {
 	if file.Secret {
-		news += " It holds a new secret, and is for you alone to read."
+		headline += " It holds a new secret, and is for you alone to read."
 	}
-	fmt.Fprintln(w, oneLine(news))
+	fmt.Fprintln(w, oneLine(headline))
 	for _, step := range file.Next {
 		fmt.Fprintf(w, "\n%s\n", oneLine(step.Say))
 		for _, line := range step.Lines {
@@ -98,31 +103,41 @@ func advise(w io.Writer, news string, file starter.File) {
 	}
 }
 
-// keepFile leaves the whole file or none. A replacement is a new file, so that a secret never gets the old one's mode.
-func keepFile(path string, file starter.File, force bool) error {
-	draft, mode := path, fs.FileMode(0o666)
-	if file.Secret {
-		mode = 0o600
-	}
-	if old, err := os.Lstat(path); err == nil && !old.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a plain file; --out names one, or - for standard output", path)
-	} else if err == nil && !force {
-		return fmt.Errorf("%s exists; --force replaces it, and --out names another", path)
-	} else if err == nil {
+// writeStarterFile leaves the whole file or none. A replacement is a new file, so that a secret never gets the old one's mode.
+func writeStarterFile(path string, file starter.File, force bool) error {
+	draft := path
+	if old, err := os.Lstat(path); err == nil {
+		if !old.Mode().IsRegular() {
+			return fmt.Errorf("%s is not a plain file; --out names one, or - for standard output", path)
+		}
+		if !force {
+			return fmt.Errorf("%s exists; --force replaces it, and --out names another", path)
+		}
 		draft = filepath.Join(filepath.Dir(path), fmt.Sprint(".ridgeline-init-", os.Getpid()))
 	}
-	made, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err == nil {
-		_, err = made.Write(file.Text)
-		if err = cmp.Or(err, made.Close()); err == nil && draft != path {
-			err = os.Rename(draft, path)
-		}
-		if err != nil {
-			os.Remove(draft)
-		}
-	}
-	if err != nil {
+	if err := writeViaDraft(draft, path, file); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	return nil
+}
+
+// writeViaDraft creates draft, which must not exist, and renames it to path if the two differ.
+func writeViaDraft(draft, path string, file starter.File) error {
+	mode := fs.FileMode(0o666)
+	if file.Secret {
+		mode = 0o600
+	}
+	created, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = created.Write(file.Text)
+	err = cmp.Or(err, created.Close())
+	if err == nil && draft != path {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		os.Remove(draft)
+	}
+	return err
 }

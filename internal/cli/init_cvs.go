@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/flagvalue"
 	"ridgeline/internal/starter"
 )
 
@@ -26,7 +27,8 @@ func (in *invocation) initClusterCommand() *cobra.Command {
 	flags.StringVar(&c.Image, "image", "", "work in a container of this `image` on each node")
 	return in.initKind(command, "cluster.json", func(path string, _ []string) (f starter.File, err error) {
 		if c.KeyFile != "" && !strings.HasPrefix(c.KeyFile, "~") {
-			if c.KeyFile, err = filepath.Abs(c.KeyFile); err != nil {
+			c.KeyFile, err = filepath.Abs(c.KeyFile)
+			if err != nil {
 				return f, err
 			}
 		}
@@ -44,7 +46,7 @@ func (in *invocation) initConfigCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&c.InstallDir, "install-dir", "{home}", "the nodes' `folder` that holds perftest, or is to")
-	flags.Var(single("Gbit/s", &c.MinGbit, func(text string) (float64, error) {
+	flags.Var(flagvalue.Single("Gbit/s", &c.MinGbit, func(text string) (float64, error) {
 		rate, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(rate >= 0.001 && rate <= 1e5) {
 			return 0, errors.New("it must be from 0.001 to 100000, such as 720 for a port of 400 Gbit/s")

@@ -7,13 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/flagvalue"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/starter"
 )
@@ -36,11 +36,13 @@ func (in *invocation) initSbatchCommand() *cobra.Command {
 	flags.StringVar(&s.Program, "program", "", "Ridgeline's `path` on the nodes (default this program's; in an image, ridgeline)")
 	flags.BoolVar(&s.CoreDumps, "core-dumps", false, "keep the core dump of a process or a GPU that crashes")
 	return in.initKind(command, "ridgeline.sbatch", func(path string, args []string) (f starter.File, err error) {
-		if s.Command, err = in.jobCommand(command.Root(), args); err != nil {
+		s.Command, err = in.jobCommand(command.Root(), args)
+		if err != nil {
 			return f, err
 		}
 		if s.Image == "" {
-			if s.Program, err = bareProgram(s.Program); err != nil {
+			s.Program, err = programPath(s.Program)
+			if err != nil {
 				return f, err
 			}
 		}
@@ -49,11 +51,13 @@ func (in *invocation) initSbatchCommand() *cobra.Command {
 	})
 }
 
-// bareProgram is "" where the PATH has to decide, since `go run` removes its binary.
-func bareProgram(given string) (string, error) {
+// programPath returns the program's path for a job outside an image: the one given, or else this process's.
+// It is "" where the PATH has to decide, since `go run` removes its binary.
+func programPath(given string) (string, error) {
 	if strings.Contains(given, "/") {
 		return filepath.Abs(given)
-	} else if self, err := os.Executable(); given == "" && err == nil && !strings.Contains(self, "/go-build") {
+	}
+	if self, err := os.Executable(); given == "" && err == nil && !strings.Contains(self, "/go-build") {
 		return self, nil
 	}
 	return given, nil
@@ -75,13 +79,14 @@ func (in *invocation) initKubernetesCommand() *cobra.Command {
 	flags.StringVar(&k.Namespace, "namespace", "", "the `namespace` (default kubectl's)")
 	flags.StringVar(&k.GPUResource, "gpu-resource", "nvidia.com/gpu", "the GPUs' resource `name`")
 	flags.StringArrayVar(&k.RDMA, "rdma", nil, "an RDMA device plugin's resource, as `NAME[=COUNT]`; may be repeated")
-	flags.Var(whole(&k.EFA, 0, 1024), "efa", "EFA devices of each pod")
+	flags.Var(flagvalue.Int(&k.EFA, 0, 1024), "efa", "EFA devices of each pod")
 	flags.BoolVar(&k.HostNetwork, "host-network", false, "use the nodes' own network, as RoCE without SR-IOV needs")
 	flags.BoolVar(&k.Privileged, "privileged", false, "let the pods read the kernel log, and use every device")
 	flags.StringVar(&k.Claim, "claim", "", "a ReadWriteMany volume `claim` for the results (default a folder on pod 0's node)")
 	flags.StringArrayVar(&k.Env, "env", nil, "`NAME=VALUE` to set in the pods; may be repeated")
 	return in.initKind(command, "ridgeline-job.yaml", func(path string, args []string) (f starter.File, err error) {
-		if k.Command, err = in.jobCommand(command.Root(), args); err != nil {
+		k.Command, err = in.jobCommand(command.Root(), args)
+		if err != nil {
 			return f, err
 		}
 		return k.File(path)
@@ -91,36 +96,38 @@ func (in *invocation) initKubernetesCommand() *cobra.Command {
 func addJobFlags(command *cobra.Command, job *starter.Job, gpus string) {
 	flags := command.Flags()
 	flags.SetInterspersed(false) // what follows the job's command is its own
-	flags.Var(whole(&job.Nodes, 1, hostlist.MaxHosts), "nodes", "how many nodes (default 2, or all of --hosts)")
+	flags.Var(flagvalue.Int(&job.Nodes, 1, hostlist.MaxHosts), "nodes", "how many nodes (default 2, or all of --hosts)")
 	flags.StringArrayVar(&job.Hosts, "hosts", nil, "take just these `nodes`, such as 'gpu[01-64]'")
-	flags.Var(whole(&job.GPUs, 0, 1024), "gpus", gpus)
+	flags.Var(flagvalue.Int(&job.GPUs, 0, 1024), "gpus", gpus)
 	job.Time = time.Hour
-	flags.Var(single("limit", &job.Time, parseTimeLimit), "time", "the job's time limit, as 90m or in Slurm's notation")
+	flags.Var(flagvalue.Single("limit", &job.Time, parseTimeLimit), "time", "the job's time limit, as 90m or in Slurm's notation")
 	flags.StringVar(&job.Name, "name", "ridgeline", "the job's `name`")
 }
 
-// jobCommand reads the words as the job will, so that a slip shows now and not after a night in the queue.
-func (in *invocation) jobCommand(root *cobra.Command, words []string) ([]string, error) {
-	if len(words) > 0 && words[0] == root.Name() {
-		words = words[1:]
+// jobCommand parses the arguments as the job will, so that a mistake shows now and not after a night in the queue.
+func (in *invocation) jobCommand(root *cobra.Command, args []string) ([]string, error) {
+	if len(args) > 0 && args[0] == root.Name() {
+		args = args[1:]
 	}
-	if len(words) == 0 {
+	if len(args) == 0 {
 		return []string{"run"}, nil
 	}
-	command, rest, err := root.Find(words)
-	i := slices.IndexFunc(in.measuring, func(f *measuringFlags) bool { return f.command == command })
-	if err != nil || i < 0 {
-		return nil, fmt.Errorf("%.60q is not a command that measures, such as run or fabric", strings.Join(words, " "))
+	command, rest, err := root.Find(args)
+	s := in.sessionOf(command)
+	if err != nil || s == nil {
+		return nil, fmt.Errorf("%.60q is not a command that measures, such as run or fabric", strings.Join(args, " "))
 	}
 	if err := cmp.Or(command.ParseFlags(rest), command.ValidateArgs(command.Flags().Args())); err != nil {
 		return nil, fmt.Errorf("in the job's command, %w (init's own flags go before %s)", err, command.Name())
 	}
 	for _, flag := range []string{"hosts", "cluster", "only", "ssh-config", "agent-binary", "env"} {
-		if command.Flags().Changed(flag) && !(flag == "only" && in.measuring[i].narrowsJob) {
-			return nil, fmt.Errorf("the scheduler starts the nodes, so the job's command takes no --%s (init's own flags go before %s)", flag, command.Name())
+		allowed := flag == "only" && s.command.OnlyInJob
+		if s.anyGiven(flag) && !allowed {
+			return nil, fmt.Errorf("the scheduler starts the nodes, so the job's command takes no --%s "+
+				"(init's own flags go before %s)", flag, command.Name())
 		}
 	}
-	return words, nil
+	return args, nil
 }
 
 var slurmTime = regexp.MustCompile(`^(?:(\d{1,3})-)?(\d{1,6})(?::(\d{1,2}))?(?::(\d{1,2}))?$`)

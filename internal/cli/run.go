@@ -5,122 +5,189 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"ridgeline/internal/cluster"
-	"ridgeline/internal/cluster/launcher"
-	"ridgeline/internal/judge"
+	"ridgeline/internal/flagvalue"
 	"ridgeline/internal/record"
-	"ridgeline/internal/suites/burnin"
-	"ridgeline/internal/suites/fabric"
+	"ridgeline/internal/registry"
+	"ridgeline/internal/runner"
+	"ridgeline/internal/suite"
 )
 
-type runFlags struct {
-	*measuringFlags
-	quick                   bool
-	suites                  []string
-	burnIn                  time.Duration
-	network, config, expect string
-	tolerance               float64
-	// ports has the fabric's own flags.
-	ports fabric.Request
-	// figures are read from expect, and failed from the run that is retested.
-	figures []record.Baseline
-	failed  *judge.Failures
+// A runSession is the state of `ridgeline run`.
+type runSession struct {
+	*session
+	quick bool
+	// named are the suites that --suite lists.
+	named  []string
+	expect string
+	stages []runStage
+	// suiteFlags are the names of the flags that the suites added.
+	suiteFlags []string
+}
+
+// A runStage is a registered suite, and its part in `run`.
+type runStage struct {
+	record.Suite
+	suite.Stage
 }
 
 func (in *invocation) runCommand() *cobra.Command {
-	var flags runFlags
+	r := &runSession{stages: make([]runStage, len(registry.Suites))}
 	command := &cobra.Command{
 		Use:   "run",
 		Short: "Run every suite that applies, then give the verdict and the report",
 		Example: "  ridgeline run\n  ridgeline run --quick --device cuda:0\n  ridgeline run --hosts 'gpu[001-256]' --burn-in 10m\n" +
 			"  ridgeline run --retest ridgeline-runs/20260102-150405",
 		Args: cobra.NoArgs,
-		RunE: in.action(func(ctx context.Context, _ []string) error {
-			return in.run(ctx, &flags)
-		}),
 	}
-	command.Flags().BoolVar(&flags.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
-	addChoices(command, &flags.suites, "suite", record.Stages, "suites to run (default all but burn-in)")
-	command.Flags().Var(single("duration", &flags.burnIn, parseBurnIn), "burn-in", "also load every device at once for this long, such as 10m, and check each result")
-	command.Flags().Lookup("burn-in").DefValue = "" // which keeps a default of 0s out of the help
-	addInterfaceFlag(command, &flags.network)
-	addPortFlags(command, &flags.ports)
-	addConfigFlag(command, &flags.config)
-	addToleranceFlag(command, &flags.tolerance)
-	addExpectFlag(command, &flags.expect)
-	flags.measuringFlags = in.addMeasuringFlags(command, "the CPU and every GPU")
-	flags.addAgainFlags()
-	flags.lenient = true
+	flags := command.Flags()
+	flags.BoolVar(&r.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
+	flagvalue.AddChoices(command, &r.named, "suite", suiteNames(), "")
+	// The help has the flags of the suites that stay within a node, and then those that concern the network.
+	r.addStages(command, record.PerDevice, record.PerNode)
+	var networkInterface string
+	flagvalue.AddInterface(command, &networkInterface)
+	r.addStages(command, record.Pairs, record.Group)
+	addExpectFlag(command, &r.expect)
+	suiteFlag := flags.Lookup("suite")
+	suiteFlag.Usage = "suites to run (default " + r.describeDefaultSuites() + ")" + suiteFlag.Usage
+
+	r.session = in.newSession(suite.Command{
+		Command:          command,
+		DefaultDevices:   "the CPU and every GPU",
+		Resumable:        true,
+		SkipsUnreachable: true,
+	})
+	command.RunE = in.action(func(ctx context.Context, _ []string) error {
+		var stages []runner.Stage
+		err := r.Validate(ctx, func() (err error) {
+			if err := r.resolveFlags(ctx); err != nil {
+				return err
+			}
+			r.options.Interface = networkInterface
+			stages, err = r.plannedStages(ctx)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return r.withRunner(ctx, func(config runner.Config) error { return runner.RunAll(ctx, config, stages) })
+	})
 	return command
 }
 
-func parseBurnIn(text string) (time.Duration, error) {
-	if number, err := strconv.ParseFloat(text, 64); err == nil && number > 0 {
-		return 0, errors.New("it needs a unit, as in 30s, 10m or 8h")
+func suiteNames() []string {
+	var names []string
+	for _, definition := range registry.Suites {
+		names = append(names, definition.Name)
 	}
-	length, err := time.ParseDuration(text)
-	if err != nil || length < burnin.Shortest || length > burnin.Longest {
-		return 0, fmt.Errorf("it must be a time from %v to %.0fh, such as 30s, 10m or 8h", burnin.Shortest, burnin.Longest.Hours())
-	}
-	return length, nil
+	return names
 }
 
-func (f runFlags) wants(suite string) bool {
-	asked := len(f.suites) == 0 || slices.Contains(f.suites, suite)
-	if suite == record.BurnIn {
-		asked = f.burnIn > 0
+// addStages lets the suites of these scopes add their flags to the command.
+func (r *runSession) addStages(command *cobra.Command, scopes ...record.Scope) {
+	existing := map[string]bool{}
+	command.Flags().VisitAll(func(flag *pflag.Flag) { existing[flag.Name] = true })
+	for i, definition := range registry.Suites {
+		if slices.Contains(scopes, definition.Scope) {
+			r.stages[i] = runStage{Suite: definition.Suite, Stage: definition.Stage(command)}
+		}
 	}
-	return asked && f.failed.Has(suite)
-}
-
-func (in *invocation) run(ctx context.Context, f *runFlags) error {
-	var links fabric.Request
-	task, _ := launcher.Detect(launcher.Getenv)
-	if err := readInTaskZero(ctx, task, func() (err error) { links, err = in.readRunFlags(ctx, f); return err }); err != nil {
-		return err
-	}
-	return in.measure(ctx, f.measuringFlags, func(workers *cluster.Pool, earlier []record.Record) (plan, error) {
-		return runPlanner{*f, in, workers, links, earlier}.plan(ctx)
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !existing[flag.Name] {
+			r.suiteFlags = append(r.suiteFlags, flag.Name)
+		}
 	})
 }
 
-// readRunFlags refuses all that it can before any node is contacted.
-func (in *invocation) readRunFlags(ctx context.Context, f *runFlags) (links fabric.Request, err error) {
-	if f.resume != "" && slices.ContainsFunc([]string{"quick", "suite", "burn-in", "device", "seed", "config", "tolerance", "expect", "engine", "nic", "exclude-nic"}, f.command.Flags().Changed) {
-		return links, errors.New("--resume goes on with the run's own flags, and takes only those that say how to reach the nodes")
-	}
-	if f.retest != "" && slices.ContainsFunc([]string{"quick", "suite", "device"}, f.command.Flags().Changed) {
-		return links, errors.New("--retest repeats the cases that failed, so it takes no --quick, --suite or --device")
-	}
-	if f.figures, err = readExpectations(ctx, f.expect); err != nil {
-		return links, err
-	}
-	if f.failed, err = in.recall(ctx, f.measuringFlags, f.figures, record.Stages...); err != nil {
-		return links, err
-	}
-	if slices.Contains(f.suites, record.BurnIn) && f.burnIn == 0 {
-		return links, errors.New("--suite burn-in needs a length, such as --burn-in 10m")
-	} else if f.failed != nil && !slices.ContainsFunc(record.Stages, f.wants) {
-		return links, fmt.Errorf("nothing that failed in %s can be measured again; `ridgeline report` judges it anew", f.retest)
-	} else if f.command.Flags().Changed("burn-in") && !f.wants(record.BurnIn) {
-		return links, fmt.Errorf("no burn-in failed in %s, so a retest has none to repeat", f.retest)
-	}
-	// A run that is resumed holds its expectations already. A retest has only now been given its parent's file.
-	if f.resume == "" && f.figures == nil {
-		if f.figures, err = readExpectations(ctx, f.expect); err != nil {
-			return links, err
+func (r *runSession) describeDefaultSuites() string {
+	var optIn []string
+	for _, stage := range r.stages {
+		if stage.OptIn != nil {
+			optIn = append(optIn, stage.Name)
 		}
 	}
-	links = f.ports
-	links.Interface = f.network
-	links.Tolerance = f.tolerance
-	if f.quick {
-		links.Duration = 300 * time.Millisecond
+	if len(optIn) == 0 {
+		return "all"
 	}
-	return in.withConfig(ctx, links, f.measuringFlags, f.config)
+	return "all but " + strings.Join(optIn, ", ")
+}
+
+// isSelected reports whether the flags ask for the suite and, in a retest, whether it failed.
+func (r *runSession) isSelected(stage runStage) bool {
+	asked := len(r.named) == 0 || slices.Contains(r.named, stage.Name)
+	if stage.OptIn != nil {
+		asked = stage.OptIn.Enabled()
+	}
+	return asked && r.failures.Has(stage.Name)
+}
+
+// resolveFlags adopts those of an earlier run, reads --expect, and refuses all that it can before any node is contacted.
+func (r *runSession) resolveFlags(ctx context.Context) (err error) {
+	changesCases := r.anyGiven("quick", "suite", "device")
+	if r.options.Resume != "" && (changesCases || r.anyGiven("seed", "expect") || r.anyGiven(r.suiteFlags...)) {
+		return errors.New("--resume goes on with the run's own flags, and takes only those that say how to reach the nodes")
+	}
+	if r.options.Retest != "" && changesCases {
+		return errors.New("--retest repeats the cases that failed, so it takes no --quick, --suite or --device")
+	}
+	r.baselines, err = readExpectations(ctx, r.expect)
+	if err != nil {
+		return err
+	}
+	if err := r.loadEarlierRun(ctx, suiteNames()); err != nil {
+		return err
+	}
+	if err := r.checkSelection(); err != nil {
+		return err
+	}
+	r.options.Preset = suite.Standard
+	if r.quick {
+		r.options.Preset = suite.Quick
+	}
+	// A resumed run holds its expectations already. A retest has only now adopted its parent's --expect.
+	if r.options.Resume == "" && r.baselines == nil {
+		r.baselines, err = readExpectations(ctx, r.expect)
+	}
+	return err
+}
+
+// checkSelection refuses flags that ask for a suite which would not run.
+func (r *runSession) checkSelection() error {
+	for _, stage := range r.stages {
+		if stage.OptIn != nil && slices.Contains(r.named, stage.Name) && !stage.OptIn.Enabled() {
+			return stage.OptIn.Missing
+		}
+	}
+	if r.failures != nil && !slices.ContainsFunc(r.stages, r.isSelected) {
+		return fmt.Errorf("nothing that failed in %s can be measured again; `ridgeline report` judges it anew", r.options.Retest)
+	}
+	for _, stage := range r.stages {
+		if stage.OptIn != nil && r.anyGiven(stage.OptIn.Flag) && !r.isSelected(stage) {
+			return fmt.Errorf("no %s failed in %s, so a retest has none to repeat", stage.Name, r.options.Retest)
+		}
+	}
+	return nil
+}
+
+// plannedStages asks every suite for its planner.
+func (r *runSession) plannedStages(ctx context.Context) ([]runner.Stage, error) {
+	var stages []runner.Stage
+	for _, stage := range r.stages {
+		planner, err := stage.Planner(ctx, r.session)
+		if err != nil {
+			return nil, err
+		}
+		stages = append(stages, runner.Stage{
+			Suite:    stage.Suite,
+			Planner:  planner,
+			Selected: r.isSelected(stage),
+			Named:    slices.Contains(r.named, stage.Name),
+		})
+	}
+	return stages, nil
 }

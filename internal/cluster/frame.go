@@ -10,7 +10,7 @@ import (
 )
 
 // protocolVersion changes whenever a message does.
-const protocolVersion = 4
+const protocolVersion = 5
 
 // maxFrame bounds what a peer can make us allocate.
 const maxFrame = 16 << 20
@@ -29,6 +29,8 @@ type reply struct {
 	Error string          `json:",omitempty"`
 	// Lost is an agent's word on what became of a worker that ended.
 	Lost string `json:",omitempty"`
+	// Cause keeps the type of the Error, if it is a registered one.
+	Cause *typedError `json:",omitempty"`
 }
 
 // A frame is a 4-byte big-endian length and that many bytes.

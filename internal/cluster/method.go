@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 )
 
@@ -29,7 +28,7 @@ func (m Method[Request, Reply]) Call(ctx context.Context, w *Worker, in Request)
 		return out, err
 	}
 	if answer.Error != "" {
-		return out, errors.New(answer.Error)
+		return out, answer.remoteError()
 	}
 	err = json.Unmarshal(answer.Body, &out)
 	return out, err

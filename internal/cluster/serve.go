@@ -61,7 +61,7 @@ func (h Handlers) answer(frame []byte, attachment io.Reader) reply {
 	}
 	out, err := handle(in.Body, attachment)
 	if err != nil {
-		return reply{Error: err.Error()}
+		return errorReply(err)
 	}
 	body, err := json.Marshal(out)
 	if err != nil {

@@ -1,12 +1,11 @@
 package worker
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
@@ -14,213 +13,170 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// answerTimeout allows for a large node's driver starting up, and for libraries on a slow shared disk.
-const answerTimeout = 2 * time.Minute
-
 // A Selection says which devices to use.
 type Selection struct {
-	// Devices are "cpu", "cuda" and the names of GPUs. None means the CPU and whatever GPUs there are.
+	// Devices is suite.Options.Devices. None means the CPU and whatever GPUs there are.
 	Devices []string
 	// Threads are the CPU's thread counts. None means all of them.
 	Threads []int
 }
 
-// A Survey is what a node has to offer.
+func (s Selection) includesGPUs() bool {
+	isGPU := func(name string) bool { return device.ClassOf(name) == device.ClassGPU }
+	return len(s.Devices) == 0 || slices.ContainsFunc(s.Devices, isGPU)
+}
+
+// A Query says what a run needs from the survey.
+type Query struct {
+	Selection
+	// Targets opens the selected devices, which takes about a second for a GPU.
+	Targets bool
+	// Sites adds what a job of ranks needs, such as NCCL. It opens no device.
+	Sites bool
+}
+
+// A Survey is the description of one node.
 type Survey struct {
+	// Node is its entry in the run's inventory. It has the selected devices if targets were asked for, and otherwise all.
 	Node record.Node
-	// Machine is suite.Site's.
+	// Machine is the same for nodes that share a kernel.
 	Machine string
 	Targets []suite.Target
 	// Unusable says why each other device, or kind of device, is no target.
 	Unusable []Unusable
+	// Sites has one for each of the node's agents.
+	Sites []suite.Site
 }
 
-// Unusable is a device that was looked for. Why is an *device.Absent unless it is there and broken.
+// Unusable is a device that was looked for. Why is a *device.UnavailableError, unless the device is there and broken.
 type Unusable struct {
 	Device string
 	Why    error
 }
 
-// A surveyor makes one node's Survey.
-type surveyor struct {
-	Survey
-	system
-	ctx     context.Context
-	workers *cluster.Pool
-	// agents are the node's, one for each of a launcher's tasks.
-	agents []*cluster.Agent
-	// gpus are those that each agent sees. They are listed when first needed.
-	gpus [][]device.Info
-}
-
-// SurveyDevices asks every node about the selected devices, and assigns each GPU to an agent that sees it.
-// It fails only for a device that was asked for by name.
-func SurveyDevices(ctx context.Context, workers *cluster.Pool, selection Selection) ([]Survey, error) {
-	byHost := map[string][]*cluster.Agent{}
-	for _, agent := range workers.Agents() {
-		byHost[agent.Host] = append(byHost[agent.Host], agent)
-	}
-	return onEach(ctx, workers.Nodes(), func(first *cluster.Agent) (Survey, error) {
-		s := &surveyor{ctx: ctx, workers: workers, agents: byHost[first.Host]}
-		err := s.take(selection)
-		return s.Survey, err
-	})
-}
-
-func (s *surveyor) take(selection Selection) (err error) {
-	if s.system, err = ask(s.ctx, s.agents[0], device.CPU, identify, question{}); err != nil {
-		return err
-	}
-	s.Node = s.node(s.agents[0].Host)
-	s.Survey.Machine = s.system.Machine
-	devices, named := selection.Devices, len(selection.Devices) > 0
-	if !named {
-		devices = []string{device.CPU, device.CUDA}
-	}
-	for _, deviceName := range devices {
-		if deviceName != device.CPU {
-			s.addGPUs(deviceName)
-		} else if err := s.addCPU(selection.Threads); err != nil {
-			return err
-		}
-	}
-	s.releaseListers()
-	if named && len(s.Unusable) > 0 {
-		return s.Unusable[0].Why
-	}
-	if err := s.unsupportedGPUs(); err != nil && !named {
-		s.Unusable = append(s.Unusable, Unusable{"amd", err})
-	}
-	return nil
-}
-
-func (s *surveyor) ask(task int, method cluster.Method[question, answer], q question) (answer, error) {
-	return ask(s.ctx, s.agents[task], q.Device, method, q)
-}
-
-func (s *surveyor) addCPU(counts []int) error {
-	if len(counts) == 0 {
-		counts = []int{0}
-	}
-	for _, threads := range counts {
-		a, err := s.ask(0, describe, question{Device: device.CPU, Threads: threads})
-		if err != nil {
-			return err
-		}
-		// A CPU is always there, so what it refuses is a thread count or an instruction set that the user chose.
-		if err := a.err(); err != nil {
-			return suite.BadInput{Cause: err}
-		}
-		s.addTarget(0, a.Info)
-	}
-	return nil
-}
-
-// lister is the worker that lists a task's GPUs. It usually goes on to open the first, and so the driver starts once less.
-var lister = device.GPUName(0)
-
-func (s *surveyor) listGPUs() {
-	s.gpus = make([][]device.Info, len(s.agents))
-	failures := make([]error, len(s.agents))
-	var all sync.WaitGroup
-	for task := range s.agents {
-		all.Go(func() {
-			a, err := s.ask(task, listGPUs, question{Device: lister})
-			s.gpus[task] = a.GPUs
-			failures[task] = errors.Join(err, a.err())
-		})
-	}
-	all.Wait()
-	nameApart(s.gpus)
-	task := slices.IndexFunc(failures, func(err error) bool { return err != nil })
-	if task < 0 {
-		return
-	}
-	why := failures[task]
-	if slices.Contains(failures, nil) {
-		// This is no *device.Absent: the task's GPU may be the broken one.
-		why = fmt.Errorf("task %d of the node's %d has no GPU, though others have: %v", task, len(s.agents), why)
-	} else if s.NVIDIA > 0 {
-		why = fmt.Errorf("GPUs not tested (%d on the PCI bus): %w", s.NVIDIA, why)
-	}
-	s.Unusable = append(s.Unusable, Unusable{device.CUDA, why})
-}
-
-// releaseListers ends those that are no target's worker.
-func (s *surveyor) releaseListers() {
-	for task, agent := range s.agents {
-		if !slices.ContainsFunc(s.Targets, func(t suite.Target) bool { return t.Task == task && t.Name == lister }) {
-			agent.Release(lister)
-		}
-	}
-}
-
-// addGPUs opens all that a --device name means at once, since each takes about a second.
-// One that does not open is still in the inventory.
-func (s *surveyor) addGPUs(deviceName string) {
-	if s.gpus == nil {
-		s.listGPUs()
-	}
-	gpus := selectGPUs(s.gpus, deviceName)
-	if len(gpus) == 0 && deviceName != device.CUDA {
-		s.Unusable = append(s.Unusable, Unusable{deviceName, device.NoSuchGPU(deviceName, s.gpus[0])})
-	}
-	answers := make([]answer, len(gpus))
-	failures := make([]error, len(gpus))
-	var all sync.WaitGroup
-	for i, gpu := range gpus {
-		all.Go(func() { answers[i], failures[i] = s.ask(gpu.task, describe, question{Device: gpu.Name}) })
-	}
-	all.Wait()
-	for i, gpu := range gpus {
-		if err := errors.Join(failures[i], answers[i].err()); err != nil {
-			// This is no *device.Absent: the GPU is there, and was not tested.
-			s.Unusable = append(s.Unusable, Unusable{gpu.Name, errors.New(err.Error())})
-			s.agents[gpu.task].Release(gpu.Name)
-			s.addToInventory(gpu.Info)
-			continue
-		}
-		s.workers.Assign(gpu.Name, s.agents[gpu.task])
-		s.addTarget(gpu.task, answers[i].Info)
-	}
-}
-
-func (s *surveyor) addTarget(task int, info device.Info) {
-	info.Class = device.ClassOf(info.Kind)
-	if slices.ContainsFunc(s.Targets, func(t suite.Target) bool { return t.Name == info.Name && t.Threads == info.Threads }) {
-		return
-	}
-	askSupport := func(problem string, dtype device.DType, impl device.Impl) error {
-		a, err := s.ask(task, supports, question{info.Name, info.Threads, problem, dtype, impl})
-		return errors.Join(err, a.err())
-	}
-	s.Targets = append(s.Targets, suite.Target{Host: s.Node.Host, Task: task, Info: info, Supports: askSupport})
-	s.addToInventory(info)
-}
-
-func (s *surveyor) addToInventory(info device.Info) {
-	if !slices.ContainsFunc(s.Node.Devices, func(d record.Device) bool { return d.Name == info.Name }) {
-		s.Node.Devices = append(s.Node.Devices, inventoryOf(info))
-	}
-}
-
-// Records says what was left out, in the name of the given suite.
+// Records returns a record of each unusable device, in the name of the given suite.
 func (s Survey) Records(suiteName string) []record.Record {
 	var records []record.Record
-	for _, u := range s.Unusable {
-		records = append(records, LeftOut(suiteName, record.Place{Host: s.Node.Host, Device: u.Device}, u.Why))
+	for _, unusable := range s.Unusable {
+		at := record.Place{Host: s.Node.Host, Device: unusable.Device}
+		records = append(records, suite.LeftOut(suiteName, at, unusable.Why))
 	}
 	return records
 }
 
-// LeftOut stands for a whole device that a suite did not test. It is skipped if something is absent, and otherwise an error.
-func LeftOut(suiteName string, at record.Place, why error) record.Record {
-	status := record.Error
-	if errors.As(why, new(*device.UnavailableError)) {
-		status = record.Skipped
+func (s *Survey) addToInventory(info device.Info) {
+	if slices.ContainsFunc(s.Node.Devices, func(d record.Device) bool { return d.Name == info.Name }) {
+		return
 	}
-	return record.Record{
-		Schema: record.Schema, Suite: suiteName, Case: record.WholeDevice, Params: record.Params{}, Metrics: map[string]float64{},
-		At: at, Status: status, Reason: why.Error(),
+	s.Node.Devices = append(s.Node.Devices, record.Device{Name: info.Name, Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts})
+}
+
+// Describe surveys all nodes at once. A run calls it once, and takes its targets, sites and inventory from the result.
+// It fails if a node does not answer, or if a device that was asked for by name is unusable.
+func Describe(ctx context.Context, workers *cluster.Pool, query Query) ([]Survey, error) {
+	agentsByHost := map[string][]*cluster.Agent{}
+	for _, agent := range workers.Agents() {
+		agentsByHost[agent.Host] = append(agentsByHost[agent.Host], agent)
 	}
+	nodes := workers.Nodes()
+	surveys := make([]Survey, len(nodes))
+	errs := make([]error, len(nodes))
+	var group sync.WaitGroup
+	for i, node := range nodes {
+		group.Go(func() {
+			surveys[i], errs[i] = describeNode(ctx, workers, agentsByHost[node.Host], query)
+			if errs[i] != nil && len(nodes) > 1 {
+				errs[i] = fmt.Errorf("on %s, %w", node.Host, errs[i])
+			}
+		})
+	}
+	group.Wait()
+	return surveys, cmp.Or(context.Cause(ctx), cmp.Or(errs...))
+}
+
+// Sites returns those of all the surveys, in the order of the pool's agents.
+func Sites(workers *cluster.Pool, surveys []Survey) []suite.Site {
+	byAgent := map[*cluster.Agent]suite.Site{}
+	for _, survey := range surveys {
+		for _, site := range survey.Sites {
+			byAgent[site.Agent] = site
+		}
+	}
+	var sites []suite.Site
+	for _, agent := range workers.Agents() {
+		if site, found := byAgent[agent]; found {
+			sites = append(sites, site)
+		}
+	}
+	return sites
+}
+
+func describeNode(ctx context.Context, workers *cluster.Pool, agents []*cluster.Agent, query Query) (Survey, error) {
+	tasks := make([]task, len(agents))
+	errs := make([]error, len(agents))
+	var group sync.WaitGroup
+	for i, agent := range agents {
+		tasks[i].agent = agent
+		group.Go(func() { errs[i] = tasks[i].describe(ctx, query, i == 0) })
+	}
+	group.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		return Survey{}, err
+	}
+	disambiguateNames(gpusByTask(tasks))
+
+	survey := Survey{Node: tasks[0].system.node(agents[0].Host), Machine: tasks[0].system.Machine}
+	defer releaseIdleWorkers(tasks, &survey)
+	if query.Sites {
+		for _, t := range tasks {
+			survey.Sites = append(survey.Sites, t.site())
+		}
+	}
+	if query.Targets {
+		opener := targetOpener{survey: &survey, workers: workers, tasks: tasks}
+		err := opener.open(ctx, query.Selection)
+		return survey, err
+	}
+	// Each task of a node may see GPUs of its own.
+	for _, t := range tasks {
+		survey.addToInventory(t.cpu.Info)
+		for _, gpu := range t.gpus {
+			survey.addToInventory(gpu)
+		}
+	}
+	return survey, nil
+}
+
+// releaseIdleWorkers ends the workers that the survey started, but for those that now hold a target open.
+func releaseIdleWorkers(tasks []task, survey *Survey) {
+	for i, t := range tasks {
+		for _, name := range []string{cpuWorker, firstGPUWorker} {
+			holdsTarget := slices.ContainsFunc(survey.Targets, func(target suite.Target) bool { return target.Task == i && target.Name == name })
+			if !holdsTarget {
+				t.agent.Release(name)
+			}
+		}
+	}
+}
+
+// SurveyDevices is Describe for a caller that needs only targets.
+func SurveyDevices(ctx context.Context, workers *cluster.Pool, selection Selection) ([]Survey, error) {
+	return Describe(ctx, workers, Query{Selection: selection, Targets: true})
+}
+
+// ListDevices is Describe for a caller that needs only sites, and the inventory that goes with them.
+func ListDevices(ctx context.Context, workers *cluster.Pool, withGPUs bool) ([]suite.Site, []record.Node, error) {
+	query := Query{Sites: true}
+	if !withGPUs {
+		query.Devices = []string{device.CPU}
+	}
+	surveys, err := Describe(ctx, workers, query)
+	if err != nil {
+		return nil, nil, err
+	}
+	var nodes []record.Node
+	for _, survey := range surveys {
+		nodes = append(nodes, survey.Node)
+	}
+	return Sites(workers, surveys), nodes, nil
 }

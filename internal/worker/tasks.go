@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"ridgeline/internal/device"
+	"ridgeline/internal/suite"
 )
 
-// nameApart takes the GPUs that each task of one node sees. Where a launcher gives each task a cuda:0 of its own,
+// disambiguateNames takes the GPUs that each task of one node sees. Where a launcher gives each task a cuda:0 of its own,
 // it renames them all by PCI address, or by UUID where MIG instances share an address.
-func nameApart(tasks [][]device.Info) {
+func disambiguateNames(tasks [][]device.Info) {
 	uuidByName := map[string]string{}
 	uuidByAddress := map[string]string{}
 	sharedAddress := map[string]bool{}
@@ -36,7 +37,7 @@ func nameApart(tasks [][]device.Info) {
 			}
 			// A card that does not answer has neither.
 			if id != "" {
-				gpus[i].Name = device.CUDA + ":" + id
+				gpus[i].Name = suite.AllGPUs.Kind + ":" + id
 			}
 		}
 	}
@@ -53,7 +54,7 @@ type taskGPU struct {
 func selectGPUs(tasks [][]device.Info, deviceName string) (selected []taskGPU) {
 	for _, gpus := range tasks {
 		for i, gpu := range gpus {
-			wanted := deviceName == device.CUDA || device.FindGPU(gpus, deviceName) == i
+			wanted := deviceName == suite.AllGPUs.Kind || device.FindGPU(gpus, deviceName) == i
 			if wanted && !slices.ContainsFunc(selected, func(s taskGPU) bool { return s.Name == gpu.Name }) {
 				selected = append(selected, taskGPU{gpu, ownerOf(tasks, gpu.Name)})
 			}
@@ -62,6 +63,7 @@ func selectGPUs(tasks [][]device.Info, deviceName string) (selected []taskGPU) {
 	return selected
 }
 
+// ownerOf returns the task that sees the most GPUs, of those that see the named one.
 func ownerOf(tasks [][]device.Info, name string) int {
 	var candidates []int
 	for task, gpus := range tasks {

@@ -39,7 +39,7 @@ func TestEachGPUHasOneNameAndATaskThatSeesIt(t *testing.T) {
 		{"1b 3d", "cuda:1", ""},
 	} {
 		tasks := tasksOf(c.layout)
-		nameApart(tasks)
+		disambiguateNames(tasks)
 		var got []string
 		for _, gpu := range selectGPUs(tasks, c.device) {
 			got = append(got, fmt.Sprintf("%s@%d", gpu.Name, gpu.task))

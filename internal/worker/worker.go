@@ -1,84 +1,107 @@
-// Package worker joins the backends to the suites, in the process that touches devices, and asks that process what is there.
+// Package worker is the process that touches devices: it joins the backends to the suites.
+// It also has the coordinator's side of the survey, which asks those processes what each node has.
 package worker
 
 import (
-	"ridgeline/internal/backend/cpu"
-	"ridgeline/internal/backend/cuda"
+	"fmt"
+	"strings"
+
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suites/burnin"
-	"ridgeline/internal/suites/collective"
-	"ridgeline/internal/suites/distance"
-	"ridgeline/internal/suites/fabric/install"
-	"ridgeline/internal/suites/fabric/station"
-	"ridgeline/internal/suites/groupedgemm"
-	"ridgeline/internal/suites/moe"
-	"ridgeline/internal/suites/roofline"
 )
 
+func init() {
+	cluster.RegisterError[*device.UnavailableError]("unavailable")
+	cluster.RegisterError[*device.UnsupportedError]("unsupported")
+}
+
 // Main serves the coordinator until it goes away.
-func Main() error {
+func Main(suites []suite.Definition, backends []suite.Backend) error {
 	handlers := cluster.Handlers{}
-	var held heldDevice
-	serveSurvey(handlers, held.open)
-	serveGlance(handlers)
+	devices := &backendSet{backends: backends}
+	serveSurvey(handlers, devices)
 	suite.ServeLog(handlers)
-	roofline.Serve(handlers, held.open)
-	groupedgemm.Serve(handlers, held.open)
-	distance.Serve(handlers, held.open)
-	burnin.Serve(handlers, held.open)
-	collective.Serve(handlers, openTeam)
-	moe.Serve(handlers, openShuttle)
-	station.Serve(handlers, cuda.Managed)
-	install.Serve(handlers)
+	for _, definition := range suites {
+		if definition.Serve != nil {
+			definition.Serve(handlers, devices)
+		}
+	}
 	return cluster.Serve(handlers)
 }
 
-// A heldDevice keeps the last device open, because a GPU's context takes most of a second to make.
-type heldDevice struct {
-	name   string
-	device device.Device
+// A backendSet implements suite.Backends.
+type backendSet struct {
+	backends []suite.Backend
+	// open is the last device that was asked for. It is kept, because a GPU's context takes most of a second to make.
+	open     device.Device
+	openName string
 }
 
-func (h *heldDevice) open(name string, threads int) (device.Device, error) {
-	if h.device != nil {
-		if name == h.name && (name != device.CPU || threads == h.device.Info().Threads) {
-			return h.device, nil
+// named returns the backend of that name, or the one that has a device of that name.
+func (s *backendSet) named(name string) (suite.Backend, error) {
+	kind, _, _ := strings.Cut(name, ":")
+	for _, backend := range s.backends {
+		if backend.Name == kind {
+			return backend, nil
 		}
-		h.device.Close()
 	}
-	device, err := openDevice(name, threads)
-	*h = heldDevice{name, device}
-	return device, err
+	return suite.Backend{}, fmt.Errorf("no backend has the device %q", name)
 }
 
-func openDevice(name string, threads int) (device.Device, error) {
-	if name == device.CPU {
-		return cpu.Open(threads)
+// ofClass returns the backend for a class of device. The registry has one for each.
+func (s *backendSet) ofClass(class device.Class) suite.Backend {
+	for _, backend := range s.backends {
+		if backend.Class == class {
+			return backend
+		}
 	}
-	device, err := cuda.OpenNamed(name)
+	panic("worker: no backend of class " + class)
+}
+
+func (s *backendSet) Open(name string, threads int) (device.Device, error) {
+	backend, err := s.named(name)
 	if err != nil {
 		return nil, err
 	}
-	return device, nil
+	if s.open != nil {
+		sameThreads := backend.Class != device.ClassCPU || threads == s.open.Info().Threads
+		if name == s.openName && sameThreads {
+			return s.open, nil
+		}
+		s.open.Close()
+		s.open = nil
+	}
+	opened, err := backend.Open(name, threads)
+	if err != nil {
+		return nil, err
+	}
+	s.open = opened
+	s.openName = name
+	return opened, nil
 }
 
-func openTeam(e device.CommConfig) (device.Communicator, error) {
-	if e.Kind == device.CPU {
-		return cpu.OpenCommunicator(e)
+func (s *backendSet) OpenCommunicator(config device.CommConfig) (device.Communicator, error) {
+	backend, err := s.named(config.Kind)
+	if err != nil {
+		return nil, err
 	}
-	return cuda.OpenCommunicator(e)
+	return backend.OpenCommunicator(config)
 }
 
-func openShuttle(p device.DispatcherConfig) (device.Dispatcher, error) {
-	if p.Kind == device.CPU {
-		return cpu.OpenDispatcher(p)
+func (s *backendSet) OpenDispatcher(config device.DispatcherConfig) (device.Dispatcher, error) {
+	backend, err := s.named(config.Kind)
+	if err != nil {
+		return nil, err
 	}
-	return cuda.OpenDispatcher(p)
+	return backend.OpenDispatcher(config)
+}
+
+func (s *backendSet) ManagedGPUs() (map[string]string, error) {
+	return s.ofClass(device.ClassGPU).ManagedGPUs()
 }
 
 // IsDeviceName reports whether --device may be given the name.
 func IsDeviceName(name string) bool {
-	return device.IsGPUName(name) || name == device.CPU || name == device.CUDA
+	return device.IsGPUName(name) || name == suite.AllCPUs.Kind || name == suite.AllGPUs.Kind
 }

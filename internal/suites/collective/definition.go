@@ -1,9 +1,43 @@
 package collective
 
 import (
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/collective/results"
 )
 
 // Definition is the suite, for the registry.
-var Definition = suite.Definition{Suite: results.Suite, Rules: results.Rules, Views: results.Views}
+var Definition = suite.Definition{
+	Suite:   results.Suite,
+	Rules:   results.Rules,
+	Views:   results.Views,
+	Command: newCommand,
+	Stage:   suite.FixedStage(suite.Planner{Group: planPreset}),
+	Serve:   func(handlers cluster.Handlers, backends suite.Backends) { Serve(handlers, backends.OpenCommunicator) },
+}
+
+// planPreset plans the suite's part of `run` on one set of devices.
+func planPreset(run suite.RunState, sites []suite.Site, devices suite.DeviceSet) (suite.Setup, error) {
+	request := Everyday(devices.Kind, run.Preset == suite.Quick)
+	request.GPUs = devices.GPUs
+	request.Seed = run.Seed
+	request.Interface = run.Interface
+	return planWithNarrowing(run, request, sites, 0)
+}
+
+// planWithNarrowing plans the request, and then the search for the slow nodes behind any slow result of at least minBytes.
+func planWithNarrowing(run suite.RunState, request Request, sites []suite.Site, minBytes int64) (suite.Setup, error) {
+	cases, err := NewPlan(request, sites)
+	if err != nil {
+		return suite.Setup{}, err
+	}
+	narrowing := cases.Narrowing(sites, func(stored []record.Record, wholeGroup *record.Record) (bool, float64) {
+		if bytes, _ := wholeGroup.Params.Int("bytes"); bytes < minBytes {
+			return false, 0
+		}
+		return run.Judge.SlowCollective(run.Snapshot(stored), wholeGroup)
+	})
+	narrowing.Baselines = run.Failures.Baselines()
+	return suite.Setup{Plans: []suite.Plan{cases, narrowing}}, nil
+}

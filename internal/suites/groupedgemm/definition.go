@@ -1,9 +1,22 @@
 package groupedgemm
 
 import (
+	"ridgeline/internal/cluster"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/groupedgemm/results"
 )
 
 // Definition is the suite, for the registry.
-var Definition = suite.Definition{Suite: results.Suite, Rules: results.Rules, Views: results.Views}
+var Definition = suite.Definition{
+	Suite:   results.Suite,
+	Rules:   results.Rules,
+	Views:   results.Views,
+	Command: newCommand,
+	Stage:   suite.FixedStage(suite.Planner{PerDevice: planPreset}),
+	Serve:   func(handlers cluster.Handlers, backends suite.Backends) { Serve(handlers, backends.Open) },
+}
+
+// planPreset plans the suite's part of `run` on one node.
+func planPreset(run suite.RunState, targets []suite.Target) (suite.Plan, error) {
+	return NewPlan(Request{Breadth: run.Preset, Seed: run.Seed}, targets)
+}

@@ -1,9 +1,41 @@
 package roofline
 
 import (
+	"errors"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/roofline/results"
 )
 
 // Definition is the suite, for the registry.
-var Definition = suite.Definition{Suite: results.Suite, Rules: results.Rules, Views: results.Views}
+var Definition = suite.Definition{
+	Suite:       results.Suite,
+	Rules:       results.Rules,
+	Views:       results.Views,
+	Command:     newCommand,
+	Stage:       suite.FixedStage(suite.Planner{PerDevice: planPreset}),
+	Serve:       func(handlers cluster.Handlers, backends suite.Backends) { Serve(handlers, backends.Open) },
+	CheckDevice: checkVendorLibraries,
+}
+
+// planPreset plans the suite's part of `run` on one node.
+func planPreset(run suite.RunState, targets []suite.Target) (suite.Plan, error) {
+	return NewPlan(Request{Breadth: run.Preset, Seed: run.Seed}, targets)
+}
+
+// checkVendorLibraries reports, for `doctor`, whether each kernel's vendor library loads.
+func checkVendorLibraries(target suite.Target) []suite.Check {
+	var checks []suite.Check
+	for _, kernelName := range KernelNames() {
+		name := "vendor " + kernelName
+		err := target.Supports(kernelName, device.F32, device.Vendor)
+		if err == nil {
+			checks = append(checks, suite.Check{Device: target.Name, Name: name, Status: suite.CheckOK, Detail: "its library loads"})
+		} else if !errors.As(err, new(*device.UnsupportedError)) {
+			checks = append(checks, suite.FailedCheck(target.Name, name, err))
+		}
+	}
+	return checks
+}

@@ -1,0 +1,196 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/worker"
+)
+
+// A runPlan is all that a run will do.
+type runPlan struct {
+	inventory    []record.Node
+	expectations record.Expectations
+	// notes are the records of what is left out.
+	notes []record.Record
+	// lanes run first, and then plans. resumable and lost are an Executor's.
+	lanes     []Lane
+	plans     []suite.Plan
+	resumable bool
+	lost      func(host, during string) record.Record
+	// recordCount and started gather those of the suites' setups.
+	recordCount int
+	started     []func(record.Directory)
+}
+
+// state returns what a stage's planner may know of the run.
+func (r *runner) state(stage Stage) suite.RunState {
+	return suite.RunState{
+		Options:  r.Options,
+		Workers:  r.Workers,
+		Earlier:  r.run.Records,
+		Failures: r.Failures,
+		Judge:    r.Judge,
+		Snapshot: r.snapshot,
+		Selected: stage.Selected,
+		Named:    stage.Named,
+	}
+}
+
+// planSuite plans a suite's own command. Unlike `run`, it fails for anything that cannot be planned.
+func (r *runner) planSuite(ctx context.Context) (*runPlan, error) {
+	stage := r.stages[0]
+	planner := stage.Planner
+	if planner.Load != nil {
+		if err := planner.Load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	query := worker.Query{
+		Selection: worker.Selection{Devices: r.Devices, Threads: planner.Threads},
+		Targets:   stage.needsTargets(),
+		Sites:     stage.Scope == record.Group,
+	}
+	if planner.CPUOnly {
+		query.Devices = []string{device.CPU}
+	}
+	plan := new(runPlan)
+	surveys, err := r.survey(ctx, plan, query, stage.Name)
+	if err != nil {
+		return nil, err
+	}
+
+	state := r.state(stage)
+	var setup suite.Setup
+	switch stage.Scope {
+	case record.PerDevice:
+		err = plan.addLanes(surveys, func(targets []suite.Target) ([]suite.Plan, error) {
+			cases, err := planner.PerDevice(state, targets)
+			return []suite.Plan{cases}, err
+		})
+	case record.PerNode:
+		setup, err = planner.PerNode(state, allTargets(surveys))
+	case record.Pairs:
+		setup, err = planner.Pairs(ctx, state)
+	case record.Group:
+		var devices suite.DeviceSet
+		devices, err = r.OneDeviceSet()
+		if err == nil {
+			setup, err = planner.Group(state, worker.Sites(r.Workers, surveys), devices)
+		}
+	}
+	plan.add(setup)
+	return plan, err
+}
+
+func (s Stage) needsTargets() bool { return s.Scope == record.PerDevice || s.Scope == record.PerNode }
+
+func stageNames(stages []Stage) []string {
+	var names []string
+	for _, stage := range stages {
+		names = append(names, stage.Name)
+	}
+	return names
+}
+
+// survey describes the nodes, if the query asks for anything, and starts the plan's inventory.
+// Unusable devices are noted in the name of the given suite.
+func (r *runner) survey(ctx context.Context, plan *runPlan, query worker.Query, suiteName string) ([]worker.Survey, error) {
+	if !query.Targets && !query.Sites {
+		return nil, nil
+	}
+	surveys, err := worker.Describe(ctx, r.Workers, query)
+	if err != nil {
+		return nil, err
+	}
+	for _, survey := range surveys {
+		plan.inventory = append(plan.inventory, survey.Node)
+		plan.notes = append(plan.notes, survey.Records(suiteName)...)
+	}
+	return surveys, nil
+}
+
+func allTargets(surveys []worker.Survey) []suite.Target {
+	var targets []suite.Target
+	for _, survey := range surveys {
+		targets = append(targets, survey.Targets...)
+	}
+	return targets
+}
+
+// addLanes calls planNode for all nodes at once. Each machine gets a lane, which the nodes that share it take in turn.
+func (p *runPlan) addLanes(surveys []worker.Survey, planNode func([]suite.Target) ([]suite.Plan, error)) error {
+	plans := make([][]suite.Plan, len(surveys))
+	errs := make([]error, len(surveys))
+	indices := make([]int, len(surveys))
+	var group sync.WaitGroup
+	for i, survey := range surveys {
+		indices[i] = i
+		group.Go(func() {
+			plans[i], errs[i] = planNode(slices.Clone(survey.Targets))
+			if errs[i] != nil && len(surveys) > 1 {
+				errs[i] = fmt.Errorf("on %s, %w", survey.Node.Host, errs[i])
+			}
+		})
+	}
+	group.Wait()
+
+	machineOf := func(i int) string { return cmp.Or(surveys[i].Machine, surveys[i].Node.Host) }
+	for _, machine := range partition.By(indices, machineOf) {
+		var lane Lane
+		for _, i := range machine {
+			lane.Hosts = append(lane.Hosts, surveys[i].Node.Host)
+			lane.Suites = append(lane.Suites, plans[i]...)
+			if len(machine) > 1 {
+				p.inventory[i].Facts = map[string]string{record.FactMachine: lane.Hosts[0]}
+			}
+		}
+		p.lanes = append(p.lanes, lane)
+	}
+	return cmp.Or(errs...)
+}
+
+// add appends a suite's setup.
+func (p *runPlan) add(setup suite.Setup) {
+	p.plans = append(p.plans, setup.Plans...)
+	p.notes = append(p.notes, setup.Notes...)
+	p.recordCount += setup.RecordCount
+	p.addParts(setup.Nodes)
+	if setup.Expectations != nil {
+		p.expectations = *setup.Expectations
+	}
+	if setup.Started != nil {
+		p.started = append(p.started, setup.Started)
+	}
+}
+
+// addParts merges into the inventory the devices and facts that a suite found by itself, and any node that the survey did not reach.
+func (p *runPlan) addParts(nodes []record.Node) {
+	indexByHost := map[string]int{}
+	for i, node := range p.inventory {
+		indexByHost[node.Host] = i
+	}
+	for _, node := range nodes {
+		i, known := indexByHost[node.Host]
+		if !known {
+			p.inventory = append(p.inventory, node)
+			continue
+		}
+		surveyed := p.inventory[i]
+		node.Devices = append(surveyed.Devices, node.Devices...)
+		node.Bus = surveyed.Bus
+		if surveyed.Facts != nil {
+			maps.Copy(surveyed.Facts, node.Facts)
+			node.Facts = surveyed.Facts
+		}
+		p.inventory[i] = node
+	}
+}

@@ -1,0 +1,155 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/worker"
+)
+
+// planAll plans `run`. If a node stops answering meanwhile, it starts again without that node,
+// which is then reported in the same way as one that was never reached.
+func (r *runner) planAll(ctx context.Context) (*runPlan, error) {
+	for {
+		plan, err := r.planReachedNodes(ctx)
+		noAnswer, isNodesFault := errors.AsType[worker.NoAnswerError](err)
+		if !isNodesFault || ctx.Err() != nil || len(r.Workers.Nodes()) == 1 {
+			return plan, err
+		}
+		r.Workers.Drop(noAnswer.Host, noAnswer.Cause)
+	}
+}
+
+func (r *runner) planReachedNodes(ctx context.Context) (*runPlan, error) {
+	query := worker.Query{Selection: worker.Selection{Devices: r.Devices}}
+	// Unusable devices are noted in the name of the first suite that would have measured them.
+	var firstDeviceSuite string
+	anyReached := len(r.Workers.Agents()) > 0
+	for i, stage := range r.stages {
+		if !stage.Selected || !anyReached {
+			continue
+		}
+		if stage.needsTargets() && !query.Targets {
+			query.Targets = true
+			firstDeviceSuite = stage.Name
+		}
+		if stage.Scope == record.Group && !r.isPast(i) {
+			query.Sites = true
+		}
+	}
+	plan := &runPlan{resumable: true, lost: r.lostNodeRecorder()}
+	surveys, err := r.survey(ctx, plan, query, firstDeviceSuite)
+	if err != nil {
+		return nil, err
+	}
+	if query.Targets {
+		if err := plan.addLanes(surveys, r.planNode); err != nil {
+			return nil, err
+		}
+	}
+	setups, err := r.planFleetStages(ctx, surveys)
+	if err != nil {
+		return nil, err
+	}
+	for _, setup := range setups {
+		plan.add(setup)
+	}
+	plan.notes = append(plan.notes, r.missingGPUs(plan.inventory)...)
+	return plan, nil
+}
+
+// planNode plans the PerDevice suites for one node. In a fleet, a suite that cannot be planned there becomes an error record.
+func (r *runner) planNode(nodeTargets []suite.Target) ([]suite.Plan, error) {
+	var plans []suite.Plan
+	for _, stage := range r.stages {
+		if stage.Scope != record.PerDevice || !stage.Selected {
+			continue
+		}
+		targets := r.targetsFor(stage, nodeTargets)
+		if len(targets) == 0 {
+			continue
+		}
+		host := targets[0].Host
+		plan, err := stage.Planner.PerDevice(r.state(stage), targets)
+		if err != nil && len(r.Workers.Hosts()) == 1 {
+			return nil, err
+		}
+		if err != nil {
+			plan = notePlan(suite.LeftOut(stage.Name, record.Place{Host: host}, errors.New(err.Error())))
+		}
+		plans = append(plans, plan)
+	}
+	return plans, nil
+}
+
+// planFleetStages returns a setup for each stage, which is empty for those that run in lanes.
+func (r *runner) planFleetStages(ctx context.Context, surveys []worker.Survey) ([]suite.Setup, error) {
+	setups := make([]suite.Setup, len(r.stages))
+	sites := worker.Sites(r.Workers, surveys)
+	for i, stage := range r.stages {
+		if stage.Scope != record.Group || !stage.Selected || len(sites) == 0 || r.isPast(i) {
+			continue
+		}
+		plan, err := r.planGroup(i, sites)
+		if err != nil {
+			return nil, err
+		}
+		setups[i].Plans = []suite.Plan{plan}
+	}
+
+	// The others are planned from last to first, so that each knows whether any work follows it.
+	followed := false
+	for i, stage := range slices.Backward(r.stages) {
+		state := r.state(stage)
+		state.Followed = followed
+		var err error
+		switch {
+		case stage.Scope == record.Pairs:
+			// It is planned even if it is past, for its ports and its notes.
+			setups[i], err = stage.Planner.Pairs(ctx, state)
+			if r.isPast(i) {
+				setups[i].Plans = nil
+			}
+		case stage.Scope == record.PerNode && stage.Selected && !r.isPast(i):
+			setups[i], err = stage.Planner.PerNode(state, r.targetsFor(stage, allTargets(surveys)))
+		}
+		if err != nil {
+			return nil, err
+		}
+		followed = followed || len(setups[i].Plans) > 0
+	}
+	return setups, nil
+}
+
+// targetsFor returns the targets that a stage measures: all of them, or in a retest those that failed.
+// A suite that compares a node's devices with each other retests the whole node.
+func (r *runner) targetsFor(stage Stage, targets []suite.Target) []suite.Target {
+	wholeNode := stage.Planner.WholeNode || stage.Scope == record.PerNode
+	var chosen []suite.Target
+	for _, target := range targets {
+		var part record.Device
+		if !wholeNode {
+			part = record.Device{Name: target.Name, Facts: target.Facts}
+		}
+		if r.Failures.Covers(stage.Name, target.Host, part) {
+			chosen = append(chosen, target)
+		}
+	}
+	return chosen
+}
+
+// lostNodeRecorder returns an Executor's Lost, from the first suite that records unreachable nodes.
+func (r *runner) lostNodeRecorder() func(host, during string) record.Record {
+	for _, stage := range r.stages {
+		if unreachable := stage.Planner.Unreachable; unreachable != nil {
+			return func(host, during string) record.Record {
+				return unreachable(host, fmt.Errorf("the connection to it was lost during %s", during))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package suite
+
+import (
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
+)
+
+// A Backend drives one kind of device. Its functions run only in a worker.
+type Backend struct {
+	// Name is its devices' Info.Kind, and the part of their names before any colon.
+	Name  string
+	Class device.Class
+
+	// List describes the devices without opening them.
+	List             func() ([]device.Info, error)
+	Open             Opener
+	OpenCommunicator func(device.CommConfig) (device.Communicator, error)
+	OpenDispatcher   func(device.DispatcherConfig) (device.Dispatcher, error)
+
+	// Cores returns those that the process may use, and SharedMemory says that ranks can use some. Both are for device.ClassCPU.
+	Cores        func() (inventory.CPUs, error)
+	SharedMemory bool
+
+	// The rest is for device.ClassGPU. Permitted is Site.PermittedGPUs.
+	Permitted   func() int
+	NCCLVersion func() (device.NCCLVersion, error)
+	// ManagedGPUs returns the model of each GPU that the vendor's management library sees, by PCI address.
+	ManagedGPUs func() (map[string]string, error)
+}
+
+// Backends is how a suite's worker side reaches devices. Each call goes to the backend that its argument names.
+type Backends interface {
+	// Open is an Opener. The device stays open until another is asked for, and the caller does not close it.
+	Open(name string, threads int) (device.Device, error)
+	OpenCommunicator(device.CommConfig) (device.Communicator, error)
+	OpenDispatcher(device.DispatcherConfig) (device.Dispatcher, error)
+	ManagedGPUs() (map[string]string, error)
+}

@@ -1,0 +1,108 @@
+package moe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/flagvalue"
+	"ridgeline/internal/models"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/moe/results"
+)
+
+// newCommand returns `ridgeline moe`.
+func newCommand() suite.Command {
+	request := NewRequest()
+	command := &cobra.Command{
+		Use:   results.Suite.Name,
+		Short: "Time and verify MoE dispatch and combine, beside a dense all-to-all",
+		Example: "  ridgeline moe\n" +
+			"  srun -N8 ridgeline moe --ep 8,16,32,64\n" +
+			"  ridgeline moe --model dsv3-671b --tokens 16384 --capacity 1.5",
+		Args: cobra.NoArgs,
+	}
+	addMoEFlags(command, &request)
+	body := func(ctx context.Context, session suite.Session) error { return runCommand(ctx, session, request) }
+	return suite.Command{Command: command, Run: body, DefaultDevices: "every GPU, or the CPU where there is none"}
+}
+
+func runCommand(ctx context.Context, session suite.Session, request Request) error {
+	options := session.Options()
+	devices, err := options.OneDeviceSet()
+	if err != nil {
+		return err
+	}
+	request.Seed = options.Seed
+	request.Timeout = options.Timeout
+	request.Kind = devices.Kind
+	request.GPUs = devices.GPUs
+	request, err = request.Resolve()
+	if err != nil {
+		return err
+	}
+	return session.Measure(ctx, suite.Planner{
+		CPUOnly: device.ClassOf(request.Kind) == device.ClassCPU,
+		Group: func(_ suite.RunState, sites []suite.Site, _ suite.DeviceSet) (suite.Setup, error) {
+			return planWithNotes(request, sites)
+		},
+	})
+}
+
+func addMoEFlags(command *cobra.Command, r *Request) {
+	flags := command.Flags()
+	flags.Var(flagvalue.Single("N", &r.Ranks, flagvalue.CountUpTo(device.MaxExperts*4)), "ranks",
+		"ranks in all, dealt evenly to the nodes (default one for each GPU)")
+	flags.Var(flagvalue.CommaList("N,...", &r.EPs, flagvalue.CountUpTo(device.MaxExperts)), "ep",
+		"degrees of expert parallelism, each run on the first ranks (default all the ranks; on several nodes, also 8, 16, 32 and 64)")
+	flags.Var(flagvalue.Single("N", &r.DP, flagvalue.CountUpTo(device.MaxExperts)), "dp",
+		"degree of data parallelism: EP / DP ranks hold the same tokens (default EP)")
+	flagvalue.AddChoices(command, &r.Models, "model", models.Names(), "models whose shapes to take, in place of the reference's two")
+	flags.Var(flagvalue.Single("N", &r.Experts, flagvalue.CountUpTo(device.MaxExperts)), "experts", "experts in all (default 64 and 256)")
+	flags.Var(flagvalue.Single("N", &r.TopK, flagvalue.CountUpTo(device.MaxTopK)), "top-k", "experts for each token (default 6 and 8)")
+	flags.Var(flagvalue.Single("N", &r.Hidden, flagvalue.CountUpTo(MaxHidden)), "hidden", "elements of a token (default 2048 and 7168)")
+	flags.Var(flagvalue.CommaList("N,...", &r.Tokens, flagvalue.CountUpTo(MaxTokens)), "tokens",
+		"tokens on each rank (default 1,4,8,16,32,64,128)")
+	addDTypeFlag(command, &r.In, "in-dtype", "the tokens' type", device.E4M3, device.BF16, device.F16)
+	addDTypeFlag(command, &r.Expert, "expert-dtype", "the type of the experts' outputs, by default --out-dtype", device.F32, device.BF16, device.F16)
+	addDTypeFlag(command, &r.Out, "out-dtype", "the combined tokens' type", device.BF16, device.F16)
+	flagvalue.AddChoice(command, &r.Routing, "routing", Routings, "how tokens choose experts")
+	flags.Var(flagvalue.Single("N", &r.MaxNodes, flagvalue.CountUpTo(device.MaxExperts)), "max-nodes",
+		"keep each token's experts within so many nodes")
+	flags.Var(flagvalue.Single("F", &r.Capacity, parseCapacity), "capacity",
+		"give each expert room for F times the mean rows (default room for every token)")
+	flagvalue.AddChoice(command, &r.Transport, "transport", Transports, "default shm or ipc within a node, and tcp or nccl between nodes")
+	flags.Var(flagvalue.Single("N", &r.NodeRanks, flagvalue.CountUpTo(device.MaxExperts)), "node-ranks",
+		"treat every N ranks of a host as a node")
+	flags.BoolVar(&r.Graph, "graph", false, "replay dispatch and combine from a CUDA graph, on one node")
+	flagvalue.AddInterface(command, &r.Interface)
+}
+
+func parseCapacity(text string) (float64, error) {
+	factor, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(factor > 0 && factor <= device.MaxExperts) {
+		return 0, fmt.Errorf("%q is not a factor above 0 and up to %d, such as 1.5", text, device.MaxExperts)
+	}
+	return factor, nil
+}
+
+// dtypeSpellings are PyTorch's, and those of nccl-tests.
+var dtypeSpellings = map[string]device.DType{
+	"fp8": device.E4M3, "f8e4m3": device.E4M3, "float8_e4m3fn": device.E4M3, "bfloat16": device.BF16,
+	"fp16": device.F16, "half": device.F16, "float16": device.F16, "fp32": device.F32, "float": device.F32, "float32": device.F32,
+}
+
+func addDTypeFlag(command *cobra.Command, value *device.DType, name, usage string, choices ...device.DType) {
+	command.Flags().Var(flagvalue.Single("name", value, func(text string) (device.DType, error) {
+		if dtype := dtypeSpellings[strings.ToLower(text)]; slices.Contains(choices, dtype) {
+			return dtype, nil
+		}
+		return flagvalue.Choose(text, choices)
+	}), name, usage+": "+flagvalue.Join(choices))
+	flagvalue.Complete(command, name, flagvalue.Strings(choices)...)
+}

@@ -1,0 +1,6 @@
+package worker
+
+import "ridgeline/internal/suite"
+
+// LeftOut is suite.LeftOut.
+var LeftOut = suite.LeftOut

@@ -1,0 +1,77 @@
+package worker
+
+import (
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/inventory"
+)
+
+// The survey's requests. Those that can fail by themselves are separate, so that each has an error of its own.
+const (
+	getSystem   cluster.Method[struct{}, system]             = "survey.system"
+	getCPU      cluster.Method[struct{}, cpuDescription]     = "survey.cpu"
+	getGPUs     cluster.Method[struct{}, []device.Info]      = "survey.gpus"
+	getGPULimit cluster.Method[struct{}, int]                = "survey.permitted-gpus"
+	getNCCL     cluster.Method[struct{}, device.NCCLVersion] = "survey.nccl"
+	openDevice  cluster.Method[deviceRequest, device.Info]   = "survey.open"
+	supports    cluster.Method[supportRequest, struct{}]     = "survey.supports"
+)
+
+type cpuDescription struct {
+	Info         device.Info
+	Cores        inventory.CPUs
+	SharedMemory bool
+}
+
+type deviceRequest struct {
+	Name    string
+	Threads int
+}
+
+type supportRequest struct {
+	Device  deviceRequest
+	Problem string
+	DType   device.DType
+	Impl    device.Impl
+}
+
+func serveSurvey(handlers cluster.Handlers, backends *backendSet) {
+	cpu := backends.ofClass(device.ClassCPU)
+	gpu := backends.ofClass(device.ClassGPU)
+
+	getSystem.Handle(handlers, func(struct{}) (system, error) { return readSystem(), nil })
+	getCPU.Handle(handlers, func(struct{}) (cpuDescription, error) {
+		infos, err := cpu.List()
+		if err != nil {
+			return cpuDescription{}, err
+		}
+		infos[0].Class = cpu.Class
+		cores, err := cpu.Cores()
+		return cpuDescription{Info: infos[0], Cores: cores, SharedMemory: cpu.SharedMemory}, err
+	})
+	getGPUs.Handle(handlers, func(struct{}) ([]device.Info, error) {
+		infos, err := gpu.List()
+		for i := range infos {
+			infos[i].Class = gpu.Class
+		}
+		return infos, err
+	})
+	getGPULimit.Handle(handlers, func(struct{}) (int, error) { return gpu.Permitted(), nil })
+	getNCCL.Handle(handlers, func(struct{}) (device.NCCLVersion, error) { return gpu.NCCLVersion() })
+	openDevice.Handle(handlers, func(request deviceRequest) (device.Info, error) {
+		opened, err := backends.Open(request.Name, request.Threads)
+		if err != nil {
+			return device.Info{}, err
+		}
+		info := opened.Info()
+		info.Class = device.ClassOf(request.Name)
+		return info, nil
+	})
+	supports.Handle(handlers, func(request supportRequest) (struct{}, error) {
+		opened, err := backends.Open(request.Device.Name, request.Device.Threads)
+		if err != nil {
+			return struct{}{}, err
+		}
+		return struct{}{}, opened.Supports(request.Problem, request.DType, request.Impl)
+	})
+}
