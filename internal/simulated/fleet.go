@@ -137,7 +137,7 @@ func (w *world) Run(_ context.Context, b fabric.Bout) (report fabric.Report) {
 			o.Fault = &fabric.Fault{Problem: "a node was lost"}
 		case forth == 0 || back == 0:
 			o.Fault = &fabric.Fault{Problem: "it hung", OnLink: true, Hung: true}
-		case record.IsLatency(t.Test):
+		case t.IsLatency():
 			o.Metrics = map[string]float64{record.LatencyAvg: 2 / jitter}
 		case t.Bidirectional:
 			o.Metrics = map[string]float64{record.GBits: rate * (forth + back)}

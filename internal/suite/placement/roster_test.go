@@ -60,7 +60,7 @@ func TestRanksFindTheirCards(t *testing.T) {
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		env := strings.Join(l.environment(l.Processes[1]), " ")
+		env := strings.Join(l.Environment(l.Processes[1]), " ")
 		if picture(l) != c.want || l.SharesGPUs != (c.Ranks == 5) || strings.Contains(env, "NCCL_HOSTID") != l.SharesGPUs || strings.Contains(env, "IFNAME==lo") != (l.Hosts == 1) ||
 			strings.Contains(env, "MAX_CONNECTIONS=32") != (name == "streams") {
 			t.Errorf("%s: %s, with %s", name, picture(l), env)

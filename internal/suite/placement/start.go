@@ -3,44 +3,11 @@ package placement
 import (
 	"crypto/rand"
 	"fmt"
-	"sync"
 
-	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 )
 
-// Phases, as a sentence about a lost rank has them.
-const (
-	Starting   = "starting"
-	Connecting = "connecting to the other ranks"
-)
-
-// Start returns a worker for each process.
-func (l *Layout) Start() (members []cluster.Member, err error) {
-	for _, p := range l.Processes {
-		name := fmt.Sprint("rank ", p.Ranks[0].ID)
-		if len(p.Ranks) > 1 {
-			name = fmt.Sprintf("the process of ranks %d to %d", p.Ranks[0].ID, p.Ranks[len(p.Ranks)-1].ID)
-		}
-		w, err := p.Site.Worker(name, l.environment(p)...)
-		if err != nil {
-			return nil, fmt.Errorf("%s on %s was lost while %s: %w", name, p.Site.Host, Starting, err)
-		}
-		members = append(members, cluster.Member{Worker: w, Name: name + " on " + p.Site.Host})
-	}
-	return members, nil
-}
-
-// Stop ends the workers that Start returned.
-func Stop(members []cluster.Member) {
-	var all sync.WaitGroup
-	for _, m := range members {
-		all.Go(m.Kill)
-	}
-	all.Wait()
-}
-
-// CommConfigs has one for each process, with a new secret. A suite adds what only it knows.
+// CommConfigs returns a config for each process, all with one new secret. A suite adds the settings that only it knows.
 func (l *Layout) CommConfigs() (enrolments []device.CommConfig) {
 	secret := []byte(rand.Text() + rand.Text())
 	for _, p := range l.Processes {
@@ -53,10 +20,10 @@ func (l *Layout) CommConfigs() (enrolments []device.CommConfig) {
 	return enrolments
 }
 
-// environment is what a worker needs before it starts.
-func (l *Layout) environment(p *Process) (env []string) {
+// Environment returns the variables that the process's worker must be started with.
+func (l *Layout) Environment(p *Process) (env []string) {
 	if l.Kind == device.CPU {
-		return []string{"GOMAXPROCS=2"} // the rank, and its pulse
+		return []string{"GOMAXPROCS=2"} // one thread for the rank, and one for its heartbeat
 	}
 	// Only the log says which network NCCL chose. Through a named file it is not buffered.
 	// Other subsystems would print during the timed calls.

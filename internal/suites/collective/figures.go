@@ -18,7 +18,7 @@ import (
 // measured gives a speed only to a group that was right, and a bandwidth only where bytes crossed a link.
 func (j *job) measured(call device.Collective, group []*rank, reports []report) record.Record {
 	r := j.record(call, group, record.OK, "")
-	r.Variant = cmp.Or(j.wiring.Library, reports[group[0].ID].Algorithm)
+	r.Variant = cmp.Or(j.TransportInfo.Library, reports[group[0].ID].Algorithm)
 	j.describe(r.Details, call, group)
 	if reason := objection(call, group, reports); reason != "" {
 		r.Status, r.Reason = record.Wrong, reason
@@ -41,7 +41,7 @@ func (j *job) describe(details map[string]string, call device.Collective, group 
 	if j.request.Checks > 0 {
 		details[record.DetailTolerance] = recipe{dtype: call.DType, reduction: call.Reduction, ranks: len(group)}.strictness()
 	}
-	placement.DescribeTransport(details, group, j.wiring)
+	placement.DescribeTransport(details, group, j.TransportInfo)
 }
 
 // over returns one time for each sample.
@@ -90,7 +90,7 @@ func (j *job) roll(call device.Collective, group []*rank, reports []report, prob
 		dissents[r] = true
 	}
 	for _, r := range group {
-		entry := r.Entry(j.pids[r.Process])
+		entry := j.RankEntry(r)
 		entry.WrongElements, entry.Dissents, entry.Probes = reports[r.ID].Wrong, dissents[r], probes[r]
 		if right {
 			entry.TimeUS = measure.Median(reports[r.ID].Seconds) * 1e6

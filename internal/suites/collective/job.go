@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suite/rankjob"
 )
 
 // A job is a layout's workers. They start with its first case, and the stage ends them after its last.
@@ -17,51 +16,40 @@ type job struct {
 	// largest is the bytes of the largest message.
 	largest int64
 
-	members []cluster.Member
-	pids    map[*placement.Process]int
-	wiring  device.TransportInfo
-	broken  bool
+	rankjob.Job
 }
 
-func (j *job) start(ctx context.Context) (err error) {
-	if j.members, err = j.Start(); err != nil {
-		return err
+func (j *job) start(ctx context.Context) error {
+	config := func(c device.CommConfig) device.CommConfig {
+		c.Groups = len(j.groups)
+		c.BufferBytes = max(j.largest, j.probeBytes()) + guardBytes
+		c.Replays = j.request.Replays
+		return c
 	}
-	enrolments := j.CommConfigs()
-	entries, err := enrol.CallAll(ctx, j.members, placement.Starting, func(i int) device.CommConfig {
-		e := enrolments[i]
-		e.Groups, e.BufferBytes, e.Replays = len(j.groups), max(j.largest, j.probeBytes())+guardBytes, j.request.Replays
-		return e
-	})
-	if err != nil {
-		return err
-	}
-	j.pids = map[*placement.Process]int{}
-	var peers []device.Peer
-	for i, p := range j.Processes {
-		if j.pids[p] = entries[i].PID; j.Kind == device.CPU || i == 0 {
-			peers = append(peers, device.Peer{Node: p.Ranks[0].Node, Group: p.Ranks[0].Group, Address: entries[i].Card})
+	peers := func(byRank []device.Peer) []device.Peer {
+		if j.Kind == device.CPU {
+			return byRank
 		}
+		return byRank[:1] // NCCL needs only the first process's address, which holds its unique IDs
 	}
-	wirings, err := connect.CallAll(ctx, j.members, placement.Connecting, func(int) []device.Peer { return peers })
-	if err == nil {
-		j.wiring = wirings[0]
-	}
+	_, err := bootstrap.Start(ctx, &j.Job, j.Layout, config, peers)
 	return err
 }
 
 // run returns a report for each rank. It takes partners, by rank, only for a Swap.
 func (j *job) run(ctx context.Context, call device.Collective, pace measure.Pace, partners []int) (byRank []report, err error) {
-	defer func() { j.broken = err != nil }()
-	if j.members == nil {
+	defer func() { j.Broken = err != nil }()
+	if !j.Started() {
 		if err := j.start(ctx); err != nil {
 			return nil, err
 		}
 	}
-	reports, err := measureCall.CallAll(ctx, j.members, "running "+title(call), func(i int) order {
+	reports, err := measureCall.CallAll(ctx, j.Workers, "running "+title(call), func(i int) order {
 		o := order{Call: call, Seed: j.request.Seed, Checks: j.request.Checks, Pace: pace}
-		for k := 0; partners != nil && k < len(j.Processes[i].Ranks); k++ {
-			o.Partners = append(o.Partners, partners[j.Processes[i].Ranks[k].ID])
+		if partners != nil {
+			for _, r := range j.Processes[i].Ranks {
+				o.Partners = append(o.Partners, partners[r.ID])
+			}
 		}
 		return o
 	})

@@ -14,7 +14,6 @@ import (
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suite/placement"
 )
 
 // maxNarrowingRounds is enough for the pairs, their retests, and the halving of a thousand nodes.
@@ -123,7 +122,7 @@ func (c narrowingRound) Title() string {
 
 func (c narrowingRound) Run(ctx context.Context, _ *cluster.Pool) (records []record.Record, err error) {
 	// The next round's workers have the same names.
-	defer func() { placement.Stop(c.job.members) }()
+	defer c.job.Stop()
 	started := time.Now().UTC().Truncate(time.Millisecond)
 	reports, err := c.job.run(ctx, c.call, c.job.request.Pace, nil)
 	for i := 0; i < len(c.job.groups) && err == nil; i++ {

@@ -160,7 +160,7 @@ func (p *Plan) Next([]record.Record) []suite.Case {
 
 // Remaining counts the cases that Next has yet to return.
 func (p *Plan) Remaining() int {
-	if p.job.broken {
+	if p.job.Broken {
 		return 0
 	}
 	return len(p.calls)

@@ -43,7 +43,7 @@ func (j *job) record(call device.Collective, group []*rank, status record.Status
 }
 
 func (j *job) labels(group []*rank) []string {
-	labels := j.Labels(group, j.wiring)
+	labels := j.Labels(group, j.TransportInfo)
 	if j.request.Checks == 0 {
 		labels = append(labels, record.LabelUnverified)
 	}

@@ -1,25 +1,17 @@
 package collective
 
 import (
-	"os"
-
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
-	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suite/rankjob"
 )
 
-// A worker gets these in this order, and the last any number of times.
+// A worker is bootstrapped once, and then gets measureCall any number of times.
 const (
-	enrol       cluster.Method[device.CommConfig, entry]            = "collective.enrol"
-	connect     cluster.Method[[]device.Peer, device.TransportInfo] = "collective.connect"
+	bootstrap   rankjob.Bootstrap[device.CommConfig, []device.Peer] = "collective"
 	measureCall cluster.Method[order, []report]                     = "collective.measure"
 )
-
-type entry struct {
-	PID  int
-	Card string
-}
 
 type order struct {
 	Call   device.Collective
@@ -46,17 +38,17 @@ type report struct {
 // Serve adds the suite's requests to a worker's handlers.
 func Serve(handlers cluster.Handlers, open func(device.CommConfig) (device.Communicator, error)) {
 	var t trial
-	enrol.Handle(handlers, func(e device.CommConfig) (_ entry, err error) {
-		cluster.EnterPhase(placement.Starting)
-		t = trial{seats: e.LocalRanks}
-		if t.team, err = open(e); err != nil {
-			return entry{}, err
+	openCommunicator := func(config device.CommConfig) (address string, err error) {
+		t = trial{seats: config.LocalRanks}
+		if t.team, err = open(config); err != nil {
+			return "", err
 		}
-		return entry{os.Getpid(), t.team.Address()}, nil
-	})
-	connect.Handle(handlers, func(peers []device.Peer) (device.TransportInfo, error) {
-		cluster.EnterPhase(placement.Connecting)
-		return t.team.Connect(peers)
-	})
+		return t.team.Address(), nil
+	}
+	connect := func(peers []device.Peer) (rankjob.Connection, error) {
+		info, err := t.team.Connect(peers)
+		return rankjob.Connection{TransportInfo: info}, err
+	}
+	bootstrap.Handle(handlers, openCommunicator, connect)
 	measureCall.Handle(handlers, t.run)
 }

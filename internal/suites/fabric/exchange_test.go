@@ -43,9 +43,9 @@ func TestRealFailuresAreToldByTheirCause(t *testing.T) {
 			"fail-server-killed": {"server on b rxe0 was killed", false}, "fail-client-killed": {"client on a rxe0 was killed", false},
 			"fail-lat-server-killed": {"server on b rxe0 was killed", false}, "fail-gid-empty-both": {"RTR", true}, "fail-gid-empty-client": {"GID", false},
 		} {
-			e := between(Point{Test: "ib_write_bw", Bytes: 65536, QPs: 1})
+			e := between(newPoint("ib_write_bw", 65536, 1, false))
 			e.server, e.client = captured(t, filepath.Join(version, name), "server"), captured(t, filepath.Join(version, name), "client")
-			if o := e.outcome(Bout{Engine: Perftest}); o.Metrics != nil || o.Fault == nil || !strings.Contains(o.Fault.Problem, want.text) || o.Fault.OnLink != want.onLink || o.Fault.Remedy == "" {
+			if o := e.outcome(Bout{engine: perftestEngine{}}); o.Metrics != nil || o.Fault == nil || !strings.Contains(o.Fault.Problem, want.text) || o.Fault.OnLink != want.onLink || o.Fault.Remedy == "" {
 				t.Errorf("%s %s: %+v", version, name, o.Fault)
 			}
 		}
@@ -66,18 +66,26 @@ func TestOnlyACleanEndWithASaneRowGivesAFigure(t *testing.T) {
 		"ended cleanly, but":                  {},
 		"client on a rxe0 hung":               {station.Ending{Failure: "killed", Dismissed: true}, station.Ending{Failure: "killed", Overran: true}},
 	} {
-		e := between(Point{Test: "ib_write_bw", Bytes: 65536, QPs: 1})
+		e := between(newPoint("ib_write_bw", 65536, 1, false))
 		e.server, e.client, e.From.ceiling, e.To.ceiling = c.server, c.client, 400, 400
-		r := (&recorder{engine: Perftest}).record(e.Trial, e.outcome(Bout{Engine: Perftest}))
+		r := (&recorder{engine: perftestEngine{}}).record(e.Trial, e.outcome(Bout{engine: perftestEngine{}}))
 		if ok := want == ""; (r.Status == record.OK) != ok || (r.Metrics[record.GBits] == 390.1) != ok || !strings.Contains(r.Reason, want) {
 			t.Errorf("want %q: %+v", want, r)
 		}
 	}
 }
 
+func TestEveryTestHasAVerbAndAKind(t *testing.T) {
+	for _, name := range Tests {
+		if got := testTypes[name]; got.verb == "" || got.IsLatency() != record.IsLatency(name) {
+			t.Errorf("%s is %+v", name, got)
+		}
+	}
+}
+
 func TestAReadFlowsFromTheServer(t *testing.T) {
 	for test, want := range map[string]string{"ib_write_bw": "b", "ib_send_bw": "b", "tcp_bw": "b", "ib_read_bw": "a"} {
-		if server, _ := between(Point{Test: test}).sides(); server.Host != want {
+		if server, _ := between(newPoint(test, 0, 0, false)).sides(); server.Host != want {
 			t.Errorf("for %s from a to b, the server is %s", test, server.Host)
 		}
 	}

@@ -49,6 +49,8 @@ type Rail struct {
 
 func (m *member) usable() bool { return len(m.rails) > 0 && !m.lost }
 
+func (m *member) hasSoftwareRail() bool { return len(m.rails) > 0 && m.rails[0].port.Software }
+
 func (m *member) addRail(r *Rail, model string, facts map[string]string) {
 	r.Host, r.of, r.number = m.host, m, len(m.rails)
 	facts[record.FactRail], m.rails = strconv.Itoa(r.number), append(m.rails, r)

@@ -40,8 +40,9 @@ func NewPlan(r Request, sites []Site, runner Runner) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.Engine = engine.name()
 	// A software device is bound by the CPU, and more QPs only starve each other.
-	if r.Engine = engine; slices.ContainsFunc(members, func(m *member) bool { return len(m.rails) > 0 && m.rails[0].port.Software }) {
+	if slices.ContainsFunc(members, (*member).hasSoftwareRail) {
 		r.QPs = either(r.QPs, []int{1})
 	}
 	if r, err = r.Resolve(); err != nil {

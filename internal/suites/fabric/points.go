@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"ridgeline/internal/record"
 	"ridgeline/internal/suites/fabric/pairing"
-	"ridgeline/internal/suites/fabric/tcp"
 )
 
 // A Point is one test at one size. A latency has no QPs, and is never bidirectional.
@@ -18,24 +16,29 @@ type Point struct {
 	Bytes         int64  `json:"bytes"`
 	QPs           int    `json:"qps,omitempty"`
 	Bidirectional bool   `json:"bidirectional"`
+	// testType is what Test stands for.
+	testType
 }
 
+func newPoint(test string, bytes int64, qps int, bidirectional bool) Point {
+	return Point{Test: test, Bytes: bytes, QPs: qps, Bidirectional: bidirectional, testType: testTypes[test]}
+}
+
+// pointOf returns the point that a link's record measured.
 func pointOf(r *record.Record) Point {
 	bytes, _ := r.Params.Int("bytes")
 	qps, _ := r.Params.Int("qps")
-	return Point{r.Case, bytes, int(qps), r.Params.Text("bidirectional") == "true"}
+	return newPoint(r.Case, bytes, int(qps), r.Params.Text("bidirectional") == "true")
 }
 
-func (p Point) latency() bool { return record.IsLatency(p.Test) }
-
 // oneWay points are run in each direction in turn.
-func (p Point) oneWay() bool { return !p.latency() && !p.Bidirectional }
+func (p Point) oneWay() bool { return !p.IsLatency() && !p.Bidirectional }
 
 // serverSends says which end of a one-way test the data leaves. In the other tests, it is the one that a record is "at".
-func (p Point) serverSends() bool { return !p.oneWay() || strings.Contains(p.Test, "_read_") }
+func (p Point) serverSends() bool { return !p.oneWay() || p.verb == verbRead }
 
 func (p Point) String() string {
-	if p.latency() {
+	if p.IsLatency() {
 		return fmt.Sprintf("%s, %d bytes", p.Test, p.Bytes)
 	}
 	return fmt.Sprintf("%s, %d bytes × %d", p.Test, p.Bytes, p.QPs)
@@ -44,22 +47,17 @@ func (p Point) String() string {
 // points are what each round runs. A config's bandwidth is summed over both directions, as its thresholds are.
 // A sum hides a one-way fault, so our own pairings add a one-way screening point.
 func (r Request) points(engine string) (points []Point, screening *Point) {
-	tests, size, qps := []string{"ib_write_bw", "ib_send_lat"}, int64(64<<10), 4
-	if engine == TCP {
-		tests, size, qps = []string{tcp.Bandwidth, tcp.Latency}, 128<<10, 1
-	} else if r.Config != nil {
-		tests = slices.Concat(r.Config.BandwidthTests, r.Config.LatencyTests)
-	}
-	for _, test := range either(r.Tests, tests) {
-		if record.IsLatency(test) {
+	defaults := engineNamed(engine).defaults(r.Config)
+	for _, test := range either(r.Tests, defaults.tests) {
+		if testTypes[test].IsLatency() {
 			for _, bytes := range either(r.Sizes, []int64{2}) {
-				points = append(points, Point{Test: test, Bytes: bytes})
+				points = append(points, newPoint(test, bytes, 0, false))
 			}
 			continue
 		}
-		for _, count := range either(r.QPs, []int{qps}) {
-			for _, bytes := range either(r.Sizes, []int64{size}) {
-				points = append(points, Point{test, bytes, count, r.Config != nil})
+		for _, count := range either(r.QPs, []int{defaults.qps}) {
+			for _, bytes := range either(r.Sizes, []int64{defaults.bytes}) {
+				points = append(points, newPoint(test, bytes, count, r.Config != nil))
 			}
 		}
 	}
@@ -114,15 +112,11 @@ func (r Request) Preview(schedule pairing.Schedule) Preview {
 	v := Preview{Schedule: schedule, Engine: r.Engine, Pairing: r.Pairing, Seconds: r.duration().Seconds()}
 	v.Points, v.Screening = r.points(r.Engine)
 	v.Unused = slices.DeleteFunc(slices.Clone(r.Expectations().Thresholds), func(t record.Threshold) bool {
-		return slices.Contains(v.Points, Point{t.Test, t.Bytes, int(t.QPs), !record.IsLatency(t.Test)})
+		return slices.Contains(v.Points, newPoint(t.Test, t.Bytes, int(t.QPs), !testTypes[t.Test].IsLatency()))
 	})
-	startUp := 2 * time.Second
-	if r.Engine == TCP {
-		startUp = 100 * time.Millisecond
-	}
 	var round time.Duration
 	for _, p := range r.passes() {
-		if round += startUp; !p.latency() {
+		if round += r.engine().startupTime(); !p.IsLatency() {
 			round += r.duration()
 		}
 	}

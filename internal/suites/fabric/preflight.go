@@ -21,7 +21,7 @@ type preflight struct {
 	owners map[netip.Addr]int
 }
 
-func (r Request) preflight(sites []Site) (engine string, members []*member, err error) {
+func (r Request) preflight(sites []Site) (_ engine, members []*member, err error) {
 	p := preflight{Request: r, sites: sites, owners: map[netip.Addr]int{}}
 	reached, withRDMA := 0, 0
 	for _, s := range sites {
@@ -37,47 +37,44 @@ func (r Request) preflight(sites []Site) (engine string, members []*member, err 
 			withRDMA++
 		}
 	}
+	tooFewRDMANodes := false
 	if p.Engine == "" {
-		p.Engine = defaultEngine(reached, withRDMA)
+		p.Engine = Perftest
+		tooFewRDMANodes = !defaultsToRDMA(reached, withRDMA)
 	}
-	if p.Engine == TCP && p.Interface != "" {
-		p.Include = []string{p.Interface}
+	if tooFewRDMANodes {
+		p.Engine = TCP
 	}
+	engine := p.engine()
+	p.Include = engine.includedPorts(r)
 	if err := p.checkNames(); err != nil && reached > 0 {
-		return "", nil, err
+		return nil, nil, err
 	}
 	for i, s := range sites {
 		m := &member{host: s.Host, place: i, inventory: record.Node{Host: s.Host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Devices: []record.Device{}}}
-		switch p.members = append(p.members, m); {
-		case s.Unreached != nil:
-			m.lost, m.notes = true, []record.Record{Unreachable(s.Host, s.Unreached)}
-		case p.Engine == Perftest:
-			p.admitRDMA(m, s)
-		default:
-			p.admitTCP(m, s)
+		p.members = append(p.members, m)
+		if s.Unreached != nil {
+			m.lost = true
+			m.notes = []record.Record{Unreachable(s.Host, s.Unreached)}
+		} else {
+			engine.checkNode(&p, m, s)
 		}
 		if s.NoPod != nil {
 			m.stop(record.CauseSetup, "", "its vPOD is not known: "+s.NoPod.Error(), "Let this user run afmctl through sudo without a password, or set vpod_source to cluster_file.")
 		}
-		if r.Engine == "" && p.Engine == TCP && len(s.Ports) > 0 {
+		if tooFewRDMANodes && len(s.Ports) > 0 {
 			m.stop(record.CauseSetup, "", "its RDMA ports were not tested, since no other node has one", "Add such a node, or give --engine tcp.")
 		}
 	}
-	if p.Engine == Perftest {
-		p.compareNodes()
-	}
-	return p.Engine, p.members, nil
+	engine.checkFleet(&p)
+	return engine, p.members, nil
 }
 
-// defaultEngine goes by the hardware alone. Where there are RDMA ports, TCP never stands in for a perftest that is missing.
-func defaultEngine(reached, withRDMA int) string {
-	if withRDMA >= 2 || withRDMA == 1 && reached <= 2 {
-		return Perftest
-	}
-	return TCP
+// defaultsToRDMA reports whether the default engine is perftest, given how many nodes answered and how many have RDMA ports.
+// It goes by the hardware alone, so TCP never stands in for a perftest that is missing.
+func defaultsToRDMA(reached, withRDMA int) bool {
+	return withRDMA >= 2 || withRDMA == 1 && reached <= 2
 }
-
-func firstOf(names []string) string { return append(names, "")[0] }
 
 // checkNames refuses a port that no node has, which is a slip of the user's and no fault of theirs.
 func (p *preflight) checkNames() error {
@@ -100,7 +97,7 @@ func (s Site) has(name string) bool {
 
 // contact is where the others reach the node: where we did, else at its name, else at any address that is its alone.
 // Only nodes that are all one machine meet on loopback.
-func (p *preflight) contact(s Site) (inventory.Interface, netip.Addr) {
+func (p *preflight) contact(s Site, excluded []string) (inventory.Interface, netip.Addr) {
 	candidates := append([]netip.Addr{s.Address}, s.Named...)
 	for _, i := range s.Interfaces {
 		candidates = append(candidates, i.Addresses...)
@@ -109,44 +106,16 @@ func (p *preflight) contact(s Site) (inventory.Interface, netip.Addr) {
 		for _, address := range candidates {
 			address = address.Unmap()
 			for _, i := range s.Interfaces {
-				owned := slices.Contains(i.Addresses, address) || address.IsLoopback() && slices.ContainsFunc(i.Addresses, netip.Addr.IsLoopback)
-				if owned && (shared || p.owners[address] == 1 && !address.IsLoopback()) && (p.Engine == Perftest || !slices.Contains(p.Exclude, i.Name)) {
+				onLoopback := address.IsLoopback() && slices.ContainsFunc(i.Addresses, netip.Addr.IsLoopback)
+				owned := slices.Contains(i.Addresses, address) || onLoopback
+				unique := p.owners[address] == 1 && !address.IsLoopback()
+				if owned && (shared || unique) && !slices.Contains(excluded, i.Name) {
 					return i, address
 				}
 			}
 		}
 	}
 	return inventory.Interface{}, netip.Addr{}
-}
-
-func (p *preflight) admitTCP(m *member, s Site) {
-	add := func(i inventory.Interface, address netip.Addr) {
-		facts := map[string]string{record.FactAddress: address.String(), record.FactMTU: fmt.Sprint(i.MTU), record.FactPCI: i.PCI}
-		if i.SpeedGbit > 0 {
-			facts[record.FactRate] = fmt.Sprintf("%g Gbit/s", i.SpeedGbit)
-		}
-		m.addRail(&Rail{Place: record.Place{Device: i.Name}, address: address.String()}, "network interface", facts)
-	}
-	if len(p.Include) == 0 {
-		if i, address := p.contact(s); address.IsValid() && (!address.IsLoopback() || len(p.Exclude) == 0) {
-			add(i, address)
-		} else {
-			m.stop(record.CauseSetup, "", "no interface is left that has an address", "Name one with --nic.")
-		}
-	}
-	for _, name := range p.Include {
-		for _, port := range s.Ports {
-			if name == port.Name && port.Netdev != "" {
-				name = port.Netdev
-			}
-		}
-		i := slices.IndexFunc(s.Interfaces, func(i inventory.Interface) bool { return i.Name == name && len(i.Addresses) > 0 })
-		if m.ports = append(m.ports, name); i < 0 {
-			m.stop(record.CausePart, name, name+" is absent, down or without an address", "Bring it up, and give it an address.")
-		} else if m.rail(name) == nil && !slices.Contains(p.Exclude, name) {
-			add(s.Interfaces[i], s.Interfaces[i].Addresses[0])
-		}
-	}
 }
 
 // Examine takes one node through preflight for perftest, and returns its ports and its problems.

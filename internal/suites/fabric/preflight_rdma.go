@@ -21,7 +21,7 @@ func (p *preflight) admitRDMA(m *member, s Site) {
 	for _, port := range s.Ports {
 		m.ports = append(m.ports, port.Name)
 	}
-	if _, address := p.contact(s); address.IsValid() {
+	if _, address := p.contact(s, nil); address.IsValid() {
 		m.address = address.String()
 	}
 	p.checkPrograms(m, s)
@@ -179,7 +179,7 @@ func (p *preflight) checkRail(m *member, s Site, mapped rdma.Rail, memory perfte
 	if gpu := mapped.GPU; gpu != nil {
 		r.gpu, r.memory.Ordinal, r.cpus = gpu.Name, gpu.Ordinal, either(gpu.PCI.CPUs, r.cpus)
 		facts[record.FactGPU], facts[record.FactGPUPCI] = gpu.Name, gpu.PCI.Address
-		if memory.Kind == perftest.CUDA && s.Programs[firstOf(p.programs())].CUDABusID {
+		if memory.Kind == perftest.CUDA && s.Programs[p.programs()[0]].CUDABusID {
 			r.memory.BusID = gpu.PCI.Address
 		}
 		if _, managed := s.Managed[gpu.PCI.Address]; s.Unmanaged == "" && (!managed || gpu.Ordinal < 0) {

@@ -61,7 +61,7 @@ func planned(t *testing.T, r Request, sites []Site) *Plan {
 // clientLine is the client's command for a rail of the first two nodes.
 func clientLine(p *Plan, point Point, rail int) string {
 	ends := railPairs(p.members[0], p.members[1])[rail]
-	server, client := (&Remote{request: p.request}).ends(Bout{Engine: Perftest, Duration: p.request.duration()}, Trial{Point: point, From: ends[0], To: ends[1]})
+	server, client := (&Remote{request: p.request}).ends(Bout{engine: perftestEngine{}, Duration: p.request.duration()}, Trial{Point: point, From: ends[0], To: ends[1]})
 	client.Perftest.Port, client.Perftest.Server = server.Port, client.Server
 	return fmt.Sprint(client.CPUs, " ", strings.Join(client.Perftest.Args(), " "))
 }

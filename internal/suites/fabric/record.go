@@ -12,7 +12,7 @@ import (
 
 // A recorder writes the records of links. Those of one kind share their params, since a run may have a million.
 type recorder struct {
-	engine       string
+	engine       engine
 	seconds      float64
 	expectations record.Expectations
 	kinds        map[recordKind]record.Record
@@ -51,18 +51,11 @@ func (rec *recorder) blank(t Trial, labels []string) record.Record {
 }
 
 func (rec *recorder) newKind(kind recordKind) record.Record {
-	r := record.Record{Schema: record.Schema, Suite: record.Fabric, Case: kind.Test, Impl: rec.engine, Params: record.Params{"bytes": kind.Bytes}, Metrics: map[string]float64{}}
-	if !kind.latency() {
+	r := record.Record{Schema: record.Schema, Suite: record.Fabric, Case: kind.Test, Impl: rec.engine.name(), Params: record.Params{"bytes": kind.Bytes}, Metrics: map[string]float64{}}
+	if !kind.IsLatency() {
 		r.Params["qps"], r.Params["bidirectional"], r.Params["seconds"] = kind.QPs, kind.Bidirectional, rec.seconds
 	}
-	switch {
-	case rec.engine == TCP:
-		r.Labels = []string{record.LabelTCP}
-	case kind.memory == record.HostMemory:
-		r.Params["memory"], r.Labels = kind.memory, []string{record.LabelHostMemory}
-	default:
-		r.Params["memory"], r.Params["dmabuf"] = kind.memory, kind.dmabuf
-	}
+	rec.engine.describe(&r, kind)
 	if kind.software {
 		r.Labels = append(r.Labels, record.LabelSoftwareRDMA)
 	}
@@ -108,7 +101,7 @@ func (rec *recorder) record(t Trial, o Outcome) record.Record {
 func (t Trial) ceiling() float64 {
 	oneWay := min(t.From.ceiling, t.To.ceiling)
 	switch {
-	case t.latency():
+	case t.IsLatency():
 		return 0
 	case t.Bidirectional:
 		return 2 * oneWay

@@ -3,20 +3,16 @@ package fabric
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
 	"ridgeline/internal/cluster"
-	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/fabric/station"
-	"ridgeline/internal/suites/fabric/tcp"
 )
 
 // answerSlack is how long past its deadlines a worker may take, before it is itself taken to be hung.
@@ -173,27 +169,12 @@ func onNode(agent *cluster.Agent, err error) error {
 	return fmt.Errorf("on %s, %w", agent.Host, err)
 }
 
+// ends returns what the two workers of a trial are to run. With a fixed first port, each rail's server gets its own.
 func (r *Remote) ends(b Bout, t Trial) (server, client station.End) {
-	serving, dialling := t.sides()
-	address := serving.of.address
-	var test *tcp.Test
-	if b.Engine == TCP {
-		address, test = serving.address, &tcp.Test{Name: t.Test, Bytes: int(t.Bytes), Streams: t.QPs, Bidirectional: t.Bidirectional, Duration: b.Duration}
-		rand.Read(test.Secret[:])
-	}
-	end := func(rail *Rail) station.End {
-		if test != nil {
-			return station.End{TCP: test, Interface: rail.Device, Address: rail.address}
-		}
-		ip, _ := netip.ParseAddr(address)
-		return station.End{RDMA: rail.port, CPUs: rail.cpus, Perftest: &perftest.Command{
-			Tool: t.Test, Device: rail.port.Device, IBPort: rail.port.Number, GPU: t.memoryOf(rail), GIDIndex: rail.gid,
-			Bidirectional: t.Bidirectional, Seconds: int(b.Duration.Seconds()), Bytes: t.Bytes, QPs: t.QPs, IPv6: ip.Is6(),
-		}}
-	}
-	server, client = end(serving), end(dialling)
-	if client.Server = address; r.request.Port > 0 {
-		server.Port = r.request.Port + serving.number
+	server, client = b.engine.ends(t, b.Duration)
+	if r.request.Port > 0 {
+		serverRail, _ := t.sides()
+		server.Port = r.request.Port + serverRail.number
 	}
 	return server, client
 }

@@ -3,9 +3,7 @@ package fabric
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"ridgeline/internal/format/cvs"
@@ -59,7 +57,9 @@ type Request struct {
 // Resolve fills in what the config and the tests imply. The engine stays open if the nodes are to decide it.
 func (r Request) Resolve() (Request, error) {
 	for _, test := range r.Tests {
-		if r.Engine = cmp.Or(r.Engine, engineOf(test)); r.Engine != engineOf(test) {
+		needed := testTypes[test].engine().name()
+		r.Engine = cmp.Or(r.Engine, needed)
+		if r.Engine != needed {
 			return r, suite.BadInputf("--test %s is not a test of the %s engine", test, r.Engine)
 		}
 	}
@@ -77,20 +77,12 @@ func (r Request) Resolve() (Request, error) {
 		return r, suite.BadInputf("the tests, sizes and QP counts make %d points, and the limit is %d", len(points), maxPoints)
 	case r.Deadline > 0 && r.Deadline <= duration:
 		return r, suite.BadInputf("--timeout %v would end every test, since each runs for %v; give a shorter --duration", r.Deadline, duration)
-	case r.Engine != Perftest && slices.ContainsFunc(points, func(p Point) bool { return p.Bytes > tcp.MaxBytes || p.QPs > maxStreams }):
-		return r, suite.BadInputf("the tcp engine takes messages of up to %d MiB, and up to %d streams", tcp.MaxBytes>>20, maxStreams)
 	}
-	return r, nil
+	// While the engine is open, the points must suit TCP, which has the tighter limits.
+	return r, engineNamed(cmp.Or(r.Engine, TCP)).checkPoints(points)
 }
 
-const maxPoints, maxStreams = 10_000, 128
-
-func engineOf(test string) string {
-	if strings.HasPrefix(test, TCP) {
-		return TCP
-	}
-	return Perftest
-}
+const maxPoints = 10_000
 
 func either[T any](chosen, usual []T) []T {
 	if len(chosen) > 0 {
@@ -99,20 +91,12 @@ func either[T any](chosen, usual []T) []T {
 	return usual
 }
 
-// duration is whole seconds for perftest, which leaves out a quarter at each end.
-func (r Request) duration() time.Duration {
-	if r.Engine == TCP {
-		return cmp.Or(r.Duration, time.Second)
-	}
-	return time.Duration(math.Ceil(cmp.Or(r.Duration, 4*time.Second).Seconds())) * time.Second
-}
+// duration returns how long each bandwidth test runs.
+func (r Request) duration() time.Duration { return r.engine().duration(r.Duration) }
 
-// deadline allows for a GPU's start-up, and for a latency test's thousand rounds on a software device.
+// deadline returns the time limit of each process that runs the point.
 func (r Request) deadline(p Point) time.Duration {
-	if r.Engine == Perftest && p.latency() {
-		return cmp.Or(r.Deadline, time.Minute)
-	}
-	return cmp.Or(r.Deadline, r.duration()+30*time.Second)
+	return cmp.Or(r.Deadline, r.engine().deadline(p, r.duration()))
 }
 
 // Expectations are what the run is to be judged by.

@@ -112,7 +112,7 @@ func (r *roster) book(retest blame.Retest, fromHost bool) {
 	t := Trial{Point: pointOf(r.links.Group(retest.Group).Example), From: suspect, To: partner, FromHost: fromHost}
 	t.Bidirectional = false
 	reversed := !retest.Sends
-	if t.latency() {
+	if t.IsLatency() {
 		reversed = partner.of.place < suspect.of.place
 	}
 	if reversed {

@@ -42,7 +42,7 @@ func (t Trial) hangID() hangID {
 // A Bout is trials of one point, in one direction between two hosts, that run at once.
 type Bout struct {
 	Trials             []Trial
-	Engine             string
+	engine             engine
 	Duration, Deadline time.Duration
 	// Alone is set for a retest, which has its hosts to itself.
 	Alone bool
@@ -118,7 +118,7 @@ func (s *step) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, error
 		})
 		if len(trials) > 0 {
 			bouts = append(bouts, Bout{
-				Trials: trials, Engine: s.request.Engine, Duration: s.request.duration(), Deadline: s.request.deadline(trials[0].Point),
+				Trials: trials, engine: s.request.engine(), Duration: s.request.duration(), Deadline: s.request.deadline(trials[0].Point),
 				Alone: s.attempt > 0, Heading: fmt.Sprintf("%s, %s", started.Format(time.RFC3339), s.Title()),
 			})
 		}

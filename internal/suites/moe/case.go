@@ -101,17 +101,17 @@ func (c *Case) run(ctx context.Context, sample sampler) ([]record.Record, error)
 	records, err := c.measure(s, sample)
 	if _, overflowed := errors.AsType[*device.OverflowError](err); err == nil || overflowed {
 		if lost := s.close(); lost != nil {
-			s.broken, err = true, lost
+			s.Broken, err = true, lost
 		}
 	} else {
-		s.broken = true
+		s.Broken = true
 	}
 	return records, err
 }
 
 func (c *Case) measure(s *session, sample sampler) ([]record.Record, error) {
 	started := time.Now()
-	if s.members == nil {
+	if !s.Started() {
 		if err := s.start(s.ctx); err != nil {
 			return nil, err
 		}

@@ -45,7 +45,7 @@ func (c *Case) measured(s *session, samples map[string]measure.Calls, skipped ma
 		}
 		r := c.timed(s, baseline, samples)
 		if baseline == device.DenseNCCL {
-			r.Variant = s.wiring.Library
+			r.Variant = s.TransportInfo.Library
 		}
 		if r.Status == record.OK && (fastest == "" || measure.Median(samples[baseline].Seconds) < measure.Median(samples[fastest].Seconds)) {
 			fastest = baseline
@@ -74,7 +74,7 @@ func (c *Case) timed(s *session, output string, samples map[string]measure.Calls
 	if reason := s.objection(output); reason != "" {
 		r := c.record(output, record.Wrong, reason)
 		for _, rank := range s.Ranks {
-			entry := rank.Entry(s.pids[rank.Process])
+			entry := s.RankEntry(rank)
 			entry.WrongElements = s.flaws[rank.ID][output].Wrong
 			r.Ranks = append(r.Ranks, entry)
 		}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suite/rankjob"
 )
 
 // A job is the workers of one degree. They start with its first case.
@@ -19,10 +19,7 @@ type job struct {
 	baselines []string
 	unusable  map[string]error
 
-	members []cluster.Member
-	pids    map[*placement.Process]int
-	wiring  device.TransportInfo
-	broken  bool
+	rankjob.Job
 }
 
 // roster has the first ep ranks, or all of them for 0. A lone site makes as many as are wanted.

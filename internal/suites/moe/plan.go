@@ -104,7 +104,7 @@ func (p *Plan) Next([]record.Record) []suite.Case {
 	}
 	c := p.cases[0]
 	if p.running != nil && p.running != c.job {
-		p.running.stop()
+		p.running.Stop()
 	}
 	p.running, p.cases = c.job, p.cases[1:]
 	return []suite.Case{c}
@@ -112,7 +112,7 @@ func (p *Plan) Next([]record.Record) []suite.Case {
 
 // Remaining counts the cases that Next has yet to return.
 func (p *Plan) Remaining() int {
-	if p.running != nil && p.running.broken {
+	if p.running != nil && p.running.Broken {
 		return 0
 	}
 	return len(p.cases)

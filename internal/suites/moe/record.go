@@ -16,7 +16,7 @@ func (c *Case) record(output string, status record.Status, reason string) record
 	j, w := c.job, c.workload
 	r := record.Record{
 		Schema: record.Schema, Suite: record.MoE, Case: output, Impl: string(device.Tuned), At: j.Ranks[0].At(),
-		Status: status, Reason: reason, Labels: j.Labels(j.Ranks, j.wiring), Details: map[string]string{record.DetailCommand: j.flags()},
+		Status: status, Reason: reason, Labels: j.Labels(j.Ranks, j.TransportInfo), Details: map[string]string{record.DetailCommand: j.flags()},
 		Params: record.Params{
 			record.ParamRanks: w.Ranks, record.ParamDP: w.DP, record.ParamNodes: j.Hosts, record.ParamTransport: j.transport(),
 			record.ParamExperts: w.Experts, record.ParamTopK: w.TopK, record.ParamHidden: w.Hidden, record.ParamTokens: w.Tokens,
@@ -37,7 +37,7 @@ func (c *Case) record(output string, status record.Status, reason string) record
 	}
 	r.Metrics = map[string]float64{record.Bytes: float64(bytes)}
 	if output == device.DenseNCCL || sparse && j.hasFarRanks() {
-		placement.DescribeTransport(r.Details, j.Ranks, j.wiring)
+		placement.DescribeTransport(r.Details, j.Ranks, j.TransportInfo)
 	}
 	return r
 }

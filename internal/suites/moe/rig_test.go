@@ -56,7 +56,7 @@ func run(t *testing.T, plan *Plan) (records []record.Record) {
 	for batch := plan.Next(nil); batch != nil; batch = plan.Next(nil) {
 		records = append(records, stage.RunCase(t.Context(), batch[0], nil, 5*time.Minute)...)
 	}
-	plan.running.stop()
+	plan.running.Stop()
 	return records
 }
 

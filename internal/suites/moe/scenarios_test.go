@@ -136,7 +136,7 @@ var scenarios = []struct {
 			c.census.reach[expert] = min(rows, c.workload.Capacity)
 		}
 		_, err := c.Run(t.Context(), nil)
-		if got, is := errors.AsType[*device.OverflowError](err); !is || got.Expert != hot || got.Rows <= got.Capacity || c.job.broken {
+		if got, is := errors.AsType[*device.OverflowError](err); !is || got.Expert != hot || got.Rows <= got.Capacity || c.job.Broken {
 			t.Fatalf("expert %d overflows, and the error is %v", hot, err)
 		}
 		play(t, g.with(routed(Zipf)))
@@ -164,7 +164,7 @@ var scenarios = []struct {
 // mustBeRight runs a plan's one case as the command would, and then every scenario on the same workers.
 func mustBeRight(t *testing.T, plan *Plan, transport string, iterations int) (records []record.Record) {
 	c := plan.Next(nil)[0].(*Case)
-	defer c.job.stop()
+	defer c.job.Stop()
 	records, err := c.Run(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)

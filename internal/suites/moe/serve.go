@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"sync"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
-	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suite/rankjob"
 )
 
-// A worker gets the first two once, and the rest for each configuration. Replies that are lists are by seat.
+// A worker is bootstrapped once, and gets the other requests for each configuration.
+// A reply that is a list has an entry for each of the worker's ranks.
 const (
-	enrol   cluster.Method[device.DispatcherConfig, entry] = "moe.enrol"
-	connect cluster.Method[directory, connection]          = "moe.connect"
+	bootstrap rankjob.Bootstrap[device.DispatcherConfig, directory] = "moe"
 
 	prepare   cluster.Method[order[preparation], []string]   = "moe.prepare"
 	join      cluster.Method[order[[]string], none]          = "moe.join"
@@ -35,21 +34,10 @@ type order[T any] struct {
 	Body  T
 }
 
-type entry struct {
-	PID  int
-	Card string
-}
-
 // A directory is by rank.
 type directory struct {
 	Peers []device.Peer
 	Hosts []string
-}
-
-type connection struct {
-	Wiring device.TransportInfo
-	// Unusable says why a baseline is.
-	Unusable map[string]string
 }
 
 type preparation struct {
@@ -74,15 +62,14 @@ type porter struct {
 // Serve adds the suite's requests to a worker's handlers.
 func Serve(handlers cluster.Handlers, open func(device.DispatcherConfig) (device.Dispatcher, error)) {
 	p := new(porter)
-	enrol.Handle(handlers, func(passage device.DispatcherConfig) (_ entry, err error) {
-		cluster.EnterPhase(placement.Starting)
-		*p = porter{places: passage.LocalRanks}
-		if p.shuttle, err = open(passage); err != nil {
-			return entry{}, err
+	openDispatcher := func(config device.DispatcherConfig) (address string, err error) {
+		*p = porter{places: config.LocalRanks}
+		if p.shuttle, err = open(config); err != nil {
+			return "", err
 		}
-		return entry{os.Getpid(), p.shuttle.Address()}, nil
-	})
-	connect.Handle(handlers, p.connect)
+		return p.shuttle.Address(), nil
+	}
+	bootstrap.Handle(handlers, openDispatcher, p.connect)
 	obey(handlers, prepare, p.prepare)
 	obey(handlers, join, p.join)
 	obey(handlers, openDense, p.openDense)
@@ -114,15 +101,14 @@ func (p *porter) eachSeat(do func(index int, s *seat)) (err error) {
 	return err
 }
 
-func (p *porter) connect(all directory) (c connection, err error) {
-	cluster.EnterPhase(placement.Connecting)
-	if c.Wiring, err = p.shuttle.Connect(all.Peers); err != nil {
+func (p *porter) connect(all directory) (c rankjob.Connection, err error) {
+	if c.TransportInfo, err = p.shuttle.Connect(all.Peers); err != nil {
 		return c, err
 	}
-	p.hosts, c.Unusable = all.Hosts, map[string]string{}
+	p.hosts, c.Unavailable = all.Hosts, map[string]string{}
 	for baseline, err := range p.shuttle.Baselines() {
 		if err != nil {
-			c.Unusable[baseline] = err.Error()
+			c.Unavailable[baseline] = err.Error()
 		}
 	}
 	return c, nil

@@ -25,7 +25,7 @@ type session struct {
 // tell gives every process the same order, and returns their replies.
 func tell[T, Reply any](s *session, method cluster.Method[order[T], Reply], doing string, body T) ([]Reply, error) {
 	o := order[T]{doing + " " + s.title, body}
-	return method.CallAll(s.ctx, s.members, o.Phase, func(int) order[T] { return o })
+	return method.CallAll(s.ctx, s.Workers, o.Phase, func(int) order[T] { return o })
 }
 
 func (s *session) open(reach []int) error {
@@ -47,7 +47,7 @@ func (s *session) forgetFlaws() {
 func (s *session) openDense(baseline string) (refusal, err error) {
 	refusals, err := tell(s, openDense, "opening the "+baseline+" all-to-all for", baseline)
 	if i := slices.IndexFunc(refusals, func(why string) bool { return why != "" }); i >= 0 {
-		refusal = fmt.Errorf("in %s, %s", s.members[i].Name, refusals[i])
+		refusal = fmt.Errorf("in %s, %s", s.Workers[i].Name, refusals[i])
 	}
 	return refusal, err
 }

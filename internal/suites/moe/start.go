@@ -20,8 +20,11 @@ const (
 
 // start tries NVSHMEM before any case depends on it, since it ends the process when it cannot start.
 func (j *job) start(ctx context.Context) error {
-	if err := j.assemble(ctx); err != nil || !slices.Contains(j.baselines, device.DenseNVSHMEM) || j.unusable[device.DenseNVSHMEM] != nil {
+	if err := j.startWorkers(ctx); err != nil {
 		return err
+	}
+	if !slices.Contains(j.baselines, device.DenseNVSHMEM) || j.unusable[device.DenseNVSHMEM] != nil {
+		return nil
 	}
 	patience := min(nvshmemPatience, j.request.Timeout/3)
 	trial, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer within %v", patience))
@@ -31,8 +34,8 @@ func (j *job) start(ctx context.Context) error {
 		return err
 	}
 	j.unusable[device.DenseNVSHMEM] = fmt.Errorf("NVSHMEM did not start: %w", err)
-	j.stop()
-	return j.assemble(ctx)
+	j.Stop()
+	return j.startWorkers(ctx)
 }
 
 func (j *job) try(ctx context.Context, baseline string) error {
@@ -53,37 +56,30 @@ func (j *job) try(ctx context.Context, baseline string) error {
 	return s.close()
 }
 
-func (j *job) assemble(ctx context.Context) (err error) {
-	if j.members, err = j.Start(); err != nil {
-		return err
-	}
-	enrolments, passage := j.CommConfigs(), device.DispatcherConfig{Timeout: min(cpuPatience, j.request.Timeout/2)}
-	if j.Kind == device.CUDA {
-		passage.NCCL, passage.Timeout = j.unusable[device.DenseNCCL] == nil, min(passage.Timeout, kernelPatience)
-	}
-	entries, err := enrol.CallAll(ctx, j.members, placement.Starting, func(i int) device.DispatcherConfig {
-		passage.CommConfig = enrolments[i]
-		passage.Shared = j.shared()
-		return passage
-	})
-	if err != nil {
-		return err
-	}
-	j.pids = map[*placement.Process]int{}
-	var all directory
-	for i, p := range j.Processes {
-		j.pids[p] = entries[i].PID
-		for _, r := range p.Ranks {
-			all.Peers, all.Hosts = append(all.Peers, device.Peer{Node: r.Node, Address: entries[i].Card}), append(all.Hosts, p.Site.Host)
+// startWorkers starts and connects the workers, and notes the baselines that any of them cannot run.
+func (j *job) startWorkers(ctx context.Context) error {
+	config := func(comm device.CommConfig) device.DispatcherConfig {
+		c := device.DispatcherConfig{CommConfig: comm, Timeout: min(cpuPatience, j.request.Timeout/2)}
+		c.Shared = j.shared()
+		if j.Kind != device.CPU {
+			c.NCCL = j.unusable[device.DenseNCCL] == nil
+			c.Timeout = min(c.Timeout, kernelPatience)
 		}
+		return c
 	}
-	connections, err := connect.CallAll(ctx, j.members, placement.Connecting, func(int) directory { return all })
+	peers := func(byRank []device.Peer) directory {
+		all := directory{Peers: byRank}
+		for _, r := range j.Ranks {
+			all.Hosts = append(all.Hosts, placement.ByHost(r))
+		}
+		return all
+	}
+	connections, err := bootstrap.Start(ctx, &j.Job, j.Layout, config, peers)
 	if err != nil {
 		return err
 	}
-	j.wiring = connections[0].Wiring
 	for i, c := range connections {
-		for baseline, why := range c.Unusable {
+		for baseline, why := range c.Unavailable {
 			if j.Hosts > 1 {
 				why = fmt.Sprintf("on %s, %s", j.Processes[i].Site.Host, why)
 			}
@@ -93,9 +89,4 @@ func (j *job) assemble(ctx context.Context) (err error) {
 		}
 	}
 	return nil
-}
-
-func (j *job) stop() {
-	placement.Stop(j.members)
-	j.members = nil
 }

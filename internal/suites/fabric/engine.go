@@ -1,0 +1,64 @@
+package fabric
+
+import (
+	"time"
+
+	"ridgeline/internal/format/cvs"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/station"
+)
+
+// An engine is a way to measure a link. Pairing, retests and records are the same for every engine.
+type engine interface {
+	// name is the value of --engine, and the Impl of the engine's records.
+	name() string
+
+	// defaults returns what to run where the request does not choose. config may be nil.
+	defaults(config *cvs.Config) engineDefaults
+	// checkPoints returns a suite.BadInput if the engine cannot run one of the points.
+	checkPoints(points []Point) error
+	// duration returns how long a bandwidth test runs. requested is 0 for the default.
+	duration(requested time.Duration) time.Duration
+	// deadline returns the default time limit of a process that runs the point.
+	deadline(p Point, duration time.Duration) time.Duration
+	// startupTime estimates what a test takes beside its duration.
+	startupTime() time.Duration
+
+	// includedPorts returns the names of the only ports to test, or none for the default choice.
+	includedPorts(r Request) []string
+	// checkNode runs preflight on a reachable node. It adds the rails that can be tested, and notes each problem.
+	checkNode(p *preflight, m *member, s Site)
+	// checkFleet runs the checks that compare nodes, after checkNode has seen them all.
+	checkFleet(p *preflight)
+
+	// ends returns what the two workers of a trial are to run, but for the server's port.
+	ends(t Trial, duration time.Duration) (server, client station.End)
+	// diagnose explains the failure of one side, or returns nil to leave that to the checks that all engines share.
+	diagnose(e exchange, s side) *Fault
+	// metrics returns the result of a trial whose two sides ended cleanly.
+	metrics(e exchange) (map[string]float64, *Fault)
+	// describe adds the engine's params and labels to the record of a link.
+	describe(r *record.Record, kind recordKind)
+}
+
+// engineDefaults are an engine's default tests, and the message size and QP count of its bandwidth tests.
+type engineDefaults struct {
+	tests []string
+	bytes int64
+	qps   int
+}
+
+var engines = map[string]engine{Perftest: perftestEngine{}, TCP: tcpEngine{}}
+
+// engineNamed returns the engine of that name. While the nodes have yet to decide, the name is "" and plans assume perftest.
+func engineNamed(name string) engine {
+	if e, known := engines[name]; known {
+		return e
+	}
+	return perftestEngine{}
+}
+
+func (r Request) engine() engine { return engineNamed(r.Engine) }
+
+// startupAllowance is how long past its duration a process may run by default. It allows for a GPU's start-up.
+const startupAllowance = 30 * time.Second

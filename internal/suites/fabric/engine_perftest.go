@@ -1,0 +1,108 @@
+package fabric
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"time"
+
+	"ridgeline/internal/format/cvs"
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/station"
+)
+
+// perftestEngine measures RDMA links with perftest's programs. Its preflight is in preflight_rdma.go and preflight_fleet.go.
+type perftestEngine struct{}
+
+func (perftestEngine) name() string { return Perftest }
+
+func (perftestEngine) defaults(config *cvs.Config) engineDefaults {
+	tests := []string{"ib_write_bw", "ib_send_lat"}
+	if config != nil {
+		tests = slices.Concat(config.BandwidthTests, config.LatencyTests)
+	}
+	return engineDefaults{tests: tests, bytes: 64 << 10, qps: 4}
+}
+
+func (perftestEngine) checkPoints([]Point) error { return nil }
+
+// duration rounds up to whole seconds, which is what perftest takes. It leaves out a quarter at each end.
+func (perftestEngine) duration(requested time.Duration) time.Duration {
+	seconds := cmp.Or(requested, 4*time.Second).Seconds()
+	return time.Duration(math.Ceil(seconds)) * time.Second
+}
+
+// deadline gives a latency test enough time for its thousand iterations on a software device.
+func (perftestEngine) deadline(p Point, duration time.Duration) time.Duration {
+	if p.IsLatency() {
+		return time.Minute
+	}
+	return duration + startupAllowance
+}
+
+func (perftestEngine) startupTime() time.Duration { return 2 * time.Second }
+
+func (perftestEngine) includedPorts(r Request) []string { return r.Include }
+
+func (perftestEngine) checkNode(p *preflight, m *member, s Site) { p.admitRDMA(m, s) }
+
+func (perftestEngine) checkFleet(p *preflight) { p.compareNodes() }
+
+func (perftestEngine) ends(t Trial, duration time.Duration) (server, client station.End) {
+	serverRail, clientRail := t.sides()
+	address := serverRail.of.address
+	ip, _ := netip.ParseAddr(address) // a missing address is not IPv6
+	end := func(rail *Rail) station.End {
+		command := &perftest.Command{
+			Tool:          t.Test,
+			Device:        rail.port.Device,
+			IBPort:        rail.port.Number,
+			GPU:           t.memoryOf(rail),
+			GIDIndex:      rail.gid,
+			Bidirectional: t.Bidirectional,
+			Seconds:       int(duration.Seconds()),
+			Bytes:         t.Bytes,
+			QPs:           t.QPs,
+			IPv6:          ip.Is6(),
+		}
+		return station.End{RDMA: rail.port, CPUs: rail.cpus, Perftest: command}
+	}
+	server = end(serverRail)
+	client = end(clientRail)
+	client.Server = address
+	return server, client
+}
+
+func (perftestEngine) diagnose(exchange, side) *Fault { return nil }
+
+// metrics reads the client's output, since the client prints a table in every test.
+func (perftestEngine) metrics(e exchange) (map[string]float64, *Fault) {
+	output, err := perftest.Parse(e.client.Stdout)
+	var row perftest.Row
+	if err == nil {
+		row, err = output.Row(e.Bytes)
+	}
+	if err == nil {
+		return row.Metrics, nil
+	}
+	// A link that carries nothing gives a row of zeros.
+	badRow, hasRow := errors.AsType[perftest.RowError](err)
+	return nil, &Fault{
+		Problem: fmt.Sprintf("%s ended cleanly, but %v", e.Test, err),
+		Remedy:  e.readLogRemedy(),
+		OnLink:  hasRow && !badRow.Cut && !e.IsLatency(),
+	}
+}
+
+func (perftestEngine) describe(r *record.Record, kind recordKind) {
+	r.Params["memory"] = kind.memory
+	if kind.memory == record.HostMemory {
+		r.Labels = []string{record.LabelHostMemory}
+	} else {
+		r.Params["dmabuf"] = kind.dmabuf
+	}
+}

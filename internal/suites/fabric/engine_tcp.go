@@ -1,0 +1,139 @@
+package fabric
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"ridgeline/internal/format/cvs"
+	"ridgeline/internal/inventory"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/tcp"
+)
+
+const maxStreams = 128
+
+// tcpEngine measures links with the tcp package, and needs nothing installed. A point's QPs count its streams.
+type tcpEngine struct{}
+
+func (tcpEngine) name() string { return TCP }
+
+func (tcpEngine) defaults(*cvs.Config) engineDefaults {
+	return engineDefaults{tests: []string{tcp.Bandwidth, tcp.Latency}, bytes: 128 << 10, qps: 1}
+}
+
+func (tcpEngine) checkPoints(points []Point) error {
+	for _, p := range points {
+		if p.Bytes > tcp.MaxBytes || p.QPs > maxStreams {
+			return suite.BadInputf("the tcp engine takes messages of up to %d MiB, and up to %d streams", tcp.MaxBytes>>20, maxStreams)
+		}
+	}
+	return nil
+}
+
+func (tcpEngine) duration(requested time.Duration) time.Duration {
+	return cmp.Or(requested, time.Second)
+}
+
+func (tcpEngine) deadline(_ Point, duration time.Duration) time.Duration {
+	return duration + startupAllowance
+}
+
+func (tcpEngine) startupTime() time.Duration { return 100 * time.Millisecond }
+
+func (tcpEngine) includedPorts(r Request) []string {
+	if r.Interface != "" {
+		return []string{r.Interface}
+	}
+	return r.Include
+}
+
+// checkNode makes a rail of each included interface, or by default of the one at which the other nodes reach this one.
+func (tcpEngine) checkNode(p *preflight, m *member, s Site) {
+	if len(p.Include) == 0 {
+		i, address := p.contact(s, p.Exclude)
+		if address.IsValid() && (!address.IsLoopback() || len(p.Exclude) == 0) {
+			m.addTCPRail(i, address)
+		} else {
+			m.stop(record.CauseSetup, "", "no interface is left that has an address", "Name one with --nic.")
+		}
+	}
+	for _, name := range p.Include {
+		for _, port := range s.Ports {
+			if name == port.Name && port.Netdev != "" {
+				name = port.Netdev
+			}
+		}
+		m.ports = append(m.ports, name)
+		i := slices.IndexFunc(s.Interfaces, func(i inventory.Interface) bool { return i.Name == name && len(i.Addresses) > 0 })
+		if i < 0 {
+			m.stop(record.CausePart, name, name+" is absent, down or without an address", "Bring it up, and give it an address.")
+		} else if m.rail(name) == nil && !slices.Contains(p.Exclude, name) {
+			m.addTCPRail(s.Interfaces[i], s.Interfaces[i].Addresses[0])
+		}
+	}
+}
+
+func (m *member) addTCPRail(i inventory.Interface, address netip.Addr) {
+	facts := map[string]string{record.FactAddress: address.String(), record.FactMTU: fmt.Sprint(i.MTU), record.FactPCI: i.PCI}
+	if i.SpeedGbit > 0 {
+		facts[record.FactRate] = fmt.Sprintf("%g Gbit/s", i.SpeedGbit)
+	}
+	m.addRail(&Rail{Place: record.Place{Device: i.Name}, address: address.String()}, "network interface", facts)
+}
+
+func (tcpEngine) checkFleet(*preflight) {}
+
+func (tcpEngine) ends(t Trial, duration time.Duration) (server, client station.End) {
+	serverRail, clientRail := t.sides()
+	test := &tcp.Test{Name: t.Test, Bytes: int(t.Bytes), Streams: t.QPs, Bidirectional: t.Bidirectional, Duration: duration}
+	rand.Read(test.Secret[:])
+	server = station.End{TCP: test, Interface: serverRail.Device, Address: serverRail.address}
+	client = station.End{TCP: test, Interface: clientRail.Device, Address: clientRail.address, Server: serverRail.address}
+	return server, client
+}
+
+// diagnose counts any failure against the link, unless we stopped that side because the other had failed.
+func (tcpEngine) diagnose(e exchange, s side) *Fault {
+	if s.Failure == "" || s.Dismissed {
+		return nil
+	}
+	return &Fault{
+		Problem: fmt.Sprintf("the %s %s on %v failed: %s", e.Test, s.role, s.at, s.Failure),
+		Remedy: "Check the route, MTU and firewall between the two. " +
+			"The fabric command's --port fixes the port, so that a firewall can allow it.",
+		OnLink: true,
+	}
+}
+
+// metrics gives a latency as half a round trip, as perftest does.
+func (tcpEngine) metrics(e exchange) (map[string]float64, *Fault) {
+	if !e.IsLatency() {
+		rate := e.server.Reading.BytesPerSecond + e.client.Reading.BytesPerSecond
+		return map[string]float64{record.GBits: rate * 8 / 1e9, record.MPackets: rate / float64(e.Bytes) / 1e6}, nil
+	}
+	us := slices.Sorted(slices.Values(e.client.Reading.RoundTrips))
+	if len(us) == 0 {
+		return map[string]float64{}, nil
+	}
+	for i := range us {
+		us[i] *= 1e6 / 2
+	}
+	mean, deviation := stat.MeanStdDev(us, nil)
+	return map[string]float64{
+		record.LatencyAvg: mean,
+		record.LatencyDev: deviation,
+		record.LatencyMin: us[0],
+		record.LatencyMax: us[len(us)-1],
+		record.LatencyP99: stat.Quantile(0.99, stat.Empirical, us, nil),
+	}, nil
+}
+
+func (tcpEngine) describe(r *record.Record, _ recordKind) { r.Labels = []string{record.LabelTCP} }
