@@ -25,12 +25,18 @@ const (
 	MissingCard Kind = "missing card"
 )
 
-// Troubled has a slow GPU, a slow NIC, a node that lacks a GPU and a lost node, on as many of its nodes as leave one sound.
+// Troubled returns a cluster with a slow GPU, a slow NIC, a node that lacks a GPU and a lost node.
+// A small cluster gets only as many of those faults as leave one node healthy.
 func Troubled(nodes int) Cluster {
+	faults := []Fault{
+		{Kind: SlowCard, At: record.Place{Device: device.GPUName(3)}, Speed: 0.7},
+		{Kind: SlowNIC, At: Port(0, 5), Speed: 0.45},
+		{Kind: MissingCard},
+		{Kind: Unreachable},
+	}
+	count := min(len(faults), max(nodes-1, 1))
 	c := Cluster{Typical(nodes, 8, 1)}
-	for i, fault := range []Fault{
-		{Kind: SlowCard, At: record.Place{Device: device.GPUName(3)}, Speed: 0.7}, {Kind: SlowNIC, At: Port(0, 5), Speed: 0.45}, {Kind: MissingCard}, {Kind: Unreachable},
-	}[:min(4, max(nodes-1, 1))] {
+	for i, fault := range faults[:count] {
 		fault.At.Host = Host((i + 1) * nodes / 5)
 		c.Faults = append(c.Faults, fault)
 	}
@@ -68,7 +74,8 @@ func (c Cluster) Store(ctx context.Context, links fabric.Request, folder record.
 	}
 	keep := func(records []record.Record) {
 		for step := range slices.Chunk(records, 1<<13) {
-			count, err = count+len(step), errors.Join(err, journal.Append(step...))
+			count = count + len(step)
+			err = errors.Join(err, journal.Append(step...))
 		}
 	}
 	c.nodeSuites(source, keep)
@@ -78,41 +85,53 @@ func (c Cluster) Store(ctx context.Context, links fabric.Request, folder record.
 }
 
 func (c Cluster) manifest(m record.Manifest) record.Manifest {
-	m.Schema, m.Version, m.Seed, m.Started = record.Schema, "simulated", c.Seed, time.Date(2026, 1, 2, 15, 4, 5, 0, time.UTC)
+	m.Schema = record.Schema
+	m.Version = "simulated"
+	m.Seed = c.Seed
+	m.Started = time.Date(2026, 1, 2, 15, 4, 5, 0, time.UTC)
 	m.Finished = m.Started.Add(10 * time.Minute)
 	m.Command = []string{"ridgeline", "run", "--quick", "--burn-in", "4s", "--hosts", "n[0001-" + Host(c.Nodes - 1)[1:] + "]"}
 	for i := range m.Inventory {
 		node := &m.Inventory[i]
 		devices := []record.Device{{Name: device.CPU, Model: cpuModel}}
 		for gpu := range c.gpus(node.Host) {
-			devices = append(devices, record.Device{Name: device.GPUName(gpu), Model: gpuModel, MemoryBytes: 150e9, Facts: map[string]string{"driver": "580.178.04"}})
+			devices = append(devices, record.Device{
+				Name:        device.GPUName(gpu),
+				Model:       gpuModel,
+				MemoryBytes: 150e9,
+				Facts:       map[string]string{"driver": "580.178.04"},
+			})
 		}
 		node.Devices = append(devices, node.Devices...)
 	}
 	return m
 }
 
-// nodeSuites interleaves the nodes' records, as a run does.
+// nodeSuites passes keep the records of the suites that need no other node. It interleaves the nodes, as a run does.
 func (c Cluster) nodeSuites(source []record.Record, keep func([]record.Record)) {
 	const lostAfter = 40
-	random, batch := rand.New(rand.NewPCG(c.Seed, 1)), []record.Record{}
-	for step, like := range nodeLikeness(source, c.Rails) {
+	random := rand.New(rand.NewPCG(c.Seed, 1))
+	batch := []record.Record{}
+	for step, template := range nodeTemplates(source, c.Rails) {
 		for node := range c.Nodes {
-			at := record.Place{Host: Host(node), Device: like.At.Device}
-			gone := device.GPUName(c.gpus(at.Host))
+			at := record.Place{Host: Host(node), Device: template.At.Device}
+			missingGPU := device.GPUName(c.gpus(at.Host))
 			_, lost := c.fault(Unreachable, at.Host)
 			if lost && step == lostAfter {
-				batch = append(batch, fabric.Unreachable(at.Host, errors.New("the connection to it was lost during "+like.Case)))
+				batch = append(batch, fabric.Unreachable(at.Host, errors.New("the connection to it was lost during "+template.Case)))
 			}
-			if lost && step >= lostAfter || at.Device == gone || like.Peer != nil && like.Peer.Device == gone {
+			usesMissingGPU := at.Device == missingGPU || template.Peer != nil && template.Peer.Device == missingGPU
+			if lost && step >= lostAfter || usesMissingGPU {
 				continue
 			}
-			r, speed := copyOf(like, at), 1+0.006*random.NormFloat64()
-			if slow, has := c.fault(SlowCard, at.Host); has && slow.At == at && like.Peer == nil {
+			r := copyOf(template, at)
+			speed := 1 + 0.006*random.NormFloat64()
+			if slow, has := c.fault(SlowCard, at.Host); has && slow.At == at && template.Peer == nil {
 				speed *= slow.Speed
 			}
-			if hasten(&r, speed); like.Peer != nil {
-				r.Peer = &record.Place{Host: at.Host, Device: like.Peer.Device}
+			scaleSpeed(&r, speed)
+			if template.Peer != nil {
+				r.Peer = &record.Place{Host: at.Host, Device: template.Peer.Device}
 			}
 			batch = append(batch, r)
 		}
@@ -124,9 +143,10 @@ func (c Cluster) nodeSuites(source []record.Record, keep func([]record.Record)) 
 	keep(batch)
 }
 
-// groupSuites leave out the nodes with a fault, unless there is no other.
+// groupSuites returns the records of the collectives and the MoE. They leave out the nodes with a fault, unless there is no
+// other.
 func (c Cluster) groupSuites(source []record.Record) (records []record.Record) {
-	var members []record.Rank
+	var gpuRanks []record.Rank
 	var out []Fault
 	for node := range c.Nodes {
 		if i := slices.IndexFunc(c.Faults, func(f Fault) bool { return f.At.Host == Host(node) }); i >= 0 && c.Nodes > 1 {
@@ -134,13 +154,19 @@ func (c Cluster) groupSuites(source []record.Record) (records []record.Record) {
 			continue
 		}
 		for gpu := range c.Rails {
-			members = append(members, record.Rank{Rank: len(members), At: record.Place{Host: Host(node), Device: device.GPUName(gpu)}, Model: gpuModel, TimeUS: 140})
+			gpuRanks = append(gpuRanks, record.Rank{
+				Rank:   len(gpuRanks),
+				At:     record.Place{Host: Host(node), Device: device.GPUName(gpu)},
+				Model:  gpuModel,
+				TimeUS: 140,
+			})
 		}
 	}
-	for _, own := range partition.By(groupLikeness(source, members, c.Rails), func(r record.Record) string { return r.Suite }) {
+	for _, own := range partition.By(groupRecords(source, gpuRanks, c.Rails), func(r record.Record) string { return r.Suite }) {
 		for _, f := range out {
 			why := f.At.String() + " was found bad (" + string(f.Kind) + ")"
-			note := worker.LeftOut(own[0].Suite, record.Place{Host: f.At.Host}, &device.UnavailableError{What: "it was left out of the group, because " + why})
+			note := worker.LeftOut(own[0].Suite, record.Place{Host: f.At.Host},
+				&device.UnavailableError{What: "it was left out of the group, because " + why})
 			note.Details = map[string]string{record.DetailFoundBad: why}
 			records = append(records, note)
 		}

@@ -25,16 +25,16 @@ const (
 	SlowGPU       Kind = "slow GPU"
 )
 
-// Planted are the kinds that Plant deals.
+// Planted are the kinds of fault that Plant uses.
 var Planted = []Kind{SlowNIC, SlowSending, SlowReceiving, SlowHost, DeadPort, DownPort, Unreachable}
 
 // A Fault is at a port, or at a host where it has no device.
 type Fault struct {
 	Kind Kind
 	At   record.Place
-	// Other is a path's far end.
+	// Other is the second end of a slow path.
 	Other record.Place
-	// Speed is the share that is left.
+	// Speed is the share of its healthy speed that is left.
 	Speed float64
 	// From is the step at which it starts. At 0 it is there for preflight.
 	From int
@@ -55,21 +55,41 @@ func (f *Fleet) Plant(count int) {
 	}
 }
 
-func (w *world) has(kind Kind, at record.Place) bool {
+// has reports whether a fault of that kind at that place has started.
+func (w *simulation) has(kind Kind, at record.Place) bool {
 	return slices.ContainsFunc(w.faults[at.Host], func(f Fault) bool { return f.Kind == kind && f.At == at && w.step >= f.From })
 }
 
-// speed is that of the worst thing on the way.
-func (w *world) speed(t fabric.Trial, from, to record.Place, alone bool) float64 {
+// speed returns the share of its healthy speed that a trial reaches in one direction. The worst fault on the way decides it.
+func (w *simulation) speed(t fabric.Trial, from, to record.Place, exclusive bool) float64 {
 	speed := 1.0
 	for _, f := range slices.Concat(w.faults[from.Host], w.faults[to.Host]) {
-		here := f.At == from || f.At == to
-		switch {
-		case w.step < f.From:
-		case f.Kind == DeadPort && here:
-			return 0
-		case f.Kind == SlowHost, f.Kind == SlowNIC && here, f.Kind == SlowSending && f.At == from, f.Kind == SlowReceiving && f.At == to,
-			f.Kind == SlowPath && here && (f.Other == from || f.Other == to), f.Kind == SlowUnderLoad && here && !alone, f.Kind == SlowGPU && here && !t.FromHost:
+		if w.step < f.From {
+			continue
+		}
+		atEnd := f.At == from || f.At == to
+		var slows bool
+		switch f.Kind {
+		case DeadPort:
+			if atEnd {
+				return 0
+			}
+		case SlowHost:
+			slows = true
+		case SlowNIC:
+			slows = atEnd
+		case SlowSending:
+			slows = f.At == from
+		case SlowReceiving:
+			slows = f.At == to
+		case SlowPath:
+			slows = atEnd && (f.Other == from || f.Other == to)
+		case SlowUnderLoad:
+			slows = atEnd && !exclusive
+		case SlowGPU:
+			slows = atEnd && !t.FromHost
+		}
+		if slows {
 			speed = min(speed, f.Speed)
 		}
 	}
@@ -80,7 +100,8 @@ func (w *world) speed(t fabric.Trial, from, to record.Place, alone bool) float64
 func (f Fault) NamedBy(finding record.Finding) bool {
 	switch f.Kind {
 	case SlowPath:
-		return finding.Kind == "path" && finding.Level == record.Fail && len(finding.At) == 2 && slices.Contains(finding.At, f.At) && slices.Contains(finding.At, f.Other)
+		namesBothEnds := len(finding.At) == 2 && slices.Contains(finding.At, f.At) && slices.Contains(finding.At, f.Other)
+		return finding.Kind == "path" && finding.Level == record.Fail && namesBothEnds
 	case SlowUnderLoad:
 		return finding.Kind == "congestion" && slices.Equal(finding.At, []record.Place{f.At})
 	case SlowHost, Unreachable:
@@ -93,9 +114,10 @@ func (f Fault) NamedBy(finding record.Finding) bool {
 func (f Fleet) Wronged(findings []record.Finding) (healthy []record.Place) {
 	for _, finding := range findings {
 		for _, at := range finding.At {
-			if !slices.ContainsFunc(f.Faults, func(fault Fault) bool {
+			isHere := func(fault Fault) bool {
 				return fault.At == at || fault.Other == at || fault.At == record.Place{Host: at.Host}
-			}) {
+			}
+			if !slices.ContainsFunc(f.Faults, isHere) {
 				healthy = append(healthy, at)
 			}
 		}
@@ -119,7 +141,9 @@ func Rounds(run record.Run) (rounds, steps int) {
 			clear(busy)
 			steps++
 		}
-		rounds, busy[ends[0]], busy[ends[1]] = r.Round, true, true
+		rounds = r.Round
+		busy[ends[0]] = true
+		busy[ends[1]] = true
 	}
 	return rounds, steps
 }

@@ -56,7 +56,7 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (record.Run, []record.
 	if err != nil {
 		return record.Run{}, nil, err
 	}
-	w := &world{Fleet: f, faults: map[string][]Fault{}}
+	w := &simulation{Fleet: f, faults: map[string][]Fault{}}
 	for _, fault := range f.Faults {
 		w.faults[fault.At.Host] = append(w.faults[fault.At.Host], fault)
 	}
@@ -78,45 +78,58 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (record.Run, []record.
 	return run, registry.Judge().Findings(run), err
 }
 
-// A world is a fleet as time passes, a step at a time.
-type world struct {
+// A simulation is a fleet as time passes, one case of the plan to a step. It is the plan's fabric.Runner.
+type simulation struct {
 	Fleet
 	faults map[string][]Fault
 	step   int
 }
 
-func (w *world) sites() []fabric.Site {
-	able := station.Program{Path: "perftest", Abilities: perftest.Abilities{ROCm: true, ROCmDmabuf: true}}
+// sites returns what a survey of the fleet would find.
+func (w *simulation) sites() []fabric.Site {
+	program := station.Program{Path: "perftest", Abilities: perftest.Abilities{ROCm: true, ROCmDmabuf: true}}
 	programs := map[string]station.Program{}
 	for _, test := range fabric.Tests {
-		programs[test] = able
+		programs[test] = program
 	}
 	sites := make([]fabric.Site, w.Nodes)
 	for i := range sites {
 		s := &sites[i]
-		s.Host, s.Programs, s.Memlock, s.CPUs, s.Managed = Host(i), programs, -1, make([]int, w.Rails), map[string]string{}
+		s.Host = Host(i)
+		s.Programs = programs
+		s.Memlock = -1
+		s.CPUs = make([]int, w.Rails)
+		s.Managed = map[string]string{}
 		s.Interfaces = []inventory.Interface{{Name: "eth0", Addresses: []netip.Addr{netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)})}}}
 		if w.has(Unreachable, record.Place{Host: s.Host}) {
 			s.Unreached = errors.New("no route to host")
 		}
 		for rail := range w.Rails {
-			at, root := Port(i, rail), []string{"pci0000:00", fmt.Sprint("switch", rail), fmt.Sprint("port", rail)}
+			at := Port(i, rail)
+			root := []string{"pci0000:00", fmt.Sprint("switch", rail), fmt.Sprint("port", rail)}
 			port := rdma.Port{Name: at.Device, Device: at.Device, Number: 1, State: "ACTIVE", LinkLayer: rdma.InfiniBand, RateGbit: portGBits,
 				PCI: &rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", 0x10+rail), Path: root}}
 			if w.has(DownPort, at) {
 				port.State = "DOWN"
 			}
-			if s.Ports = append(s.Ports, port); w.GPUs {
-				gpu := rdma.GPU{Name: fmt.Sprint("gpu", rail), Vendor: inventory.AMD, Ordinal: rail, PCI: rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", 0x80+rail), Path: root}}
-				s.GPUs, s.Managed[gpu.PCI.Address] = append(s.GPUs, gpu), "GPU"
+			s.Ports = append(s.Ports, port)
+			if w.GPUs {
+				gpu := rdma.GPU{
+					Name:    fmt.Sprint("gpu", rail),
+					Vendor:  inventory.AMD,
+					Ordinal: rail,
+					PCI:     rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", 0x80+rail), Path: root},
+				}
+				s.GPUs = append(s.GPUs, gpu)
+				s.Managed[gpu.PCI.Address] = "GPU"
 			}
 		}
 	}
 	return sites
 }
 
-// Run gives the same figures whatever the order in which a step's bouts are run.
-func (w *world) Run(_ context.Context, b fabric.Bout) (report fabric.Report) {
+// Run makes up a batch's results. They are the same whatever the order in which a step's batches are run.
+func (w *simulation) Run(_ context.Context, b fabric.PairBatch) (report fabric.Report) {
 	first, name := b.Trials[0], fnv.New64a()
 	fmt.Fprint(name, first.From.Host, " ", w.step)
 	random := rand.New(rand.NewPCG(w.Seed, name.Sum64()))
@@ -131,18 +144,19 @@ func (w *world) Run(_ context.Context, b fabric.Bout) (report fabric.Report) {
 		if random.Float64() < w.Dips {
 			jitter *= 1 - random.Float64()/2
 		}
-		forth, back := w.speed(t, t.From.Place, t.To.Place, b.Alone), w.speed(t, t.To.Place, t.From.Place, b.Alone)
+		forward := w.speed(t, t.From.Place, t.To.Place, b.Exclusive)
+		backward := w.speed(t, t.To.Place, t.From.Place, b.Exclusive)
 		switch rate := portGBits * w.Share * jitter; {
 		case report.Notes != nil:
 			o.Fault = &fabric.Fault{Problem: "a node was lost"}
-		case forth == 0 || back == 0:
+		case forward == 0 || backward == 0:
 			o.Fault = &fabric.Fault{Problem: "it hung", OnLink: true, Hung: true}
 		case t.IsLatency():
 			o.Metrics = map[string]float64{record.LatencyAvg: 2 / jitter}
 		case t.Bidirectional:
-			o.Metrics = map[string]float64{record.GBits: rate * (forth + back)}
+			o.Metrics = map[string]float64{record.GBits: rate * (forward + backward)}
 		default:
-			o.Metrics = map[string]float64{record.GBits: rate * forth}
+			o.Metrics = map[string]float64{record.GBits: rate * forward}
 		}
 		if gbits, measured := o.Metrics[record.GBits]; measured {
 			o.Metrics[record.MPackets] = gbits * 1e3 / 8 / float64(t.Bytes)

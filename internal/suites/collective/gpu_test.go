@@ -19,10 +19,11 @@ func TestGPURunsEveryOperation(t *testing.T) {
 	sites := gpuSites(t)
 	for _, ranks := range []int{1, 2, 4} {
 		t.Run(fmt.Sprint(ranks), func(t *testing.T) {
-			r := brief(ranks, device.Operations...)
-			r.Sweep, r.Root = Sweep{Min: 1004, Max: 1004 * 1009, Factor: 1009}, ranks/2
+			r := minimalRequest(ranks, device.Operations...)
+			r.Sweep = Sweep{Min: 1004, Max: 1004 * 1009, Factor: 1009}
+			r.Root = ranks / 2
 			records := run(t, r, sites)
-			allRight(t, records, 9*2*2)
+			checkAllOK(t, records, 9*2*2)
 			shared := ranks > len(sites[0].GPUs)
 			if r := records[0]; slices.Contains(r.Labels, record.LabelSharedGPU) != shared || r.Details[record.DetailLibrary] == "" ||
 				shared && r.Details[record.DetailNetwork] != "Socket" {
@@ -33,18 +34,29 @@ func TestGPURunsEveryOperation(t *testing.T) {
 }
 
 func TestGPUTakesEveryTypeAndReduction(t *testing.T) {
-	sites, r := gpuSites(t), brief(3, device.AllReduce)
-	r.Sweep, r.DTypes, r.EveryType, r.Reductions = Sweep{Min: 20008, Max: 20008}, device.DTypes, true, device.Reductions
+	sites := gpuSites(t)
+	r := minimalRequest(3, device.AllReduce)
+	r.Sweep = Sweep{Min: 20008, Max: 20008}
+	r.DTypes = device.DTypes
+	r.EveryType = true
+	r.Reductions = device.Reductions
 	records := run(t, r, sites)
-	allRight(t, records, max(len(records), 10*6*2))
+	checkAllOK(t, records, max(len(records), 10*6*2))
 }
 
 func TestGPUInOneProcessInGraphsAndInGroups(t *testing.T) {
 	sites := gpuSites(t)
-	for _, place := range []Placement{{PerProcess: len(sites[0].GPUs)}, {PerProcess: 1, Replays: 3}, {Ranks: 2, Replays: 2}, {Ranks: 4, Split: "MOD 2"}} {
-		r := brief(0, device.AllReduce, device.AllToAll)
-		r.Placement, r.Sweep, r.Pace.Calls = place, Sweep{Min: 4096, Max: 4096}, 2
-		allRight(t, run(t, r, sites), map[bool]int{false: 4, true: 8}[place.Split != ""])
+	for _, place := range []Placement{
+		{PerProcess: len(sites[0].GPUs)},
+		{PerProcess: 1, Replays: 3},
+		{Ranks: 2, Replays: 2},
+		{Ranks: 4, Split: "MOD 2"},
+	} {
+		r := minimalRequest(0, device.AllReduce, device.AllToAll)
+		r.Placement = place
+		r.Sweep = Sweep{Min: 4096, Max: 4096}
+		r.Pace.Calls = 2
+		checkAllOK(t, run(t, r, sites), map[bool]int{false: 4, true: 8}[place.Split != ""])
 	}
 }
 
@@ -53,18 +65,22 @@ var standIn string
 
 // With one card, this is as near as a test can come to -g 3: the memory, streams and checks are real, and NCCL is not.
 func TestGPUSeveralRanksInOneProcess(t *testing.T) {
-	sites, path := gpuSites(t), filepath.Join(t.TempDir(), "standin.so")
+	sites := gpuSites(t)
+	path := filepath.Join(t.TempDir(), "standin.so")
 	compile := exec.Command("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path, "-ldl")
-	compile.Stdin, compile.Stderr = strings.NewReader(standIn), os.Stderr
+	compile.Stdin = strings.NewReader(standIn)
+	compile.Stderr = os.Stderr
 	if err := compile.Run(); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv(cuda.NCCLVariable, path)
 	sites[0].GPUs = slices.Repeat(sites[0].GPUs[:1], 3)
-	r := brief(0, device.AllGather, device.Gather, device.Scatter, device.AllToAll, device.SendRecv)
-	r.PerProcess, r.Root, r.Sweep = 3, 1, Sweep{Min: 1 << 20, Max: 1 << 20}
+	r := minimalRequest(0, device.AllGather, device.Gather, device.Scatter, device.AllToAll, device.SendRecv)
+	r.PerProcess = 3
+	r.Root = 1
+	r.Sweep = Sweep{Min: 1 << 20, Max: 1 << 20}
 	records := run(t, r, sites)
-	allRight(t, records, 5*2)
+	checkAllOK(t, records, 5*2)
 	if ranks := records[len(records)-1].Ranks; len(ranks) != 3 || ranks[0].PID != ranks[2].PID || len(ranks[2].Probes) != 2 {
 		t.Errorf("%+v", ranks)
 	}

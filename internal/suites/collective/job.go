@@ -9,11 +9,11 @@ import (
 	"ridgeline/internal/suite/rankjob"
 )
 
-// A job is a layout's workers. They start with its first case, and the stage ends them after its last.
+// A job is the ranks of a layout and their workers. These start with the first case, and the stage ends them after the last.
 type job struct {
 	*layout
 	request Request
-	// largest is the bytes of the largest message.
+	// largest is the size of the largest message, in bytes.
 	largest int64
 
 	rankjob.Job
@@ -27,7 +27,7 @@ func (j *job) start(ctx context.Context) error {
 		return c
 	}
 	peers := func(byRank []device.Peer) []device.Peer {
-		if j.Kind == device.CPU {
+		if j.Class == device.ClassCPU {
 			return byRank
 		}
 		return byRank[:1] // NCCL needs only the first process's address, which holds its unique IDs
@@ -36,24 +36,25 @@ func (j *job) start(ctx context.Context) error {
 	return err
 }
 
-// run returns a report for each rank. It takes partners, by rank, only for a Swap.
-func (j *job) run(ctx context.Context, call device.Collective, pace measure.Pace, partners []int) (byRank []report, err error) {
+// run checks and times one call, and returns a result for each rank. partners gives each rank's partner in a Swap, and is nil
+// otherwise. Any error leaves the job broken.
+func (j *job) run(ctx context.Context, call device.Collective, pace measure.Pace, partners []int) (byRank []rankResult, err error) {
 	defer func() { j.Broken = err != nil }()
 	if !j.Started() {
 		if err := j.start(ctx); err != nil {
 			return nil, err
 		}
 	}
-	reports, err := measureCall.CallAll(ctx, j.Workers, "running "+title(call), func(i int) order {
-		o := order{Call: call, Seed: j.request.Seed, Checks: j.request.Checks, Pace: pace}
+	rankResults, err := measureCall.CallAll(ctx, j.Workers, "running "+title(call), func(i int) measureRequest {
+		request := measureRequest{Call: call, Seed: j.request.Seed, Checks: j.request.Checks, Pace: pace}
 		if partners != nil {
 			for _, r := range j.Processes[i].Ranks {
-				o.Partners = append(o.Partners, partners[r.ID])
+				request.Partners = append(request.Partners, partners[r.ID])
 			}
 		}
-		return o
+		return request
 	})
-	for _, ofProcess := range reports {
+	for _, ofProcess := range rankResults {
 		byRank = append(byRank, ofProcess...)
 	}
 	return byRank, err

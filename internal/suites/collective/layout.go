@@ -10,52 +10,66 @@ import (
 
 type rank = placement.Rank
 
-// A layout is a roster, split into groups.
+// A layout is the placed ranks, split into groups that each have a communicator.
 type layout struct {
 	*placement.Layout
 	groups [][]*rank
 }
 
 func (p Placement) layOut(sites []suite.Site) (*layout, error) {
-	drawn, err := placement.Request{
-		Kind: p.Kind, GPUs: p.GPUs, FirstGPU: p.FirstGPU, Ranks: p.Ranks, PerProcess: p.PerProcess, Transport: p.Transport, Interface: p.Interface,
+	placed, err := placement.Request{
+		Kind:       p.Kind,
+		GPUs:       p.GPUs,
+		FirstGPU:   p.FirstGPU,
+		Ranks:      p.Ranks,
+		PerProcess: p.PerProcess,
+		Transport:  p.Transport,
+		Interface:  p.Interface,
 	}.Place(sites)
-	if err == nil && drawn.Kind == device.CUDA {
-		err = drawn.CheckNCCL()
+	if err == nil && placed.Class == device.ClassGPU {
+		err = placed.CheckNCCL()
 	}
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{Layout: drawn}
+	l := &layout{Layout: placed}
 	l.split(p.Split)
 	return l, nil
 }
 
 func (l *layout) ranksPerProcess() int { return len(l.Processes[0].Ranks) }
 
+// split divides the ranks as --split says. "" leaves them in one group.
 func (l *layout) split(how string) {
-	arithmetic, _ := nccltests.ParseSplit(how) // Resolve has been here
-	l.splitBy(func(r *rank) int {
-		if colour, byPlace := map[string]int{"": 0, ByNode: r.Node, ByRail: r.Rail}[how]; byPlace {
-			return colour
-		}
-		return arithmetic.Colour(r.ID / l.ranksPerProcess())
-	})
+	switch how {
+	case "":
+		l.splitBy(func(*rank) int { return 0 })
+	case ByNode:
+		l.splitBy(placement.ByNode)
+	case ByRail:
+		l.splitBy(func(r *rank) int { return r.Rail })
+	default:
+		arithmetic, _ := nccltests.ParseSplit(how) // Resolve has checked it
+		l.splitBy(func(r *rank) int { return arithmetic.Colour(r.ID / l.ranksPerProcess()) })
+	}
 }
 
+// splitBy makes a group of the ranks of each colour, as MPI_Comm_split does.
 func (l *layout) splitBy(colour func(*rank) int) {
 	l.groups = partition.By(l.Ranks, colour)
 	for g, group := range l.groups {
 		for i, r := range group {
-			r.Group, r.GroupRank, r.GroupSize = g, i, len(group)
+			r.Group = g
+			r.GroupRank = i
+			r.GroupSize = len(group)
 		}
 	}
 }
 
-// fits refuses areas that a machine or a card cannot hold.
-func (l *layout) fits(areaBytes int64, areas int) error {
-	if short := l.Shortage(func(*rank) float64 { return float64(areas) * float64(areaBytes) }); short != nil {
-		return suite.BadInputf("messages of %d bytes need %v; lower -e or the number of ranks", areaBytes, short)
+// checkMemory returns a suite.BadInput unless every rank can have so many buffers of that size.
+func (l *layout) checkMemory(bufferBytes int64, buffers int) error {
+	if short := l.Shortage(func(*rank) float64 { return float64(buffers) * float64(bufferBytes) }); short != nil {
+		return suite.BadInputf("messages of %d bytes need %v; lower -e or the number of ranks", bufferBytes, short)
 	}
 	return nil
 }

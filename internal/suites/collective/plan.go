@@ -18,7 +18,8 @@ type Plan struct {
 	calls []device.Collective
 }
 
-// NewPlan starts nothing. Its error is a suite.BadInput for what can never run, and otherwise says what is missing.
+// NewPlan places the ranks and lists the calls, and starts nothing. Its error is a suite.BadInput for a request that can never
+// run, and otherwise says what the sites lack.
 func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 	r, err := r.Resolve()
 	if err != nil {
@@ -30,7 +31,7 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 	}
 	p := &Plan{job: &job{layout: l, request: r}}
 	for _, operation := range r.Operations {
-		kinds, err := p.job.kinds(operation)
+		callVariants, err := p.job.callVariants(operation)
 		if err != nil {
 			return nil, err
 		}
@@ -38,10 +39,10 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(kinds)*len(sizes) > maxCases {
+		if len(callVariants)*len(sizes) > maxCases {
 			return nil, suite.BadInputf("the sizes, types, reductions and roots make more than %d cases", maxCases)
 		}
-		for _, c := range kinds {
+		for _, c := range callVariants {
 			p.addSweep(c, sizes)
 		}
 	}
@@ -51,97 +52,114 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 	return p, p.checkThresholds()
 }
 
-// kinds are the calls to make at every size.
-func (j *job) kinds(operation device.Operation) (kinds []device.Collective, err error) {
-	reductions, roots := []device.Reduction{""}, []int{0}
+// callVariants returns the calls of an operation to make at every size: one for each type, reduction and root.
+func (j *job) callVariants(operation device.Operation) (callVariants []device.Collective, err error) {
+	reductions := []device.Reduction{""}
+	roots := []int{0}
 	if operation.Reduces() {
 		reductions = j.request.Reductions
 	}
 	if operation.Rooted() {
 		smallest := len(slices.MinFunc(j.groups, bySize))
-		if roots[0] = max(j.request.Root, 0); roots[0] >= smallest {
+		roots[0] = max(j.request.Root, 0)
+		if roots[0] >= smallest {
 			return nil, suite.BadInputf("-r %d is not a rank: the last is %d", roots[0], smallest-1)
 		}
-		for root := 1; root < smallest && j.request.Root == EveryRoot; root++ {
-			roots = append(roots, root)
+		if j.request.Root == EveryRoot {
+			for root := 1; root < smallest; root++ {
+				roots = append(roots, root)
+			}
 		}
 	}
 	for _, dtype := range j.request.DTypes {
-		if err := j.supports(dtype); err != nil && j.request.EveryType {
+		err := j.supports(dtype)
+		if err != nil && j.request.EveryType {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		for _, reduction := range reductions {
-			if ranks := len(slices.MaxFunc(j.groups, bySize)); !(recipe{dtype, reduction, ranks, 0}).checkable() && j.request.Checks > 0 {
+			ranks := len(slices.MaxFunc(j.groups, bySize))
+			spec := inputSpec{dtype: dtype, reduction: reduction, ranks: ranks}
+			if j.request.Checks > 0 && !spec.checkable() {
 				if len(reductions)*len(j.request.DTypes) > 1 {
 					continue
 				}
 				return nil, suite.BadInputf("a mean of %s over %d ranks is too coarse to check; -c 0 times it unverified", dtype, ranks)
 			}
 			for _, root := range roots {
-				kinds = append(kinds, device.Collective{Operation: operation, DType: dtype, Reduction: reduction, Root: root})
+				callVariants = append(callVariants, device.Collective{Operation: operation, DType: dtype, Reduction: reduction, Root: root})
 			}
 		}
 	}
-	return kinds, nil
+	return callVariants, nil
 }
 
 func bySize(a, b []*rank) int { return len(a) - len(b) }
 
+// supports returns an error if a rank cannot run collectives of the type. Only FP8 on a GPU has requirements.
 func (l *layout) supports(dtype device.DType) error {
-	for i := 0; l.Kind == device.CUDA && i < len(l.Ranks) && (dtype == device.E4M3 || dtype == device.E5M2); i++ {
+	isFP8 := dtype == device.E4M3 || dtype == device.E5M2
+	if l.Class != device.ClassGPU || !isFP8 {
+		return nil
+	}
+	for _, r := range l.Ranks {
 		var capability int
-		_, _ = fmt.Sscanf(l.Ranks[i].Info.Facts["isa"], "sm_%d", &capability) // 0 is too old as well
-		if capability < 90 || l.Ranks[i].Process.Site.NCCL < 22400 {
-			return &device.UnavailableError{What: fmt.Sprintf("%s needs sm_90 and NCCL 2.24 or later, which %v lacks", dtype, l.Ranks[i])}
+		_, _ = fmt.Sscanf(r.Info.Facts["isa"], "sm_%d", &capability) // an unknown one stays 0, and counts as too old
+		if capability < 90 || r.Process.Site.NCCL < 22400 {
+			return &device.UnavailableError{What: fmt.Sprintf("%s needs sm_90 and NCCL 2.24 or later, which %v lacks", dtype, r)}
 		}
 	}
 	return nil
 }
 
-// sizes also makes room for them.
+// sizes returns the operation's message sizes, and raises the job's buffer size to the largest.
 func (j *job) sizes(operation device.Operation) ([]int64, error) {
 	sizes, err := j.request.sizes(operation)
 	if err != nil {
 		return nil, err
 	}
-	areas := 2
-	if j.Kind == device.CPU && operation.Reduces() && slices.Contains(j.request.Reductions, device.MulSum) {
-		areas++
+	buffers := 2
+	if j.Class == device.ClassCPU && operation.Reduces() && slices.Contains(j.request.Reductions, device.MulSum) {
+		buffers++
 	}
 	if j.request.Optional {
 		// Half of the memory is left for whatever else the node is doing.
-		sizes = slices.DeleteFunc(sizes, func(size int64) bool { return j.fits(size, 2*areas) != nil })
+		sizes = slices.DeleteFunc(sizes, func(size int64) bool { return j.checkMemory(size, 2*buffers) != nil })
 	}
 	if len(sizes) == 0 {
 		return nil, nil
 	}
 	j.largest = max(j.largest, sizes[len(sizes)-1])
-	return sizes, j.fits(j.largest, areas)
+	return sizes, j.checkMemory(j.largest, buffers)
 }
 
-// addSweep leaves out a size that rounds down to the one before.
+// addSweep adds the call at each size, except one that rounds down to the same element counts as the size before.
 func (p *Plan) addSweep(c device.Collective, sizes []int64) {
 	var last []int64
-	for _, c.Bytes = range sizes {
+	for _, size := range sizes {
+		c.Bytes = size
 		counts := make([]int64, len(p.job.groups))
 		for i, group := range p.job.groups {
 			counts[i] = c.Count(len(group))
 		}
-		if !slices.Equal(counts, last) && !(p.job.request.Optional && slices.Min(counts) == 0) {
+		skipEmpty := p.job.request.Optional && slices.Min(counts) == 0
+		if !slices.Equal(counts, last) && !skipEmpty {
 			p.calls = append(p.calls, c)
 		}
 		last = counts
 	}
 }
 
-// checkThresholds refuses one that could never fail.
+// checkThresholds refuses a --min-busbw that could never fail, because no call has a bandwidth at its size.
 func (p *Plan) checkThresholds() error {
 	for _, size := range slices.Sorted(maps.Keys(p.job.request.MinBusBW)) {
-		if !slices.ContainsFunc(p.calls, func(c device.Collective) bool {
-			return c.Bytes == size && slices.ContainsFunc(p.job.groups, func(g []*rank) bool { return len(g) > 1 && c.Count(len(g)) > 0 })
-		}) {
+		hasBandwidth := func(c device.Collective) bool {
+			movesData := func(group []*rank) bool { return len(group) > 1 && c.Count(len(group)) > 0 }
+			return c.Bytes == size && slices.ContainsFunc(p.job.groups, movesData)
+		}
+		if !slices.ContainsFunc(p.calls, hasBandwidth) {
 			return suite.BadInputf("--min-busbw is for %d bytes, and no size of the sweep has a bandwidth there", size)
 		}
 	}

@@ -31,24 +31,34 @@ func TestPlansThatCannotRun(t *testing.T) {
 		site     suite.Site
 		badInput bool
 	}{
-		"--device cpu tests its CPU instead": {func(*Request) {}, amd, false},
-		"a offers 2":                         {func(r *Request) { r.PerProcess = 8 }, gpuSite("a", 0, 1), false},
-		"e4m3 needs sm_90":                   {func(r *Request) { r.DTypes = []device.DType{device.E4M3} }, gpuSite("a", 0), false},
-		"which has 80 GB":                    {func(r *Request) { r.Min = 40 << 30 }, gpuSite("a", 0), true},
-		"no size of the sweep":               {func(r *Request) { r.MinBusBW = map[int64]float64{usualAllReduce: 1} }, gpuSite("a", 0), true},
+		"--device cpu tests its CPU instead": {change: func(*Request) {}, site: amd, badInput: false},
+		"a offers 2":                         {change: func(r *Request) { r.PerProcess = 8 }, site: gpuSite("a", 0, 1), badInput: false},
+		"e4m3 needs sm_90": {
+			change:   func(r *Request) { r.DTypes = []device.DType{device.E4M3} },
+			site:     gpuSite("a", 0),
+			badInput: false,
+		},
+		"which has 80 GB": {change: func(r *Request) { r.Min = 40 << 30 }, site: gpuSite("a", 0), badInput: true},
+		"no size of the sweep": {
+			change:   func(r *Request) { r.MinBusBW = map[int64]float64{defaultAllReduceBytes: 1} },
+			site:     gpuSite("a", 0),
+			badInput: true,
+		},
 	} {
 		r := NewRequest(device.AllReduce)
 		c.change(&r)
-		if _, err := NewPlan(r, []suite.Site{c.site}); err == nil || !strings.Contains(err.Error(), want) || errors.As(err, new(suite.BadInput)) != c.badInput {
+		_, err := NewPlan(r, []suite.Site{c.site})
+		if err == nil || !strings.Contains(err.Error(), want) || errors.As(err, new(suite.BadInput)) != c.badInput {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }
 
-func TestNodesWithDifferentLibrariesAreToldSo(t *testing.T) {
+func TestDifferentNCCLVersionsAreRefused(t *testing.T) {
 	sites := []suite.Site{gpuSite("a", 0), gpuSite("b", 0)}
 	sites[1].NCCL = 22103
-	if _, err := NewPlan(NewRequest(device.AllReduce), sites); err == nil || !strings.Contains(err.Error(), "b has NCCL 2.21.3, and a has NCCL 2.28.9") {
+	_, err := NewPlan(NewRequest(device.AllReduce), sites)
+	if err == nil || !strings.Contains(err.Error(), "b has NCCL 2.21.3, and a has NCCL 2.28.9") {
 		t.Error(err)
 	}
 }
@@ -78,7 +88,8 @@ func TestEveryRankIsProbedWithTwoPartnersOfEachKind(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, r := range l.Ranks {
-		near, far := map[int]bool{}, map[int]bool{}
+		near := map[int]bool{}
+		far := map[int]bool{}
 		for _, partners := range l.probeRounds() {
 			switch partner := l.Ranks[partners[r.ID]]; {
 			case partners[partner.ID] != r.ID:
@@ -99,11 +110,12 @@ func TestEveryRankIsProbedWithTwoPartnersOfEachKind(t *testing.T) {
 func TestTheReferenceHoldsForManyRanksAndMissesNone(t *testing.T) {
 	const ranks = 1000
 	for _, dtype := range []device.DType{device.F32, device.F64, device.F16, device.BF16, device.E4M3, device.E5M2} {
-		r, missed := recipe{dtype, device.Sum, ranks, 1}, 0
+		r := inputSpec{dtype: dtype, reduction: device.Sum, ranks: ranks, seed: 1}
+		missed := 0
 		sum := func(class, without int) (bits uint64) {
 			for i := range ranks {
 				if rank := (class*7 + i) % ranks; rank != without {
-					bits = dtype.Bits(dtype.Float(bits) + dtype.Float(r.held(class, rank)))
+					bits = dtype.Bits(dtype.Float(bits) + dtype.Float(r.contribution(class, rank)))
 				}
 			}
 			return bits
@@ -124,18 +136,24 @@ func TestTheReferenceHoldsForManyRanksAndMissesNone(t *testing.T) {
 }
 
 func TestEveryRankOfTheLargestJobContributes(t *testing.T) {
-	for _, r := range []recipe{{device.BF16, device.Sum, placement.MaxGPURanks, 1}, {device.E5M2, device.MulSum, placement.MaxGPURanks, 1}, {device.F32, device.Prod, 9001, 1}, {device.I32, device.Max, placement.MaxGPURanks, 1}} {
+	for _, r := range []inputSpec{
+		{dtype: device.BF16, reduction: device.Sum, ranks: placement.MaxGPURanks, seed: 1},
+		{dtype: device.E5M2, reduction: device.MulSum, ranks: placement.MaxGPURanks, seed: 1},
+		{dtype: device.F32, reduction: device.Prod, ranks: 9001, seed: 1},
+		{dtype: device.I32, reduction: device.Max, ranks: placement.MaxGPURanks, seed: 1},
+	} {
 		for rank := 0; rank < r.ranks; rank += 61 {
 			values := map[uint64]bool{}
 			for class := range device.Classes {
-				values[r.held(class, rank)] = true
+				values[r.contribution(class, rank)] = true
 			}
 			if len(values) == 1 {
 				t.Fatalf("%v: rank %d holds only the identity", r, rank)
 			}
 		}
 	}
-	if (recipe{device.E4M3, device.Avg, 1024, 1}).checkable() || !(recipe{device.E4M3, device.Avg, 512, 1}).checkable() {
+	if (inputSpec{dtype: device.E4M3, reduction: device.Avg, ranks: 1024, seed: 1}).checkable() ||
+		!(inputSpec{dtype: device.E4M3, reduction: device.Avg, ranks: 512, seed: 1}).checkable() {
 		t.Error("a mean that rounds to zero would pass, or one that does not is refused")
 	}
 }

@@ -12,46 +12,61 @@ import (
 	"ridgeline/internal/suite/placement"
 )
 
-// In a collective every rank waits for the slowest, so all their times are long. In pairs, only its partners wait.
+// A probe has pairs of ranks swap a message, to find a slow rank. A collective cannot show one, since every rank waits
+// for the slowest and all their times are long. In pairs, only the slow rank's partners wait.
 
-// probeBytes is enough for a link's bandwidth to show, and 0 where the ranks are too few for a pair to be told from the rest.
+// probeBytes returns a message size that shows a link's bandwidth, or 0 if there are too few ranks to compare pairs.
 func (l *layout) probeBytes() int64 {
 	switch {
 	case len(l.Ranks) < 3:
 		return 0
-	case l.Kind == device.CPU || l.SharesGPUs:
+	case l.Class == device.ClassCPU || l.SharesGPUs:
 		return 1 << 20
 	}
 	return 32 << 20
 }
 
-// probeRounds pair each rank with its two neighbours on its node, and then with those on its rail.
-// A round gives each rank's partner, which is itself if it sits out.
+// probeRounds returns rounds that pair each rank with its two neighbours on its node, and then with those on its rail.
+// A round lists each rank's partner, which is the rank itself if it sits out.
 func (l *layout) probeRounds() (rounds [][]int) {
 	if l.probeBytes() == 0 {
 		return nil
 	}
-	for _, rings := range [][][]*rank{partition.By(l.Ranks, placement.ByNode), partition.By(l.Ranks, func(r *rank) int { return r.Rail })} {
+	intraNode := partition.By(l.Ranks, placement.ByNode)
+	interNode := partition.By(l.Ranks, func(r *rank) int { return r.Rail })
+	for _, rings := range [][][]*rank{intraNode, interNode} {
 		for turn := range 3 {
-			partners, used := make([]int, len(l.Ranks)), false
-			for rank := range partners {
-				partners[rank] = rank
-			}
-			for _, ring := range rings {
-				for i := range edges(len(ring)) {
-					// A ring of odd length needs a third turn for the edge that closes it.
-					if closing := i == len(ring)-1 && i%2 == 0; closing && turn == 2 || !closing && turn == i%2 {
-						a, b := ring[i].ID, ring[(i+1)%len(ring)].ID
-						partners[a], partners[b], used = b, a, true
-					}
-				}
-			}
-			if used {
+			if partners, used := l.pairNeighbours(rings, turn); used {
 				rounds = append(rounds, partners)
 			}
 		}
 	}
 	return rounds
+}
+
+// pairNeighbours pairs the ranks along the rings' even edges in turn 0, and their odd edges in turn 1.
+// Turn 2 has the edge that closes a ring of odd length. used reports whether there is any pair.
+func (l *layout) pairNeighbours(rings [][]*rank, turn int) (partners []int, used bool) {
+	partners = make([]int, len(l.Ranks))
+	for id := range partners {
+		partners[id] = id
+	}
+	for _, ring := range rings {
+		for i := range edges(len(ring)) {
+			edgeTurn := i % 2
+			if i == len(ring)-1 && edgeTurn == 0 {
+				edgeTurn = 2
+			}
+			if edgeTurn != turn {
+				continue
+			}
+			a := ring[i].ID
+			b := ring[(i+1)%len(ring)].ID
+			partners[a], partners[b] = b, a
+			used = true
+		}
+	}
+	return partners, used
 }
 
 // edges counts the pairs of neighbours in a ring.
@@ -62,33 +77,38 @@ func edges(ranks int) int {
 	return ranks
 }
 
-// probe returns a record only for a round that went wrong. If any pair is slow, all are measured again, and each keeps its better rate.
-func (j *job) probe(ctx context.Context) (probes map[*rank][]record.Probe, trouble []record.Record) {
-	probes, trouble = j.probeOnce(ctx)
-	if trouble != nil || !j.anySlow(probes) {
-		return probes, trouble
+// probe measures every pair, and returns each rank's rates. If any pair is slow, all are measured again, and each keeps its
+// better rate. There is a record only for a round that failed or was wrong.
+func (j *job) probe(ctx context.Context) (probes map[*rank][]record.Probe, failures []record.Record) {
+	probes, failures = j.probeOnce(ctx)
+	if failures != nil || !j.anySlow(probes) {
+		return probes, failures
 	}
-	again, trouble := j.probeOnce(ctx)
+	again, failures := j.probeOnce(ctx)
 	for r, own := range again {
 		for i, probe := range own {
 			probes[r][i].GBytes = max(probes[r][i].GBytes, probe.GBytes)
 		}
 	}
-	return probes, trouble
+	return probes, failures
 }
 
-// anySlow reports whether a probe is further under the fastest of its kind than is tolerated.
+// anySlow reports whether a pair is slower than the fastest by more than the tolerance. Intra-node and inter-node pairs are
+// compared separately.
 func (j *job) anySlow(probes map[*rank][]record.Probe) bool {
 	example := j.record(j.probeCall(), j.Ranks, record.OK, "")
-	byKind := map[bool][]float64{}
+	var intraNode, interNode []float64
 	for r, own := range probes {
 		for _, probe := range own {
-			sameNode := r.At().Host == j.Ranks[probe.Partner].At().Host
-			byKind[sameNode] = append(byKind[sameNode], probe.GBytes)
+			if r.At().Host == j.Ranks[probe.Partner].At().Host {
+				intraNode = append(intraNode, probe.GBytes)
+			} else {
+				interNode = append(interNode, probe.GBytes)
+			}
 		}
 	}
-	for _, rates := range byKind {
-		if slices.Min(rates) < slices.Max(rates)*(1-pairwise.RankTolerance(&example)) {
+	for _, rates := range [][]float64{intraNode, interNode} {
+		if len(rates) > 0 && slices.Min(rates) < slices.Max(rates)*(1-pairwise.RankTolerance(&example)) {
 			return true
 		}
 	}
@@ -99,21 +119,24 @@ func (j *job) probeCall() device.Collective {
 	return device.Collective{Operation: device.Swap, DType: device.U64, Bytes: j.probeBytes()}
 }
 
-func (j *job) probeOnce(ctx context.Context) (probes map[*rank][]record.Probe, trouble []record.Record) {
+func (j *job) probeOnce(ctx context.Context) (probes map[*rank][]record.Probe, failures []record.Record) {
 	call := j.probeCall()
 	probes = map[*rank][]record.Probe{}
 	for _, partners := range j.probeRounds() {
-		reports, err := j.run(ctx, call, measure.Pace{WarmupCalls: 1}, partners)
+		rankResults, err := j.run(ctx, call, measure.Pace{WarmupCalls: 1}, partners)
 		if err != nil {
 			return probes, []record.Record{j.record(call, j.Ranks, record.Error, err.Error())}
 		}
-		if reason := objection(call, j.Ranks, reports); reason != "" {
+		if reason := wrongReason(call, j.Ranks, rankResults); reason != "" {
 			r := j.record(call, j.Ranks, record.Wrong, reason)
-			r.Ranks = j.roll(call, j.Ranks, reports, nil)
+			r.Ranks = j.rankEntries(call, j.Ranks, rankResults, nil)
 			return probes, []record.Record{r}
 		}
-		for _, r := range slices.DeleteFunc(slices.Clone(j.Ranks), func(r *rank) bool { return partners[r.ID] == r.ID }) {
-			seconds := measure.Median(Longest.over([]*rank{r, j.Ranks[partners[r.ID]]}, reports))
+		for _, r := range j.Ranks {
+			if partners[r.ID] == r.ID {
+				continue
+			}
+			seconds := measure.Median(Longest.combine([]*rank{r, j.Ranks[partners[r.ID]]}, rankResults))
 			probes[r] = append(probes[r], record.Probe{Partner: partners[r.ID], GBytes: float64(call.Bytes) / seconds / 1e9})
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"ridgeline/internal/suite/placement"
 )
 
-// record has a call's identity in one group, and no figures.
+// record returns the record of a call in one group, with its params and labels and no metrics.
 func (j *job) record(call device.Collective, group []*rank, status record.Status, reason string) record.Record {
 	n := len(group)
 	r := record.Record{
@@ -20,10 +20,11 @@ func (j *job) record(call device.Collective, group []*rank, status record.Status
 			"ranks": n, "nodes": placement.Distinct(group, placement.ByNode), "bytes": call.Size(n), "count": call.Count(n),
 			"dtype": string(call.DType), "op": cmp.Or(string(call.Reduction), "none"), "in_place": call.InPlace,
 		},
-		Details: map[string]string{record.DetailCommand: j.flags(len(j.Ranks))},
+		Details: map[string]string{record.DetailCommand: j.placementFlags(len(j.Ranks))},
 	}
-	if j.Kind == device.CPU {
-		r.Impl, r.Params["transport"] = device.CPU, j.Transport(group)
+	if j.Class == device.ClassCPU {
+		r.Impl = device.CPU
+		r.Params["transport"] = j.Transport(group)
 	} else {
 		r.Params["gpus_per_process"] = j.ranksPerProcess()
 	}
@@ -31,7 +32,8 @@ func (j *job) record(call device.Collective, group []*rank, status record.Status
 		r.Params["root"] = call.Root
 	}
 	if j.request.Split != "" {
-		r.Params["split"], r.Params["group"] = j.request.Split, group[0].Group
+		r.Params["split"] = j.request.Split
+		r.Params["group"] = group[0].Group
 	}
 	if j.request.Replays > 0 {
 		r.Params["graph"] = j.request.Replays
@@ -50,8 +52,8 @@ func (j *job) labels(group []*rank) []string {
 	return labels
 }
 
-// flags would place so many ranks as they are here, given their hosts.
-func (j *job) flags(ranks int) string {
+// placementFlags returns the flags that would place so many ranks as they are here, given their hosts.
+func (j *job) placementFlags(ranks int) string {
 	flags := fmt.Sprintf("--device %s --ranks %d", cmp.Or(strings.Join(j.request.GPUs, ","), j.Kind), ranks)
 	if j.ranksPerProcess() > 1 {
 		flags += fmt.Sprint(" -g ", j.request.PerProcess)

@@ -7,15 +7,15 @@ import (
 	"ridgeline/internal/device"
 )
 
-// reference reduces one class over the bits that every rank holds, and returns the least and greatest bits that pass.
-func (r recipe) reference(class int) (low, high uint64) {
-	if r.dtype.IsInteger() {
-		bits := r.integerReference(class) & r.dtype.Mask()
+// reference computes the reduction of one class of element over all ranks, and returns the least and greatest bits that pass.
+func (spec inputSpec) reference(class int) (low, high uint64) {
+	if spec.dtype.IsInteger() {
+		bits := spec.integerReference(class) & spec.dtype.Mask()
 		return bits, bits
 	}
-	want := r.dtype.Float(r.held(class, 0))
-	for rank := 1; rank < r.ranks; rank++ {
-		switch x := r.dtype.Float(r.held(class, rank)); r.reduction {
+	want := spec.dtype.Float(spec.contribution(class, 0))
+	for rank := 1; rank < spec.ranks; rank++ {
+		switch x := spec.dtype.Float(spec.contribution(class, rank)); spec.reduction {
 		case device.Prod:
 			want *= x
 		case device.Max:
@@ -28,36 +28,43 @@ func (r recipe) reference(class int) (low, high uint64) {
 			want += x
 		}
 	}
-	ranks := float64(r.ranks)
+	ranks := float64(spec.ranks)
 	switch {
-	case r.inexact() && r.reduction == device.Avg:
-		return r.around(want / ranks)
-	case r.inexact():
-		return r.around(want)
-	case r.reduction == device.Avg:
+	case spec.inexact() && spec.reduction == device.Avg:
+		return spec.around(want / ranks)
+	case spec.inexact():
+		return spec.around(want)
+	case spec.reduction == device.Avg:
 		// NCCL multiplies by the reciprocal, which it first rounds to the type.
-		divided, multiplied := r.dtype.Bits(want/ranks), r.dtype.Bits(want*r.dtype.Float(r.dtype.Bits(1/ranks)))
+		divided := spec.dtype.Bits(want / ranks)
+		multiplied := spec.dtype.Bits(want * spec.dtype.Float(spec.dtype.Bits(1/ranks)))
 		return min(divided, multiplied), max(divided, multiplied)
 	}
-	return r.dtype.Bits(want), r.dtype.Bits(want)
+	return spec.dtype.Bits(want), spec.dtype.Bits(want)
 }
 
-// around rounds inwards. Between numbers of one sign, greater bits are a greater magnitude.
-func (r recipe) around(want float64) (low, high uint64) {
-	least, most := want*(1-r.tolerance()), want*(1+r.tolerance())
-	if low = r.dtype.Bits(least); math.Abs(r.dtype.Float(low)) < math.Abs(least) {
+// around returns the bits of the values within tolerance of want, rounding each bound inwards. Between numbers of one sign,
+// greater bits are a greater magnitude.
+func (spec inputSpec) around(want float64) (low, high uint64) {
+	least := want * (1 - spec.tolerance())
+	most := want * (1 + spec.tolerance())
+	low = spec.dtype.Bits(least)
+	if math.Abs(spec.dtype.Float(low)) < math.Abs(least) {
 		low++
 	}
-	if high = r.dtype.Bits(most); math.Abs(r.dtype.Float(high)) > math.Abs(most) {
+	high = spec.dtype.Bits(most)
+	if math.Abs(spec.dtype.Float(high)) > math.Abs(most) {
 		high--
 	}
 	return low, high
 }
 
-func (r recipe) integerReference(class int) uint64 {
-	want, sign := r.held(class, 0), r.signBit()
-	for rank := 1; rank < r.ranks; rank++ {
-		switch x := r.held(class, rank); r.reduction {
+// integerReference is the exact reduction of one class of an integer type. Flipping the sign bit orders signed values.
+func (spec inputSpec) integerReference(class int) uint64 {
+	want := spec.contribution(class, 0)
+	sign := spec.signBit()
+	for rank := 1; rank < spec.ranks; rank++ {
+		switch x := spec.contribution(class, rank); spec.reduction {
 		case device.Prod:
 			want *= x
 		case device.Max:
@@ -71,20 +78,20 @@ func (r recipe) integerReference(class int) uint64 {
 		}
 	}
 	switch {
-	case r.reduction != device.Avg:
+	case spec.reduction != device.Avg:
 		return want
 	case want&sign != 0:
-		return -(-want & r.dtype.Mask() / uint64(r.ranks))
+		return -(-want & spec.dtype.Mask() / uint64(spec.ranks))
 	}
-	return want & r.dtype.Mask() / uint64(r.ranks)
+	return want & spec.dtype.Mask() / uint64(spec.ranks)
 }
 
-// strictness says in a few words how close a result must be.
-func (r recipe) strictness() string {
+// describeTolerance says in a few words how close a result must be.
+func (spec inputSpec) describeTolerance() string {
 	switch {
-	case r.inexact():
-		return fmt.Sprintf("%.3g of the sum of magnitudes", r.tolerance())
-	case r.reduction == device.Avg && !r.dtype.IsInteger() && r.ranks&(r.ranks-1) != 0:
+	case spec.inexact():
+		return fmt.Sprintf("%.3g of the sum of magnitudes", spec.tolerance())
+	case spec.reduction == device.Avg && !spec.dtype.IsInteger() && spec.ranks&(spec.ranks-1) != 0:
 		return "the rounding of 1/ranks"
 	}
 	return "exact"

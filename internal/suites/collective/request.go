@@ -34,7 +34,7 @@ const (
 	Longest
 )
 
-// EveryRoot asks for each rank in turn.
+// EveryRoot, as a request's Root, makes each rank the root in turn.
 const EveryRoot = -1
 
 // A Request is what the user asked for.
@@ -42,7 +42,7 @@ type Request struct {
 	Placement
 	Operations []device.Operation
 	Sweep
-	// EveryType passes over the types that the devices lack, where DTypes would be refused.
+	// With EveryType, those of DTypes that the devices lack are skipped. Without it they are refused.
 	DTypes     []device.DType
 	EveryType  bool
 	Reductions []device.Reduction
@@ -54,13 +54,14 @@ type Request struct {
 	Seed   uint64
 	// MinBusBW is the least GB/s that passes, by size.
 	MinBusBW map[int64]float64
-	// Optional leaves out the sizes that are empty or do not fit, where they would be run or refused.
+	// Optional skips the sizes that are empty or do not fit in memory. Without it the first are run, and the second refused.
 	Optional bool
 }
 
 // A Placement says where the ranks are. Its zero value is every GPU, or the CPU where there is none.
 type Placement struct {
-	// Kind is device.CPU or device.CUDA. GPUs, if any, are the only devices to use, and FirstGPU skips some.
+	// Kind is the backend's name, or "" for the default. GPUs, if any, are the only devices to use, and FirstGPU skips the first
+	// few.
 	Kind     string
 	GPUs     []string
 	FirstGPU int
@@ -69,14 +70,14 @@ type Placement struct {
 	Transport, Split  string
 	// Interface carries the traffic between nodes.
 	Interface string
-	// Replays is -G.
+	// Replays is nccl-tests' -G: how many times a CUDA graph of the calls is launched, or 0 for no graph.
 	Replays int
 }
 
-// A Sweep is the sizes, in bytes. Its zero value is each operation's usual size.
+// A Sweep is the message sizes in bytes, as nccl-tests' -b, -e, -i and -f. Its zero value is each operation's default size.
 type Sweep struct{ Min, Max, Step, Factor int64 }
 
-// NewRequest has the defaults of `collective`.
+// NewRequest returns a request with the defaults of the collective command.
 func NewRequest(operations ...device.Operation) Request {
 	return Request{
 		Operations: operations, DTypes: []device.DType{device.F32}, Reductions: []device.Reduction{device.Sum}, Average: Longest, Checks: 1,
@@ -84,40 +85,46 @@ func NewRequest(operations ...device.Operation) Request {
 	}
 }
 
-// Everyday is the suite's part of `run`, on one kind of device.
+// Everyday returns the request that `ridgeline run` makes, on one kind of device.
 func Everyday(kind string, quick bool) Request {
 	r := NewRequest(device.AllReduce, device.AllToAll)
-	r.Kind, r.Optional, r.Pace.Budget = kind, true, 30*time.Millisecond
-	if r.Sweep = (Sweep{Min: 8, Max: 16 << 20, Factor: 8}); kind == device.CUDA && !quick {
+	r.Kind = kind
+	r.Optional = true
+	r.Pace.Budget = 30 * time.Millisecond
+	r.Sweep = Sweep{Min: 8, Max: 16 << 20, Factor: 8}
+	class := device.ClassOf(kind)
+	if class == device.ClassGPU && !quick {
 		r.Max = 1 << 30
-	} else if kind == device.CPU && quick {
+	} else if class == device.ClassCPU && quick {
 		r.Max = 2 << 20
 	}
 	if quick {
-		r.Operations, r.Pace.Budget = r.Operations[:1], 0
+		r.Operations = r.Operations[:1]
+		r.Pace.Budget = 0
 	}
 	return r
 }
 
 const (
-	usualBytes = 32 << 20
-	// usualAllReduce is no multiple of any vector, segment or rank count, so that every tail is exercised.
-	usualAllReduce = 4 * (4<<20 + 611)
-	maxSizes       = 10000
+	defaultBytes = 32 << 20
+	// defaultAllReduceBytes is no multiple of any vector, segment or rank count, so that every tail is exercised.
+	defaultAllReduceBytes = 4 * (4<<20 + 611)
+	maxSizes              = 10000
 )
 
-// sizes gives a bound that is left out nccl-tests' default, unless that would cross the other.
+// sizes lists the sweep's sizes. A bound that is left out takes nccl-tests' default, unless that would cross the other bound.
 func (s Sweep) sizes(operation device.Operation) (sizes []int64, err error) {
 	if s.Min == 0 && s.Max == 0 && operation == device.AllReduce {
-		return []int64{usualAllReduce}, nil
+		return []int64{defaultAllReduceBytes}, nil
 	}
-	first := cmp.Or(s.Min, min(usualBytes, cmp.Or(s.Max, usualBytes)))
-	last := cmp.Or(s.Max, max(usualBytes, first))
+	first := cmp.Or(s.Min, min(defaultBytes, cmp.Or(s.Max, defaultBytes)))
+	last := cmp.Or(s.Max, max(defaultBytes, first))
 	if first > last {
 		return nil, suite.BadInputf("-b, %d bytes, is above -e, %d bytes", first, last)
 	}
 	for size := first; size <= last; {
-		if sizes = append(sizes, size); len(sizes) > maxSizes {
+		sizes = append(sizes, size)
+		if len(sizes) > maxSizes {
 			return nil, suite.BadInputf("the sweep has more than %d sizes; raise -i, or give -f 2", maxSizes)
 		}
 		if s.Factor <= 1 {
@@ -136,9 +143,10 @@ func (r Request) Resolve() (Request, error) {
 	if _, err := r.sizes(r.Operations[0]); err != nil {
 		return r, err
 	}
-	if r.Transport != "" && r.Kind == device.CUDA {
+	if r.Transport != "" && device.ClassOf(r.Kind) == device.ClassGPU {
 		return r, suite.BadInputf("--transport applies to the CPU, which --device leaves out; NCCL chooses its own")
-	} else if r.Transport != "" {
+	}
+	if r.Transport != "" {
 		r.Kind = device.CPU
 	}
 	if r.Kind == "" && (r.PerProcess > 0 || r.Replays > 0) {

@@ -37,13 +37,13 @@ func namesExactly(t *testing.T, fleet Fleet, findings []record.Finding) {
 			t.Fatalf("seed %d: %+v is not named in %s", fleet.Seed, fault, summaries(findings))
 		}
 	}
-	if wronged := fleet.Wronged(findings); wronged != nil {
-		t.Fatalf("seed %d: %v are healthy: %s", fleet.Seed, wronged, summaries(findings))
+	if blamed := fleet.Wronged(findings); blamed != nil {
+		t.Fatalf("seed %d: %v are healthy: %s", fleet.Seed, blamed, summaries(findings))
 	}
 }
 
-// shipped is like CVS's own config: summed bandwidth over a sweep, on fixed pairs.
-func shipped() *cvs.Config {
+// cvsDefaultConfig is like CVS's own config: summed bandwidth over a sweep, on fixed pairs.
+func cvsDefaultConfig() *cvs.Config {
 	return &cvs.Config{Pairing: pairing.Sequential, GIDIndex: -1, QPs: []int{8, 16}, Sizes: []int64{2, 64, 1024, 8192, 65536},
 		BandwidthTests: []string{"ib_write_bw", "ib_send_bw"}, LatencyTests: []string{"ib_read_lat"}}
 }
@@ -69,7 +69,7 @@ func TestEachKindOfFaultUnderEachPairing(t *testing.T) {
 	}
 	requests := map[string]fabric.Request{
 		"adaptive": {}, "all": {Pairing: pairing.All}, "sequential": {Pairing: pairing.Sequential},
-		"config": {Config: shipped()}, "config and adaptive": {Config: shipped(), Pairing: pairing.Adaptive},
+		"config": {Config: cvsDefaultConfig()}, "config and adaptive": {Config: cvsDefaultConfig(), Pairing: pairing.Adaptive},
 	}
 	for name, request := range requests {
 		for _, fault := range faults {
@@ -88,7 +88,7 @@ func TestEachKindOfFaultUnderEachPairing(t *testing.T) {
 
 func TestAHealthyFleetPassesThroughItsDips(t *testing.T) {
 	for seed := range uint64(300) {
-		for _, request := range []fabric.Request{{}, {Config: shipped()}} {
+		for _, request := range []fabric.Request{{}, {Config: cvsDefaultConfig()}} {
 			fleet := Typical(2+int(seed%12), 4, seed)
 			_, findings := simulate(t, fleet, request)
 			if slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Level == record.Fail || len(f.At) > 0 }) {
@@ -117,16 +117,22 @@ func withFault(nodes, rails int, faults ...Fault) Fleet {
 func TestAFindingHasWhatAVendorAsksFor(t *testing.T) {
 	_, f := only(t, withFault(8, 4, Fault{Kind: SlowReceiving, At: Port(5, 2), Speed: 0.5}), fabric.Request{})
 	text := summaries([]record.Finding{f}) + f.Remedy + f.Reproduce
-	for _, want := range []string{"n0006 mlx5_2 is slow when it receives", "against a fleet median of 3", "the ceiling is 400", "partners tried: n0005 mlx5_2 to n0006 mlx5_2",
-		"PCI 0000:12:00.0", "Swap the cable", "--pairing all --nic mlx5_2 --test ib_write_bw --size 65536 --qps 4 --duration 4s"} {
+	for _, want := range []string{
+		"n0006 mlx5_2 is slow when it receives", "against a fleet median of 3",
+		"the ceiling is 400", "partners tried: n0005 mlx5_2 to n0006 mlx5_2",
+		"PCI 0000:12:00.0", "Swap the cable", "--pairing all --nic mlx5_2 --test ib_write_bw --size 65536 --qps 4 --duration 4s",
+	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in %s", want, text)
 		}
 	}
 }
 
-func TestHostMemoryTellsTheGPUsPathFromTheLink(t *testing.T) {
-	for kind, want := range map[Kind]string{SlowGPU: "its GPU 0000:81:00.0, and fine from host memory", SlowNIC: "the link of n0003 mlx5_1 is slow"} {
+func TestAHostMemoryRetestSeparatesTheGPUPathFromTheLink(t *testing.T) {
+	for kind, want := range map[Kind]string{
+		SlowGPU: "its GPU 0000:81:00.0, and fine from host memory",
+		SlowNIC: "the link of n0003 mlx5_1 is slow",
+	} {
 		fleet := withFault(6, 2, Fault{Kind: kind, At: Port(2, 1), Speed: 0.6})
 		fleet.GPUs = true
 		_, f := only(t, fleet, fabric.Request{})
@@ -142,7 +148,8 @@ func TestSlowOnlyUnderLoadIsCongestion(t *testing.T) {
 		t.Error(f)
 	}
 	// Fixed pairs cannot tell the two ends apart.
-	if _, f := only(t, withFault(8, 2, fault), fabric.Request{Config: shipped()}); f.Kind != "congestion" || !slices.Contains(f.At, fault.At) || len(f.At) != 2 {
+	if _, f := only(t, withFault(8, 2, fault), fabric.Request{Config: cvsDefaultConfig()}); f.Kind != "congestion" ||
+		!slices.Contains(f.At, fault.At) || len(f.At) != 2 {
 		t.Error(f)
 	}
 }
@@ -166,7 +173,8 @@ func TestAPortThatIsFineWithItsNeighbourIsNotBlamedForTheWayToOthers(t *testing.
 }
 
 func TestWhatCannotBeSeparatedIsUnresolved(t *testing.T) {
-	if _, f := only(t, withFault(2, 4, Fault{Kind: SlowNIC, At: Port(1, 2), Speed: 0.5}), fabric.Request{}); f.Kind != "unresolved" || f.Level != record.Fail || len(f.At) != 2 {
+	if _, f := only(t, withFault(2, 4, Fault{Kind: SlowNIC, At: Port(1, 2), Speed: 0.5}), fabric.Request{}); f.Kind != "unresolved" ||
+		f.Level != record.Fail || len(f.At) != 2 {
 		t.Error(f)
 	}
 	wholeRail := Typical(8, 4, 1)
@@ -180,7 +188,7 @@ func TestWhatCannotBeSeparatedIsUnresolved(t *testing.T) {
 
 func TestTwoSlowPartnersAreBothNamed(t *testing.T) {
 	fleet := withFault(8, 2, Fault{Kind: SlowNIC, At: Port(2, 0), Speed: 0.3}, Fault{Kind: SlowNIC, At: Port(3, 0), Speed: 0.7})
-	_, findings := simulate(t, fleet, fabric.Request{Config: shipped()})
+	_, findings := simulate(t, fleet, fabric.Request{Config: cvsDefaultConfig()})
 	namesExactly(t, fleet, findings)
 }
 
@@ -198,8 +206,9 @@ func TestAUniformlySlowFleetFailsAgainstItsCeiling(t *testing.T) {
 func TestRetestsHaveTheirHostsToThemselves(t *testing.T) {
 	fleet := Typical(64, 4, 3)
 	fleet.Plant(14)
-	run, _ := simulate(t, fleet, fabric.Request{Config: shipped()})
-	partners, retests := map[string]string{}, 0
+	run, _ := simulate(t, fleet, fabric.Request{Config: cvsDefaultConfig()})
+	partners := map[string]string{}
+	retests := 0
 	for _, r := range run.Records {
 		if r.Attempt == 0 || r.Peer == nil {
 			continue
@@ -232,7 +241,8 @@ func TestAPortAtTheLimitDragsInNoPartner(t *testing.T) {
 func TestASmallUnsteadyFleetFailsOnlyIfItIsSlow(t *testing.T) {
 	failed, missed := 0, 0
 	for seed := range uint64(100) {
-		fleet, request := Typical(3, 1, seed), fabric.Request{Sizes: []int64{1024}, Tests: []string{"ib_write_bw"}}
+		fleet := Typical(3, 1, seed)
+		request := fabric.Request{Sizes: []int64{1024}, Tests: []string{"ib_write_bw"}}
 		fleet.Noise, fleet.Share = 0.1, 0.6
 		if _, findings := simulate(t, fleet, request); len(findings) > 0 && findings[0].Level == record.Fail {
 			failed++

@@ -27,16 +27,16 @@ type engine interface {
 	// includedPorts returns the names of the only ports to test, or none for the default choice.
 	includedPorts(r Request) []string
 	// checkNode runs preflight on a reachable node. It adds the rails that can be tested, and notes each problem.
-	checkNode(p *preflight, m *member, s Site)
+	checkNode(p *preflight, n *node, s Site)
 	// checkFleet runs the checks that compare nodes, after checkNode has seen them all.
 	checkFleet(p *preflight)
 
 	// ends returns what the two workers of a trial are to run, but for the server's port.
 	ends(t Trial, duration time.Duration) (server, client station.End)
 	// diagnose explains the failure of one side, or returns nil to leave that to the checks that all engines share.
-	diagnose(e exchange, s side) *Fault
+	diagnose(e trialOutput, s side) *Fault
 	// metrics returns the result of a trial whose two sides ended cleanly.
-	metrics(e exchange) (map[string]float64, *Fault)
+	metrics(e trialOutput) (map[string]float64, *Fault)
 	// describe adds the engine's params and labels to the record of a link.
 	describe(r *record.Record, kind recordKind)
 }

@@ -48,13 +48,13 @@ func (perftestEngine) startupTime() time.Duration { return 2 * time.Second }
 
 func (perftestEngine) includedPorts(r Request) []string { return r.Include }
 
-func (perftestEngine) checkNode(p *preflight, m *member, s Site) { p.admitRDMA(m, s) }
+func (perftestEngine) checkNode(p *preflight, n *node, s Site) { p.checkRDMANode(n, s) }
 
 func (perftestEngine) checkFleet(p *preflight) { p.compareNodes() }
 
 func (perftestEngine) ends(t Trial, duration time.Duration) (server, client station.End) {
-	serverRail, clientRail := t.sides()
-	address := serverRail.of.address
+	serverRail, clientRail := t.serverAndClient()
+	address := serverRail.node.address
 	ip, _ := netip.ParseAddr(address) // a missing address is not IPv6
 	end := func(rail *Rail) station.End {
 		command := &perftest.Command{
@@ -77,10 +77,10 @@ func (perftestEngine) ends(t Trial, duration time.Duration) (server, client stat
 	return server, client
 }
 
-func (perftestEngine) diagnose(exchange, side) *Fault { return nil }
+func (perftestEngine) diagnose(trialOutput, side) *Fault { return nil }
 
 // metrics reads the client's output, since the client prints a table in every test.
-func (perftestEngine) metrics(e exchange) (map[string]float64, *Fault) {
+func (perftestEngine) metrics(e trialOutput) (map[string]float64, *Fault) {
 	output, err := perftest.Parse(e.client.Stdout)
 	var row perftest.Row
 	if err == nil {

@@ -56,13 +56,13 @@ func (tcpEngine) includedPorts(r Request) []string {
 }
 
 // checkNode makes a rail of each included interface, or by default of the one at which the other nodes reach this one.
-func (tcpEngine) checkNode(p *preflight, m *member, s Site) {
+func (tcpEngine) checkNode(p *preflight, n *node, s Site) {
 	if len(p.Include) == 0 {
-		i, address := p.contact(s, p.Exclude)
+		i, address := p.contactAddress(s, p.Exclude)
 		if address.IsValid() && (!address.IsLoopback() || len(p.Exclude) == 0) {
-			m.addTCPRail(i, address)
+			n.addTCPRail(i, address)
 		} else {
-			m.stop(record.CauseSetup, "", "no interface is left that has an address", "Name one with --nic.")
+			n.addProblem(record.CauseSetup, "", "no interface is left that has an address", "Name one with --nic.")
 		}
 	}
 	for _, name := range p.Include {
@@ -71,28 +71,28 @@ func (tcpEngine) checkNode(p *preflight, m *member, s Site) {
 				name = port.Netdev
 			}
 		}
-		m.ports = append(m.ports, name)
+		n.ports = append(n.ports, name)
 		i := slices.IndexFunc(s.Interfaces, func(i inventory.Interface) bool { return i.Name == name && len(i.Addresses) > 0 })
 		if i < 0 {
-			m.stop(record.CausePart, name, name+" is absent, down or without an address", "Bring it up, and give it an address.")
-		} else if m.rail(name) == nil && !slices.Contains(p.Exclude, name) {
-			m.addTCPRail(s.Interfaces[i], s.Interfaces[i].Addresses[0])
+			n.addProblem(record.CausePart, name, name+" is absent, down or without an address", "Bring it up, and give it an address.")
+		} else if n.rail(name) == nil && !slices.Contains(p.Exclude, name) {
+			n.addTCPRail(s.Interfaces[i], s.Interfaces[i].Addresses[0])
 		}
 	}
 }
 
-func (m *member) addTCPRail(i inventory.Interface, address netip.Addr) {
+func (n *node) addTCPRail(i inventory.Interface, address netip.Addr) {
 	facts := map[string]string{record.FactAddress: address.String(), record.FactMTU: fmt.Sprint(i.MTU), record.FactPCI: i.PCI}
 	if i.SpeedGbit > 0 {
 		facts[record.FactRate] = fmt.Sprintf("%g Gbit/s", i.SpeedGbit)
 	}
-	m.addRail(&Rail{Place: record.Place{Device: i.Name}, address: address.String()}, "network interface", facts)
+	n.addRail(&Rail{Place: record.Place{Device: i.Name}, address: address.String()}, "network interface", facts)
 }
 
 func (tcpEngine) checkFleet(*preflight) {}
 
 func (tcpEngine) ends(t Trial, duration time.Duration) (server, client station.End) {
-	serverRail, clientRail := t.sides()
+	serverRail, clientRail := t.serverAndClient()
 	test := &tcp.Test{Name: t.Test, Bytes: int(t.Bytes), Streams: t.QPs, Bidirectional: t.Bidirectional, Duration: duration}
 	rand.Read(test.Secret[:])
 	server = station.End{TCP: test, Interface: serverRail.Device, Address: serverRail.address}
@@ -101,8 +101,8 @@ func (tcpEngine) ends(t Trial, duration time.Duration) (server, client station.E
 }
 
 // diagnose counts any failure against the link, unless we stopped that side because the other had failed.
-func (tcpEngine) diagnose(e exchange, s side) *Fault {
-	if s.Failure == "" || s.Dismissed {
+func (tcpEngine) diagnose(e trialOutput, s side) *Fault {
+	if s.Failure == "" || s.Cancelled {
 		return nil
 	}
 	return &Fault{
@@ -114,7 +114,7 @@ func (tcpEngine) diagnose(e exchange, s side) *Fault {
 }
 
 // metrics gives a latency as half a round trip, as perftest does.
-func (tcpEngine) metrics(e exchange) (map[string]float64, *Fault) {
+func (tcpEngine) metrics(e trialOutput) (map[string]float64, *Fault) {
 	if !e.IsLatency() {
 		rate := e.server.Reading.BytesPerSecond + e.client.Reading.BytesPerSecond
 		return map[string]float64{record.GBits: rate * 8 / 1e9, record.MPackets: rate / float64(e.Bytes) / 1e6}, nil

@@ -15,54 +15,63 @@ const maxExtraRounds = 9
 
 // A Plan is the suite: the schedule's rounds, and then as many rounds of retests as the results call for.
 type Plan struct {
-	request  Request
-	runner   Runner
-	members  []*member
-	byHost   map[string]*member
-	schedule pairing.Schedule
-	passes   []pass
+	request        Request
+	runner         Runner
+	nodes          []*node
+	byHost         map[string]*node
+	schedule       pairing.Schedule
+	directedPoints []directedPoint
 	recorder
 	// done has the links that an earlier part of the run has screened.
 	done map[trialID]bool
 
 	// round and attempt are the last that were handed out.
 	round, attempt int
-	// hung has the tests that cost a link a deadline in this round.
+	// hung has the tests that have hit their deadline on a link in this round.
 	hung map[hangID]bool
 	// repeated has the points at which the schedule has been run again.
 	repeated map[Point]bool
 	closed   bool
 }
 
-// NewPlan fails only for what makes the whole run pointless. Each node's own problems are in the Notes.
+// NewPlan runs preflight on the surveyed sites, and pairs them. It fails only for what makes the whole run pointless. Each
+// node's own problems are in the Notes.
 func NewPlan(r Request, sites []Site, runner Runner) (*Plan, error) {
-	engine, members, err := r.preflight(sites)
+	engine, nodes, err := r.preflight(sites)
 	if err != nil {
 		return nil, err
 	}
 	r.Engine = engine.name()
 	// A software device is bound by the CPU, and more QPs only starve each other.
-	if slices.ContainsFunc(members, (*member).hasSoftwareRail) {
-		r.QPs = either(r.QPs, []int{1})
+	if slices.ContainsFunc(nodes, (*node).hasSoftwareRail) {
+		r.QPs = orDefault(r.QPs, []int{1})
 	}
 	if r, err = r.Resolve(); err != nil {
 		return nil, err
 	}
-	p := &Plan{request: r, runner: runner, members: members, byHost: map[string]*member{}, passes: r.passes(), done: map[trialID]bool{}}
-	p.repeated = map[Point]bool{}
+	p := &Plan{
+		request:        r,
+		runner:         runner,
+		nodes:          nodes,
+		byHost:         map[string]*node{},
+		directedPoints: r.directedPoints(),
+		done:           map[trialID]bool{},
+		repeated:       map[Point]bool{},
+	}
 	p.recorder = recorder{engine: engine, seconds: r.duration().Seconds(), expectations: r.Expectations()}
-	for _, m := range members {
-		p.byHost[m.host] = m
+	for _, n := range nodes {
+		p.byHost[n.host] = n
 	}
 	for i := range r.Earlier {
 		if earlier := &r.Earlier[i]; earlier.OnLink() && earlier.Attempt == 0 {
-			p.done[trialID{pointOf(earlier), earlier.At, *earlier.Peer}] = true
+			p.done[trialID{Point: pointOf(earlier), from: earlier.At, to: *earlier.Peer}] = true
 		}
 	}
 	return p, p.pair(sites)
 }
 
-// pair keeps CVS's pairs whatever has become of a node. Our own pairings deal only the nodes that can take part.
+// pair makes the schedule. CVS's pairings keep their pairs whatever has become of a node. Our own pairings take only the nodes that can
+// take part.
 func (p *Plan) pair(sites []Site) (err error) {
 	var (
 		hosts []string
@@ -73,9 +82,13 @@ func (p *Plan) pair(sites []Site) (err error) {
 			return err
 		}
 	}
-	for _, m := range p.members {
-		if pods != nil && pods[m.host] != "" || pods == nil && (m.usable() || pairing.IsCVS(p.request.Pairing)) {
-			hosts = append(hosts, m.host)
+	for _, n := range p.nodes {
+		takesPart := n.usable() || pairing.IsCVS(p.request.Pairing)
+		if pods != nil {
+			takesPart = pods[n.host] != ""
+		}
+		if takesPart {
+			hosts = append(hosts, n.host)
 		}
 	}
 	if len(hosts) < 2 && len(sites) >= 2 {
@@ -85,79 +98,82 @@ func (p *Plan) pair(sites []Site) (err error) {
 	return err
 }
 
-// Engine is the one that preflight settled on.
+// Engine returns the name of the engine that preflight settled on.
 func (p *Plan) Engine() string { return p.request.Engine }
 
 // Inventory has each node's ports, with their GPUs.
 func (p *Plan) Inventory() (nodes []record.Node) {
-	for _, m := range p.members {
-		nodes = append(nodes, m.inventory)
+	for _, n := range p.nodes {
+		nodes = append(nodes, n.inventory)
 	}
 	return nodes
 }
 
 // Notes are the records of all that preflight found.
 func (p *Plan) Notes() (notes []record.Record) {
-	for _, m := range p.members {
-		notes = append(notes, m.notes...)
+	for _, n := range p.nodes {
+		notes = append(notes, n.notes...)
 	}
 	return notes
 }
 
-// Records is about how many the plan will give, with room for retests.
+// Records estimates how many records the plan will give, with room for retests.
 func (p *Plan) Records() (n int) {
 	for _, round := range p.schedule.Rounds {
 		for _, pair := range round {
-			n += len(p.byHost[pair.Server].rails) * len(p.passes)
+			n += len(p.byHost[pair.Server].rails) * len(p.directedPoints)
 		}
 	}
 	return n + n/8
 }
 
-// Remaining leaves out the retests, which nobody knows of yet.
-func (p *Plan) Remaining() int { return max(len(p.schedule.Rounds)-p.round, 0) * len(p.passes) }
+// Remaining counts the cases left in the schedule. It leaves out the retests, which depend on the results.
+func (p *Plan) Remaining() int { return max(len(p.schedule.Rounds)-p.round, 0) * len(p.directedPoints) }
 
-// Next hands out a round at a time.
-func (p *Plan) Next(sofar []record.Record) []suite.Case {
+// Next returns the cases of the next round: the schedule's, then the retests', and last one with the notes on what went
+// untested.
+func (p *Plan) Next(records []record.Record) []suite.Case {
 	p.hung = map[hangID]bool{}
 	if p.round < len(p.schedule.Rounds) {
 		p.round++
-		return p.screen(p.schedule.Rounds[p.round-1], p.passes, p.done)
-	} else if p.closed {
+		return p.screen(p.schedule.Rounds[p.round-1], p.directedPoints, p.done)
+	}
+	if p.closed {
 		return nil
 	}
 	for i := range p.request.Earlier {
-		p.round, p.attempt = max(p.round, p.request.Earlier[i].Round), max(p.attempt, p.request.Earlier[i].Attempt)
+		p.round = max(p.round, p.request.Earlier[i].Round)
+		p.attempt = max(p.attempt, p.request.Earlier[i].Attempt)
 	}
 	if p.round-len(p.schedule.Rounds) < maxExtraRounds {
 		p.round++
-		if cases := p.followUp(sofar); cases != nil {
+		if cases := p.followUp(records); cases != nil {
 			return cases
 		}
 	}
 	p.closed = true
-	if notes := p.untested(sofar); notes != nil {
-		return []suite.Case{&step{Plan: p, title: "coverage", notes: notes}}
+	if notes := p.untested(records); notes != nil {
+		return []suite.Case{&roundCase{Plan: p, title: "coverage", notes: notes}}
 	}
 	return nil
 }
 
 // followUp returns the next round that the results call for, or nil.
-func (p *Plan) followUp(sofar []record.Record) []suite.Case {
-	links := pairwise.AnalyseLinks(sofar, record.Expectations{Tolerance: p.request.Tolerance, Inherited: p.request.Baselines}, true)
-	retests := p.bookRetests(links)
-	if cases := p.repeat(links, retests); cases != nil {
+func (p *Plan) followUp(records []record.Record) []suite.Case {
+	links := pairwise.AnalyseLinks(records, record.Expectations{Tolerance: p.request.Tolerance, Inherited: p.request.Baselines}, true)
+	retests := p.planRetests(links)
+	if cases := p.repeatSchedule(links, retests); cases != nil {
 		return cases
 	}
 	if cases := retests.cases(); cases != nil {
 		return cases
 	}
-	return p.reload(links.Reloads)
+	return p.repeatUnderLoad(links.Reloads)
 }
 
-// repeat screens a small fleet twice more, so that its noise is known before a part is blamed.
-// It takes only the main point, and those that are due for retests.
-func (p *Plan) repeat(links *pairwise.Links, retests *roster) []suite.Case {
+// repeatSchedule screens a small fleet twice more, so that its noise is known before a part is blamed. It takes only the main
+// point, and those that are due for retests.
+func (p *Plan) repeatSchedule(links *pairwise.Links, retests *retestRound) []suite.Case {
 	if len(links.Repeats) == 0 {
 		return nil
 	}
@@ -174,50 +190,59 @@ func (p *Plan) repeat(links *pairwise.Links, retests *roster) []suite.Case {
 	}
 	var cases []suite.Case
 	for _, round := range slices.Repeat(p.schedule.Rounds, 2) {
-		cases = append(cases, p.screen(round, passesOf(points...), nil)...)
+		cases = append(cases, p.screen(round, withDirections(points...), nil)...)
 	}
 	return cases
 }
 
-// screen runs each pass on every rail of every pair at once.
-func (p *Plan) screen(pairs []pairing.Pair, passes []pass, done map[trialID]bool) (cases []suite.Case) {
+// screen returns a case for each directed point, which runs it on every rail of every pair at once. It skips the trials in
+// done.
+func (p *Plan) screen(pairs []pairing.Pair, directedPoints []directedPoint, done map[trialID]bool) (cases []suite.Case) {
 	var rails [][][2]*Rail
-	var orphans []record.Record
+	var pairErrors []record.Record
 	for _, pair := range pairs {
-		server, client := p.byHost[pair.Server], p.byHost[pair.Client]
+		server := p.byHost[pair.Server]
+		client := p.byHost[pair.Client]
 		rails = append(rails, railPairs(server, client))
-		if pairing.IsCVS(p.request.Pairing) && p.round == 1 && len(done) == 0 && server.lost != client.lost {
-			orphans = append(orphans, p.orphaned(server, client, passes[0].Point))
+		firstFixedRound := pairing.IsCVS(p.request.Pairing) && p.round == 1 && len(done) == 0
+		if firstFixedRound && server.lost != client.lost {
+			pairErrors = append(pairErrors, p.unreachablePair(server, client, directedPoints[0].Point))
 		}
 	}
-	for _, pass := range passes {
-		cases = append(cases, &step{Plan: p, title: pass.String(), round: p.round, notes: orphans, trials: func() (meetings [][]Trial) {
-			for _, between := range rails {
-				var trials []Trial
-				for _, ends := range between {
-					if pass.reversed {
-						ends[0], ends[1] = ends[1], ends[0]
-					}
-					if t := (Trial{Point: pass.Point, From: ends[0], To: ends[1]}); !done[t.id()] {
-						trials = append(trials, t)
-					}
-				}
-				meetings = append(meetings, trials)
-			}
-			return meetings
-		}})
-		orphans = nil
+	for _, point := range directedPoints {
+		trials := func() [][]Trial { return point.trials(rails, done) }
+		cases = append(cases, &roundCase{Plan: p, title: point.String(), round: p.round, notes: pairErrors, trials: trials})
+		pairErrors = nil
 	}
 	return cases
 }
 
-// reload repeats a round in which links were slow under the fleet's load, at the points where they were.
-func (p *Plan) reload(slow []*record.Record) []suite.Case {
+// trials returns the point's trials for each pair of nodes, given their matching rails. It skips those in done.
+func (d directedPoint) trials(rails [][][2]*Rail, done map[trialID]bool) (byPair [][]Trial) {
+	for _, ofPair := range rails {
+		var trials []Trial
+		for _, ends := range ofPair {
+			t := Trial{Point: d.Point, From: ends[0], To: ends[1]}
+			if d.reversed {
+				t.From, t.To = t.To, t.From
+			}
+			if !done[t.id()] {
+				trials = append(trials, t)
+			}
+		}
+		byPair = append(byPair, trials)
+	}
+	return byPair
+}
+
+// repeatUnderLoad repeats a round in which links were slow under the fleet's load, at the points where they were.
+func (p *Plan) repeatUnderLoad(slow []*record.Record) []suite.Case {
 	for _, round := range p.schedule.Rounds {
 		partners := map[string]string{}
 		for _, pair := range round {
 			if p.byHost[pair.Server].usable() && p.byHost[pair.Client].usable() {
-				partners[pair.Server], partners[pair.Client] = pair.Client, pair.Server
+				partners[pair.Server] = pair.Client
+				partners[pair.Client] = pair.Server
 			}
 		}
 		var points []Point
@@ -227,33 +252,35 @@ func (p *Plan) reload(slow []*record.Record) []suite.Case {
 			}
 		}
 		if points != nil {
-			return p.screen(round, passesOf(points...), nil)
+			return p.screen(round, withDirections(points...), nil)
 		}
 	}
 	return nil
 }
 
-// untested has a record for each node or rail that was fit to test and met no partner.
-func (p *Plan) untested(sofar []record.Record) (notes []record.Record) {
-	met, said := map[record.Place]bool{}, map[record.Place]bool{}
-	for i := range sofar {
-		if r := &sofar[i]; r.OnLink() {
-			met[r.At], met[*r.Peer] = true, true
+// untested returns a record for each node or rail that passed preflight and had no partner.
+func (p *Plan) untested(records []record.Record) (notes []record.Record) {
+	tested := map[record.Place]bool{}
+	noted := map[record.Place]bool{}
+	for i := range records {
+		if r := &records[i]; r.OnLink() {
+			tested[r.At] = true
+			tested[*r.Peer] = true
 		} else if r.Suite == record.Fabric && r.Case == record.WholeDevice {
-			said[r.At] = true
+			noted[r.At] = true
 		}
 	}
-	for _, m := range p.members {
-		idle := slices.DeleteFunc(slices.Clone(m.rails), func(r *Rail) bool { return met[r.Place] })
-		switch at := (record.Place{Host: m.host}); {
-		case !m.usable() || said[at] && p.request.Earlier != nil:
-		case slices.Contains(p.schedule.LeftOut, m.host):
+	for _, n := range p.nodes {
+		idle := slices.DeleteFunc(slices.Clone(n.rails), func(r *Rail) bool { return tested[r.Place] })
+		switch at := (record.Place{Host: n.host}); {
+		case !n.usable() || noted[at] && p.request.Earlier != nil:
+		case slices.Contains(p.schedule.LeftOut, n.host):
 			note := notTested(at, p.request.Pairing+" pairing leaves it without a partner; adaptive and all leave out no node")
 			note.Details[record.DetailUnpairedBy] = p.request.Pairing
 			notes = append(notes, note)
-		case len(idle) == len(m.rails) && p.request.Focus != nil:
+		case len(idle) == len(n.rails) && p.request.Focus != nil:
 			notes = append(notes, notTested(at, "it had no part in what is being retested"))
-		case len(idle) == len(m.rails):
+		case len(idle) == len(n.rails):
 			notes = append(notes, notTested(at, "it had no partner that could be tested"))
 		default:
 			for _, r := range idle {

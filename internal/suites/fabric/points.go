@@ -10,14 +10,14 @@ import (
 	"ridgeline/internal/suites/fabric/pairing"
 )
 
-// A Point is one test at one size. A latency has no QPs, and is never bidirectional.
+// A Point is one test at one message size and QP count. A latency test has no QPs, and is never bidirectional.
 type Point struct {
 	Test          string `json:"test"`
 	Bytes         int64  `json:"bytes"`
 	QPs           int    `json:"qps,omitempty"`
 	Bidirectional bool   `json:"bidirectional"`
 	// testType is what Test stands for.
-	testType
+	testType `json:"-"`
 }
 
 func newPoint(test string, bytes int64, qps int, bidirectional bool) Point {
@@ -31,10 +31,11 @@ func pointOf(r *record.Record) Point {
 	return newPoint(r.Case, bytes, int(qps), r.Params.Text("bidirectional") == "true")
 }
 
-// oneWay points are run in each direction in turn.
+// oneWay reports whether the point measures bandwidth in one direction, and so is run in each direction in turn.
 func (p Point) oneWay() bool { return !p.IsLatency() && !p.Bidirectional }
 
-// serverSends says which end of a one-way test the data leaves. In the other tests, it is the one that a record is "at".
+// serverSends reports whether the server is a trial's From end. In a one-way test that is the end that the data leaves, which
+// is the server only for a read. In the other tests the server is always From.
 func (p Point) serverSends() bool { return !p.oneWay() || p.verb == verbRead }
 
 func (p Point) String() string {
@@ -44,19 +45,19 @@ func (p Point) String() string {
 	return fmt.Sprintf("%s, %d bytes × %d", p.Test, p.Bytes, p.QPs)
 }
 
-// points are what each round runs. A config's bandwidth is summed over both directions, as its thresholds are.
-// A sum hides a one-way fault, so our own pairings add a one-way screening point.
+// points returns what each round runs on that engine. A config's bandwidth is summed over both directions, as its thresholds
+// are. A sum hides a one-way fault, so our own pairings add a one-way screening point.
 func (r Request) points(engine string) (points []Point, screening *Point) {
 	defaults := engineNamed(engine).defaults(r.Config)
-	for _, test := range either(r.Tests, defaults.tests) {
+	for _, test := range orDefault(r.Tests, defaults.tests) {
 		if testTypes[test].IsLatency() {
-			for _, bytes := range either(r.Sizes, []int64{2}) {
+			for _, bytes := range orDefault(r.Sizes, []int64{2}) {
 				points = append(points, newPoint(test, bytes, 0, false))
 			}
 			continue
 		}
-		for _, count := range either(r.QPs, []int{defaults.qps}) {
-			for _, bytes := range either(r.Sizes, []int64{defaults.bytes}) {
+		for _, count := range orDefault(r.QPs, []int{defaults.qps}) {
+			for _, bytes := range orDefault(r.Sizes, []int64{defaults.bytes}) {
 				points = append(points, newPoint(test, bytes, count, r.Config != nil))
 			}
 		}
@@ -64,32 +65,35 @@ func (r Request) points(engine string) (points []Point, screening *Point) {
 	summed := slices.DeleteFunc(slices.Clone(points), func(p Point) bool { return !p.Bidirectional })
 	if len(summed) > 0 && !pairing.IsCVS(r.Pairing) {
 		largest := slices.MaxFunc(summed, func(a, b Point) int { return cmp.Compare(a.Bytes, b.Bytes) })
-		largest.Bidirectional, screening = false, &largest
+		largest.Bidirectional = false
+		screening = &largest
 	}
 	return points, screening
 }
 
-// A pass is one point, in one direction, on every pair of a round.
-type pass struct {
+// A directedPoint is a point in one direction. A round runs each on all its pairs.
+type directedPoint struct {
 	Point
 	reversed bool
 }
 
-func passesOf(points ...Point) (passes []pass) {
+// withDirections returns each point once, or twice if it is one-way.
+func withDirections(points ...Point) (directedPoints []directedPoint) {
 	for _, p := range points {
-		if passes = append(passes, pass{p, false}); p.oneWay() {
-			passes = append(passes, pass{p, true})
+		directedPoints = append(directedPoints, directedPoint{p, false})
+		if p.oneWay() {
+			directedPoints = append(directedPoints, directedPoint{p, true})
 		}
 	}
-	return passes
+	return directedPoints
 }
 
-func (r Request) passes() []pass {
+func (r Request) directedPoints() []directedPoint {
 	points, screening := r.points(r.Engine)
 	if screening != nil {
 		points = append([]Point{*screening}, points...)
 	}
-	return passesOf(points...)
+	return withDirections(points...)
 }
 
 // A Preview is what a run would do, before any retest.
@@ -107,7 +111,7 @@ type Preview struct {
 	Unused []record.Threshold `json:"unused_thresholds,omitempty"`
 }
 
-// Preview adds perftest's usual start-up to each pass. A latency test is over at once.
+// Preview describes a run of the schedule. Its estimate adds the engine's start-up to each point, and nothing more for latency.
 func (r Request) Preview(schedule pairing.Schedule) Preview {
 	v := Preview{Schedule: schedule, Engine: r.Engine, Pairing: r.Pairing, Seconds: r.duration().Seconds()}
 	v.Points, v.Screening = r.points(r.Engine)
@@ -115,8 +119,9 @@ func (r Request) Preview(schedule pairing.Schedule) Preview {
 		return slices.Contains(v.Points, newPoint(t.Test, t.Bytes, int(t.QPs), !testTypes[t.Test].IsLatency()))
 	})
 	var round time.Duration
-	for _, p := range r.passes() {
-		if round += r.engine().startupTime(); !p.IsLatency() {
+	for _, p := range r.directedPoints() {
+		round += r.engine().startupTime()
+		if !p.IsLatency() {
 			round += r.duration()
 		}
 	}

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -15,13 +16,14 @@ import (
 // A preflight turns what the nodes have into what will be tested. It never stops at the first problem.
 type preflight struct {
 	Request
-	sites   []Site
-	members []*member
+	sites []Site
+	nodes []*node
 	// owners counts the nodes that have each address. Every node has the same one on a container bridge, or behind NAT.
 	owners map[netip.Addr]int
 }
 
-func (r Request) preflight(sites []Site) (_ engine, members []*member, err error) {
+// preflight settles the engine, and returns a node for each site.
+func (r Request) preflight(sites []Site) (_ engine, nodes []*node, err error) {
 	p := preflight{Request: r, sites: sites, owners: map[netip.Addr]int{}}
 	reached, withRDMA := 0, 0
 	for _, s := range sites {
@@ -37,11 +39,8 @@ func (r Request) preflight(sites []Site) (_ engine, members []*member, err error
 			withRDMA++
 		}
 	}
-	tooFewRDMANodes := false
-	if p.Engine == "" {
-		p.Engine = Perftest
-		tooFewRDMANodes = !defaultsToRDMA(reached, withRDMA)
-	}
+	tooFewRDMANodes := r.Engine == "" && !defaultsToRDMA(reached, withRDMA)
+	p.Engine = cmp.Or(r.Engine, Perftest)
 	if tooFewRDMANodes {
 		p.Engine = TCP
 	}
@@ -51,23 +50,29 @@ func (r Request) preflight(sites []Site) (_ engine, members []*member, err error
 		return nil, nil, err
 	}
 	for i, s := range sites {
-		m := &member{host: s.Host, place: i, inventory: record.Node{Host: s.Host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Devices: []record.Device{}}}
-		p.members = append(p.members, m)
+		n := &node{
+			host:      s.Host,
+			index:     i,
+			inventory: record.Node{Host: s.Host, OS: s.OS, Arch: s.Arch, Kernel: s.Kernel, Devices: []record.Device{}},
+		}
+		p.nodes = append(p.nodes, n)
 		if s.Unreached != nil {
-			m.lost = true
-			m.notes = []record.Record{Unreachable(s.Host, s.Unreached)}
+			n.lost = true
+			n.notes = []record.Record{Unreachable(s.Host, s.Unreached)}
 		} else {
-			engine.checkNode(&p, m, s)
+			engine.checkNode(&p, n, s)
 		}
 		if s.NoPod != nil {
-			m.stop(record.CauseSetup, "", "its vPOD is not known: "+s.NoPod.Error(), "Let this user run afmctl through sudo without a password, or set vpod_source to cluster_file.")
+			n.addProblem(record.CauseSetup, "", "its vPOD is not known: "+s.NoPod.Error(),
+				"Let this user run afmctl through sudo without a password, or set vpod_source to cluster_file.")
 		}
 		if tooFewRDMANodes && len(s.Ports) > 0 {
-			m.stop(record.CauseSetup, "", "its RDMA ports were not tested, since no other node has one", "Add such a node, or give --engine tcp.")
+			n.addProblem(record.CauseSetup, "", "its RDMA ports were not tested, since no other node has one",
+				"Add such a node, or give --engine tcp.")
 		}
 	}
 	engine.checkFleet(&p)
-	return engine, p.members, nil
+	return engine, p.nodes, nil
 }
 
 // defaultsToRDMA reports whether the default engine is perftest, given how many nodes answered and how many have RDMA ports.
@@ -76,7 +81,7 @@ func defaultsToRDMA(reached, withRDMA int) bool {
 	return withRDMA >= 2 || withRDMA == 1 && reached <= 2
 }
 
-// checkNames refuses a port that no node has, which is a slip of the user's and no fault of theirs.
+// checkNames refuses a requested port that no node has, which is the user's mistake and no fault of the nodes.
 func (p *preflight) checkNames() error {
 	for _, name := range p.Include {
 		if !slices.ContainsFunc(p.sites, func(s Site) bool { return s.has(name) }) {
@@ -86,6 +91,7 @@ func (p *preflight) checkNames() error {
 	return nil
 }
 
+// has reports whether the site has an RDMA port, device or network interface of that name.
 func (s Site) has(name string) bool {
 	for _, port := range s.Ports {
 		if name == port.Name || name == port.Device || name == port.Netdev {
@@ -95,9 +101,9 @@ func (s Site) has(name string) bool {
 	return slices.ContainsFunc(s.Interfaces, func(i inventory.Interface) bool { return i.Name == name })
 }
 
-// contact is where the others reach the node: where we did, else at its name, else at any address that is its alone.
-// Only nodes that are all one machine meet on loopback.
-func (p *preflight) contact(s Site, excluded []string) (inventory.Interface, netip.Addr) {
+// contactAddress returns where the other nodes reach this one: where we did, else at its name, else at any address that is its
+// alone. Only nodes that are all one machine meet on loopback. It passes over the excluded interfaces.
+func (p *preflight) contactAddress(s Site, excluded []string) (inventory.Interface, netip.Addr) {
 	candidates := append([]netip.Addr{s.Address}, s.Named...)
 	for _, i := range s.Interfaces {
 		candidates = append(candidates, i.Addresses...)
@@ -124,9 +130,9 @@ func Examine(ctx context.Context, workers *cluster.Pool) (record.Node, []record.
 	if err != nil {
 		return record.Node{}, nil, err
 	}
-	_, members, err := r.preflight(Survey(ctx, workers, workers.Hosts()[:1], r))
+	_, nodes, err := r.preflight(Survey(ctx, workers, workers.Hosts()[:1], r))
 	if err != nil {
 		return record.Node{}, nil, err
 	}
-	return members[0].inventory, members[0].notes, nil
+	return nodes[0].inventory, nodes[0].notes, nil
 }

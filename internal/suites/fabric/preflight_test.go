@@ -22,8 +22,14 @@ var complete = perftest.Abilities{CUDA: true, CUDABusID: true, CUDADmabuf: true,
 func sitesOf(trees ...*rdmatest.Tree) (sites []Site) {
 	for i, tree := range trees {
 		s := Site{Host: fmt.Sprint("n", i+1), Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i + 1)})}
-		s.Survey = station.Survey{Ports: rdma.Ports(tree.Root), GPUs: rdma.GPUs(tree.Root), Memlock: -1, CPUs: make([]int, 8), Managed: map[string]string{},
-			Interfaces: []inventory.Interface{{Name: "eth0", Addresses: []netip.Addr{s.Address}}}}
+		s.Survey = station.Survey{
+			Ports:      rdma.Ports(tree.Root),
+			GPUs:       rdma.GPUs(tree.Root),
+			Memlock:    -1,
+			CPUs:       make([]int, 8),
+			Managed:    map[string]string{},
+			Interfaces: []inventory.Interface{{Name: "eth0", Addresses: []netip.Addr{s.Address}}},
+		}
 		for _, gpu := range s.GPUs {
 			s.Managed[gpu.PCI.Address] = "GPU"
 		}
@@ -45,7 +51,7 @@ func config() *cvs.Config {
 		QPs: []int{8}, Sizes: []int64{8192}, BandwidthTests: []string{"ib_write_bw"}, LatencyTests: []string{"ib_write_lat"}}
 }
 
-func planned(t *testing.T, r Request, sites []Site) *Plan {
+func mustPlan(t *testing.T, r Request, sites []Site) *Plan {
 	t.Helper()
 	r, err := r.Resolve()
 	if err != nil {
@@ -60,21 +66,24 @@ func planned(t *testing.T, r Request, sites []Site) *Plan {
 
 // clientLine is the client's command for a rail of the first two nodes.
 func clientLine(p *Plan, point Point, rail int) string {
-	ends := railPairs(p.members[0], p.members[1])[rail]
-	server, client := (&Remote{request: p.request}).ends(Bout{engine: perftestEngine{}, Duration: p.request.duration()}, Trial{Point: point, From: ends[0], To: ends[1]})
-	client.Perftest.Port, client.Perftest.Server = server.Port, client.Server
+	ends := railPairs(p.nodes[0], p.nodes[1])[rail]
+	server, client := (&Remote{request: p.request}).ends(PairBatch{engine: perftestEngine{}, Duration: p.request.duration()},
+		Trial{Point: point, From: ends[0], To: ends[1]})
+	client.Perftest.Port = server.Port
+	client.Perftest.Server = client.Server
 	return fmt.Sprint(client.CPUs, " ", strings.Join(client.Perftest.Args(), " "))
 }
 
 func TestEachRailRunsFromItsOwnGPU(t *testing.T) {
-	p := planned(t, Request{Config: config()}, sitesOf(rdmatest.AMD(t), rdmatest.AMD(t)))
+	p := mustPlan(t, Request{Config: config()}, sitesOf(rdmatest.AMD(t), rdmatest.AMD(t)))
 	want := "[4 5 6 7] -d bnxt_re4 --use_rocm=6 --use_rocm_dmabuf -x 3 --report_gbits -b -F -D 10 -p 1520 -s 8192 -q 8 10.0.0.1"
-	if got := clientLine(p, p.passes[0].Point, 4); got != want || len(p.Notes()) > 0 || len(p.members[0].rails) != 8 {
+	if got := clientLine(p, p.directedPoints[0].Point, 4); got != want || len(p.Notes()) > 0 || len(p.nodes[0].rails) != 8 {
 		t.Errorf("%s\nwant\n%s\n%v", got, want, p.Notes())
 	}
-	p = planned(t, Request{}, sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t)))
-	want = "[0 1 2 3] -d mlx5_1 --use_cuda_bus_id=" + rdmatest.GPUAddress(1) + " --use_cuda_dmabuf --report_gbits -F -D 4 -s 65536 -q 4 10.0.0.2"
-	if got := clientLine(p, p.passes[0].Point, 1); got != want || p.members[0].rails[1].ceiling != 400 {
+	p = mustPlan(t, Request{}, sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t)))
+	want = "[0 1 2 3] -d mlx5_1 --use_cuda_bus_id=" + rdmatest.GPUAddress(1) +
+		" --use_cuda_dmabuf --report_gbits -F -D 4 -s 65536 -q 4 10.0.0.2"
+	if got := clientLine(p, p.directedPoints[0].Point, 1); got != want || p.nodes[0].rails[1].ceiling != 400 {
 		t.Errorf("%s\nwant\n%s", got, want)
 	}
 }
@@ -85,8 +94,8 @@ func TestAMissingPortShiftsNoOtherRail(t *testing.T) {
 		{rdmatest.HostOnly(t, 8).Down("mlx5_1"), rdmatest.HostOnly(t, 8).Down("mlx5_5")},
 		{rdmatest.HostOnly(t, 8).Remove("mlx5_1"), rdmatest.HostOnly(t, 8).Remove("mlx5_5")},
 	} {
-		p := planned(t, Request{}, sitesOf(trees...))
-		pairs := railPairs(p.members[0], p.members[1])
+		p := mustPlan(t, Request{}, sitesOf(trees...))
+		pairs := railPairs(p.nodes[0], p.nodes[1])
 		for _, pair := range pairs {
 			if pair[0].Device != pair[1].Device || len(pairs) != 6 {
 				t.Errorf("%v meets %v, in one of %d pairs", pair[0].Place, pair[1].Place, len(pairs))
@@ -95,47 +104,55 @@ func TestAMissingPortShiftsNoOtherRail(t *testing.T) {
 	}
 }
 
-func TestPreflightSaysEachProblemAndNeverFallsBackToHostMemory(t *testing.T) {
+func TestPreflightReportsEachProblemAndNeverFallsBackToHostMemory(t *testing.T) {
+	tree := rdmatest.AMD(t)
 	for want, c := range map[string]struct {
-		spoil func(*Site)
-		rails int
+		breakSite func(*Site)
+		rails     int
 	}{
 		"setup: its GPUs cannot be examined: no amd-smi":         {func(s *Site) { s.Unmanaged = "no amd-smi" }, 0},
 		"setup: it has GPUs, and its perftest has no --use_rocm": {func(s *Site) { install(s, station.Program{Path: "/bin/tool"}) }, 0},
 		"setup: require_dmabuf is on": {func(s *Site) {
 			install(s, station.Program{Path: "/bin/tool", Abilities: perftest.Abilities{ROCm: true}})
 		}, 0},
-		"setup: /bin/tool cannot run: no libamdhip64":                             {func(s *Site) { install(s, station.Program{Path: "/bin/tool", Broken: "no libamdhip64"}) }, 0},
-		"there is no ib_write_bw, ib_write_lat on the PATH":                       {func(s *Site) { install(s, station.Program{}) }, 0},
-		"setup: memlock is 64 KiB":                                                {func(s *Site) { s.Memlock = 64 << 10 }, 0},
-		"setup: gpu2 at":                                                          {func(s *Site) { delete(s.Managed, rdmatest.GPUAddress(2)) }, 7},
+		"setup: /bin/tool cannot run: no libamdhip64": {
+			func(s *Site) { install(s, station.Program{Path: "/bin/tool", Broken: "no libamdhip64"}) }, 0,
+		},
+		"there is no ib_write_bw, ib_write_lat on the PATH": {func(s *Site) { install(s, station.Program{}) }, 0},
+		"setup: memlock is 64 KiB":                          {func(s *Site) { s.Memlock = 64 << 10 }, 0},
+		"setup: gpu2 at": {
+			func(s *Site) { delete(s.Managed, rdmatest.GPUAddress(2)) }, 7,
+		},
 		"setup: GID index 3 of bnxt_re0 is not in use":                            {func(s *Site) { s.Ports[0].GIDs = s.Ports[0].GIDs[:1] }, 7},
 		"part: it has 7 GPUs on its PCI bus, where 2 of 3":                        {func(s *Site) { s.GPUs = s.GPUs[:7] }, 7},
 		"part: it has 8 RDMA ports, where 2 of 3 nodes have 9: it lacks bnxt_re0": {func(s *Site) { s.Ports = s.Ports[1:] }, 7},
 		"part: it has 0 RDMA ports":                                               {func(s *Site) { s.Ports = nil }, 0},
 		": no route":                                                              {func(s *Site) { s.Unreached = errors.New("no route") }, 0},
 	} {
-		sites := sitesOf(rdmatest.AMD(t), rdmatest.AMD(t), rdmatest.AMD(t))
-		c.spoil(&sites[1])
-		p, said := planned(t, Request{Config: config()}, sites), ""
+		sites := sitesOf(tree, tree, tree)
+		c.breakSite(&sites[1])
+		p := mustPlan(t, Request{Config: config()}, sites)
+		noted := ""
 		for _, note := range p.Notes() {
-			if said += note.Details[record.DetailCause] + ": " + note.Reason + "\n"; note.At.Host != "n2" || note.Status != record.Error || note.Details[record.DetailRemedy] == "" {
+			noted += note.Details[record.DetailCause] + ": " + note.Reason + "\n"
+			if note.At.Host != "n2" || note.Status != record.Error || note.Details[record.DetailRemedy] == "" {
 				t.Errorf("%s: %+v", want, note)
 			}
 		}
-		if !strings.Contains(said, want) || len(p.members[1].rails) != c.rails || len(p.members[0].rails) != 8 {
-			t.Errorf("want %q and %d rails; got %d and\n%s", want, c.rails, len(p.members[1].rails), said)
+		if !strings.Contains(noted, want) || len(p.nodes[1].rails) != c.rails || len(p.nodes[0].rails) != 8 {
+			t.Errorf("want %q and %d rails; got %d and\n%s", want, c.rails, len(p.nodes[1].rails), noted)
 		}
 	}
 }
 
 func TestAnOlderPerftestLosesOnlyWriteLatencyOnNVIDIA(t *testing.T) {
-	sites, c := sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t)), config()
+	sites := sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t))
+	c := config()
 	c.GIDIndex = rdma.AutoGID
 	install(&sites[0], station.Program{Path: "/bin/tool", Version: "6.24", Abilities: complete})
-	m := planned(t, Request{Config: c}, sites).members[0]
-	if len(m.rails) != 8 || fmt.Sprint(m.refused) != "[ib_write_lat]" || len(m.notes) != 1 || m.notes[0].Status != record.Error {
-		t.Errorf("%d rails, %v, %v", len(m.rails), m.refused, m.notes)
+	n := mustPlan(t, Request{Config: c}, sites).nodes[0]
+	if len(n.rails) != 8 || fmt.Sprint(n.unsupportedTests) != "[ib_write_lat]" || len(n.notes) != 1 || n.notes[0].Status != record.Error {
+		t.Errorf("%d rails, %v, %v", len(n.rails), n.unsupportedTests, n.notes)
 	}
 }
 
@@ -151,10 +168,10 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 		}
 	}
 	for name, c := range map[string]struct {
-		trees  []*rdmatest.Tree
-		spoil  func(*Site)
-		asked  string
-		engine string
+		trees     []*rdmatest.Tree
+		breakSite func(*Site)
+		asked     string
+		engine    string
 		// blamed are the places with a fault, and setUp says that something else stopped a test.
 		blamed string
 		setUp  bool
@@ -162,12 +179,12 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 		"healthy":            {trees: []*rdmatest.Tree{up(), up()}, engine: Perftest},
 		"no RDMA":            {trees: []*rdmatest.Tree{none(), none()}, engine: TCP},
 		"an unused port":     {trees: []*rdmatest.Tree{oneDown(), oneDown()}, engine: Perftest},
-		"no perftest":        {trees: []*rdmatest.Tree{up(), up()}, spoil: noPerftest, engine: Perftest, setUp: true},
-		"TCP on purpose":     {trees: []*rdmatest.Tree{allDown(), up()}, spoil: noPerftest, asked: TCP, engine: TCP},
+		"no perftest":        {trees: []*rdmatest.Tree{up(), up()}, breakSite: noPerftest, engine: Perftest, setUp: true},
+		"TCP on purpose":     {trees: []*rdmatest.Tree{allDown(), up()}, breakSite: noPerftest, asked: TCP, engine: TCP},
 		"one node with RDMA": {trees: []*rdmatest.Tree{up(), none(), none()}, engine: TCP, setUp: true},
-		"no subnet manager":  {trees: []*rdmatest.Tree{up(), up()}, spoil: noSubnetManager, engine: Perftest, setUp: true},
+		"no subnet manager":  {trees: []*rdmatest.Tree{up(), up()}, breakSite: noSubnetManager, engine: Perftest, setUp: true},
 		"every port down, and no perftest": {
-			trees: []*rdmatest.Tree{allDown(), allDown()}, spoil: noPerftest,
+			trees: []*rdmatest.Tree{allDown(), allDown()}, breakSite: noPerftest,
 			engine: Perftest, blamed: "n1 mlx5_0, n1 mlx5_1, n2 mlx5_0, n2 mlx5_1", setUp: true,
 		},
 		"a port down on most nodes": {
@@ -175,10 +192,10 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 		},
 	} {
 		sites := sitesOf(c.trees...)
-		for i := 0; c.spoil != nil && i < len(sites); i++ {
-			c.spoil(&sites[i])
+		for i := 0; c.breakSite != nil && i < len(sites); i++ {
+			c.breakSite(&sites[i])
 		}
-		p := planned(t, Request{Engine: c.asked}, sites)
+		p := mustPlan(t, Request{Engine: c.asked}, sites)
 		var blamed []string
 		setUp := false
 		for _, note := range p.Notes() {
@@ -197,15 +214,18 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 func TestNodesMeetAtAnAddressThatIsTheirsAlone(t *testing.T) {
 	sites := sitesOf(rdmatest.New(t), rdmatest.New(t))
 	for i := range sites {
-		behindNAT, first, named := netip.MustParseAddr("10.0.2.15"), netip.AddrFrom4([4]byte{10, 1, 0, byte(i)}), netip.AddrFrom4([4]byte{10, 2, 0, byte(i)})
-		sites[i].Address, sites[i].Named = netip.Addr{}, []netip.Addr{netip.MustParseAddr("127.0.1.1"), named}[:2-i]
+		behindNAT := netip.MustParseAddr("10.0.2.15")
+		first := netip.AddrFrom4([4]byte{10, 1, 0, byte(i)})
+		named := netip.AddrFrom4([4]byte{10, 2, 0, byte(i)})
+		sites[i].Address = netip.Addr{}
+		sites[i].Named = []netip.Addr{netip.MustParseAddr("127.0.1.1"), named}[:2-i]
 		sites[i].Interfaces = []inventory.Interface{
 			{Name: "lo", Addresses: []netip.Addr{netip.MustParseAddr("127.0.0.1")}}, {Name: "nat", Addresses: []netip.Addr{behindNAT}},
 			{Name: "first", Addresses: []netip.Addr{first}}, {Name: "named", Addresses: []netip.Addr{named}},
 		}
 	}
-	if members := planned(t, Request{}, sites).members; members[0].rails[0].Device != "named" || members[1].rails[0].address != "10.1.0.1" {
-		t.Error(members[0].rails[0], members[1].rails[0])
+	if nodes := mustPlan(t, Request{}, sites).nodes; nodes[0].rails[0].Device != "named" || nodes[1].rails[0].address != "10.1.0.1" {
+		t.Error(nodes[0].rails[0], nodes[1].rails[0])
 	}
 }
 
@@ -215,7 +235,7 @@ func TestPodsFromAfmctl(t *testing.T) {
 		sites[i].Pod = pod
 	}
 	sites[2].NoPod = errors.New("sudo: a password is required")
-	p := planned(t, Request{Pairing: pairing.InterPod}, sites)
+	p := mustPlan(t, Request{Pairing: pairing.InterPod}, sites)
 	if got := fmt.Sprint(p.schedule.Rounds); got != "[[{n1 n4} {n2 n5}]]" || len(p.Notes()) != 1 || p.Notes()[0].Status != record.Error {
 		t.Error(got, p.Notes())
 	}

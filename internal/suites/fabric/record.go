@@ -18,6 +18,7 @@ type recorder struct {
 	kinds        map[recordKind]record.Record
 }
 
+// A recordKind is all that decides a link record's params and labels.
 type recordKind struct {
 	Point
 	memory           string
@@ -25,7 +26,7 @@ type recordKind struct {
 	labels           string
 }
 
-// memoryOf is what the rail's end of the trial uses.
+// memoryOf returns the memory that the rail's end of the trial uses. The zero value is the host's.
 func (t Trial) memoryOf(r *Rail) perftest.Memory {
 	if t.FromHost {
 		return perftest.Memory{}
@@ -33,15 +34,24 @@ func (t Trial) memoryOf(r *Rail) perftest.Memory {
 	return r.memory
 }
 
-func (rec *recorder) blank(t Trial, labels []string) record.Record {
-	from, to := t.memoryOf(t.From), t.memoryOf(t.To)
-	kind := recordKind{t.Point, from.Kind, from.Dmabuf && to.Dmabuf, t.From.port.Software || t.To.port.Software, strings.Join(labels, " ")}
+// newRecord returns a trial's record, with no status or metrics yet.
+func (rec *recorder) newRecord(t Trial, labels []string) record.Record {
+	from := t.memoryOf(t.From)
+	to := t.memoryOf(t.To)
+	kind := recordKind{
+		Point:    t.Point,
+		memory:   from.Kind,
+		dmabuf:   from.Dmabuf && to.Dmabuf,
+		software: t.From.port.Software || t.To.port.Software,
+		labels:   strings.Join(labels, " "),
+	}
 	if from.Kind == "" || to.Kind == "" {
 		kind.memory = record.HostMemory
 	}
 	r, known := rec.kinds[kind]
 	if !known {
-		if r = rec.newKind(kind); rec.kinds == nil {
+		r = rec.newKind(kind)
+		if rec.kinds == nil {
 			rec.kinds = map[recordKind]record.Record{}
 		}
 		rec.kinds[kind] = r
@@ -51,9 +61,18 @@ func (rec *recorder) blank(t Trial, labels []string) record.Record {
 }
 
 func (rec *recorder) newKind(kind recordKind) record.Record {
-	r := record.Record{Schema: record.Schema, Suite: record.Fabric, Case: kind.Test, Impl: rec.engine.name(), Params: record.Params{"bytes": kind.Bytes}, Metrics: map[string]float64{}}
+	r := record.Record{
+		Schema:  record.Schema,
+		Suite:   record.Fabric,
+		Case:    kind.Test,
+		Impl:    rec.engine.name(),
+		Params:  record.Params{"bytes": kind.Bytes},
+		Metrics: map[string]float64{},
+	}
 	if !kind.IsLatency() {
-		r.Params["qps"], r.Params["bidirectional"], r.Params["seconds"] = kind.QPs, kind.Bidirectional, rec.seconds
+		r.Params["qps"] = kind.QPs
+		r.Params["bidirectional"] = kind.Bidirectional
+		r.Params["seconds"] = rec.seconds
 	}
 	rec.engine.describe(&r, kind)
 	if kind.software {
@@ -63,8 +82,9 @@ func (rec *recorder) newKind(kind recordKind) record.Record {
 	return r
 }
 
+// record returns a trial's record. A result that is physically impossible gives an error record.
 func (rec *recorder) record(t Trial, o Outcome) record.Record {
-	r := rec.blank(t, o.Labels)
+	r := rec.newRecord(t, o.Labels)
 	detail := func(name, value string) {
 		if r.Details == nil && value != "" {
 			r.Details = map[string]string{}
@@ -75,20 +95,23 @@ func (rec *recorder) record(t Trial, o Outcome) record.Record {
 	}
 	detail(record.DetailCounters, o.FromCounters)
 	detail(record.DetailPeerCounters, o.ToCounters)
-	if r.Warnings = o.Warnings; o.Fault == nil {
+	r.Warnings = o.Warnings
+	if o.Fault == nil {
 		measured := r
-		measured.Status, measured.Metrics = record.OK, o.Metrics
+		measured.Status = record.OK
+		measured.Metrics = o.Metrics
 		if ceiling := t.ceiling(); ceiling > 0 {
 			measured.Metrics[record.CeilingGBits] = ceiling
 		}
-		if why := measured.Impossible(); why != "" {
-			o.Fault = &Fault{Problem: why, Remedy: "Read the raw output, and check the node's clock source and CPU frequency."}
-		} else {
+		why := measured.Impossible()
+		if why == "" {
 			rec.expectations.Gate(&measured)
 			return measured
 		}
+		o.Fault = &Fault{Problem: why, Remedy: "Read the raw output, and check the node's clock source and CPU frequency."}
 	}
-	if r.Status = record.Error; o.Fault.Wrong {
+	r.Status = record.Error
+	if o.Fault.Wrong {
 		r.Status = record.Wrong
 	} else if !o.Fault.OnLink {
 		detail(record.DetailCause, record.CauseSetup)
@@ -97,7 +120,8 @@ func (rec *recorder) record(t Trial, o Outcome) record.Record {
 	return r
 }
 
-// ceiling is 0 where there is none: for latency, software devices and TCP.
+// ceiling returns the most Gbit/s that the link could carry, or 0 where there is no such limit: for latency, software devices
+// and TCP.
 func (t Trial) ceiling() float64 {
 	oneWay := min(t.From.ceiling, t.To.ceiling)
 	switch {
@@ -109,22 +133,21 @@ func (t Trial) ceiling() float64 {
 	return oneWay
 }
 
-func (rec *recorder) afterHang(t Trial) record.Record {
-	r := rec.blank(t, nil)
-	r.Status, r.Reason = record.Skipped, "not run, since this test had already hung on this link in this round"
+func (rec *recorder) skippedAfterHang(t Trial) record.Record {
+	r := rec.newRecord(t, nil)
+	r.Status = record.Skipped
+	r.Reason = "not run, since this test had already hung on this link in this round"
 	return r
 }
 
-// orphaned is the error of a fixed pair that has an unreachable node.
-func (rec *recorder) orphaned(server, client *member, p Point) record.Record {
-	ends := [2]*Rail{}
-	gone := server
-	for i, m := range []*member{server, client} {
-		if ends[i] = (&Rail{Place: record.Place{Host: m.host}}); m.lost {
-			gone = m
-		}
+// unreachablePair returns the error record of a fixed pair of which one node cannot be reached.
+func (rec *recorder) unreachablePair(server, client *node, p Point) record.Record {
+	lost := server
+	if client.lost {
+		lost = client
 	}
-	return rec.record(Trial{Point: p, From: ends[0], To: ends[1]}, Outcome{Fault: &Fault{Problem: gone.host + " cannot be reached", Remedy: reachRemedy}})
+	t := Trial{Point: p, From: &Rail{Place: record.Place{Host: server.host}}, To: &Rail{Place: record.Place{Host: client.host}}}
+	return rec.record(t, Outcome{Fault: &Fault{Problem: lost.host + " cannot be reached", Remedy: reachRemedy}})
 }
 
 const reachRemedy = "Check that it is up and that ssh logs in without a prompt, or take it out of the list."
@@ -141,7 +164,7 @@ func Unreachable(host string, why error) record.Record {
 	return note
 }
 
-// Absence is what a run without this suite still has to say: which nodes it could not reach, and, if the suite
+// Absence returns the records of a run that does not include this suite: the nodes that it could not reach, and, if the suite
 // was wanted, that one node is too few for it.
 func Absence(workers *cluster.Pool, wanted bool) (notes []record.Record) {
 	for _, u := range workers.Unreached() {
@@ -165,5 +188,6 @@ func newNote(name string, at record.Place, status record.Status, problem, remedy
 }
 
 func logUnread(host, why string) record.Record {
-	return newNote(record.KernelLog, record.Place{Host: host}, record.Skipped, why, "Until then, read the node's log yourself for the time of the run.")
+	return newNote(record.KernelLog, record.Place{Host: host}, record.Skipped, why,
+		"Until then, read the node's log yourself for the time of the run.")
 }

@@ -15,8 +15,8 @@ import (
 	"ridgeline/internal/suites/fabric/station"
 )
 
-// answerSlack is how long past its deadlines a worker may take, before it is itself taken to be hung.
-const answerSlack = 30 * time.Second
+// replyGrace is how long past its deadlines a worker may take, before it is itself taken to be hung.
+const replyGrace = 30 * time.Second
 
 // Remote is the Runner that measures, through each node's worker.
 type Remote struct {
@@ -24,11 +24,11 @@ type Remote struct {
 	request Request
 	// Log appends raw output to a file of the run. It may be nil.
 	Log func(name, text string) error
-	// unread has the hosts whose kernel log cannot be read, which is said once.
+	// unread has the agents whose kernel log cannot be read, so that each is reported once.
 	unread sync.Map
 }
 
-// NewRemote takes a request that has been resolved.
+// NewRemote returns a runner on the pool's nodes. The request must have been resolved.
 func NewRemote(workers *cluster.Pool, r Request) *Remote {
 	remote := &Remote{request: r, agents: map[string]*cluster.Agent{}}
 	for _, agent := range workers.Nodes() {
@@ -37,16 +37,17 @@ func NewRemote(workers *cluster.Pool, r Request) *Remote {
 	return remote
 }
 
-func (t Trial) sides() (server, client *Rail) {
+// serverAndClient returns the trial's rails by their roles.
+func (t Trial) serverAndClient() (server, client *Rail) {
 	if t.serverSends() {
 		return t.From, t.To
 	}
 	return t.To, t.From
 }
 
-// Run watches both nodes' kernel logs from just before the servers start to just after they end.
-func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
-	server, client := b.Trials[0].sides()
+// Run runs the batch's trials. It watches both nodes' kernel logs from just before the servers start to just after they end.
+func (r *Remote) Run(ctx context.Context, b PairBatch) (report Report) {
+	server, client := b.Trials[0].serverAndClient()
 	agents := []*cluster.Agent{r.agents[server.Host], r.agents[client.Host]}
 	var watched []*cluster.Agent
 	var hung error
@@ -66,14 +67,14 @@ func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
 			report.Notes = append(report.Notes, logUnread(agent.Host, err.Error()))
 		}
 	}
-	exchanges := make([]exchange, len(b.Trials))
+	outputs := make([]trialOutput, len(b.Trials))
 	for i, t := range b.Trials {
-		exchanges[i] = exchange{Trial: t, broken: hung}
+		outputs[i] = trialOutput{Trial: t, workerErr: hung}
 	}
 	if hung == nil {
-		r.exchange(ctx, b, exchanges, agents[0], agents[1])
+		r.runTrials(ctx, b, outputs, agents[0], agents[1])
 	}
-	for _, e := range exchanges {
+	for _, e := range outputs {
 		outcome := e.outcome(b)
 		if r.Log != nil {
 			if err := r.Log(record.LinkLog(e.From.Place, e.To.Place), e.transcript(b.Heading)); err != nil {
@@ -92,13 +93,15 @@ func (r *Remote) Run(ctx context.Context, b Bout) (report Report) {
 	return report
 }
 
+// readLog returns a record for each error that the node's kernel has logged since the log was marked.
 func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []record.Record) {
 	logged, err := callWithin(ctx, 0, onHost(agent), suite.ReadLog, struct{}{})
 	if err != nil {
 		logged.Unread = err.Error()
 	}
 	for _, match := range logged.Matches {
-		notes = append(notes, newNote(record.KernelLog, record.Place{Host: agent.Host}, record.Error, fmt.Sprintf("%s, during %v: %s", match.Kind, during, match.Line), ""))
+		problem := fmt.Sprintf("%s, during %v: %s", match.Kind, during, match.Line)
+		notes = append(notes, newNote(record.KernelLog, record.Place{Host: agent.Host}, record.Error, problem, ""))
 	}
 	if logged.Unread != "" {
 		notes = append(notes, logUnread(agent.Host, "the kernel log of one point was not all read: "+logged.Unread))
@@ -106,9 +109,9 @@ func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []r
 	return notes
 }
 
-// exchange starts each client once its server listens, and then collects the servers, whatever became of the clients.
-// It fills in all, which has an exchange for each trial.
-func (r *Remote) exchange(ctx context.Context, b Bout, all []exchange, serving, dialling *cluster.Agent) {
+// runTrials starts each client once its server listens, and then collects the servers, whatever became of the clients.
+// It fills in all, which has an entry for each trial.
+func (r *Remote) runTrials(ctx context.Context, b PairBatch, all []trialOutput, serverAgent, clientAgent *cluster.Agent) {
 	servers := station.Order{Tools: r.request.tools(), Deadline: b.Deadline}
 	clients := servers
 	var ends []station.End
@@ -117,46 +120,53 @@ func (r *Remote) exchange(ctx context.Context, b Bout, all []exchange, serving, 
 		servers.Ends = append(servers.Ends, server)
 		ends = append(ends, client)
 	}
-	breakOff := func(which []int, agent *cluster.Agent, err error) {
+	markFailed := func(which []int, agent *cluster.Agent, err error) {
 		for _, i := range which {
-			all[i].broken = cmp.Or(all[i].broken, onNode(agent, err))
+			all[i].workerErr = cmp.Or(all[i].workerErr, onNode(agent, err))
 		}
 	}
 	var every, ready []int
 	for i := range all {
 		every = append(every, i)
 	}
-	listeners, err := callWithin(ctx, b.Deadline, serving.Worker, station.Listen, servers)
+	listeners, err := callWithin(ctx, b.Deadline, serverAgent.Worker, station.Listen, servers)
 	if err != nil {
-		breakOff(every, serving, err)
+		markFailed(every, serverAgent, err)
 		return
 	}
 	failed := slices.Repeat([]bool{true}, len(all))
 	for i, l := range listeners {
-		if all[i].port, ends[i].Port = l.Port, l.Port; l.Ready {
-			ready, clients.Ends = append(ready, i), append(clients.Ends, ends[i])
+		all[i].port = l.Port
+		ends[i].Port = l.Port
+		if l.Ready {
+			ready = append(ready, i)
+			clients.Ends = append(clients.Ends, ends[i])
 		}
 	}
-	endings, err := callWithin(ctx, b.Deadline, dialling.Worker, station.Dial, clients)
+	results, err := callWithin(ctx, b.Deadline, clientAgent.Worker, station.Dial, clients)
 	if err != nil {
-		breakOff(ready, dialling, err)
+		markFailed(ready, clientAgent, err)
 	}
-	for k, ending := range endings {
-		all[ready[k]].client, failed[ready[k]] = ending, ending.Failure != ""
+	for k, result := range results {
+		all[ready[k]].client = result
+		failed[ready[k]] = result.Failure != ""
 	}
-	if endings, err = callWithin(ctx, min(b.Deadline, answerSlack), serving.Worker, station.Collect, failed); err != nil {
-		breakOff(every, serving, err)
+	if results, err = callWithin(ctx, min(b.Deadline, replyGrace), serverAgent.Worker, station.Collect, failed); err != nil {
+		markFailed(every, serverAgent, err)
 	}
-	for i, ending := range endings {
-		all[i].server = ending
+	for i, result := range results {
+		all[i].server = result
 	}
 }
 
 var errWorkerHung = errors.New("its worker stopped answering")
 
-// callWithin gives each request a deadline of its own, so that a hung worker does not use up its partner's time.
-func callWithin[In, Out any](ctx context.Context, needs time.Duration, worker starter, method cluster.Method[In, Out], in In) (Out, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, needs+answerSlack, errWorkerHung)
+// callWithin calls a worker with a deadline of its own, so that a hung worker does not use up its partner's time. needs is how
+// long the request may rightly take.
+func callWithin[In, Out any](
+	ctx context.Context, needs time.Duration, worker starter, method cluster.Method[In, Out], in In,
+) (Out, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, needs+replyGrace, errWorkerHung)
 	defer cancel()
 	return call(ctx, worker, method, in)
 }
@@ -170,10 +180,10 @@ func onNode(agent *cluster.Agent, err error) error {
 }
 
 // ends returns what the two workers of a trial are to run. With a fixed first port, each rail's server gets its own.
-func (r *Remote) ends(b Bout, t Trial) (server, client station.End) {
+func (r *Remote) ends(b PairBatch, t Trial) (server, client station.End) {
 	server, client = b.engine.ends(t, b.Duration)
 	if r.request.Port > 0 {
-		serverRail, _ := t.sides()
+		serverRail, _ := t.serverAndClient()
 		server.Port = r.request.Port + serverRail.number
 	}
 	return server, client

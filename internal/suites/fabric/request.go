@@ -31,9 +31,9 @@ type Request struct {
 	Sizes           []int64
 	QPs             []int
 	Duration        time.Duration
-	// Deadline bounds each process.
+	// Deadline is the time limit of each process, or 0 for the engine's default.
 	Deadline time.Duration
-	// Include and Exclude name ports.
+	// Include, if set, has the only ports to test, and Exclude those to leave out.
 	Include, Exclude []string
 	// Interface is the one to test, should the engine be tcp.
 	Interface string
@@ -41,9 +41,9 @@ type Request struct {
 	Port      int
 	GIDIndex  *int
 	Tolerance float64
-	// Config is nil without one.
+	// Config is the file in the format of AMD's Cluster Validation Suite (CVS), or nil.
 	Config *cvs.Config
-	// Pods are the cluster file's labels.
+	// Pods has each host's vPOD label from the cluster file.
 	Pods map[string]string
 
 	// Focus, if set, keeps the pairs that have one of these hosts, and a few others to compare them with.
@@ -64,11 +64,16 @@ func (r Request) Resolve() (Request, error) {
 		}
 	}
 	if c := r.Config; c != nil {
-		r.Engine, r.Pairing = cmp.Or(r.Engine, Perftest), cmp.Or(r.Pairing, c.Pairing)
-		r.Duration, r.Port = cmp.Or(r.Duration, c.Duration), cmp.Or(r.Port, c.Port)
-		r.GIDIndex, r.Sizes, r.QPs = cmp.Or(r.GIDIndex, &c.GIDIndex), either(r.Sizes, c.Sizes), either(r.QPs, c.QPs)
+		r.Engine = cmp.Or(r.Engine, Perftest)
+		r.Pairing = cmp.Or(r.Pairing, c.Pairing)
+		r.Duration = cmp.Or(r.Duration, c.Duration)
+		r.Port = cmp.Or(r.Port, c.Port)
+		r.GIDIndex = cmp.Or(r.GIDIndex, &c.GIDIndex)
+		r.Sizes = orDefault(r.Sizes, c.Sizes)
+		r.QPs = orDefault(r.QPs, c.QPs)
 	}
-	r.Pairing, r.GIDIndex = cmp.Or(r.Pairing, pairing.Adaptive), cmp.Or(r.GIDIndex, new(rdma.AutoGID))
+	r.Pairing = cmp.Or(r.Pairing, pairing.Adaptive)
+	r.GIDIndex = cmp.Or(r.GIDIndex, new(rdma.AutoGID))
 	points, _ := r.points(r.Engine)
 	switch duration := r.duration(); {
 	case len(points) == 0:
@@ -84,11 +89,12 @@ func (r Request) Resolve() (Request, error) {
 
 const maxPoints = 10_000
 
-func either[T any](chosen, usual []T) []T {
+// orDefault returns chosen, unless it is empty.
+func orDefault[T any](chosen, fallback []T) []T {
 	if len(chosen) > 0 {
 		return chosen
 	}
-	return usual
+	return fallback
 }
 
 // duration returns how long each bandwidth test runs.
@@ -116,7 +122,7 @@ func (r Request) PodsFromNodes() bool {
 	return pairing.NeedsPods(r.Pairing) && r.Config.PodSource != "cluster_file"
 }
 
-// Schedule pairs the hosts, by these labels if they come from the nodes.
+// Schedule pairs the hosts. fromNodes has their vPOD labels, and is used only if PodsFromNodes.
 func (r Request) Schedule(hosts []string, fromNodes map[string]string) (pairing.Schedule, error) {
 	pods := r.Pods
 	if r.PodsFromNodes() {
@@ -131,7 +137,11 @@ func (r Request) Schedule(hosts []string, fromNodes map[string]string) (pairing.
 	if err != nil {
 		return s, suite.BadInput{Cause: err}
 	}
-	for i := 0; r.Focus != nil && i < len(s.Rounds); i++ {
+	if r.Focus == nil {
+		return s, nil
+	}
+	for i := range s.Rounds {
+		// A few pairs without a focused host stay, for comparison.
 		controls := 4
 		s.Rounds[i] = slices.DeleteFunc(s.Rounds[i], func(p pairing.Pair) bool {
 			if r.Focus[p.Server] || r.Focus[p.Client] {

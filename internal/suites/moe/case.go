@@ -21,48 +21,51 @@ import (
 )
 
 const (
-	// The timed calls take usualBatches in turn, or two where one's tokens are over largeBatchBytes.
-	usualBatches    = 4
+	// The timed calls take defaultBatches batches in turn, or two where a batch's tokens are over largeBatchBytes.
+	defaultBatches  = 4
 	largeBatchBytes = 16 << 20
 )
 
 // A Case is one configuration: dispatch, combine and the dense baselines.
 type Case struct {
-	job      *job
-	model    string
-	workload workload
-	census   census
+	job        *job
+	model      string
+	workload   workload
+	routeStats routeStats
 }
 
-// newCase refuses a configuration that cannot be, or does not fit.
+// newCase returns the case of a shape at a count of tokens, or a suite.BadInput if it is impossible or does not fit in memory.
 func (j *job) newCase(shape preset, tokens int) (*Case, error) {
 	r, ranks := j.request, len(j.Ranks)
 	w := workload{Routing: r.Routing, MaxNodes: shape.maxNodes, Seed: r.Seed, Layer: device.Layer{
 		Ranks: ranks, DP: cmp.Or(r.DP, ranks), Experts: shape.Experts, TopK: shape.TopK, Hidden: shape.Hidden, Tokens: tokens,
-		In: r.In, Expert: r.Expert, Out: r.Out, Batches: usualBatches,
+		In: r.In, Expert: r.Expert, Out: r.Out, Batches: defaultBatches,
 	}}
 	if int64(tokens)*w.TokenBytes() > largeBatchBytes {
 		w.Batches = 2
 	}
-	if w.Capacity = tokens * w.DP; r.Capacity > 0 {
+	w.Capacity = tokens * w.DP
+	if r.Capacity > 0 {
 		w.Capacity = int(min(math.Ceil(r.Capacity*w.meanRows()), float64(w.Capacity)))
 	}
 	if rows := w.LocalExperts() * w.Capacity; rows > device.MaxExpertRows {
-		return nil, suite.BadInputf("%s would give a rank %d rows for its experts, and the limit is %d; --capacity makes them fewer", w.title(), rows, device.MaxExpertRows)
+		return nil, suite.BadInputf("%s would give a rank %d rows for its experts, and the limit is %d; --capacity makes them fewer",
+			w.title(), rows, device.MaxExpertRows)
 	}
 	if err := j.limitNodes(&w); err != nil {
 		return nil, err
 	}
 	c := &Case{job: j, model: shape.model, workload: w}
 	// What is far too large is refused before its routes are drawn.
-	if err := c.fits(); err != nil {
+	if err := c.checkMemory(); err != nil {
 		return nil, err
 	}
-	c.census = w.census(j.near)
-	return c, c.fits()
+	c.routeStats = w.routeStats(j.isIntraNode)
+	return c, c.checkMemory()
 }
 
-// limitNodes wants room for a token's experts on any nodes that it may start with.
+// limitNodes gives the workload each rank's node, if --max-nodes applies. It refuses a limit under which even the smallest
+// nodes would not hold all of a token's experts.
 func (j *job) limitNodes(w *workload) error {
 	if w.MaxNodes == 0 {
 		return nil
@@ -73,7 +76,8 @@ func (j *job) limitNodes(w *workload) error {
 	nodes := partition.By(j.Ranks, placement.ByNode)
 	slices.SortFunc(nodes, func(a, b []*placement.Rank) int { return len(a) - len(b) })
 	if held := len(slices.Concat(nodes[:min(w.MaxNodes, len(nodes))]...)) * w.LocalExperts(); held < w.TopK {
-		return suite.BadInputf("a token's %d experts cannot be within %s, which may hold only %d; raise --max-nodes", w.TopK, human.Plural(w.MaxNodes, "node"), held)
+		return suite.BadInputf("a token's %d experts cannot be within %s, which may hold only %d; raise --max-nodes",
+			w.TopK, human.Plural(w.MaxNodes, "node"), held)
 	}
 	return nil
 }
@@ -82,47 +86,51 @@ func (w workload) title() string {
 	return fmt.Sprintf("%s of (%d, %d, %d) at EP=%d", human.Plural(w.Tokens, "token"), w.Experts, w.TopK, w.Hidden, w.Ranks)
 }
 
-// At has no device, as the workers are the job's.
+// At returns the first rank's host. It names no device, since the case uses the job's workers and not a device's.
 func (c *Case) At() record.Place { return record.Place{Host: c.job.Ranks[0].At().Host} }
 
 // Title names the case in a few words.
 func (c *Case) Title() string { return c.workload.title() }
 
-// Run returns the records of dispatch, combine and each baseline. An overflow is the one error that leaves the job whole.
+// Run returns the records of dispatch, combine and each baseline. Any error but a *device.OverflowError leaves the job broken.
 func (c *Case) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, error) {
-	return c.run(ctx, (*session).takeTurns)
+	return c.run(ctx, (*caseRun).sampleInterleaved)
 }
 
 func (c *Case) run(ctx context.Context, sample sampler) ([]record.Record, error) {
-	if err := c.census.overflow(c.workload); err != nil {
+	if err := c.routeStats.overflow(c.workload); err != nil {
 		return nil, err
 	}
-	s := &session{job: c.job, workload: c.workload, ctx: ctx, title: c.Title()}
+	s := &caseRun{job: c.job, workload: c.workload, ctx: ctx, title: c.Title()}
 	records, err := c.measure(s, sample)
-	if _, overflowed := errors.AsType[*device.OverflowError](err); err == nil || overflowed {
-		if lost := s.close(); lost != nil {
-			s.Broken, err = true, lost
-		}
-	} else {
+	_, overflowed := errors.AsType[*device.OverflowError](err)
+	if err != nil && !overflowed {
 		s.Broken = true
+		return records, err
+	}
+	if closeErr := s.close(); closeErr != nil {
+		s.Broken = true
+		return records, closeErr
 	}
 	return records, err
 }
 
-func (c *Case) measure(s *session, sample sampler) ([]record.Record, error) {
+// measure allocates the buffers, opens the baselines that fit, verifies every output, and then times and checks them.
+func (c *Case) measure(s *caseRun, sample sampler) ([]record.Record, error) {
 	started := time.Now()
 	if !s.Started() {
 		if err := s.start(s.ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.open(c.census.reach); err != nil {
+	if err := s.open(c.routeStats.maxRows); err != nil {
 		return nil, err
 	}
 	var opened []string
-	skipped := maps.Clone(s.unusable)
+	skipped := maps.Clone(s.unavailable)
 	for _, baseline := range s.baselines {
-		if skipped[baseline] = cmp.Or(skipped[baseline], c.fitsDense(len(opened)+1)); skipped[baseline] != nil {
+		skipped[baseline] = cmp.Or(skipped[baseline], c.checkDenseMemory(len(opened)+1))
+		if skipped[baseline] != nil {
 			continue
 		}
 		refusal, err := s.openDense(baseline)
@@ -142,13 +150,14 @@ func (c *Case) measure(s *session, sample sampler) ([]record.Record, error) {
 		return nil, err
 	}
 	var samples map[string]measure.Calls
-	if err := s.checked(scene{Batches: s.workload.Batches, Baselines: opened}, func(sc *scene) (err error) {
-		samples, err = sample(s, sc)
+	timeCalls := func(scope *checkScope) (err error) {
+		samples, err = sample(s, scope)
 		return err
-	}); err != nil {
+	}
+	if err := s.runChecked(checkScope{Batches: s.workload.Batches, Baselines: opened}, timeCalls); err != nil {
 		return nil, err
 	}
-	records := c.measured(s, samples, skipped)
+	records := c.resultRecords(s, samples, skipped)
 	for i := range records {
 		records[i].Started = started.UTC().Truncate(time.Millisecond)
 	}

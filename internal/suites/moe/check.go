@@ -11,16 +11,17 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A scene is what runs between the poisoning of the outputs and their check.
-type scene struct {
+// A checkScope says what runs between the poisoning of the outputs and their check.
+type checkScope struct {
 	// Batches counts those that run, from the first on. Last is the one whose rows the experts are left with.
 	Batches, Last int
-	Ragged        bool
-	Baselines     []string
+	// Ragged drops some of the tokens and of their slots from the routes.
+	Ragged    bool
+	Baselines []string
 }
 
-// A flaw is what is wrong with one output of one rank.
-type flaw struct {
+// A mismatch is what is wrong with one output of one rank. Its zero value is a right output.
+type mismatch struct {
 	// Wrong counts elements, and First describes one.
 	Wrong int64
 	First string
@@ -28,70 +29,79 @@ type flaw struct {
 	Bits uint32
 }
 
-// flaws are by output: dispatch, combine, or a baseline.
-type flaws map[string]flaw
+// mismatches has a rank's mismatch for each output: dispatch, combine, or a baseline.
+type mismatches map[string]mismatch
 
-func (f *flaw) note(elements int, format string, args ...any) {
-	if f.Wrong += int64(elements); f.First == "" {
-		f.First = fmt.Sprintf(format, args...)
+// addf counts wrong elements, and keeps the description if it is the first.
+func (m *mismatch) addf(elements int, format string, args ...any) {
+	m.Wrong += int64(elements)
+	if m.First == "" {
+		m.First = fmt.Sprintf(format, args...)
 	}
 }
 
-// compare notes every element that differs.
-func (f *flaw) compare(dtype device.DType, got, want []byte, place func() string) {
+// compare adds every element that differs. place describes the row, and is called only for the first mismatch.
+func (m *mismatch) compare(dtype device.DType, got, want []byte, place func() string) {
 	if bytes.Equal(got, want) {
 		return
 	}
-	f.Bits += crc32.ChecksumIEEE(got)
+	m.Bits += crc32.ChecksumIEEE(got)
 	for i, size := 0, int(dtype.Size()); i*size < len(got); i++ {
-		if g, w := element(got, i, size), element(want, i, size); g != w && f.First != "" {
-			f.Wrong++
-		} else if g != w {
-			f.note(1, "element %d of %s is %s, and should be %s", i, place(), dtype.Text(g), dtype.Text(w))
+		g := element(got, i, size)
+		w := element(want, i, size)
+		switch {
+		case g == w:
+		case m.First != "":
+			m.Wrong++
+		default:
+			m.addf(1, "element %d of %s is %s, and should be %s", i, place(), dtype.Text(g), dtype.Text(w))
 		}
 	}
 }
 
-// untouched notes a row that is no longer all poison.
-func (f *flaw) untouched(dtype device.DType, row []byte, place func() string) {
+// checkUntouched adds a mismatch if the row is no longer all poison.
+func (m *mismatch) checkUntouched(dtype device.DType, row []byte, place func() string) {
 	if bytes.Count(row, []byte{poison}) < len(row) {
-		f.Bits += crc32.ChecksumIEEE(row)
+		m.Bits += crc32.ChecksumIEEE(row)
 		i := slices.IndexFunc(row, func(b byte) bool { return b != poison }) / int(dtype.Size())
-		f.note(1, "element %d of %s is %s, and should be untouched", i, place(), dtype.Text(element(row, i, int(dtype.Size()))))
+		m.addf(1, "element %d of %s is %s, and should be untouched", i, place(), dtype.Text(element(row, i, int(dtype.Size()))))
 	}
 }
 
+// element returns the bits of a row's element i, which has size bytes.
 func element(row []byte, i, size int) uint64 {
 	var bits [1]uint64
 	copy(device.Bytes(bits[:]), row[i*size:][:size])
 	return bits[0]
 }
 
-func (s *seat) check(sc scene) flaws {
-	found := flaws{record.Dispatch: s.checkDispatch(sc), record.Combine: s.checkCombine(sc)}
-	for _, baseline := range sc.Baselines {
+func (s *rankState) check(scope checkScope) mismatches {
+	found := mismatches{record.Dispatch: s.checkDispatch(scope), record.Combine: s.checkCombine(scope)}
+	for _, baseline := range scope.Baselines {
 		found[baseline] = s.checkDense(s.dense[baseline].receive)
 	}
 	return found
 }
 
-func (s *seat) checkCombine(sc scene) (f flaw) {
-	right, values := s.reference(), valuesOf[s.Out]()
-	for batch, b := range s.tensors.Batches[:sc.Batches] {
-		r := s.route(batch, s.group(s.rank), sc.Ragged)
+// checkCombine compares each live token's combined row with the reference, bit for bit. The other rows must still be poison.
+func (s *rankState) checkCombine(scope checkScope) (m mismatch) {
+	right := s.reference()
+	values := valuesOf[s.Out]()
+	for batch, b := range s.tensors.Batches[:scope.Batches] {
+		r := s.route(batch, s.group(s.rank), scope.Ragged)
 		s.readRows(s.table(b.Combined, s.CombinedBytes()), s.Tokens, func(index int, row []byte) {
 			if index >= r.live {
-				f.untouched(s.Out, row, func() string { return fmt.Sprintf("combined row %d, past the %d live tokens,", index, r.live) })
+				m.checkUntouched(s.Out, row, func() string { return fmt.Sprintf("combined row %d, past the %d live tokens,", index, r.live) })
 				return
 			}
-			want := right.combined(token{batch, s.group(s.rank), index}, r.experts[index*s.TopK:][:s.TopK])
+			want := right.combined(token{batch: batch, group: s.group(s.rank), index: index}, r.experts[index*s.TopK:][:s.TopK])
 			for i, code := range device.View[uint16](row) {
 				if math.Float32bits(values[code]) != math.Float32bits(want[i]) {
-					f.Bits += crc32.ChecksumIEEE(device.Bytes([]uint32{uint32(index), uint32(i), uint32(code)}))
-					f.note(1, "element %d of combined token %d is %v, and should be %v", i, index, values[code], want[i])
+					m.Bits += crc32.ChecksumIEEE(device.Bytes([]uint32{uint32(index), uint32(i), uint32(code)}))
+					m.addf(1, "element %d of combined token %d is %v, and should be %v", i, index, values[code], want[i])
 				}
 			}
 		})
 	}
-	return f
+	return m
 }

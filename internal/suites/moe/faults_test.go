@@ -20,8 +20,8 @@ const (
 	faultyRank    = 1
 )
 
-// A faultyShuttle is the real one, with something done to it after each script.
-type faultyShuttle struct {
+// A faultyDispatcher is the real one, with something done to it after each script.
+type faultyDispatcher struct {
 	device.Dispatcher
 	fault string
 	device.Layer
@@ -30,12 +30,12 @@ type faultyShuttle struct {
 	drift   int
 }
 
-func (f *faultyShuttle) Prepare(l device.Layer) ([]string, error) {
+func (f *faultyDispatcher) Prepare(l device.Layer) ([]string, error) {
 	f.Layer, f.tensors = l, l.Tensors()
 	return f.Dispatcher.Prepare(l)
 }
 
-func (f *faultyShuttle) OpenDense(baseline string, chunkBytes int64) (send, receive []device.Memory, err error) {
+func (f *faultyDispatcher) OpenDense(baseline string, chunkBytes int64) (send, receive []device.Memory, err error) {
 	if baseline == device.DenseNVSHMEM {
 		os.Exit(255)
 	} else if f.fault == "no room for dense" {
@@ -47,16 +47,16 @@ func (f *faultyShuttle) OpenDense(baseline string, chunkBytes int64) (send, rece
 	return send, receive, err
 }
 
-func (f *faultyShuttle) Run(script device.Schedule) ([]device.RankResult, error) {
-	timed := slices.ContainsFunc(script.Ops, func(m device.Op) bool { return m.Timed })
+func (f *faultyDispatcher) Run(schedule device.Schedule) ([]device.RankResult, error) {
+	timed := slices.ContainsFunc(schedule.Ops, func(m device.Op) bool { return m.Timed })
 	if timed && f.Tokens > 1 && f.fault == "dies" {
 		os.Exit(7)
 	} else if timed && f.fault == "hangs" {
 		time.Sleep(time.Hour)
 	}
-	outcomes, err := f.Dispatcher.Run(script)
-	dense := script.Ops[len(script.Ops)-1].Kind == device.Dense
-	if p, known := plants[f.fault]; known && dense == (p.output == record.AllToAll) && (timed || f.fault != "only while timed") {
+	outcomes, err := f.Dispatcher.Run(schedule)
+	dense := schedule.Ops[len(schedule.Ops)-1].Kind == device.Dense
+	if p, known := injectedFaults[f.fault]; known && dense == (p.output == record.AllToAll) && (timed || f.fault != "only while timed") {
 		p.do(f)
 	}
 	return outcomes, err
@@ -69,80 +69,99 @@ func flip(memory device.Memory, offset int64) {
 	memory.WriteAt([]byte{b[0] ^ 1}, offset)
 }
 
-func (f *faultyShuttle) number(span device.Span, index int) int64 {
+func (f *faultyDispatcher) number(span device.Span, index int) int64 {
 	n := make([]int32, 1)
 	f.Memory(0).ReadAt(device.Bytes(n), span.Offset+4*int64(index))
 	return int64(n[0])
 }
 
 // fullest returns the first row of the expert that has most, and how many it has.
-func (f *faultyShuttle) fullest() (first, count int64) {
+func (f *faultyDispatcher) fullest() (first, count int64) {
 	for local := range f.LocalExperts() {
 		if rows := f.number(f.tensors.Counts, local); rows > count {
-			first, count = int64(local*f.Capacity), rows
+			first = int64(local * f.Capacity)
+			count = rows
 		}
 	}
 	return first, count
 }
 
-func inFullest(offset func(f *faultyShuttle, first, count int64) int64) func(*faultyShuttle) {
-	return func(f *faultyShuttle) {
+func inFullest(offset func(f *faultyDispatcher, first, count int64) int64) func(*faultyDispatcher) {
+	return func(f *faultyDispatcher) {
 		first, count := f.fullest()
 		flip(f.Memory(0), offset(f, first, count))
 	}
 }
 
-var plants = map[string]struct {
+var injectedFaults = map[string]struct {
 	output, want string
-	do           func(*faultyShuttle)
+	do           func(*faultyDispatcher)
 }{
-	"a count": {record.Dispatch, "the count of expert 9 is", func(f *faultyShuttle) { flip(f.Memory(0), f.tensors.Counts.Offset+4) }},
-	"a row's end": {record.Dispatch, "element 271 of row 0 of expert", inFullest(func(f *faultyShuttle, first, _ int64) int64 {
-		return f.tensors.ExpertTokens.Offset + first*f.TokenBytes() + 271
-	})},
-	"a row's head": {record.Dispatch, "element 2 of row 0 of expert", inFullest(func(f *faultyShuttle, first, _ int64) int64 {
-		return f.tensors.ExpertTokens.Offset + first*f.TokenBytes() + 2
-	})},
-	"a scale": {record.Dispatch, "element 2 of the scales of row 0", inFullest(func(f *faultyShuttle, first, _ int64) int64 {
-		return f.tensors.ExpertScales.Offset + (first*f.Scales()+2)*4
-	})},
-	"past the count": {record.Dispatch, "past its count", inFullest(func(f *faultyShuttle, first, count int64) int64 {
+	"a count": {
+		output: record.Dispatch,
+		want:   "the count of expert 9 is",
+		do:     func(f *faultyDispatcher) { flip(f.Memory(0), f.tensors.Counts.Offset+4) },
+	},
+	"a row's end": {
+		output: record.Dispatch,
+		want:   "element 271 of row 0 of expert",
+		do: inFullest(func(f *faultyDispatcher, first, _ int64) int64 {
+			return f.tensors.ExpertTokens.Offset + first*f.TokenBytes() + 271
+		}),
+	},
+	"a row's head": {
+		output: record.Dispatch,
+		want:   "element 2 of row 0 of expert",
+		do: inFullest(func(f *faultyDispatcher, first, _ int64) int64 {
+			return f.tensors.ExpertTokens.Offset + first*f.TokenBytes() + 2
+		}),
+	},
+	"a scale": {
+		output: record.Dispatch,
+		want:   "element 2 of the scales of row 0",
+		do: inFullest(func(f *faultyDispatcher, first, _ int64) int64 {
+			return f.tensors.ExpertScales.Offset + (first*f.Scales()+2)*4
+		}),
+	},
+	"past the count": {output: record.Dispatch, want: "past its count", do: inFullest(func(f *faultyDispatcher, first, count int64) int64 {
 		return f.tensors.ExpertTokens.Offset + (first+count)*f.TokenBytes()
 	})},
-	"a token twice": {record.Dispatch, "so another is missing", func(f *faultyShuttle) {
+	"a token twice": {output: record.Dispatch, want: "so another is missing", do: func(f *faultyDispatcher) {
 		first, _ := f.fullest()
-		row, offset := make([]byte, f.TokenBytes()), f.tensors.ExpertTokens.Offset+first*f.TokenBytes()
+		row := make([]byte, f.TokenBytes())
+		offset := f.tensors.ExpertTokens.Offset + first*f.TokenBytes()
 		f.Memory(0).ReadAt(row, offset)
 		f.Memory(0).WriteAt(row, offset+f.TokenBytes())
 	}},
-	"a combined element": {record.Combine, "element 37 of combined token 0 is", func(f *faultyShuttle) {
+	"a combined element": {output: record.Combine, want: "element 37 of combined token 0 is", do: func(f *faultyDispatcher) {
 		if b := f.tensors.Batches[0]; f.number(b.Live, 0) > 0 {
 			flip(f.Memory(0), b.Combined.Offset+2*37)
 		}
 	}},
-	"a drifting element": {record.Combine, "combined", func(f *faultyShuttle) {
+	"a drifting element": {output: record.Combine, want: "combined", do: func(f *faultyDispatcher) {
 		f.drift = (f.drift + 1) % f.Hidden
 		flip(f.Memory(0), f.tensors.Batches[0].Combined.Offset+2*int64(f.drift))
 	}},
-	"past the live tokens": {record.Combine, "live tokens", func(f *faultyShuttle) {
+	"past the live tokens": {output: record.Combine, want: "live tokens", do: func(f *faultyDispatcher) {
 		if b := f.tensors.Batches[0]; f.number(b.Live, 0) < int64(f.Tokens) {
 			flip(f.Memory(0), b.Combined.Offset+b.Combined.Bytes-1)
 		}
 	}},
-	"only while timed": {record.Combine, "combined token 8 is NaN", func(f *faultyShuttle) {
+	"only while timed": {output: record.Combine, want: "combined token 8 is NaN", do: func(f *faultyDispatcher) {
 		last := f.tensors.Batches[f.Batches-1].Combined
 		f.Memory(0).WriteAt([]byte{poison, poison}, last.Offset+last.Bytes-2)
 	}},
-	"a dense byte": {record.AllToAll, "element 5 of the chunk from rank 0", func(f *faultyShuttle) { flip(f.dense, 5) }},
+	"a dense byte": {output: record.AllToAll, want: "element 5 of the chunk from rank 0", do: func(f *faultyDispatcher) { flip(f.dense, 5) }},
 }
 
-func isCaught(t *testing.T, fault string, place Placement, sites []suite.Site) {
+func checkDetected(t *testing.T, fault string, place Placement, sites []suite.Site) {
 	t.Setenv(faultVariable, fault)
 	for i := range sites[0].GPUs {
 		sites[0].GPUs[i].Model = "NVIDIA H200" // on which a wrong result stands
 	}
-	p, caught := plants[fault], false
-	for _, r := range run(t, planned(t, brief(place), sites)) {
+	p := injectedFaults[fault]
+	caught := false
+	for _, r := range run(t, mustPlan(t, minimalRequest(place), sites)) {
 		if r.Case != p.output || r.Status == record.Skipped {
 			if r.Status == record.Wrong || r.Status == record.Error {
 				t.Errorf("%s: %s is %s: %s", fault, r.Case, r.Status, r.Reason)
@@ -163,8 +182,8 @@ func isCaught(t *testing.T, fault string, place Placement, sites []suite.Site) {
 }
 
 func TestOneBadElementIsCaughtAndItsRankNamed(t *testing.T) {
-	for fault := range plants {
-		isCaught(t, fault, Placement{Ranks: 3}, placementtest.CPUSites(t, 1))
+	for fault := range injectedFaults {
+		checkDetected(t, fault, Placement{Ranks: 3}, placementtest.CPUSites(t, 1))
 	}
 }
 
@@ -174,9 +193,10 @@ func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 	} {
 		t.Setenv(faultVariable, fault)
 		sites := placementtest.CPUSites(t, 1)
-		sites[0].CPU.Kind, sites[0].CPU.Model = device.CUDA, "NVIDIA A10"
-		records := run(t, planned(t, brief(Placement{Ranks: 2}), sites))
-		r := records[slices.IndexFunc(records, func(r record.Record) bool { return r.Case == plants[fault].output })]
+		sites[0].CPU.Kind = device.CUDA
+		sites[0].CPU.Model = "NVIDIA A10"
+		records := run(t, mustPlan(t, minimalRequest(Placement{Ranks: 2}), sites))
+		r := records[slices.IndexFunc(records, func(r record.Record) bool { return r.Case == injectedFaults[fault].output })]
 		if r.Status != want || !strings.Contains(r.Reason, "in rank 1 on node0") {
 			t.Errorf("%s: %s: %s", fault, r.Status, r.Reason)
 		}
@@ -184,16 +204,17 @@ func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 }
 
 func TestGPUCatchesOneBadElement(t *testing.T) {
-	isCaught(t, "a combined element", Placement{Ranks: 2, Transport: IPC}, placementtest.GPUSites(t))
+	checkDetected(t, "a combined element", Placement{Ranks: 2, Transport: IPC}, placementtest.GPUSites(t))
 }
 
 func isNamedWhenItDies(t *testing.T, place Placement, sites []suite.Site) {
 	t.Setenv(faultVariable, "dies")
-	r := brief(place)
+	r := minimalRequest(place)
 	r.Tokens = []int{1, 2, 3}
-	records := run(t, planned(t, r, sites))
-	first, second := records[:len(records)/2], records[len(records)/2:]
-	allRight(t, first)
+	records := run(t, mustPlan(t, r, sites))
+	first := records[:len(records)/2]
+	second := records[len(records)/2:]
+	checkAllOK(t, first)
 	if lost := second[0]; lost.Status != record.Error || !strings.HasPrefix(lost.Reason, "rank 1 on node0 was lost while timing 2 tokens") {
 		t.Errorf("%+v", lost)
 	}
@@ -211,20 +232,21 @@ func TestGPURankThatDiesEndsTheRunWithItsName(t *testing.T) {
 
 func TestARankThatHangsIsGivenUpOn(t *testing.T) {
 	t.Setenv(faultVariable, "hangs")
-	r := brief(Placement{Ranks: 2})
+	r := minimalRequest(Placement{Ranks: 2})
 	r.Timeout = 3 * time.Second
-	if got := run(t, planned(t, r, placementtest.CPUSites(t, 2)))[0]; got.Status != record.Error || !strings.Contains(got.Reason, "and gave up; rank 1 is on node1") {
+	got := run(t, mustPlan(t, r, placementtest.CPUSites(t, 2)))[0]
+	if got.Status != record.Error || !strings.Contains(got.Reason, "and gave up; rank 1 is on node1") {
 		t.Errorf("%+v", got)
 	}
 }
 
 func TestABaselineThatCannotOpenCostsOnlyItsOwnRecord(t *testing.T) {
 	t.Setenv(faultVariable, "no room for dense")
-	plan := planned(t, brief(Placement{Ranks: 2}), placementtest.CPUSites(t, 1))
+	plan := mustPlan(t, minimalRequest(Placement{Ranks: 2}), placementtest.CPUSites(t, 1))
 	// This one takes its process with it.
 	plan.cases[0].job.baselines = []string{device.DenseOurs, device.DenseNVSHMEM}
 	records := run(t, plan)
-	allRight(t, records[:2])
+	checkAllOK(t, records[:2])
 	statuses := []record.Status{record.Error, record.Skipped}
 	for i, want := range []string{"in rank 1 on node0, out of memory", "NVSHMEM did not start: rank 1 on node0 was lost"} {
 		if r := records[2+i]; r.Status != statuses[i] || !strings.HasPrefix(r.Reason, want) || r.Metrics[record.Bytes] == 0 {

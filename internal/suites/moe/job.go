@@ -11,82 +11,100 @@ import (
 	"ridgeline/internal/suite/rankjob"
 )
 
-// A job is the workers of one degree. They start with its first case.
+// A job is the ranks and workers of one degree of expert parallelism. The workers start with its first case.
 type job struct {
 	*placement.Layout
 	request Request
-	// baselines are the dense all-to-alls of its kind of device, and unusable says why one cannot run.
-	baselines []string
-	unusable  map[string]error
+	// baselines are the dense all-to-alls of its kind of device, and unavailable says why one cannot run.
+	baselines   []string
+	unavailable map[string]error
 
 	rankjob.Job
 }
 
-// roster has the first ep ranks, or all of them for 0. A lone site makes as many as are wanted.
-func (r Request) roster(sites []suite.Site, ep int) (*placement.Layout, error) {
-	q := placement.Request{Kind: r.Kind, GPUs: r.GPUs, Ranks: r.Ranks, First: ep, NodeRanks: r.NodeRanks, Transport: r.Transport, Interface: r.Interface}
+// placeRanks lays out the first ep ranks, or all of them for 0. A lone site gets as many ranks as ep asks for.
+func (r Request) placeRanks(sites []suite.Site, ep int) (*placement.Layout, error) {
+	q := placement.Request{
+		Kind:      r.Kind,
+		GPUs:      r.GPUs,
+		Ranks:     r.Ranks,
+		First:     ep,
+		NodeRanks: r.NodeRanks,
+		Transport: r.Transport,
+		Interface: r.Interface,
+	}
 	if len(sites) == 1 {
-		q.Ranks, q.Streams = ep, r.Transport == "" && (r.NodeRanks == 0 || r.NodeRanks >= ep)
+		q.Ranks = ep
+		q.Streams = r.Transport == "" && (r.NodeRanks == 0 || r.NodeRanks >= ep)
 	}
 	return q.Place(sites)
 }
 
+// newJob places ep ranks, and works out which baselines they can run.
 func newJob(r Request, sites []suite.Site, ep int) (*job, error) {
-	drawn, err := r.roster(sites, ep)
+	layout, err := r.placeRanks(sites, ep)
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Layout: drawn, request: r, baselines: []string{device.DenseOurs}, unusable: map[string]error{}}
-	if j.Kind == device.CPU {
+	j := &job{Layout: layout, request: r, baselines: []string{device.DenseOurs}, unavailable: map[string]error{}}
+	if j.Class == device.ClassCPU {
 		return j, nil
 	}
 	j.baselines = []string{device.DenseNCCL, device.DenseNVSHMEM}
-	if j.unusable[device.DenseNCCL] = j.CheckNCCL(); j.transport() == streams {
-		j.unusable[device.DenseNCCL] = errors.New("the ranks are streams that share a card, which NCCL cannot join")
+	j.unavailable[device.DenseNCCL] = j.CheckNCCL()
+	if j.transport() == streams {
+		j.unavailable[device.DenseNCCL] = errors.New("the ranks are streams that share a card, which NCCL cannot join")
 	}
 	if j.SharesGPUs {
-		j.unusable[device.DenseNVSHMEM] = errors.New("NVSHMEM cannot run with ranks that share a card")
+		j.unavailable[device.DenseNVSHMEM] = errors.New("NVSHMEM cannot run with ranks that share a card")
 	}
 	if j.Isolated {
-		j.unusable[device.DenseNVSHMEM] = errors.New("NVSHMEM cannot run with ranks whose cgroups hide their GPUs from each other")
+		j.unavailable[device.DenseNVSHMEM] = errors.New("NVSHMEM cannot run with ranks whose cgroups hide their GPUs from each other")
 	}
 	if r.NoVendors {
-		j.unusable[device.DenseNVSHMEM] = errors.New("a quick run leaves out the vendors' libraries")
-		if !j.hasFarRanks() {
-			j.unusable[device.DenseNCCL] = j.unusable[device.DenseNVSHMEM]
+		j.unavailable[device.DenseNVSHMEM] = errors.New("a quick run leaves out the vendors' libraries")
+		if !j.hasInterNodeRanks() {
+			j.unavailable[device.DenseNCCL] = j.unavailable[device.DenseNVSHMEM]
 		}
 	}
 	if r.Graph && len(j.Processes[0].Ranks) > device.MaxGraphRanks {
 		return nil, suite.BadInputf("--graph takes at most %d ranks on one card", device.MaxGraphRanks)
-	} else if !j.hasFarRanks() {
+	}
+	if !j.hasInterNodeRanks() {
 		return j, nil
-	} else if r.Graph {
+	}
+	if r.Graph {
 		return nil, suite.BadInputf("--graph needs every rank on one node, with peer access: " +
 			"over NCCL the host reads the counts, which a graph cannot hold")
 	}
-	return j, j.unusable[device.DenseNCCL]
+	return j, j.unavailable[device.DenseNCCL]
 }
 
-// shared is device.Enrolment's.
-func (j *job) shared() bool {
-	return j.SharesMemory || j.Kind == device.CUDA && j.request.Transport != NCCL
+// sharesMemory reports whether the ranks of a node write into each other's memory, by shared memory or CUDA IPC.
+func (j *job) sharesMemory() bool {
+	return j.SharesMemory || j.Class == device.ClassGPU && j.request.Transport != NCCL
 }
 
-func (j *job) near(a, b int) bool { return a == b || j.shared() && j.Ranks[a].Node == j.Ranks[b].Node }
-
-func (j *job) hasFarRanks() bool {
-	return slices.ContainsFunc(j.Ranks, func(r *placement.Rank) bool { return !j.near(0, r.ID) })
+// isIntraNode reports whether two ranks reach each other through memory, and not through TCP or NCCL.
+func (j *job) isIntraNode(a, b int) bool {
+	return a == b || j.sharesMemory() && j.Ranks[a].Node == j.Ranks[b].Node
 }
 
+// hasInterNodeRanks reports whether some ranks reach each other only through TCP or NCCL.
+func (j *job) hasInterNodeRanks() bool {
+	return slices.ContainsFunc(j.Ranks, func(r *placement.Rank) bool { return !j.isIntraNode(0, r.ID) })
+}
+
+// transport names the links between the ranks, as the record's param has it.
 func (j *job) transport() string {
 	switch {
-	case j.Kind == device.CPU:
+	case j.Class == device.ClassCPU:
 		return j.Transport(j.Ranks)
 	case len(j.Processes) < len(j.Ranks):
 		return streams
-	case !j.hasFarRanks():
+	case !j.hasInterNodeRanks():
 		return cmp.Or(j.request.Transport, IPC)
-	case j.shared() && j.Nodes < len(j.Ranks):
+	case j.sharesMemory() && j.Nodes < len(j.Ranks):
 		return IPC + "+" + NCCL
 	}
 	return NCCL

@@ -12,46 +12,51 @@ import (
 	"ridgeline/internal/suite/placement"
 )
 
-// A Plan is the suite: a job of ranks for each degree, and its configurations in turn. It ends where a job breaks down.
+// A Plan is the suite: a job of ranks for each degree of expert parallelism, and that job's configurations in turn. It ends
+// early if a job breaks.
 type Plan struct {
-	// Notes say what was left out, and why. One that is no *device.Absent leaves the run incomplete.
+	// Notes say what was left out, and why. One that is not a *device.UnavailableError leaves the run incomplete.
 	Notes []error
 	cases []*Case
 	// running is the job of the last case that Next returned.
 	running *job
 }
 
-// NewPlan starts nothing. Its error is a suite.BadInput for what can never run, and otherwise says what is missing.
+// NewPlan places the ranks and lists the cases, and starts nothing. Its error is a suite.BadInput for a request that can never
+// run, and otherwise says what the sites lack.
 func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 	r, err := r.Resolve()
 	if err != nil {
 		return nil, err
 	}
-	whole, err := r.roster(sites, 0)
+	whole, err := r.placeRanks(sites, 0)
 	if err != nil {
 		return nil, err
 	}
 	if r.Transport == "" && needsNCCL(whole) {
-		r.Kind, r.Transport = device.CUDA, NCCL
+		r.Kind = whole.Kind
+		r.Transport = NCCL
 	}
-	p, byDegree := new(Plan), map[int][]preset{}
+	p := new(Plan)
+	byEP := map[int][]preset{}
 	for _, shape := range r.presets() {
-		degrees, note, err := r.degrees(shape.Experts, len(whole.Ranks), len(sites) > 1)
+		epSizes, note, err := r.epSizes(shape.Experts, len(whole.Ranks), len(sites) > 1)
 		if err != nil {
 			return nil, err
-		} else if note != "" {
+		}
+		if note != "" {
 			p.Notes = append(p.Notes, &device.UnavailableError{What: note})
 		}
-		for _, ep := range degrees {
-			byDegree[ep] = append(byDegree[ep], shape)
+		for _, ep := range epSizes {
+			byEP[ep] = append(byEP[ep], shape)
 		}
 	}
-	for _, ep := range slices.Sorted(maps.Keys(byDegree)) {
+	for _, ep := range slices.Sorted(maps.Keys(byEP)) {
 		j, err := newJob(r, sites, ep)
 		if err != nil {
 			return nil, err
 		}
-		for _, shape := range byDegree[ep] {
+		for _, shape := range byEP[ep] {
 			if err := p.add(j, shape); err != nil {
 				return nil, err
 			}
@@ -60,16 +65,16 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 	return p, nil
 }
 
-// needsNCCL says that on some node the kernels cannot store into every other rank's card: it lacks atomics between
-// its cards, or a launcher hides them from each other's tasks, and then CUDA IPC cannot be counted on.
+// needsNCCL reports whether some node's kernels cannot store into every other rank's GPU. Either it lacks atomics between its
+// GPUs, or a launcher hides them from each other's tasks, and then CUDA IPC cannot be counted on.
 func needsNCCL(whole *placement.Layout) bool {
 	for _, ranks := range partition.By(whole.Ranks, placement.ByNode) {
-		cards := partition.Firsts(ranks, placement.ByCard)
-		if len(cards) == 1 {
+		gpus := partition.Firsts(ranks, placement.ByGPU)
+		if len(gpus) == 1 {
 			continue
 		}
 		for _, r := range ranks {
-			hidden := slices.ContainsFunc(cards, func(other *placement.Rank) bool { return !r.Sees(other) })
+			hidden := slices.ContainsFunc(gpus, func(other *placement.Rank) bool { return !r.Sees(other) })
 			if hidden || r.Info.Facts[device.FactPeerAtomics] == "no" {
 				return true
 			}
@@ -78,6 +83,7 @@ func needsNCCL(whole *placement.Layout) bool {
 	return false
 }
 
+// add adds a shape's case at each count of tokens. An optional request turns a case that cannot run into a note.
 func (p *Plan) add(j *job, shape preset) error {
 	before := len(p.cases)
 	for _, tokens := range j.request.Tokens {
@@ -106,7 +112,8 @@ func (p *Plan) Next([]record.Record) []suite.Case {
 	if p.running != nil && p.running != c.job {
 		p.running.Stop()
 	}
-	p.running, p.cases = c.job, p.cases[1:]
+	p.running = c.job
+	p.cases = p.cases[1:]
 	return []suite.Case{c}
 }
 

@@ -14,12 +14,21 @@ import (
 )
 
 // fleet describes agents that are never started.
-func fleet(hosts, cards int) (sites []suite.Site) {
+func fleet(hosts, gpus int) (sites []suite.Site) {
 	for host := range hosts {
-		s := suite.Site{Agent: &cluster.Agent{Host: fmt.Sprint("n", host), Address: "127.0.0.1"}, Machine: "this", NCCL: 22809, SharedMemory: true}
+		s := suite.Site{
+			Agent:        &cluster.Agent{Host: fmt.Sprint("n", host), Address: "127.0.0.1"},
+			Machine:      "this",
+			NCCL:         22809,
+			SharedMemory: true,
+		}
 		s.CPU = device.Info{Name: device.CPU, Threads: 6, FreeBytes: 6e9}
-		for card := range cards {
-			s.GPUs = append(s.GPUs, device.Info{Name: fmt.Sprint("cuda:", card), MemoryBytes: 80e9, Facts: map[string]string{"uuid": fmt.Sprint(host, ":", card)}})
+		for card := range gpus {
+			s.GPUs = append(s.GPUs, device.Info{
+				Name:        fmt.Sprint("cuda:", card),
+				MemoryBytes: 80e9,
+				Facts:       map[string]string{"uuid": fmt.Sprint(host, ":", card)},
+			})
 		}
 		sites = append(sites, s)
 	}
@@ -27,12 +36,13 @@ func fleet(hosts, cards int) (sites []suite.Site) {
 }
 
 // boundTasks is a node whose every card has a task that sees no other. Its cgroup permits so many.
-func boundTasks(cards, permitted int) (sites []suite.Site) {
-	node := fleet(1, cards)[0]
+func boundTasks(gpus, permitted int) (sites []suite.Site) {
+	node := fleet(1, gpus)[0]
 	for _, gpu := range node.GPUs {
 		gpu.Facts[device.FactPCI] = gpu.Name
 		task := node
-		task.GPUs, task.PermittedGPUs = []device.Info{gpu}, permitted
+		task.GPUs = []device.Info{gpu}
+		task.PermittedGPUs = permitted
 		sites = append(sites, task)
 	}
 	return sites
@@ -40,15 +50,15 @@ func boundTasks(cards, permitted int) (sites []suite.Site) {
 
 func TestOnlyCgroupsTakePeerAccessFromNCCL(t *testing.T) {
 	for permitted, want := range map[int]bool{1: true, 8: false, 0: false} {
-		r := planned(t, NewRequest(), boundTasks(8, permitted)).cases[0].Unfinished("")[0]
+		r := mustPlan(t, NewRequest(), boundTasks(8, permitted)).cases[0].Unfinished("")[0]
 		if slices.Contains(r.Labels, record.LabelIsolatedGPUs) != want {
 			t.Errorf("with %d GPUs permitted, the labels are %v", permitted, r.Labels)
 		}
 	}
 }
 
-// picture has a word for each shape of each job.
-func picture(p *Plan) string {
+// describePlan has a word for each shape of each job.
+func describePlan(p *Plan) string {
 	var words []string
 	for _, c := range p.cases {
 		words = append(words, fmt.Sprintf("%d/%d:%s", c.workload.Experts, c.workload.Ranks, c.job.transport()))
@@ -57,7 +67,8 @@ func picture(p *Plan) string {
 }
 
 func TestJobsAndTheirTransports(t *testing.T) {
-	one, overPCIe := func(r *Request) { r.Experts = 64 }, fleet(1, 2)
+	one := func(r *Request) { r.Experts = 64 }
+	overPCIe := fleet(1, 2)
 	for _, gpu := range overPCIe[0].GPUs {
 		gpu.Facts[device.FactPeerAtomics] = "no"
 	}
@@ -67,42 +78,69 @@ func TestJobsAndTheirTransports(t *testing.T) {
 		want   string
 		notes  int
 	}{
-		"a node":               {func(*Request) {}, fleet(1, 8), "64/8:ipc 256/8:ipc", 0},
-		"eight nodes":          {one, fleet(8, 8), "64/8:ipc 64/16:ipc+nccl 64/32:ipc+nccl 64/64:ipc+nccl", 0},
-		"three nodes":          {one, fleet(3, 8), "64/8:ipc 64/16:ipc+nccl", 1},
-		"six cores":            {one, fleet(1, 0), "64/4:shm", 1},
-		"a card a node":        {one, fleet(4, 1), "64/4:nccl", 0},
-		"past one shape":       {func(r *Request) { r.EPs = []int{128} }, fleet(16, 8), "256/128:ipc+nccl", 1},
-		"degrees on a GPU":     {func(r *Request) { one(r); r.EPs = []int{8, 1} }, fleet(1, 1), "64/1:ipc 64/8:streams", 0},
-		"processes":            {func(r *Request) { one(r); r.Ranks, r.Transport = 2, IPC }, fleet(1, 1), "64/2:ipc", 0},
-		"all far":              {func(r *Request) { one(r); r.Transport = NCCL }, fleet(1, 4), "64/4:nccl", 0},
-		"a card as nodes":      {func(r *Request) { one(r); r.Ranks, r.NodeRanks = 4, 2 }, fleet(1, 1), "64/4:ipc+nccl", 0},
-		"DP sets a floor":      {func(r *Request) { one(r); r.DP = 16 }, fleet(4, 8), "64/16:ipc+nccl 64/32:ipc+nccl", 0},
-		"cards on PCIe":        {one, overPCIe, "64/2:nccl", 0},
-		"a task for each card": {one, boundTasks(8, 1), "64/8:nccl", 0},
-		"tasks that see all":   {one, slices.Repeat(fleet(1, 4), 4), "64/4:ipc", 0},
-		"one of those":         {func(r *Request) { one(r); r.Kind, r.GPUs = device.CUDA, []string{"cuda:1"} }, overPCIe, "64/1:ipc", 0},
-		"part of run":          {func(r *Request) { *r = Everyday(device.CUDA, false) }, fleet(4, 8), "256/32:ipc+nccl", 0},
+		"a node":         {change: func(*Request) {}, sites: fleet(1, 8), want: "64/8:ipc 256/8:ipc", notes: 0},
+		"eight nodes":    {change: one, sites: fleet(8, 8), want: "64/8:ipc 64/16:ipc+nccl 64/32:ipc+nccl 64/64:ipc+nccl", notes: 0},
+		"three nodes":    {change: one, sites: fleet(3, 8), want: "64/8:ipc 64/16:ipc+nccl", notes: 1},
+		"six cores":      {change: one, sites: fleet(1, 0), want: "64/4:shm", notes: 1},
+		"a card a node":  {change: one, sites: fleet(4, 1), want: "64/4:nccl", notes: 0},
+		"past one shape": {change: func(r *Request) { r.EPs = []int{128} }, sites: fleet(16, 8), want: "256/128:ipc+nccl", notes: 1},
+		"degrees on a GPU": {
+			change: func(r *Request) { one(r); r.EPs = []int{8, 1} },
+			sites:  fleet(1, 1),
+			want:   "64/1:ipc 64/8:streams",
+			notes:  0,
+		},
+		"processes": {
+			change: func(r *Request) { one(r); r.Ranks, r.Transport = 2, IPC },
+			sites:  fleet(1, 1),
+			want:   "64/2:ipc",
+			notes:  0,
+		},
+		"all far": {change: func(r *Request) { one(r); r.Transport = NCCL }, sites: fleet(1, 4), want: "64/4:nccl", notes: 0},
+		"a card as nodes": {
+			change: func(r *Request) { one(r); r.Ranks, r.NodeRanks = 4, 2 },
+			sites:  fleet(1, 1),
+			want:   "64/4:ipc+nccl",
+			notes:  0,
+		},
+		"DP sets a floor": {
+			change: func(r *Request) { one(r); r.DP = 16 },
+			sites:  fleet(4, 8),
+			want:   "64/16:ipc+nccl 64/32:ipc+nccl",
+			notes:  0,
+		},
+		"cards on PCIe":        {change: one, sites: overPCIe, want: "64/2:nccl", notes: 0},
+		"a task for each card": {change: one, sites: boundTasks(8, 1), want: "64/8:nccl", notes: 0},
+		"tasks that see all":   {change: one, sites: slices.Repeat(fleet(1, 4), 4), want: "64/4:ipc", notes: 0},
+		"one of those": {change: func(r *Request) {
+			one(r)
+			r.Kind = device.CUDA
+			r.GPUs = []string{"cuda:1"}
+		}, sites: overPCIe, want: "64/1:ipc", notes: 0},
+		"part of run": {change: func(r *Request) { *r = Everyday(device.CUDA, false) }, sites: fleet(4, 8), want: "256/32:ipc+nccl", notes: 0},
 	} {
 		r := NewRequest()
 		c.change(&r)
-		if p := planned(t, r, c.sites); picture(p) != c.want || len(p.Notes) != c.notes || len(p.cases)%7 != 0 && !r.Optional {
-			t.Errorf("%s: %d cases, %s, %v", name, len(p.cases), picture(p), p.Notes)
+		if p := mustPlan(t, r, c.sites); describePlan(p) != c.want || len(p.Notes) != c.notes || len(p.cases)%7 != 0 && !r.Optional {
+			t.Errorf("%s: %d cases, %s, %v", name, len(p.cases), describePlan(p), p.Notes)
 		}
 	}
 }
 
-func TestAQuickRunStartsNCCLOnlyForFarRanks(t *testing.T) {
+func TestAQuickRunStartsNCCLOnlyForInterNodeRanks(t *testing.T) {
 	for nodes, wantsNCCL := range map[int]bool{1: false, 2: true} {
-		unusable := planned(t, Everyday(device.CUDA, true), fleet(nodes, 8)).cases[0].job.unusable
-		if (unusable[device.DenseNCCL] == nil) != wantsNCCL || unusable[device.DenseNVSHMEM] == nil {
-			t.Errorf("%d nodes: %v", nodes, unusable)
+		unavailable := mustPlan(t, Everyday(device.CUDA, true), fleet(nodes, 8)).cases[0].job.unavailable
+		if (unavailable[device.DenseNCCL] == nil) != wantsNCCL || unavailable[device.DenseNVSHMEM] == nil {
+			t.Errorf("%d nodes: %v", nodes, unavailable)
 		}
 	}
 }
 
 func TestPlansThatCannotRun(t *testing.T) {
-	training := func(r *Request) { r.Models, r.Tokens = []string{"dsv3-671b"}, []int{16384} }
+	training := func(r *Request) {
+		r.Models = []string{"dsv3-671b"}
+		r.Tokens = []int{16384}
+	}
 	for want, c := range map[string]struct {
 		change func(*Request)
 		sites  []suite.Site
@@ -125,16 +163,21 @@ func TestPlansThatCannotRun(t *testing.T) {
 
 func TestWhatFits(t *testing.T) {
 	r := NewRequest()
-	r.Models, r.Tokens, r.Capacity = []string{"dsv3-671b"}, []int{16384}, 1.5
-	if c := planned(t, r, fleet(1, 8)).cases[0]; c.workload.Capacity != 6144 || c.census.overflow(c.workload) != nil || c.fitsDense(1) != nil || c.fitsDense(2) == nil {
-		t.Errorf("room for %d rows; %v; %v", c.workload.Capacity, c.fitsDense(1), c.fitsDense(2))
+	r.Models = []string{"dsv3-671b"}
+	r.Tokens = []int{16384}
+	r.Capacity = 1.5
+	if c := mustPlan(t, r, fleet(1, 8)).cases[0]; c.workload.Capacity != 6144 || c.routeStats.overflow(c.workload) != nil ||
+		c.checkDenseMemory(1) != nil || c.checkDenseMemory(2) == nil {
+		t.Errorf("room for %d rows; %v; %v", c.workload.Capacity, c.checkDenseMemory(1), c.checkDenseMemory(2))
 	}
 	// The buffers of these ranks span 45 GB, of which they touch little.
 	r = NewRequest()
-	r.Ranks, r.Experts, r.Tokens = 64, 256, []int{128}
+	r.Ranks = 64
+	r.Experts = 256
+	r.Tokens = []int{128}
 	sites := fleet(1, 0)
 	sites[0].CPU.FreeBytes = 8e9
-	if c := planned(t, r, sites).cases[0]; c.fitsDense(1) == nil {
+	if c := mustPlan(t, r, sites).cases[0]; c.checkDenseMemory(1) == nil {
 		t.Error("31 GB of dense buffers fit")
 	}
 }
@@ -143,7 +186,7 @@ func TestARunInWhichNoSizeFitsIsIncomplete(t *testing.T) {
 	for free, someFit := range map[int64]bool{1e6: false, 210e6: true} {
 		sites := fleet(1, 0)
 		sites[0].CPU.FreeBytes = free
-		p := planned(t, Everyday(device.CPU, false), sites)
+		p := mustPlan(t, Everyday(device.CPU, false), sites)
 		if why := p.Notes[len(p.Notes)-1]; errors.As(why, new(*device.UnavailableError)) != someFit || len(p.cases) > 0 != someFit {
 			t.Errorf("with %d bytes free, %d cases: %v", free, len(p.cases), p.Notes)
 		}
@@ -151,10 +194,12 @@ func TestARunInWhichNoSizeFitsIsIncomplete(t *testing.T) {
 }
 
 func TestWithoutNCCLOnlyOneNodeRuns(t *testing.T) {
-	sites, absent := fleet(2, 2), &device.UnavailableError{What: "no NCCL"}
+	sites := fleet(2, 2)
+	absent := &device.UnavailableError{What: "no NCCL"}
 	sites[0].NoNCCL = absent
-	if j := planned(t, NewRequest(), sites[:1]).cases[0].job; !errors.Is(j.unusable[device.DenseNCCL], absent) || j.unusable[device.DenseNVSHMEM] != nil {
-		t.Error(j.unusable)
+	j := mustPlan(t, NewRequest(), sites[:1]).cases[0].job
+	if !errors.Is(j.unavailable[device.DenseNCCL], absent) || j.unavailable[device.DenseNVSHMEM] != nil {
+		t.Error(j.unavailable)
 	}
 	if _, err := NewPlan(NewRequest(), sites); !errors.Is(err, absent) {
 		t.Error(err)
@@ -163,15 +208,18 @@ func TestWithoutNCCLOnlyOneNodeRuns(t *testing.T) {
 
 func TestAnOverflowNamesTheLeastCapacityThatWouldDo(t *testing.T) {
 	overflow := func(tokens int, capacity float64) error {
-		r := brief(Placement{Ranks: 4})
-		r.Routing, r.Tokens, r.Capacity = Zipf, []int{tokens}, capacity
-		c := planned(t, r, fleet(1, 0)).cases[0]
-		return c.census.overflow(c.workload)
+		r := minimalRequest(Placement{Ranks: 4})
+		r.Routing = Zipf
+		r.Tokens = []int{tokens}
+		r.Capacity = capacity
+		c := mustPlan(t, r, fleet(1, 0)).cases[0]
+		return c.routeStats.overflow(c.workload)
 	}
 	for tokens := 1; tokens < 300; tokens += 7 {
 		var enough float64
 		_, advice, _ := strings.Cut(fmt.Sprint(overflow(tokens, 1)), "--capacity")
-		if fmt.Sscan(advice, &enough); enough <= 1 || overflow(tokens, enough) != nil || overflow(tokens, enough-0.011) == nil {
+		fmt.Sscan(advice, &enough)
+		if enough <= 1 || overflow(tokens, enough) != nil || overflow(tokens, enough-0.011) == nil {
 			t.Errorf("%d tokens: %v", tokens, overflow(tokens, 1))
 		}
 	}

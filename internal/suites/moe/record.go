@@ -3,7 +3,6 @@ package moe
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"strings"
 
 	"ridgeline/internal/device"
@@ -11,39 +10,70 @@ import (
 	"ridgeline/internal/suite/placement"
 )
 
-// record has the identity and the logical bytes of one output: dispatch, combine, or a baseline.
+// record returns the record of one output (dispatch, combine, or a baseline), with its params and its logical bytes.
 func (c *Case) record(output string, status record.Status, reason string) record.Record {
 	j, w := c.job, c.workload
 	r := record.Record{
-		Schema: record.Schema, Suite: record.MoE, Case: output, Impl: string(device.Tuned), At: j.Ranks[0].At(),
-		Status: status, Reason: reason, Labels: j.Labels(j.Ranks, j.TransportInfo), Details: map[string]string{record.DetailCommand: j.flags()},
+		Schema:  record.Schema,
+		Suite:   record.MoE,
+		Case:    output,
+		Impl:    string(device.Tuned),
+		At:      j.Ranks[0].At(),
+		Status:  status,
+		Reason:  reason,
+		Labels:  j.Labels(j.Ranks, j.TransportInfo),
+		Details: map[string]string{record.DetailCommand: j.placementFlags()},
 		Params: record.Params{
-			record.ParamRanks: w.Ranks, record.ParamDP: w.DP, record.ParamNodes: j.Hosts, record.ParamTransport: j.transport(),
-			record.ParamExperts: w.Experts, record.ParamTopK: w.TopK, record.ParamHidden: w.Hidden, record.ParamTokens: w.Tokens,
-			record.ParamInDType: string(w.In), record.ParamExpertDType: string(w.Expert), record.ParamOutDType: string(w.Out), record.ParamRouting: w.Routing,
+			record.ParamRanks:       w.Ranks,
+			record.ParamDP:          w.DP,
+			record.ParamNodes:       j.Hosts,
+			record.ParamTransport:   j.transport(),
+			record.ParamExperts:     w.Experts,
+			record.ParamTopK:        w.TopK,
+			record.ParamHidden:      w.Hidden,
+			record.ParamTokens:      w.Tokens,
+			record.ParamInDType:     string(w.In),
+			record.ParamExpertDType: string(w.Expert),
+			record.ParamOutDType:    string(w.Out),
+			record.ParamRouting:     w.Routing,
 		},
 	}
-	for name, value := range map[string]any{
-		record.ParamModel: c.model, record.ParamCapacity: j.request.Capacity, record.ParamMaxNodes: w.MaxNodes,
-		record.ParamGraph: j.request.Graph, record.ParamNodeRanks: j.request.NodeRanks,
-	} {
-		if !reflect.ValueOf(value).IsZero() {
-			r.Params[name] = value
-		}
+	if c.model != "" {
+		r.Params[record.ParamModel] = c.model
 	}
-	bytes, sparse := map[string]int64{record.Dispatch: w.dispatchBytes(), record.Combine: w.combineBytes()}[output]
-	if !sparse {
-		r.Case, r.Impl, bytes = record.AllToAll, output, w.denseBytes()
+	if j.request.Capacity != 0 {
+		r.Params[record.ParamCapacity] = j.request.Capacity
 	}
+	if w.MaxNodes != 0 {
+		r.Params[record.ParamMaxNodes] = w.MaxNodes
+	}
+	if j.request.Graph {
+		r.Params[record.ParamGraph] = true
+	}
+	if j.request.NodeRanks != 0 {
+		r.Params[record.ParamNodeRanks] = j.request.NodeRanks
+	}
+	var bytes int64
+	switch output {
+	case record.Dispatch:
+		bytes = w.dispatchBytes()
+	case record.Combine:
+		bytes = w.combineBytes()
+	default:
+		r.Case = record.AllToAll
+		r.Impl = output
+		bytes = w.denseBytes()
+	}
+	sparse := r.Case != record.AllToAll
 	r.Metrics = map[string]float64{record.Bytes: float64(bytes)}
-	if output == device.DenseNCCL || sparse && j.hasFarRanks() {
+	if output == device.DenseNCCL || sparse && j.hasInterNodeRanks() {
 		placement.DescribeTransport(r.Details, j.Ranks, j.TransportInfo)
 	}
 	return r
 }
 
-// flags, with --ep, would place the ranks as they are here, given the same hosts.
-func (j *job) flags() string {
+// placementFlags returns the flags that, with --ep, would place the ranks as they are here, given the same hosts.
+func (j *job) placementFlags() string {
 	flags := "--device " + cmp.Or(strings.Join(j.request.GPUs, ","), j.Kind)
 	if j.request.Ranks > 0 {
 		flags += fmt.Sprint(" --ranks ", j.request.Ranks)

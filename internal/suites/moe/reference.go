@@ -8,11 +8,15 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// The right answer is worked out here, with none of the backends' conversions.
+// The right output of combine is worked out here, with none of the backends' conversions.
 // Every product has a conversion round it, which forbids the compiler to fuse it with a sum.
 
 // valuesOf has the value of each of a narrow type's codes.
-var valuesOf = map[device.DType]func() []float32{device.E4M3: tabulate(device.E4M3), device.BF16: tabulate(device.BF16), device.F16: tabulate(device.F16)}
+var valuesOf = map[device.DType]func() []float32{
+	device.E4M3: tabulate(device.E4M3),
+	device.BF16: tabulate(device.BF16),
+	device.F16:  tabulate(device.F16),
+}
 
 func tabulate(dtype device.DType) func() []float32 {
 	return sync.OnceValue(func() []float32 {
@@ -32,7 +36,7 @@ func dropBits(x float32, bits uint) float32 {
 
 func roundBF16(x float32) float32 { return dropBits(x, 16) }
 
-// roundF16 is for a value that does not overflow.
+// roundF16 rounds to the nearest f16, subnormals included. x must not overflow it.
 func roundF16(x float32) float32 {
 	if x*x >= 0x1p-28 {
 		return dropBits(x, 13)
@@ -40,7 +44,7 @@ func roundF16(x float32) float32 {
 	return float32(math.RoundToEven(float64(x)*0x1p24) * 0x1p-24)
 }
 
-// A reference combines one token at a time.
+// A reference computes the right output of combine, one token at a time. Its slices are scratch space.
 type reference struct {
 	workload
 	raw, rawScales, rawWeights []byte
@@ -54,14 +58,15 @@ func (w workload) reference() *reference {
 	}
 }
 
-// combined returns values of the Out type, which last until the next call.
+// combined returns a token's weighted sum of its experts' outputs, rounded to the Out type. The next call overwrites it.
 func (r *reference) combined(t token, experts []uint32) []float32 {
 	r.decode(t)
 	r.weights(r.rawWeights, t)
 	sums := r.sums[:len(r.scaled)]
 	clear(sums)
 	for slot, expert := range experts {
-		weight, gain := device.View[float32](r.rawWeights)[slot], r.Gain(int(expert))
+		weight := device.View[float32](r.rawWeights)[slot]
+		gain := r.Gain(int(expert))
 		switch {
 		case expert == device.Unrouted:
 		case r.Expert == device.BF16:
@@ -88,6 +93,7 @@ func (r *reference) combined(t token, experts []uint32) []float32 {
 	return sums
 }
 
+// decode sets r.scaled to the token's values, times their scales if the type has any.
 func (r *reference) decode(t token) {
 	values := valuesOf[r.In]()
 	r.values(r.raw, t)

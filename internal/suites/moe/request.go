@@ -1,4 +1,5 @@
-// Package moe times and verifies the dispatch of tokens to their experts and the combining of the outputs, beside a dense all-to-all.
+// Package moe times and verifies the dispatch of tokens to their experts and the combining of the outputs, beside a dense
+// all-to-all. Its shapes and byte counts follow pplx-kernels' benchmark, called the reference here.
 package moe
 
 import (
@@ -31,14 +32,14 @@ const (
 // A Request is what the user asked for.
 type Request struct {
 	Placement
-	// EPs are the degrees of expert parallelism, each a job of its own. DP, where it is 0, equals each.
+	// EPs are the degrees of expert parallelism, each run by a job of its own. DP is that of data parallelism, or 0 for DP = EP.
 	EPs []int
 	DP  int
 	// Shape's fields, where they are not 0, replace those of the models, or of a reference shape.
 	Shape
 	Models []string
 	Tokens []int
-	// Expert is Out unless it is given.
+	// In, Expert and Out are the types of the tokens, the experts' outputs and the combined result. Expert defaults to Out.
 	In, Expert, Out device.DType
 	Routing         string
 	MaxNodes        int
@@ -50,7 +51,7 @@ type Request struct {
 	Timeout time.Duration
 	// Budget and TailBudget are measure.Caller's. The second is for dispatch and combine alone.
 	Budget, TailBudget time.Duration
-	// Optional takes only the largest degree, and leaves out what does not fit, where it would be refused.
+	// Optional runs only the largest degree, and skips a case that does not fit in memory. Without it such a case is refused.
 	Optional bool
 	// NoVendors leaves out NVSHMEM's baseline, and NCCL's unless dispatch needs NCCL anyway. They take a second to start.
 	NoVendors bool
@@ -58,7 +59,7 @@ type Request struct {
 
 // A Placement says where the ranks are. Its zero value is every GPU, or the CPU where there is none.
 type Placement struct {
-	// Kind is device.CPU or device.CUDA, and GPUs, if any, are the only devices to use.
+	// Kind is the backend's name, or "" for the default. GPUs, if any, are the only devices to use.
 	Kind string
 	GPUs []string
 	// Ranks counts over all the sites. NodeRanks, if above 0, makes a node of every so many ranks of a host.
@@ -66,29 +67,43 @@ type Placement struct {
 	Transport, Interface string
 }
 
-// A Shape is E, k and H.
+// A Shape is a layer's count of experts, the experts that each token goes to, and the elements in a token.
 type Shape struct{ Experts, TopK, Hidden int }
 
 // The reference's configurations are each shape at each count of tokens.
 var (
-	referenceShapes = []Shape{{64, 6, 2048}, {256, 8, 7168}}
+	referenceShapes = []Shape{{Experts: 64, TopK: 6, Hidden: 2048}, {Experts: 256, TopK: 8, Hidden: 7168}}
 	referenceTokens = []int{1, 4, 8, 16, 32, 64, 128}
 )
 
-// NewRequest has the defaults of `moe`.
+// NewRequest returns a request with the defaults of the moe command.
 func NewRequest() Request {
 	return Request{
-		In: device.E4M3, Out: device.BF16, Routing: Uniform, Seed: 1, Timeout: 10 * time.Minute, Budget: 200 * time.Millisecond, TailBudget: 5 * time.Second,
+		In:         device.E4M3,
+		Out:        device.BF16,
+		Routing:    Uniform,
+		Seed:       1,
+		Timeout:    10 * time.Minute,
+		Budget:     200 * time.Millisecond,
+		TailBudget: 5 * time.Second,
 	}
 }
 
-// Everyday is the suite's part of `run`, on one kind of device.
+// Everyday returns the request that `ridgeline run` makes, on one kind of device.
 func Everyday(kind string, quick bool) Request {
 	r := NewRequest()
-	r.Kind, r.Optional, r.Shape, r.Tokens = kind, true, referenceShapes[0], []int{1, 16, 128}
-	if r.Budget, r.TailBudget = 30*time.Millisecond, 200*time.Millisecond; quick {
-		r.Tokens, r.Budget, r.TailBudget, r.NoVendors = r.Tokens[:2], 0, 0, true
-	} else if kind == device.CUDA {
+	r.Kind = kind
+	r.Optional = true
+	r.Shape = referenceShapes[0]
+	r.Tokens = []int{1, 16, 128}
+	r.Budget = 30 * time.Millisecond
+	r.TailBudget = 200 * time.Millisecond
+	if quick {
+		r.Tokens = r.Tokens[:2]
+		r.Budget = 0
+		r.TailBudget = 0
+		r.NoVendors = true
+	} else if device.ClassOf(kind) == device.ClassGPU {
 		r.Shape = referenceShapes[1]
 	}
 	return r
@@ -101,15 +116,17 @@ type preset struct {
 	maxNodes int
 }
 
-func (s Shape) over(base Shape) Shape {
-	return Shape{cmp.Or(s.Experts, base.Experts), cmp.Or(s.TopK, base.TopK), cmp.Or(s.Hidden, base.Hidden)}
+// withDefaults fills the shape's zero fields from base.
+func (s Shape) withDefaults(base Shape) Shape {
+	return Shape{Experts: cmp.Or(s.Experts, base.Experts), TopK: cmp.Or(s.TopK, base.TopK), Hidden: cmp.Or(s.Hidden, base.Hidden)}
 }
 
+// presets returns the shapes to run: the models', else one made from the given sizes, else the reference's.
 func (r Request) presets() (presets []preset) {
 	for _, name := range r.Models {
 		m := models.Find(name)
-		own := Shape{int(m.Experts), int(m.TopK), int(m.Hidden)}
-		p := preset{Shape: r.over(own), maxNodes: cmp.Or(r.MaxNodes, m.MaxNodes)}
+		own := Shape{Experts: int(m.Experts), TopK: int(m.TopK), Hidden: int(m.Hidden)}
+		p := preset{Shape: r.withDefaults(own), maxNodes: cmp.Or(r.MaxNodes, m.MaxNodes)}
 		if p.Shape == own {
 			p.model = name
 		}
@@ -117,13 +134,21 @@ func (r Request) presets() (presets []preset) {
 			presets = append(presets, p)
 		}
 	}
-	for i, s := range referenceShapes {
-		// Sizes that are given make one shape, with the rest from the reference's that agrees with them, or from its last.
-		if r.Shape == (Shape{}) && len(r.Models) == 0 || presets == nil && (r.over(s) == s || i == len(referenceShapes)-1) {
-			presets = append(presets, preset{Shape: r.over(s), maxNodes: r.MaxNodes})
-		}
+	if len(r.Models) > 0 {
+		return presets
 	}
-	return presets
+	if r.Shape == (Shape{}) {
+		for _, s := range referenceShapes {
+			presets = append(presets, preset{Shape: s, maxNodes: r.MaxNodes})
+		}
+		return presets
+	}
+	// The sizes that are not given come from the first reference shape that agrees with the rest, or else from the last.
+	base := referenceShapes[len(referenceShapes)-1]
+	if i := slices.IndexFunc(referenceShapes, func(s Shape) bool { return r.withDefaults(s) == s }); i >= 0 {
+		base = referenceShapes[i]
+	}
+	return []preset{{Shape: r.withDefaults(base), maxNodes: r.MaxNodes}}
 }
 
 // Resolve refuses flags that contradict each other. It needs no device, so the caller can refuse before it starts one.
@@ -137,12 +162,14 @@ func (r Request) Resolve() (Request, error) {
 		if r.Transport == IPC || r.Transport == NCCL {
 			kind = device.CUDA
 		}
-		if r.Kind = cmp.Or(r.Kind, kind); r.Kind != kind {
+		r.Kind = cmp.Or(r.Kind, kind)
+		if device.ClassOf(r.Kind) != device.ClassOf(kind) {
 			return r, suite.BadInputf("--transport %s is for ranks on %s, which --device leaves out", r.Transport, kind)
 		}
 	}
 	if r.Graph {
-		if r.Kind = cmp.Or(r.Kind, device.CUDA); r.Kind == device.CPU {
+		r.Kind = cmp.Or(r.Kind, device.CUDA)
+		if r.Kind == device.CPU {
 			return r, suite.BadInputf("--graph replays a CUDA graph, and the ranks are on the CPU")
 		}
 	}
@@ -152,9 +179,10 @@ func (r Request) Resolve() (Request, error) {
 		}
 		for _, dtype := range []device.DType{r.In, r.Expert, r.Out} {
 			if bytes := int64(p.Hidden) * dtype.Size(); bytes%device.RowAlign != 0 {
-				return r, suite.BadInputf("--hidden %d makes a row of %s %d bytes, which is no multiple of %d", p.Hidden, dtype, bytes, device.RowAlign)
+				return r, suite.BadInputf("--hidden %d makes a row of %s %d bytes, which is no multiple of %d",
+					p.Hidden, dtype, bytes, device.RowAlign)
 			}
 		}
 	}
-	return r, r.checkDegrees()
+	return r, r.checkEPs()
 }

@@ -19,7 +19,7 @@ const (
 // Routings are those that can be asked for.
 var Routings = []string{Uniform, Zipf, Hot}
 
-// A route is one group's choice of experts in one batch.
+// A route is one data-parallel group's choice of experts in one batch.
 type route struct {
 	// live counts the tokens that matter. Those beyond have experts too, which a backend must ignore.
 	live int
@@ -39,79 +39,87 @@ func (r route) each(topK int, visit func(token int, expert uint32)) {
 // A router draws a workload's routes.
 type router struct {
 	workload
-	// byPopularity lists the experts, in an order that all groups and batches share. odds adds up Zipf's over it.
+	// byPopularity lists the experts, in an order that all groups and batches share. zipfCDF is the running sum of 1/n over it.
 	byPopularity []int
-	odds         []float64
+	zipfCDF      []float64
 }
 
 var routings = map[string]func(r *router, batch, group int) route{
 	Uniform: func(r *router, batch, group int) route {
-		return r.draw(batch, group, func(dice *rand.Rand, _ int) int { return dice.IntN(r.Experts) })
+		return r.draw(batch, group, func(rng *rand.Rand, _ int) int { return rng.IntN(r.Experts) })
 	},
 	Zipf: func(r *router, batch, group int) route {
-		return r.draw(batch, group, func(dice *rand.Rand, _ int) int {
-			place, _ := slices.BinarySearch(r.odds, dice.Float64()*r.odds[r.Experts-1])
+		return r.draw(batch, group, func(rng *rand.Rand, _ int) int {
+			place, _ := slices.BinarySearch(r.zipfCDF, rng.Float64()*r.zipfCDF[r.Experts-1])
 			return place
 		})
 	},
 	Hot: func(r *router, batch, group int) route {
-		return r.draw(batch, group, func(dice *rand.Rand, slot int) int { return min(slot, 1) * dice.IntN(r.Experts) })
+		return r.draw(batch, group, func(rng *rand.Rand, slot int) int { return min(slot, 1) * rng.IntN(r.Experts) })
 	},
 }
 
-func newDice(key uint64) *rand.Rand { return rand.New(rand.NewPCG(key, device.Hash(key, 0))) }
+func newRNG(key uint64) *rand.Rand { return rand.New(rand.NewPCG(key, device.Hash(key, 0))) }
 
 func (w workload) router() *router {
-	r := &router{workload: w, byPopularity: newDice(w.key(forPopularity)).Perm(w.Experts)}
+	r := &router{workload: w, byPopularity: newRNG(w.key(forPopularity)).Perm(w.Experts)}
 	sum := 0.0
 	for place := range w.Experts {
 		sum += 1 / float64(place+1)
-		r.odds = append(r.odds, sum)
+		r.zipfCDF = append(r.zipfCDF, sum)
 	}
 	return r
 }
 
-// route, if it is ragged, keeps only some of the tokens, none of one group's, and three slots in four.
+// route returns a group's route in a batch. A ragged one keeps only some of the tokens, none of group 1's, and three slots in
+// four.
 func (r *router) route(batch, group int, ragged bool) route {
 	drawn := routings[r.Routing](r, batch, group)
 	if !ragged {
 		return drawn
 	}
-	dice := newDice(r.key(forRaggedness, batch, group))
-	if drawn.live -= dice.IntN(drawn.live/2 + 1); group == 1 {
+	rng := newRNG(r.key(forRaggedness, batch, group))
+	drawn.live -= rng.IntN(drawn.live/2 + 1)
+	if group == 1 {
 		drawn.live = 0
 	}
 	for slot := range drawn.experts {
-		if dice.IntN(4) == 0 {
+		if rng.IntN(4) == 0 {
 			drawn.experts[slot] = device.Unrouted
 		}
 	}
 	return drawn
 }
 
-// draw gives every token distinct experts within the limit on nodes. pick proposes one, by its place in popularity.
-func (r *router) draw(batch, group int, pick func(dice *rand.Rand, slot int) int) route {
+// draw gives every token distinct experts within the limit on nodes. pick proposes an expert, by its index in byPopularity.
+func (r *router) draw(batch, group int, pick func(rng *rand.Rand, slot int) int) route {
 	// Where few experts are still allowed, the next of them is taken rather than waited for.
 	const mostProposals = 64
-	drawn, dice := route{r.Tokens, make([]uint32, 0, r.slots())}, newDice(r.key(forRoutes, batch, group))
+	drawn := route{r.Tokens, make([]uint32, 0, r.slots())}
+	rng := newRNG(r.key(forRoutes, batch, group))
 	var (
 		chosen []uint32
 		nodes  []int
 	)
 	allowed := func(expert uint32) bool {
-		return !slices.Contains(chosen, expert) && (r.MaxNodes == 0 || len(nodes) < r.MaxNodes || slices.Contains(nodes, r.Nodes[r.Owner(expert)]))
+		if slices.Contains(chosen, expert) {
+			return false
+		}
+		return r.MaxNodes == 0 || len(nodes) < r.MaxNodes || slices.Contains(nodes, r.Nodes[r.Owner(expert)])
 	}
 	for range r.Tokens {
 		chosen, nodes = chosen[:0], nodes[:0]
 		for slot := range r.TopK {
-			place := pick(dice, slot)
+			place := pick(rng, slot)
 			for proposals := 1; !allowed(uint32(r.byPopularity[place])); proposals++ {
-				if place = (place + 1) % r.Experts; proposals < mostProposals {
-					place = pick(dice, slot)
+				place = (place + 1) % r.Experts
+				if proposals < mostProposals {
+					place = pick(rng, slot)
 				}
 			}
 			expert := uint32(r.byPopularity[place])
-			if chosen = append(chosen, expert); r.MaxNodes > 0 && !slices.Contains(nodes, r.Nodes[r.Owner(expert)]) {
+			chosen = append(chosen, expert)
+			if r.MaxNodes > 0 && !slices.Contains(nodes, r.Nodes[r.Owner(expert)]) {
 				nodes = append(nodes, r.Nodes[r.Owner(expert)])
 			}
 		}

@@ -36,44 +36,47 @@ func init() {
 	}
 }
 
-// A rig is one job, on which any number of workloads run in turn.
-type rig struct {
+// A fixture is one job, on which any number of workloads run in turn.
+type fixture struct {
 	*Case
 	// iterations is the length of the long run.
 	iterations int
 }
 
-// with is the rig's case, changed.
-func (g rig) with(change func(*workload)) *Case {
+// with returns a copy of the fixture's case, with its workload changed.
+func (g fixture) with(change func(*workload)) *Case {
 	c := *g.Case
 	c.workload.Capacity = 0
-	if change(&c.workload); c.workload.Capacity == 0 {
+	change(&c.workload)
+	if c.workload.Capacity == 0 {
 		c.workload.Capacity = c.workload.Tokens * c.workload.DP
 	}
-	c.census = c.workload.census(c.job.near)
+	c.routeStats = c.workload.routeStats(c.job.isIntraNode)
 	return &c
 }
 
-// play checks the first batch alone, and then all of them back to back: no barrier, every other one in halves, and the last rank late now and then.
-func play(t *testing.T, c *Case) device.RankResult {
+// runAndCheck checks the first batch alone, and then all of them back to back: with no barrier, every other one in halves, and
+// the last rank late now and then.
+func runAndCheck(t *testing.T, c *Case) device.RankResult {
 	t.Helper()
-	s, batches := &session{job: c.job, workload: c.workload, ctx: t.Context(), title: t.Name()}, c.workload.Batches
-	var moves []device.Op
+	s := &caseRun{job: c.job, workload: c.workload, ctx: t.Context(), title: t.Name()}
+	batches := c.workload.Batches
+	var ops []device.Op
 	for batch := range batches {
 		own := iteration(batch, batch%2 == 1)
 		if batch%97 == 1 {
 			own = slices.Insert(own, batch/97%len(own), device.Op{Kind: device.Pause, Rank: len(s.Ranks) - 1, Delay: time.Millisecond})
 		}
-		moves = append(moves, own...)
+		ops = append(ops, own...)
 	}
-	err := s.open(c.census.reach)
-	for _, sc := range []struct {
-		scene
-		moves []device.Op
-	}{{scene{Batches: 1}, iteration(0, true)}, {scene{Batches: batches, Last: batches - 1}, moves}} {
+	err := s.open(c.routeStats.maxRows)
+	for _, scope := range []struct {
+		checkScope
+		ops []device.Op
+	}{{checkScope{Batches: 1}, iteration(0, true)}, {checkScope{Batches: batches, Last: batches - 1}, ops}} {
 		if err == nil {
-			err = s.checked(sc.scene, func(*scene) error {
-				_, err := s.sparse("running", sc.moves)
+			err = s.runChecked(scope.checkScope, func(*checkScope) error {
+				_, err := s.runSparse("running", scope.ops)
 				return err
 			})
 		}
@@ -81,95 +84,130 @@ func play(t *testing.T, c *Case) device.RankResult {
 	if err = errors.Join(err, s.close()); err != nil {
 		t.Fatal(err)
 	}
-	if reason := s.objection(record.Dispatch) + s.objection(record.Combine); reason != "" {
+	if reason := s.wrongReason(record.Dispatch) + s.wrongReason(record.Combine); reason != "" {
 		t.Fatal(reason)
 	}
-	return s.most
+	return s.peak
 }
 
 func routed(name string) func(*workload) { return func(w *workload) { w.Routing = name } }
 
 var scenarios = []struct {
 	name string
-	run  func(*testing.T, rig)
+	run  func(*testing.T, fixture)
 }{
-	{"a rank with no tokens", func(t *testing.T, g rig) { play(t, g.with(routed("silent"))) }},
-	{"unequal counts", func(t *testing.T, g rig) { play(t, g.with(routed("unequal"))) }},
-	{"experts with none", func(t *testing.T, g rig) { play(t, g.with(routed("idle"))) }},
-	{"unrouted slots", func(t *testing.T, g rig) { play(t, g.with(routed("unrouted"))) }},
-	{"every token on one expert", func(t *testing.T, g rig) {
+	{"a rank with no tokens", func(t *testing.T, g fixture) { runAndCheck(t, g.with(routed("silent"))) }},
+	{"unequal counts", func(t *testing.T, g fixture) { runAndCheck(t, g.with(routed("unequal"))) }},
+	{"experts with none", func(t *testing.T, g fixture) { runAndCheck(t, g.with(routed("idle"))) }},
+	{"unrouted slots", func(t *testing.T, g fixture) { runAndCheck(t, g.with(routed("unrouted"))) }},
+	{"every token on one expert", func(t *testing.T, g fixture) {
 		c := g.with(func(w *workload) { w.Routing, w.TopK = Hot, 1 })
-		if rows := slices.Max(c.census.reach); rows != c.workload.Capacity {
+		if rows := slices.Max(c.routeStats.maxRows); rows != c.workload.Capacity {
 			t.Fatalf("the expert gets %d rows", rows)
 		}
-		play(t, c)
+		runAndCheck(t, c)
 	}},
-	{"every expert for each token", func(t *testing.T, g rig) { play(t, g.with(func(w *workload) { w.TopK, w.Hidden = w.Experts, 16 })) }},
-	{"more slots than a warp has lanes", func(t *testing.T, g rig) {
-		play(t, g.with(func(w *workload) { w.Experts, w.TopK, w.Tokens, w.Hidden, w.Batches = 48, 35, 2, 16, 1 }))
+	{"every expert for each token", func(t *testing.T, g fixture) {
+		runAndCheck(t, g.with(func(w *workload) { w.TopK, w.Hidden = w.Experts, 16 }))
 	}},
-	{"rows longer than a block copies at once", func(t *testing.T, g rig) {
-		play(t, g.with(func(w *workload) { w.Tokens, w.TopK, w.Hidden, w.Batches = 1, 2, 16<<10+144, 1 }))
+	{"more slots than a warp has lanes", func(t *testing.T, g fixture) {
+		runAndCheck(t, g.with(func(w *workload) {
+			w.Experts = 48
+			w.TopK = 35
+			w.Tokens = 2
+			w.Hidden = 16
+			w.Batches = 1
+		}))
 	}},
-	{"DP below EP", func(t *testing.T, g rig) {
+	{"rows longer than a block copies at once", func(t *testing.T, g fixture) {
+		runAndCheck(t, g.with(func(w *workload) {
+			w.Tokens = 1
+			w.TopK = 2
+			w.Hidden = 16<<10 + 144
+			w.Batches = 1
+		}))
+	}},
+	{"DP below EP", func(t *testing.T, g fixture) {
 		for dp := 1; dp < g.workload.Ranks; dp *= 2 {
-			play(t, g.with(func(w *workload) { w.DP, w.Routing = dp, "unequal" }))
+			runAndCheck(t, g.with(func(w *workload) { w.DP, w.Routing = dp, "unequal" }))
 		}
 	}},
-	{"every type", func(t *testing.T, g rig) {
+	{"every type", func(t *testing.T, g fixture) {
 		for i, in := range []device.DType{device.E4M3, device.BF16, device.F16} {
 			for k, expert := range []device.DType{device.F32, device.BF16, device.F16} {
-				play(t, g.with(func(w *workload) {
-					w.In, w.Expert, w.Out, w.Batches = in, expert, []device.DType{device.BF16, device.F16}[(i+k)%2], 1
+				runAndCheck(t, g.with(func(w *workload) {
+					w.In = in
+					w.Expert = expert
+					w.Out = []device.DType{device.BF16, device.F16}[(i+k)%2]
+					w.Batches = 1
 				}))
 			}
 		}
 	}},
-	{"back to back", func(t *testing.T, g rig) {
-		play(t, g.with(func(w *workload) { w.Batches, w.Tokens, w.TopK, w.Hidden, w.Routing = g.iterations, 2, 2, 16, "silent" }))
+	{"back to back", func(t *testing.T, g fixture) {
+		runAndCheck(t, g.with(func(w *workload) {
+			w.Batches = g.iterations
+			w.Tokens = 2
+			w.TopK = 2
+			w.Hidden = 16
+			w.Routing = "silent"
+		}))
 	}},
-	{"overflow", func(t *testing.T, g rig) {
-		c := g.with(func(w *workload) { w.Routing, w.Capacity = Hot, w.Tokens*w.DP-1 })
-		hot := slices.Index(c.census.reach, c.workload.Capacity+1)
-		// A census that has missed it leaves it to the backend.
-		for expert, rows := range c.census.reach {
-			c.census.reach[expert] = min(rows, c.workload.Capacity)
+	{"overflow", func(t *testing.T, g fixture) {
+		c := g.with(func(w *workload) {
+			w.Routing = Hot
+			w.Capacity = w.Tokens*w.DP - 1
+		})
+		hot := slices.Index(c.routeStats.maxRows, c.workload.Capacity+1)
+		// Hide the overflow from the coordinator's check, so that the backend has to find it.
+		for expert, rows := range c.routeStats.maxRows {
+			c.routeStats.maxRows[expert] = min(rows, c.workload.Capacity)
 		}
 		_, err := c.Run(t.Context(), nil)
 		if got, is := errors.AsType[*device.OverflowError](err); !is || got.Expert != hot || got.Rows <= got.Capacity || c.job.Broken {
 			t.Fatalf("expert %d overflows, and the error is %v", hot, err)
 		}
-		play(t, g.with(routed(Zipf)))
+		runAndCheck(t, g.with(routed(Zipf)))
 	}},
-	{"messages do not grow with tokens", func(t *testing.T, g rig) {
+	{"messages do not grow with tokens", func(t *testing.T, g fixture) {
 		sized := func(tokens int) device.RankResult {
-			return play(t, g.with(func(w *workload) { w.Tokens, w.Hidden, w.Batches = tokens, 32, 1 }))
+			return runAndCheck(t, g.with(func(w *workload) {
+				w.Tokens = tokens
+				w.Hidden = 32
+				w.Batches = 1
+			}))
 		}
 		few, many := sized(16), sized(256)
 		if many.Dispatched.Messages != few.Dispatched.Messages || many.Combined.Messages != few.Combined.Messages ||
-			(many.Dispatched.Messages > 0) != g.job.hasFarRanks() || many.Dispatched.Bytes < 4*few.Dispatched.Bytes {
+			(many.Dispatched.Messages > 0) != g.job.hasInterNodeRanks() || many.Dispatched.Bytes < 4*few.Dispatched.Bytes {
 			t.Errorf("%+v at 16 tokens, and %+v at 256", few, many)
 		}
 	}},
-	{"staging does not grow with experts", func(t *testing.T, g rig) {
+	{"staging does not grow with experts", func(t *testing.T, g fixture) {
 		sized := func(experts int) int64 {
-			return play(t, g.with(func(w *workload) { w.Experts, w.Tokens, w.Capacity, w.Batches = experts, 64, 64*w.DP*24/experts, 1 })).StagingBytes
+			return runAndCheck(t, g.with(func(w *workload) {
+				w.Experts = experts
+				w.Tokens = 64
+				w.Capacity = 64 * w.DP * 24 / experts
+				w.Batches = 1
+			})).StagingBytes
 		}
-		if few, many := sized(24), sized(192); many > 2*few || g.job.hasFarRanks() && few == 0 {
+		few, many := sized(24), sized(192)
+		if many > 2*few || g.job.hasInterNodeRanks() && few == 0 {
 			t.Errorf("%d bytes for 24 experts, and %d for 192", few, many)
 		}
 	}},
 }
 
-// mustBeRight runs a plan's one case as the command would, and then every scenario on the same workers.
-func mustBeRight(t *testing.T, plan *Plan, transport string, iterations int) (records []record.Record) {
+// checkAllScenarios runs a plan's one case as the command would, and then every scenario on the same workers.
+func checkAllScenarios(t *testing.T, plan *Plan, transport string, iterations int) (records []record.Record) {
 	c := plan.Next(nil)[0].(*Case)
 	defer c.job.Stop()
 	records, err := c.Run(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	allRight(t, records)
+	checkAllOK(t, records)
 	if got := records[0].Params[record.ParamTransport]; got != transport {
 		t.Errorf("the transport is %s", got)
 	}
@@ -177,7 +215,7 @@ func mustBeRight(t *testing.T, plan *Plan, transport string, iterations int) (re
 		iterations = 6
 	}
 	for _, s := range scenarios {
-		if !t.Run(s.name, func(t *testing.T) { s.run(t, rig{c, iterations}) }) {
+		if !t.Run(s.name, func(t *testing.T) { s.run(t, fixture{c, iterations}) }) {
 			t.FailNow() // the workers may be gone
 		}
 	}

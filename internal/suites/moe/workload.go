@@ -9,17 +9,17 @@ import (
 
 // A workload is a layer and all that goes into it. Every input is a function of it, so any rank can work out another's.
 //
-// Inputs belong to a group: the siblings that hold the same tokens.
+// Inputs belong to a data-parallel group. Its ranks, called siblings, hold the same tokens.
 type workload struct {
 	device.Layer
 	Routing string
-	// MaxNodes, if above 0, limits the nodes of a token's experts. Nodes then has each rank's.
+	// MaxNodes, if above 0, limits how many nodes a token's experts are on. Nodes then has each rank's node.
 	MaxNodes int
 	Nodes    []int
 	Seed     uint64
 }
 
-// What the seed's streams are for.
+// The purposes of the random streams that come from the seed.
 const (
 	forTokens = iota
 	forScales
@@ -30,6 +30,7 @@ const (
 	forDense
 )
 
+// key returns the key of the random stream for that purpose and those indices.
 func (w workload) key(purpose int, indices ...int) uint64 {
 	key := device.Hash(w.Seed, uint64(purpose))
 	for _, i := range indices {
@@ -43,10 +44,11 @@ func (w workload) group(rank int) int { return rank / w.Siblings() }
 // A token is one row of the inputs.
 type token struct{ batch, group, index int }
 
-// values sets row to the first bytes of a token. They are finite, and small enough for every sum to be.
+// values fills row with the first bytes of a token. The values are finite, and small enough for every sum of them to be.
 func (w workload) values(row []byte, t token) {
 	const ones = 0x0101010101010101
-	key, words := w.key(forTokens, t.batch, t.group, t.index), device.View[uint64](row)
+	key := w.key(forTokens, t.batch, t.group, t.index)
+	words := device.View[uint64](row)
 	if w.In == device.E4M3 {
 		for i := range words {
 			x := device.Hash(key, uint64(i))
@@ -56,41 +58,47 @@ func (w workload) values(row []byte, t token) {
 		return
 	}
 	// Magnitudes are under 2, and from 2^-7 in bf16 or 2^-3 in f16.
-	random, fixed := uint64(0x83ff83ff83ff83ff), uint64(0x3c003c003c003c00)
+	random := uint64(0x83ff83ff83ff83ff)
+	fixed := uint64(0x3c003c003c003c00)
 	if w.In == device.F16 {
-		random, fixed = 0x8fff8fff8fff8fff, 0x3000300030003000
+		random = 0x8fff8fff8fff8fff
+		fixed = 0x3000300030003000
 	}
 	for i := range words {
 		words[i] = device.Hash(key, uint64(i))&random | fixed
 	}
 }
 
-// scales are from 2^-8 to 2^-4.
+// scales fills row with a token's block scales, from 2^-8 to 2^-4.
 func (w workload) scales(row []byte, t token) {
-	key, scales := w.key(forScales, t.batch, t.group, t.index), device.View[float32](row)
+	key := w.key(forScales, t.batch, t.group, t.index)
+	scales := device.View[float32](row)
 	for i := range scales {
 		scales[i] = math.Float32frombits(math.Float32bits(0x1p-8) + uint32(device.Hash(key, uint64(i))>>39))
 	}
 }
 
-// weights are above 0 and at most 1.
+// weights fills row with the weight of each of a token's experts, above 0 and at most 1.
 func (w workload) weights(row []byte, t token) {
-	key, weights := w.key(forWeights, t.batch, t.group, t.index), device.View[float32](row)
+	key := w.key(forWeights, t.batch, t.group, t.index)
+	weights := device.View[float32](row)
 	for i := range weights {
 		weights[i] = float32(device.Hash(key, uint64(i))>>40+1) * 0x1p-24
 	}
 }
 
-// chunk is part of what one rank sends another in a dense all-to-all, from an offset that is a multiple of 8.
+// chunk fills part with what one rank sends another in a dense all-to-all, from an offset that is a multiple of 8.
 func (w workload) chunk(part []byte, from, to int, offset int64) {
-	key, first, words := w.key(forDense, from, to), uint64(offset/8), device.View[uint64](part)
+	key := w.key(forDense, from, to)
+	first := uint64(offset / 8)
+	words := device.View[uint64](part)
 	for i := range words {
 		words[i] = device.Hash(key, first+uint64(i))
 	}
 	copy(part[8*len(words):], device.Bytes([]uint64{device.Hash(key, first+uint64(len(words)))}))
 }
 
-// Logical bytes, for each rank, are the reference's: siblings count as sharing a row between them.
+// The functions below count a rank's logical bytes as the reference does: siblings share each row between them.
 
 func (w workload) sharedHidden() int64 { return int64((w.Hidden + w.Siblings() - 1) / w.Siblings()) }
 
@@ -112,7 +120,7 @@ func (w workload) denseBytes() int64 { return int64(w.Experts) * int64(w.Tokens)
 
 func (w workload) chunkBytes() int64 { return w.denseBytes() / int64(w.Ranks) }
 
-// wholeRowBytes is a token with its scales.
+// wholeRowBytes is the size of a token with its scales.
 func (w workload) wholeRowBytes() int64 { return w.TokenBytes() + 4*w.Scales() }
 
 // meanRows is what an expert receives, on average.

@@ -14,7 +14,16 @@ import (
 
 func shaped(s Shape, tokens, ranks, dp int) workload {
 	return workload{Routing: Uniform, Layer: device.Layer{
-		Ranks: ranks, DP: dp, Experts: s.Experts, TopK: s.TopK, Hidden: s.Hidden, Tokens: tokens, In: device.E4M3, Expert: device.BF16, Out: device.BF16, Batches: 1,
+		Ranks:   ranks,
+		DP:      dp,
+		Experts: s.Experts,
+		TopK:    s.TopK,
+		Hidden:  s.Hidden,
+		Tokens:  tokens,
+		In:      device.E4M3,
+		Expert:  device.BF16,
+		Out:     device.BF16,
+		Batches: 1,
 	}}
 }
 
@@ -52,7 +61,7 @@ func TestBytesEqualThePublishedTable(t *testing.T) {
 		if len(n) == 0 {
 			continue
 		}
-		shape := Shape{n[0], n[1], n[3]}
+		shape := Shape{Experts: n[0], TopK: n[1], Hidden: n[3]}
 		if got := byteColumns(shaped(shape, n[2], ep, dp)); got != fmt.Sprint(n[4], n[5], n[6]) || n[7] != n[6] ||
 			shape != referenceShapes[rows%14/7] || n[2] != referenceTokens[rows%7] {
 			t.Errorf("got %s for %s", got, line)
@@ -67,15 +76,20 @@ func TestBytesEqualThePublishedTable(t *testing.T) {
 func TestRoutesAreDistinctAndWithinTheirNodes(t *testing.T) {
 	for _, routing := range Routings {
 		for _, maxNodes := range []int{0, 1, 2} {
-			w := shaped(Shape{64, 16, 16}, 200, 8, 8)
-			w.Routing, w.MaxNodes, w.Nodes = routing, maxNodes, []int{0, 1, 2, 3, 0, 1, 2, 3}
+			w := shaped(Shape{Experts: 64, TopK: 16, Hidden: 16}, 200, 8, 8)
+			w.Routing = routing
+			w.MaxNodes = maxNodes
+			w.Nodes = []int{0, 1, 2, 3, 0, 1, 2, 3}
 			widest := 0
 			for row := range slices.Chunk(w.router().route(0, 3, false).experts, w.TopK) {
-				experts, nodes := map[uint32]bool{}, map[int]bool{}
+				experts := map[uint32]bool{}
+				nodes := map[int]bool{}
 				for _, expert := range row {
-					experts[expert], nodes[w.Nodes[w.Owner(expert)]] = true, true
+					experts[expert] = true
+					nodes[w.Nodes[w.Owner(expert)]] = true
 				}
-				if widest = max(widest, len(nodes)); len(experts) != w.TopK {
+				widest = max(widest, len(nodes))
+				if len(experts) != w.TopK {
 					t.Fatalf("%s: %v", routing, row)
 				}
 			}
@@ -89,9 +103,10 @@ func TestRoutesAreDistinctAndWithinTheirNodes(t *testing.T) {
 func TestImbalanceFollowsTheRouting(t *testing.T) {
 	// The first of 64 has 1 / (1 + 1/2 + ... + 1/64) of Zipf's odds.
 	for routing, want := range map[string]float64{Uniform: 1.05, Zipf: 64 / 4.744, Hot: 64} {
-		w := shaped(Shape{64, 1, 16}, 1<<15, 4, 4)
+		w := shaped(Shape{Experts: 64, TopK: 1, Hidden: 16}, 1<<15, 4, 4)
 		w.Routing = routing
-		if c := w.census(func(int, int) bool { return true }); math.Abs(c.expertImbalance/want-1) > 0.05 || routing == Hot && (c.rankImbalance != 4 || c.stored != 1<<15) {
+		c := w.routeStats(func(int, int) bool { return true })
+		if math.Abs(c.expertImbalance/want-1) > 0.05 || routing == Hot && (c.rankImbalance != 4 || c.stored != 1<<15) {
 			t.Errorf("%s: %v over experts, %v over ranks, %d rows stored", routing, c.expertImbalance, c.rankImbalance, c.stored)
 		}
 	}
@@ -124,10 +139,13 @@ func TestTheReferenceRoundsAsTheFormatsDo(t *testing.T) {
 
 func TestTheReferenceIsTheWeightedSum(t *testing.T) {
 	for _, in := range []device.DType{device.E4M3, device.BF16, device.F16} {
-		w := shaped(Shape{8, 3, 4112}, 1, 1, 1)
-		w.In, w.Expert, w.Out = in, device.F32, device.F16
+		w := shaped(Shape{Experts: 8, TopK: 3, Hidden: 4112}, 1, 1, 1)
+		w.In = in
+		w.Expert = device.F32
+		w.Out = device.F16
 		r := w.reference()
-		got, weights := r.combined(token{}, []uint32{6, device.Unrouted, 2}), device.View[float32](r.rawWeights)
+		got := r.combined(token{}, []uint32{6, device.Unrouted, 2})
+		weights := device.View[float32](r.rawWeights)
 		for i := range got {
 			want := in.Float(element(r.raw, i, int(in.Size()))) * (1.75*float64(weights[0]) + 1.25*float64(weights[2]))
 			if in == device.E4M3 {

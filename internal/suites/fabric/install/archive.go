@@ -31,7 +31,9 @@ func (b *bundle) ReadAttachment(r io.Reader) (err error) {
 func pack(folder string, wanted func(name string) bool) ([]byte, error) {
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
-	archive, tree, total := tar.NewWriter(zipped), os.DirFS(folder), int64(0)
+	archive := tar.NewWriter(zipped)
+	tree := os.DirFS(folder)
+	total := int64(0)
 	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || path == ".":
@@ -44,7 +46,9 @@ func pack(folder string, wanted func(name string) bool) ([]byte, error) {
 		info, err := entry.Info()
 		if err != nil {
 			return err
-		} else if total += info.Size(); total > maxPacked {
+		}
+		total += info.Size()
+		if total > maxPacked {
 			return fmt.Errorf("it holds more than %d MiB", maxPacked>>20)
 		}
 		header := tar.Header{Name: path, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
@@ -58,7 +62,8 @@ func pack(folder string, wanted func(name string) bool) ([]byte, error) {
 		default:
 			content, err = fs.ReadFile(tree, path)
 		}
-		if header.Size = int64(len(content)); err == nil {
+		header.Size = int64(len(content))
+		if err == nil {
 			err = archive.WriteHeader(&header)
 		}
 		if err == nil {
@@ -70,7 +75,7 @@ func pack(folder string, wanted func(name string) bool) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-// unpack writes nothing outside the folder.
+// unpack extracts an archive from pack, and writes nothing outside the folder.
 func unpack(packed []byte, folder string) error {
 	zipped, err := gzip.NewReader(bytes.NewReader(packed))
 	if err == nil {
@@ -84,15 +89,19 @@ func unpack(packed []byte, folder string) error {
 		return err
 	}
 	defer root.Close()
-	for archive := tar.NewReader(zipped); err == nil; {
-		var header *tar.Header
-		if header, err = archive.Next(); err == io.EOF {
+	archive := tar.NewReader(zipped)
+	for {
+		header, err := archive.Next()
+		if err == io.EOF {
 			return nil
-		} else if err == nil {
-			err = extract(root, header, archive)
+		}
+		if err != nil {
+			return err
+		}
+		if err := extract(root, header, archive); err != nil {
+			return err
 		}
 	}
-	return err
 }
 
 func extract(root *os.Root, header *tar.Header, from io.Reader) error {

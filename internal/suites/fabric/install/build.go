@@ -12,28 +12,28 @@ import (
 	"ridgeline/internal/cluster"
 )
 
-const build cluster.Method[buildOrder, product] = "building perftest"
+const build cluster.Method[buildRequest, buildResult] = "building perftest"
 
-// A buildOrder names a checkout on the node, or else brings the source.
-type buildOrder struct {
+// A buildRequest names a checkout on the node, or else brings the source.
+type buildRequest struct {
 	Dir, ROCmDir, Checkout string
 	Configure              []string
 	bundle
 }
 
-// A product is the tools that were built, or else a Failure.
-type product struct {
+// A buildResult is the tools that were built, or else a Failure.
+type buildResult struct {
 	Archive []byte
 	Digests map[string]string
-	ability
+	buildInfo
 	Failure   string
 	LastLines []string
 }
 
 var isTool = regexp.MustCompile(`^(ib|raw_ethernet)_\w+_(bw|lat)$|^raw_ethernet_(bw|lat|fs_rate)$`).MatchString
 
-// lockWorkshop returns the one folder in which we delete anything.
-func lockWorkshop(dir string) (work string, unlock func(), err error) {
+// lockWorkDir locks and returns the folder for checkouts and builds, which is the only one in which we delete anything.
+func lockWorkDir(dir string) (work string, unlock func(), err error) {
 	work = filepath.Join(dir, "perftest", ".ridgeline")
 	if err := os.MkdirAll(work, 0o755); err != nil {
 		return "", nil, err
@@ -50,9 +50,9 @@ func lockWorkshop(dir string) (work string, unlock func(), err error) {
 	return work, func() { lock.Close() }, nil
 }
 
-// compile works on a fresh copy of the source, and keeps it only if the build fails.
-func compile(o buildOrder) (p product, err error) {
-	work, unlock, err := lockWorkshop(o.Dir)
+// compile builds perftest in a fresh copy of the source, which it keeps only if the build fails.
+func compile(o buildRequest) (p buildResult, err error) {
+	work, unlock, err := lockWorkDir(o.Dir)
 	if err != nil {
 		return p, err
 	}
@@ -79,11 +79,12 @@ func compile(o buildOrder) (p product, err error) {
 			if name == "sh" {
 				name = "autogen.sh"
 			}
-			p.Failure, p.LastLines = fmt.Sprintf("%s failed in %s: %s", name, tree, gist(output, err)), lastLines(output, 15)
+			p.Failure = fmt.Sprintf("%s failed in %s: %s", name, tree, errorSummary(output, err))
+			p.LastLines = lastLines(output, 15)
 			return p, nil
 		}
 	}
-	if p.ability, err = ask(tree, o.ROCmDir); err != nil {
+	if p.buildInfo, err = readBuildInfo(tree, o.ROCmDir); err != nil {
 		return p, err
 	}
 	if p.Archive, err = pack(tree, isTool); err == nil {

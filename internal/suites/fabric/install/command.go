@@ -12,7 +12,8 @@ import (
 // run returns all that a program printed. The program stays in the worker's process group, and so ends with it.
 func run(folder string, env []string, program string, args ...string) (string, error) {
 	command := exec.Command(program, args...)
-	command.Dir, command.WaitDelay = folder, 5*time.Second
+	command.Dir = folder
+	command.WaitDelay = 5 * time.Second
 	command.Env = slices.Concat(command.Environ(), []string{"LC_ALL=C"}, env)
 	output, err := command.CombinedOutput()
 	if err == exec.ErrWaitDelay {
@@ -21,32 +22,38 @@ func run(folder string, env []string, program string, args ...string) (string, e
 	return string(output), err
 }
 
+// onPath reports whether all the programs are on the PATH.
 func onPath(programs ...string) bool {
-	return !slices.ContainsFunc(programs, func(program string) bool {
-		_, err := exec.LookPath(program)
-		return err != nil
-	})
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func lastLines(output string, n int) (lines []string) {
 	for line := range strings.Lines(output) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, fmt.Sprintf("%.300s", line))
 		}
 	}
 	return lines[max(0, len(lines)-n):]
 }
 
-var complaint = regexp.MustCompile(`\berror: |^fatal: |^E: |undefined reference`)
+var errorLine = regexp.MustCompile(`\berror: |^fatal: |^E: |undefined reference`)
 
-// gist is the first of the last lines to state an error, since advice and make's own lines follow it.
-func gist(output string, err error) string {
+// errorSummary returns the first of the output's last lines to state an error, since advice and make's own lines follow it.
+func errorSummary(output string, err error) string {
 	lines := lastLines(output, 50)
-	if i := slices.IndexFunc(lines, complaint.MatchString); i >= 0 {
+	if i := slices.IndexFunc(lines, errorLine.MatchString); i >= 0 {
 		return lines[i]
-	} else if len(lines) > 0 {
+	}
+	if len(lines) > 0 {
 		return lines[len(lines)-1]
-	} else if err != nil {
+	}
+	if err != nil {
 		return err.Error()
 	}
 	return "it printed nothing"

@@ -28,7 +28,7 @@ type Job struct {
 // An Outcome is what became of one node.
 type Outcome struct {
 	Host string
-	// Done is what it got, and Found what its perftest says of itself.
+	// Done says what was installed on it, and Found describes its perftest.
 	Done, Found string
 	Err         error
 }
@@ -42,12 +42,12 @@ type site struct {
 // Serve adds this package's requests to a worker's.
 func Serve(handlers cluster.Handlers) {
 	addPackages.Handle(handlers, installPackages)
-	survey.Handle(handlers, func(rocmDir string) (equipment, error) { return equipmentOf("/", rocmDir), nil })
+	survey.Handle(handlers, func(rocmDir string) (toolchain, error) { return findToolchain("/", rocmDir), nil })
 	fetch.Handle(handlers, checkOut)
 	build.Handle(handlers, compile)
-	compare.Handle(handlers, holds)
-	place.Handle(handlers, put)
-	probe.Handle(handlers, askInstalled)
+	compare.Handle(handlers, isInstalled)
+	place.Handle(handlers, installTools)
+	probe.Handle(handlers, probeInstalled)
 }
 
 func call[In, Out any](ctx context.Context, j Job, s *site, method cluster.Method[In, Out], in In) (out Out, err error) {
@@ -84,7 +84,8 @@ func (j Job) Run(ctx context.Context, pool *cluster.Pool) (outcomes []Outcome, e
 	}
 	for _, host := range pool.Hosts() {
 		s := &site{Outcome: Outcome{Host: host, Err: unreached[host]}}
-		if sites = append(sites, s); s.Err == nil {
+		sites = append(sites, s)
+		if s.Err == nil {
 			s.agent = pool.Node(host)
 		}
 	}

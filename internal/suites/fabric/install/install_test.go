@@ -31,31 +31,43 @@ func here(t *testing.T, from, ref string) (Job, *site, *strings.Builder) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pool, said := new(cluster.Pool), new(strings.Builder)
+	pool := new(cluster.Pool)
+	said := new(strings.Builder)
 	t.Cleanup(pool.Close)
 	job := Job{Dir: t.TempDir(), Source: source, Timeout: time.Minute, Say: func(text string) { fmt.Fprintln(said, text) }}
 	return job, &site{agent: pool.Agents()[0]}, said
 }
 
 func TestTheBuildFollowsTheGPUs(t *testing.T) {
-	amd, nvidia := equipment{GPUs: inventory.AMD, ROCm: "/rocm"}, equipment{GPUs: inventory.NVIDIA, CUDA: "/cuda"}
+	amd := toolchain{GPUs: inventory.AMD, ROCm: "/rocm"}
+	nvidia := toolchain{GPUs: inventory.NVIDIA, CUDA: "/cuda"}
 	for _, c := range []struct {
-		equipment
+		toolchain
 		requireDmabuf bool
 		want, saying  string
 	}{
-		{equipment{}, true, "perftest 0.1, host memory only", "no node has a GPU"},
-		{amd, false, "perftest 0.1, ROCm without dmabuf", "that build failed: configure failed"},
-		{amd, true, "cannot find hsa_amd_portable_export_dmabuf; require_dmabuf forbids", "| checking for --enable-rocm --with-rocm=/rocm"},
-		{nvidia, false, "perftest 0.1, CUDA without dmabuf", "for CUDA"},
-		{nvidia, true, "require_dmabuf is set, and this perftest 0.1 has no dmabuf for CUDA", "for CUDA"},
-		{equipment{GPUs: inventory.AMD, CUDA: "/cuda"}, false, "there is no /opt/rocm", ""},
-		{equipment{GPUs: inventory.NVIDIA, ROCm: "/rocm"}, false, "there is no cuda.h", ""},
+		{toolchain: toolchain{}, requireDmabuf: true, want: "perftest 0.1, host memory only", saying: "no node has a GPU"},
+		{toolchain: amd, requireDmabuf: false, want: "perftest 0.1, ROCm without dmabuf", saying: "that build failed: configure failed"},
+		{
+			toolchain:     amd,
+			requireDmabuf: true,
+			want:          "cannot find hsa_amd_portable_export_dmabuf; require_dmabuf forbids",
+			saying:        "| checking for --enable-rocm --with-rocm=/rocm",
+		},
+		{toolchain: nvidia, requireDmabuf: false, want: "perftest 0.1, CUDA without dmabuf", saying: "for CUDA"},
+		{
+			toolchain:     nvidia,
+			requireDmabuf: true,
+			want:          "require_dmabuf is set, and this perftest 0.1 has no dmabuf for CUDA",
+			saying:        "for CUDA",
+		},
+		{toolchain: toolchain{GPUs: inventory.AMD, CUDA: "/cuda"}, requireDmabuf: false, want: "there is no /opt/rocm", saying: ""},
+		{toolchain: toolchain{GPUs: inventory.NVIDIA, ROCm: "/rocm"}, requireDmabuf: false, want: "there is no cuda.h", saying: ""},
 	} {
 		job, head, said := here(t, "testdata/source", "")
 		job.RequireDmabuf = c.requireDmabuf
-		made, err := job.buildOn(t.Context(), head, c.equipment)
-		got := made.String()
+		built, err := job.buildOn(t.Context(), head, c.toolchain)
+		got := built.String()
 		if err != nil {
 			got = err.Error()
 		}
@@ -70,18 +82,20 @@ func TestACheckoutIsReusedOnlyForItsRef(t *testing.T) {
 	job, head, said := here(t, "file://"+repository, "v1")
 	os.CopyFS(repository, os.DirFS("testdata/source"))
 	command := exec.Command("sh", "-ec", "git init; git add .; git -c user.name=t -c user.email=t@localhost commit -m first; git tag v1")
-	if command.Dir = repository; command.Run() != nil {
+	command.Dir = repository
+	if command.Run() != nil {
 		t.Fatal("cannot make a repository")
 	}
 	for _, want := range []string{"cloned file://", "reusing the checkout of file://"} {
 		said.Reset()
-		if _, err := job.buildOn(t.Context(), head, equipment{}); err != nil || !strings.HasPrefix(said.String(), want) {
+		if _, err := job.buildOn(t.Context(), head, toolchain{}); err != nil || !strings.HasPrefix(said.String(), want) {
 			t.Errorf("%v, after\n%s", err, said)
 		}
 	}
 	job.Source.Ref = "v2"
 	for range 2 {
-		if _, err := job.buildOn(t.Context(), head, equipment{}); !strings.Contains(fmt.Sprint(err), "git checkout failed: fatal: invalid reference: v2") {
+		_, err := job.buildOn(t.Context(), head, toolchain{})
+		if !strings.Contains(fmt.Sprint(err), "git checkout failed: fatal: invalid reference: v2") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -89,18 +103,18 @@ func TestACheckoutIsReusedOnlyForItsRef(t *testing.T) {
 
 func TestPlacingReplacesOnlyTheTools(t *testing.T) {
 	job, head, _ := here(t, "testdata/source", "")
-	made, err := job.buildOn(t.Context(), head, equipment{})
+	built, err := job.buildOn(t.Context(), head, toolchain{})
 	bin := BinFolder(job.Dir)
 	os.MkdirAll(bin, 0o755)
 	for _, name := range []string{"ib_write_bw", "notes"} {
 		os.WriteFile(filepath.Join(bin, name), []byte("older"), 0o644)
 	}
-	if _, unusable := ask(bin, ""); err != nil || !strings.Contains(fmt.Sprint(unusable), "does not run") {
+	if _, unusable := readBuildInfo(bin, ""); err != nil || !strings.Contains(fmt.Sprint(unusable), "does not run") {
 		t.Fatal(err, unusable)
 	}
-	before, _ := holds(manifest{job.Dir, made.Digests})
-	_, err = put(delivery{job.Dir, bundle{made.Archive}})
-	after, _ := holds(manifest{job.Dir, made.Digests})
+	before, _ := isInstalled(manifest{job.Dir, built.Digests})
+	_, err = installTools(copyRequest{job.Dir, bundle{built.Archive}})
+	after, _ := isInstalled(manifest{job.Dir, built.Digests})
 	if entries, _ := os.ReadDir(bin); err != nil || before || !after || len(entries) != 2 || !exists(bin, "notes") {
 		t.Error(err, before, after, entries)
 	}
@@ -129,7 +143,8 @@ func TestPackagesComeFromApt(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	os.WriteFile(filepath.Join(folder, "sudo"), []byte("#!/bin/sh\n[ $1 = -n ] && shift && exec \"$@\""), 0o700)
-	os.WriteFile(filepath.Join(folder, "apt-get"), []byte("#!/bin/sh\ncase $* in *install*libibverbs-dev*) echo 'E: Unable to locate it'; echo advice; exit 100; esac"), 0o700)
+	os.WriteFile(filepath.Join(folder, "apt-get"),
+		[]byte("#!/bin/sh\ncase $* in *install*libibverbs-dev*) echo 'E: Unable to locate it'; echo advice; exit 100; esac"), 0o700)
 	if _, err := installPackages(struct{}{}); fmt.Sprint(err) != "apt-get install failed: E: Unable to locate it" {
 		t.Errorf("got %v", err)
 	}

@@ -20,16 +20,20 @@ var packages = []string{
 
 func installPackages(done struct{}) (struct{}, error) {
 	if !onPath("apt-get") {
-		return done, errors.New("there is no apt-get; set install_system_packages to false, and install the like of " + strings.Join(packages, " "))
+		return done, errors.New("there is no apt-get; set install_system_packages to false, and install the like of " +
+			strings.Join(packages, " "))
 	}
 	apt := []string{"apt-get", "-q", "-o", "DPkg::Lock::Timeout=120"}
 	if os.Geteuid() != 0 {
 		apt = append([]string{"sudo", "-n"}, apt...)
 	}
 	// --no-upgrade and --no-remove spare a NIC vendor's own verbs libraries.
-	for _, step := range [][]string{{"update"}, append([]string{"install", "-y", "--no-install-recommends", "--no-upgrade", "--no-remove"}, packages...)} {
+	for _, step := range [][]string{
+		{"update"},
+		append([]string{"install", "-y", "--no-install-recommends", "--no-upgrade", "--no-remove"}, packages...),
+	} {
 		if output, err := run("", []string{"DEBIAN_FRONTEND=noninteractive"}, apt[0], slices.Concat(apt[1:], step)...); err != nil {
-			return done, fmt.Errorf("apt-get %s failed: %s", step[0], gist(output, err))
+			return done, fmt.Errorf("apt-get %s failed: %s", step[0], errorSummary(output, err))
 		}
 	}
 	return done, nil

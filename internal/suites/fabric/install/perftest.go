@@ -13,15 +13,17 @@ import (
 // copiesAtOnce bounds the memory that copies in flight take.
 const copiesAtOnce = 32
 
+// installPerftest builds on the head node, copies the tools to the nodes that do not share its folder, and probes them all.
 func (j Job) installPerftest(ctx context.Context, sites []*site) error {
 	head, err := j.chooseHead(sites)
 	if err != nil {
 		return err
 	}
-	var tools equipment
+	var tools toolchain
 	each(sites, -1, func(s *site) error {
 		found, err := call(ctx, j, s, survey, j.ROCmDir)
-		if s.gpus = found.GPUs; s == head {
+		s.gpus = found.GPUs
+		if s == head {
 			tools = found
 		}
 		return err
@@ -30,44 +32,48 @@ func (j Job) installPerftest(ctx context.Context, sites []*site) error {
 	for _, s := range sites {
 		tools.GPUs = cmp.Or(tools.GPUs, s.gpus)
 	}
-	var made product
+	var built buildResult
 	if err = head.Err; err == nil {
-		made, err = j.buildOn(ctx, head, tools)
+		built, err = j.buildOn(ctx, head, tools)
 	}
-	parcel := delivery{Dir: j.Dir, bundle: bundle{made.Archive}}
+	payload := copyRequest{Dir: j.Dir, bundle: bundle{built.Archive}}
 	if err == nil {
-		_, err = call(ctx, j, head, place, parcel)
+		_, err = call(ctx, j, head, place, payload)
 	}
 	if err != nil {
 		return fmt.Errorf("on %s, %w", head.Host, err)
 	}
 
-	// All look before any copies, so that what a node is said to share came from the head.
+	// Every node compares before any copies, so that a folder which is found to be shared is the head's.
 	head.Done = "built here"
 	others := slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return s == head })
 	const copied = "copied"
 	each(others, -1, func(s *site) error {
-		same, err := call(ctx, j, s, compare, manifest{j.Dir, made.Digests})
-		s.Done = map[bool]string{true: "already there", false: copied}[same]
+		same, err := call(ctx, j, s, compare, manifest{j.Dir, built.Digests})
+		s.Done = copied
+		if same {
+			s.Done = "already there"
+		}
 		return err
 	})
 	each(others, copiesAtOnce, func(s *site) (err error) {
 		if s.Done == copied {
-			_, err = call(ctx, j, s, place, parcel)
+			_, err = call(ctx, j, s, place, payload)
 		}
 		return err
 	})
 	each(sites, -1, func(s *site) error {
-		found, err := call(ctx, j, s, probe, probeOrder{j.Dir, j.ROCmDir})
+		found, err := call(ctx, j, s, probe, probeRequest{j.Dir, j.ROCmDir})
 		if err != nil {
 			return err
 		}
 		s.Found = found.String()
-		return found.suits(s.gpus, j.RequireDmabuf)
+		return found.checkGPUSupport(s.gpus, j.RequireDmabuf)
 	})
 	return nil
 }
 
+// chooseHead returns the node that builds: the requested one if it is usable, else the first that is.
 func (j Job) chooseHead(sites []*site) (*site, error) {
 	if i := slices.IndexFunc(sites, func(s *site) bool { return s.Host == j.Head && s.Err == nil }); i >= 0 {
 		return sites[i], nil
@@ -75,46 +81,51 @@ func (j Job) chooseHead(sites []*site) (*site, error) {
 	i := slices.IndexFunc(sites, func(s *site) bool { return s.Err == nil })
 	if i < 0 {
 		return nil, fmt.Errorf("no node can build: on %s, %w", sites[0].Host, sites[0].Err)
-	} else if j.Head != "" {
+	}
+	if j.Head != "" {
 		j.Say(fmt.Sprintf("the head node %s is not among the usable nodes, so %s builds", j.Head, sites[i].Host))
 	}
 	return sites[i], nil
 }
 
 // buildOn tries each recipe in turn, and shows what the last one to fail printed.
-func (j Job) buildOn(ctx context.Context, head *site, tools equipment) (made product, err error) {
-	recipes, err := tools.recipes(j.RequireDmabuf)
+func (j Job) buildOn(ctx context.Context, head *site, tools toolchain) (built buildResult, err error) {
+	buildConfigs, err := tools.buildConfigs(j.RequireDmabuf)
 	if err != nil {
-		return made, err
+		return built, err
 	}
-	order := buildOrder{Dir: j.Dir, ROCmDir: j.ROCmDir, bundle: bundle{j.Source.archive}}
+	request := buildRequest{Dir: j.Dir, ROCmDir: j.ROCmDir, bundle: bundle{j.Source.archive}}
 	if j.Source.URL != "" {
-		got, err := call(ctx, j, head, fetch, fetchOrder{j.Dir, j.Source.URL, j.Source.Ref})
+		got, err := call(ctx, j, head, fetch, fetchRequest{Dir: j.Dir, URL: j.Source.URL, Ref: j.Source.Ref})
 		if err != nil {
-			return made, err
-		} else if order.Checkout = got.Path; got.Reused {
-			j.Say(fmt.Sprintf("reusing the checkout of %s at commit %s; to fetch it again, delete %s on %s", j.Source, got.Commit, got.Path, head.Host))
+			return built, err
+		}
+		request.Checkout = got.Path
+		if got.Reused {
+			j.Say(fmt.Sprintf("reusing the checkout of %s at commit %s; to fetch it again, delete %s on %s",
+				j.Source, got.Commit, got.Path, head.Host))
 		} else {
 			j.Say(fmt.Sprintf("cloned %s at commit %s", j.Source, got.Commit))
 		}
 	}
-	for _, r := range recipes {
-		if made.Failure != "" {
-			j.Say("that build failed: " + made.Failure)
+	for _, r := range buildConfigs {
+		if built.Failure != "" {
+			j.Say("that build failed: " + built.Failure)
 		}
 		j.Say(fmt.Sprintf("building perftest on %s, for %s", head.Host, r.purpose))
-		order.Configure = r.configure
-		if made, err = call(ctx, j, head, build, order); err != nil {
-			return made, err
-		} else if made.Failure == "" {
-			return made, made.suits(tools.GPUs, j.RequireDmabuf)
+		request.Configure = r.configure
+		if built, err = call(ctx, j, head, build, request); err != nil {
+			return built, err
+		}
+		if built.Failure == "" {
+			return built, built.checkGPUSupport(tools.GPUs, j.RequireDmabuf)
 		}
 	}
-	for _, line := range made.LastLines {
+	for _, line := range built.LastLines {
 		j.Say("| " + line)
 	}
 	if tools.GPUs == inventory.AMD && j.RequireDmabuf {
-		made.Failure += "; require_dmabuf forbids a build without dmabuf"
+		built.Failure += "; require_dmabuf forbids a build without dmabuf"
 	}
-	return made, errors.New(made.Failure)
+	return built, errors.New(built.Failure)
 }

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	compare cluster.Method[manifest, bool]     = "comparing perftest"
-	place   cluster.Method[delivery, struct{}] = "copying perftest"
+	compare cluster.Method[manifest, bool]        = "comparing perftest"
+	place   cluster.Method[copyRequest, struct{}] = "copying perftest"
 )
 
 // A manifest has the digest of each tool of a build.
@@ -20,7 +20,7 @@ type manifest struct {
 	Digests map[string]string
 }
 
-type delivery struct {
+type copyRequest struct {
 	Dir string
 	bundle
 }
@@ -28,7 +28,8 @@ type delivery struct {
 // BinFolder is where the tools go.
 func BinFolder(dir string) string { return filepath.Join(dir, "perftest", "bin") }
 
-// digests lists the folder, which also makes NFS forget that a file was absent.
+// digests returns the SHA-256 of each tool in the folder. It lists the folder, which also makes NFS forget that a file was
+// absent.
 func digests(folder string) (map[string]string, error) {
 	entries, err := os.ReadDir(folder)
 	all := map[string]string{}
@@ -44,7 +45,8 @@ func digests(folder string) (map[string]string, error) {
 	return all, err
 }
 
-func holds(m manifest) (bool, error) {
+// isInstalled reports whether the node already has every tool of the manifest.
+func isInstalled(m manifest) (bool, error) {
 	found, _ := digests(BinFolder(m.Dir)) // what cannot be read is copied again
 	for name, digest := range m.Digests {
 		if found[name] != digest {
@@ -54,23 +56,29 @@ func holds(m manifest) (bool, error) {
 	return true, nil
 }
 
-// put renames each tool into place, so neither a running perftest nor another node that shares the folder sees half of one.
-func put(d delivery) (done struct{}, err error) {
+// installTools unpacks the tools and renames each into place, so neither a running perftest nor another node that shares the
+// folder sees half of one.
+func installTools(d copyRequest) (done struct{}, err error) {
 	bin := BinFolder(d.Dir)
 	if err := os.MkdirAll(bin, 0o755); err != nil {
 		return done, err
 	}
-	draft, err := os.MkdirTemp(bin, ".ridgeline")
+	staging, err := os.MkdirTemp(bin, ".ridgeline")
 	if err != nil {
 		return done, err
 	}
-	defer os.RemoveAll(draft)
-	if err := unpack(d.archive, draft); err != nil {
+	defer os.RemoveAll(staging)
+	if err := unpack(d.archive, staging); err != nil {
 		return done, err
 	}
-	tools, err := os.ReadDir(draft)
-	for i := 0; err == nil && i < len(tools); i++ {
-		err = os.Rename(filepath.Join(draft, tools[i].Name()), filepath.Join(bin, tools[i].Name()))
+	tools, err := os.ReadDir(staging)
+	if err != nil {
+		return done, err
 	}
-	return done, err
+	for _, tool := range tools {
+		if err := os.Rename(filepath.Join(staging, tool.Name()), filepath.Join(bin, tool.Name())); err != nil {
+			return done, err
+		}
+	}
+	return done, nil
 }

@@ -12,13 +12,13 @@ import (
 )
 
 // survey takes the config's rocm_dir.
-const survey cluster.Method[string, equipment] = "the survey for perftest"
+const survey cluster.Method[string, toolchain] = "the survey for perftest"
 
-// equipment is the vendor of a node's GPUs, and the folders of its toolkits. Each is "" where there is none.
-type equipment struct{ GPUs, ROCm, CUDA string }
+// toolchain is the vendor of a node's GPUs, and the folders of its toolkits. Each is "" where there is none.
+type toolchain struct{ GPUs, ROCm, CUDA string }
 
-func equipmentOf(root, rocmDir string) equipment {
-	e := equipment{ROCm: cmp.Or(rocmDir, rdma.ROCmDir(root))}
+func findToolchain(root, rocmDir string) toolchain {
+	e := toolchain{ROCm: cmp.Or(rocmDir, rdma.ROCmDir(root))}
 	if gpus := rdma.GPUs(root); len(gpus) > 0 {
 		e.GPUs = gpus[0].Vendor
 	}
@@ -31,18 +31,19 @@ func equipmentOf(root, rocmDir string) equipment {
 	return e
 }
 
-type recipe struct {
+// A buildConfig is one set of arguments to perftest's configure script.
+type buildConfig struct {
 	purpose   string
 	configure []string
 }
 
-// recipes come best first. Where there are GPUs, none is for host memory alone.
-func (e equipment) recipes(requireDmabuf bool) ([]recipe, error) {
+// buildConfigs returns the builds to try, best first. Where there are GPUs, none is for host memory alone.
+func (e toolchain) buildConfigs(requireDmabuf bool) ([]buildConfig, error) {
 	switch {
 	case e.GPUs == inventory.AMD && e.ROCm == "":
 		return nil, errors.New("there is no /opt/rocm to build for the AMD GPUs with; install ROCm, or set rocm_dir in a config")
 	case e.GPUs == inventory.AMD:
-		both := []recipe{
+		both := []buildConfig{
 			{"ROCm with dmabuf", []string{"--enable-rocm", "--with-rocm=" + e.ROCm, "--enable-rocm-dmabuf"}},
 			{"ROCm without dmabuf", []string{"--enable-rocm", "--with-rocm=" + e.ROCm}},
 		}
@@ -54,7 +55,7 @@ func (e equipment) recipes(requireDmabuf bool) ([]recipe, error) {
 		return nil, errors.New("there is no cuda.h to build for the NVIDIA GPUs with; install the CUDA toolkit, or set CUDA_HOME")
 	case e.GPUs == inventory.NVIDIA:
 		// configure takes dmabuf by itself where it can. The stubs let a node without the driver link.
-		return []recipe{{"CUDA", []string{"CUDA_H_PATH=" + e.CUDA + "/include/cuda.h", "LDFLAGS=-L" + e.CUDA + "/lib64/stubs"}}}, nil
+		return []buildConfig{{"CUDA", []string{"CUDA_H_PATH=" + e.CUDA + "/include/cuda.h", "LDFLAGS=-L" + e.CUDA + "/lib64/stubs"}}}, nil
 	}
-	return []recipe{{purpose: "host memory, as no node has a GPU"}}, nil
+	return []buildConfig{{purpose: "host memory, as no node has a GPU"}}, nil
 }

@@ -27,7 +27,7 @@ var (
 	credentials = regexp.MustCompile(`://[^/@\s]*@`)
 )
 
-// OpenSource takes the values of --source and --ref.
+// OpenSource checks the values of --source and --ref. It reads a folder at once.
 func OpenSource(source, ref string) (s Source, err error) {
 	info, err := os.Stat(source)
 	switch isFolder := err == nil && info.IsDir(); {
@@ -48,9 +48,11 @@ func OpenSource(source, ref string) (s Source, err error) {
 	return s, nil
 }
 
-// isSource leaves out what another machine has compiled or configured.
+// isSource reports whether a file is source, and not something that another machine has compiled or configured.
 func isSource(name string) bool {
-	return name != ".git" && name != "autom4te.cache" && name != "config.status" && filepath.Ext(name) != ".o" && filepath.Ext(name) != ".a" && !isTool(name)
+	generated := name == "autom4te.cache" || name == "config.status"
+	compiled := filepath.Ext(name) == ".o" || filepath.Ext(name) == ".a" || isTool(name)
+	return name != ".git" && !generated && !compiled
 }
 
 func exists(path ...string) bool {
@@ -62,18 +64,18 @@ func (s Source) String() string { return withoutCredentials(s.URL) }
 
 func withoutCredentials(text string) string { return credentials.ReplaceAllString(text, "://") }
 
-const fetch cluster.Method[fetchOrder, checkout] = "fetching perftest"
+const fetch cluster.Method[fetchRequest, checkout] = "fetching perftest"
 
-type fetchOrder struct{ Dir, URL, Ref string }
+type fetchRequest struct{ Dir, URL, Ref string }
 
 type checkout struct {
 	Path, Commit string
 	Reused       bool
 }
 
-// checkOut keeps one checkout for each URL and ref. It gets its name only once it is whole.
-func checkOut(o fetchOrder) (c checkout, err error) {
-	work, unlock, err := lockWorkshop(o.Dir)
+// checkOut clones the source, or reuses the checkout of that URL and ref. A checkout gets its name only once it is complete.
+func checkOut(o fetchRequest) (c checkout, err error) {
+	work, unlock, err := lockWorkDir(o.Dir)
 	if err != nil {
 		return c, err
 	}
@@ -81,25 +83,26 @@ func checkOut(o fetchOrder) (c checkout, err error) {
 	git := func(folder string, args ...string) (string, error) {
 		output, err := run(folder, []string{"GIT_TERMINAL_PROMPT=0"}, "git", args...)
 		if err != nil {
-			return "", errors.New(withoutCredentials(fmt.Sprintf("git %s failed: %s", args[0], gist(output, err))))
+			return "", errors.New(withoutCredentials(fmt.Sprintf("git %s failed: %s", args[0], errorSummary(output, err))))
 		}
 		return strings.TrimSpace(output), nil
 	}
 	c.Path = filepath.Join(work, fmt.Sprintf("checkout-%.6x", sha256.Sum256([]byte(o.URL+"\n"+o.Ref))))
-	if c.Reused = exists(c.Path); !c.Reused {
-		draft := filepath.Join(work, "clone")
-		defer os.RemoveAll(draft)
-		if err = os.RemoveAll(draft); err == nil {
-			_, err = git(work, "clone", "--quiet", "--", o.URL, draft)
+	c.Reused = exists(c.Path)
+	if !c.Reused {
+		staging := filepath.Join(work, "clone")
+		defer os.RemoveAll(staging)
+		if err = os.RemoveAll(staging); err == nil {
+			_, err = git(work, "clone", "--quiet", "--", o.URL, staging)
 		}
 		if err == nil && o.Ref != "" {
-			_, err = git(draft, "checkout", "--quiet", o.Ref, "--")
+			_, err = git(staging, "checkout", "--quiet", o.Ref, "--")
 		}
 		if err == nil {
-			_, err = git(draft, "remote", "set-url", "--", "origin", withoutCredentials(o.URL))
+			_, err = git(staging, "remote", "set-url", "--", "origin", withoutCredentials(o.URL))
 		}
 		if err == nil {
-			err = os.Rename(draft, c.Path)
+			err = os.Rename(staging, c.Path)
 		}
 		if err != nil {
 			return c, fmt.Errorf("%w; --source also takes a folder on this machine", err)

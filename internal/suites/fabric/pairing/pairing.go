@@ -42,7 +42,8 @@ func IsCVS(mode string) bool { return mode != Adaptive && mode != All }
 // NeedsPods reports whether every host must have a label.
 func NeedsPods(mode string) bool { return mode == IntraPod || mode == InterPod }
 
-// Make fails if there would be no pair at all.
+// Make returns the hosts' schedule in that mode. pods has their vPOD labels, if the mode needs them. It fails if there would be
+// no pair.
 func Make(mode string, hosts []string, pods map[string]string) (Schedule, error) {
 	s := Schedule{LeftOut: []string{}}
 	groups := partition.By(hosts, func(host string) string { return pods[host] })
@@ -67,13 +68,15 @@ func Make(mode string, hosts []string, pods map[string]string) (Schedule, error)
 	}
 	if len(s.Rounds[0]) == 0 && mode == IntraPod {
 		return s, errors.New("intra_vpod makes no pair: no two nodes share a vPOD")
-	} else if len(s.Rounds[0]) == 0 {
+	}
+	if len(s.Rounds[0]) == 0 {
 		return s, errors.New("inter_vpod makes no pair: every node is in the same vPOD")
 	}
 	paired := map[string]bool{}
 	for _, round := range s.Rounds[:min(2, len(s.Rounds))] {
 		for _, pair := range round {
-			paired[pair.Server], paired[pair.Client] = true, true
+			paired[pair.Server] = true
+			paired[pair.Client] = true
 		}
 	}
 	s.LeftOut = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return paired[host] })
@@ -94,20 +97,21 @@ func adaptive(hosts []string) [][]Pair {
 	if n == 2 {
 		return [][]Pair{neighbours(hosts)}
 	}
-	var far, middling []Pair
+	var halfway, quarterWay []Pair
 	for i := range n / 2 {
-		far = append(far, Pair{hosts[i], hosts[i+(n+1)/2]})
+		halfway = append(halfway, Pair{hosts[i], hosts[i+(n+1)/2]})
 	}
 	// An odd stride takes every other host to one of the rest.
 	ring := hosts[n%2:]
 	stride := max(len(ring)/4-1, 0) | 1
 	for i := 1 - n%2; i < len(ring); i += 2 {
-		middling = append(middling, Pair{ring[i], ring[(i+stride)%len(ring)]})
+		quarterWay = append(quarterWay, Pair{ring[i], ring[(i+stride)%len(ring)]})
 	}
-	return [][]Pair{neighbours(hosts), far, middling}
+	return [][]Pair{neighbours(hosts), halfway, quarterWay}
 }
 
-// roundRobin seats an odd number in a circle. In each round one of them has no opposite, and meets the spare if there is one.
+// roundRobin pairs every host with every other, by the circle method. An odd number of them stand in a circle. In each round
+// one has no opposite, and meets the remaining host if there is one.
 func roundRobin(hosts []string) (rounds [][]Pair) {
 	circle := (len(hosts) - 1) | 1
 	for turn := range circle {
@@ -116,7 +120,8 @@ func roundRobin(hosts []string) (rounds [][]Pair) {
 			round = append(round, Pair{hosts[turn], hosts[circle]})
 		}
 		for step := 1; step <= circle/2; step++ {
-			a, b := (turn+step)%circle, (turn-step+circle)%circle
+			a := (turn + step) % circle
+			b := (turn - step + circle) % circle
 			round = append(round, Pair{hosts[min(a, b)], hosts[max(a, b)]})
 		}
 		rounds = append(rounds, round)
@@ -143,6 +148,7 @@ func acrossPods(groups [][]string) (round []Pair) {
 		}
 		a, b = min(a, b), max(a, b)
 		round = append(round, Pair{groups[a][0], groups[b][0]})
-		groups[a], groups[b] = groups[a][1:], groups[b][1:]
+		groups[a] = groups[a][1:]
+		groups[b] = groups[b][1:]
 	}
 }

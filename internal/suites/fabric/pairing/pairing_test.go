@@ -24,8 +24,10 @@ func partners(t *testing.T, s Schedule) map[string][]string {
 			if p.Server == p.Client || busy[p.Server] || busy[p.Client] || slices.Contains(met[p.Server], p.Client) {
 				t.Fatalf("%v clashes in %v", p, s.Rounds)
 			}
-			busy[p.Server], busy[p.Client] = true, true
-			met[p.Server], met[p.Client] = append(met[p.Server], p.Client), append(met[p.Client], p.Server)
+			busy[p.Server] = true
+			busy[p.Client] = true
+			met[p.Server] = append(met[p.Server], p.Client)
+			met[p.Client] = append(met[p.Client], p.Server)
 		}
 	}
 	return met
@@ -61,16 +63,17 @@ func TestAdaptiveGivesEveryNodeChangingPartners(t *testing.T) {
 
 func TestCVSPairs(t *testing.T) {
 	for _, c := range []struct{ mode, labels, want string }{
-		{Sequential, "AAAAA", "[[{n1 n2} {n3 n4}]] [n5]"},
-		{IntraPod, "ABABA", "[[{n1 n3} {n2 n4}]] [n5]"},
-		{InterPod, "AABB", "[[{n1 n3} {n2 n4}]] []"},
-		{InterPod, "ABBBC", "[[{n1 n2} {n3 n5}]] [n4]"},
-		{InterPod, "ABCCBC", "[[{n2 n3} {n1 n4} {n5 n6}]] []"},
-		{InterPod, "AAA", "every node is in the same vPOD"},
-		{IntraPod, "ABC", "no two nodes share"},
-		{Sequential, "A", "at least two nodes"},
+		{mode: Sequential, labels: "AAAAA", want: "[[{n1 n2} {n3 n4}]] [n5]"},
+		{mode: IntraPod, labels: "ABABA", want: "[[{n1 n3} {n2 n4}]] [n5]"},
+		{mode: InterPod, labels: "AABB", want: "[[{n1 n3} {n2 n4}]] []"},
+		{mode: InterPod, labels: "ABBBC", want: "[[{n1 n2} {n3 n5}]] [n4]"},
+		{mode: InterPod, labels: "ABCCBC", want: "[[{n2 n3} {n1 n4} {n5 n6}]] []"},
+		{mode: InterPod, labels: "AAA", want: "every node is in the same vPOD"},
+		{mode: IntraPod, labels: "ABC", want: "no two nodes share"},
+		{mode: Sequential, labels: "A", want: "at least two nodes"},
 	} {
-		hosts, pods := named(len(c.labels)), map[string]string{}
+		hosts := named(len(c.labels))
+		pods := map[string]string{}
 		for i, host := range hosts {
 			pods[host] = c.labels[i : i+1]
 		}

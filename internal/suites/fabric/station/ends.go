@@ -12,37 +12,45 @@ import (
 )
 
 const (
-	// lastWords is how long a server gets to say what it saw, once its client has failed.
-	lastWords = 500 * time.Millisecond
-	// windDown is how long it gets to free its memory and end, once its client has.
-	windDown = 15 * time.Second
+	// clientFailureGrace is how long a server gets to print what it saw, once its client has failed.
+	clientFailureGrace = 500 * time.Millisecond
+	// serverExitGrace is how long a server gets to free its memory and exit, once its client has finished.
+	serverExitGrace = 15 * time.Second
 )
 
-var errOverran, errDismissed = errors.New("overran"), errors.New("dismissed")
+// The reasons for which we stop an end.
+var (
+	errTimedOut   = errors.New("timed out")
+	errPeerFailed = errors.New("the other end failed")
+)
 
-// A running end gives its Ending once done is closed.
+// A running end is a server or client that has been started. Its result is set once done is closed.
 type running struct {
 	End
 	stop   context.CancelCauseFunc
 	done   chan struct{}
-	ending Ending
+	result Result
+	// before has the port's error counters from when it started.
 	before map[string]uint64
 }
 
-// A station keeps the servers between Listen and Collect.
-type station struct {
+// A serverSet keeps the servers between Listen and Collect.
+type serverSet struct {
 	servers  []*running
 	deadline time.Duration
 }
 
-func (s *station) listen(o Order) ([]Listener, error) {
-	s.servers, s.deadline = make([]*running, len(o.Ends)), o.Deadline
+// listen starts all the servers, and returns once each is listening or has ended.
+func (s *serverSet) listen(o Order) ([]Listener, error) {
+	s.servers = make([]*running, len(o.Ends))
+	s.deadline = o.Deadline
 	listeners := make([]Listener, len(o.Ends))
 	ports := claimPorts(o.Ends)
 	var all sync.WaitGroup
 	for i, end := range o.Ends {
 		all.Go(func() {
-			if end.Port = ports[i]; end.TCP != nil {
+			end.Port = ports[i]
+			if end.TCP != nil {
 				s.servers[i], listeners[i] = listenTCP(end)
 			} else {
 				s.servers[i], listeners[i] = listenPerftest(o, end)
@@ -53,79 +61,86 @@ func (s *station) listen(o Order) ([]Listener, error) {
 	return listeners, nil
 }
 
-func dial(o Order) ([]Ending, error) {
+// dial runs all the clients to their end.
+func dial(o Order) ([]Result, error) {
 	return finishAll(len(o.Ends), func(i int) (*running, time.Duration, error) {
 		end := o.Ends[i]
 		if end.TCP != nil {
-			return start(end, dialTCP), o.Deadline, errOverran
+			return start(end, dialTCP), o.Deadline, errTimedOut
 		}
-		return start(end, o.Tools.run), o.Deadline, errOverran
+		return start(end, o.Tools.run), o.Deadline, errTimedOut
 	}), nil
 }
 
-func (s *station) collect(clientFailed []bool) ([]Ending, error) {
+// collect waits for the servers, and returns their results.
+func (s *serverSet) collect(clientFailed []bool) ([]Result, error) {
 	if len(clientFailed) != len(s.servers) {
 		return nil, errors.New("the worker that started the servers is gone")
 	}
 	return finishAll(len(s.servers), func(i int) (*running, time.Duration, error) {
 		if clientFailed[i] {
-			return s.servers[i], lastWords, errDismissed
+			return s.servers[i], clientFailureGrace, errPeerFailed
 		}
-		return s.servers[i], min(windDown, s.deadline), errOverran
+		return s.servers[i], min(serverExitGrace, s.deadline), errTimedOut
 	}), nil
 }
 
-func start(end End, run func(context.Context, End) Ending) *running {
+// start runs an end in the background.
+func start(end End, run func(context.Context, End) Result) *running {
 	ctx, stop := context.WithCancelCause(context.Background())
 	r := &running{End: end, stop: stop, done: make(chan struct{}), before: end.counters()}
 	go func() {
 		defer close(r.done)
 		started := time.Now()
-		r.ending = run(ctx, end)
-		if r.ending.Took = time.Since(started); ctx.Err() != nil && r.ending.Failure != "" {
-			r.ending.Killed, r.ending.Dismissed, r.ending.Overran = false, context.Cause(ctx) == errDismissed, context.Cause(ctx) == errOverran
+		r.result = run(ctx, end)
+		r.result.Took = time.Since(started)
+		if ctx.Err() != nil && r.result.Failure != "" {
+			r.result.Killed = false
+			r.result.Cancelled = context.Cause(ctx) == errPeerFailed
+			r.result.TimedOut = context.Cause(ctx) == errTimedOut
 		}
 	}()
 	return r
 }
 
-// stillborn is an end that could not start.
-func stillborn(end End, ending Ending) *running {
-	return start(end, func(context.Context, End) Ending { return ending })
+// failedToStart returns an end that has already ended with that result.
+func failedToStart(end End, result Result) *running {
+	return start(end, func(context.Context, End) Result { return result })
 }
 
-// finishAll gives each end its own patience, so that a hung one holds up no other.
-func finishAll(n int, each func(i int) (r *running, patience time.Duration, after error)) []Ending {
-	endings := make([]Ending, n)
+// finishAll waits for n ends at once, each with its own timeout, so that a hung one holds up no other.
+func finishAll(n int, each func(i int) (r *running, timeout time.Duration, after error)) []Result {
+	results := make([]Result, n)
 	var all sync.WaitGroup
 	for i := range n {
 		all.Go(func() {
-			r, patience, after := each(i)
-			endings[i] = r.finish(patience, after)
+			r, timeout, after := each(i)
+			results[i] = r.finish(timeout, after)
 		})
 	}
 	all.Wait()
-	return endings
+	return results
 }
 
-func (r *running) finish(patience time.Duration, after error) Ending {
+// finish waits for the end, and stops it with the cause after if the timeout passes. It adds the port's counters and state.
+func (r *running) finish(timeout time.Duration, after error) Result {
 	// One that is stuck in a driver outlasts even SIGKILL.
-	const reaping = 3 * time.Second
-	ending := Ending{Overran: true, Failure: fmt.Sprintf("it was still there %v after it was killed", reaping)}
-	defer time.AfterFunc(patience, func() { r.stop(after) }).Stop()
+	const killTimeout = 3 * time.Second
+	result := Result{TimedOut: true, Failure: fmt.Sprintf("it was still there %v after it was killed", killTimeout)}
+	defer time.AfterFunc(timeout, func() { r.stop(after) }).Stop()
 	select {
 	case <-r.done:
-		ending = r.ending
-	case <-time.After(patience + reaping):
+		result = r.result
+	case <-time.After(timeout + killTimeout):
 	}
 	r.stop(after)
-	ending.Counters = rdma.Changes(r.before, r.counters())
+	result.Counters = rdma.Changes(r.before, r.counters())
 	if r.Perftest != nil {
 		if port := r.RDMA.Refreshed("/"); !port.Active() {
-			ending.WentDown = port.State
+			result.WentDown = port.State
 		}
 	}
-	return ending
+	return result
 }
 
 func (e End) counters() map[string]uint64 {

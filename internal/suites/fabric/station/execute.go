@@ -15,10 +15,12 @@ import (
 // maxOutput bounds what is kept of a stream. The table comes last.
 const maxOutput = 128 << 10
 
+// A tail is a writer that keeps the last maxOutput bytes.
 type tail struct{ kept []byte }
 
 func (t *tail) Write(text []byte) (int, error) {
-	if t.kept = append(t.kept, text...); len(t.kept) > 2*maxOutput {
+	t.kept = append(t.kept, text...)
+	if len(t.kept) > 2*maxOutput {
 		t.kept = slices.Clone(t.kept[len(t.kept)-maxOutput:])
 	}
 	return len(text), nil
@@ -26,12 +28,17 @@ func (t *tail) Write(text []byte) (int, error) {
 
 func (t *tail) String() string { return string(t.kept[max(len(t.kept)-maxOutput, 0):]) }
 
-// execute leaves the program in the worker's process group, so that it ends when the worker does.
-func execute(ctx context.Context, env []string, cpus []int, path string, args ...string) Ending {
+// execute runs a program to its end, or until ctx ends. The program stays in the worker's process group, so that it ends when
+// the worker does.
+func execute(ctx context.Context, env []string, cpus []int, path string, args ...string) Result {
 	var stdout, stderr tail
 	command := exec.CommandContext(ctx, path, args...)
-	command.Env, command.Stdout, command.Stderr, command.WaitDelay = env, &stdout, &stderr, 200*time.Millisecond
-	// A site's perftest may be a script around the real one. It goes first, or it could see its child end and exit with 0.
+	command.Env = env
+	command.Stdout = &stdout
+	command.Stderr = &stderr
+	command.WaitDelay = 200 * time.Millisecond
+	// A site's perftest may be a script around the real one. The script is killed first, or it could see its child end and exit
+	// with 0.
 	command.Cancel = func() error {
 		for _, pid := range append([]int{command.Process.Pid}, inventory.Descendants("/", command.Process.Pid)...) {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
@@ -42,23 +49,24 @@ func execute(ctx context.Context, env []string, cpus []int, path string, args ..
 	if err == nil {
 		err = command.Wait()
 	}
-	e := Ending{Command: shell.Line(command.Args...), Stdout: stdout.String(), Stderr: stderr.String()}
+	e := Result{Command: shell.Line(command.Args...), Stdout: stdout.String(), Stderr: stderr.String()}
 	switch state := command.ProcessState; {
 	case state == nil:
 		e.Failure = err.Error()
 	case !state.Success():
-		e.Failure, e.Killed = state.String(), !state.Exited() || state.ExitCode() == 128+int(syscall.SIGKILL)
+		e.Failure = state.String()
+		e.Killed = !state.Exited() || state.ExitCode() == 128+int(syscall.SIGKILL)
 	}
 	return e
 }
 
-// startOn binds the program to those of the CPUs that this process may use. Its memory then comes from their node.
+// startOn starts the program, bound to those of the CPUs that this process may use. Its memory then comes from their NUMA node.
 func startOn(command *exec.Cmd, cpus []int) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	allowed := inventory.Affinity()
-	near := slices.DeleteFunc(slices.Clone(cpus), func(cpu int) bool { return !slices.Contains(allowed, cpu) })
-	if len(near) > 0 && inventory.SetAffinity(near...) == nil {
+	usable := slices.DeleteFunc(slices.Clone(cpus), func(cpu int) bool { return !slices.Contains(allowed, cpu) })
+	if len(usable) > 0 && inventory.SetAffinity(usable...) == nil {
 		defer inventory.SetAffinity(allowed...)
 	}
 	return command.Start()

@@ -22,7 +22,7 @@ type Tools struct {
 	InstallDir, ROCmDir string
 }
 
-// find looks in <install_dir>/perftest/bin, then on the PATH.
+// find returns the path of one of perftest's tools. It looks in <install_dir>/perftest/bin, then on the PATH.
 func (t Tools) find(tool string) (string, error) {
 	if !slices.Contains(perftest.BandwidthTools, tool) && !slices.Contains(perftest.LatencyTools, tool) {
 		return "", fmt.Errorf("%q is not one of perftest's tools", tool)
@@ -42,7 +42,7 @@ func (t Tools) rocm() string {
 	return t.ROCmDir
 }
 
-// environment shows every GPU under the number that the map gives it.
+// environment returns the tools' variables. They see every GPU, numbered in PCI order as the map of ports to GPUs has them.
 func (t Tools) environment() []string {
 	env := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
@@ -54,29 +54,33 @@ func (t Tools) environment() []string {
 	return append(env, "CUDA_DEVICE_ORDER=PCI_BUS_ID")
 }
 
-func (t Tools) run(ctx context.Context, end End) Ending {
+// run runs an end's perftest command.
+func (t Tools) run(ctx context.Context, end End) Result {
 	raiseMemlock()
 	command := *end.Perftest
-	command.Port, command.Server = end.Port, end.Server
+	command.Port = end.Port
+	command.Server = end.Server
 	path, err := t.find(command.Tool)
 	if err != nil {
-		return Ending{Failure: err.Error()}
+		return Result{Failure: err.Error()}
 	}
 	return execute(ctx, t.environment(), end.CPUs, path, command.Args()...)
 }
 
-// listenPerftest watches the kernel's table for the server's port. Dialling it would use up its one connection.
+// listenPerftest starts a server, and waits until the kernel's table shows its port. Dialling it would use up its one
+// connection.
 func listenPerftest(o Order, end End) (*running, Listener) {
 	if end.Port == 0 || inventory.Listening("/", end.Port) {
-		return stillborn(end, Ending{Failure: "its port is taken", PortTaken: true}), Listener{Port: end.Port}
+		return failedToStart(end, Result{Failure: "its port is taken", PortTaken: true}), Listener{Port: end.Port}
 	}
-	server, overdue := start(end, o.Tools.run), time.After(o.Deadline)
+	server := start(end, o.Tools.run)
+	overdue := time.After(o.Deadline)
 	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {
 		select {
 		case <-server.done:
 			return server, Listener{Port: end.Port}
 		case <-overdue:
-			server.stop(errOverran)
+			server.stop(errTimedOut)
 			return server, Listener{Port: end.Port}
 		case <-time.After(pause):
 			if inventory.Listening("/", end.Port) {
@@ -91,7 +95,8 @@ func listenPerftest(o Order, end End) (*running, Listener) {
 func claimPorts(ends []End) []int {
 	ports := make([]int, len(ends))
 	for i, end := range ends {
-		if ports[i] = end.Port; end.Port != 0 || end.Perftest == nil {
+		ports[i] = end.Port
+		if end.Port != 0 || end.Perftest == nil {
 			continue
 		}
 		if held, err := net.Listen("tcp", ":0"); err == nil {

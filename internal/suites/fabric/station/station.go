@@ -14,15 +14,15 @@ import (
 // A test is three requests: Listen to the server's node, Dial to the client's, and Collect to the server's again.
 const (
 	Listen  cluster.Method[Order, []Listener] = "fabric.listen"
-	Dial    cluster.Method[Order, []Ending]   = "fabric.dial"
-	Collect cluster.Method[[]bool, []Ending]  = "fabric.collect" // takes whether each rail's client failed
+	Dial    cluster.Method[Order, []Result]   = "fabric.dial"
+	Collect cluster.Method[[]bool, []Result]  = "fabric.collect" // takes whether each rail's client failed
 
 	Inspect cluster.Method[Question, Survey] = "fabric.survey"
 	// Pod takes afmctl's path, and gives the node's label.
 	Pod cluster.Method[string, string] = "fabric.pod"
 )
 
-// An Order is one node's ends of the rails that run together.
+// An Order asks a node to run its ends of the rails that are tested together.
 type Order struct {
 	Tools Tools
 	Ends  []End
@@ -30,7 +30,7 @@ type Order struct {
 	Deadline time.Duration
 }
 
-// An End has either a perftest command or a TCP test.
+// An End is the server or the client of one rail's test. It has either a perftest command or a TCP test.
 type End struct {
 	Perftest *perftest.Command
 	// RDMA is the port whose counters are watched, and CPUs the cores near it.
@@ -45,32 +45,35 @@ type End struct {
 	Port   int
 }
 
-// A Listener is a server that is ready, or else has ended. Collect then says how.
+// A Listener is the state of a server after Listen. One that is not Ready has ended, and Collect says how.
 type Listener struct {
 	Ready bool
 	Port  int
 }
 
-// An Ending is how one end of one rail went.
-type Ending struct {
+// A Result is how one end of one rail went.
+type Result struct {
 	Command, Stdout, Stderr string
 	Reading                 tcp.Reading
 	Took                    time.Duration
 	// Failure is "" for a clean end. The rest says more of it.
 	Failure string
-	// Overran and Dismissed ends were stopped by us: at the deadline, and because the other end had failed.
-	// One that was Killed was stopped by someone else.
-	Overran, Dismissed, Killed, PortTaken, Corrupt bool
-	// Counters says which rose. WentDown is the RDMA port's state, if it is no longer active.
+	// TimedOut says that we stopped it at its deadline, and Cancelled that we stopped it because the other end had failed.
+	TimedOut, Cancelled bool
+	// Killed says that someone else stopped it.
+	Killed bool
+	// PortTaken says that a server's TCP port was in use, and Corrupt that data arrived changed.
+	PortTaken, Corrupt bool
+	// Counters lists the port's error counters that rose. WentDown is the RDMA port's state, if it is no longer active.
 	Counters, WentDown string
 }
 
 // Serve adds the requests to a worker.
 func Serve(handlers cluster.Handlers, managedGPUs func() (map[string]string, error)) {
-	var s station
+	var s serverSet
 	Listen.Handle(handlers, s.listen)
 	Dial.Handle(handlers, dial)
 	Collect.Handle(handlers, s.collect)
-	Inspect.Handle(handlers, func(q Question) (Survey, error) { return q.answer("/", managedGPUs), nil })
+	Inspect.Handle(handlers, func(q Question) (Survey, error) { return q.survey("/", managedGPUs), nil })
 	Pod.Handle(handlers, podLabel)
 }

@@ -53,7 +53,7 @@ func TestServersAreAwaitedWithoutUsingUpTheirConnection(t *testing.T) {
 	defer taken.Close()
 	blocked := end("ib_write_bw")
 	blocked.Port = taken.Addr().(*net.TCPAddr).Port
-	var s station
+	var s serverSet
 	listeners, _ := s.listen(Order{Deadline: time.Minute, Ends: []End{end("ib_write_bw"), end("ib_write_bw"), end("ib_send_bw"), blocked},
 		Tools: toolsWith(t, map[string]string{"ib_write_bw": `exec '` + self + `' "$@"`, "ib_send_bw": "echo no device >&2; exit 1"})})
 	client, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", listeners[0].Port))
@@ -62,7 +62,8 @@ func TestServersAreAwaitedWithoutUsingUpTheirConnection(t *testing.T) {
 	}
 	defer client.Close()
 	e, _ := s.collect([]bool{false, true, true, true})
-	if e[0].Failure != "" || e[0].Stdout != "served\n" || !e[1].Dismissed || e[1].Killed || e[2].LastWords() != "no device" || e[2].Dismissed || !e[3].PortTaken {
+	if e[0].Failure != "" || e[0].Stdout != "served\n" || !e[1].Cancelled || e[1].Killed || e[2].LastLine() != "no device" ||
+		e[2].Cancelled || !e[3].PortTaken {
 		t.Errorf("%+v", e)
 	}
 }
@@ -70,7 +71,7 @@ func TestServersAreAwaitedWithoutUsingUpTheirConnection(t *testing.T) {
 func TestAHungToolIsEndedWithItsChildrenAndAKilledOneIsToldApart(t *testing.T) {
 	e, _ := dial(Order{Deadline: time.Second, Ends: []End{end("ib_write_bw"), end("ib_send_bw"), end("sh")},
 		Tools: toolsWith(t, map[string]string{"ib_write_bw": "sleep 600 & echo $!; wait", "ib_send_bw": "kill -KILL $$"})})
-	if !e[0].Overran || e[0].Killed || !e[1].Killed || e[1].Overran || !strings.Contains(e[2].Failure, "not one of perftest's") {
+	if !e[0].TimedOut || e[0].Killed || !e[1].Killed || e[1].TimedOut || !strings.Contains(e[2].Failure, "not one of perftest's") {
 		t.Errorf("%+v", e)
 	}
 	if state, err := os.ReadFile("/proc/" + strings.TrimSpace(e[0].Stdout) + "/stat"); err == nil && strings.Contains(string(state), ") S ") {
@@ -82,11 +83,11 @@ func TestAToolIsBoundNearItsPortAndSeesEveryGPU(t *testing.T) {
 	t.Setenv("HIP_VISIBLE_DEVICES", "3")
 	t.Setenv("LD_LIBRARY_PATH", "/mine")
 	allowed := inventory.Affinity()
-	near := end("ib_write_bw")
-	near.CPUs = []int{allowed[len(allowed)-1], 8000}
-	e, _ := dial(Order{Deadline: time.Minute, Ends: []End{near}, Tools: toolsWith(t, map[string]string{
+	usable := end("ib_write_bw")
+	usable.CPUs = []int{allowed[len(allowed)-1], 8000}
+	e, _ := dial(Order{Deadline: time.Minute, Ends: []End{usable}, Tools: toolsWith(t, map[string]string{
 		"ib_write_bw": `echo "${HIP_VISIBLE_DEVICES-unset} $LD_LIBRARY_PATH"; grep Cpus_allowed_list /proc/self/status`})})
-	if want := "unset /made/up/lib:/mine\nCpus_allowed_list:\t" + strconv.Itoa(near.CPUs[0]) + "\n"; e[0].Stdout != want {
+	if want := "unset /made/up/lib:/mine\nCpus_allowed_list:\t" + strconv.Itoa(usable.CPUs[0]) + "\n"; e[0].Stdout != want {
 		t.Errorf("%q, want %q", e[0].Stdout, want)
 	}
 }
@@ -98,10 +99,12 @@ func TestTheSurveyAsksPerftestAndAMDsTool(t *testing.T) {
 	})
 	bin := t.TempDir()
 	t.Setenv("PATH", bin)
-	q, root := Question{Tools: tools, Programs: []string{"ib_write_bw", "ib_send_bw", "ib_read_bw"}}, rdmatest.AMD(t).Root
+	q := Question{Tools: tools, Programs: []string{"ib_write_bw", "ib_send_bw", "ib_read_bw"}}
+	root := rdmatest.AMD(t).Root
 	script(t, bin+"/amd-smi", `echo '[{"gpu": 0, "bdf": "`+rdmatest.GPUAddress(0)+`"}]'`)
-	s := q.answer(root, nil)
-	if p := s.Programs; !p["ib_write_bw"].ROCm || p["ib_write_bw"].Version != "6.25" || !strings.Contains(p["ib_send_bw"].Broken, "libamdhip64") || p["ib_read_bw"].Path != "" ||
+	s := q.survey(root, nil)
+	if p := s.Programs; !p["ib_write_bw"].ROCm || p["ib_write_bw"].Version != "6.25" ||
+		!strings.Contains(p["ib_send_bw"].Broken, "libamdhip64") || p["ib_read_bw"].Path != "" ||
 		s.Managed[rdmatest.GPUAddress(0)] == "" || len(s.GPUs) != 8 {
 		t.Errorf("%+v %v", p, s.Managed)
 	}

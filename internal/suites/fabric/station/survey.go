@@ -24,13 +24,13 @@ import (
 )
 
 const (
-	// probePatience allows for a GPU's libraries loading from a slow shared disk.
-	probePatience = 40 * time.Second
-	// lookUpPatience is short, because the name is only a second choice of address.
-	lookUpPatience = 2 * time.Second
+	// probeTimeout allows for a GPU's libraries loading from a slow shared disk.
+	probeTimeout = 40 * time.Second
+	// lookupTimeout is short, because the name is only a second choice of address.
+	lookupTimeout = 2 * time.Second
 )
 
-// A Question says what to look for.
+// A Question says what a survey should look for.
 type Question struct {
 	Tools Tools
 	// Programs are the perftest tools to probe. With none, GPUs are not examined either.
@@ -39,7 +39,7 @@ type Question struct {
 	Name string
 }
 
-// A Survey is what a node has, with no opinion on it.
+// A Survey lists what a node has. Preflight judges it.
 type Survey struct {
 	OS, Arch, Kernel string
 	Interfaces       []inventory.Interface
@@ -58,18 +58,20 @@ type Survey struct {
 	Unmanaged string
 }
 
-// A Program is one of perftest's tools. Path is "" if it was not found, and Broken is what it said if it cannot run.
+// A Program is one of perftest's tools. Path is "" if it was not found, and Broken is its error message if it cannot run.
 type Program struct {
 	Path, Version, Broken string
 	perftest.Abilities
 }
 
-func (q Question) answer(root string, managedGPUs func() (map[string]string, error)) Survey {
+// survey examines the node whose file system is at root.
+func (q Question) survey(root string, managedGPUs func() (map[string]string, error)) Survey {
 	s := Survey{Interfaces: inventory.Interfaces(root), CPUs: inventory.Affinity(), Ports: rdma.Ports(root), Programs: map[string]Program{}}
 	_, s.Kernel = inventory.Host()
-	s.OS, s.Arch = runtime.GOOS, runtime.GOARCH
+	s.OS = runtime.GOOS
+	s.Arch = runtime.GOARCH
 	if q.Name != "" {
-		ctx, cancel := context.WithTimeout(context.Background(), lookUpPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 		defer cancel()
 		s.Named, _ = net.DefaultResolver.LookupNetIP(ctx, "ip", q.Name) // an ssh alias has no address
 	}
@@ -79,8 +81,10 @@ func (q Question) answer(root string, managedGPUs func() (map[string]string, err
 	for _, tool := range q.Programs {
 		s.Programs[tool] = q.Tools.probe(tool)
 	}
-	s.Memlock, s.PeerMemory = raiseMemlock(), rdma.HasPeerMemory(root)
-	if s.GPUs = rdma.GPUs(root); len(s.GPUs) > 0 && len(s.Ports) > 0 {
+	s.Memlock = raiseMemlock()
+	s.PeerMemory = rdma.HasPeerMemory(root)
+	s.GPUs = rdma.GPUs(root)
+	if len(s.GPUs) > 0 && len(s.Ports) > 0 {
 		if s.GPUs[0].Vendor == inventory.AMD {
 			managedGPUs = q.Tools.amdGPUs
 		}
@@ -92,33 +96,36 @@ func (q Question) answer(root string, managedGPUs func() (map[string]string, err
 	return s
 }
 
-func (t Tools) ask(path string, args ...string) Ending {
-	ctx, cancel := context.WithTimeout(context.Background(), probePatience)
+// runProbe runs a program that should answer within probeTimeout.
+func (t Tools) runProbe(path string, args ...string) Result {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	e := execute(ctx, t.environment(), nil, path, args...)
 	if ctx.Err() != nil {
-		e.Stderr = fmt.Sprintf("it gave no answer in %v", probePatience)
+		e.Stderr = fmt.Sprintf("it gave no answer in %v", probeTimeout)
 	}
 	return e
 }
 
-// probe ignores the exit status, which is 1 for --help.
+// probe finds a tool, and reads its version and its options. It ignores the exit status, which is 1 for --help.
 func (t Tools) probe(tool string) (p Program) {
-	if p.Path, _ = t.find(tool); p.Path == "" {
+	p.Path, _ = t.find(tool)
+	if p.Path == "" {
 		return p
 	}
-	help := t.ask(p.Path, "--help")
+	help := t.runProbe(p.Path, "--help")
 	if strings.TrimSpace(help.Stdout) == "" && help.Failure != "" && !strings.Contains(help.Stderr, "Usage") {
-		p.Broken = help.LastWords()
+		p.Broken = help.LastLine()
 		return p
 	}
-	version := t.ask(p.Path, "--version")
-	p.Abilities, p.Version = perftest.ReadHelp(help.Stdout+help.Stderr), perftest.ReadVersion(version.Stdout+version.Stderr)
+	version := t.runProbe(p.Path, "--version")
+	p.Abilities = perftest.ReadHelp(help.Stdout + help.Stderr)
+	p.Version = perftest.ReadVersion(version.Stdout + version.Stderr)
 	return p
 }
 
-// LastWords are the last line on stderr, else on stdout unless that ends in a table's rule.
-func (e Ending) LastWords() string {
+// LastLine returns the last line on stderr, else on stdout unless that ends in a table's rule.
+func (e Result) LastLine() string {
 	stdout := strings.TrimSpace(e.Stdout)
 	if strings.HasSuffix(stdout, "---") {
 		stdout = "it gave no reason"
@@ -127,15 +134,16 @@ func (e Ending) LastWords() string {
 	return fmt.Sprintf("%.300s", strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:]))
 }
 
+// amdGPUs returns the GPUs that amd-smi lists, by PCI address.
 func (t Tools) amdGPUs() (map[string]string, error) {
 	for _, place := range []string{"amd-smi", "/opt/rocm/bin/amd-smi", filepath.Join(cmp.Or(t.rocm(), "/opt/rocm"), "bin/amd-smi")} {
 		path, err := exec.LookPath(place)
 		if err != nil {
 			continue
 		}
-		list := t.ask(path, "list", "--json")
+		list := t.runProbe(path, "list", "--json")
 		if list.Failure != "" {
-			return nil, errors.New("amd-smi failed: " + list.LastWords())
+			return nil, errors.New("amd-smi failed: " + list.LastLine())
 		}
 		addresses, err := amdsmi.Devices([]byte(list.Stdout))
 		managed := map[string]string{}
@@ -147,7 +155,8 @@ func (t Tools) amdGPUs() (map[string]string, error) {
 	return nil, errors.New("amd-smi is neither on the PATH nor in /opt/rocm/bin")
 }
 
-// raiseMemlock takes all that the hard limit allows, for the tools to inherit.
+// raiseMemlock raises the locked-memory limit to the hard limit, for the tools to inherit. It returns the limit in bytes, or -1
+// if none binds this user.
 func raiseMemlock() int64 {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) != nil {
@@ -162,6 +171,7 @@ func raiseMemlock() int64 {
 	return int64(limit.Cur)
 }
 
+// podLabel returns the node's vPOD, as afmctl shows it.
 func podLabel(afmctl string) (string, error) {
 	if !strings.Contains(filepath.Base(afmctl), "afmctl") {
 		return "", fmt.Errorf("afmctl_path %.60q does not name afmctl", afmctl)
@@ -170,9 +180,9 @@ func podLabel(afmctl string) (string, error) {
 	if _, err := exec.LookPath("sudo"); err != nil && os.Geteuid() == 0 {
 		command = command[3:]
 	}
-	shown := Tools{}.ask(command[0], command[1:]...)
+	shown := Tools{}.runProbe(command[0], command[1:]...)
 	if shown.Failure != "" {
-		return "", fmt.Errorf("%s failed: %s", shown.Command, shown.LastWords())
+		return "", fmt.Errorf("%s failed: %s", shown.Command, shown.LastLine())
 	}
 	return afm.PodLabel([]byte(shown.Stdout))
 }

@@ -22,8 +22,8 @@ const (
 // MaxBytes bounds a message, of which each stream holds a few.
 const MaxBytes = 64 << 20
 
-// connectPatience allows for three lost SYNs.
-const connectPatience = 8 * time.Second
+// connectTimeout allows for three lost SYNs.
+const connectTimeout = 8 * time.Second
 
 // A Test is the same at both ends. One-way traffic flows from the client to the server.
 type Test struct {
@@ -35,7 +35,7 @@ type Test struct {
 	Secret [32]byte
 }
 
-// connections are the streams towards the server, and then any from it.
+// connections counts the test's connections. The streams towards the server come first, and then any from it.
 func (t Test) connections() int {
 	switch {
 	case t.Name == Latency:
@@ -52,7 +52,7 @@ type Server struct {
 	test     Test
 }
 
-// Listen takes any free port for 0.
+// Listen returns a server for the test. Port 0 takes any free port.
 func Listen(address string, port int, t Test) (*Server, error) {
 	// Go would listen with Multipath TCP, whose fallback is slower, and is not what a job uses.
 	var plain net.ListenConfig
@@ -64,7 +64,8 @@ func Listen(address string, port int, t Test) (*Server, error) {
 // Port is where the server listens.
 func (s *Server) Port() int { return s.listener.Addr().(*net.TCPAddr).Port }
 
-// Serve stops listening once the client is in. A caller without the secret is sent nothing, and holds up no one.
+// Serve runs the server's end of the test, and stops listening once the client has connected. A caller without the secret is
+// sent nothing, and holds up no one.
 func (s *Server) Serve(ctx context.Context) (Reading, error) {
 	defer s.listener.Close()
 	ctx, cancel := context.WithCancel(ctx)
@@ -79,7 +80,8 @@ func (s *Server) Serve(ctx context.Context) (Reading, error) {
 			conn, err := s.listener.Accept()
 			if errors.Is(err, net.ErrClosed) {
 				return
-			} else if err != nil {
+			}
+			if err != nil {
 				time.Sleep(10 * time.Millisecond) // out of descriptors
 				continue
 			}
@@ -110,25 +112,27 @@ func (s *Server) Serve(ctx context.Context) (Reading, error) {
 		}
 	}
 	s.listener.Close()
-	// The word to start, so that no stream has the link to itself while the others connect.
+	// This byte is the signal to start, so that no stream has the link to itself while the others connect.
 	if _, err := conns[0].Write([]byte{0}); err != nil {
 		return Reading{}, err
 	}
 	return s.test.run(ctx, conns, true)
 }
 
+// admit reads a connection's first bytes, which are the secret and the connection's index.
 func (s *Server) admit(conn net.Conn) (index int, admitted bool) {
 	var hello [34]byte
 	_, err := io.ReadFull(conn, hello[:])
 	index = int(hello[32])<<8 | int(hello[33])
-	return index, err == nil && subtle.ConstantTimeCompare(hello[:32], s.test.Secret[:]) == 1 && index < s.test.connections()
+	hasSecret := subtle.ConstantTimeCompare(hello[:32], s.test.Secret[:]) == 1
+	return index, err == nil && hasSecret && index < s.test.connections()
 }
 
 // Dial runs the client, from its own address on the rail.
 func Dial(ctx context.Context, from, to string, port int, t Test) (Reading, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	dialer := net.Dialer{Timeout: connectPatience, LocalAddr: &net.TCPAddr{IP: net.ParseIP(from)}}
+	dialer := net.Dialer{Timeout: connectTimeout, LocalAddr: &net.TCPAddr{IP: net.ParseIP(from)}}
 	conns := make([]net.Conn, t.connections())
 	var dialling errgroup.Group
 	for i := range conns {

@@ -37,12 +37,15 @@ func short(name string, bytes int) Test {
 
 func TestEachEndMeasuresWhatItReceives(t *testing.T) {
 	both := short(Bandwidth, 100_003)
-	both.Streams, both.Bidirectional = 3, true
+	both.Streams = 3
+	both.Bidirectional = true
 	for _, test := range []Test{short(Bandwidth, 1), short(Bandwidth, 3<<20), both, short(Latency, 2), short(Latency, 300_000)} {
 		port, served := serve(t, test)
 		client, err := Dial(t.Context(), loopback, loopback, port, test)
-		server, latency := <-served, test.Name == Latency
-		if err != nil || server.err != nil || server.BytesPerSecond > 0 == latency || client.BytesPerSecond > 0 != test.Bidirectional || len(client.RoundTrips) >= 10 != latency {
+		server := <-served
+		latency := test.Name == Latency
+		if err != nil || server.err != nil || server.BytesPerSecond > 0 == latency || client.BytesPerSecond > 0 != test.Bidirectional ||
+			len(client.RoundTrips) >= 10 != latency {
 			t.Errorf("%s of %d: %v %v; %v %v", test.Name, test.Bytes, server.BytesPerSecond, server.err, client.BytesPerSecond, err)
 		}
 	}
@@ -94,13 +97,14 @@ func TestOneFlippedBitIsFoundWithItsPlace(t *testing.T) {
 			to.Write([]byte{one[0] ^ 4})
 			io.Copy(to, from)
 		}), test)
-		if corrupt, found := errors.AsType[Corrupt](errors.Join(err, (<-served).err)); !found || corrupt.Offset != place || corrupt.Got^corrupt.Want != 4 {
+		corrupt, found := errors.AsType[Corrupt](errors.Join(err, (<-served).err))
+		if !found || corrupt.Offset != place || corrupt.Got^corrupt.Want != 4 {
 			t.Errorf("%s: %+v", name, corrupt)
 		}
 	}
 }
 
-func TestAStreamThatBreaksGivesNoFigure(t *testing.T) {
+func TestAStreamThatBreaksGivesNoResult(t *testing.T) {
 	test := short(Bandwidth, 1024)
 	test.Duration = time.Minute
 	port, served := serve(t, test)

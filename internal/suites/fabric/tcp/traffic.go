@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	// period is that of the stream's random bytes. It fits in L1, keeps copies aligned, and divides no usual segment or page.
+	// period is the length after which a stream's random bytes repeat. It fits in L1, keeps copies aligned, and divides no common
+	// segment or page size.
 	period = 65 * 64
-	// stallPatience is how long past its time a test waits for a stream that has stopped.
-	stallPatience = 3 * time.Second
+	// stallTimeout is how long past its time a test waits for a stream that has stopped.
+	stallTimeout = 3 * time.Second
 )
 
 // A Reading is what one end measured.
@@ -41,14 +42,15 @@ func (c Corrupt) Error() string {
 	return fmt.Sprintf("byte %d of the stream arrived as %#02x, and was sent as %#02x", c.Offset, c.Got, c.Want)
 }
 
-// pattern holds length bytes of the stream from any offset below the period.
+// pattern returns enough of the stream's bytes to take length of them from any offset below the period.
 func (t Test) pattern(length int) []byte {
 	one := make([]byte, period)
 	_, _ = rand.NewChaCha8(t.Secret).Read(one) // cannot fail
 	return bytes.Repeat(one, length/period+2)
 }
 
-// check compares a period at a time, so that only what arrived has to come from beyond L1.
+// check compares received bytes with the stream from that offset. It goes a period at a time, so that only what arrived has to
+// come from beyond L1.
 func check(got, pattern []byte, offset int64) error {
 	want := pattern[offset%period:][:period]
 	for done := 0; done < len(got); done += period {
@@ -58,7 +60,7 @@ func check(got, pattern []byte, offset int64) error {
 		}
 		for i := range piece {
 			if piece[i] != want[i] {
-				return Corrupt{offset + int64(done+i), piece[i], want[i]}
+				return Corrupt{Offset: offset + int64(done+i), Got: piece[i], Want: want[i]}
 			}
 		}
 	}
@@ -69,7 +71,8 @@ func (t Test) run(ctx context.Context, conns []net.Conn, serving bool) (reading 
 	pattern := t.pattern(max(t.Bytes, period))
 	if t.Name == Latency && serving {
 		return reading, t.echo(conns[0])
-	} else if t.Name == Latency {
+	}
+	if t.Name == Latency {
 		reading.RoundTrips, err = t.ping(conns[0], pattern)
 		return reading, err
 	}
@@ -96,10 +99,10 @@ func (t Test) run(ctx context.Context, conns []net.Conn, serving bool) (reading 
 	return reading, err
 }
 
-// send goes on until the receiver hangs up. Only the receiver can say how it went.
+// send writes messages until the receiver hangs up. It reports nothing, since only the receiver knows what arrived.
 func (t Test) send(conn net.Conn, pattern []byte) {
-	_ = conn.(*net.TCPConn).SetNoDelay(false)                             // only for speed
-	_ = conn.SetWriteDeadline(time.Now().Add(t.Duration + stallPatience)) // on a closed connection the write fails too
+	_ = conn.(*net.TCPConn).SetNoDelay(false)                            // only for speed
+	_ = conn.SetWriteDeadline(time.Now().Add(t.Duration + stallTimeout)) // on a closed connection the write fails too
 	for offset := 0; ; offset = (offset + t.Bytes) % period {
 		if _, err := conn.Write(pattern[offset:][:t.Bytes]); err != nil {
 			return
@@ -108,8 +111,9 @@ func (t Test) send(conn net.Conn, pattern []byte) {
 }
 
 func (t Test) receive(conn net.Conn, pattern []byte) (bytesPerSecond float64, err error) {
-	_ = conn.SetReadDeadline(time.Now().Add(t.Duration + stallPatience)) // as in send
-	buffer, pace := make([]byte, readBytes), pacer{conn: conn, since: time.Now()}
+	_ = conn.SetReadDeadline(time.Now().Add(t.Duration + stallTimeout)) // as in send
+	buffer := make([]byte, readBytes)
+	pace := pacer{conn: conn, since: time.Now()}
 	var offset int64
 	return measure.Flow(t.Duration, func() (int, error) {
 		n, err := conn.Read(buffer)
@@ -126,9 +130,11 @@ func (t Test) receive(conn net.Conn, pattern []byte) (bytesPerSecond float64, er
 	})
 }
 
+// ping times round trips of one message, and checks each answer outside the timing.
 func (t Test) ping(conn net.Conn, pattern []byte) ([]float64, error) {
 	defer conn.Close()
-	answer, offset := make([]byte, t.Bytes), int64(0)
+	answer := make([]byte, t.Bytes)
+	offset := int64(0)
 	return measure.Each(t.Duration, func() (err error) {
 		if _, err = conn.Write(pattern[offset%period:][:t.Bytes]); err == nil {
 			_, err = io.ReadFull(conn, answer)
@@ -149,7 +155,8 @@ func (t Test) echo(conn net.Conn) error {
 		}
 		if err == io.EOF {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -15,15 +15,18 @@ const (
 	MaxCPURanks      = 1024
 	MaxGPURanks      = 16384
 	maxSiteProcesses = 256
-	// maxStreams leaves each rank a few of a card's blocks. hardwareQueues is the most that the driver gives a process.
-	maxStreams, hardwareQueues = 64, 32
-	// usualCPURanks is the most that one node gets unasked.
-	usualCPURanks = 8
+	// maxStreams is the most ranks that run as streams on one GPU. It leaves each a few of the GPU's thread blocks.
+	maxStreams = 64
+	// hardwareQueues is the most work queues that the driver gives a process.
+	hardwareQueues = 32
+	// defaultCPURanks is the most CPU ranks that a lone node gets by default.
+	defaultCPURanks = 8
 )
 
 // A Request says where the ranks should be. Its zero value is every GPU, or the CPU where there is none.
 type Request struct {
-	// Kind is device.CPU or device.CUDA. GPUs, if any, are the only devices to use, and FirstGPU skips some.
+	// Kind is the backend's name, or "" for the default. GPUs, if any, are the only devices to use, and FirstGPU skips the first
+	// few.
 	Kind     string
 	GPUs     []string
 	FirstGPU int
@@ -33,36 +36,44 @@ type Request struct {
 	First int
 	// NodeRanks, if above 0, makes a node of every so many ranks of a host.
 	NodeRanks int
-	// Streams gives the ranks of a card one process between them.
+	// Streams runs the ranks that share a GPU as streams of one process.
 	Streams bool
-	// Transport is for CPU ranks. Interface carries the traffic between hosts.
+	// Transport is SharedMemory or TCP, and applies to CPU ranks. Interface carries the traffic between hosts.
 	Transport, Interface string
 }
 
-// Place starts nothing. Its error is a suite.BadInput for what can never run, and otherwise says what is missing.
+// Place lays the ranks out on the sites, and starts nothing. Its error is a suite.BadInput for a request that can never run,
+// and otherwise says what the sites lack.
 func (q Request) Place(sites []suite.Site) (_ *Layout, err error) {
 	if q.Kind, err = q.chooseKind(sites); err != nil {
 		return nil, err
 	}
-	if limit := map[string]int{device.CPU: MaxCPURanks, device.CUDA: MaxGPURanks}[q.Kind]; max(q.Ranks, len(sites)*max(q.PerProcess, 1)) > limit {
+	limit := MaxGPURanks
+	if q.onCPU() {
+		limit = MaxCPURanks
+	}
+	if max(q.Ranks, len(sites)*max(q.PerProcess, 1)) > limit {
 		return nil, suite.BadInputf("there can be at most %d ranks on %s", limit, q.Kind)
 	}
-	l := &Layout{Kind: q.Kind, request: q}
-	if err := l.deal(sites); err != nil {
+	l := &Layout{Kind: q.Kind, Class: device.ClassOf(q.Kind), request: q}
+	if err := l.assignRanks(sites); err != nil {
 		return nil, err
 	}
-	l.number()
-	if l.Kind == device.CPU {
+	l.numberRanks()
+	if l.Class == device.ClassCPU {
 		l.SharesMemory = q.Transport != TCP && !slices.ContainsFunc(sites, func(s suite.Site) bool { return !s.SharedMemory })
-		l.pin()
+		l.pinCPUs()
 		return l, l.checkRoutes()
 	}
-	l.SharesGPUs = Distinct(l.Ranks, ByCard) < len(l.Ranks)
-	l.Isolated = slices.ContainsFunc(partition.By(l.Ranks, ByHost), isolated)
+	l.SharesGPUs = Distinct(l.Ranks, ByGPU) < len(l.Ranks)
+	l.Isolated = slices.ContainsFunc(partition.By(l.Ranks, ByHost), hasIsolatedGPUs)
 	return l, l.checkGPUs()
 }
 
-// chooseKind never lets the CPU stand in for GPUs that are there and cannot be used.
+func (q Request) onCPU() bool { return device.ClassOf(q.Kind) == device.ClassCPU }
+
+// chooseKind returns the backend: the requested one, else that of the GPUs, else the CPU. It fails rather than let the CPU
+// stand in for GPUs that are present and cannot be used.
 func (q Request) chooseKind(sites []suite.Site) (string, error) {
 	if q.Kind != "" {
 		return q.Kind, nil
@@ -78,39 +89,47 @@ func (q Request) chooseKind(sites []suite.Site) (string, error) {
 	return device.CPU, nil
 }
 
-func (l *Layout) deal(sites []suite.Site) error {
-	q, agents, rails := l.request, map[string]int{}, map[string]int{}
+// assignRanks creates the processes and their ranks, site by site, and gives each rank a device.
+func (l *Layout) assignRanks(sites []suite.Site) error {
+	q := l.request
+	sitesOnHost := map[string]int{}
 	for _, s := range sites {
-		agents[s.Host]++
+		sitesOnHost[s.Host]++
 	}
+	ranksOnHost := map[string]int{}
 	for i := range sites {
 		s := &sites[i]
 		devices, err := q.devices(s)
 		if err != nil {
 			return err
 		}
-		processes, err := q.processCount(i, len(sites), agents[s.Host] == 1, devices)
+		processes, err := q.processCount(i, len(sites), sitesOnHost[s.Host] == 1, devices)
 		if err != nil {
 			return err
 		}
-		count, streams := processes*q.ranksPerProcess(), q.Streams && q.Kind == device.CUDA && processes > len(devices)
-		if streams && count > maxStreams*len(devices) {
+		count := processes * q.ranksPerProcess()
+		asStreams := q.Streams && !q.onCPU() && processes > len(devices)
+		if asStreams && count > maxStreams*len(devices) {
 			return suite.BadInputf("at most %d ranks can be streams on one card; --transport ipc gives each a process", maxStreams)
 		}
-		var worker *Process
+		var process *Process
 		for k := range count {
-			dev := devices[rails[s.Host]%len(devices)]
-			if streams {
-				dev = devices[k*len(devices)/count]
+			info := devices[ranksOnHost[s.Host]%len(devices)]
+			startsProcess := k%q.ranksPerProcess() == 0
+			if asStreams {
+				info = devices[k*len(devices)/count]
+				startsProcess = k == 0 || info.Name != process.Ranks[0].Info.Name
 			}
-			if k == 0 || streams && dev.Name != worker.Ranks[0].Info.Name || !streams && k%q.ranksPerProcess() == 0 {
-				worker = &Process{Site: s}
-				l.Processes = append(l.Processes, worker)
+			if startsProcess {
+				process = &Process{Site: s}
+				l.Processes = append(l.Processes, process)
 			}
-			r := &Rank{Process: worker, Rail: rails[s.Host], Info: dev}
-			r.Device = slices.IndexFunc(s.GPUs, func(gpu device.Info) bool { return gpu.Name == dev.Name })
-			worker.Ranks, l.Ranks = append(worker.Ranks, r), append(l.Ranks, r)
-			if rails[s.Host]++; len(l.Ranks) == q.First {
+			r := &Rank{Process: process, Rail: ranksOnHost[s.Host], Info: info}
+			r.Device = slices.IndexFunc(s.GPUs, func(gpu device.Info) bool { return gpu.Name == info.Name })
+			process.Ranks = append(process.Ranks, r)
+			l.Ranks = append(l.Ranks, r)
+			ranksOnHost[s.Host]++
+			if len(l.Ranks) == q.First {
 				return nil
 			}
 		}
@@ -118,7 +137,8 @@ func (l *Layout) deal(sites []suite.Site) error {
 	return nil
 }
 
-func (l *Layout) number() {
+// numberRanks gives each rank its ID and its node, and counts the hosts and nodes.
+func (l *Layout) numberRanks() {
 	type part struct {
 		host  string
 		index int
@@ -129,21 +149,25 @@ func (l *Layout) number() {
 		if _, seen := nodes[p]; !seen {
 			nodes[p] = len(nodes)
 		}
-		r.ID, r.GroupRank, r.GroupSize, r.Node = i, i, len(l.Ranks), nodes[p]
+		r.ID = i
+		r.GroupRank = i
+		r.GroupSize = len(l.Ranks)
+		r.Node = nodes[p]
 	}
-	l.Hosts, l.Nodes = Distinct(l.Ranks, ByHost), len(nodes)
+	l.Hosts = Distinct(l.Ranks, ByHost)
+	l.Nodes = len(nodes)
 }
 
 func (q Request) ranksPerProcess() int {
-	if q.Kind == device.CPU {
+	if q.onCPU() {
 		return 1
 	}
 	return max(q.PerProcess, 1)
 }
 
-// devices are those that a site's ranks take in turn.
+// devices returns the devices that a site's ranks take in turn.
 func (q Request) devices(s *suite.Site) (devices []device.Info, err error) {
-	if q.Kind == device.CPU {
+	if q.onCPU() {
 		return []device.Info{s.CPU}, nil
 	}
 	if s.NoGPU != nil {
@@ -168,16 +192,16 @@ func (q Request) devices(s *suite.Site) (devices []device.Info, err error) {
 	return devices, nil
 }
 
-// processCount is for the site of that index. only says that no other site is on its node.
+// processCount returns how many processes to start at the site of that index. only says that no other site is on its host.
 func (q Request) processCount(site, sites int, only bool, devices []device.Info) (count int, err error) {
 	switch total := q.Ranks / q.ranksPerProcess(); {
 	case q.Ranks > 0 && total < sites:
 		return 0, suite.BadInputf("--ranks %d leaves some of the %d hosts or tasks without a rank", q.Ranks, sites)
 	case q.Ranks > 0:
 		count = (total + sites - 1 - site) / sites
-	case q.Kind == device.CPU && sites == 1:
-		count = cmp.Or(q.PerProcess, min(max(devices[0].Threads, 2), usualCPURanks))
-	case q.Kind == device.CPU:
+	case q.onCPU() && sites == 1:
+		count = cmp.Or(q.PerProcess, min(max(devices[0].Threads, 2), defaultCPURanks))
+	case q.onCPU():
 		count = max(q.PerProcess, 1)
 	case q.PerProcess == 0 && only:
 		count = len(devices)

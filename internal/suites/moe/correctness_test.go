@@ -20,38 +20,42 @@ func TestEveryScenarioOnTheCPU(t *testing.T) {
 		hosts, iterations int
 		transport         string
 	}{
-		"one rank": {Placement{Ranks: 1}, 1, 200, "shm"},
-		"shm":      {Placement{Ranks: 4}, 1, 10_000, "shm"},
-		"tcp":      {Placement{Ranks: 2, Transport: placement.TCP}, 1, 10_000, "tcp"},
-		"hosts":    {Placement{Ranks: 4}, 4, 50, "tcp"},
+		"one rank": {Placement: Placement{Ranks: 1}, hosts: 1, iterations: 200, transport: "shm"},
+		"shm":      {Placement: Placement{Ranks: 4}, hosts: 1, iterations: 10_000, transport: "shm"},
+		"tcp":      {Placement: Placement{Ranks: 2, Transport: placement.TCP}, hosts: 1, iterations: 10_000, transport: "tcp"},
+		"hosts":    {Placement: Placement{Ranks: 4}, hosts: 4, iterations: 50, transport: "tcp"},
 		// Three ranks to a node put the second pair of siblings on different nodes.
-		"mixed": {Placement{Ranks: 4, NodeRanks: 3}, 1, 500, "shm+tcp"},
+		"mixed": {Placement: Placement{Ranks: 4, NodeRanks: 3}, hosts: 1, iterations: 500, transport: "shm+tcp"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if !mesh.CanShare {
 				c.transport = "tcp"
 			}
-			mustBeRight(t, planned(t, brief(c.Placement), placementtest.CPUSites(t, c.hosts)), c.transport, c.iterations)
+			checkAllScenarios(t, mustPlan(t, minimalRequest(c.Placement), placementtest.CPUSites(t, c.hosts)), c.transport, c.iterations)
 		})
 	}
 }
 
-var oneCard = []string{"cuda:0"}
+var oneGPU = []string{"cuda:0"}
 
 func TestGPURanksAsStreams(t *testing.T) {
 	for _, ranks := range []int{1, 2, 8} {
 		for _, graph := range []bool{false, true} {
 			t.Run(fmt.Sprint(ranks, " graph ", graph), func(t *testing.T) {
-				r, transport, iterations := brief(Placement{Kind: device.CUDA, GPUs: oneCard, Ranks: ranks}), streams, 10_000
-				if r.Graph = graph; graph || ranks != 8 {
+				r := minimalRequest(Placement{Kind: device.CUDA, GPUs: oneGPU, Ranks: ranks})
+				transport := streams
+				iterations := 10_000
+				r.Graph = graph
+				if graph || ranks != 8 {
 					iterations = 500
 				}
 				if ranks == 1 {
 					transport = IPC
 				}
-				records := mustBeRight(t, planned(t, r, placementtest.GPUSites(t)), transport, iterations)
+				records := checkAllScenarios(t, mustPlan(t, r, placementtest.GPUSites(t)), transport, iterations)
 				for _, dense := range records[2:] {
-					if t.Log(dense.Impl, dense.Status, dense.Reason); ranks > 1 && (!slices.Contains(dense.Labels, record.LabelSharedGPU) || !strings.Contains(dense.Reason, "share a card")) {
+					t.Log(dense.Impl, dense.Status, dense.Reason)
+					if ranks > 1 && (!slices.Contains(dense.Labels, record.LabelSharedGPU) || !strings.Contains(dense.Reason, "share a card")) {
 						t.Errorf("%+v", dense)
 					}
 				}
@@ -63,17 +67,20 @@ func TestGPURanksAsStreams(t *testing.T) {
 // No kernel here waits for a later launch, so this one can run under compute-sanitizer.
 func TestGPURanksInOneQueue(t *testing.T) {
 	t.Setenv(queuesVariable, "1")
-	r := brief(Placement{Kind: device.CUDA, GPUs: oneCard, Ranks: 2})
-	mustBeInTwoLaunches(t, mustBeRight(t, planned(t, r, placementtest.GPUSites(t)), streams, 100))
+	r := minimalRequest(Placement{Kind: device.CUDA, GPUs: oneGPU, Ranks: 2})
+	mustBeInTwoLaunches(t, checkAllScenarios(t, mustPlan(t, r, placementtest.GPUSites(t)), streams, 100))
 }
 
 func TestGPUMoreRanksThanQueues(t *testing.T) {
-	r := brief(Placement{Kind: device.CUDA, GPUs: oneCard, Ranks: 64})
-	if r.Shape, r.Tokens = (Shape{64, 2, 16}), []int{2}; testing.Short() {
-		r.Ranks, r.Shape.Experts = device.MaxGraphRanks+1, device.MaxGraphRanks+1
+	r := minimalRequest(Placement{Kind: device.CUDA, GPUs: oneGPU, Ranks: 64})
+	r.Shape = (Shape{Experts: 64, TopK: 2, Hidden: 16})
+	r.Tokens = []int{2}
+	if testing.Short() {
+		r.Ranks = device.MaxGraphRanks + 1
+		r.Shape.Experts = device.MaxGraphRanks + 1
 	}
-	records := run(t, planned(t, r, placementtest.GPUSites(t)))
-	allRight(t, records)
+	records := run(t, mustPlan(t, r, placementtest.GPUSites(t)))
+	checkAllOK(t, records)
 	mustBeInTwoLaunches(t, records)
 }
 
@@ -94,7 +101,7 @@ func TestGPURanksAsProcesses(t *testing.T) {
 			if transport != IPC {
 				cudatest.SkipWithout(t, sites[0].NoNCCL)
 			}
-			records := mustBeRight(t, planned(t, brief(place), sites), transport, 20)
+			records := checkAllScenarios(t, mustPlan(t, minimalRequest(place), sites), transport, 20)
 			if nccl := records[2]; (nccl.Status == record.OK) != (sites[0].NoNCCL == nil) {
 				t.Errorf("%+v", nccl)
 			}
@@ -106,7 +113,8 @@ func TestGPUAtTheReferenceShape(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it moves gigabytes")
 	}
-	r := brief(Placement{Kind: device.CUDA, GPUs: oneCard, Ranks: 8})
-	r.Shape, r.Tokens = referenceShapes[1], []int{128}
-	allRight(t, run(t, planned(t, r, placementtest.GPUSites(t))))
+	r := minimalRequest(Placement{Kind: device.CUDA, GPUs: oneGPU, Ranks: 8})
+	r.Shape = referenceShapes[1]
+	r.Tokens = []int{128}
+	checkAllOK(t, run(t, mustPlan(t, r, placementtest.GPUSites(t))))
 }

@@ -27,23 +27,32 @@ func TestMain(m *testing.M) {
 	}
 	handlers := cluster.Handlers{}
 	Serve(handlers, func(p device.DispatcherConfig) (device.Dispatcher, error) {
-		shuttle, err := map[string]func(device.DispatcherConfig) (device.Dispatcher, error){device.CPU: cpu.OpenDispatcher, device.CUDA: cuda.OpenDispatcher}[p.Kind](p)
-		if fault := os.Getenv(faultVariable); fault != "" && p.LocalRanks[0].ID == faultyRank {
-			shuttle = &faultyShuttle{Dispatcher: shuttle, fault: fault}
+		open := cuda.OpenDispatcher
+		if p.Kind == device.CPU {
+			open = cpu.OpenDispatcher
 		}
-		return shuttle, err
+		dispatcher, err := open(p)
+		if fault := os.Getenv(faultVariable); fault != "" && p.LocalRanks[0].ID == faultyRank {
+			dispatcher = &faultyDispatcher{Dispatcher: dispatcher, fault: fault}
+		}
+		return dispatcher, err
 	})
 	panic(cluster.Serve(handlers))
 }
 
-// brief is a small shape, with the fewest samples that the harness allows. Its last block of scales is a short one.
-func brief(place Placement) Request {
+// minimalRequest is a small shape, with the fewest samples that the harness allows. Its last block of scales is a short one.
+func minimalRequest(place Placement) Request {
 	r := NewRequest()
-	r.Placement, r.Shape, r.Tokens, r.Budget, r.TailBudget, r.Timeout = place, Shape{24, 3, 272}, []int{9}, 0, 0, 5*time.Minute
+	r.Placement = place
+	r.Shape = Shape{Experts: 24, TopK: 3, Hidden: 272}
+	r.Tokens = []int{9}
+	r.Budget = 0
+	r.TailBudget = 0
+	r.Timeout = 5 * time.Minute
 	return r
 }
 
-func planned(t *testing.T, r Request, sites []suite.Site) *Plan {
+func mustPlan(t *testing.T, r Request, sites []suite.Site) *Plan {
 	t.Helper()
 	plan, err := NewPlan(r, sites)
 	if err != nil {
@@ -60,8 +69,8 @@ func run(t *testing.T, plan *Plan) (records []record.Record) {
 	return records
 }
 
-// allRight lets a GPU's baseline be skipped.
-func allRight(t *testing.T, records []record.Record) {
+// checkAllOK lets a GPU's baseline be skipped.
+func checkAllOK(t *testing.T, records []record.Record) {
 	t.Helper()
 	for _, r := range records {
 		if r.Status != record.OK && (r.Status != record.Skipped || r.Impl == device.DenseOurs) {

@@ -19,7 +19,8 @@ import (
 // maxNarrowingRounds is enough for the pairs, their retests, and the halving of a thousand nodes.
 const maxNarrowingRounds = 16
 
-// A Narrowing is a suite that follows a Plan. If that one's all-reduce was slow, it runs it again among fewer and fewer nodes.
+// A Narrowing is a suite that follows a Plan. If the plan's all-reduce was slow, it repeats it among fewer and fewer nodes, to
+// find those at fault.
 type Narrowing struct {
 	// Baselines are those of the run that this one retests, if it does.
 	Baselines []record.Baseline
@@ -28,14 +29,15 @@ type Narrowing struct {
 	sites   []suite.Site
 	whole   *job
 	call    device.Collective
-	// doubt says whether the records show the whole to be slow, and gives the GB/s that it missed, if there is such a limit.
-	doubt func(sofar []record.Record, whole *record.Record) (slow bool, limit float64)
-	round int
+	// isSlow reports whether the records show the all-reduce of all ranks to be slow, and returns the limit in GB/s that it missed,
+	// or 0 if there is none.
+	isSlow func(earlier []record.Record, whole *record.Record) (slow bool, limit float64)
+	round  int
 }
 
-// Narrowing must be asked for before the plan runs.
-func (p *Plan) Narrowing(sites []suite.Site, doubt func([]record.Record, *record.Record) (bool, float64)) *Narrowing {
-	n := &Narrowing{request: p.job.request, sites: sites, whole: p.job, doubt: doubt}
+// Narrowing returns the narrowing of the plan's last all-reduce. Call it before the plan runs.
+func (p *Plan) Narrowing(sites []suite.Site, isSlow func([]record.Record, *record.Record) (bool, float64)) *Narrowing {
+	n := &Narrowing{request: p.job.request, sites: sites, whole: p.job, isSlow: isSlow}
 	for _, call := range p.calls {
 		if call.Operation == device.AllReduce {
 			n.call = call
@@ -44,19 +46,19 @@ func (p *Plan) Narrowing(sites []suite.Site, doubt func([]record.Record, *record
 	return n
 }
 
-// Remaining is 0, since nobody knows yet whether it will have anything to do.
+// Remaining is 0, since the number of rounds depends on the results.
 func (*Narrowing) Remaining() int { return 0 }
 
-// Next returns a round at a time.
-func (n *Narrowing) Next(sofar []record.Record) []suite.Case {
+// Next returns the next round, or nil if the all-reduce was not slow, a round has failed, or nothing is left to narrow.
+func (n *Narrowing) Next(earlier []record.Record) []suite.Case {
 	hosts := partition.Keys(n.sites, func(s suite.Site) string { return s.Host })
 	if len(hosts) < 3 || n.call.Operation == "" {
 		return nil
 	}
 	example := n.whole.record(n.call, n.whole.Ranks, record.OK, "")
 	var whole *record.Record
-	for i := range sofar {
-		switch r := &sofar[i]; {
+	for i := range earlier {
+		switch r := &earlier[i]; {
 		case r.Suite != example.Suite || r.Impl != example.Impl:
 		case r.Round > 0 && r.Status != record.OK:
 			return nil
@@ -70,17 +72,17 @@ func (n *Narrowing) Next(sofar []record.Record) []suite.Case {
 	if whole == nil || n.round >= maxNarrowingRounds {
 		return nil
 	}
-	slow, limit := n.doubt(sofar, whole)
-	groups := pairwise.AnalyseNarrowing(sofar, example.Impl, n.Baselines).Next(hosts, limit > 0)
+	slow, limit := n.isSlow(earlier, whole)
+	groups := pairwise.AnalyseNarrowing(earlier, example.Impl, n.Baselines).Next(hosts, limit > 0)
 	if !slow || groups == nil {
 		return nil
 	}
 	n.round++
 	j, err := n.jobOf(groups)
 	if err != nil {
-		return nil // a part of what has run cannot lack anything
+		return nil // all these sites have already run together, so this does not happen
 	}
-	return []suite.Case{narrowingRound{j, n.call, n.round, limit}}
+	return []suite.Case{narrowingRound{job: j, call: n.call, number: n.round, limit: limit}}
 }
 
 func paramTexts(p record.Params) map[string]string {
@@ -91,6 +93,7 @@ func paramTexts(p record.Params) map[string]string {
 	return texts
 }
 
+// jobOf returns a job with a group of ranks for each list of hosts.
 func (n *Narrowing) jobOf(groups [][]string) (*job, error) {
 	groupOf := map[string]int{}
 	for i, group := range groups {
@@ -124,32 +127,39 @@ func (c narrowingRound) Run(ctx context.Context, _ *cluster.Pool) (records []rec
 	// The next round's workers have the same names.
 	defer c.job.Stop()
 	started := time.Now().UTC().Truncate(time.Millisecond)
-	reports, err := c.job.run(ctx, c.call, c.job.request.Pace, nil)
-	for i := 0; i < len(c.job.groups) && err == nil; i++ {
-		r := c.mark(c.job.measured(c.call, c.job.groups[i], reports), c.job.groups[i])
-		if r.Started = started; r.Status == record.Wrong {
-			r.Ranks = c.job.roll(c.call, c.job.groups[i], reports, nil)
+	rankResults, err := c.job.run(ctx, c.call, c.job.request.Pace, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range c.job.groups {
+		r := c.annotate(c.job.resultRecord(c.call, group, rankResults), group)
+		r.Started = started
+		if r.Status == record.Wrong {
+			r.Ranks = c.job.rankEntries(c.call, group, rankResults, nil)
 		} else {
 			suite.SetKnown(r, record.LimitBusBW, c.limit)
 		}
 		records = append(records, r)
 	}
-	return records, err
+	return records, nil
 }
 
 func (c narrowingRound) Unfinished(reason string) (records []record.Record) {
 	for _, group := range c.job.groups {
-		records = append(records, c.mark(c.job.record(c.call, group, record.Error, reason), group))
+		records = append(records, c.annotate(c.job.record(c.call, group, record.Error, reason), group))
 	}
 	return records
 }
 
-func (c narrowingRound) mark(r record.Record, group []*rank) record.Record {
+// annotate adds the round, the group and its hosts to a record.
+func (c narrowingRound) annotate(r record.Record, group []*rank) record.Record {
 	var hosts []string
-	for _, member := range group {
-		hosts = append(hosts, member.At().Host)
+	for _, groupRank := range group {
+		hosts = append(hosts, groupRank.At().Host)
 	}
-	r.Round, r.Params["group"], r.Details[record.DetailHosts] = c.number, group[0].Group, hostlist.Compress(slices.Compact(hosts))
-	r.Details[record.DetailCommand] = c.job.flags(len(group))
+	r.Round = c.number
+	r.Params["group"] = group[0].Group
+	r.Details[record.DetailHosts] = hostlist.Compress(slices.Compact(hosts))
+	r.Details[record.DetailCommand] = c.job.placementFlags(len(group))
 	return r
 }

@@ -10,45 +10,46 @@ import (
 // A worker is bootstrapped once, and then gets measureCall any number of times.
 const (
 	bootstrap   rankjob.Bootstrap[device.CommConfig, []device.Peer] = "collective"
-	measureCall cluster.Method[order, []report]                     = "collective.measure"
+	measureCall cluster.Method[measureRequest, []rankResult]        = "collective.measure"
 )
 
-type order struct {
+// A measureRequest has a worker check and time one call.
+type measureRequest struct {
 	Call   device.Collective
 	Seed   uint64
 	Checks int
 	Pace   measure.Pace
-	// Partners are by seat.
+	// Partners has the partner of each of the worker's ranks in a Swap.
 	Partners []int
 }
 
-// A report is one rank's.
-type report struct {
+// A rankResult is what one rank measured and found.
+type rankResult struct {
 	Algorithm string
 	// Seconds is one call's time, in each sample of so many Calls.
 	Seconds []float64
 	Calls   int
-	// Wrong counts elements over all the checks, and Flaw describes the first.
-	Wrong int64
-	Flaw  string
-	// Digest covers every result that was checked.
+	// Wrong counts the wrong elements over all the checks, and FirstMismatch describes the first.
+	Wrong         int64
+	FirstMismatch string
+	// Digest is a hash of every result that was checked, by which ranks are compared.
 	Digest uint64
 }
 
 // Serve adds the suite's requests to a worker's handlers.
 func Serve(handlers cluster.Handlers, open func(device.CommConfig) (device.Communicator, error)) {
-	var t trial
+	var w rankWorker
 	openCommunicator := func(config device.CommConfig) (address string, err error) {
-		t = trial{seats: config.LocalRanks}
-		if t.team, err = open(config); err != nil {
+		w = rankWorker{localRanks: config.LocalRanks}
+		if w.comm, err = open(config); err != nil {
 			return "", err
 		}
-		return t.team.Address(), nil
+		return w.comm.Address(), nil
 	}
 	connect := func(peers []device.Peer) (rankjob.Connection, error) {
-		info, err := t.team.Connect(peers)
+		info, err := w.comm.Connect(peers)
 		return rankjob.Connection{TransportInfo: info}, err
 	}
 	bootstrap.Handle(handlers, openCommunicator, connect)
-	measureCall.Handle(handlers, t.run)
+	measureCall.Handle(handlers, w.run)
 }

@@ -11,35 +11,36 @@ import (
 	"ridgeline/internal/suites/fabric/station"
 )
 
-// A Fault is why a trial gave no figure.
+// A Fault is why a trial gave no result.
 type Fault struct {
 	Problem, Remedy string
 	// OnLink makes it evidence against the link. Hung says that it cost a deadline, and Wrong that data was corrupted.
 	OnLink, Hung, Wrong bool
 }
 
-// An exchange is all that both ends of a trial had to say.
-type exchange struct {
+// A trialOutput is what the server and the client of a trial returned.
+type trialOutput struct {
 	Trial
-	server, client station.Ending
+	server, client station.Result
 	port           int
-	// broken is the loss of a worker, or of its node.
-	broken error
+	// workerErr is set if a worker, or its node, was lost.
+	workerErr error
 }
 
-// A side is one end of an exchange.
+// A side is the output of one end of a trial.
 type side struct {
-	station.Ending
+	station.Result
 	at   record.Place
 	role string
 }
 
-func (e exchange) bothSides() []side {
-	server, client := e.sides()
-	return []side{{e.server, server.Place, "server"}, {e.client, client.Place, "client"}}
+func (e trialOutput) bothSides() []side {
+	server, client := e.serverAndClient()
+	return []side{{Result: e.server, at: server.Place, role: "server"}, {Result: e.client, at: client.Place, role: "client"}}
 }
 
-func (e exchange) outcome(b Bout) Outcome {
+// outcome turns the two sides' output into metrics or a fault.
+func (e trialOutput) outcome(b PairBatch) Outcome {
 	o := Outcome{FromCounters: e.client.Counters, ToCounters: e.server.Counters, Fault: e.fault(b)}
 	if e.serverSends() {
 		o.FromCounters, o.ToCounters = o.ToCounters, o.FromCounters
@@ -52,9 +53,9 @@ func (e exchange) outcome(b Bout) Outcome {
 
 // fault returns why the trial failed, or nil. Each check looks at both sides before the next is tried, and their order puts a
 // cause before its effects on the other side.
-func (e exchange) fault(b Bout) *Fault {
-	if e.broken != nil {
-		return &Fault{Problem: e.broken.Error(), Remedy: "Check that the node is up, and look in logs/workers.log."}
+func (e trialOutput) fault(b PairBatch) *Fault {
+	if e.workerErr != nil {
+		return &Fault{Problem: e.workerErr.Error(), Remedy: "Check that the node is up, and look in logs/workers.log."}
 	}
 	checks := []func(side) *Fault{
 		e.portInUse,
@@ -77,7 +78,7 @@ func (e exchange) fault(b Bout) *Fault {
 	return nil
 }
 
-func (e exchange) portInUse(s side) *Fault {
+func (e trialOutput) portInUse(s side) *Fault {
 	if !s.PortTaken {
 		return nil
 	}
@@ -87,14 +88,14 @@ func (e exchange) portInUse(s side) *Fault {
 	}
 }
 
-func (exchange) dataCorrupted(s side) *Fault {
+func (trialOutput) dataCorrupted(s side) *Fault {
 	if !s.Corrupt {
 		return nil
 	}
 	return &Fault{Problem: fmt.Sprintf("on %v, %s", s.at, s.Failure), Wrong: true}
 }
 
-func (e exchange) processKilled(s side) *Fault {
+func (e trialOutput) processKilled(s side) *Fault {
 	if !s.Killed {
 		return nil
 	}
@@ -105,7 +106,7 @@ func (e exchange) processKilled(s side) *Fault {
 }
 
 // portWentDown applies even to a side that ended cleanly, as a test whose link goes down may well do, with a low result.
-func (exchange) portWentDown(s side) *Fault {
+func (trialOutput) portWentDown(s side) *Fault {
 	if s.WentDown == "" {
 		return nil
 	}
@@ -116,8 +117,8 @@ func (exchange) portWentDown(s side) *Fault {
 	}
 }
 
-func (e exchange) timedOut(s side, deadline time.Duration) *Fault {
-	if !s.Overran {
+func (e trialOutput) timedOut(s side, deadline time.Duration) *Fault {
+	if !s.TimedOut {
 		return nil
 	}
 	return &Fault{
@@ -130,17 +131,17 @@ func (e exchange) timedOut(s side, deadline time.Duration) *Fault {
 }
 
 // unknownFailure quotes the last line of a side that failed with no message that we know.
-func (e exchange) unknownFailure(s side) *Fault {
+func (e trialOutput) unknownFailure(s side) *Fault {
 	_, known := perftest.Diagnose(s.Stdout + "\n" + s.Stderr)
-	if s.Failure == "" || s.Dismissed || known {
+	if s.Failure == "" || s.Cancelled || known {
 		return nil
 	}
-	return &Fault{Problem: e.failure(s, s.LastWords()), Remedy: e.readLogRemedy()}
+	return &Fault{Problem: e.failure(s, s.LastLine()), Remedy: e.readLogRemedy()}
 }
 
 // diagnosed explains a failure by a known perftest message. With echo it takes only the messages that follow from the other
 // side's end, and without it only those that name a cause.
-func (e exchange) diagnosed(s side, echo bool) *Fault {
+func (e trialOutput) diagnosed(s side, echo bool) *Fault {
 	diagnosis, known := perftest.Diagnose(s.Stdout + "\n" + s.Stderr)
 	if s.Failure == "" || !known || diagnosis.Echo != echo {
 		return nil
@@ -152,7 +153,8 @@ func (e exchange) diagnosed(s side, echo bool) *Fault {
 	}
 }
 
-func (e exchange) failure(s side, why string) string {
+// failure describes a side's failure, and says so if it had printed a result first.
+func (e trialOutput) failure(s side, why string) string {
 	how := s.Failure
 	if output, err := perftest.Parse(s.Stdout); err == nil && len(output.Rows) > 0 {
 		how += ", after a result row that is not used"
@@ -160,6 +162,7 @@ func (e exchange) failure(s side, why string) string {
 	return fmt.Sprintf("the %s %s on %v failed (%s): %s", e.Test, s.role, s.at, how, why)
 }
 
+// sentence capitalizes the text and ends it with a full stop.
 func sentence(text string) string {
 	if text == "" {
 		return ""
@@ -167,17 +170,17 @@ func sentence(text string) string {
 	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
 }
 
-// perftestMetrics are the client's, which prints a table in every test.
-func (e exchange) readLogRemedy() string {
+// readLogRemedy points to the file that has the trial's raw output.
+func (e trialOutput) readLogRemedy() string {
 	return "Read both sides' output in " + record.LinkLog(e.From.Place, e.To.Place) + "."
 }
 
-// transcript is both sides' raw output, as a vendor would ask for it.
-func (e exchange) transcript(heading string) string {
+// transcript returns both sides' raw output, as a vendor would ask for it.
+func (e trialOutput) transcript(heading string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "======== %s\n", heading)
-	if e.broken != nil {
-		fmt.Fprintln(&text, e.broken)
+	if e.workerErr != nil {
+		fmt.Fprintln(&text, e.workerErr)
 	}
 	for _, s := range e.bothSides() {
 		fmt.Fprintf(&text, "==== %s on %s, for %.3f s: %s\n", s.role, s.at.Host, s.Took.Seconds(), cmp.Or(s.Command, "not started"))

@@ -19,8 +19,10 @@ func TestAResumedRunRepeatsNothingAndStillNamesTheFault(t *testing.T) {
 		namesExactly(t, fleet, findings)
 		screened := map[string]int{}
 		for _, r := range run.Records {
-			if key := fmt.Sprint(r.Case, r.At, r.Peer); r.Attempt == 0 {
-				if screened[key]++; screened[key] > 1 {
+			key := fmt.Sprint(r.Case, r.At, r.Peer)
+			if r.Attempt == 0 {
+				screened[key]++
+				if screened[key] > 1 {
 					t.Fatalf("after %d records, %s ran twice", cut, key)
 				}
 			}
@@ -42,7 +44,7 @@ func TestARetestKeepsThePairsThatFailedAndAFewOthers(t *testing.T) {
 }
 
 func TestAHungTestCostsALinkOneDeadlineARound(t *testing.T) {
-	run, _ := simulate(t, withFault(4, 2, Fault{Kind: DeadPort, At: Port(2, 1)}), fabric.Request{Config: shipped()})
+	run, _ := simulate(t, withFault(4, 2, Fault{Kind: DeadPort, At: Port(2, 1)}), fabric.Request{Config: cvsDefaultConfig()})
 	count := map[record.Status]int{}
 	for _, r := range run.Records {
 		if r.Round == 1 && r.At == Port(2, 1) {

@@ -14,7 +14,7 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// CPUSites are this machine under so many names. Their ranks meet on loopback.
+// CPUSites returns sites that are all this machine, under different host names. Their ranks connect over loopback.
 func CPUSites(t *testing.T, nodes int) (sites []suite.Site) {
 	info, cpus, err := cpu.Describe()
 	if err != nil {
@@ -29,13 +29,14 @@ func CPUSites(t *testing.T, nodes int) (sites []suite.Site) {
 			}
 		})
 		agent := pool.Agents()[0]
-		agent.Host, agent.Address = fmt.Sprint("node", i), "127.0.0.1"
+		agent.Host = fmt.Sprint("node", i)
+		agent.Address = "127.0.0.1"
 		sites = append(sites, suite.Site{Agent: agent, Machine: "this", CPU: info, CPUs: cpus, SharedMemory: mesh.CanShare})
 	}
 	return sites
 }
 
-// GPUSites is one site. It skips the test where there is no GPU, but not where there is no NCCL.
+// GPUSites returns one site with this machine's GPUs. It skips the test where there is no GPU, but not where there is no NCCL.
 func GPUSites(t *testing.T) []suite.Site {
 	sites := CPUSites(t, 1)
 	sites[0].GPUs, sites[0].NoGPU = cuda.ListDevices()

@@ -25,11 +25,15 @@ func TestMain(m *testing.M) {
 	}
 	handlers := cluster.Handlers{}
 	Serve(handlers, func(e device.CommConfig) (device.Communicator, error) {
-		team, err := map[string]func(device.CommConfig) (device.Communicator, error){device.CPU: cpu.OpenCommunicator, device.CUDA: cuda.OpenCommunicator}[e.Kind](e)
-		if fault := faults[os.Getenv(faultVariable)]; fault != nil && e.LocalRanks[0].ID == faultyRank {
-			team = &faultyTeam{team, e.LocalRanks[0], fault}
+		open := cuda.OpenCommunicator
+		if e.Kind == device.CPU {
+			open = cpu.OpenCommunicator
 		}
-		return team, err
+		comm, err := open(e)
+		if fault := faults[os.Getenv(faultVariable)]; fault != nil && e.LocalRanks[0].ID == faultyRank {
+			comm = &faultyComm{Communicator: comm, self: e.LocalRanks[0], fault: fault}
+		}
+		return comm, err
 	})
 	panic(cluster.Serve(handlers))
 }
@@ -42,10 +46,11 @@ func gpuSites(t *testing.T) []suite.Site {
 	return sites
 }
 
-// brief takes the fewest samples that the harness allows.
-func brief(ranks int, operations ...device.Operation) Request {
+// minimalRequest takes the fewest samples that the harness allows.
+func minimalRequest(ranks int, operations ...device.Operation) Request {
 	r := NewRequest(operations...)
-	r.Ranks, r.Pace = ranks, measure.Pace{Calls: 1}
+	r.Ranks = ranks
+	r.Pace = measure.Pace{Calls: 1}
 	return r
 }
 
@@ -64,7 +69,7 @@ func run(t *testing.T, r Request, sites []suite.Site) (records []record.Record) 
 	return records
 }
 
-func allRight(t *testing.T, records []record.Record, want int) {
+func checkAllOK(t *testing.T, records []record.Record, want int) {
 	t.Helper()
 	for _, r := range records {
 		if r.Status != record.OK {

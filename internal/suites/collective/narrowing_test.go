@@ -13,8 +13,9 @@ import (
 	"ridgeline/internal/suite/placement/placementtest"
 )
 
-func TestASlowGroupIsRunAgainInPairsAndASoundOneIsNot(t *testing.T) {
-	sites, request := placementtest.CPUSites(t, 4), Everyday(device.CPU, true)
+func TestOnlyASlowGroupIsRunAgainInPairs(t *testing.T) {
+	sites := placementtest.CPUSites(t, 4)
+	request := Everyday(device.CPU, true)
 	request.Sweep = Sweep{Min: 4096, Max: 4096}
 	plan, err := NewPlan(request, sites)
 	if err != nil {
@@ -33,7 +34,7 @@ func TestASlowGroupIsRunAgainInPairsAndASoundOneIsNot(t *testing.T) {
 			site.ReleaseAll()
 		}
 	}
-	allRight(t, records, 6)
+	checkAllOK(t, records, 6)
 	var got []string
 	for _, r := range records[2:] {
 		got = append(got, fmt.Sprint(r.Round, " ", r.Details[record.DetailHosts], " ", r.Params["ranks"]))

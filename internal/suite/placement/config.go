@@ -8,21 +8,29 @@ import (
 )
 
 // CommConfigs returns a config for each process, all with one new secret. A suite adds the settings that only it knows.
-func (l *Layout) CommConfigs() (enrolments []device.CommConfig) {
+func (l *Layout) CommConfigs() (configs []device.CommConfig) {
 	secret := []byte(rand.Text() + rand.Text())
 	for _, p := range l.Processes {
-		e := device.CommConfig{Kind: l.Kind, Ranks: len(l.Ranks), Groups: 1, Secret: secret, Shared: l.SharesMemory, Listen: l.listen(p.Site), Oversubscribed: p.Crowded}
+		e := device.CommConfig{
+			Kind:           l.Kind,
+			Ranks:          len(l.Ranks),
+			Groups:         1,
+			Secret:         secret,
+			Shared:         l.SharesMemory,
+			Listen:         l.listenAddress(p.Site),
+			Oversubscribed: p.Oversubscribed,
+		}
 		for _, r := range p.Ranks {
 			e.LocalRanks = append(e.LocalRanks, r.Rank)
 		}
-		enrolments = append(enrolments, e)
+		configs = append(configs, e)
 	}
-	return enrolments
+	return configs
 }
 
 // Environment returns the variables that the process's worker must be started with.
 func (l *Layout) Environment(p *Process) (env []string) {
-	if l.Kind == device.CPU {
+	if l.Class == device.ClassCPU {
 		return []string{"GOMAXPROCS=2"} // one thread for the rank, and one for its heartbeat
 	}
 	// Only the log says which network NCCL chose. Through a named file it is not buffered.

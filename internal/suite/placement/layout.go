@@ -1,4 +1,4 @@
-// Package placement places the ranks of a job on sites, and starts their workers.
+// Package placement decides which process, host and device each rank of a job is on. Package rankjob starts the processes.
 package placement
 
 import (
@@ -20,11 +20,12 @@ const (
 
 // A Layout is where every rank of a job is.
 type Layout struct {
-	// Kind is device.CPU or device.CUDA.
+	// Kind is the name of the ranks' backend, and Class says whether that drives CPUs or GPUs.
 	Kind      string
+	Class     device.Class
 	Processes []*Process
 	Ranks     []*Rank
-	// Nodes is above Hosts only where the request cuts the hosts up.
+	// Hosts and Nodes count them. There are more nodes than hosts only where Request.NodeRanks divides the hosts.
 	Hosts, Nodes int
 	// SharesGPUs says that some card has several ranks, and SharesMemory that the CPU ranks of a node use shared memory.
 	SharesGPUs, SharesMemory bool
@@ -38,16 +39,16 @@ type Layout struct {
 type Process struct {
 	Site  *suite.Site
 	Ranks []*Rank
-	// Crowded says that its machine has more ranks than CPUs.
-	Crowded bool
+	// Oversubscribed says that its machine has more ranks than CPUs.
+	Oversubscribed bool
 }
 
-// A Rank starts in the one group of the whole job.
+// A Rank is one rank and its place. All are in one group until a suite splits them.
 type Rank struct {
 	device.Rank
 	Process *Process
 	Info    device.Info
-	// Node numbers the nodes, and Rail counts the ranks on each host.
+	// Node is the index of its node. Rail is its index among the ranks of its host, which MPI calls the local rank.
 	Node, Rail int
 }
 
@@ -63,32 +64,32 @@ func (r *Rank) Entry(pid int) record.Rank {
 	return record.Rank{Rank: r.ID, At: r.At(), PID: pid, Model: r.Info.Model, Capability: r.Info.Facts["isa"], PCI: r.Info.Facts["pci"]}
 }
 
-// Distinct counts the keys that the ranks have.
+// Distinct counts the different keys among the ranks.
 func Distinct[K comparable](ranks []*Rank, key func(*Rank) K) int {
 	return len(partition.Keys(ranks, key))
 }
 
-// ByNode is a key of ranks.
+// ByNode groups ranks by their node.
 func ByNode(r *Rank) int { return r.Node }
 
-// ByHost is a key of ranks.
+// ByHost groups ranks by their host.
 func ByHost(r *Rank) string { return r.Process.Site.Host }
 
 func byMachine(r *Rank) string { return cmp.Or(r.Process.Site.Machine, r.Process.Site.Host) }
 
-// ByCard goes by the UUID, since a launcher may give each task a cuda:0 of its own.
-func ByCard(r *Rank) string { return r.Info.Facts[device.FactUUID] }
+// ByGPU groups ranks by their GPU. It goes by the UUID, since a launcher may give each task a cuda:0 of its own.
+func ByGPU(r *Rank) string { return r.Info.Facts[device.FactUUID] }
 
 // Sees reports whether CUDA shows the other rank's GPU to this one's process. They must be on one host.
 func (r *Rank) Sees(other *Rank) bool {
-	return slices.ContainsFunc(r.Process.Site.GPUs, func(gpu device.Info) bool { return gpu.Facts[device.FactUUID] == ByCard(other) })
+	return slices.ContainsFunc(r.Process.Site.GPUs, func(gpu device.Info) bool { return gpu.Facts[device.FactUUID] == ByGPU(other) })
 }
 
-// isolated takes the ranks of one host.
-func isolated(ranks []*Rank) bool {
-	cards := Distinct(ranks, func(r *Rank) string { return r.Info.Facts[device.FactPCI] })
+// hasIsolatedGPUs reports whether cgroups permit one of a host's ranks fewer GPUs than those ranks use between them.
+func hasIsolatedGPUs(ranks []*Rank) bool {
+	gpus := Distinct(ranks, func(r *Rank) string { return r.Info.Facts[device.FactPCI] })
 	return slices.ContainsFunc(ranks, func(r *Rank) bool {
 		permitted := r.Process.Site.PermittedGPUs
-		return permitted > 0 && permitted < cards
+		return permitted > 0 && permitted < gpus
 	})
 }

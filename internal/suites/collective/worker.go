@@ -1,0 +1,139 @@
+package collective
+
+import (
+	"fmt"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/measure"
+)
+
+// A rankWorker is a worker's side of the suite. It makes the same calls whatever its checks find, since its peers cannot know
+// of that, and would wait for it.
+type rankWorker struct {
+	comm       device.Communicator
+	localRanks []device.Rank
+	// valueTables has an entry for each of the worker's ranks, which is kept while the type and the reduction stay the same.
+	valueTables []valueTables
+}
+
+// run checks the call, times it, and checks it again. It returns a result for each of the worker's ranks.
+func (w *rankWorker) run(request measureRequest) ([]rankResult, error) {
+	if request.Partners != nil {
+		w.comm.Pair(request.Partners)
+	}
+	rankResults := make([]rankResult, len(w.localRanks))
+	// Even with no check there is one call, so that what NCCL sets up on first use stays out of a graph.
+	for round := range max(request.Checks, 1) {
+		cluster.EnterPhase("checking " + title(request.Call))
+		plans, err := w.load(request, round)
+		if err != nil {
+			return nil, err
+		}
+		algorithm, err := w.comm.Run(request.Call)
+		if err == nil && request.Checks > 0 {
+			err = w.check(plans, rankResults)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for i := range rankResults {
+			rankResults[i].Algorithm = algorithm
+		}
+	}
+
+	plans, err := w.load(request, -1)
+	if err != nil {
+		return nil, err
+	}
+	phase := "timing " + title(request.Call)
+	seconds, calls, err := measure.Lockstep{
+		Pace: request.Pace,
+		Time: func(calls int) ([]time.Duration, error) { return w.comm.Time(request.Call, calls) },
+		// Each barrier enters the phase again, so a rank that never reaches one is seen to be behind those that wait in it.
+		Max: func(value float64) (float64, error) {
+			cluster.EnterPhase(phase)
+			return w.comm.Max(value)
+		},
+	}.Sample()
+	if err != nil {
+		return nil, err
+	}
+	for i := range rankResults {
+		rankResults[i].Seconds = seconds[i]
+		rankResults[i].Calls = calls
+	}
+	if request.Checks == 0 {
+		return rankResults, nil
+	}
+	cluster.EnterPhase("checking " + title(request.Call) + " again")
+	// In place, each timed call has fed on the one before, so the last check needs a fresh input and a call of its own.
+	if request.Call.InPlace {
+		if plans, err = w.load(request, -2); err == nil {
+			_, err = w.comm.Run(request.Call)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rankResults, w.check(plans, rankResults)
+}
+
+// load fills each rank's buffers for a call. Each round has other data, so that a result left over from one cannot pass in the
+// next.
+func (w *rankWorker) load(request measureRequest, round int) (plans []memoryPlan, err error) {
+	if w.valueTables == nil {
+		w.valueTables = make([]valueTables, len(w.localRanks))
+	}
+	for i, self := range w.localRanks {
+		want := inputSpec{dtype: request.Call.DType, reduction: request.Call.Reduction, ranks: self.GroupSize, seed: request.Seed}
+		if w.valueTables[i].inputSpec != want {
+			w.valueTables[i] = want.valueTables(self.GroupRank)
+		}
+		key := device.Hash(device.Hash(request.Seed, uint64(request.Call.Bytes)), uint64(round))
+		partner := 0
+		if request.Partners != nil {
+			partner = request.Partners[i]
+		}
+		s := w.valueTables[i].planMemory(request.Call, self, partner, key)
+		for _, span := range s.before {
+			if err := w.comm.Memory(i).Fill(span.Region, span.Pattern); err != nil {
+				return nil, err
+			}
+		}
+		plans = append(plans, s)
+	}
+	return plans, nil
+}
+
+// check compares each rank's buffers with its plan, and adds what it finds to the rank's result.
+func (w *rankWorker) check(plans []memoryPlan, rankResults []rankResult) error {
+	for i, s := range plans {
+		r := &rankResults[i]
+		for _, span := range s.after {
+			checked, err := w.comm.Memory(i).Check(span.Region, span.Pattern)
+			if err != nil {
+				return err
+			}
+			if span.what == resultName {
+				r.Digest = device.Hash(r.Digest, checked.Digest)
+			}
+			r.Wrong += checked.Wrong
+			if checked.Wrong > 0 && r.FirstMismatch == "" {
+				r.FirstMismatch = span.describe(checked)
+			}
+		}
+	}
+	return nil
+}
+
+// describe says which element of the span is the first wrong one, and what it should be.
+func (s span) describe(checked device.CheckResult) string {
+	class := s.Class(checked.First)
+	want := s.DType.Text(s.Low[class])
+	if s.High[class] != s.Low[class] {
+		want = fmt.Sprintf("from %s to %s", want, s.DType.Text(s.High[class]))
+	}
+	return fmt.Sprintf("element %d of %s is %s, and should be %s", s.index+checked.First, s.what, s.DType.Text(checked.Got), want)
+}

@@ -1,0 +1,132 @@
+package fabric
+
+import (
+	"slices"
+	"strconv"
+
+	"ridgeline/internal/format/perftest"
+	"ridgeline/internal/inventory/rdma"
+	"ridgeline/internal/record"
+)
+
+// A node is a host as the suite tests it. One with no rails takes no part.
+type node struct {
+	host string
+	// index is its position in the list of hosts.
+	index int
+	// address is where its perftest servers are dialled.
+	address string
+	rails   []*Rail
+	// ports are the names of all its RDMA ports, and mapped those that are meant to be tested.
+	ports, mapped []string
+	gpus          int
+	// unsupportedTests are those that its perftest cannot run.
+	unsupportedTests []string
+	// lost is set once it is known to be unreachable.
+	lost bool
+
+	inventory record.Node
+	notes     []record.Record
+}
+
+// A Rail is one tested port of a node.
+type Rail struct {
+	record.Place
+	node *node
+	// number is its index among the node's rails, and its offset in the range of TCP ports. ceiling is its rate in Gbit/s, or 0 if
+	// that is unknown.
+	number  int
+	ceiling float64
+
+	// The settings of an RDMA rail: its port, its GID index, and the GPU and the CPUs that perftest uses with it.
+	port   rdma.Port
+	gid    int
+	gpu    string
+	memory perftest.Memory
+	cpus   []int
+
+	// address is a TCP rail's.
+	address string
+}
+
+func (n *node) usable() bool { return len(n.rails) > 0 && !n.lost }
+
+func (n *node) canRun(test string) bool { return !n.lost && !slices.Contains(n.unsupportedTests, test) }
+
+func (n *node) hasSoftwareRail() bool { return len(n.rails) > 0 && n.rails[0].port.Software }
+
+// addRail adds a port that will be tested, and lists it in the inventory.
+func (n *node) addRail(r *Rail, model string, facts map[string]string) {
+	r.Host = n.host
+	r.node = n
+	r.number = len(n.rails)
+	facts[record.FactRail] = strconv.Itoa(r.number)
+	n.rails = append(n.rails, r)
+	n.addPort(r.Device, model, facts)
+}
+
+// addPort lists a port in the inventory, without the facts that are empty.
+func (n *node) addPort(name, model string, facts map[string]string) {
+	for fact, value := range facts {
+		if value == "" {
+			delete(facts, fact)
+		}
+	}
+	n.inventory.Devices = append(n.inventory.Devices, record.Device{Name: name, Model: model, Facts: facts})
+}
+
+// addProblem notes something that keeps a device, or for "" the whole node, from being tested.
+func (n *node) addProblem(cause, device, problem, remedy string) {
+	note := newNote(record.Preflight, record.Place{Host: n.host, Device: device}, record.Error, problem, remedy)
+	note.Details[record.DetailCause] = cause
+	n.notes = append(n.notes, note)
+}
+
+// addWarning adds a warning to the node's inventory, once.
+func (n *node) addWarning(text, remedy string) {
+	warning := record.Warning{Text: text, Remedy: remedy}
+	if !slices.Contains(n.inventory.Warnings, warning) {
+		n.inventory.Warnings = append(n.inventory.Warnings, warning)
+	}
+}
+
+func (n *node) rail(name string) *Rail {
+	for _, r := range n.rails {
+		if r.Device == name {
+			return r
+		}
+	}
+	return nil
+}
+
+// matchingRail returns the rail of this node that another node's is tested with, or nil: GPU i with GPU i, and otherwise by
+// name. Position counts only between nodes that name their ports differently, so that a missing port shifts no other.
+func (n *node) matchingRail(theirs *Rail) *Rail {
+	same := n.rail(theirs.Device)
+	if theirs.gpu != "" && n.gpus == theirs.node.gpus && (same == nil || same.gpu != theirs.gpu) {
+		mine := n.railsOf(theirs.gpu)
+		siblings := theirs.node.railsOf(theirs.gpu)
+		if len(mine) != len(siblings) {
+			return nil
+		}
+		return mine[slices.Index(siblings, theirs)]
+	}
+	if same == nil && len(n.rails) == len(theirs.node.rails) && !slices.Contains(n.ports, theirs.Device) {
+		return n.rails[theirs.number]
+	}
+	return same
+}
+
+func (n *node) railsOf(gpu string) []*Rail {
+	return slices.DeleteFunc(slices.Clone(n.rails), func(r *Rail) bool { return r.gpu != gpu })
+}
+
+// railPairs returns the matching rails of two nodes. No port is in two pairs.
+func railPairs(a, b *node) (pairs [][2]*Rail) {
+	for _, mine := range a.rails {
+		if theirs := b.matchingRail(mine); theirs != nil && !slices.ContainsFunc(pairs, func(p [2]*Rail) bool { return p[1] == theirs }) {
+			pairs = append(pairs, [2]*Rail{mine, theirs})
+		}
+	}
+	return pairs
+}

@@ -1,0 +1,159 @@
+package fabric
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/record"
+)
+
+// A Trial is one point on one link. One-way traffic flows From one rail To the other.
+type Trial struct {
+	Point
+	From, To *Rail
+	// FromHost uses host memory, even where there are GPUs.
+	FromHost bool
+}
+
+type trialID struct {
+	Point
+	from, to record.Place
+}
+
+func (t Trial) id() trialID { return trialID{Point: t.Point, from: t.From.Place, to: t.To.Place} }
+
+// A hangID identifies a test on a link. It is the same for both directions, since either needs the other for its
+// acknowledgements.
+type hangID struct {
+	test string
+	a, b *Rail
+}
+
+func (t Trial) hangID() hangID {
+	if t.From.node.index < t.To.node.index {
+		return hangID{test: t.Test, a: t.From, b: t.To}
+	}
+	return hangID{test: t.Test, a: t.To, b: t.From}
+}
+
+// A PairBatch is the trials that run at once between two hosts: one point, in one direction, on each of their rails.
+type PairBatch struct {
+	Trials             []Trial
+	engine             engine
+	Duration, Deadline time.Duration
+	// Exclusive is set for a retest, which has its hosts to itself.
+	Exclusive bool
+	// Heading introduces the raw output in the logs.
+	Heading string
+}
+
+// A Report is the result of a batch.
+type Report struct {
+	// Outcomes are in the order of the trials.
+	Outcomes []Outcome
+	// Notes are records of the nodes themselves: their kernel logs, and their loss.
+	Notes []record.Record
+}
+
+// An Outcome has either metrics or a fault.
+type Outcome struct {
+	Metrics                  map[string]float64
+	Fault                    *Fault
+	FromCounters, ToCounters string
+	Labels, Warnings         []string
+}
+
+// A Runner measures batches. Those that have no host in common may run at once.
+type Runner interface {
+	Run(ctx context.Context, batch PairBatch) Report
+}
+
+// A roundCase is the suite's case: a batch on each of a round's pairs of hosts, all at once.
+type roundCase struct {
+	*Plan
+	title          string
+	round, attempt int
+	// trials returns each pair's trials. It is nil in a case that only has notes.
+	trials func() [][]Trial
+	notes  []record.Record
+}
+
+func (c *roundCase) At() record.Place { return record.Place{} }
+
+func (c *roundCase) Title() string {
+	if c.round == 0 {
+		return c.title
+	}
+	return fmt.Sprintf("round %d, %s", c.round, c.title)
+}
+
+// SetsOwnDeadlines marks a case that sets a deadline for each process, so that one hung pair fails alone.
+func (c *roundCase) SetsOwnDeadlines() {}
+
+// Unfinished returns no record for a case that was interrupted, so that a resumed run does it again.
+func (c *roundCase) Unfinished(string) []record.Record { return nil }
+
+func (c *roundCase) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, error) {
+	if c.trials == nil {
+		return c.notes, nil
+	}
+	started := time.Now().UTC().Truncate(time.Millisecond)
+	var (
+		records, skipped []record.Record
+		batches          []PairBatch
+	)
+	stamp := func(r record.Record) record.Record {
+		r.Started = started
+		r.Round = c.round
+		r.Attempt = c.attempt
+		return r
+	}
+	for _, trials := range c.trials() {
+		var runnable []Trial
+		for _, t := range trials {
+			hung := c.hung[t.hangID()]
+			if hung && c.attempt == 0 {
+				skipped = append(skipped, stamp(c.skippedAfterHang(t)))
+			}
+			if !hung && t.From.node.canRun(t.Test) && t.To.node.canRun(t.Test) {
+				runnable = append(runnable, t)
+			}
+		}
+		if len(runnable) > 0 {
+			batches = append(batches, PairBatch{
+				Trials: runnable, engine: c.request.engine(), Duration: c.request.duration(), Deadline: c.request.deadline(runnable[0].Point),
+				Exclusive: c.attempt > 0, Heading: fmt.Sprintf("%s, %s", started.Format(time.RFC3339), c.Title()),
+			})
+		}
+	}
+	reports := make([]Report, len(batches))
+	var all sync.WaitGroup
+	for i, batch := range batches {
+		all.Go(func() { reports[i] = c.runner.Run(ctx, batch) })
+	}
+	all.Wait()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	notes := c.notes
+	for i, report := range reports {
+		for k, t := range batches[i].Trials {
+			outcome := report.Outcomes[k]
+			records = append(records, stamp(c.record(t, outcome)))
+			if outcome.Fault != nil && outcome.Fault.Hung {
+				c.hung[t.hangID()] = true
+			}
+		}
+		for _, note := range report.Notes {
+			notes = append(notes, stamp(note))
+			if note.Case == record.Unreachable {
+				c.byHost[note.At.Host].lost = true
+			}
+		}
+	}
+	return slices.Concat(records, skipped, notes), nil
+}
