@@ -7,22 +7,22 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A NeedsCeilings case is held to the ceilings that the run has measured on its target.
+// A NeedsCeilings case is compared with the ceilings that the run has measured on its target.
 type NeedsCeilings interface {
-	// Under returns the case with those among the records.
-	Under(sofar []record.Record) Case
+	// WithCeilings returns the case with its target's ceilings, which it picks from the run's records.
+	WithCeilings(measured []record.Record) Case
 }
 
-// Batches is a Suite whose cases are all known in advance.
+// Batches is a Plan whose cases are all known in advance.
 type Batches[C NeedsCeilings] [][]C
 
-// Next hands each case its ceilings.
-func (b *Batches[C]) Next(sofar []record.Record) (cases []Case) {
+// Next returns the next batch, and gives each of its cases its ceilings.
+func (b *Batches[C]) Next(measured []record.Record) (cases []Case) {
 	if len(*b) == 0 {
 		return nil
 	}
 	for _, c := range (*b)[0] {
-		cases = append(cases, c.Under(sofar))
+		cases = append(cases, c.WithCeilings(measured))
 	}
 	*b = (*b)[1:]
 	return cases
@@ -37,7 +37,9 @@ func (b *Batches[C]) Remaining() (n int) {
 }
 
 // MeasureAt sends a case to the worker of its device.
-func MeasureAt[C Case](ctx context.Context, workers *cluster.Pool, method cluster.Method[C, []record.Record], c C) ([]record.Record, error) {
+func MeasureAt[C Case](
+	ctx context.Context, workers *cluster.Pool, method cluster.Method[C, []record.Record], c C,
+) ([]record.Record, error) {
 	worker, err := workers.Owner(c.At().Host, c.At().Device).Worker(c.At().Device)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,7 @@ const (
 	ReadLog cluster.Method[struct{}, Logged]   = "kernel-log.read"
 )
 
-// Logged is what the kernel reported during a test. Where Unread says why, there may have been more.
+// Logged is what the kernel reported during a test. Unread, if set, is why the log could not be read to its end.
 type Logged struct {
 	Matches []kernellog.Match
 	Unread  string

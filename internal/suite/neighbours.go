@@ -7,7 +7,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// BusyGPUShare is the share of a GPU's time from which other processes' work spoils our results.
+// BusyGPUShare is the share of a GPU's time from which other processes' work distorts our results.
 const BusyGPUShare = 0.1
 
 // MarkNeighbours notes in a GPU's good records that another process is using it, so that the card is not blamed for being slow.

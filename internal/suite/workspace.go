@@ -15,14 +15,15 @@ func (w *Workspace) Alloc(dtype device.DType, n int64) device.Buffer {
 		return nil
 	}
 	b, err := w.Device.Alloc(dtype, n)
-	if w.Err = err; err != nil {
+	w.Err = err
+	if err != nil {
 		return nil
 	}
 	w.Buffers = append(w.Buffers, b)
 	return b
 }
 
-// Filled returns the first n values of the source.
+// Filled returns a buffer of the first n values of the source.
 func (w *Workspace) Filled(dtype device.DType, n int64, source device.Normal) device.Buffer {
 	b := w.Alloc(dtype, n)
 	if w.Err == nil {
@@ -31,7 +32,7 @@ func (w *Workspace) Filled(dtype device.DType, n int64, source device.Normal) de
 	return b
 }
 
-// Poisoned is for an input that the host will write: the device touches it first, and so places it.
+// Poisoned returns n poisoned elements. The device touches them first, and so places them, even if the host then writes them.
 func (w *Workspace) Poisoned(dtype device.DType, n int64) device.Buffer {
 	b := w.Alloc(dtype, n)
 	if w.Err == nil {

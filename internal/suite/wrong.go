@@ -16,18 +16,18 @@ const repeats = 2
 
 // KernelsTestedOn reports whether a tuned kernel's wrong result is enough to blame the device.
 func KernelsTestedOn(dev device.Info) bool {
-	return dev.Kind != device.CUDA || slices.Contains(testedModels, dev.Model)
+	return device.ClassOf(dev.Kind) != device.ClassGPU || slices.Contains(testedModels, dev.Model)
 }
 
-// A WrongResult is what a tuned kernel gave on its first launch. A kernel that was right at first needs none: its bits have changed.
+// A WrongResult is a tuned kernel's failure on its first launch. A kernel that was right at first needs no classifying.
 type WrongResult struct {
 	Device device.Info
 	Reason string
 	// Bits identifies the last result. Repeat computes it again from the same inputs.
 	Bits   func() (string, error)
 	Repeat func() error
-	// Plainer runs a baseline or a vendor's kernel on those inputs. It is nil where there is none.
-	Plainer func() (right bool, err error)
+	// CrossCheck runs a plainer kernel, the baseline or the vendor's, on those inputs. It is nil where there is none.
+	CrossCheck func() (right bool, err error)
 }
 
 // Classify returns the record's status and reason. On a model of card that the kernel has never run on, the same wrong bits
@@ -36,24 +36,18 @@ func (w WrongResult) Classify() (record.Status, string) {
 	if KernelsTestedOn(w.Device) {
 		return record.Wrong, w.Reason
 	}
-	first, err := w.Bits()
-	for i := 0; i < repeats && err == nil; i++ {
-		if err = w.Repeat(); err != nil {
-			break
-		}
-		var again string
-		if again, err = w.Bits(); err == nil && again != first {
-			return record.Wrong, w.Reason + "; a repeat gave different bits"
-		}
-	}
+	same, err := w.repeatsExactly()
 	if err != nil {
 		return record.Wrong, w.Reason + "; the device failed in a repeat: " + err.Error()
 	}
+	if !same {
+		return record.Wrong, w.Reason + "; a repeat gave different bits"
+	}
 	untested := "Ridgeline's kernel has not been tested on the " + w.Device.Model + ", and gives the same wrong bits each time"
-	if w.Plainer == nil {
+	if w.CrossCheck == nil {
 		return record.Error, untested + "; there is no plainer kernel to confirm it, so the card is not blamed: " + w.Reason
 	}
-	right, err := w.Plainer()
+	right, err := w.CrossCheck()
 	switch {
 	case err != nil:
 		return record.Error, untested + "; no plainer kernel could confirm it (" + err.Error() + "), so the card is not blamed: " + w.Reason
@@ -61,6 +55,24 @@ func (w WrongResult) Classify() (record.Status, string) {
 		return record.Error, untested + "; a plainer kernel is right, so this is our error and not the card's: " + w.Reason
 	}
 	return record.Wrong, w.Reason + "; a plainer kernel is wrong too"
+}
+
+// repeatsExactly reports whether every repeat gives the same bits as the first launch.
+func (w WrongResult) repeatsExactly() (bool, error) {
+	first, err := w.Bits()
+	if err != nil {
+		return false, err
+	}
+	for range repeats {
+		if err := w.Repeat(); err != nil {
+			return false, err
+		}
+		again, err := w.Bits()
+		if err != nil || again != first {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // Digest is a hash of every bit of the buffers.
@@ -82,8 +94,8 @@ func Digest(buffers ...device.Buffer) (string, error) {
 }
 
 // RunOnce poisons a problem's output, and launches one implementation on it. It returns when the kernel has ended.
-func RunOnce(device device.Device, problem device.Problem, impl device.Impl, output device.Buffer) error {
-	kernel, err := device.Bind(problem, impl)
+func RunOnce(d device.Device, problem device.Problem, impl device.Impl, output device.Buffer) error {
+	kernel, err := d.Bind(problem, impl)
 	if err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// productShape is deep on a GPU, where comparing the result then takes a twentieth of the time.
-func productShape(kind string, threads int) (side, depth int64) {
-	if kind == device.CUDA {
+// gemmShape returns the GEMM's dimensions. On a GPU it is deep, so that comparing the result takes only a twentieth of the time.
+func gemmShape(class device.Class, threads int) (side, depth int64) {
+	if class == device.ClassGPU {
 		side = min(4096, int64(1)<<bits.Len(uint(threads/16)))
 		return side, 4 * side
 	}
@@ -23,100 +23,115 @@ func productShape(kind string, threads int) (side, depth int64) {
 	return side, side
 }
 
-// wrongProduct is a first result that failed its check, as suite.WrongResult has classified it.
-type wrongProduct struct {
+// A wrongGEMMError is a first result that failed its check, as suite.WrongResult has classified it.
+type wrongGEMMError struct {
 	status record.Status
 	reason string
 }
 
-func (w wrongProduct) Error() string { return w.reason }
+func (w wrongGEMMError) Error() string { return w.reason }
 
-func (f *furnace) layProduct(dev device.Info) fuel {
-	operands, outputs := 2*f.Side*f.Depth, f.Side*f.Side
-	needed := (operands + 2*outputs) * f.DType.Size()
-	if f.DType != device.F32 {
+// prepareGEMM sets up the GEMM load, if it fits in memory and its first result is right.
+func (r *runner) prepareGEMM(dev device.Info) workloadInfo {
+	operands := 2 * r.Side * r.Depth
+	outputs := r.Side * r.Side
+	needed := (operands + 2*outputs) * r.DType.Size()
+	if r.DType != device.F32 {
 		needed += (operands + outputs) * device.F32.Size()
 	}
-	if needed += needed/16 + 32<<20; needed > dev.FreeBytes {
-		return unfit(fmt.Errorf("short of memory: the product needs %s, and %s is free", human.SI(float64(needed), "B"), human.SI(float64(dev.FreeBytes), "B")))
+	needed += needed/16 + 32<<20
+	if needed > dev.FreeBytes {
+		return failedWorkload(fmt.Errorf("short of memory: the product needs %s, and %s is free",
+			human.SI(float64(needed), "B"), human.SI(float64(dev.FreeBytes), "B")))
 	}
-	err := f.bindProduct()
-	if wrong, is := errors.AsType[wrongProduct](err); is {
-		return fuel{Status: wrong.status, Reason: wrong.reason}
-	} else if err != nil {
-		return unfit(err)
+	err := r.bindGEMM()
+	if wrong, ok := errors.AsType[wrongGEMMError](err); ok {
+		return workloadInfo{Status: wrong.status, Reason: wrong.reason}
 	}
-	return fuel{Status: record.OK, Variant: f.product.Variant, Work: 2 * float64(outputs) * float64(f.Depth)}
+	if err != nil {
+		return failedWorkload(err)
+	}
+	return workloadInfo{Status: record.OK, Variant: r.gemm.Variant, Work: 2 * float64(outputs) * float64(r.Depth)}
 }
 
-// bindProduct has the tuned kernel make the result that all later ones must match.
-func (f *furnace) bindProduct() error {
-	p, err := f.multiply(&f.Workspace, f.DType)
+// bindGEMM has the tuned kernel make the result that all later ones must match, and registers the load.
+func (r *runner) bindGEMM() error {
+	p, err := r.verifiedGEMM(&r.Workspace, r.DType)
 	if err != nil {
 		return err
 	}
 	want := p.C
-	if p.C = f.Poisoned(f.DType, want.Len()); f.Err != nil {
-		return f.Err
+	p.C = r.Poisoned(r.DType, want.Len())
+	if r.Err != nil {
+		return r.Err
 	}
-	if f.product, err = f.Device.Bind(p, device.Tuned); err != nil {
+	if r.gemm, err = r.Device.Bind(p, device.Tuned); err != nil {
 		return err
 	}
-	f.kindle(record.BurnGEMM, func(iteration int64) error {
-		if err := f.product.Launch(); err != nil {
+	r.addWorkload(record.BurnGEMM, func(iteration int64) error {
+		if err := r.gemm.Launch(); err != nil {
 			return err
 		}
-		return f.inspector.Compare(iteration, p.C, want)
+		return r.checker.Compare(iteration, p.C, want)
 	})
 	return nil
 }
 
-func (f *furnace) reference() verify.Product {
+func (r *runner) reference() verify.Product {
 	return verify.Product{
-		M: f.Side, N: f.Side, K: f.Depth, A: device.NewNormal(f.Seed, 0, f.DType), B: device.NewNormal(f.Seed, 1, f.DType), Accumulator: device.F32,
+		M:           r.Side,
+		N:           r.Side,
+		K:           r.Depth,
+		A:           device.NewNormal(r.Seed, 0, r.DType),
+		B:           device.NewNormal(r.Seed, 1, r.DType),
+		Accumulator: device.F32,
 	}
 }
 
-// multiply computes the product and verifies it, with its operands held in the given type.
-func (f *furnace) multiply(w *suite.Workspace, dtype device.DType) (device.GEMM, error) {
-	r := f.reference()
-	p := device.GEMM{M: r.M, N: r.N, K: r.K, A: w.Filled(dtype, r.M*r.K, r.A), B: w.Filled(dtype, r.N*r.K, r.B), C: w.Poisoned(dtype, r.M*r.N)}
+// verifiedGEMM computes the product and verifies it, with its operands held in the given type.
+func (r *runner) verifiedGEMM(w *suite.Workspace, dtype device.DType) (device.GEMM, error) {
+	ref := r.reference()
+	p := device.GEMM{M: ref.M, N: ref.N, K: ref.K}
+	p.A = w.Filled(dtype, p.M*p.K, ref.A)
+	p.B = w.Filled(dtype, p.N*p.K, ref.B)
+	p.C = w.Poisoned(dtype, p.M*p.N)
 	if w.Err != nil {
 		return p, w.Err
 	}
-	if err := suite.RunOnce(f.Device, p, device.Tuned, p.C); err != nil {
+	if err := suite.RunOnce(r.Device, p, device.Tuned, p.C); err != nil {
 		return p, err
 	}
-	outcomes, err := f.check(p.C)
+	outcomes, err := r.check(p.C)
 	if err != nil || outcomes[0].Bad == nil {
 		return p, err
 	}
 	status, reason := suite.WrongResult{
-		Device: f.Device.Info(),
+		Device: r.Device.Info(),
 		Reason: fmt.Sprintf("the first %s product is wrong at %v", dtype, outcomes[0].Bad),
 		Bits:   func() (string, error) { return suite.Digest(p.C) },
-		Repeat: func() error { return suite.RunOnce(f.Device, p, device.Tuned, p.C) },
-		Plainer: func() (bool, error) {
-			if err := suite.RunOnce(f.Device, p, device.Baseline, p.C); err != nil {
+		Repeat: func() error { return suite.RunOnce(r.Device, p, device.Tuned, p.C) },
+		CrossCheck: func() (bool, error) {
+			if err := suite.RunOnce(r.Device, p, device.Baseline, p.C); err != nil {
 				return false, err
 			}
-			outcomes, err := f.check(p.C)
+			outcomes, err := r.check(p.C)
 			return err == nil && outcomes[0].Bad == nil, err
 		},
 	}.Classify()
-	return p, wrongProduct{status, reason}
+	return p, wrongGEMMError{status: status, reason: reason}
 }
 
-// check holds f32 to float64, and bf16 to an f32 product from other arithmetic units that is itself checked so.
-func (f *furnace) check(product device.Buffer) ([]verify.Outcome, error) {
+// check compares an f32 product with float64. It compares a bf16 one with an f32 product, which other arithmetic
+// units compute, and which is itself checked in that way.
+func (r *runner) check(product device.Buffer) ([]verify.Outcome, error) {
 	if product.DType() == device.F32 {
-		return f.reference().Check([]device.Buffer{product})
+		return r.reference().Check([]device.Buffer{product})
 	}
-	scratch := suite.Workspace{Device: f.Device}
+	scratch := suite.Workspace{Device: r.Device}
 	defer scratch.Free()
-	witness, err := f.multiply(&scratch, device.F32)
+	inF32, err := r.verifiedGEMM(&scratch, device.F32)
 	if err != nil {
 		return nil, err
 	}
-	return f.reference().CheckRounded([]device.Buffer{product}, witness.C)
+	return r.reference().CheckRounded([]device.Buffer{product}, inF32.C)
 }

@@ -24,15 +24,18 @@ const (
 )
 
 const (
-	// Windows come in fours, of which the products get three.
-	fewestWindows, mostWindows = 4, 60
-	shortestWindow             = 250 * time.Millisecond
-	// A fleet's windows are fewer, to keep within fleetWindows records, down to fewestInAFleet for a device.
-	fleetWindows, fewestInAFleet = 100_000, 12
+	// Windows come in fours, of which the GEMM gets three.
+	minWindows     = 4
+	maxWindows     = 60
+	shortestWindow = 250 * time.Millisecond
+	// A fleet has fewer windows, to keep within maxFleetWindows records in all, but each device has minFleetWindows.
+	maxFleetWindows = 100_000
+	minFleetWindows = 12
 	// longestStep is how long a record may wait for the journal.
 	longestStep = 10 * time.Second
-	// A device has at least these to answer in, however short the timeout.
-	leastPatience, leastPreparation = 5 * time.Second, time.Minute
+	// However short the timeout, a device has minHangTimeout to answer in, and minPrepareTime more to prepare.
+	minHangTimeout = 5 * time.Second
+	minPrepareTime = time.Minute
 )
 
 // A Request is a burn-in as the user asked for it.
@@ -41,24 +44,25 @@ type Request struct {
 	Seed     uint64
 	// Timeout is how late a device's answer may be before it counts as hung.
 	Timeout time.Duration
-	// Settle is for when another suite follows.
+	// Settle waits for each device to cool down, for when another suite follows.
 	Settle bool
 	// Earlier are the records of a run that is resumed. A device that was cut off starts again, as a burn-in is one unbroken load.
 	Earlier []record.Record
 }
 
-// A Plan is a suite.Suite.
+// A Plan is the burn-in of a set of devices. It implements suite.Plan.
 type Plan struct {
 	Request
-	burns    []*burn
-	rank     map[record.Place]int
-	windows  int
-	patience time.Duration
-	attempt  int
+	sessions []*session
+	// position is each device's index in sessions.
+	position    map[record.Place]int
+	windows     int
+	hangTimeout time.Duration
+	attempt     int
 	// taken counts the steps that have been handed out.
 	steps, taken int
 
-	// ready is closed when the devices are to start, at the time began, and ended when all have finished.
+	// ready is closed, at the time began, when the devices are to start. ended is closed when all have finished.
 	ready, ended chan struct{}
 	began        time.Time
 	logs         kernelLogs
@@ -69,20 +73,28 @@ type Plan struct {
 
 // NewPlan takes one target for each device.
 func NewPlan(r Request, targets []suite.Target) *Plan {
-	p := &Plan{Request: r, rank: map[record.Place]int{}, patience: max(r.Timeout, leastPatience), ready: make(chan struct{}), ended: make(chan struct{})}
+	p := &Plan{
+		Request:     r,
+		position:    map[record.Place]int{},
+		hangTimeout: max(r.Timeout, minHangTimeout),
+		ready:       make(chan struct{}),
+		ended:       make(chan struct{}),
+	}
 	targets, p.attempt = unfinished(targets, r.Earlier)
 	gpus := map[string]int{}
 	for _, t := range targets {
-		if t.Kind == device.CUDA {
+		if device.ClassOf(t.Kind) == device.ClassGPU {
 			gpus[t.Host]++
 		}
 	}
 	for _, t := range targets {
-		p.rank[t.At()] = len(p.burns)
-		p.burns = append(p.burns, newBurn(p, t, gpus[t.Host]))
+		p.position[t.At()] = len(p.sessions)
+		p.sessions = append(p.sessions, newSession(p, t, gpus[t.Host]))
 	}
 	if len(targets) > 0 {
-		p.windows = max(min(int(r.Duration/shortestWindow), mostWindows, max(fleetWindows/len(targets), fewestInAFleet)), fewestWindows) / 4 * 4
+		fleetLimit := max(maxFleetWindows/len(targets), minFleetWindows)
+		windows := min(int(r.Duration/shortestWindow), maxWindows, fleetLimit)
+		p.windows = max(windows, minWindows) / 4 * 4
 		p.steps = max(p.windows, int(r.Duration/longestStep))
 	}
 	return p
@@ -97,12 +109,14 @@ func unfinished(targets []suite.Target, earlier []record.Record) (_ []suite.Targ
 	done := map[load]bool{}
 	for i := range earlier {
 		if r := &earlier[i]; r.Suite == record.BurnIn && r.Load() != "" {
-			done[load{r.At, r.Case}], attempt = true, max(attempt, r.Attempt+1)
+			done[load{r.At, r.Case}] = true
+			attempt = max(attempt, r.Attempt+1)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(targets), func(t suite.Target) bool {
-		return !slices.ContainsFunc(loads, func(name string) bool { return !done[load{t.At(), name}] })
-	}), attempt
+	finished := func(t suite.Target) bool {
+		return done[load{t.At(), record.BurnGEMM}] && done[load{t.At(), record.BurnMemory}]
+	}
+	return slices.DeleteFunc(slices.Clone(targets), finished), attempt
 }
 
 // Next returns one step at a time.
@@ -117,7 +131,8 @@ func (p *Plan) Next([]record.Record) []suite.Case {
 // Remaining counts steps.
 func (p *Plan) Remaining() int { return p.steps - p.taken }
 
-func (p *Plan) keep(r record.Record) {
+// enqueue holds a record for the next step to return.
+func (p *Plan) enqueue(r record.Record) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r.Attempt = p.attempt
@@ -130,11 +145,11 @@ func (p *Plan) start(ctx context.Context, workers *cluster.Pool) {
 	for _, agent := range workers.Nodes() {
 		agents[agent.Host] = agent
 	}
-	p.logs = openKernelLogs(ctx, agents, p.burns)
+	p.logs = openKernelLogs(ctx, agents, p.sessions)
 	var preparing, burning sync.WaitGroup
-	for _, b := range p.burns {
+	for _, s := range p.sessions {
 		preparing.Add(1)
-		burning.Go(func() { b.run(ctx, workers.Owner(b.at.Host, b.at.Device), preparing.Done) })
+		burning.Go(func() { s.run(ctx, workers.Owner(s.at.Host, s.at.Device), preparing.Done) })
 	}
 	prepared := make(chan struct{})
 	go func() {
@@ -145,7 +160,7 @@ func (p *Plan) start(ctx context.Context, workers *cluster.Pool) {
 	}()
 	select {
 	case <-prepared:
-	case <-time.After(leastPreparation):
+	case <-time.After(minPrepareTime):
 	}
 	p.began = time.Now()
 	close(p.ready)
@@ -173,7 +188,8 @@ func (s step) Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, 
 		s.start(ctx, workers)
 	}
 	var due <-chan time.Time
-	if length := s.Duration / time.Duration(s.steps); s.number < s.steps {
+	length := s.Duration / time.Duration(s.steps)
+	if s.number < s.steps {
 		// Half a step late, so that the windows which end together are kept together.
 		due = time.After(time.Until(s.began.Add(length*time.Duration(s.number) + length/2)))
 	}
@@ -182,7 +198,7 @@ func (s step) Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, 
 	case <-s.ended:
 	}
 	records := s.gather(ctx)
-	// The stage stops after this step, so it must hold all that the devices still have to say.
+	// The stage stops after an interrupted step, so this one must return all of the devices' remaining records.
 	if ctx.Err() != nil {
 		<-s.ended
 		records = append(records, s.gather(ctx)...)
@@ -196,7 +212,7 @@ func (p *Plan) gather(ctx context.Context) []record.Record {
 	records := p.pending
 	p.pending = nil
 	p.mu.Unlock()
-	slices.SortStableFunc(records, func(a, b record.Record) int { return p.rank[a.At] - p.rank[b.At] })
+	slices.SortStableFunc(records, func(a, s record.Record) int { return p.position[a.At] - p.position[s.At] })
 	p.logs.annotate(ctx, records)
 	return records
 }

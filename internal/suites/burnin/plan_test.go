@@ -19,24 +19,28 @@ import (
 
 func TestEachDeviceGetsItsOwnVerdict(t *testing.T) {
 	t.Parallel()
-	records := burnIn(t.Context(), Request{Duration: 200 * time.Millisecond, Settle: true}, time.Minute, func([]record.Record) {}, "sound", "flips", "falls", "shared", "full")
+	records := burnIn(t.Context(), Request{Duration: 200 * time.Millisecond, Settle: true},
+		time.Minute, func([]record.Record) {}, "healthy", "flips", "falls", "shared", "full")
 	for _, c := range []struct {
 		device, load string
 		status       record.Status
 		reason       string
 	}{
-		{"sound", "gemm", record.OK, ""}, {"sound", "memory", record.OK, ""}, {"sound", record.Settle, record.OK, ""},
-		{"flips", "gemm", record.Wrong, "iteration 1, at element 1000 (row 7, column 104)"}, {"flips", "memory", record.Wrong, "iteration 1, at word 1000"},
+		{"healthy", "gemm", record.OK, ""}, {"healthy", "memory", record.OK, ""}, {"healthy", record.Settle, record.OK, ""},
+		{"flips", "gemm", record.Wrong, "iteration 1, at element 1000 (row 7, column 104)"},
+		{"flips", "memory", record.Wrong, "iteration 1, at word 1000"},
 		{"falls", "gemm", record.Error, "fell off the bus"}, {"falls", "memory", record.Error, "fell off the bus"},
 		{"shared", "gemm", record.Error, "busy"}, {"full", "gemm", record.OK, ""}, {"full", "memory", record.Error, "short of memory"},
 	} {
-		if r := find(t, records, c.device, c.load); r.Status != c.status || !strings.Contains(r.Reason, c.reason) || (len(r.Metrics) > 0) != (c.status == record.OK) {
+		if r := find(t, records, c.device, c.load); r.Status != c.status || !strings.Contains(r.Reason, c.reason) ||
+			(len(r.Metrics) > 0) != (c.status == record.OK) {
 			t.Errorf("want %v: %+v", c, r)
 		}
 	}
-	m := find(t, records, "sound", "gemm").Metrics
+	m := find(t, records, "healthy", "gemm").Metrics
 	_, powerRead := m[record.PowerW]
-	if _, counted := m[device.ECCCorrected]; powerRead || !counted || m[record.MaxTemperatureC] != 60 || m[record.AtLimitFraction] != 1 || m[record.DurationS] < 0.15 {
+	if _, counted := m[device.ECCCorrected]; powerRead || !counted || m[record.MaxTemperatureC] != 60 || m[record.AtLimitFraction] != 1 ||
+		m[record.DurationS] < 0.15 {
 		t.Errorf("%v", m)
 	}
 	var found []string
@@ -45,7 +49,8 @@ func TestEachDeviceGetsItsOwnVerdict(t *testing.T) {
 			found = append(found, f.At[0].Device+" "+f.Kind)
 		}
 	}
-	if slices.Sort(found); !slices.Equal(found, []string{"falls hardware-event", "flips wrong-result", "shared busy"}) {
+	slices.Sort(found)
+	if !slices.Equal(found, []string{"falls hardware-event", "flips wrong-result", "shared busy"}) {
 		t.Errorf("findings: %v", found)
 	}
 }
@@ -66,24 +71,29 @@ func TestAnInterruptionKeepsWhatWasMeasuredBesideAHungDevice(t *testing.T) {
 		if len(all) > 0 {
 			interrupt(errors.New("interrupted"))
 		}
-	}, "hangs", "sound")
-	if r := find(t, records, "sound", record.Window); !(r.Metrics[record.GFLOPs] > 0) {
+	}, "hangs", "healthy")
+	if r := find(t, records, "healthy", record.Window); !(r.Metrics[record.GFLOPs] > 0) {
 		t.Errorf("%+v", r)
 	}
-	again := NewPlan(Request{Duration: time.Second, Earlier: records}, []suite.Target{card(records[0].At.Host, records[0].At.Device)})
-	if slices.ContainsFunc(records, func(r record.Record) bool { return r.Status == record.Error }) || len(again.burns) != 1 || again.attempt != 1 {
-		t.Errorf("attempt %d would burn %d devices, after %+v", again.attempt, len(again.burns), records)
+	again := NewPlan(Request{Duration: time.Second, Earlier: records}, []suite.Target{gpuTarget(records[0].At.Host, records[0].At.Device)})
+	if slices.ContainsFunc(records, func(r record.Record) bool { return r.Status == record.Error }) || len(again.sessions) != 1 ||
+		again.attempt != 1 {
+		t.Errorf("attempt %d would burn %d devices, after %+v", again.attempt, len(again.sessions), records)
 	}
 }
 
 func TestAResumedBurnInLeavesOutTheDevicesThatFinished(t *testing.T) {
-	done, cut := card("n", "cuda:0"), card("n", "cuda:1")
+	done := gpuTarget("n", "cuda:0")
+	cut := gpuTarget("n", "cuda:1")
 	rec := func(t suite.Target, load string) record.Record {
 		return record.Record{Suite: record.BurnIn, Case: load, At: t.At()}
 	}
 	earlier := []record.Record{rec(done, "gemm"), rec(cut, "gemm"), rec(done, "memory")}
-	if p := NewPlan(Request{Duration: time.Second, Earlier: earlier}, []suite.Target{done, cut}); len(p.burns) != 1 || p.burns[0].at != cut.At() {
-		t.Errorf("%d devices would burn", len(p.burns))
+	if p := NewPlan(Request{
+		Duration: time.Second,
+		Earlier:  earlier,
+	}, []suite.Target{done, cut}); len(p.sessions) != 1 || p.sessions[0].at != cut.At() {
+		t.Errorf("%d devices would burn", len(p.sessions))
 	}
 }
 
@@ -92,7 +102,8 @@ func TestWindowsAreBounded(t *testing.T) {
 		length           time.Duration
 		devices, windows int
 	}{{Shortest, 1, 4}, {5 * time.Second, 1, 20}, {time.Minute, 9, 60}, {Longest, 9, 60}, {Longest, 9000, 12}} {
-		if got := NewPlan(Request{Duration: c.length}, slices.Repeat([]suite.Target{card("n", "cuda:0")}, c.devices)).windows; got != c.windows {
+		if got := NewPlan(Request{Duration: c.length},
+			slices.Repeat([]suite.Target{gpuTarget("n", "cuda:0")}, c.devices)).windows; got != c.windows {
 			t.Errorf("%+v: %d", c, got)
 		}
 	}
@@ -100,20 +111,23 @@ func TestWindowsAreBounded(t *testing.T) {
 
 func TestTheCPULeavesCoresForTheGPUs(t *testing.T) {
 	for _, c := range [][3]int{{8, 0, 8}, {64, 8, 55}, {2, 1, 1}, {4, 4, 0}} {
-		targets := []suite.Target{{Host: "n", Info: device.Info{Name: device.CPU, Kind: device.CPU, Threads: c[0]}}, card("other", "cuda:0")}
-		for i := range c[1] {
-			targets = append(targets, card("n", device.GPUName(i)))
+		targets := []suite.Target{
+			{Host: "n", Info: device.Info{Name: device.CPU, Kind: device.CPU, Threads: c[0]}},
+			gpuTarget("other", "cuda:0"),
 		}
-		if got := NewPlan(Request{Duration: time.Second}, targets).burns[0].order.Threads; got != c[2] {
+		for i := range c[1] {
+			targets = append(targets, gpuTarget("n", device.GPUName(i)))
+		}
+		if got := NewPlan(Request{Duration: time.Second}, targets).sessions[0].config.Threads; got != c[2] {
 			t.Errorf("%d threads beside %d GPUs: %d", c[0], c[1], got)
 		}
 	}
 }
 
-func TestOthersWork(t *testing.T) {
+func TestOtherWorkOnTheDevice(t *testing.T) {
 	for _, c := range []struct {
 		kind string
-		// The first so many of 40 windows, of a second each, have these vitals and half the rate.
+		// The first so many of 40 windows, of a second each, have these counters and half the rate.
 		windows int
 		device.HealthCounters
 		want string
@@ -127,14 +141,16 @@ func TestOthersWork(t *testing.T) {
 		{device.CPU, 4, device.HealthCounters{BusyShare: 0.5}, "ok [busy] 0 warnings"},
 		{device.CPU, 5, device.HealthCounters{BusyShare: 0.5}, "error [busy] 0 warnings"},
 	} {
-		b := NewPlan(Request{Duration: time.Minute}, []suite.Target{{Info: device.Info{Kind: c.kind, Threads: 1}}}).burns[0]
+		b := NewPlan(Request{Duration: time.Minute}, []suite.Target{{Info: device.Info{Kind: c.kind, Threads: 1}}}).sessions[0]
 		h := history{load: record.BurnGEMM}
 		for i := range 40 {
-			s, w := stint{Interval: measure.Interval{Calls: 2, Timed: time.Second, Elapsed: time.Second}}, window{}
+			s := intervalResult{Interval: measure.Interval{Calls: 2, Timed: time.Second, Elapsed: time.Second}}
+			w := window{}
 			if i < c.windows {
-				s.HealthCounters, s.Calls = c.HealthCounters, 1
+				s.HealthCounters = c.HealthCounters
+				s.Calls = 1
 			}
-			w.add(s, c.kind)
+			w.add(s, device.ClassOf(c.kind))
 			h.add(w)
 		}
 		r := b.summary(h, nil)
@@ -145,19 +161,24 @@ func TestOthersWork(t *testing.T) {
 }
 
 func TestTheKernelsLinesGoToTheirDevices(t *testing.T) {
-	gpu := card("n", "cuda:0")
+	gpu := gpuTarget("n", "cuda:0")
 	gpu.Facts = map[string]string{"pci": "0000:3b:00.0"}
-	burns := NewPlan(Request{Duration: time.Second}, []suite.Target{gpu, {Host: "n", Info: device.Info{Name: device.CPU, Kind: device.CPU}}}).burns
+	sessions := NewPlan(Request{Duration: time.Second},
+		[]suite.Target{gpu, {Host: "n", Info: device.Info{Name: device.CPU, Kind: device.CPU}}}).sessions
 	lines := []string{
 		"NVRM: Xid (PCI:0000:3B:00): 48, pid=7", "EDAC MC0: 1 CE memory read error",
 		"NVRM: Xid (PCI:0000:5d:00): 13, pid=9", "mlx5_core 0000:0c:00.0 eth2: Link down",
 	}
-	log := kernelLog{burns: burns, lines: map[record.Place][]string{}}
+	log := kernelLog{sessions: sessions, lines: map[record.Place][]string{}}
 	for _, line := range lines {
 		kind, _ := kernellog.Classify(line)
-		log.sort([]kernellog.Match{{Kind: kind, Line: line}})
+		log.assign([]kernellog.Match{{Kind: kind, Line: line}})
 	}
-	records := []record.Record{burns[0].record("gemm", "gemm"), burns[1].record("gemm", "gemm"), burns[0].record("memory", "memory")}
+	records := []record.Record{
+		sessions[0].record("gemm", "gemm"),
+		sessions[1].record("gemm", "gemm"),
+		sessions[0].record("memory", "memory"),
+	}
 	log.annotate(records)
 	for i, want := range []string{lines[0], lines[1], ""} {
 		if got := records[i].Details[record.DetailKernelLog]; got != want {

@@ -15,38 +15,51 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// A CPU always has other users, so it takes this much of their work to void its burn-in. Less only marks the figures.
-const voidingCPU = 5 * time.Second
+// A CPU always has other users, so it takes this much of their work to fail its burn-in. Less only labels the records.
+const maxCPUContention = 5 * time.Second
 
-// record has a case's identity and no figures.
-func (b *burn) record(name, load string) record.Record {
+// record returns a record that identifies a case, with no metrics. name is a load, record.Window or record.Settle.
+func (s *session) record(name, load string) record.Record {
 	r := record.Record{
-		Schema: record.Schema, Suite: record.BurnIn, Case: name, Impl: string(device.Tuned), At: b.at, Status: record.OK,
-		Params: record.Params{record.ParamSeconds: b.plan.Duration.Seconds()}, Metrics: map[string]float64{}, Details: map[string]string{},
+		Schema:  record.Schema,
+		Suite:   record.BurnIn,
+		Case:    name,
+		Impl:    string(device.Tuned),
+		At:      s.at,
+		Status:  record.OK,
+		Params:  record.Params{record.ParamSeconds: s.plan.Duration.Seconds()},
+		Metrics: map[string]float64{},
+		Details: map[string]string{},
 	}
 	if name == record.Window {
 		r.Params[record.ParamLoad] = load
 	} else if load != "" {
-		r.Params["threads"], r.Variant, r.Details[record.DetailModel] = max(b.order.Threads, 0), b.fuels[load].Variant, b.device.Model
+		r.Params["threads"] = max(s.config.Threads, 0)
+		r.Variant = s.workloads[load].Variant
+		r.Details[record.DetailModel] = s.device.Model
 	}
-	if o := b.order; name == record.BurnGEMM {
-		r.Params["dtype"], r.Params[record.ParamM], r.Params[record.ParamN], r.Params[record.ParamK] = string(o.DType), o.Side, o.Side, o.Depth
+	if name == record.BurnGEMM {
+		r.Params["dtype"] = string(s.config.DType)
+		r.Params[record.ParamM] = s.config.Side
+		r.Params[record.ParamN] = s.config.Side
+		r.Params[record.ParamK] = s.config.Depth
 	}
 	return r
 }
 
-func (b *burn) windowRecord(load string, w window) record.Record {
-	r := b.record(record.Window, load)
+func (s *session) windowRecord(load string, w window) record.Record {
+	r := s.record(record.Window, load)
 	r.Params[record.ParamWindow] = w.number
-	if b.describe(&r, load, w); r.Status == record.OK {
+	s.describe(&r, load, w)
+	if r.Status == record.OK {
 		rate, _ := record.RateOf(load)
-		r.Metrics[rate] = b.fuels[load].Work / w.callSeconds() / 1e9
+		r.Metrics[rate] = s.workloads[load].Work / w.callSeconds() / 1e9
 	}
 	return r
 }
 
-// describe adds what a window and a whole load have alike.
-func (b *burn) describe(r *record.Record, load string, w window) {
+// describe fills in what the records of a window and of a whole load have in common.
+func (s *session) describe(r *record.Record, load string, w window) {
 	if !w.started.IsZero() {
 		r.Started = w.started.UTC().Truncate(time.Millisecond)
 	}
@@ -56,54 +69,73 @@ func (b *burn) describe(r *record.Record, load string, w window) {
 	if w.busy() {
 		r.Labels = []string{record.LabelBusy}
 	}
-	if w.flaws.Words > 0 {
-		b.condemn(r, load, w)
+	if w.mismatches.Words > 0 {
+		s.setWrong(r, load, w)
 		return
 	}
-	r.Metrics[record.StartS], r.Metrics[record.DurationS], r.Metrics[record.Iterations] = w.start.Seconds(), w.elapsed.Seconds(), float64(w.iterations)
+	r.Metrics[record.StartS] = w.start.Seconds()
+	r.Metrics[record.DurationS] = w.elapsed.Seconds()
+	r.Metrics[record.Iterations] = float64(w.iterations)
 	w.clock.store(*r, record.ClockMHz)
 	w.power.store(*r, record.PowerW)
 	w.temperature.store(*r, record.TemperatureC)
 	w.throttled.store(*r, record.ThrottledFraction)
 }
 
-// condemn names the first wrong element: of the product, or a 64-bit word of the memory.
-func (b *burn) condemn(r *record.Record, load string, w window) {
-	f, dtype := w.flaws, device.U64
+// setWrong marks the record wrong, and names the first wrong element: of the GEMM's output, or a 64-bit word of the memory.
+func (s *session) setWrong(r *record.Record, load string, w window) {
+	f := w.mismatches
+	dtype := device.U64
 	if load == record.BurnGEMM {
-		dtype = b.order.DType
+		dtype = s.config.DType
 	}
 	width := 8 * dtype.Size()
 	lane := int64(bits.TrailingZeros64(f.Got^f.Want)) / width
-	index, got, want := f.Word*(64/width)+lane, f.Got>>(lane*width)&dtype.Mask(), f.Want>>(lane*width)&dtype.Mask()
+	index := f.Word*(64/width) + lane
+	got := (f.Got >> (lane * width)) & dtype.Mask()
+	want := (f.Want >> (lane * width)) & dtype.Mask()
 	hex := func(bits uint64) string { return fmt.Sprintf("0x%0*x", int(width/4), bits) }
 	place := fmt.Sprintf("word %d (byte %d): got %s, want %s", index, 8*index, hex(got), hex(want))
 	if load == record.BurnGEMM {
 		place = fmt.Sprintf("element %d (row %d, column %d): got %s (%s), want %s (%s)",
-			index, index/b.order.Side, index%b.order.Side, dtype.Text(got), hex(got), dtype.Text(want), hex(want))
+			index, index/s.config.Side, index%s.config.Side, dtype.Text(got), hex(got), dtype.Text(want), hex(want))
 	}
 	r.Status = record.Wrong
-	r.Reason = fmt.Sprintf("silent corruption in iteration %d, at %s; %s in %s", f.Iteration, place, human.Plural(f.Words, "wrong word"), human.Plural(w.iterations, "iteration"))
-	r.Details["iteration"], r.Details["index"] = strconv.FormatInt(f.Iteration, 10), strconv.FormatInt(index, 10)
-	r.Details["got"], r.Details["want"] = hex(got), hex(want)
+	r.Reason = fmt.Sprintf("silent corruption in iteration %d, at %s; %s in %s",
+		f.Iteration, place, human.Plural(f.Words, "wrong word"), human.Plural(w.iterations, "iteration"))
+	r.Details["iteration"] = strconv.FormatInt(f.Iteration, 10)
+	r.Details["index"] = strconv.FormatInt(index, 10)
+	r.Details["got"] = hex(got)
+	r.Details["want"] = hex(want)
 }
 
-// summary is a load's own record. Corruption stands whatever else happened.
-func (b *burn) summary(h history, stopped error) record.Record {
-	r, all := b.record(h.load, h.load), h.whole
-	b.describe(&r, h.load, all)
-	watched := slices.DeleteFunc(slices.Clone(device.EventKinds), func(kind string) bool { _, counted := all.events.counts[kind]; return !counted })
+// summary returns the record of a whole load. stopped is why it ended early, or nil. Corruption stands whatever else happened.
+func (s *session) summary(h history, stopped error) record.Record {
+	r := s.record(h.load, h.load)
+	all := h.whole
+	s.describe(&r, h.load, all)
+	var watched []string
+	for _, kind := range device.EventKinds {
+		if _, counted := all.events.counts[kind]; counted {
+			watched = append(watched, kind)
+		}
+	}
 	if len(watched) > 0 {
 		r.Details[record.DetailWatched] = strings.Join(watched, ",")
 	}
 	if all.neighbours > 0 {
 		r.Details[record.DetailNeighbours] = strconv.Itoa(all.neighbours)
 	}
-	crowding := fmt.Sprintf("someone else's work ran on it for %s s of %s s", human.Number(all.crowded.Seconds()), human.Number(all.elapsed.Seconds()))
+	contention := fmt.Sprintf("someone else's work ran on it for %s s of %s s",
+		human.Number(all.contended.Seconds()), human.Number(all.elapsed.Seconds()))
 	if all.busy() {
-		r.Details[record.DetailBusy] = crowding
+		r.Details[record.DetailBusy] = contention
 	}
-	fail := func(reason string) { r.Status, r.Reason, r.Metrics = record.Error, reason, map[string]float64{} }
+	fail := func(reason string) {
+		r.Status = record.Error
+		r.Reason = reason
+		r.Metrics = map[string]float64{}
+	}
 	switch {
 	case r.Status == record.Wrong:
 		if stopped != nil {
@@ -111,13 +143,13 @@ func (b *burn) summary(h history, stopped error) record.Record {
 		}
 	case stopped != nil:
 		fail(stopped.Error())
-	case all.busy() && (b.device.Kind != device.CPU || all.crowded >= voidingCPU):
-		fail("the device was busy: " + crowding)
+	case all.busy() && (device.ClassOf(s.device.Kind) != device.ClassCPU || all.contended >= maxCPUContention):
+		fail("the device was busy: " + contention)
 	default:
-		b.setFigures(r, h)
-		r.Warnings = slices.Clone(b.fuels[h.load].Warnings)
-		if all.crowded > 0 && !all.busy() {
-			r.Warnings = append(r.Warnings, "the device was briefly busy: "+crowding)
+		s.setMetrics(r, h)
+		r.Warnings = slices.Clone(s.workloads[h.load].Warnings)
+		if all.contended > 0 && !all.busy() {
+			r.Warnings = append(r.Warnings, "the device was briefly busy: "+contention)
 		} else if all.neighbours > 0 {
 			r.Warnings = append(r.Warnings, "another process had the device open, but was not seen to use it")
 		}
@@ -125,8 +157,8 @@ func (b *burn) summary(h history, stopped error) record.Record {
 	return r
 }
 
-// setFigures takes the median of the windows that the device had to itself, if there are any.
-func (b *burn) setFigures(r record.Record, h history) {
+// setMetrics records a load's rate: the median of the windows that the device had to itself, if there are any.
+func (s *session) setMetrics(r record.Record, h history) {
 	alone := slices.DeleteFunc(slices.Clone(h.windows), window.busy)
 	if len(alone) == 0 {
 		alone = h.windows
@@ -134,20 +166,22 @@ func (b *burn) setFigures(r record.Record, h history) {
 	var series measure.Series
 	atLimit := 0
 	for _, w := range alone {
-		if series.Seconds = append(series.Seconds, w.callSeconds()); w.atLimit(b.powerLimit, b.device.ClockMHz) {
+		series.Seconds = append(series.Seconds, w.callSeconds())
+		if w.atLimit(s.powerLimit, s.device.ClockMHz) {
 			atLimit++
 		}
 	}
-	time, f := suite.SetTime(r, series), b.fuels[h.load]
+	time := suite.SetTime(r, series)
+	f := s.workloads[h.load]
 	if h.load == record.BurnGEMM {
 		suite.SetRate(r, record.FLOPs, record.GFLOPs, f.Work, time)
 	} else {
 		suite.SetRate(r, record.Bytes, record.GBytes, f.Work, time)
-		r.Metrics[record.MemoryFraction] = float64(f.Bytes) / float64(max(b.device.MemoryBytes, f.Bytes))
+		r.Metrics[record.MemoryFraction] = float64(f.Bytes) / float64(max(s.device.MemoryBytes, f.Bytes))
 	}
 	suite.SetKnown(r, record.MaxTemperatureC, h.whole.hottest)
-	suite.SetKnown(r, record.PowerLimitW, b.powerLimit)
-	if b.device.Kind != device.CPU && h.whole.clock.seconds+h.whole.power.seconds > 0 {
+	suite.SetKnown(r, record.PowerLimitW, s.powerLimit)
+	if device.ClassOf(s.device.Kind) != device.ClassCPU && h.whole.clock.seconds+h.whole.power.seconds > 0 {
 		r.Metrics[record.AtLimitFraction] = float64(atLimit) / float64(len(alone))
 	}
 	for kind, count := range h.whole.events.counts {

@@ -8,38 +8,40 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// A device's worker keeps its furnace from one request to the next.
+// A device's worker keeps its runner from one request to the next.
 const (
-	light  cluster.Method[order, readiness]       = "burn-in.light"
-	stoke  cluster.Method[shift, stint]           = "burn-in.stoke"
-	settle cluster.Method[time.Duration, cooling] = "burn-in.settle"
+	prepareMethod cluster.Method[config, prepareResult]         = "burn-in.prepare"
+	runMethod     cluster.Method[interval, intervalResult]      = "burn-in.run"
+	settleMethod  cluster.Method[time.Duration, coolDownResult] = "burn-in.settle"
 )
+
+var errNotPrepared = errors.New("this worker has no burn-in under way")
 
 // Serve adds the suite's requests to a worker's handlers.
 func Serve(handlers cluster.Handlers, open suite.Opener) {
-	var lit *furnace
-	errUnlit := errors.New("this worker has no burn-in under way")
-	light.Handle(handlers, func(o order) (ready readiness, err error) {
-		device, err := open(o.Name, o.Threads)
-		if err == nil {
-			lit, ready, err = newFurnace(o, device)
+	var current *runner
+	prepareMethod.Handle(handlers, func(c config) (result prepareResult, err error) {
+		dev, err := open(c.Name, c.Threads)
+		if err != nil {
+			return result, err
 		}
-		return ready, err
+		current, result, err = newRunner(c, dev)
+		return result, err
 	})
-	stoke.Handle(handlers, func(s shift) (stint, error) {
-		if lit == nil || lit.fires[s.Load] == nil {
-			return stint{}, errUnlit
+	runMethod.Handle(handlers, func(request interval) (intervalResult, error) {
+		if current == nil || current.workloads[request.Load] == nil {
+			return intervalResult{}, errNotPrepared
 		}
-		return lit.stoke(s), nil
+		return current.run(request), nil
 	})
-	settle.Handle(handlers, func(longest time.Duration) (cooling, error) {
-		if lit == nil {
-			return cooling{}, errUnlit
+	settleMethod.Handle(handlers, func(longest time.Duration) (coolDownResult, error) {
+		if current == nil {
+			return coolDownResult{}, errNotPrepared
 		}
-		f := lit
-		lit = nil
-		defer f.monitor.Close()
-		f.putOut()
-		return cool(f.monitor, f.cold.TemperatureC, longest), nil
+		r := current
+		current = nil
+		defer r.monitor.Close()
+		r.Close()
+		return waitUntilCool(r.monitor, r.cold.TemperatureC, longest), nil
 	})
 }

@@ -12,14 +12,15 @@ import (
 )
 
 const (
-	// A stint is crowded if others took this share of a GPU, where a desktop takes less, or of a core, where daemons do.
-	crowdedGPU, crowdedCore = 0.2, 0.3
-	// Less will do where another process is known to be there.
-	crowdedByNeighbour = 0.02
-	// A window or a load is busy if one part in busyShare of it was crowded.
-	busyShare = 10
-	// mostXidCodes bounds a record.
-	mostXidCodes = 8
+	// An interval is contended if others took this share of a GPU, where a desktop takes less, or of a core, where daemons do.
+	contendedGPUShare  = 0.2
+	contendedCoreShare = 0.3
+	// A smaller share is enough where another process is known to have the device open.
+	contendedSharedShare = 0.02
+	// A window or a load is busy if one part in busyDivisor of it was contended.
+	busyDivisor = 10
+	// maxXidCodes is the most codes that one record holds.
+	maxXidCodes = 8
 )
 
 // A mean is weighted by time, and leaves out what was not read.
@@ -27,11 +28,15 @@ type mean struct{ sum, seconds float64 }
 
 func (m *mean) add(value float64, read bool, over time.Duration) {
 	if read {
-		m.sum, m.seconds = m.sum+value*over.Seconds(), m.seconds+over.Seconds()
+		m.sum = m.sum + value*over.Seconds()
+		m.seconds = m.seconds + over.Seconds()
 	}
 }
 
-func (m *mean) join(other mean) { m.sum, m.seconds = m.sum+other.sum, m.seconds+other.seconds }
+func (m *mean) merge(other mean) {
+	m.sum = m.sum + other.sum
+	m.seconds = m.seconds + other.seconds
+}
 
 func (m mean) reaches(level float64) bool {
 	return level > 0 && m.seconds > 0 && m.sum/m.seconds >= level
@@ -43,7 +48,7 @@ func (m mean) store(r record.Record, metric string) {
 	}
 }
 
-// events add up Vitals.
+// events is a running total of a device's hardware events, such as ECC errors and Xids.
 type events struct {
 	counts   map[string]int64
 	xidCodes []int
@@ -57,10 +62,10 @@ func (e *events) add(v device.HealthCounters) {
 		e.counts[kind] += count
 	}
 	e.xidCodes = union(e.xidCodes, v.XidCodes)
-	e.xidCodes = e.xidCodes[:min(len(e.xidCodes), mostXidCodes)]
+	e.xidCodes = e.xidCodes[:min(len(e.xidCodes), maxXidCodes)]
 }
 
-// describe uses details, which unlike metrics stay on a record that is not ok.
+// describe adds the events to a record's details, which unlike metrics stay on a record that is not ok.
 func (e events) describe(r record.Record) {
 	for kind, count := range e.counts {
 		if count > 0 {
@@ -85,45 +90,59 @@ func union[T comparable](set, more []T) []T {
 	return set
 }
 
-// A window adds up stints, in room that does not grow with their number.
+// A window is one point of the burn-in's timeline. It adds up intervals, in memory that does not grow with their number.
 type window struct {
 	number  int
 	start   time.Duration
 	started time.Time
 
-	calls, iterations       int64
-	timed, elapsed, crowded time.Duration
-	flaws                   device.Mismatches
-	events                  events
-	neighbours              int
+	calls, iterations         int64
+	timed, elapsed, contended time.Duration
+	mismatches                device.Mismatches
+	events                    events
+	neighbours                int
 
 	clock, power, temperature, throttled mean
 	hottest                              float64
 	throttle                             []string
 }
 
-func (w *window) add(s stint, kind string) {
-	w.calls, w.iterations = w.calls+s.Calls, w.iterations+s.Iterations
-	w.timed, w.elapsed = w.timed+s.Timed, w.elapsed+s.Elapsed
-	w.flaws.Add(s.Flaws)
+// contended reports whether other work took enough of the device to distort the interval.
+func (s intervalResult) contended(class device.Class) bool {
+	switch {
+	case s.OtherProcesses > 0:
+		return s.BusyShare >= contendedSharedShare
+	case class == device.ClassCPU:
+		return s.BusyShare >= contendedCoreShare
+	}
+	return s.BusyShare >= contendedGPUShare
+}
+
+func (w *window) add(s intervalResult, class device.Class) {
+	w.calls = w.calls + s.Calls
+	w.iterations = w.iterations + s.Iterations
+	w.timed = w.timed + s.Timed
+	w.elapsed = w.elapsed + s.Elapsed
+	w.mismatches.Add(s.Mismatches)
 	w.events.add(s.HealthCounters)
 	w.neighbours = max(w.neighbours, s.OtherProcesses)
-	if s.BusyShare >= crowdedCore || kind != device.CPU && s.BusyShare >= crowdedGPU || s.OtherProcesses > 0 && s.BusyShare >= crowdedByNeighbour {
-		w.crowded += s.Elapsed
+	if s.contended(class) {
+		w.contended += s.Elapsed
 	}
 	c := s.Conditions
 	w.clock.add(c.ClockMHz, c.ClockMHz > 0, s.Elapsed)
 	w.power.add(c.PowerW, c.PowerW > 0, s.Elapsed)
 	w.temperature.add(c.TemperatureC, c.TemperatureC > 0, s.Elapsed)
 	w.throttled.add(c.ThrottledFraction, s.Sensed && !c.ThrottleUnknown, s.Elapsed)
-	w.hottest, w.throttle = max(w.hottest, c.TemperatureC), union(w.throttle, c.Throttle)
+	w.hottest = max(w.hottest, c.TemperatureC)
+	w.throttle = union(w.throttle, c.Throttle)
 }
 
-func (w window) busy() bool { return w.crowded > 0 && w.crowded >= w.elapsed/busyShare }
+func (w window) busy() bool { return w.contended > 0 && w.contended >= w.elapsed/busyDivisor }
 
 func (w window) callSeconds() float64 { return w.timed.Seconds() / float64(w.calls) }
 
-// atLimit says whether a GPU was drawing all the power that it may, or running at its top clock.
+// atLimit reports whether a GPU was drawing all the power that it may, or running at its top clock.
 func (w window) atLimit(powerLimit, topClock float64) bool {
 	capped := slices.Contains(w.throttle, measure.PowerCap) && w.throttled.sum >= w.throttled.seconds/2
 	return capped || w.power.reaches(0.95*powerLimit) || w.clock.reaches(0.98*topClock)
@@ -143,14 +162,19 @@ func (h *history) add(w window) {
 	}
 	all := &h.whole
 	if all.started.IsZero() {
-		all.start, all.started = w.start, w.started
+		all.start = w.start
+		all.started = w.started
 	}
-	all.iterations, all.elapsed, all.crowded = all.iterations+w.iterations, all.elapsed+w.elapsed, all.crowded+w.crowded
-	all.flaws.Add(w.flaws)
+	all.iterations = all.iterations + w.iterations
+	all.elapsed = all.elapsed + w.elapsed
+	all.contended = all.contended + w.contended
+	all.mismatches.Add(w.mismatches)
 	all.events.add(device.HealthCounters{Events: w.events.counts})
-	all.neighbours, all.hottest, all.throttle = max(all.neighbours, w.neighbours), max(all.hottest, w.hottest), union(all.throttle, w.throttle)
-	all.clock.join(w.clock)
-	all.power.join(w.power)
-	all.temperature.join(w.temperature)
-	all.throttled.join(w.throttled)
+	all.neighbours = max(all.neighbours, w.neighbours)
+	all.hottest = max(all.hottest, w.hottest)
+	all.throttle = union(all.throttle, w.throttle)
+	all.clock.merge(w.clock)
+	all.power.merge(w.power)
+	all.temperature.merge(w.temperature)
+	all.throttled.merge(w.throttled)
 }

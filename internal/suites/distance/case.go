@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// A Case is a rung, a sweep, or all of a node's pairs. Its exported fields travel to the worker.
+// A Case is one level of memory or link, a sweep, or all of a node's pairs of GPUs. Its exported fields travel to the worker.
 type Case struct {
 	Request
 	Place   record.Place
@@ -26,18 +26,19 @@ type Case struct {
 	Sizes  []int64
 	// GPUs are paired in every order.
 	GPUs []string
-	// Curved says that a cache's size is to be looked for among the Steps of the latency curve.
-	Curved bool
-	Steps  []int64
+	// HasCurve says that the latency curve was measured. Steps are the working sets at which it rises, where caches end.
+	HasCurve bool
+	Steps    []int64
 
 	// skip says why the case does not run.
 	skip string
-	// skippedPairs, if there are any, each get a record that says so.
+	// skippedPairs, if there are any, each get a skipped record.
 	skippedPairs [][2]record.Place
 }
 
 func (c Case) skipped(why string) Case {
-	c.skip, c.Bytes = why, 0
+	c.skip = why
+	c.Bytes = 0
 	return c
 }
 
@@ -68,13 +69,14 @@ func (c Case) unmeasured(status record.Status, reason string) (records []record.
 	}
 	for _, pair := range c.skippedPairs {
 		r := c.record(status, reason)
-		r.At, r.Peer = pair[0], &pair[1]
+		r.At = pair[0]
+		r.Peer = &pair[1]
 		records = append(records, r)
 	}
 	return records
 }
 
-// record has what the case's records have in common, and no figures.
+// record returns what the case's records have in common, with no metrics.
 func (c Case) record(status record.Status, reason string) record.Record {
 	params := record.Params{}
 	if c.Bytes > 0 {
@@ -89,7 +91,14 @@ func (c Case) record(status record.Status, reason string) record.Record {
 		params[record.ParamThreads] = c.Threads
 	}
 	return record.Record{
-		Schema: record.Schema, Suite: record.Distance, Case: c.Name, Impl: string(device.Tuned), Params: params, At: c.Place,
-		Metrics: map[string]float64{}, Status: status, Reason: reason,
+		Schema:  record.Schema,
+		Suite:   record.Distance,
+		Case:    c.Name,
+		Impl:    string(device.Tuned),
+		Params:  params,
+		At:      c.Place,
+		Metrics: map[string]float64{},
+		Status:  status,
+		Reason:  reason,
 	}
 }

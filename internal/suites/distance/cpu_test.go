@@ -18,12 +18,13 @@ func TestThisCPU(t *testing.T) {
 		}
 		return d, err
 	}
-	device := must(open(device.CPU, 0))
-	if len(device.Info().Caches) == 0 {
+	dev := must(open(device.CPU, 0))
+	if len(dev.Info().Caches) == 0 {
 		t.Skip("the system reports no caches")
 	}
-	l1 := planned(t, suite.Quick, nil, suite.Target{Host: "here", Info: device.Info()})[0]
+	l1 := planned(t, suite.Quick, nil, suite.Target{Host: "here", Info: dev.Info()})[0]
 	l1.Breadth = suite.Standard
-	expectFigures(t, must(l1.measure(open, lookForCrowd)), 1, record.LatencyNS, record.GBytes, record.OneThreadGBytes, record.ReportedBytes)
-	expectFigures(t, must(caseOn(device, record.Stride, 5*grain).measure(open, alone)), 5, record.GBytes)
+	expectMetrics(t, must(l1.measure(open, detectContention)), 1, record.LatencyNS, record.GBytes,
+		record.OneThreadGBytes, record.ReportedBytes)
+	expectMetrics(t, must(caseOn(dev, record.Stride, 5*granule).measure(open, noContention)), 5, record.GBytes)
 }

@@ -9,17 +9,19 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A heat is mapped memory's speedup over copies, at one size.
-type heat struct {
+// A comparison is mapped memory's speedup over copies, at one size.
+type comparison struct {
 	bytes   float64
 	speedup measure.Summary
 }
 
-// winner is "" where the interval holds 1.
-func (h heat) winner() string {
-	low, high := h.speedup.Median, h.speedup.Median
-	if h.speedup.HasInterval {
-		low, high = h.speedup.Low, h.speedup.High
+// winner returns the faster way to reach memory, or "" if the speedup's interval holds 1.
+func (c comparison) winner() string {
+	low := c.speedup.Median
+	high := c.speedup.Median
+	if c.speedup.HasInterval {
+		low = c.speedup.Low
+		high = c.speedup.High
 	}
 	switch {
 	case low > 1:
@@ -30,24 +32,26 @@ func (h heat) winner() string {
 	return ""
 }
 
-// crossover takes heats in order of size. It returns record.DetailWinner, and where the lead last changes, or 0 if it never does.
-func crossover(heats []heat) (winner string, bytes float64) {
-	for i, h := range slices.Backward(heats) {
+// crossover takes comparisons in order of size. It returns record.DetailWinner, and the size at which the winner last changes, or 0.
+func crossover(comparisons []comparison) (winner string, bytes float64) {
+	for i, c := range slices.Backward(comparisons) {
 		if winner == "" {
-			winner = h.winner()
-		} else if h.winner() != "" && h.winner() != winner {
-			return h.winner() + "," + winner, firstCrossing(heats[i:])
+			winner = c.winner()
+		} else if c.winner() != "" && c.winner() != winner {
+			return c.winner() + "," + winner, firstCrossing(comparisons[i:])
 		}
 	}
 	return cmp.Or(winner, "neither"), 0
 }
 
-// firstCrossing is where the medians first reach 1, which they must. A tie names no winner, but it does show where the two meet.
-func firstCrossing(heats []heat) (bytes float64) {
-	below, above := heats[0], heats[1]
-	from, to := math.Log(below.speedup.Median), math.Log(above.speedup.Median)
+// firstCrossing interpolates the size at which the median speedups first reach 1, which they must. A tie counts as reaching it.
+func firstCrossing(comparisons []comparison) (bytes float64) {
+	below := comparisons[0]
+	above := comparisons[1]
+	from := math.Log(below.speedup.Median)
+	to := math.Log(above.speedup.Median)
 	if from*to > 0 {
-		return firstCrossing(heats[1:])
+		return firstCrossing(comparisons[1:])
 	}
 	return math.Round(below.bytes * math.Pow(above.bytes/below.bytes, from/(from-to)))
 }

@@ -6,7 +6,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// A cycle visits each of its lines once, in an order that no prefetcher can learn.
+// A cycle is the order of a pointer chase. It visits each cache line once, in an order that no prefetcher can learn.
 //
 // The order is a Feistel network over rows and columns. A shuffled table would do as well, but this needs no memory,
 // any part of a chain can be written on its own, and the end of any walk is known without walking it.
@@ -17,17 +17,17 @@ type cycle struct {
 
 const feistelRounds = 2
 
-// newCycle mixes well only where lines is a multiple of 32 or so.
+// newCycle returns a cycle over so many lines. It mixes well only if that is a multiple of 32 or so.
 func newCycle(seed uint64, lines int64) cycle {
 	columns := uint64(1) << min(bits.TrailingZeros64(uint64(lines)), bits.Len64(uint64(lines))/2)
-	return cycle{device.Hash(seed, uint64(lines)), uint64(lines) / columns, columns}
+	return cycle{key: device.Hash(seed, uint64(lines)), rows: uint64(lines) / columns, columns: columns}
 }
 
 func (c cycle) lines() int64 { return int64(c.rows * c.columns) }
 
-// shift is a number under limit that looks random.
-func (c cycle) shift(round, by, limit uint64) uint64 {
-	return device.Hash(c.key+round, by) >> 32 * limit >> 32
+// offset is the Feistel network's round function: a number under limit that looks random.
+func (c cycle) offset(round, by, limit uint64) uint64 {
+	return ((device.Hash(c.key+round, by) >> 32) * limit) >> 32
 }
 
 func (c cycle) split(n int64) (row, column uint64) {
@@ -41,12 +41,12 @@ func wrap(n, limit uint64) uint64 {
 	return n
 }
 
-// line is the one visited at a position under lines.
+// line returns the line that is visited at a position, which must be under lines.
 func (c cycle) line(position int64) int64 {
 	row, column := c.split(position)
 	for round := range uint64(feistelRounds) {
-		row = wrap(row+c.shift(2*round, column, c.rows), c.rows)
-		column = (column + c.shift(2*round+1, row, c.columns)) & (c.columns - 1)
+		row = wrap(row+c.offset(2*round, column, c.rows), c.rows)
+		column = (column + c.offset(2*round+1, row, c.columns)) & (c.columns - 1)
 	}
 	return int64(row*c.columns + column)
 }
@@ -55,8 +55,8 @@ func (c cycle) line(position int64) int64 {
 func (c cycle) position(line int64) int64 {
 	row, column := c.split(line)
 	for round := uint64(feistelRounds); round > 0; round-- {
-		column = (column - c.shift(2*round-1, row, c.columns)) & (c.columns - 1)
-		row = wrap(row+c.rows-c.shift(2*round-2, column, c.rows), c.rows)
+		column = (column - c.offset(2*round-1, row, c.columns)) & (c.columns - 1)
+		row = wrap(row+c.rows-c.offset(2*round-2, column, c.rows), c.rows)
 	}
 	return int64(row*c.columns + column)
 }

@@ -19,17 +19,18 @@ func openGPU(t *testing.T) device.Device {
 
 func TestGPUDistanceProbes(t *testing.T) {
 	gpu := openGPU(t)
-	expectFigures(t, measureOn(gpu, caseOn(gpu, record.SharedMemory, 4*device.SharedWords), alone), 1, record.LatencyNS, record.GBytes)
-	expectFigures(t, measureOn(gpu, caseOn(gpu, record.Stride, 1<<20+grain), alone), 5, record.GBytes, record.Slowdown)
-	expectFigures(t, measureOn(gpu, caseOn(gpu, record.BankConflict, 0), alone), 6, record.GBytes, record.Slowdown)
-	expectFigures(t, measureOn(gpu, caseOn(gpu, record.LatencyCurve, 0), alone)[:8], 8, record.LatencyNS)
+	expectMetrics(t,
+		measureOn(gpu, caseOn(gpu, record.SharedMemory, 4*device.SharedWords), noContention), 1, record.LatencyNS, record.GBytes)
+	expectMetrics(t, measureOn(gpu, caseOn(gpu, record.Stride, 1<<20+granule), noContention), 5, record.GBytes, record.Slowdown)
+	expectMetrics(t, measureOn(gpu, caseOn(gpu, record.BankConflict, 0), noContention), 6, record.GBytes, record.Slowdown)
+	expectMetrics(t, measureOn(gpu, caseOn(gpu, record.LatencyCurve, 0), noContention)[:8], 8, record.LatencyNS)
 }
 
 func TestGPUDistanceTransfers(t *testing.T) {
 	gpu := openGPU(t)
 	for _, direction := range []string{record.HostToDevice, record.DeviceToHost} {
 		for _, memory := range []string{record.Pinned, record.Pageable} {
-			expectFigures(t, measureOn(gpu, transferOn(gpu, direction, memory), alone), 1, record.LatencyNS, record.GBytes)
+			expectMetrics(t, measureOn(gpu, transferOn(gpu, direction, memory), noContention), 1, record.LatencyNS, record.GBytes)
 		}
 	}
 	expectUnified(t, gpu)
@@ -43,6 +44,6 @@ func TestGPUDistancePairs(t *testing.T) {
 	}
 	// Twice, since the first must leave nothing enabled.
 	for range 2 {
-		expectFigures(t, measureOn(gpu, pairsOn(gpu, gpus), alone), gpus*(gpus-1), record.LatencyNS, record.GBytes)
+		expectMetrics(t, measureOn(gpu, pairsOn(gpu, gpus), noContention), gpus*(gpus-1), record.LatencyNS, record.GBytes)
 	}
 }

@@ -26,7 +26,8 @@ func pairsOn(gpu device.Device, gpus int) Case {
 
 func unifiedOn(gpu device.Device, kernel string, sizes ...int64) Case {
 	c := caseOn(gpu, record.Unified, 0)
-	c.Kernel, c.Sizes = kernel, sizes
+	c.Kernel = kernel
+	c.Sizes = sizes
 	return c
 }
 
@@ -35,38 +36,40 @@ func TestHostTransfers(t *testing.T) {
 	for _, direction := range []string{record.HostToDevice, record.DeviceToHost} {
 		gpu.copy = nil
 		pinned := transferOn(gpu, direction, record.Pinned)
-		expectFigures(t, measureOn(gpu, pinned, alone), 1, record.LatencyNS, record.GBytes,
+		expectMetrics(t, measureOn(gpu, pinned, noContention), 1, record.LatencyNS, record.GBytes,
 			record.LinkGBytes, record.BestLinkGBytes, record.RatedLinkGBytes, record.PathGBytes)
-		expectFigures(t, measureOn(gpu, transferOn(gpu, direction, record.Pageable), alone), 1, record.LatencyNS, record.GBytes)
+		expectMetrics(t, measureOn(gpu, transferOn(gpu, direction, record.Pageable), noContention), 1, record.LatencyNS, record.GBytes)
 
 		gpu.copy = func(_ string, dst device.Buffer, n int64, real func() error) error {
 			return inOrder(real, func() error { return flipBit(dst, 123456, 0) })
 		}
-		expectVoid(t, measureOn(gpu, pinned, alone)[0], record.Wrong, "word 123456 of 262144 arrived as")
+		expectFailure(t, measureOn(gpu, pinned, noContention)[0], record.Wrong, "word 123456 of 262144 arrived as")
 
 		whole := 0
 		gpu.copy = func(_ string, _ device.Buffer, n int64, real func() error) error {
 			if n > 1 {
-				if whole++; whole > 1 {
+				whole++
+				if whole > 1 {
 					return nil
 				}
 			}
 			return real()
 		}
-		expectVoid(t, measureOn(gpu, pinned, alone)[0], record.Wrong, "after the timed runs, word 0 of")
+		expectFailure(t, measureOn(gpu, pinned, noContention)[0], record.Wrong, "after the timed runs, word 0 of")
 	}
 }
 
 func TestPairs(t *testing.T) {
 	gpu := newMock(t, "cuda:4")
-	gpu.staged, gpu.unopened = "cuda:2", "cuda:3"
+	gpu.staged = "cuda:2"
+	gpu.unopened = "cuda:3"
 	gpu.copy = func(by string, dst device.Buffer, n int64, real func() error) error {
 		if err := real(); err != nil || by != "cuda:1" {
 			return err
 		}
 		return flipBit(dst, n-1, 3)
 	}
-	records := measureOn(gpu, pairsOn(gpu, 5), func(d device.Device) (c crowd) {
+	records := measureOn(gpu, pairsOn(gpu, 5), func(d device.Device) (c contention) {
 		if d.Info().Name == "cuda:4" {
 			c.busy = "cuda:4 was busy"
 		}
@@ -79,18 +82,19 @@ func TestPairs(t *testing.T) {
 		}
 	}
 	for _, r := range records {
-		ends := []string{r.At.Device, r.Peer.Device}
-		switch order = append(order, ends[0]+" "+ends[1]); {
-		case slices.Contains(ends, "cuda:3"):
-			expectVoid(t, r, record.Error, "fallen off the bus")
-		case ends[0] == "cuda:1":
-			expectVoid(t, r, record.Wrong, "arrived as")
-		case slices.Contains(ends, "cuda:4"):
-			expectVoid(t, r, record.Error, "cuda:4 was busy")
+		endpoints := []string{r.At.Device, r.Peer.Device}
+		order = append(order, endpoints[0]+" "+endpoints[1])
+		switch {
+		case slices.Contains(endpoints, "cuda:3"):
+			expectFailure(t, r, record.Error, "fallen off the bus")
+		case endpoints[0] == "cuda:1":
+			expectFailure(t, r, record.Wrong, "arrived as")
+		case slices.Contains(endpoints, "cuda:4"):
+			expectFailure(t, r, record.Error, "cuda:4 was busy")
 		default:
-			expectFigures(t, []record.Record{r}, 1, record.LatencyNS, record.GBytes)
-			if staged := r.Details[record.DetailRoute] == record.RouteStaged; staged != slices.Contains(ends, "cuda:2") {
-				t.Errorf("%v has the route %q", ends, r.Details[record.DetailRoute])
+			expectMetrics(t, []record.Record{r}, 1, record.LatencyNS, record.GBytes)
+			if staged := r.Details[record.DetailRoute] == record.RouteStaged; staged != slices.Contains(endpoints, "cuda:2") {
+				t.Errorf("%v has the route %q", endpoints, r.Details[record.DetailRoute])
 			}
 		}
 	}
@@ -101,9 +105,9 @@ func TestPairs(t *testing.T) {
 
 func expectUnified(t *testing.T, gpu device.Device) {
 	for _, k := range unifiedKernels {
-		records := measureOn(gpu, unifiedOn(gpu, k.name, k.sizes[:2]...), alone)
-		expectFigures(t, records[:len(records)-1], 4, record.TimeUS, record.GBytes, record.GFLOPs)
-		expectFigures(t, records[3:4], 1, record.SpeedupOverCopies)
+		records := measureOn(gpu, unifiedOn(gpu, k.name, k.sizes[:2]...), noContention)
+		expectMetrics(t, records[:len(records)-1], 4, record.TimeUS, record.GBytes, record.GFLOPs)
+		expectMetrics(t, records[3:4], 1, record.SpeedupOverCopies)
 		if last := records[4]; last.Case != record.Crossover || last.Details[record.DetailWinner] == "" {
 			t.Errorf("%s ends in %+v", k.name, last)
 		}
@@ -118,19 +122,21 @@ func TestUnified(t *testing.T) {
 	for lost := range 3 {
 		copies := 0
 		gpu.copy = func(_ string, _ device.Buffer, _ int64, real func() error) error {
-			if copies++; (copies-1)%3 == lost {
+			copies++
+			if (copies-1)%3 == lost {
 				return nil
 			}
 			return real()
 		}
-		records := measureOn(gpu, unifiedOn(gpu, "triad", 1000), alone)
-		expectVoid(t, records[0], record.Wrong, "element 0")
-		expectVoid(t, records[1], record.Skipped, "the copied result was wrong")
-		expectVoid(t, records[2], record.Skipped, "not every size")
+		records := measureOn(gpu, unifiedOn(gpu, "triad", 1000), noContention)
+		expectFailure(t, records[0], record.Wrong, "element 0")
+		expectFailure(t, records[1], record.Skipped, "the copied result was wrong")
+		expectFailure(t, records[2], record.Skipped, "not every size")
 	}
 
 	var first device.Buffer
-	gpu.copy, gpu.launch = nil, func(p device.Problem, real func() error) error {
+	gpu.copy = nil
+	gpu.launch = func(p device.Problem, real func() error) error {
 		out := p.(device.GEMV).Y
 		if first == nil {
 			first = out
@@ -140,9 +146,9 @@ func TestUnified(t *testing.T) {
 		}
 		return flipBit(out, 17, 31)
 	}
-	records := measureOn(gpu, unifiedOn(gpu, "gemv", 64), alone)
-	expectVoid(t, records[0], record.Skipped, "the mapped result was wrong")
-	expectVoid(t, records[1], record.Wrong, "element 17")
+	records := measureOn(gpu, unifiedOn(gpu, "gemv", 64), noContention)
+	expectFailure(t, records[0], record.Skipped, "the mapped result was wrong")
+	expectFailure(t, records[1], record.Wrong, "element 17")
 }
 
 func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
@@ -160,15 +166,16 @@ func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 		}
 		return flipBit(p.(device.Walk).At, 0, 5+bit%3)
 	}
-	gemv, banks := unifiedOn(gpu, "gemv", 64), caseOn(gpu, record.BankConflict, 0)
-	expectVoid(t, measureOn(gpu, gemv, alone)[0], record.Wrong, "a plainer kernel is wrong too")
+	gemv := unifiedOn(gpu, "gemv", 64)
+	banks := caseOn(gpu, record.BankConflict, 0)
+	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Wrong, "a plainer kernel is wrong too")
 	gpu.tunedOnly = true
-	expectVoid(t, measureOn(gpu, gemv, alone)[0], record.Error, "our error")
-	expectVoid(t, measureOn(gpu, banks, alone)[0], record.Error, "no plainer kernel")
-	expectVoid(t, measureOn(gpu, caseOn(gpu, record.LatencyCurve, 0), alone)[0], record.Error, "no plainer kernel")
+	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Error, "our error")
+	expectFailure(t, measureOn(gpu, banks, noContention)[0], record.Error, "no plainer kernel")
+	expectFailure(t, measureOn(gpu, caseOn(gpu, record.LatencyCurve, 0), noContention)[0], record.Error, "no plainer kernel")
 	step = 1
-	expectVoid(t, measureOn(gpu, gemv, alone)[0], record.Wrong, "different bits")
-	expectVoid(t, measureOn(gpu, banks, alone)[0], record.Wrong, "different bits")
+	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Wrong, "different bits")
+	expectFailure(t, measureOn(gpu, banks, noContention)[0], record.Wrong, "different bits")
 }
 
 func TestCrossover(t *testing.T) {
@@ -186,11 +193,14 @@ func TestCrossover(t *testing.T) {
 		{[]float64{1.42, 1.01, 0.078}, "mapped,copied", 10181},
 		{[]float64{2, 0.125, 2}, "copied,mapped", 316228},
 	} {
-		var heats []heat
+		var comparisons []comparison
 		for i, s := range c.speedups {
-			heats = append(heats, heat{[]float64{1e2, 1e4, 1e6}[i], measure.Summary{Median: s, Low: 0.95 * s, High: 1.05 * s, HasInterval: true}})
+			comparisons = append(comparisons, comparison{
+				[]float64{1e2, 1e4, 1e6}[i],
+				measure.Summary{Median: s, Low: 0.95 * s, High: 1.05 * s, HasInterval: true},
+			})
 		}
-		if winner, bytes := crossover(heats); winner != c.winner || bytes != c.bytes {
+		if winner, bytes := crossover(comparisons); winner != c.winner || bytes != c.bytes {
 			t.Errorf("%v: got %s at %v, want %s at %v", c.speedups, winner, bytes, c.winner, c.bytes)
 		}
 	}

@@ -7,55 +7,58 @@ import (
 	"ridgeline/internal/record"
 )
 
-// across lends a station whose threads are on the CPU's home node, and whose memory is seen to lie on the given one.
-func across(cpu device.NUMA, memoryNode, threads int, use func(station) error) error {
+// withMemoryOn calls use with a device whose threads are on the CPU's home NUMA node, and whose memory is verified to be on memoryNode.
+func withMemoryOn(cpu device.NUMA, memoryNode, threads int, use func(openedDevice) error) error {
 	dev, err := cpu.Across(memoryNode, threads)
 	if err == nil {
 		defer dev.Close()
-		err = use(stationOn(dev))
+		err = use(withInfo(dev))
 	}
 	// The system does not let memory be placed.
 	if errors.As(err, new(*device.UnavailableError)) {
-		return notApplicable(err.Error())
+		return notApplicableError(err.Error())
 	}
 	return err
 }
 
-// oneLocalThread is oneThread, with the placement of main memory checked where there are several nodes.
-// Where the system will not say, it rests on first touch.
-func (p *probe) oneLocalThread(r *record.Record, s station) error {
-	measure := func(s station) error { return p.oneThread(r, s, p.Name) }
-	if cpu, ok := s.Device.(device.NUMA); ok && p.Name == record.DRAM {
+// oneLocalThread is oneThread, with the placement of main memory checked where there are several NUMA nodes.
+// Where the system does not allow that, placement relies on first touch.
+func (p *probe) oneLocalThread(r *record.Record, d openedDevice) error {
+	run := func(d openedDevice) error { return p.oneThread(r, d, p.Name) }
+	if cpu, ok := d.Device.(device.NUMA); ok && p.Name == record.DRAM {
 		if home, remote := cpu.Nodes(); len(remote) > 0 {
-			if err := across(cpu, home, 1, measure); !errors.As(err, new(notApplicable)) {
+			if err := withMemoryOn(cpu, home, 1, run); !errors.As(err, new(notApplicableError)) {
 				return err
 			}
 		}
 	}
-	return measure(s)
+	return run(d)
 }
 
+// remoteMemory measures the memory of each other NUMA node from the home node.
 func (p *probe) remoteMemory() error {
-	s, err := p.station(p.Threads)
+	d, err := p.openDevice(p.Threads)
 	if err != nil {
 		return err
 	}
 	var home int
 	var remote []int
-	cpu, ok := s.Device.(device.NUMA)
+	cpu, ok := d.Device.(device.NUMA)
 	if ok {
 		home, remote = cpu.Nodes()
 	}
 	if len(remote) == 0 {
-		p.keep(p.blank(nil), notApplicable("the machine has one NUMA node"))
+		p.add(p.newRecord(nil), notApplicableError("the machine has one NUMA node"))
 	}
 	for _, memoryNode := range remote {
-		r := p.blank(record.Params{record.ParamCPUNode: home, record.ParamMemoryNode: memoryNode})
-		err := across(cpu, memoryNode, 0, func(s station) error { return p.allThreads(&r, s, device.DRAM, p.memoryFootprint(s.info)) })
+		r := p.newRecord(record.Params{record.ParamCPUNode: home, record.ParamMemoryNode: memoryNode})
+		err := withMemoryOn(cpu, memoryNode, 0, func(d openedDevice) error {
+			return p.allThreads(&r, d, device.DRAM, p.memoryFootprint(d.info))
+		})
 		if err == nil {
-			err = across(cpu, memoryNode, 1, func(s station) error { return p.oneThread(&r, s, device.DRAM) })
+			err = withMemoryOn(cpu, memoryNode, 1, func(d openedDevice) error { return p.oneThread(&r, d, device.DRAM) })
 		}
-		p.keep(r, err)
+		p.add(r, err)
 	}
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// An end is one GPU, ready to send and to receive.
-type end struct {
+// An endpoint is one GPU, ready to send and to receive.
+type endpoint struct {
 	name      string
 	gpu       device.GPU
 	workspace suite.Workspace
@@ -23,45 +23,50 @@ type end struct {
 	err error
 }
 
-func (p *probe) prepare(e *end, own device.GPU) (err error) {
-	if e.gpu = own; e.name != p.Place.Device {
+// prepare opens an endpoint's GPU, unless it is the worker's own, and fills its buffers.
+func (p *probe) prepare(e *endpoint, own device.GPU) (err error) {
+	e.gpu = own
+	if e.name != p.Place.Device {
 		if e.gpu, err = own.OpenPeer(e.name); err != nil {
 			return err
 		}
 	}
-	if err := stationOn(e.gpu).room(2 * p.Bytes); err != nil {
+	if err := withInfo(e.gpu).checkFits(2 * p.Bytes); err != nil {
 		return err
 	}
 	w := &e.workspace
 	w.Device = e.gpu
-	if e.src, e.dst = w.Filled(device.F32, p.Bytes/4, e.source), w.Alloc(device.F32, p.Bytes/4); w.Err != nil {
+	e.src = w.Filled(device.F32, p.Bytes/4, e.source)
+	e.dst = w.Alloc(device.F32, p.Bytes/4)
+	if w.Err != nil {
 		return fmt.Errorf("%s: %w", e.name, w.Err)
 	}
 	return e.gpu.Wait()
 }
 
-// pairs opens every GPU in this one process, all at once, as making a context takes far longer than measuring a pair.
+// pairs measures copies between every two GPUs. It opens them all at once, as making a context takes far longer than measuring a pair.
 func (p *probe) pairs() error {
-	own, err := p.linked()
+	own, err := p.openGPU()
 	if err != nil {
 		return err
 	}
-	ends := make([]*end, len(p.GPUs))
+	endpoints := make([]*endpoint, len(p.GPUs))
 	for i, name := range p.GPUs {
-		ends[i] = &end{name: name, source: p.source(uint64(i))}
+		endpoints[i] = &endpoint{name: name, source: p.source(uint64(i))}
 	}
-	atOnce(ends, func(e *end) { e.err = p.prepare(e, own) })
-	defer atOnce(ends, func(e *end) {
-		if e.workspace.Free(); e.gpu != nil && e.name != p.Place.Device {
+	inParallel(endpoints, func(e *endpoint) { e.err = p.prepare(e, own) })
+	defer inParallel(endpoints, func(e *endpoint) {
+		e.workspace.Free()
+		if e.gpu != nil && e.name != p.Place.Device {
 			e.gpu.Close()
 		}
 	})
-	for i, a := range ends {
-		for _, b := range ends[i+1:] {
+	for i, a := range endpoints {
+		for _, b := range endpoints[i+1:] {
 			p.bothWays(a, b)
 		}
 	}
-	for _, e := range ends {
+	for _, e := range endpoints {
 		if e.err == nil {
 			p.markPairsOf(e)
 		}
@@ -72,7 +77,7 @@ func (p *probe) pairs() error {
 	return nil
 }
 
-func (p *probe) markPairsOf(e *end) {
+func (p *probe) markPairsOf(e *endpoint) {
 	seen := p.look(e.gpu)
 	for i, r := range p.records {
 		if r.At.Device == e.name || r.Peer.Device == e.name {
@@ -81,34 +86,43 @@ func (p *probe) markPairsOf(e *end) {
 	}
 }
 
-func atOnce(ends []*end, do func(*end)) {
+// inParallel calls do for every endpoint at once, and waits for all.
+func inParallel(endpoints []*endpoint, do func(*endpoint)) {
 	var all sync.WaitGroup
-	for _, e := range ends {
+	for _, e := range endpoints {
 		all.Go(func() { do(e) })
 	}
 	all.Wait()
 }
 
-func (p *probe) bothWays(a, b *end) {
+// bothWays adds a record for each direction between two GPUs.
+func (p *probe) bothWays(a, b *endpoint) {
 	var route device.Route
-	unjoined := cmp.Or(a.err, b.err)
-	if unjoined == nil {
-		if route, unjoined = a.gpu.Join(b.gpu); unjoined == nil {
+	joinErr := cmp.Or(a.err, b.err)
+	if joinErr == nil {
+		if route, joinErr = a.gpu.Join(b.gpu); joinErr == nil {
 			defer route.Leave()
 		}
 	}
-	for _, way := range [][2]*end{{a, b}, {b, a}} {
-		from, to := way[0], way[1]
-		r, err := p.blank(nil), unjoined
-		r.At.Device, r.Peer = from.name, &record.Place{Host: p.Place.Host, Device: to.name}
-		r.Details[record.DetailRoute] = map[bool]string{true: record.RoutePeer, false: record.RouteStaged}[route.Direct]
+	for _, way := range [][2]*endpoint{{a, b}, {b, a}} {
+		from := way[0]
+		to := way[1]
+		r := p.newRecord(nil)
+		err := joinErr
+		r.At.Device = from.name
+		r.Peer = &record.Place{Host: p.Place.Host, Device: to.name}
+		r.Details[record.DetailRoute] = record.RouteStaged
+		if route.Direct {
+			r.Details[record.DetailRoute] = record.RoutePeer
+		}
 		if route.Link != "" {
 			r.Details[record.DetailPairLink] = route.Link
 		}
 		if err == nil {
 			// By the host's clock, since the driver may wait within a staged copy.
-			err = p.timeTransfer(&r, transfer{from.gpu, to.dst, from.src, from.source, to.gpu}, p.hostHarness(from.gpu))
+			t := transfer{by: from.gpu, dst: to.dst, src: from.src, source: from.source, receiver: to.gpu}
+			err = p.timeTransfer(&r, t, p.hostHarness(from.gpu))
 		}
-		p.keep(r, err)
+		p.add(r, err)
 	}
 }

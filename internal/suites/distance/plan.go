@@ -20,8 +20,8 @@ type Request struct {
 
 // A Plan is the suite. Each node's devices go in turn, and then its pairs of GPUs.
 type Plan struct {
-	// A batch is made when its turn comes, since a CPU's rungs need its curve.
-	batches []func(sofar []record.Record) []Case
+	// A batch is made when its turn comes, since a CPU's levels need its curve.
+	batches []func(measured []record.Record) []Case
 }
 
 // NewPlan allocates nothing, and asks the workers nothing.
@@ -51,8 +51,8 @@ func (p *Plan) addNode(r Request, targets []suite.Target) {
 		if sweeps {
 			p.add(r.newCase(t, record.LatencyCurve))
 		}
-		p.batches = append(p.batches, func(sofar []record.Record) []Case { return r.rungs(t, curveOf(sofar, t.At())) })
-		if t.Kind == device.CUDA {
+		p.batches = append(p.batches, func(measured []record.Record) []Case { return r.levels(t, curveOf(measured, t.At())) })
+		if device.ClassOf(t.Kind) == device.ClassGPU {
 			p.add(r.hostLinks(t)...)
 			gpus = append(gpus, t)
 		}
@@ -105,18 +105,21 @@ func (r Request) newCase(t suite.Target, name string) Case {
 	return Case{Request: r, Place: t.At(), Threads: t.Threads, Name: name}
 }
 
-func (r Request) rungs(t suite.Target, curve []point) (cases []Case) {
-	caches, steps := t.Caches, findSteps(curve)
-	if t.Kind == device.CUDA {
+// levels has a case for each of a device's levels of memory. curve is its latency curve, if that was measured.
+func (r Request) levels(t suite.Target, curve []point) (cases []Case) {
+	caches := t.Caches
+	steps := findSteps(curve)
+	if device.ClassOf(t.Kind) == device.ClassGPU {
 		shared := r.newCase(t, record.SharedMemory)
 		shared.Bytes = 4 * device.SharedWords
 		cases = append(cases, shared)
 	}
 	for i, cache := range caches {
 		c := r.newCase(t, cache.Level)
-		c.Bytes = cacheFootprint(caches, i, t.Kind)
+		c.Bytes = cacheFootprint(caches, i, device.ClassOf(t.Kind))
 		if len(curve) > 0 {
-			c.Curved, c.Steps = true, steps
+			c.HasCurve = true
+			c.Steps = steps
 		}
 		cases = append(cases, c)
 	}
@@ -125,39 +128,47 @@ func (r Request) rungs(t suite.Target, curve []point) (cases []Case) {
 		caches = cachesAt(steps)
 		for i, cache := range caches {
 			c := r.newCase(t, cache.Level)
-			c.Threads, c.Bytes, c.Curved, c.Steps = 1, cacheFootprint(caches, i, t.Kind), true, steps
+			c.Threads = 1
+			c.Bytes = cacheFootprint(caches, i, device.ClassOf(t.Kind))
+			c.HasCurve = true
+			c.Steps = steps
 			cases = append(cases, c)
 		}
 	}
 	memory := r.newCase(t, record.DRAM)
 	memory.Bytes = r.memoryFootprint(t.Info)
-	if cases = append(cases, memory); t.Kind == device.CPU {
+	cases = append(cases, memory)
+	if device.ClassOf(t.Kind) == device.ClassCPU {
 		cases = append(cases, r.newCase(t, record.RemoteDRAM))
 	}
 	return cases
 }
 
+// hostLinks has a case for each direction and kind of host memory.
 func (r Request) hostLinks(t suite.Target) (cases []Case) {
 	for _, direction := range []string{record.HostToDevice, record.DeviceToHost} {
 		for _, memory := range []string{record.Pinned, record.Pageable} {
 			c := r.newCase(t, direction)
-			c.Bytes, c.Memory = r.scale().transferBytes, memory
+			c.Bytes = r.scale().transferBytes
+			c.Memory = memory
 			cases = append(cases, c)
 		}
 	}
 	return cases
 }
 
+// sweeps has the cases that run only on a node's first device of each model.
 func (r Request) sweeps(t suite.Target) []Case {
 	strides := r.newCase(t, record.Stride)
 	strides.Bytes = r.strideFootprint(t.Info)
-	if t.Kind == device.CPU {
+	if device.ClassOf(t.Kind) == device.ClassCPU {
 		return []Case{strides}
 	}
 	cases := []Case{strides, r.newCase(t, record.BankConflict)}
 	for _, k := range unifiedKernels {
 		c := r.newCase(t, record.Unified)
-		c.Kernel, c.Sizes = k.name, thin(k.sizes, r.scale().sweepStep)
+		c.Kernel = k.name
+		c.Sizes = thin(k.sizes, r.scale().sweepStep)
 		cases = append(cases, c)
 	}
 	return cases
@@ -175,12 +186,12 @@ func curveOf(records []record.Record, at record.Place) (curve []point) {
 	return curve
 }
 
-// Next hands a CPU's rungs the steps that its curve showed.
-func (p *Plan) Next(sofar []record.Record) (cases []suite.Case) {
+// Next returns the next batch. A device's levels get the steps that its latency curve showed.
+func (p *Plan) Next(measured []record.Record) (cases []suite.Case) {
 	if len(p.batches) == 0 {
 		return nil
 	}
-	for _, c := range p.batches[0](sofar) {
+	for _, c := range p.batches[0](measured) {
 		cases = append(cases, c)
 	}
 	p.batches = p.batches[1:]

@@ -10,23 +10,43 @@ import (
 )
 
 func cpuOn(host string, threads int, caches ...int64) suite.Target {
-	return suite.Target{Host: host, Info: device.Info{Name: device.CPU, Kind: device.CPU, Model: "cpu", Threads: threads, FreeBytes: 500 << 30, Caches: cachesAt(caches)}}
+	return suite.Target{
+		Host: host,
+		Info: device.Info{
+			Name:      device.CPU,
+			Kind:      device.CPU,
+			Model:     "cpu",
+			Threads:   threads,
+			FreeBytes: 500 << 30,
+			Caches:    cachesAt(caches),
+		},
+	}
 }
 
 func gpuOn(host string, index int, model string) suite.Target {
 	caches := []device.Cache{{Level: "l1", Bytes: 132 * 228 << 10, Transient: true}, {Level: "l2", Bytes: 50 << 20}}
-	return suite.Target{Host: host, Info: device.Info{Name: device.GPUName(index), Kind: device.CUDA, Model: model, Threads: 132 * 2048, FreeBytes: 70 << 30, Caches: caches}}
+	return suite.Target{
+		Host: host,
+		Info: device.Info{
+			Name:      device.GPUName(index),
+			Kind:      device.CUDA,
+			Model:     model,
+			Threads:   132 * 2048,
+			FreeBytes: 70 << 30,
+			Caches:    caches,
+		},
+	}
 }
 
-func planned(t *testing.T, breadth suite.Preset, sofar []record.Record, targets ...suite.Target) (cases []Case) {
-	plan := must(NewPlan(Request{Breadth: breadth}, targets))
+func planned(t *testing.T, preset suite.Preset, measured []record.Record, targets ...suite.Target) (cases []Case) {
+	plan := must(NewPlan(Request{Breadth: preset}, targets))
 	promised := plan.Remaining()
-	for batch := plan.Next(sofar); len(batch) > 0; batch = plan.Next(sofar) {
+	for batch := plan.Next(measured); len(batch) > 0; batch = plan.Next(measured) {
 		for _, c := range batch {
 			cases = append(cases, c.(Case))
 		}
 	}
-	if sofar == nil && promised != len(cases) {
+	if measured == nil && promised != len(cases) {
 		t.Errorf("the plan promised %d cases, and had %d", promised, len(cases))
 	}
 	return cases
@@ -34,19 +54,25 @@ func planned(t *testing.T, breadth suite.Preset, sofar []record.Record, targets 
 
 func TestPlan(t *testing.T) {
 	const (
-		rungs  = "shared l1 l2 dram host_to_device host_to_device device_to_host device_to_host"
-		sweeps = "latency_curve " + rungs + " stride bank_conflict unified unified unified unified"
+		levels = "shared l1 l2 dram host_to_device host_to_device device_to_host device_to_host"
+		sweeps = "latency_curve " + levels + " stride bank_conflict unified unified unified unified"
 	)
-	targets := []suite.Target{cpuOn("a", 2, 64<<10, 1<<20, 32<<20), gpuOn("b", 0, "H100"), gpuOn("b", 1, "L4"), gpuOn("b", 2, "H100"), gpuOn("c", 0, "H100")}
-	for breadth, want := range map[suite.Preset]map[string]string{
+	targets := []suite.Target{
+		cpuOn("a", 2, 64<<10, 1<<20, 32<<20),
+		gpuOn("b", 0, "H100"),
+		gpuOn("b", 1, "L4"),
+		gpuOn("b", 2, "H100"),
+		gpuOn("c", 0, "H100"),
+	}
+	for preset, want := range map[suite.Preset]map[string]string{
 		suite.Full: {
 			"a cpu": "latency_curve l1 l2 l3 dram remote_dram stride (unified)", "b cuda:0": sweeps, "b cuda:1": sweeps,
-			"b cuda:2": rungs + " device_to_device", "c cuda:0": sweeps + " (device_to_device)",
+			"b cuda:2": levels + " device_to_device", "c cuda:0": sweeps + " (device_to_device)",
 		},
-		suite.Quick: {"a cpu": "l1 l2 l3 dram remote_dram (unified)", "b cuda:0": rungs},
+		suite.Quick: {"a cpu": "l1 l2 l3 dram remote_dram (unified)", "b cuda:0": levels},
 	} {
 		got := map[string][]string{}
-		for _, c := range planned(t, breadth, nil, targets...) {
+		for _, c := range planned(t, preset, nil, targets...) {
 			name := c.Name
 			if c.skip != "" {
 				name = "(" + name + ")"
@@ -55,37 +81,40 @@ func TestPlan(t *testing.T) {
 		}
 		for place, names := range want {
 			if strings.Join(got[place], " ") != names {
-				t.Errorf("at breadth %d, %s has %v, want %s", breadth, place, got[place], names)
+				t.Errorf("at breadth %d, %s has %v, want %s", preset, place, got[place], names)
 			}
 		}
 	}
 }
 
-func TestEveryPairIsMeasuredOrSaidToSpanTwoTasks(t *testing.T) {
+func TestEveryPairIsMeasuredOrSkippedForSpanningTwoTasks(t *testing.T) {
 	for _, tasks := range [][]int{{0, 0, 0}, {0, 1, 2, 3}, {0, 0, 1, 1}, {0, 1, 0}} {
 		var gpus []suite.Target
 		for i, task := range tasks {
 			gpus = append(gpus, gpuOn("a", i, "H100"))
 			gpus[i].Task = task
 		}
-		fates := map[[2]string]string{}
+		outcomes := map[[2]string]string{}
 		for _, c := range (Request{}).pairCases(gpus) {
 			if c.skip != "" {
 				for _, r := range must(c.Run(t.Context(), nil)) {
-					fates[[2]string{r.At.Device, r.Peer.Device}] += string(r.Status)
+					outcomes[[2]string{r.At.Device, r.Peer.Device}] += string(r.Status)
 				}
 				continue
 			}
 			for _, from := range c.GPUs {
 				for _, to := range c.GPUs {
-					fates[[2]string{from, to}] += "measured"
+					outcomes[[2]string{from, to}] += "measured"
 				}
 			}
 		}
 		for _, from := range gpus {
 			for _, to := range gpus {
-				want := map[bool]string{true: "measured", false: "skipped"}[from.Task == to.Task]
-				if got := fates[[2]string{from.Name, to.Name}]; from.Name != to.Name && got != want {
+				want := "skipped"
+				if from.Task == to.Task {
+					want = "measured"
+				}
+				if got := outcomes[[2]string{from.Name, to.Name}]; from.Name != to.Name && got != want {
 					t.Errorf("with tasks %v, %s to %s is %q", tasks, from.Name, to.Name, got)
 				}
 			}
@@ -120,6 +149,6 @@ func TestTheCurveStandsInForCachesThatAreNotReported(t *testing.T) {
 	}
 	cases := planned(t, suite.Full, curve, cpu)
 	if l2 := cases[2]; l2.Name != record.L2 || l2.Threads != 1 || l2.Bytes <= 64<<10 || l2.Bytes >= 1<<20 || cases[3].Name != record.DRAM {
-		t.Errorf("the rungs are %+v", cases[1:4])
+		t.Errorf("the levels are %+v", cases[1:4])
 	}
 }

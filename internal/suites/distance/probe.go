@@ -3,6 +3,7 @@ package distance
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"ridgeline/internal/device"
@@ -11,51 +12,51 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// A probe is a case in its worker.
+// A probe is a case in its worker, with the records that it has made so far.
 type probe struct {
 	Case
 	open    suite.Opener
-	look    func(device.Device) crowd
+	look    func(device.Device) contention
 	records []record.Record
 }
 
-// wrong is the error of a check that failed.
-type wrong struct{ error }
+// A wrongError is the error of a check that failed.
+type wrongError struct{ error }
 
-func wrongf(format string, args ...any) error { return wrong{fmt.Errorf(format, args...)} }
+func wrongf(format string, args ...any) error { return wrongError{fmt.Errorf(format, args...)} }
 
-// wrongWhenTimed is the error of a check after the timed runs, of what was right before them.
-type wrongWhenTimed struct{ error }
+// A wrongAfterTimingError is the error of a check after the timed runs, of what was right before them.
+type wrongAfterTimingError struct{ error }
 
-func (w wrongWhenTimed) Unwrap() error { return w.error }
+func (w wrongAfterTimingError) Unwrap() error { return w.error }
 
-// notApplicable is the error of what this machine has no need to measure. It alone makes a record skipped.
-type notApplicable string
+// A notApplicableError says why this machine has no need of a measurement. It is the only error that makes a record skipped.
+type notApplicableError string
 
-func (n notApplicable) Error() string { return string(n) }
+func (n notApplicableError) Error() string { return string(n) }
 
 // wrongAtFirst reports whether a kernel's first launch failed its check.
 func wrongAtFirst(err error) bool {
-	return errors.As(err, new(wrong)) && !errors.As(err, new(wrongWhenTimed))
+	return errors.As(err, new(wrongError)) && !errors.As(err, new(wrongAfterTimingError))
 }
 
-// classified is the error that stands for a tuned kernel's wrong result.
-func classified(w suite.WrongResult) error {
+// classify returns the error that stands for a tuned kernel's wrong result.
+func classify(w suite.WrongResult) error {
 	status, reason := w.Classify()
 	if status == record.Wrong {
-		return wrong{errors.New(reason)}
+		return wrongError{errors.New(reason)}
 	}
 	return errors.New(reason)
 }
 
-// withRepeats runs a probe that has no plainer kernel, and classifies a wrong result. The probe's error quotes the wrong bits.
-func (s station) withRepeats(run func() error) error {
+// withRepeats calls run, for a kernel that has no cross-check, and classifies a wrong result. run's error must quote the wrong bits.
+func (d openedDevice) withRepeats(run func() error) error {
 	last := run()
 	if !wrongAtFirst(last) {
 		return last
 	}
-	return classified(suite.WrongResult{
-		Device: s.info,
+	return classify(suite.WrongResult{
+		Device: d.info,
 		Reason: last.Error(),
 		Bits:   func() (string, error) { return fmt.Sprint(last), nil },
 		Repeat: func() error {
@@ -65,25 +66,25 @@ func (s station) withRepeats(run func() error) error {
 	})
 }
 
-// A station is an open device.
-type station struct {
+// An openedDevice is a device, with its Info as it was when opened.
+type openedDevice struct {
 	device.Device
 	info device.Info
 }
 
-func stationOn(device device.Device) station { return station{device, device.Info()} }
+func withInfo(dev device.Device) openedDevice { return openedDevice{Device: dev, info: dev.Info()} }
 
-// station opens the case's device. For a CPU, that closes the one before it.
-func (p *probe) station(threads int) (station, error) {
-	device, err := p.open(p.Place.Device, threads)
+// openDevice opens the case's device. For a CPU, that closes the one before it.
+func (p *probe) openDevice(threads int) (openedDevice, error) {
+	dev, err := p.open(p.Place.Device, threads)
 	if err != nil {
-		return station{}, err
+		return openedDevice{}, err
 	}
-	return stationOn(device), nil
+	return withInfo(dev), nil
 }
 
-// linked opens the case's GPU.
-func (p *probe) linked() (device.GPU, error) {
+// openGPU opens the case's device, which must be a GPU.
+func (p *probe) openGPU() (device.GPU, error) {
 	dev, err := p.open(p.Place.Device, p.Threads)
 	gpu, ok := dev.(device.GPU)
 	if err == nil && !ok {
@@ -92,42 +93,46 @@ func (p *probe) linked() (device.GPU, error) {
 	return gpu, err
 }
 
-// room refuses, before anything is allocated, what would not fit. The checks take a little of their own.
-func (s station) room(bytes int64) error {
-	if needed := bytes + bytes/16 + 32<<20; needed > s.info.FreeBytes {
-		return fmt.Errorf("%s is short of memory: this needs %.3g GB, and it has %.3g GB free", s.info.Name, float64(needed)/1e9, float64(s.info.FreeBytes)/1e9)
+// checkFits returns an error if so many bytes would not fit, with a little more for the checks.
+func (d openedDevice) checkFits(bytes int64) error {
+	if needed := bytes + bytes/16 + 32<<20; needed > d.info.FreeBytes {
+		return fmt.Errorf("%s is short of memory: this needs %.3g GB, and it has %.3g GB free",
+			d.info.Name, float64(needed)/1e9, float64(d.info.FreeBytes)/1e9)
 	}
 	return nil
 }
 
-// blank is a record to fill in, with more params.
-func (p *probe) blank(params record.Params) record.Record {
+// newRecord returns a record to fill in, with more params than the case's.
+func (p *probe) newRecord(params record.Params) record.Record {
 	r := p.record(record.OK, "")
-	r.Started, r.Details = time.Now().UTC().Truncate(time.Millisecond), map[string]string{}
-	for name, value := range params {
-		r.Params[name] = value
-	}
+	r.Started = time.Now().UTC().Truncate(time.Millisecond)
+	r.Details = map[string]string{}
+	maps.Copy(r.Params, params)
 	return r
 }
 
-// keep adds a record, which keeps its figures only if err is nil.
-func (p *probe) keep(r record.Record, err error) {
+// add adds a record to the probe's. If err is not nil, the record fails with it.
+func (p *probe) add(r record.Record, err error) {
 	if err != nil {
-		void(&r, err)
+		fail(&r, err)
 	}
 	suite.DropNonFinite(r)
 	p.records = append(p.records, r)
 }
 
-func void(r *record.Record, why error) {
-	r.Status, r.Reason, r.Metrics, r.Details = statusOf(why), why.Error(), map[string]float64{}, nil
+// fail gives a record the status and reason of an error, and drops its metrics and details.
+func fail(r *record.Record, why error) {
+	r.Status = statusOf(why)
+	r.Reason = why.Error()
+	r.Metrics = map[string]float64{}
+	r.Details = nil
 }
 
 func statusOf(err error) record.Status {
 	switch {
-	case errors.As(err, new(wrong)):
+	case errors.As(err, new(wrongError)):
 		return record.Wrong
-	case errors.As(err, new(notApplicable)):
+	case errors.As(err, new(notApplicableError)):
 		return record.Skipped
 	}
 	return record.Error
@@ -153,7 +158,7 @@ func (t trial) run(h measure.Harness) ([]measure.Series, error) {
 		return nil, err
 	}
 	if err := t.check(); err != nil {
-		return nil, wrongWhenTimed{fmt.Errorf("after the timed runs, %w", err)}
+		return nil, wrongAfterTimingError{fmt.Errorf(suite.AfterTiming+"%w", err)}
 	}
 	return series, nil
 }
@@ -166,7 +171,7 @@ func (t trial) once() error {
 	return inOrder(t.launches...)
 }
 
-// inOrder stops at the first error.
+// inOrder calls each step, and stops at the first error.
 func inOrder(steps ...func() error) error {
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -176,14 +181,12 @@ func inOrder(steps ...func() error) error {
 	return nil
 }
 
-// harness times by the device's own clock.
-func (p *probe) harness(device device.Device) measure.Harness {
-	h := measure.Harness{Time: device.Time, Effort: p.scale().brief}
-	h.Sensor, _ = device.(measure.Sensor)
-	return h
+// harness returns a harness that times by the device's own clock.
+func (p *probe) harness(dev device.Device) measure.Harness {
+	return suite.NewHarness(dev, p.scale().brief)
 }
 
-// hostHarness times by the host's.
+// hostHarness returns a harness that times a GPU by the host's clock.
 func (p *probe) hostHarness(gpu device.GPU) measure.Harness {
 	h := p.harness(gpu)
 	h.Time = gpu.TimeOnHost

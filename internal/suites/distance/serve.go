@@ -17,12 +17,12 @@ func Serve(handlers cluster.Handlers, open suite.Opener) {
 	measureCase.Handle(handlers, func(c Case) ([]record.Record, error) {
 		// The checks leave garbage, and the next case's fit is judged by what is free.
 		defer debug.FreeOSMemory()
-		return c.measure(open, lookForCrowd)
+		return c.measure(open, detectContention)
 	})
 }
 
-// measure ends with a look for others' work.
-func (c Case) measure(open suite.Opener, look func(device.Device) crowd) ([]record.Record, error) {
+// measure runs the case, and then calls look to see whether other work disturbed it.
+func (c Case) measure(open suite.Opener, look func(device.Device) contention) ([]record.Record, error) {
 	p := &probe{Case: c, open: open, look: look}
 	if c.Name == record.DeviceToDevice {
 		err := p.pairs()
@@ -32,13 +32,13 @@ func (c Case) measure(open suite.Opener, look func(device.Device) crowd) ([]reco
 		// A sweep keeps the points that it has, since one may be wrong.
 		return append(p.records, c.Unfinished(err.Error())...), nil
 	}
-	s, err := p.station(c.Threads)
+	d, err := p.openDevice(c.Threads)
 	if err != nil {
 		return nil, err
 	}
-	seen := look(s.Device)
-	// One record says it for a whole sweep. A wrong result stands, whatever else the GPU was doing.
-	if seen.voids(c.Place) {
+	seen := look(d.Device)
+	// On a busy GPU, one error record stands for a whole sweep. A wrong result stands, whatever else the GPU was doing.
+	if seen.invalidates(c.Place) {
 		wrongs := slices.DeleteFunc(p.records, func(r record.Record) bool { return r.Status != record.Wrong })
 		if len(wrongs) > 0 {
 			return wrongs, nil
@@ -46,11 +46,13 @@ func (c Case) measure(open suite.Opener, look func(device.Device) crowd) ([]reco
 		return c.Unfinished(seen.busy), nil
 	}
 	// A sweep's first point carries the device's warnings for them all.
-	warnings := s.info.Warnings
+	warnings := d.info.Warnings
 	for i := range p.records {
 		r := &p.records[i]
-		if seen.mark(r); r.Status == record.OK {
-			r.Warnings, warnings = warnings, nil
+		seen.mark(r)
+		if r.Status == record.OK {
+			r.Warnings = warnings
+			warnings = nil
 		}
 	}
 	return p.records, nil
@@ -71,5 +73,5 @@ func (p *probe) run() error {
 	case record.Unified:
 		return p.unified()
 	}
-	return p.rung()
+	return p.memoryLevel()
 }

@@ -15,35 +15,39 @@ type point struct {
 
 const (
 	// A curve climbs where latency grows at least as fast as the working set to this power.
-	leastSlope = 0.4
+	minSlope = 0.4
 	// A climb is a step between levels if it multiplies latency by this. Missing a TLB costs less.
-	leastRise = 1.6
+	minRise = 1.6
 )
 
 // findSteps returns the working sets at which a curve, sorted by size, leaves one level of memory for the next.
 // Each is where latency is halfway up a climb, on a logarithmic scale.
 func findSteps(curve []point) (steps []int64) {
-	x, y := make([]float64, len(curve)), make([]float64, len(curve))
+	x := make([]float64, len(curve))
+	y := make([]float64, len(curve))
 	// Other work only ever adds to a latency, and a larger set is never faster. So no point counts as above a later one.
 	least := math.Inf(1)
 	for i, p := range slices.Backward(curve) {
 		least = min(least, p.latency)
-		x[i], y[i] = math.Log(float64(p.bytes)), math.Log(least)
+		x[i] = math.Log(float64(p.bytes))
+		y[i] = math.Log(least)
 	}
-	climbs := func(i int) bool { return i+1 < len(x) && y[i+1]-y[i] >= leastSlope*(x[i+1]-x[i]) }
+	climbs := func(i int) bool { return i+1 < len(x) && y[i+1]-y[i] >= minSlope*(x[i+1]-x[i]) }
 	for foot := 0; foot < len(x); foot++ {
 		// It takes an octave to make a plateau. One flat stretch is a point that noise has raised to the next.
 		top := foot
 		for climbs(top) || top > foot && climbs(top+1) {
 			top++
 		}
-		// Nothing bears out a last point that stands alone.
-		if y[top]-y[foot] >= math.Log(leastRise) && foot < len(x)-2 {
-			halfway, i := (y[foot]+y[top])/2, foot
+		// A rise at the very last point is not trusted, as no later point confirms it.
+		if y[top]-y[foot] >= math.Log(minRise) && foot < len(x)-2 {
+			halfway := (y[foot] + y[top]) / 2
+			i := foot
 			for y[i+1] < halfway {
 				i++
 			}
-			steps = append(steps, int64(math.Round(math.Exp(x[i]+(x[i+1]-x[i])*(halfway-y[i])/(y[i+1]-y[i])))))
+			logBytes := x[i] + (x[i+1]-x[i])*(halfway-y[i])/(y[i+1]-y[i])
+			steps = append(steps, int64(math.Round(math.Exp(logBytes))))
 		}
 		foot = top
 	}
@@ -56,8 +60,10 @@ func matchSteps(caches []device.Cache, steps []int64) (found []int64, misfit flo
 		return make([]int64, len(caches)), 0
 	}
 	found, misfit = matchSteps(caches[1:], steps[1:])
-	found, misfit = slices.Insert(found, 0, steps[0]), misfit+math.Abs(math.Log(float64(steps[0])/float64(caches[0].Bytes)))
-	other, otherMisfit := found, misfit
+	found = slices.Insert(found, 0, steps[0])
+	misfit = misfit + math.Abs(math.Log(float64(steps[0])/float64(caches[0].Bytes)))
+	other := found
+	otherMisfit := misfit
 	if len(steps) > len(caches) {
 		other, otherMisfit = matchSteps(caches, steps[1:])
 	} else if len(caches) > len(steps) {
@@ -70,9 +76,9 @@ func matchSteps(caches []device.Cache, steps []int64) (found []int64, misfit flo
 	return found, misfit
 }
 
-// gpuL2Step is 0 where the curve has none but that of an SM's L1.
+// gpuL2Step returns the step at which a GPU's L2 ends, or 0 if the curve has none but that of an SM's L1.
 func gpuL2Step(dev device.Info, steps []int64) int64 {
-	const mostL1 = 256 << 10
-	found, _ := matchSteps([]device.Cache{{Bytes: mostL1}, {Bytes: dev.LastCacheBytes()}}, steps)
+	const maxL1 = 256 << 10
+	found, _ := matchSteps([]device.Cache{{Bytes: maxL1}, {Bytes: dev.LastCacheBytes()}}, steps)
 	return found[1]
 }

@@ -35,7 +35,9 @@ func ramps(caches ...int64) []point {
 
 func expectSteps(t *testing.T, name string, curve []point, caches ...int64) {
 	t.Helper()
-	if steps := findSteps(curve); !slices.EqualFunc(steps, caches, func(step, cache int64) bool { return step <= 2*cache && cache <= 2*step }) {
+	if steps := findSteps(curve); !slices.EqualFunc(steps, caches, func(step, cache int64) bool {
+		return step <= 2*cache && cache <= 2*step
+	}) {
 		t.Errorf("%s: found %v, want %v", name, steps, caches)
 	}
 }
@@ -44,9 +46,9 @@ func TestFindStepsInMadeUpCurves(t *testing.T) {
 	expectSteps(t, "no curve", nil)
 	expectSteps(t, "one point", stairs()[:1])
 	expectSteps(t, "flat", stairs())
-	spoilt := stairs(32 << 10)
-	spoilt[len(spoilt)-1].latency *= 3
-	expectSteps(t, "a slow last point", spoilt, 32<<10)
+	slowTail := stairs(32 << 10)
+	slowTail[len(slowTail)-1].latency *= 3
+	expectSteps(t, "a slow last point", slowTail, 32<<10)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, caches := range [][]int64{{32 << 10, 512 << 10, 32 << 20}, {48 << 10, 2 << 20, 105 << 20}, {128 << 10, 12 << 20}} {
 		for name, clean := range map[string][]point{"stairs": stairs(caches...), "ramps": ramps(caches...)} {
@@ -77,10 +79,12 @@ func TestFindStepsInRealCurves(t *testing.T) {
 		l3        int64
 	}{
 		"busy": {[]float64{
-			1.63, 1.63, 1.64, 1.67, 1.73, 4.32, 4.33, 4.81, 4.74, 4.95, 5.72, 8.62, 12.7, 16.6, 17.3, 18.2, 29.3, 120, 151, 163, 168, 163, 169, 173, 180, 170, 188, 172, 187,
+			1.63, 1.63, 1.64, 1.67, 1.73, 4.32, 4.33, 4.81, 4.74, 4.95, 5.72, 8.62, 12.7, 16.6, 17.3,
+			18.2, 29.3, 120, 151, 163, 168, 163, 169, 173, 180, 170, 188, 172, 187,
 		}, 2 << 20},
 		"very busy": {[]float64{
-			1.93, 1.97, 2.48, 2.05, 2.71, 4.66, 5.15, 4.81, 5.00, 9.47, 13.3, 15.5, 13.0, 18.6, 155, 129, 94.6, 150, 41.7, 140, 170, 179, 163, 188, 170, 181, 185, 175, 220,
+			1.93, 1.97, 2.48, 2.05, 2.71, 4.66, 5.15, 4.81, 5.00, 9.47, 13.3, 15.5, 13.0, 18.6, 155,
+			129, 94.6, 150, 41.7, 140, 170, 179, 163, 188, 170, 181, 185, 175, 220,
 		}, 4 << 20},
 	} {
 		var curve []point
@@ -98,17 +102,18 @@ func TestFindStepsInRealCurves(t *testing.T) {
 }
 
 func TestFindsAnH100sL2(t *testing.T) {
-	latencies := slices.Concat(slices.Repeat([]float64{20.2}, 10), []float64{71.2}, slices.Repeat([]float64{148}, 12), []float64{151, 271, 274, 352, 352, 352})
+	latencies := slices.Concat(slices.Repeat([]float64{20.2}, 10), []float64{71.2},
+		slices.Repeat([]float64{148}, 12), []float64{151, 271, 274, 352, 352, 352})
 	var curve []point
 	for i, bytes := range curveSizes(150 << 20) {
 		curve = append(curve, point{bytes, latencies[i]})
 	}
 	h100 := device.Info{Kind: device.CUDA, FreeBytes: 80 << 30, Caches: []device.Cache{{Bytes: 50 << 20}}}
-	for _, breadth := range []suite.Preset{suite.Full, suite.Standard} {
-		sizes := Request{Breadth: breadth}.curveOn(h100)
+	for _, preset := range []suite.Preset{suite.Full, suite.Standard} {
+		sizes := Request{Breadth: preset}.curveOn(h100)
 		walked := slices.DeleteFunc(slices.Clone(curve), func(p point) bool { return !slices.Contains(sizes, p.bytes) })
 		if found := gpuL2Step(h100, findSteps(walked)); compareSizes(found, 50<<20) != record.SizeAgrees {
-			t.Errorf("%v: found %d", breadth, found)
+			t.Errorf("%v: found %d", preset, found)
 		}
 	}
 	if found := gpuL2Step(h100, findSteps(curve[:20])); found != 0 {

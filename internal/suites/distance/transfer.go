@@ -19,10 +19,11 @@ type transfer struct {
 	receiver device.GPU
 }
 
-// of is the trial of a copy of so many words. If awaited, each ends before the next begins.
-func (t transfer) of(words int64, awaited bool) trial {
-	launch := func() error { return t.by.Copy(t.dst, t.src, words) }
-	if start := launch; awaited {
+// trial returns the trial of a copy of so many words. If awaited, each copy ends before the next begins.
+func (t transfer) trial(words int64, awaited bool) trial {
+	start := func() error { return t.by.Copy(t.dst, t.src, words) }
+	launch := start
+	if awaited {
 		launch = func() error { return inOrder(start, t.by.Wait) }
 	}
 	return trial{
@@ -37,65 +38,72 @@ func (t transfer) of(words int64, awaited bool) trial {
 
 // timeTransfer sets a link's latency, and then its bandwidth by the given harness.
 func (p *probe) timeTransfer(r *record.Record, t transfer, h measure.Harness) error {
-	series, err := t.of(1, true).run(p.hostHarness(t.by))
+	series, err := t.trial(1, true).run(p.hostHarness(t.by))
 	if err != nil {
 		return err
 	}
 	setLatency(r, series[0], 1)
-	if series, err = t.of(t.src.Len(), false).run(h); err == nil {
-		setBandwidth(r, series[0], 4*t.src.Len())
+	if series, err = t.trial(t.src.Len(), false).run(h); err != nil {
+		return err
 	}
-	return err
+	setBandwidth(r, series[0], 4*t.src.Len())
+	return nil
 }
 
-// onHost is a GPU whose buffers are the host's memory.
-type onHost struct {
+// hostMemory is a GPU whose Alloc returns the host's memory.
+type hostMemory struct {
 	device.GPU
 	pinned bool
 }
 
-func (h onHost) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
+func (h hostMemory) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
 	return h.AllocHost(dtype, n, h.pinned)
 }
 
+// hostLink measures copies in one direction between the host and a GPU.
 func (p *probe) hostLink() error {
-	gpu, err := p.linked()
+	gpu, err := p.openGPU()
 	if err != nil {
 		return err
 	}
-	if err := stationOn(gpu).room(p.Bytes); err != nil {
+	if err := withInfo(gpu).checkFits(p.Bytes); err != nil {
 		return err
 	}
 	pinned := p.Memory == record.Pinned
-	dev, host := suite.Workspace{Device: gpu}, suite.Workspace{Device: onHost{gpu, pinned}}
+	dev := suite.Workspace{Device: gpu}
+	host := suite.Workspace{Device: hostMemory{gpu, pinned}}
 	defer dev.Free()
 	defer host.Free()
-	from, to := &host, &dev
+	from := &host
+	to := &dev
 	if p.Name == record.DeviceToHost {
 		from, to = to, from
 	}
 	t := transfer{by: gpu, receiver: gpu, source: p.source(0)}
-	t.src, t.dst = from.Filled(device.F32, p.Bytes/4, t.source), to.Alloc(device.F32, p.Bytes/4)
+	t.src = from.Filled(device.F32, p.Bytes/4, t.source)
+	t.dst = to.Alloc(device.F32, p.Bytes/4)
 	if err := cmp.Or(from.Err, to.Err); err != nil {
 		return err
 	}
-	r := p.blank(nil)
+	r := p.newRecord(nil)
 	if placed, ok := host.Buffers[0].(device.NUMABuffer); ok {
 		if node, near := placed.NearNode(); near {
 			r.Details[record.DetailHostNode] = strconv.Itoa(node)
 		}
 	}
+	h := p.harness(gpu)
 	if !pinned {
-		// The host stages such a copy itself.
-		err = p.timeTransfer(&r, t, p.hostHarness(gpu))
-	} else if err = p.timeTransfer(&r, t, p.harness(gpu)); err == nil {
+		h = p.hostHarness(gpu) // the host stages such a copy itself
+	}
+	err = p.timeTransfer(&r, t, h)
+	if err == nil && pinned {
 		err = setLink(&r, t)
 	}
-	p.keep(r, err)
+	p.add(r, err)
 	return nil
 }
 
-// setLink asks while copies are in flight, as an idle link drops its speed.
+// setLink records the PCIe link's speed and width. It asks while copies are in flight, as an idle link drops its speed.
 func setLink(r *record.Record, t transfer) error {
 	const copies = 16
 	for range copies {
@@ -112,11 +120,12 @@ func setLink(r *record.Record, t transfer) error {
 		device.Link
 		detail, metric string
 	}{
-		{path.Now, record.DetailLink, record.LinkGBytes},
-		{path.Best, record.DetailBestLink, record.BestLinkGBytes},
-		{path.Narrowest, record.DetailPathLink, record.PathGBytes},
+		{Link: path.Now, detail: record.DetailLink, metric: record.LinkGBytes},
+		{Link: path.Best, detail: record.DetailBestLink, metric: record.BestLinkGBytes},
+		{Link: path.Narrowest, detail: record.DetailPathLink, metric: record.PathGBytes},
 	} {
-		if suite.SetKnown(*r, l.metric, l.GBytes); l.Name != "" {
+		suite.SetKnown(*r, l.metric, l.GBytes)
+		if l.Name != "" {
 			r.Details[l.detail] = l.Name
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suites/roofline"
 	"ridgeline/internal/verify"
+	"ridgeline/internal/workload"
 )
 
 // unifiedKernels each go from about 16 KB of operands, where the calls are all the cost, to tens of megabytes, where the link is.
@@ -22,67 +22,84 @@ var unifiedKernels = []struct {
 	{"spmv", []int64{1 << 6, 1 << 9, 1 << 12, 1 << 14, 1 << 16}},
 }
 
-// ways are the values of record.ParamMemory, in the order of a contest's launches and outputs.
-var ways = []string{record.Copied, record.Mapped}
+// memoryModes are the values of record.ParamMemory, in the order of a unifiedTrial's launches and outputs.
+var memoryModes = []string{record.Copied, record.Mapped}
 
+// unified times a kernel on copied and on mapped memory at each size, and then records where the faster one changes.
 func (p *probe) unified() error {
-	gpu, err := p.linked()
+	gpu, err := p.openGPU()
 	if err != nil {
 		return err
 	}
-	var heats []heat
+	var comparisons []comparison
 	for _, size := range p.Sizes {
-		kernel := roofline.Case{Kernel: p.Kernel, DType: device.F32, Seed: p.Seed, Shape: roofline.Shape{Size: size, Rows: size, Cols: size, Pattern: "random"}}
-		flops, bytes, err := kernel.Work()
+		shape := workload.Shape{Size: size, Rows: size, Cols: size, Pattern: "random"}
+		spec := workload.Spec{Kernel: p.Kernel, DType: device.F32, Seed: p.Seed, Shape: shape}
+		cost, err := workload.New(spec).Cost()
 		if err != nil {
 			return err
 		}
-		var records []record.Record
-		for _, way := range ways {
-			records = append(records, p.blank(record.Params{record.ParamSize: size, record.ParamBytes: int64(bytes), record.ParamMemory: way}))
-		}
-		c := contest{gpu: gpu, device: suite.Workspace{Device: gpu}, host: suite.Workspace{Device: onHost{gpu, true}}}
-		series, err := c.run(kernel, int64(bytes), p.hostHarness(gpu))
-		if err == nil {
-			speedup := measure.Speedup(series[1], series[0])
-			speedup.Store(records[1].Metrics, record.SpeedupOverCopies, 1)
-			heats = append(heats, heat{bytes, speedup})
-		}
-		for i, r := range records {
-			if r.Variant = c.variant; err == nil {
-				setBandwidth(&r, series[i], int64(bytes))
-				r.Metrics[record.GFLOPs], r.Metrics[record.RelError] = flops/r.Metrics[record.TimeUS]/1e3, c.outcomes[i].RelError
-			}
-			p.keep(r, c.blame(i, err))
+		if speedup, ok := p.compareModes(gpu, spec, cost); ok {
+			comparisons = append(comparisons, comparison{bytes: cost.Bytes(), speedup: speedup})
 		}
 	}
-	r := p.blank(nil)
-	if r.Case = record.Crossover; len(heats) < len(p.Sizes) {
-		p.keep(r, notApplicable("not every size was measured"))
+	r := p.newRecord(nil)
+	r.Case = record.Crossover
+	if len(comparisons) < len(p.Sizes) {
+		p.add(r, notApplicableError("not every size was measured"))
 		return nil
 	}
-	winner, bytes := crossover(heats)
+	winner, bytes := crossover(comparisons)
 	r.Details[record.DetailWinner] = winner
 	suite.SetKnown(r, record.CrossoverBytes, bytes)
-	p.keep(r, nil)
+	p.add(r, nil)
 	return nil
 }
 
-// A contest is one kernel at one size, both ways. Each call starts with the operands in pinned memory,
-// and ends when the host can read the result.
-type contest struct {
-	gpu          device.GPU
-	device, host suite.Workspace
-	// there is the problem in the GPU's memory, and here in the host's. copiedOut gets the result from there.
-	there, here roofline.Loaded
-	copiedOut   device.Buffer
-	kernels     []*device.Kernel
-	variant     string
-	outcomes    []verify.Outcome
+// compareModes adds a record for each mode at one size. It returns mapped memory's speedup over copies, if both were measured.
+func (p *probe) compareModes(gpu device.GPU, spec workload.Spec, cost workload.Cost) (speedup measure.Summary, ok bool) {
+	bytes := int64(cost.Bytes())
+	var records []record.Record
+	for _, mode := range memoryModes {
+		records = append(records, p.newRecord(record.Params{
+			record.ParamSize:   spec.Size,
+			record.ParamBytes:  bytes,
+			record.ParamMemory: mode,
+		}))
+	}
+	c := unifiedTrial{gpu: gpu, device: suite.Workspace{Device: gpu}, host: suite.Workspace{Device: hostMemory{GPU: gpu, pinned: true}}}
+	series, err := c.run(spec, bytes, p.hostHarness(gpu))
+	if err == nil {
+		speedup = measure.Speedup(series[1], series[0])
+		speedup.Store(records[1].Metrics, record.SpeedupOverCopies, 1)
+	}
+	for i, r := range records {
+		r.Variant = c.variant
+		if err == nil {
+			setBandwidth(&r, series[i], bytes)
+			r.Metrics[record.GFLOPs] = cost.FLOPs / r.Metrics[record.TimeUS] / 1e3
+			r.Metrics[record.RelError] = c.outcomes[i].RelError
+		}
+		p.add(r, c.errorOf(i, err))
+	}
+	return speedup, err == nil
 }
 
-func (c *contest) run(kernel roofline.Case, bytes int64, h measure.Harness) ([]measure.Series, error) {
-	if err := stationOn(c.gpu).room(bytes); err != nil {
+// A unifiedTrial is one kernel at one size, in both memory modes. Each call starts with the operands in pinned memory,
+// and ends when the host can read the result.
+type unifiedTrial struct {
+	gpu          device.GPU
+	device, host suite.Workspace
+	// onGPU is the problem in the GPU's memory, and mapped in the host's. copiedOut gets a copy of onGPU's result.
+	onGPU, mapped workload.Loaded
+	copiedOut     device.Buffer
+	kernels       []*device.Kernel
+	variant       string
+	outcomes      []verify.Outcome
+}
+
+func (c *unifiedTrial) run(spec workload.Spec, bytes int64, h measure.Harness) ([]measure.Series, error) {
+	if err := withInfo(c.gpu).checkFits(bytes); err != nil {
 		return nil, err
 	}
 	defer c.device.Free()
@@ -92,7 +109,7 @@ func (c *contest) run(kernel roofline.Case, bytes int64, h measure.Harness) ([]m
 			bound.Close()
 		}
 	}()
-	if err := c.load(kernel); err != nil {
+	if err := c.load(spec); err != nil {
 		return nil, err
 	}
 	tuned, err := c.bind(device.Tuned, &c.outcomes)
@@ -102,32 +119,32 @@ func (c *contest) run(kernel roofline.Case, bytes int64, h measure.Harness) ([]m
 	c.variant = c.kernels[len(c.kernels)-1].Variant
 	series, err := tuned.run(h)
 	if wrongAtFirst(err) {
-		err = classified(suite.WrongResult{
-			Device:  c.gpu.Info(),
-			Reason:  err.Error(),
-			Bits:    func() (string, error) { return suite.Digest(c.copiedOut, c.here.Output) },
-			Repeat:  tuned.once,
-			Plainer: c.baselineIsRight,
+		err = classify(suite.WrongResult{
+			Device:     c.gpu.Info(),
+			Reason:     err.Error(),
+			Bits:       func() (string, error) { return suite.Digest(c.copiedOut, c.mapped.Output) },
+			Repeat:     tuned.once,
+			CrossCheck: c.baselineIsRight,
 		})
 	}
 	return series, err
 }
 
-func (c *contest) load(kernel roofline.Case) (err error) {
-	if c.there, err = kernel.Load(&c.device); err != nil {
+func (c *unifiedTrial) load(spec workload.Spec) (err error) {
+	if c.onGPU, err = workload.Load(spec, &c.device); err != nil {
 		return err
 	}
-	if c.here, err = kernel.Load(&c.host); err != nil {
+	if c.mapped, err = workload.Load(spec, &c.host); err != nil {
 		return err
 	}
-	c.copiedOut = c.host.Alloc(c.there.Output.DType(), c.there.Output.Len())
+	c.copiedOut = c.host.Alloc(c.onGPU.Output.DType(), c.onGPU.Output.Len())
 	return c.host.Err
 }
 
-// bind returns the trial of one implementation, both ways. Its check sets the outcomes.
-func (c *contest) bind(impl device.Impl, outcomes *[]verify.Outcome) (trial, error) {
+// bind returns the trial of one implementation, in both modes. Its check sets the outcomes.
+func (c *unifiedTrial) bind(impl device.Impl, outcomes *[]verify.Outcome) (trial, error) {
 	var computes []measure.Launch
-	for _, problem := range []device.Problem{c.there.Problem, c.here.Problem} {
+	for _, problem := range []device.Problem{c.onGPU.Problem, c.mapped.Problem} {
 		bound, err := c.gpu.Bind(problem, impl)
 		if err != nil {
 			return trial{}, err
@@ -137,17 +154,20 @@ func (c *contest) bind(impl device.Impl, outcomes *[]verify.Outcome) (trial, err
 	}
 	var copied []func() error
 	// The device's inputs are poisoned too, so that only the copies can have put them there.
-	poisons := []func() error{c.there.Output.Poison, c.copiedOut.Poison, c.here.Output.Poison}
-	for i, input := range c.there.Inputs {
-		copied = append(copied, func() error { return c.gpu.Copy(input, c.here.Inputs[i], input.Len()) })
+	poisons := []func() error{c.onGPU.Output.Poison, c.copiedOut.Poison, c.mapped.Output.Poison}
+	for i, input := range c.onGPU.Inputs {
+		copied = append(copied, func() error { return c.gpu.Copy(input, c.mapped.Inputs[i], input.Len()) })
 		poisons = append(poisons, input.Poison)
 	}
-	copied = append(copied, computes[0], func() error { return c.gpu.Copy(c.copiedOut, c.there.Output, c.copiedOut.Len()) }, c.gpu.Wait)
+	copyOut := func() error { return c.gpu.Copy(c.copiedOut, c.onGPU.Output, c.copiedOut.Len()) }
+	copied = append(copied, computes[0], copyOut, c.gpu.Wait)
+	launchCopied := func() error { return inOrder(copied...) }
+	launchMapped := func() error { return inOrder(computes[1], c.gpu.Wait) }
 	return trial{
-		launches: []measure.Launch{func() error { return inOrder(copied...) }, func() error { return inOrder(computes[1], c.gpu.Wait) }},
+		launches: []measure.Launch{launchCopied, launchMapped},
 		poison:   func() error { return inOrder(poisons...) },
 		check: func() (err error) {
-			*outcomes, err = c.here.Check([]device.Buffer{c.copiedOut, c.here.Output})
+			*outcomes, err = c.mapped.Check([]device.Buffer{c.copiedOut, c.mapped.Output})
 			for _, outcome := range *outcomes {
 				if outcome.Bad != nil {
 					return wrongf("%v", outcome.Bad)
@@ -158,7 +178,7 @@ func (c *contest) bind(impl device.Impl, outcomes *[]verify.Outcome) (trial, err
 	}, nil
 }
 
-func (c *contest) baselineIsRight() (bool, error) {
+func (c *unifiedTrial) baselineIsRight() (bool, error) {
 	baseline, err := c.bind(device.Baseline, new([]verify.Outcome))
 	if err == nil {
 		err = inOrder(baseline.once, baseline.check)
@@ -169,15 +189,15 @@ func (c *contest) baselineIsRight() (bool, error) {
 	return true, err
 }
 
-// blame is what a contest's error means for one way: a wrong result is only that of the way that gave it.
-func (c *contest) blame(way int, err error) error {
+// errorOf returns what the trial's error means for one mode: a wrong result counts only against the mode that gave it.
+func (c *unifiedTrial) errorOf(mode int, err error) error {
 	switch {
 	case statusOf(err) != record.Wrong:
 		return err
-	case c.outcomes[way].Bad == nil:
-		return notApplicable(fmt.Sprintf("the %s result was wrong, so there is nothing to compare with", ways[1-way]))
-	case way > 0 && c.outcomes[0].Bad != nil:
-		return wrongf("%v", c.outcomes[way].Bad)
+	case c.outcomes[mode].Bad == nil:
+		return notApplicableError(fmt.Sprintf("the %s result was wrong, so there is nothing to compare with", memoryModes[1-mode]))
+	case mode > 0 && c.outcomes[0].Bad != nil:
+		return wrongf("%v", c.outcomes[mode].Bad)
 	}
 	return err
 }

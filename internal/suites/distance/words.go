@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// inChunks covers [0, n) on all cores, with verify.Chunk words of scratch for each, zeroed at first.
+// inChunks calls work on all cores, for each chunk of [0, n). Each core has verify.Chunk words of scratch, zeroed at first.
 func inChunks(n, chunk int64, work func(first, count int64, scratch []uint32) error) error {
 	var group errgroup.Group
 	var next atomic.Int64
@@ -29,7 +29,7 @@ func inChunks(n, chunk int64, work func(first, count int64, scratch []uint32) er
 	return group.Wait()
 }
 
-// source is the values of the case's buffer of that number.
+// source returns the values of the case's buffer of that number.
 func (c Case) source(number uint64) device.Normal {
 	return device.NewNormal(c.Seed, number, device.F32)
 }
@@ -66,7 +66,8 @@ func checkArrived(b device.Buffer, source device.Normal, n int64) error {
 	})
 	if err == nil && outcomes[0].Bad != nil {
 		bad := outcomes[0].Bad
-		err = wrongf("word %d of %d arrived as %#08x, and was sent as %#08x", bad.Index, n, math.Float32bits(float32(bad.Got)), wordAt(source, bad.Index))
+		err = wrongf("word %d of %d arrived as %#08x, and was sent as %#08x",
+			bad.Index, n, math.Float32bits(float32(bad.Got)), wordAt(source, bad.Index))
 	}
 	return err
 }

@@ -43,7 +43,7 @@ type Entry struct {
 
 func (e Entry) quantises() bool { return e.Recipe != device.RecipeBF16 }
 
-// An omission is an entry that will not run, and gets records that say why.
+// An omission is an entry that will not run, and gets records with the reason.
 type omission struct {
 	Entry
 	status record.Status
@@ -52,32 +52,41 @@ type omission struct {
 
 func (c Case) runs() bool { return len(c.Entries) > 0 }
 
-// fits counts the operands and results, which all entries share, and the scratch of one recipe.
-func (c Case) fits(dev device.Info) error {
-	m, n, k, g := float64(c.M), float64(c.N), float64(c.K), float64(c.G)
-	inputs, outputs := 2*(m*k+g*n*k), 2*m*n
+// checkFits returns an error if the case needs more memory than the device has free.
+// It counts the operands and results, which all entries share, and the scratch of one recipe.
+func (c Case) checkFits(dev device.Info) error {
+	m := float64(c.M)
+	n := float64(c.N)
+	k := float64(c.K)
+	g := float64(c.G)
+	inputs := 2 * (m*k + g*n*k)
+	outputs := 2 * m * n
 	backward := slices.Contains(c.Passes, record.FwdBwd)
 	if backward {
-		inputs, outputs = inputs+outputs, inputs+outputs
+		// Each tensor has a gradient of its size, and those of the results are inputs.
+		inputs += outputs
+		outputs = inputs
 	}
 	needed := inputs + outputs
 	if slices.ContainsFunc(c.Entries, Entry.quantises) {
 		// The check's scales take up to an eighth more, and a transposing cast pads each group to whole blocks.
-		if needed += inputs * 9 / 8; backward {
+		needed += inputs * 9 / 8
+		if backward {
 			needed += g * lowp.FP8Block * (n + 2*k)
 		}
 	}
-	if dev.Kind == device.CPU {
+	if device.ClassOf(dev.Kind) == device.ClassCPU {
 		needed += c.referenceBytes(backward)
 	}
 	// Libraries, the flush and the checks take a little of their own.
-	if needed += needed/64 + 64<<20 + 4*float64(min(dev.LastCacheBytes(), 64<<20)); needed > float64(dev.FreeBytes) {
+	needed += needed/64 + 64<<20 + 4*float64(min(dev.LastCacheBytes(), 64<<20))
+	if needed > float64(dev.FreeBytes) {
 		return fmt.Errorf("shape %v needs %.3g GB, and %s has %.3g GB free", c.Shape, needed/1e9, dev.Name, float64(dev.FreeBytes)/1e9)
 	}
 	return nil
 }
 
-// referenceBytes is what a CPU's check takes. For long, thin matrices that is more than they do.
+// referenceBytes is the memory that a CPU's check takes. For long, thin matrices that is more than the matrices themselves.
 func (c Case) referenceBytes(backward bool) float64 {
 	rows := int64(slices.Max(groupRows(c.Offsets())))
 	bytes := verify.HostBytes(rows, c.N, c.K, c.Threads)
@@ -93,9 +102,9 @@ func (c Case) At() record.Place { return c.Place }
 // Title names the case in a few words.
 func (c Case) Title() string { return fmt.Sprint(record.GroupedGEMM, " ", c.Shape) }
 
-// Under is suite.Roofed's.
-func (c Case) Under(sofar []record.Record) suite.Case {
-	c.Roofs = suite.CeilingsOf(sofar, c.Place, c.Threads)
+// WithCeilings implements suite.NeedsCeilings.
+func (c Case) WithCeilings(measured []record.Record) suite.Case {
+	c.Roofs = suite.CeilingsOf(measured, c.Place, c.Threads)
 	return c
 }
 
@@ -109,7 +118,7 @@ func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, 
 	return c.withOmitted(suite.MeasureEach(ctx, workers, measureCase, running)), nil
 }
 
-// Only is suite.Divisible's.
+// Only implements suite.Divisible.
 func (c Case) Only(r record.Record) Case {
 	c.Passes = []string{r.Case}
 	c.Entries = []Entry{{device.Recipe(r.Params.Text(record.ParamRecipe)), device.Impl(r.Impl)}}
@@ -139,14 +148,23 @@ func (c Case) withOmitted(records []record.Record) []record.Record {
 	return records
 }
 
-// record has the case's identity and no figures.
+// record returns a record that identifies an entry in a pass, with no metrics.
 func (c Case) record(pass string, e Entry, status record.Status, reason string) record.Record {
 	r := record.Record{
-		Schema: record.Schema, Suite: record.GroupedGEMM, Case: pass, Impl: string(e.Impl), Params: c.params(e.Recipe), At: c.Place,
-		Metrics: map[string]float64{}, Details: map[string]string{}, Status: status, Reason: reason,
+		Schema:  record.Schema,
+		Suite:   record.GroupedGEMM,
+		Case:    pass,
+		Impl:    string(e.Impl),
+		Params:  c.params(e.Recipe),
+		At:      c.Place,
+		Metrics: map[string]float64{},
+		Details: map[string]string{},
+		Status:  status,
+		Reason:  reason,
 	}
 	if c.Full != (Shape{}) {
-		r.Labels, r.Details[record.DetailFullShape] = []string{record.LabelScaledDown}, c.Full.String()
+		r.Labels = []string{record.LabelScaledDown}
+		r.Details[record.DetailFullShape] = c.Full.String()
 	}
 	return r
 }
@@ -168,7 +186,9 @@ func (c Case) params(recipe device.Recipe) record.Params {
 		p[record.ParamModel] = c.Model
 	}
 	if c.EP > 0 {
-		p[record.ParamEP], p[record.ParamTokens], p[record.ParamProjection] = c.EP, c.Tokens, c.Projection
+		p[record.ParamEP] = c.EP
+		p[record.ParamTokens] = c.Tokens
+		p[record.ParamProjection] = c.Projection
 	}
 	return p
 }

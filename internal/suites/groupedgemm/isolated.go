@@ -11,74 +11,64 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// A Launch is one thing of a case's that can be timed against a peer.
+// A Launch is the part of a case that is timed against another program.
 type Launch struct {
 	Entry
 	Pass string
-	// ProductsAlone leaves the casts out of the time, and so out of every figure in the record.
+	// ProductsAlone leaves the casts out of the time, and so out of every metric in the record.
 	ProductsAlone bool
 }
 
-type isolation struct {
+type isolatedRequest struct {
 	Case   Case
 	Launch Launch
 }
 
-const isolated suite.Isolated[isolation] = "grouped-gemm.isolated"
+const isolated suite.Isolated[isolatedRequest] = "grouped-gemm.isolated"
 
-// Against times one launch in the given process, in turns with a rival, and stops that process during the rival's turns.
-// It returns the record, and the launch's series and the rival's. There are no series for a record that is not ok.
-// Each of our blocks starts with the warm-up of the case's Effort, and the rival's should have as long a one.
-func (c Case) Against(ctx context.Context, w *cluster.Worker, l Launch, rival measure.Sampler) (record.Record, []measure.Series, error) {
-	c.Entries, c.Passes = []Entry{l.Entry}, []string{l.Pass}
-	return isolated.Against(ctx, w, isolation{c, l}, rival)
+// Against times one launch in the given process, in turns with a baseline. See suite.Isolated.Against.
+// Each of our turns starts with the warm-up of the case's Effort, and the baseline's should have as long a one.
+func (c Case) Against(ctx context.Context, w *cluster.Worker, l Launch, baseline measure.Sampler) (record.Record, []measure.Series, error) {
+	c.Entries = []Entry{l.Entry}
+	c.Passes = []string{l.Pass}
+	return isolated.Against(ctx, w, isolatedRequest{Case: c, Launch: l}, baseline)
 }
 
 func serveIsolated(handlers cluster.Handlers, open suite.Opener) {
-	var (
-		t      *trial
-		launch measure.Launch
-	)
-	isolated.Handle(handlers, func(q isolation) (failure *record.Record, err error) {
-		// A rival that failed leaves the last one unfinished.
-		if t != nil {
-			t.close()
-		}
-		if t, err = q.Case.trialOn(open); err != nil {
-			return nil, err
-		}
-		if launch, err = t.isolate(q.Launch); launch != nil {
-			return nil, nil
-		}
-		defer t.close()
+	isolated.Handle(handlers, func(request isolatedRequest) (*suite.IsolatedTrial, error) {
+		t, err := request.Case.openTrial(open)
 		if err != nil {
 			return nil, err
 		}
-		return new(t.recordOf(q.Launch.Pass, t.entrants[0])), nil
-	}, func(length time.Duration) (measure.Series, error) {
-		return t.harness().Sampler(launch)(length)
-	}, func(series measure.Series) (record.Record, error) {
-		defer t.close()
-		e := t.entrants[0]
-		e.series = series
-		t.recheck(e)
-		return t.recordOf(t.Passes[0], e), nil
+		begun, err := t.isolate(request.Launch)
+		if err != nil {
+			t.close()
+		}
+		return begun, err
 	})
 }
 
-// isolate returns no launch for an entrant that is out of the running.
-func (t *trial) isolate(l Launch) (measure.Launch, error) {
+// isolate loads the launch's pass, and checks its entry once.
+func (t *trial) isolate(l Launch) (*suite.IsolatedTrial, error) {
 	if err := t.load(l.Pass); err != nil {
 		return nil, err
 	}
-	switch e := t.enter(l.Entry); {
-	case !e.ok():
-		return nil, nil
-	case !l.ProductsAlone:
-		return e.kernel.Launch, nil
-	case e.kernel.Stages.Products == nil:
-		return nil, errors.New("this kernel does not run its products apart from its casts")
-	default:
-		return e.kernel.Stages.Products, nil
+	c := t.addCandidate(l.Entry)
+	if !c.OK() {
+		return &suite.IsolatedTrial{Failure: new(t.recordOf(l.Pass, c)), Close: t.close}, nil
 	}
+	launch := c.Kernel.Launch
+	if l.ProductsAlone {
+		launch = c.Kernel.Stages.Products
+	}
+	if launch == nil {
+		return nil, errors.New("this kernel does not run its products apart from its casts")
+	}
+	sample := func(length time.Duration) (measure.Series, error) { return t.harness().Sampler(launch)(length) }
+	finish := func(series measure.Series) (record.Record, error) {
+		c.Series = series
+		t.recheck(c)
+		return t.recordOf(l.Pass, c), nil
+	}
+	return &suite.IsolatedTrial{Sample: sample, Finish: finish, Close: t.close}, nil
 }

@@ -14,17 +14,22 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// target has everything of ours, and says this of the library.
+// target supports all of our kernels. library is what it answers for the vendor's.
 func target(kind string, freeBytes int64, library error) suite.Target {
-	return suite.Target{Info: device.Info{Name: kind, Kind: kind, FreeBytes: freeBytes}, Supports: func(_ string, _ device.DType, impl device.Impl) error {
-		return map[device.Impl]error{device.Vendor: library}[impl]
-	}}
+	supports := func(_ string, _ device.DType, impl device.Impl) error {
+		if impl == device.Vendor {
+			return library
+		}
+		return nil
+	}
+	return suite.Target{Info: device.Info{Name: kind, Kind: kind, FreeBytes: freeBytes}, Supports: supports}
 }
 
 var gpu = target(device.CUDA, 80e9, nil)
 
 func TestTheDefaultIsEveryPresetInBF16AndMXFP8(t *testing.T) {
-	full, small := casesOf(t, Request{}, gpu), casesOf(t, Request{}, target(device.CPU, 1e9, device.Unsupportedf("none")))
+	full := casesOf(t, Request{}, gpu)
+	small := casesOf(t, Request{}, target(device.CPU, 1e9, device.Unsupportedf("none")))
 	var flops int64
 	for i, c := range full {
 		flops += 2 * c.M * c.N * c.K
@@ -32,7 +37,9 @@ func TestTheDefaultIsEveryPresetInBF16AndMXFP8(t *testing.T) {
 			t.Errorf("%+v", c)
 		}
 		s := small[i]
-		if r := s.Unfinished(""); s.Full != c.Shape || s.M*s.N*s.K > 1e8 || device.MXFP8.Check(s.N, s.K, true) != nil || len(r) != 4 || r[0].Labels[0] != record.LabelScaledDown {
+		r := s.Unfinished("")
+		runnable := s.M*s.N*s.K <= 1e8 && device.MXFP8.Check(s.N, s.K, true) == nil
+		if s.Full != c.Shape || !runnable || len(r) != 4 || r[0].Labels[0] != record.LabelScaledDown {
 			t.Errorf("%+v", s)
 		}
 	}
@@ -55,7 +62,7 @@ func TestEPDerivesShapesAndAGivenOneIsKept(t *testing.T) {
 	}
 }
 
-func TestAMissingLibraryIsSaidOnceUnlessItWasNamed(t *testing.T) {
+func TestAMissingLibraryIsReportedOnceUnlessItWasNamed(t *testing.T) {
 	bare := target(device.CUDA, 80e9, &device.UnavailableError{What: "no cuBLAS"})
 	statuses := func(r Request) (all []record.Status) {
 		for _, c := range casesOf(t, r, bare) {
@@ -71,7 +78,8 @@ func TestAMissingLibraryIsSaidOnceUnlessItWasNamed(t *testing.T) {
 	if got := statuses(Request{Impls: Impls}); !slices.Equal(got, slices.Repeat([]record.Status{record.Error}, 24)) {
 		t.Errorf("named: %v", got)
 	}
-	if _, err := NewPlan(Request{Impls: []device.Impl{device.Vendor}}, []suite.Target{bare}); !errors.As(err, new(*device.UnavailableError)) {
+	if _, err := NewPlan(Request{Impls: []device.Impl{device.Vendor}},
+		[]suite.Target{bare}); !errors.As(err, new(*device.UnavailableError)) {
 		t.Errorf("alone: %v", err)
 	}
 }
@@ -100,12 +108,16 @@ func TestACPUCountsTheMemoryOfItsCheck(t *testing.T) {
 func TestSplitsEndAtMAndARandomOneIsAlignedAndDistinct(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := Case{Split: rapid.SampledFrom(Splits).Draw(t, "split"), Seed: rapid.Uint64().Draw(t, "seed")}
-		c.M, c.G = rapid.Int64Range(1, maxSide).Draw(t, "m"), rapid.Int64Range(1, 300).Draw(t, "groups")
+		c.M = rapid.Int64Range(1, maxSide).Draw(t, "m")
+		c.G = rapid.Int64Range(1, 300).Draw(t, "groups")
 		ends := c.Offsets()
 		if err := checkOffsets(ends, c.Shape); err != nil || int64(ends[c.G-1]) != c.M || !slices.Equal(ends, c.Offsets()) {
 			t.Fatal(err, ends)
 		}
-		for g := 0; c.Split == Random && c.M > alignment*(c.G-1) && g < len(ends)-1; g++ {
+		if c.Split != Random || c.M <= alignment*(c.G-1) {
+			return
+		}
+		for g := range len(ends) - 1 {
 			if ends[g] == 0 || ends[g]%alignment != 0 || ends[g] == ends[g+1] {
 				t.Fatal(ends)
 			}
@@ -115,7 +127,11 @@ func TestSplitsEndAtMAndARandomOneIsAlignedAndDistinct(t *testing.T) {
 
 // Records name a split by its seed, so these must never change.
 func TestKnownSplits(t *testing.T) {
-	for split, want := range map[string][]int32{Random: {4800, 7968, 15680, 16384}, Even: {4096, 8192, 12288, 16384}, Zipf: {7864, 11796, 14418, 16384}} {
+	for split, want := range map[string][]int32{
+		Random: {4800, 7968, 15680, 16384},
+		Even:   {4096, 8192, 12288, 16384},
+		Zipf:   {7864, 11796, 14418, 16384},
+	} {
 		if got := (Case{Layer: Layer{Shape: Shape{M: 16384, G: 4}}, Split: split, Seed: 1}).Offsets(); !slices.Equal(got, want) {
 			t.Errorf("%s: %v", split, got)
 		}

@@ -36,10 +36,10 @@ type Request struct {
 	Passes  []string
 }
 
-// Check needs no device, so the caller can refuse before it starts one.
+// Check refuses flags that conflict, and shapes that cannot run. It needs no device, so the caller can call it before it starts one.
 func (r Request) Check() error {
 	switch {
-	case len(r.EPs) > 0 != (r.Tokens > 0):
+	case (len(r.EPs) > 0) != (r.Tokens > 0):
 		return suite.BadInputf("--ep and --tokens go together: G is the experts over EP, and M the tokens times top-k")
 	case r.Offsets != nil && r.Split != "":
 		return suite.BadInputf("--offsets and --split both say how to split the rows; give one")
@@ -50,7 +50,7 @@ func (r Request) Check() error {
 	case r.Rule != "" && !slices.ContainsFunc(r.recipes(), hasRule):
 		return suite.BadInputf("--scale applies to %s and %s, and neither would run", device.MXFP8, device.FP8Block)
 	}
-	layers, err := r.layers(device.CUDA)
+	layers, err := r.layers(device.ClassGPU)
 	for _, l := range layers {
 		err = cmp.Or(err, r.checkShape(l.Shape))
 	}
@@ -78,11 +78,11 @@ func (r Request) allows(impl device.Impl) bool {
 	return len(r.Impls) == 0 || slices.Contains(r.Impls, impl)
 }
 
-// recipes starts with bf16.
+// recipes returns those that run, bf16 first.
 func (r Request) recipes() []device.Recipe {
 	return slices.DeleteFunc(slices.Clone(device.Recipes), func(recipe device.Recipe) bool {
-		usual := recipe == device.MXFP8 && len(r.Recipes) == 0 && r.allows(device.Tuned)
-		return recipe != device.RecipeBF16 && !usual && !slices.Contains(r.Recipes, recipe)
+		byDefault := recipe == device.MXFP8 && len(r.Recipes) == 0 && r.allows(device.Tuned)
+		return recipe != device.RecipeBF16 && !byDefault && !slices.Contains(r.Recipes, recipe)
 	})
 }
 
@@ -93,11 +93,13 @@ func (r Request) passes() []string {
 	return slices.DeleteFunc(slices.Clone(Passes), func(pass string) bool { return len(r.Passes) > 0 && !slices.Contains(r.Passes, pass) })
 }
 
-// layers are those for one kind of device. A shape that the user gave is never scaled down.
-func (r Request) layers(kind string) ([]Layer, error) {
-	layers, err := r.modelLayers(kind)
-	for i := 0; kind == device.CPU && i < len(layers); i++ {
-		layers[i] = layers[i].scaledDown()
+// layers returns the shapes for a class of device. A CPU scales down the models' shapes, but never one that the user gave.
+func (r Request) layers(class device.Class) ([]Layer, error) {
+	layers, err := r.modelLayers(class)
+	if class == device.ClassCPU {
+		for i := range layers {
+			layers[i] = layers[i].scaledDown()
+		}
 	}
 	for _, s := range r.Shapes {
 		layers = append(layers, Layer{Shape: s})
@@ -105,15 +107,15 @@ func (r Request) layers(kind string) ([]Layer, error) {
 	return layers, err
 }
 
-func (r Request) modelLayers(kind string) (layers []Layer, err error) {
+func (r Request) modelLayers(class device.Class) (layers []Layer, err error) {
 	names := r.Models
 	switch {
-	case r.Breadth == suite.Standard && kind == device.CPU:
-		return findModel(usualModel).presetLayers(4), nil
+	case r.Breadth == suite.Standard && class == device.ClassCPU:
+		return findModel(defaultModel).presetLayers(4), nil
 	case r.Breadth != suite.Full:
-		return findModel(usualModel).presetLayers(4)[:1], nil
+		return findModel(defaultModel).presetLayers(4)[:1], nil
 	case len(names) == 0 && len(r.EPs) > 0:
-		names = []string{usualModel}
+		names = []string{defaultModel}
 	case len(names) == 0 && len(r.Shapes) == 0:
 		names = models.Names()
 	}

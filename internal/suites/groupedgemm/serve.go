@@ -15,7 +15,7 @@ func Serve(handlers cluster.Handlers, open suite.Opener) {
 	measureCase.Handle(handlers, func(c Case) ([]record.Record, error) {
 		// The checks leave garbage, and the next case's fit is judged by what is free.
 		defer debug.FreeOSMemory()
-		t, err := c.trialOn(open)
+		t, err := c.openTrial(open)
 		if err != nil {
 			return nil, err
 		}
@@ -27,10 +27,10 @@ func Serve(handlers cluster.Handlers, open suite.Opener) {
 	serveIsolated(handlers, open)
 }
 
-func (c Case) trialOn(open suite.Opener) (*trial, error) {
-	device, err := open(c.Place.Device, c.Threads)
+func (c Case) openTrial(open suite.Opener) (*trial, error) {
+	dev, err := open(c.Place.Device, c.Threads)
 	if err != nil {
 		return nil, err
 	}
-	return newTrial(c, device)
+	return newTrial(c, dev)
 }

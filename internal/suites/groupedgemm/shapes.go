@@ -35,19 +35,19 @@ type model struct{ models.Model }
 // presets are torchao's M, N and K.
 var presets = map[string][2][3]int64{
 	"llama4-16e": {{16384, 8192, 5120}, {128000, 8192, 5120}},
-	usualModel:   {{16384, 2048, 7168}, {128000, 2048, 7168}},
+	defaultModel: {{16384, 2048, 7168}, {128000, 2048, 7168}},
 	"dsv3-236b":  {{16640, 5120, 1536}, {128000, 1536, 5120}},
 }
 
-// usualModel is the one that --ep and `run` take.
-const usualModel = "dsv3-671b"
+// defaultModel is the one that --ep and `run` take.
+const defaultModel = "dsv3-671b"
 
 func findModel(name string) model { return model{models.Find(name)} }
 
 func (m model) presetLayers(groups ...int64) (layers []Layer) {
 	for _, p := range presets[m.Name] {
 		for _, g := range groups {
-			layers = append(layers, Layer{Shape: Shape{p[0], p[1], p[2], g}, Model: m.Name})
+			layers = append(layers, Layer{Shape: Shape{M: p[0], N: p[1], K: p[2], G: g}, Model: m.Name})
 		}
 	}
 	return layers
@@ -61,18 +61,19 @@ func (m model) derivedLayers(ep, tokens int64) ([]Layer, error) {
 	if tokens > maxSide/m.TopK {
 		return nil, suite.BadInputf("--tokens can be at most %d for %s", maxSide/m.TopK, m.Name)
 	}
-	rows, groups := tokens*m.TopK, m.Experts/ep
-	return []Layer{
-		{Shape: Shape{rows, m.Inner, m.Hidden, groups}, Model: m.Name, EP: ep, Tokens: tokens, Projection: "up_gate"},
-		{Shape: Shape{rows, m.Hidden, m.Inner, groups}, Model: m.Name, EP: ep, Tokens: tokens, Projection: "down"},
-	}, nil
+	rows := tokens * m.TopK
+	groups := m.Experts / ep
+	up := Layer{Shape: Shape{M: rows, N: m.Inner, K: m.Hidden, G: groups}, Model: m.Name, EP: ep, Tokens: tokens, Projection: "up_gate"}
+	down := Layer{Shape: Shape{M: rows, N: m.Hidden, K: m.Inner, G: groups}, Model: m.Name, EP: ep, Tokens: tokens, Projection: "down"}
+	return []Layer{up, down}, nil
 }
 
-// scaledDown is a fraction of a second's work for a small CPU. Every recipe can block it, and every group can have rows.
+// scaledDown shrinks the layer to a fraction of a second's work for a small CPU. Every recipe can block it, and every group can have rows.
 func (l Layer) scaledDown() Layer {
 	shrink := func(side, by int64) int64 { return (side + by*alignment - 1) / (by * alignment) * alignment }
 	l.Full = l.Shape
 	l.M = min(l.M, max(min(shrink(l.M, 64), 2048), alignment*l.G))
-	l.N, l.K = shrink(l.N, 32), shrink(l.K, 32)
+	l.N = shrink(l.N, 32)
+	l.K = shrink(l.K, 32)
 	return l
 }

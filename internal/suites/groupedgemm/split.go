@@ -45,14 +45,14 @@ func groupRows(ends []int32) []int32 {
 }
 
 func weightedSplit(s Shape, weight func(group int64) float64) []int32 {
-	var total, sofar float64
+	var total, cumulative float64
 	for g := range s.G {
 		total += weight(g)
 	}
 	ends := make([]int32, s.G)
 	for g := range s.G {
-		sofar += weight(g)
-		ends[g] = int32(math.Round(float64(s.M) * sofar / total))
+		cumulative += weight(g)
+		ends[g] = int32(math.Round(float64(s.M) * cumulative / total))
 	}
 	return ends
 }
@@ -61,7 +61,8 @@ func weightedSplit(s Shape, weight func(group int64) float64) []int32 {
 // and the last groups are empty.
 func randomSplit(s Shape, seed uint64) []int32 {
 	const stream = 100 // apart from the inputs' streams
-	key, multiples := device.Hash(device.Hash(seed, 0), stream), (s.M-1)/alignment
+	key := device.Hash(device.Hash(seed, 0), stream)
+	multiples := (s.M - 1) / alignment
 	drawn := map[int32]bool{}
 	for top := max(multiples-s.G+2, 1); top <= multiples; top++ {
 		end := int32(1+device.Hash(key, uint64(top))%uint64(top)) * alignment

@@ -17,29 +17,29 @@ type trial struct {
 	operands
 	device device.Device
 	info   device.Info
-	graded map[output]verify.Grade
-	// entrants are those of the current pass.
-	entrants []*entrant
+	graded map[gradeKey]verify.Grade
+	// candidates are those of the current pass.
+	candidates []*candidate
 }
 
-// newTrial allocates nothing. The caller closes the trial.
-func newTrial(c Case, device device.Device) (*trial, error) {
-	t := &trial{Case: c, device: device, info: device.Info(), graded: map[output]verify.Grade{}}
-	t.workspace = suite.Workspace{Device: device}
-	// The plan saw to this, but another job may have taken the memory since.
-	return t, c.fits(t.info)
+// newTrial checks that the case fits, and allocates nothing. The caller closes the trial.
+func newTrial(c Case, dev device.Device) (*trial, error) {
+	t := &trial{Case: c, device: dev, info: dev.Info(), graded: map[gradeKey]verify.Grade{}}
+	t.workspace = suite.Workspace{Device: dev}
+	// The plan checked this, but another job may have taken the memory since.
+	return t, c.checkFits(t.info)
 }
 
-// run keeps the records of a pass that ended, whatever becomes of the next.
+// run measures each pass. It keeps the records of a pass that ended, whatever becomes of the next.
 func (t *trial) run() (records []record.Record) {
 	for i, pass := range t.Passes {
-		if err := t.race(pass); err != nil {
+		if err := t.measurePass(pass); err != nil {
 			return append(records, t.abandon(t.Passes[i:], err)...)
 		}
-		for _, e := range t.entrants {
-			records = append(records, t.recordOf(pass, e))
+		for _, c := range t.candidates {
+			records = append(records, t.recordOf(pass, c))
 		}
-		t.dismiss()
+		t.releaseCandidates()
 	}
 	return records
 }
@@ -47,83 +47,84 @@ func (t *trial) run() (records []record.Record) {
 // abandon gives the remaining passes an error, but keeps what was already found wrong in the first.
 func (t *trial) abandon(passes []string, why error) []record.Record {
 	records := t.unmeasured(passes, why.Error())
-	for i, e := range t.entrants {
-		if !e.ok() {
-			records[i] = t.recordOf(passes[0], e)
+	for i, c := range t.candidates {
+		if !c.OK() {
+			records[i] = t.recordOf(passes[0], c)
 		}
 	}
 	return records
 }
 
-// race binds one quantising recipe at a time, for its scratch may be as large as the inputs. The first is timed with
-// every bf16 path, and each later one with the fastest.
-func (t *trial) race(pass string) error {
+// measurePass checks and times every entry. It binds one quantising recipe at a time, since its scratch may be as large as the inputs.
+// The first recipe is timed in turns with every bf16 candidate, and each later one with the fastest of those.
+func (t *trial) measurePass(pass string) error {
 	if err := t.load(pass); err != nil {
 		return err
 	}
-	var plain []*entrant
+	var baselines []*candidate
 	for i, entry := range t.Entries {
-		e := t.enter(entry)
-		heat := append(slices.Clone(plain), e)
-		if !e.quantises() {
-			if plain = heat; i < len(t.Entries)-1 {
-				continue
+		c := t.addCandidate(entry)
+		group := append(slices.Clone(baselines), c)
+		if !c.quantises() {
+			baselines = group
+			if i < len(t.Entries)-1 {
+				continue // it is timed with the first recipe
 			}
 		}
-		if err := t.sample(heat); err != nil {
+		if err := t.sample(group); err != nil {
 			return err
 		}
-		if e.release(); e.rival != nil {
-			plain = []*entrant{e.rival}
+		c.Release()
+		if c.baseline != nil {
+			baselines = []*candidate{c.baseline}
 		}
 	}
 	return nil
 }
 
-// sample interleaves a heat, checks it again, and gives its quantising entrant a rival.
-func (t *trial) sample(heat []*entrant) error {
-	heat = slices.DeleteFunc(slices.Clone(heat), func(e *entrant) bool { return !e.ok() })
-	if !slices.ContainsFunc(heat, func(e *entrant) bool { return e.series.Seconds == nil }) {
+// sample times a group of candidates in turns, and checks them again. The quantising one, which is last, gets the fastest
+// bf16 candidate as its baseline. A bf16 candidate's own metrics are from the first group that it is in.
+func (t *trial) sample(group []*candidate) error {
+	group = suite.Passing(group)
+	if !slices.ContainsFunc(group, func(c *candidate) bool { return c.Series.Seconds == nil }) {
 		return nil
 	}
-	launches := make([]measure.Launch, len(heat))
-	for i, e := range heat {
-		launches[i] = e.kernel.Launch
-	}
-	series, err := t.harness().Interleave(launches...)
+	series, err := suite.Interleave(t.harness(), group)
 	if err != nil {
 		return err
 	}
-	fastest := -1
-	for i, e := range heat {
-		// A bf16 path's own figures are from its first heat.
-		if e.series.Seconds == nil {
-			e.series = series[i]
-		}
-		if err := t.timeStages(e); err != nil {
+	var fastest *candidate
+	var fastestSeries measure.Series
+	for i, c := range group {
+		if err := t.timeStages(c); err != nil {
 			return err
 		}
-		switch t.recheck(e); {
-		case !e.ok():
-		case e.quantises() && fastest >= 0:
-			e.rival, e.rivalSeries = heat[fastest], series[fastest]
-		case !e.quantises() && (fastest < 0 || measure.Median(series[i].Seconds) < measure.Median(series[fastest].Seconds)):
-			fastest = i
+		t.recheck(c)
+		if !c.OK() {
+			continue
+		}
+		if c.quantises() {
+			c.baseline = fastest
+			c.baselineSeries = fastestSeries
+		} else if fastest == nil || measure.Median(series[i].Seconds) < measure.Median(fastestSeries.Seconds) {
+			fastest = c
+			fastestSeries = series[i]
 		}
 	}
 	return nil
 }
 
 func (t *trial) harness() measure.Harness {
+	h := suite.NewHarness(t.device, t.Effort)
 	// A product is up to eight launches, and a GPU's queue holds about a thousand.
-	h := measure.Harness{Time: t.device.Time, Effort: t.Effort, MostCalls: 96 / len(t.posed.Products())}
-	h.Sensor, _ = t.device.(measure.Sensor)
+	h.MostCalls = 96 / len(t.buffers.Products())
 	return h
 }
 
-// timeStages is brief: a stage has the device to itself, and so needs no long turns to keep its clock.
-func (t *trial) timeStages(e *entrant) error {
-	stages, h := e.kernel.Stages, t.harness()
+// timeStages times a kernel's products and its casts apart. A stage has the device to itself, so it needs no long turns to keep its clock.
+func (t *trial) timeStages(c *candidate) error {
+	stages := c.Kernel.Stages
+	h := t.harness()
 	if stages.Casts == nil || stages.Products == nil {
 		return nil
 	}
@@ -132,25 +133,26 @@ func (t *trial) timeStages(e *entrant) error {
 	if err != nil {
 		return err
 	}
-	e.products = series[0]
+	c.products = series[0]
 	h.Effort = measure.Effort{Warmup: min(t.Effort.Warmup, 20*time.Millisecond)}
-	if stages.CastBytes < 4*float64(t.info.LastCacheBytes()) && t.info.Kind == device.CUDA {
+	if stages.CastBytes < 4*float64(t.info.LastCacheBytes()) && device.ClassOf(t.info.Kind) == device.ClassGPU {
 		h.Flush = func() error { return t.device.Flush(t.workspace.Buffers) }
 	}
-	if series, err = h.Interleave(stages.Casts); err == nil {
-		e.casts = series[0]
+	if series, err = h.Interleave(stages.Casts); err != nil {
+		return err
 	}
-	return err
+	c.casts = series[0]
+	return nil
 }
 
-func (t *trial) dismiss() {
-	for _, e := range t.entrants {
-		e.release()
+func (t *trial) releaseCandidates() {
+	for _, c := range t.candidates {
+		c.Release()
 	}
-	t.entrants = nil
+	t.candidates = nil
 }
 
 func (t *trial) close() {
-	t.dismiss()
+	t.releaseCandidates()
 	t.workspace.Free()
 }

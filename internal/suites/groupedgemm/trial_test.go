@@ -11,9 +11,9 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A staged device is a real one whose kernels can be altered, and whose clock moves only as they say.
+// A scriptedDevice is a real device whose kernels can be altered, and whose clock moves only by their costs.
 // Its vendor is our own code.
-type staged struct {
+type scriptedDevice struct {
 	device.Device
 	alter   func(Entry, *device.Kernel)
 	costs   map[Entry]time.Duration
@@ -29,14 +29,17 @@ var (
 	rowwise = Entry{device.FP8Rowwise, device.Tuned}
 )
 
-func (s *staged) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
-	entry, k := Entry{p.(device.Grouped).Recipe, impl}, must(s.Device.Bind(p, device.Tuned))
+func (s *scriptedDevice) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
+	entry := Entry{p.(device.Grouped).Recipe, impl}
+	k := must(s.Device.Bind(p, device.Tuned))
 	real := *k
 	costing := func(share time.Duration, launch func() error) func() error {
 		return func() error { s.elapsed += s.costs[entry] / share; return launch() }
 	}
-	if k.Launch = costing(1, real.Launch); entry.quantises() {
-		k.Stages.Casts, k.Stages.Products = costing(4, real.Stages.Casts), costing(2, real.Stages.Products)
+	k.Launch = costing(1, real.Launch)
+	if entry.quantises() {
+		k.Stages.Casts = costing(4, real.Stages.Casts)
+		k.Stages.Products = costing(2, real.Stages.Products)
 		s.bound++
 		s.mostBound = max(s.mostBound, s.bound)
 		k.Release = func() { s.bound--; real.Close() }
@@ -47,22 +50,22 @@ func (s *staged) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error
 	return k, nil
 }
 
-func (s *staged) Time(launch func() error, calls int) (time.Duration, error) {
+func (s *scriptedDevice) Time(launch func() error, calls int) (time.Duration, error) {
 	start := s.elapsed
 	_, err := s.Device.Time(launch, calls)
 	return s.elapsed - start, err
 }
 
-func stage(t *testing.T) (*staged, Case) {
+func newScriptedDevice(t *testing.T) (*scriptedDevice, Case) {
 	const ms = time.Millisecond
-	d := &staged{Device: openCPU(t), costs: map[Entry]time.Duration{ours: 12 * ms, library: 10 * ms, mx: 8 * ms, rowwise: 5 * ms}}
+	d := &scriptedDevice{Device: openCPU(t), costs: map[Entry]time.Duration{ours: 12 * ms, library: 10 * ms, mx: 8 * ms, rowwise: 5 * ms}}
 	c := caseOn(t, d, Shape{100, 64, 32, 2}, 33, 90)
 	c.Entries = []Entry{ours, library, mx, rowwise}
 	return d, c
 }
 
 func TestRecordsFollowFromTheSamples(t *testing.T) {
-	d, c := stage(t)
+	d, c := newScriptedDevice(t)
 	ceiling := func(metric string, value float64, params record.Params) record.Record {
 		return record.Record{Params: params, Metrics: map[string]float64{metric: value}}
 	}
@@ -79,7 +82,8 @@ func TestRecordsFollowFromTheSamples(t *testing.T) {
 		t.Fatalf("%d records, from %d recipes bound at once, with %d left", len(records), d.mostBound, d.bound)
 	}
 	for i, r := range records {
-		entry, flops := c.Entries[i%4], float64(2*90*64*32*(1+i/4*2))
+		entry := c.Entries[i%4]
+		flops := float64(2 * 90 * 64 * 32 * (1 + i/4*2))
 		us := float64(d.costs[entry].Microseconds())
 		want := map[string]float64{
 			record.TimeUS: us, record.TimeUSHigh: us, record.FLOPs: flops, record.RoofFraction: flops / us / 1e3,
@@ -88,8 +92,11 @@ func TestRecordsFollowFromTheSamples(t *testing.T) {
 		if entry == ours {
 			want[record.SpeedupOverVendor] = 10.0 / 12
 		} else if entry.quantises() {
-			want[record.Speedup], want[record.Speedup+"_low"], want[record.BF16TimeUS] = 1e4/us, 1e4/us, 1e4
-			want[record.CastFraction], want[record.ProductsTimeUS] = 0.25, us/2
+			want[record.Speedup] = 1e4 / us
+			want[record.Speedup+"_low"] = 1e4 / us
+			want[record.BF16TimeUS] = 1e4
+			want[record.CastFraction] = 0.25
+			want[record.ProductsTimeUS] = us / 2
 		}
 		for name, value := range want {
 			if math.Abs(r.Metrics[name]-value) > 1e-9*value {
@@ -97,20 +104,27 @@ func TestRecordsFollowFromTheSamples(t *testing.T) {
 			}
 		}
 		_, backward := r.Metrics[record.SQNRDW]
-		if backward != (r.Case == record.FwdBwd) || r.Metrics[record.SQNR] < 40 != entry.quantises() || !(r.Metrics[record.TileError] > 1e-3) ||
-			slices.Contains(r.Labels, record.LabelEmulated) != entry.quantises() ||
-			r.Details[record.DetailAgainst] == "vendor" != entry.quantises() || r.Details[record.DetailPath] == device.Decoded != (entry == mx) {
+		quantises := entry.quantises()
+		rightAccuracy := backward == (r.Case == record.FwdBwd) && (r.Metrics[record.SQNR] < 40) == quantises &&
+			r.Metrics[record.TileError] > 1e-3
+		rightLabel := slices.Contains(r.Labels, record.LabelEmulated) == quantises
+		rightBaseline := (r.Details[record.DetailAgainst] == "vendor") == quantises
+		rightPath := (r.Details[record.DetailPath] == device.Decoded) == (entry == mx)
+		if !rightAccuracy || !rightLabel || !rightBaseline || !rightPath {
 			t.Errorf("%+v", r)
 		}
 	}
 }
 
 func TestAPathThatGoesWrongWhenTimedIsNoBaseline(t *testing.T) {
-	d, c := stage(t)
+	d, c := newScriptedDevice(t)
 	d.alter = func(entry Entry, k *device.Kernel) {
-		if real, calls := k.Launch, 0; entry == library {
+		real := k.Launch
+		calls := 0
+		if entry == library {
 			k.Launch = func() error {
-				if calls++; calls > 1 {
+				calls++
+				if calls > 1 {
 					d.elapsed += time.Millisecond
 					return nil
 				}
@@ -119,7 +133,8 @@ func TestAPathThatGoesWrongWhenTimedIsNoBaseline(t *testing.T) {
 		}
 	}
 	records := measureOn(d, c)
-	if r := records[1]; r.Status != record.Wrong || !strings.HasPrefix(r.Reason, "after the timed runs, Y element 0: got NaN") || len(r.Metrics) > 0 {
+	if r := records[1]; r.Status != record.Wrong || !strings.HasPrefix(r.Reason, "after the timed runs, Y element 0: got NaN") ||
+		len(r.Metrics) > 0 {
 		t.Errorf("%+v", r)
 	}
 	if r := records[2]; r.Details[record.DetailAgainst] != "tuned" || math.Abs(r.Metrics[record.Speedup]-1.5) > 1e-9 {
@@ -128,9 +143,10 @@ func TestAPathThatGoesWrongWhenTimedIsNoBaseline(t *testing.T) {
 }
 
 func TestABadCastCostsOnlyItsOwnRecord(t *testing.T) {
-	d, c := stage(t)
+	d, c := newScriptedDevice(t)
 	d.alter = func(entry Entry, k *device.Kernel) {
-		if real := k.Stages.Values; entry == mx {
+		real := k.Stages.Values
+		if entry == mx {
 			k.Stages.Values = func(v device.Vector) ([]float64, bool, error) {
 				values, folded, err := real(v)
 				values[3] = math.Nextafter(values[3], 9)
@@ -139,7 +155,8 @@ func TestABadCastCostsOnlyItsOwnRecord(t *testing.T) {
 		}
 	}
 	for i, r := range measureOn(d, c) {
-		if wrong := c.Entries[i%4] == mx; wrong != (r.Status == record.Wrong) || wrong != strings.Contains(r.Reason, "element 3: got") || wrong != (len(r.Metrics) == 0) {
+		if wrong := c.Entries[i%4] == mx; wrong != (r.Status == record.Wrong) || wrong != strings.Contains(r.Reason, "element 3: got") ||
+			wrong != (len(r.Metrics) == 0) {
 			t.Errorf("%+v", r)
 		}
 	}
@@ -148,7 +165,7 @@ func TestABadCastCostsOnlyItsOwnRecord(t *testing.T) {
 func TestGPUAModelsShapeIsMeasured(t *testing.T) {
 	d := openGPU(t)
 	c := caseOn(t, d, Shape{16640, 5120, 1536, 8})
-	c.Effort = Request{}.effort(device.CUDA, 24)
+	c.Effort = Request{}.effort(device.ClassGPU, 24)
 	for _, r := range measureOn(d, c) {
 		quantises := r.Params.Text(record.ParamRecipe) != string(device.RecipeBF16)
 		if r.Status != record.OK || quantises != (r.Metrics[record.Speedup+"_low"] > 0) || quantises != (r.Metrics[record.CastGBytes] > 0) {
@@ -169,12 +186,13 @@ func TestAnEmptyGroupsWeightsAreNotCountedAsRead(t *testing.T) {
 	}
 }
 
-// An untestedCard is a staged device under the name of a GPU that the kernels have not run on.
+// An untestedCard is a device under the name of a GPU that the kernels have not run on.
 type untestedCard struct{ device.Device }
 
 func (c untestedCard) Info() device.Info {
 	info := c.Device.Info()
-	info.Kind, info.Model = device.CUDA, "NVIDIA B200"
+	info.Kind = device.CUDA
+	info.Model = "NVIDIA B200"
 	return info
 }
 
@@ -188,14 +206,14 @@ func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 		{[]Entry{mx}, record.Error, "our error"},
 		{[]Entry{ours, library}, record.Wrong, "a plainer kernel is wrong too"},
 	} {
-		d, staged := stage(t)
-		staged.Entries = c.idle[:1]
+		d, planned := newScriptedDevice(t)
+		planned.Entries = c.idle[:1]
 		d.alter = func(entry Entry, k *device.Kernel) {
 			if slices.Contains(c.idle, entry) {
 				k.Launch = func() error { return nil }
 			}
 		}
-		for _, r := range measureOn(untestedCard{d}, staged) {
+		for _, r := range measureOn(untestedCard{d}, planned) {
 			if r.Status != c.status || !strings.Contains(r.Reason, c.reason) || d.bound != 0 {
 				t.Errorf("%v: %s (%s), with %d kernels left bound", c.idle, r.Status, r.Reason, d.bound)
 			}

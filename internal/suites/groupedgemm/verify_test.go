@@ -11,15 +11,15 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// A loaded trial has run one entry, rightly, and its outputs can be spoilt.
-func loaded(t *testing.T, d device.Device, c Case, entry Entry) (*trial, *entrant) {
+// loaded returns a trial that has run one entry correctly, so that a test can corrupt its outputs.
+func loaded(t *testing.T, d device.Device, c Case, entry Entry) (*trial, *candidate) {
 	t.Helper()
 	trial := must(newTrial(c, d))
 	t.Cleanup(trial.close)
 	must(0, trial.load(record.FwdBwd))
-	e := trial.enter(entry)
-	if !e.ok() {
-		t.Fatalf("%v: %s", entry, e.reason)
+	e := trial.addCandidate(entry)
+	if !e.OK() {
+		t.Fatalf("%v: %s", entry, e.Reason)
 	}
 	return trial, e
 }
@@ -41,12 +41,13 @@ func plantedErrorsAreCaught(t *testing.T, d device.Device) {
 	c := caseOn(t, d, Shape{300, n, k, 3}, 150, 150, 279)
 	for _, entry := range c.Entries {
 		trial, e := loaded(t, d, c, entry)
-		p := trial.posed
+		p := trial.buffers
 		for product, out := range []device.Buffer{p.Y, p.DA, p.DW} {
 			right := valuesOf(out)
 			rms := verify.Norm(right) / math.Sqrt(float64(len(right)))
 			// The corner of the last ragged tile, and an element of the tail or of the empty group.
-			corner, zero := []int64{279*n - 1, 279*k - 1, 3*n*k - 1}[product], []int64{279 * n, 300*k - 1, n*k + 77}[product]
+			corner := []int64{279*n - 1, 279*k - 1, 3*n*k - 1}[product]
+			zero := []int64{279 * n, 300*k - 1, n*k + 77}[product]
 			for _, planted := range []struct {
 				index int64
 				by    float64
@@ -68,7 +69,7 @@ func TestGPUPlantedErrorsAreCaught(t *testing.T) { plantedErrorsAreCaught(t, ope
 func aSlightlyWrongTileIsCaught(t *testing.T, d device.Device) {
 	const n = 256
 	trial, e := loaded(t, d, caseOn(t, d, Shape{256, n, 256, 1}), Entry{device.MXFP8, device.Tuned})
-	y := valuesOf(trial.posed.Y)
+	y := valuesOf(trial.buffers.Y)
 	// The small elements of one row in 8 move by 0.6% of the RMS, which each of them may.
 	for row := 128; row < 256; row += 8 {
 		for i := row*n + 128; i < (row+1)*n; i++ {
@@ -77,7 +78,7 @@ func aSlightlyWrongTileIsCaught(t *testing.T, d device.Device) {
 			}
 		}
 	}
-	overwrite(trial.posed.Y, 0, y...)
+	overwrite(trial.buffers.Y, 0, y...)
 	if fault := must(trial.checkOutputs(e)); !strings.HasPrefix(fault, fmt.Sprintf("Y's tile from element %d ", 128*n+128)) {
 		t.Errorf("%q", fault)
 	}
@@ -102,18 +103,18 @@ func TestGPUReferenceAgreesWithFloat64(t *testing.T) {
 	}
 }
 
-// A credulous auditor takes every reference to be 0, and finds nothing wrong.
-type credulous struct{ device.TileChecker }
+// A blindChecker takes every reference to be 0, and finds nothing wrong.
+type blindChecker struct{ device.TileChecker }
 
-func (credulous) CheckTiles(a device.TileCheck) ([]device.CheckedTile, error) {
+func (blindChecker) CheckTiles(a device.TileCheck) ([]device.CheckedTile, error) {
 	return []device.CheckedTile{{Bad: -1}}, nil
 }
 
-func TestAWrongAuditorIsCaught(t *testing.T) {
+func TestAWrongTileCheckerIsCaught(t *testing.T) {
 	d := openCPU(t)
 	trial, _ := loaded(t, d, caseOn(t, d, Shape{64, 32, 32, 1}), Entry{device.MXFP8, device.Tuned})
 	verifier := trial.verifier(device.MXFP8)
-	verifier.Device = credulous{}
+	verifier.Device = blindChecker{}
 	if fault := must(verifier.Check(device.Forward)).Fault; !strings.Contains(fault, "is itself wrong: element 0: got 0") {
 		t.Errorf("%q", fault)
 	}
@@ -126,20 +127,27 @@ func TestARightKernelCanMissTheSQNRFloor(t *testing.T) {
 	// Each of these clips to 1.75.
 	trial.distort = func(_ uint64, _ int64, x float64) float64 { return math.Copysign(1.9375, x) }
 	must(0, trial.load(record.Fwd))
-	if e := trial.enter(Entry{device.MXFP8, device.Tuned}); e.status != record.Wrong || e.reason != "Y has an SQNR of 14.7 dB, and mxfp8 must reach 27" {
-		t.Errorf("%s: %s", e.status, e.reason)
+	if e := trial.addCandidate(Entry{device.MXFP8, device.Tuned}); e.Status != record.Wrong ||
+		e.Reason != "Y has an SQNR of 14.7 dB, and mxfp8 must reach 27" {
+		t.Errorf("%s: %s", e.Status, e.Reason)
 	}
 }
 
 func TestTheSQNROfAFewElementsIsNotHeldToTheFloor(t *testing.T) {
 	d := openCPU(t)
 	for product, shape := range []Shape{device.Forward: {2, 32, 32768, 1}, device.InputGradient: {2, 32768, 32, 1}} {
-		c, least := caseOn(t, d, shape), math.Inf(1)
+		c := caseOn(t, d, shape)
+		least := math.Inf(1)
 		c.Entries = []Entry{{device.MXFP8, device.Tuned}}
-		for c.Seed = 1; c.Seed <= 40 && least >= float64(27-product) && !t.Failed(); c.Seed++ {
+		floor := float64(27 - product)
+		for seed := range uint64(40) {
+			c.Seed = seed + 1
 			least = min(least, expectRight(t, d, c, nil)[0].grades[product].SQNR)
+			if least < floor || t.Failed() {
+				break
+			}
 		}
-		if least >= float64(27-product) {
+		if least >= floor {
 			t.Errorf("%v: no seed was unlucky: the least SQNR is %.1f dB", shape, least)
 		}
 	}

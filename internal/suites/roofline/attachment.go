@@ -29,7 +29,8 @@ func (c *Case) ReadAttachment(r io.Reader) error {
 		return err
 	}
 	entries := c.csr.RowStart[c.Rows]
-	c.csr.Columns, c.csr.Values = make([]int32, entries), make([]float64, entries)
+	c.csr.Columns = make([]int32, entries)
+	c.csr.Values = make([]float64, entries)
 	if _, err := io.ReadFull(r, device.Bytes(c.csr.Columns)); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package roofline
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"ridgeline/internal/cluster"
@@ -10,6 +11,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/workload"
 )
 
 // A Case is one problem on one target, with the implementations that are timed side by side on it.
@@ -19,7 +21,7 @@ type Case struct {
 	Threads int
 	Kernel  string
 	DType   device.DType
-	Shape
+	workload.Shape
 	Ceiling Ceiling
 	Impls   []device.Impl
 	Seed    uint64
@@ -27,7 +29,7 @@ type Case struct {
 	// Level is where the operands are when a sample starts. Flush says that it takes a flush to put them there.
 	Level string
 	Flush bool
-	// Paired spends the seconds that a ratio to a library in another process takes.
+	// Paired asks for the speedup over a library that runs in another process, which takes seconds to measure.
 	Paired bool
 	Roofs  suite.Ceilings
 
@@ -43,52 +45,67 @@ type omission struct {
 }
 
 func (r Request) newCase(t suite.Target, kernel string) Case {
-	return Case{Place: t.At(), Threads: t.Threads, Kernel: kernel, Seed: r.Seed, Effort: efforts[r.Breadth], Paired: r.Breadth == suite.Full}
+	return Case{
+		Place:   t.At(),
+		Threads: t.Threads,
+		Kernel:  kernel,
+		Seed:    r.Seed,
+		Effort:  efforts[r.Breadth],
+		Paired:  r.Breadth == suite.Full,
+	}
 }
 
-func (c Case) problem() problem {
+// Spec identifies the problem of a case that is not a ceiling.
+func (c Case) Spec() workload.Spec {
+	return workload.Spec{Kernel: c.Kernel, DType: c.DType, Shape: c.Shape, Seed: c.Seed, CSR: c.csr}
+}
+
+func (c Case) problem() workload.Problem {
 	switch {
 	case c.Ceiling.Unit != "":
-		return &peak{Case: c}
+		return &workload.Peak{Unit: c.Ceiling.Unit, DType: c.DType, Regime: c.Ceiling.Regime, Threads: c.Threads}
 	case c.Ceiling.Level != "":
-		return &stream{Case: c}
+		return &workload.Stream{
+			Level:   c.Ceiling.Level,
+			Traffic: c.Ceiling.Traffic,
+			Words:   c.Size,
+			Passes:  c.Ceiling.Passes,
+			Threads: c.Threads,
+			Seed:    c.Seed,
+		}
 	}
-	return findKernel(c.Kernel).pose(c)
+	return workload.New(c.Spec())
 }
-
-// input is the values of the problem's operand of that number.
-func (c Case) input(operand uint64) device.Normal { return device.NewNormal(c.Seed, operand, c.DType) }
 
 func (c Case) runs() bool { return len(c.Impls) > 0 }
 
-// placeInCache leaves no problem partly cached: it is well inside a cache, well beyond them all, or flushed.
-func (c *Case) placeInCache(work cost, dev device.Info, cold bool) {
+// placeInCache sets Level and Flush so that no problem is partly cached: it is well inside a cache, well beyond them all, or flushed.
+func (c *Case) placeInCache(work workload.Cost, dev device.Info, cold bool) {
 	last := float64(dev.LastCacheBytes())
-	c.Level, c.Flush = device.DRAM, work.bytes() < 4*last
-	if cold || work.bytes() > last/2 {
+	c.Level = device.DRAM
+	c.Flush = work.Bytes() < 4*last
+	if cold || work.Bytes() > last/2 {
 		return
 	}
 	for _, cache := range dev.Caches {
-		if !cache.Transient && work.bytes() <= float64(cache.Bytes) {
-			c.Level, c.Flush = cache.Level, false
+		if !cache.Transient && work.Bytes() <= float64(cache.Bytes) {
+			c.Level = cache.Level
+			c.Flush = false
 			return
 		}
 	}
 }
 
-func (c Case) fits(work cost, device device.Info) error {
-	needed := work.input + work.shared + float64(len(c.Impls))*(work.output+work.scratch)
+// checkFits returns an error if the case needs more memory than the device has free.
+func (c Case) checkFits(work workload.Cost, info device.Info) error {
+	needed := work.Footprint(len(c.Impls))
 	if c.needsHelper() && len(c.Impls) > 1 {
-		needed += work.input
+		needed += work.Input // the helper process has inputs of its own
 	}
-	// Libraries, the flush and the checks take a little of their own.
-	if needed += needed/64 + 32<<20 + 4*float64(min(device.LastCacheBytes(), 64<<20)); needed > float64(device.FreeBytes) {
-		return fmt.Errorf("%s needs %.3g GB, and %s has %.3g GB free", c.Title(), needed/1e9, device.Name, float64(device.FreeBytes)/1e9)
-	}
-	return nil
+	return workload.CheckFits(c.Title(), needed, info)
 }
 
-// needsHelper is true where a CPU library runs: its threads spin, and would inherit our pinning.
+// needsHelper reports whether a CPU library runs. It gets a process of its own: its threads spin, and would inherit our pinning.
 func (c Case) needsHelper() bool {
 	return c.Place.Device == device.CPU && slices.Contains(c.Impls, device.Vendor)
 }
@@ -111,9 +128,9 @@ func (c Case) Title() string {
 	return fmt.Sprintf("%s %s %d", c.Kernel, c.DType, c.Size)
 }
 
-// Under is suite.Roofed's.
-func (c Case) Under(sofar []record.Record) suite.Case {
-	c.Roofs = suite.CeilingsOf(sofar, c.Place, c.Threads)
+// WithCeilings implements suite.NeedsCeilings.
+func (c Case) WithCeilings(measured []record.Record) suite.Case {
+	c.Roofs = suite.CeilingsOf(measured, c.Place, c.Threads)
 	return c
 }
 
@@ -127,7 +144,7 @@ func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, 
 	return c.withOmitted(suite.MeasureEach(ctx, workers, measureCase, running)), nil
 }
 
-// Only is suite.Divisible's.
+// Only implements suite.Divisible.
 func (c Case) Only(r record.Record) Case {
 	c.Impls = []device.Impl{device.Impl(r.Impl)}
 	return c
@@ -153,19 +170,24 @@ func (c Case) withOmitted(records []record.Record) []record.Record {
 	return records
 }
 
-// record has the case's identity and no figures.
+// record returns a record that identifies the case, with no metrics.
 func (c Case) record(impl device.Impl, status record.Status, reason string) record.Record {
 	params := record.Params{"dtype": string(c.DType), "size": c.Size, "threads": c.Threads}
-	for name, value := range c.problem().params() {
-		params[name] = value
-	}
+	maps.Copy(params, c.problem().Params())
 	if c.Level == device.DRAM {
 		params["cache"] = "cold"
 	} else if c.Level != "" {
 		params["cache"] = "hot"
 	}
 	return record.Record{
-		Schema: record.Schema, Suite: record.Roofline, Case: c.Kernel, Impl: string(impl), Params: params, At: c.Place,
-		Metrics: map[string]float64{}, Status: status, Reason: reason,
+		Schema:  record.Schema,
+		Suite:   record.Roofline,
+		Case:    c.Kernel,
+		Impl:    string(impl),
+		Params:  params,
+		At:      c.Place,
+		Metrics: map[string]float64{},
+		Status:  status,
+		Reason:  reason,
 	}
 }

@@ -18,36 +18,45 @@ type Ceiling struct {
 	Passes  int64
 }
 
-// ceilings puts the bursts first, while the device is rested, and the sustained figures last.
+// ceilings returns a target's ceiling cases: the bursts first, while the device is cool, and the sustained ones last.
 func (r Request) ceilings(t suite.Target) []Case {
 	base := r.newCase(t, record.Peak)
 	base.Impls = []device.Impl{device.Tuned}
 	var bursts, sustained []Case
 	for _, a := range t.Arithmetic {
 		c := base
-		c.DType, c.Ceiling = a.DType, Ceiling{Unit: a.Unit, Regime: record.Burst}
-		c.Effort.Warmup, c.Effort.Budget = min(c.Effort.Warmup, 10*time.Millisecond), min(c.Effort.Budget, 200*time.Millisecond)
+		c.DType = a.DType
+		c.Ceiling = Ceiling{Unit: a.Unit, Regime: record.Burst}
+		c.Effort.Warmup = min(c.Effort.Warmup, 10*time.Millisecond)
+		c.Effort.Budget = min(c.Effort.Budget, 200*time.Millisecond)
 		bursts = append(bursts, c)
 		if r.wantsSustained(t, a) {
-			c.Ceiling.Regime, c.Effort = record.Sustained, sustainedEfforts[r.Breadth]
+			c.Ceiling.Regime = record.Sustained
+			c.Effort = sustainedEfforts[r.Breadth]
 			sustained = append(sustained, c)
 		}
 	}
 	return slices.Concat(bursts, r.bandwidths(t, base), sustained)
 }
 
-// wantsSustained spends its seconds only on roofs that a GEMM of this run could be held to.
+// wantsSustained reports whether a GEMM of this run could be compared with the sustained ceiling, which takes seconds to measure.
 func (r Request) wantsSustained(t suite.Target, a device.Arithmetic) bool {
-	outdone := a.Unit == device.FMA && slices.ContainsFunc(t.Arithmetic, func(b device.Arithmetic) bool { return b.DType == a.DType && b.Unit == device.Tensor })
-	return t.Kind == device.CUDA && r.Breadth != suite.Quick && !outdone && allows(r.Kernels, "gemm") && allows(r.DTypes, a.DType)
+	onTensorCores := slices.ContainsFunc(t.Arithmetic, func(b device.Arithmetic) bool {
+		return b.DType == a.DType && b.Unit == device.Tensor
+	})
+	unitUsed := a.Unit != device.FMA || !onTensorCores
+	gemmRuns := allows(r.Kernels, "gemm") && allows(r.DTypes, a.DType)
+	return device.ClassOf(t.Kind) == device.ClassGPU && r.Breadth != suite.Quick && unitUsed && gemmRuns
 }
 
+// bandwidths returns the bandwidth ceilings of each cache and of main memory.
 func (r Request) bandwidths(t suite.Target, base Case) []Case {
 	var cases []Case
 	add := func(level string, footprint, moved int64, traffics ...device.Traffic) {
 		for _, traffic := range traffics {
 			c := base
-			c.DType, c.Size = device.I32, footprint/4
+			c.DType = device.I32
+			c.Size = footprint / 4
 			if traffic == device.Copy {
 				c.Size /= 2
 			}
@@ -60,7 +69,7 @@ func (r Request) bandwidths(t suite.Target, base Case) []Case {
 	}
 	// About a millisecond's worth.
 	moved := int64(t.Threads) << 25
-	if t.Kind == device.CUDA {
+	if device.ClassOf(t.Kind) == device.ClassGPU {
 		moved = 4 << 30
 	}
 	var inner int64
@@ -77,8 +86,8 @@ func (r Request) bandwidths(t suite.Target, base Case) []Case {
 		add(cache.Level, footprint, moved, device.Read, device.Write, device.Copy)
 		inner = cache.Bytes
 	}
-	// One breadth larger than the kernels, so that a launch's ramp does not put the roof under them.
-	roomy := Request{Breadth: max(suite.Full, r.Breadth-1)}
-	add(device.DRAM, scope{Request: roomy, device: t.Info}.workingSet(), 0, device.Read, device.Write, device.Copy)
+	// One preset larger than the kernels, so that a launch's ramp does not put the roof under them.
+	larger := scope{Request: Request{Breadth: max(suite.Full, r.Breadth-1)}, device: t.Info}
+	add(device.DRAM, larger.workingSet(), 0, device.Read, device.Write, device.Copy)
 	return cases
 }

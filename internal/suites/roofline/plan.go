@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/workload"
 )
 
 // A Plan is the suite: for each target, a batch of ceilings and then a batch of kernels that are held to them.
@@ -23,7 +24,7 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 	plan := &Plan{}
 	var all []Case
 	for _, t := range targets {
-		cases, err := r.kernelCases(t, widest(targets, t))
+		cases, err := r.kernelCases(t, atMostThreads(targets, t))
 		if err != nil {
 			return nil, err
 		}
@@ -35,11 +36,11 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 		}
 		all = append(all, cases...)
 	}
-	return plan, r.insist(all)
+	return plan, r.requireNamed(all)
 }
 
-// widest is the device at its most threads. Sizes are chosen for that, so that a thread sweep keeps one size.
-func widest(targets []suite.Target, t suite.Target) device.Info {
+// atMostThreads returns the target's device at its highest thread count. Sizes are chosen for that, so that a thread sweep keeps one size.
+func atMostThreads(targets []suite.Target, t suite.Target) device.Info {
 	for _, other := range targets {
 		if other.At() == t.At() && other.Threads > t.Threads {
 			t = other
@@ -55,13 +56,14 @@ func (r Request) kernelCases(t suite.Target, sizedFor device.Info) ([]Case, erro
 			continue
 		}
 		for _, dtype := range r.dtypesOf(k) {
-			for i, shape := range k.shapes(scope{r, sizedFor, dtype}) {
+			for i, shape := range k.shapes(scope{Request: r, device: sizedFor, dtype: dtype}) {
 				c := r.newCase(t, k.name)
-				c.DType, c.Shape = dtype, shape
+				c.DType = dtype
+				c.Shape = shape
 				if shape.Matrix != "" {
 					c.csr = r.Matrix
 				}
-				if err := r.complete(&c, t, i == 0); err != nil {
+				if err := r.configure(&c, t, i == 0); err != nil {
 					return nil, err
 				}
 				if c.runs() || len(c.omitted) > 0 {
@@ -73,22 +75,43 @@ func (r Request) kernelCases(t suite.Target, sizedFor device.Info) ([]Case, erro
 	return cases, nil
 }
 
-// complete chooses a case's implementations and its treatment of the caches.
-// What is left out unasked is said only for a kernel's first shape.
-func (r Request) complete(c *Case, t suite.Target, first bool) error {
-	work, err := c.problem().cost()
-	if errors.As(err, new(unsuitable)) && len(r.Kernels) == 0 {
-		c.omitted = []omission{{device.Tuned, record.Skipped, err}}
+// configure chooses a case's implementations and its treatment of the caches, and checks that it fits in memory.
+func (r Request) configure(c *Case, t suite.Target, firstShape bool) error {
+	work, err := c.problem().Cost()
+	// A size that only this kernel cannot take is refused only if the kernel was named.
+	if errors.As(err, new(workload.SizeError)) && len(r.Kernels) == 0 {
+		c.omit(device.Tuned, record.Skipped, err)
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return suite.BadInput{Cause: err}
 	}
 	c.placeInCache(work, t.Info, r.Cold)
+	r.chooseImpls(c, t, firstShape)
+	shortage := c.checkFits(work, t.Info)
+	if shortage == nil || !c.runs() {
+		return nil
+	}
+	if len(r.Sizes) > 0 || len(r.Shapes) > 0 || r.Matrix != nil {
+		return suite.BadInput{Cause: shortage}
+	}
+	// The size was our choice, so the flags are not at fault, and the other devices can still be tested.
+	for _, impl := range c.Impls {
+		c.omit(impl, record.Error, shortage)
+	}
+	c.Impls = nil
+	return nil
+}
+
+// chooseImpls adds each implementation to those that the case runs, or to those that it omits.
+// A missing library that nobody named is reported only for a kernel's first shape.
+func (r Request) chooseImpls(c *Case, t suite.Target, firstShape bool) {
+	named := len(r.Impls) > 0
 	for _, impl := range device.Impls {
 		if !allows(r.Impls, impl) {
 			continue
 		}
-		named := len(r.Impls) > 0
+		var err error
 		if impl == device.Vendor && r.Breadth == suite.Quick {
 			err = &device.UnavailableError{What: "a quick run leaves out the vendors' libraries"}
 		} else {
@@ -99,52 +122,50 @@ func (r Request) complete(c *Case, t suite.Target, first bool) error {
 			c.Impls = append(c.Impls, impl)
 		case errors.As(err, new(*device.UnsupportedError)):
 			if named || len(r.DTypes) > 0 && !c.runs() {
-				c.omitted = append(c.omitted, omission{impl, record.Skipped, err})
+				c.omit(impl, record.Skipped, err)
 			}
 		case named || !errors.As(err, new(*device.UnavailableError)):
-			c.omitted = append(c.omitted, omission{impl, record.Error, err})
-		case first && c.runs():
-			c.omitted = append(c.omitted, omission{impl, record.Skipped, err})
+			c.omit(impl, record.Error, err)
+		case firstShape && c.runs():
+			c.omit(impl, record.Skipped, err)
 		}
 	}
-	shortage := c.fits(work, t.Info)
-	if shortage == nil || !c.runs() {
-		return nil
-	}
-	if len(r.Sizes) > 0 || len(r.Shapes) > 0 || r.Matrix != nil {
-		return suite.BadInput{Cause: shortage}
-	}
-	// The size was our choice, so the flags are not at fault, and the other devices can still be tested.
-	for _, impl := range c.Impls {
-		c.omitted = append(c.omitted, omission{impl, record.Error, shortage})
-	}
-	c.Impls = nil
-	return nil
 }
 
-// insist makes an error of whatever was named and runs nowhere. Where nothing at all runs, that is the plan's error.
-func (r Request) insist(cases []Case) error {
+func (c *Case) omit(impl device.Impl, status record.Status, why error) {
+	c.omitted = append(c.omitted, omission{impl: impl, status: status, why: why})
+}
+
+// requireNamed turns into errors the omissions of a kernel, type or implementation that was named and runs nowhere.
+// It returns an error if nothing at all runs.
+func (r Request) requireNamed(cases []Case) error {
 	if !slices.ContainsFunc(cases, Case.runs) {
-		for _, status := range []record.Status{record.Error, record.Skipped} {
-			for _, c := range cases {
-				if i := slices.IndexFunc(c.omitted, func(o omission) bool { return o.status == status }); i >= 0 {
-					return fmt.Errorf("nothing can run: %w", c.omitted[i].why)
-				}
-			}
-		}
-		return errors.New("nothing can run on these devices")
+		return whyNothingRuns(cases)
+	}
+	runsNowhere := func(matches func(Case) bool) bool {
+		return !slices.ContainsFunc(cases, func(other Case) bool { return other.runs() && matches(other) })
 	}
 	for _, c := range cases {
 		for i, o := range c.omitted {
-			nowhere := func(same func(Case) bool) bool {
-				return !slices.ContainsFunc(cases, func(other Case) bool { return other.runs() && same(other) })
-			}
-			if len(r.Kernels) > 0 && nowhere(func(other Case) bool { return other.Kernel == c.Kernel }) ||
-				len(r.DTypes) > 0 && nowhere(func(other Case) bool { return other.DType == c.DType }) ||
-				len(r.Impls) > 0 && nowhere(func(other Case) bool { return slices.Contains(other.Impls, o.impl) }) {
+			kernelMissing := len(r.Kernels) > 0 && runsNowhere(func(other Case) bool { return other.Kernel == c.Kernel })
+			dtypeMissing := len(r.DTypes) > 0 && runsNowhere(func(other Case) bool { return other.DType == c.DType })
+			implMissing := len(r.Impls) > 0 && runsNowhere(func(other Case) bool { return slices.Contains(other.Impls, o.impl) })
+			if kernelMissing || dtypeMissing || implMissing {
 				c.omitted[i].status = record.Error
 			}
 		}
 	}
 	return nil
+}
+
+// whyNothingRuns quotes the first omission that is an error, or else the first that is a skip.
+func whyNothingRuns(cases []Case) error {
+	for _, status := range []record.Status{record.Error, record.Skipped} {
+		for _, c := range cases {
+			if i := slices.IndexFunc(c.omitted, func(o omission) bool { return o.status == status }); i >= 0 {
+				return fmt.Errorf("nothing can run: %w", c.omitted[i].why)
+			}
+		}
+	}
+	return errors.New("nothing can run on these devices")
 }

@@ -11,15 +11,20 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/workload"
 )
 
-// imagined is a CPU with OpenBLAS and without FFTW.
-func imagined(threads int, lastCache int64) suite.Target {
+// fakeCPU is a CPU with OpenBLAS and without FFTW.
+func fakeCPU(threads int, lastCache int64) suite.Target {
 	return suite.Target{
 		Host: "h",
 		Info: device.Info{
-			Name: device.CPU, Kind: device.CPU, Threads: threads, FreeBytes: 2 << 40, Arithmetic: []device.Arithmetic{{Unit: device.FMA, DType: device.F32}},
-			Caches: []device.Cache{{Level: "l1", Bytes: int64(threads) << 15}, {Level: "l3", Bytes: lastCache}},
+			Name:       device.CPU,
+			Kind:       device.CPU,
+			Threads:    threads,
+			FreeBytes:  2 << 40,
+			Arithmetic: []device.Arithmetic{{Unit: device.FMA, DType: device.F32}},
+			Caches:     []device.Cache{{Level: "l1", Bytes: int64(threads) << 15}, {Level: "l3", Bytes: lastCache}},
 		},
 		Supports: func(problem string, dtype device.DType, impl device.Impl) error {
 			switch {
@@ -38,14 +43,14 @@ func TestWorkIsCountedAsSpecified(t *testing.T) {
 		Case
 		flops, bytes float64
 	}{
-		{Case{Kernel: "triad", DType: device.F64, Shape: Shape{Size: 10}}, 20, 240},
-		{Case{Kernel: "gemv", DType: device.F32, Shape: Shape{Rows: 3, Cols: 5}}, 30, 92},
-		{Case{Kernel: "gemm", DType: device.BF16, Shape: Shape{Size: 1 << 21}}, 0x1p64, 6 * 0x1p42},
-		{Case{Kernel: "spmv", DType: device.F32, Shape: Shape{Rows: 100, Cols: 100, Pattern: banded}}, 5400, 2700*8 + 404 + 800},
-		{Case{Kernel: "fft", DType: device.F32, Shape: Shape{Size: 1024, Batch: 3}}, 153600, 49152},
+		{Case{Kernel: "triad", DType: device.F64, Shape: workload.Shape{Size: 10}}, 20, 240},
+		{Case{Kernel: "gemv", DType: device.F32, Shape: workload.Shape{Rows: 3, Cols: 5}}, 30, 92},
+		{Case{Kernel: "gemm", DType: device.BF16, Shape: workload.Shape{Size: 1 << 21}}, 0x1p64, 6 * 0x1p42},
+		{Case{Kernel: "spmv", DType: device.F32, Shape: workload.Shape{Rows: 100, Cols: 100, Pattern: "banded"}}, 5400, 2700*8 + 404 + 800},
+		{Case{Kernel: "fft", DType: device.F32, Shape: workload.Shape{Size: 1024, Batch: 3}}, 153600, 49152},
 	} {
-		if work := must(c.problem().cost()); work.flops != c.flops || work.bytes() != c.bytes {
-			t.Errorf("%s: %v FLOPs and %v bytes", c.Title(), work.flops, work.bytes())
+		if work := must(c.problem().Cost()); work.FLOPs != c.flops || work.Bytes() != c.bytes {
+			t.Errorf("%s: %v FLOPs and %v bytes", c.Title(), work.FLOPs, work.Bytes())
 		}
 	}
 }
@@ -56,14 +61,26 @@ func TestWhatIsLeftOutIsSkippedUnlessItWasNamed(t *testing.T) {
 		Request
 		want []string
 	}{
-		"unasked":                     {Request{Breadth: suite.Standard}, []string{"fft vendor skipped"}},
-		"a missing library":           {Request{Kernels: []string{"fft", "gemv"}, Impls: both, Sizes: []int64{8}}, []string{"fft vendor error"}},
-		"no library for any kernel":   {Request{Kernels: []string{"triad"}, Impls: both, DTypes: []device.DType{device.F32}}, []string{"triad vendor error"}},
-		"no library for one kernel":   {Request{Kernels: []string{"triad", "gemv"}, Impls: both, DTypes: []device.DType{device.F32}}, []string{"triad vendor skipped"}},
-		"a type that nothing has":     {Request{Kernels: []string{"gemm"}, Impls: both[:1], DTypes: []device.DType{device.F32, device.BF16}}, []string{"gemm tuned error"}},
+		"unasked": {Request{Breadth: suite.Standard}, []string{"fft vendor skipped"}},
+		"a missing library": {
+			Request{Kernels: []string{"fft", "gemv"}, Impls: both, Sizes: []int64{8}},
+			[]string{"fft vendor error"},
+		},
+		"no library for any kernel": {
+			Request{Kernels: []string{"triad"}, Impls: both, DTypes: []device.DType{device.F32}},
+			[]string{"triad vendor error"},
+		},
+		"no library for one kernel": {
+			Request{Kernels: []string{"triad", "gemv"}, Impls: both, DTypes: []device.DType{device.F32}},
+			[]string{"triad vendor skipped"},
+		},
+		"a type that nothing has": {
+			Request{Kernels: []string{"gemm"}, Impls: both[:1], DTypes: []device.DType{device.F32, device.BF16}},
+			[]string{"gemm tuned error"},
+		},
 		"a size that FFT cannot take": {Request{Sizes: []int64{100}}, []string{"fft tuned skipped"}},
 	} {
-		_, cases := casesOf(t, c.Request, imagined(2, 32<<20))
+		_, cases := casesOf(t, c.Request, fakeCPU(2, 32<<20))
 		var got []string
 		for _, each := range cases {
 			for _, r := range each.withOmitted(nil) {
@@ -74,18 +91,21 @@ func TestWhatIsLeftOutIsSkippedUnlessItWasNamed(t *testing.T) {
 			t.Errorf("%s: got %q", name, got)
 		}
 	}
-	_, err := NewPlan(Request{Kernels: []string{"fft"}, Impls: []device.Impl{device.Vendor}}, []suite.Target{imagined(2, 32<<20)})
+	_, err := NewPlan(Request{Kernels: []string{"fft"}, Impls: []device.Impl{device.Vendor}}, []suite.Target{fakeCPU(2, 32<<20)})
 	if err == nil || errors.As(err, new(suite.BadInput)) || !strings.Contains(err.Error(), "no FFTW") {
 		t.Errorf("with nothing to run: %v", err)
 	}
 }
 
 func TestWhatCouldNotBeDoneIsAnError(t *testing.T) {
-	full, silent := imagined(2, 32<<20), imagined(2, 32<<20)
-	full.Host, full.FreeBytes = "bad", 1<<20
-	silent.Host, silent.Supports = "bad", func(string, device.DType, device.Impl) error { return errors.New("its driver may be hung") }
+	full := fakeCPU(2, 32<<20)
+	silent := fakeCPU(2, 32<<20)
+	full.Host = "bad"
+	full.FreeBytes = 1 << 20
+	silent.Host = "bad"
+	silent.Supports = func(string, device.DType, device.Impl) error { return errors.New("its driver may be hung") }
 	for want, bad := range map[string]suite.Target{"GB free": full, "may be hung": silent} {
-		_, cases := casesOf(t, Request{Breadth: suite.Quick, Kernels: []string{"triad"}}, bad, imagined(2, 32<<20))
+		_, cases := casesOf(t, Request{Breadth: suite.Quick, Kernels: []string{"triad"}}, bad, fakeCPU(2, 32<<20))
 		if len(cases) != 2 || cases[0].runs() || !cases[1].runs() {
 			t.Fatalf("%s: %+v", want, cases)
 		}
@@ -100,7 +120,8 @@ func TestWhatCouldNotBeDoneIsAnError(t *testing.T) {
 func TestHugeSizesAreRefusedWithoutOverflow(t *testing.T) {
 	for _, kernel := range KernelNames() {
 		for _, size := range []int64{1 << 40, 1 << 62, math.MaxInt64} {
-			if _, err := NewPlan(Request{Kernels: []string{kernel}, Sizes: []int64{size}}, []suite.Target{imagined(2, 32<<20)}); !errors.As(err, new(suite.BadInput)) {
+			if _, err := NewPlan(Request{Kernels: []string{kernel}, Sizes: []int64{size}},
+				[]suite.Target{fakeCPU(2, 32<<20)}); !errors.As(err, new(suite.BadInput)) {
 				t.Errorf("%s at %d: %v", kernel, size, err)
 			}
 		}
@@ -108,13 +129,14 @@ func TestHugeSizesAreRefusedWithoutOverflow(t *testing.T) {
 }
 
 func TestRunPicksSizesThatFit(t *testing.T) {
-	vast, cramped := imagined(384, 2<<30), imagined(2, 32<<20)
+	vast := fakeCPU(384, 2<<30)
+	cramped := fakeCPU(2, 32<<20)
 	cramped.FreeBytes = 300 << 20
 	for _, target := range []suite.Target{vast, cramped} {
 		ceilings, cases := casesOf(t, Request{Breadth: suite.Standard}, target)
 		target.FreeBytes = min(target.FreeBytes, 3<<30)
 		for _, c := range append(ceilings, cases...) {
-			if err := c.fits(must(c.problem().cost()), target.Info); err != nil {
+			if err := c.checkFits(must(c.problem().Cost()), target.Info); err != nil {
 				t.Error(err)
 			}
 		}
@@ -123,21 +145,33 @@ func TestRunPicksSizesThatFit(t *testing.T) {
 
 func TestNoProblemIsPartlyCached(t *testing.T) {
 	// Triad in f32 has 12 bytes to an element, and the caches have 64 KiB and 12 MiB.
-	r := Request{Kernels: []string{"triad"}, DTypes: []device.DType{device.F32}, Sizes: []int64{1000, 1 << 19, 1<<19 + 1, 1<<22 - 1, 1 << 22}}
-	_, cases := casesOf(t, r, imagined(2, 12<<20))
-	for i, want := range []Case{{Level: "l1"}, {Level: "l3"}, {Level: device.DRAM, Flush: true}, {Level: device.DRAM, Flush: true}, {Level: device.DRAM}} {
+	r := Request{
+		Kernels: []string{"triad"},
+		DTypes:  []device.DType{device.F32},
+		Sizes:   []int64{1000, 1 << 19, 1<<19 + 1, 1<<22 - 1, 1 << 22},
+	}
+	_, cases := casesOf(t, r, fakeCPU(2, 12<<20))
+	for i, want := range []Case{
+		{Level: "l1"},
+		{Level: "l3"},
+		{Level: device.DRAM, Flush: true},
+		{Level: device.DRAM, Flush: true},
+		{Level: device.DRAM},
+	} {
 		if c := cases[i]; c.Level != want.Level || c.Flush != want.Flush {
 			t.Errorf("size %d: %s, flush %v", c.Size, c.Level, c.Flush)
 		}
 	}
 	r.Cold = true
-	if _, cases = casesOf(t, r, imagined(2, 12<<20)); !cases[0].Flush {
+	_, cases = casesOf(t, r, fakeCPU(2, 12<<20))
+	if !cases[0].Flush {
 		t.Error("--cold did not flush")
 	}
 }
 
 func TestAThreadSweepKeepsOneSizeAndItsOwnRoofs(t *testing.T) {
-	plan := must(NewPlan(Request{Kernels: []string{"gemm"}, DTypes: []device.DType{device.F32}}, []suite.Target{imagined(1, 32<<20), imagined(16, 32<<20)}))
+	plan := must(NewPlan(Request{Kernels: []string{"gemm"}, DTypes: []device.DType{device.F32}},
+		[]suite.Target{fakeCPU(1, 32<<20), fakeCPU(16, 32<<20)}))
 	var records []record.Record
 	var kernels []Case
 	for batch := plan.Next(records); len(batch) > 0; batch = plan.Next(records) {
@@ -161,50 +195,29 @@ func TestAKernelIsHeldToTheMatchingRoof(t *testing.T) {
 	roof := func(metric string, value float64, params record.Params) record.Record {
 		return record.Record{Params: params, Metrics: map[string]float64{metric: value}}
 	}
-	trial := trial{Case: Case{DType: device.F32, Level: device.DRAM, Roofs: suite.Ceilings{
+	measured := Case{DType: device.F32, Level: device.DRAM, Roofs: suite.Ceilings{
 		roof(record.GFLOPs, 1000, record.Params{"unit": "fma", "dtype": "f32", "regime": "burst"}),
 		roof(record.GFLOPs, 800, record.Params{"unit": "fma", "dtype": "f32", "regime": "sustained"}),
 		roof(record.GBytes, 100, record.Params{"level": "dram", "traffic": "read"}),
 		roof(record.GBytes, 50, record.Params{"level": "dram", "traffic": "copy"}),
-	}}}
+	}}
 	for name, c := range map[string]struct {
-		work                         cost
+		work                         workload.Cost
 		seconds, throttled, fraction float64
 		bound, limit                 string
 	}{
-		"reads":             {cost{input: 100e9}, 2, 0, 0.5, "dram", "its own code"},
-		"a read and a copy": {cost{input: 200e9, output: 100e9}, 5, 0, 1, "dram", "bound by DRAM bandwidth"},
-		"a burst":           {cost{flops: 720e9, input: 1}, 1, 0.2, 0.72, "compute", "its own code"},
-		"under a power cap": {cost{flops: 720e9, input: 1}, 1, 0.9, 0.9, "compute", "bound by the f32 FMA rate"},
-		"next to no work":   {cost{input: 100}, 2e-6, 0, 0.0005, "overhead", "too little work"},
-		"an unknown roof":   {cost{input: 1, output: 2}, 1, 0, 0, "", "its own code"},
+		"reads":             {workload.Cost{Input: 100e9}, 2, 0, 0.5, "dram", "its own code"},
+		"a read and a copy": {workload.Cost{Input: 200e9, Output: 100e9}, 5, 0, 1, "dram", "bound by DRAM bandwidth"},
+		"a burst":           {workload.Cost{FLOPs: 720e9, Input: 1}, 1, 0.2, 0.72, "compute", "its own code"},
+		"under a power cap": {workload.Cost{FLOPs: 720e9, Input: 1}, 1, 0.9, 0.9, "compute", "bound by the f32 FMA rate"},
+		"next to no work":   {workload.Cost{Input: 100}, 2e-6, 0, 0.0005, "overhead", "too little work"},
+		"an unknown roof":   {workload.Cost{Input: 1, Output: 2}, 1, 0, 0, "", "its own code"},
 	} {
 		r := record.Record{Metrics: map[string]float64{}, Details: map[string]string{}}
-		trial.holdToRoof(r, &device.Kernel{Limit: "its own code"}, c.work, c.seconds, measure.Conditions{ThrottledFraction: c.throttled})
-		if math.Abs(r.Metrics[record.RoofFraction]-c.fraction) > 1e-9 || r.Details[record.DetailBound] != c.bound || !strings.HasPrefix(r.Details[record.DetailLimit], c.limit) {
+		measured.setRoof(r, &device.Kernel{Limit: "its own code"}, c.work, c.seconds, measure.Conditions{ThrottledFraction: c.throttled})
+		if math.Abs(r.Metrics[record.RoofFraction]-c.fraction) > 1e-9 || r.Details[record.DetailBound] != c.bound ||
+			!strings.HasPrefix(r.Details[record.DetailLimit], c.limit) {
 			t.Errorf("%s: %v, %v", name, r.Metrics, r.Details)
-		}
-	}
-}
-
-func TestPatternsAreWhatTheySay(t *testing.T) {
-	for _, size := range []int64{1, 5, 27, 40_000} {
-		for _, name := range Patterns {
-			m := Case{Seed: 9, DType: device.F32, Shape: Shape{Rows: size, Cols: size, Pattern: name}}.PatternMatrix()
-			var longest, furthest int64
-			for row := range size {
-				columns := m.Columns[m.RowStart[row]:m.RowStart[row+1]]
-				if !slices.IsSorted(columns) || len(columns) > 0 && (columns[0] < 0 || int64(columns[len(columns)-1]) >= size) {
-					t.Fatalf("%s %d, row %d: %v", name, size, row, columns)
-				}
-				longest = max(longest, int64(len(columns)))
-				for _, column := range columns {
-					furthest = max(furthest, int64(column)-row, row-int64(column))
-				}
-			}
-			if int64(m.RowStart[size]) != size*min(size, 27) || size > 1000 && ((longest > 1000) != (name == powerLaw) || (furthest < 27) != (name == banded)) {
-				t.Errorf("%s %d: %d entries, longest row %d, furthest from the diagonal %d", name, size, m.RowStart[size], longest, furthest)
-			}
 		}
 	}
 }
@@ -216,7 +229,8 @@ func TestExtremeEntriesAreStillChecked(t *testing.T) {
 	_, cases := casesOf(t, Request{Matrix: m, MatrixName: "m", Impls: []device.Impl{device.Tuned}}, targetOf(d))
 	for i, replaced := range []string{"4 entries", "2 entries"} {
 		r := measureOn(d, cases[i])[0]
-		if _, has := r.Metrics[record.Checksum]; r.Status != record.OK || has || len(r.Warnings) == 0 || !strings.HasPrefix(r.Warnings[0], replaced) {
+		if _, has := r.Metrics[record.Checksum]; r.Status != record.OK || has || len(r.Warnings) == 0 ||
+			!strings.HasPrefix(r.Warnings[0], replaced) {
 			t.Errorf("%+v", r)
 		}
 	}

@@ -52,7 +52,9 @@ func (r Request) Resolve() (Request, error) {
 		name, kernel string
 		given        bool
 	}{
-		{"--shape", "gemv", len(r.Shapes) > 0}, {"--pattern", "spmv", len(r.Patterns) > 0}, {"--matrix", "spmv", r.MatrixName != ""},
+		{name: "--shape", kernel: "gemv", given: len(r.Shapes) > 0},
+		{name: "--pattern", kernel: "spmv", given: len(r.Patterns) > 0},
+		{name: "--matrix", kernel: "spmv", given: r.MatrixName != ""},
 	} {
 		if flag.given && !allows(r.Kernels, flag.kernel) {
 			return r, suite.BadInputf("%s applies to %s, which --kernel leaves out", flag.name, flag.kernel)
@@ -80,8 +82,9 @@ func (r Request) Resolve() (Request, error) {
 func (r Request) dtypesOf(k kernel) []device.DType {
 	var dtypes []device.DType
 	for i, dtype := range k.dtypes {
-		usual := r.Breadth == suite.Full || i < k.everyday && (r.Breadth != suite.Quick || dtype != device.F64)
-		if usual && allows(r.DTypes, dtype) {
+		inRun := i < k.runDTypes && (r.Breadth != suite.Quick || dtype != device.F64)
+		inPreset := r.Breadth == suite.Full || inRun
+		if inPreset && allows(r.DTypes, dtype) {
 			dtypes = append(dtypes, dtype)
 		}
 	}

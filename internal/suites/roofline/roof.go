@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/workload"
 )
 
 const (
@@ -18,30 +19,32 @@ const (
 	launchCost = 3e-6
 )
 
-// holdToRoof records the roofs above a kernel, how near it came, and what stopped it.
-func (t *trial) holdToRoof(r record.Record, k *device.Kernel, work cost, seconds float64, seen measure.Conditions) {
+var unitNames = map[device.Unit]string{device.FMA: "FMA", device.Tensor: "tensor-core"}
+
+// setRoof records the ceilings above a kernel, how near it came, and what limited it.
+func (c Case) setRoof(r record.Record, k *device.Kernel, cost workload.Cost, seconds float64, seen measure.Conditions) {
 	unit := cmp.Or(k.Unit, device.FMA)
-	regime := t.Roofs.Regime(unit, t.DType, seen)
-	gflops, gbytes := t.Roofs.Compute(unit, t.DType, regime), t.Roofs.Bandwidth(t.Level, work.input, work.output)
-	suite.SetKnown(r, record.PeakGFLOPs, gflops)
-	suite.SetKnown(r, record.PeakGBytes, gbytes)
-	if gflops == 0 || gbytes == 0 {
+	work := suite.Work{FLOPs: cost.FLOPs, Read: cost.Input, Written: cost.Output}
+	roof := c.Roofs.Roof(work, unit, c.DType, c.Level, seen)
+	if !roof.Measured() {
+		suite.SetKnown(r, record.PeakGFLOPs, roof.GFLOPs)
+		suite.SetKnown(r, record.PeakGBytes, roof.GBytes)
 		r.Details[record.DetailLimit] = cmp.Or(k.Limit, "its roof was not measured")
 		return
 	}
-
-	bound, roof, ideal := t.Level, strings.ToUpper(t.Level)+" bandwidth", work.bytes()/gbytes/1e9
-	if computing := work.flops / gflops / 1e9; computing > ideal {
-		bound, roof, ideal = "compute", fmt.Sprintf("the %s %s rate", t.DType, map[device.Unit]string{device.FMA: "FMA", device.Tensor: "tensor-core"}[unit]), computing
+	ceiling := strings.ToUpper(c.Level) + " bandwidth"
+	if roof.Bound == suite.ComputeBound {
+		ceiling = fmt.Sprintf("the %s %s rate", c.DType, unitNames[unit])
 	}
-	fraction := ideal / seconds
-	limit := cmp.Or(k.Limit, "the library falls short of "+roof)
+	fraction := roof.Seconds / seconds
+	limit := cmp.Or(k.Limit, "the library falls short of "+ceiling)
 	switch {
 	case fraction >= nearRoof:
-		limit = "bound by " + roof
-	case ideal < launchCost && seconds < 3*launchCost && fraction < 0.5:
-		bound, limit = "overhead", "too little work to outweigh the cost of a launch"
+		limit = "bound by " + ceiling
+	case roof.Seconds < launchCost && seconds < 3*launchCost && fraction < 0.5:
+		roof.Bound = "overhead"
+		limit = "too little work to outweigh the cost of a launch"
 	}
-	r.Metrics[record.RoofFraction] = fraction
-	r.Details[record.DetailBound], r.Details[record.DetailLimit], r.Details[record.DetailRegime] = bound, limit, regime
+	roof.Store(r, seconds)
+	r.Details[record.DetailLimit] = limit
 }

@@ -23,21 +23,14 @@ func Serve(handlers cluster.Handlers, open suite.Opener) {
 	serveIsolated(handlers, open)
 }
 
-func (c Case) beginOn(open suite.Opener) (*trial, error) {
-	device, err := open(c.Place.Device, c.Threads)
-	if err != nil {
-		return nil, err
-	}
-	return beginTrial(c, device)
-}
-
+// measureHere measures all of the case's implementations in this process.
 func measureHere(c Case, open suite.Opener) ([]record.Record, error) {
-	t, err := c.beginOn(open)
+	t, err := c.beginTrial(open)
 	if err != nil {
 		return nil, err
 	}
-	defer t.close()
-	if err := t.sample(); err != nil {
+	defer t.Close()
+	if err := t.Sample(); err != nil {
 		return t.abandon(err), nil
 	}
 	records, err := t.finish()

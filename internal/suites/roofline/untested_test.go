@@ -11,23 +11,24 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// A card is the CPU under a GPU's name. spoil follows each launch.
-type card struct {
+// A fakeGPU is the CPU under a GPU's name. corrupt is called after each launch.
+type fakeGPU struct {
 	device.Device
-	model string
-	spoil func(impl device.Impl, output device.Buffer) error
+	model   string
+	corrupt func(impl device.Impl, output device.Buffer) error
 }
 
-func (c card) Info() device.Info {
+func (c fakeGPU) Info() device.Info {
 	info := c.Device.Info()
-	info.Kind, info.Model = device.CUDA, c.model
+	info.Kind = device.CUDA
+	info.Model = c.model
 	return info
 }
 
-func (c card) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
+func (c fakeGPU) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
 	kernel := must(c.Device.Bind(p, impl))
 	launch := kernel.Launch
-	kernel.Launch = func() error { return errors.Join(launch(), c.spoil(impl, outputOf(p))) }
+	kernel.Launch = func() error { return errors.Join(launch(), c.corrupt(impl, outputOf(p))) }
 	return kernel, nil
 }
 
@@ -51,29 +52,30 @@ func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 		return errors.Join(tunedOnly(impl, output), output.Write(output.Len()-1, last))
 	}
 	dies := func(impl device.Impl, output device.Buffer) error {
-		if launches++; launches > 1 {
+		launches++
+		if launches > 1 {
 			return errors.New("fell off the bus")
 		}
 		return always(impl, output)
 	}
 	const a100 = "NVIDIA A100-SXM4-80GB"
 	for _, c := range []struct {
-		card
+		fakeGPU
 		cases  []Case
 		status record.Status
 		reason string
 	}{
-		{card{d, a100, tunedOnly}, cases, record.Error, "our error"},
-		{card{d, a100, always}, cases, record.Wrong, "a plainer kernel is wrong too"},
-		{card{d, a100, varies}, cases, record.Wrong, "different bits"},
-		{card{d, a100, dies}, cases, record.Wrong, "fell off the bus"},
-		{card{d, a100, always}, ceilings[:1], record.Error, "no plainer kernel"},
-		{card{d, "NVIDIA H100 80GB HBM3", tunedOnly}, cases, record.Wrong, "got"},
+		{fakeGPU{d, a100, tunedOnly}, cases, record.Error, "our error"},
+		{fakeGPU{d, a100, always}, cases, record.Wrong, "a plainer kernel is wrong too"},
+		{fakeGPU{d, a100, varies}, cases, record.Wrong, "different bits"},
+		{fakeGPU{d, a100, dies}, cases, record.Wrong, "fell off the bus"},
+		{fakeGPU{d, a100, always}, ceilings[:1], record.Error, "no plainer kernel"},
+		{fakeGPU{d, "NVIDIA H100 80GB HBM3", tunedOnly}, cases, record.Wrong, "got"},
 	} {
 		for _, each := range c.cases {
 			launches = 0
 			each.Batch = 3
-			if r := measureOn(c.card, each)[0]; r.Status != c.status || !strings.Contains(r.Reason, c.reason) {
+			if r := measureOn(c.fakeGPU, each)[0]; r.Status != c.status || !strings.Contains(r.Reason, c.reason) {
 				t.Errorf("%s: %s (%s), want %s (%s)", each.Title(), r.Status, r.Reason, c.status, c.reason)
 			}
 		}

@@ -24,7 +24,8 @@ func (f faulty) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error)
 	if err != nil || impl != device.Tuned {
 		return kernel, err
 	}
-	real, calls := kernel.Launch, -1
+	real := kernel.Launch
+	calls := -1
 	kernel.Launch = func() error { calls++; return f.launch(real, outputOf(p), calls) }
 	return kernel, nil
 }
@@ -74,7 +75,8 @@ func offByATenth(value, rms float64) float64 { return value - math.Copysign(rms/
 func everyVerifierCatchesOneBadElement(t *testing.T, d device.Device, side int64) {
 	r := Request{Breadth: suite.Quick, Impls: []device.Impl{device.Tuned}}
 	ceilings, _ := casesOf(t, r, targetOf(d))
-	r.Breadth, r.Sizes = suite.Full, []int64{side}
+	r.Breadth = suite.Full
+	r.Sizes = []int64{side}
 	_, cases := casesOf(t, r, targetOf(d))
 	for _, c := range append(cases, ceilings...) {
 		if !c.runs() {
@@ -114,7 +116,11 @@ func TestGPUVerifiersCatchOneBadElement(t *testing.T) {
 
 func TestTheTimedRunsAreCheckedToo(t *testing.T) {
 	d := openCPU(t)
-	_, cases := casesOf(t, Request{Kernels: []string{"triad"}, Impls: []device.Impl{device.Baseline, device.Tuned}, Sizes: []int64{999}}, targetOf(d))
+	_, cases := casesOf(t, Request{
+		Kernels: []string{"triad"},
+		Impls:   []device.Impl{device.Baseline, device.Tuned},
+		Sizes:   []int64{999},
+	}, targetOf(d))
 	for name, later := range map[string]func(real func() error, output device.Buffer) error{
 		"goes wrong": func(real func() error, output device.Buffer) error {
 			must(0, real())
@@ -128,7 +134,8 @@ func TestTheTimedRunsAreCheckedToo(t *testing.T) {
 			}
 			return later(real, output)
 		}}, cases[0])
-		if tuned := records[1]; tuned.Status != record.Wrong || !strings.HasPrefix(tuned.Reason, "after the timed runs") || len(tuned.Metrics) > 0 {
+		if tuned := records[1]; tuned.Status != record.Wrong || !strings.HasPrefix(tuned.Reason, "after the timed runs") ||
+			len(tuned.Metrics) > 0 {
 			t.Errorf("a kernel that %s once it is timed: %+v", name, tuned)
 		}
 		if records[0].Status != record.OK {
@@ -175,15 +182,21 @@ func TestLowerPrecisionDoesNotPassForHigher(t *testing.T) {
 		{"bf16 that is truncated", device.BF16, truncatedTo(7), false, record.Wrong},
 		{"f32 with TF32's ten bits", device.F32, truncatedTo(10), false, record.Wrong},
 	} {
-		_, cases := casesOf(t, Request{Kernels: []string{"gemm"}, Impls: []device.Impl{device.Tuned}, DTypes: []device.DType{c.dtype}, Sizes: []int64{200}}, targetOf(d))
-		record := measureOn(faulty{d, func(real func() error, output device.Buffer, _ int) error {
-			if must(0, real()); c.planted {
+		_, cases := casesOf(t, Request{
+			Kernels: []string{"gemm"},
+			Impls:   []device.Impl{device.Tuned},
+			DTypes:  []device.DType{c.dtype},
+			Sizes:   []int64{200},
+		}, targetOf(d))
+		r := measureOn(faulty{d, func(real func() error, output device.Buffer, _ int) error {
+			must(0, real())
+			if c.planted {
 				must(0, plant(output, offByATenth))
 			}
 			return rounded(output, c.round)
 		}}, cases[0])[0]
-		if record.Status != c.want {
-			t.Errorf("%s: %s %s", c.name, record.Status, record.Reason)
+		if r.Status != c.want {
+			t.Errorf("%s: %s %s", c.name, r.Status, r.Reason)
 		}
 	}
 }

@@ -1,0 +1,62 @@
+package burnin
+
+import (
+	"fmt"
+	"time"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+const (
+	longestCoolDown = 2 * time.Minute
+	// A device has settled within coolMargin degrees of its temperature before the burn-in.
+	coolMargin       = 5
+	coolPollInterval = 250 * time.Millisecond
+)
+
+// A coolDownResult is how the wait for a device to settle went. Its temperatures are 0 where there is no sensor.
+type coolDownResult struct {
+	Took         time.Duration
+	Cold, Ending float64
+	Cooled       bool
+}
+
+// waitUntilCool waits until the device is near its cold temperature and not throttled, for at most the longest time.
+// With no temperature sensor, it waits a tenth of that.
+func waitUntilCool(sensor measure.Sensor, cold float64, longest time.Duration) coolDownResult {
+	start := time.Now()
+	for {
+		reading := sensor.ReadSensors()
+		c := coolDownResult{Took: time.Since(start), Cold: cold, Ending: reading.TemperatureC}
+		cool := c.Took >= longest/10
+		if cold > 0 && c.Ending > 0 {
+			cool = c.Ending <= cold+coolMargin
+		}
+		c.Cooled = cool && len(measure.Slowdowns(reading.Throttle)) == 0
+		if c.Cooled || c.Took >= longest {
+			return c
+		}
+		time.Sleep(min(coolPollInterval, longest/10))
+	}
+}
+
+// describe fills in the settle record.
+func (c coolDownResult) describe(r record.Record) record.Record {
+	r.Metrics[record.DurationS] = c.Took.Seconds()
+	suite.SetKnown(r, record.TemperatureC, c.Ending)
+	switch {
+	case !c.Cooled:
+		r.Details[record.DetailCooled] = "no"
+		r.Warnings = []string{"it had not settled when the wait ended, which may slow the suites that follow"}
+		if c.Cold > 0 {
+			r.Warnings[0] += fmt.Sprintf("; it began at %.0f °C", c.Cold)
+		}
+	case c.Cold > 0 && c.Ending > 0:
+		r.Details[record.DetailCooled] = "yes"
+	default:
+		r.Details[record.DetailCooled] = "unknown"
+	}
+	return r
+}

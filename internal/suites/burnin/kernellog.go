@@ -1,0 +1,128 @@
+package burnin
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/human"
+	"ridgeline/internal/inventory/kernellog"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+const (
+	logWorker = "kernel-log"
+	// logTimeout allows for dmesg's own deadline.
+	logTimeout = 15 * time.Second
+	// maxLogLines is the most lines that one record holds.
+	maxLogLines = 5
+)
+
+// A kernelLog watches one node's kernel log. It has a worker of its own, since a device's may be the very thing that hung.
+type kernelLog struct {
+	// worker is nil where the log cannot be read.
+	worker   *cluster.Worker
+	sessions []*session
+	// lines wait for their device's next record.
+	lines map[record.Place][]string
+}
+
+// kernelLogs has each node's kernelLog, by host.
+type kernelLogs map[string]*kernelLog
+
+// openKernelLogs starts to watch the log of each node that has a session.
+func openKernelLogs(ctx context.Context, agents map[string]*cluster.Agent, sessions []*session) kernelLogs {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	logs := kernelLogs{}
+	var opening sync.WaitGroup
+	for _, ofNode := range partition.By(sessions, func(s *session) string { return s.at.Host }) {
+		host := ofNode[0].at.Host
+		log := &kernelLog{sessions: ofNode, lines: map[record.Place][]string{}}
+		logs[host] = log
+		opening.Go(func() {
+			log.worker, _ = agents[host].HostWorker(logWorker) // the records say if the log is not watched
+			if log.worker != nil {
+				log.mark(ctx)
+			}
+		})
+	}
+	opening.Wait()
+	return logs
+}
+
+func (l *kernelLog) mark(ctx context.Context) {
+	if _, err := suite.MarkLog.Call(ctx, l.worker, struct{}{}); err != nil {
+		l.worker.Kill()
+		l.worker = nil
+	}
+}
+
+// annotate gives each device's first record the kernel's lines about it. It outlives ctx, to explain an interrupted run too.
+func (logs kernelLogs) annotate(ctx context.Context, records []record.Record) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), logTimeout)
+	defer cancel()
+	var reading sync.WaitGroup
+	for _, ofNode := range partition.By(records, func(r record.Record) string { return r.At.Host }) {
+		log := logs[ofNode[0].At.Host]
+		reading.Go(func() {
+			log.read(ctx)
+			log.annotate(ofNode)
+		})
+	}
+	reading.Wait()
+}
+
+// read collects the lines since the last mark. It stops watching a log that can no longer be read.
+func (l *kernelLog) read(ctx context.Context) {
+	if l.worker == nil {
+		return
+	}
+	logged, err := suite.ReadLog.Call(ctx, l.worker, struct{}{})
+	l.assign(logged.Matches)
+	unreadable := logged.Unread != "" && logged.Unread != kernellog.ErrOverrun.Error()
+	if err != nil || unreadable {
+		l.worker = nil
+	} else if len(logged.Matches) > 0 {
+		l.mark(ctx)
+	}
+}
+
+// assign queues each line for the device that it concerns. It drops the rest, such as those about a network port or another job's GPU.
+func (l *kernelLog) assign(matches []kernellog.Match) {
+	for _, match := range matches {
+		for _, s := range l.sessions {
+			if concerns(match, s.device) && len(l.lines[s.at]) < maxLogLines {
+				l.lines[s.at] = append(l.lines[s.at], match.Line)
+			}
+		}
+	}
+}
+
+// concerns reports whether a line of the kernel log is about the device.
+func concerns(match kernellog.Match, dev device.Info) bool {
+	if device.ClassOf(dev.Kind) == device.ClassCPU {
+		return slices.Contains([]string{kernellog.MachineCheck, kernellog.RAS}, match.Kind) && !strings.Contains(match.Line, "amdgpu")
+	}
+	// An Xid's address has no function.
+	slot, _, _ := strings.Cut(dev.Facts["pci"], ".")
+	return slot != "" && strings.Contains(strings.ToLower(match.Line), slot)
+}
+
+func (l *kernelLog) annotate(records []record.Record) {
+	for _, r := range records {
+		if lines := l.lines[r.At]; lines != nil {
+			r.Details[record.DetailKernelLog] = strings.Join(lines, "\n")
+			delete(l.lines, r.At)
+		}
+		if l.worker != nil && r.Case == r.Load() {
+			r.Details[record.DetailWatched] = human.Join(",", r.Details[record.DetailWatched], record.KernelLog)
+		}
+	}
+}

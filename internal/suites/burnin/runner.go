@@ -1,0 +1,161 @@
+package burnin
+
+import (
+	"cmp"
+	"errors"
+	"runtime/debug"
+	"time"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// A config says what a device's burn-in runs.
+type config struct {
+	Name    string
+	Threads int
+	Seed    uint64
+	// The GEMM is of Side × Depth by Depth × Side.
+	DType       device.DType
+	Side, Depth int64
+}
+
+// An interval is a request to run one load for a length of time.
+type interval struct {
+	Load   string
+	Length time.Duration
+}
+
+// An intervalResult is what was measured and found wrong in one interval.
+type intervalResult struct {
+	measure.Interval
+	device.HealthCounters
+	// Iterations is how many results were checked, the untimed ones included.
+	Iterations int64
+	Mismatches device.Mismatches
+	// Failure is why the device stopped. It is not returned as an error, so that the events that explain it arrive too.
+	Failure string
+}
+
+// A prepareResult describes each load, by name.
+type prepareResult struct {
+	Loads map[string]workloadInfo
+	// HealthCounters are those of the preparation.
+	device.HealthCounters
+}
+
+// A workloadInfo describes a load as it was prepared. Unless its Status is ok, the load cannot run.
+type workloadInfo struct {
+	Status  record.Status
+	Reason  string
+	Variant string
+	// Work is an iteration's FLOPs or bytes, and Bytes is the memory that is tested.
+	Work     float64
+	Bytes    int64
+	Warnings []string
+}
+
+func failedWorkload(err error) workloadInfo {
+	return workloadInfo{Status: record.Error, Reason: err.Error()}
+}
+
+// A workload is a load that is ready to run.
+type workload struct {
+	measure.Load
+	// iterations counts the launches so far. The first is number 1.
+	iterations int64
+}
+
+// A runner is the worker's side of one device's burn-in. It holds both loads throughout, so that a lack of
+// memory shows at the start, and the first memory pattern has to survive the heat of the GEMMs.
+type runner struct {
+	config
+	suite.Workspace
+	gemm    *device.Kernel
+	checker device.Checker
+	monitor device.Monitor
+	// cold is the reading before any work.
+	cold      measure.Reading
+	workloads map[string]*workload
+	// started is set by the first interval.
+	started bool
+}
+
+// newRunner prepares both loads on the device. A load that cannot run is reported in the result, and is no error.
+func newRunner(c config, dev device.Device) (*runner, prepareResult, error) {
+	burnIn, ok := dev.(device.BurnInDevice)
+	if !ok {
+		return nil, prepareResult{}, errors.New("this kind of device has no burn-in")
+	}
+	checker, err := burnIn.NewChecker()
+	if err != nil {
+		return nil, prepareResult{}, err
+	}
+	r := &runner{
+		config:    c,
+		Workspace: suite.Workspace{Device: dev},
+		checker:   checker,
+		monitor:   burnIn.Monitor(),
+		workloads: map[string]*workload{},
+	}
+	r.cold = r.monitor.ReadSensors()
+	before := dev.Info()
+	result := prepareResult{Loads: map[string]workloadInfo{}}
+	result.Loads[record.BurnGEMM] = r.prepareGEMM(before)
+	r.Err = nil          // the memory test can run even if the GEMM could not allocate
+	debug.FreeOSMemory() // the check leaves garbage
+	result.Loads[record.BurnMemory] = r.prepareMemoryTest(before, burnIn.HasOwnMemory())
+	result.HealthCounters = r.monitor.HealthCounters()
+	return r, result, nil
+}
+
+// addWorkload registers a load. iterate launches one iteration and its check.
+func (r *runner) addWorkload(load string, iterate func(iteration int64) error) {
+	// A GPU reads its own sensors while it works. The monitor's reading would leave it idle.
+	sensor, ok := r.Device.(measure.Sensor)
+	if !ok {
+		sensor = r.monitor
+	}
+	w := &workload{}
+	launch := func() error {
+		w.iterations++
+		return iterate(w.iterations)
+	}
+	w.Load = measure.Load{Time: r.Device.Time, Sensor: sensor, Launch: launch}
+	r.workloads[load] = w
+}
+
+// run runs one interval, and collects its mismatches and health counters.
+func (r *runner) run(request interval) intervalResult {
+	if !r.started {
+		r.started = true
+		r.monitor.ReadSensors() // so that the wait for the other devices is no part of the first mean
+	}
+	w := r.workloads[request.Load]
+	start := time.Now()
+	before := w.iterations
+	measured, runErr := w.Sustain(request.Length)
+	mismatches, readErr := r.checker.Mismatches()
+	result := intervalResult{
+		Interval:       measured,
+		HealthCounters: r.monitor.HealthCounters(),
+		Iterations:     w.iterations - before,
+		Mismatches:     mismatches,
+	}
+	if err := cmp.Or(runErr, readErr); err != nil {
+		result.Failure = err.Error()
+	}
+	result.Elapsed = time.Since(start)
+	return result
+}
+
+// Close frees the loads. It leaves the monitor open, for the cool-down.
+func (r *runner) Close() {
+	if r.gemm != nil {
+		r.gemm.Close()
+	}
+	r.checker.Close()
+	r.Free()
+}

@@ -1,0 +1,183 @@
+package burnin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"ridgeline/internal/cluster"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+// longestInterval is the most work that an interruption can lose, and the longest gap between looks at a device's health.
+const longestInterval = 2 * time.Second
+
+// loads are in the order in which they run, so that the memory is tested hot.
+var loads = []string{record.BurnGEMM, record.BurnMemory}
+
+// A session is the coordinator's side of one device's burn-in.
+type session struct {
+	plan   *Plan
+	at     record.Place
+	device device.Info
+	config config
+	// powerLimit is in watts, and 0 if unknown.
+	powerLimit float64
+
+	worker    *cluster.Worker
+	workloads map[string]workloadInfo
+	// elapsed is the time that the device has worked.
+	elapsed time.Duration
+	// unrecorded are the events that no record has yet.
+	unrecorded events
+}
+
+// newSession chooses the target's threads, type and GEMM shape. gpusOnHost counts the GPUs that are burnt in on its host.
+func newSession(p *Plan, t suite.Target, gpusOnHost int) *session {
+	c := config{Name: t.Name, Threads: t.Threads, Seed: p.Seed, DType: device.F32}
+	if device.ClassOf(t.Kind) == device.ClassCPU && gpusOnHost > 0 {
+		// Each GPU's worker spins on a core, and their sensors share another if there is one.
+		spare := t.Threads - gpusOnHost
+		c.Threads = max(spare-1, min(spare, 1))
+	}
+	if slices.ContainsFunc(t.Arithmetic, func(a device.Arithmetic) bool { return a.Unit == device.Tensor && a.DType == device.BF16 }) {
+		c.DType = device.BF16
+	}
+	c.Side, c.Depth = gemmShape(device.ClassOf(t.Kind), max(c.Threads, 1))
+	limit, _ := strconv.ParseFloat(t.Facts[record.PowerLimitW], 64)
+	return &session{plan: p, at: t.At(), device: t.Info, config: c, powerLimit: limit}
+}
+
+// run prepares the device, calls prepared, waits for the common start, and runs each load in turn.
+// It leaves a record for each load, unless it is interrupted: then a resumed run has that load still to do.
+func (s *session) run(ctx context.Context, agent *cluster.Agent, prepared func()) {
+	s.prepare(ctx, agent)
+	prepared()
+	var runnable []string
+	for _, load := range loads {
+		info := s.workloads[load]
+		if info.Status == record.OK {
+			runnable = append(runnable, load)
+			continue
+		}
+		r := s.record(load, load)
+		r.Status = info.Status
+		r.Reason = info.Reason
+		s.emit(r)
+	}
+	<-s.plan.ready
+	var stopped error
+	for i, load := range runnable {
+		// The GEMM takes three quarters of the time, and a load that is alone takes all of it.
+		lastWindow := s.plan.windows
+		if i < len(runnable)-1 {
+			lastWindow = s.plan.windows / 4 * 3
+		}
+		h := history{load: load}
+		if stopped == nil {
+			stopped = s.runLoad(ctx, &h, lastWindow)
+		}
+		if stopped == nil || ctx.Err() == nil {
+			s.emit(s.summary(h, stopped))
+		}
+	}
+	if stopped == nil && runnable != nil && s.plan.Settle {
+		s.coolDown(ctx)
+	}
+}
+
+// call sends a request to the session's worker. It ends a worker that has not answered within the expected time and the plan's timeout.
+func call[Request, Reply any](
+	ctx context.Context, s *session, method cluster.Method[Request, Reply], request Request, expected time.Duration,
+) (Reply, error) {
+	limit := expected + s.plan.hangTimeout
+	hung := fmt.Errorf("the device hung: it gave no answer for %v, so its burn-in was ended; --timeout allows longer",
+		limit.Round(time.Second))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, hung)
+	defer cancel()
+	return method.Call(ctx, s.worker, request)
+}
+
+// prepare starts the worker and has it set up both loads. It leaves the outcome in workloads.
+func (s *session) prepare(ctx context.Context, agent *cluster.Agent) {
+	if s.config.Threads < 1 {
+		s.setAllWorkloads(workloadInfo{Status: record.Skipped, Reason: "the GPUs' workers need every core; --device cpu burns it in alone"})
+		return
+	}
+	var err error
+	if s.worker, err = agent.Worker(s.at.Device); err != nil {
+		s.setAllWorkloads(failedWorkload(err))
+		return
+	}
+	reply, err := call(ctx, s, prepareMethod, s.config, minPrepareTime)
+	s.workloads = reply.Loads
+	if err != nil {
+		s.setAllWorkloads(failedWorkload(err))
+	}
+	s.unrecorded.add(reply.HealthCounters)
+}
+
+func (s *session) setAllWorkloads(info workloadInfo) {
+	s.workloads = map[string]workloadInfo{record.BurnGEMM: info, record.BurnMemory: info}
+}
+
+// runLoad runs a load to the end of lastWindow, and records each window. Windows that one long iteration has overrun are left out.
+func (s *session) runLoad(ctx context.Context, h *history, lastWindow int) error {
+	length := s.plan.Duration / time.Duration(s.plan.windows)
+	for len(h.windows) == 0 || s.elapsed < length*time.Duration(lastWindow) {
+		w := window{number: min(int(s.elapsed/length)+1, lastWindow), start: s.elapsed, started: time.Now()}
+		err := s.runWindow(ctx, h.load, &w, length*time.Duration(w.number))
+		h.add(w)
+		if w.calls > 0 {
+			s.emit(s.windowRecord(h.load, w))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runWindow runs a load in equal intervals until the device has worked for the time end, and at least once.
+func (s *session) runWindow(ctx context.Context, load string, w *window, end time.Duration) error {
+	for w.calls == 0 || s.elapsed < end {
+		left := max(end-s.elapsed, 0)
+		length := left / (left/longestInterval + 1)
+		result, err := call(ctx, s, runMethod, interval{Load: load, Length: length}, length)
+		if err != nil {
+			return err
+		}
+		s.elapsed += result.Elapsed
+		s.unrecorded.add(result.HealthCounters)
+		w.add(result, device.ClassOf(s.device.Kind))
+		if result.Failure != "" {
+			return fmt.Errorf("the device failed: %s", result.Failure)
+		}
+	}
+	return nil
+}
+
+// coolDown waits for the device to settle, and records how that went.
+func (s *session) coolDown(ctx context.Context) {
+	longest := min(s.plan.Duration, longestCoolDown)
+	r := s.record(record.Settle, "")
+	result, err := call(ctx, s, settleMethod, longest, longest)
+	if err != nil {
+		r.Status = record.Error
+		r.Reason = err.Error()
+		s.emit(r)
+		return
+	}
+	s.emit(result.describe(r))
+}
+
+// emit hands a record to the plan, with the events since the last one.
+func (s *session) emit(r record.Record) {
+	s.unrecorded.describe(r)
+	s.unrecorded = events{}
+	s.plan.enqueue(r)
+}

@@ -1,0 +1,151 @@
+package distance
+
+import (
+	"ridgeline/internal/device"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+var (
+	strideWords = []int64{1, 2, 4, 8, 16, 32, 64, 128, 256}
+	bankWays    = []int64{1, 2, 4, 8, 16, 32}
+)
+
+// sweep adds a record for each value of a param, with its slowdown from the first.
+func (p *probe) sweep(param string, values []int64, measurePoint func(r *record.Record, value int64) error) {
+	var first float64
+	for i, value := range values {
+		r := p.newRecord(record.Params{param: value})
+		err := measurePoint(&r, value)
+		if i == 0 && err == nil {
+			first = r.Metrics[record.GBytes]
+		}
+		suite.SetKnown(r, record.Slowdown, first/r.Metrics[record.GBytes])
+		p.add(r, err)
+	}
+}
+
+// A readProblem is a problem that reads so many bytes, and leaves each thread's sum of them in sums, for check.
+type readProblem struct {
+	problem device.Problem
+	bytes   int64
+	sums    device.Buffer
+	check   func(sums []uint32) error
+}
+
+// timeReads sets a record's bandwidth from a readProblem.
+func timeReads(r *record.Record, h measure.Harness, d openedDevice, reads readProblem) error {
+	kernel, err := d.Bind(reads.problem, device.Tuned)
+	if err != nil {
+		return err
+	}
+	defer kernel.Close()
+	r.Variant = kernel.Variant
+	check := func() error {
+		words, err := readWords(reads.sums)
+		if err != nil {
+			return err
+		}
+		return reads.check(words)
+	}
+	t := trial{launches: []measure.Launch{kernel.Launch}, poison: reads.sums.Poison, check: check}
+	return d.withRepeats(func() error {
+		series, err := t.run(h)
+		if err != nil {
+			return err
+		}
+		setBandwidth(r, series[0], reads.bytes)
+		return nil
+	})
+}
+
+// strides measures the bandwidth of main memory at each stride.
+func (p *probe) strides() error {
+	d, err := p.openDevice(p.Threads)
+	if err != nil {
+		return err
+	}
+	if err := d.checkFits(p.Bytes); err != nil {
+		return err
+	}
+	w := suite.Workspace{Device: d.Device}
+	words := p.Bytes / 4
+	defer w.Free()
+	src := w.Filled(device.F32, words, p.source(0))
+	sums := w.Alloc(device.I32, int64(d.info.Threads))
+	if w.Err != nil {
+		return w.Err
+	}
+	h := p.harness(d.Device)
+	if p.Bytes < 4*lastCache(d.info) {
+		h.Flush = func() error { return d.Flush([]device.Buffer{src}) }
+	}
+	var strides []int64
+	for _, stride := range thin(strideWords, p.scale().sweepStep) {
+		strides = append(strides, 4*stride)
+	}
+	p.sweep(record.ParamStrideBytes, strides, func(r *record.Record, strideBytes int64) error {
+		problem := device.Strided{Sums: sums, Src: src, Stride: strideBytes / 4}
+		every := min(strideBytes/4, device.StridedSpacing)
+		want := sumOfEvery(p.source(0), words, every)
+		check := func(sums []uint32) error {
+			var got uint32
+			for _, sum := range sums {
+				got += sum
+			}
+			if got != want {
+				return wrongf("the words read add up to %d, not %d", got, want)
+			}
+			return nil
+		}
+		return timeReads(r, h, d, readProblem{problem: problem, bytes: p.Bytes / every, sums: sums, check: check})
+	})
+	return nil
+}
+
+// bankConflicts measures the bandwidth of a GPU's shared memory at each degree of conflict.
+func (p *probe) bankConflicts() error {
+	d, err := p.openDevice(p.Threads)
+	if err != nil {
+		return err
+	}
+	p.sweep(record.ParamWays, bankWays, func(r *record.Record, ways int64) error { return p.readShared(r, d, ways) })
+	return nil
+}
+
+// sharedPasses take about half a millisecond without conflicts.
+const sharedPasses = 512
+
+// readShared sets a record's bandwidth from reads of shared memory, with so many threads of a warp on each bank.
+func (p *probe) readShared(r *record.Record, d openedDevice, ways int64) error {
+	w := suite.Workspace{Device: d.Device}
+	threads := int64(d.info.Threads)
+	defer w.Free()
+	// An odd count keeps every bit of the words in the sums.
+	problem := device.SharedRead{
+		Sums:   w.Alloc(device.I32, threads),
+		Src:    w.Filled(device.F32, device.SharedWords, p.source(0)),
+		Ways:   ways,
+		Passes: sharedPasses/ways | 1,
+	}
+	if w.Err != nil {
+		return w.Err
+	}
+	var wants [device.Banks]uint32
+	for lane := range int64(device.Banks) {
+		for read := range int64(device.Banks) {
+			wants[lane] += wordAt(p.source(0), problem.Word(lane, read)) * uint32(problem.Passes)
+		}
+	}
+	check := func(sums []uint32) error {
+		for thread, got := range sums {
+			if want := wants[thread%device.Banks]; got != want {
+				return wrongf("the words that thread %d read add up to %d, not %d", thread, got, want)
+			}
+		}
+		return nil
+	}
+	bytes := 4 * device.Banks * threads * problem.Passes
+	return timeReads(r, p.harness(d.Device), d, readProblem{problem: problem, bytes: bytes, sums: problem.Sums, check: check})
+}

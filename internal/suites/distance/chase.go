@@ -1,0 +1,188 @@
+package distance
+
+import (
+	"ridgeline/internal/device"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/verify"
+)
+
+const (
+	// A timed launch hides its own start behind so many steps. They are primes, so that no launch ends where it began.
+	nearSteps = 16381
+	farSteps  = 4093
+	// nearBytes is the largest working set that takes nearSteps.
+	nearBytes = 256 << 10
+	// warmUpSteps is each walker's part of a warm-up. It divides the lines of a granule.
+	warmUpSteps = 32
+	// hugePage is the least that a chain is given, so that even a small one is on huge pages.
+	hugePage = 2 << 20
+)
+
+// A chainBuffer holds the chain of a pointer chase, of any length up to its own.
+type chainBuffer struct {
+	openedDevice
+	workspace suite.Workspace
+	chain     device.Buffer
+	lineWords int64
+	// pages is the value of record.DetailPages, or "" on a GPU.
+	pages string
+}
+
+func (d openedDevice) newChainBuffer(bytes int64) (*chainBuffer, error) {
+	if err := d.checkFits(bytes); err != nil {
+		return nil, err
+	}
+	t := &chainBuffer{openedDevice: d, workspace: suite.Workspace{Device: d.Device}, lineWords: device.LineBytes(d.info.Kind) / 4}
+	t.chain = t.workspace.Poisoned(device.I32, max(bytes, hugePage)/4)
+	if t.workspace.Err != nil {
+		t.workspace.Free()
+		return nil, t.workspace.Err
+	}
+	if paged, ok := t.chain.(device.HugePageBuffer); ok {
+		t.pages = "small"
+		if paged.OnHugePages() {
+			t.pages = "huge"
+		}
+	}
+	return t, nil
+}
+
+// writeChain stores in each line of the cycle the index of the next.
+func (t *chainBuffer) writeChain(c cycle) error {
+	return inChunks(c.lines(), verify.Chunk/t.lineWords, func(first, count int64, words []uint32) error {
+		for i := range count {
+			words[i*t.lineWords] = uint32(c.next(first+i) * t.lineWords)
+		}
+		return t.chain.Write(first*t.lineWords, device.Bytes(words[:count*t.lineWords]))
+	})
+}
+
+// A walkerGroup is walkers that start on a chain one launch's steps apart.
+type walkerGroup struct {
+	*chainBuffer
+	cycle    cycle
+	walk     device.Walk
+	kernel   *device.Kernel
+	launches int64
+}
+
+// newWalkers places so many walkers on the chain, and binds the kernel that moves each by steps links.
+func (t *chainBuffer) newWalkers(c cycle, walkers, steps int64, shared bool) (*walkerGroup, error) {
+	walk := device.Walk{Chain: t.chain, Lines: c.lines(), At: t.workspace.Alloc(device.I32, walkers), Steps: steps, Shared: shared}
+	p := &walkerGroup{chainBuffer: t, cycle: c, walk: walk}
+	if t.workspace.Err != nil {
+		return nil, t.workspace.Err
+	}
+	starts := make([]uint32, walkers)
+	for walker := range starts {
+		starts[walker] = p.expectedLink(walker)
+	}
+	err := p.walk.At.Write(0, device.Bytes(starts))
+	if err == nil {
+		p.kernel, err = t.Bind(p.walk, device.Tuned)
+	}
+	return p, err
+}
+
+// expectedLink returns the link that a walker should be at, after the launches so far.
+func (p *walkerGroup) expectedLink(walker int) uint32 {
+	return uint32(p.cycle.line((int64(walker)+p.launches)*p.walk.Steps%p.cycle.lines()) * p.lineWords)
+}
+
+func (p *walkerGroup) launch() error {
+	p.launches++
+	return p.kernel.Launch()
+}
+
+func (p *walkerGroup) check() error {
+	ends, err := readWords(p.walk.At)
+	if err != nil {
+		return err
+	}
+	for walker, got := range ends {
+		if want := p.expectedLink(walker); got != want {
+			return wrongf("a walk of %d steps ended at word %d, not %d", p.launches*p.walk.Steps, got, want)
+		}
+	}
+	return nil
+}
+
+// warmUp walks the whole cycle twice, with many loads in flight. That checks every link, and leaves in the caches
+// what a single walker would have, in a tenth of its time.
+func (t *chainBuffer) warmUp(c cycle) error {
+	many, err := t.newWalkers(c, c.lines()/warmUpSteps, warmUpSteps, false)
+	if err != nil {
+		return err
+	}
+	defer many.kernel.Close()
+	return inOrder(many.launch, many.launch, many.check)
+}
+
+// walk sets a record's latency by a pointer chase over so many bytes. level is where they should lie, or "" for anywhere.
+func (p *probe) walk(r *record.Record, t *chainBuffer, bytes int64, level string) (series measure.Series, err error) {
+	err = t.withRepeats(func() (err error) {
+		series, err = p.walkOnce(r, t, bytes, level)
+		return err
+	})
+	return series, err
+}
+
+func (p *probe) walkOnce(r *record.Record, t *chainBuffer, bytes int64, level string) (measure.Series, error) {
+	c := newCycle(p.Seed, bytes/4/t.lineWords)
+	steps := int64(farSteps)
+	if bytes <= nearBytes {
+		steps = nearSteps
+	}
+	if err := t.writeChain(c); err != nil {
+		return measure.Series{}, err
+	}
+	one, err := t.newWalkers(c, 1, steps, level == record.SharedMemory)
+	if err != nil {
+		return measure.Series{}, err
+	}
+	defer one.kernel.Close()
+	if err := t.warmUp(c); err != nil {
+		return measure.Series{}, err
+	}
+	// One flush is enough, since the timed walk is far shorter than such a chain.
+	if level == device.DRAM && bytes < 4*lastCache(t.info) {
+		if err := t.Flush([]device.Buffer{t.chain}); err != nil {
+			return measure.Series{}, err
+		}
+	}
+	series, err := trial{launches: []measure.Launch{one.launch}, check: one.check}.run(p.harness(t.Device))
+	if err != nil {
+		return measure.Series{}, err
+	}
+	setLatency(r, series[0], steps)
+	if t.pages != "" {
+		r.Details[record.DetailPages] = t.pages
+	}
+	return series[0], nil
+}
+
+// latencyCurve measures one thread's latency at each working set, up to one past the last cache that it can use.
+func (p *probe) latencyCurve() error {
+	d, err := p.openDevice(1)
+	if err != nil {
+		return err
+	}
+	sizes := p.curveOn(d.info)
+	t, err := d.newChainBuffer(sizes[len(sizes)-1])
+	if err != nil {
+		return err
+	}
+	defer t.workspace.Free()
+	for _, bytes := range sizes {
+		r := p.newRecord(record.Params{record.ParamBytes: bytes})
+		series, err := p.walk(&r, t, bytes, "")
+		if err == nil {
+			suite.SetTime(r, series)
+			suite.SetConditions(r, series)
+		}
+		p.add(r, err)
+	}
+	return nil
+}

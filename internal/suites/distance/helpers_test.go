@@ -1,0 +1,189 @@
+package distance
+
+import (
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"ridgeline/internal/backend/cpu"
+	"ridgeline/internal/device"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A mock is a small device on one CPU thread: a CPU, or a GPU whose memories are all the host's.
+type mock struct {
+	device.Device
+	info device.Info
+	*faults
+}
+
+// faults are shared by a mock and its peers.
+type faults struct {
+	// launch and copy take the place of the real thing, which they are given.
+	launch func(p device.Problem, real func() error) error
+	// tunedOnly spares the baseline from launch.
+	tunedOnly bool
+	copy      func(by string, dst device.Buffer, n int64, real func() error) error
+	// remote are the other NUMA nodes, and unplaced is what their memory gives.
+	remote   []int
+	unplaced error
+	// staged has no peer access, and unopened cannot be opened.
+	staged, unopened string
+	// taken is what each of the next looks for other work shows. After those, the device is idle.
+	taken        []float64
+	open, joined atomic.Int64
+}
+
+func newMock(t *testing.T, name string) mock {
+	m := mock{must(cpu.Open(1)), device.Info{
+		Name: name, Kind: strings.Split(name, ":")[0], Model: "NVIDIA H200", Threads: 1, FreeBytes: 1 << 30,
+		Caches: []device.Cache{{Level: "l1", Bytes: 32 << 10}, {Level: "l2", Bytes: 256 << 10}},
+	}, &faults{}}
+	t.Cleanup(m.Device.Close)
+	return m
+}
+
+func (m mock) Info() device.Info { return m.info }
+func (m mock) Close()            { m.open.Add(-1) }
+func (m mock) Wait() error       { return nil }
+
+func (m mock) Bind(p device.Problem, impl device.Impl) (k *device.Kernel, err error) {
+	switch p := p.(type) {
+	case device.SharedRead:
+		k = &device.Kernel{Launch: func() error {
+			words := must(readWords(p.Src))
+			sum := uint32(0)
+			for read := range device.Banks * p.Passes {
+				sum += words[p.Word(0, read%device.Banks)]
+			}
+			return p.Sums.Write(0, device.Bytes([]uint32{sum}))
+		}}
+	case device.Walk:
+		p.Lines = p.Lines * device.LineBytes(m.info.Kind) / device.LineBytes(device.CPU)
+		p.Shared = false
+		k, err = m.Device.Bind(p, impl)
+	default:
+		k, err = m.Device.Bind(p, impl)
+	}
+	if err == nil && m.launch != nil && (impl == device.Tuned || !m.tunedOnly) {
+		real := k.Launch
+		k.Launch = func() error { return m.launch(p, real) }
+	}
+	return k, err
+}
+
+func (m mock) AllocHost(dtype device.DType, n int64, _ bool) (device.Buffer, error) {
+	return m.Alloc(dtype, n)
+}
+
+func (m mock) Copy(dst, src device.Buffer, n int64) error {
+	real := func() error {
+		data := make([]byte, 4*n)
+		return errors.Join(src.Read(0, data), dst.Write(0, data))
+	}
+	if m.copy != nil {
+		return m.copy(m.info.Name, dst, n, real)
+	}
+	return real()
+}
+
+func (m mock) TimeOnHost(launch func() error, calls int) (time.Duration, error) {
+	return m.Time(launch, calls)
+}
+
+func (m mock) HostPath() device.HostPath {
+	x8 := device.Link{Name: "PCIe 4.0 x8", GBytes: 15.75}
+	x16 := device.Link{Name: "PCIe 4.0 x16", GBytes: 31.5}
+	return device.HostPath{Now: x8, Best: x16, Rated: x16, Narrowest: x8}
+}
+
+func (m mock) OtherLoad() (taken float64, neighbours int) {
+	if len(m.taken) == 0 {
+		return 0, 0
+	}
+	taken = m.taken[0]
+	m.taken = m.taken[1:]
+	return taken, 0
+}
+
+func (m mock) OpenPeer(name string) (device.GPU, error) {
+	if name == m.unopened {
+		return nil, &device.UnavailableError{What: "it has fallen off the bus"}
+	}
+	m.open.Add(1)
+	m.info.Name = name
+	return m, nil
+}
+
+func (m mock) Join(peer device.GPU) (device.Route, error) {
+	m.joined.Add(1)
+	return device.Route{Direct: m.staged != m.info.Name && m.staged != peer.Info().Name, Leave: func() { m.joined.Add(-1) }}, nil
+}
+
+func (m mock) Nodes() (int, []int) { return 0, m.remote }
+
+func (m mock) Across(int, int) (device.Device, error) {
+	if m.unplaced != nil {
+		return nil, m.unplaced
+	}
+	m.open.Add(1)
+	// So little that main memory's working set is the least that there is.
+	m.info.FreeBytes = 100 << 20
+	return m, nil
+}
+
+func noContention(device.Device) contention { return contention{} }
+
+// caseOn is as brief as can be.
+func caseOn(dev device.Device, name string, bytes int64) Case {
+	c := Request{Breadth: suite.Quick, Seed: 7}.newCase(suite.Target{Host: "here", Info: dev.Info()}, name)
+	c.Bytes = bytes
+	return c
+}
+
+func measureOn(dev device.Device, c Case, look func(device.Device) contention) []record.Record {
+	records, err := c.measure(func(string, int) (device.Device, error) { return dev, nil }, look)
+	if err != nil {
+		return c.Unfinished(err.Error())
+	}
+	return records
+}
+
+// expectMetrics wants so many records, each ok and with these metrics.
+func expectMetrics(t *testing.T, records []record.Record, count int, metrics ...string) {
+	t.Helper()
+	if len(records) != count {
+		t.Fatalf("got %d records, want %d: %+v", len(records), count, records)
+	}
+	for _, r := range records {
+		for _, metric := range metrics {
+			if r.Status != record.OK || !(r.Metrics[metric] > 0) {
+				t.Errorf("%s %v is %s (%s), with %s = %v", r.Case, r.Params, r.Status, r.Reason, metric, r.Metrics[metric])
+			}
+		}
+	}
+}
+
+func expectFailure(t *testing.T, r record.Record, status record.Status, reason string) {
+	t.Helper()
+	if r.Status != status || !strings.Contains(r.Reason, reason) || len(r.Metrics) > 0 {
+		t.Errorf("%s %v is %s (%s) with %v; want %s (%s) and no metrics", r.Case, r.Params, r.Status, r.Reason, r.Metrics, status, reason)
+	}
+}
+
+func flipBit(b device.Buffer, word int64, bit uint) error {
+	held := []uint32{0}
+	err := b.Read(word, device.Bytes(held))
+	held[0] ^= 1 << bit
+	return errors.Join(err, b.Write(word, device.Bytes(held)))
+}

@@ -1,0 +1,79 @@
+package roofline
+
+import (
+	"testing"
+
+	"ridgeline/internal/backend/cpu"
+	"ridgeline/internal/backend/cuda"
+	"ridgeline/internal/backend/cuda/cudatest"
+	"ridgeline/internal/device"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func openCPU(t *testing.T) device.Device {
+	d := must(cpu.Open(0))
+	t.Cleanup(d.Close)
+	return d
+}
+
+func openGPU(t *testing.T) device.Device {
+	_, err := cuda.Count()
+	cudatest.SkipWithout(t, err)
+	d := must(cuda.Open(0))
+	t.Cleanup(d.Close)
+	return d
+}
+
+func targetOf(d device.Device) suite.Target {
+	return suite.Target{Host: "here", Info: d.Info(), Supports: d.Supports}
+}
+
+// casesOf plans a request, and returns its ceilings and its kernels, each to be sampled as briefly as can be.
+func casesOf(t *testing.T, r Request, targets ...suite.Target) (ceilings, kernels []Case) {
+	t.Helper()
+	plan, err := NewPlan(r, targets)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, batch := range plan.Batches {
+		for _, c := range batch {
+			c.Effort = (measure.Effort{})
+			if c.Kernel == record.Peak {
+				ceilings = append(ceilings, c)
+			} else {
+				kernels = append(kernels, c)
+			}
+		}
+	}
+	return ceilings, kernels
+}
+
+func openerOf(d device.Device) suite.Opener {
+	return func(string, int) (device.Device, error) { return d, nil }
+}
+
+func measureOn(d device.Device, c Case) []record.Record { return must(measureHere(c, openerOf(d))) }
+
+// expectRight runs each implementation once and checks it, with no timing, which a sanitizer could not do.
+func expectRight(t *testing.T, d device.Device, c Case) {
+	t.Helper()
+	trial, err := c.beginTrial(openerOf(d))
+	if err != nil {
+		t.Fatalf("%s: %v", c.Title(), err)
+	}
+	defer trial.Close()
+	for _, candidate := range trial.Candidates {
+		if !candidate.OK() {
+			t.Errorf("%s %s: %s: %s", c.Title(), candidate.Impl, candidate.Status, candidate.Reason)
+		}
+	}
+}

@@ -1,0 +1,138 @@
+// Package workload has the problems that more than one suite times: triad, GEMV, GEMM, SpMV, FFT, and the compute and
+// bandwidth ceilings. Each knows its cost, its inputs and its right answer. A Trial checks and times one on a device.
+package workload
+
+import (
+	"fmt"
+
+	"ridgeline/internal/device"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
+	"ridgeline/internal/verify"
+)
+
+// A Shape is a problem's dimensions. Size is the n of --size, and a kernel uses whichever others it needs.
+type Shape struct {
+	Size, Rows, Cols, Batch int64
+	Pattern                 string
+	// Matrix is the name of the user's file.
+	Matrix string
+}
+
+// A Spec identifies a kernel's problem, down to the values of its inputs.
+type Spec struct {
+	Kernel string
+	DType  device.DType
+	Shape
+	Seed uint64
+	// CSR is the user's matrix for SpMV, or nil for a generated one.
+	CSR *device.CSR
+}
+
+// input returns the values of the operand of that number.
+func (s Spec) input(operand uint64) device.Normal { return device.NewNormal(s.Seed, operand, s.DType) }
+
+// New returns the problem of a spec, and allocates nothing. It panics if there is no such kernel.
+func New(s Spec) Problem {
+	switch s.Kernel {
+	case "triad":
+		return &triad{Spec: s}
+	case "gemv":
+		return &gemv{Spec: s}
+	case "gemm":
+		return &gemm{Spec: s}
+	case "spmv":
+		return &spmv{Spec: s}
+	case "fft":
+		return &fft{Spec: s}
+	}
+	panic("workload: no kernel is named " + s.Kernel)
+}
+
+// A Problem is a kernel or a ceiling at one shape and type.
+type Problem interface {
+	// Params returns the record's params beyond dtype, size, threads and cache.
+	Params() record.Params
+	// Cost can be called before anything is allocated. It returns an error if the shape is beyond a stated limit.
+	Cost() (Cost, error)
+	// Load makes the inputs in the workspace, which keeps any error.
+	Load(*suite.Workspace)
+	// WithOutput returns the loaded problem, writing to the given buffer. Each implementation has its own.
+	WithOutput(output device.Buffer) device.Problem
+	// Check compares outputs of this problem, on any device, with the reference.
+	Check(outputs []device.Buffer) ([]verify.Outcome, error)
+}
+
+// A Ceiling is a problem that measures a peak rate.
+type Ceiling interface {
+	// SetMetrics records the time, the conditions, the measured rate and the theoretical one.
+	SetMetrics(r record.Record, series measure.Series, info device.Info)
+}
+
+// An Annotator is a problem that adds metrics or warnings of its own to a record.
+type Annotator interface {
+	Annotate(*record.Record)
+}
+
+// A SizeError is Cost's error for a size that this kernel cannot take, though the others can.
+type SizeError struct{ error }
+
+// A wrongReferenceError is Check's error when the device got the reference itself wrong. That counts as a wrong result.
+type wrongReferenceError struct{ error }
+
+// A Cost is a problem's work and memory. It is in float64, so that a size too large for any machine is refused without overflowing.
+type Cost struct {
+	FLOPs float64
+	// Input and Output are in bytes, and together the least that must move.
+	Input, Output float64
+	// scratch is the most bytes that each implementation may take for itself, and shared what the check takes.
+	scratch, shared float64
+	outputType      device.DType
+}
+
+// Bytes is the least memory traffic of one launch.
+func (c Cost) Bytes() float64 { return c.Input + c.Output }
+
+// Footprint is the bytes that a trial of so many implementations allocates.
+func (c Cost) Footprint(impls int) float64 {
+	return c.Input + c.shared + float64(impls)*(c.Output+c.scratch)
+}
+
+func (c Cost) newOutput(w *suite.Workspace) device.Buffer {
+	return w.Poisoned(c.outputType, int64(c.Output)/c.outputType.Size())
+}
+
+// CheckFits returns an error, which starts with the title, if a trial's footprint is more than the device has free.
+func CheckFits(title string, footprint float64, info device.Info) error {
+	// Libraries, the flush and the checks take a little of their own.
+	margin := footprint/64 + 32<<20 + 4*float64(min(info.LastCacheBytes(), 64<<20))
+	if needed := footprint + margin; needed > float64(info.FreeBytes) {
+		return fmt.Errorf("%s needs %.3g GB, and %s has %.3g GB free", title, needed/1e9, info.Name, float64(info.FreeBytes)/1e9)
+	}
+	return nil
+}
+
+// A Loaded is a problem with its inputs on a device, for a suite that times it without a Trial.
+type Loaded struct {
+	Inputs []device.Buffer
+	// Output is poisoned. Problem writes to it.
+	Output  device.Buffer
+	Problem device.Problem
+	// Check is Problem.Check.
+	Check func(outputs []device.Buffer) ([]verify.Outcome, error)
+}
+
+// Load makes a kernel's inputs and one output in a workspace, which owns them.
+func Load(s Spec, w *suite.Workspace) (Loaded, error) {
+	p := New(s)
+	work, err := p.Cost()
+	if err != nil {
+		return Loaded{}, err
+	}
+	first := len(w.Buffers)
+	p.Load(w)
+	inputs := w.Buffers[first:]
+	output := work.newOutput(w)
+	return Loaded{Inputs: inputs, Output: output, Problem: p.WithOutput(output), Check: p.Check}, w.Err
+}
