@@ -23,10 +23,16 @@ exec sh -c "$command"
 `
 
 func (s *score) compareAgents(ctx context.Context, only *regexp.Regexp) {
-	const name, agents, limit = "agents 256", 256, 30 * time.Second
+	const (
+		name   = "agents 256"
+		agents = 256
+		limit  = 30 * time.Second
+	)
 	if only.MatchString(name) && ctx.Err() == nil {
 		took, err := surveyLocalAgents(ctx, agents)
-		s.count(name, fmt.Sprintf("%-24s %.1f s to start, survey and stop them, with a shell in ssh's place; at most %v", name, took.Seconds(), limit), took > limit, err)
+		line := fmt.Sprintf("%-24s %.1f s to start, survey and stop them, with a shell in ssh's place; at most %v",
+			name, took.Seconds(), limit)
+		s.count(name, line, took > limit, err)
 	}
 }
 
@@ -45,7 +51,8 @@ func surveyLocalAgents(ctx context.Context, agents int) (time.Duration, error) {
 		os.Setenv(name, value)
 	}
 	hosts, _ := hostlist.Expand(fmt.Sprintf("n[1-%d]", agents))
-	started, workers := time.Now(), new(cluster.Pool)
+	started := time.Now()
+	workers := new(cluster.Pool)
 	if err = workers.Connect(ctx, cluster.SSH{Hosts: hosts, Version: cli.Version(), Timeout: 2 * time.Minute}); err == nil {
 		_, err = worker.SurveyDevices(ctx, workers, worker.Selection{Devices: []string{device.CPU}})
 	}

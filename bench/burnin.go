@@ -28,7 +28,8 @@ const (
 )
 
 func (s *score) compareBurnIn(ctx context.Context, _ *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
-	wantsLimit, wantsFlat := target.Kind == device.CUDA && only.MatchString(limitRow), only.MatchString(flatRow)
+	wantsLimit := target.Class == device.ClassGPU && only.MatchString(limitRow)
+	wantsFlat := only.MatchString(flatRow)
 	if !wantsLimit && !wantsFlat || ctx.Err() != nil {
 		return nil
 	}
@@ -41,62 +42,71 @@ func (s *score) compareBurnIn(ctx context.Context, _ *cluster.Pool, target suite
 		if err == nil && !read {
 			unmeasured = errors.New(cmp.Or(long.gemm.Reason, "NVML gave neither clock nor power"))
 		}
-		s.count(limitRow, fmt.Sprintf("%-24s %.0f%% of the products' windows (target %.0f%%); %.0f of %.0f W, %.0f MHz, %.0f TFLOP/s",
-			limitRow, 100*share, 100*least, m[record.PowerW], m[record.PowerLimitW], m[record.ClockMHz], m[record.GFLOPs]/1e3), share < least, unmeasured)
+		line := fmt.Sprintf("%-24s %.0f%% of the products' windows (target %.0f%%); %.0f of %.0f W, %.0f MHz, %.0f TFLOP/s",
+			limitRow, 100*share, 100*least, m[record.PowerW], m[record.PowerLimitW], m[record.ClockMHz], m[record.GFLOPs]/1e3)
+		s.count(limitRow, line, share < least, unmeasured)
 	}
 	if wantsFlat {
 		const most = 1.05
-		var brief burnt
+		var brief burnInResult
 		if err == nil {
 			brief, err = burnIn(ctx, target.Name, briefBurnIn)
 		}
 		growth := float64(long.peakBytes) / float64(brief.peakBytes)
-		s.count(flatRow, fmt.Sprintf("%-24s %.0f MB over %v and %.0f MB over %v: %.3f times (target at most %.2f)",
-			flatRow, float64(brief.peakBytes)/1e6, briefBurnIn, float64(long.peakBytes)/1e6, 10*briefBurnIn, growth, most), growth > most, err)
+		line := fmt.Sprintf("%-24s %.0f MB over %v and %.0f MB over %v: %.3f times (target at most %.2f)",
+			flatRow, float64(brief.peakBytes)/1e6, briefBurnIn, float64(long.peakBytes)/1e6, 10*briefBurnIn, growth, most)
+		s.count(flatRow, line, growth > most, err)
 	}
 	return nil
 }
 
-// burnt is a burn-in's GEMM record, and the sum of each of its processes' peak resident memory.
-type burnt struct {
+// A burnInResult is a burn-in's GEMM record, and the sum of each of its processes' peak resident memory.
+type burnInResult struct {
 	gemm      record.Record
 	peakBytes int64
 }
 
-func burnIn(ctx context.Context, device string, length time.Duration) (b burnt, err error) {
+func burnIn(ctx context.Context, device string, length time.Duration) (b burnInResult, err error) {
 	folder, err := os.MkdirTemp("", "ridgeline-bench-")
 	if err != nil {
 		return b, err
 	}
 	defer os.RemoveAll(folder)
 	self, _ := os.Executable()
-	command := exec.CommandContext(ctx, self, asRidgeline, "run", "--suite", record.BurnIn, "--burn-in", length.String(), "--device", device, "--out", folder)
-	var said strings.Builder
-	command.Stderr = &said
+	command := exec.CommandContext(ctx, self, asRidgeline, "run", "--suite", record.BurnIn,
+		"--burn-in", length.String(), "--device", device, "--out", folder)
+	var output strings.Builder
+	command.Stderr = &output
 	var exit error
 	b.peakBytes, exit = runForPeak(command)
 	run, err := record.Open(folder)
 	if err != nil || b.peakBytes == 0 {
-		return b, fmt.Errorf("%w: %s", cmp.Or(exit, err, errors.New("/proc does not give the processes' memory")), lastLine(said.String()))
+		return b, fmt.Errorf("%w: %s",
+			cmp.Or(exit, err, errors.New("/proc does not give the processes' memory")), lastLine(output.String()))
 	}
 	for _, r := range run.Records {
-		// Others' work voids the speeds, and not the memory.
-		if r.Status != record.OK && (r.Status != record.Error || r.Details[record.DetailBusy] == "") {
+		// Other work on the device invalidates the speeds, but not the memory that the processes took.
+		busy := r.Status == record.Error && r.Details[record.DetailBusy] != ""
+		if r.Status != record.OK && !busy {
 			return b, errors.New(r.Reason)
-		} else if r.Case == record.BurnGEMM {
+		}
+		if r.Case == record.BurnGEMM {
 			b.gemm = r
 		}
 	}
 	return b, nil
 }
 
+// runForPeak runs a command, and returns the sum of the peak resident memory of it and its descendants.
 func runForPeak(command *exec.Cmd) (bytes int64, err error) {
 	if err := command.Start(); err != nil {
 		return 0, err
 	}
-	ended, peaks := make(chan error), map[int]int64{}
+	ended := make(chan error)
+	peaks := map[int]int64{}
 	go func() { ended <- command.Wait() }()
-	for ticks := time.Tick(100 * time.Millisecond); ; {
+	ticks := time.Tick(100 * time.Millisecond)
+	for {
 		select {
 		case err := <-ended:
 			return bytes, err
@@ -104,7 +114,8 @@ func runForPeak(command *exec.Cmd) (bytes int64, err error) {
 			for _, pid := range append(inventory.Descendants("/", command.Process.Pid), command.Process.Pid) {
 				kib, _ := sysfs.Field(sysfs.Text("/proc", strconv.Itoa(pid), "status"), "VmHWM:")
 				rise := max(kib<<10-peaks[pid], 0)
-				peaks[pid], bytes = peaks[pid]+rise, bytes+rise
+				peaks[pid] = peaks[pid] + rise
+				bytes = bytes + rise
 			}
 		}
 	}

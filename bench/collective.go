@@ -19,28 +19,29 @@ import (
 	"ridgeline/internal/worker"
 )
 
-// A collectiveRow holds a cost to a limit: our time over the peer's, or a figure of our own.
+// A collectiveRow compares a cost with a limit. The cost is our time over the peer's, or a measurement of our own.
 type collectiveRow struct {
 	name  string
 	limit float64
-	kind  string
-	cost  func(bench) (measure.Summary, string, error)
+	class device.Class
+	cost  func(groupBench) (measure.Summary, string, error)
 }
 
 var collectiveRows = []collectiveRow{
-	{"all_reduce shm 8 B", 1.0, device.CPU, besideMPI(collective.SharedMemory, 8)},
-	{"all_reduce shm 64 KiB", 1 / 2.5, device.CPU, besideMPI(collective.SharedMemory, 64<<10)},
-	{"all_reduce shm 16 MiB", 1 / 1.7, device.CPU, besideMPI(collective.SharedMemory, 16<<20)},
-	{"all_reduce tcp 8 B", 1.0, device.CPU, besideMPI(collective.TCP, 8)},
-	{"all_reduce tcp 16 MiB", 0.9, device.CPU, besideMPI(collective.TCP, 16<<20)},
-	{"all_reduce rank memory", 1.0, device.CPU, rankMemory},
-	{"all_reduce 64 ranks", 5, device.CPU, startUp},
-	{"all_reduce nccl 16 MiB", 1.05, device.CUDA, besideNCCL(16 << 20)},
-	{"all_reduce nccl 128 MiB", 1.05, device.CUDA, besideNCCL(128 << 20)},
-	{"all_reduce nccl 1 GiB", 1.05, device.CUDA, besideNCCL(1 << 30)},
+	{name: "all_reduce shm 8 B", limit: 1.0, class: device.ClassCPU, cost: againstMPI(collective.SharedMemory, 8)},
+	{name: "all_reduce shm 64 KiB", limit: 1 / 2.5, class: device.ClassCPU, cost: againstMPI(collective.SharedMemory, 64<<10)},
+	{name: "all_reduce shm 16 MiB", limit: 1 / 1.7, class: device.ClassCPU, cost: againstMPI(collective.SharedMemory, 16<<20)},
+	{name: "all_reduce tcp 8 B", limit: 1.0, class: device.ClassCPU, cost: againstMPI(collective.TCP, 8)},
+	{name: "all_reduce tcp 16 MiB", limit: 0.9, class: device.ClassCPU, cost: againstMPI(collective.TCP, 16<<20)},
+	{name: "all_reduce rank memory", limit: 1.0, class: device.ClassCPU, cost: rankMemory},
+	{name: "all_reduce 64 ranks", limit: 5, class: device.ClassCPU, cost: startUp},
+	{name: "all_reduce nccl 16 MiB", limit: 1.05, class: device.ClassGPU, cost: againstNCCL(16 << 20)},
+	{name: "all_reduce nccl 128 MiB", limit: 1.05, class: device.ClassGPU, cost: againstNCCL(128 << 20)},
+	{name: "all_reduce nccl 1 GiB", limit: 1.05, class: device.ClassGPU, cost: againstNCCL(1 << 30)},
 }
 
-type bench struct {
+// A groupBench is what the rows of a group of ranks run on.
+type groupBench struct {
 	ctx     context.Context
 	workers *cluster.Pool
 	sites   []suite.Site
@@ -48,11 +49,13 @@ type bench struct {
 }
 
 func (s *score) compareCollectives(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
-	return s.holdCosts(ctx, workers, target, only, collectiveRows)
+	return s.compareCosts(ctx, workers, target, only, collectiveRows)
 }
 
-func (s *score) holdCosts(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp, rows []collectiveRow) error {
-	sites, _, err := worker.ListDevices(ctx, workers, target.Kind == device.CUDA)
+func (s *score) compareCosts(
+	ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp, rows []collectiveRow,
+) error {
+	sites, _, err := worker.ListDevices(ctx, workers, target.Class == device.ClassGPU)
 	if err != nil {
 		return err
 	}
@@ -60,22 +63,24 @@ func (s *score) holdCosts(ctx context.Context, workers *cluster.Pool, target sui
 	defer workers.LogTo(os.Stderr)
 	heading := fmt.Sprintf("\n%-24s %8s %-14s %7s\n", "", "cost", "95% interval", "at most")
 	for _, r := range rows {
-		if r.kind != target.Kind || !only.MatchString(r.name) || ctx.Err() != nil {
+		if r.class != target.Class || !only.MatchString(r.name) || ctx.Err() != nil {
 			continue
 		}
 		fmt.Print(heading)
 		heading = ""
-		cost, meaning, err := r.cost(bench{ctx, workers, sites, target})
+		cost, meaning, err := r.cost(groupBench{ctx: ctx, workers: workers, sites: sites, target: target})
 		workers.ReleaseAll()
-		s.count(r.name, fmt.Sprintf("%-24s %8.3f %-14s %7.2f  %s", r.name, cost.Median, interval(cost), r.limit, meaning), cost.Median > r.limit, err)
+		line := fmt.Sprintf("%-24s %8.3f %-14s %7.2f  %s", r.name, cost.Median, interval(cost), r.limit, meaning)
+		s.count(r.name, line, cost.Median > r.limit, err)
 	}
 	return nil
 }
 
 // allReduce returns a function that measures one size, and gives its record out of place, with the ranks.
-func (b bench) allReduce(place collective.Placement, bytes int64) (func() (record.Record, error), error) {
+func (b groupBench) allReduce(place collective.Placement, bytes int64) (func() (record.Record, error), error) {
 	request := collective.NewRequest(device.AllReduce)
-	request.Placement, request.Sweep = place, collective.Sweep{Min: bytes, Max: bytes}
+	request.Placement = place
+	request.Sweep = collective.Sweep{Min: bytes, Max: bytes}
 	plan, err := collective.NewPlan(request, b.sites)
 	if err != nil {
 		return nil, err
@@ -91,7 +96,7 @@ func (b bench) allReduce(place collective.Placement, bytes int64) (func() (recor
 	}, nil
 }
 
-func (b bench) beside(place collective.Placement, bytes int64, driver *exec.Cmd) (cost measure.Summary, meaning string, err error) {
+func (b groupBench) against(place collective.Placement, bytes int64, driver *exec.Cmd) (cost measure.Summary, meaning string, err error) {
 	once, err := b.allReduce(place, bytes)
 	if err != nil {
 		return cost, "", err
@@ -111,30 +116,38 @@ func (b bench) beside(place collective.Placement, bytes int64, driver *exec.Cmd)
 		series, err := measure.Alternate(ours, peer)
 		if err == nil {
 			cost = measure.Speedup(series[1], series[0])
-			meaning = fmt.Sprintf("our %.4g µs over %.4g µs of %s", 1e6*measure.Median(series[0].Seconds), 1e6*measure.Median(series[1].Seconds), name)
+			meaning = describeTimes(series, name)
 		}
 		return err
 	})
 	return cost, meaning, err
 }
 
-func besideMPI(transport string, bytes int64) func(bench) (measure.Summary, string, error) {
-	return func(b bench) (measure.Summary, string, error) {
+// describeTimes says what a cost is made of, given our series and then the peer's.
+func describeTimes(series []measure.Series, peer string) string {
+	return fmt.Sprintf("our %.4g µs over %.4g µs of %s", 1e6*measure.Median(series[0].Seconds), 1e6*measure.Median(series[1].Seconds), peer)
+}
+
+// mpiBTLs are Open MPI's byte transfer layers for each of our transports.
+var mpiBTLs = map[string]string{collective.SharedMemory: "self,vader", collective.TCP: "self,tcp"}
+
+func againstMPI(transport string, bytes int64) func(groupBench) (measure.Summary, string, error) {
+	return func(b groupBench) (measure.Summary, string, error) {
 		program, remove, err := compile(b.ctx, "mpicc", "mpi_allreduce.c")
 		defer remove()
 		if err != nil {
 			return measure.Summary{}, "", err
 		}
-		links := map[string]string{collective.SharedMemory: "self,vader", collective.TCP: "self,tcp"}[transport]
+		links := mpiBTLs[transport]
 		driver := exec.CommandContext(b.ctx, "mpirun", "--allow-run-as-root", "-np", "2", "--use-hwthread-cpus", "--map-by", "core:oversubscribe",
 			"--mca", "pml", "ob1", "--mca", "btl", links, "--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo",
 			program, strconv.FormatInt(bytes, 10))
-		return b.beside(collective.Placement{Kind: device.CPU, Ranks: 2, Transport: transport}, bytes, driver)
+		return b.against(collective.Placement{Kind: device.CPU, Ranks: 2, Transport: transport}, bytes, driver)
 	}
 }
 
-func besideNCCL(bytes int64) func(bench) (measure.Summary, string, error) {
-	return func(b bench) (measure.Summary, string, error) {
+func againstNCCL(bytes int64) func(groupBench) (measure.Summary, string, error) {
+	return func(b groupBench) (measure.Summary, string, error) {
 		program, remove, err := compile(b.ctx, "nvcc", "nccl_allreduce.c", "-lnccl")
 		defer remove()
 		if err != nil {
@@ -143,12 +156,12 @@ func besideNCCL(bytes int64) func(bench) (measure.Summary, string, error) {
 		gpus := len(b.sites[0].GPUs)
 		driver := exec.CommandContext(b.ctx, program, strconv.FormatInt(bytes, 10), strconv.Itoa(gpus))
 		driver.Env = append(os.Environ(), "NCCL_SOCKET_IFNAME==lo", "NCCL_DEBUG_FILE=/dev/stderr")
-		cost, meaning, err := b.beside(collective.Placement{Kind: device.CUDA, PerProcess: gpus}, bytes, driver)
+		cost, meaning, err := b.against(collective.Placement{Kind: b.target.Kind, PerProcess: gpus}, bytes, driver)
 		return cost, fmt.Sprintf("%s, with -g %d", meaning, gpus), err
 	}
 }
 
-func rankMemory(b bench) (cost measure.Summary, meaning string, err error) {
+func rankMemory(b groupBench) (cost measure.Summary, meaning string, err error) {
 	const bytes = 256 << 20
 	once, err := b.allReduce(collective.Placement{Kind: device.CPU, Ranks: 2}, bytes)
 	if err != nil {
@@ -165,15 +178,15 @@ func rankMemory(b bench) (cost measure.Summary, meaning string, err error) {
 
 func peakBytes(pid int) (float64, error) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // no text is reported below
-	match := regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindSubmatch(status)
-	if match == nil {
+	found := regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindSubmatch(status)
+	if found == nil {
 		return 0, fmt.Errorf("/proc does not give the rank's peak memory")
 	}
-	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
+	kibibytes, err := strconv.ParseFloat(string(found[1]), 64)
 	return kibibytes * 1024, err
 }
 
-func startUp(b bench) (cost measure.Summary, meaning string, err error) {
+func startUp(b groupBench) (cost measure.Summary, meaning string, err error) {
 	start := time.Now()
 	once, err := b.allReduce(collective.Placement{Kind: device.CPU, Ranks: 64}, 8)
 	if err == nil {

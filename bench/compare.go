@@ -20,23 +20,25 @@ import (
 	"ridgeline/internal/worker"
 )
 
+// A row compares one of our kernels with a peer. Its ratio, our speed over the peer's, must reach the target.
 type row struct {
 	name   string
 	target float64
 	work   work
-	peer   func(match) (comparison, error)
+	peer   func(kernelCase) (comparison, error)
 	// threads is 0 for all of them.
 	threads int
 }
 
-// A match is one of our cases, ready to meet its peer.
-type match struct {
+// A kernelCase is one of our cases, with all that it takes to run it beside a peer.
+type kernelCase struct {
 	roofline.Case
 	ctx     context.Context
 	workers *cluster.Pool
 	device  suite.Target
 }
 
+// A comparison is the result of a row.
 type comparison struct {
 	ours record.Record
 	// theirSeconds is the peer's time for the same work.
@@ -45,16 +47,26 @@ type comparison struct {
 	peer         string
 }
 
+// newComparison takes our series and then the peer's, from the same rounds.
+func newComparison(ours record.Record, series []measure.Series, peer string) comparison {
+	return comparison{ours: ours, theirSeconds: measure.Median(series[1].Seconds), ratio: measure.Speedup(series[0], series[1]), peer: peer}
+}
+
 func (s *score) compareKernels(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) {
 	heading := fmt.Sprintf("%-24s %12s %12s %6s %-14s %6s  %s\n", "", "ours", "peer", "ratio", "95% interval", "target", "peer")
-	for _, r := range map[string][]row{device.CPU: cpuRows, device.CUDA: gpuRows}[target.Kind] {
+	rows := gpuRows
+	if target.Class == device.ClassCPU {
+		rows = cpuRows
+	}
+	for _, r := range rows {
 		if !only.MatchString(r.name) || ctx.Err() != nil {
 			continue
 		}
 		fmt.Print(heading)
 		heading = ""
 		c, err := r.measure(ctx, workers, target)
-		if s.count(r.name, c.line(r), c.ratio.Median < r.target, err); err != nil {
+		s.count(r.name, c.line(r), c.ratio.Median < r.target, err)
+		if err != nil {
 			workers.ReleaseAll()
 		}
 	}
@@ -72,7 +84,7 @@ func (r row) measure(ctx context.Context, workers *cluster.Pool, target suite.Ta
 	if err != nil {
 		return comparison{}, err
 	}
-	return r.peer(match{c, ctx, workers, target})
+	return r.peer(kernelCase{Case: c, ctx: ctx, workers: workers, device: target})
 }
 
 func (w work) find(target suite.Target) (roofline.Case, error) {
@@ -91,45 +103,56 @@ func (w work) find(target suite.Target) (roofline.Case, error) {
 }
 
 func (c comparison) line(r row) string {
-	metric, unit := record.FLOPs, "GFLOP/s"
-	if flops, bytes := c.ours.Metrics[record.FLOPs], c.ours.Metrics[record.Bytes]; flops < bytes*8 {
-		metric, unit = record.Bytes, "GB/s"
+	metric := record.FLOPs
+	unit := "GFLOP/s"
+	if c.ours.Metrics[record.FLOPs] < 8*c.ours.Metrics[record.Bytes] {
+		metric = record.Bytes
+		unit = "GB/s"
 	}
 	giga := c.ours.Metrics[metric] / 1e9
 	return fmt.Sprintf("%-24s %12.1f %12.1f %6.3f %-14s %6s  %s (%s)",
-		r.name, giga/(c.ours.Metrics[record.TimeUS]/1e6), giga/c.theirSeconds, c.ratio.Median, interval(c.ratio), targetText(r.target), c.peer, unit)
+		r.name, giga/(c.ours.Metrics[record.TimeUS]/1e6), giga/c.theirSeconds,
+		c.ratio.Median, interval(c.ratio), targetText(r.target), c.peer, unit)
 }
 
+// usable returns err, or else an error for the first record that is not ok.
 func usable(records []record.Record, err error) error {
+	if err != nil {
+		return err
+	}
 	for _, r := range records {
-		if err == nil && r.Status != record.OK {
-			err = fmt.Errorf("%s %s: %s", r.Impl, r.Status, r.Reason)
+		if r.Status != record.OK {
+			return fmt.Errorf("%s %s: %s", r.Impl, r.Status, r.Reason)
 		}
 	}
-	return err
+	return nil
 }
 
-// vendor is the library that the product itself loads.
-func vendor(m match) (comparison, error) {
+// vendor compares with the library that the product itself loads.
+func vendor(m kernelCase) (comparison, error) {
 	m.Impls = []device.Impl{device.Tuned, device.Vendor}
-	if m.device.Kind == device.CUDA {
+	if m.device.Class == device.ClassGPU {
 		m.Effort.AtLeast = 500 * time.Millisecond // long enough for a power cap to bite
 	}
 	records, err := m.Run(m.ctx, m.workers)
 	if err := usable(records, err); err != nil {
 		return comparison{}, err
 	}
-	ours, theirs := records[0].Metrics, records[1]
+	ours := records[0].Metrics
+	theirs := records[1]
 	if strings.HasSuffix(theirs.Variant, fmt.Sprintf(" of %d threads", m.Threads)) {
 		return comparison{}, fmt.Errorf("the peer is held back: %s", theirs.Variant)
 	}
-	low, hasInterval := ours[record.SpeedupOverVendor+"_low"]
-	ratio := measure.Summary{Median: ours[record.SpeedupOverVendor], Low: low, High: ours[record.SpeedupOverVendor+"_high"], HasInterval: hasInterval}
-	return comparison{records[0], theirs.Metrics[record.TimeUS] / 1e6, ratio, theirs.Variant}, nil
+	return comparison{
+		ours:         records[0],
+		theirSeconds: theirs.Metrics[record.TimeUS] / 1e6,
+		ratio:        storedSummary(ours, record.SpeedupOverVendor),
+		peer:         theirs.Variant,
+	}, nil
 }
 
-// theory is the device's attributes, at the clock that was seen.
-func theory(m match) (comparison, error) {
+// theory compares with the rate that the device's attributes give, at the clock that was seen.
+func theory(m kernelCase) (comparison, error) {
 	records, err := m.Run(m.ctx, m.workers)
 	if err := usable(records, err); err != nil {
 		return comparison{}, err
@@ -140,18 +163,18 @@ func theory(m match) (comparison, error) {
 	}
 	clock := cmp.Or(ours[record.ClockMHz], m.device.ClockMHz)
 	rate := ours[record.TheoreticalGFLOPs]
-	if m.device.Kind == device.CUDA {
+	if m.device.Class == device.ClassGPU {
 		rate *= clock / m.device.ClockMHz // the record's is at the rated clock
 	}
 	ideal := ours[record.FLOPs] / rate / 1e9
 	over := func(metric string) float64 { return ideal * 1e6 / ours[metric] }
 	ratio := measure.Summary{Median: over(record.TimeUS), Low: over(record.TimeUSHigh), High: over(record.TimeUSLow), HasInterval: true}
-	return comparison{records[0], ideal, ratio, fmt.Sprintf("theory at %.0f MHz", clock)}, nil
+	return comparison{ours: records[0], theirSeconds: ideal, ratio: ratio, peer: fmt.Sprintf("theory at %.0f MHz", clock)}, nil
 }
 
 // alternate takes turns with a peer in another process. If per names a metric, the peer gives a block's mean
-// seconds for one of it, and is held against our means.
-func (m match) alternate(name string, peer measure.Sampler, per string) (comparison, error) {
+// seconds for one of it, and is compared with our means.
+func (m kernelCase) alternate(name string, peer measure.Sampler, per string) (comparison, error) {
 	w, err := m.workers.Node(m.device.Host).Worker(m.device.Name)
 	if err != nil {
 		return comparison{}, err
@@ -162,7 +185,8 @@ func (m match) alternate(name string, peer measure.Sampler, per string) (compari
 	}
 	if per != "" {
 		floats.Scale(rec.Metrics[per], series[1].Seconds)
-		series[0].Seconds, rec.Metrics[record.TimeUS] = series[0].Means, 1e6*measure.Median(series[0].Means)
+		series[0].Seconds = series[0].Means
+		rec.Metrics[record.TimeUS] = 1e6 * measure.Median(series[0].Means)
 	}
-	return comparison{rec, measure.Median(series[1].Seconds), measure.Speedup(series[0], series[1]), name}, nil
+	return newComparison(rec, series, name), nil
 }

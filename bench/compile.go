@@ -18,13 +18,15 @@ func compile(ctx context.Context, compiler, source string, flags ...string) (pro
 	if err != nil {
 		return "", func() {}, err
 	}
-	program, remove = filepath.Join(folder, "driver"), func() { os.RemoveAll(folder) }
+	program = filepath.Join(folder, "driver")
+	remove = func() { os.RemoveAll(folder) }
 	if err := os.CopyFS(folder, driverSources); err != nil {
 		return "", remove, err
 	}
-	said, err := exec.CommandContext(ctx, compiler, append([]string{"-O2", "-o", program, filepath.Join(folder, "peers", source)}, flags...)...).CombinedOutput()
+	args := append([]string{"-O2", "-o", program, filepath.Join(folder, "peers", source)}, flags...)
+	output, err := exec.CommandContext(ctx, compiler, args...).CombinedOutput()
 	if err != nil {
-		err = fmt.Errorf("%s: %w %.300s", compiler, err, said)
+		err = fmt.Errorf("%s: %w %.300s", compiler, err, output)
 	}
 	return program, remove, err
 }

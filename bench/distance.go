@@ -16,7 +16,9 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/distance"
+	"ridgeline/internal/suites/roofline"
 	"ridgeline/internal/worker"
+	"ridgeline/internal/workload"
 )
 
 //go:embed peers/distance.py
@@ -24,7 +26,7 @@ var transferScript string
 
 func (s *score) compareDistance(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
 	targets := []suite.Target{target}
-	if target.Kind == device.CPU && target.Threads > 1 {
+	if target.Class == device.ClassCPU && target.Threads > 1 {
 		surveys, err := worker.SurveyDevices(ctx, workers, worker.Selection{Devices: []string{device.CPU}, Threads: []int{1}})
 		if err != nil {
 			return err
@@ -40,7 +42,7 @@ func (s *score) compareDistance(ctx context.Context, workers *cluster.Pool, targ
 			for _, planned := range batch {
 				r, compared := distanceRow(planned.(distance.Case), t)
 				if compared && only.MatchString(r.name) && ctx.Err() == nil {
-					c, err := r.peer(match{ctx: ctx, workers: workers, device: t})
+					c, err := r.peer(kernelCase{ctx: ctx, workers: workers, device: t})
 					s.count(r.name, c.line(r), c.ratio.Median < r.target, err)
 					workers.ReleaseAll()
 				}
@@ -55,16 +57,39 @@ func (s *score) compareDistance(ctx context.Context, workers *cluster.Pool, targ
 // distanceRow returns false for a case that has no peer.
 func distanceRow(c distance.Case, t suite.Target) (row, bool) {
 	if c.Memory == record.Pinned {
-		return row{name: "distance " + c.Name, target: 0.97, peer: func(m match) (comparison, error) { return pytorchTransfer(m, c) }}, true
+		return row{
+			name:   "distance " + c.Name,
+			target: 0.97,
+			peer:   func(m kernelCase) (comparison, error) { return pytorchTransfer(m, c) },
+		}, true
 	}
-	return row{name: fmt.Sprintf("distance %s ×%d", c.Name, c.Threads), target: 0.90, peer: func(m match) (comparison, error) {
-		m.Case = c.ReadCase(t.Info, c.Name, c.Bytes)
+	peer := func(m kernelCase) (comparison, error) {
+		m.Case = readCeiling(c, t.Info)
 		return likwidLoad(m)
-	}}, t.Kind == device.CPU && c.Bytes > 0 && slices.Contains(record.Rungs, c.Name)
+	}
+	hasPeer := t.Class == device.ClassCPU && c.Bytes > 0 && slices.Contains(record.Rungs, c.Name)
+	return row{name: fmt.Sprintf("distance %s ×%d", c.Name, c.Threads), target: 0.90, peer: peer}, hasPeer
+}
+
+// readCeiling returns the roofline case that reads as a distance case does, since that can be timed in turns with a peer.
+func readCeiling(c distance.Case, info device.Info) roofline.Case {
+	stream, timing := c.ReadProblem(info, c.Name, c.Bytes)
+	return roofline.Case{
+		Place:   c.Place,
+		Threads: stream.Threads,
+		Kernel:  record.Peak,
+		DType:   device.I32,
+		Shape:   workload.Shape{Size: stream.Words},
+		Ceiling: roofline.Ceiling{Level: stream.Level, Traffic: stream.Traffic, Passes: stream.Passes},
+		Impls:   []device.Impl{device.Tuned},
+		Seed:    stream.Seed,
+		Effort:  timing.Effort,
+		Flush:   timing.Flush,
+	}
 }
 
 // pytorchTransfer takes our samples from the suite's own case, run again and again.
-func pytorchTransfer(m match, c distance.Case) (compared comparison, err error) {
+func pytorchTransfer(m kernelCase, c distance.Case) (compared comparison, err error) {
 	ours := func(length time.Duration) (block measure.Series, err error) {
 		for start := time.Now(); time.Since(start) < length; {
 			records, err := c.Run(m.ctx, m.workers)
@@ -78,11 +103,12 @@ func pytorchTransfer(m match, c distance.Case) (compared comparison, err error) 
 	command := exec.CommandContext(m.ctx, interpreter(), "-c", transferScript, m.device.Name, c.Name, strconv.FormatInt(c.Bytes, 10))
 	err = drive(command, nil, func(name string, peer measure.Sampler) error {
 		series, err := measure.Alternate(ours, peer)
-		if err == nil {
-			record := record.Record{Metrics: map[string]float64{record.Bytes: float64(c.Bytes), record.TimeUS: 1e6 * measure.Median(series[0].Seconds)}}
-			compared = comparison{record, measure.Median(series[1].Seconds), measure.Speedup(series[0], series[1]), name}
+		if err != nil {
+			return err
 		}
-		return err
+		metrics := map[string]float64{record.Bytes: float64(c.Bytes), record.TimeUS: 1e6 * measure.Median(series[0].Seconds)}
+		compared = newComparison(record.Record{Metrics: metrics}, series, name)
+		return nil
 	})
 	return compared, err
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"sync"
@@ -20,48 +18,33 @@ import (
 
 // compareDistanceCommand runs the command on the whole node, in the CPU's turn.
 func (s *score) compareDistanceCommand(ctx context.Context, target suite.Target, only *regexp.Regexp) {
-	if target.Kind != device.CPU {
+	if target.Class != device.ClassCPU {
 		return
 	}
-	ran := sync.OnceValues(func() (finished, error) { return runDistance(ctx) })
+	ran := sync.OnceValues(func() (commandResult, error) { return runCommand(ctx, record.Distance) })
 	for _, cache := range target.Caches {
 		if name := "distance " + cache.Level + " size"; only.MatchString(name) && ctx.Err() == nil {
 			f, err := ran()
-			r, missing := f.rungAt(target.At(), cache.Level)
+			r, missing := f.levelAt(target.At(), cache.Level)
 			found := "no step"
 			if bytes := r.Metrics[record.FoundBytes]; bytes > 0 {
 				found = human.Bytes(bytes)
 			}
-			line := fmt.Sprintf("%-24s %s found, %s reported (target: within 2 ×)", name, found, human.Bytes(r.Metrics[record.ReportedBytes]))
+			line := fmt.Sprintf("%-24s %s found, %s reported (target: within 2 ×)",
+				name, found, human.Bytes(r.Metrics[record.ReportedBytes]))
 			s.count(name, line, r.Details[record.DetailSize] != record.SizeAgrees, cmp.Or(err, missing))
 		}
 	}
 	if name := "distance command time"; only.MatchString(name) && ctx.Err() == nil {
 		const target = 20 * time.Second
 		f, err := ran()
-		s.count(name, fmt.Sprintf("%-24s %.1f s (target %.0f)", name, f.took.Seconds(), target.Seconds()), f.took > target, cmp.Or(err, f.exit))
+		s.count(name,
+			fmt.Sprintf("%-24s %.1f s (target %.0f)", name, f.took.Seconds(), target.Seconds()), f.took > target, cmp.Or(err, f.exit))
 	}
 }
 
-func runDistance(ctx context.Context) (f finished, err error) {
-	folder, err := os.MkdirTemp("", "ridgeline-bench-")
-	if err != nil {
-		return f, err
-	}
-	defer os.RemoveAll(folder)
-	self, _ := os.Executable()
-	start := time.Now()
-	said, exit := exec.CommandContext(ctx, self, asRidgeline, record.Distance, "--out", folder).CombinedOutput()
-	if f.took = time.Since(start); exit != nil {
-		f.exit = fmt.Errorf("%w: %s", exit, lastLine(string(said)))
-	}
-	if f.Run, err = record.Open(folder); err != nil {
-		return f, cmp.Or(f.exit, err)
-	}
-	return f, nil
-}
-
-func (f finished) rungAt(at record.Place, level string) (record.Record, error) {
+// levelAt returns the record of one level of a device's memory.
+func (f commandResult) levelAt(at record.Place, level string) (record.Record, error) {
 	i := slices.IndexFunc(f.Records, func(r record.Record) bool { return r.At == at && r.Case == level })
 	if i < 0 {
 		return record.Record{}, errors.New("the run has no such record")

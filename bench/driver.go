@@ -15,8 +15,8 @@ import (
 // drive starts a peer's driver, which reads its input and prints its name as JSON. It then answers each line,
 // a number of seconds, with the samples of a block of that length.
 func drive(command *exec.Cmd, input [][]byte, use func(name string, peer measure.Sampler) error) error {
-	var complaints strings.Builder
-	command.Stderr = &complaints
+	var stderr strings.Builder
+	command.Stderr = &stderr
 	requests, err := command.StdinPipe()
 	if err != nil {
 		return err
@@ -28,8 +28,10 @@ func drive(command *exec.Cmd, input [][]byte, use func(name string, peer measure
 	if err := command.Start(); err != nil {
 		return err
 	}
-	for i := 0; i < len(input) && err == nil; i++ {
-		_, err = requests.Write(input[i])
+	for _, array := range input {
+		if _, err = requests.Write(array); err != nil {
+			break
+		}
 	}
 	var name string
 	replies := json.NewDecoder(bufio.NewReader(stdout))
@@ -46,7 +48,7 @@ func drive(command *exec.Cmd, input [][]byte, use func(name string, peer measure
 	}
 	requests.Close()
 	if command.Wait() != nil {
-		err = fmt.Errorf("%s: %s", filepath.Base(command.Path), lastLine(complaints.String()))
+		err = fmt.Errorf("%s: %s", filepath.Base(command.Path), lastLine(stderr.String()))
 	}
 	return err
 }

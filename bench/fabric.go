@@ -22,20 +22,17 @@ import (
 	"ridgeline/internal/suites/fabric/tcp"
 )
 
-// asRidgeline makes this program the product itself, for rows that time a whole command.
-const asRidgeline = "ridgeline"
+// rdmaNodes says how to reach two nodes that have perftest, such as those of testbed/rdma.sh.
+type rdmaNodes struct{ hosts, sshConfig string }
 
-// guests says how to reach two nodes that have perftest, such as those of testbed/rdma.sh.
-type guests struct{ hosts, sshConfig string }
-
-func (s *score) compareFabric(ctx context.Context, only *regexp.Regexp, nodes guests) {
+func (s *score) compareFabric(ctx context.Context, only *regexp.Regexp, nodes rdmaNodes) {
 	for _, row := range []struct {
 		name string
 		run  func(context.Context) (line string, missed bool, err error)
 	}{
 		{"fabric tcp", tcpAgainstIperf}, {"fabric overhead", nodes.overhead},
 		{"fabric blame", blameInAFleet}, {"fabric slow fleet", uniformlySlowFleet}, {"fabric million", aMillionRecords},
-		{"report cluster", aWholeCluster},
+		{"report cluster", reportWholeCluster},
 	} {
 		if only.MatchString(row.name) && ctx.Err() == nil {
 			line, missed, err := row.run(ctx)
@@ -58,9 +55,11 @@ func tcpAgainstIperf(ctx context.Context) (line string, missed bool, err error) 
 	if err != nil {
 		return "", false, err
 	}
-	gbits, ratio := func(s measure.Series) float64 { return 8e-9 / measure.Median(s.Seconds) }, measure.Speedup(series[0], series[1])
-	return fmt.Sprintf("%.1f Gbit/s, and iperf3 %.1f: ratio %.3f, %s (target %.2f)", gbits(series[0]), gbits(series[1]), ratio.Median, interval(ratio), target),
-		ratio.Median < target, nil
+	gbits := func(s measure.Series) float64 { return 8e-9 / measure.Median(s.Seconds) }
+	ratio := measure.Speedup(series[0], series[1])
+	line = fmt.Sprintf("%.1f Gbit/s, and iperf3 %.1f: ratio %.3f, %s (target %.2f)",
+		gbits(series[0]), gbits(series[1]), ratio.Median, interval(ratio), target)
+	return line, ratio.Median < target, nil
 }
 
 // ourTCP has a worker at each end, as a run does.
@@ -77,14 +76,16 @@ func ourTCP(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	end.Server, end.Port = loopback, listeners[0].Port
+	end.Server = loopback
+	end.Port = listeners[0].Port
 	if _, err := station.Dial.Call(ctx, client, station.Order{Ends: []station.End{end}, Deadline: time.Minute}); err != nil {
 		return 0, err
 	}
 	endings, err := station.Collect.Call(ctx, server, []bool{false})
 	if err != nil {
 		return 0, err
-	} else if endings[0].Failure != "" {
+	}
+	if endings[0].Failure != "" {
 		return 0, errors.New(endings[0].Failure)
 	}
 	return endings[0].Reading.BytesPerSecond, nil
@@ -109,7 +110,8 @@ func iperf3(ctx context.Context) (float64, error) {
 	for !inventory.Listening("/", port) && ctx.Err() == nil {
 		time.Sleep(5 * time.Millisecond)
 	}
-	text, err := exec.CommandContext(ctx, "iperf3", "--client", loopback, "--port", strconv.Itoa(port), "--omit", "1", "--time", "1", "--length", "128K", "--json").Output()
+	args := []string{"--client", loopback, "--port", strconv.Itoa(port), "--omit", "1", "--time", "1", "--length", "128K", "--json"}
+	text, err := exec.CommandContext(ctx, "iperf3", args...).Output()
 	var report struct {
 		End struct {
 			Received struct {
@@ -123,12 +125,12 @@ func iperf3(ctx context.Context) (float64, error) {
 	return report.End.Received.Bits / 8, err
 }
 
-// clientLifetime is in the raw output.
+// clientLifetime finds, in a link's raw log, how long perftest's client ran.
 var clientLifetime = regexp.MustCompile(`(?m)^==== client .*, for ([\d.]+) s:`)
 
 // overhead is the time from one point's start to the next's, less that for which perftest's client ran.
 // The server's own start-up thus counts against us.
-func (g guests) overhead(ctx context.Context) (line string, missed bool, err error) {
+func (g rdmaNodes) overhead(ctx context.Context) (line string, missed bool, err error) {
 	const target = 1.0
 	if g.hosts == "" {
 		return "", false, errors.New("it needs -hosts, two nodes that have perftest")
@@ -139,15 +141,16 @@ func (g guests) overhead(ctx context.Context) (line string, missed bool, err err
 	}
 	defer os.RemoveAll(folder)
 	self, _ := os.Executable()
-	args := []string{asRidgeline, "fabric", "--hosts", g.hosts, "--test", "ib_write_bw", "--size", "1K,2K,4K,8K,16K,32K", "--duration", "1", "--tolerance", "90", "--out", folder}
+	args := []string{asRidgeline, "fabric", "--hosts", g.hosts, "--test", "ib_write_bw", "--size", "1K,2K,4K,8K,16K,32K"}
+	args = append(args, "--duration", "1", "--tolerance", "90", "--out", folder)
 	if g.sshConfig != "" {
 		args = append(args, "--ssh-config", g.sshConfig)
 	}
 	// A link's verdict is not what is timed here.
-	said, _ := exec.CommandContext(ctx, self, args...).CombinedOutput()
+	output, _ := exec.CommandContext(ctx, self, args...).CombinedOutput()
 	run, err := record.Open(folder)
 	if err != nil || !slices.ContainsFunc(run.Records, func(r record.Record) bool { return r.Status == record.OK }) {
-		return "", false, fmt.Errorf("no link was measured: %s", said)
+		return "", false, fmt.Errorf("no link was measured: %s", output)
 	}
 	var starts []time.Time
 	var own []float64
@@ -156,14 +159,16 @@ func (g guests) overhead(ctx context.Context) (line string, missed bool, err err
 		if !r.OnLink() {
 			continue
 		}
-		if logs[record.LinkLog(r.At, *r.Peer)] = true; len(starts) == 0 || r.Started.After(starts[len(starts)-1]) {
-			starts, own = append(starts, r.Started), append(own, 0)
+		logs[record.LinkLog(r.At, *r.Peer)] = true
+		if len(starts) == 0 || r.Started.After(starts[len(starts)-1]) {
+			starts = append(starts, r.Started)
+			own = append(own, 0)
 		}
 	}
 	for name := range logs {
 		text, _ := os.ReadFile(filepath.Join(folder, name))
-		for i, match := range clientLifetime.FindAllSubmatch(text, len(own)) {
-			seconds, _ := strconv.ParseFloat(string(match[1]), 64)
+		for i, found := range clientLifetime.FindAllSubmatch(text, len(own)) {
+			seconds, _ := strconv.ParseFloat(string(found[1]), 64)
 			own[i] = max(own[i], seconds)
 		}
 	}
@@ -171,7 +176,9 @@ func (g guests) overhead(ctx context.Context) (line string, missed bool, err err
 	for i := 1; i < len(starts); i++ {
 		beyond = append(beyond, starts[i].Sub(starts[i-1]).Seconds()-own[i-1])
 	}
-	summary, length := measure.Summarize(beyond), run.Manifest.Finished.Sub(starts[0]).Seconds()/float64(len(starts))
-	return fmt.Sprintf("%.3f s a point beyond perftest's own time, %s (target %.0f); a point of 1 s takes %.2f s in all", summary.Median, interval(summary), target, length),
-		summary.Median > target, nil
+	summary := measure.Summarize(beyond)
+	length := run.Manifest.Finished.Sub(starts[0]).Seconds() / float64(len(starts))
+	line = fmt.Sprintf("%.3f s a point beyond perftest's own time, %s (target %.0f); a point of 1 s takes %.2f s in all",
+		summary.Median, interval(summary), target, length)
+	return line, summary.Median > target, nil
 }

@@ -17,16 +17,16 @@ import (
 	"ridgeline/internal/suites/groupedgemm"
 )
 
-// A contest is one comparison, made on each shape. Its rows are named "grouped NAME M,N,K,G".
-type contest struct {
+// A groupedComparison is one comparison, made on each shape. Its rows are named "grouped NAME M,N,K,G".
+type groupedComparison struct {
 	name string
-	// mean is the target of the geometric mean over every shape, and least that of each shape. 0 is none.
-	mean, least float64
-	unit        string
-	measure     func(groupedgemm.Case) (outcome, error)
+	// mean is the target of the geometric mean over every shape, and minRatio that of each shape. 0 is none.
+	mean, minRatio float64
+	unit           string
+	measure        func(groupedgemm.Case) (outcome, error)
 }
 
-func (c contest) row(shape groupedgemm.Case) string {
+func (c groupedComparison) row(shape groupedgemm.Case) string {
 	return fmt.Sprint("grouped ", c.name, " ", shape.Shape)
 }
 
@@ -36,8 +36,8 @@ type outcome struct {
 	peer         string
 }
 
-// An arena is a device, and the shapes that its contests are on.
-type arena struct {
+// A groupedBench is a device, and the shapes that its comparisons are on.
+type groupedBench struct {
 	ctx     context.Context
 	workers *cluster.Pool
 	target  suite.Target
@@ -47,27 +47,33 @@ type arena struct {
 
 func (s *score) compareGrouped(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
 	asked := groupedgemm.Request{Breadth: suite.Full, Seed: 1}
-	if target.Kind == device.CPU {
+	if target.Class == device.ClassCPU {
 		asked.Shapes = []groupedgemm.Shape{{M: 2048, N: 2048, K: 2048, G: 4}}
 	}
 	// What the device lacks then costs only the rows that need it.
 	ideal := target
-	ideal.FreeBytes, ideal.Supports = math.MaxInt64, func(string, device.DType, device.Impl) error { return nil }
+	ideal.FreeBytes = math.MaxInt64
+	ideal.Supports = func(string, device.DType, device.Impl) error { return nil }
 	plan, err := groupedgemm.NewPlan(asked, []suite.Target{ideal})
 	if err != nil {
 		return err
 	}
-	a := arena{ctx: ctx, workers: workers, target: target, only: only}
+	a := groupedBench{ctx: ctx, workers: workers, target: target, only: only}
 	for _, c := range plan.Next(nil) {
 		a.shapes = append(a.shapes, c.(groupedgemm.Case))
 	}
-	if target.Kind == device.CPU {
-		least := 0.85
+	if target.Class == device.ClassCPU {
+		minRatio := 0.85
 		if _, hasUnit := target.Facts["bf16"]; hasUnit {
-			least = 1.5
+			minRatio = 1.5
 		}
-		s.hold(a, contest{name: "bf16 fwd", least: least, unit: "GFLOP/s", measure: a.againstGEMM(record.Fwd)})
-		s.hold(a, contest{name: "bf16 fwd_bwd", least: least, unit: "GFLOP/s", measure: a.againstGEMM(record.FwdBwd)})
+		s.compareShapes(a, groupedComparison{name: "bf16 fwd", minRatio: minRatio, unit: "GFLOP/s", measure: a.againstGEMM(record.Fwd)})
+		s.compareShapes(a, groupedComparison{
+			name:     "bf16 fwd_bwd",
+			minRatio: minRatio,
+			unit:     "GFLOP/s",
+			measure:  a.againstGEMM(record.FwdBwd),
+		})
 		return nil
 	}
 	s.compareCommand(a)
@@ -78,7 +84,8 @@ func (s *score) compareGrouped(ctx context.Context, workers *cluster.Pool, targe
 
 const groupedLine = "%-54s %9s %9s %6s %-14s %6s  %s"
 
-func (s *score) hold(a arena, c contest) {
+// compareShapes runs a comparison on each shape that is wanted, and then scores the geometric mean.
+func (s *score) compareShapes(a groupedBench, c groupedComparison) {
 	var ratios []measure.Summary
 	heading := "\n" + fmt.Sprintf(groupedLine, c.unit, "ours", "peer", "ratio", "95% interval", "target", "peer") + "\n"
 	for _, shape := range a.shapes {
@@ -89,8 +96,9 @@ func (s *score) hold(a arena, c contest) {
 		heading = ""
 		o, err := c.measure(shape)
 		line := fmt.Sprintf(groupedLine, c.row(shape), human.Number(o.ours), human.Number(o.theirs),
-			fmt.Sprintf("%.3f", o.ratio.Median), interval(o.ratio), targetText(c.least), o.peer)
-		if s.count(c.row(shape), line, o.ratio.Median < c.least, err); err != nil {
+			fmt.Sprintf("%.3f", o.ratio.Median), interval(o.ratio), targetText(c.minRatio), o.peer)
+		s.count(c.row(shape), line, o.ratio.Median < c.minRatio, err)
+		if err != nil {
 			a.workers.ReleaseAll()
 			continue
 		}
@@ -102,19 +110,29 @@ func (s *score) hold(a arena, c contest) {
 	if len(ratios) < len(a.shapes) {
 		c.mean = 0 // the target is for all of them
 	}
-	name, mean := "grouped "+c.name+" geometric mean", geometricMean(ratios)
+	name := "grouped " + c.name + " geometric mean"
+	mean := geometricMean(ratios)
 	slices.SortFunc(ratios, func(a, b measure.Summary) int { return cmp.Compare(a.Median, b.Median) })
 	extent := fmt.Sprintf("%d of %d shapes, from %.3f to %.3f", len(ratios), len(a.shapes), ratios[0].Median, ratios[len(ratios)-1].Median)
-	s.count(name, fmt.Sprintf(groupedLine, name, "", "", fmt.Sprintf("%.3f", mean.Median), interval(mean), targetText(c.mean), extent), mean.Median < c.mean, nil)
+	line := fmt.Sprintf(groupedLine, name, "", "", fmt.Sprintf("%.3f", mean.Median), interval(mean), targetText(c.mean), extent)
+	s.count(name, line, mean.Median < c.mean, nil)
 }
 
 // geometricMean takes the shapes' errors to be independent, so its interval leaves out what is common to a card or a day.
 func geometricMean(ratios []measure.Summary) measure.Summary {
 	var sum, below, above float64
-	hasInterval, n := true, float64(len(ratios))
+	hasInterval := true
+	n := float64(len(ratios))
 	for _, r := range ratios {
-		sum, hasInterval = sum+math.Log(r.Median), hasInterval && r.HasInterval
-		below, above = math.Hypot(below, math.Log(r.Median/r.Low)), math.Hypot(above, math.Log(r.High/r.Median))
+		sum = sum + math.Log(r.Median)
+		hasInterval = hasInterval && r.HasInterval
+		below = math.Hypot(below, math.Log(r.Median/r.Low))
+		above = math.Hypot(above, math.Log(r.High/r.Median))
 	}
-	return measure.Summary{Median: math.Exp(sum / n), Low: math.Exp((sum - below) / n), High: math.Exp((sum + above) / n), HasInterval: hasInterval}
+	return measure.Summary{
+		Median:      math.Exp(sum / n),
+		Low:         math.Exp((sum - below) / n),
+		High:        math.Exp((sum + above) / n),
+		HasInterval: hasInterval,
+	}
 }

@@ -25,24 +25,25 @@ import (
 // castsCommand makes this program the session that times casts. A kernel's fault then ends only that process.
 const castsCommand = "grouped-casts"
 
-func (s *score) compareCasts(a arena) {
+func (s *score) compareCasts(a groupedBench) {
 	self, _ := os.Executable()
-	caster := &session{ctx: a.ctx, argv: []string{self, castsCommand, a.target.Name}}
-	defer caster.close()
-	hold := func(recipe device.Recipe, pass string) {
-		s.hold(a, contest{name: fmt.Sprint("casts ", recipe, " ", pass), mean: 0.8, unit: "GB/s", measure: func(c groupedgemm.Case) (outcome, error) {
-			r, err := caster.ask(request{Pose: poseOf(c, recipe, pass)})
+	castSession := &session{ctx: a.ctx, argv: []string{self, castsCommand, a.target.Name}}
+	defer castSession.close()
+	compareRecipe := func(recipe device.Recipe, pass string) {
+		compare := func(c groupedgemm.Case) (outcome, error) {
+			r, err := castSession.call(request{Problem: problemOf(c, recipe, pass)})
 			if err != nil {
 				return outcome{}, err
 			}
-			o := rates(1e-9, measure.Series{Seconds: r.Seconds}, measure.Series{Seconds: r.Rival})
+			o := rates(1e-9, measure.Series{Seconds: r.Seconds}, measure.Series{Seconds: r.Baseline})
 			o.peer = r.Name
 			return o, nil
-		}})
+		}
+		s.compareShapes(a, groupedComparison{name: fmt.Sprint("casts ", recipe, " ", pass), mean: 0.8, unit: "GB/s", measure: compare})
 	}
-	hold(device.MXFP8, record.Fwd)
+	compareRecipe(device.MXFP8, record.Fwd)
 	for _, recipe := range []device.Recipe{device.MXFP8, device.FP8Rowwise, device.FP8Block} {
-		hold(recipe, record.FwdBwd)
+		compareRecipe(recipe, record.FwdBwd)
 	}
 }
 
@@ -53,19 +54,22 @@ func openGPU(name string) (*cuda.Device, error) {
 
 // serveCasts ends at its first error, which may have cost it the GPU's context.
 func serveCasts(name string) error {
-	device, err := openGPU(name)
+	gpu, err := openGPU(name)
 	if err != nil {
 		return err
 	}
-	defer device.Close()
-	for requests := json.NewDecoder(os.Stdin); ; {
+	defer gpu.Close()
+	requests := json.NewDecoder(os.Stdin)
+	for {
 		var q request
-		if err := requests.Decode(&q); err == io.EOF {
+		err := requests.Decode(&q)
+		if err == io.EOF {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		r, err := castsAgainstCopy(device, *q.Pose)
+		r, err := castsAgainstCopy(gpu, *q.Problem)
 		if err != nil {
 			return err
 		}
@@ -77,7 +81,7 @@ func serveCasts(name string) error {
 
 // castsAgainstCopy interleaves the casts with two copies, from cold caches, and keeps the faster copy. A long one repays its launch,
 // and one as short as the casts leaves as much of its output in L2. The samples are seconds for one byte.
-func castsAgainstCopy(dev device.Device, p pose) (reply, error) {
+func castsAgainstCopy(dev device.Device, p groupedProblem) (reply, error) {
 	w := &suite.Workspace{Device: dev}
 	defer w.Free()
 	problem := p.load(w)
@@ -93,10 +97,17 @@ func castsAgainstCopy(dev device.Device, p pose) (reply, error) {
 		return reply{}, errors.New("this kernel does not run its casts apart from its products")
 	}
 	const longCopy = 1 << 30
-	launches, moved := []measure.Launch{ours.Stages.Casts}, []float64{ours.Stages.CastBytes}
+	launches := []measure.Launch{ours.Stages.Casts}
+	moved := []float64{ours.Stages.CastBytes}
 	for _, bytes := range []int64{longCopy, min(int64(ours.Stages.CastBytes/2), longCopy)} {
 		words := bytes / device.I32.Size() / device.StreamAlignment * device.StreamAlignment
-		stream := device.Stream{Traffic: device.Copy, Level: device.DRAM, Passes: 1, Dst: w.Alloc(device.I32, words), Src: w.Poisoned(device.I32, words)}
+		stream := device.Stream{
+			Traffic: device.Copy,
+			Level:   device.DRAM,
+			Passes:  1,
+			Dst:     w.Alloc(device.I32, words),
+			Src:     w.Poisoned(device.I32, words),
+		}
 		if w.Err != nil {
 			return reply{}, w.Err
 		}
@@ -105,9 +116,14 @@ func castsAgainstCopy(dev device.Device, p pose) (reply, error) {
 			return reply{}, err
 		}
 		defer copier.Close()
-		launches, moved = append(launches, copier.Launch), append(moved, float64(2*words*device.I32.Size()))
+		launches = append(launches, copier.Launch)
+		moved = append(moved, float64(2*words*device.I32.Size()))
 	}
-	h := measure.Harness{Time: dev.Time, Flush: func() error { return dev.Flush(w.Buffers) }, Effort: measure.Effort{Warmup: 5 * time.Millisecond}}
+	h := measure.Harness{
+		Time:   dev.Time,
+		Flush:  func() error { return dev.Flush(w.Buffers) },
+		Effort: measure.Effort{Warmup: 5 * time.Millisecond},
+	}
 	series, err := h.Interleave(launches...)
 	if err != nil {
 		return reply{}, err
@@ -118,17 +134,18 @@ func castsAgainstCopy(dev device.Device, p pose) (reply, error) {
 	for side, bytes := range moved {
 		floats.Scale(1/bytes, series[side].Seconds)
 	}
-	rival := 1
+	baseline := 1
 	if measure.Median(series[2].Seconds) < measure.Median(series[1].Seconds) {
-		rival = 2
+		baseline = 2
 	}
-	return reply{Name: "a copy of " + human.Bytes(moved[rival]/2), Seconds: series[0].Seconds, Rival: series[rival].Seconds}, nil
+	return reply{Name: "a copy of " + human.Bytes(moved[baseline]/2), Seconds: series[0].Seconds, Baseline: series[baseline].Seconds}, nil
 }
 
 // load returns the problem inside its verifier.
-func (p pose) load(w *suite.Workspace) verify.Grouped {
+func (p groupedProblem) load(w *suite.Workspace) verify.Grouped {
 	g := device.Grouped{M: p.M, N: p.N, K: p.K, G: int64(len(p.Offsets)), Recipe: p.Recipe, Rule: lowp.Floor}
-	if g.Offsets = w.Alloc(device.I32, g.G); w.Err == nil {
+	g.Offsets = w.Alloc(device.I32, g.G)
+	if w.Err == nil {
 		w.Err = g.Offsets.Write(0, device.Bytes(p.Offsets))
 	}
 	sources := verify.Sources{}
@@ -138,9 +155,13 @@ func (p pose) load(w *suite.Workspace) verify.Grouped {
 		sources[b] = source.At
 		return b
 	}
-	g.A, g.W, g.Y = input(0, g.M*g.K), input(1, g.G*g.N*g.K), w.Alloc(device.BF16, g.M*g.N)
+	g.A = input(0, g.M*g.K)
+	g.W = input(1, g.G*g.N*g.K)
+	g.Y = w.Alloc(device.BF16, g.M*g.N)
 	if p.Backward {
-		g.DY, g.DA, g.DW = input(2, g.M*g.N), w.Alloc(device.BF16, g.M*g.K), w.Alloc(device.BF16, g.G*g.N*g.K)
+		g.DY = input(2, g.M*g.N)
+		g.DA = w.Alloc(device.BF16, g.M*g.K)
+		g.DW = w.Alloc(device.BF16, g.G*g.N*g.K)
 	}
 	return verify.Grouped{Grouped: g, Ends: p.Offsets, Input: sources.Regenerate}
 }

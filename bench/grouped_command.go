@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"sync"
 	"time"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suites/groupedgemm"
 )
@@ -22,16 +19,16 @@ const (
 )
 
 // compareCommand takes all but its last row from one run of the command: the default one, unless only some shapes are wanted.
-func (s *score) compareCommand(a arena) {
+func (s *score) compareCommand(a groupedBench) {
 	var shapes []string
-	ran := sync.OnceValues(func() (watched, error) { return a.watch(shapes) })
-	contests := []contest{
+	ran := sync.OnceValues(func() (monitoredRun, error) { return a.monitor(shapes) })
+	comparisons := []groupedComparison{
 		{name: "mxfp8 fwd", mean: 1.25, unit: "TFLOP/s", measure: fromRun(ran, speedup(record.Fwd))},
 		{name: "mxfp8 fwd_bwd", mean: 1.18, unit: "TFLOP/s", measure: fromRun(ran, speedup(record.FwdBwd))},
-		{name: "memory", least: 1, unit: "GB", measure: fromRun(ran, watched.memory)},
+		{name: "memory", minRatio: 1, unit: "GB", measure: fromRun(ran, monitoredRun.memory)},
 	}
 	for _, shape := range a.shapes {
-		if slices.ContainsFunc(contests, func(c contest) bool { return a.only.MatchString(c.row(shape)) }) {
+		if slices.ContainsFunc(comparisons, func(c groupedComparison) bool { return a.only.MatchString(c.row(shape)) }) {
 			shapes = append(shapes, "--shape="+shape.Shape.String())
 		}
 	}
@@ -39,10 +36,11 @@ func (s *score) compareCommand(a arena) {
 		const target = 3 * time.Minute
 		shapes = nil
 		w, err := ran()
-		s.count(timeRow, fmt.Sprintf("%s  %.0f s for %d shapes (target %.0f)", timeRow, w.took.Seconds(), len(a.shapes), target.Seconds()), w.took > target, cmp.Or(err, w.exit))
+		line := fmt.Sprintf("%s  %.0f s for %d shapes (target %.0f)", timeRow, w.took.Seconds(), len(a.shapes), target.Seconds())
+		s.count(timeRow, line, w.took > target, cmp.Or(err, w.exit))
 	}
-	for _, c := range contests {
-		s.hold(a, c)
+	for _, c := range comparisons {
+		s.compareShapes(a, c)
 	}
 	if a.only.MatchString(repeatRow) && a.ctx.Err() == nil {
 		line, missed, err := a.repeat()
@@ -50,40 +48,21 @@ func (s *score) compareCommand(a arena) {
 	}
 }
 
-func fromRun(ran func() (watched, error), figure func(watched, groupedgemm.Case) (outcome, error)) func(groupedgemm.Case) (outcome, error) {
+func fromRun(
+	ran func() (monitoredRun, error), outcomeOf func(monitoredRun, groupedgemm.Case) (outcome, error),
+) func(groupedgemm.Case) (outcome, error) {
 	return func(c groupedgemm.Case) (outcome, error) {
 		w, err := ran()
 		if err != nil {
 			return outcome{}, err
 		}
-		return figure(w, c)
+		return outcomeOf(w, c)
 	}
 }
 
-// A finished command has a run, even if it exited with an error.
-type finished struct {
-	record.Run
-	took time.Duration
-	exit error
-}
-
-func (a arena) command(args ...string) (f finished, err error) {
-	folder, err := os.MkdirTemp("", "ridgeline-bench-")
-	if err != nil {
-		return f, err
-	}
-	defer os.RemoveAll(folder)
-	self, _ := os.Executable()
-	command := exec.CommandContext(a.ctx, self, append([]string{asRidgeline, record.GroupedGEMM, "--device", a.target.Name, "--out", folder}, args...)...)
-	start := time.Now()
-	said, exit := command.CombinedOutput()
-	if f.took = time.Since(start); exit != nil {
-		f.exit = fmt.Errorf("%w after %.0f s: %s", exit, f.took.Seconds(), lastLine(string(said)))
-	}
-	if f.Run, err = record.Open(folder); err != nil {
-		return f, cmp.Or(f.exit, err)
-	}
-	return f, nil
+// command runs the grouped GEMM command on the device.
+func (a groupedBench) command(args ...string) (commandResult, error) {
+	return runCommand(a.ctx, append([]string{record.GroupedGEMM, "--device", a.target.Name}, args...)...)
 }
 
 func shapeOf(r record.Record) (s groupedgemm.Shape) {
@@ -94,7 +73,7 @@ func shapeOf(r record.Record) (s groupedgemm.Shape) {
 	return s
 }
 
-func (f finished) mxfp8(shape groupedgemm.Shape, pass string) (record.Record, error) {
+func (f commandResult) mxfp8(shape groupedgemm.Shape, pass string) (record.Record, error) {
 	for _, r := range f.Records {
 		if shapeOf(r) == shape && r.Case == pass && r.Params.Text(record.ParamRecipe) == string(device.MXFP8) {
 			if r.Status == record.OK && r.Metrics[record.Speedup] == 0 {
@@ -106,21 +85,21 @@ func (f finished) mxfp8(shape groupedgemm.Shape, pass string) (record.Record, er
 	return record.Record{}, cmp.Or(f.exit, errors.New("the run has no such record"))
 }
 
-func speedup(pass string) func(watched, groupedgemm.Case) (outcome, error) {
-	return func(w watched, c groupedgemm.Case) (outcome, error) {
+func speedup(pass string) func(monitoredRun, groupedgemm.Case) (outcome, error) {
+	return func(w monitoredRun, c groupedgemm.Case) (outcome, error) {
 		r, err := w.mxfp8(c.Shape, pass)
 		m := r.Metrics
-		low, hasInterval := m[record.Speedup+"_low"]
 		return outcome{
 			ours: m[record.GFLOPs] / 1e3, theirs: m[record.FLOPs] / m[record.BF16TimeUS] / 1e6,
-			ratio: measure.Summary{Median: m[record.Speedup], Low: low, High: m[record.Speedup+"_high"], HasInterval: hasInterval},
-			peer:  fmt.Sprintf("%s bf16; %s, casts %.0f%%", r.Details[record.DetailAgainst], r.Details[record.DetailPath], 100*m[record.CastFraction]),
+			ratio: storedSummary(m, record.Speedup),
+			peer: fmt.Sprintf("%s bf16; %s, casts %.0f%%",
+				r.Details[record.DetailAgainst], r.Details[record.DetailPath], 100*m[record.CastFraction]),
 		}, err
 	}
 }
 
-// repeat starts the command afresh each time.
-func (a arena) repeat() (line string, missed bool, err error) {
+// repeat runs the command several times, and compares the speedups that it reports.
+func (a groupedBench) repeat() (line string, missed bool, err error) {
 	const runs, target = 5, 0.03
 	shape := groupedgemm.Shape{M: 16384, N: 2048, K: 7168, G: 4}
 	var speedups []float64
@@ -136,5 +115,6 @@ func (a arena) repeat() (line string, missed bool, err error) {
 		speedups = append(speedups, r.Metrics[record.Speedup])
 	}
 	spread := slices.Max(speedups)/slices.Min(speedups) - 1
-	return fmt.Sprintf("mxfp8 at %v: speedups %.3f, within %.1f%% (target %.0f%%)", shape, speedups, 100*spread, 100*target), spread > target, nil
+	line = fmt.Sprintf("mxfp8 at %v: speedups %.3f, within %.1f%% (target %.0f%%)", shape, speedups, 100*spread, 100*target)
+	return line, spread > target, nil
 }

@@ -17,9 +17,14 @@ func TestAShapeIsNotChargedForTheNextOnesMemory(t *testing.T) {
 			Params: record.Params{"m": 1000, "n": 1000, "k": 1000, "groups": groups, "recipe": "mxfp8"},
 		}
 	}
-	var w watched
-	w.Records = []record.Record{rec(1, record.Fwd, at(1)), rec(1, record.FwdBwd, at(3)), rec(8, record.Fwd, at(9)), rec(8, record.FwdBwd, at(11))}
-	w.held = []holding{{at(2), 6e6}, {at(4), 16e6}, {at(8), 20e6}, {at(12), 100e6}}
+	var w monitoredRun
+	w.Records = []record.Record{
+		rec(1, record.Fwd, at(1)),
+		rec(1, record.FwdBwd, at(3)),
+		rec(8, record.Fwd, at(9)),
+		rec(8, record.FwdBwd, at(11)),
+	}
+	w.held = []memorySample{{at(2), 6e6}, {at(4), 16e6}, {at(8), 20e6}, {at(12), 100e6}}
 	for groups, want := range map[int64]float64{1: 1.5, 8: 0.8} {
 		var c groupedgemm.Case
 		c.Shape = groupedgemm.Shape{M: 1000, N: 1000, K: 1000, G: groups}

@@ -16,8 +16,8 @@ import (
 //go:embed peers/grouped.py
 var groupedScript string
 
-// A pose is a case's product, for a session.
-type pose struct {
+// A groupedProblem describes a case's product to a session.
+type groupedProblem struct {
 	M        int64         `json:"m"`
 	N        int64         `json:"n"`
 	K        int64         `json:"k"`
@@ -31,40 +31,48 @@ type pose struct {
 // turn keeps a GPU busy for nearly all of a block, so that both sides meet its power cap alike.
 const turn = 10 * time.Millisecond
 
-func poseOf(c groupedgemm.Case, recipe device.Recipe, pass string) *pose {
-	return &pose{c.M, c.N, c.K, c.Offsets(), recipe, pass == record.FwdBwd, turn.Seconds()}
-}
-
-func (s *score) compareTorch(a arena) {
-	torch := &session{ctx: a.ctx, argv: []string{interpreter(), "-c", groupedScript, a.target.Name}}
-	defer torch.close()
-	for _, c := range []contest{
-		{name: "bf16 fwd", mean: 1.1, least: 0.9, measure: a.againstTorch(torch, device.RecipeBF16, record.Fwd)},
-		{name: "bf16 fwd_bwd", mean: 1.1, least: 0.9, measure: a.againstTorch(torch, device.RecipeBF16, record.FwdBwd)},
-		{name: "fp8-rowwise products", mean: 1, measure: a.againstTorch(torch, device.FP8Rowwise, record.Fwd)},
-	} {
-		c.unit = "TFLOP/s"
-		s.hold(a, c)
+func problemOf(c groupedgemm.Case, recipe device.Recipe, pass string) *groupedProblem {
+	return &groupedProblem{
+		M:        c.M,
+		N:        c.N,
+		K:        c.K,
+		Offsets:  c.Offsets(),
+		Recipe:   recipe,
+		Backward: pass == record.FwdBwd,
+		Turn:     turn.Seconds(),
 	}
 }
 
-func (a arena) againstTorch(torch *session, recipe device.Recipe, pass string) func(groupedgemm.Case) (outcome, error) {
+func (s *score) compareTorch(a groupedBench) {
+	torch := &session{ctx: a.ctx, argv: []string{interpreter(), "-c", groupedScript, a.target.Name}}
+	defer torch.close()
+	for _, c := range []groupedComparison{
+		{name: "bf16 fwd", mean: 1.1, minRatio: 0.9, measure: a.againstTorch(torch, device.RecipeBF16, record.Fwd)},
+		{name: "bf16 fwd_bwd", mean: 1.1, minRatio: 0.9, measure: a.againstTorch(torch, device.RecipeBF16, record.FwdBwd)},
+		{name: "fp8-rowwise products", mean: 1, measure: a.againstTorch(torch, device.FP8Rowwise, record.Fwd)},
+	} {
+		c.unit = "TFLOP/s"
+		s.compareShapes(a, c)
+	}
+}
+
+func (a groupedBench) againstTorch(torch *session, recipe device.Recipe, pass string) func(groupedgemm.Case) (outcome, error) {
 	return func(c groupedgemm.Case) (outcome, error) {
-		posed, err := torch.ask(request{Pose: poseOf(c, recipe, pass)})
+		loaded, err := torch.call(request{Problem: problemOf(c, recipe, pass)})
 		if err != nil {
 			return outcome{}, err
 		}
 		c.Effort = measure.Effort{Turn: turn}
 		o, err := a.alternate(c, recipe, pass, func(length time.Duration) (measure.Series, error) {
-			block, err := torch.ask(request{Seconds: length.Seconds()})
+			block, err := torch.call(request{Seconds: length.Seconds()})
 			return measure.Series{Seconds: block.Seconds}, err
 		})
-		return outcome{o.ours / 1e3, o.theirs / 1e3, o.ratio, posed.Name}, err
+		return outcome{ours: o.ours / 1e3, theirs: o.theirs / 1e3, ratio: o.ratio, peer: loaded.Name}, err
 	}
 }
 
 // againstGEMM has our f32 GEMM do the same multiply-adds, with one weight for all the rows.
-func (a arena) againstGEMM(pass string) func(groupedgemm.Case) (outcome, error) {
+func (a groupedBench) againstGEMM(pass string) func(groupedgemm.Case) (outcome, error) {
 	return func(c groupedgemm.Case) (outcome, error) {
 		dev, err := cpu.Open(c.Threads)
 		if err != nil {
@@ -75,7 +83,8 @@ func (a arena) againstGEMM(pass string) func(groupedgemm.Case) (outcome, error) 
 		defer w.Free()
 		dense := device.GEMM{
 			M: c.M, N: c.N, K: c.K, C: w.Poisoned(device.F32, c.M*c.N),
-			A: w.Filled(device.F32, c.M*c.K, device.NewNormal(c.Seed, 0, device.F32)), B: w.Filled(device.F32, c.N*c.K, device.NewNormal(c.Seed, 1, device.F32)),
+			A: w.Filled(device.F32, c.M*c.K, device.NewNormal(c.Seed, 0, device.F32)),
+			B: w.Filled(device.F32, c.N*c.K, device.NewNormal(c.Seed, 1, device.F32)),
 		}
 		if w.Err != nil {
 			return outcome{}, w.Err
@@ -86,36 +95,54 @@ func (a arena) againstGEMM(pass string) func(groupedgemm.Case) (outcome, error) 
 		}
 		defer kernel.Close()
 		c.Effort = measure.Effort{}
-		o, err := a.alternate(c, device.RecipeBF16, pass, measure.Harness{Time: dev.Time}.Sampler(func() (err error) {
-			for i := 0; i < products(pass) && err == nil; i++ {
-				err = kernel.Launch()
+		launch := func() error {
+			for range products(pass) {
+				if err := kernel.Launch(); err != nil {
+					return err
+				}
 			}
-			return err
-		}))
+			return nil
+		}
+		o, err := a.alternate(c, device.RecipeBF16, pass, measure.Harness{Time: dev.Time}.Sampler(launch))
 		o.peer = "our f32 GEMM, " + kernel.Variant
 		return o, err
 	}
 }
 
-func products(pass string) int { return map[string]int{record.Fwd: 1, record.FwdBwd: 3}[pass] }
+// products counts the matrix products of a pass.
+func products(pass string) int {
+	if pass == record.FwdBwd {
+		return 3
+	}
+	return 1
+}
 
-// alternate leaves out a recipe's casts, and gives rates in GFLOP/s. Our side is checked as in a run.
-func (a arena) alternate(c groupedgemm.Case, recipe device.Recipe, pass string, rival measure.Sampler) (outcome, error) {
-	ctx, cancel := context.WithTimeout(a.ctx, patience)
+// alternate times a recipe's products, without its casts, in turns with a baseline. Its rates are in GFLOP/s.
+// Our side is checked as in a run.
+func (a groupedBench) alternate(c groupedgemm.Case, recipe device.Recipe, pass string, baseline measure.Sampler) (outcome, error) {
+	ctx, cancel := context.WithTimeout(a.ctx, peerTimeout)
 	defer cancel()
 	w, err := a.workers.Node(a.target.Host).Worker(a.target.Name)
 	if err != nil {
 		return outcome{}, err
 	}
-	launch := groupedgemm.Launch{Entry: groupedgemm.Entry{Recipe: recipe, Impl: device.Tuned}, Pass: pass, ProductsAlone: recipe != device.RecipeBF16}
-	rec, series, err := c.Against(ctx, w, launch, rival)
+	launch := groupedgemm.Launch{
+		Entry:         groupedgemm.Entry{Recipe: recipe, Impl: device.Tuned},
+		Pass:          pass,
+		ProductsAlone: recipe != device.RecipeBF16,
+	}
+	rec, series, err := c.Against(ctx, w, launch, baseline)
 	if err := usable([]record.Record{rec}, err); err != nil {
 		return outcome{}, err
 	}
 	return rates(rec.Metrics[record.FLOPs]/1e9, series[0], series[1]), nil
 }
 
-// rates takes the times of two sides for the same work.
+// rates compares two sides, given their times for the same work.
 func rates(work float64, ours, theirs measure.Series) outcome {
-	return outcome{ours: work / measure.Median(ours.Seconds), theirs: work / measure.Median(theirs.Seconds), ratio: measure.Speedup(ours, theirs)}
+	return outcome{
+		ours:   work / measure.Median(ours.Seconds),
+		theirs: work / measure.Median(theirs.Seconds),
+		ratio:  measure.Speedup(ours, theirs),
+	}
 }

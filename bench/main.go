@@ -25,33 +25,37 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	switch args := append(os.Args[1:], ""); args[0] {
+	var subcommand string
+	if len(os.Args) > 1 {
+		subcommand = os.Args[1]
+	}
+	switch subcommand {
 	case cluster.WorkerCommand, cluster.AgentCommand:
 		os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
 	case asRidgeline:
 		os.Exit(cli.Main(os.Args[2:], os.Stdout, os.Stderr))
 	case millionCommand:
-		if err := simulateMillion(args[1]); err != nil {
+		if err := simulateMillion(os.Args[2]); err != nil {
 			log.Fatal(err)
 		}
 		return
 	case castsCommand:
-		if err := serveCasts(args[1]); err != nil {
+		if err := serveCasts(os.Args[2]); err != nil {
 			log.Fatal(err)
 		}
 		return
 	}
-	var nodes guests
+	var nodes rdmaNodes
 	flag.StringVar(&nodes.hosts, "hosts", "", "two `nodes` that have perftest, for the fabric's overhead")
 	flag.StringVar(&nodes.sshConfig, "ssh-config", "", "a `file` that says how to reach them")
-	device := flag.String("device", "", "cpu, cuda or cuda:N (default all)")
+	deviceName := flag.String("device", "", "cpu, cuda or cuda:N (default all)")
 	only := regexp.MustCompile("")
 	flag.Func("only", "run the rows whose name matches this `regexp`", func(text string) (err error) {
 		only, err = regexp.Compile(text)
 		return err
 	})
 	flag.Parse()
-	verdict, err := compareAll(*device, only, nodes)
+	verdict, err := compareAll(*deviceName, only, nodes)
 	if err != nil {
 		log.Print(err)
 		verdict = record.Incomplete
@@ -59,7 +63,7 @@ func main() {
 	os.Exit(int(verdict))
 }
 
-func compareAll(deviceName string, only *regexp.Regexp, nodes guests) (record.Verdict, error) {
+func compareAll(deviceName string, only *regexp.Regexp, nodes rdmaNodes) (record.Verdict, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	workers := new(cluster.Pool)
@@ -74,14 +78,19 @@ func compareAll(deviceName string, only *regexp.Regexp, nodes guests) (record.Ve
 		return 0, err
 	}
 	var s score
-	compared := map[string]bool{}
+	compared := map[device.Class]bool{}
 	for _, target := range surveys[0].Targets {
 		fmt.Printf("\n%s: %s, %s\n", target.Name, target.Model, target.Facts["isa"])
 		s.compareKernels(ctx, workers, target, only)
-		suites := []func(context.Context, *cluster.Pool, suite.Target, *regexp.Regexp) error{s.compareDistance, s.compareBurnIn, s.compareGrouped}
+		suites := []func(context.Context, *cluster.Pool, suite.Target, *regexp.Regexp) error{
+			s.compareDistance,
+			s.compareBurnIn,
+			s.compareGrouped,
+		}
 		// These take every GPU at once.
-		if !compared[target.Kind] {
-			compared[target.Kind], suites = true, append(suites, s.compareCollectives, s.compareMoE)
+		if !compared[target.Class] {
+			compared[target.Class] = true
+			suites = append(suites, s.compareCollectives, s.compareMoE)
 		}
 		for _, compare := range suites {
 			workers.ReleaseAll()
@@ -107,11 +116,13 @@ func compareAll(deviceName string, only *regexp.Regexp, nodes guests) (record.Ve
 	return record.Passed, context.Cause(ctx)
 }
 
+// A score counts the rows that were run, and those that missed their target or could not be measured.
 type score struct{ rows, missed, unmeasured int }
 
-// count also prints the row.
+// count adds a row to the score, and prints its line, or its error if it has one.
 func (s *score) count(name, line string, missed bool, err error) {
-	switch s.rows++; {
+	s.rows++
+	switch {
 	case err != nil:
 		s.unmeasured++
 		line = fmt.Sprintf("%-24s not measured: %v", name, err)
@@ -120,6 +131,12 @@ func (s *score) count(name, line string, missed bool, err error) {
 		line += "  MISSED"
 	}
 	fmt.Println(line)
+}
+
+// storedSummary reads back a metric and its interval, as measure.Summary.Store wrote them.
+func storedSummary(metrics map[string]float64, name string) measure.Summary {
+	low, hasInterval := metrics[name+"_low"]
+	return measure.Summary{Median: metrics[name], Low: low, High: metrics[name+"_high"], HasInterval: hasInterval}
 }
 
 func targetText(target float64) string {

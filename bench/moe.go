@@ -15,31 +15,39 @@ import (
 )
 
 // The rows are at DeepSeek V3's shape, in fp8 and bf16.
-const moeExperts, moeTopK, moeHidden, moeTokens = 256, 8, 7168, 128
+const (
+	moeExperts = 256
+	moeTopK    = 8
+	moeHidden  = 7168
+	moeTokens  = 128
+)
 
 var moeRows = []collectiveRow{
-	{"moe dispatch tcp 1", 1, device.CPU, besideDense(1)},
-	{"moe dispatch tcp 4", 1, device.CPU, besideDense(4)},
-	{"moe dispatch tcp 8", 1, device.CPU, besideDense(8)},
-	{"moe dispatch tcp 16", 1, device.CPU, besideDense(16)},
-	{"moe dispatch tcp 32", 1, device.CPU, besideDense(32)},
-	{"moe dispatch tcp 64", 1, device.CPU, besideDense(64)},
-	{"moe dispatch tcp 128", 1.0 / 5, device.CPU, besideDense(moeTokens)},
-	{"moe rank memory", 1, device.CPU, moeMemory},
-	{"moe dispatch 1 rank", 1.0 / 3, device.CUDA, besideTorch(record.Dispatch)},
-	{"moe combine 1 rank", 1.0 / 3, device.CUDA, besideTorch(record.Combine)},
-	{"moe dispatch 8 streams", 2, device.CUDA, besideCopy(record.Dispatch, 8)},
-	{"moe combine 8 streams", 2, device.CUDA, besideCopy(record.Combine, 8)},
+	{name: "moe dispatch tcp 1", limit: 1, class: device.ClassCPU, cost: againstDense(1)},
+	{name: "moe dispatch tcp 4", limit: 1, class: device.ClassCPU, cost: againstDense(4)},
+	{name: "moe dispatch tcp 8", limit: 1, class: device.ClassCPU, cost: againstDense(8)},
+	{name: "moe dispatch tcp 16", limit: 1, class: device.ClassCPU, cost: againstDense(16)},
+	{name: "moe dispatch tcp 32", limit: 1, class: device.ClassCPU, cost: againstDense(32)},
+	{name: "moe dispatch tcp 64", limit: 1, class: device.ClassCPU, cost: againstDense(64)},
+	{name: "moe dispatch tcp 128", limit: 1.0 / 5, class: device.ClassCPU, cost: againstDense(moeTokens)},
+	{name: "moe rank memory", limit: 1, class: device.ClassCPU, cost: moeMemory},
+	{name: "moe dispatch 1 rank", limit: 1.0 / 3, class: device.ClassGPU, cost: againstTorchMoE(record.Dispatch)},
+	{name: "moe combine 1 rank", limit: 1.0 / 3, class: device.ClassGPU, cost: againstTorchMoE(record.Combine)},
+	{name: "moe dispatch 8 streams", limit: 2, class: device.ClassGPU, cost: againstCopy(record.Dispatch, 8)},
+	{name: "moe combine 8 streams", limit: 2, class: device.ClassGPU, cost: againstCopy(record.Combine, 8)},
 }
 
 func (s *score) compareMoE(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
-	return s.holdCosts(ctx, workers, target, only, moeRows)
+	return s.compareCosts(ctx, workers, target, only, moeRows)
 }
 
 func moeRequest(place moe.Placement, tokens int) moe.Request {
 	r := moe.NewRequest()
-	r.Placement, r.Shape, r.Tokens = place, moe.Shape{Experts: moeExperts, TopK: moeTopK, Hidden: moeHidden}, []int{tokens}
-	r.Budget, r.TailBudget = measure.BlockLength, 0
+	r.Placement = place
+	r.Shape = moe.Shape{Experts: moeExperts, TopK: moeTopK, Hidden: moeHidden}
+	r.Tokens = []int{tokens}
+	r.Budget = measure.BlockLength
+	r.TailBudget = 0
 	return r
 }
 
@@ -54,37 +62,40 @@ var overTCP = moe.Placement{Kind: device.CPU, Ranks: 4, Transport: placement.TCP
 type moeRecords map[string]record.Record
 
 // moeChecked runs the request's one case, and refuses its records unless they are right.
-func (b bench) moeChecked(r moe.Request, run func(context.Context, *moe.Case) ([]record.Record, error)) (moeRecords, error) {
+func (b groupBench) moeChecked(r moe.Request, run func(context.Context, *moe.Case) ([]record.Record, error)) (moeRecords, error) {
 	plan, err := moe.NewPlan(r, b.sites)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, peerTimeout)
 	defer cancel()
 	records, err := run(ctx, plan.Next(nil)[0].(*moe.Case))
 	byCase := moeRecords{}
 	for _, r := range records {
-		if r.Case != record.AllToAll || r.Status != record.Skipped || b.target.Kind == device.CPU {
-			byCase[r.Case], err = r, usable([]record.Record{r}, err)
+		if r.Case != record.AllToAll || r.Status != record.Skipped || b.target.Class == device.ClassCPU {
+			byCase[r.Case] = r
+			err = usable([]record.Record{r}, err)
 		}
 	}
 	return byCase, err
 }
 
-func (b bench) moeOnce(r moe.Request) (moeRecords, error) {
+func (b groupBench) moeOnce(r moe.Request) (moeRecords, error) {
 	return b.moeChecked(r, func(ctx context.Context, c *moe.Case) ([]record.Record, error) { return c.Run(ctx, b.workers) })
 }
 
-// besideDense takes the ratio of the suite itself, whose calls take turns.
-func besideDense(tokens int) func(bench) (measure.Summary, string, error) {
-	return func(b bench) (measure.Summary, string, error) {
+// againstDense takes the ratio of the suite itself, whose calls take turns.
+func againstDense(tokens int) func(groupBench) (measure.Summary, string, error) {
+	return func(b groupBench) (measure.Summary, string, error) {
 		records, err := b.moeOnce(moeRequest(overTCP, tokens))
 		if err != nil {
 			return measure.Summary{}, "", err
 		}
-		ours, dense := records[record.Dispatch].Metrics, records[record.AllToAll].Metrics
-		low, hasInterval := ours[record.SpeedupOverDense+"_low"]
-		cost := measure.Summary{Median: 1 / ours[record.SpeedupOverDense], Low: 1 / ours[record.SpeedupOverDense+"_high"], High: 1 / low, HasInterval: hasInterval}
-		return cost, fmt.Sprintf("our %.0f µs over %.0f µs of the dense all-to-all, with %d ranks", ours[record.TimeUS], dense[record.TimeUS], overTCP.Ranks), nil
+		ours := records[record.Dispatch].Metrics
+		dense := records[record.AllToAll].Metrics
+		speedup := storedSummary(ours, record.SpeedupOverDense)
+		cost := measure.Summary{Median: 1 / speedup.Median, Low: 1 / speedup.High, High: 1 / speedup.Low, HasInterval: speedup.HasInterval}
+		return cost, fmt.Sprintf("our %.0f µs over %.0f µs of the dense all-to-all, with %d ranks",
+			ours[record.TimeUS], dense[record.TimeUS], overTCP.Ranks), nil
 	}
 }

@@ -12,10 +12,14 @@ import (
 	"ridgeline/internal/record"
 )
 
-// moeMemory limits the capacity, as the default's untouched room would hide any waste. The allowance for staging is
+// moeMemory compares a rank's peak memory with what it should need.
+// It limits the capacity, as the default's untouched room would hide any waste. The allowance for staging is
 // worked out from the rows, and not taken from what the ranks report.
-func moeMemory(b bench) (cost measure.Summary, meaning string, err error) {
-	const capacity, process = 3, 50e6
+func moeMemory(b groupBench) (cost measure.Summary, meaning string, err error) {
+	const (
+		capacity = 3
+		process  = 50e6 // bytes
+	)
 	request := moeRequest(overTCP, moeTokens)
 	request.Capacity = capacity
 	records, err := b.moeOnce(request)

@@ -13,22 +13,25 @@ import (
 	"ridgeline/internal/suites/fabric"
 )
 
-// A reporting is one `ridgeline report` of a simulated run.
+// A reporting is the cost of one `ridgeline report` of a simulated run.
 type reporting struct {
 	records         int
 	seconds         float64
 	mebibytes, page int64
 }
 
-// time takes in all of it: reading, judging, the tables, the page and the exports.
+// time runs the command, and measures all of it: reading, judging, the tables, the page and the exports.
 func (r *reporting) time(ctx context.Context, folder string) error {
 	self, _ := os.Executable()
 	out := filepath.Join(folder, "again")
-	command, started := exec.CommandContext(ctx, self, asRidgeline, "report", folder, "--out", out), time.Now()
-	if err := command.Run(); command.ProcessState.ExitCode() != int(record.Failed) {
+	command := exec.CommandContext(ctx, self, asRidgeline, "report", folder, "--out", out)
+	started := time.Now()
+	err := command.Run()
+	if command.ProcessState.ExitCode() != int(record.Failed) {
 		return fmt.Errorf("report should have failed the planted faults: %v", err)
 	}
-	r.seconds, r.mebibytes = time.Since(started).Seconds(), peakMiB(command)
+	r.seconds = time.Since(started).Seconds()
+	r.mebibytes = peakMiB(command)
 	page, err := os.Stat(filepath.Join(out, "report.html"))
 	if err == nil {
 		r.page = page.Size()
@@ -54,9 +57,15 @@ func reportOn(ctx context.Context, nodes int) (r reporting, err error) {
 	return r, err
 }
 
-// aWholeCluster has every suite's records, where aMillionRecords has only the fabric's.
-func aWholeCluster(ctx context.Context) (line string, missed bool, err error) {
-	const leastRecords, mostSeconds, mostMiB, mostPage, mostGrowth = 1_000_000, 20, 1024, 10e6, 1.25
+// reportWholeCluster times the report of every suite's records, where aMillionRecords has only the fabric's.
+func reportWholeCluster(ctx context.Context) (line string, missed bool, err error) {
+	const (
+		minRecords = 1_000_000
+		maxSeconds = 20
+		maxMiB     = 1024
+		maxPage    = 10e6
+		maxGrowth  = 1.25
+	)
 	quarter, err := reportOn(ctx, fleetNodes/4)
 	if err != nil {
 		return "", false, err
@@ -68,6 +77,9 @@ func aWholeCluster(ctx context.Context) (line string, missed bool, err error) {
 	growth := all.seconds / float64(all.records) / (quarter.seconds / float64(quarter.records))
 	line = fmt.Sprintf("simulated, %d nodes and %d records: %.1f s (target %d), %d MiB (target %d), a page of %.1f MB (target %.0f)\n"+
 		"%24s a quarter of the nodes, with %d records, take %.1f s: a record costs %.2f times as much in the whole (target %.2f)",
-		fleetNodes, all.records, all.seconds, mostSeconds, all.mebibytes, mostMiB, float64(all.page)/1e6, mostPage/1e6, "", quarter.records, quarter.seconds, growth, mostGrowth)
-	return line, all.records < leastRecords || all.seconds > mostSeconds || all.mebibytes > mostMiB || all.page > mostPage || growth > mostGrowth, nil
+		fleetNodes, all.records, all.seconds, maxSeconds, all.mebibytes, maxMiB, float64(all.page)/1e6, maxPage/1e6,
+		"", quarter.records, quarter.seconds, growth, maxGrowth)
+	tooSlow := all.seconds > maxSeconds || growth > maxGrowth
+	tooLarge := all.mebibytes > maxMiB || all.page > maxPage
+	return line, all.records < minRecords || tooSlow || tooLarge, nil
 }

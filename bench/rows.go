@@ -46,8 +46,14 @@ type work struct {
 
 func sized(kernel string, dtype device.DType, sizes ...int64) work {
 	return work{
-		roofline.Request{Seed: 1, Kernels: []string{kernel}, Impls: []device.Impl{device.Tuned}, DTypes: []device.DType{dtype}, Sizes: sizes},
-		func(c roofline.Case) bool { return c.Kernel == kernel },
+		Request: roofline.Request{
+			Seed:    1,
+			Kernels: []string{kernel},
+			Impls:   []device.Impl{device.Tuned},
+			DTypes:  []device.DType{dtype},
+			Sizes:   sizes,
+		},
+		wanted: func(c roofline.Case) bool { return c.Kernel == kernel },
 	}
 }
 

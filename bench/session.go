@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// patience bounds one answer of a session, and one comparison.
-const patience = 2 * time.Minute
+// peerTimeout bounds one answer of a session, and one comparison.
+const peerTimeout = 2 * time.Minute
 
 // A session is a process that serves many rows, with a line of JSON for each request and reply.
 // It starts when it is first asked, and again after it has died.
@@ -21,15 +21,15 @@ type session struct {
 	ctx  context.Context
 	argv []string
 
-	command    *exec.Cmd
-	requests   io.WriteCloser
-	replies    *json.Decoder
-	complaints strings.Builder
+	command  *exec.Cmd
+	requests io.WriteCloser
+	replies  *json.Decoder
+	stderr   strings.Builder
 }
 
 type request struct {
-	Pose *pose `json:"pose,omitempty"`
-	// Seconds asks for a block of samples of what was last posed.
+	Problem *groupedProblem `json:"pose,omitempty"`
+	// Seconds asks for a block of samples of the last problem that was sent.
 	Seconds float64 `json:"seconds,omitempty"`
 }
 
@@ -37,14 +37,14 @@ type reply struct {
 	Error   string    `json:"error,omitempty"`
 	Name    string    `json:"name,omitempty"`
 	Seconds []float64 `json:"seconds,omitempty"`
-	// Rival has the samples that were interleaved with those.
-	Rival []float64 `json:"rival,omitempty"`
+	// Baseline has the samples that were interleaved with those.
+	Baseline []float64 `json:"baseline,omitempty"`
 }
 
 func (s *session) start() error {
 	command := exec.CommandContext(s.ctx, s.argv[0], s.argv[1:]...)
-	s.complaints.Reset()
-	command.Stderr = &s.complaints
+	s.stderr.Reset()
+	command.Stderr = &s.stderr
 	requests, errIn := command.StdinPipe()
 	stdout, errOut := command.StdoutPipe()
 	if err := errors.Join(errIn, errOut); err != nil {
@@ -53,24 +53,28 @@ func (s *session) start() error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	s.command, s.requests, s.replies = command, requests, json.NewDecoder(stdout)
+	s.command = command
+	s.requests = requests
+	s.replies = json.NewDecoder(stdout)
 	return nil
 }
 
-func (s *session) ask(q request) (r reply, err error) {
+// call sends a request and waits for its reply. It kills a process that takes longer than peerTimeout.
+func (s *session) call(q request) (r reply, err error) {
 	if s.command == nil {
 		if err := s.start(); err != nil {
 			return r, err
 		}
 	}
 	process := s.command.Process
-	defer time.AfterFunc(patience, func() { _ = process.Kill() }).Stop()
-	if err = json.NewEncoder(s.requests).Encode(q); err == nil {
+	defer time.AfterFunc(peerTimeout, func() { _ = process.Kill() }).Stop()
+	err = json.NewEncoder(s.requests).Encode(q)
+	if err == nil {
 		err = s.replies.Decode(&r)
 	}
 	if err != nil {
 		s.close()
-		return r, fmt.Errorf("%s: %w: %s", filepath.Base(s.argv[0]), err, lastLine(s.complaints.String()))
+		return r, fmt.Errorf("%s: %w: %s", filepath.Base(s.argv[0]), err, lastLine(s.stderr.String()))
 	}
 	if r.Error != "" {
 		return r, errors.New(r.Error)
@@ -78,7 +82,7 @@ func (s *session) ask(q request) (r reply, err error) {
 	return r, nil
 }
 
-// close gives back whatever the process holds of a device.
+// close ends the process, and so frees whatever the process holds of a device.
 func (s *session) close() {
 	if s.command != nil {
 		_ = s.command.Process.Kill()

@@ -12,7 +12,7 @@ func TestASessionStartsOnceAndAgainAfterItDies(t *testing.T) {
 	defer s.close()
 	var names []string
 	for i, want := range []string{"", "no such recipe", "", "illegal address", ""} {
-		r, err := s.ask(request{Seconds: 1})
+		r, err := s.call(request{Seconds: 1})
 		if (err == nil) != (want == "") || err != nil && !strings.HasSuffix(err.Error(), want) {
 			t.Fatalf("request %d: got %v, want %q", i, err, want)
 		}
