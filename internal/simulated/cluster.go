@@ -73,9 +73,9 @@ func (c Cluster) Store(ctx context.Context, links fabric.Request, folder record.
 		return 0, err
 	}
 	keep := func(records []record.Record) {
-		for step := range slices.Chunk(records, 1<<13) {
-			count = count + len(step)
-			err = errors.Join(err, journal.Append(step...))
+		for chunk := range slices.Chunk(records, 1<<13) {
+			count += len(chunk)
+			err = errors.Join(err, journal.Append(chunk...))
 		}
 	}
 	c.nodeSuites(source, keep)

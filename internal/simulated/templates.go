@@ -85,12 +85,8 @@ func scaleSpeed(r *record.Record, factor float64) {
 			record.Speedup + "_high": 1.01 * speedup,
 		})
 	}
-	for name, share := range map[string]float64{
-		record.TimeUSLow:   0.997,
-		record.TimeUSHigh:  1.003,
-		record.TimeStdevUS: 0.02,
-		record.TimeP99US:   1.1,
-	} {
+	sharesOfTime := map[string]float64{record.TimeUSLow: 0.997, record.TimeUSHigh: 1.003, record.TimeStdevUS: 0.02, record.TimeP99US: 1.1}
+	for name, share := range sharesOfTime {
 		if _, has := r.Metrics[name]; has {
 			r.Metrics[name] = us * share
 		}
@@ -100,8 +96,8 @@ func scaleSpeed(r *record.Record, factor float64) {
 // setRate scales a record's speed so that the metric has that value.
 func setRate(r *record.Record, metric string, rate float64) { scaleSpeed(r, rate/r.Metrics[metric]) }
 
-// onGPU turns a CPU's record into those that a GPU would have in its place. of counts the node's GPUs.
-func onGPU(cpu record.Record, gpu, of int) (records []record.Record) {
+// onGPU turns a CPU's record into those that a GPU would have in its place. gpus counts the node's GPUs.
+func onGPU(cpu record.Record, gpu, gpus int) (records []record.Record) {
 	r := copyOf(cpu, record.Place{Device: device.GPUName(gpu)})
 	r.Variant = ""
 	switch {
@@ -152,7 +148,7 @@ func onGPU(cpu record.Record, gpu, of int) (records []record.Record) {
 		records = append(records, copyAt(name, hostGBytes))
 		records[len(records)-1].Params[record.ParamMemory] = record.Pinned
 	}
-	for peer := range of {
+	for peer := range gpus {
 		link := copyAt(record.DeviceToDevice, peerGBytes)
 		if peer != gpu {
 			link.Peer = &record.Place{Device: device.GPUName(peer)}
@@ -167,6 +163,7 @@ func onGPU(cpu record.Record, gpu, of int) (records []record.Record) {
 // name no host.
 func nodeTemplates(journal []record.Record, gpus int) (records []record.Record) {
 	for _, suite := range []string{record.Roofline, record.Distance, record.GroupedGEMM, record.BurnIn} {
+		// The CPU's records come first, as those of GPU -1.
 		for gpu := -1; gpu < gpus; gpu++ {
 			for _, r := range journal {
 				switch onCPU := r.At.Device == device.CPU; {

@@ -22,7 +22,7 @@ func gpuSite(host string, gpus ...int) suite.Site {
 	return s
 }
 
-// describeLayout has a word for each process, of its ranks' cards.
+// describeLayout lists the processes, each as its ranks' GPUs joined by "+".
 func describeLayout(l *Layout) string {
 	var words []string
 	for _, p := range l.Processes {
@@ -42,18 +42,18 @@ func TestRanksAreAssignedToGPUs(t *testing.T) {
 		sites []suite.Site
 		want  string
 	}{
-		"every GPU":             {Request: Request{}, sites: two, want: "a0 a1 b0 b1"},
+		"every GPU":             {sites: two, want: "a0 a1 b0 b1"},
 		"one process a node":    {Request: Request{PerProcess: 2}, sites: two, want: "a0+a1 b0+b1"},
 		"fewer than there are":  {Request: Request{PerProcess: 1, FirstGPU: 1}, sites: two, want: "a1 b1"},
 		"by name":               {Request: Request{GPUs: []string{"cuda:1"}}, sites: two, want: "a1 b1"},
 		"more ranks than cards": {Request: Request{Ranks: 5}, sites: two, want: "a0 a1 a0 b0 b1"},
-		"a node's only task":    {Request: Request{}, sites: []suite.Site{gpuSite("a", 0, 1), gpuSite("b", 0, 1)}, want: "a0 a1 b0 b1"},
-		"tasks dealt in turn": {Request: Request{}, sites: []suite.Site{
+		"a node's only task":    {sites: []suite.Site{gpuSite("a", 0, 1), gpuSite("b", 0, 1)}, want: "a0 a1 b0 b1"},
+		"tasks dealt in turn": {sites: []suite.Site{
 			gpuSite("a", 0, 1, 2), gpuSite("b", 0, 1, 2), gpuSite("a", 0, 1, 2), gpuSite("b", 0, 1, 2)}, want: "a0 b0 a1 b1"},
 		"the first few":         {Request: Request{First: 2}, sites: two, want: "a0 a1"},
 		"streams":               {Request: Request{Ranks: 5, Streams: true}, sites: two[:1], want: "a0+a0+a0 a1+a1"},
 		"streams not needed":    {Request: Request{Streams: true}, sites: two[:1], want: "a0 a1"},
-		"tasks bound to a card": {Request: Request{}, sites: []suite.Site{gpuSite("a", 3), gpuSite("a", 5)}, want: "a3 a5"},
+		"tasks bound to a card": {sites: []suite.Site{gpuSite("a", 3), gpuSite("a", 5)}, want: "a3 a5"},
 		"tasks of two cards": {
 			Request: Request{PerProcess: 2},
 			sites:   []suite.Site{gpuSite("a", 0, 1, 2, 3), gpuSite("a", 0, 1, 2, 3)},
@@ -65,9 +65,10 @@ func TestRanksAreAssignedToGPUs(t *testing.T) {
 			t.Fatal(name, err)
 		}
 		env := strings.Join(l.Environment(l.Processes[1]), " ")
-		if describeLayout(l) != c.want || l.SharesGPUs != (c.Ranks == 5) || strings.Contains(env, "NCCL_HOSTID") != l.SharesGPUs ||
-			strings.Contains(env, "IFNAME==lo") != (l.Hosts == 1) ||
-			strings.Contains(env, "MAX_CONNECTIONS=32") != (name == "streams") {
+		hostIDRight := strings.Contains(env, "NCCL_HOSTID") == l.SharesGPUs
+		loopbackRight := strings.Contains(env, "IFNAME==lo") == (l.Hosts == 1)
+		queuesRight := strings.Contains(env, "MAX_CONNECTIONS=32") == (name == "streams")
+		if describeLayout(l) != c.want || l.SharesGPUs != (c.Ranks == 5) || !hostIDRight || !loopbackRight || !queuesRight {
 			t.Errorf("%s: %s, with %s", name, describeLayout(l), env)
 		}
 	}

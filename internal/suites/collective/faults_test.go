@@ -17,7 +17,7 @@ const (
 	faultyRank    = 1
 )
 
-// A faultyComm is the real one, with something done to it after each call.
+// A faultyComm wraps the real communicator, and injects its fault after each call.
 type faultyComm struct {
 	device.Communicator
 	self  device.Rank

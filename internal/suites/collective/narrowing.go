@@ -58,12 +58,15 @@ func (n *Narrowing) Next(earlier []record.Record) []suite.Case {
 	example := n.whole.record(n.call, n.whole.Ranks, record.OK, "")
 	var whole *record.Record
 	for i := range earlier {
-		switch r := &earlier[i]; {
-		case r.Suite != example.Suite || r.Impl != example.Impl:
+		r := &earlier[i]
+		if r.Suite != example.Suite || r.Impl != example.Impl {
+			continue
+		}
+		sameCall := r.Case == example.Case && maps.Equal(paramTexts(r.Params), paramTexts(example.Params))
+		switch {
 		case r.Round > 0 && r.Status != record.OK:
 			return nil
-		case r.Round == 0 && r.Status == record.OK && r.Case == example.Case &&
-			maps.Equal(paramTexts(r.Params), paramTexts(example.Params)):
+		case r.Round == 0 && r.Status == record.OK && sameCall:
 			whole = r
 		default:
 			n.round = max(n.round, r.Round)

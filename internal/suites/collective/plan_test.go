@@ -31,12 +31,11 @@ func TestPlansThatCannotRun(t *testing.T) {
 		site     suite.Site
 		badInput bool
 	}{
-		"--device cpu tests its CPU instead": {change: func(*Request) {}, site: amd, badInput: false},
-		"a offers 2":                         {change: func(r *Request) { r.PerProcess = 8 }, site: gpuSite("a", 0, 1), badInput: false},
+		"--device cpu tests its CPU instead": {change: func(*Request) {}, site: amd},
+		"a offers 2":                         {change: func(r *Request) { r.PerProcess = 8 }, site: gpuSite("a", 0, 1)},
 		"e4m3 needs sm_90": {
-			change:   func(r *Request) { r.DTypes = []device.DType{device.E4M3} },
-			site:     gpuSite("a", 0),
-			badInput: false,
+			change: func(r *Request) { r.DTypes = []device.DType{device.E4M3} },
+			site:   gpuSite("a", 0),
 		},
 		"which has 80 GB": {change: func(r *Request) { r.Min = 40 << 30 }, site: gpuSite("a", 0), badInput: true},
 		"no size of the sweep": {
@@ -88,20 +87,20 @@ func TestEveryRankIsProbedWithTwoPartnersOfEachKind(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, r := range l.Ranks {
-		near := map[int]bool{}
-		far := map[int]bool{}
+		intraNode := map[int]bool{}
+		interNode := map[int]bool{}
 		for _, partners := range l.probeRounds() {
 			switch partner := l.Ranks[partners[r.ID]]; {
 			case partners[partner.ID] != r.ID:
 				t.Fatalf("%v is not in pairs", partners)
 			case partner.Node != r.Node:
-				far[partner.ID] = partner.Rail == r.Rail
+				interNode[partner.ID] = partner.Rail == r.Rail
 			case partner != r:
-				near[partner.ID] = true
+				intraNode[partner.ID] = true
 			}
 		}
-		if len(near) != 2 || len(far) != 2 || strings.Contains(fmt.Sprint(far), "false") {
-			t.Errorf("%v meets %v and %v", r, near, far)
+		if len(intraNode) != 2 || len(interNode) != 2 || strings.Contains(fmt.Sprint(interNode), "false") {
+			t.Errorf("%v meets %v and %v", r, intraNode, interNode)
 		}
 	}
 }

@@ -59,8 +59,11 @@ func TestCapturedFailuresAreDiagnosed(t *testing.T) {
 			e.server = captured(t, filepath.Join(version, name), "server")
 			e.client = captured(t, filepath.Join(version, name), "client")
 			o := e.outcome(PairBatch{engine: perftestEngine{}})
-			if o.Metrics != nil || o.Fault == nil || !strings.Contains(o.Fault.Problem, want.text) || o.Fault.OnLink != want.onLink ||
-				o.Fault.Remedy == "" {
+			if o.Metrics != nil || o.Fault == nil {
+				t.Errorf("%s %s: %+v", version, name, o)
+				continue
+			}
+			if !strings.Contains(o.Fault.Problem, want.text) || o.Fault.OnLink != want.onLink || o.Fault.Remedy == "" {
 				t.Errorf("%s %s: %+v", version, name, o.Fault)
 			}
 		}

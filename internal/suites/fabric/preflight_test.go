@@ -67,8 +67,9 @@ func mustPlan(t *testing.T, r Request, sites []Site) *Plan {
 // clientLine is the client's command for a rail of the first two nodes.
 func clientLine(p *Plan, point Point, rail int) string {
 	ends := railPairs(p.nodes[0], p.nodes[1])[rail]
-	server, client := (&Remote{request: p.request}).ends(PairBatch{engine: perftestEngine{}, Duration: p.request.duration()},
-		Trial{Point: point, From: ends[0], To: ends[1]})
+	remote := &Remote{request: p.request}
+	batch := PairBatch{engine: perftestEngine{}, Duration: p.request.duration()}
+	server, client := remote.ends(batch, Trial{Point: point, From: ends[0], To: ends[1]})
 	client.Perftest.Port = server.Port
 	client.Perftest.Server = client.Server
 	return fmt.Sprint(client.CPUs, " ", strings.Join(client.Perftest.Args(), " "))
@@ -132,15 +133,15 @@ func TestPreflightReportsEachProblemAndNeverFallsBackToHostMemory(t *testing.T) 
 		sites := sitesOf(tree, tree, tree)
 		c.breakSite(&sites[1])
 		p := mustPlan(t, Request{Config: config()}, sites)
-		noted := ""
+		reported := ""
 		for _, note := range p.Notes() {
-			noted += note.Details[record.DetailCause] + ": " + note.Reason + "\n"
+			reported += note.Details[record.DetailCause] + ": " + note.Reason + "\n"
 			if note.At.Host != "n2" || note.Status != record.Error || note.Details[record.DetailRemedy] == "" {
 				t.Errorf("%s: %+v", want, note)
 			}
 		}
-		if !strings.Contains(noted, want) || len(p.nodes[1].rails) != c.rails || len(p.nodes[0].rails) != 8 {
-			t.Errorf("want %q and %d rails; got %d and\n%s", want, c.rails, len(p.nodes[1].rails), noted)
+		if !strings.Contains(reported, want) || len(p.nodes[1].rails) != c.rails || len(p.nodes[0].rails) != 8 {
+			t.Errorf("want %q and %d rails; got %d and\n%s", want, c.rails, len(p.nodes[1].rails), reported)
 		}
 	}
 }
@@ -192,8 +193,10 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 		},
 	} {
 		sites := sitesOf(c.trees...)
-		for i := 0; c.breakSite != nil && i < len(sites); i++ {
-			c.breakSite(&sites[i])
+		if c.breakSite != nil {
+			for i := range sites {
+				c.breakSite(&sites[i])
+			}
 		}
 		p := mustPlan(t, Request{Engine: c.asked}, sites)
 		var blamed []string

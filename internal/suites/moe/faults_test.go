@@ -20,7 +20,7 @@ const (
 	faultyRank    = 1
 )
 
-// A faultyDispatcher is the real one, with something done to it after each script.
+// A faultyDispatcher wraps the real one, and injects the named fault after each schedule.
 type faultyDispatcher struct {
 	device.Dispatcher
 	fault string
@@ -38,7 +38,8 @@ func (f *faultyDispatcher) Prepare(l device.Layer) ([]string, error) {
 func (f *faultyDispatcher) OpenDense(baseline string, chunkBytes int64) (send, receive []device.Memory, err error) {
 	if baseline == device.DenseNVSHMEM {
 		os.Exit(255)
-	} else if f.fault == "no room for dense" {
+	}
+	if f.fault == "no room for dense" {
 		return nil, nil, errors.New("out of memory")
 	}
 	if send, receive, err = f.Dispatcher.OpenDense(baseline, chunkBytes); err == nil {
@@ -51,12 +52,16 @@ func (f *faultyDispatcher) Run(schedule device.Schedule) ([]device.RankResult, e
 	timed := slices.ContainsFunc(schedule.Ops, func(m device.Op) bool { return m.Timed })
 	if timed && f.Tokens > 1 && f.fault == "dies" {
 		os.Exit(7)
-	} else if timed && f.fault == "hangs" {
+	}
+	if timed && f.fault == "hangs" {
 		time.Sleep(time.Hour)
 	}
 	outcomes, err := f.Dispatcher.Run(schedule)
 	dense := schedule.Ops[len(schedule.Ops)-1].Kind == device.Dense
-	if p, known := injectedFaults[f.fault]; known && dense == (p.output == record.AllToAll) && (timed || f.fault != "only while timed") {
+	p, known := injectedFaults[f.fault]
+	writesOutput := dense == (p.output == record.AllToAll)
+	due := timed || f.fault != "only while timed"
+	if known && writesOutput && due {
 		p.do(f)
 	}
 	return outcomes, err
@@ -69,7 +74,7 @@ func flip(memory device.Memory, offset int64) {
 	memory.WriteAt([]byte{b[0] ^ 1}, offset)
 }
 
-func (f *faultyDispatcher) number(span device.Span, index int) int64 {
+func (f *faultyDispatcher) readInt32(span device.Span, index int) int64 {
 	n := make([]int32, 1)
 	f.Memory(0).ReadAt(device.Bytes(n), span.Offset+4*int64(index))
 	return int64(n[0])
@@ -78,7 +83,7 @@ func (f *faultyDispatcher) number(span device.Span, index int) int64 {
 // fullest returns the first row of the expert that has most, and how many it has.
 func (f *faultyDispatcher) fullest() (first, count int64) {
 	for local := range f.LocalExperts() {
-		if rows := f.number(f.tensors.Counts, local); rows > count {
+		if rows := f.readInt32(f.tensors.Counts, local); rows > count {
 			first = int64(local * f.Capacity)
 			count = rows
 		}
@@ -134,7 +139,7 @@ var injectedFaults = map[string]struct {
 		f.Memory(0).WriteAt(row, offset+f.TokenBytes())
 	}},
 	"a combined element": {output: record.Combine, want: "element 37 of combined token 0 is", do: func(f *faultyDispatcher) {
-		if b := f.tensors.Batches[0]; f.number(b.Live, 0) > 0 {
+		if b := f.tensors.Batches[0]; f.readInt32(b.Live, 0) > 0 {
 			flip(f.Memory(0), b.Combined.Offset+2*37)
 		}
 	}},
@@ -143,7 +148,7 @@ var injectedFaults = map[string]struct {
 		flip(f.Memory(0), f.tensors.Batches[0].Combined.Offset+2*int64(f.drift))
 	}},
 	"past the live tokens": {output: record.Combine, want: "live tokens", do: func(f *faultyDispatcher) {
-		if b := f.tensors.Batches[0]; f.number(b.Live, 0) < int64(f.Tokens) {
+		if b := f.tensors.Batches[0]; f.readInt32(b.Live, 0) < int64(f.Tokens) {
 			flip(f.Memory(0), b.Combined.Offset+b.Combined.Bytes-1)
 		}
 	}},
@@ -157,7 +162,7 @@ var injectedFaults = map[string]struct {
 func checkDetected(t *testing.T, fault string, place Placement, sites []suite.Site) {
 	t.Setenv(faultVariable, fault)
 	for i := range sites[0].GPUs {
-		sites[0].GPUs[i].Model = "NVIDIA H200" // on which a wrong result stands
+		sites[0].GPUs[i].Model = "NVIDIA H200" // a tested model, on which a wrong result is not put down to our kernels
 	}
 	p := injectedFaults[fault]
 	caught := false
@@ -194,6 +199,7 @@ func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 		t.Setenv(faultVariable, fault)
 		sites := placementtest.CPUSites(t, 1)
 		sites[0].CPU.Kind = device.CUDA
+		sites[0].CPU.Class = device.ClassGPU
 		sites[0].CPU.Model = "NVIDIA A10"
 		records := run(t, mustPlan(t, minimalRequest(Placement{Ranks: 2}), sites))
 		r := records[slices.IndexFunc(records, func(r record.Record) bool { return r.Case == injectedFaults[fault].output })]
@@ -207,7 +213,7 @@ func TestGPUCatchesOneBadElement(t *testing.T) {
 	checkDetected(t, "a combined element", Placement{Ranks: 2, Transport: IPC}, placementtest.GPUSites(t))
 }
 
-func isNamedWhenItDies(t *testing.T, place Placement, sites []suite.Site) {
+func checkDeadRankIsNamed(t *testing.T, place Placement, sites []suite.Site) {
 	t.Setenv(faultVariable, "dies")
 	r := minimalRequest(place)
 	r.Tokens = []int{1, 2, 3}
@@ -222,12 +228,12 @@ func isNamedWhenItDies(t *testing.T, place Placement, sites []suite.Site) {
 
 func TestARankThatDiesEndsTheRunWithItsName(t *testing.T) {
 	for _, transport := range []string{"", placement.TCP} {
-		isNamedWhenItDies(t, Placement{Ranks: 3, Transport: transport}, placementtest.CPUSites(t, 1))
+		checkDeadRankIsNamed(t, Placement{Ranks: 3, Transport: transport}, placementtest.CPUSites(t, 1))
 	}
 }
 
 func TestGPURankThatDiesEndsTheRunWithItsName(t *testing.T) {
-	isNamedWhenItDies(t, Placement{Ranks: 2, Transport: IPC}, placementtest.GPUSites(t))
+	checkDeadRankIsNamed(t, Placement{Ranks: 2, Transport: IPC}, placementtest.GPUSites(t))
 }
 
 func TestARankThatHangsIsGivenUpOn(t *testing.T) {
@@ -243,7 +249,7 @@ func TestARankThatHangsIsGivenUpOn(t *testing.T) {
 func TestABaselineThatCannotOpenCostsOnlyItsOwnRecord(t *testing.T) {
 	t.Setenv(faultVariable, "no room for dense")
 	plan := mustPlan(t, minimalRequest(Placement{Ranks: 2}), placementtest.CPUSites(t, 1))
-	// This one takes its process with it.
+	// Opening NVSHMEM ends the faulty rank's process.
 	plan.cases[0].job.baselines = []string{device.DenseOurs, device.DenseNVSHMEM}
 	records := run(t, plan)
 	checkAllOK(t, records[:2])

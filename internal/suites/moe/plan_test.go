@@ -35,7 +35,7 @@ func fleet(hosts, gpus int) (sites []suite.Site) {
 	return sites
 }
 
-// boundTasks is a node whose every card has a task that sees no other. Its cgroup permits so many.
+// boundTasks returns one node's tasks, each of which sees only its own GPU. permitted is how many GPUs its cgroup allows.
 func boundTasks(gpus, permitted int) (sites []suite.Site) {
 	node := fleet(1, gpus)[0]
 	for _, gpu := range node.GPUs {
@@ -57,7 +57,7 @@ func TestOnlyCgroupsTakePeerAccessFromNCCL(t *testing.T) {
 	}
 }
 
-// describePlan has a word for each shape of each job.
+// describePlan returns "experts/ranks:transport" for each shape of each job.
 func describePlan(p *Plan) string {
 	var words []string
 	for _, c := range p.cases {
@@ -67,7 +67,7 @@ func describePlan(p *Plan) string {
 }
 
 func TestJobsAndTheirTransports(t *testing.T) {
-	one := func(r *Request) { r.Experts = 64 }
+	oneShape := func(r *Request) { r.Experts = 64 }
 	overPCIe := fleet(1, 2)
 	for _, gpu := range overPCIe[0].GPUs {
 		gpu.Facts[device.FactPeerAtomics] = "no"
@@ -78,46 +78,50 @@ func TestJobsAndTheirTransports(t *testing.T) {
 		want   string
 		notes  int
 	}{
-		"a node":         {change: func(*Request) {}, sites: fleet(1, 8), want: "64/8:ipc 256/8:ipc", notes: 0},
-		"eight nodes":    {change: one, sites: fleet(8, 8), want: "64/8:ipc 64/16:ipc+nccl 64/32:ipc+nccl 64/64:ipc+nccl", notes: 0},
-		"three nodes":    {change: one, sites: fleet(3, 8), want: "64/8:ipc 64/16:ipc+nccl", notes: 1},
-		"six cores":      {change: one, sites: fleet(1, 0), want: "64/4:shm", notes: 1},
-		"a card a node":  {change: one, sites: fleet(4, 1), want: "64/4:nccl", notes: 0},
+		"a node":         {change: func(*Request) {}, sites: fleet(1, 8), want: "64/8:ipc 256/8:ipc"},
+		"eight nodes":    {change: oneShape, sites: fleet(8, 8), want: "64/8:ipc 64/16:ipc+nccl 64/32:ipc+nccl 64/64:ipc+nccl"},
+		"three nodes":    {change: oneShape, sites: fleet(3, 8), want: "64/8:ipc 64/16:ipc+nccl", notes: 1},
+		"six cores":      {change: oneShape, sites: fleet(1, 0), want: "64/4:shm", notes: 1},
+		"a card a node":  {change: oneShape, sites: fleet(4, 1), want: "64/4:nccl"},
 		"past one shape": {change: func(r *Request) { r.EPs = []int{128} }, sites: fleet(16, 8), want: "256/128:ipc+nccl", notes: 1},
 		"degrees on a GPU": {
-			change: func(r *Request) { one(r); r.EPs = []int{8, 1} },
+			change: func(r *Request) { oneShape(r); r.EPs = []int{8, 1} },
 			sites:  fleet(1, 1),
 			want:   "64/1:ipc 64/8:streams",
-			notes:  0,
 		},
 		"processes": {
-			change: func(r *Request) { one(r); r.Ranks, r.Transport = 2, IPC },
-			sites:  fleet(1, 1),
-			want:   "64/2:ipc",
-			notes:  0,
+			change: func(r *Request) {
+				oneShape(r)
+				r.Ranks = 2
+				r.Transport = IPC
+			},
+			sites: fleet(1, 1),
+			want:  "64/2:ipc",
 		},
-		"all far": {change: func(r *Request) { one(r); r.Transport = NCCL }, sites: fleet(1, 4), want: "64/4:nccl", notes: 0},
+		"all over NCCL": {change: func(r *Request) { oneShape(r); r.Transport = NCCL }, sites: fleet(1, 4), want: "64/4:nccl"},
 		"a card as nodes": {
-			change: func(r *Request) { one(r); r.Ranks, r.NodeRanks = 4, 2 },
-			sites:  fleet(1, 1),
-			want:   "64/4:ipc+nccl",
-			notes:  0,
+			change: func(r *Request) {
+				oneShape(r)
+				r.Ranks = 4
+				r.NodeRanks = 2
+			},
+			sites: fleet(1, 1),
+			want:  "64/4:ipc+nccl",
 		},
 		"DP sets a floor": {
-			change: func(r *Request) { one(r); r.DP = 16 },
+			change: func(r *Request) { oneShape(r); r.DP = 16 },
 			sites:  fleet(4, 8),
 			want:   "64/16:ipc+nccl 64/32:ipc+nccl",
-			notes:  0,
 		},
-		"cards on PCIe":        {change: one, sites: overPCIe, want: "64/2:nccl", notes: 0},
-		"a task for each card": {change: one, sites: boundTasks(8, 1), want: "64/8:nccl", notes: 0},
-		"tasks that see all":   {change: one, sites: slices.Repeat(fleet(1, 4), 4), want: "64/4:ipc", notes: 0},
+		"cards on PCIe":        {change: oneShape, sites: overPCIe, want: "64/2:nccl"},
+		"a task for each card": {change: oneShape, sites: boundTasks(8, 1), want: "64/8:nccl"},
+		"tasks that see all":   {change: oneShape, sites: slices.Repeat(fleet(1, 4), 4), want: "64/4:ipc"},
 		"one of those": {change: func(r *Request) {
-			one(r)
+			oneShape(r)
 			r.Kind = device.CUDA
 			r.GPUs = []string{"cuda:1"}
-		}, sites: overPCIe, want: "64/1:ipc", notes: 0},
-		"part of run": {change: func(r *Request) { *r = Everyday(device.CUDA, false) }, sites: fleet(4, 8), want: "256/32:ipc+nccl", notes: 0},
+		}, sites: overPCIe, want: "64/1:ipc"},
+		"part of run": {change: func(r *Request) { *r = Everyday(device.CUDA, false) }, sites: fleet(4, 8), want: "256/32:ipc+nccl"},
 	} {
 		r := NewRequest()
 		c.change(&r)
@@ -166,8 +170,9 @@ func TestWhatFits(t *testing.T) {
 	r.Models = []string{"dsv3-671b"}
 	r.Tokens = []int{16384}
 	r.Capacity = 1.5
-	if c := mustPlan(t, r, fleet(1, 8)).cases[0]; c.workload.Capacity != 6144 || c.routeStats.overflow(c.workload) != nil ||
-		c.checkDenseMemory(1) != nil || c.checkDenseMemory(2) == nil {
+	c := mustPlan(t, r, fleet(1, 8)).cases[0]
+	onlyOneBaselineFits := c.checkDenseMemory(1) == nil && c.checkDenseMemory(2) != nil
+	if c.workload.Capacity != 6144 || c.routeStats.overflow(c.workload) != nil || !onlyOneBaselineFits {
 		t.Errorf("room for %d rows; %v; %v", c.workload.Capacity, c.checkDenseMemory(1), c.checkDenseMemory(2))
 	}
 	// The buffers of these ranks span 45 GB, of which they touch little.

@@ -20,7 +20,7 @@ const (
 	prepare       cluster.Method[phased[prepareRequest], []string]   = "moe.prepare"
 	join          cluster.Method[phased[[]string], none]             = "moe.join"
 	openDense     cluster.Method[phased[string], string]             = "moe.open-dense"
-	poisonOutputs cluster.Method[phased[checkScope], none]           = "moe.arm"
+	poisonOutputs cluster.Method[phased[checkScope], none]           = "moe.poison-outputs"
 	runSchedule   cluster.Method[phased[device.Schedule], runResult] = "moe.run"
 	check         cluster.Method[phased[checkScope], []mismatches]   = "moe.check"
 	leave         cluster.Method[phased[none], none]                 = "moe.leave"
@@ -62,27 +62,27 @@ type rankWorker struct {
 
 // Serve adds the suite's requests to a worker's handlers.
 func Serve(handlers cluster.Handlers, open func(device.DispatcherConfig) (device.Dispatcher, error)) {
-	p := new(rankWorker)
+	w := new(rankWorker)
 	openDispatcher := func(config device.DispatcherConfig) (address string, err error) {
-		*p = rankWorker{localRanks: config.LocalRanks}
-		if p.dispatcher, err = open(config); err != nil {
+		*w = rankWorker{localRanks: config.LocalRanks}
+		if w.dispatcher, err = open(config); err != nil {
 			return "", err
 		}
-		return p.dispatcher.Address(), nil
+		return w.dispatcher.Address(), nil
 	}
-	bootstrap.Handle(handlers, openDispatcher, p.connect)
-	handlePhased(handlers, prepare, p.prepare)
-	handlePhased(handlers, join, p.join)
-	handlePhased(handlers, openDense, p.openDense)
+	bootstrap.Handle(handlers, openDispatcher, w.connect)
+	handlePhased(handlers, prepare, w.prepare)
+	handlePhased(handlers, join, w.join)
+	handlePhased(handlers, openDense, w.openDense)
 	handlePhased(handlers, poisonOutputs, func(scope checkScope) (none, error) {
-		return none{}, p.eachRank(func(_ int, s *rankState) { s.poisonOutputs(scope) })
+		return none{}, w.eachRank(func(_ int, s *rankState) { s.poisonOutputs(scope) })
 	})
-	handlePhased(handlers, runSchedule, p.run)
+	handlePhased(handlers, runSchedule, w.run)
 	handlePhased(handlers, check, func(scope checkScope) ([]mismatches, error) {
-		found := make([]mismatches, len(p.ranks))
-		return found, p.eachRank(func(i int, s *rankState) { found[i] = s.check(scope) })
+		found := make([]mismatches, len(w.ranks))
+		return found, w.eachRank(func(i int, s *rankState) { found[i] = s.check(scope) })
 	})
-	handlePhased(handlers, leave, func(none) (none, error) { return none{}, p.dispatcher.Leave() })
+	handlePhased(handlers, leave, func(none) (none, error) { return none{}, w.dispatcher.Leave() })
 }
 
 // handlePhased adds a handler that first enters the request's phase.
@@ -94,25 +94,25 @@ func handlePhased[T, Reply any](handlers cluster.Handlers, method cluster.Method
 }
 
 // eachRank runs do on all the worker's ranks at once, and returns the first of their errors.
-func (p *rankWorker) eachRank(do func(index int, s *rankState)) (err error) {
+func (w *rankWorker) eachRank(do func(index int, s *rankState)) (err error) {
 	var all sync.WaitGroup
-	for i, s := range p.ranks {
+	for i, s := range w.ranks {
 		all.Go(func() { do(i, s) })
 	}
 	all.Wait()
-	for _, s := range p.ranks {
+	for _, s := range w.ranks {
 		err = cmp.Or(err, s.err)
 	}
 	return err
 }
 
-func (p *rankWorker) connect(all peerList) (c rankjob.Connection, err error) {
-	if c.TransportInfo, err = p.dispatcher.Connect(all.Peers); err != nil {
+func (w *rankWorker) connect(all peerList) (c rankjob.Connection, err error) {
+	if c.TransportInfo, err = w.dispatcher.Connect(all.Peers); err != nil {
 		return c, err
 	}
-	p.hosts = all.Hosts
+	w.hosts = all.Hosts
 	c.Unavailable = map[string]string{}
-	for baseline, err := range p.dispatcher.Baselines() {
+	for baseline, err := range w.dispatcher.Baselines() {
 		if err != nil {
 			c.Unavailable[baseline] = err.Error()
 		}
@@ -121,14 +121,14 @@ func (p *rankWorker) connect(all peerList) (c rankjob.Connection, err error) {
 }
 
 // prepare allocates the workload's buffers, and returns the keys by which the other ranks map them.
-func (p *rankWorker) prepare(in prepareRequest) ([]string, error) {
-	w := in.Workload
-	router := w.router()
-	tensors := w.Tensors()
-	p.ranks = nil
-	for _, local := range p.localRanks {
-		maxRows := in.MaxRows[local.ID*w.LocalExperts():][:w.LocalExperts()]
-		p.ranks = append(p.ranks, &rankState{
+func (w *rankWorker) prepare(in prepareRequest) ([]string, error) {
+	workload := in.Workload
+	router := workload.router()
+	tensors := workload.Tensors()
+	w.ranks = nil
+	for _, local := range w.localRanks {
+		maxRows := in.MaxRows[local.ID*workload.LocalExperts():][:workload.LocalExperts()]
+		w.ranks = append(w.ranks, &rankState{
 			router:  router,
 			rank:    local.ID,
 			tensors: tensors,
@@ -136,42 +136,42 @@ func (p *rankWorker) prepare(in prepareRequest) ([]string, error) {
 			dense:   map[string]denseBuffers{},
 		})
 	}
-	return p.dispatcher.Prepare(w.Layer)
+	return w.dispatcher.Prepare(workload.Layer)
 }
 
 // join maps the other ranks' buffers, and loads the inputs.
-func (p *rankWorker) join(keys []string) (none, error) {
-	if err := p.dispatcher.Join(keys); err != nil {
+func (w *rankWorker) join(keys []string) (none, error) {
+	if err := w.dispatcher.Join(keys); err != nil {
 		return none{}, err
 	}
-	for i, s := range p.ranks {
-		s.memory = p.dispatcher.Memory(i)
+	for i, s := range w.ranks {
+		s.memory = w.dispatcher.Memory(i)
 	}
-	return none{}, p.eachRank(func(_ int, s *rankState) { s.load() })
+	return none{}, w.eachRank(func(_ int, s *rankState) { s.load() })
 }
 
 // openDense allocates and fills a baseline's buffers. A failure to allocate is a reply and not an error, so that it costs the
 // job only that baseline.
-func (p *rankWorker) openDense(baseline string) (refusal string, err error) {
-	send, receive, err := p.dispatcher.OpenDense(baseline, p.ranks[0].chunkBytes())
+func (w *rankWorker) openDense(baseline string) (refusal string, err error) {
+	send, receive, err := w.dispatcher.OpenDense(baseline, w.ranks[0].chunkBytes())
 	if err != nil {
 		return err.Error(), nil
 	}
-	return "", p.eachRank(func(i int, s *rankState) {
+	return "", w.eachRank(func(i int, s *rankState) {
 		s.dense[baseline] = denseBuffers{send[i], receive[i]}
 		s.loadDense(send[i])
 	})
 }
 
 // run runs a schedule with the garbage collector off, so that it cannot disturb the timing.
-func (p *rankWorker) run(schedule device.Schedule) (runResult, error) {
+func (w *rankWorker) run(schedule device.Schedule) (runResult, error) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	outcomes, err := p.dispatcher.Run(schedule)
+	outcomes, err := w.dispatcher.Run(schedule)
 	if overflow, is := errors.AsType[*device.OverflowError](err); is {
 		return runResult{Overflow: overflow}, nil
 	}
-	if stalled, is := errors.AsType[*device.StallError](err); is && uint(stalled.Awaited) < uint(len(p.hosts)) {
-		err = fmt.Errorf("%w; rank %d is on %s", err, stalled.Awaited, p.hosts[stalled.Awaited])
+	if stalled, is := errors.AsType[*device.StallError](err); is && uint(stalled.Awaited) < uint(len(w.hosts)) {
+		err = fmt.Errorf("%w; rank %d is on %s", err, stalled.Awaited, w.hosts[stalled.Awaited])
 	}
 	return runResult{Outcomes: outcomes}, err
 }

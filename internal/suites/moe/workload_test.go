@@ -62,8 +62,10 @@ func TestBytesEqualThePublishedTable(t *testing.T) {
 			continue
 		}
 		shape := Shape{Experts: n[0], TopK: n[1], Hidden: n[3]}
-		if got := byteColumns(shaped(shape, n[2], ep, dp)); got != fmt.Sprint(n[4], n[5], n[6]) || n[7] != n[6] ||
-			shape != referenceShapes[rows%14/7] || n[2] != referenceTokens[rows%7] {
+		got := byteColumns(shaped(shape, n[2], ep, dp))
+		sameBytes := got == fmt.Sprint(n[4], n[5], n[6]) && n[7] == n[6]
+		sameOrder := shape == referenceShapes[rows%14/7] && n[2] == referenceTokens[rows%7]
+		if !sameBytes || !sameOrder {
 			t.Errorf("got %s for %s", got, line)
 		}
 		rows++
@@ -75,7 +77,7 @@ func TestBytesEqualThePublishedTable(t *testing.T) {
 
 func TestRoutesAreDistinctAndWithinTheirNodes(t *testing.T) {
 	for _, routing := range Routings {
-		for _, maxNodes := range []int{0, 1, 2} {
+		for maxNodes, wantNodes := range map[int]int{0: 4, 1: 1, 2: 2} {
 			w := shaped(Shape{Experts: 64, TopK: 16, Hidden: 16}, 200, 8, 8)
 			w.Routing = routing
 			w.MaxNodes = maxNodes
@@ -93,7 +95,7 @@ func TestRoutesAreDistinctAndWithinTheirNodes(t *testing.T) {
 					t.Fatalf("%s: %v", routing, row)
 				}
 			}
-			if widest != map[int]int{0: 4, 1: 1, 2: 2}[maxNodes] {
+			if widest != wantNodes {
 				t.Errorf("%s within %d nodes reaches %d", routing, maxNodes, widest)
 			}
 		}

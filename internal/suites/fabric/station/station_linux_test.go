@@ -62,13 +62,15 @@ func TestServersAreAwaitedWithoutUsingUpTheirConnection(t *testing.T) {
 	}
 	defer client.Close()
 	e, _ := s.collect([]bool{false, true, true, true})
-	if e[0].Failure != "" || e[0].Stdout != "served\n" || !e[1].Cancelled || e[1].Killed || e[2].LastLine() != "no device" ||
-		e[2].Cancelled || !e[3].PortTaken {
+	served := e[0].Failure == "" && e[0].Stdout == "served\n"
+	cancelled := e[1].Cancelled && !e[1].Killed
+	failedAlone := e[2].LastLine() == "no device" && !e[2].Cancelled
+	if !served || !cancelled || !failedAlone || !e[3].PortTaken {
 		t.Errorf("%+v", e)
 	}
 }
 
-func TestAHungToolIsEndedWithItsChildrenAndAKilledOneIsToldApart(t *testing.T) {
+func TestAHungToolIsEndedWithItsChildrenAndAKilledOneIsReportedAsKilled(t *testing.T) {
 	e, _ := dial(Order{Deadline: time.Second, Ends: []End{end("ib_write_bw"), end("ib_send_bw"), end("sh")},
 		Tools: toolsWith(t, map[string]string{"ib_write_bw": "sleep 600 & echo $!; wait", "ib_send_bw": "kill -KILL $$"})})
 	if !e[0].TimedOut || e[0].Killed || !e[1].Killed || e[1].TimedOut || !strings.Contains(e[2].Failure, "not one of perftest's") {
@@ -83,11 +85,11 @@ func TestAToolIsBoundNearItsPortAndSeesEveryGPU(t *testing.T) {
 	t.Setenv("HIP_VISIBLE_DEVICES", "3")
 	t.Setenv("LD_LIBRARY_PATH", "/mine")
 	allowed := inventory.Affinity()
-	usable := end("ib_write_bw")
-	usable.CPUs = []int{allowed[len(allowed)-1], 8000}
-	e, _ := dial(Order{Deadline: time.Minute, Ends: []End{usable}, Tools: toolsWith(t, map[string]string{
+	bound := end("ib_write_bw")
+	bound.CPUs = []int{allowed[len(allowed)-1], 8000}
+	e, _ := dial(Order{Deadline: time.Minute, Ends: []End{bound}, Tools: toolsWith(t, map[string]string{
 		"ib_write_bw": `echo "${HIP_VISIBLE_DEVICES-unset} $LD_LIBRARY_PATH"; grep Cpus_allowed_list /proc/self/status`})})
-	if want := "unset /made/up/lib:/mine\nCpus_allowed_list:\t" + strconv.Itoa(usable.CPUs[0]) + "\n"; e[0].Stdout != want {
+	if want := "unset /made/up/lib:/mine\nCpus_allowed_list:\t" + strconv.Itoa(bound.CPUs[0]) + "\n"; e[0].Stdout != want {
 		t.Errorf("%q, want %q", e[0].Stdout, want)
 	}
 }
@@ -103,9 +105,11 @@ func TestTheSurveyAsksPerftestAndAMDsTool(t *testing.T) {
 	root := rdmatest.AMD(t).Root
 	script(t, bin+"/amd-smi", `echo '[{"gpu": 0, "bdf": "`+rdmatest.GPUAddress(0)+`"}]'`)
 	s := q.survey(root, nil)
-	if p := s.Programs; !p["ib_write_bw"].ROCm || p["ib_write_bw"].Version != "6.25" ||
-		!strings.Contains(p["ib_send_bw"].Broken, "libamdhip64") || p["ib_read_bw"].Path != "" ||
-		s.Managed[rdmatest.GPUAddress(0)] == "" || len(s.GPUs) != 8 {
+	p := s.Programs
+	probed := p["ib_write_bw"].ROCm && p["ib_write_bw"].Version == "6.25"
+	broken := strings.Contains(p["ib_send_bw"].Broken, "libamdhip64")
+	absent := p["ib_read_bw"].Path == ""
+	if !probed || !broken || !absent || s.Managed[rdmatest.GPUAddress(0)] == "" || len(s.GPUs) != 8 {
 		t.Errorf("%+v %v", p, s.Managed)
 	}
 	script(t, bin+"/sudo", `shift 2; exec "$@"`)
