@@ -3,7 +3,6 @@ package compare
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"ridgeline/internal/record"
 )
@@ -25,11 +24,10 @@ func (n numbering[T]) of(value T) int32 {
 type names struct {
 	works  numbering[string]
 	places numbering[record.Place]
-	spelt  record.ByParams[string]
 }
 
 func (n *names) identify(r *record.Record) identity {
-	params := n.spelt.Of(r.Params, func(p record.Params) string { return spell(p, slices.Sorted(maps.Keys(p))) })
+	params := spell(r.Params, slices.Sorted(maps.Keys(r.Params)))
 	id := identity{work: n.works.of(r.Suite + "\x00" + r.Case + "\x00" + r.Impl + "\x00" + params + spellLabels(r.Labels)), at: n.places.of(r.At)}
 	if r.Peer != nil {
 		id.peer = n.places.of(*r.Peer)
@@ -38,9 +36,12 @@ func (n *names) identify(r *record.Record) identity {
 }
 
 func spell(params record.Params, names []string) string {
-	var text []byte
+	text := make([]byte, 0, 128)
 	for _, name := range names {
-		text = strconv.AppendQuote(strconv.AppendQuote(text, name), params.Text(name))
+		text = append(text, name...)
+		text = append(text, 1)
+		text = append(text, params.Text(name)...)
+		text = append(text, 1)
 	}
 	return string(text)
 }
@@ -81,11 +82,12 @@ type side struct {
 	index map[identity]int32
 }
 
-func newSide(records []record.Record, n *names) *side {
+func newSide(suites suiteList, records []record.Record, n *names) *side {
 	s := &side{cases: make([]runCase, 0, len(records)), index: make(map[identity]int32, len(records))}
 	for i := range records {
 		r := &records[i]
-		if r.Status == record.Skipped || !isCase(r) {
+		ignores := suites.of(r).Ignores
+		if r.Status == record.Skipped || ignores != nil && ignores(r) {
 			continue
 		}
 		id := n.identify(r)

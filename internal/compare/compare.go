@@ -50,7 +50,7 @@ type Change struct {
 	Scope    Scope
 	// Place is the port, for a scope that is of one.
 	Place         *record.Place
-	Metric        *Metric
+	Metric        *record.Metric
 	Before, After float64
 	// spread has the ratio's standard deviations, and margin its interval. They are zero where nothing tells them.
 	spread, margin reach
@@ -69,11 +69,13 @@ type Comparison struct {
 	// Matching says how cases were matched, where it was not by their identity.
 	Matching  []string
 	Inventory []Difference
+
+	suites suiteList
 }
 
 // Runs compares two runs. The tolerance is a share.
-func Runs(before, after record.Run, tolerance float64) *Comparison {
-	c := &Comparison{Old: before, New: after, Tolerance: tolerance}
+func Runs(suites []Suite, before, after record.Run, tolerance float64) *Comparison {
+	c := &Comparison{Old: before, New: after, Tolerance: tolerance, suites: suites}
 	m := newMatcher(c)
 	m.byIdentity()
 	m.acrossMachines()
@@ -89,7 +91,7 @@ func Runs(before, after record.Run, tolerance float64) *Comparison {
 		}
 		return cmp.Compare(b.badness(), a.badness())
 	})
-	c.Inventory = differences(before, after)
+	c.Inventory = differences(suites, before, after)
 	return c
 }
 

@@ -33,7 +33,7 @@ func (f facts) set(at record.Place, name, value string) {
 }
 
 // factsOf also takes what the records show, which is all that a log or a bare journal has.
-func factsOf(run record.Run) facts {
+func factsOf(suites suiteList, run record.Run) facts {
 	f := facts{}
 	if run.Manifest != nil {
 		f.set(record.Place{}, "ridgeline", run.Manifest.Version)
@@ -43,10 +43,10 @@ func factsOf(run record.Run) facts {
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Suite == record.Collective && (strings.HasPrefix(r.Variant, "NCCL") || strings.HasPrefix(r.Variant, "RCCL")) {
-			f.set(record.Place{}, "collective library", r.Variant)
-			f.set(record.Place{}, "collective library's file", r.Details[record.DetailLibrary])
-			f.set(record.Place{}, "network between nodes", r.Details[record.DetailNetwork])
+		if factsIn := suites.of(r).Facts; factsIn != nil {
+			for name, value := range factsIn(r) {
+				f.set(record.Place{}, name, value)
+			}
 		}
 		for _, rank := range r.Ranks {
 			f.set(record.Place{Host: rank.At.Host}, "", "")
@@ -85,8 +85,9 @@ func (f facts) soleHost() (host string) {
 	return host
 }
 
-func differences(oldRun, newRun record.Run) (folded []Difference) {
-	before, after := factsOf(oldRun), factsOf(newRun)
+func differences(suites suiteList, oldRun, newRun record.Run) (folded []Difference) {
+	before := factsOf(suites, oldRun)
+	after := factsOf(suites, newRun)
 	var all []Difference
 	if was, is := before.soleHost(), after.soleHost(); was != "" && is != "" && was != is {
 		all = append(all, Difference{"host", was, is, []record.Place{{}}})

@@ -10,13 +10,14 @@ import (
 )
 
 // soleHosts gives, for each suite, the one host that all its cases are at. Links have two ends, and are not counted.
-func (s *side) soleHosts() map[string]*string {
+func (s *side) soleHosts(suites suiteList) map[string]*string {
 	hosts := map[string]*string{}
 	for i := range s.cases {
 		r := s.cases[i].first[0]
-		if r.Suite == record.Fabric {
+		if suites.of(r).Scope == record.Pairs {
 			continue
-		} else if host, seen := hosts[r.Suite]; !seen {
+		}
+		if host, seen := hosts[r.Suite]; !seen {
 			hosts[r.Suite] = &r.At.Host
 		} else if host != nil && *host != r.At.Host {
 			hosts[r.Suite] = nil
@@ -41,13 +42,13 @@ type looseKey struct {
 // loosely matches the cases that share a key, where each agrees with just one of the other run's.
 func (m *matcher) loosely(way looseWay) {
 	const mostAlike = 64
-	sole := [2]map[string]*string{m.sides[0].soleHosts(), m.sides[1].soleHosts()}
+	sole := [2]map[string]*string{m.sides[0].soleHosts(m.suites), m.sides[1].soleHosts(m.suites)}
 	var order []*[2][]*runCase
 	groups := map[looseKey]*[2][]*runCase{}
 	for i, s := range m.sides {
 		for c := range s.left {
 			r := c.first[0]
-			if r.Suite == record.Fabric {
+			if m.suites.of(r).Scope == record.Pairs {
 				continue
 			}
 			k := looseKey{name: way.key(r)}
@@ -102,7 +103,7 @@ func hostOf(at *record.Place) string {
 
 func (m *matcher) noteSides(before, after *record.Record) {
 	name := func(r *record.Record) string {
-		if host := cmp.Or(r.Details[record.DetailHosts], r.At.Host); host != "" && host != record.Unknown {
+		if host := cmp.Or(r.HostList(), r.At.Host); host != "" && host != record.Unknown {
 			return host
 		}
 		return "a host that is not named"

@@ -18,14 +18,16 @@ type matcher struct {
 // A family is figures that are likely to be as noisy as each other: one point over all links, or one call over all its sizes.
 type family struct {
 	suite, name string
-	metric      *Metric
+	metric      string
 	work, at    int32
 	scope       Scope
 }
 
 func newMatcher(c *Comparison) *matcher {
-	n := &names{numbering[string]{}, numbering[record.Place]{}, record.ByParams[string]{}}
-	m := &matcher{c, [2]*side{newSide(c.Old.Records, n), newSide(c.New.Records, n)}, numbering[family]{}}
+	n := &names{works: numbering[string]{}, places: numbering[record.Place]{}}
+	m := &matcher{Comparison: c, families: numbering[family]{}}
+	m.sides[0] = newSide(c.suites, c.Old.Records, n)
+	m.sides[1] = newSide(c.suites, c.New.Records, n)
 	c.Changes = make([]Change, 0, min(len(m.sides[0].cases), len(m.sides[1].cases)))
 	return m
 }
@@ -38,21 +40,29 @@ func (m *matcher) byIdentity() {
 	}
 }
 
+// match adds the changes between two cases: one for each deciding metric that both have, or else one with no metric.
 func (m *matcher) match(before, after *runCase) {
-	before.matched, after.matched = true, true
+	before.matched = true
+	after.matched = true
 	change := Change{Old: before.record(), New: after.record()}
 	outcome, changed := statusChange(change.Old, change.New)
 	change.Outcome = outcome
+	if changed {
+		m.Changes = append(m.Changes, change)
+		return
+	}
+	suite := m.suites.of(change.New)
+	kin := family{suite: change.New.Suite, name: change.New.Case, at: after.at}
+	if suite.Scope == record.Pairs && change.New.Peer != nil {
+		kin = family{work: after.work}
+	}
 	added := len(m.Changes)
-	for _, choices := range deciding(change.New) {
-		for i := 0; i < len(choices) && !changed; i++ {
-			was, hadIt := choices[i].over(before.records())
-			if is, hasIt := choices[i].over(after.records()); hadIt && hasIt {
-				kin := family{suite: change.New.Suite, name: change.New.Case, at: after.at}
-				if change.New.OnLink() {
-					kin = family{work: after.work}
-				}
-				m.add(change, choices[i], was, is, kin)
+	for _, choices := range suite.DecidingOf(change.New) {
+		for i, metric := range choices {
+			was, hadIt := medianEstimate(metric, before.records())
+			is, hasIt := medianEstimate(metric, after.records())
+			if hadIt && hasIt {
+				m.add(change, &choices[i], was, is, kin)
 				break
 			}
 		}
@@ -62,12 +72,13 @@ func (m *matcher) match(before, after *runCase) {
 	}
 }
 
-func (m *matcher) add(change Change, metric *Metric, was, is figure, kin family) {
+func (m *matcher) add(change Change, metric *record.Metric, was, is figure, kin family) {
 	change.Metric, change.Before, change.After = metric, was.value, is.value
 	change.spread = reach{math.Hypot(was.spread.up, is.spread.down), math.Hypot(was.spread.down, is.spread.up)}
 	// A side with no interval is taken to be as noisy as the other.
 	if !was.hasInterval() || !is.hasInterval() {
-		kin.metric, kin.scope = metric, change.Scope
+		kin.metric = metric.Name
+		kin.scope = change.Scope
 		change.spread, change.family = change.spread.times(math.Sqrt2), m.families.of(kin)
 	}
 	m.Changes = append(m.Changes, change)

@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"slices"
 
 	"ridgeline/internal/human"
@@ -10,24 +9,11 @@ import (
 
 // A point is one test at one size, over the links of both runs.
 type point struct {
+	LinkTest
 	number int32
 	links  [2][]*runCase
 	// open counts the links that have no match.
 	open [2]int
-}
-
-func isLink(r *record.Record) bool { return r.OnLink() || r.OnPair() }
-
-// pointName leaves out how long a link was measured for, and what a log does not say of a link in host memory.
-func pointName(r *record.Record) string {
-	if r.OnPair() {
-		return r.Case + spell(r.Params, append([]string{"ranks", "root"}, essentials[r.Suite]...))
-	}
-	params := record.Params{"bytes": r.Params["bytes"], "memory": cmp.Or(r.Params.Text("memory"), record.HostMemory)}
-	if !record.IsLatency(r.Case) {
-		params["qps"], params["both"] = cmp.Or(r.Params.Text("qps"), "1"), r.Params.Text("bidirectional") == "true"
-	}
-	return r.Case + spell(params, []string{"bytes", "memory", "qps", "both"}) + spellLabels(r.Labels, record.LabelUnverified, record.LabelHostMemory)
 }
 
 func (m *matcher) points() (points []*point) {
@@ -35,16 +21,17 @@ func (m *matcher) points() (points []*point) {
 	for i, s := range m.sides {
 		for k := range s.cases {
 			c := &s.cases[k]
-			if !isLink(c.first[0]) {
+			linkTest := m.suites.of(c.first[0]).LinkTest
+			if linkTest == nil || c.first[0].Peer == nil {
 				continue
 			}
 			if byWork[c.work] == nil {
-				name := pointName(c.first[0])
-				if byName[name] == nil {
-					byName[name] = &point{number: c.work}
-					points = append(points, byName[name])
+				test := linkTest(c.first[0])
+				if byName[test.Name] == nil {
+					byName[test.Name] = &point{LinkTest: test, number: c.work}
+					points = append(points, byName[test.Name])
 				}
-				byWork[c.work] = byName[name]
+				byWork[c.work] = byName[test.Name]
 			}
 			p := byWork[c.work]
 			if p.links[i] = append(p.links[i], c); !c.matched {
@@ -88,11 +75,12 @@ type role struct {
 	scope Scope
 }
 
-func rolesOf(r *record.Record) [2]role {
+// rolesOf returns the two ends of a link. Those of a group's record are whole hosts.
+func (m *matcher) rolesOf(p *point, r *record.Record) [2]role {
 	switch {
-	case r.OnPair():
+	case m.suites.of(r).Scope == record.Group:
 		return [2]role{{record.Place{Host: r.At.Host}, Port}, {record.Place{Host: r.Peer.Host}, Port}}
-	case record.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true":
+	case p.BothWays:
 		return [2]role{{r.At, Port}, {*r.Peer, Port}}
 	}
 	return [2]role{{r.At, Sender}, {*r.Peer, Receiver}}
@@ -106,20 +94,12 @@ type link struct {
 	score float64
 }
 
-func (p *point) metric() *Metric {
-	if r := p.links[1][0].first[0]; r.OnPair() {
-		return duration
-	} else if record.IsLatency(r.Case) {
-		return linkLatency
-	}
-	return linkRate
-}
-
 func (p *point) figures(side int) []link {
-	links, metric := make([]link, len(p.links[side])), p.metric()
+	links := make([]link, len(p.links[side]))
 	for i, c := range p.links[side] {
-		f, measured := metric.over(c.records())
-		if links[i] = (link{runCase: c, figure: f}); measured && metric.HigherIsBetter {
+		f, measured := medianEstimate(p.Metric, c.records())
+		links[i] = link{runCase: c, figure: f}
+		if measured && p.Metric.HigherIsBetter {
 			links[i].score = f.value
 		} else if measured {
 			links[i].score = 1 / f.value
@@ -136,7 +116,7 @@ func (m *matcher) comparePorts(p *point) (shared bool) {
 		best[side] = map[role]*link{}
 		links := p.figures(side)
 		for i := range links {
-			for _, r := range rolesOf(links[i].first[0]) {
+			for _, r := range m.rolesOf(p, links[i].first[0]) {
 				known := best[side][r]
 				if known == nil && side == 1 && r.place.Host != record.Unknown {
 					order = append(order, r)
@@ -152,7 +132,7 @@ func (m *matcher) comparePorts(p *point) (shared bool) {
 		shared = shared || was != nil
 		if was != nil && was.score > 0 && is.score > 0 && was.identity != is.identity {
 			change := Change{Old: was.record(), New: is.record(), Scope: r.scope, Place: &r.place}
-			m.add(change, p.metric(), was.figure, is.figure, family{work: p.number})
+			m.add(change, &p.Metric, was.figure, is.figure, family{work: p.number})
 		}
 	}
 	return shared
@@ -166,12 +146,13 @@ func (m *matcher) compareFleets(p *point) {
 			records[side] = append(records[side], c.records()...)
 		}
 		var measured bool
-		if medians[side], measured = p.metric().over(records[side]); !measured {
+		medians[side], measured = medianEstimate(p.Metric, records[side])
+		if !measured {
 			return
 		}
 	}
 	example := func(side int) *record.Record {
 		return records[side][slices.IndexFunc(records[side], func(r *record.Record) bool { return statusOf(r) == record.OK })]
 	}
-	m.add(Change{Old: example(0), New: example(1), Scope: Fleet}, p.metric(), medians[0], medians[1], family{name: example(1).Case})
+	m.add(Change{Old: example(0), New: example(1), Scope: Fleet}, &p.Metric, medians[0], medians[1], family{name: example(1).Case})
 }

@@ -46,7 +46,7 @@ func (c *Comparison) weigh() {
 	z := math.Sqrt2 * math.Erfcinv(0.05/float64(max(figures, 1)))
 	for i := range c.Changes {
 		if change := &c.Changes[i]; change.Metric != nil {
-			change.margin = change.spread.atLeast(scatters[change.family]).times(z).atLeast(change.rounding())
+			change.margin = change.spread.atLeast(scatters[change.family]).times(z).atLeast(change.rounding(c.suites.of(change.New)))
 			change.Outcome = change.outcome(c.Tolerance)
 		}
 	}
@@ -69,16 +69,14 @@ func (c *Change) outcome(tolerance float64) Outcome {
 	return Unchanged
 }
 
-// rounding is the most that a log's last digit can make of two equal rates.
-func (c *Change) rounding() float64 {
-	// Under a tenth, perftest prints six decimals.
-	const lastDigit, twoDecimalsFrom = 0.0101, 0.1
+// rounding returns the most that a log's last digit can make of two equal rates, as a logarithm.
+func (c *Change) rounding(suite *Suite) float64 {
 	lower := min(c.Before, c.After)
-	coarse := c.Metric == busRate || c.Metric == linkRate && max(c.Before, c.After) >= twoDecimalsFrom
-	if !coarse || lower > 1 || !c.Old.Imported() && !c.New.Imported() {
+	if suite.Rounding == nil || lower > 1 || !c.Old.Imported() && !c.New.Imported() {
 		return 0
 	}
-	return math.Log1p(lastDigit / lower)
+	const slack = 1.01 // so that a difference of just one digit is within it
+	return math.Log1p(slack * suite.Rounding(*c.Metric, max(c.Before, c.After)) / lower)
 }
 
 // scatter is the ratios' standard deviation, without what really changed. It is 0 for too few to tell.

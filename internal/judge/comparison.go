@@ -18,14 +18,18 @@ type Outcome struct {
 	Regressions, Others []record.Finding
 }
 
-// Compare judges a comparison. The new run must have lost no GPU, have no failure that the old one lacks, and be complete.
-func judgeComparison(c *compare.Comparison) Outcome {
-	o := Outcome{Regressions: regressions(c), Others: lostGPUs(c)}
+// Compare compares two runs, and judges the comparison.
+// The new run must have lost no GPU, have no failure that the old one lacks, and be complete.
+func (j Judge) Compare(before, after record.Run, tolerance float64) (*compare.Comparison, Outcome) {
+	suites := Map(j.Suites, func(s Suite) compare.Suite { return compare.Suite{Suite: s.Suite, Matching: s.Matching} })
+	c := compare.Runs(suites, before, after, tolerance)
+	newRun := j.Bind(after)
+	o := Outcome{Regressions: regressions(newRun, c), Others: lostGPUs(newRun, c)}
 	o.Verdict, o.Why = c.Verdict()
-	own := slices.DeleteFunc(allFindings(c.New), func(f record.Finding) bool { return f.Level != record.Fail && !f.Incomplete })
+	own := slices.DeleteFunc(allFindings(newRun), func(f record.Finding) bool { return f.Level != record.Fail && !f.Incomplete })
 	failedBefore := map[string]bool{}
 	if len(own) > 0 {
-		for _, f := range faults(c.Old) {
+		for _, f := range faults(j.Bind(before)) {
 			failedBefore[failureKey(c, f)] = failedBefore[failureKey(c, f)] || f.Level == record.Fail
 		}
 	}
@@ -48,7 +52,7 @@ func judgeComparison(c *compare.Comparison) Outcome {
 	case stillFailing:
 		o.Why = "nothing got worse, but both runs fail by themselves"
 	}
-	return o
+	return c, o
 }
 
 // failureKey is the same for a failure that both runs have. Runs of one host each are matched whatever their names.
@@ -63,15 +67,15 @@ func failureKey(c *compare.Comparison, f record.Finding) string {
 }
 
 // lostGPUs names each node that has fewer GPUs than it had, unless the new run was narrowed on purpose.
-func lostGPUs(c *compare.Comparison) (findings []record.Finding) {
-	if !selectionOf(c.New.Manifest).hasEveryGPU() {
+func lostGPUs(run Run, c *compare.Comparison) (findings []record.Finding) {
+	if !run.suites.selectionOf(run.Manifest).hasEveryGPU() {
 		return nil
 	}
 	before := map[string]record.Node{}
 	for _, node := range c.Old.Inventory() {
 		before[node.Host] = node
 	}
-	for _, node := range surveyedNodes(c.New) {
+	for _, node := range surveyedNodes(run) {
 		was, known := before[node.Host]
 		has := len(node.GPUs())
 		// Another machine may well have fewer, but with none it cannot stand in for one that had GPUs.
@@ -85,7 +89,7 @@ func lostGPUs(c *compare.Comparison) (findings []record.Finding) {
 		findings = append(findings, record.Finding{
 			Level: record.Fail, Kind: "regression", At: []record.Place{{Host: node.Host}},
 			Summary:  fmt.Sprintf("%s has %s that can be used, where the old run had %d", node.Host, human.Plural(has, "GPU"), len(was.GPUs())),
-			Evidence: []string{"the old run had " + human.FirstFew(each(was.GPUs(), withAddress), 16)},
+			Evidence: []string{"the old run had " + human.FirstFew(Map(was.GPUs(), withAddress), 16)},
 			Remedy:   missingGPURemedy, Reproduce: listGPUs(node.Host),
 		})
 	}

@@ -10,8 +10,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// join makes one conclusion of several. Its evidence is from one peer group: that of the first confirmed one, if there is one.
-func join(conclusions []blame.Conclusion) blame.Conclusion {
+// JoinConclusions makes one conclusion of several. Its evidence is from one peer group: that of the first confirmed one, if there is one.
+func JoinConclusions(conclusions []blame.Conclusion) blame.Conclusion {
 	first := conclusions[max(0, slices.IndexFunc(conclusions, func(c blame.Conclusion) bool { return c.Confirmed }))]
 	whole := blame.Conclusion{Kind: first.Kind, Group: first.Group, Confirmed: first.Confirmed, OnlySending: true, OnlyReceiving: true}
 	for _, c := range conclusions {
@@ -34,30 +34,30 @@ func join(conclusions []blame.Conclusion) blame.Conclusion {
 	return whole
 }
 
-// perPart joins the conclusions of a kind that name the same endpoints. It leaves out the paths that are likely chance.
-func perPart(a *blame.Analysis, kind string) []blame.Conclusion {
+// ConclusionsByPart joins the conclusions of a kind that name the same endpoints. It leaves out the paths that are likely chance.
+func ConclusionsByPart(a *blame.Analysis, kind string) []blame.Conclusion {
 	conclusions := slices.DeleteFunc(a.OfKind(kind), func(c blame.Conclusion) bool { return c.LikelyChance })
-	return each(partition.By(conclusions, endPlaces), join)
+	return Map(partition.By(conclusions, endPlaces), JoinConclusions)
 }
 
-// everyPath joins the paths between the same endpoints, and leaves out none.
-func everyPath(a *blame.Analysis) []blame.Conclusion {
-	return each(partition.By(a.OfKind(blame.Path), endPlaces), join)
+// PathConclusions joins the paths between the same endpoints, and leaves out none.
+func PathConclusions(a *blame.Analysis) []blame.Conclusion {
+	return Map(partition.By(a.OfKind(blame.Path), endPlaces), JoinConclusions)
 }
 
-// likelyChance returns the slow records of the paths that perPart leaves out, and that no other peer group names.
-func likelyChance(a *blame.Analysis) []*record.Record {
+// LikelyChance returns the slow records of the paths that perPart leaves out, and that no other peer group names.
+func LikelyChance(a *blame.Analysis) []*record.Record {
 	var records []*record.Record
 	for _, same := range partition.By(a.OfKind(blame.Path), endPlaces) {
 		if !slices.ContainsFunc(same, func(c blame.Conclusion) bool { return !c.LikelyChance }) {
-			records = append(records, join(same).Slow...)
+			records = append(records, JoinConclusions(same).Slow...)
 		}
 	}
 	return records
 }
 
-// connected joins the conclusions of a kind that share a host, directly or through others.
-func connected(a *blame.Analysis, kind string) []blame.Conclusion {
+// ConnectedConclusions joins the conclusions of a kind that share a host, directly or through others.
+func ConnectedConclusions(a *blame.Analysis, kind string) []blame.Conclusion {
 	conclusions := a.OfKind(kind)
 	parent := map[string]string{}
 	var root func(host string) string
@@ -75,7 +75,7 @@ func connected(a *blame.Analysis, kind string) []blame.Conclusion {
 			}
 		}
 	}
-	return each(partition.By(conclusions, func(c blame.Conclusion) string { return root(c.At[0].Host) }), join)
+	return Map(partition.By(conclusions, func(c blame.Conclusion) string { return root(c.At[0].Host) }), JoinConclusions)
 }
 
 func unordered(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
@@ -85,11 +85,11 @@ func endPlaces(c blame.Conclusion) [2]string {
 	return unordered(c.At[0].String(), c.At[len(c.At)-1].String())
 }
 
-// endHosts are those of a path, whichever way it goes.
-func endHosts(c blame.Conclusion) [2]string { return unordered(c.At[0].Host, c.At[1].Host) }
+// EndHosts are those of a path, whichever way it goes.
+func EndHosts(c blame.Conclusion) [2]string { return unordered(c.At[0].Host, c.At[1].Host) }
 
-// concluded starts the finding of a conclusion. One that is not confirmed drains nothing, and keeps the run from passing.
-func concluded(c blame.Conclusion, kind, summary, remedy string) record.Finding {
+// FindingOf starts the finding of a conclusion. One that is not confirmed drains nothing, and keeps the run from passing.
+func FindingOf(c blame.Conclusion, kind, summary, remedy string) record.Finding {
 	f := record.Finding{Level: record.Fail, Kind: kind, At: c.At, Summary: summary, Remedy: remedy}
 	if !c.Confirmed {
 		f.Level = record.Warn
@@ -101,32 +101,32 @@ func concluded(c blame.Conclusion, kind, summary, remedy string) record.Finding 
 	return f
 }
 
-func whichIsAtFault(suspects []record.Place) string {
+func WhichIsAtFault(suspects []record.Place) string {
 	if len(suspects) == 1 {
 		return fmt.Sprintf("whether %v or the path to it is at fault", suspects[0])
 	}
-	return fmt.Sprintf("which of %s is at fault", placeList(suspects))
+	return fmt.Sprintf("which of %s is at fault", PlaceList(suspects))
 }
 
-// noiseFinding says that a group's scatter has widened its tolerance. It reports false where it has not.
+// NoiseFinding says that a group's scatter has widened its tolerance. It reports false where it has not.
 // Past two and a half times the tolerance, a serious fault could pass, and so the run does not.
-func noiseFinding(g *blame.PeerGroup, subject, remedy string) (f record.Finding, noisy bool) {
+func NoiseFinding(g *blame.PeerGroup, subject, remedy string) (f record.Finding, noisy bool) {
 	band := g.Baseline.NoiseBand()
 	if !g.IsNoisy() {
 		return f, false
 	}
-	f = unplaced(record.Warn, "noisy", "the results are unsteady, so a small fault could hide among them", remedy)
+	f = Unplaced(record.Warn, "noisy", "the results are unsteady, so a small fault could hide among them", remedy)
 	if band > 2.5*g.Tolerance {
-		f = incomplete("noisy", "the results are too scattered to judge", remedy)
+		f = Incomplete("noisy", "the results are too scattered to judge", remedy)
 	}
 	f.Evidence = []string{fmt.Sprintf("%s: healthy results scatter by %s, so one counts as slow only %s under the median, in place of %s",
 		subject, human.Percent(g.Baseline.Scatter), human.Percent(band), human.Percent(g.Tolerance))}
 	return f, true
 }
 
-// fasterThanBaseline returns the screening records far above the baseline.
+// FasterThanBaseline returns the screening records far above the baseline.
 // They are too few to be the faster mode, and may be all that is healthy.
-func fasterThanBaseline(g *blame.PeerGroup) []*record.Record {
+func FasterThanBaseline(g *blame.PeerGroup) []*record.Record {
 	// In a smaller sample, any healthy pair is enough to set the baseline, and the rest is noise.
 	const leastSize = 12
 	if g.Baseline.Size < leastSize {
@@ -142,14 +142,12 @@ func fasterThanBaseline(g *blame.PeerGroup) []*record.Record {
 	return records
 }
 
-func unevenFinding() record.Finding {
-	return incomplete("uneven", "a few results are far faster than the rest, which may share a fault",
+func UnevenFinding() record.Finding {
+	return Incomplete("uneven", "a few results are far faster than the rest, which may share a fault",
 		"Look at what the fast ones have in common. If each stays within one switch, check the uplinks. "+
 			"If they are of the same few nodes, suspect the other nodes.")
 }
 
-func rawOutput(records []*record.Record, log func(*record.Record) string) string {
+func RawOutput(records []*record.Record, log func(*record.Record) string) string {
 	return "raw output: " + human.FirstFew(partition.Keys(records, log), 3)
 }
-
-func importedFrom(r *record.Record) string { return r.Details[record.DetailImportedFrom] }

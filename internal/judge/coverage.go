@@ -19,6 +19,7 @@ type suitePlace struct {
 
 // Coverage is what a run has a result for.
 type coverage struct {
+	run   Run
 	nodes map[string]record.Node
 	// measured has each device with a result, and with it that device's kind and its node.
 	measured map[suitePlace]bool
@@ -28,20 +29,14 @@ type coverage struct {
 	reasons map[suitePlace]string
 }
 
-// enclosing lists a device, its kind and its node.
-func enclosing(at record.Place) [3]record.Place {
-	return [3]record.Place{at, {Host: at.Host, Device: kindOf(at.Device)}, {Host: at.Host}}
-}
-
-func kindOf(device string) string {
-	if record.IsGPU(device) {
-		return record.AnyGPU
+func coverageOf(run Run) coverage {
+	c := coverage{
+		run:         run,
+		nodes:       map[string]record.Node{},
+		measured:    map[suitePlace]bool{},
+		ranksListed: map[suitePlace]bool{},
+		reasons:     map[suitePlace]string{},
 	}
-	return device
-}
-
-func coverageOf(run record.Run) coverage {
-	c := coverage{map[string]record.Node{}, map[suitePlace]bool{}, map[suitePlace]bool{}, map[suitePlace]string{}}
 	for _, node := range run.Inventory() {
 		c.nodes[node.Host] = node
 	}
@@ -52,11 +47,12 @@ func coverageOf(run record.Run) coverage {
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
+		suite := run.suite(r.Suite)
 		switch {
 		case r.Status == record.Skipped, r.Status == record.Error:
 			c.addReason(r.Suite, r.At, r.Reason)
-		case !r.IsCase(), r.Case == record.Settle, r.Case == record.Crossover:
-		case isDeviceSuite(r.Suite) && busy[r.At]:
+		case suite.IsCase != nil && !suite.IsCase(r), holds(suite.IsSummary, r):
+		case run.suites.isLocal(r.Suite) && busy[r.At]:
 			c.addReason(r.Suite, r.At, "it was busy with other work")
 		default:
 			c.addResult(r)
@@ -66,7 +62,7 @@ func coverageOf(run record.Run) coverage {
 }
 
 func (c coverage) addReason(suite string, at record.Place, reason string) {
-	for _, key := range []suitePlace{{suite, at}, {"", at}, {suite, record.Place{Device: kindOf(at.Device)}}} {
+	for _, key := range []suitePlace{{suite, at}, {"", at}, {suite, record.Place{Device: c.run.KindOf(at.Device)}}} {
 		c.reasons[key] = cmp.Or(c.reasons[key], reason)
 	}
 }
@@ -76,15 +72,15 @@ func (c coverage) addResult(r *record.Record) {
 		if c.measured[suitePlace{r.Suite, at}] {
 			return
 		}
-		for _, place := range enclosing(at) {
+		for _, place := range c.run.enclosing(at) {
 			c.measured[suitePlace{r.Suite, place}] = true
 		}
 	}
 	mark(r.At)
-	if r.OnLink() {
+	if c.run.isLink(r) {
 		mark(*r.Peer)
 	}
-	if !isGroupSuite(r.Suite) {
+	if !c.run.suites.isGroup(r.Suite) {
 		return
 	}
 	mark(record.Place{Device: r.At.Device})
@@ -92,14 +88,14 @@ func (c coverage) addResult(r *record.Record) {
 		mark(rank.At)
 	}
 	if r.Ranks != nil && r.Status == record.OK {
-		c.ranksListed[suitePlace{r.Suite, record.Place{Device: kindOf(r.At.Device)}}] = true
+		c.ranksListed[suitePlace{r.Suite, record.Place{Device: c.run.KindOf(r.At.Device)}}] = true
 		c.ranksListed[suitePlace{r.Suite, record.Place{}}] = true
 	}
 }
 
 func (c coverage) has(suite string, at record.Place) bool {
-	kind := suitePlace{suite, record.Place{Device: kindOf(at.Device)}}
-	if !isGroupSuite(suite) || c.ranksListed[kind] {
+	kind := suitePlace{suite, record.Place{Device: c.run.KindOf(at.Device)}}
+	if !c.run.suites.isGroup(suite) || c.ranksListed[kind] {
 		return c.measured[suitePlace{suite, at}]
 	}
 	// A group that does not name its ranks has every node that it did not leave out.
@@ -116,7 +112,7 @@ type gap struct {
 }
 
 // gapsOf compares what the run required with what it measured.
-func gapsOf(run record.Run) (gaps []gap) {
+func gapsOf(run Run) (gaps []gap) {
 	c := coverageOf(run)
 	for _, required := range requiredOf(run) {
 		devices := required.Devices
@@ -124,8 +120,10 @@ func gapsOf(run record.Run) (gaps []gap) {
 			devices = []string{""}
 		}
 		for _, device := range devices {
-			g := gap{suitePlace{required.Suite, record.Place{Host: required.Host, Device: device}}, required.Identities[device], ""}
-			if g.reason = c.whyUnmeasured(g); g.reason != "" {
+			at := record.Place{Host: required.Host, Device: device}
+			g := gap{suitePlace: suitePlace{required.Suite, at}, identity: required.Identities[device]}
+			g.reason = c.whyUnmeasured(g)
+			if g.reason != "" {
 				gaps = append(gaps, g)
 			}
 		}
@@ -148,11 +146,11 @@ func (c coverage) whyUnmeasured(g gap) string {
 		return ""
 	}
 	var reason string
-	for _, place := range enclosing(at) {
+	for _, place := range c.run.enclosing(at) {
 		reason = cmp.Or(reason, c.reasons[suitePlace{g.suite, place}])
 	}
-	if isGroupSuite(g.suite) {
-		reason = cmp.Or(reason, c.reasons[suitePlace{g.suite, record.Place{Device: kindOf(at.Device)}}])
+	if c.run.suites.isGroup(g.suite) {
+		reason = cmp.Or(reason, c.reasons[suitePlace{g.suite, record.Place{Device: c.run.KindOf(at.Device)}}])
 	}
 	_, listed := node.Find(at.Device, record.Identity{})
 	listed = listed || slices.ContainsFunc(node.Devices, func(d record.Device) bool { return d.Name == at.Device })
@@ -173,7 +171,7 @@ func (c coverage) whyUnmeasured(g gap) string {
 
 // untested has a finding for each set of parts that lack the same suites for the same reason.
 // It leaves out the nodes that have failed, and a run that was cut short, which say so already.
-func untested(run record.Run, others []record.Finding) (findings []record.Finding) {
+func untested(run Run, others []record.Finding) (findings []record.Finding) {
 	if run.Unfinished() {
 		return nil
 	}
@@ -187,11 +185,11 @@ func untested(run record.Run, others []record.Finding) (findings []record.Findin
 	for _, same := range partition.By(gaps, func(g gap) string { return g.reason }) {
 		places := partition.Keys(same, func(g gap) record.Place { return g.at })
 		suites := strings.Join(partition.Keys(same, func(g gap) string { return g.suite }), ", ")
-		summary := fmt.Sprintf("%s: no result in %s", placeList(places), suites)
+		summary := fmt.Sprintf("%s: no result in %s", PlaceList(places), suites)
 		if run.IsRetest() {
-			summary = fmt.Sprintf("%s is not cleared of what failed in %s: no result in %s", placeList(places), run.Manifest.Parent, suites)
+			summary = fmt.Sprintf("%s is not cleared of what failed in %s: no result in %s", PlaceList(places), run.Manifest.Parent, suites)
 		}
-		f := incomplete("untested", summary, untestedRemedy(same[0]))
+		f := Incomplete("untested", summary, untestedRemedy(run, same[0]))
 		f.Evidence = []string{same[0].reason}
 		f.Affects = places
 		findings = append(findings, f)
@@ -199,11 +197,13 @@ func untested(run record.Run, others []record.Finding) (findings []record.Findin
 	return findings
 }
 
-func untestedRemedy(g gap) string {
+func untestedRemedy(run Run, g gap) string {
 	const first = "Remove the cause, and run it again."
-	switch kind := kindOf(g.at.Device); {
-	case g.suite == record.Fabric:
-		return first + " --pairing adaptive leaves no node out. --nic, --exclude-nic and --engine tcp test less on purpose."
+	hint := run.suite(g.suite).UntestedHint
+	kind := run.KindOf(g.at.Device)
+	switch {
+	case hint != "":
+		return first + " " + hint
 	case kind == record.AMDGPU:
 		return "Only `ridgeline fabric` tests AMD GPUs. --device cpu tests the CPU alone on purpose."
 	case kind == record.AnyGPU:

@@ -19,74 +19,83 @@ const (
 
 // unmetExpectations holds each device to the file's limits. Links and groups are held to them as a whole, by their median:
 // which of their parts is slow is for the other rules to say.
-func unmetExpectations(run record.Run) (findings []record.Finding) {
-	norms := map[string]record.Baseline{}
-	for _, norm := range run.Expected().Figures {
-		norms[norm.Subject()] = norm
+func unmetExpectations(run Run) (findings []record.Finding) {
+	baselines := map[string]record.Baseline{}
+	for _, baseline := range run.Expected().Figures {
+		baselines[baseline.Subject()] = baseline
 	}
-	if len(norms) == 0 {
+	if len(baselines) == 0 {
 		return nil
 	}
-	var ofDevices, ofWholes []shortfall
-	c, applied, held := newCensus(run), map[string]bool{}, map[record.Place]bool{}
-	for _, l := range c.peerGroups(run.Records, func(r *record.Record) bool { return r.Attempt == 0 && (r.Round == 0 || r.OnLink()) }) {
-		norm, has := norms[l.Subject()]
-		if l.Metric = norm.Metric; !has || len(l.values()) == 0 {
+	var ofDevices, ofWholes []Shortfall
+	fleet := NewFleet(run)
+	applied := map[string]bool{}
+	held := map[record.Place]bool{}
+	isScreening := func(r *record.Record) bool { return r.Attempt == 0 && (r.Round == 0 || run.isLink(r)) }
+	for _, group := range fleet.peerGroups(isScreening) {
+		expected, found := baselines[group.Subject()]
+		if !found {
 			continue
 		}
-		applied[l.Subject()] = true
-		against := fmt.Sprintf("where the limit is %s", inUnit(norm.Metric, norm.Limit))
-		if !ofOneDevice(l.records[0]) {
-			values := l.values()
-			median := l.records[slices.IndexFunc(l.records, func(r *record.Record) bool { return r.Metrics[l.Metric] == values[len(values)/2] })]
-			if missedBy(norm, median) {
-				ofWholes = append(ofWholes, shortfall{Record: median, norm: norm, against: against})
+		metric := run.metricOf(expected)
+		values := group.values(metric)
+		if len(values) == 0 {
+			continue
+		}
+		applied[group.Subject()] = true
+		against := "where the limit is " + metric.Format(expected.Limit)
+		if !run.ofOneDevice(group.Records[0]) {
+			isMedian := func(r *record.Record) bool { return metric.Of(r) == values[len(values)/2] }
+			median := group.Records[slices.IndexFunc(group.Records, isMedian)]
+			if Misses(median, metric, expected.Limit) {
+				ofWholes = append(ofWholes, run.newShortfall(median, expected, against))
 			}
 			continue
 		}
-		for _, r := range l.records {
-			if held[r.At] = true; missedBy(norm, r) {
-				ofDevices = append(ofDevices, shortfall{Record: r, norm: norm, against: against})
+		for _, r := range group.Records {
+			held[r.At] = true
+			if Misses(r, metric, expected.Limit) {
+				ofDevices = append(ofDevices, run.newShortfall(r, expected, against))
 			}
 		}
 	}
-	for _, own := range partition.By(ofDevices, shortfall.place) {
+	for _, own := range partition.By(ofDevices, Shortfall.Place) {
 		findings = append(findings, record.Finding{
-			Level: record.Fail, Kind: belowExpected, At: []record.Place{own[0].At}, Evidence: each(own, shortfall.evidence),
+			Level: record.Fail, Kind: belowExpected, At: []record.Place{own[0].At}, Evidence: Map(own, Shortfall.Evidence),
 			Summary:   fmt.Sprintf("%v misses %s", own[0].At, human.Plural(len(own), "expected figure")),
 			Remedy:    "If others of its model pass, check its clocks, power limit and cooling. If none does, compare the driver and firmware with those of the run that set the expectations.",
-			Reproduce: reproduce(run, *own[0].Record),
+			Reproduce: run.Reproduce(*own[0].Record),
 		})
 	}
-	for _, own := range partition.By(ofWholes, func(s shortfall) string { return s.Suite }) {
-		f := unplaced(record.Fail, belowExpected, fmt.Sprintf("the %s suite as a whole misses %s", own[0].Suite, human.Plural(len(own), "expected figure")),
+	for _, own := range partition.By(ofWholes, func(s Shortfall) string { return s.Suite }) {
+		f := Unplaced(record.Fail, belowExpected, fmt.Sprintf("the %s suite as a whole misses %s", own[0].Suite, human.Plural(len(own), "expected figure")),
 			"Look for a slow part among the other findings. If there is none, `ridgeline compare` with a good run shows what else has changed.")
-		f.Evidence, f.Reproduce = each(own, shortfall.evidence), reproduce(run, *own[0].Record)
+		f.Evidence, f.Reproduce = Map(own, Shortfall.Evidence), run.Reproduce(*own[0].Record)
 		findings = append(findings, f)
 	}
-	return slices.Concat(findings, goneGPUs(run), c.unmatched(run, applied, held))
+	return slices.Concat(findings, goneGPUs(run), fleet.unmatched(run, applied, held))
 }
 
 // gpuModel matches the names that NVIDIA's driver gives its cards. An expected figure has no other sign of its device.
 var gpuModel = regexp.MustCompile(`(?i)^(nvidia|tesla|quadro|geforce|grid|a100)\b|\bgpu\b`)
 
 // goneGPUs fails a run that has no GPU on some node, where the expectations describe one in a suite that was asked for.
-func goneGPUs(run record.Run) []record.Finding {
-	asked := selectionOf(run.Manifest)
+func goneGPUs(run Run) []record.Finding {
+	asked := run.suites.selectionOf(run.Manifest)
 	hasGPU := map[string]bool{}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if isDeviceSuite(r.Suite) && r.Status == record.OK && !r.Imported() && !r.Supplied() {
-			hasGPU[r.At.Host] = hasGPU[r.At.Host] || record.IsGPU(r.At.Device)
+		if run.suites.isLocal(r.Suite) && r.Status == record.OK && !r.Imported() && !r.Supplied() {
+			hasGPU[r.At.Host] = hasGPU[r.At.Host] || run.IsGPU(r.At.Device)
 			if !slices.Contains(asked.suites, r.Suite) {
 				asked.suites = append(asked.suites, r.Suite)
 			}
 		}
 	}
 	var models []string
-	for _, norm := range run.Expected().Figures {
-		if gpuModel.MatchString(norm.Model) && slices.Contains(asked.suites, norm.Suite) && norm.Suite != record.Fabric {
-			models = append(models, norm.Model)
+	for _, baseline := range run.Expected().Figures {
+		if gpuModel.MatchString(baseline.Model) && slices.Contains(asked.suites, baseline.Suite) && !run.suites.isPairs(baseline.Suite) {
+			models = append(models, baseline.Model)
 		}
 	}
 	onBus := map[string]bool{}
@@ -100,7 +109,7 @@ func goneGPUs(run record.Run) []record.Finding {
 		return nil
 	}
 	summary := fmt.Sprintf("the expectations describe a GPU (%s), and the run has none", human.FirstFew(partition.Unique(models), 3))
-	f := unplaced(record.Fail, belowExpected, summary, missingGPURemedy+" --device cpu tests the CPU alone on purpose.")
+	f := Unplaced(record.Fail, belowExpected, summary, missingGPURemedy+" --device cpu tests the CPU alone on purpose.")
 	for _, host := range slices.Sorted(maps.Keys(hasGPU)) {
 		if !onBus[host] {
 			f.At = append(f.At, record.Place{Host: host})
@@ -112,19 +121,19 @@ func goneGPUs(run record.Run) []record.Finding {
 
 // unmatched keeps a figure that fits nothing, or a GPU that no figure fits, from looking like an expectation that was met.
 // It takes the subjects of the figures that were applied, and the devices that were held to any.
-func (c census) unmatched(run record.Run, applied map[string]bool, held map[record.Place]bool) []record.Finding {
+func (fleet *Fleet) unmatched(run Run, applied map[string]bool, held map[record.Place]bool) []record.Finding {
 	// A retest leaves out most of what the file is for.
 	partial := run.IsRetest()
 	ran, expected, gated := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, norm := range run.Expected().Figures {
-		expected[norm.Suite], gated[norm.Suite] = true, gated[norm.Suite] || applied[norm.Subject()]
+	for _, baseline := range run.Expected().Figures {
+		expected[baseline.Suite], gated[baseline.Suite] = true, gated[baseline.Suite] || applied[baseline.Subject()]
 	}
 	var unheld []record.Place
 	models := map[string]bool{}
 	for i := range run.Records {
 		if r := &run.Records[i]; r.Status == record.OK {
-			ran[r.Suite], models[c.models[r.At]] = true, true
-			if gated[r.Suite] && !held[r.At] && record.IsGPU(r.At.Device) && ofOneDevice(r) {
+			ran[r.Suite], models[fleet.Models[r.At]] = true, true
+			if gated[r.Suite] && !held[r.At] && run.IsGPU(r.At.Device) && run.ofOneDevice(r) {
 				unheld = append(unheld, r.At)
 			}
 		}
@@ -136,14 +145,14 @@ func (c census) unmatched(run record.Run, applied map[string]bool, held map[reco
 		}
 	}
 	if unheld != nil {
-		evidence = append(evidence, fmt.Sprintf("no figure was applied to %s, for being busy or of another model", placeList(partition.Unique(unheld))))
+		evidence = append(evidence, fmt.Sprintf("no figure was applied to %s, for being busy or of another model", PlaceList(partition.Unique(unheld))))
 	}
-	for i, norm := range run.Expected().Figures {
-		if !partial && gated[norm.Suite] && models[norm.Model] && !applied[norm.Subject()] {
-			evidence = append(evidence, fmt.Sprintf("figure %d matches nothing that was measured: %s of %s %s %s", i+1, norm.Metric, norm.Suite, norm.Case, norm.Impl))
+	for i, baseline := range run.Expected().Figures {
+		if !partial && gated[baseline.Suite] && models[baseline.Model] && !applied[baseline.Subject()] {
+			evidence = append(evidence, fmt.Sprintf("figure %d matches nothing that was measured: %s of %s %s %s", i+1, baseline.Metric, baseline.Suite, baseline.Case, baseline.Impl))
 		}
 	}
-	f := incomplete(unmatchedKind, "not everything was held to the expectations",
+	f := Incomplete(unmatchedKind, "not everything was held to the expectations",
 		"Write the file with `ridgeline init expect`, from a run with the same flags on the same models and number of nodes.")
 	if f.Evidence = evidence; len(applied) == 0 && len(ran) > 0 && !partial {
 		f.Level, f.Incomplete = record.Fail, false

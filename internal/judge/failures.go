@@ -9,7 +9,7 @@ import (
 )
 
 // only returns the run with just the records of those suites, and of the nodes that could not be reached.
-func only(run record.Run, suites ...string) record.Run {
+func only(run Run, suites ...string) Run {
 	all := run.Records
 	run.Records = nil
 	for i := range all {
@@ -21,9 +21,9 @@ func only(run record.Run, suites ...string) record.Run {
 }
 
 // Unfit says, by host, what those suites have found wrong with a node.
-func unfit(run record.Run, suites []string) map[string]string {
+func (j Judge) Unfit(run record.Run, suites []string) map[string]string {
 	unfit := map[string]string{}
-	for _, f := range faults(only(run, suites...)) {
+	for _, f := range faults(only(j.Bind(run), suites...)) {
 		if host, found := Culprit(f); found {
 			unfit[host] = cmp.Or(unfit[host], f.Summary)
 		}
@@ -33,7 +33,8 @@ func unfit(run record.Run, suites []string) map[string]string {
 
 // Failures are what a retest repeats. A nil one stands for a run that is no retest, and so covers everything.
 type Failures struct {
-	parent    *record.Manifest
+	// parent is the run that failed, without its records.
+	parent    Run
 	suites    map[string]*retestScope
 	baselines []record.Baseline
 	// wantedGPUs has the nodes that had fewer GPUs than their peers, with the peers' count.
@@ -71,16 +72,16 @@ func (s *retestScope) addPart(at record.Place, identity record.Identity) {
 }
 
 // FailuresOf takes from each of the suites what it failed, could not finish, or did not test.
-func failuresOf(run record.Run, suites []string) (*Failures, error) {
-	if Verdict([]record.Run{run}, allFindings(run)) == record.Passed {
+func (j Judge) FailuresOf(stored record.Run, suites []string) (*Failures, error) {
+	run := j.Bind(stored)
+	if Verdict([]record.Run{stored}, allFindings(run)) == record.Passed {
 		return nil, fmt.Errorf("%s passed, so there is nothing to retest", run.Name)
 	}
-	f := &Failures{parent: run.Manifest, suites: map[string]*retestScope{}, wantedGPUs: map[string]int{}}
+	f := &Failures{parent: j.Bind(record.Run{Manifest: run.Manifest}), suites: map[string]*retestScope{}, wantedGPUs: map[string]int{}}
 	for _, short := range gpuShortages(run, surveyedNodes(run)) {
 		f.wantedGPUs[short.node.Host] = short.wanted
 	}
-	// Inherited baselines come first, so that a retest of a retest keeps the standard that failed.
-	f.baselines = firstOfEachSubject(slices.Concat(deviceBaselines(run), hostCopyBaselines(run), linkBaselines(run)))
+	f.baselines = retestBaselines(run)
 	nodes := map[string]record.Node{}
 	for _, node := range run.Inventory() {
 		nodes[node.Host] = node
@@ -104,20 +105,11 @@ func failuresOf(run record.Run, suites []string) (*Failures, error) {
 	return f, nil
 }
 
-func firstOfEachSubject(norms []record.Baseline) []record.Baseline {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(norms, func(norm record.Baseline) bool {
-		repeated := seen[norm.Subject()]
-		seen[norm.Subject()] = true
-		return repeated
-	})
-}
-
 // addFaults takes a run of the one suite's records.
-func (s *retestScope) addFaults(run record.Run, suite string) {
+func (s *retestScope) addFaults(run Run, suite string) {
 	for _, finding := range faults(run) {
 		stopsAPass := finding.Level == record.Fail || finding.Incomplete
-		if finding.Kind == unmatchedKind || !stopsAPass && suite != record.Fabric {
+		if finding.Kind == unmatchedKind || !stopsAPass && !run.suites.isPairs(suite) {
 			continue
 		}
 		places := slices.Concat(finding.At, finding.Affects)
@@ -128,7 +120,7 @@ func (s *retestScope) addFaults(run record.Run, suite string) {
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Status == record.Error || r.Details[record.DetailFoundBad] != "" || r.MissesThreshold() {
+		if r.Status == record.Error || r.WasFoundBad() || r.MissesThreshold() {
 			for _, at := range participants(r) {
 				s.add(at)
 			}
@@ -137,16 +129,16 @@ func (s *retestScope) addFaults(run record.Run, suite string) {
 }
 
 // addOutliers is for a device whose slow cases are in several suites, of which none has enough by itself.
-func (f *Failures) addOutliers(run record.Run) {
+func (f *Failures) addOutliers(run Run) {
 	named := map[record.Place]bool{}
 	for _, finding := range outliers(run) {
 		for _, at := range slices.Concat(finding.At, finding.Affects) {
 			named[at] = named[at] || finding.Level == record.Fail || finding.Incomplete
 		}
 	}
-	c := newCensus(run)
-	for _, group := range c.baselines(run, c.hasPeers) {
-		for _, s := range c.shortfalls(group) {
+	fleet := NewFleet(run)
+	for _, group := range fleet.baselines(fleet.hasPeers) {
+		for _, s := range fleet.shortfalls(group) {
 			if scope := f.suites[s.Suite]; scope != nil && named[s.At] {
 				scope.add(s.At)
 			}
@@ -172,7 +164,7 @@ func (f *Failures) Covers(suite, host string, device record.Device) bool {
 	if device.Name == "" || !scope.hosts[host] {
 		return scope.hosts[host]
 	}
-	for _, at := range enclosing(record.Place{Host: host, Device: device.Name}) {
+	for _, at := range f.parent.enclosing(record.Place{Host: host, Device: device.Name}) {
 		if _, doubted := scope.parts[at]; doubted {
 			return true
 		}

@@ -1,77 +1,65 @@
 package judge
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
 )
 
-const kindHost = "host"
+// Kinds of finding that are read outside the check that draws them. Package blame has more.
+const (
+	// KindHost blames a whole node.
+	KindHost = "host"
+	// BelowCeiling says that the fleet as a whole is under what its links can carry.
+	BelowCeiling = "below-ceiling"
+	// KindUngated says that no limit applied to the links' bandwidth.
+	KindUngated = "ungated"
+)
 
-// unplaced starts a finding that blames no part.
-func unplaced(level record.Level, kind, summary, remedy string) record.Finding {
+// BusyRemedy is for a device that was doing someone else's work.
+const BusyRemedy = "Stop the other work, or take the node out of the scheduler, and measure again. nvidia-smi and top show what is running."
+
+// Unplaced starts a finding that blames no part.
+func Unplaced(level record.Level, kind, summary, remedy string) record.Finding {
 	return record.Finding{Level: level, Kind: kind, At: []record.Place{}, Summary: summary, Remedy: remedy}
 }
 
-// incomplete starts a finding that blames no part, and keeps the run from passing.
-func incomplete(kind, summary, remedy string) record.Finding {
-	f := unplaced(record.Warn, kind, summary, remedy)
+// Incomplete starts a finding that blames no part, and keeps the run from passing.
+func Incomplete(kind, summary, remedy string) record.Finding {
+	f := Unplaced(record.Warn, kind, summary, remedy)
 	f.Incomplete = true
 	return f
 }
 
-// asIncomplete withdraws a finding's blame. Its places are then only where the run is incomplete.
-func asIncomplete(f record.Finding, kind string) record.Finding {
+// AsIncomplete withdraws a finding's blame. Its places are then only where the run is incomplete.
+func AsIncomplete(f record.Finding, kind string) record.Finding {
 	f.Level, f.Incomplete, f.Kind = record.Warn, true, kind
 	f.Affects = f.At
 	f.At = []record.Place{}
 	return f
 }
 
-// describe names a record's case in a few words.
-func describe(r record.Record) string {
-	words := []string{r.Case}
-	params := []string{"unit", "dtype", "regime"}
-	switch {
-	case r.Suite == record.MoE:
-		return describeMoE(r)
-	case r.Suite == record.Distance:
-		return describeDistance(r)
-	case r.Suite == record.BurnIn:
-		return describeBurnIn(r)
-	case r.Suite == record.Collective && r.Params.Text("in_place") == "true":
-		words, params = append(words, "in place"), []string{"dtype", "bytes"}
-	case r.Suite == record.GroupedGEMM:
-		words, params = append(words, r.Impl, r.GroupedShape()), []string{record.ParamRecipe}
-	case r.OnLink():
-		return route(&r) + ", " + pointName(&r)
-	case r.Params.Text("level") != "":
-		params = []string{"level", "traffic"}
-	case r.Case != record.Peak:
-		words, params = append(words, r.Impl), []string{"dtype", "pattern", "matrix", "size", "bytes"}
-	}
-	for _, name := range params {
-		words = append(words, r.Params.Text(name))
-	}
-	if group := r.Params.Text("group"); group != "" {
-		words = append(words, fmt.Sprintf("in group %s, which starts on %v", group, r.At))
-	}
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
+// DescribeCase names a record by its case, its implementation, and the params that commonly say what the work was.
+func DescribeCase(r record.Record) string {
+	return DescribeParams(r, human.Join(" ", r.Case, r.Impl), "dtype", "pattern", "matrix", "size", "bytes")
 }
 
-func placeList(places []record.Place) string {
-	return human.FirstFew(each(places, record.Place.String), 6)
+// DescribeParams returns the name, followed by the values of those of the params that the record has.
+func DescribeParams(r record.Record, name string, params ...string) string {
+	return human.Join(" ", name, human.Join(" ", Map(params, r.Params.Text)...))
 }
 
-func hostOf(at record.Place) string { return at.Host }
+func PlaceList(places []record.Place) string {
+	return human.FirstFew(Map(places, record.Place.String), 6)
+}
 
-func recordPlace(r *record.Record) record.Place { return r.At }
+func HostOf(at record.Place) string { return at.Host }
 
-func each[T, U any](items []T, convert func(T) U) (converted []U) {
+func PlaceOf(r *record.Record) record.Place { return r.At }
+
+func Map[T, U any](items []T, convert func(T) U) (converted []U) {
 	for _, item := range items {
 		converted = append(converted, convert(item))
 	}
@@ -85,4 +73,12 @@ func Culprit(f record.Finding) (host string, found bool) {
 		return "", false
 	}
 	return f.At[0].Host, true
+}
+
+func HostPlaces(hosts []string) []record.Place {
+	return Map(hosts, func(host string) record.Place { return record.Place{Host: host} })
+}
+
+func Filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

@@ -8,8 +8,8 @@ import (
 )
 
 // damagedRun says that records have been lost since they were written.
-func damagedRun(run record.Run) []record.Finding {
-	f := incomplete("damaged-run", "the run's files are damaged, so some of its results may be missing", "Copy the run's folder again, or repeat the run.")
+func damagedRun(run Run) []record.Finding {
+	f := Incomplete("damaged-run", "the run's files are damaged, so some of its results may be missing", "Copy the run's folder again, or repeat the run.")
 	f.Evidence = run.Damage
 	if m := run.Manifest; m != nil && !run.Unfinished() && len(run.Records) < m.Records {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %d of the %d records that the run wrote", record.JournalFile, len(run.Records), m.Records))
@@ -21,12 +21,12 @@ func damagedRun(run record.Run) []record.Finding {
 }
 
 // invalidRecords are marked ok, and have a measurement that cannot be true.
-func invalidRecords(run record.Run) []record.Finding {
+func invalidRecords(run Run) []record.Finding {
 	var evidence []string
 	var first *record.Record
 	count := 0
 	affected := map[record.Place]bool{}
-	f := incomplete("impossible-figure", "", "Read the raw output of these cases, and measure them again.")
+	f := Incomplete("impossible-figure", "", "Read the raw output of these cases, and measure them again.")
 	for i := range run.Records {
 		r := &run.Records[i]
 		why := r.Invalid()
@@ -37,8 +37,8 @@ func invalidRecords(run record.Run) []record.Finding {
 			first = r
 		}
 		count++
-		if count <= maxEvidence {
-			evidence = append(evidence, fmt.Sprintf("%v, %s: %s", r.At, describe(*r), why))
+		if count <= MaxEvidence {
+			evidence = append(evidence, fmt.Sprintf("%v, %s: %s", r.At, run.Describe(*r), why))
 		}
 		for _, at := range participants(r) {
 			if !affected[at] {
@@ -52,6 +52,6 @@ func invalidRecords(run record.Run) []record.Finding {
 	}
 	f.Summary = human.Plural(count, "record") + " marked ok cannot be true, and so passed nothing"
 	f.Evidence = evidence
-	f.Reproduce = reproduce(run, *first)
+	f.Reproduce = run.Reproduce(*first)
 	return []record.Finding{f}
 }

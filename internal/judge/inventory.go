@@ -17,13 +17,13 @@ import (
 const missingGPURemedy = "Run nvidia-smi and lspci there, and look for Xid 79 or RmInitAdapter in its kernel log."
 
 // inventoryFindings come from what the nodes have, since a GPU that is missing leaves no record at all.
-func inventoryFindings(run record.Run) []record.Finding {
+func inventoryFindings(run Run) []record.Finding {
 	nodes := surveyedNodes(run)
 	return slices.Concat(unusableGPUs(run, nodes), shortNodes(run, nodes), otherDrivers(nodes))
 }
 
 // surveyedNodes leaves out those that were never reached, or only looked at by the fabric.
-func surveyedNodes(run record.Run) []record.Node {
+func surveyedNodes(run Run) []record.Node {
 	return slices.DeleteFunc(slices.Clone(run.Inventory()), func(n record.Node) bool {
 		return n.Bus == nil && n.GPUs() == nil && !slices.ContainsFunc(n.Devices, func(d record.Device) bool { return d.Name == record.CPU })
 	})
@@ -34,16 +34,16 @@ var setUpReason = regexp.MustCompile(`(?i)busy|unavailable|out.of.memory|not.per
 
 // unusableGPUs names the nodes that can use some of their GPUs, and not all. Where none can be used the driver is missing,
 // and a requirement is unmet.
-func unusableGPUs(run record.Run, nodes []record.Node) (findings []record.Finding) {
-	if !selectionOf(run.Manifest).hasEveryGPU() {
+func unusableGPUs(run Run, nodes []record.Node) (findings []record.Finding) {
+	if !run.suites.selectionOf(run.Manifest).hasEveryGPU() {
 		return nil
 	}
 	reasons := map[string][]string{}
 	excused := map[string]int{}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Case == record.WholeDevice && record.IsGPU(r.At.Device) && isDeviceSuite(r.Suite) {
+		if r := &run.Records[i]; r.Case == record.WholeDevice && run.IsGPU(r.At.Device) && run.suites.isLocal(r.Suite) {
 			reasons[r.At.Host] = append(reasons[r.At.Host], r.At.Device+": "+r.Reason)
-			if r.Status == record.Skipped || r.Details[record.DetailCause] == record.CauseSetup || setUpReason.MatchString(r.Reason) {
+			if r.Status == record.Skipped || r.BlamesSetup() || setUpReason.MatchString(r.Reason) {
 				excused[r.At.Host]++
 			}
 		}
@@ -61,15 +61,15 @@ func unusableGPUs(run record.Run, nodes []record.Node) (findings []record.Findin
 			continue
 		}
 		f := record.Finding{
-			Level: record.Fail, Kind: kindHost, At: []record.Place{{Host: node.Host}},
+			Level: record.Fail, Kind: KindHost, At: []record.Place{{Host: node.Host}},
 			Summary:  fmt.Sprintf("%s can use %d of the %s %s", node.Host, len(gpus), human.Plural(wanted, "GPU"), where),
-			Evidence: append([]string{"it can use " + human.FirstFew(each(gpus, withAddress), 16)}, reasons[node.Host]...),
+			Evidence: append([]string{"it can use " + human.FirstFew(Map(gpus, withAddress), 16)}, reasons[node.Host]...),
 			Remedy:   missingGPURemedy + " --device names the GPUs to test on purpose.", Reproduce: listGPUs(node.Host),
 		}
 		// CUDA shows a process one MIG instance, however many GPUs there are.
 		partitioned := slices.ContainsFunc(gpus, func(d record.Device) bool { return strings.Contains(d.Model, " MIG ") })
 		if node.Bus.GrantedBy != "" || partitioned || len(gpus)+excused[node.Host] >= wanted {
-			f = asIncomplete(f, "untested")
+			f = AsIncomplete(f, "untested")
 		}
 		findings = append(findings, f)
 	}
@@ -79,11 +79,11 @@ func unusableGPUs(run record.Run, nodes []record.Node) (findings []record.Findin
 func withAddress(d record.Device) string { return human.Join(" at ", d.Name, d.Facts[record.FactPCI]) }
 
 // shortNodes names those that have fewer GPUs than their peers.
-func shortNodes(run record.Run, nodes []record.Node) (findings []record.Finding) {
+func shortNodes(run Run, nodes []record.Node) (findings []record.Finding) {
 	for _, short := range gpuShortages(run, nodes) {
 		host := short.node.Host
 		findings = append(findings, record.Finding{
-			Level: record.Fail, Kind: kindHost, At: []record.Place{{Host: host}},
+			Level: record.Fail, Kind: KindHost, At: []record.Place{{Host: host}},
 			Summary:  fmt.Sprintf("%s has %s, where its peers have %d", host, human.Plural(gpuCount(short.node), "GPU"), short.wanted),
 			Evidence: []string{fmt.Sprintf("%d of %d nodes have %d", short.complete, len(nodes), short.wanted)},
 			Remedy:   missingGPURemedy + " If it is meant to differ, test it apart from the rest.", Reproduce: listGPUs(host),
@@ -99,13 +99,13 @@ type gpuShortage struct {
 }
 
 // gpuShortages holds each node to the most GPUs that a node of its model has.
-func gpuShortages(run record.Run, nodes []record.Node) (shortages []gpuShortage) {
-	if !selectionOf(run.Manifest).hasEveryGPU() {
+func gpuShortages(run Run, nodes []record.Node) (shortages []gpuShortage) {
+	if !run.suites.selectionOf(run.Manifest).hasEveryGPU() {
 		return nil
 	}
 	uncounted := map[string]bool{}
 	for _, part := range skippedParts(run) {
-		uncounted[part.Host] = uncounted[part.Host] || slices.Contains(part.Devices, record.AnyGPU) && isDeviceSuite(part.Suite)
+		uncounted[part.Host] = uncounted[part.Host] || slices.Contains(part.Devices, record.AnyGPU) && run.suites.isLocal(part.Suite)
 	}
 	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n record.Node) bool {
 		if n.Bus == nil {
@@ -151,10 +151,10 @@ func otherDrivers(nodes []record.Node) (findings []record.Finding) {
 		if usual < 0 || i == usual {
 			continue
 		}
-		places := each(same, func(n record.Node) record.Place { return record.Place{Host: n.Host} })
+		places := Map(same, func(n record.Node) record.Place { return record.Place{Host: n.Host} })
 		evidence := fmt.Sprintf("%s, where %s have %s", driver(same[0]), human.Plural(len(versions[usual]), "node"), driver(versions[usual][0]))
 		findings = append(findings, record.Finding{
-			Level: record.Warn, Kind: "differs", At: places, Summary: fmt.Sprintf("the GPU driver of %s differs from the fleet's", placeList(places)),
+			Level: record.Warn, Kind: "differs", At: places, Summary: fmt.Sprintf("the GPU driver of %s differs from the fleet's", PlaceList(places)),
 			Evidence: []string{evidence}, Remedy: "Bring every node to one version.", Reproduce: listGPUs(same[0].Host),
 		})
 	}

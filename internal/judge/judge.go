@@ -1,7 +1,9 @@
 // Package judge draws findings from records. It is pure, so a stored run can be judged again.
+// It knows no suite: each describes itself with a Suite.
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -9,37 +11,64 @@ import (
 	"ridgeline/internal/record"
 )
 
-// maxEvidence keeps a finding readable when every case is affected.
-const maxEvidence = 8
+// MaxEvidence is the most lines of evidence in a finding, which keeps it readable when every case is affected.
+const MaxEvidence = 8
+
+// A Judge draws findings from the records of its suites. Those of any other suite get the rules that hold for all.
+type Judge struct {
+	Suites []Suite
+}
 
 // Findings returns failures, then what makes the run incomplete, then warnings.
-func allFindings(run record.Run) []record.Finding {
+func (j Judge) Findings(run record.Run) []record.Finding { return allFindings(j.Bind(run)) }
+
+func allFindings(run Run) []record.Finding {
 	findings := faults(run)
 	findings = slices.Concat(findings, damagedRun(run), untested(run, findings))
 	slices.SortStableFunc(findings, record.WorstFirst)
 	for i, f := range findings {
-		if more := len(f.Evidence) - maxEvidence; more > 1 {
-			findings[i].Evidence = append(f.Evidence[:maxEvidence], fmt.Sprintf("and %d more", more))
+		if more := len(f.Evidence) - MaxEvidence; more > 1 {
+			findings[i].Evidence = append(f.Evidence[:MaxEvidence], fmt.Sprintf("and %d more", more))
 		}
 	}
 	return findings
 }
 
-// faults are what the records and the inventory show, as opposed to what is missing from them. Any part of a run has its own.
-func faults(run record.Run) []record.Finding {
-	judges := each(rules, func(r rule) func(record.Run) []record.Finding { return r.apply })
-	judges = append(judges, inventoryFindings, belowTheory, outliers, throttling, aboveCeiling, invalidRecords, unmetExpectations,
-		narrowed, stragglers, fabricFindings, logFindings, moeFindings, distanceFindings, burnInFindings)
-	return sideBySide(run, judges...)
+// faults returns what the records and the inventory show, as opposed to what is missing from them. It may be given a part of a run.
+func faults(run Run) []record.Finding {
+	checks := []Check{
+		{Order: OrderWrongResults, Find: wrongResults},
+		{Order: OrderInventory, Find: inventoryFindings},
+		{Order: OrderOutliers, Find: outliers},
+		{Order: OrderThrottling, Find: throttling},
+		{Order: OrderInvalid, Find: invalidRecords},
+		{Order: OrderExpectations, Find: unmetExpectations},
+	}
+	for _, suite := range run.suites {
+		checks = append(checks, suite.Checks...)
+	}
+	slices.SortStableFunc(checks, func(a, b Check) int { return cmp.Or(a.Order, orderLast) - cmp.Or(b.Order, orderLast) })
+	finders := Map(checks, func(check Check) func(Run) []record.Finding { return check.Find })
+	return Concurrently(run, finders...)
 }
 
-// sideBySide keeps the judges' order. Each reads every record, and a fleet has a million.
-func sideBySide[T any](subject T, judges ...func(T) []record.Finding) []record.Finding {
-	parts := make([][]record.Finding, len(judges))
+// Concurrently calls the finders at once, since each may read a million records. Their findings stay in the finders' order.
+func Concurrently[T any](subject T, finders ...func(T) []record.Finding) []record.Finding {
+	parts := make([][]record.Finding, len(finders))
 	var all sync.WaitGroup
-	for i, judge := range judges {
-		all.Go(func() { parts[i] = judge(subject) })
+	for i, find := range finders {
+		all.Go(func() { parts[i] = find(subject) })
 	}
 	all.Wait()
 	return slices.Concat(parts...)
+}
+
+// SlowCollective reports whether a whole group's record is worth narrowing down. limit is the expectation that it missed, or 0.
+func (j Judge) SlowCollective(run record.Run, whole *record.Record) (slow bool, limit float64) {
+	bound := j.Bind(run)
+	needsNarrowing := bound.suite(whole.Suite).NeedsNarrowing
+	if needsNarrowing == nil {
+		return false, 0
+	}
+	return needsNarrowing(bound, whole)
 }

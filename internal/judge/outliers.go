@@ -18,73 +18,73 @@ import (
 const (
 	// deepShare is rare enough as a dip that one such case needs a second look.
 	deepShare = 0.5
-	// grossShare is beyond any noise.
-	grossShare = 0.15
+	// GrossShare is beyond any noise.
+	GrossShare = 0.15
 )
 
 // falseAlarms is the most that a healthy fleet may risk having a device failed by chance.
 const falseAlarms = 0.005
 
-// A comparison is one device beside its peers.
-type comparison struct {
+// A deviceResults is one device beside its peers.
+type deviceResults struct {
 	at record.Place
 	// cases counts those that had a baseline. The implementations of a case are one, since they are timed together.
 	cases int
 	// slow are worst first.
-	slow []shortfall
+	slow []Shortfall
 }
 
 // casesUnder counts the slow cases that are under a share of their baseline.
-func (d comparison) casesUnder(share float64) int {
-	under := slices.DeleteFunc(slices.Clone(d.slow), func(s shortfall) bool { return s.share() >= share })
-	return len(partition.Keys(under, func(s shortfall) string { return caseOf(s.norm) }))
+func (d deviceResults) casesUnder(share float64) int {
+	under := slices.DeleteFunc(slices.Clone(d.slow), func(s Shortfall) bool { return s.Share() >= share })
+	return len(partition.Keys(under, func(s Shortfall) string { return caseOf(s.baseline) }))
 }
 
 // caseOf is the same for the baselines of all the implementations of a case.
-func caseOf(norm record.Baseline) string {
-	norm.Impl, norm.Labels = "", nil
-	return norm.Subject()
+func caseOf(baseline record.Baseline) string {
+	baseline.Impl, baseline.Labels = "", nil
+	return baseline.Subject()
 }
 
 // outliers names the devices that are slower than others of their model, or than those were in the run that this one retests.
-func outliers(run record.Run) (findings []record.Finding) {
-	c := newCensus(run)
-	groups := c.baselines(run, c.hasPeers)
+func outliers(run Run) (findings []record.Finding) {
+	fleet := NewFleet(run)
+	groups := fleet.baselines(fleet.hasPeers)
 	for _, ofModel := range partition.By(groups, func(g *peerGroup) string { return g.Model }) {
-		devices := c.compareDevices(ofModel)
+		devices := fleet.compareDevices(ofModel)
 		noise := noiseOf(devices)
 		for _, device := range devices {
-			findings = append(findings, c.slowDevice(run, device, noise)...)
+			findings = append(findings, fleet.slowDevice(device, noise)...)
 		}
-		findings = append(findings, scattered(ofModel)...)
+		findings = append(findings, scattered(run, ofModel)...)
 	}
 	return findings
 }
 
 // compareDevices takes the peer groups of one model.
-func (c census) compareDevices(groups []*peerGroup) (devices []comparison) {
+func (fleet *Fleet) compareDevices(groups []*peerGroup) (devices []deviceResults) {
 	index := map[record.Place]int{}
 	for _, ofCase := range partition.By(groups, func(g *peerGroup) string { return caseOf(g.Baseline) }) {
 		counted := map[record.Place]bool{}
 		for _, group := range ofCase {
-			for _, r := range group.records {
+			for _, r := range group.Records {
 				if _, known := index[r.At]; !known {
 					index[r.At] = len(devices)
-					devices = append(devices, comparison{at: r.At})
+					devices = append(devices, deviceResults{at: r.At})
 				}
 				if !counted[r.At] {
 					counted[r.At] = true
 					devices[index[r.At]].cases++
 				}
 			}
-			for _, s := range c.shortfalls(group) {
+			for _, s := range fleet.shortfalls(group) {
 				device := &devices[index[s.At]]
 				device.slow = append(device.slow, s)
 			}
 		}
 	}
 	for _, device := range devices {
-		slices.SortStableFunc(device.slow, func(a, b shortfall) int { return cmp.Compare(a.share(), b.share()) })
+		slices.SortStableFunc(device.slow, func(a, b Shortfall) int { return cmp.Compare(a.Share(), b.Share()) })
 	}
 	return devices
 }
@@ -96,15 +96,15 @@ type noise struct {
 	dips, deepDips float64
 }
 
-func noiseOf(devices []comparison) noise {
+func noiseOf(devices []deviceResults) noise {
 	// A few devices may show no dip by luck, so a part of one is assumed.
 	const assumedDips = 0.15
-	return noise{len(devices), dipsPerDevice(devices, 1, assumedDips), dipsPerDevice(devices, deepShare, 0)}
+	return noise{devices: len(devices), dips: dipsPerDevice(devices, 1, assumedDips), deepDips: dipsPerDevice(devices, deepShare, 0)}
 }
 
 // dipsPerDevice estimates a Poisson mean from the devices with one slow case and those with none, so that faults do not raise it.
 // Where every device has slow cases, even the best one's are taken for noise.
-func dipsPerDevice(devices []comparison, share, assumed float64) float64 {
+func dipsPerDevice(devices []deviceResults, share, assumed float64) float64 {
 	counts := map[int]float64{}
 	least := devices[0].cases
 	for _, device := range devices {
@@ -132,15 +132,15 @@ func (n noise) explains(slow, cases int, dips float64) bool {
 }
 
 // isFaulty wants slow cases that bear each other out, since among a fleet's hundred thousand some dip by chance.
-func (d comparison) isFaulty(n noise, needed int) bool {
+func (d deviceResults) isFaulty(n noise, needed int) bool {
 	slow, deep := d.casesUnder(1), d.casesUnder(deepShare)
 	isGPU := d.at.Device != record.CPU
 	switch {
 	case slow == 0:
 		return false
-	case d.slow[0].inherited:
+	case d.slow[0].Inherited:
 		return slow >= needed || deep > 0 && isGPU
-	case d.casesUnder(grossShare) > 0 && isGPU:
+	case d.casesUnder(GrossShare) > 0 && isGPU:
 		return true
 	case slow == d.cases && (isGPU || slow >= needed):
 		return true
@@ -148,7 +148,7 @@ func (d comparison) isFaulty(n noise, needed int) bool {
 	return slow >= needed && !n.explains(slow, d.cases, n.dips) || deep >= needed && !n.explains(deep, d.cases, n.deepDips)
 }
 
-func (c census) slowDevice(run record.Run, device comparison, n noise) []record.Finding {
+func (fleet *Fleet) slowDevice(device deviceResults, n noise) []record.Finding {
 	if device.slow == nil {
 		return nil
 	}
@@ -161,54 +161,57 @@ func (c census) slowDevice(run record.Run, device comparison, n noise) []record.
 	}
 	worst := device.slow[0]
 	f := record.Finding{
-		Level: record.Fail, Kind: blame.Device, At: []record.Place{device.at}, Evidence: each(device.slow, shortfall.evidence),
+		Level: record.Fail, Kind: blame.Device, At: []record.Place{device.at}, Evidence: Map(device.slow, Shortfall.Evidence),
 		Summary: fmt.Sprintf("%v is slower than its peers (%s): %s of their baseline, at worst",
-			device.at, strings.TrimSpace(c.models[device.at]), human.Percent(worst.share())),
-		Remedy: remedy, Reproduce: reproduce(run, *worst.Record),
+			device.at, strings.TrimSpace(fleet.Models[device.at]), human.Percent(worst.Share())),
+		Remedy: remedy, Reproduce: fleet.run.Reproduce(*worst.Record),
 	}
 	unexplained := device
-	unexplained.slow = slices.DeleteFunc(slices.Clone(device.slow), shortfall.isExcused)
+	unexplained.slow = slices.DeleteFunc(slices.Clone(device.slow), Shortfall.IsExcused)
 	switch {
 	case unexplained.isFaulty(n, needed):
 	case device.isFaulty(n, needed):
-		f = excused(f, device.slow)
-	case device.casesUnder(1) < needed && worst.share() >= deepShare:
+		f = Excused(f, device.slow)
+	case device.casesUnder(1) < needed && worst.Share() >= deepShare:
 		return nil
-	case device.at.Device == record.CPU && device.casesUnder(1) < needed && worst.share() >= grossShare:
+	case device.at.Device == record.CPU && device.casesUnder(1) < needed && worst.Share() >= GrossShare:
 		f.Level = record.Warn
 	default:
-		f = asIncomplete(f, "unconfirmed")
+		f = AsIncomplete(f, "unconfirmed")
 		f.Summary += ", which may be noise"
 		f.Remedy = "Measure it again with nothing else running. `ridgeline run --retest` holds it to the same baseline."
 	}
 	return []record.Finding{f}
 }
 
-// excused blames the set-up for a device's shortfalls: another process, or else a lower power limit.
-func excused(f record.Finding, slow []shortfall) record.Finding {
+// Excused blames the set-up for a device's shortfalls: another process, or else a lower power limit.
+func Excused(f record.Finding, slow []Shortfall) record.Finding {
 	at := f.At[0]
-	if slices.ContainsFunc(slow, shortfall.wasShared) {
+	if slices.ContainsFunc(slow, Shortfall.WasShared) {
 		f.Summary = fmt.Sprintf("%v was shared with another process, which may be what slowed it", at)
-		f.Remedy = busyRemedy
-		return asIncomplete(f, "busy")
+		f.Remedy = BusyRemedy
+		return AsIncomplete(f, "busy")
 	}
 	f.Summary = fmt.Sprintf("%v has a lower power limit than its peers, which would explain why it is slower", at)
 	f.Remedy = "Give every GPU the same limit, and measure again. nvidia-smi -q -d POWER shows the limits."
-	return asIncomplete(f, "differs")
+	return AsIncomplete(f, "differs")
 }
 
 // scattered says when the GPUs of one model differ so widely in most cases that a fault could hide among them.
-func scattered(groups []*peerGroup) []record.Finding {
-	wide := slices.DeleteFunc(slices.Clone(groups), func(g *peerGroup) bool { return g.inherited || g.Limit >= g.Usual*(1-2*gpuTolerance) })
-	if 2*len(wide) <= len(groups) || groups[0].records[0].At.Device == record.CPU {
+func scattered(run Run, groups []*peerGroup) []record.Finding {
+	wide := Filter(groups, func(g *peerGroup) bool {
+		return !g.inherited && min(g.Limit, g.Usual) < max(g.Limit, g.Usual)*(1-2*gpuTolerance)
+	})
+	if 2*len(wide) <= len(groups) || groups[0].Records[0].At.Device == record.CPU {
 		return nil
 	}
-	f := incomplete("noisy", fmt.Sprintf("the GPUs of one model (%s) differ too widely to judge", groups[0].Model),
+	f := Incomplete("noisy", fmt.Sprintf("the GPUs of one model (%s) differ too widely to judge", groups[0].Model),
 		"Stop other work on the nodes, and compare the GPUs' clocks, power limits and cooling.")
 	for _, g := range wide {
+		metric := run.metricOf(g.Baseline)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: the baseline is %s, and only under %s would be an outlier",
-			describe(*g.records[0]), inUnit(g.Metric, g.Usual), inUnit(g.Metric, g.Limit)))
+			run.Describe(*g.Records[0]), metric.Format(g.Usual), metric.Format(g.Limit)))
 	}
-	f.Affects = partition.Keys(wide[0].records, recordPlace)
+	f.Affects = partition.Keys(wide[0].Records, PlaceOf)
 	return []record.Finding{f}
 }

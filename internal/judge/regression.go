@@ -13,47 +13,47 @@ import (
 const mostRegressions = 100
 
 // regressions has a finding for each place where something got worse, the worst first.
-func regressions(c *compare.Comparison) (findings []record.Finding) {
+func regressions(run Run, c *compare.Comparison) (findings []record.Finding) {
 	index := map[[2]record.Place]int{}
 	for _, change := range slices.Concat(c.With(compare.NowWrong), c.With(compare.Regressed)) {
-		at := regressed(change)
+		at := regressed(run, change)
 		var key [2]record.Place
 		copy(key[:], at)
 		if _, seen := index[key]; !seen && len(findings) < mostRegressions {
 			index[key] = len(findings)
-			findings = append(findings, regression(c, change, at))
+			findings = append(findings, regression(run, change, at))
 		}
-		if i, seen := index[key]; seen && len(findings[i].Evidence) < maxEvidence {
-			findings[i].Evidence = append(findings[i].Evidence, describe(*change.New)+": "+worsening(change))
+		if i, seen := index[key]; seen && len(findings[i].Evidence) < MaxEvidence {
+			findings[i].Evidence = append(findings[i].Evidence, run.Describe(*change.New)+": "+worsening(change))
 		}
 	}
 	return findings
 }
 
 // regressed blames no place for a group's figure, which is no more its first rank's than the others'.
-func regressed(change compare.Change) []record.Place {
+func regressed(run Run, change compare.Change) []record.Place {
 	switch r := change.New; {
 	case change.Place != nil:
 		return []record.Place{*change.Place}
 	case change.Scope == compare.Fleet, r.At.Host == "", r.At.Host == record.Unknown:
 	case r.Peer != nil:
 		return []record.Place{r.At, *r.Peer}
-	case r.Suite != record.Collective && r.Suite != record.MoE:
+	case !run.suites.isGroup(r.Suite):
 		return []record.Place{r.At}
 	}
 	return []record.Place{}
 }
 
-func regression(c *compare.Comparison, change compare.Change, at []record.Place) record.Finding {
+func regression(run Run, change compare.Change, at []record.Place) record.Finding {
 	summary := "slower than before, beyond noise and the tolerance"
 	if change.Outcome == compare.NowWrong {
 		summary = "a result is wrong that was not before"
 	}
 	if len(at) > 0 {
-		summary = placeList(at) + ": " + summary
+		summary = PlaceList(at) + ": " + summary
 	}
 	return record.Finding{
-		Level: record.Fail, Kind: "regression", At: at, Summary: summary, Reproduce: reproduce(c.New, *change.New),
+		Level: record.Fail, Kind: "regression", At: at, Summary: summary, Reproduce: run.Reproduce(*change.New),
 		Remedy: "Run it again with nothing else on the machine. If it stays so, start from what differs in the inventory.",
 	}
 }

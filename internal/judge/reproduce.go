@@ -1,9 +1,7 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,64 +11,48 @@ import (
 	"ridgeline/internal/shell"
 )
 
-// A commandLine is built so that it can be pasted.
-type commandLine struct{ text string }
+// A Command is built so that it can be pasted.
+type Command struct{ Text string }
 
-// flag leaves out one that has no value.
-func (c *commandLine) flag(name, value string) {
+// Flag appends a flag, unless its value is empty.
+func (c *Command) Flag(name, value string) {
 	if value != "" {
-		c.text += " --" + name + " " + shell.Word(value)
+		c.Text += " --" + name + " " + shell.Word(value)
 	}
 }
 
-// reproduce returns the command that measures a record's case again, from where the run was started.
-func reproduce(run record.Run, r record.Record) string {
-	if r.Case == record.Unknown {
+// Reproduce returns the command that measures a record's case again, from where the run was started. It is "" if there is none.
+func (run *Run) Reproduce(r record.Record) string {
+	suite := run.suite(r.Suite)
+	if r.Case == record.Unknown || suite == &unregistered {
 		return ""
 	}
-	command := &commandLine{"ridgeline " + r.Suite}
-	switch r.Suite {
-	case record.Roofline:
-		command.roofline(r)
-	case record.GroupedGEMM:
-		command.grouped(r)
-	case record.Collective:
-		command.collective(r, run.Manifest)
-	case record.MoE:
-		command.moe(r, run.Manifest)
-	case record.Distance:
-		command.distance(r)
-	case record.BurnIn:
-		command.burnIn(r)
-	case record.Fabric:
-		f := fabric{records: run.Records, manifest: *cmp.Or(run.Manifest, new(record.Manifest))}
-		return f.command(&r, blamed(r))
+	c := &Command{"ridgeline " + r.Suite}
+	switch {
+	case suite.Reproduce != nil:
+		suite.Reproduce(c, *run, r)
+	case run.suites.isLocal(r.Suite):
+		c.Flag("device", r.At.Device)
 	default:
-		return ""
+		c.AllHosts(run.Manifest)
 	}
-	if r.Suite != record.Collective && r.Suite != record.MoE {
-		command.onHost(run.Manifest, r.At.Host)
+	if suite.Scope == record.Pairs {
+		return c.Text
+	}
+	if suite.Scope != record.Group {
+		c.onHost(run.Manifest, r.At.Host)
 	}
 	if run.Manifest != nil {
-		command.flag("seed", fmt.Sprint(run.Manifest.Seed))
+		c.Flag("seed", fmt.Sprint(run.Manifest.Seed))
 	} else {
-		command.flag("seed", r.Params.Text(record.ParamSeed))
+		c.Flag("seed", r.Seed())
 	}
-	return command.text
+	return c.Text
 }
-
-// reproduceOnWholeGroup takes the record of a part of a collective. By itself, the part would have no peers to be slower than.
-func reproduceOnWholeGroup(run record.Run, part record.Record) string {
-	flags := ranksFlag.ReplaceAllString(part.Details[record.DetailCommand], "")
-	part.Details = map[string]string{record.DetailCommand: flags}
-	return reproduce(run, part)
-}
-
-var ranksFlag = regexp.MustCompile(` --ranks \d+`)
 
 // RepeatCommand returns the command that makes a run again: with its flags and on its nodes, but in a new folder and without --expect.
 func RepeatCommand(m *record.Manifest) string {
-	c := &commandLine{shell.Line("ridgeline", m.Subcommand())}
+	c := &Command{shell.Line("ridgeline", m.Subcommand())}
 	words := m.Arguments()
 	for i := 0; i < len(words); i++ {
 		name, _, joined := strings.Cut(words[i], "=")
@@ -81,94 +63,94 @@ func RepeatCommand(m *record.Manifest) string {
 				i++
 			}
 		default:
-			c.text += " " + shell.Word(words[i])
+			c.Text += " " + shell.Word(words[i])
 		}
 	}
-	if !overSSH(m) {
-		c.allHosts(m)
+	if !OverSSH(m) {
+		c.AllHosts(m)
 	}
-	return c.text
+	return c.Text
 }
 
 // ContinueCommand returns the command that gives a run's folder to the flag, which is "resume" or "retest".
 // Those adopt the run's own flags, which do not name the nodes that a launcher chose.
 func ContinueCommand(run record.Run, flag string) string {
-	c := &commandLine{shell.Line("ridgeline", run.Manifest.Subcommand())}
-	c.flag(flag, run.Name)
-	if !overSSH(run.Manifest) {
-		c.allHosts(run.Manifest)
+	c := &Command{shell.Line("ridgeline", run.Manifest.Subcommand())}
+	c.Flag(flag, run.Name)
+	if !OverSSH(run.Manifest) {
+		c.AllHosts(run.Manifest)
 	}
-	return c.text
+	return c.Text
 }
 
-// overSSH reports whether the run's own flags name its nodes.
-func overSSH(m *record.Manifest) bool { return m.Flag("hosts") != nil || m.Flag("cluster") != nil }
+// OverSSH reports whether the run's own flags name its nodes.
+func OverSSH(m *record.Manifest) bool { return m.Flag("hosts") != nil || m.Flag("cluster") != nil }
 
 // launched reports whether a launcher or a scheduler chose the run's nodes.
 func launched(m *record.Manifest) bool {
-	return m != nil && !overSSH(m) && (m.Slurm != nil || len(m.Inventory) > 1)
+	return m != nil && !OverSSH(m) && (m.Slurm != nil || len(m.Inventory) > 1)
 }
 
 // onHost sends a command to one node of a fleet, by the way that the run reached it.
-func (c *commandLine) onHost(m *record.Manifest, host string) {
-	if overSSH(m) || launched(m) {
-		c.hosts(m, host)
-		c.repeat(m, "ssh-config", "agent-binary", "env")
+func (c *Command) onHost(m *record.Manifest, host string) {
+	if OverSSH(m) || launched(m) {
+		c.Hosts(m, host)
+		c.CopyFlags(m, "ssh-config", "agent-binary", "env")
 	}
 }
 
-// repeat copies the run's own flags of these names.
-func (c *commandLine) repeat(m *record.Manifest, names ...string) {
+// CopyFlags copies the run's own flags of these names.
+func (c *Command) CopyFlags(m *record.Manifest, names ...string) {
 	for _, name := range names {
 		for _, value := range m.Flag(name) {
-			c.flag(name, value)
+			c.Flag(name, value)
 		}
 	}
 }
 
-// allHosts names the nodes as the run did, or else those that its launcher chose.
-func (c *commandLine) allHosts(m *record.Manifest) {
-	if overSSH(m) {
-		c.repeat(m, "hosts", "cluster", "only")
+// AllHosts names the nodes as the run did, or else those that its launcher chose.
+func (c *Command) AllHosts(m *record.Manifest) {
+	if OverSSH(m) {
+		c.CopyFlags(m, "hosts", "cluster", "only")
 	} else if launched(m) {
-		c.hosts(m, hostlist.Compress(each(m.Inventory, func(n record.Node) string { return n.Host })))
+		c.Hosts(m, hostlist.Compress(Map(m.Inventory, func(n record.Node) string { return n.Host })))
 	}
 }
 
-// hosts names some of a run's nodes, and keeps the way that it got to them: Slurm, its cluster file, or else its users.
-func (c *commandLine) hosts(m *record.Manifest, list string) {
+// Hosts names some of a run's nodes, and keeps the way that it got to them: Slurm, its cluster file, or else its users.
+func (c *Command) Hosts(m *record.Manifest, list string) {
 	if m != nil && m.Slurm != nil {
 		c.underSlurm(*m.Slurm, list)
 		return
 	}
 	if m.Flag("cluster") != nil {
-		c.repeat(m, "cluster")
-		c.flag("only", list)
+		c.CopyFlags(m, "cluster")
+		c.Flag("only", list)
 		return
 	}
 	logins, _ := hostlist.Expand(strings.Join(m.Flag("hosts"), ",")) // the run has done the same
 	logins = partition.Firsts(logins, hostlist.Name)
 	if names, err := hostlist.Expand(list); err == nil && !slices.Equal(logins, hostlist.Names(logins)) {
-		list = hostlist.Compress(each(names, func(name string) string {
+		list = hostlist.Compress(Map(names, func(name string) string {
 			if i := slices.IndexFunc(logins, func(login string) bool { return hostlist.Name(login) == name }); i >= 0 {
 				return logins[i]
 			}
 			return name
 		}))
 	}
-	c.flag("hosts", list)
+	c.Flag("hosts", list)
 }
 
 // underSlurm makes the command a job with one task on each of the nodes, which it has to itself.
-func (c *commandLine) underSlurm(job record.SlurmJob, list string) {
+func (c *Command) underSlurm(job record.SlurmJob, list string) {
 	hosts, _ := hostlist.Expand(list) // the caller has compressed it
-	srun := &commandLine{"srun"}
-	srun.flag("nodes", fmt.Sprint(len(hosts)))
-	srun.flag("nodelist", hostlist.ForSlurm(hosts))
-	srun.flag("partition", job.Partition)
-	srun.flag("account", job.Account)
+	srun := &Command{"srun"}
+	srun.Flag("nodes", fmt.Sprint(len(hosts)))
+	srun.Flag("nodelist", hostlist.ForSlurm(hosts))
+	srun.Flag("partition", job.Partition)
+	srun.Flag("account", job.Account)
 	if job.GPUsPerNode > 0 {
-		srun.flag("gres", fmt.Sprint("gpu:", job.GPUsPerNode))
+		srun.Flag("gres", fmt.Sprint("gpu:", job.GPUsPerNode))
 	}
-	c.text = srun.text + " --ntasks-per-node 1 --exclusive --mem 0 --cpu-bind none " + c.text
+	c.Text = srun.Text + " --ntasks-per-node 1 --exclusive --mem 0 --cpu-bind none " + c.Text
 }

@@ -10,37 +10,37 @@ import (
 // A selection is what a run's command line asked for.
 type selection struct {
 	suites []string
+	// hasLocalSuite says that one of them measures devices within a node.
+	hasLocalSuite bool
 	// devices are the values of --device.
 	devices []string
 }
 
-func selectionOf(m *record.Manifest) selection {
-	s := selection{devices: listFlag(m, "device")}
+// selectionOf reads the selection from a run's command line.
+func (l suiteList) selectionOf(m *record.Manifest) selection {
+	s := selection{devices: ListFlag(m, "device")}
 	command := m.Subcommand()
-	if command != "run" {
-		if slices.Contains(record.Stages, command) {
-			s.suites = []string{command}
+	named := ListFlag(m, "suite")
+	for _, suite := range l {
+		var selected bool
+		switch {
+		case command != "run":
+			selected = command == suite.Name
+		case suite.Selected != nil:
+			selected = suite.Selected(m, named)
+		default:
+			selected = len(named) == 0 || slices.Contains(named, suite.Name)
 		}
-		return s
-	}
-	named := listFlag(m, "suite")
-	for _, suite := range record.Stages {
-		asked := len(named) == 0 || slices.Contains(named, suite)
-		switch suite {
-		case record.BurnIn:
-			asked = m.Flag("burn-in") != nil
-		case record.Fabric:
-			asked = asked && len(m.Inventory) > 1 || slices.Contains(named, suite) || m.Flag("config") != nil
-		}
-		if asked {
-			s.suites = append(s.suites, suite)
+		if selected {
+			s.suites = append(s.suites, suite.Name)
+			s.hasLocalSuite = s.hasLocalSuite || l.isLocal(suite.Name)
 		}
 	}
 	return s
 }
 
-// listFlag has the values of a flag that may be repeated, or hold several between commas.
-func listFlag(m *record.Manifest, name string) (values []string) {
+// ListFlag has the values of a flag that may be repeated, or hold several between commas.
+func ListFlag(m *record.Manifest, name string) (values []string) {
 	for _, list := range m.Flag(name) {
 		for value := range strings.SplitSeq(list, ",") {
 			values = append(values, strings.ToLower(strings.TrimSpace(value)))
@@ -54,14 +54,14 @@ func (s selection) hasEveryGPU() bool {
 }
 
 func (s selection) gpusOf(node record.Node) []string {
-	all := each(node.GPUs(), func(gpu record.Device) string { return gpu.Name })
+	all := Map(node.GPUs(), func(gpu record.Device) string { return gpu.Name })
 	named := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(s.devices, name) })
 	switch {
 	case s.hasEveryGPU():
 		return all
 	case len(named) > 0:
 		return named
-	case slices.ContainsFunc(s.devices, record.IsGPU) && slices.ContainsFunc(s.suites, isDeviceSuite):
+	case slices.ContainsFunc(s.devices, isGPUName) && s.hasLocalSuite:
 		// They were chosen by address, or by an index within each task, and the inventory has only those.
 		return all
 	}
@@ -82,39 +82,37 @@ func (s selection) unusableOf(node record.Node) (kinds []string) {
 	return kinds
 }
 
-func isGroupSuite(suite string) bool { return suite == record.Collective || suite == record.MoE }
+func isGPUName(name string) bool { return record.ClassOfName(name) == record.ClassGPU }
 
-func isDeviceSuite(suite string) bool { return suite != record.Fabric && !isGroupSuite(suite) }
-
-// Require lists what a run must measure in order to pass: all of its inventory that its command line has not left out.
-func Require(m *record.Manifest) (required []record.Requirement) {
-	s := selectionOf(m)
+// require lists what a run must measure in order to pass: all of its inventory that its command line has not left out.
+func (l suiteList) require(m *record.Manifest) (required []record.Requirement) {
+	s := l.selectionOf(m)
 	gpuCount := 0
 	for _, node := range m.Inventory {
 		gpuCount += len(s.gpusOf(node))
 	}
 	// A lone GPU has no collectives, so it needs no NCCL, unless nothing else would test it.
-	groupsOnGPUs := gpuCount > 1 || !slices.ContainsFunc(s.suites, isDeviceSuite)
+	groupsOnGPUs := gpuCount > 1 || !s.hasLocalSuite
 
 	for _, suite := range s.suites {
 		for _, node := range m.Inventory {
 			var devices []string
 			gpus := s.gpusOf(node)
 			switch {
-			case suite == record.Fabric:
-				devices = railsOf(node)
-			case isDeviceSuite(suite):
+			case l.isPairs(suite):
+				devices = TestedPorts(node)
+			case l.isLocal(suite):
 				devices = append(gpus, s.unusableOf(node)...)
 			case gpus == nil:
 				devices = s.unusableOf(node)
 			case !groupsOnGPUs:
-			case suite == record.Collective && m.Subcommand() == "run":
+			case l.find(suite).UsesEveryGPU && m.Subcommand() == "run":
 				devices = gpus
 			default:
 				// The user, or the number of experts, decides how many ranks there are.
 				devices = []string{record.AnyGPU}
 			}
-			if suite != record.Fabric && s.needsCPU(node, gpus) {
+			if !l.isPairs(suite) && s.needsCPU(node, gpus) {
 				devices = append(devices, record.CPU)
 			}
 			if devices != nil {
@@ -131,8 +129,8 @@ func (s selection) needsCPU(node record.Node, gpus []string) bool {
 	return surveyed && (slices.Contains(s.devices, record.CPU) || s.devices == nil && gpus == nil)
 }
 
-// railsOf names the ports that preflight chose. Each that it found broken has an error record already.
-func railsOf(node record.Node) (names []string) {
+// TestedPorts names the ports that preflight chose. Each that it found broken has an error record already.
+func TestedPorts(node record.Node) (names []string) {
 	for _, device := range node.Devices {
 		if device.Facts[record.FactRail] != "" {
 			names = append(names, device.Name)
@@ -142,7 +140,7 @@ func railsOf(node record.Node) (names []string) {
 }
 
 // requiredOf is the run's stored list. A run without one is held to what its inventory and its skipped records show.
-func requiredOf(run record.Run) []record.Requirement {
+func requiredOf(run Run) []record.Requirement {
 	if run.Manifest != nil && run.Manifest.Required != nil {
 		return slices.Concat(run.Manifest.Required, hiddenGPUs(run))
 	}
@@ -156,7 +154,7 @@ func requiredOf(run record.Run) []record.Requirement {
 		ran[run.Records[i].Suite] = true
 		resumable = resumable || run.Records[i].Ends != ""
 	}
-	for _, r := range Require(run.Manifest) {
+	for _, r := range run.suites.require(run.Manifest) {
 		// Runs from before --resume had fewer suites.
 		if ran[r.Suite] || resumable {
 			required = append(required, r)
@@ -166,7 +164,7 @@ func requiredOf(run record.Run) []record.Requirement {
 }
 
 // hiddenGPUs are those that an empty CUDA_VISIBLE_DEVICES hid from a working driver, on a node whose bus cannot be read, as under WSL.
-func hiddenGPUs(run record.Run) (required []record.Requirement) {
+func hiddenGPUs(run Run) (required []record.Requirement) {
 	hidden := map[string]bool{}
 	for _, node := range run.Inventory() {
 		hidden[node.Host] = node.Bus != nil && node.Bus.NVIDIA == 0 && strings.HasPrefix(node.Bus.GrantedBy, "an empty")
@@ -180,10 +178,10 @@ func hiddenGPUs(run record.Run) (required []record.Requirement) {
 }
 
 // skippedParts are the parts that a run's records show to be there and not tested.
-func skippedParts(run record.Run) (required []record.Requirement) {
+func skippedParts(run Run) (required []record.Requirement) {
 	gpus := map[record.Place]bool{}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Suite != record.Fabric && record.IsGPU(r.At.Device) {
+		if r := &run.Records[i]; !run.suites.isPairs(r.Suite) && run.IsGPU(r.At.Device) {
 			gpus[r.At] = true
 		}
 	}
@@ -196,11 +194,11 @@ func skippedParts(run record.Run) (required []record.Requirement) {
 		switch {
 		case strings.HasPrefix(r.Reason, "RDMA was not tested"):
 			requirement.Devices = []string{"rdma"}
-		case strings.HasPrefix(r.Reason, "GPUs not tested"), isDeviceSuite(r.Suite) && record.IsGPU(r.At.Device):
+		case strings.HasPrefix(r.Reason, "GPUs not tested"), run.suites.isLocal(r.Suite) && run.IsGPU(r.At.Device):
 			requirement.Devices = []string{r.At.Device}
-		case r.Suite == record.Collective && r.At.Device == record.AnyGPU && len(gpus) > 1:
+		case run.suite(r.Suite).UsesEveryGPU && r.At.Device == record.AnyGPU && len(gpus) > 1:
 			requirement.Devices = []string{record.AnyGPU}
-		case r.Details[record.DetailUnpairedBy] == "" && r.Details[record.DetailFoundBad] == "":
+		case !r.WasUnpaired() && !r.WasFoundBad():
 			continue
 		}
 		required = append(required, requirement)

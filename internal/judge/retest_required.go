@@ -4,30 +4,36 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
-	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 )
 
-// Require lists what a run must measure. A retest must measure each part that failed, whether or not its inventory still has it.
-func (f *Failures) Require(m *record.Manifest) []record.Requirement {
-	if f == nil {
-		return Require(m)
+// Require lists what a run must measure. failed is nil unless it is a retest.
+func (j Judge) Require(m *record.Manifest, failed *Failures) []record.Requirement {
+	if failed == nil {
+		return suiteList(j.Suites).require(m)
 	}
+	return failed.Require(m)
+}
+
+// Require lists what the retest must measure: each part that failed, whether or not its inventory still has it.
+// f must not be nil. Judge.Require serves any run.
+func (f *Failures) Require(m *record.Manifest) []record.Requirement {
 	var required []record.Requirement
-	for _, r := range Require(m) {
+	for _, r := range f.parent.suites.require(m) {
 		if !f.Has(r.Suite) {
 			continue
 		}
-		if !isGroupSuite(r.Suite) {
+		if !f.parent.suites.isGroup(r.Suite) {
 			r.Devices = slices.DeleteFunc(r.Devices, func(name string) bool { return !f.Covers(r.Suite, r.Host, record.Device{Name: name}) })
 		}
 		if len(r.Devices) > 0 {
 			required = append(required, r)
 		}
 	}
-	for _, suite := range selectionOf(f.parent).suites {
+	for _, suite := range f.parent.suites.selectionOf(f.parent.Manifest).suites {
 		if f.Has(suite) {
 			required = append(required, f.owed(suite, len(m.Inventory))...)
 		}
@@ -40,7 +46,7 @@ func (f *Failures) owed(suite string, nodeCount int) (required []record.Requirem
 	scope := f.suites[suite]
 	hosts := maps.Clone(scope.hosts)
 	// A node cannot show by itself that it no longer slows a group.
-	if scope.whole || isGroupSuite(suite) && nodeCount == 1 {
+	if scope.whole || f.parent.suites.isGroup(suite) && nodeCount == 1 {
 		for host := range scope.nodes {
 			hosts[host] = true
 		}
@@ -53,7 +59,7 @@ func (f *Failures) owed(suite string, nodeCount int) (required []record.Requirem
 		parts[at.Host][at.Device] = cmp.Or(parts[at.Host][at.Device], identity)
 	}
 	for at, identity := range scope.parts {
-		if isMeasurable(suite, at.Device) {
+		if f.isMeasurable(suite, at.Device) {
 			owe(at, identity)
 		}
 	}
@@ -68,10 +74,10 @@ func (f *Failures) owed(suite string, nodeCount int) (required []record.Requirem
 	return required
 }
 
-// isMeasurable is false of a whole node, and of what the fabric's preflight names without testing it as a port.
-func isMeasurable(suite, device string) bool {
-	if suite == record.Fabric {
-		return device != "" && device != "rdma" && !strings.HasPrefix(device, "gpu") && kindOf(device) != record.AnyGPU
+// isMeasurable is false of a whole node, and of what the preflight of a Pairs suite names without testing it as a port.
+func (f *Failures) isMeasurable(suite, device string) bool {
+	if f.parent.suites.isPairs(suite) {
+		return device != "" && device != "rdma" && !strings.HasPrefix(device, "gpu") && f.parent.KindOf(device) != record.AnyGPU
 	}
 	return device != ""
 }
@@ -79,9 +85,9 @@ func isMeasurable(suite, device string) bool {
 // devicesOfDoubtedNodes are all that the failed run required of each node that is repeated whole, and the GPUs that it lacked.
 func (f *Failures) devicesOfDoubtedNodes(suite string) (places []record.Place) {
 	scope := f.suites[suite]
-	required := f.parent.Required
+	required := f.parent.Manifest.Required
 	if required == nil {
-		required = Require(f.parent)
+		required = f.parent.suites.require(f.parent.Manifest)
 	}
 	for _, r := range required {
 		_, doubted := scope.parts[record.Place{Host: r.Host}]
@@ -91,13 +97,25 @@ func (f *Failures) devicesOfDoubtedNodes(suite string) (places []record.Place) {
 			}
 		}
 	}
-	if !isDeviceSuite(suite) {
+	if !f.parent.suites.isLocal(suite) {
 		return places
 	}
 	for host, wanted := range f.wantedGPUs {
 		for i := len(scope.nodes[host].GPUs()); i < wanted; i++ {
-			places = append(places, record.Place{Host: host, Device: device.GPUName(i)})
+			places = append(places, record.Place{Host: host, Device: f.gpuName(i)})
 		}
 	}
 	return places
+}
+
+// gpuName returns the name of a node's GPU at an index, in the style of the failed run's GPUs.
+func (f *Failures) gpuName(index int) string {
+	prefix := record.AnyGPU + ":"
+	for _, node := range f.parent.Inventory() {
+		if gpus := node.GPUs(); gpus != nil {
+			prefix = strings.TrimRight(gpus[0].Name, "0123456789")
+			break
+		}
+	}
+	return prefix + strconv.Itoa(index)
 }

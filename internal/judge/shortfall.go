@@ -3,83 +3,77 @@ package judge
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
-	"ridgeline/internal/human"
 	"ridgeline/internal/record"
 )
 
-// A shortfall is a record on the wrong side of a baseline's limit.
-type shortfall struct {
+// A Shortfall is a record on the wrong side of a baseline's limit.
+type Shortfall struct {
 	*record.Record
-	norm record.Baseline
-	// against says where the baseline is from.
-	against string
-	// inherited marks a baseline from the run that this one retests.
-	inherited bool
+	// Inherited marks a baseline from the run that this one retests.
+	Inherited bool
+
+	baseline record.Baseline
+	metric   record.Metric
+	// description names the case, and against says where the baseline is from.
+	description, against string
 	// powerLimited is set where only the peers that may draw more power were faster.
 	powerLimited bool
 }
 
-func (s shortfall) place() record.Place { return s.At }
-
-func (s shortfall) share() float64 {
-	return s.Metrics[s.norm.Metric] / cmp.Or(s.norm.Usual, s.norm.Limit)
+func (run *Run) newShortfall(r *record.Record, baseline record.Baseline, against string) Shortfall {
+	return Shortfall{Record: r, baseline: baseline, metric: run.metricOf(baseline), description: run.Describe(*r), against: against}
 }
 
-func (s shortfall) evidence() string {
-	return fmt.Sprintf("%s: %s, %s", describe(*s.Record), inUnit(s.norm.Metric, s.Metrics[s.norm.Metric]), s.against)
-}
+// Place returns the device that fell short.
+func (s Shortfall) Place() record.Place { return s.At }
 
-func (s shortfall) wasShared() bool { return s.Details[record.DetailNeighbours] != "" }
-
-// isExcused is true where the set-up may explain the shortfall. No power limit slows a GPU to grossShare.
-func (s shortfall) isExcused() bool {
-	return s.wasShared() || s.powerLimited && s.share() >= grossShare
-}
-
-func inUnit(metric string, value float64) string {
-	unit := map[string]string{
-		record.GFLOPs: "GFLOP/s", record.GBytes: "GB/s", record.BusBW: "GB/s", record.GBits: "Gbit/s", record.LatencyAvg: "µs",
-	}[metric]
-	return human.Number(value) + " " + cmp.Or(unit, metric)
-}
-
-// baselines returns the peer groups of the wanted records that have one: from the run that this one retests, or else their own.
-func (c census) baselines(run record.Run, wanted func(*record.Record) bool) (groups []*peerGroup) {
-	inherited := map[string]record.Baseline{}
-	for _, norm := range run.Expected().Inherited {
-		inherited[norm.Subject()] = norm
+// Share returns the record's speed as a share of the baseline's.
+func (s Shortfall) Share() float64 {
+	baseline := cmp.Or(s.baseline.Usual, s.baseline.Limit)
+	if s.metric.HigherIsBetter {
+		return s.metric.Of(s.Record) / baseline
 	}
-	for _, group := range c.peerGroups(run.Records, wanted) {
-		if norm, found := inherited[group.Subject()]; found {
-			group.Baseline = norm
-			group.inherited = true
-		} else if len(group.records) < 2 || !group.calibrate(0) {
-			continue
-		}
-		groups = append(groups, group)
-	}
-	return groups
+	return baseline / s.metric.Of(s.Record)
 }
 
-// shortfalls are the group's records that miss its baseline.
-func (c census) shortfalls(group *peerGroup) (slow []shortfall) {
-	against := fmt.Sprintf("where the baseline of %d is %s", len(group.records), inUnit(group.Metric, group.Usual))
+// Evidence returns the shortfall as a line of a finding.
+func (s Shortfall) Evidence() string {
+	return fmt.Sprintf("%s: %s, %s", s.description, s.metric.Format(s.metric.Of(s.Record)), s.against)
+}
+
+// IsExcused reports whether the set-up may explain the shortfall. No power limit slows a GPU to GrossShare.
+func (s Shortfall) IsExcused() bool {
+	return s.WasShared() || s.powerLimited && s.Share() >= GrossShare
+}
+
+// LoadShortfalls returns the sustained loads that miss the baseline of their peers.
+func (fleet *Fleet) LoadShortfalls() (slow []Shortfall) {
+	for _, group := range fleet.baselines(fleet.isComparableLoad) {
+		slow = append(slow, fleet.shortfalls(group)...)
+	}
+	return slow
+}
+
+// shortfalls returns the group's records that miss its baseline.
+func (fleet *Fleet) shortfalls(group *peerGroup) (slow []Shortfall) {
+	metric := fleet.run.metricOf(group.Baseline)
+	against := fmt.Sprintf("where the baseline of %d is %s", len(group.Records), metric.Format(group.Usual))
 	if group.inherited {
-		against = "where the baseline of the run that failed is " + inUnit(group.Metric, group.Usual)
+		against = "where the baseline of the run that failed is " + metric.Format(group.Usual)
 	}
-	atLimit := map[float64]record.Baseline{}
-	for _, r := range group.records {
-		if !missedBy(group.Baseline, r) {
+	limitByWatts := map[float64]float64{}
+	for _, r := range group.Records {
+		if !Misses(r, metric, group.Limit) {
 			continue
 		}
-		s := shortfall{Record: r, norm: group.Baseline, against: against, inherited: group.inherited}
-		if watts := c.powerLimits[r.At]; watts > 0 && watts < c.highestPowerLimits[group.Model] {
-			if _, known := atLimit[watts]; !known {
-				atLimit[watts] = c.baselineAt(group, watts)
+		s := fleet.run.newShortfall(r, group.Baseline, against)
+		s.Inherited = group.inherited
+		if watts := fleet.powerLimits[r.At]; watts > 0 && watts < fleet.highestPowerLimits[group.Model] {
+			if _, known := limitByWatts[watts]; !known {
+				limitByWatts[watts] = fleet.limitAt(group, watts)
 			}
-			s.powerLimited = !missedBy(atLimit[watts], r)
+			s.powerLimited = !Misses(r, metric, limitByWatts[watts])
 			s.against += fmt.Sprintf("; its power limit is %.0f W", watts)
 		}
 		slow = append(slow, s)
@@ -87,33 +81,10 @@ func (c census) shortfalls(group *peerGroup) (slow []shortfall) {
 	return slow
 }
 
-// baselineAt is that of the peers whose power limit is no higher.
-func (c census) baselineAt(group *peerGroup, watts float64) record.Baseline {
-	limited := peerGroup{Baseline: group.Baseline}
-	limited.records = slices.DeleteFunc(slices.Clone(group.records), func(r *record.Record) bool { return c.powerLimits[r.At] > watts })
-	limited.calibrate(0)
-	return limited.Baseline
-}
-
-// hasPeers leaves out a device whose model is not known, and a CPU that is not its host's alone.
-// A GPU's copies to the host depend on its slot, so they have rules of their own.
-func (c census) hasPeers(r *record.Record) bool {
-	isHostCopy := r.Case == record.HostToDevice || r.Case == record.DeviceToHost
-	return ofOneDevice(r) && !isHostCopy && c.isComparable(r.At)
-}
-
-func (c census) isComparable(at record.Place) bool {
-	return c.models[at] != "" && !(at.Device == record.CPU && c.guests[at.Host])
-}
-
-// deviceBaselines are those that a retest of the run inherits. They include any that the run itself inherited.
-func deviceBaselines(run record.Run) []record.Baseline {
-	c := newCensus(run)
-	norms := slices.Clone(run.Expected().Inherited)
-	for _, group := range c.baselines(run, func(r *record.Record) bool { return c.hasPeers(r) || c.isComparableLoad(r) }) {
-		if !group.inherited {
-			norms = append(norms, group.Baseline)
-		}
-	}
-	return norms
+// limitAt returns the limit among those of the group whose power limit is no higher than watts.
+func (fleet *Fleet) limitAt(group *peerGroup, watts float64) float64 {
+	limited := *group
+	limited.Records = Filter(group.Records, func(r *record.Record) bool { return fleet.powerLimits[r.At] <= watts })
+	fleet.run.calibrate(&limited, 0)
+	return limited.Limit
 }

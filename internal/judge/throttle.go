@@ -9,87 +9,99 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A slowdown fails a device once it has lasted for this share of its burn-in, or of a GPU's other cases.
-const lastingInBurnIn, lastingInCases = 0.25, 0.5
+// lastingShare is the share of a GPU's cases for which a slowdown must last to fail it.
+const lastingShare = 0.5
 
 // slowdownsOf are the record's throttle reasons, but for the power cap that a healthy card shows under load.
 func slowdownsOf(r *record.Record) []string {
-	return measure.Slowdowns(strings.Split(r.Details[record.DetailThrottle], ","))
+	return measure.Slowdowns(r.ThrottleReasons())
 }
 
 // throttling has a finding for each device that heat or its power supply slowed. A brief slowdown is a warning.
-func throttling(run record.Run) (findings []record.Finding) {
+func throttling(run Run) (findings []record.Finding) {
 	slowed := map[record.Place]bool{}
 	for i := range run.Records {
-		if r := &run.Records[i]; r.Details[record.DetailThrottle] != "" && len(slowdownsOf(r)) > 0 {
+		if r := &run.Records[i]; len(slowdownsOf(r)) > 0 {
 			slowed[r.At] = true
 		}
 	}
+	if len(slowed) == 0 {
+		return nil
+	}
 	var records []*record.Record
-	for i := 0; len(slowed) > 0 && i < len(run.Records); i++ {
-		if r := &run.Records[i]; slowed[r.At] && isDeviceSuite(r.Suite) && r.Status != record.Skipped {
+	for i := range run.Records {
+		if r := &run.Records[i]; slowed[r.At] && run.suites.isLocal(r.Suite) && r.Status != record.Skipped {
 			records = append(records, r)
 		}
 	}
-	for _, ofDevice := range partition.By(records, recordPlace) {
+	for _, ofDevice := range partition.By(records, PlaceOf) {
 		findings = append(findings, throttledDevice(run, ofDevice))
 	}
 	return findings
 }
 
-// A timeShare averages the share of its time for which each of some records was slowed.
-type timeShare struct {
-	sum             float64
-	records, slowed int
+// A ThrottledTime averages the share of its time for which each of some records was slowed.
+type ThrottledTime struct {
+	// Sum adds up the shares. Records counts them, and Slowed those with a slowdown.
+	Sum             float64
+	Records, Slowed int
 }
 
-func (t *timeShare) add(r *record.Record) {
-	t.records++
+// Add counts one record.
+func (t *ThrottledTime) Add(r *record.Record) {
+	t.Records++
 	if len(slowdownsOf(r)) == 0 {
 		return
 	}
-	fraction, known := r.Metrics[record.ThrottledFraction]
+	fraction, known := r.ThrottledShare()
 	if !known {
 		fraction = 1
 	}
-	t.slowed++
-	t.sum += fraction
+	t.Slowed++
+	t.Sum += fraction
 }
 
-// reaches does not go by one record of several, whose fraction may be mostly the power cap's.
-func (t timeShare) reaches(share float64) bool {
-	return t.slowed >= min(2, max(t.records, 1)) && t.sum >= share*float64(t.records)
+// Reaches reports whether the average is at least the share.
+// One slowed record of several is not enough, since its fraction may be mostly the power cap's.
+func (t ThrottledTime) Reaches(share float64) bool {
+	return t.Slowed >= min(2, max(t.Records, 1)) && t.Sum >= share*float64(t.Records)
 }
 
-func throttledDevice(run record.Run, records []*record.Record) record.Finding {
+func throttledDevice(run Run, records []*record.Record) record.Finding {
 	at := records[0].At
 	f := record.Finding{
 		Level: record.Warn, Kind: "throttled", At: []record.Place{at},
 		Summary: fmt.Sprintf("%v was briefly slowed by heat or by its power supply", at),
 		Remedy:  "Check its cooling and power cables; for a GPU, nvidia-smi -q -d PERFORMANCE,TEMPERATURE shows the same reasons.",
 	}
-	var windows, loads, cases timeShare
 	for _, r := range records {
-		switch {
-		case r.IsWindow():
-			windows.add(r)
-		case r.Load() != "":
-			loads.add(r)
-		case r.Suite != record.BurnIn:
-			cases.add(r)
-		}
 		if reasons := slowdownsOf(r); len(reasons) > 0 {
 			if f.Evidence == nil {
-				f.Reproduce = reproduce(run, *r)
+				f.Reproduce = run.Reproduce(*r)
 			}
-			f.Evidence = append(f.Evidence, describe(*r)+": "+strings.Join(reasons, ", "))
+			f.Evidence = append(f.Evidence, run.Describe(*r)+": "+strings.Join(reasons, ", "))
 		}
 	}
-	inBurnIn := windows.reaches(lastingInBurnIn) || windows.records == 0 && loads.slowed > 0 && loads.sum >= lastingInBurnIn*float64(loads.records)
-	inCases := record.IsGPU(at.Device) && cases.slowed > 1 && cases.reaches(lastingInCases)
-	if inBurnIn || inCases {
+	if isThrottled(run, records) {
 		f.Level = record.Fail
 		f.Summary = fmt.Sprintf("%v is held back by heat or by its power supply", at)
 	}
 	return f
+}
+
+// isThrottled takes one device's records, and reports whether a slowdown lasted long enough to fail it.
+func isThrottled(run Run, records []*record.Record) bool {
+	var pooled ThrottledTime
+	for _, ofSuite := range partition.By(records, func(r *record.Record) string { return r.Suite }) {
+		if ownRule := run.suite(ofSuite[0].Suite).IsThrottled; ownRule != nil {
+			if ownRule(ofSuite) {
+				return true
+			}
+			continue
+		}
+		for _, r := range ofSuite {
+			pooled.Add(r)
+		}
+	}
+	return run.IsGPU(records[0].At.Device) && pooled.Slowed > 1 && pooled.Reaches(lastingShare)
 }

@@ -71,8 +71,8 @@ func (v HostVerdicts) mark(host string, state HostState, why string) {
 	}
 }
 
-// JudgeHosts divides the verdict between the hosts. Where it is not a pass, some host is not healthy.
-func judgeHosts(runs []record.Run, findings []record.Finding) HostVerdicts {
+// Hosts divides the verdict between the hosts. Where it is not a pass, some host is not healthy.
+func (Judge) Hosts(runs []record.Run, findings []record.Finding) HostVerdicts {
 	v := HostVerdicts{}
 	for _, f := range findings {
 		for _, at := range slices.Concat(f.At, f.Affects) {
@@ -118,7 +118,7 @@ func (v HostVerdicts) markRecords(run record.Run) {
 		state HostState
 	}
 	marked := map[group]bool{}
-	unplaced := ""
+	unnamedError := ""
 	for i := range run.Records {
 		r := &run.Records[i]
 		state, why := HostPassed, r.Reason
@@ -137,7 +137,7 @@ func (v HostVerdicts) markRecords(run record.Run) {
 			state, why = HostIncomplete, "the run did not finish"
 		}
 		if state == HostIncomplete && !IsNamed(r.At.Host) {
-			unplaced = why
+			unnamedError = why
 		}
 		v.mark(r.At.Host, state, why)
 		if r.Peer != nil {
@@ -146,7 +146,7 @@ func (v HostVerdicts) markRecords(run record.Run) {
 		for _, rank := range r.Ranks {
 			v.mark(rank.At.Host, state, why)
 		}
-		if g := (group{r.Details[record.DetailHosts], state}); g.hosts != "" && !marked[g] {
+		if g := (group{r.HostList(), state}); g.hosts != "" && !marked[g] {
 			marked[g] = true
 			hosts, _ := hostlist.Expand(g.hosts) // a list that does not expand says nothing
 			for _, host := range hosts {
@@ -154,9 +154,9 @@ func (v HostVerdicts) markRecords(run record.Run) {
 			}
 		}
 	}
-	if unplaced != "" {
+	if unnamedError != "" {
 		for host := range v {
-			v.mark(host, HostIncomplete, unplaced)
+			v.mark(host, HostIncomplete, unnamedError)
 		}
 	}
 }

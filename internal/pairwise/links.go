@@ -80,6 +80,8 @@ type Links struct {
 	*blame.Analysis
 	// Groups start with the run's main bandwidth point, if it has one.
 	Groups []*LinkGroup
+	// Screening is the attempt that measured every link. Later ones are retests.
+	Screening int
 
 	byPeers map[*blame.PeerGroup]*LinkGroup
 }
@@ -89,8 +91,9 @@ func (l *Links) Group(peers *blame.PeerGroup) *LinkGroup { return l.byPeers[peer
 
 // AnalyseLinks ignores all records but those of links. inProgress says that more retests can still be run.
 func AnalyseLinks(records []record.Record, expected record.Expectations, inProgress bool) *Links {
-	groups, retested := groupLinks(records)
-	l := &Links{Groups: groups, byPeers: map[*blame.PeerGroup]*LinkGroup{}}
+	screening := screeningAttempt(records)
+	groups, retested := groupLinks(records, screening)
+	l := &Links{Groups: groups, Screening: screening, byPeers: map[*blame.PeerGroup]*LinkGroup{}}
 	var peers []*blame.PeerGroup
 	for _, g := range groups {
 		g.Retestable = retested || inProgress
@@ -111,16 +114,24 @@ func AnalyseLinks(records []record.Record, expected record.Expectations, inProgr
 	return l
 }
 
-// groupLinks also reports whether any record is a retest.
-func groupLinks(records []record.Record) (groups []*LinkGroup, retested bool) {
+// screeningAttempt returns 0, or 1 for a journal in which every link's record has an attempt.
+func screeningAttempt(records []record.Record) int {
+	for i := range records {
+		if records[i].OnLink() && records[i].Attempt == 0 {
+			return 0
+		}
+	}
+	return 1
+}
+
+// groupLinks sorts the records of links into peer groups. It also reports whether any record is a retest.
+func groupLinks(records []record.Record, screening int) (groups []*LinkGroup, retested bool) {
 	classes := railClasses(records)
-	firstAttempt := record.FirstAttempt(records)
-	settings := record.ByParams[linkKey]{}
 	byKey := map[linkKey]*LinkGroup{}
 	byPoint := map[point][]*LinkGroup{}
 	var retests []blame.Measurement
 	keyOf := func(r *record.Record) linkKey {
-		key := settings.Of(r.Params, settingsOf)
+		key := settingsOf(r.Params)
 		key.test = r.Case
 		key.impl = r.Impl
 		key.class = classes[r.At.Device]
@@ -136,7 +147,7 @@ func groupLinks(records []record.Record) (groups []*LinkGroup, retested bool) {
 		}
 		key := keyOf(r)
 		m.BothWays = key.bothWays
-		m.Retest = r.Attempt > firstAttempt
+		m.Retest = r.Attempt > screening
 		if m.Retest {
 			retests = append(retests, m)
 			continue

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/device"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
@@ -15,7 +14,7 @@ func RankTolerance(r *record.Record) float64 {
 	switch {
 	case slices.Contains(r.Labels, record.LabelOversubscribed):
 		return 19.0 / 20 // among ranks that take turns on a core, only a starved link between nodes can be told
-	case r.Impl == device.CPU:
+	case r.Impl == record.CPU:
 		return 2.0 / 3 // CPU ranks differ by which caches and sockets they share
 	}
 	return 0.4 // GPUs are steady enough to show a link that came up at half its speed
@@ -85,7 +84,7 @@ func analyseJob(job []*record.Record, betweenNodes bool, fleet []record.Baseline
 		}
 	}
 	p.subject = record.Baseline{
-		Suite: record.Collective, Case: string(device.Swap), Impl: job[0].Impl, Metric: record.GBytes,
+		Suite: record.Collective, Case: "swap", Impl: job[0].Impl, Metric: record.GBytes,
 		Params: record.Params{"between_nodes": betweenNodes},
 	}
 	if slices.Contains(job[0].Labels, record.LabelOversubscribed) {

@@ -13,7 +13,6 @@ func railClasses(records []record.Record) map[string]float64 {
 		ceiling float64
 	}
 	counts := map[rail]int{}
-	settings := record.ByParams[linkKey]{}
 	classes := map[string]float64{}
 	for i := range records {
 		r := &records[i]
@@ -21,7 +20,7 @@ func railClasses(records []record.Record) map[string]float64 {
 			continue
 		}
 		ceiling := r.Metrics[record.CeilingGBits]
-		if ceiling > 0 && settings.Of(r.Params, settingsOf).bothWays {
+		if ceiling > 0 && r.Params.Text("bidirectional") == "true" {
 			ceiling /= 2
 		}
 		counts[rail{r.At.Device, ceiling}]++

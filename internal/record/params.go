@@ -10,6 +10,9 @@ import (
 // Params are the choices that change the work: strings, numbers and booleans.
 type Params map[string]any
 
+// Has reports whether a param is present.
+func (p Params) Has(name string) bool { return p[name] != nil }
+
 // Text returns a param as a person would type it, or "" if it is absent.
 func (p Params) Text(name string) string {
 	switch v := p[name].(type) {

@@ -56,7 +56,7 @@ func (n Node) Find(name string, id Identity) (nameNow string, found bool) {
 // GPUs are those that could be used.
 func (n Node) GPUs() (gpus []Device) {
 	for _, d := range n.Devices {
-		if IsGPU(d.Name) {
+		if d.Is(ClassGPU) {
 			gpus = append(gpus, d)
 		}
 	}

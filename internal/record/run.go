@@ -45,7 +45,9 @@ type Warning struct {
 
 // A Device is a node's CPUs together, one GPU, or one network port.
 type Device struct {
-	Name        string            `json:"name"`
+	Name string `json:"name"`
+	// Class is absent from older runs, so read it through Is.
+	Class       Class             `json:"class,omitempty"`
 	Model       string            `json:"model"`
 	MemoryBytes int64             `json:"memory_bytes,omitempty"`
 	Facts       map[string]string `json:"facts,omitempty"`

@@ -23,6 +23,14 @@ type Suite struct {
 	Scope       Scope
 	// IsCase is false of a record that is evidence, or a part of a longer case. If it is nil, every record is a case.
 	IsCase func(*Record) bool
+
+	// Metrics are those that can say how good a record is. The first that a record has is its headline.
+	Metrics []Metric
+	// Headline returns the Metrics in another order, for a suite whose cases differ in that. It may be nil.
+	Headline func(*Record) []Metric
+	// Deciding returns the metrics by which two runs of a case are compared. Each list is one comparison,
+	// made by the first of its metrics that both runs have. If it is nil, the one list is Metrics.
+	Deciding func(*Record) [][]Metric
 }
 
 // Suites are in the order that they run in.
@@ -41,4 +49,51 @@ func (s Suites) Find(name string) (Suite, bool) {
 func (s Suites) IsCase(r *Record) bool {
 	suite, _ := s.Find(r.Suite)
 	return suite.IsCase == nil || suite.IsCase(r)
+}
+
+// HeadlineOf returns the metric that says how good a record is. It reports false if the record has none.
+func (s *Suite) HeadlineOf(r *Record) (Metric, bool) {
+	candidates := s.Metrics
+	if s.Headline != nil {
+		candidates = s.Headline(r)
+	}
+	for _, metric := range candidates {
+		if metric.Of(r) > 0 {
+			return metric, true
+		}
+	}
+	return Metric{}, false
+}
+
+// DecidingOf applies Deciding, or its default. A suite that declares no metric is compared by time.
+func (s *Suite) DecidingOf(r *Record) [][]Metric {
+	switch {
+	case s.Deciding != nil:
+		return s.Deciding(r)
+	case s.Metrics != nil:
+		return [][]Metric{s.Metrics}
+	}
+	return ByTime
+}
+
+// Metric returns the definition of a metric by its name. An expectations file may name one that the suite does not declare.
+func (s *Suite) Metric(name string) Metric {
+	for _, metric := range s.Metrics {
+		if metric.Name == name {
+			return metric
+		}
+	}
+	return metricNamed(name)
+}
+
+// Headline returns the metric that says how good a record is. It reports false if the record has none.
+func (s Suites) Headline(r *Record) (Metric, bool) {
+	suite, _ := s.Find(r.Suite)
+	return suite.HeadlineOf(r)
+}
+
+// Deciding returns the metrics by which two runs of a record's case are compared, as Suite.Deciding describes.
+func (s Suites) Deciding(r *Record) [][]Metric {
+	suite, _ := s.Find(r.Suite)
+	return suite.DecidingOf(r)
 }

@@ -5,8 +5,27 @@ import "ridgeline/internal/record"
 
 // Suite describes the records.
 var Suite = record.Suite{
-	Name:   record.BurnIn,
-	Title:  "Burn-in",
-	Scope:  record.PerNode,
-	IsCase: func(r *record.Record) bool { return !r.IsWindow() },
+	Name:     record.BurnIn,
+	Title:    "Burn-in",
+	Scope:    record.PerNode,
+	IsCase:   func(r *record.Record) bool { return !r.IsWindow() },
+	Metrics:  []record.Metric{record.ByteRateMetric, record.FLOPRateMetric},
+	Headline: headlineMetrics,
+	Deciding: decidingMetrics,
+}
+
+// headlineMetrics puts FLOP/s first for a GEMM. Any other kernel waits for memory, and is known by its bandwidth.
+func headlineMetrics(r *record.Record) []record.Metric {
+	if r.Case == record.BurnGEMM {
+		return []record.Metric{record.FLOPRateMetric, record.ByteRateMetric}
+	}
+	return []record.Metric{record.ByteRateMetric, record.FLOPRateMetric}
+}
+
+// decidingMetrics compares loads by rate, since they last a fixed time.
+func decidingMetrics(r *record.Record) [][]record.Metric {
+	if r.Case == record.BurnMemory {
+		return record.ByByteRate
+	}
+	return record.ByFLOPRate
 }

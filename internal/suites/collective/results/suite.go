@@ -5,7 +5,18 @@ import "ridgeline/internal/record"
 
 // Suite describes the records.
 var Suite = record.Suite{
-	Name:  record.Collective,
-	Title: "Collectives",
-	Scope: record.Group,
+	Name:     record.Collective,
+	Title:    "Collectives",
+	Scope:    record.Group,
+	Metrics:  []record.Metric{record.BusBandwidthMetric, record.ByteRateMetric},
+	Deciding: decidingMetrics,
+}
+
+// decidingMetrics compares calls by time, unless it is so long that nccl-tests prints it with only two digits.
+func decidingMetrics(r *record.Record) [][]record.Metric {
+	const coarseTimeUS = 1e7
+	if record.TimeMetric.Of(r) >= coarseTimeUS {
+		return [][]record.Metric{{record.BusBandwidthMetric, record.TimeMetric}}
+	}
+	return record.ByTime
 }

@@ -1,6 +1,26 @@
 package results
 
-import "ridgeline/internal/judge"
+import (
+	"ridgeline/internal/compare"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+)
 
 // Rules judge the records.
-var Rules = judge.Suite{Suite: Suite}
+var Rules = judge.Suite{
+	Suite:     Suite,
+	Checks:    []judge.Check{{Order: judge.OrderExpectations + 6, Find: distanceFindings}},
+	Describe:  describeCase,
+	Reproduce: addReproduceFlags,
+	OfOneDevice: func(r *record.Record) bool {
+		return r.IsRung() && r.Peer == nil && r.Params.Text(record.ParamMemory) != record.Pageable
+	},
+	// A GPU's copies to the host depend on its slot, so they have rules of their own.
+	FindsOwnOutliers: func(r *record.Record) bool { return r.Case == record.HostToDevice || r.Case == record.DeviceToHost },
+	RetestBaselines:  hostCopyBaselines,
+	IsSummary:        func(r *record.Record) bool { return r.Case == record.Crossover },
+	Matching: compare.Matching{
+		Ignores:         func(r *record.Record) bool { return r.Case == record.Crossover },
+		IsSizedToDevice: (*record.Record).IsRung,
+	},
+}

@@ -5,8 +5,9 @@ import "ridgeline/internal/record"
 
 // Suite describes the records.
 var Suite = record.Suite{
-	Name:   record.Fabric,
-	Title:  "Fabric",
-	Scope:  record.Pairs,
-	IsCase: func(r *record.Record) bool { return !r.QuotesKernelLog() },
+	Name:    record.Fabric,
+	Title:   "Fabric",
+	Scope:   record.Pairs,
+	IsCase:  func(r *record.Record) bool { return !r.QuotesKernelLog() },
+	Metrics: []record.Metric{record.LinkRateMetric, record.LinkLatencyMetric},
 }

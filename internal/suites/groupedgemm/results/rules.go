@@ -1,6 +1,19 @@
 package results
 
-import "ridgeline/internal/judge"
+import (
+	"ridgeline/internal/compare"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+)
 
 // Rules judge the records.
-var Rules = judge.Suite{Suite: Suite}
+var Rules = judge.Suite{
+	Suite:       Suite,
+	Describe:    describeCase,
+	Reproduce:   addReproduceFlags,
+	OfOneDevice: func(r *record.Record) bool { return r.Impl != "baseline" },
+	Matching: compare.Matching{
+		LogParams:    []string{record.ParamM, record.ParamN, record.ParamK, record.ParamGroups, record.ParamRecipe},
+		Counterparts: map[string]string{"torchao": "tuned"},
+	},
+}

@@ -5,7 +5,9 @@ import "ridgeline/internal/record"
 
 // Suite describes the records.
 var Suite = record.Suite{
-	Name:  record.GroupedGEMM,
-	Title: "Grouped GEMM",
-	Scope: record.PerDevice,
+	Name:     record.GroupedGEMM,
+	Title:    "Grouped GEMM",
+	Scope:    record.PerDevice,
+	Metrics:  []record.Metric{record.FLOPRateMetric, record.ByteRateMetric},
+	Deciding: func(*record.Record) [][]record.Metric { return record.ByTime },
 }

@@ -1,6 +1,33 @@
 package results
 
-import "ridgeline/internal/judge"
+import (
+	"slices"
+
+	"ridgeline/internal/compare"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+)
 
 // Rules judge the records.
-var Rules = judge.Suite{Suite: Suite}
+var Rules = judge.Suite{
+	Suite:       Suite,
+	Checks:      []judge.Check{{Order: judge.OrderExpectations + 5, Find: moeFindings}},
+	Describe:    describeCase,
+	Reproduce:   addReproduceFlags,
+	HasBaseline: func(r *record.Record) bool { return r.Case != record.AllToAll },
+	SweepParams: []string{"bytes", "count", record.ParamTokens},
+	GPUsUsed:    gpusUsed,
+	Matching: compare.Matching{
+		LogParams:    []string{record.ParamExperts, record.ParamTopK, record.ParamTokens, record.ParamHidden},
+		Counterparts: map[string]string{"pplx": "tuned"},
+	},
+}
+
+// gpusUsed returns the number of ranks, or 0 where they share a GPU.
+func gpusUsed(r *record.Record) int {
+	if slices.Contains(r.Labels, record.LabelSharedGPU) {
+		return 0
+	}
+	ranks, _ := r.Params.Int(record.ParamRanks)
+	return int(ranks)
+}

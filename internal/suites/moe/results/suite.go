@@ -5,7 +5,9 @@ import "ridgeline/internal/record"
 
 // Suite describes the records.
 var Suite = record.Suite{
-	Name:  record.MoE,
-	Title: "MoE",
-	Scope: record.Group,
+	Name:     record.MoE,
+	Title:    "MoE",
+	Scope:    record.Group,
+	Metrics:  []record.Metric{record.ByteRateMetric},
+	Deciding: func(*record.Record) [][]record.Metric { return record.ByTime },
 }

@@ -1,6 +1,37 @@
 package results
 
-import "ridgeline/internal/judge"
+import (
+	"fmt"
+
+	"ridgeline/internal/compare"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+)
 
 // Rules judge the records.
-var Rules = judge.Suite{Suite: Suite}
+var Rules = judge.Suite{
+	Suite: Suite,
+	Checks: []judge.Check{
+		{Order: judge.OrderWrongResults + 1, Find: beyondPhysics},
+		{Order: judge.OrderInventory + 1, Find: belowTheory},
+		{Order: judge.OrderThrottling + 1, Find: aboveCeiling},
+	},
+	Describe:    describeCase,
+	Reproduce:   addReproduceFlags,
+	OfOneDevice: func(r *record.Record) bool { return r.Impl != "baseline" },
+	DeviceInfo:  deviceInfo,
+	Matching:    compare.Matching{IsSizedToDevice: func(r *record.Record) bool { return r.Case == record.Peak }},
+}
+
+// deviceInfo infers a GPU's model from its DRAM ceiling: GPUs of one model have the same memory bandwidth and resident threads.
+func deviceInfo(r *record.Record) (model string, powerLimitW float64) {
+	model = r.Details[record.DetailModel]
+	theory := r.Metrics[record.TheoreticalGBytes]
+	if r.Params.Text("level") == dramLevel && theory > 0 && isOnGPU(r) {
+		model = fmt.Sprintf("a GPU of %s threads and %.0f GB/s", r.Params.Text("threads"), theory)
+	}
+	return model, r.Metrics[record.PowerLimitW]
+}
+
+// isOnGPU reports whether a record was measured on a GPU. This suite runs on nothing else but the CPU.
+func isOnGPU(r *record.Record) bool { return r.At.Device != "" && r.At.Device != record.CPU }

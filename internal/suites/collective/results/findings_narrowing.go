@@ -1,23 +1,23 @@
-package judge
+package results
 
 import (
 	"fmt"
 	"slices"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/device"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/record"
 )
 
-// SlowCollective says whether a whole group's record is worth narrowing down: it missed its expectation, which is then
+// needsNarrowing reports whether a whole group's record is worth narrowing down: it missed its expectation, which is then
 // the limit, or its ranks' probes found some of them slow.
-func slowCollective(run record.Run, whole *record.Record) (slow bool, limit float64) {
-	subject := newCensus(run).subjectOf(whole).Subject()
-	for _, norm := range run.Expected().Figures {
-		if norm.Metric == record.BusBW && norm.Subject() == subject && missedBy(norm, whole) {
-			return true, norm.Limit
+func needsNarrowing(run judge.Run, whole *record.Record) (slow bool, limit float64) {
+	subject := whole.BaselineOn(judge.NewFleet(run).Models[whole.At]).Subject()
+	for _, baseline := range run.Expected().Figures {
+		if baseline.Metric == record.BusBW && baseline.Subject() == subject && judge.Misses(whole, record.BusBandwidthMetric, baseline.Limit) {
+			return true, baseline.Limit
 		}
 	}
 	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Inherited) {
@@ -28,22 +28,22 @@ func slowCollective(run record.Run, whole *record.Record) (slow bool, limit floa
 	return false, 0
 }
 
-func narrowings(run record.Run) []*pairwise.Narrowing {
-	return each([]string{"nccl", device.CPU}, func(impl string) *pairwise.Narrowing {
+func narrowings(run judge.Run) []*pairwise.Narrowing {
+	return judge.Map([]string{"nccl", record.CPU}, func(impl string) *pairwise.Narrowing {
 		return pairwise.AnalyseNarrowing(run.Records, impl, run.Expected().Inherited)
 	})
 }
 
 // narrowed says what splitting a slow collective has found.
-func narrowed(run record.Run) []record.Finding {
+func narrowed(run judge.Run) []record.Finding {
 	var findings []record.Finding
 	for _, n := range narrowings(run) {
 		own := slowNarrowedPairs(run, n)
 		for _, part := range n.SlowParts() {
-			f := incomplete(blame.Unresolved,
+			f := judge.Incomplete(blame.Unresolved,
 				fmt.Sprintf("%s is slow on %s, and on no smaller part of them", part.Case, hostlist.Compress(part.Hosts)),
 				"Check the switches that join these nodes, and their uplinks.")
-			f.At = hostPlaces(part.Hosts)
+			f.At = judge.HostPlaces(part.Hosts)
 			own = append(own, withParts(f, run, n, part.Record))
 		}
 		if len(own) == 0 && len(n.Parts) > 0 && n.Parts[0].Metrics[record.LimitBusBW] > 0 {
@@ -54,25 +54,25 @@ func narrowed(run record.Run) []record.Finding {
 	return findings
 }
 
-func slowNarrowedPairs(run record.Run, n *pairwise.Narrowing) []record.Finding {
+func slowNarrowedPairs(run judge.Run, n *pairwise.Narrowing) []record.Finding {
 	var findings []record.Finding
 	add := func(c blame.Conclusion, kind, format, remedy string) {
-		summary := fmt.Sprintf(format, hostlist.Compress(each(c.At, hostOf)), c.Slow[0].Case)
-		findings = append(findings, withParts(concluded(c, kind, summary, remedy), run, n, c.Slow...))
+		summary := fmt.Sprintf(format, hostlist.Compress(judge.Map(c.At, judge.HostOf)), c.Slow[0].Case)
+		findings = append(findings, withParts(judge.FindingOf(c, kind, summary, remedy), run, n, c.Slow...))
 	}
-	for _, c := range perPart(n.Analysis, blame.Device) {
-		add(c, kindHost, "%s slows %s with every partner, each of which is fast with others",
+	for _, c := range judge.ConclusionsByPart(n.Analysis, blame.Device) {
+		add(c, judge.KindHost, "%s slows %s with every partner, each of which is fast with others",
 			"Check its NICs, their cables and switch ports, and its GPUs' own links. `ridgeline fabric` tests them one at a time.")
 	}
-	for _, c := range everyPath(n.Analysis) {
+	for _, c := range judge.PathConclusions(n.Analysis) {
 		add(c, blame.Path, "%[2]s is slow on %[1]s together, though each is fast with others",
 			"Trace the route between them, and check the error counters of the switches on it.")
 	}
-	for _, c := range connected(n.Analysis, blame.Unresolved) {
+	for _, c := range judge.ConnectedConclusions(n.Analysis, blame.Unresolved) {
 		add(c, blame.Unresolved, "%s may be what slows %s: too few healthy nodes were left to tell",
 			"Run `ridgeline fabric` on these nodes and two healthy ones.")
 	}
-	for _, c := range perPart(n.Analysis, blame.Intermittent) {
+	for _, c := range judge.ConclusionsByPart(n.Analysis, blame.Intermittent) {
 		add(c, blame.Intermittent, "%[2]s on %[1]s was over ten times slower in one round than in another",
 			"Run `ridgeline fabric` on these nodes and two healthy ones, and look for a link that flaps.")
 	}
@@ -80,13 +80,13 @@ func slowNarrowedPairs(run record.Run, n *pairwise.Narrowing) []record.Finding {
 }
 
 // withParts adds the evidence and the command.
-func withParts(f record.Finding, run record.Run, n *pairwise.Narrowing, slow ...*record.Record) record.Finding {
+func withParts(f record.Finding, run judge.Run, n *pairwise.Narrowing, slow ...*record.Record) record.Finding {
 	f.Reproduce = reproduceOnWholeGroup(run, *slow[0])
 	for _, part := range n.Parts {
 		if slices.Contains(slow, part.Record) {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s on %s: %s, where healthy pairs reach %s",
 				part.Case, hostlist.Compress(part.Hosts),
-				inUnit(record.BusBW, part.Metrics[record.BusBW]), inUnit(record.BusBW, n.Pairs.Baseline.Median)))
+				record.BusBandwidthMetric.Format(part.Metrics[record.BusBW]), record.BusBandwidthMetric.Format(n.Pairs.Baseline.Median)))
 		}
 	}
 	return f
@@ -96,13 +96,13 @@ func withParts(f record.Finding, run record.Run, n *pairwise.Narrowing, slow ...
 func noSlowPart(n *pairwise.Narrowing) record.Finding {
 	first := n.Parts[0]
 	limit := first.Metrics[record.LimitBusBW]
-	f := incomplete("no-slow-part", first.Case+" is slow only on all the nodes together",
+	f := judge.Incomplete("no-slow-part", first.Case+" is slow only on all the nodes together",
 		"Check the uplinks of the switches, congestion control, and adaptive routing.")
 	if n.Pairs.Baseline.Median < limit {
 		f.Summary = first.Case + " is slow on every pair of nodes alike"
 		f.Remedy = "Look for what they all share: NCCL's settings, the driver, or the NICs' firmware."
 	}
 	f.Evidence = []string{fmt.Sprintf("%d smaller groups were tried; pairs reach %s, and the limit is %s",
-		len(n.Parts), inUnit(record.BusBW, n.Pairs.Baseline.Median), inUnit(record.BusBW, limit))}
+		len(n.Parts), record.BusBandwidthMetric.Format(n.Pairs.Baseline.Median), record.BusBandwidthMetric.Format(limit))}
 	return f
 }

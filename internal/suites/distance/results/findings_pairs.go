@@ -1,4 +1,4 @@
-package judge
+package results
 
 import (
 	"cmp"
@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/device"
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -25,7 +25,7 @@ type slowPair struct {
 }
 
 // pairFindings blames a GPU that is slow with every partner, and otherwise the path.
-func pairFindings(run record.Run, models map[record.Place]string, copies []*hostCopy, pairs []*record.Record) (findings []record.Finding) {
+func pairFindings(run judge.Run, models map[record.Place]string, copies []*hostCopy, pairs []*record.Record) (findings []record.Finding) {
 	slots := map[record.Place]float64{}
 	for _, c := range copies {
 		slots[c.At] = c.Metrics[record.BestLinkGBytes]
@@ -48,7 +48,7 @@ func pairFindings(run record.Run, models map[record.Place]string, copies []*host
 			if !slices.ContainsFunc(ofModels, func(r *record.Record) bool { return r.Details[record.DetailPairLink] != "" }) {
 				needsNVLink = overNVLink
 			}
-			slow = append(slow, slowNVLinkPairs(filtered(ofModels, needsNVLink))...)
+			slow = append(slow, slowNVLinkPairs(judge.Filter(ofModels, needsNVLink))...)
 			slow = append(slow, slowPCIePairs(slices.DeleteFunc(ofModels, needsNVLink), slots)...)
 		}
 		suspects := pairSuspects(ofHost, slow)
@@ -68,16 +68,12 @@ func gpusInNode(node record.Node) int {
 	return len(node.GPUs())
 }
 
-func filtered[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
 func pairRate(r *record.Record) float64 { return r.Metrics[record.GBytes] }
 
 // slowNVLinkPairs takes pairs that were built with NVLink. The fastest is the baseline, since most may share a bad GPU.
 func slowNVLinkPairs(pairs []*record.Record) (slow []slowPair) {
 	var baseline float64
-	for _, r := range filtered(pairs, overNVLink) {
+	for _, r := range judge.Filter(pairs, overNVLink) {
 		baseline = max(baseline, pairRate(r))
 	}
 	for _, r := range pairs {
@@ -98,7 +94,7 @@ func slowPCIePairs(pairs []*record.Record, slots map[record.Place]float64) (slow
 	for _, peers := range partition.By(pairs, func(r *record.Record) peerGroup {
 		return peerGroup{pairRoute(r), min(slots[r.At], slots[*r.Peer])}
 	}) {
-		rates := each(peers, pairRate)
+		rates := judge.Map(peers, pairRate)
 		baseline := measure.FasterMode(rates, 1-slowOverPCIe).Median
 		// Where the paths are unknown, a few may be of a faster kind.
 		if peers[0].Details[record.DetailPairLink] == "" {
@@ -136,21 +132,21 @@ func pairSuspects(pairs []*record.Record, slow []slowPair) func(slowPair) [2]rec
 	}
 }
 
-func pairFinding(run record.Run, at []record.Place, slow []slowPair) record.Finding {
+func pairFinding(run judge.Run, at []record.Place, slow []slowPair) record.Finding {
 	f := record.Finding{
-		Level: record.Fail, Kind: blame.Device, At: at, Evidence: each(slow, slowPair.evidence),
+		Level: record.Fail, Kind: blame.Device, At: at, Evidence: judge.Map(slow, slowPair.evidence),
 		Summary: fmt.Sprintf("%v copies far slower than it should, with every other GPU", at[0]),
 		Remedy: "nvidia-smi topo -m shows what joins the GPUs, and nvidia-smi nvlink -s which links are up. " +
 			"On PCIe, check the links' widths, and ACS on the switches.",
 		// It takes the other pairs to show it again.
-		Reproduce: reproduce(run, record.Record{Suite: record.Distance, At: record.Place{Host: at[0].Host, Device: device.CUDA}}),
+		Reproduce: run.Reproduce(record.Record{Suite: record.Distance, At: record.Place{Host: at[0].Host, Device: record.AnyGPU}}),
 	}
 	if len(at) > 1 {
 		f.Kind = "path"
 		f.Summary = fmt.Sprintf("%v and %s copy to each other far slower than they should", at[0], at[1].Device)
 	}
-	alone := filtered(slow, func(s slowPair) bool { return !hadNeighbours(s.Record) })
-	onNVLink := filtered(alone, func(s slowPair) bool { return s.needsNVLink })
+	alone := judge.Filter(slow, func(s slowPair) bool { return !hadNeighbours(s.Record) })
+	onNVLink := judge.Filter(alone, func(s slowPair) bool { return s.needsNVLink })
 	switch {
 	case slices.ContainsFunc(slow, func(s slowPair) bool { return s.lostNVLink }):
 		// No other process explains that.
@@ -166,7 +162,7 @@ func pairFinding(run record.Run, at []record.Place, slow []slowPair) record.Find
 }
 
 func (s slowPair) evidence() string {
-	text := fmt.Sprintf("%s (%s): %s GB/s", describe(*s.Record), pairRoute(s.Record), human.Number(pairRate(s.Record)))
+	text := fmt.Sprintf("%s (%s): %s GB/s", describeCase(*s.Record), pairRoute(s.Record), human.Number(pairRate(s.Record)))
 	if s.lostNVLink {
 		text += ", without the NVLink that it should have"
 	}

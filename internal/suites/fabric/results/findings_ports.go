@@ -1,4 +1,4 @@
-package judge
+package results
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
@@ -99,11 +100,11 @@ func (f *fabric) oddPorts(t trait, rail []record.Place) (odd []oddPort) {
 
 // differs is the finding on one node's odd ports, which are all faster than the standard, or none.
 func (f *fabric) differs(t trait, ports []oddPort) record.Finding {
-	places := each(ports, func(p oddPort) record.Place { return p.at })
+	places := judge.Map(ports, func(p oddPort) record.Place { return p.at })
 	finding := record.Finding{
 		Level: record.Warn, Incomplete: t.mustMatch, Kind: "differs", At: places,
-		Summary:  fmt.Sprintf("the %s of %s differs from the fleet's", t.name, placeList(places)),
-		Evidence: append(each(ports, func(p oddPort) string { return p.evidence }), f.hardware(places)),
+		Summary:  fmt.Sprintf("the %s of %s differs from the fleet's", t.name, judge.PlaceList(places)),
+		Evidence: append(judge.Map(ports, func(p oddPort) string { return p.evidence }), f.hardware(places)),
 		Remedy:   t.remedy, Reproduce: f.command(nil, []record.Place{places[0], {Host: ports[0].standardHost}}),
 	}
 	if ports[0].faster {
@@ -126,5 +127,5 @@ var decimalPlaces = regexp.MustCompile(`\.\d+`)
 // numbersIn returns each run of digits, padded so that they sort as numbers.
 func numbersIn(text string) []string {
 	runs := strings.FieldsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
-	return each(runs, func(digits string) string { return fmt.Sprintf("%020s", digits) })
+	return judge.Map(runs, func(digits string) string { return fmt.Sprintf("%020s", digits) })
 }

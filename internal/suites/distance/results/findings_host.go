@@ -1,4 +1,4 @@
-package judge
+package results
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -74,19 +75,19 @@ func isPinnedCopy(r *record.Record) bool {
 }
 
 // hostCopies gives each pinned copy its peers. A retest is also held to those of the run that failed.
-func hostCopies(run record.Run, models map[record.Place]string) (copies []*hostCopy) {
+func hostCopies(run judge.Run, models map[record.Place]string) (copies []*hostCopy) {
 	for i := range run.Records {
 		if r := &run.Records[i]; isPinnedCopy(r) {
 			copies = append(copies, newHostCopy(r))
 		}
 	}
 	inherited := map[string]float64{}
-	for _, norm := range run.Expected().Inherited {
-		inherited[norm.Subject()] = max(inherited[norm.Subject()], norm.Usual)
+	for _, baseline := range run.Expected().Inherited {
+		inherited[baseline.Subject()] = max(inherited[baseline.Subject()], baseline.Usual)
 	}
 	subject := func(c *hostCopy) string { return c.baseline(models[c.At]).Subject() }
 	for _, peers := range partition.By(copies, subject) {
-		mode := measure.FasterMode(each(peers, func(c *hostCopy) float64 { return c.rate }), leastCopyTolerance)
+		mode := measure.FasterMode(judge.Map(peers, func(c *hostCopy) float64 { return c.rate }), leastCopyTolerance)
 		mode.Median = max(mode.Median, inherited[subject(peers[0])])
 		for _, c := range peers {
 			c.peers = mode
@@ -96,10 +97,10 @@ func hostCopies(run record.Run, models map[record.Place]string) (copies []*hostC
 }
 
 // hostCopyBaselines are those that a retest of the run inherits.
-func hostCopyBaselines(run record.Run) []record.Baseline {
+func hostCopyBaselines(run judge.Run) []record.Baseline {
 	models := run.Models()
-	norms := each(hostCopies(run, models), func(c *hostCopy) record.Baseline { return c.baseline(models[c.At]) })
-	return partition.Firsts(norms, record.Baseline.Subject)
+	baselines := judge.Map(hostCopies(run, models), func(c *hostCopy) record.Baseline { return c.baseline(models[c.At]) })
+	return partition.Firsts(baselines, record.Baseline.Subject)
 }
 
 // A copyGrade says what explains a rate. A higher one is worse.
@@ -147,7 +148,7 @@ func (c *hostCopy) farMemoryExplains(rate float64) bool {
 }
 
 func (c *hostCopy) evidence() string {
-	text := fmt.Sprintf("%s: %s GB/s", describe(*c.Record), human.Number(c.rate))
+	text := fmt.Sprintf("%s: %s GB/s", describeCase(*c.Record), human.Number(c.rate))
 	if c.limit > 0 {
 		text += fmt.Sprintf(", which is %s of the %s GB/s of %s", human.Percent(c.rate/c.limit), human.Number(c.limit), c.limitName)
 	}
@@ -158,7 +159,7 @@ func (c *hostCopy) evidence() string {
 }
 
 // hostCopyFindings has at most one for each GPU.
-func hostCopyFindings(run record.Run, copies []*hostCopy) (findings []record.Finding) {
+func hostCopyFindings(run judge.Run, copies []*hostCopy) (findings []record.Finding) {
 	for _, ofGPU := range partition.By(copies, func(c *hostCopy) record.Place { return c.At }) {
 		f, found := degradedLink(run, ofGPU)
 		if !found {
@@ -171,15 +172,15 @@ func hostCopyFindings(run record.Run, copies []*hostCopy) (findings []record.Fin
 	return findings
 }
 
-func hostLinkFinding(run record.Run, kind string, copies []*hostCopy) record.Finding {
+func hostLinkFinding(run judge.Run, kind string, copies []*hostCopy) record.Finding {
 	return record.Finding{
 		Level: record.Fail, Kind: kind, At: []record.Place{copies[0].At},
-		Evidence: each(copies, (*hostCopy).evidence), Reproduce: reproduce(run, *copies[0].Record),
+		Evidence: judge.Map(copies, (*hostCopy).evidence), Reproduce: run.Reproduce(*copies[0].Record),
 	}
 }
 
 // degradedLink takes one GPU's copies. A link counts only if it was degraded during all of them.
-func degradedLink(run record.Run, copies []*hostCopy) (f record.Finding, found bool) {
+func degradedLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bool) {
 	ownLinkHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool {
 		link := c.Metrics[record.LinkGBytes]
 		return c.rate > link || link >= leastOfBestLink*c.Metrics[record.BestLinkGBytes]
@@ -203,8 +204,8 @@ func degradedLink(run record.Run, copies []*hostCopy) (f record.Finding, found b
 }
 
 // slowHostLink takes one GPU's copies, and reports those of the worst grade.
-func slowHostLink(run record.Run, copies []*hostCopy) (f record.Finding, found bool) {
-	worst := slices.Max(each(copies, func(c *hostCopy) copyGrade { return c.grade(c.rate) }))
+func slowHostLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bool) {
+	worst := slices.Max(judge.Map(copies, func(c *hostCopy) copyGrade { return c.grade(c.rate) }))
 	if worst == copyHealthy {
 		return f, false
 	}

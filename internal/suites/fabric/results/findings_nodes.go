@@ -1,4 +1,4 @@
-package judge
+package results
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
@@ -21,7 +22,7 @@ func (f *fabric) unreachableNotes() (nodes, setUp []*record.Record) {
 			nodes = append(nodes, r)
 		}
 	}
-	if nodes != nil && len(partition.Keys(nodes, recordPlace)) == len(f.hosts()) {
+	if nodes != nil && len(partition.Keys(nodes, judge.PlaceOf)) == len(f.hosts()) {
 		return nil, notes
 	}
 	return nodes, setUp
@@ -31,14 +32,14 @@ func (f *fabric) unreachableNotes() (nodes, setUp []*record.Record) {
 func (f *fabric) brokenParts() (findings []record.Finding) {
 	broken := slices.DeleteFunc(f.notes(record.Preflight), func(r *record.Record) bool { return r.Details[record.DetailCause] != record.CausePart })
 	unreachable, _ := f.unreachableNotes()
-	for _, same := range partition.By(append(unreachable, broken...), recordPlace) {
+	for _, same := range partition.By(append(unreachable, broken...), judge.PlaceOf) {
 		r := same[0]
 		finding := record.Finding{
 			Level: record.Fail, Kind: blame.Device, At: []record.Place{r.At}, Summary: fmt.Sprintf("%v failed preflight", r.At),
 			Evidence: partition.Keys(same, (*record.Record).Problem), Remedy: r.Details[record.DetailRemedy], Reproduce: f.withPartner(r.At.Host),
 		}
 		if r.At.Device == "" {
-			finding.Kind = kindHost
+			finding.Kind = judge.KindHost
 		}
 		if r.Case == record.Unreachable {
 			finding.Summary = r.At.Host + " cannot be reached"
@@ -53,7 +54,7 @@ func (f *fabric) brokenParts() (findings []record.Finding) {
 
 func (f *fabric) kernelLogs() (findings []record.Finding) {
 	matches := slices.DeleteFunc(f.notes(record.KernelLog), func(r *record.Record) bool { return r.Status == record.Skipped })
-	for _, same := range partition.By(matches, recordPlace) {
+	for _, same := range partition.By(matches, judge.PlaceOf) {
 		at := same[0].At
 		findings = append(findings, record.Finding{
 			Level: record.Fail, Kind: "kernel-log", At: []record.Place{at}, Summary: fmt.Sprintf("the kernel of %v reported a fault during a test", at),
@@ -100,12 +101,12 @@ func (f *fabric) setUp() (findings []record.Finding) {
 	gist := func(p setUpProblem) string { return strings.SplitN(p.text, "; ", 2)[0] }
 	for _, same := range partition.By(f.setUpProblems(), gist) {
 		places := partition.Keys(same, func(p setUpProblem) record.Place { return p.at })
-		finding := unplaced(record.Warn, kindSetUp, same[0].text, same[0].remedy)
+		finding := judge.Unplaced(record.Warn, kindSetUp, same[0].text, same[0].remedy)
 		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
 		if finding.Incomplete {
 			finding.Affects = places
 		}
-		finding.Evidence = []string{"on " + placeList(places)}
+		finding.Evidence = []string{"on " + judge.PlaceList(places)}
 		finding.Reproduce = f.withPartner(places[0].Host)
 		findings = append(findings, finding)
 	}
@@ -120,8 +121,8 @@ func (f *fabric) notStarted() []record.Finding {
 	if notes == nil {
 		return nil
 	}
-	places := partition.Keys(notes, recordPlace)
-	finding := incomplete(kindSetUp, "Ridgeline could not run on "+placeList(places),
+	places := partition.Keys(notes, judge.PlaceOf)
+	finding := judge.Incomplete(kindSetUp, "Ridgeline could not run on "+judge.PlaceList(places),
 		"Check this machine's network, the nodes' names, that ssh logs in without a prompt, and that a program can be stored and run "+
 			"in each node's home or $TMPDIR. Then resume the run.")
 	finding.Affects = places
@@ -138,8 +139,8 @@ func (f *fabric) reconnected() []record.Finding {
 	if len(notes) == 0 {
 		return nil
 	}
-	places := partition.Keys(notes, recordPlace)
-	finding := unplaced(record.Warn, "reconnected", placeList(places)+" could not be reached until the run was resumed",
+	places := partition.Keys(notes, judge.PlaceOf)
+	finding := judge.Unplaced(record.Warn, "reconnected", judge.PlaceList(places)+" could not be reached until the run was resumed",
 		"If nobody repaired or restarted such a node, look in its logs for why it was down.")
 	finding.Evidence = partition.Keys(notes, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)

@@ -1,4 +1,4 @@
-package judge
+package results
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
@@ -13,19 +14,19 @@ import (
 // culprits words the analysis' conclusions, and joins those that have one cause.
 func (f *fabric) culprits() []record.Finding {
 	var findings []record.Finding
-	for _, ports := range partition.By(perPart(f.Analysis, blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
+	for _, ports := range partition.By(judge.ConclusionsByPart(f.Analysis, blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
 		if f.isWholeHost(ports) {
-			findings = append(findings, f.slowHost(join(ports)))
+			findings = append(findings, f.slowHost(judge.JoinConclusions(ports)))
 		} else {
-			findings = append(findings, each(ports, f.slowPort)...)
+			findings = append(findings, judge.Map(ports, f.slowPort)...)
 		}
 	}
-	for _, between := range partition.By(perPart(f.Analysis, blame.Path), endHosts) {
+	for _, between := range partition.By(judge.ConclusionsByPart(f.Analysis, blame.Path), judge.EndHosts) {
 		findings = append(findings, f.slowPaths(between)...)
 	}
-	findings = append(findings, each(connected(f.Analysis, blame.Unresolved), f.unresolved)...)
-	findings = append(findings, each(connected(f.Analysis, blame.Congestion), f.congested)...)
-	return append(findings, each(connected(f.Analysis, blame.Intermittent), f.intermittent)...)
+	findings = append(findings, judge.Map(judge.ConnectedConclusions(f.Analysis, blame.Unresolved), f.unresolved)...)
+	findings = append(findings, judge.Map(judge.ConnectedConclusions(f.Analysis, blame.Congestion), f.congested)...)
+	return append(findings, judge.Map(judge.ConnectedConclusions(f.Analysis, blame.Intermittent), f.intermittent)...)
 }
 
 // isWholeHost does not count a single port that was picked out from several.
@@ -44,8 +45,8 @@ func (f *fabric) slowHost(c blame.Conclusion) record.Finding {
 		remedy = "Look for what the rails share: the CPU's power profile, BIOS, IOMMU and ACS settings, memory, driver and firmware, " +
 			"and other work on the node. If the node matches a healthy one, check its switch."
 	}
-	finding := f.finding(c, kindHost, summary, remedy)
-	finding.At = hostPlaces([]string{host})
+	finding := f.finding(c, judge.KindHost, summary, remedy)
+	finding.At = judge.HostPlaces([]string{host})
 	return finding
 }
 
@@ -70,15 +71,15 @@ func swapRemedy(at record.Place) string {
 func (f *fabric) slowPaths(rails []blame.Conclusion) []record.Finding {
 	const remedy = "Both ends are fine with other partners, so look between them: " +
 		"the switch links on this route, their error counters, and routing or ECMP."
-	hosts := each(rails[0].At, hostOf)
+	hosts := judge.Map(rails[0].At, judge.HostOf)
 	if len(rails) > 1 && len(rails) >= min(len(f.tried[hosts[0]]), len(f.tried[hosts[1]])) {
-		c := join(rails)
+		c := judge.JoinConclusions(rails)
 		summary := fmt.Sprintf("the path between %s and %s %s, on all %d rails", hosts[0], hosts[1], f.symptom(c), len(rails))
 		finding := f.finding(c, blame.Path, summary, remedy)
-		finding.At = hostPlaces(hosts)
+		finding.At = judge.HostPlaces(hosts)
 		return []record.Finding{finding}
 	}
-	return each(rails, func(c blame.Conclusion) record.Finding {
+	return judge.Map(rails, func(c blame.Conclusion) record.Finding {
 		return f.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], f.symptom(c)), remedy)
 	})
 }
@@ -89,12 +90,12 @@ func (f *fabric) unresolved(c blame.Conclusion) record.Finding {
 	if f.cutShort() {
 		remedy = "The run did not get to the end of its retests. Finish it with --resume, as the verdict shows."
 	}
-	summary := fmt.Sprintf("a link %s, and the results cannot tell %s", f.symptom(c), whichIsAtFault(c.At))
+	summary := fmt.Sprintf("a link %s, and the results cannot tell %s", f.symptom(c), judge.WhichIsAtFault(c.At))
 	return f.finding(c, blame.Unresolved, summary, remedy)
 }
 
 func (f *fabric) congested(c blame.Conclusion) record.Finding {
-	finding := f.finding(c, blame.Congestion, placeList(c.At)+" "+f.symptom(c)+" while the fleet is under load, and fine alone",
+	finding := f.finding(c, blame.Congestion, judge.PlaceList(c.At)+" "+f.symptom(c)+" while the fleet is under load, and fine alone",
 		"No one part is broken. Look for what is shared: an oversubscribed or failed uplink, ECMP collisions, PFC and ECN settings, "+
 			"or a PCIe switch or memory bus that several rails use.")
 	finding.Reproduce = f.command(f.Group(c.Group).Example, nil)
@@ -102,12 +103,12 @@ func (f *fabric) congested(c blame.Conclusion) record.Finding {
 }
 
 func (f *fabric) intermittent(c blame.Conclusion) record.Finding {
-	return f.finding(c, blame.Intermittent, "a link among "+placeList(c.At)+" was over ten times too slow at one time, and fine at another",
+	return f.finding(c, blame.Intermittent, "a link among "+judge.PlaceList(c.At)+" was over ten times too slow at one time, and fine at another",
 		"Stop other work on the nodes and the fabric, and measure again. If it recurs, look for a link that flaps.")
 }
 
 func (f *fabric) finding(c blame.Conclusion, kind, summary, remedy string) record.Finding {
-	finding := concluded(c, kind, summary, remedy)
+	finding := judge.FindingOf(c, kind, summary, remedy)
 	finding.Evidence = f.evidence(c)
 	finding.Reproduce = f.command(f.Group(c.Group).Example, f.witnesses(c))
 	return finding

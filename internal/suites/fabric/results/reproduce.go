@@ -1,12 +1,14 @@
-package judge
+package results
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
@@ -15,7 +17,7 @@ import (
 // so that each can be cleared by another.
 func (f *fabric) witnesses(c blame.Conclusion) []record.Place {
 	places := slices.Clone(c.At)
-	hosts := partition.Keys(places, hostOf)
+	hosts := partition.Keys(places, judge.HostOf)
 	wanted := len(hosts) + 3
 	blamed := f.Accused()
 	invite := func(r *record.Record) {
@@ -44,10 +46,10 @@ func (f *fabric) command(point *record.Record, places []record.Place) string {
 		return "" // perftest's log has the ports' addresses, and not the names to log in by
 	}
 	given := &f.manifest
-	hosts := partition.Keys(places, hostOf)
+	hosts := partition.Keys(places, judge.HostOf)
 	switch len(hosts) {
 	case 0:
-		if !overSSH(given) {
+		if !judge.OverSSH(given) {
 			hosts = f.hosts()
 		}
 	case 1:
@@ -58,46 +60,46 @@ func (f *fabric) command(point *record.Record, places []record.Place) string {
 		places = append(slices.Clip(places), partner)
 		hosts = append(hosts, partner.Host)
 	}
-	c := &commandLine{"ridgeline fabric"}
+	c := &judge.Command{"ridgeline fabric"}
 	if hosts == nil {
-		c.allHosts(given)
+		c.AllHosts(given)
 	} else {
 		slices.SortFunc(hosts, human.Naturally)
-		c.hosts(given, hostlist.Compress(hosts))
+		c.Hosts(given, hostlist.Compress(hosts))
 	}
-	c.repeat(given, "ssh-config", "agent-binary", "env", "config", "port", "gid-index", "tolerance")
+	c.CopyFlags(given, "ssh-config", "agent-binary", "env", "config", "port", "gid-index", "tolerance")
 	if places == nil || point == nil {
-		c.repeat(given, "pairing", "nic", "exclude-nic")
+		c.CopyFlags(given, "pairing", "nic", "exclude-nic")
 	} else {
 		if len(hosts) <= 8 {
-			c.flag("pairing", "all")
+			c.Flag("pairing", "all")
 		}
 		ports := partition.Keys(places, func(at record.Place) string { return at.Device })
 		if point.Impl == "perftest" && !slices.Contains(ports, "") {
-			c.flag("nic", strings.Join(ports, ","))
+			c.Flag("nic", strings.Join(ports, ","))
 		} else {
-			c.repeat(given, "nic", "exclude-nic")
+			c.CopyFlags(given, "nic", "exclude-nic")
 		}
 	}
 	// run's --interface is the fabric's --nic, and applies only over TCP.
 	if given.Flag("nic") == nil && f.testedOverTCP() {
 		for _, name := range given.Flag("interface") {
-			c.flag("nic", name)
+			c.Flag("nic", name)
 		}
 	}
 	if point == nil || !point.OnLink() {
-		c.repeat(given, "engine")
-		return c.text
+		c.CopyFlags(given, "engine")
+		return c.Text
 	}
-	c.flag("test", point.Case)
-	c.flag("size", point.Params.Text("bytes"))
+	c.Flag("test", point.Case)
+	c.Flag("size", point.Params.Text("bytes"))
 	if !record.IsLatency(point.Case) {
-		c.flag("qps", point.Params.Text("qps"))
+		c.Flag("qps", point.Params.Text("qps"))
 	}
 	if seconds := point.Params.Text("seconds"); seconds != "" {
-		c.flag("duration", seconds+"s")
+		c.Flag("duration", seconds+"s")
 	}
-	return c.text
+	return c.Text
 }
 
 func (f *fabric) testedOverTCP() bool {
@@ -112,7 +114,7 @@ func (f *fabric) oneNodeCommand() string {
 	if f.manifest.Subcommand() == "" {
 		return ""
 	}
-	return RepeatCommand(&f.manifest)
+	return judge.RepeatCommand(&f.manifest)
 }
 
 // partner returns a port that worked on another host. Failing that it returns another host, if it can one that was reached.
@@ -157,4 +159,18 @@ func (f *fabric) hosts() (hosts []string) {
 // withPartner is a command for a fault of one node that preflight finds, or any traffic shows.
 func (f *fabric) withPartner(host string) string {
 	return f.command(nil, []record.Place{{Host: host}})
+}
+
+// addReproduceFlags makes the command that measures a record's link or port again.
+func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
+	f := fabric{records: run.Records, manifest: *cmp.Or(run.Manifest, new(record.Manifest))}
+	c.Text = f.command(&r, judge.Blamed(r))
+}
+
+// describeCase names a record's link and test in a few words.
+func describeCase(r record.Record) string {
+	if r.OnLink() {
+		return route(&r) + ", " + pointName(&r)
+	}
+	return judge.DescribeCase(r)
 }

@@ -1,38 +1,14 @@
-package judge
+package results
 
 import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
 )
 
-func describeDistance(r record.Record) string {
-	words := []string{r.Case, r.Params.Text(record.ParamKernel), r.Params.Text(record.ParamMemory)}
-	if r.Peer != nil {
-		words = []string{r.At.Device, "to", r.Peer.Device}
-	}
-	for _, name := range []string{record.ParamSize, record.ParamStrideBytes, record.ParamWays, record.ParamMemoryNode} {
-		if value := r.Params.Text(name); value != "" {
-			words = append(words, name+"="+value)
-		}
-	}
-	if bytes, known := r.Params.Int(record.ParamBytes); known && r.Case == record.LatencyCurve {
-		words = append(words, human.Bytes(float64(bytes)))
-	}
-	return human.Join(" ", words...)
-}
-
-// distance gives a command to run on the record's host.
-func (c *commandLine) distance(r record.Record) {
-	if r.Peer != nil {
-		r.At.Device += "," + r.Peer.Device
-	}
-	c.flag("device", r.At.Device)
-}
-
-func distanceFindings(run record.Run) []record.Finding {
+func distanceFindings(run judge.Run) []record.Finding {
 	var busy []record.Record
 	var pairs []*record.Record
 	for i := range run.Records {
@@ -50,17 +26,17 @@ func distanceFindings(run record.Run) []record.Finding {
 	models := run.Models()
 	copies := hostCopies(run, models)
 	run.Records = busy
-	return slices.Concat(hostCopyFindings(run, copies), pairFindings(run, models, copies, pairs), crowded.apply(run))
+	return slices.Concat(hostCopyFindings(run, copies), pairFindings(run, models, copies, pairs), crowded.Apply(run))
 }
 
 const crowdedRemedy = "Stop the other work, and measure again. nvidia-smi and top show what is running."
 
 // crowded is of a CPU, which always has other users. A busy GPU's records are errors.
-var crowded = rule{
-	level: record.Warn, kind: "busy",
-	objection: func(r *record.Record) string { return r.Details[record.DetailBusy] },
-	summary:   "was busy with someone else's work, so its latencies and bandwidths may be off",
-	remedy:    crowdedRemedy,
+var crowded = judge.Rule{
+	Level: record.Warn, Kind: "busy",
+	Violation: func(r *record.Record) string { return r.Details[record.DetailBusy] },
+	Summary:   "was busy with someone else's work, so its latencies and bandwidths may be off",
+	Remedy:    crowdedRemedy,
 }
 
 func hadNeighbours(r *record.Record) bool { return r.Details[record.DetailNeighbours] != "" }

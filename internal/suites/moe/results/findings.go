@@ -1,16 +1,15 @@
-package judge
+package results
 
 import (
 	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
-	"ridgeline/internal/shell"
 )
 
 const (
@@ -19,37 +18,6 @@ const (
 	// Under leastDenseElements a rank, both times are latency, and the dense call may fairly win by its single exchange.
 	leastDenseElements = 1 << 20
 )
-
-func describeMoE(r record.Record) string {
-	name, text := r.Case, r.Params.Text
-	if r.Case == record.AllToAll {
-		name += " " + r.Impl
-	}
-	tokens, known := r.Params.Int(record.ParamTokens)
-	if !known {
-		return name
-	}
-	return fmt.Sprintf("%s of %s of (%s, %s, %s) at EP=%s DP=%s", name, human.Plural(tokens, "token"),
-		text(record.ParamExperts), text(record.ParamTopK), text(record.ParamHidden), text(record.ParamRanks), text(record.ParamDP))
-}
-
-func (c *commandLine) moe(r record.Record, manifest *record.Manifest) {
-	for _, word := range strings.Fields(r.Details[record.DetailCommand]) {
-		c.text += " " + shell.Word(word)
-	}
-	c.flag("ep", r.Params.Text(record.ParamRanks))
-	for _, param := range []string{
-		record.ParamDP, record.ParamNodeRanks, record.ParamExperts, record.ParamTopK, record.ParamHidden, record.ParamTokens,
-		record.ParamInDType, record.ParamExpertDType, record.ParamOutDType, record.ParamRouting, record.ParamMaxNodes, record.ParamCapacity,
-	} {
-		c.flag(strings.ReplaceAll(param, "_", "-"), r.Params.Text(param))
-	}
-	if r.Params.Text(record.ParamGraph) == "true" {
-		c.text += " --graph"
-	}
-	c.allHosts(manifest)
-	c.repeat(manifest, "ssh-config", "agent-binary", "env", "interface")
-}
 
 // A defeat is a dispatch that took longer than the fastest dense all-to-all of its configuration.
 type defeat struct{ sparse, dense record.Record }
@@ -105,18 +73,18 @@ func defeats(records []record.Record) (found []defeat) {
 }
 
 // moeFindings has one for each job whose sparse dispatch loses to a dense all-to-all.
-func moeFindings(run record.Run) (findings []record.Finding) {
+func moeFindings(run judge.Run) (findings []record.Finding) {
 	ranks := func(d defeat) string { return d.sparse.Params.Text(record.ParamRanks) }
 	for _, job := range partition.By(defeats(run.Records), func(d defeat) string { return fmt.Sprint(d.sparse.At, ranks(d)) }) {
 		slices.SortStableFunc(job, func(a, b defeat) int { return cmp.Compare(b.ratio(), a.ratio()) })
 		f := record.Finding{
-			Level: record.Warn, Kind: "sparse-slower-than-dense", At: []record.Place{}, Reproduce: reproduce(run, job[0].sparse),
+			Level: record.Warn, Kind: "sparse-slower-than-dense", At: []record.Place{}, Reproduce: run.Reproduce(job[0].sparse),
 			Summary: fmt.Sprintf("at EP=%s, dispatch takes up to %s times as long as a dense all-to-all that moves more bytes", ranks(job[0]), human.Number(job[0].ratio())),
 			Remedy: "Each message costs more here than its bytes do, or one rank gets most of the rows. " +
 				"Look at the messages and the imbalance, and at the latency of small messages with `ridgeline fabric`.",
 		}
 		for _, d := range job {
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s: %s, where the %s all-to-all takes %s", describeMoE(d.sparse),
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s: %s, where the %s all-to-all takes %s", describeCase(d.sparse),
 				human.Microseconds(d.sparse.Metrics[record.TimeUS]), d.dense.Impl, human.Microseconds(d.dense.Metrics[record.TimeUS])))
 		}
 		findings = append(findings, f)

@@ -1,10 +1,9 @@
-package judge
+package results
 
 import (
 	"regexp"
 	"slices"
 
-	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 )
 
@@ -16,7 +15,12 @@ var (
 	boardModule = regexp.MustCompile(`SXM|\b(H20|H[128]00|G?B[23]00)\b`)
 )
 
-func overNVLink(r *record.Record) bool { return r.Details[record.DetailPairLink] == device.NVLink }
+// IsBoardModule reports whether a model of GPU is sold only on boards that join every pair with NVLink.
+func IsBoardModule(model string) bool {
+	return boardModule.MatchString(model) && !slotCard.MatchString(model)
+}
+
+func overNVLink(r *record.Record) bool { return r.Details[record.DetailPairLink] == "NVLink" }
 
 // An nvlinkLayout says which pairs of one node's GPUs of one model were built with NVLink.
 type nvlinkLayout struct {
@@ -34,7 +38,7 @@ func newNVLinkLayout(pairs []*record.Record, model string, onBus int) nvlinkLayo
 		l.add(r.At.Device)
 		l.add(r.Peer.Device)
 		if overNVLink(r) {
-			l.join(r.At.Device, r.Peer.Device)
+			l.merge(r.At.Device, r.Peer.Device)
 		}
 	}
 	var sizes []int
@@ -59,7 +63,7 @@ func (l nvlinkLayout) add(gpu string) {
 	}
 }
 
-func (l nvlinkLayout) join(a, b string) {
+func (l nvlinkLayout) merge(a, b string) {
 	kept, merged := l.island[a], l.island[b]
 	if kept == merged {
 		return

@@ -1,9 +1,10 @@
-package judge
+package results
 
 import (
 	"fmt"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/record"
@@ -11,11 +12,11 @@ import (
 
 // unconfirmed blames nothing, since any large fleet has some slow results by chance.
 func (f *fabric) unconfirmed() []record.Finding {
-	slow := likelyChance(f.Analysis)
+	slow := judge.LikelyChance(f.Analysis)
 	if len(slow) == 0 {
 		return nil
 	}
-	finding := incomplete("unconfirmed",
+	finding := judge.Incomplete("unconfirmed",
 		"no retest confirmed "+human.Plural(len(slow), "slow result")+" between ports that are fine elsewhere",
 		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
 	first := slow[0]
@@ -40,12 +41,12 @@ func (f *fabric) noise() []record.Finding {
 	if main == nil {
 		return nil
 	}
-	finding, noisy := noiseFinding(&main.PeerGroup, pointName(main.Example), remedy)
+	finding, noisy := judge.NoiseFinding(&main.PeerGroup, pointName(main.Example), remedy)
 	if dips := len(main.Dips); main.Retestable && dips > 2 && float64(dips) > manyDips*float64(main.Baseline.Screened) {
 		evidence := append(finding.Evidence,
 			fmt.Sprintf("%d of %d results were slow and then fine, as shared uplinks would cause", dips, main.Baseline.Screened),
 			labelled("the first of them", main.Dips[:min(dips, 5)]))
-		finding = incomplete("noisy", "many links were slow at one time and fine at another", remedy)
+		finding = judge.Incomplete("noisy", "many links were slow at one time and fine at another", remedy)
 		finding.Evidence = evidence
 	} else if !noisy {
 		return nil
@@ -60,11 +61,11 @@ func (f *fabric) uneven() []record.Finding {
 	if main == nil {
 		return nil
 	}
-	faster := fasterThanBaseline(&main.PeerGroup)
+	faster := judge.FasterThanBaseline(&main.PeerGroup)
 	if faster == nil {
 		return nil
 	}
-	finding := unevenFinding()
+	finding := judge.UnevenFinding()
 	finding.Evidence = []string{
 		fmt.Sprintf("%s: %d of %d results are around %s, against a fleet median of %s", pointName(main.Example), len(faster),
 			main.Baseline.Screened, withUnit(main.Example, measure.Median(linkValues(faster))), human.Number(main.Median())),

@@ -23,27 +23,17 @@ type Baseline struct {
 // FactMachine is on a node that shares its kernel with another of the run, and names the first of them.
 const FactMachine = "machine_of"
 
-// Subject is the same for a norm and for the records that it applies to.
-func (n Baseline) Subject() string {
-	words := []string{n.Suite, n.Case, n.Impl, n.Model, strings.Join(n.Labels, ",")}
-	for _, name := range slices.Sorted(maps.Keys(n.Params)) {
+// Subject is the key that a baseline shares with the records that it applies to.
+func (b Baseline) Subject() string {
+	parts := []string{b.Suite, b.Case, b.Impl, b.Model, strings.Join(b.Labels, ",")}
+	for _, name := range slices.Sorted(maps.Keys(b.Params)) {
 		// How long a link was loaded, and with what data, changes no rate.
 		if name != "seconds" && name != ParamSeed {
-			words = append(words, name+"="+n.Params.Text(name))
+			parts = append(parts, name+"="+b.Params.Text(name))
 		}
 	}
-	return strings.Join(words, "\x00")
+	return strings.Join(parts, "\x00")
 }
 
-// IsLatency says that lower values are better.
-func (n Baseline) IsLatency() bool {
-	return strings.HasSuffix(n.Metric, "_us") || strings.HasSuffix(n.Metric, "_ns")
-}
-
-// Misses says whether a value is on the wrong side of the limit.
-func (n Baseline) Misses(value float64) bool {
-	if n.IsLatency() {
-		return value > n.Limit
-	}
-	return value < n.Limit
-}
+// Misses reports whether a value is on the wrong side of the limit, going by the name of the metric.
+func (b Baseline) Misses(value float64) bool { return metricNamed(b.Metric).IsWorse(value, b.Limit) }

@@ -1,4 +1,4 @@
-package judge
+package results
 
 import (
 	"fmt"
@@ -7,40 +7,41 @@ import (
 	"ridgeline/internal/blame"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
 
-var underMinimum = rule{
-	level: record.Fail, kind: "below-threshold", blamesNoPlace: true,
-	objection: func(r *record.Record) string {
+var underMinimum = judge.Rule{
+	Level: record.Fail, Kind: "below-threshold", BlamesNoPlace: true,
+	Violation: func(r *record.Record) string {
 		if mean := r.Details[record.DetailUnderMinimum]; mean != "" {
-			return fmt.Sprintf("the sweep's mean of %s GB/s is marked FAILED in %s", mean, importedFrom(r))
+			return fmt.Sprintf("the sweep's mean of %s GB/s is marked FAILED in %s", mean, r.LogPath())
 		}
 		return ""
 	},
-	summary: "a collective's bus bandwidth is under NCCL_TESTS_MIN_BW",
-	remedy:  "That limit is on the mean over all sizes, so check first that the sweep is the one that it was set for.",
+	Summary: "a collective's bus bandwidth is under NCCL_TESTS_MIN_BW",
+	Remedy:  "That limit is on the mean over all sizes, so check first that the sweep is the one that it was set for.",
 }
 
 // logs is the judge's view of other tools' logs of collectives.
 type logs struct {
 	pairwise.Logs
-	run record.Run
+	run judge.Run
 	// healthy has a few hosts that are not accused.
 	healthy []string
 }
 
 // logFindings are those that only other tools' logs give rise to.
-func logFindings(run record.Run) []record.Finding {
+func logFindings(run judge.Run) []record.Finding {
 	l := logs{Logs: pairwise.AnalyseLogs(run.Records, run.Expected().Tolerance), run: run}
 	l.healthy = l.healthyHosts()
-	return slices.Concat(underMinimum.apply(run), wrongPairs(run), l.slowEndpoints(), l.slowPairs(), l.doubts())
+	return slices.Concat(underMinimum.Apply(run), wrongPairs(run), l.slowEndpoints(), l.slowPairs(), l.doubts())
 }
 
 // wrongPairs gives every pair with wrong values a failure. It names one host where the other pairs single it out, and otherwise both.
-func wrongPairs(run record.Run) []record.Finding {
+func wrongPairs(run judge.Run) []record.Finding {
 	var wrong []*record.Record
 	for i := range run.Records {
 		if r := &run.Records[i]; r.Status == record.Wrong && r.OnPair() {
@@ -69,15 +70,15 @@ func wrongPairs(run record.Run) []record.Finding {
 	}
 	var findings []record.Finding
 	for _, same := range partition.By(suspicions, func(s suspicion) [2]string { return s.hosts }) {
-		records := each(same, func(s suspicion) *record.Record { return s.record })
+		records := judge.Map(same, func(s suspicion) *record.Record { return s.record })
 		findings = append(findings, wrongFinding(run, partition.Unique(same[0].hosts[:]), records))
 	}
 	return findings
 }
 
-func wrongFinding(run record.Run, hosts []string, records []*record.Record) record.Finding {
+func wrongFinding(run judge.Run, hosts []string, records []*record.Record) record.Finding {
 	f := record.Finding{
-		Level: record.Fail, Kind: "wrong-result", At: hostPlaces(hosts), Reproduce: reproduce(run, *records[0]),
+		Level: record.Fail, Kind: "wrong-result", At: judge.HostPlaces(hosts), Reproduce: run.Reproduce(*records[0]),
 		Summary: hosts[0] + " computed wrong results, with partners that are right with others",
 		Remedy:  "Take it out of service. A log does not say which GPU was wrong: `ridgeline run` on that host does.",
 	}
@@ -85,15 +86,11 @@ func wrongFinding(run record.Run, hosts []string, records []*record.Record) reco
 		f.Summary = hosts[0] + " and " + hosts[1] + " computed a wrong result together, and the logs cannot tell which is at fault"
 		f.Remedy = "Run each with two hosts that are known to be good, and add those logs."
 	}
-	f.Evidence = []string{rawOutput(records, importedFrom)}
+	f.Evidence = []string{judge.RawOutput(records, (*record.Record).LogPath)}
 	for _, r := range partition.Firsts(records, pairwise.Hosts) {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s, %s: %s", hostsName(r), describe(*r), r.Reason))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s, %s: %s", hostsName(r), describeCase(*r), r.Reason))
 	}
 	return f
-}
-
-func hostPlaces(hosts []string) []record.Place {
-	return each(hosts, func(host string) record.Place { return record.Place{Host: host} })
 }
 
 // hostsName names the hosts of a log's record.
@@ -107,9 +104,9 @@ func hostsName(r *record.Record) string {
 
 func (l logs) slowEndpoints() []record.Finding {
 	var findings []record.Finding
-	for _, c := range perPart(l.Analysis, blame.Device) {
+	for _, c := range judge.ConclusionsByPart(l.Analysis, blame.Device) {
 		example := slices.Concat(c.Slow, c.Failed)[0]
-		kind := kindHost
+		kind := judge.KindHost
 		summary := fmt.Sprintf("%v %s with partners that are fine elsewhere", c.At[0], logSymptom(c))
 		remedy := "Test its links one by one with `ridgeline fabric`, which tells a port from the node. " +
 			"Then check its GPUs' PCIe links, ACS, driver and firmware against a healthy node's."
@@ -129,17 +126,17 @@ func (l logs) slowEndpoints() []record.Finding {
 
 func (l logs) slowPairs() []record.Finding {
 	var findings []record.Finding
-	for _, c := range perPart(l.Analysis, blame.Path) {
+	for _, c := range judge.ConclusionsByPart(l.Analysis, blame.Path) {
 		findings = append(findings, l.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], logSymptom(c)),
 			"Both hosts are fine with other partners. Run this pair again, and if it does no better, look between them: "+
 				"the switch links on this route, and routing or ECMP."))
 	}
-	for _, c := range connected(l.Analysis, blame.Unresolved) {
-		summary := fmt.Sprintf("a pair %s, and the logs cannot tell %s", logSymptom(c), whichIsAtFault(c.At))
+	for _, c := range judge.ConnectedConclusions(l.Analysis, blame.Unresolved) {
+		summary := fmt.Sprintf("a pair %s, and the logs cannot tell %s", logSymptom(c), judge.WhichIsAtFault(c.At))
 		remedy := "Run each suspect with two hosts that are known to be good, and add those logs."
 		findings = append(findings, l.finding(c, blame.Unresolved, summary, remedy))
 	}
-	for _, c := range perPart(l.Analysis, blame.Intermittent) {
+	for _, c := range judge.ConclusionsByPart(l.Analysis, blame.Intermittent) {
 		summary := fmt.Sprintf("one run of %s is over ten times slower than another", hostsName(c.Slow[0]))
 		remedy := "Find out what differed between the runs. If nothing did, look for a link that flaps."
 		findings = append(findings, l.finding(c, blame.Intermittent, summary, remedy))
@@ -150,21 +147,21 @@ func (l logs) slowPairs() []record.Finding {
 // doubts say what keeps the logs from being judged in full.
 func (l logs) doubts() []record.Finding {
 	var findings []record.Finding
-	if slow := likelyChance(l.Analysis); len(slow) > 0 {
-		f := incomplete("unconfirmed", human.Plural(len(slow), "slow result")+" came between hosts that are fine elsewhere",
+	if slow := judge.LikelyChance(l.Analysis); len(slow) > 0 {
+		f := judge.Incomplete("unconfirmed", human.Plural(len(slow), "slow result")+" came between hosts that are fine elsewhere",
 			"Run these pairs again. If they stay slow, the paths are at fault; if not, it was chance.")
 		f.Evidence = []string{"pairs: " + rateList(slow)}
 		findings = append(findings, f)
 	}
 	for _, g := range l.Groups {
 		const remedy = "Stop other work on the nodes and the fabric, and run the tests again with more iterations."
-		if f, noisy := noiseFinding(g, seriesName(g), remedy); noisy {
+		if f, noisy := judge.NoiseFinding(g, seriesName(g), remedy); noisy {
 			least, most := scoreRange(g)
 			f.Summary += fmt.Sprintf(": from %s to %s GB/s", human.Number(least), human.Number(most))
 			findings = append(findings, f)
 		}
-		if faster := fasterThanBaseline(g); faster != nil {
-			f := unevenFinding()
+		if faster := judge.FasterThanBaseline(g); faster != nil {
+			f := judge.UnevenFinding()
 			f.Evidence = []string{baselineLine(g), "the fast ones: " + rateList(faster)}
 			findings = append(findings, f)
 		}
@@ -208,7 +205,7 @@ func baselineLine(g *blame.PeerGroup) string {
 }
 
 func (l logs) finding(c blame.Conclusion, kind, summary, remedy string) record.Finding {
-	f := concluded(c, kind, summary, remedy)
+	f := judge.FindingOf(c, kind, summary, remedy)
 	bad := slices.Concat(c.Slow, c.Failed)
 	if c.Group.Baseline.Median > 0 {
 		f.Evidence = append(f.Evidence, baselineLine(c.Group))
@@ -217,21 +214,21 @@ func (l logs) finding(c blame.Conclusion, kind, summary, remedy string) record.F
 	if len(c.Failed) > 0 {
 		f.Evidence = append(f.Evidence, "error: "+c.Failed[0].Reason)
 	}
-	f.Evidence = append(f.Evidence, rawOutput(bad, importedFrom))
+	f.Evidence = append(f.Evidence, judge.RawOutput(bad, (*record.Record).LogPath))
 	if bad[0].Peer != nil {
 		f.Reproduce = l.command(c)
 		return f
 	}
 	hosts, _ := hostlist.Expand(c.At[0].Host) // the list is our own text
-	f.At = hostPlaces(hosts)
-	f.Reproduce = reproduce(l.run, *bad[0])
+	f.At = judge.HostPlaces(hosts)
+	f.Reproduce = l.run.Reproduce(*bad[0])
 	return f
 }
 
 // rateList names each set of hosts once, with its rates.
 func rateList(records []*record.Record) string {
-	return human.FirstFew(each(partition.By(records, pairwise.Hosts), func(same []*record.Record) string {
-		rates := each(same, func(r *record.Record) string {
+	return human.FirstFew(judge.Map(partition.By(records, pairwise.Hosts), func(same []*record.Record) string {
+		rates := judge.Map(same, func(r *record.Record) string {
 			if r.Status != record.OK {
 				return "error"
 			}
@@ -259,13 +256,13 @@ func (l logs) healthyHosts() []string {
 
 // command tests the suspects' links against the healthy hosts.
 func (l logs) command(c blame.Conclusion) string {
-	hosts := partition.Unique(append(each(c.At, hostOf), l.healthy...))
+	hosts := partition.Unique(append(judge.Map(c.At, judge.HostOf), l.healthy...))
 	hosts = hosts[:min(len(hosts), len(c.At)+3)]
 	slices.SortFunc(hosts, human.Naturally)
-	command := commandLine{text: "ridgeline fabric"}
-	command.flag("hosts", hostlist.Compress(hosts))
+	command := judge.Command{Text: "ridgeline fabric"}
+	command.Flag("hosts", hostlist.Compress(hosts))
 	if len(hosts) <= 8 {
-		command.flag("pairing", "all")
+		command.Flag("pairing", "all")
 	}
-	return command.text
+	return command.Text
 }

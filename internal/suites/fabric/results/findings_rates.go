@@ -1,17 +1,15 @@
-package judge
+package results
 
 import (
 	"fmt"
 	"slices"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/record"
 )
-
-// BelowCeiling is the kind of finding that is of the whole fleet.
-const BelowCeiling = "below-ceiling"
 
 const (
 	// ceilingShare is what the fleet's median must reach, from ceilingBytes up. Smaller messages are bound by their rate.
@@ -46,7 +44,7 @@ func (f *fabric) ceilings() []record.Finding {
 	if short.count == 0 {
 		return nil
 	}
-	finding := unplaced(record.Fail, BelowCeiling, "the fleet as a whole is under what its links can carry",
+	finding := judge.Unplaced(record.Fail, judge.BelowCeiling, "the fleet as a whole is under what its links can carry",
 		"Look for what every node shares: MTU, PFC and ECN, PCIe ACS and relaxed ordering, the IOMMU, firmware, "+
 			"and oversubscribed uplinks. This finding's command may need more --qps to fill a link.")
 	finding.Evidence = short.evidence()
@@ -84,7 +82,7 @@ func (f *fabric) softwareRates() []record.Finding {
 	if !overTCP && !slices.Contains(main.Example.Labels, record.LabelSoftwareRDMA) || f.isGated(main) {
 		return nil
 	}
-	finding := unplaced(record.Warn, "ungated", "nothing gated the fabric's rate of "+withUnit(main.Example, main.Median()),
+	finding := judge.Unplaced(record.Warn, judge.KindUngated, "nothing gated the fabric's rate of "+withUnit(main.Example, main.Median()),
 		"If that is too little, give a limit with --expect. `ridgeline init expect` writes one from a good run.")
 	finding.Evidence = []string{pointName(main.Example) + ": no link speed applies, so the links were compared only with each other"}
 	finding.Reproduce = f.command(main.Example, nil)
@@ -93,8 +91,8 @@ func (f *fabric) softwareRates() []record.Finding {
 
 // isGated reports whether a threshold, an expectation or an earlier run sets a limit on the group.
 func (f *fabric) isGated(g *pairwise.LinkGroup) bool {
-	expected := slices.ContainsFunc(f.manifest.Expectations.Figures, func(norm record.Baseline) bool {
-		return norm.Suite == record.Fabric && norm.Case == g.Example.Case
+	expected := slices.ContainsFunc(f.manifest.Expectations.Figures, func(baseline record.Baseline) bool {
+		return baseline.Suite == record.Fabric && baseline.Case == g.Example.Case
 	})
 	return expected || g.Threshold > 0 || g.Inherited.Limit > 0
 }
@@ -122,9 +120,9 @@ func (f *fabric) underInterfaceSpeed(g *pairwise.LinkGroup, speed float64) []rec
 		return nil
 	}
 	summary := fmt.Sprintf("TCP reaches %s on interfaces of %s", withUnit(g.Example, g.Median()), withUnit(g.Example, speed))
-	finding := incomplete(BelowCeiling, summary, remedy)
+	finding := judge.Incomplete(judge.BelowCeiling, summary, remedy)
 	if g.Median() < tcpFailShare*expected {
-		finding = unplaced(record.Fail, BelowCeiling, summary, remedy)
+		finding = judge.Unplaced(record.Fail, judge.BelowCeiling, summary, remedy)
 	}
 	finding.Evidence = []string{fmt.Sprintf("%s: at least %s is expected, and under %s fails",
 		pointName(g.Example), withUnit(g.Example, expected), human.Number(tcpFailShare*expected))}

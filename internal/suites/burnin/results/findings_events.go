@@ -1,4 +1,4 @@
-package judge
+package results
 
 import (
 	"fmt"
@@ -7,22 +7,35 @@ import (
 	"strconv"
 	"strings"
 
-	"ridgeline/internal/device"
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
 )
 
-// eventNouns name device.EventKinds.
+// The kinds of hardware event that are treated apart from the rest.
+const (
+	correctedECCEvents = "ecc_corrected"
+	xidEvents          = "xids"
+)
+
+// eventKeys are the details that count hardware events, in the order that a finding lists them.
+var eventKeys = []string{correctedECCEvents, "ecc_uncorrected", "remapped_rows", "remap_failures", "retired_pages", xidEvents}
+
+// eventNouns name one event of each kind.
 var eventNouns = map[string]string{
-	device.ECCCorrected: "corrected ECC error", device.ECCUncorrected: "uncorrected ECC error", device.RemappedRows: "remapped row",
-	device.RemapFailures: "failed remapping", device.RetiredPages: "retired page", device.Xids: "Xid event",
+	correctedECCEvents: "corrected ECC error",
+	"ecc_uncorrected":  "uncorrected ECC error",
+	"remapped_rows":    "remapped row",
+	"remap_failures":   "failed remapping",
+	"retired_pages":    "retired page",
+	xidEvents:          "Xid event",
 }
 
 // graveLine is a message that does not leave it open whether the fault was mended.
 var graveLine = regexp.MustCompile(`(?i)\b(?:xid|uncorrect\w*|UE|fatal|exception|memory failure|fallen off)\b`)
 
 func hasEvents(r *record.Record) bool {
-	return r.Details[record.DetailKernelLog] != "" || slices.ContainsFunc(device.EventKinds, func(kind string) bool { return eventCount(r, kind) > 0 })
+	return r.Details[record.DetailKernelLog] != "" || slices.ContainsFunc(eventKeys, func(kind string) bool { return eventCount(r, kind) > 0 })
 }
 
 func eventCount(r *record.Record, kind string) int64 {
@@ -34,33 +47,33 @@ func eventCount(r *record.Record, kind string) int64 {
 }
 
 // eventFinding takes one device's records that have events. Errors that were all corrected are only a warning.
-func eventFinding(run record.Run, records []record.Record) record.Finding {
+func eventFinding(run judge.Run, records []record.Record) record.Finding {
 	f := record.Finding{
-		Level: record.Warn, Kind: "hardware-event", At: []record.Place{records[0].At}, Reproduce: reproduce(run, records[0]),
+		Level: record.Warn, Kind: "hardware-event", At: []record.Place{records[0].At}, Reproduce: run.Reproduce(records[0]),
 		Remedy: "No data was lost, but such errors often come before worse ones. Burn it in again, and have it serviced if they recur.",
 	}
 	grave, totals, lines := false, map[string]int64{}, 0
 	for i := range records {
 		r := &records[i]
-		for _, kind := range device.EventKinds {
+		for _, kind := range eventKeys {
 			count := eventCount(r, kind)
 			if count == 0 {
 				continue
 			}
-			totals[kind], grave = totals[kind]+count, grave || kind != device.ECCCorrected
-			evidence := describe(*r) + ": " + human.Plural(count, eventNouns[kind])
-			if codes := r.Details[record.DetailXidCodes]; kind == device.Xids && codes != "" {
+			totals[kind], grave = totals[kind]+count, grave || kind != correctedECCEvents
+			evidence := describeCase(*r) + ": " + human.Plural(count, eventNouns[kind])
+			if codes := r.Details[record.DetailXidCodes]; kind == xidEvents && codes != "" {
 				evidence += " (Xid " + strings.ReplaceAll(codes, ",", ", ") + ")"
 			}
 			f.Evidence = append(f.Evidence, evidence)
 		}
 		for line := range strings.Lines(r.Details[record.DetailKernelLog]) {
 			lines, grave = lines+1, grave || graveLine.MatchString(line)
-			f.Evidence = append(f.Evidence, describe(*r)+": the kernel logged "+strings.TrimSpace(line))
+			f.Evidence = append(f.Evidence, describeCase(*r)+": the kernel logged "+strings.TrimSpace(line))
 		}
 	}
 	var parts []string
-	for _, kind := range device.EventKinds {
+	for _, kind := range eventKeys {
 		if totals[kind] > 0 {
 			parts = append(parts, human.Plural(totals[kind], eventNouns[kind]))
 		}

@@ -1,8 +1,9 @@
-package judge
+package results
 
 import (
 	"sync"
 
+	"ridgeline/internal/judge"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/record"
 )
@@ -15,15 +16,14 @@ type fabric struct {
 	// ports are those of the inventory, by host.
 	ports map[string][]record.Device
 	// tried has the ports of each host that a measurement was attempted on.
-	tried        map[string][]string
-	firstAttempt int
+	tried map[string][]string
 	*pairwise.Links
 }
 
-func fabricFindings(run record.Run) []record.Finding {
+func fabricFindings(run judge.Run) []record.Finding {
 	f := fabric{
-		records: run.Records, firstAttempt: record.FirstAttempt(run.Records),
-		ports: map[string][]record.Device{}, tried: map[string][]string{},
+		records: run.Records,
+		ports:   map[string][]record.Device{}, tried: map[string][]string{},
 	}
 	if run.Manifest != nil {
 		f.manifest = *run.Manifest
@@ -48,7 +48,7 @@ func fabricFindings(run record.Run) []record.Finding {
 		}
 	}
 	analysing.Wait()
-	return sideBySide(&f, (*fabric).brokenParts, (*fabric).culprits, (*fabric).oddOnesOut, (*fabric).kernelLogs, (*fabric).thresholds,
+	return judge.Concurrently(&f, (*fabric).brokenParts, (*fabric).culprits, (*fabric).oddOnesOut, (*fabric).kernelLogs, (*fabric).thresholds,
 		(*fabric).ceilings, (*fabric).softwareRates, (*fabric).setUp, (*fabric).unconfirmed,
 		(*fabric).noise, (*fabric).uneven)
 }

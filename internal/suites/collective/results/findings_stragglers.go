@@ -1,18 +1,19 @@
-package judge
+package results
 
 import (
 	"fmt"
 	"slices"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/device"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	distance "ridgeline/internal/suites/distance/results"
 )
 
 // stragglers names the ranks that were slow in their probes. It leaves out a doubt about hosts that the narrowing has since failed.
-func stragglers(run record.Run) []record.Finding {
+func stragglers(run judge.Run) []record.Finding {
 	var findings []record.Finding
 	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Inherited) {
 		findings = append(findings, probeFindings(run, p)...)
@@ -29,10 +30,10 @@ func stragglers(run record.Run) []record.Finding {
 // rankProbes is the judge's view of one job's probes on one kind of link.
 type rankProbes struct {
 	pairwise.Probes
-	run record.Run
+	run judge.Run
 }
 
-func probeFindings(run record.Run, probes pairwise.Probes) []record.Finding {
+func probeFindings(run judge.Run, probes pairwise.Probes) []record.Finding {
 	p := rankProbes{probes, run}
 	probed := map[string]int{}
 	for at := range p.Ranks {
@@ -45,8 +46,8 @@ func probeFindings(run record.Run, probes pairwise.Probes) []record.Finding {
 	var findings []record.Finding
 	for _, ranks := range partition.By(p.OfKind(blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
 		if host := ranks[0].At[0].Host; len(ranks) == probed[host] {
-			f := p.finding(join(ranks), kindHost, fmt.Sprintf("every rank on %s is slow %s", host, partners))
-			f.At = hostPlaces([]string{host})
+			f := p.finding(judge.JoinConclusions(ranks), judge.KindHost, fmt.Sprintf("every rank on %s is slow %s", host, partners))
+			f.At = judge.HostPlaces([]string{host})
 			findings = append(findings, f)
 			continue
 		}
@@ -54,12 +55,12 @@ func probeFindings(run record.Run, probes pairwise.Probes) []record.Finding {
 			findings = append(findings, p.finding(c, blame.Device, p.rankName(c.At[0])+" is slow "+partners))
 		}
 	}
-	for _, c := range connected(p.Analysis, blame.Unresolved) {
+	for _, c := range judge.ConnectedConclusions(p.Analysis, blame.Unresolved) {
 		findings = append(findings, p.unresolved(c, probed))
 	}
 	// Within a node, pairs differ by design: some share a bridge, a switch or a cache.
 	if p.BetweenNodes {
-		for _, c := range everyPath(p.Analysis) {
+		for _, c := range judge.PathConclusions(p.Analysis) {
 			summary := fmt.Sprintf("the path between %s and %s is slow", p.rankName(c.At[0]), p.rankName(c.At[1]))
 			findings = append(findings, p.finding(c, blame.Path, summary))
 		}
@@ -71,11 +72,11 @@ func probeFindings(run record.Run, probes pairwise.Probes) []record.Finding {
 func (p rankProbes) unresolved(c blame.Conclusion, probed map[string]int) record.Finding {
 	host := c.At[0].Host
 	if !p.BetweenNodes && len(c.At) == probed[host] {
-		f := p.finding(c, kindHost, fmt.Sprintf("the ranks on %s are slow with each other", host))
-		f.At = hostPlaces([]string{host})
+		f := p.finding(c, judge.KindHost, fmt.Sprintf("the ranks on %s are slow with each other", host))
+		f.At = judge.HostPlaces([]string{host})
 		return f
 	}
-	return p.finding(c, blame.Unresolved, "some ranks are slow together, and the probes cannot tell "+whichIsAtFault(p.devices(c)))
+	return p.finding(c, blame.Unresolved, "some ranks are slow together, and the probes cannot tell "+judge.WhichIsAtFault(p.devices(c)))
 }
 
 func (p rankProbes) rankName(at record.Place) string {
@@ -89,7 +90,7 @@ func (p rankProbes) devices(c blame.Conclusion) []record.Place {
 // shouldBeUniform reports whether healthy hardware gives all of a rank's links of this kind one speed.
 // Within a node, only a board of GPU modules does.
 func (p rankProbes) shouldBeUniform(rank record.Rank) bool {
-	return p.BetweenNodes || boardModule.MatchString(rank.Model) && !slotCard.MatchString(rank.Model)
+	return p.BetweenNodes || distance.IsBoardModule(rank.Model)
 }
 
 // finding fails only a severe shortfall, or one that an earlier run has shown too. Any other takes a narrowing to confirm.
@@ -100,12 +101,12 @@ func (p rankProbes) finding(c blame.Conclusion, kind, summary string) record.Fin
 	}
 	uniform := p.shouldBeUniform(p.Ranks[c.At[0]])
 	// The scheduler can stall one pair of CPU ranks, but not one rank with each partner in turn.
-	couldBeScheduling := p.Example.Impl == device.CPU && c.Kind != blame.Device
+	couldBeScheduling := p.Example.Impl == record.CPU && c.Kind != blame.Device
 	c.Confirmed = c.Confirmed && uniform && !couldBeScheduling && (c.Severe || p.Group.Baseline.Inherited)
-	f := concluded(c, kind, summary, remedy)
+	f := judge.FindingOf(c, kind, summary, remedy)
 	f.Incomplete = f.Incomplete && uniform
 	f.At = p.devices(c)
-	f.Reproduce = reproduce(p.run, *p.Example)
+	f.Reproduce = p.run.Reproduce(*p.Example)
 	for _, at := range c.At {
 		rank := p.Ranks[at]
 		for _, probe := range rank.Probes {

@@ -1,4 +1,4 @@
-package judge
+package results
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
@@ -38,7 +39,7 @@ func (f *fabric) symptom(c blame.Conclusion) string {
 func (f *fabric) evidence(c blame.Conclusion) []string {
 	group := f.Group(c.Group)
 	bad := slices.Concat(c.Slow, c.Failed)
-	lines := []string{againstBaseline(group, c.Slow), routes("partners tried", bad, f.firstAttempt), labelled("fine on retest", c.Good)}
+	lines := []string{againstBaseline(group, c.Slow), routes("partners tried", bad, f.Screening), labelled("fine on retest", c.Good)}
 	if len(c.Failed) > 0 {
 		lines = append(lines, "error: "+cmp.Or(c.Failed[0].Problem(), c.Failed[0].Impossible()))
 	}
@@ -47,9 +48,9 @@ func (f *fabric) evidence(c blame.Conclusion) []string {
 	}
 	lines = append(lines, f.counters(bad, c.At), f.hardware(c.At))
 	if bad[0].Imported() {
-		lines = append(lines, rawOutput(bad, importedFrom))
+		lines = append(lines, judge.RawOutput(bad, (*record.Record).LogPath))
 	} else if f.manifest.Version != "" {
-		lines = append(lines, rawOutput(bad, func(r *record.Record) string { return record.LinkLog(r.At, *r.Peer) }))
+		lines = append(lines, judge.RawOutput(bad, func(r *record.Record) string { return record.LinkLog(r.At, *r.Peer) }))
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
@@ -130,8 +131,8 @@ func routes(label string, records []*record.Record, firstAttempt int) string {
 	if len(records) == 0 {
 		return ""
 	}
-	links := each(partition.By(records, route), func(same []*record.Record) string {
-		return route(same[0]) + " (" + strings.Join(each(same, func(r *record.Record) string {
+	links := judge.Map(partition.By(records, route), func(same []*record.Record) string {
+		return route(same[0]) + " (" + strings.Join(judge.Map(same, func(r *record.Record) string {
 			text := "error"
 			if figure, _ := r.LinkValue(); r.Status == record.OK {
 				text = human.Number(figure)

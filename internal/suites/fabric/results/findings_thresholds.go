@@ -1,10 +1,11 @@
-package judge
+package results
 
 import (
 	"fmt"
 	"slices"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
 )
 
@@ -20,7 +21,7 @@ func (s *sample) add(r *record.Record, line func() string) {
 	if s.count == 1 {
 		s.first = r
 	}
-	if s.count <= maxEvidence {
+	if s.count <= judge.MaxEvidence {
 		s.lines = append(s.lines, line())
 	}
 }
@@ -51,7 +52,7 @@ func (f *fabric) thresholds() (findings []record.Finding) {
 		}
 	}
 	if misses.count > 0 {
-		miss := unplaced(record.Fail, "below-threshold",
+		miss := judge.Unplaced(record.Fail, "below-threshold",
 			fmt.Sprintf("%d of %s missed the config's threshold", misses.count, human.Plural(gated, "gated figure")),
 			"Repair the parts that the other findings name. If none is named, the links are alike: "+
 				"check the threshold against the ceiling, then MTU, PFC and ECN, and the number of QPs.")
@@ -60,7 +61,7 @@ func (f *fabric) thresholds() (findings []record.Finding) {
 		findings = append(findings, miss)
 	}
 	if len(unmatched) > 0 && len(f.tried) > 0 {
-		idle := incomplete("unused-threshold", "a threshold matches no point that ran, so it gated nothing",
+		idle := judge.Incomplete("unused-threshold", "a threshold matches no point that ran, so it gated nothing",
 			"Add its test, size and QP count to the sweep, or take it out of expected_results. "+
 				"A bandwidth threshold is for both directions summed.")
 		for _, t := range unmatched {

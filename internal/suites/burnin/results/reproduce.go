@@ -1,0 +1,25 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+)
+
+func describeCase(r record.Record) string {
+	if r.Case == record.Window {
+		return fmt.Sprintf("burn-in %s, window %s", r.Load(), r.Params.Text(record.ParamWindow))
+	}
+	return "burn-in " + r.Case
+}
+
+// addReproduceFlags completes the command that measures a record's case again.
+func addReproduceFlags(c *judge.Command, _ judge.Run, r record.Record) {
+	c.Text = "ridgeline run --suite " + record.BurnIn
+	length, _ := time.ParseDuration(r.Params.Text(record.ParamSeconds) + "s")
+	c.Flag("burn-in", cmp.Or(length, 10*time.Minute).String())
+	c.Flag("device", r.At.Device)
+}

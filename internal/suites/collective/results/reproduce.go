@@ -1,0 +1,64 @@
+package results
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+	"ridgeline/internal/shell"
+)
+
+// addReproduceFlags completes the command that measures a record's case again.
+func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
+	if r.Case == "swap" {
+		r.Case = "sendrecv" // which ends in the same probes
+		r.Params = nil
+	}
+	c.Text += " " + shell.Word(r.Case)
+	for _, word := range strings.Fields(r.Details[record.DetailCommand]) {
+		c.Text += " " + shell.Word(word)
+	}
+	if bytes, known := r.Params.Int("bytes"); known {
+		c.Text += fmt.Sprintf(" -b %d -e %[1]d", max(bytes, 1))
+		if least, given := r.Metrics[record.ExpectedBusBW]; given {
+			c.Text += fmt.Sprintf(" --min-busbw %d=%g", bytes, least)
+		}
+	}
+	c.Flag("datatype", r.Params.Text("dtype"))
+	if r.Params.Text("op") != "none" {
+		c.Flag("op", r.Params.Text("op"))
+	}
+	c.Flag("root", r.Params.Text("root"))
+	c.Flag("split", r.Params.Text("split"))
+	c.Flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
+	c.Flag("cudagraph", r.Params.Text("graph"))
+	if part := r.Details[record.DetailHosts]; part != "" {
+		c.Hosts(run.Manifest, part)
+	} else {
+		c.AllHosts(run.Manifest)
+	}
+	c.CopyFlags(run.Manifest, "ssh-config", "agent-binary", "env", "interface")
+}
+
+// reproduceOnWholeGroup takes the record of a part of a collective. By itself, the part would have no peers to be slower than.
+func reproduceOnWholeGroup(run judge.Run, part record.Record) string {
+	flags := ranksFlag.ReplaceAllString(part.Details[record.DetailCommand], "")
+	part.Details = map[string]string{record.DetailCommand: flags}
+	return run.Reproduce(part)
+}
+
+var ranksFlag = regexp.MustCompile(` --ranks \d+`)
+
+// describeCase names a record's call in a few words.
+func describeCase(r record.Record) string {
+	name := judge.DescribeCase(r)
+	if r.Params.Text("in_place") == "true" {
+		name = judge.DescribeParams(r, r.Case+" in place", "dtype", "bytes")
+	}
+	if group := r.Params.Text("group"); group != "" {
+		name += fmt.Sprintf(" in group %s, which starts on %v", group, r.At)
+	}
+	return name
+}

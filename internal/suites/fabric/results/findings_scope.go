@@ -1,0 +1,33 @@
+package results
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+)
+
+func portScope(run judge.Run) string {
+	tested, leftOut := 0, 0
+	for _, node := range run.Inventory() {
+		tested += len(judge.TestedPorts(node))
+		for _, device := range node.Devices {
+			if strings.HasSuffix(device.Facts[record.FactLeftOut], "-nic") {
+				leftOut++
+			}
+		}
+	}
+	askedForTCP := func(value string) bool { return strings.HasPrefix(value, "tcp") }
+	switch {
+	case tested == 0:
+		return ""
+	case slices.ContainsFunc(slices.Concat(judge.ListFlag(run.Manifest, "engine"), judge.ListFlag(run.Manifest, "test")), askedForTCP):
+		return "the fabric over TCP only"
+	case leftOut > 0:
+		return fmt.Sprintf("%d of %s", tested, human.Plural(tested+leftOut, "RDMA port"))
+	}
+	return ""
+}

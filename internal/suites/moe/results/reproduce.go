@@ -1,0 +1,43 @@
+package results
+
+import (
+	"fmt"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/record"
+	"ridgeline/internal/shell"
+)
+
+func describeCase(r record.Record) string {
+	name, text := r.Case, r.Params.Text
+	if r.Case == record.AllToAll {
+		name += " " + r.Impl
+	}
+	tokens, known := r.Params.Int(record.ParamTokens)
+	if !known {
+		return name
+	}
+	return fmt.Sprintf("%s of %s of (%s, %s, %s) at EP=%s DP=%s", name, human.Plural(tokens, "token"),
+		text(record.ParamExperts), text(record.ParamTopK), text(record.ParamHidden), text(record.ParamRanks), text(record.ParamDP))
+}
+
+// addReproduceFlags completes the command that measures a record's case again.
+func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
+	for _, word := range strings.Fields(r.Details[record.DetailCommand]) {
+		c.Text += " " + shell.Word(word)
+	}
+	c.Flag("ep", r.Params.Text(record.ParamRanks))
+	for _, param := range []string{
+		record.ParamDP, record.ParamNodeRanks, record.ParamExperts, record.ParamTopK, record.ParamHidden, record.ParamTokens,
+		record.ParamInDType, record.ParamExpertDType, record.ParamOutDType, record.ParamRouting, record.ParamMaxNodes, record.ParamCapacity,
+	} {
+		c.Flag(strings.ReplaceAll(param, "_", "-"), r.Params.Text(param))
+	}
+	if r.Params.Text(record.ParamGraph) == "true" {
+		c.Text += " --graph"
+	}
+	c.AllHosts(run.Manifest)
+	c.CopyFlags(run.Manifest, "ssh-config", "agent-binary", "env", "interface")
+}

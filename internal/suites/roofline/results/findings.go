@@ -1,0 +1,225 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"ridgeline/internal/judge"
+	"ridgeline/internal/measure"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/record"
+)
+
+// Shares of theory, at the rated clock. A healthy GPU's ceilings are near nine tenths.
+const (
+	leastOfTheory = 0.7
+	// A card with little power to spend, such as an L4, lowers its clock at once under load, and further as the load lasts.
+	leastWhenCapped, leastWhenSustained = 0.5, 0.3
+	// A card may boost over its rated clock, but not by half.
+	mostOfTheory, impossibleOfTheory = 1.05, 1.5
+)
+
+// Values that the backends write in a ceiling's record.
+const (
+	dramLevel       = "dram"
+	lowerBoundLabel = "lower-bound"
+)
+
+// mostOfRoof allows for the noise of a measured roof, and of the kernel under it.
+const mostOfRoof = 1.15
+
+// fullRateModel matches the cards whose f64 and tensor rates follow from their attributes. Export and consumer models cut them.
+var fullRateModel = regexp.MustCompile(`\b(A100|H100|H200|GH200)\b`)
+
+// A gpuCeiling is a GPU's measured roof beside its theory.
+type gpuCeiling struct {
+	*record.Record
+	metric record.Metric
+	theory float64
+}
+
+func (c gpuCeiling) share() float64 { return c.metric.Of(c.Record) / c.theory }
+
+func (c gpuCeiling) String() string {
+	return fmt.Sprintf("%s, which is %.0f%% of the theoretical %.0f", c.metric.Format(c.metric.Of(c.Record)), 100*c.share(), c.theory)
+}
+
+// gpuCeilingOf pairs a ceiling's record with its theory. It reports false for a CPU, whose theory rests on guesses.
+func gpuCeilingOf(r *record.Record) (gpuCeiling, bool) {
+	if r.Suite != record.Roofline || r.Status != record.OK || !isOnGPU(r) {
+		return gpuCeiling{}, false
+	}
+	for _, c := range []gpuCeiling{
+		{Record: r, metric: record.FLOPRateMetric, theory: r.Metrics[record.TheoreticalGFLOPs]},
+		{Record: r, metric: record.ByteRateMetric, theory: r.Metrics[record.TheoreticalGBytes]},
+	} {
+		if c.metric.Of(r) > 0 && c.theory > 0 {
+			return c, true
+		}
+	}
+	return gpuCeiling{}, false
+}
+
+// atRatedClock corrects a record whose theory is at the clock that was seen, which it is unless it has the rated clock.
+// No card that we support is rated under 1 GHz.
+func (c gpuCeiling) atRatedClock() gpuCeiling {
+	const leastRatedMHz = 1000
+	seen := c.Metrics[record.ClockMHz]
+	if c.metric == record.FLOPRateMetric && c.Metrics[record.RatedClockMHz] == 0 && seen > 0 && seen < leastRatedMHz {
+		c.theory *= leastRatedMHz / seen
+	}
+	return c
+}
+
+// least is the share of theory under which the ceiling fails, or 0 where theory says nothing dependable.
+func (c gpuCeiling) least(model string) float64 {
+	capped := c.Details[record.DetailThrottle] == measure.PowerCap
+	switch {
+	case slices.Contains(c.Labels, lowerBoundLabel):
+		return 0
+	case c.metric == record.ByteRateMetric && c.Params.Text("level") != dramLevel:
+		return 0
+	case c.metric == record.ByteRateMetric && c.Params.Text("traffic") != "read":
+		return leastWhenCapped // a write may cost a read too, under ECC
+	case c.metric == record.ByteRateMetric:
+		return leastOfTheory
+	case c.Params.Text("dtype") != "f32" && !fullRateModel.MatchString(model):
+		return 0
+	case c.Params.Text("regime") == record.Sustained:
+		return leastWhenSustained
+	case capped || c.Params.Text("dtype") != "f32":
+		return leastWhenCapped
+	}
+	return leastOfTheory
+}
+
+// resource is the same for the records that the same part of a GPU limits.
+func resource(r *record.Record) string {
+	if r.Params.Text("level") == dramLevel || r.Details[record.DetailBound] == dramLevel && r.Params.Text("cache") == "cold" {
+		return dramLevel
+	}
+	return r.Params.Text("unit") + " " + r.Params.Text("dtype")
+}
+
+// belowTheory fails a GPU that is far under its own attributes, with no need of peers.
+func belowTheory(run judge.Run) (findings []record.Finding) {
+	var records []*record.Record
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Suite == record.Roofline && r.Status == record.OK && isOnGPU(r) {
+			records = append(records, r)
+		}
+	}
+	fleet := judge.NewFleet(run)
+	for _, ofGPU := range partition.By(records, judge.PlaceOf) {
+		findings = append(findings, holdToTheory(run, fleet, ofGPU)...)
+	}
+	return findings
+}
+
+func holdToTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) []record.Finding {
+	at := records[0].At
+	var low []gpuCeiling
+	for _, r := range records {
+		roof, ok := gpuCeilingOf(r)
+		if !ok {
+			continue
+		}
+		roof = roof.atRatedClock()
+		if judge.Misses(r, roof.metric, roof.least(fleet.Models[at])*roof.theory) {
+			low = append(low, roof)
+		}
+	}
+	if low == nil {
+		return nil
+	}
+	slices.SortStableFunc(low, func(a, b gpuCeiling) int { return cmp.Compare(a.share(), b.share()) })
+	f := record.Finding{
+		Level: record.Fail, Kind: "below-theoretical", At: []record.Place{at}, Reproduce: run.Reproduce(*low[0].Record),
+		Summary:  fmt.Sprintf("%v reaches only %.0f%% of its theoretical speed", at, 100*low[0].share()),
+		Evidence: judge.Map(low, func(roof gpuCeiling) string { return describeCase(*roof.Record) + ": " + roof.String() }),
+		Remedy: "See with nvidia-smi -q that its clocks are not locked, its power limit is the default, and nothing else uses it. " +
+			"If it stays slow after a reboot, have it replaced.",
+	}
+	if clock := low[0].Metrics[record.ClockMHz]; clock > 0 {
+		f.Evidence[0] += fmt.Sprintf(", at %.0f MHz", clock)
+	}
+	// Another record of the same part that reaches the limit shows that the ceiling was disturbed.
+	stands := func(roof gpuCeiling) bool {
+		return roof.share() < judge.GrossShare || !slices.ContainsFunc(records, func(other *record.Record) bool {
+			return resource(other) == resource(roof.Record) && roof.metric.Of(other) >= leastOfTheory*roof.theory &&
+				roof.Params.Text("regime") != record.Sustained
+		})
+	}
+	switch {
+	case fleet.Busy[at] || slices.ContainsFunc(low, func(roof gpuCeiling) bool { return roof.WasShared() }):
+		f.Summary += ", and was shared with another process"
+		f.Remedy = judge.BusyRemedy
+		f = judge.AsIncomplete(f, "busy")
+	case !slices.ContainsFunc(low, stands):
+		f.Summary += " in one test, which its other results contradict"
+		f.Remedy = "Measure it again with nothing else running."
+		f = judge.AsIncomplete(f, "unconfirmed")
+	}
+	return []record.Finding{f}
+}
+
+// isImpossible reports whether a ceiling is faster than its card can be.
+func (c gpuCeiling) isImpossible() bool {
+	return c.share() > impossibleOfTheory && c.atRatedClock().share() > impossibleOfTheory
+}
+
+// beyondPhysics keeps a run from passing if one of its ceilings is impossible.
+func beyondPhysics(run judge.Run) []record.Finding {
+	return judge.Rule{
+		Level: record.Warn, Incomplete: true, Kind: "above-ceiling",
+		Violation: func(r *record.Record) string {
+			if roof, ok := gpuCeilingOf(r); ok && roof.isImpossible() {
+				return roof.String()
+			}
+			return ""
+		},
+		Summary: "has a result that is faster than the card can be, so its timing cannot be trusted",
+		Remedy:  "Run it again without a profiler. If it stays so, report it to Ridgeline's maintainers, with run.json.",
+	}.Apply(run)
+}
+
+// aboveCeiling warns of a result that is over its roof. A roof that is labelled a lower bound may be exceeded.
+func aboveCeiling(run judge.Run) []record.Finding {
+	type roof struct {
+		at   record.Place
+		name string
+	}
+	lowerBounds := map[roof]bool{}
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Case == record.Peak && slices.Contains(r.Labels, lowerBoundLabel) {
+			lowerBounds[roof{r.At, cmp.Or(r.Params.Text("level"), r.Params.Text("dtype"))}] = true
+		}
+	}
+	violation := func(r *record.Record) string {
+		if c, ok := gpuCeilingOf(r); ok && c.share() > mostOfTheory && !c.isImpossible() {
+			return c.String()
+		}
+		fraction, bound := r.Metrics[record.RoofFraction], r.Details[record.DetailBound]
+		if r.Status != record.OK || fraction <= mostOfRoof || slices.Contains(r.Labels, lowerBoundLabel) {
+			return ""
+		}
+		// Part of a hot problem may sit in a faster cache than the one whose roof it has. A grouped product is never flushed.
+		if bound != "compute" && (r.Params.Text("cache") == "hot" || r.Suite == record.GroupedGEMM) {
+			return ""
+		}
+		// A grouped product has no dtype. Its roof is that of bf16, or on a CPU that of f32.
+		for _, name := range []string{bound, cmp.Or(r.Params.Text("dtype"), "bf16"), cmp.Or(r.Params.Text("dtype"), "f32")} {
+			if lowerBounds[roof{r.At, name}] {
+				return ""
+			}
+		}
+		return fmt.Sprintf("%.0f%% of its measured roof", 100*fraction)
+	}
+	return judge.Rule{
+		Level: record.Warn, Kind: "above-ceiling", Violation: violation,
+		Summary: "has a result above its ceiling, so one of the two is off",
+		Remedy:  "Run it again with nothing else running: other work, or a change of clock, may have held the ceiling down.",
+	}.Apply(run)
+}
