@@ -1,4 +1,4 @@
-package compare
+package compare_test
 
 import (
 	"fmt"
@@ -9,7 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"ridgeline/internal/compare"
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 )
 
 func kernel(host string, size int, us, width float64) record.Record {
@@ -19,7 +21,7 @@ func kernel(host string, size int, us, width float64) record.Record {
 	}
 }
 
-func wire(from, to int, gbits float64) record.Record {
+func linkRecord(from, to int, gbits float64) record.Record {
 	return record.Record{
 		Suite: record.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: record.OK, Params: record.Params{"bytes": 65536},
 		At: record.Place{Host: fmt.Sprint("n", from), Device: "mlx5_0"}, Peer: &record.Place{Host: fmt.Sprint("n", to), Device: "mlx5_0"},
@@ -27,7 +29,7 @@ func wire(from, to int, gbits float64) record.Record {
 	}
 }
 
-func as(r record.Record, status record.Status) record.Record {
+func withStatus(r record.Record, status record.Status) record.Record {
 	r.Status, r.Metrics = status, nil
 	return r
 }
@@ -40,17 +42,17 @@ func withParam(r record.Record, name string, value any) record.Record {
 
 type records = []record.Record
 
-func between(before, after records) *Comparison {
-	return Runs(record.Run{Records: before}, record.Run{Records: after}, UsualTolerance)
+func between(before, after records) *compare.Comparison {
+	return compare.Runs(allSuites(), record.Run{Records: before}, record.Run{Records: after}, compare.UsualTolerance)
 }
 
-func outcomes(c *Comparison) string {
-	var words []string
+func outcomes(c *compare.Comparison) string {
+	var names []string
 	for _, change := range c.Changes {
-		words = append(words, change.Outcome.String())
+		names = append(names, change.Outcome.String())
 	}
 	verdict, _ := c.Verdict()
-	return fmt.Sprintf("%s: %s; %d old, %d new", verdict, strings.Join(words, " "), len(c.OnlyOld), len(c.OnlyNew))
+	return fmt.Sprintf("%s: %s; %d old, %d new", verdict, strings.Join(names, " "), len(c.OnlyOld), len(c.OnlyNew))
 }
 
 func TestOutcomes(t *testing.T) {
@@ -67,7 +69,7 @@ func TestOutcomes(t *testing.T) {
 	logged := call("nccl", 10, record.LabelUnverified)
 	logged.At.Host, logged.Details = record.Unknown, map[string]string{record.DetailImportedFrom: "old.log"}
 	rounded := func(gbits float64) records {
-		r := wire(1, 2, gbits)
+		r := linkRecord(1, 2, gbits)
 		r.Details = logged.Details
 		return records{r}
 	}
@@ -81,12 +83,12 @@ func TestOutcomes(t *testing.T) {
 		{"within the noise", records{base}, records{kernel("a", 64, 110, 0.2)}, "passed: within-noise; 0 old, 0 new"},
 		{"a long tail hides nothing", records{base}, records{tailed}, "failed: regressed; 0 old, 0 new"},
 		{"faster", records{base}, records{kernel("a", 64, 50, 0.01)}, "passed: improved; 0 old, 0 new"},
-		{"wrong", records{base}, records{as(base, record.Wrong), base}, "failed: now-wrong; 0 old, 0 new"},
-		{"error", records{base}, records{as(base, record.Error)}, "incomplete: now-errors; 0 old, 0 new"},
-		{"an error and then a figure", records{base}, records{as(base, record.Error), base}, "passed: unchanged; 0 old, 0 new"},
-		{"no figure at all", records{as(base, record.Error)}, records{as(base, record.Error)}, "incomplete: still-broken; 0 old, 0 new"},
-		{"a new case fails", records{base}, records{base, as(kernel("a", 8, 1, 0), record.Wrong)}, "incomplete: unchanged; 0 old, 1 new"},
-		{"one side", records{base, kernel("a", 8, 1, 0)}, records{base, as(kernel("a", 8, 1, 0), record.Skipped)}, "passed: unchanged; 1 old, 0 new"},
+		{"wrong", records{base}, records{withStatus(base, record.Wrong), base}, "failed: now-wrong; 0 old, 0 new"},
+		{"error", records{base}, records{withStatus(base, record.Error)}, "incomplete: now-errors; 0 old, 0 new"},
+		{"an error and then a figure", records{base}, records{withStatus(base, record.Error), base}, "passed: unchanged; 0 old, 0 new"},
+		{"no figure at all", records{withStatus(base, record.Error)}, records{withStatus(base, record.Error)}, "incomplete: still-broken; 0 old, 0 new"},
+		{"a new case fails", records{base}, records{base, withStatus(kernel("a", 8, 1, 0), record.Wrong)}, "incomplete: unchanged; 0 old, 1 new"},
+		{"one side", records{base, kernel("a", 8, 1, 0)}, records{base, withStatus(kernel("a", 8, 1, 0), record.Skipped)}, "passed: unchanged; 1 old, 0 new"},
 		{"nothing in common", records{base}, records{withParam(base, "threads", 4)}, "incomplete: ; 1 old, 1 new"},
 		{"through JSON", records{base}, records{withParam(base, "size", 64.0)}, "passed: unchanged; 0 old, 0 new"},
 		{"another machine", records{base}, records{withParam(kernel("b", 64, 200, 0.01), "threads", 4)}, "failed: regressed; 0 old, 0 new"},
@@ -94,10 +96,10 @@ func TestOutcomes(t *testing.T) {
 		{"a log against ours", records{logged}, records{withParam(call("nccl", 20), "nodes", 1)}, "failed: regressed; 0 old, 0 new"},
 		{"a log against other ranks", records{logged}, records{withParam(call("nccl", 20), "ranks", 4)}, "incomplete: ; 1 old, 1 new"},
 		{"a log against a shared GPU", records{logged}, records{call("nccl", 20, record.LabelSharedGPU)}, "incomplete: ; 1 old, 1 new"},
-		{"a link with no interval", records{wire(1, 2, 400)}, records{wire(1, 2, 370)}, "failed: regressed; 0 old, 0 new"},
-		{"retests outvote a dip", records{wire(1, 2, 400)}, records{wire(1, 2, 100), wire(1, 2, 399), wire(1, 2, 401)}, "passed: unchanged; 0 old, 0 new"},
-		{"and one lucky figure", records{wire(1, 2, 400)}, records{wire(1, 2, 200), wire(1, 2, 201), wire(1, 2, 400)}, "failed: regressed; 0 old, 0 new"},
-		{"a dead link", records{wire(1, 2, 400)}, records{wire(1, 2, 0)}, "incomplete: now-errors; 0 old, 0 new"},
+		{"a link with no interval", records{linkRecord(1, 2, 400)}, records{linkRecord(1, 2, 370)}, "failed: regressed; 0 old, 0 new"},
+		{"retests outvote a dip", records{linkRecord(1, 2, 400)}, records{linkRecord(1, 2, 100), linkRecord(1, 2, 399), linkRecord(1, 2, 401)}, "passed: unchanged; 0 old, 0 new"},
+		{"and one lucky figure", records{linkRecord(1, 2, 400)}, records{linkRecord(1, 2, 200), linkRecord(1, 2, 201), linkRecord(1, 2, 400)}, "failed: regressed; 0 old, 0 new"},
+		{"a dead link", records{linkRecord(1, 2, 400)}, records{linkRecord(1, 2, 0)}, "incomplete: now-errors; 0 old, 0 new"},
 		{"a log's last digit", rounded(0.18), rounded(0.17), "passed: within-noise; 0 old, 0 new"},
 		{"a ceiling goes by its rate", rated(record.Roofline, record.Peak, map[string]float64{record.GFLOPs: 100, record.TimeUS: 9}),
 			rated(record.Roofline, record.Peak, map[string]float64{record.GFLOPs: 80, record.TimeUS: 5}), "failed: regressed; 0 old, 0 new"},
@@ -119,11 +121,11 @@ func TestManyComparisonsRaiseNoFalseAlarm(t *testing.T) {
 	var runs [2]records
 	for side := range runs {
 		for i := range 2000 {
-			runs[side] = append(runs[side], kernel("a", i, noisy(100), z95*spread), wire(i, i+1, noisy(400)))
+			runs[side] = append(runs[side], kernel("a", i, noisy(100), 1.96*spread), linkRecord(i, i+1, noisy(400)))
 		}
 	}
-	runs[1][10], runs[1][11] = kernel("a", 5, 150, z95*spread), wire(5, 6, 200)
-	got := between(runs[0], runs[1]).With(Regressed)
+	runs[1][10], runs[1][11] = kernel("a", 5, 150, 1.96*spread), linkRecord(5, 6, 200)
+	got := between(runs[0], runs[1]).With(compare.Regressed)
 	if len(got) != 2 || got[0].New != &runs[1][11] || got[1].New != &runs[1][10] {
 		t.Errorf("%d regressions, want the link and then the kernel", len(got))
 	}
@@ -137,13 +139,13 @@ func TestPairingsThatDiffer(t *testing.T) {
 				if i == slow || slow < 0 {
 					gbits = 200
 				}
-				links = append(links, wire(first+i, first+(i+step)%8, gbits))
+				links = append(links, linkRecord(first+i, first+(i+step)%8, gbits))
 			}
 		}
 		return links
 	}
-	got := between(fleet(0, 99, 1, 2), fleet(0, 3, 3, 4)).With(Regressed)
-	if len(got) != 1 || got[0].Scope != Sender || got[0].Place.Host != "n3" {
+	got := between(fleet(0, 99, 1, 2), fleet(0, 3, 3, 4)).With(compare.Regressed)
+	if len(got) != 1 || got[0].Scope != compare.Sender || got[0].Place.Host != "n3" {
 		t.Errorf("one slow sender gave %+v", got)
 	}
 	if got := outcomes(between(fleet(0, 99, 1), fleet(100, -1, 1))); got != "failed: regressed; 8 old, 8 new" {
@@ -171,11 +173,18 @@ func TestInventory(t *testing.T) {
 		{before, record.Run{}, nil},
 	} {
 		var got []string
-		for _, d := range Runs(c.before, c.after, 0).Inventory {
+		for _, d := range compare.Runs(allSuites(), c.before, c.after, 0).Inventory {
 			got = append(got, fmt.Sprint(d))
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}
+}
+
+func allSuites() (suites []compare.Suite) {
+	for _, suite := range registry.Judge().Suites {
+		suites = append(suites, compare.Suite{Suite: suite.Suite, Matching: suite.Matching})
+	}
+	return suites
 }

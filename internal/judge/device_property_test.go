@@ -1,4 +1,4 @@
-package judge
+package judge_test
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"ridgeline/internal/judge"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
@@ -38,9 +40,9 @@ func (f deviceFaults) worsen(random *rand.Rand, nodes int) {
 // failedParts are the places that the run's failures blame.
 func failedParts(run record.Run) []string {
 	var parts []string
-	for _, f := range allFindings(run) {
+	for _, f := range judgetest.Judge.Findings(run) {
 		if f.Level == record.Fail {
-			parts = append(parts, each(f.At, record.Place.String)...)
+			parts = append(parts, judge.Map(f.At, record.Place.String)...)
 		}
 	}
 	slices.Sort(parts)
@@ -101,22 +103,22 @@ func TestAHealthyFleetOfGPUsDrainsNothing(t *testing.T) {
 func TestARunWithoutARequiredRecordNeverPasses(t *testing.T) {
 	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 3))
-		run := gpuFleet(1+int(seed%3), seed, sound)
-		if Verdict([]record.Run{run}, allFindings(run)) != record.Passed {
+		run := gpuFleet(1+int(seed%3), seed, fullSpeed)
+		if judge.Verdict([]record.Run{run}, judgetest.Judge.Findings(run)) != record.Passed {
 			t.Fatalf("seed %d: the whole run does not pass", seed)
 		}
 		lost := random.IntN(len(run.Records))
 		at := run.Records[lost].At
 		withoutDevice := run
 		withoutDevice.Records = slices.DeleteFunc(slices.Clone(run.Records), func(r record.Record) bool { return r.At == at })
-		findings := allFindings(withoutDevice)
-		hosts := judgeHosts([]record.Run{withoutDevice}, findings)
-		if Verdict([]record.Run{withoutDevice}, findings) != record.Incomplete || hosts[at.Host].State != HostIncomplete {
+		findings := judgetest.Judge.Findings(withoutDevice)
+		hosts := judgetest.Judge.Hosts([]record.Run{withoutDevice}, findings)
+		if judge.Verdict([]record.Run{withoutDevice}, findings) != record.Incomplete || hosts[at.Host].State != judge.HostIncomplete {
 			t.Errorf("seed %d: without %v: %v", seed, at, findings)
 		}
 		run.Manifest.Records = len(run.Records)
 		run.Records = slices.Delete(run.Records, lost, lost+1)
-		if Verdict([]record.Run{run}, allFindings(run)) != record.Incomplete {
+		if judge.Verdict([]record.Run{run}, judgetest.Judge.Findings(run)) != record.Incomplete {
 			t.Errorf("seed %d: it passes without record %d", seed, lost)
 		}
 	}
@@ -136,7 +138,7 @@ func TestRenamingAndReorderingHostsChangesNoDevicesVerdict(t *testing.T) {
 		for i, k := range random.Perm(nodes) {
 			names[fmt.Sprint("n", i)] = fmt.Sprintf("rack-%c", 'a'+k)
 		}
-		want := each(failedParts(run), func(part string) string { return names[part[:2]] + part[2:] })
+		want := judge.Map(failedParts(run), func(part string) string { return names[part[:2]] + part[2:] })
 		slices.Sort(want)
 
 		inventory := run.Manifest.Inventory
@@ -148,7 +150,7 @@ func TestRenamingAndReorderingHostsChangesNoDevicesVerdict(t *testing.T) {
 		}
 		random.Shuffle(len(inventory), func(i, k int) { inventory[i], inventory[k] = inventory[k], inventory[i] })
 		random.Shuffle(len(run.Records), func(i, k int) { run.Records[i], run.Records[k] = run.Records[k], run.Records[i] })
-		run.Manifest.Required = Require(run.Manifest)
+		run.Manifest.Required = judgetest.Judge.Require(run.Manifest, nil)
 		if got := failedParts(run); !slices.Equal(got, want) {
 			t.Errorf("seed %d: got %v, want %v", seed, got, want)
 		}

@@ -1,14 +1,14 @@
-package judge
+package judge_test
 
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"ridgeline/internal/device"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
@@ -37,11 +37,11 @@ func gpuFleet(nodes int, seed uint64, speed func(at, kernel string) float64) rec
 		}
 		run.Manifest.Inventory = append(run.Manifest.Inventory, node)
 	}
-	run.Manifest.Required = Require(run.Manifest)
+	run.Manifest.Required = judgetest.Judge.Require(run.Manifest, nil)
 	return run
 }
 
-func sound(string, string) float64 { return 1 }
+func fullSpeed(string, string) float64 { return 1 }
 
 func slowMemoryOf(place string) func(at, kernel string) float64 {
 	return func(at, kernel string) float64 {
@@ -52,22 +52,15 @@ func slowMemoryOf(place string) func(at, kernel string) float64 {
 	}
 }
 
-func verdicts(run record.Run) string {
-	brief := func(f record.Finding) string {
-		return fmt.Sprint(f.Class(), " ", f.Kind, " ", slices.Concat(f.At, f.Affects))
-	}
-	return strings.Join(each(allFindings(run), brief), "; ")
-}
-
 func TestASlowDeviceIsNamedAndADipIsNot(t *testing.T) {
 	for _, nodes := range []int{1, 4, 64} {
-		if got := verdicts(gpuFleet(nodes, 1, slowMemoryOf("n0 cuda:3"))); got != "fail device [n0 cuda:3]" {
+		if got := judgetest.Verdicts(gpuFleet(nodes, 1, slowMemoryOf("n0 cuda:3"))); got != "fail device [n0 cuda:3]" {
 			t.Errorf("%d nodes: %s", nodes, got)
 		}
 	}
 }
 
-func TestADeviceIsHeldOnlyToItsLike(t *testing.T) {
+func TestADeviceIsHeldOnlyToItsPeers(t *testing.T) {
 	for name, change := range map[string]func(*record.Run, *record.Record){
 		"another model": func(run *record.Run, _ *record.Record) { run.Manifest.Inventory[0].Devices[3].Model = "H100 PCIe" },
 		"busy": func(run *record.Run, r *record.Record) {
@@ -79,42 +72,42 @@ func TestADeviceIsHeldOnlyToItsLike(t *testing.T) {
 		for i := range fleetKernels {
 			change(&run, &run.Records[3*len(fleetKernels)+i])
 		}
-		if got := verdicts(run); got != "" {
+		if got := judgetest.Verdicts(run); got != "" {
 			t.Errorf("%s: %s", name, got)
 		}
 	}
 }
 
 func TestExpectationsCatchWhatTheFleetCannot(t *testing.T) {
-	figures := norms(gpuFleet(2, 1, sound), 0)
+	baselines := judgetest.Judge.Baselines(gpuFleet(2, 1, fullSpeed), 0)
 	expecting := func(run record.Run) record.Run {
-		run.Manifest.Expectations.Figures = figures
+		run.Manifest.Expectations.Figures = baselines
 		return run
 	}
-	if got := verdicts(expecting(gpuFleet(1, 2, sound))); got != "" || len(figures) != len(fleetKernels) {
-		t.Errorf("a sound node, by %d figures: %s", len(figures), got)
+	if got := judgetest.Verdicts(expecting(gpuFleet(1, 2, fullSpeed))); got != "" || len(baselines) != len(fleetKernels) {
+		t.Errorf("a sound node, by %d figures: %s", len(baselines), got)
 	}
 	slow := gpuFleet(1, 2, func(string, string) float64 { return 0.8 })
-	if alone, held := verdicts(slow), verdicts(expecting(slow)); alone != "" || strings.Count(held, "fail below-expected") != 8 {
+	if alone, held := judgetest.Verdicts(slow), judgetest.Verdicts(expecting(slow)); alone != "" || strings.Count(held, "fail below-expected") != 8 {
 		t.Errorf("a uniformly slow node gives %q, and with expectations %q", alone, held)
 	}
-	for i := range figures {
-		figures[i].Model = "B200"
+	for i := range baselines {
+		baselines[i].Model = "B200"
 	}
-	if got := verdicts(expecting(gpuFleet(1, 2, sound))); got != "fail unmatched-expectations []" {
+	if got := judgetest.Verdicts(expecting(gpuFleet(1, 2, fullSpeed))); got != "fail unmatched-expectations []" {
 		t.Errorf("figures of another model: %s", got)
 	}
 }
 
 func TestANodeThatLacksAGPUOrHasAnotherDriver(t *testing.T) {
-	run := gpuFleet(4, 1, sound)
+	run := gpuFleet(4, 1, fullSpeed)
 	nodes := run.Manifest.Inventory
 	removeGPUs(&run, 1, 1)
 	nodes[2].Devices[0].Facts["driver"] = "570"
-	if got := verdicts(run); got != "fail host [n1]; warn differs [n2]" {
+	if got := judgetest.Verdicts(run); got != "fail host [n1]; warn differs [n2]" {
 		t.Error(got)
 	}
-	if unfit := unfit(run, []string{record.Roofline}); len(unfit) != 1 || !strings.Contains(unfit["n1"], "7 GPUs") {
+	if unfit := judgetest.Judge.Unfit(run, []string{record.Roofline}); len(unfit) != 1 || !strings.Contains(unfit["n1"], "7 GPUs") {
 		t.Errorf("unfit: %v", unfit)
 	}
 }
@@ -131,30 +124,30 @@ func TestWhatExpectationsMissIsSaid(t *testing.T) {
 			m.Parent, m.Expectations.Figures = "parent", []record.Baseline{{Suite: record.Collective}}
 		}, ""},
 	} {
-		run := gpuFleet(1, 2, sound)
-		run.Manifest.Expectations.Figures = norms(gpuFleet(2, 1, sound), 0)
-		if c.change(run.Manifest); verdicts(run) != c.want {
-			t.Errorf("%s: got %q", name, verdicts(run))
+		run := gpuFleet(1, 2, fullSpeed)
+		run.Manifest.Expectations.Figures = judgetest.Judge.Baselines(gpuFleet(2, 1, fullSpeed), 0)
+		if c.change(run.Manifest); judgetest.Verdicts(run) != c.want {
+			t.Errorf("%s: got %q", name, judgetest.Verdicts(run))
 		}
 	}
 }
 
 func TestACommandLogsInAsTheRunDid(t *testing.T) {
-	run := gpuFleet(1, 1, sound)
+	run := gpuFleet(1, 1, fullSpeed)
 	run.Manifest.Command = strings.Fields("ridgeline run --hosts admin@n[1-2],n3")
 	for want, r := range map[string]record.Record{
 		" --hosts admin@n2 ":    {Suite: record.Roofline, At: record.Place{Host: "n2"}},
 		" --hosts n3 ":          {Suite: record.Distance, At: record.Place{Host: "n3"}},
 		" --hosts admin@n2,n3 ": {Suite: record.Collective, Details: map[string]string{record.DetailHosts: "n[2-3]"}},
 	} {
-		if got := reproduce(run, r); !strings.Contains(got, want) {
+		if got := judgetest.Reproduce(run, r); !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
 		}
 	}
 }
 
 func TestACommandKeepsTheClusterFile(t *testing.T) {
-	run := gpuFleet(1, 1, sound)
+	run := gpuFleet(1, 1, fullSpeed)
 	run.Manifest.Command = strings.Fields("ridgeline run --cluster c.json --only n[1-4]")
 	for _, c := range []struct {
 		record record.Record
@@ -165,7 +158,7 @@ func TestACommandKeepsTheClusterFile(t *testing.T) {
 		{record.Record{Suite: record.Collective}, "'n[1-4]'"},
 		{record.Record{Suite: record.MoE}, "'n[1-4]'"},
 	} {
-		if got := reproduce(run, c.record); !strings.Contains(got, " --cluster c.json --only "+c.only+" ") || strings.Contains(got, "--hosts") {
+		if got := judgetest.Reproduce(run, c.record); !strings.Contains(got, " --cluster c.json --only "+c.only+" ") || strings.Contains(got, "--hosts") {
 			t.Errorf("%q is not for %s of the file", got, c.only)
 		}
 	}

@@ -1,4 +1,4 @@
-package judge
+package judge_test
 
 import (
 	"os/exec"
@@ -7,24 +7,19 @@ import (
 	"testing"
 	"time"
 
+	"ridgeline/internal/judge"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
-func recordOf(device, name string, params record.Params, metrics map[string]float64) record.Record {
-	return record.Record{
-		Suite: record.Roofline, Case: name, Impl: "tuned", At: record.Place{Host: "h", Device: device},
-		Params: params, Metrics: metrics, Status: record.OK,
-	}
-}
-
 func TestRules(t *testing.T) {
 	ceiling := func(device, dtype string, measured float64, labels ...string) record.Record {
-		r := recordOf(device, record.Peak, record.Params{"dtype": dtype}, map[string]float64{record.GFLOPs: measured, record.TheoreticalGFLOPs: 100})
+		r := judgetest.RooflineRecord(device, record.Peak, record.Params{"dtype": dtype}, map[string]float64{record.GFLOPs: measured, record.TheoreticalGFLOPs: 100})
 		r.Labels = labels
 		return r
 	}
 	kernel := func(cache string, fraction float64, throttle string) record.Record {
-		r := recordOf("cuda:0", "triad", record.Params{"cache": cache}, map[string]float64{record.GBytes: 1, record.RoofFraction: fraction})
+		r := judgetest.RooflineRecord("cuda:0", "triad", record.Params{"cache": cache}, map[string]float64{record.GBytes: 1, record.RoofFraction: fraction})
 		r.Details = map[string]string{record.DetailThrottle: throttle}
 		return r
 	}
@@ -44,7 +39,7 @@ func TestRules(t *testing.T) {
 		"heat":                           {kernel("cold", 0.9, "power-cap,hardware-thermal"), "warn throttled"},
 	} {
 		var kinds string
-		for _, f := range allFindings(record.Run{Records: []record.Record{c.record}}) {
+		for _, f := range judgetest.Judge.Findings(record.Run{Records: []record.Record{c.record}}) {
 			kinds += f.Class() + " " + f.Kind
 		}
 		if kinds != c.kind {
@@ -54,22 +49,22 @@ func TestRules(t *testing.T) {
 }
 
 func TestAKernelMayExceedARoofThatIsALowerBound(t *testing.T) {
-	roof := recordOf("cuda:0", record.Peak, record.Params{"dtype": "bf16"}, map[string]float64{record.GFLOPs: 500})
-	vendor := recordOf("cuda:0", "gemm", record.Params{"dtype": "bf16"}, map[string]float64{record.GFLOPs: 1500, record.RoofFraction: 3})
+	roof := judgetest.RooflineRecord("cuda:0", record.Peak, record.Params{"dtype": "bf16"}, map[string]float64{record.GFLOPs: 500})
+	vendor := judgetest.RooflineRecord("cuda:0", "gemm", record.Params{"dtype": "bf16"}, map[string]float64{record.GFLOPs: 1500, record.RoofFraction: 3})
 	vendor.Details = map[string]string{record.DetailBound: "compute"}
-	exact := verdicts(record.Run{Records: []record.Record{roof, vendor}})
+	exact := judgetest.Verdicts(record.Run{Records: []record.Record{roof, vendor}})
 	roof.Labels = []string{"lower-bound"}
-	if got := verdicts(record.Run{Records: []record.Record{roof, vendor}}); got != "" || exact != "warn above-ceiling [h cuda:0]" {
+	if got := judgetest.Verdicts(record.Run{Records: []record.Record{roof, vendor}}); got != "" || exact != "warn above-ceiling [h cuda:0]" {
 		t.Errorf("got %q, and under an exact roof %q", got, exact)
 	}
 }
 
 func TestAWrongResultBlamesItsDeviceAlone(t *testing.T) {
-	good := recordOf("cuda:0", "gemv", record.Params{"dtype": "f32", "size": 5.0, "rows": 3e6, "cols": 5.0, "cache": "cold"}, map[string]float64{record.GBytes: 1})
+	good := judgetest.RooflineRecord("cuda:0", "gemv", record.Params{"dtype": "f32", "size": 5.0, "rows": 3e6, "cols": 5.0, "cache": "cold"}, map[string]float64{record.GBytes: 1})
 	bad := good
 	bad.At.Device, bad.Status, bad.Reason = "cuda:1", record.Wrong, "element 7: got 1, want 2"
 	run := record.Run{Manifest: &record.Manifest{Seed: 42}, Records: append(slices.Repeat([]record.Record{bad}, 20), good)}
-	findings := allFindings(run)
+	findings := judgetest.Judge.Findings(run)
 	if len(findings) != 1 || findings[0].Level != record.Fail || !slices.Equal(findings[0].At, []record.Place{bad.At}) {
 		t.Fatalf("%+v", findings)
 	}
@@ -83,7 +78,7 @@ func TestAWrongResultBlamesItsDeviceAlone(t *testing.T) {
 
 func TestAFileNameStaysOneWordInTheShell(t *testing.T) {
 	const name = `it's $HOME; "a" (b) *.mtx`
-	command := reproduce(record.Run{}, recordOf("", "spmv", record.Params{"matrix": name}, nil))
+	command := judgetest.Reproduce(record.Run{}, judgetest.RooflineRecord("", "spmv", record.Params{"matrix": name}, nil))
 	words, err := exec.Command("sh", "-c", `printf '%s\n' `+command).Output()
 	if err != nil || !strings.HasSuffix(string(words), "--matrix\n"+name+"\n") {
 		t.Errorf("%s gave %q, %v", command, words, err)
@@ -107,7 +102,7 @@ func TestVerdict(t *testing.T) {
 		"all skipped": {with(record.Skipped), record.Incomplete}, "an error": {with(record.OK, record.Error), record.Incomplete},
 		"cut short": {cut, record.Incomplete}, "wrong and an error": {with(record.Wrong, record.Error), record.Failed},
 	} {
-		if got := Verdict([]record.Run{c.run}, allFindings(c.run)); got != c.want {
+		if got := judge.Verdict([]record.Run{c.run}, judgetest.Judge.Findings(c.run)); got != c.want {
 			t.Errorf("%s: %v", name, got)
 		}
 	}

@@ -1,17 +1,19 @@
-package judge
+package judge_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
+	"ridgeline/internal/judge"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
 // retestOf plans a retest of the parent on the fleet as it is now, and keeps the records of the devices that it would repeat.
 func retestOf(t *testing.T, parent, now record.Run) record.Run {
 	t.Helper()
-	failed, err := failuresOf(parent, record.Stages)
+	failed, err := judgetest.Judge.FailuresOf(parent, suiteNames())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,13 +36,13 @@ func TestARetestClearsOnlyThePartThatFailed(t *testing.T) {
 		change func(*record.Run)
 		want   string
 	}{
-		"repaired":   {sound, func(*record.Run) {}, ""},
+		"repaired":   {fullSpeed, func(*record.Run) {}, ""},
 		"still slow": {slowMemoryOf(culprit), func(*record.Run) {}, "fail device [n1 cuda:3]"},
-		"replaced":   {sound, func(run *record.Run) { gpus(run)[3].Facts["uuid"] = "new" }, ""},
+		"replaced":   {fullSpeed, func(run *record.Run) { gpus(run)[3].Facts["uuid"] = "new" }, ""},
 		"moved to another slot": {slowMemoryOf("n1 cuda:5"), func(run *record.Run) {
 			gpus(run)[3].Facts["uuid"], gpus(run)[5].Facts["uuid"] = gpus(run)[5].Facts["uuid"], gpus(run)[3].Facts["uuid"]
 		}, "fail device [n1 cuda:5]"},
-		"gone, and the next has its name": {sound, func(run *record.Run) {
+		"gone, and the next has its name": {fullSpeed, func(run *record.Run) {
 			node := run.Manifest.Inventory[1]
 			for i := 3; i < 7; i++ {
 				node.Devices[i].Facts = node.Devices[i+1].Facts
@@ -48,15 +50,15 @@ func TestARetestClearsOnlyThePartThatFailed(t *testing.T) {
 			node.Devices = node.Devices[:7]
 			run.Manifest.Inventory = []record.Node{node}
 		}, "incomplete untested [n1 cuda:3]"},
-		"its node is left out": {sound, func(run *record.Run) { run.Manifest.Inventory = run.Manifest.Inventory[:1] }, "incomplete untested [n1 cuda:3]"},
-		"busy": {sound, func(run *record.Run) {
+		"its node is left out": {fullSpeed, func(run *record.Run) { run.Manifest.Inventory = run.Manifest.Inventory[:1] }, "incomplete untested [n1 cuda:3]"},
+		"busy": {fullSpeed, func(run *record.Run) {
 			run.Records[11*len(fleetKernels)].Labels = []string{record.LabelBusy}
 		}, "incomplete untested [n1 cuda:3]"},
 	} {
 		now := gpuFleet(3, 2, c.speed)
 		c.change(&now)
 		retest := retestOf(t, parent, now)
-		if got := verdicts(retest); got != c.want {
+		if got := judgetest.Verdicts(retest); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 		if c.want == "" && len(retest.Records) != len(fleetKernels) {
@@ -64,24 +66,24 @@ func TestARetestClearsOnlyThePartThatFailed(t *testing.T) {
 		}
 		// A second retest still owes the part, and is held to the first run's baseline.
 		if strings.HasPrefix(c.want, "incomplete") {
-			if got := verdicts(retestOf(t, retest, gpuFleet(3, 3, slowMemoryOf(culprit)))); got != "fail device [n1 cuda:3]" {
+			if got := judgetest.Verdicts(retestOf(t, retest, gpuFleet(3, 3, slowMemoryOf(culprit)))); got != "fail device [n1 cuda:3]" {
 				t.Errorf("%s, and then retested again: %q", name, got)
 			}
 		}
 	}
-	if _, err := failuresOf(gpuFleet(1, 1, sound), record.Stages); err == nil {
+	if _, err := judgetest.Judge.FailuresOf(gpuFleet(1, 1, fullSpeed), suiteNames()); err == nil {
 		t.Error("a run that passed has failures")
 	}
 }
 
 func TestANodeThatLackedAGPUIsNotClearedAlone(t *testing.T) {
-	parent, now := gpuFleet(3, 1, sound), gpuFleet(1, 2, sound)
+	parent, now := gpuFleet(3, 1, fullSpeed), gpuFleet(1, 2, fullSpeed)
 	removeGPUs(&parent, 0, 1)
 	removeGPUs(&now, 0, 1)
-	if got := verdicts(retestOf(t, parent, now)); got != "incomplete untested [n0 cuda:7]" {
+	if got := judgetest.Verdicts(retestOf(t, parent, now)); got != "incomplete untested [n0 cuda:7]" {
 		t.Error(got)
 	}
-	if got := verdicts(retestOf(t, parent, gpuFleet(1, 2, sound))); got != "" {
+	if got := judgetest.Verdicts(retestOf(t, parent, gpuFleet(1, 2, fullSpeed))); got != "" {
 		t.Error("with its GPU back:", got)
 	}
 }
@@ -98,10 +100,14 @@ func TestADeviceThatFailsByTwoSuitesTogetherIsRetestedInBoth(t *testing.T) {
 			parent.Records[i].Suite = record.GroupedGEMM
 		}
 	}
-	failed, err := failuresOf(parent, record.Stages)
+	failed, err := judgetest.Judge.FailuresOf(parent, suiteNames())
 	for _, suite := range []string{record.Roofline, record.GroupedGEMM} {
 		if err != nil || !failed.Covers(suite, "n0", record.Device{Name: "cuda:3"}) || failed.Has(record.Distance) {
 			t.Errorf("%s is not repeated alone; %v", suite, err)
 		}
 	}
+}
+
+func suiteNames() []string {
+	return judge.Map(judgetest.Judge.Suites, func(suite judge.Suite) string { return suite.Name })
 }

@@ -1,12 +1,13 @@
-package judge
+package judge_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
-	"ridgeline/internal/compare"
 	"ridgeline/internal/device"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
@@ -86,7 +87,7 @@ func TestTheVerdictOnARealGPU(t *testing.T) {
 	} {
 		run := realRun(t)
 		c.change(&run)
-		if got := verdicts(run); got != c.want {
+		if got := judgetest.Verdicts(run); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -100,7 +101,7 @@ func removeGPUs(run *record.Run, node, count int) {
 		_, present := run.Device(r.At)
 		return !present
 	})
-	run.Manifest.Required = Require(run.Manifest)
+	run.Manifest.Required = judgetest.Judge.Require(run.Manifest, nil)
 }
 
 func TestTheInventorySetsWhatIsRequired(t *testing.T) {
@@ -122,20 +123,20 @@ func TestTheInventorySetsWhatIsRequired(t *testing.T) {
 		"two chosen":        {"--device cuda:0,cuda:1", record.Bus{NVIDIA: 8}, 2, "2 of 8 GPUs"},
 		"the CPU, chosen":   {"--device=cpu", record.Bus{AMD: 8}, 0, "0 of 8 GPUs"},
 	} {
-		run := gpuFleet(1, 1, sound)
+		run := gpuFleet(1, 1, fullSpeed)
 		run.Manifest.Command = strings.Fields("ridgeline roofline " + c.flags)
 		run.Manifest.Inventory[0].Bus = &c.bus
 		removeGPUs(&run, 0, 8-c.usable)
 		addCPU(&run, 0)
-		got := verdicts(run)
+		got := judgetest.Verdicts(run)
 		if got == "" {
-			got = strings.Join(scope([]record.Run{run}, nil), ", ")
+			got = strings.Join(judgetest.Judge.Scope([]record.Run{run}, nil), ", ")
 		}
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
-		findings := allFindings(run)
-		if healthy := judgeHosts([]record.Run{run}, findings)["n0"].State.Healthy(); healthy != (findings == nil) {
+		findings := judgetest.Judge.Findings(run)
+		if healthy := judgetest.Judge.Hosts([]record.Run{run}, findings)["n0"].State.Healthy(); healthy != (findings == nil) {
 			t.Errorf("%s: the host is healthy: %t", name, healthy)
 		}
 	}
@@ -144,10 +145,10 @@ func TestTheInventorySetsWhatIsRequired(t *testing.T) {
 func addCPU(run *record.Run, node int) {
 	n := &run.Manifest.Inventory[node]
 	n.Devices = append(n.Devices, record.Device{Name: record.CPU, Model: "Xeon"})
-	r := recordOf(record.CPU, "triad", record.Params{}, map[string]float64{record.GBytes: 100})
+	r := judgetest.RooflineRecord(record.CPU, "triad", record.Params{}, map[string]float64{record.GBytes: 100})
 	r.At.Host = n.Host
 	run.Records = append(run.Records, r)
-	run.Manifest.Required = Require(run.Manifest)
+	run.Manifest.Required = judgetest.Judge.Require(run.Manifest, nil)
 }
 
 func TestNodesAreHeldToTheirPeersGPUCount(t *testing.T) {
@@ -157,12 +158,12 @@ func TestNodesAreHeldToTheirPeersGPUCount(t *testing.T) {
 		"fail host [n1]; fail host [n2]": {8, 7, 7},
 		"":                               {8, 4, 4},
 	} {
-		run := gpuFleet(len(counts), 1, sound)
+		run := gpuFleet(len(counts), 1, fullSpeed)
 		for node, count := range counts {
 			removeGPUs(&run, node, 8-count)
 			addCPU(&run, node)
 		}
-		if got := verdicts(run); got != want {
+		if got := judgetest.Verdicts(run); got != want {
 			t.Errorf("%v: got %q", counts, got)
 		}
 	}
@@ -170,7 +171,7 @@ func TestNodesAreHeldToTheirPeersGPUCount(t *testing.T) {
 
 func TestTwoGPUsNeedTheirCollectives(t *testing.T) {
 	collective := func(devices ...string) record.Record {
-		r := recordOf(devices[0], "all_reduce", record.Params{}, map[string]float64{record.TimeUS: 10})
+		r := judgetest.RooflineRecord(devices[0], "all_reduce", record.Params{}, map[string]float64{record.TimeUS: 10})
 		r.Suite, r.At.Host = record.Collective, "n0"
 		for i, device := range devices {
 			r.Ranks = append(r.Ranks, record.Rank{Rank: i, At: record.Place{Host: "n0", Device: device}})
@@ -188,14 +189,14 @@ func TestTwoGPUsNeedTheirCollectives(t *testing.T) {
 		"a lone GPU":   {1, []string{"cpu", "cpu"}, ""},
 	} {
 		for _, stored := range []bool{true, false} {
-			run := gpuFleet(1, 1, sound)
+			run := gpuFleet(1, 1, fullSpeed)
 			run.Manifest.Command = strings.Fields("ridgeline run --suite roofline,collective")
 			removeGPUs(&run, 0, 8-c.gpus)
 			run.Records = append(run.Records, collective(c.ranks...))
 			if !stored {
 				run.Manifest.Required = nil
 			}
-			if got := verdicts(run); got != c.want {
+			if got := judgetest.Verdicts(run); got != c.want {
 				t.Errorf("%s, with the list stored %t: got %q", name, stored, got)
 			}
 		}
@@ -213,8 +214,8 @@ func TestAnOlderRunIsJudgedByWhatItSkipped(t *testing.T) {
 		"RDMA was not tested, only TCP":                                       {record.Fabric, "", record.Incomplete},
 	} {
 		skipped := record.Record{Suite: c.suite, Case: record.WholeDevice, At: record.Place{Host: "h", Device: c.device}, Status: record.Skipped, Reason: reason}
-		run := record.Run{Records: []record.Record{recordOf("cpu", "triad", nil, map[string]float64{record.GBytes: 1}), skipped}}
-		if got := Verdict([]record.Run{run}, allFindings(run)); got != c.want {
+		run := record.Run{Records: []record.Record{judgetest.RooflineRecord("cpu", "triad", nil, map[string]float64{record.GBytes: 1}), skipped}}
+		if got := judge.Verdict([]record.Run{run}, judgetest.Judge.Findings(run)); got != c.want {
 			t.Errorf("%s: %v", reason, got)
 		}
 	}
@@ -224,15 +225,16 @@ func TestAGPUThatHasGoneFailsItsExpectationsAndAComparison(t *testing.T) {
 	before, after := realRun(t), realRun(t)
 	removeGPUs(&after, 0, 1)
 	after.Manifest.Required = nil
-	if outcome := judgeComparison(compare.Runs(before, after, 0.05)); outcome.Verdict != record.Failed || !strings.Contains(outcome.Why, "0 GPUs") {
+	if _, outcome := judgetest.Judge.Compare(before, after, 0.05); outcome.Verdict != record.Failed || !strings.Contains(outcome.Why, "0 GPUs") {
 		t.Errorf("%+v", outcome)
 	}
-	after.Manifest.Expectations.Figures = norms(before, 0)
-	if got := verdicts(after); got != "fail below-expected [vm]" {
+	after.Manifest.Expectations.Figures = judgetest.Judge.Baselines(before, 0)
+	if got := judgetest.Verdicts(after); got != "fail below-expected [vm]" {
 		t.Error(got)
 	}
 	after.Manifest.Command = append(after.Manifest.Command, "--device", "cpu")
-	if got, outcome := verdicts(after), judgeComparison(compare.Runs(before, after, 0.05)); got != "" || outcome.Verdict != record.Passed {
+	_, outcome := judgetest.Judge.Compare(before, after, 0.05)
+	if got := judgetest.Verdicts(after); got != "" || outcome.Verdict != record.Passed {
 		t.Errorf("with --device cpu: %q, %+v", got, outcome)
 	}
 }
@@ -245,7 +247,7 @@ func TestTwoGPUsThatAreEachSlowerThanTheOther(t *testing.T) {
 		return 1
 	})
 	removeGPUs(&run, 0, 6)
-	if got := verdicts(run); got != "incomplete unconfirmed [n0 cuda:0]; incomplete unconfirmed [n0 cuda:1]" {
+	if got := judgetest.Verdicts(run); got != "incomplete unconfirmed [n0 cuda:0]; incomplete unconfirmed [n0 cuda:1]" {
 		t.Error(got)
 	}
 }

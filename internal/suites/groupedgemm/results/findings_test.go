@@ -1,13 +1,14 @@
-package judge
+package results_test
 
 import (
 	"testing"
 
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
 func groupedRecord(params record.Params) record.Record {
-	r := recordOf("cuda:1", record.FwdBwd, params, map[string]float64{})
+	r := judgetest.RooflineRecord("cuda:1", record.FwdBwd, params, map[string]float64{})
 	r.Suite, params["m"], params["n"], params["k"], params["groups"] = record.GroupedGEMM, 128000.0, 64, 32, 2
 	return r
 }
@@ -20,7 +21,7 @@ func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 	} {
 		r := groupedRecord(params)
 		r.Status, r.Reason = record.Wrong, "off"
-		f := allFindings(record.Run{Records: []record.Record{r}})[0]
+		f := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})[0]
 		if f.Level != record.Fail || f.Reproduce != start+want || f.Evidence[0] != "fwd_bwd tuned 128000,64,32,2 "+params.Text("recipe")+": off" {
 			t.Errorf("%+v", f)
 		}
@@ -29,7 +30,7 @@ func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 
 func TestARecordWithNoShapeIsRunAgainWithoutOne(t *testing.T) {
 	r := record.Record{Suite: record.GroupedGEMM, Case: record.Fwd, Status: record.Wrong, Reason: "off"}
-	if f := allFindings(record.Run{Records: []record.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
+	if f := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
 		t.Errorf("%+v", f)
 	}
 }
@@ -39,7 +40,7 @@ func TestAGroupedProductIsHeldOnlyToItsComputeRoof(t *testing.T) {
 		r := groupedRecord(record.Params{})
 		r.Metrics[record.GFLOPs] = 1
 		r.Metrics[record.RoofFraction], r.Details = 1.4, map[string]string{record.DetailBound: bound}
-		if findings := allFindings(record.Run{Records: []record.Record{r}}); len(findings) != want {
+		if findings := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}}); len(findings) != want {
 			t.Errorf("%s: %+v", bound, findings)
 		}
 	}

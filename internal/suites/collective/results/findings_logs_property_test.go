@@ -1,4 +1,4 @@
-package judge
+package results_test
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"ridgeline/internal/judge"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
@@ -67,7 +69,7 @@ func perftestRecord(rate float64, from, to string) record.Record {
 func numbered(i int) string { return fmt.Sprint("n", i) }
 
 func logAndLinkFindings(run record.Run) []record.Finding {
-	return slices.Concat(logFindings(run), fabricFindings(run))
+	return judgetest.SuiteFindings(run, record.Collective, record.Fabric)
 }
 
 // severityOf is 2 for findings that fail a run, and 1 for those that leave it incomplete.
@@ -84,7 +86,7 @@ func severityOf(findings []record.Finding) (severity int) {
 }
 
 func namesHost(findings []record.Finding, host string) bool {
-	return slices.ContainsFunc(findings, func(f record.Finding) bool { return slices.Contains(each(f.At, hostOf), host) })
+	return slices.ContainsFunc(findings, func(f record.Finding) bool { return slices.Contains(judge.Map(f.At, judge.HostOf), host) })
 }
 
 // randomPairFault is on the first half of the hosts.
@@ -126,7 +128,7 @@ func TestMoreDamageToPairsIsNeverMilderAndLosesNoFault(t *testing.T) {
 			run := fleet.run(numbered)
 			findings := logAndLinkFindings(run)
 			if severityOf(findings) < before {
-				t.Fatalf("%+v is milder than with less damage: %s", fleet, linkVerdicts(run))
+				t.Fatalf("%+v is milder than with less damage: %s", fleet, judgetest.LinkVerdicts(run))
 			}
 			before = severityOf(findings)
 			for _, fault := range fleet.faults {
@@ -136,7 +138,7 @@ func TestMoreDamageToPairsIsNeverMilderAndLosesNoFault(t *testing.T) {
 					named = namesHost(findings, numbered(fault.a)) || namesHost(findings, numbered(fault.b))
 				}
 				if !named && !fleet.isMasked(fault) {
-					t.Fatalf("%+v is lost from %+v: %s", fault, fleet, linkVerdicts(run))
+					t.Fatalf("%+v is lost from %+v: %s", fault, fleet, judgetest.LinkVerdicts(run))
 				}
 			}
 		}
@@ -151,8 +153,8 @@ func TestHealthyPairsDrainNothing(t *testing.T) {
 		}
 		run := fleet.run(numbered)
 		for _, f := range logAndLinkFindings(run) {
-			if _, drained := Culprit(f); drained || f.Level == record.Fail && fleet.noise < 0.03 {
-				t.Fatalf("%+v: %s", fleet, linkVerdicts(run))
+			if _, drained := judge.Culprit(f); drained || f.Level == record.Fail && fleet.noise < 0.03 {
+				t.Fatalf("%+v: %s", fleet, judgetest.LinkVerdicts(run))
 			}
 		}
 	}
@@ -168,8 +170,8 @@ func TestTheNamesAndOrderOfPairsChangeNothing(t *testing.T) {
 		outcome := func(order []int) []string {
 			run := fleet.run(func(i int) string { return numbered(order[i]) })
 			random.Shuffle(len(run.Records), func(i, k int) { run.Records[i], run.Records[k] = run.Records[k], run.Records[i] })
-			return slices.Sorted(slices.Values(each(logAndLinkFindings(run), func(f record.Finding) string {
-				hosts := each(f.At, func(at record.Place) int {
+			return slices.Sorted(slices.Values(judge.Map(logAndLinkFindings(run), func(f record.Finding) string {
+				hosts := judge.Map(f.At, func(at record.Place) int {
 					return slices.IndexFunc(order, func(n int) bool { return numbered(n) == at.Host })
 				})
 				slices.Sort(hosts)

@@ -1,4 +1,4 @@
-package judge
+package results_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/device"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
@@ -17,8 +18,8 @@ func inBrief(findings []record.Finding) string {
 	return strings.Join(lines, "; ")
 }
 
-func rung(device, name string, rate float64) record.Record {
-	r := recordOf(device, name, record.Params{record.ParamBytes: 1 << 25}, map[string]float64{record.GBytes: rate})
+func levelRecord(device, name string, rate float64) record.Record {
+	r := judgetest.RooflineRecord(device, name, record.Params{record.ParamBytes: 1 << 25}, map[string]float64{record.GBytes: rate})
 	r.Suite, r.Details = record.Distance, map[string]string{}
 	return r
 }
@@ -52,32 +53,32 @@ func TestPairsOfGPUs(t *testing.T) {
 			if c.isOdd(from, to) {
 				j = c.odd
 			}
-			r := rung(device.GPUName(from), record.DeviceToDevice, j.rate)
+			r := levelRecord(device.GPUName(from), record.DeviceToDevice, j.rate)
 			if r.Peer, r.Details[record.DetailPairLink] = (&record.Place{Host: "h", Device: device.GPUName(to)}), j.link; from != to {
 				run.Records = append(run.Records, r)
 			}
 		}
-		if got := inBrief(allFindings(run)); got != c.want {
+		if got := inBrief(judgetest.Judge.Findings(run)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 		run.Manifest = &record.Manifest{Command: strings.Fields("ridgeline run --hosts g,h")}
-		for _, f := range allFindings(run) {
+		for _, f := range judgetest.Judge.Findings(run) {
 			if f.Reproduce != "ridgeline distance --device cuda --hosts h --seed 0" {
 				t.Errorf("%s: reproduced by %q", name, f.Reproduce)
 			}
 		}
 		// A card of another model is no peer of the rest.
 		run.Manifest = &record.Manifest{Inventory: []record.Node{{Host: "h", Devices: []record.Device{{Name: "cuda:5", Model: "older"}}}}}
-		if got := inBrief(allFindings(run)); c.gpus == 8 && got != "" {
+		if got := inBrief(judgetest.Judge.Findings(run)); c.gpus == 8 && got != "" {
 			t.Errorf("%s, of another model: got %q", name, got)
 		}
 	}
 }
 
 func TestABusyCPUIsNamed(t *testing.T) {
-	r := rung(device.CPU, record.L2, 1)
+	r := levelRecord(device.CPU, record.L2, 1)
 	r.Details[record.DetailBusy] = "cpu was busy"
-	if got := inBrief(allFindings(record.Run{Records: []record.Record{r}})); got != "warn busy [h cpu]" {
+	if got := inBrief(judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})); got != "warn busy [h cpu]" {
 		t.Errorf("got %q", got)
 	}
 }

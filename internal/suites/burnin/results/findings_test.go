@@ -1,4 +1,4 @@
-package judge
+package results_test
 
 import (
 	"fmt"
@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"ridgeline/internal/device"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
-// burnt is a GEMM record for each rate, on cuda:0 and up.
-func burnt(rates ...float64) (records []record.Record) {
+// burnInRecords is a GEMM record for each rate, on cuda:0 and up.
+func burnInRecords(rates ...float64) (records []record.Record) {
 	for i, rate := range rates {
 		records = append(records, record.Record{
 			Suite: record.BurnIn, Case: record.BurnGEMM, At: record.Place{Host: "n", Device: device.GPUName(i)}, Status: record.OK,
@@ -56,11 +57,11 @@ func TestBurnInFindings(t *testing.T) {
 		{"a logged Xid", []float64{640}, detail(record.DetailKernelLog, "NVRM: Xid (PCI:0000:3b:00): 79"), "fail hardware-event", "3b:00): 79"},
 		{"a logged correction", []float64{640}, detail(record.DetailKernelLog, "PCIe Bus Error: severity=Corrected"), "warn hardware-event", ""},
 	} {
-		records := burnt(c.rates...)
+		records := burnInRecords(c.rates...)
 		if c.change != nil {
 			c.change(&records[0])
 		}
-		findings := allFindings(record.Run{Records: records})
+		findings := judgetest.Judge.Findings(record.Run{Records: records})
 		var got []string
 		for _, f := range findings {
 			got = append(got, strings.TrimSuffix(fmt.Sprint(f.Class(), " ", f.Kind, " ", slices.Concat(f.At, f.Affects)[0].Device), " cuda:0"))
@@ -75,14 +76,14 @@ func TestASlowdownFailsOnceItLasts(t *testing.T) {
 	for slowed, want := range map[int]string{0: "", 1: "warn throttled [n cuda:0]", 6: "fail throttled [n cuda:0]", 12: "fail throttled [n cuda:0]"} {
 		var run record.Run
 		for window := range 12 {
-			r := burnt(640)[0]
+			r := burnInRecords(640)[0]
 			r.Case, r.Params[record.ParamLoad], r.Metrics[record.ThrottledFraction] = record.Window, record.BurnGEMM, 1
 			if window < slowed {
 				r.Details[record.DetailThrottle] = "power-brake,power-cap"
 			}
 			run.Records = append(run.Records, r)
 		}
-		if got := verdicts(run); got != want {
+		if got := judgetest.Verdicts(run); got != want {
 			t.Errorf("%d windows of 12: got %q", slowed, got)
 		}
 	}
@@ -91,11 +92,11 @@ func TestASlowdownFailsOnceItLasts(t *testing.T) {
 func TestWindowsAddUpToOneFinding(t *testing.T) {
 	var records []record.Record
 	for window := range 3 {
-		r := burnt(640 / float64(window+1))[0]
+		r := burnInRecords(640 / float64(window+1))[0]
 		r.Case, r.Params[record.ParamLoad], r.Params[record.ParamWindow], r.Details[device.ECCCorrected] = record.Window, record.BurnGEMM, window+1, "2"
 		records = append(records, r)
 	}
-	findings := allFindings(record.Run{Records: records})
+	findings := judgetest.Judge.Findings(record.Run{Records: records})
 	if len(findings) != 1 || !strings.HasSuffix(findings[0].Summary, "6 corrected ECC errors") || !slices.Contains(findings[0].Evidence, "burn-in gemm, window 2: 2 corrected ECC errors") {
 		t.Errorf("%+v", findings)
 	}

@@ -1,10 +1,12 @@
-package judge
+package results_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
+	"ridgeline/internal/judge"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
@@ -91,10 +93,14 @@ func TestACommandNamesTheNodesThatALauncherChose(t *testing.T) {
 	run := nodesWith(record.FactMTU, "1", "1")
 	run.Name = "my run"
 	run.Manifest.Command = strings.Fields("ridgeline --out=x run --quick --json --retest old --coordinator n0 --seed 3")
-	if got := RepeatCommand(run.Manifest); got != "ridgeline run --quick --seed 3 --hosts 'n[0-1]'" {
+	if got := judge.RepeatCommand(run.Manifest); got != "ridgeline run --quick --seed 3 --hosts 'n[0-1]'" {
 		t.Error(got)
 	}
-	if got := ContinueCommand(run, "retest"); got != "ridgeline run --retest 'my run' --hosts 'n[0-1]'" {
+	if got := judge.ContinueCommand(run, "retest"); got != "ridgeline run --retest 'my run' --hosts 'n[0-1]'" {
 		t.Error(got)
 	}
+}
+
+func fabricFindings(run record.Run) []record.Finding {
+	return judgetest.SuiteFindings(run, record.Fabric)
 }

@@ -1,14 +1,15 @@
-package judge
+package results_test
 
 import (
 	"strings"
 	"testing"
 
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
-// contest is a dispatch and two baselines, with nothing but times.
-func contest(sparseUS, stdevUS float64) []record.Record {
+// sparseAndDense is a dispatch and two baselines, with nothing but times.
+func sparseAndDense(sparseUS, stdevUS float64) []record.Record {
 	rec := func(name, impl string, us float64) record.Record {
 		return record.Record{
 			Suite: record.MoE, Case: name, Impl: impl, Status: record.OK, Metrics: map[string]float64{record.TimeUS: us, record.TimeStdevUS: stdevUS},
@@ -19,7 +20,7 @@ func contest(sparseUS, stdevUS float64) []record.Record {
 }
 
 func TestSparseSlowerThanDenseIsAWarning(t *testing.T) {
-	findings := allFindings(record.Run{Records: contest(9000, 100)})
+	findings := judgetest.Judge.Findings(record.Run{Records: sparseAndDense(9000, 100)})
 	if len(findings) != 1 {
 		t.Fatal(findings)
 	}
@@ -44,21 +45,21 @@ func TestSparseMayLoseWhereThatMeansNothing(t *testing.T) {
 			r.Params["tokens"] = map[bool]int{true: 128, false: 8}[r.Case == record.Dispatch]
 		},
 	} {
-		records := contest(9000, 100)
+		records := sparseAndDense(9000, 100)
 		for i := range records {
 			change(&records[i])
 		}
-		if findings := allFindings(record.Run{Records: records}); len(findings) > 0 {
+		if findings := judgetest.Judge.Findings(record.Run{Records: records}); len(findings) > 0 {
 			t.Errorf("%s: %+v", name, findings)
 		}
 	}
 }
 
 func TestAWrongCombineBlamesItsRankAndCanBeRunAgain(t *testing.T) {
-	r, bad := contest(1, 0)[0], record.Place{Host: "b", Device: "cuda:1"}
+	r, bad := sparseAndDense(1, 0)[0], record.Place{Host: "b", Device: "cuda:1"}
 	r.Case, r.Status, r.Ranks = record.Combine, record.Wrong, []record.Rank{{}, {Rank: 1, At: bad, WrongElements: 1}}
 	r.Details, r.Params["graph"], r.Params["capacity"] = map[string]string{record.DetailCommand: "--device cuda"}, true, 1.5
-	findings := allFindings(record.Run{Records: []record.Record{r}, Manifest: &record.Manifest{Seed: 7, Command: []string{"ridgeline", "moe", "--hosts", "a,b"}}})
+	findings := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}, Manifest: &record.Manifest{Seed: 7, Command: []string{"ridgeline", "moe", "--hosts", "a,b"}}})
 	if len(findings) != 1 || findings[0].At[0] != bad || !strings.HasPrefix(findings[0].Reproduce, "ridgeline moe --device cuda --ep 16") ||
 		!strings.HasSuffix(findings[0].Reproduce, "--capacity 1.5 --graph --hosts a,b --seed 7") {
 		t.Errorf("%+v", findings)

@@ -1,4 +1,4 @@
-package judge
+package results_test
 
 import (
 	"fmt"
@@ -8,34 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"ridgeline/internal/judge"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
-// stored is a journal from elsewhere: the fewest fields, and no retest.
-func stored(nodes, rails int, summed bool, speed func(from, to, rail int) float64) (run record.Run) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for from := range nodes {
-		for to := range nodes {
-			for rail := 0; rail < rails && (from < to || from > to && !summed); rail++ {
-				if share := speed(from, to, rail); share >= 0 {
-					run.Records = append(run.Records, record.Record{
-						Suite: record.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: record.OK, At: port(from, rail), Peer: new(port(to, rail)),
-						Params:  record.Params{"bytes": 65536, "qps": 8, "bidirectional": summed},
-						Metrics: map[string]float64{record.GBits: 390 * share * (1 + 0.01*random.NormFloat64())},
-					})
-				}
-			}
-		}
-	}
-	return run
-}
-
-func port(node, rail int) record.Place {
-	return record.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("mlx5_", rail)}
-}
-
-func sketch(findings []record.Finding) string {
-	return strings.Join(each(findings, func(f record.Finding) string { return fmt.Sprint(f.Level, " ", f.Kind, " ", f.At) }), "; ")
+func summarize(findings []record.Finding) string {
+	return strings.Join(judge.Map(findings, func(f record.Finding) string { return fmt.Sprint(f.Level, " ", f.Kind, " ", f.At) }), "; ")
 }
 
 func halfIf(slow bool) float64 {
@@ -86,12 +65,12 @@ func TestStoredLinksAreJudgedAsTheyStand(t *testing.T) {
 			"fail path [n0 n2]; fail path [n0 n3]; fail path [n1 n2]; fail path [n1 n3]"},
 		"8% under": {6, 2, true, func(a, b, _ int) float64 { return 1 - 0.12*(1-halfIf(a == 3 || b == 3)) }, ""},
 	} {
-		run := stored(c.nodes, c.rails, c.summed, c.speed)
-		if got := sketch(allFindings(run)); got != c.want {
+		run := judgetest.FabricRun(c.nodes, c.rails, c.summed, c.speed)
+		if got := summarize(judgetest.Judge.Findings(run)); got != c.want {
 			t.Errorf("%s: %q, want %q", name, got, c.want)
 		}
 		rand.New(rand.NewPCG(3, 4)).Shuffle(len(run.Records), func(i, k int) { run.Records[i], run.Records[k] = run.Records[k], run.Records[i] })
-		if got := sketch(allFindings(run)); len(got) != len(c.want) {
+		if got := summarize(judgetest.Judge.Findings(run)); len(got) != len(c.want) {
 			t.Errorf("%s, shuffled: %q, want %q", name, got, c.want)
 		}
 	}
@@ -101,16 +80,16 @@ func healthy(_, _, _ int) float64 { return 1 }
 
 func TestAnImpossibleFigureNeverPasses(t *testing.T) {
 	for _, metrics := range []map[string]float64{{}, {record.GBits: 0}, {record.GBits: -390}, {record.GBits: 1e6}, {record.GBits: 790, record.CeilingGBits: 400}} {
-		run := stored(4, 1, true, healthy)
+		run := judgetest.FabricRun(4, 1, true, healthy)
 		run.Records[2].Metrics = metrics
-		if findings := allFindings(run); !strings.Contains(sketch(findings), "impossible-figure") || Verdict([]record.Run{run}, findings) == record.Passed {
-			t.Errorf("%v: %s", metrics, sketch(findings))
+		if findings := judgetest.Judge.Findings(run); !strings.Contains(summarize(findings), "impossible-figure") || judge.Verdict([]record.Run{run}, findings) == record.Passed {
+			t.Errorf("%v: %s", metrics, summarize(findings))
 		}
 	}
 }
 
 func TestThresholds(t *testing.T) {
-	run := stored(2, 1, true, healthy)
+	run := judgetest.FabricRun(2, 1, true, healthy)
 	figure := run.Records[0].Metrics[record.GBits]
 	for want, threshold := range map[string]record.Threshold{
 		"":                         {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: figure},
@@ -118,22 +97,22 @@ func TestThresholds(t *testing.T) {
 		"warn unused-threshold []": {Test: "ib_write_bw", Bytes: 65536, QPs: 16, Limit: 1000},
 	} {
 		run.Override = &record.Expectations{Thresholds: []record.Threshold{threshold}}
-		if run.Override.Gate(&run.Records[0]); sketch(allFindings(run)) != want {
-			t.Errorf("%v: %q, want %q", threshold, sketch(allFindings(run)), want)
+		if run.Override.Gate(&run.Records[0]); summarize(judgetest.Judge.Findings(run)) != want {
+			t.Errorf("%v: %q, want %q", threshold, summarize(judgetest.Judge.Findings(run)), want)
 		}
 	}
 }
 
 func TestErrorsAccuseALinkUnlessTheyAreTheSetUps(t *testing.T) {
 	for cause, want := range map[string]string{"": "fail device [n2 mlx5_1]", record.CauseSetup: ""} {
-		run := stored(4, 2, true, healthy)
+		run := judgetest.FabricRun(4, 2, true, healthy)
 		for i, r := range run.Records {
-			if r.At == port(2, 1) || *r.Peer == port(2, 1) {
+			if r.At == judgetest.Port(2, 1) || *r.Peer == judgetest.Port(2, 1) {
 				run.Records[i].Status, run.Records[i].Metrics, run.Records[i].Details = record.Error, nil, map[string]string{record.DetailCause: cause}
 			}
 		}
-		if findings := allFindings(run); sketch(findings) != want || Verdict([]record.Run{run}, findings) == record.Passed {
-			t.Errorf("%q: %s", cause, sketch(findings))
+		if findings := judgetest.Judge.Findings(run); summarize(findings) != want || judge.Verdict([]record.Run{run}, findings) == record.Passed {
+			t.Errorf("%q: %s", cause, summarize(findings))
 		}
 	}
 }
@@ -145,47 +124,47 @@ func TestAPortThatDiffersFromTheFleet(t *testing.T) {
 			{Name: "mlx5_0", Facts: map[string]string{record.FactRail: "0", record.FactPCIe: link, record.FactFirmware: fmt.Sprint("28.", 9+node)}},
 		}})
 	}
-	if got := sketch(allFindings(run)); got != "fail differs [n1 mlx5_0]; warn differs [n0 mlx5_0]" {
+	if got := summarize(judgetest.Judge.Findings(run)); got != "fail differs [n1 mlx5_0]; warn differs [n0 mlx5_0]" {
 		t.Error(got)
 	}
 }
 
 func TestTheCommandKeepsTheWayToLogInAndQuotesNames(t *testing.T) {
-	run := stored(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
+	run := judgetest.FabricRun(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
 	run.Manifest = &record.Manifest{Command: []string{"ridgeline", "fabric", "--cluster", "my cluster.json", "--config=$(id).json", "--json"}}
 	want := `ridgeline fabric --cluster 'my cluster.json' --only 'n[0-3]' --config '$(id).json' --pairing all --nic mlx5_1 --test ib_write_bw --size 65536 --qps 8`
-	if findings := allFindings(run); !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Reproduce == want }) {
+	if findings := judgetest.Judge.Findings(run); !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Reproduce == want }) {
 		t.Errorf("%+v", findings)
 	}
 }
 
 func TestAPortThatIsSlowAtOneSizeWithEveryPartner(t *testing.T) {
-	run := stored(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
+	run := judgetest.FabricRun(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
 	for _, r := range run.Records {
 		r.Params["bytes"] = 4096
 	}
-	run.Records = append(run.Records, stored(6, 2, true, healthy).Records...)
-	if got := sketch(allFindings(run)); got != "fail device [n3 mlx5_1]" {
+	run.Records = append(run.Records, judgetest.FabricRun(6, 2, true, healthy).Records...)
+	if got := summarize(judgetest.Judge.Findings(run)); got != "fail device [n3 mlx5_1]" {
 		t.Error(got)
 	}
 }
 
 func TestOneSlowFigureDoesNotFailARunThatWasCutShort(t *testing.T) {
-	run := stored(2, 4, true, func(_, _, rail int) float64 { return halfIf(rail == 1) })
+	run := judgetest.FabricRun(2, 4, true, func(_, _, rail int) float64 { return halfIf(rail == 1) })
 	run.Manifest = &record.Manifest{Started: time.Now()}
-	if findings := allFindings(run); sketch(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" || Verdict([]record.Run{run}, findings) != record.Incomplete {
-		t.Error(sketch(findings))
+	if findings := judgetest.Judge.Findings(run); summarize(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" || judge.Verdict([]record.Run{run}, findings) != record.Incomplete {
+		t.Error(summarize(findings))
 	}
 }
 
 func TestRetestsThatClearBothEndsLeaveThePath(t *testing.T) {
-	run := stored(6, 1, false, func(a, b, _ int) float64 { return halfIf(a+b == 5 && a*b == 4) })
-	for _, r := range stored(6, 1, false, healthy).Records {
+	run := judgetest.FabricRun(6, 1, false, func(a, b, _ int) float64 { return halfIf(a+b == 5 && a*b == 4) })
+	for _, r := range judgetest.FabricRun(6, 1, false, healthy).Records {
 		if r.Attempt = 1; r.At.Host == "n0" || r.Peer.Host == "n0" {
 			run.Records = append(run.Records, r)
 		}
 	}
-	if got := sketch(allFindings(run)); got != "fail path [n1 mlx5_0 n4 mlx5_0]" {
+	if got := summarize(judgetest.Judge.Findings(run)); got != "fail path [n1 mlx5_0 n4 mlx5_0]" {
 		t.Error(got)
 	}
 }

@@ -1,4 +1,4 @@
-package judge
+package results_test
 
 import (
 	"cmp"
@@ -10,18 +10,21 @@ import (
 	"pgregory.net/rapid"
 
 	"ridgeline/internal/device"
+	"ridgeline/internal/judge"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // linkOutcome has the class, kind and GPUs of each of the distance suite's findings.
 func linkOutcome(run record.Run) string {
 	var lines []string
-	for _, f := range distanceFindings(run) {
+	for _, f := range judgetest.SuiteFindings(run, record.Distance) {
 		class := string(f.Level)
 		if f.Incomplete {
 			class = "incomplete"
 		}
-		gpus := each(f.At, func(at record.Place) string { return strings.TrimPrefix(at.Device, "cuda:") })
+		gpus := judge.Map(f.At, func(at record.Place) string { return strings.TrimPrefix(at.Device, "cuda:") })
 		lines = append(lines, fmt.Sprint(class, " ", f.Kind, " ", strings.Join(gpus, "-")))
 	}
 	slices.Sort(lines)
@@ -36,7 +39,7 @@ type pinnedCopy struct {
 
 func pinnedRun(copies ...pinnedCopy) (run record.Run) {
 	for i, c := range copies {
-		r := rung(device.GPUName(i), record.HostToDevice, c.rate)
+		r := levelRecord(device.GPUName(i), record.HostToDevice, c.rate)
 		r.Params[record.ParamMemory] = record.Pinned
 		r.Metrics = map[string]float64{
 			record.GBytes: c.rate, record.TimeUS: 1 / c.rate, record.TimeUSLow: 1 / cmp.Or(c.fastest, c.rate),
@@ -98,7 +101,7 @@ func TestHostLinks(t *testing.T) {
 		if got := linkOutcome(run); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
-		for _, f := range distanceFindings(run) {
+		for _, f := range judgetest.SuiteFindings(run, record.Distance) {
 			if f.Reproduce != "ridgeline distance --device cuda:0" || strings.Contains(f.Remedy, "replace") {
 				t.Errorf("%s: %+v", name, f)
 			}
@@ -108,7 +111,7 @@ func TestHostLinks(t *testing.T) {
 
 func TestARetestOfHostCopiesKeepsTheBaselineThatFailed(t *testing.T) {
 	slow, fast := pinnedCopy{rate: 14, link: 63}, pinnedCopy{rate: 55, link: 63}
-	inherited := &record.Expectations{Inherited: hostCopyBaselines(pinnedRun(slow, slow, fast, fast))}
+	inherited := &record.Expectations{Inherited: results.Rules.RetestBaselines(judgetest.Judge.Bind(pinnedRun(slow, slow, fast, fast)))}
 	for want, retest := range map[string]record.Run{"fail slow-link 0; fail slow-link 1": pinnedRun(slow, slow), "": pinnedRun(fast, fast)} {
 		retest.Override = inherited
 		if got := linkOutcome(retest); got != want {
@@ -147,7 +150,7 @@ func islandsRun(model, islands string) record.Run {
 	for from := range islands {
 		node.Devices = append(node.Devices, record.Device{Name: device.GPUName(from), Model: model})
 		for to := range islands {
-			r := rung(device.GPUName(from), record.DeviceToDevice, 26)
+			r := levelRecord(device.GPUName(from), record.DeviceToDevice, 26)
 			r.Peer = &record.Place{Host: "h", Device: device.GPUName(to)}
 			r.Details[record.DetailPairLink] = "PCIe switch"
 			if islands[from] == islands[to] && islands[from] != '.' {

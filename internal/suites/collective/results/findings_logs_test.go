@@ -1,4 +1,4 @@
-package judge
+package results_test
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
 )
 
@@ -68,14 +69,6 @@ func (s loggedSweep) pairs(nodes int, rates map[string]float64) (records []recor
 	return records
 }
 
-// linkVerdicts lists the findings of the judges that use package blame.
-func linkVerdicts(run record.Run) string {
-	findings := slices.Concat(logFindings(run), fabricFindings(run), narrowed(run), stragglers(run))
-	lines := each(findings, func(f record.Finding) string { return fmt.Sprint(f.Class(), " ", f.Kind, " ", f.At) })
-	slices.Sort(lines)
-	return strings.Join(lines, "; ")
-}
-
 func TestLogsAreBlamed(t *testing.T) {
 	type rates = map[string]float64
 	s := oneGPUEach
@@ -112,7 +105,7 @@ func TestLogsAreBlamed(t *testing.T) {
 		"two libraries": {append(s.log(180, "a", "b"), loggedSweep{1, "rccl", s.model}.log(90, "c", "d")...), ""},
 		"wide scatter":  {s.pairs(8, scattered), "incomplete noisy []"},
 	} {
-		if got := linkVerdicts(record.Run{Records: c.records}); got != c.want {
+		if got := judgetest.LinkVerdicts(record.Run{Records: c.records}); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -137,7 +130,7 @@ func TestEverySlowPathOfSeveralSweepsIsNamed(t *testing.T) {
 		}
 		records = append(records, loggedSweep{gpus, "nccl", oneGPUEach.model}.pairs(17, rates)...)
 	}
-	got := linkVerdicts(record.Run{Records: records})
+	got := judgetest.LinkVerdicts(record.Run{Records: records})
 	for _, path := range slow {
 		if !strings.Contains(got, path) {
 			t.Errorf("no %s", path)

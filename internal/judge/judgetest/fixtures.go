@@ -1,0 +1,93 @@
+package judgetest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/pairwise"
+	"ridgeline/internal/record"
+)
+
+// RooflineRecord returns a good record of a tuned kernel on host h.
+func RooflineRecord(device, name string, params record.Params, metrics map[string]float64) record.Record {
+	return record.Record{
+		Suite: record.Roofline, Case: name, Impl: "tuned", At: record.Place{Host: "h", Device: device},
+		Params: params, Metrics: metrics, Status: record.OK,
+	}
+}
+
+// FabricRun is a journal from elsewhere: the fewest fields, and no retest.
+func FabricRun(nodes, rails int, summed bool, speed func(from, to, rail int) float64) (run record.Run) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for from := range nodes {
+		for to := range nodes {
+			for rail := 0; rail < rails && (from < to || from > to && !summed); rail++ {
+				if share := speed(from, to, rail); share >= 0 {
+					run.Records = append(run.Records, record.Record{
+						Suite: record.Fabric, Case: "ib_write_bw", Impl: "perftest", Status: record.OK, At: Port(from, rail), Peer: new(Port(to, rail)),
+						Params:  record.Params{"bytes": 65536, "qps": 8, "bidirectional": summed},
+						Metrics: map[string]float64{record.GBits: 390 * share * (1 + 0.01*random.NormFloat64())},
+					})
+				}
+			}
+		}
+	}
+	return run
+}
+
+// Port returns the place of a node's port on a rail.
+func Port(node, rail int) record.Place {
+	return record.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("mlx5_", rail)}
+}
+
+// ProbedRecord is a job whose ranks swap at 100 GB/s on a node and at 40 between nodes, times the lower share of the two.
+func ProbedRecord(nodes, gpus int, share func(rank int, betweenNodes bool) float64, labels ...string) record.Record {
+	r := record.Record{Suite: record.Collective, Case: "all_reduce", Status: record.OK, Labels: labels}
+	for rank := range nodes * gpus {
+		node, gpu := rank/gpus, rank%gpus
+		entry := record.Rank{Rank: rank, At: record.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("cuda:", gpu)}}
+		for _, step := range []int{1, -1} {
+			if near := node*gpus + (gpu+gpus+step)%gpus; gpus > 2 {
+				entry.Probes = append(entry.Probes, record.Probe{Partner: near, GBytes: 100 * min(share(rank, false), share(near, false))})
+			}
+			if far := (node+nodes+step)%nodes*gpus + gpu; nodes > 2 || nodes == 2 && step == 1 {
+				entry.Probes = append(entry.Probes, record.Probe{Partner: far, GBytes: 40 * min(share(rank, true), share(far, true))})
+			}
+		}
+		r.Ranks = append(r.Ranks, entry)
+	}
+	return r
+}
+
+// NarrowedRun follows the real schedule over made-up groups, which reach 400 GB/s unless they are slow.
+func NarrowedRun(t *testing.T, nodes int, limit float64, slow func(group []string) bool) (run record.Run, rounds int) {
+	hosts, _ := hostlist.Expand(fmt.Sprintf("n[1-%d]", nodes))
+	for {
+		groups := pairwise.AnalyseNarrowing(run.Records, "nccl", nil).Next(hosts, limit > 0)
+		if all := slices.Concat(groups...); groups == nil {
+			return run, rounds
+		} else if rounds++; rounds > 16 || len(slices.Compact(slices.Sorted(slices.Values(all)))) < len(all) {
+			t.Fatalf("round %d has %v", rounds, groups)
+		}
+		for _, group := range groups {
+			r := record.Record{
+				Suite: record.Collective, Case: "all_reduce", Impl: "nccl", Round: rounds, At: record.Place{Host: group[0]}, Status: record.OK,
+				Metrics: map[string]float64{record.BusBW: 400, record.LimitBusBW: limit}, Details: map[string]string{record.DetailHosts: hostlist.Compress(group)},
+			}
+			if slow(group) {
+				r.Metrics[record.BusBW] = 200
+			}
+			run.Records = append(run.Records, r)
+		}
+	}
+}
+
+// HasAny returns a test of whether a group has any of the hosts.
+func HasAny(hosts ...string) func([]string) bool {
+	return func(group []string) bool {
+		return slices.ContainsFunc(hosts, func(host string) bool { return slices.Contains(group, host) })
+	}
+}
