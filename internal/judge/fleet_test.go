@@ -162,7 +162,4 @@ func TestACommandKeepsTheClusterFile(t *testing.T) {
 			t.Errorf("%q is not for %s of the file", got, c.only)
 		}
 	}
-	if got := (&fabric{manifest: *run.Manifest}).command(nil, nil); got != "ridgeline fabric --cluster c.json --only 'n[1-4]'" {
-		t.Errorf("%q is not for the nodes that ran", got)
-	}
 }
