@@ -135,20 +135,21 @@ func TestARightKernelCanMissTheSQNRFloor(t *testing.T) {
 
 func TestTheSQNROfAFewElementsIsNotHeldToTheFloor(t *testing.T) {
 	d := openCPU(t)
-	for product, shape := range []Shape{device.Forward: {2, 32, 32768, 1}, device.InputGradient: {2, 32768, 32, 1}} {
-		c := caseOn(t, d, shape)
-		least := math.Inf(1)
-		c.Entries = []Entry{{device.MXFP8, device.Tuned}}
-		floor := float64(27 - product)
-		for seed := range uint64(40) {
-			c.Seed = seed + 1
-			least = min(least, expectRight(t, d, c, nil)[0].grades[product].SQNR)
-			if least < floor || t.Failed() {
-				break
-			}
-		}
-		if least >= floor {
-			t.Errorf("%v: no seed was unlucky: the least SQNR is %.1f dB", shape, least)
+	// Each seed is the first with which the few elements of a right product fall under its floor.
+	for _, test := range []struct {
+		product device.Product
+		shape   Shape
+		seed    uint64
+		floor   float64
+	}{
+		{product: device.Forward, shape: Shape{M: 2, N: 32, K: 32768, G: 1}, seed: 3, floor: 27},
+		{product: device.InputGradient, shape: Shape{M: 2, N: 32768, K: 32, G: 1}, seed: 6, floor: 26},
+	} {
+		c := caseOn(t, d, test.shape)
+		c.Entries = []Entry{mx}
+		c.Seed = test.seed
+		if sqnr := expectRight(t, d, c, nil)[0].grades[test.product].SQNR; sqnr >= test.floor {
+			t.Errorf("%v: the SQNR is %.1f dB, so this seed no longer tests the floor", test.shape, sqnr)
 		}
 	}
 }
