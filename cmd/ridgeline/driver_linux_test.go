@@ -23,7 +23,8 @@ func TestAnUnusableDriverIsASentence(t *testing.T) {
 	} {
 		folder := t.TempDir()
 		compile := exec.Command("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", filepath.Join(folder, "libcuda.so.1"))
-		compile.Stdin, compile.Stderr = strings.NewReader(source), os.Stderr
+		compile.Stdin = strings.NewReader(source)
+		compile.Stderr = os.Stderr
 		if err := compile.Run(); err != nil {
 			t.Fatal(err)
 		}

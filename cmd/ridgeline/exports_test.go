@@ -40,14 +40,21 @@ func check(t *testing.T, err error) {
 func oddRun(t *testing.T, speed float64) string {
 	t.Helper()
 	type metrics = map[string]float64
-	manifest := record.Manifest{Schema: record.Schema, Command: []string{"ridgeline", "run", oddHosts[2]}, Started: time.Now(), Finished: time.Now()}
+	manifest := record.Manifest{
+		Schema:   record.Schema,
+		Command:  []string{"ridgeline", "run", oddHosts[2]},
+		Started:  time.Now(),
+		Finished: time.Now(),
+	}
 	var journal bytes.Buffer
 	add := func(r record.Record) {
-		if r.Schema = record.Schema; r.Status == "" {
+		r.Schema = record.Schema
+		if r.Status == "" {
 			r.Status = record.OK
 		}
 		check(t, json.NewEncoder(&journal).Encode(r))
 	}
+	gemvStatuses := []record.Status{record.Wrong, record.Wrong, record.Error, record.Skipped}
 	for i, host := range oddHosts {
 		manifest.Inventory = append(manifest.Inventory, record.Node{Host: host, Devices: []record.Device{{Name: "cuda:0", Model: host}}})
 		for _, r := range []record.Record{
@@ -59,20 +66,33 @@ func oddRun(t *testing.T, speed float64) string {
 			{Suite: record.MoE, Case: record.Dispatch, Params: record.Params{"ranks": 2, "tokens": 1}},
 			{Suite: "=2+2<script>", Case: host, Params: record.Params{host: host}},
 		} {
-			r.Impl, r.At = "tuned", record.Place{Host: host, Device: "cuda:0"}
+			r.Impl = "tuned"
+			r.At = record.Place{Host: host, Device: "cuda:0"}
 			r.Metrics = metrics{record.TimeUS: 2.5 / speed, record.TimeUSLow: 2.49 / speed, record.TimeUSHigh: 2.51 / speed,
 				record.GFLOPs: 200 * speed, record.GBytes: 50 * speed, record.FLOPs: 5e5, record.Bytes: 1.25e5}
-			if add(r); r.Suite == record.Roofline {
-				r.Case, r.Metrics, r.Reason, r.Status = "gemv", nil, host, []record.Status{record.Wrong, record.Wrong, record.Error, record.Skipped}[i]
+			add(r)
+			if r.Suite == record.Roofline {
+				r.Case = "gemv"
+				r.Metrics = nil
+				r.Reason = host
+				r.Status = gemvStatuses[i]
 				add(r)
 			}
 		}
 		link := record.Record{
-			Suite: record.Fabric, Case: "ib_write_bw", Impl: "perftest", Params: record.Params{"bytes": 4096, "qps": 1, "bidirectional": true}, Round: 1,
-			At: record.Place{Host: host, Device: "mlx5_0"}, Peer: &record.Place{Host: oddHosts[i^1], Device: "mlx5_0"}, Metrics: metrics{record.GBits: 371.25 * speed},
+			Suite:   record.Fabric,
+			Case:    "ib_write_bw",
+			Impl:    "perftest",
+			Params:  record.Params{"bytes": 4096, "qps": 1, "bidirectional": true},
+			Round:   1,
+			At:      record.Place{Host: host, Device: "mlx5_0"},
+			Peer:    &record.Place{Host: oddHosts[i^1], Device: "mlx5_0"},
+			Metrics: metrics{record.GBits: 371.25 * speed},
 		}
 		add(link)
-		link.Case, link.Params, link.Metrics = "ib_write_lat", record.Params{"bytes": 4096}, metrics{record.LatencyAvg: 1.75}
+		link.Case = "ib_write_lat"
+		link.Params = record.Params{"bytes": 4096}
+		link.Metrics = metrics{record.LatencyAvg: 1.75}
 		add(link)
 	}
 	folder := filepath.Join(t.TempDir(), "=3+3")
@@ -85,39 +105,42 @@ func oddRun(t *testing.T, speed float64) string {
 	return folder
 }
 
-// failing runs a command that must exit 1.
-func failing(t *testing.T, args ...string) (stdout, stderr []byte) {
+// runFailing runs a command that must exit 1.
+func runFailing(t *testing.T, args ...string) (stdout, stderr []byte) {
 	t.Helper()
 	command := exec.Command("ridgeline", args...)
-	var said bytes.Buffer
-	command.Dir, command.Stderr = t.TempDir(), &said
+	var printed bytes.Buffer
+	command.Dir = t.TempDir()
+	command.Stderr = &printed
 	stdout, err := command.Output()
 	if exitCode(err) != int(record.Failed) {
-		t.Fatalf("%q: %v, %s", args, err, &said)
+		t.Fatalf("%q: %v, %s", args, err, &printed)
 	}
-	return stdout, said.Bytes()
+	return stdout, printed.Bytes()
 }
 
 func TestOddNamesStayTextInEveryOutput(t *testing.T) {
 	run, slower := oddRun(t, 1), oddRun(t, 0.5)
 	for _, format := range []string{"table", "csv", "junit", "prometheus", "bench", "xlsx", "zip"} {
-		stdout, stderr := failing(t, "report", run, "--format", format)
+		stdout, stderr := runFailing(t, "report", run, "--format", format)
 		staysText(t, "stdout."+format, stdout)
 		staysText(t, "stderr", stderr)
 		if format != "xlsx" && format != "zip" && !bytes.Contains(stdout, []byte("1+1")) {
 			t.Errorf("%s lacks the host", format)
 		}
 	}
-	stdout, stderr := failing(t, "report", run, "--format", "drain")
-	if staysText(t, "stderr", stderr); len(stdout) > 0 || !bytes.Contains(stderr, []byte(`misread the name "=1+1"`)) {
+	stdout, stderr := runFailing(t, "report", run, "--format", "drain")
+	staysText(t, "stderr", stderr)
+	if len(stdout) > 0 || !bytes.Contains(stderr, []byte(`misread the name "=1+1"`)) {
 		t.Errorf("drain gives %q and %s", stdout, stderr)
 	}
-	stdout, _ = failing(t, "compare", run, slower)
-	if staysText(t, "compare", stdout); !bytes.Contains(stdout, []byte("<script>")) {
+	stdout, _ = runFailing(t, "compare", run, slower)
+	staysText(t, "compare", stdout)
+	if !bytes.Contains(stdout, []byte("<script>")) {
 		t.Errorf("compare gives\n%s", stdout)
 	}
 	for _, args := range [][]string{{"report", run, "--json"}, {"compare", run, slower, "--json"}} {
-		stdout, _ = failing(t, args...)
+		stdout, _ = runFailing(t, args...)
 		staysText(t, args[0]+".json", stdout)
 	}
 }
@@ -147,7 +170,8 @@ func staysText(t *testing.T, name string, data []byte) {
 		return
 	case ".csv":
 		rows, err := csv.NewReader(bytes.NewReader(data)).ReadAll()
-		if err != nil || len(rows) <= len(oddHosts) || slices.ContainsFunc(slices.Concat(rows...), func(cell string) bool { return strings.HasPrefix(cell, "=") }) {
+		hasFormula := slices.ContainsFunc(slices.Concat(rows...), func(cell string) bool { return strings.HasPrefix(cell, "=") })
+		if err != nil || len(rows) <= len(oddHosts) || hasFormula {
 			fail("a formula, or rows that are broken or missing")
 		}
 	case ".xml", ".svg", ".junit":
@@ -166,7 +190,8 @@ func staysText(t *testing.T, name string, data []byte) {
 		}
 	case ".prometheus":
 		parser := expfmt.NewTextParser(model.LegacyValidation)
-		if families, err := parser.TextToMetricFamilies(bytes.NewReader(data)); len(families["ridgeline_host_healthy"].GetMetric()) != len(oddHosts) {
+		families, err := parser.TextToMetricFamilies(bytes.NewReader(data))
+		if len(families["ridgeline_host_healthy"].GetMetric()) != len(oddHosts) {
 			fail([]any{"hosts are missing", err})
 		}
 	case ".bench":
@@ -199,31 +224,35 @@ func unzipped(t *testing.T, data []byte) map[string][]byte {
 }
 
 func TestCSVOfSeveralSuitesHasThemAll(t *testing.T) {
-	stdout, _ := failing(t, "report", oddRun(t, 1), "--format", "csv")
+	stdout, _ := runFailing(t, "report", oddRun(t, 1), "--format", "csv")
 	rows, err := csv.NewReader(bytes.NewReader(stdout)).ReadAll()
 	check(t, err)
-	figures := map[string]string{}
+	values := map[string]string{}
 	for _, row := range rows[1:] {
 		for _, column := range []string{"gflop_s", "gbyte_s", "time_us", "gbit_s", "metrics.gflop_s"} {
-			if suite := row[len(row)-2]; figures[suite] == "" {
-				figures[suite] = row[slices.Index(rows[0], column)]
+			if suite := row[len(row)-2]; values[suite] == "" {
+				values[suite] = row[slices.Index(rows[0], column)]
 			}
 		}
 	}
-	want := map[string]string{"roofline": "200", "distance": "50", "grouped-gemm": "200", "burn-in": "200", "collective": "2.5", "moe": "50", "fabric": "371.25", "'=2+2<script>": "200"}
-	if len(rows) != 1+10*len(oddHosts) || !maps.Equal(figures, want) {
-		t.Errorf("%d rows have %v", len(rows), figures)
+	want := map[string]string{
+		"roofline": "200", "distance": "50", "grouped-gemm": "200", "burn-in": "200",
+		"collective": "2.5", "moe": "50", "fabric": "371.25", "'=2+2<script>": "200",
+	}
+	if len(rows) != 1+10*len(oddHosts) || !maps.Equal(values, want) {
+		t.Errorf("%d rows have %v", len(rows), values)
 	}
 }
 
 func TestAnUnzippedBundleIsTheSameRun(t *testing.T) {
-	run, folder := oddRun(t, 1), t.TempDir()
-	bundle, _ := failing(t, "report", run, "--format", "zip")
+	run := oddRun(t, 1)
+	folder := t.TempDir()
+	bundle, _ := runFailing(t, "report", run, "--format", "zip")
 	archive, err := zip.NewReader(bytes.NewReader(bundle), int64(len(bundle)))
 	check(t, err)
 	check(t, os.CopyFS(folder, archive))
-	want, _ := failing(t, "report", run, "--json")
-	if got, _ := failing(t, "report", filepath.Join(folder, "3_3"), "--json"); !bytes.Equal(got, want) {
+	want, _ := runFailing(t, "report", run, "--json")
+	if got, _ := runFailing(t, "report", filepath.Join(folder, "3_3"), "--json"); !bytes.Equal(got, want) {
 		t.Errorf("got\n%s", got)
 	}
 }

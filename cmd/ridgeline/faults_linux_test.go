@@ -15,8 +15,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A victim is a run with a few records on disk, and many cases to go.
-type victim struct {
+// A runInProgress has a few records on disk, and many cases to go.
+type runInProgress struct {
 	*exec.Cmd
 	directory string
 	stderr    bytes.Buffer
@@ -25,9 +25,10 @@ type victim struct {
 	worker  int
 }
 
-func startVictim(t *testing.T) *victim {
-	v := &victim{directory: t.TempDir()}
-	v.Cmd = exec.Command("ridgeline", "roofline", "--device", "cpu", "--threads", "1", "--kernel", "triad", "--size", "1000", "--out", v.directory)
+func startRun(t *testing.T) *runInProgress {
+	v := &runInProgress{directory: t.TempDir()}
+	args := strings.Fields("roofline --device cpu --threads 1 --kernel triad --size 1000 --out")
+	v.Cmd = exec.Command("ridgeline", append(args, v.directory)...)
 	v.Stderr = &v.stderr
 	if err := v.Start(); err != nil {
 		t.Fatal(err)
@@ -73,8 +74,8 @@ func await(t *testing.T, what string, happened func() bool) {
 	}
 }
 
-// aftermath checks what must hold after any fault, and returns what `report` makes of the run.
-func (v *victim) aftermath(t *testing.T, wantCode int) outcome {
+// checkAfterFault checks what must hold after any fault, and returns what `report` makes of the run.
+func (v *runInProgress) checkAfterFault(t *testing.T, wantCode int) outcome {
 	t.Helper()
 	if code := exitCode(v.Wait()); code != wantCode {
 		t.Errorf("exit code %d, want %d; %s", code, wantCode, &v.stderr)
@@ -100,29 +101,30 @@ func (o outcome) errors() (reasons []string) {
 }
 
 func TestCtrlCKeepsTheRecordsAndWritesTheReport(t *testing.T) {
-	v := startVictim(t)
+	v := startRun(t)
 	v.Process.Signal(os.Interrupt)
-	o := v.aftermath(t, 3)
-	if !exists(filepath.Join(v.directory, "report.html")) || !strings.Contains(v.stderr.String(), "interrupt") || !strings.Contains(o.stderr, "did not finish") {
+	o := v.checkAfterFault(t, 3)
+	hasReport := exists(filepath.Join(v.directory, "report.html"))
+	if !hasReport || !strings.Contains(v.stderr.String(), "interrupt") || !strings.Contains(o.stderr, "did not finish") {
 		t.Errorf("the run said %q, and report %q", &v.stderr, o.stderr)
 	}
 }
 
 func TestAKilledCoordinatorLeavesARunThatOpens(t *testing.T) {
-	v := startVictim(t)
+	v := startRun(t)
 	v.Process.Kill()
-	if o := v.aftermath(t, -1); !strings.Contains(o.stderr, "did not finish") {
+	if o := v.checkAfterFault(t, -1); !strings.Contains(o.stderr, "did not finish") {
 		t.Errorf("report said %q", o.stderr)
 	}
 }
 
 func TestAKilledWorkerCostsOneCase(t *testing.T) {
-	v := startVictim(t)
+	v := startRun(t)
 	// Stopped first, so that the kill finds a request waiting on it and cannot fall between two cases.
 	syscall.Kill(v.worker, syscall.SIGSTOP)
 	time.Sleep(time.Second)
 	syscall.Kill(v.worker, syscall.SIGKILL)
-	o := v.aftermath(t, 3)
+	o := v.checkAfterFault(t, 3)
 	if lost := o.errors(); len(lost) != 1 || !strings.Contains(lost[0], "killed") || o.find(t, "triad", "tuned").Status != record.OK {
 		t.Errorf("errors: %q", lost)
 	}
@@ -138,10 +140,12 @@ func TestASlowCaseIsKilledAtItsTimeout(t *testing.T) {
 // A limit on file size fails writes as a full disk does, and needs no root. testbed/full-disk.sh fills a real one.
 func TestAFailedWriteLosesNoEarlierRecord(t *testing.T) {
 	directory := t.TempDir()
-	command := exec.Command("sh", "-c", `trap '' XFSZ; ulimit -f 4; exec ridgeline roofline --device cpu --kernel triad --size 1 --out "$0"`, directory)
+	const script = `trap '' XFSZ; ulimit -f 4; exec ridgeline roofline --device cpu --kernel triad --size 1 --out "$0"`
+	command := exec.Command("sh", "-c", script, directory)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
-	if code := exitCode(command.Run()); code != 3 || !strings.Contains(stderr.String(), "cannot write "+filepath.Join(directory, record.JournalFile)) {
+	want := "cannot write " + filepath.Join(directory, record.JournalFile)
+	if code := exitCode(command.Run()); code != 3 || !strings.Contains(stderr.String(), want) {
 		t.Errorf("exit code %d; %s", code, &stderr)
 	}
 	if o := ridgeline(t, "report", directory); o.code != 3 || len(o.Records) == 0 || strings.Contains(o.stderr, "middle of a record") {

@@ -1,3 +1,5 @@
+//go:build long
+
 package main
 
 import (
@@ -7,51 +9,19 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"ridgeline/internal/record"
 )
 
-// localSSH runs the login's command here, and resolves no name. Each login leaves its process id in HOST.pid.
-const localSSH = `#!/bin/sh
-case " $* " in *" -G "*) exit 0 ;; *" $DOWN "*) echo "No route to host" >&2; exit 255 ;; esac
-for command; do case $command in n[0-9]) echo $$ >"$command.pid" ;; esac; done
-SSH_CONNECTION='127.0.0.1 1 127.0.0.1 22' exec sh -c "$command"
-`
-
-// localFleet moves the test to a folder of its own, where any host is this machine.
-func localFleet(t *testing.T) {
-	folder := t.TempDir()
-	t.Chdir(folder)
-	if err := os.WriteFile("ssh", []byte(localSSH), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	for _, setting := range append(slices.Clone(bare), "PATH="+folder+":"+os.Getenv("PATH"), "XDG_CACHE_HOME="+folder, "DOWN=n0") {
-		name, value, _ := strings.Cut(setting, "=")
-		t.Setenv(name, value)
-	}
-}
-
-// ends runs a command line, and wants that exit code and those words.
-func ends(t *testing.T, code int, words, line string) {
-	t.Helper()
-	said, err := exec.Command("ridgeline", strings.Fields(line)...).CombinedOutput()
-	if exitCode(err) != code || !strings.Contains(string(said), words) {
-		t.Fatalf("%s: want exit code %d and %q, got %v\n%s", line, code, words, err, said)
-	}
-}
-
 func TestASlowCollectiveIsNarrowed(t *testing.T) {
 	localFleet(t)
-	ends(t, 0, "passed", "run --quick --device cpu --hosts n[1-3] --suite collective --out good")
-	ends(t, 0, "1 figure", "init expect good")
-	figures, _ := os.ReadFile("expect.json")
-	os.WriteFile("expect.json", regexp.MustCompile(`"limit":[^}]+`).ReplaceAll(figures, []byte(`"limit":9999`)), 0o666)
-	ends(t, 1, "misses 1 expected figure", "run --retest good --expect expect.json --out slow")
+	expectExit(t, 0, "passed", "run --quick --device cpu --hosts n[1-3] --suite collective --out good")
+	expectExit(t, 0, "1 figure", "init expect good")
+	expectations, _ := os.ReadFile("expect.json")
+	os.WriteFile("expect.json", regexp.MustCompile(`"limit":[^}]+`).ReplaceAll(expectations, []byte(`"limit":9999`)), 0o666)
+	expectExit(t, 1, "misses 1 expected figure", "run --retest good --expect expect.json --out slow")
 	run, _ := record.Open("slow")
 	var pairs []string
 	for _, r := range run.Records {
@@ -64,38 +34,44 @@ func TestASlowCollectiveIsNarrowed(t *testing.T) {
 	}
 
 	t.Setenv("DOWN", "n3")
-	ends(t, 0, "passed", "run --resume good")
-	ends(t, 2, "ran on n3", "run --resume slow --hosts n[1-2]")
-	ends(t, 2, "takes no --quick", "run --retest slow --suite moe")
-	ends(t, 2, "no burn-in failed", "run --retest slow --burn-in 1s")
+	expectExit(t, 0, "passed", "run --resume good")
+	expectExit(t, 2, "ran on n3", "run --resume slow --hosts n[1-2]")
+	expectExit(t, 2, "takes no --quick", "run --retest slow --suite moe")
+	expectExit(t, 2, "no burn-in failed", "run --retest slow --burn-in 1s")
 }
 
 func TestANodeThatWasDownIsClearedOnlyByATest(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "n2")
-	ends(t, 1, "n2 cannot be reached", "run --quick --device cpu --hosts n[1-2] --suite grouped-gemm --out first")
-	ends(t, 3, "n2 is not cleared", "run --retest first --hosts n1 --out second")
+	expectExit(t, 1, "n2 cannot be reached", "run --quick --device cpu --hosts n[1-2] --suite grouped-gemm --out first")
+	expectExit(t, 3, "n2 is not cleared", "run --retest first --hosts n1 --out second")
 	t.Setenv("DOWN", "n0")
-	ends(t, 0, "passed", "run --retest second --hosts n[1-2] --out third")
+	expectExit(t, 0, "passed", "run --retest second --hosts n[1-2] --out third")
 }
 
 func TestAGPUThatHasGoneByTheResumeIsAnError(t *testing.T) {
 	localFleet(t)
-	ends(t, 0, "passed", "run --quick --suite grouped-gemm --out run")
+	expectExit(t, 0, "passed", "run --quick --suite grouped-gemm --out run")
 	run, _ := record.Open("run")
 	node := &run.Manifest.Inventory[0]
 	node.Devices = append(node.Devices, record.Device{Name: "cuda:0"})
-	manifest, _ := json.Marshal(record.Manifest{Schema: record.Schema, Command: run.Manifest.Command, Started: run.Manifest.Started, Inventory: run.Manifest.Inventory})
+	manifest, _ := json.Marshal(record.Manifest{
+		Schema:    record.Schema,
+		Command:   run.Manifest.Command,
+		Started:   run.Manifest.Started,
+		Inventory: run.Manifest.Inventory,
+	})
 	os.WriteFile(filepath.Join("run", record.ManifestFile), manifest, 0o666)
-	ends(t, 3, "cuda:0 was gone", "run --resume run")
+	expectExit(t, 3, "cuda:0 was gone", "run --resume run")
 }
 
 // The nodes share a kernel, so n1 is idle while n2 has its turn.
 func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 	localFleet(t)
-	coordinator := exec.Command("ridgeline", strings.Fields("run --quick --device cpu --hosts n[1-2] --suite distance,collective --out run")...)
-	var said bytes.Buffer
-	coordinator.Stdout = &said
+	args := strings.Fields("run --quick --device cpu --hosts n[1-2] --suite distance,collective --out run")
+	coordinator := exec.Command("ridgeline", args...)
+	var printed bytes.Buffer
+	coordinator.Stdout = &printed
 	if err := coordinator.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -104,14 +80,9 @@ func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 		journal, _ := os.ReadFile(filepath.Join("run", record.JournalFile))
 		return bytes.Contains(journal, []byte(`"host":"n2"`))
 	})
-	text, _ := os.ReadFile("n1.pid")
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	syscall.Kill(pid, syscall.SIGKILL)
-	if code := exitCode(coordinator.Wait()); code != 1 || !strings.Contains(said.String(), "n1 cannot be reached") {
-		t.Errorf("exit code %d\n%s", code, &said)
+	killAgent(t, "n1")
+	if code := exitCode(coordinator.Wait()); code != 1 || !strings.Contains(printed.String(), "n1 cannot be reached") {
+		t.Errorf("exit code %d\n%s", code, &printed)
 	}
 }
 
@@ -119,35 +90,35 @@ func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 func TestAFabricRetestClearsNoNodeThatItLeftOut(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "127.0.0.3")
-	ends(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out first")
-	ends(t, 3, "127.0.0.3 is not cleared", "fabric --retest first --hosts 127.0.0.[1-2] --out second")
+	expectExit(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out first")
+	expectExit(t, 3, "127.0.0.3 is not cleared", "fabric --retest first --hosts 127.0.0.[1-2] --out second")
 }
 
 func TestARetestsNewHostsReplaceItsParentsOnly(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "127.0.0.3")
-	ends(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-4] --only 127.0.0.[1-3] --test tcp_lat --out first")
+	expectExit(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-4] --only 127.0.0.[1-3] --test tcp_lat --out first")
 	t.Setenv("DOWN", "n0")
-	ends(t, 0, "passed", "fabric --retest first --hosts 127.0.0.[2-3] --out second")
+	expectExit(t, 0, "passed", "fabric --retest first --hosts 127.0.0.[2-3] --out second")
 }
 
 func TestANodeThatThePairingLeavesOutIsNotPassed(t *testing.T) {
 	localFleet(t)
-	ends(t, 3, "without a partner", "fabric --hosts 127.0.0.[1-3] --pairing sequential --test tcp_lat --out first")
-	ends(t, 3, "127.0.0.3 lo is not cleared", "fabric --retest first --out second")
-	ends(t, 0, "passed", "fabric --retest second --pairing adaptive --out third")
+	expectExit(t, 3, "without a partner", "fabric --hosts 127.0.0.[1-3] --pairing sequential --test tcp_lat --out first")
+	expectExit(t, 3, "127.0.0.3 lo is not cleared", "fabric --retest first --out second")
+	expectExit(t, 0, "passed", "fabric --retest second --pairing adaptive --out third")
 }
 
 func TestOnlyTakesSomeOfAClusterFilesNodes(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "n3")
 	os.WriteFile("cluster.json", []byte(`{"node_dict": {"n1": {}, "n2": {}, "n3": {}}}`), 0o666)
-	ends(t, 0, "passed", "run --quick --device cpu --suite grouped-gemm --cluster cluster.json --only n2 --out run")
+	expectExit(t, 0, "passed", "run --quick --device cpu --suite grouped-gemm --cluster cluster.json --only n2 --out run")
 	if run, _ := record.Open("run"); len(run.Inventory()) != 1 || run.Inventory()[0].Host != "n2" {
 		t.Errorf("it ran on %+v", run.Inventory())
 	}
-	ends(t, 2, "--only names n4", "distance --cluster cluster.json --only n4")
-	ends(t, 2, "--only needs --hosts or --cluster", "distance --only n1")
-	ends(t, 2, "takes no --only", "init sbatch distance --only n1")
-	ends(t, 0, "--only n1,n2", "init sbatch --out - fabric --only n1,n2")
+	expectExit(t, 2, "--only names n4", "distance --cluster cluster.json --only n4")
+	expectExit(t, 2, "--only needs --hosts or --cluster", "distance --only n1")
+	expectExit(t, 2, "takes no --only", "init sbatch distance --only n1")
+	expectExit(t, 0, "--only n1,n2", "init sbatch --out - fabric --only n1,n2")
 }

@@ -35,14 +35,17 @@ func newJob(t *testing.T, size int) job {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	return job{t, t.TempDir(), filepath.Join(t.TempDir(), "run"), size, listener.Addr().String()}
+	return job{t: t, home: t.TempDir(), out: filepath.Join(t.TempDir(), "run"), size: size, address: listener.Addr().String()}
 }
 
 func (j job) start(rank int, flags string, env ...string) *task {
-	k := &task{Cmd: exec.Command("ridgeline", append(strings.Fields("collective all_reduce "+flags), "--out", j.out, "--coordinator", j.address)...)}
-	k.Env = append(append(os.Environ(), bare...), "XDG_CONFIG_HOME="+j.home, "MASTER_ADDR=127.0.0.1", "MASTER_PORT=29500",
+	args := append(strings.Fields("collective all_reduce "+flags), "--out", j.out, "--coordinator", j.address)
+	k := &task{Cmd: exec.Command("ridgeline", args...)}
+	k.Env = append(append(os.Environ(), noGPUsOrLibraries...), "XDG_CONFIG_HOME="+j.home, "MASTER_ADDR=127.0.0.1", "MASTER_PORT=29500",
 		fmt.Sprint("RANK=", rank), fmt.Sprint("WORLD_SIZE=", j.size))
-	k.Env, k.Stdout, k.Stderr = append(k.Env, env...), &k.printed, &k.printed
+	k.Env = append(k.Env, env...)
+	k.Stdout = &k.printed
+	k.Stderr = &k.printed
 	if err := k.Start(); err != nil {
 		j.t.Fatal(err)
 	}
@@ -50,20 +53,24 @@ func (j job) start(rank int, flags string, env ...string) *task {
 	return k
 }
 
-// ends wants silence where saying is "".
-func (k *task) ends(t *testing.T, code int, saying string) {
+// expectExit waits for the task, and requires that exit code and that text. If the text is "", the task must print nothing.
+func (k *task) expectExit(t *testing.T, code int, wantText string) {
 	t.Helper()
-	if got := exitCode(k.Wait()); got != code || !strings.Contains(k.printed.String(), saying) || saying == "" && k.printed.Len() > 0 {
-		t.Errorf("want exit code %d and %q; got %d and %q", code, saying, got, &k.printed)
+	got := exitCode(k.Wait())
+	unwantedOutput := wantText == "" && k.printed.Len() > 0
+	if got != code || !strings.Contains(k.printed.String(), wantText) || unwantedOutput {
+		t.Errorf("want exit code %d and %q; got %d and %q", code, wantText, got, &k.printed)
 	}
 }
 
-func TestTasksMeetInAnyOrderAndOnlyTheFirstSpeaks(t *testing.T) {
+func TestTasksJoinInAnyOrderAndOnlyTaskZeroPrints(t *testing.T) {
 	j := newJob(t, 3)
-	third, second, first := j.start(2, "-e 1K"), j.start(1, "--maxbytes=1024"), j.start(0, "-e 1k")
-	first.ends(t, 0, "All 3 ranks agree")
-	second.ends(t, 0, "")
-	third.ends(t, 0, "")
+	third := j.start(2, "-e 1K")
+	second := j.start(1, "--maxbytes=1024")
+	first := j.start(0, "-e 1k")
+	first.expectExit(t, 0, "All 3 ranks agree")
+	second.expectExit(t, 0, "")
+	third.expectExit(t, 0, "")
 	if token, err := os.Stat(filepath.Join(j.home, "ridgeline", "token")); err != nil || token.Mode() != 0o600 {
 		t.Errorf("the secret: %v, %v", token, err)
 	}
@@ -77,20 +84,23 @@ func TestTasksThatDifferOrNeverComeAreNamed(t *testing.T) {
 	} {
 		j := newJob(t, 2)
 		first, second := j.start(0, flags[0]), j.start(1, flags[1])
-		first.ends(t, 2, want)
-		second.ends(t, 0, "")
+		first.expectExit(t, 2, want)
+		second.expectExit(t, 0, "")
 	}
 	j := newJob(t, 3)
 	first, third := j.start(0, "-T 3"), j.start(2, "-T 3")
-	first.ends(t, 3, "rank 1 never joined")
-	third.ends(t, 0, "")
+	first.expectExit(t, 3, "rank 1 never joined")
+	third.expectExit(t, 0, "")
 }
 
-func TestAStrangerGetsNothingAndHoldsNobodyUp(t *testing.T) {
+func TestAClientWithoutTheKeyGetsNothingAndBlocksNoTask(t *testing.T) {
 	j := newJob(t, 2)
 	first := j.start(0, "-e 1K")
 	var idle net.Conn
-	await(t, "task 0 to listen", func() bool { idle, _ = net.Dial("tcp", j.address); return idle != nil })
+	await(t, "task 0 to listen", func() bool {
+		idle, _ = net.Dial("tcp", j.address)
+		return idle != nil
+	})
 	defer idle.Close()
 	if conn, err := tls.Dial("tcp", j.address, &tls.Config{InsecureSkipVerify: true}); err == nil {
 		conn.SetDeadline(time.Now().Add(time.Minute))
@@ -98,9 +108,9 @@ func TestAStrangerGetsNothingAndHoldsNobodyUp(t *testing.T) {
 			t.Errorf("a client without the key was sent %q", got)
 		}
 	}
-	j.start(1, "-e 1K -T 2", "RIDGELINE_TOKEN=another").ends(t, 3, "another secret")
-	j.start(1, "-e 1K").ends(t, 0, "")
-	first.ends(t, 0, "All 2 ranks agree")
+	j.start(1, "-e 1K -T 2", "RIDGELINE_TOKEN=another").expectExit(t, 3, "another secret")
+	j.start(1, "-e 1K").expectExit(t, 0, "")
+	first.expectExit(t, 0, "All 2 ranks agree")
 }
 
 func TestNoRankOutlivesARunAndNoneListens(t *testing.T) {

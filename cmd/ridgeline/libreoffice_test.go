@@ -1,3 +1,5 @@
+//go:build long
+
 package main
 
 import (
@@ -26,20 +28,21 @@ type spreadsheet struct {
 }
 
 func TestLibreOfficeOpensEveryWorkbook(t *testing.T) {
-	if _, err := exec.LookPath("soffice"); err != nil && os.Getenv("RIDGELINE_REQUIRE_LIBREOFFICE") == "1" {
-		t.Fatal("LibreOffice is required, and soffice is not on PATH")
-	} else if err != nil {
+	if _, err := exec.LookPath("soffice"); err != nil {
+		if os.Getenv("RIDGELINE_REQUIRE_LIBREOFFICE") == "1" {
+			t.Fatal("LibreOffice is required, and soffice is not on PATH")
+		}
 		t.Skip("the workbooks were not opened: soffice is not on PATH")
 	}
 	folder := t.TempDir()
-	book, _ := failing(t, "report", oddRun(t, 1), "--format", "xlsx", "--out", folder)
+	book, _ := runFailing(t, "report", oddRun(t, 1), "--format", "xlsx", "--out", folder)
 	check(t, os.WriteFile(filepath.Join(folder, "report.xlsx"), book, 0o666))
 	books, _ := filepath.Glob(filepath.Join(folder, "*.xlsx"))
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
 	options := []string{"-env:UserInstallation=file://" + t.TempDir(), "--headless", "--convert-to", "fods", "--outdir", folder}
-	if said, err := exec.CommandContext(ctx, "soffice", append(options, books...)...).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, said)
+	if printed, err := exec.CommandContext(ctx, "soffice", append(options, books...)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, printed)
 	}
 
 	got := map[string][]string{}
@@ -51,7 +54,8 @@ func TestLibreOfficeOpensEveryWorkbook(t *testing.T) {
 		for _, sheet := range opened.Sheets {
 			name := filepath.Base(book) + " " + sheet.Name
 			for _, c := range sheet.Cells {
-				if got[name] = append(got[name], c.Type+":"+c.Value); c.Type == "string" {
+				got[name] = append(got[name], c.Type+":"+c.Value)
+				if c.Type == "string" {
 					got[name] = append(got[name], c.Text)
 				}
 				if c.Formula != "" {

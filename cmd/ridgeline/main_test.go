@@ -16,12 +16,16 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/worker"
 )
 
 // TestMain puts this test binary on the PATH as ridgeline, so that the tests run the real program and real workers.
 func TestMain(m *testing.M) {
 	worker.BusRoot = cmp.Or(os.Getenv(busRootVariable), worker.BusRoot)
+	if os.Getenv(toyVariable) != "" {
+		registry.Suites = append(registry.Suites, toyDefinition)
+	}
 	// A node gets its copy under another name.
 	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
 		main()
@@ -29,9 +33,12 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"ridgeline": main})
 }
 
-// bare hides a machine's GPUs and libraries, so that every machine gives the same answers.
-var bare = []string{
-	"CUDA_VISIBLE_DEVICES=-1", busRootVariable + "=/absent", "RIDGELINE_OPENBLAS=/absent/libopenblas.so", "RIDGELINE_FFTW=/absent/libfftw3f.so",
+// noGPUsOrLibraries hides a machine's GPUs and libraries, so that every machine gives the same answers.
+var noGPUsOrLibraries = []string{
+	"CUDA_VISIBLE_DEVICES=-1",
+	busRootVariable + "=/absent",
+	"RIDGELINE_OPENBLAS=/absent/libopenblas.so",
+	"RIDGELINE_FFTW=/absent/libfftw3f.so",
 }
 
 // busRootVariable names a file tree in which the program under test counts GPUs.
@@ -41,7 +48,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, bare...)
+			env.Vars = append(env.Vars, noGPUsOrLibraries...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -49,9 +56,9 @@ func TestScripts(t *testing.T) {
 			// refuses PATTERN ARGS... expects exit code 2, one line on stderr, and nothing else.
 			"refuses": func(ts *testscript.TestScript, _ bool, args []string) {
 				exits(ts, false, append([]string{"2"}, args[1:]...))
-				said := ts.ReadFile("stderr")
-				if strings.Count(said, "\n") != 1 || !strings.Contains(said, args[0]) || ts.ReadFile("stdout") != "" {
-					ts.Fatalf("want one line with %q, and got %q", args[0], said)
+				printed := ts.ReadFile("stderr")
+				if strings.Count(printed, "\n") != 1 || !strings.Contains(printed, args[0]) || ts.ReadFile("stdout") != "" {
+					ts.Fatalf("want one line with %q, and got %q", args[0], printed)
 				}
 			},
 		},
@@ -68,7 +75,8 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 func exitCode(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
-	} else if err != nil {
+	}
+	if err != nil {
 		return -1
 	}
 	return 0

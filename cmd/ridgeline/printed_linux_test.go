@@ -1,3 +1,5 @@
+//go:build long
+
 package main
 
 import (
@@ -71,17 +73,17 @@ func TestEveryReproduceCommandIsAccepted(t *testing.T) {
 	os.WriteFile("ssh", []byte("#!/bin/sh\necho 'No route to host' >&2; exit 255\n"), 0o755)
 	// A stored run names these.
 	os.WriteFile("ssh_config", nil, 0o666)
-	ends(t, 0, "Wrote", "init config --out config.json")
+	expectExit(t, 0, "Wrote", "init config --out config.json")
 	for i, command := range commands {
 		line := command
 		if !strings.Contains(line, " --hosts ") && !strings.HasPrefix(line, "ridgeline fabric") {
 			line += " --hosts n1"
 		}
-		said, err := exec.Command("sh", "-c", fmt.Sprint(line, " --out run", i)).CombinedOutput()
-		loggedIn := exitCode(err) == 3 && strings.Contains(string(said), "No route to host")
+		printed, err := exec.Command("sh", "-c", fmt.Sprint(line, " --out run", i)).CombinedOutput()
+		loggedIn := exitCode(err) == 3 && strings.Contains(string(printed), "No route to host")
 		planned := err == nil && strings.HasSuffix(command, "--plan")
 		if !loggedIn && !planned {
-			t.Errorf("%s: %v\n%s", command, err, said)
+			t.Errorf("%s: %v\n%s", command, err, printed)
 		}
 	}
 }
@@ -93,15 +95,15 @@ func TestInitExpectsCommandRepeatsTheRun(t *testing.T) {
 		"grouped-gemm --device cpu --shape 128,128,128,2 --recipe bf16 --out first",
 	} {
 		os.RemoveAll("first")
-		ends(t, 0, "passed", line)
+		expectExit(t, 0, "passed", line)
 		advice, _ := exec.Command("ridgeline", "init", "expect", "first", "--force").Output()
 		// No machine meets these limits, so the commands fail them only if they measure the same cases.
-		figures, _ := os.ReadFile("expect.json")
-		os.WriteFile("expect.json", regexp.MustCompile(`"limit":[^,}]+`).ReplaceAll(figures, []byte(`"limit":1e9`)), 0o666)
+		expectations, _ := os.ReadFile("expect.json")
+		os.WriteFile("expect.json", regexp.MustCompile(`"limit":[^,}]+`).ReplaceAll(expectations, []byte(`"limit":1e9`)), 0o666)
 		_, commands, _ := strings.Cut(string(advice), "them:\n")
-		said, err := exec.Command("sh", "-ec", commands).CombinedOutput()
-		if exitCode(err) != 1 || !strings.Contains(string(said), "misses") {
-			t.Errorf("%s: %v\n%s", commands, err, said)
+		printed, err := exec.Command("sh", "-ec", commands).CombinedOutput()
+		if exitCode(err) != 1 || !strings.Contains(string(printed), "misses") {
+			t.Errorf("%s: %v\n%s", commands, err, printed)
 		}
 	}
 }

@@ -1,3 +1,5 @@
+//go:build long
+
 package main
 
 import (
@@ -23,7 +25,8 @@ func identities(records []record.Record) (all []string) {
 }
 
 func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
-	directory, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	directory := t.TempDir()
+	random := rand.New(rand.NewPCG(1, 2))
 	flags := []string{"run", "--quick", "--device", "cpu"}
 	wholeLines := func() []byte {
 		journal, _ := os.ReadFile(filepath.Join(directory, record.JournalFile))
@@ -32,7 +35,11 @@ func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
 	unbroken := ridgeline(t, flags...)
 	cases := len(slices.DeleteFunc(slices.Clone(unbroken.Records), func(r record.Record) bool { return r.Ends == "" }))
 	var written []byte
-	for kills, args := 0, append(flags, "--out", directory); kills < 20; kills, args = kills+1, []string{"run", "--resume", directory} {
+	for kills := range 20 {
+		args := []string{"run", "--resume", directory}
+		if kills == 0 {
+			args = append(flags, "--out", directory)
+		}
 		coordinator := exec.Command("ridgeline", args...)
 		if err := coordinator.Start(); err != nil {
 			t.Fatal(err)
@@ -49,7 +56,8 @@ func TestTwentyKillsLoseAndRepeatNothing(t *testing.T) {
 		written = wholeLines()
 	}
 	resumed := ridgeline(t, "run", "--resume", directory)
-	got, want := identities(resumed.Records), identities(unbroken.Records)
+	got := identities(resumed.Records)
+	want := identities(unbroken.Records)
 	if resumed.code != 0 || !bytes.HasPrefix(wholeLines(), written) || !slices.Equal(got, want) {
 		t.Errorf("exit code %d, %s; got\n%s\nwant\n%s", resumed.code, resumed.stderr, strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}

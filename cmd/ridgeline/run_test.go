@@ -15,7 +15,8 @@ import (
 
 func TestAQuickRunFromStartToReport(t *testing.T) {
 	command := exec.Command("ridgeline", "run", "--quick")
-	command.Dir, command.Env = t.TempDir(), append(os.Environ(), bare...)
+	command.Dir = t.TempDir()
+	command.Env = append(os.Environ(), noGPUsOrLibraries...)
 	table, err := command.Output()
 	if err != nil || !strings.Contains(string(table), "Verdict: passed") || strings.Contains(string(table), "\x1b") {
 		t.Fatalf("%v\n%s", err, table)
@@ -24,7 +25,10 @@ func TestAQuickRunFromStartToReport(t *testing.T) {
 	if len(runs) != 1 {
 		t.Fatalf("runs: %v", runs)
 	}
-	for _, name := range []string{"run.json", "findings.json", "report.html", "roofline.csv", "collective.csv", "roofline_chart.png", "roofline_chart.svg", "logs"} {
+	files := []string{
+		"run.json", "findings.json", "report.html", "roofline.csv", "collective.csv", "roofline_chart.png", "roofline_chart.svg", "logs",
+	}
+	for _, name := range files {
 		if !exists(filepath.Join(runs[0], name)) {
 			t.Errorf("no %s", name)
 		}
@@ -59,7 +63,8 @@ func TestAQuickRunFromStartToReport(t *testing.T) {
 					t.Errorf("%s %s: %s does not follow from the rest: %v", kernel, impl, name, m)
 				}
 			}
-			if _, compared := m["speedup_over_baseline"]; compared != (impl == "tuned") || r.Details["limit"] == "" || r.Variant == "" || !(m["rel_error"] > 0) {
+			_, compared := m["speedup_over_baseline"]
+			if compared != (impl == "tuned") || r.Details["limit"] == "" || r.Variant == "" || !(m["rel_error"] > 0) {
 				t.Errorf("%+v", r)
 			}
 		}
@@ -73,7 +78,8 @@ func TestSweeps(t *testing.T) {
 	} else {
 		two.Close()
 	}
-	o := ridgeline(t, "roofline", "--device", "cpu", "--kernel", "triad", "--dtype", "f64", "--impl", "tuned", "--size", "1,4K", "--threads", strings.Join(threads, ","))
+	o := ridgeline(t, "roofline", "--device", "cpu", "--kernel", "triad", "--dtype", "f64", "--impl", "tuned",
+		"--size", "1,4K", "--threads", strings.Join(threads, ","))
 	var got, want []string
 	for _, r := range o.Records {
 		if r.Case == "triad" && r.Status == record.OK {
@@ -102,7 +108,8 @@ func TestAVendorLibraryGetsAProcessAndARatio(t *testing.T) {
 }
 
 func TestAMatrixFromAPipe(t *testing.T) {
-	command := exec.Command("ridgeline", "roofline", "--device", "cpu", "--matrix", "/dev/stdin", "--dtype", "f64", "--out", t.TempDir(), "--json")
+	command := exec.Command("ridgeline", "roofline", "--device", "cpu", "--matrix", "/dev/stdin", "--dtype", "f64",
+		"--out", t.TempDir(), "--json")
 	command.Stdin = strings.NewReader("%%MatrixMarket matrix coordinate real symmetric\r\n3 3 3\r\n1 1 1.5D0\r\n3 1 2\r\n3 1 0.25\r\n")
 	output, err := command.Output()
 	compact := strings.Join(strings.Fields(string(output)), "")

@@ -49,16 +49,17 @@ func TestNoSecretIsStoredAndARetestAsksForItAgain(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "n2")
 	os.WriteFile("cluster.json", []byte(`{"env_vars": {"A": "hunter2"}, "node_dict": {"n1": {}, "n2": {}}}`), 0o600)
-	ends(t, 1, "--env HF_TOKEN --env NCCL_KEY --env NCCL_DEBUG=WARN", "--env HF_TOKEN=hunter2 run --env=NCCL_KEY=hunter2 --env NCCL_DEBUG=WARN "+
-		"--quick --device cpu --suite grouped-gemm --cluster cluster.json --out first")
+	expectExit(t, 1, "--env HF_TOKEN --env NCCL_KEY --env NCCL_DEBUG=WARN",
+		"--env HF_TOKEN=hunter2 run --env=NCCL_KEY=hunter2 --env NCCL_DEBUG=WARN "+
+			"--quick --device cpu --suite grouped-gemm --cluster cluster.json --out first")
 	holdsNoSecret(t, os.DirFS("first"))
 	showsNoSecret(t, "first")
 
 	t.Setenv("DOWN", "n0")
-	ends(t, 2, "add --env HF_TOKEN=VALUE --env NCCL_KEY=VALUE", "run --resume first")
+	expectExit(t, 2, "add --env HF_TOKEN=VALUE --env NCCL_KEY=VALUE", "run --resume first")
 	t.Setenv("NCCL_KEY", secret)
-	ends(t, 2, "add --env HF_TOKEN=VALUE\n", "run --retest first")
-	ends(t, 0, "passed", "run --retest first --env HF_TOKEN=hunter2 --out second")
+	expectExit(t, 2, "add --env HF_TOKEN=VALUE\n", "run --retest first")
+	expectExit(t, 0, "passed", "run --retest first --env HF_TOKEN=hunter2 --out second")
 	holdsNoSecret(t, os.DirFS("second"))
 	if manifest, _ := os.ReadFile("second/run.json"); !bytes.Contains(manifest, []byte("NCCL_DEBUG=WARN")) {
 		t.Errorf("the retest lost a setting:\n%s", manifest)
@@ -83,7 +84,7 @@ func TestAnOlderRunsSecretIsNotPassedOn(t *testing.T) {
 	os.Mkdir("old", 0o777)
 	os.WriteFile("old/records.jsonl", journal, 0o666)
 	os.WriteFile("old/run.json", edited, 0o666)
-	ends(t, 1, "--env A --env B", "report old --out exports/page")
+	expectExit(t, 1, "--env A --env B", "report old --out exports/page")
 	showsNoSecret(t, "old")
-	ends(t, 2, "add --env A=VALUE --env B=VALUE", "fabric --retest old")
+	expectExit(t, 2, "add --env A=VALUE --env B=VALUE", "fabric --retest old")
 }

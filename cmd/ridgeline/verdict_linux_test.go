@@ -29,34 +29,34 @@ func TestGPUsThatCannotBeUsedAreNeverPassed(t *testing.T) {
 		localFleet(t)
 		plantGPUs(t, vendor)
 		const run = "run --quick --suite grouped-gemm "
-		ends(t, 3, "no result in grouped-gemm", run+"--out all")
-		ends(t, 3, "clears no node", "report all --format drain")
-		ends(t, 3, "<error", "report all --format junit")
+		expectExit(t, 3, "no result in grouped-gemm", run+"--out all")
+		expectExit(t, 3, "clears no node", "report all --format drain")
+		expectExit(t, 3, "<error", "report all --format junit")
 		metrics, _ := exec.Command("ridgeline", "report", "all", "--format", "prometheus").Output()
 		_, healthy, _ := strings.Cut(string(metrics), "\nridgeline_host_healthy{")
 		if line, _, _ := strings.Cut(healthy, "\n"); !strings.HasSuffix(line, "} 0") {
 			t.Errorf("the host is healthy: %s", line)
 		}
-		ends(t, 0, "Verdict: passed: 0 of 8 GPUs", run+"--device cpu --out cpu")
+		expectExit(t, 0, "Verdict: passed: 0 of 8 GPUs", run+"--device cpu --out cpu")
 	}
 }
 
 func TestAJournalThatLostRecordsIsIncomplete(t *testing.T) {
 	localFleet(t)
-	ends(t, 0, "passed", "run --quick --suite grouped-gemm --out run")
+	expectExit(t, 0, "passed", "run --quick --suite grouped-gemm --out run")
 	path := filepath.Join("run", record.JournalFile)
 	journal, _ := os.ReadFile(path)
 	lastLine := bytes.LastIndexByte(journal[:len(journal)-1], '\n') + 1
 	for _, length := range []int{lastLine, lastLine + 20} {
 		os.WriteFile(path, journal[:length], 0o666)
-		ends(t, 3, "damaged", "report run")
-		ends(t, 3, "damaged", "report "+path)
+		expectExit(t, 3, "damaged", "report run")
+		expectExit(t, 3, "damaged", "report "+path)
 	}
 	os.WriteFile("alone.jsonl", journal[:lastLine+20], 0o666)
-	ends(t, 3, "damaged", "report alone.jsonl")
-	ends(t, 0, "passed", "run --resume run")
+	expectExit(t, 3, "damaged", "report alone.jsonl")
+	expectExit(t, 0, "passed", "run --resume run")
 
 	manifest, _ := os.ReadFile(filepath.Join("run", record.ManifestFile))
 	os.WriteFile(filepath.Join("run", record.ManifestFile), bytes.Replace(manifest, []byte(`"finished"`), []byte(`"unknown"`), 1), 0o666)
-	ends(t, 3, "did not finish", "report "+path)
+	expectExit(t, 3, "did not finish", "report "+path)
 }

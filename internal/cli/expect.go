@@ -63,7 +63,8 @@ func (in *invocation) initExpectCommand() *cobra.Command {
 			return starter.File{}, fmt.Errorf("%s has no figure that could be expected of another run", args[0])
 		}
 		return starter.File{Text: expect.Text(baselines), Next: []starter.Step{{
-			Say:   fmt.Sprintf("It has %s, each on a line of its own with its limit. Hold another run to them:", human.Plural(len(baselines), "figure")),
+			Say: fmt.Sprintf("It has %s, each on a line of its own with its limit. Hold another run to them:",
+				human.Plural(len(baselines), "figure")),
 			Lines: expectCommands(runs[0], path),
 		}}}, nil
 	})

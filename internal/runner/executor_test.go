@@ -36,16 +36,17 @@ func (c fakeCase) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, er
 	return c.records(record.OK), c.do(ctx)
 }
 
-// chores hands out one at a time, and keeps what it was last told.
-type chores struct {
-	left []fakeCase
-	told []record.Record
+// A fakePlan hands out one case at a time, and keeps the records that it was last given.
+type fakePlan struct {
+	left  []fakeCase
+	given []record.Record
 }
 
-func (s *chores) Remaining() int { return len(s.left) }
+func (s *fakePlan) Remaining() int { return len(s.left) }
 
-func (s *chores) Next(stored []record.Record) []suite.Case {
-	if s.told = stored; len(s.left) == 0 {
+func (s *fakePlan) Next(stored []record.Record) []suite.Case {
+	s.given = stored
+	if len(s.left) == 0 {
 		return nil
 	}
 	c := s.left[0]
@@ -53,38 +54,55 @@ func (s *chores) Next(stored []record.Record) []suite.Case {
 	return []suite.Case{c}
 }
 
-func three(host string, do func(context.Context) error) *chores {
-	return &chores{left: []fakeCase{{host, "x", do}, {host, "y", do}, {host, "z", do}}}
+func threeCases(host string, do func(context.Context) error) *fakePlan {
+	return &fakePlan{left: []fakeCase{
+		{host: host, name: "x", do: do},
+		{host: host, name: "y", do: do},
+		{host: host, name: "z", do: do},
+	}}
 }
 
-func storing(journal *[]record.Record) Executor {
-	return Executor{Workers: new(cluster.Pool), Timeout: time.Minute, Resumable: true, Starting: func(suite.Case, int, int) {},
+func executorStoringIn(journal *[]record.Record) Executor {
+	return Executor{
+		Workers:   new(cluster.Pool),
+		Timeout:   time.Minute,
+		Resumable: true,
+		Starting:  func(suite.Case, int, int) {},
 		Keep: func(records []record.Record) ([]record.Record, error) {
 			*journal = append(*journal, records...)
 			return *journal, nil
-		}}
+		},
+	}
 }
 
 func TestLanesRunAtOnceAndBeforeTheRest(t *testing.T) {
 	const hosts = 50
 	var journal []record.Record
-	var meeting sync.WaitGroup
-	meeting.Add(hosts)
-	s := storing(&journal)
+	var barrier sync.WaitGroup
+	barrier.Add(hosts)
+	s := executorStoringIn(&journal)
 	for i := range hosts {
-		host, meet := fmt.Sprint("n", i), sync.OnceFunc(func() { meeting.Done(); meeting.Wait() })
-		s.Lanes = append(s.Lanes, Lane{[]string{host}, []suite.Plan{three(host, func(context.Context) error { meet(); return nil })}})
+		host := fmt.Sprint("n", i)
+		awaitAllLanes := sync.OnceFunc(func() {
+			barrier.Done()
+			barrier.Wait()
+		})
+		plan := threeCases(host, func(context.Context) error {
+			awaitAllLanes()
+			return nil
+		})
+		s.Lanes = append(s.Lanes, Lane{[]string{host}, []suite.Plan{plan}})
 	}
 	var shown []int
 	var total int
 	s.Show = func(records []record.Record) { shown = append(shown, len(records)) }
 	s.Starting = func(_ suite.Case, _, all int) { total = all }
-	last := &chores{}
-	if err := s.Run(t.Context(), nil, last); err != nil || len(last.told) != 6*hosts || total != 3*hosts {
-		t.Fatalf("%v; the last suite was told of %d records, and there were %d cases", err, len(last.told), total)
+	last := &fakePlan{}
+	if err := s.Run(t.Context(), nil, last); err != nil || len(last.given) != 6*hosts || total != 3*hosts {
+		t.Fatalf("%v; the last suite was given %d records, and there were %d cases", err, len(last.given), total)
 	}
-	if own := s.Lanes[7].Suites[0].(*chores).told; len(own) != 6 || own[0].At.Host != "n7" {
-		t.Errorf("a lane was told of %v", own)
+	if own := s.Lanes[7].Suites[0].(*fakePlan).given; len(own) != 6 || own[0].At.Host != "n7" {
+		t.Errorf("a lane was given %v", own)
 	}
 	if !slices.Equal(shown, slices.Repeat([]int{6}, hosts)) {
 		t.Errorf("records were shown in groups of %v", shown)
@@ -92,27 +110,28 @@ func TestLanesRunAtOnceAndBeforeTheRest(t *testing.T) {
 }
 
 func TestAJournalCutAnywhereIsResumedToTheSameRecords(t *testing.T) {
-	perform := func(journal []record.Record) (_ []record.Record, ran int) {
-		s := storing(&journal)
+	execute := func(journal []record.Record) (_ []record.Record, ran int) {
+		s := executorStoringIn(&journal)
 		later := &deferredPlan{workers: s.Workers}
-		parts := [][]suite.Plan{{notePlan(record.Record{Case: "note"}), three("", nil)}, nil}
+		parts := [][]suite.Plan{{notePlan(record.Record{Case: "note"}), threeCases("", nil)}, nil}
 		later.plan = func([]record.Record) (next []suite.Plan) {
 			next, parts = parts[0], parts[1:]
 			return next
 		}
-		s.Lanes, s.Starting = []Lane{{[]string{"n1"}, []suite.Plan{three("n1", nil)}}}, func(suite.Case, int, int) { ran++ }
+		s.Lanes = []Lane{{[]string{"n1"}, []suite.Plan{threeCases("n1", nil)}}}
+		s.Starting = func(suite.Case, int, int) { ran++ }
 		if err := s.Run(t.Context(), journal, later); err != nil {
 			t.Fatal(err)
 		}
 		return journal, ran
 	}
-	whole, cases := perform(nil)
+	whole, cases := execute(nil)
 	if len(whole) != 13 || cases != 7 {
 		t.Fatalf("%d records from %d cases", len(whole), cases)
 	}
 	for cut := range len(whole) + 1 {
 		done := len(slices.DeleteFunc(slices.Clone(whole[:cut]), func(r record.Record) bool { return r.Ends == "" }))
-		if resumed, ran := perform(slices.Clone(whole[:cut])); fmt.Sprint(resumed) != fmt.Sprint(whole) || ran != cases-done {
+		if resumed, ran := execute(slices.Clone(whole[:cut])); fmt.Sprint(resumed) != fmt.Sprint(whole) || ran != cases-done {
 			t.Errorf("cut after %d records, it ran %d cases and left %v", cut, ran, resumed)
 		}
 	}
@@ -121,19 +140,20 @@ func TestAJournalCutAnywhereIsResumedToTheSameRecords(t *testing.T) {
 func TestAnInterruptedCaseLeavesNoTrace(t *testing.T) {
 	var journal []record.Record
 	ctx, interrupt := context.WithCancel(t.Context())
-	cases := three("n1", nil)
+	cases := threeCases("n1", nil)
 	cases.left[1].do = func(context.Context) error { interrupt(); return ctx.Err() }
-	if err := storing(&journal).Run(ctx, nil, cases); !errors.Is(err, context.Canceled) || len(journal) != 2 {
+	if err := executorStoringIn(&journal).Run(ctx, nil, cases); !errors.Is(err, context.Canceled) || len(journal) != 2 {
 		t.Errorf("%v, with %v", err, journal)
 	}
 }
 
 func TestAFullDiskStopsEveryLane(t *testing.T) {
-	full, s := errors.New("full"), storing(nil)
+	full := errors.New("full")
+	s := executorStoringIn(nil)
 	s.Keep = func([]record.Record) ([]record.Record, error) { return nil, full }
 	s.Lanes = []Lane{
-		{[]string{"n1"}, []suite.Plan{three("n1", nil)}},
-		{[]string{"n2"}, []suite.Plan{three("n2", func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })}},
+		{[]string{"n1"}, []suite.Plan{threeCases("n1", nil)}},
+		{[]string{"n2"}, []suite.Plan{threeCases("n2", func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })}},
 	}
 	if err := s.Run(t.Context(), nil); err != full {
 		t.Errorf("got %v", err)

@@ -6,14 +6,14 @@ import (
 	"ridgeline/internal/inventory"
 )
 
-// A Site is what one agent can offer to a group of ranks.
+// A Site is one agent, with the devices and libraries that its ranks can use. It comes from the run's survey.
 type Site struct {
 	*cluster.Agent
 	// Machine is the same for sites that share a kernel, whatever their host names.
 	Machine string
 	CPU     device.Info
 	CPUs    inventory.CPUs
-	// SharedMemory says that its CPU ranks can use some.
+	// SharedMemory reports that its CPU ranks can share memory.
 	SharedMemory bool
 	// GPUs are those that the agent sees. Where there is none, NoGPU says why, and GPUsOnBus may still count some.
 	GPUs      []device.Info
@@ -21,8 +21,9 @@ type Site struct {
 	GPUsOnBus int
 	// PermittedGPUs counts those that its cgroup lets it open, seen or not. It is 0 if unknown.
 	PermittedGPUs int
-	// NCCL is looked for only where there are GPUs.
-	NCCL      device.NCCLVersion
-	NoNCCL    error
+	// NCCL is the version that loads, or else NoNCCL says why none does. Both are unset where there is no GPU.
+	NCCL   device.NCCLVersion
+	NoNCCL error
+	// RDMAPorts counts the active ones.
 	RDMAPorts int
 }

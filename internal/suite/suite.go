@@ -1,4 +1,5 @@
-// Package suite says what every suite is. A suite knows what to run, how much work that is, and the right answer.
+// Package suite has what every suite is made of: its Definition, its command, its Plan and its Cases, and their shared helpers.
+// A suite knows what to run, how much work that is, and the right answer.
 package suite
 
 import (
@@ -12,13 +13,13 @@ import (
 
 // A Plan hands out cases in batches, so that later ones can depend on what earlier ones found.
 type Plan interface {
-	// Next returns no cases when the suite is done.
-	Next(sofar []record.Record) []Case
+	// Next is given the records so far, and returns the next batch, or no cases when the plan is done.
+	Next(stored []record.Record) []Case
 	// Remaining is how many cases are known to be still to come.
 	Remaining() int
 }
 
-// A Case is the unit of a timeout, and of loss when a worker dies.
+// A Case is one step of a plan. It has one timeout, and it is all that is lost when its worker dies.
 type Case interface {
 	At() record.Place
 	Title() string
@@ -33,7 +34,7 @@ type SelfTimed interface{ SetsOwnDeadlines() }
 // A Target is a device, at one thread count, as planning sees it.
 type Target struct {
 	Host string
-	// Task numbers the host's agents. One process can open two GPUs only if they have the same.
+	// Task is the index of the host's agent that sees the device. One process can open two GPUs only if they have the same Task.
 	Task int
 	device.Info
 	// Supports is device.Device's, asked of the worker.

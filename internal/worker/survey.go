@@ -68,7 +68,8 @@ func (s *Survey) addToInventory(info device.Info) {
 	if slices.ContainsFunc(s.Node.Devices, func(d record.Device) bool { return d.Name == info.Name }) {
 		return
 	}
-	s.Node.Devices = append(s.Node.Devices, record.Device{Name: info.Name, Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts})
+	entry := record.Device{Name: info.Name, Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts}
+	s.Node.Devices = append(s.Node.Devices, entry)
 }
 
 // Describe surveys all nodes at once. A run calls it once, and takes its targets, sites and inventory from the result.

@@ -16,7 +16,8 @@ func disambiguateNames(tasks [][]device.Info) {
 	sharedAddress := map[string]bool{}
 	ambiguous := false
 	for _, gpu := range slices.Concat(tasks...) {
-		uuid, address := gpu.Facts[device.FactUUID], gpu.Facts[device.FactPCI]
+		uuid := gpu.Facts[device.FactUUID]
+		address := gpu.Facts[device.FactPCI]
 		if earlier, seen := uuidByName[gpu.Name]; seen && earlier != uuid {
 			ambiguous = true
 		}

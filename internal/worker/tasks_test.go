@@ -15,7 +15,8 @@ func tasksOf(layout string) (tasks [][]device.Info) {
 		for uuid := range strings.SplitSeq(task, ",") {
 			address, _, _ := strings.Cut(uuid, "/")
 			if uuid != "-" {
-				gpus = append(gpus, device.Info{Name: device.GPUName(len(gpus)), Facts: map[string]string{device.FactPCI: address, device.FactUUID: uuid}})
+				facts := map[string]string{device.FactPCI: address, device.FactUUID: uuid}
+				gpus = append(gpus, device.Info{Name: device.GPUName(len(gpus)), Facts: facts})
 			}
 		}
 		tasks = append(tasks, gpus)

@@ -69,7 +69,8 @@ func addMoEFlags(command *cobra.Command, r *Request) {
 	flags.Var(flagvalue.CommaList("N,...", &r.Tokens, flagvalue.CountUpTo(MaxTokens)), "tokens",
 		"tokens on each rank (default 1,4,8,16,32,64,128)")
 	addDTypeFlag(command, &r.In, "in-dtype", "the tokens' type", device.E4M3, device.BF16, device.F16)
-	addDTypeFlag(command, &r.Expert, "expert-dtype", "the type of the experts' outputs, by default --out-dtype", device.F32, device.BF16, device.F16)
+	addDTypeFlag(command, &r.Expert, "expert-dtype", "the type of the experts' outputs, by default --out-dtype",
+		device.F32, device.BF16, device.F16)
 	addDTypeFlag(command, &r.Out, "out-dtype", "the combined tokens' type", device.BF16, device.F16)
 	flagvalue.AddChoice(command, &r.Routing, "routing", Routings, "how tokens choose experts")
 	flags.Var(flagvalue.Single("N", &r.MaxNodes, flagvalue.CountUpTo(device.MaxExperts)), "max-nodes",
