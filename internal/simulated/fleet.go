@@ -16,7 +16,7 @@ import (
 	"ridgeline/internal/inventory/rdma"
 	"ridgeline/internal/record"
 	"ridgeline/internal/registry"
-	"ridgeline/internal/stage"
+	"ridgeline/internal/runner"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/fabric"
 	"ridgeline/internal/suites/fabric/station"
@@ -68,7 +68,7 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (record.Run, []record.
 		Manifest: &record.Manifest{Schema: record.Schema, Inventory: plan.Inventory(), Expectations: r.Expectations()}}
 	run.Manifest.Expectations.Inherited = r.Baselines
 	run.Records = slices.Grow(run.Records, plan.Records())
-	err = stage.Stage{
+	err = runner.Executor{
 		Workers: new(cluster.Pool), Starting: func(suite.Case, int, int) { w.step++ },
 		Keep: func(records []record.Record) ([]record.Record, error) {
 			run.Records = append(run.Records, records...)

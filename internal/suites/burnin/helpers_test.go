@@ -12,7 +12,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
-	"ridgeline/internal/stage"
+	runs "ridgeline/internal/runner"
 	"ridgeline/internal/suite"
 )
 
@@ -194,7 +194,7 @@ func burnIn(ctx context.Context, r Request, hangTimeout time.Duration, seen func
 		all = append(all, records...)
 		return all, nil
 	}
-	s := stage.Stage{Workers: workers, Timeout: time.Nanosecond, Starting: func(suite.Case, int, int) { seen(all) }, Keep: keep}
+	s := runs.Executor{Workers: workers, Timeout: time.Nanosecond, Starting: func(suite.Case, int, int) { seen(all) }, Keep: keep}
 	_ = s.Run(ctx, nil, plan) // its only error here is ctx's
 	return all
 }

@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
-	"ridgeline/internal/stage"
+	"ridgeline/internal/runner"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/placement/placementtest"
 )
@@ -61,7 +61,7 @@ func run(t *testing.T, r Request, sites []suite.Site) (records []record.Record) 
 		t.Fatal(err)
 	}
 	for batch := plan.Next(nil); batch != nil; batch = plan.Next(nil) {
-		records = append(records, stage.RunCase(t.Context(), batch[0], nil, cmp.Or(timeouts[os.Getenv(faultVariable)], 2*time.Minute))...)
+		records = append(records, runner.RunCase(t.Context(), batch[0], nil, cmp.Or(timeouts[os.Getenv(faultVariable)], 2*time.Minute))...)
 	}
 	for _, s := range sites {
 		s.ReleaseAll()

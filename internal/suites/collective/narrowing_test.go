@@ -8,7 +8,7 @@ import (
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
-	"ridgeline/internal/stage"
+	"ridgeline/internal/runner"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/placement/placementtest"
 )
@@ -28,7 +28,7 @@ func TestOnlyASlowGroupIsRunAgainInPairs(t *testing.T) {
 	for _, s := range []suite.Plan{plan, narrowing(false), narrowing(true)} {
 		// Which retests follow the two rounds of pairs is up to the machine's noise.
 		for batch := s.Next(records); batch != nil && len(records) < 6; batch = s.Next(records) {
-			records = append(records, stage.RunCase(t.Context(), batch[0], nil, time.Minute)...)
+			records = append(records, runner.RunCase(t.Context(), batch[0], nil, time.Minute)...)
 		}
 		for _, site := range sites {
 			site.ReleaseAll()

@@ -17,8 +17,8 @@ import (
 const (
 	// workerName is that of the one worker that the suite has on each node.
 	workerName = "fabric"
-	// surveyPatience covers every probe taking its time.
-	surveyPatience = 3 * time.Minute
+	// surveyTimeout allows for every probe reaching its own timeout.
+	surveyTimeout = 3 * time.Minute
 )
 
 // A Site is what preflight learned of a host.
@@ -26,7 +26,7 @@ type Site struct {
 	Host string
 	// Unreached says why nothing else is known.
 	Unreached error
-	// Address is where its agent was reached, if that tells it from the others.
+	// Address is where its agent was reached, unless another node was reached at the same one.
 	Address netip.Addr
 	station.Survey
 	// Pod is afmctl's label, or NoPod says why there is none.
@@ -34,36 +34,40 @@ type Site struct {
 	NoPod error
 }
 
-// Survey asks all the hosts at once.
+// Survey asks all the hosts at once for their ports, interfaces and perftest programs. A host that fails has Unreached set.
 func Survey(ctx context.Context, workers *cluster.Pool, hosts []string, r Request) []Site {
-	unreached, claims := map[string]error{}, map[string]int{}
+	unreached := map[string]error{}
 	for _, u := range workers.Unreached() {
 		unreached[u.Host] = u.Why
 	}
+	nodesAt := map[string]int{}
 	for _, agent := range workers.Nodes() {
-		claims[agent.Address]++
+		nodesAt[agent.Address]++
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, surveyPatience, fmt.Errorf("preflight had no answer in %v, as when a driver is hung", surveyPatience))
+	hung := fmt.Errorf("preflight had no answer in %v, as when a driver is hung", surveyTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, surveyTimeout, hung)
 	defer cancel()
 	sites := make([]Site, len(hosts))
 	var all sync.WaitGroup
 	for i, host := range hosts {
-		if sites[i] = (Site{Host: host, Unreached: unreached[host]}); sites[i].Unreached != nil {
+		sites[i] = Site{Host: host, Unreached: unreached[host]}
+		if sites[i].Unreached != nil {
 			continue
 		}
 		agent := workers.Node(host)
-		if address, err := netip.ParseAddr(agent.Address); err == nil && claims[agent.Address] == 1 {
+		if address, err := netip.ParseAddr(agent.Address); err == nil && nodesAt[agent.Address] == 1 {
 			sites[i].Address = address.Unmap()
 		}
-		all.Go(func() { sites[i].ask(ctx, agent, r, len(hosts) > 1) })
+		all.Go(func() { sites[i].inspect(ctx, agent, r, len(hosts) > 1) })
 	}
 	all.Wait()
 	return sites
 }
 
-func (s *Site) ask(ctx context.Context, agent *cluster.Agent, r Request, peers bool) {
+// inspect fills in the site. A node with peers that has no usable address is asked to look up its own name.
+func (s *Site) inspect(ctx context.Context, agent *cluster.Agent, r Request, hasPeers bool) {
 	q := station.Question{Tools: r.tools()}
-	if peers && (!s.Address.IsValid() || s.Address.IsLoopback()) {
+	if hasPeers && (!s.Address.IsValid() || s.Address.IsLoopback()) {
 		q.Name = s.Host
 	}
 	if r.Engine != TCP {
@@ -79,18 +83,19 @@ func (s *Site) ask(ctx context.Context, agent *cluster.Agent, r Request, peers b
 	}
 }
 
-// A starter gives a node's worker of that name.
+// A starter returns a node's worker of that name, which it starts if need be.
 type starter func(name string, env ...string) (*cluster.Worker, error)
 
-func call[In, Out any](ctx context.Context, worker starter, method cluster.Method[In, Out], in In) (none Out, err error) {
+// call sends a request to the suite's worker on a node.
+func call[In, Out any](ctx context.Context, worker starter, method cluster.Method[In, Out], in In) (zero Out, err error) {
 	w, err := worker(workerName)
 	if err != nil {
-		return none, err
+		return zero, err
 	}
 	return method.Call(ctx, w, in)
 }
 
-// onHost is the same worker on bare metal, and a second one outside a container.
+// onHost returns a starter of workers that run on the host itself. If the agent is in a container, they are separate from its own.
 func onHost(agent *cluster.Agent) starter {
 	if !agent.InContainer() {
 		return agent.Worker
@@ -107,6 +112,7 @@ func (r Request) tools() station.Tools {
 	return station.Tools{InstallDir: r.Config.InstallDir, ROCmDir: r.Config.ROCmDir}
 }
 
+// programs returns the perftest programs that the request runs.
 func (r Request) programs() (tools []string) {
 	points, _ := r.points(Perftest)
 	for i, p := range points {
@@ -117,18 +123,20 @@ func (r Request) programs() (tools []string) {
 	return tools
 }
 
-// Pods are the labels from afmctl. The error is the first node's that has none, and the others' are still given.
+// Pods returns each host's label from afmctl.
+// The error is the first node's that has none, and the others' are still given.
 func Pods(sites []Site) (pods map[string]string, err error) {
 	pods = map[string]string{}
-	generations := map[bool]bool{}
+	labelStyles := map[bool]bool{}
 	for _, s := range sites {
 		if why := cmp.Or(s.Unreached, s.NoPod); why != nil {
 			err = cmp.Or(err, fmt.Errorf("cannot tell the vPOD of %s: %w", s.Host, why))
-		} else {
-			pods[s.Host], generations[afm.ByAccelerators(s.Pod)] = s.Pod, true
+			continue
 		}
+		pods[s.Host] = s.Pod
+		labelStyles[afm.ByAccelerators(s.Pod)] = true
 	}
-	if len(generations) > 1 {
+	if len(labelStyles) > 1 {
 		return nil, errors.New("the nodes' versions of afmctl name vPODs in ways that cannot be compared; set vpod_source to cluster_file")
 	}
 	return pods, err

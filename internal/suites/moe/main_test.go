@@ -10,7 +10,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
-	"ridgeline/internal/stage"
+	"ridgeline/internal/runner"
 	"ridgeline/internal/suite"
 )
 
@@ -63,7 +63,7 @@ func mustPlan(t *testing.T, r Request, sites []suite.Site) *Plan {
 
 func run(t *testing.T, plan *Plan) (records []record.Record) {
 	for batch := plan.Next(nil); batch != nil; batch = plan.Next(nil) {
-		records = append(records, stage.RunCase(t.Context(), batch[0], nil, 5*time.Minute)...)
+		records = append(records, runner.RunCase(t.Context(), batch[0], nil, 5*time.Minute)...)
 	}
 	plan.running.Stop()
 	return records
