@@ -7,57 +7,57 @@ import (
 	"fmt"
 )
 
-// parseRecord says what a line means, or what is wrong with it.
+// parseRecord decodes and validates one line of a journal, which must not be empty.
+// The error for a line that was cut short wraps io.ErrUnexpectedEOF. A record's params and metrics are never nil.
 func parseRecord(line []byte) (Record, error) {
 	var r Record
 	if line[0] != '{' {
 		return r, errors.New("not a record: each line should be one JSON object")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(line))
-	var measured struct {
+	var decoded struct {
 		*Record
 		// Pointers, so that a null is absent and not 0.
 		Metrics map[string]*float64 `json:"metrics"`
 	}
-	measured.Record = &r
-	err := decoder.Decode(&measured)
-	var mistyped *json.UnmarshalTypeError
+	decoded.Record = &r
+	err := decoder.Decode(&decoded)
+	var typeErr *json.UnmarshalTypeError
 	switch {
 	case r.Schema > Schema:
 		return r, newerSchema(r.Schema)
-	case errors.As(err, &mistyped):
-		return r, fmt.Errorf("not a record: %q holds a JSON %s", mistyped.Field, mistyped.Value)
+	case errors.As(err, &typeErr):
+		return r, fmt.Errorf("not a record: %q holds a JSON %s", typeErr.Field, typeErr.Value)
 	case err != nil:
 		return r, fmt.Errorf("not a record: %w", err)
 	case decoder.InputOffset() < int64(len(line)):
 		return r, errors.New("there is more after the record: each line should be one JSON object")
 	}
-	r.Metrics = make(map[string]float64, len(measured.Metrics))
-	for name, value := range measured.Metrics {
+	r.Metrics = make(map[string]float64, len(decoded.Metrics))
+	for name, value := range decoded.Metrics {
 		if value != nil {
-			r.Metrics[name] = *value
+			r.Metrics[canonical(name)] = *value
 		}
-	}
-	return r, r.complete()
-}
-
-// complete checks what every record needs, and leaves neither its params nor its metrics nil.
-func (r *Record) complete() error {
-	switch {
-	case r.Schema < 1 || r.Suite == "" || r.Case == "":
-		return errors.New(`not a record: it needs "schema", "suite" and "case"`)
-	case r.Status != OK && r.Status != Wrong && r.Status != Error && r.Status != Skipped:
-		return fmt.Errorf("status %.40q is not ok, wrong, error or skipped", r.Status)
 	}
 	if r.Params == nil {
 		r.Params = Params{}
 	}
-	if r.Metrics == nil {
-		r.Metrics = map[string]float64{}
-	}
-	return nil
+	return r, checkRequiredFields(&r)
 }
 
+// checkRequiredFields returns an error if a record lacks what every record needs.
+func checkRequiredFields(r *Record) error {
+	if r.Schema < 1 || r.Suite == "" || r.Case == "" {
+		return errors.New(`not a record: it needs "schema", "suite" and "case"`)
+	}
+	switch r.Status {
+	case OK, Wrong, Error, Skipped:
+		return nil
+	}
+	return fmt.Errorf("status %.40q is not ok, wrong, error or skipped", r.Status)
+}
+
+// newerSchema is the error for a document that a later release wrote.
 func newerSchema(schema int) error {
 	return fmt.Errorf("schema %d is newer than the %d that this ridgeline reads; upgrade it", schema, Schema)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -20,14 +21,22 @@ func fleetJournal(t testing.TB, records int) string {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
+	out := bufio.NewWriter(file)
 	defer out.Flush()
+	random := rand.New(rand.NewPCG(1, 2))
 	for i := range records {
-		round, host, rail := i/8192, i/8%1024, i%8
-		fmt.Fprintf(out, `{"schema": 1, "suite": "fabric", "case": "ib_write_bw", "impl": "perftest", "params": {"bytes": %d, "qps": 8, "bidirectional": true}, `+
-			`"at": {"host": "gpu%04d", "device": "mlx5_%d"}, "peer": {"host": "gpu%04d", "device": "mlx5_%[3]d"}, `+
-			`"metrics": {"gbit_s": %[5]v, "mpps": %d, "ceiling_gbit_s": 800, "expected_gbit_s": 700}, "status": "ok", "started": %q, "round": %d, "labels": ["simulated"]}`+"\n",
-			2<<(round%16), host, rail, (host+round+1)%1024, 776+15*random.NormFloat64(), i, time.Unix(1.8e9, int64(i)*1234567).UTC().Format(time.RFC3339Nano), round+1)
+		round := i / 8192
+		host := i / 8 % 1024
+		rail := i % 8
+		peer := (host + round + 1) % 1024
+		gbits := 776 + 15*random.NormFloat64()
+		started := time.Unix(1.8e9, int64(i)*1234567).UTC().Format(time.RFC3339Nano)
+		fmt.Fprint(out, `{"schema": 1, "suite": "fabric", "case": "ib_write_bw", "impl": "perftest", `)
+		fmt.Fprintf(out, `"params": {"bytes": %d, "qps": 8, "bidirectional": true}, `, 2<<(round%16))
+		fmt.Fprintf(out, `"at": {"host": "gpu%04d", "device": "mlx5_%d"}, `, host, rail)
+		fmt.Fprintf(out, `"peer": {"host": "gpu%04d", "device": "mlx5_%d"}, `, peer, rail)
+		fmt.Fprintf(out, `"metrics": {"gbit_s": %v, "mpps": %d, "ceiling_gbit_s": 800, "expected_gbit_s": 700}, `, gbits, i)
+		fmt.Fprintf(out, `"status": "ok", "started": %q, "round": %d, "labels": ["simulated"]}`+"\n", started, round+1)
 	}
 	return path
 }
@@ -40,58 +49,63 @@ func TestALongJournalKeepsItsOrderAndLineNumbers(t *testing.T) {
 		t.Fatal(len(run.Records), err)
 	}
 	for i, r := range run.Records {
-		if r.Metrics[MPackets] != float64(i) || r.At.Host != fmt.Sprintf("gpu%04d", i/8%1024) {
+		if r.Metrics["mpps"] != float64(i) || r.At.Host != fmt.Sprintf("gpu%04d", i/8%1024) {
 			t.Fatalf("record %d is %+v", i, r)
 		}
 	}
 	text, _ := os.ReadFile(path)
-	if piped, warnings, err := ReadJournal(strings.NewReader(string(text) + line[:40])); err != nil || len(warnings) != 1 || !reflect.DeepEqual(piped, run.Records) {
+	piped, warnings, err := ReadJournal(strings.NewReader(string(text) + line[:40]))
+	if err != nil || len(warnings) != 1 || !reflect.DeepEqual(piped, run.Records) {
 		t.Error("from a stream:", len(piped), warnings, err)
 	}
-	if _, _, err := ReadJournal(strings.NewReader(string(text) + line[:40] + "\nx\n" + string(text))); err == nil || !strings.HasPrefix(err.Error(), "line 10001 ends") {
+	_, _, err = ReadJournal(strings.NewReader(string(text) + line[:40] + "\nx\n" + string(text)))
+	if err == nil || !strings.HasPrefix(err.Error(), "line 10001 ends") {
 		t.Error(err)
 	}
 }
 
-const fullLine = `{"schema":1,"suite":"s","case":"c\"}","impl":"i","params":{"a":[1,{}]},"at":{"host":"h"},"peer":{"host":"p"},"metrics":{"m":-1.5e3,"n":0},` +
-	`"status":"error","reason":"r","started":"2026-01-02T03:04:05.6Z","round":1,"attempt":2,"variant":"v","labels":["l"],"details":{"d":"e"},"warnings":["w"]}`
+// A million records must fit in 2 GiB, of which the garbage collector takes half.
+func TestAJournalsRecordsTakeLittleMemory(t *testing.T) {
+	const count, maxBytesEach = 50_000, 750
+	path := fleetJournal(t, count)
+	before := liveHeapBytes()
+	run, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	bytesEach := (liveHeapBytes() - before) / count
+	t.Logf("%d bytes for each of %d records", bytesEach, len(run.Records))
+	if bytesEach > maxBytesEach {
+		t.Errorf("want at most %d bytes", maxBytesEach)
+	}
+	runtime.KeepAlive(run)
+}
 
-func TestARepeatedLineCostsOnlyItsMetrics(t *testing.T) {
-	var d decoder
-	var r Record
-	text := []byte(fullLine)
-	if allocations := testing.AllocsPerRun(100, func() { d.decode(text, &r) }); allocations > 4 || r.Attempt != 2 {
-		t.Errorf("%v allocations for %+v", allocations, r)
+func liveHeapBytes() int64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestAppendingToSharedLabelsChangesOneRecord(t *testing.T) {
+	labelled := strings.Replace(line, `"later": 1`, `"labels": ["a", "b", "c"]`, 1) + "\n"
+	records, _, err := ReadJournal(strings.NewReader(labelled + labelled))
+	if err != nil {
+		t.Fatal(err)
+	}
+	first := append(records[0].Labels, "first")
+	second := append(records[1].Labels, "second")
+	if first[3] != "first" || second[3] != "second" {
+		t.Errorf("got %q and %q", first, second)
 	}
 }
 
-func FuzzTheShortCutReadsAsTheParserDoes(f *testing.F) {
-	f.Add(line)
-	f.Add(fullLine)
-	for _, change := range [][2]string{
-		{"-1.5e3", "NaN"}, {"-1.5e3", "01"}, {"-1.5e3", "null"}, {"-1.5e3", "1."}, {"-1.5e3", ".5"}, {"-1.5e3", "+1"}, {"-1.5e3", "0.5"},
-		{`"n":0`, `"n":0,`}, {`"n":0`, `null:0`}, {`"round":1`, `"round":1.5`}, {`"round"`, `"ROUND"`},
-		{`"round":1`, `"at":{"device":"d"}`}, {`"schema":1`, `"schema":2`}, {`["w"]}`, `["w"]}}`}, {`["w"]}`, `["w"],}`}, {`{"m":-1.5e3,"n":0}`, "null"},
-	} {
-		f.Add(strings.Replace(fullLine, change[0], change[1], 1))
+func TestParamsReadTheSameWhateverTheirType(t *testing.T) {
+	p := Params{
+		"int": 4096, "int64": int64(4096), "uint8": uint8(7), "float": 4096.0,
+		"string": "4096", "half": 0.5, "huge": 1e19, "bool": true,
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if text = strings.TrimSpace(text); text == "" {
-			return
-		}
-		want, wantErr := parseRecord([]byte(text))
-		var d decoder
-		for range 2 {
-			var got Record
-			if err := d.decode([]byte(text), &got); fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !reflect.DeepEqual(got, want) {
-				t.Errorf("got %+v, %v\nwant %+v, %v", got, err, want, wantErr)
-			}
-		}
-	})
-}
-
-func TestParamsReadAlikeWhateverTheirType(t *testing.T) {
-	p := Params{"int": 4096, "int64": int64(4096), "uint8": uint8(7), "float": 4096.0, "string": "4096", "half": 0.5, "huge": 1e19, "bool": true}
 	for name, want := range map[string]string{
 		"int": "4096 4096", "int64": "4096 4096", "uint8": "7 7", "float": "4096 4096", "string": "4096 4096",
 		"half": "0.5", "huge": "10000000000000000000", "bool": "true", "absent": "",
