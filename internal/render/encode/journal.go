@@ -1,6 +1,8 @@
 package encode
 
 import (
+	"bufio"
+	"encoding/json"
 	"io"
 
 	"ridgeline/internal/record"
@@ -8,16 +10,12 @@ import (
 
 // Journal writes a record on each line, as records.jsonl has them.
 func Journal(w io.Writer, records []record.Record) error {
-	return inChunks(w, records, func(text []byte, r *record.Record) ([]byte, error) {
-		out := jsonWriter{text: text}
-		out.record(r)
-		// No string holds a raw line break, so each one starts a margin.
-		line, inMargin := out.text[:len(text)], false
-		for _, c := range out.text[len(text):] {
-			if inMargin = c == '\n' || inMargin && c == ' '; !inMargin {
-				line = append(line, c)
-			}
+	out := bufio.NewWriter(w)
+	encoder := json.NewEncoder(out)
+	for _, r := range records {
+		if err := encoder.Encode(encodableRecord(r)); err != nil {
+			return err
 		}
-		return append(line, '\n'), out.err
-	})
+	}
+	return out.Flush()
 }
