@@ -8,14 +8,14 @@ import (
 )
 
 // assemble builds the CSR in linear time, with no memory beyond the entries and the result.
-func assemble(h header, stored [][]entry) *device.CSR {
+func assemble(h header, chunks [][]entry) *device.CSR {
 	m := &device.CSR{Rows: h.rows, Cols: h.cols, RowStart: make([]int32, h.rows+1)}
 	// RowStart[r+1] is first row r's length, then its write position, and so ends as its end.
 	next := m.RowStart[1:]
-	for _, chunk := range stored {
+	for _, chunk := range chunks {
 		for _, e := range chunk {
 			next[e.row]++
-			if h.mirrors(e) {
+			if h.hasMirror(e) {
 				next[e.col]++
 			}
 		}
@@ -25,15 +25,17 @@ func assemble(h header, stored [][]entry) *device.CSR {
 		next[row] = total
 		total += length
 	}
-	m.Columns, m.Values = make([]int32, total), make([]float64, total)
+	m.Columns = make([]int32, total)
+	m.Values = make([]float64, total)
 	put := func(row, col int32, value float64) {
-		m.Columns[next[row]], m.Values[next[row]] = col, value
+		m.Columns[next[row]] = col
+		m.Values[next[row]] = value
 		next[row]++
 	}
-	for _, chunk := range stored {
+	for _, chunk := range chunks {
 		for _, e := range chunk {
 			put(e.row, e.col, e.value)
-			if h.mirrors(e) {
+			if h.hasMirror(e) {
 				put(e.col, e.row, h.mirror*e.value)
 			}
 		}
@@ -42,7 +44,7 @@ func assemble(h header, stored [][]entry) *device.CSR {
 	return m
 }
 
-// sortAndSum orders each row by column, and folds repeated entries into one.
+// sortAndSum orders each row by column, and sums repeated entries.
 func sortAndSum(m *device.CSR) {
 	topShift := max(bits.Len64(uint64(m.Cols-1))-8, 0)
 	var start, kept int32
@@ -55,12 +57,15 @@ func sortAndSum(m *device.CSR) {
 				m.Values[kept-1] += m.Values[i]
 				continue
 			}
-			m.Columns[kept], m.Values[kept] = m.Columns[i], m.Values[i]
+			m.Columns[kept] = m.Columns[i]
+			m.Values[kept] = m.Values[i]
 			kept++
 		}
-		start, m.RowStart[row+1] = end, kept
+		start = end
+		m.RowStart[row+1] = kept
 	}
-	m.Columns, m.Values = m.Columns[:kept], m.Values[:kept]
+	m.Columns = m.Columns[:kept]
+	m.Values = m.Values[:kept]
 }
 
 // sortRow is an in-place radix sort on the eight bits at shift, then on those below.
@@ -70,7 +75,8 @@ func sortRow(columns []int32, values []float64, shift int) {
 		columns[i], columns[j] = columns[j], columns[i]
 		values[i], values[j] = values[j], values[i]
 	}
-	if len(columns) <= 48 {
+	const maxInsertionSort = 48
+	if len(columns) <= maxInsertionSort {
 		for i := range columns {
 			for j := i; j > 0 && columns[j] < columns[j-1]; j-- {
 				swap(j, j-1)
@@ -78,6 +84,7 @@ func sortRow(columns []int32, values []float64, shift int) {
 		}
 		return
 	}
+	// Each value of the eight bits has a bucket, which is filled from next up to end.
 	var next, end [256]int
 	for _, col := range columns {
 		end[uint8(col>>shift)]++
@@ -89,9 +96,9 @@ func sortRow(columns []int32, values []float64, shift int) {
 	start := 0
 	for digit, stop := range end {
 		for next[digit] < stop {
-			home := uint8(columns[next[digit]] >> shift)
-			swap(next[digit], next[home])
-			next[home]++
+			bucket := uint8(columns[next[digit]] >> shift)
+			swap(next[digit], next[bucket])
+			next[bucket]++
 		}
 		if shift > 0 && stop-start > 1 {
 			sortRow(columns[start:stop], values[start:stop], max(shift-8, 0))

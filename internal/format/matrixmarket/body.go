@@ -1,116 +1,83 @@
 package matrixmarket
 
 import (
-	"bytes"
 	"fmt"
-	"math"
-	"runtime"
-	"slices"
-	"sync"
+
+	"ridgeline/internal/device"
 )
 
-// A batch is a block of lines that is parsed on a core of its own. Its buffers are used again.
-type batch struct {
-	parsing      sync.WaitGroup
-	text, buffer []byte
-	entries      []entry
-	lastLine     int64
-	err          error
-}
+// chunkEntries is how many entries are allocated at a time. Chunks grow with what is really in the file,
+// whatever its header claims, and are never copied as one growing slice would be.
+const chunkEntries = 1 << 14
 
-// parse reads at most room entries, numbering lines from the one after linesBefore.
-func (b *batch) parse(h *header, linesBefore, room int64) {
-	in := newLines(bytes.NewReader(b.text), b.buffer)
-	in.number = linesBefore
-	entries := b.entries[:0]
-	var err error
-	for fields, ok := in.nextFields(); ok; fields, ok = in.nextFields() {
-		if int64(len(entries)) == room {
-			err = fmt.Errorf("more entries than the %d that the header declares: %s", h.entries, in.quoted())
-			break
-		}
-		var e entry
-		if e, err = h.parseEntry(in, fields); err != nil {
-			break
-		}
-		entries = append(entries, e)
+// readEntries reads the lines after the header, and returns their entries in chunks, in the file's order.
+func readEntries(in *lineReader, h header, maxBytes int64) ([][]entry, error) {
+	// expanded counts the declared entries, and the mirror images of those read so far.
+	expanded := h.entries
+	if err := h.checkSize(expanded, maxBytes); err != nil {
+		return nil, err
 	}
-	if err != nil || in.scanner.Err() != nil {
-		err = in.explain(err)
-	}
-	b.entries, b.lastLine, b.err = entries, in.number, err
-}
-
-// A body collects batches in the file's order.
-type body struct {
-	*header
-	in       *lines
-	maxBytes int64
-	// stored grows with what is really in the file, and is never copied as one slice would be.
-	stored             [][]entry
-	count, mirrored    int64
-	arrayRow, arrayCol int64
-}
-
-// readEntries parses on several cores while this one reads and decompresses.
-func readEntries(in *lines, h header, maxBytes int64) ([][]entry, error) {
-	if err := h.checkFit(h.entries, maxBytes); err != nil {
-		return nil, in.explain(err)
-	}
-	all := body{header: &h, in: in, maxBytes: maxBytes, arrayRow: h.firstArrayRow(0)}
-	ring := make([]batch, 2*min(runtime.GOMAXPROCS(0), 8))
-	in.inBlocks = true
-	for started, finished := 0, 0; ; finished++ {
-		for ; started-finished < len(ring) && in.scanner.Scan(); started++ {
-			b := &ring[started%len(ring)]
-			b.text, b.buffer = append(b.text[:0], in.scanner.Bytes()...), slices.Grow(b.buffer, 1<<14)
-			b.parsing.Go(func() { b.parse(&h, 0, math.MaxInt64) })
+	var chunks [][]entry
+	position := entry{row: int32(h.firstArrayRow(0))}
+	for count := range h.entries {
+		fields, ok := in.nextFields()
+		if !ok {
+			return nil, fmt.Errorf("the file ends after %d of the %d entries that its header declares", count, h.entries)
 		}
-		if finished == started {
-			break
-		}
-		if err := all.collect(&ring[finished%len(ring)]); err != nil {
+		e, err := h.parseEntry(in, fields)
+		if err != nil {
 			return nil, err
 		}
+		if h.array {
+			e.row, e.col = position.row, position.col
+			position = h.nextArrayPosition(position)
+		}
+		if h.hasMirror(e) {
+			expanded++
+			if err := h.checkSize(expanded, maxBytes); err != nil {
+				return nil, err
+			}
+		}
+		if count%chunkEntries == 0 {
+			chunks = append(chunks, make([]entry, 0, min(chunkEntries, h.entries-count)))
+		}
+		last := len(chunks) - 1
+		chunks[last] = append(chunks[last], e)
 	}
-	if all.count < h.entries || in.scanner.Err() != nil {
-		return nil, in.explain(fmt.Errorf("the file ends after %d of the %d entries that its header declares", all.count, h.entries))
+	if _, more := in.nextFields(); more {
+		return nil, fmt.Errorf("more entries than the %d that the header declares: %s", h.entries, in.quotedLine())
 	}
-	return all.stored, nil
+	return chunks, in.scanner.Err()
 }
 
-func (all *body) collect(b *batch) error {
-	b.parsing.Wait()
-	if room := all.entries - all.count; b.err != nil || int64(len(b.entries)) > room {
-		// Only now is it known where in the file the batch lies.
-		b.parse(all.header, all.in.number, room)
-		if all.in.number = b.lastLine; all.in.scanner.Err() != nil {
-			return all.in.explain(b.err)
-		}
-		return b.err
+// nextArrayPosition returns the row and column that follow e's in an array file, which lists column by column.
+func (h *header) nextArrayPosition(e entry) entry {
+	e.row++
+	if int64(e.row) == h.rows {
+		e.col++
+		e.row = int32(h.firstArrayRow(int64(e.col)))
 	}
-	entries := slices.Clone(b.entries)
-	for i := range entries {
-		if all.array {
-			entries[i].row, entries[i].col = all.nextInArray()
-		}
-		if all.mirrors(entries[i]) {
-			all.mirrored++
-		}
+	return e
+}
+
+// checkSize refuses a matrix that is too large once symmetry has expanded it to so many entries.
+// It counts the memory in use at the peak: the file's entries, and the CSR built from them.
+func (h *header) checkSize(expanded, maxBytes int64) error {
+	if expanded > device.MaxSparse {
+		return fmt.Errorf("the matrix has more entries than the limit of %d", device.MaxSparse)
 	}
-	all.stored, all.count = append(all.stored, entries), all.count+int64(len(entries))
-	all.in.number += b.lastLine
-	if err := all.checkFit(all.entries+all.mirrored, all.maxBytes); err != nil {
-		return all.in.explain(err)
+	const rowStartBytes, entryBytes, csrEntryBytes = 4, 16, 12
+	need := rowStartBytes*(h.rows+1) + entryBytes*h.entries + csrEntryBytes*expanded
+	if need > maxBytes {
+		return fmt.Errorf("a matrix of %d rows and %d entries needs at least %s of memory to read, and %s is available",
+			h.rows, h.entries, formatBytes(need), formatBytes(maxBytes))
 	}
 	return nil
 }
 
-func (all *body) nextInArray() (row, col int32) {
-	row, col = int32(all.arrayRow), int32(all.arrayCol)
-	if all.arrayRow++; all.arrayRow == all.rows {
-		all.arrayCol++
-		all.arrayRow = all.firstArrayRow(all.arrayCol)
+func formatBytes(n int64) string {
+	if n < 10e6 {
+		return fmt.Sprintf("%d bytes", n)
 	}
-	return row, col
+	return fmt.Sprintf("%d MB", n/1e6)
 }

@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-
-	"ridgeline/internal/device"
+	"strings"
 )
 
 // An entry is one line of the file, with indices from 0.
@@ -15,36 +14,25 @@ type entry struct {
 	value    float64
 }
 
-func (h *header) mirrors(e entry) bool { return h.mirror != 0 && e.row != e.col }
+// hasMirror reports whether an entry also stands for the one across the diagonal.
+func (h *header) hasMirror(e entry) bool { return h.mirror != 0 && e.row != e.col }
 
-// checkFit counts what is alive at the peak: the file's entries, and the CSR built from them.
-func (h *header) checkFit(expanded, maxBytes int64) error {
-	if expanded > device.MaxSparse {
-		return fmt.Errorf("the matrix has more entries than the limit of %d", device.MaxSparse)
+// entryForm names the fields of an entry's line, and counts them.
+func (h *header) entryForm() (names string, count int) {
+	switch {
+	case h.array:
+		return "value", 1
+	case h.pattern:
+		return "row column", 2
 	}
-	if need := 4*(h.rows+1) + 16*h.entries + 12*expanded; need > maxBytes {
-		return fmt.Errorf("a matrix of %d rows and %d entries needs at least %s of memory to read, and %s is available",
-			h.rows, h.entries, byteCount(need), byteCount(maxBytes))
-	}
-	return nil
+	return "row column value", 3
 }
 
-func byteCount(n int64) string {
-	if n < 10e6 {
-		return fmt.Sprintf("%d bytes", n)
-	}
-	return fmt.Sprintf("%d MB", n/1e6)
-}
-
-func (h *header) parseEntry(in *lines, fields [][]byte) (e entry, err error) {
-	form, want := "row column value", 3
-	if h.array {
-		form, want = "value", 1
-	} else if h.pattern {
-		form, want = "row column", 2
-	}
+// parseEntry parses the fields of the current line. An array file's entries get no row or column here.
+func (h *header) parseEntry(in *lineReader, fields [][]byte) (e entry, err error) {
+	form, want := h.entryForm()
 	if len(fields) != want {
-		return e, fmt.Errorf("want %q, got %s", form, in.quoted())
+		return e, fmt.Errorf("want %q, got %s", form, in.quotedLine())
 	}
 	if !h.array {
 		if e.row, err = parseIndex(fields[0], "row", h.rows); err != nil {
@@ -61,10 +49,8 @@ func (h *header) parseEntry(in *lines, fields [][]byte) (e entry, err error) {
 	return e, err
 }
 
+// parseIndex turns a row or column from 1 to count into an index from 0.
 func parseIndex(field []byte, name string, count int64) (int32, error) {
-	if n := smallNumber(field); n >= 1 && n <= count {
-		return int32(n - 1), nil
-	}
 	n, err := strconv.Atoi(string(field))
 	switch {
 	case errors.Is(err, strconv.ErrSyntax):
@@ -75,25 +61,15 @@ func parseIndex(field []byte, name string, count int64) (int32, error) {
 	return int32(n - 1), nil
 }
 
-// smallNumber is a quick strconv.Atoi for plain digits. It returns 0 for anything else.
-func smallNumber(field []byte) (n int64) {
-	for i, c := range field {
-		if c-'0' > 9 || i > 10 {
-			return 0
-		}
-		n = 10*n + int64(c-'0')
-	}
-	return n
-}
+// fortranExponent rewrites the D with which Fortran marks a double's exponent.
+var fortranExponent = strings.NewReplacer("D", "e", "d", "e")
 
+// parseValue parses a real number as C or Fortran writes it.
 func parseValue(field []byte) (float64, error) {
-	number := field
-	// Fortran writes a double's exponent with D.
-	if i := max(bytes.IndexByte(field, 'D'), bytes.IndexByte(field, 'd')); i >= 0 && !bytes.ContainsAny(field, "xX") {
-		number = append(make([]byte, 0, 32), field...)
-		number[i] = 'e'
+	value, err := strconv.ParseFloat(string(field), 64)
+	if errors.Is(err, strconv.ErrSyntax) {
+		value, err = strconv.ParseFloat(fortranExponent.Replace(string(field)), 64)
 	}
-	value, err := strconv.ParseFloat(string(number), 64)
 	switch {
 	case err == nil:
 		return value, nil

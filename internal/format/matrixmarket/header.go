@@ -21,7 +21,8 @@ type header struct {
 	rows, cols, entries int64
 }
 
-func readHeader(in *lines) (header, error) {
+// readHeader reads up to and including the size line.
+func readHeader(in *lineReader) (header, error) {
 	line, ok := in.next()
 	if !ok {
 		return header{}, errors.New("the file is empty")
@@ -30,22 +31,24 @@ func readHeader(in *lines) (header, error) {
 	if err != nil {
 		return h, err
 	}
-	return h, h.readSize(in)
+	err = h.readSize(in)
+	return h, err
 }
 
+// parseBanner parses a file's first line, which must not be blank.
 func parseBanner(line string) (h header, err error) {
-	words := strings.Fields(strings.ToLower(line))
+	fields := strings.Fields(strings.ToLower(line))
 	// One percent sign is what printf leaves of two, and SciPy reads it.
-	if words[0] != "%%matrixmarket" && words[0] != "%matrixmarket" {
+	if fields[0] != "%%matrixmarket" && fields[0] != "%matrixmarket" {
 		if !utf8.ValidString(line) {
 			return h, errBinary
 		}
 		return h, fmt.Errorf("not a Matrix Market file: it begins %s, not like %s", quote(line), exampleBanner)
 	}
-	if len(words) < 5 {
-		return h, fmt.Errorf("the banner has %d of its 5 words, as in %s", len(words), exampleBanner)
+	if len(fields) < 5 {
+		return h, fmt.Errorf("the banner has %d of its 5 words, as in %s", len(fields), exampleBanner)
 	}
-	object, format, field, symmetry := words[1], words[2], words[3], words[4]
+	object, format, valueType, symmetry := fields[1], fields[2], fields[3], fields[4]
 	if object != "matrix" {
 		return h, fmt.Errorf("the file holds a %s, not a matrix", quote(object))
 	}
@@ -53,16 +56,17 @@ func parseBanner(line string) (h header, err error) {
 	if !h.array && format != "coordinate" {
 		return h, fmt.Errorf("unknown format %s; want coordinate or array", quote(format))
 	}
-	switch field {
+	switch valueType {
 	case "real", "double", "integer", "unsigned-integer":
 	case "pattern":
-		if h.pattern = true; h.array {
+		h.pattern = true
+		if h.array {
 			return h, errors.New("a pattern matrix needs the coordinate format, not array")
 		}
 	case "complex":
 		return h, errors.New("complex matrices are not supported; use a real, integer or pattern one")
 	default:
-		return h, fmt.Errorf("unknown value type %s; want real, integer or pattern", quote(field))
+		return h, fmt.Errorf("unknown value type %s; want real, integer or pattern", quote(valueType))
 	}
 	switch symmetry {
 	case "general":
@@ -76,7 +80,8 @@ func parseBanner(line string) (h header, err error) {
 	return h, nil
 }
 
-func (h *header) readSize(in *lines) error {
+// readSize reads the size line. For an array file, it works out the number of entries.
+func (h *header) readSize(in *lineReader) error {
 	fields, ok := in.nextFields()
 	if !ok {
 		return errors.New("the file ends before its size line")
@@ -86,7 +91,7 @@ func (h *header) readSize(in *lines) error {
 		names = names[:2]
 	}
 	if len(fields) != len(names) {
-		return fmt.Errorf("want the size line %q, got %s", strings.Join(names, " "), in.quoted())
+		return fmt.Errorf("want the size line %q, got %s", strings.Join(names, " "), in.quotedLine())
 	}
 	var counts [3]int64
 	for i, name := range names {

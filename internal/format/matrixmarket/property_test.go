@@ -15,7 +15,8 @@ import (
 )
 
 func checkCSR(t interface{ Fatalf(string, ...any) }, m *device.CSR) {
-	if int64(len(m.RowStart)) != m.Rows+1 || m.RowStart[0] != 0 || int(m.RowStart[m.Rows]) != len(m.Columns) || len(m.Values) != len(m.Columns) {
+	hasEveryRow := int64(len(m.RowStart)) == m.Rows+1 && m.RowStart[0] == 0
+	if !hasEveryRow || int(m.RowStart[m.Rows]) != len(m.Columns) || len(m.Values) != len(m.Columns) {
 		t.Fatalf("lengths disagree: %+v", m)
 	}
 	for row := range m.Rows {
@@ -38,7 +39,8 @@ func TestMatchesAMapOfEntries(t *testing.T) {
 		rows := rapid.IntRange(1, 300).Draw(t, "rows")
 		cols := rows
 		if symmetry == "general" { // few rows and many columns reach every level of the sort
-			rows, cols = 1+rows%4, rapid.SampledFrom([]int{1, 200, 5000, 1 << 20, device.MaxSparse}).Draw(t, "cols")
+			rows = 1 + rows%4
+			cols = rapid.SampledFrom([]int{1, 200, 5000, 1 << 20, device.MaxSparse}).Draw(t, "cols")
 		}
 		count := rapid.SampledFrom([]int{0, 1, 30, 600, 3000}).Draw(t, "entries")
 		text := fmt.Appendf(nil, "%s%d %d %d\n", banner("coordinate real "+symmetry), rows, cols, count)
@@ -46,7 +48,9 @@ func TestMatchesAMapOfEntries(t *testing.T) {
 		want := map[[2]int]float64{}
 		for range count {
 			// Quarters add exactly, in any order.
-			row, col, value := random.IntN(rows), random.IntN(cols)>>random.IntN(12), float64(random.IntN(99)-49)/4
+			row := random.IntN(rows)
+			col := random.IntN(cols) >> random.IntN(12)
+			value := float64(random.IntN(99)-49) / 4
 			text = fmt.Appendf(text, "%d %d %v\n", row+1, col+1, value)
 			want[[2]int{row, col}] += value
 			if symmetry == "skew-symmetric" {
@@ -57,7 +61,7 @@ func TestMatchesAMapOfEntries(t *testing.T) {
 			}
 		}
 		ending := rapid.SampledFrom([]string{"\n", "\r\n", "\r", " \n\n"}).Draw(t, "line ending")
-		m, err := Read(strings.NewReader(strings.ReplaceAll(string(text), "\n", ending)), plenty)
+		m, err := Read(strings.NewReader(strings.ReplaceAll(string(text), "\n", ending)), ampleBytes)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -100,7 +104,7 @@ func BenchmarkReadTenMillionUnsorted(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := Read(bytes.NewReader(text), plenty); err != nil {
+		if _, err := Read(bytes.NewReader(text), ampleBytes); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -49,14 +49,14 @@ func Read(r io.Reader, maxBytes int64) (*device.CSR, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := newLines(text, make([]byte, blockBytes))
+	in := newLineReader(text)
 	h, err := readHeader(in)
 	if err != nil {
-		return nil, in.explain(err)
+		return nil, in.errorAtLine(err)
 	}
-	stored, err := readEntries(in, h, maxBytes)
+	chunks, err := readEntries(in, h, maxBytes)
 	if err != nil {
-		return nil, err
+		return nil, in.errorAtLine(err)
 	}
-	return assemble(h, stored), nil
+	return assemble(h, chunks), nil
 }

@@ -18,15 +18,15 @@ import (
 )
 
 const (
-	plenty  = 1 << 30
-	general = "%%MatrixMarket matrix coordinate real general\n"
-	sample  = general + "% a comment\n2 3 3\n2 3 -1.5\n1 2 4\n2 1 2e1\n"
-	// sampleRows is sample as spell writes it.
+	ampleBytes = 1 << 30
+	general    = "%%MatrixMarket matrix coordinate real general\n"
+	sample     = general + "% a comment\n2 3 3\n2 3 -1.5\n1 2 4\n2 1 2e1\n"
+	// sampleRows is sample as formatRows writes it.
 	sampleRows = "2x3 | 2:4 | 1:20 3:-1.5"
 )
 
-// spell writes each row's entries as column:value, counting from 1.
-func spell(m *device.CSR) string {
+// formatRows writes each row's entries as column:value, counting from 1.
+func formatRows(m *device.CSR) string {
 	text := fmt.Sprintf("%dx%d", m.Rows, m.Cols)
 	for row := range m.Rows {
 		text += " |"
@@ -61,7 +61,7 @@ func utf16(text string, order unicode.Endianness) string {
 	return encoded
 }
 
-func banner(words string) string { return "%%MatrixMarket matrix " + words + "\n" }
+func banner(kind string) string { return "%%MatrixMarket matrix " + kind + "\n" }
 
 var goodFiles = map[string]struct{ text, want string }{
 	"plain":            {sample, sampleRows},
@@ -93,10 +93,10 @@ var goodFiles = map[string]struct{ text, want string }{
 func TestReadsEveryForm(t *testing.T) {
 	for name, file := range goodFiles {
 		// One byte at a time, as the slowest pipe would, splits every CRLF.
-		m, err := Read(iotest.OneByteReader(strings.NewReader(file.text)), plenty)
+		m, err := Read(iotest.OneByteReader(strings.NewReader(file.text)), ampleBytes)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if got := spell(m); got != file.want {
+		} else if got := formatRows(m); got != file.want {
 			t.Errorf("%s: got %s, want %s", name, got, file.want)
 		}
 	}
@@ -110,7 +110,7 @@ func TestReadsAPipe(t *testing.T) {
 	defer r.Close()
 	w.WriteString(gzipped(sample))
 	w.Close()
-	if m, err := Read(r, plenty); err != nil || spell(m) != sampleRows {
+	if m, err := Read(r, ampleBytes); err != nil || formatRows(m) != sampleRows {
 		t.Errorf("got %v, %v", m, err)
 	}
 }
@@ -136,7 +136,7 @@ func TestSharedFiles(t *testing.T) {
 		"west0067":         {67, 67, 294, 34.3087486},
 		"west0067_jumbled": {67, 67, 294, 34.3087486},
 	} {
-		m, err := ReadFile(filepath.Join(dir, name+".mtx"), plenty)
+		m, err := ReadFile(filepath.Join(dir, name+".mtx"), ampleBytes)
 		if err != nil {
 			t.Error(err)
 			continue
@@ -151,7 +151,7 @@ func TestSharedFiles(t *testing.T) {
 			t.Errorf("%s: got %d by %d with %d entries and sum %v, want %+v", name, m.Rows, m.Cols, len(m.Values), sum, want)
 		}
 	}
-	if _, err := ReadFile(filepath.Join(dir, "complex.mtx"), plenty); err == nil || !strings.Contains(err.Error(), "complex matrices") {
+	if _, err := ReadFile(filepath.Join(dir, "complex.mtx"), ampleBytes); err == nil || !strings.Contains(err.Error(), "complex matrices") {
 		t.Errorf("complex.mtx: got %v", err)
 	}
 }

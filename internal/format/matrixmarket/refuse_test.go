@@ -19,23 +19,24 @@ func badChecksum(text string) string {
 }
 
 var badFiles = map[string]struct{ text, want string }{
-	"empty":           {"", "line 1: the file is empty"},
-	"binary":          {"\x7fELF\x02\x01\x00\x00", "line 1: this is binary data"},
-	"image":           {"\x89PNG\r\n", "line 1: this is binary data"},
-	"zip":             {"PK\x03\x04rest", "this is a zip file; unpack it"},
-	"no banner":       {"2 2 1\n1 1 1\n", `line 1: not a Matrix Market file: it begins "2 2 1"`},
-	"short banner":    {banner("coordinate real"), "line 1: the banner has 4 of its 5 words"},
-	"vector":          {"%%MatrixMarket vector coordinate real general\n", `holds a "vector"`},
-	"complex":         {banner("coordinate complex hermitian"), "line 1: complex matrices are not supported"},
-	"format":          {banner("sparse real general"), `unknown format "sparse"`},
-	"type":            {banner("array float general"), `unknown value type "float"`},
-	"symmetry":        {banner("array real upper"), `unknown symmetry "upper"`},
-	"pattern array":   {banner("array pattern general"), "needs the coordinate format"},
-	"no size":         {general + "% only this\n", "line 2: the file ends before its size line"},
-	"short size":      {general + "2 2\n", `line 2: want the size line "rows columns entries", got "2 2"`},
-	"negative size":   {general + "2 -2 0\n", `line 2: the number of columns, "-2", is not a count`},
-	"no rows":         {general + "0 2 0\n", "line 2: the matrix is 0 by 2"},
-	"not square":      {banner("coordinate real symmetric") + "2 3 0\n", "line 2: a symmetric or skew-symmetric matrix must be square, not 2 by 3"},
+	"empty":         {"", "line 1: the file is empty"},
+	"binary":        {"\x7fELF\x02\x01\x00\x00", "line 1: this is binary data"},
+	"image":         {"\x89PNG\r\n", "line 1: this is binary data"},
+	"zip":           {"PK\x03\x04rest", "this is a zip file; unpack it"},
+	"no banner":     {"2 2 1\n1 1 1\n", `line 1: not a Matrix Market file: it begins "2 2 1"`},
+	"short banner":  {banner("coordinate real"), "line 1: the banner has 4 of its 5 words"},
+	"vector":        {"%%MatrixMarket vector coordinate real general\n", `holds a "vector"`},
+	"complex":       {banner("coordinate complex hermitian"), "line 1: complex matrices are not supported"},
+	"format":        {banner("sparse real general"), `unknown format "sparse"`},
+	"type":          {banner("array float general"), `unknown value type "float"`},
+	"symmetry":      {banner("array real upper"), `unknown symmetry "upper"`},
+	"pattern array": {banner("array pattern general"), "needs the coordinate format"},
+	"no size":       {general + "% only this\n", "line 2: the file ends before its size line"},
+	"short size":    {general + "2 2\n", `line 2: want the size line "rows columns entries", got "2 2"`},
+	"negative size": {general + "2 -2 0\n", `line 2: the number of columns, "-2", is not a count`},
+	"no rows":       {general + "0 2 0\n", "line 2: the matrix is 0 by 2"},
+	"not square": {banner("coordinate real symmetric") + "2 3 0\n",
+		"line 2: a symmetric or skew-symmetric matrix must be square, not 2 by 3"},
 	"rows past int64": {general + "99999999999999999999 1 0\n", "rows is more than the limit of 2147418111"},
 	"rows past RAM":   {general + "2000000000 1 0\n", "line 2: a matrix of 2000000000 rows and 0 entries needs at least 8000 MB"},
 	"huge array":      {banner("array real general") + "2000000000 2000000000\n", "line 2: the matrix has more entries than the limit"},
@@ -64,7 +65,7 @@ func TestRefusesInOneLine(t *testing.T) {
 		if err := os.WriteFile(path, []byte(file.text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, err := ReadFile(path, plenty)
+		_, err := ReadFile(path, ampleBytes)
 		if err == nil {
 			t.Errorf("%s: accepted", name)
 			continue
@@ -78,10 +79,10 @@ func TestRefusesInOneLine(t *testing.T) {
 
 func TestRefusesWhatIsNotAFile(t *testing.T) {
 	dir := t.TempDir()
-	if _, err := ReadFile(dir, plenty); err == nil || !strings.Contains(err.Error(), dir+": this is a directory") {
+	if _, err := ReadFile(dir, ampleBytes); err == nil || !strings.Contains(err.Error(), dir+": this is a directory") {
 		t.Errorf("directory: got %v", err)
 	}
-	_, err := ReadFile(filepath.Join(dir, "a\nb"), plenty)
+	_, err := ReadFile(filepath.Join(dir, "a\nb"), ampleBytes)
 	if !errors.Is(err, fs.ErrNotExist) || strings.Count(err.Error(), `a\nb`) != 1 {
 		t.Errorf("missing file: got %v", err)
 	}

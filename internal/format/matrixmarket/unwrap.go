@@ -21,7 +21,7 @@ const (
 	tarMagicOffset = 257
 )
 
-// otherContainers are named in a refusal, which helps more than calling them binary.
+// otherContainers are the formats that are not read, by their magic. Naming one in an error helps more than calling it binary.
 var otherContainers = map[string]string{
 	"PK\x03\x04":       "zip",
 	"BZh":              "bzip2",
@@ -29,13 +29,13 @@ var otherContainers = map[string]string{
 	"\x28\xb5\x2f\xfd": "zstd",
 }
 
-// unwrap strips compression, archive and text encoding, each told by content, and never seeks.
+// unwrap strips compression, archive and text encoding, each recognised by its content, and never seeks.
 func unwrap(r io.Reader) (io.Reader, error) {
 	in := bufio.NewReaderSize(r, 1<<16)
 	if hasMagic(in, 0, gzipMagic) {
 		unzipped, err := gzip.NewReader(in)
 		if err != nil {
-			return nil, describeDamage(err)
+			return nil, describeArchiveError(err)
 		}
 		in = bufio.NewReader(unzipped)
 	}
@@ -48,7 +48,7 @@ func unwrap(r io.Reader) (io.Reader, error) {
 	if isTar(in) {
 		member, err := mainMember(in)
 		if err != nil {
-			return nil, describeDamage(err)
+			return nil, describeArchiveError(err)
 		}
 		// gzip's checksum comes after the whole archive.
 		text = io.MultiReader(member, drain{in})
@@ -61,7 +61,8 @@ func hasMagic(in *bufio.Reader, offset int, magic string) bool {
 	return len(head) > offset && string(head[offset:]) == magic
 }
 
-// isTar also wants the zeros that pad a member's name, since a comment may say "mustard".
+// isTar reports whether the input begins with a tar header. Besides the magic, it looks for
+// the zeros that pad a member's name, since a comment may hold the word "mustard".
 func isTar(in *bufio.Reader) bool {
 	head, _ := in.Peek(tarMagicOffset)
 	return bytes.IndexByte(head, 0) >= 0 && hasMagic(in, tarMagicOffset, tarMagic)
@@ -84,7 +85,7 @@ func mainMember(r io.Reader) (io.Reader, error) {
 	}
 }
 
-// drain reads as empty, once it has read all of its source without error.
+// A drain is a reader that discards its source, and returns only the source's error or io.EOF.
 type drain struct{ source io.Reader }
 
 func (d drain) Read([]byte) (int, error) {
@@ -94,7 +95,8 @@ func (d drain) Read([]byte) (int, error) {
 	return 0, io.EOF
 }
 
-func describeDamage(err error) error {
+// describeArchiveError rewords gzip's and tar's errors to say what the user should do. Others pass through.
+func describeArchiveError(err error) error {
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
