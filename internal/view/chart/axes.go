@@ -3,94 +3,111 @@ package chart
 import (
 	"math"
 	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot"
+
+	"ridgeline/internal/human"
 )
 
-// Plottable says whether a value has a place on a logarithmic axis.
+// Plottable reports whether a value can be drawn on a logarithmic axis.
 func Plottable(v float64) bool { return v >= 1e-30 && v <= 1e30 }
 
-// An axis maps values from lo to hi on to the range 0 to 1.
+// An interval is a range of values.
+type interval struct{ lo, hi float64 }
+
+// emptyInterval returns an interval that becomes the first value that it is made to include.
+func emptyInterval() interval { return interval{lo: math.Inf(1), hi: math.Inf(-1)} }
+
+// include extends the interval to the values.
+func (r *interval) include(values ...float64) {
+	for _, v := range values {
+		r.lo = min(r.lo, v)
+		r.hi = max(r.hi, v)
+	}
+}
+
+// clamp returns the value of the interval that is nearest to v.
+func (r interval) clamp(v float64) float64 { return min(max(v, r.lo), r.hi) }
+
+// logPadded extends the interval below and above by fractions of its logarithmic length,
+// which it takes to be at least a decade and a half.
+func (r interval) logPadded(below, above float64) interval {
+	ratio := max(r.hi/r.lo, 30)
+	return interval{lo: r.lo / math.Pow(ratio, below), hi: r.hi * math.Pow(ratio, above)}
+}
+
+// An axis describes one side of a plot.
 type axis struct {
-	lo, hi float64
-	linear bool
+	interval
+	scale plot.Normalizer
+	title string
+	// ticks are in rising order, and format gives each its label.
+	ticks  []float64
+	format func(float64) string
 }
 
-func emptyAxis() axis { return axis{lo: math.Inf(1), hi: math.Inf(-1)} }
-
-func (a *axis) cover(v float64) { a.lo, a.hi = min(a.lo, v), max(a.hi, v) }
-
-func (a axis) fraction(v float64) float64 {
-	if a.linear {
-		return (v - a.lo) / (a.hi - a.lo)
-	}
-	return math.Log(v/a.lo) / math.Log(a.hi/a.lo)
-}
-
-// widened adds shares of a logarithmic axis's length, taken as at least a decade and a half, below and above it.
-func (a axis) widened(below, above float64) axis {
-	length := max(a.hi/a.lo, 30)
-	return axis{lo: a.lo / math.Pow(length, below), hi: a.hi * math.Pow(length, above)}
-}
-
-// ticks are round values: powers of ten, or 1, 2 or 5 times one.
-func (a axis) ticks() (ticks []float64) {
-	if a.linear {
-		step := roundStep(a.hi, 5)
-		for i := 0.0; i*step <= a.hi; i++ {
-			ticks = append(ticks, i*step)
+// logAxis returns a logarithmic axis with ticks at powers of ten. A short one, on which plot.LogTicks
+// might label nothing, also has them at 2 and 5 times a power.
+func logAxis(r interval, title string, format func(float64) string) axis {
+	const maxTicks = 12
+	a := axis{interval: r, scale: plot.LogScale{}, title: title, format: format}
+	first := int(math.Ceil(math.Log10(r.lo)))
+	last := int(math.Floor(math.Log10(r.hi)))
+	if last-first >= 2 {
+		for power := first; power <= last; power += 1 + (last-first)/maxTicks {
+			a.ticks = append(a.ticks, math.Pow10(power))
 		}
-		return ticks
+		return a
 	}
-	first, last := int(math.Ceil(math.Log10(a.lo))), int(math.Floor(math.Log10(a.hi)))
-	if last-first < 2 {
-		for power := first - 1; power <= last; power++ {
-			ticks = append(ticks, math.Pow10(power), 2*math.Pow10(power), 5*math.Pow10(power))
-		}
-		return slices.DeleteFunc(ticks, func(v float64) bool { return v < a.lo || v > a.hi })
+	for power := first - 1; power <= last; power++ {
+		a.ticks = append(a.ticks, math.Pow10(power), 2*math.Pow10(power), 5*math.Pow10(power))
 	}
-	for power := first; power <= last; power += 1 + (last-first)/12 {
-		ticks = append(ticks, math.Pow10(power))
-	}
-	return ticks
+	a.ticks = slices.DeleteFunc(a.ticks, func(v float64) bool { return v < r.lo || v > r.hi })
+	return a
 }
 
-// roundStep is the least round value that cuts a length into at most so many parts.
-func roundStep(length, parts float64) float64 {
-	step := math.Pow(10, math.Floor(math.Log10(length/parts)))
+// linearAxis returns a linear axis with at most maxSteps steps between its ticks, each 1, 2 or 5 times a power of ten.
+// plot.DefaultTicks labels only about three values, too few to read a small difference from.
+func linearAxis(r interval, maxSteps float64, title string, format func(float64) string) axis {
+	a := axis{interval: r, scale: plot.LinearScale{}, title: title, format: format}
+	length := r.hi - r.lo
+	step := math.Pow(10, math.Floor(math.Log10(length/maxSteps)))
 	for _, factor := range []float64{2, 2.5, 2} {
-		if length/step > parts {
+		if length/step > maxSteps {
 			step *= factor
 		}
 	}
-	return step
-}
-
-// A frame is the plotting area.
-type frame struct {
-	box
-	x, y axis
-}
-
-func (f frame) at(x, y float64) point {
-	size := f.hi.minus(f.lo)
-	return f.lo.plus(point{f.x.fraction(x) * size.x, f.y.fraction(y) * size.y})
-}
-
-// drawGrid leaves out an x label that would run into the one before it.
-func (f frame) drawGrid(s *surface, xTicks []float64, xText, yText func(float64) string) {
-	words := pen{ink: Muted, size: 11}
-	free := math.Inf(-1)
-	for _, tick := range xTicks {
-		x, text := f.at(tick, f.y.hi).x, xText(tick)
-		s.line(Grid, 1, false, point{x, f.lo.y}, point{x, f.hi.y})
-		if half := words.width(text) / 2; x-half > free {
-			s.text(words, point{x, f.lo.y - 14}, centre, text)
-			free = x + half + 6
-		}
+	for i := math.Ceil(r.lo / step); i*step <= r.hi; i++ {
+		a.ticks = append(a.ticks, i*step)
 	}
-	for _, tick := range f.y.ticks() {
-		y := f.at(f.x.hi, tick).y
-		s.line(Grid, 1, false, point{f.lo.x, y}, point{f.hi.x, y})
-		s.text(words, point{f.lo.x - 7, y}, right, yText(tick))
+	return a
+}
+
+// applyTo configures one of gonum's axes.
+func (a axis) applyTo(target *plot.Axis) {
+	var ticks plot.ConstantTicks
+	for _, value := range a.ticks {
+		ticks = append(ticks, plot.Tick{Value: value, Label: a.format(value)})
 	}
-	s.line(Faint, 1, false, point{f.lo.x, f.hi.y}, f.lo, point{f.hi.x, f.lo.y})
+	target.Min = a.lo
+	target.Max = a.hi
+	target.Scale = a.scale
+	target.Padding = 0
+	target.LineStyle = solid(Faint, 1)
+	target.Tick.Marker = ticks
+	target.Tick.Length = 5
+	target.Tick.LineStyle = solid(Faint, 1)
+	target.Tick.Label.Font = tickStyle.font()
+	target.Tick.Label.Color = tickStyle.ink.color()
+}
+
+// inUnit returns a format for ticks that gives the unit a decimal prefix.
+func inUnit(unit string) func(float64) string {
+	return func(v float64) string { return human.Round(v, unit) }
+}
+
+// withDigits returns a format for ticks that shows so many significant digits, and then a suffix.
+func withDigits(digits int, suffix string) func(float64) string {
+	return func(v float64) string { return strconv.FormatFloat(v, 'g', digits, 64) + suffix }
 }

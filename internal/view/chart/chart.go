@@ -1,4 +1,4 @@
-// Package chart lays out and draws figures. It knows nothing of records: each chart is drawn once, on
+// Package chart lays out and draws charts. It knows nothing of records: each chart is drawn once, on
 // a gonum canvas, which makes a PNG, an SVG file, or an SVG that follows a page's colour scheme.
 package chart
 
@@ -23,7 +23,7 @@ type Chart interface {
 	draw(*surface)
 }
 
-// sheet arranges panels of one size in a grid.
+// A sheet arranges panels of one size in a grid.
 type sheet []Chart
 
 func (s sheet) grid() (cols, rows int) {
@@ -43,11 +43,11 @@ func (s sheet) size() (w, h vg.Length) {
 func (s sheet) draw(canvas vg.Canvas) {
 	cols, rows := s.grid()
 	w, h := s.size()
-	(&surface{canvas: canvas}).fill(Paper, box{hi: point{float64(w), float64(h)}}.corners()...)
+	newSurface(canvas).fill(Paper, box{hi: point{float64(w), float64(h)}}.corners()...)
 	for i, panel := range s {
 		canvas.Push()
 		canvas.Translate(point{float64(i%cols) * panel.size().x, float64(rows-1-i/cols) * panel.size().y}.vg())
-		panel.draw(&surface{canvas: canvas})
+		panel.draw(newSurface(canvas))
 		canvas.Pop()
 	}
 }
@@ -65,31 +65,33 @@ func SVG(panels ...Chart) []byte {
 	sheet(panels).draw(canvas)
 	var out bytes.Buffer
 	canvas.WriteTo(&out) // a bytes.Buffer cannot fail
-	return textElement.ReplaceAllFunc(out.Bytes(), holdWidth)
+	return textElement.ReplaceAllFunc(out.Bytes(), pinTextWidth)
 }
 
+// textElement matches the end of an SVG text element, and captures its style attribute, font size and text.
 var textElement = regexp.MustCompile(`(style="[^"]*font-size:([\d.]+)px[^"]*")>([^<]*)</text>`)
 
-// holdWidth keeps a text to the room that it was given, even where the reader has only a wider font.
-func holdWidth(element []byte) []byte {
+// pinTextWidth gives an SVG text element the width that it was laid out with, so that it fits even in a wider font.
+func pinTextWidth(element []byte) []byte {
 	parts := textElement.FindStringSubmatch(string(element))
+	style, text := parts[1], parts[3]
 	size, _ := strconv.ParseFloat(parts[2], 64) // gonum wrote it
-	width := pen{size: size, bold: strings.Contains(parts[1], "bold")}.width(html.UnescapeString(parts[3]))
-	return fmt.Appendf(nil, `%s textLength="%.1f" lengthAdjust="spacingAndGlyphs">%s</text>`,
-		strings.Replace(parts[1], "Liberation Sans", sameMetricFonts, 1), width, parts[3])
+	width := textStyle{size: size, bold: strings.Contains(style, "bold")}.width(html.UnescapeString(text))
+	style = strings.Replace(style, "Liberation Sans", sameMetricFonts, 1)
+	return fmt.Appendf(nil, `%s textLength="%.1f" lengthAdjust="spacingAndGlyphs">%s</text>`, style, width, text)
 }
 
-// Labels are placed by Liberation Sans's metrics, which these fonts share.
+// sameMetricFonts is a CSS font list. Labels are placed by Liberation Sans's metrics, which these fonts share.
 const sameMetricFonts = "Liberation Sans,Arial,Helvetica,sans-serif"
 
-// Text cannot match this, since its quotes are escaped.
+// styleAttribute matches an element's style. A label's text cannot match it, since its quotes are escaped.
 var styleAttribute = regexp.MustCompile(`style="[^"]*"`)
 
 // Inline returns an svg element whose colours are the variables that CSS defines.
 func Inline(c Chart) string {
 	var pairs []string
-	for ink, shade := range palette {
-		pairs = append(pairs, fmt.Sprintf("#%06X", shade.light), fmt.Sprintf("var(--ink%d)", ink))
+	for ink, colour := range palette {
+		pairs = append(pairs, fmt.Sprintf("#%06X", colour.light), fmt.Sprintf("var(--ink%d)", ink))
 	}
 	svg := string(SVG(c))
 	return styleAttribute.ReplaceAllStringFunc(svg[strings.Index(svg, "<svg"):], strings.NewReplacer(pairs...).Replace)
@@ -98,9 +100,9 @@ func Inline(c Chart) string {
 // CSS defines the colours of Inline charts, in light and dark.
 func CSS() string {
 	var light, dark strings.Builder
-	for ink, shade := range palette {
-		fmt.Fprintf(&light, "--ink%d:#%06x;", ink, shade.light)
-		fmt.Fprintf(&dark, "--ink%d:#%06x;", ink, shade.dark)
+	for ink, colour := range palette {
+		fmt.Fprintf(&light, "--ink%d:#%06x;", ink, colour.light)
+		fmt.Fprintf(&dark, "--ink%d:#%06x;", ink, colour.dark)
 	}
 	return fmt.Sprintf(":root{%s}@media (prefers-color-scheme:dark){:root{%s}}", &light, &dark) + heatCSS()
 }

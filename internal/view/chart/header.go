@@ -2,27 +2,36 @@ package chart
 
 import "math"
 
-// margin is that of a chart of the page's width.
-const margin = 20
+const (
+	// margin surrounds a chart of the page's width, and smallMargin one that stands beside others.
+	margin      = 20
+	smallMargin = 14
 
-var notePen = pen{ink: Muted, size: 12}
+	legendRowHeight = 18
+)
 
-// head writes what stands above a chart's frame, and returns how high the frame may reach.
-func (s *surface) head(c Chart, title, subtitle string, keys []Key) (top float64) {
-	size, bold := c.size(), pen{size: 16, bold: true}
-	s.text(bold, point{margin, size.y - 26}, left, bold.fit(title, size.x-2*margin))
-	s.text(notePen, point{margin, size.y - 46}, left, notePen.fit(subtitle, size.x-2*margin))
-	rows := s.legend(keys, box{point{margin, 0}, point{size.x - margin, size.y - 60}})
-	return size.y - 72 - legendRow*float64(rows)
+var noteStyle = textStyle{ink: Muted, size: 12}
+
+// drawHeader draws a chart's title, subtitle and legend, and returns the area that is left for its frame.
+func (s *surface) drawHeader(size point, title, subtitle string, keys []Key) box {
+	titleStyle := textStyle{size: 16, bold: true}
+	width := size.x - 2*margin
+	s.text(titleStyle, point{margin, size.y - 26}, left, titleStyle.shorten(title, width))
+	s.text(noteStyle, point{margin, size.y - 46}, left, noteStyle.shorten(subtitle, width))
+	rows := s.drawLegend(keys, point{margin, size.y - 60}, width)
+	top := size.y - 72 - legendRowHeight*float64(rows)
+	return box{point{margin, 16}, point{size.x - margin, top}}
 }
 
-// smallHead is head for a chart that stands beside others.
-func (s *surface) smallHead(c Chart, title string, keys []Key) (top float64) {
-	const margin = 14
-	size, bold := c.size(), pen{size: 13, bold: true}
-	s.text(bold, point{margin, size.y - 20}, left, bold.fit(title, size.x-2*margin))
-	rows := s.legend(keys, box{point{margin, 0}, point{size.x - margin, size.y - 32}})
-	return size.y - 42 - legendRow*float64(min(rows, 5))
+// drawSmallHeader is drawHeader for a chart that stands beside others.
+func (s *surface) drawSmallHeader(size point, title string, keys []Key) box {
+	const maxLegendRows = 5
+	titleStyle := textStyle{size: 13, bold: true}
+	width := size.x - 2*smallMargin
+	s.text(titleStyle, point{smallMargin, size.y - 20}, left, titleStyle.shorten(title, width))
+	rows := s.drawLegend(keys, point{smallMargin, size.y - 32}, width)
+	top := size.y - 42 - legendRowHeight*float64(min(rows, maxLegendRows))
+	return box{point{smallMargin, 8}, point{size.x - smallMargin, top}}
 }
 
 // A Key is one entry of a legend.
@@ -32,22 +41,22 @@ type Key struct {
 	Shape Shape
 }
 
-// legend writes keys in rows from the left of area's top, and returns how many rows it took.
-func (s *surface) legend(keys []Key, area box) (rows int) {
-	words := pen{ink: Muted, size: 11.5}
+// drawLegend draws keys in rows of a width, and returns how many rows it took.
+// plot.Legend is one column inside the frame, where it would cover data.
+func (s *surface) drawLegend(keys []Key, topLeft point, width float64) (rows int) {
+	style := textStyle{ink: Muted, size: 11.5}
 	x := math.Inf(1)
 	for _, key := range keys {
-		label := words.fit(key.Label, min(area.hi.x-area.lo.x-20, 420))
-		width := 18 + words.width(label)
-		if x+width > area.hi.x {
-			x, rows = area.lo.x, rows+1
+		label := style.shorten(key.Label, min(width-20, 420))
+		keyWidth := 18 + style.width(label)
+		if x+keyWidth > topLeft.x+width {
+			x = topLeft.x
+			rows++
 		}
-		y := area.hi.y - legendRow*(float64(rows)-0.5)
-		s.mark(key.Ink, key.Shape, point{x + 6, y})
-		s.text(words, point{x + 17, y}, left, label)
-		x += width + 14
+		y := topLeft.y - legendRowHeight*(float64(rows)-0.5)
+		s.marker(key.Ink, key.Shape, point{x + 6, y})
+		s.text(style, point{x + 17, y}, left, label)
+		x += keyWidth + 14
 	}
 	return rows
 }
-
-const legendRow = 18

@@ -3,10 +3,11 @@ package chart
 import (
 	"fmt"
 	"html"
+	"math"
 	"strings"
 )
 
-// A Heat is a grid of shaded cells. It is written straight as SVG for a page, since a canvas has no tooltips.
+// A Heat is a heat map: a grid of shaded cells. It is written straight as SVG for a page, since plotter.HeatMap has no tooltips.
 type Heat struct {
 	RowTitle, ColumnTitle string
 	Rows, Columns         []Heading
@@ -24,7 +25,7 @@ type Heading struct {
 	Marked bool
 }
 
-// A Cell shows its Text only if there is room.
+// A Cell is one square of a Heat. Its Text is shown only if there is room, and its Tip is a tooltip.
 type Cell struct {
 	Shade Shade
 	// Speck is a small square inside it, unless it is Blank.
@@ -41,114 +42,141 @@ type Swatch struct {
 const (
 	heatWidth  = 1130
 	heatMargin = 16
-	// A heading stands this far from the grid, which leaves room for a line to it.
+	// headingGap is how far a heading stands from the grid, which leaves room for a line to it.
 	headingGap = 10
 )
 
-// heatSVG has y downwards.
+// A heatSVG collects the elements of a Heat. Its y axis points down.
 type heatSVG struct{ strings.Builder }
 
 func (s *heatSVG) printf(format string, args ...any) { fmt.Fprintf(s, format, args...) }
 
-func (s *heatSVG) text(p pen, class string, at point, align float64, upright bool, text string) {
-	turn, weight := "", ""
-	if upright {
-		turn = fmt.Sprintf(` transform="rotate(-90 %.1f %.1f)"`, at.x, at.y)
+// A heatText is one line of text, coloured by its CSS class.
+type heatText struct {
+	text, class string
+	style       textStyle
+	align       float64
+	vertical    bool
+}
+
+// text writes t, centred across its direction on the anchor.
+func (s *heatSVG) text(t heatText, anchor point) {
+	width := t.style.width(t.text)
+	s.printf(`<text class="%s" x="%.1f" y="%.1f"`, t.class, anchor.x-t.align*width, anchor.y+baselineDrop*t.style.size)
+	s.printf(` font-size="%g" textLength="%.1f" lengthAdjust="spacingAndGlyphs"`, t.style.size, width)
+	if t.style.bold {
+		s.WriteString(` font-weight="bold"`)
 	}
-	if p.bold {
-		weight = ` font-weight="bold"`
+	if t.vertical {
+		s.printf(` transform="rotate(-90 %.1f %.1f)"`, anchor.x, anchor.y)
 	}
-	width := p.width(text)
-	s.printf(`<text class="%s" x="%.1f" y="%.1f" font-size="%g" textLength="%.1f" lengthAdjust="spacingAndGlyphs"%s%s>%s</text>`,
-		class, at.x-align*width, at.y+0.35*p.size, p.size, width, weight, turn, html.EscapeString(text))
+	s.printf(">%s</text>", html.EscapeString(t.text))
 }
 
 // Inline returns an svg element whose classes CSS defines.
 func (h Heat) Inline() string {
+	const titleRoom = 20
 	var body heatSVG
-	rowRoom, columnRoom := widest(h.Rows), widest(h.Columns)
-	origin := point{heatMargin + rowRoom + headingGap, heatMargin}
+	legendEnd := body.legend(h.Legend)
+	// origin moves right and down past the titles and headings, to the grid's top left corner.
+	origin := point{heatMargin + maxHeadingWidth(h.Rows) + headingGap, legendEnd.y}
 	if h.RowTitle != "" {
-		origin.x += 20
+		origin.x += titleRoom
 	}
-	width := body.legend(h.Legend, &origin.y)
-	size := point{x: min(float64(int((heatWidth-heatMargin-origin.x)/float64(max(len(h.Columns), h.RoomFor)))), 96)}
-	size.y = min(max(size.x, headingHeight), 30)
-	size.x = max(size.x, 2)
-	span := point{size.x * float64(len(h.Columns)), size.y * float64(len(h.Rows))}
+	cellSize := h.cellSize(heatWidth - heatMargin - origin.x)
+	gridSize := point{cellSize.x * float64(len(h.Columns)), cellSize.y * float64(len(h.Rows))}
 	if h.ColumnTitle != "" {
-		body.text(headingPen, "muted", point{origin.x + span.x/2, origin.y + 6}, centre, false, h.ColumnTitle)
-		origin.y += 20
+		title := heatText{text: h.ColumnTitle, class: "muted", style: headingStyle, align: centre}
+		body.text(title, point{origin.x + gridSize.x/2, origin.y + 6})
+		origin.y += titleRoom
 	}
-	upright := columnRoom > size.x-4
-	if !upright {
-		columnRoom = headingPen.size
+	columnRoom := maxHeadingWidth(h.Columns)
+	verticalHeadings := columnRoom > cellSize.x-4
+	if !verticalHeadings {
+		columnRoom = headingStyle.size
 	}
-	origin = point{float64(int(origin.x)), float64(int(origin.y + columnRoom + headingGap))}
+	origin = point{math.Floor(origin.x), math.Floor(origin.y + columnRoom + headingGap)}
 	if h.RowTitle != "" {
-		body.text(headingPen, "muted", point{heatMargin + 5, origin.y + span.y/2}, centre, true, h.RowTitle)
+		title := heatText{text: h.RowTitle, class: "muted", style: headingStyle, align: centre, vertical: true}
+		body.text(title, point{heatMargin + 5, origin.y + gridSize.y/2})
 	}
-	body.grid(origin, size, len(h.Columns), len(h.Rows))
+	body.grid(origin, cellSize, len(h.Columns), len(h.Rows))
 	for y, row := range h.Cells {
 		for x, c := range row {
-			body.cell(c, origin.plus(point{float64(x) * size.x, float64(y) * size.y}), size)
+			body.cell(c, origin.plus(point{float64(x) * cellSize.x, float64(y) * cellSize.y}), cellSize)
 		}
 	}
-	body.rowHeadings(h.Rows, origin, size.y)
-	body.columnHeadings(h.Columns, origin, size.x, upright)
-	end := origin.plus(span).plus(point{heatMargin, heatMargin})
-	return fmt.Sprintf(`<svg class="heat" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" font-family="%s"><path class="paper" d="M0 0H%.0[1]fV%.0[2]fH0Z"/>%[4]s</svg>`,
-		max(end.x, width), end.y, sameMetricFonts, body.String())
+	body.rowHeadings(h.Rows, origin, cellSize.y)
+	body.columnHeadings(h.Columns, origin, cellSize.x, verticalHeadings)
+
+	end := origin.plus(gridSize).plus(point{heatMargin, heatMargin})
+	const document = `<svg class="heat" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" font-family="%s">` +
+		`<path class="paper" d="M0 0H%.0[1]fV%.0[2]fH0Z"/>%[4]s</svg>`
+	return fmt.Sprintf(document, max(end.x, legendEnd.x), end.y, sameMetricFonts, body.String())
 }
 
-func (s *heatSVG) grid(origin, size point, columns, rows int) {
+// cellSize returns the size of a cell, in whole pixels, in a grid that should fit a width.
+func (h Heat) cellSize(gridWidth float64) point {
+	const minWidth, maxWidth, maxHeight = 2, 96, 30
+	width := math.Floor(gridWidth / float64(max(len(h.Columns), h.RoomFor)))
+	width = min(max(width, minWidth), maxWidth)
+	return point{width, min(max(width, headingHeight), maxHeight)}
+}
+
+func (s *heatSVG) grid(origin, cellSize point, columns, rows int) {
 	s.WriteString(`<path class="rule" d="`)
 	for x := range columns + 1 {
-		s.printf("M%g %gv%g", origin.x+float64(x)*size.x-0.5, origin.y, size.y*float64(rows))
+		s.printf("M%g %gv%g", origin.x+float64(x)*cellSize.x-0.5, origin.y, cellSize.y*float64(rows))
 	}
 	for y := range rows + 1 {
-		s.printf("M%g %gh%g", origin.x, origin.y+float64(y)*size.y-0.5, size.x*float64(columns))
+		s.printf("M%g %gh%g", origin.x, origin.y+float64(y)*cellSize.y-0.5, cellSize.x*float64(columns))
 	}
 	s.WriteString(`"/>`)
 }
 
-func (s *heatSVG) cell(c Cell, at, size point) {
-	rect := func(shade Shade, at, size point) {
-		s.printf(`<rect class="s%d" x="%g" y="%g" width="%g" height="%g"`, shade, at.x, at.y, size.x, size.y)
-		if c.Tip == "" {
-			s.WriteString("/>")
-		} else {
-			s.printf("><title>%s</title></rect>", html.EscapeString(c.Tip))
-		}
-	}
-	size = size.minus(point{1, 1})
-	middle := at.plus(size.times(0.5))
+func (s *heatSVG) cell(c Cell, topLeft, size point) {
+	size = size.minus(point{1, 1}) // for the grid's lines
+	middle := topLeft.plus(size.times(0.5))
 	if c.Shade != Blank {
-		rect(c.Shade, at, size)
+		s.rect(c.Shade, topLeft, size, c.Tip)
 	}
 	if c.Speck != Blank {
-		rect(c.Speck, middle.minus(point{2, 2}), point{4, 4})
-	} else if words := (pen{size: 11}); c.Text != "" && size.y >= 16 && words.width(c.Text) <= size.x-4 {
-		s.text(words, fmt.Sprint("on", c.Shade), middle, centre, false, c.Text)
+		s.rect(c.Speck, middle.minus(point{2, 2}), point{4, 4}, c.Tip)
+		return
+	}
+	style := textStyle{size: 11}
+	if c.Text != "" && size.y >= 16 && style.width(c.Text) <= size.x-4 {
+		s.text(heatText{text: c.Text, class: fmt.Sprint("on", c.Shade), style: style, align: centre}, middle)
 	}
 }
 
-// legend moves top down past its rows, and returns its width.
-func (s *heatSVG) legend(swatches []Swatch, top *float64) (width float64) {
-	x := float64(heatMargin)
+func (s *heatSVG) rect(shade Shade, topLeft, size point, tooltip string) {
+	s.printf(`<rect class="s%d" x="%g" y="%g" width="%g" height="%g"`, shade, topLeft.x, topLeft.y, size.x, size.y)
+	if tooltip == "" {
+		s.WriteString("/>")
+		return
+	}
+	s.printf("><title>%s</title></rect>", html.EscapeString(tooltip))
+}
+
+// legend writes the swatches in rows at the top, and returns the lower right corner of the room that they take.
+func (s *heatSVG) legend(swatches []Swatch) (end point) {
+	next := point{heatMargin, heatMargin}
 	for _, swatch := range swatches {
-		room := 20 + headingPen.width(swatch.Label) + 16
-		if x+room > heatWidth {
-			x, *top = heatMargin, *top+20
+		width := 20 + headingStyle.width(swatch.Label) + 16
+		if next.x+width > heatWidth {
+			next = point{heatMargin, next.y + 20}
 		}
-		s.printf(`<path class="leader" d="M%.0f.5 %.0f.5h13v13h-13z"/>`, float64(int(x)), *top)
-		s.cell(swatch.Cell, point{float64(int(x)), *top}, point{15, 15})
-		s.text(headingPen, "muted", point{x + 20, *top + 7}, left, false, swatch.Label)
-		x += room
-		width = max(width, x)
+		corner := point{math.Floor(next.x), next.y}
+		s.printf(`<path class="leader" d="M%.0f.5 %.0f.5h13v13h-13z"/>`, corner.x, corner.y)
+		s.cell(swatch.Cell, corner, point{15, 15})
+		s.text(heatText{text: swatch.Label, class: "muted", style: headingStyle, align: left}, next.plus(point{20, 7}))
+		next.x += width
+		end.x = max(end.x, next.x)
 	}
+	end.y = next.y
 	if len(swatches) > 0 {
-		*top += 30
+		end.y += 30
 	}
-	return width
+	return end
 }

@@ -6,22 +6,23 @@ import "image/color"
 type Ink int
 
 const (
-	Text Ink = iota
-	Muted
-	Faint
+	Text  Ink = iota
+	Muted     // secondary text
+	Faint     // axes and leader lines
 	Grid
-	Paper
-	Wash
+	Paper // the background
+	Wash  // the band of a range
 	firstSeries
 )
 
-// SeriesInks is how many series can be told apart.
+// SeriesInks is how many series have colours of their own.
 const SeriesInks = len(palette) - int(firstSeries)
 
 // Series is the ink of the i-th series.
 func Series(i int) Ink { return firstSeries + Ink(i%SeriesInks) }
 
-// Text, Muted and the series are used for words, so each has a contrast of 4.5 with Paper.
+// palette has each ink's RGB in the light and dark schemes.
+// Text, Muted and the series are used for text, so each has a contrast of 4.5 with Paper.
 var palette = [...]struct{ light, dark uint32 }{
 	Text:  {0x1b2430, 0xe6eaf0},
 	Muted: {0x566172, 0xa0abba},

@@ -7,98 +7,115 @@ import (
 	"gonum.org/v1/plot/vg"
 )
 
-// words are one line of a caption.
-type words struct {
-	pen
-	text string
+// A textLine is one line of a label.
+type textLine struct {
+	style textStyle
+	text  string
 }
 
-// caption is a callout of several lines, which align on the side that faces the anchor. It returns the cost of its place.
-func (l *labeller) caption(lines []words, anchors ...point) float64 {
-	const leading = 3
-	var half point
+// labelPoint draws a label of one line at whichever anchor has the most room, and reports whether any had.
+func (l *labeller) labelPoint(style textStyle, text string, anchors ...point) bool {
+	return l.drawLabel([]textLine{{style, text}}, anchors...) != noRoom
+}
+
+// drawLabel draws lines of text at whichever anchor has the most room, with a leader if they had to move away.
+// The lines align on the side that faces the anchor. It returns the position's cost, and draws nothing if that is noRoom.
+func (l *labeller) drawLabel(lines []textLine, anchors ...point) float64 {
+	const leading, padding, maxWidth = 3, 2, 280
+	var halfSize point
 	for i, line := range lines {
-		lines[i].text = line.fit(line.text, 280)
-		half = point{max(half.x, line.width(lines[i].text)/2+2), half.y + (line.size+leading)/2}
+		lines[i].text = line.style.shorten(line.text, maxWidth)
+		halfSize.x = max(halfSize.x, line.style.width(lines[i].text)/2+padding)
+		halfSize.y += (line.style.size + leading) / 2
 	}
-	at, best, bestCost := point{}, box{}, math.Inf(1)
-	for _, anchor := range anchors {
-		if b, cost := l.place(anchor, half); cost < bestCost {
-			at, best, bestCost = anchor, b, cost
+	var anchor point
+	var best box
+	bestCost := noRoom
+	for _, candidate := range anchors {
+		if b, cost := l.bestPosition(candidate, halfSize); cost < bestCost {
+			anchor = candidate
+			best, bestCost = b, cost
 		}
 	}
-	if math.IsInf(bestCost, 1) {
-		return bestCost
+	if bestCost == noRoom {
+		return noRoom
 	}
-	if end := best.nearest(at); end.minus(at).length() > nearestReach+4 {
-		leader := segment{at.plus(end.minus(at).unit().times(markRadius)), end}
-		l.line(Faint, 0.6, false, leader.from, leader.to)
-		l.leaders = append(l.leaders, leader)
-	}
+	l.drawLeader(anchor, best.nearest(anchor))
 	l.fill(Paper, best.grown(-1).corners()...)
-	align := min(max(math.Round((at.x-best.lo.x)/half.x)/2, left), right)
-	next := point{best.lo.x + 2 + align*(2*half.x-4), best.hi.y}
+	align := min(max(math.Round((anchor.x-best.lo.x)/halfSize.x)/2, left), right)
+	x := best.lo.x + padding + align*2*(halfSize.x-padding)
+	top := best.hi.y
 	for _, line := range lines {
-		l.text(line.pen, next.minus(point{0, (line.size + leading) / 2}), align, line.text)
-		next.y -= line.size + leading
+		height := line.style.size + leading
+		l.text(line.style, point{x, top - height/2}, align, line.text)
+		top -= height
 	}
 	l.labels = append(l.labels, best)
 	return bestCost
 }
 
-// A label is a caption and the point that it is of.
-type label struct {
-	at    point
-	lines []words
+// drawLeader joins a marker to the edge of its label, unless they are next to each other.
+func (l *labeller) drawLeader(marker, edge point) {
+	offset := edge.minus(marker)
+	if offset.length() <= minLabelDistance+4 {
+		return
+	}
+	leader := segment{marker.plus(offset.unit().times(markerRadius)), edge}
+	l.line(solid(Faint, 0.6), leader.from, leader.to)
+	l.leaders = append(l.leaders, leader)
 }
 
-// arrange writes the labels in the best of several orders, and returns how many found no room.
-// In each trial, one of those that fared worst in the last chooses first.
-func (l *labeller) arrange(labels []label) (crowded int) {
-	const trials, noRoom, plainlyIts = 16, 1e4, 3 * nearestReach
-	best, bestTotal := labels, math.Inf(1)
-	promoted := map[point]float64{}
+// A pointLabel is a label and the point that it names.
+type pointLabel struct {
+	anchor point
+	lines  []textLine
+}
+
+// drawLabels draws the labels in the cheapest order that it finds, and returns how many had no room.
+func (l *labeller) drawLabels(labels []pointLabel) (omitted int) {
+	for _, label := range l.bestOrder(labels) {
+		if l.drawLabel(label.lines, label.anchor) == noRoom {
+			omitted++
+		}
+	}
+	return omitted
+}
+
+// bestOrder tries several orders of placing the labels, and returns the cheapest. Each trial moves the costliest label
+// of the last one to the front. A label's cost counts for less each time that it is moved, so that others get a turn.
+func (l *labeller) bestOrder(labels []pointLabel) []pointLabel {
+	const trials, omittedCost, acceptableCost = 16, 1e4, 3 * minLabelDistance
+	best := labels
+	bestTotal := math.Inf(1)
+	timesMoved := map[point]float64{}
 	for range trials {
-		trial := *l
-		trial.surface, trial.labels, trial.leaders = &surface{vg.MultiCanvas()}, slices.Clone(l.labels), slices.Clone(l.leaders)
-		total, worst, worstCost := 0.0, 0, 0.0
+		trial := l.dryRun()
+		var total, worstCost float64
+		worst := 0
 		for i, label := range labels {
-			cost := min(trial.caption(label.lines, label.at), noRoom)
-			if total += cost; cost/(1+promoted[label.at]) > worstCost {
-				worst, worstCost = i, cost/(1+promoted[label.at])
+			cost := min(trial.drawLabel(label.lines, label.anchor), omittedCost)
+			total += cost
+			if discounted := cost / (1 + timesMoved[label.anchor]); discounted > worstCost {
+				worst, worstCost = i, discounted
 			}
 		}
 		if total < bestTotal {
 			best, bestTotal = labels, total
 		}
-		if worstCost < plainlyIts {
+		if worstCost < acceptableCost {
 			break
 		}
-		promoted[labels[worst].at]++
+		timesMoved[labels[worst].anchor]++
 		labels = slices.Concat(labels[worst:worst+1], labels[:worst], labels[worst+1:])
 	}
-	for _, label := range best {
-		if math.IsInf(l.caption(label.lines, label.at), 1) {
-			crowded++
-		}
-	}
-	return crowded
+	return best
 }
 
-// badge writes on a line, as near to its middle as there is room, and reports whether there was any.
-func (l *labeller) badge(p pen, line segment, text string) bool {
-	half := point{p.width(text)/2 + 4, p.size/2 + 2.5}
-	for _, share := range []float64{0.5, 0.58, 0.42, 0.66, 0.34, 0.74, 0.26, 0.8, 0.2} {
-		middle := line.from.plus(line.to.minus(line.from).times(share))
-		b := box{middle.minus(half), middle.plus(half)}
-		hidesAnother := slices.ContainsFunc(l.lines, func(s segment) bool { return s != line && s.touches(b) })
-		if l.free(b.grown(6)) && !hidesAnother {
-			l.fill(Paper, b.corners()...)
-			l.line(p.ink, 0.6, false, append(b.corners(), b.lo)...)
-			l.text(p, middle, centre, text)
-			l.labels = append(l.labels, b.grown(1))
-			return true
-		}
-	}
-	return false
+// dryRun returns a copy of the labeller that places labels but draws nothing.
+func (l *labeller) dryRun() *labeller {
+	trial := *l
+	trial.surface = newSurface(vg.MultiCanvas())
+	trial.labels = slices.Clone(l.labels)
+	trial.leaders = slices.Clone(l.leaders)
+	return &trial
 }

@@ -2,12 +2,12 @@ package chart
 
 import (
 	"cmp"
-	"fmt"
 
 	"ridgeline/internal/human"
 )
 
-// A Ladder is a log-log chart of bandwidth and latency, with an arrow for each step outward.
+// A Ladder is a log-log chart of bandwidth against latency. It has a point for each level of the memory
+// and network hierarchy, and an arrow for each step outward.
 type Ladder struct {
 	Title, Subtitle string
 	Legend          []Key
@@ -15,119 +15,125 @@ type Ladder struct {
 	Rungs []Rung
 }
 
-// A Rung is one distance. Its values must be Plottable, but for those that may be 0.
+// A Rung is one level of the hierarchy. Its values must be Plottable, but for those that may be 0.
 type Rung struct {
 	Key
-	// Second is the label's next line, if it has one. Notes go under the figures.
+	// Second is the label's second line, if it has one. Notes go under the measurements.
 	Second             string
 	Notes              []string
 	Seconds, Bandwidth Span
 	// Alone is the bandwidth of one thread, or 0.
 	Alone float64
-	// From indexes the rung that the step starts at, or is negative. Step is written on it.
+	// From indexes the level at which the arrow to this one starts, or is negative. Step is written on that arrow.
 	From int
 	Step string
-	// Dashed marks a step to a figure that is not what it stands for.
+	// Dashed draws the arrow dashed, for a measurement that has a caveat.
 	Dashed bool
 }
 
-// A Span is a median, with the least and the most that it was taken from.
+// A Span is a median, with the minimum and maximum of the values that it was taken from.
 type Span struct{ Median, Low, High float64 }
+
+func (r Rung) position(f frame) point { return f.at(r.Seconds.Median, r.Bandwidth.Median) }
 
 func (Ladder) size() point { return point{1040, 720} }
 
 func (c Ladder) draw(s *surface) {
-	size, top := c.size(), s.head(c, c.Title, c.Subtitle, c.Legend)
-
-	f := c.frame(box{point{100, 56}, point{size.x - margin - 8, top}})
-	f.drawGrid(s, f.x.ticks(), func(v float64) string { return human.Round(v, "s") }, func(v float64) string { return human.Round(v, "B/s") })
-	s.text(notePen, point{(f.lo.x + f.hi.x) / 2, 22}, centre, "Latency")
-	s.turned(point{margin + 6, (f.lo.y + f.hi.y) / 2}, point{0, 1}, func() { s.text(notePen, point{}, centre, "Bandwidth") })
-
+	area := s.drawHeader(c.size(), c.Title, c.Subtitle, c.Legend)
+	x, y := c.axes()
+	f := s.drawFrame(area, x, y)
 	l := &labeller{surface: s, area: f.grown(-2)}
-	c.drawAlone(l, f)
-	c.drawSteps(l, f)
-	if crowded := c.drawLabels(l, f); crowded > 0 {
-		s.text(notePen, point{size.x - margin, 22}, right, fmt.Sprintf("No room for %d of the labels", crowded))
-	}
+	c.drawSingleThread(l, f)
+	c.drawLevels(l, f)
+	s.drawOmittedNote(c.size(), c.drawLabels(l, f))
 }
 
-// frame leaves most room on the right, where the links crowd.
-func (c Ladder) frame(area box) frame {
-	x, y := emptyAxis(), emptyAxis()
+// axes cover every level, and leave most room on the right, where the links crowd.
+func (c Ladder) axes() (x, y axis) {
+	latency := emptyInterval()
+	bandwidth := emptyInterval()
 	for _, r := range c.Rungs {
-		x.cover(r.Seconds.Low)
-		x.cover(r.Seconds.High)
-		y.cover(r.Bandwidth.Low)
-		y.cover(r.Bandwidth.High)
-		y.cover(cmp.Or(r.Alone, r.Bandwidth.Median))
+		latency.include(r.Seconds.Low, r.Seconds.High)
+		bandwidth.include(r.Bandwidth.Low, r.Bandwidth.High, cmp.Or(r.Alone, r.Bandwidth.Median))
 	}
-	return frame{area, x.widened(0.1, 0.2), y.widened(0.12, 0.12)}
+	x = logAxis(latency.logPadded(0.1, 0.2), "Latency", inUnit("s"))
+	y = logAxis(bandwidth.logPadded(0.12, 0.12), "Bandwidth", inUnit("B/s"))
+	return x, y
 }
 
-func (r Rung) on(f frame) point { return f.at(r.Seconds.Median, r.Bandwidth.Median) }
-
-func (c Ladder) drawAlone(l *labeller, f frame) {
-	alone := func(r Rung) point { return f.at(r.Seconds.Median, r.Alone) }
+// drawSingleThread draws the bandwidths of one thread as rings, joined by thin lines.
+func (c Ladder) drawSingleThread(l *labeller, f frame) {
+	position := func(r Rung) point { return f.at(r.Seconds.Median, r.Alone) }
 	for _, r := range c.Rungs {
 		if r.Alone > 0 && r.From >= 0 && c.Rungs[r.From].Alone > 0 {
-			step := segment{alone(c.Rungs[r.From]), alone(r)}
-			l.line(r.Ink, 0.6, true, step.from, step.to)
+			step := segment{position(c.Rungs[r.From]), position(r)}
+			l.line(dashed(r.Ink, 0.6), step.from, step.to)
 			l.lines = append(l.lines, step)
 		}
 	}
 	for _, r := range c.Rungs {
 		if r.Alone > 0 {
-			l.mark(r.Ink, Ring, alone(r))
-			l.marks = append(l.marks, boxAround(alone(r), markRadius+1))
+			l.marker(r.Ink, Ring, position(r))
+			l.markers = append(l.markers, boxAround(position(r), markerRadius+1))
 		}
 	}
 }
 
-func (c Ladder) drawSteps(l *labeller, f frame) {
+// stepTo returns the arrow that leads to a level, which must have one.
+func (c Ladder) stepTo(r Rung, f frame) segment {
+	return segment{c.Rungs[r.From].position(f), r.position(f)}
+}
+
+// drawLevels draws each level's arrow, error bars and marker.
+func (c Ladder) drawLevels(l *labeller, f frame) {
 	for _, r := range c.Rungs {
 		if r.From >= 0 {
-			step := segment{c.Rungs[r.From].on(f), r.on(f)}
-			l.arrow(r.Ink, 1.5, r.Dashed, step.from, step.to)
+			step := c.stepTo(r, f)
+			l.arrow(dashedIf(r.Dashed, r.Ink, 1.5), step)
 			l.lines = append(l.lines, step)
 		}
-		l.whisker(r.Ink, f.at(r.Seconds.Low, r.Bandwidth.Median), f.at(r.Seconds.High, r.Bandwidth.Median))
-		l.whisker(r.Ink, f.at(r.Seconds.Median, r.Bandwidth.Low), f.at(r.Seconds.Median, r.Bandwidth.High))
+		l.drawErrorBar(r.Ink, f.at(r.Seconds.Low, r.Bandwidth.Median), f.at(r.Seconds.High, r.Bandwidth.Median))
+		l.drawErrorBar(r.Ink, f.at(r.Seconds.Median, r.Bandwidth.Low), f.at(r.Seconds.Median, r.Bandwidth.High))
 	}
 	for _, r := range c.Rungs {
-		l.mark(r.Ink, r.Shape, r.on(f))
-		l.marks = append(l.marks, boxAround(r.on(f), markRadius+2))
+		l.marker(r.Ink, r.Shape, r.position(f))
+		l.markers = append(l.markers, boxAround(r.position(f), markerRadius+2))
 	}
 }
 
-// whisker shows a range that its marker would not hide.
-func (l *labeller) whisker(ink Ink, low, high point) {
-	if high.minus(low).length() <= 2*markRadius {
+// drawErrorBar draws a range, unless its marker would hide it. gonum's error bars take offsets from the median,
+// which for a very wide range round to an end of zero, off a logarithmic axis.
+func (l *labeller) drawErrorBar(ink Ink, low, high point) {
+	bar := segment{low, high}
+	if bar.vector().length() <= 2*markerRadius {
 		return
 	}
-	wing := high.minus(low).unit().normal().times(3)
-	l.line(ink, 0.6, false, low.plus(wing), low.minus(wing), low, high, high.plus(wing), high.minus(wing))
-	l.lines = append(l.lines, segment{low, high})
+	halfCap := bar.vector().unit().normal().times(3)
+	l.line(solid(ink, 0.6), low.plus(halfCap), low.minus(halfCap), low, high, high.plus(halfCap), high.minus(halfCap))
+	l.lines = append(l.lines, bar)
 }
 
-// drawLabels returns how many found no room. A step that is too short for its words leaves them to its rung.
-func (c Ladder) drawLabels(l *labeller, f frame) (crowded int) {
-	const mostLabels = 40
-	var labels []label
-	for _, r := range c.Rungs[:min(len(c.Rungs), mostLabels)] {
-		figures := human.SI(r.Seconds.Median, "s") + " · " + human.SI(r.Bandwidth.Median, "B/s")
-		lines := []words{{pen{r.Ink, 12, true}, r.Label}}
+// drawLabels labels the levels and the arrows, and returns how many labels had no room.
+// The text of an arrow that is too short for it joins its level's label.
+func (c Ladder) drawLabels(l *labeller, f frame) (omitted int) {
+	const maxLabels = 40
+	var labels []pointLabel
+	for _, r := range c.Rungs[:min(len(c.Rungs), maxLabels)] {
+		nameStyle := textStyle{ink: r.Ink, size: 12, bold: true}
+		stepStyle := textStyle{ink: r.Ink, size: 11}
+		lines := []textLine{{nameStyle, r.Label}}
 		if r.Second != "" {
-			lines = append(lines, words{lines[0].pen, r.Second})
+			lines = append(lines, textLine{nameStyle, r.Second})
 		}
-		lines = append(lines, words{pen{size: 11}, figures})
-		if r.From >= 0 && !l.badge(pen{ink: r.Ink, size: 11}, segment{c.Rungs[r.From].on(f), r.on(f)}, r.Step) {
-			lines = append(lines, words{pen{ink: r.Ink, size: 11}, r.Step})
+		measurements := human.SI(r.Seconds.Median, "s") + " · " + human.SI(r.Bandwidth.Median, "B/s")
+		lines = append(lines, textLine{textStyle{size: 11}, measurements})
+		if r.From >= 0 && !l.labelOnLine(stepStyle, c.stepTo(r, f), r.Step) {
+			lines = append(lines, textLine{stepStyle, r.Step})
 		}
 		for _, note := range r.Notes {
-			lines = append(lines, words{pen{ink: Muted, size: 10.5}, note})
+			lines = append(lines, textLine{textStyle{ink: Muted, size: 10.5}, note})
 		}
-		labels = append(labels, label{r.on(f), lines})
+		labels = append(labels, pointLabel{r.position(f), lines})
 	}
-	return l.arrange(labels) + len(c.Rungs) - len(labels)
+	return l.drawLabels(labels) + len(c.Rungs) - len(labels)
 }

@@ -1,11 +1,12 @@
 package chart
 
 import (
-	"math"
-	"strconv"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
 )
 
-// Ratios is a row for each thing compared, across panels that share an axis with a line at 1.
+// Ratios is a dot plot with a row for each thing compared. Its panels stand side by side,
+// and have the same x axis, with a line at 1.
 type Ratios struct {
 	Title, Subtitle, XLabel string
 	Rows, Panels            []string
@@ -14,95 +15,97 @@ type Ratios struct {
 	Ratios []Ratio
 }
 
-// A Ratio has no interval if High is 0. Row, Panel and Series index the chart's.
+// A Ratio is one dot, with a confidence interval unless High is 0. Row, Panel and Series index the chart's lists.
 type Ratio struct {
 	Row, Panel, Series int
 	Value, Low, High   float64
 }
 
 const (
-	ratiosTop, ratiosBottom = 124, 52
-	// lanePitch sets a row's series apart, so that no interval hides another.
-	lanePitch = 7
+	// ratiosAbove and ratiosBelow are the heights above and below the rows.
+	ratiosAbove, ratiosBelow = 124, 56
+	// seriesPitch sets a row's series apart, so that no interval hides another.
+	seriesPitch = 7
 )
 
-func (c Ratios) rowHeight() float64 { return 13 + lanePitch*float64(len(c.Series)) }
+func (c Ratios) rowHeight() float64 { return 13 + seriesPitch*float64(len(c.Series)) }
 
 func (c Ratios) size() point {
-	return point{1040, ratiosTop + ratiosBottom + c.rowHeight()*float64(len(c.Rows))}
+	return point{1040, ratiosAbove + ratiosBelow + c.rowHeight()*float64(len(c.Rows))}
 }
 
 func (c Ratios) draw(s *surface) {
-	const gap = 36
-	size, words := c.size(), pen{size: 11.5}
-	s.head(c, c.Title, c.Subtitle, c.Series)
+	const panelGap, nameGap, maxNameWidth = 36, 16, 280
+	nameStyle := textStyle{size: 11.5}
+	nameWidth := 0.0
+	for _, name := range c.Rows {
+		nameWidth = min(max(nameWidth, nameStyle.width(name)), maxNameWidth)
+	}
+	area := s.drawHeader(c.size(), c.Title, c.Subtitle, c.Series)
+	area.lo.x += nameWidth + nameGap
+	area.hi.y = c.size().y - ratiosAbove
+	s.text(axisTitleStyle, point{area.centre().x, area.lo.y}, centre, c.XLabel)
 
-	names := 0.0
-	for _, row := range c.Rows {
-		names = min(max(names, words.width(row)), 280)
-	}
-	area := box{point{margin + names + 16, ratiosBottom}, point{size.x - margin - 8, size.y - ratiosTop}}
-	for i, row := range c.Rows {
-		s.text(words, point{area.lo.x - 16, area.hi.y - c.rowHeight()*(float64(i)+0.5)}, right, words.fit(row, names))
-	}
-	s.text(notePen, point{(area.lo.x + area.hi.x) / 2, 16}, centre, c.XLabel)
-	pitch := (area.hi.x - area.lo.x + gap) / float64(len(c.Panels))
+	x := c.xAxis()
+	y := axis{interval: interval{hi: float64(len(c.Rows))}, scale: plot.LinearScale{}}
+	pitch := (area.hi.x - area.lo.x + panelGap) / float64(len(c.Panels))
+	var f frame
 	for panel := range c.Panels {
 		start := area.lo.x + pitch*float64(panel)
-		rows := axis{lo: float64(len(c.Rows)), linear: true}
-		c.drawPanel(s, frame{box{point{start, area.lo.y}, point{start + pitch - gap, area.hi.y}}, c.span(), rows}, panel)
+		f = s.drawFrame(box{point{start, area.lo.y}, point{start + pitch - panelGap, area.hi.y}}, x, y)
+		c.drawPanel(s, f, panel)
+	}
+	for row, name := range c.Rows {
+		anchor := point{area.lo.x - nameGap, f.at(1, c.rowCentre(row)).y}
+		s.text(nameStyle, anchor, right, nameStyle.shorten(name, nameWidth))
 	}
 }
 
-// span always shows both sides of 1.
-func (c Ratios) span() axis {
-	x := axis{lo: 0.9, hi: 1.1, linear: true}
+// rowCentre is a row's value on the y axis, where each row is one unit high and the first is at the top.
+func (c Ratios) rowCentre(row int) float64 { return float64(len(c.Rows)-row) - 0.5 }
+
+// xAxis covers every ratio and interval, and always both sides of 1.
+func (c Ratios) xAxis() axis {
+	x := interval{lo: 0.9, hi: 1.1}
 	for _, r := range c.Ratios {
-		if x.cover(r.Value); r.High > 0 {
-			x.cover(r.Low)
-			x.cover(r.High)
+		x.include(r.Value)
+		if r.High > 0 {
+			x.include(r.Low, r.High)
 		}
 	}
-	room := (x.hi - x.lo) / 20
-	x.lo, x.hi = max(x.lo-room, 0), x.hi+room
-	return x
-}
-
-// ratioTicks are up to eight round values.
-func ratioTicks(x axis) (ticks []float64) {
-	step := roundStep(x.hi-x.lo, 8)
-	for i := math.Ceil(x.lo / step); i*step <= x.hi; i++ {
-		ticks = append(ticks, i*step)
-	}
-	return ticks
+	padding := (x.hi - x.lo) / 20
+	return linearAxis(interval{lo: max(x.lo-padding, 0), hi: x.hi + padding}, 8, "", withDigits(3, "×"))
 }
 
 func (c Ratios) drawPanel(s *surface, f frame, panel int) {
-	rows := float64(len(c.Rows))
-	s.text(pen{size: 13, bold: true}, point{f.lo.x, f.hi.y + 30}, left, c.Panels[panel])
-	for row := range len(c.Rows) + 1 {
-		s.line(Grid, 1, false, f.at(f.x.lo, float64(row)), f.at(f.x.hi, float64(row)))
+	s.text(textStyle{size: 13, bold: true}, point{f.lo.x, f.hi.y + 30}, left, c.Panels[panel])
+	for row := range c.Rows {
+		top := c.rowCentre(row) + 0.5
+		s.line(solid(Grid, 1), f.at(f.x.lo, top), f.at(f.x.hi, top))
 	}
-	for _, tick := range ratioTicks(f.x) {
-		s.line(Grid, 1, false, f.at(tick, 0), f.at(tick, rows))
-		for _, at := range []point{f.at(tick, 0).plus(point{0, 11}), f.at(tick, rows).minus(point{0, 12})} {
-			s.text(pen{ink: Muted, size: 11}, at, centre, strconv.FormatFloat(tick, 'g', 3, 64)+"×")
-		}
+	// The chart may be tall, so the ticks are repeated above it.
+	for _, tick := range f.plot.X.Tick.Marker.Ticks(f.x.lo, f.x.hi) {
+		s.text(tickStyle, f.at(tick.Value, f.y.hi).plus(point{0, 11}), centre, tick.Label)
 	}
-	s.line(Text, 1.2, false, f.at(1, 0), f.at(1, rows))
+	s.line(solid(Text, 1.2), f.at(1, f.y.lo), f.at(1, f.y.hi))
 	for _, r := range c.Ratios {
-		if r.Panel != panel {
-			continue
+		if r.Panel == panel {
+			c.drawRatio(s, f, r)
 		}
-		key, lane := c.Series[r.Series], point{0, lanePitch * (float64(len(c.Series)-1)/2 - float64(r.Series))}
-		at := func(v float64) point { return f.at(v, float64(r.Row)+0.5).plus(lane) }
-		s.mark(key.Ink, key.Shape, at(r.Value))
-		if r.High > 0 {
-			// The caps stand taller than a marker, so that a tight interval still shows.
-			tall := point{0, markRadius + 1.5}
-			s.line(key.Ink, 1.2, false, at(r.Low), at(r.High))
-			s.line(key.Ink, 1, false, at(r.Low).plus(tall), at(r.Low).minus(tall))
-			s.line(key.Ink, 1, false, at(r.High).plus(tall), at(r.High).minus(tall))
-		}
+	}
+}
+
+func (c Ratios) drawRatio(s *surface, f frame, r Ratio) {
+	key := c.Series[r.Series]
+	offset := seriesPitch * (float64(len(c.Series)-1)/2 - float64(r.Series))
+	y := c.rowCentre(r.Row) + offset/c.rowHeight()
+	s.marker(key.Ink, key.Shape, f.at(r.Value, y))
+	if r.High > 0 {
+		f.draw(&plotter.XErrorBars{
+			XYs:       plotter.XYs{{X: r.Low, Y: y}},
+			XErrors:   plotter.XErrors{{High: r.High - r.Low}},
+			LineStyle: solid(key.Ink, 1.1),
+			CapWidth:  2*markerRadius + 3, // taller than a marker, so that a tight interval still shows
+		})
 	}
 }

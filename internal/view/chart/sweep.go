@@ -5,32 +5,33 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/plot"
+
 	"ridgeline/internal/human"
 )
 
-// A Sweep is a small line chart against a count on a logarithmic axis.
+// A Sweep is a small line chart against a count or a size, on a logarithmic x axis. It has at least one line.
 type Sweep struct {
 	Title, XLabel, Unit string
 	Lines               []Line
-	// OverBytes makes the count a message's size. Unless Logarithmic, the values rise from zero.
-	OverBytes, Logarithmic bool
-	// Large has room for many lines.
+	// OverBytes labels x as a size in bytes.
+	OverBytes bool
+	// Logarithmic is for the y axis, which otherwise rises linearly from zero.
+	Logarithmic bool
+	// Large makes room for many lines.
 	Large bool
 	Rules []Rule
 }
 
-// A Line is one series. It has at least one sample, and its values must be Plottable.
+// A Line is one series. It has at least one sample, and each X and Y must be Plottable.
 type Line struct {
 	Key
 	Samples []Sample
-	// Loose samples are not joined.
+	// Loose leaves the samples unjoined, as a scatter plot.
 	Loose bool
-	// Model, if set, is drawn dashed. It must rise with x.
+	// Model, if set, is a fitted curve that is drawn dashed. It must rise with x.
 	Model func(x float64) float64
 }
-
-// A Sample is one point of a Line. If a Line's samples have a range, they all do, and come in the order of X.
-type Sample struct{ X, Y, Low, High float64 }
 
 func (c Sweep) size() point {
 	if c.Large {
@@ -40,107 +41,118 @@ func (c Sweep) size() point {
 }
 
 func (c Sweep) draw(s *surface) {
-	size := c.size()
-	x, y := emptyAxis(), axis{linear: true}
-	if c.Logarithmic {
-		y = emptyAxis()
-	}
+	y := c.yAxis()
 	var keys []Key
-	var ticks []float64
+	var bands []plot.Plotter
 	for _, line := range c.Lines {
 		keys = append(keys, line.Key)
-		for _, sample := range line.Samples {
-			x.cover(sample.X)
-			y.cover(sample.Y * 1.08)
-			if sample.High > 0 {
-				y.cover(sample.Low)
-				y.cover(sample.High * 1.02)
-			}
-			if ticks = append(ticks, sample.X); line.Model != nil {
-				y.cover(line.Model(sample.X))
-			}
+		if line.Samples[0].hasRange() {
+			bands = append(bands, bandPlotter(line.Samples, y.interval))
 		}
 	}
-	for _, rule := range c.Rules {
-		x.cover(rule.X)
-	}
-	x.lo, x.hi = x.lo/1.15, x.hi*1.15
-	if c.Logarithmic {
-		y.lo, y.hi = math.Pow10(int(math.Floor(math.Log10(y.lo/1.1)))), y.hi*1.5
-	}
-	slices.Sort(ticks)
-	ticks, xText := slices.Compact(ticks), func(v float64) string { return human.Count(int64(v)) }
-	if c.OverBytes {
-		ticks, xText = everyFew(roundSizes(ticks, x), 10), human.Bytes
-	}
-
-	top := s.smallHead(c, c.Title, keys)
-	f := frame{box{point{90, 46}, point{size.x - 26, top}}, x, y}
-	for _, line := range c.Lines {
-		line.drawRange(s, f)
-	}
-	f.drawGrid(s, ticks, xText, func(v float64) string { return human.Round(v, c.Unit) })
-	s.text(pen{ink: Muted, size: 11.5}, point{(f.lo.x + f.hi.x) / 2, 16}, centre, c.XLabel)
+	area := s.drawSmallHeader(c.size(), c.Title, keys)
+	f := s.drawFrame(area, c.xAxis(), y, bands...)
 	c.drawRules(s, f)
-
 	for _, line := range c.Lines {
-		var points []point
+		line.draw(s, f)
+	}
+}
+
+// xAxis covers the samples and the rules, and has its ticks at the samples.
+func (c Sweep) xAxis() axis {
+	const padding, maxByteTicks = 1.15, 10
+	var values []float64
+	for _, line := range c.Lines {
 		for _, sample := range line.Samples {
-			points = append(points, f.at(sample.X, sample.Y))
-		}
-		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
-		if !line.Loose {
-			s.line(line.Ink, 1.5, line.Shape == Dash, points...)
-		}
-		for _, p := range everyFew(points, 32) {
-			s.mark(line.Ink, line.Shape, p)
-		}
-		if line.Model != nil {
-			s.line(Muted, 1, true, line.modelled(f)...)
+			values = append(values, sample.X)
 		}
 	}
+	slices.Sort(values)
+	values = slices.Compact(values)
+	x := emptyInterval()
+	x.include(values...)
+	for _, rule := range c.Rules {
+		x.include(rule.X)
+	}
+	x = interval{lo: x.lo / padding, hi: x.hi * padding}
+
+	a := axis{interval: x, scale: plot.LogScale{}, title: c.XLabel, ticks: values}
+	a.format = func(v float64) string { return human.Count(int64(v)) }
+	if c.OverBytes {
+		a.ticks = thin(byteTicks(values, x), maxByteTicks)
+		a.format = human.Bytes
+	}
+	return a
 }
 
-// roundSizes are the sizes themselves if they are powers of two, and otherwise those that the axis has, given two.
-func roundSizes(sizes []float64, x axis) []float64 {
+// byteTicks returns the sizes if they are all powers of two. Otherwise it returns the powers of two within x,
+// if there are at least two of those.
+func byteTicks(sizes []float64, x interval) []float64 {
 	var powers []float64
-	for power := math.Ceil(math.Log2(x.lo)); power <= math.Log2(x.hi); power++ {
-		powers = append(powers, math.Exp2(power))
+	for exponent := math.Ceil(math.Log2(x.lo)); exponent <= math.Log2(x.hi); exponent++ {
+		powers = append(powers, math.Exp2(exponent))
 	}
-	if len(powers) < 2 || !slices.ContainsFunc(sizes, func(size float64) bool { return !slices.Contains(powers, size) }) {
-		return sizes
+	hasOtherSize := slices.ContainsFunc(sizes, func(size float64) bool { return !slices.Contains(powers, size) })
+	if hasOtherSize && len(powers) >= 2 {
+		return powers
 	}
-	return powers
+	return sizes
 }
 
-func (l Line) drawRange(s *surface, f frame) {
-	if l.Samples[0].High == 0 {
-		return
+// yAxis covers the samples, their ranges and the models, with some room above.
+func (c Sweep) yAxis() axis {
+	y := emptyInterval()
+	for _, line := range c.Lines {
+		for _, sample := range line.Samples {
+			y.include(sample.Y * 1.08)
+			if Plottable(sample.Low) {
+				y.include(sample.Low)
+			}
+			if Plottable(sample.High) {
+				y.include(sample.High * 1.02)
+			}
+			if line.Model != nil {
+				y.include(line.Model(sample.X))
+			}
+		}
 	}
-	var low, high []point
-	for _, sample := range l.Samples {
-		low, high = append(low, f.at(sample.X, sample.Low)), append(high, f.at(sample.X, sample.High))
+	if !c.Logarithmic {
+		return linearAxis(interval{hi: y.hi}, 5, "", inUnit(c.Unit))
 	}
-	slices.Reverse(high)
-	s.fill(Wash, append(low, high...)...)
+	powerBelow := math.Pow10(int(math.Floor(math.Log10(y.lo / 1.1))))
+	return logAxis(interval{lo: powerBelow, hi: y.hi * 1.5}, "", inUnit(c.Unit))
 }
 
-func (l Line) modelled(f frame) (points []point) {
+func (l Line) draw(s *surface, f frame) {
+	const maxMarkers = 32
+	samples := slices.SortedStableFunc(slices.Values(l.Samples), func(a, b Sample) int { return cmp.Compare(a.X, b.X) })
+	if !l.Loose {
+		f.draw(linePlotter(samples, dashedIf(l.Shape == Dash, l.Ink, 1.5)))
+	}
+	for _, sample := range thin(samples, maxMarkers) {
+		s.marker(l.Ink, l.Shape, f.at(sample.X, sample.Y))
+	}
+	if l.Model != nil {
+		x := interval{lo: samples[0].X, hi: samples[len(samples)-1].X}
+		f.draw(linePlotter(sampleFunction(l.Model, x), dashed(Muted, 1)))
+	}
+}
+
+// sampleFunction evaluates a function at even steps of a logarithmic axis. plotter.Function takes linear steps.
+func sampleFunction(function func(float64) float64, r interval) []Sample {
 	const steps = 48
-	span := emptyAxis()
-	for _, sample := range l.Samples {
-		span.cover(sample.X)
-	}
+	var samples []Sample
 	for i := range steps + 1 {
-		x := span.lo * math.Pow(span.hi/span.lo, float64(i)/steps)
-		points = append(points, f.at(x, l.Model(x)))
+		x := r.lo * math.Pow(r.hi/r.lo, float64(i)/steps)
+		samples = append(samples, Sample{X: x, Y: function(x)})
 	}
-	return points
+	return samples
 }
 
-// everyFew thins items evenly, to at most so many.
-func everyFew[T any](items []T, most int) (kept []T) {
-	for i := 0; i < len(items); i += (len(items) + most - 1) / most {
+// thin returns at most limit of the items, evenly spaced.
+func thin[T any](items []T, limit int) (kept []T) {
+	stride := (len(items) + limit - 1) / limit
+	for i := 0; i < len(items); i += stride {
 		kept = append(kept, items[i])
 	}
 	return kept
