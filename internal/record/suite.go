@@ -21,6 +21,8 @@ type Suite struct {
 	// Name is in its records and on the command line. Title heads its part of a report.
 	Name, Title string
 	Scope       Scope
+	// IsMonitored picks the records that become Prometheus series. If it is nil, every measurement does.
+	IsMonitored func(*Record) bool
 	// IsCase is false of a record that is evidence, or a part of a longer case. If it is nil, every record is a case.
 	IsCase func(*Record) bool
 

@@ -4,103 +4,123 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
+
+	"golang.org/x/perf/benchfmt"
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
 	"ridgeline/internal/render"
 )
 
+// benchConfig holds nothing that differs between runs, since benchstat would put such runs in separate tables.
+var benchConfig = []benchfmt.Config{{Key: "pkg", Value: []byte("ridgeline"), File: true}}
+
 // Bench writes a line of Go's benchmark format for each measurement. benchstat takes lines of one name as samples.
 func Bench(w io.Writer, in render.Input) error {
-	out, hosts := bufio.NewWriterSize(w, 1<<16), surveyOf(in).hostNames()
-	// Nothing that differs between runs is written as configuration, by which benchstat would put them in separate tables.
-	out.WriteString("pkg: ridgeline\n")
+	// A bufio.Writer keeps its first error for Flush.
+	out := bufio.NewWriter(w)
+	writer := benchfmt.NewWriter(out)
 	for _, q := range []*quantity{latency, compute, busBandwidth} {
-		fmt.Fprintf(out, "Unit %s better=%s\n", q.unit, map[bool]string{true: "higher", false: "lower"}[q.isRate])
+		_ = writer.Write(unitMetadata(q))
 	}
+	hosts := surveyOf(in).hostNames()
 	if len(hosts) == 1 {
 		fmt.Fprintf(out, "# host %s\n", human.Printable(hosts[0]))
 	}
-	b := benchLine{namesHosts: len(hosts) > 1}
 	for _, run := range in.Runs {
-		eachMeasurement(run, func(r *record.Record) { out.Write(b.of(r)) })
+		eachMeasurement(run, func(r *record.Record) {
+			if result := benchResult(r, len(hosts) > 1); len(result.Values) > 0 {
+				_ = writer.Write(result)
+			}
+		})
 	}
 	return out.Flush()
 }
 
-type benchLine struct {
-	// A lone host is no part of the names, so that two machines can be compared.
-	namesHosts bool
-	text       []byte
-	params     []string
+// unitMetadata tells benchstat which way is better, for a unit that it does not know.
+func unitMetadata(q *quantity) *benchfmt.UnitMetadata {
+	better := "lower"
+	if q.isRate {
+		better = "higher"
+	}
+	return &benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Key: "better"}, OrigUnit: q.unit, Value: better}
 }
 
-// of is empty for a record with no figure. The next call overwrites it.
-func (b *benchLine) of(r *record.Record) []byte {
-	b.text = append(b.text[:0], "Benchmark"...)
-	if b.word(r.Suite, false); r.Suite != "" && 'a' <= r.Suite[0] && r.Suite[0] <= 'z' {
-		b.text[len("Benchmark")] -= 'a' - 'A'
+// benchResult converts a record. The result has no values if the record has no metric to export.
+func benchResult(r *record.Record, withHosts bool) *benchfmt.Result {
+	result := &benchfmt.Result{
+		Config: benchConfig,
+		Name:   benchfmt.Name(benchName(r, withHosts)),
+		Iters:  int(min(max(r.Metrics[record.Samples], 1), 1e9)),
 	}
-	b.key("case", r.Case)
-	b.params = paramNames(b.params, r)
-	for _, name := range b.params {
-		b.key(name, r.Params.Text(name))
-	}
-	b.key("labels", strings.Join(r.Labels, ","))
-	if nodes, _ := r.Params.Int(record.ParamNodes); r.Peer != nil {
-		b.place("host", "device", r.At)
-		b.place("peer_host", "peer_device", *r.Peer)
-	} else if nodes <= 1 { // a group is not its first rank, which the next job may have elsewhere
-		b.place("host", "device", r.At)
-	}
-	// A name that ended in -2 would be read as one run with GOMAXPROCS=2.
-	b.text = append(b.text, "/impl="...)
-	b.word(r.Impl, true)
-	b.text = strconv.AppendInt(append(b.text, ' '), int64(min(max(r.Metrics[record.Samples], 1), 1e9)), 10)
-
-	bare := len(b.text)
 	eachFigure(r, func(f figure, value float64) {
-		b.text = append(strconv.AppendFloat(append(b.text, ' '), value*f.perBase, 'g', 10, 64), ' ')
-		if b.text = append(b.text, f.unit...); f.quantity == unknown {
-			b.word(f.metric, false)
+		unit := f.unit
+		if f.quantity == unknown {
+			unit = escapeBenchText(f.metric)
 		}
+		result.Values = append(result.Values, benchfmt.Value{Value: roundToTenDigits(value * f.perBase), Unit: unit})
 	})
-	if len(b.text) == bare {
-		return nil
-	}
-	return append(b.text, '\n')
+	return result
 }
 
-func (b *benchLine) place(host, device string, at record.Place) {
-	if b.namesHosts {
-		b.key(host, at.Host)
-	}
-	b.key(device, at.Device)
-}
-
-func (b *benchLine) key(name, value string) {
-	if value != "" {
-		b.text = append(b.text, '/')
-		b.word(name, false)
-		b.text = append(b.text, '=')
-		b.word(value, false)
-	}
-}
-
-// mostWordBytes keeps a line within what benchstat reads.
-const mostWordBytes = 512
-
-// word escapes, as in a URL, whatever could end a name or a part of one.
-func (b *benchLine) word(text string, last bool) {
-	for i := range min(len(text), mostWordBytes) {
-		c := text[i]
-		endsInCount := last && c == '-' && strings.Trim(text[i+1:], "0123456789") == ""
-		if c <= ' ' || c > '~' || c == '/' || c == '=' || c == '%' || endsInCount {
-			b.text = fmt.Appendf(b.text, "%%%02X", c)
-		} else {
-			b.text = append(b.text, c)
+// benchName returns a name such as Suite/case=gemm/size=64/device=cpu/impl=tuned.
+// Without hosts in them, the names of two machines match, and benchstat can compare them.
+func benchName(r *record.Record, withHosts bool) string {
+	var name strings.Builder
+	add := func(key, value string) {
+		if value != "" {
+			name.WriteString("/" + escapeBenchText(key) + "=" + escapeBenchText(value))
 		}
 	}
+	addPlace := func(prefix string, at record.Place) {
+		if withHosts {
+			add(prefix+"host", at.Host)
+		}
+		add(prefix+"device", at.Device)
+	}
+	if suite := escapeBenchText(r.Suite); suite != "" {
+		name.WriteString(strings.ToUpper(suite[:1]) + suite[1:])
+	}
+	add("case", r.Case)
+	for _, param := range paramNames(nil, r) {
+		add(param, r.Params.Text(param))
+	}
+	add("labels", strings.Join(r.Labels, ","))
+	nodes, _ := r.Params.Int(record.ParamNodes)
+	switch {
+	case r.Peer != nil:
+		addPlace("", r.At)
+		addPlace("peer_", *r.Peer)
+	case nodes <= 1: // a group of nodes is not named by its first rank, which the next job may have elsewhere
+		addPlace("", r.At)
+	}
+	name.WriteString("/impl=" + escapeProcsSuffix(escapeBenchText(r.Impl)))
+	return name.String()
+}
+
+// maxBenchTextBytes bounds each part of a name, which keeps a line within what benchstat reads.
+const maxBenchTextBytes = 512
+
+// escapeBenchText escapes, as in a URL, whatever could end a name or a part of one.
+func escapeBenchText(text string) string {
+	var escaped []byte
+	for _, c := range []byte(text[:min(len(text), maxBenchTextBytes)]) {
+		isVisibleASCII := c > ' ' && c <= '~'
+		if isVisibleASCII && c != '/' && c != '=' && c != '%' {
+			escaped = append(escaped, c)
+		} else {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		}
+	}
+	return string(escaped)
+}
+
+// escapeProcsSuffix escapes the dash of a name that ends as in "-2", which benchstat would read as GOMAXPROCS=2.
+func escapeProcsSuffix(name string) string {
+	stem, endsInDash := strings.CutSuffix(strings.TrimRight(name, "0123456789"), "-")
+	if !endsInDash {
+		return name
+	}
+	return stem + "%2D" + name[len(stem)+1:]
 }

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// benchmarks reads with benchstat's own reader, which also turns values into base units.
+// benchmarks exports the records, and reads them back with benchstat's own reader, which turns values into base units.
 func benchmarks(t *testing.T, records ...record.Record) (lines []string) {
 	t.Helper()
 	reader := benchfmt.NewReader(written(t, Bench, judged(runOf(records...))), "run")
@@ -25,7 +25,8 @@ func benchmarks(t *testing.T, records ...record.Record) (lines []string) {
 			for _, v := range r.Values {
 				line += fmt.Sprintf(" %.6g %s", v.Value, v.Unit)
 			}
-			if lines = append(lines, line); len(r.Config) != 1 {
+			lines = append(lines, line)
+			if len(r.Config) != 1 {
 				t.Errorf("the configuration is %s", r.Config[len(r.Config)-1].Key)
 			}
 		}
@@ -44,12 +45,18 @@ func TestBenchNamesMatchAcrossMachines(t *testing.T) {
 }
 
 func TestBenchOfLinksAndUnknownSuites(t *testing.T) {
-	retest, odd := link("a", "b", 64, 1), gemm("a b/c=1", record.OK)
+	retest := link("a", "b", 64, 1)
 	retest.Attempt = 1
-	odd.Suite, odd.Impl, odd.Params, odd.Metrics = "new", "v-2", nil, metrics{"odd rate": 7}
+	odd := gemm("a b/c=1", record.OK)
+	odd.Suite = "new"
+	odd.Impl = "v-2"
+	odd.Params = nil
+	odd.Metrics = metrics{"odd rate": 7}
 	got := strings.Join(benchmarks(t, link("a", "b", 64, 80), retest, odd), "\n")
-	if got != "Fabric [/case=ib_write_bw /bytes=64 /qps=1 /host=a /device=mlx5_0 /peer_host=b /peer_device=mlx5_0 /impl=perftest] 1 1e+10 B/s\n"+
-		"New [/case=gemm /host=a%20b%2Fc%3D1 /device=cuda:0 /impl=v%2D2] 1 7 odd%20rate" {
+	want := "Fabric [/case=ib_write_bw /bytes=64 /qps=1 /host=a /device=mlx5_0 " +
+		"/peer_host=b /peer_device=mlx5_0 /impl=perftest] 1 1e+10 B/s\n" +
+		"New [/case=gemm /host=a%20b%2Fc%3D1 /device=cuda:0 /impl=v%2D2] 1 7 odd%20rate"
+	if got != want {
 		t.Errorf("got\n%s", got)
 	}
 }

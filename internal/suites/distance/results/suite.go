@@ -5,10 +5,11 @@ import "ridgeline/internal/record"
 
 // Suite describes the records.
 var Suite = record.Suite{
-	Name:    record.Distance,
-	Title:   "Distance",
-	Scope:   record.PerDevice,
-	Metrics: []record.Metric{record.ByteRateMetric},
+	Name:        record.Distance,
+	Title:       "Distance",
+	Scope:       record.PerDevice,
+	IsMonitored: (*record.Record).IsRung,
+	Metrics:     []record.Metric{record.ByteRateMetric},
 	Deciding: func(*record.Record) [][]record.Metric {
 		return [][]record.Metric{{record.LoadLatencyMetric}, {record.ByteRateMetric}}
 	},
