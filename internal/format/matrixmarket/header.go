@@ -48,7 +48,10 @@ func parseBanner(line string) (h header, err error) {
 	if len(fields) < 5 {
 		return h, fmt.Errorf("the banner has %d of its 5 words, as in %s", len(fields), exampleBanner)
 	}
-	object, format, valueType, symmetry := fields[1], fields[2], fields[3], fields[4]
+	object := fields[1]
+	format := fields[2]
+	valueType := fields[3]
+	symmetry := fields[4]
 	if object != "matrix" {
 		return h, fmt.Errorf("the file holds a %s, not a matrix", quote(object))
 	}
