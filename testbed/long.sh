@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the end-to-end tests that are too long for `go test ./...`: fleets on this machine, signals, resumes and LibreOffice.
+# Runs the end-to-end tests that are too long for `go test ./...`: fleets on this machine, faults, resumes, sweeps and LibreOffice.
 # They are the files of cmd/ridgeline that have the build tag "long". Arguments go to go test.
 set -euo pipefail
 cd "$(dirname "$0")/../cmd/ridgeline"

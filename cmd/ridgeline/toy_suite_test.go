@@ -129,7 +129,11 @@ func TestASuiteNeedsOnlyItsDefinition(t *testing.T) {
 	}
 
 	requireCases("its own command", run(0, "toy", "--device", "cpu", "--out", "own"))
-	requireCases("run", run(0, "run", "--suite", "toy", "--device", "cpu", "--out", "fast"))
+	table := run(0, "run", "--suite", "toy", "--device", "cpu", "--out", "fast")
+	requireCases("run", table)
+	if !bytes.Contains(table, []byte("passed: only toy")) {
+		t.Errorf("the verdict does not name the suite:\n%s", table)
+	}
 	page, err := os.ReadFile("fast/report.html")
 	check(t, err)
 	requireCases("the page", page)

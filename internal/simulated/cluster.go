@@ -11,8 +11,8 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/fabric"
-	"ridgeline/internal/worker"
 )
 
 // A Cluster is a Fleet with a GPU for each rail, on which every suite of `run` is made up from one node's records.
@@ -165,7 +165,7 @@ func (c Cluster) groupSuites(source []record.Record) (records []record.Record) {
 	for _, own := range partition.By(groupRecords(source, gpuRanks, c.Rails), func(r record.Record) string { return r.Suite }) {
 		for _, f := range out {
 			why := f.At.String() + " was found bad (" + string(f.Kind) + ")"
-			note := worker.LeftOut(own[0].Suite, record.Place{Host: f.At.Host},
+			note := suite.LeftOut(own[0].Suite, record.Place{Host: f.At.Host},
 				&device.UnavailableError{What: "it was left out of the group, because " + why})
 			note.Details = map[string]string{record.DetailFoundBad: why}
 			records = append(records, note)
