@@ -52,7 +52,6 @@ func parseTolerance(text string) (float64, error) {
 }
 
 func (in *invocation) compare(ctx context.Context, paths []string, tolerance float64, json bool) error {
-	record.HoldMany()
 	var outcome judge.Outcome
 	c, err := readInput(ctx, func() (*compare.Comparison, error) {
 		var runs []record.Run

@@ -61,7 +61,7 @@ func (r reporter) Start(inventory []record.Node) runner.Progress {
 
 func (r reporter) Report(run record.Run, stoppedEarly bool) error {
 	in := r.in
-	judged := in.judge(run).Remembering()
+	judged := in.judge(run)
 	var printErr error
 	if r.json {
 		printErr = render.JSON(in.stdout, judged)

@@ -55,7 +55,6 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 	if err := in.checkFormat(flags); err != nil {
 		return err
 	}
-	record.HoldMany()
 	runs, err := readInput(ctx, func() ([]record.Run, error) { return intake.Open(paths...) })
 	if err != nil {
 		return err
@@ -75,8 +74,6 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 		last := &judged.Runs[len(runs)-1]
 		last.Records = append(last.Records, p.record())
 	}
-
-	judged = judged.Remembering()
 
 	table := !flags.json && flags.format == "table"
 	for _, run := range runs {

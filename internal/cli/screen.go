@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 	"ridgeline/internal/suite"
 )
@@ -47,7 +47,7 @@ func (in *invocation) watch(inventory []record.Node, json bool) *screen {
 		s.beating.Go(func() { s.beat(in.stderr) })
 	}
 	if !json {
-		s.table = render.NewTable(rows, styleFor(in.stdout), inventory)
+		s.table = render.NewTable(rows, styleFor(in.stdout), registry.Views(), inventory)
 	}
 	return s
 }

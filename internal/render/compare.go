@@ -12,118 +12,156 @@ import (
 	"ridgeline/internal/compare"
 	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 )
 
-// mostChanges under a heading keeps a comparison of a million records readable.
-const mostChanges = 40
+// maxChanges bounds the entries under a heading, to keep a comparison of a million records readable.
+const maxChanges = 40
 
-var outcomeHeadings = [...]struct {
+// outcomeStyles have each outcome's heading, its word in the verdict's tally, and its tone.
+var outcomeStyles = [...]struct {
 	heading, tally string
-	colour         tone
+	tone           view.Tone
 }{
-	compare.NowWrong:    {"Now wrong", "now wrong", bad},
-	compare.Regressed:   {"Regressed", "regressed", bad},
-	compare.NowErrors:   {"No longer finishes", "no longer finished", caution},
-	compare.StillBroken: {"Failed in both runs", "failed in both", caution},
-	compare.Unconfirmed: {"Worse, but within the noise", "within noise", caution},
-	compare.Repaired:    {"Mended", "mended", good},
-	compare.Improved:    {"Improved", "improved", good},
-	compare.Unchanged:   {"Unchanged", "unchanged", plain},
+	compare.NowWrong:    {heading: "Now wrong", tally: "now wrong", tone: view.Bad},
+	compare.Regressed:   {heading: "Regressed", tally: "regressed", tone: view.Bad},
+	compare.NowErrors:   {heading: "No longer finishes", tally: "no longer finished", tone: view.Caution},
+	compare.StillBroken: {heading: "Failed in both runs", tally: "failed in both", tone: view.Caution},
+	compare.Unconfirmed: {heading: "Worse, but within the noise", tally: "within noise", tone: view.Caution},
+	compare.Repaired:    {heading: "Mended", tally: "mended", tone: view.Good},
+	compare.Improved:    {heading: "Improved", tally: "improved", tone: view.Good},
+	compare.Unchanged:   {heading: "Unchanged", tally: "unchanged", tone: view.Plain},
 }
+
+const regressionLegend = "A regression is worse by more than %.3g%%, with an interval that leaves out 0. " +
+	"The intervals hold for all the changes at once, with 95%% confidence. Where there is none, the tolerance alone decides."
 
 // ComparisonText prints the changes, worst first, and the verdict last.
 func ComparisonText(w io.Writer, style Style, c *compare.Comparison, outcome judge.Outcome) error {
-	t := &terminal{w: w, style: style}
-	t.paragraph("Old: ", plain, c.Old.Name)
-	t.paragraph("New: ", plain, c.New.Name)
-	t.list("Matched", plain, c.Matching)
+	t := &view.Text{}
+	t.Paragraph("Old: ", view.Plain, c.Old.Name)
+	t.Paragraph("New: ", view.Plain, c.New.Name)
+	addList(t, "Matched", view.Plain, c.Matching)
 	var tallies []string
-	for kind, words := range outcomeHeadings {
+	for kind, s := range outcomeStyles {
 		if changes := c.With(compare.Outcome(kind)); len(changes) > 0 {
-			t.heading(fmt.Sprintf("%s (%d)", words.heading, len(changes)))
-			t.changes(changes, words.colour)
-			tallies = append(tallies, fmt.Sprint(len(changes), " ", words.tally))
+			t.Heading(fmt.Sprintf("%s (%d)", s.heading, len(changes)))
+			addChanges(t, changes, s.tone)
+			tallies = append(tallies, fmt.Sprint(len(changes), " ", s.tally))
 		}
 	}
 	if slices.ContainsFunc(c.Changes, func(change compare.Change) bool { return change.Metric != nil }) {
-		t.write("")
-		t.paragraph("  ", quiet, fmt.Sprintf("A regression is worse by more than %.3g%%, with an interval that leaves out 0. "+
-			"The intervals hold for all the changes at once, with 95%% confidence. Where there is none, the tolerance alone decides.", 100*c.Tolerance))
+		t.Line()
+		t.Paragraph("  ", view.Quiet, fmt.Sprintf(regressionLegend, 100*c.Tolerance))
 	}
-	t.oneSided("Only in the old run", c.OnlyOld)
-	t.oneSided("Only in the new run", c.OnlyNew)
-	t.differences(c)
-	for i, finding := range outcome.Others[:min(len(outcome.Others), mostChanges)] {
-		if i == 0 {
-			t.heading("Findings in the new run")
-		}
-		t.finding(finding)
-	}
-	t.leftOut(len(outcome.Others))
-	t.list("Warnings", caution, slices.Concat(c.Old.Warnings, c.New.Warnings))
-	tallies = append(tallies, unlessZero(len(c.OnlyOld), fmt.Sprint(len(c.OnlyOld), " only old")), unlessZero(len(c.OnlyNew), fmt.Sprint(len(c.OnlyNew), " only new")))
-	t.write("")
-	t.write(t.paint(verdictTone(outcome.Verdict), "Verdict: "+outcome.Verdict.String()) + " (" + human.Join("; ", outcome.Why, human.Join(", ", tallies...)) + ")")
-	return t.err
+	addUnmatched(t, "Only in the old run", c.OnlyOld)
+	addUnmatched(t, "Only in the new run", c.OnlyNew)
+	addList(t, "Inventory", view.Plain, inventoryChanges(c))
+	addNewFindings(t, outcome.Others)
+	addList(t, "Warnings", view.Caution, slices.Concat(c.Old.Warnings, c.New.Warnings))
+	tallies = append(tallies,
+		view.UnlessZero(len(c.OnlyOld), fmt.Sprint(len(c.OnlyOld), " only old")),
+		view.UnlessZero(len(c.OnlyNew), fmt.Sprint(len(c.OnlyNew), " only new")))
+	t.Line()
+	t.Line(
+		view.Cell{Text: "Verdict: " + outcome.Verdict.String(), Tone: verdictTone(outcome.Verdict)},
+		view.Cell{Text: " (" + human.Join("; ", outcome.Why, human.Join(", ", tallies...)) + ")"},
+	)
+	return drawText(w, style, t)
 }
 
-func (t *terminal) list(heading string, colour tone, lines []string) {
-	for i, line := range lines[:min(len(lines), mostChanges)] {
-		if i == 0 {
-			t.heading(heading)
-		}
-		t.paragraph("  ", colour, line)
-	}
-	t.leftOut(len(lines))
-}
+// firstChanges cuts a list to what one heading shows.
+func firstChanges[T any](all []T) []T { return all[:min(len(all), maxChanges)] }
 
-func (t *terminal) leftOut(of int) {
-	if of > mostChanges {
-		t.paragraph("  ", quiet, fmt.Sprintf("and %d more, which --json lists", of-mostChanges))
+// addCutNote follows a list of `total` entries, if it was cut.
+func addCutNote(t *view.Text, total int) {
+	if total > maxChanges {
+		t.Paragraph("  ", view.Quiet, fmt.Sprintf("and %d more, which --json lists", total-maxChanges))
 	}
 }
 
-var changeColumns = []column{{Name: "change", Right: true}, {Name: "interval"}, {Name: "old", Right: true}, {Name: "new", Right: true}, {Name: "where"}, {Name: "case"}}
-
-func (t *terminal) changes(all []compare.Change, colour tone) {
-	shown := all[:min(len(all), mostChanges)]
-	if shown[0].Outcome != compare.Unchanged && shown[0].Metric == nil {
-		for _, change := range shown {
-			t.paragraph("  ", colour, human.Join(": ", changePlace(change), fullCaseName(change.New, nil)))
-			t.paragraph(indent, plain, human.Join("; ", around("was: ", failing(change.Old), ""), around("now: ", failing(change.New), "")))
-		}
-		t.leftOut(len(all))
+func addList(t *view.Text, heading string, tone view.Tone, lines []string) {
+	if len(lines) == 0 {
 		return
 	}
-	var records []*record.Record
-	for _, change := range shown {
-		records = append(records, change.New)
+	t.Heading(heading)
+	for _, line := range firstChanges(lines) {
+		t.Paragraph("  ", tone, line)
 	}
-	common := commonParams(records)
-	var rows [][]cell
-	for _, change := range shown {
-		row := []cell{{}, {Text: "no figure"}, {}, {}, {Text: changePlace(change)}, {Text: fullCaseName(change.New, common[change.New.Suite])}}
-		if change.Metric != nil {
-			row[0], row[1].Text = cell{Text: signedPercent(change.Share()), Tone: colour}, "none"
-			row[2].Text, row[3].Text = inUnits(change.Metric.Name, change.Before), inUnits(change.Metric.Name, change.After)
-			if low, high, known := change.Interval(); known {
-				row[1].Text = signedPercent(low) + " to " + signedPercent(high)
-			}
-		}
-		rows = append(rows, row)
+	addCutNote(t, len(lines))
+}
+
+func addNewFindings(t *view.Text, findings []record.Finding) {
+	if len(findings) == 0 {
+		return
 	}
-	t.fitted(changeColumns, rows)
+	t.Heading("Findings in the new run")
+	for _, f := range firstChanges(findings) {
+		addFinding(t, f)
+	}
+	addCutNote(t, len(findings))
+}
+
+// addChanges lists the changes of one outcome: by reason where a status changed, and otherwise in a table.
+func addChanges(t *view.Text, changes []compare.Change, tone view.Tone) {
+	if first := changes[0]; first.Outcome != compare.Unchanged && first.Metric == nil {
+		addStatusChanges(t, firstChanges(changes), tone)
+	} else {
+		addMetricChanges(t, firstChanges(changes), tone)
+	}
+	addCutNote(t, len(changes))
+}
+
+func addStatusChanges(t *view.Text, changes []compare.Change, tone view.Tone) {
+	for _, change := range changes {
+		before := view.Around("was: ", problemOf(change.Old), "")
+		after := view.Around("now: ", problemOf(change.New), "")
+		t.Paragraph("  ", tone, human.Join(": ", changePlace(change), fullCaseName(change.New, nil)))
+		t.Paragraph(view.Indent, view.Plain, human.Join("; ", before, after))
+	}
+}
+
+var changeColumns = []view.Column{
+	{Name: "change", Right: true}, {Name: "interval"}, {Name: "old", Right: true}, {Name: "new", Right: true}, {Name: "where"}, {Name: "case"},
+}
+
+func addMetricChanges(t *view.Text, changes []compare.Change, tone view.Tone) {
+	common := commonParams(changes)
+	var rows [][]view.Cell
+	for _, change := range changes {
+		names := []view.Cell{{Text: changePlace(change)}, {Text: fullCaseName(change.New, common[change.New.Suite])}}
+		rows = append(rows, append(changeCells(change, tone), names...))
+	}
+	t.Table(changeColumns, rows)
 	for _, suite := range slices.Sorted(maps.Keys(common)) {
-		t.paragraph("  ", quiet, around("Each "+suite+" case here has ", paramList(common[suite]), "."))
+		t.Paragraph("  ", view.Quiet, view.Around("Each "+suite+" case here has ", view.ParamList(common[suite]), "."))
 	}
-	t.leftOut(len(all))
+}
+
+// changeCells are the first four of the changeColumns.
+func changeCells(change compare.Change, tone view.Tone) []view.Cell {
+	if change.Metric == nil {
+		return []view.Cell{{}, {Text: "no figure"}, {}, {}}
+	}
+	interval := "none"
+	if low, high, known := change.Interval(); known {
+		interval = signedPercent(low) + " to " + signedPercent(high)
+	}
+	return []view.Cell{
+		{Text: signedPercent(change.Share()), Tone: tone},
+		{Text: interval},
+		{Text: inUnits(change.Metric.Name, change.Before)},
+		{Text: inUnits(change.Metric.Name, change.After)},
+	}
 }
 
 func signedPercent(share float64) string {
-	if share >= 10 {
+	switch {
+	case share >= 10:
 		return "×" + human.Number(1+share)
-	} else if math.Abs(share) < 0.0005 {
+	case math.Abs(share) < 0.0005:
 		return "0.0%"
 	}
 	return fmt.Sprintf("%+.1f%%", 100*share)
@@ -138,17 +176,18 @@ func inUnits(metric string, v float64) string {
 	case record.GBits:
 		return human.Number(v) + " Gbit/s"
 	case record.GFLOPs:
-		return flopRate(v)
+		return view.FLOPRate(v)
 	}
-	return byteRate(v)
+	return view.ByteRate(v)
 }
 
-// failing is "" for a record that is ok.
-func failing(r *record.Record) string {
+// problemOf says why a record has no usable result, or is "".
+func problemOf(r *record.Record) string {
 	if r.Status != record.OK {
-		word, _ := outcome(r.Status)
-		return human.Join(", ", word, brief(r.Problem()))
-	} else if r.OnLink() {
+		word, _ := view.Outcome(r.Status)
+		return human.Join(", ", word, view.Brief(r.Problem()))
+	}
+	if r.OnLink() {
 		return r.Impossible()
 	}
 	return ""
@@ -159,69 +198,70 @@ func changePlace(change compare.Change) string {
 	case compare.Fleet:
 		return "the median link"
 	case compare.Sender:
-		return placeName(*change.Place) + " -> any"
+		return view.PlaceName(*change.Place) + " -> any"
 	case compare.Receiver:
-		return "any -> " + placeName(*change.Place)
+		return "any -> " + view.PlaceName(*change.Place)
 	case compare.Port:
-		return placeName(*change.Place) + " <-> any"
+		return view.PlaceName(*change.Place) + " <-> any"
 	}
-	return cmp.Or(change.New.Details[record.DetailHosts], route(*change.New))
+	return cmp.Or(change.New.Details[record.DetailHosts], view.Route(*change.New))
 }
 
-// commonParams are those that all of a suite's records share, which need saying only once.
-func commonParams(records []*record.Record) map[string]record.Params {
-	common, counts := map[string]record.Params{}, map[string]int{}
-	for _, r := range records {
-		if counts[r.Suite]++; counts[r.Suite] == 1 {
-			common[r.Suite] = maps.Clone(r.Params)
+// commonParams has, for each suite with several changes, the params that they all share. Those are shown only once.
+func commonParams(changes []compare.Change) map[string]record.Params {
+	common := map[string]record.Params{}
+	for _, same := range partition.By(changes, func(c compare.Change) string { return c.New.Suite }) {
+		if len(same) == 1 {
+			continue
 		}
-		maps.DeleteFunc(common[r.Suite], func(name string, _ any) bool { return common[r.Suite].Text(name) != r.Params.Text(name) })
+		params := maps.Clone(same[0].New.Params)
+		for _, change := range same {
+			maps.DeleteFunc(params, func(name string, _ any) bool { return params.Text(name) != change.New.Params.Text(name) })
+		}
+		common[same[0].New.Suite] = params
 	}
-	maps.DeleteFunc(common, func(suite string, _ record.Params) bool { return counts[suite] == 1 })
 	return common
 }
 
-func fullCaseName(r *record.Record, leftOut record.Params) string {
-	params := without(r.Params, slices.Collect(maps.Keys(leftOut))...)
+// fullCaseName gives all that identifies a case, but for the params to omit.
+func fullCaseName(r *record.Record, omit record.Params) string {
+	params := view.Without(r.Params, slices.Collect(maps.Keys(omit))...)
 	if params["bytes"] != nil {
 		delete(params, "count")
 	}
-	return human.Join(" ", r.Suite, r.Case, r.Impl, paramList(params), labelTags(*r))
+	return human.Join(" ", r.Suite, r.Case, r.Impl, view.ParamList(params), view.LabelTags(*r))
 }
 
-// oneSided lists the failures first, since they decide the verdict.
-func (t *terminal) oneSided(heading string, records []*record.Record) {
+// addUnmatched lists the records that only one run has. The failures come first, since they decide the verdict.
+func addUnmatched(t *view.Text, heading string, records []*record.Record) {
 	if len(records) == 0 {
 		return
 	}
-	t.heading(fmt.Sprintf("%s (%d)", heading, len(records)))
-	shown := 0
-	for _, failed := range []bool{true, false} {
-		for i := 0; i < len(records) && shown < mostChanges; i++ {
-			if r := records[i]; (failing(r) != "") == failed {
-				t.paragraph("  ", plain, human.Join(": ", route(*r), fullCaseName(r, nil)))
-				t.paragraph(indent, caution, failing(r))
-				shown++
-			}
-		}
+	t.Heading(fmt.Sprintf("%s (%d)", heading, len(records)))
+	failed := view.Filter(records, func(r *record.Record) bool { return problemOf(r) != "" })
+	passed := view.Filter(records, func(r *record.Record) bool { return problemOf(r) == "" })
+	for _, r := range firstChanges(slices.Concat(failed, passed)) {
+		t.Paragraph("  ", view.Plain, human.Join(": ", view.Route(*r), fullCaseName(r, nil)))
+		t.Paragraph(view.Indent, view.Caution, problemOf(r))
 	}
-	t.leftOut(len(records))
+	addCutNote(t, len(records))
 }
 
-func (t *terminal) differences(c *compare.Comparison) {
-	var lines []string
-	for i, d := range c.Inventory {
-		line := ""
-		if i < mostChanges {
-			where := human.Join(" ", hostList(distinct(d.At, func(at record.Place) string { return at.Host })), firstFew(distinct(d.At, func(at record.Place) string { return at.Device })))
-			line = fmt.Sprintf("%s: %s -> %s%s", strings.ReplaceAll(d.Name, "_", " "), cmp.Or(d.Old, "absent"), cmp.Or(d.New, "absent"), around(", on ", where, ""))
-		}
-		lines = append(lines, line)
+// inventoryChanges has a line for each difference. Those past maxChanges are only counted, so they are left blank.
+func inventoryChanges(c *compare.Comparison) []string {
+	lines := make([]string, len(c.Inventory))
+	for i, d := range firstChanges(c.Inventory) {
+		hosts := view.Distinct(d.At, func(at record.Place) string { return at.Host })
+		devices := view.Distinct(d.At, func(at record.Place) string { return at.Device })
+		where := view.Around(", on ", human.Join(" ", view.HostList(hosts), view.FirstFew(devices)), "")
+		name := strings.ReplaceAll(d.Name, "_", " ")
+		lines[i] = fmt.Sprintf("%s: %s -> %s%s", name, cmp.Or(d.Old, "absent"), cmp.Or(d.New, "absent"), where)
 	}
 	if c.Old.Manifest == nil || c.New.Manifest == nil {
-		lines = append(lines, "Without a "+record.ManifestFile+" on both sides, drivers and firmware cannot be compared.")
-	} else if lines == nil {
-		lines = []string{"Nothing differs."}
+		return append(lines, "Without a "+record.ManifestFile+" on both sides, drivers and firmware cannot be compared.")
 	}
-	t.list("Inventory", plain, lines)
+	if len(lines) == 0 {
+		return []string{"Nothing differs."}
+	}
+	return lines
 }

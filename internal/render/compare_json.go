@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/compare"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 )
 
 // A caseEntry is a case's identity.
@@ -123,5 +124,5 @@ func writeList[T, U any](out *jsonLines, name string, items []T, entry func(T) U
 		out.value(lead, entry(item))
 		lead = ",\n    "
 	}
-	out.WriteString(unlessZero(len(items), "\n  ") + "]")
+	out.WriteString(view.UnlessZero(len(items), "\n  ") + "]")
 }

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-func distanceOnly(in Input) Input { return Input{Runs: in.only(record.Distance)} }
+func distanceOnly(in Input) Input { return Input{Runs: in.Only(record.Distance)} }
 
 func summaryText(t *testing.T, in Input) string {
 	t.Helper()
@@ -171,8 +171,8 @@ func TestDamagedDistanceRecordsStillRender(t *testing.T) {
 	for i := range 8 {
 		in := distanceInput("gpu", 1+i%2, 2)
 		run := &in.Runs[0]
-		links := in.only(record.Fabric)[0].Records // whose own section quotes an absurd figure
-		run.Records = in.only(record.Distance, record.Collective)[0].Records
+		links := in.Only(record.Fabric)[0].Records // whose own section quotes an absurd figure
+		run.Records = in.Only(record.Distance, record.Collective)[0].Records
 		if damage(random, run); i%3 == 0 {
 			run.Manifest = nil
 		}

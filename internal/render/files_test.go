@@ -155,7 +155,7 @@ func csvText(t *testing.T, in Input) string {
 }
 
 func TestCSVGolden(t *testing.T) {
-	golden(t, "troubled.csv", csvText(t, Input{Runs: troubledInput("n01").only(record.Roofline)}))
+	golden(t, "troubled.csv", csvText(t, Input{Runs: troubledInput("n01").Only(record.Roofline)}))
 }
 
 func TestCSVHoldsNoFormula(t *testing.T) {

@@ -5,45 +5,36 @@ import (
 	"slices"
 
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 )
 
-// mostFindings keeps a report of a fleet that is broken throughout readable.
-const mostFindings = 100
+// maxFindings keeps a report of a fleet that is broken throughout readable.
+const maxFindings = 100
 
 // worstFirst puts failures before warnings, and otherwise keeps the judge's order. The note is of those that it leaves out.
 func (in Input) worstFirst() (findings []record.Finding, note string) {
 	findings = slices.SortedStableFunc(slices.Values(in.Findings), record.WorstFirst)
-	if len(findings) <= mostFindings {
+	if len(findings) <= maxFindings {
 		return findings, ""
 	}
-	return findings[:mostFindings], fmt.Sprintf("These are the first %d of %d findings; %s has them all.", mostFindings, len(findings), record.FindingsFile)
+	return findings[:maxFindings], fmt.Sprintf("These are the first %d of %d findings; %s has them all.", maxFindings, len(findings), record.FindingsFile)
 }
 
-func findingTone(f record.Finding) tone {
+func findingTone(f record.Finding) view.Tone {
 	if f.Level == record.Fail {
-		return bad
+		return view.Bad
 	}
-	return caution
+	return view.Caution
 }
 
-func verdictTone(v record.Verdict) tone {
+func verdictTone(v record.Verdict) view.Tone {
 	switch v {
 	case record.Passed:
-		return good
+		return view.Good
 	case record.Failed:
-		return bad
+		return view.Bad
 	}
-	return caution
+	return view.Caution
 }
 
-func blamed(f record.Finding) string { return firstFew(distinct(f.At, placeName)) }
-
-func (in Input) blamedPlaces() map[record.Place]bool {
-	blamed := map[record.Place]bool{}
-	for _, finding := range in.Findings {
-		for _, at := range finding.At {
-			blamed[at] = true
-		}
-	}
-	return blamed
-}
+func blamed(f record.Finding) string { return view.FirstFew(view.Distinct(f.At, view.PlaceName)) }

@@ -11,6 +11,7 @@ import (
 
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 )
 
 const mostLogs = 4
@@ -29,7 +30,7 @@ func (in Input) logsOf(findings []record.Finding) [][]link {
 				}
 			}
 			if findings[i].Kind == "wrong-result" || !slices.ContainsFunc(records, (*record.Record).OnLink) {
-				logs[i] = in.appendLink(logs[i], run, "workers.log"+in.suffix(run), path.Join(record.LogFolder, "workers.log"))
+				logs[i] = in.appendLink(logs[i], run, "workers.log"+in.View().RunSuffix(run), path.Join(record.LogFolder, "workers.log"))
 			}
 		}
 	}
@@ -88,7 +89,7 @@ func (in Input) appendLog(links []link, run record.Run, r *record.Record) []link
 	if r.Imported() { // its path is from the working directory
 		return in.appendLink(links, record.Run{}, filepath.Base(logOf(r)), logOf(r))
 	}
-	return in.appendLink(links, run, placeName(r.At)+" with "+placeName(*r.Peer), logOf(r))
+	return in.appendLink(links, run, view.PlaceName(r.At)+" with "+view.PlaceName(*r.Peer), logOf(r))
 }
 
 // appendLink adds none to a file that is missing or empty. A link is relative, so that folders can be moved together.

@@ -11,6 +11,7 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 	"ridgeline/internal/view/chart"
 )
 
@@ -23,95 +24,117 @@ var (
 	pageScript string
 )
 
-// mostOpenFindings keeps the coverage within reach. The rest show their summaries until they are opened.
-const mostOpenFindings = 6
+// maxOpenFindings keeps the coverage near the top of the page. The other findings show only their summaries until they are opened.
+const maxOpenFindings = 6
 
-// A card is a finding on the page.
-type card struct {
+// A chapter is what one link at the top of the page leads to.
+type chapter struct {
+	Name     string
+	Sections []view.Section
+}
+
+// A findingCard is a finding on the page.
+type findingCard struct {
 	record.Finding
 	Open bool
 	Logs []link
 }
 
-// writePage takes the suites' chapters.
+// writePage writes report.html, given the suites' chapters.
 func writePage(w io.Writer, in Input, suites []chapter) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"text": human.Printable, "blamed": blamed, "findingTone": findingTone,
+		"text":         human.Printable,
+		"blamed":       blamed,
+		"findingTone":  findingTone,
+		"chartSVG":     chartSVG,
+		"histogramSVG": histogramSVG,
 	}).Parse(pageHTML)
 	if err != nil {
 		return err
 	}
-	leads := func(c chapter) bool { return slices.ContainsFunc(c.Articles, func(a article) bool { return a.Leads }) }
-	chapters := slices.Concat([]chapter{{"Coverage", in.coverageArticles()}}, filter(suites, leads), filter(suites, func(c chapter) bool { return !leads(c) }),
-		[]chapter{{"MoE layer", in.layerArticles()}, {"About", runArticles(in.Runs)}})
 	findings, more := in.worstFirst()
-	var cards []card
+	var cards []findingCard
 	for i, logs := range in.logsOf(findings) {
-		cards = append(cards, card{findings[i], i < mostOpenFindings, logs})
+		cards = append(cards, findingCard{Finding: findings[i], Open: i < maxOpenFindings, Logs: logs})
 	}
-	sentence, culprits, moreCulprits := in.culprits()
+	coverage := in.Coverage()
+	culprits := in.culprits()
 	digest := sha256.Sum256([]byte(pageScript))
 	return page.Execute(w, map[string]any{
 		"CSS":          template.CSS(chart.CSS() + pageCSS),
 		"Script":       template.HTML(`<script type="module">` + pageScript + "</script>"),
 		"ScriptDigest": base64.StdEncoding.EncodeToString(digest[:]),
 		"Subject":      in.subject(),
-		"Verdict":      capitalised(in.Headline()),
+		"Verdict":      view.Capitalised(in.Headline()),
 		"Tone":         verdictTone(in.Verdict),
-		"Tally":        in.tally(),
-		"Provisos":     in.provisos(),
-		"Sentence":     sentence,
-		"Culprits":     culprits,
-		"MoreCulprits": moreCulprits,
+		"Tally":        coverage.tally(len(in.Findings)),
+		"Caveats":      in.caveats(),
+		"Sentence":     culprits.Sentence,
+		"Culprits":     culprits.Listed,
+		"MoreCulprits": culprits.More,
 		"Steps":        in.nextSteps(),
 		"Findings":     cards,
 		"More":         more,
 		"Warnings":     in.warnings(),
-		"Chapters":     filter(chapters, func(c chapter) bool { return len(c.Articles) > 0 }),
+		"Chapters":     in.chapters(coverage, suites),
 		"Legend":       in.footnote(),
 	})
 }
 
+// chapters puts the suites' chapters between the coverage and the facts of the runs, and drops any that is empty.
+func (in Input) chapters(coverage *Coverage, suites []chapter) []chapter {
+	leads := func(c chapter) bool {
+		return slices.ContainsFunc(c.Sections, func(s view.Section) bool { return s.Leads })
+	}
+	chapters := []chapter{{Name: "Coverage", Sections: coverageSections(in, coverage)}}
+	chapters = append(chapters, view.Filter(suites, leads)...)
+	chapters = append(chapters, view.Filter(suites, func(c chapter) bool { return !leads(c) })...)
+	for _, suite := range in.Suites {
+		if suite.Appendix != nil {
+			chapters = append(chapters, chapter{Name: suite.Appendix.Title, Sections: suite.Appendix.Sections(in.View())})
+		}
+	}
+	chapters = append(chapters, chapter{Name: "About", Sections: runSections(in.Runs)})
+	return view.Filter(chapters, func(c chapter) bool { return len(c.Sections) > 0 })
+}
+
+// footnote says what the page's numbers mean. The default note is left out if every suite has its own.
 func (in Input) footnote() string {
+	suites := in.View().SuiteNames()
 	var notes []string
-	suites := in.suites()
-	if !slices.Equal(suites, []string{record.Fabric}) {
-		notes = append(notes, "Times are medians, and ranges are 95% intervals.")
+	for _, name := range suites {
+		if note := in.Suites.Find(name).Footnote; note != "" {
+			notes = append(notes, note)
+		}
 	}
-	if slices.Contains(suites, record.Fabric) {
-		notes = append(notes, "The fabric's ranges are from the slowest link to the fastest, and a latency is a link's mean.")
+	if len(notes) == 0 || len(notes) < len(suites) {
+		notes = slices.Insert(notes, 0, "Times are medians, and ranges are 95% intervals.")
 	}
-	if notes = append(notes, "Units are decimal."); in.anyUnsettled() {
-		notes = append(notes, unsettledLegend)
+	notes = append(notes, "Units are decimal.")
+	if in.anyUnsettled() {
+		notes = append(notes, view.UnsettledLegend)
 	}
 	return strings.Join(notes, " ")
 }
 
 // subject names the hosts, and the day if there is just one run.
 func (in Input) subject() string {
-	var hosts sample
+	var hosts view.NameSet
 	day := ""
 	for _, run := range in.Runs {
 		for i := range run.Records {
 			r := &run.Records[i]
-			if hosts.add(r.At.Host); r.Peer != nil {
-				hosts.add(r.Peer.Host)
+			hosts.Add(r.At.Host)
+			if r.Peer != nil {
+				hosts.Add(r.Peer.Host)
 			}
 		}
-		if run.Manifest != nil && !run.Manifest.Started.IsZero() && !severalRuns(in.Runs) {
+		if run.Manifest != nil && !run.Manifest.Started.IsZero() && !view.SeveralRuns(in.Runs) {
 			day = run.Manifest.Started.Format("2 January 2006")
 		}
 	}
-	if len(hosts.names) > few {
-		return human.Join(" · ", human.Plural(len(hosts.names), "node"), day)
+	if len(hosts.Names) > view.Few {
+		return human.Join(" · ", human.Plural(len(hosts.Names), "node"), day)
 	}
-	return human.Join(" · ", firstFew(hosts.names), day)
-}
-
-func gapsArticle(gaps []gap) article {
-	table := &grid{Columns: []column{{Name: "What"}, {Name: "Why"}}}
-	for _, g := range gaps {
-		table.Rows = append(table.Rows, gridRow{Cells: []cell{{Text: g.What, Prose: true}, {Text: g.Why, Under: g.Remedy, Prose: true}}})
-	}
-	return article{Title: "Not tested", Subtitle: "This report says nothing about these.", Parts: []part{{Table: table}}}
+	return human.Join(" · ", view.FirstFew(hosts.Names), day)
 }

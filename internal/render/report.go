@@ -1,17 +1,17 @@
-// Package render renders records and findings: on a terminal, as JSON and CSV, and as one offline page.
-// It never measures and never judges.
+// Package render draws views: on a terminal, as one offline page, and as CSV and JSON. It never measures and never judges.
 //
-// A suite's part of each report comes from a section. A suite without one gets plain tables.
+// It knows no suite. Each suite's part of a report comes from its view.Suite.
 package render
 
 import (
 	"io"
 	"slices"
-	"sync"
 
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/render/encode"
 	"ridgeline/internal/view"
+	"ridgeline/internal/view/chart"
 )
 
 // Input is everything that a report says.
@@ -21,100 +21,52 @@ type Input struct {
 	Verdict  record.Verdict
 	// Judge drew the findings, and Suites say how each suite's records are shown.
 	Judge  judge.Judge
-	Suites []view.Suite
+	Suites view.Suites
 	// Folder is where the page goes, for its links to logs. "" is the run's own.
 	Folder string
-
-	memo *sync.Map
 }
 
-// A File belongs in the run's directory. It is rendered as it is written.
-type File struct {
-	Name  string
-	Write func(io.Writer) error
+// View returns the part of the input that suites make their views from.
+func (in Input) View() view.Input {
+	return view.Input{Runs: in.Runs, Findings: in.Findings, Suites: in.Suites}
 }
 
-// A section presents one suite. It picks that suite's records from the input.
-type section interface {
-	// tabulate prints the first of the records, and any that share its row, and returns how many that was.
-	tabulate(t *Table, records []record.Record) (taken int)
-	// summarise writes the headline figures that follow the table.
-	summarise(t *terminal, in Input)
-	// publish returns the suite's part of the page, and its exports.
-	publish(in Input) ([]article, []File)
-}
+// JSON writes every record and finding as one document. No list or map in it is null.
+func JSON(w io.Writer, in Input) error { return encode.JSON(w, in.Runs, in.Findings) }
 
-var sections = map[string]section{
-	record.Roofline:    roofline{},
-	record.Collective:  collective{},
-	record.Fabric:      fabric{},
-	record.GroupedGEMM: grouped{},
-	record.MoE:         moe{},
-	record.Distance:    distance{},
-	record.BurnIn:      burnIn{},
-}
-
-func sectionOf(suite string) section {
-	if s, ok := sections[suite]; ok {
-		return s
-	}
-	return generic{suite}
-}
-
-// suites lists the suites that have records, in the order they ran.
-func (in Input) suites() (names []string) {
-	for _, run := range in.Runs {
-		for i := range run.Records {
-			if suite := run.Records[i].Suite; !slices.Contains(names, suite) {
-				names = append(names, suite)
-			}
-		}
-	}
-	// A suite that left something out may have said so before its turn.
-	turn := func(suite string) int { return slices.Index(record.Stages, suite) }
-	if len(in.Runs) == 1 && commandOf(in.Runs[0]) == "run" {
-		slices.SortStableFunc(names, func(a, b string) int { return turn(a) - turn(b) })
-	}
-	return names
-}
-
-// only returns the runs, with a copy of just those suites' records in each.
-func (in Input) only(suites ...string) []record.Run {
-	runs := slices.Clone(in.Runs)
-	for i, run := range runs {
-		runs[i].Records = nil
-		for k := range run.Records {
-			if slices.Contains(suites, run.Records[k].Suite) {
-				runs[i].Records = append(runs[i].Records, run.Records[k])
-			}
-		}
-	}
-	return runs
-}
-
-// Files returns report.html, and then each suite's exports, such as roofline.csv and the chart. They may be written at once.
-func Files(in Input) []File {
+// Files returns report.html, and then each suite's CSV file, images and own files. They may be written concurrently.
+func Files(in Input) []view.File {
 	var chapters []chapter
-	files := []File{{"report.html", func(w io.Writer) error { return writePage(w, in, chapters) }}}
-	for _, suite := range in.suites() {
-		more, exports := sectionOf(suite).publish(in)
-		chapters, files = append(chapters, chapter{suiteTitle(suite), more}), append(files, exports...)
+	var files []view.File
+	for _, name := range in.View().SuiteNames() {
+		suite := in.Suites.Find(name)
+		page := pageOf(suite, in.View())
+		chapters = append(chapters, chapter{Name: suite.Title, Sections: page.Sections})
+		// Any other name comes from a journal, and is not safe as a file's.
+		if in.Suites.Index(name) >= 0 {
+			files = append(files, csvFile(sheetOf(suite, in.Runs), in.Runs))
+		}
+		files = slices.Concat(files, imageFiles(name, page.Images), page.Files)
 	}
-	return files
+	report := view.File{Name: "report.html", Write: func(w io.Writer) error { return writePage(w, in, chapters) }}
+	return slices.Insert(files, 0, report)
 }
 
-func measured(run record.Run) bool {
-	return slices.ContainsFunc(run.Records, func(r record.Record) bool { return !r.Supplied() })
-}
-
-// severalRuns says whether a host's name is too little to tell results apart.
-func severalRuns(runs []record.Run) bool { return len(filter(runs, measured)) > 1 }
-
-func (in Input) suffix(run record.Run) string {
-	if !severalRuns(in.Runs) {
-		return ""
+func pageOf(suite *view.Suite, in view.Input) view.Page {
+	if suite.Page == nil {
+		return view.DefaultPage(in, suite.Name)
 	}
-	return around(" (", run.Name, ")")
+	return suite.Page(in)
 }
 
-func commandOf(run record.Run) string { return run.Manifest.Subcommand() }
+func imageFiles(suite string, panels []chart.Chart) []view.File {
+	if len(panels) == 0 {
+		return nil
+	}
+	writePNG := func(w io.Writer) error { return chart.PNG(w, panels...) }
+	writeSVG := func(w io.Writer) error {
+		_, err := w.Write(chart.SVG(panels...))
+		return err
+	}
+	return []view.File{{Name: suite + "_chart.png", Write: writePNG}, {Name: suite + "_chart.svg", Write: writeSVG}}
+}

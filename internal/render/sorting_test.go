@@ -19,7 +19,7 @@ func TestTablesSortInChromium(t *testing.T) {
 	})
 	table.Rows[3].Continues, table.Rows[4].Continues = true, true
 	var page strings.Builder
-	must(t, writePage(&page, Input{}, []chapter{{"Test", []article{{Parts: []part{{Table: table}}}}}}))
+	must(t, writePage(&page, Input{}, []chapter{{"Test", []article{{Blocks: []part{{Table: table}}}}}}))
 	path, ctx := filepath.Join(t.TempDir(), "report.html"), startBrowser(t)
 	must(t, os.WriteFile(path, []byte(page.String()), 0o600))
 	must(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path)))

@@ -1,95 +1,89 @@
 package render
 
 import (
-	"bytes"
 	"cmp"
 	"io"
 	"slices"
-	"sync"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 )
 
 // Text prints stored runs as they were printed when they ran.
 func Text(w io.Writer, style Style, in Input) error {
-	// The table and the summary each read every record.
-	var summary bytes.Buffer
-	var summing sync.WaitGroup
-	summing.Go(func() { _ = Summary(&summary, style, in) }) // a buffer takes all
-	defer summing.Wait()
 	for _, run := range in.Runs {
-		table := NewTable(w, style, run.Inventory())
-		if table.firstAttempt = record.FirstAttempt(run.Records); severalRuns(in.Runs) && measured(run) {
-			table.heading("Run " + run.Name)
+		table := NewTable(w, style, in.Suites, run.Inventory())
+		table.listing.Stored = run.Records
+		if view.SeveralRuns(in.Runs) && view.HasMeasurements(run) {
+			table.listing.Heading("Run " + run.Name)
 		}
-		if table.addStored(run.Records); table.err != nil {
-			return table.err
+		if err := table.addStored(run.Records); err != nil {
+			return err
 		}
 	}
-	summing.Wait()
-	_, err := summary.WriteTo(w)
-	return err
+	return Summary(w, style, in)
 }
 
-// addStored undoes the interleaving of the nodes that ran side by side. The table keeps any error.
-func (t *Table) addStored(records []record.Record) {
-	lanes := t.lanes(records)
-	if len(lanes) < 2 {
+// addStored undoes the interleaving of the nodes that ran side by side: their records come first, node by node, and then the rest.
+// The errors of Add are dropped since the terminal keeps the first, which is returned.
+func (t *Table) addStored(records []record.Record) error {
+	batches := t.perDeviceBatches(records)
+	if len(batches) < 2 {
 		_ = t.Add(records...)
 		t.Flush()
-		return
+		return t.terminal.err
 	}
-	var own []record.Record
-	for _, lane := range lanes {
-		own = own[:0]
-		for _, i := range lane {
-			own = append(own, records[i])
+	var copies []record.Record
+	for _, batch := range batches {
+		copies = copies[:0]
+		for _, r := range batch {
+			copies = append(copies, *r)
 		}
-		_ = t.Add(own...)
+		_ = t.Add(copies...)
 	}
-	for start, end := 0, 0; start < len(records); start = end + 1 {
-		for end = start; end < len(records) && !inLane(&records[end]); {
-			end++
+	start := 0
+	for i := range records {
+		if t.isPerDevice(&records[i]) {
+			_ = t.Add(records[start:i]...)
+			start = i + 1
 		}
-		_ = t.Add(records[start:end]...)
 	}
+	_ = t.Add(records[start:]...)
 	t.Flush()
+	return t.terminal.err
 }
 
-// lanes has the indexes of each node's records, with the nodes in the inventory's order.
-// In a fleet it has those of each node's suite, suite by suite, so that like lines stand together.
-func (t *Table) lanes(records []record.Record) (lanes [][]int32) {
-	order, index := map[string]int{}, map[[2]string]int{}
-	for i, node := range t.inventory {
-		order[node.Host] = i - len(t.inventory)
-	}
-	hosts := sample{}
-	for i := 0; t.digests == nil && i < len(records) && len(hosts.names) <= mostNodesInFull; i++ {
-		if inLane(&records[i]) {
-			hosts.add(records[i].At.Host)
-		}
-	}
-	if len(hosts.names) > mostNodesInFull { // a journal without its inventory
-		t.digests = map[[2]string]*digest{}
-	}
-	keyOf := func(r *record.Record) (key [2]string) {
-		if key[0] = r.At.Host; t.digests != nil {
-			key[1] = r.Suite
-		}
-		return key
-	}
+// perDeviceBatches groups the per-device records by node, in the inventory's order.
+// In a fleet it groups them by suite first, so that the lines of one suite stand together.
+func (t *Table) perDeviceBatches(records []record.Record) [][]*record.Record {
+	var perDevice []*record.Record
+	var hosts view.NameSet
 	for i := range records {
-		if r := &records[i]; inLane(r) {
-			lane, seen := index[keyOf(r)]
-			if !seen {
-				lane, index[keyOf(r)], lanes = len(lanes), len(lanes), append(lanes, nil)
-			}
-			lanes[lane] = append(lanes[lane], int32(i))
+		if r := &records[i]; t.isPerDevice(r) {
+			perDevice = append(perDevice, r)
+			hosts.Add(r.At.Host)
 		}
 	}
-	slices.SortStableFunc(lanes, func(a, b []int32) int {
-		x, y := keyOf(&records[a[0]]), keyOf(&records[b[0]])
-		return cmp.Or(slices.Index(record.Stages, x[1])-slices.Index(record.Stages, y[1]), order[x[0]]-order[y[0]])
+	// A journal may have lost its inventory.
+	if len(hosts.Names) > view.MaxNodesInFull {
+		t.byNode = true
+	}
+	keyOf := func(r *record.Record) nodeSuite {
+		if t.byNode {
+			return nodeSuite{r.At.Host, r.Suite}
+		}
+		return nodeSuite{host: r.At.Host}
+	}
+	// Positions are negative, so that hosts outside the inventory come last.
+	position := map[string]int{}
+	for i, node := range t.listing.Inventory {
+		position[node.Host] = i - len(t.listing.Inventory)
+	}
+	batches := partition.By(perDevice, keyOf)
+	slices.SortStableFunc(batches, func(a, b []*record.Record) int {
+		x, y := keyOf(a[0]), keyOf(b[0])
+		return cmp.Or(t.suites.Index(x.suite)-t.suites.Index(y.suite), position[x.host]-position[y.host])
 	})
-	return lanes
+	return batches
 }

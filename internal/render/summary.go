@@ -6,57 +6,81 @@ import (
 	"strings"
 
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 )
 
 // Summary follows the table. The verdict and the culprits come last, where a terminal leaves them in view.
 func Summary(w io.Writer, style Style, in Input) error {
-	t := &terminal{w: w, style: style}
+	t := &view.Text{}
 	if in.anyUnsettled() {
-		t.write("")
-		t.paragraph("  ", quiet, unsettledLegend)
+		t.Line()
+		t.Paragraph("  ", view.Quiet, view.UnsettledLegend)
 	}
-	for _, suite := range in.suites() {
-		sectionOf(suite).summarise(t, in)
-	}
-	t.layers(in)
-	t.coverage(in)
-	for i, gap := range in.gaps() {
-		if i == 0 {
-			t.heading("Not tested")
+	for _, name := range in.View().SuiteNames() {
+		if summarise := in.Suites.Find(name).Summary; summarise != nil {
+			summarise(t, in.View())
 		}
-		t.paragraph("  ", caution, gap.What)
-		t.paragraph("      ", plain, gap.Why)
-		t.paragraph("      remedy: ", plain, gap.Remedy)
 	}
-	findings, more := in.worstFirst()
-	for i, finding := range findings {
-		if i == 0 {
-			t.heading("Findings")
+	for _, suite := range in.Suites {
+		if suite.Appendix != nil {
+			suite.Appendix.Summary(t, in.View())
 		}
-		t.finding(finding)
 	}
-	t.paragraph("  ", caution, more)
-	for i, warning := range in.warnings() {
-		if i == 0 {
-			t.heading("Warnings")
+	coverage := in.Coverage()
+	addCoverage(t, in, coverage)
+	addGaps(t, gapRows(in, coverage))
+	addFindings(t, in)
+	if warnings := in.warnings(); len(warnings) > 0 {
+		t.Heading("Warnings")
+		for _, warning := range warnings {
+			t.Paragraph("  ", view.Caution, warning)
 		}
-		t.paragraph("  ", caution, warning)
 	}
-	t.verdict(in)
-	return t.err
+	addVerdict(t, in, coverage)
+	return drawText(w, style, t)
 }
 
-func (t *terminal) finding(f record.Finding) {
+func addFindings(t *view.Text, in Input) {
+	findings, note := in.worstFirst()
+	if len(findings) == 0 {
+		return
+	}
+	t.Heading("Findings")
+	for _, f := range findings {
+		addFinding(t, f)
+	}
+	t.Paragraph("  ", view.Caution, note)
+}
+
+func addFinding(t *view.Text, f record.Finding) {
 	headline := f.Summary
-	if slices.ContainsFunc(f.At, func(at record.Place) bool { return !strings.Contains(headline, placeName(at)) }) {
+	unnamed := func(at record.Place) bool { return !strings.Contains(f.Summary, view.PlaceName(at)) }
+	if slices.ContainsFunc(f.At, unnamed) {
 		headline = blamed(f) + ": " + headline
 	}
-	t.paragraph("  ", findingTone(f), strings.ToUpper(f.Class())+" "+headline)
+	t.Paragraph("  ", findingTone(f), strings.ToUpper(f.Class())+" "+headline)
 	for _, evidence := range f.Evidence {
-		t.paragraph("      - ", plain, evidence)
+		t.Paragraph("      - ", view.Plain, evidence)
 	}
-	t.paragraph("      remedy:    ", plain, f.Remedy)
-	if f.Reproduce != "" { // never wrapped, so that it can be pasted
-		t.write("      reproduce: " + t.paint(plain, f.Reproduce))
+	t.Paragraph("      remedy:    ", view.Plain, f.Remedy)
+	if f.Reproduce != "" {
+		t.Line(view.Cell{Text: "      reproduce: " + f.Reproduce})
 	}
+}
+
+// warnings are those of reading the runs. Where there are several runs, each warning names its own.
+func (in Input) warnings() (warnings []string) {
+	for _, run := range in.Runs {
+		for _, warning := range run.Warnings {
+			if len(in.Runs) > 1 && !strings.Contains(warning, run.Name) {
+				warning = run.Name + ": " + warning
+			}
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
+func (in Input) anyUnsettled() bool {
+	return slices.ContainsFunc(in.Runs, func(run record.Run) bool { return slices.ContainsFunc(run.Records, view.Unsettled) })
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mattn/go-runewidth"
-
 	"ridgeline/internal/human"
+	"ridgeline/internal/view"
 )
 
 // Style says what the output can show.
@@ -18,36 +17,48 @@ type Style struct {
 	Width int
 }
 
-// A tone is a colour by its meaning. Its value is its class in the page.
-type tone string
+// minWrapWidth is the least room in which a paragraph is wrapped.
+const minWrapWidth = 20
 
-const (
-	plain   tone = ""
-	strong  tone = "strong"
-	quiet   tone = "quiet"
-	good    tone = "good"
-	caution tone = "caution"
-	bad     tone = "bad"
-)
+var ansiCodes = map[view.Tone]string{view.Strong: "1", view.Quiet: "2", view.Good: "1;32", view.Caution: "33", view.Bad: "1;31"}
 
-var ansiCodes = map[tone]string{strong: "1", quiet: "2", good: "1;32", caution: "33", bad: "1;31"}
-
-// The zero condition makes widths the same in every locale.
-var textWidth = (&runewidth.Condition{}).StringWidth
-
-// A terminal escapes all the text that it is given, and keeps the first error.
+// A terminal draws view.Text. It escapes control characters, and keeps the first error.
 type terminal struct {
 	w     io.Writer
 	style Style
 	err   error
 }
 
-func (t *terminal) paint(colour tone, text string) string {
+// drawText writes a whole text.
+func drawText(w io.Writer, style Style, text *view.Text) error {
+	t := terminal{w: w, style: style}
+	return t.draw(text)
+}
+
+// draw writes a text's items and removes them, so that the text can go on growing.
+func (t *terminal) draw(text *view.Text) error {
+	for _, item := range text.Items {
+		switch item := item.(type) {
+		case view.Line:
+			t.line(item)
+		case view.Paragraph:
+			t.paragraph(item)
+		case view.FixedRow:
+			t.row(item.Columns, item.Cells)
+		case *view.Table:
+			t.table(item)
+		}
+	}
+	text.Items = nil
+	return t.err
+}
+
+func (t *terminal) paint(tone view.Tone, text string) string {
 	text = human.Printable(text)
-	if !t.style.Colour || colour == plain || text == "" {
+	if !t.style.Colour || tone == view.Plain || text == "" {
 		return text
 	}
-	return "\x1b[" + ansiCodes[colour] + "m" + text + "\x1b[0m"
+	return "\x1b[" + ansiCodes[tone] + "m" + text + "\x1b[0m"
 }
 
 // write takes a line that is already painted.
@@ -57,61 +68,64 @@ func (t *terminal) write(line string) {
 	}
 }
 
-func (t *terminal) heading(text string) {
-	t.write("")
-	t.write(t.paint(strong, text))
+func (t *terminal) line(cells view.Line) {
+	var line strings.Builder
+	for _, c := range cells {
+		line.WriteString(t.paint(c.Tone, c.Text))
+	}
+	t.write(line.String())
 }
 
-// paragraph wraps text to the terminal, under a lead that is written once.
-func (t *terminal) paragraph(lead string, colour tone, text string) {
-	room, line := t.style.Width-textWidth(lead), ""
-	for word := range strings.SplitSeq(human.Printable(text), " ") {
-		if room >= 20 && line != "" && textWidth(line+word) > room {
-			t.write(lead + t.paint(colour, strings.TrimRight(line, " ")))
-			lead, line = strings.Repeat(" ", textWidth(lead)), ""
+func (t *terminal) paragraph(p view.Paragraph) {
+	lead := human.Printable(p.Lead)
+	room := t.style.Width - view.TextWidth(lead)
+	line := ""
+	for word := range strings.SplitSeq(human.Printable(p.Text), " ") {
+		if room >= minWrapWidth && line != "" && view.TextWidth(line+word) > room {
+			t.write(lead + t.paint(p.Tone, strings.TrimRight(line, " ")))
+			lead = strings.Repeat(" ", view.TextWidth(lead))
+			line = ""
 		}
 		line += word + " "
 	}
-	if line = strings.TrimRight(line, " "); line != "" {
-		t.write(lead + t.paint(colour, line))
+	if last := strings.TrimRight(line, " "); last != "" {
+		t.write(lead + t.paint(p.Tone, last))
 	}
 }
 
-// A column is shared by the terminal's tables and the page's, which ignores the width.
-type column struct {
-	Name  string
-	width int
-	Right bool
-}
-
-// cells writes one row. A first cell that is too wide gets a line of its own, to keep the rest aligned.
-func (t *terminal) cells(columns []column, cells []cell) {
+// row writes one row of a table. A first cell that is too wide gets a line of its own, to keep the rest aligned.
+func (t *terminal) row(columns []view.Column, cells []view.Cell) {
 	line := ""
 	for i, c := range cells {
-		text, gap := t.paint(c.Tone, c.Text), columns[i].width-textWidth(human.Printable(c.Text))
-		if i == 0 && gap < 0 {
+		text := t.paint(c.Tone, c.Text)
+		spare := columns[i].Width - printedWidth(c.Text)
+		if i == 0 && spare < 0 {
 			t.write("  " + text)
-			text, gap = "", columns[i].width
+			text = ""
+			spare = columns[i].Width
 		}
-		if pad := strings.Repeat(" ", max(gap, 0)); columns[i].Right {
-			line += "  " + pad + text
+		padding := strings.Repeat(" ", max(spare, 0))
+		if columns[i].Right {
+			line += "  " + padding + text
 		} else {
-			line += "  " + text + pad
+			line += "  " + text + padding
 		}
 	}
 	t.write(line)
 }
 
-// fitted writes a whole table, with each column as wide as it needs.
-func (t *terminal) fitted(columns []column, rows [][]cell) {
-	rows = append([][]cell{columnNames(columns)}, rows...)
-	columns = slices.Clone(columns)
+// table writes a whole table, with each column as wide as it needs.
+func (t *terminal) table(table *view.Table) {
+	rows := slices.Concat([]view.Row{{Cells: view.ColumnNames(table.Columns)}}, table.Rows)
+	columns := slices.Clone(table.Columns)
 	for _, row := range rows {
-		for i, c := range row {
-			columns[i].width = max(columns[i].width, textWidth(human.Printable(c.Text)))
+		for i, c := range row.Cells {
+			columns[i].Width = max(columns[i].Width, printedWidth(c.Text))
 		}
 	}
 	for _, row := range rows {
-		t.cells(columns, row)
+		t.row(columns, row.Cells)
 	}
 }
+
+func printedWidth(text string) int { return view.TextWidth(human.Printable(text)) }

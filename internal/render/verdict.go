@@ -10,49 +10,66 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/view"
 )
 
-// mostCulprits keeps the verdict on one screen.
-const mostCulprits = 12
+const (
+	// maxCulprits keeps the verdict on one screen.
+	maxCulprits = 12
+	// maxCulpritWidth bounds the terminal's column of culprits' names.
+	maxCulpritWidth = 32
+)
 
-// A culprit is a part that failures blame, with the first of them.
+// A culprit is a part that failures blame, with the summary of the first of them.
 type culprit struct {
 	Name, Why string
 	// Finding is an index into worstFirst.
 	Finding int
 }
 
-// culprits has a sentence that counts them, which is "" where nothing failed. Failures that settle on no part follow the parts.
-func (in Input) culprits() (sentence string, culprits []culprit, more string) {
-	type failure struct {
-		record.Finding
-		index int
-	}
-	var placed, others []failure
-	for i, f := range filter(in.Findings, func(f record.Finding) bool { return f.Level == record.Fail }) {
+// A culpritList is what follows a failed verdict.
+type culpritList struct {
+	// Sentence counts the culprits. It is "" where nothing failed.
+	Sentence string
+	Listed   []culprit
+	// More counts those that are not listed.
+	More string
+}
+
+// culprits lists the blamed parts, and then the failures that are not down to one part.
+func (in Input) culprits() culpritList {
+	failures := view.Filter(in.Findings, func(f record.Finding) bool { return f.Level == record.Fail })
+	var placed []int
+	var unplaced []culprit
+	for i, f := range failures {
 		if len(f.At) == 0 || f.Kind == blame.Unresolved {
-			others = append(others, failure{f, i})
+			unplaced = append(unplaced, culprit{Name: "no one part", Why: f.Summary, Finding: i})
 		} else {
-			placed = append(placed, failure{f, i})
+			placed = append(placed, i)
 		}
 	}
-	parts := partition.By(placed, func(f failure) string { return fmt.Sprintf("%q", f.At) })
-	for _, own := range parts {
-		name := blamed(own[0].Finding)
-		why := strings.TrimPrefix(strings.TrimPrefix(own[0].Summary, name+" "), name+": ")
-		culprits = append(culprits, culprit{name, why + unlessZero(len(own)-1, " (and "+human.Plural(len(own)-1, "more finding")+")"), own[0].index})
+	var parts []culprit
+	for _, same := range partition.By(placed, func(i int) string { return fmt.Sprintf("%q", failures[i].At) }) {
+		first := failures[same[0]]
+		name := blamed(first)
+		why := strings.TrimPrefix(strings.TrimPrefix(first.Summary, name+" "), name+": ")
+		why += view.Around(" (and ", pluralUnlessZero(len(same)-1, "more finding"), ")")
+		parts = append(parts, culprit{Name: name, Why: why, Finding: same[0]})
 	}
-	for _, f := range others {
-		culprits = append(culprits, culprit{"no one part", f.Summary, f.index})
+	all := slices.Concat(parts, unplaced)
+	return culpritList{
+		Sentence: culpritSentence(len(parts), len(unplaced)),
+		Listed:   all[:min(len(all), maxCulprits)],
+		More:     strings.TrimSpace(view.AndMore(len(all) - maxCulprits)),
 	}
-	switch {
-	case len(parts) == 1:
-		sentence = "1 part is bad"
-	case len(parts) > 1:
-		sentence = fmt.Sprintf("%d parts are bad", len(parts))
+}
+
+func culpritSentence(parts, unplaced int) string {
+	bad := view.UnlessZero(parts, fmt.Sprintf("%d parts are bad", parts))
+	if parts == 1 {
+		bad = "1 part is bad"
 	}
-	sentence = human.Join(", and ", sentence, unlessZero(len(others), human.Plural(len(others), "failure")+" cannot be put down to one part"))
-	return sentence, culprits[:min(len(culprits), mostCulprits)], strings.TrimSpace(andMore(len(culprits) - mostCulprits))
+	return human.Join(", and ", bad, view.Around("", pluralUnlessZero(unplaced, "failure"), " cannot be put down to one part"))
 }
 
 // Scope says how the runs tested less than the machines have, or is "".
@@ -66,66 +83,87 @@ func (in Input) Headline() string {
 	return human.Join(": ", in.Verdict.String(), in.Scope())
 }
 
-// provisos say what the verdict does not cover.
-func (in Input) provisos() (provisos []string) {
+// caveats say what the verdict does not cover.
+func (in Input) caveats() (caveats []string) {
 	if in.Verdict == record.Incomplete {
-		causes := distinct(filter(in.Findings, func(f record.Finding) bool { return f.Incomplete }), func(f record.Finding) string { return f.Summary })
-		provisos = append(causes[:min(len(causes), mostCulprits)], strings.TrimSpace(andMore(len(causes)-mostCulprits)))
-		provisos = slices.DeleteFunc(provisos, func(proviso string) bool { return proviso == "" })
+		caveats = in.incompleteCauses()
 	}
 	for _, run := range in.Runs {
-		if run.Manifest != nil && run.Manifest.Parent != "" {
-			subject := "This"
-			if severalRuns(in.Runs) {
-				subject = run.Name
-			}
-			provisos = append(provisos, subject+" is a retest of "+run.Manifest.Parent+": the verdict covers only what was repeated.")
+		if run.Manifest == nil || run.Manifest.Parent == "" {
+			continue
 		}
+		subject := "This"
+		if view.SeveralRuns(in.Runs) {
+			subject = run.Name
+		}
+		caveats = append(caveats, subject+" is a retest of "+run.Manifest.Parent+": the verdict covers only what was repeated.")
 	}
-	if slices.ContainsFunc(in.Runs, func(run record.Run) bool {
-		return slices.ContainsFunc(run.Records, func(r record.Record) bool { return slices.Contains(r.Labels, record.LabelSimulated) })
-	}) {
-		provisos = append(provisos, "The figures labelled simulated were made up, not measured.")
+	if slices.ContainsFunc(in.Runs, isSimulated) {
+		caveats = append(caveats, "The figures labelled simulated were made up, not measured.")
 	}
-	return provisos
+	return caveats
 }
 
-// nextSteps are the commands that go on from a run. Of several runs, the verdict does not say which needs one.
-func (in Input) nextSteps() (steps []fact) {
+func (in Input) incompleteCauses() []string {
+	findings := view.Filter(in.Findings, func(f record.Finding) bool { return f.Incomplete })
+	causes := view.Distinct(findings, func(f record.Finding) string { return f.Summary })
+	if more := len(causes) - maxCulprits; more > 0 {
+		return append(causes[:maxCulprits], strings.TrimSpace(view.AndMore(more)))
+	}
+	return causes
+}
+
+func isSimulated(run record.Run) bool {
+	return slices.ContainsFunc(run.Records, func(r record.Record) bool { return slices.Contains(r.Labels, record.LabelSimulated) })
+}
+
+// nextSteps are the commands that resume or retest a run.
+func (in Input) nextSteps() (steps []view.Fact) {
 	for _, run := range in.Runs {
-		command := commandOf(run)
+		add := func(purpose, flag string) {
+			steps = append(steps, view.Fact{Name: purpose, Value: judge.ContinueCommand(run, flag), Code: true})
+		}
+		command := run.Manifest.Subcommand()
+		resumable := command == "run" || in.Suites.Find(command).Scope == record.Pairs
 		switch {
-		case command != "run" && command != record.Fabric:
+		case !resumable:
 		case run.Manifest.Finished.IsZero():
-			steps = append(steps, fact{"To finish it", judge.ContinueCommand(run, "resume"), true})
+			add("To finish it", "resume")
 		case len(in.Runs) > 1:
+			// The verdict does not say which of the runs needs a retest.
 		case in.Verdict == record.Failed:
-			steps = append(steps, fact{"After a repair", judge.ContinueCommand(run, "retest"), true})
+			add("After a repair", "retest")
 		case in.Verdict == record.Incomplete:
-			steps = append(steps, fact{"To repeat what did not finish", judge.ContinueCommand(run, "retest"), true})
+			add("To repeat what did not finish", "retest")
 		}
 	}
 	return steps
 }
 
-func (t *terminal) verdict(in Input) {
-	t.write("")
-	t.write(t.paint(verdictTone(in.Verdict), "Verdict: "+in.Headline()) + " (" + in.tally() + ")")
-	for _, proviso := range in.provisos() {
-		t.paragraph("  ", caution, proviso)
+func addVerdict(t *view.Text, in Input, coverage *Coverage) {
+	t.Line()
+	t.Line(
+		view.Cell{Text: "Verdict: " + in.Headline(), Tone: verdictTone(in.Verdict)},
+		view.Cell{Text: " (" + coverage.tally(len(in.Findings)) + ")"},
+	)
+	for _, caveat := range in.caveats() {
+		t.Paragraph("  ", view.Caution, caveat)
 	}
-	sentence, culprits, more := in.culprits()
-	t.paragraph("  ", plain, around("", sentence, ":"))
+	addCulprits(t, in.culprits())
+	for _, step := range in.nextSteps() {
+		t.Line(view.Cell{Text: "  " + step.Name + ": "}, view.Cell{Text: step.Value, Tone: view.Strong})
+	}
+}
+
+func addCulprits(t *view.Text, culprits culpritList) {
+	t.Paragraph("  ", view.Plain, view.Around("", culprits.Sentence, ":"))
 	width := 0
-	for _, c := range culprits {
-		width = min(max(width, textWidth(human.Printable(c.Name))), 32)
+	for _, c := range culprits.Listed {
+		width = min(max(width, printedWidth(c.Name)), maxCulpritWidth)
 	}
-	for _, c := range culprits {
-		name := human.Printable(c.Name)
-		t.paragraph("    "+name+strings.Repeat(" ", max(width-textWidth(name), 0)+2), bad, c.Why)
+	for _, c := range culprits.Listed {
+		padding := strings.Repeat(" ", max(width-printedWidth(c.Name), 0))
+		t.Paragraph("    "+c.Name+padding+"  ", view.Bad, c.Why)
 	}
-	t.paragraph("    ", plain, more)
-	for _, step := range in.nextSteps() { // never wrapped, so that it can be pasted
-		t.write("  " + step.Name + ": " + t.paint(strong, step.Value))
-	}
+	t.Paragraph("    ", view.Plain, culprits.More)
 }

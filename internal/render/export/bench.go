@@ -24,7 +24,7 @@ func Bench(w io.Writer, in render.Input) error {
 	for _, q := range []*quantity{latency, compute, busBandwidth} {
 		_ = writer.Write(unitMetadata(q))
 	}
-	hosts := surveyOf(in).hostNames()
+	hosts := overviewOf(in).hostNames()
 	if len(hosts) == 1 {
 		fmt.Fprintf(out, "# host %s\n", human.Printable(hosts[0]))
 	}

@@ -14,16 +14,16 @@ import (
 	"strings"
 	"time"
 
+	"ridgeline/internal/format/xlsx"
 	"ridgeline/internal/record"
 	"ridgeline/internal/render"
 	"ridgeline/internal/render/encode"
-	"ridgeline/internal/render/workbook"
 )
 
 // Bundle writes a zip with a run directory for each of the inputs, which have one run each and were read from the paths.
 // It also says which files it left out.
 func Bundle(w io.Writer, inputs []render.Input, paths []string) (leftOut []string, err error) {
-	archive, source := workbook.QuickArchive(w), sourcesOf(inputs, paths)
+	archive, source := xlsx.NewFastZip(w), sourcesOf(inputs, paths)
 	var output fs.FileInfo
 	if file, is := w.(*os.File); is {
 		output, _ = file.Stat() // nil is the same as no file

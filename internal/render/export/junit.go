@@ -54,7 +54,7 @@ const junitPass, junitFailure, junitError, junitSkipped = "", "failure", "error"
 // JUnit has a case for the verdict, for each finding, for each host, and for each reason that a suite gave no figure.
 // It holds a failure or an error exactly when the verdict is not passed.
 func JUnit(w io.Writer, in render.Input) error {
-	s, file := surveyOf(in), &junitFile{junitCounts: junitCounts{Name: "ridgeline"}}
+	s, file := overviewOf(in), &junitFile{junitCounts: junitCounts{Name: "ridgeline"}}
 	ending := map[record.Verdict]string{record.Failed: junitFailure, record.Incomplete: junitError}[in.Verdict]
 	file.suite("verdict").add("verdict", ending, s.verdict(in), warnings(in)...)
 
@@ -83,16 +83,16 @@ func JUnit(w io.Writer, in render.Input) error {
 		hosts.add(host, endings[h.State], human.Join(": ", h.State.String(), h.Why))
 	}
 
-	for _, name := range s.suites {
+	for _, name := range s.Suites {
 		suite := file.suite("coverage." + name)
-		if s.cases[outcome{name, record.OK}]+s.cases[outcome{name, record.Wrong}] > 0 {
+		if s.Cases(name, record.OK)+s.Cases(name, record.Wrong) > 0 {
 			suite.add("ran", junitPass, s.tally(name))
 		}
 		for _, g := range s.gaps {
-			if lines := append([]string{human.Plural(g.cases, "case") + ", such as:"}, g.places...); g.suite == name && g.status == record.Error {
-				suite.add("did not finish: "+g.places[0], junitError, g.reason, lines...)
-			} else if g.suite == name {
-				suite.add("not tested: "+g.places[0], junitSkipped, g.reason, lines...)
+			if lines := append([]string{human.Plural(g.Cases, "case") + ", such as:"}, g.Examples...); g.Suite == name && g.Status == record.Error {
+				suite.add("did not finish: "+g.Examples[0], junitError, g.Reason, lines...)
+			} else if g.Suite == name {
+				suite.add("not tested: "+g.Examples[0], junitSkipped, g.Reason, lines...)
 			}
 		}
 	}

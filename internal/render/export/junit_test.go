@@ -115,7 +115,7 @@ func TestHostStates(t *testing.T) {
 	dead, group := link("partner", "bad", 64, 0), gemm("g1", record.OK)
 	dead.Status, group.Details = record.Error, map[string]string{record.DetailHosts: "g[1-2]"}
 	run := runOf(link("partner", "x", 64, 100), dead, group)
-	s := surveyOf(render.Input{Runs: []record.Run{run}, Findings: []record.Finding{failure("host", "bad"), failure("path", "x", "y")}})
+	s := overviewOf(render.Input{Runs: []record.Run{run}, Findings: []record.Finding{failure("host", "bad"), failure("path", "x", "y")}})
 	for host, want := range map[string]string{"bad": "failed", "partner": "passed", "x": "suspect", "y": "suspect", "g2": "passed"} {
 		if got := s.hosts[host].State.String(); got != want {
 			t.Errorf("%s is %v, want %v", host, got, want)

@@ -17,7 +17,7 @@ import (
 // Prometheus writes gauges in the text format. They have no timestamps, which node_exporter's textfile collector refuses,
 // and no label that names the run, which would start new series each time.
 func Prometheus(w io.Writer, in render.Input) error {
-	s := surveyOf(in)
+	s := overviewOf(in)
 	var gauges gaugeSet
 	gauges.addVerdict(in)
 	gauges.addStartTime(in.Runs)
@@ -59,11 +59,11 @@ func (g *gaugeSet) addStartTime(runs []record.Run) {
 	}
 }
 
-func (g *gaugeSet) addCases(s *survey) {
+func (g *gaugeSet) addCases(s *overview) {
 	cases := g.newGauge("cases", "Cases, by how they ended.")
-	for _, suite := range s.suites {
+	for _, suite := range s.Suites {
 		for _, status := range statuses {
-			cases.add(labelsOf("suite", suite).with("status", string(status)), float64(s.cases[outcome{suite, status}]))
+			cases.add(labelsOf("suite", suite).with("status", string(status)), float64(s.Cases(suite, status)))
 		}
 	}
 }
@@ -99,7 +99,7 @@ func (g *gaugeSet) addFindings(findings []record.Finding) {
 	}
 }
 
-func (g *gaugeSet) addHosts(s *survey) {
+func (g *gaugeSet) addHosts(s *overview) {
 	healthy := g.newGauge("host_healthy", "1 for a host whose state is passed or warned.")
 	states := g.newGauge("host_state", "1 for the state that a host is in, and 0 for the others.")
 	for _, host := range s.hostNames() {

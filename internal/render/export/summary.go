@@ -18,9 +18,9 @@ const (
 
 // summary is what a vendor reads first, of an input with one run. leftOut is of files that the bundle lacks.
 func summary(in render.Input, leftOut []string) string {
-	run, s := in.Runs[0], surveyOf(in)
+	run, s := in.Runs[0], overviewOf(in)
 	lines := []string{"Verdict: " + s.verdict(in)}
-	for _, pair := range origin(run) {
+	for _, pair := range runFacts(run) {
 		lines = append(lines, pair[0]+": "+pair[1])
 	}
 	if stored := (record.Run{Manifest: run.Manifest}); !reflect.DeepEqual(run.Expected(), stored.Expected()) {
@@ -48,7 +48,7 @@ func summary(in render.Input, leftOut []string) string {
 	}
 	var gaps []string
 	for _, g := range s.gaps {
-		gaps = append(gaps, fmt.Sprintf("%s, %s, such as %s: %s", g.suite, human.Plural(g.cases, "case"), g.places[0], g.reason))
+		gaps = append(gaps, fmt.Sprintf("%s, %s, such as %s: %s", g.Suite, human.Plural(g.Cases, "case"), g.Examples[0], g.Reason))
 	}
 	lines = appendList(appendList(lines, "Not tested, or not finished:", gaps), "Not in this bundle:", leftOut)
 	return printableLines(append(lines, "", "report.html shows it all, offline. "+record.JournalFile+" has every measurement, and the folders here have any raw logs.",

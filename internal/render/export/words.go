@@ -13,12 +13,12 @@ import (
 var statuses = []record.Status{record.OK, record.Wrong, record.Error, record.Skipped}
 
 // tally is the coverage of some suites, without which a verdict says little.
-func (s *survey) tally(suites ...string) string {
+func (s *overview) tally(suites ...string) string {
 	var parts []string
 	for i, what := range []string{"measured", "wrong", "did not finish", "not tested"} {
 		cases := 0
 		for _, suite := range suites {
-			cases += s.cases[outcome{suite, statuses[i]}]
+			cases += s.Cases(suite, statuses[i])
 		}
 		if i == 0 {
 			parts = append(parts, human.Plural(cases, "case")+" "+what)
@@ -29,8 +29,8 @@ func (s *survey) tally(suites ...string) string {
 	return strings.Join(parts, ", ")
 }
 
-func (s *survey) verdict(in render.Input) string {
-	return fmt.Sprintf("%s (%s, %s)", in.Headline(), s.tally(s.suites...), human.Plural(len(in.Findings), "finding"))
+func (s *overview) verdict(in render.Input) string {
+	return fmt.Sprintf("%s (%s, %s)", in.Headline(), s.tally(s.Suites...), human.Plural(len(in.Findings), "finding"))
 }
 
 func warnings(in render.Input) (all []string) {

@@ -8,57 +8,75 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
 	"ridgeline/internal/render"
-	"ridgeline/internal/render/workbook"
 	"ridgeline/internal/shell"
 )
 
+// maxPlacesInCell bounds the places that a finding's row names.
+const maxPlacesInCell = 1000
+
 // Workbook has sheets for the verdict, the findings, the hosts and what was not tested, and then one for each suite.
 func Workbook(w io.Writer, in render.Input) error {
-	s := surveyOf(in)
-	verdict := [][]string{{"Verdict", s.verdict(in)}}
-	for _, suite := range s.suites {
-		verdict = append(verdict, []string{suite, s.tally(suite)})
-	}
-	var suites []workbook.Tab
+	o := overviewOf(in)
+	var suites []worksheet
 	for _, sheet := range render.Sheets(in) {
-		rows := sheet.Rows(in.Runs)
-		if rows > 0 {
-			suites = append(suites, workbook.Records(sheet, in.Runs))
+		if s := recordSheet(sheet, in.Runs); s.count > 0 {
+			suites = append(suites, s)
 		}
-		if note := workbook.Cut(rows); note != "" {
-			verdict = append(verdict, []string{"Sheet " + sheet.Suite, note})
+	}
+	sheets := []worksheet{verdictSheet(in, o, suites), findingsSheet(in.Findings), hostsSheet(o), untestedSheet(o)}
+	return writeWorkbook(w, append(sheets, suites...))
+}
+
+func verdictSheet(in render.Input, o *overview, suites []worksheet) worksheet {
+	rows := [][]string{{"Verdict", o.verdict(in)}}
+	for _, suite := range o.Suites {
+		rows = append(rows, []string{suite, o.tally(suite)})
+	}
+	for _, sheet := range suites {
+		if note := sheet.cutNote(); note != "" {
+			rows = append(rows, []string{"Sheet " + sheet.name, note})
 		}
 	}
 	for _, run := range in.Runs {
-		verdict = append(verdict, origin(run)...)
+		rows = append(rows, runFacts(run)...)
 	}
-
-	findings := [][]string{{"level", "kind", "at", "summary", "evidence", "remedy", "reproduce"}}
-	for _, f := range failuresFirst(in.Findings) {
-		findings = append(findings, []string{string(f.Level), f.Kind, places(f, 1000), f.Summary, strings.Join(f.Evidence, " | "), f.Remedy, f.Reproduce})
-	}
-	hosts := [][]string{{"host", "state", "why"}}
-	for _, host := range s.hostNames() {
-		hosts = append(hosts, []string{host, s.hosts[host].State.String(), s.hosts[host].Why})
-	}
-	gaps := [][]string{{"suite", "status", "cases", "reason", "such as"}}
-	for _, g := range s.gaps {
-		gaps = append(gaps, []string{g.suite, string(g.status), human.Plural(g.cases, "case"), g.reason, strings.Join(g.places, ", ")})
-	}
-	return workbook.WriteTabs(w, append([]workbook.Tab{
-		workbook.Words("Verdict", []int{20, 110}, verdict),
-		workbook.Words("Findings", []int{8, 18, 28, 70, 90, 70, 70}, findings),
-		workbook.Words("Hosts", []int{28, 12, 100}, hosts),
-		workbook.Words("Untested", []int{16, 10, 10, 90, 70}, gaps),
-	}, suites...))
+	return textSheet("Verdict", []int{20, 110}, rows)
 }
 
-// origin is pairs of a name and a value.
-func origin(run record.Run) [][]string {
+func findingsSheet(findings []record.Finding) worksheet {
+	rows := [][]string{{"level", "kind", "at", "summary", "evidence", "remedy", "reproduce"}}
+	for _, f := range failuresFirst(findings) {
+		evidence := strings.Join(f.Evidence, " | ")
+		rows = append(rows, []string{string(f.Level), f.Kind, places(f, maxPlacesInCell), f.Summary, evidence, f.Remedy, f.Reproduce})
+	}
+	return textSheet("Findings", []int{8, 18, 28, 70, 90, 70, 70}, rows)
+}
+
+func hostsSheet(o *overview) worksheet {
+	rows := [][]string{{"host", "state", "why"}}
+	for _, host := range o.hostNames() {
+		rows = append(rows, []string{host, o.hosts[host].State.String(), o.hosts[host].Why})
+	}
+	return textSheet("Hosts", []int{28, 12, 100}, rows)
+}
+
+func untestedSheet(o *overview) worksheet {
+	rows := [][]string{{"suite", "status", "cases", "reason", "such as"}}
+	for _, g := range o.gaps {
+		rows = append(rows, []string{g.Suite, string(g.Status), human.Plural(g.Cases, "case"), g.Reason, strings.Join(g.Examples, ", ")})
+	}
+	return textSheet("Untested", []int{16, 10, 10, 90, 70}, rows)
+}
+
+// runFacts says where a run came from, in pairs of a name and a value.
+func runFacts(run record.Run) [][]string {
 	rows := [][]string{{"Run", run.Name}}
 	if m := run.Manifest; m != nil {
-		rows = append(rows, []string{"Command", shell.Line(m.RedactedCommand()...)}, []string{"Started", m.Started.UTC().Format(time.DateTime + " UTC")},
-			[]string{"Ridgeline", m.Version}, []string{"Inventory", human.Plural(len(m.Inventory), "node")})
+		rows = append(rows,
+			[]string{"Command", shell.Line(m.RedactedCommand()...)},
+			[]string{"Started", m.Started.UTC().Format(time.DateTime + " UTC")},
+			[]string{"Ridgeline", m.Version},
+			[]string{"Inventory", human.Plural(len(m.Inventory), "node")})
 	}
 	for _, warning := range run.Warnings {
 		rows = append(rows, []string{"Warning", warning})

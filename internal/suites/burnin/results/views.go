@@ -1,6 +1,18 @@
 package results
 
-import "ridgeline/internal/view"
+import (
+	"ridgeline/internal/record"
+	"ridgeline/internal/view"
+)
 
 // Views show the records.
-var Views = view.Suite{Suite: Suite}
+var Views = view.Suite{
+	Suite:    Suite,
+	Rows:     view.Stateless(listRows),
+	Summary:  summarise,
+	Page:     page,
+	Sheet:    &burnInSheet,
+	Headline: view.Headline{Case: "gemm", Metric: record.GFLOPs, Label: "best gemm", Format: view.FLOPRate},
+}
+
+func page(in view.Input) view.Page { return view.Page{Sections: burnArticles(in)} }

@@ -1,6 +1,27 @@
 package results
 
-import "ridgeline/internal/view"
+import (
+	"ridgeline/internal/record"
+	"ridgeline/internal/view"
+)
 
 // Views show the records.
-var Views = view.Suite{Suite: Suite}
+var Views = view.Suite{
+	Suite:    Suite,
+	Rows:     newLister,
+	Summary:  summarise,
+	Page:     page,
+	Sheet:    &fabricSheet,
+	CaseName: caseName,
+	Footnote: "The fabric's ranges are from the slowest link to the fastest, and a latency is a link's mean.",
+}
+
+func caseName(r record.Record) string {
+	switch r.Case {
+	case record.WholeDevice:
+		return "the fabric"
+	case record.KernelLog:
+		return "kernel log"
+	}
+	return r.Case
+}

@@ -1,6 +1,37 @@
 package results
 
-import "ridgeline/internal/view"
+import (
+	"ridgeline/internal/human"
+	"ridgeline/internal/record"
+	"ridgeline/internal/view"
+)
 
 // Views show the records.
-var Views = view.Suite{Suite: Suite}
+var Views = view.Suite{
+	Suite:    Suite,
+	Rows:     view.Stateless(listRows),
+	Summary:  summarise,
+	Page:     page,
+	Sheet:    &groupedSheet,
+	CaseName: caseName,
+	Headline: view.Headline{Case: record.Fwd, Metric: record.GFLOPs, Label: "best fwd", Format: view.FLOPRate},
+	Ranking:  &view.Ranking{Metric: rankedMetric, Name: rankedName},
+}
+
+func page(in view.Input) view.Page {
+	chosen := in.SelectDevices(record.GroupedGEMM)
+	return view.Page{Sections: chosen.Sections(sections(chosen))}
+}
+
+func caseName(r record.Record) string {
+	if r.Case == record.WholeDevice {
+		return "grouped GEMM"
+	}
+	return "grouped " + contenderName(r)
+}
+
+func rankedMetric(*record.Record) string { return record.GFLOPs }
+
+func rankedName(r record.Record) string {
+	return human.Join(" ", r.GroupedShape(), contenderName(r), r.Case)
+}

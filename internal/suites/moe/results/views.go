@@ -1,6 +1,26 @@
 package results
 
-import "ridgeline/internal/view"
+import (
+	"ridgeline/internal/record"
+	"ridgeline/internal/view"
+)
 
 // Views show the records.
-var Views = view.Suite{Suite: Suite}
+var Views = view.Suite{
+	Suite:    Suite,
+	Rows:     view.Stateless(listRows),
+	Summary:  summarise,
+	Page:     page,
+	Sheet:    &moeSheet,
+	CaseName: caseName,
+	Appendix: &view.Appendix{Title: "MoE layer", Summary: summariseLayers, Sections: layerSections},
+}
+
+func page(in view.Input) view.Page { return view.Page{Sections: sections(in.Only(record.MoE))} }
+
+func caseName(r record.Record) string {
+	if r.Case == record.WholeDevice {
+		return "MoE dispatch and combine"
+	}
+	return view.DefaultCaseName(r)
+}

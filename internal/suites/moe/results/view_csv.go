@@ -1,0 +1,53 @@
+package results
+
+import (
+	"ridgeline/internal/record"
+	"ridgeline/internal/view"
+)
+
+var moeSheet = view.Sheet{Suite: record.MoE, Order: 5, Takes: isExchange, Columns: []view.Field{
+	view.CaseField,
+	view.ImplField,
+	view.ParamField(record.ParamRanks),
+	view.ParamField(record.ParamDP),
+	view.ParamField(record.ParamNodes),
+	view.ParamField(record.ParamExperts),
+	view.ParamField(record.ParamTopK),
+	view.ParamField(record.ParamTokens),
+	view.ParamField(record.ParamHidden),
+	view.MetricField(record.TimeUS),
+	view.MetricField(record.TimeUSLow),
+	view.MetricField(record.TimeUSHigh),
+	view.MetricField(record.TimeStdevUS),
+	view.MetricField(record.TimeP99US),
+	view.MetricField(record.Samples),
+	view.NumberField(record.GBytes, func(r *record.Record) (float64, bool) { return callRate(*r) }),
+	view.NumberField(record.Bytes, func(r *record.Record) (float64, bool) { return logicalBytes(*r) }),
+	view.MetricField(record.WireMessages),
+	view.MetricField(record.WireBytes),
+	view.MetricField(record.PeerBytes),
+	view.MetricField(record.StagingBytes),
+	view.MetricField(record.RankImbalance),
+	view.MetricField(record.ExpertImbalance),
+	view.MetricField(record.SpeedupOverDense),
+	view.MetricField(record.SpeedupOverDense + "_low"),
+	view.MetricField(record.SpeedupOverDense + "_high"),
+	view.DetailField(record.DetailAgainst),
+	view.ParamField(record.ParamInDType),
+	view.ParamField(record.ParamExpertDType),
+	view.ParamField(record.ParamOutDType),
+	view.ParamField(record.ParamRouting),
+	view.ParamField(record.ParamTransport),
+	view.ParamField(record.ParamCapacity),
+	view.ParamField(record.ParamMaxNodes),
+	view.ParamField(record.ParamNodeRanks),
+	view.ParamField(record.ParamGraph),
+	view.ParamField(record.ParamModel),
+	view.MachineField,
+	view.DeviceField,
+	view.DetailField(record.DetailSettled),
+	view.StatusField,
+	view.VariantField,
+	view.LabelsField,
+	view.ReasonField,
+}}
