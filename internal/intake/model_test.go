@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 )
 
@@ -37,7 +38,7 @@ func TestModelsShareNoTable(t *testing.T) {
 	write(t, folder, "new", allReduce(180, "a", "a", "b", "b").String())
 	write(t, folder, "old", strings.ReplaceAll(allReduce(90, "c", "c", "d", "d").String(), "Made-up", "Older"))
 	var text strings.Builder
-	if err := render.Text(&text, render.Style{}, render.Input{Runs: []record.Run{open(t, folder)}}); err != nil {
+	if err := render.Text(&text, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{open(t, folder)}}); err != nil {
 		t.Fatal(err)
 	}
 	for _, title := range []string{"4 ranks on 2 nodes, Made-up GPU", "4 ranks on 2 nodes, Older GPU"} {

@@ -107,7 +107,7 @@ func TestAReportAmongItsLogsIsPassedOver(t *testing.T) {
 	write(t, folder, "nccl", allReduce(1, "a", "b").preamble()+ncclFailure)
 	write(t, folder, "perftest", "Couldn't connect to b:18515\n")
 	run := open(t, folder)
-	for _, file := range render.Files(render.Input{Runs: []record.Run{run}}) {
+	for _, file := range render.Files(render.Input{Suites: registry.Views(), Runs: []record.Run{run}}) {
 		if err := record.Directory(folder).Write(file.Name, file.Write); err != nil {
 			t.Fatal(err)
 		}
@@ -139,7 +139,7 @@ func TestOwnTablesReadBack(t *testing.T) {
 	for _, text := range []string{samples[0], pplxTable, torchaoTable} {
 		run, _ := readText(text, "log")
 		var table strings.Builder
-		if err := render.Text(&table, render.Style{}, render.Input{Runs: []record.Run{run}}); err != nil {
+		if err := render.Text(&table, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{run}}); err != nil {
 			t.Fatal(err)
 		}
 		again, err := readText(table.String(), "table")

@@ -116,7 +116,7 @@ func digest(t rapid.TB, text string) {
 	if err != nil {
 		return
 	}
-	in := render.Input{Runs: []record.Run{run}, Findings: registry.Judge().Findings(run)}
+	in := render.Input{Suites: registry.Views(), Runs: []record.Run{run}, Findings: registry.Judge().Findings(run)}
 	var document, changes strings.Builder
 	if err := render.Text(io.Discard, render.Style{}, in); err != nil {
 		t.Fatal(err)

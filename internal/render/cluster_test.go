@@ -1,7 +1,6 @@
-package render
+package render_test
 
 import (
-	"fmt"
 	"html"
 	"io"
 	"net/url"
@@ -16,12 +15,15 @@ import (
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/registry"
+	"ridgeline/internal/render"
+	"ridgeline/internal/render/rendertest"
 	"ridgeline/internal/simulated"
 	fabricsuite "ridgeline/internal/suites/fabric"
+	"ridgeline/internal/view"
 )
 
-func judged(runs ...record.Run) Input {
-	in := Input{Runs: runs}
+func judged(runs ...record.Run) render.Input {
+	in := render.Input{Suites: registry.Views(), Runs: runs}
 	for _, run := range runs {
 		in.Findings = append(in.Findings, registry.Judge().Findings(run)...)
 	}
@@ -32,9 +34,9 @@ func judged(runs ...record.Run) Input {
 func storedCluster(t *testing.T, c simulated.Cluster) record.Run {
 	folder := t.TempDir()
 	_, err := c.Store(t.Context(), fabricsuite.Request{}, record.Directory(folder))
-	must(t, err)
+	rendertest.Must(t, err)
 	run, err := record.Open(folder)
-	must(t, err)
+	rendertest.Must(t, err)
 	return run
 }
 
@@ -47,103 +49,101 @@ func smallCluster(t *testing.T, nodes int, slow bool) record.Run {
 	return storedCluster(t, c)
 }
 
-func pageOf(t *testing.T, in Input) string { return burnFile(t, in, "report.html") }
-
 func TestAFleetsReportNamesItsCulprits(t *testing.T) {
 	run := storedCluster(t, simulated.Troubled(10))
 	in := judged(run)
-	printed := text(t, Style{}, in)
-	wantWords(t, printed[strings.Index(printed, "\nVerdict: failed"):], "4 parts are bad: n0007 has 7 GPUs", "n0003 cuda:3 reaches only",
+	printed := rendertest.Text(t, render.Style{}, in)
+	rendertest.WantWords(t, printed[strings.Index(printed, "\nVerdict: failed"):], "4 parts are bad: n0007 has 7 GPUs", "n0003 cuda:3 reaches only",
 		"n0009 cannot be reached", "n0005 mlx5_5 the link", "were made up", "After a repair: ridgeline run --retest "+run.Name)
-	wantWords(t, printed, "Distance 9 of 10 71 of 79 GPUs, 9 of 10 CPUs", "Collectives 6 of 10 up to 48 ranks",
+	rendertest.WantWords(t, printed, "Distance 9 of 10 71 of 79 GPUs, 9 of 10 CPUs", "Collectives 6 of 10 up to 48 ranks",
 		"Collectives: no result from n0009 (lost); n[0003,0005,0007] (found bad earlier)", "(found bad earlier); 2 nodes (not used)", "== Left out of collectives n0003, because n0003 cuda:3",
 		"Roofline across 72 × Simulated GPU Named in findings, with their worst case's share of the median: n0003 cuda:3 at 69%.")
-	expectCounts(t, printed, map[string]int{"\n  n0003   ": 4, "How fast is": 3, "\nKernels": 0})
+	rendertest.WantCounts(t, printed, map[string]int{"\n  n0003   ": 4, "How fast is": 3, "\nKernels": 0})
 
-	page := pageOf(t, in)
-	expectCounts(t, page, map[string]int{"<h1>Failed: 4 parts are bad</h1>": 1, `aria-label="Roofline of`: 3, `<a href="#finding`: 1 + 4})
+	page := rendertest.Page(t, in)
+	rendertest.WantCounts(t, page, map[string]int{"<h1>Failed: 4 parts are bad</h1>": 1, `aria-label="Roofline of`: 3, `<a href="#finding`: 1 + 4})
 	if verdict, coverage, chart := strings.Index(page, "<h1>"), strings.Index(page, "<h2>Coverage"), strings.Index(page, "<svg"); verdict > coverage || coverage > chart {
 		t.Errorf("the verdict is at %d, the coverage at %d, and the first chart at %d", verdict, coverage, chart)
 	}
 }
 
 func TestStoredRecordsPrintAsTheyDidLive(t *testing.T) {
-	for _, nodes := range []int{2, mostNodesInFull + 1} {
+	for _, nodes := range []int{2, view.MaxNodesInFull + 1} {
 		run := smallCluster(t, nodes, false)
-		run.Records = filter(run.Records, func(r record.Record) bool { return r.Suite == record.Roofline })
+		run.Records = view.Filter(run.Records, func(r record.Record) bool { return r.Suite == record.Roofline })
 		run.Records[len(run.Records)-1].Status, run.Records[len(run.Records)-1].Reason = record.Wrong, "element 7 is off"
 		var live strings.Builder
-		table := NewTable(&live, Style{}, run.Manifest.Inventory)
+		table := render.NewTable(&live, render.Style{}, registry.Views(), run.Manifest.Inventory)
 		for _, own := range partition.By(run.Records, func(r record.Record) string { return r.At.Host }) {
 			for _, r := range own {
 				table.Reached(r.At.Host)
-				must(t, table.Add(r))
+				rendertest.Must(t, table.Add(r))
 			}
 		}
 		table.Flush()
-		if stored := text(t, Style{}, Input{Runs: []record.Run{run}}); !strings.HasPrefix(stored, live.String()) {
+		if stored := rendertest.Text(t, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{run}}); !strings.HasPrefix(stored, live.String()) {
 			t.Errorf("%d nodes, live:\n%s\nstored:\n%s", nodes, &live, stored)
 		}
-		expectCounts(t, live.String(), map[string]int{"element 7 is off": 1, "\n== ": map[bool]int{true: 3 * nodes, false: 1}[nodes == 2]})
+		rendertest.WantCounts(t, live.String(), map[string]int{"element 7 is off": 1, "\n== ": map[bool]int{true: 3 * nodes, false: 1}[nodes == 2]})
 	}
 }
 
 func TestANodesLineDoesNotWaitForTheNextNodes(t *testing.T) {
 	var live strings.Builder
-	table := NewTable(&live, Style{}, make([]record.Node, mostNodesInFull+1))
-	must(t, table.Add(cpuBench("n01", 1).records...))
+	table := render.NewTable(&live, render.Style{}, registry.Views(), make([]record.Node, view.MaxNodesInFull+1))
+	rendertest.Must(t, table.Add(rendertest.CPUBench("n01", 1).Records...))
 	if table.Reached("n01"); live.Len() > 0 {
 		t.Errorf("printed while the suite may go on: %s", &live)
 	}
 	table.Reached("n02")
-	wantWords(t, live.String(), "n01 roofline 1 10")
+	rendertest.WantWords(t, live.String(), "n01 roofline 1 10")
 }
 
 func TestTheVerdictSaysHowToGoOn(t *testing.T) {
 	run := smallCluster(t, 2, false)
 	run.Name = "my runs/a"
 	ending := func() string {
-		_, after, _ := strings.Cut(summaryText(t, judged(run)), "\nVerdict: ")
+		_, after, _ := strings.Cut(rendertest.Summary(t, judged(run)), "\nVerdict: ")
 		return after
 	}
-	expectCounts(t, ending(), map[string]int{"passed": 1, "ridgeline": 0, "retest": 0})
+	rendertest.WantCounts(t, ending(), map[string]int{"passed": 1, "ridgeline": 0, "retest": 0})
 	run.Manifest.Parent = "before"
-	wantWords(t, ending(), "This is a retest of before: the verdict covers only what was repeated.")
+	rendertest.WantWords(t, ending(), "This is a retest of before: the verdict covers only what was repeated.")
 	run.Manifest.Finished = record.Manifest{}.Finished
-	wantWords(t, ending(), "incomplete", "To finish it: ridgeline run --resume 'my runs/a'")
+	rendertest.WantWords(t, ending(), "incomplete", "To finish it: ridgeline run --resume 'my runs/a'")
 	run.Manifest.Command[1] = "roofline"
-	expectCounts(t, ending(), map[string]int{"--resume": 0})
+	rendertest.WantCounts(t, ending(), map[string]int{"--resume": 0})
 }
 
 func TestWhatDidNotRunIsNotCovered(t *testing.T) {
 	run := smallCluster(t, 2, false)
-	run.Records = filter(run.Records, func(r record.Record) bool { return r.Suite != record.BurnIn })
-	wantWords(t, summaryText(t, judged(run)), "Burn-in 0 of 2 not tested", "Burn-in: no result from any node (not part of this run)")
+	run.Records = view.Filter(run.Records, func(r record.Record) bool { return r.Suite != record.BurnIn })
+	rendertest.WantWords(t, rendertest.Summary(t, judged(run)), "Burn-in 0 of 2 not tested", "Burn-in: no result from any node (not part of this run)")
 }
 
 func TestWindowsAreNotCases(t *testing.T) {
-	wantWords(t, burntFleet(1).tally(), "15 cases measured, 1 wrong result")
+	rendertest.WantWords(t, rendertest.Summary(t, rendertest.BurnInInput(1)), "15 cases measured, 1 wrong result")
 }
 
 func TestLinksReachTheLogs(t *testing.T) {
 	root := t.TempDir()
-	odd, peer, unlogged := record.Place{Host: `../a:b #?%41 ` + hostile, Device: "mlx5_0"}, record.Place{Host: "n2", Device: "mlx5_0"}, record.Place{Host: "n3", Device: "mlx5_0"}
+	odd, peer, unlogged := record.Place{Host: `../a:b #?%41 ` + rendertest.HostileName, Device: "mlx5_0"}, record.Place{Host: "n2", Device: "mlx5_0"}, record.Place{Host: "n3", Device: "mlx5_0"}
 	run := record.Run{Name: filepath.Join(root, "run #1: 100%")}
 	for _, to := range []record.Place{unlogged, peer} {
 		run.Records = append(run.Records, record.Record{Suite: record.Fabric, Case: "ib_write_bw", At: odd, Peer: &to, Status: record.Error})
 	}
 	for name, content := range map[string]string{record.LinkLog(odd, peer): "of the link", "logs/workers.log": "of the workers"} {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(run.Name, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(run.Name, name), []byte(content), 0o600))
+		rendertest.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(run.Name, name)), 0o700))
+		rendertest.Must(t, os.WriteFile(filepath.Join(run.Name, name), []byte(content), 0o600))
 	}
-	in := Input{Runs: []record.Run{run}, Findings: []record.Finding{{At: []record.Place{{Host: odd.Host}}}, {At: []record.Place{{Host: "n2", Device: "cuda:0"}}}}}
+	in := render.Input{Suites: registry.Views(), Runs: []record.Run{run}, Findings: []record.Finding{{At: []record.Place{{Host: odd.Host}}}, {At: []record.Place{{Host: "n2", Device: "cuda:0"}}}}}
 	for _, in.Folder = range []string{run.Name, filepath.Join(root, "else", "where")} {
 		var reached []string
-		for _, href := range regexp.MustCompile(`href="([^#][^"]*)"`).FindAllStringSubmatch(pageOf(t, in), -1) {
+		for _, href := range regexp.MustCompile(`href="([^#][^"]*)"`).FindAllStringSubmatch(rendertest.Page(t, in), -1) {
 			target, err := (&url.URL{Scheme: "file", Path: in.Folder + "/report.html"}).Parse(html.UnescapeString(href[1]))
-			must(t, err)
+			rendertest.Must(t, err)
 			content, err := os.ReadFile(target.Path)
-			must(t, err)
+			rendertest.Must(t, err)
 			reached = append(reached, string(content))
 		}
 		if !slices.Equal(reached, []string{"of the link", "of the workers"}) {
@@ -152,26 +152,11 @@ func TestLinksReachTheLogs(t *testing.T) {
 	}
 }
 
-func TestNarrowingIsNoSweep(t *testing.T) {
-	at := record.Place{Host: "n1", Device: "cpu"}
-	run := record.Run{Records: allReduce(at, 6, 6, 140, 2.4)}
-	for group, rate := range []float64{2, 0.5, 2} {
-		r := allReduce(at, 2, 2, 140, rate)[2]
-		r.Round, r.Params["group"], r.Details = 1, group, map[string]string{record.DetailHosts: fmt.Sprintf("n[%d-%d]", 2*group+1, 2*group+2)}
-		run.Records = append(run.Records, r)
-	}
-	in := Input{Runs: []record.Run{run}}
-	wantWords(t, text(t, Style{}, in), "slowest nodes 1 3 128 MiB 2.00 GB/s 500 MB/s 25% n[3-4]")
-	for _, output := range []string{text(t, Style{}, in), pageOf(t, in)} {
-		expectCounts(t, output, map[string]int{"Narrowing down a slow all_reduce": 1, "2 ranks on 2 nodes": 0})
-	}
-}
-
 func TestAnyMixOfRunsRenders(t *testing.T) {
-	whole, bare := smallCluster(t, 3, true), smallCluster(t, mostNodesInFull+1, false)
+	whole, bare := smallCluster(t, 3, true), smallCluster(t, view.MaxNodesInFull+1, false)
 	bare.Manifest = nil
 	in := judged(whole, bare)
-	must(t, Text(io.Discard, Style{Width: 80}, in))
-	wantWords(t, pageOf(t, in), "Roofline across 6 × Simulated GPU", "Roofline across 18 × GPU", "n0002 cuda:1")
-	expectCounts(t, summaryText(t, in), map[string]int{", typical of 6 GPUs": 2, ", typical of 18 GPUs": 2})
+	rendertest.Must(t, render.Text(io.Discard, render.Style{Width: 80}, in))
+	rendertest.WantWords(t, rendertest.Page(t, in), "Roofline across 6 × Simulated GPU", "Roofline across 18 × GPU", "n0002 cuda:1")
+	rendertest.WantCounts(t, rendertest.Summary(t, in), map[string]int{", typical of 6 GPUs": 2, ", typical of 18 GPUs": 2})
 }

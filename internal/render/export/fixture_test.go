@@ -50,7 +50,7 @@ func fleet(nodes int, record func(host string) record.Record) (run record.Run) {
 func runOf(records ...record.Record) record.Run { return record.Run{Name: "run", Records: records} }
 
 func judged(runs ...record.Run) render.Input {
-	in := render.Input{Runs: runs}
+	in := render.Input{Suites: registry.Views(), Runs: runs}
 	for _, run := range runs {
 		in.Findings = append(in.Findings, registry.Judge().Findings(run)...)
 	}

@@ -100,8 +100,8 @@ func stepName(r record.Record) string {
 	return name
 }
 
-// pairRoute says how two GPUs reach each other.
-func pairRoute(r record.Record) string {
+// routeText says how two GPUs reach each other.
+func routeText(r record.Record) string {
 	if r.Details[record.DetailRoute] == record.RouteStaged {
 		return "through the host"
 	}

@@ -25,13 +25,13 @@ func (k kin) pairParts() []view.Block {
 		return nil
 	}
 	usual := map[string]float64{}
-	for _, like := range partition.By(pairs, pairRoute) {
-		usual[pairRoute(like[0])] = view.MetricSpan(like, record.GBytes, 1).Median
+	for _, like := range partition.By(pairs, routeText) {
+		usual[routeText(like[0])] = view.MetricSpan(like, record.GBytes, 1).Median
 	}
 	// share is 0 for a pair with no figure.
 	share := func(r record.Record) float64 {
 		if rate, ok := view.Metric(r, record.GBytes); ok && chart.Plottable(rate) {
-			return rate / usual[pairRoute(r)]
+			return rate / usual[routeText(r)]
 		}
 		return 0
 	}
@@ -74,7 +74,7 @@ func pairMatrix(pairs []record.Record, share func(record.Record) float64) chart.
 		if from < 0 || to < 0 {
 			continue
 		}
-		tip := human.Join(", ", view.MetricText(r, record.GBytes, view.ByteRate), view.MetricText(r, record.LatencyNS, nanoseconds), pairRoute(r), view.Brief(view.FailureText(r)))
+		tip := human.Join(", ", view.MetricText(r, record.GBytes, view.ByteRate), view.MetricText(r, record.LatencyNS, nanoseconds), routeText(r), view.Brief(view.FailureText(r)))
 		c := chart.Cell{Tip: human.Printable(view.Route(r) + ": " + tip)}
 		if share(r) > 0 {
 			c.Shade, c.Text = view.ShadeOf(share(r), view.DefaultShadeEdges), view.MetricText(r, record.GBytes, human.Number)

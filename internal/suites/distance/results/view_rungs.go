@@ -14,7 +14,7 @@ import (
 // rungs are a level's: one for each kind of host memory, or, the widest first, for each route or NUMA node.
 func (k kin) rungs(index int, level string) (rungs []*rung) {
 	groups := partition.By(k.of(level), func(r record.Record) [3]string {
-		return [3]string{r.Params.Text(record.ParamMemory), pairRoute(r), r.Params.Text(record.ParamMemoryNode)}
+		return [3]string{r.Params.Text(record.ParamMemory), routeText(r), r.Params.Text(record.ParamMemoryNode)}
 	})
 	for _, all := range groups {
 		// A median never mixes labels, so a busy node counts only where every one was.
@@ -26,7 +26,7 @@ func (k kin) rungs(index int, level string) (rungs []*rung) {
 		}
 		first := like[0]
 		r := &rung{
-			name: human.Join(", ", view.Capitalised(stepName(first)), pairRoute(first)), memory: first.Params.Text(record.ParamMemory), kin: index, labels: first.Labels,
+			name: human.Join(", ", view.Capitalised(stepName(first)), routeText(first)), memory: first.Params.Text(record.ParamMemory), kin: index, labels: first.Labels,
 			seconds: view.MetricSpan(like, record.LatencyNS, 1e-9), bandwidth: view.MetricSpan(like, record.GBytes, 1e9),
 			unsettled: slices.ContainsFunc(like, view.Unsettled), basis: "a copy of 4 bytes" + view.Around("; copies of ", bytesParam(first, record.ParamBytes), ""),
 		}

@@ -78,7 +78,7 @@ func rungSetting(r record.Record) string {
 	if fraction, known := view.Ratio(r, record.GBytes, record.LinkGBytes); known {
 		share = human.Percent(fraction)
 	}
-	return human.Join(", ", view.ThreadsText(r), pairRoute(r), human.Join(" of ", share, r.Details[record.DetailLink]))
+	return human.Join(", ", view.ThreadsText(r), routeText(r), human.Join(" of ", share, r.Details[record.DetailLink]))
 }
 
 func rungNote(r record.Record) string {

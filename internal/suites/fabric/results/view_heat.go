@@ -34,7 +34,7 @@ func (f fleet) heatArticle(blame *links.Blame) view.Section {
 	}
 	subtitle := human.Join(", ", point.Name(), point.Buffers()) + view.Around(" [", point.Labels, "]") + "."
 	if s.Measured > 0 {
-		subtitle += " Each figure is a speed as a share of the median, " + withUnit(point.Series, s.Median) + view.Around(", which is ", againstCeiling(s), "") + "."
+		subtitle += " Each figure is a speed as a share of the median, " + valueWithUnit(point.Series, s.Median) + view.Around(", which is ", againstCeiling(s), "") + "."
 	}
 	if slices.ContainsFunc(v.headings(1), func(h chart.Heading) bool { return h.Marked }) {
 		subtitle += " Names in red are in the findings, or have no figure."

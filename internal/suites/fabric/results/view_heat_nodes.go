@@ -102,7 +102,7 @@ func (b block) medianShade() chart.Shade {
 func (v heatView) linkTip(l links.Link) string {
 	outcome := "error"
 	if l.Measured() {
-		outcome = withUnit(v.point.Series, l.Value) + ", " + v.percent(l.Value)
+		outcome = valueWithUnit(v.point.Series, l.Value) + ", " + v.percent(l.Value)
 	}
 	return human.Printable(view.Brief(v.linkName(v.point.Series, l)) + ": " + outcome)
 }

@@ -46,7 +46,7 @@ func (v heatView) standingCell(port int32, s links.Standing, way string) chart.C
 	name := view.Brief(view.PlaceName(v.Ports[port].Place)) + way
 	switch {
 	case s.Figures > 0:
-		tip := fmt.Sprintf("%s: %s, the best of %d%s", name, withUnit(v.point.Series, s.Best), s.Figures, view.UnlessZero(s.Fails, "; "+human.Plural(s.Fails, "error")))
+		tip := fmt.Sprintf("%s: %s, the best of %d%s", name, valueWithUnit(v.point.Series, s.Best), s.Figures, view.UnlessZero(s.Fails, "; "+human.Plural(s.Fails, "error")))
 		return chart.Cell{Shade: v.shade(s.Best), Text: v.percent(s.Best), Tip: human.Printable(tip)}
 	case s.Fails > 0:
 		return chart.Cell{Shade: chart.Broken, Text: "error", Tip: human.Printable(name + ": " + human.Plural(s.Fails, "error"))}

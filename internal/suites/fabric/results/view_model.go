@@ -60,7 +60,7 @@ func linkFigure(v float64) string {
 	return human.Number(v)
 }
 
-func withUnit(s links.Series, v float64) string { return linkFigure(v) + " " + s.Unit() }
+func valueWithUnit(s links.Series, v float64) string { return linkFigure(v) + " " + s.Unit() }
 
 // gateCell gives the threshold, and how many links missed it.
 func gateCell(series links.Series, s links.Spread) view.Cell {

@@ -46,7 +46,7 @@ func (f fleet) headlines() (tiles []view.Tile) {
 		s := point.Spread()
 		h := view.Tile{Name: point.Name(), Value: "no figure", Tags: f.Record(point.Steps[0].Links[0]).Labels}
 		if s.Measured > 0 {
-			h.Value = withUnit(point.Series, s.Median)
+			h.Value = valueWithUnit(point.Series, s.Median)
 			h.Notes = []string{
 				human.Join(", ", fmt.Sprintf("median of %d", s.Measured), againstCeiling(s)),
 				view.UnlessZero(s.Measured-1, "from "+linkFigure(s.Min)+" to "+linkFigure(s.Max)),

@@ -43,7 +43,7 @@ func (f fleet) points() view.Block {
 		if s.Ceiling > 0 {
 			ofCeiling = view.Cell{Text: human.Percent(s.Median / s.Ceiling), Share: min(s.Median/s.Ceiling, 1)}
 		}
-		rows = append(rows, append(row, view.Cell{Text: linkFigure(s.Min)}, view.Cell{Text: withUnit(point.Series, s.Median), Tone: view.Strong}, view.Cell{Text: linkFigure(s.Max)},
+		rows = append(rows, append(row, view.Cell{Text: linkFigure(s.Min)}, view.Cell{Text: valueWithUnit(point.Series, s.Median), Tone: view.Strong}, view.Cell{Text: linkFigure(s.Max)},
 			ofCeiling, gateCell(point.Series, s), view.Cell{Text: arrows.Replace(f.linkName(point.Series, s.Slowest))}))
 	}
 	return view.Block{Heading: "Every point", Note: human.Join(" ", "All rounds together, without the retests.", view.CutNote(mostPointRows, len(f.Screened), "points")),
@@ -76,7 +76,7 @@ func (f fleet) linkCells(step *links.Step, l links.Link, share float64) []view.C
 	if share > 0 {
 		ofMedian = view.Cell{Text: human.Percent(share), Share: min(share, 1)}
 	}
-	return append(cells, view.Cell{Text: withUnit(step.Series, l.Value), Tone: view.Strong}, ofMedian, linkGate(step, l), view.Cell{Text: view.Brief(counters), Prose: counters != ""})
+	return append(cells, view.Cell{Text: valueWithUnit(step.Series, l.Value), Tone: view.Strong}, ofMedian, linkGate(step, l), view.Cell{Text: view.Brief(counters), Prose: counters != ""})
 }
 
 func (f fleet) slowestLinks(blame *links.Blame) view.Block {

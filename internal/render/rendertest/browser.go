@@ -1,4 +1,4 @@
-package render
+package rendertest
 
 import (
 	"bytes"
@@ -19,11 +19,13 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
+	"ridgeline/internal/render"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
 
-//go:embed testdata/inspect.js
+//go:embed inspect.js
 var inspectScript string
 
 // An inspection is what inspect.js sees.
@@ -33,7 +35,7 @@ type inspection struct {
 	Illegible, Collisions, Clipped []string
 }
 
-func startBrowser(t *testing.T) context.Context {
+func StartBrowser(t *testing.T) context.Context {
 	var path string
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if found, err := exec.LookPath(name); err == nil && path == "" {
@@ -59,18 +61,11 @@ func startBrowser(t *testing.T) context.Context {
 	return ctx
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // watch returns a function that lists the page's requests and console messages so far.
 func watch(t *testing.T, ctx context.Context) func() []string {
 	var mu sync.Mutex
 	var events []string
-	must(t, chromedp.Listen(ctx, func(event any) {
+	Must(t, chromedp.Listen(ctx, func(event any) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch e := event.(type) {
@@ -89,18 +84,18 @@ func watch(t *testing.T, ctx context.Context) func() []string {
 	}
 }
 
-const hostile = `<script>alert(1)</script><img src=x>"'`
+const HostileName = `<script>alert(1)</script><img src=x>"'`
 
-// inspectPage checks that the page is legible in each view, says what is wanted, and has so many large charts.
-func inspectPage(t *testing.T, ctx context.Context, name string, in Input, charts int, wanted ...string) {
+// InspectPage checks that the page is legible in each view, says what is wanted, and has so many large charts.
+func InspectPage(t *testing.T, ctx context.Context, name string, in render.Input, charts int, wanted ...string) {
 	events := watch(t, ctx)
 	var page bytes.Buffer
-	must(t, Files(in)[0].Write(&page))
+	Must(t, render.Files(in)[0].Write(&page))
 	path := filepath.Join(t.TempDir(), "report.html")
-	must(t, os.WriteFile(path, page.Bytes(), 0o600))
-	must(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path)))
+	Must(t, os.WriteFile(path, page.Bytes(), 0o600))
+	Must(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path)))
 
-	for _, view := range []struct {
+	for _, screen := range []struct {
 		name, scheme, background string
 		width                    int64
 	}{
@@ -109,49 +104,29 @@ func inspectPage(t *testing.T, ctx context.Context, name string, in Input, chart
 		{name + "-narrow", "light", "rgb(245, 246, 248)", 390},
 	} {
 		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.scheme}},
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
 		})
-		must(t, err)
-		must(t, chromedp.Do(ctx, chromedp.EmulateViewport(view.width, 900)))
+		Must(t, err)
+		Must(t, chromedp.Do(ctx, chromedp.EmulateViewport(screen.width, 900)))
 		seen, err := chromedp.Run(ctx, chromedp.Evaluate[inspection](inspectScript))
-		must(t, err)
+		Must(t, err)
 		if *screenshots != "" {
 			picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
-			must(t, err)
-			must(t, os.WriteFile(filepath.Join(*screenshots, view.name+".png"), picture, 0o644))
+			Must(t, err)
+			Must(t, os.WriteFile(filepath.Join(*screenshots, screen.name+".png"), picture, 0o644))
 		}
 		for _, want := range wanted {
 			if !strings.Contains(seen.Text, want) {
-				t.Errorf("%s: the page does not say %q", view.name, want)
+				t.Errorf("%s: the page does not say %q", screen.name, want)
 			}
 		}
 		seen.Text = ""
-		if seen.Charts != charts || seen.Background != view.background || seen.Foreign+seen.Overflow > 0 ||
+		if seen.Charts != charts || seen.Background != screen.background || seen.Foreign+seen.Overflow > 0 ||
 			len(seen.Illegible)+len(seen.Collisions)+len(seen.Clipped) > 0 {
-			t.Errorf("%s: %+v", view.name, seen)
+			t.Errorf("%s: %+v", screen.name, seen)
 		}
 	}
 	if got := events(); len(got) != 1 || !strings.HasPrefix(got[0], "request file://") {
 		t.Errorf("want one request, for the page itself; got %q", got)
-	}
-}
-
-func TestPageInChromium(t *testing.T) {
-	in := troubledInput(hostile)
-	in.Runs = append(fullInput().Runs, in.Runs...)
-	const charts = 5 // the overlay, and two devices in each run
-	inspectPage(t, startBrowser(t), "roofline", in, charts, "Failed", hostile+" cpu", "at the dram roof", "lower-bound", "unverified", "no NVIDIA driver",
-		"gbit_s=771.2", "20.0 µs latency and 100 GB/s", "modelled: imbalance 1.02", "--out 'my runs'")
-}
-
-func TestFabricPageInChromium(t *testing.T) {
-	ctx := startBrowser(t)
-	pair, small, rack, allPairs := smallFleet(), smallFleet(), smallFleet(), largeFleet()
-	pair.nodes, pair.rounds, pair.bidirectional, pair.prefix = 2, 1, true, hostile
-	small.sizes = []int{2, 16, 128, 1024, 8192, 65536, 1 << 20}
-	rack.nodes, rack.rails, rack.rounds = 16, 8, 15
-	allPairs.nodes, allPairs.rails, allPairs.rounds = 128, 2, 127
-	for name, m := range map[string]mockFleet{"2": pair, "4": small, "16": rack, "128": allPairs, "1024": largeFleet()} {
-		inspectPage(t, ctx, "fabric-"+name, m.input(), 0, m.port(1, 1).String(), "Node by node", "simulated", "symbol_error +412", "32 GT/s x8")
 	}
 }

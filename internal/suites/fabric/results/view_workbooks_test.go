@@ -1,4 +1,4 @@
-package render
+package results_test
 
 import (
 	"bytes"
@@ -12,6 +12,9 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
+	"ridgeline/internal/render"
+	"ridgeline/internal/render/rendertest"
 )
 
 const (
@@ -19,14 +22,14 @@ const (
 	latencyBook   = "ib_lat_perf.xlsx"
 )
 
-func openBook(t *testing.T, in Input, name string, sheets ...string) *excelize.File {
+func openBook(t *testing.T, in render.Input, name string, sheets ...string) *excelize.File {
 	t.Helper()
-	data := files(t, in)[name]
+	data := rendertest.Files(t, in)[name]
 	if *screenshots != "" {
-		must(t, os.WriteFile(filepath.Join(*screenshots, t.Name()+"-"+name), data, 0o644))
+		rendertest.Must(t, os.WriteFile(filepath.Join(*screenshots, t.Name()+"-"+name), data, 0o644))
 	}
 	book, err := excelize.OpenReader(bytes.NewReader(data))
-	must(t, err)
+	rendertest.Must(t, err)
 	t.Cleanup(func() { book.Close() })
 	if got := book.GetSheetList(); !slices.Equal(got, sheets) {
 		t.Fatalf("got sheets %q", got)
@@ -38,7 +41,7 @@ func openBook(t *testing.T, in Input, name string, sheets ...string) *excelize.F
 func wantRows(t *testing.T, book *excelize.File, wanted ...string) {
 	t.Helper()
 	rows, err := book.GetRows(book.GetSheetName(0))
-	must(t, err)
+	rendertest.Must(t, err)
 	for i, want := range wanted {
 		if got := strings.Join(rows[i], "|"); got != want {
 			t.Errorf("row %d:\n got %s\nwant %s", i+1, got, want)
@@ -46,7 +49,7 @@ func wantRows(t *testing.T, book *excelize.File, wanted ...string) {
 	}
 }
 
-func linkRecord(test, from, to string, rail, round int, m metrics) record.Record {
+func linkRecord(test, from, to string, rail, round int, m rendertest.Metrics) record.Record {
 	device := fmt.Sprint("nic", rail)
 	return record.Record{
 		Suite: record.Fabric, Case: test, At: record.Place{Host: from, Device: device}, Peer: &record.Place{Host: to, Device: device}, Round: round,
@@ -56,11 +59,11 @@ func linkRecord(test, from, to string, rail, round int, m metrics) record.Record
 
 func TestBandwidthWorkbookHasCVSsCellsAndThenOurs(t *testing.T) {
 	link := func(from, to string, rail int, gbits float64) record.Record {
-		return linkRecord("ib_write_bw", from, to, rail, 1, metrics{record.GBits: gbits, record.MPackets: 2, record.ExpectedGBits: 180})
+		return linkRecord("ib_write_bw", from, to, rail, 1, rendertest.Metrics{record.GBits: gbits, record.MPackets: 2, record.ExpectedGBits: 180})
 	}
 	broken, retest := link("c", "d", 1, 0), link("a", "b", 0, 1)
 	broken.Status, retest.Attempt = record.Error, 1
-	in := Input{Findings: []record.Finding{{Kind: "device", At: []record.Place{broken.At}}}, Runs: []record.Run{{Records: []record.Record{
+	in := render.Input{Suites: registry.Views(), Findings: []record.Finding{{Kind: "device", At: []record.Place{broken.At}}}, Runs: []record.Run{{Records: []record.Record{
 		link("a", "b", 0, 180), link("a", "b", 1, 200.126), link("c", "d", 0, 100), broken, retest,
 		{Suite: record.Fabric, Case: record.WholeDevice, At: record.Place{Host: "e"}, Status: record.Skipped},
 	}}}}
@@ -80,9 +83,9 @@ func TestLatencyWorkbookTakesTheMedianRound(t *testing.T) {
 	var records []record.Record
 	for i, us := range []float64{9, 2, 3} {
 		records = append(records, linkRecord("ib_write_lat", "a", fmt.Sprint("p", i), 0, 1+i,
-			metrics{record.LatencyMin: 1, record.LatencyMax: 20, record.LatencyAvg: us, record.LatencyDev: 0.5, record.LatencyP99: 10}))
+			rendertest.Metrics{record.LatencyMin: 1, record.LatencyMax: 20, record.LatencyAvg: us, record.LatencyDev: 0.5, record.LatencyP99: 10}))
 	}
-	wantRows(t, openBook(t, Input{Runs: []record.Run{{Records: records}}}, latencyBook, "ib_write_lat_lat"),
+	wantRows(t, openBook(t, render.Input{Suites: registry.Views(), Runs: []record.Run{{Records: records}}}, latencyBook, "ib_write_lat_lat"),
 		"ib_write_lat, 8 QPs, DMA-BUF on, rocm memory: times in µs; each is its port's median",
 		"Node IP|Msg Size|Node Avg|||||GPU 0|||||Partner|NIC|Verdict",
 		"||Tmin|Tmax|TAvg|TStdev|T99pct|Tmin|Tmax|TAvg|TStdev|T99pct",
@@ -90,30 +93,30 @@ func TestLatencyWorkbookTakesTheMedianRound(t *testing.T) {
 }
 
 func TestWorkbooksKeepNamesAsText(t *testing.T) {
-	m := smallFleet()
-	m.prefix, m.tests = "=1+", []string{"tcp_bw", "tcp_lat", "'[a]/*?:" + strings.Repeat("x", 40), "'[A]/*?:" + strings.Repeat("x", 41)}
-	book := openBook(t, m.input(), bandwidthBook, "tcp_bw_qp_8", "__a_____"+strings.Repeat("x", 23), "__A_____"+strings.Repeat("x", 19)+" (2)")
+	m := rendertest.SmallFleet()
+	m.Prefix, m.Tests = "=1+", []string{"tcp_bw", "tcp_lat", "'[a]/*?:" + strings.Repeat("x", 40), "'[A]/*?:" + strings.Repeat("x", 41)}
+	book := openBook(t, m.Input(), bandwidthBook, "tcp_bw_qp_8", "__a_____"+strings.Repeat("x", 23), "__A_____"+strings.Repeat("x", 19)+" (2)")
 	value, _ := book.GetCellValue("tcp_bw_qp_8", "A4")
 	formula, _ := book.GetCellFormula("tcp_bw_qp_8", "A4")
 	if value != "=1+1" || formula != "" {
 		t.Errorf("got %q, with the formula %q", value, formula)
 	}
 	title, _ := book.GetCellValue("tcp_bw_qp_8", "A1")
-	wantWords(t, title, "one-way", "[simulated]")
-	openBook(t, m.input(), latencyBook, "tcp_lat_lat")
+	rendertest.WantWords(t, title, "one-way", "[simulated]")
+	openBook(t, m.Input(), latencyBook, "tcp_lat_lat")
 }
 
 func TestAWorkbookThatIsTooLargeIsLeftOutWithANote(t *testing.T) {
-	in := largeFleet().input()
+	in := rendertest.LargeFleet().Input()
 	for size := range 40 {
 		r := in.Runs[0].Records[1]
 		r.Params = record.Params{"bytes": 1 + size}
 		in.Runs[0].Records = append(in.Runs[0].Records, r)
 	}
-	got := files(t, in)
+	got := rendertest.Files(t, in)
 	if _, written := got[bandwidthBook]; written {
 		t.Error("it was written")
 	}
-	wantWords(t, string(got["report.html"]), bandwidthBook+" is left out")
-	wantWords(t, text(t, Style{}, in), bandwidthBook+" is left out")
+	rendertest.WantWords(t, string(got["report.html"]), bandwidthBook+" is left out")
+	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, in), bandwidthBook+" is left out")
 }

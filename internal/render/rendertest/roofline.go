@@ -1,4 +1,4 @@
-package render
+package rendertest
 
 import (
 	"maps"
@@ -6,55 +6,58 @@ import (
 	"time"
 
 	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
+	"ridgeline/internal/render"
+	"ridgeline/internal/view"
 )
 
 // The figures here are made up, in the likeness of a two-core CPU and an H100.
 
-type metrics = map[string]float64
+type Metrics = map[string]float64
 
-// A bench makes the records of one device at one thread count.
-type bench struct {
-	at      record.Place
+// A Bench makes the records of one device at one thread count.
+type Bench struct {
+	At      record.Place
 	threads int
 	peaks   map[string]float64 // GFLOP/s by type
 	dram    float64            // GB/s
-	records []record.Record
+	Records []record.Record
 }
 
-func (b *bench) add(name, impl string, params record.Params, m metrics) *record.Record {
+func (b *Bench) add(name, impl string, params record.Params, m Metrics) *record.Record {
 	params = maps.Clone(params)
 	params["threads"] = b.threads
-	b.records = append(b.records, record.Record{
-		Schema: record.Schema, Suite: record.Roofline, Case: name, Impl: impl, Params: params, At: b.at, Metrics: m, Status: record.OK,
+	b.Records = append(b.Records, record.Record{
+		Schema: record.Schema, Suite: record.Roofline, Case: name, Impl: impl, Params: params, At: b.At, Metrics: m, Status: record.OK,
 	})
-	return &b.records[len(b.records)-1]
+	return &b.Records[len(b.Records)-1]
 }
 
-func (b *bench) compute(dtype, unit, regime string, rate float64) *record.Record {
-	r := b.add(record.Peak, tuned, record.Params{"dtype": dtype, "unit": unit, "regime": regime, "size": 0},
-		metrics{record.GFLOPs: rate, record.TheoreticalGFLOPs: rate / 0.93})
+func (b *Bench) compute(dtype, unit, regime string, rate float64) *record.Record {
+	r := b.add(record.Peak, view.ImplTuned, record.Params{"dtype": dtype, "unit": unit, "regime": regime, "size": 0},
+		Metrics{record.GFLOPs: rate, record.TheoreticalGFLOPs: rate / 0.93})
 	r.Variant = unit + "-loop"
 	return r
 }
 
-func (b *bench) bandwidth(level string, rates ...float64) {
+func (b *Bench) bandwidth(level string, rates ...float64) {
 	for i, rate := range rates {
-		b.add(record.Peak, tuned, record.Params{"level": level, "traffic": []string{"read", "write", "copy"}[i], "dtype": "i32", "size": 1 << 20},
-			metrics{record.GBytes: rate}).Variant = "stream"
+		b.add(record.Peak, view.ImplTuned, record.Params{"level": level, "traffic": []string{"read", "write", "copy"}[i], "dtype": "i32", "size": 1 << 20},
+			Metrics{record.GBytes: rate}).Variant = "stream"
 	}
 }
 
 // kernel adds a baseline, a tuned and a vendor record, at the given shares of their roof.
-func (b *bench) kernel(name string, params record.Params, flops, bytes float64, shares ...float64) {
+func (b *Bench) kernel(name string, params record.Params, flops, bytes float64, shares ...float64) {
 	params["cache"] = "cold"
 	peak, bound := b.peaks[params.Text("dtype")], "compute"
 	roof := min(peak, flops/bytes*b.dram)
 	if roof < peak {
-		bound = dram
+		bound = "dram"
 	}
 	for i, share := range shares {
 		us := flops / (roof * share) / 1e3
-		r := b.add(name, []string{baseline, tuned, vendor}[i], params, metrics{
+		r := b.add(name, []string{view.ImplBaseline, view.ImplTuned, view.ImplVendor}[i], params, Metrics{
 			record.TimeUS: us, record.TimeUSLow: us * 0.996, record.TimeUSHigh: us * 1.003, record.FLOPs: flops, record.Bytes: bytes,
 			record.GFLOPs: roof * share, record.GBytes: bytes / us / 1e3, record.RoofFraction: share,
 			record.PeakGFLOPs: peak, record.PeakGBytes: b.dram, record.RelError: 2.4e-7,
@@ -72,13 +75,13 @@ func (b *bench) kernel(name string, params record.Params, flops, bytes float64, 
 				r.Metrics[record.SpeedupOverVendor] = share / shares[2]
 			}
 		}
-		if b.at.Device != "cpu" {
-			maps.Copy(r.Metrics, metrics{record.TimeWithTransfersUS: us + bytes/5e4, record.ClockMHz: 1980, record.PowerW: 412, record.TemperatureC: 54})
+		if b.At.Device != "cpu" {
+			maps.Copy(r.Metrics, Metrics{record.TimeWithTransfersUS: us + bytes/5e4, record.ClockMHz: 1980, record.PowerW: 412, record.TemperatureC: 54})
 		}
 	}
 }
 
-func (b *bench) allKernels() {
+func (b *Bench) AllKernels() {
 	const n, side, rows = 1 << 26, 16384, 1 << 22
 	for i, dtype := range []string{"f32", "f64"} {
 		w := float64(4 + 4*i)
@@ -97,20 +100,20 @@ func (b *bench) allKernels() {
 	}
 }
 
-func cpuBench(host string, threads int) *bench {
+func CPUBench(host string, threads int) *Bench {
 	k := float64(threads)
-	b := &bench{at: record.Place{Host: host, Device: "cpu"}, threads: threads, peaks: map[string]float64{"f32": 224 * k, "f64": 112 * k}, dram: 41 + 5*k}
+	b := &Bench{At: record.Place{Host: host, Device: "cpu"}, threads: threads, peaks: map[string]float64{"f32": 224 * k, "f64": 112 * k}, "dram": 41 + 5*k}
 	b.compute("f32", "fma", record.Burst, 224*k)
 	b.compute("f64", "fma", record.Burst, 112*k)
 	b.bandwidth("l1", 440*k, 220*k, 400*k)
 	b.bandwidth("l2", 210*k)
 	b.bandwidth("l3", 95*k)
-	b.bandwidth(dram, b.dram, 0.8*b.dram, 0.95*b.dram)
+	b.bandwidth("dram", b.dram, 0.8*b.dram, 0.95*b.dram)
 	return b
 }
 
-func gpuBench(host string) *bench {
-	b := &bench{at: record.Place{Host: host, Device: "cuda:0"}, threads: 270336, peaks: map[string]float64{"f32": 62e3, "f64": 60e3, "bf16": 811e3}, dram: 3100}
+func GPUBench(host string) *Bench {
+	b := &Bench{At: record.Place{Host: host, Device: "cuda:0"}, threads: 270336, peaks: map[string]float64{"f32": 62e3, "f64": 60e3, "bf16": 811e3}, "dram": 3100}
 	b.compute("f32", "fma", record.Burst, 62e3)
 	b.compute("f64", "fma", record.Burst, 31e3)
 	b.compute("f64", "tensor", record.Burst, 60e3)
@@ -119,12 +122,12 @@ func gpuBench(host string) *bench {
 	hot.Metrics[record.ThrottledFraction], hot.Details = 0.9, map[string]string{record.DetailThrottle: "power cap"}
 	b.bandwidth("l1", 29000)
 	b.bandwidth("l2", 5600, 3900, 4800)
-	b.bandwidth(dram, 3100, 2950, 3023)
+	b.bandwidth("dram", 3100, 2950, 3023)
 	b.kernel("gemm", record.Params{"dtype": "bf16", "size": 4096}, 2<<36, 6<<24, 0.006, 0.84, 0.9)
 	return b
 }
 
-func runOf(name, host string, benches ...*bench) record.Run {
+func RunOf(name, host string, benches ...*Bench) record.Run {
 	started := time.Date(2026, 3, 14, 9, 30, 0, 0, time.UTC)
 	run := record.Run{Name: name, Manifest: &record.Manifest{
 		Version: "1.0.0", Command: []string{"ridgeline", "run", "--out", "my runs"}, Seed: 1, Started: started, Finished: started.Add(48 * time.Second),
@@ -134,60 +137,60 @@ func runOf(name, host string, benches ...*bench) record.Run {
 		}}},
 	}}
 	for _, b := range benches {
-		run.Records = append(run.Records, b.records...)
+		run.Records = append(run.Records, b.Records...)
 	}
 	return run
 }
 
-// fullInput is a healthy run of typical size, with a thread sweep.
-func fullInput() Input {
-	one, two, gpu := cpuBench("n01", 1), cpuBench("n01", 2), gpuBench("n01")
+// FullInput is a healthy run of typical size, with a thread sweep.
+func FullInput() render.Input {
+	one, two, gpu := CPUBench("n01", 1), CPUBench("n01", 2), GPUBench("n01")
 	one.kernel("gemm", record.Params{"dtype": "f32", "size": 4096}, 2<<36, 12<<24, 0.02, 0.85, 0.9)
-	two.allKernels()
-	gpu.allKernels()
-	return Input{Runs: []record.Run{runOf("runs/a", "n01", one, two, gpu)}}
+	two.AllKernels()
+	gpu.AllKernels()
+	return render.Input{Suites: registry.Views(), Runs: []record.Run{RunOf("runs/a", "n01", one, two, gpu)}}
 }
 
-func userPoint(name string) record.Record {
+func UserPoint(name string) record.Record {
 	return record.Record{Suite: record.Roofline, Case: name, Impl: "user", Status: record.OK, Labels: []string{record.LabelUnverified},
-		Metrics: metrics{record.FLOPs: 4e9, record.Bytes: 2e8, record.TimeUS: 5e4, record.GFLOPs: 80, record.GBytes: 4}}
+		Metrics: Metrics{record.FLOPs: 4e9, record.Bytes: 2e8, record.TimeUS: 5e4, record.GFLOPs: 80, record.GBytes: 4}}
 }
 
-// troubledInput has one of everything that can go wrong. The text names a host, a matrix, a point and more.
-func troubledInput(text string) Input {
-	cpu, gpu := cpuBench(text, 2), gpuBench(text)
-	cpu.records[1].Labels = []string{"lower-bound"}
+// TroubledInput has one of everything that can go wrong. The text names a host, a matrix, a point and more.
+func TroubledInput(text string) render.Input {
+	cpu, gpu := CPUBench(text, 2), GPUBench(text)
+	cpu.Records[1].Labels = []string{"lower-bound"}
 	cpu.kernel("spmv", record.Params{"dtype": "f64", "size": 67, "rows": 67, "cols": 67, "nnz": 294, "matrix": text + ".mtx"}, 588, 4872, 0.1, 0.2)
-	last := &cpu.records[len(cpu.records)-1]
+	last := &cpu.Records[len(cpu.Records)-1]
 	last.Details[record.DetailSettled], last.Warnings = "no", []string{"another process used the cores: " + text}
 	cpu.kernel("stencil", record.Params{"dtype": "f32", "size": 512, "radius": 2}, 4e9, 1e9, 0.2, 0.9)
-	last = &cpu.records[len(cpu.records)-1]
+	last = &cpu.Records[len(cpu.Records)-1]
 	last.Status, last.Reason = record.Wrong, "element 7: got 1.5, want 1.25"
 	for _, name := range []string{"gemv", "gemm"} {
-		r := cpu.add(name, vendor, record.Params{"dtype": "f32"}, nil)
+		r := cpu.add(name, view.ImplVendor, record.Params{"dtype": "f32"}, nil)
 		r.Status, r.Reason = record.Skipped, "OpenBLAS is not installed"
 	}
-	lost := gpu.add("fft", tuned, record.Params{"dtype": "f32", "size": 1024, "batch": 64}, nil)
+	lost := gpu.add("fft", view.ImplTuned, record.Params{"dtype": "f32", "size": 1024, "batch": 64}, nil)
 	lost.Status, lost.Reason = record.Error, "the worker was killed: "+text
 
-	run := runOf("runs/b", text, cpu, gpu)
-	run.Records = append(run.Records, collectives(text)...)
+	run := RunOf("runs/b", text, cpu, gpu)
+	run.Records = append(run.Records, Collectives(text)...)
 	run.Warnings = []string{"records.jsonl ends in the middle of a line"}
 	run.Records = append(run.Records,
 		record.Record{Suite: record.Roofline, Case: record.WholeDevice, At: record.Place{Host: "n02", Device: "cuda"}, Status: record.Skipped, Reason: "no NVIDIA driver is installed"},
 		record.Record{Suite: "future", Case: "ib_write_bw", Impl: "perftest", Params: record.Params{"bytes": 65536.0, "bidirectional": true},
 			At: record.Place{Host: text, Device: "mlx5_0"}, Peer: &record.Place{Host: "n02", Device: "mlx5_0"},
-			Metrics: metrics{"gbit_s": 771.2}, Status: record.OK, Labels: []string{"tcp"}},
-		userPoint(text))
-	return Input{Runs: []record.Run{run}, Verdict: record.Failed, Findings: []record.Finding{
-		{Level: record.Warn, Kind: "throttle", At: []record.Place{gpu.at}, Summary: "the power cap held the clock down"},
-		{Level: record.Fail, Kind: "wrong", At: []record.Place{cpu.at}, Summary: "tuned stencil gave a wrong result",
+			Metrics: Metrics{"gbit_s": 771.2}, Status: record.OK, Labels: []string{"tcp"}},
+		UserPoint(text))
+	return render.Input{Suites: registry.Views(), Runs: []record.Run{run}, Verdict: record.Failed, Findings: []record.Finding{
+		{Level: record.Warn, Kind: "throttle", At: []record.Place{gpu.At}, Summary: "the power cap held the clock down"},
+		{Level: record.Fail, Kind: "wrong", At: []record.Place{cpu.At}, Summary: "tuned stencil gave a wrong result",
 			Evidence: []string{"element 7: got 1.5, want 1.25", text}, Remedy: "Run it again; if it repeats, test the memory.", Reproduce: "ridgeline roofline --kernel stencil"},
 	}}
 }
 
-// collectives is a sweep of 20 µs and 100 GB/s over two ranks, with one wrong size, that ends with its ranks.
-func collectives(host string) (records []record.Record) {
+// Collectives is a sweep of 20 µs and 100 GB/s over two ranks, with one wrong size, that ends with its ranks.
+func Collectives(host string) (records []record.Record) {
 	at := record.Place{Host: host, Device: "cuda:0"}
 	for bytes := 8.0; bytes <= 1<<30; bytes *= 8 {
 		for _, inPlace := range []bool{false, true} {
@@ -195,7 +198,7 @@ func collectives(host string) (records []record.Record) {
 			r := record.Record{
 				Suite: record.Collective, Case: "all_reduce", Impl: "nccl", At: at, Status: record.OK, Variant: "NCCL 2.28.3", Labels: []string{record.LabelTCP},
 				Params:  record.Params{"ranks": 2, "nodes": 2, "bytes": bytes, "count": bytes / 4, "dtype": "f32", "op": "sum", "in_place": inPlace},
-				Metrics: metrics{record.TimeUS: us, record.AlgBW: bytes / us / 1e3, record.BusBW: bytes / us / 1e3, record.BusFactor: 1},
+				Metrics: Metrics{record.TimeUS: us, record.AlgBW: bytes / us / 1e3, record.BusBW: bytes / us / 1e3, record.BusFactor: 1},
 				Details: map[string]string{record.DetailLibrary: "/lib/" + host, record.DetailNetwork: "Socket", record.DetailTolerance: "exact"},
 			}
 			if inPlace && bytes == 512 {

@@ -1,4 +1,4 @@
-package render
+package results_test
 
 import (
 	"bytes"
@@ -11,6 +11,9 @@ import (
 	"testing"
 
 	"ridgeline/internal/record"
+	"ridgeline/internal/render"
+	"ridgeline/internal/render/rendertest"
+	"ridgeline/internal/view"
 	"ridgeline/internal/view/chart"
 )
 
@@ -24,7 +27,7 @@ func wantShade(t *testing.T, page []byte, tip string, shade chart.Shade) {
 }
 
 func TestHeatMapsShowWhichDirectionIsSlow(t *testing.T) {
-	page := files(t, smallFleet().input())["report.html"]
+	page := rendertest.Files(t, rendertest.SmallFleet().Input())["report.html"]
 	wantShade(t, page, "gpu2 mlx5_1 out", chart.Lowest)
 	wantShade(t, page, "gpu2 mlx5_1 in", chart.Usual)
 	wantShade(t, page, "gpu1 mlx5_1 in", chart.Usual) // it is fine with its other partners
@@ -32,18 +35,18 @@ func TestHeatMapsShowWhichDirectionIsSlow(t *testing.T) {
 }
 
 func TestALargeFleetsPageIsSmallAndShowsEachFault(t *testing.T) {
-	page := files(t, largeFleet().input())["report.html"]
+	page := rendertest.Files(t, rendertest.LargeFleet().Input())["report.html"]
 	if len(page) > 1e6 {
 		t.Errorf("%d bytes", len(page))
 	}
 	wantShade(t, page, "gpu0513 mlx5_0 -&gt; gpu0514 mlx5_0: error", chart.Broken)
 	wantShade(t, page, "gpu0342 mlx5_7 in", chart.Lower)
-	wantWords(t, string(page), ">gpu1022</text>", "gpu[0001-1021,1023-1024] cuda:7", "GPU-0-7 on gpu0001")
+	rendertest.WantWords(t, string(page), ">gpu1022</text>", "gpu[0001-1021,1023-1024] cuda:7", "GPU-0-7 on gpu0001")
 }
 
 func TestTheOrderOfAJournalChangesNoMap(t *testing.T) {
-	heatMaps := func(in Input) string {
-		_, rest, _ := strings.Cut(string(files(t, in)["report.html"]), "<h3>Node by rail")
+	heatMaps := func(in render.Input) string {
+		_, rest, _ := strings.Cut(string(rendertest.Files(t, in)["report.html"]), "<h3>Node by rail")
 		drawn, _, _ := strings.Cut(rest, "</article>")
 		return drawn
 	}
@@ -58,16 +61,16 @@ func TestDamagedFabricRecordsStillRender(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	odd := []float64{0, -1, 1e-300, 1e-14, 1e14, 1e200, math.Inf(1), math.NaN()}
 	for range 40 {
-		m := smallFleet()
-		m.nodes, m.bidirectional = 4<<(4*(random.IntN(8)/7)), random.IntN(2) == 0
-		in := m.input()
+		m := rendertest.SmallFleet()
+		m.Nodes, m.Bidirectional = 4<<(4*(random.IntN(8)/7)), random.IntN(2) == 0
+		in := m.Input()
 		run, share := &in.Runs[0], random.IntN(40)
-		in.Findings = append(in.Findings, record.Finding{Kind: "path", At: []record.Place{m.port(0, 0), {Host: m.port(2, 0).Host}}},
+		in.Findings = append(in.Findings, record.Finding{Kind: "path", At: []record.Place{m.Port(0, 0), {Host: m.Port(2, 0).Host}}},
 			record.Finding{Kind: "unresolved", At: []record.Place{{Host: "absent"}, {}}})
 		if share%2 == 0 {
 			run.Manifest = nil
 		}
-		run.Records = filter(run.Records, func(record.Record) bool { return random.IntN(40) <= share })
+		run.Records = view.Filter(run.Records, func(record.Record) bool { return random.IntN(40) <= share })
 		for i := range run.Records {
 			r := &run.Records[i]
 			for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
@@ -91,8 +94,8 @@ func TestDamagedFabricRecordsStillRender(t *testing.T) {
 			}
 		}
 		in.Runs = append(in.Runs, *run)[:1+share%3/2]
-		got := files(t, in)
-		all := string(got["report.html"]) + string(got["fabric.csv"]) + text(t, Style{Width: 80}, in)
+		got := rendertest.Files(t, in)
+		all := string(got["report.html"]) + string(got["fabric.csv"]) + rendertest.Text(t, render.Style{Width: 80}, in)
 		for _, junk := range []string{"%!", "ZgotmplZ", `"NaN`, ",NaN", "NaN%", "Inf,", "Inf%"} {
 			if i := strings.Index(all, junk); i >= 0 {
 				t.Fatalf("the output holds %q", all[max(0, i-80):i+20])
@@ -102,16 +105,16 @@ func TestDamagedFabricRecordsStillRender(t *testing.T) {
 }
 
 func TestRetestsClearTheFixedPartnerOfASlowPortOnTheMap(t *testing.T) {
-	m := smallFleet()
-	m.rounds, m.bidirectional = 1, true
-	in := m.input()
-	m.bidirectional = false
+	m := rendertest.SmallFleet()
+	m.Rounds, m.Bidirectional = 1, true
+	in := m.Input()
+	m.Bidirectional = false
 	for _, ends := range [][2]int{{0, 2}, {2, 0}} {
-		r := m.measure(rand.New(rand.NewPCG(1, 2)), m.tests[0], slices.Max(m.sizes), ends[0], ends[1], 1)
+		r := m.Measure(rand.New(rand.NewPCG(1, 2)), m.Tests[0], slices.Max(m.Sizes), ends[0], ends[1], 1)
 		r.Round, r.Attempt = 2, 1
 		in.Runs[0].Records = append(in.Runs[0].Records, r)
 	}
-	page := files(t, in)["report.html"]
+	page := rendertest.Files(t, in)["report.html"]
 	wantShade(t, page, "gpu1 mlx5_1:", chart.Usual)
 	wantShade(t, page, "gpu2 mlx5_1:", chart.Lowest)
 }

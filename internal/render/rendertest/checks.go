@@ -1,0 +1,120 @@
+package rendertest
+
+import (
+	"bytes"
+	"encoding/xml"
+	"flag"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/record"
+	"ridgeline/internal/render"
+	"ridgeline/internal/view"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func Golden(t *testing.T, name, got string) {
+	t.Helper()
+	path := filepath.Join("testdata", name)
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, err := os.ReadFile(path); err != nil || got != string(want) {
+		t.Errorf("output differs from %s (%v); -update rewrites it. Got:\n%s", path, err, got)
+	}
+}
+
+func Must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// WantWords ignores how the text is spaced and wrapped.
+func WantWords(t *testing.T, got string, wanted ...string) {
+	t.Helper()
+	words := strings.Join(strings.Fields(got), " ")
+	for _, want := range wanted {
+		if !strings.Contains(words, want) {
+			t.Errorf("no %q in\n%.8000s", want, got)
+		}
+	}
+}
+
+func WantCounts(t *testing.T, text string, counts map[string]int) {
+	t.Helper()
+	for part, want := range counts {
+		if got := strings.Count(text, part); got != want {
+			t.Errorf("%q is there %d times, not %d", part, got, want)
+		}
+	}
+}
+
+// SVGTexts also checks that the file is well-formed XML.
+func SVGTexts(t *testing.T, svg []byte) []string {
+	t.Helper()
+	var texts []string
+	for decoder := xml.NewDecoder(bytes.NewReader(svg)); decoder.InputOffset() < int64(len(svg)); {
+		token, err := decoder.Token()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if data, ok := token.(xml.CharData); ok && len(bytes.TrimSpace(data)) > 0 {
+			texts = append(texts, string(data))
+		}
+	}
+	return texts
+}
+
+func WantSVGTexts(t *testing.T, svg []byte, wanted ...string) {
+	t.Helper()
+	texts := SVGTexts(t, svg)
+	for _, want := range wanted {
+		if !slices.Contains(texts, want) {
+			t.Errorf("the chart lacks %q; it has %q", want, texts)
+		}
+	}
+}
+
+// Damage removes records, params and metrics, and makes others absurd, as in a journal written by hand.
+func Damage(random *rand.Rand, run *record.Run) {
+	odd := []float64{0, -1, 1e-300, 1e-25, 1e18, 1e200, math.Inf(1), math.NaN()}
+	share := random.IntN(8)
+	run.Records = view.Filter(run.Records, func(record.Record) bool { return random.IntN(8) <= share })
+	for _, r := range run.Records {
+		for _, name := range slices.Sorted(maps.Keys(r.Params)) {
+			if random.IntN(5) == 0 {
+				delete(r.Params, name)
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
+			if roll := random.IntN(30); roll < len(odd) {
+				r.Metrics[name] = odd[roll]
+			} else if roll < 12 {
+				delete(r.Metrics, name)
+			}
+		}
+	}
+}
+
+func WantNoJunk(t *testing.T, in render.Input) {
+	t.Helper()
+	var page strings.Builder
+	Must(t, render.Files(in)[0].Write(&page))
+	all := page.String() + Text(t, render.Style{Width: 80}, in) + CSV(t, in)
+	for _, junk := range []string{"NaN", "%!", "ZgotmplZ", "Inf,", "Inf ", "Inf×"} {
+		if i := strings.Index(all, junk); i >= 0 {
+			t.Fatalf("the output holds %q", all[max(0, i-80):i+20])
+		}
+	}
+}
