@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/gpumodel"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
-	distance "ridgeline/internal/suites/distance/results"
 )
 
 // stragglers names the ranks that were slow in their probes. It leaves out a doubt about hosts that the narrowing has since failed.
@@ -90,7 +90,7 @@ func (p rankProbes) devices(c blame.Conclusion) []record.Place {
 // shouldBeUniform reports whether healthy hardware gives all of a rank's links of this kind one speed.
 // Within a node, only a board of GPU modules does.
 func (p rankProbes) shouldBeUniform(rank record.Rank) bool {
-	return p.BetweenNodes || distance.IsBoardModule(rank.Model)
+	return p.BetweenNodes || gpumodel.IsBoardModule(rank.Model)
 }
 
 // finding fails only a severe shortfall, or one that an earlier run has shown too. Any other takes a narrowing to confirm.

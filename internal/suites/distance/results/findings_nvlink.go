@@ -1,24 +1,13 @@
 package results
 
 import (
-	"regexp"
 	"slices"
 
+	"ridgeline/internal/gpumodel"
 	"ridgeline/internal/record"
 )
 
 // Kinds of GPU, by the names that the driver gives them.
-var (
-	// slotCard sits in a PCIe slot, and has NVLink only where someone fitted a bridge. A MIG instance has none.
-	slotCard = regexp.MustCompile(`(?i)PCIE|NVL|RTX|GeForce|Quadro|TITAN|MIG|\b(A30|A40|Active)\b`)
-	// boardModule, unless it is a slotCard, is sold only on boards of 4 or 8 that join every pair.
-	boardModule = regexp.MustCompile(`SXM|\b(H20|H[128]00|G?B[23]00)\b`)
-)
-
-// IsBoardModule reports whether a model of GPU is sold only on boards that join every pair with NVLink.
-func IsBoardModule(model string) bool {
-	return boardModule.MatchString(model) && !slotCard.MatchString(model)
-}
 
 func overNVLink(r *record.Record) bool { return r.Details[record.DetailPairLink] == "NVLink" }
 
@@ -50,7 +39,7 @@ func newNVLinkLayout(pairs []*record.Record, model string, onBus int) nvlinkLayo
 	// Bridges, and the partitions of a switch, give islands of one size. A GPU that loses its links never does.
 	partitioned := len(sizes) > 1 && slices.Min(sizes) > 1 && slices.Min(sizes) == slices.Max(sizes)
 	fillsBoards := len(l.island)%4 == 0 || onBus > 0 && onBus%4 == 0
-	mayBeModule := !slotCard.MatchString(model) && (boardModule.MatchString(model) || slices.Max(sizes) > 1)
+	mayBeModule := !gpumodel.IsSlotCard(model) && (gpumodel.IsBoardModule(model) || slices.Max(sizes) > 1)
 	l.fullMesh = mayBeModule && fillsBoards && !partitioned
 	return l
 }
