@@ -65,7 +65,7 @@ tests() {
   local IFS='|'
   local chosen=(
     GPU{Fill,RectangularGEMM/itself,RefusesToTime,OutOfMemory,Kernels,Runs/2}
-    GPU{Shuttle,RanksAsStreams/2_graph_true,RanksInOneQueue,RanksAsProcesses/ipc.nccl,Distance,Inspector,Faults}
+    GPU{Dispatcher,RanksAsStreams/2_graph_true,RanksInOneQueue,RanksAsProcesses/ipc.nccl,Distance,Checker,Faults}
   )
   cd "$root"
   CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 go test -short -run "${chosen[*]}" \

@@ -4,24 +4,33 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"unsafe"
+	"slices"
 
+	"ridgeline/internal/backend/cuda/cublas"
+	"ridgeline/internal/backend/cuda/cusparse"
+	"ridgeline/internal/backend/cuda/driver"
+	"ridgeline/internal/backend/cuda/fatbin"
+	"ridgeline/internal/backend/cuda/nvml"
 	"ridgeline/internal/device"
 )
 
 // A Device is one GPU. All work goes to its default stream, in order.
 type Device struct {
-	card
-	ordinal uintptr
-	context uintptr
-	modules map[string]uintptr
-	// handles are the math libraries' own, made on first use.
-	handles map[*library]uintptr
-	signals *signals
-	// quantiles is device.Quantiles, and sweep what Flush reads.
-	quantiles, sweep *buffer
-	sensor           *sensor
-	cleanups         []func()
+	properties
+	handle  driver.Device
+	context *driver.Context
+	// modules are the fatbins that have been loaded, by the name of their source file.
+	modules map[string]driver.Module
+	// cublas and cusparse are made on first use.
+	cublas   *cublas.Handle
+	cusparse *cusparse.Handle
+	timer    *gatedTimer
+	// quantiles is the GPU's copy of device.Quantiles.
+	quantiles *buffer
+	// flushBuffer is what Flush reads, or nil until it is next needed.
+	flushBuffer *buffer
+	sensor      *sensor
+	cleanups    []func()
 }
 
 // Open returns GPU number index, as CUDA_VISIBLE_DEVICES counts them.
@@ -33,7 +42,7 @@ func Open(index int) (*Device, error) {
 	if index >= count {
 		return nil, &device.UnavailableError{What: fmt.Sprintf("there is no cuda:%d: the last GPU is cuda:%d", index, count-1)}
 	}
-	d := &Device{modules: map[string]uintptr{}, handles: map[*library]uintptr{}}
+	d := &Device{modules: map[string]driver.Module{}}
 	if err := d.open(index); err != nil {
 		d.Close()
 		return nil, fmt.Errorf("cuda:%d: %w", index, err)
@@ -63,79 +72,100 @@ func OpenNamed(name string) (*Device, error) {
 }
 
 func (d *Device) open(index int) (err error) {
-	if err := driver.call("cuDeviceGet", uintptr(unsafe.Pointer(&d.ordinal)), uintptr(index)); err != nil {
+	if d.handle, err = driver.DeviceByIndex(index); err != nil {
 		return err
 	}
-	if d.card, err = readCard(index, d.ordinal); err != nil {
+	if d.properties, err = readProperties(index, d.handle); err != nil {
 		return err
 	}
-	// The primary context, because it is the one that the math libraries use.
-	if err := driver.call("cuDevicePrimaryCtxRetain", uintptr(unsafe.Pointer(&d.context)), d.ordinal); err != nil {
+	if d.context, err = d.handle.RetainPrimaryContext(); err != nil {
 		return err
 	}
-	d.onClose(func() { _ = driver.call("cuDevicePrimaryCtxRelease_v2", d.ordinal) })
-	if d.signals, err = d.mapSignals(); err != nil {
+	d.context.WrapError = d.explainStall
+	d.onClose(func() { _ = d.context.Release() })
+	if d.timer, err = d.newGatedTimer(); err != nil {
 		return err
 	}
 	if d.quantiles, err = d.upload(device.Quantiles[:]); err != nil {
 		return err
 	}
 	d.onClose(d.quantiles.Free)
-	d.onClose(d.dropSweep)
-	d.sensor = openSensor(d.pciAddress)
+	d.onClose(d.freeFlushBuffer)
+	d.sensor = openSensor(nvml.System, d.pciAddress)
 	d.onClose(d.sensor.close)
 	d.clockKHz = max(d.clockKHz, 1000*d.sensor.boostClockMHz())
 	return nil
+}
+
+// explainStall adds the cause to a failed call's error, if a kernel's watchdog has fired.
+func (d *Device) explainStall(err error) error {
+	if d.timer != nil && d.timer.flags.stalled.Load() != 0 {
+		return errors.Join(errors.New("a kernel gave up after waiting 10 s at a barrier"), err)
+	}
+	return err
 }
 
 func (d *Device) onClose(cleanup func()) { d.cleanups = append(d.cleanups, cleanup) }
 
 // Close frees everything but the buffers and kernels that the caller holds.
 func (d *Device) Close() {
-	for i := len(d.cleanups) - 1; i >= 0; i-- {
-		d.cleanups[i]()
+	for _, cleanup := range slices.Backward(d.cleanups) {
+		cleanup()
 	}
 	d.cleanups = nil
 }
 
-// call makes a library call in the device's context. A context belongs to an OS thread and a goroutine does not,
-// so each call binds it anew, which costs far less than the call itself.
-//
-//go:uintptrescapes
-func (d *Device) call(l *library, function string, args ...uintptr) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	if err := driver.call("cuCtxSetCurrent", d.context); err != nil {
-		return err
-	}
-	err := l.call(function, args...)
-	if err != nil && d.signals != nil && d.signals.words.stalled.Load() != 0 {
-		return errors.Join(errors.New("a kernel gave up after waiting 10 s at a barrier"), err)
-	}
-	return err
-}
-
-// handle returns the device's handle for a math library.
-func (d *Device) handle(l *library, create, destroy string) (uintptr, error) {
-	handle, made := d.handles[l]
-	if made {
-		return handle, nil
-	}
-	if err := d.call(l, create, uintptr(unsafe.Pointer(&handle))); err != nil {
-		return 0, err
-	}
-	d.handles[l] = handle
-	d.onClose(func() { _ = d.call(l, destroy, handle) })
-	return handle, nil
-}
-
 // Info describes the GPU.
 func (d *Device) Info() device.Info {
-	info := d.card.info()
-	var free, total int64
+	info := d.properties.info()
 	// On failure nothing is free, and the first case that needs memory says so.
-	_ = d.call(driver, "cuMemGetInfo_v2", uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total)))
-	info.FreeBytes, info.MemoryBytes = free, total
+	info.FreeBytes, info.MemoryBytes, _ = d.context.MemGetInfo()
 	d.sensor.describe(&info)
 	return info
+}
+
+// hasAttribute reports whether a yes-or-no attribute is known to be set.
+func (d *Device) hasAttribute(attribute driver.Attribute) bool {
+	value, err := d.handle.Attribute(attribute)
+	return err == nil && value != 0
+}
+
+// function returns the kernel of that name from kernels/<file>.cu, whose fatbin it loads on first use.
+func (d *Device) function(file, name string) (driver.Function, error) {
+	module, loaded := d.modules[file]
+	if !loaded {
+		image, err := fatbin.Image(file)
+		if err != nil {
+			return 0, err
+		}
+		module, err = d.context.ModuleLoadData(image)
+		if err != nil {
+			return 0, fmt.Errorf("the driver (CUDA %s) cannot load the kernels for sm_%d, and may be too old for this card: %w",
+				d.cudaVersion, d.capability, err)
+		}
+		d.modules[file] = module
+		d.onClose(func() {
+			_ = d.context.ModuleUnload(module)
+			runtime.KeepAlive(image)
+		})
+	}
+	return d.context.ModuleGetFunction(module, name)
+}
+
+// newStream returns a non-blocking stream that lasts until Close.
+func (d *Device) newStream() (driver.Stream, error) {
+	stream, err := d.context.StreamCreate(driver.StreamNonBlocking)
+	if err == nil {
+		d.onClose(func() { _ = d.context.StreamDestroy(stream) })
+	}
+	return stream, err
+}
+
+// newEvent returns an event that lasts until Close.
+func (d *Device) newEvent(flags driver.EventFlags) (driver.Event, error) {
+	event, err := d.context.EventCreate(flags)
+	if err == nil {
+		d.onClose(func() { _ = d.context.EventDestroy(event) })
+	}
+	return event, err
 }

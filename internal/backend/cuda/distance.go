@@ -6,29 +6,36 @@ import (
 	"ridgeline/internal/device"
 )
 
-// largestL1 is the most that any card's L1 holds.
-const largestL1 = 256 << 10
+// maxL1Bytes is the most that any GPU's L1 holds.
+const maxL1Bytes = 256 << 10
 
-func walk(b *binding, p device.Walk) device.Kernel {
-	name, copied, bytes := "walk", p.Lines, p.Lines*device.LineBytes(device.CUDA)
+// pointerChase follows chains of dependent loads on one block, in global or in shared memory.
+func pointerChase(b *builder, p device.Walk) device.Kernel {
+	const wordBytes = 4
+	bytes := p.Lines * device.LineBytes(device.CUDA)
+	overflowsBuffer := bytes > wordBytes*p.Chain.Len()
+	overflowsShared := p.Shared && bytes > wordBytes*device.SharedWords
+	name := "walk"
+	// The kernel first loads so many lines, into shared memory or L1.
+	preloadLines := p.Lines
 	switch {
-	case bytes > 4*p.Chain.Len() || p.Shared && bytes > 4*device.SharedWords:
-		b.fail(fmt.Errorf("there is no room for a chain of %d lines", p.Lines))
+	case overflowsBuffer || overflowsShared:
+		b.check(fmt.Errorf("there is no room for a chain of %d lines", p.Lines))
 	case p.Shared:
 		name = "walk_shared"
-	case bytes > largestL1:
-		copied = 0
+	case bytes > maxL1Bytes:
+		preloadLines = 0
 	}
-	b.launch("distance", name, oneEach(1), p.At, p.At.Len(), p.Chain, copied, p.Steps)
+	b.launch("distance", name, gridFor(1), p.At, p.At.Len(), p.Chain, preloadLines, p.Steps)
 	return device.Kernel{Variant: name}
 }
 
-func stridedRead(b *binding, p device.Strided) device.Kernel {
-	b.launch("distance", "strided_read", oneEach(b.residentThreads()), p.Sums, p.Src, p.Src.Len()/p.Stride, p.Stride, p.Passes())
+func stridedRead(b *builder, p device.Strided) device.Kernel {
+	b.launch("distance", "strided_read", gridFor(b.residentThreads()), p.Sums, p.Src, p.Src.Len()/p.Stride, p.Stride, p.Passes())
 	return device.Kernel{Variant: "strided_read"}
 }
 
-func sharedRead(b *binding, p device.SharedRead) device.Kernel {
-	b.launch("distance", "shared_read", oneEach(b.residentThreads()), p.Sums, p.Src, p.Ways, p.Passes, noDrift)
+func sharedRead(b *builder, p device.SharedRead) device.Kernel {
+	b.launch("distance", "shared_read", gridFor(b.residentThreads()), p.Sums, p.Src, p.Ways, p.Passes, opaqueZero)
 	return device.Kernel{Variant: "shared_read"}
 }

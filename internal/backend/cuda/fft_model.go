@@ -1,30 +1,34 @@
 package cuda
 
-// These follow fft.cu's addresses in shared memory, in units of one point.
+// This file predicts the bank conflicts of fft.cu by following its addresses in shared memory, in units of one point.
+// A group is the threads that share one transform.
 
+// paddedPoint returns where point i is stored: one point of padding follows every 16.
 func paddedPoint(i int) int { return i + i>>4 }
 
-// conflictWays is the most points in one bank in any half of a warp, which is how 8-byte accesses are served.
+// conflictWays returns the most points in one bank in any half of a warp, which is how 8-byte accesses are served.
 func conflictWays(point func(thread int) int) int {
-	const halfWarp = warp / 2
+	const halfWarp = warpSize / 2
 	worst := 1
 	for first := 0; first < blockThreads; first += halfWarp {
 		var inBank [halfWarp]int
 		for thread := first; thread < first+halfWarp; thread++ {
-			inBank[point(thread)%halfWarp]++
-			worst = max(worst, inBank[point(thread)%halfWarp])
+			bank := point(thread) % halfWarp
+			inBank[bank]++
+			worst = max(worst, inBank[bank])
 		}
 	}
 	return worst
 }
 
-// exchangeConflicts is the worst of a team's exchanges. place gives a thread's number in its team, and where its team's points start.
+// exchangeConflicts returns the worst conflict in the exchanges between the stages of a transform of n points.
+// place gives a thread's number in its group, and where its group's points start.
 func exchangeConflicts(n int, place func(thread int) (member, start int)) int {
 	worst := 1
-	for done := 1; done*16 < n; done *= 16 {
+	for done := 1; done*fftRadix < n; done *= fftRadix {
 		stores := conflictWays(func(thread int) int {
 			member, start := place(thread)
-			return start + paddedPoint((member-member%done)*16+member%done)
+			return start + paddedPoint((member-member%done)*fftRadix+member%done)
 		})
 		loads := conflictWays(func(thread int) int {
 			member, start := place(thread)
@@ -35,18 +39,23 @@ func exchangeConflicts(n int, place func(thread int) (member, start int)) int {
 	return worst
 }
 
-func wholeConflicts(n int) int {
-	team := max(1, n/16)
-	place := func(thread int) (int, int) { return thread % team, paddedPoint(thread / team * n) }
-	staging := conflictWays(func(thread int) int { return paddedPoint(thread/team*n + thread%team) })
-	return max(staging, exchangeConflicts(n, place))
+// onePassConflicts returns the worst conflict in the kernel fft_whole_<n>.
+func onePassConflicts(n int) int {
+	groupThreads := max(1, n/fftRadix)
+	staging := conflictWays(func(thread int) int { return paddedPoint(thread/groupThreads*n + thread%groupThreads) })
+	exchanges := exchangeConflicts(n, func(thread int) (member, start int) {
+		return thread % groupThreads, paddedPoint(thread / groupThreads * n)
+	})
+	return max(staging, exchanges)
 }
 
+// columnConflicts returns the worst conflict in the kernel fft_columns_<n>, whose neighbouring threads take neighbouring columns.
 func columnConflicts(n int) int {
-	team := n / 16
-	abreast := min(8, blockThreads/team)
-	pitch := (paddedPoint(n)+15)/16*16 + 16/abreast
-	return exchangeConflicts(n, func(thread int) (int, int) {
-		return thread / abreast % team, (thread/(abreast*team)*abreast + thread%abreast) * pitch
+	groupThreads := n / fftRadix
+	interleaved := min(8, blockThreads/groupThreads)
+	pitch := (paddedPoint(n)+15)/16*16 + 16/interleaved
+	return exchangeConflicts(n, func(thread int) (member, start int) {
+		column := thread/(interleaved*groupThreads)*interleaved + thread%interleaved
+		return thread / interleaved % groupThreads, column * pitch
 	})
 }

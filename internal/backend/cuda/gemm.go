@@ -7,99 +7,122 @@ import (
 	"ridgeline/internal/device"
 )
 
-// A tiling is how a GEMM kernel shares its operands, as rows of A by rows of B.
+// A tile is a part of C: so many rows of A by so many rows of B.
+type tile struct{ rows, columns int64 }
+
+// A tiling is how a GEMM kernel reuses its operands.
 type tiling struct {
-	// block is what one trip to L2 feeds, and register what one trip to L1 or shared memory does.
-	block, register [2]int64
-	// band is the rows of A that are multiplied in one sweep over B.
-	band int64
+	// block is what one read from L2 feeds, and register what one read from L1 or shared memory does.
+	block, register tile
+	// bandRows is the rows of A that are multiplied in one sweep over B.
+	bandRows int64
 }
 
 // bandTiles is kBandTiles in tile_order.cuh.
 const bandTiles = 8
 
-func (t tiling) blocks(p device.GEMM) int64 {
-	return ceilDiv(p.M, t.block[0]) * ceilDiv(p.N, t.block[1])
+// maxDimension leaves a kernel's 32-bit indices room to run past the last tile.
+const maxDimension = math.MaxInt32 - 1024
+
+// tiles counts the block tiles that cover C.
+func (t tiling) tiles(p device.GEMM) int64 {
+	return ceilDiv(p.M, t.block.rows) * ceilDiv(p.N, t.block.columns)
 }
 
-func (c card) gemmTraffic(p device.GEMM, t tiling) map[string]float64 {
+// gemmTraffic models the bytes that a tiling moves through each level of memory.
+func (gpu properties) gemmTraffic(p device.GEMM, t tiling) map[string]float64 {
 	size := float64(p.A.DType().Size())
-	a, b, product := float64(p.M*p.K)*size, float64(p.N*p.K)*size, float64(p.M*p.N)*size
-	through := func(tile [2]int64) float64 {
-		return a*float64(ceilDiv(p.N, tile[1])) + b*float64(ceilDiv(p.M, tile[0])) + product
+	aBytes := float64(p.M*p.K) * size
+	bBytes := float64(p.N*p.K) * size
+	cBytes := float64(p.M*p.N) * size
+	traffic := func(reuse tile) float64 {
+		return aBytes*float64(ceilDiv(p.N, reuse.columns)) + bBytes*float64(ceilDiv(p.M, reuse.rows)) + cBytes
 	}
 	sweeps := 1.0
-	if b > float64(c.l2Bytes) {
-		sweeps = float64(ceilDiv(p.M, t.band))
+	if bBytes > float64(gpu.l2Bytes) {
+		sweeps = float64(ceilDiv(p.M, t.bandRows))
 	}
 	return map[string]float64{
-		device.ModelTraffic("l1"): through(t.register), device.ModelTraffic("l2"): through(t.block), device.ModelTraffic(device.DRAM): a + b*sweeps + product,
+		device.ModelTraffic("l1"):        traffic(t.register),
+		device.ModelTraffic("l2"):        traffic(t.block),
+		device.ModelTraffic(device.DRAM): aBytes + bBytes*sweeps + cBytes,
 	}
 }
 
-func checkGEMM(b *binding, p device.GEMM) {
-	if max(p.M, p.N, p.K) > math.MaxInt32-1024 {
-		b.fail(fmt.Errorf("a GEMM's sides must each be under 2^31, not %d × %d × %d", p.M, p.N, p.K))
+// gemmUnit returns the unit that multiplies a type fastest.
+func (gpu properties) gemmUnit(dtype device.DType) device.Unit {
+	if gpu.hasTensorCores(dtype) {
+		return device.Tensor
+	}
+	return device.FMA
+}
+
+func checkGEMM(b *builder, p device.GEMM) {
+	if max(p.M, p.N, p.K) > maxDimension {
+		b.check(fmt.Errorf("a GEMM's sides must each be under 2^31, not %d × %d × %d", p.M, p.N, p.K))
 	}
 }
 
-func gemmBaseline(b *binding, p device.GEMM) device.Kernel {
+func gemmBaseline(b *builder, p device.GEMM) device.Kernel {
 	checkGEMM(b, p)
-	t := tiling{block: [2]int64{32, 8}, register: [2]int64{1, 1}}
-	g := grid{blocks: ceilDiv(p.N, t.block[1]), blocksY: ceilDiv(p.M, t.block[0]), threads: t.block[1], threadsY: t.block[0]}
-	t.band = t.block[0] * ceilDiv(b.residentThreads()/blockThreads, g.blocks)
-	b.launch("gemm_baseline", typed("gemm_baseline", p.A), g, p.C, p.A, p.B, p.M, p.N, p.K)
+	t := tiling{block: tile{32, 8}, register: tile{1, 1}}
+	g := grid{
+		blocks:   ceilDiv(p.N, t.block.columns),
+		blocksY:  ceilDiv(p.M, t.block.rows),
+		threads:  t.block.columns,
+		threadsY: t.block.rows,
+	}
+	t.bandRows = t.block.rows * ceilDiv(b.residentThreads()/blockThreads, g.blocks)
+	b.launch("gemm_baseline", typedName("gemm_baseline", p.A), g, p.C, p.A, p.B, p.M, p.N, p.K)
 	return device.Kernel{
 		Variant: "thread-per-element",
-		// It is held to the roof that its type is meant for, though it does not use it.
+		// It is held to the roof that its type is meant for, though it does not use that unit.
 		Unit:  b.gemmUnit(p.A.DType()),
 		Model: b.gemmTraffic(p, t),
 		Limit: "no blocking: two uncoalesced L1 reads for every multiply-add",
 	}
 }
 
-func (c card) gemmUnit(dtype device.DType) device.Unit {
-	if c.hasTensor(dtype) {
-		return device.Tensor
-	}
-	return device.FMA
-}
-
-func gemmTuned(b *binding, p device.GEMM) device.Kernel {
+func gemmTuned(b *builder, p device.GEMM) device.Kernel {
 	checkGEMM(b, p)
 	dtype := p.A.DType()
-	pack := packBytes / dtype.Size()
-	var (
-		variant string
-		t       tiling
-		slots   = b.sms
-	)
-	// start launches a block for each tile, of a kernel whose fast form needs K to be a multiple of depth.
-	start := func(kind string, depth, threads, sharedBytes int64) {
-		name := "gemm_" + kind
-		if variant = kind; p.K%depth != 0 {
-			name, variant = name+"_unaligned", kind+"-unaligned"
-		}
-		b.launch("gemm_"+kind, typed(name, p.A), grid{blocks: t.blocks(p), threads: threads, sharedBytes: sharedBytes},
-			p.C, p.A, p.B, p.M, p.N, p.K)
-	}
+	packElements := packBytes / dtype.Size()
+	rowsAligned := p.K%packElements == 0 && p.N%packElements == 0
+	var variant string
+	var t tiling
+	tilesPerWave := b.sms
 	switch {
-	case dtype == device.BF16 && b.hopper() && p.K%pack == 0 && p.N%pack == 0:
-		variant, t, slots = "wgmma-tma", launchWGMMA(b, p), b.sms/clusterBlocks
-	case b.hasTensor(dtype):
-		const stages, rowBytes = 3, 128
-		t = tiling{block: [2]int64{128, 64}, register: [2]int64{64, 32}}
-		start("mma", pack, 128, stages*(t.block[0]+t.block[1])*rowBytes)
+	case dtype == device.BF16 && b.hopper() && rowsAligned:
+		variant = "wgmma-tma"
+		t = launchWGMMA(b, p)
+		tilesPerWave = b.residentClusters()
+	case b.hasTensorCores(dtype):
+		t = tiling{block: tile{mmaRows, mmaColumns}, register: tile{64, 32}}
+		g := grid{blocks: t.tiles(p), threads: mmaThreads, sharedBytes: mmaSharedBytes}
+		variant = launchPortableGEMM(b, p, "mma", g, packElements)
 	default:
-		t = tiling{block: [2]int64{32 * pack, 32 * pack}, register: [2]int64{4 * pack, 2 * pack}}
-		start("fma", 2*pack, 128, 0)
+		t = tiling{block: tile{32 * packElements, 32 * packElements}, register: tile{4 * packElements, 2 * packElements}}
+		variant = launchPortableGEMM(b, p, "fma", grid{blocks: t.tiles(p), threads: 128}, 2*packElements)
 	}
-	t.band = bandTiles * t.block[0]
-	filled := float64(p.M*p.N) / float64(ceilDiv(t.blocks(p), slots)*slots*t.block[0]*t.block[1])
+	t.bandRows = bandTiles * t.block.rows
+	filled := float64(p.M*p.N) / float64(roundUp(t.tiles(p), tilesPerWave)*t.block.rows*t.block.columns)
 	return device.Kernel{
-		Variant: fmt.Sprintf("%s-%dx%d", variant, t.block[0], t.block[1]),
+		Variant: fmt.Sprintf("%s-%dx%d", variant, t.block.rows, t.block.columns),
 		Unit:    b.gemmUnit(dtype),
 		Model:   b.gemmTraffic(p, t),
-		Limit:   fmt.Sprintf("%d × %d tiles fill %.0f%% of their waves, and feeding them takes the rest", t.block[0], t.block[1], 100*filled),
+		Limit: fmt.Sprintf("%d × %d tiles fill %.0f%% of their waves, and feeding them takes the rest",
+			t.block.rows, t.block.columns, 100*filled),
 	}
+}
+
+// launchPortableGEMM adds the "mma" or the "fma" kernel, and returns its variant. Its fast form needs K to be a multiple of kAlignment.
+func launchPortableGEMM(b *builder, p device.GEMM, kind string, g grid, kAlignment int64) (variant string) {
+	name := "gemm_" + kind
+	variant = kind
+	if p.K%kAlignment != 0 {
+		name += "_unaligned"
+		variant += "-unaligned"
+	}
+	b.launch("gemm_"+kind, typedName(name, p.A), g, p.C, p.A, p.B, p.M, p.N, p.K)
+	return variant
 }

@@ -30,8 +30,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// guarded returns a poisoned buffer between two more poisoned stretches, which must stay so.
-func guarded(t *testing.T, d *Device, dtype device.DType, n int64) *buffer {
+// guardedBuffer returns a poisoned buffer between two poisoned guard bands, and fails the test if anything writes to those.
+func guardedBuffer(t *testing.T, d *Device, dtype device.DType, n int64) *buffer {
 	const guard = 4096
 	whole := must(d.alloc(dtype, n+2*guard))
 	must(0, whole.Poison())
@@ -48,12 +48,14 @@ func guarded(t *testing.T, d *Device, dtype device.DType, n int64) *buffer {
 	return &buffer{device: d, address: whole.address + uintptr(guard*dtype.Size()), dtype: dtype, length: n}
 }
 
-func filled(t *testing.T, d *Device, dtype device.DType, n int64, source device.Normal) *buffer {
-	b := guarded(t, d, dtype, n)
+// filledBuffer is guardedBuffer, with the source's values.
+func filledBuffer(t *testing.T, d *Device, dtype device.DType, n int64, source device.Normal) *buffer {
+	b := guardedBuffer(t, d, dtype, n)
 	must(0, b.Fill(source))
 	return b
 }
 
+// solve binds a problem, and launches it once.
 func solve(t *testing.T, d *Device, p device.Problem, impl device.Impl) *device.Kernel {
 	k := must(d.Bind(p, impl))
 	t.Cleanup(k.Close)
@@ -61,21 +63,23 @@ func solve(t *testing.T, d *Device, p device.Problem, impl device.Impl) *device.
 	return k
 }
 
-// expect checks count elements from first on.
-func expect(t *testing.T, b device.Buffer, first, count int64, want func(i int64) (value, tolerance float64)) {
+// expectValues checks count elements from first on.
+func expectValues(t *testing.T, b device.Buffer, first, count int64, want func(i int64) (value, tolerance float64)) {
 	t.Helper()
 	got := make([]float64, count)
 	must(0, verify.Values(b)(got, first))
 	for i, g := range got {
-		if w, tolerance := want(first + int64(i)); !(math.Abs(g-w) <= tolerance) {
+		w, tolerance := want(first + int64(i))
+		if !(math.Abs(g-w) <= tolerance) {
 			t.Fatalf("element %d: got %v, want %v ± %.2g", first+int64(i), g, w, tolerance)
 		}
 	}
 }
 
-// dot is row i of a by row j of b, each k long.
+// dot returns the product of row i of a and row j of b, each k long, and the error that a kernel may make in it.
 func dot(a, b device.Normal, i, j, k int64) (value, tolerance float64) {
-	x, y := make([]float64, k), make([]float64, k)
+	x := make([]float64, k)
+	y := make([]float64, k)
 	a.Values(x, i*k)
 	b.Values(y, j*k)
 	sum, squares := verify.Dot(x, y)
@@ -86,11 +90,17 @@ func dot(a, b device.Normal, i, j, k int64) (value, tolerance float64) {
 	return sum, verify.SumTolerance(a.Precision, k, norm)
 }
 
-func TestGPUFillMatchesItsGoTwin(t *testing.T) {
+func TestGPUFillMatchesTheHost(t *testing.T) {
 	d := openGPU(t)
-	for _, types := range [][2]device.DType{{device.F64, device.F64}, {device.F32, device.F32}, {device.BF16, device.BF16}, {device.F32, device.BF16}} {
-		source := device.NewNormal(7, 1, types[1])
-		expect(t, filled(t, d, types[0], 1_000_003, source), 0, 1_000_003, func(i int64) (float64, float64) { return source.At(i), 0 })
+	const n = 1_000_003
+	for _, c := range []struct{ stored, precision device.DType }{
+		{device.F64, device.F64},
+		{device.F32, device.F32},
+		{device.BF16, device.BF16},
+		{device.F32, device.BF16},
+	} {
+		source := device.NewNormal(7, 1, c.precision)
+		expectValues(t, filledBuffer(t, d, c.stored, n, source), 0, n, func(i int64) (float64, float64) { return source.At(i), 0 })
 	}
 }
 
@@ -99,7 +109,8 @@ func TestGPURectangularGEMM(t *testing.T) {
 	for _, as := range []string{"itself", "portable", "sm_75"} {
 		t.Run(as, func(t *testing.T) {
 			d := openGPU(t)
-			if d.portable = as != "itself"; as == "sm_75" {
+			d.portable = as != "itself"
+			if as == "sm_75" {
 				d.capability = 75 // which has f64 on the FMA units
 			}
 			for _, dtype := range []device.DType{device.F32, device.F64, device.BF16} {
@@ -108,11 +119,19 @@ func TestGPURectangularGEMM(t *testing.T) {
 						continue
 					}
 					t.Run(fmt.Sprint(dtype, s), func(t *testing.T) {
-						m, n, k, a, b := s[0], s[1], s[2], device.NewNormal(1, 0, dtype), device.NewNormal(1, 1, dtype)
-						p := device.GEMM{M: m, N: n, K: k, A: filled(t, d, dtype, m*k, a), B: filled(t, d, dtype, n*k, b), C: guarded(t, d, dtype, m*n)}
+						m, n, k := s[0], s[1], s[2]
+						a := device.NewNormal(1, 0, dtype)
+						b := device.NewNormal(1, 1, dtype)
+						p := device.GEMM{
+							M: m, N: n, K: k,
+							A: filledBuffer(t, d, dtype, m*k, a),
+							B: filledBuffer(t, d, dtype, n*k, b),
+							C: guardedBuffer(t, d, dtype, m*n),
+						}
 						kernel := solve(t, d, p, device.Tuned)
-						expect(t, p.C, 0, m*n, func(i int64) (float64, float64) { return dot(a, b, i/n, i%n, k) })
-						if want := dtype == device.BF16 && d.hopper() && n%8+k%8 == 0; strings.HasPrefix(kernel.Variant, "wgmma") != want {
+						expectValues(t, p.C, 0, m*n, func(i int64) (float64, float64) { return dot(a, b, i/n, i%n, k) })
+						wantWGMMA := dtype == device.BF16 && d.hopper() && n%8 == 0 && k%8 == 0
+						if strings.HasPrefix(kernel.Variant, "wgmma") != wantWGMMA {
 							t.Errorf("ran %s", kernel.Variant)
 						}
 					})
@@ -130,49 +149,71 @@ func TestGPUIndexesPast2To31(t *testing.T) {
 	const rows, side, tail = 1<<15 + 200, 1 << 16, 70_000
 	const n = rows * side
 	t.Run("triad and gemv", func(t *testing.T) {
-		b, c := device.NewNormal(1, 0, device.F32), device.NewNormal(1, 1, device.F32)
-		triad := device.Triad{A: guarded(t, d, device.F32, n), B: filled(t, d, device.F32, n, b), C: filled(t, d, device.F32, n, c), Scalar: 1}
-		gemv := device.GEMV{M: rows, N: side, A: triad.B, X: filled(t, d, device.F32, side, c), Y: guarded(t, d, device.F32, rows)}
+		b := device.NewNormal(1, 0, device.F32)
+		c := device.NewNormal(1, 1, device.F32)
+		triad := device.Triad{
+			A:      guardedBuffer(t, d, device.F32, n),
+			B:      filledBuffer(t, d, device.F32, n, b),
+			C:      filledBuffer(t, d, device.F32, n, c),
+			Scalar: 1,
+		}
+		gemv := device.GEMV{
+			M: rows, N: side,
+			A: triad.B,
+			X: filledBuffer(t, d, device.F32, side, c),
+			Y: guardedBuffer(t, d, device.F32, rows),
+		}
 		for _, impl := range []device.Impl{device.Baseline, device.Tuned} {
 			must(0, triad.A.Poison())
 			must(0, gemv.Y.Poison())
 			solve(t, d, triad, impl)
-			expect(t, triad.A, n-tail, tail, func(i int64) (float64, float64) { return device.F32.Round(b.At(i) + c.At(i)), 0 })
+			expectValues(t, triad.A, n-tail, tail, func(i int64) (float64, float64) { return device.F32.Round(b.At(i) + c.At(i)), 0 })
 			solve(t, d, gemv, impl)
-			expect(t, gemv.Y, rows-50, 50, func(i int64) (float64, float64) { return dot(b, c, i, 0, side) })
+			expectValues(t, gemv.Y, rows-50, 50, func(i int64) (float64, float64) { return dot(b, c, i, 0, side) })
 		}
 	})
 	for _, dtype := range []device.DType{device.F32, device.F64, device.BF16} {
 		t.Run("gemm "+string(dtype), func(t *testing.T) {
 			const k = 16
-			a, b := device.NewNormal(1, 0, dtype), device.NewNormal(1, 1, dtype)
-			p := device.GEMM{M: rows, N: side, K: k, A: filled(t, d, dtype, rows*k, a), B: filled(t, d, dtype, side*k, b), C: guarded(t, d, dtype, n)}
+			a := device.NewNormal(1, 0, dtype)
+			b := device.NewNormal(1, 1, dtype)
+			p := device.GEMM{
+				M: rows, N: side, K: k,
+				A: filledBuffer(t, d, dtype, rows*k, a),
+				B: filledBuffer(t, d, dtype, side*k, b),
+				C: guardedBuffer(t, d, dtype, n),
+			}
 			solve(t, d, p, device.Tuned)
-			expect(t, p.C, n-tail, tail, func(i int64) (float64, float64) { return dot(a, b, i/side, i%side, k) })
+			expectValues(t, p.C, n-tail, tail, func(i int64) (float64, float64) { return dot(a, b, i/side, i%side, k) })
 		})
 	}
 }
 
 func TestGPUTimeLeavesOutTheHost(t *testing.T) {
 	d := openGPU(t)
-	b := guarded(t, d, device.F32, 1024)
+	b := guardedBuffer(t, d, device.F32, 1024)
 	must(0, b.Fill(device.Normal{Precision: device.F32}))
-	const dawdle = 20 * time.Millisecond
-	took := must(d.Time(func() error { time.Sleep(dawdle); return b.Fill(device.Normal{Precision: device.F32}) }, 2))
-	if took <= 0 || took >= dawdle {
-		t.Errorf("two tiny kernels, launched %v apart, took %v", dawdle, took)
+	const delay = 20 * time.Millisecond
+	slowLaunch := func() error {
+		time.Sleep(delay)
+		return b.Fill(device.Normal{Precision: device.F32})
+	}
+	took := must(d.Time(slowLaunch, 2))
+	if took <= 0 || took >= delay {
+		t.Errorf("two tiny kernels, launched %v apart, took %v", delay, took)
 	}
 }
 
 func TestGPURefusesToTimeABlockingLaunch(t *testing.T) {
 	d := openGPU(t)
-	b := guarded(t, d, device.F32, 1)
-	if _, err := d.Time(func() error { return b.Read(0, make([]byte, 4)) }, 1); err == nil || !strings.Contains(err.Error(), "cannot be timed") {
+	b := guardedBuffer(t, d, device.F32, 1)
+	_, err := d.Time(func() error { return b.Read(0, make([]byte, 4)) }, 1)
+	if err == nil || !strings.Contains(err.Error(), "cannot be timed") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestGPUOutOfMemoryIsASentence(t *testing.T) {
+func TestGPUOutOfMemoryIsExplained(t *testing.T) {
 	d := openGPU(t)
 	if _, err := d.Alloc(device.F32, d.Info().MemoryBytes); err == nil || !strings.Contains(err.Error(), "no room") {
 		t.Errorf("got %v", err)

@@ -2,34 +2,37 @@ package cuda
 
 import (
 	"fmt"
-	"math"
 
 	"ridgeline/internal/device"
 )
 
 func groupedName(recipe device.Recipe) string { return device.Grouped{Recipe: recipe}.Name() }
 
-func hopperOnly(problem string) error {
+func errNeedsHopper(problem string) error {
 	return device.Unsupportedf("on GPUs, %s needs the Hopper kernels", problem)
 }
 
-// productKernels end the names of each product's kernels.
-var productKernels = [...]string{device.Forward: "forward", device.InputGradient: "input_gradient", device.WeightGradient: "weight_gradient"}
-
-// factors are where a product's bf16 operands and its result are.
-type factors struct{ left, right, out uintptr }
-
-func factorsOf(p device.Grouped, product device.Product) factors {
-	switch product {
-	case device.Forward:
-		return factors{addressOf(p.A), addressOf(p.W), addressOf(p.Y)}
-	case device.InputGradient:
-		return factors{addressOf(p.DY), addressOf(p.W), addressOf(p.DA)}
-	}
-	return factors{addressOf(p.DY), addressOf(p.A), addressOf(p.DW)}
+// productNames end the names of each product's kernels.
+var productNames = [...]string{
+	device.Forward:        "forward",
+	device.InputGradient:  "input_gradient",
+	device.WeightGradient: "weight_gradient",
 }
 
-// operandElements counts a product's operands, with so many rows of A and DY.
+// matrices are the addresses of a product's two bf16 operands and of its result.
+type matrices struct{ left, right, out uintptr }
+
+func matricesOf(p device.Grouped, product device.Product) matrices {
+	switch product {
+	case device.Forward:
+		return matrices{left: addressOf(p.A), right: addressOf(p.W), out: addressOf(p.Y)}
+	case device.InputGradient:
+		return matrices{left: addressOf(p.DY), right: addressOf(p.W), out: addressOf(p.DA)}
+	}
+	return matrices{left: addressOf(p.DY), right: addressOf(p.A), out: addressOf(p.DW)}
+}
+
+// operandElements counts the elements of a product's operands, with so many rows of A and DY.
 func operandElements(p device.Grouped, product device.Product, rows int64) (left, right int64) {
 	switch product {
 	case device.Forward:
@@ -40,8 +43,8 @@ func operandElements(p device.Grouped, product device.Product, rows int64) (left
 	return rows * p.N, rows * p.K
 }
 
-// readOffsets returns the G + 1 rows that bound the groups, as they are now.
-func readOffsets(p device.Grouped) ([]int32, error) {
+// readGroupBounds returns the G + 1 rows that bound the groups: 0, and then the offsets as they are on the GPU now.
+func readGroupBounds(p device.Grouped) ([]int32, error) {
 	bounds := make([]int32, p.G+1)
 	if err := p.Offsets.Read(0, device.Bytes(bounds[1:])); err != nil {
 		return nil, err
@@ -54,21 +57,32 @@ func readOffsets(p device.Grouped) ([]int32, error) {
 	return bounds, nil
 }
 
-func checkGrouped(b *binding, p device.Grouped) {
-	if min(p.M, p.N, p.K, p.G) < 1 || max(p.M, p.N, p.K, p.G) > math.MaxInt32-1024 {
-		b.fail(fmt.Errorf("a grouped product's M, N, K and G must each be positive and under 2^31, not %d, %d, %d and %d", p.M, p.N, p.K, p.G))
+func checkGrouped(b *builder, p device.Grouped) {
+	if min(p.M, p.N, p.K, p.G) < 1 || max(p.M, p.N, p.K, p.G) > maxDimension {
+		b.check(fmt.Errorf("a grouped product's M, N, K and G must each be positive and under 2^31, not %d, %d, %d and %d",
+			p.M, p.N, p.K, p.G))
 	}
-	b.fail(p.Recipe.Check(p.N, p.K, p.DY != nil))
+	b.check(p.Recipe.Check(p.N, p.K, p.DY != nil))
 }
 
-func groupedTuned(b *binding, p device.Grouped) device.Kernel {
-	if checkGrouped(b, p); b.err != nil {
+// rowsAligned reports whether every row of every bf16 matrix starts a pack, which the fast kernels need.
+func rowsAligned(p device.Grouped) bool {
+	packElements := packBytes / device.BF16.Size()
+	return p.N%packElements == 0 && p.K%packElements == 0
+}
+
+// groupedTuned chooses the Hopper kernels where they can take the problem, and otherwise the portable ones.
+func groupedTuned(b *builder, p device.Grouped) device.Kernel {
+	checkGrouped(b, p)
+	if b.err != nil {
 		return device.Kernel{}
 	}
 	if b.hopper() && fitsHopper(p) {
 		return groupedHopper(b, p)
-	} else if b.hopper() && (p.Recipe == device.FP8Rowwise || p.Recipe == device.FP8Block) {
-		b.fail(fmt.Errorf("%s counts its scales in 32 bits, and this shape has too many", p.Recipe))
+	}
+	needsHopper := p.Recipe == device.FP8Rowwise || p.Recipe == device.FP8Block
+	if b.hopper() && needsHopper {
+		b.check(fmt.Errorf("%s counts its scales in 32 bits, and this shape has too many", p.Recipe))
 		return device.Kernel{}
 	}
 	return groupedPortable(b, p)

@@ -5,33 +5,45 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// These mirror kernels/hopper/slabs.cuh, cast_rows_sm90a.cu and cast_columns_sm90a.cu.
+// A cast quantises a bf16 matrix to FP8 codes and their scales. These constants mirror the kernels that do so,
+// in kernels/cast_rows_sm90a.cu and cast_columns_sm90a.cu.
 const (
-	slabCodes              = 128
-	rowShare, mostPerBlock = 16, 1024
-	patchThreads           = 128
+	// slabCodes is the length of a slab: the codes of one vector that a product takes in one step along its depth.
+	slabCodes = 128
+	// rowCastThreadElements is how much of a row one thread casts, in a block of up to rowCastMaxThreads.
+	rowCastThreadElements = 16
+	rowCastMaxThreads     = 1024
+	columnCastThreads     = 128
 )
 
-// A castOperand is a bf16 matrix whose rows are in groups, and where its cast goes. Places count bytes into one arena.
+// castRecipeNames end the names of each recipe's cast kernels.
+var castRecipeNames = map[device.Recipe]string{device.MXFP8: "folded", device.FP8Rowwise: "rowwise", device.FP8Block: "block"}
+
+// A castOperand is a bf16 matrix whose rows are in groups, and where its cast goes.
 type castOperand struct {
 	from                  device.Buffer
 	groups, rows, columns int64
-	// expert matrices have even groups. A transposed one is cast along its columns, into slabs.
-	expert, transposed bool
-	codes, scales      uintptr
-	// columnAmax is 0 where none is gathered or read.
+	// weights marks W, whose groups are all of one size.
+	weights bool
+	// transposed marks an operand that is cast along its columns, and stored slab by slab.
+	transposed bool
+	// codes, scales and columnAmax are offsets in bytes into the plan's arena.
+	codes, scales uintptr
+	// columnAmax holds each column's greatest magnitude, which the cast along rows gathers for the transposed one.
+	// It is 0 where there is none.
 	columnAmax uintptr
 }
 
-// slabs counts those that a transposing cast may fill.
+// slabs counts those that a column of a transposed operand may fill. Each group starts a new one.
 func (o castOperand) slabs() int64 {
-	if o.expert {
+	if o.weights {
 		return o.groups * ceilDiv(o.rows/o.groups, slabCodes)
 	}
 	return o.rows/slabCodes + o.groups
 }
 
-func (o castOperand) codeMatrix() (rows, columns int64) {
+// codeShape returns the shape of the codes, as a row-major matrix.
+func (o castOperand) codeShape() (rows, columns int64) {
 	if o.transposed {
 		return o.slabs() * o.columns, slabCodes
 	}
@@ -50,90 +62,122 @@ func (o castOperand) scaleBytes(recipe device.Recipe) int64 {
 	return o.rows * device.BF16.Size()
 }
 
-// A castPlan lays out the arena: what must start at zero, then the scales, then the codes.
-type castPlan struct {
-	// operands are each product's left and right.
-	operands           [][2]castOperand
-	codes              uintptr
-	zeroedBytes, bytes int64
+func (o castOperand) transpose() castOperand {
+	o.transposed = true
+	return o
 }
 
-func planCasts(p device.Grouped) (plan castPlan) {
-	take := func(bytes int64) uintptr {
-		const alignment = 1024
-		at := plan.bytes
-		plan.bytes += ceilDiv(bytes, alignment) * alignment
-		return uintptr(at)
-	}
+// castOperands are those of one product.
+type castOperands struct{ left, right castOperand }
+
+// unfoldableFlagBytes is the size of the flag that a cast sets if a product's MXFP8 scales cannot be folded into one for each vector.
+const unfoldableFlagBytes = 4
+
+// A castPlan lays out the arena, the one allocation that holds every cast. First comes what must start at zero:
+// a flag for each product, and the columns' maxima. Then come the scales, and then the codes.
+type castPlan struct {
+	// products is indexed by device.Product.
+	products []castOperands
+	// codes is where the first codes are.
+	codes       uintptr
+	zeroedBytes int64
+	bytes       int64
+}
+
+// reserve adds so many bytes to the arena, and returns their offset.
+func (plan *castPlan) reserve(bytes int64) uintptr {
+	const alignment = 1024
+	offset := plan.bytes
+	plan.bytes += roundUp(bytes, alignment)
+	return uintptr(offset)
+}
+
+func planCasts(p device.Grouped) castPlan {
 	a := castOperand{from: p.A, groups: p.G, rows: p.M, columns: p.K}
 	dy := castOperand{from: p.DY, groups: p.G, rows: p.M, columns: p.N}
-	w := castOperand{from: p.W, groups: p.G, rows: p.G * p.N, columns: p.K, expert: true}
-	take(4 * int64(len(p.Products()))) // the words that say a product cannot be folded
-	if p.DY != nil && p.Recipe != device.FP8Block {
+	w := castOperand{from: p.W, groups: p.G, rows: p.G * p.N, columns: p.K, weights: true}
+
+	var plan castPlan
+	plan.reserve(unfoldableFlagBytes * int64(len(p.Products())))
+	gathersColumnAmax := p.DY != nil && p.Recipe != device.FP8Block
+	if gathersColumnAmax {
 		for _, o := range []*castOperand{&a, &dy, &w} {
-			o.columnAmax = take(o.groups * o.columns * device.BF16.Size())
+			o.columnAmax = plan.reserve(o.groups * o.columns * device.BF16.Size())
 		}
 	}
-	if p.Recipe == device.MXFP8 || a.columnAmax != 0 {
+	if p.Recipe == device.MXFP8 || gathersColumnAmax {
 		plan.zeroedBytes = plan.bytes
 	}
-	transposed := func(o castOperand) castOperand {
-		o.transposed = true
-		return o
+
+	all := []castOperands{
+		device.Forward:        {left: a, right: w},
+		device.InputGradient:  {left: dy, right: w.transpose()},
+		device.WeightGradient: {left: dy.transpose(), right: a.transpose()},
 	}
-	plan.operands = [][2]castOperand{{a, w}, {dy, transposed(w)}, {transposed(dy), transposed(a)}}[:len(p.Products())]
-	for i := range 2 * len(plan.operands) {
-		o := &plan.operands[i/2][i%2]
-		o.scales = take(o.scaleBytes(p.Recipe))
+	plan.products = all[:len(p.Products())]
+	var operands []*castOperand
+	for i := range plan.products {
+		operands = append(operands, &plan.products[i].left, &plan.products[i].right)
 	}
-	plan.codes = take(0)
-	for i := range 2 * len(plan.operands) {
-		o := &plan.operands[i/2][i%2]
-		rows, columns := o.codeMatrix()
-		o.codes = take(rows * columns)
+	for _, o := range operands {
+		o.scales = plan.reserve(o.scaleBytes(p.Recipe))
 	}
-	for _, product := range p.Products() {
-		if p.Recipe == device.MXFP8 {
+	plan.codes = uintptr(plan.bytes)
+	for _, o := range operands {
+		rows, columns := o.codeShape()
+		o.codes = plan.reserve(rows * columns)
+	}
+	// A product that cannot be folded is decoded over the codes.
+	if p.Recipe == device.MXFP8 {
+		for _, product := range p.Products() {
 			plan.bytes = max(plan.bytes, int64(plan.codes)+decodedBytes(p, product))
 		}
 	}
 	return plan
 }
 
-func (plan castPlan) operandOf(v device.Vector) castOperand {
+func (plan *castPlan) operandOf(v device.Vector) castOperand {
 	if v.Right {
-		return plan.operands[v.Product][1]
+		return plan.products[v.Product].right
 	}
-	return plan.operands[v.Product][0]
+	return plan.products[v.Product].left
 }
 
-// cast adds the launch that quantises an operand.
-func (b *binding) cast(p device.Grouped, o castOperand, arena, unfoldable uintptr) {
-	recipe := map[device.Recipe]string{device.MXFP8: "folded", device.FP8Rowwise: "rowwise", device.FP8Block: "block"}[p.Recipe]
-	var offsets, columnAmax, roundUp uintptr
-	if !o.expert {
+// launchCast adds the launch that quantises an operand. unfoldable is the address of its product's flag, or 0.
+func (b *builder) launchCast(p device.Grouped, o castOperand, arena, unfoldable uintptr) {
+	var offsets, columnAmax uintptr
+	if !o.weights {
 		offsets = addressOf(p.Offsets)
 	}
 	if o.columnAmax != 0 {
 		columnAmax = arena + o.columnAmax
 	}
-	if p.Rule == lowp.RCeil {
-		roundUp = 1
+	file, name, g := b.castKernel(p.Recipe, o)
+	b.launch(file, name, g,
+		o.from, offsets, o.groups, o.rows, o.columns, flag(p.Rule == lowp.RCeil), arena+o.codes, arena+o.scales, columnAmax, unfoldable)
+}
+
+// castKernel chooses the kernel that casts an operand, and its grid.
+func (gpu properties) castKernel(recipe device.Recipe, o castOperand) (file, name string, _ grid) {
+	suffix := castRecipeNames[recipe]
+	blockPerTile := grid{blocks: o.slabs() * ceilDiv(o.columns, slabCodes), threads: columnCastThreads}
+	if o.transposed {
+		return "cast_columns_sm90a", "cast_columns_" + suffix, blockPerTile
 	}
-	file, name, g := "cast_columns_sm90a", "cast_columns_"+recipe, grid{blocks: o.slabs() * ceilDiv(o.columns, slabCodes), threads: patchThreads}
-	switch threads := ceilDiv(o.columns, rowShare*warp) * warp; {
-	case o.transposed:
-	case o.expert && p.Recipe == device.FP8Block:
-		name = "cast_rows_tiled"
+	if o.weights && recipe == device.FP8Block {
+		return "cast_columns_sm90a", "cast_rows_tiled", blockPerTile
+	}
+	threads := ceilDiv(o.columns, rowCastThreadElements*warpSize) * warpSize
+	switch {
+	case threads > rowCastMaxThreads:
+		name = "cast_long_rows_" + suffix
+		threads = rowCastMaxThreads
+	case o.columnAmax != 0:
+		name = "cast_gathering_rows_" + suffix
 	default:
-		file, name, g.threads = "cast_rows_sm90a", "cast_rows_"+recipe, min(threads, mostPerBlock)
-		if threads > mostPerBlock {
-			name = "cast_long_rows_" + recipe
-		} else if columnAmax != 0 {
-			name = "cast_gathering_rows_" + recipe
-		}
-		// As many as are resident together, since each takes an equal run of rows.
-		g.blocks = min(b.sms*(mostPerBlock/g.threads), o.rows)
+		name = "cast_rows_" + suffix
 	}
-	b.launch(file, name, g, o.from, offsets, o.groups, o.rows, o.columns, roundUp, arena+o.codes, arena+o.scales, columnAmax, unfoldable)
+	// There are as many blocks as are resident together, since each takes an equal run of rows.
+	blocks := min(gpu.sms*(rowCastMaxThreads/threads), o.rows)
+	return "cast_rows_sm90a", name, grid{blocks: blocks, threads: threads}
 }

@@ -12,22 +12,22 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// A solution is one way to solve grouped problems.
-type solution struct {
+// A groupedImpl is one way to solve grouped problems.
+type groupedImpl struct {
 	*Device
 	impl   device.Impl
 	recipe device.Recipe
 	rule   lowp.ScaleRule
 }
 
-// forEachSolution runs a subtest for each that the card offers, and on Hopper for the portable kernels too.
-func forEachSolution(t *testing.T, recipes []device.Recipe, test func(*testing.T, solution)) {
+// forEachImpl runs a subtest for each implementation and recipe that the GPU supports, and on Hopper for the portable kernels too.
+func forEachImpl(t *testing.T, recipes []device.Recipe, test func(*testing.T, groupedImpl)) {
 	d := openGPU(t)
 	cudatest.SkipWithout(t, d.Supports(groupedName(device.RecipeBF16), device.BF16, device.Tuned))
-	offer := func(as string, impl device.Impl) {
+	runAll := func(as string, impl device.Impl) {
 		for _, recipe := range recipes {
 			err := d.Supports(groupedName(recipe), device.BF16, impl)
-			if _, notOffered := errors.AsType[*device.UnsupportedError](err); notOffered {
+			if _, unsupported := errors.AsType[*device.UnsupportedError](err); unsupported {
 				continue
 			}
 			rules := []lowp.ScaleRule{lowp.Floor}
@@ -37,31 +37,36 @@ func forEachSolution(t *testing.T, recipes []device.Recipe, test func(*testing.T
 			for _, rule := range rules {
 				t.Run(fmt.Sprintf("%s-%s-%s", as, recipe, rule), func(t *testing.T) {
 					cudatest.SkipWithout(t, err)
-					test(t, solution{d, impl, recipe, rule})
+					test(t, groupedImpl{Device: d, impl: impl, recipe: recipe, rule: rule})
 				})
 			}
 		}
 	}
-	offer("tuned", device.Tuned)
-	offer("vendor", device.Vendor)
+	runAll("tuned", device.Tuned)
+	runAll("vendor", device.Vendor)
 	if d.hopper() {
 		d.portable = true
-		offer("portable", device.Tuned)
+		runAll("portable", device.Tuned)
 	}
 }
 
-// pose gives a problem its poisoned buffers, each between guard bands.
-func (s solution) pose(t *testing.T, m, n, k, groups int64, backward bool) device.Grouped {
-	matrix := func(elements int64) device.Buffer { return guarded(t, s.Device, device.BF16, elements) }
-	p := device.Grouped{M: m, N: n, K: k, G: groups, Recipe: s.recipe, Rule: s.rule, Offsets: guarded(t, s.Device, device.I32, groups)}
-	p.A, p.W, p.Y = matrix(m*k), matrix(groups*n*k), matrix(m*n)
+// newProblem gives a problem its poisoned buffers, each between guard bands.
+func (s groupedImpl) newProblem(t *testing.T, m, n, k, groups int64, backward bool) device.Grouped {
+	matrix := func(elements int64) device.Buffer { return guardedBuffer(t, s.Device, device.BF16, elements) }
+	p := device.Grouped{M: m, N: n, K: k, G: groups, Recipe: s.recipe, Rule: s.rule}
+	p.Offsets = guardedBuffer(t, s.Device, device.I32, groups)
+	p.A = matrix(m * k)
+	p.W = matrix(groups * n * k)
+	p.Y = matrix(m * n)
 	if backward {
-		p.DA, p.DW, p.DY = matrix(m*k), matrix(groups*n*k), matrix(m*n)
+		p.DA = matrix(m * k)
+		p.DW = matrix(groups * n * k)
+		p.DY = matrix(m * n)
 	}
 	return p
 }
 
-func (s solution) bind(t *testing.T, p device.Grouped) *device.Kernel {
+func (s groupedImpl) bind(t *testing.T, p device.Grouped) *device.Kernel {
 	k, err := s.Bind(p, s.impl)
 	if err != nil {
 		t.Fatal(err)
@@ -80,15 +85,16 @@ type groupedCase struct {
 	rounds             []round
 }
 
+// A round is the offsets and inputs of one launch.
 type round struct {
 	offsets []int32
 	// alter changes the host's copy of the inputs, which starts out normal.
-	alter func(*trial)
+	alter func(*groupedTest)
 	// paths, if set, is the side of the folding bound that alter means to put each product on.
 	paths []string
 }
 
-func splits(offsets ...[]int32) []round {
+func roundsWithOffsets(offsets ...[]int32) []round {
 	rounds := make([]round, len(offsets))
 	for i := range rounds {
 		rounds[i].offsets = offsets[i]
@@ -97,7 +103,7 @@ func splits(offsets ...[]int32) []round {
 }
 
 func runCases(t *testing.T, recipes []device.Recipe, cases ...groupedCase) {
-	forEachSolution(t, recipes, func(t *testing.T, s solution) {
+	forEachImpl(t, recipes, func(t *testing.T, s groupedImpl) {
 		for _, c := range cases {
 			if s.recipe.Check(c.n, c.k, !c.forwardOnly) == nil {
 				t.Run(c.name, func(t *testing.T) { c.run(t, s) })
@@ -106,29 +112,31 @@ func runCases(t *testing.T, recipes []device.Recipe, cases ...groupedCase) {
 	})
 }
 
-func (c groupedCase) run(t *testing.T, s solution) {
-	p := s.pose(t, c.m, c.n, c.k, int64(len(c.rounds[0].offsets)), !c.forwardOnly)
+func (c groupedCase) run(t *testing.T, s groupedImpl) {
+	p := s.newProblem(t, c.m, c.n, c.k, int64(len(c.rounds[0].offsets)), !c.forwardOnly)
 	var kernel *device.Kernel
 	for i, r := range c.rounds {
-		tr := &trial{T: t, Grouped: p, offsets: r.offsets}
+		tr := &groupedTest{T: t, Grouped: p, offsets: r.offsets}
 		tr.writeInputs(uint64(i), r.alter)
 		// cuBLAS is given the offsets when it is bound.
-		if i == 0 || s.impl == device.Vendor && !slices.Equal(r.offsets, c.rounds[i-1].offsets) {
+		if i == 0 || (s.impl == device.Vendor && !slices.Equal(r.offsets, c.rounds[i-1].offsets)) {
 			kernel = s.bind(t, p)
 		}
 		t.Run(fmt.Sprint("launch-", i), func(t *testing.T) {
-			tr.T, tr.kernel = t, kernel
+			tr.T = t
+			tr.kernel = kernel
 			if (c.values || c.onlyValues) && p.Recipe != device.RecipeBF16 {
-				tr.succeed(kernel.Stages.Casts())
+				tr.noError(kernel.Stages.Casts())
 				for _, product := range p.Products() {
 					tr.checkValues(product)
 				}
-				tr.succeed(kernel.Stages.Products())
+				tr.noError(kernel.Stages.Products())
 			}
 			for _, product := range p.Products() {
-				tr.succeed([]device.Buffer{p.Y, p.DA, p.DW}[product].Poison())
+				out, _ := tr.output(product)
+				tr.noError(out.Poison())
 			}
-			tr.succeed(kernel.Launch())
+			tr.noError(kernel.Launch())
 			for _, product := range p.Products() {
 				if p.Recipe == device.MXFP8 {
 					s.checkPath(tr, product, r.paths)
@@ -142,12 +150,12 @@ func (c groupedCase) run(t *testing.T, s solution) {
 	}
 }
 
-// writeInputs puts NaN in the rows past the last offset, which spoils any result that reads them.
-func (t *trial) writeInputs(seed uint64, alter func(*trial)) {
+// writeInputs fills the inputs and the offsets. It puts NaN in the rows past the last offset, which corrupts any result that reads them.
+func (t *groupedTest) writeInputs(seed uint64, alter func(*groupedTest)) {
 	t.inputs = map[device.Buffer][]lowp.BF16{}
 	for stream, b := range []device.Buffer{t.A, t.W, t.DY} {
 		if b != nil {
-			t.succeed(b.Fill(device.NewNormal(seed, uint64(stream), device.BF16)))
+			t.noError(b.Fill(device.NewNormal(seed, uint64(stream), device.BF16)))
 			t.inputs[b] = t.read(b)
 		}
 	}
@@ -160,24 +168,24 @@ func (t *trial) writeInputs(seed uint64, alter func(*trial)) {
 				input[i] = lowp.ToBF16(float32(math.NaN()))
 			}
 		}
-		t.succeed(b.Write(0, device.Bytes(input)))
+		t.noError(b.Write(0, device.Bytes(input)))
 	}
-	t.succeed(t.Offsets.Write(0, device.Bytes(t.offsets)))
+	t.noError(t.Offsets.Write(0, device.Bytes(t.offsets)))
 }
 
-func (s solution) checkPath(t *trial, product device.Product, meant []string) {
+func (s groupedImpl) checkPath(t *groupedTest, product device.Product, intended []string) {
 	want := t.allowedPath(product)
-	if meant != nil && want != meant[product] {
-		t.Errorf("%s: the data is meant to be %s, and lowp.Fold says %q", productKernels[product], meant[product], want)
+	if intended != nil && want != intended[product] {
+		t.Errorf("%s: the data is intended to be %s, and lowp.Fold says %q", productNames[product], intended[product], want)
 	}
 	switch {
 	case !s.hopper():
 		want = device.Decoded
 	case want == device.Folded && t.N%8 != 0:
-		return // the copy engine cannot store such rows, so either path will do
+		return // TMA cannot store such rows, so either path will do
 	}
 	if got := t.path(product); want != "" && got != want {
-		t.Errorf("%s: the path was %s, want %s", productKernels[product], got, want)
+		t.Errorf("%s: the path was %s, want %s", productNames[product], got, want)
 	}
 }
 
@@ -185,8 +193,8 @@ func (s solution) checkPath(t *trial, product device.Product, meant []string) {
 func TestGPUGroupedSmall(t *testing.T) {
 	runCases(t, device.Recipes,
 		groupedCase{name: "aligned", m: 180, n: 96, k: 160, rounds: []round{
-			{offsets: []int32{0, 1, 34, 170}}, {offsets: []int32{33, 33, 180, 180}, alter: plant(float32(math.NaN()))}}},
-		groupedCase{name: "unaligned", m: 50, n: 13, k: 21, rounds: splits([]int32{0, 33, 45}, []int32{1, 50, 50})},
+			{offsets: []int32{0, 1, 34, 170}}, {offsets: []int32{33, 33, 180, 180}, alter: injectValue(float32(math.NaN()))}}},
+		groupedCase{name: "unaligned", m: 50, n: 13, k: 21, rounds: roundsWithOffsets([]int32{0, 33, 45}, []int32{1, 50, 50})},
 	)
 }
 
@@ -195,7 +203,8 @@ func manyGroups(seed uint64) []int32 {
 	offsets := make([]int32, 256)
 	var end int32
 	for g := range offsets {
-		if end += int32(device.Hash(seed, uint64(g)) % 8); g == 200 {
+		end += int32(device.Hash(seed, uint64(g)) % 8)
+		if g == 200 {
 			end += 150
 		}
 		offsets[g] = end
@@ -205,33 +214,36 @@ func manyGroups(seed uint64) []int32 {
 
 func TestGPUGroupedShapes(t *testing.T) {
 	runCases(t, device.Recipes, []groupedCase{
-		{name: "one-row", m: 1, n: 32, k: 32, rounds: splits([]int32{1}, []int32{0}, []int32{1})},
-		{name: "whole-tiles", m: 512, n: 256, k: 256, rounds: splits([]int32{256, 512}, []int32{128, 384})},
-		{name: "empty-groups", m: 200, n: 64, k: 96, rounds: splits(
+		{name: "one-row", m: 1, n: 32, k: 32, rounds: roundsWithOffsets([]int32{1}, []int32{0}, []int32{1})},
+		{name: "whole-tiles", m: 512, n: 256, k: 256, rounds: roundsWithOffsets([]int32{256, 512}, []int32{128, 384})},
+		{name: "empty-groups", m: 200, n: 64, k: 96, rounds: roundsWithOffsets(
 			[]int32{0, 70, 200}, []int32{70, 200, 200}, []int32{0, 0, 0}, []int32{64, 64, 200})},
-		{name: "1-and-33-rows", m: 140, n: 160, k: 96, rounds: splits([]int32{1, 34, 35, 140}, []int32{33, 66, 139, 140})},
-		{name: "long-tail", m: 700, n: 96, k: 160, rounds: splits([]int32{130, 690}, []int32{5, 131})},
-		{name: "256-groups", m: 2000, n: 32, k: 64, rounds: splits(manyGroups(1), manyGroups(2))},
-		{name: "many-tiles", m: 1250, n: 544, k: 608, rounds: splits([]int32{530, 545, 1250}, []int32{129, 130, 300})},
-		{name: "more-tiles-than-SMs", m: 9000, n: 800, k: 32, rounds: splits([]int32{4001, 9000}, []int32{300, 700})},
-		{name: "long-K", m: 150, n: 96, k: 2208, rounds: splits([]int32{17, 150}, []int32{140, 149})},
-		{name: "long-N", m: 150, n: 2208, k: 96, rounds: splits([]int32{17, 150}, []int32{140, 149})},
+		{name: "1-and-33-rows", m: 140, n: 160, k: 96, rounds: roundsWithOffsets([]int32{1, 34, 35, 140}, []int32{33, 66, 139, 140})},
+		{name: "long-tail", m: 700, n: 96, k: 160, rounds: roundsWithOffsets([]int32{130, 690}, []int32{5, 131})},
+		{name: "256-groups", m: 2000, n: 32, k: 64, rounds: roundsWithOffsets(manyGroups(1), manyGroups(2))},
+		{name: "many-tiles", m: 1250, n: 544, k: 608, rounds: roundsWithOffsets([]int32{530, 545, 1250}, []int32{129, 130, 300})},
+		{name: "more-tiles-than-SMs", m: 9000, n: 800, k: 32, rounds: roundsWithOffsets([]int32{4001, 9000}, []int32{300, 700})},
+		{name: "long-K", m: 150, n: 96, k: 2208, rounds: roundsWithOffsets([]int32{17, 150}, []int32{140, 149})},
+		{name: "long-N", m: 150, n: 2208, k: 96, rounds: roundsWithOffsets([]int32{17, 150}, []int32{140, 149})},
 		// Past 16,384, a block no longer has a thread for every 16 elements of a row, and another kernel casts it.
-		{name: "longest-K", m: 40, n: 32, k: 16416, rounds: splits([]int32{7, 40}, []int32{33, 39})},
-		{name: "longest-N", m: 40, n: 16416, k: 32, rounds: splits([]int32{7, 40}, []int32{33, 39})},
-		{name: "long-group", m: 4500, n: 96, k: 160, rounds: splits([]int32{7, 2250, 4500}, []int32{4300, 4301, 4490})},
-		{name: "multiples-of-16", m: 300, n: 144, k: 272, rounds: splits([]int32{45, 300}, []int32{257, 290})},
-		{name: "multiples-of-8", m: 300, n: 136, k: 72, rounds: splits([]int32{45, 300}, []int32{257, 290})},
-		{name: "odd-sides", m: 300, n: 131, k: 77, rounds: splits([]int32{45, 300}, []int32{257, 290})},
-		{name: "forward", m: 400, n: 288, k: 160, forwardOnly: true, rounds: splits([]int32{0, 33, 400}, []int32{260, 261, 390})},
-		{name: "forward-N-of-8", m: 200, n: 40, k: 96, forwardOnly: true, rounds: splits([]int32{33, 200}, []int32{160, 190})},
-		{name: "forward-odd-N", m: 200, n: 67, k: 96, forwardOnly: true, rounds: splits([]int32{33, 200}, []int32{160, 190})},
+		{name: "longest-K", m: 40, n: 32, k: 16416, rounds: roundsWithOffsets([]int32{7, 40}, []int32{33, 39})},
+		{name: "longest-N", m: 40, n: 16416, k: 32, rounds: roundsWithOffsets([]int32{7, 40}, []int32{33, 39})},
+		{name: "long-group", m: 4500, n: 96, k: 160, rounds: roundsWithOffsets([]int32{7, 2250, 4500}, []int32{4300, 4301, 4490})},
+		{name: "multiples-of-16", m: 300, n: 144, k: 272, rounds: roundsWithOffsets([]int32{45, 300}, []int32{257, 290})},
+		{name: "multiples-of-8", m: 300, n: 136, k: 72, rounds: roundsWithOffsets([]int32{45, 300}, []int32{257, 290})},
+		{name: "odd-sides", m: 300, n: 131, k: 77, rounds: roundsWithOffsets([]int32{45, 300}, []int32{257, 290})},
+		{name: "forward", m: 400, n: 288, k: 160, forwardOnly: true,
+			rounds: roundsWithOffsets([]int32{0, 33, 400}, []int32{260, 261, 390})},
+		{name: "forward-N-of-8", m: 200, n: 40, k: 96, forwardOnly: true,
+			rounds: roundsWithOffsets([]int32{33, 200}, []int32{160, 190})},
+		{name: "forward-odd-N", m: 200, n: 67, k: 96, forwardOnly: true,
+			rounds: roundsWithOffsets([]int32{33, 200}, []int32{160, 190})},
 	}...)
 }
 
-// plant puts a value in each input, in rows beside the second group, whose results it must not reach.
-func plant(value float32) func(*trial) {
-	return func(t *trial) {
+// injectValue puts a value in each input, in rows beside the second group, whose results it must not reach.
+func injectValue(value float32) func(*groupedTest) {
+	return func(t *groupedTest) {
 		end := int64(t.offsets[1])
 		t.inputs[t.A][end*t.K+40] = lowp.ToBF16(value)
 		t.inputs[t.DY][int64(t.offsets[0])*t.N-1] = lowp.ToBF16(-value)
@@ -240,7 +252,7 @@ func plant(value float32) func(*trial) {
 }
 
 // zeroBlocks clears one whole vector of each operand, and a block of every recipe's size in another.
-func zeroBlocks(t *trial) {
+func zeroBlocks(t *groupedTest) {
 	for _, product := range t.Products() {
 		for _, right := range []bool{false, true} {
 			vectors := t.vectors(product, right, t.G-1)
@@ -253,17 +265,17 @@ func zeroBlocks(t *trial) {
 func TestGPUGroupedSpecialValues(t *testing.T) {
 	offsets := []int32{37, 70, 250}
 	runCases(t, device.Recipes, groupedCase{name: "NaN-infinity-zeros", m: 260, n: 160, k: 192, rounds: []round{
-		{offsets: offsets, alter: plant(float32(math.NaN()))},
-		{offsets: offsets, alter: plant(float32(math.Inf(1)))},
+		{offsets: offsets, alter: injectValue(float32(math.NaN()))},
+		{offsets: offsets, alter: injectValue(float32(math.Inf(1)))},
 		{offsets: offsets, alter: zeroBlocks},
-		{offsets: offsets, alter: func(t *trial) { clear(t.inputs[t.A]) }},
+		{offsets: offsets, alter: func(t *groupedTest) { clear(t.inputs[t.A]) }},
 		{offsets: offsets},
 	}})
 }
 
 // fillBits sets element i of every input to bits(i).
-func fillBits(bits func(i int) lowp.BF16) func(*trial) {
-	return func(t *trial) {
+func fillBits(bits func(i int) lowp.BF16) func(*groupedTest) {
+	return func(t *groupedTest) {
 		for _, input := range t.inputs {
 			for i := range input {
 				input[i] = bits(i)
@@ -291,8 +303,8 @@ func TestGPUGroupedCasts(t *testing.T) {
 	)
 }
 
-// level keeps the signs, and brings every magnitude into [1, 1.5), so that all blocks have one scale by either rule.
-func level(t *trial) {
+// normaliseMagnitudes keeps the signs, and brings every magnitude into [1, 1.5), so that all blocks have one scale by either rule.
+func normaliseMagnitudes(t *groupedTest) {
 	for _, input := range t.inputs {
 		for i, x := range input {
 			input[i] = x&0x803f | 0x3f80
@@ -303,39 +315,47 @@ func level(t *trial) {
 func TestGPUGroupedFoldingBound(t *testing.T) {
 	const block = lowp.MXBlock
 	var cases []groupedCase
-	for product := range device.Product(len(productKernels)) {
+	for product := range device.Product(len(productNames)) {
 		folded := []string{device.Folded, device.Folded, device.Folded}
 		decoded := slices.Clone(folded)
 		decoded[product] = device.Decoded
-		c := groupedCase{name: productKernels[product], m: 200, n: 96, k: 160}
-		add := func(paths []string, alter func(*trial)) {
-			c.rounds = append(c.rounds, round{[]int32{75, 190}, func(t *trial) { level(t); alter(t) }, paths})
+		c := groupedCase{name: productNames[product], m: 200, n: 96, k: 160}
+		add := func(paths []string, alter func(*groupedTest)) {
+			c.rounds = append(c.rounds, round{
+				offsets: []int32{75, 190},
+				alter: func(t *groupedTest) {
+					normaliseMagnitudes(t)
+					alter(t)
+				},
+				paths: paths,
+			})
 		}
 		for _, right := range []bool{false, true} {
-			last := func(t *trial) device.Vector {
+			last := func(t *groupedTest) device.Vector {
 				vectors := t.vectors(product, right, 1)
 				return vectors[len(vectors)-1]
 			}
-			// One element of the sunken block is e4m3's smallest, which any folding loses.
-			sink := func(spread int) func(*trial) {
-				return func(t *trial) {
+			// One element of the shrunken block is e4m3's smallest, which any folding loses.
+			shrinkBlock := func(spread int) func(*groupedTest) {
+				return func(t *groupedTest) {
 					t.scale(last(t), block, 2*block, math.Ldexp(1, -spread))
 					t.scale(last(t), block+5, block+6, 0x1p-17)
 				}
 			}
-			add(decoded, sink(lowp.FoldSpread+1))
-			add(folded, sink(lowp.FoldSpread))
-			add(decoded, func(t *trial) { t.scale(last(t), 0, math.MaxInt64, math.Ldexp(1, -lowp.FoldRange)) })
+			add(decoded, shrinkBlock(lowp.FoldSpread+1))
+			add(folded, shrinkBlock(lowp.FoldSpread))
+			add(decoded, func(t *groupedTest) { t.scale(last(t), 0, math.MaxInt64, math.Ldexp(1, -lowp.FoldRange)) })
 		}
 		// Each operand is large just where the other is small, so a product that folded would be far out.
-		add(nil, func(t *trial) {
-			for right, factor := range map[bool]float64{false: 0x1p-20, true: 0x1p20} {
-				for _, v := range t.vectors(product, right, 0) {
-					t.scale(v, 0, block, factor)
-				}
+		add(nil, func(t *groupedTest) {
+			for _, v := range t.vectors(product, false, 0) {
+				t.scale(v, 0, block, 0x1p-20)
+			}
+			for _, v := range t.vectors(product, true, 0) {
+				t.scale(v, 0, block, 0x1p20)
 			}
 		})
-		add(folded, func(*trial) {})
+		add(folded, func(*groupedTest) {})
 		cases = append(cases, c)
 	}
 	runCases(t, []device.Recipe{device.MXFP8}, cases...)
@@ -347,20 +367,27 @@ func TestGPUGroupedPast2To31(t *testing.T) {
 		t.Skip("needs 40 GB of GPU memory, and no -short")
 	}
 	const side, first, rows, tail = 256, 1<<23 + 5, 200, 40
-	forEachSolution(t, device.Recipes, func(t *testing.T, s solution) {
-		p := s.pose(t, first+rows+tail, side, side, 2, true)
+	forEachImpl(t, device.Recipes, func(t *testing.T, s groupedImpl) {
+		p := s.newProblem(t, first+rows+tail, side, side, 2, true)
 		for stream, b := range []device.Buffer{p.A, p.W, p.DY} {
 			must(0, b.Fill(device.NewNormal(1, uint64(stream), device.BF16)))
 		}
 		must(0, p.Offsets.Write(0, device.Bytes([]int32{first, first + rows})))
 		from := func(b device.Buffer, row int64) device.Buffer {
-			return &buffer{s.Device, addressOf(b) + uintptr(row*side*device.BF16.Size()), device.BF16, b.Len() - row*side}
+			address := addressOf(b) + uintptr(row*side*device.BF16.Size())
+			return &buffer{device: s.Device, address: address, dtype: device.BF16, length: b.Len() - row*side}
 		}
-		last := &trial{T: t, Grouped: p, kernel: s.bind(t, p), offsets: []int32{rows}}
-		last.M, last.G, last.W, last.DW = rows+tail, 1, from(p.W, side), from(p.DW, side)
-		last.A, last.Y, last.DY, last.DA = from(p.A, first), from(p.Y, first), from(p.DY, first), from(p.DA, first)
+		last := &groupedTest{T: t, Grouped: p, kernel: s.bind(t, p), offsets: []int32{rows}}
+		last.M = rows + tail
+		last.G = 1
+		last.W = from(p.W, side)
+		last.DW = from(p.DW, side)
+		last.A = from(p.A, first)
+		last.Y = from(p.Y, first)
+		last.DY = from(p.DY, first)
+		last.DA = from(p.DA, first)
 		last.inputs = map[device.Buffer][]lowp.BF16{last.A: last.read(last.A), last.W: last.read(last.W), last.DY: last.read(last.DY)}
-		last.succeed(last.kernel.Launch())
+		last.noError(last.kernel.Launch())
 		for _, product := range p.Products() {
 			last.checkProduct(product)
 		}
@@ -368,12 +395,12 @@ func TestGPUGroupedPast2To31(t *testing.T) {
 }
 
 func TestGPUGroupedTimesManyGroups(t *testing.T) {
-	forEachSolution(t, []device.Recipe{device.RecipeBF16}, func(t *testing.T, s solution) {
+	forEachImpl(t, []device.Recipe{device.RecipeBF16}, func(t *testing.T, s groupedImpl) {
 		offsets := make([]int32, 256)
 		for g := range offsets {
 			offsets[g] = int32(g+1) * 16
 		}
-		tr := &trial{T: t, Grouped: s.pose(t, 4096, 64, 64, 256, true), offsets: offsets}
+		tr := &groupedTest{T: t, Grouped: s.newProblem(t, 4096, 64, 64, 256, true), offsets: offsets}
 		tr.writeInputs(1, nil)
 		tr.kernel = s.bind(t, tr.Grouped)
 		if took, err := s.Time(tr.kernel.Launch, 2); err != nil || took <= 0 {

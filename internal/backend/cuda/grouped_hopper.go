@@ -3,80 +3,94 @@ package cuda
 import (
 	"fmt"
 
+	"ridgeline/internal/backend/cuda/driver"
 	"ridgeline/internal/device"
 )
 
-// A groupedShape is a product as kernels/hopper/grouped_tiles.cuh sees it.
+// A groupedShape is a product as kernels/hopper/grouped_tiles.cuh sees it. depth is the dimension that is summed.
 type groupedShape struct{ rows, columns, depth int64 }
 
 func shapeOf(p device.Grouped, product device.Product) groupedShape {
-	return [...]groupedShape{device.Forward: {p.M, p.N, p.K}, device.InputGradient: {p.M, p.K, p.N}, device.WeightGradient: {p.N, p.K, p.M}}[product]
+	switch product {
+	case device.Forward:
+		return groupedShape{rows: p.M, columns: p.N, depth: p.K}
+	case device.InputGradient:
+		return groupedShape{rows: p.M, columns: p.K, depth: p.N}
+	}
+	return groupedShape{rows: p.N, columns: p.K, depth: p.M}
 }
 
-// fitsHopper says whether every row starts a pack, and the kernels can count rows and scales in 32 bits.
+// fitsHopper reports whether the rows are aligned, and the kernels can count rows and scales in 32 bits.
+// Rows that are cast to FP8 need twice the alignment, which Recipe.Check has seen to.
 func fitsHopper(p device.Grouped) bool {
-	// Recipe.Check has seen to the rows that are cast, which need twice this.
-	pack, side := packBytes/device.BF16.Size(), max(p.N, p.K)+slabCodes
+	side := max(p.N, p.K) + slabCodes
 	slabs := max(p.M/slabCodes+p.G, p.G*(side/slabCodes))
-	return p.N%pack == 0 && p.K%pack == 0 && float64(slabs)*float64(side) < raggedRows
+	return rowsAligned(p) && float64(slabs)*float64(side) < raggedRows
 }
 
-func groupedHopper(b *binding, p device.Grouped) device.Kernel {
+func groupedHopper(b *builder, p device.Grouped) device.Kernel {
 	k := device.Kernel{Variant: fmt.Sprintf("wgmma-tma-%dx%d", clusterBlocks*tileRows, tileColumns), Unit: device.Tensor}
 	if p.Recipe != device.RecipeBF16 {
-		k.Variant, k.Stages = "fp8-"+k.Variant, castThenMultiply(b, p)
+		k.Variant = "fp8-" + k.Variant
+		k.Stages = castThenMultiply(b, p)
 		return k
 	}
-	if b.groupedWGMMA(p, device.Forward, factorsOf(p, device.Forward), 0); p.DY != nil {
-		b.backwardWGMMA(p)
+	b.launchGroupedBF16(p, device.Forward, matricesOf(p, device.Forward), 0)
+	if p.DY != nil {
+		b.launchBackwardBF16(p)
 	}
 	return k
 }
 
-// mapFactors is for a product in bf16, which reads transposed operands where they are.
-func (b *binding) mapFactors(p device.Grouped, product device.Product, f factors) (left, right *tensorMap) {
-	// A box is 128 vectors by a slab, or a slab by 64 vectors.
-	const along, across = tileRows, tileDepth
+// operandTensorMaps describes the operands of a product in bf16, which reads transposed operands where they are.
+func (b *builder) operandTensorMaps(p device.Grouped, product device.Product, m matrices) (left, right *driver.TensorMap) {
+	// A box is 128 vectors by one step of depth. Where the depth runs down the rows, it is one step of depth by 64 vectors.
+	const (
+		plainBoxRows      = tileRows
+		transposedBoxRows = tileDepth
+	)
 	switch product {
 	case device.Forward:
-		return b.mapRagged(f.left, device.BF16, p.M, p.K, along), b.mapRagged(f.right, device.BF16, p.G*p.N, p.K, along)
+		left = b.raggedTensorMap(m.left, device.BF16, p.M, p.K, plainBoxRows)
+		right = b.raggedTensorMap(m.right, device.BF16, p.G*p.N, p.K, plainBoxRows)
 	case device.InputGradient:
-		return b.mapRagged(f.left, device.BF16, p.M, p.N, along), b.mapRagged(f.right, device.BF16, p.G*p.N, p.K, across)
+		left = b.raggedTensorMap(m.left, device.BF16, p.M, p.N, plainBoxRows)
+		right = b.raggedTensorMap(m.right, device.BF16, p.G*p.N, p.K, transposedBoxRows)
+	case device.WeightGradient:
+		left = b.raggedTensorMap(m.left, device.BF16, p.M, p.N, transposedBoxRows)
+		right = b.raggedTensorMap(m.right, device.BF16, p.M, p.K, transposedBoxRows)
 	}
-	return b.mapRagged(f.left, device.BF16, p.M, p.N, across), b.mapRagged(f.right, device.BF16, p.M, p.K, across)
+	return left, right
 }
 
-func (b *binding) mapOutput(p device.Grouped, product device.Product) *tensorMap {
+func (b *builder) outputTensorMap(p device.Grouped, product device.Product) *driver.TensorMap {
 	s := shapeOf(p, product)
 	if product == device.WeightGradient {
 		s.rows *= p.G
 	}
-	return b.mapRagged(factorsOf(p, product).out, device.BF16, s.rows, s.columns, storeBoxRows)
+	return b.raggedTensorMap(matricesOf(p, product).out, device.BF16, s.rows, s.columns, storeBoxRows)
 }
 
-// groupedWGMMA adds one product in bf16. If gate is not 0, the launch does nothing while the word there is 0.
-func (b *binding) groupedWGMMA(p device.Grouped, product device.Product, f factors, gate uintptr) {
-	left, right := b.mapFactors(p, product, f)
-	b.launchGrouped("bf16", p, product, left, right, gate)
+// launchGroupedBF16 adds one product in bf16. If onlyIf is not 0, it is the address of a flag without which the launch does nothing.
+func (b *builder) launchGroupedBF16(p device.Grouped, product device.Product, m matrices, onlyIf uintptr) {
+	left, right := b.operandTensorMaps(p, product, m)
+	b.launchGroupedWGMMA("bf16", p, product, left, right, onlyIf)
 }
 
-// backwardWGMMA adds both gradients in bf16, as one launch.
-func (b *binding) backwardWGMMA(p device.Grouped) {
+// launchBackwardBF16 adds both gradients in bf16, as one launch.
+func (b *builder) launchBackwardBF16(p device.Grouped) {
 	var args []any
 	for _, product := range []device.Product{device.WeightGradient, device.InputGradient} {
-		left, right := b.mapFactors(p, product, factorsOf(p, product))
-		args = append(args, b.mapOutput(p, product), left, right)
+		left, right := b.operandTensorMaps(p, product, matricesOf(p, product))
+		args = append(args, b.outputTensorMap(p, product), left, right)
 	}
-	b.launch("grouped_sm90a", "grouped_bf16_backward", b.everyCluster(), append(args, p.Offsets, p.G, p.M, p.N, p.K, b.signals.stalledAddress())...)
+	args = append(args, p.Offsets, p.G, p.M, p.N, p.K, b.stallFlag())
+	b.launch("grouped_sm90a", "grouped_bf16_backward", wgmmaGrid(b.residentClusters()), args...)
 }
 
-func (b *binding) launchGrouped(kind string, p device.Grouped, product device.Product, left, right *tensorMap, more ...any) {
+// launchGroupedWGMMA adds the kernel grouped_<kind>_<product>. It fills the GPU, since how many tiles there are depends on the offsets.
+func (b *builder) launchGroupedWGMMA(kind string, p device.Grouped, product device.Product, left, right *driver.TensorMap, extra ...any) {
 	s := shapeOf(p, product)
-	b.launch("grouped_sm90a", "grouped_"+kind+"_"+productKernels[product], b.everyCluster(),
-		append([]any{b.mapOutput(p, product), left, right, p.Offsets, p.G, s.rows, s.columns, s.depth, b.signals.stalledAddress()}, more...)...)
-}
-
-// everyCluster has one on each pair of SMs: how many tiles there are depends on the offsets.
-func (c card) everyCluster() grid {
-	return grid{blocks: c.sms / clusterBlocks * clusterBlocks, threads: productThreads, sharedBytes: productSharedBytes}
+	args := []any{b.outputTensorMap(p, product), left, right, p.Offsets, p.G, s.rows, s.columns, s.depth, b.stallFlag()}
+	b.launch("grouped_sm90a", "grouped_"+kind+"_"+productNames[product], wgmmaGrid(b.residentClusters()), append(args, extra...)...)
 }

@@ -6,74 +6,96 @@ import (
 	"ridgeline/internal/device"
 )
 
-// These mirror kernels/mma_ring.cuh.
+// The geometry of the mma kernels, which mirrors kernels/mma_pipeline.cuh.
 const (
-	mmaRows, mmaColumns, mmaThreads = 128, 64, 128
-	mmaSharedBytes                  = 3 * (mmaRows + mmaColumns) * 128
+	mmaRows        = 128
+	mmaColumns     = 64
+	mmaThreads     = 128
+	mmaStages      = 3
+	mmaRowBytes    = 128
+	mmaSharedBytes = mmaStages * (mmaRows + mmaColumns) * mmaRowBytes
 )
 
-// mmaForm is "" for the fast kernels, which need every row to start a pack.
-func mmaForm(p device.Grouped, unaligned string) string {
-	if pack := packBytes / device.BF16.Size(); p.N%pack != 0 || p.K%pack != 0 {
-		return unaligned
+// launchGroupedMMA adds one product in bf16.
+func (b *builder) launchGroupedMMA(p device.Grouped, product device.Product, m matrices) {
+	// This is the most tiles of rows that any offsets can make. See kernels/group_spans.cuh.
+	rowTiles := p.M/mmaRows + p.G + 1
+	g := grid{threads: mmaThreads, sharedBytes: mmaSharedBytes}
+	switch product {
+	case device.Forward:
+		g.blocks = rowTiles * ceilDiv(p.N, mmaColumns)
+	case device.InputGradient:
+		g.blocks = rowTiles * ceilDiv(p.K, mmaColumns)
+	case device.WeightGradient:
+		g.blocks = p.G * ceilDiv(p.N, mmaRows) * ceilDiv(p.K, mmaColumns)
 	}
-	return ""
+	prefix := "grouped_mma_"
+	if !rowsAligned(p) {
+		prefix = "grouped_mma_unaligned_"
+	}
+	b.launch("grouped_mma", prefix+productNames[product], g, m.out, m.left, m.right, p.Offsets, p.M, p.N, p.K, p.G)
 }
 
-// groupedMMA adds the launch of one product in bf16.
-func (b *binding) groupedMMA(p device.Grouped, product device.Product, f factors) {
-	slots := p.M/mmaRows + p.G + 1 // see kernels/group_spans.cuh
-	blocks := [...]int64{
-		device.Forward:        slots * ceilDiv(p.N, mmaColumns),
-		device.InputGradient:  slots * ceilDiv(p.K, mmaColumns),
-		device.WeightGradient: p.G * ceilDiv(p.N, mmaRows) * ceilDiv(p.K, mmaColumns),
-	}[product]
-	b.launch("grouped_mma", "grouped_mma_"+mmaForm(p, "unaligned_")+productKernels[product],
-		grid{blocks: blocks, threads: mmaThreads, sharedBytes: mmaSharedBytes}, f.out, f.left, f.right, p.Offsets, p.M, p.N, p.K, p.G)
-}
-
-func groupedPortable(b *binding, p device.Grouped) device.Kernel {
-	k := device.Kernel{Variant: fmt.Sprintf("mma%s-%dx%d", mmaForm(p, "-unaligned"), mmaRows, mmaColumns), Unit: device.Tensor}
+// groupedPortable uses the mma kernels, which any GPU with bf16 tensor cores can run.
+func groupedPortable(b *builder, p device.Grouped) device.Kernel {
+	kind := "mma"
+	if !rowsAligned(p) {
+		kind = "mma-unaligned"
+	}
+	k := device.Kernel{Variant: fmt.Sprintf("%s-%dx%d", kind, mmaRows, mmaColumns), Unit: device.Tensor}
 	switch p.Recipe {
 	case device.RecipeBF16:
 		for _, product := range p.Products() {
-			b.groupedMMA(p, product, factorsOf(p, product))
+			b.launchGroupedMMA(p, product, matricesOf(p, product))
 		}
 	case device.MXFP8:
-		k.Stages = decodeThenMMA(b, p)
+		k.Stages = decodeThenMultiply(b, p)
 		k.Limit = "the operands are decoded to bf16 first, so it cannot be faster than bf16"
 	default:
-		b.fail(hopperOnly(p.Name()))
+		b.check(errNeedsHopper(p.Name()))
 	}
 	return k
 }
 
-// decodeThenMMA has the products take turns in one room, since a room for each would be twice the operands.
-// So Values decodes again for a product whose turn was not the last.
-func decodeThenMMA(b *binding, p device.Grouped) device.Stages {
-	bounds, err := readOffsets(p)
-	if b.fail(err); err != nil {
+// decodeThenMultiply gives each MXFP8 product a launch that quantises and decodes its operands, and then one that multiplies in bf16.
+//
+// The products share one workspace, since one for each would be twice the size of the operands.
+// So Stages.Values decodes again for a product other than the last to use it.
+func decodeThenMultiply(b *builder, p device.Grouped) device.Stages {
+	bounds, err := readGroupBounds(p)
+	if err != nil {
+		b.check(err)
 		return device.Stages{}
 	}
-	var roomBytes, castElements int64
+	var workspaceBytes, castElements int64
 	for _, product := range p.Products() {
 		left, right := operandElements(p, product, int64(bounds[p.G]))
-		roomBytes, castElements = max(roomBytes, decodedBytes(p, product)), castElements+left+right
+		castElements += left + right
+		workspaceBytes = max(workspaceBytes, decodedBytes(p, product))
 	}
-	room := b.scratch(device.BF16, roomBytes/device.BF16.Size())
+	workspace := b.scratch(device.BF16, workspaceBytes/device.BF16.Size())
 
-	casts, products := &binding{Device: b.Device}, &binding{Device: b.Device}
-	var decoded []factors
-	inRoom := device.Product(-1)
+	// The steps of these two, and decoded, are indexed by product.
+	casts := &builder{Device: b.Device}
+	products := &builder{Device: b.Device}
+	var decoded []matrices
+	inWorkspace := device.Product(-1)
 	for _, product := range p.Products() {
-		cast, multiply := &binding{Device: b.Device}, &binding{Device: b.Device}
-		decoded = append(decoded, cast.decodeMX(p, product, room.address, 0))
-		multiply.groupedMMA(p, product, decoded[product])
-		b.fail(cast.err)
-		b.fail(multiply.err)
-		casts.steps = append(casts.steps, func() error { inRoom = product; return cast.run() })
-		products.steps = append(products.steps, multiply.run)
-		b.steps = append(b.steps, casts.steps[product], multiply.run)
+		cast := &builder{Device: b.Device}
+		decoded = append(decoded, cast.launchDecodeMX(p, product, workspace.address, 0))
+		b.check(cast.err)
+		multiply := &builder{Device: b.Device}
+		multiply.launchGroupedMMA(p, product, decoded[product])
+		b.check(multiply.err)
+
+		runCast := func() error {
+			inWorkspace = product
+			return cast.run()
+		}
+		casts.addStep(runCast)
+		products.addStep(multiply.run)
+		b.addStep(runCast)
+		b.addStep(multiply.run)
 	}
 	return device.Stages{
 		Casts:     casts.run,
@@ -84,12 +106,12 @@ func decodeThenMMA(b *binding, p device.Grouped) device.Stages {
 			if int(v.Product) >= len(decoded) {
 				return nil, false, fmt.Errorf("there is no %+v without the backward products", v)
 			}
-			if v.Product != inRoom {
+			if v.Product != inWorkspace {
 				if err := casts.steps[v.Product](); err != nil {
 					return nil, false, err
 				}
 			}
-			values, err := b.vectorAt(p, decoded[v.Product], v)
+			values, err := b.readBF16Vector(p, decoded[v.Product], v)
 			return values, false, err
 		},
 	}

@@ -3,17 +3,16 @@ package cuda
 import (
 	"errors"
 	"maps"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
+	"ridgeline/internal/backend/cuda/cudatest"
+	"ridgeline/internal/backend/cuda/nvml"
 	"ridgeline/internal/device"
 )
 
 // This NVML counts three GPUs, of which the second has fallen off the bus.
-const lossyNVML = `
+const nvmlWithLostGPU = `
 	#include <string.h>
 	typedef struct { char legacy[16]; unsigned domain, bus, device, id, subsystem; char text[32]; } Pci;
 	int nvmlInit_v2(void) { return 0; }
@@ -25,24 +24,14 @@ const lossyNVML = `
 
 func TestManaged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "libnvidia-ml.so.1")
-	var absent *device.UnavailableError
-	if _, err := managedBy(&library{files: []string{path}}); !errors.As(err, &absent) {
+	var unavailable *device.UnavailableError
+	if _, err := managedBy(nvml.At(path)); !errors.As(err, &unavailable) {
 		t.Errorf("without the library: %v", err)
 	}
-	compileLibrary(t, path, lossyNVML)
-	got, err := managedBy(&library{files: []string{path}})
-	if want := map[string]string{"0000:cb:00.0": "NVIDIA H100", "000a:cb:02.0": "NVIDIA H100"}; err != nil || !maps.Equal(got, want) {
+	cudatest.CompileLibrary(t, path, nvmlWithLostGPU)
+	got, err := managedBy(nvml.At(path))
+	want := map[string]string{"0000:cb:00.0": "NVIDIA H100", "000a:cb:02.0": "NVIDIA H100"}
+	if err != nil || !maps.Equal(got, want) {
 		t.Errorf("got %v, %v", got, err)
-	}
-}
-
-func compileLibrary(t *testing.T, path, source string) {
-	if _, err := exec.LookPath("cc"); err != nil {
-		t.Skip("needs a C compiler")
-	}
-	compile := exec.Command("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path)
-	compile.Stderr, compile.Stdin = os.Stderr, strings.NewReader(source)
-	if err := compile.Run(); err != nil {
-		t.Fatal(err)
 	}
 }

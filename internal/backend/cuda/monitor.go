@@ -7,47 +7,64 @@ import (
 	"ridgeline/internal/measure"
 )
 
+// A probe is a kernel that reads the GPU's clock in a loop. A gap between two readings is time that went to another process.
 const (
-	// The probe for others' work takes a hundredth of the card's time, within these bounds. A process's turn is about 2 ms.
-	shortestProbe, longestProbe = 6 * time.Millisecond, 20 * time.Millisecond
-	// probeJump is far longer than a tick of the card's clock, and far shorter than a turn.
-	probeJump = 100 * time.Microsecond
+	// Probes take a hundredth of the GPU's time, and each lasts between these bounds. A process's time slice is about 2 ms.
+	minProbe = 6 * time.Millisecond
+	maxProbe = 20 * time.Millisecond
+	// minProbeGap is far longer than a tick of the GPU's clock, and far shorter than a time slice.
+	minProbeGap = 100 * time.Microsecond
 )
 
+// A monitor is the device.Monitor of a GPU.
 type monitor struct {
-	device *Device
-	*health
-	probed time.Time
+	device    *Device
+	health    *healthWatcher
+	lastProbe time.Time
 }
 
-// Monitor makes the device an device.Burner.
-func (d *Device) Monitor() device.Monitor { return &monitor{d, watchHealth(d.sensor), time.Now()} }
+// Monitor starts to watch the GPU's sensors and faults, for a burn-in.
+func (d *Device) Monitor() device.Monitor {
+	return &monitor{device: d, health: watchHealth(d.sensor), lastProbe: time.Now()}
+}
 
-func (m *monitor) ReadSensors() measure.Reading { return *m.sensor.read() }
+func (m *monitor) Close() { m.health.close() }
+
+func (m *monitor) ReadSensors() measure.Reading { return *m.device.sensor.read() }
 
 func (m *monitor) HealthCounters() device.HealthCounters {
-	v := m.vitals()
-	// A card that has failed has no share to give, and its events matter all the more.
-	length := min(max(time.Since(m.probed)/100, shortestProbe), longestProbe)
-	// One look stands for seconds of work, so a passing stall must not decide it.
-	if v.BusyShare, _ = m.device.absence(length); v.BusyShare > 0 {
-		again, _ := m.device.absence(length)
-		v.BusyShare = min(v.BusyShare, again)
+	counters := m.health.read()
+	length := min(max(time.Since(m.lastProbe)/100, minProbe), maxProbe)
+	// A probe's error is dropped: a GPU that has failed has no share to report, and its events matter all the more.
+	counters.BusyShare, _ = m.device.probeOtherLoad(length)
+	if counters.BusyShare > 0 {
+		// One probe stands for seconds of work, so a passing stall must not decide it.
+		again, _ := m.device.probeOtherLoad(length)
+		counters.BusyShare = min(counters.BusyShare, again)
 	}
-	m.probed = time.Now()
-	return v
+	m.lastProbe = time.Now()
+	return counters
 }
 
-// absence is the share of so long for which the card runs other processes. It needs no NVML, which in a container
-// may not show them.
-func (d *Device) absence(length time.Duration) (float64, error) {
-	b := &binding{Device: d}
+// OtherLoad returns the share of the GPU's time that other processes take, and how many of them there are.
+// It is quicker than a Monitor, whose error counters are slow to read.
+func (d *Device) OtherLoad() (share float64, processes int) {
+	share, _ = d.probeOtherLoad(minProbe) // a GPU that has failed has no share to report
+	return share, d.sensor.otherProcesses()
+}
+
+// probeOtherLoad returns the share of so long a time for which the GPU runs other processes.
+// It needs no NVML, which in a container may not show them.
+func (d *Device) probeOtherLoad(length time.Duration) (float64, error) {
+	b := &builder{Device: d}
 	defer b.release()
-	out, times := b.scratch(device.U64, 2), []uint64{0, 0}
-	b.launch("burnin", "burnin_absence", grid{blocks: 1, threads: 1}, out, length.Nanoseconds(), probeJump.Nanoseconds())
+	out := b.scratch(device.U64, 2)
+	b.launch("burnin", "burnin_absence", singleThread, out, length.Nanoseconds(), minProbeGap.Nanoseconds())
 	if err := b.run(); err != nil {
 		return 0, err
 	}
+	times := make([]uint64, 2)
 	err := out.Read(0, device.Bytes(times))
-	return float64(times[1]) / float64(max(times[0], 1)), err
+	total, gaps := times[0], times[1]
+	return float64(gaps) / float64(max(total, 1)), err
 }

@@ -1,18 +1,12 @@
 package cuda
 
 import (
-	"unsafe"
-
+	"ridgeline/internal/backend/cuda/driver"
+	"ridgeline/internal/backend/cuda/nvml"
 	"ridgeline/internal/device"
 )
 
-// Statuses of cuCtxEnablePeerAccess that leave a pair to copy through the host.
-const (
-	statusPeerUnsupported = 217
-	statusTooManyPeers    = 711
-)
-
-// OpenPeer is Open, for a suite that knows only this GPU.
+// OpenPeer is OpenNamed, for a suite that knows only this GPU.
 func (d *Device) OpenPeer(name string) (device.GPU, error) {
 	peer, err := OpenNamed(name)
 	if err != nil {
@@ -21,52 +15,74 @@ func (d *Device) OpenPeer(name string) (device.GPU, error) {
 	return peer, nil
 }
 
-// Join enables peer access both ways, or neither. A card without NVSwitch may have only eight peers at once, hence Leave.
-func (d *Device) Join(linked device.GPU) (device.Route, error) {
-	peer := linked.(*Device)
-	undo := &binding{}
-	route := device.Route{Direct: true, Leave: undo.release}
-	for _, way := range [][2]*Device{{d, peer}, {peer, d}} {
-		from, to := way[0], way[1]
-		var able int32
-		err := driver.call("cuDeviceCanAccessPeer", uintptr(unsafe.Pointer(&able)), from.ordinal, to.ordinal)
-		if err == nil && able != 0 {
-			err = from.call(driver, "cuCtxEnablePeerAccess", to.context, 0)
+// Join enables peer access between two GPUs, both ways or neither. Without it, their copies go through the host.
+// A GPU without NVSwitch may have only eight peers at once, so the caller must Leave the route.
+func (d *Device) Join(other device.GPU) (device.Route, error) {
+	peer := other.(*Device)
+	access := &builder{}
+	route := device.Route{Direct: true, Leave: access.release}
+	for _, direction := range [][2]*Device{{d, peer}, {peer, d}} {
+		from, to := direction[0], direction[1]
+		enabled, err := from.enablePeerAccess(to)
+		if err != nil {
+			access.release()
+			return route, err
 		}
-		if err != nil || able == 0 {
-			undo.release()
-			if err != nil && !hasStatus(err, statusPeerUnsupported) && !hasStatus(err, statusTooManyPeers) {
-				return route, err
-			}
+		if !enabled {
+			access.release()
 			route.Direct = false
 			break
 		}
-		undo.releases = append(undo.releases, func() { _ = from.call(driver, "cuCtxDisablePeerAccess", to.context) })
+		access.onRelease(func() { _ = from.context.DisablePeerAccess(to.context) })
 	}
-	route.Link = pairLink(d.sensor, peer.sensor, route.Direct)
+	route.Link = linkBetween(d.sensor, peer.sensor, route.Direct)
 	return route, nil
 }
 
-// pciePaths are keyed by nvmlGpuTopologyLevel_t.
-var pciePaths = map[int32]string{
-	0: "PCIe on one board", 10: "PCIe switch", 20: "PCIe switches", 30: "PCIe host bridge", 40: "PCIe across host bridges", 50: "PCIe across sockets",
+// enablePeerAccess lets d reach the peer's memory. It returns false, and no error, if the hardware cannot do that.
+func (d *Device) enablePeerAccess(peer *Device) (bool, error) {
+	able, err := d.handle.CanAccessPeer(peer.handle)
+	if err == nil && able {
+		err = d.context.EnablePeerAccess(peer.context)
+	}
+	if driver.HasResult(err, driver.ErrorPeerAccessUnsupported) || driver.HasResult(err, driver.ErrorTooManyPeers) {
+		return false, nil
+	}
+	return able, err
 }
 
-func pairLink(a, b *sensor, direct bool) string {
-	const overNVLink, works = 2, 0 // NVML_P2P_CAPS_INDEX_NVLINK and NVML_P2P_STATUS_OK
-	if a.missing != nil || b.missing != nil {
+// hasPeerAtomics reports whether a kernel's atomics work on another GPU's memory. They do over NVLink, and not over PCIe.
+func hasPeerAtomics(from, to driver.Device) bool {
+	supported, err := from.P2PAttribute(driver.P2PAttributeNativeAtomicSupported, to)
+	return err == nil && supported == 1
+}
+
+var topologyNames = map[nvml.TopologyLevel]string{
+	nvml.TopologyInternal:   "PCIe on one board",
+	nvml.TopologySingle:     "PCIe switch",
+	nvml.TopologyMultiple:   "PCIe switches",
+	nvml.TopologyHostBridge: "PCIe host bridge",
+	nvml.TopologyNode:       "PCIe across host bridges",
+	nvml.TopologySystem:     "PCIe across sockets",
+}
+
+// linkBetween names what carries the copies between two GPUs, or returns "" if NVML does not know.
+func linkBetween(a, b *sensor, direct bool) string {
+	if a.unavailable != nil || b.unavailable != nil {
 		return ""
 	}
-	var status, level int32
 	if direct {
-		if nvml.call("nvmlDeviceGetP2PStatus", a.handle, b.handle, overNVLink, uintptr(unsafe.Pointer(&status))) != nil {
+		nvlink, err := a.gpu.HasNVLinkTo(b.gpu)
+		if err != nil {
 			return ""
-		} else if status == works {
+		}
+		if nvlink {
 			return device.NVLink
 		}
 	}
-	if nvml.call("nvmlDeviceGetTopologyCommonAncestor", a.handle, b.handle, uintptr(unsafe.Pointer(&level))) != nil {
+	level, err := a.gpu.TopologyCommonAncestor(b.gpu)
+	if err != nil {
 		return ""
 	}
-	return pciePaths[level]
+	return topologyNames[level]
 }

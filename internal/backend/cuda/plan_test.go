@@ -8,7 +8,15 @@ import (
 	"ridgeline/internal/device"
 )
 
-var h100 = card{capability: 90, sms: 132, threadsPerSM: 2048, l2Bytes: 50 << 20, clockKHz: 1_980_000, memoryKHz: 2_619_000, busBits: 5120}
+var h100 = properties{
+	capability:   90,
+	sms:          132,
+	threadsPerSM: 2048,
+	l2Bytes:      50 << 20,
+	clockKHz:     1_980_000,
+	memoryKHz:    2_619_000,
+	busBits:      5120,
+}
 
 func TestSpansCoverEveryRowAndEntryOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -19,40 +27,46 @@ func TestSpansCoverEveryRowAndEntryOnce(t *testing.T) {
 		}
 		plan := planSpans(starts)
 		var entry, row, piece int32
-		cuts := plan.cutRows
+		splits := plan.splitRows
 		for _, s := range plan.spans {
-			if s.firstEntry != entry || s.endEntry-s.firstEntry&^(warp-1) > spanEntries || s.rows > blockThreads {
+			alignedStart := s.firstEntry &^ (warpSize - 1)
+			if s.firstEntry != entry || s.endEntry-alignedStart > spanEntries || s.rows > blockThreads {
 				t.Fatalf("%+v does not start at entry %d, or is more than a block holds", s, entry)
 			}
 			entry = s.endEntry
 			if s.rows > 0 {
-				if row += s.rows; s.firstRow != row-s.rows || starts[row] != entry {
+				row += s.rows
+				if s.firstRow != row-s.rows || starts[row] != entry {
 					t.Fatalf("%+v is not the whole rows up to %d", s, row)
 				}
 				continue
 			}
-			if s.firstRow != piece || cuts[0].row != row || piece < cuts[0].firstPiece {
-				t.Fatalf("%+v is not piece %d of %+v", s, piece, cuts[0])
+			if s.firstRow != piece || splits[0].row != row || piece < splits[0].firstPiece {
+				t.Fatalf("%+v is not piece %d of %+v", s, piece, splits[0])
 			}
-			if piece++; piece == cuts[0].endPiece {
-				cuts, row = cuts[1:], row+1
+			piece++
+			if piece == splits[0].endPiece {
+				splits = splits[1:]
+				row++
 			}
 		}
-		if int(row) != len(lengths) || entry != starts[row] || piece != plan.pieces || len(cuts) > 0 {
+		if int(row) != len(lengths) || entry != starts[row] || piece != plan.pieces || len(splits) > 0 {
 			t.Fatalf("the plan ends at row %d, entry %d, piece %d", row, entry, piece)
 		}
 	})
 }
 
-func TestGEMVPlanCoversTheMatrixAndFillsTheCard(t *testing.T) {
+func TestGEMVPlanCoversTheMatrixAndFillsTheGPU(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		rows, packs := rapid.Int64Range(1, 1<<32).Draw(t, "rows"), rapid.Int64Range(1, 1<<32).Draw(t, "packs")
+		rows := rapid.Int64Range(1, 1<<32).Draw(t, "rows")
+		packs := rapid.Int64Range(1, 1<<32).Draw(t, "packs")
 		p := h100.planGEMV(rows, packs)
-		if covered := p.blocks * blockThreads >> p.teamLog2 * gemvTeamRows; covered < rows || p.slice*p.slices < packs || p.slices > 65535 {
+		covered := p.blocks * blockThreads >> p.groupThreadsLog2 * gemvGroupRows
+		if covered < rows || p.slicePacks*p.slices < packs || p.slices > 65535 {
 			t.Fatalf("%+v", p)
 		}
 		if float64(rows)*float64(packs) > 1<<26 && p.blocks*p.slices < 4*h100.sms {
-			t.Fatalf("%+v leaves the card short of blocks", p)
+			t.Fatalf("%+v leaves the GPU short of blocks", p)
 		}
 	})
 }
@@ -62,13 +76,13 @@ func TestPaddingRemovesFFTBankConflicts(t *testing.T) {
 		t.Errorf("a stride of 16 points is a %d-way conflict", unpadded)
 	}
 	for n := 256; n <= fftBlockPoints; n *= 2 {
-		if ways := wholeConflicts(n); ways != 1 {
+		if ways := onePassConflicts(n); ways != 1 {
 			t.Errorf("n = %d has %d-way conflicts", n, ways)
 		}
 	}
 }
 
-func TestTheoreticalFiguresMatchTheDatasheet(t *testing.T) {
+func TestTheoreticalRatesMatchTheDatasheet(t *testing.T) {
 	info := h100.info()
 	if got := int(info.MemoryGBps); got != 3352 {
 		t.Errorf("memory: %d GB/s", got)
@@ -79,7 +93,8 @@ func TestTheoreticalFiguresMatchTheDatasheet(t *testing.T) {
 			t.Errorf("%+v is not %d TFLOP/s", a, want)
 		}
 	}
-	if turing := (card{capability: 75}); turing.hasTensor(device.BF16) || len(turing.info().Arithmetic) != 2 {
+	turing := properties{capability: 75}
+	if turing.hasTensorCores(device.BF16) || len(turing.info().Arithmetic) != 2 {
 		t.Error("sm_75 has no bf16 or f64 tensor cores")
 	}
 }
@@ -90,9 +105,13 @@ func TestThreadPerRowModel(t *testing.T) {
 	for row := range int32(32) {
 		starts = append(starts, 8+row)
 	}
-	model := must(modelThreadPerRow(device.SpMV{Rows: 32, HostRowStart: starts, Y: zeros{}, Columns: zeros{length: 39}}))
+	model := must(modelThreadPerRow(device.SpMV{Rows: 32, HostRowStart: starts, Y: zeroBuffer{}, Columns: zeroBuffer{length: 39}}))
 	// The first step touches 5 sectors of values, 5 of columns and 1 of x, and the other seven one of each.
-	want := map[string]float64{device.ModelActiveLanes: 39.0 / 256, device.ModelSectors: (11 + 7*3) / 24.0, device.ModelImbalance: 8 * 32 / 39.0}
+	want := map[string]float64{
+		device.ModelActiveLanes: 39.0 / 256,
+		device.ModelSectors:     (11 + 7*3) / 24.0,
+		device.ModelImbalance:   8 * 32 / 39.0,
+	}
 	for name, value := range want {
 		if model[name] != value {
 			t.Errorf("%s = %v, want %v", name, model[name], value)
@@ -100,11 +119,16 @@ func TestThreadPerRowModel(t *testing.T) {
 	}
 }
 
-type zeros struct {
+// A zeroBuffer is a buffer in which every element is 0.
+type zeroBuffer struct {
 	device.Buffer
 	length int64
 }
 
-func (zeros) DType() device.DType            { return device.F32 }
-func (z zeros) Len() int64                   { return z.length }
-func (zeros) Read(_ int64, dst []byte) error { clear(dst); return nil }
+func (zeroBuffer) DType() device.DType { return device.F32 }
+func (z zeroBuffer) Len() int64        { return z.length }
+
+func (zeroBuffer) Read(_ int64, dst []byte) error {
+	clear(dst)
+	return nil
+}

@@ -3,66 +3,80 @@ package cuda
 import (
 	"slices"
 
+	"ridgeline/internal/backend/cuda/cublas"
+	"ridgeline/internal/backend/cuda/cufft"
+	"ridgeline/internal/backend/cuda/cusparse"
 	"ridgeline/internal/device"
 )
 
-var floats, bf16Only, wordTypes = []device.DType{device.F32, device.F64}, []device.DType{device.BF16}, []device.DType{device.I32, device.F32}
+var (
+	floatTypes  = []device.DType{device.F32, device.F64}
+	matrixTypes = []device.DType{device.F32, device.F64, device.BF16}
+	wordTypes   = []device.DType{device.I32, device.F32}
+	f32Only     = []device.DType{device.F32}
+	bf16Only    = []device.DType{device.BF16}
+)
 
+// solvers lists, by its name, every problem that a GPU can solve.
 var solvers = map[string]solver{
-	"peak":   {dtypes: []device.DType{device.F32, device.F64, device.BF16}, tuned: on(peak)},
-	"stream": {dtypes: wordTypes, tuned: on(stream)},
-	"triad":  {floats, on(triadBaseline), on(triadTuned), on(triadVendor), cublas},
-	"gemv":   {floats, on(gemvBaseline), on(gemvTuned), on(gemvVendor), cublas},
-	"gemm":   {[]device.DType{device.F32, device.F64, device.BF16}, on(gemmBaseline), on(gemmTuned), on(gemmVendor), cublas},
-	"spmv":   {floats, on(spmvBaseline), on(spmvTuned), on(spmvVendor), cusparse},
-	"fft":    {[]device.DType{device.F32}, on(fftBaseline), on(fftTuned), on(fftVendor), cufft},
+	"peak":   {dtypes: matrixTypes, tuned: on(peak)},
+	"stream": {dtypes: wordTypes, tuned: on(memoryStream)},
+	"triad":  {dtypes: floatTypes, baseline: on(triadBaseline), tuned: on(triadTuned), vendor: on(triadVendor), loadVendor: cublas.Load},
+	"gemv":   {dtypes: floatTypes, baseline: on(gemvBaseline), tuned: on(gemvTuned), vendor: on(gemvVendor), loadVendor: cublas.Load},
+	"gemm":   {dtypes: matrixTypes, baseline: on(gemmBaseline), tuned: on(gemmTuned), vendor: on(gemmVendor), loadVendor: cublas.Load},
+	"spmv":   {dtypes: floatTypes, baseline: on(spmvBaseline), tuned: on(spmvTuned), vendor: on(spmvVendor), loadVendor: cusparse.Load},
+	"fft":    {dtypes: f32Only, baseline: on(fftBaseline), tuned: on(fftTuned), vendor: on(fftVendor), loadVendor: cufft.Load},
 
-	device.Walk{}.Name():       {dtypes: wordTypes, tuned: on(walk)},
+	device.Walk{}.Name():       {dtypes: wordTypes, tuned: on(pointerChase)},
 	device.Strided{}.Name():    {dtypes: wordTypes, tuned: on(stridedRead)},
 	device.SharedRead{}.Name(): {dtypes: wordTypes, tuned: on(sharedRead)},
 
-	groupedName(device.RecipeBF16): {dtypes: bf16Only, tuned: on(groupedTuned), vendor: on(groupedVendor), library: cublas},
+	groupedName(device.RecipeBF16): {dtypes: bf16Only, tuned: on(groupedTuned), vendor: on(groupedVendor), loadVendor: cublas.Load},
 	groupedName(device.MXFP8):      {dtypes: bf16Only, tuned: on(groupedTuned)},
 	groupedName(device.FP8Rowwise): {dtypes: bf16Only, tuned: on(groupedTuned)},
 	groupedName(device.FP8Block):   {dtypes: bf16Only, tuned: on(groupedTuned)},
 }
 
+// A solver is a problem's implementations. One that does not exist is nil.
 type solver struct {
 	dtypes                  []device.DType
 	baseline, tuned, vendor bindFunc
-	// library is the one that vendor calls.
-	library *library
+	// loadVendor loads the library that vendor calls.
+	loadVendor func() error
 }
 
-// A bindFunc adds a problem's steps to a binding, and describes them.
-type bindFunc func(*binding, device.Problem) device.Kernel
+// A bindFunc adds a problem's launches to a builder, and returns their description.
+type bindFunc func(*builder, device.Problem) device.Kernel
 
-func on[P device.Problem](bind func(*binding, P) device.Kernel) bindFunc {
-	return func(b *binding, p device.Problem) device.Kernel { return bind(b, p.(P)) }
+// on makes a bindFunc of a function that takes one type of problem.
+func on[P device.Problem](bind func(*builder, P) device.Kernel) bindFunc {
+	return func(b *builder, p device.Problem) device.Kernel { return bind(b, p.(P)) }
 }
 
 func findSolver(problem string, impl device.Impl) (bindFunc, error) {
 	s := solvers[problem]
-	bind := map[device.Impl]bindFunc{device.Baseline: s.baseline, device.Tuned: s.tuned, device.Vendor: s.vendor}[impl]
-	if bind == nil {
-		return nil, device.Unsupportedf("there is no %s %s for GPUs", impl, problem)
+	switch {
+	case impl == device.Baseline && s.baseline != nil:
+		return s.baseline, nil
+	case impl == device.Tuned && s.tuned != nil:
+		return s.tuned, nil
+	case impl == device.Vendor && s.vendor != nil:
+		return s.vendor, s.loadVendor()
 	}
-	if impl == device.Vendor {
-		return bind, s.library.load()
-	}
-	return bind, nil
+	return nil, device.Unsupportedf("there is no %s %s for GPUs", impl, problem)
 }
 
-// Supports says whether Bind can succeed.
+// Supports returns nil if Bind can succeed, and otherwise why not.
 func (d *Device) Supports(problem string, dtype device.DType, impl device.Impl) error {
 	if !slices.Contains(solvers[problem].dtypes, dtype) {
 		return device.Unsupportedf("there is no %s %s for GPUs", dtype, problem)
 	}
-	if dtype == device.BF16 && !d.hasTensor(dtype) {
+	if dtype == device.BF16 && !d.hasTensorCores(dtype) {
 		return device.Unsupportedf("the %s has no bf16 tensor cores", d.model)
 	}
-	if !d.hopper() && (problem == groupedName(device.FP8Rowwise) || problem == groupedName(device.FP8Block)) {
-		return hopperOnly(problem)
+	needsHopper := problem == groupedName(device.FP8Rowwise) || problem == groupedName(device.FP8Block)
+	if needsHopper && !d.hopper() {
+		return errNeedsHopper(problem)
 	}
 	_, err := findSolver(problem, impl)
 	return err
@@ -74,9 +88,11 @@ func (d *Device) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error
 	if err != nil {
 		return nil, err
 	}
-	b := &binding{Device: d}
+	b := &builder{Device: d}
 	return b.finish(bind(b, p))
 }
 
-// typed is the name of a kernel's instance for a buffer's type.
-func typed(kernel string, like device.Buffer) string { return kernel + "_" + string(like.DType()) }
+// typedName returns the name of a kernel's instance for a buffer's type, such as "triad_packed_f32".
+func typedName(kernel string, operand device.Buffer) string {
+	return kernel + "_" + string(operand.DType())
+}

@@ -4,101 +4,119 @@ import "ridgeline/internal/device"
 
 const (
 	sectorBytes = 32
-	// modelSamples is how many warps, spread over the matrix, have their requests followed.
+	// modelSamples is how many warp steps, spread over the matrix, have their loads counted.
 	modelSamples = 64
 )
 
-// sectorCount follows warps through their three loads: values, columns and x.
-type sectorCount struct {
+// A sectorCounter counts the memory sectors that warps touch in their three loads: values, columns and x.
+type sectorCounter struct {
 	matrix            device.SpMV
 	sectors, requests int
-	err               error
 }
 
-// step counts one warp's loads for the given entries.
-func (s *sectorCount) step(entries []int64) {
-	if len(entries) == 0 || s.err != nil {
-		return
+// addStep counts one warp's loads for the given entries.
+func (c *sectorCounter) addStep(entries []int64) error {
+	if len(entries) == 0 {
+		return nil
 	}
-	size := s.matrix.Y.DType().Size()
-	touched := map[[2]int64]bool{}
+	size := c.matrix.Y.DType().Size()
+	values := map[int64]bool{}
+	columns := map[int64]bool{}
+	x := map[int64]bool{}
+	column := make([]int32, 1)
 	for _, entry := range entries {
-		column := make([]int32, 1)
-		if s.err = s.matrix.Columns.Read(entry, device.Bytes(column)); s.err != nil {
-			return
+		if err := c.matrix.Columns.Read(entry, device.Bytes(column)); err != nil {
+			return err
 		}
-		for array, offset := range []int64{entry * size, entry * 4, int64(column[0]) * size} {
-			touched[[2]int64{int64(array), offset / sectorBytes}] = true
-		}
+		values[entry*size/sectorBytes] = true
+		columns[entry*device.I32.Size()/sectorBytes] = true
+		x[int64(column[0])*size/sectorBytes] = true
 	}
-	s.sectors, s.requests = s.sectors+len(touched), s.requests+3
+	c.sectors += len(values) + len(columns) + len(x)
+	c.requests += 3
+	return nil
 }
 
-// sampled visits numbers spread evenly below n, in order.
-func sampled(n int64, visit func(int64)) {
-	samples := min(modelSamples, n)
-	for i := range samples {
-		visit((2*i + 1) * n / (2 * samples))
+func (c *sectorCounter) sectorsPerRequest() float64 { return float64(c.sectors) / float64(c.requests) }
+
+// evenSamples returns up to modelSamples numbers spread evenly below n, in order.
+func evenSamples(n int64) []int64 {
+	count := min(modelSamples, n)
+	samples := make([]int64, count)
+	for i := range count {
+		samples[i] = (2*i + 1) * n / (2 * count)
 	}
+	return samples
 }
 
+// modelThreadPerRow models the baseline kernel. It returns nil for a matrix with no entries.
 func modelThreadPerRow(p device.SpMV) (map[string]float64, error) {
-	starts, entries := p.HostRowStart, p.Columns.Len()
+	entries := p.Columns.Len()
 	if entries == 0 {
 		return nil, nil
 	}
-	length := func(row int64) int64 { return int64(starts[row+1] - starts[row]) }
-	// A warp takes as many steps as its longest row.
-	steps := make([]int64, ceilDiv(p.Rows, warp))
-	var total, longest int64
+	starts := p.HostRowStart
+	rowLength := func(row int64) int64 { return int64(starts[row+1] - starts[row]) }
+	// A warp takes as many steps as its longest row has entries.
+	warpSteps := make([]int64, ceilDiv(p.Rows, warpSize))
 	for row := range p.Rows {
-		steps[row/warp] = max(steps[row/warp], length(row))
+		warpSteps[row/warpSize] = max(warpSteps[row/warpSize], rowLength(row))
 	}
-	for _, s := range steps {
-		total, longest = total+s, max(longest, s)
+	var totalSteps, longestRow int64
+	for _, steps := range warpSteps {
+		totalSteps += steps
+		longestRow = max(longestRow, steps)
 	}
-	count := sectorCount{matrix: p}
-	var current, before int64
-	sampled(total, func(step int64) {
-		for ; step >= before+steps[current]; current++ {
-			before += steps[current]
+	counter := sectorCounter{matrix: p}
+	var warp, stepsBefore int64
+	for _, sample := range evenSamples(totalSteps) {
+		for sample >= stepsBefore+warpSteps[warp] {
+			stepsBefore += warpSteps[warp]
+			warp++
 		}
+		step := sample - stepsBefore
 		var active []int64
-		for row := current * warp; row < min(p.Rows, (current+1)*warp); row++ {
-			if step-before < length(row) {
-				active = append(active, int64(starts[row])+step-before)
+		for row := warp * warpSize; row < min(p.Rows, (warp+1)*warpSize); row++ {
+			if step < rowLength(row) {
+				active = append(active, int64(starts[row])+step)
 			}
 		}
-		count.step(active)
-	})
+		if err := counter.addStep(active); err != nil {
+			return nil, err
+		}
+	}
 	return map[string]float64{
-		device.ModelActiveLanes: float64(entries) / float64(total*warp),
-		device.ModelSectors:     float64(count.sectors) / float64(count.requests),
-		device.ModelImbalance:   float64(longest*p.Rows) / float64(entries),
-	}, count.err
+		device.ModelActiveLanes: float64(entries) / float64(totalSteps*warpSize),
+		device.ModelSectors:     counter.sectorsPerRequest(),
+		device.ModelImbalance:   float64(longestRow*p.Rows) / float64(entries),
+	}, nil
 }
 
+// modelSpans models the tuned kernel. It returns nil for a matrix with no entries.
 func modelSpans(p device.SpMV, plan spanPlan) (map[string]float64, error) {
 	entries := p.Columns.Len()
 	if entries == 0 {
 		return nil, nil
 	}
-	var longest int64
+	var longestSpan int64
 	for _, s := range plan.spans {
-		longest = max(longest, int64(s.endEntry-s.firstEntry))
+		longestSpan = max(longestSpan, int64(s.endEntry-s.firstEntry))
 	}
-	count := sectorCount{matrix: p}
-	sampled(entries, func(entry int64) {
+	counter := sectorCounter{matrix: p}
+	for _, sample := range evenSamples(entries) {
+		first := sample / warpSize * warpSize
 		var active []int64
-		for i := entry &^ (warp - 1); i < min(entries, entry|(warp-1)+1); i++ {
-			active = append(active, i)
+		for entry := first; entry < min(entries, first+warpSize); entry++ {
+			active = append(active, entry)
 		}
-		count.step(active)
-	})
+		if err := counter.addStep(active); err != nil {
+			return nil, err
+		}
+	}
 	blocks := int64(len(plan.spans))
 	return map[string]float64{
 		device.ModelActiveLanes: float64(entries) / float64(blocks*spanEntries),
-		device.ModelSectors:     float64(count.sectors) / float64(count.requests),
-		device.ModelImbalance:   float64(longest*blocks) / float64(entries),
-	}, count.err
+		device.ModelSectors:     counter.sectorsPerRequest(),
+		device.ModelImbalance:   float64(longestSpan*blocks) / float64(entries),
+	}, nil
 }

@@ -6,113 +6,166 @@ import (
 	"time"
 	"unsafe"
 
+	"ridgeline/internal/backend/cuda/driver"
 	"ridgeline/internal/device"
 )
 
-// gatePatience is how long the gate waits for the host to queue a sample.
-const gatePatience = 250 * time.Millisecond
+// gateTimeout is how long the gate waits for the host to queue a sample.
+const gateTimeout = 250 * time.Millisecond
 
-// signals are how the host and running kernels talk: words of host memory that both can reach.
-type signals struct {
-	words *signalWords
-	// address is where the device sees the words.
-	address     uintptr
+// A gatedTimer times launches without the host's cost of making them. The gate is a kernel that blocks its stream
+// until the host opens it, which the host does once it has queued the whole sample.
+type gatedTimer struct {
+	flags *hostFlags
+	// flagsAddress is where the GPU sees the flags.
+	flagsAddress uintptr
+	// ticket numbers the samples. A gate waits for flags.opened to reach the ticket that it was launched with.
 	ticket      uint64
-	gate        binding
-	start, stop uintptr
+	gate        builder
+	start, stop driver.Event
 }
 
-type signalWords struct {
-	// opened is the last ticket that the host let through, and expired the last that the gate gave up on.
+// hostFlags are pinned host memory through which the host and running kernels signal each other.
+type hostFlags struct {
+	// opened is the last ticket that the host let through, and expired the last on which the gate timed out.
 	opened, expired atomic.Uint32
 	// stalled is set by a kernel's watchdog.
 	stalled atomic.Uint32
 }
 
-func (s *signals) open() { s.words.opened.Store(uint32(s.ticket)) }
+func (t *gatedTimer) openGate() { t.flags.opened.Store(uint32(t.ticket)) }
 
-func (s *signals) stalledAddress() uintptr { return s.address + unsafe.Offsetof(s.words.stalled) }
+// gateTimedOut reports whether the latest gate gave up before the host opened it.
+func (t *gatedTimer) gateTimedOut() bool { return t.flags.expired.Load() == uint32(t.ticket) }
 
-func (d *Device) mapSignals() (*signals, error) {
-	const deviceMap = 2 // CU_MEMHOSTALLOC_DEVICEMAP
-	s := &signals{gate: binding{Device: d}}
-	if err := d.call(driver, "cuMemHostAlloc", uintptr(unsafe.Pointer(&s.words)), unsafe.Sizeof(*s.words), deviceMap); err != nil {
-		return nil, err
-	}
-	*s.words = signalWords{}
-	d.onClose(func() {
-		d.signals = nil
-		_ = d.call(driver, "cuMemFreeHost", uintptr(unsafe.Pointer(s.words)))
-	})
-	s.gate.fail(d.call(driver, "cuMemHostGetDevicePointer_v2", uintptr(unsafe.Pointer(&s.address)), uintptr(unsafe.Pointer(s.words)), 0))
-	for _, event := range []*uintptr{&s.start, &s.stop} {
-		s.gate.fail(d.call(driver, "cuEventCreate", uintptr(unsafe.Pointer(event)), 0))
-		d.onClose(func() { _ = d.call(driver, "cuEventDestroy_v2", *event) })
-	}
-	s.gate.launch("harness", "gate", grid{blocks: 1, threads: 1},
-		s.address+unsafe.Offsetof(s.words.opened), &s.ticket, s.address+unsafe.Offsetof(s.words.expired), gatePatience.Nanoseconds())
-	return s, s.gate.err
+// stallFlag returns the device address of the flag that a kernel's watchdog sets.
+func (d *Device) stallFlag() uintptr {
+	return d.timer.flagsAddress + unsafe.Offsetof(d.timer.flags.stalled)
 }
 
-// Time queues the calls between two events, behind a gate, so that the host's launch costs stay out of the figure.
+func (d *Device) newGatedTimer() (*gatedTimer, error) {
+	host, err := d.context.MemHostAlloc(int64(unsafe.Sizeof(hostFlags{})), driver.MemHostAllocDeviceMap)
+	if err != nil {
+		return nil, err
+	}
+	d.onClose(func() {
+		d.timer = nil
+		_ = d.context.MemFreeHost(host)
+	})
+	t := &gatedTimer{flags: (*hostFlags)(host), gate: builder{Device: d}}
+	*t.flags = hostFlags{}
+	if t.flagsAddress, err = d.context.MemHostGetDevicePointer(host); err != nil {
+		return nil, err
+	}
+	if t.start, err = d.newEvent(driver.EventDefault); err != nil {
+		return nil, err
+	}
+	if t.stop, err = d.newEvent(driver.EventDefault); err != nil {
+		return nil, err
+	}
+	opened := t.flagsAddress + unsafe.Offsetof(t.flags.opened)
+	expired := t.flagsAddress + unsafe.Offsetof(t.flags.expired)
+	t.gate.launch("harness", "gate", singleThread, opened, &t.ticket, expired, gateTimeout.Nanoseconds())
+	return t, t.gate.err
+}
+
+// Time returns how long the GPU takes for so many calls of launch.
+// It queues them between two events, behind a gate, so that the host's launch costs stay out of the time.
 func (d *Device) Time(launch func() error, calls int) (time.Duration, error) {
-	// The gate runs out when the host is descheduled, or a library loads code on its first call. Neither repeats.
-	for range 4 {
-		took, err := d.timeBehindGate(launch, calls)
-		if err != nil || d.signals.words.expired.Load() != uint32(d.signals.ticket) {
-			return took, err
+	// The gate times out when the host is descheduled, or a library loads code on its first call. Neither repeats.
+	const attempts = 4
+	for range attempts {
+		elapsed, err := d.timeBehindGate(launch, calls)
+		if err != nil || !d.timer.gateTimedOut() {
+			return elapsed, err
 		}
 	}
-	return 0, errors.New("launches do not return until the GPU is idle, so they cannot be timed; is CUDA_LAUNCH_BLOCKING set, or a profiler attached?")
+	return 0, errors.New("launches do not return until the GPU is idle, so they cannot be timed; " +
+		"is CUDA_LAUNCH_BLOCKING set, or a profiler attached?")
 }
 
 func (d *Device) timeBehindGate(launch func() error, calls int) (time.Duration, error) {
-	s := d.signals
-	d.sensor.watch()
-	s.ticket++
-	err := s.gate.run()
-	if err == nil {
-		err = d.call(driver, "cuEventRecord", s.start, 0)
+	t := d.timer
+	d.sensor.requestReading()
+	t.ticket++
+	err := d.queueSample(launch, calls)
+	t.openGate()
+	if err != nil {
+		return 0, err
 	}
-	for i := 0; i < calls && err == nil; i++ {
-		err = launch()
+	if err := d.context.EventSynchronize(t.stop); err != nil {
+		return 0, err
 	}
-	if err == nil {
-		err = d.call(driver, "cuEventRecord", s.stop, 0)
-	}
-	s.open()
-	if err == nil {
-		err = d.call(driver, "cuEventSynchronize", s.stop)
-	}
-	var milliseconds float32
-	if err == nil {
-		err = d.call(driver, "cuEventElapsedTime", uintptr(unsafe.Pointer(&milliseconds)), s.start, s.stop)
-	}
-	return time.Duration(float64(milliseconds) * 1e6), err
+	nanoseconds, err := d.context.EventElapsedTime(t.start, t.stop)
+	return time.Duration(nanoseconds), err
 }
 
-// Flush reads four times L2's size. Writing would leave dirty lines, and the sample would pay to evict them.
+// queueSample queues the gate, the start event, the calls and the stop event.
+func (d *Device) queueSample(launch func() error, calls int) error {
+	if err := d.timer.gate.run(); err != nil {
+		return err
+	}
+	if err := d.context.EventRecord(d.timer.start, driver.DefaultStream); err != nil {
+		return err
+	}
+	if err := repeat(calls, launch); err != nil {
+		return err
+	}
+	return d.context.EventRecord(d.timer.stop, driver.DefaultStream)
+}
+
+// repeat calls f so many times, and stops at its first error.
+func repeat(times int, f func() error) error {
+	for range times {
+		if err := f(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// TimeOnHost times so many calls of launch by the host's clock, from a CPU on the GPU's NUMA node.
+// It is for calls that wait for the GPU, which would never return behind a gate.
+func (d *Device) TimeOnHost(launch func() error, calls int) (time.Duration, error) {
+	restore := d.bindToLocalCPUs()
+	defer restore()
+	d.sensor.requestReading()
+	if err := d.Wait(); err != nil {
+		return 0, err
+	}
+	start := time.Now()
+	if err := repeat(calls, launch); err != nil {
+		return 0, err
+	}
+	err := d.Wait()
+	return time.Since(start), err
+}
+
+// Flush empties L2 by reading four times its size. Writing would leave dirty lines, and the next sample would pay to evict them.
 func (d *Device) Flush([]device.Buffer) error {
 	packs := 4 * d.l2Bytes / packBytes
-	if d.sweep == nil {
-		sweep, err := d.alloc(device.I32, packs*packBytes/4+d.residentThreads())
+	if d.flushBuffer == nil {
+		// The kernel's sums follow what it reads.
+		allocated, err := d.alloc(device.I32, packs*packBytes/device.I32.Size()+d.residentThreads())
 		if err != nil {
 			return err
 		}
-		d.sweep = sweep
-		if err := sweep.Poison(); err != nil {
+		d.flushBuffer = allocated
+		if err := allocated.Poison(); err != nil {
 			return err
 		}
 	}
-	flush := binding{Device: d}
-	flush.readWords("stream_read", d.sweep.address+uintptr(packs*packBytes), d.residentThreads(), d.sweep.address, packs, 1)
+	src := d.flushBuffer.address
+	sums := src + uintptr(packs*packBytes)
+	flush := builder{Device: d}
+	flush.launchStreamRead("stream_read", sums, d.residentThreads(), src, packs, 1)
 	return flush.run()
 }
 
-// dropSweep frees what Flush reads, which the next one makes again.
-func (d *Device) dropSweep() {
-	if d.sweep != nil {
-		d.sweep.Free()
-		d.sweep = nil
+// freeFlushBuffer frees what Flush reads. The next Flush allocates it again.
+func (d *Device) freeFlushBuffer() {
+	if d.flushBuffer != nil {
+		d.flushBuffer.Free()
+		d.flushBuffer = nil
 	}
 }

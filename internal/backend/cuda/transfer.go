@@ -1,37 +1,39 @@
 package cuda
 
 import (
-	"unsafe"
-
+	"ridgeline/internal/backend/cuda/driver"
 	"ridgeline/internal/device"
 )
 
 // stagingBytes is large enough to reach the link's full rate, and small enough to pin quickly.
 const stagingBytes = 32 << 20
 
-// Transfer moves each buffer's bytes over the link, through one piece of pinned host memory.
+// Transfer returns a kernel that copies the inputs' bytes to the GPU and the outputs' back, through one staging buffer of pinned memory.
 func (d *Device) Transfer(inputs, outputs []device.Buffer) (*device.Kernel, error) {
-	b := &binding{Device: d}
-	var staging uintptr
-	b.fail(d.call(driver, "cuMemHostAlloc", uintptr(unsafe.Pointer(&staging)), stagingBytes, 0))
-	b.releases = append(b.releases, func() { _ = d.call(driver, "cuMemFreeHost", staging) })
-	// Many pieces could overfill the queue behind the gate. They are slower to run than to queue, so they need none.
-	b.steps = append(b.steps, func() error { d.signals.open(); return nil })
-	pieces := func(buffers []device.Buffer, move func(address, bytes uintptr) error) {
+	staging, err := d.context.MemHostAlloc(stagingBytes, driver.MemHostAllocDefault)
+	if err != nil {
+		return nil, err
+	}
+	b := &builder{Device: d}
+	b.onRelease(func() { _ = d.context.MemFreeHost(staging) })
+	// Many copies could overfill the queue behind the timing gate. They are slower to run than to queue, so they need no gate.
+	b.addStep(func() error {
+		d.timer.openGate()
+		return nil
+	})
+	addCopies := func(buffers []device.Buffer, copyChunk func(address uintptr, bytes int64) error) {
 		for _, each := range buffers {
 			whole := each.(*buffer)
 			for done := int64(0); done < whole.bytes(); done += stagingBytes {
-				b.steps = append(b.steps, func() error {
-					return move(whole.address+uintptr(done), uintptr(min(stagingBytes, whole.bytes()-done)))
-				})
+				b.addStep(func() error { return copyChunk(whole.address+uintptr(done), min(stagingBytes, whole.bytes()-done)) })
 			}
 		}
 	}
-	pieces(inputs, func(address, bytes uintptr) error {
-		return d.call(driver, "cuMemcpyHtoDAsync_v2", address, staging, bytes, 0)
+	addCopies(inputs, func(address uintptr, bytes int64) error {
+		return d.context.MemcpyHtoDAsync(address, staging, bytes, driver.DefaultStream)
 	})
-	pieces(outputs, func(address, bytes uintptr) error {
-		return d.call(driver, "cuMemcpyDtoHAsync_v2", staging, address, bytes, 0)
+	addCopies(outputs, func(address uintptr, bytes int64) error {
+		return d.context.MemcpyDtoHAsync(staging, address, bytes, driver.DefaultStream)
 	})
 	return b.finish(device.Kernel{Variant: "pinned"})
 }

@@ -17,7 +17,8 @@ func Image(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	aligned := unsafe.Slice((*byte)(unsafe.Pointer(&make([]uint64, len(data)/8+1)[0])), len(data))
+	backing := make([]uint64, len(data)/8+1)
+	aligned := unsafe.Slice((*byte)(unsafe.Pointer(&backing[0])), len(data))
 	copy(aligned, data)
 	return aligned, nil
 }

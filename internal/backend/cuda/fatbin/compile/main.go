@@ -27,7 +27,7 @@ func compileAll() error {
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU())
 	for _, s := range sources {
-		if !s.current(".", recorded) {
+		if !s.upToDate(".", recorded) {
 			group.Go(func() error { return compile(s) })
 		}
 	}
@@ -42,13 +42,14 @@ func compile(s source) error {
 		return fmt.Errorf("%s needs compiling, and nvcc is not on the PATH; see docs/extending.md", s.path)
 	}
 	// Another compiler would change every kernel's speed, and from 13 on would shut out drivers before 580.
-	if version, _ := exec.Command("nvcc", "--version").Output(); !strings.Contains(string(version), "release "+nvccRelease) {
+	version, _ := exec.Command("nvcc", "--version").Output()
+	if !strings.Contains(string(version), "release "+nvccRelease) {
 		return fmt.Errorf("the kernels are built with nvcc %s, and another is on the PATH; see docs/extending.md", nvccRelease)
 	}
-	said, err := exec.Command("nvcc", append(s.flags(), s.path, "-o", s.fatbin())...).CombinedOutput()
-	// ptxas reports a serialised wgmma pipeline as mere information.
-	if err != nil || len(said) > 0 {
-		return fmt.Errorf("nvcc %s: %v\n%s", s.path, err, said)
+	output, err := exec.Command("nvcc", append(s.flags(), s.path, "-o", s.fatbin())...).CombinedOutput()
+	// Any output is a failure, since ptxas reports a serialised wgmma pipeline as mere information.
+	if err != nil || len(output) > 0 {
+		return fmt.Errorf("nvcc %s: %v\n%s", s.path, err, output)
 	}
 	log.Print("compiled ", s.path)
 	return nil

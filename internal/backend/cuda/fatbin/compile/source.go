@@ -15,6 +15,7 @@ const (
 	hashFile = "hashes.txt"
 )
 
+// A source is one .cu file, which compiles to one fatbin.
 type source struct {
 	path string
 	// text is the file with every header of ours that it includes.
@@ -38,6 +39,7 @@ func findSources(folder string) ([]source, error) {
 
 var include = regexp.MustCompile(`(?m)^#include "(.+)"`)
 
+// withHeaders returns a file, followed by every header of ours that it includes, at any depth.
 func withHeaders(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -60,18 +62,20 @@ func (s source) flags() []string {
 	if strings.HasSuffix(s.path, "_sm90a.cu") {
 		return append(flags, "-gencode=arch=compute_90a,code=sm_90a")
 	}
-	// The PTX is for cards newer than these. sm_80's has the tensor cores, and any later card can compile it.
+	// The PTX is for GPUs newer than these. sm_80's has the tensor cores, and any later GPU can compile it.
 	return append(flags, "-gencode=arch=compute_75,code=sm_75", "-gencode=arch=compute_80,code=[sm_80,compute_80]",
 		"-gencode=arch=compute_90,code=sm_90", "-gencode=arch=compute_100,code=sm_100")
 }
 
-// hash covers the fatbin too, so that one left behind by a merge does not pass for current.
+// hash digests the compiler's release, its flags and the text.
+// It covers the fatbin too, so that one left behind by a merge does not pass for current.
 func (s source) hash(folder string) string {
 	image, _ := os.ReadFile(filepath.Join(folder, s.fatbin())) // a missing one hashes as empty, and so as stale
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %s %s", nvccRelease, s.flags(), s.text, image)))
 }
 
-func (s source) current(folder string, recorded map[string]string) bool {
+// upToDate reports whether the fatbin in folder was built from this source.
+func (s source) upToDate(folder string, recorded map[string]string) bool {
 	return recorded[s.fatbin()] == s.hash(folder)
 }
 

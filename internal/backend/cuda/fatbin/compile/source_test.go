@@ -13,7 +13,7 @@ func TestFatbinsMatchTheirSources(t *testing.T) {
 	}
 	recorded := readHashes(filepath.Join("..", hashFile))
 	for _, s := range sources {
-		if !s.current("..", recorded) {
+		if !s.upToDate("..", recorded) {
 			t.Errorf("%s is older than its source; run go generate ./internal/backend/cuda/...", s.fatbin())
 		}
 	}
@@ -33,7 +33,7 @@ func TestEditingAHeaderMakesAFatbinStale(t *testing.T) {
 		}
 		return sources[0].hash(folder)
 	}
-	if before, after := hashWith("int a;"), hashWith("int b;"); before == after {
+	if hashWith("int a;") == hashWith("int b;") {
 		t.Error("the hash ignores headers")
 	}
 }

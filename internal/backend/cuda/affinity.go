@@ -1,0 +1,32 @@
+package cuda
+
+import (
+	"runtime"
+	"slices"
+
+	"ridgeline/internal/inventory"
+)
+
+// bindToLocalCPUs confines the calling goroutine to those of its CPUs that are on the GPU's NUMA node, if it has any, until restore.
+func (d *Device) bindToLocalCPUs() (restore func()) {
+	runtime.LockOSThread()
+	allowed := inventory.Affinity()
+	var local []int
+	for _, cpu := range d.pciSlot().CPUs {
+		if _, found := slices.BinarySearch(allowed, cpu); found {
+			local = append(local, cpu)
+		}
+	}
+	if len(local) == 0 || len(local) == len(allowed) {
+		return runtime.UnlockOSThread
+	}
+	if err := inventory.SetAffinity(local...); err != nil {
+		return runtime.UnlockOSThread
+	}
+	return func() {
+		// A thread that cannot get its mask back stays locked, and so runs no other goroutine.
+		if inventory.SetAffinity(allowed...) == nil {
+			runtime.UnlockOSThread()
+		}
+	}
+}

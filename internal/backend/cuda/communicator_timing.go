@@ -1,0 +1,156 @@
+package cuda
+
+import (
+	"cmp"
+	"time"
+	"unsafe"
+
+	"ridgeline/internal/backend/cuda/driver"
+	"ridgeline/internal/device"
+)
+
+// A graphCache holds each rank's CUDA graph of so many calls of one collective.
+type graphCache struct {
+	collective device.Collective
+	calls      int
+	execs      map[*ncclRank]driver.GraphExec
+}
+
+// Run makes one call of a collective, and waits for it. NCCL does not say which algorithm it chose, so the name is "".
+func (c *communicator) Run(collective device.Collective) (string, error) {
+	queue, err := c.bind(collective)
+	if err != nil {
+		return "", err
+	}
+	if err := queue(); err != nil {
+		return "", err
+	}
+	return "", c.forEachRank((*ncclRank).wait)
+}
+
+// Time returns how long so many calls take on each rank of this process.
+// Unlike Device.Time, it queues them behind no gate: NCCL may wait for the GPU while it connects to a new peer.
+func (c *communicator) Time(collective device.Collective, calls int) ([]time.Duration, error) {
+	queue, err := c.bind(collective)
+	if err != nil {
+		return nil, err
+	}
+	launches := calls
+	if c.Replays > 0 {
+		if err := c.captureGraphs(collective, queue, calls); err != nil {
+			return nil, err
+		}
+		queue = c.launchGraphs
+		launches = c.Replays
+	}
+	if err := c.forEachRank(func(r *ncclRank) error { return r.context.EventRecord(r.start, r.stream) }); err != nil {
+		return nil, err
+	}
+	if err := repeat(launches, queue); err != nil {
+		return nil, err
+	}
+	if err := c.forEachRank(func(r *ncclRank) error { return r.context.EventRecord(r.stop, r.stream) }); err != nil {
+		return nil, err
+	}
+	var totals []time.Duration
+	for _, r := range c.ranks {
+		if err := r.wait(); err != nil {
+			return nil, err
+		}
+		nanoseconds, err := r.context.EventElapsedTime(r.start, r.stop)
+		if err != nil {
+			return nil, err
+		}
+		totals = append(totals, time.Duration(nanoseconds/float64(max(c.Replays, 1))))
+	}
+	return totals, nil
+}
+
+func (r *ncclRank) wait() error { return r.waitForStream(r.stream) }
+
+// waitForStream waits for a stream that has NCCL's work on it. It polls, because a stream whose peer has gone never ends,
+// and only NCCL knows.
+func (r *ncclRank) waitForStream(stream driver.Stream) error {
+	const pollsPerErrorCheck = 1024
+	for polls := 1; ; polls++ {
+		if err := r.context.StreamQuery(stream); !driver.HasResult(err, driver.ErrorNotReady) {
+			return err
+		}
+		if polls%pollsPerErrorCheck == 0 {
+			if err := cmp.Or(r.world.AsyncError(), r.group.AsyncError()); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// captureGraphs gives every rank a graph of so many calls of queue, unless it has that graph already.
+func (c *communicator) captureGraphs(collective device.Collective, queue func() error, calls int) error {
+	if c.graphs.collective == collective && c.graphs.calls == calls {
+		return nil
+	}
+	c.freeGraphs()
+	c.graphs = graphCache{collective: collective, calls: calls, execs: map[*ncclRank]driver.GraphExec{}}
+	for _, r := range c.ranks {
+		// The mode is thread-local because NCCL's own threads go on using the GPU.
+		if err := r.context.StreamBeginCapture(r.stream, driver.StreamCaptureModeThreadLocal); err != nil {
+			return err
+		}
+	}
+	if err := repeat(calls, queue); err != nil {
+		return err
+	}
+	graphs := make([]driver.Graph, len(c.ranks))
+	for i, r := range c.ranks {
+		var err error
+		if graphs[i], err = r.context.StreamEndCapture(r.stream); err != nil {
+			return err
+		}
+	}
+	for i, r := range c.ranks {
+		exec, err := r.context.GraphInstantiate(graphs[i])
+		_ = r.context.GraphDestroy(graphs[i])
+		if err != nil {
+			return err
+		}
+		c.graphs.execs[r] = exec
+	}
+	return nil
+}
+
+func (c *communicator) launchGraphs() error {
+	return c.forEachRank(func(r *ncclRank) error { return r.context.GraphLaunch(c.graphs.execs[r], r.stream) })
+}
+
+func (c *communicator) freeGraphs() {
+	for r, exec := range c.graphs.execs {
+		_ = r.context.GraphExecDestroy(exec) // it fails only in a context that is already lost
+	}
+	c.graphs = graphCache{}
+}
+
+// Max returns the greatest of every process's value.
+func (c *communicator) Max(value float64) (float64, error) {
+	if c.hasEveryRank() {
+		return value, nil
+	}
+	for _, r := range c.ranks {
+		*r.hostScalar = value
+		if err := r.context.MemcpyHtoDAsync(r.scalar.address, unsafe.Pointer(r.hostScalar), r.scalar.bytes(), r.stream); err != nil {
+			return value, err
+		}
+	}
+	err := c.inGroupCall(func(r *ncclRank) error {
+		return r.world.AllReduce(r.scalar.address, r.scalar.address, 1, ncclType(device.F64), ncclRedOp(device.Max), r.stream)
+	})
+	if err != nil {
+		return value, err
+	}
+	first := c.ranks[0]
+	err = first.context.MemcpyDtoHAsync(unsafe.Pointer(first.hostScalar), first.scalar.address, first.scalar.bytes(), first.stream)
+	if err != nil {
+		return value, err
+	}
+	err = c.forEachRank((*ncclRank).wait)
+	return *first.hostScalar, err
+}

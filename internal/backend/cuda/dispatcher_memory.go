@@ -1,0 +1,128 @@
+package cuda
+
+import (
+	"encoding/hex"
+	"fmt"
+
+	"ridgeline/internal/backend/cuda/driver"
+	"ridgeline/internal/device"
+)
+
+// ipcGranularity is the size of the driver's blocks. A smaller allocation would share one, and so an IPC handle, with its neighbours.
+const ipcGranularity = 2 << 20
+
+// Prepare allocates each local rank's memory for a layer, and returns the IPC handles by which other processes map it.
+func (d *dispatcher) Prepare(layer device.Layer) (keys []string, err error) {
+	d.freeLayer()
+	if d.plan, err = planLayer(layer, d.interNode != nil); err != nil {
+		return nil, err
+	}
+	for _, r := range d.ranks {
+		if r.memory, err = d.alloc(device.U8, roundUp(d.plan.Bytes, ipcGranularity)); err != nil {
+			return nil, err
+		}
+		// All that follows the tensors starts at zero.
+		tensorsEnd := d.plan.state.Offset
+		if err := d.context.MemsetD8(r.memory.address+uintptr(tensorsEnd), 0, d.plan.Bytes-tensorsEnd); err != nil {
+			return nil, err
+		}
+		var handle driver.IPCMemHandle
+		if d.hasIPCRanks() {
+			if handle, err = d.context.IPCGetMemHandle(r.memory.address); err != nil {
+				return nil, err
+			}
+		}
+		keys = append(keys, hex.EncodeToString(device.Bytes(handle.Words[:])))
+	}
+	return keys, d.context.Synchronize()
+}
+
+// Join takes every rank's key from Prepare, maps the memory of the intra-node ranks, and gives each local rank their addresses.
+func (d *dispatcher) Join(keys []string) error {
+	addresses := make([]uint64, len(keys))
+	for rank, key := range keys {
+		if r := d.localRank(rank); r != nil {
+			addresses[rank] = uint64(r.memory.address)
+			continue
+		}
+		if !d.intraNode[rank] {
+			continue
+		}
+		address, err := d.mapPeer(key)
+		if err != nil {
+			return fmt.Errorf("it cannot map the memory of rank %d (%w); "+
+				"ranks that see only their own GPU, or are in separate containers, need --transport nccl", rank, err)
+		}
+		addresses[rank] = uint64(address)
+	}
+	for i, r := range d.ranks {
+		r.layer = d.plan.layerArgument(r.id, r.memory.address)
+		r.layer.timeoutNS = d.Timeout.Nanoseconds()
+		r.layer.anyInterNode = int32(flag(d.hasInterNodeRanks()))
+		r.layer.systemScope = int32(flag(d.hasIPCRanks()))
+		r.launches = map[launchKey]*builder{}
+		if _, err := d.Memory(i).WriteAt(device.Bytes(addresses), d.plan.rankMemory.Offset); err != nil {
+			return err
+		}
+	}
+	return d.loadKernels()
+}
+
+// mapPeer maps another process's memory until Leave.
+func (d *dispatcher) mapPeer(key string) (uintptr, error) {
+	bytes, err := hex.DecodeString(key)
+	if err != nil {
+		return 0, err
+	}
+	var handle driver.IPCMemHandle
+	copy(device.Bytes(handle.Words[:]), bytes)
+	address, err := d.context.IPCOpenMemHandle(handle)
+	if err != nil {
+		return 0, err
+	}
+	d.untilLeave.onRelease(func() { _ = d.context.IPCCloseMemHandle(address) })
+	return address, nil
+}
+
+// Leave unmaps the other ranks' memory, and closes the baselines.
+func (d *dispatcher) Leave() error {
+	d.untilLeave.release()
+	d.baselines = nil
+	return d.context.Synchronize()
+}
+
+func (d *dispatcher) freeLayer() {
+	for _, r := range d.ranks {
+		if r.memory != nil {
+			r.memory.Free()
+		}
+	}
+	if d.interNode != nil {
+		d.interNode.freeBuffers()
+	}
+}
+
+func (d *dispatcher) Memory(localRank int) device.Memory {
+	return byteMemory{d.ranks[localRank].memory}
+}
+
+// A byteMemory is a buffer of bytes as a device.Memory. Other streams, and other processes, work on it.
+type byteMemory struct{ *buffer }
+
+func (m byteMemory) ReadAt(dst []byte, offset int64) (int, error) {
+	if err := m.Read(offset, dst); err != nil {
+		return 0, err
+	}
+	return len(dst), nil
+}
+
+// WriteAt returns once the bytes have arrived, which a copy from pageable memory does not wait for.
+func (m byteMemory) WriteAt(src []byte, offset int64) (int, error) {
+	if err := m.Write(offset, src); err != nil {
+		return 0, err
+	}
+	if err := m.device.Wait(); err != nil {
+		return 0, err
+	}
+	return len(src), nil
+}

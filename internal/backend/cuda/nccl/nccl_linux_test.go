@@ -1,0 +1,34 @@
+package nccl
+
+import (
+	"path/filepath"
+	"testing"
+
+	"ridgeline/internal/backend/cuda/cudatest"
+	"ridgeline/internal/backend/cuda/dynlib"
+	"ridgeline/internal/device"
+)
+
+// The unique id is the one argument that is neither an integer nor a pointer, so a C function checks that it arrives.
+func TestUniqueIDIsPassedByValue(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "libnccl.so.2")
+	cudatest.CompileLibrary(t, path, `
+		typedef struct { char bytes[128]; } Id;
+		int ncclGetVersion(int *code) { *code = 2708; return 0; }
+		int ncclCommInitRank(long *comm, int ranks, Id id, int rank) {
+			*comm = id.bytes[0] * 1000 + id.bytes[120] * 100 + ranks * 10 + rank;
+			return 0;
+		}`)
+	installed := library
+	defer func() { library = installed }()
+	library = &dynlib.Library{Files: []string{path}}
+
+	version, err := GetVersion()
+	if err != nil || device.NCCLVersion(version).String() != "NCCL 2.7.8" || Path() != path {
+		t.Errorf("%v at %q: %v", version, Path(), err)
+	}
+	var seen Comm
+	if err := CommInitRank(&seen, 3, UniqueID{[16]uint64{0: 1, 15: 2}}, 4); err != nil || seen != 1234 {
+		t.Errorf("the function saw %d: %v", seen, err)
+	}
+}
