@@ -76,7 +76,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	if s := in.sessionOf(command); s != nil && !s.connecting && s.withdrawFromJob() {
 		return int(record.Passed)
 	}
-	in.say(err.Error())
+	in.log(err.Error())
 	switch {
 	case !in.started || errors.As(err, new(suite.BadInput)):
 		return exitBadInput
@@ -116,14 +116,14 @@ func refuseUnknownShells(root *cobra.Command) {
 	}
 }
 
-// say prints one line on stderr, whatever the text holds.
-func (in *invocation) say(text string) { fmt.Fprintln(in.stderr, "ridgeline: "+oneLine(text)) }
+// log prints one line on stderr, whatever the text holds.
+func (in *invocation) log(text string) { fmt.Fprintln(in.stderr, "ridgeline: "+oneLine(text)) }
 
 // warn prints each warning that is not empty.
 func (in *invocation) warn(warnings ...string) {
 	for _, warning := range warnings {
 		if warning != "" {
-			in.say("warning: " + warning)
+			in.log("warning: " + warning)
 		}
 	}
 }

@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"ridgeline/internal/compare"
+	"ridgeline/internal/flagvalue"
 	"ridgeline/internal/intake"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
 	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
+	"ridgeline/internal/suite"
 )
 
 func (in *invocation) compareCommand() *cobra.Command {
@@ -34,7 +36,7 @@ func (in *invocation) compareCommand() *cobra.Command {
 		},
 		RunE: in.action(func(ctx context.Context, paths []string) error { return in.compare(ctx, paths, tolerance, json) }),
 	}
-	command.Flags().Var(single("percent", &tolerance, parseTolerance), "tolerance", "how much worse a figure may get")
+	command.Flags().Var(flagvalue.Single("percent", &tolerance, parseTolerance), "tolerance", "how much worse a figure may get")
 	command.Flags().Lookup("tolerance").DefValue = "5%"
 	command.Flags().BoolVar(&json, "json", false, "print one JSON document in place of the tables")
 	return command
@@ -53,7 +55,7 @@ func parseTolerance(text string) (float64, error) {
 
 func (in *invocation) compare(ctx context.Context, paths []string, tolerance float64, json bool) error {
 	var outcome judge.Outcome
-	c, err := readInput(ctx, func() (*compare.Comparison, error) {
+	c, err := suite.ReadInput(ctx, func() (*compare.Comparison, error) {
 		var runs []record.Run
 		for _, path := range paths {
 			opened, err := intake.Open(path)

@@ -70,7 +70,7 @@ func (r reporter) Report(run record.Run, stoppedEarly bool) error {
 	}
 	firstError := slices.IndexFunc(run.Records, func(r record.Record) bool { return r.Status == record.Error })
 	if firstError >= 0 && !stoppedEarly {
-		in.say(describeError(run.Records[firstError]))
+		in.log(describeError(run.Records[firstError]))
 	}
 	publishErr := in.publish(record.Directory(run.Name), judged)
 	return cmp.Or(publishErr, printErr)

@@ -9,9 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ridgeline/internal/flagvalue"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/intake"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suite"
 )
 
 type reportFlags struct {
@@ -41,12 +43,12 @@ func (in *invocation) reportCommand() *cobra.Command {
 		RunE: in.action(func(ctx context.Context, paths []string) error { return in.report(ctx, paths, flags) }),
 	}
 	command.Flags().StringVar(&flags.format, "format", "table", "what to print: "+strings.Join(formats, ", "))
-	complete(command, "format", formats...)
-	command.Flags().Var(list[point]{&flags.points, "name,flops,bytes,seconds", false, parsePoint}, "point",
+	flagvalue.Complete(command, "format", formats...)
+	command.Flags().Var(flagvalue.Repeated("name,flops,bytes,seconds", &flags.points, parsePoint), "point",
 		"add a kernel of your own to the chart, labelled unverified; may be repeated")
 	command.Flags().StringVar(&flags.config, "config", "", "a CVS IB Perf config `file`, whose thresholds take the place of the run's")
 	addExpectFlag(command, &flags.expect)
-	addToleranceFlag(command, &flags.tolerance)
+	flagvalue.AddTolerance(command, &flags.tolerance)
 	addOutputFlags(command, &flags.out, &flags.json)
 	return command
 }
@@ -55,7 +57,7 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 	if err := in.checkFormat(flags); err != nil {
 		return err
 	}
-	runs, err := readInput(ctx, func() ([]record.Run, error) { return intake.Open(paths...) })
+	runs, err := suite.ReadInput(ctx, func() ([]record.Run, error) { return intake.Open(paths...) })
 	if err != nil {
 		return err
 	}
@@ -97,7 +99,7 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 func (in *invocation) expectAnew(ctx context.Context, runs []record.Run, flags reportFlags) error {
 	var config record.Expectations
 	if flags.config != "" {
-		warnings, err := readInput(ctx, func() ([]string, error) {
+		warnings, err := suite.ReadInput(ctx, func() ([]string, error) {
 			thresholds, verify, warnings, err := cvs.ReadThresholds(flags.config)
 			config.SetThresholds(thresholds, verify)
 			return warnings, err
@@ -134,13 +136,13 @@ func (in *invocation) defaultReportFolder(inputs []string) record.Directory {
 	here, _ := os.Stat(".") // nil is the same as no file
 	for _, path := range inputs {
 		if input, err := os.Stat(path); err == nil && here != nil && os.SameFile(here, input) {
-			in.say("no page was written, since it would go inside the run; give --out")
+			in.log("no page was written, since it would go inside the run; give --out")
 			return ""
 		}
 	}
 	directory, err := record.MakeDirectory("")
 	if err != nil {
-		in.say("no page was written: " + err.Error())
+		in.log("no page was written: " + err.Error())
 	}
 	return directory
 }

@@ -100,7 +100,7 @@ func parseTimeout(text string) (time.Duration, error) {
 
 func (s *session) Options() suite.Options  { return s.options }
 func (s *session) Stdout() io.Writer       { return s.in.stdout }
-func (s *session) Log(text string)         { s.in.say(text) }
+func (s *session) Log(text string)         { s.in.log(text) }
 func (s *session) Warn(warnings ...string) { s.in.warn(warnings...) }
 
 func (s *session) Tasks() int {
