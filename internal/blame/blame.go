@@ -1,4 +1,4 @@
-// Package blame finds the part that makes measurements between two endpoints slow, and the retests that would settle a doubt.
+// Package blame finds the part that makes measurements between two endpoints slow, and the retests that would settle an open question.
 //
 // A pair is as slow as its worse end, so a good measurement clears both ends and a bad one makes both suspects.
 // The analysis is a pure function of its input. A planner asks it what to run next, and the judge asks it what to conclude.
@@ -88,7 +88,7 @@ type Analysis struct {
 	// Repeats are the groups that have a suspect or a wide scatter, and too few scores to show their noise.
 	// They should be screened twice more.
 	Repeats []*PeerGroup
-	// Retests would each settle a doubt. They are in the order of the groups.
+	// Retests would each settle an open question. They are in the order of the groups.
 	Retests []Retest
 	// Reloads are screening records of links that may be congested. Their rounds should be run again.
 	Reloads []*record.Record

@@ -9,10 +9,10 @@ import (
 
 // The evidence against a side is its bad links.
 type evidence struct {
-	// partners counts the endpoints with which it is bad. witnesses counts those of them that are good with others,
-	// and retestedWitnesses those of them with which a retest was bad.
-	partners, witnesses, retestedWitnesses int
-	// badRetests counts the retests with witnesses.
+	// partners counts the endpoints with which it is bad. healthyPartners counts those of them that are good with others,
+	// and retestedPartners those of them with which a retest was bad.
+	partners, healthyPartners, retestedPartners int
+	// badRetests counts the retests with healthy partners.
 	badRetests int
 	// internal says that it is bad in a test that involves no partner.
 	internal bool
@@ -28,7 +28,7 @@ func (g *graph) evidenceAgainst(s side) evidence {
 	}
 	var e evidence
 	partners := map[endpoint]bool{}
-	witnesses := map[endpoint]bool{}
+	healthyPartners := map[endpoint]bool{}
 	for _, own := range sides {
 		for _, l := range g.sides[own].links {
 			if !l.isBad() {
@@ -38,26 +38,26 @@ func (g *graph) evidenceAgainst(s side) evidence {
 			partners[partner.endpoint()] = true
 			e.bad = append(e.bad, l.bad...)
 			e.internal = e.internal || l.from == l.to
-			if l.from != l.to && (!g.isWitness(partner, s.endpoint()) || g.isMarginal(partner, l)) {
+			if l.from != l.to && (!g.isHealthyPartner(partner, s.endpoint()) || g.isMarginal(partner, l)) {
 				continue
 			}
-			witnesses[partner.endpoint()] = true
+			healthyPartners[partner.endpoint()] = true
 			e.severe = e.severe || g.isSevere(l)
 			if own == s && l.retests.bad > 0 {
-				e.retestedWitnesses++
+				e.retestedPartners++
 				e.badRetests += l.retests.bad
 			}
 		}
 	}
 	e.partners = len(partners)
-	e.witnesses = len(witnesses)
+	e.healthyPartners = len(healthyPartners)
 	e.bad = partition.Unique(e.bad)
 	return e
 }
 
-// isWitness reports whether a partner is good with others than the suspect.
+// isHealthyPartner reports whether a partner is good with others than the suspect.
 // For a side that met only the suspect, its opposite side answers.
-func (g *graph) isWitness(partner side, suspect endpoint) bool {
+func (g *graph) isHealthyPartner(partner side, suspect endpoint) bool {
 	own := &g.sides[partner]
 	opposite := &g.sides[partner.opposite()]
 	switch {
@@ -74,7 +74,7 @@ func (g *graph) isMarginal(s side, l *linkState) bool {
 	return g.sides[s].cleared() && !g.sides[s].wellAboveLimit && g.isSlight(l)
 }
 
-// looksFaulty reports whether the side is bad with two partners, one of them a witness, and nothing clears it.
+// looksFaulty reports whether the side is bad with two partners, one of them a healthy partner, and nothing clears it.
 func (g *graph) looksFaulty(s side) bool {
 	state := &g.sides[s]
 	if len(state.links) == 0 || state.goodRetests > 0 {
@@ -84,17 +84,17 @@ func (g *graph) looksFaulty(s side) bool {
 	switch {
 	case e.internal:
 		return true
-	case e.partners < 2 || e.witnesses == 0:
+	case e.partners < 2 || e.healthyPartners == 0:
 		return false
 	case !state.cleared():
 		return true
 	}
-	startedLate := e.retestedWitnesses >= 2
-	oneLuckyScore := state.goodScreenings == 1 && e.witnesses >= 3
+	startedLate := e.retestedPartners >= 2
+	oneLuckyScore := state.goodScreenings == 1 && e.healthyPartners >= 3
 	return startedLate || oneLuckyScore
 }
 
-// localize marks the faulty sides. It looks twice, since a faulty endpoint with one lucky score must not be a witness.
+// localize marks the faulty sides. It looks twice, since a faulty endpoint with one lucky score must not be a healthy partner.
 func (g *graph) localize() {
 	var suspects []side
 	for _, l := range g.links {
@@ -189,11 +189,11 @@ func (g *graph) isNearNoise(e evidence) bool {
 
 // leastAgainst is how many bad measurements it takes to drain an endpoint that can be retested.
 func (g *graph) leastAgainst(e evidence) int {
-	const usual, nearNoise = 3, 6
+	const byDefault, nearNoise = 3, 6
 	if g.isNearNoise(e) {
 		return nearNoise
 	}
-	return usual
+	return byDefault
 }
 
 // awaitsGoodPeer reports whether a faulty side is yet to be retested with a partner with which it was good.

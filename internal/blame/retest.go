@@ -18,8 +18,8 @@ type Retest struct {
 
 	graph *graph
 	side  side
-	// doubted is the bad link that raised the question, which cannot answer it.
-	doubted *linkState
+	// suspectLink is the bad link that raised the question, which cannot answer it.
+	suspectLink *linkState
 }
 
 // Merits of a partner, from the least.
@@ -27,7 +27,7 @@ const (
 	Unfit = iota
 	// Repeated has been retested with the suspect before.
 	Repeated
-	// Fresh would be one more witness.
+	// Fresh would be one more healthy partner.
 	Fresh
 	// GoodPeer was good with the suspect in screening.
 	GoodPeer
@@ -44,7 +44,7 @@ func (r Retest) Merit(partner record.Place) int {
 	l := g.byLink[way]
 	own := &g.sides[r.side]
 	switch {
-	case !g.sides[way.across(r.side)].cleared() || g.sides[way.across(r.side)].faulty || l != nil && l == r.doubted:
+	case !g.sides[way.across(r.side)].cleared() || g.sides[way.across(r.side)].faulty || l != nil && l == r.suspectLink:
 		return Unfit
 	case l != nil && l.retests.total() > 0:
 		return Repeated
@@ -59,7 +59,7 @@ func (g *graph) hasMildSuspect() bool {
 	return slices.ContainsFunc(g.links, func(l *linkState) bool { return l.isBad() && g.bestShare(l) >= severeShare })
 }
 
-// retestEndpoints asks for retests of each faulty side, until two witnesses have confirmed it.
+// retestEndpoints asks for retests of each faulty side, until two healthy partners have confirmed it.
 func (a *Analysis) retestEndpoints(g *graph) {
 	for _, at := range g.faulty {
 		if first := a.confirmedIn[at]; first != nil && first != g {
@@ -80,9 +80,9 @@ func (a *Analysis) retestEndpoints(g *graph) {
 func (g *graph) isRetestedEnough(s side) bool {
 	e := g.evidenceAgainst(s)
 	if !g.Retestable {
-		return e.witnesses >= 2
+		return e.healthyPartners >= 2
 	}
-	return e.retestedWitnesses >= 2 && g.missing(e) <= 0 && !g.awaitsGoodPeer(s)
+	return e.retestedPartners >= 2 && g.missing(e) <= 0 && !g.awaitsGoodPeer(s)
 }
 
 // missing is how many more bad measurements would rule out chance.
@@ -97,21 +97,21 @@ func (g *graph) mayRetest(s side) bool {
 	return count <= g.wanted()+2
 }
 
-// retestSide asks for a retest with a cleared partner, and reports whether it did. With none, the doubted link is tried twice.
-func (a *Analysis) retestSide(g *graph, s side, doubted *linkState) bool {
+// retestSide asks for a retest with a cleared partner, and reports whether it did. With none, the suspect link is tried twice.
+func (a *Analysis) retestSide(g *graph, s side, suspectLink *linkState) bool {
 	if !g.mayRetest(s) {
 		return false
 	}
 	retest := g.newRetest(s)
-	retest.doubted = doubted
+	retest.suspectLink = suspectLink
 	if g.sides[s].faulty && g.Retestable {
 		// Once one retest has been bad, the rest can share a round.
 		if e := g.evidenceAgainst(s); e.badRetests > 0 {
 			retest.Times = max(g.missing(e), 1)
 		}
 	}
-	if doubted != nil && doubted.retests.total() < 2 && hasScore(doubted.bad) {
-		retest.Partner = &g.names.places[doubted.across(s).endpoint()]
+	if suspectLink != nil && suspectLink.retests.total() < 2 && hasScore(suspectLink.bad) {
+		retest.Partner = &g.names.places[suspectLink.across(s).endpoint()]
 	}
 	a.Retests = append(a.Retests, retest)
 	return true

@@ -21,16 +21,17 @@ func (m *matcher) fittedParams(r *record.Record) []string {
 func (m *matcher) acrossMachines() {
 	noParams := func(*record.Record) []string { return nil }
 	for _, leftOut := range []func(*record.Record) []string{noParams, m.fittedParams} {
-		m.loosely(looseWay{
+		m.matchLoosely(looseRule{
 			key: func(r *record.Record) string {
 				names := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Params)), func(name string) bool { return slices.Contains(leftOut(r), name) })
 				peer := cmp.Or(r.Peer, new(record.Place))
-				return strings.Join([]string{r.Suite, r.Case, r.Impl, r.At.Device, peer.Device, spell(r.Params, names), spellLabels(r.Labels)}, "\x00")
+				parts := []string{r.Suite, r.Case, r.Impl, r.At.Device, peer.Device, paramsKey(r.Params, names), labelsKey(r.Labels)}
+				return strings.Join(parts, "\x00")
 			},
 			agree: func(before, after *record.Record) bool {
 				return before.At.Host != after.At.Host || hostOf(before.Peer) != hostOf(after.Peer)
 			},
-			excuse: "some params follow from the machine",
+			reason: "some params follow from the machine",
 		})
 	}
 }
@@ -43,11 +44,12 @@ func (m *matcher) acrossTools() {
 	if !imported(m.Old) && !imported(m.New) {
 		return
 	}
-	m.loosely(looseWay{
+	m.matchLoosely(looseRule{
 		key: func(r *record.Record) string {
 			suite := m.suites.of(r)
 			impl := cmp.Or(suite.Counterparts[r.Impl], r.Impl)
-			return strings.Join([]string{r.Suite, r.Case, impl, spell(r.Params, suite.LogParams), spellLabels(r.Labels, record.LabelUnverified)}, "\x00")
+			labels := labelsKey(r.Labels, record.LabelUnverified)
+			return strings.Join([]string{r.Suite, r.Case, impl, paramsKey(r.Params, suite.LogParams), labels}, "\x00")
 		},
 		agree: func(before, after *record.Record) bool {
 			for name := range before.Params {
@@ -58,6 +60,6 @@ func (m *matcher) acrossTools() {
 			}
 			return before.Imported() || after.Imported()
 		},
-		excuse: "some params are not in a log",
+		reason: "some params are not in a log",
 	})
 }

@@ -20,22 +20,24 @@ func (n numbering[T]) of(value T) int32 {
 	return n[value]
 }
 
-// names are shared by both runs.
+// names holds the numbers of works and places, which both runs share.
 type names struct {
 	works  numbering[string]
 	places numbering[record.Place]
 }
 
 func (n *names) identify(r *record.Record) identity {
-	params := spell(r.Params, slices.Sorted(maps.Keys(r.Params)))
-	id := identity{work: n.works.of(r.Suite + "\x00" + r.Case + "\x00" + r.Impl + "\x00" + params + spellLabels(r.Labels)), at: n.places.of(r.At)}
+	params := paramsKey(r.Params, slices.Sorted(maps.Keys(r.Params)))
+	work := r.Suite + "\x00" + r.Case + "\x00" + r.Impl + "\x00" + params + labelsKey(r.Labels)
+	id := identity{work: n.works.of(work), at: n.places.of(r.At)}
 	if r.Peer != nil {
 		id.peer = n.places.of(*r.Peer)
 	}
 	return id
 }
 
-func spell(params record.Params, names []string) string {
+// paramsKey joins the named params into a string that can key a map.
+func paramsKey(params record.Params, names []string) string {
 	text := make([]byte, 0, 128)
 	for _, name := range names {
 		text = append(text, name...)
@@ -46,8 +48,8 @@ func spell(params record.Params, names []string) string {
 	return string(text)
 }
 
-// spellLabels takes no notice of their order.
-func spellLabels(labels []string, ignored ...string) (text string) {
+// labelsKey joins the labels that are not ignored, in sorted order.
+func labelsKey(labels []string, ignored ...string) (text string) {
 	if !slices.IsSorted(labels) {
 		labels = slices.Sorted(slices.Values(labels))
 	}
@@ -74,7 +76,7 @@ func (c *runCase) records() []*record.Record {
 	return c.first[:]
 }
 
-func (c *runCase) record() *record.Record { return standing(c.records()) }
+func (c *runCase) record() *record.Record { return finalRecord(c.records()) }
 
 // A side is one run's cases. One that was skipped is none.
 type side struct {
@@ -95,14 +97,15 @@ func newSide(suites suiteList, records []record.Record, n *names) *side {
 			all := append(s.cases[at].records(), r)
 			s.cases[at].all = &all
 		} else {
-			s.index[id], s.cases = int32(len(s.cases)), append(s.cases, runCase{identity: id, first: [1]*record.Record{r}})
+			s.index[id] = int32(len(s.cases))
+			s.cases = append(s.cases, runCase{identity: id, first: [1]*record.Record{r}})
 		}
 	}
 	return s
 }
 
-// left yields the cases that have no match yet.
-func (s *side) left(yield func(*runCase) bool) {
+// unmatchedCases yields the cases that have no match yet.
+func (s *side) unmatchedCases(yield func(*runCase) bool) {
 	for i := range s.cases {
 		if !s.cases[i].matched && !yield(&s.cases[i]) {
 			return
@@ -111,7 +114,7 @@ func (s *side) left(yield func(*runCase) bool) {
 }
 
 func (s *side) unmatched() (records []*record.Record) {
-	for c := range s.left {
+	for c := range s.unmatchedCases {
 		records = append(records, c.record())
 	}
 	return records

@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// UsualTolerance is the share by which a figure may get worse.
+// UsualTolerance is the share by which a result may get worse.
 const UsualTolerance = 0.05
 
 // An Outcome is what became of a case. They are in order, worst first.
@@ -35,7 +35,7 @@ type Scope uint8
 
 const (
 	OneCase Scope = iota
-	// Sender and Receiver are a port's best figure with any partner, and Port is the same for a figure of both directions.
+	// Sender and Receiver are a port's best result with any partner, and Port is the same for a result of both directions.
 	Sender
 	Receiver
 	Port
@@ -43,7 +43,7 @@ const (
 	Fleet
 )
 
-// A Change is one figure of a case that both runs have. A case with no figure on a side has no Metric.
+// A Change is one result of a case that both runs have. A case with no result on a side has no Metric.
 type Change struct {
 	Old, New *record.Record
 	Outcome  Outcome
@@ -53,7 +53,7 @@ type Change struct {
 	Metric        *record.Metric
 	Before, After float64
 	// spread has the ratio's standard deviations, and margin its interval. They are zero where nothing tells them.
-	spread, margin reach
+	spread, margin logRange
 	// family is shared by changes with no interval of their own, whose scatter stands in for one. The others' is 0.
 	family int32
 }
@@ -81,15 +81,17 @@ func Runs(suites []Suite, before, after record.Run, tolerance float64) *Comparis
 	m.acrossMachines()
 	m.acrossTools()
 	m.byPort()
-	c.OnlyOld, c.OnlyNew = m.sides[0].unmatched(), m.sides[1].unmatched()
-	c.weigh()
+	c.OnlyOld = m.sides[0].unmatched()
+	c.OnlyNew = m.sides[1].unmatched()
+	c.classify()
 	slices.SortStableFunc(c.Changes, func(a, b Change) int {
 		if a.Outcome != b.Outcome {
 			return int(a.Outcome - b.Outcome)
-		} else if a.Outcome == Improved {
+		}
+		if a.Outcome == Improved {
 			a, b = b, a
 		}
-		return cmp.Compare(b.badness(), a.badness())
+		return cmp.Compare(b.slowdown(), a.slowdown())
 	})
 	c.Inventory = differences(suites, before, after)
 	return c

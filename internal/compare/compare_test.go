@@ -16,7 +16,8 @@ import (
 
 func kernel(host string, size int, us, width float64) record.Record {
 	return record.Record{
-		Suite: record.Roofline, Case: "gemm", Impl: "tuned", At: record.Place{Host: host, Device: "cpu"}, Status: record.OK, Params: record.Params{"size": size, "threads": 2},
+		Suite: record.Roofline, Case: "gemm", Impl: "tuned", At: record.Place{Host: host, Device: "cpu"}, Status: record.OK,
+		Params:  record.Params{"size": size, "threads": 2},
 		Metrics: map[string]float64{record.TimeUS: us, record.TimeUSLow: us * (1 - width), record.TimeUSHigh: us * (1 + width)},
 	}
 }
@@ -63,11 +64,13 @@ func TestOutcomes(t *testing.T) {
 		return records{{Suite: suite, Case: name, Status: record.OK, Metrics: metrics}}
 	}
 	call := func(impl string, us float64, labels ...string) record.Record {
-		return record.Record{Suite: record.Collective, Case: "all_reduce", Impl: impl, At: record.Place{Host: "a"}, Status: record.OK, Labels: labels,
+		return record.Record{Suite: record.Collective, Case: "all_reduce", Impl: impl, At: record.Place{Host: "a"}, Status: record.OK,
+			Labels: labels,
 			Params: record.Params{"bytes": 8, "ranks": 8}, Metrics: map[string]float64{record.TimeUS: us}}
 	}
 	logged := call("nccl", 10, record.LabelUnverified)
-	logged.At.Host, logged.Details = record.Unknown, map[string]string{record.DetailImportedFrom: "old.log"}
+	logged.At.Host = record.Unknown
+	logged.Details = map[string]string{record.DetailImportedFrom: "old.log"}
 	rounded := func(gbits float64) records {
 		r := linkRecord(1, 2, gbits)
 		r.Details = logged.Details
@@ -86,9 +89,11 @@ func TestOutcomes(t *testing.T) {
 		{"wrong", records{base}, records{withStatus(base, record.Wrong), base}, "failed: now-wrong; 0 old, 0 new"},
 		{"error", records{base}, records{withStatus(base, record.Error)}, "incomplete: now-errors; 0 old, 0 new"},
 		{"an error and then a figure", records{base}, records{withStatus(base, record.Error), base}, "passed: unchanged; 0 old, 0 new"},
-		{"no figure at all", records{withStatus(base, record.Error)}, records{withStatus(base, record.Error)}, "incomplete: still-broken; 0 old, 0 new"},
+		{"no figure at all", records{withStatus(base, record.Error)}, records{withStatus(base, record.Error)},
+			"incomplete: still-broken; 0 old, 0 new"},
 		{"a new case fails", records{base}, records{base, withStatus(kernel("a", 8, 1, 0), record.Wrong)}, "incomplete: unchanged; 0 old, 1 new"},
-		{"one side", records{base, kernel("a", 8, 1, 0)}, records{base, withStatus(kernel("a", 8, 1, 0), record.Skipped)}, "passed: unchanged; 1 old, 0 new"},
+		{"one side", records{base, kernel("a", 8, 1, 0)}, records{base, withStatus(kernel("a", 8, 1, 0), record.Skipped)},
+			"passed: unchanged; 1 old, 0 new"},
 		{"nothing in common", records{base}, records{withParam(base, "threads", 4)}, "incomplete: ; 1 old, 1 new"},
 		{"through JSON", records{base}, records{withParam(base, "size", 64.0)}, "passed: unchanged; 0 old, 0 new"},
 		{"another machine", records{base}, records{withParam(kernel("b", 64, 200, 0.01), "threads", 4)}, "failed: regressed; 0 old, 0 new"},
@@ -97,14 +102,17 @@ func TestOutcomes(t *testing.T) {
 		{"a log against other ranks", records{logged}, records{withParam(call("nccl", 20), "ranks", 4)}, "incomplete: ; 1 old, 1 new"},
 		{"a log against a shared GPU", records{logged}, records{call("nccl", 20, record.LabelSharedGPU)}, "incomplete: ; 1 old, 1 new"},
 		{"a link with no interval", records{linkRecord(1, 2, 400)}, records{linkRecord(1, 2, 370)}, "failed: regressed; 0 old, 0 new"},
-		{"retests outvote a dip", records{linkRecord(1, 2, 400)}, records{linkRecord(1, 2, 100), linkRecord(1, 2, 399), linkRecord(1, 2, 401)}, "passed: unchanged; 0 old, 0 new"},
-		{"and one lucky figure", records{linkRecord(1, 2, 400)}, records{linkRecord(1, 2, 200), linkRecord(1, 2, 201), linkRecord(1, 2, 400)}, "failed: regressed; 0 old, 0 new"},
+		{"retests outvote a dip", records{linkRecord(1, 2, 400)},
+			records{linkRecord(1, 2, 100), linkRecord(1, 2, 399), linkRecord(1, 2, 401)}, "passed: unchanged; 0 old, 0 new"},
+		{"and one lucky figure", records{linkRecord(1, 2, 400)},
+			records{linkRecord(1, 2, 200), linkRecord(1, 2, 201), linkRecord(1, 2, 400)}, "failed: regressed; 0 old, 0 new"},
 		{"a dead link", records{linkRecord(1, 2, 400)}, records{linkRecord(1, 2, 0)}, "incomplete: now-errors; 0 old, 0 new"},
 		{"a log's last digit", rounded(0.18), rounded(0.17), "passed: within-noise; 0 old, 0 new"},
 		{"a ceiling goes by its rate", rated(record.Roofline, record.Peak, map[string]float64{record.GFLOPs: 100, record.TimeUS: 9}),
 			rated(record.Roofline, record.Peak, map[string]float64{record.GFLOPs: 80, record.TimeUS: 5}), "failed: regressed; 0 old, 0 new"},
 		{"a rung has two figures", rated(record.Distance, record.L2, map[string]float64{record.LatencyNS: 4, record.GBytes: 50}),
-			rated(record.Distance, record.L2, map[string]float64{record.LatencyNS: 5, record.GBytes: 60}), "failed: regressed improved; 0 old, 0 new"},
+			rated(record.Distance, record.L2, map[string]float64{record.LatencyNS: 5, record.GBytes: 60}),
+			"failed: regressed improved; 0 old, 0 new"},
 		{"a burn-in goes by its rate", rated(record.BurnIn, record.BurnMemory, map[string]float64{record.GBytes: 50}),
 			rated(record.BurnIn, record.BurnMemory, map[string]float64{record.GBytes: 40}), "failed: regressed; 0 old, 0 new"},
 	} {
@@ -124,7 +132,8 @@ func TestManyComparisonsRaiseNoFalseAlarm(t *testing.T) {
 			runs[side] = append(runs[side], kernel("a", i, noisy(100), 1.96*spread), linkRecord(i, i+1, noisy(400)))
 		}
 	}
-	runs[1][10], runs[1][11] = kernel("a", 5, 150, 1.96*spread), linkRecord(5, 6, 200)
+	runs[1][10] = kernel("a", 5, 150, 1.96*spread)
+	runs[1][11] = linkRecord(5, 6, 200)
 	got := between(runs[0], runs[1]).With(compare.Regressed)
 	if len(got) != 2 || got[0].New != &runs[1][11] || got[1].New != &runs[1][10] {
 		t.Errorf("%d regressions, want the link and then the kernel", len(got))
@@ -157,18 +166,21 @@ func TestInventory(t *testing.T) {
 	fleet := func(driver string, hosts ...string) record.Run {
 		m := &record.Manifest{}
 		for _, host := range hosts {
-			m.Inventory = append(m.Inventory, record.Node{Host: host, Devices: []record.Device{{Name: "cuda:0", Model: "H100", Facts: map[string]string{"driver": driver}}}})
+			m.Inventory = append(m.Inventory, record.Node{Host: host,
+				Devices: []record.Device{{Name: "cuda:0", Model: "H100", Facts: map[string]string{"driver": driver}}}})
 		}
 		return record.Run{Manifest: m}
 	}
-	before, after := fleet("570", "a", "b", "c"), fleet("580", "a", "b")
+	before := fleet("570", "a", "b", "c")
+	after := fleet("580", "a", "b")
 	before.Manifest.Inventory[0].Devices = append(before.Manifest.Inventory[0].Devices, record.Device{Name: "cuda:1", Model: "H100"})
 	after.Manifest.Inventory[1].Kernel = "6.8"
 	for _, c := range []struct {
 		before, after record.Run
 		want          []string
 	}{
-		{before, after, []string{"{driver 570 580 [a cuda:0 b cuda:0]}", "{device H100  [a cuda:1]}", "{kernel  6.8 [b]}", "{node present  [c]}"}},
+		{before, after, []string{"{driver 570 580 [a cuda:0 b cuda:0]}", "{device H100  [a cuda:1]}", "{kernel  6.8 [b]}",
+			"{node present  [c]}"}},
 		{fleet("570", "a"), fleet("580", "z"), []string{"{host a z []}", "{driver 570 580 [z cuda:0]}"}},
 		{before, record.Run{}, nil},
 	} {

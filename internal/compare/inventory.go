@@ -32,7 +32,7 @@ func (f facts) set(at record.Place, name, value string) {
 	}
 }
 
-// factsOf also takes what the records show, which is all that a log or a bare journal has.
+// factsOf collects the facts of the inventory, and those that the records show, which are all that a log or a bare journal has.
 func factsOf(suites suiteList, run record.Run) facts {
 	f := facts{}
 	if run.Manifest != nil {
@@ -65,7 +65,8 @@ func (f facts) addNode(node record.Node) {
 	}
 	for _, device := range node.Devices {
 		at := record.Place{Host: node.Host, Device: device.Name}
-		if f.set(at, "model", device.Model); device.MemoryBytes > 0 {
+		f.set(at, "model", device.Model)
+		if device.MemoryBytes > 0 {
 			f.set(at, "memory", fmt.Sprintf("%.3g GB", float64(device.MemoryBytes)/1e9))
 		}
 		for name, value := range device.Facts {
@@ -74,7 +75,7 @@ func (f facts) addNode(node record.Node) {
 	}
 }
 
-// soleHost is "" unless there is just one.
+// soleHost returns the only host, or "" if there are several.
 func (f facts) soleHost() (host string) {
 	for at := range f {
 		if at.Host != "" && host != "" && at.Host != host {
@@ -85,12 +86,13 @@ func (f facts) soleHost() (host string) {
 	return host
 }
 
-func differences(suites suiteList, oldRun, newRun record.Run) (folded []Difference) {
+// differences lists the facts that changed between two runs.
+func differences(suites suiteList, oldRun, newRun record.Run) (merged []Difference) {
 	before := factsOf(suites, oldRun)
 	after := factsOf(suites, newRun)
 	var all []Difference
 	if was, is := before.soleHost(), after.soleHost(); was != "" && is != "" && was != is {
-		all = append(all, Difference{"host", was, is, []record.Place{{}}})
+		all = append(all, Difference{Name: "host", Old: was, New: is, At: []record.Place{{}}})
 		for _, at := range slices.Collect(maps.Keys(before)) {
 			if at.Host == was {
 				before[record.Place{Host: is, Device: at.Device}] = before[at]
@@ -108,31 +110,34 @@ func differences(suites suiteList, oldRun, newRun record.Run) (folded []Differen
 		was, is, host := before[at], after[at], record.Place{Host: at.Host}
 		switch {
 		case was != nil && is != nil:
-			for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))))) {
-				if was[name] != is[name] && (whole && at.Host != "" || was[name] != "" && is[name] != "") {
-					all = append(all, Difference{name, was[name], is[name], []record.Place{at}})
+			names := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))
+			slices.Sort(names)
+			for _, name := range slices.Compact(names) {
+				knownInBoth := whole && at.Host != "" || was[name] != "" && is[name] != ""
+				if knownInBoth && was[name] != is[name] {
+					all = append(all, Difference{Name: name, Old: was[name], New: is[name], At: []record.Place{at}})
 				}
 			}
 		case !whole || at.Host == "":
 		case at == host:
-			all = append(all, Difference{"node", presence(was), presence(is), []record.Place{at}})
+			all = append(all, Difference{Name: "node", Old: presence(was), New: presence(is), At: []record.Place{at}})
 		case before[host] != nil && after[host] != nil:
-			all = append(all, Difference{"device", presence(was), presence(is), []record.Place{at}})
+			all = append(all, Difference{Name: "device", Old: presence(was), New: presence(is), At: []record.Place{at}})
 		}
 	}
 	for _, same := range partition.By(all, func(d Difference) [3]string { return [3]string{d.Name, d.Old, d.New} }) {
-		d := Difference{same[0].Name, same[0].Old, same[0].New, []record.Place{}}
+		d := Difference{Name: same[0].Name, Old: same[0].Old, New: same[0].New, At: []record.Place{}}
 		for _, one := range same {
 			if one.At[0].Host != "" {
 				d.At = append(d.At, one.At[0])
 			}
 		}
-		folded = append(folded, d)
+		merged = append(merged, d)
 	}
 	// What changed in many places, or for the whole run, comes before the addresses and serial numbers that differ in each.
-	reach := func(d Difference) int { return cmp.Or(len(d.At), len(places)) }
-	slices.SortStableFunc(folded, func(a, b Difference) int { return reach(b) - reach(a) })
-	return folded
+	extent := func(d Difference) int { return cmp.Or(len(d.At), len(places)) }
+	slices.SortStableFunc(merged, func(a, b Difference) int { return extent(b) - extent(a) })
+	return merged
 }
 
 func presence(of map[string]string) string {

@@ -26,12 +26,12 @@ func (s *side) soleHosts(suites suiteList) map[string]*string {
 	return hosts
 }
 
-// A looseWay is a way to match cases whose identities differ.
-type looseWay struct {
+// A looseRule is a way to match cases whose identities differ.
+type looseRule struct {
 	key   func(*record.Record) string
 	agree func(before, after *record.Record) bool
-	// excuse says why params may differ.
-	excuse string
+	// reason says why params may differ.
+	reason string
 }
 
 // A looseKey is what two cases must share. host is "" where each run has only one.
@@ -39,19 +39,19 @@ type looseKey struct {
 	name, host string
 }
 
-// loosely matches the cases that share a key, where each agrees with just one of the other run's.
-func (m *matcher) loosely(way looseWay) {
-	const mostAlike = 64
+// matchLoosely matches the cases that share a key, where each agrees with just one of the other run's.
+func (m *matcher) matchLoosely(rule looseRule) {
+	const mostCandidates = 64
 	sole := [2]map[string]*string{m.sides[0].soleHosts(m.suites), m.sides[1].soleHosts(m.suites)}
 	var order []*[2][]*runCase
 	groups := map[looseKey]*[2][]*runCase{}
 	for i, s := range m.sides {
-		for c := range s.left {
+		for c := range s.unmatchedCases {
 			r := c.first[0]
 			if m.suites.of(r).Scope == record.Pairs {
 				continue
 			}
-			k := looseKey{name: way.key(r)}
+			k := looseKey{name: rule.key(r)}
 			if sole[0][r.Suite] == nil || sole[1][r.Suite] == nil {
 				k.host = r.At.Host + "\x00" + hostOf(r.Peer)
 			}
@@ -64,29 +64,30 @@ func (m *matcher) loosely(way looseWay) {
 	}
 	disregarded := map[string]bool{}
 	for _, g := range order {
-		if len(g[0]) > mostAlike || len(g[1]) > mostAlike {
+		if len(g[0]) > mostCandidates || len(g[1]) > mostCandidates {
 			continue
 		}
 		for _, before := range g[0] {
-			after := only(g[1], func(c *runCase) bool { return way.agree(before.first[0], c.first[0]) })
-			if after != nil && only(g[0], func(c *runCase) bool { return way.agree(c.first[0], after.first[0]) }) == before {
+			after := soleMatch(g[1], func(c *runCase) bool { return rule.agree(before.first[0], c.first[0]) })
+			if after != nil && soleMatch(g[0], func(c *runCase) bool { return rule.agree(c.first[0], after.first[0]) }) == before {
 				m.match(before, after)
-				m.noteSides(before.first[0], after.first[0])
+				m.noteDifferences(before.first[0], after.first[0])
 				addDisregarded(disregarded, before.first[0].Params, after.first[0].Params)
 			}
 		}
 	}
 	if len(disregarded) > 0 {
-		m.note("%s, and so were not matched on: %s", way.excuse, strings.Join(slices.Sorted(maps.Keys(disregarded)), ", "))
+		m.note("%s, and so were not matched on: %s", rule.reason, strings.Join(slices.Sorted(maps.Keys(disregarded)), ", "))
 	}
 }
 
-// only is nil unless just one passes.
-func only(cases []*runCase, passes func(*runCase) bool) (found *runCase) {
+// soleMatch returns the case that passes, or nil unless just one does.
+func soleMatch(cases []*runCase, passes func(*runCase) bool) (found *runCase) {
 	for _, c := range cases {
 		if !passes(c) {
 			continue
-		} else if found != nil {
+		}
+		if found != nil {
 			return nil
 		}
 		found = c
@@ -101,7 +102,7 @@ func hostOf(at *record.Place) string {
 	return at.Host
 }
 
-func (m *matcher) noteSides(before, after *record.Record) {
+func (m *matcher) noteDifferences(before, after *record.Record) {
 	name := func(r *record.Record) string {
 		if host := cmp.Or(r.HostList(), r.At.Host); host != "" && host != record.Unknown {
 			return host

@@ -15,7 +15,7 @@ type matcher struct {
 	families numbering[family]
 }
 
-// A family is figures that are likely to be as noisy as each other: one point over all links, or one call over all its sizes.
+// A family is results that are likely to be as noisy as each other: one point over all links, or one call over all its sizes.
 type family struct {
 	suite, name string
 	metric      string
@@ -33,7 +33,7 @@ func newMatcher(c *Comparison) *matcher {
 }
 
 func (m *matcher) byIdentity() {
-	for after := range m.sides[1].left {
+	for after := range m.sides[1].unmatchedCases {
 		if i, found := m.sides[0].index[after.identity]; found {
 			m.match(&m.sides[0].cases[i], after)
 		}
@@ -52,9 +52,9 @@ func (m *matcher) match(before, after *runCase) {
 		return
 	}
 	suite := m.suites.of(change.New)
-	kin := family{suite: change.New.Suite, name: change.New.Case, at: after.at}
+	noiseFamily := family{suite: change.New.Suite, name: change.New.Case, at: after.at}
 	if suite.Scope == record.Pairs && change.New.Peer != nil {
-		kin = family{work: after.work}
+		noiseFamily = family{work: after.work}
 	}
 	added := len(m.Changes)
 	for _, choices := range suite.DecidingOf(change.New) {
@@ -62,7 +62,7 @@ func (m *matcher) match(before, after *runCase) {
 			was, hadIt := medianEstimate(metric, before.records())
 			is, hasIt := medianEstimate(metric, after.records())
 			if hadIt && hasIt {
-				m.add(change, &choices[i], was, is, kin)
+				m.add(change, &choices[i], was, is, noiseFamily)
 				break
 			}
 		}
@@ -72,14 +72,16 @@ func (m *matcher) match(before, after *runCase) {
 	}
 }
 
-func (m *matcher) add(change Change, metric *record.Metric, was, is figure, kin family) {
-	change.Metric, change.Before, change.After = metric, was.value, is.value
-	change.spread = reach{math.Hypot(was.spread.up, is.spread.down), math.Hypot(was.spread.down, is.spread.up)}
+func (m *matcher) add(change Change, metric *record.Metric, was, is estimate, noiseFamily family) {
+	change.Metric = metric
+	change.Before, change.After = was.value, is.value
+	change.spread = logRange{math.Hypot(was.spread.up, is.spread.down), math.Hypot(was.spread.down, is.spread.up)}
 	// A side with no interval is taken to be as noisy as the other.
 	if !was.hasInterval() || !is.hasInterval() {
-		kin.metric = metric.Name
-		kin.scope = change.Scope
-		change.spread, change.family = change.spread.times(math.Sqrt2), m.families.of(kin)
+		noiseFamily.metric = metric.Name
+		noiseFamily.scope = change.Scope
+		change.spread = change.spread.times(math.Sqrt2)
+		change.family = m.families.of(noiseFamily)
 	}
 	m.Changes = append(m.Changes, change)
 }

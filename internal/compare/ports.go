@@ -34,7 +34,8 @@ func (m *matcher) points() (points []*point) {
 				byWork[c.work] = byName[test.Name]
 			}
 			p := byWork[c.work]
-			if p.links[i] = append(p.links[i], c); !c.matched {
+			p.links[i] = append(p.links[i], c)
+			if !c.matched {
 				p.open[i]++
 			}
 		}
@@ -86,19 +87,19 @@ func (m *matcher) rolesOf(p *point, r *record.Record) [2]role {
 	return [2]role{{r.At, Sender}, {*r.Peer, Receiver}}
 }
 
-// A link is a case with its figure.
+// A link is a case with its result.
 type link struct {
 	*runCase
-	figure
-	// score is higher for better, and 0 for a link with no figure.
+	estimate
+	// score is higher for better, and 0 for a link with no result.
 	score float64
 }
 
-func (p *point) figures(side int) []link {
+func (p *point) estimates(side int) []link {
 	links := make([]link, len(p.links[side]))
 	for i, c := range p.links[side] {
 		f, measured := medianEstimate(p.Metric, c.records())
-		links[i] = link{runCase: c, figure: f}
+		links[i] = link{runCase: c, estimate: f}
 		if measured && p.Metric.HigherIsBetter {
 			links[i].score = f.value
 		} else if measured {
@@ -114,7 +115,7 @@ func (m *matcher) comparePorts(p *point) (shared bool) {
 	var order []role
 	for side := range best {
 		best[side] = map[role]*link{}
-		links := p.figures(side)
+		links := p.estimates(side)
 		for i := range links {
 			for _, r := range m.rolesOf(p, links[i].first[0]) {
 				known := best[side][r]
@@ -132,7 +133,7 @@ func (m *matcher) comparePorts(p *point) (shared bool) {
 		shared = shared || was != nil
 		if was != nil && was.score > 0 && is.score > 0 && was.identity != is.identity {
 			change := Change{Old: was.record(), New: is.record(), Scope: r.scope, Place: &r.place}
-			m.add(change, &p.Metric, was.figure, is.figure, family{work: p.number})
+			m.add(change, &p.Metric, was.estimate, is.estimate, family{work: p.number})
 		}
 	}
 	return shared
@@ -140,7 +141,7 @@ func (m *matcher) comparePorts(p *point) (shared bool) {
 
 func (m *matcher) compareFleets(p *point) {
 	var records [2][]*record.Record
-	var medians [2]figure
+	var medians [2]estimate
 	for side := range records {
 		for _, c := range p.links[side] {
 			records[side] = append(records[side], c.records()...)

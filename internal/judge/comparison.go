@@ -55,7 +55,7 @@ func (j Judge) Compare(before, after record.Run, tolerance float64) (*compare.Co
 	return c, o
 }
 
-// failureKey is the same for a failure that both runs have. Runs of one host each are matched whatever their names.
+// failureKey returns the key by which a failure is found in both runs. Runs of one host each are matched whatever their names.
 func failureKey(c *compare.Comparison, f record.Finding) string {
 	places := slices.Clone(f.At)
 	if len(c.Old.Inventory()) == 1 && len(c.New.Inventory()) == 1 {
@@ -75,7 +75,7 @@ func lostGPUs(run Run, c *compare.Comparison) (findings []record.Finding) {
 	for _, node := range c.Old.Inventory() {
 		before[node.Host] = node
 	}
-	for _, node := range surveyedNodes(run) {
+	for _, node := range inventoriedNodes(run) {
 		was, known := before[node.Host]
 		has := len(node.GPUs())
 		// Another machine may well have fewer, but with none it cannot stand in for one that had GPUs.

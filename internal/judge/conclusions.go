@@ -80,12 +80,12 @@ func ConnectedConclusions(a *blame.Analysis, kind string) []blame.Conclusion {
 
 func unordered(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
 
-// endPlaces is the same for the conclusions on one endpoint, or on one link whichever way it goes.
+// endPlaces returns the key that the conclusions on one endpoint share, or those on one link whichever way it goes.
 func endPlaces(c blame.Conclusion) [2]string {
 	return unordered(c.At[0].String(), c.At[len(c.At)-1].String())
 }
 
-// EndHosts are those of a path, whichever way it goes.
+// EndHosts returns the two hosts of a path, in the same order whichever way it goes.
 func EndHosts(c blame.Conclusion) [2]string { return unordered(c.At[0].Host, c.At[1].Host) }
 
 // FindingOf starts the finding of a conclusion. One that is not confirmed drains nothing, and keeps the run from passing.
@@ -101,6 +101,7 @@ func FindingOf(c blame.Conclusion, kind, summary, remedy string) record.Finding 
 	return f
 }
 
+// WhichIsAtFault words the question that some suspects leave open, to follow "cannot tell".
 func WhichIsAtFault(suspects []record.Place) string {
 	if len(suspects) == 1 {
 		return fmt.Sprintf("whether %v or the path to it is at fault", suspects[0])
@@ -142,12 +143,14 @@ func FasterThanBaseline(g *blame.PeerGroup) []*record.Record {
 	return records
 }
 
+// UnevenFinding starts the finding for a peer group in which a few results are far faster than the baseline.
 func UnevenFinding() record.Finding {
 	return Incomplete("uneven", "a few results are far faster than the rest, which may share a fault",
 		"Look at what the fast ones have in common. If each stays within one switch, check the uplinks. "+
 			"If they are of the same few nodes, suspect the other nodes.")
 }
 
+// RawOutput returns the line of evidence that names the records' log files.
 func RawOutput(records []*record.Record, log func(*record.Record) string) string {
 	return "raw output: " + human.FirstFew(partition.Keys(records, log), 3)
 }

@@ -17,7 +17,7 @@ type suitePlace struct {
 	at    record.Place
 }
 
-// Coverage is what a run has a result for.
+// A coverage is what a run has a result for.
 type coverage struct {
 	run   Run
 	nodes map[string]record.Node
@@ -93,6 +93,7 @@ func (c coverage) addResult(r *record.Record) {
 	}
 }
 
+// has reports whether a suite has a result for a place.
 func (c coverage) has(suite string, at record.Place) bool {
 	kind := suitePlace{suite, record.Place{Device: c.run.KindOf(at.Device)}}
 	if !c.run.suites.isGroup(suite) || c.ranksListed[kind] {
@@ -111,8 +112,8 @@ type gap struct {
 	reason   string
 }
 
-// gapsOf compares what the run required with what it measured.
-func gapsOf(run Run) (gaps []gap) {
+// coverageGaps compares what the run required with what it measured.
+func coverageGaps(run Run) (gaps []gap) {
 	c := coverageOf(run)
 	for _, required := range requiredOf(run) {
 		devices := required.Devices
@@ -131,7 +132,7 @@ func gapsOf(run Run) (gaps []gap) {
 	return partition.Firsts(gaps, func(g gap) suitePlace { return g.suitePlace })
 }
 
-// whyUnmeasured is "" for a part that has a result.
+// whyUnmeasured says why a required part has no result. It returns "" if it has one.
 func (c coverage) whyUnmeasured(g gap) string {
 	at := g.at
 	node, present := c.nodes[at.Host]
@@ -181,7 +182,7 @@ func untested(run Run, others []record.Finding) (findings []record.Finding) {
 			failed[host] = true
 		}
 	}
-	gaps := slices.DeleteFunc(gapsOf(run), func(g gap) bool { return failed[g.at.Host] })
+	gaps := slices.DeleteFunc(coverageGaps(run), func(g gap) bool { return failed[g.at.Host] })
 	for _, same := range partition.By(gaps, func(g gap) string { return g.reason }) {
 		places := partition.Keys(same, func(g gap) record.Place { return g.at })
 		suites := strings.Join(partition.Keys(same, func(g gap) string { return g.suite }), ", ")

@@ -30,7 +30,7 @@ func unmetExpectations(run Run) (findings []record.Finding) {
 	var ofDevices, ofWholes []Shortfall
 	fleet := NewFleet(run)
 	applied := map[string]bool{}
-	held := map[record.Place]bool{}
+	checked := map[record.Place]bool{}
 	isScreening := func(r *record.Record) bool { return r.Attempt == 0 && (r.Round == 0 || run.isLink(r)) }
 	for _, group := range fleet.peerGroups(isScreening) {
 		expected, found := baselines[group.Subject()]
@@ -53,7 +53,7 @@ func unmetExpectations(run Run) (findings []record.Finding) {
 			continue
 		}
 		for _, r := range group.Records {
-			held[r.At] = true
+			checked[r.At] = true
 			if Misses(r, metric, expected.Limit) {
 				ofDevices = append(ofDevices, run.newShortfall(r, expected, against))
 			}
@@ -62,25 +62,28 @@ func unmetExpectations(run Run) (findings []record.Finding) {
 	for _, own := range partition.By(ofDevices, Shortfall.Place) {
 		findings = append(findings, record.Finding{
 			Level: record.Fail, Kind: belowExpected, At: []record.Place{own[0].At}, Evidence: Map(own, Shortfall.Evidence),
-			Summary:   fmt.Sprintf("%v misses %s", own[0].At, human.Plural(len(own), "expected figure")),
-			Remedy:    "If others of its model pass, check its clocks, power limit and cooling. If none does, compare the driver and firmware with those of the run that set the expectations.",
+			Summary: fmt.Sprintf("%v misses %s", own[0].At, human.Plural(len(own), "expected figure")),
+			Remedy: "If others of its model pass, check its clocks, power limit and cooling. " +
+				"If none does, compare the driver and firmware with those of the run that set the expectations.",
 			Reproduce: run.Reproduce(*own[0].Record),
 		})
 	}
 	for _, own := range partition.By(ofWholes, func(s Shortfall) string { return s.Suite }) {
-		f := Unplaced(record.Fail, belowExpected, fmt.Sprintf("the %s suite as a whole misses %s", own[0].Suite, human.Plural(len(own), "expected figure")),
+		summary := fmt.Sprintf("the %s suite as a whole misses %s", own[0].Suite, human.Plural(len(own), "expected figure"))
+		f := Unplaced(record.Fail, belowExpected, summary,
 			"Look for a slow part among the other findings. If there is none, `ridgeline compare` with a good run shows what else has changed.")
-		f.Evidence, f.Reproduce = Map(own, Shortfall.Evidence), run.Reproduce(*own[0].Record)
+		f.Evidence = Map(own, Shortfall.Evidence)
+		f.Reproduce = run.Reproduce(*own[0].Record)
 		findings = append(findings, f)
 	}
-	return slices.Concat(findings, goneGPUs(run), fleet.unmatched(run, applied, held))
+	return slices.Concat(findings, missingExpectedGPUs(run), fleet.unmatched(applied, checked))
 }
 
-// gpuModel matches the names that NVIDIA's driver gives its cards. An expected figure has no other sign of its device.
+// gpuModel matches the names that NVIDIA's driver gives its cards. An expectation has no other sign of its device.
 var gpuModel = regexp.MustCompile(`(?i)^(nvidia|tesla|quadro|geforce|grid|a100)\b|\bgpu\b`)
 
-// goneGPUs fails a run that has no GPU on some node, where the expectations describe one in a suite that was asked for.
-func goneGPUs(run Run) []record.Finding {
+// missingExpectedGPUs fails a run that has no GPU on some node, where the expectations describe one in a suite that was asked for.
+func missingExpectedGPUs(run Run) []record.Finding {
 	asked := run.suites.selectionOf(run.Manifest)
 	hasGPU := map[string]bool{}
 	for i := range run.Records {
@@ -99,13 +102,14 @@ func goneGPUs(run Run) []record.Finding {
 		}
 	}
 	onBus := map[string]bool{}
-	for _, node := range surveyedNodes(run) {
+	for _, node := range inventoriedNodes(run) {
 		hasGPU[node.Host] = node.GPUs() != nil
 		onBus[node.Host] = hasGPUsOnBus(node) || node.Bus != nil && node.Bus.GrantedBy != ""
 	}
 	// Where some nodes have one, the others are held to them.
 	anyGPU := slices.Contains(slices.Collect(maps.Values(hasGPU)), true)
-	if models == nil || anyGPU || len(hasGPU) == 0 || run.IsRetest() || !asked.hasEveryGPU() {
+	isNarrowed := run.IsRetest() || !asked.hasEveryGPU()
+	if models == nil || anyGPU || len(hasGPU) == 0 || isNarrowed {
 		return nil
 	}
 	summary := fmt.Sprintf("the expectations describe a GPU (%s), and the run has none", human.FirstFew(partition.Unique(models), 3))
@@ -119,22 +123,25 @@ func goneGPUs(run Run) []record.Finding {
 	return []record.Finding{f}
 }
 
-// unmatched keeps a figure that fits nothing, or a GPU that no figure fits, from looking like an expectation that was met.
-// It takes the subjects of the figures that were applied, and the devices that were held to any.
-func (fleet *Fleet) unmatched(run Run, applied map[string]bool, held map[record.Place]bool) []record.Finding {
+// unmatched keeps a result that fits nothing, or a GPU that no result fits, from looking like an expectation that was met.
+// It takes the subjects of the results that were applied, and the devices that were held to any.
+func (fleet *Fleet) unmatched(applied map[string]bool, checked map[record.Place]bool) []record.Finding {
+	run := fleet.run
 	// A retest leaves out most of what the file is for.
 	partial := run.IsRetest()
 	ran, expected, gated := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, baseline := range run.Expected().Figures {
-		expected[baseline.Suite], gated[baseline.Suite] = true, gated[baseline.Suite] || applied[baseline.Subject()]
+		expected[baseline.Suite] = true
+		gated[baseline.Suite] = gated[baseline.Suite] || applied[baseline.Subject()]
 	}
-	var unheld []record.Place
+	var unchecked []record.Place
 	models := map[string]bool{}
 	for i := range run.Records {
 		if r := &run.Records[i]; r.Status == record.OK {
-			ran[r.Suite], models[fleet.Models[r.At]] = true, true
-			if gated[r.Suite] && !held[r.At] && run.IsGPU(r.At.Device) && run.ofOneDevice(r) {
-				unheld = append(unheld, r.At)
+			ran[r.Suite] = true
+			models[fleet.Models[r.At]] = true
+			if gated[r.Suite] && !checked[r.At] && run.IsGPU(r.At.Device) && run.ofOneDevice(r) {
+				unchecked = append(unchecked, r.At)
 			}
 		}
 	}
@@ -144,17 +151,20 @@ func (fleet *Fleet) unmatched(run Run, applied map[string]bool, held map[record.
 			evidence = append(evidence, fmt.Sprintf("no figure for %s has the model, the ranks, the sizes and the metric of a case that ran", suite))
 		}
 	}
-	if unheld != nil {
-		evidence = append(evidence, fmt.Sprintf("no figure was applied to %s, for being busy or of another model", PlaceList(partition.Unique(unheld))))
+	if unchecked != nil {
+		evidence = append(evidence, fmt.Sprintf("no figure was applied to %s, for being busy or of another model",
+			PlaceList(partition.Unique(unchecked))))
 	}
 	for i, baseline := range run.Expected().Figures {
 		if !partial && gated[baseline.Suite] && models[baseline.Model] && !applied[baseline.Subject()] {
-			evidence = append(evidence, fmt.Sprintf("figure %d matches nothing that was measured: %s of %s %s %s", i+1, baseline.Metric, baseline.Suite, baseline.Case, baseline.Impl))
+			evidence = append(evidence, fmt.Sprintf("figure %d matches nothing that was measured: %s of %s %s %s",
+				i+1, baseline.Metric, baseline.Suite, baseline.Case, baseline.Impl))
 		}
 	}
 	f := Incomplete(unmatchedKind, "not everything was held to the expectations",
 		"Write the file with `ridgeline init expect`, from a run with the same flags on the same models and number of nodes.")
-	if f.Evidence = evidence; len(applied) == 0 && len(ran) > 0 && !partial {
+	f.Evidence = evidence
+	if len(applied) == 0 && len(ran) > 0 && !partial {
 		f.Level, f.Incomplete = record.Fail, false
 		f.Summary = "the expectations match nothing that ran"
 		f.Evidence = append(f.Evidence, "so none of them was checked")

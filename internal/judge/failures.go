@@ -8,8 +8,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// only returns the run with just the records of those suites, and of the nodes that could not be reached.
-func only(run Run, suites ...string) Run {
+// withSuites returns the run with just the records of those suites, and of the nodes that could not be reached.
+func withSuites(run Run, suites ...string) Run {
 	all := run.Records
 	run.Records = nil
 	for i := range all {
@@ -23,7 +23,7 @@ func only(run Run, suites ...string) Run {
 // Unfit says, by host, what those suites have found wrong with a node.
 func (j Judge) Unfit(run record.Run, suites []string) map[string]string {
 	unfit := map[string]string{}
-	for _, f := range faults(only(j.Bind(run), suites...)) {
+	for _, f := range faults(withSuites(j.Bind(run), suites...)) {
 		if host, found := Culprit(f); found {
 			unfit[host] = cmp.Or(unfit[host], f.Summary)
 		}
@@ -71,14 +71,14 @@ func (s *retestScope) addPart(at record.Place, identity record.Identity) {
 	s.hosts[at.Host] = true
 }
 
-// FailuresOf takes from each of the suites what it failed, could not finish, or did not test.
+// FailuresOf returns what a retest repeats: what each of the suites failed, could not finish, or did not test.
 func (j Judge) FailuresOf(stored record.Run, suites []string) (*Failures, error) {
 	run := j.Bind(stored)
 	if Verdict([]record.Run{stored}, allFindings(run)) == record.Passed {
 		return nil, fmt.Errorf("%s passed, so there is nothing to retest", run.Name)
 	}
 	f := &Failures{parent: j.Bind(record.Run{Manifest: run.Manifest}), suites: map[string]*retestScope{}, wantedGPUs: map[string]int{}}
-	for _, short := range gpuShortages(run, surveyedNodes(run)) {
+	for _, short := range gpuShortages(run, inventoriedNodes(run)) {
 		f.wantedGPUs[short.node.Host] = short.wanted
 	}
 	f.baselines = retestBaselines(run)
@@ -92,20 +92,20 @@ func (j Judge) FailuresOf(stored record.Run, suites []string) (*Failures, error)
 			parts: map[record.Place]record.Identity{}, hosts: map[string]bool{}, nodes: nodes,
 		}
 	}
-	for _, g := range gapsOf(run) {
+	for _, g := range coverageGaps(run) {
 		if scope := f.suites[g.suite]; scope != nil {
 			scope.addPart(g.at, g.identity)
 			scope.add(g.at)
 		}
 	}
 	for _, suite := range suites {
-		f.suites[suite].addFaults(only(run, suite), suite)
+		f.suites[suite].addFaults(withSuites(run, suite), suite)
 	}
 	f.addOutliers(run)
 	return f, nil
 }
 
-// addFaults takes a run of the one suite's records.
+// addFaults adds the places of one suite's failures and errors. The run has only that suite's records.
 func (s *retestScope) addFaults(run Run, suite string) {
 	for _, finding := range faults(run) {
 		stopsAPass := finding.Level == record.Fail || finding.Incomplete
@@ -128,7 +128,7 @@ func (s *retestScope) addFaults(run Run, suite string) {
 	}
 }
 
-// addOutliers is for a device whose slow cases are in several suites, of which none has enough by itself.
+// addOutliers adds each outlier to the suites in which it was slow. No one of those may have enough slow cases to name it by itself.
 func (f *Failures) addOutliers(run Run) {
 	named := map[record.Place]bool{}
 	for _, finding := range outliers(run) {
@@ -165,7 +165,7 @@ func (f *Failures) Covers(suite, host string, device record.Device) bool {
 		return scope.hosts[host]
 	}
 	for _, at := range f.parent.enclosing(record.Place{Host: host, Device: device.Name}) {
-		if _, doubted := scope.parts[at]; doubted {
+		if _, retested := scope.parts[at]; retested {
 			return true
 		}
 	}
@@ -178,7 +178,7 @@ func (f *Failures) Covers(suite, host string, device record.Device) bool {
 	return false
 }
 
-// Hosts is nil where all of them are covered.
+// Hosts returns the hosts that a suite repeats, or nil if it repeats all.
 func (f *Failures) Hosts(suite string) map[string]bool {
 	if f == nil || f.suites[suite].whole {
 		return nil

@@ -35,7 +35,8 @@ func Incomplete(kind, summary, remedy string) record.Finding {
 
 // AsIncomplete withdraws a finding's blame. Its places are then only where the run is incomplete.
 func AsIncomplete(f record.Finding, kind string) record.Finding {
-	f.Level, f.Incomplete, f.Kind = record.Warn, true, kind
+	f.Level, f.Incomplete = record.Warn, true
+	f.Kind = kind
 	f.Affects = f.At
 	f.At = []record.Place{}
 	return f
@@ -51,14 +52,18 @@ func DescribeParams(r record.Record, name string, params ...string) string {
 	return human.Join(" ", name, human.Join(" ", Map(params, r.Params.Text)...))
 }
 
+// PlaceList names the first few of some places.
 func PlaceList(places []record.Place) string {
 	return human.FirstFew(Map(places, record.Place.String), 6)
 }
 
+// HostOf returns a place's host.
 func HostOf(at record.Place) string { return at.Host }
 
+// PlaceOf returns where a record was measured.
 func PlaceOf(r *record.Record) record.Place { return r.At }
 
+// Map converts each item. It returns nil if there are none.
 func Map[T, U any](items []T, convert func(T) U) (converted []U) {
 	for _, item := range items {
 		converted = append(converted, convert(item))
@@ -66,19 +71,26 @@ func Map[T, U any](items []T, convert func(T) U) (converted []U) {
 	return converted
 }
 
-// Culprit is the node that a finding shows to be at fault by itself. A path, or a doubt between several nodes, is no node's fault.
+// Culprit returns the node that a finding shows to be at fault by itself.
+// A slow path, or a failure that could lie on any of several nodes, is no node's fault.
 func Culprit(f record.Finding) (host string, found bool) {
-	if f.Level != record.Fail || len(f.At) == 0 || f.Kind == blame.Unresolved || f.Kind == blame.Congestion ||
-		slices.ContainsFunc(f.At, func(at record.Place) bool { return at.Host != f.At[0].Host }) {
+	if f.Level != record.Fail || len(f.At) == 0 {
+		return "", false
+	}
+	isLocalized := f.Kind != blame.Unresolved && f.Kind != blame.Congestion
+	spansHosts := slices.ContainsFunc(f.At, func(at record.Place) bool { return at.Host != f.At[0].Host })
+	if !isLocalized || spansHosts {
 		return "", false
 	}
 	return f.At[0].Host, true
 }
 
+// HostPlaces returns a place for each whole host.
 func HostPlaces(hosts []string) []record.Place {
 	return Map(hosts, func(host string) record.Place { return record.Place{Host: host} })
 }
 
+// Filter returns a copy of the items with only those to keep.
 func Filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

@@ -14,7 +14,7 @@ import (
 
 var fleetKernels = []string{"triad", "gemv", "gemm", "fft", "spmv"}
 
-// gpuFleet has 2% noise, and one figure in a thousand dips by a third. speed scales a device's kernel.
+// gpuFleet has 2% noise, and one result in a thousand dips by a third. speed scales a device's kernel.
 func gpuFleet(nodes int, seed uint64, speed func(at, kernel string) float64) record.Run {
 	random := rand.New(rand.NewPCG(seed, 0))
 	run := record.Run{Manifest: &record.Manifest{Finished: time.Now(), Command: []string{"ridgeline", "roofline"}}}
@@ -88,7 +88,8 @@ func TestExpectationsCatchWhatTheFleetCannot(t *testing.T) {
 		t.Errorf("a sound node, by %d figures: %s", len(baselines), got)
 	}
 	slow := gpuFleet(1, 2, func(string, string) float64 { return 0.8 })
-	if alone, held := judgetest.Verdicts(slow), judgetest.Verdicts(expecting(slow)); alone != "" || strings.Count(held, "fail below-expected") != 8 {
+	if alone, held := judgetest.Verdicts(slow), judgetest.Verdicts(expecting(slow)); alone != "" ||
+		strings.Count(held, "fail below-expected") != 8 {
 		t.Errorf("a uniformly slow node gives %q, and with expectations %q", alone, held)
 	}
 	for i := range baselines {
@@ -121,12 +122,14 @@ func TestWhatExpectationsMissIsSaid(t *testing.T) {
 		"a misspelt metric":      {func(m *record.Manifest) { m.Expectations.Figures[0].Metric = "gbytes_s" }, unmatched},
 		"a GPU of another model": {func(m *record.Manifest) { m.Inventory[0].Devices[3].Model = "A100" }, unmatched},
 		"a retest of another suite": {func(m *record.Manifest) {
-			m.Parent, m.Expectations.Figures = "parent", []record.Baseline{{Suite: record.Collective}}
+			m.Parent = "parent"
+			m.Expectations.Figures = []record.Baseline{{Suite: record.Collective}}
 		}, ""},
 	} {
 		run := gpuFleet(1, 2, fullSpeed)
 		run.Manifest.Expectations.Figures = judgetest.Judge.Baselines(gpuFleet(2, 1, fullSpeed), 0)
-		if c.change(run.Manifest); judgetest.Verdicts(run) != c.want {
+		c.change(run.Manifest)
+		if judgetest.Verdicts(run) != c.want {
 			t.Errorf("%s: got %q", name, judgetest.Verdicts(run))
 		}
 	}
@@ -158,7 +161,8 @@ func TestACommandKeepsTheClusterFile(t *testing.T) {
 		{record.Record{Suite: record.Collective}, "'n[1-4]'"},
 		{record.Record{Suite: record.MoE}, "'n[1-4]'"},
 	} {
-		if got := judgetest.Reproduce(run, c.record); !strings.Contains(got, " --cluster c.json --only "+c.only+" ") || strings.Contains(got, "--hosts") {
+		if got := judgetest.Reproduce(run, c.record); !strings.Contains(got, " --cluster c.json --only "+c.only+" ") ||
+			strings.Contains(got, "--hosts") {
 			t.Errorf("%q is not for %s of the file", got, c.only)
 		}
 	}

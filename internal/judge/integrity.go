@@ -9,10 +9,12 @@ import (
 
 // damagedRun says that records have been lost since they were written.
 func damagedRun(run Run) []record.Finding {
-	f := Incomplete("damaged-run", "the run's files are damaged, so some of its results may be missing", "Copy the run's folder again, or repeat the run.")
+	f := Incomplete("damaged-run", "the run's files are damaged, so some of its results may be missing",
+		"Copy the run's folder again, or repeat the run.")
 	f.Evidence = run.Damage
 	if m := run.Manifest; m != nil && !run.Unfinished() && len(run.Records) < m.Records {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %d of the %d records that the run wrote", record.JournalFile, len(run.Records), m.Records))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %d of the %d records that the run wrote",
+			record.JournalFile, len(run.Records), m.Records))
 	}
 	if f.Evidence == nil {
 		return nil
@@ -20,7 +22,7 @@ func damagedRun(run Run) []record.Finding {
 	return []record.Finding{f}
 }
 
-// invalidRecords are marked ok, and have a measurement that cannot be true.
+// invalidRecords reports the records that are marked ok, and have a measurement that cannot be true.
 func invalidRecords(run Run) []record.Finding {
 	var evidence []string
 	var first *record.Record

@@ -18,12 +18,13 @@ const missingGPURemedy = "Run nvidia-smi and lspci there, and look for Xid 79 or
 
 // inventoryFindings come from what the nodes have, since a GPU that is missing leaves no record at all.
 func inventoryFindings(run Run) []record.Finding {
-	nodes := surveyedNodes(run)
+	nodes := inventoriedNodes(run)
 	return slices.Concat(unusableGPUs(run, nodes), shortNodes(run, nodes), otherDrivers(nodes))
 }
 
-// surveyedNodes leaves out those that were never reached, or only looked at by the fabric.
-func surveyedNodes(run Run) []record.Node {
+// inventoriedNodes returns the nodes whose compute devices were listed.
+// It leaves out those that were never reached, and those where only the ports were looked at.
+func inventoriedNodes(run Run) []record.Node {
 	return slices.DeleteFunc(slices.Clone(run.Inventory()), func(n record.Node) bool {
 		return n.Bus == nil && n.GPUs() == nil && !slices.ContainsFunc(n.Devices, func(d record.Device) bool { return d.Name == record.CPU })
 	})
@@ -53,9 +54,11 @@ func unusableGPUs(run Run, nodes []record.Node) (findings []record.Finding) {
 		if node.Bus == nil || gpus == nil {
 			continue
 		}
-		wanted, where := node.Bus.NVIDIA, "on its PCI bus"
+		wanted := node.Bus.NVIDIA
+		where := "on its PCI bus"
 		if node.Bus.GrantedBy != "" {
-			wanted, where = min(node.Bus.Granted, wanted), "granted by "+node.Bus.GrantedBy
+			wanted = min(node.Bus.Granted, wanted)
+			where = "granted by " + node.Bus.GrantedBy
 		}
 		if len(gpus) >= wanted {
 			continue
@@ -76,6 +79,15 @@ func unusableGPUs(run Run, nodes []record.Node) (findings []record.Finding) {
 	return findings
 }
 
+// firstGPU returns a node's first GPU, or the zero Device if it has none.
+func firstGPU(node record.Node) record.Device {
+	if gpus := node.GPUs(); gpus != nil {
+		return gpus[0]
+	}
+	return record.Device{}
+}
+
+// withAddress names a device with its PCI address.
 func withAddress(d record.Device) string { return human.Join(" at ", d.Name, d.Facts[record.FactPCI]) }
 
 // shortNodes names those that have fewer GPUs than their peers.
@@ -113,7 +125,7 @@ func gpuShortages(run Run, nodes []record.Node) (shortages []gpuShortage) {
 		}
 		return n.Bus.NVIDIA == 0 && n.Bus.GrantedBy != "" && n.GPUs() != nil
 	})
-	model := func(n record.Node) string { return append(n.GPUs(), record.Device{})[0].Model }
+	model := func(n record.Node) string { return firstGPU(n).Model }
 	// A node with no GPU in use is compared with the commonest model, unless most nodes have none.
 	commonest := ""
 	withGPUs := slices.DeleteFunc(slices.Clone(nodes), func(n record.Node) bool { return n.GPUs() == nil })
@@ -134,7 +146,7 @@ func gpuShortages(run Run, nodes []record.Node) (shortages []gpuShortage) {
 				continue
 			}
 			for _, node := range same {
-				shortages = append(shortages, gpuShortage{node, gpuCount(complete[0]), len(complete)})
+				shortages = append(shortages, gpuShortage{node: node, wanted: gpuCount(complete[0]), complete: len(complete)})
 			}
 		}
 	}
@@ -143,22 +155,25 @@ func gpuShortages(run Run, nodes []record.Node) (shortages []gpuShortage) {
 
 // otherDrivers warns of the nodes whose driver differs from that of more than half.
 func otherDrivers(nodes []record.Node) (findings []record.Finding) {
-	driver := func(n record.Node) string { return append(n.GPUs(), record.Device{})[0].Facts["driver"] }
+	driver := func(n record.Node) string { return firstGPU(n).Facts["driver"] }
 	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n record.Node) bool { return driver(n) == "" })
 	versions := partition.By(nodes, driver)
-	usual := slices.IndexFunc(versions, func(same []record.Node) bool { return 2*len(same) > len(nodes) })
+	majority := slices.IndexFunc(versions, func(same []record.Node) bool { return 2*len(same) > len(nodes) })
 	for i, same := range versions {
-		if usual < 0 || i == usual {
+		if majority < 0 || i == majority {
 			continue
 		}
 		places := Map(same, func(n record.Node) record.Place { return record.Place{Host: n.Host} })
-		evidence := fmt.Sprintf("%s, where %s have %s", driver(same[0]), human.Plural(len(versions[usual]), "node"), driver(versions[usual][0]))
+		evidence := fmt.Sprintf("%s, where %s have %s", driver(same[0]), human.Plural(len(versions[majority]), "node"),
+			driver(versions[majority][0]))
 		findings = append(findings, record.Finding{
-			Level: record.Warn, Kind: "differs", At: places, Summary: fmt.Sprintf("the GPU driver of %s differs from the fleet's", PlaceList(places)),
+			Level: record.Warn, Kind: "differs", At: places,
+			Summary:  fmt.Sprintf("the GPU driver of %s differs from the fleet's", PlaceList(places)),
 			Evidence: []string{evidence}, Remedy: "Bring every node to one version.", Reproduce: listGPUs(same[0].Host),
 		})
 	}
 	return findings
 }
 
+// listGPUs returns the command that lists a host's GPUs.
 func listGPUs(host string) string { return shell.Line("ssh", "--", host, "nvidia-smi") }

@@ -14,12 +14,14 @@ import (
 
 func TestRules(t *testing.T) {
 	ceiling := func(device, dtype string, measured float64, labels ...string) record.Record {
-		r := judgetest.RooflineRecord(device, record.Peak, record.Params{"dtype": dtype}, map[string]float64{record.GFLOPs: measured, record.TheoreticalGFLOPs: 100})
+		r := judgetest.RooflineRecord(device, record.Peak, record.Params{"dtype": dtype},
+			map[string]float64{record.GFLOPs: measured, record.TheoreticalGFLOPs: 100})
 		r.Labels = labels
 		return r
 	}
 	kernel := func(cache string, fraction float64, throttle string) record.Record {
-		r := judgetest.RooflineRecord("cuda:0", "triad", record.Params{"cache": cache}, map[string]float64{record.GBytes: 1, record.RoofFraction: fraction})
+		r := judgetest.RooflineRecord("cuda:0", "triad", record.Params{"cache": cache},
+			map[string]float64{record.GBytes: 1, record.RoofFraction: fraction})
 		r.Details = map[string]string{record.DetailThrottle: throttle}
 		return r
 	}
@@ -50,7 +52,8 @@ func TestRules(t *testing.T) {
 
 func TestAKernelMayExceedARoofThatIsALowerBound(t *testing.T) {
 	roof := judgetest.RooflineRecord("cuda:0", record.Peak, record.Params{"dtype": "bf16"}, map[string]float64{record.GFLOPs: 500})
-	vendor := judgetest.RooflineRecord("cuda:0", "gemm", record.Params{"dtype": "bf16"}, map[string]float64{record.GFLOPs: 1500, record.RoofFraction: 3})
+	vendor := judgetest.RooflineRecord("cuda:0", "gemm", record.Params{"dtype": "bf16"},
+		map[string]float64{record.GFLOPs: 1500, record.RoofFraction: 3})
 	vendor.Details = map[string]string{record.DetailBound: "compute"}
 	exact := judgetest.Verdicts(record.Run{Records: []record.Record{roof, vendor}})
 	roof.Labels = []string{"lower-bound"}
@@ -60,7 +63,8 @@ func TestAKernelMayExceedARoofThatIsALowerBound(t *testing.T) {
 }
 
 func TestAWrongResultBlamesItsDeviceAlone(t *testing.T) {
-	good := judgetest.RooflineRecord("cuda:0", "gemv", record.Params{"dtype": "f32", "size": 5.0, "rows": 3e6, "cols": 5.0, "cache": "cold"}, map[string]float64{record.GBytes: 1})
+	good := judgetest.RooflineRecord("cuda:0", "gemv",
+		record.Params{"dtype": "f32", "size": 5.0, "rows": 3e6, "cols": 5.0, "cache": "cold"}, map[string]float64{record.GBytes: 1})
 	bad := good
 	bad.At.Device, bad.Status, bad.Reason = "cuda:1", record.Wrong, "element 7: got 1, want 2"
 	run := record.Run{Manifest: &record.Manifest{Seed: 42}, Records: append(slices.Repeat([]record.Record{bad}, 20), good)}
@@ -79,9 +83,9 @@ func TestAWrongResultBlamesItsDeviceAlone(t *testing.T) {
 func TestAFileNameStaysOneWordInTheShell(t *testing.T) {
 	const name = `it's $HOME; "a" (b) *.mtx`
 	command := judgetest.Reproduce(record.Run{}, judgetest.RooflineRecord("", "spmv", record.Params{"matrix": name}, nil))
-	words, err := exec.Command("sh", "-c", `printf '%s\n' `+command).Output()
-	if err != nil || !strings.HasSuffix(string(words), "--matrix\n"+name+"\n") {
-		t.Errorf("%s gave %q, %v", command, words, err)
+	arguments, err := exec.Command("sh", "-c", `printf '%s\n' `+command).Output()
+	if err != nil || !strings.HasSuffix(string(arguments), "--matrix\n"+name+"\n") {
+		t.Errorf("%s gave %q, %v", command, arguments, err)
 	}
 }
 
@@ -93,7 +97,8 @@ func TestVerdict(t *testing.T) {
 		return run
 	}
 	cut, whole := with(record.OK), with(record.OK)
-	cut.Manifest, whole.Manifest = &record.Manifest{}, &record.Manifest{Finished: time.Unix(1, 0)}
+	cut.Manifest = &record.Manifest{}
+	whole.Manifest = &record.Manifest{Finished: time.Unix(1, 0)}
 	for name, c := range map[string]struct {
 		run  record.Run
 		want record.Verdict

@@ -40,7 +40,7 @@ func (d deviceResults) casesUnder(share float64) int {
 	return len(partition.Keys(under, func(s Shortfall) string { return caseOf(s.baseline) }))
 }
 
-// caseOf is the same for the baselines of all the implementations of a case.
+// caseOf returns the key that the baselines of all the implementations of a case share.
 func caseOf(baseline record.Baseline) string {
 	baseline.Impl, baseline.Labels = "", nil
 	return baseline.Subject()
@@ -56,12 +56,12 @@ func outliers(run Run) (findings []record.Finding) {
 		for _, device := range devices {
 			findings = append(findings, fleet.slowDevice(device, noise)...)
 		}
-		findings = append(findings, scattered(run, ofModel)...)
+		findings = append(findings, noisyFleet(run, ofModel)...)
 	}
 	return findings
 }
 
-// compareDevices takes the peer groups of one model.
+// compareDevices sorts the peer groups of one model into the results of each device.
 func (fleet *Fleet) compareDevices(groups []*peerGroup) (devices []deviceResults) {
 	index := map[record.Place]int{}
 	for _, ofCase := range partition.By(groups, func(g *peerGroup) string { return caseOf(g.Baseline) }) {
@@ -89,13 +89,14 @@ func (fleet *Fleet) compareDevices(groups []*peerGroup) (devices []deviceResults
 	return devices
 }
 
-// Noise is how many slow cases a healthy device of one model has by chance.
+// A noise is how many slow cases a healthy device of one model has by chance.
 type noise struct {
 	devices int
 	// dips is for any shortfall, and deepDips for those under deepShare.
 	dips, deepDips float64
 }
 
+// noiseOf estimates the noise from the devices of one model.
 func noiseOf(devices []deviceResults) noise {
 	// A few devices may show no dip by luck, so a part of one is assumed.
 	const assumedDips = 0.15
@@ -131,8 +132,9 @@ func (n noise) explains(slow, cases int, dips float64) bool {
 	return chance*float64(n.devices) > falseAlarms
 }
 
-// isFaulty wants slow cases that bear each other out, since among a fleet's hundred thousand some dip by chance.
-func (d deviceResults) isFaulty(n noise, needed int) bool {
+// isOutlier reports whether a device's slow cases are too many, or too slow, to be chance. needed is the fewest that confirm each other.
+// One is not enough, since among a fleet's hundred thousand cases some dip by chance.
+func (d deviceResults) isOutlier(n noise, needed int) bool {
 	slow, deep := d.casesUnder(1), d.casesUnder(deepShare)
 	isGPU := d.at.Device != record.CPU
 	switch {
@@ -145,16 +147,19 @@ func (d deviceResults) isFaulty(n noise, needed int) bool {
 	case slow == d.cases && (isGPU || slow >= needed):
 		return true
 	}
-	return slow >= needed && !n.explains(slow, d.cases, n.dips) || deep >= needed && !n.explains(deep, d.cases, n.deepDips)
+	tooManySlow := slow >= needed && !n.explains(slow, d.cases, n.dips)
+	tooManyDeep := deep >= needed && !n.explains(deep, d.cases, n.deepDips)
+	return tooManySlow || tooManyDeep
 }
 
+// slowDevice returns the finding on a device that has slow cases, if they call for one.
 func (fleet *Fleet) slowDevice(device deviceResults, n noise) []record.Finding {
 	if device.slow == nil {
 		return nil
 	}
 	needed := 2
-	remedy := "Compare its clocks, power limit, temperature and PCIe link with a healthy one's (nvidia-smi -q), and see that nothing else uses it. " +
-		"If it stays slow after a reboot, have it replaced."
+	remedy := "Compare its clocks, power limit, temperature and PCIe link with a healthy one's (nvidia-smi -q), " +
+		"and see that nothing else uses it. If it stays slow after a reboot, have it replaced."
 	if device.at.Device == record.CPU {
 		needed = 3
 		remedy = "Compare its BIOS settings, frequency governor and memory modules with a healthy node's, and see what else runs on it."
@@ -169,8 +174,8 @@ func (fleet *Fleet) slowDevice(device deviceResults, n noise) []record.Finding {
 	unexplained := device
 	unexplained.slow = slices.DeleteFunc(slices.Clone(device.slow), Shortfall.IsExcused)
 	switch {
-	case unexplained.isFaulty(n, needed):
-	case device.isFaulty(n, needed):
+	case unexplained.isOutlier(n, needed):
+	case device.isOutlier(n, needed):
 		f = Excused(f, device.slow)
 	case device.casesUnder(1) < needed && worst.Share() >= deepShare:
 		return nil
@@ -197,8 +202,8 @@ func Excused(f record.Finding, slow []Shortfall) record.Finding {
 	return AsIncomplete(f, "differs")
 }
 
-// scattered says when the GPUs of one model differ so widely in most cases that a fault could hide among them.
-func scattered(run Run, groups []*peerGroup) []record.Finding {
+// noisyFleet says when the GPUs of one model differ so widely in most cases that a fault could hide among them.
+func noisyFleet(run Run, groups []*peerGroup) []record.Finding {
 	wide := Filter(groups, func(g *peerGroup) bool {
 		return !g.inherited && min(g.Limit, g.Usual) < max(g.Limit, g.Usual)*(1-2*gpuTolerance)
 	})

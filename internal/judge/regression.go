@@ -30,12 +30,13 @@ func regressions(run Run, c *compare.Comparison) (findings []record.Finding) {
 	return findings
 }
 
-// regressed blames no place for a group's figure, which is no more its first rank's than the others'.
+// regressed returns the places that a change blames. A group's result blames none, being no more its first rank's than the others'.
 func regressed(run Run, change compare.Change) []record.Place {
 	switch r := change.New; {
 	case change.Place != nil:
 		return []record.Place{*change.Place}
-	case change.Scope == compare.Fleet, r.At.Host == "", r.At.Host == record.Unknown:
+	case change.Scope == compare.Fleet, !IsNamed(r.At.Host):
+		return []record.Place{}
 	case r.Peer != nil:
 		return []record.Place{r.At, *r.Peer}
 	case !run.suites.isGroup(r.Suite):
@@ -44,6 +45,7 @@ func regressed(run Run, change compare.Change) []record.Place {
 	return []record.Place{}
 }
 
+// regression starts the finding on one place.
 func regression(run Run, change compare.Change, at []record.Place) record.Finding {
 	summary := "slower than before, beyond noise and the tolerance"
 	if change.Outcome == compare.NowWrong {
@@ -58,9 +60,11 @@ func regression(run Run, change compare.Change, at []record.Place) record.Findin
 	}
 }
 
+// worsening says how a case got worse.
 func worsening(change compare.Change) string {
 	if change.Metric == nil {
 		return change.New.Reason
 	}
-	return fmt.Sprintf("%s went from %s to %s (%+.1f%%)", change.Metric.Name, human.Number(change.Before), human.Number(change.After), 100*change.Share())
+	return fmt.Sprintf("%s went from %s to %s (%+.1f%%)",
+		change.Metric.Name, human.Number(change.Before), human.Number(change.After), 100*change.Share())
 }

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/shell"
 )
 
-// A Command is built so that it can be pasted.
+// A Command is a command line, quoted so that it can be pasted into a shell.
 type Command struct{ Text string }
 
 // Flag appends a flag, unless its value is empty.
@@ -53,9 +53,9 @@ func (run *Run) Reproduce(r record.Record) string {
 // RepeatCommand returns the command that makes a run again: with its flags and on its nodes, but in a new folder and without --expect.
 func RepeatCommand(m *record.Manifest) string {
 	c := &Command{shell.Line("ridgeline", m.Subcommand())}
-	words := m.Arguments()
-	for i := 0; i < len(words); i++ {
-		name, _, joined := strings.Cut(words[i], "=")
+	arguments := m.Arguments()
+	for i := 0; i < len(arguments); i++ {
+		name, _, joined := strings.Cut(arguments[i], "=")
 		switch name {
 		case "--json":
 		case "--out", "--resume", "--retest", "--expect", "--coordinator":
@@ -63,7 +63,7 @@ func RepeatCommand(m *record.Manifest) string {
 				i++
 			}
 		default:
-			c.Text += " " + shell.Word(words[i])
+			c.Text += " " + shell.Word(arguments[i])
 		}
 	}
 	if !OverSSH(m) {

@@ -39,7 +39,7 @@ func (l suiteList) selectionOf(m *record.Manifest) selection {
 	return s
 }
 
-// ListFlag has the values of a flag that may be repeated, or hold several between commas.
+// ListFlag returns the values, in lower case, of a flag that may be repeated or hold several between commas.
 func ListFlag(m *record.Manifest, name string) (values []string) {
 	for _, list := range m.Flag(name) {
 		for value := range strings.SplitSeq(list, ",") {
@@ -49,10 +49,12 @@ func ListFlag(m *record.Manifest, name string) (values []string) {
 	return values
 }
 
+// hasEveryGPU reports whether --device left no GPU out.
 func (s selection) hasEveryGPU() bool {
 	return s.devices == nil || slices.Contains(s.devices, record.AnyGPU)
 }
 
+// gpusOf names the selected GPUs of a node.
 func (s selection) gpusOf(node record.Node) []string {
 	all := Map(node.GPUs(), func(gpu record.Device) string { return gpu.Name })
 	named := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(s.devices, name) })
@@ -139,7 +141,7 @@ func TestedPorts(node record.Node) (names []string) {
 	return names
 }
 
-// requiredOf is the run's stored list. A run without one is held to what its inventory and its skipped records show.
+// requiredOf returns what the run had to measure: its stored list, or for an older run what its inventory and its skipped records show.
 func requiredOf(run Run) []record.Requirement {
 	if run.Manifest != nil && run.Manifest.Required != nil {
 		return slices.Concat(run.Manifest.Required, hiddenGPUs(run))

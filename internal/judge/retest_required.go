@@ -35,14 +35,14 @@ func (f *Failures) Require(m *record.Manifest) []record.Requirement {
 	}
 	for _, suite := range f.parent.suites.selectionOf(f.parent.Manifest).suites {
 		if f.Has(suite) {
-			required = append(required, f.owed(suite, len(m.Inventory))...)
+			required = append(required, f.requiredToClear(suite, len(m.Inventory))...)
 		}
 	}
 	return required
 }
 
-// owed are the parts of the failed run that a retest on so many nodes must clear in one suite.
-func (f *Failures) owed(suite string, nodeCount int) (required []record.Requirement) {
+// requiredToClear are the parts of the failed run that a retest on so many nodes must clear in one suite.
+func (f *Failures) requiredToClear(suite string, nodeCount int) (required []record.Requirement) {
 	scope := f.suites[suite]
 	hosts := maps.Clone(scope.hosts)
 	// A node cannot show by itself that it no longer slows a group.
@@ -52,7 +52,7 @@ func (f *Failures) owed(suite string, nodeCount int) (required []record.Requirem
 		}
 	}
 	parts := map[string]map[string]record.Identity{}
-	owe := func(at record.Place, identity record.Identity) {
+	require := func(at record.Place, identity record.Identity) {
 		if parts[at.Host] == nil {
 			parts[at.Host] = map[string]record.Identity{}
 		}
@@ -60,11 +60,11 @@ func (f *Failures) owed(suite string, nodeCount int) (required []record.Requirem
 	}
 	for at, identity := range scope.parts {
 		if f.isMeasurable(suite, at.Device) {
-			owe(at, identity)
+			require(at, identity)
 		}
 	}
-	for _, at := range f.devicesOfDoubtedNodes(suite) {
-		owe(at, scope.identityOf(at))
+	for _, at := range f.devicesOfRetestedNodes(suite) {
+		require(at, scope.identityOf(at))
 	}
 	for _, host := range slices.Sorted(maps.Keys(hosts)) {
 		r := record.Requirement{Suite: suite, Host: host, Devices: slices.Sorted(maps.Keys(parts[host])), Identities: parts[host]}
@@ -74,7 +74,8 @@ func (f *Failures) owed(suite string, nodeCount int) (required []record.Requirem
 	return required
 }
 
-// isMeasurable is false of a whole node, and of what the preflight of a Pairs suite names without testing it as a port.
+// isMeasurable reports whether a suite can give a result for a device's name.
+// It cannot for a whole node, nor for what the preflight of a Pairs suite names without testing it as a port.
 func (f *Failures) isMeasurable(suite, device string) bool {
 	if f.parent.suites.isPairs(suite) {
 		return device != "" && device != "rdma" && !strings.HasPrefix(device, "gpu") && f.parent.KindOf(device) != record.AnyGPU
@@ -82,17 +83,17 @@ func (f *Failures) isMeasurable(suite, device string) bool {
 	return device != ""
 }
 
-// devicesOfDoubtedNodes are all that the failed run required of each node that is repeated whole, and the GPUs that it lacked.
-func (f *Failures) devicesOfDoubtedNodes(suite string) (places []record.Place) {
+// devicesOfRetestedNodes are all that the failed run required of each node that is repeated whole, and the GPUs that it lacked.
+func (f *Failures) devicesOfRetestedNodes(suite string) (places []record.Place) {
 	scope := f.suites[suite]
 	required := f.parent.Manifest.Required
 	if required == nil {
 		required = f.parent.suites.require(f.parent.Manifest)
 	}
 	for _, r := range required {
-		_, doubted := scope.parts[record.Place{Host: r.Host}]
+		_, retested := scope.parts[record.Place{Host: r.Host}]
 		for _, device := range r.Devices {
-			if r.Suite == suite && (doubted || scope.whole) {
+			if r.Suite == suite && (retested || scope.whole) {
 				places = append(places, record.Place{Host: r.Host, Device: device})
 			}
 		}

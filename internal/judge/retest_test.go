@@ -50,7 +50,8 @@ func TestARetestClearsOnlyThePartThatFailed(t *testing.T) {
 			node.Devices = node.Devices[:7]
 			run.Manifest.Inventory = []record.Node{node}
 		}, "incomplete untested [n1 cuda:3]"},
-		"its node is left out": {fullSpeed, func(run *record.Run) { run.Manifest.Inventory = run.Manifest.Inventory[:1] }, "incomplete untested [n1 cuda:3]"},
+		"its node is left out": {fullSpeed, func(run *record.Run) { run.Manifest.Inventory = run.Manifest.Inventory[:1] },
+			"incomplete untested [n1 cuda:3]"},
 		"busy": {fullSpeed, func(run *record.Run) {
 			run.Records[11*len(fleetKernels)].Labels = []string{record.LabelBusy}
 		}, "incomplete untested [n1 cuda:3]"},
@@ -77,7 +78,8 @@ func TestARetestClearsOnlyThePartThatFailed(t *testing.T) {
 }
 
 func TestANodeThatLackedAGPUIsNotClearedAlone(t *testing.T) {
-	parent, now := gpuFleet(3, 1, fullSpeed), gpuFleet(1, 2, fullSpeed)
+	parent := gpuFleet(3, 1, fullSpeed)
+	now := gpuFleet(1, 2, fullSpeed)
 	removeGPUs(&parent, 0, 1)
 	removeGPUs(&now, 0, 1)
 	if got := judgetest.Verdicts(retestOf(t, parent, now)); got != "incomplete untested [n0 cuda:7]" {

@@ -79,7 +79,7 @@ func (rule Rule) Apply(run Run) []record.Finding {
 	return findings
 }
 
-// Blamed is the ranks that hold something wrong, and otherwise the record's own place or places.
+// Blamed returns the places that a bad record points at: the ranks that hold something wrong, or else its own place or places.
 func Blamed(r record.Record) (at []record.Place) {
 	someWrong := slices.ContainsFunc(r.Ranks, func(rank record.Rank) bool { return rank.WrongElements > 0 })
 	seen := map[record.Place]bool{}

@@ -80,6 +80,7 @@ func gpuCount(node record.Node) int {
 	return max(len(node.GPUs()), node.Bus.NVIDIA) + node.Bus.AMD
 }
 
+// suiteScope says how a run left suites out, or returns "".
 func suiteScope(run Run) string {
 	switch {
 	case run.IsRetest():

@@ -62,7 +62,7 @@ type HostVerdict struct {
 // HostVerdicts are by host.
 type HostVerdicts map[string]HostVerdict
 
-// IsNamed is false of the host of a log that names none.
+// IsNamed reports whether a host is known. It is not for a log that names none.
 func IsNamed(host string) bool { return host != "" && host != record.Unknown }
 
 func (v HostVerdicts) mark(host string, state HostState, why string) {
@@ -98,6 +98,7 @@ func (Judge) Hosts(runs []record.Run, findings []record.Finding) HostVerdicts {
 	return v
 }
 
+// stateFrom returns the state that a finding gives the hosts that it names.
 func stateFrom(f record.Finding) HostState {
 	_, alone := Culprit(f)
 	switch {

@@ -66,7 +66,8 @@ func TestTheVerdictOnARealGPU(t *testing.T) {
 		}, slow},
 		"a stale reading of the idle clock": {func(run *record.Run) {
 			metrics := ceilingRecord(run, "dtype", "f32").Metrics
-			metrics[record.ClockMHz], metrics[record.RatedClockMHz] = 345, 1980
+			metrics[record.ClockMHz] = 345
+			metrics[record.RatedClockMHz] = 1980
 		}, ""},
 		"one ceiling that the others contradict": {func(run *record.Run) {
 			ceilingRecord(run, "level", device.DRAM).Metrics[record.GBytes] /= 2
@@ -83,7 +84,8 @@ func TestTheVerdictOnARealGPU(t *testing.T) {
 		"its GPU has no records": {func(run *record.Run) {
 			run.Records = slices.DeleteFunc(run.Records, func(r record.Record) bool { return record.IsGPU(r.At.Device) })
 		}, "incomplete untested [vm cuda:0]"},
-		"a journal that was cut at a line's end": {func(run *record.Run) { run.Manifest.Records = len(run.Records) + 1 }, "incomplete damaged-run []"},
+		"a journal that was cut at a line's end": {func(run *record.Run) { run.Manifest.Records = len(run.Records) + 1 },
+			"incomplete damaged-run []"},
 	} {
 		run := realRun(t)
 		c.change(&run)
@@ -213,7 +215,8 @@ func TestAnOlderRunIsJudgedByWhatItSkipped(t *testing.T) {
 		"GPUs not tested: there is no backend for this node's AMD GPUs (8)":   {record.Roofline, "amd", record.Incomplete},
 		"RDMA was not tested, only TCP":                                       {record.Fabric, "", record.Incomplete},
 	} {
-		skipped := record.Record{Suite: c.suite, Case: record.WholeDevice, At: record.Place{Host: "h", Device: c.device}, Status: record.Skipped, Reason: reason}
+		skipped := record.Record{Suite: c.suite, Case: record.WholeDevice, At: record.Place{Host: "h", Device: c.device},
+			Status: record.Skipped, Reason: reason}
 		run := record.Run{Records: []record.Record{judgetest.RooflineRecord("cpu", "triad", nil, map[string]float64{record.GBytes: 1}), skipped}}
 		if got := judge.Verdict([]record.Run{run}, judgetest.Judge.Findings(run)); got != c.want {
 			t.Errorf("%s: %v", reason, got)
@@ -225,7 +228,8 @@ func TestAGPUThatHasGoneFailsItsExpectationsAndAComparison(t *testing.T) {
 	before, after := realRun(t), realRun(t)
 	removeGPUs(&after, 0, 1)
 	after.Manifest.Required = nil
-	if _, outcome := judgetest.Judge.Compare(before, after, 0.05); outcome.Verdict != record.Failed || !strings.Contains(outcome.Why, "0 GPUs") {
+	if _, outcome := judgetest.Judge.Compare(before, after, 0.05); outcome.Verdict != record.Failed ||
+		!strings.Contains(outcome.Why, "0 GPUs") {
 		t.Errorf("%+v", outcome)
 	}
 	after.Manifest.Expectations.Figures = judgetest.Judge.Baselines(before, 0)

@@ -7,25 +7,25 @@ import (
 	"ridgeline/internal/record"
 )
 
-// Norm is the group's baseline in the form that a retest of the run inherits. Its Model is the class of the rails.
-func (g *LinkGroup) Norm() record.Baseline {
+// RetestBaseline is the group's baseline in the form that a retest of the run inherits. Its Model is the class of the rails.
+func (g *LinkGroup) RetestBaseline() record.Baseline {
 	r := g.Example
-	norm := record.Baseline{
+	baseline := record.Baseline{
 		Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels,
 		Metric: record.GBits, Usual: g.Median(), Limit: g.Limit(),
 	}
 	if g.IsLatency() {
-		norm.Metric = record.LatencyAvg
+		baseline.Metric = record.LatencyAvg
 	}
 	if g.key.class > 0 {
-		norm.Model = fmt.Sprintf("%g Gbit/s", g.key.class)
+		baseline.Model = fmt.Sprintf("%g Gbit/s", g.key.class)
 	}
-	return norm
+	return baseline
 }
 
 // inherited finds the earlier run's baseline for a subject. With none of the same model it takes the strictest of any,
 // since among a few nodes a degraded port can decide the class.
-func inherited(fleet []record.Baseline, subject record.Baseline) (norm record.Baseline, found bool) {
+func inherited(fleet []record.Baseline, subject record.Baseline) (baseline record.Baseline, found bool) {
 	model := subject.Model
 	subject.Model = ""
 	for _, candidate := range fleet {
@@ -40,18 +40,18 @@ func inherited(fleet []record.Baseline, subject record.Baseline) (norm record.Ba
 		if candidate.Model == model {
 			return candidate, true
 		}
-		if !found || candidate.Misses(norm.Limit) {
-			norm = candidate
+		if !found || candidate.Misses(baseline.Limit) {
+			baseline = candidate
 			found = true
 		}
 	}
-	return norm, found
+	return baseline, found
 }
 
 // inherit holds a group of rates to the earlier run's baseline for the subject, if there is one.
 func inherit(g *blame.PeerGroup, fleet []record.Baseline, subject record.Baseline) {
-	if norm, found := inherited(fleet, subject); found {
-		g.Inherited = blame.Baseline{Median: norm.Usual, Limit: norm.Limit}
+	if baseline, found := inherited(fleet, subject); found {
+		g.Inherited = blame.Baseline{Median: baseline.Usual, Limit: baseline.Limit}
 	}
 }
 

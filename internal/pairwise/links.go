@@ -16,7 +16,7 @@ const latencyTolerance = 0.5
 type point struct {
 	test, impl string
 	bytes, qps int64
-	// class is the usual ceiling of the rail, so that a node's slower rails are compared among themselves.
+	// class is the commonest ceiling of the rail, so that a node's slower rails are compared among themselves.
 	class float64
 }
 
@@ -104,8 +104,8 @@ func AnalyseLinks(records []record.Record, expected record.Expectations, inProgr
 		if threshold, gated := g.Example.Threshold(); gated {
 			g.Threshold = g.convert(threshold)
 		}
-		if norm, found := inherited(expected.Inherited, g.Norm()); found {
-			g.Inherited = blame.Baseline{Median: g.convert(norm.Usual), Limit: g.convert(norm.Limit)}
+		if baseline, found := inherited(expected.Inherited, g.RetestBaseline()); found {
+			g.Inherited = blame.Baseline{Median: g.convert(baseline.Usual), Limit: g.convert(baseline.Limit)}
 		}
 		peers = append(peers, &g.PeerGroup)
 		l.byPeers[&g.PeerGroup] = g
@@ -131,7 +131,7 @@ func groupLinks(records []record.Record, screening int) (groups []*LinkGroup, re
 	byPoint := map[point][]*LinkGroup{}
 	var retests []blame.Measurement
 	keyOf := func(r *record.Record) linkKey {
-		key := settingsOf(r.Params)
+		key := settingsOf(r)
 		key.test = r.Case
 		key.impl = r.Impl
 		key.class = classes[r.At.Device]
@@ -202,11 +202,18 @@ func linkMeasurement(r *record.Record) (m blame.Measurement, usable bool) {
 	return m, true
 }
 
-// settingsOf is the part of a key that the params decide.
-func settingsOf(p record.Params) linkKey {
-	bytes, _ := p.Int("bytes")
-	qps, _ := p.Int("qps")
-	return linkKey{point: point{bytes: bytes, qps: qps}, bothWays: p.Text("bidirectional") == "true", memory: p.Text("memory")}
+// linkParams are the params that decide a link's peer group.
+type linkParams struct {
+	Bytes         int64  `json:"bytes"`
+	QPs           int64  `json:"qps"`
+	Bidirectional bool   `json:"bidirectional"`
+	Memory        string `json:"memory"`
+}
+
+// settingsOf returns the part of a key that the params decide.
+func settingsOf(r *record.Record) linkKey {
+	p := record.ParamsAs[linkParams](r)
+	return linkKey{point: point{bytes: p.Bytes, qps: p.QPs}, bothWays: p.Bidirectional, memory: p.Memory}
 }
 
 // addRetest holds a one-way rate to half of a sum, which a healthy link always reaches.

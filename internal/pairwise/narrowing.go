@@ -27,8 +27,8 @@ type Narrowing struct {
 	subject record.Baseline
 }
 
-// Norm is the pairs' baseline in the form that a retest of the run inherits.
-func (n *Narrowing) Norm() record.Baseline { return withBaseline(n.subject, n.Pairs) }
+// RetestBaseline is the pairs' baseline in the form that a retest of the run inherits.
+func (n *Narrowing) RetestBaseline() record.Baseline { return withBaseline(n.subject, n.Pairs) }
 
 // AnalyseNarrowing takes the records of one implementation.
 func AnalyseNarrowing(records []record.Record, impl string, fleet []record.Baseline) *Narrowing {

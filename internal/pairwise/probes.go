@@ -33,8 +33,8 @@ type Probes struct {
 	subject record.Baseline
 }
 
-// Norm is the baseline in the form that a retest of the run inherits.
-func (p Probes) Norm() record.Baseline { return withBaseline(p.subject, p.Group) }
+// RetestBaseline is the baseline in the form that a retest of the run inherits.
+func (p Probes) RetestBaseline() record.Baseline { return withBaseline(p.subject, p.Group) }
 
 // AnalyseProbes leaves out ranks that share a GPU, and the links within a node of ranks that share cores.
 func AnalyseProbes(records []record.Record, fleet []record.Baseline) []Probes {
@@ -48,8 +48,8 @@ func AnalyseProbes(records []record.Record, fleet []record.Baseline) []Probes {
 	}
 	var all []Probes
 	for _, job := range partition.By(probed, func(r *record.Record) string { return r.Impl }) {
-		crowded := slices.ContainsFunc(job, func(r *record.Record) bool { return slices.Contains(r.Labels, record.LabelOversubscribed) })
-		if !crowded {
+		oversubscribed := slices.ContainsFunc(job, func(r *record.Record) bool { return slices.Contains(r.Labels, record.LabelOversubscribed) })
+		if !oversubscribed {
 			all = append(all, analyseJob(job, false, fleet))
 		}
 		all = append(all, analyseJob(job, true, fleet))

@@ -34,7 +34,7 @@ const (
 	DetailKernelLog  = KernelLog    // lines
 	DetailCooled     = "cooled"     // "yes", "no" or "unknown"
 
-	// LabelBusy marks a figure from a device that was also doing someone else's work.
+	// LabelBusy marks a result from a device that was also doing someone else's work.
 	LabelBusy = "busy"
 )
 

@@ -7,21 +7,24 @@ import (
 
 // Expectations are what a run is judged by, beyond its own records. The first three are the fabric's.
 type Expectations struct {
-	// Tolerance is the share by which a link may fall under the median of its like. 0 means the usual.
+	// Tolerance is the share by which a link may fall under the median of its peers. 0 means the default.
 	Tolerance  float64     `json:"tolerance,omitempty"`
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	// Ungated says why a config's thresholds were not applied.
 	Ungated string `json:"ungated,omitempty"`
 	// Figures are from an expectations file.
 	Figures []Baseline `json:"figures,omitempty"`
-	// Inherited is what was usual in the run that this one retests.
+	// Inherited has the baselines of the run that this one retests.
 	Inherited []Baseline `json:"fleet,omitempty"`
 }
 
 // SetThresholds takes a config's thresholds, which count only where its verify_bw is on.
 func (e *Expectations) SetThresholds(thresholds []Threshold, verify bool) {
-	if e.Thresholds, e.Ungated = thresholds, ""; !verify {
-		e.Thresholds, e.Ungated = nil, "verify_bw is off in the config, so no point is gated by its expected_results"
+	e.Thresholds = thresholds
+	e.Ungated = ""
+	if !verify {
+		e.Thresholds = nil
+		e.Ungated = "verify_bw is off in the config, so no point is gated by its expected_results"
 	}
 }
 
@@ -40,7 +43,7 @@ func (t Threshold) String() string {
 	return fmt.Sprintf("%s at %d bytes with %d QPs", t.Test, t.Bytes, t.QPs)
 }
 
-// Gates reports whether the threshold applies to the record. A sum of two directions says nothing of a one-way figure.
+// Gates reports whether the threshold applies to the record. A sum of two directions says nothing of a one-way result.
 func (t Threshold) Gates(r *Record) bool {
 	if !r.OnLink() || r.Case != t.Test {
 		return false

@@ -26,7 +26,7 @@ const (
 	// A record without its Expected metric is not gated.
 	ExpectedGBits   = "expected_gbit_s"
 	ExpectedLatency = "expected_lat_avg_us"
-	// CeilingGBits counts both directions where the figure does.
+	// CeilingGBits counts both directions where the result does.
 	CeilingGBits = "ceiling_gbit_s"
 
 	// Keys of Record.Details.
@@ -83,23 +83,25 @@ func IsLatency(test string) bool { return strings.HasSuffix(test, "_lat") }
 
 // SetProblem adds the fix to a record's reason, and keeps it apart too.
 func (r *Record) SetProblem(problem, remedy string) {
-	if r.Reason = problem; remedy == "" {
+	r.Reason = problem
+	if remedy == "" {
 		return
 	} else if r.Details == nil {
 		r.Details = map[string]string{}
 	}
-	r.Reason, r.Details[DetailRemedy] = problem+". "+remedy, remedy
+	r.Reason += ". " + remedy
+	r.Details[DetailRemedy] = remedy
 }
 
 // Problem is the reason without its fix.
 func (r *Record) Problem() string { return strings.TrimSuffix(r.Reason, ". "+r.Details[DetailRemedy]) }
 
 // LinkValue is a link's bandwidth, or its average latency.
-func (r *Record) LinkValue() (figure float64, measured bool) {
+func (r *Record) LinkValue() (value float64, measured bool) {
 	return r.byKind(GBits, LatencyAvg)
 }
 
-// Threshold is the user's limit on the Figure.
+// Threshold is the user's limit on the LinkValue.
 func (r *Record) Threshold() (limit float64, gated bool) {
 	return r.byKind(ExpectedGBits, ExpectedLatency)
 }
@@ -118,25 +120,25 @@ func (r *Record) MissesThreshold() bool {
 	if !gated || r.Status != OK {
 		return false
 	}
-	figure, _ := r.LinkValue()
-	return IsLatency(r.Case) && figure > limit || !IsLatency(r.Case) && figure < limit
+	value, _ := r.LinkValue()
+	return IsLatency(r.Case) && value > limit || !IsLatency(r.Case) && value < limit
 }
 
-// Impossible says why a link's figure cannot be true, or is "".
+// Impossible says why a link's result cannot be true, or is "".
 func (r *Record) Impossible() string {
 	// No port comes near the first. The second allows for a ceiling that is 0.85 of a PCIe link.
 	const beyondAnyPort, beyondCeiling = 10_000, 1.2
-	figure, measured := r.LinkValue()
+	value, measured := r.LinkValue()
 	switch ceiling := r.Metrics[CeilingGBits]; {
 	case !measured:
 		return "there is no figure"
-	case !(figure > 0):
-		return fmt.Sprintf("a figure of %g is impossible", figure)
+	case !(value > 0):
+		return fmt.Sprintf("a figure of %g is impossible", value)
 	case IsLatency(r.Case):
-	case ceiling > 0 && figure > beyondCeiling*ceiling:
-		return fmt.Sprintf("%.4g Gbit/s is impossible on a link whose ceiling is %.4g", figure, ceiling)
-	case figure > beyondAnyPort:
-		return fmt.Sprintf("%.4g Gbit/s is impossible on any port", figure)
+	case ceiling > 0 && value > beyondCeiling*ceiling:
+		return fmt.Sprintf("%.4g Gbit/s is impossible on a link whose ceiling is %.4g", value, ceiling)
+	case value > beyondAnyPort:
+		return fmt.Sprintf("%.4g Gbit/s is impossible on any port", value)
 	}
 	return ""
 }

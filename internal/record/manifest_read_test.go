@@ -43,7 +43,8 @@ func TestOversizedManifestsAreRefusedEarly(t *testing.T) {
 }
 
 func TestDamagedManifestIsToldFromANewerOne(t *testing.T) {
-	for text, damaged := range map[string]bool{"": true, `{"schema":1,"seed":`: true, `{"seed":"x"}`: true, `{"schema":99,"seed":"x"}`: false} {
+	for text, damaged := range map[string]bool{"": true, `{"schema":1,"seed":`: true, `{"seed":"x"}`: true,
+		`{"schema":99,"seed":"x"}`: false} {
 		if _, err := ReadManifest(strings.NewReader(text)); err == nil || errors.Is(err, ErrDamagedManifest) != damaged {
 			t.Errorf("%q gave %v", text, err)
 		}

@@ -8,7 +8,7 @@ import (
 // Schema is the version of every stored and printed document.
 const Schema = 1
 
-// Status says whether a record's figures can be used.
+// Status says whether a record's results can be used.
 type Status string
 
 const (

@@ -18,7 +18,8 @@ func (d Directory) Resume() (Run, *Journal, error) {
 	file, err := os.OpenFile(d.Path(JournalFile), os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return Run{}, nil, fmt.Errorf("%s is not a run directory: it has no %s", d, JournalFile)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Run{}, nil, textfile.Cannot("write", d.Path(JournalFile), err)
 	}
 	journal := &Journal{file: file}
@@ -37,30 +38,33 @@ func (d Directory) claim(j *Journal) (Run, error) {
 	run, err := readRun(string(d))
 	if err != nil {
 		return run, err
-	} else if run.Manifest == nil {
+	}
+	if run.Manifest == nil {
 		return run, fmt.Errorf("%s cannot be resumed: its %s is missing or damaged", d, ManifestFile)
 	}
 	if err := os.MkdirAll(d.Path(LogFolder), 0o777); err != nil {
 		return run, textfile.Cannot("create", d.Path(LogFolder), err)
 	}
-	if err := j.mendTail(); err != nil {
+	if err := j.repairTail(); err != nil {
 		return run, textfile.Cannot("append to", j.file.Name(), err)
 	}
 	run.Damage = nil // the case that was cut off is measured again
 	return run, nil
 }
 
-// mendTail leaves a journal that could be read with one line break after its last whole record, and nothing more.
-func (j *Journal) mendTail() error {
+// repairTail leaves a journal that could be read with one line break after its last whole record, and nothing more.
+func (j *Journal) repairTail() error {
 	var mark [2]byte
-	if j.file.ReadAt(mark[:], 0); mark == [2]byte{0xff, 0xfe} || mark == [2]byte{0xfe, 0xff} {
+	_, _ = j.file.ReadAt(mark[:], 0) // a shorter file has no byte order mark
+	if mark == [2]byte{0xff, 0xfe} || mark == [2]byte{0xfe, 0xff} {
 		return errors.New("it has been saved as UTF-16; save it as UTF-8")
 	}
 	end, err := j.endOfRecords()
 	if err != nil {
 		return err
 	}
-	if j.whole = end; end > 0 {
+	j.whole = end
+	if end > 0 {
 		if _, err := j.file.WriteAt([]byte("\n"), end); err != nil {
 			return err
 		}

@@ -29,7 +29,8 @@ func TestAResumedRunGoesOnAfterItsLastWholeRecord(t *testing.T) {
 		}
 		journal.Append(Record{Schema: Schema, Suite: "s", Case: "added", Status: OK})
 		journal.Close()
-		if run, err = readRun(string(directory)); err != nil || run.Warnings != nil || len(run.Records) != kept+1 || run.Records[kept].Case != "added" {
+		if run, err = readRun(string(directory)); err != nil || run.Warnings != nil || len(run.Records) != kept+1 ||
+			run.Records[kept].Case != "added" {
 			t.Errorf("%q: %+v, %v", text, run, err)
 		}
 	}
@@ -62,7 +63,8 @@ func TestWhatCannotBeResumedIsLeftAsItWas(t *testing.T) {
 		os.WriteFile(directory.Path(JournalFile), []byte(c.journal), 0o666)
 		os.Remove(directory.Path(c.removed))
 		_, _, err := directory.Resume()
-		if after, _ := os.ReadFile(directory.Path(JournalFile)); err == nil || !strings.Contains(err.Error(), c.want) || string(after) != c.journal {
+		if after, _ := os.ReadFile(directory.Path(JournalFile)); err == nil || !strings.Contains(err.Error(), c.want) ||
+			string(after) != c.journal {
 			t.Errorf("%s: %v, %q", c.want, err, after)
 		}
 	}

@@ -48,7 +48,7 @@ const (
 
 	// ImplUser is that of a point that the user supplied.
 	ImplUser = "user"
-	// LabelUnverified marks such a point, and any other figure whose result was not checked.
+	// LabelUnverified marks such a point, and any other result whose result was not checked.
 	LabelUnverified = "unverified"
 )
 

@@ -37,7 +37,7 @@ type Node struct {
 	Warnings []Warning         `json:"cautions,omitempty"`
 }
 
-// A Warning is something in a node's set-up that stops no test, but may colour its figures.
+// A Warning is something in a node's set-up that stops no test, but may colour its results.
 type Warning struct {
 	Text   string `json:"text"`
 	Remedy string `json:"remedy"`
@@ -72,7 +72,8 @@ type Run struct {
 func (r Run) Expected() (e Expectations) {
 	if r.Override != nil {
 		return *r.Override
-	} else if r.Manifest != nil {
+	}
+	if r.Manifest != nil {
 		e = r.Manifest.Expectations
 	}
 	return e

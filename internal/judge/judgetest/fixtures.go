@@ -75,7 +75,8 @@ func NarrowedRun(t *testing.T, nodes int, limit float64, slow func(group []strin
 		for _, group := range groups {
 			r := record.Record{
 				Suite: record.Collective, Case: "all_reduce", Impl: "nccl", Round: rounds, At: record.Place{Host: group[0]}, Status: record.OK,
-				Metrics: map[string]float64{record.BusBW: 400, record.LimitBusBW: limit}, Details: map[string]string{record.DetailHosts: hostlist.Compress(group)},
+				Metrics: map[string]float64{record.BusBW: 400, record.LimitBusBW: limit},
+				Details: map[string]string{record.DetailHosts: hostlist.Compress(group)},
 			}
 			if slow(group) {
 				r.Metrics[record.BusBW] = 200

@@ -16,9 +16,10 @@ import (
 // and CPUs of one model differ in their memory and their settings too.
 const failingGPULoad, failingCPULoad = 0.85, 0.5
 
-// burnInFindings leaves corruption and throttling to the rules that hold for every suite.
+// burnInFindings reports hardware events, busy devices and slow loads.
+// Corruption and throttling are left to the rules that hold for every suite.
 func burnInFindings(run judge.Run) (findings []record.Finding) {
-	var loads, eventful []record.Record
+	var loads, withEvents []record.Record
 	for i := range run.Records {
 		r := &run.Records[i]
 		if r.Suite != record.BurnIn {
@@ -28,14 +29,14 @@ func burnInFindings(run judge.Run) (findings []record.Finding) {
 			loads = append(loads, *r)
 		}
 		if hasEvents(r) {
-			eventful = append(eventful, *r)
+			withEvents = append(withEvents, *r)
 		}
 	}
-	for _, records := range partition.By(eventful, func(r record.Record) record.Place { return r.At }) {
+	for _, records := range partition.By(withEvents, func(r record.Record) record.Place { return r.At }) {
 		findings = append(findings, eventFinding(run, records))
 	}
 	run.Records = loads
-	for _, f := range busy.Apply(run) {
+	for _, f := range busyRule.Apply(run) {
 		// A CPU always has other users. Where they were enough to void its burn-in, its record is an error.
 		if run.IsGPU(f.At[0].Device) {
 			f = judge.AsIncomplete(f, f.Kind)
@@ -45,7 +46,7 @@ func burnInFindings(run judge.Run) (findings []record.Finding) {
 	return append(findings, slowLoads(run)...)
 }
 
-var busy = judge.Rule{
+var busyRule = judge.Rule{
 	Level: record.Warn, Kind: "busy",
 	Violation: func(r *record.Record) string { return r.Details[record.DetailBusy] },
 	Summary:   "was busy with someone else's work, so its speed was not judged",
@@ -57,11 +58,12 @@ func slowLoads(run judge.Run) (findings []record.Finding) {
 	slow := judge.NewFleet(run).LoadShortfalls()
 	// A baseline that only one device set is no standard if that device is slow in the other load.
 	slowDevices := partition.By(slow, judge.Shortfall.Place)
-	eachOthers := len(slowDevices) == 2 && len(partition.Keys(run.Records, func(r record.Record) record.Place { return r.At })) == 2
+	devices := partition.Keys(run.Records, func(r record.Record) record.Place { return r.At })
+	bothOfTwoSlow := len(slowDevices) == 2 && len(devices) == 2
 	for _, ofDevice := range slowDevices {
 		f := slowLoad(run, ofDevice)
 		gross := slices.ContainsFunc(ofDevice, func(s judge.Shortfall) bool { return s.Share() < judge.GrossShare })
-		if eachOthers && f.Level == record.Fail && !gross && !ofDevice[0].Inherited {
+		if bothOfTwoSlow && f.Level == record.Fail && !gross && !ofDevice[0].Inherited {
 			f = judge.AsIncomplete(f, "unconfirmed")
 		}
 		findings = append(findings, f)
@@ -69,7 +71,7 @@ func slowLoads(run judge.Run) (findings []record.Finding) {
 	return findings
 }
 
-// slowLoad takes one device's shortfalls.
+// slowLoad returns the finding on one device's shortfalls.
 func slowLoad(run judge.Run, slow []judge.Shortfall) record.Finding {
 	worst := slices.MinFunc(slow, func(a, b judge.Shortfall) int { return cmp.Compare(a.Share(), b.Share()) })
 	// It takes the device's siblings to show it again.
@@ -77,8 +79,9 @@ func slowLoad(run judge.Run, slow []judge.Shortfall) record.Finding {
 	siblings.At.Device = run.KindOf(worst.At.Device)
 	f := record.Finding{
 		Level: record.Warn, Kind: blame.Device, At: []record.Place{worst.At}, Evidence: judge.Map(slow, judge.Shortfall.Evidence),
-		Summary:   fmt.Sprintf("%v is slower than its peers under load: %s of their baseline", worst.At, human.Percent(worst.Share())),
-		Remedy:    "Compare its clock, power and temperature with theirs in the report. Check its cooling; if it is slow and cool, have it replaced.",
+		Summary: fmt.Sprintf("%v is slower than its peers under load: %s of their baseline", worst.At, human.Percent(worst.Share())),
+		Remedy: "Compare its clock, power and temperature with theirs in the report. " +
+			"Check its cooling; if it is slow and cool, have it replaced.",
 		Reproduce: run.Reproduce(siblings),
 	}
 	failing := failingGPULoad

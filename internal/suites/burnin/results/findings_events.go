@@ -31,11 +31,12 @@ var eventNouns = map[string]string{
 	xidEvents:          "Xid event",
 }
 
-// graveLine is a message that does not leave it open whether the fault was mended.
-var graveLine = regexp.MustCompile(`(?i)\b(?:xid|uncorrect\w*|UE|fatal|exception|memory failure|fallen off)\b`)
+// uncorrectedFault matches a line of the kernel's log that reports a fault which was not corrected.
+var uncorrectedFault = regexp.MustCompile(`(?i)\b(?:xid|uncorrect\w*|UE|fatal|exception|memory failure|fallen off)\b`)
 
 func hasEvents(r *record.Record) bool {
-	return r.Details[record.DetailKernelLog] != "" || slices.ContainsFunc(eventKeys, func(kind string) bool { return eventCount(r, kind) > 0 })
+	occurred := func(kind string) bool { return eventCount(r, kind) > 0 }
+	return r.Details[record.DetailKernelLog] != "" || slices.ContainsFunc(eventKeys, occurred)
 }
 
 func eventCount(r *record.Record, kind string) int64 {
@@ -52,7 +53,9 @@ func eventFinding(run judge.Run, records []record.Record) record.Finding {
 		Level: record.Warn, Kind: "hardware-event", At: []record.Place{records[0].At}, Reproduce: run.Reproduce(records[0]),
 		Remedy: "No data was lost, but such errors often come before worse ones. Burn it in again, and have it serviced if they recur.",
 	}
-	grave, totals, lines := false, map[string]int64{}, 0
+	uncorrected := false
+	totals := map[string]int64{}
+	lines := 0
 	for i := range records {
 		r := &records[i]
 		for _, kind := range eventKeys {
@@ -60,7 +63,8 @@ func eventFinding(run judge.Run, records []record.Record) record.Finding {
 			if count == 0 {
 				continue
 			}
-			totals[kind], grave = totals[kind]+count, grave || kind != correctedECCEvents
+			totals[kind] += count
+			uncorrected = uncorrected || kind != correctedECCEvents
 			evidence := describeCase(*r) + ": " + human.Plural(count, eventNouns[kind])
 			if codes := r.Details[record.DetailXidCodes]; kind == xidEvents && codes != "" {
 				evidence += " (Xid " + strings.ReplaceAll(codes, ",", ", ") + ")"
@@ -68,7 +72,8 @@ func eventFinding(run judge.Run, records []record.Record) record.Finding {
 			f.Evidence = append(f.Evidence, evidence)
 		}
 		for line := range strings.Lines(r.Details[record.DetailKernelLog]) {
-			lines, grave = lines+1, grave || graveLine.MatchString(line)
+			lines++
+			uncorrected = uncorrected || uncorrectedFault.MatchString(line)
 			f.Evidence = append(f.Evidence, describeCase(*r)+": the kernel logged "+strings.TrimSpace(line))
 		}
 	}
@@ -82,7 +87,7 @@ func eventFinding(run judge.Run, records []record.Record) record.Finding {
 		parts = append(parts, human.Plural(lines, "fault")+" in the kernel's log")
 	}
 	f.Summary = fmt.Sprintf("%v had hardware events during the burn-in: %s", f.At[0], strings.Join(parts, ", "))
-	if grave {
+	if uncorrected {
 		f.Level = record.Fail
 		f.Remedy = "Take it out of service. Reset it, which applies any remapping, and burn it in again; if the events recur, have it replaced."
 	}

@@ -12,13 +12,16 @@ import (
 var belowThreshold = judge.Rule{
 	Level: record.Fail, Kind: "below-threshold", BlamesNoPlace: true,
 	Violation: func(r *record.Record) string {
-		if got, least := r.Metrics[record.BusBW], r.Metrics[record.ExpectedBusBW]; r.Status == record.OK && got < least {
+		got := r.Metrics[record.BusBW]
+		least := r.Metrics[record.ExpectedBusBW]
+		if r.Status == record.OK && got < least {
 			return fmt.Sprintf("%.4g GB/s, where %.4g was asked for", got, least)
 		}
 		return ""
 	},
 	Summary: "a collective's bus bandwidth is under its threshold",
-	Remedy:  "Look for a slow rank among the other findings. If there is none, --split node and --split rail show whether the loss is within the nodes or between them.",
+	Remedy: "Look for a slow rank among the other findings. If there is none, " +
+		"--split node and --split rail show whether the loss is within the nodes or between them.",
 }
 
 var socketsOnRDMA = judge.Rule{
@@ -26,7 +29,8 @@ var socketsOnRDMA = judge.Rule{
 	Violation: func(r *record.Record) string {
 		nodes, _ := r.Params.Int("nodes")
 		withPorts, _ := strconv.Atoi(r.Details[record.DetailRDMAHosts]) // absent is none
-		if r.Details[record.DetailNetwork] != "Socket" || nodes < 2 || withPorts == 0 || slices.Contains(r.Labels, record.LabelSharedGPU) {
+		couldUseRDMA := nodes >= 2 && withPorts != 0 && !slices.Contains(r.Labels, record.LabelSharedGPU)
+		if r.Details[record.DetailNetwork] != "Socket" || !couldUseRDMA {
 			return ""
 		}
 		return fmt.Sprintf("%d of %d nodes have an RDMA port that is up", withPorts, nodes)

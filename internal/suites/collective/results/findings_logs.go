@@ -25,8 +25,8 @@ var underMinimum = judge.Rule{
 	Remedy:  "That limit is on the mean over all sizes, so check first that the sweep is the one that it was set for.",
 }
 
-// logs is the judge's view of other tools' logs of collectives.
-type logs struct {
+// logAnalysis is the analysis of other tools' logs of collectives.
+type logAnalysis struct {
 	pairwise.Logs
 	run judge.Run
 	// healthy has a few hosts that are not accused.
@@ -35,9 +35,9 @@ type logs struct {
 
 // logFindings are those that only other tools' logs give rise to.
 func logFindings(run judge.Run) []record.Finding {
-	l := logs{Logs: pairwise.AnalyseLogs(run.Records, run.Expected().Tolerance), run: run}
+	l := logAnalysis{Logs: pairwise.AnalyseLogs(run.Records, run.Expected().Tolerance), run: run}
 	l.healthy = l.healthyHosts()
-	return slices.Concat(underMinimum.Apply(run), wrongPairs(run), l.slowEndpoints(), l.slowPairs(), l.doubts())
+	return slices.Concat(underMinimum.Apply(run), wrongPairs(run), l.slowEndpoints(), l.slowPairs(), l.inconclusive())
 }
 
 // wrongPairs gives every pair with wrong values a failure. It names one host where the other pairs single it out, and otherwise both.
@@ -102,7 +102,7 @@ func hostsName(r *record.Record) string {
 	return hosts[0] + " with " + hosts[1]
 }
 
-func (l logs) slowEndpoints() []record.Finding {
+func (l logAnalysis) slowEndpoints() []record.Finding {
 	var findings []record.Finding
 	for _, c := range judge.ConclusionsByPart(l.Analysis, blame.Device) {
 		example := slices.Concat(c.Slow, c.Failed)[0]
@@ -124,7 +124,7 @@ func (l logs) slowEndpoints() []record.Finding {
 	return findings
 }
 
-func (l logs) slowPairs() []record.Finding {
+func (l logAnalysis) slowPairs() []record.Finding {
 	var findings []record.Finding
 	for _, c := range judge.ConclusionsByPart(l.Analysis, blame.Path) {
 		findings = append(findings, l.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], logSymptom(c)),
@@ -144,8 +144,8 @@ func (l logs) slowPairs() []record.Finding {
 	return findings
 }
 
-// doubts say what keeps the logs from being judged in full.
-func (l logs) doubts() []record.Finding {
+// inconclusive reports what keeps the logs from being judged in full: unconfirmed results, noise, and a few far faster results.
+func (l logAnalysis) inconclusive() []record.Finding {
 	var findings []record.Finding
 	if slow := judge.LikelyChance(l.Analysis); len(slow) > 0 {
 		f := judge.Incomplete("unconfirmed", human.Plural(len(slow), "slow result")+" came between hosts that are fine elsewhere",
@@ -204,7 +204,7 @@ func baselineLine(g *blame.PeerGroup) string {
 		seriesName(g), human.Number(g.Baseline.Median), human.Number(g.Baseline.Limit))
 }
 
-func (l logs) finding(c blame.Conclusion, kind, summary, remedy string) record.Finding {
+func (l logAnalysis) finding(c blame.Conclusion, kind, summary, remedy string) record.Finding {
 	f := judge.FindingOf(c, kind, summary, remedy)
 	bad := slices.Concat(c.Slow, c.Failed)
 	if c.Group.Baseline.Median > 0 {
@@ -239,7 +239,7 @@ func rateList(records []*record.Record) string {
 }
 
 // healthyHosts returns up to five, so that three are left beside the ends of a path.
-func (l logs) healthyHosts() []string {
+func (l logAnalysis) healthyHosts() []string {
 	accused := l.Accused()
 	var hosts []string
 	for _, g := range l.Groups {
@@ -255,7 +255,7 @@ func (l logs) healthyHosts() []string {
 }
 
 // command tests the suspects' links against the healthy hosts.
-func (l logs) command(c blame.Conclusion) string {
+func (l logAnalysis) command(c blame.Conclusion) string {
 	hosts := partition.Unique(append(judge.Map(c.At, judge.HostOf), l.healthy...))
 	hosts = hosts[:min(len(hosts), len(c.At)+3)]
 	slices.SortFunc(hosts, human.Naturally)

@@ -34,8 +34,8 @@ func narrowings(run judge.Run) []*pairwise.Narrowing {
 	})
 }
 
-// narrowed says what splitting a slow collective has found.
-func narrowed(run judge.Run) []record.Finding {
+// narrowingFindings says what splitting a slow collective has found.
+func narrowingFindings(run judge.Run) []record.Finding {
 	var findings []record.Finding
 	for _, n := range narrowings(run) {
 		own := slowNarrowedPairs(run, n)

@@ -12,7 +12,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// stragglers names the ranks that were slow in their probes. It leaves out a doubt about hosts that the narrowing has since failed.
+// stragglers names the ranks that were slow in their probes.
+// It leaves out an unconfirmed finding on hosts that the narrowing has since failed.
 func stragglers(run judge.Run) []record.Finding {
 	var findings []record.Finding
 	for _, p := range pairwise.AnalyseProbes(run.Records, run.Expected().Inherited) {
@@ -21,13 +22,13 @@ func stragglers(run judge.Run) []record.Finding {
 	if findings == nil {
 		return nil
 	}
-	failed := slices.DeleteFunc(narrowed(run), func(f record.Finding) bool { return f.Level != record.Fail })
+	failed := slices.DeleteFunc(narrowingFindings(run), func(f record.Finding) bool { return f.Level != record.Fail })
 	return slices.DeleteFunc(findings, func(f record.Finding) bool {
 		return slices.ContainsFunc(failed, func(other record.Finding) bool { return other.Kind == f.Kind && slices.Equal(other.At, f.At) })
 	})
 }
 
-// rankProbes is the judge's view of one job's probes on one kind of link.
+// rankProbes is the analysis of one job's probes on one kind of link.
 type rankProbes struct {
 	pairwise.Probes
 	run judge.Run
@@ -101,8 +102,8 @@ func (p rankProbes) finding(c blame.Conclusion, kind, summary string) record.Fin
 	}
 	uniform := p.shouldBeUniform(p.Ranks[c.At[0]])
 	// The scheduler can stall one pair of CPU ranks, but not one rank with each partner in turn.
-	couldBeScheduling := p.Example.Impl == record.CPU && c.Kind != blame.Device
-	c.Confirmed = c.Confirmed && uniform && !couldBeScheduling && (c.Severe || p.Group.Baseline.Inherited)
+	mayBeScheduling := p.Example.Impl == record.CPU && c.Kind != blame.Device
+	c.Confirmed = c.Confirmed && uniform && !mayBeScheduling && (c.Severe || p.Group.Baseline.Inherited)
 	f := judge.FindingOf(c, kind, summary, remedy)
 	f.Incomplete = f.Incomplete && uniform
 	f.At = p.devices(c)

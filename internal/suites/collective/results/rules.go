@@ -17,7 +17,7 @@ var Rules = judge.Suite{
 	Checks: []judge.Check{
 		{Order: judge.OrderWrongResults + 2, Find: belowThreshold.Apply},
 		{Order: judge.OrderWrongResults + 3, Find: socketsOnRDMA.Apply},
-		{Order: judge.OrderExpectations + 1, Find: narrowed},
+		{Order: judge.OrderExpectations + 1, Find: narrowingFindings},
 		{Order: judge.OrderExpectations + 2, Find: stragglers},
 		{Order: judge.OrderExpectations + 4, Find: logFindings},
 	},
@@ -45,7 +45,8 @@ var Rules = judge.Suite{
 // retestBaselines returns the baselines that the ranks' probes and the pairs of nodes were held to.
 func retestBaselines(run judge.Run) []record.Baseline {
 	probes := pairwise.AnalyseProbes(run.Records, run.Expected().Inherited)
-	baselines := slices.Concat(judge.Map(probes, pairwise.Probes.Norm), judge.Map(narrowings(run), (*pairwise.Narrowing).Norm))
+	baselines := slices.Concat(judge.Map(probes, pairwise.Probes.RetestBaseline),
+		judge.Map(narrowings(run), (*pairwise.Narrowing).RetestBaseline))
 	return slices.DeleteFunc(baselines, func(baseline record.Baseline) bool { return baseline.Limit == 0 })
 }
 

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/record"
 )
 
+// distanceFindings reports slow copies between a GPU and the host, slow copies between GPUs, and busy devices.
 func distanceFindings(run judge.Run) []record.Finding {
 	var busy []record.Record
 	var pairs []*record.Record
@@ -26,25 +27,23 @@ func distanceFindings(run judge.Run) []record.Finding {
 	models := run.Models()
 	copies := hostCopies(run, models)
 	run.Records = busy
-	return slices.Concat(hostCopyFindings(run, copies), pairFindings(run, models, copies, pairs), crowded.Apply(run))
+	return slices.Concat(hostCopyFindings(run, copies), pairFindings(run, models, copies, pairs), busyRule.Apply(run))
 }
 
-const crowdedRemedy = "Stop the other work, and measure again. nvidia-smi and top show what is running."
+const busyRemedy = "Stop the other work, and measure again. nvidia-smi and top show what is running."
 
-// crowded is of a CPU, which always has other users. A busy GPU's records are errors.
-var crowded = judge.Rule{
+// busyRule warns of a CPU that had other users. A busy GPU's records are errors instead.
+var busyRule = judge.Rule{
 	Level: record.Warn, Kind: "busy",
 	Violation: func(r *record.Record) string { return r.Details[record.DetailBusy] },
 	Summary:   "was busy with someone else's work, so its latencies and bandwidths may be off",
-	Remedy:    crowdedRemedy,
+	Remedy:    busyRemedy,
 }
-
-func hadNeighbours(r *record.Record) bool { return r.Details[record.DetailNeighbours] != "" }
 
 // asBusyLink keeps a slow link from being blamed on the hardware, where another process may have been copying too.
 func asBusyLink(f record.Finding) record.Finding {
 	f.Level, f.Incomplete = record.Warn, true
-	f.Kind, f.Remedy = "busy", crowdedRemedy
+	f.Kind, f.Remedy = "busy", busyRemedy
 	f.Summary = fmt.Sprintf("%v had a slow link that another process may have been using, so its rate could not be judged", f.At[0])
 	return f
 }

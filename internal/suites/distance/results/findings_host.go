@@ -49,13 +49,16 @@ func newHostCopy(r *record.Record) *hostCopy {
 	// A rate above a link's shows that the link was read while it was idle.
 	switch {
 	case path >= c.rate:
-		c.limit, c.limitName = path, r.Details[record.DetailPathLink]
+		c.limit = path
+		c.limitName = r.Details[record.DetailPathLink]
 		c.hidden = false
 		c.built = path
 	case link >= c.rate:
-		c.limit, c.limitName = link, r.Details[record.DetailLink]
+		c.limit = link
+		c.limitName = r.Details[record.DetailLink]
 	default:
-		c.limit, c.limitName = best, r.Details[record.DetailBestLink]
+		c.limit = best
+		c.limitName = r.Details[record.DetailBestLink]
 	}
 	c.limitName = cmp.Or(c.limitName, "its link")
 	return c
@@ -114,7 +117,7 @@ const (
 	copyUnexplained
 )
 
-// grade is of the copy, had it run at the given rate.
+// grade says what would explain the copy, had it run at the given rate.
 func (c *hostCopy) grade(rate float64) copyGrade {
 	cardLink := max(c.limit, cmp.Or(c.Metrics[record.BestLinkGBytes], c.Metrics[record.RatedLinkGBytes]))
 	if c.hidden && rate < leastOnHiddenPath*cardLink {
@@ -158,7 +161,7 @@ func (c *hostCopy) evidence() string {
 	return text
 }
 
-// hostCopyFindings has at most one for each GPU.
+// hostCopyFindings reports each GPU whose link to the host is degraded or slow, at most once.
 func hostCopyFindings(run judge.Run, copies []*hostCopy) (findings []record.Finding) {
 	for _, ofGPU := range partition.By(copies, func(c *hostCopy) record.Place { return c.At }) {
 		f, found := degradedLink(run, ofGPU)
@@ -179,7 +182,7 @@ func hostLinkFinding(run judge.Run, kind string, copies []*hostCopy) record.Find
 	}
 }
 
-// degradedLink takes one GPU's copies. A link counts only if it was degraded during all of them.
+// degradedLink reports a GPU whose link, or an uplink, ran under its rating during all of its copies.
 func degradedLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bool) {
 	ownLinkHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool {
 		link := c.Metrics[record.LinkGBytes]
@@ -225,7 +228,7 @@ func slowHostLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bo
 		f.Summary = fmt.Sprintf("%v copies pinned memory slower than its PCIe path explains", f.At[0])
 		f.Remedy = "Look for a narrower link further up (lspci -tv), for replays (nvidia-smi -q), and at the IOMMU's mode."
 	}
-	alone := slices.DeleteFunc(slow, func(c *hostCopy) bool { return hadNeighbours(c.Record) })
+	alone := slices.DeleteFunc(slow, func(c *hostCopy) bool { return c.WasShared() })
 	if len(alone) == 0 {
 		return asBusyLink(f), true
 	}

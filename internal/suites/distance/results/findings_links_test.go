@@ -56,7 +56,8 @@ func pinnedRun(copies ...pinnedCopy) (run record.Run) {
 func TestHostLinks(t *testing.T) {
 	type gpu = pinnedCopy
 	healthy := gpu{rate: 55, link: 63, best: 63, path: 63, near: "0"}
-	guest, p5 := gpu{rate: 55, link: 63}, gpu{rate: 14, link: 63}
+	guest := gpu{rate: 55, link: 63}
+	p5 := gpu{rate: 14, link: 63}
 	for name, c := range map[string]struct {
 		first gpu
 		// siblings are seven more GPUs, unless they have no rate.
@@ -110,7 +111,8 @@ func TestHostLinks(t *testing.T) {
 }
 
 func TestARetestOfHostCopiesKeepsTheBaselineThatFailed(t *testing.T) {
-	slow, fast := pinnedCopy{rate: 14, link: 63}, pinnedCopy{rate: 55, link: 63}
+	slow := pinnedCopy{rate: 14, link: 63}
+	fast := pinnedCopy{rate: 55, link: 63}
 	inherited := &record.Expectations{Inherited: results.Rules.RetestBaselines(judgetest.Judge.Bind(pinnedRun(slow, slow, fast, fast)))}
 	for want, retest := range map[string]record.Run{"fail slow-link 0; fail slow-link 1": pinnedRun(slow, slow), "": pinnedRun(fast, fast)} {
 		retest.Override = inherited
@@ -235,7 +237,8 @@ func TestASlowPairOnPCIeIsIncompleteUnlessItsSlotIsNarrower(t *testing.T) {
 	if got := linkOutcome(run); got != "incomplete device 0" {
 		t.Errorf("got %q", got)
 	}
-	x4, x16 := pinnedCopy{rate: 6.5, link: 7.9, best: 7.9}, pinnedCopy{rate: 26, link: 31.5, best: 31.5}
+	x4 := pinnedCopy{rate: 6.5, link: 7.9, best: 7.9}
+	x16 := pinnedCopy{rate: 26, link: 31.5, best: 31.5}
 	run.Records = append(run.Records, pinnedRun(x4, x16, x16).Records...)
 	if got := linkOutcome(run); got != "" {
 		t.Errorf("in a narrower slot: got %q", got)

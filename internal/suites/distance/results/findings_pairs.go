@@ -79,7 +79,7 @@ func slowNVLinkPairs(pairs []*record.Record) (slow []slowPair) {
 	for _, r := range pairs {
 		lost := !overNVLink(r) && (r.Details[record.DetailPairLink] != "" || r.Details[record.DetailRoute] == record.RouteStaged)
 		if lost || pairRate(r) < slowOverNVLink*baseline {
-			slow = append(slow, slowPair{r, baseline, true, lost})
+			slow = append(slow, slowPair{Record: r, baseline: baseline, needsNVLink: true, lostNVLink: lost})
 		}
 	}
 	return slow
@@ -145,7 +145,7 @@ func pairFinding(run judge.Run, at []record.Place, slow []slowPair) record.Findi
 		f.Kind = "path"
 		f.Summary = fmt.Sprintf("%v and %s copy to each other far slower than they should", at[0], at[1].Device)
 	}
-	alone := judge.Filter(slow, func(s slowPair) bool { return !hadNeighbours(s.Record) })
+	alone := judge.Filter(slow, func(s slowPair) bool { return !s.WasShared() })
 	onNVLink := judge.Filter(alone, func(s slowPair) bool { return s.needsNVLink })
 	switch {
 	case slices.ContainsFunc(slow, func(s slowPair) bool { return s.lostNVLink }):

@@ -36,16 +36,19 @@ func TestPairsOfGPUs(t *testing.T) {
 		isOdd      func(from, to int) bool
 		want       string
 	}{
-		"healthy":                 {8, nvlink, join{device.NVLink, 350}, func(from, _ int) bool { return from == 1 }, ""},
-		"one GPU of eight":        {8, nvlink, join{device.NVLink, 250}, func(from, to int) bool { return from == 5 || to == 5 }, "fail device [h cuda:5]"},
-		"one GPU of three":        {3, nvlink, join{device.NVLink, 250}, func(from, to int) bool { return from == 1 || to == 1 }, "fail device [h cuda:1]"},
+		"healthy": {8, nvlink, join{device.NVLink, 350}, func(from, _ int) bool { return from == 1 }, ""},
+		"one GPU of eight": {8, nvlink, join{device.NVLink, 250}, func(from, to int) bool { return from == 5 || to == 5 },
+			"fail device [h cuda:5]"},
+		"one GPU of three": {3, nvlink, join{device.NVLink, 250}, func(from, to int) bool { return from == 1 || to == 1 },
+			"fail device [h cuda:1]"},
 		"one GPU, only receiving": {4, nvlink, join{device.NVLink, 90}, func(_, to int) bool { return to == 2 }, "fail device [h cuda:2]"},
 		"one that lost NVLink":    {4, nvlink, near, func(from, to int) bool { return from == 3 || to == 3 }, "fail device [h cuda:3]"},
-		"one pair":                {4, nvlink, join{device.NVLink, 90}, func(from, to int) bool { return from+to == 1 }, "fail path [h cuda:0 h cuda:1]"},
-		"one way of two":          {2, near, join{near.link, 6}, func(from, _ int) bool { return from == 1 }, "warn path [h cuda:0 h cuda:1]"},
-		"two sockets":             {8, far, near, func(from, to int) bool { return from/4 == to/4 }, ""},
-		"bridges":                 {4, near, nvlink, func(from, to int) bool { return from/2 == to/2 }, ""},
-		"bridges, without NVML":   {4, join{"", 26}, join{"", 270}, func(from, to int) bool { return from/2 == to/2 }, ""},
+		"one pair": {4, nvlink, join{device.NVLink, 90}, func(from, to int) bool { return from+to == 1 },
+			"fail path [h cuda:0 h cuda:1]"},
+		"one way of two":        {2, near, join{near.link, 6}, func(from, _ int) bool { return from == 1 }, "warn path [h cuda:0 h cuda:1]"},
+		"two sockets":           {8, far, near, func(from, to int) bool { return from/4 == to/4 }, ""},
+		"bridges":               {4, near, nvlink, func(from, to int) bool { return from/2 == to/2 }, ""},
+		"bridges, without NVML": {4, join{"", 26}, join{"", 270}, func(from, to int) bool { return from/2 == to/2 }, ""},
 	} {
 		var run record.Run
 		for i := range c.gpus * c.gpus {
@@ -54,7 +57,9 @@ func TestPairsOfGPUs(t *testing.T) {
 				j = c.odd
 			}
 			r := levelRecord(device.GPUName(from), record.DeviceToDevice, j.rate)
-			if r.Peer, r.Details[record.DetailPairLink] = (&record.Place{Host: "h", Device: device.GPUName(to)}), j.link; from != to {
+			r.Peer = (&record.Place{Host: "h", Device: device.GPUName(to)})
+			r.Details[record.DetailPairLink] = j.link
+			if from != to {
 				run.Records = append(run.Records, r)
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A fabric is the judge's view of a run's links.
-type fabric struct {
+// A linkAnalysis is a run's links as package blame has analysed them, with the inventory of their ports.
+type linkAnalysis struct {
 	records []record.Record
 	// manifest is empty where the run has none.
 	manifest record.Manifest
@@ -20,8 +20,9 @@ type fabric struct {
 	*pairwise.Links
 }
 
+// fabricFindings draws every finding on links, ports and unreachable nodes.
 func fabricFindings(run judge.Run) []record.Finding {
-	f := fabric{
+	f := linkAnalysis{
 		records: run.Records,
 		ports:   map[string][]record.Device{}, tried: map[string][]string{},
 	}
@@ -37,7 +38,7 @@ func fabricFindings(run judge.Run) []record.Finding {
 		}
 	}
 	var analysing sync.WaitGroup
-	analysing.Go(func() { f.Links = pairwise.AnalyseLinks(run.Records, f.manifest.Expectations, f.cutShort()) })
+	analysing.Go(func() { f.Links = pairwise.AnalyseLinks(run.Records, f.manifest.Expectations, f.isUnfinished()) })
 	seen := map[record.Place]bool{}
 	for r := range f.links {
 		for _, end := range []record.Place{r.At, *r.Peer} {
@@ -48,15 +49,18 @@ func fabricFindings(run judge.Run) []record.Finding {
 		}
 	}
 	analysing.Wait()
-	return judge.Concurrently(&f, (*fabric).brokenParts, (*fabric).culprits, (*fabric).oddOnesOut, (*fabric).kernelLogs, (*fabric).thresholds,
-		(*fabric).ceilings, (*fabric).softwareRates, (*fabric).setUp, (*fabric).unconfirmed,
-		(*fabric).noise, (*fabric).uneven)
+	return judge.Concurrently(&f, (*linkAnalysis).brokenParts, (*linkAnalysis).culprits, (*linkAnalysis).mismatchedPorts,
+		(*linkAnalysis).kernelLogs, (*linkAnalysis).thresholds,
+		(*linkAnalysis).ceilings, (*linkAnalysis).softwareRates, (*linkAnalysis).setupFindings, (*linkAnalysis).unconfirmed,
+		(*linkAnalysis).noise, (*linkAnalysis).uneven)
 }
 
-func (f *fabric) cutShort() bool { return !f.manifest.Started.IsZero() && f.manifest.Finished.IsZero() }
+func (f *linkAnalysis) isUnfinished() bool {
+	return !f.manifest.Started.IsZero() && f.manifest.Finished.IsZero()
+}
 
 // links yields the measurements, and the attempts at one.
-func (f *fabric) links(yield func(*record.Record) bool) {
+func (f *linkAnalysis) links(yield func(*record.Record) bool) {
 	for i := range f.records {
 		if r := &f.records[i]; r.OnLink() && r.Status != record.Skipped && !yield(r) {
 			return
@@ -64,18 +68,18 @@ func (f *fabric) links(yield func(*record.Record) bool) {
 	}
 }
 
-// notes are the records of one of the cases that have no peer.
-func (f *fabric) notes(name string) (notes []*record.Record) {
+// nodeRecords are the records of one of the cases that have no peer.
+func (f *linkAnalysis) nodeRecords(name string) (nodeRecords []*record.Record) {
 	for i := range f.records {
 		if r := &f.records[i]; r.Case == name && r.Suite == record.Fabric && r.Status != record.OK {
-			notes = append(notes, r)
+			nodeRecords = append(nodeRecords, r)
 		}
 	}
-	return notes
+	return nodeRecords
 }
 
-// fact is "" for a port that is not in the inventory.
-func (f *fabric) fact(at record.Place, name string) string {
+// fact returns what the inventory says of a port, or "".
+func (f *linkAnalysis) fact(at record.Place, name string) string {
 	for _, port := range f.ports[at.Host] {
 		if port.Name == at.Device {
 			return port.Facts[name]

@@ -12,9 +12,10 @@ import (
 )
 
 // culprits words the analysis' conclusions, and joins those that have one cause.
-func (f *fabric) culprits() []record.Finding {
+func (f *linkAnalysis) culprits() []record.Finding {
 	var findings []record.Finding
-	for _, ports := range partition.By(judge.ConclusionsByPart(f.Analysis, blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
+	devices := judge.ConclusionsByPart(f.Analysis, blame.Device)
+	for _, ports := range partition.By(devices, func(c blame.Conclusion) string { return c.At[0].Host }) {
 		if f.isWholeHost(ports) {
 			findings = append(findings, f.slowHost(judge.JoinConclusions(ports)))
 		} else {
@@ -29,14 +30,15 @@ func (f *fabric) culprits() []record.Finding {
 	return append(findings, judge.Map(judge.ConnectedConclusions(f.Analysis, blame.Intermittent), f.intermittent)...)
 }
 
-// isWholeHost does not count a single port that was picked out from several.
-func (f *fabric) isWholeHost(ports []blame.Conclusion) bool {
+// isWholeHost reports whether the faulty ports are all that were tested on their host.
+// A single port that was picked out from several does not count.
+func (f *linkAnalysis) isWholeHost(ports []blame.Conclusion) bool {
 	host := ports[0].At[0].Host
-	passedOver := slices.ContainsFunc(f.ports[host], func(d record.Device) bool { return d.Facts[record.FactLeftOut] != "" })
-	return len(ports) == len(f.tried[host]) && (len(ports) > 1 || !passedOver)
+	hasUntestedPort := slices.ContainsFunc(f.ports[host], func(d record.Device) bool { return d.Facts[record.FactLeftOut] != "" })
+	return len(ports) == len(f.tried[host]) && (len(ports) > 1 || !hasUntestedPort)
 }
 
-func (f *fabric) slowHost(c blame.Conclusion) record.Finding {
+func (f *linkAnalysis) slowHost(c blame.Conclusion) record.Finding {
 	host := c.At[0].Host
 	summary := host + " " + f.symptom(c)
 	remedy := swapRemedy(c.At[0])
@@ -50,7 +52,7 @@ func (f *fabric) slowHost(c blame.Conclusion) record.Finding {
 	return finding
 }
 
-func (f *fabric) slowPort(c blame.Conclusion) record.Finding {
+func (f *linkAnalysis) slowPort(c blame.Conclusion) record.Finding {
 	at := c.At[0]
 	if _, good := f.Group(c.Group).FromHost(c); good {
 		gpu := strings.TrimSpace("its GPU " + f.fact(at, record.FactGPUPCI))
@@ -68,7 +70,7 @@ func swapRemedy(at record.Place) string {
 }
 
 // slowPaths takes the paths between two hosts. It names the hosts where every rail is slow, and otherwise each rail's two ports.
-func (f *fabric) slowPaths(rails []blame.Conclusion) []record.Finding {
+func (f *linkAnalysis) slowPaths(rails []blame.Conclusion) []record.Finding {
 	const remedy = "Both ends are fine with other partners, so look between them: " +
 		"the switch links on this route, their error counters, and routing or ECMP."
 	hosts := judge.Map(rails[0].At, judge.HostOf)
@@ -84,17 +86,17 @@ func (f *fabric) slowPaths(rails []blame.Conclusion) []record.Finding {
 	})
 }
 
-func (f *fabric) unresolved(c blame.Conclusion) record.Finding {
+func (f *linkAnalysis) unresolved(c blame.Conclusion) record.Finding {
 	remedy := "Run again with two more nodes that are known to be good, so that each suspect meets partners that are cleared. " +
 		"If the suspects are one whole rail, check that rail's switch."
-	if f.cutShort() {
+	if f.isUnfinished() {
 		remedy = "The run did not get to the end of its retests. Finish it with --resume, as the verdict shows."
 	}
 	summary := fmt.Sprintf("a link %s, and the results cannot tell %s", f.symptom(c), judge.WhichIsAtFault(c.At))
 	return f.finding(c, blame.Unresolved, summary, remedy)
 }
 
-func (f *fabric) congested(c blame.Conclusion) record.Finding {
+func (f *linkAnalysis) congested(c blame.Conclusion) record.Finding {
 	finding := f.finding(c, blame.Congestion, judge.PlaceList(c.At)+" "+f.symptom(c)+" while the fleet is under load, and fine alone",
 		"No one part is broken. Look for what is shared: an oversubscribed or failed uplink, ECMP collisions, PFC and ECN settings, "+
 			"or a PCIe switch or memory bus that several rails use.")
@@ -102,14 +104,15 @@ func (f *fabric) congested(c blame.Conclusion) record.Finding {
 	return finding
 }
 
-func (f *fabric) intermittent(c blame.Conclusion) record.Finding {
-	return f.finding(c, blame.Intermittent, "a link among "+judge.PlaceList(c.At)+" was over ten times too slow at one time, and fine at another",
+func (f *linkAnalysis) intermittent(c blame.Conclusion) record.Finding {
+	summary := "a link among " + judge.PlaceList(c.At) + " was over ten times too slow at one time, and fine at another"
+	return f.finding(c, blame.Intermittent, summary,
 		"Stop other work on the nodes and the fabric, and measure again. If it recurs, look for a link that flaps.")
 }
 
-func (f *fabric) finding(c blame.Conclusion, kind, summary, remedy string) record.Finding {
+func (f *linkAnalysis) finding(c blame.Conclusion, kind, summary, remedy string) record.Finding {
 	finding := judge.FindingOf(c, kind, summary, remedy)
 	finding.Evidence = f.evidence(c)
-	finding.Reproduce = f.command(f.Group(c.Group).Example, f.witnesses(c))
+	finding.Reproduce = f.command(f.Group(c.Group).Example, f.suspectsAndPartners(c))
 	return finding
 }

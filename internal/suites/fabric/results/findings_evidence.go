@@ -16,8 +16,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// symptom follows the name of what is blamed.
-func (f *fabric) symptom(c blame.Conclusion) string {
+// symptom words what is wrong, to follow the name of what is blamed.
+func (f *linkAnalysis) symptom(c blame.Conclusion) string {
 	text := "is slow"
 	switch {
 	case len(c.Slow) == 0 && c.Confirmed:
@@ -36,15 +36,19 @@ func (f *fabric) symptom(c blame.Conclusion) string {
 	return text
 }
 
-func (f *fabric) evidence(c blame.Conclusion) []string {
+func (f *linkAnalysis) evidence(c blame.Conclusion) []string {
 	group := f.Group(c.Group)
 	bad := slices.Concat(c.Slow, c.Failed)
-	lines := []string{againstBaseline(group, c.Slow), routes("partners tried", bad, f.Screening), labelled("fine on retest", c.Good)}
+	lines := []string{
+		againstBaseline(group, c.Slow),
+		listLinksMarkingRetests("partners tried", bad, f.Screening),
+		listLinks("fine on retest", c.Good),
+	}
 	if len(c.Failed) > 0 {
 		lines = append(lines, "error: "+cmp.Or(c.Failed[0].Problem(), c.Failed[0].Impossible()))
 	}
 	if fromHost, _ := group.FromHost(c); fromHost != nil && c.Kind == blame.Device {
-		lines = append(lines, labelled("from host memory", []*record.Record{fromHost}))
+		lines = append(lines, listLinks("from host memory", []*record.Record{fromHost}))
 	}
 	lines = append(lines, f.counters(bad, c.At), f.hardware(c.At))
 	if bad[0].Imported() {
@@ -55,6 +59,7 @@ func (f *fabric) evidence(c blame.Conclusion) []string {
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
 
+// againstBaseline words the slow results beside the baseline and the limits.
 func againstBaseline(group *pairwise.LinkGroup, slow []*record.Record) string {
 	example := group.Example
 	// A retest of a summed rate is one-way, and so on another scale.
@@ -85,11 +90,16 @@ func againstBaseline(group *pairwise.LinkGroup, slow []*record.Record) string {
 	return text
 }
 
+// pointName names a test with its size and settings.
 func pointName(r *record.Record) string {
 	bytes, _ := r.Params.Int("bytes")
 	words := []string{r.Case, human.Bytes(float64(bytes))}
 	if qps, given := r.Params.Int("qps"); given && !record.IsLatency(r.Case) {
-		words = append(words, human.Plural(qps, map[bool]string{false: "QP", true: "stream"}[strings.HasPrefix(r.Case, "tcp")]))
+		connection := "QP"
+		if strings.HasPrefix(r.Case, "tcp") {
+			connection = "stream"
+		}
+		words = append(words, human.Plural(qps, connection))
 	}
 	if r.Params.Text("bidirectional") == "true" {
 		words = append(words, "both directions summed")
@@ -98,22 +108,23 @@ func pointName(r *record.Record) string {
 	return strings.Join(slices.Concat(words, labels), ", ")
 }
 
-func withUnit(r *record.Record, figure float64) string {
+func withUnit(r *record.Record, value float64) string {
 	if record.IsLatency(r.Case) {
-		return human.Number(figure) + " µs"
+		return human.Number(value) + " µs"
 	}
-	return human.Number(figure) + " Gbit/s"
+	return human.Number(value) + " Gbit/s"
 }
 
 func linkValues(records []*record.Record) (values []float64) {
 	for _, r := range records {
-		if figure, measured := r.LinkValue(); measured && r.Status == record.OK {
-			values = append(values, figure)
+		if value, measured := r.LinkValue(); measured && r.Status == record.OK {
+			values = append(values, value)
 		}
 	}
 	return values
 }
 
+// route names the two ends of a link.
 func route(r *record.Record) string {
 	if record.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true" {
 		return fmt.Sprintf("%v with %v", r.At, *r.Peer)
@@ -121,21 +132,22 @@ func route(r *record.Record) string {
 	return fmt.Sprintf("%v to %v", r.At, *r.Peer)
 }
 
-// labelled is routes with no figure marked.
-func labelled(label string, records []*record.Record) string {
-	return routes(label, records, math.MaxInt)
+// listLinks lists each link once, with its results.
+func listLinks(label string, records []*record.Record) string {
+	return listLinksMarkingRetests(label, records, math.MaxInt)
 }
 
-// routes lists each link once, with its figures, and marks those of later attempts than the first.
-func routes(label string, records []*record.Record, firstAttempt int) string {
+// listLinksMarkingRetests lists each link once, with its results, and marks those of later attempts than the first.
+func listLinksMarkingRetests(label string, records []*record.Record, firstAttempt int) string {
 	if len(records) == 0 {
 		return ""
 	}
 	links := judge.Map(partition.By(records, route), func(same []*record.Record) string {
 		return route(same[0]) + " (" + strings.Join(judge.Map(same, func(r *record.Record) string {
 			text := "error"
-			if figure, _ := r.LinkValue(); r.Status == record.OK {
-				text = human.Number(figure)
+			if r.Status == record.OK {
+				value, _ := r.LinkValue()
+				text = human.Number(value)
 			}
 			if r.Attempt > firstAttempt {
 				text += " alone"
@@ -147,13 +159,14 @@ func routes(label string, records []*record.Record, firstAttempt int) string {
 }
 
 // counters quotes the last change on each end that has one.
-func (f *fabric) counters(bad []*record.Record, blamed []record.Place) string {
+func (f *linkAnalysis) counters(bad []*record.Record, blamed []record.Place) string {
 	var changes []string
 	quoted := map[record.Place]bool{}
 	for _, blamedOnly := range []bool{true, false} {
 		for _, r := range slices.Backward(bad) {
+			changeAt := [2]string{r.Details[record.DetailCounters], r.Details[record.DetailPeerCounters]}
 			for i, at := range []record.Place{r.At, *r.Peer} {
-				change := r.Details[[]string{record.DetailCounters, record.DetailPeerCounters}[i]]
+				change := changeAt[i]
 				if change != "" && !quoted[at] && (!blamedOnly || slices.Contains(blamed, at)) {
 					quoted[at] = true
 					changes = append(changes, fmt.Sprintf("%v (%s)", at, change))
@@ -170,7 +183,8 @@ func (f *fabric) counters(bad []*record.Record, blamed []record.Place) string {
 	return ""
 }
 
-func (f *fabric) hardware(places []record.Place) string {
+// hardware lists what the inventory says of some ports, or returns "".
+func (f *linkAnalysis) hardware(places []record.Place) string {
 	var ports []string
 	for _, at := range places {
 		var facts []string

@@ -11,32 +11,35 @@ import (
 	"ridgeline/internal/record"
 )
 
-// unreachableNotes splits the records of the nodes that could not be reached by what they blame.
+// unreachableRecords splits the records of the nodes that could not be reached by what they blame.
 // Where they blame every node, as those of older runs can, the coordinator is the likelier cause.
-func (f *fabric) unreachableNotes() (nodes, setUp []*record.Record) {
-	notes := f.notes(record.Unreachable)
-	for _, r := range notes {
+func (f *linkAnalysis) unreachableRecords() (nodes, ofSetup []*record.Record) {
+	nodeRecords := f.nodeRecords(record.Unreachable)
+	for _, r := range nodeRecords {
 		if r.Details[record.DetailCause] == record.CauseSetup {
-			setUp = append(setUp, r)
+			ofSetup = append(ofSetup, r)
 		} else {
 			nodes = append(nodes, r)
 		}
 	}
 	if nodes != nil && len(partition.Keys(nodes, judge.PlaceOf)) == len(f.hosts()) {
-		return nil, notes
+		return nil, nodeRecords
 	}
-	return nodes, setUp
+	return nodes, ofSetup
 }
 
 // brokenParts are the nodes and ports that were found broken without a measurement.
-func (f *fabric) brokenParts() (findings []record.Finding) {
-	broken := slices.DeleteFunc(f.notes(record.Preflight), func(r *record.Record) bool { return r.Details[record.DetailCause] != record.CausePart })
-	unreachable, _ := f.unreachableNotes()
+func (f *linkAnalysis) brokenParts() (findings []record.Finding) {
+	broken := slices.DeleteFunc(f.nodeRecords(record.Preflight), func(r *record.Record) bool {
+		return r.Details[record.DetailCause] != record.CausePart
+	})
+	unreachable, _ := f.unreachableRecords()
 	for _, same := range partition.By(append(unreachable, broken...), judge.PlaceOf) {
 		r := same[0]
 		finding := record.Finding{
 			Level: record.Fail, Kind: blame.Device, At: []record.Place{r.At}, Summary: fmt.Sprintf("%v failed preflight", r.At),
-			Evidence: partition.Keys(same, (*record.Record).Problem), Remedy: r.Details[record.DetailRemedy], Reproduce: f.withPartner(r.At.Host),
+			Evidence: partition.Keys(same, (*record.Record).Problem), Remedy: r.Details[record.DetailRemedy],
+			Reproduce: f.withPartner(r.At.Host),
 		}
 		if r.At.Device == "" {
 			finding.Kind = judge.KindHost
@@ -52,12 +55,13 @@ func (f *fabric) brokenParts() (findings []record.Finding) {
 	return findings
 }
 
-func (f *fabric) kernelLogs() (findings []record.Finding) {
-	matches := slices.DeleteFunc(f.notes(record.KernelLog), func(r *record.Record) bool { return r.Status == record.Skipped })
+func (f *linkAnalysis) kernelLogs() (findings []record.Finding) {
+	matches := slices.DeleteFunc(f.nodeRecords(record.KernelLog), func(r *record.Record) bool { return r.Status == record.Skipped })
 	for _, same := range partition.By(matches, judge.PlaceOf) {
 		at := same[0].At
 		findings = append(findings, record.Finding{
-			Level: record.Fail, Kind: "kernel-log", At: []record.Place{at}, Summary: fmt.Sprintf("the kernel of %v reported a fault during a test", at),
+			Level: record.Fail, Kind: "kernel-log", At: []record.Place{at},
+			Summary:  fmt.Sprintf("the kernel of %v reported a fault during a test", at),
 			Evidence: partition.Keys(same, (*record.Record).Problem), Reproduce: f.withPartner(at.Host),
 			Remedy: "Read the node's whole kernel log around these lines, and give it to the vendor of the device that they name.",
 		})
@@ -73,33 +77,35 @@ type setUpProblem struct {
 	incomplete bool
 }
 
-func (f *fabric) setUpProblems() (problems []setUpProblem) {
-	for _, r := range f.notes(record.Preflight) {
+func (f *linkAnalysis) setUpProblems() (problems []setUpProblem) {
+	for _, r := range f.nodeRecords(record.Preflight) {
 		if r.Details[record.DetailCause] != record.CausePart {
-			problems = append(problems, setUpProblem{r.At, r.Problem(), r.Details[record.DetailRemedy], r.Status == record.Error})
+			problems = append(problems, problemIn(r, r.Status == record.Error))
 		}
 	}
 	// Most systems keep the kernel log from ordinary users, and every result is verified without it.
-	for _, r := range f.notes(record.KernelLog) {
+	for _, r := range f.nodeRecords(record.KernelLog) {
 		if r.Status == record.Skipped {
-			problems = append(problems, setUpProblem{r.At, r.Problem(), r.Details[record.DetailRemedy], false})
+			problems = append(problems, problemIn(r, false))
 		}
 	}
 	for _, node := range f.manifest.Inventory {
-		for _, caution := range node.Warnings {
-			// Such a port cannot reach its rate, and is held to less. If its peers can, oddOnesOut fails it.
-			limitsPort := strings.Contains(caution.Text, "PCIe link")
-			problems = append(problems, setUpProblem{record.Place{Host: node.Host}, caution.Text, caution.Remedy, limitsPort})
+		for _, warning := range node.Warnings {
+			// Such a port cannot reach its rate, and is held to less. If its peers can, mismatchedPorts fails it.
+			limitsPort := strings.Contains(warning.Text, "PCIe link")
+			problems = append(problems, setUpProblem{
+				at: record.Place{Host: node.Host}, text: warning.Text, remedy: warning.Remedy, incomplete: limitsPort,
+			})
 		}
 	}
 	return problems
 }
 
-// setUp gives one finding for all the nodes that share a problem.
-func (f *fabric) setUp() (findings []record.Finding) {
+// setupFindings gives one finding for all the nodes that share a problem.
+func (f *linkAnalysis) setupFindings() (findings []record.Finding) {
 	// What follows a semicolon is a node's own detail.
-	gist := func(p setUpProblem) string { return strings.SplitN(p.text, "; ", 2)[0] }
-	for _, same := range partition.By(f.setUpProblems(), gist) {
+	commonPart := func(p setUpProblem) string { return strings.SplitN(p.text, "; ", 2)[0] }
+	for _, same := range partition.By(f.setUpProblems(), commonPart) {
 		places := partition.Keys(same, func(p setUpProblem) record.Place { return p.at })
 		finding := judge.Unplaced(record.Warn, kindSetUp, same[0].text, same[0].remedy)
 		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
@@ -116,33 +122,38 @@ func (f *fabric) setUp() (findings []record.Finding) {
 const kindSetUp = "set-up"
 
 // notStarted reports the nodes that the set-up kept Ridgeline from using.
-func (f *fabric) notStarted() []record.Finding {
-	_, notes := f.unreachableNotes()
-	if notes == nil {
+func (f *linkAnalysis) notStarted() []record.Finding {
+	_, nodeRecords := f.unreachableRecords()
+	if nodeRecords == nil {
 		return nil
 	}
-	places := partition.Keys(notes, judge.PlaceOf)
+	places := partition.Keys(nodeRecords, judge.PlaceOf)
 	finding := judge.Incomplete(kindSetUp, "Ridgeline could not run on "+judge.PlaceList(places),
 		"Check this machine's network, the nodes' names, that ssh logs in without a prompt, and that a program can be stored and run "+
 			"in each node's home or $TMPDIR. Then resume the run.")
 	finding.Affects = places
-	finding.Evidence = partition.Keys(notes, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
+	finding.Evidence = partition.Keys(nodeRecords, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
 	return []record.Finding{finding}
 }
 
 // reconnected reports the nodes that were down for a part of the run, and were measured when it was resumed.
-func (f *fabric) reconnected() []record.Finding {
-	notes := slices.DeleteFunc(f.notes(record.Reconnected), func(r *record.Record) bool {
+func (f *linkAnalysis) reconnected() []record.Finding {
+	nodeRecords := slices.DeleteFunc(f.nodeRecords(record.Reconnected), func(r *record.Record) bool {
 		return r.Details[record.DetailCause] == record.CauseSetup
 	})
-	if len(notes) == 0 {
+	if len(nodeRecords) == 0 {
 		return nil
 	}
-	places := partition.Keys(notes, judge.PlaceOf)
+	places := partition.Keys(nodeRecords, judge.PlaceOf)
 	finding := judge.Unplaced(record.Warn, "reconnected", judge.PlaceList(places)+" could not be reached until the run was resumed",
 		"If nobody repaired or restarted such a node, look in its logs for why it was down.")
-	finding.Evidence = partition.Keys(notes, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
+	finding.Evidence = partition.Keys(nodeRecords, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
 	return []record.Finding{finding}
+}
+
+// problemIn returns the problem that a node's record reports.
+func problemIn(r *record.Record, incomplete bool) setUpProblem {
+	return setUpProblem{at: r.At, text: r.Problem(), remedy: r.Details[record.DetailRemedy], incomplete: incomplete}
 }

@@ -49,7 +49,7 @@ func TestAPortIsHeldToTheFasterPartOfTheFleet(t *testing.T) {
 	}
 }
 
-func TestAnOddPortsCommandComparesItWithTheStandard(t *testing.T) {
+func TestAMismatchedPortsCommandComparesItWithTheStandard(t *testing.T) {
 	findings := fabricFindings(nodesWith(record.FactRate, "200", "200", "400"))
 	if got := findings[0].Reproduce; got != "ridgeline fabric --hosts 'n[0,2]'" {
 		t.Error(got)
@@ -64,7 +64,7 @@ func TestANodesProblemIsClassedByItsCause(t *testing.T) {
 	down := func(host, cause string) record.Record { return note(record.Unreachable, host, record.Error, cause) }
 	for name, c := range map[string]struct {
 		records []record.Record
-		caution string
+		warning string
 		want    string
 	}{
 		"a dead node":         {records: []record.Record{down("n1", "")}, want: "fail[n1]"},
@@ -75,13 +75,13 @@ func TestANodesProblemIsClassedByItsCause(t *testing.T) {
 		"no kernel log":       {records: []record.Record{note(record.KernelLog, "n1", record.Skipped, "")}, want: "warn[]"},
 		"a node came back":    {records: []record.Record{note(record.Reconnected, "n1", record.Skipped, "")}, want: "warn[]"},
 		"a key was corrected": {records: []record.Record{note(record.Reconnected, "n1", record.Skipped, record.CauseSetup)}},
-		"a narrow PCIe link":  {caution: "a NIC's PCIe link is under what the card supports, and under its port's rate", want: "incomplete[]"},
-		"few cores":           {caution: "there are fewer cores than rails, and each perftest spins on one", want: "warn[]"},
+		"a narrow PCIe link":  {warning: "a NIC's PCIe link is under what the card supports, and under its port's rate", want: "incomplete[]"},
+		"few cores":           {warning: "there are fewer cores than rails, and each perftest spins on one", want: "warn[]"},
 	} {
 		run := nodesWith(record.FactMTU, "4096", "4096", "4096")
 		run.Records = c.records
-		if c.caution != "" {
-			run.Manifest.Inventory[0].Warnings = []record.Warning{{Text: c.caution}}
+		if c.warning != "" {
+			run.Manifest.Inventory[0].Warnings = []record.Warning{{Text: c.warning}}
 		}
 		if got := classes(run); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

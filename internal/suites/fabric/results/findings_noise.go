@@ -11,7 +11,7 @@ import (
 )
 
 // unconfirmed blames nothing, since any large fleet has some slow results by chance.
-func (f *fabric) unconfirmed() []record.Finding {
+func (f *linkAnalysis) unconfirmed() []record.Finding {
 	slow := judge.LikelyChance(f.Analysis)
 	if len(slow) == 0 {
 		return nil
@@ -20,13 +20,13 @@ func (f *fabric) unconfirmed() []record.Finding {
 		"no retest confirmed "+human.Plural(len(slow), "slow result")+" between ports that are fine elsewhere",
 		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
 	first := slow[0]
-	finding.Evidence = []string{labelled(pointName(first), slow)}
+	finding.Evidence = []string{listLinks(pointName(first), slow)}
 	finding.Reproduce = f.command(first, []record.Place{first.At, *first.Peer})
 	return []record.Finding{finding}
 }
 
 // mainGroup is that of the run's main bandwidth point, or nil.
-func (f *fabric) mainGroup() *pairwise.LinkGroup {
+func (f *linkAnalysis) mainGroup() *pairwise.LinkGroup {
 	if len(f.Groups) == 0 || f.Groups[0].IsLatency() {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (f *fabric) mainGroup() *pairwise.LinkGroup {
 }
 
 // noise says when the main point was too unsteady for the tolerance to mean what it says.
-func (f *fabric) noise() []record.Finding {
+func (f *linkAnalysis) noise() []record.Finding {
 	const remedy = "Stop other work on the nodes and the fabric, or give this finding's command a longer --duration."
 	const manyDips = 0.05
 	main := f.mainGroup()
@@ -45,7 +45,7 @@ func (f *fabric) noise() []record.Finding {
 	if dips := len(main.Dips); main.Retestable && dips > 2 && float64(dips) > manyDips*float64(main.Baseline.Screened) {
 		evidence := append(finding.Evidence,
 			fmt.Sprintf("%d of %d results were slow and then fine, as shared uplinks would cause", dips, main.Baseline.Screened),
-			labelled("the first of them", main.Dips[:min(dips, 5)]))
+			listLinks("the first of them", main.Dips[:min(dips, 5)]))
 		finding = judge.Incomplete("noisy", "many links were slow at one time and fine at another", remedy)
 		finding.Evidence = evidence
 	} else if !noisy {
@@ -56,7 +56,7 @@ func (f *fabric) noise() []record.Finding {
 }
 
 // uneven says when nearly all links are slow, and so are their own baseline.
-func (f *fabric) uneven() []record.Finding {
+func (f *linkAnalysis) uneven() []record.Finding {
 	main := f.mainGroup()
 	if main == nil {
 		return nil
@@ -69,7 +69,7 @@ func (f *fabric) uneven() []record.Finding {
 	finding.Evidence = []string{
 		fmt.Sprintf("%s: %d of %d results are around %s, against a fleet median of %s", pointName(main.Example), len(faster),
 			main.Baseline.Screened, withUnit(main.Example, measure.Median(linkValues(faster))), human.Number(main.Median())),
-		labelled("the fast links", faster),
+		listLinks("the fast links", faster),
 	}
 	finding.Reproduce = f.command(main.Example, nil)
 	return []record.Finding{finding}

@@ -13,8 +13,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A trait is what a port should have in common with the same port of every other node.
-type trait struct {
+// A portProperty is what a port should have in common with the same port of every other node.
+type portProperty struct {
 	fact, name string
 	// isSpeed says that more is better, and that a port with less fails.
 	isSpeed bool
@@ -23,9 +23,12 @@ type trait struct {
 	remedy    string
 }
 
-var traits = []trait{
+var portProperties = []portProperty{
 	{fact: record.FactRate, name: "rate", isSpeed: true, remedy: "Check the cable or optics, and the speed that the switch port is set to."},
-	{fact: record.FactPCIe, name: "PCIe link", isSpeed: true, remedy: "Reseat the card and its riser, and check the slot's settings in the BIOS."},
+	{
+		fact: record.FactPCIe, name: "PCIe link", isSpeed: true,
+		remedy: "Reseat the card and its riser, and check the slot's settings in the BIOS.",
+	},
 	{fact: record.FactMTU, name: "MTU", mustMatch: true, remedy: "Set the same MTU on every node and switch port."},
 	{fact: record.FactFirmware, name: "firmware", remedy: "Bring every NIC to one version."},
 }
@@ -33,8 +36,8 @@ var traits = []trait{
 // leastStandardShare is the share of a rail's ports that must have a speed for the slower rest to be held to it.
 const leastStandardShare = 0.25
 
-// An oddPort differs from its rail's standard.
-type oddPort struct {
+// A mismatchedPort differs from its rail's standard.
+type mismatchedPort struct {
 	at       record.Place
 	evidence string
 	faster   bool
@@ -42,8 +45,8 @@ type oddPort struct {
 	standardHost string
 }
 
-// oddOnesOut compares each tested port with those of its name.
-func (f *fabric) oddOnesOut() (findings []record.Finding) {
+// mismatchedPorts compares each tested port with those of its name.
+func (f *linkAnalysis) mismatchedPorts() (findings []record.Finding) {
 	var tested []record.Place
 	for _, node := range f.manifest.Inventory {
 		for _, port := range f.ports[node.Host] {
@@ -57,20 +60,20 @@ func (f *fabric) oddOnesOut() (findings []record.Finding) {
 		host   string
 		faster bool
 	}
-	for _, t := range traits {
-		var odd []oddPort
+	for _, t := range portProperties {
+		var mismatched []mismatchedPort
 		for _, rail := range rails {
-			odd = append(odd, f.oddPorts(t, rail)...)
+			mismatched = append(mismatched, f.mismatchesOnRail(t, rail)...)
 		}
-		for _, ports := range partition.By(odd, func(p oddPort) group { return group{p.at.Host, p.faster} }) {
+		for _, ports := range partition.By(mismatched, func(p mismatchedPort) group { return group{p.at.Host, p.faster} }) {
 			findings = append(findings, f.differs(t, ports))
 		}
 	}
 	return findings
 }
 
-// oddPorts takes the commonest value as the standard, or a higher speed that enough ports have.
-func (f *fabric) oddPorts(t trait, rail []record.Place) (odd []oddPort) {
+// mismatchesOnRail takes the commonest value as the standard, or a higher speed that enough ports have.
+func (f *linkAnalysis) mismatchesOnRail(t portProperty, rail []record.Place) (mismatched []mismatchedPort) {
 	value := func(at record.Place) string { return f.fact(at, t.fact) }
 	known := slices.DeleteFunc(slices.Clone(rail), func(at record.Place) bool { return value(at) == "" })
 	groups := partition.By(known, value)
@@ -92,19 +95,19 @@ func (f *fabric) oddPorts(t trait, rail []record.Place) (odd []oddPort) {
 		if value(at) != wanted {
 			evidence := fmt.Sprintf("%v has %s, where %d of %s have %s", at, value(at), len(standard), human.Plural(len(rail), "node"), wanted)
 			faster := t.isSpeed && exceeds(value(at), wanted)
-			odd = append(odd, oddPort{at: at, evidence: evidence, faster: faster, standardHost: standard[0].Host})
+			mismatched = append(mismatched, mismatchedPort{at: at, evidence: evidence, faster: faster, standardHost: standard[0].Host})
 		}
 	}
-	return odd
+	return mismatched
 }
 
 // differs is the finding on one node's odd ports, which are all faster than the standard, or none.
-func (f *fabric) differs(t trait, ports []oddPort) record.Finding {
-	places := judge.Map(ports, func(p oddPort) record.Place { return p.at })
+func (f *linkAnalysis) differs(t portProperty, ports []mismatchedPort) record.Finding {
+	places := judge.Map(ports, func(p mismatchedPort) record.Place { return p.at })
 	finding := record.Finding{
 		Level: record.Warn, Incomplete: t.mustMatch, Kind: "differs", At: places,
 		Summary:  fmt.Sprintf("the %s of %s differs from the fleet's", t.name, judge.PlaceList(places)),
-		Evidence: append(judge.Map(ports, func(p oddPort) string { return p.evidence }), f.hardware(places)),
+		Evidence: append(judge.Map(ports, func(p mismatchedPort) string { return p.evidence }), f.hardware(places)),
 		Remedy:   t.remedy, Reproduce: f.command(nil, []record.Place{places[0], {Host: ports[0].standardHost}}),
 	}
 	if ports[0].faster {

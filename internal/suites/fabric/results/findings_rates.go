@@ -28,8 +28,8 @@ func isBandwidthBound(g *pairwise.LinkGroup) bool {
 }
 
 // ceilings holds the median, and no single link, to the ceiling: a uniformly slow fleet has no outliers.
-func (f *fabric) ceilings() []record.Finding {
-	var short sample
+func (f *linkAnalysis) ceilings() []record.Finding {
+	var short evidenceLines
 	for _, g := range f.Groups {
 		if !isBandwidthBound(g) {
 			continue
@@ -69,7 +69,7 @@ func shareOfCeiling(g *pairwise.LinkGroup) (share, ceiling float64, known bool) 
 }
 
 // softwareRates holds TCP to its interfaces' speed. Where a CPU makes the rate and nothing gates it, it says so.
-func (f *fabric) softwareRates() []record.Finding {
+func (f *linkAnalysis) softwareRates() []record.Finding {
 	main := f.mainGroup()
 	if main == nil || main.Median() == 0 {
 		return nil
@@ -90,7 +90,7 @@ func (f *fabric) softwareRates() []record.Finding {
 }
 
 // isGated reports whether a threshold, an expectation or an earlier run sets a limit on the group.
-func (f *fabric) isGated(g *pairwise.LinkGroup) bool {
+func (f *linkAnalysis) isGated(g *pairwise.LinkGroup) bool {
 	expected := slices.ContainsFunc(f.manifest.Expectations.Figures, func(baseline record.Baseline) bool {
 		return baseline.Suite == record.Fabric && baseline.Case == g.Example.Case
 	})
@@ -98,7 +98,7 @@ func (f *fabric) isGated(g *pairwise.LinkGroup) bool {
 }
 
 // interfaceSpeed is the Gbit/s of the slower end of a link, or 0 where neither states one.
-func (f *fabric) interfaceSpeed(r *record.Record) float64 {
+func (f *linkAnalysis) interfaceSpeed(r *record.Record) float64 {
 	var speeds []float64
 	for _, end := range []record.Place{r.At, *r.Peer} {
 		var speed float64
@@ -112,7 +112,7 @@ func (f *fabric) interfaceSpeed(r *record.Record) float64 {
 	return slices.Min(speeds)
 }
 
-func (f *fabric) underInterfaceSpeed(g *pairwise.LinkGroup, speed float64) []record.Finding {
+func (f *linkAnalysis) underInterfaceSpeed(g *pairwise.LinkGroup, speed float64) []record.Finding {
 	const remedy = "Stop other work on the nodes. Then look for a rate limit (tc qdisc), a duplex or MTU mismatch, " +
 		"packet loss, or a slower link between the nodes."
 	expected := min(speed/2, tcpGBits)

@@ -35,13 +35,14 @@ func TestStoredLinksAreJudgedAsTheyStand(t *testing.T) {
 		speed        func(from, to, rail int) float64
 		want         string
 	}{
-		"healthy":      {6, 2, true, func(_, _, _ int) float64 { return 1 }, ""},
-		"a port":       {6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) }, "fail device [n3 mlx5_1]"},
-		"one way":      {6, 2, false, func(_, b, rail int) float64 { return halfIf(rail == 1 && b == 3) }, "fail device [n3 mlx5_1]"},
-		"a host":       {6, 2, false, func(a, b, _ int) float64 { return halfIf(a == 3 || b == 3) }, "fail host [n3]"},
-		"one of 3":     {3, 2, true, func(a, b, _ int) float64 { return halfIf(a == 1 || b == 1) }, "fail host [n1]"},
-		"two of 5":     {5, 2, true, func(a, b, _ int) float64 { return halfIf(a < 2 || b < 2) }, "fail host [n0]; fail host [n1]"},
-		"a path":       {6, 2, false, func(a, b, rail int) float64 { return halfIf(rail == 0 && meets(1, 4)(a, b)) }, "fail path [n1 mlx5_0 n4 mlx5_0]"},
+		"healthy":  {6, 2, true, func(_, _, _ int) float64 { return 1 }, ""},
+		"a port":   {6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) }, "fail device [n3 mlx5_1]"},
+		"one way":  {6, 2, false, func(_, b, rail int) float64 { return halfIf(rail == 1 && b == 3) }, "fail device [n3 mlx5_1]"},
+		"a host":   {6, 2, false, func(a, b, _ int) float64 { return halfIf(a == 3 || b == 3) }, "fail host [n3]"},
+		"one of 3": {3, 2, true, func(a, b, _ int) float64 { return halfIf(a == 1 || b == 1) }, "fail host [n1]"},
+		"two of 5": {5, 2, true, func(a, b, _ int) float64 { return halfIf(a < 2 || b < 2) }, "fail host [n0]; fail host [n1]"},
+		"a path": {6, 2, false, func(a, b, rail int) float64 { return halfIf(rail == 0 && meets(1, 4)(a, b)) },
+			"fail path [n1 mlx5_0 n4 mlx5_0]"},
 		"every rail's": {6, 8, true, func(a, b, _ int) float64 { return halfIf(meets(1, 4)(a, b)) }, "fail path [n1 n4]"},
 		"one figure":   {6, 1, true, func(a, b, _ int) float64 { return halfIf(meets(1, 4)(a, b)) }, "warn path [n1 mlx5_0 n4 mlx5_0]"},
 		"fixed pairs": {8, 2, true, func(a, b, rail int) float64 {
@@ -78,11 +79,13 @@ func TestStoredLinksAreJudgedAsTheyStand(t *testing.T) {
 
 func healthy(_, _, _ int) float64 { return 1 }
 
-func TestAnImpossibleFigureNeverPasses(t *testing.T) {
-	for _, metrics := range []map[string]float64{{}, {record.GBits: 0}, {record.GBits: -390}, {record.GBits: 1e6}, {record.GBits: 790, record.CeilingGBits: 400}} {
+func TestAnImpossibleResultNeverPasses(t *testing.T) {
+	for _, metrics := range []map[string]float64{{}, {record.GBits: 0}, {record.GBits: -390}, {record.GBits: 1e6},
+		{record.GBits: 790, record.CeilingGBits: 400}} {
 		run := judgetest.FabricRun(4, 1, true, healthy)
 		run.Records[2].Metrics = metrics
-		if findings := judgetest.Judge.Findings(run); !strings.Contains(summarize(findings), "impossible-figure") || judge.Verdict([]record.Run{run}, findings) == record.Passed {
+		if findings := judgetest.Judge.Findings(run); !strings.Contains(summarize(findings), "impossible-figure") ||
+			judge.Verdict([]record.Run{run}, findings) == record.Passed {
 			t.Errorf("%v: %s", metrics, summarize(findings))
 		}
 	}
@@ -90,14 +93,15 @@ func TestAnImpossibleFigureNeverPasses(t *testing.T) {
 
 func TestThresholds(t *testing.T) {
 	run := judgetest.FabricRun(2, 1, true, healthy)
-	figure := run.Records[0].Metrics[record.GBits]
+	value := run.Records[0].Metrics[record.GBits]
 	for want, threshold := range map[string]record.Threshold{
-		"":                         {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: figure},
-		"fail below-threshold []":  {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: figure + 0.01},
+		"":                         {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: value},
+		"fail below-threshold []":  {Test: "ib_write_bw", Bytes: 65536, QPs: 8, Limit: value + 0.01},
 		"warn unused-threshold []": {Test: "ib_write_bw", Bytes: 65536, QPs: 16, Limit: 1000},
 	} {
 		run.Override = &record.Expectations{Thresholds: []record.Threshold{threshold}}
-		if run.Override.Gate(&run.Records[0]); summarize(judgetest.Judge.Findings(run)) != want {
+		run.Override.Gate(&run.Records[0])
+		if summarize(judgetest.Judge.Findings(run)) != want {
 			t.Errorf("%v: %q, want %q", threshold, summarize(judgetest.Judge.Findings(run)), want)
 		}
 	}
@@ -149,10 +153,11 @@ func TestAPortThatIsSlowAtOneSizeWithEveryPartner(t *testing.T) {
 	}
 }
 
-func TestOneSlowFigureDoesNotFailARunThatWasCutShort(t *testing.T) {
+func TestOneSlowResultDoesNotFailARunThatWasCutShort(t *testing.T) {
 	run := judgetest.FabricRun(2, 4, true, func(_, _, rail int) float64 { return halfIf(rail == 1) })
 	run.Manifest = &record.Manifest{Started: time.Now()}
-	if findings := judgetest.Judge.Findings(run); summarize(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" || judge.Verdict([]record.Run{run}, findings) != record.Incomplete {
+	if findings := judgetest.Judge.Findings(run); summarize(findings) != "warn unresolved [n0 mlx5_1 n1 mlx5_1]" ||
+		judge.Verdict([]record.Run{run}, findings) != record.Incomplete {
 		t.Error(summarize(findings))
 	}
 }
@@ -160,7 +165,8 @@ func TestOneSlowFigureDoesNotFailARunThatWasCutShort(t *testing.T) {
 func TestRetestsThatClearBothEndsLeaveThePath(t *testing.T) {
 	run := judgetest.FabricRun(6, 1, false, func(a, b, _ int) float64 { return halfIf(a+b == 5 && a*b == 4) })
 	for _, r := range judgetest.FabricRun(6, 1, false, healthy).Records {
-		if r.Attempt = 1; r.At.Host == "n0" || r.Peer.Host == "n0" {
+		r.Attempt = 1
+		if r.At.Host == "n0" || r.Peer.Host == "n0" {
 			run.Records = append(run.Records, r)
 		}
 	}

@@ -9,14 +9,14 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A sample keeps the first few of many lines.
-type sample struct {
+// An evidenceLines keeps the first few of many lines.
+type evidenceLines struct {
 	first *record.Record
 	lines []string
 	count int
 }
 
-func (s *sample) add(r *record.Record, line func() string) {
+func (s *evidenceLines) add(r *record.Record, line func() string) {
 	s.count++
 	if s.count == 1 {
 		s.first = r
@@ -26,16 +26,17 @@ func (s *sample) add(r *record.Record, line func() string) {
 	}
 }
 
-func (s sample) evidence() []string {
+func (s evidenceLines) evidence() []string {
 	if more := s.count - len(s.lines); more > 0 {
 		return append(s.lines, fmt.Sprintf("and %d more", more))
 	}
 	return s.lines
 }
 
-func (f *fabric) thresholds() (findings []record.Finding) {
-	var misses sample
-	gated, unmatched := 0, slices.Clone(f.manifest.Expectations.Thresholds)
+func (f *linkAnalysis) thresholds() (findings []record.Finding) {
+	var misses evidenceLines
+	gated := 0
+	unmatched := slices.Clone(f.manifest.Expectations.Thresholds)
 	for r := range f.links {
 		limit, has := r.Threshold()
 		if has || r.Status != record.OK {
@@ -46,8 +47,8 @@ func (f *fabric) thresholds() (findings []record.Finding) {
 		}
 		if r.MissesThreshold() {
 			misses.add(r, func() string {
-				figure, _ := r.LinkValue()
-				return fmt.Sprintf("%s, %s: %.6g, where the threshold is %g", route(r), pointName(r), figure, limit)
+				value, _ := r.LinkValue()
+				return fmt.Sprintf("%s, %s: %.6g, where the threshold is %g", route(r), pointName(r), value, limit)
 			})
 		}
 	}

@@ -13,35 +13,37 @@ import (
 	"ridgeline/internal/record"
 )
 
-// witnesses are the suspects and enough others for a small run to reach the same conclusion: three partners,
+// suspectsAndPartners are the suspects and enough others for a small run to reach the same conclusion: three partners,
 // so that each can be cleared by another.
-func (f *fabric) witnesses(c blame.Conclusion) []record.Place {
+func (f *linkAnalysis) suspectsAndPartners(c blame.Conclusion) []record.Place {
 	places := slices.Clone(c.At)
 	hosts := partition.Keys(places, judge.HostOf)
 	wanted := len(hosts) + 3
 	blamed := f.Accused()
-	invite := func(r *record.Record) {
+	addEnds := func(r *record.Record) {
 		for _, end := range []record.Place{r.At, *r.Peer} {
 			if len(hosts) < wanted && !blamed[end.Host] && !slices.Contains(hosts, end.Host) {
-				hosts, places = append(hosts, end.Host), append(places, end)
+				hosts = append(hosts, end.Host)
+				places = append(places, end)
 			}
 		}
 	}
 	for _, r := range slices.Concat(c.Slow, c.Good) {
-		invite(r)
+		addEnds(r)
 	}
 	for r := range f.links {
 		if len(hosts) == wanted {
 			break
-		} else if r.Status == record.OK && r.At.Device == c.At[0].Device {
-			invite(r)
+		}
+		if r.Status == record.OK && r.At.Device == c.At[0].Device {
+			addEnds(r)
 		}
 	}
 	return places
 }
 
 // command measures a record's point again between every two of these places, or over the whole fleet if there are none.
-func (f *fabric) command(point *record.Record, places []record.Place) string {
+func (f *linkAnalysis) command(point *record.Record, places []record.Place) string {
 	if point != nil && point.Imported() {
 		return "" // perftest's log has the ports' addresses, and not the names to log in by
 	}
@@ -60,7 +62,7 @@ func (f *fabric) command(point *record.Record, places []record.Place) string {
 		places = append(slices.Clip(places), partner)
 		hosts = append(hosts, partner.Host)
 	}
-	c := &judge.Command{"ridgeline fabric"}
+	c := &judge.Command{Text: "ridgeline fabric"}
 	if hosts == nil {
 		c.AllHosts(given)
 	} else {
@@ -102,7 +104,7 @@ func (f *fabric) command(point *record.Record, places []record.Place) string {
 	return c.Text
 }
 
-func (f *fabric) testedOverTCP() bool {
+func (f *linkAnalysis) testedOverTCP() bool {
 	for r := range f.links {
 		return r.Impl == "tcp"
 	}
@@ -110,7 +112,7 @@ func (f *fabric) testedOverTCP() bool {
 }
 
 // oneNodeCommand stands in for a fabric command, which refuses a single node.
-func (f *fabric) oneNodeCommand() string {
+func (f *linkAnalysis) oneNodeCommand() string {
 	if f.manifest.Subcommand() == "" {
 		return ""
 	}
@@ -118,7 +120,7 @@ func (f *fabric) oneNodeCommand() string {
 }
 
 // partner returns a port that worked on another host. Failing that it returns another host, if it can one that was reached.
-func (f *fabric) partner(of record.Place) (at record.Place, found bool) {
+func (f *linkAnalysis) partner(of record.Place) (at record.Place, found bool) {
 	for r := range f.links {
 		for _, end := range []record.Place{r.At, *r.Peer} {
 			if r.Status == record.OK && end.Host != of.Host && (of.Device == "" || end.Device == of.Device) {
@@ -127,7 +129,7 @@ func (f *fabric) partner(of record.Place) (at record.Place, found bool) {
 		}
 	}
 	unreachable := map[string]bool{}
-	for _, r := range f.notes(record.Unreachable) {
+	for _, r := range f.nodeRecords(record.Unreachable) {
 		unreachable[r.At.Host] = true
 	}
 	others := slices.DeleteFunc(f.hosts(), func(host string) bool { return host == of.Host })
@@ -139,7 +141,7 @@ func (f *fabric) partner(of record.Place) (at record.Place, found bool) {
 }
 
 // hosts are all that the inventory and the records name, in their order.
-func (f *fabric) hosts() (hosts []string) {
+func (f *linkAnalysis) hosts() (hosts []string) {
 	seen := map[string]bool{"": true}
 	for _, node := range f.manifest.Inventory {
 		seen[node.Host] = true
@@ -157,13 +159,13 @@ func (f *fabric) hosts() (hosts []string) {
 }
 
 // withPartner is a command for a fault of one node that preflight finds, or any traffic shows.
-func (f *fabric) withPartner(host string) string {
+func (f *linkAnalysis) withPartner(host string) string {
 	return f.command(nil, []record.Place{{Host: host}})
 }
 
 // addReproduceFlags makes the command that measures a record's link or port again.
 func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
-	f := fabric{records: run.Records, manifest: *cmp.Or(run.Manifest, new(record.Manifest))}
+	f := linkAnalysis{records: run.Records, manifest: *cmp.Or(run.Manifest, new(record.Manifest))}
 	c.Text = f.command(&r, judge.Blamed(r))
 }
 

@@ -9,7 +9,11 @@ import (
 
 func groupedRecord(params record.Params) record.Record {
 	r := judgetest.RooflineRecord("cuda:1", record.FwdBwd, params, map[string]float64{})
-	r.Suite, params["m"], params["n"], params["k"], params["groups"] = record.GroupedGEMM, 128000.0, 64, 32, 2
+	r.Suite = record.GroupedGEMM
+	params["m"] = 128000.0
+	params["n"] = 64
+	params["k"] = 32
+	params["groups"] = 2
 	return r
 }
 
@@ -30,7 +34,8 @@ func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 
 func TestARecordWithNoShapeIsRunAgainWithoutOne(t *testing.T) {
 	r := record.Record{Suite: record.GroupedGEMM, Case: record.Fwd, Status: record.Wrong, Reason: "off"}
-	if f := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
+	if f := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" ||
+		f.Evidence[0] != "fwd: off" {
 		t.Errorf("%+v", f)
 	}
 }
@@ -39,7 +44,8 @@ func TestAGroupedProductIsHeldOnlyToItsComputeRoof(t *testing.T) {
 	for bound, want := range map[string]int{"compute": 1, "l2": 0, "dram": 0} {
 		r := groupedRecord(record.Params{})
 		r.Metrics[record.GFLOPs] = 1
-		r.Metrics[record.RoofFraction], r.Details = 1.4, map[string]string{record.DetailBound: bound}
+		r.Metrics[record.RoofFraction] = 1.4
+		r.Details = map[string]string{record.DetailBound: bound}
 		if findings := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}}); len(findings) != want {
 			t.Errorf("%s: %+v", bound, findings)
 		}

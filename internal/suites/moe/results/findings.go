@@ -19,45 +19,54 @@ const (
 	leastDenseElements = 1 << 20
 )
 
-// A defeat is a dispatch that took longer than the fastest dense all-to-all of its configuration.
-type defeat struct{ sparse, dense record.Record }
+// A slowDispatch is a dispatch that took longer than the fastest dense all-to-all of its configuration.
+type slowDispatch struct{ sparse, dense record.Record }
 
-func (d defeat) ratio() float64 {
+func (d slowDispatch) ratio() float64 {
 	return d.sparse.Metrics[record.TimeUS] / d.dense.Metrics[record.TimeUS]
 }
 
-// measurable goes by the interval of the interleaved ratio, or else by the deviations, which is all that a published table has.
-func (d defeat) measurable() bool {
+// isSignificant reports whether the difference is beyond noise.
+// It goes by the interval of the interleaved ratio, or else by the deviations, which are all that a published table has.
+func (d slowDispatch) isSignificant() bool {
 	if d.ratio() < slowerThanDense {
 		return false
-	} else if high, interleaved := d.sparse.Metrics[record.SpeedupOverDense+"_high"]; interleaved {
+	}
+	if high, interleaved := d.sparse.Metrics[record.SpeedupOverDense+"_high"]; interleaved {
 		return high < 1
 	}
 	noise := math.Hypot(d.sparse.Metrics[record.TimeStdevUS], d.dense.Metrics[record.TimeStdevUS])
 	return d.sparse.Metrics[record.TimeUS]-d.dense.Metrics[record.TimeUS] > 2*noise
 }
 
-// shouldBeatDense is true of real ranks, at a size where the dense call moves at least twice the bytes and they matter.
-func shouldBeatDense(r record.Record) bool {
-	param := func(name string) float64 {
-		n, _ := r.Params.Int(name)
-		return float64(n)
-	}
-	return r.Status == record.OK && r.Metrics[record.TimeUS] > 0 && param(record.ParamRanks) > 1 &&
-		!slices.Contains(r.Labels, record.LabelSharedGPU) && !slices.Contains(r.Labels, record.LabelOversubscribed) &&
-		param(record.ParamExperts) >= 2*param(record.ParamTopK) &&
-		param(record.ParamExperts)*param(record.ParamTokens)*param(record.ParamHidden) >= leastDenseElements
+// shapeParams are the params that decide how many bytes a dispatch moves.
+type shapeParams struct {
+	Ranks   int64 `json:"ranks"`
+	Experts int64 `json:"experts"`
+	TopK    int64 `json:"top_k"`
+	Tokens  int64 `json:"tokens"`
+	Hidden  int64 `json:"hidden"`
 }
 
-func defeats(records []record.Record) (found []defeat) {
-	var fair []record.Record
+// shouldBeatDense is true of real ranks, at a size where the dense call moves at least twice the bytes and they matter.
+func shouldBeatDense(r record.Record) bool {
+	p := record.ParamsAs[shapeParams](&r)
+	measured := r.Status == record.OK && record.TimeMetric.Of(&r) > 0
+	sharesHardware := slices.Contains(r.Labels, record.LabelSharedGPU) || slices.Contains(r.Labels, record.LabelOversubscribed)
+	isSparse := p.Experts >= 2*p.TopK
+	isLarge := float64(p.Experts)*float64(p.Tokens)*float64(p.Hidden) >= leastDenseElements
+	return measured && p.Ranks > 1 && !sharesHardware && isSparse && isLarge
+}
+
+func slowDispatches(records []record.Record) (found []slowDispatch) {
+	var candidates []record.Record
 	for i := range records {
 		if records[i].Suite == record.MoE && shouldBeatDense(records[i]) {
-			fair = append(fair, records[i])
+			candidates = append(candidates, records[i])
 		}
 	}
-	for _, configuration := range partition.By(fair, func(r record.Record) string { return fmt.Sprint(r.At, r.Params) }) {
-		var d defeat
+	for _, configuration := range partition.By(candidates, func(r record.Record) string { return fmt.Sprint(r.At, r.Params) }) {
+		var d slowDispatch
 		for _, r := range configuration {
 			if r.Case == record.Dispatch {
 				d.sparse = r
@@ -65,7 +74,7 @@ func defeats(records []record.Record) (found []defeat) {
 				d.dense = r
 			}
 		}
-		if d.sparse.Case != "" && d.dense.Case != "" && d.measurable() {
+		if d.sparse.Case != "" && d.dense.Case != "" && d.isSignificant() {
 			found = append(found, d)
 		}
 	}
@@ -74,12 +83,14 @@ func defeats(records []record.Record) (found []defeat) {
 
 // moeFindings has one for each job whose sparse dispatch loses to a dense all-to-all.
 func moeFindings(run judge.Run) (findings []record.Finding) {
-	ranks := func(d defeat) string { return d.sparse.Params.Text(record.ParamRanks) }
-	for _, job := range partition.By(defeats(run.Records), func(d defeat) string { return fmt.Sprint(d.sparse.At, ranks(d)) }) {
-		slices.SortStableFunc(job, func(a, b defeat) int { return cmp.Compare(b.ratio(), a.ratio()) })
+	ranks := func(d slowDispatch) string { return d.sparse.Params.Text(record.ParamRanks) }
+	jobOf := func(d slowDispatch) string { return fmt.Sprint(d.sparse.At, ranks(d)) }
+	for _, job := range partition.By(slowDispatches(run.Records), jobOf) {
+		slices.SortStableFunc(job, func(a, b slowDispatch) int { return cmp.Compare(b.ratio(), a.ratio()) })
 		f := record.Finding{
 			Level: record.Warn, Kind: "sparse-slower-than-dense", At: []record.Place{}, Reproduce: run.Reproduce(job[0].sparse),
-			Summary: fmt.Sprintf("at EP=%s, dispatch takes up to %s times as long as a dense all-to-all that moves more bytes", ranks(job[0]), human.Number(job[0].ratio())),
+			Summary: fmt.Sprintf("at EP=%s, dispatch takes up to %s times as long as a dense all-to-all that moves more bytes",
+				ranks(job[0]), human.Number(job[0].ratio())),
 			Remedy: "Each message costs more here than its bytes do, or one rank gets most of the rows. " +
 				"Look at the messages and the imbalance, and at the latency of small messages with `ridgeline fabric`.",
 		}

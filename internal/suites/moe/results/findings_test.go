@@ -12,8 +12,9 @@ import (
 func sparseAndDense(sparseUS, stdevUS float64) []record.Record {
 	rec := func(name, impl string, us float64) record.Record {
 		return record.Record{
-			Suite: record.MoE, Case: name, Impl: impl, Status: record.OK, Metrics: map[string]float64{record.TimeUS: us, record.TimeStdevUS: stdevUS},
-			Params: record.Params{"ranks": 16, "dp": 16, "experts": 256, "top_k": 8, "hidden": 7168, "tokens": 128},
+			Suite: record.MoE, Case: name, Impl: impl, Status: record.OK,
+			Metrics: map[string]float64{record.TimeUS: us, record.TimeStdevUS: stdevUS},
+			Params:  record.Params{"ranks": 16, "dp": 16, "experts": 256, "top_k": 8, "hidden": 7168, "tokens": 128},
 		}
 	}
 	return []record.Record{rec(record.Dispatch, "tuned", sparseUS), rec(record.AllToAll, "nvshmem", 3500), rec(record.AllToAll, "nccl", 3000)}
@@ -56,10 +57,12 @@ func TestSparseMayLoseWhereThatMeansNothing(t *testing.T) {
 }
 
 func TestAWrongCombineBlamesItsRankAndCanBeRunAgain(t *testing.T) {
-	r, bad := sparseAndDense(1, 0)[0], record.Place{Host: "b", Device: "cuda:1"}
+	r := sparseAndDense(1, 0)[0]
+	bad := record.Place{Host: "b", Device: "cuda:1"}
 	r.Case, r.Status, r.Ranks = record.Combine, record.Wrong, []record.Rank{{}, {Rank: 1, At: bad, WrongElements: 1}}
 	r.Details, r.Params["graph"], r.Params["capacity"] = map[string]string{record.DetailCommand: "--device cuda"}, true, 1.5
-	findings := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}, Manifest: &record.Manifest{Seed: 7, Command: []string{"ridgeline", "moe", "--hosts", "a,b"}}})
+	findings := judgetest.Judge.Findings(record.Run{Records: []record.Record{r},
+		Manifest: &record.Manifest{Seed: 7, Command: []string{"ridgeline", "moe", "--hosts", "a,b"}}})
 	if len(findings) != 1 || findings[0].At[0] != bad || !strings.HasPrefix(findings[0].Reproduce, "ridgeline moe --device cuda --ep 16") ||
 		!strings.HasSuffix(findings[0].Reproduce, "--capacity 1.5 --graph --hosts a,b --seed 7") {
 		t.Errorf("%+v", findings)

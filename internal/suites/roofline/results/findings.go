@@ -95,7 +95,7 @@ func (c gpuCeiling) least(model string) float64 {
 	return leastOfTheory
 }
 
-// resource is the same for the records that the same part of a GPU limits.
+// resource names the part of a GPU that limits a record.
 func resource(r *record.Record) string {
 	if r.Params.Text("level") == dramLevel || r.Details[record.DetailBound] == dramLevel && r.Params.Text("cache") == "cold" {
 		return dramLevel
@@ -118,6 +118,7 @@ func belowTheory(run judge.Run) (findings []record.Finding) {
 	return findings
 }
 
+// holdToTheory compares one GPU's ceilings with its theory.
 func holdToTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) []record.Finding {
 	at := records[0].At
 	var low []gpuCeiling
@@ -146,7 +147,7 @@ func holdToTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) [
 		f.Evidence[0] += fmt.Sprintf(", at %.0f MHz", clock)
 	}
 	// Another record of the same part that reaches the limit shows that the ceiling was disturbed.
-	stands := func(roof gpuCeiling) bool {
+	isUncontradicted := func(roof gpuCeiling) bool {
 		return roof.share() < judge.GrossShare || !slices.ContainsFunc(records, func(other *record.Record) bool {
 			return resource(other) == resource(roof.Record) && roof.metric.Of(other) >= leastOfTheory*roof.theory &&
 				roof.Params.Text("regime") != record.Sustained
@@ -157,7 +158,7 @@ func holdToTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) [
 		f.Summary += ", and was shared with another process"
 		f.Remedy = judge.BusyRemedy
 		f = judge.AsIncomplete(f, "busy")
-	case !slices.ContainsFunc(low, stands):
+	case !slices.ContainsFunc(low, isUncontradicted):
 		f.Summary += " in one test, which its other results contradict"
 		f.Remedy = "Measure it again with nothing else running."
 		f = judge.AsIncomplete(f, "unconfirmed")
@@ -201,7 +202,8 @@ func aboveCeiling(run judge.Run) []record.Finding {
 		if c, ok := gpuCeilingOf(r); ok && c.share() > mostOfTheory && !c.isImpossible() {
 			return c.String()
 		}
-		fraction, bound := r.Metrics[record.RoofFraction], r.Details[record.DetailBound]
+		fraction := r.Metrics[record.RoofFraction]
+		bound := r.Details[record.DetailBound]
 		if r.Status != record.OK || fraction <= mostOfRoof || slices.Contains(r.Labels, lowerBoundLabel) {
 			return ""
 		}

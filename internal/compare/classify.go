@@ -8,32 +8,35 @@ import (
 	"ridgeline/internal/record"
 )
 
-// Share is the figure's change: 0.1 for a tenth more, whether or not more is better.
+// Share is the result's change: 0.1 for a tenth more, whether or not more is better.
 func (c Change) Share() float64 { return c.After/c.Before - 1 }
 
 // Interval holds the Share with 95% confidence, for all of a comparison's changes at once.
 func (c Change) Interval() (low, high float64, known bool) {
 	ratio := c.After / c.Before
 	const widest = 20 // keeps it finite
-	return ratio*math.Exp(-min(c.margin.down, widest)) - 1, ratio*math.Exp(min(c.margin.up, widest)) - 1, c.margin != reach{}
+	return ratio*math.Exp(-min(c.margin.down, widest)) - 1, ratio*math.Exp(min(c.margin.up, widest)) - 1, c.margin != logRange{}
 }
 
-// badness is above 0 for a change for the worse.
-func (c *Change) badness() float64 {
+// slowdown is above 0 for a change for the worse.
+func (c *Change) slowdown() float64 {
 	if c.Metric == nil {
 		return 0
-	} else if c.Metric.HigherIsBetter {
+	}
+	if c.Metric.HigherIsBetter {
 		return c.Before/c.After - 1
 	}
 	return c.Share()
 }
 
-// weigh gives each figure's change its interval and its outcome.
-func (c *Comparison) weigh() {
-	families, figures := map[int32][]float64{}, 0
+// classify gives each result's change its interval and its outcome.
+func (c *Comparison) classify() {
+	families := map[int32][]float64{}
+	estimates := 0
 	for i := range c.Changes {
 		if change := &c.Changes[i]; change.Metric != nil {
-			if figures++; change.family != 0 {
+			estimates++
+			if change.family != 0 {
 				families[change.family] = append(families[change.family], math.Log(change.After/change.Before))
 			}
 		}
@@ -43,7 +46,7 @@ func (c *Comparison) weigh() {
 		scatters[family] = scatter(ratios)
 	}
 	// Among many comparisons some would leave a plain 95% interval by chance, so each gets its share of the 5%.
-	z := math.Sqrt2 * math.Erfcinv(0.05/float64(max(figures, 1)))
+	z := math.Sqrt2 * math.Erfcinv(0.05/float64(max(estimates, 1)))
 	for i := range c.Changes {
 		if change := &c.Changes[i]; change.Metric != nil {
 			change.margin = change.spread.atLeast(scatters[change.family]).times(z).atLeast(change.rounding(c.suites.of(change.New)))
@@ -56,7 +59,7 @@ func (c *Change) outcome(tolerance float64) Outcome {
 	const slack = 1e-12 // so that a change of just the tolerance passes
 	low, high, _ := c.Interval()
 	beyondNoise := low > 0 || high < 0
-	switch worse := c.badness() > 0; {
+	switch worse := c.slowdown() > 0; {
 	case math.Abs(c.Share()) <= tolerance+slack:
 		return Unchanged
 	case worse && beyondNoise:
@@ -100,7 +103,7 @@ func scatter(ratios []float64) float64 {
 	return min(narrowest/halfWidth, measure.Median(steps)/medianStep) * (1 + 2.5/math.Sqrt(float64(n)))
 }
 
-// statusChange reports false where both records are ok.
+// statusChange returns the outcome that the statuses decide. It reports false where both records are ok.
 func statusChange(before, after *record.Record) (Outcome, bool) {
 	switch was, is := statusOf(before), statusOf(after); {
 	case was == record.OK && is == record.OK:

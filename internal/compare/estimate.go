@@ -1,0 +1,97 @@
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"ridgeline/internal/measure"
+	"ridgeline/internal/record"
+)
+
+// A logRange is how far a logarithm may lie under and over what was measured. A median's interval is often lopsided.
+type logRange struct{ down, up float64 }
+
+func (r logRange) atLeast(least float64) logRange {
+	return logRange{max(r.down, least), max(r.up, least)}
+}
+func (r logRange) times(factor float64) logRange { return logRange{r.down * factor, r.up * factor} }
+
+// An estimate is a value with a standard deviation to each side, which is zero where it is not known.
+type estimate struct {
+	value  float64
+	spread logRange
+}
+
+func (e estimate) hasInterval() bool { return e.spread != logRange{} }
+
+// z95 is how many standard deviations a 95% interval reaches to either side.
+const z95 = 1.96
+
+// spreadOf converts the interval of a metric into standard deviations. It is zero if the record has no interval.
+func spreadOf(m record.Metric, r *record.Record) logRange {
+	value := m.Of(r)
+	low, high := m.Interval(r)
+	if !plausible(value) || !plausible(low) || !plausible(high) || low > high {
+		return logRange{}
+	}
+	return logRange{math.Log(value / low), math.Log(high / value)}.times(1 / z95).atLeast(1e-9)
+}
+
+func plausible(v float64) bool { return v > 1e-100 && v < 1e100 }
+
+// estimateOf returns a record's value of a metric, with its uncertainty. It reports false if there is none to believe.
+func estimateOf(m record.Metric, r *record.Record) (e estimate, measured bool) {
+	e = estimate{value: m.Of(r), spread: spreadOf(m, r)}
+	if !plausible(e.value) || statusOf(r) != record.OK {
+		return e, false
+	}
+	switch {
+	case e.hasInterval():
+	case m.HigherIsBetter:
+		// A rate is as uncertain as the time that it comes from.
+		timed := spreadOf(record.TimeMetric, r)
+		e.spread = logRange{down: timed.up, up: timed.down}
+	case m == record.TimeMetric && plausible(r.TimeStdev()):
+		// A table that gives a deviation does not say of how many samples, so it is taken for the interval.
+		e.spread = e.spread.atLeast(math.Log1p(r.TimeStdev()/e.value) / z95)
+	}
+	return e, true
+}
+
+// medianEstimate takes the median of a case's records. Their own disagreement is noise too.
+func medianEstimate(m record.Metric, records []*record.Record) (e estimate, measured bool) {
+	if len(records) == 1 {
+		return estimateOf(m, records[0])
+	}
+	var values []float64
+	for _, r := range records {
+		if one, measured := estimateOf(m, r); measured {
+			values = append(values, one.value)
+			e.spread = logRange{max(e.spread.down, one.spread.down), max(e.spread.up, one.spread.up)}
+		}
+	}
+	if len(values) == 0 {
+		return e, false
+	}
+	e.value = measure.Median(values)
+	// The deviation is a median too, so that one result taken under load does not hide what the retests agree on.
+	for i, v := range values {
+		values[i] = math.Abs(math.Log(v / e.value))
+	}
+	const madToSpread, medianError = 1.4826, 1.25
+	e.spread = e.spread.atLeast(medianError * madToSpread * measure.Median(values) / math.Sqrt(float64(len(values))))
+	return e, true
+}
+
+// finalRecord is the record that says how a case ended: one that is wrong, or else the last that ran.
+func finalRecord(records []*record.Record) *record.Record {
+	if i := slices.IndexFunc(records, func(r *record.Record) bool { return r.Status == record.Wrong }); i >= 0 {
+		return records[i]
+	}
+	for _, r := range slices.Backward(records) {
+		if r.Status != record.Skipped {
+			return r
+		}
+	}
+	return records[0]
+}
