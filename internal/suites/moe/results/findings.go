@@ -39,8 +39,8 @@ func (d slowDispatch) isSignificant() bool {
 	return d.sparse.Metrics[record.TimeUS]-d.dense.Metrics[record.TimeUS] > 2*noise
 }
 
-// shapeParams are the params that decide how many bytes a dispatch moves.
-type shapeParams struct {
+// A dispatchSize has the params that decide how many bytes a dispatch moves.
+type dispatchSize struct {
 	Ranks   int64 `json:"ranks"`
 	Experts int64 `json:"experts"`
 	TopK    int64 `json:"top_k"`
@@ -50,7 +50,7 @@ type shapeParams struct {
 
 // shouldBeatDense is true of real ranks, at a size where the dense call moves at least twice the bytes and they matter.
 func shouldBeatDense(r record.Record) bool {
-	p := record.ParamsAs[shapeParams](&r)
+	p := record.ParamsAs[dispatchSize](&r)
 	measured := r.Status == record.OK && record.TimeMetric.Of(&r) > 0
 	sharesHardware := slices.Contains(r.Labels, record.LabelSharedGPU) || slices.Contains(r.Labels, record.LabelOversubscribed)
 	isSparse := p.Experts >= 2*p.TopK
