@@ -30,6 +30,7 @@ func (s *surface) drawFrame(area box, x, y axis, background ...plot.Plotter) fra
 	p.Add(&plotter.Grid{Vertical: solid(Grid, 1), Horizontal: solid(Grid, 1)})
 	x.applyTo(&p.X)
 	y.applyTo(&p.Y)
+	p.X.Tick.Label.YAlign = draw.YTop - 0.3 // clear of the tick marks, and of the lowest y label
 
 	// The titles are drawn here, because gonum misjudges where one lies on a logarithmic axis, and shrinks the plot for it.
 	const titleRoom = 22
