@@ -27,7 +27,10 @@ type caseEntry struct {
 }
 
 func entryOf(r *record.Record) caseEntry {
-	return caseEntry{r.Suite, r.Case, r.Impl, r.Params, r.Labels, &r.At, r.Peer, r.Status, r.Reason}
+	return caseEntry{
+		Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels,
+		At: &r.At, Peer: r.Peer, Status: r.Status, Reason: r.Reason,
+	}
 }
 
 type changeEntry struct {
@@ -49,12 +52,17 @@ var scopeNames = [...]string{compare.Sender: "sender", compare.Receiver: "receiv
 func changeEntryOf(c compare.Change) changeEntry {
 	e := changeEntry{Outcome: c.Outcome.String(), Scope: scopeNames[c.Scope], caseEntry: entryOf(c.New), OldStatus: c.Old.Status}
 	if c.Scope != compare.OneCase {
-		e.At, e.Peer = c.Place, nil
+		e.At = c.Place
+		e.Peer = nil
 	}
 	if c.Metric == nil {
 		return e
 	}
-	e.Metric, e.Better, e.Old, e.New, e.Change = c.Metric.Name, "lower", c.Before, c.After, new(c.Share())
+	e.Metric = c.Metric.Name
+	e.Old = c.Before
+	e.New = c.After
+	e.Change = new(c.Share())
+	e.Better = "lower"
 	if c.Metric.HigherIsBetter {
 		e.Better = "higher"
 	}
@@ -82,7 +90,8 @@ func ComparisonJSON(w io.Writer, c *compare.Comparison, outcome judge.Outcome) e
 	worse := slices.Concat(c.With(compare.NowWrong), c.With(compare.Regressed), c.With(compare.NowErrors))
 	writeList(out, "records", distinctRecords(worse), asIs)
 	writeList(out, "findings", slices.Concat(outcome.Regressions, outcome.Others), asIs)
-	if out.WriteString("\n}\n"); out.err != nil {
+	out.WriteString("\n}\n")
+	if out.err != nil {
 		return out.err
 	}
 	return out.Flush()
@@ -92,7 +101,8 @@ func distinctRecords(changes []compare.Change) (records []*record.Record) {
 	seen := map[*record.Record]bool{}
 	for _, change := range changes {
 		if !seen[change.New] {
-			seen[change.New], records = true, append(records, change.New)
+			seen[change.New] = true
+			records = append(records, change.New)
 		}
 	}
 	return records

@@ -17,7 +17,8 @@ func (in Input) worstFirst() (findings []record.Finding, note string) {
 	if len(findings) <= maxFindings {
 		return findings, ""
 	}
-	return findings[:maxFindings], fmt.Sprintf("These are the first %d of %d findings; %s has them all.", maxFindings, len(findings), record.FindingsFile)
+	note = fmt.Sprintf("These are the first %d of %d findings; %s has them all.", maxFindings, len(findings), record.FindingsFile)
+	return findings[:maxFindings], note
 }
 
 func findingTone(f record.Finding) view.Tone {

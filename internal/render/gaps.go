@@ -14,8 +14,8 @@ import (
 const (
 	// maxGapRows bounds a run's reasons for links, and apart from them its other reasons, so that neither crowds the other out.
 	maxGapRows = 20
-	// maxSuiteGaps bounds the reasons of each status in each suite, in an export.
-	maxSuiteGaps = 100
+	// MaxSuiteGaps bounds the reasons of each status in each suite, in an export.
+	MaxSuiteGaps = 100
 	// maxGapExamples bounds the cases that an export names for one reason.
 	maxGapExamples = 20
 	// maxNamedRecords is how many of a gap's records are named before the rest are only counted.
@@ -83,7 +83,7 @@ func (c *Coverage) SuiteGaps() (gaps []SuiteGap) {
 	missing = slices.DeleteFunc(missing, func(r *record.Record) bool { return r.Status != record.Skipped && r.Status != record.Error })
 	classOf := func(r *record.Record) gapClass { return gapClass{suite: r.Suite, status: r.CountedStatus()} }
 	reasonOf := func(r *record.Record) string { return cmp.Or(r.Reason, "no reason was given") }
-	for _, g := range groupGaps(missing, maxSuiteGaps, classOf, reasonOf) {
+	for _, g := range groupGaps(missing, MaxSuiteGaps, classOf, reasonOf) {
 		gaps = append(gaps, SuiteGap{
 			Suite:    g.class.suite,
 			Reason:   g.reason,

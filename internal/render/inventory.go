@@ -15,7 +15,7 @@ import (
 )
 
 // runSections say how each run was started, and on what.
-func runSections(runs []record.Run) (articles []view.Section) {
+func runSections(runs []record.Run) (sections []view.Section) {
 	for _, run := range view.Filter(runs, view.HasMeasurements) {
 		a := view.Section{Title: "About this run", Subtitle: run.Name}
 		if view.SeveralRuns(runs) {
@@ -23,18 +23,22 @@ func runSections(runs []record.Run) (articles []view.Section) {
 		}
 		if run.Manifest == nil {
 			a.Blocks = []view.Block{{Note: "There is no run.json beside these records, so the command and the inventory are not known."}}
-			articles = append(articles, a)
+			sections = append(sections, a)
 			continue
 		}
 		a.Blocks = []view.Block{{Facts: manifestFacts(*run.Manifest)}}
-		a.Blocks = append(a.Blocks, inventoryParts(run.Manifest.Inventory)...)
-		articles = append(articles, a)
+		a.Blocks = append(a.Blocks, inventoryBlocks(run.Manifest.Inventory)...)
+		sections = append(sections, a)
 	}
-	return articles
+	return sections
 }
 
 func manifestFacts(m record.Manifest) []view.Fact {
-	facts := []view.Fact{{Name: "command", Value: shell.Line(m.RedactedCommand()...), Code: true}, {Name: "version", Value: m.Version}, {Name: "seed", Value: fmt.Sprint(m.Seed)}}
+	facts := []view.Fact{
+		{Name: "command", Value: shell.Line(m.RedactedCommand()...), Code: true},
+		{Name: "version", Value: m.Version},
+		{Name: "seed", Value: fmt.Sprint(m.Seed)},
+	}
 	if !m.Started.IsZero() {
 		facts = append(facts, view.Fact{Name: "started", Value: m.Started.Format("2006-01-02 15:04:05 MST")})
 		if !m.Finished.IsZero() {
@@ -52,13 +56,13 @@ type item struct {
 }
 
 const (
-	mostInventoryParts = 48
-	mostOpenKinds      = 4
-	mostValues         = 3
+	maxInventoryBlocks = 48
+	maxOpenKinds       = 4
+	maxValues          = 3
 )
 
-// inventoryParts folds the devices that have the same name and model. Ports are in the fabric's map.
-func inventoryParts(inventory []record.Node) (parts []view.Block) {
+// inventoryBlocks has one block for the devices that have the same name and model. Ports are in the fabric's map.
+func inventoryBlocks(inventory []record.Node) (blocks []view.Block) {
 	var items []item
 	for _, node := range inventory {
 		if len(node.Facts) > 0 || slices.ContainsFunc(node.Devices, record.Device.IsPort) {
@@ -66,29 +70,34 @@ func inventoryParts(inventory []record.Node) (parts []view.Block) {
 		}
 		for _, device := range node.Devices {
 			if !device.IsPort() {
-				items = append(items, item{record.Place{Host: node.Host, Device: device.Name}, device.Model, deviceFacts(node, device)})
+				at := record.Place{Host: node.Host, Device: device.Name}
+				items = append(items, item{at: at, model: device.Model, facts: deviceFacts(node, device)})
 			}
 		}
 	}
 	kinds := partition.By(items, func(i item) [2]string { return [2]string{i.at.Device, i.model} })
-	for _, alike := range kinds[:min(len(kinds), mostInventoryParts)] {
-		hosts := view.Distinct(alike, func(i item) string { return i.at.Host })
-		parts = append(parts, view.Block{Heading: human.Join(" ", view.HostList(hosts), alike[0].at.Device), Facts: foldFacts(alike), Folded: len(kinds) > mostOpenKinds})
+	for _, items := range kinds[:min(len(kinds), maxInventoryBlocks)] {
+		hosts := view.Distinct(items, func(i item) string { return i.at.Host })
+		blocks = append(blocks, view.Block{
+			Heading: human.Join(" ", view.HostList(hosts), items[0].at.Device),
+			Facts:   mergeFacts(items),
+			Folded:  len(kinds) > maxOpenKinds,
+		})
 	}
-	if more := view.CutNote(mostInventoryParts, len(kinds), "kinds of device"); more != "" {
-		parts = append(parts, view.Block{Note: more + " " + record.ManifestFile + " has them all."})
+	if more := view.CutNote(maxInventoryBlocks, len(kinds), "kinds of device"); more != "" {
+		blocks = append(blocks, view.Block{Note: more + " " + record.ManifestFile + " has them all."})
 	}
-	return parts
+	return blocks
 }
 
-// foldFacts says which hosts have which value, where they differ.
-func foldFacts(alike []item) (folded []view.Fact) {
+// mergeFacts says which hosts have which value, where they differ.
+func mergeFacts(items []item) (merged []view.Fact) {
 	type hostFact struct {
 		host string
 		view.Fact
 	}
 	var all []hostFact
-	for _, i := range alike {
+	for _, i := range items {
 		for _, f := range i.facts {
 			all = append(all, hostFact{i.at.Host, f})
 		}
@@ -97,13 +106,13 @@ func foldFacts(alike []item) (folded []view.Fact) {
 		values := partition.By(named, func(f hostFact) string { return f.Value })
 		slices.SortStableFunc(values, func(a, b []hostFact) int { return len(b) - len(a) })
 		var texts []string
-		for _, same := range values[:min(len(values), mostValues)] {
+		for _, same := range values[:min(len(values), maxValues)] {
 			hosts := view.Distinct(same, func(f hostFact) string { return f.host })
-			texts = append(texts, same[0].Value+view.UnlessZero(len(alike)-len(same), " on "+view.HostList(hosts)))
+			texts = append(texts, same[0].Value+view.UnlessZero(len(items)-len(same), " on "+view.HostList(hosts)))
 		}
-		folded = append(folded, view.Fact{Name: named[0].Name, Value: strings.Join(texts, "; ") + view.AndMore(len(values)-mostValues)})
+		merged = append(merged, view.Fact{Name: named[0].Name, Value: strings.Join(texts, "; ") + view.AndMore(len(values)-maxValues)})
 	}
-	return folded
+	return merged
 }
 
 func deviceFacts(node record.Node, device record.Device) []view.Fact {

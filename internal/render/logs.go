@@ -14,7 +14,7 @@ import (
 	"ridgeline/internal/view"
 )
 
-const mostLogs = 4
+const maxLogs = 4
 
 // A link leads from the page to a file.
 type link struct{ Text, URL string }
@@ -23,9 +23,9 @@ type link struct{ Text, URL string }
 func (in Input) logsOf(findings []record.Finding) [][]link {
 	logs := make([][]link, len(findings))
 	for _, run := range in.Runs {
-		for i, records := range witnesses(run, findings) {
+		for i, records := range blamedRecords(run, findings) {
 			for _, r := range records {
-				if len(logs[i]) < mostLogs {
+				if len(logs[i]) < maxLogs {
 					logs[i] = in.appendLog(logs[i], run, r)
 				}
 			}
@@ -37,45 +37,57 @@ func (in Input) logsOf(findings []record.Finding) [][]link {
 	return logs
 }
 
-// witnesses has, for each finding, a record from each log of the places that it blames, the most telling first.
-func witnesses(run record.Run, findings []record.Finding) [][]*record.Record {
-	const mostWeighed = 1 << 12
-	blaming, hosts := map[record.Place][]int{}, map[string]bool{}
+// blamedRecords has, for each finding, one record from each log of the places that it blames, the most relevant first.
+func blamedRecords(run record.Run, findings []record.Finding) [][]*record.Record {
+	const maxRecords = 1 << 12
+	findingsAt := map[record.Place][]int{}
+	hosts := map[string]bool{}
 	for i, f := range findings {
 		for _, at := range f.At {
-			blaming[at], hosts[at.Host] = append(blaming[at], i), true
+			findingsAt[at] = append(findingsAt[at], i)
+			hosts[at.Host] = true
 		}
 	}
 	all := make([][]*record.Record, len(findings))
-	for k := 0; k < len(run.Records) && len(blaming) > 0; k++ {
+	for k := range run.Records {
 		r := &run.Records[k]
-		if !r.OnLink() && !r.Imported() || r.Status == record.Skipped {
+		hasLog := r.OnLink() || r.Imported()
+		if !hasLog || r.Status == record.Skipped {
 			continue
 		}
 		for _, end := range [...]*record.Place{&r.At, r.Peer} {
 			if end == nil || !hosts[end.Host] {
 				continue
 			}
-			for _, i := range slices.Concat(blaming[*end], blaming[record.Place{Host: end.Host}]) {
-				if len(all[i]) < mostWeighed {
+			for _, i := range slices.Concat(findingsAt[*end], findingsAt[record.Place{Host: end.Host}]) {
+				if len(all[i]) < maxRecords {
 					all[i] = append(all[i], r)
 				}
 			}
 		}
 	}
 	for i, records := range all {
-		evidence, tiers := strings.Join(findings[i].Evidence, "\n"), [4][]*record.Record{}
-		for _, same := range partition.By(records, logOf) {
-			tier := slices.Index([]bool{
-				strings.Contains(evidence, logOf(same[0])),
-				slices.ContainsFunc(same, func(r *record.Record) bool { return r.Status != record.OK }),
-				slices.ContainsFunc(same, func(r *record.Record) bool { return r.Attempt > 0 }), true,
-			}, true)
-			tiers[tier] = append(tiers[tier], same[0])
-		}
-		all[i] = slices.Concat(tiers[:]...)
+		all[i] = onePerLog(records, strings.Join(findings[i].Evidence, "\n"))
 	}
 	return all
+}
+
+// onePerLog keeps a record of each log: first those that the evidence names, then those with a failure, then those with a retest.
+func onePerLog(records []*record.Record, evidence string) []*record.Record {
+	var named, failed, retested, others []*record.Record
+	for _, same := range partition.By(records, logOf) {
+		switch {
+		case strings.Contains(evidence, logOf(same[0])):
+			named = append(named, same[0])
+		case slices.ContainsFunc(same, func(r *record.Record) bool { return r.Status != record.OK }):
+			failed = append(failed, same[0])
+		case slices.ContainsFunc(same, func(r *record.Record) bool { return r.Attempt > 0 }):
+			retested = append(retested, same[0])
+		default:
+			others = append(others, same[0])
+		}
+	}
+	return slices.Concat(named, failed, retested, others)
 }
 
 func logOf(r *record.Record) string {

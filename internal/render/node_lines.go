@@ -31,7 +31,7 @@ type nodeSuite struct{ host, suite string }
 // A nodeLine sums up one node's records of one suite.
 type nodeLine struct {
 	nodeSuite
-	headline view.Headline
+	headline view.NodeRate
 	counts   statusCounts
 	// devices are those with a result.
 	devices map[string]bool
@@ -68,7 +68,7 @@ func (t *Table) pendingLine(key nodeSuite) *nodeLine {
 	}
 	line := &nodeLine{
 		nodeSuite: key,
-		headline:  t.suites.Find(key.suite).Headline,
+		headline:  t.suites.Find(key.suite).NodeRate,
 		counts:    statusCounts{},
 		devices:   map[string]bool{},
 		best:      map[string]float64{},

@@ -29,10 +29,12 @@ type Suite struct {
 	CaseName func(record.Record) string
 	// Footnote says what the page's ranges mean, if they are not 95% intervals of a median.
 	Footnote string
-	// Headline is the rate on a node's line, where there are too many nodes to list every record.
-	Headline Headline
+	// NodeRate is the rate on a node's line, where there are too many nodes to list every record.
+	NodeRate NodeRate
 	// Ranking compares the devices of one model, in a suite that measures each by itself.
 	Ranking *Ranking
+	// FollowUps returns a test for the records of a run that follow up a fault. Exports leave them out, since no two runs share them.
+	FollowUps func(record.Run) func(*record.Record) bool
 	// Appendix combines the suite's records with another suite's.
 	Appendix *Appendix
 }
@@ -62,8 +64,8 @@ type File struct {
 	Write func(io.Writer) error
 }
 
-// A Headline picks the rate that stands for a suite: the best Metric among the records of one Case.
-type Headline struct {
+// A NodeRate picks the rate that stands for a suite: the best Metric among the records of one Case.
+type NodeRate struct {
 	Case, Metric string
 	Label        string
 	Format       func(float64) string

@@ -1,3 +1,4 @@
+// Package encode writes records as JSON, one at a time, since there may be millions.
 package encode
 
 import (

@@ -29,7 +29,7 @@ func Bench(w io.Writer, in render.Input) error {
 		fmt.Fprintf(out, "# host %s\n", human.Printable(hosts[0]))
 	}
 	for _, run := range in.Runs {
-		eachMeasurement(run, func(r *record.Record) {
+		eachMeasurement(in.Suites, run, func(r measurement) {
 			if result := benchResult(r, len(hosts) > 1); len(result.Values) > 0 {
 				_ = writer.Write(result)
 			}
@@ -48,13 +48,13 @@ func unitMetadata(q *quantity) *benchfmt.UnitMetadata {
 }
 
 // benchResult converts a record. The result has no values if the record has no metric to export.
-func benchResult(r *record.Record, withHosts bool) *benchfmt.Result {
+func benchResult(r measurement, withHosts bool) *benchfmt.Result {
 	result := &benchfmt.Result{
 		Config: benchConfig,
 		Name:   benchfmt.Name(benchName(r, withHosts)),
 		Iters:  int(min(max(r.Metrics[record.Samples], 1), 1e9)),
 	}
-	eachFigure(r, func(f figure, value float64) {
+	eachValue(r, func(f metricUnit, value float64) {
 		unit := f.unit
 		if f.quantity == unknown {
 			unit = escapeBenchText(f.metric)
@@ -66,7 +66,7 @@ func benchResult(r *record.Record, withHosts bool) *benchfmt.Result {
 
 // benchName returns a name such as Suite/case=gemm/size=64/device=cpu/impl=tuned.
 // Without hosts in them, the names of two machines match, and benchstat can compare them.
-func benchName(r *record.Record, withHosts bool) string {
+func benchName(r measurement, withHosts bool) string {
 	var name strings.Builder
 	add := func(key, value string) {
 		if value != "" {
@@ -83,7 +83,7 @@ func benchName(r *record.Record, withHosts bool) string {
 		name.WriteString(strings.ToUpper(suite[:1]) + suite[1:])
 	}
 	add("case", r.Case)
-	for _, param := range paramNames(nil, r) {
+	for _, param := range paramNames(r) {
 		add(param, r.Params.Text(param))
 	}
 	add("labels", strings.Join(r.Labels, ","))

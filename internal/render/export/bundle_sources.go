@@ -117,7 +117,10 @@ func logsWithResults(run record.Run) (logs []string) {
 }
 
 // ownLogs match the logs that a run writes. The second is record.LinkLog.
-var ownLogs = []string{path.Join(record.LogFolder, "workers.log"), path.Join(record.LogFolder, record.Fabric, "*,*", "*,*.log")}
+var ownLogs = []string{path.Join(record.LogFolder, "workers.log"), path.Join(linkLogFolder, "*,*", "*,*.log")}
+
+// linkLogFolder has a folder for each port, with a log for each of its peers.
+var linkLogFolder = path.Dir(path.Dir(record.LinkLog(record.Place{}, record.Place{})))
 
 // copyOwnFiles takes only what a run writes, since its directory may be one that holds the user's files too.
 func (f *folder) copyOwnFiles(run record.Run) {

@@ -14,7 +14,7 @@ import (
 	"ridgeline/internal/render"
 )
 
-const mostDrainNotes = 20
+const maxDrainNotes = 20
 
 // Drain lists the nodes that are at fault by themselves, in Slurm's notation. The notes are of the failures that it leaves out.
 func Drain(in render.Input) (list string, notes []string) {
@@ -25,7 +25,8 @@ func Drain(in render.Input) (list string, notes []string) {
 		}
 	}
 	for _, f := range in.Findings {
-		switch host, alone := judge.Culprit(f); {
+		host, alone := judge.Culprit(f)
+		switch {
 		case f.Level != record.Fail || hosts[host]:
 		case alone && judge.IsNamed(host):
 			notes = append(notes, fmt.Sprintf("not listed, since Slurm or a shell would misread the name %q: %s", host, f.Summary))
@@ -35,8 +36,8 @@ func Drain(in render.Input) (list string, notes []string) {
 			notes = append(notes, "not listed, since no one node is shown to be at fault: "+f.Summary)
 		}
 	}
-	if more := len(notes) - mostDrainNotes; more > 1 {
-		notes = append(notes[:mostDrainNotes], "not listed either: "+human.Plural(more, "more failure"))
+	if more := len(notes) - maxDrainNotes; more > 1 {
+		notes = append(notes[:maxDrainNotes], "not listed either: "+human.Plural(more, "more failure"))
 	}
 	if in.Verdict == record.Incomplete {
 		notes = append(notes, "the run is incomplete, so an empty list clears no node")

@@ -71,7 +71,7 @@ func JUnit(w io.Writer, in render.Input) error {
 			break
 		}
 		// The name has no figure in it, so that a server can follow it from build to build.
-		findings.add(human.Join(": ", string(f.Level)+" "+f.Kind, places(f, 4)), ending, f.Summary, particulars(f)...)
+		findings.add(human.Join(": ", string(f.Level)+" "+f.Kind, places(f, 4)), ending, f.Summary, findingDetails(f)...)
 	}
 
 	hosts := file.suite("hosts")

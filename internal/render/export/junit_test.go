@@ -106,7 +106,7 @@ func TestJUnitOfABrokenFleetStaysSmall(t *testing.T) {
 		r.Reason = "lost " + host
 		return r
 	}))
-	if cases, size := len(endings(t, in)), written(t, JUnit, in).Len(); cases != 1+(mostFindingCases+1)+1024+1+(mostGaps+1) || size > 2<<20 {
+	if cases, size := len(endings(t, in)), written(t, JUnit, in).Len(); cases != 1+(mostFindingCases+1)+1024+1+(render.MaxSuiteGaps+1) || size > 2<<20 {
 		t.Errorf("%d cases in %d bytes", cases, size)
 	}
 }

@@ -23,7 +23,7 @@ func (g *gaugeSet) addMeasurements(in render.Input) {
 		c.suites[suite.Name] = suite.Suite
 	}
 	for i, run := range in.Runs {
-		eachMeasurement(run, func(r *record.Record) { c.add(r, i) })
+		eachMeasurement(in.Suites, run, func(r measurement) { c.add(r, i) })
 	}
 	kept := groupsWithinLimit(c.groups)
 	for _, groups := range partition.By(kept, func(group *seriesGroup) *quantity { return group.quantity }) {
@@ -98,9 +98,9 @@ type seriesGroupKey struct {
 }
 
 // add collects the values of a record from the run with that index. A link's value counts at both of its ends.
-func (c *seriesCollector) add(r *record.Record, run int) {
+func (c *seriesCollector) add(r measurement, run int) {
 	suite := c.suites[r.Suite]
-	if suite.IsMonitored != nil && !suite.IsMonitored(r) {
+	if suite.IsMonitored != nil && !suite.IsMonitored(r.Record) {
 		return
 	}
 	// Suites that send messages between nodes or ranks sweep over their size.
@@ -110,7 +110,7 @@ func (c *seriesCollector) add(r *record.Record, run int) {
 		size, _ = r.Params.Int(record.ParamBytes)
 	}
 	caseKey := caseLabels(r, !isSweep).key()
-	eachFigure(r, func(f figure, value float64) {
+	eachValue(r, func(f metricUnit, value float64) {
 		key := seriesGroupKey{quantity: f.quantity, labels: caseKey}
 		if f.quantity == unknown {
 			key.metric = f.metric
@@ -157,10 +157,10 @@ var (
 
 // caseLabels identifies a record's case, with or without its message size.
 // Each param has a label of its own if its name can be one. The rest share the label "params".
-func caseLabels(r *record.Record, withSize bool) labelSet {
+func caseLabels(r measurement, withSize bool) labelSet {
 	labels := labelsOf("suite", r.Suite).with("case", r.Case).with("impl", r.Impl)
 	var otherParams []string
-	for _, name := range paramNames(nil, r) {
+	for _, name := range paramNames(r) {
 		isSize := name == record.ParamBytes || name == "count"
 		if isSize && !withSize {
 			continue

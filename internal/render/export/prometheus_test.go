@@ -119,7 +119,7 @@ func TestPrometheusBoundsItsSeries(t *testing.T) {
 		}).Records...)
 	}
 	run.Records = append(run.Records, link("n0000", "n0001", 64, 8))
-	text := written(t, Prometheus, render.Input{Runs: []record.Run{run}}).String()
+	text := written(t, Prometheus, render.Input{Runs: []record.Run{run}, Suites: registry.Views()}).String()
 	kept := strings.Count(text, `case="gemm"`)
 	lastLine := fmt.Sprintln("omitted", 2*sizes-kept/nodes)
 	if kept != maxSeries-nodes || !strings.Contains(text, "ib_write_bw") || !strings.HasSuffix(text, lastLine) {

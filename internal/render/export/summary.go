@@ -11,14 +11,15 @@ import (
 )
 
 const (
-	summaryFile          = "summary.txt"
-	mostSummaryFindings  = 50
-	mostSummaryOmissions = 20
+	summaryFile         = "summary.txt"
+	maxSummaryFindings  = 50
+	maxSummaryOmissions = 20
 )
 
 // summary is what a vendor reads first, of an input with one run. leftOut is of files that the bundle lacks.
 func summary(in render.Input, leftOut []string) string {
-	run, s := in.Runs[0], overviewOf(in)
+	run := in.Runs[0]
+	s := overviewOf(in)
 	lines := []string{"Verdict: " + s.verdict(in)}
 	for _, pair := range runFacts(run) {
 		lines = append(lines, pair[0]+": "+pair[1])
@@ -33,16 +34,16 @@ func summary(in render.Input, leftOut []string) string {
 		}
 	}
 	if len(culprits) > 0 {
-		lines = append(lines, "Nodes at fault: "+human.FirstFew(culprits, mostSummaryFindings))
+		lines = append(lines, "Nodes at fault: "+human.FirstFew(culprits, maxSummaryFindings))
 	}
 
 	for i, f := range in.Findings {
-		if i == mostSummaryFindings {
+		if i == maxSummaryFindings {
 			lines = append(lines, "", fmt.Sprintf("%s has %d more.", record.FindingsFile, len(in.Findings)-i))
 			break
 		}
 		lines = append(lines, "", fmt.Sprintf("%d. %s (%s): %s", i+1, f.Class(), f.Kind, f.Summary))
-		for _, line := range append(particulars(f), models(run, f)...) {
+		for _, line := range append(findingDetails(f), models(run, f)...) {
 			lines = append(lines, "   "+line)
 		}
 	}
@@ -51,7 +52,8 @@ func summary(in render.Input, leftOut []string) string {
 		gaps = append(gaps, fmt.Sprintf("%s, %s, such as %s: %s", g.Suite, human.Plural(g.Cases, "case"), g.Examples[0], g.Reason))
 	}
 	lines = appendList(appendList(lines, "Not tested, or not finished:", gaps), "Not in this bundle:", leftOut)
-	return printableLines(append(lines, "", "report.html shows it all, offline. "+record.JournalFile+" has every measurement, and the folders here have any raw logs.",
+	return printableLines(append(lines, "",
+		"report.html shows it all, offline. "+record.JournalFile+" has every measurement, and the folders here have any raw logs.",
 		"`ridgeline report` takes this folder, or the zip, and judges it again."))
 }
 
@@ -72,7 +74,8 @@ func appendList(lines []string, heading string, items []string) []string {
 	for i, item := range items {
 		if i == 0 {
 			lines = append(lines, "", heading)
-		} else if i == mostSummaryOmissions {
+		}
+		if i == maxSummaryOmissions {
 			return append(lines, fmt.Sprintf("   and %d more", len(items)-i))
 		}
 		lines = append(lines, "   "+item)

@@ -23,7 +23,8 @@ import (
 	"ridgeline/internal/render"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
+// Screenshots is the folder, if any, in which tests save what they drew.
+var Screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
 
 //go:embed inspect.js
 var inspectScript string
@@ -110,10 +111,10 @@ func InspectPage(t *testing.T, ctx context.Context, name string, in render.Input
 		Must(t, chromedp.Do(ctx, chromedp.EmulateViewport(screen.width, 900)))
 		seen, err := chromedp.Run(ctx, chromedp.Evaluate[inspection](inspectScript))
 		Must(t, err)
-		if *screenshots != "" {
+		if *Screenshots != "" {
 			picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
 			Must(t, err)
-			Must(t, os.WriteFile(filepath.Join(*screenshots, screen.name+".png"), picture, 0o644))
+			Must(t, os.WriteFile(filepath.Join(*Screenshots, screen.name+".png"), picture, 0o644))
 		}
 		for _, want := range wanted {
 			if !strings.Contains(seen.Text, want) {

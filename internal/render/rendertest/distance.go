@@ -45,16 +45,16 @@ func (n *Node) AddLevels(device string, threads int, levels ...Level) {
 		return
 	}
 	for power := 12.0; power <= 29; power += 0.5 {
-		set, ns := math.Round(math.Exp2(power)), levels[len(levels)-1].ns
+		set, ns := math.Round(math.Exp2(power)), levels[len(levels)-1].Latency
 		for i := len(levels) - 2; i >= 0; i-- {
-			hits := min(1, math.Pow(min(levels[i].size, 36<<20)/set, 2))
-			ns = hits*levels[i].ns + (1-hits)*ns
+			hits := min(1, math.Pow(min(levels[i].Size, 36<<20)/set, 2))
+			ns = hits*levels[i].Latency + (1-hits)*ns
 		}
 		n.add(device, record.LatencyCurve, record.Params{"bytes": set}, Metrics{record.LatencyNS: ns})
 	}
 	for stride := 4.0; stride <= 256; stride *= 2 {
 		slowdown := min(stride, 64) / 4
-		n.add(device, record.Stride, record.Params{"stride_bytes": stride}, Metrics{record.GBytes: levels[len(levels)-1].together / slowdown, record.Slowdown: slowdown})
+		n.add(device, record.Stride, record.Params{"stride_bytes": stride}, Metrics{record.GBytes: levels[len(levels)-1].AllThreads / slowdown, record.Slowdown: slowdown})
 	}
 }
 

@@ -102,7 +102,7 @@ func (b *Bench) AllKernels() {
 
 func CPUBench(host string, threads int) *Bench {
 	k := float64(threads)
-	b := &Bench{At: record.Place{Host: host, Device: "cpu"}, threads: threads, peaks: map[string]float64{"f32": 224 * k, "f64": 112 * k}, "dram": 41 + 5*k}
+	b := &Bench{At: record.Place{Host: host, Device: "cpu"}, threads: threads, peaks: map[string]float64{"f32": 224 * k, "f64": 112 * k}, dram: 41 + 5*k}
 	b.compute("f32", "fma", record.Burst, 224*k)
 	b.compute("f64", "fma", record.Burst, 112*k)
 	b.bandwidth("l1", 440*k, 220*k, 400*k)
@@ -113,7 +113,7 @@ func CPUBench(host string, threads int) *Bench {
 }
 
 func GPUBench(host string) *Bench {
-	b := &Bench{At: record.Place{Host: host, Device: "cuda:0"}, threads: 270336, peaks: map[string]float64{"f32": 62e3, "f64": 60e3, "bf16": 811e3}, "dram": 3100}
+	b := &Bench{At: record.Place{Host: host, Device: "cuda:0"}, threads: 270336, peaks: map[string]float64{"f32": 62e3, "f64": 60e3, "bf16": 811e3}, dram: 3100}
 	b.compute("f32", "fma", record.Burst, 62e3)
 	b.compute("f64", "fma", record.Burst, 31e3)
 	b.compute("f64", "tensor", record.Burst, 60e3)

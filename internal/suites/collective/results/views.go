@@ -7,12 +7,13 @@ import (
 
 // Views show the records.
 var Views = view.Suite{
-	Suite:    Suite,
-	Rows:     view.Stateless(listRows),
-	Summary:  summarise,
-	Page:     page,
-	Sheet:    &collectiveSheet,
-	CaseName: caseName,
+	Suite:     Suite,
+	Rows:      view.Stateless(listRows),
+	Summary:   summarise,
+	Page:      page,
+	Sheet:     &collectiveSheet,
+	CaseName:  caseName,
+	FollowUps: followUps,
 }
 
 func page(in view.Input) view.Page {
@@ -25,4 +26,9 @@ func caseName(r record.Record) string {
 		return "collectives"
 	}
 	return view.DefaultCaseName(r)
+}
+
+// followUps picks the calls on smaller groups that narrow down a slow one.
+func followUps(record.Run) func(*record.Record) bool {
+	return func(r *record.Record) bool { return r.Round > 0 && !r.Imported() }
 }

@@ -25,8 +25,8 @@ const (
 func openBook(t *testing.T, in render.Input, name string, sheets ...string) *excelize.File {
 	t.Helper()
 	data := rendertest.Files(t, in)[name]
-	if *screenshots != "" {
-		rendertest.Must(t, os.WriteFile(filepath.Join(*screenshots, t.Name()+"-"+name), data, 0o644))
+	if *rendertest.Screenshots != "" {
+		rendertest.Must(t, os.WriteFile(filepath.Join(*rendertest.Screenshots, t.Name()+"-"+name), data, 0o644))
 	}
 	book, err := excelize.OpenReader(bytes.NewReader(data))
 	rendertest.Must(t, err)

@@ -2,18 +2,20 @@ package results
 
 import (
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/results/links"
 	"ridgeline/internal/view"
 )
 
 // Views show the records.
 var Views = view.Suite{
-	Suite:    Suite,
-	Rows:     newLister,
-	Summary:  summarise,
-	Page:     page,
-	Sheet:    &fabricSheet,
-	CaseName: caseName,
-	Footnote: "The fabric's ranges are from the slowest link to the fastest, and a latency is a link's mean.",
+	Suite:     Suite,
+	Rows:      newLister,
+	Summary:   summarise,
+	Page:      page,
+	Sheet:     &fabricSheet,
+	CaseName:  caseName,
+	FollowUps: followUps,
+	Footnote:  "The fabric's ranges are from the slowest link to the fastest, and a latency is a link's mean.",
 }
 
 func caseName(r record.Record) string {
@@ -24,4 +26,10 @@ func caseName(r record.Record) string {
 		return "kernel log"
 	}
 	return r.Case
+}
+
+// followUps picks the retests.
+func followUps(run record.Run) func(*record.Record) bool {
+	screening := links.FirstAttempt(run.Records)
+	return func(r *record.Record) bool { return r.Peer != nil && r.Attempt > screening }
 }

@@ -14,7 +14,7 @@ var Views = view.Suite{
 	Page:     page,
 	Sheet:    &groupedSheet,
 	CaseName: caseName,
-	Headline: view.Headline{Case: record.Fwd, Metric: record.GFLOPs, Label: "best fwd", Format: view.FLOPRate},
+	NodeRate: view.NodeRate{Case: record.Fwd, Metric: record.GFLOPs, Label: "best fwd", Format: view.FLOPRate},
 	Ranking:  &view.Ranking{Metric: rankedMetric, Name: rankedName},
 }
 

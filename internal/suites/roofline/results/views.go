@@ -13,7 +13,7 @@ var Views = view.Suite{
 	Summary:  summarise,
 	Page:     page,
 	Sheet:    &rooflineSheet,
-	Headline: view.Headline{Case: "gemm", Metric: record.GFLOPs, Label: "best gemm", Format: view.FLOPRate},
+	NodeRate: view.NodeRate{Case: "gemm", Metric: record.GFLOPs, Label: "best gemm", Format: view.FLOPRate},
 	Ranking:  &view.Ranking{Metric: rankedMetric, Name: rankedName},
 }
 

@@ -53,8 +53,8 @@ func places(f record.Finding, few int) string {
 	return human.FirstFew(names, few)
 }
 
-// particulars are the lines under a finding's summary.
-func particulars(f record.Finding) (lines []string) {
+// findingDetails are the lines under a finding's summary.
+func findingDetails(f record.Finding) (lines []string) {
 	if len(f.At) > 0 {
 		lines = append(lines, "at: "+places(f, 64))
 	}
