@@ -19,20 +19,21 @@ type Agent struct {
 	Address string
 
 	log io.Writer
-	// monitor is the pool's, or nil in a run of this node alone. connection carries the session.
-	monitor    *monitor
+	// monitor watches all of the pool's connections. It is nil in a run of this node alone.
+	monitor *monitor
+	// connection carries the session.
 	connection *connection
-	// local says that the agent is on the coordinator's machine.
+	// local is set if the agent is on the coordinator's machine.
 	local bool
-	// session is nil for the coordinator itself.
+	// session multiplexes the streams to the agent's workers. It is nil for the coordinator itself.
 	session *yamux.Session
-	// inside is the session with the agent in the node's container, if there is one. A stream of the first carries it.
-	inside *yamux.Session
-	// hangUp ends whatever carries the session, after giving the agent that long to end by itself.
-	hangUp func(patience time.Duration)
-	// parting is how long the agent may need to clear up, beyond reaping its workers.
-	parting time.Duration
-	// exports and env are SSH's.
+	// containerSession is the session with the agent in the node's container, if there is one. It runs over a stream of session.
+	containerSession *yamux.Session
+	// disconnect ends the transport under the session, after giving the agent the grace period to exit by itself.
+	disconnect func(grace time.Duration)
+	// cleanupTime is how long the agent may need at exit, beyond reaping its workers.
+	cleanupTime time.Duration
+	// exports and env are SSH.Exports and SSH.Env, for every worker.
 	exports, env []string
 
 	mu      sync.Mutex
@@ -42,7 +43,7 @@ type Agent struct {
 // Worker returns the worker of that name, and starts one if there is none or it has died.
 // env adds NAME=VALUE to a new worker's environment.
 func (a *Agent) Worker(name string, env ...string) (*Worker, error) {
-	return a.worker(name, cmp.Or(a.inside, a.session), env)
+	return a.worker(name, cmp.Or(a.containerSession, a.session), env)
 }
 
 // HostWorker is like Worker, but never in the node's container. The two kinds share their names.
@@ -51,22 +52,23 @@ func (a *Agent) HostWorker(name string, env ...string) (*Worker, error) {
 }
 
 // InContainer reports whether Worker starts its workers in a container.
-func (a *Agent) InContainer() bool { return a.inside != nil }
+func (a *Agent) InContainer() bool { return a.containerSession != nil }
 
 // Connected reports whether neither the node nor its container is known to be lost.
-func (a *Agent) Connected() bool { return !closed(a.session) && !closed(a.inside) }
+func (a *Agent) Connected() bool { return !closed(a.session) && !closed(a.containerSession) }
 
 func closed(session *yamux.Session) bool { return session != nil && session.IsClosed() }
 
 func (a *Agent) worker(name string, session *yamux.Session, env []string) (*Worker, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if w := a.workers[name]; w != nil && w.Alive() {
-		return w, nil
-	} else if w != nil {
-		w.Kill()
+	if existing := a.workers[name]; existing != nil {
+		if existing.Alive() {
+			return existing, nil
+		}
+		existing.Kill()
 	}
-	w, err := a.start(session, startOrder{Name: name, Exports: a.exports, Env: slices.Concat(a.env, env)})
+	w, err := a.start(session, startRequest{Name: name, Exports: a.exports, Env: slices.Concat(a.env, env)})
 	if err != nil {
 		return nil, err
 	}
@@ -77,17 +79,19 @@ func (a *Agent) worker(name string, session *yamux.Session, env []string) (*Work
 	return w, nil
 }
 
-func (a *Agent) start(session *yamux.Session, order startOrder) (*Worker, error) {
+// start starts a worker through the session, or as a child of this process if the session is nil.
+func (a *Agent) start(session *yamux.Session, request startRequest) (*Worker, error) {
 	if session == nil {
-		return start(&signedLog{name: a.Host + " " + order.Name, to: a.log}, order.Env, true)
+		return startLocalWorker(&prefixWriter{name: a.Host + " " + request.Name, to: a.log}, request.Env, true)
 	}
 	stream, err := a.open(session)
 	if err != nil {
 		return nil, err
-	} else if writeMessage(stream, order) != nil {
-		return nil, LostError(stream.fate())
 	}
-	return &Worker{conduit: stream}, nil
+	if writeMessage(stream, request) != nil {
+		return nil, LostError(stream.exitReason())
+	}
+	return &Worker{conn: stream}, nil
 }
 
 // Release ends the workers with these names, which frees all that they held.
@@ -98,29 +102,30 @@ func (a *Agent) Release(names ...string) {
 // ReleaseAll ends every worker.
 func (a *Agent) ReleaseAll() { a.releaseIf(func(string) bool { return true }) }
 
-func (a *Agent) releaseIf(chosen func(name string) bool) {
+func (a *Agent) releaseIf(selected func(name string) bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var ending sync.WaitGroup
+	var killing sync.WaitGroup
 	for name, w := range a.workers {
-		if chosen(name) {
-			ending.Go(w.Kill)
+		if selected(name) {
+			killing.Go(w.Kill)
 			delete(a.workers, name)
 		}
 	}
-	ending.Wait()
+	killing.Wait()
 }
 
+// close ends the workers, and then the agent.
 func (a *Agent) close() {
 	a.ReleaseAll()
 	if a.session == nil {
 		return
 	}
-	patience := reapTimeout
+	grace := reapTimeout
 	if !a.session.IsClosed() {
-		patience += a.parting
+		grace += a.cleanupTime
 		a.monitor.retire(a.connection)
 	}
 	a.session.Close()
-	a.hangUp(patience)
+	a.disconnect(grace)
 }

@@ -24,19 +24,20 @@ type Identity struct {
 	Command string
 }
 
-// A greeting is an agent's first frame. After it, the stream is a yamux session with a stream for each worker.
-type greeting struct {
+// A hello is an agent's first frame. After it, the stream is a yamux session with a stream for each worker.
+type hello struct {
 	Protocol int
 	Identity
 	Host, Address string
 	Task, Tasks   int
-	// SelfLogin says that the agent's ssh login came from its own machine, as from a jump host or the coordinator.
+	// SelfLogin is set if the agent's ssh login came from its own machine, as from a jump host or the coordinator.
 	SelfLogin bool
 }
 
-func greet(w io.Writer, g greeting) error {
-	g.Protocol, g.Host = protocolVersion, hostname()
-	return writeMessage(w, g)
+func sendHello(w io.Writer, message hello) error {
+	message.Protocol = protocolVersion
+	message.Host = hostname()
+	return writeMessage(w, message)
 }
 
 func hostname() string {
@@ -44,8 +45,9 @@ func hostname() string {
 	return name
 }
 
-// A startOrder opens a worker's stream. It can start nothing but this program.
-type startOrder struct {
+// A startRequest is the first frame of a worker's stream, and asks the agent to start the worker. It can start nothing but this
+// program.
+type startRequest struct {
 	Name string
 	// Exports may refer to the agent's variables, as $NAME. Env is taken as it is.
 	Exports, Env []string
@@ -58,14 +60,14 @@ func ServeAgent(version string) error {
 	// A write to a coordinator that has gone must not end the agent before it has cleared up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	address, selfLogin := readSSHConnection(os.Getenv("SSH_CONNECTION"))
-	if err := greet(os.Stdout, greeting{Identity: Identity{Version: version}, Address: address, SelfLogin: selfLogin}); err != nil {
+	if err := sendHello(os.Stdout, hello{Identity: Identity{Version: version}, Address: address, SelfLogin: selfLogin}); err != nil {
 		return err
 	}
 	// The copy lets a session that has timed out stop reading: a Read of standard input cannot be interrupted.
-	input, feed := io.Pipe()
+	input, inputWriter := io.Pipe()
 	go func() {
-		_, err := io.Copy(feed, os.Stdin)
-		feed.CloseWithError(err)
+		_, err := io.Copy(inputWriter, os.Stdin)
+		inputWriter.CloseWithError(err)
 	}()
 	return serveWorkers(struct {
 		io.ReadCloser
@@ -73,16 +75,17 @@ func ServeAgent(version string) error {
 	}{input, os.Stdout})
 }
 
-// serveWorkers returns once the stream has closed and every worker is gone.
+// serveWorkers starts a worker for each stream that the coordinator opens. It returns once the connection has closed and every
+// worker is gone.
 func serveWorkers(stream io.ReadWriteCloser) error {
 	session, err := yamux.Server(stream, sessionConfig())
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	var log heldLog
+	var log deferredLog
 	if logStream, err := session.OpenStream(); err == nil {
-		log.releaseTo(logStream)
+		log.setOutput(logStream)
 	}
 	var relays sync.WaitGroup
 	defer relays.Wait()
@@ -98,26 +101,27 @@ func serveWorkers(stream io.ReadWriteCloser) error {
 // relay joins a stream to a new worker. When either ends, so does the other.
 func relay(stream *yamux.Stream, log io.Writer) {
 	defer stream.Close()
-	var order startOrder
-	if readMessage(stream, &order) != nil {
-		return
-	} else if order.Container != nil {
-		serveContainer(stream, *order.Container, log)
+	var request startRequest
+	if readMessage(stream, &request) != nil {
 		return
 	}
-	c, err := startChild(&signedLog{name: order.Name, to: log}, append(expand(order.Exports), order.Env...), true)
+	if request.Container != nil {
+		serveContainer(stream, *request.Container, log)
+		return
+	}
+	c, err := startWorkerProcess(&prefixWriter{name: request.Name, to: log}, append(expandExports(request.Exports), request.Env...), true)
 	if err != nil {
 		_ = writeMessage(stream, reply{Lost: err.Error()}) // a closed stream needs no explanation
 		return
 	}
 	go func() {
-		// A worker that has died takes no more, and the coordinator must finish writing to hear why.
+		// If the worker has died, discard the rest: the coordinator must finish writing before it reads the exit reason.
 		if _, err := io.Copy(c, stream); err != nil {
 			_, _ = io.Copy(io.Discard, stream)
 		}
 		c.Close()
 	}()
-	// Whole frames only, so that the last word is never spliced into half of one.
+	// Copy whole frames only, so that the exit reason never lands in the middle of one.
 	for err == nil {
 		var frame []byte
 		if frame, err = readFrame(c); err == nil {
@@ -125,21 +129,21 @@ func relay(stream *yamux.Stream, log io.Writer) {
 		}
 	}
 	c.Close()
-	_ = writeMessage(stream, reply{Lost: c.fate()}) // as above
+	_ = writeMessage(stream, reply{Lost: c.exitReason()}) // as above
 }
 
-// expand replaces $NAME and ${NAME} as a shell's exports would, in order, and runs nothing.
-func expand(exports []string) (env []string) {
-	set := map[string]string{}
+// expandExports replaces $NAME and ${NAME} in a list of NAME=VALUE as a shell's exports would, in order. It runs nothing.
+func expandExports(exports []string) (env []string) {
+	exported := map[string]string{}
 	for _, export := range exports {
 		name, value, _ := strings.Cut(export, "=")
-		set[name] = os.Expand(value, func(other string) string {
-			if value, ok := set[other]; ok {
+		exported[name] = os.Expand(value, func(other string) string {
+			if value, ok := exported[other]; ok {
 				return value
 			}
 			return os.Getenv(other)
 		})
-		env = append(env, name+"="+set[name])
+		env = append(env, name+"="+exported[name])
 	}
 	return env
 }

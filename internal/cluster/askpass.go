@@ -10,39 +10,43 @@ import (
 	"regexp"
 )
 
-// These tell a copy of this program that ssh has run it to answer a prompt: where the password is to be had,
-// and whose prompt may have it.
-const socketVariable, promptVariable = "RIDGELINE_ASKPASS", "RIDGELINE_ASKPASS_PROMPT"
+// These variables are set for the copy of this program that ssh runs as SSH_ASKPASS.
+const (
+	// socketVariable is the path of the socket that serves the password.
+	socketVariable = "RIDGELINE_ASKPASS"
+	// promptVariable is a regular expression for the only prompt that may be answered.
+	promptVariable = "RIDGELINE_ASKPASS_PROMPT"
+)
 
-// A passwordDesk hands out the password on a socket in a private folder, while the nodes are being logged in to.
-// In ssh's environment it would last for the whole run, and reach every ProxyCommand.
-type passwordDesk struct {
+// A passwordServer serves the password on a Unix socket in a private folder, only while the logins are under way. In ssh's
+// environment the password would last for the whole run, and reach every ProxyCommand.
+type passwordServer struct {
 	net.Listener
 	program, folder string
 }
 
-func openPasswordDesk(password string) (d *passwordDesk, err error) {
-	d = new(passwordDesk)
-	if d.program, err = os.Executable(); err != nil {
+func startPasswordServer(password string) (server *passwordServer, err error) {
+	server = new(passwordServer)
+	if server.program, err = os.Executable(); err != nil {
 		return nil, err
 	}
 	// The path of a socket may be no longer than about 100 bytes, which $TMPDIR can be.
 	for _, parent := range []string{os.TempDir(), "/tmp"} {
-		if d.folder, err = os.MkdirTemp(parent, "ridgeline"); err != nil {
+		if server.folder, err = os.MkdirTemp(parent, "ridgeline"); err != nil {
 			continue
 		}
-		if d.Listener, err = net.Listen("unix", filepath.Join(d.folder, "askpass")); err == nil {
-			go d.serve(password)
-			return d, nil
+		if server.Listener, err = net.Listen("unix", filepath.Join(server.folder, "askpass")); err == nil {
+			go server.serve(password)
+			return server, nil
 		}
-		os.Remove(d.folder)
+		os.Remove(server.folder)
 	}
 	return nil, fmt.Errorf("cannot pass the password to ssh: %w", err)
 }
 
-func (d *passwordDesk) serve(password string) {
+func (server *passwordServer) serve(password string) {
 	for {
-		conn, err := d.Accept()
+		conn, err := server.Accept()
 		if err != nil {
 			return
 		}
@@ -51,43 +55,45 @@ func (d *passwordDesk) serve(password string) {
 	}
 }
 
-func (d *passwordDesk) close() {
-	d.Close()
-	os.Remove(d.folder)
+func (server *passwordServer) close() {
+	server.Close()
+	os.Remove(server.folder)
 }
 
-// environment makes ssh ask this program. Before OpenSSH 8.4, that takes a DISPLAY and no terminal.
-func (d *passwordDesk) environment(r route) []string {
-	return append(os.Environ(), "SSH_ASKPASS="+d.program, "SSH_ASKPASS_REQUIRE=force", "DISPLAY="+cmp.Or(os.Getenv("DISPLAY"), "none"),
-		socketVariable+"="+d.Addr().String(), promptVariable+"="+r.passwordPrompt())
+// environment returns the variables that make ssh ask this program for the password. Before OpenSSH 8.4, that takes a DISPLAY
+// and no terminal.
+func (server *passwordServer) environment(config hostConfig) []string {
+	return append(os.Environ(), "SSH_ASKPASS="+server.program, "SSH_ASKPASS_REQUIRE=force", "DISPLAY="+cmp.Or(os.Getenv("DISPLAY"), "none"),
+		socketVariable+"="+server.Addr().String(), promptVariable+"="+config.passwordPrompt())
 }
 
-// passwordPrompt matches the node's request for a password, and so no question about a host key, a key's passphrase,
-// a one-time code, a new password or a jump host.
-func (r route) passwordPrompt() string {
-	login := `[^\s(]+@` + regexp.QuoteMeta(cmp.Or(r.keyAlias, r.hostname))
-	asker := `\(` + login + `\) `
-	if !r.proxied {
-		asker = "(" + asker + ")?" // older versions do not say who asks
+// passwordPrompt returns a regular expression for the node's password prompt. It matches no question about a host key, a key's
+// passphrase, a one-time code, a new password or a jump host.
+func (config hostConfig) passwordPrompt() string {
+	login := `[^\s(]+@` + regexp.QuoteMeta(cmp.Or(config.keyAlias, config.hostname))
+	loginPrefix := `\(` + login + `\) `
+	if !config.proxied {
+		loginPrefix = "(" + loginPrefix + ")?" // older versions do not say who asks
 	}
-	return `(?i)^(` + login + `'s password|` + asker + `password( for \S+)?): *$`
+	return `(?i)^(` + login + `'s password|` + loginPrefix + `password( for \S+)?): *$`
 }
 
 // AskedForPassword reports whether ssh has run this process to answer a prompt.
 func AskedForPassword() bool { return os.Getenv(socketVariable) != "" }
 
-// AnswerPrompt takes ssh's arguments and returns an exit code. ssh takes anything but 0 for a refusal.
+// AnswerPrompt is the SSH_ASKPASS program. It writes the password if the prompt in args is the expected one, and returns an exit
+// code. ssh takes anything but 0 for a refusal.
 func AnswerPrompt(args []string, answer io.Writer) int {
 	wanted, err := regexp.Compile(os.Getenv(promptVariable))
 	if err != nil || wanted.String() == "" || len(args) != 1 || !wanted.MatchString(args[0]) {
 		return 1
 	}
-	desk, err := net.Dial("unix", os.Getenv(socketVariable))
+	conn, err := net.Dial("unix", os.Getenv(socketVariable))
 	if err != nil {
 		return 1
 	}
-	defer desk.Close()
-	if _, err := io.Copy(answer, desk); err != nil {
+	defer conn.Close()
+	if _, err := io.Copy(answer, conn); err != nil {
 		return 1
 	}
 	return 0

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// A MismatchError is a binary, version or command line that differs from what the run needs. The user can mend it.
+// A MismatchError is a binary, version or command line that differs from what the run needs. The user can correct it.
 type MismatchError string
 
 func (m MismatchError) Error() string { return string(m) }
@@ -21,9 +21,10 @@ type build struct {
 	hash    string
 }
 
-// binaries are by GOOS/GOARCH.
+// binaries holds the builds of this program, by GOOS/GOARCH.
 type binaries map[string]build
 
+// readBinaries loads this executable, and the builds for other platforms at the given paths.
 func readBinaries(others []string) (binaries, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -59,7 +60,7 @@ func (b binaries) add(platform string, content []byte) {
 	b[platform] = build{content, fmt.Sprintf("%.12x", sha256.Sum256(content))}
 }
 
-// forSystem takes the output of `uname -sm`.
+// forSystem returns the build for a node, given its output of `uname -sm`.
 func (b binaries) forSystem(system string) (build, error) {
 	goos, machine, _ := strings.Cut(strings.ToLower(system), " ")
 	goarch := strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(machine)

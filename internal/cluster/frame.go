@@ -22,21 +22,21 @@ type request struct {
 	Body    json.RawMessage
 }
 
-// A request is answered by any number of replies with a Pulse, and then one without.
+// A reply is a worker's frame. A request is answered by any number of replies with a Heartbeat, and then one without.
 type reply struct {
-	Pulse *Heartbeat      `json:",omitempty"`
-	Body  json.RawMessage `json:",omitempty"`
-	Error string          `json:",omitempty"`
-	// Lost is an agent's word on what became of a worker that ended.
+	Heartbeat *Heartbeat      `json:"Pulse,omitempty"`
+	Body      json.RawMessage `json:",omitempty"`
+	Error     string          `json:",omitempty"`
+	// Lost is the exit reason of a worker that ended. The agent sends it.
 	Lost string `json:",omitempty"`
 	// Cause keeps the type of the Error, if it is a registered one.
 	Cause *typedError `json:",omitempty"`
 }
 
-// A frame is a 4-byte big-endian length and that many bytes.
+// writeFrame writes a 4-byte big-endian length, and then that many bytes.
 func writeFrame(w io.Writer, frame []byte) error {
 	if len(frame) > maxFrame {
-		return oversized(len(frame))
+		return frameSizeError(len(frame))
 	}
 	_, err := w.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...))
 	return err
@@ -48,18 +48,18 @@ func readFrame(r io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	if length > maxFrame {
-		return nil, oversized(length)
+		return nil, frameSizeError(length)
 	}
 	frame := make([]byte, length)
 	_, err := io.ReadFull(r, frame)
 	return frame, err
 }
 
-// oversized is the length of a frame that was refused.
-type oversized int
+// A frameSizeError is the length of a frame that is over maxFrame.
+type frameSizeError int
 
-func (o oversized) Error() string {
-	return fmt.Sprintf("a message of %d bytes is over the limit of %d", int(o), maxFrame)
+func (size frameSizeError) Error() string {
+	return fmt.Sprintf("a message of %d bytes is over the limit of %d", int(size), maxFrame)
 }
 
 func writeMessage(w io.Writer, message any) error {
@@ -90,7 +90,7 @@ func (a attachmentWriter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// attachmentReader joins them up again.
+// attachmentReader reads an attachment's frames as one stream, which ends at an empty frame.
 type attachmentReader struct {
 	frames <-chan []byte
 	unread []byte

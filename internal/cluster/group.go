@@ -8,135 +8,148 @@ import (
 )
 
 const (
-	// silenceLimit is how long a member may send no pulse: it has been stopped, or its node has.
+	// silenceLimit is how long a member may send no heartbeat before it counts as hung: it has been stopped, or its node has.
 	silenceLimit = 15 * time.Second
-	// suspectSilence is enough to blame a member once the time is up anyway.
-	suspectSilence = 3 * pulseInterval
-	// aftershock is how long the death of a member may take to be heard of, after its peers have complained.
-	aftershock = time.Second
+	// stallThreshold is the shorter silence that is enough to blame a member once the call has timed out anyway.
+	stallThreshold = 3 * heartbeatInterval
+	// exitNoticeDelay is how long the news of a member's death may take to arrive, after its peers have returned errors.
+	exitNoticeDelay = time.Second
 )
 
-// A Member is a worker whose work waits for that of others, so that one's trouble stops them all.
+// A Member is one worker of a group, such as a rank of a collective. The members wait for each other, so one's failure stops
+// them all.
 type Member struct {
 	*Worker
-	// Name is as a sentence would have it: "rank 3 on node2".
+	// Name is for error messages: "rank 3 on node2".
 	Name string
 }
 
-type outcome[Reply any] struct {
+type memberResult[Reply any] struct {
 	member int
 	reply  Reply
 	err    error
 }
 
-// CallAll calls every member at once. They start in the phase that is given, and their handler must Enter it and
-// each later one. If a member fails or falls silent, or ctx ends, all are killed and the error says whom to blame.
-func (m Method[Request, Reply]) CallAll(ctx context.Context, members []Member, phase string, request func(member int) Request) ([]Reply, error) {
-	// The members outlive ctx for a moment, so that they are judged as they stood.
+// CallAll calls every member at once. They start in the given phase, and their handler must call EnterPhase for it and for each
+// later one. If a member fails or sends no heartbeats, or ctx ends, all are killed and the error names the member to blame.
+func (m Method[Request, Reply]) CallAll(
+	ctx context.Context, members []Member, phase string, request func(member int) Request,
+) ([]Reply, error) {
+	// The members outlive ctx for a moment, so that the blame goes by their state when it ended.
 	calls, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
-	outcomes := make(chan outcome[Reply], len(members))
-	w := watch{members: members, answered: make([]bool, len(members))}
+	results := make(chan memberResult[Reply], len(members))
+	call := groupCall{members: members, answered: make([]bool, len(members))}
 	for i, member := range members {
-		member.hear(&Heartbeat{Phase: phase})
+		member.recordHeartbeat(&Heartbeat{Phase: phase})
 		in := request(i)
 		go func() {
 			reply, err := m.Call(calls, member.Worker, in)
-			outcomes <- outcome[Reply]{i, reply, err}
+			results <- memberResult[Reply]{member: i, reply: reply, err: err}
 		}()
 	}
 
 	replies := make([]Reply, len(members))
-	ticker := time.NewTicker(pulseInterval)
+	ticker := time.NewTicker(heartbeatInterval)
 	defer ticker.Stop()
 	var (
-		complaint, verdict error
-		patience           <-chan time.Time
-		lastTick           = time.Now()
+		// firstError is the first that a handler returned. It stands unless a member's death is reported soon after.
+		firstError error
+		// failure ends the call.
+		failure    error
+		exitNotice <-chan time.Time
+		lastTick   = time.Now()
 	)
-	for left := len(members); left > 0 && verdict == nil; {
+	for pending := len(members); pending > 0 && failure == nil; {
 		select {
-		case o := <-outcomes:
-			left--
-			replies[o.member], w.answered[o.member] = o.reply, true
-			if _, died := errors.AsType[LostError](o.err); died {
-				verdict = w.blame(o.member, "was lost", o.err)
-			} else if o.err != nil && complaint == nil {
-				complaint, patience = w.blame(o.member, "failed", o.err), time.After(aftershock)
+		case result := <-results:
+			pending--
+			replies[result.member] = result.reply
+			call.answered[result.member] = true
+			if _, died := errors.AsType[LostError](result.err); died {
+				failure = call.blame(result.member, "was lost", result.err)
+			} else if result.err != nil && firstError == nil {
+				firstError = call.blame(result.member, "failed", result.err)
+				exitNotice = time.After(exitNoticeDelay)
 			}
-		case <-patience:
-			verdict = complaint
+		case <-exitNotice:
+			failure = firstError
 		case <-ticker.C:
-			// After a pause of our own, such as Ctrl-Z, their pulses have yet to be read.
-			if paused := time.Since(lastTick) > suspectSilence; !paused {
-				verdict = w.silent(silenceLimit)
+			// After a pause of our own, such as Ctrl-Z, their heartbeats have yet to be read.
+			if paused := time.Since(lastTick) > stallThreshold; !paused {
+				failure = call.checkSilence(silenceLimit)
 			}
 			lastTick = time.Now()
 		case <-ctx.Done():
-			verdict = w.overdue(ctx)
+			failure = call.timeoutError(ctx)
 		}
 	}
-	if verdict == nil && complaint == nil {
+	if failure == nil && firstError == nil {
 		return replies, nil
 	}
 	abort()
 	for _, member := range members {
 		member.Kill()
 	}
-	if verdict == nil {
-		verdict = complaint
+	if failure == nil {
+		failure = firstError
 	}
-	return nil, verdict
+	return nil, failure
 }
 
-// A watch decides whom to blame.
-type watch struct {
+// A groupCall is the state of one CallAll, from which the member to blame is found.
+type groupCall struct {
 	members  []Member
 	answered []bool
 }
 
-func (w watch) blame(member int, what string, cause error) error {
-	return fmt.Errorf("%s %s while %s: %v", w.members[member].Name, what, w.members[member].lastSeen().Phase, cause)
+func (call groupCall) blame(member int, what string, cause error) error {
+	return fmt.Errorf("%s %s while %s: %v", call.members[member].Name, what, call.members[member].status().Phase, cause)
 }
 
-func (w watch) silent(limit time.Duration) error {
-	for i, member := range w.members {
-		if silence := member.lastSeen().silent; !w.answered[i] && silence > limit {
-			return w.blame(i, "hung", fmt.Errorf("it has been silent for %v", silence.Round(time.Second)))
+// checkSilence blames the first member that has not answered, and has sent no heartbeat for longer than limit.
+func (call groupCall) checkSilence(limit time.Duration) error {
+	for i, member := range call.members {
+		if silence := member.status().silent; !call.answered[i] && silence > limit {
+			return call.blame(i, "hung", fmt.Errorf("it has been silent for %v", silence.Round(time.Second)))
 		}
 	}
 	return nil
 }
 
-// overdue names the members that the rest are waiting for: those that have taken the fewest steps.
-func (w watch) overdue(ctx context.Context) error {
+// timeoutError explains why ctx ended the call. After a timeout it names the members that the rest are waiting for: those that
+// have taken the fewest steps.
+func (call groupCall) timeoutError(ctx context.Context) error {
 	cause := context.Cause(ctx)
 	if ctx.Err() != context.DeadlineExceeded {
 		return cause
 	}
-	if err := w.silent(suspectSilence); err != nil {
+	if err := call.checkSilence(stallThreshold); err != nil {
 		return err
 	}
-	var last []int
-	var least sighting
-	for i, member := range w.members {
-		switch pulse := member.lastSeen(); {
-		case w.answered[i]:
-		case last == nil || pulse.Step < least.Step:
-			last, least = []int{i}, pulse
-		case pulse.Step == least.Step:
-			last = append(last, i)
+	var slowest []int
+	var least workerStatus
+	for i, member := range call.members {
+		current := member.status()
+		switch {
+		case call.answered[i]:
+		case slowest == nil || current.Step < least.Step:
+			slowest = []int{i}
+			least = current
+		case current.Step == least.Step:
+			slowest = append(slowest, i)
 		}
 	}
-	// Members that are merely slow differ in their steps too, as their pulses are not sent together.
-	if least.still < suspectSilence {
+	// Members that are merely slow differ in their steps too, as their heartbeats are not sent together.
+	if least.atStep < stallThreshold {
 		return fmt.Errorf("the ranks were still %s: %v", least.Phase, cause)
-	} else if len(last) == 1 {
-		return w.blame(last[0], "was furthest behind", cause)
+	}
+	if len(slowest) == 1 {
+		return call.blame(slowest[0], "was furthest behind", cause)
 	}
 	var names []string
-	for _, i := range last {
-		names = append(names, w.members[i].Name)
+	for _, i := range slowest {
+		names = append(names, call.members[i].Name)
 	}
 	return fmt.Errorf("%s were all stuck %s: %v", firstFew(names), least.Phase, cause)
 }

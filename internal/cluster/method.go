@@ -16,14 +16,14 @@ type Attached interface {
 }
 
 // Call returns the worker's reply. When ctx ends first, the worker is killed and the error is ctx's cause.
-// If the worker ends without a reply, the error is a Lost.
+// If the worker ends without a reply, the error is a LostError.
 func (m Method[Request, Reply]) Call(ctx context.Context, w *Worker, in Request) (out Reply, err error) {
 	body, err := json.Marshal(in)
 	if err != nil {
 		return out, err
 	}
 	attached, _ := any(&in).(Attached)
-	answer, err := w.exchange(ctx, request{protocolVersion, string(m), body}, attached)
+	answer, err := w.roundTrip(ctx, request{Version: protocolVersion, Method: string(m), Body: body}, attached)
 	if err != nil {
 		return out, err
 	}

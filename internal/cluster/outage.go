@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// longestQuiet is the longest that a working connection goes without traffic, with a margin for a loaded machine.
-	longestQuiet = 2 * keepAliveInterval
+	// maxIdle is the longest that a working connection goes without traffic, with a margin for a loaded machine.
+	maxIdle = 2 * keepAliveInterval
 	// recoveryTime is how long after an outage a connection may still stall or break because of it, as TCP backs off.
 	recoveryTime = time.Minute
 	// settleTime is how long a loss waits to be decided on. A jump host's connections close one after another,
@@ -21,7 +21,7 @@ const (
 	settleTime = time.Second
 )
 
-// A monitor tells the loss of a node from an outage: a time in which the coordinator was stopped, asleep or off the network.
+// A monitor distinguishes the loss of a node from an outage: a time in which the coordinator was stopped, asleep or off the network.
 // It watches every connection of a pool. A node's loss is its own only if other nodes could be heard meanwhile.
 type monitor struct {
 	// coordinatorIsNode is set under a launcher, where task 0 is an agent without a connection.
@@ -29,8 +29,8 @@ type monitor struct {
 
 	mu          sync.Mutex
 	connections []*connection
-	// local and distant are the traffic from the coordinator's own machine, and from all others.
-	local, distant traffic
+	// local and remote are the traffic from the coordinator's own machine, and from all others.
+	local, remote traffic
 
 	// deciding lets one caller at a time decide on a loss. It guards outage, which is final once set.
 	deciding sync.Mutex
@@ -44,18 +44,18 @@ type traffic struct {
 	gapLength time.Duration
 }
 
-// wallClock has no monotonic reading, since that stands still while a laptop sleeps.
+// wallClock is the time without its monotonic reading, since that stands still while a laptop sleeps.
 func wallClock() time.Time { return time.Now().Round(0) }
 
-// noteGap records the time since the last traffic, if that is too long.
-func (t *traffic) noteGap(now time.Time) {
-	if quiet := now.Sub(t.heard); !t.heard.IsZero() && quiet > longestQuiet {
+// recordGap records the time since the last traffic, if that is too long.
+func (t *traffic) recordGap(now time.Time) {
+	if idle := now.Sub(t.heard); !t.heard.IsZero() && idle > maxIdle {
 		t.gapEnded = now
-		t.gapLength = quiet
+		t.gapLength = idle
 	}
 }
 
-// A connection is an agent's stream, whose reads the monitor is told of. The monitor's mu guards heard and retired.
+// A connection is an agent's stream, which reports each read to the monitor. The monitor's mu guards heard and retired.
 type connection struct {
 	io.ReadWriteCloser
 	monitor *monitor
@@ -68,27 +68,27 @@ type connection struct {
 func (c *connection) Read(data []byte) (int, error) {
 	n, err := c.ReadWriteCloser.Read(data)
 	if n > 0 {
-		c.hear()
+		c.markHeard()
 	}
 	return n, err
 }
 
-func (c *connection) hear() {
+func (c *connection) markHeard() {
 	m := c.monitor
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	c.heard = wallClock()
-	t := &m.distant
+	t := &m.remote
 	if c.agent.local {
 		t = &m.local
 	}
-	t.noteGap(c.heard)
+	t.recordGap(c.heard)
 	t.heard = c.heard
 }
 
 // add starts to watch a connection whose session has begun.
 func (m *monitor) add(c *connection) {
-	c.hear()
+	c.markHeard()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.connections = append(m.connections, c)
@@ -102,9 +102,9 @@ func (m *monitor) retire(connections ...*connection) {
 	}
 }
 
-// Outage returns an error if the coordinator, and no node, may be the cause of a lost connection,
-// or of the failure of work that began at failedSince. That time is zero where no work has failed. Otherwise, each node whose connection has closed
-// is Lost from then on. Once ctx has ended, it decides nothing.
+// Outage returns an error if the coordinator, and no node, may be the cause of a lost connection, or of the failure of work that
+// began at failedSince. That time is zero where no work has failed. If it returns nil, each node whose connection has closed is
+// Lost from then on. Once ctx has ended, it decides nothing.
 func (p *Pool) Outage(ctx context.Context, failedSince time.Time) error {
 	if len(p.agents) == 0 || p.agents[0].monitor == nil {
 		return nil
@@ -124,6 +124,7 @@ func (m *monitor) check(ctx context.Context, failedSince time.Time) error {
 	return m.outage
 }
 
+// decide returns an error for an outage. Otherwise it retires the closed connections, which blames their nodes.
 func (m *monitor) decide(ctx context.Context, failedSince time.Time) error {
 	s := m.snapshot()
 	if len(s.lost) > 0 {
@@ -140,20 +141,21 @@ func (m *monitor) decide(ctx context.Context, failedSince time.Time) error {
 			since = heard
 		}
 	}
-	if since.IsZero() || len(s.witnesses)+len(s.lost) == 0 {
+	if since.IsZero() || len(s.open)+len(s.lost) == 0 {
 		return nil
 	}
 	const advice = "so no node is blamed: this machine may have been stopped, asleep or off the network"
 	if s.traffic.gapEnded.After(since.Add(-recoveryTime)) {
-		return fmt.Errorf("nothing was heard from %s for %v, %s", hostsOf(s.witnesses, s.lost), s.traffic.gapLength.Round(time.Second), advice)
+		return fmt.Errorf("nothing was heard from %s for %v, %s",
+			hostsOf(s.open, s.lost), s.traffic.gapLength.Round(time.Second), advice)
 	}
 	if len(s.lost) == 0 {
 		return nil
 	}
 	// A connection that closed without a silence was closed by its node, or by something on the way that others share.
 	oneHost := len(partition.Keys(s.lost, (*connection).host)) == 1
-	onlyOtherNode := oneHost && len(s.witnesses) == 0 && s.localNode
-	if !onlyOtherNode && !anyAnswers(ctx, s.witnesses) {
+	onlyOtherNode := oneHost && len(s.open) == 0 && s.localNode
+	if !onlyOtherNode && !anyAnswers(ctx, s.open) {
 		return fmt.Errorf("the connection to %s was lost and no other node answers, %s", hostsOf(s.lost), advice)
 	}
 	m.retire(s.lost...)
@@ -165,17 +167,17 @@ type snapshot struct {
 	// lost are closed, and lostHeard is when each was last heard.
 	lost      []*connection
 	lostHeard []time.Time
-	// witnesses are open, and would show that the coordinator's network works. traffic is theirs.
-	witnesses []*connection
-	traffic   traffic
-	// localNode says that the coordinator's own machine is a node, and is still connected.
+	// open are the connections whose answer would show that the coordinator's network works. traffic is theirs.
+	open    []*connection
+	traffic traffic
+	// localNode is set if the coordinator's own machine is a node, and is still connected.
 	localNode bool
 }
 
 func (m *monitor) snapshot() (s snapshot) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	anyDistant := slices.ContainsFunc(m.connections, func(c *connection) bool { return !c.retired && !c.agent.local })
+	anyRemote := slices.ContainsFunc(m.connections, func(c *connection) bool { return !c.retired && !c.agent.local })
 	s.localNode = m.coordinatorIsNode
 	for _, c := range m.connections {
 		switch {
@@ -183,17 +185,17 @@ func (m *monitor) snapshot() (s snapshot) {
 		case !c.agent.Connected():
 			s.lost = append(s.lost, c)
 			s.lostHeard = append(s.lostHeard, c.heard)
-		case c.agent.local && anyDistant:
+		case c.agent.local && anyRemote:
 			s.localNode = true
 		default:
-			s.witnesses = append(s.witnesses, c)
+			s.open = append(s.open, c)
 		}
 	}
 	s.traffic = m.local
-	if anyDistant {
-		s.traffic = m.distant
+	if anyRemote {
+		s.traffic = m.remote
 	}
-	s.traffic.noteGap(wallClock())
+	s.traffic.recordGap(wallClock())
 	return s
 }
 
@@ -238,12 +240,12 @@ func (a *Agent) Lost() bool {
 // AwaitIfQuiet waits, if the agent has been quiet for too long, until it is heard again or known to be lost.
 // Work may give up on a node before its connection does.
 func (a *Agent) AwaitIfQuiet(ctx context.Context) {
-	quiet := func() bool {
+	idle := func() bool {
 		a.monitor.mu.Lock()
 		defer a.monitor.mu.Unlock()
-		return wallClock().Sub(a.connection.heard) > longestQuiet
+		return wallClock().Sub(a.connection.heard) > maxIdle
 	}
-	for a.connection != nil && a.Connected() && quiet() && ctx.Err() == nil {
+	for a.connection != nil && a.Connected() && idle() && ctx.Err() == nil {
 		time.Sleep(100 * time.Millisecond)
 	}
 }

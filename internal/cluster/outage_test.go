@@ -13,21 +13,21 @@ import (
 )
 
 // connectedPool has an agent for each host, over a pipe. A host called "self" is the coordinator's machine.
-func connectedPool(t *testing.T, hosts []string) (pool *Pool, farEnds map[string]*yamux.Session) {
+func connectedPool(t *testing.T, hosts []string) (pool *Pool, agentSessions map[string]*yamux.Session) {
 	pool = new(Pool)
-	farEnds = map[string]*yamux.Session{}
+	agentSessions = map[string]*yamux.Session{}
 	connections := new(monitor)
 	for _, host := range hosts {
-		near, far := net.Pipe()
-		farEnds[host], _ = yamux.Server(far, sessionConfig())
+		coordinatorEnd, agentEnd := net.Pipe()
+		agentSessions[host], _ = yamux.Server(agentEnd, sessionConfig())
 		agent := &Agent{Host: host, log: &pool.log, monitor: connections, local: host == "self"}
-		if err := agent.adopt(near, func(time.Duration) {}); err != nil {
+		if err := agent.attach(coordinatorEnd, func(time.Duration) {}); err != nil {
 			t.Fatal(err)
 		}
 		pool.agents = append(pool.agents, agent)
 	}
 	t.Cleanup(pool.Close)
-	return pool, farEnds
+	return pool, agentSessions
 }
 
 func TestALossIsTheNodesOnlyIfOthersWereHeard(t *testing.T) {
@@ -51,15 +51,16 @@ func TestALossIsTheNodesOnlyIfOthersWereHeard(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			pool, farEnds := connectedPool(t, strings.Fields(c.hosts))
+			pool, agentSessions := connectedPool(t, strings.Fields(c.hosts))
 			closed := strings.Fields(c.closed)
 			for _, host := range closed {
-				farEnds[host].Close()
+				agentSessions[host].Close()
 				<-pool.Node(host).session.CloseChan()
 			}
-			if m := pool.agents[0].monitor; c.silent {
+			if c.silent {
+				m := pool.agents[0].monitor
 				m.mu.Lock()
-				m.distant.heard = wallClock().Add(-22 * time.Second)
+				m.remote.heard = wallClock().Add(-22 * time.Second)
 				m.mu.Unlock()
 			}
 			var failedSince time.Time
@@ -80,12 +81,12 @@ func TestALossIsTheNodesOnlyIfOthersWereHeard(t *testing.T) {
 }
 
 func TestAnOldOutageExcusesNoLoss(t *testing.T) {
-	pool, farEnds := connectedPool(t, []string{"a", "b"})
+	pool, agentSessions := connectedPool(t, []string{"a", "b"})
 	m := pool.agents[0].monitor
 	m.mu.Lock()
-	m.distant.gapEnded = wallClock().Add(-time.Hour)
+	m.remote.gapEnded = wallClock().Add(-time.Hour)
 	m.mu.Unlock()
-	farEnds["a"].Close()
+	agentSessions["a"].Close()
 	<-pool.Node("a").session.CloseChan()
 	if err := pool.Outage(t.Context(), time.Now()); err != nil || !pool.Node("a").Lost() {
 		t.Errorf("got %v", err)
@@ -94,25 +95,29 @@ func TestAnOldOutageExcusesNoLoss(t *testing.T) {
 
 func TestACoordinatorThatReachesNoOtherMachineBlamesNone(t *testing.T) {
 	// Each word is a host: this machine, one that was reached, or one that was not.
-	for hosts, excused := range map[string]bool{
+	for hosts, wantSetup := range map[string]bool{
 		"down": true, "down down": true, "self down down": true, "self down": false, "up down down": false,
 	} {
 		var agents []*Agent
 		var failures []error
 		for _, state := range strings.Fields(hosts) {
 			agents = append(agents, &Agent{local: state == "self"})
-			failures = append(failures, map[string]error{"down": errors.New("No route to host")}[state])
+			var err error
+			if state == "down" {
+				err = errors.New("No route to host")
+			}
+			failures = append(failures, err)
 		}
-		excuseIfIsolated(agents, failures)
-		if IsSetup(failures[len(failures)-1]) != excused {
-			t.Errorf("%s: excused is not %v", hosts, excused)
+		blameSetupIfIsolated(agents, failures)
+		if IsSetup(failures[len(failures)-1]) != wantSetup {
+			t.Errorf("%s: excused is not %v", hosts, wantSetup)
 		}
 	}
 }
 
 // The messages are OpenSSH's and pam_slurm_adopt's.
 func TestARefusedLoginBlamesTheSetUp(t *testing.T) {
-	for message, setUp := range map[string]bool{
+	for message, wantSetup := range map[string]bool{
 		"me@n1: Permission denied (publickey).":                                         true,
 		"Host key verification failed.":                                                 true,
 		"ssh: Could not resolve hostname n1: Name or service not known":                 true,
@@ -122,9 +127,9 @@ func TestARefusedLoginBlamesTheSetUp(t *testing.T) {
 		"ssh: connect to host n1 port 22: Connection refused":                           false,
 		"ssh: connect to host n1 port 22: Connection timed out":                         false,
 	} {
-		var refusal loginRefusal
+		var refusal loginErrorDetector
 		fmt.Fprintf(&refusal, "%s\r\nConnection closed by 10.0.0.1 port 22\r\n", message)
-		if (refusal.line == message) != setUp {
+		if (refusal.line == message) != wantSetup {
 			t.Errorf("%s gives %q", message, refusal.line)
 		}
 	}

@@ -11,11 +11,11 @@ import (
 // A Pool is the agents of a run. The zero value is this node alone.
 type Pool struct {
 	agents []*Agent
-	// hosts and unreached are set by Reach and Drop.
+	// hosts and unreached are set by Connect and Drop.
 	hosts     []string
 	unreached []Unreached
-	log       heldLog
-	// owners has the *Agent of each deviceKey that was assigned one.
+	log       deferredLog
+	// owners maps a deviceKey to the *Agent that was assigned to it.
 	owners sync.Map
 }
 
@@ -27,12 +27,13 @@ type Unreached struct {
 	Why  error
 }
 
-// Unreached lists the hosts that Reach left out, in the order in which they were given.
+// Unreached lists the hosts that Connect left out, in the order in which they were given.
 func (p *Pool) Unreached() []Unreached { return p.unreached }
 
 // Drop ends a host's agents, and counts it among the unreached.
 func (p *Pool) Drop(host string, why error) {
-	p.hosts, p.unreached = p.Hosts(), append(p.unreached, Unreached{host, why})
+	p.hosts = p.Hosts()
+	p.unreached = append(p.unreached, Unreached{host, why})
 	p.agents = slices.DeleteFunc(p.agents, func(a *Agent) bool {
 		if a.Host == host {
 			a.close()
@@ -89,18 +90,18 @@ func (p *Pool) Owner(host, device string) *Agent {
 }
 
 // ReleaseAll ends every worker.
-func (p *Pool) ReleaseAll() { p.eachAtOnce((*Agent).ReleaseAll) }
+func (p *Pool) ReleaseAll() { p.forEachConcurrently((*Agent).ReleaseAll) }
 
 // Close ends every worker and agent. It may be repeated.
-func (p *Pool) Close() { p.eachAtOnce((*Agent).close) }
+func (p *Pool) Close() { p.forEachConcurrently((*Agent).close) }
 
-func (p *Pool) eachAtOnce(do func(*Agent)) {
-	var all sync.WaitGroup
+func (p *Pool) forEachConcurrently(do func(*Agent)) {
+	var group sync.WaitGroup
 	for _, a := range p.agents {
-		all.Go(func() { do(a) })
+		group.Go(func() { do(a) })
 	}
-	all.Wait()
+	group.Wait()
 }
 
 // LogTo sends w all that the workers have printed so far, and all that they print later.
-func (p *Pool) LogTo(w io.Writer) { p.log.releaseTo(w) }
+func (p *Pool) LogTo(w io.Writer) { p.log.setOutput(w) }

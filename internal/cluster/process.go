@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// reapTimeout is how long a killed process gets to go. One that is stuck in a driver may never.
+// reapTimeout is how long to wait for a killed process to exit. One that is stuck in a driver may never.
 const reapTimeout = 3 * time.Second
 
 // A process is a child, as the stream of its standard input and output. Closing it kills the child.
@@ -23,8 +23,8 @@ type process struct {
 	state *os.ProcessState
 }
 
-// startProcess can give the child a process group of its own, so that a Ctrl-C reaches only the coordinator
-// and a kill reaches everything that the child started.
+// startProcess starts a command with pipes for its input and output. ownGroup gives it a process group of its own, so that a
+// Ctrl-C reaches only the coordinator and a kill reaches everything that the child started.
 func startProcess(command *exec.Cmd, ownGroup bool) (*process, error) {
 	stdin, input, err := os.Pipe()
 	if err != nil {
@@ -38,7 +38,8 @@ func startProcess(command *exec.Cmd, ownGroup bool) (*process, error) {
 	}
 	defer stdout.Close()
 
-	command.Stdin, command.Stdout = stdin, stdout
+	command.Stdin = stdin
+	command.Stdout = stdout
 	if command.SysProcAttr == nil {
 		command.SysProcAttr = &syscall.SysProcAttr{Setpgid: ownGroup}
 	}
@@ -68,16 +69,16 @@ func (p *process) Close() error {
 		_ = p.Kill() // it may have ended already
 		p.input.Close()
 		p.output.Close()
-		p.await(reapTimeout)
+		p.waitExit(reapTimeout)
 	})
 	return nil
 }
 
-// await reports whether the child ended within the time.
-func (p *process) await(patience time.Duration) bool {
+// waitExit reports whether the child ended within the time.
+func (p *process) waitExit(timeout time.Duration) bool {
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 	return !p.alive()
 }
@@ -91,35 +92,37 @@ func (p *process) alive() bool {
 	}
 }
 
-// A child is a worker's process on this node.
-type child struct {
+// A localWorker is the connection to a worker process on this node.
+type localWorker struct {
 	*process
-	complaint crashLine
+	crash crashDetector
 }
 
-// startChild runs this program again as a worker, with env added to its environment.
-func startChild(log io.Writer, env []string, ownGroup bool) (*child, error) {
+// startWorkerProcess runs this program again as a worker, with env added to its environment.
+func startWorkerProcess(log io.Writer, env []string, ownGroup bool) (*localWorker, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	c, command := new(child), exec.Command(self, WorkerCommand)
-	command.Stderr, command.Env = io.MultiWriter(&c.complaint, log), append(os.Environ(), env...)
+	worker := new(localWorker)
+	command := exec.Command(self, WorkerCommand)
+	command.Stderr = io.MultiWriter(&worker.crash, log)
+	command.Env = append(os.Environ(), env...)
 	if ownGroup {
 		command.Env = append(command.Env, leaderVariable+"=1")
 	}
-	if c.process, err = startProcess(command, ownGroup); err != nil {
+	if worker.process, err = startProcess(command, ownGroup); err != nil {
 		return nil, fmt.Errorf("cannot start a worker: %w", err)
 	}
-	return c, nil
+	return worker, nil
 }
 
-func (c *child) fate() string {
+func (worker *localWorker) exitReason() string {
 	switch {
-	case c.alive():
+	case worker.alive():
 		return "the worker stopped answering, and cannot be killed"
-	case c.complaint.line != "":
-		return "the worker crashed: " + c.complaint.line
+	case worker.crash.line != "":
+		return "the worker crashed: " + worker.crash.line
 	}
-	return fmt.Sprintf("the worker died (%v)", c.state)
+	return fmt.Sprintf("the worker died (%v)", worker.state)
 }

@@ -28,15 +28,17 @@ func configFolder() (string, error) {
 	return folder, os.MkdirAll(folder, 0o700)
 }
 
-// readSecret makes the user's file on first use. Of the tasks that race to, one wins and all read its secret.
+// readSecret returns the job's secret, from TokenVariable or else the user's token file. It creates the file on first use. Of
+// the tasks that race to, one wins and all read its secret.
 func readSecret() (string, error) {
 	if token := strings.TrimSpace(os.Getenv(TokenVariable)); token != "" {
 		return token, nil
 	}
 	folder, err := configFolder()
 	path := filepath.Join(folder, "token")
-	if _, absent := os.Stat(path); err == nil && absent != nil {
-		if err = publish(path, rand.Text()+rand.Text()+"\n", os.Link); errors.Is(err, fs.ErrExist) {
+	_, statErr := os.Stat(path)
+	if err == nil && statErr != nil {
+		if err = writeAtomically(path, rand.Text()+rand.Text()+"\n", os.Link); errors.Is(err, fs.ErrExist) {
 			err = nil
 		}
 	}
@@ -57,21 +59,22 @@ func readSecret() (string, error) {
 	return token, nil
 }
 
-// publish makes a file appear whole, readable by its owner alone.
-func publish(path, content string, place func(from, to string) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft")
+// writeAtomically makes a file appear whole, readable by its owner alone. place is os.Rename to replace a file, or os.Link to
+// keep it.
+func writeAtomically(path, content string, place func(from, to string) error) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), ".draft")
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(content)
-	if err := errors.Join(err, draft.Close()); err != nil {
+	defer os.Remove(temp.Name())
+	_, err = temp.WriteString(content)
+	if err := errors.Join(err, temp.Close()); err != nil {
 		return err
 	}
-	return place(draft.Name(), path)
+	return place(temp.Name(), path)
 }
 
-var errStranger = errors.New("the peer holds another secret, or belongs to another job")
+var errWrongSecret = errors.New("the peer holds another secret, or belongs to another job")
 
 // jobTLS gives every task of a job the same key pair, and accepts only a peer that proves it has that key.
 func jobTLS(secret, job string) (*tls.Config, error) {
@@ -96,7 +99,7 @@ func jobTLS(secret, job string) (*tls.Config, error) {
 		SessionTicketsDisabled: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if len(state.PeerCertificates) == 0 || !public.Equal(state.PeerCertificates[0].PublicKey) {
-				return errStranger
+				return errWrongSecret
 			}
 			return nil
 		},

@@ -16,14 +16,14 @@ const WorkerCommand = "worker"
 // When the stream closes, even in the middle of a request, the process ends and takes its helpers with it.
 func Serve(handlers Handlers) error {
 	// C libraries print to descriptor 1, so the replies move elsewhere and their text joins the log.
-	private, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
+	replyFD, err := unix.FcntlInt(1, unix.F_DUPFD_CLOEXEC, 3)
 	if err != nil {
 		return err
 	}
 	if err := unix.Dup2(2, 1); err != nil {
 		return err
 	}
-	replies := os.NewFile(uintptr(private), "replies")
+	replies := os.NewFile(uintptr(replyFD), "replies")
 
 	// The buffer takes a request's closing frame, so that the reader is back at the stream while the handler runs.
 	frames := make(chan []byte, 1)
@@ -39,9 +39,9 @@ func Serve(handlers Handlers) error {
 	for {
 		frame := <-frames
 		attachment := &attachmentReader{frames: frames}
-		stopPulses := sendPulses(replies)
+		stopHeartbeats := startHeartbeats(replies)
 		answer := handlers.answer(frame, attachment)
-		stopPulses()
+		stopHeartbeats()
 		_, _ = io.Copy(io.Discard, attachment) // cannot fail
 		if writeMessage(replies, answer) != nil {
 			exitWithGroup()

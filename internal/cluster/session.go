@@ -9,26 +9,26 @@ import (
 	"github.com/hashicorp/yamux"
 )
 
-// adopt makes the far end of a stream, whose greeting has been read, this agent.
-func (a *Agent) adopt(stream io.ReadWriteCloser, hangUp func(patience time.Duration)) (err error) {
-	a.hangUp = hangUp
+// attach starts the agent's session on a stream whose hello has been read, and has the monitor watch it.
+func (a *Agent) attach(stream io.ReadWriteCloser, disconnect func(grace time.Duration)) (err error) {
+	a.disconnect = disconnect
 	a.connection = &connection{ReadWriteCloser: stream, monitor: a.monitor, agent: a}
-	if a.session, err = a.converse(a.connection); err != nil {
+	if a.session, err = a.startSession(a.connection); err != nil {
 		return err
 	}
 	a.monitor.add(a.connection)
 	return nil
 }
 
-// converse starts a session, and copies what the far end logs.
-func (a *Agent) converse(stream io.ReadWriteCloser) (*yamux.Session, error) {
+// startSession starts a yamux session on the stream, and copies the agent's log to ours.
+func (a *Agent) startSession(stream io.ReadWriteCloser) (*yamux.Session, error) {
 	session, err := yamux.Client(stream, sessionConfig())
 	if err != nil {
 		return nil, err
 	}
 	go func() {
 		if log, err := session.AcceptStream(); err == nil {
-			_, _ = io.Copy(&signedLog{name: a.Host, to: a.log}, log) // it ends with the session
+			_, _ = io.Copy(&prefixWriter{name: a.Host, to: a.log}, log) // it ends with the session
 		}
 	}()
 	return session, nil
@@ -39,32 +39,34 @@ const keepAliveInterval = 5 * time.Second
 // sessionConfig makes both ends give up on a node that has been silent for 25 s.
 func sessionConfig() *yamux.Config {
 	config := yamux.DefaultConfig()
-	config.KeepAliveInterval, config.ConnectionWriteTimeout = keepAliveInterval, 20*time.Second
-	config.AcceptBacklog, config.LogOutput = 4096, io.Discard
+	config.KeepAliveInterval = keepAliveInterval
+	config.ConnectionWriteTimeout = 20 * time.Second
+	config.AcceptBacklog = 4096
+	config.LogOutput = io.Discard
 	return config
 }
 
-// remote is the stream to a worker or a container that another agent started.
-type remote struct {
+// A remoteStream is the connection to a worker or a container that another agent started.
+type remoteStream struct {
 	*yamux.Stream
 	agent   *Agent
 	session *yamux.Session
 }
 
-func (a *Agent) open(session *yamux.Session) (r remote, err error) {
-	r = remote{agent: a, session: session}
+func (a *Agent) open(session *yamux.Session) (r remoteStream, err error) {
+	r = remoteStream{agent: a, session: session}
 	if r.Stream, err = session.OpenStream(); err != nil {
-		return r, LostError(r.fate())
+		return r, LostError(r.exitReason())
 	}
 	return r, nil
 }
 
-func (r remote) alive() bool { return !r.session.IsClosed() }
+func (r remoteStream) alive() bool { return !r.session.IsClosed() }
 
-// Close also ends a Read, which would otherwise wait for the far end.
-func (r remote) Close() error { return errors.Join(r.SetDeadline(time.Now()), r.Stream.Close()) }
+// Close closes the stream and interrupts a pending Read, which would otherwise wait for the agent.
+func (r remoteStream) Close() error { return errors.Join(r.SetDeadline(time.Now()), r.Stream.Close()) }
 
-func (r remote) fate() string {
+func (r remoteStream) exitReason() string {
 	switch {
 	case r.alive():
 		return "the worker ended"

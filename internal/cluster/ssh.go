@@ -20,8 +20,8 @@ import (
 	"ridgeline/internal/cluster/container"
 )
 
-// sshAtOnce stays under the ten unauthenticated connections that a jump host's sshd allows by default.
-const sshAtOnce = 10
+// maxConcurrentLogins stays within the ten unauthenticated connections that a jump host's sshd allows by default.
+const maxConcurrentLogins = 10
 
 // SSH says how to start agents with the system's ssh, which brings the user's own configuration and host keys.
 type SSH struct {
@@ -39,13 +39,13 @@ type SSH struct {
 	Version      string
 	// Timeout bounds the start of each agent.
 	Timeout time.Duration
-	// Lenient leaves the hosts that cannot be reached out of the pool. A Mismatch is still an error.
+	// Lenient leaves the hosts that cannot be reached out of the pool. A MismatchError is still an error.
 	Lenient bool
-	// Say, if set, is told of a long wait.
+	// Say, if set, is called with a message for the user before a long wait.
 	Say func(string)
 
-	desk      *passwordDesk
-	firstCopy *headStart
+	askpass   *passwordServer
+	firstCopy *firstCopyGate
 }
 
 // Connect starts an agent on every host, or fails unless s is Lenient.
@@ -59,36 +59,36 @@ func (p *Pool) Connect(ctx context.Context, s SSH) error {
 		return err
 	}
 	if s.Password != "" {
-		if s.desk, err = openPasswordDesk(s.Password); err != nil {
+		if s.askpass, err = startPasswordServer(s.Password); err != nil {
 			return err
 		}
-		defer s.desk.close()
+		defer s.askpass.close()
 	}
-	s.firstCopy = &headStart{over: make(chan struct{})}
+	s.firstCopy = &firstCopyGate{done: make(chan struct{})}
 	failures := make([]error, len(s.Hosts))
-	logins := make(chan struct{}, sshAtOnce)
-	var reaching errgroup.Group
-	reaching.SetLimit(8 * sshAtOnce)
+	logins := make(chan struct{}, maxConcurrentLogins)
+	var group errgroup.Group
+	group.SetLimit(8 * maxConcurrentLogins)
 	var agents []*Agent
 	connections := new(monitor)
 	for i, host := range partition.Firsts(s.Hosts, hostlist.Name) {
 		a := &Agent{Host: hostlist.Name(host), log: &p.log, monitor: connections, exports: s.Exports, env: s.Env}
 		agents = append(agents, a)
-		reaching.Go(func() error {
-			failures[i] = s.reach(ctx, a, host, binaries, logins)
+		group.Go(func() error {
+			failures[i] = s.startAgent(ctx, a, host, binaries, logins)
 			return nil
 		})
 	}
-	_ = reaching.Wait() // each has its own failure
-	excuseIfIsolated(agents, failures)
-	if err := p.admit(ctx, s, agents, failures); err != nil {
+	_ = group.Wait() // each has its own failure
+	blameSetupIfIsolated(agents, failures)
+	if err := p.setAgents(ctx, s, agents, failures); err != nil {
 		return err
 	}
 	if s.Container != nil {
-		if err := s.contain(ctx, agents, failures); err != nil {
+		if err := s.startContainers(ctx, agents, failures); err != nil {
 			return err
 		}
-		if err := p.admit(ctx, s, agents, failures); err != nil {
+		if err := p.setAgents(ctx, s, agents, failures); err != nil {
 			return err
 		}
 	}
@@ -98,9 +98,9 @@ func (p *Pool) Connect(ctx context.Context, s SSH) error {
 	return nil
 }
 
-// excuseIfIsolated blames every failure on the set-up, if the coordinator may be the one that is cut off:
-// it reached no node, or only its own machine and none of several others.
-func excuseIfIsolated(agents []*Agent, failures []error) {
+// blameSetupIfIsolated turns every failure into a SetupError if the coordinator may be the one that is cut off: it reached no
+// node, or only its own machine and none of several others.
+func blameSetupIfIsolated(agents []*Agent, failures []error) {
 	failed := 0
 	for i, a := range agents {
 		if failures[i] != nil {
@@ -120,13 +120,16 @@ func excuseIfIsolated(agents []*Agent, failures []error) {
 	}
 }
 
-// admit keeps the agents that have not failed, and says whether the run can go on.
-func (p *Pool) admit(ctx context.Context, s SSH, agents []*Agent, failures []error) error {
-	p.agents, p.hosts, p.unreached = []*Agent{}, nil, nil
+// setAgents puts the agents that have not failed in the pool, and closes the rest. It returns an error if the run cannot go on.
+func (p *Pool) setAgents(ctx context.Context, s SSH, agents []*Agent, failures []error) error {
+	p.agents = []*Agent{}
+	p.hosts = nil
+	p.unreached = nil
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	for i, a := range agents {
-		if p.hosts = append(p.hosts, a.Host); failures[i] == nil {
+		p.hosts = append(p.hosts, a.Host)
+		if failures[i] == nil {
 			p.agents = append(p.agents, a)
 		} else {
 			p.unreached = append(p.unreached, Unreached{a.Host, failures[i]})
@@ -140,11 +143,11 @@ func (p *Pool) admit(ctx context.Context, s SSH, agents []*Agent, failures []err
 	if s.Lenient {
 		fatal = slices.DeleteFunc(slices.Clone(fatal), func(u Unreached) bool { return !errors.As(u.Why, new(MismatchError)) })
 	}
-	return cannotStart(fatal)
+	return unreachedError(fatal)
 }
 
-// cannotStart gives the first host's reason, and the names of the rest.
-func cannotStart(unreached []Unreached) error {
+// unreachedError gives the first host's reason and the names of the rest, or is nil if there are none.
+func unreachedError(unreached []Unreached) error {
 	if len(unreached) == 0 {
 		return nil
 	}
@@ -161,21 +164,23 @@ func cannotStart(unreached []Unreached) error {
 
 func firstFew(names []string) string { return human.FirstFew(names, 8) }
 
-// reach holds a place in logins until the node has answered, or has had its turn.
-func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries, logins chan struct{}) error {
+// startAgent logs in to a host, copies the binary if need be, and attaches a to the agent there. It holds a slot of the
+// semaphore logins until the node has answered, or its slotTime is up.
+func (s SSH) startAgent(ctx context.Context, a *Agent, host string, binaries binaries, logins chan struct{}) error {
 	logins <- struct{}{}
-	makeWay := sync.OnceFunc(func() { <-logins })
-	defer makeWay()
+	releaseSlot := sync.OnceFunc(func() { <-logins })
+	defer releaseSlot()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no answer over ssh within %v", s.Timeout))
 	defer cancel()
-	route := s.route(ctx, host)
-	defer time.AfterFunc(route.turn(), makeWay).Stop()
-	command, complaints := s.command(host, route), &signedLog{name: a.Host + " ssh", to: a.log}
-	var refusal loginRefusal
-	command.Stderr = io.MultiWriter(complaints, &refusal)
+	config := s.readHostConfig(ctx, host)
+	defer time.AfterFunc(config.slotTime(), releaseSlot).Stop()
+	command := s.command(host, config)
+	stderr := &prefixWriter{name: a.Host + " ssh", to: a.log}
+	var loginErr loginErrorDetector
+	command.Stderr = io.MultiWriter(stderr, &loginErr)
 	ssh, err := startProcess(command, true)
 	if err != nil {
 		return SetupError{err}
@@ -183,34 +188,34 @@ func (s SSH) reach(ctx context.Context, a *Agent, host string, binaries binaries
 	stopWatching := context.AfterFunc(ctx, func() { ssh.Close() })
 	stream := &sshStream{bufio.NewReader(ssh), ssh}
 
-	var hello greeting
-	system, err := stream.await("ridgeline-node ")
+	var peer hello
+	system, err := stream.readMarked("ridgeline-node ")
 	loggedIn := err == nil
 	if loggedIn {
-		makeWay()
-		s.firstCopy.run(ctx, func() { hello, err = stream.install(binaries, system) })
+		releaseSlot()
+		s.firstCopy.run(ctx, func() { peer, err = stream.install(binaries, system) })
 	}
-	if err == nil && (hello.Version != s.Version || hello.Protocol != protocolVersion) {
-		err = MismatchError(fmt.Sprintf("its --agent-binary is version %s, and this is %s", hello.Version, s.Version))
+	if err == nil && (peer.Version != s.Version || peer.Protocol != protocolVersion) {
+		err = MismatchError(fmt.Sprintf("its --agent-binary is version %s, and this is %s", peer.Version, s.Version))
 	}
 	if stopWatching() && err == nil {
-		a.Address = hello.Address
-		a.local = hello.SelfLogin && hello.Host == hostname()
-		return a.adopt(stream, func(patience time.Duration) {
-			ssh.await(patience)
+		a.Address = peer.Address
+		a.local = peer.SelfLogin && peer.Host == hostname()
+		return a.attach(stream, func(grace time.Duration) {
+			ssh.waitExit(grace)
 			ssh.Close()
 		})
 	}
-	_, refused := errors.AsType[MismatchError](err)
-	ended := !refused && ssh.await(time.Second)
+	_, mismatched := errors.AsType[MismatchError](err)
+	ended := !mismatched && ssh.waitExit(time.Second)
 	ssh.Close()
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
-	case ended && !loggedIn && refusal.line != "":
-		return SetupError{errors.New(refusal.line)}
-	case ended && complaints.last != "":
-		err = errors.New(complaints.last)
+	case ended && !loggedIn && loginErr.line != "":
+		return SetupError{errors.New(loginErr.line)}
+	case ended && stderr.last != "":
+		err = errors.New(stderr.last)
 	case ended:
 		err = fmt.Errorf("ssh ended (%v)", ssh.state)
 	}

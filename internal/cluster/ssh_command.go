@@ -12,35 +12,36 @@ import (
 //go:embed bootstrap.sh
 var bootstrapScript string
 
-// A route is what the user's own configuration says about a host.
-type route struct {
+// A hostConfig is what the user's own ssh configuration sets for a host.
+type hostConfig struct {
 	hostname, keyAlias  string
 	proxied, hasTimeout bool
 }
 
-// route asks ssh, which connects to nothing for this. A bad configuration is left for the login to report.
-func (s SSH) route(ctx context.Context, host string) (r route) {
+// readHostConfig runs `ssh -G`, which connects to nothing. A bad configuration is left for the login to report.
+func (s SSH) readHostConfig(ctx context.Context, host string) (config hostConfig) {
 	command := exec.CommandContext(ctx, "ssh", append(s.options(), "-G", "--", host)...)
 	command.WaitDelay = time.Second
 	settings, _ := command.Output()
 	for line := range strings.Lines(string(settings)) {
 		switch name, value, _ := strings.Cut(strings.TrimSpace(line), " "); name {
 		case "hostname":
-			r.hostname = value
+			config.hostname = value
 		case "hostkeyalias":
-			r.keyAlias = value
+			config.keyAlias = value
 		case "proxyjump", "proxycommand":
-			r.proxied = true
+			config.proxied = true
 		case "connecttimeout":
-			r.hasTimeout = value != "none"
+			config.hasTimeout = value != "none"
 		}
 	}
-	return r
+	return config
 }
 
-// turn is how long a login may hold up the next. After it, a jump host has long since let us in, and the silence is the node's.
-func (r route) turn() time.Duration {
-	if r.proxied {
+// slotTime is how long a login may hold up the next. By then a jump host has long since accepted it, and any delay is the
+// node's.
+func (config hostConfig) slotTime() time.Duration {
+	if config.proxied {
 		return 5 * time.Second
 	}
 	return time.Second
@@ -56,15 +57,16 @@ func (s SSH) options() []string {
 	return args
 }
 
-func (s SSH) command(host string, r route) *exec.Cmd {
+// command returns the ssh command that runs bootstrap.sh on a host.
+func (s SSH) command(host string, config hostConfig) *exec.Cmd {
 	args := s.options()
-	if s.desk == nil {
+	if s.askpass == nil {
 		args = append(args, "-o", "BatchMode=yes")
 	} else {
 		// A wrong password is not tried again, lest it lock the account.
 		args = append(args, "-o", "BatchMode=no", "-o", "NumberOfPasswordPrompts=1")
 	}
-	if !r.hasTimeout {
+	if !config.hasTimeout {
 		// The kernel would try a host that drops packets for two minutes.
 		args = append(args, "-o", "ConnectTimeout=15")
 	}
@@ -75,8 +77,9 @@ func (s SSH) command(host string, r route) *exec.Cmd {
 		}
 	}
 	command := exec.Command("ssh", append(args, "--", host, "exec sh -c '"+strings.Join(script, " ")+"'")...)
-	if s.desk != nil {
-		command.Env, command.SysProcAttr = s.desk.environment(r), &syscall.SysProcAttr{Setsid: true}
+	if s.askpass != nil {
+		command.Env = s.askpass.environment(config)
+		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	}
 	return command
 }

@@ -32,32 +32,37 @@ func TestALenientPoolListsWhatItCouldNotReach(t *testing.T) {
 	}
 	s.Lenient = true
 	err := pool.Connect(t.Context(), s)
-	if u := pool.Unreached(); err != nil || len(pool.Agents()) != 0 || !slices.Equal(pool.Hosts(), []string{"b", "a"}) || len(u) != 2 || u[1].Host != "a" || u[1].Why == nil {
-		t.Errorf("got %v, agents %v, hosts %v and unreached %v", err, pool.Agents(), pool.Hosts(), u)
+	unreached := pool.Unreached()
+	listed := len(unreached) == 2 && unreached[1].Host == "a" && unreached[1].Why != nil
+	if err != nil || len(pool.Agents()) != 0 || !slices.Equal(pool.Hosts(), []string{"b", "a"}) || !listed {
+		t.Errorf("got %v, agents %v, hosts %v and unreached %v", err, pool.Agents(), pool.Hosts(), unreached)
 	}
 }
 
 func TestTheUsersConnectTimeoutIsKept(t *testing.T) {
 	s := throughProxy(t, "ProxyCommand false\nHost far\nConnectTimeout 90")
 	for host, ours := range map[string]bool{"far": false, "near": true} {
-		r := s.route(t.Context(), host)
-		if args := s.command(host, r).Args; slices.Contains(args, "ConnectTimeout=15") != ours || !r.proxied || r.hostname != host {
-			t.Errorf("%+v gives %q", r, args)
+		config := s.readHostConfig(t.Context(), host)
+		args := s.command(host, config).Args
+		if slices.Contains(args, "ConnectTimeout=15") != ours || !config.proxied || config.hostname != host {
+			t.Errorf("%+v gives %q", config, args)
 		}
 	}
 }
 
 func TestTheRestWaitForTheFirstCopyButNotForEver(t *testing.T) {
-	for takes, want := range map[time.Duration]time.Duration{time.Second: time.Second, time.Hour: longestHeadStart} {
+	for copyTime, want := range map[time.Duration]time.Duration{time.Second: time.Second, time.Hour: firstCopyTimeout} {
 		synctest.Test(t, func(t *testing.T) {
-			h, started := &headStart{over: make(chan struct{})}, time.Now()
-			go h.run(t.Context(), func() { time.Sleep(takes) })
+			gate := &firstCopyGate{done: make(chan struct{})}
+			started := time.Now()
+			go gate.run(t.Context(), func() { time.Sleep(copyTime) })
 			synctest.Wait()
 			var waited time.Duration
-			if h.run(t.Context(), func() { waited = time.Since(started) }); waited != want {
-				t.Errorf("behind a copy of %v, the next waited %v", takes, waited)
+			gate.run(t.Context(), func() { waited = time.Since(started) })
+			if waited != want {
+				t.Errorf("behind a copy of %v, the next waited %v", copyTime, waited)
 			}
-			time.Sleep(takes)
+			time.Sleep(copyTime)
 		})
 	}
 }

@@ -11,23 +11,23 @@ import (
 	"time"
 )
 
-// A conduit is the stream to a worker, here or on another node. Closing it ends the worker.
-type conduit interface {
+// A workerConn is the stream to a worker, here or on another node. Closing it ends the worker.
+type workerConn interface {
 	io.ReadWriteCloser
 	alive() bool
-	// fate says why the stream broke. It is asked after Close.
-	fate() string
+	// exitReason explains why the stream broke. Call it after Close.
+	exitReason() string
 }
 
 // A Worker is a process that answers one request at a time.
 type Worker struct {
-	conduit conduit
-	killed  atomic.Bool
+	conn   workerConn
+	killed atomic.Bool
 
-	mu    sync.Mutex
-	pulse Heartbeat
-	// heard is when the last pulse came, and moved when one last had a new step.
-	heard, moved time.Time
+	mu        sync.Mutex
+	heartbeat Heartbeat
+	// heardAt is when the last heartbeat came, and advancedAt when one last had a new step.
+	heardAt, advancedAt time.Time
 }
 
 // LostError is the error of a call whose worker ended without answering.
@@ -35,73 +35,78 @@ type LostError string
 
 func (l LostError) Error() string { return string(l) }
 
-// StartHelper is for a worker that needs a second process. The helper stays in its group.
-func StartHelper() (*Worker, error) { return start(os.Stderr, nil, false) }
+// StartHelper starts a second worker process from inside a worker. The helper stays in the caller's process group.
+func StartHelper() (*Worker, error) { return startLocalWorker(os.Stderr, nil, false) }
 
-func start(log io.Writer, env []string, ownGroup bool) (*Worker, error) {
-	c, err := startChild(log, env, ownGroup)
+func startLocalWorker(log io.Writer, env []string, ownGroup bool) (*Worker, error) {
+	c, err := startWorkerProcess(log, env, ownGroup)
 	if err != nil {
 		return nil, err
 	}
-	return &Worker{conduit: c}, nil
+	return &Worker{conn: c}, nil
 }
 
-func (w *Worker) exchange(ctx context.Context, in request, attached Attached) (reply, error) {
+// roundTrip sends a request, and reads heartbeats until its reply comes. It kills the worker if ctx ends or the stream breaks.
+func (w *Worker) roundTrip(ctx context.Context, in request, attached Attached) (reply, error) {
 	defer context.AfterFunc(ctx, w.Kill)()
-	w.hear(nil)
-	err := writeMessage(w.conduit, in)
+	w.recordHeartbeat(nil)
+	err := writeMessage(w.conn, in)
 	if err == nil && attached != nil {
-		err = attached.WriteAttachment(attachmentWriter{w.conduit})
+		err = attached.WriteAttachment(attachmentWriter{w.conn})
 	}
 	if err == nil {
-		err = writeFrame(w.conduit, nil)
+		err = writeFrame(w.conn, nil)
 	}
 	var answer reply
 	for err == nil {
 		answer = reply{}
-		if err = readMessage(w.conduit, &answer); answer.Pulse == nil {
+		err = readMessage(w.conn, &answer)
+		if answer.Heartbeat == nil {
 			break
 		}
-		w.hear(answer.Pulse)
+		w.recordHeartbeat(answer.Heartbeat)
 	}
 	if err == nil && answer.Lost == "" {
 		return answer, nil
 	}
 	w.Kill()
-	_, unreadable := errors.AsType[oversized](err)
+	_, tooLarge := errors.AsType[frameSizeError](err)
 	switch {
 	case ctx.Err() != nil:
 		return answer, context.Cause(ctx)
 	case answer.Lost != "":
 		return answer, LostError(answer.Lost)
-	case unreadable:
+	case tooLarge:
 		return answer, LostError("lost the worker: " + err.Error())
 	}
-	return answer, LostError(w.conduit.fate())
+	return answer, LostError(w.conn.exitReason())
 }
 
-func (w *Worker) hear(pulse *Heartbeat) {
+// recordHeartbeat notes that the worker is alive now, and its progress unless that is nil.
+func (w *Worker) recordHeartbeat(heartbeat *Heartbeat) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.heard = time.Now(); pulse != nil && *pulse != w.pulse {
-		w.pulse, w.moved = *pulse, w.heard
+	w.heardAt = time.Now()
+	if heartbeat != nil && *heartbeat != w.heartbeat {
+		w.heartbeat = *heartbeat
+		w.advancedAt = w.heardAt
 	}
 }
 
-// A sighting is a worker's last pulse, with how long it has been silent since, and how long at that step.
-type sighting struct {
+// A workerStatus is a worker's last heartbeat, with how long it has been silent since, and how long it has been at that step.
+type workerStatus struct {
 	Heartbeat
-	silent, still time.Duration
+	silent, atStep time.Duration
 }
 
-func (w *Worker) lastSeen() sighting {
+func (w *Worker) status() workerStatus {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return sighting{w.pulse, time.Since(w.heard), time.Since(w.moved)}
+	return workerStatus{Heartbeat: w.heartbeat, silent: time.Since(w.heardAt), atStep: time.Since(w.advancedAt)}
 }
 
 // Alive reports whether the worker is not known to have ended.
-func (w *Worker) Alive() bool { return !w.killed.Load() && w.conduit.alive() }
+func (w *Worker) Alive() bool { return !w.killed.Load() && w.conn.alive() }
 
 // Suspend stops all of a helper's threads, spinning ones included, until Resume.
 func (w *Worker) Suspend() error { return w.signal(syscall.SIGSTOP) }
@@ -110,7 +115,7 @@ func (w *Worker) Suspend() error { return w.signal(syscall.SIGSTOP) }
 func (w *Worker) Resume() error { return w.signal(syscall.SIGCONT) }
 
 func (w *Worker) signal(s syscall.Signal) error {
-	if c, here := w.conduit.(*child); here {
+	if c, isLocal := w.conn.(*localWorker); isLocal {
 		return c.Signal(s)
 	}
 	return errors.New("a worker on another node cannot be suspended")
@@ -119,5 +124,5 @@ func (w *Worker) signal(s syscall.Signal) error {
 // Kill ends the worker and its helpers. A worker keeps nothing that a gentler end would save.
 func (w *Worker) Kill() {
 	w.killed.Store(true)
-	w.conduit.Close()
+	w.conn.Close()
 }

@@ -16,11 +16,18 @@ import (
 
 type bulk struct{ data []byte }
 
-func (b *bulk) WriteAttachment(w io.Writer) error      { _, err := w.Write(b.data); return err }
-func (b *bulk) ReadAttachment(r io.Reader) (err error) { b.data, err = io.ReadAll(r); return err }
+func (b *bulk) WriteAttachment(w io.Writer) error {
+	_, err := w.Write(b.data)
+	return err
+}
+
+func (b *bulk) ReadAttachment(r io.Reader) (err error) {
+	b.data, err = io.ReadAll(r)
+	return err
+}
 
 const (
-	obey   Method[string, int]    = "obey"
+	act    Method[string, int]    = "obey"
 	digest Method[bulk, [32]byte] = "digest"
 )
 
@@ -30,8 +37,8 @@ func TestMain(m *testing.M) {
 	}
 	handlers := Handlers{}
 	digest.Handle(handlers, func(b bulk) ([32]byte, error) { return sha256.Sum256(b.data), nil })
-	obey.Handle(handlers, func(order string) (int, error) {
-		switch order {
+	act.Handle(handlers, func(action string) (int, error) {
+		switch action {
 		case "chatter":
 			fmt.Println("a library's chatter")
 		case "refuse":
@@ -45,16 +52,16 @@ func TestMain(m *testing.M) {
 			if err != nil {
 				return 0, err
 			}
-			return helper.child().Pid, helper.Suspend()
+			return helper.localWorker().Pid, helper.Suspend()
 		}
 		return os.Getpid(), nil
 	})
 	panic(Serve(handlers))
 }
 
-func (w *Worker) child() *child { return w.conduit.(*child) }
+func (w *Worker) localWorker() *localWorker { return w.conn.(*localWorker) }
 
-func started(t *testing.T) (*Pool, *Worker) {
+func startTestWorker(t *testing.T) (*Pool, *Worker) {
 	pool := new(Pool)
 	t.Cleanup(pool.Close)
 	w, err := pool.Agents()[0].Worker("device")
@@ -64,8 +71,8 @@ func started(t *testing.T) (*Pool, *Worker) {
 	return pool, w
 }
 
-// awaitEnd takes a zombie for ended, since a container's init may never reap it.
-func awaitEnd(t *testing.T, pid int) {
+// waitForExit waits until a process has ended. A zombie counts as ended, since a container's init may never reap it.
+func waitForExit(t *testing.T, pid int) {
 	t.Helper()
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		state, err := exec.Command("ps", "-o", "stat=", "-p", fmt.Sprint(pid)).Output()
@@ -79,26 +86,28 @@ func awaitEnd(t *testing.T, pid int) {
 	t.Fatalf("process %d is still there", pid)
 }
 
-func TestChatterAndRefusalsLeaveTheStreamWhole(t *testing.T) {
-	pool, w := started(t)
-	if _, err := obey.Call(t.Context(), w, "refuse"); err == nil || err.Error() != "refused" {
+func TestPrintsAndErrorsLeaveTheStreamIntact(t *testing.T) {
+	pool, w := startTestWorker(t)
+	if _, err := act.Call(t.Context(), w, "refuse"); err == nil || err.Error() != "refused" {
 		t.Errorf("got %v", err)
 	}
-	if _, err := Method[bulk, int]("unknown").Call(t.Context(), w, bulk{make([]byte, 5<<20)}); err == nil || !strings.Contains(err.Error(), "no request") {
+	const unknown Method[bulk, int] = "unknown"
+	if _, err := unknown.Call(t.Context(), w, bulk{make([]byte, 5<<20)}); err == nil || !strings.Contains(err.Error(), "no request") {
 		t.Errorf("got %v", err)
 	}
-	if pid, err := obey.Call(t.Context(), w, "chatter"); err != nil || pid != w.child().Pid {
+	if pid, err := act.Call(t.Context(), w, "chatter"); err != nil || pid != w.localWorker().Pid {
 		t.Errorf("got %d, %v", pid, err)
 	}
 	pool.Close()
 	var log bytes.Buffer
-	if pool.LogTo(&log); log.String() != hostname()+" device: a library's chatter\n" {
+	pool.LogTo(&log)
+	if log.String() != hostname()+" device: a library's chatter\n" {
 		t.Errorf("the log has %q", log.String())
 	}
 }
 
 func TestAnAttachmentMayPassTheFrameLimit(t *testing.T) {
-	_, w := started(t)
+	_, w := startTestWorker(t)
 	for _, data := range [][]byte{nil, bytes.Repeat([]byte("0123456"), maxFrame/6)} {
 		if sum, err := digest.Call(t.Context(), w, bulk{data}); err != nil || sum != sha256.Sum256(data) {
 			t.Errorf("%d bytes arrived changed: %v", len(data), err)
@@ -113,13 +122,13 @@ func TestAnOversizedFrameIsRefusedUnread(t *testing.T) {
 }
 
 func TestACrashIsOneLineAndThePoolStartsAnother(t *testing.T) {
-	pool, w := started(t)
-	if _, err := obey.Call(t.Context(), w, "panic"); err == nil || err.Error() != "the worker crashed: panic: on purpose" {
+	pool, w := startTestWorker(t)
+	if _, err := act.Call(t.Context(), w, "panic"); err == nil || err.Error() != "the worker crashed: panic: on purpose" {
 		t.Errorf("got %v", err)
 	}
 	next, err := pool.Agents()[0].Worker("device")
 	if err == nil {
-		_, err = obey.Call(t.Context(), next, "")
+		_, err = act.Call(t.Context(), next, "")
 	}
 	if err != nil {
 		t.Error(err)
@@ -127,36 +136,36 @@ func TestACrashIsOneLineAndThePoolStartsAnother(t *testing.T) {
 }
 
 func TestNothingOutlivesAWorker(t *testing.T) {
-	late := errors.New("too late")
+	errTimeout := errors.New("too late")
 	for name, end := range map[string]func(*testing.T, *Worker){
 		"that times out": func(t *testing.T, w *Worker) {
-			ctx, cancel := context.WithTimeoutCause(t.Context(), 50*time.Millisecond, late)
+			ctx, cancel := context.WithTimeoutCause(t.Context(), 50*time.Millisecond, errTimeout)
 			defer cancel()
-			if _, err := obey.Call(ctx, w, "hang"); err != late {
+			if _, err := act.Call(ctx, w, "hang"); err != errTimeout {
 				t.Errorf("got %v", err)
 			}
 		},
 		"that someone kills": func(t *testing.T, w *Worker) {
-			w.child().Kill()
-			if _, err := obey.Call(t.Context(), w, ""); err == nil || !strings.Contains(err.Error(), "killed") {
+			w.localWorker().Kill()
+			if _, err := act.Call(t.Context(), w, ""); err == nil || !strings.Contains(err.Error(), "killed") {
 				t.Errorf("got %v", err)
 			}
 		},
 		"whose stream closes in the middle of a request": func(t *testing.T, w *Worker) {
-			writeMessage(w.conduit, request{protocolVersion, string(obey), []byte(`"hang"`)})
-			writeFrame(w.conduit, nil)
-			w.child().input.Close()
+			writeMessage(w.conn, request{Version: protocolVersion, Method: string(act), Body: []byte(`"hang"`)})
+			writeFrame(w.conn, nil)
+			w.localWorker().input.Close()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, w := started(t)
-			helper, err := obey.Call(t.Context(), w, "start a stopped helper")
+			_, w := startTestWorker(t)
+			helper, err := act.Call(t.Context(), w, "start a stopped helper")
 			if err != nil {
 				t.Fatal(err)
 			}
 			end(t, w)
-			awaitEnd(t, w.child().Pid)
-			awaitEnd(t, helper)
+			waitForExit(t, w.localWorker().Pid)
+			waitForExit(t, helper)
 		})
 	}
 }

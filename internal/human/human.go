@@ -10,9 +10,10 @@ import (
 	"unicode"
 )
 
-// Number has three significant digits, or all of its whole ones.
+// Number formats v with three significant digits, or with all of its whole digits if it has more.
 func Number(v float64) string {
-	switch size := math.Abs(v); {
+	size := math.Abs(v)
+	switch {
 	case v == 0:
 		return "0"
 	case size < 0.001 || size >= 1e9 || math.IsNaN(v):
@@ -28,8 +29,8 @@ func threeDigits(v float64) float64 {
 	return rounded
 }
 
-// scaled rounds before it chooses a prefix, so that 999.7 G becomes 1.00 T.
-func scaled(v float64) (float64, string) {
+// withPrefix returns v in units of the SI prefix that suits it. It rounds before it chooses, so that 999.7 G becomes 1.00 T.
+func withPrefix(v float64) (float64, string) {
 	prefixes := []string{"p", "n", "µ", "m", "", "k", "M", "G", "T", "P", "E"}
 	for i, prefix := range prefixes {
 		if size := threeDigits(math.Abs(v)); size >= math.Pow10(3*i-12) && size < math.Pow10(3*i-9) {
@@ -41,13 +42,13 @@ func scaled(v float64) (float64, string) {
 
 // SI is a measurement with a decimal prefix: "3.09 TB/s".
 func SI(v float64, unit string) string {
-	v, prefix := scaled(v)
+	v, prefix := withPrefix(v)
 	return Number(v) + " " + prefix + unit
 }
 
 // Round is SI without trailing zeros, for an axis: "10 GB/s".
 func Round(v float64, unit string) string {
-	v, prefix := scaled(v)
+	v, prefix := withPrefix(v)
 	return strconv.FormatFloat(v, 'g', 3, 64) + " " + prefix + unit
 }
 
@@ -59,7 +60,7 @@ func Microseconds(us float64) string {
 	return SI(us/1e6, "s")
 }
 
-// Percent keeps a decimal only where a whole number would hide the figure.
+// Percent formats a fraction as a percentage, with one decimal below 10%.
 func Percent(fraction float64) string {
 	switch {
 	case fraction > 0 && fraction < 0.0005:
@@ -70,7 +71,7 @@ func Percent(fraction float64) string {
 	return fmt.Sprintf("%.0f%%", 100*fraction)
 }
 
-// Count is exact. Large powers of two are written as such.
+// Count formats n exactly. A large power of two is written as one: "2^26".
 func Count(n int64) string {
 	if n >= 1<<17 && n&(n-1) == 0 {
 		return fmt.Sprintf("2^%d", bits.TrailingZeros64(uint64(n)))
@@ -82,7 +83,8 @@ func Count(n int64) string {
 func Bytes(n float64) string {
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
 	for n >= 1023.5 && len(units) > 1 {
-		n, units = n/1024, units[1:]
+		n = n / 1024
+		units = units[1:]
 	}
 	return strconv.FormatFloat(math.Round(n*100)/100, 'g', 4, 64) + " " + units[0]
 }
@@ -95,7 +97,7 @@ func Plural[N int | int64](n N, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Printable spells out what could move a terminal's cursor, reorder a line or break an XML file.
+// Printable escapes the characters that could move a terminal's cursor, reorder a line or break an XML file.
 func Printable(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return text

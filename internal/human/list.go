@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// FirstFew lists up to few names, and counts the rest.
-func FirstFew(names []string, few int) string {
-	if len(names) <= few {
+// FirstFew lists up to limit names, and counts the rest: "a, b and 3 more".
+func FirstFew(names []string, limit int) string {
+	if len(names) <= limit {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
 // Join joins the parts that are not empty.
@@ -24,17 +24,17 @@ func Join(separator string, parts ...string) string {
 	return strings.Join(kept, separator)
 }
 
-// Naturally orders names so that n2 comes before n10.
+// Naturally compares names in natural order, in which n2 comes before n10.
 func Naturally(a, b string) int {
 	const digits = "0123456789"
-	same := 0
-	for same < min(len(a), len(b)) && a[same] == b[same] {
-		same++
+	common := 0
+	for common < min(len(a), len(b)) && a[common] == b[common] {
+		common++
 	}
-	start := len(strings.TrimRight(a[:same], digits))
-	length := func(text string) int { return len(text) - start - len(strings.TrimLeft(text[start:], digits)) }
-	if length(a) > 0 && length(b) > 0 && length(a) != length(b) {
-		return length(a) - length(b)
+	start := len(strings.TrimRight(a[:common], digits))
+	digitCount := func(text string) int { return len(text) - start - len(strings.TrimLeft(text[start:], digits)) }
+	if digitCount(a) > 0 && digitCount(b) > 0 && digitCount(a) != digitCount(b) {
+		return digitCount(a) - digitCount(b)
 	}
 	return strings.Compare(a, b)
 }

@@ -17,12 +17,14 @@ func CPUQuota(root string) (cpus float64, ok bool) {
 	for _, dir := range cgroupDirs(root, "cpu") {
 		quotaText, periodText, isV2 := strings.Cut(sysfs.Text(dir, "cpu.max"), " ")
 		if !isV2 {
-			quotaText, periodText = sysfs.Text(dir, "cpu.cfs_quota_us"), sysfs.Text(dir, "cpu.cfs_period_us")
+			quotaText = sysfs.Text(dir, "cpu.cfs_quota_us")
+			periodText = sysfs.Text(dir, "cpu.cfs_period_us")
 		}
 		quota, _ := strconv.ParseInt(quotaText, 10, 64)
 		period, _ := strconv.ParseInt(periodText, 10, 64)
 		if quota > 0 && period > 0 {
-			cpus, ok = min(cpus, float64(quota)/float64(period)), true
+			cpus = min(cpus, float64(quota)/float64(period))
+			ok = true
 		}
 	}
 	return cpus, ok
@@ -42,8 +44,10 @@ func cgroupDirs(root, controller string) []string {
 			continue
 		}
 		for _, m := range mounts(root) {
-			if unified && m.kind == "cgroup2" || !unified && m.kind == "cgroup" && hasOption(m.options, controller) {
-				dirs = append(dirs, m.lineage(root, parts[2])...)
+			isV2 := unified && m.fsType == "cgroup2"
+			isV1 := !unified && m.fsType == "cgroup" && hasOption(m.options, controller)
+			if isV1 || isV2 {
+				dirs = append(dirs, m.cgroupAndAncestors(root, parts[2])...)
 			}
 		}
 	}
@@ -52,24 +56,26 @@ func cgroupDirs(root, controller string) []string {
 
 func hasOption(list, option string) bool { return slices.Contains(strings.Split(list, ","), option) }
 
-// A mount shows the part of a file system from subtree down, at point.
-type mount struct{ subtree, point, kind, options string }
+// A mount is a line of /proc/self/mountinfo. It shows a file system's subtree at the mount point.
+type mount struct{ subtree, point, fsType, options string }
 
 func mounts(root string) []mount {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\134`, `\`).Replace
 	var all []mount
 	for line := range strings.Lines(sysfs.Text(root, "proc/self/mountinfo")) {
 		before, after, _ := strings.Cut(line, " - ")
-		if where, what := strings.Fields(before), strings.Fields(after); len(where) >= 5 && len(what) >= 3 {
-			all = append(all, mount{unescape(where[3]), unescape(where[4]), what[0], what[2]})
+		mountFields := strings.Fields(before)
+		fsFields := strings.Fields(after)
+		if len(mountFields) >= 5 && len(fsFields) >= 3 {
+			all = append(all, mount{subtree: unescape(mountFields[3]), point: unescape(mountFields[4]), fsType: fsFields[0], options: fsFields[2]})
 		}
 	}
 	return all
 }
 
-// lineage lists the directories from a cgroup up to the mount point.
+// cgroupAndAncestors lists the directories from a cgroup up to the mount point.
 // A container's mount may name its cgroup differently from /proc, and then only the mount point is known.
-func (m mount) lineage(root, cgroup string) []string {
+func (m mount) cgroupAndAncestors(root, cgroup string) []string {
 	top := filepath.Join(root, m.point)
 	below, err := filepath.Rel(m.subtree, cgroup)
 	if err != nil || !filepath.IsLocal(below) {

@@ -49,7 +49,7 @@ func TestLimits(t *testing.T) {
 	} {
 		files := tree{"proc/meminfo": "MemTotal: 1000 kB\nMemFree: 100 kB\nMemAvailable: 500 kB"}
 		maps.Copy(files, c.files)
-		root := files.plant(t)
+		root := files.write(t)
 		if got, ok := ReadMemory(root); got != c.want || !ok {
 			t.Errorf("%s: memory is %+v, want %+v", name, got, c.want)
 		}

@@ -14,7 +14,11 @@ func systemMemory() (Memory, bool) { return Memory{}, false }
 func systemCaches(id int) []Cache {
 	var caches []Cache
 	sizes := cpuid.CPU.Cache
-	for _, cache := range []Cache{{1, int64(sizes.L1D), id}, {2, int64(sizes.L2), id}, {3, int64(sizes.L3), 0}} {
+	for _, cache := range []Cache{
+		{Level: 1, Bytes: int64(sizes.L1D), Owner: id},
+		{Level: 2, Bytes: int64(sizes.L2), Owner: id},
+		{Level: 3, Bytes: int64(sizes.L3), Owner: 0},
+	} {
 		if cache.Bytes > 0 {
 			caches = append(caches, cache)
 		}

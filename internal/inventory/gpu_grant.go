@@ -27,9 +27,10 @@ type Grant struct {
 func GPUGrant(root string, lookupEnv func(string) (string, bool)) Grant {
 	onBus, _ := GPUsOnBus(root)
 	var grants []Grant
-	if list, set := lookupEnv("CUDA_VISIBLE_DEVICES"); set && list == "" {
-		return Grant{0, "an empty CUDA_VISIBLE_DEVICES"}
-	} else if set {
+	if list, set := lookupEnv("CUDA_VISIBLE_DEVICES"); set {
+		if list == "" {
+			return Grant{0, "an empty CUDA_VISIBLE_DEVICES"}
+		}
 		grants = append(grants, Grant{countVisible(list, onBus), "CUDA_VISIBLE_DEVICES"})
 	}
 	if list, _ := lookupEnv("NVIDIA_VISIBLE_DEVICES"); !slices.Contains([]string{"", "all", "none", "void"}, list) {
@@ -73,7 +74,8 @@ var gpuDeviceFile = regexp.MustCompile(`^nvidia\d+$`)
 // deviceFileGrant finds a limit that no variable states. A device cgroup, as Slurm's, forbids some of /dev/nvidiaN,
 // and a container has only its own. No file is opened, since that would start the GPU.
 func deviceFileGrant(root string, contained bool) Grant {
-	allowed, forbidden := 0, 0
+	allowed := 0
+	forbidden := 0
 	for _, name := range sysfs.Entries(filepath.Join(root, "dev"), "nvidia") {
 		if !gpuDeviceFile.MatchString(name) {
 			continue
@@ -110,6 +112,9 @@ func inContainer(root string, lookupEnv func(string) (string, bool)) bool {
 		_, err := os.Stat(filepath.Join(root, path))
 		return err == nil
 	}
-	variables := []string{"container", "NVIDIA_VISIBLE_DEVICES", "KUBERNETES_SERVICE_HOST", "ENROOT_PID", "SINGULARITY_CONTAINER", "APPTAINER_CONTAINER"}
+	variables := []string{
+		"container", "NVIDIA_VISIBLE_DEVICES", "KUBERNETES_SERVICE_HOST",
+		"ENROOT_PID", "SINGULARITY_CONTAINER", "APPTAINER_CONTAINER",
+	}
 	return slices.ContainsFunc(variables, isSet) || exists(".dockerenv") || exists("run/.containerenv")
 }

@@ -19,7 +19,7 @@ func gpuNode(t *testing.T, deviceFiles int, driver func(gpu int) string) (root s
 	for gpu := range deviceFiles {
 		files[fmt.Sprint("dev/nvidia", gpu)] = ""
 	}
-	root = files.plant(t)
+	root = files.write(t)
 	for gpu := range 8 {
 		if name := driver(gpu); name != "" {
 			os.Symlink("../../drivers/"+name, filepath.Join(root, dir(gpu), "driver"))
@@ -30,7 +30,12 @@ func gpuNode(t *testing.T, deviceFiles int, driver func(gpu int) string) (root s
 
 func TestGPUGrant(t *testing.T) {
 	allClaimed := func(int) string { return "nvidia" }
-	lastUnclaimed := func(gpu int) string { return strings.Repeat("nvidia", min(1, 7-gpu)) }
+	lastUnclaimed := func(gpu int) string {
+		if gpu == 7 {
+			return ""
+		}
+		return "nvidia"
+	}
 	for _, c := range []struct {
 		env         string
 		deviceFiles int

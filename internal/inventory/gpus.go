@@ -47,16 +47,20 @@ func BusGPUs(root string) []BusGPU {
 		vendor := gpuVendors[sysfs.Text(dir, address, "vendor")]
 		builtIn := vendor == AMD && strings.HasPrefix(class, classDisplay) && isBuiltIn(dir, address)
 		if vendor != "" && !builtIn && sysfs.LinkName(dir, address, "physfn") == "" {
-			gpus = append(gpus, BusGPU{vendor, address, sysfs.LinkName(dir, address, "driver")})
+			gpus = append(gpus, BusGPU{Vendor: vendor, Address: address, Driver: sysfs.LinkName(dir, address, "driver")})
 		}
 	}
 	return gpus
 }
 
-// isBuiltIn knows a processor's own graphics by the processor's other functions, such as USB, in the same slot.
+// isBuiltIn reports whether an AMD display is the board's or the processor's. Integrated graphics are recognised by the
+// processor's other functions, such as USB, in the same slot.
 func isBuiltIn(dir, address string) bool {
+	if sysfs.Text(dir, address, "device") == deviceES1000 {
+		return true
+	}
 	slot, _, _ := strings.Cut(address, ".")
-	return sysfs.Text(dir, address, "device") == deviceES1000 || slices.ContainsFunc(sysfs.Entries(dir, slot+"."), func(function string) bool {
+	return slices.ContainsFunc(sysfs.Entries(dir, slot+"."), func(function string) bool {
 		return sysfs.Text(dir, function, "vendor") == vendorAMDProcessors
 	})
 }

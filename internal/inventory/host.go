@@ -1,7 +1,7 @@
 // Package inventory reads what a machine has from sysfs and procfs.
 //
 // Every reader takes the root of the file tree, "/" for this machine, so that tests can substitute their own.
-// A figure that cannot be read is reported as absent, never as zero.
+// A value that cannot be read is reported as absent, never as zero.
 package inventory
 
 import (

@@ -17,8 +17,16 @@ type memoryFiles struct {
 }
 
 var memoryVersions = []memoryFiles{
-	{[]string{"memory.limit_in_bytes"}, "memory.usage_in_bytes", []string{"total_inactive_file", "total_active_file"}},
-	{[]string{"memory.max", "memory.high"}, "memory.current", []string{"inactive_file", "active_file"}},
+	{
+		limits: []string{"memory.limit_in_bytes"},
+		usage:  "memory.usage_in_bytes",
+		cache:  []string{"total_inactive_file", "total_active_file"},
+	},
+	{
+		limits: []string{"memory.max", "memory.high"},
+		usage:  "memory.current",
+		cache:  []string{"inactive_file", "active_file"},
+	},
 }
 
 // ReadMemory reports how much memory this process has, and how much more it can take.
@@ -35,7 +43,7 @@ func ReadMemory(root string) (memory Memory, ok bool) {
 			for _, name := range files.limits {
 				if limit, limited := sysfs.Int(dir, name); limited && limit > 0 {
 					memory.Total = min(memory.Total, limit)
-					memory.Free = min(memory.Free, max(0, limit-files.held(dir)))
+					memory.Free = min(memory.Free, max(0, limit-files.unreclaimable(dir)))
 				}
 			}
 		}
@@ -43,8 +51,8 @@ func ReadMemory(root string) (memory Memory, ok bool) {
 	return memory, true
 }
 
-// held is what a cgroup uses and cannot give back.
-func (f memoryFiles) held(dir string) int64 {
+// unreclaimable is what a cgroup uses and cannot give back.
+func (f memoryFiles) unreclaimable(dir string) int64 {
 	used, _ := sysfs.Int(dir, f.usage)
 	return max(0, used-sumFields(sysfs.Text(dir, "memory.stat"), f.cache...))
 }

@@ -24,52 +24,54 @@ type Interface struct {
 	PCI string
 }
 
-// Interfaces lists those of this process's network namespace.
+// Interfaces lists the interfaces that are up in this process's network namespace.
 func Interfaces(root string) (found []Interface) {
 	all, _ := net.Interfaces()
-	for _, each := range all {
-		i := Interface{Name: each.Name, MTU: each.MTU}
-		addresses, _ := each.Addrs()
+	for _, netdev := range all {
+		i := Interface{Name: netdev.Name, MTU: netdev.MTU}
+		addresses, _ := netdev.Addrs()
 		for _, address := range addresses {
 			if prefix, err := netip.ParsePrefix(address.String()); err == nil && !prefix.Addr().IsLinkLocalUnicast() {
 				i.Addresses = append(i.Addresses, prefix.Addr())
 			}
 		}
 		slices.SortStableFunc(i.Addresses, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
-		if dir := filepath.Join(root, "sys/class/net", each.Name, "device"); sysfs.LinkName(dir, "subsystem") == "pci" {
+		if dir := filepath.Join(root, "sys/class/net", netdev.Name, "device"); sysfs.LinkName(dir, "subsystem") == "pci" {
 			i.PCI = sysfs.LinkName(dir)
 		}
-		if megabits, _ := sysfs.Int(root, "sys/class/net", each.Name, "speed"); megabits > 0 {
+		if megabits, _ := sysfs.Int(root, "sys/class/net", netdev.Name, "speed"); megabits > 0 {
 			i.SpeedGbit = float64(megabits) / 1000
 		}
-		if each.Flags&net.FlagUp != 0 {
+		if netdev.Flags&net.FlagUp != 0 {
 			found = append(found, i)
 		}
 	}
 	return found
 }
 
-// InterfaceErrors reads an interface's counters of trouble, and the host's TCP retransmissions.
+// InterfaceErrors reads an interface's error and drop counters, and the host's TCP retransmissions.
 func InterfaceErrors(root, name string) map[string]uint64 {
 	counters := map[string]uint64{}
 	keep := func(counter string, fields []string, i int) {
 		if i < 0 || i >= len(fields) {
 			return
-		} else if n, err := strconv.ParseUint(fields[i], 10, 64); err == nil {
+		}
+		if n, err := strconv.ParseUint(fields[i], 10, 64); err == nil {
 			counters[counter] = n
 		}
 	}
 	for line := range strings.Lines(sysfs.Text(root, "proc/net/dev")) {
-		if figures, found := strings.CutPrefix(strings.TrimSpace(line), name+":"); found {
+		if values, found := strings.CutPrefix(strings.TrimSpace(line), name+":"); found {
 			for counter, i := range map[string]int{"rx_errors": 2, "rx_dropped": 3, "tx_errors": 10, "tx_dropped": 11, "tx_carrier_errors": 14} {
-				keep(counter, strings.Fields(figures), i)
+				keep(counter, strings.Fields(values), i)
 			}
 		}
 	}
-	// A line of names, and then a line of figures.
+	// A line of names, and then a line of values.
 	column := -1
 	for line := range strings.Lines(sysfs.Text(root, "proc/net/snmp")) {
-		if fields := strings.Fields(line); strings.HasPrefix(line, "Tcp:") {
+		if strings.HasPrefix(line, "Tcp:") {
+			fields := strings.Fields(line)
 			keep("tcp_retransmits", fields, column)
 			column = slices.Index(fields, "RetransSegs")
 		}

@@ -12,7 +12,7 @@ import (
 // A tree maps paths to their contents.
 type tree map[string]string
 
-func (files tree) plant(t *testing.T) (root string) {
+func (files tree) write(t *testing.T) (root string) {
 	root = t.TempDir()
 	for name, text := range files {
 		path := filepath.Join(root, name)
@@ -27,8 +27,10 @@ func (files tree) plant(t *testing.T) (root string) {
 func server() tree {
 	files := tree{cpuDir + "/online": "0-15", "proc/cpuinfo": "processor\t: 0\nmodel name\t: Made  Up 9000"}
 	for id := range 16 {
-		dir, core := fmt.Sprintf("%s/cpu%d/", cpuDir, id), id%8
-		siblings, pair := fmt.Sprintf("%d,%d", core, core+8), core&^1
+		dir := fmt.Sprintf("%s/cpu%d/", cpuDir, id)
+		core := id % 8
+		siblings := fmt.Sprintf("%d,%d", core, core+8)
+		pair := core &^ 1
 		files[dir+"topology/thread_siblings_list"] = siblings
 		files[fmt.Sprintf("%snode%d/cpulist", dir, core/4)] = ""
 		for i, cache := range [][4]string{
@@ -44,7 +46,7 @@ func server() tree {
 }
 
 func TestSpreadAndCaches(t *testing.T) {
-	root := server().plant(t)
+	root := server().write(t)
 	for _, c := range []struct {
 		allowed, want []int
 		cores, l3s    int64
@@ -88,9 +90,10 @@ func TestGPUsOnBus(t *testing.T) {
 		{"0x10de", "0x068000"}, {"0x10de", "0x040300"}, {"0x1a03", "0x030000"}, // a switch, audio, and a BMC's display
 	} {
 		dir := fmt.Sprintf("sys/bus/pci/devices/0000:%02x:00.0/", i)
-		files[dir+"vendor"], files[dir+"class"] = device[0], device[1]
+		files[dir+"vendor"] = device[0]
+		files[dir+"class"] = device[1]
 	}
-	if nvidia, amd := GPUsOnBus(files.plant(t)); nvidia != 2 || amd != 3 {
+	if nvidia, amd := GPUsOnBus(files.write(t)); nvidia != 2 || amd != 3 {
 		t.Errorf("got %d NVIDIA and %d AMD", nvidia, amd)
 	}
 }

@@ -16,7 +16,8 @@ const nodeDir = "sys/devices/system/node"
 // and those without CPUs, which may be a GPU's memory.
 func RemoteNodes(root string, home int) []int {
 	list := func(name string) []int { return sysfs.CPUList(sysfs.Text(root, nodeDir, name)) }
-	withCPUs, withMemory := list("has_cpu"), list("has_memory")
+	withCPUs := list("has_cpu")
+	withMemory := list("has_memory")
 	// A node has a distance to each of those that are online, in order.
 	distances := strings.Fields(sysfs.Text(root, nodeDir, fmt.Sprint("node", home), "distance"))
 	firstAt := map[int]int{}
@@ -37,7 +38,7 @@ func RemoteNodes(root string, home int) []int {
 	return remote
 }
 
-// OnHugePages reports whether they hold most of what has been touched of the mapping around an address.
+// OnHugePages reports whether huge pages hold most of the resident memory of the mapping around an address.
 func OnHugePages(root string, address uintptr) bool {
 	var inside bool
 	var resident int64
@@ -63,7 +64,8 @@ func LiesOn(memory []byte, id int) error {
 		found, err := nodeOf(&memory[offset])
 		if err != nil {
 			return fmt.Errorf("cannot tell which NUMA node holds a page: %w", err)
-		} else if found != id {
+		}
+		if found != id {
 			return fmt.Errorf("memory meant for NUMA node %d lies on node %d, so node %[1]d may be short of memory", id, found)
 		}
 	}

@@ -23,7 +23,8 @@ func Prefer(pages []byte, id int) error {
 func nodeOf(address *byte) (int, error) {
 	const nodeOfAddress = 1 | 2 // MPOL_F_NODE | MPOL_F_ADDR
 	var id int32
-	_, _, errno := unix.Syscall6(unix.SYS_GET_MEMPOLICY, uintptr(unsafe.Pointer(&id)), 0, 0, uintptr(unsafe.Pointer(address)), nodeOfAddress, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_GET_MEMPOLICY, uintptr(unsafe.Pointer(&id)), 0, 0,
+		uintptr(unsafe.Pointer(address)), nodeOfAddress, 0)
 	if errno != 0 {
 		return 0, errno
 	}

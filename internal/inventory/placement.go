@@ -44,19 +44,21 @@ func (cpus CPUs) Caches() []Cache {
 	return totals
 }
 
-// Spread picks the n CPUs that share least: every core before any SMT sibling, dealt in turn to the NUMA nodes
-// and their last-level caches. The result has neighbours side by side, since neighbouring threads share data.
+// Spread picks the n CPUs that share least: every core before any SMT sibling, round-robin over the NUMA nodes and their
+// last-level caches. The result has neighbours side by side, since neighbouring threads share data.
 func (cpus CPUs) Spread(n int) CPUs {
-	inCore, inCache, inNode := map[int]int{}, map[[2]int]int{}, map[[3]int]int{}
-	turns := map[int][]int{}
+	inCore := map[int]int{}
+	inCache := map[[2]int]int{}
+	inNode := map[[3]int]int{}
+	sortKeys := map[int][]int{}
 	for _, cpu := range cpus {
-		sibling := nextTurn(inCore, cpu.Core)
-		ofCache := nextTurn(inCache, [2]int{sibling, cpu.lastCache()})
-		ofNode := nextTurn(inNode, [3]int{sibling, ofCache, cpu.Node})
-		turns[cpu.ID] = []int{sibling, ofCache, ofNode, cpu.ID}
+		sibling := nextPosition(inCore, cpu.Core)
+		ofCache := nextPosition(inCache, [2]int{sibling, cpu.lastCache()})
+		ofNode := nextPosition(inNode, [3]int{sibling, ofCache, cpu.Node})
+		sortKeys[cpu.ID] = []int{sibling, ofCache, ofNode, cpu.ID}
 	}
 	chosen := slices.SortedFunc(slices.Values(cpus), func(a, b CPU) int {
-		return slices.Compare(turns[a.ID], turns[b.ID])
+		return slices.Compare(sortKeys[a.ID], sortKeys[b.ID])
 	})[:n]
 	slices.SortFunc(chosen, func(a, b CPU) int {
 		return cmp.Or(a.Node-b.Node, a.lastCache()-b.lastCache(), a.Core-b.Core, a.ID-b.ID)
@@ -64,9 +66,10 @@ func (cpus CPUs) Spread(n int) CPUs {
 	return chosen
 }
 
-func nextTurn[Group comparable](taken map[Group]int, group Group) int {
-	taken[group]++
-	return taken[group]
+// nextPosition counts one more member of a group, and returns its position there, from 1.
+func nextPosition[Group comparable](counts map[Group]int, group Group) int {
+	counts[group]++
+	return counts[group]
 }
 
 // lastCache identifies the CPU's outermost cache, or is -1.

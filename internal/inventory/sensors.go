@@ -9,13 +9,13 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// mostSampledCPUs keeps a reading quick on a large machine.
-const mostSampledCPUs = 16
+// maxSampledCPUs keeps a reading quick on a large machine.
+const maxSampledCPUs = 16
 
 // processorChips are the hwmon drivers whose first temperature is a package's.
 var processorChips = []string{"coretemp", "k10temp", "zenpower", "cpu_thermal"}
 
-// Sensors are the files that tell of the processors' state.
+// Sensors are the sysfs files with the processors' clocks, temperatures, throttle counts and energy.
 type Sensors struct {
 	clocks, temperatures, throttles []string
 	// packages are RAPL's directories, and energies their last readings.
@@ -23,32 +23,37 @@ type Sensors struct {
 	energies map[string]int64
 }
 
-// FindSensors looks for those of the CPUs with these IDs. Temperature and energy are of every package.
+// FindSensors finds the sensors of the CPUs with these IDs. Temperature and energy are of every package.
 func FindSensors(root string, ids []int) *Sensors {
 	s := &Sensors{energies: map[string]int64{}}
-	for i := 0; i < len(ids); i += (len(ids) + mostSampledCPUs - 1) / mostSampledCPUs {
+	stride := (len(ids) + maxSampledCPUs - 1) / maxSampledCPUs
+	for i := 0; i < len(ids); i += stride {
 		dir := filepath.Join(root, cpuDir, "cpu"+strconv.Itoa(ids[i]))
 		s.clocks = append(s.clocks, filepath.Join(dir, "cpufreq/scaling_cur_freq"))
-		s.throttles = append(s.throttles, filepath.Join(dir, "thermal_throttle/core_throttle_count"), filepath.Join(dir, "thermal_throttle/package_throttle_count"))
+		s.throttles = append(s.throttles,
+			filepath.Join(dir, "thermal_throttle/core_throttle_count"),
+			filepath.Join(dir, "thermal_throttle/package_throttle_count"))
 	}
-	for _, dir := range labelled(root, "sys/class/hwmon", "hwmon", "name", func(name string) bool { return slices.Contains(processorChips, name) }) {
+	isProcessorChip := func(name string) bool { return slices.Contains(processorChips, name) }
+	for _, dir := range dirsByLabel(root, "sys/class/hwmon", "hwmon", "name", isProcessorChip) {
 		s.temperatures = append(s.temperatures, filepath.Join(dir, "temp1_input"))
 	}
 	if s.temperatures == nil {
 		ofProcessor := func(kind string) bool {
 			return kind == "x86_pkg_temp" || strings.Contains(strings.ToLower(kind), "cpu")
 		}
-		for _, dir := range labelled(root, "sys/class/thermal", "thermal_zone", "type", ofProcessor) {
+		for _, dir := range dirsByLabel(root, "sys/class/thermal", "thermal_zone", "type", ofProcessor) {
 			s.temperatures = append(s.temperatures, filepath.Join(dir, "temp"))
 		}
 	}
+	isPackage := func(name string) bool { return strings.HasPrefix(name, "package") }
 	// The colon leaves out intel-rapl-mmio, which counts the same packages again.
-	s.packages = labelled(root, "sys/class/powercap", "intel-rapl:", "name", func(name string) bool { return strings.HasPrefix(name, "package") })
+	s.packages = dirsByLabel(root, "sys/class/powercap", "intel-rapl:", "name", isPackage)
 	return s
 }
 
-// labelled lists the directories of a class whose label is wanted.
-func labelled(root, class, prefix, label string, wanted func(string) bool) (dirs []string) {
+// dirsByLabel lists the directories of a class whose label is wanted.
+func dirsByLabel(root, class, prefix, label string, wanted func(string) bool) (dirs []string) {
 	for _, name := range sysfs.Entries(filepath.Join(root, class), prefix) {
 		if dir := filepath.Join(root, class, name); wanted(sysfs.Text(dir, label)) {
 			dirs = append(dirs, dir)
@@ -58,22 +63,24 @@ func labelled(root, class, prefix, label string, wanted func(string) bool) (dirs
 }
 
 // readAll returns the sum and the largest of the files' numbers, and how many had one.
-func readAll(files []string) (sum, most int64, read int) {
+func readAll(files []string) (sum, largest int64, read int) {
 	for _, file := range files {
 		if n, ok := sysfs.Int(file); ok {
-			sum, most, read = sum+n, max(most, n), read+1
+			sum += n
+			largest = max(largest, n)
+			read++
 		}
 	}
-	return sum, most, read
+	return sum, largest, read
 }
 
-// ClockMHz is the CPUs' mean.
+// ClockMHz is the mean clock of the sampled CPUs.
 func (s *Sensors) ClockMHz() (float64, bool) {
 	kHz, _, read := readAll(s.clocks)
 	return float64(kHz) / 1e3 / float64(max(read, 1)), read > 0
 }
 
-// TemperatureC is the hottest package's.
+// TemperatureC is the temperature of the hottest package.
 func (s *Sensors) TemperatureC() (float64, bool) {
 	_, thousandths, read := readAll(s.temperatures)
 	return float64(thousandths) / 1e3, read > 0
@@ -91,14 +98,16 @@ func (s *Sensors) JoulesSince() (joules float64, ok bool) {
 	for _, dir := range s.packages {
 		before, known := s.energies[dir]
 		now, read := sysfs.Int(dir, "energy_uj")
-		if delete(s.energies, dir); read {
+		delete(s.energies, dir)
+		if read {
 			s.energies[dir] = now
 		}
 		if now < before {
 			span, _ := sysfs.Int(dir, "max_energy_range_uj")
 			now += span
 		}
-		joules, ok = joules+float64(now-before)/1e6, ok && known && read && now >= before
+		joules += float64(now-before) / 1e6
+		ok = ok && known && read && now >= before
 	}
 	return joules, ok
 }
@@ -107,10 +116,12 @@ func (s *Sensors) JoulesSince() (joules float64, ok bool) {
 func MemoryErrors(root string) (corrected, uncorrected int64, ok bool) {
 	dir := filepath.Join(root, "sys/devices/system/edac/mc")
 	for _, controller := range sysfs.Entries(dir, "mc") {
-		mended, readMended := sysfs.Int(dir, controller, "ce_count")
-		lost, readLost := sysfs.Int(dir, controller, "ue_count")
-		if readMended && readLost {
-			corrected, uncorrected, ok = corrected+mended, uncorrected+lost, true
+		ceCount, hasCE := sysfs.Int(dir, controller, "ce_count")
+		ueCount, hasUE := sysfs.Int(dir, controller, "ue_count")
+		if hasCE && hasUE {
+			corrected += ceCount
+			uncorrected += ueCount
+			ok = true
 		}
 	}
 	return corrected, uncorrected, ok

@@ -74,11 +74,11 @@ func coreOf(root string, id int) int {
 	return lowestID(sysfs.Text(root, cpuDir, "cpu"+strconv.Itoa(id), "topology/thread_siblings_list"), id)
 }
 
-func lowestID(list string, otherwise int) int {
+func lowestID(list string, fallback int) int {
 	if ids := sysfs.CPUList(list); len(ids) > 0 {
 		return slices.Min(ids)
 	}
-	return otherwise
+	return fallback
 }
 
 func readCaches(dir string, id int) []Cache {
@@ -87,7 +87,7 @@ func readCaches(dir string, id int) []Cache {
 		level, ok := sysfs.Int(dir, index, "level")
 		bytes := parseCacheSize(sysfs.Text(dir, index, "size"))
 		if ok && bytes > 0 && sysfs.Text(dir, index, "type") != "Instruction" {
-			caches = append(caches, Cache{int(level), bytes, lowestID(sysfs.Text(dir, index, "shared_cpu_list"), id)})
+			caches = append(caches, Cache{Level: int(level), Bytes: bytes, Owner: lowestID(sysfs.Text(dir, index, "shared_cpu_list"), id)})
 		}
 	}
 	slices.SortFunc(caches, byLevel)
@@ -99,9 +99,11 @@ func byLevel(a, b Cache) int { return cmp.Compare(a.Level, b.Level) }
 func parseCacheSize(size string) int64 {
 	shift := 0
 	if digits, ok := strings.CutSuffix(size, "K"); ok {
-		size, shift = digits, 10
+		size = digits
+		shift = 10
 	} else if digits, ok := strings.CutSuffix(size, "M"); ok {
-		size, shift = digits, 20
+		size = digits
+		shift = 20
 	}
 	n, _ := strconv.ParseInt(size, 10, 32)
 	return n << shift

@@ -12,19 +12,19 @@ import (
 // statTick is the unit of /proc/stat.
 const statTick = 10 * time.Millisecond
 
-// A Wait is two running totals: the time spent at work, and the time spent ready for it while another had the core.
+// A Wait is two running totals: the time spent running, and the time spent runnable while something else had the core.
 type Wait struct{ Ran, Waited time.Duration }
 
-// Waits are those of each of this process's threads, and of each of these CPUs under a hypervisor.
-// Their keys only tell them apart.
+// Waits returns the run-queue wait of each of this process's threads, and the hypervisor's steal time on each of these CPUs. The
+// keys serve only to match one reading with the next.
 func Waits(root string, cpus []int) map[string]Wait {
 	waits := map[string]Wait{}
-	add := func(who, line string, ranColumn, waitedColumn int, unit time.Duration) {
-		if words := strings.Fields(line); len(words) > waitedColumn {
-			ran, errRan := strconv.ParseInt(words[ranColumn], 10, 64)
-			waited, errWaited := strconv.ParseInt(words[waitedColumn], 10, 64)
+	add := func(key, line string, ranColumn, waitedColumn int, unit time.Duration) {
+		if fields := strings.Fields(line); len(fields) > waitedColumn {
+			ran, errRan := strconv.ParseInt(fields[ranColumn], 10, 64)
+			waited, errWaited := strconv.ParseInt(fields[waitedColumn], 10, 64)
 			if errRan == nil && errWaited == nil {
-				waits[who] = Wait{time.Duration(ran) * unit, time.Duration(waited) * unit}
+				waits[key] = Wait{time.Duration(ran) * unit, time.Duration(waited) * unit}
 			}
 		}
 	}
@@ -32,13 +32,13 @@ func Waits(root string, cpus []int) map[string]Wait {
 	for _, thread := range sysfs.Entries(tasks, "") {
 		add(thread, sysfs.Text(tasks, thread, "schedstat"), 0, 1, time.Nanosecond)
 	}
-	ours := map[string]bool{}
+	selected := map[string]bool{}
 	for _, id := range cpus {
-		ours["cpu"+strconv.Itoa(id)] = true
+		selected["cpu"+strconv.Itoa(id)] = true
 	}
 	for line := range strings.Lines(sysfs.Text(root, "proc/stat")) {
 		const user, steal = 1, 8
-		if name, _, _ := strings.Cut(line, " "); ours[name] {
+		if name, _, _ := strings.Cut(line, " "); selected[name] {
 			add(name, line, user, steal, statTick)
 		}
 	}

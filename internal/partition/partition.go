@@ -1,14 +1,19 @@
 // Package partition divides a slice by a key.
 package partition
 
-// By keeps the order in which keys first appear. It copies each item once, since a fleet's records are many and large.
+// By groups the items by key, in the order in which the keys first appear. It sizes the groups first and copies each item once,
+// since a fleet's records are many and large.
 func By[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index, groupOf, sizes := map[K]int32{}, make([]int32, len(items)), []int{}
+	index := map[K]int32{}
+	groupOf := make([]int32, len(items))
+	var sizes []int
 	for i := range items {
 		k := key(items[i])
 		group, seen := index[k]
 		if !seen {
-			group, index[k], sizes = int32(len(sizes)), int32(len(sizes)), append(sizes, 0)
+			group = int32(len(sizes))
+			index[k] = group
+			sizes = append(sizes, 0)
 		}
 		groupOf[i] = group
 		sizes[group]++
@@ -22,27 +27,29 @@ func By[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	return groups
 }
 
-// Firsts has the first item of each key, in order.
+// Firsts returns the first item of each key, in order.
 func Firsts[T any, K comparable](items []T, key func(T) K) (firsts []T) {
 	seen := map[K]bool{}
 	for _, item := range items {
 		if k := key(item); !seen[k] {
-			seen[k], firsts = true, append(firsts, item)
+			seen[k] = true
+			firsts = append(firsts, item)
 		}
 	}
 	return firsts
 }
 
-// Keys has each key once, in the order that they first appear.
+// Keys returns each key once, in the order that they first appear.
 func Keys[T any, K comparable](items []T, key func(T) K) (keys []K) {
 	seen := map[K]bool{}
 	for _, item := range items {
 		if k := key(item); !seen[k] {
-			seen[k], keys = true, append(keys, k)
+			seen[k] = true
+			keys = append(keys, k)
 		}
 	}
 	return keys
 }
 
-// Unique drops the repeats.
+// Unique returns the items without repeats, in order.
 func Unique[T comparable](items []T) []T { return Keys(items, func(item T) T { return item }) }

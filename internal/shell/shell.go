@@ -6,22 +6,23 @@ import (
 	"strings"
 )
 
-// A leading = is quoted, since zsh expands it.
-var plain = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+// needsNoQuotes matches an argument that a shell takes literally. A leading = is quoted, since zsh expands it.
+var needsNoQuotes = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
 
-// Word is one argument, quoted only if it must be. A command's name that holds = would be read as an assignment.
+// Word returns text as one shell argument, quoted only if it must be. A command's name that holds = would be read as an
+// assignment.
 func Word(text string) string {
-	if plain.MatchString(text) {
+	if needsNoQuotes.MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// Line is a command that can be pasted.
+// Line joins arguments into a command line that can be pasted into a shell.
 func Line(args ...string) string {
-	words := make([]string, len(args))
+	quoted := make([]string, len(args))
 	for i, arg := range args {
-		words[i] = Word(arg)
+		quoted[i] = Word(arg)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }

@@ -13,11 +13,11 @@ import (
 	"unicode/utf8"
 )
 
-// MaxJSON is far more than the largest cluster's file takes.
+// MaxJSON is ReadJSON's size limit, in bytes. It is far more than the largest cluster's file takes.
 const MaxJSON = 16 << 20
 
-// ReadJSON returns a file that people write by hand, once it is known to be JSON. Its errors leave the path to the caller.
-func ReadJSON(path string) (whole json.RawMessage, err error) {
+// ReadJSON reads a hand-written JSON file and checks its syntax. Its errors leave out the path, for the caller to add.
+func ReadJSON(path string) (document json.RawMessage, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, errors.Unwrap(err)
@@ -32,29 +32,35 @@ func ReadJSON(path string) (whole json.RawMessage, err error) {
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("it is empty")
 	}
-	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &whole)); bad {
+	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &document)); bad {
 		return nil, explainSyntax(string(text), syntax)
 	}
-	return whole, nil
+	return document, nil
 }
 
 var quotedCharacter = regexp.MustCompile(` '(\\.+?|.)'`)
 
-// explainSyntax gives the place and never the character, which may be a password's.
+// explainSyntax turns a syntax error into a line, a column and a likely cause. It never quotes the character, which may be a
+// password's.
 func explainSyntax(text string, syntax *json.SyntaxError) error {
-	before, rest := text[:syntax.Offset-1], text[syntax.Offset-1:]
+	before := text[:syntax.Offset-1]
+	rest := text[syntax.Offset-1:]
 	cause := quotedCharacter.ReplaceAllString(syntax.Error(), "")
 	next, _ := utf8.DecodeRuneInString(rest)
-	switch wantsToken := strings.Contains(cause, "looking for beginning"); {
+	wantsToken := strings.Contains(cause, "looking for beginning")
+	afterValue := strings.Contains(cause, "after") && !strings.HasSuffix(cause, "key") && !strings.Contains(cause, "top-level")
+	switch {
 	case strings.HasPrefix(cause, "unexpected end"):
-		before, cause = strings.TrimRight(text, " \t\r\n"), "the file ends before its last bracket or quote is closed"
+		before = strings.TrimRight(text, " \t\r\n")
+		cause = "the file ends before its last bracket or quote is closed"
 	case wantsToken && strings.ContainsRune("}]", next) && strings.HasSuffix(strings.TrimSpace(before), ","):
-		before, cause = before[:strings.LastIndex(before, ",")], "no comma may follow the last item"
+		before = before[:strings.LastIndex(before, ",")]
+		cause = "no comma may follow the last item"
 	case strings.ContainsRune("/#", next) && !strings.Contains(cause, " in "):
 		cause = "a comment must be a key that starts with an underscore"
 	case wantsToken && !strings.ContainsRune("}],", next):
 		cause = "text must be in straight double quotes, and true and false in lower case"
-	case next == '"' && strings.Contains(cause, "after") && !strings.HasSuffix(cause, "key") && !strings.Contains(cause, "top-level"):
+	case next == '"' && afterValue:
 		cause = "a comma is missing before it"
 	}
 	line := 1 + max(strings.Count(before, "\n"), strings.Count(before, "\r"))

@@ -17,7 +17,7 @@ func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))
 }
 
-// Cannot words a file error with the user's path, and without the system call's name.
+// Cannot wraps a file error as "cannot VERB PATH: cause", with the user's path and without the system call's name.
 func Cannot(verb, path string, err error) error {
 	if pathError, is := errors.AsType[*fs.PathError](err); is {
 		err = pathError.Err

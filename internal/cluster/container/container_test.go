@@ -11,7 +11,8 @@ import (
 )
 
 func TestCreateArguments(t *testing.T) {
-	const always = "--cap-add=SYS_PTRACE --cap-add=IPC_LOCK --cap-add=SYS_ADMIN --security-opt=seccomp=unconfined --security-opt=apparmor=unconfined"
+	const always = "--cap-add=SYS_PTRACE --cap-add=IPC_LOCK --cap-add=SYS_ADMIN " +
+		"--security-opt=seccomp=unconfined --security-opt=apparmor=unconfined"
 	for name, c := range map[string]struct {
 		Spec
 		host
@@ -19,31 +20,39 @@ func TestCreateArguments(t *testing.T) {
 	}{
 		"an AMD node": {
 			Spec{Runtime: docker, Lifetime: PerRun, Network: "host", IPC: "host", Privileged: true},
-			host{devices: usualDevices, groups: []string{"44"}},
+			host{devices: defaultDevices, groups: []string{"44"}},
 			"per_run --entrypoint=/r --rm --interactive --log-driver=none --network=host --ipc=host --privileged=true " +
 				"--device=/dev/kfd --device=/dev/dri --device=/dev/infiniband " + always + " --group-add=44 --ulimit=memlock=-1 -- image agent",
 		},
 		"an NVIDIA node, and a file that repeats defaults which it lacks": {
-			Spec{Runtime: docker, Lifetime: Persistent, Devices: []string{"/dev/kfd"}, GroupAdd: []string{"video"}, CapAdd: []string{"IPC_LOCK"}, Ulimit: []string{"memlock=-1"}},
+			Spec{
+				Runtime: docker, Lifetime: Persistent, Devices: []string{"/dev/kfd"},
+				GroupAdd: []string{"video"}, CapAdd: []string{"IPC_LOCK"}, Ulimit: []string{"memlock=-1"},
+			},
 			host{nvidia: true},
 			"persistent --entrypoint=/r --privileged=false --gpus=all " + always + " --ulimit=memlock=-1 -- image hold",
 		},
 		"podman, and a file's own lists": {
-			Spec{Runtime: podman, Lifetime: Persistent, Volumes: []string{"--pid=host"}, GroupAdd: []string{"rdma"}, Ulimit: []string{"memlock=4096", "stack=1"}},
+			Spec{
+				Runtime: podman, Lifetime: Persistent, Volumes: []string{"--pid=host"},
+				GroupAdd: []string{"rdma"}, Ulimit: []string{"memlock=4096", "stack=1"},
+			},
 			host{nvidia: true},
 			"persistent --entrypoint=/r --privileged=false --volume=--pid=host --device=nvidia.com/gpu=all " + always +
 				" --group-add=rdma --ulimit=memlock=4096 --ulimit=stack=1 -- image hold",
 		},
 	} {
-		c.Name, c.Image, c.memlock = "box", "image", unlimitedMemlock
+		c.Name = "box"
+		c.Image = "image"
+		c.memlock = unlimitedMemlock
 		if got := strings.Join(c.createArguments(c.host, "/r"), " "); got != "create --name=box --label=ridgeline.lifetime="+c.want {
 			t.Errorf("%s: %s", name, got)
 		}
 	}
 }
 
-// standInDocker is the only docker on the PATH. It serves only sudo, has no image, and notes each command.
-const standInDocker = `#!/bin/sh
+// fakeDocker is the only docker on the PATH. It serves only sudo, has no image, and notes each command.
+const fakeDocker = `#!/bin/sh
 [ -n "$SUDO_USER" ] || { echo "permission denied while trying to connect to the Docker daemon socket" >&2; exit 1; }
 echo "$*" >>"$0.log"
 case $1 in
@@ -58,7 +67,12 @@ func TestDockerFromAnEmptyNode(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("PATH", folder)
 	t.Setenv("SUDO_USER", "")
-	for name, text := range map[string]string{"docker": standInDocker, "sudo": "#!/bin/sh\n[ $1 = -n ] && shift && SUDO_USER=me exec \"$@\"", "token": "hush\n"} {
+	files := map[string]string{
+		"docker": fakeDocker,
+		"sudo":   "#!/bin/sh\n[ $1 = -n ] && shift && SUDO_USER=me exec \"$@\"",
+		"token":  "hush\n",
+	}
+	for name, text := range files {
 		os.WriteFile(filepath.Join(folder, name), []byte(text), 0o700)
 	}
 	enter := func(lifetime string, r Registry) (string, error) {
@@ -74,12 +88,17 @@ func TestDockerFromAnEmptyNode(t *testing.T) {
 		return regexp.MustCompile(`(?m)^create .*`).ReplaceAllString(string(commands), "create"), err
 	}
 
-	const looks, makes = "container inspect -- box\nimage inspect -- image\n", "pull --quiet -- image\ncreate\ncp - c0ffee:/\n"
+	const inspectCommands = "container inspect -- box\nimage inspect -- image\n"
+	const createCommands = "pull --quiet -- image\ncreate\ncp - c0ffee:/\n"
 	got, err := enter(PerRun, Registry{Username: "me", PasswordFile: filepath.Join(folder, "token")})
-	if err != nil || got != looks+"login --username=me --password-stdin -- docker.io\nread hush\n"+makes+"start --attach --interactive c0ffee\nrm --force --volumes c0ffee\n" {
+	want := inspectCommands + "login --username=me --password-stdin -- docker.io\nread hush\n" + createCommands +
+		"start --attach --interactive c0ffee\nrm --force --volumes c0ffee\n"
+	if err != nil || got != want {
 		t.Errorf("%v, after\n%s", err, got)
 	}
-	if got, err = enter(Persistent, Registry{}); err != nil || got != looks+makes+"start c0ffee\nexec --interactive c0ffee /r agent\n" {
+	got, err = enter(Persistent, Registry{})
+	want = inspectCommands + createCommands + "start c0ffee\nexec --interactive c0ffee /r agent\n"
+	if err != nil || got != want {
 		t.Errorf("%v, after\n%s", err, got)
 	}
 	t.Setenv("REFUSAL", "the name is in use")

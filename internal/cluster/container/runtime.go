@@ -16,10 +16,14 @@ import (
 	"time"
 )
 
-// commandPatience bounds each command but a pull, which may be of tens of gigabytes.
-const commandPatience, pullPatience = 5 * time.Minute, time.Hour
+const (
+	// commandTimeout bounds each command but a pull.
+	commandTimeout = 5 * time.Minute
+	// pullTimeout allows for an image of tens of gigabytes.
+	pullTimeout = time.Hour
+)
 
-// A Container is this node's, whether or not it exists yet.
+// A Container is the run's container on this node, whether or not it exists yet.
 type Container struct {
 	Spec
 	State
@@ -27,42 +31,45 @@ type Container struct {
 	client []string
 	// id is empty while there is no container. Commands go by it, since a name may pass to somebody else's.
 	id string
-	// madeAs is the lifetime of a container that we made, in this run or an earlier one.
-	madeAs string
+	// createdAs is the lifetime of a container that we made, in this run or an earlier one.
+	createdAs string
 	// disposable is set while Leave has something to remove.
 	disposable bool
 }
 
-// State is how a node was found.
+// State is what Find saw: whether the container is running, and whether its image must be pulled.
 type State struct{ Running, MustPull bool }
 
 // Find looks for the container and its image, and changes nothing.
 func Find(ctx context.Context, s Spec) (*Container, error) {
 	if s.Runtime != docker && s.Runtime != podman {
 		return nil, fmt.Errorf("the container runtime %.30q is neither docker nor podman", s.Runtime)
-	} else if _, err := exec.LookPath(s.Runtime); err != nil {
+	}
+	if _, err := exec.LookPath(s.Runtime); err != nil {
 		return nil, fmt.Errorf("%s is not on the PATH", s.Runtime)
 	}
 	c := &Container{Spec: s, client: []string{s.Runtime}}
 	err := c.inspect(ctx)
-	if denied := err; s.Runtime == docker && mentions(err, "permission denied") {
+	if s.Runtime == docker && errorContains(err, "permission denied") {
+		denied := err
 		c.client = []string{"sudo", "-n", docker}
 		if err = c.inspect(ctx); err != nil {
 			err = fmt.Errorf("%w; and with sudo, %v; join the docker group", denied, err)
 		}
 	}
-	if err == nil && !c.Running && s.Lifetime != NoLaunch && c.madeAs != Persistent {
-		_, absent := c.run(ctx, commandPatience, nil, "image", "inspect", "--", s.Image)
-		c.MustPull = absent != nil
+	if err == nil && !c.Running && s.Lifetime != NoLaunch && c.createdAs != Persistent {
+		_, inspectErr := c.run(ctx, commandTimeout, nil, "image", "inspect", "--", s.Image)
+		c.MustPull = inspectErr != nil
 	}
 	return c, err
 }
 
 func (c *Container) inspect(ctx context.Context) error {
-	output, err := c.run(ctx, commandPatience, nil, "container", "inspect", "--", c.Name)
-	if mentions(err, "no such container") || mentions(err, "no such object") {
+	output, err := c.run(ctx, commandTimeout, nil, "container", "inspect", "--", c.Name)
+	if errorContains(err, "no such container") || errorContains(err, "no such object") {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	var found []struct {
@@ -76,7 +83,9 @@ func (c *Container) inspect(ctx context.Context) error {
 	for _, f := range found {
 		// The runtime also takes a name for the start of an id.
 		if strings.TrimPrefix(f.Name, "/") == c.Name {
-			c.id, c.Running, c.madeAs = f.ID, f.State.Running, f.Config.Labels[ownerLabel]
+			c.id = f.ID
+			c.Running = f.State.Running
+			c.createdAs = f.Config.Labels[ownerLabel]
 		}
 	}
 	return nil
@@ -89,11 +98,11 @@ func (c *Container) pull(ctx context.Context) error {
 			return fmt.Errorf("the registry's password_file: %w", err)
 		}
 		login := []string{"login", "--username=" + r.Username, "--password-stdin", "--", cmp.Or(r.Server, "docker.io")}
-		if _, err := c.run(ctx, commandPatience, bytes.NewReader(bytes.TrimRight(password, "\r\n")), login...); err != nil {
+		if _, err := c.run(ctx, commandTimeout, bytes.NewReader(bytes.TrimRight(password, "\r\n")), login...); err != nil {
 			return err
 		}
 	}
-	_, err := c.run(ctx, pullPatience, nil, "pull", "--quiet", "--", c.Image)
+	_, err := c.run(ctx, pullTimeout, nil, "pull", "--quiet", "--", c.Image)
 	return err
 }
 
@@ -105,22 +114,25 @@ func (c *Container) command(ctx context.Context, args ...string) *exec.Cmd {
 	return command
 }
 
-// run returns what the runtime printed, or its last line as the error.
-func (c *Container) run(ctx context.Context, patience time.Duration, input io.Reader, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer within %v", patience))
+// run runs one docker or podman command, and returns its output. If it fails, the error has the last line of its standard error.
+func (c *Container) run(ctx context.Context, timeout time.Duration, input io.Reader, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
-	var output, complaints strings.Builder
+	var output, stderr strings.Builder
 	command := c.command(ctx, args...)
-	command.Stdin, command.Stdout, command.Stderr = input, &output, &complaints
+	command.Stdin = input
+	command.Stdout = &output
+	command.Stderr = &stderr
 	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return "", c.failure(args[0], complaints.String(), cmp.Or(context.Cause(ctx), err))
+		return "", c.commandError(args[0], stderr.String(), cmp.Or(context.Cause(ctx), err))
 	}
 	return strings.TrimSpace(output.String()), nil
 }
 
-func (c *Container) failure(verb, complaints string, otherwise error) error {
-	last := otherwise.Error()
-	for line := range strings.Lines(complaints) {
+// commandError describes a failed command by the last line of its standard error, or else by fallback.
+func (c *Container) commandError(verb, stderr string, fallback error) error {
+	last := fallback.Error()
+	for line := range strings.Lines(stderr) {
 		// Docker ends with a pointer to its help.
 		if line = strings.TrimSpace(line); line != "" && !strings.Contains(line, " --help'") {
 			last = line
@@ -129,6 +141,6 @@ func (c *Container) failure(verb, complaints string, otherwise error) error {
 	return fmt.Errorf("%s %s: %.1000s", c.Runtime, verb, last)
 }
 
-func mentions(err error, text string) bool {
+func errorContains(err error, text string) bool {
 	return err != nil && strings.Contains(strings.ToLower(err.Error()), text)
 }

@@ -41,11 +41,11 @@ type Spec struct {
 type Registry struct{ Username, PasswordFile, Server string }
 
 var (
-	usualDevices = []string{"/dev/kfd", "/dev/dri", "/dev/infiniband"}
-	usualGroups  = []string{"video", "render"}
+	defaultDevices = []string{"/dev/kfd", "/dev/dri", "/dev/infiniband"}
+	defaultGroups  = []string{"video", "render"}
 )
 
-// A host is what this node has of the defaults, since a runtime refuses a device or a group that is absent.
+// A host lists the default devices and groups that this node has, since a runtime refuses one that is absent.
 type host struct {
 	devices []string
 	// groups are numbers: a name would be looked up in the image, and it is the node's number that owns a device.
@@ -55,13 +55,13 @@ type host struct {
 }
 
 func thisHost() host {
-	h := host{nvidia: holdsDevice("/dev/nvidiactl"), memlock: unlimitedMemlock}
-	for _, path := range usualDevices {
-		if holdsDevice(path) {
+	h := host{nvidia: hasDeviceFile("/dev/nvidiactl"), memlock: unlimitedMemlock}
+	for _, path := range defaultDevices {
+		if hasDeviceFile(path) {
 			h.devices = append(h.devices, path)
 		}
 	}
-	for _, name := range usualGroups {
+	for _, name := range defaultGroups {
 		if group, err := user.LookupGroup(name); err == nil {
 			h.groups = append(h.groups, group.Gid)
 		}
@@ -69,15 +69,18 @@ func thisHost() host {
 	return h
 }
 
-func holdsDevice(path string) (found bool) {
+func hasDeviceFile(path string) (found bool) {
 	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
-		found = found || err == nil && entry.Type()&fs.ModeDevice != 0
+		if err == nil && entry.Type()&fs.ModeDevice != 0 {
+			found = true
+		}
 		return nil
 	})
 	return found
 }
 
-// createArguments joins each value to its option, so that no text of a file can become an option.
+// createArguments returns the arguments of `docker create`. It joins each value to its option, so that no text from a
+// configuration file can become an option.
 func (s Spec) createArguments(h host, program string) []string {
 	args := []string{"create", "--name=" + s.Name, "--label=" + ownerLabel + "=" + s.Lifetime, "--entrypoint=" + program}
 	add := func(option string, lists ...[]string) {
@@ -90,19 +93,24 @@ func (s Spec) createArguments(h host, program string) []string {
 	role := HoldCommand
 	if s.Lifetime == PerRun {
 		// The agent ends with its input, and the container with it, even if whoever started them has been killed.
-		args, role = append(args, "--rm", "--interactive", "--log-driver=none"), AgentCommand
+		args = append(args, "--rm", "--interactive", "--log-driver=none")
+		role = AgentCommand
 	}
 	add("network", []string{s.Network})
 	add("ipc", []string{s.IPC})
 	add("privileged", []string{fmt.Sprint(s.Privileged)})
 	add("volume", s.Volumes)
-	add("device", h.devices, without(s.Devices, usualDevices...))
+	add("device", h.devices, without(s.Devices, defaultDevices...))
 	if h.nvidia && !anyStartsWith(s.Devices, "nvidia.com/") {
-		args = append(args, map[string]string{docker: "--gpus=all", podman: "--device=nvidia.com/gpu=all"}[s.Runtime])
+		if s.Runtime == podman {
+			args = append(args, "--device=nvidia.com/gpu=all")
+		} else {
+			args = append(args, "--gpus=all")
+		}
 	}
 	add("cap-add", []string{"SYS_PTRACE", "IPC_LOCK", "SYS_ADMIN"}, s.CapAdd)
 	add("security-opt", []string{"seccomp=unconfined", "apparmor=unconfined"}, s.SecurityOpt)
-	add("group-add", h.groups, without(s.GroupAdd, usualGroups...))
+	add("group-add", h.groups, without(s.GroupAdd, defaultGroups...))
 	limits := without(s.Ulimit, unlimitedMemlock, unlimitedMemlock+":-1")
 	if !anyStartsWith(limits, "memlock=") {
 		limits = append(limits, h.memlock)

@@ -7,8 +7,9 @@ import (
 	"strconv"
 )
 
-// hydraControl is no variable. Hydra, MPICH's launcher, exports no job id, but the command line of its proxy on every
-// node has the address of the job's mpiexec. Asking over PMI instead would use up the connection of a later MPI program.
+// hydraControl is a pseudo-variable that Getenv resolves to the address of the job's mpiexec. Hydra, MPICH's launcher, exports
+// no job id, but the command line of its proxy on every node has that address. Asking over PMI instead would use up the
+// connection of a later MPI program.
 const hydraControl = "the control port of Hydra"
 
 var (
@@ -16,7 +17,7 @@ var (
 	parentLine  = regexp.MustCompile(`\nPPid:\s+(\d+)`)
 )
 
-// Getenv is this process's Env.
+// Getenv is the Env of this process: os.Getenv, and hydraControl from the command lines of its ancestors.
 func Getenv(name string) string {
 	if name != hydraControl {
 		return os.Getenv(name)

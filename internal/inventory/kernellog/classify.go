@@ -40,30 +40,37 @@ var rules = []struct {
 	pattern *regexp.Regexp
 }{
 	{Xid, phrases(`NVRM: Xid`, `SXid \(PCI`)},
-	{QueueEviction, phrases(`queues? evicted`, `evicting (?:pasid|process)\b.*\bqueues`, `failed to evict (?:process )?queues?`, `runlist is getting oversubscribed`)},
+	{QueueEviction, phrases(`queues? evicted`, `evicting (?:pasid|process)\b.*\bqueues`,
+		`failed to evict (?:process )?queues?`, `runlist is getting oversubscribed`)},
 	{GPUReset, phrases(`GPU (?:\w+ )?reset`, amdgpu+`(?:mode[012]|baco|ring) reset`, `GPU recovery failed`)},
 	{GPUHang, phrases(`GPU (?:hang|hung|lockup)`, `fallen off the bus`, amdgpu+`ring \S+ timeout`, `qcm fence wait loop timeout`,
 		amdgpu+`(?:failed to respond|preemption (?:failed|time ?out)|device lost from bus)`)},
 	{GPUPageFault, phrases(amdgpu+`(?:page|VM) fault`, `GPU fault detected`, `\w*VM_L2_PROTECTION_FAULT_STATUS`)},
-	{AER, phrases(`PCIe Bus Error`, `AER:.*\berror (?:message )?received`, `aer_status`, `AER: (?:device recovery|can't recover)`, `DPC: containment event`)},
+	{AER, phrases(`PCIe Bus Error`, `AER:.*\berror (?:message )?received`, `aer_status`,
+		`AER: (?:device recovery|can't recover)`, `DPC: containment event`)},
 	{MachineCheck, phrases(`machine check(?: events? logged| exception|: \w+)`, `mce:.*\bhardware error`)},
-	{RAS, phrases(`hardware error\]: .*\w`, `[1-9]\d* (?:new )?(?:correctable|uncorrectable|deferred) hardware errors?`, `uncorrectable hardware error`,
+	{RAS, phrases(`hardware error\]: .*\w`, `[1-9]\d* (?:new )?(?:correctable|uncorrectable|deferred) hardware errors?`,
+		`uncorrectable hardware error`,
 		`EDAC \w+: \d+ [CU]E`, `memory failure: 0x\w+`, amdgpu+`poison (?:is )?(?:consum|creat)\w+`)},
-	{KernelBug, phrases(`(?-i:BUG): \w+`, `kernel BUG at`, `Oops: \w+`, `call trace`, `kernel panic`, `general protection fault(?:,|:) \w+`, `WARNING: (?:CPU: \d+|\S+ at \S+ CPU)`,
+	{KernelBug, phrases(`(?-i:BUG): \w+`, `kernel BUG at`, `Oops: \w+`, `call trace`, `kernel panic`,
+		`general protection fault(?:,|:) \w+`, `WARNING: (?:CPU: \d+|\S+ at \S+ CPU)`,
 		`(?:soft|hard) lockup(?: -| on) CPU`, `blocked for more than \d+ seconds`, `detected (?:expedited )?stalls? on CPUs?`)},
 	{LinkDown, phrases(`link (?:is |status definitely )?down`, `infiniband \S+ set down`, `cable (?:unplugged|error)`)},
 	{CompletionQueue, phrases(`(?:cq|cqe|completion) (?:err|error|overrun|overflow)`, `error cqe`, `completion with error`, `dump_cqe`)},
 	{Uverbs, phrases(`\w*uverbs\w*\b.*\b`+failure, failure+`\b.*\b\w*uverbs\w*`)},
-	{NICFault, phrases(nicDrivers + `(?:health compromised|fatal error|firmware (?:internal error|reset|stall)|fw (?:stall|heartbeat stalled)|cmdq\b.*\b(?:timed ?out|status 0x\w+)|tx timeout)`)},
+	{NICFault, phrases(nicDrivers + `(?:health compromised|fatal error|firmware (?:internal error|reset|stall)|` +
+		`fw (?:stall|heartbeat stalled)|cmdq\b.*\b(?:timed ?out|status 0x\w+)|tx timeout)`)},
 }
 
-// routine lines look like trouble and are not: an empty disk bay, a virtual interface, the audit of a program's access.
-var routine = phrases(`SATA link down`, `sent link down event`, `audit: type`, `(?:veth|docker|cni|cali|lxc|virbr)\w*:? .*\blink (?:is )?down`)
+// harmless matches lines that look like faults and are not: an empty disk bay, a virtual interface, the audit of a program's
+// access.
+var harmless = phrases(`SATA link down`, `sent link down event`, `audit: type`,
+	`(?:veth|docker|cni|cali|lxc|virbr)\w*:? .*\blink (?:is )?down`)
 
-// Classify tells which kind of trouble a line of the log reports, if any.
+// Classify returns the kind of fault that a line of the log reports, if any.
 func Classify(line string) (kind string, ok bool) {
 	for _, rule := range rules {
-		if rule.pattern.MatchString(line) && !routine.MatchString(line) {
+		if rule.pattern.MatchString(line) && !harmless.MatchString(line) {
 			return rule.kind, true
 		}
 	}

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// longestRecord is above the kernel's limit. A read into less than a whole record fails.
-	longestRecord = 16 << 10
-	// mostRecords ends a read of a log that fills faster than it is read.
-	mostRecords = 20_000
+	// maxRecordBytes is above the kernel's limit. A read into less than a whole record fails.
+	maxRecordBytes = 16 << 10
+	// maxRecords ends a read of a log that fills faster than it is read.
+	maxRecords = 20_000
 )
 
 // kmsg is a bare descriptor, since an os.File would wait for the next message.
@@ -43,8 +43,8 @@ func (k *kmsg) read(each func(string)) error {
 }
 
 func readRecords(next func([]byte) (int, error), each func(string)) (lost error) {
-	record := make([]byte, longestRecord)
-	for range mostRecords {
+	record := make([]byte, maxRecordBytes)
+	for range maxRecords {
 		switch n, err := next(record); err {
 		case nil:
 			if n == 0 {

@@ -19,7 +19,7 @@ func TestReadRecords(t *testing.T) {
 		"quiet":       {[]error{unix.EAGAIN}, 0, nil},
 		"interrupted": {[]error{nil, unix.EINTR, nil, unix.EAGAIN}, 2, nil},
 		"overrun":     {[]error{unix.EPIPE, nil, unix.EAGAIN}, 1, ErrOverrun},
-		"endless":     {make([]error, 2*mostRecords), mostRecords, ErrOverrun},
+		"endless":     {make([]error, 2*maxRecords), maxRecords, ErrOverrun},
 		"broken":      {[]error{nil, unix.EIO}, 1, unix.EIO},
 	} {
 		var lines []string

@@ -72,8 +72,8 @@ func TestFloodIsBounded(t *testing.T) {
 	}
 	show(append(lines, "eth0: Link down")...)
 	got, err := log.Since()
-	if err != nil || len(got) != mostOfAKind+1 || len(got[0].Line) > longestLine+3 ||
-		!strings.HasSuffix(got[mostOfAKind-1].Line, "é... (and 95 more of this kind)") || got[mostOfAKind].Kind != LinkDown {
+	if err != nil || len(got) != maxPerKind+1 || len(got[0].Line) > maxLineBytes+3 ||
+		!strings.HasSuffix(got[maxPerKind-1].Line, "é... (and 95 more of this kind)") || got[maxPerKind].Kind != LinkDown {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -85,7 +85,7 @@ func TestUnreadableLog(t *testing.T) {
 			t.Errorf("no %q in: %v", want, err)
 		}
 	}
-	hung := &dmesg{command: []string{"sleep", "60"}, deadline: 50 * time.Millisecond}
+	hung := &dmesg{command: []string{"sleep", "60"}, timeout: 50 * time.Millisecond}
 	if err := hung.skip(); !strings.Contains(fmt.Sprint(err), "no answer in 50ms") {
 		t.Error(err)
 	}

@@ -12,9 +12,9 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// trouble matches the lower-cased name of a counter that stands still on a sound, idle path.
-// Each driver has names of its own, and adds more, but they are made of the same words.
-var trouble = regexp.MustCompile(strings.Join([]string{
+// errorCounter matches the lower-cased name of a counter that does not change on a healthy, idle path. Each driver has names of
+// its own, and adds more, but they are made of the same words.
+var errorCounter = regexp.MustCompile(strings.Join([]string{
 	// Damage and loss, but not "deferred".
 	`(?:^|[^f])err|crc|drop|discard|trunc|noroute|downed|fail|oflow|overflow|overrun`,
 	// Recovery from them.
@@ -25,13 +25,13 @@ var trouble = regexp.MustCompile(strings.Join([]string{
 	`cnp|ecn|pause|xmit_wait|slow_restart`,
 }, "|"))
 
-// Counters reads those of a port's counters that signal trouble or congestion.
+// Counters reads those of a port's counters that signal errors or congestion.
 func Counters(root string, p Port) map[string]uint64 {
 	counters := map[string]uint64{}
 	for _, group := range []string{"counters", "hw_counters"} {
 		dir := filepath.Join(p.dir(root), group)
 		for _, name := range sysfs.Entries(dir, "") {
-			if !trouble.MatchString(strings.ToLower(name)) {
+			if !errorCounter.MatchString(strings.ToLower(name)) {
 				continue
 			}
 			if n, err := strconv.ParseUint(sysfs.Text(dir, name), 10, 64); err == nil {
@@ -48,7 +48,8 @@ func Changes(before, after map[string]uint64) string {
 	var changes []string
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		was, known := before[name]
-		switch now := after[name]; {
+		now := after[name]
+		switch {
 		case known && now > was:
 			changes = append(changes, fmt.Sprintf("%s +%d", name, now-was))
 		case now < was && now > 0:

@@ -26,7 +26,7 @@ const (
 	roceV2  = "RoCE v2"
 	anyType = "any"
 	// The kernel fills the lowest free slot, so a table of 1,024 is over after this many empty ones in a row.
-	longestGap = 64
+	maxEmptySlots = 64
 )
 
 func (g GID) String() string {
@@ -35,29 +35,34 @@ func (g GID) String() string {
 
 func readGIDs(dir, linkLayer string) []GID {
 	var gids []GID
-	for index, last := 0, -1; index-last <= longestGap; index++ {
+	for index, last := 0, -1; index-last <= maxEmptySlots; index++ {
 		slot := strconv.Itoa(index)
 		address, err := netip.ParseAddr(sysfs.Text(dir, "gids", slot))
 		if err != nil || isEmpty(address, linkLayer) {
 			continue
 		}
-		gids = append(gids, GID{index, address.Unmap(), sysfs.Text(dir, "gid_attrs/types", slot), sysfs.Text(dir, "gid_attrs/ndevs", slot)})
+		gids = append(gids, GID{
+			Index:   index,
+			Address: address.Unmap(),
+			Type:    sysfs.Text(dir, "gid_attrs/types", slot),
+			Netdev:  sysfs.Text(dir, "gid_attrs/ndevs", slot),
+		})
 		last = index
 	}
 	return gids
 }
 
-// isEmpty knows both forms of an unused slot: zeros, and a subnet's prefix with no GUID.
+// isEmpty reports whether a GID slot is unused. That has two forms: zeros, and a subnet's prefix with no GUID.
 func isEmpty(address netip.Addr, linkLayer string) bool {
 	bytes := address.As16()
 	noGUID := [8]byte(bytes[8:]) == [8]byte{}
 	return noGUID && (linkLayer != Ethernet || !address.IsGlobalUnicast())
 }
 
-// is reports whether the GID has a type, which may be spelt as loosely as "rocev1".
-func (g GID) is(wantType string) bool {
-	plain := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, " ", "")) }
-	return plain(wantType) == anyType || plain(g.Type) == plain(wantType) || plain(g.Type) == "ib/"+plain(wantType)
+// hasType reports whether the GID has a type, which may be spelt as loosely as "rocev1".
+func (g GID) hasType(wantType string) bool {
+	normalize := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, " ", "")) }
+	return normalize(wantType) == anyType || normalize(g.Type) == normalize(wantType) || normalize(g.Type) == "ib/"+normalize(wantType)
 }
 
 // ChooseGID checks the GID at an index, or for AutoGID picks a routable one, IPv4 before IPv6.
@@ -71,7 +76,7 @@ func (p Port) ChooseGID(index int, wantType string) (GID, error) {
 		}
 		wantType = anyType
 	}
-	usable := slices.DeleteFunc(slices.Clone(p.GIDs), func(g GID) bool { return !g.is(wantType) })
+	usable := slices.DeleteFunc(slices.Clone(p.GIDs), func(g GID) bool { return !g.hasType(wantType) })
 	if index == AutoGID {
 		routable := slices.DeleteFunc(slices.Clone(usable), func(g GID) bool { return !g.Address.IsGlobalUnicast() })
 		if len(routable) == 0 {
@@ -84,33 +89,35 @@ func (p Port) ChooseGID(index int, wantType string) (GID, error) {
 	if at < 0 {
 		return GID{}, fmt.Errorf("GID index %d of %s is not in use; %s", index, p.Name, listUsable(usable))
 	}
-	if g := p.GIDs[at]; !g.is(wantType) {
-		return GID{}, fmt.Errorf("GID index %d of %s is %s, not %s; %s", index, p.Name, cmp.Or(g.Type, "of unknown type"), wantType, listUsable(usable))
+	if g := p.GIDs[at]; !g.hasType(wantType) {
+		return GID{}, fmt.Errorf("GID index %d of %s is %s, not %s; %s",
+			index, p.Name, cmp.Or(g.Type, "of unknown type"), wantType, listUsable(usable))
 	}
 	return p.GIDs[at], nil
 }
 
+// byPreference orders GIDs: RoCE v2 first, then IPv4, then the lowest index.
 func byPreference(a, b GID) int {
-	older := func(g GID) int {
-		if g.is(roceV2) {
+	versionRank := func(g GID) int {
+		if g.hasType(roceV2) {
 			return 0
 		}
 		return 1
 	}
-	return cmp.Or(older(a)-older(b), a.Address.BitLen()-b.Address.BitLen(), a.Index-b.Index)
+	return cmp.Or(versionRank(a)-versionRank(b), a.Address.BitLen()-b.Address.BitLen(), a.Index-b.Index)
 }
 
 func listUsable(gids []GID) string {
 	if len(gids) == 0 {
 		return "no index is usable"
 	}
-	const most = 8
+	const maxListed = 8
 	var names []string
-	for _, g := range gids[:min(len(gids), most)] {
+	for _, g := range gids[:min(len(gids), maxListed)] {
 		names = append(names, g.String())
 	}
-	if len(gids) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(gids)-most))
+	if len(gids) > maxListed {
+		names = append(names, fmt.Sprintf("and %d more", len(gids)-maxListed))
 	}
 	return "usable indexes: " + strings.Join(names, ", ")
 }

@@ -14,7 +14,7 @@ import (
 // A GPU is one on the PCI bus, whether or not a driver has claimed it.
 type GPU struct {
 	Name   string `json:"name"`   // "gpu3", by its place in PCI order
-	Vendor string `json:"vendor"` // node.NVIDIA or node.AMD
+	Vendor string `json:"vendor"` // inventory.NVIDIA or inventory.AMD
 	PCI    PCI    `json:"pci"`
 	// Ordinal is HIP's number for an AMD GPU (for its first partition, if it has several), or -1 if the driver
 	// has not claimed it. For NVIDIA it is CUDA's under CUDA_DEVICE_ORDER=PCI_BUS_ID.
@@ -23,7 +23,8 @@ type GPU struct {
 
 // GPUs lists the machine's GPUs in PCI order.
 func GPUs(root string) []GPU {
-	hipOrder, nvidias := hipDevices(root), 0
+	hipOrder := hipDevices(root)
+	nvidias := 0
 	var gpus []GPU
 	for i, found := range inventory.BusGPUs(root) {
 		gpu := GPU{Name: fmt.Sprint("gpu", i), Vendor: found.Vendor, PCI: PCI{Address: found.Address, NUMA: -1}}

@@ -35,7 +35,7 @@ type Problem struct {
 	Remedy string `json:"remedy"`
 }
 
-// A mapper holds a Mapping in the making.
+// A mapper builds a Mapping.
 type mapper struct {
 	Mapping
 	ports            []Port
@@ -62,24 +62,25 @@ func Map(ports []Port, gpus []GPU, include, exclude []string) Mapping {
 		m.reportAllDown(candidates)
 	}
 	m.checkIncluded()
-	m.sortOut()
+	m.assignRails()
 	return m.Mapping
 }
 
+// pair gives each active candidate its GPU, and reports the ports that are down and the GPUs that lack one.
 func (m *mapper) pair(candidates []Port) {
-	expected := expectedNearness(m.gpus, candidates)
-	all := bundles(m.gpus, candidates, expected, m.excluded)
-	usual := usuallyActive(all)
-	for _, b := range all {
-		active := only(b.ports, Port.Active)
+	expected := expectedAffinity(m.gpus, candidates)
+	groups := affinityGroups(m.gpus, candidates, expected, m.excluded)
+	wantActive := expectedActivePorts(groups)
+	for _, group := range groups {
+		active := filterPorts(group.ports, Port.Active)
 		for i, p := range active {
-			m.owner[p.Name] = b.gpus[i*len(b.gpus)/len(active)]
+			m.owner[p.Name] = group.gpus[i*len(group.gpus)/len(active)]
 		}
-		if len(active) < usual && len(m.include) == 0 {
-			m.reportInactive(b)
+		if len(active) < wantActive && len(m.include) == 0 {
+			m.reportInactive(group)
 		}
 	}
-	for _, p := range only(candidates, Port.Active) {
+	for _, p := range filterPorts(candidates, Port.Active) {
 		if m.owner[p.Name] == nil {
 			m.why[p.Name] = "it is the nearest port of no GPU"
 		}
@@ -89,8 +90,8 @@ func (m *mapper) pair(candidates []Port) {
 	}
 }
 
-// sortOut makes each port a rail or leaves it out, and lists the GPUs that remain.
-func (m *mapper) sortOut() {
+// assignRails makes each port a rail or leaves it out, and lists the GPUs that remain.
+func (m *mapper) assignRails() {
 	for _, p := range m.ports {
 		if why := m.reasonToLeave(p); why != "" {
 			m.LeftOut = append(m.LeftOut, LeftOut{p, why})
@@ -103,12 +104,12 @@ func (m *mapper) sortOut() {
 	}
 	for i, rail := range m.Rails {
 		if rail.GPU == nil {
-			m.Rails[i].GPU = m.hostFor(rail.Port)
+			m.Rails[i].GPU = m.gpuFor(rail.Port)
 		}
 	}
-	slices.SortStableFunc(m.Rails, func(a, b Rail) int { return human.Naturally(a.GPU.Name, b.GPU.Name) })
+	slices.SortStableFunc(m.Rails, func(a, group Rail) int { return human.Naturally(a.GPU.Name, group.GPU.Name) })
 	for i, gpu := range m.gpus {
-		if m.railsOf(&m.gpus[i]) == 0 && !m.explained[&m.gpus[i]] {
+		if m.railCount(&m.gpus[i]) == 0 && !m.explained[&m.gpus[i]] {
 			m.Idle = append(m.Idle, gpu)
 		}
 	}
@@ -118,7 +119,7 @@ func (m *mapper) reasonToLeave(p Port) string {
 	switch {
 	case m.excluded(p):
 		return "it is named in --exclude-nic"
-	case len(m.include) > 0 && !p.isAmong(m.include):
+	case len(m.include) > 0 && !p.isNamedIn(m.include):
 		return "it is not named in --nic"
 	case !p.Active():
 		return "it is " + p.stateName()
@@ -128,18 +129,21 @@ func (m *mapper) reasonToLeave(p Port) string {
 	return m.why[p.Name]
 }
 
-// hostFor picks a GPU for a port that is tested only because it was named: the nearest, then the least busy.
-func (m *mapper) hostFor(p Port) *GPU {
+// gpuFor picks a GPU for a port that is tested only because it was named: the closest, then the one with fewest rails.
+func (m *mapper) gpuFor(p Port) *GPU {
 	best := &m.gpus[0]
 	for i := range m.gpus {
-		if gpu := &m.gpus[i]; cmp.Or(int(near(*gpu, p)-near(*best, p)), m.railsOf(best)-m.railsOf(gpu)) > 0 {
+		gpu := &m.gpus[i]
+		closer := int(affinityOf(*gpu, p) - affinityOf(*best, p))
+		lessBusy := m.railCount(best) - m.railCount(gpu)
+		if cmp.Or(closer, lessBusy) > 0 {
 			best = gpu
 		}
 	}
 	return best
 }
 
-func (m *mapper) railsOf(gpu *GPU) (n int) {
+func (m *mapper) railCount(gpu *GPU) (n int) {
 	for _, rail := range m.Rails {
 		if rail.GPU == gpu {
 			n++

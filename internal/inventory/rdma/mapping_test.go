@@ -13,34 +13,34 @@ func mapOf(tree *rdmatest.Tree, include, exclude []string) Mapping {
 	return Map(Ports(tree.Root), GPUs(tree.Root), include, exclude)
 }
 
-// sketch spells a mapping as "0=mlx5_0 !problem ~idle", with GPUs by number.
-func sketch(m Mapping) string {
-	var words []string
+// summarize writes a mapping as "0=mlx5_0 !problem ~idle", with GPUs by number.
+func summarize(m Mapping) string {
+	var parts []string
 	for _, rail := range m.Rails {
 		if rail.GPU == nil {
-			words = append(words, rail.Port.Name)
+			parts = append(parts, rail.Port.Name)
 		} else {
-			words = append(words, strings.TrimPrefix(rail.GPU.Name, "gpu")+"="+rail.Port.Name)
+			parts = append(parts, strings.TrimPrefix(rail.GPU.Name, "gpu")+"="+rail.Port.Name)
 		}
 	}
 	for _, problem := range m.Problems {
-		words = append(words, "!"+problem.Device)
+		parts = append(parts, "!"+problem.Device)
 	}
 	for _, gpu := range m.Idle {
-		words = append(words, "~"+gpu.Name)
+		parts = append(parts, "~"+gpu.Name)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(parts, " ")
 }
 
-// straight sketches eight GPUs with the port of their own number, but for some.
-func straight(prefix string, but ...int) string {
-	var words []string
+// oneToOne is the summary of eight GPUs that each have the port of their own number, except those listed.
+func oneToOne(prefix string, except ...int) string {
+	var parts []string
 	for i := range 8 {
-		if !slices.Contains(but, i) {
-			words = append(words, fmt.Sprintf("%d=%s%[1]d", i, prefix))
+		if !slices.Contains(except, i) {
+			parts = append(parts, fmt.Sprintf("%d=%s%[1]d", i, prefix))
 		}
 	}
-	return strings.Join(words, " ")
+	return strings.Join(parts, " ")
 }
 
 // flat is a virtual machine, with a root complex for each device. The lists give each device's NUMA node.
@@ -50,7 +50,8 @@ func flat(t *testing.T, gpus, nics []int) *rdmatest.Tree {
 		tree.NVIDIAGPU(rdmatest.Slot{Path: fmt.Sprintf("pci%04x:00/%04[1]x:00:00.0", 1+i), NUMA: numa})
 	}
 	for i, numa := range nics {
-		tree.NIC(rdmatest.NIC{Name: fmt.Sprint("n", i), Slot: rdmatest.Slot{Path: fmt.Sprintf("pci%04x:00/%04[1]x:00:00.0", 0x101+i), NUMA: numa}})
+		slot := rdmatest.Slot{Path: fmt.Sprintf("pci%04x:00/%04[1]x:00:00.0", 0x101+i), NUMA: numa}
+		tree.NIC(rdmatest.NIC{Name: fmt.Sprint("n", i), Slot: slot})
 	}
 	return tree
 }
@@ -62,7 +63,8 @@ func dual(t *testing.T, switches, gpusEach int) *rdmatest.Tree {
 		for slot := range gpusEach {
 			tree.NVIDIAGPU(rdmatest.OnSwitch(i, slot))
 		}
-		first, second := rdmatest.OnSwitch(i, 7), rdmatest.OnSwitch(i, 7)
+		first := rdmatest.OnSwitch(i, 7)
+		second := rdmatest.OnSwitch(i, 7)
 		second.Path = strings.TrimSuffix(first.Path, "0") + "1"
 		tree.NIC(rdmatest.NIC{Name: fmt.Sprint("a", i), Slot: first}).NIC(rdmatest.NIC{Name: fmt.Sprint("b", i), Slot: second})
 	}
@@ -82,29 +84,32 @@ func nested(t *testing.T) *rdmatest.Tree {
 }
 
 func TestMap(t *testing.T) {
-	halves, pairs := []int{0, 0, 0, 0, 1, 1, 1, 1}, []int{0, 0, 1, 1}
+	halves := []int{0, 0, 0, 0, 1, 1, 1, 1}
+	pairs := []int{0, 0, 1, 1}
 	storage := rdmatest.NIC{Name: "store", Slot: rdmatest.OnSwitch(0, 2), Netdev: "eth9", Model: "MT41692"}
 	function := rdmatest.NIC{Name: "vf", Slot: rdmatest.OnSwitch(0, 2)}
+	withFunction := rdmatest.NVIDIA(t).NIC(function).
+		Link("sys/class/infiniband/vf/device/physfn", "sys/devices/"+rdmatest.OnSwitch(0, 1).Path)
 	for name, c := range map[string]struct {
 		tree             *rdmatest.Tree
 		include, exclude string
 		want             string
 	}{
-		"AMD":                     {tree: rdmatest.AMD(t), want: straight("bnxt_re")},
-		"NVIDIA":                  {tree: rdmatest.NVIDIA(t), want: straight("mlx5_")},
-		"own port down":           {tree: rdmatest.NVIDIA(t).Down("mlx5_3"), want: straight("mlx5_", 3) + " !mlx5_3"},
-		"own NIC gone":            {tree: rdmatest.NVIDIA(t).Remove("mlx5_3"), want: straight("mlx5_", 3) + " !gpu3"},
-		"storage down":            {tree: rdmatest.NVIDIA(t).Down("mlx5_8"), want: straight("mlx5_")},
-		"storage on the switch":   {tree: rdmatest.AMD(t).NIC(storage), want: straight("bnxt_re")},
-		"storage beside a dead":   {tree: rdmatest.AMD(t).NIC(storage).Down("bnxt_re0"), want: straight("bnxt_re", 0) + " !bnxt_re0"},
-		"virtual function":        {tree: rdmatest.NVIDIA(t).NIC(function).Link("sys/class/infiniband/vf/device/physfn", "sys/devices/"+rdmatest.OnSwitch(0, 1).Path), want: straight("mlx5_")},
+		"AMD":                     {tree: rdmatest.AMD(t), want: oneToOne("bnxt_re")},
+		"NVIDIA":                  {tree: rdmatest.NVIDIA(t), want: oneToOne("mlx5_")},
+		"own port down":           {tree: rdmatest.NVIDIA(t).Down("mlx5_3"), want: oneToOne("mlx5_", 3) + " !mlx5_3"},
+		"own NIC gone":            {tree: rdmatest.NVIDIA(t).Remove("mlx5_3"), want: oneToOne("mlx5_", 3) + " !gpu3"},
+		"storage down":            {tree: rdmatest.NVIDIA(t).Down("mlx5_8"), want: oneToOne("mlx5_")},
+		"storage on the switch":   {tree: rdmatest.AMD(t).NIC(storage), want: oneToOne("bnxt_re")},
+		"storage beside a dead":   {tree: rdmatest.AMD(t).NIC(storage).Down("bnxt_re0"), want: oneToOne("bnxt_re", 0) + " !bnxt_re0"},
+		"virtual function":        {tree: withFunction, want: oneToOne("mlx5_")},
 		"nested":                  {tree: nested(t), want: "0=n0 1=n1 2=n2 3=n3"},
 		"nested, one gone":        {tree: nested(t).Remove("n0"), want: "1=n1 2=n2 3=n3 !gpu0"},
 		"nested, half fitted":     {tree: nested(t).Remove("n0", "n2"), want: "1=n1 3=n3 ~gpu0 ~gpu2"},
 		"flat":                    {tree: flat(t, pairs, []int{1, 1, 0, 0}), want: "0=n2 1=n3 2=n0 3=n1"},
 		"flat, no NUMA":           {tree: flat(t, []int{-1, -1}, []int{-1, -1}), want: "0=n0 1=n1"},
-		"flat, one down":          {tree: flat(t, halves, halves).Down("n1"), want: straight("n", 1) + " !n1"},
-		"flat, one gone":          {tree: flat(t, halves, halves).Remove("n3"), want: straight("n", 3) + " !gpu3"},
+		"flat, one down":          {tree: flat(t, halves, halves).Down("n1"), want: oneToOne("n", 1) + " !n1"},
+		"flat, one gone":          {tree: flat(t, halves, halves).Remove("n3"), want: oneToOne("n", 3) + " !gpu3"},
 		"NUMA node without a NIC": {tree: flat(t, []int{0, 1, 2}, []int{0, 1, 3}), want: "0=n0 1=n1 !gpu2"},
 		"one NIC for all":         {tree: flat(t, pairs, []int{1}), want: "2=n0 ~gpu0 ~gpu1 ~gpu3"},
 		"across sockets":          {tree: flat(t, []int{0}, []int{1}), want: "0=n0"},
@@ -118,19 +123,21 @@ func TestMap(t *testing.T) {
 		"front end, fabric down":  {tree: rdmatest.HostOnly(t, 2).DefaultRoute("rail0").Down("mlx5_1"), want: "!mlx5_1"},
 		"front end and its twin": {tree: flat(t, []int{0}, nil).NIC(rdmatest.NIC{Name: "a", Slot: rdmatest.OnRoot(0xa0, 0, 0), Netdev: "eth0"}).
 			NIC(rdmatest.NIC{Name: "b", Slot: rdmatest.OnRoot(0xa0, 0, 1), Netdev: "eth1"}).Down("b").DefaultRoute("eth0"), want: "0=a"},
-		"no interface":          {tree: rdmatest.HostOnly(t, 2).Write(rdmatest.PortDir("mlx5_0"), "gid_attrs/ndevs/0", "elsewhere"), want: "mlx5_1"},
+		"no interface": {tree: rdmatest.HostOnly(t, 2).Write(rdmatest.PortDir("mlx5_0"), "gid_attrs/ndevs/0", "elsewhere"),
+			want: "mlx5_1"},
 		"include keeps the GPU": {tree: flat(t, pairs, pairs), include: "n1", want: "1=n1 ~gpu0 ~gpu2 ~gpu3"},
 		"include the left out":  {tree: flat(t, []int{0, 0}, []int{0, 1}), include: "n0 n1:1", want: "0=n0 1=n1"},
 		"include a front end":   {tree: rdmatest.HostOnly(t, 2).DefaultRoute("rail0"), include: "rail0", want: "mlx5_0"},
-		"include absent, down":  {tree: rdmatest.HostOnly(t, 2).Down("mlx5_1"), include: "mlx5_0 mlx5_1 rail1 mlx5_7", want: "mlx5_0 !mlx5_7 !mlx5_1"},
-		"exclude a dead port":   {tree: rdmatest.AMD(t).Down("bnxt_re2"), exclude: "rail2", want: straight("bnxt_re", 2) + " ~gpu2"},
+		"include absent, down": {tree: rdmatest.HostOnly(t, 2).Down("mlx5_1"), include: "mlx5_0 mlx5_1 rail1 mlx5_7",
+			want: "mlx5_0 !mlx5_7 !mlx5_1"},
+		"exclude a dead port": {tree: rdmatest.AMD(t).Down("bnxt_re2"), exclude: "rail2", want: oneToOne("bnxt_re", 2) + " ~gpu2"},
 		"exclude hides no other": {tree: rdmatest.AMD(t).Down("bnxt_re2"), exclude: "rail5",
-			want: straight("bnxt_re", 2, 5) + " !bnxt_re2 ~gpu5"},
+			want: oneToOne("bnxt_re", 2, 5) + " !bnxt_re2 ~gpu5"},
 		"exclude keeps the GPUs": {tree: flat(t, pairs, pairs), exclude: "n0", want: "1=n1 2=n2 3=n3 ~gpu0"},
 		"exclude a spare":        {tree: flat(t, []int{0, 0}, []int{0, 0, 0}), exclude: "n0", want: "0=n1 1=n2"},
 	} {
 		m := mapOf(c.tree, strings.Fields(c.include), strings.Fields(c.exclude))
-		if got := sketch(m); got != c.want || len(m.Rails)+len(m.LeftOut) != len(Ports(c.tree.Root)) {
+		if got := summarize(m); got != c.want || len(m.Rails)+len(m.LeftOut) != len(Ports(c.tree.Root)) {
 			t.Errorf("%s:\n got %s\nwant %s\n%+v", name, got, c.want, m.Problems)
 		}
 	}
@@ -138,18 +145,18 @@ func TestMap(t *testing.T) {
 
 func TestMapGivesReasons(t *testing.T) {
 	m := mapOf(rdmatest.NVIDIA(t).Remove("mlx5_1").Write(rdmatest.PortDir("mlx5_3"), "state", "2: INIT"), nil, nil)
-	var said []string
+	var texts []string
 	for _, left := range m.LeftOut {
-		said = append(said, left.Port.Name+": "+left.Why)
+		texts = append(texts, left.Port.Name+": "+left.Why)
 	}
 	for _, problem := range m.Problems {
-		said = append(said, problem.Text, problem.Remedy)
+		texts = append(texts, problem.Text, problem.Remedy)
 	}
 	for _, want := range []string{
 		"mlx5_3: it is INIT", "mlx5_8: it is the nearest port of no GPU", "mlx5_10: it is a front-end port",
 		"mlx5_3, the port of gpu3, is INIT", "subnet manager", "gpu1 (0000:23:00.0) has no NIC on its PCIe switch", "--nic",
 	} {
-		if text := strings.Join(said, "\n"); !strings.Contains(text, want) {
+		if text := strings.Join(texts, "\n"); !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)
 		}
 	}

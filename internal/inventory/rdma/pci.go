@@ -89,11 +89,12 @@ func (p PCI) Link() string {
 
 // Capable returns the device with the best link that it supports.
 func (p PCI) Capable() PCI {
-	p.Width, p.SpeedGT = p.MaxWidth, p.MaxSpeedGT
+	p.Width = p.MaxWidth
+	p.SpeedGT = p.MaxSpeedGT
 	return p
 }
 
-// card is the same for ports that share a PCIe link.
+// card identifies the port's NIC. It is the same for ports that share a PCIe link.
 func (p Port) card() string {
 	if p.PCI == nil {
 		return p.Device

@@ -1,6 +1,6 @@
 // Package rdma finds a machine's RDMA ports and GPUs, and which belong together.
 //
-// As in package node, every reader takes the root of the file tree. What cannot be read is left empty,
+// As in package inventory, every reader takes the root of the file tree. What cannot be read is left empty,
 // and costs no other device its place.
 package rdma
 
@@ -64,7 +64,7 @@ func Ports(root string) []Port {
 			// Port 0 is a switch's own.
 			if number, err := strconv.Atoi(entry); err == nil && number > 0 {
 				port := readPort(root, device, number)
-				port.DefaultRoute = port.Netdev != "" && carries(root, port.Netdev, routed)
+				port.DefaultRoute = port.Netdev != "" && isOrUnderlies(root, port.Netdev, routed)
 				ports = append(ports, port)
 			}
 		}
@@ -102,14 +102,18 @@ func readPort(root, device string, number int) Port {
 	p.GIDs = readGIDs(p.dir(root), p.LinkLayer)
 
 	// On older kernels a software device links to the card under its interface, whose limits are not its own.
-	parent, description := sysfs.Text(dir, "parent"), sysfs.Text(dir, "node_desc")
+	parent := sysfs.Text(dir, "parent")
+	description := sysfs.Text(dir, "node_desc")
 	switch {
 	case parent != "" || description == "rxe":
-		p.Software, p.Model = true, "rxe"
+		p.Software = true
+		p.Model = "rxe"
 	case strings.HasPrefix(description, "Software iWARP"):
-		p.Software, p.Model = true, "siw"
+		p.Software = true
+		p.Model = "siw"
 	default:
-		p.PCI, p.Model = readPCI(filepath.Join(dir, "device")), readModel(dir)
+		p.PCI = readPCI(filepath.Join(dir, "device"))
+		p.Model = readModel(dir)
 		p.Physical = sysfs.LinkName(dir, "device/physfn")
 	}
 

@@ -14,21 +14,24 @@ import (
 
 func TestPorts(t *testing.T) {
 	tree := rdmatest.NVIDIA(t).Narrow("mlx5_2", 8).
-		Write(deviceDir, "mlx5_2/ports/2/state", "1: DOWN", "broken/ports/1/rate", "Inf", "portless/fw_ver", "1", "switch/ports/0/state", "4: ACTIVE").
+		Write(deviceDir, "mlx5_2/ports/2/state", "1: DOWN", "broken/ports/1/rate", "Inf",
+			"portless/fw_ver", "1", "switch/ports/0/state", "4: ACTIVE").
 		Link(deviceDir+"/dangling", "nowhere")
 	ports := Ports(tree.Root)
 	var names []string
 	for _, p := range ports {
 		names = append(names, p.Name)
 	}
-	if got := strings.Join(names, " "); got != "broken mlx5_0 mlx5_1 mlx5_2 mlx5_2:2 mlx5_3 mlx5_4 mlx5_5 mlx5_6 mlx5_7 mlx5_8 mlx5_9 mlx5_10" {
+	const wantNames = "broken mlx5_0 mlx5_1 mlx5_2 mlx5_2:2 mlx5_3 mlx5_4 mlx5_5 mlx5_6 mlx5_7 mlx5_8 mlx5_9 mlx5_10"
+	if got := strings.Join(names, " "); got != wantNames {
 		t.Fatal(got)
 	}
 	want := PCI{
 		Address: "0000:34:00.0", Path: []string{"pci0000:30", "0000:30:01.0", "0000:31:00.0", "0000:32:01.0"},
 		CPUs: []int{0, 1, 2, 3}, Width: 8, MaxWidth: 16, SpeedGT: 32, MaxSpeedGT: 32,
 	}
-	if p := ports[3]; !reflect.DeepEqual(*p.PCI, want) || p.PCI.Link() != "x8 at 32 GT/s" || len(p.GIDs) != 1 || p.Netdev != "" || p.MTU != 0 {
+	p := ports[3]
+	if !reflect.DeepEqual(*p.PCI, want) || p.PCI.Link() != "x8 at 32 GT/s" || len(p.GIDs) != 1 || p.Netdev != "" || p.MTU != 0 {
 		t.Errorf("%+v at %+v", p, p.PCI)
 	}
 	if p := ports[12]; p.Netdev != "eth0" || p.MTU != 9000 || !p.DefaultRoute || p.RateGbit != 100 || ports[0].Active() {
@@ -58,7 +61,8 @@ func TestDefaultRoute(t *testing.T) {
 }
 
 func TestCeiling(t *testing.T) {
-	single, twin := Ports(rdmatest.HostOnly(t, 2).Narrow("mlx5_1", 8).Root), Ports(dual(t, 1, 1).Root)
+	single := Ports(rdmatest.HostOnly(t, 2).Narrow("mlx5_1", 8).Root)
+	twin := Ports(dual(t, 1, 1).Root)
 	for _, c := range []struct{ got, want float64 }{
 		{Ceiling(single[0], single), 400}, {Ceiling(single[1], single), 214.3},
 		{Ceiling(twin[0], twin), 214.3}, {Ceiling(twin[0], twin[:1]), 400}, {Ceiling(twin[0], nil), 400},
@@ -76,7 +80,10 @@ func TestChooseGID(t *testing.T) {
 		GID("mlx5_1", 3, "fd00::1", "RoCE v2", "rail1").GID("mlx5_1", 40, "::ffff:10.1.0.1", "RoCE v2", "rail1").
 		GID("mlx5_2", 3, "::ffff:169.254.0.1", "RoCE v2", "rail2")
 	ports := Ports(tree.Root)
-	ib, plain, mixed, local := ports[0], ports[1], ports[2], ports[3]
+	ib := ports[0]
+	plain := ports[1]
+	mixed := ports[2]
+	local := ports[3]
 	for _, c := range []struct {
 		port           Port
 		index          int
@@ -84,7 +91,8 @@ func TestChooseGID(t *testing.T) {
 	}{
 		{plain, AutoGID, "", "3"}, {plain, AutoGID, "any", "3"}, {plain, AutoGID, "RoCE v1", "2"}, {mixed, AutoGID, "", "40"},
 		{plain, 1, "rocev2", "1"}, {plain, 2, "any", "2"}, {ib, AutoGID, "", "-1"}, {ib, 0, "", "0"},
-		{plain, 2, "", "GID index 2 of mlx5_0 is IB/RoCE v1, not RoCE v2; usable indexes: 1 (RoCE v2, fe80::a00:ff:fe00:1), 3 (RoCE v2, 10.0.1.1)"},
+		{plain, 2, "", "GID index 2 of mlx5_0 is IB/RoCE v1, not RoCE v2; " +
+			"usable indexes: 1 (RoCE v2, fe80::a00:ff:fe00:1), 3 (RoCE v2, 10.0.1.1)"},
 		{ib, 1, "", "GID index 1 of ib is not in use; usable indexes: 0 (IB/RoCE v1, fe80::a00:ff:fe00:4)"},
 		{local, AutoGID, "", "mlx5_2 has no routable GID of type RoCE v2, as when rail2 has no IP address; " +
 			"usable indexes: 1 (RoCE v2, fe80::a00:ff:fe00:3), 3 (RoCE v2, 169.254.0.1)"},
@@ -100,14 +108,14 @@ func TestChooseGID(t *testing.T) {
 	}
 }
 
-func TestTroubleCounters(t *testing.T) {
+func TestErrorCounters(t *testing.T) {
 	const bad = `np_cnp_sent np_ecn_marked_roce_packets to_retransmits res_oos_drop_count rx_out_of_buffer dup_req missing_resp res_irrq_oflow
 		resp_rx_outouf_seq resp_rx_outof_buf tx_rdma_retx_pkts tx_rdma_ack_timeout rx_drops impaired_remote_conn_events
 		unresponsive_remote_events cnpHandled RxECNMrkd ip4InDiscards ip4OutNoRoutes tcpRetransSegs CRC_errors`
 	const traffic = `lifespan rx_write_requests rx_dct_connect active_qps watermark_qps rx_roce_good_bytes tx_send_req db_fifo_register
 		tx_rdma_ucast_bytes tx_rdma_ccl_cts_pkts rdma_read_resp_bytes send_wrs ip4OutOctets iwRdmaInv OutRdmaWrites tcpOutSegs ack_deferred`
 	for _, name := range strings.Fields(bad + " " + traffic) {
-		if got := trouble.MatchString(strings.ToLower(name)); got != slices.Contains(strings.Fields(bad), name) {
+		if got := errorCounter.MatchString(strings.ToLower(name)); got != slices.Contains(strings.Fields(bad), name) {
 			t.Errorf("%s: %t", name, got)
 		}
 	}

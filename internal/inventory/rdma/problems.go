@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-const vanishedRemedy = "look for the NIC in lspci and ibv_devices, and reseat it or load its driver; if the node is built this way, name the ports to test with --nic"
+const vanishedRemedy = "look for the NIC in lspci and ibv_devices, and reseat it or load its driver; " +
+	"if the node is built this way, name the ports to test with --nic"
 
 func (p Port) stateName() string { return cmp.Or(p.State, "in an unknown state") }
 
@@ -22,40 +23,47 @@ func (p Port) inactiveRemedy() string {
 	return "check the cable, the transceiver and the switch port"
 }
 
-// reportInactive blames the ports that leave a bundle short.
-func (m *mapper) reportInactive(b bundle) {
-	for _, p := range only(b.ports, func(p Port) bool { return !p.Active() && !m.excluded(p) }) {
+func (m *mapper) addProblem(device, text, remedy string) {
+	m.Problems = append(m.Problems, Problem{Device: device, Text: text, Remedy: remedy})
+}
+
+// reportInactive blames the ports that leave a group with too few active ones.
+func (m *mapper) reportInactive(group affinityGroup) {
+	for _, p := range filterPorts(group.ports, func(p Port) bool { return !p.Active() && !m.excluded(p) }) {
 		var names []string
-		for _, gpu := range b.gpus {
-			names, m.explained[gpu] = append(names, gpu.Name), true
+		for _, gpu := range group.gpus {
+			names = append(names, gpu.Name)
+			m.explained[gpu] = true
 		}
 		text := fmt.Sprintf("%s, the port of %s, is %s", p.Name, strings.Join(names, " and "), p.stateName())
-		m.Problems = append(m.Problems, Problem{p.Name, text, p.inactiveRemedy() + "; if it is meant to be unused, leave it out with --exclude-nic"})
+		remedy := p.inactiveRemedy() + "; if it is meant to be unused, leave it out with --exclude-nic"
+		m.addProblem(p.Name, text, remedy)
 	}
 }
 
 // reportAllDown blames every port of a node that has no GPUs and no port up. With one up, the others may just be unused.
 func (m *mapper) reportAllDown(candidates []Port) {
-	candidates = only(candidates, func(p Port) bool { return !m.excluded(p) })
+	candidates = filterPorts(candidates, func(p Port) bool { return !m.excluded(p) })
 	if len(m.include) > 0 || slices.ContainsFunc(candidates, Port.Active) {
 		return
 	}
 	for _, p := range candidates {
 		text := fmt.Sprintf("%s is %s, and the node has no other RDMA port to test", p.Name, p.stateName())
-		m.Problems = append(m.Problems, Problem{p.Name, text, p.inactiveRemedy() + "; if RDMA is meant to be unused, give --engine tcp"})
+		m.addProblem(p.Name, text, p.inactiveRemedy()+"; if RDMA is meant to be unused, give --engine tcp")
 	}
 }
 
 // reportUnserved blames the GPUs whose NIC seems to have vanished.
-func (m *mapper) reportUnserved(candidates []Port, expected nearness) {
+func (m *mapper) reportUnserved(candidates []Port, expected affinity) {
 	served := slices.Collect(maps.Values(m.owner))
 	var sharing []*GPU
 	for i := range m.gpus {
-		switch gpu := &m.gpus[i]; {
+		gpu := &m.gpus[i]
+		switch {
 		case m.explained[gpu] || slices.Contains(served, gpu):
 		case len(candidates) == 0:
-			m.reportGPU(gpu, "has no RDMA port to use", farAway)
-		case nearest(*gpu, candidates) >= expected:
+			m.reportGPU(gpu, "has no RDMA port to use", crossNUMA)
+		case bestAffinity(*gpu, candidates) >= expected:
 			sharing = append(sharing, gpu)
 		case expected == sameSwitch:
 			m.reportGPU(gpu, "has no NIC on its PCIe switch, as other GPUs have", expected)
@@ -66,27 +74,30 @@ func (m *mapper) reportUnserved(candidates []Port, expected nearness) {
 	// Where sharing is by design, at least every third GPU does it.
 	if 4*len(sharing) <= len(m.gpus) {
 		for _, gpu := range sharing {
-			m.reportGPU(gpu, "and the GPUs beside it are short of a NIC: the others have one each", nearest(*gpu, candidates))
+			m.reportGPU(gpu, "and the GPUs beside it are short of a NIC: the others have one each", bestAffinity(*gpu, candidates))
 		}
 	}
 }
 
-// reportGPU also names the ports within reach that were passed over, since one of them may be the missing one.
-func (m *mapper) reportGPU(gpu *GPU, lack string, reach nearness) {
+// reportGPU adds a problem for a GPU without a port. It names the ports of at least minAffinity that were left out, since one of
+// them may be the missing one.
+func (m *mapper) reportGPU(gpu *GPU, lack string, minAffinity affinity) {
 	text := fmt.Sprintf("%s (%s) %s", gpu.Name, gpu.PCI.Address, lack)
 	for _, p := range m.ports {
-		if why := m.why[p.Name]; why != "" && near(*gpu, p) >= reach {
+		if why := m.why[p.Name]; why != "" && affinityOf(*gpu, p) >= minAffinity {
 			text += fmt.Sprintf("; %s is left out because %s", p.Name, why)
 		}
 	}
 	m.explained[gpu] = true
-	m.Problems = append(m.Problems, Problem{gpu.Name, text, vanishedRemedy})
+	m.addProblem(gpu.Name, text, vanishedRemedy)
 }
 
 // checkIncluded blames the named ports that are absent or down.
 func (m *mapper) checkIncluded() {
 	for i, name := range m.include {
-		if name == "" || slices.Contains(m.include[:i], name) || slices.ContainsFunc(m.ports, func(p Port) bool { return p.isAmong([]string{name}) }) {
+		repeated := slices.Contains(m.include[:i], name)
+		exists := slices.ContainsFunc(m.ports, func(p Port) bool { return p.isNamedIn([]string{name}) })
+		if name == "" || repeated || exists {
 			continue
 		}
 		var present []string
@@ -94,11 +105,11 @@ func (m *mapper) checkIncluded() {
 			present = append(present, p.Name)
 		}
 		text := fmt.Sprintf("there is no RDMA port %s; the node has %s", name, cmp.Or(strings.Join(present, ", "), "none"))
-		m.Problems = append(m.Problems, Problem{name, text, "correct --nic, or look for the NIC in lspci and ibv_devices"})
+		m.addProblem(name, text, "correct --nic, or look for the NIC in lspci and ibv_devices")
 	}
 	for _, p := range m.ports {
-		if p.isAmong(m.include) && !m.excluded(p) && !p.Active() {
-			m.Problems = append(m.Problems, Problem{p.Name, fmt.Sprintf("%s is %s", p.Name, p.stateName()), p.inactiveRemedy()})
+		if p.isNamedIn(m.include) && !m.excluded(p) && !p.Active() {
+			m.addProblem(p.Name, fmt.Sprintf("%s is %s", p.Name, p.stateName()), p.inactiveRemedy())
 		}
 	}
 }

@@ -34,12 +34,13 @@ func must[T any](value T, err error) T {
 }
 
 func TestH100Sysfs(t *testing.T) {
-	archive, root := sharedFile(t, "topology/sys-class-infiniband-h100.tar.gz"), t.TempDir()
+	archive := sharedFile(t, "topology/sys-class-infiniband-h100.tar.gz")
+	root := t.TempDir()
 	dir := filepath.Join(root, deviceDir)
 	must(0, os.MkdirAll(dir, 0o755))
 	must(exec.Command("tar", "-xzf", archive, "-C", dir, "--strip-components=1").Output())
 	ports := Ports(root)
-	if got := sketch(Map(ports, nil, nil, nil)); got != "mlx5_0 mlx5_1 mlx5_4 mlx5_5 mlx5_6 mlx5_7 mlx5_8 mlx5_9" || len(ports) != 9 {
+	if got := summarize(Map(ports, nil, nil, nil)); got != "mlx5_0 mlx5_1 mlx5_4 mlx5_5 mlx5_6 mlx5_7 mlx5_8 mlx5_9" || len(ports) != 9 {
 		t.Fatalf("rails %s, of %d ports", got, len(ports))
 	}
 	if p := ports[0]; p.Model != "MT4129" || p.Firmware != "28.41.1000" || p.PCI != nil || Ceiling(p, ports) != 400 {
@@ -81,7 +82,8 @@ func TestAzure(t *testing.T) {
 			} `xml:"cpu"`
 		}
 		must(0, xml.Unmarshal(must(os.ReadFile(sharedFile(t, "topology/"+name))), &system))
-		tree, want := rdmatest.New(t), map[string]string{}
+		tree := rdmatest.New(t)
+		want := map[string]string{}
 		for _, cpu := range system.CPUs {
 			slot := func(address string) rdmatest.Slot {
 				return rdmatest.Slot{Path: "LNXSYSTM:00/VMBUS:01/pci" + address[:7] + "/" + address, NUMA: cpu.NUMA}
@@ -91,7 +93,8 @@ func TestAzure(t *testing.T) {
 				want[pair[0].Address] = pair[1].Address
 			}
 		}
-		m, got := mapOf(tree, nil, nil), map[string]string{}
+		m := mapOf(tree, nil, nil)
+		got := map[string]string{}
 		for _, rail := range m.Rails {
 			got[rail.GPU.PCI.Address] = rail.Port.PCI.Address
 		}
@@ -105,12 +108,18 @@ func TestAzure(t *testing.T) {
 func fromLspci(t *testing.T) *rdmatest.Tree {
 	file := must(os.Open(sharedFile(t, "topology/gpud_lspci-vvv.txt.gz")))
 	defer file.Close()
-	tree, bridgeTo := rdmatest.New(t), map[string]string{}
+	tree := rdmatest.New(t)
+	bridgeTo := map[string]string{}
 	for block := range strings.SplitSeq(strings.TrimSpace(string(must(io.ReadAll(must(gzip.NewReader(file)))))), "\n\n") {
 		find := func(pattern string) string {
-			return append(regexp.MustCompile(pattern).FindStringSubmatch(block), "", "")[1]
+			match := regexp.MustCompile(pattern).FindStringSubmatch(block)
+			if match == nil {
+				return ""
+			}
+			return match[1]
 		}
-		address, title := block[:7], find(`^(.*)`)
+		address := block[:7]
+		title := find(`^(.*)`)
 		parent, bridged := bridgeTo[address[:2]]
 		if !bridged {
 			parent = "pci0000:" + address[:2]
@@ -139,7 +148,7 @@ func TestH100Lspci(t *testing.T) {
 	tree := fromLspci(t)
 	check := func(want string) {
 		t.Helper()
-		if got := sketch(mapOf(tree, nil, nil)); got != want {
+		if got := summarize(mapOf(tree, nil, nil)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -13,27 +13,27 @@ func defaultRouted(root string) []string {
 	var names []string
 	for line := range strings.Lines(sysfs.Text(root, "proc/net/route")) {
 		const name, destination, mask = 0, 1, 7
-		if f := strings.Fields(line); len(f) > mask && f[destination] == "00000000" && f[mask] == "00000000" {
-			names = append(names, f[name])
+		if fields := strings.Fields(line); len(fields) > mask && fields[destination] == "00000000" && fields[mask] == "00000000" {
+			names = append(names, fields[name])
 		}
 	}
 	// For IPv6, procfs mixes all tables, and a rail often has a default route in a table of its own.
 	if root == "/" {
-		if routed, err := askDefaultRouted6(); err == nil {
+		if routed, err := netlinkDefaultRouted6(); err == nil {
 			return append(names, routed...)
 		}
 	}
 	for line := range strings.Lines(sysfs.Text(root, "proc/net/ipv6_route")) {
 		const prefixLength, sourceLength, name = 1, 3, 9
-		if f := strings.Fields(line); len(f) > name && f[prefixLength] == "00" && f[sourceLength] == "00" {
-			names = append(names, f[name])
+		if fields := strings.Fields(line); len(fields) > name && fields[prefixLength] == "00" && fields[sourceLength] == "00" {
+			names = append(names, fields[name])
 		}
 	}
 	return names
 }
 
-// carries reports whether an interface is one of those named, or lies under one.
-func carries(root, netdev string, names []string) bool {
+// isOrUnderlies reports whether an interface is one of those named, or lies under one.
+func isOrUnderlies(root, netdev string, names []string) bool {
 	stack := []string{netdev}
 	for i := 0; i < len(stack); i++ {
 		if slices.Contains(names, stack[i]) {

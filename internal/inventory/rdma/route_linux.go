@@ -6,8 +6,8 @@ import (
 	"syscall"
 )
 
-// askDefaultRouted6 asks the kernel which interfaces have an IPv6 default route in the main table.
-func askDefaultRouted6() ([]string, error) {
+// netlinkDefaultRouted6 asks the kernel which interfaces have an IPv6 default route in the main table.
+func netlinkDefaultRouted6() ([]string, error) {
 	dump, err := syscall.NetlinkRIB(syscall.RTM_GETROUTE, syscall.AF_INET6)
 	if err != nil {
 		return nil, err
@@ -20,8 +20,11 @@ func askDefaultRouted6() ([]string, error) {
 	for _, message := range messages {
 		var route syscall.RtMsg
 		_, err := binary.Decode(message.Data, binary.NativeEndian, &route)
-		if err != nil || message.Header.Type != syscall.RTM_NEWROUTE || route.Family != syscall.AF_INET6 ||
-			route.Table != syscall.RT_TABLE_MAIN || route.Type != syscall.RTN_UNICAST || route.Dst_len != 0 || route.Src_len != 0 {
+		if err != nil || message.Header.Type != syscall.RTM_NEWROUTE || route.Family != syscall.AF_INET6 {
+			continue
+		}
+		isDefault := route.Type == syscall.RTN_UNICAST && route.Dst_len == 0 && route.Src_len == 0
+		if !isDefault || route.Table != syscall.RT_TABLE_MAIN {
 			continue
 		}
 		attributes, _ := syscall.ParseNetlinkRouteAttr(&message)
@@ -46,7 +49,8 @@ func interfacesIn(attribute syscall.NetlinkRouteAttr) (indexes []int) {
 			if _, err := binary.Decode(data, binary.NativeEndian, &hop); err != nil || hop.Len == 0 || int(hop.Len) > len(data) {
 				break
 			}
-			indexes, data = append(indexes, int(hop.Ifindex)), data[hop.Len:]
+			indexes = append(indexes, int(hop.Ifindex))
+			data = data[hop.Len:]
 		}
 	}
 	return indexes

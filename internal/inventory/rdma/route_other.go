@@ -4,4 +4,4 @@ package rdma
 
 import "errors"
 
-func askDefaultRouted6() ([]string, error) { return nil, errors.ErrUnsupported }
+func netlinkDefaultRouted6() ([]string, error) { return nil, errors.ErrUnsupported }

@@ -35,8 +35,8 @@ func LinkName(path ...string) string {
 // Field returns the number after key in a text of "key number" lines.
 func Field(text, key string) (n int64, ok bool) {
 	for line := range strings.Lines(text) {
-		if words := strings.Fields(line); len(words) >= 2 && words[0] == key {
-			n, err := strconv.ParseInt(words[1], 10, 64)
+		if fields := strings.Fields(line); len(fields) >= 2 && fields[0] == key {
+			n, err := strconv.ParseInt(fields[1], 10, 64)
 			return n, err == nil
 		}
 	}

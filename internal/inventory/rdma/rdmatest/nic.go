@@ -22,10 +22,11 @@ func deviceDir(name string) string { return "sys/class/infiniband/" + name }
 // PortDir is the directory of a device's first port, for Write.
 func PortDir(name string) string { return deviceDir(name) + "/ports/1" }
 
-// NIC adds one.
+// NIC adds an RDMA device.
 func (tree *Tree) NIC(nic NIC) *Tree {
 	tree.nics++
-	dir, port := nic.dir()+"/infiniband/"+nic.Name, PortDir(nic.Name)
+	dir := nic.dir() + "/infiniband/" + nic.Name
+	port := PortDir(nic.Name)
 	tree.Device(nic.Slot, "0x15b3", "0x020700").
 		Write(dir, "hca_type", cmp.Or(nic.Model, "MT4129"), "fw_ver", "28.41.1000", "node_type", "1: CA").
 		Link(dir+"/device", nic.dir()).Link(deviceDir(nic.Name), dir).
@@ -33,7 +34,8 @@ func (tree *Tree) NIC(nic NIC) *Tree {
 			"counters/symbol_error", "0", "counters/port_xmit_data", "0", "hw_counters/out_of_sequence", "0")
 	linkLocal := fmt.Sprintf("fe80:0000:0000:0000:0a00:00ff:fe00:%04x", tree.nics)
 	if nic.Netdev == "" {
-		return tree.Write(port, "link_layer", "InfiniBand", "gids/1", "fe80:0000:0000:0000:0000:0000:0000:0000").GID(nic.Name, 0, linkLocal, "IB/RoCE v1", "")
+		return tree.Write(port, "link_layer", "InfiniBand", "gids/1", "fe80:0000:0000:0000:0000:0000:0000:0000").
+			GID(nic.Name, 0, linkLocal, "IB/RoCE v1", "")
 	}
 	routable := fmt.Sprintf("0000:0000:0000:0000:0000:ffff:0a00:%02x01", tree.nics)
 	for i, address := range []string{linkLocal, routable} {

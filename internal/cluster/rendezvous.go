@@ -24,8 +24,8 @@ const (
 	firstPort, portRange = 20000, 10000
 	// portsPerJob lets a job move on from a port that is taken.
 	portsPerJob = 4
-	// handshakePatience is what a stranger gets of our time.
-	handshakePatience = 10 * time.Second
+	// handshakeTimeout bounds the TLS handshake and the hello, and so the time that an unauthenticated peer can take up.
+	handshakeTimeout = 10 * time.Second
 )
 
 // A Rendezvous is how the tasks of a launcher's job find task 0.
@@ -38,7 +38,7 @@ type Rendezvous struct {
 	Timeout time.Duration
 }
 
-// SplitCoordinator returns a port of 0 where none is given.
+// SplitCoordinator parses "host" or "host:port". The port is 0 if none is given.
 func SplitCoordinator(text string) (host string, port int, err error) {
 	host, digits, err := net.SplitHostPort(text)
 	if err != nil {
@@ -49,72 +49,76 @@ func SplitCoordinator(text string) (host string, port int, err error) {
 	return host, port, hostlist.Check(host)
 }
 
-func (m Rendezvous) digest() [sha256.Size]byte {
-	return sha256.Sum256([]byte(m.Launcher + " " + m.Job))
+func (r Rendezvous) digest() [sha256.Size]byte {
+	return sha256.Sum256([]byte(r.Launcher + " " + r.Job))
 }
 
-func (m Rendezvous) ports() (ports []int) {
-	if _, port, _ := SplitCoordinator(m.Coordinator); port != 0 {
+// ports lists the ports that task 0 may listen on: the one given, or else several derived from the job's id.
+func (r Rendezvous) ports() (ports []int) {
+	if _, port, _ := SplitCoordinator(r.Coordinator); port != 0 {
 		return []int{port}
 	}
-	digest := m.digest()
+	digest := r.digest()
 	for i := range portsPerJob {
 		ports = append(ports, firstPort+int(binary.BigEndian.Uint32(digest[4*i:])%portRange))
 	}
 	return ports
 }
 
-// hosts are where task 0 may be.
-func (m Rendezvous) hosts() []string {
-	host, _, _ := SplitCoordinator(m.Coordinator)
+// hosts lists the hosts where task 0 may be.
+func (r Rendezvous) hosts() []string {
+	host, _, _ := SplitCoordinator(r.Coordinator)
 	switch {
-	case m.OneNode:
+	case r.OneNode:
 		return []string{loopback}
 	case host != "":
 		return []string{host}
 	}
-	return m.Hints
+	return r.Hints
 }
 
 // listenAddress is loopback for a job that is known to be on one node, and otherwise every address.
-func (m Rendezvous) listenAddress() string {
-	if hosts := m.hosts(); len(hosts) > 0 && hosts[0] == "localhost" {
+func (r Rendezvous) listenAddress() string {
+	hosts := r.hosts()
+	if len(hosts) > 0 && hosts[0] == "localhost" {
 		return loopback
-	} else if len(hosts) > 0 && net.ParseIP(hosts[0]).IsLoopback() {
+	}
+	if len(hosts) > 0 && net.ParseIP(hosts[0]).IsLoopback() {
 		return hosts[0]
 	}
 	return ""
 }
 
-func (m Rendezvous) tls() (*tls.Config, error) {
+func (r Rendezvous) tls() (*tls.Config, error) {
 	secret, err := readSecret()
 	if err != nil {
 		return nil, err
 	}
-	return jobTLS(secret, m.Launcher+" "+m.Job)
+	return jobTLS(secret, r.Launcher+" "+r.Job)
 }
 
-// notePath is where task 0 leaves its name for tasks that share its home. MPI tells them of no other rank's host.
-func (m Rendezvous) notePath() (string, error) {
-	if !m.Guessed || m.Coordinator != "" || m.listenAddress() != "" {
+// hostFilePath is the file in which task 0 writes its host name, for tasks that share its home directory. MPI gives a rank no
+// other rank's host. It returns an error if the job needs no such file.
+func (r Rendezvous) hostFilePath() (string, error) {
+	if !r.Guessed || r.Coordinator != "" || r.listenAddress() != "" {
 		return "", errors.New("every task knows the host")
 	}
 	folder, err := configFolder()
-	return filepath.Join(folder, fmt.Sprintf("job-%.8x", m.digest())), err
+	return filepath.Join(folder, fmt.Sprintf("job-%.8x", r.digest())), err
 }
 
 // candidates are the addresses to try now.
-func (m Rendezvous) candidates() (addresses []string) {
-	hosts := m.hosts()
-	if path, err := m.notePath(); err == nil {
+func (r Rendezvous) candidates() (addresses []string) {
+	hosts := r.hosts()
+	if path, err := r.hostFilePath(); err == nil {
 		// Listing the folder makes NFS forget that the file was absent.
 		_, _ = os.ReadDir(filepath.Dir(path))
-		if note, err := os.ReadFile(path); err == nil && hostlist.Check(string(note)) == nil {
-			hosts = append(slices.Clone(hosts), string(note))
+		if content, err := os.ReadFile(path); err == nil && hostlist.Check(string(content)) == nil {
+			hosts = append(slices.Clone(hosts), string(content))
 		}
 	}
 	for _, host := range hosts {
-		for _, port := range m.ports() {
+		for _, port := range r.ports() {
 			if address := net.JoinHostPort(host, strconv.Itoa(port)); !slices.Contains(addresses, address) {
 				addresses = append(addresses, address)
 			}

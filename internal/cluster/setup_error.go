@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// A SetupError is a reason not to have an agent on a host that says nothing against the host's hardware.
+// A SetupError is a failure to start an agent that is due to configuration or access, and says nothing against the host's
+// hardware.
 type SetupError struct{ Cause error }
 
 func (e SetupError) Error() string { return e.Cause.Error() }
@@ -21,13 +22,13 @@ var refusedLogin = regexp.MustCompile(`Could not resolve hostname|hostname conta
 	`Bad owner or permissions|Host key verification failed|Unable to negotiate|Permission denied|Too many authentication failures|` +
 	`Access denied|[Aa]ccount has expired|[Pp]assword has expired|account is currently not available|administratively prohibited`)
 
-// loginRefusal keeps the first line of ssh's that blames the set-up.
-type loginRefusal struct {
-	lines
+// A loginErrorDetector is a writer that keeps the first line of ssh's that matches refusedLogin.
+type loginErrorDetector struct {
+	lineSplitter
 	line string
 }
 
-func (r *loginRefusal) Write(text []byte) (int, error) {
+func (r *loginErrorDetector) Write(text []byte) (int, error) {
 	r.each(text, func(line []byte) {
 		if r.line == "" && refusedLogin.Match(line) {
 			r.line = string(line)
