@@ -30,8 +30,8 @@ func TestRunLinesPassShellcheck(t *testing.T) {
 			case "RUN":
 				script += rest + "\n"
 			case "COPY":
-				words := strings.Fields(rest)
-				for _, source := range words[:len(words)-1] {
+				paths := strings.Fields(rest)
+				for _, source := range paths[:len(paths)-1] {
 					if _, err := os.Stat(filepath.Join("..", source)); err != nil && !strings.HasPrefix(rest, "--from=") {
 						t.Error(err)
 					}

@@ -13,6 +13,7 @@ import (
 
 const wholeRun = ` run --quick --tolerance 50`
 
+// measuredOn lists the hosts on which the suite has a good record, sorted and with spaces between.
 func (j *job) measuredOn(suite string) (hosts string) {
 	var all []string
 	for _, r := range j.run().Records {
@@ -34,17 +35,19 @@ func TestTheWholeRunNamesASlowNodeAndARetestClearsIt(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			shape(t, "2gbit", "100mbit", "2gbit")
+			limitLinkRates(t, "2gbit", "100mbit", "2gbit")
 			first := launch(t, wholeRun)
-			first.blames("host[node2]")
-			if first.ends(1, "left out of the group"); first.measuredOn(record.MoE) == "" ||
+			first.wantBlamed("host[node2]")
+			first.wantExit(1, "left out of the group")
+			if first.measuredOn(record.MoE) == "" ||
 				first.measuredOn(record.Roofline) != "node1 node2 node3" || first.measuredOn(record.Collective) != "node1 node3" {
-				t.Errorf("the stages ran on the wrong nodes:\n%s", &first.printed)
+				t.Errorf("the stages ran on the wrong nodes:\n%s", &first.output)
 			}
-			control(t, "slow", "node2", "2gbit")
+			nodesScript(t, "slow", "node2", "2gbit")
 			repaired := launch(t, ` run --retest `+first.out)
-			if repaired.ends(0); repaired.measuredOn(record.Roofline) != "" || repaired.measuredOn(record.Collective) != "node1 node2 node3" {
-				t.Errorf("the retest repeated the wrong things:\n%s", &repaired.printed)
+			repaired.wantExit(0)
+			if repaired.measuredOn(record.Roofline) != "" || repaired.measuredOn(record.Collective) != "node1 node2 node3" {
+				t.Errorf("the retest repeated the wrong things:\n%s", &repaired.output)
 			}
 		})
 	}
@@ -52,15 +55,15 @@ func TestTheWholeRunNamesASlowNodeAndARetestClearsIt(t *testing.T) {
 
 func TestANodeLostMidRunIsAFindingAndTheRestGoesOn(t *testing.T) {
 	j := start(t, `$ridgeline run --quick --suite grouped-gemm,collective --out $out`+overSSH)
-	await(t, "the collectives to start", func() bool {
+	waitFor(t, "the collectives to start", func() bool {
 		journal, _ := os.ReadFile(filepath.Join(j.out, record.JournalFile))
 		return strings.Contains(string(journal), "all_reduce")
 	})
-	for _, pid := range ours(t, "agent", "node3") {
+	for _, pid := range ridgelinePIDs(t, "agent", "node3") {
 		syscall.Kill(pid, syscall.SIGKILL)
 	}
-	j.blames("host[node3]")
+	j.wantBlamed("host[node3]")
 	if last := j.run().Records[len(j.run().Records)-1]; last.Status != record.OK || len(last.Ranks) != 2 {
-		t.Errorf("the sweep did not end on the other two nodes:\n%s", &j.printed)
+		t.Errorf("the sweep did not end on the other two nodes:\n%s", &j.output)
 	}
 }

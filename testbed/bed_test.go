@@ -28,9 +28,9 @@ var (
 // A job is a command on the head node, whose ridgeline writes to out.
 type job struct {
 	*exec.Cmd
-	t       *testing.T
-	out     string
-	printed bytes.Buffer
+	t      *testing.T
+	out    string
+	output bytes.Buffer
 }
 
 // start runs a shell line, in which $ridgeline is the program, $out a new folder and $ssh the bed's configuration.
@@ -39,11 +39,17 @@ func start(t *testing.T, line string) *job {
 	needBed(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
-	j := &job{Cmd: exec.CommandContext(ctx, "./nodes.sh", bed, "on", "head", "bash", "-c", line), t: t, out: filepath.Join(t.TempDir(), "run")}
+	j := &job{
+		Cmd: exec.CommandContext(ctx, "./nodes.sh", bed, "on", "head", "bash", "-c", line),
+		t:   t,
+		out: filepath.Join(t.TempDir(), "run"),
+	}
 	j.Env = append(os.Environ(), "ridgeline="+program, "out="+j.out, "ssh="+sshConfig, "CUDA_VISIBLE_DEVICES=",
 		"SLURM_CONF="+filepath.Join(bed, "slurm.conf"), "XDG_CONFIG_HOME="+filepath.Join(bed, "shared-home"),
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
-	j.Stdout, j.Stderr, j.WaitDelay = &j.printed, &j.printed, 5*time.Second
+	j.Stdout = &j.output
+	j.Stderr = &j.output
+	j.WaitDelay = 5 * time.Second
 	if err := j.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +62,8 @@ func needBed(t *testing.T) {
 	}
 }
 
-func control(t *testing.T, args ...string) string {
+// nodesScript runs nodes.sh on the bed, and returns its output.
+func nodesScript(t *testing.T, args ...string) string {
 	t.Helper()
 	needBed(t)
 	output, err := exec.Command("./nodes.sh", append([]string{bed}, args...)...).CombinedOutput()
@@ -66,11 +73,13 @@ func control(t *testing.T, args ...string) string {
 	return string(output)
 }
 
-func (j *job) ends(code int, saying ...string) {
+// wantExit waits for the job, and checks its exit code and that it printed each of the texts.
+func (j *job) wantExit(code int, texts ...string) {
 	j.t.Helper()
 	j.Wait()
-	if j.ProcessState.ExitCode() != code || slices.ContainsFunc(saying, func(s string) bool { return !strings.Contains(j.printed.String(), s) }) {
-		j.t.Fatalf("want exit code %d and %q; got %v and\n%s", code, saying, j.ProcessState, &j.printed)
+	textMissing := slices.ContainsFunc(texts, func(s string) bool { return !strings.Contains(j.output.String(), s) })
+	if j.ProcessState.ExitCode() != code || textMissing {
+		j.t.Fatalf("want exit code %d and %q; got %v and\n%s", code, texts, j.ProcessState, &j.output)
 	}
 }
 
@@ -78,41 +87,44 @@ func (j *job) run() record.Run {
 	j.t.Helper()
 	run, err := record.Open(j.out)
 	if err != nil {
-		j.t.Fatalf("%v\n%s", err, &j.printed)
+		j.t.Fatalf("%v\n%s", err, &j.output)
 	}
 	return run
 }
 
-// passesOn checks that the job ran once, with its ranks on these hosts in this order.
-func (j *job) passesOn(hosts string) record.Run {
+// wantPassOn checks that the job ran once, with its ranks on these hosts in this order.
+func (j *job) wantPassOn(hosts string) record.Run {
 	j.t.Helper()
-	j.ends(0)
+	j.wantExit(0)
 	run := j.run()
 	var got []string
 	for _, rank := range run.Records[len(run.Records)-1].Ranks {
 		got = append(got, rank.At.Host)
 	}
-	if strings.Join(got, " ") != hosts || judge.Verdict([]record.Run{run}, registry.Judge().Findings(run)) != record.Passed || strings.Count(j.printed.String(), "Verdict") != 1 {
-		j.t.Fatalf("ranks on %v, want %s\n%s", got, hosts, &j.printed)
+	verdict := judge.Verdict([]record.Run{run}, registry.Judge().Findings(run))
+	if strings.Join(got, " ") != hosts || verdict != record.Passed || strings.Count(j.output.String(), "Verdict") != 1 {
+		j.t.Fatalf("ranks on %v, want %s\n%s", got, hosts, &j.output)
 	}
 	return run
 }
 
-// ours lists the bed's processes that are this program in that role, such as "worker", on hosts whose names hold host.
-func ours(t *testing.T, role, host string) (pids []int) {
-	for word := range strings.FieldsSeq(control(t, "pids")) {
-		line, _ := os.ReadFile("/proc/" + word + "/cmdline")
-		namespace, _ := exec.Command("ip", "netns", "identify", word).Output()
+// ridgelinePIDs lists the bed's processes that are this program in that role, such as "worker", on hosts whose names contain
+// host.
+func ridgelinePIDs(t *testing.T, role, host string) (pids []int) {
+	for pidText := range strings.FieldsSeq(nodesScript(t, "pids")) {
+		line, _ := os.ReadFile("/proc/" + pidText + "/cmdline")
+		namespace, _ := exec.Command("ip", "netns", "identify", pidText).Output()
 		args := strings.Split(string(line), "\x00")
-		if len(args) > 1 && (args[0] == program || strings.HasPrefix(args[0], "/ridgeline-") || strings.Contains(args[0], "/agent-")) && strings.Contains(args[1], role) && strings.Contains(string(namespace), host) {
-			pid, _ := strconv.Atoi(word)
+		isRidgeline := args[0] == program || strings.HasPrefix(args[0], "/ridgeline-") || strings.Contains(args[0], "/agent-")
+		if len(args) > 1 && isRidgeline && strings.Contains(args[1], role) && strings.Contains(string(namespace), host) {
+			pid, _ := strconv.Atoi(pidText)
 			pids = append(pids, pid)
 		}
 	}
 	return pids
 }
 
-func await(t *testing.T, what string, happened func() bool) {
+func waitFor(t *testing.T, what string, happened func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -121,24 +133,25 @@ func await(t *testing.T, what string, happened func() bool) {
 	}
 }
 
-// underWay waits for a long sweep's first size.
-func (j *job) underWay() *job {
-	await(j.t, "a size to finish", func() bool {
+// waitForFirstSize waits until a long sweep has recorded its first size.
+func (j *job) waitForFirstSize() *job {
+	waitFor(j.t, "a size to finish", func() bool {
 		journal, _ := os.ReadFile(filepath.Join(j.out, record.JournalFile))
 		return bytes.Count(journal, []byte("\n")) >= 2
 	})
 	return j
 }
 
-func (j *job) leavesNothingButItsRecords() {
+// wantCleanExit checks that no process is left, and that the first size's records survive.
+func (j *job) wantCleanExit() {
 	j.t.Helper()
-	await(j.t, "every process to end", func() bool { return len(ours(j.t, "", "")) == 0 })
+	waitFor(j.t, "every process to end", func() bool { return len(ridgelinePIDs(j.t, "", "")) == 0 })
 	if records := j.run().Records; records[0].Status != record.OK || records[1].Status != record.OK {
 		j.t.Errorf("the finished size is lost: %s", fmt.Sprint(records[:2]))
 	}
 }
 
 const (
-	short = ` collective all_reduce -b 8 -e 2M -f 64 --out $out`
-	long  = ` collective all_reduce -b 1K -e 8M -i 1K --out $out`
+	shortSweep = ` collective all_reduce -b 8 -e 2M -f 64 --out $out`
+	longSweep  = ` collective all_reduce -b 1K -e 8M -i 1K --out $out`
 )

@@ -19,7 +19,10 @@ func inContainers(t *testing.T, lifetime string, change ...func(block, args map[
 	t.Cleanup(func() { podman(t, "node1 node2", "rm --all --force --time 0") })
 	// Any --ulimit drops the defaults that podman.sh has lowered.
 	args := map[string]any{"ulimit": []string{"nofile=1024:1024", "nproc=4096:4096"}}
-	block := map[string]any{"lifetime": lifetime, "image": "localhost/bed:1", "name": "box", "runtime": map[string]any{"name": "podman", "args": args}}
+	block := map[string]any{
+		"lifetime": lifetime, "image": "localhost/bed:1", "name": "box",
+		"runtime": map[string]any{"name": "podman", "args": args},
+	}
 	for _, c := range change {
 		c(block, args)
 	}
@@ -32,30 +35,30 @@ func inContainers(t *testing.T, lifetime string, change ...func(block, args map[
 	return " --ssh-config $ssh --cluster " + file
 }
 
-// podman runs one command on each host, and returns the words that it prints.
-func podman(t *testing.T, hosts, command string) (words []string) {
+// podman runs one command on each host, and returns the fields of its output.
+func podman(t *testing.T, hosts, command string) (fields []string) {
 	t.Helper()
 	for host := range strings.FieldsSeq(hosts) {
-		words = append(words, strings.Fields(control(t, "on", "head", "ssh", "-n", "-F", sshConfig, host, "podman "+command))...)
+		fields = append(fields, strings.Fields(nodesScript(t, "on", "head", "ssh", "-n", "-F", sshConfig, host, "podman "+command))...)
 	}
-	return words
+	return fields
 }
 
 const (
-	listAll  = "ps --all --quiet"
-	usersOwn = "run --detach --name box --network host --user 1234 localhost/bed:1 sleep 1000"
+	listAll          = "ps --all --quiet"
+	runUserContainer = "run --detach --name box --network host --user 1234 localhost/bed:1 sleep 1000"
 )
 
 func TestAPerRunContainerEndsWithTheRun(t *testing.T) {
 	flags := inContainers(t, "per_run")
-	start(t, `$ridgeline`+short+flags).passesOn("node1 node2")
+	start(t, `$ridgeline`+shortSweep+flags).wantPassOn("node1 node2")
 	if left := podman(t, "node1 node2", listAll); left != nil {
 		t.Errorf("%v are left", left)
 	}
 
-	j := start(t, `exec $ridgeline`+long+flags).underWay()
-	start(t, `$ridgeline`+short+flags).ends(3, "the container box belongs to another run")
-	worker := procFolder(ours(t, "worker", "node1")[0])
+	j := start(t, `exec $ridgeline`+longSweep+flags).waitForFirstSize()
+	start(t, `$ridgeline`+shortSweep+flags).wantExit(3, "the container box belongs to another run")
+	worker := procFolder(ridgelinePIDs(t, "worker", "node1")[0])
 	environment, _ := os.ReadFile(worker + "environ")
 	variables := strings.Split(string(environment), "\x00")
 	imagesPath := podman(t, "node1", "inspect --format '{{range .Config.Env}}{{println .}}{{end}}' box | grep ^PATH= | cut -d= -f2")[0]
@@ -67,30 +70,30 @@ func TestAPerRunContainerEndsWithTheRun(t *testing.T) {
 	}
 
 	// With its agent killed too, nothing of ours is left on node2 to remove the container.
-	for _, agent := range ours(t, "agent", "node2") {
+	for _, agent := range ridgelinePIDs(t, "agent", "node2") {
 		if line, _ := os.ReadFile(procFolder(agent) + "cmdline"); strings.Contains(string(line), "/agent-") {
 			syscall.Kill(agent, syscall.SIGKILL)
 		}
 	}
 	j.Process.Kill()
-	j.ends(-1)
-	j.leavesNothingButItsRecords()
-	await(t, "the containers to go", func() bool { return podman(t, "node1 node2", listAll) == nil })
+	j.wantExit(-1)
+	j.wantCleanExit()
+	waitFor(t, "the containers to go", func() bool { return podman(t, "node1 node2", listAll) == nil })
 }
 
 func TestAPersistentContainerStays(t *testing.T) {
 	flags := inContainers(t, "persistent")
-	j := start(t, `$ridgeline`+long+flags).underWay()
+	j := start(t, `$ridgeline`+longSweep+flags).waitForFirstSize()
 	first := podman(t, "node1 node2", "ps --quiet")
-	syscall.Kill(ours(t, "worker", "node1")[0], syscall.SIGSTOP)
-	syscall.Kill(ours(t, "worker", "node2")[0], syscall.SIGKILL)
-	j.ends(3, "rank 1 on node2 was lost while", "killed")
-	await(t, "all but the containers to end", func() bool { return slices.Equal(ours(t, "", ""), ours(t, "hold", "")) })
+	syscall.Kill(ridgelinePIDs(t, "worker", "node1")[0], syscall.SIGSTOP)
+	syscall.Kill(ridgelinePIDs(t, "worker", "node2")[0], syscall.SIGKILL)
+	j.wantExit(3, "rank 1 on node2 was lost while", "killed")
+	waitFor(t, "all but the containers to end", func() bool { return slices.Equal(ridgelinePIDs(t, "", ""), ridgelinePIDs(t, "hold", "")) })
 
 	podman(t, "node2", "stop box")
-	start(t, `$ridgeline`+short+flags).ends(3, "container box is running on node1, but not on node2")
+	start(t, `$ridgeline`+shortSweep+flags).wantExit(3, "container box is running on node1, but not on node2")
 	podman(t, "node1", "stop box")
-	start(t, `$ridgeline`+short+flags).passesOn("node1 node2")
+	start(t, `$ridgeline`+shortSweep+flags).wantPassOn("node1 node2")
 	if now := podman(t, "node1 node2", "ps --quiet"); len(first) != 2 || !slices.Equal(first, now) {
 		t.Errorf("the containers were %v, and are %v", first, now)
 	}
@@ -98,36 +101,39 @@ func TestAPersistentContainerStays(t *testing.T) {
 
 func TestSomebodyElsesContainerIsUsedButNeverRemoved(t *testing.T) {
 	flags := inContainers(t, "no_launch")
-	start(t, `$ridgeline`+short+flags).ends(3, "box is running on none of the nodes")
-	theirs := podman(t, "node1", usersOwn)
-	start(t, `$ridgeline`+short+flags).ends(3, "cannot start on node2", "box is not running")
-	theirs = append(theirs, podman(t, "node2", usersOwn)...)
-	start(t, `$ridgeline`+short+flags).passesOn("node1 node2")
-	start(t, `$ridgeline`+short+inContainers(t, "per_run")).ends(3, "Ridgeline did not make it")
+	start(t, `$ridgeline`+shortSweep+flags).wantExit(3, "box is running on none of the nodes")
+	theirs := podman(t, "node1", runUserContainer)
+	start(t, `$ridgeline`+shortSweep+flags).wantExit(3, "cannot start on node2", "box is not running")
+	theirs = append(theirs, podman(t, "node2", runUserContainer)...)
+	start(t, `$ridgeline`+shortSweep+flags).wantPassOn("node1 node2")
+	start(t, `$ridgeline`+shortSweep+inContainers(t, "per_run")).wantExit(3, "Ridgeline did not make it")
 	if now := podman(t, "node1 node2", "ps --quiet --no-trunc"); !slices.Equal(theirs, now) {
 		t.Errorf("the containers were %v, and are %v", theirs, now)
 	}
 }
 
 func TestAContainerThatCannotStartIsExplainedAndRemoved(t *testing.T) {
-	badDevice := inContainers(t, "persistent", func(_, args map[string]any) { args["privileged"], args["devices"] = false, []string{"/dev/absent"} })
-	start(t, `$ridgeline`+short+badDevice).ends(3, "cannot start on node1: podman", "/dev/absent", "nor on node2")
+	badDevice := inContainers(t, "persistent", func(_, args map[string]any) {
+		args["privileged"] = false
+		args["devices"] = []string{"/dev/absent"}
+	})
+	start(t, `$ridgeline`+shortSweep+badDevice).wantExit(3, "cannot start on node1: podman", "/dev/absent", "nor on node2")
 	badGroup := inContainers(t, "persistent", func(_, args map[string]any) { args["group_add"] = []string{"--help"} })
-	start(t, `$ridgeline`+short+badGroup).ends(3, "cannot start on node1: podman start", "group --help")
+	start(t, `$ridgeline`+shortSweep+badGroup).wantExit(3, "cannot start on node1: podman start", "group --help")
 	noImage := inContainers(t, "per_run", func(block, _ map[string]any) { block["image"] = "head:5000/absent" })
-	start(t, `$ridgeline`+short+noImage).ends(3, "pulling head:5000/absent on node1, node2", "podman pull", "connection refused")
+	start(t, `$ridgeline`+shortSweep+noImage).wantExit(3, "pulling head:5000/absent on node1, node2", "podman pull", "connection refused")
 	if left := podman(t, "node1 node2", listAll); left != nil {
 		t.Errorf("%v are left", left)
 	}
 }
 
 func TestFabricRunsInContainers(t *testing.T) {
-	shape(t, "800mbit", "800mbit")
+	limitLinkRates(t, "800mbit", "800mbit")
 	j := start(t, `$ridgeline fabric --engine tcp --test tcp_bw --duration 300ms --tolerance 50 --out $out`+inContainers(t, "persistent"))
-	j.ends(0)
+	j.wantExit(0)
 	measured := slices.ContainsFunc(j.run().Records, func(r record.Record) bool { return r.Case == "tcp_bw" && r.Status == record.OK })
 	if running := podman(t, "node1 node2", "ps --quiet"); !measured || len(running) != 2 {
-		t.Errorf("%v are running, after\n%s", running, &j.printed)
+		t.Errorf("%v are running, after\n%s", running, &j.output)
 	}
 }
 

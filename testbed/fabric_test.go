@@ -13,13 +13,14 @@ import (
 	"ridgeline/internal/registry"
 )
 
-const links = ` fabric --test tcp_bw --duration 300ms --tolerance 50 --out $out`
+const tcpFabric = ` fabric --test tcp_bw --duration 300ms --tolerance 50 --out $out`
 
-// shape holds every link to a rate, so that the figures are the links' and not those of two busy cores.
-func shape(t *testing.T, rates ...string) {
+// limitLinkRates limits the links of node1, node2 and so on to these rates, so that the results measure the links and not two
+// busy cores.
+func limitLinkRates(t *testing.T, rates ...string) {
 	for i, rate := range rates {
-		control(t, "slow", fmt.Sprint("node", i+1), rate)
-		t.Cleanup(func() { control(t, "slow", fmt.Sprint("node", i+1), "off") })
+		nodesScript(t, "slow", fmt.Sprint("node", i+1), rate)
+		t.Cleanup(func() { nodesScript(t, "slow", fmt.Sprint("node", i+1), "off") })
 	}
 }
 
@@ -27,20 +28,21 @@ func failures(run record.Run) (findings []record.Finding) {
 	return slices.DeleteFunc(registry.Judge().Findings(run), func(f record.Finding) bool { return f.Level != record.Fail })
 }
 
-func (j *job) blames(want string) record.Finding {
+// wantBlamed checks that the job failed with exactly one finding, of this kind and place, and returns it.
+func (j *job) wantBlamed(want string) record.Finding {
 	j.t.Helper()
-	j.ends(1)
+	j.wantExit(1)
 	found := failures(j.run())
 	if len(found) != 1 || fmt.Sprint(found[0].Kind, found[0].At) != want {
-		j.t.Fatalf("want %s in\n%s", want, &j.printed)
+		j.t.Fatalf("want %s in\n%s", want, &j.output)
 	}
 	return found[0]
 }
 
 func TestTheTCPEngineNamesASlowNodeAndProvesItsRepair(t *testing.T) {
-	shape(t, "800mbit", "40mbit", "800mbit")
-	first := start(t, `$ridgeline`+links+overSSH)
-	finding := first.blames("host[node2]")
+	limitLinkRates(t, "800mbit", "40mbit", "800mbit")
+	first := start(t, `$ridgeline`+tcpFabric+overSSH)
+	finding := first.wantBlamed("host[node2]")
 	// The shaper counts headers too.
 	if slow := first.run().Records[0].Metrics[record.GBits]; slow < 0.020 || slow > 0.048 {
 		t.Errorf("a link of 40 Mbit/s measured %g Gbit/s", slow)
@@ -49,55 +51,58 @@ func TestTheTCPEngineNamesASlowNodeAndProvesItsRepair(t *testing.T) {
 	if again := failures(stored); len(again) != 1 || again[0].Summary != finding.Summary {
 		t.Errorf("the journal alone gives %+v", again)
 	}
-	start(t, strings.Replace(finding.Reproduce, "ridgeline", "$ridgeline", 1)+" --out $out").blames("host[node2]")
+	start(t, strings.Replace(finding.Reproduce, "ridgeline", "$ridgeline", 1)+" --out $out").wantBlamed("host[node2]")
 
-	control(t, "slow", "node2", "800mbit")
+	nodesScript(t, "slow", "node2", "800mbit")
 	repaired := start(t, `$ridgeline fabric --out $out --retest `+first.out)
-	if repaired.ends(0); repaired.run().Manifest.Parent != first.out {
+	repaired.wantExit(0)
+	if repaired.run().Manifest.Parent != first.out {
 		t.Error(repaired.run().Manifest)
 	}
 }
 
 func TestTheFabricInsideASlurmStep(t *testing.T) {
-	shape(t, "800mbit", "800mbit", "40mbit")
-	start(t, `srun -N3 -n6 $ridgeline`+links).blames("host[node3]")
-	start(t, `srun -N3 $ridgeline fabric --plan --pairing sequential`).ends(0, "node1  node2", "Left out, and not tested: node3")
+	limitLinkRates(t, "800mbit", "800mbit", "40mbit")
+	start(t, `srun -N3 -n6 $ridgeline`+tcpFabric).wantBlamed("host[node3]")
+	start(t, `srun -N3 $ridgeline fabric --plan --pairing sequential`).wantExit(0, "node1  node2", "Left out, and not tested: node3")
 }
 
 func TestAnUnreachableNodeFailsAndTheRestIsMeasured(t *testing.T) {
-	for _, command := range []string{links, ` run --quick --suite collective --out $out`} {
+	for _, command := range []string{tcpFabric, ` run --quick --suite collective --out $out`} {
 		j := start(t, `$ridgeline`+command+` --hosts node1,head,node2 --ssh-config $ssh`)
-		if j.blames("host[head]"); !slices.ContainsFunc(j.run().Records, func(r record.Record) bool { return r.Status == record.OK }) {
-			t.Error(&j.printed)
+		j.wantBlamed("host[head]")
+		if !slices.ContainsFunc(j.run().Records, func(r record.Record) bool { return r.Status == record.OK }) {
+			t.Error(&j.output)
 		}
 	}
 }
 
 func TestANodeThatIsLostMidRunCostsOnlyItsOwnPairs(t *testing.T) {
-	shape(t, "800mbit", "800mbit", "800mbit")
-	j := start(t, `$ridgeline`+links+` --duration 1s`+overSSH).underWay()
-	syscall.Kill(ours(t, "agent", "node3")[0], syscall.SIGKILL)
-	j.blames("host[node3]")
-	j.leavesNothingButItsRecords()
+	limitLinkRates(t, "800mbit", "800mbit", "800mbit")
+	j := start(t, `$ridgeline`+tcpFabric+` --duration 1s`+overSSH).waitForFirstSize()
+	syscall.Kill(ridgelinePIDs(t, "agent", "node3")[0], syscall.SIGKILL)
+	j.wantBlamed("host[node3]")
+	j.wantCleanExit()
 }
 
 func TestANodeThatDropsItsPeersTrafficIsNamed(t *testing.T) {
 	for _, peer := range []string{"10.78.0.1", "10.78.0.3"} {
-		control(t, "on", "node2", "ip", "route", "add", "blackhole", peer)
-		defer control(t, "on", "node2", "ip", "route", "delete", "blackhole", peer)
+		nodesScript(t, "on", "node2", "ip", "route", "add", "blackhole", peer)
+		defer nodesScript(t, "on", "node2", "ip", "route", "delete", "blackhole", peer)
 	}
-	if finding := start(t, `$ridgeline`+links+` --timeout 1500ms`+overSSH).blames("host[node2]"); !strings.Contains(finding.Summary, "carries no traffic") {
+	finding := start(t, `$ridgeline`+tcpFabric+` --timeout 1500ms`+overSSH).wantBlamed("host[node2]")
+	if !strings.Contains(finding.Summary, "carries no traffic") {
 		t.Error(finding)
 	}
 }
 
 func TestAnInterruptedRunIsResumed(t *testing.T) {
-	shape(t, "800mbit", "800mbit", "800mbit")
-	j := start(t, `exec $ridgeline`+links+` --duration 700ms`+overSSH).underWay()
+	limitLinkRates(t, "800mbit", "800mbit", "800mbit")
+	j := start(t, `exec $ridgeline`+tcpFabric+` --duration 700ms`+overSSH).waitForFirstSize()
 	j.Process.Signal(os.Interrupt)
-	j.ends(3)
+	j.wantExit(3)
 	before := len(j.run().Records)
-	start(t, `$ridgeline fabric --resume `+j.out).ends(0)
+	start(t, `$ridgeline fabric --resume `+j.out).wantExit(0)
 	screened := slices.DeleteFunc(j.run().Records, func(r record.Record) bool { return r.Round > 3 })
 	if before >= 6 || len(screened) != 6 || j.run().Manifest.Finished.IsZero() {
 		t.Errorf("%d records, and then %d", before, len(screened))

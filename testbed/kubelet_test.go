@@ -91,18 +91,21 @@ func (p pod) start(t *testing.T, folder string, secrets []secret) *job {
 			return name
 		})
 	}
-	container, line := p.Spec.Containers[0], []string{"env", "-i", "PATH=" + bed, "HOSTNAME=" + p.Spec.Hostname}
+	container := p.Spec.Containers[0]
+	line := []string{"env", "-i", "PATH=" + bed, "HOSTNAME=" + p.Spec.Hostname}
 	for _, v := range container.Env {
 		value := expand(v.Value)
-		if source := v.ValueFrom.FieldRef.FieldPath + v.ValueFrom.SecretKeyRef.Name + v.ValueFrom.SecretKeyRef.Key; source != "" {
+		source := v.ValueFrom.FieldRef.FieldPath + v.ValueFrom.SecretKeyRef.Name + v.ValueFrom.SecretKeyRef.Key
+		if source != "" {
 			if value = fields[source]; value == "" {
 				t.Fatalf("%s has no value in %s", v.Name, p.Metadata.Name)
 			}
 		}
-		known["$("+v.Name+")"], line = value, append(line, v.Name+"="+value)
+		known["$("+v.Name+")"] = value
+		line = append(line, v.Name+"="+value)
 	}
-	for _, word := range append(container.Command, container.Args...) {
-		line = append(line, expand(word))
+	for _, arg := range append(container.Command, container.Args...) {
+		line = append(line, expand(arg))
 	}
 	return start(t, shell.Line("./nodes.sh", bed, "on", p.Spec.NodeName, "sh", "-ec",
 		shell.Line("hostname", p.Spec.Hostname)+"; "+shell.Line("cd", folder)+"; exec "+shell.Line(line...)))
@@ -126,7 +129,7 @@ func publishNames(t *testing.T, pods []pod) {
 		}
 	}
 	var names string
-	await(t, "the Service to list every pod", func() bool {
+	waitFor(t, "the Service to list every pod", func() bool {
 		names = ""
 		for _, s := range list[slice](t, "endpointslices") {
 			for _, e := range s.Endpoints {

@@ -29,21 +29,26 @@ func TestKubernetes(t *testing.T) {
 }
 
 func acceptsManifests(t *testing.T) {
-	try := []string{"create", "--dry-run=server", "-f", "-"}
+	dryRun := []string{"create", "--dry-run=server", "-f", "-"}
 	plain := manifest(t)
-	rich := manifest(t, "--name", "n"+strings.Repeat("o", 51), "--namespace", "default", "--nodes", "16384", "--gpu-resource", "amd.com/gpu",
+	rich := manifest(t, "--name", "n"+strings.Repeat("o", 51), "--namespace", "default", "--nodes", "16384",
+		"--gpu-resource", "amd.com/gpu",
 		"--rdma", "rdma/hca=2", "--efa", "32", "--host-network", "--claim", "123", "--env", "NO=no", "--env", "EMPTY=", "fabric")
 	odd := manifest(t, "--name", "null", "--hosts", "1,true", "--gpus", "0", "--privileged")
-	if said := kubectl(t, plain+"---\n"+rich+"---\n"+odd, try...); strings.Count(said, "created (server dry run)") != 9 {
-		t.Error(said)
+	if output := kubectl(t, plain+"---\n"+rich+"---\n"+odd, dryRun...); strings.Count(output, "created (server dry run)") != 9 {
+		t.Error(output)
 	}
-	kubectl(t, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "strict", "labels": {"pod-security.kubernetes.io/warn": "baseline"}}}`, "create", "-f", "-")
-	if said := kubectl(t, manifest(t, "--namespace", "strict", "--claim", "results"), try...); strings.Contains(said, "Warning") {
-		t.Error(said)
+	const strictNamespace = `{"apiVersion": "v1", "kind": "Namespace",
+		"metadata": {"name": "strict", "labels": {"pod-security.kubernetes.io/warn": "baseline"}}}`
+	kubectl(t, strictNamespace, "create", "-f", "-")
+	if output := kubectl(t, manifest(t, "--namespace", "strict", "--claim", "results"), dryRun...); strings.Contains(output, "Warning") {
+		t.Error(output)
 	}
-	broken := strings.Replace(plain, "restartPolicy: Never", "restartPolicy: Always", 1) + "---\n" + strings.Replace(plain, "subdomain:", "subDomain:", 1)
-	if said, err := tryKubectl(broken, try...); err == nil || !strings.Contains(said, "restartPolicy") || !strings.Contains(said, "unknown field") {
-		t.Errorf("a broken manifest gave %v: %s", err, said)
+	broken := strings.Replace(plain, "restartPolicy: Never", "restartPolicy: Always", 1) + "---\n" +
+		strings.Replace(plain, "subdomain:", "subDomain:", 1)
+	output, err := tryKubectl(broken, dryRun...)
+	if err == nil || !strings.Contains(output, "restartPolicy") || !strings.Contains(output, "unknown field") {
+		t.Errorf("a broken manifest gave %v: %s", err, output)
 	}
 }
 
@@ -57,10 +62,11 @@ func runsPods(t *testing.T) {
 	}
 	kubectl(t, nodes, "create", "-f", "-")
 	const out = `a "b" 'c' \d $(MASTER_ADDR) $$ #e: [f], é`
-	kubectl(t, manifest(t, "--name", "accept", "--hosts", "node[1-3]", "collective", "all_reduce", "--device", "cpu", "-b", "8", "-e", "2M", "-f", "64", "--out", out),
+	kubectl(t, manifest(t, "--name", "accept", "--hosts", "node[1-3]",
+		"collective", "all_reduce", "--device", "cpu", "-b", "8", "-e", "2M", "-f", "64", "--out", out),
 		"create", "-f", "-")
 	var pods []pod
-	await(t, "three pods to be placed", func() bool {
+	waitFor(t, "three pods to be placed", func() bool {
 		pods = list[pod](t, "pods")
 		return len(pods) == 3 && !slices.ContainsFunc(pods, func(p pod) bool { return p.Spec.NodeName == "" })
 	})
@@ -73,20 +79,23 @@ func runsPods(t *testing.T) {
 	}
 
 	publishNames(t, pods)
-	folder, secrets := t.TempDir(), list[secret](t, "secrets")
-	last, middle, first := pods[2].start(t, folder, secrets), pods[1].start(t, folder, secrets), pods[0].start(t, folder, secrets)
+	folder := t.TempDir()
+	secrets := list[secret](t, "secrets")
+	last := pods[2].start(t, folder, secrets)
+	middle := pods[1].start(t, folder, secrets)
+	first := pods[0].start(t, folder, secrets)
 	first.out = filepath.Join(folder, out)
-	first.passesOn(strings.Join(placed, " "))
-	middle.ends(0)
-	last.ends(0)
+	first.wantPassOn(strings.Join(placed, " "))
+	middle.wantExit(0)
+	last.wantExit(0)
 
 	kubectl(t, manifest(t, "--name", "second", "--hosts", placed[0]), "create", "-f", "-")
-	await(t, "another pod to be kept off a node that has one", func() bool {
+	waitFor(t, "another pod to be kept off a node that has one", func() bool {
 		return strings.Contains(kubectl(t, "", "get", "pods", "-o", "jsonpath={..conditions..message}"), "anti-affinity")
 	})
 
 	pods[1].report(t, `"phase": "Failed"`)
-	await(t, "the Job to give up on that pod", func() bool {
+	waitFor(t, "the Job to give up on that pod", func() bool {
 		return kubectl(t, "", "get", "job", "accept", "-o", "jsonpath={.status.failedIndexes}") == "1"
 	})
 	if now := list[pod](t, "pods"); len(now) != 4 || now[0].Metadata.DeletionTimestamp != "" {

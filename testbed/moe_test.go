@@ -13,11 +13,11 @@ const smallMoE = ` moe --top-k 3 --hidden 256 --out $out`
 // dispatches checks that every record is right, and returns those of dispatch.
 func (j *job) dispatches(transport string) []record.Record {
 	j.t.Helper()
-	j.ends(0, "Verdict")
+	j.wantExit(0, "Verdict")
 	records := j.run().Records
 	for _, r := range records {
 		if r.Status != record.OK || r.Params[record.ParamTransport] != transport || r.Metrics[record.TimeUS] <= 0 {
-			j.t.Fatalf("want every record to be timed over %s, got %+v\n%s", transport, r, &j.printed)
+			j.t.Fatalf("want every record to be timed over %s, got %+v\n%s", transport, r, &j.output)
 		}
 	}
 	return slices.DeleteFunc(records, func(r record.Record) bool { return r.Case != record.Dispatch })
@@ -43,7 +43,7 @@ func TestMoEAcrossNodes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			j := start(t, line)
 			wantMessages(t, j.dispatches("shm+tcp"), 4, 4)
-			j.ends(0, "EP=6 DP=")
+			j.wantExit(0, "EP=6 DP=")
 		})
 	}
 }
@@ -51,13 +51,14 @@ func TestMoEAcrossNodes(t *testing.T) {
 func TestMoEWith64Ranks(t *testing.T) {
 	j := start(t, `$ridgeline`+smallMoE+` --experts 64 --tokens 4 --ranks 64 --hosts node1,node2 --ssh-config $ssh`)
 	wantMessages(t, j.dispatches("shm+tcp"), 32)
-	j.ends(0, "EP=64 DP=64")
+	j.wantExit(0, "EP=64 DP=64")
 }
 
 // The survivor on the same node is waiting on shared memory, where nothing tells it of the death.
 func TestMoENamesAKilledRank(t *testing.T) {
-	j := start(t, `$ridgeline`+smallMoE+` --experts 8 --ranks 4 --tokens $(seq -s, 1 200) --hosts node1,node2 --ssh-config $ssh`).underWay()
-	syscall.Kill(slices.Max(ours(t, "worker", "node2")), syscall.SIGKILL)
-	j.ends(3, "on node2 was lost while", "killed")
-	j.leavesNothingButItsRecords()
+	j := start(t, `$ridgeline`+smallMoE+` --experts 8 --ranks 4 --tokens $(seq -s, 1 200) --hosts node1,node2 --ssh-config $ssh`).
+		waitForFirstSize()
+	syscall.Kill(slices.Max(ridgelinePIDs(t, "worker", "node2")), syscall.SIGKILL)
+	j.wantExit(3, "on node2 was lost while", "killed")
+	j.wantCleanExit()
 }

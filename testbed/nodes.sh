@@ -115,5 +115,8 @@ case "${2:-}" in
   on) enter "${@:3}" ;;
   mounts) nsenter --mount --target "$(<"$bed/$3/sshd.pid")" "${@:4}" ;;
   down | slow | pids) "${@:2}" ;;
-  *) echo "usage: $0 DIR up | down | on HOST COMMAND... | mounts NODE COMMAND... | slow NODE RATE|off | passwords NODE | pids" >&2 && exit 2 ;;
+  *)
+    echo "usage: $0 DIR up | down | on HOST COMMAND... | mounts NODE COMMAND... | slow NODE RATE|off | passwords NODE | pids" >&2
+    exit 2
+    ;;
 esac

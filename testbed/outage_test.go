@@ -13,24 +13,24 @@ import (
 	"ridgeline/internal/record"
 )
 
-// blamesNobody checks that the job was incomplete, with no node to drain.
-func (j *job) blamesNobody(saying ...string) {
+// wantNoBlame checks that the job was incomplete, with no node to drain.
+func (j *job) wantNoBlame(texts ...string) {
 	j.t.Helper()
-	j.ends(3, saying...)
-	if found := failures(j.run()); len(found) > 0 || strings.Contains(j.printed.String(), "cannot be reached") {
-		j.t.Fatalf("something is blamed:\n%s", &j.printed)
+	j.wantExit(3, texts...)
+	if found := failures(j.run()); len(found) > 0 || strings.Contains(j.output.String(), "cannot be reached") {
+		j.t.Fatalf("something is blamed:\n%s", &j.output)
 	}
 }
 
-func (j *job) untilJournalHas(text string) *job {
-	await(j.t, text, func() bool {
+func (j *job) waitForJournal(text string) *job {
+	waitFor(j.t, text, func() bool {
 		journal, _ := os.ReadFile(filepath.Join(j.out, record.JournalFile))
 		return bytes.Contains(journal, []byte(text))
 	})
 	return j
 }
 
-const groups = ` run --quick --suite grouped-gemm,collective --out $out`
+const quickSuites = ` run --quick --suite grouped-gemm,collective --out $out`
 
 func TestTheCoordinatorsOutageBlamesNoNode(t *testing.T) {
 	stop := func(j *job) {
@@ -40,35 +40,35 @@ func TestTheCoordinatorsOutageBlamesNoNode(t *testing.T) {
 	}
 	// The head is the switch too, and the nodes still reach each other through it.
 	disconnect := func(j *job) {
-		control(j.t, "on", "head", "ip", "route", "add", "blackhole", "10.78.0.0/30")
+		nodesScript(j.t, "on", "head", "ip", "route", "add", "blackhole", "10.78.0.0/30")
 		time.Sleep(27 * time.Second)
-		control(j.t, "on", "head", "ip", "route", "delete", "blackhole", "10.78.0.0/30")
+		nodesScript(j.t, "on", "head", "ip", "route", "delete", "blackhole", "10.78.0.0/30")
 	}
 	for name, c := range map[string]struct {
 		command, after string
 		outage         func(*job)
 	}{
-		"stopped in a device's suite": {groups, "grouped-gemm", stop},
-		"offline in a collective":     {groups, "all_reduce", disconnect},
-		"offline in the fabric":       {links + ` --duration 700ms`, "tcp_bw", disconnect},
+		"stopped in a device's suite": {quickSuites, "grouped-gemm", stop},
+		"offline in a collective":     {quickSuites, "all_reduce", disconnect},
+		"offline in the fabric":       {tcpFabric + ` --duration 700ms`, "tcp_bw", disconnect},
 	} {
 		t.Run(name, func(t *testing.T) {
-			shape(t, "800mbit", "800mbit", "800mbit")
-			j := start(t, `exec $ridgeline`+c.command+overSSH).untilJournalHas(c.after)
+			limitLinkRates(t, "800mbit", "800mbit", "800mbit")
+			j := start(t, `exec $ridgeline`+c.command+overSSH).waitForJournal(c.after)
 			c.outage(j)
-			j.blamesNobody("no node is blamed", "--resume")
-			start(t, `$ridgeline `+strings.Fields(c.command)[0]+` --resume `+j.out).ends(0)
+			j.wantNoBlame("no node is blamed", "--resume")
+			start(t, `$ridgeline `+strings.Fields(c.command)[0]+` --resume `+j.out).wantExit(0)
 		})
 	}
 }
 
 func TestANodeThatFallsSilentFailsUntilItIsMeasured(t *testing.T) {
-	j := start(t, `$ridgeline`+groups+overSSH).untilJournalHas("all_reduce")
-	control(t, "on", "node3", "ip", "link", "set", "eth0", "down")
+	j := start(t, `$ridgeline`+quickSuites+overSSH).waitForJournal("all_reduce")
+	nodesScript(t, "on", "node3", "ip", "link", "set", "eth0", "down")
 	j.Wait()
-	control(t, "on", "node3", "ip", "link", "set", "eth0", "up")
-	j.blames("host[node3]")
-	start(t, `$ridgeline run --resume `+j.out).ends(0, "node3 could not be reached until")
+	nodesScript(t, "on", "node3", "ip", "link", "set", "eth0", "up")
+	j.wantBlamed("host[node3]")
+	start(t, `$ridgeline run --resume `+j.out).wantExit(0, "node3 could not be reached until")
 	if last := j.run().Records[len(j.run().Records)-1]; len(last.Ranks) != 3 {
 		t.Errorf("the resumed run ended with %+v", last)
 	}
@@ -76,11 +76,11 @@ func TestANodeThatFallsSilentFailsUntilItIsMeasured(t *testing.T) {
 
 func TestALoginThatIsRefusedBlamesNoNode(t *testing.T) {
 	const quick = ` run --quick --suite collective --hosts 'node[1-3]' --out $out --ssh-config `
-	start(t, `grep Identity $ssh >$out.ssh; $ridgeline`+quick+`$out.ssh`).blamesNobody("Host key verification failed")
-	start(t, `PATH=/absent $ridgeline`+quick+`$ssh`).ends(3, "ssh is not on the PATH")
+	start(t, `grep Identity $ssh >$out.ssh; $ridgeline`+quick+`$out.ssh`).wantNoBlame("Host key verification failed")
+	start(t, `PATH=/absent $ridgeline`+quick+`$ssh`).wantExit(3, "ssh is not on the PATH")
 	j := start(t, `printf 'Host node2\nPubkeyAuthentication no\nHost *\n' | cat - $ssh >$out.ssh; $ridgeline`+quick+`$out.ssh`)
-	j.blamesNobody("node2", "Permission denied")
-	start(t, `$ridgeline run --ssh-config $ssh --resume `+j.out).ends(0)
+	j.wantNoBlame("node2", "Permission denied")
+	start(t, `$ridgeline run --ssh-config $ssh --resume `+j.out).wantExit(0)
 	if measured := j.measuredOn(record.Collective); measured != "node1 node2 node3" {
 		t.Errorf("the collectives ran on %s", measured)
 	}
@@ -89,8 +89,8 @@ func TestALoginThatIsRefusedBlamesNoNode(t *testing.T) {
 // mountOnNode2 covers one of node2's folders with a new file system, for its logins alone.
 func mountOnNode2(t *testing.T, folder, options string) {
 	path := filepath.Join(bed, "node2", folder)
-	control(t, "mounts", "node2", "mount", "-t", "tmpfs", "-o", options, "tmpfs", path)
-	t.Cleanup(func() { control(t, "mounts", "node2", "umount", "--lazy", path) })
+	nodesScript(t, "mounts", "node2", "mount", "-t", "tmpfs", "-o", options, "tmpfs", path)
+	t.Cleanup(func() { nodesScript(t, "mounts", "node2", "umount", "--lazy", path) })
 }
 
 func TestAHomeThatIsFullOrNoexecGivesWayToTMPDIR(t *testing.T) {
@@ -98,22 +98,22 @@ func TestAHomeThatIsFullOrNoexecGivesWayToTMPDIR(t *testing.T) {
 	for options, cause := range map[string]string{"noexec": "noexec", "size=1m": "No space left on device"} {
 		t.Run(options, func(t *testing.T) {
 			mountOnNode2(t, "home", options)
-			start(t, quick).ends(0)
+			start(t, quick).wantExit(0)
 			mountOnNode2(t, "tmp", options)
-			start(t, quick).blamesNobody("node2", cause)
+			start(t, quick).wantNoBlame("node2", cause)
 		})
 	}
 }
 
 func TestAStoppedFabricWorkerIsItsOwnNodes(t *testing.T) {
-	shape(t, "800mbit", "800mbit", "800mbit")
-	j := start(t, `$ridgeline`+links+` --duration 700ms --timeout 3s`+overSSH).underWay()
-	syscall.Kill(ours(t, "worker", "node2")[0], syscall.SIGSTOP)
-	j.ends(3, "on node2, its worker stopped answering")
+	limitLinkRates(t, "800mbit", "800mbit", "800mbit")
+	j := start(t, `$ridgeline`+tcpFabric+` --duration 700ms --timeout 3s`+overSSH).waitForFirstSize()
+	syscall.Kill(ridgelinePIDs(t, "worker", "node2")[0], syscall.SIGSTOP)
+	j.wantExit(3, "on node2, its worker stopped answering")
 	misplaced := func(r record.Record) bool {
 		return strings.Contains(r.Reason, "stopped answering") && !strings.Contains(r.Reason, "on node2") && r.At.Host != "node2"
 	}
 	if slices.ContainsFunc(j.run().Records, misplaced) {
-		t.Error(&j.printed)
+		t.Error(&j.output)
 	}
 }

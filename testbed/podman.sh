@@ -36,5 +36,6 @@ events_logger = "none"
 lock_type = "file"
 tmp_dir = "$own/tmp"
 END
-  "$(dirname "$0")/nodes.sh" "$bed" on head ssh -n -F "$bed/ssh_config" "$node" podman import --quiet "$bed/image.tar" localhost/bed:1 >/dev/null
+  "$(dirname "$0")/nodes.sh" "$bed" on head ssh -n -F "$bed/ssh_config" "$node" \
+    podman import --quiet "$bed/image.tar" localhost/bed:1 >/dev/null
 done

@@ -21,7 +21,8 @@ fetch_kernel() (
   [ ! -e vmlinux ] || exit 0
   rm -rf boot lib ./*.deb
   download() {
-    apt-get -qq -o APT::Sandbox::User=root download "$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image-/ && !n++ {print $2}')"
+    apt-get -qq -o APT::Sandbox::User=root download \
+      "$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image-/ && !n++ {print $2}')"
   }
   download || { apt-get update -qq && download; }
   dpkg-deb -x ./*.deb .

@@ -19,6 +19,7 @@ mtu=4200
 # since ridgeline offers a node's peers the address that ssh reached.
 boot() {
   local rail cards=()
+  local ssh_forward=tcp:127.0.0.1:$2-10.77.0.${1#node}:22
   for rail in "${rails[@]}"; do
     cards+=(-netdev "tap,id=rail$rail,ifname=t$id-${1#node}-$rail,script=no,downscript=no"
       -device "virtio-net-pci,netdev=rail$rail,romfile=,mac=$(printf 52:54:00:77:%02x:%02x "$rail" "${1#node}")")
@@ -27,7 +28,7 @@ boot() {
     -daemonize -pidfile "$bed/$1.pid" -serial "file:$bed/$1.console" -kernel "$bed/vmlinux" -initrd "$bed/initramfs" \
     -append "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests node=${1#node} rails=${#rails[@]} mtu=$mtu" \
     -device virtio-rng-pci -virtfs "local,path=$bed/shared,mount_tag=shared,security_model=none" \
-    -netdev "user,id=front,restrict=on,ipv6=off,net=10.77.0.0/24,host=10.77.0.254,dns=10.77.0.253,hostfwd=tcp:127.0.0.1:$2-10.77.0.${1#node}:22" \
+    -netdev "user,id=front,restrict=on,ipv6=off,net=10.77.0.0/24,host=10.77.0.254,dns=10.77.0.253,hostfwd=$ssh_forward" \
     -device virtio-net-pci,netdev=front,romfile= \
     "${cards[@]}" 2>"$bed/$1.log"
 }

@@ -21,60 +21,60 @@ func submit(t *testing.T, initArgs string) *job {
 }
 
 func TestGeneratedSbatch(t *testing.T) {
-	submit(t, `--nodes 3 --partition all --account ml --time 20 --core-dumps`+short).passesOn("node1 node2 node3")
-	submit(t, `--hosts node2,node3`+short+` --min-busbw 8=1000`).ends(1, "node2", "Verdict")
+	submit(t, `--nodes 3 --partition all --account ml --time 20 --core-dumps`+shortSweep).wantPassOn("node1 node2 node3")
+	submit(t, `--hosts node2,node3`+shortSweep+` --min-busbw 8=1000`).wantExit(1, "node2", "Verdict")
 }
 
 func TestGeneratedSbatchLosesANode(t *testing.T) {
-	j := submit(t, `--nodes 3`+long).underWay()
-	victim := ours(t, "collective", "node3")[0]
+	j := submit(t, `--nodes 3`+longSweep).waitForFirstSize()
+	victim := ridgelinePIDs(t, "collective", "node3")[0]
 	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", victim))
 	secret := regexp.MustCompile(`RIDGELINE_TOKEN=(\w{64})`).FindSubmatch(environment)
 	if secret == nil {
 		t.Fatal("the task has no secret")
 	}
-	keptFrom := func(path string) {
+	wantNoSecretIn := func(path string) {
 		if content, _ := os.ReadFile(path); bytes.Contains(content, secret[1]) {
 			t.Error("the secret is in", path)
 		}
 	}
-	for pid := range strings.FieldsSeq(control(t, "pids")) {
-		keptFrom("/proc/" + pid + "/cmdline")
+	for pid := range strings.FieldsSeq(nodesScript(t, "pids")) {
+		wantNoSecretIn("/proc/" + pid + "/cmdline")
 	}
 	search := func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			keptFrom(path)
+			wantNoSecretIn(path)
 		}
 		return nil
 	}
-	for _, slurms := range []string{"state", "slurmctld.log", "node1/spool", "node1/slurmd.log"} {
-		filepath.WalkDir(filepath.Join(bed, slurms), search)
+	for _, slurmPath := range []string{"state", "slurmctld.log", "node1/spool", "node1/slurmd.log"} {
+		filepath.WalkDir(filepath.Join(bed, slurmPath), search)
 	}
 
 	// srun itself ends with 137.
 	syscall.Kill(victim, syscall.SIGKILL)
-	j.ends(3, "rank 2 on node3 was lost while")
-	j.leavesNothingButItsRecords()
+	j.wantExit(3, "rank 2 on node3 was lost while")
+	j.wantCleanExit()
 	filepath.WalkDir(filepath.Dir(j.out), search)
 }
 
 // scancel sends what --signal does, without the wait for the limit.
 func TestGeneratedSbatchNearsItsLimit(t *testing.T) {
-	j := submit(t, `--nodes 2`+long).underWay()
-	start(t, `scancel --signal TERM $(cat `+filepath.Dir(j.out)+`/id)`).ends(0)
-	j.ends(3, "Report:")
-	j.leavesNothingButItsRecords()
+	j := submit(t, `--nodes 2`+longSweep).waitForFirstSize()
+	start(t, `scancel --signal TERM $(cat `+filepath.Dir(j.out)+`/id)`).wantExit(0)
+	j.wantExit(3, "Report:")
+	j.wantCleanExit()
 }
 
 func TestTheCommandsThatABatchJobPrintsRunFromTheLoginNode(t *testing.T) {
-	shape(t, "800mbit", "40mbit", "800mbit")
+	limitLinkRates(t, "800mbit", "40mbit", "800mbit")
 	asTyped := func(line string) *job { return start(t, `PATH=`+bed+`:$PATH; `+line+` --out $out`) }
-	first := submit(t, `--nodes 3`+links)
-	asTyped(first.blames("host[node2]").Reproduce).blames("host[node2]")
-	retest := regexp.MustCompile(`srun .* --retest \S+`).FindString(first.printed.String())
-	asTyped(retest).blames("host[node2]")
+	first := submit(t, `--nodes 3`+tcpFabric)
+	asTyped(first.wantBlamed("host[node2]").Reproduce).wantBlamed("host[node2]")
+	retest := regexp.MustCompile(`srun .* --retest \S+`).FindString(first.output.String())
+	asTyped(retest).wantBlamed("host[node2]")
 
-	group := submit(t, `--nodes 2`+short+` --ranks 4 --min-busbw 8=1000`)
-	group.ends(1)
-	asTyped(failures(group.run())[0].Reproduce).ends(1, "node2", "under its threshold")
+	group := submit(t, `--nodes 2`+shortSweep+` --ranks 4 --min-busbw 8=1000`)
+	group.wantExit(1)
+	asTyped(failures(group.run())[0].Reproduce).wantExit(1, "node2", "under its threshold")
 }

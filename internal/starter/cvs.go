@@ -18,15 +18,18 @@ type Cluster struct {
 	Image string
 }
 
-var loginForm = form{`\w[\w.@-]{0,255}`, "a login's name"}
+var loginRule = nameRule{`\w[\w.@-]{0,255}`, "a login's name"}
 
 // File makes the file that is to be kept at path.
 func (c Cluster) File(path string) (f File, err error) {
 	if c.Hosts == nil {
-		c.Hosts, f.Next = []string{"localhost"}, []Step{step("It lists only localhost. Put your nodes in node_dict, or write it again with --hosts.")}
+		c.Hosts = []string{"localhost"}
+		f.Next = []Step{step("It lists only localhost. Put your nodes in node_dict, or write it again with --hosts.")}
 	}
-	c.Hosts, err = expand(c.Hosts)
-	if err := cmp.Or(err, loginForm.checkIfGiven("--user", c.User), checkPath("--key", c.KeyFile), imageForm.checkIfGiven("--image", c.Image)); err != nil {
+	c.Hosts, err = expandHosts(c.Hosts)
+	err = cmp.Or(err, loginRule.checkIfGiven("--user", c.User), checkPath("--key", c.KeyFile),
+		imageRule.checkIfGiven("--image", c.Image))
+	if err != nil {
 		return f, err
 	}
 	f.Next = append(f.Next, step("Test the nodes:", shell.Line("ridgeline", "run", "--cluster", path)))
@@ -45,7 +48,8 @@ type Config struct {
 func (c Config) File(path string) (f File, err error) {
 	if strings.TrimSpace(c.InstallDir) == "" {
 		return f, fmt.Errorf("--install-dir %q names no folder", c.InstallDir)
-	} else if err := checkPath("--install-dir", c.InstallDir); err != nil {
+	}
+	if err := checkPath("--install-dir", c.InstallDir); err != nil {
 		return f, err
 	}
 	files := shell.Line("--cluster", "cluster.json", "--config", path)
@@ -57,7 +61,7 @@ func (c Config) File(path string) (f File, err error) {
 	return f, err
 }
 
-// checkPath also refuses the mark that CVS's files have for a value that is yet to be filled in.
+// checkPath is checkText for a path. It also refuses <changeme>, which marks a value in CVS's files that is yet to be filled in.
 func checkPath(flag, path string) error {
 	if strings.Contains(strings.ToLower(path), "<changeme>") {
 		return fmt.Errorf("%s %.60q is a placeholder, not a path", flag, path)

@@ -10,18 +10,18 @@ import (
 	"ridgeline/internal/format/cvs"
 )
 
-// awkward has what means something to a shell, to JSON, to YAML or to Kubernetes.
-const awkward = `a "b" 'c' \d $(touch e) ${f} $$ ` + "`touch g`" + ` #h; <i> & *j |k é’ {{l}} \`
+// specialCharacters has what means something to a shell, to JSON, to YAML or to Kubernetes.
+const specialCharacters = `a "b" 'c' \d $(touch e) ${f} $$ ` + "`touch g`" + ` #h; <i> & *j |k é’ {{l}} \`
 
-type kind interface {
+type generator interface {
 	File(path string) (File, error)
 }
 
 // write returns the file's path, and its next steps as one text.
-func write(t *testing.T, k kind) (path, next string) {
+func write(t *testing.T, g generator) (path, next string) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "file")
-	file, err := k.File(path)
+	file, err := g.File(path)
 	if err == nil {
 		err = os.WriteFile(path, file.Text, 0o600)
 	}
@@ -35,10 +35,13 @@ func write(t *testing.T, k kind) (path, next string) {
 }
 
 func TestClusterIsReadBack(t *testing.T) {
-	path, _ := write(t, Cluster{Hosts: []string{"me@gpu09,gpu[08-10]", "fe80::1"}, User: "admin", KeyFile: "/" + awkward, Image: "example.com/r:1"})
+	path, _ := write(t, Cluster{
+		Hosts: []string{"me@gpu09,gpu[08-10]", "fe80::1"},
+		User:  "admin", KeyFile: "/" + specialCharacters, Image: "example.com/r:1",
+	})
 	c, err := cvs.ReadCluster(path)
 	if err != nil || c.Warnings != nil || !slices.Equal(c.Hosts, []string{"me@gpu09", "gpu08", "gpu10", "fe80::1"}) ||
-		c.Head != "me@gpu09" || c.User != "admin" || c.KeyFile != "/"+awkward || c.Container.Image != "example.com/r:1" {
+		c.Head != "me@gpu09" || c.User != "admin" || c.KeyFile != "/"+specialCharacters || c.Container.Image != "example.com/r:1" {
 		t.Errorf("%+v, %v", c, err)
 	}
 	path, _ = write(t, Cluster{})

@@ -19,15 +19,16 @@ type Job struct {
 	Command []string
 }
 
-var nodeForm = form{`[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?`, "a node's name as a scheduler has it"}
+var nodeRule = nameRule{`[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?`, "a node's name as a scheduler has it"}
 
 // resolve expands Hosts, and counts the nodes.
 func (j *Job) resolve() (err error) {
-	if j.Hosts, err = expand(j.Hosts); err != nil {
+	if j.Hosts, err = expandHosts(j.Hosts); err != nil {
 		return err
-	} else if j.Hosts != nil && j.Nodes != 0 && j.Nodes != len(j.Hosts) {
+	}
+	if j.Hosts != nil && j.Nodes != 0 && j.Nodes != len(j.Hosts) {
 		return fmt.Errorf("--nodes is %d, and --hosts names %d; give one of the two", j.Nodes, len(j.Hosts))
 	}
 	j.Nodes = cmp.Or(j.Nodes, len(j.Hosts), 2)
-	return cmp.Or(nodeForm.check("--hosts", j.Hosts...), checkText("the command's word", j.Command...))
+	return cmp.Or(nodeRule.check("--hosts", j.Hosts...), checkText("the command's word", j.Command...))
 }

@@ -40,22 +40,28 @@ const (
 
 var (
 	// A pod's host name is the job's and its index, in 63 characters.
-	podsForm      = form{`[a-z](?:[a-z0-9-]{0,50}[a-z0-9])?`, "up to 52 lower-case letters, digits and inner hyphens, starting with a letter"}
-	namespaceForm = form{label, "up to 63 lower-case letters, digits and inner hyphens"}
-	claimForm     = form{label + `(?:\.` + label + `){0,2}`, "a volume claim's name"}
-	gpuForm       = form{resource, "a resource's name, such as nvidia.com/gpu"}
-	rdmaForm      = form{resource + `(?:=[1-9]\d{0,3})?`, "a resource's NAME or NAME=COUNT, such as rdma/hca=1"}
-	settingForm   = form{`[A-Za-z_]\w*=.*`, "NAME=VALUE"}
+	kubernetesJobRule = nameRule{
+		`[a-z](?:[a-z0-9-]{0,50}[a-z0-9])?`,
+		"up to 52 lower-case letters, digits and inner hyphens, starting with a letter",
+	}
+	namespaceRule = nameRule{label, "up to 63 lower-case letters, digits and inner hyphens"}
+	claimRule     = nameRule{label + `(?:\.` + label + `){0,2}`, "a volume claim's name"}
+	gpuRule       = nameRule{resource, "a resource's name, such as nvidia.com/gpu"}
+	rdmaRule      = nameRule{resource + `(?:=[1-9]\d{0,3})?`, "a resource's NAME or NAME=COUNT, such as rdma/hca=1"}
+	settingRule   = nameRule{`[A-Za-z_]\w*=.*`, "NAME=VALUE"}
 )
 
-// ours are the variables by which the pods find each other.
-var ours = []string{"JOB_COMPLETION_INDEX", "MASTER_ADDR", launcher.SizeVariable, launcher.JobVariable, cluster.TokenVariable, inventory.HostVariable}
+// reservedVariables are those by which the pods find each other. --env may not set them.
+var reservedVariables = []string{
+	"JOB_COMPLETION_INDEX", "MASTER_ADDR",
+	launcher.SizeVariable, launcher.JobVariable, cluster.TokenVariable, inventory.HostVariable,
+}
 
 // File makes the manifest that is to be kept at path, with a new secret.
 func (k Kubernetes) File(path string) (f File, err error) {
-	err = cmp.Or(k.resolve(), podsForm.check("--name", k.Name), namespaceForm.checkIfGiven("--namespace", k.Namespace),
-		imageForm.check("--image", k.Image), gpuForm.check("--gpu-resource", k.GPUResource), rdmaForm.check("--rdma", k.RDMA...),
-		checkText("--env", k.Env...), settingForm.check("--env", k.Env...), claimForm.checkIfGiven("--claim", k.Claim))
+	err = cmp.Or(k.resolve(), kubernetesJobRule.check("--name", k.Name), namespaceRule.checkIfGiven("--namespace", k.Namespace),
+		imageRule.check("--image", k.Image), gpuRule.check("--gpu-resource", k.GPUResource), rdmaRule.check("--rdma", k.RDMA...),
+		checkText("--env", k.Env...), settingRule.check("--env", k.Env...), claimRule.checkIfGiven("--claim", k.Claim))
 	if err != nil {
 		return f, err
 	}
@@ -75,17 +81,26 @@ func (k Kubernetes) File(path string) (f File, err error) {
 			delete(settings, name)
 		}
 	}
-	f.Secret, f.Next = true, k.next(path)
+	f.Secret = true
+	f.Next = k.nextSteps(path)
 	f.Text, err = render("kubernetes.yaml", struct {
 		Kubernetes
 		Limits, Settings, Secrets map[string]string
 		Token, NodeFolder         string
-	}{k, limits, settings, secrets, rand.Text() + rand.Text(), nodeFolder})
+	}{
+		Kubernetes: k,
+		Limits:     limits,
+		Settings:   settings,
+		Secrets:    secrets,
+		Token:      rand.Text() + rand.Text(),
+		NodeFolder: nodeFolder,
+	})
 	return f, err
 }
 
 func (k Kubernetes) limits() (map[string]string, error) {
-	requests, limits := slices.Clone(k.RDMA), map[string]string{}
+	requests := slices.Clone(k.RDMA)
+	limits := map[string]string{}
 	if k.GPUs > 0 {
 		requests = append(requests, k.GPUResource+"="+strconv.Itoa(k.GPUs))
 	}
@@ -109,38 +124,43 @@ func (k Kubernetes) settings() (map[string]string, error) {
 	}
 	for _, setting := range k.Env {
 		name, value, _ := strings.Cut(setting, "=")
-		if settings[name] = value; slices.Contains(ours, name) {
+		settings[name] = value
+		if slices.Contains(reservedVariables, name) {
 			return nil, fmt.Errorf("--env cannot set %s, which the pods need to find each other", name)
 		}
 	}
 	return settings, nil
 }
 
-func (k Kubernetes) next(path string) []Step {
+func (k Kubernetes) nextSteps(path string) []Step {
 	kubectl := "kubectl"
 	if k.Namespace != "" {
 		kubectl += " -n " + k.Namespace
 	}
-	first := "-l batch.kubernetes.io/job-name=" + k.Name + ",batch.kubernetes.io/job-completion-index=0"
+	podZero := "-l batch.kubernetes.io/job-name=" + k.Name + ",batch.kubernetes.io/job-completion-index=0"
 	results := step("The results stay in " + record.DefaultParent + "/ on the volume " + k.Claim + ".")
 	if k.Claim == "" {
-		results = step("The results stay in "+nodeFolder+"/"+record.DefaultParent+"/ on the node that this shows; --claim names a volume instead.",
-			kubectl+" get pods -o wide "+first)
+		folder := nodeFolder + "/" + record.DefaultParent
+		results = step("The results stay in "+folder+"/ on the node that this shows; --claim names a volume instead.",
+			kubectl+" get pods -o wide "+podZero)
 	}
-	image := step("Unless the nodes can pull the image, make it, in Ridgeline's source:", building(k.Image, k.EFA > 0), shell.Line("docker", "push", k.Image))
+	image := step("Unless the nodes can pull the image, make it, in Ridgeline's source:",
+		dockerBuildLine(k.Image, k.EFA > 0), shell.Line("docker", "push", k.Image))
 	if !strings.Contains(k.Image, "/") {
-		image = step("The image names no registry, so every node must hold it; --image names another. To make it, in Ridgeline's source:", image.Lines[0])
+		image = step("The image names no registry, so every node must hold it; --image names another. To make it, in Ridgeline's source:",
+			image.Lines[0])
 	}
 	return []Step{
 		image,
-		step("Start the job, and once its pods run, follow it:", shell.Line("kubectl", "create", "-f", path), kubectl+" logs -f --tail=-1 "+first),
+		step("Start the job, and once its pods run, follow it:",
+			shell.Line("kubectl", "create", "-f", path), kubectl+" logs -f --tail=-1 "+podZero),
 		results,
 		step("Then remove the job:", shell.Line("kubectl", "delete", "-f", path)),
 	}
 }
 
-// LocksMemory says that the pods may use RDMA, which pins more memory than a container's usual limit.
+// LocksMemory reports whether the pods may use RDMA, which pins more memory than a container's default limit.
 func (k Kubernetes) LocksMemory() bool { return k.RDMA != nil || k.EFA > 0 }
 
-// unexpanded keeps Kubernetes from reading $(NAME) in an argument or a variable's value.
+// unexpanded escapes each $, so that Kubernetes does not expand $(NAME) in an argument or a variable's value.
 func unexpanded(text string) string { return strings.ReplaceAll(text, "$", "$$") }

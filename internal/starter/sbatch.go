@@ -27,17 +27,17 @@ type Sbatch struct {
 
 // An #SBATCH line has quoting rules of its own, which differ between versions, so it gets only names that need none.
 var (
-	slurmForm     = form{`\w[\w.@+:/-]{0,127}`, "a name of letters, digits and _.@+:/-"}
-	jobForm       = form{`\w[\w.+-]{0,127}`, "a name of letters, digits and _.+-"}
-	partitionForm = form{`\w[\w.+-]*(?:,\w[\w.+-]*)*`, "a partition's name, or several with commas between"}
-	mountForm     = form{`/[^:,]*(?::/[^:,]*(?::[a-z+]+)?)?`, "/FOLDER or /FROM:/TO[:FLAGS], without commas"}
+	accountRule   = nameRule{`\w[\w.@+:/-]{0,127}`, "a name of letters, digits and _.@+:/-"}
+	slurmJobRule  = nameRule{`\w[\w.+-]{0,127}`, "a name of letters, digits and _.+-"}
+	partitionRule = nameRule{`\w[\w.+-]*(?:,\w[\w.+-]*)*`, "a partition's name, or several with commas between"}
+	mountRule     = nameRule{`/[^:,]*(?::/[^:,]*(?::[a-z+]+)?)?`, "/FOLDER or /FROM:/TO[:FLAGS], without commas"}
 )
 
 // File makes the script that is to be kept at path.
 func (s Sbatch) File(path string) (f File, err error) {
-	err = cmp.Or(s.resolve(), jobForm.check("--name", s.Name), partitionForm.checkIfGiven("--partition", s.Partition),
-		slurmForm.checkIfGiven("--account", s.Account), checkText("--program", s.Program), checkText("--image", s.Image),
-		checkText("--mount", s.Mounts...), mountForm.check("--mount", s.Mounts...))
+	err = cmp.Or(s.resolve(), slurmJobRule.check("--name", s.Name), partitionRule.checkIfGiven("--partition", s.Partition),
+		accountRule.checkIfGiven("--account", s.Account), checkText("--program", s.Program), checkText("--image", s.Image),
+		checkText("--mount", s.Mounts...), mountRule.check("--mount", s.Mounts...))
 	if err != nil {
 		return f, err
 	}
@@ -54,7 +54,8 @@ func (s Sbatch) File(path string) (f File, err error) {
 	if s.CoreDumps {
 		f.Next = append(f.Next, step("A core dump holds its process's memory, and so that job's secret."))
 	}
-	f.Next = append(f.Next, step("Submit it from a folder that the nodes share. The log and ridgeline-runs/ go there.", shell.Line("sbatch", path)))
+	f.Next = append(f.Next, step("Submit it from a folder that the nodes share. The log and ridgeline-runs/ go there.",
+		shell.Line("sbatch", path)))
 	f.Text, err = render("sbatch.sh", s)
 	return f, err
 }
@@ -65,21 +66,22 @@ var (
 	registry = regexp.MustCompile(`^(localhost|[^/]*[.:][^/]*)/`)
 )
 
-// forPyxis spells an image as pyxis wants it, and says how to make it.
-func forPyxis(image string) (spelt string, making []Step, err error) {
-	const where = "Unless the image exists, make it, in Ridgeline's source (on AWS, with --build-arg EFA=1):"
+// forPyxis returns an image's name in pyxis's notation, and the steps that make the image.
+func forPyxis(image string) (pyxisName string, steps []Step, err error) {
+	const intro = "Unless the image exists, make it, in Ridgeline's source (on AWS, with --build-arg EFA=1):"
 	if imageFile.MatchString(image) {
 		// Pyxis would ask a registry for a bare file name.
-		spelt, err = filepath.Abs(image)
-		return spelt, []Step{step(where, building("ridgeline", false), shell.Line("enroot", "import", "-o", spelt, "dockerd://ridgeline"))}, err
+		pyxisName, err = filepath.Abs(image)
+		importLine := shell.Line("enroot", "import", "-o", pyxisName, "dockerd://ridgeline")
+		return pyxisName, []Step{step(intro, dockerBuildLine("ridgeline", false), importLine)}, err
 	}
 	name := strings.Replace(strings.TrimPrefix(image, "docker://"), "#", "/", 1)
-	spelt = registry.ReplaceAllString(name, "$1#")
-	return spelt, []Step{
-		step(where, building(name, false), shell.Line("docker", "push", name)),
+	pyxisName = registry.ReplaceAllString(name, "$1#")
+	return pyxisName, []Step{
+		step(intro, dockerBuildLine(name, false), shell.Line("docker", "push", name)),
 		step("Each node pulls it for each job. To spare them that, import it once, and give the file as --image:",
-			shell.Line("enroot", "import", "-o", "ridgeline.sqsh", "docker://"+spelt)),
-	}, imageForm.check("--image", name)
+			shell.Line("enroot", "import", "-o", "ridgeline.sqsh", "docker://"+pyxisName)),
+	}, imageRule.check("--image", name)
 }
 
 // NodeList is Hosts in Slurm's notation.
@@ -91,10 +93,11 @@ func (s Sbatch) Limit() string {
 	return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 }
 
-// Warned says that the job is long enough to give its last two minutes to the report.
-func (s Sbatch) Warned() bool { return s.Time >= 10*time.Minute }
+// SignalsEarly reports whether the job is long enough to be sent SIGTERM before its limit, which leaves its last two minutes for
+// the report.
+func (s Sbatch) SignalsEarly() bool { return s.Time >= 10*time.Minute }
 
-// mount puts a lone folder at its own path.
+// mount returns a pyxis mount, FROM:TO. A lone folder is mounted at its own path.
 func mount(folders string) string {
 	if strings.Contains(folders, ":") {
 		return folders

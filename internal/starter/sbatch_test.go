@@ -16,14 +16,14 @@ func script(command ...string) Sbatch {
 	return Sbatch{Job: Job{Name: "r", Time: time.Hour, Command: command}, Program: "./program"}
 }
 
-// The stand-in for srun notes its options, and runs task 0 here. Its own exit code is that of some other task.
+// The fake srun records its options, and runs task 0 here. Its own exit code is that of some other task.
 const (
-	standInSrun = `#!/bin/sh
+	fakeSrun = `#!/bin/sh
 while [ "${1#--}" != "$1" ]; do printf '%s\n' "$1" >>options; shift; done
 [ -z "$REFUSE" ] || exit 1
 SLURM_PROCID=0 "$@"
 exit 137`
-	standInProgram = `#!/bin/sh
+	fakeProgram = `#!/bin/sh
 printf '%s\n' "$@" >arguments
 echo "$RIDGELINE_TOKEN" >token
 echo "$(ulimit -c) $GOTRACEBACK" >cores
@@ -41,12 +41,13 @@ func submit(t *testing.T, s Sbatch, env ...string) submission {
 	path, _ := write(t, s)
 	folder := filepath.Join(filepath.Dir(path), "a $folder")
 	os.Mkdir(folder, 0o700)
-	os.WriteFile(filepath.Join(folder, "srun"), []byte(standInSrun), 0o700)
-	os.WriteFile(filepath.Join(folder, "program"), []byte(standInProgram), 0o700)
+	os.WriteFile(filepath.Join(folder, "srun"), []byte(fakeSrun), 0o700)
+	os.WriteFile(filepath.Join(folder, "program"), []byte(fakeProgram), 0o700)
 	bash := exec.Command("bash", "-x", path)
-	bash.Dir, bash.Env = folder, append(env, "PATH="+folder+":"+os.Getenv("PATH"))
+	bash.Dir = folder
+	bash.Env = append(env, "PATH="+folder+":"+os.Getenv("PATH"))
 	log, _ := bash.CombinedOutput()
-	return submission{folder, string(log), bash.ProcessState.ExitCode()}
+	return submission{folder: folder, log: string(log), code: bash.ProcessState.ExitCode()}
 }
 
 func (s submission) lines(name string) []string {
@@ -64,12 +65,14 @@ func TestScriptEndsAsTaskZero(t *testing.T) {
 }
 
 func TestScriptHasASecretForEachJob(t *testing.T) {
-	first, second := submit(t, script("run"), "RIDGELINE_TOKEN=old"), submit(t, script("run"), "RIDGELINE_TOKEN=old")
+	first := submit(t, script("run"), "RIDGELINE_TOKEN=old")
+	second := submit(t, script("run"), "RIDGELINE_TOKEN=old")
 	token := first.lines("token")[0]
 	if len(token) != 64 || token == second.lines("token")[0] {
 		t.Fatalf("the secrets are %q and %q", token, second.lines("token"))
 	}
-	if seen := first.log + strings.Join(append(first.lines("options"), first.lines("arguments")...), ""); strings.Contains(seen, token) {
+	seen := first.log + strings.Join(append(first.lines("options"), first.lines("arguments")...), "")
+	if strings.Contains(seen, token) {
 		t.Errorf("the secret shows in %s", seen)
 	}
 }
@@ -84,7 +87,11 @@ func TestStepAsksForTheNodesGPUs(t *testing.T) {
 
 func TestCoreDumps(t *testing.T) {
 	hard, _ := exec.Command("sh", "-c", "ulimit -H -c").Output()
-	for on, want := range map[bool]string{false: "0 ", true: strings.TrimSpace(string(hard)) + " crash"} {
+	for _, on := range []bool{false, true} {
+		want := "0 "
+		if on {
+			want = strings.TrimSpace(string(hard)) + " crash"
+		}
 		s := script("run")
 		s.CoreDumps = on
 		if got := submit(t, s).lines("cores")[0]; got != want {
@@ -94,19 +101,21 @@ func TestCoreDumps(t *testing.T) {
 }
 
 func TestScriptInAnImage(t *testing.T) {
-	for _, c := range []struct{ image, spelt, advice string }{
-		{"/" + awkward + ".sqsh", "/" + awkward + ".sqsh", ".sqsh' dockerd://ridgeline"},
+	for _, c := range []struct{ image, pyxisName, advice string }{
+		{"/" + specialCharacters + ".sqsh", "/" + specialCharacters + ".sqsh", ".sqsh' dockerd://ridgeline"},
 		{"example.com:5000/ml/r:1", "example.com:5000#ml/r:1", "-t example.com:5000/ml/r:1 ."},
 		{"docker://example.com#r", "example.com#r", "enroot import -o ridgeline.sqsh 'docker://example.com#r'"},
 		{"ml/r", "ml/r", "docker push ml/r"},
 	} {
 		s := script("run")
-		s.Image, s.Mounts = c.image, []string{"/" + awkward, "/a:/b:ro"}
+		s.Image = c.image
+		s.Mounts = []string{"/" + specialCharacters, "/a:/b:ro"}
 		if _, next := write(t, s); !strings.Contains(next, c.advice) {
 			t.Errorf("no %q in %s", c.advice, next)
 		}
 		job := submit(t, s)
-		for _, want := range []string{"image=" + c.spelt, "workdir=" + job.folder, "mounts=" + job.folder + ":" + job.folder + ",/" + awkward + ":/" + awkward + ",/a:/b:ro"} {
+		mounts := job.folder + ":" + job.folder + ",/" + specialCharacters + ":/" + specialCharacters + ",/a:/b:ro"
+		for _, want := range []string{"image=" + c.pyxisName, "workdir=" + job.folder, "mounts=" + mounts} {
 			if job.code != 0 || !slices.Contains(job.lines("options"), "--container-"+want) {
 				t.Errorf("no %s in %q\n%s", want, job.lines("options"), job.log)
 			}
@@ -115,13 +124,13 @@ func TestScriptInAnImage(t *testing.T) {
 }
 
 func TestArgumentsStayText(t *testing.T) {
-	word := rapid.StringOf(rapid.RuneFrom([]rune(awkward + "=~![]%?")))
-	words := []string{"", awkward, "[0]=x", "#SBATCH --nodes=9"}
+	randomArg := rapid.StringOf(rapid.RuneFrom([]rune(specialCharacters + "=~![]%?")))
+	args := []string{"", specialCharacters, "[0]=x", "#SBATCH --nodes=9"}
 	for seed := range 300 {
-		words = append(words, word.Example(seed))
+		args = append(args, randomArg.Example(seed))
 	}
-	if job := submit(t, script(words...)); !slices.Equal(job.lines("arguments"), words) {
-		t.Errorf("got %q, want %q\n%s", job.lines("arguments"), words, job.log)
+	if job := submit(t, script(args...)); !slices.Equal(job.lines("arguments"), args) {
+		t.Errorf("got %q, want %q\n%s", job.lines("arguments"), args, job.log)
 	}
 }
 
@@ -129,12 +138,17 @@ func TestScriptsPassShellcheck(t *testing.T) {
 	if _, err := exec.LookPath("shellcheck"); err != nil {
 		t.Skip("needs shellcheck")
 	}
-	full := script("run", "--suite", "fabric,collective", "--out", "~/"+awkward, "a=b")
-	full.Hosts, full.GPUs, full.Partition, full.Account, full.CoreDumps = []string{"n[1-4]"}, 8, "a,b", "ml", true
-	full.Image, full.Mounts = "/"+awkward, []string{"/" + awkward}
+	full := script("run", "--suite", "fabric,collective", "--out", "~/"+specialCharacters, "a=b")
+	full.Hosts = []string{"n[1-4]"}
+	full.GPUs = 8
+	full.Partition = "a,b"
+	full.Account = "ml"
+	full.CoreDumps = true
+	full.Image = "/" + specialCharacters
+	full.Mounts = []string{"/" + specialCharacters}
 	plain, _ := write(t, script("run"))
-	rich, _ := write(t, full)
-	if output, err := exec.Command("shellcheck", plain, rich).CombinedOutput(); err != nil {
+	withEverything, _ := write(t, full)
+	if output, err := exec.Command("shellcheck", plain, withEverything).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}
 }

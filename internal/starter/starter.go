@@ -20,7 +20,7 @@ import (
 // A File is ready to be written.
 type File struct {
 	Text []byte
-	// Secret says that only its owner may read it.
+	// Secret is set if only its owner may read it.
 	Secret bool
 	// Next is what to do with it, in order.
 	Next []Step
@@ -32,22 +32,26 @@ type Step struct {
 	Lines []string
 }
 
-func step(say string, lines ...string) Step { return Step{say, lines} }
+func step(sentence string, lines ...string) Step { return Step{sentence, lines} }
 
 //go:embed templates
 var sources embed.FS
 
 func render(name string, data any) ([]byte, error) {
 	templates := template.Must(template.New("").Funcs(template.FuncMap{
-		"line": func(words []string) string { return shell.Line(words...) }, "word": shell.Word, "quote": quote,
-		"name": hostlist.Name, "mount": mount, "unexpanded": unexpanded,
+		"line":       func(args []string) string { return shell.Line(args...) },
+		"word":       shell.Word,
+		"quote":      quote,
+		"name":       hostlist.Name,
+		"mount":      mount,
+		"unexpanded": unexpanded,
 	}).ParseFS(sources, "templates/*"))
 	var text strings.Builder
 	err := templates.ExecuteTemplate(&text, name+".tmpl", data)
 	return []byte(text.String()), err
 }
 
-// quote makes a string of JSON, which for text that has passed checkText is one of YAML too.
+// quote returns text as a JSON string. For text that has passed checkText, that is a YAML string too.
 func quote(text string) (string, error) {
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)
@@ -66,35 +70,35 @@ func checkText(what string, texts ...string) error {
 	return nil
 }
 
-// A form is what a kind of name may look like.
-type form struct {
+// A nameRule is the syntax of one kind of name.
+type nameRule struct {
 	// pattern is compiled only when it is needed: counted repeats are slow to, and every worker would pay.
 	pattern string
-	// words finish the sentence "... is not".
-	words string
+	// description finishes the sentence "... is not".
+	description string
 }
 
-func (f form) check(flag string, texts ...string) error {
-	pattern := regexp.MustCompile(`^(?:` + f.pattern + `)$`)
+func (rule nameRule) check(flag string, texts ...string) error {
+	pattern := regexp.MustCompile(`^(?:` + rule.pattern + `)$`)
 	for _, text := range texts {
 		if !pattern.MatchString(text) {
-			return fmt.Errorf("%s %.60q is not %s", flag, text, f.words)
+			return fmt.Errorf("%s %.60q is not %s", flag, text, rule.description)
 		}
 	}
 	return nil
 }
 
-func (f form) checkIfGiven(flag, text string) error {
+func (rule nameRule) checkIfGiven(flag, text string) error {
 	if text == "" {
 		return nil
 	}
-	return f.check(flag, text)
+	return rule.check(flag, text)
 }
 
-var imageForm = form{`[A-Za-z0-9][\w.:/@+-]{0,400}`, "an image's name, such as registry.example.com/ridgeline:1"}
+var imageRule = nameRule{`[A-Za-z0-9][\w.:/@+-]{0,400}`, "an image's name, such as registry.example.com/ridgeline:1"}
 
-// expand keeps the first of each host, as the commands that measure do.
-func expand(lists []string) ([]string, error) {
+// expandHosts expands host lists. It keeps the first mention of each host, as the commands that measure do.
+func expandHosts(lists []string) ([]string, error) {
 	if lists == nil {
 		return nil, nil
 	}
@@ -105,8 +109,8 @@ func expand(lists []string) ([]string, error) {
 	return partition.Firsts(logins, hostlist.Name), nil
 }
 
-// building is how to make an image of that name.
-func building(image string, efa bool) string {
+// dockerBuildLine is the shell line that builds an image of that name.
+func dockerBuildLine(image string, efa bool) string {
 	line := "docker build -f deploy/Dockerfile"
 	if efa {
 		line += " --build-arg EFA=1"

@@ -19,7 +19,7 @@ var (
 	sshConfig = filepath.Join(bed, "ssh_config")
 )
 
-func must(t *testing.T, name string, args ...string) string {
+func mustRun(t *testing.T, name string, args ...string) string {
 	t.Helper()
 	if bed == "" {
 		t.Skip("needs root and QEMU: run testbed/guests.sh")
@@ -32,7 +32,7 @@ func must(t *testing.T, name string, args ...string) string {
 }
 
 func on(t *testing.T, node, line string) string {
-	return must(t, "ssh", "-n", "-F", sshConfig, node, line)
+	return mustRun(t, "ssh", "-n", "-F", sshConfig, node, line)
 }
 
 func write(t *testing.T, path, text string) string {
@@ -43,16 +43,16 @@ func write(t *testing.T, path, text string) string {
 	return path
 }
 
-type outcome struct {
+type result struct {
 	Records  []record.Record
 	Findings []record.Finding
 	code     int
 	out      string
-	said     string
+	stderr   string
 }
 
-func (o outcome) String() string {
-	text := fmt.Sprintln("exit code", o.code, o.said)
+func (o result) String() string {
+	text := fmt.Sprintln("exit code", o.code, o.stderr)
 	for _, r := range o.Records {
 		text += fmt.Sprintln(r.Round, r.Case, r.At, r.Peer, r.Metrics, r.Reason)
 	}
@@ -62,24 +62,26 @@ func (o outcome) String() string {
 	return text
 }
 
-func ridgeline(t *testing.T, args ...string) outcome {
-	must(t, "true")
-	o := outcome{out: filepath.Join(t.TempDir(), "run")}
+func ridgeline(t *testing.T, args ...string) result {
+	mustRun(t, "true")
+	o := result{out: filepath.Join(t.TempDir(), "run")}
 	command := exec.CommandContext(t.Context(), filepath.Join(bed, "ridgeline"), append(args, "--json", "--out", o.out)...)
 	var stderr strings.Builder
 	command.Stderr = &stderr
 	stdout, _ := command.Output()
-	if o.code, o.said = command.ProcessState.ExitCode(), stderr.String(); json.Unmarshal(stdout, &o) != nil {
+	o.code = command.ProcessState.ExitCode()
+	o.stderr = stderr.String()
+	if json.Unmarshal(stdout, &o) != nil {
 		t.Fatal(o)
 	}
 	return o
 }
 
-func fabric(t *testing.T, args ...string) outcome {
+func fabric(t *testing.T, args ...string) result {
 	return ridgeline(t, append([]string{"fabric", "--ssh-config", sshConfig}, args...)...)
 }
 
-func (o outcome) failures() (blamed []string) {
+func (o result) failures() (blamed []string) {
 	for _, f := range o.Findings {
 		if f.Level == record.Fail {
 			blamed = append(blamed, fmt.Sprint(f.Kind, f.At))
@@ -97,15 +99,20 @@ func config(t *testing.T, tests, installDir string) string {
 }
 
 func TestAllSixToolsFromCVSsFiles(t *testing.T) {
-	cluster := write(t, filepath.Join(t.TempDir(), "cluster.json"), `{"username": "root", "node_dict": {"node2": {}, "node1": {}, "node3": {}}}`)
+	cluster := write(t, filepath.Join(t.TempDir(), "cluster.json"),
+		`{"username": "root", "node_dict": {"node2": {}, "node1": {}, "node3": {}}}`)
 	// On busy cores two spinning guests take turns, and a latency test's thousand rounds take a minute.
-	o := fabric(t, "--cluster", cluster, "--nic", "rxe1", "--tolerance", "90", "--timeout", "5m", "--config", config(t, `"msg_size_list": [4096],
-		"ib_bw_test_list": ["ib_write_bw", "ib_read_bw", "ib_send_bw"], "ib_lat_test_list": ["ib_write_lat", "ib_read_lat", "ib_send_lat"]`, "/opt"))
+	o := fabric(t, "--cluster", cluster, "--nic", "rxe1", "--tolerance", "90", "--timeout", "5m",
+		"--config", config(t, `"msg_size_list": [4096],
+		"ib_bw_test_list": ["ib_write_bw", "ib_read_bw", "ib_send_bw"],
+			"ib_lat_test_list": ["ib_write_lat", "ib_read_lat", "ib_send_lat"]`, "/opt"))
 	var ran []string
 	for _, r := range o.Records {
-		figure, _ := r.LinkValue()
-		if _, gated := r.Threshold(); r.Status == record.OK && figure > 0 && r.At.String() == "node2 rxe1" && gated == (r.Case == "ib_write_bw") &&
-			slices.Equal(r.Labels, []string{record.LabelHostMemory, record.LabelSoftwareRDMA}) {
+		value, _ := r.LinkValue()
+		_, gated := r.Threshold()
+		measured := r.Status == record.OK && value > 0 && r.At.String() == "node2 rxe1"
+		labelled := slices.Equal(r.Labels, []string{record.LabelHostMemory, record.LabelSoftwareRDMA})
+		if measured && labelled && gated == (r.Case == "ib_write_bw") {
 			ran = append(ran, r.Case)
 		}
 	}
@@ -113,16 +120,17 @@ func TestAllSixToolsFromCVSsFiles(t *testing.T) {
 	if o.code != 0 || len(ran) != 6 || odd.At.Host != "node3" || odd.Status != record.Skipped {
 		t.Fatal(o)
 	}
-	raw := must(t, "cat", filepath.Join(o.out, record.LinkLog(o.Records[0].At, *o.Records[0].Peer)))
-	if !strings.Contains(raw, "ib_send_bw -d rxe1 -x 1 --report_gbits -b -F -D 2 -p 1516 -s 4096 -q 2 10.77.0.2\n") || strings.Count(raw, "#bytes") != 11 {
+	raw := mustRun(t, "cat", filepath.Join(o.out, record.LinkLog(o.Records[0].At, *o.Records[0].Peer)))
+	const sendCommand = "ib_send_bw -d rxe1 -x 1 --report_gbits -b -F -D 2 -p 1516 -s 4096 -q 2 10.77.0.2\n"
+	if !strings.Contains(raw, sendCommand) || strings.Count(raw, "#bytes") != 11 {
 		t.Error(raw)
 	}
-	must(t, "ls", filepath.Join(o.out, "ib_bw_pps_perf.xlsx"), filepath.Join(o.out, "ib_lat_perf.xlsx"))
+	mustRun(t, "ls", filepath.Join(o.out, "ib_bw_pps_perf.xlsx"), filepath.Join(o.out, "ib_lat_perf.xlsx"))
 }
 
 func TestASlowedLinkIsNamed(t *testing.T) {
-	must(t, "../rdma.sh", bed, "slow", "node3", "1", "4mbit")
-	defer must(t, "../rdma.sh", bed, "slow", "node3", "1", "off")
+	mustRun(t, "../rdma.sh", bed, "slow", "node3", "1", "4mbit")
+	defer mustRun(t, "../rdma.sh", bed, "slow", "node3", "1", "off")
 	o := fabric(t, "--hosts", "node[1-4]", "--test", "ib_write_bw", "--size", "16K", "--duration", "2", "--tolerance", "70")
 	if o.code != 1 || fmt.Sprint(o.failures()) != "[device[node3 rxe1]]" || !strings.HasSuffix(o.Findings[0].Summary, "when it receives") {
 		t.Fatal(o)
@@ -136,9 +144,10 @@ func TestASlowedLinkIsNamed(t *testing.T) {
 func TestEachFaultCostsOnlyItsOwnPair(t *testing.T) {
 	// At full speed, one rail can starve the other of a guest's only core.
 	for link := range 8 {
-		node, rail := fmt.Sprint("node", 1+link/2), fmt.Sprint(link%2)
-		must(t, "../rdma.sh", bed, "slow", node, rail, "20mbit")
-		defer must(t, "../rdma.sh", bed, "slow", node, rail, "off")
+		node := fmt.Sprint("node", 1+link/2)
+		rail := fmt.Sprint(link % 2)
+		mustRun(t, "../rdma.sh", bed, "slow", node, rail, "20mbit")
+		defer mustRun(t, "../rdma.sh", bed, "slow", node, rail, "off")
 	}
 	on(t, "node1", "setsid ib_write_bw -d rxe0 -x 1 -p 1516 >/dev/null 2>&1 & echo $! >/tmp/stranger")
 	defer on(t, "node1", "kill $(cat /tmp/stranger)")
@@ -177,12 +186,13 @@ func TestEachFaultCostsOnlyItsOwnPair(t *testing.T) {
 	}
 }
 
-func TestPreflightSaysEverythingAtOnce(t *testing.T) {
+func TestPreflightReportsEveryProblemAtOnce(t *testing.T) {
 	on(t, "node2", "ip link set rail1 down")
 	defer on(t, "node2", "ip link set rail1 up")
 	o := fabric(t, "--hosts", "node[1-3]", "--gid-index", "7")
-	if text := o.String(); o.code != 1 || !strings.Contains(text, "GID index 7 of rxe0 is not in use") || !strings.Contains(text, "GID index 7 of rxe1") ||
-		fmt.Sprint(o.failures()) != "[device[node2 rxe1]]" {
+	text := o.String()
+	namesBothPorts := strings.Contains(text, "GID index 7 of rxe0 is not in use") && strings.Contains(text, "GID index 7 of rxe1")
+	if o.code != 1 || !namesBothPorts || fmt.Sprint(o.failures()) != "[device[node2 rxe1]]" {
 		t.Error(o)
 	}
 }

@@ -20,17 +20,21 @@ func PodLabel(output []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	pods, lists := map[string]bool{}, map[string]bool{}
+	pods := map[string]bool{}
+	lists := map[string]bool{}
 	for _, d := range devices {
 		if d.Spec != nil {
 			d = *d.Spec
 		}
-		pods[d.pod()], lists[d.Accelerators.label()] = true, true
+		pods[d.pod()] = true
+		lists[d.Accelerators.label()] = true
 	}
+	// An older AFM gives no pod ids, and its list of accelerators serves as the label.
 	labels := pods
 	if pods[""] && len(pods) > 1 {
 		return "", errors.New("afmctl gives pod ids for only some of the devices")
-	} else if pods[""] {
+	}
+	if pods[""] {
 		labels = lists
 		delete(labels, "")
 	}
@@ -44,11 +48,11 @@ func PodLabel(output []byte) (string, error) {
 	}
 }
 
-// ByAccelerators reports whether the label is an older AFM's. Such labels are unique only within a physical pod,
-// and cannot be compared with the newer ones.
+// ByAccelerators reports whether the label is a list of accelerators, as for an older AFM without pod ids. Such labels are
+// unique only within a physical pod, and cannot be compared with the newer ones.
 func ByAccelerators(label string) bool { return strings.HasPrefix(label, listPrefix) }
 
-// A device has its fields under spec, or beside it.
+// A device is one entry of afmctl's list. Its fields are either under spec or at the top level.
 type device struct {
 	Spec   *device `json:"spec"`
 	Fabric struct {
@@ -58,7 +62,7 @@ type device struct {
 	Accelerators accelerators `json:"vpod_accelerators"`
 }
 
-// pod needs both ids, because each physical pod numbers its own virtual ones.
+// pod is the device's label, or "" unless it has both ids: each physical pod numbers its own virtual ones.
 func (d device) pod() string {
 	if d.Fabric.Physical.ID == "" || d.Fabric.Virtual.ID == "" {
 		return ""
@@ -70,15 +74,17 @@ func readDevices(output []byte) ([]device, error) {
 	// sudo may print a warning first.
 	start := 0
 	for line := range bytes.Lines(output) {
-		if line := bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("{")) || bytes.HasPrefix(line, []byte("[{")) || string(line) == "[" {
+		trimmed := bytes.TrimSpace(line)
+		startsList := bytes.HasPrefix(trimmed, []byte("[{")) || string(trimmed) == "["
+		if startsList || bytes.HasPrefix(trimmed, []byte("{")) {
 			break
 		}
 		start += len(line)
 	}
 	text := bytes.TrimSpace(output[start:])
 	if len(text) == 0 {
-		said, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
-		return nil, fmt.Errorf("afmctl printed no JSON, but %.200q", cmp.Or(said, "nothing"))
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
+		return nil, fmt.Errorf("afmctl printed no JSON, but %.200q", cmp.Or(firstLine, "nothing"))
 	}
 	var listing struct{ Device, Devices []device }
 	var target any = &listing

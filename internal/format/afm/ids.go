@@ -12,7 +12,7 @@ import (
 // maxAccelerator bounds a range, far above any pod's size.
 const maxAccelerator = 1 << 16
 
-// An id is a string or a number, by the release.
+// An id is a pod's id, which afmctl prints as a string or as a number, depending on its release.
 type id string
 
 func (i *id) UnmarshalJSON(raw []byte) error {
@@ -24,7 +24,7 @@ func (i *id) UnmarshalJSON(raw []byte) error {
 	return nil
 }
 
-// accelerators are sorted. They come as a list, or as text such as "0-3, 8".
+// accelerators are the sorted ids of a pod's members. afmctl prints them as a list, or as text such as "0-3, 8".
 type accelerators []int
 
 func (a *accelerators) UnmarshalJSON(raw []byte) error {
@@ -33,13 +33,13 @@ func (a *accelerators) UnmarshalJSON(raw []byte) error {
 		if span == "null" || span == "-" {
 			continue
 		}
-		from, to, ranged := strings.Cut(span, "-")
-		if !ranged {
+		from, to, isRange := strings.Cut(span, "-")
+		if !isRange {
 			to = from
 		}
-		first, badFirst := strconv.Atoi(from)
-		last, badLast := strconv.Atoi(to)
-		if badFirst != nil || badLast != nil || first > last || last > maxAccelerator {
+		first, firstErr := strconv.Atoi(from)
+		last, lastErr := strconv.Atoi(to)
+		if firstErr != nil || lastErr != nil || first > last || last > maxAccelerator {
 			return fmt.Errorf("%.40q is not an accelerator's id", span)
 		}
 		for n := first; n <= last; n++ {
@@ -55,8 +55,9 @@ func (a accelerators) label() string {
 		return ""
 	}
 	var spans []string
-	for first, last := 0, 0; first < len(a); first = last + 1 {
-		for last = first; last+1 < len(a) && a[last+1] == a[last]+1; {
+	for first := 0; first < len(a); {
+		last := first
+		for last+1 < len(a) && a[last+1] == a[last]+1 {
 			last++
 		}
 		span := strconv.Itoa(a[first])
@@ -64,6 +65,7 @@ func (a accelerators) label() string {
 			span += "-" + strconv.Itoa(a[last])
 		}
 		spans = append(spans, span)
+		first = last + 1
 	}
 	return listPrefix + strings.Join(spans, ",")
 }

@@ -25,20 +25,21 @@ func Devices(listJSON []byte) ([]string, error) {
 	for line := range bytes.Lines(listJSON) {
 		var document json.RawMessage
 		// A document is never indented. This keeps one entry of a truncated list from passing for the whole.
-		if (line[0] == '[' || line[0] == '{') && json.NewDecoder(bytes.NewReader(rest)).Decode(&document) == nil {
+		startsDocument := line[0] == '[' || line[0] == '{'
+		if startsDocument && json.NewDecoder(bytes.NewReader(rest)).Decode(&document) == nil {
 			if entries, ok := entriesOf(document); ok {
 				return addresses(entries)
 			}
 		}
 		rest = rest[len(line):]
 	}
-	if said := strings.Join(strings.Fields(string(listJSON)), " "); said != "" {
-		return nil, fmt.Errorf("amd-smi printed no list of GPUs, but %.300q", said)
+	if output := strings.Join(strings.Fields(string(listJSON)), " "); output != "" {
+		return nil, fmt.Errorf("amd-smi printed no list of GPUs, but %.300q", output)
 	}
 	return nil, errors.New("amd-smi printed nothing")
 }
 
-// entriesOf takes a list, the "gpu_data" wrapper that ROCm 7 puts around some, or a lone entry.
+// entriesOf decodes a list of entries, the "gpu_data" wrapper that ROCm 7 puts around some lists, or a lone entry.
 func entriesOf(document []byte) (entries []entry, ok bool) {
 	if json.Unmarshal(document, &entries) == nil {
 		return entries, true
@@ -56,7 +57,7 @@ func entriesOf(document []byte) (entries []entry, ok bool) {
 	return object.GPUData, object.GPUData != nil
 }
 
-// addresses passes over an entry whose address is "N/A", unless they all are.
+// addresses returns the entries' distinct PCI addresses. It skips those that are "N/A", and fails if they all are.
 func addresses(entries []entry) ([]string, error) {
 	var found []string
 	for _, e := range entries {

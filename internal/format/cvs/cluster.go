@@ -26,25 +26,29 @@ type Cluster struct {
 	Warnings  []string
 }
 
-// ReadCluster's errors and warnings name the file.
+// ReadCluster reads a cluster file. Its errors and warnings name the file.
 func ReadCluster(path string) (Cluster, error) {
-	file := open("cluster file", path, "{user-id}", userID()).knowing(
+	file := open("cluster file", path, "{user-id}", userID()).checkKeys(
 		"username", "priv_key_file", "password", "head_node_dict", "env_vars", "node_dict", "racks",
 		"home_mount_dir_name", "node_dir_name", "orchestrator", "container")
 	if !file.get("ibperf").absent() && file.get("node_dict").absent() {
 		file.fail("node_dict is missing; this seems to be a config, which goes with --config")
 	}
 	c := Cluster{
-		User: file.get("username").text(), KeyFile: file.get("priv_key_file").text(), Password: file.get("password").verbatim(),
-		HomeMountDir: file.get("home_mount_dir_name").text(), NodeDirName: file.get("node_dir_name").text(),
+		User:         file.get("username").text(),
+		KeyFile:      file.get("priv_key_file").text(),
+		Password:     file.get("password").verbatim(),
+		HomeMountDir: file.get("home_mount_dir_name").text(),
+		NodeDirName:  file.get("node_dir_name").text(),
 	}
-	nodes := file.need("node_dict").object()
-	c.Hosts, c.Pods = readHosts(nodes), readPods(nodes)
+	nodes := file.require("node_dict").object()
+	c.Hosts = readHosts(nodes)
+	c.Pods = readPods(nodes)
 	c.Head = readHead(file.get("head_node_dict").object(), c.Hosts)
 	c.Exports = readExports(file.get("env_vars").object())
 	checkRacks(file.get("racks"))
 	if file.get("orchestrator").oneOf("baremetal", "container") == "container" {
-		c.Container = readContainer(file.need("container").object())
+		c.Container = readContainer(file.require("container").object())
 	}
 	c.Warnings = file.warnings
 	return c, file.err
@@ -73,11 +77,12 @@ func readHosts(nodes object) []string {
 
 func readPods(nodes object) map[string]string {
 	known := []string{"bmc_ip", "vpc_ip", "vpod_id", "rack_id"}
-	pods, warned := map[string]string{}, map[string]bool{}
+	pods := map[string]string{}
+	warned := map[string]bool{}
 	for _, host := range nodes.keys {
-		node := nodes.get(host).object().warningOfRepeats()
+		node := nodes.get(host).object().warnRepeatedKeys()
 		for _, key := range node.keys {
-			// A slip is usually copied to every node, and one warning does for all.
+			// A typo is usually copied to every node, and one warning does for all.
 			if !slices.Contains(known, key) && !warned[key] {
 				warned[key] = true
 				node.warnUnknown(key, known)
@@ -91,14 +96,16 @@ func readPods(nodes object) map[string]string {
 }
 
 func readHead(head object, hosts []string) string {
-	address := head.knowing("mgmt_ip").get("mgmt_ip")
-	host := strings.TrimSpace(address.written())
+	address := head.checkKeys("mgmt_ip").get("mgmt_ip")
+	host := strings.TrimSpace(address.expanded())
 	if host == "" || isPlaceholder(host) {
 		return ""
-	} else if err := hostlist.Check(host); err != nil {
+	}
+	if err := hostlist.Check(host); err != nil {
 		head.warn("in %s, %v, and is ignored", address.name, err)
 		return ""
-	} else if !slices.Contains(hosts, host) {
+	}
+	if !slices.Contains(hosts, host) {
 		head.warn("%s is %s, which is not in node_dict", address.name, host)
 	}
 	return host
@@ -107,7 +114,7 @@ func readHead(head object, hosts []string) string {
 var variableName = regexp.MustCompile(`^[A-Za-z]\w*$`)
 
 func readExports(variables object) (exports []string) {
-	for _, name := range variables.warningOfRepeats().keys {
+	for _, name := range variables.warnRepeatedKeys().keys {
 		text := variables.get(name).verbatim()
 		if !variableName.MatchString(name) || strings.ContainsRune(text, 0) {
 			variables.fail("in env_vars, %.60q must be a variable's name, with a string for its value", name)
@@ -117,15 +124,16 @@ func readExports(variables object) (exports []string) {
 	return exports
 }
 
-// checkRacks only warns, since no test uses the switches.
+// checkRacks warns of unknown keys under racks. It never fails, since no test uses the switches.
 func checkRacks(v value) {
 	if !v.isObject() {
 		return
 	}
-	racks, login := v.object(), []string{"switch_ssh_user", "switch_ssh_password"}
+	racks := v.object()
+	login := []string{"switch_ssh_user", "switch_ssh_password"}
 	for _, key := range racks.keys {
 		if rack := racks.get(key); rack.isObject() {
-			rack.object().knowing(append(login, "platform", "switch_trays")...)
+			rack.object().checkKeys(append(login, "platform", "switch_trays")...)
 		} else if !slices.Contains(login, key) {
 			racks.warnUnknown(key, login)
 		}

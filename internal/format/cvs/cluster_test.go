@@ -1,6 +1,7 @@
 package cvs
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -10,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-func saved(t *testing.T, text string) string {
+func writeFile(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "input.json")
 	os.WriteFile(path, []byte(text), 0o600)
 	return path
@@ -21,14 +22,15 @@ func encodings(text string) []string {
 	return []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), utf16}
 }
 
-func refused(t *testing.T, err error, want string) {
+func wantError(t *testing.T, err error, want string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), ".json: ") || strings.Contains(err.Error(), "\n") {
+	text := fmt.Sprint(err)
+	if err == nil || !strings.Contains(text, want) || !strings.Contains(text, ".json: ") || strings.Contains(text, "\n") {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }
 
-func warned(t *testing.T, warnings []string, wants ...string) {
+func wantWarnings(t *testing.T, warnings []string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
 		if len(warnings) != len(wants) || !strings.Contains(strings.Join(warnings, "\n"), want) {
@@ -37,7 +39,7 @@ func warned(t *testing.T, warnings []string, wants ...string) {
 	}
 }
 
-func TestAClusterFileHoweverItWasSaved(t *testing.T) {
+func TestClusterFileInEachEncoding(t *testing.T) {
 	t.Setenv("USER", "")
 	t.Setenv("LOGNAME", "ana")
 	const text = `{"username": "{user-id}", "priv_key_file": "/home/{user-id}/key", "password": " s3 ", "_comment": {"any": ["<changeme>"]},
@@ -49,7 +51,7 @@ func TestAClusterFileHoweverItWasSaved(t *testing.T) {
 		Exports: []string{"B=x:$B", "A=2"}, Pods: map[string]string{"a": "1", "10.0.0.1": "B"}, NodeDirName: "scratch",
 	}
 	for _, text := range encodings(text) {
-		if got, err := ReadCluster(saved(t, text)); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := ReadCluster(writeFile(t, text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%+v, %v", got, err)
 		}
 	}
@@ -69,7 +71,8 @@ func TestAContainerBlock(t *testing.T) {
 			Volumes: []string{"/a:/b"}, GroupAdd: []string{"44"}, Registry: Registry{Username: "u", PasswordFile: "/token"},
 		},
 	} {
-		if got, err := ReadCluster(saved(t, inContainer+block+"}")); err != nil || got.Warnings != nil || !reflect.DeepEqual(*got.Container, want) {
+		got, err := ReadCluster(writeFile(t, inContainer+block+"}"))
+		if err != nil || got.Warnings != nil || !reflect.DeepEqual(*got.Container, want) {
 			t.Errorf("%+v, %v, %v", got.Container, got.Warnings, err)
 		}
 	}
@@ -99,8 +102,8 @@ func TestABadClusterFileGetsItsCause(t *testing.T) {
 		inContainer + `{"image": "i", "name": "a b"}}`:                 "container.name is",
 		inContainer + `{"image": "i", "runtime": {"name": "enroot"}}}`: "enroot, which is not supported",
 	} {
-		_, err := ReadCluster(saved(t, text))
-		refused(t, err, want)
+		_, err := ReadCluster(writeFile(t, text))
+		wantError(t, err, want)
 	}
 }
 
@@ -114,13 +117,15 @@ func TestNoPartOfAPasswordIsQuoted(t *testing.T) {
 	}
 }
 
-func TestSlipsInAClusterFileAreWarnedOfOnce(t *testing.T) {
-	c, err := ReadCluster(saved(t, `{"user": "u", "head_node_dict": {"mgmt_ip": "c"}, "racks": {"r": {"platfrom": ""}}, "colour": 1,
+func TestTyposInAClusterFileAreWarnedOfOnce(t *testing.T) {
+	c, err := ReadCluster(writeFile(t, `{"user": "u", "head_node_dict": {"mgmt_ip": "c"}, "racks": {"r": {"platfrom": ""}}, "colour": 1,
 		"node_dict": {"a": {"vpodid": 1}, "b": {"vpodid": 1}}, "orchestrator": "container",
 		"container": {"image": "i", "image": "j", "runtime": {"args": {"volume": []}}}}`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	warned(t, c.Warnings, "mean username?", "c, which is not in node_dict", "mean platform?", "colour is not a known key, and is ignored\n",
-		"node_dict.a.vpodid is not a known key, and is ignored; did you mean vpod_id?", "container.image is given more than once", "mean volumes?")
+	wantWarnings(t, c.Warnings, "mean username?", "c, which is not in node_dict", "mean platform?",
+		"colour is not a known key, and is ignored\n",
+		"node_dict.a.vpodid is not a known key, and is ignored; did you mean vpod_id?",
+		"container.image is given more than once", "mean volumes?")
 }

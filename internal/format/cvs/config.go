@@ -47,73 +47,78 @@ type Config struct {
 	Warnings   []string
 }
 
-// ReadConfig fills placeholders from the cluster, which may be zero, and the run's directory. Its errors and warnings name the file.
+// ReadConfig reads an IB Perf config. It fills placeholders from the cluster, which may be zero, and from the run's directory.
+// Its errors and warnings name the file.
 func ReadConfig(path string, c Cluster, runDir string) (Config, error) {
-	o := openConfig(path, placeholders(c, runDir)...)
+	ibperf := openConfig(path, placeholders(c, runDir)...)
 	config := Config{
-		InstallSystemPackages: o.get("install_system_packages").boolean(false),
-		InstallDir:            o.need("install_dir").path(),
-		RequireDmabuf:         o.get("require_dmabuf").boolean(true),
-		Pairing:               o.get("pairing_mode").oneOf("sequential", "intra_vpod", "inter_vpod", "adaptive", "all"),
-		PodSource:             o.get("vpod_source").oneOf("afm", "cluster_file"),
-		AfmctlPath:            cmp.Or(o.get("afmctl_path").path(), "afmctl"),
-		QPs:                   readSweep[int](o.need("qp_count_list"), maxQPs),
-		BandwidthTests:        readTests(o.get("ib_bw_test_list"), perftest.BandwidthTools, "ib_write_bw", "ib_read_bw", "ib_send_bw"),
-		LatencyTests:          readTests(o.get("ib_lat_test_list"), perftest.LatencyTools, "ib_write_lat", "ib_send_lat"),
-		Sizes:                 readSweep[int64](o.need("msg_size_list"), maxBytes),
-		GIDIndex:              readGIDIndex(o.get("gid_index")),
-		GIDType:               readGIDType(o.get("gid_type")),
-		Port:                  int(o.need("port_no").whole(1, maxPort)),
-		Duration:              time.Duration(o.need("duration").whole(1, maxSeconds)) * time.Second,
-		Verify:                readVerify(o.get("verify_bw")),
-		Thresholds:            readExpected(o.get("expected_results").object()),
+		InstallSystemPackages: ibperf.get("install_system_packages").boolean(false),
+		InstallDir:            ibperf.require("install_dir").path(),
+		RequireDmabuf:         ibperf.get("require_dmabuf").boolean(true),
+		Pairing:               ibperf.get("pairing_mode").oneOf("sequential", "intra_vpod", "inter_vpod", "adaptive", "all"),
+		PodSource:             ibperf.get("vpod_source").oneOf("afm", "cluster_file"),
+		AfmctlPath:            cmp.Or(ibperf.get("afmctl_path").path(), "afmctl"),
+		QPs:                   readSweep[int](ibperf.require("qp_count_list"), maxQPs),
+		BandwidthTests:        readTests(ibperf.get("ib_bw_test_list"), perftest.BandwidthTools, "ib_write_bw", "ib_read_bw", "ib_send_bw"),
+		LatencyTests:          readTests(ibperf.get("ib_lat_test_list"), perftest.LatencyTools, "ib_write_lat", "ib_send_lat"),
+		Sizes:                 readSweep[int64](ibperf.require("msg_size_list"), maxBytes),
+		GIDIndex:              readGIDIndex(ibperf.get("gid_index")),
+		GIDType:               readGIDType(ibperf.get("gid_type")),
+		Port:                  int(ibperf.require("port_no").integer(1, maxPort)),
+		Duration:              time.Duration(ibperf.require("duration").integer(1, maxSeconds)) * time.Second,
+		Verify:                readVerify(ibperf.get("verify_bw")),
+		Thresholds:            readExpected(ibperf.get("expected_results").object()),
 	}
-	if install := o.get("install_perf_package"); !install.absent() {
+	if install := ibperf.get("install_perf_package"); !install.absent() {
 		config.InstallPerftest = new(install.boolean(false))
 	}
-	if rocm := o.get("rocm_dir"); !rocm.unchanged() {
+	if rocm := ibperf.get("rocm_dir"); !rocm.isChangeMe() {
 		config.ROCmDir = rocm.path()
 	}
 	switch {
 	case config.InstallDir == "":
-		o.fail("ibperf.install_dir is blank; give the folder that holds perftest, or is to")
+		ibperf.fail("ibperf.install_dir is blank; give the folder that holds perftest, or is to")
 	case len(config.Sizes) == 0:
-		o.fail("ibperf.msg_size_list is empty")
+		ibperf.fail("ibperf.msg_size_list is empty")
 	case len(config.QPs) == 0 && len(config.BandwidthTests) > 0:
-		o.fail("ibperf.qp_count_list is empty")
+		ibperf.fail("ibperf.qp_count_list is empty")
 	}
-	config.Warnings = o.warnings
-	return config, o.err
+	config.Warnings = ibperf.warnings
+	return config, ibperf.err
 }
 
 func openConfig(path string, placeholders ...string) object {
-	file := open("config", path, placeholders...).knowing("ibperf")
+	file := open("config", path, placeholders...).checkKeys("ibperf")
 	if file.get("ibperf").absent() && !file.get("node_dict").absent() {
 		file.fail("ibperf is missing; this seems to be a cluster file, which goes with --cluster")
 	} else if file.get("ibperf").absent() && !file.get("msg_size_list").absent() {
 		file.fail(`ibperf is missing; put the settings inside {"ibperf": {...}}`)
 	}
-	return file.need("ibperf").object().knowing(
+	return file.require("ibperf").object().checkKeys(
 		"install_perf_package", "install_system_packages", "install_dir", "rocm_dir", "require_dmabuf",
 		"pairing_mode", "vpod_source", "afmctl_path", "qp_count_list", "ib_bw_test_list", "ib_lat_test_list", "msg_size_list",
 		"gid_index", "gid_type", "port_no", "duration", "verify_bw", "expected_results")
 }
 
-func readSweep[N int | int64](list value, most int64) (sweep []N) {
+// readSweep reads a list of numbers from 1 to maxValue, and drops repeats with a warning.
+func readSweep[N int | int64](list value, maxValue int64) (sweep []N) {
 	seen := map[int64]bool{}
 	for _, item := range list.list() {
-		if n := item.whole(1, most); seen[n] {
+		n := item.integer(1, maxValue)
+		if seen[n] {
 			list.warn("%s has %d more than once; it is run once", list.name, n)
-		} else {
-			seen[n], sweep = true, append(sweep, N(n))
+			continue
 		}
+		seen[n] = true
+		sweep = append(sweep, N(n))
 	}
 	return sweep
 }
 
-func readTests(list value, tools []string, usual ...string) (tests []string) {
+// readTests reads a list of perftest tools, or returns the defaults if it is absent.
+func readTests(list value, tools []string, defaults ...string) (tests []string) {
 	if list.absent() {
-		return usual
+		return defaults
 	}
 	for _, item := range list.list() {
 		if item.text() == "" {
@@ -131,7 +136,7 @@ func readGIDIndex(v value) int {
 	if text := v.text(); text == "" || strings.EqualFold(text, "auto") {
 		return -1
 	}
-	return int(v.whole(0, maxGIDIndex))
+	return int(v.integer(0, maxGIDIndex))
 }
 
 func readGIDType(v value) string {

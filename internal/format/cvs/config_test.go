@@ -11,9 +11,10 @@ import (
 	"ridgeline/internal/record"
 )
 
-// withSettings is the least config, and these settings, which may replace its own.
+// withSettings returns a minimal config plus these settings, which may replace its own.
 func withSettings(settings string) string {
-	for _, setting := range []string{`"install_dir": "/opt"`, `"qp_count_list": ["8"]`, `"msg_size_list": [2]`, `"port_no": "1516"`, `"duration": "10"`} {
+	required := []string{`"install_dir": "/opt"`, `"qp_count_list": ["8"]`, `"msg_size_list": [2]`, `"port_no": "1516"`, `"duration": "10"`}
+	for _, setting := range required {
 		if key, _, _ := strings.Cut(setting, ":"); !strings.Contains(settings, key) {
 			settings = setting + ",\n" + settings
 		}
@@ -27,14 +28,16 @@ func TestAConfigsDefaults(t *testing.T) {
 		BandwidthTests: []string{"ib_write_bw", "ib_read_bw", "ib_send_bw"}, LatencyTests: []string{"ib_write_lat", "ib_send_lat"},
 		Sizes: []int64{2}, GIDIndex: -1, GIDType: "RoCE v2", Port: 1516, Duration: 10 * time.Second,
 	}
-	for _, settings := range []string{`"_note": "<changeme>"`, `"rocm_dir": "<changeme>", "gid_index": "Auto"`, `"rocm_dir": "", "gid_index": null`} {
-		if got, err := ReadConfig(saved(t, withSettings(settings)), Cluster{}, ""); err != nil || !reflect.DeepEqual(got, want) {
+	for _, settings := range []string{
+		`"_note": "<changeme>"`, `"rocm_dir": "<changeme>", "gid_index": "Auto"`, `"rocm_dir": "", "gid_index": null`,
+	} {
+		if got, err := ReadConfig(writeFile(t, withSettings(settings)), Cluster{}, ""); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %+v, %v", settings, got, err)
 		}
 	}
 }
 
-func TestAConfigHoweverItWasSaved(t *testing.T) {
+func TestConfigInEachEncoding(t *testing.T) {
 	t.Setenv("USER", "ana")
 	t.Setenv("HOME", "/users/ana")
 	text := withSettings(`"install_perf_package": false, "install_system_packages": "True", "require_dmabuf": "off",
@@ -43,22 +46,25 @@ func TestAConfigHoweverItWasSaved(t *testing.T) {
 		"ib_bw_test_list": [], "ib_lat_test_list": ["ib_read_lat"], "gid_index": 0, "gid_type": "ANY", "port_no": 2000, "duration": 3,
 		"verify_bw": true, "expected_results": {"tcp_bw": {"8192": {"8": "180.5", "_why": {}, "16": 200}}, "ib_read_lat": {"2": "4.5"}}`)
 	want := Config{
-		InstallPerftest: new(false), InstallSystemPackages: true, InstallDir: "/nfs/ana/root", ROCmDir: "/run/ana", AfmctlPath: "/users/ana/afmctl",
+		InstallPerftest: new(false), InstallSystemPackages: true,
+		InstallDir: "/nfs/ana/root", ROCmDir: "/run/ana", AfmctlPath: "/users/ana/afmctl",
 		Pairing: "inter_vpod", PodSource: "cluster_file", QPs: []int{1, 16}, Sizes: []int64{8192, 2}, LatencyTests: []string{"ib_read_lat"},
 		GIDType: "any", Port: 2000, Duration: 3 * time.Second, Verify: true,
 		Thresholds: []record.Threshold{
-			{Test: "tcp_bw", Bytes: 8192, QPs: 8, Limit: 180.5}, {Test: "tcp_bw", Bytes: 8192, QPs: 16, Limit: 200}, {Test: "ib_read_lat", Bytes: 2, Limit: 4.5},
+			{Test: "tcp_bw", Bytes: 8192, QPs: 8, Limit: 180.5},
+			{Test: "tcp_bw", Bytes: 8192, QPs: 16, Limit: 200},
+			{Test: "ib_read_lat", Bytes: 2, Limit: 4.5},
 		},
 	}
 	for _, text := range encodings(text) {
-		if got, err := ReadConfig(saved(t, text), Cluster{HomeMountDir: "nfs"}, "/run"); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := ReadConfig(writeFile(t, text), Cluster{HomeMountDir: "nfs"}, "/run"); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%+v, %v", got, err)
 		}
 	}
 }
 
 func TestPlaceholdersFollowTheClustersUser(t *testing.T) {
-	got, err := ReadConfig(saved(t, withSettings(`"install_dir": "{home}/{user-id}"`)), Cluster{User: "only-there"}, "")
+	got, err := ReadConfig(writeFile(t, withSettings(`"install_dir": "{home}/{user-id}"`)), Cluster{User: "only-there"}, "")
 	if err != nil || got.InstallDir != "/home/only-there/only-there" {
 		t.Error(got.InstallDir, err)
 	}
@@ -87,24 +93,24 @@ func TestABadConfigGetsItsCause(t *testing.T) {
 		`"expected_results": {"ib_send_lat": {"2": "<changeme>"}}`:  "ib_send_lat.2 is still the placeholder",
 		`"expected_results": {"ib_send_bw": {"2": {"8": "180,5"}}}`: `not "180,5"`,
 	} {
-		_, err := ReadConfig(saved(t, withSettings(settings)), Cluster{}, "")
-		refused(t, err, want)
+		_, err := ReadConfig(writeFile(t, withSettings(settings)), Cluster{}, "")
+		wantError(t, err, want)
 	}
-	_, err := ReadConfig(saved(t, strings.Replace(withSettings(`"_": 0`), "port_no", "port", 1)), Cluster{}, "")
-	refused(t, err, `ibperf.port_no is missing; it seems to be misspelt as "port"`)
+	_, err := ReadConfig(writeFile(t, strings.Replace(withSettings(`"_": 0`), "port_no", "port", 1)), Cluster{}, "")
+	wantError(t, err, `ibperf.port_no is missing; it seems to be misspelt as "port"`)
 }
 
-func TestSlipsInAConfigAreWarnedOf(t *testing.T) {
-	got, err := ReadConfig(saved(t, withSettings(`"gid_idx": 3, "require_dmabuf": "nope", "verify_bw": "yes", "msg_size_list": [2, 2],
+func TestTyposInAConfigAreWarnedOf(t *testing.T) {
+	got, err := ReadConfig(writeFile(t, withSettings(`"gid_idx": 3, "require_dmabuf": "nope", "verify_bw": "yes", "msg_size_list": [2, 2],
 		"install_dir": "/{usr}", "expected_results": {"ib_wirte_bw": {}}`)), Cluster{}, "")
 	if err != nil || !got.RequireDmabuf || got.Verify || len(got.Sizes) != 1 {
 		t.Fatalf("%+v, %v", got, err)
 	}
-	warned(t, got.Warnings, "mean gid_index?", "counts as true", "counts as off", "2 more than once", "holds {usr}", "mean ib_write_bw?")
+	wantWarnings(t, got.Warnings, "mean gid_index?", "counts as true", "counts as off", "2 more than once", "holds {usr}", "mean ib_write_bw?")
 }
 
 func TestThresholdsNeedNothingThatOnlyMeasuringDoes(t *testing.T) {
-	thresholds, verify, warnings, err := ReadThresholds(saved(t,
+	thresholds, verify, warnings, err := ReadThresholds(writeFile(t,
 		`{"ibperf": {"install_dir": "<changeme>", "verify_bw": "False", "expected_results": {"tcp_lat": {"2": 30}}}}`))
 	if err != nil || verify || warnings != nil || !reflect.DeepEqual(thresholds, []record.Threshold{{Test: "tcp_lat", Bytes: 2, Limit: 30}}) {
 		t.Error(thresholds, verify, warnings, err)
@@ -118,7 +124,8 @@ func TestTheFilesThatCVSShips(t *testing.T) {
 	}
 	for _, name := range []string{"cluster.json", "cluster_container.json"} {
 		c, err := ReadCluster(filepath.Join(folder, name))
-		if refused(t, err, "still has the placeholder"); c.Warnings != nil {
+		wantError(t, err, "still has the placeholder")
+		if c.Warnings != nil {
 			t.Error(c.Warnings)
 		}
 	}
@@ -129,7 +136,8 @@ func TestTheFilesThatCVSShips(t *testing.T) {
 	for name, thresholds := range map[string]int{"ibperf_config.2026-08.json": 4, "ibperf_config.docs-0.3.0.json": 2} {
 		c, err := ReadConfig(filepath.Join(folder, name), rack, "")
 		points := len(c.Sizes) * (len(c.BandwidthTests)*len(c.QPs) + len(c.LatencyTests))
-		if err != nil || points != 112 || !c.Verify || len(c.Thresholds) != thresholds || c.GIDIndex != 3 || c.ROCmDir != "" || c.Warnings != nil {
+		settingsRight := c.Verify && len(c.Thresholds) == thresholds && c.GIDIndex == 3 && c.ROCmDir == ""
+		if err != nil || points != 112 || !settingsRight || c.Warnings != nil {
 			t.Errorf("%s: %+v, %v", name, c, err)
 		}
 	}

@@ -22,7 +22,7 @@ type Container struct {
 	Runtime      string
 	Network, IPC string
 	Privileged   bool
-	// These lists hold only what the file adds to the usual ones.
+	// These lists hold only what the file adds to the defaults.
 	Volumes, Devices, CapAdd, SecurityOpt, GroupAdd, Ulimit []string
 	Registry                                                Registry
 }
@@ -43,20 +43,25 @@ var (
 )
 
 func readContainer(block object) *Container {
-	block.knowing("lifetime", "image", "name", "runtime", "registry")
-	runtime := block.get("runtime").object().knowing("name", "args", "registry")
-	args := runtime.get("args").object().knowing(
+	block.checkKeys("lifetime", "image", "name", "runtime", "registry")
+	runtime := block.get("runtime").object().checkKeys("name", "args", "registry")
+	args := runtime.get("args").object().checkKeys(
 		"network", "ipc", "privileged", "volumes", "devices", "cap_add", "security_opt", "group_add", "ulimit", "registry")
 	if name := runtime.get("name"); strings.EqualFold(name.text(), "enroot") {
 		name.fail("%s is enroot, which is not supported; use docker or podman, or start ridgeline inside the enroot container", name.name)
 	}
 	c := &Container{
-		Lifetime: block.get("lifetime").oneOf(PerRun, Persistent, NoLaunch),
-		Runtime:  runtime.get("name").oneOf("docker", "podman"),
-		Network:  cmp.Or(args.get("network").text(), "host"), IPC: cmp.Or(args.get("ipc").text(), "host"),
-		Privileged: readPrivileged(args.get("privileged")),
-		Volumes:    args.get("volumes").texts(), Devices: args.get("devices").texts(), CapAdd: args.get("cap_add").texts(),
-		SecurityOpt: args.get("security_opt").texts(), GroupAdd: args.get("group_add").texts(), Ulimit: args.get("ulimit").texts(),
+		Lifetime:    block.get("lifetime").oneOf(PerRun, Persistent, NoLaunch),
+		Runtime:     runtime.get("name").oneOf("docker", "podman"),
+		Network:     cmp.Or(args.get("network").text(), "host"),
+		IPC:         cmp.Or(args.get("ipc").text(), "host"),
+		Privileged:  readPrivileged(args.get("privileged")),
+		Volumes:     args.get("volumes").texts(),
+		Devices:     args.get("devices").texts(),
+		CapAdd:      args.get("cap_add").texts(),
+		SecurityOpt: args.get("security_opt").texts(),
+		GroupAdd:    args.get("group_add").texts(),
+		Ulimit:      args.get("ulimit").texts(),
 	}
 	c.readNames(block)
 	// The shipped template's example sits one level above the arguments, so people put it at each.
@@ -68,12 +73,14 @@ func readContainer(block object) *Container {
 	return c
 }
 
-// readPrivileged does not take a slip for a yes.
+// readPrivileged is true by default, but false for a value that is not understood: a typo must not grant privileges.
 func readPrivileged(v value) bool { return v.absent() || v.boolean(false) }
 
 func (c *Container) readNames(block object) {
-	c.Image, c.Name = block.get("image").text(), block.get("name").text()
-	if needsImage := c.Lifetime != NoLaunch || c.Name == "" || c.Image != ""; needsImage && !imageName.MatchString(block.need("image").text()) {
+	c.Image = block.get("image").text()
+	c.Name = block.get("name").text()
+	needsImage := c.Lifetime != NoLaunch || c.Name == "" || c.Image != ""
+	if needsImage && !imageName.MatchString(block.require("image").text()) {
 		block.fail("container.image is %.80q, which is not an image's name", c.Image)
 	}
 	if c.Name == "" {
@@ -86,8 +93,12 @@ func (c *Container) readNames(block object) {
 }
 
 func readRegistry(login object) Registry {
-	login.knowing("username", "password_file", "server")
-	r := Registry{login.need("username").text(), login.need("password_file").text(), login.get("server").text()}
+	login.checkKeys("username", "password_file", "server")
+	r := Registry{
+		Username:     login.require("username").text(),
+		PasswordFile: login.require("password_file").text(),
+		Server:       login.get("server").text(),
+	}
 	if strings.HasPrefix(r.Server, "-") {
 		login.fail("%s must be a registry's host name", login.get("server").name)
 	}

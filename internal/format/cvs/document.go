@@ -37,11 +37,11 @@ func (d *document) warn(format string, args ...any) {
 // open returns the file's outermost object, which is empty if the file cannot be read. Placeholders alternate with their values.
 func open(kind, path string, placeholders ...string) object {
 	d := &document{title: kind + " " + path, placeholders: strings.NewReplacer(placeholders...)}
-	whole, err := textfile.ReadJSON(path)
+	raw, err := textfile.ReadJSON(path)
 	if err != nil {
 		d.fail("%w", err)
 	}
-	return value{document: d, raw: whole}.object()
+	return value{document: d, raw: raw}.object()
 }
 
 func userID() string {

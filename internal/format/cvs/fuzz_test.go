@@ -12,7 +12,7 @@ func FuzzFiles(f *testing.F) {
 		"container": {"image": "i", "lifetime": "persistent", "runtime": {"name": "docker", "args": {"volumes": ["/a:/a"]}}}}`)
 	f.Add(withSettings(`"verify_bw": "True", "expected_results": {"ib_write_bw": {"2": {"8": "1.5"}}, "ib_send_lat": {"2": 3}}`))
 	f.Fuzz(func(t *testing.T, text string) {
-		path := saved(t, text)
+		path := writeFile(t, text)
 		cluster, clusterErr := ReadCluster(path)
 		_, configErr := ReadConfig(path, cluster, "run")
 		thresholds, _, _, thresholdsErr := ReadThresholds(path)

@@ -19,25 +19,28 @@ type object struct {
 	values         map[string]json.RawMessage
 }
 
-// object is empty where the value is absent.
+// object returns the value as an object, which is empty if the value is absent.
 func (v value) object() object {
 	o := object{document: v.document, name: v.name, values: map[string]json.RawMessage{}}
 	if v.absent() {
 		return o
-	} else if v.raw[0] != '{' {
+	}
+	if v.raw[0] != '{' {
 		v.fail("%s must be an object, in braces", cmp.Or(v.name, "the file"))
 		return o
 	}
 	// The whole file was found to be JSON, so nothing here can fail.
 	tokens := json.NewDecoder(bytes.NewReader(v.raw))
-	for tokens.Token(); tokens.More(); {
+	tokens.Token() // the opening brace
+	for tokens.More() {
 		token, _ := tokens.Token()
 		var raw json.RawMessage
 		tokens.Decode(&raw)
 		key := strings.TrimSpace(token.(string))
 		if strings.HasPrefix(key, "_") {
 			continue
-		} else if o.values[key] == nil {
+		}
+		if o.values[key] == nil {
 			o.keys = append(o.keys, key)
 		} else {
 			o.repeated = append(o.repeated, key)
@@ -57,33 +60,33 @@ func (o object) get(key string) value {
 	if o.name != "" {
 		name = o.name + "." + name
 	}
-	return value{o.document, name, o.values[key]}
+	return value{document: o.document, name: name, raw: o.values[key]}
 }
 
-// need is get for a key that must be there.
-func (o object) need(key string) value {
+// require is get for a key that must be there.
+func (o object) require(key string) value {
 	v := o.get(key)
 	if !v.absent() {
 		return v
 	}
-	if typed := nearest(key, o.keys); typed != "" && typed != key {
+	if typed := closestSpelling(key, o.keys); typed != "" && typed != key {
 		o.fail("%s is missing; it seems to be misspelt as %.60q", v.name, typed)
 	}
 	o.fail("%s is missing", v.name)
 	return v
 }
 
-// knowing warns of repeated keys, and of any but these.
-func (o object) knowing(known ...string) object {
+// checkKeys warns of repeated keys, and of any that are not known. It returns o.
+func (o object) checkKeys(known ...string) object {
 	for _, key := range o.keys {
 		if !slices.Contains(known, key) {
 			o.warnUnknown(key, known)
 		}
 	}
-	return o.warningOfRepeats()
+	return o.warnRepeatedKeys()
 }
 
-func (o object) warningOfRepeats() object {
+func (o object) warnRepeatedKeys() object {
 	for _, key := range o.repeated {
 		o.warn("%s is given more than once; the last counts", o.get(key).name)
 	}

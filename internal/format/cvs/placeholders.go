@@ -10,7 +10,8 @@ import (
 
 // placeholders lists each of a config's placeholders, followed by its value. One that has no value is left out, and so stays in the text.
 func placeholders(c Cluster, runDir string) []string {
-	login, homes := cmp.Or(c.User, userID()), cmp.Or(c.HomeMountDir, "home")
+	login := cmp.Or(c.User, userID())
+	homes := cmp.Or(c.HomeMountDir, "home")
 	list := []string{
 		"{user-id}", login, "{user}", login, "{home}", homeOf(login, homes),
 		"{home-mount-dir}", homes, "{node-dir-name}", cmp.Or(c.NodeDirName, "root"),
@@ -21,11 +22,12 @@ func placeholders(c Cluster, runDir string) []string {
 	return list
 }
 
-// homeOf goes by this machine, as CVS does, and by custom for a login that only the nodes have.
+// homeOf returns a login's home directory on this machine, as CVS does, or /homes/login for one that only the nodes have.
 func homeOf(login, homes string) string {
 	if home, err := os.UserHomeDir(); err == nil && login == userID() {
 		return home
-	} else if account, err := user.Lookup(login); err == nil {
+	}
+	if account, err := user.Lookup(login); err == nil {
 		return account.HomeDir
 	}
 	return filepath.Join("/", homes, login)
@@ -36,7 +38,7 @@ var (
 	unfilled  = regexp.MustCompile(`\{[\w-]{1,40}\}`)
 )
 
-// path takes a leading ~ or $HOME for {home}, since no shell will see it.
+// path returns the value as a path. It replaces a leading ~ or $HOME with {home}, since no shell will see it.
 func (v value) path() string {
 	path := v.text()
 	if home := shellHome.FindStringSubmatch(path); home != nil {

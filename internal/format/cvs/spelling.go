@@ -3,25 +3,27 @@ package cvs
 import "strings"
 
 func suggestion(typed string, known []string) string {
-	if meant := nearest(typed, known); meant != "" {
+	if meant := closestSpelling(typed, known); meant != "" {
 		return "; did you mean " + meant + "?"
 	}
 	return ""
 }
 
-// nearest is "" where no candidate is near enough to be a slip for the word.
-func nearest(word string, candidates []string) (best string) {
-	const longestKey = 60
-	least := longestKey
+// closestSpelling returns the candidate that word is likeliest to be a typo for, or "" if none is close enough.
+func closestSpelling(word string, candidates []string) (best string) {
+	const maxKeyLength = 60
+	fewestEdits := maxKeyLength
 	for _, candidate := range candidates {
-		a, b := strings.ToLower(word), strings.ToLower(candidate)
-		if len(a) > longestKey || len(b) > longestKey {
+		a := strings.ToLower(word)
+		b := strings.ToLower(candidate)
+		if len(a) > maxKeyLength || len(b) > maxKeyLength {
 			continue
 		}
 		edits := editDistance(a, b)
 		shortened := min(len(a), len(b)) >= 4 && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
-		if edits < least && (shortened || edits <= max(len(a), len(b))/2) {
-			best, least = candidate, edits
+		if edits < fewestEdits && (shortened || edits <= max(len(a), len(b))/2) {
+			best = candidate
+			fewestEdits = edits
 		}
 	}
 	return best

@@ -12,12 +12,13 @@ import (
 
 // ReadThresholds reads only what judging needs from a config.
 func ReadThresholds(path string) (thresholds []record.Threshold, verify bool, warnings []string, err error) {
-	o := openConfig(path)
-	thresholds, verify = readExpected(o.get("expected_results").object()), readVerify(o.get("verify_bw"))
-	return thresholds, verify, o.warnings, o.err
+	ibperf := openConfig(path)
+	thresholds = readExpected(ibperf.get("expected_results").object())
+	verify = readVerify(ibperf.get("verify_bw"))
+	return thresholds, verify, ibperf.warnings, ibperf.err
 }
 
-// readVerify follows CVS, for which only the word true turns it on.
+// readVerify reads verify_bw as CVS does: only the word true turns it on.
 func readVerify(v value) bool {
 	text := strings.ToLower(v.text())
 	on := strings.Contains(text, "true")
@@ -29,13 +30,13 @@ func readVerify(v value) bool {
 
 func readExpected(expected object) (thresholds []record.Threshold) {
 	tests := slices.Concat(perftest.BandwidthTools, perftest.LatencyTools, []string{"tcp_bw", "tcp_lat"})
-	for _, test := range expected.knowing(tests...).keys {
+	for _, test := range expected.checkKeys(tests...).keys {
 		if !slices.Contains(tests, test) {
 			continue
 		}
-		sizes := expected.get(test).object().warningOfRepeats()
+		sizes := expected.get(test).object().warnRepeatedKeys()
 		for _, size := range sizes.keys {
-			t := record.Threshold{Test: test, Bytes: sizes.wholeKey(size, "a message size in bytes", maxBytes)}
+			t := record.Threshold{Test: test, Bytes: sizes.integerKey(size, "a message size in bytes", maxBytes)}
 			thresholds = append(thresholds, readLimits(t, sizes.get(size))...)
 		}
 	}
@@ -54,18 +55,20 @@ func readLimits(t record.Threshold, v value) (thresholds []record.Threshold) {
 	if !v.isObject() {
 		v.fail(`%s must give the least Gbit/s for each QP count, such as {"8": 180}`, v.name)
 	}
-	counts := v.object().warningOfRepeats()
+	counts := v.object().warnRepeatedKeys()
 	for _, count := range counts.keys {
-		t.QPs, t.Limit = counts.wholeKey(count, "a QP count", maxQPs), counts.get(count).limit()
+		t.QPs = counts.integerKey(count, "a QP count", maxQPs)
+		t.Limit = counts.get(count).limit()
 		thresholds = append(thresholds, t)
 	}
 	return thresholds
 }
 
-func (o object) wholeKey(key, meaning string, most int64) int64 {
-	n, ok := parseWhole(key, 1, most)
+// integerKey parses a key as a number from 1 to maxValue. meaning describes it in the error.
+func (o object) integerKey(key, meaning string, maxValue int64) int64 {
+	n, ok := parseInteger(key, 1, maxValue)
 	if !ok {
-		o.fail("in %s, the key %.40q must be %s, from 1 to %d", o.name, key, meaning, most)
+		o.fail("in %s, the key %.40q must be %s, from 1 to %d", o.name, key, meaning, maxValue)
 	}
 	return n
 }

@@ -17,13 +17,17 @@ func readText(t testing.TB, text string) ([]record.Baseline, error) {
 	return Read(path)
 }
 
-var triad = record.Baseline{Suite: "roofline", Case: "triad", Impl: "tuned", Params: record.Params{"size": 1 << 28}, Model: "<H100>", Metric: "gbyte_s", Usual: 3100, Limit: 2790}
+var triad = record.Baseline{
+	Suite: "roofline", Case: "triad", Impl: "tuned", Params: record.Params{"size": 1 << 28},
+	Model: "<H100>", Metric: "gbyte_s", Usual: 3100, Limit: 2790,
+}
 
 func TestWhatIsWrittenIsReadAsEditorsSaveIt(t *testing.T) {
 	text := string(Text([]record.Baseline{triad}))
 	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
-		if norms, err := readText(t, saved); err != nil || len(norms) != 1 || norms[0].Subject() != triad.Subject() || norms[0].Limit != triad.Limit {
-			t.Errorf("%+v, %v", norms, err)
+		baselines, err := readText(t, saved)
+		if err != nil || len(baselines) != 1 || baselines[0].Subject() != triad.Subject() || baselines[0].Limit != triad.Limit {
+			t.Errorf("%+v, %v", baselines, err)
 		}
 	}
 }
@@ -52,9 +56,9 @@ func TestAFileThatCouldGateNothingIsRefused(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(string(Text([]record.Baseline{triad})))
 	f.Fuzz(func(t *testing.T, text string) {
-		if norms, err := readText(t, text); err == nil {
-			if again, err := readText(t, string(Text(norms))); err != nil || len(again) != len(norms) {
-				t.Errorf("%d figures came back as %d: %v", len(norms), len(again), err)
+		if baselines, err := readText(t, text); err == nil {
+			if again, err := readText(t, string(Text(baselines))); err != nil || len(again) != len(baselines) {
+				t.Errorf("%d baselines came back as %d: %v", len(baselines), len(again), err)
 			}
 		}
 	})

@@ -18,28 +18,34 @@ func Compress(hosts []string) string {
 	var entries []string
 	for len(hosts) > 0 {
 		entry, taken := firstEntry(hosts)
-		entries, hosts = append(entries, entry), hosts[taken:]
+		entries = append(entries, entry)
+		hosts = hosts[taken:]
 	}
 	return strings.Join(entries, ",")
 }
 
-// firstEntry takes the leading hosts that differ in just one number.
+// firstEntry compresses the leading hosts that differ in just one number, and returns how many those are.
 func firstEntry(hosts []string) (entry string, taken int) {
-	entry, taken = hosts[0], 1
+	entry = hosts[0]
+	taken = 1
 	for _, span := range digits.FindAllStringIndex(hosts[0], -1) {
-		before, after := hosts[0][:span[0]], hosts[0][span[1]:]
+		before := hosts[0][:span[0]]
+		after := hosts[0][span[1]:]
 		if numbers := numbersBetween(before, after, hosts); len(numbers) > taken {
-			entry, taken = before+"["+compressRanges(numbers)+"]"+after, len(numbers)
+			entry = before + "[" + compressRanges(numbers) + "]" + after
+			taken = len(numbers)
 		}
 	}
 	return entry, taken
 }
 
+// numbersBetween returns the numbers of the leading hosts whose names are before+NUMBER+after.
 func numbersBetween(before, after string, hosts []string) (numbers []string) {
 	for _, host := range hosts {
 		rest, starts := strings.CutPrefix(host, before)
 		number, ends := strings.CutSuffix(rest, after)
-		if _, err := strconv.ParseUint(number, 10, 64); !starts || !ends || err != nil || len(number) > 18 {
+		_, err := strconv.ParseUint(number, 10, 64)
+		if !starts || !ends || err != nil || len(number) > 18 {
 			break
 		}
 		numbers = append(numbers, number)
@@ -50,7 +56,8 @@ func numbersBetween(before, after string, hosts []string) (numbers []string) {
 func compressRanges(numbers []string) string {
 	var ranges []string
 	for len(numbers) > 0 {
-		text, n := numbers[0], 1
+		text := numbers[0]
+		n := 1
 		first, _ := strconv.Atoi(text) // 18 digits fit
 		for n < len(numbers) && numbers[n] == fmt.Sprintf("%0*d", len(text), first+n) {
 			n++
@@ -58,7 +65,8 @@ func compressRanges(numbers []string) string {
 		if n > 1 {
 			text += "-" + numbers[n-1]
 		}
-		ranges, numbers = append(ranges, text), numbers[n:]
+		ranges = append(ranges, text)
+		numbers = numbers[n:]
 	}
 	return strings.Join(ranges, ",")
 }
@@ -70,8 +78,8 @@ func ForSlurm(hosts []string) string {
 		return cmp.Or(strings.Compare(stem(a), stem(b)), len(a)-len(b), strings.Compare(a, b))
 	})
 	var entries []string
-	for _, alike := range partition.By(hosts, stem) {
-		entries = append(entries, Compress(alike))
+	for _, sameStem := range partition.By(hosts, stem) {
+		entries = append(entries, Compress(sameStem))
 	}
 	return strings.Join(entries, ",")
 }

@@ -9,7 +9,8 @@ import (
 
 func TestCompress(t *testing.T) {
 	for _, list := range []string{
-		"gpu[0001-1024]", "gpu[08-10,15],login", "n[9-11]", "n[3,1-2]", "n[1,02]", "n1", "a,b", "r1n[1-2].lab,r2n[1-2].lab", "n[1-3]-ib0", "10.0.0.[9-10]",
+		"gpu[0001-1024]", "gpu[08-10,15],login", "n[9-11]", "n[3,1-2]", "n[1,02]", "n1", "a,b",
+		"r1n[1-2].lab,r2n[1-2].lab", "n[1-3]-ib0", "10.0.0.[9-10]",
 	} {
 		if hosts, _ := Expand(list); Compress(hosts) != list {
 			t.Errorf("%s: got %s", list, Compress(hosts))

@@ -12,19 +12,19 @@ import (
 	"ridgeline/internal/partition"
 )
 
-// MaxHosts bounds a list, so that a slip cannot name millions.
+// MaxHosts bounds a list, so that a typo cannot name millions.
 const MaxHosts = 16384
 
 var errTooMany = fmt.Errorf("there are more than %d hosts", MaxHosts)
 
-// A name has no character that a shell, or ssh's options, would read as anything else.
-var name = regexp.MustCompile(`^([\w][\w.-]*@)?[\w:][\w.:%-]*$`)
+// validHost matches a host or a user@host with no character that a shell, or ssh's options, would read as anything else.
+var validHost = regexp.MustCompile(`^([\w][\w.-]*@)?[\w:][\w.:%-]*$`)
 
-const longestName = 253
+const maxNameLength = 253
 
 // Check refuses what cannot be a host, or a user@host.
 func Check(host string) error {
-	if len(Name(host)) > longestName || !name.MatchString(host) {
+	if len(Name(host)) > maxNameLength || !validHost.MatchString(host) {
 		return fmt.Errorf("%.60q is not a host's name or address", host)
 	}
 	return nil
@@ -33,15 +33,20 @@ func Check(host string) error {
 // Name is a host without any "user@", as records have it.
 func Name(login string) string { return login[strings.LastIndex(login, "@")+1:] }
 
-// Names has the Name of each, once.
+// Names returns the Name of each login, without repeats.
 func Names(logins []string) []string { return partition.Keys(logins, Name) }
 
-// Expand keeps the order, and any repeats. Commas and white space separate entries.
+// Expand returns the hosts of a list, in order and with any repeats. Commas and white space separate entries.
 func Expand(list string) (hosts []string, err error) {
-	inside := false
+	inBrackets := false
 	entries := strings.FieldsFunc(list, func(r rune) bool {
-		inside = r == '[' || inside && r != ']'
-		return !inside && (r == ',' || unicode.IsSpace(r))
+		switch r {
+		case '[':
+			inBrackets = true
+		case ']':
+			inBrackets = false
+		}
+		return !inBrackets && (r == ',' || unicode.IsSpace(r))
 	})
 	for _, entry := range entries {
 		more, err := expandEntry(entry, MaxHosts-len(hosts))
@@ -61,12 +66,13 @@ func Expand(list string) (hosts []string, err error) {
 	return hosts, nil
 }
 
-func expandEntry(entry string, room int) ([]string, error) {
+func expandEntry(entry string, limit int) ([]string, error) {
 	hosts := []string{""}
 	for rest := entry; rest != ""; {
 		text, bracketed, opened := strings.Cut(rest, "[")
 		numbers := []string{""}
-		if rest = ""; opened {
+		rest = ""
+		if opened {
 			ranges, after, closed := strings.Cut(bracketed, "]")
 			if !closed {
 				return nil, fmt.Errorf("%.60q has a [ with no ]", entry)
@@ -77,7 +83,7 @@ func expandEntry(entry string, room int) ([]string, error) {
 			}
 			rest = after
 		}
-		if len(hosts)*len(numbers) > room {
+		if len(hosts)*len(numbers) > limit {
 			return nil, errTooMany
 		}
 		var longer []string
@@ -93,12 +99,12 @@ func expandEntry(entry string, room int) ([]string, error) {
 
 var numberRange = regexp.MustCompile(`^\s*(\d{1,18})(?:-(\d{1,18}))?\s*$`)
 
-// expandRanges pads each number to the width of its range's first.
+// expandRanges expands the text between brackets, such as "01-03,07". It pads each number to the width of its range's first.
 func expandRanges(ranges string) (numbers []string, err error) {
-	for one := range strings.SplitSeq(ranges, ",") {
-		ends := numberRange.FindStringSubmatch(one)
+	for span := range strings.SplitSeq(ranges, ",") {
+		ends := numberRange.FindStringSubmatch(span)
 		if ends == nil {
-			return nil, fmt.Errorf("%.60q is not a number or a range such as 01-16", one)
+			return nil, fmt.Errorf("%.60q is not a number or a range such as 01-16", span)
 		}
 		first, _ := strconv.Atoi(ends[1]) // 18 digits fit
 		last := first
@@ -106,7 +112,7 @@ func expandRanges(ranges string) (numbers []string, err error) {
 			last, _ = strconv.Atoi(ends[2])
 		}
 		if last < first {
-			return nil, fmt.Errorf("the range %s runs backwards", one)
+			return nil, fmt.Errorf("the range %s runs backwards", span)
 		}
 		if len(numbers)+last-first >= MaxHosts {
 			return nil, errTooMany
