@@ -7,9 +7,9 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// Where code must serve every type alike, an element is its bits, in the low end of a uint64.
+// Code that handles every type holds an element as its bits, in the low end of a uint64.
 
-// IsInteger is false for the floating-point types.
+// IsInteger reports whether the type is a signed or unsigned integer.
 func (d DType) IsInteger() bool { return d[0] == 'i' || d[0] == 'u' }
 
 // Mask has a one for each of the type's bits.
@@ -32,7 +32,8 @@ func (d DType) Minifloat() (format lowp.Minifloat, narrow bool) {
 
 // Bits rounds x to a floating-point type, or truncates it to an integer type.
 func (d DType) Bits(x float64) uint64 {
-	switch format, narrow := d.Minifloat(); {
+	format, narrow := d.Minifloat()
+	switch {
 	case narrow:
 		return uint64(format.Bits(x))
 	case d == F32:
@@ -45,7 +46,8 @@ func (d DType) Bits(x float64) uint64 {
 
 // Float is the value of a floating-point type's bits.
 func (d DType) Float(bits uint64) float64 {
-	switch format, narrow := d.Minifloat(); {
+	format, narrow := d.Minifloat()
+	switch {
 	case narrow:
 		return format.Value(uint16(bits))
 	case d == F32:
@@ -54,9 +56,10 @@ func (d DType) Float(bits uint64) float64 {
 	return math.Float64frombits(bits)
 }
 
-// Text is an element as a person would read it.
+// Text formats an element's bits as a decimal number.
 func (d DType) Text(bits uint64) string {
-	switch unused := 64 - 8*d.Size(); d[0] {
+	unused := 64 - 8*d.Size()
+	switch d[0] {
 	case 'i':
 		return fmt.Sprint(int64(bits<<unused) >> unused)
 	case 'u':

@@ -2,30 +2,30 @@ package device
 
 import "ridgeline/internal/measure"
 
-// A BurnInDevice is a device that can be burnt in.
+// A BurnInDevice is a device that supports the burn-in suite.
 type BurnInDevice interface {
 	NewChecker() (Checker, error)
-	// Monitor counts from now on.
+	// Monitor starts a monitor, whose counters begin at zero.
 	Monitor() Monitor
-	// HasOwnMemory is false where the device's memory is the host's.
+	// HasOwnMemory reports whether the device's memory is separate from the host's.
 	HasOwnMemory() bool
 }
 
-// CheckAlignment divides the size in bytes of every buffer that an Inspector is given.
+// CheckAlignment divides the size in bytes of every buffer that a Checker is given.
 const CheckAlignment = 16
 
-// An Checker compares 64-bit words where they are. Like a Kernel's Launch, its checks may return before the work ends.
+// A Checker compares 64-bit words in device memory. Like a Kernel's Launch, its checks may return before the work ends.
 type Checker interface {
-	// Compare notes where got differs from want. It leaves got the complement of want, so that a stale word cannot pass.
+	// Compare records where got differs from want. It then sets got to the complement of want, so that a stale word cannot pass.
 	Compare(iteration int64, got, want Buffer) error
-	// Overwrite notes where memory differs from held, and writes next in its place.
-	Overwrite(iteration int64, memory Buffer, held, next MemoryPattern) error
-	// Mismatches waits for the checks, and returns what has been noted since it was last called.
+	// Overwrite records where memory differs from the current pattern, and writes the next pattern over it.
+	Overwrite(iteration int64, memory Buffer, current, next MemoryPattern) error
+	// Mismatches waits for the checks, and returns what they have recorded since its last call.
 	Mismatches() (Mismatches, error)
 	Close()
 }
 
-// A MemoryPattern is a memory pattern in which no two words are alike, so that a write to the wrong address shows.
+// A MemoryPattern is a test pattern in which no two words are equal, so that a write to the wrong address shows.
 type MemoryPattern struct {
 	Key uint64
 	// Invert is 0, or all ones for the complement.
@@ -33,9 +33,9 @@ type MemoryPattern struct {
 }
 
 // At returns word i. It is cheaper than Hash, which would be slower than the memory.
-func (w MemoryPattern) At(i int64) uint64 {
-	z := (w.Key + uint64(i)) * 0x9e3779b97f4a7c15
-	return z ^ z>>32 ^ w.Invert
+func (p MemoryPattern) At(i int64) uint64 {
+	z := (p.Key + uint64(i)) * 0x9e3779b97f4a7c15
+	return z ^ z>>32 ^ p.Invert
 }
 
 // Mismatches count wrong words, and describe the lowest one of the earliest iteration. A kernel writes this layout.
@@ -45,24 +45,24 @@ type Mismatches struct {
 	Got, Want       uint64
 }
 
-// Add counts more of them.
-func (f *Mismatches) Add(more Mismatches) {
-	words := f.Words + more.Words
-	if more.Words > 0 && (f.Words == 0 || more.Iteration < f.Iteration || more.Iteration == f.Iteration && more.Word < f.Word) {
-		*f = more
+// Add merges more into m, keeping the description of the earlier mismatch.
+func (m *Mismatches) Add(more Mismatches) {
+	words := m.Words + more.Words
+	earlier := more.Iteration < m.Iteration || more.Iteration == m.Iteration && more.Word < m.Word
+	if more.Words > 0 && (m.Words == 0 || earlier) {
+		*m = more
 	}
-	f.Words = words
+	m.Words = words
 }
 
-// A Monitor watches a device's health. Nothing that it cannot read is an error.
+// A Monitor reads a device's sensors and error counters. A value that it cannot read is left out, and is not an error.
 type Monitor interface {
-	// Sense reads the sensors now.
 	measure.Sensor
 	HealthCounters() HealthCounters
 	Close()
 }
 
-// HealthCounters are what has happened to a device since they were last asked for.
+// HealthCounters are a device's error events and outside load since the previous reading.
 type HealthCounters struct {
 	// Events has each kind that is counted on this device, even if there was none.
 	Events map[string]int64
@@ -90,7 +90,8 @@ var EventKinds = []string{ECCCorrected, ECCUncorrected, RemappedRows, RemapFailu
 // Counters hold the last reading of each of a device's running totals.
 type Counters map[string]int64
 
-// Increases takes new totals, and returns how far each has risen. A first reading is history, and a fall is a reset.
+// Increases stores new totals, and returns how far each has risen.
+// A counter's first reading gives no entry, and a fall, which means a reset, counts as 0.
 func (c Counters) Increases(totals map[string]int64) map[string]int64 {
 	rises := map[string]int64{}
 	for kind, total := range totals {

@@ -6,7 +6,7 @@ package device
 // reports in Kernel.FLOPs.
 //
 // The accumulators count the multiply-adds, so a loop that skips work fails its check:
-// Tally is F64 with Info.Threads elements, all written, and they add up to exactly Kernel.FLOPs / 2.
+// Counts is F64 with Info.Threads elements, all written, and they add up to exactly Kernel.FLOPs / 2.
 type Peak struct {
 	Unit   Unit
 	DType  DType
@@ -27,7 +27,7 @@ const (
 // StreamAlignment divides the length of a Stream's buffers.
 const StreamAlignment = 1024
 
-// Stream moves 32-bit words Passes times over, as fast as the level that holds them allows.
+// Stream is a bandwidth probe. It moves a buffer of 32-bit words Passes times, as fast as the level that holds it allows.
 //
 //   - Read: Dst is I32 with Info.Threads elements, all written. Modulo 2^32 they add up to Passes × the sum of Src's words.
 //   - Write: every word of Dst becomes Word. Src is nil.

@@ -1,6 +1,6 @@
 package device
 
-// Class says whether a device is a CPU or a GPU, whichever backend drives it.
+// Class reports whether a device is a CPU or a GPU, whichever backend drives it.
 // Code outside a backend tests the class, and never the backend's name.
 type Class string
 

@@ -14,23 +14,23 @@ const (
 	AllToAll      Operation = "alltoall"
 	// SendRecv sends to the next rank, and receives from the one before.
 	SendRecv Operation = "sendrecv"
-	// Swap trades buffers with one partner, to tell a slow rank from those that wait for it.
+	// Swap exchanges buffers with one partner. It distinguishes a slow rank from those that wait for it.
 	Swap Operation = "swap"
 )
 
 // Operations are those that a user can ask for.
 var Operations = []Operation{AllReduce, AllGather, ReduceScatter, Broadcast, Reduce, Gather, Scatter, AllToAll, SendRecv}
 
-// Reduces says whether the operation takes a Reduction.
+// Reduces reports whether the operation takes a Reduction.
 func (o Operation) Reduces() bool { return o == AllReduce || o == ReduceScatter || o == Reduce }
 
-// Rooted says whether it takes a root.
+// Rooted reports whether the operation takes a root.
 func (o Operation) Rooted() bool { return o == Broadcast || o == Reduce || o == Gather || o == Scatter }
 
-// Replicates says whether every rank ends with the same bytes.
+// Replicates reports whether every rank ends with the same bytes.
 func (o Operation) Replicates() bool { return o == AllReduce || o == AllGather || o == Broadcast }
 
-// sendsChunks and receivesChunks say that the buffer holds a chunk for each rank.
+// sendsChunks and receivesChunks means that the buffer holds a chunk for each rank.
 func (o Operation) sendsChunks() bool    { return o == ReduceScatter || o == Scatter || o == AllToAll }
 func (o Operation) receivesChunks() bool { return o == AllGather || o == Gather || o == AllToAll }
 
@@ -56,14 +56,14 @@ const (
 	Min  Reduction = "min"
 	// Avg rounds an integer towards zero.
 	Avg Reduction = "avg"
-	// MulSum sums after each rank has multiplied its elements by its Seat's Scalar.
+	// MulSum sums after each rank has multiplied its elements by Rank.Scalar.
 	MulSum Reduction = "mulsum"
 )
 
 // Reductions is in the order of NCCL's own numbers for them.
 var Reductions = []Reduction{Sum, Prod, Max, Min, Avg, MulSum}
 
-// A Collective is one call. Every group of a team makes it at once.
+// A Collective describes one collective call. Every group of a job makes it at the same time.
 type Collective struct {
 	Operation Operation
 	DType     DType
@@ -75,7 +75,7 @@ type Collective struct {
 	InPlace bool
 }
 
-// Count is the elements of one chunk, which is what NCCL's calls take.
+// Count returns the number of elements in one chunk, which is the count that NCCL's calls take.
 func (c Collective) Count(ranks int) int64 {
 	if !c.Operation.sendsChunks() && !c.Operation.receivesChunks() {
 		return c.Bytes / c.DType.Size()
@@ -90,7 +90,7 @@ func (c Collective) Size(ranks int) int64 {
 	return max(send.Len, receive.Len) * c.DType.Size()
 }
 
-// An BufferKind is one of a rank's two buffers.
+// A BufferKind names one of a rank's two buffers.
 type BufferKind int
 
 const (
@@ -99,31 +99,35 @@ const (
 	Output
 )
 
-// A Region is so many elements of an area.
+// A Region is a range of elements in one of a rank's buffers.
 type Region struct {
 	Buffer      BufferKind
 	DType       DType
 	Offset, Len int64
 }
 
-// Part is n of the region's elements, from the one at offset.
-func (r Region) Part(offset, n int64) Region { return Region{r.Buffer, r.DType, r.Offset + offset, n} }
+// Part returns n of the region's elements, starting at offset.
+func (r Region) Part(offset, n int64) Region {
+	return Region{Buffer: r.Buffer, DType: r.DType, Offset: r.Offset + offset, Len: n}
+}
 
-// Regions are what a rank passes to the call.
-func (c Collective) Regions(s Rank) (send, receive Region) {
-	count := c.Count(s.GroupSize)
-	send, receive = Region{Input, c.DType, 0, count}, Region{Output, c.DType, 0, count}
+// Regions returns the send and receive buffers that a rank passes to the call. In place, they overlap as in NCCL.
+func (c Collective) Regions(rank Rank) (send, receive Region) {
+	count := c.Count(rank.GroupSize)
+	send = Region{Buffer: Input, DType: c.DType, Offset: 0, Len: count}
+	receive = Region{Buffer: Output, DType: c.DType, Offset: 0, Len: count}
 	if c.Operation.sendsChunks() {
-		send.Len *= int64(s.GroupSize)
+		send.Len *= int64(rank.GroupSize)
 	}
 	if c.Operation.receivesChunks() {
-		receive.Len *= int64(s.GroupSize)
+		receive.Len *= int64(rank.GroupSize)
 	}
 	if c.InPlace {
-		if send.Buffer = Output; send.Len < receive.Len {
-			send.Offset = int64(s.GroupRank) * count
+		send.Buffer = Output
+		if send.Len < receive.Len {
+			send.Offset = int64(rank.GroupRank) * count
 		} else if receive.Len < send.Len {
-			receive.Offset = int64(s.GroupRank) * count
+			receive.Offset = int64(rank.GroupRank) * count
 		}
 	}
 	return send, receive

@@ -10,15 +10,15 @@ import (
 type Device interface {
 	// Info describes the device. FreeBytes is read anew on each call.
 	Info() Info
-	// Supports returns nil, an *Absent or a *NotOffered. It allocates nothing.
+	// Supports returns nil, an *UnavailableError or an *UnsupportedError. It allocates nothing.
 	Supports(problem string, dtype DType, impl Impl) error
 	// Alloc returns n elements of undefined value. n may be 0.
 	Alloc(dtype DType, n int64) (Buffer, error)
 	// Bind does all planning and scratch allocation. The inputs already hold their values.
 	Bind(p Problem, impl Impl) (*Kernel, error)
-	// Time runs launch so many times back to back, waits for the work, and returns the total.
+	// Time calls launch back to back, waits for the work, and returns the total time.
 	Time(launch func() error, calls int) (time.Duration, error)
-	// Flush puts the buffers out of every cache.
+	// Flush evicts the buffers from every cache.
 	Flush(buffers []Buffer) error
 	Close()
 }
@@ -48,13 +48,13 @@ type Problem interface {
 	Name() string
 }
 
-// Impl says whose code solves a problem.
+// Impl names an implementation of a problem.
 type Impl string
 
 const (
 	Baseline Impl = "baseline" // the plain textbook version
 	Tuned    Impl = "tuned"    // ours
-	Vendor   Impl = "vendor"   // a library's
+	Vendor   Impl = "vendor"   // e library's
 )
 
 // Impls is in the order that tables show.
@@ -70,11 +70,11 @@ type Kernel struct {
 	Variant string
 	// Unit does the arithmetic, and so selects the compute roof. Empty means FMA.
 	Unit Unit
-	// Limit says in a clause what holds this code back, quoting Model where that helps.
+	// Limit is a clause that explains what bounds this code's speed, quoting Model where that helps.
 	Limit string
-	// Model holds figures that follow from the code's structure and were not measured.
+	// Model holds values that follow from the code's structure and were not measured.
 	Model map[string]float64
-	// Labels mark a figure that is not what it seems, such as LabelLowerBound.
+	// Labels qualify the result, such as LabelLowerBound.
 	Labels []string
 	// Stages is set for a grouped product that quantises.
 	Stages Stages
@@ -106,23 +106,23 @@ func ModelTraffic(level string) string { return "model_" + level + "_bytes" }
 
 // UnavailableError reports something that could be installed or plugged in, and is not.
 type UnavailableError struct {
-	What   string // a sentence without its full stop: "OpenBLAS is not installed (no libopenblas.so.0)"
+	What   string // e sentence without its full stop: "OpenBLAS is not installed (no libopenblas.so.0)"
 	Remedy string // "install libopenblas0"
 }
 
-func (a *UnavailableError) Error() string {
-	if a.Remedy == "" {
-		return a.What
+func (e *UnavailableError) Error() string {
+	if e.Remedy == "" {
+		return e.What
 	}
-	return a.What + "; " + a.Remedy
+	return e.What + "; " + e.Remedy
 }
 
 // UnsupportedError reports a combination that does not exist on this kind of device.
 type UnsupportedError struct{ Why string }
 
-func (n *UnsupportedError) Error() string { return n.Why }
+func (e *UnsupportedError) Error() string { return e.Why }
 
-// Unsupportedf formats a *NotOffered.
+// Unsupportedf formats an *UnsupportedError.
 func Unsupportedf(format string, args ...any) error {
 	return &UnsupportedError{fmt.Sprintf(format, args...)}
 }

@@ -29,7 +29,7 @@ const (
 // DTypes is every type, in the order of NCCL's own numbers for them.
 var DTypes = []DType{I8, U8, I32, U32, I64, U64, F16, F32, F64, BF16, E4M3, E5M2}
 
-// Size is in bytes.
+// Size returns the bytes in one element.
 func (d DType) Size() int64 {
 	switch d {
 	case F64, I64, U64:

@@ -15,14 +15,14 @@ type Grouped struct {
 	Offsets Buffer
 	// A is M × K, W is G × N × K and Y is M × N.
 	A, W, Y Buffer
-	// DY, DA and DW have the shapes of Y, A and W. They are nil for the forward product alone.
+	// DY, DA and DW have the shapes of Y, A and W. They are nil when only the forward product is wanted.
 	DY, DA, DW Buffer
 }
 
-// Name is what Supports takes, with BF16 for the type.
+// Name returns the problem's name for Device.Supports, where its type is BF16.
 func (p Grouped) Name() string { return "grouped-" + string(p.Recipe) }
 
-// Products are those that one launch does.
+// Products lists the products that one launch computes.
 func (p Grouped) Products() []Product {
 	if p.DY == nil {
 		return []Product{Forward}
@@ -30,7 +30,7 @@ func (p Grouped) Products() []Product {
 	return []Product{Forward, InputGradient, WeightGradient}
 }
 
-// A Recipe says how operands are quantised. Each is quantised along the dimension that its product sums over.
+// A Recipe is a scheme for quantising operands. Each is quantised along the dimension that its product sums over.
 type Recipe string
 
 const (
@@ -43,7 +43,8 @@ const (
 // Recipes is in the order that tables show.
 var Recipes = []Recipe{RecipeBF16, MXFP8, FP8Rowwise, FP8Block}
 
-// A Product's element (i, j) in a group is the dot product of vector i of its left operand and vector j of its right.
+// A Product is one of a layer's three GEMMs.
+// Its element (i, j) in a group is the dot product of vector i of its left operand and vector j of its right.
 type Product int
 
 const (
@@ -55,14 +56,14 @@ const (
 	WeightGradient
 )
 
-// A Vector is one that a product sums over. Index counts within the group.
+// A Vector identifies a row or column of an operand, along which a product sums. Index counts within the group.
 type Vector struct {
 	Product      Product
 	Right        bool
 	Group, Index int64
 }
 
-// How MXFP8 is multiplied. Neither is native.
+// The two ways to multiply MXFP8, neither of which uses MX hardware.
 const (
 	// Folded moves each block's scale into its elements, and uses FP8 tensor cores.
 	Folded = "folded"
@@ -76,7 +77,7 @@ type Stages struct {
 	Casts, Products func() error
 	// CastBytes is what Casts must move: each cast's input read once, and its output written once.
 	CastBytes float64
-	// Path says how the last launch did an MXFP8 product.
+	// Path returns how the last launch computed an MXFP8 product: Folded or Decoded.
 	Path func(Product) (string, error)
 	// Values gives a vector as the last Casts left it, each element times its scale, and whether it was folded.
 	Values func(Vector) (values []float64, folded bool, err error)

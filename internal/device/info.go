@@ -25,7 +25,8 @@ func GPUIndex(name string) (int, bool) {
 
 // Keys of a GPU's Info.Facts.
 const (
-	// FactUUID is 32 hexadecimal digits, and FactPCI an address such as "0000:1b:00.0". The MIG instances of a card share the address.
+	// FactUUID is 32 hexadecimal digits, and FactPCI an address such as "0000:1b:00.0".
+	// The MIG instances of a GPU share the address.
 	FactUUID = "uuid"
 	FactPCI  = "pci"
 	// FactRatedClock is Info.ClockMHz.
@@ -91,11 +92,11 @@ type Info struct {
 	MemoryGBps float64
 	// Facts are for people and for comparing runs: "isa", "driver" and the like.
 	Facts map[string]string
-	// Warnings bear on every figure from the device, such as a binding that leaves it few cores.
+	// Warnings apply to every result from the device, such as a binding that leaves it few cores.
 	Warnings []string
 }
 
-// A Cache is one level.
+// A Cache describes one level of cache.
 type Cache struct {
 	Level string // "l1", "l2", "l3"
 	// Bytes is the capacity that the threads in use have between them.

@@ -2,7 +2,7 @@ package device
 
 import "ridgeline/internal/lowp"
 
-// Limits of a Layer. A block of threads gives one to each of a token's slots, and rows are numbered in 31 bits.
+// Limits of a Layer. A GPU thread block has one thread for each of a token's slots, and rows are numbered in 31 bits.
 const (
 	MaxExperts    = 4096
 	MaxTopK       = 256
@@ -29,22 +29,22 @@ type Layer struct {
 	Batches int
 }
 
-// LocalExperts is how many each rank owns.
+// LocalExperts returns the number of experts that each rank owns.
 func (l Layer) LocalExperts() int { return l.Experts / l.Ranks }
 
-// Owner is the rank of an expert.
+// Owner returns the rank that owns an expert.
 func (l Layer) Owner(expert uint32) int { return int(expert) / l.LocalExperts() }
 
 // Siblings is how many consecutive ranks hold the same tokens. Each of them gets the whole of combine's output.
 func (l Layer) Siblings() int { return l.Ranks / l.DP }
 
-// Sends says whether, of its siblings, it is this rank that dispatches the token.
+// Sends reports whether this rank, rather than one of its siblings, dispatches the token.
 func (l Layer) Sends(rank, token int) bool { return token%l.Siblings() == rank%l.Siblings() }
 
-// TokenBytes is a row of the input, without its scales.
+// TokenBytes returns the size of a row of the input, without its scales.
 func (l Layer) TokenBytes() int64 { return int64(l.Hidden) * l.In.Size() }
 
-// Scales is how many f32 a row of the input has. Only a type of one byte has any.
+// Scales returns the number of f32 scales in a row of the input. Only one-byte types have any.
 func (l Layer) Scales() int64 {
 	if l.In.Size() > 1 {
 		return 0
@@ -52,13 +52,13 @@ func (l Layer) Scales() int64 {
 	return (int64(l.Hidden) + lowp.FP8Block - 1) / lowp.FP8Block
 }
 
-// OutputBytes is a row of an expert's output.
+// OutputBytes returns the size of a row of an expert's output.
 func (l Layer) OutputBytes() int64 { return int64(l.Hidden) * l.Expert.Size() }
 
-// CombinedBytes is a row of combine's output.
+// CombinedBytes returns the size of a row of combine's output.
 func (l Layer) CombinedBytes() int64 { return int64(l.Hidden) * l.Out.Size() }
 
-// Gain is what the stand-in for an expert multiplies by. It makes each element of a row, in f32,
+// Gain returns the factor of the synthetic expert that replaces a real one. That expert makes each element of a row, in f32,
 // (value × its scale, if it has one) × Gain, and rounds that to the Expert type.
 func (l Layer) Gain(expert int) float32 { return float32(l.Experts+expert) / float32(l.Experts) }
 
@@ -67,7 +67,7 @@ type Span struct{ Offset, Bytes int64 }
 
 // A Batch is one iteration's inputs and output.
 type Batch struct {
-	// Live is a u32: how many rows of the other tensors count.
+	// Live is one u32: the number of valid rows in the other tensors.
 	Live Span
 	// Tokens and Scales have a row for each of Layer.Tokens. So have Indices (u32) and Weights (f32), of TopK slots.
 	Tokens, Scales, Indices, Weights Span
@@ -76,13 +76,13 @@ type Batch struct {
 	Combined Span
 }
 
-// Tensors is where everything is in a rank's memory. It is the same on every rank.
+// Tensors is the layout of a rank's memory. It is the same on every rank.
 type Tensors struct {
 	Batches []Batch
 	// Counts has an i32 for each local expert. Each of the next three has Capacity rows for each.
 	Counts                                    Span
 	ExpertTokens, ExpertScales, ExpertOutputs Span
-	// Bytes is where the last one ends. A backend keeps its own words beyond.
+	// Bytes is where the last tensor ends. A backend keeps its own control words after it.
 	Bytes int64
 }
 
@@ -94,16 +94,23 @@ func (t *Tensors) Add(bytes int64) Span {
 	return s
 }
 
-// Tensors lays the layer out.
+// Tensors computes the layout of the layer's tensors.
 func (l Layer) Tensors() (t Tensors) {
-	tokens, rows := int64(l.Tokens), int64(l.LocalExperts())*int64(l.Capacity)
+	tokens := int64(l.Tokens)
+	rows := int64(l.LocalExperts()) * int64(l.Capacity)
 	for range l.Batches {
 		t.Batches = append(t.Batches, Batch{
-			Live: t.Add(4), Tokens: t.Add(tokens * l.TokenBytes()), Scales: t.Add(tokens * l.Scales() * 4),
-			Indices: t.Add(tokens * int64(l.TopK) * 4), Weights: t.Add(tokens * int64(l.TopK) * 4), Combined: t.Add(tokens * l.CombinedBytes()),
+			Live:     t.Add(4),
+			Tokens:   t.Add(tokens * l.TokenBytes()),
+			Scales:   t.Add(tokens * l.Scales() * 4),
+			Indices:  t.Add(tokens * int64(l.TopK) * 4),
+			Weights:  t.Add(tokens * int64(l.TopK) * 4),
+			Combined: t.Add(tokens * l.CombinedBytes()),
 		})
 	}
 	t.Counts = t.Add(int64(l.LocalExperts()) * 4)
-	t.ExpertTokens, t.ExpertScales, t.ExpertOutputs = t.Add(rows*l.TokenBytes()), t.Add(rows*l.Scales()*4), t.Add(rows*l.OutputBytes())
+	t.ExpertTokens = t.Add(rows * l.TokenBytes())
+	t.ExpertScales = t.Add(rows * l.Scales() * 4)
+	t.ExpertOutputs = t.Add(rows * l.OutputBytes())
 	return t
 }

@@ -12,7 +12,7 @@ type Normal struct {
 	Precision DType
 }
 
-// NewNormal returns the seed's stream of that number.
+// NewNormal returns one of a seed's independent streams.
 func NewNormal(seed, stream uint64, precision DType) Normal {
 	return Normal{Hash(Hash(seed, 0), stream), precision}
 }
@@ -35,7 +35,8 @@ func Hash(key, i uint64) uint64 {
 }
 
 func quantile(z uint64) float64 {
-	low, high := int64(Quantiles[z>>52]), int64(Quantiles[z>>52+1])
+	low := int64(Quantiles[z>>52])
+	high := int64(Quantiles[z>>52+1])
 	return float64(low<<32+(high-low)*int64(uint32(z))) * 0x1p-58
 }
 

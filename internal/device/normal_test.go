@@ -14,7 +14,8 @@ func TestHashIsSplitMix64(t *testing.T) {
 }
 
 func TestNormalHasTheRightMomentsAndIndependentStreams(t *testing.T) {
-	a, b := make([]float64, 1<<20), make([]float64, 1<<20)
+	a := make([]float64, 1<<20)
+	b := make([]float64, 1<<20)
 	NewNormal(1, 0, F64).Values(a, 1<<40)
 	NewNormal(1, 1, F64).Values(b, 1<<40)
 	for name, offBy := range map[string]float64{
@@ -29,7 +30,9 @@ func TestNormalHasTheRightMomentsAndIndependentStreams(t *testing.T) {
 
 func TestValuesMatchAtAndSurviveTheirType(t *testing.T) {
 	for _, dtype := range []DType{F32, F64, BF16} {
-		source, values, decoded := NewNormal(3, 2, dtype), make([]float64, 1000), make([]float64, 1000)
+		source := NewNormal(3, 2, dtype)
+		values := make([]float64, 1000)
+		decoded := make([]float64, 1000)
 		source.Values(values, 77)
 		encoded := Bytes(make([]float64, 1000))[:1000*dtype.Size()]
 		dtype.Encode(encoded, values)

@@ -1,23 +1,24 @@
 package device
 
-// Classes is how many kinds of element a Pattern has.
+// Classes is the number of distinct element classes in a Pattern.
 const (
 	classBits = 12
 	Classes   = 1 << classBits
 )
 
-// A Pattern is an endless array in which a hash of each index picks a class, and a table gives the class's value.
+// A Pattern is a collective's test data: an endless array in which a hash of each index picks a class,
+// and a table gives the class's value.
 // The result of reducing such arrays is another, whose table is the reduction of theirs. So a rank can know the right
 // answer for any number of ranks and elements without holding anyone else's data.
 type Pattern struct {
 	Key uint64
 	// First is the index of a region's first element.
 	First int64
-	// An element is right if its bits lie from Low to High of its class. They differ only where rounding may.
+	// Low and High bound the bits of a correct element of each class. They differ only where rounding may.
 	Low, High *[Classes]uint64
 }
 
-// A CheckResult is the outcome of a check.
+// A CheckResult is the outcome of comparing a region with a Pattern.
 type CheckResult struct {
 	Wrong int64
 	// First is the index, in the region, of the first wrong element, and Got is its bits.
@@ -30,7 +31,7 @@ type CheckResult struct {
 // Class returns the class of a region's element i.
 func (p Pattern) Class(i int64) uint64 { return Hash(p.Key, uint64(p.First+i)) >> (64 - classBits) }
 
-// Fill is RankMemory's, for host memory.
+// Fill implements RankMemory.Fill for host memory.
 func (p Pattern) Fill(dtype DType, memory []byte) {
 	switch dtype.Size() {
 	case 1:
@@ -44,7 +45,7 @@ func (p Pattern) Fill(dtype DType, memory []byte) {
 	}
 }
 
-// Check is RankMemory's, for host memory.
+// Check implements RankMemory.Check for host memory.
 func (p Pattern) Check(dtype DType, memory []byte) CheckResult {
 	switch dtype.Size() {
 	case 1:
@@ -67,15 +68,18 @@ func fill[W word](p Pattern, elements []W) {
 	}
 }
 
-func check[W word](p Pattern, elements []W) (t CheckResult) {
+func check[W word](p Pattern, elements []W) (result CheckResult) {
 	for i, element := range elements {
-		bits, hash := uint64(element), Hash(p.Key, uint64(p.First)+uint64(i))
-		t.Digest += bits * (hash | 1)
+		bits := uint64(element)
+		hash := Hash(p.Key, uint64(p.First)+uint64(i))
+		result.Digest += bits * (hash | 1)
 		if class := hash >> (64 - classBits); bits < p.Low[class] || bits > p.High[class] {
-			if t.Wrong++; t.Wrong == 1 {
-				t.First, t.Got = int64(i), bits
+			result.Wrong++
+			if result.Wrong == 1 {
+				result.First = int64(i)
+				result.Got = bits
 			}
 		}
 	}
-	return t
+	return result
 }

@@ -6,7 +6,7 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// Check refuses a K or an N that the recipe cannot block.
+// Check returns an error if the recipe cannot divide K or N into its blocks.
 func (r Recipe) Check(n, k int64, backward bool) error {
 	switch r {
 	case RecipeBF16:
@@ -15,7 +15,8 @@ func (r Recipe) Check(n, k int64, backward bool) error {
 			return fmt.Errorf("%s scales blocks of %d along K, so K must be a multiple of %[2]d, and it is %d", r, lowp.MXBlock, k)
 		}
 		if backward && n%lowp.MXBlock != 0 {
-			return fmt.Errorf("%s scales blocks of %d along N in the backward pass, so N must be a multiple of %[2]d, and it is %d", r, lowp.MXBlock, n)
+			return fmt.Errorf("%s scales blocks of %d along N in the backward pass, so N must be a multiple of %[2]d, and it is %d",
+				r, lowp.MXBlock, n)
 		}
 	case FP8Rowwise, FP8Block:
 		if k%16 != 0 || n%16 != 0 {
@@ -27,7 +28,7 @@ func (r Recipe) Check(n, k int64, backward bool) error {
 	return nil
 }
 
-// Span says where a vector's bf16 elements are: element i of length is element first + i × stride of from.
+// Span locates a vector's bf16 elements: element i of length is element first + i × stride of from.
 func (p Grouped) Span(v Vector, offsets []int32) (from Buffer, first, stride, length int64) {
 	var start int64
 	if v.Group > 0 {
@@ -49,8 +50,8 @@ func (p Grouped) Span(v Vector, offsets []int32) (from Buffer, first, stride, le
 	return p.DY, start*p.N + v.Index, p.N, rows
 }
 
-// Quantised is the reference for every cast: a vector as the recipe decodes it, each code times its scale.
-// Only MXFP8 heeds folded, and it folds whether or not lowp.Fold allows it.
+// Quantised returns a vector as the recipe decodes it, each code times its scale. It is the reference for every cast.
+// folded applies only to MXFP8, which is then folded whether or not lowp.Fold allows it.
 //
 // read gives a vector's bf16 elements. For a weight in FP8Block it is called for every vector of the same tiles.
 func (p Grouped) Quantised(v Vector, offsets []int32, folded bool, read func(Vector) ([]lowp.BF16, error)) ([]float64, error) {
@@ -88,10 +89,14 @@ func (p Grouped) Quantised(v Vector, offsets []int32, folded bool, read func(Vec
 
 func (p Grouped) readVector(v Vector, offsets []int32, read func(Vector) ([]lowp.BF16, error)) ([]lowp.BF16, error) {
 	x, err := read(v)
-	if _, _, _, length := p.Span(v, offsets); err == nil && int64(len(x)) != length {
-		err = fmt.Errorf("read %d elements of %+v, which has %d", len(x), v, length)
+	if err != nil {
+		return x, err
 	}
-	return x, err
+	_, _, _, length := p.Span(v, offsets)
+	if int64(len(x)) != length {
+		return x, fmt.Errorf("read %d elements of %+v, which has %d", len(x), v, length)
+	}
+	return x, nil
 }
 
 // readNeighbours gives the other vectors in a weight's tiles, and none for any other operand.
@@ -108,7 +113,7 @@ func (p Grouped) readNeighbours(v Vector, offsets []int32, read func(Vector) ([]
 		if i == v.Index {
 			continue
 		}
-		x, err := p.readVector(Vector{v.Product, true, v.Group, i}, offsets, read)
+		x, err := p.readVector(Vector{Product: v.Product, Right: true, Group: v.Group, Index: i}, offsets, read)
 		if err != nil {
 			return nil, err
 		}

@@ -17,11 +17,19 @@ func TestRecipeCheck(t *testing.T) {
 		backward bool
 		mention  string
 	}{
-		{RecipeBF16, 7, 9, true, ""}, {MXFP8, 7, 32, false, ""}, {MXFP8, 64, 32, true, ""}, {FP8Rowwise, 16, 48, true, ""}, {FP8Block, 48, 16, true, ""},
-		{MXFP8, 32, 48, false, "K must be a multiple of 32, and it is 48"}, {MXFP8, 48, 32, true, "N must be a multiple of 32, and it is 48"},
-		{FP8Rowwise, 8, 16, false, "multiples of 16"}, {FP8Block, 16, 24, false, "multiples of 16"}, {"fp4", 32, 32, false, `"fp4"`},
+		{RecipeBF16, 7, 9, true, ""},
+		{MXFP8, 7, 32, false, ""},
+		{MXFP8, 64, 32, true, ""},
+		{FP8Rowwise, 16, 48, true, ""},
+		{FP8Block, 48, 16, true, ""},
+		{MXFP8, 32, 48, false, "K must be a multiple of 32, and it is 48"},
+		{MXFP8, 48, 32, true, "N must be a multiple of 32, and it is 48"},
+		{FP8Rowwise, 8, 16, false, "multiples of 16"},
+		{FP8Block, 16, 24, false, "multiples of 16"},
+		{"fp4", 32, 32, false, `"fp4"`},
 	} {
-		if err := c.recipe.Check(c.n, c.k, c.backward); (err == nil) != (c.mention == "") || err != nil && !strings.Contains(err.Error(), c.mention) {
+		err := c.recipe.Check(c.n, c.k, c.backward)
+		if (err == nil) != (c.mention == "") || err != nil && !strings.Contains(err.Error(), c.mention) {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
@@ -49,18 +57,20 @@ func TestSpan(t *testing.T) {
 		{WeightGradient, true, 2, 6}:  {p.A, 7*start + 6, 7, 33},
 		{WeightGradient, true, 1, 0}:  {p.A, 7 * start, 7, 0},
 	} {
-		if from, first, stride, length := p.Span(v, []int32{start, start, start + 33}); from != want.from || first != want.first || stride != want.stride || length != want.length {
+		from, first, stride, length := p.Span(v, []int32{start, start, start + 33})
+		if from != want.from || first != want.first || stride != want.stride || length != want.length {
 			t.Errorf("%+v: got %d + i × %d for %d, want %+v", v, first, stride, length, want)
 		}
 	}
 }
 
-func TestQuantisedSharesScalesAsTheRecipeSays(t *testing.T) {
+func TestQuantisedSharesScalesByRecipe(t *testing.T) {
 	// In matrices of ones, a NaN marks every element that shares its scale.
 	const side, row, column = 272, 130, 140
 	m := &hostMatrix{values: slices.Repeat([]lowp.BF16{lowp.ToBF16(1)}, side*side)}
 	m.values[row*side+column] = lowp.ToBF16(float32(math.NaN()))
-	p, offsets := Grouped{M: side, N: side, K: side, G: 1, A: m, W: m, DY: m}, []int32{side}
+	p := Grouped{M: side, N: side, K: side, G: 1, A: m, W: m, DY: m}
+	offsets := []int32{side}
 	read := func(v Vector) (x []lowp.BF16, _ error) {
 		_, first, stride, length := p.Span(v, offsets)
 		for i := range length {
@@ -88,7 +98,8 @@ func TestQuantisedSharesScalesAsTheRecipeSays(t *testing.T) {
 		{FP8Block, false, Vector{WeightGradient, true, 0, column}, 128, 256},
 		{FP8Block, false, Vector{WeightGradient, true, 0, column + 1}, 0, 0},
 	} {
-		p.Recipe, p.Rule = c.recipe, lowp.RCeil
+		p.Recipe = c.recipe
+		p.Rule = lowp.RCeil
 		values, err := p.Quantised(c.v, offsets, c.folded, read)
 		if err != nil || len(values) != side {
 			t.Fatalf("%+v: got %d values, %v", c, len(values), err)
@@ -102,7 +113,8 @@ func TestQuantisedSharesScalesAsTheRecipeSays(t *testing.T) {
 }
 
 func TestQuantisedReportsBadReads(t *testing.T) {
-	p, lost := Grouped{M: 1, N: 16, K: 16, G: 1, Recipe: FP8Block}, errors.New("lost")
+	p := Grouped{M: 1, N: 16, K: 16, G: 1, Recipe: FP8Block}
+	lost := errors.New("lost")
 	read := func(v Vector) ([]lowp.BF16, error) {
 		if v.Index == 9 {
 			return nil, lost

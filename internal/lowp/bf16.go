@@ -15,5 +15,5 @@ func ToBF16(x float32) BF16 {
 	return BF16((bits + 0x7fff + bits>>16&1) >> 16)
 }
 
-// Float32 is exact.
+// Float32 converts b exactly.
 func (b BF16) Float32() float32 { return math.Float32frombits(uint32(b) << 16) }

@@ -8,12 +8,14 @@ import (
 func TestEveryValueRoundsToItselfAndTiesGoToEven(t *testing.T) {
 	for bits := range uint32(1 << 16) {
 		b := BF16(bits)
-		if x := b.Float32(); x != x {
+		x := b.Float32()
+		if x != x {
 			if got := ToBF16(x).Float32(); got == got {
 				t.Fatalf("NaN %#x became %v", bits, got)
 			}
 			continue
-		} else if math.IsInf(float64(x), 0) {
+		}
+		if math.IsInf(float64(x), 0) {
 			continue
 		}
 		for low, want := range map[uint32]BF16{0: b, 0x7fff: b, 0x8000: b + b&1, 0x8001: b + 1} {

@@ -23,7 +23,7 @@ func ToE4M3(x float32) byte {
 	return byte(bits>>24&0x80 | ((binade-smallestNormal)<<3 + steps))
 }
 
-// FromE4M3 is exact.
+// FromE4M3 returns the exact value of a code.
 func FromE4M3(code byte) float32 { return e4m3Values[code] }
 
 var e4m3Values = func() (values [256]float32) {

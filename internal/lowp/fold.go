@@ -13,7 +13,7 @@ const (
 	FoldRange = 60
 )
 
-// Fold moves a vector's MX blocks onto the largest of their scales, and says whether a product may use the result.
+// Fold rescales a vector's MX blocks to the largest of their scales, and reports whether a product may use the result.
 // A NaN block makes the whole vector NaN.
 func Fold(codes []byte, scales []E8M0) (folded []byte, scale E8M0, allowed bool) {
 	for _, s := range scales {
@@ -35,7 +35,9 @@ func Fold(codes []byte, scales []E8M0) (folded []byte, scale E8M0, allowed bool)
 		for i := b * MXBlock; i < min((b+1)*MXBlock, len(codes)); i++ {
 			exact := FromE4M3(codes[i]) * factor
 			folded[i] = ToE4M3(exact)
-			if spread > FoldSpread && FromE4M3(folded[i]) != exact || !inRange && exact != 0 {
+			tooCoarse := spread > FoldSpread && FromE4M3(folded[i]) != exact
+			outOfRange := !inRange && exact != 0
+			if tooCoarse || outOfRange {
 				allowed = false
 			}
 		}

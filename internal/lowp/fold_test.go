@@ -17,10 +17,11 @@ func TestFoldEveryCodeAtEverySpread(t *testing.T) {
 			}
 			exact := math.Ldexp(float64(FromE4M3(byte(code))), -spread)
 			codes := make([]byte, MXBlock+1)
-			codes[0], codes[MXBlock] = 0x78, byte(code)
+			codes[0] = 0x78
+			codes[MXBlock] = byte(code)
 			folded, scale, allowed := Fold(codes, []E8M0{top, E8M0(top - spread)})
 			want := nearestCode(exact)
-			unchanged := ladder[want&0x7f] == math.Abs(exact)
+			unchanged := e4m3Magnitudes[want&0x7f] == math.Abs(exact)
 			if scale != top || folded[0] != 0x78 || folded[MXBlock] != want || allowed != (spread <= 5 || unchanged) {
 				t.Fatalf("%#x, %d below: got %#x under %d, allowed %v", code, spread, folded[MXBlock], scale, allowed)
 			}
@@ -50,7 +51,8 @@ func TestFoldGuard(t *testing.T) {
 		if allowed != c.allowed {
 			t.Errorf("%s: allowed is %v", name, allowed)
 		}
-		if isNaN := name == "NaN" || name == "infinity"; isNaN != (scale == NaNE8M0) || isNaN != (bytes.Count(folded, []byte{NaNE4M3}) == len(folded)) {
+		isNaN := name == "NaN" || name == "infinity"
+		if isNaN != (scale == NaNE8M0) || isNaN != (bytes.Count(folded, []byte{NaNE4M3}) == len(folded)) {
 			t.Errorf("%s: got %d: % x", name, scale, folded)
 		}
 	}
@@ -86,7 +88,8 @@ func TestFoldSpreadIsTheLastWithinAQuarterOfTheTolerance(t *testing.T) {
 		})
 		var change, norm float64
 		for k := MXBlock; k < len(exact); k++ {
-			change, norm = math.Hypot(change, folded[k]-exact[k]), math.Hypot(norm, exact[k])
+			change = math.Hypot(change, folded[k]-exact[k])
+			norm = math.Hypot(norm, exact[k])
 		}
 		if within := spread == FoldSpread; allowed != within || (change/norm < 0x1p-11) != within {
 			t.Errorf("%d below: blocks change by %.2g, and allowed is %v", spread, change/norm, allowed)
@@ -119,7 +122,13 @@ func TestFoldingErrorOfAProduct(t *testing.T) {
 		// Rare rows make most of this error.
 		{"Student's t", student, student, 512, 5e-6},
 		{"a few large columns", scaled(100, func(k int) bool { return k%1000 == 7 }), normal, 24, 1e-5},
-		{"opposed blocks", scaled(0x1p12, func(k int) bool { return k/MXBlock%2 == 0 }), scaled(0x1p12, func(k int) bool { return k/MXBlock%2 == 1 }), 24, 3e-2},
+		{
+			"opposed blocks",
+			scaled(0x1p12, func(k int) bool { return k/MXBlock%2 == 0 }),
+			scaled(0x1p12, func(k int) bool { return k/MXBlock%2 == 1 }),
+			24,
+			3e-2,
+		},
 	} {
 		var change, norm float64
 		refused := 0
@@ -128,8 +137,10 @@ func TestFoldingErrorOfAProduct(t *testing.T) {
 			w, foldedW, allowedW := bothWays(depth, c.w)
 			// With random signs, the squares of a sum's terms add up to the mean of its square.
 			for k := range depth {
-				term, moved := a[k]*w[k], foldedA[k]*foldedW[k]-a[k]*w[k]
-				change, norm = change+moved*moved, norm+term*term
+				term := a[k] * w[k]
+				moved := foldedA[k]*foldedW[k] - a[k]*w[k]
+				change = change + moved*moved
+				norm = norm + term*term
 			}
 			if !allowedA || !allowedW {
 				refused++

@@ -3,7 +3,7 @@ package lowp
 // FP8Block is the length of the block recipe's blocks, and the side of its tiles of weights.
 const FP8Block = 128
 
-// RowwiseScaling is that of a vector with this Amax: 448 / max(amax, 1e-12), rounded down to a power of two.
+// RowwiseScaling returns the scaling of a vector: the multiplier is 448 / max(amax, 1e-12), rounded down to a power of two.
 func RowwiseScaling(amax BF16) Scaling {
 	if !finite(amax) {
 		return nanScaling
@@ -11,7 +11,7 @@ func RowwiseScaling(amax BF16) Scaling {
 	return powerScaling(max(RCeil.exponent(amax.Float32()), -48))
 }
 
-// BlockScaling is that of a block or a tile with this Amax. RCeil rounds the scale up to a power of two.
+// BlockScaling returns the scaling of a block or a tile. RCeil rounds the scale up to a power of two.
 func BlockScaling(amax BF16, rule ScaleRule) Scaling {
 	if !finite(amax) {
 		return nanScaling
@@ -34,9 +34,11 @@ func QuantiseRowwise(x []BF16) (codes []byte, scale float32) {
 // QuantiseBlock gives a code for each element and a scale for each FP8Block of them. The last block may be short.
 // The vectors in tile, each as long as x, share its scales: they are the rest of a weight's tiles.
 func QuantiseBlock(x []BF16, rule ScaleRule, tile ...[]BF16) (codes []byte, scales []float32) {
-	codes, scales = make([]byte, len(x)), make([]float32, (len(x)+FP8Block-1)/FP8Block)
+	codes = make([]byte, len(x))
+	scales = make([]float32, (len(x)+FP8Block-1)/FP8Block)
 	for i := range scales {
-		from, to := i*FP8Block, min((i+1)*FP8Block, len(x))
+		from := i * FP8Block
+		to := min((i+1)*FP8Block, len(x))
 		amax := Amax(x[from:to])
 		for _, neighbour := range tile {
 			amax = max(amax, Amax(neighbour[from:to]))

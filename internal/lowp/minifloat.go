@@ -20,22 +20,23 @@ var (
 func (m Minifloat) signBit() uint16  { return 1 << (m.ExponentBits + m.MantissaBits) }
 func (m Minifloat) minExponent() int { return 2 - 1<<(m.ExponentBits-1) }
 
-// top is what overflow gives: infinity, or the largest number.
-func (m Minifloat) top() uint16 {
+// overflowBits returns what overflow rounds to: infinity, or the largest number.
+func (m Minifloat) overflowBits() uint16 {
 	if m.Finite {
 		return m.signBit() - 2
 	}
 	return m.signBit() - 1<<m.MantissaBits
 }
 
-// Value is exact.
+// Value returns the exact value of a bit pattern.
 func (m Minifloat) Value(bits uint16) float64 {
 	magnitude := bits & (m.signBit() - 1)
 	binade := max(int(magnitude>>m.MantissaBits)-1, 0)
 	value := math.Ldexp(float64(int(magnitude)-binade<<m.MantissaBits), binade+m.minExponent()-m.MantissaBits)
-	if magnitude > m.top() {
+	if magnitude > m.overflowBits() {
 		return math.NaN()
-	} else if magnitude == m.top() && !m.Finite {
+	}
+	if magnitude == m.overflowBits() && !m.Finite {
 		value = math.Inf(1)
 	}
 	if bits&m.signBit() != 0 {
@@ -44,7 +45,7 @@ func (m Minifloat) Value(bits uint16) float64 {
 	return value
 }
 
-// Bits rounds to nearest, ties to even.
+// Bits encodes x, rounding to nearest, ties to even.
 func (m Minifloat) Bits(x float64) (bits uint16) {
 	if math.IsNaN(x) {
 		return m.signBit() - 1
@@ -56,5 +57,5 @@ func (m Minifloat) Bits(x float64) (bits uint16) {
 	exponent := max(math.Ilogb(x), m.minExponent())
 	// A mantissa that rounds up to a power of two carries into the exponent, as it should.
 	steps := int(math.RoundToEven(math.Ldexp(x, m.MantissaBits-exponent)))
-	return bits | uint16(min((exponent-m.minExponent())<<m.MantissaBits+steps, int(m.top())))
+	return bits | uint16(min((exponent-m.minExponent())<<m.MantissaBits+steps, int(m.overflowBits())))
 }

@@ -14,19 +14,23 @@ func TestMinifloatKnownValues(t *testing.T) {
 		{Half, 0x3c00, 1}, {Half, 0x7bff, 65504}, {Half, 0x0001, 0x1p-24}, {Half, 0xfc00, math.Inf(-1)},
 		{E4M3, 0x7e, 448}, {E4M3, 0x01, 0x1p-9}, {E4M3, 0xb8, -1}, {E5M2, 0x7b, 57344}, {E5M2, 0x01, 0x1p-16}, {E5M2, 0x7c, math.Inf(1)},
 	} {
-		if value, bits := c.format.Value(c.bits), c.format.Bits(c.value); value != c.value || bits != c.bits {
+		value := c.format.Value(c.bits)
+		bits := c.format.Bits(c.value)
+		if value != c.value || bits != c.bits {
 			t.Errorf("%+v: got %v and %#x", c, value, bits)
 		}
 	}
-	if !math.IsNaN(E4M3.Value(0x7f)) || E4M3.Bits(1e9) != 0x7e || Half.Bits(65520) != 0x7c00 || !math.IsNaN(Half.Value(Half.Bits(math.NaN()))) {
+	keepsNaN := math.IsNaN(E4M3.Value(0x7f)) && math.IsNaN(Half.Value(Half.Bits(math.NaN())))
+	if !keepsNaN || E4M3.Bits(1e9) != 0x7e || Half.Bits(65520) != 0x7c00 {
 		t.Error("NaN or overflow is wrong")
 	}
 }
 
 func TestEveryMinifloatRoundTripsAndTiesGoToEven(t *testing.T) {
 	for _, m := range []Minifloat{Half, Brain, E4M3, E5M2} {
-		for bits := range m.top() - 1 {
-			value, next := m.Value(bits), m.Value(bits+1)
+		for bits := range m.overflowBits() - 1 {
+			value := m.Value(bits)
+			next := m.Value(bits + 1)
 			if m.Bits(value) != bits || m.Bits(-value) != bits|m.signBit() || m.Bits((value+next)/2) != bits+bits&1 {
 				t.Fatalf("%+v: %#x is %v", m, bits, value)
 			}

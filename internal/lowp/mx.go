@@ -12,7 +12,7 @@ const NaNE8M0 E8M0 = 255
 // Exponent is the power of two, unless the scale is NaN.
 func (s E8M0) Exponent() int { return int(s) - 127 }
 
-// Scaling is exact.
+// Scaling returns the scale and its reciprocal, both exact.
 func (s E8M0) Scaling() Scaling {
 	switch s {
 	case NaNE8M0:
@@ -33,7 +33,8 @@ func MXScale(amax BF16, rule ScaleRule) E8M0 {
 
 // QuantiseMX gives a code for each element and a scale for each block. The last block may be short.
 func QuantiseMX(x []BF16, rule ScaleRule) (codes []byte, scales []E8M0) {
-	codes, scales = make([]byte, len(x)), make([]E8M0, (len(x)+MXBlock-1)/MXBlock)
+	codes = make([]byte, len(x))
+	scales = make([]E8M0, (len(x)+MXBlock-1)/MXBlock)
 	for i := range scales {
 		block := x[i*MXBlock : min((i+1)*MXBlock, len(x))]
 		scales[i] = MXScale(Amax(block), rule)

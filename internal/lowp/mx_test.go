@@ -52,7 +52,8 @@ func TestMXKnownAnswers(t *testing.T) {
 		for rule, want := range map[ScaleRule]answer{Floor: c.floor, RCeil: c.rceil} {
 			wantCodes := make([]byte, MXBlock)
 			copy(wantCodes, want.codes)
-			if codes, scales := QuantiseMX(padded(c.leading...), rule); scales[0] != want.scale || !bytes.Equal(codes, wantCodes) {
+			codes, scales := QuantiseMX(padded(c.leading...), rule)
+			if scales[0] != want.scale || !bytes.Equal(codes, wantCodes) {
 				t.Errorf("%v by %s: got %d: % x, want %d: % x", c.leading, rule, scales[0], codes, want.scale, want.codes)
 			}
 		}
@@ -67,7 +68,8 @@ func TestKnownAnswersThatAreNotBF16(t *testing.T) {
 		code     byte
 	}{{449, Floor, 0, 0x7e}, {449, RCeil, 1, 0x76}, {511, Floor, 0, 0x7e}, {511, RCeil, 1, 0x78}} {
 		e := c.rule.exponent(c.value)
-		if scaled := c.value * powerScaling(e).Multiplier; e != c.exponent || ToE4M3(scaled) != c.code || ToE4M3(-scaled) != c.code|0x80 {
+		scaled := c.value * powerScaling(e).Multiplier
+		if e != c.exponent || ToE4M3(scaled) != c.code || ToE4M3(-scaled) != c.code|0x80 {
 			t.Errorf("%+v: got 2^%d and %#x", c, e, ToE4M3(scaled))
 		}
 	}

@@ -9,10 +9,11 @@ import (
 
 // The oracle uses only comparisons, and float64 arithmetic that is exact.
 
-// ladder is the magnitudes of e4m3 in the order of their codes.
-var ladder = func() (values []float64) {
+// e4m3Magnitudes is the magnitudes of e4m3 in the order of their codes.
+var e4m3Magnitudes = func() (values []float64) {
 	for value, step := 0.0, 0x1p-9; value <= 448; value += step {
-		if values = append(values, value); value == 16*step {
+		values = append(values, value)
+		if value == 16*step {
 			step *= 2
 		}
 	}
@@ -20,8 +21,8 @@ var ladder = func() (values []float64) {
 }()
 
 func nearestCode(x float64) byte {
-	code := sort.Search(len(ladder)-1, func(i int) bool {
-		middle := (ladder[i] + ladder[i+1]) / 2
+	code := sort.Search(len(e4m3Magnitudes)-1, func(i int) bool {
+		middle := (e4m3Magnitudes[i] + e4m3Magnitudes[i+1]) / 2
 		return math.Abs(x) < middle || math.Abs(x) == middle && i%2 == 0
 	})
 	if math.Signbit(x) {
@@ -44,7 +45,7 @@ func wide(b BF16) float64 { return float64(b.Float32()) }
 const infinity BF16 = 0x7f80
 
 func TestE4M3AgainstTheOracle(t *testing.T) {
-	for code, value := range ladder {
+	for code, value := range e4m3Magnitudes {
 		if float64(FromE4M3(byte(code))) != value || float64(FromE4M3(byte(code)|0x80)) != -value {
 			t.Fatalf("%#x is %v, want %v", code, FromE4M3(byte(code)), value)
 		}
@@ -66,7 +67,8 @@ func TestE4M3AgainstTheOracle(t *testing.T) {
 
 func TestEveryE8M0(t *testing.T) {
 	for s, want := E8M0(0), 0x1p-127; s < NaNE8M0; s, want = s+1, 2*want {
-		if got := s.Scaling(); float64(got.Scale) != want || float64(got.Multiplier) != 1/want || math.Ldexp(1, s.Exponent()) != want {
+		got := s.Scaling()
+		if float64(got.Scale) != want || float64(got.Multiplier) != 1/want || math.Ldexp(1, s.Exponent()) != want {
 			t.Errorf("%d is %+v, want %v", s, got, want)
 		}
 	}
@@ -88,10 +90,12 @@ func below(random *rand.Rand, largest BF16) []BF16 {
 func TestEveryBF16AsTheLargestOfABlock(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for bits := range 1 << 16 {
-		x, amax := below(random, BF16(bits)), math.Abs(wide(BF16(bits)))
+		x := below(random, BF16(bits))
+		amax := math.Abs(wide(BF16(bits)))
 		special := math.IsNaN(amax) || math.IsInf(amax, 0)
 		check := func(recipe string, codes []byte, scale float32, want func() (scale, multiplier float64)) {
-			wantScale, multiplier := math.NaN(), math.NaN()
+			wantScale := math.NaN()
+			multiplier := math.NaN()
 			if !special {
 				wantScale, multiplier = want()
 			}

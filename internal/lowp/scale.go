@@ -33,7 +33,7 @@ func Amax(x []BF16) BF16 {
 
 func finite(amax BF16) bool { return amax < 0x7f80 }
 
-// A Scaling is what a recipe makes of a block's Amax. Both fields are NaN if that is NaN or infinite.
+// A Scaling is a block's quantisation factor and its inverse. Both are NaN if the block's Amax is NaN or infinite.
 type Scaling struct {
 	// Multiplier takes a value to its element, and Scale takes the element back.
 	Multiplier, Scale float32
@@ -41,12 +41,12 @@ type Scaling struct {
 
 var nanScaling = Scaling{float32(math.NaN()), float32(math.NaN())}
 
-// powerScaling has the scale 2^e, for e in [-127, 126]. The lowest is subnormal.
+// powerScaling returns the scaling whose scale is 2^e, for e in [-127, 126]. The lowest is subnormal.
 func powerScaling(e int) Scaling {
 	return Scaling{math.Float32frombits(uint32(127-e) << 23), math.Float32frombits(max(uint32(127+e)<<23, 1<<22))}
 }
 
-// Encode sets the first len(x) codes.
+// Encode quantises x into the first len(x) codes.
 func (s Scaling) Encode(codes []byte, x []BF16) {
 	codes = codes[:len(x)]
 	for i, b := range x {

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// BlockLength is the least that a side runs for in its turn.
+// BlockLength is the least time that one side of an alternation runs before the next takes over.
 const BlockLength = 200 * time.Millisecond
 
 // A Sampler runs for at least the given time, returns its samples, and then sleeps until its next turn.
@@ -32,16 +32,18 @@ func Alternate(sides ...Sampler) ([]Series, error) {
 	return series, nil
 }
 
-// Sampler makes a launch in this process one side of an alternation.
+// Sampler adapts a launch in this process for Alternate.
 func (h Harness) Sampler(launch Launch) Sampler {
 	return func(length time.Duration) (Series, error) {
 		defer debug.SetGCPercent(debug.SetGCPercent(-1))
-		s, err := h.warm(launch)
-		for err == nil && (len(s.Seconds) == 0 || s.spent < length) {
-			err = h.sample(s)
-		}
+		s, err := h.warmUp(launch)
 		if err != nil {
 			return Series{}, err
+		}
+		for len(s.Seconds) == 0 || s.spent < length {
+			if err := h.sample(s); err != nil {
+				return Series{}, err
+			}
 		}
 		return s.Series, nil
 	}

@@ -7,15 +7,15 @@ import (
 )
 
 const (
-	// tailSamples is the fewest that have a 99th percentile.
+	// tailSamples is the fewest samples that give a 99th percentile.
 	tailSamples = 100
 	// maxTurnCalls keeps a turn within a GPU's launch queue.
 	maxTurnCalls = 64
 )
 
-// A Caller is a subject whose every call is a sample, and whose clock is elsewhere: in the ranks of a job.
+// A Caller is a subject that the ranks of a job time themselves. Each of its calls is a sample.
 type Caller struct {
-	// Call makes so many untimed calls and then so many timed ones. A call may have several timed parts,
+	// Call makes the untimed calls and then the timed ones. A call may have several timed parts,
 	// so it returns the seconds by part and then by call.
 	Call func(untimed, timed int) ([][]float64, error)
 	// WarmupCalls come first. There is at least one.
@@ -24,7 +24,7 @@ type Caller struct {
 	Budget, TailBudget time.Duration
 }
 
-// Calls are the samples of one part.
+// Calls are the samples of one timed part of a Caller.
 type Calls struct {
 	Series
 	// Turns has the median of each turn, for Speedup.
@@ -39,57 +39,61 @@ func (c Calls) Tail() (seconds float64, known bool) {
 	return slices.Sorted(slices.Values(c.Seconds))[(99*len(c.Seconds)+99)/100-1], true
 }
 
-type turnTaker struct {
+// A callSampler is a Caller and the samples taken from it so far.
+type callSampler struct {
 	Caller
 	parts []Calls
-	// cost is what one call took of the last turn, with all that surrounds it.
+	// cost is the wall time of one call in the last turn, overheads included. spent is the total since the warm-up.
 	cost, spent time.Duration
 }
 
 // TakeTurns samples the callers in turn, A B B A, and returns each one's parts.
 // Each fits the calls of a turn to its own budget, so a slow one takes no samples from a quick one.
 func TakeTurns(callers ...Caller) ([][]Calls, error) {
-	takers := make([]*turnTaker, len(callers))
+	samplers := make([]*callSampler, len(callers))
 	for i, c := range callers {
-		takers[i] = &turnTaker{Caller: c}
-		if _, err := takers[i].call(max(c.WarmupCalls, 1), 0); err != nil {
+		samplers[i] = &callSampler{Caller: c}
+		if _, err := samplers[i].call(max(c.WarmupCalls, 1), 0); err != nil {
 			return nil, err
 		}
-		takers[i].spent = 0
+		samplers[i].spent = 0
 	}
-	for round := 0; round%2 == 1 || slices.ContainsFunc(takers, (*turnTaker).wantsMore); round++ {
-		for _, i := range turnOrder(round, len(takers)) {
-			if takers[i].exhausted() {
+	// Rounds end only in pairs, so that every A B has its B A.
+	for round := 0; round%2 == 1 || slices.ContainsFunc(samplers, (*callSampler).wantsMore); round++ {
+		for _, i := range turnOrder(round, len(samplers)) {
+			if samplers[i].exhausted() {
 				continue
 			}
-			if err := takers[i].turn(); err != nil {
+			if err := samplers[i].turn(); err != nil {
 				return nil, err
 			}
 		}
 	}
-	parts := make([][]Calls, len(takers))
-	for i, t := range takers {
+	parts := make([][]Calls, len(samplers))
+	for i, t := range samplers {
 		parts[i] = t.parts
 	}
 	return parts, nil
 }
 
-func (t *turnTaker) call(untimed, timed int) ([][]float64, error) {
+func (t *callSampler) call(untimed, timed int) ([][]float64, error) {
 	start := time.Now()
 	seconds, err := t.Call(untimed, timed)
 	took := max(time.Since(start), time.Microsecond)
-	t.cost, t.spent = took/time.Duration(untimed+timed), t.spent+took
+	t.cost = took / time.Duration(untimed+timed)
+	t.spent = t.spent + took
 	return seconds, err
 }
 
-func (t *turnTaker) turn() error {
+// turn takes one turn's samples: as many as the budget allows, or as the tail needs.
+func (t *callSampler) turn() error {
 	turns, samples := t.taken()
 	left := float64(max(minSamples-turns, 1))
 	forTail := min(math.Ceil(float64(tailSamples-samples)/left), float64(t.TailBudget-t.spent)/left/float64(t.cost))
 	calls := max(float64(t.Budget)/minSamples/float64(t.cost), forTail, 1)
 	// An untimed call refills the caches after another's turn.
 	untimed := 0
-	if t.cost < refillMatters {
+	if t.cost < maxRefillSample {
 		untimed = 1
 	}
 	byPart, err := t.call(untimed, int(min(calls, maxTurnCalls)))
@@ -101,31 +105,39 @@ func (t *turnTaker) turn() error {
 	}
 	for i, seconds := range byPart {
 		part := &t.parts[i]
-		part.Calls, part.Seconds, part.Turns.Seconds = 1, append(part.Seconds, seconds...), append(part.Turns.Seconds, Median(seconds))
+		part.Calls = 1
+		part.Seconds = append(part.Seconds, seconds...)
+		part.Turns.Seconds = append(part.Turns.Seconds, Median(seconds))
 	}
 	return nil
 }
 
-func (t *turnTaker) taken() (turns, samples int) {
+func (t *callSampler) taken() (turns, samples int) {
 	if t.parts == nil {
 		return 0, 0
 	}
 	return len(t.parts[0].Turns.Seconds), len(t.parts[0].Seconds)
 }
 
-func (t *turnTaker) hasEnough() bool {
+// hasEnough reports whether the minimum number of samples has been taken.
+func (t *callSampler) hasEnough() bool {
 	turns, samples := t.taken()
 	if turns >= minSamples {
 		return samples >= tailSamples || t.spent >= t.TailBudget
 	}
-	return turns >= minSlowSamples && slices.ContainsFunc(t.parts, func(c Calls) bool { return Median(c.Seconds) > slowSample.Seconds() })
+	slow := func(c Calls) bool { return Median(c.Seconds) > slowSample.Seconds() }
+	return turns >= minSlowSamples && slices.ContainsFunc(t.parts, slow)
 }
 
-func (t *turnTaker) exhausted() bool {
+func (t *callSampler) exhausted() bool {
 	_, samples := t.taken()
 	return t.hasEnough() && t.spent >= t.Budget || samples >= maxSamples
 }
 
-func (t *turnTaker) wantsMore() bool {
-	return !t.exhausted() && (!t.hasEnough() || slices.ContainsFunc(t.parts, func(c Calls) bool { return !Summarize(c.Seconds).Settled() }))
+func (t *callSampler) wantsMore() bool {
+	if t.exhausted() {
+		return false
+	}
+	unsettled := func(c Calls) bool { return !Summarize(c.Seconds).Settled() }
+	return !t.hasEnough() || slices.ContainsFunc(t.parts, unsettled)
 }

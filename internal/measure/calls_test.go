@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func TestASlowCallerTakesNoSamplesFromAQuickOne(t *testing.T) {
+func TestSlowCallerDoesNotStarveAFastOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		order := ""
 		caller := func(name string, cost, tailBudget time.Duration) Caller {
@@ -32,7 +32,9 @@ func TestASlowCallerTakesNoSamplesFromAQuickOne(t *testing.T) {
 
 		// Where 100 samples would cost too much, there is no tail, and over a second there are only the fewest.
 		parts, _ = TakeTurns(caller("A", 200*time.Millisecond, 5*time.Second), caller("B", 2*time.Second, 0))
-		if a, b := len(parts[0][0].Seconds), len(parts[1][0].Seconds); a < minSamples || a > 30 || b != minSlowSamples {
+		a := len(parts[0][0].Seconds)
+		b := len(parts[1][0].Seconds)
+		if a < minSamples || a > 30 || b != minSlowSamples {
 			t.Errorf("%d and %d samples", a, b)
 		}
 	})

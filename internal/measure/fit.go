@@ -17,14 +17,15 @@ type Fit struct {
 // Seconds is the model's time for a size.
 func (f Fit) Seconds(bytes float64) float64 { return f.Latency + bytes/f.Bandwidth }
 
-// FitTransfer minimises relative error, or the largest size would decide both figures. It gives no fit unless
-// there are three sizes or more, and they reach from where latency matters to where bandwidth does.
+// FitTransfer fits latency and bandwidth to transfer times. It minimises relative error, since the largest size would
+// otherwise decide both. There is no fit without three sizes or more, reaching from latency-bound to bandwidth-bound.
 func FitTransfer(bytes, seconds []float64) (fit Fit, ok bool) {
 	if len(bytes) < 3 {
 		return fit, false
 	}
 	// gonum takes weights for counts of observations, and so needs them to add up to more than one.
-	weights, quickest := make([]float64, len(seconds)), slices.Min(seconds)
+	weights := make([]float64, len(seconds))
+	quickest := slices.Min(seconds)
 	for i, s := range seconds {
 		weights[i] = 2 * math.Pow(quickest/s, 2)
 	}
@@ -33,6 +34,7 @@ func FitTransfer(bytes, seconds []float64) (fit Fit, ok bool) {
 	for i := range bytes {
 		fit.WorstError = max(fit.WorstError, math.Abs(fit.Seconds(bytes[i])/seconds[i]-1))
 	}
-	halfway := fit.Latency * fit.Bandwidth
-	return fit, latency > 0 && slope > 0 && slices.Min(bytes) <= halfway && halfway <= slices.Max(bytes)
+	halfBandwidthBytes := fit.Latency * fit.Bandwidth
+	spansBoth := slices.Min(bytes) <= halfBandwidthBytes && halfBandwidthBytes <= slices.Max(bytes)
+	return fit, latency > 0 && slope > 0 && spansBoth
 }

@@ -2,7 +2,7 @@ package measure
 
 import "time"
 
-// Flow calls take for the duration, and returns the rate of what it took in, per second.
+// Flow measures a stream's throughput. It calls take for the duration, and returns the sum of its results per second.
 // The first fifth is left out: a congestion window opens in it, and a shaper spends its burst.
 func Flow(duration time.Duration, take func() (int, error)) (perSecond float64, err error) {
 	var (
@@ -13,7 +13,8 @@ func Flow(duration time.Duration, take func() (int, error)) (perSecond float64, 
 	for {
 		n, err := take()
 		now := time.Since(started)
-		switch total += int64(n); {
+		total += int64(n)
+		switch {
 		case err != nil:
 			return 0, err
 		case from == 0 && now >= duration/5:
@@ -24,8 +25,8 @@ func Flow(duration time.Duration, take func() (int, error)) (perSecond float64, 
 	}
 }
 
-// Each times up to a thousand calls one by one, for their distribution, and checks each outside its time.
-// It warms up first, and stops early once the budget is spent, with at least ten.
+// Each times up to a thousand calls one by one, for their distribution, and runs check, untimed, after each.
+// It warms up first, and stops early once the budget is spent and it has ten samples.
 func Each(budget time.Duration, call, check func() error) (seconds []float64, err error) {
 	const warmUp, fewest, most = 5, 10, 1000
 	started := time.Now()

@@ -15,8 +15,8 @@ const (
 	maxSamples     = 5000
 	// Calls are batched until a sample is this long, which hides the clock's own cost.
 	shortestSample = 200 * time.Microsecond
-	// In a sample longer than refillMatters, refilling the caches is lost in the noise.
-	refillMatters = 20 * time.Millisecond
+	// In a sample longer than maxRefillSample, refilling the caches is lost in the noise.
+	maxRefillSample = 20 * time.Millisecond
 	// maxCalls keeps a batch within a GPU's launch queue.
 	maxCalls = 128
 )
@@ -26,28 +26,28 @@ type Launch = func() error
 
 // A Harness times launches on one device.
 type Harness struct {
-	// Time runs a launch so many times back to back and returns the total.
+	// Time calls a launch back to back and returns the total time.
 	Time func(launch Launch, calls int) (time.Duration, error)
 	// Flush, if set, empties the caches before each sample, which is then a single call.
 	Flush func() error
-	// Hot says that the operands should be in cache, so a quick subject gets an untimed call after another's turn.
+	// Hot means that the operands should be in cache, so a quick subject gets an untimed call after another's turn.
 	Hot bool
 	// Sensor, if set, is read after each sample.
 	Sensor Sensor
-	// MostCalls, if set, takes the place of the usual limit on the calls in a sample, for a call of many launches.
+	// MostCalls, if set, replaces the default limit on the calls in a sample. It is for a call that makes many launches.
 	MostCalls int
 	Effort
 }
 
-// Effort is how long to spend on each subject. The least number of samples is taken whatever it says.
+// Effort is how long to spend on each subject. The minimum number of samples is always taken.
 type Effort struct {
 	Warmup time.Duration
 	// AtLeast keeps sampling going after the median has settled.
 	AtLeast time.Duration
-	// Budget ends sampling before it has.
+	// Budget ends sampling even if the median has not settled.
 	Budget time.Duration
-	// Turn, if set, is about how long a subject keeps the device in each round. It is for one whose clock follows its own
-	// draw of power, and cannot go with a Flush.
+	// Turn, if set, is about how long a subject keeps the device in each round. It is for a power-capped device,
+	// whose clock depends on the subject. It cannot be combined with Flush.
 	Turn time.Duration
 }
 
@@ -56,12 +56,14 @@ type Series struct {
 	// Seconds is the time of one call.
 	Seconds  []float64
 	Readings []Reading
-	// Calls is how many make a sample.
+	// Calls is the number of calls in one sample.
 	Calls int
-	// Means are those of an alternation's blocks, for a rival that gives no samples. Unlike medians, they count stalls.
+	// Means has the mean of each of Alternate's blocks, to compare with a tool that reports only means.
+	// Unlike medians, they count stalls.
 	Means []float64
 }
 
+// A subject is a launch and the samples taken from it so far.
 type subject struct {
 	Series
 	launch  Launch
@@ -77,16 +79,17 @@ func (h Harness) Interleave(launches ...Launch) ([]Series, error) {
 	subjects := make([]*subject, len(launches))
 	for i, launch := range launches {
 		var err error
-		if subjects[i], err = h.warm(launch); err != nil {
+		if subjects[i], err = h.warmUp(launch); err != nil {
 			return nil, err
 		}
 	}
+	// Rounds end only in pairs, so that every A B has its B A.
 	for round := 0; round%2 == 1 || !h.finished(subjects); round++ {
 		for _, i := range turnOrder(round, len(subjects)) {
 			if h.exhausted(subjects[i]) {
 				continue
 			}
-			if h.Hot && len(subjects) > 1 && subjects[i].slowest < refillMatters {
+			if h.Hot && len(subjects) > 1 && subjects[i].slowest < maxRefillSample {
 				if _, err := h.Time(subjects[i].launch, 1); err != nil {
 					return nil, err
 				}
@@ -103,7 +106,8 @@ func (h Harness) Interleave(launches ...Launch) ([]Series, error) {
 	return series, nil
 }
 
-// turnOrder mirrors each even round in the next, and rotates the pairs so that no subject is always in the middle.
+// turnOrder returns the order of the subjects in a round. Each odd round mirrors the one before it,
+// and the pairs of rounds rotate, so that no subject is always in the middle.
 func turnOrder(round, subjects int) []int {
 	order := make([]int, subjects)
 	for turn := range order {
@@ -116,18 +120,19 @@ func turnOrder(round, subjects int) []int {
 	return order
 }
 
-// warm runs a launch at least once, and chooses how many calls make a sample.
-func (h Harness) warm(launch Launch) (*subject, error) {
+// warmUp runs a launch at least once, and chooses how many calls make a sample.
+func (h Harness) warmUp(launch Launch) (*subject, error) {
 	s := &subject{launch: launch, Series: Series{Calls: 1}}
 	if h.Turn > 0 {
 		return s, h.warmInTurns(s)
 	}
-	for start := time.Now(); ; {
+	start := time.Now()
+	for {
 		took, err := h.Time(launch, s.Calls)
 		if err != nil {
 			return nil, err
 		}
-		if h.Flush == nil && took < shortestSample && s.Calls < h.mostCalls() {
+		if h.Flush == nil && took < shortestSample && s.Calls < h.callLimit() {
 			s.Calls *= 2
 		} else if time.Since(start) >= h.Warmup {
 			return s, nil
@@ -156,18 +161,28 @@ func (h Harness) sample(s *subject) error {
 	return nil
 }
 
+// hasEnough reports whether the minimum number of samples has been taken.
 func (s *subject) hasEnough() bool {
 	n := len(s.Seconds)
-	return n >= minSamples || n >= minSlowSamples && s.slowest > slowSample && Median(s.Seconds) > slowSample.Seconds()
+	if n >= minSamples {
+		return true
+	}
+	return n >= minSlowSamples && s.slowest > slowSample && Median(s.Seconds) > slowSample.Seconds()
 }
 
+// exhausted reports whether a subject may take no more samples.
 func (h Harness) exhausted(s *subject) bool {
 	return s.hasEnough() && s.spent >= max(h.Budget, h.AtLeast) || len(s.Seconds) >= maxSamples
 }
 
+// finished reports whether every subject is exhausted or has a settled median.
 func (h Harness) finished(subjects []*subject) bool {
 	for _, s := range subjects {
-		if !h.exhausted(s) && !(s.hasEnough() && s.spent >= h.AtLeast && Summarize(s.Seconds).Settled()) {
+		if h.exhausted(s) {
+			continue
+		}
+		sampledEnough := s.hasEnough() && s.spent >= h.AtLeast
+		if !sampledEnough || !Summarize(s.Seconds).Settled() {
 			return false
 		}
 	}

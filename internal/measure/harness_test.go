@@ -46,7 +46,10 @@ func interleave(t *testing.T, h Harness, launches ...Launch) []Series {
 
 func TestSubjectsTakeMirroredTurnsAfterAWarmUp(t *testing.T) {
 	var d simulated
-	flush := func() error { d.log.WriteString("."); return nil }
+	flush := func() error {
+		d.log.WriteString(".")
+		return nil
+	}
 	interleave(t, Harness{Time: d.time, Flush: flush}, d.launch("A", always(time.Millisecond)), d.launch("B", always(time.Microsecond)))
 	if want := "AB" + strings.Repeat(".A.B.B.A.B.A.A.B", 3); d.log.String() != want {
 		t.Errorf("got  %s\nwant %s", d.log.String(), want)
@@ -115,7 +118,10 @@ func TestTheCollectorIsOffOnlyWhileTiming(t *testing.T) {
 	var d simulated
 	failure := errors.New("the launch failed")
 	var during int
-	_, err := Harness{Time: d.time}.Interleave(func() error { during = debug.SetGCPercent(-1); return failure })
+	_, err := Harness{Time: d.time}.Interleave(func() error {
+		during = debug.SetGCPercent(-1)
+		return failure
+	})
 	if after := debug.SetGCPercent(100); err != failure || during != -1 || after == -1 {
 		t.Errorf("error %v, GC percent %d during and %d after", err, during, after)
 	}
@@ -125,7 +131,8 @@ func TestAlternateQuotesBlockMedians(t *testing.T) {
 	var turns string
 	side := func(name string, seconds ...float64) Sampler {
 		return func(length time.Duration) (Series, error) {
-			if turns += name; length < 200*time.Millisecond {
+			turns += name
+			if length < 200*time.Millisecond {
 				t.Errorf("a block of %v", length)
 			}
 			return Series{Seconds: seconds}, nil
@@ -141,7 +148,12 @@ func TestAlternateQuotesBlockMedians(t *testing.T) {
 }
 
 func TestThrottledSamplesAreCountedAndKept(t *testing.T) {
-	s := Series{Readings: []Reading{{ClockMHz: 1980}, {ClockMHz: 1200, Throttle: []string{PowerCap}}, {ClockMHz: 1300, Throttle: []string{PowerCap}}, {ClockMHz: 1400}}}
+	s := Series{Readings: []Reading{
+		{ClockMHz: 1980},
+		{ClockMHz: 1200, Throttle: []string{PowerCap}},
+		{ClockMHz: 1300, Throttle: []string{PowerCap}},
+		{ClockMHz: 1400},
+	}}
 	if c, ok := s.Conditions(); !ok || c.ClockMHz != 1350 || c.ThrottledFraction != 0.5 || len(c.Throttle) != 1 {
 		t.Errorf("got %+v", c)
 	}

@@ -15,9 +15,9 @@ const (
 )
 
 // Lockstep times a call that many processes make together. A sample is a barrier and then back-to-back calls.
-// Every decision rests on figures that have been through Max, so all the processes take it alike.
+// Every decision uses values that have been through Max, so all the processes decide the same way.
 type Lockstep struct {
-	// Time makes so many calls, and returns the total for each of this process's ranks.
+	// Time makes the calls, and returns the total time of each of this process's ranks.
 	Time func(calls int) ([]time.Duration, error)
 	// Max returns the greatest of every process's value, and is the barrier.
 	Max func(float64) (float64, error)
@@ -35,11 +35,13 @@ type Pace struct {
 // Sample returns the seconds of one call, by rank and then by sample, and the calls that made a sample.
 func (l Lockstep) Sample() (seconds [][]float64, calls int, err error) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	if calls, err = l.warm(); err != nil {
+	if calls, err = l.warmUp(); err != nil {
 		return nil, 0, err
 	}
 	var longest []float64
-	for spent, review := 0.0, minSamples; ; {
+	spent := 0.0
+	review := minSamples
+	for {
 		own, slowest, err := l.step(calls)
 		if err != nil {
 			return nil, 0, err
@@ -50,14 +52,16 @@ func (l Lockstep) Sample() (seconds [][]float64, calls int, err error) {
 		for rank, took := range own {
 			seconds[rank] = append(seconds[rank], max(took, time.Nanosecond).Seconds()/float64(calls))
 		}
-		longest, spent = append(longest, slowest), spent+slowest
+		longest = append(longest, slowest)
+		spent = spent + slowest
 		enough := len(longest) >= minSamples || len(longest) >= minSlowSamples && Median(longest) > slowSample.Seconds()
 		if enough && spent >= l.Budget.Seconds() || len(longest) == maxGroupSamples {
 			return seconds, calls, nil
 		}
 		// The statistics take long enough to spread the ranks out again, so they are rare, and a barrier follows.
 		if len(longest) == review {
-			if review *= 2; Summarize(longest).Settled() {
+			review *= 2
+			if Summarize(longest).Settled() {
 				return seconds, calls, nil
 			}
 			if _, err := l.Max(0); err != nil {
@@ -67,28 +71,35 @@ func (l Lockstep) Sample() (seconds [][]float64, calls int, err error) {
 	}
 }
 
-func (l Lockstep) warm() (calls int, err error) {
-	if _, err = l.Max(0); err == nil && l.WarmupCalls > 0 {
-		_, _, err = l.step(l.WarmupCalls)
+// warmUp makes the warm-up calls, and returns the number of calls in a sample.
+func (l Lockstep) warmUp() (calls int, err error) {
+	if _, err := l.Max(0); err != nil {
+		return 0, err
 	}
-	if err != nil || l.Calls > 0 {
-		return l.Calls, err
+	if l.WarmupCalls > 0 {
+		if _, _, err := l.step(l.WarmupCalls); err != nil {
+			return 0, err
+		}
 	}
-	// One slow step proves nothing: a rank may have been descheduled in it.
+	if l.Calls > 0 {
+		return l.Calls, nil
+	}
+	// Double the calls until two steps in a row are long enough. In just one, a rank may have been descheduled.
 	calls = 1
 	for long := 0; long < 2 && calls < maxGroupCalls; {
 		_, slowest, err := l.step(calls)
 		if err != nil {
 			return 0, err
 		}
-		if long++; slowest < shortestGroupSample.Seconds() {
+		long++
+		if slowest < shortestGroupSample.Seconds() {
 			calls, long = 2*calls, 0
 		}
 	}
 	return calls, nil
 }
 
-// step ends in the barrier that the next one starts from.
+// step times one sample. It ends in the barrier that the next one starts from.
 func (l Lockstep) step(calls int) (own []time.Duration, slowest float64, err error) {
 	if own, err = l.Time(calls); err != nil {
 		return nil, 0, err

@@ -36,16 +36,19 @@ func TestFitRecoversLatencyAndBandwidthOrDeclines(t *testing.T) {
 	fit := func(first, last float64) (Fit, bool) {
 		var bytes, seconds []float64
 		for size, noise := first, 0.02; size <= last; size, noise = 4*size, -noise {
-			bytes, seconds = append(bytes, size), append(seconds, (20e-6+size/100e9)*(1+noise))
+			bytes = append(bytes, size)
+			seconds = append(seconds, (20e-6+size/100e9)*(1+noise))
 		}
 		return FitTransfer(bytes, seconds)
 	}
-	if f, ok := fit(8, 1<<33); !ok || math.Abs(f.Latency/20e-6-1) > 0.02 || math.Abs(f.Bandwidth/100e9-1) > 0.02 || f.WorstError < 0.01 || f.WorstError > 0.04 {
+	f, ok := fit(8, 1<<33)
+	recovered := math.Abs(f.Latency/20e-6-1) <= 0.02 && math.Abs(f.Bandwidth/100e9-1) <= 0.02
+	if !ok || !recovered || f.WorstError < 0.01 || f.WorstError > 0.04 {
 		t.Errorf("%+v", f)
 	}
 	for _, sizes := range [][2]float64{{8, 4096}, {1 << 28, 1 << 34}, {1 << 20, 1 << 22}} {
 		if f, ok := fit(sizes[0], sizes[1]); ok {
-			t.Errorf("%v cannot show both figures, and gave %+v", sizes, f)
+			t.Errorf("%v cannot show both latency and bandwidth, and gave %+v", sizes, f)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func growMode(sorted []float64, size int, tolerance float64) Mode {
 	}
 }
 
-// ModeOf takes all the scores for one mode.
+// ModeOf describes all the scores as one mode.
 func ModeOf(scores []float64) Mode { return modeOf(bestFirst(scores)) }
 
 func bestFirst(scores []float64) []float64 {

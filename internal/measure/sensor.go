@@ -10,26 +10,26 @@ type Sensor interface {
 // A Reading has 0 for whatever could not be read.
 type Reading struct {
 	ClockMHz, PowerW, TemperatureC float64
-	// Throttle says why the clock is being held down.
+	// Throttle lists the reasons that the clock is being held down.
 	Throttle []string
-	// ThrottleUnknown is set where the device does not say, so that no reason is not taken for no throttling.
+	// ThrottleUnknown is set if the device does not report throttling, so that an empty Throttle proves nothing.
 	ThrottleUnknown bool
 }
 
-// Conditions are a series' readings in brief: the median of each figure, and every throttle reason seen.
+// Conditions summarise a series' readings: the median of each sensor, and every throttle reason seen.
 type Conditions struct {
 	Reading
 	// ThrottledFraction is the share of samples that had a throttle reason.
 	ThrottledFraction float64
 }
 
-// Conditions returns false where nothing was read.
+// Conditions summarises the series' readings. It returns false if no sensor could be read.
 func (s Series) Conditions() (Conditions, bool) {
 	var c Conditions
-	told, throttled := 0, 0
+	reported, throttled := 0, 0
 	for _, r := range s.Readings {
 		if !r.ThrottleUnknown {
-			told++
+			reported++
 		}
 		if len(r.Throttle) > 0 {
 			throttled++
@@ -38,20 +38,21 @@ func (s Series) Conditions() (Conditions, bool) {
 	}
 	slices.Sort(c.Throttle)
 	c.Reading = Reading{
-		ClockMHz:     s.medianRead(func(r Reading) float64 { return r.ClockMHz }),
-		PowerW:       s.medianRead(func(r Reading) float64 { return r.PowerW }),
-		TemperatureC: s.medianRead(func(r Reading) float64 { return r.TemperatureC }),
-		Throttle:     slices.Compact(c.Throttle), ThrottleUnknown: told == 0,
+		ClockMHz:        s.medianReading(func(r Reading) float64 { return r.ClockMHz }),
+		PowerW:          s.medianReading(func(r Reading) float64 { return r.PowerW }),
+		TemperatureC:    s.medianReading(func(r Reading) float64 { return r.TemperatureC }),
+		Throttle:        slices.Compact(c.Throttle),
+		ThrottleUnknown: reported == 0,
 	}
-	c.ThrottledFraction = float64(throttled) / float64(max(told, 1))
+	c.ThrottledFraction = float64(throttled) / float64(max(reported, 1))
 	return c, c.ClockMHz > 0 || c.PowerW > 0 || c.TemperatureC > 0 || throttled > 0
 }
 
-// medianRead leaves out the readings that lack the figure, and is 0 if all do.
-func (s Series) medianRead(figure func(Reading) float64) float64 {
+// medianReading returns the median of one field over the readings that have it, or 0 if none does.
+func (s Series) medianReading(field func(Reading) float64) float64 {
 	var read []float64
 	for _, r := range s.Readings {
-		if v := figure(r); v > 0 {
+		if v := field(r); v > 0 {
 			read = append(read, v)
 		}
 	}
@@ -61,7 +62,7 @@ func (s Series) medianRead(figure func(Reading) float64) float64 {
 	return Median(read)
 }
 
-// PowerCap is the one throttle reason that a healthy card shows under load.
+// PowerCap is the one throttle reason that a healthy GPU shows under load.
 const PowerCap = "power-cap"
 
 // HardwareThermal is the reason given when a device's own circuits slow it to save it from heat.

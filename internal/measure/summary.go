@@ -25,11 +25,12 @@ func (s Summary) Settled() bool {
 func (s Summary) Store(metrics map[string]float64, name string, scale float64) {
 	metrics[name] = s.Median * scale
 	if s.HasInterval {
-		metrics[name+"_low"], metrics[name+"_high"] = s.Low*scale, s.High*scale
+		metrics[name+"_low"] = s.Low * scale
+		metrics[name+"_high"] = s.High * scale
 	}
 }
 
-// Summarize takes at least one value.
+// Summarize returns the median and its interval. It needs at least one value.
 func Summarize(values []float64) Summary {
 	sample := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
 	s := benchmath.AssumeNothing.Summary(sample, 0.95)
@@ -39,14 +40,15 @@ func Summarize(values []float64) Summary {
 	return Summary{Median: s.Center, Low: s.Lo, High: s.Hi, HasInterval: true, Samples: len(values)}
 }
 
-// Median takes at least one value.
+// Median returns the median of at least one value.
 func Median(values []float64) float64 {
 	sorted := slices.Clone(values)
 	slices.Sort(sorted)
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// UpperQuartile is what is usual among pairs, where one slow end of three slows two thirds of them. Of no values it is 0.
+// UpperQuartile returns the 75th percentile, or 0 for no values.
+// It is the baseline for pairs, since one slow endpoint of three slows two thirds of them.
 func UpperQuartile(values []float64) float64 {
 	if len(values) == 0 {
 		return 0

@@ -11,15 +11,15 @@ const (
 
 // A Load keeps a device at work, in batches of calls that it sizes as it goes.
 type Load struct {
-	// Time is a Harness's.
+	// Time is as in Harness.
 	Time   func(launch Launch, calls int) (time.Duration, error)
 	Launch Launch
 	Sensor Sensor
-	// call is how long the last one took.
+	// call is the duration of one call in the last batch.
 	call time.Duration
 }
 
-// A Interval is a Load's work over some time.
+// An Interval is the work that a Load did in one call of Sustain.
 type Interval struct {
 	// Calls were timed, and took Timed between them. Elapsed is by the host's clock.
 	Calls          int64
@@ -29,23 +29,35 @@ type Interval struct {
 	Sensed bool
 }
 
-// Sustain makes at least one call. Beside an error, it returns the work until then.
+// Sustain runs the load for length, and for at least one call. With an error, it also returns the work done until then.
 func (l *Load) Sustain(length time.Duration) (s Interval, err error) {
 	var series Series
-	for start := time.Now(); err == nil && (s.Calls == 0 || s.Elapsed < length); s.Elapsed = time.Since(start) {
-		calls := 1
-		if l.call > 0 {
-			calls = max(1, min(int(min(batchLength, length-s.Elapsed)/l.call), maxCalls))
-		}
+	start := time.Now()
+	for s.Calls == 0 || s.Elapsed < length {
+		calls := l.batchSize(length - s.Elapsed)
 		var took time.Duration
-		if took, err = l.batch(calls); err == nil {
-			l.call = max(took/time.Duration(calls), time.Nanosecond)
-			s.Calls, s.Timed = s.Calls+int64(calls), s.Timed+max(took, time.Nanosecond)
-			series.Readings = append(series.Readings, l.Sensor.ReadSensors())
+		took, err = l.batch(calls)
+		if err != nil {
+			s.Elapsed = time.Since(start)
+			break
 		}
+		l.call = max(took/time.Duration(calls), time.Nanosecond)
+		s.Calls += int64(calls)
+		s.Timed += max(took, time.Nanosecond)
+		series.Readings = append(series.Readings, l.Sensor.ReadSensors())
+		s.Elapsed = time.Since(start)
 	}
 	s.Conditions, s.Sensed = series.Conditions()
 	return s, err
+}
+
+// batchSize returns how many calls fit in the next batch.
+func (l *Load) batchSize(remaining time.Duration) int {
+	if l.call == 0 {
+		return 1
+	}
+	fit := int(min(batchLength, remaining) / l.call)
+	return max(1, min(fit, maxCalls))
 }
 
 func (l *Load) batch(calls int) (time.Duration, error) {

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// leadShare of a turn is not timed. A power cap takes tens of milliseconds to answer a change of load,
+// untimedShare is the part of a turn that is not timed. A power cap takes tens of milliseconds to answer a change of load,
 // so the start of a turn runs at the last subject's clock.
-const leadShare = 0.4
+const untimedShare = 0.4
 
 // A lead is the untimed calls before a sample, and how long they keep the device.
 type lead struct {
@@ -16,20 +16,21 @@ type lead struct {
 	length time.Duration
 }
 
-func (h Harness) mostCalls() int { return cmp.Or(h.MostCalls, maxCalls) }
+func (h Harness) callLimit() int { return cmp.Or(h.MostCalls, maxCalls) }
 
-// warmInTurns fits the turn to the subject anew after each one, as its clock settles.
+// warmInTurns warms a subject up, and resizes its lead and its sample after each turn as the clock settles.
 func (h Harness) warmInTurns(s *subject) error {
-	for start := time.Now(); ; {
+	start := time.Now()
+	for {
 		took, err := h.takeTurn(s)
 		if err != nil {
 			return err
 		}
 		call := max(took/time.Duration(s.Calls), time.Microsecond)
 		inTurn := float64(h.Turn) / float64(call)
-		s.Calls = min(max(int(math.Round(inTurn*(1-leadShare))), 1), h.mostCalls())
+		s.Calls = min(max(int(math.Round(inTurn*(1-untimedShare))), 1), h.callLimit())
 		// Calls so short that many more would fit draw too little power to move the clock.
-		s.lead.calls = min(max(int(math.Round(inTurn))-s.Calls, 0), 8*h.mostCalls())
+		s.lead.calls = min(max(int(math.Round(inTurn))-s.Calls, 0), 8*h.callLimit())
 		s.lead.length = call * time.Duration(s.lead.calls)
 		if time.Since(start) >= h.Warmup {
 			return nil
@@ -37,7 +38,7 @@ func (h Harness) warmInTurns(s *subject) error {
 	}
 }
 
-// takeTurn queues the sample while its lead is still running, so that the device gets no rest between the two.
+// takeTurn runs the lead and times one sample. The sample is queued while the lead still runs, so the device never idles.
 func (h Harness) takeTurn(s *subject) (time.Duration, error) {
 	start := time.Now()
 	for range s.lead.calls {

@@ -17,7 +17,10 @@ func TestATurnIsTimedAtItsSubjectsOwnClock(t *testing.T) {
 			return call
 		})
 	}
-	series := interleave(t, Harness{Time: d.time, Effort: Effort{Turn: 100 * time.Millisecond}}, lagging("A", time.Millisecond), lagging("B", 2*time.Millisecond))
+	series := interleave(t, Harness{
+		Time:   d.time,
+		Effort: Effort{Turn: 100 * time.Millisecond},
+	}, lagging("A", time.Millisecond), lagging("B", 2*time.Millisecond))
 	if ratio := Speedup(series[0], series[1]); ratio.Low != 2 || ratio.High != 2 || series[0].Calls != 60 {
 		t.Errorf("%+v, from samples of %d calls", ratio, series[0].Calls)
 	}

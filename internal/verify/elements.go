@@ -28,7 +28,7 @@ type Outcome struct {
 type Mismatch struct {
 	Index                int64
 	Got, Want, Tolerance float64
-	// SumOf, if set, says that the values are sums, and of which elements from Index on.
+	// SumOf, if set, means that the values are sums, and describes the elements from Index on that were summed.
 	SumOf string
 }
 
@@ -65,7 +65,7 @@ func Values(b device.Buffer) Output {
 	}
 }
 
-// Buffers is Elements for whole buffers of one length.
+// Buffers checks whole buffers of one length, as Elements does.
 func Buffers(buffers []device.Buffer, chunk int64, newReference func() Reference) ([]Outcome, error) {
 	outputs := make([]Output, len(buffers))
 	for i, b := range buffers {
@@ -100,14 +100,22 @@ func Elements(outputs []Output, n, chunk int64, newReference func() Reference) (
 		group  errgroup.Group
 		next   atomic.Int64
 		mu     sync.Mutex
-		totals = make([]tally, len(outputs))
+		totals = make([]errorSum, len(outputs))
 	)
 	// Past 32 goroutines the copies from the device are the limit. Huge chunks get fewer, to bound the memory.
-	for range min(int64(runtime.GOMAXPROCS(0)), 32, max(1, 1<<23/chunk), (n+chunk-1)/chunk) {
+	goroutines := min(int64(runtime.GOMAXPROCS(0)), 32, max(1, 1<<23/chunk), (n+chunk-1)/chunk)
+	for range goroutines {
 		group.Go(func() error {
-			reference, most := newReference(), min(chunk, n)
-			want, tolerance, got := make([]float64, most), make([]float64, most), make([]float64, most)
-			for offset := next.Add(chunk) - chunk; offset < n; offset = next.Add(chunk) - chunk {
+			reference := newReference()
+			most := min(chunk, n)
+			want := make([]float64, most)
+			tolerance := make([]float64, most)
+			got := make([]float64, most)
+			for {
+				offset := next.Add(chunk) - chunk
+				if offset >= n {
+					return nil
+				}
 				count := min(chunk, n-offset)
 				if err := reference(want[:count], tolerance[:count], offset); err != nil {
 					return err
@@ -122,7 +130,6 @@ func Elements(outputs []Output, n, chunk int64, newReference func() Reference) (
 					mu.Unlock()
 				}
 			}
-			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -138,27 +145,29 @@ func Elements(outputs []Output, n, chunk int64, newReference func() Reference) (
 	return outcomes, nil
 }
 
-type tally struct {
+// An errorSum accumulates the comparison of one output.
+type errorSum struct {
 	errorSquares, wantSquares float64
 	bad                       *Mismatch
 }
 
-func compare(got, want, tolerance []float64, offset int64) tally {
+func compare(got, want, tolerance []float64, offset int64) errorSum {
 	var errorSquares, wantSquares float64
-	want, tolerance = want[:len(got)], tolerance[:len(got)]
+	want = want[:len(got)]
+	tolerance = tolerance[:len(got)]
 	for i, g := range got {
-		miss := g - want[i]
+		difference := g - want[i]
 		// Negated, so that a NaN fails.
-		if !(math.Abs(miss) <= tolerance[i]) {
-			return tally{bad: &Mismatch{Index: offset + int64(i), Got: g, Want: want[i], Tolerance: tolerance[i]}}
+		if !(math.Abs(difference) <= tolerance[i]) {
+			return errorSum{bad: &Mismatch{Index: offset + int64(i), Got: g, Want: want[i], Tolerance: tolerance[i]}}
 		}
-		errorSquares += miss * miss
+		errorSquares += difference * difference
 		wantSquares += want[i] * want[i]
 	}
-	return tally{errorSquares: errorSquares, wantSquares: wantSquares}
+	return errorSum{errorSquares: errorSquares, wantSquares: wantSquares}
 }
 
-func (t *tally) add(part tally) {
+func (t *errorSum) add(part errorSum) {
 	t.errorSquares += part.errorSquares
 	t.wantSquares += part.wantSquares
 	if part.bad != nil && (t.bad == nil || part.bad.Index < t.bad.Index) {

@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// pieceTiles bounds an audit's memory, and is enough to fill a GPU many times over.
+// pieceTiles is the most tiles that are checked at once. It bounds the memory, and is enough to fill a GPU many times over.
 const pieceTiles = 1 << 14
 
 // Grouped checks the outputs of a grouped product.
@@ -24,7 +24,8 @@ type Grouped struct {
 // Sources give each input's elements on the host.
 type Sources map[device.Buffer]func(index int64) float64
 
-// Regenerate is a Grouped's Input. It spares the host a copy of the inputs, and a read from the device for each element of a column.
+// Regenerate implements Grouped.Input by computing the elements again.
+// That spares the host a copy of the inputs, and a read from the device for each element of a column.
 func (s Sources) Regenerate(dst []lowp.BF16, from device.Buffer, first, stride int64) {
 	source := s[from]
 	for i := range dst {
@@ -34,7 +35,7 @@ func (s Sources) Regenerate(dst []lowp.BF16, from device.Buffer, first, stride i
 
 // A Grade is the result of checking one product.
 type Grade struct {
-	// Fault says what is wrong, if anything is.
+	// Fault describes the first error, or is empty.
 	Fault string
 	// TileError is that of the worst full tile, or of the worst ragged one where none is full.
 	TileError float64
@@ -44,79 +45,94 @@ type Grade struct {
 	NonFinite int64
 }
 
-// OutputNames are by device.Product.
+// OutputNames names the output of each device.Product.
 var OutputNames = [...]string{device.Forward: "Y", device.InputGradient: "dA", device.WeightGradient: "dW"}
 
 // Check compares every element with the product of the decoded operands, and grades the whole against the unquantised one.
 func (g Grouped) Check(product device.Product) (Grade, error) {
-	tight, err := g.audit(product, true)
-	if err != nil || tight.fault != "" {
-		return Grade{Fault: tight.fault}, err
+	quantisedSums, err := g.checkPieces(product, true)
+	if err != nil || quantisedSums.fault != "" {
+		return Grade{Fault: quantisedSums.fault}, err
 	}
-	loose := tight
+	exactSums := quantisedSums
 	if g.Recipe != device.RecipeBF16 {
 		plain := g
 		plain.Recipe = device.RecipeBF16
-		if loose, err = plain.audit(product, false); err != nil {
+		if exactSums, err = plain.checkPieces(product, false); err != nil {
 			return Grade{}, err
 		}
 	}
-	grade := Grade{Fault: loose.fault, TileError: tight.worst(), NonFinite: tight.nonFinite}
-	grade.SQNR = 10 * math.Log10(loose.wantSquares/loose.errorSquares)
+	grade := Grade{Fault: exactSums.fault, TileError: quantisedSums.worst(), NonFinite: quantisedSums.nonFinite}
+	grade.SQNR = 10 * math.Log10(exactSums.wantSquares/exactSums.errorSquares)
 	if floor, applies := g.sqnrFloor(product); applies && grade.Fault == "" && grade.SQNR < floor {
 		grade.Fault = fmt.Sprintf("%s has an SQNR of %.1f dB, and %s must reach %g", OutputNames[product], grade.SQNR, g.Recipe, floor)
 	}
 	return grade, nil
 }
 
-// sqnrFloor does not apply to a product too small to average out the luck of its blocks, nor to a gradient over groups of a
+// sqnrFloor returns the least SQNR, in decibels, that a product must reach, and whether that applies. It applies only to MXFP8.
+//
+// It does not apply to a product too small to average out the luck of its blocks, nor to a gradient over groups of a
 // few rows: the largest element of a block is the one that clips, and in a short block it is most of the block.
 // Nor does it to a small Y or dA: the SQNR of n elements strays by 8.7/√n dB, and Y's is only 0.7 dB above its floor.
 func (g Grouped) sqnrFloor(product device.Product) (floor float64, applies bool) {
-	const fewestElements, fewestOutputs, fewestRows = 1 << 16, 1 << 13, 8
+	const minElements, minOutputs, minRows = 1 << 16, 1 << 13, 8
 	var rows, groups int64
 	for _, end := range g.Ends {
 		if int64(end) > rows {
-			rows, groups = int64(end), groups+1
+			rows = int64(end)
+			groups = groups + 1
 		}
 	}
 	switch product {
 	case device.Forward:
-		floor, applies = 27, min(rows, g.N)*g.K >= fewestElements && rows*g.N >= fewestOutputs
+		floor = 27
+		applies = min(rows, g.N)*g.K >= minElements && rows*g.N >= minOutputs
 	case device.InputGradient:
-		floor, applies = 26, min(rows, g.K)*g.N >= fewestElements && rows*g.K >= fewestOutputs
+		floor = 26
+		applies = min(rows, g.K)*g.N >= minElements && rows*g.K >= minOutputs
 	default:
-		floor, applies = 24, min(g.N, g.K)*rows >= fewestElements && rows >= fewestRows*groups
+		floor = 24
+		applies = min(g.N, g.K)*rows >= minElements && rows >= minRows*groups
 	}
 	return floor, applies && g.Recipe == device.MXFP8
 }
 
-// audit stops at the first fault. Unless strict, it only adds up.
-func (g Grouped) audit(product device.Product, strict bool) (sum tileSum, err error) {
+// checkPieces checks a product piece by piece, and stops at the first fault.
+// Unless strict, it only sums the errors, and applies no tolerance to them.
+func (g Grouped) checkPieces(product device.Product, strict bool) (sum tileTotals, err error) {
 	pieces := g.pieces(product)
+	probeEvery := len(pieces)/maxProbedPieces + 1
 	for i, piece := range pieces {
 		var tiles []device.CheckedTile
 		if g.Device == nil {
-			tiles, err = g.auditHere(piece)
-		} else if tiles, err = g.Device.CheckTiles(piece); err == nil && i%(len(pieces)/probedPieces+1) == 0 {
-			sum.fault, err = g.probe(piece, tiles)
+			tiles, err = g.checkTilesOnHost(piece)
+		} else {
+			tiles, err = g.Device.CheckTiles(piece)
+			if err == nil && i%probeEvery == 0 {
+				sum.fault, err = g.probe(piece, tiles)
+			}
 		}
 		if err != nil {
 			return sum, err
 		}
-		for t := 0; t < len(tiles) && sum.fault == ""; t++ {
-			if sum.add(tiles[t]); strict {
-				sum.fault = objection(piece, int64(t), tiles[t])
-			}
-		}
 		if sum.fault != "" {
-			break
+			return sum, nil
+		}
+		for t, tile := range tiles {
+			sum.add(tile)
+			if strict {
+				sum.fault = describeTileError(piece, int64(t), tile)
+			}
+			if sum.fault != "" {
+				return sum, nil
+			}
 		}
 	}
 	return sum, nil
 }
 
-// pieces cover the product's output once, in order.
+// pieces divides a product's output into pieces that cover it once, in order.
 func (g Grouped) pieces(product device.Product) (pieces []device.TileCheck) {
 	var start int64
 	for group := range g.G + 1 {
@@ -125,16 +141,19 @@ func (g Grouped) pieces(product device.Product) (pieces []device.TileCheck) {
 			end = int64(g.Ends[group])
 		}
 		rows := end - start
-		if start = end; product == device.WeightGradient {
-			if rows = g.N; group == g.G {
+		start = end
+		if product == device.WeightGradient {
+			rows = g.N
+			if group == g.G {
 				break
 			}
 		}
 		piece := device.TileCheck{Grouped: g.Grouped, Ends: g.Ends, Product: product, Group: group}
 		piece.Slack = slack(g.Recipe, piece.Depth())
 		_, across := piece.Tiles()
-		for most := max(pieceTiles/across, 1) * device.CheckTileSide; piece.FirstRow < rows; piece.FirstRow += most {
-			piece.Rows = min(most, rows-piece.FirstRow)
+		maxRows := max(pieceTiles/across, 1) * device.CheckTileSide
+		for ; piece.FirstRow < rows; piece.FirstRow += maxRows {
+			piece.Rows = min(maxRows, rows-piece.FirstRow)
 			pieces = append(pieces, piece)
 		}
 	}

@@ -34,10 +34,10 @@ func (g Grouped) quantised(v device.Vector, n int64, folded bool) ([][]float64, 
 	return vectors, nil
 }
 
-// tilesAtOnce gives long vectors fewer goroutines, to bound the memory.
+// tilesAtOnce returns how many tiles the host checks concurrently. Long vectors get fewer, to bound the memory.
 func tilesAtOnce(depth int64, cores int) int { return min(cores, int(1+1<<17/(depth+1))) }
 
-// HostBytes is the memory that the host takes to check a product of so many vectors by so many, each of this depth.
+// HostBytes returns the memory that the host needs to check a product of left by right vectors of the given depth.
 func HostBytes(left, right, depth int64, cores int) float64 {
 	// An element is kept as bf16 and as float64, and the collector lets the heap double.
 	const elementBytes = 2 * (2 + 8)
@@ -45,25 +45,26 @@ func HostBytes(left, right, depth int64, cores int) float64 {
 	return float64(tilesAtOnce(depth, max(cores, 1))) * float64(vectors*depth*elementBytes)
 }
 
-// auditHere is device.Auditor's Audit in float64, on all cores.
-func (g Grouped) auditHere(piece device.TileCheck) ([]device.CheckedTile, error) {
+// checkTilesOnHost does what device.TileChecker.CheckTiles does, in float64 on all cores.
+func (g Grouped) checkTilesOnHost(piece device.TileCheck) ([]device.CheckedTile, error) {
 	down, across := piece.Tiles()
 	tiles := make([]device.CheckedTile, down*across)
 	var group errgroup.Group
 	group.SetLimit(tilesAtOnce(piece.Depth(), runtime.GOMAXPROCS(0)))
 	for t := range tiles {
 		group.Go(func() (err error) {
-			tiles[t], err = g.auditTile(piece, int64(t))
+			tiles[t], err = g.checkTileOnHost(piece, int64(t))
 			return err
 		})
 	}
 	return tiles, group.Wait()
 }
 
-// side gives a tile's vectors on one side, and their norms.
-func (g Grouped) side(piece device.TileCheck, right bool, first, end int64) (vectors [][]float64, norms []float64, err error) {
+// tileVectors returns a tile's left or right vectors, and their Euclidean norms.
+func (g Grouped) tileVectors(piece device.TileCheck, right bool, first, end int64) (vectors [][]float64, norms []float64, err error) {
 	n := min(end-first, device.CheckTileSide)
-	if vectors = make([][]float64, n); piece.Depth() > 0 {
+	vectors = make([][]float64, n)
+	if piece.Depth() > 0 {
 		vectors, err = g.quantised(piece.Vector(right, first), n, false)
 	}
 	for _, v := range vectors {
@@ -72,38 +73,44 @@ func (g Grouped) side(piece device.TileCheck, right bool, first, end int64) (vec
 	return vectors, norms, err
 }
 
-func (g Grouped) auditTile(piece device.TileCheck, number int64) (device.CheckedTile, error) {
+func (g Grouped) checkTileOnHost(piece device.TileCheck, number int64) (device.CheckedTile, error) {
 	tile := device.CheckedTile{Bad: -1}
 	out, first, columns := piece.Output()
 	top, edge := locateIn(piece, number, 0)
-	left, leftNorms, err := g.side(piece, false, top, piece.Rows)
+	left, leftNorms, err := g.tileVectors(piece, false, top, piece.Rows)
 	if err != nil {
 		return tile, err
 	}
-	right, rightNorms, err := g.side(piece, true, edge, columns)
+	right, rightNorms, err := g.tileVectors(piece, true, edge, columns)
 	if err != nil {
 		return tile, err
 	}
-	row, rootDepth := make([]float64, len(right)), math.Sqrt(float64(max(piece.Depth(), 1)))
+	row := make([]float64, len(right))
+	rootDepth := math.Sqrt(float64(max(piece.Depth(), 1)))
 	for i := range left {
 		if err := Values(out)(row, first+(top+int64(i))*columns+edge); err != nil {
 			return tile, err
 		}
 		for j, got := range row {
-			want, usual := floats.Dot(left[i], right[j]), leftNorms[i]*rightNorms[j]/rootDepth
-			tolerance := device.BF16.Roundoff()*math.Abs(want) + piece.Slack*usual
-			rightEnough := math.Abs(got-want) <= tolerance
+			want := floats.Dot(left[i], right[j])
+			typical := leftNorms[i] * rightNorms[j] / rootDepth
+			tolerance := device.BF16.Roundoff()*math.Abs(want) + piece.Slack*typical
+			withinTolerance := math.Abs(got-want) <= tolerance
 			if finite(want) {
 				tile.ErrorSquares += (got - want) * (got - want)
-				if tile.WantSquares += want * want; usual > 0 {
+				tile.WantSquares += want * want
+				if typical > 0 {
 					tile.Live++
 				}
 			} else {
 				tile.NonFinite++
-				rightEnough = !finite(got)
+				withinTolerance = !finite(got)
 			}
-			if !rightEnough && tile.Bad < 0 {
-				tile.Bad, tile.Got, tile.Want, tile.Tolerance = float64(i*device.CheckTileSide+j), got, want, tolerance
+			if !withinTolerance && tile.Bad < 0 {
+				tile.Bad = float64(i*device.CheckTileSide + j)
+				tile.Got = got
+				tile.Want = want
+				tile.Tolerance = tolerance
 			}
 		}
 	}
@@ -114,7 +121,7 @@ func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 var digestSeed = maphash.MakeSeed()
 
-// Digest stands for the bits of a product's output, within one process.
+// Digest returns a checksum of a product's output. Checksums can be compared only within one process.
 func (g Grouped) Digest(product device.Product) (uint64, error) {
 	out, _, _ := device.TileCheck{Grouped: g.Grouped, Product: product}.Output()
 	if g.Device != nil {

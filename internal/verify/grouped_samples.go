@@ -7,15 +7,15 @@ import (
 	"ridgeline/internal/device"
 )
 
-// probedPieces is the most pieces of a product in which the host checks the auditor.
-const probedPieces = 16
+// maxProbedPieces is the most pieces of a product in which the host verifies the device's checker.
+const maxProbedPieces = 16
 
-// samples are two of n things: one that the key picks, and the last, which is where edges go wrong.
+// samples returns two indices below n: one that the key picks, and the last, which is where edge cases go wrong.
 func samples(key, n int64) []int64 {
 	return []int64{int64(device.Hash(uint64(key), 0) % uint64(n)), n - 1}
 }
 
-// probe recomputes some of an auditor's elements in float64, and returns "" if they are right.
+// probe recomputes some of the device checker's reference values in float64, and returns "" if they are right.
 func (g Grouped) probe(piece device.TileCheck, tiles []device.CheckedTile) (fault string, err error) {
 	if piece.Depth() == 0 {
 		return "", nil
@@ -31,7 +31,8 @@ func (g Grouped) probe(piece device.TileCheck, tiles []device.CheckedTile) (faul
 			return "", err
 		}
 		want, squares := Dot(left[0], right[0])
-		got, tolerance := tiles[t].ProbeWant, SumTolerance(device.F32, piece.Depth(), math.Sqrt(squares))
+		got := tiles[t].ProbeWant
+		tolerance := SumTolerance(device.F32, piece.Depth(), math.Sqrt(squares))
 		if finite(got) != finite(want) || math.Abs(got-want) > tolerance {
 			_, first, columns := piece.Output()
 			bad := &Mismatch{Index: first + row*columns + column, Got: got, Want: want, Tolerance: tolerance}
@@ -41,7 +42,8 @@ func (g Grouped) probe(piece device.TileCheck, tiles []device.CheckedTile) (faul
 	return "", nil
 }
 
-// CheckCasts compares some of the vectors that a kernel has cast with the reference's, bit for bit, and returns "" if they agree.
+// CheckCasts compares some of the vectors that a kernel has cast with the reference's, bit for bit.
+// It returns "" if they agree.
 func (g Grouped) CheckCasts(cast func(device.Vector) (values []float64, folded bool, err error)) (fault string, err error) {
 	for _, v := range g.sampleVectors() {
 		got, folded, err := cast(v)
@@ -52,13 +54,17 @@ func (g Grouped) CheckCasts(cast func(device.Vector) (values []float64, folded b
 		if err != nil {
 			return "", err
 		}
-		side := map[bool]string{false: "left", true: "right"}[v.Right]
-		name := fmt.Sprintf("the cast of %s's %s vector %d in group %d", OutputNames[v.Product], side, v.Index, v.Group)
+		operand := "left"
+		if v.Right {
+			operand = "right"
+		}
+		name := fmt.Sprintf("the cast of %s's %s vector %d in group %d", OutputNames[v.Product], operand, v.Index, v.Group)
 		if len(got) != len(want[0]) {
 			return fmt.Sprintf("%s has %d elements, not %d", name, len(got), len(want[0])), nil
 		}
 		for i, w := range want[0] {
-			if math.Float64bits(got[i]) != math.Float64bits(w) && !(math.IsNaN(got[i]) && math.IsNaN(w)) {
+			bothNaN := math.IsNaN(got[i]) && math.IsNaN(w)
+			if math.Float64bits(got[i]) != math.Float64bits(w) && !bothNaN {
 				return fmt.Sprintf("%s, element %d: got %v, want %v", name, i, got[i], w), nil
 			}
 		}
@@ -66,6 +72,7 @@ func (g Grouped) CheckCasts(cast func(device.Vector) (values []float64, folded b
 	return "", nil
 }
 
+// sampleVectors picks a few left and right vectors of each product.
 func (g Grouped) sampleVectors() (vectors []device.Vector) {
 	for _, product := range g.Products() {
 		var used []device.TileCheck

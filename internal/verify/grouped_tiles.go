@@ -13,10 +13,10 @@ const (
 	TileTolerance = 2e-3
 	fullTile      = device.CheckTileSide * device.CheckTileSide
 	// The norm of fewer elements than this may be small by chance, so they are held only to their own bounds.
-	fewestInNorm = 16
+	minElementsForNorm = 16
 )
 
-// slack is what summing may add to an element's error, as a share of its usual size.
+// slack returns what summing may add to an element's error, as a share of its typical size.
 // FP8 tensor cores keep about 14 bits. They get 15 times the 1.1e-3 that a tile may average, which no element in 10^10 reaches.
 func slack(recipe device.Recipe, depth int64) float64 {
 	summing := 2*SumTolerance(device.F32, depth, 1) + TruncationTolerance(depth, 1)
@@ -36,20 +36,25 @@ func tileError(tile device.CheckedTile) float64 {
 	return math.Sqrt(tile.ErrorSquares / tile.WantSquares)
 }
 
-// locateIn gives the row and column in the piece of a place in its tile of that number.
+// locateIn converts a position in a tile to a row and a column of the piece.
 func locateIn(piece device.TileCheck, tile int64, place float64) (row, column int64) {
 	_, across := piece.Tiles()
-	return tile/across*device.CheckTileSide + int64(place)/device.CheckTileSide, tile%across*device.CheckTileSide + int64(place)%device.CheckTileSide
+	const side = device.CheckTileSide
+	row = tile/across*side + int64(place)/side
+	column = tile%across*side + int64(place)%side
+	return row, column
 }
 
-// objection returns "" for a tile that is right.
-func objection(piece device.TileCheck, number int64, tile device.CheckedTile) string {
-	if tile.Bad < 0 && (tile.Live < fewestInNorm || tile.ErrorSquares == 0 || tileError(tile) <= tileTolerance(tile.Live)) {
+// describeTileError describes what is wrong with a tile, or returns "" if it is within tolerance.
+func describeTileError(piece device.TileCheck, number int64, tile device.CheckedTile) string {
+	normOK := tile.Live < minElementsForNorm || tile.ErrorSquares == 0 || tileError(tile) <= tileTolerance(tile.Live)
+	if tile.Bad < 0 && normOK {
 		return ""
 	}
 	_, first, columns := piece.Output()
 	row, column := locateIn(piece, number, max(tile.Bad, 0))
-	index, name := first+row*columns+column, OutputNames[piece.Product]
+	index := first + row*columns + column
+	name := OutputNames[piece.Product]
 	where := fmt.Sprintf("row %d and column %d of group %d", piece.FirstRow+row, column, piece.Group)
 	if piece.Group == piece.G {
 		where = "past the last offset"
@@ -57,17 +62,19 @@ func objection(piece device.TileCheck, number int64, tile device.CheckedTile) st
 	if tile.Bad >= 0 {
 		return fmt.Sprintf("%s %v (%s)", name, &Mismatch{Index: index, Got: tile.Got, Want: tile.Want, Tolerance: tile.Tolerance}, where)
 	}
-	return fmt.Sprintf("%s's tile from element %d (%s) is off by %.3g in norm, and may be by %.3g", name, index, where, tileError(tile), tileTolerance(tile.Live))
+	return fmt.Sprintf("%s's tile from element %d (%s) is off by %.3g in norm, and may be by %.3g",
+		name, index, where, tileError(tile), tileTolerance(tile.Live))
 }
 
-type tileSum struct {
+// tileTotals accumulates the checked tiles of one product.
+type tileTotals struct {
 	errorSquares, wantSquares float64
 	worstFull, worstRagged    float64
 	nonFinite                 int64
 	fault                     string
 }
 
-func (s *tileSum) add(tile device.CheckedTile) {
+func (s *tileTotals) add(tile device.CheckedTile) {
 	s.errorSquares += tile.ErrorSquares
 	s.wantSquares += tile.WantSquares
 	s.nonFinite += int64(tile.NonFinite)
@@ -80,4 +87,4 @@ func (s *tileSum) add(tile device.CheckedTile) {
 	}
 }
 
-func (s *tileSum) worst() float64 { return cmp.Or(s.worstFull, s.worstRagged) }
+func (s *tileTotals) worst() float64 { return cmp.Or(s.worstFull, s.worstRagged) }

@@ -14,7 +14,7 @@ type Product struct {
 	Accumulator device.DType
 }
 
-// row is the reference for one row, at 2·N·K operations.
+// row returns the reference for row i, which costs 2·N·K operations.
 func (p Product) row(i int64) func() Reference {
 	a := make([]float64, p.K)
 	p.A.Values(a, i*p.K)
@@ -24,7 +24,8 @@ func (p Product) row(i int64) func() Reference {
 			for j := range want {
 				p.B.Values(b, (offset+int64(j))*p.K)
 				sum, squares := Dot(a, b)
-				want[j], tolerance[j] = sum, SumTolerance(p.Accumulator, p.K, math.Sqrt(squares))
+				want[j] = sum
+				tolerance[j] = SumTolerance(p.Accumulator, p.K, math.Sqrt(squares))
 			}
 			return nil
 		}
@@ -34,8 +35,9 @@ func (p Product) row(i int64) func() Reference {
 // Check compares C·t with A·(Bᵀ·t), row by row, for a random t (Freivalds, 1977). That reads every element of C,
 // for the price of a matrix-vector product. A row that fails is then recomputed in full, to name the element.
 func (p Product) Check(products []device.Buffer) ([]Outcome, error) {
-	t := p.probe()
-	bt, btSquares := make([]float64, p.K), make([]float64, p.K)
+	t := p.randomVector()
+	bt := make([]float64, p.K)
+	btSquares := make([]float64, p.K)
 	b := make([]float64, p.K)
 	for j, weight := range t {
 		p.B.Values(b, int64(j)*p.K)
@@ -46,7 +48,7 @@ func (p Product) Check(products []device.Buffer) ([]Outcome, error) {
 	}
 	outputs := make([]Output, len(products))
 	for i, c := range products {
-		outputs[i] = times(Values(c), t)
+		outputs[i] = timesVector(Values(c), t)
 	}
 	outcomes, err := Elements(outputs, p.M, max(1, Chunk/max(p.N, p.K)), func() Reference {
 		a := make([]float64, p.K)
@@ -59,21 +61,30 @@ func (p Product) Check(products []device.Buffer) ([]Outcome, error) {
 					squares += x * x * btSquares[k]
 				}
 				norm := math.Sqrt(squares)
-				want[i], tolerance[i] = sum, SumTolerance(p.Accumulator, p.K, norm)+SumTolerance(device.F64, p.N, norm)
+				want[i] = sum
+				tolerance[i] = SumTolerance(p.Accumulator, p.K, norm) + SumTolerance(device.F64, p.N, norm)
 			}
 			return nil
 		}
 	})
-	for i := 0; err == nil && i < len(outcomes); i++ {
-		if outcomes[i].Bad != nil {
-			outcomes[i].Bad, err = p.locate(products[i], outcomes[i].Bad)
+	if err != nil {
+		return nil, err
+	}
+	for i := range outcomes {
+		if outcomes[i].Bad == nil {
+			continue
+		}
+		outcomes[i].Bad, err = p.locate(products[i], outcomes[i].Bad)
+		if err != nil {
+			return outcomes, err
 		}
 	}
-	return outcomes, err
+	return outcomes, nil
 }
 
-// probe has no entry near zero, which would hide its column, and no two alike, which would hide a swap.
-func (p Product) probe() []float64 {
+// randomVector returns the vector t of Check.
+// It has no entry near zero, which would hide its column, and no two equal, which would hide a swap.
+func (p Product) randomVector() []float64 {
 	t := make([]float64, p.N)
 	for j := range t {
 		bits := device.Hash(p.A.Key^p.B.Key, uint64(j))
@@ -82,8 +93,8 @@ func (p Product) probe() []float64 {
 	return t
 }
 
-// times is the Output of the matrix c multiplied by t.
-func times(c Output, t []float64) Output {
+// timesVector returns the Output of the matrix c multiplied by t.
+func timesVector(c Output, t []float64) Output {
 	return func(dst []float64, offset int64) error {
 		rows := make([]float64, len(dst)*len(t))
 		if err := c(rows, offset*int64(len(t))); err != nil {
@@ -109,7 +120,8 @@ func (p Product) locate(c device.Buffer, sum *Mismatch) (*Mismatch, error) {
 		return bad, nil
 	}
 	// Many errors, each small enough to pass, can still add up.
-	sum.Index, sum.SumOf = first, "the weighted row"
+	sum.Index = first
+	sum.SumOf = "the weighted row"
 	return sum, nil
 }
 

@@ -7,13 +7,14 @@ import (
 	"ridgeline/internal/device"
 )
 
-// A buffer's pages are first touched by the pool, in even shares, which is how kernels divide them.
+// A buffer is a device.Buffer in host memory. The pool's threads first touch its pages in even shares,
+// as kernels divide them, so that each page lands on the NUMA node of the thread that uses it.
 type buffer struct {
 	*mapping
-	device *cpuDevice
-	dtype  device.DType
-	length int64
-	placed sync.Once
+	device  *cpuDevice
+	dtype   device.DType
+	length  int64
+	touched sync.Once
 }
 
 func (d *cpuDevice) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
@@ -42,11 +43,12 @@ func (b *buffer) Write(offset int64, src []byte) error {
 	if err != nil {
 		return err
 	}
-	b.place()
+	b.firstTouch()
 	copy(dst, src)
 	return nil
 }
 
+// window returns the given number of bytes from an element's offset on, or an error if they are out of bounds.
 func (b *buffer) window(offset int64, bytes int) ([]byte, error) {
 	size := b.dtype.Size()
 	if offset < 0 || offset > b.length || int64(bytes) > int64(len(b.bytes))-offset*size {
@@ -55,11 +57,11 @@ func (b *buffer) window(offset int64, bytes int) ([]byte, error) {
 	return b.bytes[offset*size:][:bytes], nil
 }
 
-// place has the pool touch the pages, which would otherwise all land on a writer's NUMA node.
-func (b *buffer) place() {
-	b.placed.Do(func() {
+// firstTouch has the pool touch the pages, once. They would otherwise all land on the NUMA node of one writer.
+func (b *buffer) firstTouch() {
+	b.touched.Do(func() {
 		// A closed device has no threads to place pages for, so its error does not matter.
-		b.eachShare(func(lo, hi int) {
+		b.runOnShares(func(lo, hi int) {
 			for i := lo; i < hi; i += smallPage {
 				b.bytes[i] = 0
 			}
@@ -67,15 +69,15 @@ func (b *buffer) place() {
 	})
 }
 
-// eachShare gives every thread its range of bytes.
-func (b *buffer) eachShare(work func(lo, hi int)) error {
+// runOnShares calls work on every thread, with that thread's range of bytes.
+func (b *buffer) runOnShares(work func(lo, hi int)) error {
 	return b.device.pool.Run(b.device.split(len(b.bytes), cacheLine, work))
 }
 
-// overwrite is eachShare for work that sets every byte, and so places the pages itself.
+// overwrite is runOnShares for work that sets every byte, and so makes firstTouch unnecessary.
 func (b *buffer) overwrite(work func(lo, hi int)) error {
-	b.placed.Do(func() {})
-	return b.eachShare(work)
+	b.touched.Do(func() {})
+	return b.runOnShares(work)
 }
 
 func (b *buffer) Fill(source device.Normal) error {

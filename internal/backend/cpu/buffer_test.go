@@ -11,19 +11,21 @@ import (
 	"ridgeline/internal/device"
 )
 
-func onThreeThreads(t *testing.T, test func(r *rig)) {
+func onThreeThreads(t *testing.T, test func(r *fixture)) {
 	eachCount(t, simd.Available()[0], device.Tuned, []int{3}, test)
 }
 
 func TestFillFlushAndPoison(t *testing.T) {
-	onThreeThreads(t, func(r *rig) {
+	onThreeThreads(t, func(r *fixture) {
 		for _, dtype := range []device.DType{device.F32, device.F64, device.BF16} {
 			for _, n := range []int{0, 1, 5003} {
-				b, source := r.output(dtype, n), device.NewNormal(3, 4, dtype)
+				b := r.output(dtype, n)
+				source := device.NewNormal(3, 4, dtype)
 				r.must(b.Fill(source))
 				r.must(r.Flush([]device.Buffer{b}))
 				r.must(r.sweepCaches())
-				raw, got := make([]byte, len(b.bytes)), make([]float64, n)
+				raw := make([]byte, len(b.bytes))
+				got := make([]float64, n)
 				r.must(b.Read(0, raw))
 				dtype.Decode(got, raw)
 				for i, x := range got {
@@ -43,8 +45,9 @@ func TestFillFlushAndPoison(t *testing.T) {
 
 func TestConcurrentWrites(t *testing.T) {
 	const writers, each = 16, 1500
-	onThreeThreads(t, func(r *rig) {
-		b, got := r.output(device.I32, writers*each), make([]int32, writers*each)
+	onThreeThreads(t, func(r *fixture) {
+		b := r.output(device.I32, writers*each)
+		got := make([]int32, writers*each)
 		var all sync.WaitGroup
 		for w := range writers {
 			all.Go(func() {
@@ -64,7 +67,7 @@ func TestConcurrentWrites(t *testing.T) {
 }
 
 func TestBufferBounds(t *testing.T) {
-	onThreeThreads(t, func(r *rig) {
+	onThreeThreads(t, func(r *fixture) {
 		b := r.output(device.F32, 4)
 		for _, offset := range []int64{-1, 3, 5, math.MaxInt64} {
 			expectError(r.T, b.Read(offset, make([]byte, 8)), "outside")
@@ -83,7 +86,7 @@ func TestBufferBounds(t *testing.T) {
 // The buffer's pages are never touched but for the two at its ends.
 func TestIndicesPast32Bits(t *testing.T) {
 	const far = 1<<31 + 5
-	onThreeThreads(t, func(r *rig) {
+	onThreeThreads(t, func(r *fixture) {
 		allocated, err := r.Alloc(device.F32, far+2)
 		if err != nil {
 			r.Skip(err)
@@ -92,11 +95,13 @@ func TestIndicesPast32Bits(t *testing.T) {
 		a := view[float32](allocated.(*buffer).bytes)
 		a[0], a[1], a[far], a[far+1] = 1, 2, 3, 4
 		got := make([]float32, 2)
-		if r.must(allocated.Read(far, device.Bytes(got))); !slices.Equal(got, []float32{3, 4}) {
+		r.must(allocated.Read(far, device.Bytes(got)))
+		if !slices.Equal(got, []float32{3, 4}) {
 			r.Errorf("read %v", got)
 		}
 		for _, isa := range simd.Available() {
-			if isa.F32.Dots(got, a, []float32{10, 1}, far); !slices.Equal(got, []float32{12, 34}) {
+			isa.F32.Dots(got, a, []float32{10, 1}, far)
+			if !slices.Equal(got, []float32{12, 34}) {
 				r.Errorf("%s: rows %d apart gave %v", isa.Name, far, got)
 			}
 		}

@@ -7,10 +7,10 @@ import (
 )
 
 func TestPeakCountsItsWork(t *testing.T) {
-	eachTuned(t, func(r *rig) {
+	eachTuned(t, func(r *fixture) {
 		for _, dtype := range floats {
-			tally := r.output(device.F64, r.threads)
-			got, k := r.solve(device.Peak{Unit: device.FMA, DType: dtype, Counts: tally}, tally)
+			counts := r.output(device.F64, r.threads)
+			got, k := r.solve(device.Peak{Unit: device.FMA, DType: dtype, Counts: counts}, counts)
 			total := 0.0
 			for _, count := range got {
 				total += count
@@ -27,12 +27,13 @@ func TestPeakCountsItsWork(t *testing.T) {
 
 func TestStream(t *testing.T) {
 	const passes, word = 3, 0x1234abcd
-	eachTuned(t, func(r *rig) {
+	eachTuned(t, func(r *fixture) {
 		for _, c := range []struct {
 			level string
 			words int
 		}{{"l1", device.StreamAlignment}, {device.DRAM, 7 * device.StreamAlignment}} {
-			src, sum := make([]float64, c.words), uint32(0)
+			src := make([]float64, c.words)
+			sum := uint32(0)
 			for i := range src {
 				src[i] = float64(int32(device.Hash(1, uint64(i))))
 				sum += passes * uint32(int32(src[i]))
@@ -52,7 +53,8 @@ func TestStream(t *testing.T) {
 			if sum != 0 {
 				r.Errorf("%s: the sums read are off by %d", c.level, sum)
 			}
-			written, copied := stream(device.Write, nil, c.words), stream(device.Copy, r.input(device.I32, src), c.words)
+			written := stream(device.Write, nil, c.words)
+			copied := stream(device.Copy, r.input(device.I32, src), c.words)
 			for i := range src {
 				if written[i] != word || copied[i] != src[i] {
 					r.Fatalf("%s: word %d was written as %v and copied as %v, from %v", c.level, i, written[i], copied[i], src[i])

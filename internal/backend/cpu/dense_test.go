@@ -11,14 +11,15 @@ import (
 
 func TestTriad(t *testing.T) {
 	const scalar, pastCache = 1.75, 350_003
-	eachImpl(t, "triad", func(r *rig) {
+	eachImpl(t, "triad", func(r *fixture) {
 		for _, dtype := range floats {
 			for _, n := range []int{0, 1, 3, 15, 16, 17, 63, 64, 65, 1009, pastCache} {
 				if n == pastCache && r.threads != 2 {
 					continue
 				}
-				b, c := normals(dtype, 1, n), normals(dtype, 2, n)
-				want := make([]exact, n)
+				b := normals(dtype, 1, n)
+				c := normals(dtype, 2, n)
+				want := make([]exactSum, n)
 				for i := range want {
 					want[i].add(1, b[i])
 					want[i].add(scalar, c[i])
@@ -27,11 +28,13 @@ func TestTriad(t *testing.T) {
 				got, k := r.solve(device.Triad{A: a, B: r.input(dtype, b), C: r.input(dtype, c), Scalar: scalar}, a)
 				r.compare(fmt.Sprint(n), dtype, got, want)
 
-				bypass, streams := n == pastCache && r.impl == device.Tuned && r.isa.VectorBytes > 0, 4
-				if bypass {
+				nonTemporal := n == pastCache && r.impl == device.Tuned && r.isa.VectorBytes > 0
+				streams := 4
+				if nonTemporal {
 					streams = 3
 				}
-				if traffic := k.Model[device.ModelTraffic(device.DRAM)]; strings.HasSuffix(k.Variant, "-nt") != bypass || traffic != float64(streams*n)*float64(dtype.Size()) {
+				traffic := k.Model[device.ModelTraffic(device.DRAM)]
+				if strings.HasSuffix(k.Variant, "-nt") != nonTemporal || traffic != float64(streams*n)*float64(dtype.Size()) {
 					r.Errorf("n = %d: %s moves %v bytes, want %d streams", n, k.Variant, traffic, streams)
 				}
 			}
@@ -44,15 +47,16 @@ func TestGEMV(t *testing.T) {
 		{0, 5}, {5, 0}, {0, 3000}, {1, 1}, {7, 3}, {8, 16}, {9, 17}, {41, 31}, {67, 129}, {1009, 7},
 		{1, 30011}, {3, 319}, {3, 320}, {19, 9001}, {163, 4099},
 	}
-	eachImpl(t, "gemv", func(r *rig) {
+	eachImpl(t, "gemv", func(r *fixture) {
 		for _, dtype := range floats {
 			for _, shape := range shapes {
 				m, n := shape[0], shape[1]
 				if dtype == device.F64 && n > 4000 {
 					n /= 2 // as many bytes, and so as many panels
 				}
-				a, x := normals(dtype, 1, m*n), normals(dtype, 2, n)
-				want := make([]exact, m)
+				a := normals(dtype, 1, m*n)
+				x := normals(dtype, 2, n)
+				want := make([]exactSum, m)
 				for i := range want {
 					want[i] = exactDot(a[i*n:][:n], x)
 				}
@@ -70,13 +74,13 @@ func TestGEMV(t *testing.T) {
 }
 
 func TestGEMM(t *testing.T) {
-	eachImpl(t, "gemm", func(r *rig) {
+	eachImpl(t, "gemm", func(r *fixture) {
 		testGEMM(r, device.F32, r.isa.F32.Tile)
 		testGEMM(r, device.F64, r.isa.F64.Tile)
 	})
 }
 
-func testGEMM[T simd.Float](r *rig, dtype device.DType, tile simd.Tile[T]) {
+func testGEMM[T simd.Float](r *fixture, dtype device.DType, tile simd.Tile[T]) {
 	rows, columns, depth := tile.Rows, tile.Columns, tile.Depth
 	for _, shape := range [][3]int{
 		{0, 3, 3}, {3, 0, 3}, {3, 3, 0}, {1, 1, 1}, {2, 3, 5},
@@ -85,8 +89,9 @@ func testGEMM[T simd.Float](r *rig, dtype device.DType, tile simd.Tile[T]) {
 		{97, 101, 53}, {1, 1009, 17}, {211, 1, 31}, {maxSlabRows + 1, columns + 1, 3}, {2*maxSlabRows + 1, 1, 9},
 	} {
 		m, n, k := shape[0], shape[1], shape[2]
-		a, b := normals(dtype, 1, m*k), normals(dtype, 2, n*k)
-		want := make([]exact, m*n)
+		a := normals(dtype, 1, m*k)
+		b := normals(dtype, 2, n*k)
+		want := make([]exactSum, m*n)
 		for i := range want {
 			want[i] = exactDot(a[i/n*k:][:k], b[i%n*k:][:k])
 		}
@@ -109,7 +114,7 @@ func TestGEMMTrafficFallsOutward(t *testing.T) {
 	const n = 2048
 	d := testDevice(t, simd.Available()[0], 2)
 	// Each level is large enough for the block that is meant to stay in it.
-	d.levels = []level{{"l1", 128 << 10, 256 << 10}, {"l2", 1 << 20, 2 << 20}, {"l3", 8 << 20, 8 << 20}}
+	d.levels = []cacheLevel{{"l1", 128 << 10, 256 << 10}, {"l2", 1 << 20, 2 << 20}, {"l3", 8 << 20, 8 << 20}}
 	g := gemm[float32]{cpuDevice: d, m: n, n: n, k: n, b: make([]float32, n*n)}
 	tuned := g.traffic(chooseBlocks(n, n, n, d.isa.F32.Tile, d.threads, d.threadL2()).moved)
 	baseline := g.baseline().Model
@@ -122,7 +127,9 @@ func TestGEMMTrafficFallsOutward(t *testing.T) {
 		}
 		inner = tuned[key]
 	}
-	if got, want := baseline[device.ModelTraffic(device.DRAM)], 4.0*(n*n*n+3*n*n); got != want {
+	got := baseline[device.ModelTraffic(device.DRAM)]
+	want := 4.0 * (n*n*n + 3*n*n)
+	if got != want {
 		t.Errorf("the baseline moves %g bytes of memory, want %g for re-reading B", got, want)
 	}
 }

@@ -1,4 +1,4 @@
-// Package cpu solves op's problems on the host's cores.
+// Package cpu is the backend that solves package device's problems on the host's cores.
 package cpu
 
 import (
@@ -12,34 +12,36 @@ import (
 	"ridgeline/internal/inventory"
 )
 
-// isaVariable forces an instruction set.
+// isaVariable is the environment variable that forces an instruction set.
 const isaVariable = "RIDGELINE_CPU_ISA"
 
 const cacheLine = 64
 
+// A cpuDevice is a device.Device made of a pool of pinned threads.
 type cpuDevice struct {
 	machine
-	isa     *simd.ISA
-	pairs   *simd.PairTile // nil where bf16 is widened
-	pool    *pool.Pool
-	threads int
-	sweep   *mapping // what Flush reads where there is no instruction for it
+	isa      *simd.ISA
+	bf16Tile *simd.BF16Tile // nil where bf16 is widened
+	pool     *pool.Pool
+	threads  int
+	sweep    *mapping // what Flush reads where there is no instruction for it
 }
 
-// Open returns the CPU with so many threads. 0 means every CPU in the affinity mask, up to a cgroup's quota.
+// Open returns the CPU as a device with the given number of threads.
+// 0 means every CPU in the affinity mask, up to a cgroup's quota.
 func Open(threads int) (device.Device, error) {
-	isa, err := chosenISA()
+	isa, err := selectISA()
 	if err != nil {
 		return nil, err
 	}
-	m, err := survey("/", inventory.Affinity(), threads)
+	m, err := selectCPUs("/", inventory.Affinity(), threads)
 	if err != nil {
 		return nil, err
 	}
 	return newDevice(m, isa), nil
 }
 
-func chosenISA() (*simd.ISA, error) {
+func selectISA() (*simd.ISA, error) {
 	isa, err := simd.Lookup(os.Getenv(isaVariable))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", isaVariable, err)
@@ -48,7 +50,7 @@ func chosenISA() (*simd.ISA, error) {
 }
 
 func newDevice(m machine, isa *simd.ISA) *cpuDevice {
-	return &cpuDevice{machine: m, isa: isa, pairs: simd.BestPairTile(isa), pool: pool.New(m.cpus.IDs()), threads: len(m.cpus)}
+	return &cpuDevice{machine: m, isa: isa, bf16Tile: simd.BestBF16Tile(isa), pool: pool.New(m.cpus.IDs()), threads: len(m.cpus)}
 }
 
 func (d *cpuDevice) Time(launch func() error, calls int) (time.Duration, error) {
@@ -67,7 +69,7 @@ func (d *cpuDevice) Close() {
 	d.sweep.free()
 }
 
-// launcher makes a Kernel.Launch of a job.
+// launcher returns a Kernel.Launch that runs the job on the pool.
 func (d *cpuDevice) launcher(job pool.Job) func() error {
 	return func() error { return d.pool.Launch(job) }
 }
@@ -79,7 +81,8 @@ func (d *cpuDevice) split(n, grain int, work func(lo, hi int)) pool.Job {
 		shares[thread][0], shares[thread][1] = pool.Share(n, grain, thread, d.threads)
 	}
 	return func(thread int) {
-		if lo, hi := shares[thread][0], shares[thread][1]; lo < hi {
+		lo, hi := shares[thread][0], shares[thread][1]
+		if lo < hi {
 			work(lo, hi)
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"ridgeline/internal/inventory"
 )
 
-func expectError(t *testing.T, err error, mention string) {
+func expectError(t *testing.T, err error, wantText string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), mention) || strings.Contains(err.Error(), "\n") {
-		t.Errorf("got error %v, want one line with %q", err, mention)
+	if err == nil || !strings.Contains(err.Error(), wantText) || strings.Contains(err.Error(), "\n") {
+		t.Errorf("got error %v, want one line with %q", err, wantText)
 	}
 }
 
@@ -27,7 +27,8 @@ func TestOpenDescribesEachISA(t *testing.T) {
 		if unsupported != nil {
 			expectError(t, err, isaVariable+": this CPU cannot run "+name)
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 		info := d.Info()
@@ -35,7 +36,8 @@ func TestOpenDescribesEachISA(t *testing.T) {
 		if info.Name != "cpu" || info.Threads != 1 || info.Facts["isa"] != name || info.Model == "" || info.ClockMHz <= 0 {
 			t.Errorf("%s: %+v", name, info)
 		}
-		f32, f64 := info.Arithmetic[0].FLOPsPerClock, info.Arithmetic[1].FLOPsPerClock
+		f32 := info.Arithmetic[0].FLOPsPerClock
+		f64 := info.Arithmetic[1].FLOPsPerClock
 		if f32 != 2*f64 || f32 != float64(simd.FMAPipes(isa)*isa.VectorBytes/2) {
 			t.Errorf("%s does %v and %v FLOPs a clock", name, f32, f64)
 		}
@@ -52,7 +54,7 @@ func TestOpenRefuses(t *testing.T) {
 	expectError(t, err, `"neon"`)
 }
 
-func TestSurveyHonoursQuotaAndBinding(t *testing.T) {
+func TestSelectCPUsHonoursQuotaAndBinding(t *testing.T) {
 	root := t.TempDir()
 	for name, text := range map[string]string{
 		"sys/devices/system/cpu/online": "0-7",
@@ -76,7 +78,7 @@ func TestSurveyHonoursQuotaAndBinding(t *testing.T) {
 		{all, 4, 4, "throttled"},
 		{all[3:4], 0, 1, "bound to 1 of the machine's 8 cores"},
 	} {
-		m, err := survey(root, c.allowed, c.threads)
+		m, err := selectCPUs(root, c.allowed, c.threads)
 		warnings := strings.Join(m.warnings, "; ")
 		if err != nil || len(m.cpus) != c.want || !strings.Contains(warnings, c.warning) || (warnings == "") != (c.warning == "") {
 			t.Errorf("%+v: got %d threads, warnings %q, error %v", c, len(m.cpus), warnings, err)
@@ -87,27 +89,37 @@ func TestSurveyHonoursQuotaAndBinding(t *testing.T) {
 func TestSupports(t *testing.T) {
 	d := testDevice(t, simd.Available()[0], 1)
 	for _, c := range []struct {
-		problem string
-		dtype   device.DType
-		impl    device.Impl
-		offered bool
+		problem   string
+		dtype     device.DType
+		impl      device.Impl
+		supported bool
 	}{
-		{"gemm", device.F64, device.Tuned, true}, {"fft", device.F32, device.Baseline, true}, {"stream", device.I32, device.Tuned, true},
-		{"gemm", device.BF16, device.Tuned, false}, {"fft", device.F64, device.Tuned, false}, {"sort", device.F32, device.Tuned, false},
-		{"triad", device.F32, device.Vendor, false}, {"spmv", device.F32, device.Vendor, false}, {"peak", device.F32, device.Baseline, false},
+		{"gemm", device.F64, device.Tuned, true},
+		{"fft", device.F32, device.Baseline, true},
+		{"stream", device.I32, device.Tuned, true},
+		{"gemm", device.BF16, device.Tuned, false},
+		{"fft", device.F64, device.Tuned, false},
+		{"sort", device.F32, device.Tuned, false},
+		{"triad", device.F32, device.Vendor, false},
+		{"spmv", device.F32, device.Vendor, false},
+		{"peak", device.F32, device.Baseline, false},
 	} {
-		var notOffered *device.UnsupportedError
-		if err := d.Supports(c.problem, c.dtype, c.impl); (err == nil) != c.offered || err != nil && !errors.As(err, &notOffered) {
+		var unsupported *device.UnsupportedError
+		err := d.Supports(c.problem, c.dtype, c.impl)
+		if (err == nil) != c.supported || err != nil && !errors.As(err, &unsupported) {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
 }
 
 func TestBindChecksOperands(t *testing.T) {
-	eachCount(t, simd.Available()[0], device.Tuned, []int{1}, func(r *rig) {
-		f32, f64, bf16, freed := r.output(device.F32, 6), r.output(device.F64, 6), r.output(device.BF16, 6), r.output(device.F32, 6)
+	eachCount(t, simd.Available()[0], device.Tuned, []int{1}, func(r *fixture) {
+		f32 := r.output(device.F32, 6)
+		f64 := r.output(device.F64, 6)
+		bf16 := r.output(device.BF16, 6)
+		freed := r.output(device.F32, 6)
 		freed.Free()
-		for mention, p := range map[string]device.Problem{
+		for wantText, p := range map[string]device.Problem{
 			"too few":               device.GEMV{M: 3, N: 3, Y: f32, A: f32, X: f32},
 			"cannot have the shape": device.GEMM{M: 1 << 32, N: 1 << 32, K: 1, C: f32, A: f32, B: f32},
 			"B is f64":              device.Triad{A: f32, B: f64, C: f32},
@@ -120,7 +132,7 @@ func TestBindChecksOperands(t *testing.T) {
 			"no tensor unit":        device.Peak{Unit: device.Tensor, DType: device.F32, Counts: f64},
 		} {
 			_, err := r.Bind(p, device.Tuned)
-			expectError(r.T, err, mention)
+			expectError(r.T, err, wantText)
 		}
 	})
 }

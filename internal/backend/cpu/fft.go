@@ -5,14 +5,15 @@ import (
 	"math"
 	"math/bits"
 
-	"ridgeline/internal/backend/cpu/peer"
+	"ridgeline/internal/backend/cpu/vendorlib"
 	"ridgeline/internal/device"
 )
 
-var fftSolver = solver{dtypes: []device.DType{device.F32}, library: loads(peer.LoadFFTW), bind: only(bindFFT)}
+var fftSolver = solver{dtypes: []device.DType{device.F32}, library: libraryCheck(vendorlib.LoadFFTW), bind: forProblem(bindFFT)}
 
 const complexSize = 8
 
+// An fft is a device.FFT bound to its buffers.
 type fft struct {
 	*cpuDevice
 	n, batch int
@@ -27,7 +28,7 @@ func bindFFT(d *cpuDevice, p device.FFT, impl device.Impl) (*device.Kernel, erro
 	points := func(name string, b device.Buffer) []complex64 {
 		return view[complex64](device.Bytes(operand[float32](&o, name, b, p.Batch, p.N, 2)))
 	}
-	f := fft{d, int(p.N), int(p.Batch), points("Out", p.Out), points("In", p.In)}
+	f := fft{cpuDevice: d, n: int(p.N), batch: int(p.Batch), out: points("Out", p.Out), in: points("In", p.In)}
 	switch {
 	case o.err != nil:
 		return nil, o.err
@@ -54,7 +55,7 @@ func (f fft) baseline() *device.Kernel {
 	return &device.Kernel{
 		Launch: f.launcher(f.split(f.batch, 1, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
-				textbookFFT(f.out[i*f.n:][:f.n], f.in[i*f.n:][:f.n], twiddles)
+				naiveFFT(f.out[i*f.n:][:f.n], f.in[i*f.n:][:f.n], twiddles)
 			}
 		})),
 		Variant: "go-radix2",
@@ -63,7 +64,8 @@ func (f fft) baseline() *device.Kernel {
 	}
 }
 
-// memoryPasses models code that makes so many passes over a working set of so many points.
+// memoryPasses returns the Kernel.Model of code that makes the given passes over a working set of points.
+// A working set that fits in cache crosses memory only once.
 func (f fft) memoryPasses(passes, points int) map[string]float64 {
 	if points*complexSize <= f.lastCache() {
 		passes = 1
@@ -71,8 +73,8 @@ func (f fft) memoryPasses(passes, points int) map[string]float64 {
 	return map[string]float64{device.ModelPasses: float64(passes)}
 }
 
-// textbookFFT is Cooley and Tukey's, by decimation in time.
-func textbookFFT(out, in, twiddles []complex64) {
+// naiveFFT is Cooley and Tukey's radix-2 transform, by decimation in time.
+func naiveFFT(out, in, twiddles []complex64) {
 	n := len(in)
 	shift := bits.LeadingZeros(uint(n)) + 1
 	for i, x := range in {
@@ -82,8 +84,10 @@ func textbookFFT(out, in, twiddles []complex64) {
 		step := n / (2 * half)
 		for start := 0; start < n; start += 2 * half {
 			for k := range half {
-				even, odd := out[start+k], out[start+k+half]*twiddles[k*step]
-				out[start+k], out[start+k+half] = even+odd, even-odd
+				even := out[start+k]
+				odd := out[start+k+half] * twiddles[k*step]
+				out[start+k] = even + odd
+				out[start+k+half] = even - odd
 			}
 		}
 	}

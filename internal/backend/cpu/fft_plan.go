@@ -11,41 +11,46 @@ import (
 // An fftPlan is Stockham's algorithm for one length: each pass reads one array and writes another,
 // and the last leaves natural order with no bit reversal.
 type fftPlan struct {
-	n, lanes int
-	passes   []fftPass
-	bypass   bool // the last pass stores around the caches
+	n, lanes    int
+	passes      []fftPass
+	nonTemporal bool // the last pass stores around the caches
 }
 
+// An fftPass is one pass of a plan, with the arguments of its simd.Pass.
 type fftPass struct {
 	run                   simd.Pass
 	radix, stride, groups int
 	twiddles              []complex64
-	// The pass prefetches the next transform from point warmFrom on, at this many bytes a step.
-	warmFrom, warmStep int
+	// The pass prefetches the next transform from point prefetchFrom on, at this many bytes a step.
+	prefetchFrom, prefetchStep int
 }
 
-// planFFT needs n to be at least 16, and at least the square of the routines' lanes.
-func planFFT(n int, routines *simd.FFT, bypass bool) *fftPlan {
-	p := &fftPlan{n: n, lanes: routines.Lanes, bypass: bypass && routines.Radix4.LastBypass != nil}
+// planFFT chooses the passes for n points. n must be at least 16, and at least the square of the routines' lanes.
+func planFFT(n int, routines *simd.FFT, nonTemporal bool) *fftPlan {
+	p := &fftPlan{n: n, lanes: routines.Lanes, nonTemporal: nonTemporal && routines.Radix4.LastNonTemporal != nil}
 	radices := radicesOf(n / p.lanes)
 	if p.lanes > 1 {
 		radices = slices.Insert(radices, 0, p.lanes)
 	}
-	stride, warmers := 1, len(radices)-1
+	stride := 1
+	prefetchPasses := len(radices) - 1
 	for i, radix := range radices {
 		pass := fftPass{radix: radix, stride: stride, groups: n / stride / radix}
-		pass.warmFrom, pass.warmStep = i%warmers*n/warmers, radix*p.lanes*complexSize/max(2, warmers)
+		pass.prefetchFrom = i % prefetchPasses * n / prefetchPasses
+		pass.prefetchStep = radix * p.lanes * complexSize / max(2, prefetchPasses)
 		kind := routines.Radix4
 		if radix == 8 {
 			kind = routines.Radix8
 		}
 		switch {
 		case stride < p.lanes:
-			pass.run, pass.twiddles = routines.First, twiddlesOf(radix, pass.groups, p.lanes)
+			pass.run = routines.First
+			pass.twiddles = twiddlesOf(radix, pass.groups, p.lanes)
 		case pass.groups > 1:
-			pass.run, pass.twiddles = kind.Middle, twiddlesOf(radix, pass.groups, 1)
-		case p.bypass:
-			pass.run = kind.LastBypass
+			pass.run = kind.Middle
+			pass.twiddles = twiddlesOf(radix, pass.groups, 1)
+		case p.nonTemporal:
+			pass.run = kind.LastNonTemporal
 		default:
 			pass.run = kind.Last
 		}
@@ -62,7 +67,7 @@ func radicesOf(n int) []int {
 	return append(slices.Repeat([]int{8}, (exponent-2*fours)/3), slices.Repeat([]int{4}, fours)...)
 }
 
-// twiddlesOf is laid out [groups/lanes][radix-1][lanes].
+// twiddlesOf returns a pass's twiddle factors, laid out [groups/lanes][radix-1][lanes].
 func twiddlesOf(radix, groups, lanes int) []complex64 {
 	twiddles := make([]complex64, 0, (radix-1)*groups)
 	for first := 0; first < groups; first += lanes {
@@ -75,7 +80,7 @@ func twiddlesOf(radix, groups, lanes int) []complex64 {
 	return twiddles
 }
 
-// target is where pass i writes.
+// target returns the array that pass i writes.
 func (p *fftPlan) target(i int, out []complex64, work [][]complex64) []complex64 {
 	if i == len(p.passes)-1 {
 		return out
@@ -86,31 +91,36 @@ func (p *fftPlan) target(i int, out []complex64, work [][]complex64) []complex64
 // transform does one transform on one thread, through two arrays of work, and prefetches next unless it is nil.
 func (p *fftPlan) transform(out, in []complex64, work [][]complex64, next []complex64) {
 	for i := range p.passes {
-		pass, to := &p.passes[i], p.target(i, out, work)
-		warm, step := &in[0], 0
+		pass := &p.passes[i]
+		to := p.target(i, out, work)
+		prefetch, step := &in[0], 0
 		if next != nil {
-			warm, step = &next[pass.warmFrom], pass.warmStep
+			prefetch = &next[pass.prefetchFrom]
+			step = pass.prefetchStep
 		}
-		pass.run(to, in, pass.twiddles, pass.groups*pass.stride, pass.stride, pass.groups, pass.stride, warm, step)
+		pass.run(to, in, pass.twiddles, pass.groups*pass.stride, pass.stride, pass.groups, pass.stride, prefetch, step)
 		in = to
 	}
 }
 
-// transformTogether is one thread's part of a transform that the whole team shares.
-func (p *fftPlan) transformTogether(out, in []complex64, work [][]complex64, team *pool.Pool, thread int) {
+// transformParallel does one thread's part of a transform that all the pool's threads share.
+func (p *fftPlan) transformParallel(out, in []complex64, work [][]complex64, threads *pool.Pool, thread int) {
 	const grain = cacheLine / complexSize
 	for i, pass := range p.passes {
-		to, span := p.target(i, out, work), pass.groups*pass.stride
+		to := p.target(i, out, work)
+		span := pass.groups * pass.stride
 		if pass.groups >= pass.stride {
-			lo, hi := pool.Share(pass.groups, grain, thread, team.Threads())
-			pass.run(to[lo*pass.radix*pass.stride:], in[lo*pass.stride:], pass.twiddlesFrom(lo), span, pass.stride, hi-lo, pass.stride, &in[0], 0)
+			lo, hi := pool.Share(pass.groups, grain, thread, threads.Threads())
+			dst := to[lo*pass.radix*pass.stride:]
+			pass.run(dst, in[lo*pass.stride:], pass.twiddlesFrom(lo), span, pass.stride, hi-lo, pass.stride, &in[0], 0)
 		} else {
-			lo, hi := pool.Share(pass.stride, grain, thread, team.Threads())
+			lo, hi := pool.Share(pass.stride, grain, thread, threads.Threads())
 			for g := range pass.groups {
-				pass.run(to[g*pass.radix*pass.stride+lo:], in[g*pass.stride+lo:], pass.twiddlesFrom(g), span, pass.stride, 1, hi-lo, &in[0], 0)
+				dst := to[g*pass.radix*pass.stride+lo:]
+				pass.run(dst, in[g*pass.stride+lo:], pass.twiddlesFrom(g), span, pass.stride, 1, hi-lo, &in[0], 0)
 			}
 		}
-		team.Barrier()
+		threads.Barrier()
 		in = to
 	}
 }

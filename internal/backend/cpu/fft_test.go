@@ -19,7 +19,8 @@ func referenceFFT(n, batch int) fftCase {
 	c, ok := fftCases[[2]int{n, batch}]
 	if !ok {
 		c = fftCase{normals(device.F32, 1, 2*n*batch), make([]float64, 2*n*batch)}
-		in, want := view[complex128](device.Bytes(c.in)), view[complex128](device.Bytes(c.want))
+		in := view[complex128](device.Bytes(c.in))
+		want := view[complex128](device.Bytes(c.want))
 		transform := fourier.NewCmplxFFT(n)
 		for at := 0; at < len(in); at += n {
 			transform.Coefficients(want[at:at+n], in[at:at+n])
@@ -29,18 +30,21 @@ func referenceFFT(n, batch int) fftCase {
 	return c
 }
 
-func (r *rig) checkFFT(n, batch int) {
+func (r *fixture) checkFFT(n, batch int) {
 	c := referenceFFT(n, batch)
 	out := r.output(device.F32, len(c.in))
 	values, k := r.solve(device.FFT{N: int64(n), Batch: int64(batch), Out: out, In: r.input(device.F32, c.in)}, out)
-	got, want := view[complex128](device.Bytes(values)), view[complex128](device.Bytes(c.want))
+	got := view[complex128](device.Bytes(values))
+	want := view[complex128](device.Bytes(c.want))
 
 	// A good transform's RMS error is below u·√log₂n of the output's RMS (Gentleman and Sande, 1966).
 	// The errors are near normal, so none is six times that.
-	bound, squares := device.F32.Roundoff()*math.Sqrt(math.Log2(float64(n))*2*float64(n)), 0.0
+	bound := device.F32.Roundoff() * math.Sqrt(math.Log2(float64(n))*2*float64(n))
+	squares := 0.0
 	for i := range want {
 		miss := cmplx.Abs(got[i] - want[i])
-		if squares += miss * miss; !(miss <= 6*bound) {
+		squares += miss * miss
+		if !(miss <= 6*bound) {
 			r.Fatalf("%s, %d × %d: point %d is %v, want %v", k.Variant, batch, n, i, got[i], want[i])
 		}
 	}
@@ -50,7 +54,7 @@ func (r *rig) checkFFT(n, batch int) {
 }
 
 func TestFFT(t *testing.T) {
-	eachImpl(t, "fft", func(r *rig) {
+	eachImpl(t, "fft", func(r *fixture) {
 		r.checkFFT(8, 0)
 		r.checkFFT(2, 1)
 		if r.impl == device.Vendor { // each plan takes its time limit
@@ -71,7 +75,7 @@ func TestFFT(t *testing.T) {
 }
 
 func TestLongestFFT(t *testing.T) {
-	eachTuned(t, func(r *rig) {
+	eachTuned(t, func(r *fixture) {
 		if r.threads == 2 {
 			r.checkFFT(device.MaxFFT, 1)
 		} else {

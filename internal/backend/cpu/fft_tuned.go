@@ -12,8 +12,8 @@ import (
 const (
 	// minSharedFFT is the shortest transform that repays a barrier after each pass.
 	minSharedFFT = 1 << 15
-	// minWarmAhead is how many points ahead short transforms prefetch, to cover memory's latency.
-	minWarmAhead = 512
+	// minPrefetchDistance is how many points ahead short transforms prefetch, to cover memory's latency.
+	minPrefetchDistance = 512
 )
 
 func (f fft) tuned() (*device.Kernel, error) {
@@ -27,42 +27,44 @@ func (f fft) tuned() (*device.Kernel, error) {
 	}
 	plan := planFFT(f.n, &isa.FFT, 2*len(f.in)*complexSize > f.lastCache())
 
-	// Threads take whole transforms, unless there are too few to go round or their work arrays would spill.
-	alone, teams := f.batch, min(f.threads, f.batch)
+	// The first serial transforms each go to one thread. All threads share each of the rest: those that are too few
+	// to go round, or all of them if the threads' work arrays would spill from the cache.
+	serial := f.batch
+	workers := min(f.threads, f.batch)
 	if f.n >= minSharedFFT {
-		alone -= f.batch % f.threads
-		if alone == 0 || 2*f.threads*f.n*complexSize > f.lastCache()/2 {
-			alone, teams = 0, 1
+		serial -= f.batch % f.threads
+		if serial == 0 || 2*f.threads*f.n*complexSize > f.lastCache()/2 {
+			serial, workers = 0, 1
 		}
 	}
-	work, release, err := scratch[complex64](2*teams, f.n+smallPage/complexSize)
+	work, release, err := scratch[complex64](2*workers, f.n+smallPage/complexSize)
 	if err != nil {
 		return nil, err
 	}
 	// A load waits for an earlier store to the same place in any page, and one that bypasses the caches is slow to finish.
-	// So the array that the last pass reads is level with the output, and its loads are from places yet to be stored to.
+	// So the array that the last pass reads gets the output's page offset, and its loads are from places yet to be stored to.
 	for i := len(plan.passes) % 2; i < len(work); i += 2 {
-		work[i] = levelWith(work[i], f.out)
+		work[i] = matchPageOffset(work[i], f.out)
 	}
 
-	ahead := max(f.n, minWarmAhead)
-	warms := 4*f.n*complexSize <= f.threadL2()
+	ahead := max(f.n, minPrefetchDistance)
+	prefetches := 4*f.n*complexSize <= f.threadL2()
 	job := func(thread int) {
-		if thread < teams {
-			lo, hi := pool.Share(alone, 1, thread, teams)
+		if thread < workers {
+			lo, hi := pool.Share(serial, 1, thread, workers)
 			for at := lo * f.n; at < hi*f.n; at += f.n {
 				var next []complex64
-				if warms && at+ahead < hi*f.n {
+				if prefetches && at+ahead < hi*f.n {
 					next = f.in[at+ahead:]
 				}
 				plan.transform(f.out[at:], f.in[at:], work[2*thread:], next)
 			}
 		}
-		if 0 < alone && alone < f.batch {
-			f.pool.Barrier() // the team borrows thread 0's arrays
+		if 0 < serial && serial < f.batch {
+			f.pool.Barrier() // the shared transforms reuse thread 0's arrays
 		}
-		for at := alone * f.n; at < len(f.in); at += f.n {
-			plan.transformTogether(f.out[at:], f.in[at:], work, f.pool, thread)
+		for at := serial * f.n; at < len(f.in); at += f.n {
+			plan.transformParallel(f.out[at:], f.in[at:], work, f.pool, thread)
 		}
 		simd.Fence()
 	}
@@ -73,23 +75,26 @@ func (f fft) tuned() (*device.Kernel, error) {
 	return &device.Kernel{
 		Launch:  f.launcher(job),
 		Release: release,
-		Variant: isa.Name + "-stockham-" + strings.Join(radices, "x") + when(plan.bypass, "-nt"),
-		Limit:   f.tunedLimit(plan, 2*teams*f.n),
-		Model:   f.memoryPasses(len(plan.passes), 2*teams*f.n),
+		Variant: isa.Name + "-stockham-" + strings.Join(radices, "x") + textIf(plan.nonTemporal, "-nt"),
+		Limit:   f.tunedLimit(plan, 2*workers*f.n),
+		Model:   f.memoryPasses(len(plan.passes), 2*workers*f.n),
 	}, nil
 }
 
+// tunedLimit returns the Kernel.Limit of a plan whose work arrays hold workPoints.
 func (f fft) tunedLimit(plan *fftPlan, workPoints int) string {
-	switch home := f.home(workPoints * complexSize); {
+	level := f.smallestLevelFor(workPoints * complexSize)
+	switch {
 	case plan.lanes == 1:
 		return fmt.Sprintf("scalar butterflies, in %d passes", len(plan.passes))
-	case home == "memory" || !plan.bypass:
-		return fmt.Sprintf("%d passes of vector butterflies, each through %s", len(plan.passes), home)
+	case level == "memory" || !plan.nonTemporal:
+		return fmt.Sprintf("%d passes of vector butterflies, each through %s", len(plan.passes), level)
 	default:
-		return fmt.Sprintf("one trip through memory, and %d passes of vector butterflies through %s", len(plan.passes), home)
+		return fmt.Sprintf("one trip through memory, and %d passes of vector butterflies through %s", len(plan.passes), level)
 	}
 }
 
+// short returns the kernel for transforms that are a single butterfly.
 func (f fft) short() *device.Kernel {
 	return &device.Kernel{
 		Launch: f.launcher(f.split(len(f.in), simd.MaxShortFFT, func(lo, hi int) {

@@ -1,18 +1,18 @@
 package cpu
 
 import (
-	"ridgeline/internal/backend/cpu/peer"
+	"ridgeline/internal/backend/cpu/vendorlib"
 	"ridgeline/internal/device"
 )
 
 func (f fft) vendor() (*device.Kernel, error) {
-	// Planning overwrites both arrays, so it gets a stand-in for the input.
-	standIn, release, err := scratch[complex64](1, len(f.in))
+	// Planning overwrites both arrays, so it gets scratch in place of the input.
+	planningInput, release, err := scratch[complex64](1, len(f.in))
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	plan, err := peer.PlanFFT(f.threads, f.n, f.out, standIn[0])
+	plan, err := vendorlib.PlanFFT(f.threads, f.n, f.out, planningInput[0])
 	if err != nil {
 		return nil, err
 	}

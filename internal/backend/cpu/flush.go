@@ -23,7 +23,7 @@ func (d *cpuDevice) Flush(buffers []device.Buffer) error {
 	return nil
 }
 
-// sweepCaches crowds everything else out by reading scratch of four times their size.
+// sweepCaches evicts everything from the caches by reading scratch of four times their size.
 func (d *cpuDevice) sweepCaches() (err error) {
 	fresh := d.sweep == nil
 	if fresh {

@@ -3,17 +3,18 @@ package cpu
 import (
 	"fmt"
 
-	"ridgeline/internal/backend/cpu/peer"
 	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/backend/cpu/vendorlib"
 	"ridgeline/internal/device"
 )
 
 var gemmSolver = solver{
 	dtypes:  floats,
-	library: loads(peer.LoadOpenBLAS),
-	bind:    byType(func(p device.GEMM) device.Buffer { return p.A }, bindGEMM[float32], bindGEMM[float64]),
+	library: libraryCheck(vendorlib.LoadOpenBLAS),
+	bind:    byDType(func(p device.GEMM) device.Buffer { return p.A }, bindGEMM[float32], bindGEMM[float64]),
 }
 
+// A gemm is a device.GEMM bound to its buffers.
 type gemm[T simd.Float] struct {
 	*cpuDevice
 	m, n, k int
@@ -23,8 +24,13 @@ type gemm[T simd.Float] struct {
 func bindGEMM[T simd.Float](d *cpuDevice, p device.GEMM, impl device.Impl) (*device.Kernel, error) {
 	var o operands
 	g := gemm[T]{
-		d, int(p.M), int(p.N), int(p.K),
-		operand[T](&o, "C", p.C, p.M, p.N), operand[T](&o, "A", p.A, p.M, p.K), operand[T](&o, "B", p.B, p.N, p.K),
+		cpuDevice: d,
+		m:         int(p.M),
+		n:         int(p.N),
+		k:         int(p.K),
+		c:         operand[T](&o, "C", p.C, p.M, p.N),
+		a:         operand[T](&o, "A", p.A, p.M, p.K),
+		b:         operand[T](&o, "B", p.B, p.N, p.K),
 	}
 	switch {
 	case o.err != nil:
@@ -34,7 +40,7 @@ func bindGEMM[T simd.Float](d *cpuDevice, p device.GEMM, impl device.Impl) (*dev
 	case impl == device.Tuned:
 		return g.tuned()
 	}
-	call, variant, err := peer.GEMM(d.threads, g.m, g.n, g.k, g.c, g.a, g.b)
+	call, variant, err := vendorlib.GEMM(d.threads, g.m, g.n, g.k, g.c, g.a, g.b)
 	if err != nil {
 		return nil, err
 	}
@@ -42,18 +48,21 @@ func bindGEMM[T simd.Float](d *cpuDevice, p device.GEMM, impl device.Impl) (*dev
 }
 
 func (g gemm[T]) baseline() *device.Kernel {
-	m, n, k, size := float64(g.m), float64(g.n), float64(g.k), sizeOf[T]()
+	m := float64(g.m)
+	n := float64(g.n)
+	k := float64(g.k)
+	size := sizeOf[T]()
 	return &device.Kernel{
 		Launch: g.launcher(g.split(g.m, 1, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
 				for j := range g.n {
-					g.c[i*g.n+j] = textbookDot(g.a[i*g.k:][:g.k], g.b[j*g.k:][:g.k])
+					g.c[i*g.n+j] = naiveDot(g.a[i*g.k:][:g.k], g.b[j*g.k:][:g.k])
 				}
 			}
 		})),
 		Variant: "go",
 		Limit:   "scalar dot products with no blocking: B is re-read for every row of A",
-		Model: g.traffic(func(inner level) float64 {
+		Model: g.traffic(func(inner cacheLevel) float64 {
 			readsOfA, readsOfB := 1.0, 1.0
 			if 2*g.k*size > inner.instance {
 				readsOfA = n
@@ -61,7 +70,7 @@ func (g gemm[T]) baseline() *device.Kernel {
 			if len(g.b)*size > inner.instance {
 				readsOfB = m
 			}
-			return readsOfA*m*k + readsOfB*n*k + firstWrite(inner)*m*n
+			return readsOfA*m*k + readsOfB*n*k + storeTrafficFactor(inner)*m*n
 		}),
 	}
 }
@@ -75,8 +84,12 @@ func (g gemm[T]) tuned() (*device.Kernel, error) {
 	}
 	l := &layout[T]{routines.Tile, routines.Transpose}
 	p := &product[T]{
-		blocking: blocks, workspace: space, tile: routines.Tile, c: g.c,
-		packA: layOut[T](l.panelOfA).packerOf(g.a, g.k), packB: layOut[T](l.panelOfB).packerOf(g.b, g.k),
+		blocking:  blocks,
+		workspace: space,
+		tile:      routines.Tile,
+		c:         g.c,
+		packA:     packFunc[T](l.panelOfA).packerOf(g.a, g.k),
+		packB:     packFunc[T](l.panelOfB).packerOf(g.b, g.k),
 	}
 	return &device.Kernel{
 		Launch:  g.launcher(func(thread int) { p.run(thread, 0) }),
@@ -89,22 +102,22 @@ func (g gemm[T]) tuned() (*device.Kernel, error) {
 
 // traffic models the bytes to and from each level, given the elements that get past the level inside it.
 // Inside L1 is the zero level, the registers.
-func (g gemm[T]) traffic(moved func(inner level) float64) map[string]float64 {
+func (g gemm[T]) traffic(moved func(inner cacheLevel) float64) map[string]float64 {
 	model := map[string]float64{}
-	var inner level
+	var inner cacheLevel
 	for _, l := range g.levels {
 		model[device.ModelTraffic(l.name)] = moved(inner) * float64(sizeOf[T]())
 		inner = l
 	}
 	if len(g.levels) == 0 {
-		inner = level{instance: assumedLastCache, total: assumedLastCache}
+		inner = cacheLevel{instance: assumedLastCache, total: assumedLastCache}
 	}
 	model[device.ModelTraffic(device.DRAM)] = moved(inner) * float64(sizeOf[T]())
 	return model
 }
 
-// firstWrite is how many times a store moves its data: a cache first reads the line.
-func firstWrite(inner level) float64 {
+// storeTrafficFactor returns how many times a store moves its data: twice into a cache, which first reads the line.
+func storeTrafficFactor(inner cacheLevel) float64 {
 	if inner.total == 0 {
 		return 1
 	}

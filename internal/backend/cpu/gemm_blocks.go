@@ -14,8 +14,8 @@ const (
 	l2Share = 3
 	// minBlockColumns makes the work on a panel of A outlast fetching the next from L3.
 	minBlockColumns = 128
-	// deepFrom is the L2 that leaves a block of B wide enough at a tile's DeepDepth.
-	deepFrom = 2 << 20
+	// minL2ForDeepBlocks is the smallest L2 that leaves a block of B wide enough at a tile's DeepDepth.
+	minL2ForDeepBlocks = 2 << 20
 )
 
 // blocking cuts an M × N × K product to fit the caches, after Goto and van de Geijn (2008).
@@ -30,57 +30,72 @@ type blocking struct {
 	threads, elementSize         int
 }
 
+// chooseBlocks sizes the blocks of a product, given one thread's L2 in bytes.
 func chooseBlocks[T simd.Float](m, n, k int, tile simd.Tile[T], threads, l2 int) blocking {
-	b := blocking{m: m, n: n, k: k, tileRows: tile.Rows, tileColumns: tile.Columns, grain: tile.Grain, threads: threads, elementSize: sizeOf[T]()}
-	if l2 >= deepFrom {
+	b := blocking{
+		m:           m,
+		n:           n,
+		k:           k,
+		tileRows:    tile.Rows,
+		tileColumns: tile.Columns,
+		grain:       tile.Grain,
+		threads:     threads,
+		elementSize: sizeOf[T](),
+	}
+	if l2 >= minL2ForDeepBlocks {
 		tile.Depth = max(tile.Depth, tile.DeepDepth)
 	}
-	b.depth = evenCut(k, tile.Depth, tile.Grain)
-	b.slabRows = evenCut(m, maxSlabRows, tile.Rows)
+	b.depth = evenBlockSize(k, tile.Depth, tile.Grain)
+	b.slabRows = evenBlockSize(m, maxSlabRows, tile.Rows)
 
 	// A block for each thread packs B only once. Where that would be too narrow, threads share blocks,
 	// down to the width that gives each a square of C.
 	square := int(math.Sqrt(float64(b.slabRows) * float64(n) / float64(threads)))
 	share := max(ceilDiv(n, threads), min(minBlockColumns, square, n))
-	b.columns = evenCut(share, l2/l2Share/(b.depth*b.elementSize), tile.Columns)
+	b.columns = evenBlockSize(share, l2/l2Share/(b.depth*b.elementSize), tile.Columns)
 	return b
 }
 
 // privateSize is the elements of scratch that each thread needs.
 func (b blocking) privateSize() int { return b.columns*b.depth + b.tileRows*b.tileColumns }
 
-// evenCut is the size, in whole units, that cuts n into the fewest near-equal pieces of at most about limit.
-func evenCut(n, limit, unit int) int {
+// evenBlockSize returns the size, in whole units, that cuts n into the fewest near-equal blocks of at most about limit.
+func evenBlockSize(n, limit, unit int) int {
 	pieces := ceilDiv(n, max(unit, limit/unit*unit))
 	return roundUp(ceilDiv(n, pieces), unit)
 }
 
 // moved models the elements that get past a level of cache, inward or outward.
-func (b blocking) moved(inner level) float64 {
-	a, bOnce, c := float64(b.m*b.k), float64(b.n*b.k), float64(b.m*b.n)
-	blocks, depths := ceilDiv(b.n, b.columns), ceilDiv(b.k, b.depth)
-	slabBytes, blockBytes := b.slabRows*b.depth*b.elementSize, b.columns*b.depth*b.elementSize
+func (b blocking) moved(inner cacheLevel) float64 {
+	a := float64(b.m * b.k)
+	bOnce := float64(b.n * b.k)
+	c := float64(b.m * b.n)
+	blocks := ceilDiv(b.n, b.columns)
+	depths := ceilDiv(b.k, b.depth)
+	slabBytes := b.slabRows * b.depth * b.elementSize
+	blockBytes := b.columns * b.depth * b.elementSize
 	packsOfB := float64(ceilDiv(b.m, b.slabRows))
 	if inner.instance < inner.total || inner.total == 0 {
 		// Threads that share a block, and no cache, each read it.
 		packsOfB *= max(1, float64(b.threads)/float64(blocks))
 	}
 
-	moved := a + packsOfB*bOnce + firstWrite(inner)*c
+	moved := a + packsOfB*bOnce + storeTrafficFactor(inner)*c
 	if b.slabRows*b.n*b.elementSize+slabBytes > inner.total {
 		moved += 2 * c * float64(depths-1)
 	}
 	if blockBytes*b.threads > inner.total {
-		moved += bOnce * (packsOfB*firstWrite(inner) + float64(ceilDiv(b.m, b.tileRows)))
+		moved += bOnce * (packsOfB*storeTrafficFactor(inner) + float64(ceilDiv(b.m, b.tileRows)))
 	}
 	if (b.tileRows+b.tileColumns)*b.depth*b.elementSize > inner.instance {
-		moved += a * (firstWrite(inner) + float64(ceilDiv(b.n, b.tileColumns)))
+		moved += a * (storeTrafficFactor(inner) + float64(ceilDiv(b.n, b.tileColumns)))
 	} else if slabBytes+blockBytes > inner.instance {
-		moved += a * (firstWrite(inner) + float64(blocks))
+		moved += a * (storeTrafficFactor(inner) + float64(blocks))
 	}
 	return moved
 }
 
+// limit returns the product's Kernel.Limit.
 func (b blocking) limit(lanes int) string {
 	useful := float64(b.m) * float64(b.n) * float64(b.k) /
 		(float64(roundUp(b.m, b.tileRows)) * float64(roundUp(b.n, b.tileColumns)) * float64(roundUp(b.k, b.grain)))

@@ -2,20 +2,22 @@ package cpu
 
 import "ridgeline/internal/backend/cpu/simd"
 
-// A packer lays out one panel for simd.Tile: so many rows of a matrix from row on, and depth columns from column on.
+// A packer packs one panel for simd.Tile, from the rows × depth elements of a matrix that start at (row, column).
 // It pads with zeros to the tile's size and to whole grains. The loops know a matrix only through its packer,
 // so one may decode a narrower type.
 type packer[T simd.Float] func(panel []T, row, rows, column, depth int)
 
-// A layout arranges the panels of one tile. Each of its methods takes so many rows of depth elements.
+// A layout packs the panels of A and B for one tile shape.
 type layout[T simd.Float] struct {
 	tile      simd.Tile[T]
 	transpose simd.Transpose[T]
 }
 
-type layOut[T simd.Float] func(panel, from []T, stride, rows, depth int)
+// A packFunc packs rows × depth elements, whose rows are stride apart, into a panel.
+type packFunc[T simd.Float] func(panel, from []T, stride, rows, depth int)
 
-func (l layOut[T]) packerOf(matrix []T, stride int) packer[T] {
+// packerOf returns the packer that applies l to a row-major matrix.
+func (l packFunc[T]) packerOf(matrix []T, stride int) packer[T] {
 	return func(panel []T, row, rows, column, depth int) {
 		l(panel, matrix[row*stride+column:], stride, rows, depth)
 	}
@@ -45,7 +47,8 @@ func (l *layout[T]) panelOfA(panel, from []T, stride, rows, depth int) {
 func (l *layout[T]) panelOfB(panel, from []T, stride, rows, depth int) {
 	width := l.tile.Columns
 	l.pad(panel, width, rows, depth)
-	wholeRows, wholeDepth := rows-rows%l.transpose.Rows, depth-depth%simd.TileGrain
+	wholeRows := rows - rows%l.transpose.Rows
+	wholeDepth := depth - depth%simd.TileGrain
 	for i := 0; i < wholeRows; i += l.transpose.Rows {
 		l.transpose.Run(panel[i:], width, from[i*stride:], stride, wholeDepth)
 	}

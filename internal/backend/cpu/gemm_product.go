@@ -5,7 +5,7 @@ import (
 	"ridgeline/internal/backend/cpu/simd"
 )
 
-// A product is the loops around the micro-kernel.
+// A product is a blocked GEMM: the loops around the micro-kernel.
 type product[T simd.Float] struct {
 	blocking
 	*workspace[T]
@@ -23,77 +23,98 @@ type slab[T simd.Float] struct {
 	packed                   []T
 }
 
-// run starts at a turn, 0 or 1, and returns the one at which the workspace's next product may start without a barrier.
-func (p *product[T]) run(thread, turn int) int {
+// run does one thread's part of the product. parity, 0 or 1, selects the workspace's slab buffer to start with.
+// It returns the parity with which the workspace's next product may start without a barrier.
+func (p *product[T]) run(thread, parity int) int {
 	for row := 0; row < p.m; row += p.slabRows {
 		for column := 0; column < p.k; column += p.depth {
-			s := slab[T]{row: row, rows: min(p.slabRows, p.m-row), column: column, depth: min(p.depth, p.k-column), packed: p.slabs[turn]}
-			s.panels, s.padded = ceilDiv(s.rows, p.tileRows), roundUp(s.depth, p.grain)
+			s := slab[T]{
+				row:    row,
+				rows:   min(p.slabRows, p.m-row),
+				column: column,
+				depth:  min(p.depth, p.k-column),
+				packed: p.slabs[parity],
+			}
+			s.panels = ceilDiv(s.rows, p.tileRows)
+			s.padded = roundUp(s.depth, p.grain)
 
 			lo, hi := pool.Share(s.rows, p.tileRows, thread, p.threads)
 			for i := lo; i < hi; i += p.tileRows {
 				p.packA(s.packed[i*s.padded:], row+i, min(p.tileRows, hi-i), column, s.depth)
 			}
-			own := &p.queues[turn][thread]
+			own := &p.queues[parity][thread]
 			lo, own.end = pool.Share(s.panels*ceilDiv(p.n, p.columns), 1, thread, p.threads)
 			own.next.Store(int64(lo))
 
 			p.pool.Barrier()
-			p.drain(thread, &s, p.queues[turn])
-			turn ^= 1
+			p.runStrips(thread, &s, p.queues[parity])
+			parity ^= 1
 		}
 	}
-	return turn
+	return parity
 }
 
-// stealFrom is the fewest strips in another's queue that are worth packing a block of B for.
-const stealFrom = 6
+// minStripsToSteal is the fewest strips in another thread's queue that are worth packing a block of B for.
+const minStripsToSteal = 6
 
-func (p *product[T]) drain(thread int, s *slab[T], queues []queue) {
-	block, spare := p.private[thread][:p.columns*p.depth], p.private[thread][p.columns*p.depth:]
-	held := -1 // the first column of the block that is packed
+// runStrips computes the strips in the thread's own queue, and then steals from the other queues.
+func (p *product[T]) runStrips(thread int, s *slab[T], queues []queue) {
+	block := p.private[thread][:p.columns*p.depth]
+	edgeTile := p.private[thread][p.columns*p.depth:]
+	packedColumn := -1 // the first column of the block that is packed
 	for i := range queues {
 		q := &queues[(thread+i)%len(queues)]
-		if i > 0 && q.end-int(q.next.Load()) < stealFrom {
+		if i > 0 && q.end-int(q.next.Load()) < minStripsToSteal {
 			continue
 		}
-		for strip := int(q.next.Add(1)) - 1; strip < q.end; strip = int(q.next.Add(1)) - 1 {
+		for {
+			strip := int(q.next.Add(1)) - 1
+			if strip >= q.end {
+				break
+			}
 			first := strip / s.panels * p.columns
 			columns := min(p.columns, p.n-first)
-			for j := 0; first != held && j < columns; j += p.tileColumns {
-				p.packB(block[j*s.padded:], first+j, min(p.tileColumns, columns-j), s.column, s.depth)
+			if first != packedColumn {
+				for j := 0; j < columns; j += p.tileColumns {
+					p.packB(block[j*s.padded:], first+j, min(p.tileColumns, columns-j), s.column, s.depth)
+				}
+				packedColumn = first
 			}
-			held = first
-			p.strip(s, strip%s.panels, block, first, columns, spare)
+			p.strip(s, strip%s.panels, block, first, columns, edgeTile)
 		}
 	}
 }
 
-// strip multiplies a panel by the block that holds so many columns from first on.
-func (p *product[T]) strip(s *slab[T], panel int, block []T, first, columns int, spare []T) {
+// strip multiplies one panel of A by the packed block of B that starts at column first.
+func (p *product[T]) strip(s *slab[T], panel int, block []T, first, columns int, edgeTile []T) {
 	size := p.tileRows * s.padded
-	a, next := s.packed[panel*size:][:size], s.packed[(panel+1)%s.panels*size:][:size]
-	rows, add := min(p.tileRows, s.rows-panel*p.tileRows), s.column > 0
+	a := s.packed[panel*size:][:size]
+	next := s.packed[(panel+1)%s.panels*size:][:size]
+	rows := min(p.tileRows, s.rows-panel*p.tileRows)
+	add := s.column > 0
 	c := p.c[panel*p.tileRows*p.n+first:]
 	if p.finish == nil {
 		c = c[s.row*p.n:]
 	}
-	warmed := 0
+	prefetched := 0
 	for j := 0; j < columns; j += p.tileColumns {
 		// Each tile fetches a part of the next panel. Past its end, the hint goes to memory already at hand.
-		warm := &a[0]
-		if warmed < size {
-			warm = &next[warmed]
-			warmed += s.padded / simd.TileGrain * simd.TileWarmBytes / p.elementSize
+		prefetch := &a[0]
+		if prefetched < size {
+			prefetch = &next[prefetched]
+			prefetched += s.padded / simd.TileGrain * simd.TilePrefetchBytes / p.elementSize
 		}
-		b, width := block[j*s.padded:], min(p.tileColumns, columns-j)
+		b := block[j*s.padded:]
+		width := min(p.tileColumns, columns-j)
 		if rows == p.tileRows && width == p.tileColumns {
-			p.tile.Run(c[j:], p.n, a, b, s.padded, add, warm)
+			p.tile.Run(c[j:], p.n, a, b, s.padded, add, prefetch)
 			continue
 		}
-		p.tile.Run(spare, p.tileColumns, a, b, s.padded, false, warm)
+		p.tile.Run(edgeTile, p.tileColumns, a, b, s.padded, false, prefetch)
 		for i := range rows {
-			if to, from := c[i*p.n+j:][:width], spare[i*p.tileColumns:][:width]; add {
+			to := c[i*p.n+j:][:width]
+			from := edgeTile[i*p.tileColumns:][:width]
+			if add {
 				addTo(to, from)
 			} else {
 				copy(to, from)

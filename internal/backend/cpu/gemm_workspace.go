@@ -25,23 +25,29 @@ type queue struct {
 	_    [2*cacheLine - 16]byte
 }
 
-func newWorkspace[T simd.Float](team *pool.Pool, products ...blocking) (*workspace[T], error) {
+func newWorkspace[T simd.Float](threads *pool.Pool, products ...blocking) (*workspace[T], error) {
 	var slabSize, privateSize int
 	for _, b := range products {
-		slabSize, privateSize = max(slabSize, b.slabRows*b.depth), max(privateSize, b.privateSize())
+		slabSize = max(slabSize, b.slabRows*b.depth)
+		privateSize = max(privateSize, b.privateSize())
 	}
 	slabs, releaseSlabs, err := scratch[T](2, slabSize)
 	if err != nil {
 		return nil, err
 	}
-	private, releasePrivate, err := scratch[T](team.Threads(), privateSize)
+	private, releasePrivate, err := scratch[T](threads.Threads(), privateSize)
 	if err != nil {
 		releaseSlabs()
 		return nil, err
 	}
 	return &workspace[T]{
-		pool: team, slabs: slabs, private: private,
-		queues:  [2][]queue{make([]queue, team.Threads()), make([]queue, team.Threads())},
-		release: func() { releaseSlabs(); releasePrivate() },
+		pool:    threads,
+		slabs:   slabs,
+		private: private,
+		queues:  [2][]queue{make([]queue, threads.Threads()), make([]queue, threads.Threads())},
+		release: func() {
+			releaseSlabs()
+			releasePrivate()
+		},
 	}, nil
 }

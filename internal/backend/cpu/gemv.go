@@ -3,18 +3,19 @@ package cpu
 import (
 	"fmt"
 
-	"ridgeline/internal/backend/cpu/peer"
 	"ridgeline/internal/backend/cpu/pool"
 	"ridgeline/internal/backend/cpu/simd"
+	"ridgeline/internal/backend/cpu/vendorlib"
 	"ridgeline/internal/device"
 )
 
 var gemvSolver = solver{
 	dtypes:  floats,
-	library: loads(peer.LoadOpenBLAS),
-	bind:    byType(func(p device.GEMV) device.Buffer { return p.A }, bindGEMV[float32], bindGEMV[float64]),
+	library: libraryCheck(vendorlib.LoadOpenBLAS),
+	bind:    byDType(func(p device.GEMV) device.Buffer { return p.A }, bindGEMV[float32], bindGEMV[float64]),
 }
 
+// A gemv is a device.GEMV bound to its buffers.
 type gemv[T simd.Float] struct {
 	*cpuDevice
 	m, n    int
@@ -23,7 +24,14 @@ type gemv[T simd.Float] struct {
 
 func bindGEMV[T simd.Float](d *cpuDevice, p device.GEMV, impl device.Impl) (*device.Kernel, error) {
 	var o operands
-	g := gemv[T]{d, int(p.M), int(p.N), operand[T](&o, "Y", p.Y, p.M), operand[T](&o, "A", p.A, p.M, p.N), operand[T](&o, "X", p.X, p.N)}
+	g := gemv[T]{
+		cpuDevice: d,
+		m:         int(p.M),
+		n:         int(p.N),
+		y:         operand[T](&o, "Y", p.Y, p.M),
+		a:         operand[T](&o, "A", p.A, p.M, p.N),
+		x:         operand[T](&o, "X", p.X, p.N),
+	}
 	switch {
 	case o.err != nil:
 		return nil, o.err
@@ -32,7 +40,7 @@ func bindGEMV[T simd.Float](d *cpuDevice, p device.GEMV, impl device.Impl) (*dev
 	case impl == device.Tuned:
 		return g.tuned()
 	}
-	call, variant, err := peer.GEMV(d.threads, g.m, g.n, g.y, g.a, g.x)
+	call, variant, err := vendorlib.GEMV(d.threads, g.m, g.n, g.y, g.a, g.x)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +56,7 @@ func (g gemv[T]) baseline() *device.Kernel {
 	return &device.Kernel{
 		Launch: g.launcher(g.split(g.m, 1, func(lo, hi int) {
 			for i := lo; i < hi; i++ {
-				g.y[i] = textbookDot(g.a[i*g.n:][:g.n], g.x)
+				g.y[i] = naiveDot(g.a[i*g.n:][:g.n], g.x)
 			}
 		})),
 		Variant: "go",
@@ -57,7 +65,7 @@ func (g gemv[T]) baseline() *device.Kernel {
 	}
 }
 
-func textbookDot[T simd.Float](a, b []T) (sum T) {
+func naiveDot[T simd.Float](a, b []T) (sum T) {
 	for i := range a {
 		sum += a[i] * b[i]
 	}

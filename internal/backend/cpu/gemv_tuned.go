@@ -15,6 +15,7 @@ func (g gemv[T]) tuned() (*device.Kernel, error) {
 	return g.splitRows()
 }
 
+// splitRows gives each thread a range of rows.
 func (g gemv[T]) splitRows() (*device.Kernel, error) {
 	rows := 0
 	if g.n > g.panel() {
@@ -36,12 +37,15 @@ func (g gemv[T]) splitRows() (*device.Kernel, error) {
 	}, nil
 }
 
+// splitColumns gives each thread a range of columns, and then adds up their partial results.
 func (g gemv[T]) splitColumns() (*device.Kernel, error) {
 	arrays, release, err := scratch[T](2*g.threads, g.m)
 	if err != nil {
 		return nil, err
 	}
-	partials, spare, line := arrays[:g.threads], arrays[g.threads:], cacheLine/sizeOf[T]()
+	partials := arrays[:g.threads]
+	spare := arrays[g.threads:]
+	line := cacheLine / sizeOf[T]()
 	combine := g.split(g.m, line, func(lo, hi int) {
 		clear(g.y[lo:hi])
 		for _, partial := range partials {
@@ -62,15 +66,17 @@ func (g gemv[T]) splitColumns() (*device.Kernel, error) {
 	}, nil
 }
 
-// panel is how much of x stays in L2 while the rows stream past it.
+// panel returns how many elements of x stay in L2 while the rows stream past them.
 func (g gemv[T]) panel() int { return roundUp(g.threadL2()/4, cacheLine) / sizeOf[T]() }
 
-// multiply sets y to the products of columns lo to hi, from a row on. Past one panel, it needs a spare y.
+// multiply sets y to the products of columns lo to hi, for the rows from row on.
+// It uses spare, as long as y, if there is more than one panel of columns.
 func (g gemv[T]) multiply(y, spare []T, row, lo, hi int) {
 	if len(y) == 0 {
 		return
 	}
-	a, panel := g.a[row*g.n:], g.panel()
+	a := g.a[row*g.n:]
+	panel := g.panel()
 	g.dots(y, a[lo:], g.x[lo:min(lo+panel, hi)])
 	for lo += panel; lo < hi; lo += panel {
 		g.dots(spare[:len(y)], a[lo:], g.x[lo:min(lo+panel, hi)])
@@ -78,11 +84,13 @@ func (g gemv[T]) multiply(y, spare []T, row, lo, hi int) {
 	}
 }
 
-// bandBytes is long enough for a stream. Bands that lie a large power of two apart read up to a sixth slower.
+// bandBytes is the size of a band of rows for Dots, long enough for the hardware prefetcher.
+// Bands that lie a large power of two apart read up to a sixth slower.
 const bandBytes = 256 << 10
 
 func (g gemv[T]) dots(y, a, x []T) {
-	dots, rows := simd.For[T](g.isa).Dots, simd.DotBands*ceilDiv(bandBytes, max(1, g.n*sizeOf[T]()))
+	dots := simd.For[T](g.isa).Dots
+	rows := simd.DotBands * ceilDiv(bandBytes, max(1, g.n*sizeOf[T]()))
 	for row := 0; row < len(y); row += rows {
 		dots(y[row:min(row+rows, len(y))], a[row*g.n:], x, g.n)
 	}
@@ -90,13 +98,14 @@ func (g gemv[T]) dots(y, a, x []T) {
 
 func (g gemv[T]) tunedLimit() string {
 	lanes := simd.For[T](g.isa).Lanes
-	switch home := g.home(len(g.a) * sizeOf[T]()); {
+	level := g.smallestLevelFor(len(g.a) * sizeOf[T]())
+	switch {
 	case lanes == 1:
 		return "scalar loads and multiply-adds, one for each entry of A"
 	case g.n < 4*lanes:
 		return "rows are so short that adding up a vector's lanes outweighs the products"
-	case home != "memory":
-		return "read bandwidth (" + home + " when hot): each entry of A is used once"
+	case level != "memory":
+		return "read bandwidth (" + level + " when hot): each entry of A is used once"
 	}
 	return "memory read bandwidth: each entry of A is used once"
 }

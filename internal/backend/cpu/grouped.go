@@ -7,28 +7,28 @@ import (
 	"ridgeline/internal/device"
 )
 
-var groupedSolver = solver{dtypes: []device.DType{device.BF16}, tunedOnly: true, bind: only(bindGrouped)}
+var groupedSolver = solver{dtypes: []device.DType{device.BF16}, tunedOnly: true, bind: forProblem(bindGrouped)}
 
-// grouped is an device.Grouped, bound.
+// grouped is a device.Grouped bound to its buffers.
 type grouped struct {
 	*cpuDevice
 	problem device.Grouped
-	// tile is the device's PairTile if paired, and otherwise its f32 tile.
-	tile   simd.PairTile
-	paired bool
+	// tile is the device's BF16Tile if nativeBF16 is set, and otherwise its f32 tile.
+	tile       simd.BF16Tile
+	nativeBF16 bool
 	// offsets are the caller's, and ends are what the last launch read from them.
 	offsets, ends []int32
 	// passes are indexed by device.Product.
 	passes []pass
-	// scratchBytes is what has been taken beyond the operands.
+	// scratchBytes is the memory allocated beyond the operands.
 	scratchBytes int
 	releases     []func()
 }
 
 // A pass is one of the three products, over every group.
 type pass struct {
-	left, right *side
-	out         stack
+	left, right *groupedOperand
+	out         matrixStack
 	blocks      blocking
 }
 
@@ -52,22 +52,26 @@ func newGrouped(d *cpuDevice, p device.Grouped) (*grouped, error) {
 		return nil, err
 	}
 	var o operands
-	tokens := func(name string, b device.Buffer, width int64) stack {
-		return stack{values: operand[uint16](&o, name, b, p.M, width), width: int(width)}
+	tokens := func(name string, b device.Buffer, width int64) matrixStack {
+		return matrixStack{values: operand[uint16](&o, name, b, p.M, width), width: int(width)}
 	}
-	weights := func(name string, b device.Buffer) stack {
-		return stack{values: operand[uint16](&o, name, b, p.G, p.N, p.K), width: int(p.K), height: int(p.N)}
+	weights := func(name string, b device.Buffer) matrixStack {
+		return matrixStack{values: operand[uint16](&o, name, b, p.G, p.N, p.K), width: int(p.K), height: int(p.N)}
 	}
-	// Decoded FP8 stays in f32, as its scales can take it beyond what bf16 or a PairTile holds.
-	paired := d.pairs != nil && p.Recipe == device.RecipeBF16
-	rows := func(s stack) *side { return &side{stack: s, paired: paired} }
-	columns := func(s stack) *side { return &side{stack: s, paired: paired, byColumn: true} }
+	// Decoded FP8 stays in f32, as its scales can take it beyond what bf16 or a BF16Tile holds.
+	nativeBF16 := d.bf16Tile != nil && p.Recipe == device.RecipeBF16
+	rows := func(s matrixStack) *groupedOperand { return &groupedOperand{matrixStack: s, nativeBF16: nativeBF16} }
+	columns := func(s matrixStack) *groupedOperand {
+		return &groupedOperand{matrixStack: s, nativeBF16: nativeBF16, byColumn: true}
+	}
 
-	g := &grouped{cpuDevice: d, problem: p, paired: paired, offsets: operand[int32](&o, "Offsets", p.Offsets, p.G)}
-	if g.tile = (simd.PairTile{Name: d.isa.Name, Tile: d.isa.F32.Tile}); paired {
-		g.tile = *d.pairs
+	g := &grouped{cpuDevice: d, problem: p, nativeBF16: nativeBF16, offsets: operand[int32](&o, "Offsets", p.Offsets, p.G)}
+	g.tile = (simd.BF16Tile{Name: d.isa.Name, Tile: d.isa.F32.Tile})
+	if nativeBF16 {
+		g.tile = *d.bf16Tile
 	}
-	a, w := tokens("A", p.A, p.K), weights("W", p.W)
+	a := tokens("A", p.A, p.K)
+	w := weights("W", p.W)
 	g.passes = []pass{{left: rows(a), right: rows(w), out: tokens("Y", p.Y, p.N)}}
 	if p.DY != nil {
 		dy := tokens("DY", p.DY, p.N)
@@ -82,12 +86,13 @@ func newGrouped(d *cpuDevice, p device.Grouped) (*grouped, error) {
 	return g, g.readOffsets()
 }
 
-// readOffsets checks them at every launch, since the assembly would follow bad ones out of bounds.
+// readOffsets validates and copies the offsets. Every launch calls it, since the assembly would follow bad ones out of bounds.
 func (g *grouped) readOffsets() error {
 	var start int32
 	for i, end := range g.offsets {
 		if end < start || int64(end) > g.problem.M {
-			return fmt.Errorf("offsets must never decrease or pass M, which is %d, and group %d runs from %d to %d", g.problem.M, i, start, end)
+			return fmt.Errorf("offsets must never decrease or pass M, which is %d, and group %d runs from %d to %d",
+				g.problem.M, i, start, end)
 		}
 		start = end
 	}
@@ -117,9 +122,10 @@ func (g *grouped) kernel() (*device.Kernel, error) {
 	}
 	typical := g.passes[device.Forward].blocks
 	typical.m = max(1, int(g.ends[len(g.ends)-1])/len(g.ends))
-	k.Variant, k.Limit = fmt.Sprintf("%s-%dx%d", g.tile.Name, typical.tileRows, typical.tileColumns), typical.limit(g.isa.F32.Lanes)
-	if g.paired {
-		k.Unit = device.Tensor // the FMA roof is not over it
+	k.Variant = fmt.Sprintf("%s-%dx%d", g.tile.Name, typical.tileRows, typical.tileColumns)
+	k.Limit = typical.limit(g.isa.F32.Lanes)
+	if g.nativeBF16 {
+		k.Unit = device.Tensor // the FMA roof does not bound it
 	}
 	if quantises {
 		k.Stages.Products = products
@@ -127,8 +133,8 @@ func (g *grouped) kernel() (*device.Kernel, error) {
 	return k, nil
 }
 
-// take is scratch that lasts until the kernel is released.
-func take[T any](g *grouped, arrays, n int) ([][]T, error) {
+// allocScratch allocates scratch that lasts until the kernel is released.
+func allocScratch[T any](g *grouped, arrays, n int) ([][]T, error) {
 	parts, release, err := scratch[T](arrays, n)
 	if err == nil {
 		g.scratchBytes += arrays * n * sizeOf[T]()

@@ -16,8 +16,8 @@ const (
 	wideBand = lowp.FP8Block
 )
 
-// A caster is one thread's figures for a band.
-type caster struct {
+// A castScratch is one thread's amax and multiplier for each vector of a band.
+type castScratch struct {
 	amax        [wideBand]uint16
 	multipliers [wideBand]float32
 	_           [2 * cacheLine]byte
@@ -25,35 +25,44 @@ type caster struct {
 
 // planCasts makes room for the codes and scales, and sets all of stages but Products.
 func (g *grouped) planCasts(stages *device.Stages) error {
-	var sides []*side
+	var operands []*groupedOperand
 	for _, p := range g.passes {
-		sides = append(sides, p.left, p.right)
+		operands = append(operands, p.left, p.right)
 	}
-	for _, s := range sides {
+	for _, s := range operands {
 		rows := len(s.values) / s.width
 		_, longest := s.orient(rows, s.width)
-		s.block = map[device.Recipe]int{device.MXFP8: lowp.MXBlock, device.FP8Rowwise: longest + 1, device.FP8Block: lowp.FP8Block}[g.problem.Recipe]
-		codes, err := take[byte](g, 1, len(s.values))
+		switch g.problem.Recipe {
+		case device.MXFP8:
+			s.block = lowp.MXBlock
+		case device.FP8Rowwise:
+			s.block = longest + 1 // one block covers any vector
+		case device.FP8Block:
+			s.block = lowp.FP8Block
+		}
+		codes, err := allocScratch[byte](g, 1, len(s.values))
 		if err != nil {
 			return err
 		}
-		scales, err := take[float32](g, 1, s.scalesBefore(len(g.ends), rows))
+		scales, err := allocScratch[float32](g, 1, s.scalesBefore(len(g.ends), rows))
 		if err != nil {
 			return err
 		}
-		s.codes, s.scales = codes[0], scales[0]
+		s.codes = codes[0]
+		s.scales = scales[0]
 		for group := range g.ends {
-			p := s.part(group, g.ends)
-			stages.CastBytes += float64(p.vectors * (p.length*(sizeOf[uint16]()+1) + ceilDiv(p.length, s.block)*sizeOf[float32]()))
+			p := s.groupView(group, g.ends)
+			vectorBytes := p.length*(sizeOf[uint16]()+1) + ceilDiv(p.length, s.block)*sizeOf[float32]()
+			stages.CastBytes += float64(p.vectors * vectorBytes)
 		}
 	}
 
-	casters := make([]caster, g.threads)
+	castScratches := make([]castScratch, g.threads)
 	cast := g.launcher(func(thread int) {
-		for _, s := range sides {
+		for _, s := range operands {
 			for group := range g.ends {
 				// Rotating the shares spreads groups that are too small to divide.
-				g.castShare(&casters[thread], s.part(group, g.ends), (thread+group)%g.threads)
+				g.castShare(&castScratches[thread], s.groupView(group, g.ends), (thread+group)%g.threads)
 			}
 		}
 	})
@@ -70,19 +79,22 @@ func (g *grouped) planCasts(stages *device.Stages) error {
 	return nil
 }
 
-func (g *grouped) castShare(c *caster, p part, share int) {
+// castShare quantises one thread's share of a group's operand.
+func (g *grouped) castShare(c *castScratch, p groupView, share int) {
 	tiled := g.problem.Recipe == device.FP8Block && p.height > 0
 	band := rowBand
 	if tiled || p.byColumn {
 		band = wideBand
 	}
-	quantiser := p.quantiser(&g.isa.Narrow)
-	down, across := p.orient(ceilDiv(p.vectors, band), ceilDiv(p.length, p.block))
-	lo, hi := pool.Share(down*across, 1, share, g.threads)
+	quantiser := p.quantiser(&g.isa.Conversions)
+	down, numaDevice := p.orient(ceilDiv(p.vectors, band), ceilDiv(p.length, p.block))
+	lo, hi := pool.Share(down*numaDevice, 1, share, g.threads)
 	for i := lo; i < hi; i++ {
-		vector, element := p.orient(i/across, i%across)
-		vector, element = vector*band, element*p.block
-		amax, at := c.amax[:min(band, p.vectors-vector)], p.index(vector, element)
+		vector, element := p.orient(i/numaDevice, i%numaDevice)
+		vector = vector * band
+		element = element * p.block
+		amax := c.amax[:min(band, p.vectors-vector)]
+		at := p.index(vector, element)
 		rows, columns := p.orient(len(amax), min(p.block, p.length-element))
 
 		clear(amax)
@@ -101,7 +113,8 @@ func (g *grouped) castShare(c *caster, p part, share int) {
 // scale applies the recipe's rule to each amax.
 func (g *grouped) scale(multipliers, scales []float32, amax []uint16) {
 	set := func(i int, s lowp.Scaling) { multipliers[i], scales[i] = s.Multiplier, s.Scale }
-	switch rule := g.problem.Rule; g.problem.Recipe {
+	rule := g.problem.Rule
+	switch g.problem.Recipe {
 	case device.MXFP8:
 		for i, a := range amax {
 			set(i, lowp.MXScale(lowp.BF16(a), rule).Scaling())
@@ -117,7 +130,7 @@ func (g *grouped) scale(multipliers, scales []float32, amax []uint16) {
 	}
 }
 
-// values is device.Stages.Values.
+// values implements device.Stages.Values.
 func (g *grouped) values(v device.Vector) (values []float64, folded bool, err error) {
 	if v.Product < 0 || int(v.Product) >= len(g.passes) || v.Group < 0 || v.Group >= g.problem.G {
 		return nil, false, fmt.Errorf("there is no vector %+v", v)
@@ -126,7 +139,8 @@ func (g *grouped) values(v device.Vector) (values []float64, folded bool, err er
 	if v.Right {
 		s = g.passes[v.Product].right
 	}
-	p, vector := s.part(int(v.Group), g.ends), int(v.Index)
+	p := s.groupView(int(v.Group), g.ends)
+	vector := int(v.Index)
 	if vector < 0 || vector >= p.vectors {
 		return nil, false, fmt.Errorf("there is no vector %+v", v)
 	}

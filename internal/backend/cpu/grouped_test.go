@@ -40,7 +40,8 @@ func TestGroupedSplits(t *testing.T) {
 // The reference has NaN exactly where the arithmetic puts it, so a match shows that none leaks to other rows or groups.
 func TestGroupedSpecialValues(t *testing.T) {
 	const m, n, k = 80, 64, 160
-	nan, inf := math.NaN(), math.Inf(1)
+	nan := math.NaN()
+	inf := math.Inf(1)
 	for name, edit := range map[string]func(a, w, dy []float64){
 		"NaN":      func(a, w, dy []float64) { a[32*k+159], dy[33*n], w[3*n*k-1] = nan, nan, nan },
 		"infinity": func(a, w, dy []float64) { a[33*k], dy[32*n+63], w[2*n*k] = inf, -inf, inf },
@@ -48,7 +49,11 @@ func TestGroupedSpecialValues(t *testing.T) {
 			copy(a[75*k:], slices.Repeat([]float64{nan}, 5*k))
 			copy(dy[75*n:], slices.Repeat([]float64{nan}, 5*n))
 		},
-		"zero blocks": func(a, w, dy []float64) { clear(a[:33*k+32]); clear(w[n*k : 2*n*k]); clear(dy[70*n:]) },
+		"zero blocks": func(a, w, dy []float64) {
+			clear(a[:33*k+32])
+			clear(w[n*k : 2*n*k])
+			clear(dy[70*n:])
+		},
 		"spread scales": func(a, w, _ []float64) {
 			for i := range a {
 				a[i] *= math.Ldexp(1, i%k/32*7)
@@ -64,9 +69,9 @@ func TestGroupedSpecialValues(t *testing.T) {
 
 func TestGroupedReadsOffsetsAtEachLaunch(t *testing.T) {
 	c := groupedCase{m: 200, n: 32, k: 32, offsets: []int32{1, 2, 200}}
-	onThreeThreads(t, func(r *rig) {
+	onThreeThreads(t, func(r *fixture) {
 		for _, recipe := range device.Recipes {
-			p := c.pose(r, recipe)
+			p := c.problem(r, recipe)
 			offsets := view[int32](p.Offsets.(*buffer).bytes)
 			copy(offsets, []int32{3, 3, 4})
 			k, err := r.Bind(p, device.Tuned)
@@ -86,8 +91,8 @@ func TestGroupedReadsOffsetsAtEachLaunch(t *testing.T) {
 
 func TestGroupedStages(t *testing.T) {
 	c := groupedCase{m: 50, n: 32, k: 64, offsets: []int32{7, 40}, forwardOnly: true}
-	onThreeThreads(t, func(r *rig) {
-		p := c.pose(r, device.MXFP8)
+	onThreeThreads(t, func(r *fixture) {
+		p := c.problem(r, device.MXFP8)
 		k, err := r.Bind(p, device.Tuned)
 		r.must(err)
 		defer k.Close()
@@ -114,15 +119,18 @@ func TestGroupedStages(t *testing.T) {
 
 func TestGroupedRefusals(t *testing.T) {
 	c := groupedCase{m: 8, n: 32, k: 32, offsets: []int32{8}}
-	onThreeThreads(t, func(r *rig) {
+	onThreeThreads(t, func(r *fixture) {
 		for _, recipe := range device.Recipes {
-			name, notOffered := device.Grouped{Recipe: recipe}.Name(), new(*device.UnsupportedError)
+			name := device.Grouped{Recipe: recipe}.Name()
+			unsupported := new(*device.UnsupportedError)
 			r.must(r.Supports(name, device.BF16, device.Tuned))
-			if !errors.As(r.Supports(name, device.BF16, device.Vendor), notOffered) || !errors.As(r.Supports(name, device.F32, device.Tuned), notOffered) {
+			fromVendor := r.Supports(name, device.BF16, device.Vendor)
+			inF32 := r.Supports(name, device.F32, device.Tuned)
+			if !errors.As(fromVendor, unsupported) || !errors.As(inF32, unsupported) {
 				r.Errorf("%s is offered from a vendor, or in f32", name)
 			}
 		}
-		for mention, spoil := range map[string]func(*device.Grouped){
+		for wantText, corrupt := range map[string]func(*device.Grouped){
 			"multiple of 32":       func(p *device.Grouped) { p.K = 16 },
 			"at least 1":           func(p *device.Grouped) { p.G = 0 },
 			"too few":              func(p *device.Grouped) { p.M = 9 },
@@ -130,16 +138,16 @@ func TestGroupedRefusals(t *testing.T) {
 			"DW is not a live":     func(p *device.Grouped) { p.DW = nil },
 			"where bf16 is needed": func(p *device.Grouped) { p.A = r.output(device.F32, 256) },
 		} {
-			p := c.pose(r, device.MXFP8)
-			spoil(&p)
+			p := c.problem(r, device.MXFP8)
+			corrupt(&p)
 			_, err := r.Bind(p, device.Tuned)
-			expectError(r.T, err, mention)
+			expectError(r.T, err, wantText)
 		}
 	})
 }
 
-// untouched has no pages until they are used.
-func (r *rig) untouched(n int64) *buffer {
+// allocUntouched allocates a bf16 buffer that has no pages until they are used.
+func (r *fixture) allocUntouched(n int64) *buffer {
 	b, err := r.Alloc(device.BF16, n)
 	if err != nil {
 		r.Skip(err)
@@ -149,13 +157,23 @@ func (r *rig) untouched(n int64) *buffer {
 }
 
 func TestGroupedScratchIsNoLargerThanTheOperands(t *testing.T) {
-	onThreeThreads(t, func(r *rig) {
-		for _, s := range [][4]int64{{2048, 1024, 1024, 4}, {4096, 4096, 128, 1}, {4096, 128, 4096, 1}, {64, 2048, 2048, 1}, {512, 128, 128, 256}} {
+	onThreeThreads(t, func(r *fixture) {
+		for _, s := range [][4]int64{
+			{2048, 1024, 1024, 4},
+			{4096, 4096, 128, 1},
+			{4096, 128, 4096, 1},
+			{64, 2048, 2048, 1},
+			{512, 128, 128, 256},
+		} {
 			m, n, k, groups := s[0], s[1], s[2], s[3]
-			a, w, y := r.untouched(m*k), r.untouched(groups*n*k), r.untouched(m*n)
+			a := r.allocUntouched(m * k)
+			w := r.allocUntouched(groups * n * k)
+			y := r.allocUntouched(m * n)
 			forward := device.Grouped{M: m, N: n, K: k, G: groups, Offsets: r.input(device.I32, make([]float64, groups)), A: a, W: w, Y: y}
 			both := forward
-			both.DY, both.DA, both.DW = y, a, w
+			both.DY = y
+			both.DA = a
+			both.DW = w
 			for i, p := range []device.Grouped{forward, both} {
 				for _, p.Recipe = range device.Recipes {
 					g, err := newGrouped(r.cpuDevice, p)
@@ -178,14 +196,25 @@ func TestGroupedWeightsPast32Bits(t *testing.T) {
 	offsets := make([]float64, groups)
 	offsets[groups-1] = 1
 	for _, isa := range simd.Available() {
-		eachCount(t, isa, device.Tuned, []int{2}, func(r *rig) {
-			a, last, w, y := normals(device.BF16, 1, k), normals(device.BF16, 2, n*k), r.untouched(groups*n*k), r.output(device.BF16, n)
+		eachCount(t, isa, device.Tuned, []int{2}, func(r *fixture) {
+			a := normals(device.BF16, 1, k)
+			last := normals(device.BF16, 2, n*k)
+			w := r.allocUntouched(groups * n * k)
+			y := r.output(device.BF16, n)
 			device.BF16.Encode(w.bytes[2*(groups-1)*n*k:], last)
 			got, _ := r.solve(device.Grouped{
-				M: 1, N: n, K: k, G: groups, Recipe: device.RecipeBF16, Offsets: r.input(device.I32, offsets), A: r.input(device.BF16, a), W: w, Y: y,
+				M:       1,
+				N:       n,
+				K:       k,
+				G:       groups,
+				Recipe:  device.RecipeBF16,
+				Offsets: r.input(device.I32, offsets),
+				A:       r.input(device.BF16, a),
+				W:       w,
+				Y:       y,
 			}, y)
 			for j := range n {
-				if want := plainDot(a, last[j*k:][:k]); !want.admits(got[j]) {
+				if want := plainDot(a, last[j*k:][:k]); !want.accepts(got[j]) {
 					r.Fatalf("%s: element %d is %v, want %v", isa.Name, j, got[j], want.sum)
 				}
 			}

@@ -16,7 +16,8 @@ import (
 
 func (d *cpuDevice) Info() device.Info {
 	info := d.describe(d.isa.Name)
-	info.ClockMHz, info.Warnings = clockMHz(), slices.Clone(d.warnings)
+	info.ClockMHz = clockMHz()
+	info.Warnings = slices.Clone(d.warnings)
 	info.Facts["pinned"] = strconv.FormatBool(inventory.CanPin && d.pool.PinError() == nil)
 	info.Facts["clock"] = "measured on one core with scalar code; it may be lower with every core on vectors"
 	for _, l := range d.levels {
@@ -26,8 +27,8 @@ func (d *cpuDevice) Info() device.Info {
 	if pipes > 0 {
 		info.Facts["fma_pipes"] = fmt.Sprintf("%d × %d bits a core, assumed", pipes, 8*d.isa.VectorBytes)
 	}
-	if d.pairs != nil {
-		info.Facts["bf16"] = d.pairs.Name
+	if d.bf16Tile != nil {
+		info.Facts["bf16"] = d.bf16Tile.Name
 	}
 	for _, dtype := range floats {
 		perClock := 2 * pipes * d.cpus.Cores() * d.isa.VectorBytes / int(dtype.Size())
@@ -42,7 +43,8 @@ func (d *cpuDevice) Info() device.Info {
 // cpuModel is read once, as /proc/cpuinfo interrupts every core for its frequency.
 var cpuModel = sync.OnceValue(func() string { return inventory.CPUModel("/") })
 
-// clockMHz times a dependent chain. Interruptions only slow it, so the best round is the clock.
+// clockMHz measures the core clock by timing a chain of dependent instructions.
+// Interruptions only slow it, so the best round is the clock.
 var clockMHz = sync.OnceValue(func() float64 {
 	const rounds, links = 250, 1 << 13
 	best := time.Duration(math.MaxInt64)

@@ -11,12 +11,12 @@ import (
 type machine struct {
 	root     string
 	cpus     inventory.CPUs
-	levels   []level // innermost first; empty if the system does not say
+	levels   []cacheLevel // innermost first; empty if the system does not describe them
 	warnings []string
 }
 
-// A level is a level of cache, as the threads in use see it.
-type level struct {
+// A cacheLevel is a level of cache, as the threads in use see it.
+type cacheLevel struct {
 	name     string
 	instance int // bytes that one thread can reach
 	total    int // bytes that the threads have between them
@@ -28,8 +28,8 @@ const (
 	assumedLastCache = 32 << 20
 )
 
-// survey chooses so many of the allowed CPUs.
-func survey(root string, allowed []int, threads int) (machine, error) {
+// selectCPUs chooses one of the allowed CPUs for each thread, and describes their caches. 0 threads means as many as possible.
+func selectCPUs(root string, allowed []int, threads int) (machine, error) {
 	if threads < 0 {
 		return machine{}, fmt.Errorf("%d is not a number of threads", threads)
 	}
@@ -47,7 +47,7 @@ func survey(root string, allowed []int, threads int) (machine, error) {
 	candidates := inventory.ReadCPUs(root, allowed)
 	m := machine{root: root, cpus: candidates.Spread(threads)}
 	for _, total := range m.cpus.Caches() {
-		l := level{name: "l" + strconv.Itoa(total.Level), total: int(total.Bytes), instance: int(total.Bytes) / threads}
+		l := cacheLevel{name: "l" + strconv.Itoa(total.Level), total: int(total.Bytes), instance: int(total.Bytes) / threads}
 		for _, own := range m.cpus[0].Caches {
 			if own.Level == total.Level {
 				l.instance = int(own.Bytes)
@@ -57,7 +57,8 @@ func survey(root string, allowed []int, threads int) (machine, error) {
 	}
 
 	if cores, ok := inventory.OnlineCores(root); ok && 2*candidates.Cores() <= cores {
-		m.warn("this process is bound to %d of the machine's %d cores, so CPU figures are not the whole machine's", candidates.Cores(), cores)
+		m.warn("this process is bound to %d of the machine's %d cores, so CPU figures are not the whole machine's",
+			candidates.Cores(), cores)
 	}
 	if limited && quota < float64(threads) {
 		m.warn("a cgroup allows the time of %.3g CPUs, so the %d in use will be throttled", quota, threads)
@@ -91,8 +92,8 @@ func (m *machine) threadL2() int {
 	return m.levels[1].total / len(m.cpus)
 }
 
-// home names the innermost level that holds so many bytes, for a Kernel.Limit.
-func (m *machine) home(bytes int) string {
+// smallestLevelFor names the innermost level that holds a working set, for a Kernel.Limit.
+func (m *machine) smallestLevelFor(bytes int) string {
 	for i, l := range m.levels {
 		if bytes <= l.total {
 			return "L" + strconv.Itoa(i+1)

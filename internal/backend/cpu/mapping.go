@@ -12,7 +12,7 @@ const (
 	smallPage = 4 << 10
 	hugePage  = 2 << 20
 	// From this size on, memory gets huge pages, whose contiguity also spreads it evenly over a cache's sets.
-	hugeFrom = 128 << 10
+	minHugePageBytes = 128 << 10
 	// maxMapping is past any address space, and far from overflow.
 	maxMapping = 1 << 56
 )
@@ -30,7 +30,7 @@ func newMapping(size int) (*mapping, error) {
 	// an earlier store to another in its low 12 bits, and wait for it.
 	skew := int(1+mappings.Add(1)%8) * (smallPage + 5*256)
 	page := smallPage
-	if size >= hugeFrom {
+	if size >= minHugePageBytes {
 		page = hugePage
 	}
 	whole, err := unix.Mmap(-1, 0, roundUp(skew+size, page)+2*page, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
@@ -44,7 +44,7 @@ func newMapping(size int) (*mapping, error) {
 	return &mapping{whole[start : start+size : start+size], whole}, nil
 }
 
-// free may be repeated, and may be called on nil.
+// free unmaps the memory. It may be repeated, and may be called on nil.
 func (m *mapping) free() {
 	if m != nil && m.whole != nil {
 		unix.Munmap(m.whole) // fails only for memory that was never mapped
@@ -59,7 +59,7 @@ func view[T any](memory []byte) []T {
 
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
-// scratch returns so many separate arrays of n elements, each starting on a cache line.
+// scratch allocates separate arrays of n elements, each starting on a cache line.
 // Their pages belong to whichever thread touches them first.
 func scratch[T any](arrays, n int) (parts [][]T, release func(), err error) {
 	// Whole pages apart, arrays would compete for the same cache sets.
@@ -74,8 +74,8 @@ func scratch[T any](arrays, n int) (parts [][]T, release func(), err error) {
 	return parts, m.free, nil
 }
 
-// levelWith drops less than a page from the start of an array, to leave it as far into its page as other is.
-func levelWith[T any](array, other []T) []T {
+// matchPageOffset drops less than a page from the start of an array, to leave it as far into its page as other is.
+func matchPageOffset[T any](array, other []T) []T {
 	gap := uintptr(unsafe.Pointer(unsafe.SliceData(other))) - uintptr(unsafe.Pointer(&array[0]))
 	return array[int(gap%smallPage)/sizeOf[T]():]
 }

@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/measure"
 )
 
-func plant(t *testing.T, root string, files map[string]string) {
+func writeFiles(t *testing.T, root string, files map[string]string) {
 	for name, text := range files {
 		path := filepath.Join(root, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -26,7 +26,9 @@ func plant(t *testing.T, root string, files map[string]string) {
 
 func TestAMonitorWithNothingToRead(t *testing.T) {
 	m := newMonitor(t.TempDir(), []int{0, 1})
-	if r, v := m.ReadSensors(), m.HealthCounters(); !reflect.DeepEqual(r, measure.Reading{ThrottleUnknown: true}) || !reflect.DeepEqual(v, device.HealthCounters{}) {
+	r := m.ReadSensors()
+	v := m.HealthCounters()
+	if !reflect.DeepEqual(r, measure.Reading{ThrottleUnknown: true}) || !reflect.DeepEqual(v, device.HealthCounters{}) {
 		t.Errorf("%+v, %+v", r, v)
 	}
 }
@@ -34,32 +36,46 @@ func TestAMonitorWithNothingToRead(t *testing.T) {
 func TestAMonitorSeesWhatHappensAfterItOpens(t *testing.T) {
 	const cpus, rapl, edac = "sys/devices/system/cpu/", "sys/class/powercap/intel-rapl:0", "sys/devices/system/edac/mc/mc0/"
 	root := t.TempDir()
-	plant(t, root, map[string]string{
-		cpus + "cpu0/cpufreq/scaling_cur_freq": "2000000", cpus + "cpu1/cpufreq/scaling_cur_freq": "3000000", cpus + "cpu2/cpufreq/scaling_cur_freq": "800000",
+	writeFiles(t, root, map[string]string{
+		cpus + "cpu0/cpufreq/scaling_cur_freq":             "2000000",
+		cpus + "cpu1/cpufreq/scaling_cur_freq":             "3000000",
+		cpus + "cpu2/cpufreq/scaling_cur_freq":             "800000",
 		cpus + "cpu0/thermal_throttle/core_throttle_count": "12",
-		"sys/class/hwmon/hwmon0/name":                      "nvme", "sys/class/hwmon/hwmon0/temp1_input": "90000",
-		"sys/class/hwmon/hwmon1/name": "coretemp", "sys/class/hwmon/hwmon1/temp1_input": "64500",
-		rapl + "/name": "package-0", rapl + "/energy_uj": "900000000000", rapl + "/max_energy_range_uj": "1000000000000",
-		rapl + ":0/name": "dram", rapl + ":0/energy_uj": "0",
-		edac + "ce_count": "40", edac + "ue_count": "1",
-		"proc/self/task/1/schedstat": "0 0 0", "proc/self/task/2/schedstat": "0 0 0",
+		"sys/class/hwmon/hwmon0/name":                      "nvme",
+		"sys/class/hwmon/hwmon0/temp1_input":               "90000",
+		"sys/class/hwmon/hwmon1/name":                      "coretemp",
+		"sys/class/hwmon/hwmon1/temp1_input":               "64500",
+		rapl + "/name":                                     "package-0",
+		rapl + "/energy_uj":                                "900000000000",
+		rapl + "/max_energy_range_uj":                      "1000000000000",
+		rapl + ":0/name":                                   "dram",
+		rapl + ":0/energy_uj":                              "0",
+		edac + "ce_count":                                  "40",
+		edac + "ue_count":                                  "1",
+		"proc/self/task/1/schedstat":                       "0 0 0",
+		"proc/self/task/2/schedstat":                       "0 0 0",
 	})
 	m := newMonitor(root, []int{0, 1})
 	if r := m.ReadSensors(); !reflect.DeepEqual(r, measure.Reading{ClockMHz: 2500, TemperatureC: 64.5}) {
 		t.Errorf("%+v", r)
 	}
-	plant(t, root, map[string]string{
+	writeFiles(t, root, map[string]string{
 		cpus + "cpu0/thermal_throttle/core_throttle_count": "13", edac + "ce_count": "43",
 		rapl + "/energy_uj": "100000000000", rapl + ":0/energy_uj": "5000000000000",
 		// In 1000 s, the first thread loses four tenths, and the second is asleep for too long to count.
 		"proc/self/task/1/schedstat": "600000000000 400000000000 9", "proc/self/task/2/schedstat": "1 500000000000 9",
 	})
-	m.sensed, m.asked = time.Now().Add(-1000*time.Second), time.Now().Add(-1000*time.Second)
-	r, v := m.ReadSensors(), m.HealthCounters()
+	m.lastSensorRead = time.Now().Add(-1000 * time.Second)
+	m.lastCounterRead = time.Now().Add(-1000 * time.Second)
+	r := m.ReadSensors()
+	v := m.HealthCounters()
 	if r.PowerW < 190 || r.PowerW > 200 || !slices.Equal(r.Throttle, []string{measure.HardwareThermal}) {
 		t.Errorf("%+v", r)
 	}
-	if v.BusyShare < 0.38 || v.BusyShare > 0.4 || !maps.Equal(v.Events, map[string]int64{device.ECCCorrected: 3, device.ECCUncorrected: 0}) {
+	if v.BusyShare < 0.38 || v.BusyShare > 0.4 || !maps.Equal(v.Events, map[string]int64{
+		device.ECCCorrected:   3,
+		device.ECCUncorrected: 0,
+	}) {
 		t.Errorf("%+v", v)
 	}
 }

@@ -16,39 +16,45 @@ func (d *cpuDevice) Nodes() (home int, remote []int) {
 
 func (d *cpuDevice) Across(memoryNode, threads int) (device.Device, error) {
 	atHome := slices.DeleteFunc(slices.Clone(d.cpus), func(cpu inventory.CPU) bool { return cpu.Node != d.cpus[0].Node })
-	m, err := survey(d.root, atHome.IDs(), threads)
+	m, err := selectCPUs(d.root, atHome.IDs(), threads)
 	if err != nil {
 		return nil, err
 	}
-	m.warnings = d.warnings // it is we who leave the other cores out
-	return across{newDevice(m, d.isa), memoryNode}, nil
+	m.warnings = d.warnings // leaving the other nodes' cores out is deliberate, and needs no warning
+	return numaDevice{newDevice(m, d.isa), memoryNode}, nil
 }
 
-// across is a device whose buffers lie on one NUMA node.
-type across struct {
+// numaDevice is a device whose buffers lie on one NUMA node.
+type numaDevice struct {
 	*cpuDevice
 	memoryNode int
 }
 
-func (a across) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
+func (a numaDevice) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
 	allocated, err := a.cpuDevice.Alloc(dtype, n)
 	if err != nil {
 		return nil, err
 	}
 	b := allocated.(*buffer)
-	if err = inventory.Prefer(b.whole, a.memoryNode); err != nil {
-		err = &device.UnavailableError{
-			What:   fmt.Sprintf("this process may not place memory on NUMA node %d (%v)", a.memoryNode, err),
-			Remedy: "a container needs the capability SYS_NICE, and a job the memory of every node",
-		}
-	} else if err = b.Poison(); err == nil {
-		err = inventory.LiesOn(b.bytes, a.memoryNode)
-	}
-	if err != nil {
+	if err := b.placeOn(a.memoryNode); err != nil {
 		b.Free()
 		return nil, err
 	}
 	return b, nil
+}
+
+// placeOn puts an untouched buffer's pages on a NUMA node, and verifies that they are there.
+func (b *buffer) placeOn(node int) error {
+	if err := inventory.Prefer(b.whole, node); err != nil {
+		return &device.UnavailableError{
+			What:   fmt.Sprintf("this process may not place memory on NUMA node %d (%v)", node, err),
+			Remedy: "a container needs the capability SYS_NICE, and a job the memory of every node",
+		}
+	}
+	if err := b.Poison(); err != nil {
+		return err
+	}
+	return inventory.LiesOn(b.bytes, node)
 }
 
 func (b *buffer) OnHugePages() bool {

@@ -9,7 +9,7 @@ import (
 	"ridgeline/internal/inventory"
 )
 
-func TestAcrossChecksWhereMemoryLies(t *testing.T) {
+func TestNUMADeviceChecksPlacement(t *testing.T) {
 	whole, err := Open(0)
 	if err != nil {
 		t.Fatal(err)

@@ -19,13 +19,14 @@ func operand[T float32 | float64 | int32 | uint32 | uint16](o *operands, name st
 		o.err = fmt.Errorf("%s is not a live buffer on the CPU", name)
 		return nil
 	}
-	if !holds[T](b.dtype) {
+	if !matchesDType[T](b.dtype) {
 		o.err = fmt.Errorf("%s is %s, where %s is needed", name, b.dtype, typeName[T]())
 		return nil
 	}
 	n := int64(1)
 	for _, side := range shape {
-		if side < 0 || side > maxMapping || side > 0 && n > maxMapping/side {
+		overflows := side > maxMapping || side > 0 && n > maxMapping/side
+		if side < 0 || overflows {
 			o.err = fmt.Errorf("%s cannot have the shape %v", name, shape)
 			return nil
 		}
@@ -38,8 +39,8 @@ func operand[T float32 | float64 | int32 | uint32 | uint16](o *operands, name st
 	return view[T](b.bytes)[:n:n]
 }
 
-// holds takes uint16 to mean bf16, and uint32 to mean words of any type.
-func holds[T any](dtype device.DType) bool {
+// matchesDType reports whether T can view a buffer of dtype. uint16 means bf16, and uint32 means any 32-bit type.
+func matchesDType[T any](dtype device.DType) bool {
 	switch any(*new(T)).(type) {
 	case float32:
 		return dtype == device.F32
@@ -54,13 +55,13 @@ func holds[T any](dtype device.DType) bool {
 }
 
 func typeName[T any]() string {
-	if holds[T](device.BF16) {
+	if matchesDType[T](device.BF16) {
 		return string(device.BF16)
 	}
 	return fmt.Sprintf("%T", *new(T))
 }
 
-// lengthOf leaves a missing buffer for operand to report.
+// lengthOf returns a buffer's length, or 0 for a missing buffer, which operand then reports.
 func lengthOf(b device.Buffer) int64 {
 	if b == nil {
 		return 0

@@ -7,7 +7,9 @@ import (
 	"ridgeline/internal/device"
 )
 
-var peakSolver = solver{dtypes: floats, tunedOnly: true, bind: only(func(d *cpuDevice, p device.Peak, _ device.Impl) (*device.Kernel, error) {
+var peakSolver = solver{dtypes: floats, tunedOnly: true, bind: forProblem(bindAnyPeak)}
+
+func bindAnyPeak(d *cpuDevice, p device.Peak, _ device.Impl) (*device.Kernel, error) {
 	switch {
 	case p.Unit == device.Tensor:
 		return nil, device.Unsupportedf("the CPU has no %s unit", p.Unit)
@@ -16,15 +18,15 @@ var peakSolver = solver{dtypes: floats, tunedOnly: true, bind: only(func(d *cpuD
 	case p.DType == device.F64:
 		return bindPeak[float64](d, p)
 	}
-	return nil, notInType(p.Name(), p.DType)
-})}
+	return nil, unsupportedDType(p.Name(), p.DType)
+}
 
-// peakRounds takes 6 to 12 clocks each, and is far below 2^24, where float32 stops counting.
+// peakRounds is the length of the loop. A round takes 6 to 12 clocks, and float32 can count up to 2^24 of them.
 const peakRounds = 1 << 20
 
 func bindPeak[T simd.Float](d *cpuDevice, p device.Peak) (*device.Kernel, error) {
 	var o operands
-	tally := operand[float64](&o, "Tally", p.Counts, int64(d.threads))
+	counts := operand[float64](&o, "Counts", p.Counts, int64(d.threads))
 	if o.err != nil {
 		return nil, o.err
 	}
@@ -40,7 +42,7 @@ func bindPeak[T simd.Float](d *cpuDevice, p device.Peak) (*device.Kernel, error)
 			for _, sum := range sums[thread] {
 				total += float64(sum)
 			}
-			tally[thread] = total
+			counts[thread] = total
 		}),
 		Release: release,
 		Variant: fmt.Sprintf("%s-%dchains", d.isa.Name, routines.Peak.Sums/routines.Lanes),
@@ -51,6 +53,7 @@ func bindPeak[T simd.Float](d *cpuDevice, p device.Peak) (*device.Kernel, error)
 	}, nil
 }
 
+// ceilingLabels marks a ceiling as a lower bound if it was measured without vector instructions.
 func (d *cpuDevice) ceilingLabels() []string {
 	if d.isa.VectorBytes == 0 {
 		return []string{device.LabelLowerBound}

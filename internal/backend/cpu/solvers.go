@@ -39,20 +39,22 @@ type solver struct {
 
 type binder[P device.Problem] func(d *cpuDevice, p P, impl device.Impl) (*device.Kernel, error)
 
-// byType chooses between a kernel's two instances by the type of one operand.
-func byType[P device.Problem](operand func(P) device.Buffer, f32, f64 binder[P]) binder[device.Problem] {
-	return only(func(d *cpuDevice, p P, impl device.Impl) (*device.Kernel, error) {
-		if b := operand(p); b != nil && b.DType() == device.F64 {
+// byDType returns a binder that chooses a kernel's f32 or f64 instance by the type of one operand.
+func byDType[P device.Problem](operand func(P) device.Buffer, f32, f64 binder[P]) binder[device.Problem] {
+	return forProblem(func(d *cpuDevice, p P, impl device.Impl) (*device.Kernel, error) {
+		b := operand(p)
+		switch {
+		case b == nil, b.DType() == device.F32:
+			return f32(d, p, impl) // it reports a missing operand
+		case b.DType() == device.F64:
 			return f64(d, p, impl)
-		} else if b != nil && b.DType() != device.F32 {
-			return nil, notInType(p.Name(), b.DType())
 		}
-		return f32(d, p, impl)
+		return nil, unsupportedDType(p.Name(), b.DType())
 	})
 }
 
-// only adapts the binder of a kernel that has one instance.
-func only[P device.Problem](bind binder[P]) binder[device.Problem] {
+// forProblem adapts the binder of one problem type to take any device.Problem.
+func forProblem[P device.Problem](bind binder[P]) binder[device.Problem] {
 	return func(d *cpuDevice, problem device.Problem, impl device.Impl) (*device.Kernel, error) {
 		p, ok := problem.(P)
 		if !ok {
@@ -64,19 +66,20 @@ func only[P device.Problem](bind binder[P]) binder[device.Problem] {
 
 func (d *cpuDevice) Supports(problem string, dtype device.DType, impl device.Impl) error {
 	if s, ok := solvers[problem]; ok && !slices.Contains(s.dtypes, dtype) {
-		return notInType(problem, dtype)
+		return unsupportedDType(problem, dtype)
 	}
-	return offered(problem, impl)
+	return checkSupported(problem, impl)
 }
 
 func (d *cpuDevice) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
-	if err := offered(p.Name(), impl); err != nil {
+	if err := checkSupported(p.Name(), impl); err != nil {
 		return nil, err
 	}
 	return solvers[p.Name()].bind(d, p, impl)
 }
 
-func offered(problem string, impl device.Impl) error {
+// checkSupported returns nil if the implementation exists and, for a vendor's, its library loads.
+func checkSupported(problem string, impl device.Impl) error {
 	s, ok := solvers[problem]
 	switch {
 	case !ok:
@@ -91,12 +94,12 @@ func offered(problem string, impl device.Impl) error {
 	return nil
 }
 
-func notInType(problem string, dtype device.DType) error {
+func unsupportedDType(problem string, dtype device.DType) error {
 	return device.Unsupportedf("the CPU has no %s %s", dtype, problem)
 }
 
-// loads makes a solver's library of a loader.
-func loads[Library any](load func() (Library, error)) func() error {
+// libraryCheck adapts a library's loader for solver.library.
+func libraryCheck[Library any](load func() (Library, error)) func() error {
 	return func() error {
 		_, err := load()
 		return err
@@ -105,9 +108,12 @@ func loads[Library any](load func() (Library, error)) func() error {
 
 // vendorKernel wraps a call to a library that has threads of its own.
 func (d *cpuDevice) vendorKernel(variant string, call func()) *device.Kernel {
-	return &device.Kernel{Variant: variant, Launch: func() error {
-		d.pool.Rest()
-		call()
-		return nil
-	}}
+	return &device.Kernel{
+		Variant: variant,
+		Launch: func() error {
+			d.pool.Park()
+			call()
+			return nil
+		},
+	}
 }

@@ -11,8 +11,12 @@ import (
 	"ridgeline/internal/device"
 )
 
-var spmvSolver = solver{dtypes: floats, bind: byType(func(p device.SpMV) device.Buffer { return p.Y }, bindSpMV[float32], bindSpMV[float64])}
+var spmvSolver = solver{
+	dtypes: floats,
+	bind:   byDType(func(p device.SpMV) device.Buffer { return p.Y }, bindSpMV[float32], bindSpMV[float64]),
+}
 
+// A spmv is a device.SpMV bound to its buffers.
 type spmv[T simd.Float] struct {
 	*cpuDevice
 	y, x, values      []T
@@ -22,14 +26,16 @@ type spmv[T simd.Float] struct {
 func bindSpMV[T simd.Float](d *cpuDevice, p device.SpMV, impl device.Impl) (*device.Kernel, error) {
 	var o operands
 	s := spmv[T]{cpuDevice: d, y: operand[T](&o, "Y", p.Y, p.Rows), x: operand[T](&o, "X", p.X, p.Cols)}
-	if s.rowStart = operand[int32](&o, "RowStart", p.RowStart, p.Rows+1); o.err != nil {
+	s.rowStart = operand[int32](&o, "RowStart", p.RowStart, p.Rows+1)
+	if o.err != nil {
 		return nil, o.err
 	}
 	if s.rowStart[0] != 0 || !slices.IsSorted(s.rowStart) {
 		return nil, errors.New("RowStart does not rise from 0")
 	}
 	entries := int64(s.rowStart[p.Rows])
-	s.columns, s.values = operand[int32](&o, "Columns", p.Columns, entries), operand[T](&o, "Values", p.Values, entries)
+	s.columns = operand[int32](&o, "Columns", p.Columns, entries)
+	s.values = operand[T](&o, "Values", p.Values, entries)
 	switch {
 	case o.err != nil:
 		return nil, o.err
@@ -44,17 +50,25 @@ func bindSpMV[T simd.Float](d *cpuDevice, p device.SpMV, impl device.Impl) (*dev
 }
 
 func (s spmv[T]) baseline() *device.Kernel {
-	cuts := make([]cut, s.threads+1)
+	splits := make([]splitPoint, s.threads+1)
 	for thread := range s.threads {
 		_, row := pool.Share(len(s.y), 1, thread, s.threads)
-		cuts[thread+1] = cut{row, s.rowStart[row]}
+		splits[thread+1] = splitPoint{row, s.rowStart[row]}
 	}
-	k := &device.Kernel{Variant: "go", Model: s.model(cuts, simd.Sparse[T]{Lanes: 1}), Limit: "one scalar sum for each row, and " + s.readsOfX()}
+	k := &device.Kernel{
+		Variant: "go",
+		Model:   s.model(splits, simd.Sparse[T]{Lanes: 1}),
+		Limit:   "one scalar sum for each row, and " + s.describeReadsOfX(),
+	}
 	if imbalance := k.Model[device.ModelImbalance]; imbalance > 1.5 {
 		k.Limit = fmt.Sprintf("rows are shared by count, so the busiest thread has %.1f× the mean work", imbalance)
 	}
 	k.Launch = s.launcher(s.split(len(s.y), 1, func(lo, hi int) {
-		y, rowStart, columns, values, x := s.y, s.rowStart, s.columns, s.values, s.x
+		y := s.y
+		rowStart := s.rowStart
+		columns := s.columns
+		values := s.values
+		x := s.x
 		for i := lo; i < hi; i++ {
 			var sum T
 			for j := rowStart[i]; j < rowStart[i+1]; j++ {
@@ -66,27 +80,27 @@ func (s spmv[T]) baseline() *device.Kernel {
 	return k
 }
 
-// A cut divides the work before an entry of a row. The thread after the cut finishes that row.
-type cut struct {
+// A splitPoint divides the work between two threads, before an entry of a row. The later thread finishes that row.
+type splitPoint struct {
 	row   int
 	entry int32
 }
 
-// evenCuts gives each thread as many entries plus rows, cutting long rows where need be
+// mergePathSplits gives each thread an equal count of entries plus rows, splitting long rows where need be
 // (Merrill and Garland's merge path, 2016).
-func evenCuts(rowStart []int32, threads int) []cut {
+func mergePathSplits(rowStart []int32, threads int) []splitPoint {
 	rows := len(rowStart) - 1
-	cuts := make([]cut, threads+1)
+	splits := make([]splitPoint, threads+1)
 	for thread := range threads {
 		_, work := pool.Share(rows+int(rowStart[rows]), 1, thread, threads)
 		row := sort.Search(rows, func(i int) bool { return i+1+int(rowStart[i+1]) > work })
-		cuts[thread+1] = cut{row, int32(work - row)}
+		splits[thread+1] = splitPoint{row, int32(work - row)}
 	}
-	return cuts
+	return splits
 }
 
 func (s spmv[T]) tuned(sparse simd.Sparse[T]) *device.Kernel {
-	cuts := evenCuts(s.rowStart, s.threads)
+	splits := mergePathSplits(s.rowStart, s.threads)
 	// Each thread's first row may be begun already, and its last is left for another to finish.
 	type ends struct {
 		head, tail [2]int32
@@ -95,30 +109,33 @@ func (s spmv[T]) tuned(sparse simd.Sparse[T]) *device.Kernel {
 	}
 	parts := make([]ends, s.threads)
 	for thread := range parts {
-		from, to := cuts[thread], cuts[thread+1]
+		from := splits[thread]
+		to := splits[thread+1]
 		parts[thread].tail = [2]int32{max(from.entry, s.rowStart[to.row]), to.entry}
 		if from.row < to.row {
 			parts[thread].head = [2]int32{from.entry, s.rowStart[from.row+1]}
 		}
 	}
 	job := func(thread int) {
-		part, first, end := &parts[thread], cuts[thread].row, cuts[thread+1].row
+		part := &parts[thread]
+		first := splits[thread].row
+		end := splits[thread+1].row
 		if first < end {
 			sparse.Run(s.y[first:first+1], part.head[:], s.columns, s.values, s.x)
 			sparse.Run(s.y[first+1:end], s.rowStart[first+1:], s.columns, s.values, s.x)
 		}
 		sparse.Run(part.carry[:], part.tail[:], s.columns, s.values, s.x)
 	}
-	k := &device.Kernel{Variant: s.isa.Name + "-" + sparse.Name, Model: s.model(cuts, sparse)}
-	k.Limit = fmt.Sprintf("%s, and %.0f%% of vector lanes have work", s.readsOfX(), 100*k.Model[device.ModelActiveLanes])
+	k := &device.Kernel{Variant: s.isa.Name + "-" + sparse.Name, Model: s.model(splits, sparse)}
+	k.Limit = fmt.Sprintf("%s, and %.0f%% of vector lanes have work", s.describeReadsOfX(), 100*k.Model[device.ModelActiveLanes])
 	if sparse.Lanes == 1 {
-		k.Limit = "scalar code, and " + s.readsOfX()
+		k.Limit = "scalar code, and " + s.describeReadsOfX()
 	}
 	k.Launch = func() error {
 		if err := s.pool.Launch(job); err != nil {
 			return err
 		}
-		for thread, next := range cuts[1:] {
+		for thread, next := range splits[1:] {
 			if next.row < len(s.y) {
 				s.y[next.row] += parts[thread].carry[0]
 			}

@@ -7,13 +7,13 @@ import (
 
 const (
 	sectorBytes = 32
-	// Figures that depend on the columns come from so many evenly spaced rows.
+	// sampledRows is how many evenly spaced rows are read to model what depends on the columns.
 	sampledRows = 4096
 )
 
-// model describes code that divides the work at cuts, and walks each row as sparse does.
+// model returns the Kernel.Model of code that divides the work at splits, and walks each row as sparse does.
 // Active lanes are a share of the widest vector, so that narrower code does not look the busier for it.
-func (s spmv[T]) model(cuts []cut, sparse simd.Sparse[T]) map[string]float64 {
+func (s spmv[T]) model(splits []splitPoint, sparse simd.Sparse[T]) map[string]float64 {
 	lanes := sparse.Lanes
 	// inVectors is how many of a row's entries do not go singly.
 	inVectors := func(entries int) int {
@@ -25,8 +25,8 @@ func (s spmv[T]) model(cuts []cut, sparse simd.Sparse[T]) map[string]float64 {
 	requestsFor := func(entries int) int { return ceilDiv(inVectors(entries), lanes) + entries - inVectors(entries) }
 
 	busiest, requests := 0, 0
-	for i, to := range cuts[1:] {
-		busiest = max(busiest, to.row-cuts[i].row+int(to.entry-cuts[i].entry))
+	for i, to := range splits[1:] {
+		busiest = max(busiest, to.row-splits[i].row+int(to.entry-splits[i].entry))
 	}
 	for row := range s.y {
 		requests += requestsFor(len(s.row(row)))
@@ -37,7 +37,8 @@ func (s spmv[T]) model(cuts []cut, sparse simd.Sparse[T]) map[string]float64 {
 		columns := s.row(row)
 		sampled += requestsFor(len(columns))
 		for j, column := range columns {
-			if j%lanes == 0 || j >= inVectors(len(columns)) || s.unit(column, sectorBytes) != s.unit(columns[j-1], sectorBytes) {
+			startsRequest := j%lanes == 0 || j >= inVectors(len(columns))
+			if startsRequest || s.unit(column, sectorBytes) != s.unit(columns[j-1], sectorBytes) {
 				sectors++
 			}
 		}
@@ -49,21 +50,24 @@ func (s spmv[T]) model(cuts []cut, sparse simd.Sparse[T]) map[string]float64 {
 	}
 }
 
-// readsOfX is a clause on whether the reads of x are cheap, going by how many lines they touch that the
+// describeReadsOfX is a clause on whether the reads of x are cheap, going by how many lines they touch that the
 // entry before, and the same entry of the row before, did not.
-func (s spmv[T]) readsOfX() string {
+func (s spmv[T]) describeReadsOfX() string {
 	var reads, scattered int
 	for row := 1; row < len(s.y); row += ceilDiv(len(s.y), sampledRows) {
-		above, columns := s.row(row-1), s.row(row)
+		above := s.row(row - 1)
+		columns := s.row(row)
 		reads += len(columns)
 		for j, column := range columns {
 			line := s.unit(column, cacheLine)
-			if (j == 0 || line != s.unit(columns[j-1], cacheLine)) && (j >= len(above) || line != s.unit(above[j], cacheLine)) {
+			sameAsLeft := j > 0 && line == s.unit(columns[j-1], cacheLine)
+			sameAsAbove := j < len(above) && line == s.unit(above[j], cacheLine)
+			if !sameAsLeft && !sameAsAbove {
 				scattered++
 			}
 		}
 	}
-	if 2*scattered > reads && s.home(len(s.x)*sizeOf[T]()*s.threads) != "L1" {
+	if 2*scattered > reads && s.smallestLevelFor(len(s.x)*sizeOf[T]()*s.threads) != "L1" {
 		return "each scattered read of x fetches a whole cache line"
 	}
 	return "every entry costs a separate load from x"
@@ -71,7 +75,7 @@ func (s spmv[T]) readsOfX() string {
 
 func (s spmv[T]) row(i int) []int32 { return s.columns[s.rowStart[i]:s.rowStart[i+1]] }
 
-// unit numbers the piece of x, of so many bytes, that holds a column.
+// unit returns the index of the sector or cache line of x, of the given size, that holds a column.
 func (s spmv[T]) unit(column int32, bytes int) int { return int(column) * sizeOf[T]() / bytes }
 
 func ratio(n, by int, undefined float64) float64 {

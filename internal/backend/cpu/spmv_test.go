@@ -41,10 +41,11 @@ func widen(indices []int32) []float64 {
 	return wide
 }
 
-func (r *rig) checkSpMV(name string, dtype device.DType, rows, cols int, scattered bool, length func(int) int) *device.Kernel {
+func (r *fixture) checkSpMV(name string, dtype device.DType, rows, cols int, scattered bool, length func(int) int) *device.Kernel {
 	rowStart, columns := pattern(rows, cols, scattered, length)
-	values, x := normals(dtype, 1, len(columns)), normals(dtype, 2, cols)
-	want := make([]exact, rows)
+	values := normals(dtype, 1, len(columns))
+	x := normals(dtype, 2, cols)
+	want := make([]exactSum, rows)
 	for row := range want {
 		for j := rowStart[row]; j < rowStart[row+1]; j++ {
 			want[row].add(values[j], x[columns[j]])
@@ -60,7 +61,7 @@ func (r *rig) checkSpMV(name string, dtype device.DType, rows, cols int, scatter
 }
 
 func TestSpMV(t *testing.T) {
-	eachImpl(t, "spmv", func(r *rig) {
+	eachImpl(t, "spmv", func(r *fixture) {
 		for _, dtype := range floats {
 			r.checkSpMV("no rows", dtype, 0, 0, false, always(0))
 			r.checkSpMV("no entries", dtype, 13, 0, false, always(0))
@@ -76,7 +77,7 @@ func TestSpMV(t *testing.T) {
 }
 
 func TestSpMVBalance(t *testing.T) {
-	eachImpl(t, "spmv", func(r *rig) {
+	eachImpl(t, "spmv", func(r *fixture) {
 		skewed := r.checkSpMV("one heavy row", device.F32, 10, 9000, false, func(row int) int { return max(0, 9000-9000*row) })
 		want := 1.0
 		if r.impl == device.Baseline {
@@ -103,7 +104,7 @@ func TestSpMVModel(t *testing.T) {
 		{simd.Sparse[float32]{Lanes: 4}, 10.0 / 32, 7.0 / 4},
 		{simd.Sparse[float32]{Lanes: 8, Masked: true}, 10.0 / 16, 6.0 / 2},
 	} {
-		got := s.model(evenCuts(s.rowStart, 1), c.sparse)
+		got := s.model(mergePathSplits(s.rowStart, 1), c.sparse)
 		if got[device.ModelActiveLanes] != c.lanes || got[device.ModelSectors] != c.sectors {
 			t.Errorf("%+v: got %v", c, got)
 		}

@@ -9,11 +9,11 @@ import (
 	"ridgeline/internal/device"
 )
 
-var streamSolver = solver{dtypes: []device.DType{device.I32, device.F32}, tunedOnly: true, bind: only(bindStream)}
+var streamSolver = solver{dtypes: []device.DType{device.I32, device.F32}, tunedOnly: true, bind: forProblem(bindStream)}
 
 func bindStream(d *cpuDevice, p device.Stream, _ device.Impl) (*device.Kernel, error) {
-	movers := moversFor(d.isa, p.Traffic, p.Level == device.DRAM)
-	if len(movers) == 0 {
+	candidates := streamKernelsFor(d.isa, p.Traffic, p.Level == device.DRAM)
+	if len(candidates) == 0 {
 		return nil, device.Unsupportedf("the CPU has no %q stream", p.Traffic)
 	}
 	var o operands
@@ -32,24 +32,25 @@ func bindStream(d *cpuDevice, p device.Stream, _ device.Impl) (*device.Kernel, e
 		return nil, o.err
 	}
 	if words%device.StreamAlignment != 0 || p.Passes < 1 {
-		return nil, fmt.Errorf("cannot stream %d words %d times: it takes a multiple of %d, at least once", words, p.Passes, device.StreamAlignment)
+		return nil, fmt.Errorf("cannot stream %d words %d times: it takes a multiple of %d, at least once",
+			words, p.Passes, device.StreamAlignment)
 	}
 
 	var kernels []*device.Kernel
-	for _, mover := range movers {
+	for _, candidate := range candidates {
 		kernels = append(kernels, &device.Kernel{
 			Launch: d.launcher(func(thread int) {
-				lo, hi := pool.Share(int(words), simd.MoverGrain, thread, d.threads)
+				lo, hi := pool.Share(int(words), simd.StreamGrain, thread, d.threads)
 				switch p.Traffic {
 				case device.Read:
-					dst[thread] = mover.Run(nil, src[lo:hi], 0, int(p.Passes))
+					dst[thread] = candidate.Run(nil, src[lo:hi], 0, int(p.Passes))
 				case device.Write:
-					mover.Run(dst[lo:hi], nil, p.Word, int(p.Passes))
+					candidate.Run(dst[lo:hi], nil, p.Word, int(p.Passes))
 				case device.Copy:
-					mover.Run(dst[lo:hi], src[lo:hi], 0, int(p.Passes))
+					candidate.Run(dst[lo:hi], src[lo:hi], 0, int(p.Passes))
 				}
 			}),
-			Variant: d.isa.Name + "-" + walkName(mover),
+			Variant: d.isa.Name + "-" + streamVariant(candidate),
 			Limit:   fmt.Sprintf("%s %s bandwidth", p.Level, p.Traffic),
 			Labels:  d.ceilingLabels(),
 		})
@@ -57,17 +58,25 @@ func bindStream(d *cpuDevice, p device.Stream, _ device.Impl) (*device.Kernel, e
 	return d.fastest(kernels, p.Dst)
 }
 
-// moversFor lists the candidates: for stores to memory those that bypass the caches, if there are any.
-func moversFor(isa *simd.ISA, traffic device.Traffic, toMemory bool) []simd.Mover {
-	bypass := toMemory && slices.ContainsFunc(isa.Movers, func(m simd.Mover) bool { return m.Traffic == traffic && m.Bypass })
-	return slices.DeleteFunc(slices.Clone(isa.Movers), func(m simd.Mover) bool { return m.Traffic != traffic || m.Bypass != bypass })
+// streamKernelsFor lists the candidates for a stream. Stores to memory use the non-temporal kernels, if there are any.
+func streamKernelsFor(isa *simd.ISA, traffic device.Traffic, toMemory bool) []simd.StreamKernel {
+	hasNonTemporal := slices.ContainsFunc(isa.StreamKernels, func(k simd.StreamKernel) bool { return k.Traffic == traffic && k.NonTemporal })
+	nonTemporal := toMemory && hasNonTemporal
+	var kernels []simd.StreamKernel
+	for _, k := range isa.StreamKernels {
+		if k.Traffic == traffic && k.NonTemporal == nonTemporal {
+			kernels = append(kernels, k)
+		}
+	}
+	return kernels
 }
 
-func walkName(m simd.Mover) string {
-	return fmt.Sprint(m.Streams, "way") + when(m.PrefetchLevel > 0, fmt.Sprint("-prefetch-l", m.PrefetchLevel)) + when(m.Bypass, "-nt")
+func streamVariant(m simd.StreamKernel) string {
+	prefetch := textIf(m.PrefetchLevel > 0, fmt.Sprint("-prefetch-l", m.PrefetchLevel))
+	return fmt.Sprint(m.Streams, "way") + prefetch + textIf(m.NonTemporal, "-nt")
 }
 
-func when(condition bool, text string) string {
+func textIf(condition bool, text string) string {
 	if condition {
 		return text
 	}

@@ -5,30 +5,40 @@ import (
 	"ridgeline/internal/device"
 )
 
-var triadSolver = solver{dtypes: floats, bind: byType(func(p device.Triad) device.Buffer { return p.A }, bindTriad[float32], bindTriad[float64])}
+var triadSolver = solver{
+	dtypes: floats,
+	bind:   byDType(func(p device.Triad) device.Buffer { return p.A }, bindTriad[float32], bindTriad[float64]),
+}
 
 func bindTriad[T simd.Float](d *cpuDevice, p device.Triad, impl device.Impl) (*device.Kernel, error) {
 	var o operands
 	n := lengthOf(p.A)
-	a, b, c := operand[T](&o, "A", p.A, n), operand[T](&o, "B", p.B, n), operand[T](&o, "C", p.C, n)
+	a := operand[T](&o, "A", p.A, n)
+	b := operand[T](&o, "B", p.B, n)
+	c := operand[T](&o, "C", p.C, n)
 	if o.err != nil {
 		return nil, o.err
 	}
-	routines, bytes := simd.For[T](d.isa), len(a)*sizeOf[T]()
+	routines := simd.For[T](d.isa)
+	bytes := len(a) * sizeOf[T]()
 	k := new(device.Kernel)
 	// An ordinary store first reads its line, which makes a fourth stream.
 	triad, streams := routines.Triad, 4
-	switch home := d.home(3 * bytes); {
+	switch {
 	case impl == device.Baseline:
-		triad, k.Variant = textbookTriad[T], "go"
+		triad, k.Variant = naiveTriad[T], "go"
 		k.Limit = "one element at a time, and each store first reads its cache line"
-	case 3*bytes > d.lastCache() && routines.TriadBypass != nil:
-		triad, streams, k.Variant = routines.TriadBypass, 3, d.isa.Name+"-nt"
+	case 3*bytes > d.lastCache() && routines.TriadNonTemporal != nil:
+		triad = routines.TriadNonTemporal
+		streams = 3
+		k.Variant = d.isa.Name + "-nt"
 		k.Limit = "memory bandwidth: stores bypass the caches, so only the needed bytes move"
 	case routines.Lanes == 1:
-		k.Variant, k.Limit = d.isa.Name+"-unrolled", "scalar code, and each store first reads its cache line"
+		k.Variant = d.isa.Name + "-unrolled"
+		k.Limit = "scalar code, and each store first reads its cache line"
 	default:
-		k.Variant, k.Limit = d.isa.Name, home+" bandwidth when hot; when cold, each store first reads its line from memory"
+		k.Variant = d.isa.Name
+		k.Limit = d.smallestLevelFor(3*bytes) + " bandwidth when hot; when cold, each store first reads its line from memory"
 	}
 	k.Model = map[string]float64{device.ModelTraffic(device.DRAM): float64(streams * bytes)}
 	k.Launch = d.launcher(d.split(len(a), cacheLine/sizeOf[T](), func(lo, hi int) {
@@ -37,7 +47,7 @@ func bindTriad[T simd.Float](d *cpuDevice, p device.Triad, impl device.Impl) (*d
 	return k, nil
 }
 
-func textbookTriad[T simd.Float](a, b, c []T, scalar T) {
+func naiveTriad[T simd.Float](a, b, c []T, scalar T) {
 	for i := range a {
 		a[i] = b[i] + scalar*c[i]
 	}

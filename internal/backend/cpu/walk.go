@@ -2,10 +2,10 @@ package cpu
 
 import "ridgeline/internal/device"
 
-var walkSolver = solver{dtypes: []device.DType{device.I32}, tunedOnly: true, bind: only(bindWalk)}
+var walkSolver = solver{dtypes: []device.DType{device.I32}, tunedOnly: true, bind: forProblem(bindWalk)}
 
-// abreast is about how many misses a core can have in flight.
-const abreast = 16
+// walkersInFlight is about how many misses a core can have in flight.
+const walkersInFlight = 16
 
 func bindWalk(d *cpuDevice, p device.Walk, _ device.Impl) (*device.Kernel, error) {
 	if p.Shared {
@@ -21,17 +21,17 @@ func bindWalk(d *cpuDevice, p device.Walk, _ device.Impl) (*device.Kernel, error
 		switch {
 		case thread > 0:
 		case len(at) == 1:
-			at[0] = follow(chain, at[0], p.Steps)
+			at[0] = chase(chain, at[0], p.Steps)
 		default:
-			for first := 0; first < len(at); first += abreast {
-				followAll(chain, at[first:min(first+abreast, len(at))], p.Steps)
+			for first := 0; first < len(at); first += walkersInFlight {
+				chaseInterleaved(chain, at[first:min(first+walkersInFlight, len(at))], p.Steps)
 			}
 		}
 	})}, nil
 }
 
-// follow stops at a link that leaves the chain, which the check of the walk's end then shows.
-func follow(chain []uint32, from uint32, steps int64) uint32 {
+// chase follows a chain for steps links. It stops at a link that leaves the chain, which the check of the end then shows.
+func chase(chain []uint32, from uint32, steps int64) uint32 {
 	at := uint(from)
 	for ; steps > 0 && at < uint(len(chain)); steps-- {
 		at = uint(chain[at])
@@ -39,7 +39,8 @@ func follow(chain []uint32, from uint32, steps int64) uint32 {
 	return uint32(at)
 }
 
-func followAll(chain, walkers []uint32, steps int64) {
+// chaseInterleaved advances several walkers together, so that their misses overlap.
+func chaseInterleaved(chain, walkers []uint32, steps int64) {
 	for range steps {
 		for i, at := range walkers {
 			if uint(at) < uint(len(chain)) {

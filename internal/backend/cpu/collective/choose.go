@@ -5,24 +5,24 @@ import "ridgeline/internal/device"
 const (
 	// bruckChunk is the largest chunk that is worth sending log₂ n times over, to save steps.
 	bruckChunk = 256
-	// From streamedBytes on, results would only pass through a core's caches on their way out.
+	// streamedBytes is the size from which results would only pass through a core's caches on their way out.
 	streamedBytes = 4 << 20
 )
 
-// Choose gives every rank of the circle the same answer. bytes is the size of the larger buffer.
-func (c *Circle) Choose(operation device.Operation, bytes int) Algorithm {
-	if c.n == 1 {
-		return Algorithm{"copy", func(_ *Circle, call *Call) { move(call.Receive, call.Send) }}
+// Choose picks an operation's algorithm, the same on every rank of the group. bytes is the size of the larger buffer.
+func (g *Group) Choose(operation device.Operation, bytes int) Algorithm {
+	if g.size == 1 {
+		return Algorithm{"copy", func(_ *Group, call *Call) { copyUnlessInPlace(call.Receive, call.Send) }}
 	}
 	small := bytes <= smallBytes
 	switch operation {
 	case device.AllReduce:
 		// Between two ranks one exchange moves no more than a ring's two.
-		small = small || c.n == 2
+		small = small || g.size == 2
 	case device.AllToAll:
-		small = small && c.n > 4 && bytes/c.n <= bruckChunk
+		small = small && g.size > 4 && bytes/g.size <= bruckChunk
 	case device.ReduceScatter, device.AllGather, device.Gather, device.Scatter:
-		small = small && c.n > 3
+		small = small && g.size > 3
 	}
 	if small {
 		return algorithms[operation].small
@@ -30,20 +30,48 @@ func (c *Circle) Choose(operation device.Operation, bytes int) Algorithm {
 	return algorithms[operation].large
 }
 
-// StreamsResults says whether a reduction writes many results, to memory that it does not otherwise touch.
+// WantsNonTemporal reports whether a reduction writes many results, to memory that it does not otherwise touch.
 // Among more than two ranks, most of what one combines is sent on.
-func (c *Circle) StreamsResults(operation device.Operation, call *Call) bool {
-	return operation == device.AllReduce && c.n == 2 && len(call.Send) >= streamedBytes && &call.Send[0] != &call.Receive[0]
+func (g *Group) WantsNonTemporal(operation device.Operation, call *Call) bool {
+	return operation == device.AllReduce && g.size == 2 && len(call.Send) >= streamedBytes && &call.Send[0] != &call.Receive[0]
 }
 
+// algorithms has each operation's algorithm for small messages and for large ones.
 var algorithms = map[device.Operation]struct{ small, large Algorithm }{
-	device.AllReduce:     {Algorithm{"doubling", (*Circle).allReduceByDoubling}, Algorithm{"ring", (*Circle).allReduceByRing}},
-	device.ReduceScatter: {Algorithm{"doubling", (*Circle).reduceScatterByDoubling}, Algorithm{"ring", (*Circle).reduceScatterByRing}},
-	device.AllGather:     {Algorithm{"bruck", (*Circle).allGatherByBruck}, Algorithm{"ring", (*Circle).allGatherByRing}},
-	device.Broadcast:     {Algorithm{"tree", (*Circle).broadcastByTree}, Algorithm{"chain", (*Circle).broadcastByChain}},
-	device.Reduce:        {Algorithm{"tree", (*Circle).reduceByTree}, Algorithm{"chain", (*Circle).reduceByChain}},
-	device.Gather:        {Algorithm{"tree", (*Circle).gatherByTree}, Algorithm{"direct", (*Circle).gatherDirectly}},
-	device.Scatter:       {Algorithm{"tree", (*Circle).scatterByTree}, Algorithm{"direct", (*Circle).scatterDirectly}},
-	device.AllToAll:      {Algorithm{"bruck", (*Circle).allToAllByBruck}, Algorithm{"direct", (*Circle).allToAllDirectly}},
-	device.SendRecv:      {Algorithm{"direct", (*Circle).shift}, Algorithm{"direct", (*Circle).shift}},
+	device.AllReduce: {
+		small: Algorithm{"doubling", (*Group).allReduceByDoubling},
+		large: Algorithm{"ring", (*Group).allReduceByRing},
+	},
+	device.ReduceScatter: {
+		small: Algorithm{"doubling", (*Group).reduceScatterByDoubling},
+		large: Algorithm{"ring", (*Group).reduceScatterByRing},
+	},
+	device.AllGather: {
+		small: Algorithm{"bruck", (*Group).allGatherByBruck},
+		large: Algorithm{"ring", (*Group).allGatherByRing},
+	},
+	device.Broadcast: {
+		small: Algorithm{"tree", (*Group).broadcastByTree},
+		large: Algorithm{"chain", (*Group).broadcastByChain},
+	},
+	device.Reduce: {
+		small: Algorithm{"tree", (*Group).reduceByTree},
+		large: Algorithm{"chain", (*Group).reduceByChain},
+	},
+	device.Gather: {
+		small: Algorithm{"tree", (*Group).gatherByTree},
+		large: Algorithm{"direct", (*Group).gatherDirectly},
+	},
+	device.Scatter: {
+		small: Algorithm{"tree", (*Group).scatterByTree},
+		large: Algorithm{"direct", (*Group).scatterDirectly},
+	},
+	device.AllToAll: {
+		small: Algorithm{"bruck", (*Group).allToAllByBruck},
+		large: Algorithm{"direct", (*Group).allToAllDirectly},
+	},
+	device.SendRecv: {
+		small: Algorithm{"direct", (*Group).sendRecv},
+		large: Algorithm{"direct", (*Group).sendRecv},
+	},
 }

@@ -2,65 +2,71 @@ package collective
 
 import "math/bits"
 
-// These algorithms double their reach at each step, so every rank is done in about log₂ n of them.
+// These algorithms double the distance between partners at each step, so they take about log₂ n steps.
 
-func (c *Circle) allReduceByDoubling(call *Call) {
+func (g *Group) allReduceByDoubling(call *Call) {
 	// The ranks beyond a power of two leave their data with a partner, and get the answer from it.
-	core := 1 << (bits.Len(uint(c.n)) - 1)
-	if c.me >= core {
-		c.send(c.me-core, call.Send)
-		c.receive(c.me-core, call.Receive)
+	powerOfTwo := 1 << (bits.Len(uint(g.size)) - 1)
+	if g.rank >= powerOfTwo {
+		g.send(g.rank-powerOfTwo, call.Send)
+		g.receive(g.rank-powerOfTwo, call.Receive)
 		return
 	}
-	partial, hasGuest := call.Send, c.me+core < c.n
-	if hasGuest {
-		c.exchange(c.me, nil, c.me+core, call.Receive, partial, call.Combine)
+	partial := call.Send
+	hasExtraRank := g.rank+powerOfTwo < g.size
+	if hasExtraRank {
+		g.exchange(g.rank, nil, g.rank+powerOfTwo, call.Receive, partial, call.Reduce)
 		partial = call.Receive
 	}
-	for reach := 1; reach < core; reach *= 2 {
-		c.exchange(c.me^reach, partial, c.me^reach, call.Receive, partial, call.Combine)
+	for stride := 1; stride < powerOfTwo; stride *= 2 {
+		g.exchange(g.rank^stride, partial, g.rank^stride, call.Receive, partial, call.Reduce)
 		partial = call.Receive
 	}
-	if hasGuest {
-		c.send(c.me+core, call.Receive)
+	if hasExtraRank {
+		g.send(g.rank+powerOfTwo, call.Receive)
 	}
 }
 
-func (c *Circle) reduceScatterByDoubling(call *Call) {
-	whole := Call{Send: call.Send, Receive: c.scratch[:len(call.Send)], Combine: call.Combine}
-	c.allReduceByDoubling(&whole)
-	copy(call.Receive, c.chunk(whole.Receive, c.me))
+func (g *Group) reduceScatterByDoubling(call *Call) {
+	whole := Call{Send: call.Send, Receive: g.scratch[:len(call.Send)], Reduce: call.Reduce}
+	g.allReduceByDoubling(&whole)
+	copy(call.Receive, g.chunk(whole.Receive, g.rank))
 }
 
-// allGatherByBruck collects the chunks in order from this rank's own, and turns them at the end.
-func (c *Circle) allGatherByBruck(call *Call) {
-	size, held := len(call.Send), c.scratch[:len(call.Receive)]
-	copy(held, call.Send)
-	for reach := 1; reach < c.n; reach *= 2 {
-		more := min(reach, c.n-reach) * size
-		c.exchange(c.me-reach, held[:more], c.me+reach, held[reach*size:][:more], nil, nil)
+// allGatherByBruck collects the chunks in order from this rank's own, and rotates them into place at the end.
+func (g *Group) allGatherByBruck(call *Call) {
+	size := len(call.Send)
+	gathered := g.scratch[:len(call.Receive)]
+	copy(gathered, call.Send)
+	for stride := 1; stride < g.size; stride *= 2 {
+		more := min(stride, g.size-stride) * size
+		g.exchange(g.rank-stride, gathered[:more], g.rank+stride, gathered[stride*size:][:more], nil, nil)
 	}
-	rotate(call.Receive, held, (c.n-c.me)*size)
+	rotate(call.Receive, gathered, (g.size-g.rank)*size)
 }
 
 // allToAllByBruck moves each chunk by the binary digits of the distance that it has to go.
-func (c *Circle) allToAllByBruck(call *Call) {
-	held, parcel := c.scratch[:len(call.Send)], c.scratch[len(call.Send):]
-	rotate(held, call.Send, c.me*len(held)/c.n)
-	for reach := 1; reach < c.n; reach *= 2 {
-		parcel = parcel[:0]
-		for distance := reach; distance < c.n; distance = (distance + 1) | reach {
-			parcel = append(parcel, c.chunk(held, distance)...)
+func (g *Group) allToAllByBruck(call *Call) {
+	gathered := g.scratch[:len(call.Send)]
+	message := g.scratch[len(call.Send):]
+	rotate(gathered, call.Send, g.rank*len(gathered)/g.size)
+	for stride := 1; stride < g.size; stride *= 2 {
+		message = message[:0]
+		for distance := stride; distance < g.size; distance = (distance + 1) | stride {
+			message = append(message, g.chunk(gathered, distance)...)
 		}
-		c.exchange(c.me+reach, parcel, c.me-reach, parcel, nil, nil)
-		for distance, rest := reach, parcel; distance < c.n; distance = (distance + 1) | reach {
-			rest = rest[copy(c.chunk(held, distance), rest):]
+		g.exchange(g.rank+stride, message, g.rank-stride, message, nil, nil)
+		for distance, rest := stride, message; distance < g.size; distance = (distance + 1) | stride {
+			rest = rest[copy(g.chunk(gathered, distance), rest):]
 		}
 	}
-	for distance := range c.n {
-		copy(c.chunk(call.Receive, c.me-distance), c.chunk(held, distance))
+	for distance := range g.size {
+		copy(g.chunk(call.Receive, g.rank-distance), g.chunk(gathered, distance))
 	}
 }
 
 // rotate copies src from start on, and then what comes before that.
-func rotate(dst, src []byte, start int) { copy(dst[copy(dst, src[start:]):], src[:start]) }
+func rotate(dst, src []byte, start int) {
+	copied := copy(dst, src[start:])
+	copy(dst[copied:], src[:start])
+}

@@ -4,82 +4,82 @@ import "ridgeline/internal/backend/cpu/simd"
 
 // In these algorithms each rank talks only to its neighbours, a segment at a time.
 
-// allReduceByRing takes a block of a segment for each rank, reduces it around the ring, and passes the results around.
-func (c *Circle) allReduceByRing(call *Call) {
-	for start := 0; start < len(call.Send); start += c.n * c.segment {
-		block := min(c.n*c.segment, len(call.Send)-start)
-		grains := (block + simd.CombineGrain - 1) / simd.CombineGrain
+// allReduceByRing works in blocks of one segment for each rank. It does a ring reduce-scatter and all-gather on each block.
+func (g *Group) allReduceByRing(call *Call) {
+	for start := 0; start < len(call.Send); start += g.size * g.segment {
+		block := min(g.size*g.segment, len(call.Send)-start)
+		grains := (block + simd.ReduceGrain - 1) / simd.ReduceGrain
 		part := func(buffer []byte, i int) []byte {
-			edge := func(i int) int { return start + min(block, i*grains/c.n*simd.CombineGrain) }
-			return buffer[edge(c.place(i)):edge(c.place(i)+1)]
+			edge := func(i int) int { return start + min(block, i*grains/g.size*simd.ReduceGrain) }
+			return buffer[edge(g.wrap(i)):edge(g.wrap(i)+1)]
 		}
 		partial := call.Send
-		for step := range c.n - 1 {
-			arriving := c.me - step - 1
-			c.pass(part(partial, c.me-step), part(call.Receive, arriving), part(call.Send, arriving), call.Combine)
+		for step := range g.size - 1 {
+			arriving := g.rank - step - 1
+			g.ringStep(part(partial, g.rank-step), part(call.Receive, arriving), part(call.Send, arriving), call.Reduce)
 			partial = call.Receive
 		}
-		for step := range c.n - 1 {
-			c.pass(part(call.Receive, c.me+1-step), part(call.Receive, c.me-step), nil, nil)
+		for step := range g.size - 1 {
+			g.ringStep(part(call.Receive, g.rank+1-step), part(call.Receive, g.rank-step), nil, nil)
 		}
 	}
 }
 
-func (c *Circle) reduceScatterByRing(call *Call) {
-	for offset := 0; offset < len(call.Receive); offset += c.segment {
-		partial := c.piece(c.chunk(call.Send, c.me-1), offset)
-		for step := 2; step <= c.n; step++ {
-			into := c.scratch[:len(partial)]
-			if step == c.n {
-				into = c.piece(call.Receive, offset)
+func (g *Group) reduceScatterByRing(call *Call) {
+	for offset := 0; offset < len(call.Receive); offset += g.segment {
+		partial := g.segmentAt(g.chunk(call.Send, g.rank-1), offset)
+		for step := 2; step <= g.size; step++ {
+			into := g.scratch[:len(partial)]
+			if step == g.size {
+				into = g.segmentAt(call.Receive, offset)
 			}
-			c.pass(partial, into, c.piece(c.chunk(call.Send, c.me-step), offset), call.Combine)
+			g.ringStep(partial, into, g.segmentAt(g.chunk(call.Send, g.rank-step), offset), call.Reduce)
 			partial = into
 		}
 	}
 }
 
-func (c *Circle) allGatherByRing(call *Call) {
-	for offset := 0; offset < len(call.Send); offset += c.segment {
-		passing := c.piece(call.Send, offset)
-		move(c.piece(c.chunk(call.Receive, c.me), offset), passing)
-		for step := 1; step < c.n; step++ {
-			arriving := c.piece(c.chunk(call.Receive, c.me-step), offset)
-			c.pass(passing, arriving, nil, nil)
+func (g *Group) allGatherByRing(call *Call) {
+	for offset := 0; offset < len(call.Send); offset += g.segment {
+		passing := g.segmentAt(call.Send, offset)
+		copyUnlessInPlace(g.segmentAt(g.chunk(call.Receive, g.rank), offset), passing)
+		for step := 1; step < g.size; step++ {
+			arriving := g.segmentAt(g.chunk(call.Receive, g.rank-step), offset)
+			g.ringStep(passing, arriving, nil, nil)
 			passing = arriving
 		}
 	}
 }
 
 // broadcastByChain passes one segment on while the next arrives.
-func (c *Circle) broadcastByChain(call *Call) {
-	for offset := 0; offset < len(call.Receive)+c.segment; offset += c.segment {
-		arriving := c.piece(call.Receive, offset)
+func (g *Group) broadcastByChain(call *Call) {
+	for offset := 0; offset < len(call.Receive)+g.segment; offset += g.segment {
+		arriving := g.segmentAt(call.Receive, offset)
 		switch call.Root {
-		case c.me:
-			c.send(c.me+1, c.piece(call.Send, offset))
-			move(arriving, c.piece(call.Send, offset))
-		case c.place(c.me + 1):
-			c.receive(c.me-1, arriving)
+		case g.rank:
+			g.send(g.rank+1, g.segmentAt(call.Send, offset))
+			copyUnlessInPlace(arriving, g.segmentAt(call.Send, offset))
+		case g.wrap(g.rank + 1):
+			g.receive(g.rank-1, arriving)
 		default:
-			c.pass(c.piece(call.Receive, offset-c.segment), arriving, nil, nil)
+			g.ringStep(g.segmentAt(call.Receive, offset-g.segment), arriving, nil, nil)
 		}
 	}
 }
 
-// reduceByChain starts at the rank after the root.
-func (c *Circle) reduceByChain(call *Call) {
+// reduceByChain passes partial results along the ring, from the rank after the root to the root.
+func (g *Group) reduceByChain(call *Call) {
 	var partial []byte
-	for offset := 0; offset < len(call.Send)+c.segment; offset += c.segment {
-		mine := c.piece(call.Send, offset)
+	for offset := 0; offset < len(call.Send)+g.segment; offset += g.segment {
+		local := g.segmentAt(call.Send, offset)
 		switch call.Root {
-		case c.place(c.me - 1):
-			c.send(c.me+1, mine)
-		case c.me:
-			c.pass(nil, c.piece(call.Receive, offset), mine, call.Combine)
+		case g.wrap(g.rank - 1):
+			g.send(g.rank+1, local)
+		case g.rank:
+			g.ringStep(nil, g.segmentAt(call.Receive, offset), local, call.Reduce)
 		default:
-			c.pass(partial, c.scratch[:len(mine)], mine, call.Combine)
-			partial = c.scratch[:len(mine)]
+			g.ringStep(partial, g.scratch[:len(local)], local, call.Reduce)
+			partial = g.scratch[:len(local)]
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // Multiplier returns a function that sets dst to src times the factor, rounded to the type.
 func Multiplier(isa *simd.ISA, dtype device.DType, factor float64) func(dst, src []byte) {
-	multiply := isa.Combiner(simd.Combination{DType: dtype, Reduction: device.Prod})
+	multiply := isa.Reducer(simd.ReduceOp{DType: dtype, Reduction: device.Prod})
 	factors := slices.Repeat(device.Bytes([]uint64{dtype.Bits(factor)})[:dtype.Size()], 4096/int(dtype.Size()))
 	return func(dst, src []byte) {
 		for start := 0; start < len(src); start += len(factors) {
@@ -19,7 +19,7 @@ func Multiplier(isa *simd.ISA, dtype device.DType, factor float64) func(dst, src
 	}
 }
 
-// Averager returns a function that turns sums over so many ranks into means.
+// Averager returns a function that divides sums by the number of ranks, in place.
 func Averager(isa *simd.ISA, dtype device.DType, ranks int) func(sums []byte) {
 	switch dtype {
 	case device.I8:
@@ -39,7 +39,7 @@ func Averager(isa *simd.ISA, dtype device.DType, ranks int) func(sums []byte) {
 	return func(sums []byte) { scale(sums, sums) }
 }
 
-// divider works in a wide type, since the number of ranks may not fit in T.
+// divider is Averager for an integer type. It divides in a wide type, since the number of ranks may not fit in T.
 func divider[T device.Element, Wide int64 | uint64](ranks int) func([]byte) {
 	return func(sums []byte) {
 		elements := device.View[T](sums)

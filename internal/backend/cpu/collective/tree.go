@@ -1,86 +1,88 @@
 package collective
 
-// A branch is a rank's part of a binomial tree. Its subtree is itself and the next ranks around the circle.
-type branch struct {
+// A subtree is a rank's part of a binomial tree: the rank itself and those that follow it, wrapping around.
+type subtree struct {
 	// size counts the subtree. The children are 1, 2, 4 and so on ranks ahead, as far as that reaches.
 	size int
-	// up is how far back the parent is, and 0 at the root.
-	up int
+	// parentDistance is how many ranks back the parent is, and 0 at the root.
+	parentDistance int
 }
 
-func (c *Circle) branch(root int) branch {
-	depth := c.place(c.me - root)
+func (g *Group) subtree(root int) subtree {
+	depth := g.wrap(g.rank - root)
 	if depth == 0 {
-		return branch{size: c.n}
+		return subtree{size: g.size}
 	}
-	up := depth & -depth
-	return branch{min(up, c.n-depth), up}
+	parentDistance := depth & -depth
+	return subtree{min(parentDistance, g.size-depth), parentDistance}
 }
 
-// farthestChild is 0 for a leaf.
-func (b branch) farthestChild() (reach int) {
+// farthestChild returns the distance to the last child, or 0 for a leaf.
+func (b subtree) farthestChild() (stride int) {
 	for next := 1; next < b.size; next *= 2 {
-		reach = next
+		stride = next
 	}
-	return reach
+	return stride
 }
 
-// share is the part of the subtree's chunks that belongs to a child's subtree.
-func (b branch) share(held []byte, reach int) []byte {
-	size := len(held) / b.size
-	return held[reach*size : min(2*reach, b.size)*size]
+// childChunks returns the part of the subtree's chunks that belongs to the child at distance stride.
+func (b subtree) childChunks(gathered []byte, stride int) []byte {
+	size := len(gathered) / b.size
+	return gathered[stride*size : min(2*stride, b.size)*size]
 }
 
-func (c *Circle) broadcastByTree(call *Call) {
-	b := c.branch(call.Root)
-	if b.up == 0 {
-		move(call.Receive, call.Send)
+func (g *Group) broadcastByTree(call *Call) {
+	b := g.subtree(call.Root)
+	if b.parentDistance == 0 {
+		copyUnlessInPlace(call.Receive, call.Send)
 	} else {
-		c.receive(c.me-b.up, call.Receive)
+		g.receive(g.rank-b.parentDistance, call.Receive)
 	}
-	for reach := b.farthestChild(); reach > 0; reach /= 2 {
-		c.send(c.me+reach, call.Receive)
+	for stride := b.farthestChild(); stride > 0; stride /= 2 {
+		g.send(g.rank+stride, call.Receive)
 	}
 }
 
-func (c *Circle) reduceByTree(call *Call) {
-	b, partial, into := c.branch(call.Root), call.Send, c.scratch[:len(call.Send)]
-	if b.up == 0 {
+func (g *Group) reduceByTree(call *Call) {
+	b := g.subtree(call.Root)
+	partial := call.Send
+	into := g.scratch[:len(call.Send)]
+	if b.parentDistance == 0 {
 		into = call.Receive
 	}
-	for reach := 1; reach < b.size; reach *= 2 {
-		c.exchange(c.me, nil, c.me+reach, into, partial, call.Combine)
+	for stride := 1; stride < b.size; stride *= 2 {
+		g.exchange(g.rank, nil, g.rank+stride, into, partial, call.Reduce)
 		partial = into
 	}
-	if b.up != 0 {
-		c.send(c.me-b.up, partial)
+	if b.parentDistance != 0 {
+		g.send(g.rank-b.parentDistance, partial)
 	}
 }
 
-func (c *Circle) gatherByTree(call *Call) {
-	b := c.branch(call.Root)
-	held := c.scratch[:b.size*len(call.Send)]
-	copy(held, call.Send)
-	for reach := 1; reach < b.size; reach *= 2 {
-		c.receive(c.me+reach, b.share(held, reach))
+func (g *Group) gatherByTree(call *Call) {
+	b := g.subtree(call.Root)
+	gathered := g.scratch[:b.size*len(call.Send)]
+	copy(gathered, call.Send)
+	for stride := 1; stride < b.size; stride *= 2 {
+		g.receive(g.rank+stride, b.childChunks(gathered, stride))
 	}
-	if b.up == 0 {
-		rotate(call.Receive, held, (c.n-c.me)*len(call.Send))
+	if b.parentDistance == 0 {
+		rotate(call.Receive, gathered, (g.size-g.rank)*len(call.Send))
 	} else {
-		c.send(c.me-b.up, held)
+		g.send(g.rank-b.parentDistance, gathered)
 	}
 }
 
-func (c *Circle) scatterByTree(call *Call) {
-	b := c.branch(call.Root)
-	held := c.scratch[:b.size*len(call.Receive)]
-	if b.up == 0 {
-		rotate(held, call.Send, c.me*len(call.Receive))
+func (g *Group) scatterByTree(call *Call) {
+	b := g.subtree(call.Root)
+	gathered := g.scratch[:b.size*len(call.Receive)]
+	if b.parentDistance == 0 {
+		rotate(gathered, call.Send, g.rank*len(call.Receive))
 	} else {
-		c.receive(c.me-b.up, held)
+		g.receive(g.rank-b.parentDistance, gathered)
 	}
-	for reach := b.farthestChild(); reach > 0; reach /= 2 {
-		c.send(c.me+reach, b.share(held, reach))
+	for stride := b.farthestChild(); stride > 0; stride /= 2 {
+		g.send(g.rank+stride, b.childChunks(gathered, stride))
 	}
-	copy(call.Receive, held)
+	copy(call.Receive, gathered)
 }

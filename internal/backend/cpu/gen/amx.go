@@ -13,12 +13,17 @@ const (
 	firstA, firstB = 4, 6
 )
 
-// amxTile emits a simd.PairTile. Every general register is physical, as avo cannot see into raw instructions.
+// amxTile emits a simd.BF16Tile. Every general register is physical, as avo cannot see into raw instructions.
 func amxTile() fields {
 	const name = "tilePairsAMX"
 	begin(name, "func(c []float32, stride int, a, b []float32, depth int, add bool, warm *float32)")
-	c, stride, a, strideOfA, b, strideOfB := RDI, RDX, RAX, RCX, RBX, RSI
-	depth, warm, nextC, add := R8, R9, R10, R11
+	c := RDI
+	stride := RDX
+	a := RAX
+	strideOfA := RCX
+	b := RBX
+	strideOfB := RSI
+	depth, prefetchAddress, nextC, add := R8, R9, R10, R11
 	eachOfC := func(visit func(sum byte, c Mem)) {
 		Load(Param("c").Base(), c)
 		for sum := range 4 {
@@ -33,7 +38,7 @@ func amxTile() fields {
 	Load(Param("a").Base(), a)
 	Load(Param("b").Base(), b)
 	Load(Param("c").Base(), nextC)
-	Load(Param("warm"), warm)
+	Load(Param("warm"), prefetchAddress)
 	MOVQ(U32(cacheLine), strideOfA)
 	MOVQ(U32(2*cacheLine), strideOfB)
 
@@ -43,7 +48,7 @@ func amxTile() fields {
 	unlessZero(Load(Param("add"), add), func() {
 		eachOfC(func(sum byte, c Mem) { loadTile(c, sum) })
 	})
-	consume(Load(Param("depth"), depth), amxSide, func() {
+	countDown(Load(Param("depth"), depth), amxSide, func() {
 		for sum := range byte(4) {
 			row, column := sum/2, sum%2
 			if row == 0 {
@@ -64,21 +69,28 @@ func amxTile() fields {
 			PREFETCHT1(at(nextC, 3*cacheLine))
 			ADDQ(stride, nextC)
 		}
-		const warmed = amxSide / tileGrain * tileWarmed
-		for offset := 0; offset < warmed; offset += cacheLine {
-			PREFETCHT1(at(warm, offset))
+		const prefetchBytes = amxSide / tileGrain * tilePrefetchBytes
+		for offset := 0; offset < prefetchBytes; offset += cacheLine {
+			PREFETCHT1(at(prefetchAddress, offset))
 		}
-		advance(warmed, warm)
+		advance(prefetchBytes, prefetchAddress)
 		advance(2*amxBytes, a, b)
 	})
 	eachOfC(storeTile)
 	RET()
 	return fields{
-		"Name": `"amx"`, "Claim": "claimAMX", "Release": "releaseAMX",
+		"Name":    `"amx"`,
+		"Acquire": "claimAMX",
+		"Release": "releaseAMX",
 		"Tile": fields{
-			"Run": name, "Pack": packRows(vector{size: 4}, 2*amxSide, amxSide), "Rows": 2 * amxSide, "Columns": 2 * amxSide, "Grain": amxSide, "Depth": 1024,
+			"Run":     name,
+			"Pack":    packRows(vector{size: 4}, 2*amxSide, amxSide),
+			"Rows":    2 * amxSide,
+			"Columns": 2 * amxSide,
+			"Grain":   amxSide,
+			"Depth":   1024,
 		}.of("Tile[float32]"),
-	}.of("PairTile")
+	}.of("BF16Tile")
 }
 
 // amxState emits what configures a thread's tile registers, and what spares the kernel from saving them.

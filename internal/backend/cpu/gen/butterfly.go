@@ -17,37 +17,37 @@ var fftConstants = sync.OnceValue(func() Mem {
 	return data
 })
 
-// complexes does arithmetic on vectors of interleaved complex64. Each result is a new register.
-type complexes struct {
+// complexOps does arithmetic on vectors of interleaved complex64. Each result is a new register.
+type complexOps struct {
 	vector
 	imaginarySign, rootHalf Register
 }
 
-func newComplexes(v vector) complexes {
-	c := complexes{v, v.fresh(), v.fresh()}
+func newComplexOps(v vector) complexOps {
+	c := complexOps{vector: v, imaginarySign: v.newRegister(), rootHalf: v.newRegister()}
 	VBROADCASTSD(fftConstants(), c.imaginarySign)
 	VBROADCASTSS(fftConstants().Offset(8), c.rootHalf)
 	return c
 }
 
 // apply returns instruction(operands..., result). In Go's order, VSUBPS(b, a) is a − b.
-func (c complexes) apply(instruction func(...Op), operands ...Op) Register {
-	result := c.fresh()
+func (c complexOps) apply(instruction func(...Op), operands ...Op) Register {
+	result := c.newRegister()
 	instruction(append(operands, result)...)
 	return result
 }
 
-func (c complexes) swapParts(x Register) Register { return c.apply(VPERMILPS, U8(0b10_11_00_01), x) }
+func (c complexOps) swapParts(x Register) Register { return c.apply(VPERMILPS, U8(0b10_11_00_01), x) }
 
-// times multiplies x by a factor whose parts are each repeated over both lanes.
-func (c complexes) times(x, real, imaginary Register) Register {
+// multiply multiplies x by a factor whose parts are each repeated over both lanes.
+func (c complexOps) multiply(x, real, imaginary Register) Register {
 	product := c.apply(VMULPS, imaginary, c.swapParts(x))
 	VFMADDSUB231PS(real, x, product)
 	return product
 }
 
-// turn multiplies x by exp(−2πi·eighths/8), for up to three eighths.
-func (c complexes) turn(x Register, eighths int) Register {
+// rotate multiplies x by exp(−2πi·eighths/8), for up to three eighths.
+func (c complexOps) rotate(x Register, eighths int) Register {
 	if eighths == 0 {
 		return x
 	}
@@ -62,17 +62,19 @@ func (c complexes) turn(x Register, eighths int) Register {
 }
 
 // butterfly returns the transform of 1, 2, 4 or 8 points, by decimation in frequency.
-func (c complexes) butterfly(x []Register) []Register {
+func (c complexOps) butterfly(x []Register) []Register {
 	if len(x) == 1 {
 		return x
 	}
 	half := len(x) / 2
-	sums, differences := make([]Register, half), make([]Register, half)
+	sums := make([]Register, half)
+	differences := make([]Register, half)
 	for i := range half {
 		sums[i] = c.apply(VADDPS, x[i+half], x[i])
-		differences[i] = c.turn(c.apply(VSUBPS, x[i+half], x[i]), i*8/len(x))
+		differences[i] = c.rotate(c.apply(VSUBPS, x[i+half], x[i]), i*8/len(x))
 	}
-	even, odd := c.butterfly(sums), c.butterfly(differences)
+	even := c.butterfly(sums)
+	odd := c.butterfly(differences)
 	var out []Register
 	for i := range half {
 		out = append(out, even[i], odd[i])
@@ -81,7 +83,7 @@ func (c complexes) butterfly(x []Register) []Register {
 }
 
 // transposed treats the registers as a square matrix of complex numbers.
-func (c complexes) transposed(rows []Register) []Register {
+func (c complexOps) transposed(rows []Register) []Register {
 	// Each round splits neighbouring registers into their even and odd parts: elements first, then 128-bit lanes.
 	split := func(a, b Register) (even, odd Register) { return c.apply(VUNPCKLPD, b, a), c.apply(VUNPCKHPD, b, a) }
 	for width := 1; width < len(rows); width *= 2 {

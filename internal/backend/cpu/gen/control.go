@@ -21,7 +21,7 @@ func begin(name, signature string) {
 
 var used = map[string]bool{}
 
-// firstUse lets targets share a routine, which only the first emits.
+// firstUse reports whether a routine has yet to be emitted. It lets targets share a routine.
 func firstUse(name string) bool {
 	first := !used[name]
 	used[name] = true
@@ -39,12 +39,13 @@ func newLabel(name string) string {
 	return fmt.Sprintf("%s%d", name, labels)
 }
 
-func number(name string) Register { return Load(Param(name), GP64()) }
-func base(name string) Register   { return Load(Param(name).Base(), GP64()) }
-func length(name string) Register { return Load(Param(name).Len(), GP64()) }
+// loadInt, loadBase and loadLen load an argument, or a slice argument's address or length, into a new register.
+func loadInt(name string) Register  { return Load(Param(name), GP64()) }
+func loadBase(name string) Register { return Load(Param(name).Base(), GP64()) }
+func loadLen(name string) Register  { return Load(Param(name).Len(), GP64()) }
 
-// inRegister loads a floating-point argument, for a broadcast.
-func inRegister(name string) Register { return Load(Param(name), X0) }
+// loadFloat loads a floating-point argument, for a broadcast.
+func loadFloat(name string) Register { return Load(Param(name), X0) }
 
 func at(pointer Register, offset int) Mem { return Mem{Base: pointer, Disp: offset} }
 
@@ -66,9 +67,10 @@ func advance(bytes int, pointers ...Register) {
 	}
 }
 
-// consume runs body while count is at least step, taking step from it each time.
-func consume(count Register, step int, body func()) {
-	loop, done := newLabel("loop"), newLabel("done")
+// countDown emits a loop that runs body while count is at least step, and subtracts step each time.
+func countDown(count Register, step int, body func()) {
+	loop := newLabel("loop")
+	done := newLabel("done")
 	SUBQ(U32(step), count)
 	JL(LabelRef(done))
 	Label(loop)
@@ -87,7 +89,7 @@ func unlessZero(r Register, body func()) {
 	Label(skip)
 }
 
-// A prefetch fetches so many bytes ahead into a level of cache. The zero value does nothing.
+// A prefetch fetches the line that is ahead bytes on into a level of cache. The zero value does nothing.
 type prefetch struct{ level, ahead int }
 
 func (p prefetch) of(m Mem) {
@@ -99,15 +101,15 @@ func (p prefetch) of(m Mem) {
 	}
 }
 
-// A comb addresses evenly spaced streams with few registers: one pointer reaches four of them.
-type comb struct {
+// A streamSet addresses evenly spaced streams with few registers: one pointer reaches four of them.
+type streamSet struct {
 	pointers  []Register
 	gap, gap3 Register
 }
 
-// newComb takes over first. The gap is in bytes.
-func newComb(first, gap Register, streams int) comb {
-	c := comb{pointers: []Register{first}, gap: gap}
+// newStreamSet returns streams that start at first, which it takes over, and lie gap bytes apart.
+func newStreamSet(first, gap Register, streams int) streamSet {
+	c := streamSet{pointers: []Register{first}, gap: gap}
 	if streams > 3 {
 		c.gap3 = GP64()
 		LEAQ(Mem{Base: gap, Index: gap, Scale: 2}, c.gap3)
@@ -115,8 +117,8 @@ func newComb(first, gap Register, streams int) comb {
 	return c.from(first, streams)
 }
 
-// from returns a comb with the same spacing elsewhere.
-func (c comb) from(first Register, streams int) comb {
+// from returns a set with the same spacing that starts elsewhere.
+func (c streamSet) from(first Register, streams int) streamSet {
 	c.pointers = []Register{first}
 	for i := 4; i < streams; i += 4 {
 		next := GP64()
@@ -126,7 +128,7 @@ func (c comb) from(first Register, streams int) comb {
 	return c
 }
 
-func (c comb) at(stream, offset int) Mem {
+func (c streamSet) at(stream, offset int) Mem {
 	m := at(c.pointers[stream/4], offset)
 	switch stream % 4 {
 	case 1, 2:
@@ -137,4 +139,4 @@ func (c comb) at(stream, offset int) Mem {
 	return m
 }
 
-func (c comb) advance(bytes int) { advance(bytes, c.pointers...) }
+func (c streamSet) advance(bytes int) { advance(bytes, c.pointers...) }

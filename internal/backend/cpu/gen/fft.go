@@ -15,23 +15,28 @@ const (
 // fft emits the passes of simd.FFT.
 func fft(v vector) fields {
 	radix := func(r int) fields {
-		return fields{"Middle": middlePass(v, r), "Last": lastPass(v, r, false), "LastBypass": lastPass(v, r, true)}.of("Radix")
+		return fields{"Middle": middlePass(v, r), "Last": lastPass(v, r, false), "LastNonTemporal": lastPass(v, r, true)}.of("Radix")
 	}
 	return fields{"Lanes": v.bytes / complexSize, "First": firstPass(v), "Radix4": radix(4), "Radix8": radix(8)}.of("FFT")
 }
 
-// A pass is what every kind of pass starts with.
+// A pass is the state that every kind of FFT pass starts with.
 type pass struct {
-	complexes
+	complexOps
 	name  string
 	radix int
-	src   comb
+	src   streamSet
 }
 
 func beginPass(v vector, kind string, radix int) pass {
 	name := fmt.Sprintf("fft%s%sRadix%d", kind, v.name, radix)
 	begin(name, passSignature)
-	return pass{newComplexes(v), name, radix, newComb(base("src"), scaled(number("span"), complexSize), radix)}
+	return pass{
+		complexOps: newComplexOps(v),
+		name:       name,
+		radix:      radix,
+		src:        newStreamSet(loadBase("src"), scaled(loadInt("span"), complexSize), radix),
+	}
 }
 
 func (p pass) points() int { return p.bytes / complexSize }
@@ -46,28 +51,32 @@ func (p pass) next() []Register {
 	return p.butterfly(x)
 }
 
-// warmer returns what prefetches one butterfly's part of the next transform: at most half of what it reads itself.
-func (p pass) warmer() func() {
-	warm, step := number("warm"), number("warmStep")
+// prefetcher returns a function that emits the prefetch of one butterfly's part of the next transform:
+// at most half of what the butterfly reads itself.
+func (p pass) prefetcher() func() {
+	prefetchAddress := loadInt("warm")
+	step := loadInt("warmStep")
 	return func() {
 		for offset := 0; offset < p.radix*p.bytes/2; offset += cacheLine {
-			PREFETCHT1(at(warm, offset))
+			PREFETCHT1(at(prefetchAddress, offset))
 		}
-		ADDQ(step, warm)
+		ADDQ(step, prefetchAddress)
 	}
 }
 
-// firstPass has stride 1, so its lanes hold different groups. A radix equal to the lanes makes the results
+// firstPass emits the pass of stride 1, whose lanes hold different groups. A radix equal to the lanes makes the results
 // a square, whose transpose is contiguous.
 func firstPass(v vector) (name string) {
 	p := beginPass(v, "First", v.bytes/complexSize)
-	dst, twiddles, warm := base("dst"), base("twiddles"), p.warmer()
-	consume(number("groups"), p.points(), func() {
-		warm()
+	dst := loadBase("dst")
+	twiddles := loadBase("twiddles")
+	prefetchAddress := p.prefetcher()
+	countDown(loadInt("groups"), p.points(), func() {
+		prefetchAddress()
 		y := p.next()
 		for k := 1; k < p.radix; k++ {
 			factors := at(twiddles, (k-1)*p.bytes)
-			y[k] = p.times(y[k], p.apply(VMOVSLDUP, factors), p.apply(VMOVSHDUP, factors))
+			y[k] = p.multiply(y[k], p.apply(VMOVSLDUP, factors), p.apply(VMOVSHDUP, factors))
 		}
 		for i, group := range p.transposed(y) {
 			VMOVUPS(group, at(dst, i*p.bytes))
@@ -79,18 +88,19 @@ func firstPass(v vector) (name string) {
 	return p.name
 }
 
-// middlePass has all lanes in one group, sharing its twiddles. Either run is the whole stride or groups is 1.
+// middlePass emits a pass whose lanes are all in one group, sharing its twiddles. Either run is the whole stride or groups is 1.
 func middlePass(v vector, radix int) (name string) {
 	p := beginPass(v, "Middle", radix)
-	dst := newComb(base("dst"), scaled(number("stride"), complexSize), radix)
-	twiddles, warm := base("twiddles"), p.warmer()
-	consume(number("groups"), 1, func() {
-		consume(number("run"), p.points(), func() {
-			warm()
+	dst := newStreamSet(loadBase("dst"), scaled(loadInt("stride"), complexSize), radix)
+	twiddles := loadBase("twiddles")
+	prefetchAddress := p.prefetcher()
+	countDown(loadInt("groups"), 1, func() {
+		countDown(loadInt("run"), p.points(), func() {
+			prefetchAddress()
 			for k, y := range p.next() {
 				if k > 0 {
 					factor := at(twiddles, (k-1)*complexSize)
-					y = p.times(y, p.apply(VBROADCASTSS, factor), p.apply(VBROADCASTSS, factor.Offset(4)))
+					y = p.multiply(y, p.apply(VBROADCASTSS, factor), p.apply(VBROADCASTSS, factor.Offset(4)))
 				}
 				VMOVUPS(y, dst.at(k, 0))
 			}
@@ -106,28 +116,28 @@ func middlePass(v vector, radix int) (name string) {
 	return p.name
 }
 
-// lastPass has one group, whose twiddles are all 1.
-func lastPass(v vector, radix int, bypass bool) (name string) {
-	p := beginPass(v, "Last"+bypassName(bypass), radix)
-	dst := newComb(base("dst"), scaled(number("stride"), complexSize), radix)
-	run := number("run")
-	if bypass && p.bytes < cacheLine {
+// lastPass emits the pass of one group, whose twiddles are all 1.
+func lastPass(v vector, radix int, nonTemporal bool) (name string) {
+	p := beginPass(v, "Last"+nonTemporalSuffix(nonTemporal), radix)
+	dst := newStreamSet(loadBase("dst"), scaled(loadInt("stride"), complexSize), radix)
+	run := loadInt("run")
+	if nonTemporal && p.bytes < cacheLine {
 		// A core combines few half-written lines at a time, so the first halves wait on the stack for the second.
 		halves := AllocLocal(radix * p.bytes)
-		consume(run, 2*p.points(), func() {
+		countDown(run, 2*p.points(), func() {
 			for k, y := range p.next() {
 				VMOVUPS(y, halves.Offset(k*p.bytes))
 			}
 			for k, y := range p.next() {
-				store(p.apply(VMOVUPS, halves.Offset(k*p.bytes)), dst.at(k, 0), bypass)
-				store(y, dst.at(k, p.bytes), bypass)
+				store(p.apply(VMOVUPS, halves.Offset(k*p.bytes)), dst.at(k, 0), nonTemporal)
+				store(y, dst.at(k, p.bytes), nonTemporal)
 			}
 			dst.advance(cacheLine)
 		})
 	}
-	consume(run, p.points(), func() {
+	countDown(run, p.points(), func() {
 		for k, y := range p.next() {
-			store(y, dst.at(k, 0), bypass)
+			store(y, dst.at(k, 0), nonTemporal)
 		}
 		dst.advance(p.bytes)
 	})

@@ -15,15 +15,18 @@ const dotBands = 8 // simd.DotBands
 // dots emits simd.Routines.Dots.
 func dots(v vector) (name string) {
 	name = v.begin("dots", "func(y, a, x []%[1]s, stride int)")
-	y, a, stride := base("y"), base("a"), scaled(number("stride"), v.size)
+	y := loadBase("y")
+	a := loadBase("a")
+	stride := scaled(loadInt("stride"), v.size)
 
-	bandRows := length("y")
+	bandRows := loadLen("y")
 	SHRQ(U8(bits.Len(dotBands)-1), bandRows)
-	gap, yGap := clone(bandRows), scaled(clone(bandRows), v.size)
+	gap := clone(bandRows)
+	yGap := scaled(clone(bandRows), v.size)
 	IMULQ(stride, gap)
 	rowsOf := func(bands int) func() {
 		return func() {
-			dotRows(v, newComb(clone(a), gap, bands), bands)
+			dotRows(v, newStreamSet(clone(a), gap, bands), bands)
 			out := clone(y)
 			for i := range bands {
 				v.storeSum(i, 15, at(out, 0))
@@ -33,22 +36,23 @@ func dots(v vector) (name string) {
 			advance(v.size, y)
 		}
 	}
-	consume(bandRows, 1, rowsOf(dotBands))
+	countDown(bandRows, 1, rowsOf(dotBands))
 
 	Comment("The rows left over follow the last band.")
 	ADDQ(scaled(gap, dotBands-1), a)
 	ADDQ(scaled(yGap, dotBands-1), y)
-	left := length("y")
+	left := loadLen("y")
 	ANDQ(U8(dotBands-1), left)
-	consume(left, 1, rowsOf(1))
+	countDown(left, 1, rowsOf(1))
 	end()
 	return name
 }
 
 // dotRows leaves each row's products with x in the register of the same number.
-func dotRows(v vector, rows comb, count int) {
-	x, n := base("x"), length("x")
-	xs, entries := v.register(13), v.register(14)
+func dotRows(v vector, rows streamSet, count int) {
+	x, n := loadBase("x"), loadLen("x")
+	xs := v.register(13)
+	entries := v.register(14)
 	for i := range count {
 		v.zero(v.register(i))
 	}
@@ -60,7 +64,7 @@ func dotRows(v vector, rows comb, count int) {
 		}
 	}
 	for bytes := cacheLine; bytes >= v.bytes; bytes /= 2 {
-		consume(n, bytes/v.size, func() {
+		countDown(n, bytes/v.size, func() {
 			for i := range count {
 				v.dotPrefetch.of(rows.at(i, 0))
 			}

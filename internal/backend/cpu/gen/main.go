@@ -20,7 +20,8 @@ type target struct {
 	tileRows, tileVectors int
 	// tileDepth is how far along K a tile runs, by element size.
 	tileDepth map[int]int
-	// deepDepth is simd.Tile.DeepDepth. It gains up to 11% on Sapphire and Emerald Rapids, with fewer passes over C and fewer barriers.
+	// deepDepth is simd.Tile.DeepDepth. It gains up to 11% on Sapphire and Emerald Rapids,
+	// with fewer passes over C and fewer barriers.
 	deepDepth int
 	// tilePrefetches brings the panels to L1 ahead of their loads. It costs Zen 3 about 2%.
 	tilePrefetches bool
@@ -32,8 +33,15 @@ type target struct {
 
 var targets = []target{
 	{
-		name: "AVX512", bytes: 64, registers: 32, tileRows: 12, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 384},
-		deepDepth: 1024, tilePrefetches: true, dotPrefetch: prefetch{level: 1, ahead: 512},
+		name:           "AVX512",
+		bytes:          64,
+		registers:      32,
+		tileRows:       12,
+		tileVectors:    2,
+		tileDepth:      map[int]int{4: 512, 8: 384},
+		deepDepth:      1024,
+		tilePrefetches: true,
+		dotPrefetch:    prefetch{level: 1, ahead: 512},
 	},
 	{name: "AVX2", bytes: 32, registers: 16, tileRows: 6, tileVectors: 2, tileDepth: map[int]int{4: 512, 8: 512}, triadInHalves: true},
 }
@@ -43,13 +51,15 @@ func main() {
 	flag.Parse()
 
 	pause()
-	publish()
+	storeRelease()
 	moveString()
 	fence()
 	flush()
 	flushFeature()
 	// These are narrower than any target, so all share them.
-	transposes, inserts, insertsAhead := map[int]fields{}, map[int]fields{}, map[int]fields{}
+	transposes := map[int]fields{}
+	inserts := map[int]fields{}
+	insertsAhead := map[int]fields{}
 	for _, size := range []int{4, 8} {
 		transposes[size] = transpose(vector{target{bytes: 32}, size})
 		inserts[size] = sparseInsert(vector{target{bytes: 16}, size})
@@ -62,20 +72,32 @@ func main() {
 		routines := func(size int) fields {
 			v := vector{t, size}
 			return fields{
-				"Lanes": v.lanes(), "Peak": peak(v), "Triad": triad(v, false), "TriadBypass": triad(v, true),
-				"Dots": dots(v), "Tile": tile(v, "tile", v.multiplyAdd), "Transpose": transposes[size],
-				"Sparse": listOf("Sparse["+v.goType()+"]", sparseGather(v), inserts[size], insertsAhead[size]),
+				"Lanes":            v.lanes(),
+				"Peak":             peak(v),
+				"Triad":            triad(v, false),
+				"TriadNonTemporal": triad(v, true),
+				"Dots":             dots(v),
+				"Tile":             tile(v, "tile", v.multiplyAdd),
+				"Transpose":        transposes[size],
+				"Sparse":           listOf("Sparse["+v.goType()+"]", sparseGather(v), inserts[size], insertsAhead[size]),
 			}.of("Routines[" + v.goType() + "]")
 		}
 		words := vector{t, 4}
 		sets.add(t.name, fields{
-			"VectorBytes": t.bytes, "F32": routines(4), "F64": routines(8), "Movers": movers(words), "FFT": fft(words),
-			"Combiners": combiners(t, false), "CombinersBypass": combiners(t, true), "Narrow": conversions, "Weighers": weighers(words),
+			"VectorBytes":         t.bytes,
+			"F32":                 routines(4),
+			"F64":                 routines(8),
+			"StreamKernels":       streamKernels(words),
+			"FFT":                 fft(words),
+			"Reducers":            reducers(t, false),
+			"ReducersNonTemporal": reducers(t, true),
+			"Conversions":         conversions,
+			"WeightedSums":        weightedSums(words),
 		})
 	}
 	amxState()
 	sets.declare("amxTile", amxTile())
-	sets.declare("dotTile", dotTile(targets[0]))
+	sets.declare("dpbf16Tile", dpbf16Tile(targets[0]))
 	Generate()
 	if err := sets.write(*tablePath); err != nil {
 		log.Fatal(err)

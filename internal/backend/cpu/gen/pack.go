@@ -18,12 +18,15 @@ func packRows(v vector, rows, grain int) (name string) {
 		return name
 	}
 	begin(name, fmt.Sprintf("func(a, src []%s, stride, depth int)", v.goType()))
-	a, src, bytes := base("a"), newComb(base("src"), scaled(number("stride"), v.size), rows), grain*v.size
-	consume(number("depth"), grain, func() {
+	a := loadBase("a")
+	src := newStreamSet(loadBase("src"), scaled(loadInt("stride"), v.size), rows)
+	bytes := grain * v.size
+	countDown(loadInt("depth"), grain, func() {
 		for row := range rows {
 			PREFETCHT0(src.at(row, packAhead))
 			for offset := 0; offset < bytes; offset += 32 {
-				x, to := YMM(), row*bytes+offset
+				x := YMM()
+				to := row*bytes + offset
 				if to%cacheLine == 0 {
 					PREFETCHT0(at(a, to+rows*packAhead))
 				}
@@ -42,9 +45,10 @@ func packRows(v vector, rows, grain int) (name string) {
 func transpose(v vector) fields {
 	name := v.begin("transpose", "func(dst []%[1]s, dstStride int, src []%[1]s, srcStride, columns int)")
 	half := v.lanes() / 2
-	src := newComb(base("src"), scaled(number("srcStride"), v.size), v.lanes())
-	dst, dstStride := base("dst"), scaled(number("dstStride"), v.size)
-	consume(number("columns"), half, func() {
+	src := newStreamSet(loadBase("src"), scaled(loadInt("srcStride"), v.size), v.lanes())
+	dst := loadBase("dst")
+	dstStride := scaled(loadInt("dstStride"), v.size)
+	countDown(loadInt("columns"), half, func() {
 		// Loading rows i and i+half side by side leaves only shuffles within 128-bit lanes.
 		block := make([]Register, half)
 		for i := range block {
@@ -70,7 +74,8 @@ func transpose(v vector) fields {
 // Doing so log2(n) times transposes an n × n block.
 func zip(v vector, in []Register) (out []Register) {
 	for i := range len(in) / 2 {
-		low, high := v.fresh(), v.fresh()
+		low := v.newRegister()
+		high := v.newRegister()
 		byType(v, VUNPCKLPS, VUNPCKLPD)(in[i+len(in)/2], in[i], low)
 		byType(v, VUNPCKHPS, VUNPCKHPD)(in[i+len(in)/2], in[i], high)
 		out = append(out, low, high)

@@ -7,16 +7,16 @@ func peak(v vector) fields {
 	name := v.begin("peak", "func(sums []%[1]s, one %[1]s, rounds int)")
 	chains := v.registers * 3 / 4
 	one := v.register(chains)
-	v.broadcast(inRegister("one"), one)
+	v.broadcast(loadFloat("one"), one)
 	for i := range chains {
 		v.zero(v.register(i))
 	}
-	consume(number("rounds"), 1, func() {
+	countDown(loadInt("rounds"), 1, func() {
 		for i := range chains {
 			v.multiplyAdd(one, one, v.register(i))
 		}
 	})
-	sums := base("sums")
+	sums := loadBase("sums")
 	for i := range chains {
 		VMOVUPS(v.register(i), at(sums, i*v.bytes))
 	}

@@ -8,40 +8,43 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// vectors says which elements share a factor.
+// vectors selects which elements share a factor.
 type vectors string
 
 const byRow, byColumn vectors = "ByRow", "ByColumn"
 
-// eachScaled gives body every piece, and its factors.
-func (by vectors) eachScaled(dst, src plane, body func(p piece, factor Register)) {
-	factors := plane{row: base("factors"), size: 4}
+// eachScaled emits body for every chunk of the rectangle, with the chunk's factors.
+func (by vectors) eachScaled(dst, src matrixArg, body func(p rowChunk, factor Register)) {
+	factors := matrixArg{row: loadBase("factors"), size: 4}
 	eachRow(func() {
 		if by == byColumn {
-			eachPiece(func(p piece) { body(p, p.load(factors)) })
+			eachChunk(func(p rowChunk) { body(p, p.load(factors)) })
 			return
 		}
 		factor := YMM()
 		VBROADCASTSS(at(factors.row, 0), factor)
 		advance(factors.size, factors.row)
-		eachPiece(func(p piece) { body(p, factor) })
+		eachChunk(func(p rowChunk) { body(p, factor) })
 	}, dst, src)
 }
 
+// amax emits simd.Quantiser.Amax.
 func amax(by vectors) string {
 	name := "amax" + string(by)
 	begin(name, "func(amax, src []uint16, srcStride, rows, columns int)")
-	out, src, magnitude := plane{row: base("amax"), size: 2}, planeOf("src", 2), splat(0x7fff7fff).AsX()
-	raise := func(largest VecVirtual, p piece) {
+	out := matrixArg{row: loadBase("amax"), size: 2}
+	src := loadMatrixArg("src", 2)
+	magnitude := splat(0x7fff7fff).AsX()
+	raise := func(largest VecVirtual, p rowChunk) {
 		x := p.load(src).AsX()
 		VPAND(magnitude, x, x)
 		VPMAXUW(x, largest.AsX(), largest.AsX())
 	}
-	row := piece{GP64(), 1}
+	row := rowChunk{GP64(), 1}
 	XORQ(row.column, row.column)
 	eachRow(func() {
 		if by == byColumn {
-			eachPiece(func(p piece) {
+			eachChunk(func(p rowChunk) {
 				largest := p.load(out)
 				raise(largest, p)
 				p.store(largest, out)
@@ -49,7 +52,7 @@ func amax(by vectors) string {
 			return
 		}
 		largest := row.load(out)
-		eachPiece(func(p piece) { raise(largest, p) })
+		eachChunk(func(p rowChunk) { raise(largest, p) })
 		// There is a horizontal minimum, but no maximum.
 		VPXOR(magnitude, largest.AsX(), largest.AsX())
 		VPHMINPOSUW(largest.AsX(), largest.AsX())
@@ -61,16 +64,26 @@ func amax(by vectors) string {
 	return name
 }
 
-// encode follows lowp.ToE4M3.
+// encode emits simd.Quantiser.Encode, which follows lowp.ToE4M3.
 func encode(by vectors) string {
 	const smallestNormal = 127 - 6
 	name := "encode" + string(by)
 	begin(name, "func(dst []byte, dstStride int, src []uint16, srcStride, rows, columns int, factors []float32)")
-	unsigned, exponent, largest, lowest := splat(1<<31-1), splat(0xff<<23), splat(math.Float32bits(448)), splat(smallestNormal<<23)
-	lift, bias, nan := splat(20<<23), splat(smallestNormal<<3), splat(0x7f)
-	dst, src := planeOf("dst", 1), planeOf("src", 2)
-	by.eachScaled(dst, src, func(p piece, factor Register) {
-		x, sign, isNaN, binade, adder := loadBrain(p, src), YMM(), YMM(), YMM(), YMM()
+	unsigned := splat(1<<31 - 1)
+	exponent := splat(0xff << 23)
+	largest := splat(math.Float32bits(448))
+	lowest := splat(smallestNormal << 23)
+	lift := splat(20 << 23)
+	bias := splat(smallestNormal << 3)
+	nan := splat(0x7f)
+	dst := loadMatrixArg("dst", 1)
+	src := loadMatrixArg("src", 2)
+	by.eachScaled(dst, src, func(p rowChunk, factor Register) {
+		x := loadBF16(p, src)
+		sign := YMM()
+		isNaN := YMM()
+		binade := YMM()
+		adder := YMM()
 		VMULPS(factor, x, x)
 		VPANDN(x, unsigned, sign)
 		VPSRLD(U8(24), sign, sign)
@@ -95,13 +108,16 @@ func encode(by vectors) string {
 	return name
 }
 
-// decode goes through f16, where a code's bits, moved up by 7, are its value over 256, subnormals included.
+// decode emits simd.Quantiser.Decode.
+// It goes through f16, where a code's bits, moved up by 7, are its value over 256, subnormals included.
 func decode(by vectors) string {
 	name := "decode" + string(by)
 	begin(name, "func(dst []float32, dstStride int, src []byte, srcStride, rows, columns int, factors []float32)")
-	oneSign, rebias := splat(0xbf80bf80).AsX(), splat(math.Float32bits(256))
-	dst, src := planeOf("dst", 4), planeOf("src", 1)
-	by.eachScaled(dst, src, func(p piece, factor Register) {
+	oneSign := splat(0xbf80bf80).AsX()
+	rebias := splat(math.Float32bits(256))
+	dst := loadMatrixArg("dst", 4)
+	src := loadMatrixArg("src", 1)
+	by.eachScaled(dst, src, func(p rowChunk, factor Register) {
 		halves, x := XMM(), YMM()
 		VPMOVSXBW(p.load(src).AsX(), halves)
 		VPSLLW(U8(7), halves, halves)

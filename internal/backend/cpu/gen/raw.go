@@ -29,7 +29,9 @@ func indexOf(r Op) byte { return byte(r.(Physical).PhysicalIndex()) }
 
 // dotPairs is VDPBF16PS on 512 bits.
 func dotPairs(a, b, sum Op) {
-	rm, v, r := indexOf(a), indexOf(b), indexOf(sum)
+	rm := indexOf(a)
+	v := indexOf(b)
+	r := indexOf(sum)
 	high := r>>3&1<<7 | rm>>4<<6 | rm>>3&1<<5 | r>>4<<4
 	raw(fmt.Sprintf("vdpbf16ps zmm%d,zmm%d,zmm%d", r, v, rm),
 		0x62, high^0xf2, ^v&15<<3|4|prefixF3, 0x48^v>>4<<3, 0x52, 0xc0|r&7<<3|rm&7)
@@ -51,13 +53,14 @@ func multiplyTiles(a, b, sum byte) {
 	amx(fmt.Sprintf("tdpbf16ps tmm%d,tmm%d,tmm%d", sum, a, b), prefixF3, 0x5c, b, 0xc0|sum<<3|a)
 }
 
-// The index of a tile's address is the bytes from one row to the next.
+// loadTile and storeTile move a tile register. The index of the address is the bytes from one row to the next.
 func loadTile(from Mem, t byte) { moveTile("tileloadd tmm%[1]d,%[2]s", prefixF2, t, from) }
 func storeTile(t byte, to Mem)  { moveTile("tilestored %[2]s,tmm%[1]d", prefixF3, t, to) }
 
 func moveTile(format string, prefix, t byte, m Mem) {
 	address := fmt.Sprintf("[%s+%s*1+%#x]", intelName(m.Base), intelName(m.Index), m.Disp)
-	amx(fmt.Sprintf(format, t, address), prefix, 0x4b, 0, 0x84|t<<3, indexOf(m.Index)<<3|indexOf(m.Base), byte(m.Disp), byte(m.Disp>>8), 0, 0)
+	sib := indexOf(m.Index)<<3 | indexOf(m.Base)
+	amx(fmt.Sprintf(format, t, address), prefix, 0x4b, 0, 0x84|t<<3, sib, byte(m.Disp), byte(m.Disp>>8), 0, 0)
 }
 
 func intelName(r Register) string {

@@ -6,31 +6,33 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// A plane is an array that a routine walks by rows and columns.
-type plane struct {
+// A matrixArg is an array that a routine walks by rows and columns.
+type matrixArg struct {
 	row, stride Register // stride is in bytes, and nil if every row is the same memory
 	size        int
 }
 
-// planeOf reads the arguments name and nameStride.
-func planeOf(name string, size int) plane {
-	return plane{base(name), scaled(number(name+"Stride"), size), size}
+// loadMatrixArg reads the arguments name and nameStride.
+func loadMatrixArg(name string, size int) matrixArg {
+	return matrixArg{row: loadBase(name), stride: scaled(loadInt(name+"Stride"), size), size: size}
 }
 
-// A piece is a few neighbouring elements of a row.
-type piece struct {
+// A rowChunk is a few neighbouring elements of a row.
+type rowChunk struct {
 	column Register
 	lanes  int
 }
 
-func (p piece) of(from plane) Mem {
+func (p rowChunk) of(from matrixArg) Mem {
 	return Mem{Base: from.row, Index: p.column, Scale: uint8(from.size)}
 }
 
 // load gives the piece in a register's low bytes, and zeros above.
-func (p piece) load(from plane) VecVirtual {
+func (p rowChunk) load(from matrixArg) VecVirtual {
 	r := YMM()
-	switch bytes, x := p.lanes*from.size, r.AsX(); bytes {
+	bytes := p.lanes * from.size
+	x := r.AsX()
+	switch bytes {
 	case 32:
 		VMOVDQU(p.of(from), r)
 	case 16:
@@ -41,14 +43,19 @@ func (p piece) load(from plane) VecVirtual {
 		VMOVD(p.of(from), x)
 	default:
 		word := GP32()
-		map[int]func(from, to Op){2: MOVWLZX, 1: MOVBLZX}[bytes](p.of(from), word)
+		if bytes == 2 {
+			MOVWLZX(p.of(from), word)
+		} else {
+			MOVBLZX(p.of(from), word)
+		}
 		VMOVD(word, x)
 	}
 	return r
 }
 
-func (p piece) store(r VecVirtual, to plane) {
-	switch x := r.AsX(); p.lanes * to.size {
+func (p rowChunk) store(r VecVirtual, to matrixArg) {
+	x := r.AsX()
+	switch p.lanes * to.size {
 	case 32:
 		VMOVDQU(r, p.of(to))
 	case 16:
@@ -64,11 +71,11 @@ func (p piece) store(r VecVirtual, to plane) {
 	}
 }
 
-// eachRow runs body for each of the argument rows, and moves the planes on.
-func eachRow(body func(), planes ...plane) {
-	consume(number("rows"), 1, func() {
+// eachRow emits a loop over the argument rows, which runs body and then advances the matrices.
+func eachRow(body func(), matrices ...matrixArg) {
+	countDown(loadInt("rows"), 1, func() {
 		body()
-		for _, p := range planes {
+		for _, p := range matrices {
 			if p.stride != nil {
 				ADDQ(p.stride, p.row)
 			}
@@ -76,19 +83,20 @@ func eachRow(body func(), planes ...plane) {
 	})
 }
 
-// eachPiece covers the argument columns with pieces of up to 8 elements.
-func eachPiece(body func(piece)) {
-	left, column := number("columns"), GP64()
+// eachChunk covers the argument columns with pieces of up to 8 elements.
+func eachChunk(body func(rowChunk)) {
+	left := loadInt("columns")
+	column := GP64()
 	XORQ(column, column)
 	for _, lanes := range []int{8, 4, 1} {
-		consume(left, lanes, func() {
-			body(piece{column, lanes})
+		countDown(left, lanes, func() {
+			body(rowChunk{column, lanes})
 			advance(lanes, column)
 		})
 	}
 }
 
-// splat has the word in every 32-bit lane.
+// splat returns a register with the word in every 32-bit lane.
 func splat(word uint32) VecVirtual {
 	scalar, r := GP32(), YMM()
 	MOVL(U32(word), scalar)

@@ -24,9 +24,10 @@ type sparseRow struct {
 
 // eachSparseRow emits the loop over rows. Body stores a row's sum to y.
 func eachSparseRow(v vector, body func(row sparseRow, y Mem)) {
-	row := sparseRow{v, base("columns"), base("values"), base("x"), GP64(), GP64()}
-	y, rowStart := base("y"), base("rowStart")
-	consume(length("y"), 1, func() {
+	row := sparseRow{vector: v, columns: loadBase("columns"), values: loadBase("values"), x: loadBase("x"), entry: GP64(), left: GP64()}
+	y := loadBase("y")
+	rowStart := loadBase("rowStart")
+	countDown(loadLen("y"), 1, func() {
 		MOVLQSX(at(rowStart, 0), row.entry)
 		MOVLQSX(at(rowStart, 4), row.left)
 		SUBQ(row.entry, row.left)
@@ -40,16 +41,17 @@ func eachSparseRow(v vector, body func(row sparseRow, y Mem)) {
 func (r sparseRow) column(i int) Mem { return at(r.columns, 4*i).Idx(r.entry, 4) }
 func (r sparseRow) value(i int) Mem  { return at(r.values, r.size*i).Idx(r.entry, uint8(r.size)) }
 
-// xOf loads an entry's column.
+// xOf loads entry i's column, and returns the address of that element of x.
 func (r sparseRow) xOf(i int) Mem {
 	column := GP64()
 	MOVL(r.column(i), column.As32())
 	return at(r.x, 0).Idx(column, uint8(r.size))
 }
 
-// prefetchX is for a step of so many entries. It reads their later columns, so it stops at the matrix's last.
+// prefetchX prefetches x for a later step of the given entries. It reads their columns, so it stops at the matrix's last.
 func (r sparseRow) prefetchX(entries int) {
-	last, soon := length("columns"), GP64()
+	last := loadLen("columns")
+	soon := GP64()
 	SUBQ(U8(entries), last)
 	LEAQ(at(r.entry, lookAhead), soon)
 	CMPQ(soon, last)
@@ -65,9 +67,9 @@ func (r sparseRow) prefetch(ahead int) {
 	PREFETCHT0(r.value(ahead))
 }
 
-// inSteps runs body for each so many entries that are left.
+// inSteps emits a loop that runs body while the row has at least entries left.
 func (r sparseRow) inSteps(entries int, body func()) {
-	consume(r.left, entries, func() {
+	countDown(r.left, entries, func() {
 		body()
 		advance(entries, r.entry)
 	})
@@ -78,7 +80,10 @@ func sparseGather(v vector) fields {
 	name := v.begin("sparseGather", sparseSignature)
 	narrow := vector{v.target, 4}
 	narrow.bytes = 4 * v.lanes()
-	sum, indices, entries, gathered := v.register(0), narrow.register(1), v.register(2), v.register(3)
+	sum := v.register(0)
+	indices := narrow.register(1)
+	entries := v.register(2)
+	gathered := v.register(3)
 	eachSparseRow(v, func(row sparseRow, y Mem) {
 		step := func(indexMask, mask Register) {
 			row.prefetch(streamAhead)
@@ -141,10 +146,10 @@ func (r sparseRow) inPairs() func(int) Mem {
 	}
 }
 
-// wholeVectors starts a row's sums, and takes all the whole vectors that are left. It calls look before each step.
-func (r sparseRow) wholeVectors(ahead int, xOf func(int) Mem, look func(entries int)) {
+// wholeVectors starts a row's sums, and takes all the whole vectors that are left. It calls prefetchAhead before each step.
+func (r sparseRow) wholeVectors(ahead int, xOf func(int) Mem, prefetchAhead func(entries int)) {
 	vectors := func(entries int) {
-		look(entries)
+		prefetchAhead(entries)
 		for first := 0; first < entries; first += r.lanes() {
 			r.multiplyAdd(r.value(first), r.insert(first, xOf), r.register(first/r.lanes()%2))
 		}
@@ -160,9 +165,9 @@ func (r sparseRow) wholeVectors(ahead int, xOf func(int) Mem, look func(entries 
 	r.inSteps(r.lanes(), func() { vectors(r.lanes()) })
 }
 
-func (r sparseRow) singly(look func(entries int)) {
+func (r sparseRow) scalarTail(prefetchAhead func(entries int)) {
 	r.inSteps(1, func() {
-		look(1)
+		prefetchAhead(1)
 		byType(r.vector, VMOVSS, VMOVSD)(r.xOf(0), r.register(filled))
 		byType(r.vector, VFMADD231SS, VFMADD231SD)(r.value(0), r.register(filled), r.register(scalarSum))
 	})
@@ -178,36 +183,39 @@ func (r sparseRow) storeSums(y Mem) {
 // sparseInsert emits a simd.Sparse for reads of x that hit, which is bound by its count of loads and branches.
 // A row's last few go in one vector that runs on into the next row, unless they are one entry or the matrix's last.
 func sparseInsert(v vector) fields {
-	name, blind := v.begin("sparseInsert", sparseSignature), func(int) {}
-	lastVector := length("columns")
+	name := v.begin("sparseInsert", sparseSignature)
+	noPrefetch := func(int) {}
+	lastVector := loadLen("columns")
 	SUBQ(U8(v.lanes()), lastVector)
 	eachSparseRow(v, func(row sparseRow, y Mem) {
-		singly, summed := newLabel("singly"), newLabel("summed")
-		row.wholeVectors(streamAhead, row.inPairs(), blind)
+		scalarTail := newLabel("singly")
+		summed := newLabel("summed")
+		row.wholeVectors(streamAhead, row.inPairs(), noPrefetch)
 		if v.lanes() > 2 {
 			CMPQ(row.left, U8(1))
-			JLE(LabelRef(singly))
+			JLE(LabelRef(scalarTail))
 			CMPQ(row.entry, lastVector)
-			JG(LabelRef(singly))
+			JG(LabelRef(scalarTail))
 			xs := row.insert(0, row.inPairs())
 			VMULPS(row.value(0), xs, xs)
 			VANDPS(v.firstLanes(row.left, filled+1), xs, v.register(scalarSum))
 			JMP(LabelRef(summed))
-			Label(singly)
+			Label(scalarTail)
 		}
-		row.singly(blind)
+		row.scalarTail(noPrefetch)
 		Label(summed)
 		row.storeSums(y)
 	})
 	return fields{"Name": `"insert"`, "Lanes": v.lanes(), "Masked": true, "Run": name}
 }
 
-// sparseAhead emits a simd.Sparse that prefetches x. That keeps more scattered reads in flight, and only costs loads where they hit.
+// sparseAhead emits a simd.Sparse that prefetches x.
+// That keeps more scattered reads in flight, and only costs loads where they hit.
 func sparseAhead(v vector) fields {
 	name := v.begin("sparseAhead", sparseSignature)
 	eachSparseRow(v, func(row sparseRow, y Mem) {
 		row.wholeVectors(scatteredAhead, row.xOf, row.prefetchX)
-		row.singly(row.prefetchX)
+		row.scalarTail(row.prefetchX)
 		row.storeSums(y)
 	})
 	return fields{"Name": `"insert-ahead"`, "Lanes": v.lanes(), "Run": name}

@@ -10,54 +10,60 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// moverStep is simd.MoverGrain in bytes: what one iteration moves, over all its streams.
-const moverStep = 512
+// streamStep is simd.StreamGrain in bytes: what one iteration moves, over all its streams.
+const streamStep = 512
 
-// A walk is one way through a buffer.
-type walk struct {
-	traffic  string
-	streams  int
-	prefetch prefetch
-	bypass   bool
+// A streamPattern is one order of access to a buffer.
+type streamPattern struct {
+	traffic     string
+	streams     int
+	prefetch    prefetch
+	nonTemporal bool
 }
 
-// No walk is the fastest at every level on every processor, so the backend tries them.
-func walks(t target) []walk {
-	return []walk{
-		{"Read", 1, prefetch{}, false},
-		{"Read", 4, prefetch{}, false},
-		{"Read", 4, prefetch{2, 2048}, false},
-		{"Read", dotBands, t.dotPrefetch, false}, // GEMV's own, so that it cannot beat the ceiling
-		{"Write", 1, prefetch{}, false},
-		{"Write", 4, prefetch{}, false},
-		{"Write", 4, prefetch{1, 1024}, false},
-		{"Write", 1, prefetch{}, true},
-		{"Write", 4, prefetch{}, true},
-		{"Copy", 1, prefetch{}, false},
-		{"Copy", 4, prefetch{}, false},
-		{"Copy", 4, prefetch{1, 1024}, false},
-		{"Copy", 1, prefetch{}, true},
-		{"Copy", 4, prefetch{}, true},
-		{"Copy", 4, prefetch{2, 2048}, true},
+// streamPatterns lists the candidates. None is the fastest at every level on every processor, so the backend times them.
+func streamPatterns(t target) []streamPattern {
+	return []streamPattern{
+		{traffic: "Read", streams: 1},
+		{traffic: "Read", streams: 4},
+		{traffic: "Read", streams: 4, prefetch: prefetch{level: 2, ahead: 2048}},
+		{traffic: "Read", streams: dotBands, prefetch: t.dotPrefetch}, // GEMV's own, so that it cannot beat the ceiling
+		{traffic: "Write", streams: 1},
+		{traffic: "Write", streams: 4},
+		{traffic: "Write", streams: 4, prefetch: prefetch{level: 1, ahead: 1024}},
+		{traffic: "Write", streams: 1, nonTemporal: true},
+		{traffic: "Write", streams: 4, nonTemporal: true},
+		{traffic: "Copy", streams: 1},
+		{traffic: "Copy", streams: 4},
+		{traffic: "Copy", streams: 4, prefetch: prefetch{level: 1, ahead: 1024}},
+		{traffic: "Copy", streams: 1, nonTemporal: true},
+		{traffic: "Copy", streams: 4, nonTemporal: true},
+		{traffic: "Copy", streams: 4, prefetch: prefetch{level: 2, ahead: 2048}, nonTemporal: true},
 	}
 }
 
-func movers(v vector) string {
+func streamKernels(v vector) string {
 	var list []fields
-	for _, w := range walks(v.target) {
+	for _, w := range streamPatterns(v.target) {
 		list = append(list, fields{
-			"Traffic": "op." + w.traffic, "Streams": w.streams, "PrefetchLevel": w.prefetch.level, "Bypass": w.bypass, "Run": mover(v, w),
+			"Traffic":       "device." + w.traffic,
+			"Streams":       w.streams,
+			"PrefetchLevel": w.prefetch.level,
+			"NonTemporal":   w.nonTemporal,
+			"Run":           streamKernel(v, w),
 		})
 	}
-	return listOf("Mover", list...)
+	return listOf("StreamKernel", list...)
 }
 
-// mover emits simd.Mover.Run.
-func mover(v vector, w walk) (name string) {
-	name = fmt.Sprintf("%s%s%sStreams%dPrefetch%d", strings.ToLower(w.traffic), bypassName(w.bypass), v.name, w.streams, w.prefetch.level)
+// streamKernel emits simd.StreamKernel.Run.
+func streamKernel(v vector, w streamPattern) (name string) {
+	name = fmt.Sprintf("%s%s%sStreams%dPrefetch%d",
+		strings.ToLower(w.traffic), nonTemporalSuffix(w.nonTemporal), v.name, w.streams, w.prefetch.level)
 	begin(name, "func(dst, src []uint32, word uint32, passes int) uint32")
 	const registers = 8
-	reads, writes := w.traffic != "Write", w.traffic != "Read"
+	reads := w.traffic != "Write"
+	writes := w.traffic != "Read"
 	if reads {
 		for i := range registers {
 			v.zero(v.register(i))
@@ -66,24 +72,30 @@ func mover(v vector, w walk) (name string) {
 		VMOVD(Load(Param("word"), GP32()), X0)
 		VPBROADCASTD(X0, v.register(0))
 	}
-	first := map[bool]string{true: "src", false: "dst"}[reads]
-	gap := length(first)
+	first := "dst"
+	if reads {
+		first = "src"
+	}
+	gap := loadLen(first)
 	SHLQ(U8(2), gap)
 	SHRQ(U8(bits.Len(uint(w.streams))-1), gap)
-	step := moverStep / w.streams
+	step := streamStep / w.streams
 
-	consume(number("passes"), 1, func() {
-		combs := []comb{newComb(base(first), gap, w.streams)}
+	countDown(loadInt("passes"), 1, func() {
+		sets := []streamSet{newStreamSet(loadBase(first), gap, w.streams)}
 		if reads && writes {
-			combs = append(combs, combs[0].from(base("dst"), w.streams))
+			sets = append(sets, sets[0].from(loadBase("dst"), w.streams))
 		}
-		src, dst := combs[0], combs[len(combs)-1]
-		consume(clone(gap), step, func() {
-			for i := range moverStep / v.bytes {
-				stream, offset, r := i*v.bytes/step, i*v.bytes%step, v.register(i%registers)
+		src := sets[0]
+		dst := sets[len(sets)-1]
+		countDown(clone(gap), step, func() {
+			for i := range streamStep / v.bytes {
+				stream := i * v.bytes / step
+				offset := i * v.bytes % step
+				r := v.register(i % registers)
 				if offset%cacheLine == 0 {
 					w.prefetch.of(src.at(stream, offset))
-					if reads && writes && !w.bypass {
+					if reads && writes && !w.nonTemporal {
 						w.prefetch.of(dst.at(stream, offset))
 					}
 				}
@@ -91,19 +103,19 @@ func mover(v vector, w walk) (name string) {
 				case "Read":
 					VPADDD(src.at(stream, offset), r, r)
 				case "Write":
-					store(v.register(0), dst.at(stream, offset), w.bypass)
+					store(v.register(0), dst.at(stream, offset), w.nonTemporal)
 				case "Copy":
 					VMOVUPS(src.at(stream, offset), r)
-					store(r, dst.at(stream, offset), w.bypass)
+					store(r, dst.at(stream, offset), w.nonTemporal)
 				}
 			}
-			for _, c := range combs {
+			for _, c := range sets {
 				c.advance(step)
 			}
 		})
 	})
 
-	if w.bypass {
+	if w.nonTemporal {
 		SFENCE()
 	}
 	total := GP32()
@@ -116,7 +128,7 @@ func mover(v vector, w walk) (name string) {
 	return name
 }
 
-// addWords adds every word of the first so many registers to total.
+// addWords adds every word of registers 0 to registers-1 to total.
 func addWords(v vector, registers int, total Register) {
 	for i := 1; i < registers; i++ {
 		VPADDD(v.register(i), v.register(0), v.register(0))

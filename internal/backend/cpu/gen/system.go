@@ -14,10 +14,10 @@ func pause() {
 	RET()
 }
 
-func publish() {
-	begin("Publish", "func(word *uint64, value uint64)")
-	Doc("Publish stores a word after all earlier stores. Unlike sync/atomic, it does not wait for the cache line.")
-	MOVQ(number("value"), at(number("word"), 0))
+func storeRelease() {
+	begin("StoreRelease", "func(word *uint64, value uint64)")
+	Doc("StoreRelease stores a word after all earlier stores. Unlike sync/atomic, it does not wait for the cache line.")
+	MOVQ(loadInt("value"), at(loadInt("word"), 0))
 	RET()
 }
 
@@ -39,8 +39,8 @@ func fence() {
 
 func flush() {
 	begin("flushLines", "func(first *byte, lines int)")
-	line := number("first")
-	consume(number("lines"), 1, func() {
+	line := loadInt("first")
+	countDown(loadInt("lines"), 1, func() {
 		CLFLUSHOPT(at(line, 0))
 		advance(cacheLine, line)
 	})

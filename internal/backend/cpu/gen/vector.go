@@ -18,7 +18,7 @@ type vector struct {
 func (v vector) lanes() int     { return v.bytes / v.size }
 func (v vector) goType() string { return fmt.Sprintf("float%d", 8*v.size) }
 
-// hasOpmasks tells AVX-512 from AVX2.
+// hasOpmasks reports whether the target is AVX-512.
 func (v vector) hasOpmasks() bool { return v.registers == 32 }
 
 // begin starts a routine named for the target and type. In signature, %[1]s is the element type.
@@ -31,12 +31,14 @@ func (v vector) begin(operation, signature string) (name string) {
 // register returns physical register i. Instructions without an EVEX form reach only the first 16.
 func (v vector) register(i int) Register { return sized(i, v.bytes) }
 
+// sized returns physical vector register i at a width of 16, 32 or 64 bytes.
 func sized(i, bytes int) Register {
-	return Vector.Lookup(Index(i), map[int]Spec{16: S128, 32: S256, 64: S512}[bytes])
+	specs := map[int]Spec{16: S128, 32: S256, 64: S512}
+	return Vector.Lookup(Index(i), specs[bytes])
 }
 
-// fresh returns a register for avo to allocate.
-func (v vector) fresh() Register {
+// newRegister returns a register for avo to allocate.
+func (v vector) newRegister() Register {
 	if v.bytes == 64 {
 		return ZMM()
 	}
@@ -55,9 +57,9 @@ func (v vector) add(a, b, sum Op)         { byType(v, VADDPS, VADDPD)(a, b, sum)
 func (v vector) multiplyAdd(a, b, sum Op) { byType(v, VFMADD231PS, VFMADD231PD)(a, b, sum) }
 func (v vector) broadcast(from, to Op)    { byType(v, VBROADCASTSS, VBROADCASTSD)(from, to) }
 
-// store can bypass the caches, and then needs an aligned address and a later SFENCE.
-func store(r Register, to Mem, bypass bool) {
-	if bypass {
+// store emits a vector store. A non-temporal one needs an aligned address and a later SFENCE.
+func store(r Register, to Mem, nonTemporal bool) {
+	if nonTemporal {
 		VMOVNTPS(r, to)
 	} else {
 		VMOVUPS(r, to)
@@ -70,7 +72,8 @@ func (v vector) storeSum(i, spare int, to Mem) {
 		VEXTRACTF64X4(U8(1), sized(i, 64), sized(spare, 32))
 		v.add(sized(spare, 32), sized(i, 32), sized(i, 32))
 	}
-	sum, high := sized(i, 16), sized(spare, 16)
+	sum := sized(i, 16)
+	high := sized(spare, 16)
 	if v.bytes >= 32 {
 		VEXTRACTF128(U8(1), sized(i, 32), high)
 		v.add(high, sum, sum)
@@ -96,7 +99,8 @@ var maskRamp = sync.OnceValue(func() Mem {
 
 // firstLanes returns a mask of the first count lanes. It uses register i, which is below 16, and K1.
 func (v vector) firstLanes(count Register, i int) (mask Register) {
-	ramp, back := GP64(), clone(count)
+	ramp := GP64()
+	back := clone(count)
 	LEAQ(maskRamp(), ramp)
 	NEGQ(back)
 	VMOVUPS(at(ramp, 64).Idx(back, uint8(v.size)), v.register(i))
@@ -131,7 +135,8 @@ func (v vector) load(from Mem, mask, to Register) {
 
 // gather loads table[indices], with zero outside mask, and destroys the mask.
 func (v vector) gather(table, indices, mask, to Register) {
-	from, gather := Mem{Base: table, Index: indices, Scale: uint8(v.size)}, byType(v, VGATHERDPS, VGATHERDPD)
+	from := Mem{Base: table, Index: indices, Scale: uint8(v.size)}
+	gather := byType(v, VGATHERDPS, VGATHERDPD)
 	v.zero(to)
 	if v.hasOpmasks() {
 		gather(from, mask, to)
@@ -142,7 +147,8 @@ func (v vector) gather(table, indices, mask, to Register) {
 
 // unzip deals the 128-bit lanes of a and then b alternately to even and odd.
 func (v vector) unzip(a, b Register) (even, odd Register) {
-	even, odd = v.fresh(), v.fresh()
+	even = v.newRegister()
+	odd = v.newRegister()
 	if v.bytes == 64 {
 		VSHUFF64X2(U8(0b10_00_10_00), b, a, even)
 		VSHUFF64X2(U8(0b11_01_11_01), b, a, odd)

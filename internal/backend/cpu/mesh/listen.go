@@ -10,14 +10,14 @@ import (
 )
 
 // Listen opens the rank's ports, which stay open only until Connect returns.
-func Listen(e device.CommConfig) (m *Mesh, err error) {
-	m = &Mesh{CommConfig: e, rank: e.LocalRanks[0].ID, links: make([]link, e.Ranks), staging: make([]byte, stagingBytes)}
-	if e.Shared {
+func Listen(config device.CommConfig) (m *Mesh, err error) {
+	m = &Mesh{CommConfig: config, rank: config.LocalRanks[0].ID, links: make([]link, config.Ranks), staging: make([]byte, stagingBytes)}
+	if config.Shared {
 		// An abstract socket, like the memory that it hands over, leaves no file behind.
 		m.local, err = net.Listen("unix", "@ridgeline-"+rand.Text())
 	}
-	if e.Listen != "" && err == nil {
-		m.overTCP, err = listenOn(e.Listen)
+	if config.Listen != "" && err == nil {
+		m.overTCP, err = listenOn(config.Listen)
 	}
 	if err != nil {
 		m.Close()
@@ -26,7 +26,7 @@ func Listen(e device.CommConfig) (m *Mesh, err error) {
 	return m, nil
 }
 
-// listenOn takes an IP address, or an interface, of which it prefers an IPv4 address.
+// listenOn opens a TCP port on an IP address, or on an interface, of whose addresses it prefers an IPv4 one.
 func listenOn(where string) (net.Listener, error) {
 	ip := net.ParseIP(where)
 	if ip == nil {
@@ -36,7 +36,8 @@ func listenOn(where string) (net.Listener, error) {
 		}
 		addresses, _ := nic.Addrs() // none is reported below
 		for _, address := range addresses {
-			if subnet, ok := address.(*net.IPNet); ok && !subnet.IP.IsLinkLocalUnicast() && ip.To4() == nil {
+			subnet, ok := address.(*net.IPNet)
+			if ok && !subnet.IP.IsLinkLocalUnicast() && ip.To4() == nil {
 				ip = subnet.IP
 			}
 		}
@@ -50,7 +51,7 @@ func listenOn(where string) (net.Listener, error) {
 	return config.Listen(context.Background(), "tcp", net.JoinHostPort(ip.String(), "0"))
 }
 
-// Address is the rank's two addresses.
+// Address returns the rank's Unix and TCP addresses, separated by a space. Either may be empty.
 func (m *Mesh) Address() string {
 	var addresses [2]string
 	for i, l := range []net.Listener{m.local, m.overTCP} {

@@ -13,12 +13,12 @@ import (
 	"ridgeline/internal/device"
 )
 
-// A link never waits. Each method returns how many bytes it moved, which may be none.
+// A link is a non-blocking byte stream to one rank. Each method returns how many bytes it moved, which may be none.
 type link interface {
-	push(data []byte) (int, error)
-	pull(dst []byte) (int, error)
-	// fold is pull, but dst becomes what arrives combined with mine. Short of the end of dst, it moves whole grains.
-	fold(dst, mine []byte, combine simd.Combiner) (int, error)
+	send(data []byte) (int, error)
+	receive(dst []byte) (int, error)
+	// receiveReduce sets dst to the reduction of what arrives with local. Short of the end of dst, it moves whole grains.
+	receiveReduce(dst, local []byte, reduce simd.Reducer) (int, error)
 	close()
 }
 
@@ -28,55 +28,58 @@ type Mesh struct {
 	rank           int
 	links          []link
 	local, overTCP net.Listener
-	// near says which ranks are on this node.
-	near []bool
-	// staging takes what TCP brings for a fold.
+	// sameNode is true for the ranks on this node.
+	sameNode []bool
+	// staging holds the bytes from TCP that await a reduction.
 	staging []byte
 	vectors []unix.Iovec
-	// Patience, unless 0, is how long a wait may see no progress before it fails with an *device.Stalled.
-	Patience time.Duration
+	// Timeout, unless 0, is how long a wait may see no progress before it fails with a *device.StallError.
+	Timeout time.Duration
 	// Err is the first failure. After it, Exchange does nothing.
 	Err error
 }
 
-// nearLead is how far sending may run ahead of receiving within a node. More would only fall out of the caches on its way.
+// maxIntraNodeLead is how far sending may run ahead of receiving within a node. More would only fall out of the caches.
 // Between nodes it is left to TCP, which knows the round trip.
-const nearLead = 256 << 10
+const maxIntraNodeLead = 256 << 10
 
-// Exchange sends out to one rank while it fills in from another. With a combiner, in becomes what arrives
-// combined with mine. Byte i of in is written only after byte i of out has gone, so the two may be the same memory.
-// A rank that sends to and receives from one other, as many bytes each way, must be met by a like call.
-func (m *Mesh) Exchange(to int, out []byte, from int, in, mine []byte, combine simd.Combiner) {
+// Exchange sends out to one rank while it fills in from another, like MPI_Sendrecv. With a reducer, in becomes the reduction
+// of what arrives with local. Byte i of in is written only after byte i of out has gone, so the two may be the same memory.
+// If to and from are one rank and the lengths are equal, that rank must make the same symmetric call.
+func (m *Mesh) Exchange(to int, out []byte, from int, in, local []byte, reduce simd.Reducer) {
 	var sent, received int
-	outward, inward := m.links[to], m.links[from]
-	if pair, shared := outward.(*ringPair); shared && len(in) >= minSwapBytes && len(out) == len(in) && to == from {
-		outward, inward = &pair.swap, &pair.swap
+	sendLink, receiveLink := m.links[to], m.links[from]
+	symmetric := to == from && len(out) == len(in) && len(in) >= minDuplexBytes
+	if pair, shared := sendLink.(*shmLink); shared && symmetric {
+		sendLink, receiveLink = &pair.duplex, &pair.duplex
 	}
 	wait := m.Waiter()
 	for m.Err == nil && (sent < len(out) || received < len(in)) {
-		var pushed, pulled int
+		var justSent, justReceived int
 		var err error
-		if sent < len(out) && (sent-received < nearLead || received == len(in) || !m.near[to]) {
-			if pushed, err = outward.push(out[sent:]); err != nil {
-				m.Lose(to, err)
+		tooFarAhead := sent-received >= maxIntraNodeLead && received < len(in) && m.sameNode[to]
+		if sent < len(out) && !tooFarAhead {
+			if justSent, err = sendLink.send(out[sent:]); err != nil {
+				m.FailLink(to, err)
 			}
-			sent += pushed
+			sent += justSent
 		}
 		limit := len(in)
 		if sent < len(out) {
-			limit = min(limit, sent&^(simd.CombineGrain-1))
+			limit = min(limit, sent&^(simd.ReduceGrain-1))
 		}
 		if received < limit {
-			if combine == nil {
-				pulled, err = inward.pull(in[received:limit])
+			if reduce == nil {
+				justReceived, err = receiveLink.receive(in[received:limit])
 			} else {
-				pulled, err = inward.fold(in[received:limit], mine[received:limit], combine)
+				justReceived, err = receiveLink.receiveReduce(in[received:limit], local[received:limit], reduce)
 			}
-			if received += pulled; err != nil {
-				m.Lose(from, err)
+			received += justReceived
+			if err != nil {
+				m.FailLink(from, err)
 			}
 		}
-		if pushed+pulled > 0 {
+		if justSent+justReceived > 0 {
 			wait.Reset()
 		} else if received < limit {
 			wait.Pause(from)
@@ -86,17 +89,17 @@ func (m *Mesh) Exchange(to int, out []byte, from int, in, mine []byte, combine s
 	}
 }
 
-// Lose fails the mesh, for what happened on the link to a rank.
-func (m *Mesh) Lose(rank int, err error) {
+// FailLink sets Err, unless it is set already, for a failure of the link to a rank.
+func (m *Mesh) FailLink(rank int, err error) {
 	if m.Err == nil {
 		m.Err = fmt.Errorf("its link to rank %d broke: %w", rank, err)
 	}
 }
 
-// Shares says whether a rank is this one, or can map its memory. The link to any other is TCP.
-func (m *Mesh) Shares(rank int) bool { return rank == m.rank || m.Shared && m.near[rank] }
+// SharesMemory reports whether a rank is this one, or can map its memory. The link to any other is TCP.
+func (m *Mesh) SharesMemory(rank int) bool { return rank == m.rank || m.Shared && m.sameNode[rank] }
 
-// Close may be repeated.
+// Close closes the listeners and every link. It may be repeated.
 func (m *Mesh) Close() {
 	m.stopListening()
 	for _, l := range m.links {

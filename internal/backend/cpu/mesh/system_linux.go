@@ -7,13 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CanShare says whether ranks can use shared memory on this system.
+// CanShare reports whether ranks can use shared memory on this system.
 const CanShare = true
 
 func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) } // it cannot fail
 
-// newFile makes memory that has no name, and so goes with the last process that maps it.
-func newFile(bytes int64) (fd int, err error) {
+// newMemfd makes memory that has no name, and so goes with the last process that maps it.
+func newMemfd(bytes int64) (fd int, err error) {
 	if fd, err = unix.MemfdCreate("ridgeline", unix.MFD_CLOEXEC); err != nil {
 		return -1, err
 	}
@@ -37,7 +37,7 @@ func transfer(fd int, vectors []unix.Iovec, write bool) (int, error) {
 	return int(n), nil
 }
 
-// giveUpAfter breaks a connection whose data goes unacknowledged, which TCP would otherwise retry for a quarter of an hour.
-func giveUpAfter(fd int, patience time.Duration) {
-	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(patience.Milliseconds())) // the case's timeout remains
+// setUserTimeout breaks a connection whose data goes unacknowledged, which TCP would otherwise retry for a quarter of an hour.
+func setUserTimeout(fd int, timeout time.Duration) {
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(timeout.Milliseconds())) // the case's timeout remains
 }

@@ -10,12 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// CanShare says whether ranks can use shared memory on this system.
+// CanShare reports whether ranks can use shared memory on this system.
 const CanShare = false
 
 func yield() { time.Sleep(time.Microsecond) }
 
-func newFile(int64) (int, error) { return -1, errors.ErrUnsupported }
+func newMemfd(int64) (int, error) { return -1, errors.ErrUnsupported }
 
 func transfer(fd int, vectors []unix.Iovec, write bool) (int, error) {
 	pieces := make([][]byte, len(vectors))
@@ -28,4 +28,4 @@ func transfer(fd int, vectors []unix.Iovec, write bool) (int, error) {
 	return unix.Readv(fd, pieces)
 }
 
-func giveUpAfter(int, time.Duration) {}
+func setUserTimeout(int, time.Duration) {}

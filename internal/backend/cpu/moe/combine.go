@@ -4,10 +4,11 @@ import (
 	"ridgeline/internal/backend/cpu/simd"
 )
 
-type combiner struct {
-	weigh simd.Weigher
-	// arrived has, for each slot whose expert is far, its row of the staging.
-	arrived []uint32
+// combineState is a rank's working state for combine.
+type combineState struct {
+	weightedSum simd.WeightedSum
+	// stagingRows has, for each slot whose expert is remote, its row of the staging.
+	stagingRows []uint32
 	// staged counts the rows of the staging that this call uses. Only mostStaged have ever been touched.
 	staged, mostStaged int
 	// terms and factors are one token's.
@@ -15,74 +16,84 @@ type combiner struct {
 	factors []float32
 }
 
-func newCombiner(isa *simd.ISA, s shape) combiner {
-	return combiner{weigh: isa.Weigher(simd.Weighing{From: s.Expert, To: s.Out}), arrived: make([]uint32, s.slots)}
+func newCombineState(isa *simd.ISA, s shape) combineState {
+	return combineState{weightedSum: isa.WeightedSum(simd.SumTypes{From: s.Expert, To: s.Out}), stagingRows: make([]uint32, s.slots)}
 }
 
-// sendOutputs reads the origins before it announces itself, after which a near rank may dispatch again.
+// sendOutputs is combine's send half. It returns each expert output to the remote ranks that hold its token.
+// It reads the origins before it signals, since a local rank may dispatch again after that.
 func (r *Rank) sendOutputs() {
-	if len(r.far) == 0 {
-		r.announce()
+	if len(r.remotePeers) == 0 {
+		r.signalSent()
 		return
 	}
-	for _, p := range r.far {
-		p.out.manifest, p.rows = p.out.manifest[:0], p.rows[:0]
+	for _, p := range r.remotePeers {
+		p.out.routes = p.out.routes[:0]
+		p.rows = p.rows[:0]
 	}
-	for expert, filled := range r.filled {
-		for row := expert * r.Capacity; row < expert*r.Capacity+filled; row++ {
+	for expert, validRows := range r.validRows {
+		for row := expert * r.Capacity; row < expert*r.Capacity+validRows; row++ {
 			from := r.own.origins[row]
 			for _, p := range r.peers[int(from.group)*r.siblings:][:r.siblings] {
 				if p != nil {
-					p.out.manifest = append(p.out.manifest, entry{from.slot, uint32(r.rank*r.localExperts + expert)})
+					p.out.routes = append(p.out.routes, route{from.slot, uint32(r.rank*r.localExperts + expert)})
 					p.rows = append(p.rows, uint32(row))
 				}
 			}
 		}
 	}
-	r.announce()
-	r.Combined = r.post(func(p *peer) {
+	r.signalSent()
+	r.Combined = r.postMessages(func(p *peer) {
 		for _, row := range p.rows {
-			p.out.pieces.Add(rowOf(r.own.outputs, int(row), r.outputBytes))
+			p.out.segments.Add(rowOf(r.own.outputs, int(row), r.outputBytes))
 		}
 	})
 	r.staged = 0
 	for slot := range r.batch.live * r.TopK {
-		r.arrived[slot] = noRow
+		r.stagingRows[slot] = noRow
 	}
 }
 
-// expectOutputs admits each slot once, from the expert that it was routed to, so the staging cannot run out.
-func (r *Rank) expectOutputs(p *peer) (sound bool) {
-	for _, e := range p.in.manifest {
-		if r.token(e) >= r.batch.live || r.batch.indices[e.slot] != e.expert || r.owner(e.expert) != p.rank || r.arrived[e.slot] != noRow {
+// expectOutputs validates a peer's routes, and gives each a row of the staging to receive into.
+// It accepts each slot once, from the expert that it was routed to, so the staging cannot run out.
+func (r *Rank) expectOutputs(p *peer) (valid bool) {
+	for _, e := range p.in.routes {
+		if r.token(e) >= r.batch.live {
 			return false
 		}
-		p.in.pieces.Add(rowOf(r.staging.Bytes, r.staged, r.outputBytes))
-		r.arrived[e.slot] = uint32(r.staged)
+		fromItsExpert := r.batch.indices[e.slot] == e.expert && r.owner(e.expert) == p.rank
+		if !fromItsExpert || r.stagingRows[e.slot] != noRow {
+			return false
+		}
+		p.in.segments.Add(rowOf(r.staging.Bytes, r.staged, r.outputBytes))
+		r.stagingRows[e.slot] = uint32(r.staged)
 		r.staged++
 	}
 	r.mostStaged = max(r.mostStaged, r.staged)
 	return true
 }
 
-// sumOutputs leaves out a slot that has no row, since its owner reports the overflow.
+// sumOutputs computes each token's weighted sum of expert outputs.
+// It leaves out a slot that has no row, since the expert's owner reports the overflow.
 func (r *Rank) sumOutputs() {
-	placed := r.placedIn(r.own)
+	slotRows := r.slotRowsOf(r.own)
 	for token := range r.batch.live {
-		r.terms, r.factors = r.terms[:0], r.factors[:0]
+		r.terms = r.terms[:0]
+		r.factors = r.factors[:0]
 		for slot := token * r.TopK; slot < (token+1)*r.TopK; slot++ {
 			expert := r.batch.indices[slot]
 			if !r.routed(expert) {
 				continue
 			}
-			outputs, row := r.staging.Bytes, r.arrived[slot]
-			if owner := r.homes[r.owner(expert)]; owner != nil {
-				outputs, row = owner.outputs, placed[slot]
+			outputs, row := r.staging.Bytes, r.stagingRows[slot]
+			if owner := r.memories[r.owner(expert)]; owner != nil {
+				outputs, row = owner.outputs, slotRows[slot]
 			}
 			if row != noRow {
-				r.terms, r.factors = append(r.terms, rowOf(outputs, int(row), r.outputBytes)), append(r.factors, r.batch.weights[slot])
+				r.terms = append(r.terms, rowOf(outputs, int(row), r.outputBytes))
+				r.factors = append(r.factors, r.batch.weights[slot])
 			}
 		}
-		r.weigh(rowOf(r.batch.combined, token, r.combinedBytes), r.terms, r.factors, 0)
+		r.weightedSum(rowOf(r.batch.combined, token, r.combinedBytes), r.terms, r.factors, 0)
 	}
 }

@@ -10,116 +10,123 @@ import (
 	"ridgeline/internal/device"
 )
 
-type dispatcher struct {
-	// near is the slots that this rank sends to near experts.
-	near []entry
-	// sink takes a token, or its scales, for which no expert has room.
-	sink []byte
-	// filled has each local expert's valid rows.
-	filled []int
+// dispatchState is a rank's working state for dispatch.
+type dispatchState struct {
+	// localRoutes are the slots that this rank sends to experts whose memory it can map.
+	localRoutes []route
+	// discard receives a token, or its scales, for which no expert has room.
+	discard []byte
+	// validRows has the number of valid rows of each local expert.
+	validRows []int
 }
 
-func newDispatcher(s shape) dispatcher {
-	return dispatcher{sink: make([]byte, s.tokenBytes), filled: make([]int, s.localExperts)}
+func newDispatchState(s shape) dispatchState {
+	return dispatchState{discard: make([]byte, s.tokenBytes), validRows: make([]int, s.localExperts)}
 }
 
-// routed says whether an index names an expert.
+// routed reports whether an index names an expert. An index that is neither an expert nor Unrouted is a deferred error.
 func (r *Rank) routed(expert uint32) bool {
 	if expert >= uint32(r.Experts) && expert != device.Unrouted {
-		r.note(fmt.Errorf("a token is routed to expert %d of %d", expert, r.Experts))
+		r.deferError(fmt.Errorf("a token is routed to expert %d of %d", expert, r.Experts))
 	}
 	return expert < uint32(r.Experts)
 }
 
 func (r *Rank) owner(expert uint32) int { return int(expert / uint32(r.localExperts)) }
-func (r *Rank) token(e entry) int       { return int(e.slot / uint32(r.TopK)) }
+func (r *Rank) token(e route) int       { return int(e.slot / uint32(r.TopK)) }
 
-// sendTokens serves the far ranks first, so that their bytes travel while it copies for the near.
+// sendTokens is dispatch's send half. It serves the remote ranks first, so that their bytes travel during the local copies.
 func (r *Rank) sendTokens() {
-	r.near = r.near[:0]
-	for _, p := range r.far {
-		p.out.manifest = p.out.manifest[:0]
+	r.localRoutes = r.localRoutes[:0]
+	for _, p := range r.remotePeers {
+		p.out.routes = p.out.routes[:0]
 	}
 	for token := r.rank % r.siblings; token < r.batch.live; token += r.siblings {
 		for slot := token * r.TopK; slot < (token+1)*r.TopK; slot++ {
-			e := entry{uint32(slot), r.batch.indices[slot]}
+			e := route{uint32(slot), r.batch.indices[slot]}
 			if !r.routed(e.expert) {
 				continue
 			}
 			if p := r.peers[r.owner(e.expert)]; p != nil {
-				p.out.manifest = append(p.out.manifest, e)
+				p.out.routes = append(p.out.routes, e)
 			} else {
-				r.near = append(r.near, e)
+				r.localRoutes = append(r.localRoutes, e)
 			}
 		}
 	}
-	r.Dispatched = r.post(r.packTokens)
-	for _, e := range r.near {
-		owner := r.homes[r.owner(e.expert)]
-		if row := r.place(owner, r.rank, e); row != noRow {
-			simd.Hand(rowOf(owner.tokens, int(row), r.tokenBytes), rowOf(r.batch.tokens, r.token(e), r.tokenBytes))
+	r.Dispatched = r.postMessages(r.packTokens)
+	for _, e := range r.localRoutes {
+		owner := r.memories[r.owner(e.expert)]
+		if row := r.reserveRow(owner, r.rank, e); row != noRow {
+			simd.CopyToShared(rowOf(owner.tokens, int(row), r.tokenBytes), rowOf(r.batch.tokens, r.token(e), r.tokenBytes))
 			copy(rowOf(owner.scales, int(row), r.scaleBytes), rowOf(r.batch.scales, r.token(e), r.scaleBytes))
 		}
 	}
-	r.announce()
+	r.signalSent()
 }
 
-// place reserves a row for a sender's slot, and tells those of the sender's siblings that will read it in place.
-func (r *Rank) place(owner *home, sender int, e entry) (row uint32) {
-	expert, group := e.expert%uint32(r.localExperts), sender/r.siblings
+// reserveRow reserves an expert's row for a sender's slot, or returns noRow if the expert is full.
+// It stores the row in the tables of those of the sender's siblings that will read the output in place.
+func (r *Rank) reserveRow(owner *rankMemory, sender int, e route) (row uint32) {
+	expert := e.expert % uint32(r.localExperts)
+	group := sender / r.siblings
 	row = noRow
 	if before := atomic.AddUint32(&owner.counters[expert*counterStride], 1) - 1; before < uint32(r.Capacity) {
 		row = expert*uint32(r.Capacity) + before
 		owner.origins[row] = origin{uint32(group), e.slot}
 	}
-	for _, sibling := range r.homes[group*r.siblings:][:r.siblings] {
+	for _, sibling := range r.memories[group*r.siblings:][:r.siblings] {
 		if sibling != nil {
-			r.placedIn(sibling)[e.slot] = row
+			r.slotRowsOf(sibling)[e.slot] = row
 		}
 	}
 	return row
 }
 
-// eachToken yields the range of a manifest's entries that each of its tokens has.
-func (r *Rank) eachToken(manifest []entry) iter.Seq2[int, int] {
+// eachToken yields, for each token in a sorted list of routes, the range of its routes.
+func (r *Rank) eachToken(routes []route) iter.Seq2[int, int] {
 	return func(yield func(lo, hi int) bool) {
-		for lo, hi := 0, 0; lo < len(manifest); lo = hi {
-			for end := uint32((r.token(manifest[lo]) + 1) * r.TopK); hi < len(manifest) && manifest[hi].slot < end; {
+		for lo := 0; lo < len(routes); {
+			endSlot := uint32((r.token(routes[lo]) + 1) * r.TopK)
+			hi := lo
+			for hi < len(routes) && routes[hi].slot < endSlot {
 				hi++
 			}
 			if !yield(lo, hi) {
 				return
 			}
+			lo = hi
 		}
 	}
 }
 
-// packTokens makes a body of each token once, and then of their scales. Neighbours thus go as one piece.
+// packTokens builds a message's body: each token once, and then their scales. Adjacent tokens thus go as one piece.
 func (r *Rank) packTokens(p *peer) {
-	for lo := range r.eachToken(p.out.manifest) {
-		p.out.pieces.Add(rowOf(r.batch.tokens, r.token(p.out.manifest[lo]), r.tokenBytes))
+	for lo := range r.eachToken(p.out.routes) {
+		p.out.segments.Add(rowOf(r.batch.tokens, r.token(p.out.routes[lo]), r.tokenBytes))
 	}
-	for lo := range r.eachToken(p.out.manifest) {
-		p.out.pieces.Add(rowOf(r.batch.scales, r.token(p.out.manifest[lo]), r.scaleBytes))
+	for lo := range r.eachToken(p.out.routes) {
+		p.out.segments.Add(rowOf(r.batch.scales, r.token(p.out.routes[lo]), r.scaleBytes))
 	}
 }
 
-// expectTokens gives each entry a row, and has each token land in the lowest of its rows.
-func (r *Rank) expectTokens(p *peer) (sound bool) {
-	manifest := p.in.manifest
+// expectTokens validates a peer's routes and reserves a row for each. A token is received into the lowest of its rows.
+func (r *Rank) expectTokens(p *peer) (valid bool) {
+	routes := p.in.routes
 	p.rows = p.rows[:0]
-	for i, e := range manifest {
-		if int(e.slot) >= r.slots || i > 0 && e.slot <= manifest[i-1].slot || !r.Sends(p.rank, r.token(e)) || r.owner(e.expert) != r.rank {
+	for i, e := range routes {
+		inOrder := int(e.slot) < r.slots && (i == 0 || e.slot > routes[i-1].slot)
+		if !inOrder || !r.Sends(p.rank, r.token(e)) || r.owner(e.expert) != r.rank {
 			return false
 		}
-		p.rows = append(p.rows, r.place(r.own, p.rank, e))
+		p.rows = append(p.rows, r.reserveRow(r.own, p.rank, e))
 	}
 	expect := func(tensor []byte, bytes int) {
-		for lo, hi := range r.eachToken(manifest) {
-			if landing := slices.Min(p.rows[lo:hi]); landing != noRow {
-				p.in.pieces.Add(rowOf(tensor, int(landing), bytes))
+		for lo, hi := range r.eachToken(routes) {
+			if firstRow := slices.Min(p.rows[lo:hi]); firstRow != noRow {
+				p.in.segments.Add(rowOf(tensor, int(firstRow), bytes))
 			} else {
-				p.in.pieces.Add(r.sink[:bytes])
+				p.in.segments.Add(r.discard[:bytes])
 			}
 		}
 	}
@@ -128,29 +135,31 @@ func (r *Rank) expectTokens(p *peer) (sound bool) {
 	return true
 }
 
-// spreadTokens copies each token that has landed to the rest of its rows.
-func (r *Rank) spreadTokens(p *peer) {
+// replicateTokens copies each received token to the rest of its rows.
+func (r *Rank) replicateTokens(p *peer) {
 	h := r.own
-	for lo, hi := range r.eachToken(p.in.manifest) {
-		landing := slices.Min(p.rows[lo:hi])
+	for lo, hi := range r.eachToken(p.in.routes) {
+		firstRow := slices.Min(p.rows[lo:hi])
 		for _, row := range p.rows[lo:hi] {
-			if row != landing && row != noRow {
-				simd.Hand(rowOf(h.tokens, int(row), r.tokenBytes), rowOf(h.tokens, int(landing), r.tokenBytes))
-				copy(rowOf(h.scales, int(row), r.scaleBytes), rowOf(h.scales, int(landing), r.scaleBytes))
+			if row != firstRow && row != noRow {
+				simd.CopyToShared(rowOf(h.tokens, int(row), r.tokenBytes), rowOf(h.tokens, int(firstRow), r.tokenBytes))
+				copy(rowOf(h.scales, int(row), r.scaleBytes), rowOf(h.scales, int(firstRow), r.scaleBytes))
 			}
 		}
 	}
 }
 
-// publishCounts also clears the counters. It keeps a copy of the counts, since the tensor is the caller's to overwrite.
+// publishCounts writes each expert's row count to the Counts tensor, and clears the counters for the next round.
+// It keeps a copy of the counts, since the caller may overwrite the tensor.
 func (r *Rank) publishCounts() {
-	for expert := range r.filled {
+	for expert := range r.validRows {
 		counter := &r.own.counters[expert*counterStride]
 		rows := int(*counter)
-		if *counter = 0; rows > r.Capacity {
-			r.note(&device.OverflowError{Expert: r.rank*r.localExperts + expert, Rows: rows, Capacity: r.Capacity})
+		*counter = 0
+		if rows > r.Capacity {
+			r.deferError(&device.OverflowError{Expert: r.rank*r.localExperts + expert, Rows: rows, Capacity: r.Capacity})
 		}
-		r.filled[expert] = min(rows, r.Capacity)
-		r.own.counts[expert] = int32(r.filled[expert])
+		r.validRows[expert] = min(rows, r.Capacity)
+		r.own.counts[expert] = int32(r.validRows[expert])
 	}
 }

@@ -8,46 +8,48 @@ import (
 	"ridgeline/internal/device"
 )
 
-// A message is a header, a manifest of so many entries, and a body of rows.
+// A header starts a message. A list of routes follows it, and then a body of rows.
 type header struct {
 	call, entries, bodyBytes uint64
 }
 
-// An entry is one routed slot.
-type entry struct{ slot, expert uint32 }
+// A route is one slot of a token, and the expert that it goes to.
+type route struct{ slot, expert uint32 }
 
-var errGarbled = errors.New("a message was garbled")
+var errCorrupt = errors.New("a message was garbled")
 
-// A part is what a peer's message has got to.
-type part int
+// A messagePart is the part of a peer's message that is to be received next.
+type messagePart int
 
 const (
-	nothingDue part = iota
-	headerDue
-	manifestDue
-	bodyDue
+	awaitNothing messagePart = iota
+	awaitHeader
+	awaitRoutes
+	awaitBody
 )
 
-// A peer is a far rank.
+// A peer is a remote rank, and the messages in flight to and from it.
 type peer struct {
-	rank    int
-	out, in message
-	due     part
-	// rows has, for each entry of an arriving dispatch, the row that it was given.
+	rank     int
+	out, in  message
+	awaiting messagePart
+	// rows has the expert row of each route: those received in a dispatch, or those sent in a combine.
 	rows []uint32
 }
 
 type message struct {
 	header   [1]header
-	manifest []entry
-	pieces   mesh.Pieces
+	routes   []route
+	segments mesh.ScatterList
 }
 
+// overhead returns the bytes that the peer's lists hold.
 func (p *peer) overhead() int {
-	return (cap(p.out.manifest)+cap(p.in.manifest))*int(unsafe.Sizeof(entry{})) + 4*cap(p.rows) + p.out.pieces.Overhead() + p.in.pieces.Overhead()
+	routeBytes := (cap(p.out.routes) + cap(p.in.routes)) * int(unsafe.Sizeof(route{}))
+	return routeBytes + 4*cap(p.rows) + p.out.segments.Overhead() + p.in.segments.Overhead()
 }
 
-func recordsIn[T any](memory []byte) []T {
+func viewAs[T any](memory []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory))), len(memory)/int(unsafe.Sizeof(*new(T))))
 }
 
@@ -55,48 +57,50 @@ func bytesOf[T any](records []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(records))), len(records)*int(unsafe.Sizeof(*new(T))))
 }
 
-// post sends each far rank its manifest, and the body that pack adds, as far as the sockets take them without waiting.
-func (r *Rank) post(pack func(*peer)) (wire device.WireCounts) {
-	for _, p := range r.far {
+// postMessages sends each remote rank its routes, and the body that pack adds, as far as the sockets take them without waiting.
+func (r *Rank) postMessages(pack func(*peer)) (wire device.WireCounts) {
+	for _, p := range r.remotePeers {
 		out := &p.out
-		out.pieces.Reset()
-		out.pieces.Add(bytesOf(out.header[:]))
-		out.pieces.Add(bytesOf(out.manifest))
-		preamble := out.pieces.Bytes
+		out.segments.Reset()
+		out.segments.Add(bytesOf(out.header[:]))
+		out.segments.Add(bytesOf(out.routes))
+		preamble := out.segments.Bytes
 		pack(p)
-		out.header[0] = header{r.calls, uint64(len(out.manifest)), uint64(out.pieces.Bytes - preamble)}
-		wire.Messages, wire.Bytes = wire.Messages+1, wire.Bytes+int64(out.pieces.Bytes)
-		r.mesh.Send(p.rank, &out.pieces)
+		out.header[0] = header{call: r.calls, entries: uint64(len(out.routes)), bodyBytes: uint64(out.segments.Bytes - preamble)}
+		wire.Messages = wire.Messages + 1
+		wire.Bytes = wire.Bytes + int64(out.segments.Bytes)
+		r.mesh.Send(p.rank, &out.segments)
 
-		p.due = headerDue
-		p.in.pieces.Reset()
-		p.in.pieces.Add(bytesOf(p.in.header[:]))
+		p.awaiting = awaitHeader
+		p.in.segments.Reset()
+		p.in.segments.Add(bytesOf(p.in.header[:]))
 	}
 	for moved := true; moved; {
 		moved = false
-		for _, p := range r.far {
-			moved = r.mesh.Send(p.rank, &p.out.pieces) || moved
+		for _, p := range r.remotePeers {
+			moved = r.mesh.Send(p.rank, &p.out.segments) || moved
 		}
 	}
 	return wire
 }
 
-// Settle finishes every message under way, in both directions, which frees the links for other traffic.
+// Drain finishes every message under way, in both directions, which frees the links for other traffic.
 // All ranks must have made the same send halves.
-func (r *Rank) Settle() {
+func (r *Rank) Drain() {
 	wait := r.mesh.Waiter()
 	for r.mesh.Err == nil {
 		awaited, moved := -1, false
-		for _, p := range r.far {
-			moved = r.mesh.Send(p.rank, &p.out.pieces) || moved
+		for _, p := range r.remotePeers {
+			moved = r.mesh.Send(p.rank, &p.out.segments) || moved
 			moved = r.receive(p) || moved
-			if p.due != nothingDue || !p.out.pieces.Done() {
+			if p.awaiting != awaitNothing || !p.out.segments.Done() {
 				awaited = p.rank
 			}
 		}
 		if awaited < 0 {
 			return
-		} else if moved {
+		}
+		if moved {
 			wait.Reset()
 		} else {
 			wait.Pause(awaited)
@@ -104,36 +108,42 @@ func (r *Rank) Settle() {
 	}
 }
 
-// receive reads no byte past the message, and trusts none of it before checking.
+// receive reads as much of a peer's message as has arrived, and reports whether any byte moved.
+// It reads nothing past the message, and validates each part before it acts on it.
 func (r *Rank) receive(p *peer) (moved bool) {
-	in, dispatching := &p.in, r.calls%2 == 1
-	for p.due != nothingDue && r.mesh.Err == nil {
-		if moved = r.mesh.Receive(p.rank, &in.pieces) || moved; !in.pieces.Done() {
+	in := &p.in
+	dispatching := r.calls%2 == 1
+	for p.awaiting != awaitNothing && r.mesh.Err == nil {
+		moved = r.mesh.Receive(p.rank, &in.segments) || moved
+		if !in.segments.Done() {
 			break
 		}
-		in.pieces.Reset()
-		h, sound := in.header[0], true
-		switch p.due {
-		case headerDue:
-			if sound = h.call == r.calls && h.entries <= uint64(r.slots); sound {
-				in.manifest = append(in.manifest[:0], make([]entry, h.entries)...)
-				in.pieces.Add(bytesOf(in.manifest))
+		in.segments.Reset()
+		h, valid := in.header[0], true
+		switch p.awaiting {
+		case awaitHeader:
+			valid = h.call == r.calls && h.entries <= uint64(r.slots)
+			if valid {
+				in.routes = append(in.routes[:0], make([]route, h.entries)...)
+				in.segments.Add(bytesOf(in.routes))
 			}
-			p.due = manifestDue
-		case manifestDue:
+			p.awaiting = awaitRoutes
+		case awaitRoutes:
 			if dispatching {
-				sound = r.expectTokens(p)
+				valid = r.expectTokens(p)
 			} else {
-				sound = r.expectOutputs(p)
+				valid = r.expectOutputs(p)
 			}
-			sound, p.due = sound && h.bodyBytes == uint64(in.pieces.Bytes), bodyDue
-		case bodyDue:
-			if p.due = nothingDue; dispatching {
-				r.spreadTokens(p)
+			valid = valid && h.bodyBytes == uint64(in.segments.Bytes)
+			p.awaiting = awaitBody
+		case awaitBody:
+			p.awaiting = awaitNothing
+			if dispatching {
+				r.replicateTokens(p)
 			}
 		}
-		if !sound {
-			r.mesh.Lose(p.rank, errGarbled)
+		if !valid {
+			r.mesh.FailLink(p.rank, errCorrupt)
 		}
 	}
 	return moved

@@ -1,9 +1,10 @@
 // Package moe dispatches tokens to their experts and combines the outputs, over a mesh.
 //
-// Near ranks map each other's tensors. Dispatch stores a row straight into its final place, and combine reads it from
-// there. A far rank gets one message for each call, which TCP gathers from the tensors and scatters into them.
+// Local ranks, those that share memory, map each other's tensors. Dispatch stores a row straight into its final place, and
+// combine reads it from there. A remote rank gets one message for each call, which TCP gathers from the tensors and scatters
+// into them.
 //
-// Each receive half waits for every near rank's send half, and that alone keeps the rounds apart: nobody places a row
+// Each receive half waits for every local rank's send half, and that alone keeps the rounds apart: no rank stores a row
 // before its owner has begun to combine the last round's, and no expert runs before all have read its last outputs.
 package moe
 
@@ -23,42 +24,46 @@ type Rank struct {
 	shape
 	mesh *mesh.Mesh
 	rank int
-	// homes is by rank, and nil for the far ones.
-	homes []*home
-	own   *home
-	far   []*peer
-	// peers is far, by rank.
+	// memories is indexed by rank, and nil for the remote ones.
+	memories    []*rankMemory
+	own         *rankMemory
+	remotePeers []*peer
+	// peers is remotePeers indexed by rank, and nil for the local ones.
 	peers           []*peer
 	window, staging *mesh.Window
-	borrowed        []*mesh.Window
+	peerWindows     []*mesh.Window
 
 	// calls counts the dispatches and combines that have begun, so it is odd during a dispatch.
 	calls uint64
-	// open says that a send half awaits its receive half.
-	open  bool
-	batch inputs
-	// trouble is the first fault that does not keep the ranks from ending their script.
-	trouble error
+	// sendPending means that a send half awaits its receive half.
+	sendPending bool
+	batch       batchView
+	// deferredErr is the first error that does not keep the ranks from finishing their schedule.
+	deferredErr error
 
-	dispatcher
-	combiner
-	standIn
-	// Dispatched and Combined are what the last of each sent to far ranks.
+	dispatchState
+	combineState
+	expertKernel
+	// Dispatched and Combined are what the last call of each kind sent to remote ranks.
 	Dispatched, Combined device.WireCounts
 }
 
 // Prepare allocates the rank's tensors.
 func Prepare(m *mesh.Mesh, isa *simd.ISA, l device.Layer) (r *Rank, err error) {
-	if int64(l.Tokens)*int64(l.TopK) > math.MaxInt32 || int64(l.LocalExperts())*int64(l.Capacity) > device.MaxExpertRows {
+	slots := int64(l.Tokens) * int64(l.TopK)
+	rows := int64(l.LocalExperts()) * int64(l.Capacity)
+	if slots > math.MaxInt32 || rows > device.MaxExpertRows {
 		return nil, fmt.Errorf("%d tokens and %d rows an expert are too many to number", l.Tokens, l.Capacity)
 	}
 	r = &Rank{shape: newShape(l), mesh: m, rank: m.LocalRanks[0].ID, peers: make([]*peer, l.Ranks)}
-	r.dispatcher, r.combiner, r.standIn = newDispatcher(r.shape), newCombiner(isa, r.shape), newStandIn(isa, l)
+	r.dispatchState = newDispatchState(r.shape)
+	r.combineState = newCombineState(isa, r.shape)
+	r.expertKernel = newExpertKernel(isa, l)
 	// Starting from the next rank spreads the first messages over all of them.
 	for step := 1; step < l.Ranks; step++ {
-		if rank := (r.rank + step) % l.Ranks; !m.Shares(rank) {
+		if rank := (r.rank + step) % l.Ranks; !m.SharesMemory(rank) {
 			r.peers[rank] = &peer{rank: rank}
-			r.far = append(r.far, r.peers[rank])
+			r.remotePeers = append(r.remotePeers, r.peers[rank])
 		}
 	}
 	if r.window, err = m.NewWindow(int(r.bytes)); err != nil {
@@ -68,38 +73,39 @@ func Prepare(m *mesh.Mesh, isa *simd.ISA, l device.Layer) (r *Rank, err error) {
 		r.Close()
 		return nil, err
 	}
-	r.own = r.homeIn(r.window.Bytes)
+	r.own = r.memoryView(r.window.Bytes)
 	return r, nil
 }
 
 // Tensors is the memory that device.Layer.Tensors lays out.
 func (r *Rank) Tensors() []byte { return r.window.Bytes[:r.tensors.Bytes] }
 
-// Join maps the near ranks' tensors. Every rank calls it.
+// Join maps the local ranks' tensors. Every rank calls it.
 func (r *Rank) Join() (err error) {
 	r.Leave()
-	if r.borrowed, err = r.mesh.Trade(r.window); err != nil {
+	if r.peerWindows, err = r.mesh.ExchangeWindows(r.window); err != nil {
 		return err
 	}
-	r.homes = make([]*home, r.Ranks)
-	for rank, w := range r.borrowed {
+	r.memories = make([]*rankMemory, r.Ranks)
+	for rank, w := range r.peerWindows {
 		if w != nil {
-			r.homes[rank] = r.homeIn(w.Bytes)
+			r.memories[rank] = r.memoryView(w.Bytes)
 		}
 	}
-	r.homes[r.rank] = r.own
+	r.memories[r.rank] = r.own
 	return nil
 }
 
-// Joined says whether the rank is between Join and Leave.
-func (r *Rank) Joined() bool { return r.homes != nil }
+// Joined reports whether the rank is between Join and Leave.
+func (r *Rank) Joined() bool { return r.memories != nil }
 
 // Leave undoes Join.
 func (r *Rank) Leave() {
-	for _, w := range r.borrowed {
+	for _, w := range r.peerWindows {
 		w.Close()
 	}
-	r.borrowed, r.homes = nil, nil
+	r.peerWindows = nil
+	r.memories = nil
 }
 
 // Close frees everything.
@@ -109,29 +115,29 @@ func (r *Rank) Close() {
 	r.staging.Close()
 }
 
-// Do makes one of the steps of dispatch, the experts and combine.
+// Do executes one step of dispatch, the experts or combine. It returns an error for a step that is out of order.
 func (r *Rank) Do(step device.OpKind, batch int) error {
 	dispatching := r.calls%2 == 1
 	switch {
 	case step == device.Dispatch:
-		return r.both(device.DispatchSend, device.DispatchReceive, batch)
+		return r.sendAndReceive(device.DispatchSend, device.DispatchReceive, batch)
 	case step == device.Combine:
-		return r.both(device.CombineSend, device.CombineReceive, batch)
+		return r.sendAndReceive(device.CombineSend, device.CombineReceive, batch)
 	case batch < 0 || batch >= r.Batches:
 		return fmt.Errorf("there is no batch %d", batch)
-	case step == device.DispatchSend && !dispatching && !r.open:
+	case step == device.DispatchSend && !dispatching && !r.sendPending:
 		r.begin(batch)
 		r.sendTokens()
-	case step == device.DispatchReceive && dispatching && r.open:
-		r.await()
+	case step == device.DispatchReceive && dispatching && r.sendPending:
+		r.finishCall()
 		r.publishCounts()
-	case step == device.Experts && dispatching && !r.open:
+	case step == device.Experts && dispatching && !r.sendPending:
 		r.runExperts()
-	case step == device.CombineSend && dispatching && !r.open:
+	case step == device.CombineSend && dispatching && !r.sendPending:
 		r.begin(batch)
 		r.sendOutputs()
-	case step == device.CombineReceive && !dispatching && r.open:
-		r.await()
+	case step == device.CombineReceive && !dispatching && r.sendPending:
+		r.finishCall()
 		r.sumOutputs()
 	default:
 		return fmt.Errorf("the step %q is out of turn", step)
@@ -139,49 +145,56 @@ func (r *Rank) Do(step device.OpKind, batch int) error {
 	return r.mesh.Err
 }
 
-func (r *Rank) both(send, receive device.OpKind, batch int) error {
+func (r *Rank) sendAndReceive(send, receive device.OpKind, batch int) error {
 	if err := r.Do(send, batch); err != nil {
 		return err
 	}
 	return r.Do(receive, batch)
 }
 
+// begin starts a call's send half on a batch.
 func (r *Rank) begin(batch int) {
-	r.calls, r.open, r.batch = r.calls+1, true, r.own.batches[batch]
-	if r.batch.live = int(*r.batch.bound); r.batch.live > r.Tokens {
-		r.note(fmt.Errorf("a batch has %d tokens, and room for %d", r.batch.live, r.Tokens))
+	r.calls = r.calls + 1
+	r.sendPending = true
+	r.batch = r.own.batches[batch]
+	r.batch.live = int(*r.batch.liveCount)
+	if r.batch.live > r.Tokens {
+		r.deferError(fmt.Errorf("a batch has %d tokens, and room for %d", r.batch.live, r.Tokens))
 		r.batch.live = r.Tokens
 	}
 }
 
-// announce releases all that this rank has stored for the call to the near ranks.
-func (r *Rank) announce() { atomic.StoreUint64(r.own.sent, r.calls) }
+// signalSent publishes all that this rank has stored for the call to the local ranks.
+func (r *Rank) signalSent() { atomic.StoreUint64(r.own.sent, r.calls) }
 
-// await ends the call's traffic.
-func (r *Rank) await() {
-	r.Settle()
+// finishCall waits for the remote ranks' messages and for the local ranks' send halves.
+func (r *Rank) finishCall() {
+	r.Drain()
 	wait := r.mesh.Waiter()
-	for rank, h := range r.homes {
-		for h != nil && atomic.LoadUint64(h.sent) < r.calls && r.mesh.Err == nil {
+	for rank, h := range r.memories {
+		if h == nil {
+			continue
+		}
+		for atomic.LoadUint64(h.sent) < r.calls && r.mesh.Err == nil {
 			wait.Pause(rank)
 		}
 		wait.Reset()
 	}
-	r.open = false
+	r.sendPending = false
 }
 
-func (r *Rank) note(err error) { r.trouble = cmp.Or(r.trouble, err) }
+func (r *Rank) deferError(err error) { r.deferredErr = cmp.Or(r.deferredErr, err) }
 
-// Trouble returns, once, an overflow or a bad input that the steps so far have worked around.
-func (r *Rank) Trouble() (err error) {
-	err, r.trouble = r.trouble, nil
+// TakeError returns and clears the first overflow or bad input that the steps so far have worked around.
+func (r *Rank) TakeError() (err error) {
+	err, r.deferredErr = r.deferredErr, nil
 	return err
 }
 
-// StagingBytes is what the rank holds for the messages to and from far ranks.
+// StagingBytes returns the memory that the rank holds for messages to and from remote ranks.
 func (r *Rank) StagingBytes() int64 {
 	bytes := r.mostStaged * r.outputBytes
-	for _, p := range r.far {
+	for _, p := range r.remotePeers {
 		bytes += p.overhead()
 	}
 	return int64(bytes)

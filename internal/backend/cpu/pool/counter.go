@@ -8,31 +8,31 @@ import (
 	"ridgeline/internal/backend/cpu/simd"
 )
 
-// padding keeps neighbouring fields out of each other's cache line, and its prefetched twin.
+// padding keeps neighbouring fields out of each other's cache line, and the adjacent line that is prefetched with it.
 type padding [128]byte
 
-// A counter only rises, and threads wait for it to reach a value.
+// A counter is a rising count of arrivals, which threads wait on: first spinning, and then asleep.
 type counter struct {
 	_        padding
 	value    atomic.Int64
 	sleepers atomic.Int32
-	// patience is the time.Duration that a waiter spins before it sleeps. A change restarts the wait.
-	patience atomic.Int64
+	// spinTime is the time.Duration that a waiter spins before it sleeps. A change restarts the wait.
+	spinTime atomic.Int64
 	_        padding
 	mutex    sync.Mutex
 	raised   sync.Cond
 }
 
-func newCounter(patience time.Duration) *counter {
+func newCounter(spinTime time.Duration) *counter {
 	c := new(counter)
-	c.spinFor(patience)
+	c.spinFor(spinTime)
 	c.raised.L = &c.mutex
 	return c
 }
 
-func (c *counter) spinFor(patience time.Duration) { c.patience.Store(int64(patience)) }
+func (c *counter) spinFor(spinTime time.Duration) { c.spinTime.Store(int64(spinTime)) }
 
-// arrive adds one, and returns the value that ends this round of so many arrivals.
+// arrive adds one, and returns the value that ends the current round, given the arrivals in a round.
 func (c *counter) arrive(round int64) (end int64) {
 	value := c.value.Add(1)
 	end = (value + round - 1) / round * round
@@ -58,11 +58,12 @@ func (c *counter) await(end int64) {
 	c.sleepers.Add(-1)
 }
 
-// spin never yields: on a busy machine, each yield would give a whole time slice away.
+// spin polls for up to spinTime, and reports whether the counter reached end.
+// It never yields: on a busy machine, each yield would give a whole time slice away.
 func (c *counter) spin(end int64) (reached bool) {
 	const pollsPerClockRead = 64
 	var start time.Time
-	var patience time.Duration
+	var spinTime time.Duration
 	for {
 		for range pollsPerClockRead {
 			if c.value.Load() >= end {
@@ -70,10 +71,11 @@ func (c *counter) spin(end int64) (reached bool) {
 			}
 			simd.Pause()
 		}
-		if current := time.Duration(c.patience.Load()); current != patience {
-			start, patience = time.Now(), current
+		if current := time.Duration(c.spinTime.Load()); current != spinTime {
+			start = time.Now()
+			spinTime = current
 		}
-		if time.Since(start) > patience {
+		if time.Since(start) > spinTime {
 			return false
 		}
 	}

@@ -1,4 +1,4 @@
-// Package pool runs one function on every thread of a pinned team.
+// Package pool runs one function on every thread of a set of pinned threads.
 //
 // The caller is thread 0, pinned only while it works. A caller that merely waited would either take a core from
 // a worker or add a wake-up to every launch.
@@ -31,28 +31,30 @@ type Pool struct {
 	pinError  error
 	busySpin  time.Duration
 
-	turn                       sync.Mutex // held for the length of a job
-	job                        Job        // nil tells the workers to exit
+	jobMutex                   sync.Mutex // held for the length of a job
+	job                        Job        // nil makes the workers exit
 	started, finished, barrier *counter
 	workers                    sync.WaitGroup
 	closed                     bool
 
-	stopwatch *stopwatch // set during Time
+	timing *timing // set during Time
 }
 
-// A stopwatch belongs to one call of Time.
-type stopwatch struct {
-	joined  bool          // the caller is pinned and the workers are awake
-	joining time.Duration // how long that took
+// A timing is the state of one call of Time.
+type timing struct {
+	pinned bool          // the caller is pinned and the workers are awake
+	setup  time.Duration // how long that took
 }
 
 // New starts a pool on CPUs from the caller's affinity mask.
 func New(cpus []int) *Pool {
 	p := &Pool{cpus: cpus, inherited: inventory.Affinity(), busySpin: idleSpin + time.Duration(len(cpus))*wakeTime}
-	p.started, p.finished, p.barrier = newCounter(0), newCounter(p.busySpin), newCounter(p.busySpin)
+	p.started = newCounter(0)
+	p.finished = newCounter(p.busySpin)
+	p.barrier = newCounter(p.busySpin)
 	pinned := make(chan error)
-	p.pinError = p.join()
-	p.leave()
+	p.pinError = p.pinCaller()
+	p.unpin()
 	for thread := 1; thread < len(cpus); thread++ {
 		p.workers.Go(func() { p.work(thread, pinned) })
 		if err := <-pinned; err != nil {
@@ -62,7 +64,7 @@ func New(cpus []int) *Pool {
 	return p
 }
 
-// Threads is the size of the team.
+// Threads returns the number of threads, the caller's included.
 func (p *Pool) Threads() int { return len(p.cpus) }
 
 // PinError is why the threads run unpinned, or nil.
@@ -73,25 +75,25 @@ var ErrClosed = errors.New("the CPU device is closed")
 
 // Run calls job on every thread and waits for them all. It is safe for concurrent use.
 func (p *Pool) Run(job Job) error {
-	p.join()
-	defer p.leave()
+	p.pinCaller()
+	defer p.unpin()
 	return p.dispatch(job)
 }
 
 // Launch is Run for a kernel. Within Time, the caller stays pinned from one launch to the next.
 func (p *Pool) Launch(job Job) error {
-	watch := p.stopwatch
-	if watch == nil {
+	current := p.timing
+	if current == nil {
 		return p.Run(job)
 	}
-	if !watch.joined {
+	if !current.pinned {
 		start := time.Now()
-		p.join()
-		watch.joined = true
+		p.pinCaller()
+		current.pinned = true
 		if err := p.dispatch(func(int) {}); err != nil {
 			return err
 		}
-		watch.joining = time.Since(start)
+		current.setup = time.Since(start)
 	}
 	return p.dispatch(job)
 }
@@ -100,37 +102,38 @@ func (p *Pool) Launch(job Job) error {
 // That waits for body's first Launch, so a body that calls a library keeps the full mask and a sleeping pool.
 // Body must call Launch on its own goroutine.
 func (p *Pool) Time(body func() error) (time.Duration, error) {
-	watch := new(stopwatch)
-	p.stopwatch = watch
+	current := new(timing)
+	p.timing = current
 	defer func() {
-		p.stopwatch = nil
-		if watch.joined {
-			p.leave()
+		p.timing = nil
+		if current.pinned {
+			p.unpin()
 		}
 	}()
 	start := time.Now()
 	err := body()
-	return time.Since(start) - watch.joining, err
+	return time.Since(start) - current.setup, err
 }
 
 // Barrier, within a job, waits until every thread has called it.
 func (p *Pool) Barrier() { p.barrier.await(p.barrier.arrive(int64(len(p.cpus)))) }
 
-// Rest sends idle workers to sleep at once, leaving their CPUs to another's threads.
-func (p *Pool) Rest() { p.started.spinFor(0) }
+// Park sends idle workers to sleep at once, leaving their CPUs to a library's threads.
+func (p *Pool) Park() { p.started.spinFor(0) }
 
 // Close ends the workers.
 func (p *Pool) Close() {
-	p.turn.Lock()
-	defer p.turn.Unlock()
-	p.closed, p.job = true, nil
+	p.jobMutex.Lock()
+	defer p.jobMutex.Unlock()
+	p.closed = true
+	p.job = nil
 	p.started.arrive(1)
 	p.workers.Wait()
 }
 
 func (p *Pool) dispatch(job Job) error {
-	p.turn.Lock()
-	defer p.turn.Unlock()
+	p.jobMutex.Lock()
+	defer p.jobMutex.Unlock()
 	if p.closed {
 		return ErrClosed
 	}
@@ -143,8 +146,8 @@ func (p *Pool) dispatch(job Job) error {
 	return nil
 }
 
-// join makes the caller thread 0.
-func (p *Pool) join() error {
+// pinCaller makes the caller thread 0.
+func (p *Pool) pinCaller() error {
 	// A spinning thread holds its P, so each needs one, and the rest of the program needs another.
 	if runtime.GOMAXPROCS(0) <= len(p.cpus) {
 		runtime.GOMAXPROCS(len(p.cpus) + 1)
@@ -152,19 +155,21 @@ func (p *Pool) join() error {
 	return p.pin(0)
 }
 
-// pin locks first: Go starts no thread from a locked one, so none inherits the narrow mask.
+// pin binds the calling goroutine to a thread's CPU.
+// It locks the OS thread first: Go starts no thread from a locked one, so none inherits the narrow mask.
 func (p *Pool) pin(thread int) error {
 	runtime.LockOSThread()
 	return inventory.SetAffinity(p.cpus[thread])
 }
 
-// leave undoes pin. A thread that cannot get its mask back stays locked, and so runs no other goroutine.
-func (p *Pool) leave() {
+// unpin undoes pin. A thread that cannot get its mask back stays locked, and so runs no other goroutine.
+func (p *Pool) unpin() {
 	if inventory.SetAffinity(p.inherited...) == nil {
 		runtime.UnlockOSThread()
 	}
 }
 
+// work is the loop of one worker. It first reports on pinned whether it could be pinned.
 func (p *Pool) work(thread int, pinned chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -176,7 +181,7 @@ func (p *Pool) work(thread int, pinned chan<- error) {
 		return
 	}
 	pinned <- p.pin(thread)
-	defer p.leave()
+	defer p.unpin()
 	for round := int64(1); ; round++ {
 		p.started.await(round)
 		if p.job == nil {

@@ -21,7 +21,8 @@ func start(t *testing.T, threads int) *Pool {
 
 func TestBarrierSeparatesPhases(t *testing.T) {
 	for _, threads := range []int{1, 2, 5} {
-		p, phases := start(t, threads), make([]int, threads)
+		p := start(t, threads)
+		phases := make([]int, threads)
 		err := p.Run(func(thread int) {
 			for phase := 1; phase <= 10; phase++ {
 				phases[thread] = phase
@@ -39,7 +40,8 @@ func TestBarrierSeparatesPhases(t *testing.T) {
 }
 
 func TestConcurrentRunsOnOneProc(t *testing.T) {
-	p, counts := start(t, 3), make([]int, 3)
+	p := start(t, 3)
+	counts := make([]int, 3)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	var callers sync.WaitGroup
 	for range 4 {
@@ -67,7 +69,7 @@ func TestIdleWorkersSleepAndWake(t *testing.T) {
 			t.Fatalf("the worker ran %d jobs of %d", runs, round)
 		}
 		if round == 2 {
-			p.Rest()
+			p.Park()
 		}
 		for deadline := time.Now().Add(10 * time.Second); p.started.sleepers.Load() == 0; time.Sleep(idleSpin) {
 			if time.Now().After(deadline) {
@@ -107,7 +109,8 @@ func TestPinningStaysInside(t *testing.T) {
 	p := start(t, 2)
 	unpinned("the caller of New")
 	job := func(thread int) {
-		if got := inventory.Affinity(); !slices.Equal(got, allowed[thread:thread+1]) || thread > 0 && inventory.OnMainThread() {
+		got := inventory.Affinity()
+		if !slices.Equal(got, allowed[thread:thread+1]) || thread > 0 && inventory.OnMainThread() {
 			t.Errorf("thread %d runs on %v, or on the main thread", thread, got)
 		}
 		others()
@@ -124,13 +127,14 @@ func TestPinningStaysInside(t *testing.T) {
 }
 
 func TestTimeCoversTheWork(t *testing.T) {
-	const nap = 5 * time.Millisecond
-	p, failure := start(t, 2), errors.New("planted")
+	const delay = 5 * time.Millisecond
+	p := start(t, 2)
+	failure := errors.New("planted")
 	took, err := p.Time(func() error {
-		p.Launch(func(thread int) { time.Sleep(time.Duration(thread) * nap) })
+		p.Launch(func(thread int) { time.Sleep(time.Duration(thread) * delay) })
 		return failure
 	})
-	if took < nap || err != failure {
+	if took < delay || err != failure {
 		t.Errorf("took %v with error %v", took, err)
 	}
 }

@@ -3,7 +3,10 @@ package pool
 // Share returns part i of [0, n) cut into even parts. Every cut is at a multiple of grain.
 func Share(n, grain, i, parts int) (lo, hi int) {
 	grains := (n + grain - 1) / grain
-	cut := func(i int) int { return min(n, (grains/parts*i+grains%parts*i/parts)*grain) }
+	cut := func(i int) int {
+		grainsBefore := grains/parts*i + grains%parts*i/parts // grains·i/parts, without overflow
+		return min(n, grainsBefore*grain)
+	}
 	return cut(i), cut(i + 1)
 }
 

@@ -9,7 +9,8 @@ import (
 
 // phases are random points on the unit circle.
 func phases(t *testing.T, n int) []complex64 {
-	points, random := guarded[complex64](t, n), rand.New(rand.NewPCG(1, uint64(n)))
+	points := guarded[complex64](t, n)
+	random := rand.New(rand.NewPCG(1, uint64(n)))
 	for i := range points {
 		points[i] = complex64(cmplx.Rect(1, 2*math.Pi*random.Float64()))
 	}
@@ -24,15 +25,16 @@ func dft(x []complex64, n, span, k int) (sum complex128) {
 	return sum
 }
 
-// near allows eight roundings of a sum of so many unit terms.
-func near(got complex64, want complex128, terms int) bool {
+// withinRounding allows eight roundings of a sum of so many unit terms.
+func withinRounding(got complex64, want complex128, terms int) bool {
 	return cmplx.Abs(complex128(got)-want) <= 8*0x1p-24*float64(terms)
 }
 
 // checkPass takes the lanes of the twiddles' layout, or 0 for no twiddles.
 func checkPass(t *testing.T, kind string, pass Pass, radix, stride, groups, run, lanes int) {
 	span := groups * stride
-	dst, src := guarded[complex64](t, radix*span), phases(t, radix*span)
+	dst := guarded[complex64](t, radix*span)
+	src := phases(t, radix*span)
 	var twiddles []complex64
 	if lanes > 0 {
 		twiddles = phases(t, groups*(radix-1))
@@ -40,12 +42,14 @@ func checkPass(t *testing.T, kind string, pass Pass, radix, stride, groups, run,
 	pass(dst, src, twiddles, span, stride, groups, run, &src[len(src)-1], 64)
 	Fence()
 	for at, got := range dst {
-		p, k, q := at/stride/radix, at/stride%radix, at%stride
+		p := at / stride / radix
+		k := at / stride % radix
+		q := at % stride
 		want := dft(src[p*stride+q:], radix, span, k)
 		if k > 0 && lanes > 0 {
 			want *= complex128(twiddles[(p/lanes*(radix-1)+k-1)*lanes+p%lanes])
 		}
-		if q < run && !near(got, want, radix) || q >= run && !cmplx.IsNaN(complex128(got)) {
+		if q < run && !withinRounding(got, want, radix) || q >= run && !cmplx.IsNaN(complex128(got)) {
 			t.Fatalf("%s pass of radix %d, %d groups, %d of stride %d: point %d is %v, want %v", kind, radix, groups, run, stride, at, got, want)
 		}
 	}
@@ -62,8 +66,8 @@ func TestFFTPasses(t *testing.T) {
 				checkPass(t, "middle", passes.Middle, radix, n, 5, n, 1)
 				checkPass(t, "middle", passes.Middle, radix, 4*lanes, 1, n, 1)
 				checkPass(t, "last", passes.Last, radix, 3*lanes, 1, n, 0)
-				if passes.LastBypass != nil {
-					checkPass(t, "bypassing", passes.LastBypass, radix, 3*lanes, 1, n, 0)
+				if passes.LastNonTemporal != nil {
+					checkPass(t, "bypassing", passes.LastNonTemporal, radix, 3*lanes, 1, n, 0)
 				}
 			}
 		}
@@ -72,10 +76,11 @@ func TestFFTPasses(t *testing.T) {
 
 func TestShortFFT(t *testing.T) {
 	for n := 2; n <= MaxShortFFT; n *= 2 {
-		dst, src := guarded[complex64](t, 7*n), phases(t, 7*n)
+		dst := guarded[complex64](t, 7*n)
+		src := phases(t, 7*n)
 		ShortFFT(dst, src, n)
 		for at, got := range dst {
-			if want := dft(src[at/n*n:], n, 1, at%n); !near(got, want, n) {
+			if want := dft(src[at/n*n:], n, 1, at%n); !withinRounding(got, want, n) {
 				t.Fatalf("n = %d: point %d is %v, want %v", n, at, got, want)
 			}
 		}

@@ -10,15 +10,15 @@ import (
 func Available() []*ISA {
 	switch {
 	case !cpuid.CPU.Supports(cpuid.AVX, cpuid.AVX2, cpuid.FMA3, cpuid.F16C):
-		return []*ISA{&plain}
+		return []*ISA{&generic}
 	case !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL):
-		return []*ISA{&avx2, &plain}
+		return []*ISA{&avx2, &generic}
 	}
-	return []*ISA{&avx512, &avx2, &plain}
+	return []*ISA{&avx512, &avx2, &generic}
 }
 
-// PairTiles lists those that this CPU runs beside isa, best first.
-func PairTiles(isa *ISA) (tiles []*PairTile) {
+// BF16Tiles lists the native bf16 micro-kernels that this CPU runs together with isa, best first.
+func BF16Tiles(isa *ISA) (tiles []*BF16Tile) {
 	if isa != &avx512 {
 		return nil
 	}
@@ -26,24 +26,25 @@ func PairTiles(isa *ISA) (tiles []*PairTile) {
 		tiles = append(tiles, &amxTile)
 	}
 	if cpuid.CPU.Supports(cpuid.AVX512BF16) {
-		tiles = append(tiles, &dotTile)
+		tiles = append(tiles, &dpbf16Tile)
 	}
 	return tiles
 }
 
-// BestPairTile is nil where widening to f32 is faster. Intel's cores get no more from VDPBF16PS than from FMAs.
-func BestPairTile(isa *ISA) *PairTile {
-	for _, tile := range PairTiles(isa) {
-		if tile != &dotTile || cpuid.CPU.VendorID == cpuid.AMD {
+// BestBF16Tile returns the fastest native bf16 micro-kernel, or nil if widening to f32 is faster.
+// Intel's cores get no more from VDPBF16PS than from FMAs.
+func BestBF16Tile(isa *ISA) *BF16Tile {
+	for _, tile := range BF16Tiles(isa) {
+		if tile != &dpbf16Tile || cpuid.CPU.VendorID == cpuid.AMD {
 			return tile
 		}
 	}
 	return nil
 }
 
-// Hand copies src to memory that another core has read. A string move overwrites whole lines without fetching them
-// first, as vector stores must: between two dies of an EPYC, that halves the time.
-func Hand(dst, src []byte) {
+// CopyToShared copies src to memory that another core has read. A string move overwrites whole lines without fetching
+// them first, as vector stores must: between two dies of an EPYC, that halves the time.
+func CopyToShared(dst, src []byte) {
 	if len(src) < 1024 || !fastStrings {
 		copy(dst, src)
 	} else {
@@ -53,7 +54,7 @@ func Hand(dst, src []byte) {
 
 var fastStrings = cpuid.CPU.Supports(cpuid.ERMS)
 
-// CanFlush says whether Flush works on this CPU.
+// CanFlush reports whether Flush works on this CPU.
 func CanFlush() bool { return hasCLFLUSHOPT() }
 
 // Flush writes memory back and drops it from every cache. It starts on a cache line.

@@ -18,18 +18,18 @@ type Float interface{ float32 | float64 }
 // An ISA is every routine for one instruction set.
 type ISA struct {
 	Name string
-	// VectorBytes is 0 for plain Go.
-	VectorBytes int
-	F32         Routines[float32]
-	F64         Routines[float64]
-	Movers      []Mover
-	FFT         FFT
-	Narrow      Narrow
-	// Combiners take whole grains, and leave out the types that have only plain Go.
-	// CombinersBypass store around the caches, to a dst that starts on a cache line.
-	Combiners, CombinersBypass map[Combination]Combiner
-	// Weighers take whole grains. Plain Go has none.
-	Weighers map[Weighing]Weigher
+	// VectorBytes is 0 for generic Go code.
+	VectorBytes   int
+	F32           Routines[float32]
+	F64           Routines[float64]
+	StreamKernels []StreamKernel
+	FFT           FFT
+	Conversions   Conversions
+	// Reducers take whole grains, and leave out the types that have only Go code.
+	// ReducersNonTemporal store around the caches, to a dst that starts on a cache line.
+	Reducers, ReducersNonTemporal map[ReduceOp]Reducer
+	// WeightedSums take whole grains. Generic Go code has none.
+	WeightedSums map[SumTypes]WeightedSum
 }
 
 // Names lists the instruction sets, best first.
@@ -62,8 +62,8 @@ type Routines[T Float] struct {
 	Peak  Peak[T]
 	// Triad sets a to b + scalar·c.
 	Triad func(a, b, c []T, scalar T)
-	// TriadBypass stores around the caches, to an a that starts on a cache line. It is nil in plain Go.
-	TriadBypass func(a, b, c []T, scalar T)
+	// TriadNonTemporal stores around the caches, to an a that starts on a cache line. It is nil in generic Go code.
+	TriadNonTemporal func(a, b, c []T, scalar T)
 	// Dots sets y[i] to the product of x with a[i·stride:].
 	Dots func(y, a, x []T, stride int)
 	// Sparse has alternatives, as the speed of a gather varies severalfold with the core and its microcode.
@@ -72,9 +72,9 @@ type Routines[T Float] struct {
 	Transpose Transpose[T]
 }
 
-// Peak keeps the multiply-add units full.
+// Peak is a loop that keeps the multiply-add units full.
 type Peak[T Float] struct {
-	// Run counts to rounds in each of Sums sums, by multiply-adds. Being an argument, one hides that it is 1.
+	// Run counts to rounds in each of Sums sums, by multiply-adds. one must be 1, and is an argument to hide that from the compiler.
 	Run  func(sums []T, one T, rounds int)
 	Sums int
 }
@@ -94,17 +94,17 @@ const (
 	DotBands = 8
 	// TileGrain divides every tile's Grain.
 	TileGrain = 8
-	// TileWarmBytes is how much of warm a tile prefetches for each TileGrain of depth.
-	TileWarmBytes = 192
+	// TilePrefetchBytes is how much a tile prefetches for each TileGrain of depth.
+	TilePrefetchBytes = 192
 )
 
 // A Tile is the GEMM micro-kernel.
 type Tile[T Float] struct {
 	// Run stores, or adds, the product of two packed panels to Rows × Columns elements of c.
 	// Panel a is laid out [depth/Grain][Rows][Grain], so that packing it needs no transpose,
-	// and b is [depth][Columns]. Meanwhile, memory from warm on is prefetched.
-	Run func(c []T, stride int, a, b []T, depth int, add bool, warm *T)
-	// Pack lays out a from Rows rows of src, to a depth of whole grains. It is nil in plain Go.
+	// and b is [depth][Columns]. Meanwhile, memory from prefetch on is prefetched.
+	Run func(c []T, stride int, a, b []T, depth int, add bool, prefetch *T)
+	// Pack lays out a from Rows rows of src, to a depth of whole grains. It is nil in generic Go code.
 	Pack          func(a, src []T, stride, depth int)
 	Rows, Columns int
 	// Grain, a power of two, divides the depth of a panel. Depth is the most that one should have.
@@ -121,18 +121,18 @@ type Transpose[T Float] struct {
 	Rows int
 }
 
-// MoverGrain divides the number of words that a Mover is given.
-const MoverGrain = 128
+// StreamGrain divides the number of words that a StreamKernel is given.
+const StreamGrain = 128
 
-// A Mover is one way to do an device.Stream.
-type Mover struct {
+// A StreamKernel is one way to do a device.Stream.
+type StreamKernel struct {
 	Traffic device.Traffic
-	// Streams is how many parts of the buffer are walked at once.
+	// Streams is how many parts of the buffer are read or written at once.
 	Streams int
 	// PrefetchLevel is the cache that it prefetches into, or 0.
 	PrefetchLevel int
-	// Bypass stores around the caches, to a dst that starts on a cache line.
-	Bypass bool
+	// NonTemporal stores around the caches, to a dst that starts on a cache line.
+	NonTemporal bool
 	// Run returns the sum of the words read, if Traffic is device.Read.
 	Run func(dst, src []uint32, word uint32, passes int) uint32
 }
@@ -141,9 +141,9 @@ type Mover struct {
 // it transforms the r points src[p·stride + q + j·span] and stores result k, times the group's twiddle k,
 // at dst[(p·r + k)·stride + q]. Unless groups is 1, run equals stride.
 //
-// Each vector of butterflies but a last pass's also prefetches from warm, which then moves on by warmStep bytes,
+// Each vector of butterflies but a last pass's also prefetches from prefetch, which then moves on by prefetchStep bytes,
 // at most half of what those butterflies read.
-type Pass func(dst, src, twiddles []complex64, span, stride, groups, run int, warm *complex64, warmStep int)
+type Pass func(dst, src, twiddles []complex64, span, stride, groups, run int, prefetch *complex64, prefetchStep int)
 
 // FFT holds the passes of a forward transform.
 type FFT struct {
@@ -159,7 +159,7 @@ type FFT struct {
 type Radix struct {
 	// Middle has twiddles laid out [groups][radix-1].
 	Middle Pass
-	// Last has one group and no twiddles. LastBypass stores around the caches, and needs a Fence afterwards;
-	// it is nil in plain Go.
-	Last, LastBypass Pass
+	// Last has one group and no twiddles. LastNonTemporal stores around the caches, and needs a Fence afterwards;
+	// it is nil in generic Go code.
+	Last, LastNonTemporal Pass
 }

@@ -5,10 +5,10 @@ package simd
 // Pause tells the core that it is in a spin loop.
 func Pause()
 
-// Publish stores a word after all earlier stores. Unlike sync/atomic, it does not wait for the cache line.
+// StoreRelease stores a word after all earlier stores. Unlike sync/atomic, it does not wait for the cache line.
 //
 //go:noescape
-func Publish(word *uint64, value uint64)
+func StoreRelease(word *uint64, value uint64)
 
 //go:noescape
 func moveString(dst []byte, src []byte)
@@ -73,7 +73,7 @@ func peakAVX512F32(sums []float32, one float32, rounds int)
 func triadAVX512F32(a []float32, b []float32, c []float32, scalar float32)
 
 //go:noescape
-func triadBypassAVX512F32(a []float32, b []float32, c []float32, scalar float32)
+func triadNonTemporalAVX512F32(a []float32, b []float32, c []float32, scalar float32)
 
 //go:noescape
 func dotsAVX512F32(y []float32, a []float32, x []float32, stride int)
@@ -94,7 +94,7 @@ func peakAVX512F64(sums []float64, one float64, rounds int)
 func triadAVX512F64(a []float64, b []float64, c []float64, scalar float64)
 
 //go:noescape
-func triadBypassAVX512F64(a []float64, b []float64, c []float64, scalar float64)
+func triadNonTemporalAVX512F64(a []float64, b []float64, c []float64, scalar float64)
 
 //go:noescape
 func dotsAVX512F64(y []float64, a []float64, x []float64, stride int)
@@ -130,10 +130,10 @@ func writeAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passe
 func writeAVX512Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeBypassAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeNonTemporalAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeBypassAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeNonTemporalAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
 func copyAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
@@ -145,13 +145,13 @@ func copyAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes
 func copyAVX512Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyNonTemporalAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyNonTemporalAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX512Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyNonTemporalAVX512Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
 func fftFirstAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
@@ -163,7 +163,7 @@ func fftMiddleAVX512Radix4(dst []complex64, src []complex64, twiddles []complex6
 func fftLastAVX512Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
-func fftLastBypassAVX512Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+func fftLastNonTemporalAVX512Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
 func fftMiddleAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
@@ -172,7 +172,7 @@ func fftMiddleAVX512Radix8(dst []complex64, src []complex64, twiddles []complex6
 func fftLastAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
-func fftLastBypassAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+func fftLastNonTemporalAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
 func combineSumF32Bits512(dst []byte, a []byte, b []byte)
@@ -295,124 +295,124 @@ func combineMaxU64Bits256(dst []byte, a []byte, b []byte)
 func combineMinU64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumF32Bits512(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumF32Bits512(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdF32Bits512(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdF32Bits512(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxF32Bits512(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxF32Bits512(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinF32Bits512(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinF32Bits512(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumF64Bits512(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumF64Bits512(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdF64Bits512(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdF64Bits512(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxF64Bits512(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxF64Bits512(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinF64Bits512(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinF64Bits512(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumF16Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumF16Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdF16Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdF16Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxF16Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxF16Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinF16Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinF16Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumBF16Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumBF16Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdBF16Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdBF16Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxBF16Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxBF16Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinBF16Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinBF16Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumI8Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumI8Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdI8Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdI8Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxI8Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxI8Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinI8Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinI8Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumU8Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumU8Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdU8Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdU8Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxU8Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxU8Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinU8Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinU8Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumI32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumI32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdI32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdI32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxI32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxI32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinI32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinI32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumU32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumU32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdU32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdU32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxU32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxU32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinU32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinU32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumI64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumI64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdI64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdI64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxI64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxI64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinI64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinI64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumU64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumU64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdU64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdU64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxU64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxU64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinU64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinU64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
 func weighAVX512F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)
@@ -448,7 +448,7 @@ func peakAVX2F32(sums []float32, one float32, rounds int)
 func triadAVX2F32(a []float32, b []float32, c []float32, scalar float32)
 
 //go:noescape
-func triadBypassAVX2F32(a []float32, b []float32, c []float32, scalar float32)
+func triadNonTemporalAVX2F32(a []float32, b []float32, c []float32, scalar float32)
 
 //go:noescape
 func dotsAVX2F32(y []float32, a []float32, x []float32, stride int)
@@ -469,7 +469,7 @@ func peakAVX2F64(sums []float64, one float64, rounds int)
 func triadAVX2F64(a []float64, b []float64, c []float64, scalar float64)
 
 //go:noescape
-func triadBypassAVX2F64(a []float64, b []float64, c []float64, scalar float64)
+func triadNonTemporalAVX2F64(a []float64, b []float64, c []float64, scalar float64)
 
 //go:noescape
 func dotsAVX2F64(y []float64, a []float64, x []float64, stride int)
@@ -505,10 +505,10 @@ func writeAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes 
 func writeAVX2Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeBypassAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeNonTemporalAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func writeBypassAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func writeNonTemporalAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
 func copyAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
@@ -520,13 +520,13 @@ func copyAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes i
 func copyAVX2Streams4Prefetch1(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyNonTemporalAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyNonTemporalAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
-func copyBypassAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
+func copyNonTemporalAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 
 //go:noescape
 func fftFirstAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
@@ -538,7 +538,7 @@ func fftMiddleAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64,
 func fftLastAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
-func fftLastBypassAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+func fftLastNonTemporalAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
 func fftMiddleAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
@@ -547,7 +547,7 @@ func fftMiddleAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64,
 func fftLastAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
-func fftLastBypassAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+func fftLastNonTemporalAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 
 //go:noescape
 func combineSumF32Bits256(dst []byte, a []byte, b []byte)
@@ -574,28 +574,28 @@ func combineMaxF64Bits256(dst []byte, a []byte, b []byte)
 func combineMinF64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumF32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumF32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdF32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdF32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxF32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxF32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinF32Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinF32Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassSumF64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalSumF64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassProdF64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalProdF64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMaxF64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMaxF64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
-func combineBypassMinF64Bits256(dst []byte, a []byte, b []byte)
+func combineNonTemporalMinF64Bits256(dst []byte, a []byte, b []byte)
 
 //go:noescape
 func weighAVX2F32ToF32(dst []byte, rows [][]byte, weights []float32, start float32)

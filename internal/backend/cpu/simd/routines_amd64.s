@@ -7,8 +7,8 @@ TEXT ·Pause(SB), NOSPLIT, $0
 	PAUSE
 	RET
 
-// func Publish(word *uint64, value uint64)
-TEXT ·Publish(SB), NOSPLIT, $0-16
+// func StoreRelease(word *uint64, value uint64)
+TEXT ·StoreRelease(SB), NOSPLIT, $0-16
 	MOVQ value+8(FP), AX
 	MOVQ word+0(FP), CX
 	MOVQ AX, (CX)
@@ -1708,9 +1708,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func triadBypassAVX512F32(a []float32, b []float32, c []float32, scalar float32)
+// func triadNonTemporalAVX512F32(a []float32, b []float32, c []float32, scalar float32)
 // Requires: AVX, AVX512F, FMA3, MMX+, SSE
-TEXT ·triadBypassAVX512F32(SB), NOSPLIT, $0-76
+TEXT ·triadNonTemporalAVX512F32(SB), NOSPLIT, $0-76
 	MOVQ         a_base+0(FP), AX
 	MOVQ         b_base+24(FP), CX
 	MOVQ         c_base+48(FP), DX
@@ -2783,9 +2783,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func triadBypassAVX512F64(a []float64, b []float64, c []float64, scalar float64)
+// func triadNonTemporalAVX512F64(a []float64, b []float64, c []float64, scalar float64)
 // Requires: AVX, AVX512F, FMA3, MMX+, SSE2
-TEXT ·triadBypassAVX512F64(SB), NOSPLIT, $0-80
+TEXT ·triadNonTemporalAVX512F64(SB), NOSPLIT, $0-80
 	MOVQ         a_base+0(FP), AX
 	MOVQ         b_base+24(FP), CX
 	MOVQ         c_base+48(FP), DX
@@ -4172,9 +4172,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeBypassAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeNonTemporalAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512F, MMX+
-TEXT ·writeBypassAVX512Streams1Prefetch0(SB), NOSPLIT, $0-68
+TEXT ·writeNonTemporalAVX512Streams1Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
@@ -4217,9 +4217,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeBypassAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeNonTemporalAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512F, MMX+
-TEXT ·writeBypassAVX512Streams4Prefetch0(SB), NOSPLIT, $0-68
+TEXT ·writeNonTemporalAVX512Streams4Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Z0
@@ -4458,9 +4458,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyNonTemporalAVX512Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·copyBypassAVX512Streams1Prefetch0(SB), NOSPLIT, $0-68
+TEXT ·copyNonTemporalAVX512Streams1Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4518,9 +4518,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyNonTemporalAVX512Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·copyBypassAVX512Streams4Prefetch0(SB), NOSPLIT, $0-68
+TEXT ·copyNonTemporalAVX512Streams4Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4579,9 +4579,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX512Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyNonTemporalAVX512Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·copyBypassAVX512Streams4Prefetch2(SB), NOSPLIT, $0-68
+TEXT ·copyNonTemporalAVX512Streams4Prefetch2(SB), NOSPLIT, $0-68
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4927,9 +4927,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func fftLastBypassAVX512Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+// func fftLastNonTemporalAVX512Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·fftLastBypassAVX512Radix4(SB), NOSPLIT, $0-120
+TEXT ·fftLastNonTemporalAVX512Radix4(SB), NOSPLIT, $0-120
 	VBROADCASTSD fftConstants<>+0(SB), Z0
 	VBROADCASTSS fftConstants<>+8(SB), Z1
 	MOVQ         src_base+24(FP), AX
@@ -5203,9 +5203,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func fftLastBypassAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+// func fftLastNonTemporalAVX512Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·fftLastBypassAVX512Radix8(SB), NOSPLIT, $0-120
+TEXT ·fftLastNonTemporalAVX512Radix8(SB), NOSPLIT, $0-120
 	VBROADCASTSD fftConstants<>+0(SB), Z0
 	VBROADCASTSS fftConstants<>+8(SB), Z1
 	MOVQ         src_base+24(FP), AX
@@ -6825,9 +6825,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumF32Bits512(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumF32Bits512(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·combineBypassSumF32Bits512(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumF32Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -6854,9 +6854,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdF32Bits512(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdF32Bits512(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·combineBypassProdF32Bits512(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdF32Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -6883,9 +6883,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxF32Bits512(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxF32Bits512(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·combineBypassMaxF32Bits512(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxF32Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -6912,9 +6912,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinF32Bits512(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinF32Bits512(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·combineBypassMinF32Bits512(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinF32Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -6941,9 +6941,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumF64Bits512(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumF64Bits512(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·combineBypassSumF64Bits512(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumF64Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -6970,9 +6970,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdF64Bits512(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdF64Bits512(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·combineBypassProdF64Bits512(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdF64Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -6999,9 +6999,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxF64Bits512(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxF64Bits512(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·combineBypassMaxF64Bits512(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxF64Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7028,9 +7028,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinF64Bits512(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinF64Bits512(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·combineBypassMinF64Bits512(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinF64Bits512(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7057,9 +7057,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumF16Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumF16Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, F16C, MMX+
-TEXT ·combineBypassSumF16Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7102,9 +7102,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdF16Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdF16Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, F16C, MMX+
-TEXT ·combineBypassProdF16Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7147,9 +7147,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxF16Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxF16Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, F16C, MMX+
-TEXT ·combineBypassMaxF16Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7192,9 +7192,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinF16Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinF16Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, F16C, MMX+
-TEXT ·combineBypassMinF16Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7237,9 +7237,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumBF16Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumBF16Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassSumBF16Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumBF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7322,9 +7322,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdBF16Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdBF16Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassProdBF16Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdBF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7407,9 +7407,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxBF16Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxBF16Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMaxBF16Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxBF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7492,9 +7492,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinBF16Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinBF16Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMinBF16Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinBF16Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7577,9 +7577,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumI8Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumI8Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassSumI8Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumI8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7610,9 +7610,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdI8Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdI8Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassProdI8Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdI8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7657,9 +7657,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxI8Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxI8Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMaxI8Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxI8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7690,9 +7690,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinI8Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinI8Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMinI8Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinI8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7723,9 +7723,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumU8Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumU8Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassSumU8Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumU8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7756,9 +7756,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdU8Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdU8Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassProdU8Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdU8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7803,9 +7803,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxU8Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxU8Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMaxU8Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxU8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7836,9 +7836,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinU8Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinU8Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMinU8Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinU8Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7869,9 +7869,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumI32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumI32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassSumI32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumI32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7902,9 +7902,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdI32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdI32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassProdI32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdI32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7935,9 +7935,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxI32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxI32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMaxI32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxI32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -7968,9 +7968,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinI32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinI32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMinI32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinI32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8001,9 +8001,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumU32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumU32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassSumU32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumU32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8034,9 +8034,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdU32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdU32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassProdU32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdU32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8067,9 +8067,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxU32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxU32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMaxU32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxU32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8100,9 +8100,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinU32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinU32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMinU32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinU32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8133,9 +8133,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumI64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumI64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassSumI64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumI64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8166,9 +8166,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdI64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdI64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassProdI64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdI64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8213,9 +8213,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxI64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxI64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMaxI64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxI64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8248,9 +8248,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinI64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinI64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMinI64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinI64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8283,9 +8283,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumU64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumU64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassSumU64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumU64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8316,9 +8316,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdU64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdU64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassProdU64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdU64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8363,9 +8363,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxU64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxU64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMaxU64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxU64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -8402,9 +8402,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinU64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinU64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, AVX2, MMX+
-TEXT ·combineBypassMinU64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinU64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -9246,9 +9246,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func triadBypassAVX2F32(a []float32, b []float32, c []float32, scalar float32)
+// func triadNonTemporalAVX2F32(a []float32, b []float32, c []float32, scalar float32)
 // Requires: AVX, AVX2, FMA3, MMX+, SSE
-TEXT ·triadBypassAVX2F32(SB), NOSPLIT, $0-76
+TEXT ·triadNonTemporalAVX2F32(SB), NOSPLIT, $0-76
 	MOVQ         a_base+0(FP), AX
 	MOVQ         b_base+24(FP), CX
 	MOVQ         c_base+48(FP), DX
@@ -10168,9 +10168,9 @@ done6:
 	VZEROUPPER
 	RET
 
-// func triadBypassAVX2F64(a []float64, b []float64, c []float64, scalar float64)
+// func triadNonTemporalAVX2F64(a []float64, b []float64, c []float64, scalar float64)
 // Requires: AVX, AVX2, FMA3, MMX+, SSE2
-TEXT ·triadBypassAVX2F64(SB), NOSPLIT, $0-80
+TEXT ·triadNonTemporalAVX2F64(SB), NOSPLIT, $0-80
 	MOVQ         a_base+0(FP), AX
 	MOVQ         b_base+24(FP), CX
 	MOVQ         c_base+48(FP), DX
@@ -11427,9 +11427,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeBypassAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeNonTemporalAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2, MMX+
-TEXT ·writeBypassAVX2Streams1Prefetch0(SB), NOSPLIT, $0-68
+TEXT ·writeNonTemporalAVX2Streams1Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
@@ -11480,9 +11480,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func writeBypassAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func writeNonTemporalAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, AVX2, MMX+
-TEXT ·writeBypassAVX2Streams4Prefetch0(SB), NOSPLIT, $0-68
+TEXT ·writeNonTemporalAVX2Streams4Prefetch0(SB), NOSPLIT, $0-68
 	MOVL         word+48(FP), AX
 	VMOVD        AX, X0
 	VPBROADCASTD X0, Y0
@@ -11777,9 +11777,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyNonTemporalAVX2Streams1Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, MMX+
-TEXT ·copyBypassAVX2Streams1Prefetch0(SB), NOSPLIT, $0-68
+TEXT ·copyNonTemporalAVX2Streams1Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -11853,9 +11853,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyNonTemporalAVX2Streams4Prefetch0(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, MMX+
-TEXT ·copyBypassAVX2Streams4Prefetch0(SB), NOSPLIT, $0-68
+TEXT ·copyNonTemporalAVX2Streams4Prefetch0(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -11930,9 +11930,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func copyBypassAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
+// func copyNonTemporalAVX2Streams4Prefetch2(dst []uint32, src []uint32, word uint32, passes int) uint32
 // Requires: AVX, MMX+
-TEXT ·copyBypassAVX2Streams4Prefetch2(SB), NOSPLIT, $0-68
+TEXT ·copyNonTemporalAVX2Streams4Prefetch2(SB), NOSPLIT, $0-68
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -12212,9 +12212,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func fftLastBypassAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+// func fftLastNonTemporalAVX2Radix4(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 // Requires: AVX
-TEXT ·fftLastBypassAVX2Radix4(SB), NOSPLIT, $128-120
+TEXT ·fftLastNonTemporalAVX2Radix4(SB), NOSPLIT, $128-120
 	VBROADCASTSD fftConstants<>+0(SB), Y0
 	VBROADCASTSS fftConstants<>+8(SB), Y1
 	MOVQ         src_base+24(FP), AX
@@ -12542,9 +12542,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func fftLastBypassAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
+// func fftLastNonTemporalAVX2Radix8(dst []complex64, src []complex64, twiddles []complex64, span int, stride int, groups int, run int, warm *complex64, warmStep int)
 // Requires: AVX
-TEXT ·fftLastBypassAVX2Radix8(SB), NOSPLIT, $256-120
+TEXT ·fftLastNonTemporalAVX2Radix8(SB), NOSPLIT, $256-120
 	VBROADCASTSD fftConstants<>+0(SB), Y0
 	VBROADCASTSS fftConstants<>+8(SB), Y1
 	MOVQ         src_base+24(FP), AX
@@ -13015,9 +13015,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumF32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumF32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, MMX+
-TEXT ·combineBypassSumF32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumF32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -13048,9 +13048,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdF32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdF32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, MMX+
-TEXT ·combineBypassProdF32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdF32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -13081,9 +13081,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxF32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxF32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, MMX+
-TEXT ·combineBypassMaxF32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxF32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -13114,9 +13114,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinF32Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinF32Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, MMX+
-TEXT ·combineBypassMinF32Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinF32Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -13147,9 +13147,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassSumF64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalSumF64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, MMX+
-TEXT ·combineBypassSumF64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalSumF64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -13180,9 +13180,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassProdF64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalProdF64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, MMX+
-TEXT ·combineBypassProdF64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalProdF64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -13213,9 +13213,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMaxF64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMaxF64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, MMX+
-TEXT ·combineBypassMaxF64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMaxF64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX
@@ -13246,9 +13246,9 @@ done2:
 	VZEROUPPER
 	RET
 
-// func combineBypassMinF64Bits256(dst []byte, a []byte, b []byte)
+// func combineNonTemporalMinF64Bits256(dst []byte, a []byte, b []byte)
 // Requires: AVX, MMX+
-TEXT ·combineBypassMinF64Bits256(SB), NOSPLIT, $0-72
+TEXT ·combineNonTemporalMinF64Bits256(SB), NOSPLIT, $0-72
 	MOVQ dst_base+0(FP), AX
 	MOVQ a_base+24(FP), CX
 	MOVQ b_base+48(FP), DX

@@ -33,14 +33,16 @@ func TestTriad(t *testing.T) { eachRoutines(t, testTriad, testTriad) }
 
 func testTriad[T Float](t *testing.T, r *Routines[T]) {
 	for n := range 300 {
-		a, b, c := guarded[T](t, n), integers[T](t, 1, n), integers[T](t, 2, n)
+		a := guarded[T](t, n)
+		b := integers[T](t, 1, n)
+		c := integers[T](t, 2, n)
 		want := func(i int) float64 { return float64(b[i]) - 3*float64(c[i]) }
 		r.Triad(a, b, c, -3)
 		expect(t, a, want, "n = %d", n)
-		if r.TriadBypass != nil {
+		if r.TriadNonTemporal != nil {
 			aligned := guarded[T](t, 304)
 			clear(aligned)
-			r.TriadBypass(aligned[:n], b, c, -3)
+			r.TriadNonTemporal(aligned[:n], b, c, -3)
 			expect(t, aligned[:n], want, "bypassing, n = %d", n)
 			expect(t, aligned[n:], func(int) float64 { return 0 }, "past n = %d", n)
 		}
@@ -53,7 +55,9 @@ func testDots[T Float](t *testing.T, r *Routines[T]) {
 	for _, m := range []int{1, 3, 4, 7, 8, 9, 16, 23} {
 		for n := range 50 {
 			stride := n + m%2*3
-			y, a, x := guarded[T](t, m), integers[T](t, 1, (m-1)*stride+n), integers[T](t, 2, n)
+			y := guarded[T](t, m)
+			a := integers[T](t, 1, (m-1)*stride+n)
+			x := integers[T](t, 2, n)
 			r.Dots(y, a, x, stride)
 			expect(t, y, func(i int) float64 {
 				return sum(0, n, func(j int) float64 { return float64(a[i*stride+j]) * float64(x[j]) })
@@ -85,8 +89,10 @@ func testSparse[T Float](t *testing.T, sparse Sparse[T]) {
 		for j := range columns {
 			columns[j] = 1 + int32(device.Hash(1, uint64(j))%(cols-1))
 		}
-		y, values, x := guarded[T](t, rows), integers[T](t, 1, len(columns)), integers[T](t, 2, cols)
-		x[0] = guarded[T](t, 1)[0] // an idle lane that read this NaN would spoil its row
+		y := guarded[T](t, rows)
+		values := integers[T](t, 1, len(columns))
+		x := integers[T](t, 2, cols)
+		x[0] = guarded[T](t, 1)[0] // an idle lane that read this NaN would corrupt its row
 		sparse.Run(y, rowStart, columns, values, x)
 		expect(t, y, func(i int) float64 {
 			return sum(int(rowStart[i]), int(rowStart[i+1]), func(j int) float64 { return float64(values[j]) * float64(x[columns[j]]) })
@@ -99,11 +105,14 @@ func testNextRowStaysOut[T Float](t *testing.T, sparse Sparse[T]) {
 	const entries = 64
 	nan := T(math.NaN())
 	for length := range entries {
-		columns, values, y := make([]int32, entries), slices.Repeat([]T{nan}, entries), []T{nan}
+		columns := make([]int32, entries)
+		values := slices.Repeat([]T{nan}, entries)
+		y := []T{nan}
 		for j := range length {
 			columns[j], values[j] = 1, 3
 		}
-		if sparse.Run(y, []int32{0, int32(length)}, columns, values, []T{nan, 2}); y[0] != T(6*length) {
+		sparse.Run(y, []int32{0, int32(length)}, columns, values, []T{nan, 2})
+		if y[0] != T(6*length) {
 			t.Errorf("a row of %d sums to %v", length, y[0])
 		}
 	}
@@ -112,10 +121,14 @@ func testNextRowStaysOut[T Float](t *testing.T, sparse Sparse[T]) {
 func TestTile(t *testing.T) { eachRoutines(t, testTile, testTile) }
 
 func testTile[T Float](t *testing.T, r *Routines[T]) {
-	rows, columns, stride := r.Tile.Rows, r.Tile.Columns, r.Tile.Columns+3
+	rows := r.Tile.Rows
+	columns := r.Tile.Columns
+	stride := r.Tile.Columns + 3
 	for _, depth := range []int{TileGrain, 5 * TileGrain, r.Tile.Depth} {
 		for _, add := range []bool{false, true} {
-			a, b, c := integers[T](t, 1, rows*depth), integers[T](t, 2, depth*columns), integers[T](t, 3, rows*stride-3)
+			a := integers[T](t, 1, rows*depth)
+			b := integers[T](t, 2, depth*columns)
+			c := integers[T](t, 3, rows*stride-3)
 			before := slices.Clone(c)
 			r.Tile.Run(c, stride, a, b, depth, add, &a[len(a)-1])
 			expect(t, c, func(at int) (want float64) {
@@ -135,8 +148,10 @@ func testTile[T Float](t *testing.T, r *Routines[T]) {
 }
 
 func TestPack(t *testing.T) {
-	eachRoutines(t, func(t *testing.T, r *Routines[float32]) { testPack(t, r.Tile) }, func(t *testing.T, r *Routines[float64]) { testPack(t, r.Tile) })
-	eachPairTile(t, func(t *testing.T, tile *PairTile) { testPack(t, tile.Tile) })
+	eachRoutines(t,
+		func(t *testing.T, r *Routines[float32]) { testPack(t, r.Tile) },
+		func(t *testing.T, r *Routines[float64]) { testPack(t, r.Tile) })
+	eachBF16Tile(t, func(t *testing.T, tile *BF16Tile) { testPack(t, tile.Tile) })
 }
 
 func testPack[T Float](t *testing.T, tile Tile[T]) {
@@ -146,7 +161,8 @@ func testPack[T Float](t *testing.T, tile Tile[T]) {
 	rows, grain := tile.Rows, tile.Grain
 	for _, depth := range []int{grain, 5 * grain} {
 		stride := depth + 3
-		a, src := guarded[T](t, rows*depth), integers[T](t, 1, rows*stride-3)
+		a := guarded[T](t, rows*depth)
+		src := integers[T](t, 1, rows*stride-3)
 		tile.Pack(a, src, stride, depth)
 		expect(t, a, func(at int) float64 { return float64(src[at/grain%rows*stride+at/grain/rows*grain+at%grain]) }, "depth %d", depth)
 	}
@@ -157,12 +173,16 @@ func TestTranspose(t *testing.T) { eachRoutines(t, testTranspose, testTranspose)
 func testTranspose[T Float](t *testing.T, r *Routines[T]) {
 	rows := r.Transpose.Rows
 	for _, columns := range []int{TileGrain, 7 * TileGrain} {
-		srcStride, dstStride := columns+1, rows+3
-		dst, src := integers[T](t, 1, columns*dstStride-3), integers[T](t, 2, rows*srcStride-1)
+		srcStride := columns + 1
+		dstStride := rows + 3
+		dst := integers[T](t, 1, columns*dstStride-3)
+		src := integers[T](t, 2, rows*srcStride-1)
 		before := slices.Clone(dst)
 		r.Transpose.Run(dst, dstStride, src, srcStride, columns)
 		expect(t, dst, func(at int) float64 {
-			if k, i := at/dstStride, at%dstStride; i < rows {
+			k := at / dstStride
+			i := at % dstStride
+			if i < rows {
 				return float64(src[i*srcStride+k])
 			}
 			return float64(before[at])
@@ -170,20 +190,29 @@ func testTranspose[T Float](t *testing.T, r *Routines[T]) {
 	}
 }
 
-func TestMovers(t *testing.T) {
+func TestStreamKernels(t *testing.T) {
 	const passes, word = 3, 0x89abcdef
 	eachISA(t, func(t *testing.T, isa *ISA) {
-		for _, m := range isa.Movers {
-			for _, n := range []int{0, MoverGrain, 7 * MoverGrain} {
-				dst, src, total := guarded[uint32](t, n), guarded[uint32](t, n), uint32(0)
+		for _, m := range isa.StreamKernels {
+			for _, n := range []int{0, StreamGrain, 7 * StreamGrain} {
+				dst := guarded[uint32](t, n)
+				src := guarded[uint32](t, n)
+				total := uint32(0)
 				for i := range src {
 					src[i] = uint32(device.Hash(1, uint64(i)))
 					total += passes * src[i]
 				}
-				want := map[device.Traffic][]uint32{
-					device.Read: slices.Clone(dst), device.Write: slices.Repeat([]uint32{word}, n), device.Copy: slices.Clone(src),
-				}[m.Traffic]
-				if got := m.Run(dst, src, word, passes); !slices.Equal(dst, want) || m.Traffic == device.Read && got != total {
+				var want []uint32
+				switch m.Traffic {
+				case device.Read:
+					want = slices.Clone(dst)
+				case device.Write:
+					want = slices.Repeat([]uint32{word}, n)
+				case device.Copy:
+					want = slices.Clone(src)
+				}
+				got := m.Run(dst, src, word, passes)
+				if !slices.Equal(dst, want) || m.Traffic == device.Read && got != total {
 					t.Errorf("%+v is wrong on %d words", m, n)
 				}
 			}
