@@ -7,6 +7,7 @@ package pool
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	// idleSpin outlasts the gap between two samples, and is short enough that an idle pool costs nothing.
-	idleSpin = time.Millisecond
+	// defaultIdleSpin outlasts the gap between two samples, and is short enough that an idle pool costs nothing.
+	defaultIdleSpin = time.Millisecond
 	// wakeTime is ample for Go to wake one worker. It wakes them one after another, so during a job the first
 	// must spin until the last is up, or they would never all be awake together.
 	wakeTime = 200 * time.Microsecond
@@ -29,7 +30,8 @@ type Pool struct {
 	cpus      []int
 	inherited []int
 	pinError  error
-	busySpin  time.Duration
+	// busySpin and idleSpin are how long a waiting thread spins during a job and between jobs.
+	busySpin, idleSpin time.Duration
 
 	jobMutex                   sync.Mutex // held for the length of a job
 	job                        Job        // nil makes the workers exit
@@ -47,8 +49,14 @@ type timing struct {
 }
 
 // New starts a pool on CPUs from the caller's affinity mask.
+// If a CPU is listed twice, no thread spins, since it might keep the thread that it waits for off that CPU.
 func New(cpus []int) *Pool {
-	p := &Pool{cpus: cpus, inherited: inventory.Affinity(), busySpin: idleSpin + time.Duration(len(cpus))*wakeTime}
+	p := &Pool{cpus: cpus, inherited: inventory.Affinity()}
+	distinct := slices.Compact(slices.Sorted(slices.Values(cpus)))
+	if len(distinct) == len(cpus) {
+		p.idleSpin = defaultIdleSpin
+		p.busySpin = defaultIdleSpin + time.Duration(len(cpus))*wakeTime
+	}
 	p.started = newCounter(0)
 	p.finished = newCounter(p.busySpin)
 	p.barrier = newCounter(p.busySpin)
@@ -138,7 +146,7 @@ func (p *Pool) dispatch(job Job) error {
 		return ErrClosed
 	}
 	p.started.spinFor(p.busySpin)
-	defer p.started.spinFor(idleSpin)
+	defer p.started.spinFor(p.idleSpin)
 	p.job = job
 	p.started.arrive(1)
 	job(0)

@@ -71,7 +71,7 @@ func TestIdleWorkersSleepAndWake(t *testing.T) {
 		if round == 2 {
 			p.Park()
 		}
-		for deadline := time.Now().Add(10 * time.Second); p.started.sleepers.Load() == 0; time.Sleep(idleSpin) {
+		for deadline := time.Now().Add(10 * time.Second); p.started.sleepers.Load() == 0; time.Sleep(defaultIdleSpin) {
 			if time.Now().After(deadline) {
 				t.Fatal("the worker never slept")
 			}
