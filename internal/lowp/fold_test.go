@@ -139,8 +139,8 @@ func TestFoldingErrorOfAProduct(t *testing.T) {
 			for k := range depth {
 				term := a[k] * w[k]
 				moved := foldedA[k]*foldedW[k] - a[k]*w[k]
-				change = change + moved*moved
-				norm = norm + term*term
+				change += moved * moved
+				norm += term * term
 			}
 			if !allowedA || !allowedW {
 				refused++

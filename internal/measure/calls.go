@@ -81,7 +81,7 @@ func (t *callSampler) call(untimed, timed int) ([][]float64, error) {
 	seconds, err := t.Call(untimed, timed)
 	took := max(time.Since(start), time.Microsecond)
 	t.cost = took / time.Duration(untimed+timed)
-	t.spent = t.spent + took
+	t.spent += took
 	return seconds, err
 }
 

@@ -53,7 +53,7 @@ func (l Lockstep) Sample() (seconds [][]float64, calls int, err error) {
 			seconds[rank] = append(seconds[rank], max(took, time.Nanosecond).Seconds()/float64(calls))
 		}
 		longest = append(longest, slowest)
-		spent = spent + slowest
+		spent += slowest
 		enough := len(longest) >= minSamples || len(longest) >= minSlowSamples && Median(longest) > slowSample.Seconds()
 		if enough && spent >= l.Budget.Seconds() || len(longest) == maxGroupSamples {
 			return seconds, calls, nil

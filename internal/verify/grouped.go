@@ -81,7 +81,7 @@ func (g Grouped) sqnrFloor(product device.Product) (floor float64, applies bool)
 	for _, end := range g.Ends {
 		if int64(end) > rows {
 			rows = int64(end)
-			groups = groups + 1
+			groups++
 		}
 	}
 	switch product {

@@ -182,8 +182,8 @@ func (e *exactSum) add(a, b float64) {
 	taken := sum - e.sum
 	e.lost += math.FMA(a, b, -product) + (e.sum - (sum - taken)) + (product - taken)
 	e.sum = sum
-	e.magnitude = e.magnitude + math.Abs(product)
-	e.terms = e.terms + 1
+	e.magnitude += math.Abs(product)
+	e.terms++
 }
 
 func exactDot(a, b []float64) (e exactSum) {

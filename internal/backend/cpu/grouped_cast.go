@@ -91,8 +91,8 @@ func (g *grouped) castShare(c *castScratch, p groupView, share int) {
 	lo, hi := pool.Share(down*numaDevice, 1, share, g.threads)
 	for i := lo; i < hi; i++ {
 		vector, element := p.orient(i/numaDevice, i%numaDevice)
-		vector = vector * band
-		element = element * p.block
+		vector *= band
+		element *= p.block
 		amax := c.amax[:min(band, p.vectors-vector)]
 		at := p.index(vector, element)
 		rows, columns := p.orient(len(amax), min(p.block, p.length-element))

@@ -65,17 +65,18 @@ func (m *Mesh) transferSome(rank int, p *ScatterList, write bool) bool {
 		length := min(len(p.list[i]), room)
 		vector.SetLen(length)
 		m.vectors = append(m.vectors, vector)
-		room = room - length
+		room -= length
 	}
 	n, err := nonBlockingResult(transfer(m.links[rank].(*tcpLink).fd, m.vectors, write))
 	if err != nil {
 		m.FailLink(rank, err)
 	}
 	for left := n; left > 0; {
-		taken := min(left, len(p.list[p.next]))
-		p.list[p.next] = p.list[p.next][taken:]
-		left = left - taken
-		if len(p.list[p.next]) == 0 {
+		piece := &p.list[p.next]
+		taken := min(left, len(*piece))
+		*piece = (*piece)[taken:]
+		left -= taken
+		if len(*piece) == 0 {
 			p.next++
 		}
 	}

@@ -67,8 +67,8 @@ func (r *Rank) postMessages(pack func(*peer)) (wire device.WireCounts) {
 		preamble := out.segments.Bytes
 		pack(p)
 		out.header[0] = header{call: r.calls, entries: uint64(len(out.routes)), bodyBytes: uint64(out.segments.Bytes - preamble)}
-		wire.Messages = wire.Messages + 1
-		wire.Bytes = wire.Bytes + int64(out.segments.Bytes)
+		wire.Messages++
+		wire.Bytes += int64(out.segments.Bytes)
 		r.mesh.Send(p.rank, &out.segments)
 
 		p.awaiting = awaitHeader

@@ -154,7 +154,7 @@ func (r *Rank) sendAndReceive(send, receive device.OpKind, batch int) error {
 
 // begin starts a call's send half on a batch.
 func (r *Rank) begin(batch int) {
-	r.calls = r.calls + 1
+	r.calls++
 	r.sendPending = true
 	r.batch = r.own.batches[batch]
 	r.batch.live = int(*r.batch.liveCount)
