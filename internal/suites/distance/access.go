@@ -5,6 +5,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 var (
@@ -12,16 +13,19 @@ var (
 	bankWays    = []int64{1, 2, 4, 8, 16, 32}
 )
 
-// sweep adds a record for each value of a param, with its slowdown from the first.
-func (p *probe) sweep(param string, values []int64, measurePoint func(r *record.Record, value int64) error) {
+// sweep adds a record for each point, with its slowdown from the first.
+func (p *probe) sweep(points []results.Params, measurePoint func(r *record.Record, point results.Params) error) {
 	var first float64
-	for i, value := range values {
-		r := p.newRecord(record.Params{param: value})
-		err := measurePoint(&r, value)
+	for i, point := range points {
+		r := p.newRecord(point)
+		err := measurePoint(&r, point)
+		bandwidth := metricsOf(&r).GBytes
 		if i == 0 && err == nil {
-			first = r.Metrics[record.GBytes]
+			first = bandwidth
 		}
-		suite.SetKnown(r, record.Slowdown, first/r.Metrics[record.GBytes])
+		if bandwidth > 0 {
+			setMetrics(&r, results.Metrics{Slowdown: first / bandwidth})
+		}
 		p.add(r, err)
 	}
 }
@@ -81,13 +85,13 @@ func (p *probe) strides() error {
 	if p.Bytes < 4*lastCache(d.info) {
 		h.Flush = func() error { return d.Flush([]device.Buffer{src}) }
 	}
-	var strides []int64
+	var points []results.Params
 	for _, stride := range thin(strideWords, p.scale().sweepStep) {
-		strides = append(strides, 4*stride)
+		points = append(points, results.Params{StrideBytes: 4 * stride})
 	}
-	p.sweep(record.ParamStrideBytes, strides, func(r *record.Record, strideBytes int64) error {
-		problem := device.Strided{Sums: sums, Src: src, Stride: strideBytes / 4}
-		every := min(strideBytes/4, device.StridedSpacing)
+	p.sweep(points, func(r *record.Record, point results.Params) error {
+		problem := device.Strided{Sums: sums, Src: src, Stride: point.StrideBytes / 4}
+		every := min(problem.Stride, device.StridedSpacing)
 		want := sumOfEvery(p.source(0), words, every)
 		check := func(sums []uint32) error {
 			var got uint32
@@ -110,7 +114,11 @@ func (p *probe) bankConflicts() error {
 	if err != nil {
 		return err
 	}
-	p.sweep(record.ParamWays, bankWays, func(r *record.Record, ways int64) error { return p.readShared(r, d, ways) })
+	var points []results.Params
+	for _, ways := range bankWays {
+		points = append(points, results.Params{Ways: ways})
+	}
+	p.sweep(points, func(r *record.Record, point results.Params) error { return p.readShared(r, d, point.Ways) })
 	return nil
 }
 

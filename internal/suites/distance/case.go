@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // A Case is one level of memory or link, a sweep, or all of a node's pairs of GPUs. Its exported fields travel to the worker.
@@ -78,24 +79,21 @@ func (c Case) unmeasured(status record.Status, reason string) (records []record.
 
 // record returns what the case's records have in common, with no metrics.
 func (c Case) record(status record.Status, reason string) record.Record {
-	params := record.Params{}
-	if c.Bytes > 0 {
-		params[record.ParamBytes] = c.Bytes
-	}
+	params := results.Params{Bytes: c.Bytes}
 	switch {
 	case c.Memory != "":
-		params[record.ParamMemory] = c.Memory
+		params.Memory = c.Memory
 	case c.Kernel != "":
-		params[record.ParamKernel] = c.Kernel
+		params.Kernel = c.Kernel
 	case c.Bytes > 0 && c.GPUs == nil:
-		params[record.ParamThreads] = c.Threads
+		params.Threads = &c.Threads
 	}
 	return record.Record{
 		Schema:  record.Schema,
 		Suite:   record.Distance,
 		Case:    c.Name,
 		Impl:    string(device.Tuned),
-		Params:  params,
+		Params:  record.ParamsOf(params),
 		At:      c.Place,
 		Metrics: map[string]float64{},
 		Status:  status,

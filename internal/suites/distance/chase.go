@@ -5,6 +5,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 	"ridgeline/internal/verify"
 )
 
@@ -176,7 +177,7 @@ func (p *probe) latencyCurve() error {
 	}
 	defer t.workspace.Free()
 	for _, bytes := range sizes {
-		r := p.newRecord(record.Params{record.ParamBytes: bytes})
+		r := p.newRecord(results.Params{Bytes: bytes})
 		series, err := p.walk(&r, t, bytes, "")
 		if err == nil {
 			suite.SetTime(r, series)

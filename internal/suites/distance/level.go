@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 	"ridgeline/internal/workload"
 )
 
@@ -37,7 +38,7 @@ func (c Case) ReadProblem(dev device.Info, level string, bytes int64) (*workload
 
 // read returns a record with the read bandwidth of all of a device's threads.
 func (p *probe) read(d openedDevice, level string, bytes int64) (record.Record, error) {
-	r := p.newRecord(nil)
+	r := p.newRecord(results.Params{})
 	if level == record.SharedMemory {
 		err := p.readShared(&r, d, 1)
 		return r, err
@@ -82,7 +83,7 @@ func (p *probe) memoryLevel() error {
 	if err != nil {
 		return err
 	}
-	r := p.newRecord(nil)
+	r := p.newRecord(results.Params{})
 	err = p.allThreads(&r, d, p.Name, p.Bytes)
 	if err == nil {
 		d, err = p.openDevice(1)
@@ -96,8 +97,7 @@ func (p *probe) memoryLevel() error {
 
 // allThreads adds the bandwidth of all of a device's threads to a record.
 func (p *probe) allThreads(r *record.Record, d openedDevice, level string, bytes int64) error {
-	r.Params[record.ParamBytes] = bytes
-	r.Params[record.ParamThreads] = d.info.Threads
+	setParams(r, results.Params{Bytes: bytes, Threads: &d.info.Threads})
 	read, err := p.read(d, level, bytes)
 	r.Variant = read.Variant
 	r.Labels = read.Labels
@@ -112,13 +112,13 @@ func (p *probe) oneThread(r *record.Record, d openedDevice, level string) error 
 	if err != nil {
 		return err
 	}
-	r.Metrics[record.OneThreadBytes] = float64(bytes)
+	setMetrics(r, results.Metrics{OneThreadBytes: bytes})
 	if device.ClassOf(d.info.Kind) == device.ClassCPU && p.Breadth != suite.Quick {
 		read, err := p.read(d, level, bytes)
 		if err != nil {
 			return fmt.Errorf("on one thread, %w", err)
 		}
-		r.Metrics[record.OneThreadGBytes] = read.Metrics[record.GBytes]
+		setMetrics(r, results.Metrics{OneThreadGBytes: metricsOf(&read).GBytes})
 	}
 	t, err := d.newChainBuffer(bytes)
 	if err != nil {
@@ -158,7 +158,7 @@ func (p *probe) oneThreadBytes(r *record.Record, dev device.Info, level string) 
 	if reported {
 		p.recordSizes(r, found[i], caches[i].Bytes)
 	} else {
-		suite.SetKnown(*r, record.FoundBytes, float64(found[i]))
+		setMetrics(r, results.Metrics{FoundBytes: found[i]})
 	}
 	// A walk must keep within the part of a shared cache that the curve showed it to have.
 	if i > 0 && found[i] > caches[i-1].Bytes {
@@ -168,8 +168,7 @@ func (p *probe) oneThreadBytes(r *record.Record, dev device.Info, level string) 
 }
 
 func (p *probe) recordSizes(r *record.Record, found, reported int64) {
-	suite.SetKnown(*r, record.FoundBytes, float64(found))
-	r.Metrics[record.ReportedBytes] = float64(reported)
+	setMetrics(r, results.Metrics{FoundBytes: found, ReportedBytes: &reported})
 	if p.HasCurve {
 		r.Details[record.DetailSize] = compareSizes(found, reported)
 	}

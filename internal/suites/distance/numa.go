@@ -5,6 +5,7 @@ import (
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // withMemoryOn calls use with a device whose threads are on the CPU's home NUMA node, and whose memory is verified to be on memoryNode.
@@ -48,10 +49,10 @@ func (p *probe) remoteMemory() error {
 		home, remote = cpu.Nodes()
 	}
 	if len(remote) == 0 {
-		p.add(p.newRecord(nil), notApplicableError("the machine has one NUMA node"))
+		p.add(p.newRecord(results.Params{}), notApplicableError("the machine has one NUMA node"))
 	}
 	for _, memoryNode := range remote {
-		r := p.newRecord(record.Params{record.ParamCPUNode: home, record.ParamMemoryNode: memoryNode})
+		r := p.newRecord(results.Params{CPUNode: &home, MemoryNode: &memoryNode})
 		err := withMemoryOn(cpu, memoryNode, 0, func(d openedDevice) error {
 			return p.allThreads(&r, d, device.DRAM, p.memoryFootprint(d.info))
 		})

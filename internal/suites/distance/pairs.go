@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // An endpoint is one GPU, ready to send and to receive.
@@ -107,7 +108,7 @@ func (p *probe) bothWays(a, b *endpoint) {
 	for _, way := range [][2]*endpoint{{a, b}, {b, a}} {
 		from := way[0]
 		to := way[1]
-		r := p.newRecord(nil)
+		r := p.newRecord(results.Params{})
 		err := joinErr
 		r.At.Device = from.name
 		r.Peer = &record.Place{Host: p.Place.Host, Device: to.name}

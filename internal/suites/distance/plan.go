@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // A Request is what the user asked for.
@@ -178,8 +179,8 @@ func (r Request) sweeps(t suite.Target) []Case {
 func curveOf(records []record.Record, at record.Place) (curve []point) {
 	for _, r := range records {
 		if r.Suite == record.Distance && r.Case == record.LatencyCurve && r.At == at && r.Status == record.OK {
-			bytes, _ := r.Params.Int(record.ParamBytes)
-			curve = append(curve, point{bytes, r.Metrics[record.LatencyNS]})
+			bytes := record.ParamsAs[results.Params](&r).Bytes
+			curve = append(curve, point{bytes, metricsOf(&r).LatencyNS})
 		}
 	}
 	slices.SortFunc(curve, func(a, b point) int { return cmp.Compare(a.bytes, b.bytes) })

@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // A probe is a case in its worker, with the records that it has made so far.
@@ -103,13 +104,23 @@ func (d openedDevice) checkFits(bytes int64) error {
 }
 
 // newRecord returns a record to fill in, with more params than the case's.
-func (p *probe) newRecord(params record.Params) record.Record {
+func (p *probe) newRecord(params results.Params) record.Record {
 	r := p.record(record.OK, "")
 	r.Started = time.Now().UTC().Truncate(time.Millisecond)
 	r.Details = map[string]string{}
-	maps.Copy(r.Params, params)
+	setParams(&r, params)
 	return r
 }
+
+// setParams adds the params that are set to a record's.
+func setParams(r *record.Record, params results.Params) { maps.Copy(r.Params, record.ParamsOf(params)) }
+
+// setMetrics adds the metrics that are set to a record's.
+func setMetrics(r *record.Record, metrics results.Metrics) {
+	maps.Copy(r.Metrics, record.MetricsOf(metrics))
+}
+
+func metricsOf(r *record.Record) results.Metrics { return record.MetricsAs[results.Metrics](r) }
 
 // add adds a record to the probe's. If err is not nil, the record fails with it.
 func (p *probe) add(r record.Record, err error) {
@@ -195,7 +206,8 @@ func (p *probe) hostHarness(gpu device.GPU) measure.Harness {
 
 // setBandwidth records a series of calls that each move so many bytes.
 func setBandwidth(r *record.Record, series measure.Series, bytes int64) {
-	r.Metrics[record.GBytes] = float64(bytes) / suite.SetTime(*r, series).Median / 1e9
+	seconds := suite.SetTime(*r, series).Median
+	setMetrics(r, results.Metrics{GBytes: float64(bytes) / seconds / 1e9})
 	suite.SetConditions(*r, series)
 }
 

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // A transfer is a copy that one GPU makes of a buffer filled from a source.
@@ -85,7 +86,7 @@ func (p *probe) hostLink() error {
 	if err := cmp.Or(from.Err, to.Err); err != nil {
 		return err
 	}
-	r := p.newRecord(nil)
+	r := p.newRecord(results.Params{})
 	if placed, ok := host.Buffers[0].(device.NUMABuffer); ok {
 		if node, near := placed.NearNode(); near {
 			r.Details[record.DetailHostNode] = strconv.Itoa(node)
@@ -112,21 +113,21 @@ func setLink(r *record.Record, t transfer) error {
 		}
 	}
 	path := t.by.HostPath()
-	suite.SetKnown(*r, record.RatedLinkGBytes, path.Rated.GBytes)
-	if path.DegradedUplink != "" {
-		r.Details[record.DetailDegradedUplink] = path.DegradedUplink
+	setMetrics(r, results.Metrics{
+		LinkGBytes:      path.Now.GBytes,
+		BestLinkGBytes:  path.Best.GBytes,
+		RatedLinkGBytes: path.Rated.GBytes,
+		PathGBytes:      path.Narrowest.GBytes,
+	})
+	details := map[string]string{
+		record.DetailLink:           path.Now.Name,
+		record.DetailBestLink:       path.Best.Name,
+		record.DetailPathLink:       path.Narrowest.Name,
+		record.DetailDegradedUplink: path.DegradedUplink,
 	}
-	for _, l := range []struct {
-		device.Link
-		detail, metric string
-	}{
-		{Link: path.Now, detail: record.DetailLink, metric: record.LinkGBytes},
-		{Link: path.Best, detail: record.DetailBestLink, metric: record.BestLinkGBytes},
-		{Link: path.Narrowest, detail: record.DetailPathLink, metric: record.PathGBytes},
-	} {
-		suite.SetKnown(*r, l.metric, l.GBytes)
-		if l.Name != "" {
-			r.Details[l.detail] = l.Name
+	for key, text := range details {
+		if text != "" {
+			r.Details[key] = text
 		}
 	}
 	return t.by.Wait()

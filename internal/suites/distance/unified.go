@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 	"ridgeline/internal/verify"
 	"ridgeline/internal/workload"
 )
@@ -22,7 +23,7 @@ var unifiedKernels = []struct {
 	{"spmv", []int64{1 << 6, 1 << 9, 1 << 12, 1 << 14, 1 << 16}},
 }
 
-// memoryModes are the values of record.ParamMemory, in the order of a unifiedTrial's launches and outputs.
+// memoryModes are the values of results.Params.Memory, in the order of a unifiedTrial's launches and outputs.
 var memoryModes = []string{record.Copied, record.Mapped}
 
 // unified times a kernel on copied and on mapped memory at each size, and then records where the faster one changes.
@@ -43,7 +44,7 @@ func (p *probe) unified() error {
 			comparisons = append(comparisons, comparison{bytes: cost.Bytes(), speedup: speedup})
 		}
 	}
-	r := p.newRecord(nil)
+	r := p.newRecord(results.Params{})
 	r.Case = record.Crossover
 	if len(comparisons) < len(p.Sizes) {
 		p.add(r, notApplicableError("not every size was measured"))
@@ -51,7 +52,7 @@ func (p *probe) unified() error {
 	}
 	winner, bytes := crossover(comparisons)
 	r.Details[record.DetailWinner] = winner
-	suite.SetKnown(r, record.CrossoverBytes, bytes)
+	setMetrics(&r, results.Metrics{CrossoverBytes: bytes})
 	p.add(r, nil)
 	return nil
 }
@@ -61,11 +62,7 @@ func (p *probe) compareModes(gpu device.GPU, spec workload.Spec, cost workload.C
 	bytes := int64(cost.Bytes())
 	var records []record.Record
 	for _, mode := range memoryModes {
-		records = append(records, p.newRecord(record.Params{
-			record.ParamSize:   spec.Size,
-			record.ParamBytes:  bytes,
-			record.ParamMemory: mode,
-		}))
+		records = append(records, p.newRecord(results.Params{Size: spec.Size, Bytes: bytes, Memory: mode}))
 	}
 	c := unifiedTrial{gpu: gpu, device: suite.Workspace{Device: gpu}, host: suite.Workspace{Device: hostMemory{GPU: gpu, pinned: true}}}
 	series, err := c.run(spec, bytes, p.hostHarness(gpu))
@@ -77,8 +74,7 @@ func (p *probe) compareModes(gpu device.GPU, spec workload.Spec, cost workload.C
 		r.Variant = c.variant
 		if err == nil {
 			setBandwidth(&r, series[i], bytes)
-			r.Metrics[record.GFLOPs] = cost.FLOPs / r.Metrics[record.TimeUS] / 1e3
-			r.Metrics[record.RelError] = c.outcomes[i].RelError
+			setMetrics(&r, results.Metrics{GFLOPs: cost.FLOPs / metricsOf(&r).TimeUS / 1e3, RelError: &c.outcomes[i].RelError})
 		}
 		p.add(r, c.errorOf(i, err))
 	}

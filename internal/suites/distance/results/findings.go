@@ -42,8 +42,10 @@ var busyRule = judge.Rule{
 
 // asBusyLink keeps a slow link from being blamed on the hardware, where another process may have been copying too.
 func asBusyLink(f record.Finding) record.Finding {
-	f.Level, f.Incomplete = record.Warn, true
-	f.Kind, f.Remedy = "busy", busyRemedy
+	f.Level = record.Warn
+	f.Incomplete = true
+	f.Kind = "busy"
+	f.Remedy = busyRemedy
 	f.Summary = fmt.Sprintf("%v had a slow link that another process may have been using, so its rate could not be judged", f.At[0])
 	return f
 }
@@ -57,9 +59,9 @@ func asNoisyLink(f record.Finding) record.Finding {
 
 // bestRate is the top of the interval of a copy's GB/s.
 func bestRate(r *record.Record) float64 {
-	rate, median, low := r.Metrics[record.GBytes], r.Metrics[record.TimeUS], r.Metrics[record.TimeUSLow]
-	if low > 0 && low < median {
-		return rate * median / low
+	m := metricsOf(r)
+	if m.TimeUSLow > 0 && m.TimeUSLow < m.TimeUS {
+		return m.GBytes * m.TimeUS / m.TimeUSLow
 	}
-	return rate
+	return m.GBytes
 }

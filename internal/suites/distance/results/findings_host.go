@@ -33,7 +33,8 @@ const (
 // A hostCopy is a record of pinned copies between a GPU and the host, with what it is held to. Rates are in GB/s, and 0 if unknown.
 type hostCopy struct {
 	*record.Record
-	rate float64
+	metrics Metrics
+	rate    float64
 	// limit is the narrowest link that is known on the path. hidden says that there may be a narrower one.
 	limit     float64
 	limitName string
@@ -44,20 +45,20 @@ type hostCopy struct {
 }
 
 func newHostCopy(r *record.Record) *hostCopy {
-	best, path, link := r.Metrics[record.BestLinkGBytes], r.Metrics[record.PathGBytes], r.Metrics[record.LinkGBytes]
-	c := &hostCopy{Record: r, rate: r.Metrics[record.GBytes], hidden: true, built: best}
+	m := metricsOf(r)
+	c := &hostCopy{Record: r, metrics: m, rate: m.GBytes, hidden: true, built: m.BestLinkGBytes}
 	// A rate above a link's shows that the link was read while it was idle.
 	switch {
-	case path >= c.rate:
-		c.limit = path
+	case m.PathGBytes >= c.rate:
+		c.limit = m.PathGBytes
 		c.limitName = r.Details[record.DetailPathLink]
 		c.hidden = false
-		c.built = path
-	case link >= c.rate:
-		c.limit = link
+		c.built = m.PathGBytes
+	case m.LinkGBytes >= c.rate:
+		c.limit = m.LinkGBytes
 		c.limitName = r.Details[record.DetailLink]
 	default:
-		c.limit = best
+		c.limit = m.BestLinkGBytes
 		c.limitName = r.Details[record.DetailBestLink]
 	}
 	c.limitName = cmp.Or(c.limitName, "its link")
@@ -119,7 +120,7 @@ const (
 
 // grade says what would explain the copy, had it run at the given rate.
 func (c *hostCopy) grade(rate float64) copyGrade {
-	cardLink := max(c.limit, cmp.Or(c.Metrics[record.BestLinkGBytes], c.Metrics[record.RatedLinkGBytes]))
+	cardLink := max(c.limit, cmp.Or(c.metrics.BestLinkGBytes, c.metrics.RatedLinkGBytes))
 	if c.hidden && rate < leastOnHiddenPath*cardLink {
 		return copyUnexplained
 	}
@@ -185,8 +186,8 @@ func hostLinkFinding(run judge.Run, kind string, copies []*hostCopy) record.Find
 // degradedLink reports a GPU whose link, or an uplink, ran under its rating during all of its copies.
 func degradedLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bool) {
 	ownLinkHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool {
-		link := c.Metrics[record.LinkGBytes]
-		return c.rate > link || link >= leastOfBestLink*c.Metrics[record.BestLinkGBytes]
+		link := c.metrics.LinkGBytes
+		return c.rate > link || link >= leastOfBestLink*c.metrics.BestLinkGBytes
 	})
 	uplinksHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool { return c.hidden || c.Details[record.DetailDegradedUplink] == "" })
 	if ownLinkHealthy && uplinksHealthy {

@@ -7,8 +7,6 @@ import (
 	"ridgeline/internal/record"
 )
 
-// Kinds of GPU, by the names that the driver gives them.
-
 func overNVLink(r *record.Record) bool { return r.Details[record.DetailPairLink] == "NVLink" }
 
 // An nvlinkLayout says which pairs of one node's GPUs of one model were built with NVLink.

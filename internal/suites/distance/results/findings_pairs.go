@@ -28,7 +28,7 @@ type slowPair struct {
 func pairFindings(run judge.Run, models map[record.Place]string, copies []*hostCopy, pairs []*record.Record) (findings []record.Finding) {
 	slots := map[record.Place]float64{}
 	for _, c := range copies {
-		slots[c.At] = c.Metrics[record.BestLinkGBytes]
+		slots[c.At] = c.metrics.BestLinkGBytes
 	}
 	onBus := map[string]int{}
 	for _, node := range run.Inventory() {
@@ -154,7 +154,8 @@ func pairFinding(run judge.Run, at []record.Place, slow []slowPair) record.Findi
 		return asBusyLink(f)
 	case len(onNVLink) == 0:
 		// ACS or the IOMMU is as likely a cause as the hardware.
-		f.Level, f.Incomplete = record.Warn, true
+		f.Level = record.Warn
+		f.Incomplete = true
 	case !slices.ContainsFunc(onNVLink, func(s slowPair) bool { return bestRate(s.Record) < slowOverNVLink*s.baseline }):
 		return asNoisyLink(f)
 	}

@@ -6,20 +6,22 @@ import (
 	"ridgeline/internal/record"
 )
 
+// describeCase names a record's case in a finding.
 func describeCase(r record.Record) string {
-	words := []string{r.Case, r.Params.Text(record.ParamKernel), r.Params.Text(record.ParamMemory)}
+	params := paramsOf(&r)
+	parts := []string{r.Case, params.Kernel, params.Memory}
 	if r.Peer != nil {
-		words = []string{r.At.Device, "to", r.Peer.Device}
+		parts = []string{r.At.Device, "to", r.Peer.Device}
 	}
 	for _, name := range []string{record.ParamSize, record.ParamStrideBytes, record.ParamWays, record.ParamMemoryNode} {
 		if value := r.Params.Text(name); value != "" {
-			words = append(words, name+"="+value)
+			parts = append(parts, name+"="+value)
 		}
 	}
-	if bytes, known := r.Params.Int(record.ParamBytes); known && r.Case == record.LatencyCurve {
-		words = append(words, human.Bytes(float64(bytes)))
+	if r.Case == record.LatencyCurve && params.Bytes > 0 {
+		parts = append(parts, human.Bytes(float64(params.Bytes)))
 	}
-	return human.Join(" ", words...)
+	return human.Join(" ", parts...)
 }
 
 // addReproduceFlags completes the command that measures a record's case again.

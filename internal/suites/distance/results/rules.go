@@ -13,7 +13,7 @@ var Rules = judge.Suite{
 	Describe:  describeCase,
 	Reproduce: addReproduceFlags,
 	OfOneDevice: func(r *record.Record) bool {
-		return r.IsRung() && r.Peer == nil && r.Params.Text(record.ParamMemory) != record.Pageable
+		return isLevel(r) && r.Peer == nil && paramsOf(r).Memory != record.Pageable
 	},
 	// A GPU's copies to the host depend on its slot, so they have rules of their own.
 	FindsOwnOutliers: func(r *record.Record) bool { return r.Case == record.HostToDevice || r.Case == record.DeviceToHost },
@@ -21,6 +21,6 @@ var Rules = judge.Suite{
 	IsSummary:        func(r *record.Record) bool { return r.Case == record.Crossover },
 	Matching: compare.Matching{
 		Ignores:         func(r *record.Record) bool { return r.Case == record.Crossover },
-		IsSizedToDevice: (*record.Record).IsRung,
+		IsSizedToDevice: isLevel,
 	},
 }

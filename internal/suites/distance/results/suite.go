@@ -8,7 +8,7 @@ var Suite = record.Suite{
 	Name:        record.Distance,
 	Title:       "Distance",
 	Scope:       record.PerDevice,
-	IsMonitored: (*record.Record).IsRung,
+	IsMonitored: isLevel,
 	Metrics:     []record.Metric{record.ByteRateMetric},
 	Deciding: func(*record.Record) [][]record.Metric {
 		return [][]record.Metric{{record.LoadLatencyMetric}, {record.ByteRateMetric}}

@@ -1,8 +1,6 @@
 package results
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -11,96 +9,103 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
-// charted indexes the commonest CPU and GPU, since a second model's ladder would lie on the first's. The table has them all.
-func (l ladder) charted() (indexes []int) {
-	seen := map[string]bool{}
-	for i, k := range l.kin {
-		if !seen[k.side()] && slices.ContainsFunc(l.rungs, func(r *rung) bool { return r.kin == i && r.whole() }) {
-			seen[k.side()], indexes = true, append(indexes, i)
+// plottedGroups indexes the commonest CPU and GPU, since a second model's levels would lie on the first's. The table has them all.
+func (h hierarchy) plottedGroups() (indexes []int) {
+	seenClasses := map[string]bool{}
+	for i, g := range h.groups {
+		plottable := slices.ContainsFunc(h.levels, func(l *level) bool { return l.group == i && l.isComplete() })
+		if plottable && !seenClasses[g.class()] {
+			seenClasses[g.class()] = true
+			indexes = append(indexes, i)
 		}
 	}
 	return indexes
 }
 
-// plotted leaves out the way back from a GPU, which would lie on top of the way there.
-func (l ladder) plotted() []*rung {
-	kin := append(l.charted(), betweenNodes)
-	return view.Filter(l.rungs, func(r *rung) bool {
-		return r.whole() && slices.Contains(kin, r.kin) && !slices.ContainsFunc(l.rungs, func(out *rung) bool { return out.back == r })
+// plottedLevels returns the chart's points. It leaves out copies from a GPU to the host, which would lie on top of those to the GPU.
+func (h hierarchy) plottedLevels() []*level {
+	groups := append(h.plottedGroups(), betweenNodes)
+	return view.Filter(h.levels, func(l *level) bool {
+		isReverse := slices.ContainsFunc(h.levels, func(other *level) bool { return other.reverse == l })
+		return l.isComplete() && slices.Contains(groups, l.group) && !isReverse
 	})
 }
 
-func (l ladder) chart() chart.Ladder {
+// chart plots bandwidth against latency, with an arrow to each level from its parent. It may have no points.
+func (h hierarchy) chart() chart.Ladder {
+	levels := h.plottedLevels()
 	c := chart.Ladder{
-		Title:    human.Printable("Latency and bandwidth at each distance" + l.suffix),
+		Title:    human.Printable("Latency and bandwidth at each distance" + h.suffix),
 		Subtitle: "On each step, → is how many times longer the wait is, and ↓ how many times less the bandwidth.",
+		Legend:   h.legend(levels),
 	}
-	rungs := l.plotted()
-	has := func(test func(*rung) bool) bool { return slices.ContainsFunc(rungs, test) }
-	for _, i := range l.charted() {
-		c.Legend = append(c.Legend, chart.Key{Label: human.Printable(l.groupName(i)), Ink: l.ink(i)})
-	}
-	if has(func(r *rung) bool { return r.kin == betweenNodes }) {
-		c.Legend = append(c.Legend, chart.Key{Label: l.groupName(betweenNodes), Ink: l.ink(betweenNodes)})
-	}
-	if i := slices.IndexFunc(rungs, func(r *rung) bool { return r.alone > 0 }); i >= 0 {
-		c.Legend = append(c.Legend, chart.Key{Label: "one thread alone", Ink: l.ink(rungs[i].kin), Shape: chart.Ring})
-	}
-	if has(func(r *rung) bool { return len(r.labels) > 0 }) {
-		c.Legend = append(c.Legend, chart.Key{Label: "has a [caveat]", Ink: chart.Muted, Shape: chart.Diamond})
-	}
-	if has(func(r *rung) bool { return r.among != "" }) {
+	if slices.ContainsFunc(levels, func(l *level) bool { return l.source != "" }) {
 		c.Subtitle += " Like devices and links are shown by their median, and bars reach the extremes."
 	}
-	for _, r := range rungs {
-		name, nodes, _ := strings.Cut(human.Printable(r.name), " on ") // two short lines fit where a long one does not
-		drawn := chart.Rung{
-			Key: chart.Key{Label: name, Ink: l.ink(r.kin)}, Seconds: r.seconds, Bandwidth: r.bandwidth, Alone: r.alone, From: slices.Index(rungs, r.from),
-		}
-		if drawn.From >= 0 {
-			latency, perByte := r.dearer()
-			drawn.Step = directed(latency, "→", "←") + "  " + directed(perByte, "↓", "↑")
-		}
-		if nodes != "" {
-			drawn.Second = "on " + nodes
-		}
-		if r.back != nil {
-			drawn.Notes = append(drawn.Notes, "back: "+r.back.latencyText()+" · "+r.back.bandwidthText())
-		}
-		if len(r.labels) > 0 {
-			drawn.Shape, drawn.Dashed, drawn.Notes = chart.Diamond, true, append(drawn.Notes, human.Printable(view.Tagged(r.labels)))
-		}
-		c.Rungs = append(c.Rungs, drawn)
+	for _, l := range levels {
+		c.Rungs = append(c.Rungs, h.point(l, slices.Index(levels, l.parent)))
 	}
 	return c
 }
 
-func (l ladder) ink(kin int) chart.Ink {
+// legend explains the colours and shapes that the plotted levels use.
+func (h hierarchy) legend(levels []*level) (keys []chart.Key) {
+	for _, group := range h.plottedGroups() {
+		keys = append(keys, chart.Key{Label: human.Printable(h.groupName(group)), Ink: h.ink(group)})
+	}
+	if slices.ContainsFunc(levels, func(l *level) bool { return l.group == betweenNodes }) {
+		keys = append(keys, chart.Key{Label: h.groupName(betweenNodes), Ink: h.ink(betweenNodes)})
+	}
+	if i := slices.IndexFunc(levels, func(l *level) bool { return l.oneThreadBandwidth > 0 }); i >= 0 {
+		keys = append(keys, chart.Key{Label: "one thread alone", Ink: h.ink(levels[i].group), Shape: chart.Ring})
+	}
+	if slices.ContainsFunc(levels, func(l *level) bool { return len(l.labels) > 0 }) {
+		keys = append(keys, chart.Key{Label: "has a [caveat]", Ink: chart.Muted, Shape: chart.Diamond})
+	}
+	return keys
+}
+
+// point draws one level. parentIndex is its parent's position in the chart, or negative if that is not plotted.
+func (h hierarchy) point(l *level, parentIndex int) chart.Rung {
+	name, nodes, _ := strings.Cut(human.Printable(l.name), " on ") // two short lines fit where a long one does not
+	point := chart.Rung{
+		Key:       chart.Key{Label: name, Ink: h.ink(l.group)},
+		Second:    view.Around("on ", nodes, ""),
+		Seconds:   l.seconds,
+		Bandwidth: l.bandwidth,
+		Alone:     l.oneThreadBandwidth,
+		From:      parentIndex,
+	}
+	if parentIndex >= 0 {
+		latency, perByte := l.slowdownFrom(l.parent)
+		point.Step = arrowText(latency, "→", "←") + "  " + arrowText(perByte, "↓", "↑")
+	}
+	if l.reverse != nil {
+		point.Notes = append(point.Notes, "back: "+l.reverse.latencyText()+" · "+l.reverse.bandwidthText())
+	}
+	if len(l.labels) > 0 {
+		point.Shape = chart.Diamond
+		point.Dashed = true
+		point.Notes = append(point.Notes, human.Printable(view.Tagged(l.labels)))
+	}
+	return point
+}
+
+// ink is the colour of a group's levels.
+func (h hierarchy) ink(group int) chart.Ink {
 	switch {
-	case kin == betweenNodes:
+	case group == betweenNodes:
 		return chart.Series(3)
-	case l.kin[kin].isCPU():
+	case h.groups[group].isCPU():
 		return chart.Series(0)
 	}
 	return chart.Series(2)
 }
 
-// directed points the way that a step goes on the chart, so that its factor is never under 1.
-func directed(factor float64, dearer, cheaper string) string {
-	if factor < 1 && roughly(1/factor) != roughly(1) {
-		return cheaper + roughly(1/factor)
+// arrowText writes a slowdown after the arrow for its direction on the chart, so that the ratio shown is never under 1.
+func arrowText(slowdown float64, slowerArrow, fasterArrow string) string {
+	if slowdown < 1 && ratioText(1/slowdown) != ratioText(1) {
+		return fasterArrow + ratioText(1/slowdown)
 	}
-	return dearer + roughly(factor)
-}
-
-// roughly has two digits under 100, and three above.
-func roughly(factor float64) string {
-	switch {
-	case factor < 0.95 || factor >= 1e9:
-		return view.Times(factor)
-	case factor < 9.95:
-		return fmt.Sprintf("%.1f×", factor)
-	}
-	unit := max(math.Pow10(int(math.Log10(factor))-2), 1)
-	return fmt.Sprintf("%.0f×", math.Round(factor/unit)*unit)
+	return slowerArrow + ratioText(slowdown)
 }

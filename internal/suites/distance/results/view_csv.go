@@ -5,7 +5,8 @@ import (
 	"ridgeline/internal/view"
 )
 
-var distanceSheet = view.Sheet{Suite: record.Distance, Order: 6, Takes: isDistance, Columns: []view.Field{
+// distanceSheet has the columns of distance.csv.
+var distanceSheet = view.Sheet{Suite: record.Distance, Order: 6, Takes: isMeasurement, Columns: []view.Field{
 	view.MachineField,
 	view.DeviceField,
 	view.PeerDeviceField,

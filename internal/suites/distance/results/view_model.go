@@ -12,107 +12,90 @@ import (
 	"ridgeline/internal/view"
 )
 
-func isDistance(r record.Record) bool {
+// isMeasurement is true of the suite's records, except one that stands for a device which was not tested.
+func isMeasurement(r record.Record) bool {
 	return r.Suite == record.Distance && r.Case != record.WholeDevice
 }
 
-// A kin is one run's records from like devices: CPUs, or GPUs, of one model. Its figures are medians over them.
-type kin struct {
-	model   string
-	sms     float64 // of each GPU, or 0 if unknown
+// A modelGroup is one run's records from the CPUs, or the GPUs, of one model. Views show the medians over its devices.
+type modelGroup struct {
+	model string
+	// sms is the number of SMs in each GPU, or 0 if it is unknown.
+	sms     float64
 	records []record.Record
-	// byCase has the stretch of them that is each case's, but for those that are not ok.
-	byCase map[string][]record.Record
+	// okByCase has each case's records that are ok. They are slices of records, and not copies.
+	okByCase map[string][]record.Record
 }
 
-// kinOf puts CPUs first, and otherwise the models with most records.
-func kinOf(run record.Run) (all []kin) {
+// groupByModel groups a run's records. CPUs come first, and within a class the models with most records.
+func groupByModel(run record.Run) (groups []modelGroup) {
 	var records []*record.Record
 	for i := range run.Records {
-		if r := &run.Records[i]; isDistance(*r) {
+		if r := &run.Records[i]; isMeasurement(*r) {
 			records = append(records, r)
 		}
 	}
 	models := run.Models()
-	for _, like := range partition.By(records, func(r *record.Record) [2]string { return [2]string{view.DeviceClass(*r), models[r.At]} }) {
-		device, _ := run.Device(like[0].At)
+	classAndModel := func(r *record.Record) [2]string { return [2]string{view.DeviceClass(*r), models[r.At]} }
+	for _, ofModel := range partition.By(records, classAndModel) {
+		device, _ := run.Device(ofModel[0].At)
 		sms, _ := strconv.ParseFloat(device.Facts["sms"], 64)
-		k := kin{models[like[0].At], sms, make([]record.Record, 0, len(like)), map[string][]record.Record{}}
-		for _, same := range partition.By(like, func(r *record.Record) [2]string { return [2]string{r.Case, string(r.Status)} }) {
-			start := len(k.records)
-			for _, r := range same {
-				k.records = append(k.records, *r)
-			}
-			if view.IsOK(*same[0]) {
-				k.byCase[same[0].Case] = slices.Clip(k.records[start:])
-			}
-		}
-		all = append(all, k)
+		groups = append(groups, newModelGroup(models[ofModel[0].At], sms, ofModel))
 	}
-	slices.SortStableFunc(all, func(a, b kin) int {
-		return cmp.Or(cmp.Compare(a.side(), b.side()), cmp.Compare(len(b.records), len(a.records)))
+	slices.SortStableFunc(groups, func(a, b modelGroup) int {
+		return cmp.Or(cmp.Compare(a.class(), b.class()), cmp.Compare(len(b.records), len(a.records)))
 	})
-	return all
+	return groups
 }
 
-func (k kin) side() string { return view.DeviceClass(k.records[0]) }
+// newModelGroup copies the records once, with those of one case and status next to each other.
+func newModelGroup(model string, sms float64, records []*record.Record) modelGroup {
+	g := modelGroup{model: model, sms: sms, records: make([]record.Record, 0, len(records)), okByCase: map[string][]record.Record{}}
+	caseAndStatus := func(r *record.Record) [2]string { return [2]string{r.Case, string(r.Status)} }
+	for _, ofCase := range partition.By(records, caseAndStatus) {
+		start := len(g.records)
+		for _, r := range ofCase {
+			g.records = append(g.records, *r)
+		}
+		if first := ofCase[0]; first.Status == record.OK {
+			g.okByCase[first.Case] = slices.Clip(g.records[start:])
+		}
+	}
+	return g
+}
 
-func (k kin) isCPU() bool { return k.side() == "CPU" }
+// class is "CPU" or "GPU".
+func (g modelGroup) class() string { return view.DeviceClass(g.records[0]) }
 
-func (k kin) name() string { return human.Join(": ", k.side(), k.model) }
+func (g modelGroup) isCPU() bool { return g.class() == "CPU" }
 
-// of are the records of a case that have figures. They are not a copy.
-func (k kin) of(name string) []record.Record { return k.byCase[name] }
+func (g modelGroup) name() string { return human.Join(": ", g.class(), g.model) }
 
-func devicesIn(records []record.Record) int {
+// sourceText names the one device that some of the group's records come from, or says how many the medians are of.
+func (g modelGroup) sourceText(records []record.Record) string {
 	devices := map[record.Place]bool{}
 	for i := range records {
 		devices[records[i].At] = true
 	}
-	return len(devices)
-}
-
-// origin names the device, or says how many the medians are of.
-func (k kin) origin(records []record.Record) string {
-	switch n := devicesIn(records); {
-	case n == 0:
+	switch {
+	case len(devices) == 0:
 		return ""
-	case n == 1:
+	case len(devices) == 1:
 		return view.PlaceName(records[0].At)
-	case k.isCPU():
-		return fmt.Sprintf("medians of %d nodes", n)
-	default:
-		return fmt.Sprintf("medians of %d GPUs", n)
+	case g.isCPU():
+		return fmt.Sprintf("medians of %d nodes", len(devices))
 	}
+	return fmt.Sprintf("medians of %d GPUs", len(devices))
 }
 
-var distanceNames = map[string]string{
-	record.SharedMemory: "shared memory", record.L1: "L1", record.L2: "L2", record.L3: "L3", record.DRAM: "memory", record.RemoteDRAM: "remote memory",
-	record.HostToDevice: "host to GPU", record.DeviceToHost: "GPU to host", record.DeviceToDevice: "GPU to GPU",
-	record.LatencyCurve: "latency curve", record.BankConflict: "bank conflicts", record.Unified: "unified memory",
-}
+// hasFailed is true of a record that is wrong or an error.
+func hasFailed(r record.Record) bool { return r.Status != record.OK && r.Status != record.Skipped }
 
-func stepName(r record.Record) string {
-	name := cmp.Or(distanceNames[r.Case], r.Case)
-	if r.IsRung() {
-		return human.Join(", ", name, r.Params.Text(record.ParamMemory))
+// medianBandwidths returns the median GB/s of the records that share each key.
+func medianBandwidths(records []record.Record, key func(record.Record) string) map[string]float64 {
+	medians := map[string]float64{}
+	for _, peers := range partition.By(records, key) {
+		medians[key(peers[0])] = view.MetricSpan(peers, record.GBytes, 1).Median
 	}
-	return name
-}
-
-// routeText says how two GPUs reach each other.
-func routeText(r record.Record) string {
-	if r.Details[record.DetailRoute] == record.RouteStaged {
-		return "through the host"
-	}
-	return r.Details[record.DetailPairLink]
-}
-
-func nanoseconds(ns float64) string { return human.Microseconds(ns / 1e3) }
-
-func bytesParam(r record.Record, name string) string {
-	if n, known := r.Params.Int(name); known {
-		return human.Bytes(float64(n))
-	}
-	return ""
+	return medians
 }

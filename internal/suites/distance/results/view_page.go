@@ -6,57 +6,87 @@ import (
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/view"
+	"ridgeline/internal/view/chart"
 )
 
-// sections are the ladder, which leads the page, and the details of each kin.
-func (l ladder) articles() (articles []view.Section) {
-	if len(l.rungs) > 0 {
-		a := view.Section{Title: "The cost of distance" + l.suffix, Subtitle: human.Join(" ", l.failures(), l.headline()), Leads: true}
-		if c := l.chart(); len(c.Rungs) > 0 {
-			a.Blocks = append(a.Blocks, view.Block{Chart: view.NewChart("Latency and bandwidth at each distance. The table below gives its figures.", c)})
+// page has, for each run, the hierarchy and then a section for each model. The rankings of large fleets come last.
+func page(in view.Input) (p view.Page) {
+	for _, h := range hierarchies(in) {
+		plot := h.chart()
+		if len(plot.Rungs) > 0 && len(p.Images) < view.MaxPanels {
+			p.Images = append(p.Images, plot)
 		}
-		a.Blocks = append(a.Blocks, view.Block{Heading: "Step by step", Note: human.Join(" ", ladderLegend, l.uncharted()), Table: l.grid()})
-		articles = append(articles, a)
-	}
-	for _, k := range l.kin {
-		parts := slices.Concat(k.workingSetParts(), k.layoutParts(), k.pairParts(), k.unifiedParts(), k.deviceParts())
-		if len(parts) > 0 {
-			articles = append(articles, view.Section{Title: "Distances, " + k.name() + l.suffix, Blocks: parts})
+		if len(h.levels) > 0 {
+			p.Sections = append(p.Sections, h.overviewSection(plot))
+		}
+		for _, g := range h.groups {
+			blocks := slices.Concat(g.workingSetBlocks(), g.accessPatternBlocks(), g.pairBlocks(), g.unifiedBlocks(), g.deviceBlocks())
+			if len(blocks) > 0 {
+				p.Sections = append(p.Sections, view.Section{Title: "Distances, " + g.name() + h.suffix, Blocks: blocks})
+			}
 		}
 	}
-	return articles
+	p.Sections = append(p.Sections, view.Selection{Groups: largeModelGroups(in)}.Sections(nil)...)
+	return p
 }
 
-func (l ladder) uncharted() string {
-	plotted := l.plotted()
-	missing := view.Filter(l.rungs, func(r *rung) bool {
-		return !slices.ContainsFunc(plotted, func(p *rung) bool { return p == r || p.back == r })
+// overviewSection leads the page, with the hierarchy's chart and its table.
+func (h hierarchy) overviewSection(plot chart.Ladder) view.Section {
+	section := view.Section{
+		Title:    "The cost of distance" + h.suffix,
+		Subtitle: human.Join(" ", h.wrongResultsNote(), h.headline()),
+		Leads:    true,
+	}
+	if len(plot.Rungs) > 0 {
+		const description = "Latency and bandwidth at each distance. The table below gives its figures."
+		section.Blocks = append(section.Blocks, view.Block{Chart: view.NewChart(description, plot)})
+	}
+	section.Blocks = append(section.Blocks, view.Block{
+		Heading: "Step by step",
+		Note:    human.Join(" ", hierarchyLegend, h.unplottedNote()),
+		Table:   h.pageTable(),
 	})
-	return view.UnlessZero(len(missing), fmt.Sprintf("The chart lacks %s: it needs both figures, and shows only the commonest model of CPU and of GPU.",
-		human.Plural(len(missing), "step")))
+	return section
 }
 
-func (l ladder) grid() *view.Table {
-	columns := append(slices.Clone(ladderColumns), view.Column{Name: "what was timed, for latency; for bandwidth"})
+// unplottedNote counts the levels that are in the table but not in the chart, or is "".
+func (h hierarchy) unplottedNote() string {
+	plotted := h.plottedLevels()
+	missing := view.Filter(h.levels, func(l *level) bool {
+		return !slices.ContainsFunc(plotted, func(shown *level) bool { return shown == l || shown.reverse == l })
+	})
+	if len(missing) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The chart lacks %s: it needs both figures, and shows only the commonest model of CPU and of GPU.",
+		human.Plural(len(missing), "step"))
+}
+
+// pageTable has all groups' levels in one table, with a further column for how each was measured.
+func (h hierarchy) pageTable() *view.Table {
+	columns := append(slices.Clone(hierarchyColumns), view.Column{Name: "what was timed, for latency; for bandwidth"})
 	for i := range columns {
 		columns[i].Name = view.Capitalised(columns[i].Name)
 	}
-	g := &view.Table{Columns: columns}
-	for _, rungs := range l.groups() {
-		g.Rows = append(g.Rows, view.Row{Cells: []view.Cell{{Text: view.Capitalised(l.groupName(rungs[0].kin)), Tone: view.Strong, Prose: true, Span: len(columns)}}})
-		for _, r := range rungs {
-			cells := append(r.cells(), view.Cell{Text: r.basis, Under: r.extremes(), Prose: true})
-			cells[0].Narrow = true
-			cells[2].Under = view.Around("", unlessAbsent(r.alone, "B/s"), " for one thread")
-			g.AddRow(false, cells)
+	table := &view.Table{Columns: columns}
+	for _, levels := range h.levelsByGroup() {
+		heading := view.Cell{Text: view.Capitalised(h.groupName(levels[0].group)), Tone: view.Strong, Prose: true, Span: len(columns)}
+		table.Rows = append(table.Rows, view.Row{Cells: []view.Cell{heading}})
+		for _, l := range levels {
+			cells := append(l.cells(), view.Cell{Text: l.method, Under: l.rangeText(), Prose: true})
+			cells[nameColumn].Narrow = true
+			cells[bandwidthColumn].Under = view.Around("", siUnlessZero(l.oneThreadBandwidth, "B/s"), " for one thread")
+			table.AddRow(false, cells)
 		}
 	}
-	return g
+	return table
 }
 
-func (r *rung) extremes() string {
-	if r.among == "" || r.bandwidth.Low == r.bandwidth.High {
-		return r.among
+// rangeText says what the level's medians are of, and gives the least and greatest bandwidth if they differ.
+func (l *level) rangeText() string {
+	if l.source == "" || l.bandwidth.Low == l.bandwidth.High {
+		return l.source
 	}
-	return r.among + ", from " + human.SI(r.bandwidth.Low, "B/s") + view.Around(" (", r.slowest, ")") + " to " + human.SI(r.bandwidth.High, "B/s")
+	least := human.SI(l.bandwidth.Low, "B/s") + view.Around(" (", l.slowest, ")")
+	return l.source + ", from " + least + " to " + human.SI(l.bandwidth.High, "B/s")
 }

@@ -14,21 +14,10 @@ var Views = view.Suite{
 	Sheet:    &distanceSheet,
 	CaseName: caseName,
 	NodeRate: view.NodeRate{Case: record.DRAM, Metric: record.GBytes, Label: "memory", Format: view.ByteRate},
-	Ranking:  &view.Ranking{Metric: rankedMetric, Name: rankedName},
+	Ranking:  &view.Ranking{Metric: rankedMetric, Name: nameWithNUMANode},
 }
 
-func page(in view.Input) (p view.Page) {
-	for _, l := range ladders(in) {
-		if c := l.chart(); len(c.Rungs) > 0 && len(p.Images) < view.MaxPanels {
-			p.Images = append(p.Images, c)
-		}
-		p.Sections = append(p.Sections, l.articles()...)
-	}
-	p.Sections = append(p.Sections, view.Selection{Groups: largeModelGroups(in)}.Sections(nil)...)
-	return p
-}
-
-// largeModelGroups are those with too many devices for the table of devices to list.
+// largeModelGroups returns the models that have too many devices for the table of devices to list.
 func largeModelGroups(in view.Input) (groups []*view.ModelGroup) {
 	for _, run := range in.Runs {
 		for _, group := range in.ModelGroups(run, record.Distance) {
@@ -40,21 +29,10 @@ func largeModelGroups(in view.Input) (groups []*view.ModelGroup) {
 	return groups
 }
 
-func caseName(r record.Record) string {
-	if r.Case == record.WholeDevice {
-		return "the distance ladder"
-	}
-	return stepName(r)
-}
-
 // rankedMetric compares devices by the bandwidth of each level, and not by the sweeps.
 func rankedMetric(r *record.Record) string {
-	if !r.IsRung() {
+	if !isLevel(r) {
 		return ""
 	}
 	return record.GBytes
-}
-
-func rankedName(r record.Record) string {
-	return stepName(r) + view.Around(", node ", r.Params.Text(record.ParamMemoryNode), "")
 }
