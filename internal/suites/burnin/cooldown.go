@@ -6,7 +6,7 @@ import (
 
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
-	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 const (
@@ -44,8 +44,7 @@ func waitUntilCool(sensor measure.Sensor, cold float64, longest time.Duration) c
 
 // describe fills in the settle record.
 func (c coolDownResult) describe(r record.Record) record.Record {
-	r.Metrics[record.DurationS] = c.Took.Seconds()
-	suite.SetKnown(r, record.TemperatureC, c.Ending)
+	addMetrics(&r, results.CoolDownMetrics{DurationS: c.Took.Seconds(), TemperatureC: max(c.Ending, 0)})
 	switch {
 	case !c.Cooled:
 		r.Details[record.DetailCooled] = "no"

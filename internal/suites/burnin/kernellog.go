@@ -14,6 +14,7 @@ import (
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 const (
@@ -121,7 +122,7 @@ func (l *kernelLog) annotate(records []record.Record) {
 			r.Details[record.DetailKernelLog] = strings.Join(lines, "\n")
 			delete(l.lines, r.At)
 		}
-		if l.worker != nil && r.Case == r.Load() {
+		if l.worker != nil && results.IsWholeLoad(&r) {
 			r.Details[record.DetailWatched] = human.Join(",", r.Details[record.DetailWatched], record.KernelLog)
 		}
 	}

@@ -175,9 +175,9 @@ func TestTheKernelsLinesGoToTheirDevices(t *testing.T) {
 		log.assign([]kernellog.Match{{Kind: kind, Line: line}})
 	}
 	records := []record.Record{
-		sessions[0].record("gemm", "gemm"),
-		sessions[1].record("gemm", "gemm"),
-		sessions[0].record("memory", "memory"),
+		sessions[0].newLoadRecord("gemm"),
+		sessions[1].newLoadRecord("gemm"),
+		sessions[0].newLoadRecord("memory"),
 	}
 	log.annotate(records)
 	for i, want := range []string{lines[0], lines[1], ""} {

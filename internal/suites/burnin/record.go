@@ -2,6 +2,7 @@ package burnin
 
 import (
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -13,47 +14,64 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 // A CPU always has other users, so it takes this much of their work to fail its burn-in. Less only labels the records.
 const maxCPUContention = 5 * time.Second
 
-// record returns a record that identifies a case, with no metrics. name is a load, record.Window or record.Settle.
-func (s *session) record(name, load string) record.Record {
-	r := record.Record{
+// newRecord returns a record that identifies a case, with no metrics.
+func (s *session) newRecord(name string, params record.Params) record.Record {
+	return record.Record{
 		Schema:  record.Schema,
 		Suite:   record.BurnIn,
 		Case:    name,
 		Impl:    string(device.Tuned),
 		At:      s.at,
 		Status:  record.OK,
-		Params:  record.Params{record.ParamSeconds: s.plan.Duration.Seconds()},
+		Params:  params,
 		Metrics: map[string]float64{},
 		Details: map[string]string{},
 	}
-	if name == record.Window {
-		r.Params[record.ParamLoad] = load
-	} else if load != "" {
-		r.Params["threads"] = max(s.config.Threads, 0)
-		r.Variant = s.workloads[load].Variant
-		r.Details[record.DetailModel] = s.device.Model
+}
+
+// params returns the params that all of the session's records have.
+func (s *session) params() results.Params { return results.Params{Seconds: s.plan.Duration.Seconds()} }
+
+// addMetrics adds one of the results package's structs of metrics to a record.
+func addMetrics[T any](r *record.Record, metrics T) { maps.Copy(r.Metrics, record.MetricsOf(metrics)) }
+
+// newLoadRecord returns the record of a whole load, with no metrics.
+func (s *session) newLoadRecord(load string) record.Record {
+	common := results.LoadParams{Params: s.params(), Threads: max(s.config.Threads, 0)}
+	params := record.ParamsOf(common)
+	if load == record.BurnGEMM {
+		params = record.ParamsOf(results.GEMMParams{
+			LoadParams: common,
+			DType:      string(s.config.DType),
+			M:          s.config.Side,
+			N:          s.config.Side,
+			K:          s.config.Depth,
+		})
 	}
-	if name == record.BurnGEMM {
-		r.Params["dtype"] = string(s.config.DType)
-		r.Params[record.ParamM] = s.config.Side
-		r.Params[record.ParamN] = s.config.Side
-		r.Params[record.ParamK] = s.config.Depth
-	}
+	r := s.newRecord(load, params)
+	r.Variant = s.workloads[load].Variant
+	r.Details[record.DetailModel] = s.device.Model
 	return r
 }
 
+// windowRecord returns the record of a window that has ended.
 func (s *session) windowRecord(load string, w window) record.Record {
-	r := s.record(record.Window, load)
-	r.Params[record.ParamWindow] = w.number
+	r := s.newRecord(record.Window, record.ParamsOf(results.WindowParams{Params: s.params(), Load: load, Window: w.number}))
 	s.describe(&r, load, w)
-	if r.Status == record.OK {
-		rate, _ := record.RateOf(load)
-		r.Metrics[rate] = s.workloads[load].Work / w.callSeconds() / 1e9
+	if r.Status != record.OK {
+		return r
+	}
+	rate := s.workloads[load].Work / w.callSeconds() / 1e9
+	if load == record.BurnGEMM {
+		addMetrics(&r, results.RateMetrics{GFLOPs: rate})
+	} else {
+		addMetrics(&r, results.RateMetrics{GBytes: rate})
 	}
 	return r
 }
@@ -73,13 +91,18 @@ func (s *session) describe(r *record.Record, load string, w window) {
 		s.setWrong(r, load, w)
 		return
 	}
-	r.Metrics[record.StartS] = w.start.Seconds()
-	r.Metrics[record.DurationS] = w.elapsed.Seconds()
-	r.Metrics[record.Iterations] = float64(w.iterations)
-	w.clock.store(*r, record.ClockMHz)
-	w.power.store(*r, record.PowerW)
-	w.temperature.store(*r, record.TemperatureC)
-	w.throttled.store(*r, record.ThrottledFraction)
+	metrics := results.Metrics{
+		StartS:       w.start.Seconds(),
+		DurationS:    w.elapsed.Seconds(),
+		Iterations:   w.iterations,
+		ClockMHz:     w.clock.value(),
+		PowerW:       w.power.value(),
+		TemperatureC: w.temperature.value(),
+	}
+	if w.throttled.seconds > 0 {
+		metrics.ThrottledFraction = new(w.throttled.value())
+	}
+	addMetrics(r, metrics)
 }
 
 // setWrong marks the record wrong, and names the first wrong element: of the GEMM's output, or a 64-bit word of the memory.
@@ -111,7 +134,7 @@ func (s *session) setWrong(r *record.Record, load string, w window) {
 
 // summary returns the record of a whole load. stopped is why it ended early, or nil. Corruption stands whatever else happened.
 func (s *session) summary(h history, stopped error) record.Record {
-	r := s.record(h.load, h.load)
+	r := s.newLoadRecord(h.load)
 	all := h.whole
 	s.describe(&r, h.load, all)
 	var watched []string
@@ -173,18 +196,16 @@ func (s *session) setMetrics(r record.Record, h history) {
 	}
 	time := suite.SetTime(r, series)
 	f := s.workloads[h.load]
+	metrics := results.LoadMetrics{MaxTemperatureC: h.whole.hottest, PowerLimitW: max(s.powerLimit, 0)}
 	if h.load == record.BurnGEMM {
 		suite.SetRate(r, record.FLOPs, record.GFLOPs, f.Work, time)
 	} else {
 		suite.SetRate(r, record.Bytes, record.GBytes, f.Work, time)
-		r.Metrics[record.MemoryFraction] = float64(f.Bytes) / float64(max(s.device.MemoryBytes, f.Bytes))
+		metrics.MemoryFraction = new(float64(f.Bytes) / float64(max(s.device.MemoryBytes, f.Bytes)))
 	}
-	suite.SetKnown(r, record.MaxTemperatureC, h.whole.hottest)
-	suite.SetKnown(r, record.PowerLimitW, s.powerLimit)
 	if device.ClassOf(s.device.Kind) != device.ClassCPU && h.whole.clock.seconds+h.whole.power.seconds > 0 {
-		r.Metrics[record.AtLimitFraction] = float64(atLimit) / float64(len(alone))
+		metrics.AtLimitFraction = new(float64(atLimit) / float64(len(alone)))
 	}
-	for kind, count := range h.whole.events.counts {
-		r.Metrics[kind] = float64(count)
-	}
+	addMetrics(&r, metrics)
+	results.SetEventCounts(&r, h.whole.events.counts)
 }

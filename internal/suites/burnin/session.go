@@ -64,7 +64,7 @@ func (s *session) run(ctx context.Context, agent *cluster.Agent, prepared func()
 			runnable = append(runnable, load)
 			continue
 		}
-		r := s.record(load, load)
+		r := s.newLoadRecord(load)
 		r.Status = info.Status
 		r.Reason = info.Reason
 		s.emit(r)
@@ -164,7 +164,7 @@ func (s *session) runWindow(ctx context.Context, load string, w *window, end tim
 // coolDown waits for the device to settle, and records how that went.
 func (s *session) coolDown(ctx context.Context) {
 	longest := min(s.plan.Duration, longestCoolDown)
-	r := s.record(record.Settle, "")
+	r := s.newRecord(record.Settle, record.ParamsOf(s.params()))
 	result, err := call(ctx, s, settleMethod, longest, longest)
 	if err != nil {
 		r.Status = record.Error

@@ -28,24 +28,26 @@ type mean struct{ sum, seconds float64 }
 
 func (m *mean) add(value float64, read bool, over time.Duration) {
 	if read {
-		m.sum = m.sum + value*over.Seconds()
-		m.seconds = m.seconds + over.Seconds()
+		m.sum += value * over.Seconds()
+		m.seconds += over.Seconds()
 	}
 }
 
 func (m *mean) merge(other mean) {
-	m.sum = m.sum + other.sum
-	m.seconds = m.seconds + other.seconds
+	m.sum += other.sum
+	m.seconds += other.seconds
 }
 
 func (m mean) reaches(level float64) bool {
-	return level > 0 && m.seconds > 0 && m.sum/m.seconds >= level
+	return level > 0 && m.value() >= level
 }
 
-func (m mean) store(r record.Record, metric string) {
+// value is 0 if nothing was read.
+func (m mean) value() float64 {
 	if m.seconds > 0 {
-		r.Metrics[metric] = m.sum / m.seconds
+		return m.sum / m.seconds
 	}
+	return 0
 }
 
 // events is a running total of a device's hardware events, such as ECC errors and Xids.
@@ -119,10 +121,10 @@ func (s intervalResult) contended(class device.Class) bool {
 }
 
 func (w *window) add(s intervalResult, class device.Class) {
-	w.calls = w.calls + s.Calls
-	w.iterations = w.iterations + s.Iterations
-	w.timed = w.timed + s.Timed
-	w.elapsed = w.elapsed + s.Elapsed
+	w.calls += s.Calls
+	w.iterations += s.Iterations
+	w.timed += s.Timed
+	w.elapsed += s.Elapsed
 	w.mismatches.Add(s.Mismatches)
 	w.events.add(s.HealthCounters)
 	w.neighbours = max(w.neighbours, s.OtherProcesses)
@@ -165,9 +167,9 @@ func (h *history) add(w window) {
 		all.start = w.start
 		all.started = w.started
 	}
-	all.iterations = all.iterations + w.iterations
-	all.elapsed = all.elapsed + w.elapsed
-	all.contended = all.contended + w.contended
+	all.iterations += w.iterations
+	all.elapsed += w.elapsed
+	all.contended += w.contended
 	all.mismatches.Add(w.mismatches)
 	all.events.add(device.HealthCounters{Events: w.events.counts})
 	all.neighbours = max(all.neighbours, w.neighbours)

@@ -25,7 +25,7 @@ func burnInFindings(run judge.Run) (findings []record.Finding) {
 		if r.Suite != record.BurnIn {
 			continue
 		}
-		if r.Case == r.Load() {
+		if IsWholeLoad(r) {
 			loads = append(loads, *r)
 		}
 		if hasEvents(r) {

@@ -12,25 +12,6 @@ import (
 	"ridgeline/internal/record"
 )
 
-// The kinds of hardware event that are treated apart from the rest.
-const (
-	correctedECCEvents = "ecc_corrected"
-	xidEvents          = "xids"
-)
-
-// eventKeys are the details that count hardware events, in the order that a finding lists them.
-var eventKeys = []string{correctedECCEvents, "ecc_uncorrected", "remapped_rows", "remap_failures", "retired_pages", xidEvents}
-
-// eventNouns name one event of each kind.
-var eventNouns = map[string]string{
-	correctedECCEvents: "corrected ECC error",
-	"ecc_uncorrected":  "uncorrected ECC error",
-	"remapped_rows":    "remapped row",
-	"remap_failures":   "failed remapping",
-	"retired_pages":    "retired page",
-	xidEvents:          "Xid event",
-}
-
 // uncorrectedFault matches a line of the kernel's log that reports a fault which was not corrected.
 var uncorrectedFault = regexp.MustCompile(`(?i)\b(?:xid|uncorrect\w*|UE|fatal|exception|memory failure|fallen off)\b`)
 

@@ -48,16 +48,18 @@ func TestBurnInFindings(t *testing.T) {
 		{"more power, and slow", []float64{400, 640, 650}, limit(900), "fail device", ""},
 		{"more power, and fast", []float64{900, 640}, limit(900), "incomplete differs cuda:1", "700 W"},
 		{"busy", []float64{300, 640, 650}, func(r *record.Record) {
-			r.Labels, r.Details[record.DetailBusy] = []string{record.LabelBusy},
-				"half"
+			r.Labels = []string{record.LabelBusy}
+			r.Details[record.DetailBusy] = "half"
 		}, "incomplete busy", "half"},
 		{"slow beside another process", []float64{300, 640, 650}, detail(record.DetailNeighbours, "1"), "incomplete busy", ""},
 		{"hot", []float64{640}, detail(record.DetailThrottle, "hardware-thermal,power-cap"), "fail throttled", "burn-in gemm: hardware-thermal"},
 		{"corrected", []float64{640}, detail(device.ECCCorrected, "3"), "warn hardware-event", "3 corrected ECC errors"},
 		{"uncorrected", []float64{640}, detail(device.ECCUncorrected, "1"), "fail hardware-event", "1 uncorrected ECC error"},
 		{"remapped", []float64{640}, detail(device.RemappedRows, "1"), "fail hardware-event", "1 remapped row"},
-		{"an Xid", []float64{640}, func(r *record.Record) { r.Details[device.Xids], r.Details[record.DetailXidCodes] = "2", "48,63" },
-			"fail hardware-event", "Xid 48, 63"},
+		{"an Xid", []float64{640}, func(r *record.Record) {
+			r.Details[device.Xids] = "2"
+			r.Details[record.DetailXidCodes] = "48,63"
+		}, "fail hardware-event", "Xid 48, 63"},
 		{"a logged Xid", []float64{640}, detail(record.DetailKernelLog, "NVRM: Xid (PCI:0000:3b:00): 79"), "fail hardware-event", "3b:00): 79"},
 		{"a logged correction", []float64{640}, detail(record.DetailKernelLog, "PCIe Bus Error: severity=Corrected"), "warn hardware-event", ""},
 	} {
@@ -77,12 +79,19 @@ func TestBurnInFindings(t *testing.T) {
 }
 
 func TestASlowdownFailsOnceItLasts(t *testing.T) {
-	for slowed, want := range map[int]string{0: "", 1: "warn throttled [n cuda:0]", 6: "fail throttled [n cuda:0]",
-		12: "fail throttled [n cuda:0]"} {
+	verdictBySlowedWindows := map[int]string{
+		0:  "",
+		1:  "warn throttled [n cuda:0]",
+		6:  "fail throttled [n cuda:0]",
+		12: "fail throttled [n cuda:0]",
+	}
+	for slowed, want := range verdictBySlowedWindows {
 		var run record.Run
 		for window := range 12 {
 			r := burnInRecords(640)[0]
-			r.Case, r.Params[record.ParamLoad], r.Metrics[record.ThrottledFraction] = record.Window, record.BurnGEMM, 1
+			r.Case = record.Window
+			r.Params[record.ParamLoad] = record.BurnGEMM
+			r.Metrics[record.ThrottledFraction] = 1
 			if window < slowed {
 				r.Details[record.DetailThrottle] = "power-brake,power-cap"
 			}

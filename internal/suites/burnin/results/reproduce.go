@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/record"
 )
 
+// describeCase names a record's case in a finding.
 func describeCase(r record.Record) string {
 	if r.Case == record.Window {
 		return fmt.Sprintf("burn-in %s, window %s", r.Load(), r.Params.Text(record.ParamWindow))
@@ -19,7 +20,7 @@ func describeCase(r record.Record) string {
 // addReproduceFlags completes the command that measures a record's case again.
 func addReproduceFlags(c *judge.Command, _ judge.Run, r record.Record) {
 	c.Text = "ridgeline run --suite " + record.BurnIn
-	length, _ := time.ParseDuration(r.Params.Text(record.ParamSeconds) + "s")
+	length, _ := burnInLength(&r)
 	c.Flag("burn-in", cmp.Or(length, 10*time.Minute).String())
 	c.Flag("device", r.At.Device)
 }

@@ -14,9 +14,9 @@ var Rules = judge.Suite{
 	Reproduce: addReproduceFlags,
 	// Loads have limits of their own, and no expectations.
 	OfOneDevice: func(*record.Record) bool { return false },
-	IsLoad:      func(r *record.Record) bool { return r.Case == r.Load() },
+	IsLoad:      IsWholeLoad,
 	DeviceInfo: func(r *record.Record) (string, float64) {
-		return r.Details[record.DetailModel], r.Metrics[record.PowerLimitW]
+		return r.Details[record.DetailModel], record.MetricsAs[LoadMetrics](r).PowerLimitW
 	},
 	IsThrottled: isThrottled,
 	Selected:    func(m *record.Manifest, _ []string) bool { return m.Flag("burn-in") != nil },
@@ -35,7 +35,7 @@ func isThrottled(records []*record.Record) bool {
 	var windows, loads judge.ThrottledTime
 	for _, r := range records {
 		switch {
-		case r.IsWindow():
+		case isWindow(r):
 			windows.Add(r)
 		case r.Load() != "":
 			loads.Add(r)

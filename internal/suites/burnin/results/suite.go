@@ -8,7 +8,7 @@ var Suite = record.Suite{
 	Name:     record.BurnIn,
 	Title:    "Burn-in",
 	Scope:    record.PerNode,
-	IsCase:   func(r *record.Record) bool { return !r.IsWindow() },
+	IsCase:   func(r *record.Record) bool { return !isWindow(r) },
 	Metrics:  []record.Metric{record.ByteRateMetric, record.FLOPRateMetric},
 	Headline: headlineMetrics,
 	Deciding: decidingMetrics,

@@ -12,87 +12,107 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
-// A gauge is one figure of a window, and scale takes it to the unit.
-type gauge struct {
+// A timeSeries is a metric of the windows that is charted over time.
+type timeSeries struct {
 	title, metric, unit string
-	scale               float64
+	// isRate marks a load's rate, which is stored in billions of the unit and exists only while that load runs.
+	isRate bool
 }
 
-var gauges = []gauge{
-	{"Matrix products", record.GFLOPs, "FLOP/s", 1e9}, {"Memory patterns", record.GBytes, "B/s", 1e9},
-	{"Clock", record.ClockMHz, "MHz", 1}, {"Power", record.PowerW, "W", 1}, {"Temperature", record.TemperatureC, "°C", 1},
+var chartedSeries = []timeSeries{
+	{title: "Matrix products", metric: record.GFLOPs, unit: "FLOP/s", isRate: true},
+	{title: "Memory patterns", metric: record.GBytes, unit: "B/s", isRate: true},
+	{title: "Clock", metric: record.ClockMHz, unit: "MHz"},
+	{title: "Power", metric: record.PowerW, unit: "W"},
+	{title: "Temperature", metric: record.TemperatureC, unit: "°C"},
 }
 
-// burnCharts has a line for each of the devices, over the spread of the fleet if there is one. What nobody read gets no chart.
-func burnCharts(devices, fleet []*burnt, where string) (figures []view.Chart) {
-	oneHost := fleet == nil && len(view.Distinct(devices, func(b *burnt) string { return b.at.Host })) == 1
-	for _, g := range gauges {
-		c := chart.Timeline{Title: g.title + where, Unit: g.unit, Prefixed: g.scale > 1}
-		if spread := g.spread(fleet); spread != nil {
-			c.Traces = []chart.Trace{{Key: chart.Key{Label: fmt.Sprintf("median of %d", len(fleet)), Ink: chart.Text, Shape: chart.Dash}, Runs: [][]chart.Sample{spread}}}
+// timelineCharts returns a chart for each series that was read, with a line for each of the devices.
+// If fleet is not nil, the lines lie over its median and range.
+func timelineCharts(devices, fleet []*deviceResults, titleSuffix string) (charts []view.Chart) {
+	hosts := view.Distinct(devices, func(d *deviceResults) string { return d.at.Host })
+	omitHost := fleet == nil && len(hosts) == 1
+	for _, series := range chartedSeries {
+		c := chart.Timeline{Title: series.title + titleSuffix, Unit: series.unit, Prefixed: series.isRate}
+		if band := series.band(fleet); band != nil {
+			key := chart.Key{Label: fmt.Sprintf("median of %d", len(fleet)), Ink: chart.Text, Shape: chart.Dash}
+			c.Traces = append(c.Traces, chart.Trace{Key: key, Runs: [][]chart.Sample{band}})
 		}
-		for i, b := range devices {
-			key := chart.Key{Label: view.PlaceName(b.at), Ink: chart.Series(i), Shape: chart.Square}
-			if oneHost {
-				key.Label = b.at.Device
+		for i, d := range devices {
+			key := chart.Key{Label: view.PlaceName(d.at), Ink: chart.Series(i), Shape: chart.Square}
+			if omitHost {
+				key.Label = d.at.Device
 			}
-			if runs := g.runs(b); runs != nil {
-				c.Traces = append(c.Traces, chart.Trace{Key: key, Runs: runs})
+			if segments := series.segments(d); segments != nil {
+				c.Traces = append(c.Traces, chart.Trace{Key: key, Runs: segments})
 			}
-			if !c.Prefixed {
-				c.Change = cmp.Or(c.Change, b.memoryStart())
+			if !series.isRate {
+				c.Change = cmp.Or(c.Change, d.memoryTestStart())
 			}
 		}
 		if c.Traces != nil {
-			figures = append(figures, *view.NewChart(c.Title+" over the time of the burn-in", c))
+			charts = append(charts, *view.NewChart(c.Title+" over the time of the burn-in", c))
 		}
 	}
-	return figures
+	return charts
 }
 
-func (b *burnt) memoryStart() float64 {
-	if i := slices.IndexFunc(b.windows, func(r *record.Record) bool { return r.Load() == record.BurnMemory }); i >= 0 {
-		return b.windows[i].Metrics[record.StartS]
+// memoryTestStart returns the second at which the device changed from the GEMM to the memory test, or 0 if it never did.
+func (d *deviceResults) memoryTestStart() float64 {
+	for _, r := range d.windows {
+		if r.Load() == record.BurnMemory {
+			return record.MetricsAs[Metrics](r).StartS
+		}
 	}
 	return 0
 }
 
-// sample is at the middle of the window.
-func (g gauge) sample(r *record.Record) (chart.Sample, bool) {
-	value, read := view.Metric(*r, g.metric)
-	s := chart.Sample{X: r.Metrics[record.StartS] + r.Metrics[record.DurationS]/2, Y: value * g.scale}
-	return s, read && chart.Plottable(s.X) && chart.Plottable(s.Y)
-}
-
-// runs leave a gap where a window has no figure.
-func (g gauge) runs(b *burnt) (runs [][]chart.Sample) {
-	joined := false
-	for _, r := range b.windows {
-		s, read := g.sample(r)
-		if read && joined {
-			runs[len(runs)-1] = append(runs[len(runs)-1], s)
-		} else if read {
-			runs = append(runs, []chart.Sample{s})
-		}
-		joined = read
+// sample returns a window's value, placed at the middle of its time, if it has one that can be plotted.
+// It looks up single keys, since it runs for every series of every window of a fleet.
+func (s timeSeries) sample(window *record.Record) (sample chart.Sample, ok bool) {
+	value, read := view.Metric(*window, s.metric)
+	if s.isRate {
+		value *= 1e9
 	}
-	return runs
+	middle := window.Metrics[record.StartS] + window.Metrics[record.DurationS]/2
+	return chart.Sample{X: middle, Y: value}, read && chart.Plottable(middle) && chart.Plottable(value)
 }
 
-// spread is the median and the range of each window, over the devices.
-func (g gauge) spread(fleet []*burnt) (samples []chart.Sample) {
-	times, values := map[int64][]float64{}, map[int64][]float64{}
-	for _, b := range fleet {
-		for _, r := range b.windows {
-			if s, read := g.sample(r); read {
-				number, _ := r.Params.Int(record.ParamWindow)
-				times[number], values[number] = append(times[number], s.X), append(values[number], s.Y)
+// segments returns the unbroken parts of a device's line. A window with no value leaves a gap.
+func (s timeSeries) segments(d *deviceResults) (segments [][]chart.Sample) {
+	afterGap := true
+	for _, window := range d.windows {
+		sample, ok := s.sample(window)
+		if !ok {
+			afterGap = true
+			continue
+		}
+		if afterGap {
+			segments = append(segments, nil)
+			afterGap = false
+		}
+		last := len(segments) - 1
+		segments[last] = append(segments[last], sample)
+	}
+	return segments
+}
+
+// band returns the median and the range of each window, over a fleet's devices.
+func (s timeSeries) band(fleet []*deviceResults) (samples []chart.Sample) {
+	timesByWindow := map[int64][]float64{}
+	valuesByWindow := map[int64][]float64{}
+	for _, d := range fleet {
+		for _, window := range d.windows {
+			if sample, ok := s.sample(window); ok {
+				number, _ := window.Params.Int(record.ParamWindow)
+				timesByWindow[number] = append(timesByWindow[number], sample.X)
+				valuesByWindow[number] = append(valuesByWindow[number], sample.Y)
 			}
 		}
 	}
-	for _, number := range slices.Sorted(maps.Keys(values)) {
-		all := values[number]
-		samples = append(samples, chart.Sample{X: measure.Median(times[number]), Y: measure.Median(all), Low: slices.Min(all), High: slices.Max(all)})
+	for _, number := range slices.Sorted(maps.Keys(valuesByWindow)) {
+		span := view.SpanOf(valuesByWindow[number])
+		samples = append(samples, chart.Sample{X: measure.Median(timesByWindow[number]), Y: span.Median, Low: span.Low, High: span.High})
 	}
 	return samples
 }

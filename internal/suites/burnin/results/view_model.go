@@ -10,76 +10,86 @@ import (
 	"ridgeline/internal/view"
 )
 
-// A burnt device is its records from one run.
-type burnt struct {
-	at             record.Place
-	model          string
-	attempt        int
+// deviceResults are one device's records from its last attempt in a run.
+type deviceResults struct {
+	at      record.Place
+	model   string
+	attempt int
+	// loads has the record of each whole load, and windows those of their parts, in the order of time.
 	loads, windows []*record.Record
-	settle         *record.Record
+	// coolDown is nil if the burn-in did not get that far.
+	coolDown *record.Record
 }
 
-// burntByModel groups a run's devices, in the order of their records.
-func burntByModel(run record.Run) [][]*burnt {
-	var all []*burnt
-	byPlace := map[record.Place]*burnt{}
+// devicesByModel groups a run's devices, in the order of their records.
+func devicesByModel(run record.Run) [][]*deviceResults {
+	var devices []*deviceResults
+	byPlace := map[record.Place]*deviceResults{}
 	for i := range run.Records {
 		r := &run.Records[i]
-		if r.Suite != record.BurnIn || r.Load() == "" && r.Case != record.Settle {
+		isLoadOrCoolDown := r.Load() != "" || r.Case == record.Settle
+		if r.Suite != record.BurnIn || !isLoadOrCoolDown {
 			continue
 		}
-		b := byPlace[r.At]
-		if b == nil {
-			b = &burnt{at: r.At}
-			byPlace[r.At], all = b, append(all, b)
+		d := byPlace[r.At]
+		if d == nil {
+			d = &deviceResults{at: r.At}
+			byPlace[r.At] = d
+			devices = append(devices, d)
 		}
-		// A resumed run starts a device again.
-		if r.Attempt > b.attempt {
-			*b = burnt{at: r.At, attempt: r.Attempt}
-		}
-		switch r.Case {
-		case record.Window:
-			b.windows = append(b.windows, r)
-		case record.Settle:
-			b.settle = r
-		default:
-			b.loads, b.model = append(b.loads, r), r.Details[record.DetailModel]
+		d.add(r)
+	}
+	for _, d := range devices {
+		if d.model == "" {
+			listed, _ := run.Device(d.at)
+			kind, _, _ := strings.Cut(d.at.Device, ":")
+			d.model = cmp.Or(listed.Model, kind, "unnamed device")
 		}
 	}
-	for _, b := range all {
-		if b.model == "" {
-			device, _ := run.Device(b.at)
-			b.model = cmp.Or(device.Model, strings.Split(b.at.Device, ":")[0], "unnamed device")
-		}
+	return partition.By(devices, func(d *deviceResults) string { return d.model })
+}
+
+// add takes the device's next record. One from a later attempt drops those before it, since a resumed run starts a device again.
+func (d *deviceResults) add(r *record.Record) {
+	if r.Attempt > d.attempt {
+		*d = deviceResults{at: r.At, attempt: r.Attempt}
 	}
-	return partition.By(all, func(b *burnt) string { return b.model })
+	switch r.Case {
+	case record.Window:
+		d.windows = append(d.windows, r)
+	case record.Settle:
+		d.coolDown = r
+	default:
+		d.loads = append(d.loads, r)
+		d.model = r.Details[record.DetailModel]
+	}
 }
 
 // measuredLoads returns the devices' records of a load that have a rate, slowest first.
-func measuredLoads(devices []*burnt, load string) (records []record.Record) {
-	type rated struct {
-		*record.Record
-		rate float64
+func measuredLoads(devices []*deviceResults, load string) []record.Record {
+	type ratedLoad struct {
+		record *record.Record
+		rate   float64
 	}
-	var all []rated
-	for _, b := range devices {
-		for _, r := range b.loads {
+	var rated []ratedLoad
+	for _, d := range devices {
+		for _, r := range d.loads {
 			if r.Case == load && loadRate(*r) > 0 {
-				all = append(all, rated{r, loadRate(*r)})
+				rated = append(rated, ratedLoad{r, loadRate(*r)})
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b rated) int { return cmp.Compare(a.rate, b.rate) })
-	records = make([]record.Record, len(all))
-	for i, r := range all {
-		records[i] = *r.Record
+	slices.SortStableFunc(rated, func(a, b ratedLoad) int { return cmp.Compare(a.rate, b.rate) })
+	records := make([]record.Record, len(rated))
+	for i := range rated {
+		records[i] = *rated[i].record
 	}
 	return records
 }
 
-// loadRate is in the load's unit, and 0 if there is none.
+// loadRate returns a load's FLOP/s or B/s, or 0 if it has no verified rate.
 func loadRate(r record.Record) float64 {
-	name, _ := record.RateOf(r.Load())
-	rate, _ := view.Metric(r, name)
+	metric, _ := record.RateOf(r.Load())
+	rate, _ := view.Metric(r, metric)
 	return rate * 1e9
 }

@@ -12,7 +12,5 @@ var Views = view.Suite{
 	Summary:  summarise,
 	Page:     page,
 	Sheet:    &burnInSheet,
-	NodeRate: view.NodeRate{Case: "gemm", Metric: record.GFLOPs, Label: "best gemm", Format: view.FLOPRate},
+	NodeRate: view.NodeRate{Case: record.BurnGEMM, Metric: record.GFLOPs, Label: "best gemm", Format: view.FLOPRate},
 }
-
-func page(in view.Input) view.Page { return view.Page{Sections: burnArticles(in)} }
