@@ -86,10 +86,19 @@ func (run *Run) calibrate(g *peerGroup, tolerance float64) bool {
 // betterMode returns the cluster of values that the healthy devices give.
 func betterMode(metric record.Metric, values []float64, tolerance float64) measure.Mode {
 	if metric.HigherIsBetter {
-		return measure.FasterMode(values, tolerance)
+		return healthyMode(values, tolerance)
 	}
-	mode := measure.FasterMode(Map(values, func(value float64) float64 { return 1 / value }), tolerance)
+	mode := healthyMode(Map(values, func(value float64) float64 { return 1 / value }), tolerance)
 	mode.Median = 1 / mode.Median
+	return mode
+}
+
+// healthyMode is the faster mode, unless two or more devices are twice as fast as that. No healthy device is at half of another's speed.
+func healthyMode(speeds []float64, tolerance float64) measure.Mode {
+	mode := measure.FasterMode(speeds, tolerance)
+	if faster := Filter(speeds, func(speed float64) bool { return deepShare*speed >= mode.Median }); len(faster) >= 2 {
+		return healthyMode(faster, tolerance)
+	}
 	return mode
 }
 
@@ -108,7 +117,7 @@ func Misses(r *record.Record, metric record.Metric, limit float64) bool {
 // Of a sweep over a group, only the largest size has one: the rest measure latency, which is too unsteady.
 func (j Judge) Baselines(stored record.Run, tolerance float64) (baselines []record.Baseline) {
 	run := j.Bind(stored)
-	groups := NewFleet(run).peerGroups(run.hasBaseline)
+	groups := fleetForExpectations(run).peerGroups(run.hasBaseline)
 	for _, sweep := range partition.By(groups, run.sweepOf) {
 		largest := sweep[len(sweep)-1]
 		if run.calibrate(largest, tolerance) {

@@ -6,6 +6,7 @@ import (
 
 	"ridgeline/internal/compare"
 	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
 
@@ -66,16 +67,38 @@ func failureKey(c *compare.Comparison, f record.Finding) string {
 	return fmt.Sprint(f.Kind, places)
 }
 
+// nodesOf returns a stored run's inventory. For a journal alone, it is the devices that its records of single devices name.
+func nodesOf(run Run, stored record.Run) (nodes []record.Node) {
+	if stored.Manifest != nil {
+		return stored.Inventory()
+	}
+	var places []record.Place
+	for i := range stored.Records {
+		if r := &stored.Records[i]; run.suites.isLocal(r.Suite) && !r.Imported() && !r.Supplied() {
+			places = append(places, r.At)
+		}
+	}
+	for _, ofHost := range partition.By(partition.Unique(places), func(at record.Place) string { return at.Host }) {
+		devices := Map(ofHost, func(at record.Place) record.Device { return record.Device{Name: at.Device} })
+		nodes = append(nodes, record.Node{Host: ofHost[0].Host, Devices: devices})
+	}
+	return nodes
+}
+
 // lostGPUs names each node that has fewer GPUs than it had, unless the new run was narrowed on purpose.
 func lostGPUs(run Run, c *compare.Comparison) (findings []record.Finding) {
 	if !run.suites.selectionOf(run.Manifest).hasEveryGPU() {
 		return nil
 	}
 	before := map[string]record.Node{}
-	for _, node := range c.Old.Inventory() {
+	for _, node := range nodesOf(run, c.Old) {
 		before[node.Host] = node
 	}
-	for _, node := range inventoriedNodes(run) {
+	now := inventoriedNodes(run)
+	if run.Manifest == nil {
+		now = nodesOf(run, run.Run)
+	}
+	for _, node := range now {
 		was, known := before[node.Host]
 		has := len(node.GPUs())
 		// Another machine may well have fewer, but with none it cannot stand in for one that had GPUs.

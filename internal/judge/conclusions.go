@@ -128,12 +128,12 @@ func NoiseFinding(g *blame.PeerGroup, subject, remedy string) (f record.Finding,
 // FasterThanBaseline returns the screening records far above the baseline.
 // They are too few to be the faster mode, and may be all that is healthy.
 func FasterThanBaseline(g *blame.PeerGroup) []*record.Record {
-	// In a smaller sample, any healthy pair is enough to set the baseline, and the rest is noise.
-	const leastSize = 12
-	if g.Baseline.Size < leastSize {
-		return nil
-	}
 	margin := 1 - g.Baseline.Band()
+	// A small sample understates its noise, so there it takes four times the baseline.
+	const smallSample = 12
+	if g.Baseline.Size < smallSample {
+		margin = min(margin, 0.5)
+	}
 	var records []*record.Record
 	for _, m := range g.Measurements {
 		if !m.Retest && m.Score*margin*margin > g.Baseline.Median {

@@ -156,3 +156,78 @@ func TestRenamingAndReorderingHostsChangesNoDevicesVerdict(t *testing.T) {
 		}
 	}
 }
+
+// allBut slows every GPU of a fleet but the first few.
+func allBut(healthy int, speed float64) func(at, kernel string) float64 {
+	return func(at, _ string) float64 {
+		var node, gpu int
+		fmt.Sscanf(at, "n%d cuda:%d", &node, &gpu)
+		if 8*node+gpu < healthy {
+			return 1
+		}
+		return speed
+	}
+}
+
+func TestAFleetThatIsNearlyAllSlowNeverPasses(t *testing.T) {
+	for _, c := range []struct {
+		healthy int
+		speed   float64
+		want    record.Verdict
+	}{
+		{4, 0.05, record.Failed},
+		{2, 0.45, record.Failed},
+		{4, 0.8, record.Incomplete},
+		{1, 0.05, record.Incomplete},
+	} {
+		run := gpuFleet(8, 1, allBut(c.healthy, c.speed))
+		if got := judge.Verdict([]record.Run{run}, judgetest.Judge.Findings(run)); got != c.want {
+			t.Errorf("%d healthy GPUs of 64, the rest at %v: %v", c.healthy, c.speed, got)
+		}
+	}
+}
+
+func TestAFewNoisyGPUsWithManyCasesDrainNothing(t *testing.T) {
+	for seed := range uint64(100) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		noise := func(string, string) float64 { return 1 + 0.045*random.NormFloat64() }
+		run := gpuFleet(1, seed, noise)
+		for size := range 4 {
+			for _, r := range gpuFleet(1, seed+uint64(1000*(size+1)), noise).Records {
+				r.Params = record.Params{"size": size}
+				run.Records = append(run.Records, r)
+			}
+		}
+		removeGPUs(&run, 0, 4)
+		if parts := failedParts(run); parts != nil {
+			t.Errorf("seed %d: %v", seed, parts)
+		}
+	}
+}
+
+func TestGPUsAreComparedWithoutAnInventory(t *testing.T) {
+	for want, speed := range map[string]func(at, kernel string) float64{
+		"fail device [n1 cuda:7]": allBut(15, 0.8),
+		"":                        allBut(16, 1),
+	} {
+		run := gpuFleet(2, 1, speed)
+		run.Manifest = nil
+		if got := judgetest.Verdicts(run); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	// A node whose GPUs are all slower may be of an older model.
+	run := gpuFleet(2, 1, allBut(8, 0.5))
+	run.Manifest = nil
+	if got := judge.Verdict([]record.Run{run}, judgetest.Judge.Findings(run)); got != record.Incomplete {
+		t.Error(got)
+	}
+}
+
+func TestAGPUThatLacksACaseOfItsPeersIsIncomplete(t *testing.T) {
+	run := gpuFleet(1, 1, allBut(8, 1))
+	run.Records = run.Records[1:]
+	if got := judgetest.Verdicts(run); got != "incomplete untested [n0 cuda:0]" {
+		t.Error(got)
+	}
+}

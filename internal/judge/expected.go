@@ -28,7 +28,7 @@ func unmetExpectations(run Run) (findings []record.Finding) {
 		return nil
 	}
 	var ofDevices, ofWholes []Shortfall
-	fleet := NewFleet(run)
+	fleet := fleetForExpectations(run)
 	applied := map[string]bool{}
 	checked := map[record.Place]bool{}
 	isScreening := func(r *record.Record) bool { return r.Attempt == 0 && (r.Round == 0 || run.isLink(r)) }

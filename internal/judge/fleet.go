@@ -20,6 +20,9 @@ type Fleet struct {
 	highestPowerLimits map[string]float64
 }
 
+// unknownModel stands for that of the GPUs of a journal that shows none, so that they are still compared with each other.
+const unknownModel = "model unknown"
+
 // NewFleet reads the inventory, and completes it from the records.
 func NewFleet(run Run) *Fleet {
 	fleet := &Fleet{
@@ -49,10 +52,23 @@ func NewFleet(run Run) *Fleet {
 		}
 		fleet.Models[r.At] = cmp.Or(fleet.Models[r.At], model)
 	}
+	for i := range run.Records {
+		r := &run.Records[i]
+		if run.suites.isLocal(r.Suite) && fleet.Models[r.At] == "" && !r.Imported() && run.IsGPU(r.At.Device) {
+			fleet.Models[r.At] = unknownModel
+		}
+	}
 	for at, watts := range fleet.powerLimits {
 		model := fleet.Models[at]
 		fleet.highestPowerLimits[model] = max(fleet.highestPowerLimits[model], watts)
 	}
+	return fleet
+}
+
+// fleetForExpectations knows only the inventory's models, since those are the ones that an expectations file names.
+func fleetForExpectations(run Run) *Fleet {
+	fleet := NewFleet(run)
+	fleet.Models = run.Models()
 	return fleet
 }
 
@@ -89,7 +105,7 @@ func (fleet *Fleet) isComparableLoad(r *record.Record) bool {
 	return holds(fleet.run.suite(r.Suite).IsLoad, r) && fleet.isComparable(r.At) && !fleet.Busy[r.At]
 }
 
-// isComparable is false of a device whose model is not known, and of a CPU that is not its host's alone.
+// isComparable is false of a CPU whose model is not known, or that is not its host's alone.
 func (fleet *Fleet) isComparable(at record.Place) bool {
 	sharedCPU := at.Device == record.CPU && fleet.guests[at.Host]
 	return fleet.Models[at] != "" && !sharedCPU

@@ -42,6 +42,7 @@ func faults(run Run) []record.Finding {
 		{Order: OrderOutliers, Find: outliers},
 		{Order: OrderThrottling, Find: throttling},
 		{Order: OrderInvalid, Find: invalidRecords},
+		{Order: OrderInvalid, Find: missingCases},
 		{Order: OrderExpectations, Find: unmetExpectations},
 	}
 	for _, suite := range run.suites {

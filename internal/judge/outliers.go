@@ -20,7 +20,12 @@ const (
 	deepShare = 0.5
 	// GrossShare is beyond any noise.
 	GrossShare = 0.15
+	// loneShare is what a device's only case must be under, since no other confirms it.
+	loneShare = 0.85
 )
+
+// clearSigmas is how many standard deviations of the scatter between cases make a slow case count towards a failure.
+const clearSigmas = 5
 
 // falseAlarms is the most that a healthy fleet may risk having a device failed by chance.
 const falseAlarms = 0.005
@@ -53,10 +58,15 @@ func outliers(run Run) (findings []record.Finding) {
 	for _, ofModel := range partition.By(groups, func(g *peerGroup) string { return g.Model }) {
 		devices := fleet.compareDevices(ofModel)
 		noise := noiseOf(devices)
+		noise.clearShare = 1 - clearSigmas*caseToCaseScatter(run, ofModel)
 		for _, device := range devices {
 			findings = append(findings, fleet.slowDevice(device, noise)...)
 		}
-		findings = append(findings, noisyFleet(run, ofModel)...)
+		findings = append(findings, spreadFindings(run, ofModel, 2)...)
+	}
+	// A sustained load is long enough to count by itself. Its suite names the devices that are slow in it.
+	for _, load := range fleet.baselines(fleet.isComparableLoad) {
+		findings = append(findings, spreadFindings(run, []*peerGroup{load}, 1)...)
 	}
 	return findings
 }
@@ -94,6 +104,8 @@ type noise struct {
 	devices int
 	// dips is for any shortfall, and deepDips for those under deepShare.
 	dips, deepDips float64
+	// clearShare is the share of the baseline under which a slow case is clear of the scatter between cases.
+	clearShare float64
 }
 
 // noiseOf estimates the noise from the devices of one model.
@@ -144,8 +156,14 @@ func (d deviceResults) isOutlier(n noise, needed int) bool {
 		return slow >= needed || deep > 0 && isGPU
 	case d.casesUnder(GrossShare) > 0 && isGPU:
 		return true
-	case slow == d.cases && (isGPU || slow >= needed):
+	case d.cases == 1:
+		return isGPU && d.casesUnder(loneShare) > 0
+	case slow == d.cases && slow >= needed:
 		return true
+	}
+	// Noise makes a few cases slow, and never most.
+	if 2*slow <= d.cases {
+		slow = d.casesUnder(n.clearShare)
 	}
 	tooManySlow := slow >= needed && !n.explains(slow, d.cases, n.dips)
 	tooManyDeep := deep >= needed && !n.explains(deep, d.cases, n.deepDips)
@@ -174,10 +192,14 @@ func (fleet *Fleet) slowDevice(device deviceResults, n noise) []record.Finding {
 	unexplained := device
 	unexplained.slow = slices.DeleteFunc(slices.Clone(device.slow), Shortfall.IsExcused)
 	switch {
+	case unexplained.isOutlier(n, needed) && fleet.mayBeAnotherModel(device, worst):
+		f = AsIncomplete(f, "unconfirmed")
+		f.Summary += ", and may be of another model"
+		f.Remedy = "Name the run's folder, whose " + record.ManifestFile + " has the models."
 	case unexplained.isOutlier(n, needed):
 	case device.isOutlier(n, needed):
 		f = Excused(f, device.slow)
-	case device.casesUnder(1) < needed && worst.Share() >= deepShare:
+	case device.casesUnder(1) < min(needed, device.cases) && worst.Share() >= deepShare:
 		return nil
 	case device.at.Device == record.CPU && device.casesUnder(1) < needed && worst.Share() >= GrossShare:
 		f.Level = record.Warn
@@ -187,6 +209,17 @@ func (fleet *Fleet) slowDevice(device deviceResults, n noise) []record.Finding {
 		f.Remedy = "Measure it again with nothing else running. `ridgeline run --retest` holds it to the same baseline."
 	}
 	return []record.Finding{f}
+}
+
+// mayBeAnotherModel is true of a GPU of unknown model that is no slower than the rest of its node's, while other nodes' are faster.
+// Older models of GPU are slower, but not by GrossShare.
+func (fleet *Fleet) mayBeAnotherModel(device deviceResults, worst Shortfall) bool {
+	if fleet.Models[device.at] != unknownModel || worst.Share() < GrossShare {
+		return false
+	}
+	return !slices.ContainsFunc(worst.peers, func(peer *record.Record) bool {
+		return peer.At.Host == device.at.Host && !Misses(peer, worst.metric, worst.baseline.Limit)
+	})
 }
 
 // Excused blames the set-up for a device's shortfalls: another process, or else a lower power limit.
@@ -200,23 +233,4 @@ func Excused(f record.Finding, slow []Shortfall) record.Finding {
 	f.Summary = fmt.Sprintf("%v has a lower power limit than its peers, which would explain why it is slower", at)
 	f.Remedy = "Give every GPU the same limit, and measure again. nvidia-smi -q -d POWER shows the limits."
 	return AsIncomplete(f, "differs")
-}
-
-// noisyFleet says when the GPUs of one model differ so widely in most cases that a fault could hide among them.
-func noisyFleet(run Run, groups []*peerGroup) []record.Finding {
-	wide := Filter(groups, func(g *peerGroup) bool {
-		return !g.inherited && min(g.Limit, g.Usual) < max(g.Limit, g.Usual)*(1-2*gpuTolerance)
-	})
-	if 2*len(wide) <= len(groups) || groups[0].Records[0].At.Device == record.CPU {
-		return nil
-	}
-	f := Incomplete("noisy", fmt.Sprintf("the GPUs of one model (%s) differ too widely to judge", groups[0].Model),
-		"Stop other work on the nodes, and compare the GPUs' clocks, power limits and cooling.")
-	for _, g := range wide {
-		metric := run.metricOf(g.Baseline)
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: the baseline is %s, and only under %s would be an outlier",
-			run.Describe(*g.Records[0]), metric.Format(g.Usual), metric.Format(g.Limit)))
-	}
-	f.Affects = partition.Keys(wide[0].Records, PlaceOf)
-	return []record.Finding{f}
 }

@@ -117,7 +117,8 @@ func (l suiteList) require(m *record.Manifest) (required []record.Requirement) {
 			if !l.isPairs(suite) && s.needsCPU(node, gpus) {
 				devices = append(devices, record.CPU)
 			}
-			if devices != nil {
+			// A node with no port to test is required as a whole, so that it is not passed over.
+			if devices != nil || l.isPairs(suite) {
 				required = append(required, record.Requirement{Suite: suite, Host: node.Host, Devices: devices})
 			}
 		}
@@ -189,6 +190,11 @@ func skippedParts(run Run) (required []record.Requirement) {
 	}
 	for i := range run.Records {
 		r := &run.Records[i]
+		if r.Status == record.Skipped && run.isLink(r) {
+			for _, end := range []record.Place{r.At, *r.Peer} {
+				required = append(required, record.Requirement{Suite: r.Suite, Host: end.Host, Devices: []string{end.Device}})
+			}
+		}
 		if r.Status != record.Skipped || r.Case != record.WholeDevice {
 			continue
 		}

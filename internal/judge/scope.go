@@ -23,6 +23,12 @@ func (j Judge) Scope(runs []record.Run, findings []record.Finding) (limits []str
 			limits = append(limits, "no peer access between the tasks' GPUs")
 		}
 	}
+	hasGPUResults := func(run record.Run) bool {
+		return slices.ContainsFunc(run.Records, func(r record.Record) bool { return !r.Imported() && isGPUName(r.At.Device) })
+	}
+	if len(Filter(runs, hasGPUResults)) > 1 {
+		limits = append(limits, "each run judged by itself")
+	}
 	if slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Kind == KindUngated }) {
 		limits = append(limits, "nothing gated the links' bandwidth")
 	}

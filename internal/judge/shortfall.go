@@ -15,6 +15,8 @@ type Shortfall struct {
 
 	baseline record.Baseline
 	metric   record.Metric
+	// peers are the records that it was compared with, itself included.
+	peers []*record.Record
 	// description names the case, and against says where the baseline is from.
 	description, against string
 	// powerLimited is set where only the peers that may draw more power were faster.
@@ -69,6 +71,7 @@ func (fleet *Fleet) shortfalls(group *peerGroup) (slow []Shortfall) {
 		}
 		s := fleet.run.newShortfall(r, group.Baseline, against)
 		s.Inherited = group.inherited
+		s.peers = group.Records
 		if watts := fleet.powerLimits[r.At]; watts > 0 && watts < fleet.highestPowerLimits[group.Model] {
 			if _, known := limitByWatts[watts]; !known {
 				limitByWatts[watts] = fleet.limitAt(group, watts)

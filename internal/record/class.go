@@ -16,9 +16,11 @@ func ClassOfName(name string) Class {
 	if name == CPU {
 		return ClassCPU
 	}
+	// A backend's name and an index, as in "rocm:3". A port's name has a digit before any colon.
 	prefix := strings.TrimRight(name, "0123456789")
-	isNumbered := prefix != name
-	if IsGPU(name) || isNumbered && (prefix == "rocm:" || prefix == "gpu") {
+	backend, indexed := strings.CutSuffix(prefix, ":")
+	isNumberedGPU := prefix != name && (prefix == "gpu" || indexed && !strings.ContainsAny(backend, "0123456789"))
+	if IsGPU(name) || isNumberedGPU {
 		return ClassGPU
 	}
 	return ""

@@ -1,0 +1,63 @@
+package judge
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"ridgeline/internal/partition"
+	"ridgeline/internal/record"
+)
+
+// missingCases names the GPUs that have results in a suite, and none for a case that another GPU of their model has.
+// A retest and a run that was cut short are partial by their nature.
+func missingCases(run Run) (findings []record.Finding) {
+	if run.IsRetest() || run.Unfinished() {
+		return nil
+	}
+	type modelSuite struct{ model, suite string }
+	fleet := NewFleet(run)
+	ofModel := map[modelSuite]map[string]bool{}
+	ofDevice := map[suitePlace]map[string]bool{}
+	var devices []suitePlace
+	for i := range run.Records {
+		r := &run.Records[i]
+		counts := run.ofOneDevice(r) || holds(run.suite(r.Suite).IsLoad, r)
+		if r.Status == record.Skipped || !counts || !run.IsGPU(r.At.Device) {
+			continue
+		}
+		device := suitePlace{suite: r.Suite, at: r.At}
+		if ofDevice[device] == nil {
+			ofDevice[device] = map[string]bool{}
+			devices = append(devices, device)
+		}
+		ofDevice[device][r.Case] = true
+		model := modelSuite{fleet.Models[r.At], r.Suite}
+		if ofModel[model] == nil {
+			ofModel[model] = map[string]bool{}
+		}
+		if r.Status == record.OK {
+			ofModel[model][r.Case] = true
+		}
+	}
+	missing := func(device suitePlace) string {
+		wanted := slices.Sorted(maps.Keys(ofModel[modelSuite{fleet.Models[device.at], device.suite}]))
+		absent := Filter(wanted, func(name string) bool { return !ofDevice[device][name] })
+		if len(absent) == 0 {
+			return ""
+		}
+		return device.suite + "'s " + strings.Join(absent, ", ")
+	}
+	for _, same := range partition.By(devices, missing) {
+		if missing(same[0]) == "" {
+			continue
+		}
+		places := Map(same, func(device suitePlace) record.Place { return device.at })
+		f := Incomplete("untested", fmt.Sprintf("%s: no result for %s", PlaceList(places), missing(same[0])), "Run it again.")
+		f.Evidence = []string{"other GPUs of the same model have one"}
+		f.Affects = places
+		findings = append(findings, f)
+	}
+	return findings
+}

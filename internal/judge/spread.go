@@ -1,0 +1,118 @@
+package judge
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
+	"ridgeline/internal/record"
+)
+
+// This file has the findings on GPUs of one model whose results are spread so that their baseline cannot be trusted.
+
+// spreadFindings takes the peer groups of one model. needed is the fewest cases that confirm each other.
+func spreadFindings(run Run, groups []*peerGroup, needed int) []record.Finding {
+	if groups[0].Records[0].At.Device == record.CPU {
+		return nil
+	}
+	return slices.Concat(noisyFleet(run, groups), unevenFleet(run, groups, needed))
+}
+
+// limitShare returns a group's limit as a share of its baseline's speed.
+func (g *peerGroup) limitShare() float64 { return min(g.Limit, g.Usual) / max(g.Limit, g.Usual) }
+
+// speedShare returns a record's speed as a share of its group's baseline, or 0 if it has no measurement.
+func (run *Run) speedShare(g *peerGroup, r *record.Record) float64 {
+	metric := run.metricOf(g.Baseline)
+	value := metric.Of(r)
+	switch {
+	case value <= 0 || g.Usual <= 0:
+		return 0
+	case metric.HigherIsBetter:
+		return value / g.Usual
+	}
+	return g.Usual / value
+}
+
+// noisyFleet says when the GPUs differ so widely in most cases that a fault could hide among them.
+func noisyFleet(run Run, groups []*peerGroup) []record.Finding {
+	wide := Filter(groups, func(g *peerGroup) bool { return !g.inherited && g.limitShare() < 1-2*gpuTolerance })
+	if 2*len(wide) <= len(groups) {
+		return nil
+	}
+	f := Incomplete("noisy", fmt.Sprintf("the GPUs of one model (%s) differ too widely to judge", groups[0].Model),
+		"Stop other work on the nodes, and compare the GPUs' clocks, power limits and cooling.")
+	for _, g := range wide {
+		metric := run.metricOf(g.Baseline)
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: the baseline is %s, and only under %s would be an outlier",
+			run.Describe(*g.Records[0]), metric.Format(g.Usual), metric.Format(g.Limit)))
+	}
+	f.Affects = partition.Keys(wide[0].Records, PlaceOf)
+	return []record.Finding{f}
+}
+
+// unevenFleet says when a few GPUs are far above the baseline. They are too few to set it, and may be all that is healthy.
+func unevenFleet(run Run, groups []*peerGroup, needed int) []record.Finding {
+	type fastResult struct {
+		at       record.Place
+		caseKey  string
+		evidence string
+	}
+	var results []fastResult
+	for _, g := range Filter(groups, func(g *peerGroup) bool { return !g.inherited }) {
+		farAbove := math.Pow(g.limitShare(), -1.5)
+		for _, r := range g.Records {
+			if share := run.speedShare(g, r); share > farAbove {
+				evidence := fmt.Sprintf("%v, %s: %s of the baseline", r.At, run.Describe(*r), human.Percent(share))
+				results = append(results, fastResult{at: r.At, caseKey: caseOf(g.Baseline), evidence: evidence})
+			}
+		}
+	}
+	f := Incomplete("uneven", fmt.Sprintf("a few GPUs are far faster than the rest of their model (%s), which may share a fault", groups[0].Model),
+		"Compare the clocks, power limits, cooling and firmware of the fast ones with the others'.")
+	caseCount := len(partition.Keys(groups, func(g *peerGroup) string { return caseOf(g.Baseline) }))
+	for _, ofDevice := range partition.By(results, func(r fastResult) record.Place { return r.at }) {
+		fastCases := len(partition.Keys(ofDevice, func(r fastResult) string { return r.caseKey }))
+		if fastCases >= min(needed, caseCount) {
+			f.Evidence = append(f.Evidence, ofDevice[0].evidence)
+		}
+	}
+	if f.Evidence == nil {
+		return nil
+	}
+	f.Affects = partition.Keys(groups[0].Records, PlaceOf)
+	return []record.Finding{f}
+}
+
+// caseToCaseScatter returns how far a healthy device's share of the baseline moves from one case to the next.
+// It pools all cases, since a few devices are too few to show the noise of one. It is 0 where there are too few cases.
+func caseToCaseScatter(run Run, groups []*peerGroup) float64 {
+	if len(groups) < 2*scatterSamples {
+		return 0
+	}
+	shares := map[record.Place][]float64{}
+	for _, g := range groups {
+		for _, r := range g.Records {
+			if share := run.speedShare(g, r); share > 0 {
+				shares[r.At] = append(shares[r.At], share)
+			}
+		}
+	}
+	var scatters []float64
+	for _, ofDevice := range shares {
+		if len(ofDevice) >= scatterSamples {
+			mean, deviation := stat.MeanStdDev(ofDevice, nil)
+			scatters = append(scatters, deviation/mean)
+		}
+	}
+	if scatters == nil {
+		return 0
+	}
+	// A fault in some of its cases widens a device's own scatter, so the steadiest eighth are the measure.
+	slices.Sort(scatters)
+	return scatters[len(scatters)/8]
+}
