@@ -11,37 +11,57 @@ import (
 )
 
 // layers are the folders of internal/, from the top. A package imports only its own folder's packages, and those of later lines.
+// "results" stands for the results package of any suite.
 var layers = []string{
 	"cli simulated",
-	"report starter intake worker",
-	"judge stage",
-	"suite backend compare",
-	"cluster blame pairwise verify",
+	"registry runner starter render",
+	"suites backend worker intake",
+	"workload",
+	"suite flagvalue results",
+	"judge view pairwise",
+	"compare blame cluster verify",
 	"format",
-	"op",
-	"node measure lowp result",
-	"models textfile human shell partition",
+	"device",
+	"inventory measure lowp record",
+	"models gpumodel textfile human shell partition",
 }
 
 // barred are imports that would point down, and still must not be.
 var barred = map[string]string{
-	"report": "stage suite backend cluster", "judge": "suite backend cluster", "compare": "cluster", "stage": "backend", "backend": "cluster",
+	"cli":     "suites results backend",
+	"runner":  "suites results backend",
+	"render":  "suites results backend suite cluster device",
+	"starter": "suites results backend",
+	"intake":  "results",
+	"worker":  "results",
+	"results": "cluster device",
+	"judge":   "cluster device",
+	"view":    "cluster device",
+	"compare": "device",
+	"backend": "cluster suite results judge view",
 }
 
-var suites = strings.Fields("roofline distance burnin groupedgemm collective moe fabric")
+// layerName returns the word of layers that a package belongs to.
+func layerName(path []string) string {
+	if path[0] == "suites" && len(path) > 2 && path[2] == "results" {
+		return "results"
+	}
+	return path[0]
+}
+
+func layerIndex(name string) int {
+	return slices.IndexFunc(layers, func(line string) bool { return slices.Contains(strings.Fields(line), name) })
+}
 
 func mayImport(from, to []string) bool {
-	layer := func(folder string) int {
-		return slices.IndexFunc(layers, func(line string) bool { return slices.Contains(strings.Fields(line), folder) })
-	}
+	importer, imported := layerName(from), layerName(to)
 	switch {
-	case from[0] != to[0]:
-		return layer(from[0]) >= 0 && layer(to[0]) > layer(from[0]) && !slices.Contains(strings.Fields(barred[from[0]]), to[0])
-	case from[0] == "backend":
+	case importer != imported:
+		pointsDown := layerIndex(importer) >= 0 && layerIndex(imported) > layerIndex(importer)
+		return pointsDown && !slices.Contains(strings.Fields(barred[importer]), imported)
+	case importer == "backend" || importer == "suites":
+		// No backend imports another, and a suite imports only another's results.
 		return from[1] == to[1]
-	case from[0] == "suite" && len(to) > 1 && slices.Contains(suites, to[1]):
-		// The distance suite times the roofline's kernels on other kinds of memory.
-		return len(from) > 1 && (from[1] == to[1] || from[1] == "distance" && to[1] == "roofline")
 	}
 	return true
 }
@@ -49,13 +69,15 @@ func mayImport(from, to []string) bool {
 func TestImportsPointDown(t *testing.T) {
 	const root = "../../internal"
 	err := fs.WalkDir(os.DirFS(root), ".", func(folder string, entry fs.DirEntry, err error) error {
-		// A package such as placementtest is part of the tests.
-		if err != nil || !entry.IsDir() || strings.HasSuffix(folder, "test") && folder != "format/perftest" {
+		// A package such as judgetest is part of the tests.
+		isTestHelper := strings.HasSuffix(folder, "test") && folder != "format/perftest"
+		if err != nil || !entry.IsDir() || isTestHelper {
 			return err
 		}
 		found, _ := build.ImportDir(filepath.Join(root, folder), 0) // a folder without Go imports nothing
 		for _, path := range found.Imports {
-			if to, ours := strings.CutPrefix(path, "ridgeline/internal/"); ours && !mayImport(strings.Split(folder, "/"), strings.Split(to, "/")) {
+			to, ours := strings.CutPrefix(path, "ridgeline/internal/")
+			if ours && !mayImport(strings.Split(folder, "/"), strings.Split(to, "/")) {
 				t.Errorf("%s may not import %s", folder, to)
 			}
 		}
