@@ -1,10 +1,9 @@
-// Package torchao reads the table of torchao's grouped GEMM benchmark, and Ridgeline's own form of it.
+// Package torchao reads the table of torchao's grouped GEMM benchmark, and the similar one that Ridgeline prints.
 package torchao
 
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,18 +12,19 @@ import (
 	"ridgeline/internal/record"
 )
 
-// Impl is that of every record from torchao's own table.
+// Impl is the implementation of every record from torchao's table.
 const Impl = "torchao"
 
 // Landmark finds the line that names the columns. Early versions give the operands' shapes in place of M,N,K,G.
 var Landmark = logtext.LandmarkOf(`(?:\|\s*)?(?:M,N,K,G|A_shape[\s|]+B_shape)[\s|].*(?:scaled_\w+_us|scaled µs)[\s|].*speedup`, "speedup")
 
 var (
+	// shapeCell is (M, N, K, G).
 	shapeCell = regexp.MustCompile(`^\(\s*(\d{1,9}),\s*(\d{1,9}),\s*(\d{1,9}),\s*(\d{1,9})\s*\)(.*)`)
 	// operandCells are A's shape (M, K) and B's (G, N, K).
 	operandCells = regexp.MustCompile(`^\(\s*(\d{1,9}),\s*(\d{1,9})\s*\)\s*\(\s*(\d{1,9}),\s*(\d{1,9}),\s*(\d{1,9})\s*\)(.*)`)
-	// rowLike matches a line that starts as a row does, or ends as one.
-	rowLike = regexp.MustCompile(`^\(\s*\d+(?:,|$)|\d\s+[\d.]+x$`)
+	// partialRow matches a line that starts or ends as a row does. If it cannot be read, it is reported.
+	partialRow = regexp.MustCompile(`^\(\s*\d+(?:,|$)|\d\s+[\d.]+x$`)
 	// earlyColumns renames the columns of the early versions, which timed only both passes together.
 	earlyColumns = strings.NewReplacer(
 		"_time_us", "_fwd_bwd_us",
@@ -37,28 +37,28 @@ var (
 func Read(text string) (records []record.Record) {
 	var (
 		columns   []string
-		own       ownTable
-		baselines = map[string]bool{}
+		ridgeline ridgelineTable
+		seen      = map[string]bool{}
 		unread    logtext.Unread
 	)
-	for whole := range strings.Lines(text) {
-		records = own.read(whole, records)
+	for rawLine := range strings.Lines(text) {
+		records = ridgeline.readLine(rawLine, records)
 		// A table that was pasted into a pull request has bars.
-		line := strings.TrimSpace(strings.ReplaceAll(whole, "|", " "))
+		line := strings.TrimSpace(strings.ReplaceAll(rawLine, "|", " "))
 		if at := Landmark(line); at >= 0 {
 			columns = columnsAfterShape(line[at:])
-			clear(baselines)
+			clear(seen)
 			continue
 		}
 		row := readRow(line, columns)
-		if row == nil && rowLike.MatchString(line) {
+		if row == nil && partialRow.MatchString(line) {
 			unread.Add(line)
 		}
 		for _, r := range row {
-			// Each recipe's row times bf16 again. The first stands for it, and the speedups keep their own.
+			// Each recipe's row times bf16 again, and only the first is kept. A speedup's record has the bf16 time of its own row.
 			key := fmt.Sprint(r.Case, r.Params)
-			if r.Params[record.ParamRecipe] != "bf16" || !baselines[key] {
-				baselines[key] = true
+			if r.Params[record.ParamRecipe] != "bf16" || !seen[key] {
+				seen[key] = true
 				records = append(records, r)
 			}
 		}
@@ -71,6 +71,7 @@ func Read(text string) (records []record.Record) {
 	return records
 }
 
+// columnsAfterShape returns the names of a header's columns, in today's spelling, without those of the shape.
 func columnsAfterShape(header string) []string {
 	names := strings.Fields(earlyColumns.Replace(header))
 	if names[0] == "A_shape" {
@@ -90,7 +91,7 @@ func cutShape(line string) (shape []string, rest string) {
 	return nil, ""
 }
 
-// readRow returns nil for a line that is no row.
+// readRow returns the records of a row of torchao's table, or nil for any other line.
 func readRow(line string, columns []string) []record.Record {
 	shape, rest := cutShape(line)
 	if shape == nil {
@@ -102,54 +103,37 @@ func readRow(line string, columns []string) []record.Record {
 			cells[columns[i]] = cell
 		}
 	}
-	return readPasses(blank(shape, Impl, []string{record.LabelUnverified}), columns, cells)
+	base := shapeRecord(shape, Impl)
+	base.Labels = []string{record.LabelUnverified}
+	return readPasses(base, columns, cells)
 }
 
-func blank(sides []string, impl string, labels []string) record.Record {
-	r := record.Record{Schema: record.Schema, Suite: record.GroupedGEMM, Impl: impl, Params: record.Params{}, Labels: labels}
-	for i, name := range []string{record.ParamM, record.ParamN, record.ParamK, record.ParamGroups} {
-		r.Params[name], _ = logtext.Count(sides[i])
-	}
-	return r
-}
-
-func readPasses(blank record.Record, columns []string, cells map[string]string) (records []record.Record) {
-	for _, pass := range []string{record.FwdBwd, record.Fwd} {
+// readPasses returns bf16's record and the recipe's, for each pass that the table has. A pass that is cut off is an error, and the last.
+func readPasses(base record.Record, columns []string, cells map[string]string) (records []record.Record) {
+	for _, pass := range passes {
 		if !slices.Contains(columns, "scaled_"+pass+"_us") {
 			continue
 		}
-		bf16, scaled := timed(blank, pass, "bf16", cells["bf16_"+pass+"_us"]), timed(blank, pass, recipeName(cells["recipe"]), cells["scaled_"+pass+"_us"])
+		bf16 := passRecord(base, pass, "bf16", cells["bf16_"+pass+"_us"])
+		scaled := passRecord(base, pass, recipeName(cells["recipe"]), cells["scaled_"+pass+"_us"])
 		// The speedup comes last, and ends in an x, so it shows that the times are all there.
-		speedup, isWhole := strings.CutSuffix(cells["scaled_"+pass+"_speedup"], "x")
-		if factor, known := logtext.Figure(speedup); !known || !isWhole {
-			scaled.Status, scaled.Reason, scaled.Metrics = record.Error, "the row is cut off, or mixed with other output", map[string]float64{}
-			return append(records, scaled)
-		} else if scaled.Status == record.OK && bf16.Status == record.OK {
-			scaled.Metrics[record.Speedup], scaled.Metrics[record.BF16TimeUS] = factor, bf16.Metrics[record.TimeUS]
+		speedupText, isComplete := strings.CutSuffix(cells["scaled_"+pass+"_speedup"], "x")
+		speedup, known := logtext.Figure(speedupText)
+		if !known || !isComplete {
+			return append(records, asError(scaled, "the row is cut off, or mixed with other output"))
+		}
+		if scaled.Status == record.OK && bf16.Status == record.OK {
+			scaled.Metrics[record.Speedup] = speedup
+			scaled.Metrics[record.BF16TimeUS] = bf16.Metrics[record.TimeUS]
 		}
 		records = append(records, bf16, scaled)
 	}
 	return records
 }
 
-func timed(r record.Record, pass, recipe, cell string) record.Record {
-	r.Case, r.Params, r.Metrics = pass, maps.Clone(r.Params), map[string]float64{}
-	r.Params[record.ParamRecipe] = recipe
-	us, known := logtext.Figure(cell)
-	if !known || us == 0 {
-		r.Status, r.Reason = record.Error, fmt.Sprintf("the table gives %.30q as its time", cell)
-		return r
-	}
-	flops := map[string]float64{record.Fwd: 2, record.FwdBwd: 6}[pass]
-	for _, side := range []string{record.ParamM, record.ParamN, record.ParamK} {
-		n, _ := r.Params.Int(side)
-		flops *= float64(n)
-	}
-	r.Status, r.Metrics = record.OK, map[string]float64{record.TimeUS: us, record.FLOPs: flops, record.GFLOPs: flops / us / 1e3}
-	return r
-}
-
 // recipeName turns MoEScalingType.FP8_ROWWISE into fp8-rowwise.
 func recipeName(cell string) string {
-	return cmp.Or(strings.ReplaceAll(strings.ToLower(logtext.Quote(cell[strings.LastIndex(cell, ".")+1:])), "_", "-"), record.Unknown)
+	member := logtext.Quote(cell[strings.LastIndex(cell, ".")+1:])
+	name := strings.ReplaceAll(strings.ToLower(member), "_", "-")
+	return cmp.Or(name, record.Unknown)
 }
