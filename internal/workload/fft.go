@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/dsp/fourier"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
@@ -21,8 +20,6 @@ type fft struct {
 	Spec
 	operands device.FFT
 }
-
-func (f *fft) Params() record.Params { return record.Params{"batch": f.Batch} }
 
 func (f *fft) Cost() (Cost, error) {
 	if f.Size < 2 || f.Size > device.MaxFFT || bits.OnesCount64(uint64(f.Size)) != 1 {
@@ -51,7 +48,7 @@ func (f *fft) Check(outputs []device.Buffer) ([]verify.Outcome, error) {
 		points := make([]complex128, n)
 		return func(want, tolerance []float64, offset int64) error {
 			f.input(0).Values(want, offset)
-			for ; len(want) > 0; want, tolerance = want[2*n:], tolerance[2*n:] {
+			for len(want) > 0 {
 				var squares float64
 				for i := range points {
 					points[i] = complex(want[2*i], want[2*i+1])
@@ -65,6 +62,8 @@ func (f *fft) Check(outputs []device.Buffer) ([]verify.Outcome, error) {
 					tolerance[2*i] = allowed
 					tolerance[2*i+1] = allowed
 				}
+				want = want[2*n:]
+				tolerance = tolerance[2*n:]
 			}
 			return nil
 		}

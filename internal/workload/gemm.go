@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
@@ -17,8 +16,6 @@ type gemm struct {
 	// reference is the same product in f32, against which a bf16 result is checked. It is made when first needed.
 	reference device.Buffer
 }
-
-func (g *gemm) Params() record.Params { return nil }
 
 func (g *gemm) Cost() (Cost, error) {
 	n := float64(g.Size)

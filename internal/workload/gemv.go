@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
@@ -14,8 +13,6 @@ type gemv struct {
 	Spec
 	operands device.GEMV
 }
-
-func (g *gemv) Params() record.Params { return record.Params{"rows": g.Rows, "cols": g.Cols} }
 
 func (g *gemv) Cost() (Cost, error) {
 	m := float64(g.Rows)

@@ -18,11 +18,6 @@ type Peak struct {
 	flops float64
 }
 
-// Params implements Problem.
-func (p *Peak) Params() record.Params {
-	return record.Params{"unit": string(p.Unit), "regime": p.Regime}
-}
-
 // Cost implements Problem. Its FLOPs are known once a kernel is bound.
 func (p *Peak) Cost() (Cost, error) {
 	return Cost{FLOPs: p.flops, Output: 8 * float64(p.Threads), outputType: device.F64}, nil

@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
@@ -28,31 +27,22 @@ type spmv struct {
 	replaced []int
 }
 
-func (s *spmv) entries() int64 {
+// Nonzeros is the number of entries that the matrix of an SpMV stores.
+func (s Spec) Nonzeros() int64 {
 	if s.CSR != nil {
 		return int64(len(s.CSR.Values))
 	}
 	return patternEntries(min(s.Rows, device.MaxSparse))
 }
 
-func (s *spmv) Params() record.Params {
-	params := record.Params{"rows": s.Rows, "cols": s.Cols, "nnz": s.entries()}
-	if s.CSR != nil {
-		params["matrix"] = s.Matrix
-	} else {
-		params["pattern"] = s.Pattern
-	}
-	return params
-}
-
 func (s *spmv) Cost() (Cost, error) {
 	if s.Rows == 0 || s.Cols == 0 {
 		return Cost{}, fmt.Errorf("%s is %d × %d, so there is nothing to multiply", s.Matrix, s.Rows, s.Cols)
 	}
-	if s.entries() > device.MaxSparse {
+	if s.Nonzeros() > device.MaxSparse {
 		return Cost{}, fmt.Errorf("spmv indexes in 32 bits, so its size can be at most %d, not %d", device.MaxSparse/RowEntries, s.Rows)
 	}
-	entries := float64(s.entries())
+	entries := float64(s.Nonzeros())
 	rows := float64(s.Rows)
 	w := float64(s.DType.Size())
 	return Cost{FLOPs: 2 * entries, Input: entries*(w+4) + 4*(rows+1) + float64(s.Cols)*w, Output: rows * w, outputType: s.DType}, nil
@@ -79,15 +69,15 @@ func (s *spmv) Load(w *suite.Workspace) {
 	var values device.Buffer
 	if s.CSR == nil {
 		s.source = GenerateMatrix(s.Spec)
-		values = w.Filled(s.DType, s.entries(), s.input(0))
+		values = w.Filled(s.DType, s.Nonzeros(), s.input(0))
 	} else {
 		s.source = fileMatrix{s.CSR}
-		values = w.Poisoned(s.DType, s.entries())
+		values = w.Poisoned(s.DType, s.Nonzeros())
 	}
 	starts := s.source.RowStarts()
 	s.operands = device.SpMV{
 		Rows: s.Rows, Cols: s.Cols, HostRowStart: starts, Values: values, X: w.Filled(s.DType, s.Cols, s.input(1)),
-		RowStart: w.Poisoned(device.I32, s.Rows+1), Columns: w.Poisoned(device.I32, s.entries()),
+		RowStart: w.Poisoned(device.I32, s.Rows+1), Columns: w.Poisoned(device.I32, s.Nonzeros()),
 	}
 	if w.Err != nil {
 		return
@@ -164,15 +154,16 @@ func (s *spmv) Check(outputs []device.Buffer) ([]verify.Outcome, error) {
 	})
 }
 
-func (s *spmv) Annotate(r *record.Record) {
-	r.Metrics[record.Checksum] = floats.Sum(s.sums)
+func (s *spmv) Checksum() float64 { return floats.Sum(s.sums) }
+
+func (s *spmv) Warnings() []string {
 	replaced := 0
 	for _, n := range s.replaced {
 		replaced += n
 	}
-	if replaced > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf(
-			"%d entries of %s are infinite, NaN or too large for %s, and ran as ±1 so that the result could be checked",
-			replaced, s.Matrix, s.DType))
+	if replaced == 0 {
+		return nil
 	}
+	const format = "%d entries of %s are infinite, NaN or too large for %s, and ran as ±1 so that the result could be checked"
+	return []string{fmt.Sprintf(format, replaced, s.Matrix, s.DType)}
 }

@@ -25,11 +25,6 @@ type Stream struct {
 	src device.Buffer
 }
 
-// Params implements Problem.
-func (s *Stream) Params() record.Params {
-	return record.Params{"level": s.Level, "traffic": string(s.Traffic)}
-}
-
 func (s *Stream) source() device.Normal { return device.NewNormal(s.Seed, 0, device.F32) }
 
 // Cost implements Problem.

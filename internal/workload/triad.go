@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/verify"
 )
@@ -16,8 +15,6 @@ type triad struct {
 	Spec
 	operands device.Triad
 }
-
-func (t *triad) Params() record.Params { return nil }
 
 func (t *triad) Cost() (Cost, error) {
 	n := float64(t.Size)

@@ -52,8 +52,6 @@ func New(s Spec) Problem {
 
 // A Problem is a kernel or a ceiling at one shape and type.
 type Problem interface {
-	// Params returns the record's params beyond dtype, size, threads and cache.
-	Params() record.Params
 	// Cost can be called before anything is allocated. It returns an error if the shape is beyond a stated limit.
 	Cost() (Cost, error)
 	// Load makes the inputs in the workspace, which keeps any error.
@@ -70,9 +68,12 @@ type Ceiling interface {
 	SetMetrics(r record.Record, series measure.Series, info device.Info)
 }
 
-// An Annotator is a problem that adds metrics or warnings of its own to a record.
-type Annotator interface {
-	Annotate(*record.Record)
+// A Sparse is a problem with a sparse matrix. Its methods describe the matrix as the last Check saw it.
+type Sparse interface {
+	// Checksum is the sum of the entries.
+	Checksum() float64
+	// Warnings reports the entries that had to be replaced.
+	Warnings() []string
 }
 
 // A SizeError is Cost's error for a size that this kernel cannot take, though the others can.

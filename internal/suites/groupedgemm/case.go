@@ -12,6 +12,8 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/groupedgemm/results"
+	roofline "ridgeline/internal/suites/roofline/results"
 	"ridgeline/internal/verify"
 )
 
@@ -30,7 +32,7 @@ type Case struct {
 	Given  []int32
 	Seed   uint64
 	Effort measure.Effort
-	Roofs  suite.Ceilings
+	Roofs  roofline.Ceilings
 
 	omitted []omission
 }
@@ -104,7 +106,7 @@ func (c Case) Title() string { return fmt.Sprint(record.GroupedGEMM, " ", c.Shap
 
 // WithCeilings implements suite.NeedsCeilings.
 func (c Case) WithCeilings(measured []record.Record) suite.Case {
-	c.Roofs = suite.CeilingsOf(measured, c.Place, c.Threads)
+	c.Roofs = roofline.CeilingsOf(measured, c.Place, c.Threads)
 	return c
 }
 
@@ -121,7 +123,7 @@ func (c Case) Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, 
 // Only implements suite.Divisible.
 func (c Case) Only(r record.Record) Case {
 	c.Passes = []string{r.Case}
-	c.Entries = []Entry{{device.Recipe(r.Params.Text(record.ParamRecipe)), device.Impl(r.Impl)}}
+	c.Entries = []Entry{{Recipe: device.Recipe(record.ParamsAs[results.Params](&r).Recipe), Impl: device.Impl(r.Impl)}}
 	return c
 }
 
@@ -155,7 +157,7 @@ func (c Case) record(pass string, e Entry, status record.Status, reason string) 
 		Suite:   record.GroupedGEMM,
 		Case:    pass,
 		Impl:    string(e.Impl),
-		Params:  c.params(e.Recipe),
+		Params:  record.ParamsOf(c.params(e.Recipe)),
 		At:      c.Place,
 		Metrics: map[string]float64{},
 		Details: map[string]string{},
@@ -169,26 +171,35 @@ func (c Case) record(pass string, e Entry, status record.Status, reason string) 
 	return r
 }
 
-func (c Case) params(recipe device.Recipe) record.Params {
-	p := record.Params{
-		record.ParamM: c.M, record.ParamN: c.N, record.ParamK: c.K, record.ParamGroups: c.G,
-		record.ParamRecipe: string(recipe), record.ParamSplit: c.Split,
+func (c Case) params(recipe device.Recipe) results.Params {
+	params := results.Params{
+		M:          c.M,
+		N:          c.N,
+		K:          c.K,
+		Groups:     c.G,
+		Recipe:     string(recipe),
+		Split:      c.Split,
+		Model:      c.Model,
+		EP:         c.EP,
+		Tokens:     c.Tokens,
+		Projection: c.Projection,
 	}
 	if c.Split == record.SplitGiven {
-		p[record.ParamOffsets] = strings.ReplaceAll(strings.Trim(fmt.Sprint(c.Given), "[]"), " ", ",")
+		params.Offsets = formatOffsets(c.Given)
 	} else if c.Split == Random && c.G > 1 {
-		p[record.ParamSeed] = fmt.Sprint(c.Seed)
+		params.Seed = fmt.Sprint(c.Seed)
 	}
 	if hasRule(recipe) {
-		p[record.ParamScale] = string(c.Rule)
+		params.Scale = string(c.Rule)
 	}
-	if c.Model != "" {
-		p[record.ParamModel] = c.Model
+	return params
+}
+
+// formatOffsets lists the groups' ends as --offsets takes them.
+func formatOffsets(ends []int32) string {
+	items := make([]string, len(ends))
+	for i, end := range ends {
+		items[i] = fmt.Sprint(end)
 	}
-	if c.EP > 0 {
-		p[record.ParamEP] = c.EP
-		p[record.ParamTokens] = c.Tokens
-		p[record.ParamProjection] = c.Projection
-	}
-	return p
+	return strings.Join(items, ",")
 }

@@ -10,6 +10,8 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/groupedgemm/results"
+	roofline "ridgeline/internal/suites/roofline/results"
 )
 
 // recordOf returns a candidate's record. It has metrics only if the candidate passed every check.
@@ -29,14 +31,11 @@ func (t *trial) recordOf(pass string, c *candidate) record.Record {
 	}
 	time := suite.SetTime(r, c.Series)
 	conditions := suite.SetConditions(r, c.Series)
-	r.Metrics[record.Calls] = float64(c.Series.Calls)
 	work := t.work()
 	suite.SetRate(r, record.FLOPs, record.GFLOPs, work.FLOPs, time)
 	suite.SetRate(r, record.Bytes, record.GBytes, work.Read+work.Written, time)
 	t.setSpeedups(r, c)
-	setStages(r, c, time)
-	t.setAccuracy(r, c)
-	t.setGroupRows(r)
+	t.metricsOf(c, time).AddTo(r)
 	t.setRoof(r, c, work, time.Median, conditions)
 	r.Warnings = t.info.Warnings
 	suite.DropNonFinite(r)
@@ -50,7 +49,7 @@ func (t *trial) emulates(c *candidate) bool {
 
 // work counts the current pass's FLOPs and bytes of bf16. It leaves out the rows past the last offset, and the weights
 // of empty groups, whose gradient is still written.
-func (t *trial) work() suite.Work {
+func (t *trial) work() roofline.Work {
 	rows := float64(t.ends[t.G-1])
 	n := float64(t.N)
 	k := float64(t.K)
@@ -59,17 +58,16 @@ func (t *trial) work() suite.Work {
 	wBytes := 2 * float64(len(used)) * n * k
 	yBytes := 2 * rows * n
 	if t.buffers.DY == nil {
-		return suite.Work{FLOPs: 2 * rows * n * k, Read: aBytes + wBytes, Written: yBytes}
+		return roofline.Work{FLOPs: 2 * rows * n * k, Read: aBytes + wBytes, Written: yBytes}
 	}
 	dwBytes := 2 * float64(t.G) * n * k
-	return suite.Work{FLOPs: 6 * rows * n * k, Read: 2 * (aBytes + wBytes + yBytes), Written: aBytes + dwBytes + yBytes}
+	return roofline.Work{FLOPs: 6 * rows * n * k, Read: 2 * (aBytes + wBytes + yBytes), Written: aBytes + dwBytes + yBytes}
 }
 
 // setSpeedups records a recipe's speedup over bf16, and our bf16's over the vendor's.
 func (t *trial) setSpeedups(r record.Record, c *candidate) {
-	if c.baseline != nil && c.baseline.OK() {
+	if c.hasBaseline() {
 		measure.Speedup(c.Series, c.baselineSeries).Store(r.Metrics, record.Speedup, 1)
-		r.Metrics[record.BF16TimeUS] = measure.Median(c.baselineSeries.Seconds) * 1e6
 		r.Details[record.DetailAgainst] = string(c.baseline.Impl)
 	}
 	if c.Entry != (Entry{Recipe: device.RecipeBF16, Impl: device.Tuned}) {
@@ -82,42 +80,51 @@ func (t *trial) setSpeedups(r record.Record, c *candidate) {
 	}
 }
 
-// setStages records the times of the casts and of the products, where they were timed apart.
-func setStages(r record.Record, c *candidate, whole measure.Summary) {
-	if c.casts.Seconds == nil {
-		return
+// hasBaseline reports whether the candidate was timed against a bf16 candidate that passed every check.
+func (c *candidate) hasBaseline() bool { return c.baseline != nil && c.baseline.OK() }
+
+// metricsOf returns the suite's own metrics of a candidate. whole is the time of its casts and products together.
+func (t *trial) metricsOf(c *candidate, whole measure.Summary) results.Metrics {
+	rows := groupRows(t.ends)
+	metrics := results.Metrics{
+		Calls:        c.Series.Calls,
+		GroupRowsMin: slices.Min(rows),
+		GroupRowsMax: slices.Max(rows),
+		Accuracy:     t.accuracyOf(c),
 	}
-	casts := measure.Median(c.casts.Seconds)
-	r.Metrics[record.CastTimeUS] = casts * 1e6
-	r.Metrics[record.CastFraction] = casts / whole.Median
-	suite.SetKnown(r, record.CastGBytes, c.Kernel.Stages.CastBytes/casts/1e9)
-	r.Metrics[record.ProductsTimeUS] = measure.Median(c.products.Seconds) * 1e6
+	if c.hasBaseline() {
+		metrics.BF16TimeUS = new(measure.Median(c.baselineSeries.Seconds) * 1e6)
+	}
+	if c.casts.Seconds != nil {
+		casts := measure.Median(c.casts.Seconds)
+		metrics.CastTimeUS = new(casts * 1e6)
+		metrics.CastFraction = new(casts / whole.Median)
+		metrics.CastGBytes = c.Kernel.Stages.CastBytes / casts / 1e9
+		metrics.ProductsTimeUS = new(measure.Median(c.products.Seconds) * 1e6)
+	}
+	return metrics
 }
 
-// sqnrMetrics are by product.
-var sqnrMetrics = [...]string{record.SQNRY, record.SQNRDA, record.SQNRDW}
-
-func (t *trial) setAccuracy(r record.Record, c *candidate) {
-	least := math.Inf(1)
-	worst := 0.0
+func (t *trial) accuracyOf(c *candidate) results.Accuracy {
+	accuracy := results.Accuracy{SQNR: math.Inf(1)}
 	for _, product := range t.buffers.Products() {
 		grade := c.grades[product]
-		r.Metrics[sqnrMetrics[product]] = grade.SQNR
-		least = min(least, grade.SQNR)
-		worst = max(worst, grade.TileError)
+		switch product {
+		case device.Forward:
+			accuracy.SQNRY = grade.SQNR
+		case device.InputGradient:
+			accuracy.SQNRDA = &grade.SQNR
+		case device.WeightGradient:
+			accuracy.SQNRDW = &grade.SQNR
+		}
+		accuracy.SQNR = min(accuracy.SQNR, grade.SQNR)
+		accuracy.TileError = max(accuracy.TileError, grade.TileError)
 	}
-	r.Metrics[record.SQNR] = least
-	r.Metrics[record.TileError] = worst
-}
-
-func (t *trial) setGroupRows(r record.Record) {
-	rows := groupRows(t.ends)
-	r.Metrics[record.GroupRowsMin] = float64(slices.Min(rows))
-	r.Metrics[record.GroupRowsMax] = float64(slices.Max(rows))
+	return accuracy
 }
 
 // setRoof records the roof of the type that is really multiplied, if it was measured.
-func (t *trial) setRoof(r record.Record, c *candidate, w suite.Work, seconds float64, seen measure.Conditions) {
+func (t *trial) setRoof(r record.Record, c *candidate, w roofline.Work, seconds float64, seen measure.Conditions) {
 	unit := cmp.Or(c.Kernel.Unit, device.FMA)
 	dtype := device.BF16
 	if unit == device.FMA {
@@ -134,7 +141,7 @@ func (t *trial) setRoof(r record.Record, c *candidate, w suite.Work, seconds flo
 			level = cache.Level
 		}
 	}
-	if roof := t.Roofs.Roof(w, unit, dtype, level, seen); roof.Measured() {
+	if roof := t.Roofs.Roof(w, string(unit), string(dtype), level, seen); roof.Measured() {
 		roof.Store(r, seconds)
 	}
 }

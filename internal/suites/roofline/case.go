@@ -3,7 +3,6 @@ package roofline
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"ridgeline/internal/cluster"
@@ -11,6 +10,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/roofline/results"
 	"ridgeline/internal/workload"
 )
 
@@ -31,7 +31,7 @@ type Case struct {
 	Flush bool
 	// Paired asks for the speedup over a library that runs in another process, which takes seconds to measure.
 	Paired bool
-	Roofs  suite.Ceilings
+	Roofs  results.Ceilings
 
 	csr     *device.CSR
 	omitted []omission
@@ -130,7 +130,7 @@ func (c Case) Title() string {
 
 // WithCeilings implements suite.NeedsCeilings.
 func (c Case) WithCeilings(measured []record.Record) suite.Case {
-	c.Roofs = suite.CeilingsOf(measured, c.Place, c.Threads)
+	c.Roofs = results.CeilingsOf(measured, c.Place, c.Threads)
 	return c
 }
 
@@ -172,22 +172,41 @@ func (c Case) withOmitted(records []record.Record) []record.Record {
 
 // record returns a record that identifies the case, with no metrics.
 func (c Case) record(impl device.Impl, status record.Status, reason string) record.Record {
-	params := record.Params{"dtype": string(c.DType), "size": c.Size, "threads": c.Threads}
-	maps.Copy(params, c.problem().Params())
-	if c.Level == device.DRAM {
-		params["cache"] = "cold"
-	} else if c.Level != "" {
-		params["cache"] = "hot"
-	}
 	return record.Record{
 		Schema:  record.Schema,
 		Suite:   record.Roofline,
 		Case:    c.Kernel,
 		Impl:    string(impl),
-		Params:  params,
+		Params:  record.ParamsOf(c.params()),
 		At:      c.Place,
 		Metrics: map[string]float64{},
 		Status:  status,
 		Reason:  reason,
 	}
+}
+
+func (c Case) params() results.Params {
+	params := results.Params{
+		DType:   string(c.DType),
+		Size:    c.Size,
+		Threads: c.Threads,
+		Unit:    string(c.Ceiling.Unit),
+		Regime:  c.Ceiling.Regime,
+		Level:   c.Ceiling.Level,
+		Traffic: string(c.Ceiling.Traffic),
+		Rows:    c.Rows,
+		Cols:    c.Cols,
+		Pattern: c.Pattern,
+		Matrix:  c.Matrix,
+		Batch:   c.Batch,
+	}
+	if c.Kernel == "spmv" {
+		params.Nonzeros = new(c.Spec().Nonzeros())
+	}
+	if c.Level == device.DRAM {
+		params.Cache = results.CacheCold
+	} else if c.Level != "" {
+		params.Cache = results.CacheHot
+	}
+	return params
 }

@@ -1,11 +1,13 @@
 package roofline
 
 import (
+	"maps"
 	"slices"
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/roofline/results"
 	"ridgeline/internal/workload"
 )
 
@@ -22,8 +24,9 @@ func (t *trial) recordOf(c *workload.Candidate) record.Record {
 	} else {
 		t.setKernelMetrics(r, c)
 	}
-	if a, ok := t.Problem.(workload.Annotator); ok {
-		a.Annotate(&r)
+	if sparse, ok := t.Problem.(workload.Sparse); ok {
+		results.Metrics{Checksum: new(sparse.Checksum())}.AddTo(r)
+		r.Warnings = append(r.Warnings, sparse.Warnings()...)
 	}
 	r.Warnings = slices.Concat(r.Warnings, t.Info.Warnings)
 	suite.DropNonFinite(r) // a matrix that holds an infinity has no checksum
@@ -36,27 +39,32 @@ func (t *trial) setKernelMetrics(r record.Record, c *workload.Candidate) {
 	work, _ := t.Problem.Cost() // an error would have stopped the trial
 	suite.SetRate(r, record.FLOPs, record.GFLOPs, work.FLOPs, time)
 	suite.SetRate(r, record.Bytes, record.GBytes, work.Bytes(), time)
-	r.Metrics[record.RelError] = c.RelError
+	metrics := results.Metrics{RelError: &c.RelError}
 	if t.transferSeconds > 0 {
-		r.Metrics[record.TimeWithTransfersUS] = (time.Median + t.transferSeconds) * 1e6
+		metrics.TimeWithTransfersUS = (time.Median + t.transferSeconds) * 1e6
 	}
+	metrics.AddTo(r)
 	if c.Impl == device.Tuned {
 		for metric, speedup := range t.speedups {
 			speedup.Store(r.Metrics, metric, 1)
 		}
 	}
-	t.setModel(r, c.Kernel.Model)
+	maps.Copy(r.Metrics, modelAtLevel(c.Kernel.Model, t.Level))
 	t.setRoof(r, c.Kernel, work, time.Median, conditions)
 }
 
-// setModel records the backend's model of a kernel. For a hot problem, the traffic that it expects of main memory goes to the cache.
-func (t *trial) setModel(r record.Record, model map[string]float64) {
-	if traffic, modelled := model[device.ModelTraffic(device.DRAM)]; modelled {
-		r.Metrics[device.ModelTraffic(t.Level)] = traffic
+// modelAtLevel returns the backend's model of a kernel whose operands are at the given level of memory. For a hot problem,
+// the traffic that the model expects of DRAM goes to the cache, unless the model has that cache's own.
+func modelAtLevel(model map[string]float64, level string) map[string]float64 {
+	dramTraffic := device.ModelTraffic(device.DRAM)
+	moved := map[string]float64{}
+	if traffic, modelled := model[dramTraffic]; modelled {
+		moved[device.ModelTraffic(level)] = traffic
 	}
 	for name, value := range model {
-		if name != device.ModelTraffic(device.DRAM) {
-			r.Metrics[name] = value
+		if name != dramTraffic {
+			moved[name] = value
 		}
 	}
+	return moved
 }

@@ -24,7 +24,7 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 	plan := &Plan{}
 	var all []Case
 	for _, t := range targets {
-		cases, err := r.kernelCases(t, atMostThreads(targets, t))
+		cases, err := r.kernelCases(t, atLargestThreadCount(targets, t))
 		if err != nil {
 			return nil, err
 		}
@@ -39,8 +39,9 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 	return plan, r.requireNamed(all)
 }
 
-// atMostThreads returns the target's device at its highest thread count. Sizes are chosen for that, so that a thread sweep keeps one size.
-func atMostThreads(targets []suite.Target, t suite.Target) device.Info {
+// atLargestThreadCount returns the target's device at its highest thread count. Sizes are chosen for that,
+// so that a thread sweep keeps one size.
+func atLargestThreadCount(targets []suite.Target, t suite.Target) device.Info {
 	for _, other := range targets {
 		if other.At() == t.At() && other.Threads > t.Threads {
 			t = other

@@ -11,6 +11,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/roofline/results"
 	"ridgeline/internal/workload"
 )
 
@@ -186,7 +187,7 @@ func TestAThreadSweepKeepsOneSizeAndItsOwnRoofs(t *testing.T) {
 	if len(kernels) != 2 || kernels[0].Size != kernels[1].Size {
 		t.Fatalf("%d cases, of different sizes", len(kernels))
 	}
-	if roofs := kernels[1].Roofs; len(roofs) != len(records)/2 || roofs[0].Params["threads"] != 16 {
+	if roofs := kernels[1].Roofs; len(roofs) != len(records)/2 || roofs[0].Params.Text("threads") != "16" {
 		t.Errorf("16 threads got %d of %d roofs, the first with %v", len(roofs), len(records), roofs[0].Params)
 	}
 }
@@ -195,7 +196,7 @@ func TestAKernelIsHeldToTheMatchingRoof(t *testing.T) {
 	roof := func(metric string, value float64, params record.Params) record.Record {
 		return record.Record{Params: params, Metrics: map[string]float64{metric: value}}
 	}
-	measured := Case{DType: device.F32, Level: device.DRAM, Roofs: suite.Ceilings{
+	measured := Case{DType: device.F32, Level: device.DRAM, Roofs: results.Ceilings{
 		roof(record.GFLOPs, 1000, record.Params{"unit": "fma", "dtype": "f32", "regime": "burst"}),
 		roof(record.GFLOPs, 800, record.Params{"unit": "fma", "dtype": "f32", "regime": "sustained"}),
 		roof(record.GBytes, 100, record.Params{"level": "dram", "traffic": "read"}),

@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
-	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/roofline/results"
 	"ridgeline/internal/workload"
 )
 
@@ -24,16 +24,15 @@ var unitNames = map[device.Unit]string{device.FMA: "FMA", device.Tensor: "tensor
 // setRoof records the ceilings above a kernel, how near it came, and what limited it.
 func (c Case) setRoof(r record.Record, k *device.Kernel, cost workload.Cost, seconds float64, seen measure.Conditions) {
 	unit := cmp.Or(k.Unit, device.FMA)
-	work := suite.Work{FLOPs: cost.FLOPs, Read: cost.Input, Written: cost.Output}
-	roof := c.Roofs.Roof(work, unit, c.DType, c.Level, seen)
+	work := results.Work{FLOPs: cost.FLOPs, Read: cost.Input, Written: cost.Output}
+	roof := c.Roofs.Roof(work, string(unit), string(c.DType), c.Level, seen)
 	if !roof.Measured() {
-		suite.SetKnown(r, record.PeakGFLOPs, roof.GFLOPs)
-		suite.SetKnown(r, record.PeakGBytes, roof.GBytes)
+		results.Metrics{PeakGFLOPs: roof.GFLOPs, PeakGBytes: roof.GBytes}.AddTo(r)
 		r.Details[record.DetailLimit] = cmp.Or(k.Limit, "its roof was not measured")
 		return
 	}
 	ceiling := strings.ToUpper(c.Level) + " bandwidth"
-	if roof.Bound == suite.ComputeBound {
+	if roof.Bound == results.ComputeBound {
 		ceiling = fmt.Sprintf("the %s %s rate", c.DType, unitNames[unit])
 	}
 	fraction := roof.Seconds / seconds
@@ -42,7 +41,7 @@ func (c Case) setRoof(r record.Record, k *device.Kernel, cost workload.Cost, sec
 	case fraction >= nearRoof:
 		limit = "bound by " + ceiling
 	case roof.Seconds < launchCost && seconds < 3*launchCost && fraction < 0.5:
-		roof.Bound = "overhead"
+		roof.Bound = results.OverheadBound
 		limit = "too little work to outweigh the cost of a launch"
 	}
 	roof.Store(r, seconds)

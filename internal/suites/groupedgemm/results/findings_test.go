@@ -24,9 +24,11 @@ func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 		"bf16 --impl tuned --offsets 0,33":            {"recipe": "bf16", "split": "given", "offsets": "0,33"},
 	} {
 		r := groupedRecord(params)
-		r.Status, r.Reason = record.Wrong, "off"
+		r.Status = record.Wrong
+		r.Reason = "off"
 		f := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})[0]
-		if f.Level != record.Fail || f.Reproduce != start+want || f.Evidence[0] != "fwd_bwd tuned 128000,64,32,2 "+params.Text("recipe")+": off" {
+		evidence := "fwd_bwd tuned 128000,64,32,2 " + params.Text("recipe") + ": off"
+		if f.Level != record.Fail || f.Reproduce != start+want || f.Evidence[0] != evidence {
 			t.Errorf("%+v", f)
 		}
 	}
@@ -34,8 +36,8 @@ func TestAWrongGroupedProductCanBeRunAgain(t *testing.T) {
 
 func TestARecordWithNoShapeIsRunAgainWithoutOne(t *testing.T) {
 	r := record.Record{Suite: record.GroupedGEMM, Case: record.Fwd, Status: record.Wrong, Reason: "off"}
-	if f := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})[0]; f.Reproduce != "ridgeline grouped-gemm --pass fwd" ||
-		f.Evidence[0] != "fwd: off" {
+	f := judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})[0]
+	if f.Reproduce != "ridgeline grouped-gemm --pass fwd" || f.Evidence[0] != "fwd: off" {
 		t.Errorf("%+v", f)
 	}
 }

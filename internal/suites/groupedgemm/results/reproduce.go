@@ -8,22 +8,23 @@ import (
 
 // addReproduceFlags completes the command that measures a record's case again.
 func addReproduceFlags(c *judge.Command, _ judge.Run, r record.Record) {
+	params := paramsOf(r)
 	c.Flag("device", r.At.Device)
-	c.Flag("shape", r.GroupedShape())
+	c.Flag("shape", ShapeText(r))
 	c.Flag("pass", r.Case)
-	c.Flag("recipe", r.Params.Text(record.ParamRecipe))
-	// Another recipe is compared with every bf16 path.
-	if r.Params.Text(record.ParamRecipe) == "bf16" {
+	c.Flag("recipe", params.Recipe)
+	// Only bf16 names its implementation, since any other recipe is compared with every bf16 path.
+	if IsBF16(r) {
 		c.Flag("impl", r.Impl)
 	}
-	c.Flag("scale", r.Params.Text(record.ParamScale))
-	if split := r.Params.Text(record.ParamSplit); split != record.SplitGiven {
-		c.Flag("split", split)
+	c.Flag("scale", params.Scale)
+	if params.Split != record.SplitGiven {
+		c.Flag("split", params.Split)
 	}
-	c.Flag("offsets", r.Params.Text(record.ParamOffsets))
+	c.Flag("offsets", params.Offsets)
 }
 
 // describeCase names a record's pass, implementation, shape and recipe.
 func describeCase(r record.Record) string {
-	return judge.DescribeParams(r, human.Join(" ", r.Case, r.Impl, r.GroupedShape()), record.ParamRecipe)
+	return judge.DescribeParams(r, human.Join(" ", r.Case, r.Impl, ShapeText(r)), record.ParamRecipe)
 }

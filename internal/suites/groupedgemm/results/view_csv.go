@@ -5,6 +5,7 @@ import (
 	"ridgeline/internal/view"
 )
 
+// groupedSheet is the CSV, with a row for each recipe, pass and shape.
 var groupedSheet = view.Sheet{Suite: record.GroupedGEMM, Order: 4, Takes: HasShape, Columns: []view.Field{
 	view.MachineField,
 	view.DeviceField,

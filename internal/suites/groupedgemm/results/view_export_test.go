@@ -1,9 +1,4 @@
 package results
 
-import (
-	"ridgeline/internal/record"
-	"ridgeline/internal/view"
-)
-
-// Answers returns the headline tiles for one device's records.
-func Answers(records []record.Record) []view.Tile { return study{records: records}.answers() }
+// SpeedupTiles lets the external tests read one device's summary.
+var SpeedupTiles = speedupTiles

@@ -7,116 +7,108 @@ import (
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/view"
-	"ridgeline/internal/view/chart"
 )
 
-const shapesNote = "A speedup comes from interleaved samples, so it can differ from the ratio of two times. Under it is its 95% interval. " +
+const shapesNote = "A speedup comes from interleaved samples, so it can differ from the ratio of two times. " +
+	"Under it is its 95% interval. " +
 	"SQNR is against the unquantised product: Y's for fwd, and the least of Y, dA and dW for fwd_bwd."
 
-func sections(chosen view.Selection) (articles []view.Section) {
-	for _, s := range studies(chosen.Runs) {
-		heading, note := s.question()
-		a := view.Section{Title: human.Join(" ", "Grouped GEMM on "+s.name, scaledDownTag(s.records[0])), Subtitle: s.model}
-		if baselines := s.baselines(); len(baselines)+len(s.answers()) > 0 {
-			a.Blocks = []view.Block{{Heading: heading + "?", Note: note, Tiles: s.answers()}, {Tiles: baselines}}
-		}
-		if c := s.chart(); len(c.Ratios) > 0 {
-			a.Blocks = append(a.Blocks, view.Block{Chart: view.NewChart("Speedup by shape on "+s.name+". The tables below give its figures.", c)})
-		}
-		for i, records := range partition.By(s.records, family) {
-			p := view.Block{Heading: human.Join(", ", "Shapes", family(records[0])), Table: shapeGrid(records)}
-			if i == 0 {
-				p.Note = shapesNote
-			}
-			a.Blocks = append(a.Blocks, p)
-		}
-		articles = append(articles, chosen.Annotate(a, s.RunDevice))
+// pageSections returns a section for each device.
+func pageSections(selected view.Selection) (sections []view.Section) {
+	for _, d := range resultsByDevice(selected.Runs) {
+		title := human.Join(" ", "Grouped GEMM on "+d.name, scaledDownTag(d.records[0]))
+		section := view.Section{Title: title, Subtitle: d.model, Blocks: d.pageBlocks()}
+		sections = append(sections, selected.Annotate(section, d.RunDevice))
 	}
-	return articles
+	return sections
 }
 
-func shapeGrid(records []record.Record) *view.Table {
-	g := &view.Table{Columns: []view.Column{{Name: "M,N,K,G"}, {Name: "Recipe"}}}
+// pageBlocks returns a device's summary, its chart of speedups, and its tables of shapes.
+func (d deviceResults) pageBlocks() (blocks []view.Block) {
+	if s := d.summary(); len(s.tiles()) > 0 {
+		blocks = append(blocks, view.Block{Heading: s.heading + "?", Note: s.note, Tiles: s.speedups}, view.Block{Tiles: s.bf16Rates})
+	}
+	if c := speedupChart(d.records); len(c.Ratios) > 0 {
+		blocks = append(blocks, view.Block{Chart: view.NewChart("Speedup by shape on "+d.name+". The tables below give its figures.", c)})
+	}
+	for i, records := range partition.By(d.records, tableName) {
+		block := view.Block{Heading: human.Join(", ", "Shapes", tableName(records[0])), Table: shapeTable(records)}
+		if i == 0 {
+			block.Note = shapesNote
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+func shapeTable(records []record.Record) *view.Table {
+	table := &view.Table{Columns: []view.Column{{Name: "M,N,K,G"}, {Name: "Recipe"}}}
 	for _, pass := range passes {
 		for _, name := range []string{"bf16 " + pass, "Scaled " + pass, "Speedup", "SQNR"} {
-			g.Columns = append(g.Columns, view.Column{Name: name, Right: true})
+			table.Columns = append(table.Columns, view.Column{Name: name, Right: true})
 		}
 	}
 	for _, shape := range partition.By(records, shapeKey) {
-		for i, c := range contenders(shape) {
-			addContenderRows(g, c, i > 0)
+		for i, row := range recipeRows(shape) {
+			addPageRow(table, row, i > 0)
+			addFailureRow(table, row)
 		}
 	}
-	return g
+	return table
 }
 
-func addContenderRows(g *view.Table, c contender, continues bool) {
-	records := c.present()
-	r := records[0]
-	cells := []view.Cell{{}, {Text: contenderName(r), Under: human.Join("; ", c.eachPass(pathText)...), Tags: view.AllLabels(records), Narrow: true}}
+// addPageRow adds a recipe's row. One that continues a shape does not name the shape again.
+func addPageRow(table *view.Table, row recipeRow, continues bool) {
+	records := row.records()
+	first := records[0]
+	var shapeCell view.Cell
 	if !continues {
-		cells[0] = view.Cell{Text: r.GroupedShape(), Tone: view.Strong, Under: origin(r), Narrow: true}
+		shapeCell = view.Cell{Text: ShapeText(first), Tone: view.Strong, Under: shapeOrigin(first), Narrow: true}
 	}
-	for _, r := range c {
-		cells = append(cells, passFigures(r)...)
+	paths := human.Join("; ", row.textByPass(pathText)...)
+	cells := []view.Cell{shapeCell, {Text: rowName(first), Under: paths, Tags: view.AllLabels(records), Narrow: true}}
+	for _, r := range row {
+		cells = append(cells, pagePassCells(r)...)
 	}
-	g.AddRow(continues, cells)
-
-	remark := view.Cell{Text: human.Join("; ", c.eachPass(view.FailureText)...), Tone: view.Caution, Warnings: c.eachPass(view.WarningText), Prose: true, Span: len(g.Columns) - 1}
-	if slices.ContainsFunc(records, func(r record.Record) bool { return !view.IsOK(r) && r.Status != record.Skipped }) {
-		remark.Tone = view.Bad
-	}
-	if remark.Text != "" || len(remark.Warnings) > 0 {
-		g.Rows = append(g.Rows, view.Row{Continues: true, Cells: []view.Cell{{}, remark}})
-	}
+	table.AddRow(continues, cells)
 }
 
-func passFigures(r record.Record) []view.Cell {
-	own := view.Cell{Text: view.MarkUnsettled(r, view.MetricText(r, record.TimeUS, human.Microseconds)), Under: view.MetricText(r, record.GFLOPs, view.FLOPRate)}
-	sqnr := view.Cell{Text: view.MetricText(r, record.SQNR, decibels)}
+// addFailureRow adds a row with a recipe's failures and warnings, if it has any.
+func addFailureRow(table *view.Table, row recipeRow) {
+	cell := view.Cell{
+		Text:     human.Join("; ", row.textByPass(view.FailureText)...),
+		Tone:     view.Caution,
+		Warnings: row.textByPass(view.WarningText),
+		Prose:    true,
+		Span:     len(table.Columns) - 1,
+	}
+	if cell.Text == "" && len(cell.Warnings) == 0 {
+		return
+	}
+	if slices.ContainsFunc(row.records(), func(r record.Record) bool { return !view.IsOK(r) && r.Status != record.Skipped }) {
+		cell.Tone = view.Bad
+	}
+	table.Rows = append(table.Rows, view.Row{Continues: true, Cells: []view.Cell{{}, cell}})
+}
+
+// pagePassCells returns one pass's four cells: bf16's time, the recipe's, the speedup and the SQNR.
+func pagePassCells(r record.Record) []view.Cell {
+	time := view.Cell{
+		Text:  view.MarkUnsettled(r, view.MetricText(r, record.TimeUS, human.Microseconds)),
+		Under: view.MetricText(r, record.GFLOPs, view.FLOPRate),
+	}
+	sqnr := view.Cell{Text: view.MetricText(r, record.SQNR, formatDecibels)}
 	if !view.IsOK(r) || IsBF16(r) {
-		return []view.Cell{own, {}, {Under: view.Around("", view.MetricText(r, record.SpeedupOverVendor, speedupText), " "+view.ImplVendor)}, sqnr}
+		overVendor := view.Cell{Under: view.Around("", view.MetricText(r, record.SpeedupOverVendor, formatSpeedup), " "+view.ImplVendor)}
+		return []view.Cell{time, {}, overVendor, sqnr}
 	}
-	own.Remark = castShare(r)
-	return []view.Cell{
-		{Text: view.MetricText(r, record.BF16TimeUS, human.Microseconds), Under: r.Details[record.DetailAgainst]}, own,
-		{Text: view.MetricText(r, record.Speedup, speedupText), Tone: view.Strong, Under: intervalText(r), Remark: levelText(r)},
-		sqnr,
+	time.Remark = castFractionText(r)
+	bf16Time := view.Cell{Text: view.MetricText(r, record.BF16TimeUS, human.Microseconds), Under: r.Details[record.DetailAgainst]}
+	speedup := view.Cell{
+		Text:   view.MetricText(r, record.Speedup, formatSpeedup),
+		Tone:   view.Strong,
+		Under:  intervalText(r),
+		Remark: noDifferenceText(r),
 	}
-}
-
-// recipeShapes tell recipes apart where colour does not.
-var recipeShapes = []chart.Shape{chart.Dot, chart.Square, chart.Ring}
-
-func (s study) chart() chart.Ratios {
-	const mostShapes = 100
-	c := chart.Ratios{
-		Title: "Speedup by shape", XLabel: "Time of the fastest bf16 path over the recipe's, casts included", Panels: passes[:],
-		Subtitle: "Each shape is M,N,K,G. Bars are 95% intervals: one that crosses 1× shows no measurable difference.",
-	}
-	drawn := view.Filter(s.records, func(r record.Record) bool {
-		speedup, _ := view.Metric(r, record.Speedup)
-		return !IsBF16(r) && chart.Plottable(speedup) && slices.Contains(c.Panels, r.Case)
-	})
-	for i, recipe := range partition.By(drawn, RecipeName) {
-		label := human.Join(" ", RecipeName(recipe[0]), view.Tagged(view.AllLabels(recipe)))
-		c.Series = append(c.Series, chart.Key{Label: human.Printable(label), Ink: chart.Series(i), Shape: recipeShapes[i%len(recipeShapes)]})
-	}
-	recipes := view.Distinct(drawn, RecipeName)
-	for row, shape := range partition.By(drawn, shapeKey) {
-		if row == mostShapes {
-			c.Title += ": the first " + human.Plural(mostShapes, "shape")
-			break
-		}
-		first := shape[0]
-		c.Rows = append(c.Rows, human.Printable(human.Join("  ", first.Params.Text(record.ParamModel), projection(first), first.GroupedShape())))
-		for _, r := range shape {
-			point := chart.Ratio{Row: row, Panel: slices.Index(c.Panels, r.Case), Series: slices.Index(recipes, RecipeName(r)), Value: r.Metrics[record.Speedup]}
-			if low, high, _ := speedupInterval(r); chart.Plottable(low) && chart.Plottable(high) {
-				point.Low, point.High = low, high
-			}
-			c.Ratios = append(c.Ratios, point)
-		}
-	}
-	return c
+	return []view.Cell{bf16Time, time, speedup, sqnr}
 }

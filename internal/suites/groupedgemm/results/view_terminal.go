@@ -10,107 +10,144 @@ import (
 	"ridgeline/internal/view"
 )
 
-// The columns are torchao's, with a rate after each pass's three.
+// The table has torchao's columns, with a rate after each pass's three. Package torchao reads it back.
 var (
-	passColumns    = []view.Column{{Name: "bf16 µs", Width: 7, Right: true}, {Name: "scaled µs", Width: 9, Right: true}, {Name: "speedup", Width: 7, Right: true}, {Name: "TFLOP/s", Width: 7, Right: true}}
-	groupedColumns = slices.Concat([]view.Column{{Name: "M,N,K,G", Width: 18}, {Name: "recipe", Width: 11}}, passColumns, passColumns)
-	passesLine     = strings.Repeat(" ", 35) + "------------- fwd_bwd --------------  --------------- fwd ----------------"
+	shapeColumn  = view.Column{Name: "M,N,K,G", Width: 18}
+	recipeColumn = view.Column{Name: "recipe", Width: 11}
+	passColumns  = []view.Column{
+		{Name: "bf16 µs", Width: 7, Right: true},
+		{Name: "scaled µs", Width: 9, Right: true},
+		{Name: "speedup", Width: 7, Right: true},
+		{Name: "TFLOP/s", Width: 7, Right: true},
+	}
+	terminalColumns = slices.Concat([]view.Column{shapeColumn, recipeColumn}, passColumns, passColumns)
+	passesCaption   = strings.Repeat(" ", 35) + "------------- fwd_bwd --------------  --------------- fwd ----------------"
 )
 
-func listRows(t *view.Listing, records []record.Record) (taken int) {
+// listRows prints the rows of the first record's shape, and returns how many records it took.
+func listRows(listing *view.Listing, records []record.Record) int {
 	first := records[0]
 	if !HasShape(first) {
-		return t.AddRecord(first, view.WholeDeviceEntry(caseName(first)))
+		return listing.AddRecord(first, view.WholeDeviceEntry(caseName(first)))
 	}
-	for key := shapeKey(first); taken < len(records) && HasShape(records[taken]) && shapeKey(records[taken]) == key; {
-		taken++
+	shape := leadingShape(records)
+	heading := human.Join(" ", human.Join(", ", "Grouped GEMM", tableName(first)), scaledDownTag(first))
+	listing.StartTable(first.At, view.Entry{ByDevice: true, Heading: heading, Caption: passesCaption, Columns: terminalColumns})
+	listing.Paragraph("  ", view.Quiet, view.Around("", shapeOrigin(first), ":"))
+	for _, row := range recipeRows(shape) {
+		printRow(listing, row)
+		printFailures(listing, row)
 	}
-	heading := human.Join(" ", human.Join(", ", "Grouped GEMM", family(first)), scaledDownTag(first))
-	t.StartTable(first.At, view.Entry{ByDevice: true, Heading: heading, Caption: passesLine, Columns: groupedColumns})
-	t.Paragraph("  ", view.Quiet, view.Around("", origin(first), ":"))
-	for _, c := range contenders(records[:taken]) {
-		addContender(t, c)
-	}
-	return taken
+	return len(shape)
 }
 
-func addContender(t *view.Listing, c contender) {
-	records := c.present()
-	cells := []view.Cell{{Text: records[0].GroupedShape()}, {Text: contenderName(records[0])}}
-	if name := cells[1].Text; view.TextWidth(name) > groupedColumns[1].Width {
-		cells[1].Text = records[0].Params.Text(record.ParamRecipe) // the notes give the rule
-	}
-	for _, r := range c {
-		cells = append(cells, passCells(r)...)
-	}
-	t.Row(groupedColumns, cells)
-
-	for _, r := range view.Filter(records, func(r record.Record) bool { return view.IsOK(r) && !IsBF16(r) }) {
-		t.Paragraph(fmt.Sprintf("%s%-9s", view.Indent, human.Printable(r.Case)), view.Quiet, passNote(r))
-	}
-	rule := view.UnlessSame(contenderName(records[0]), cells[1].Text)
-	t.Paragraph(view.Indent, view.Quiet, human.Join(" ", rule, view.Tagged(view.AllLabels(records))))
-	for _, failure := range c.eachPass(view.FailureText) {
-		if skipped := !slices.ContainsFunc(records, func(r record.Record) bool { return r.Status != record.Skipped }); !skipped {
-			t.Paragraph(view.Indent, view.Bad, failure)
-		} else if !t.Shown[failure] {
-			t.Shown[failure] = true
-			t.Paragraph(view.Indent, view.Caution, failure)
+// leadingShape returns the records up to the first that is of another shape.
+func leadingShape(records []record.Record) []record.Record {
+	key := shapeKey(records[0])
+	for i, r := range records {
+		if !HasShape(r) || shapeKey(r) != key {
+			return records[:i]
 		}
 	}
-	for _, warning := range c.eachPass(view.WarningText) {
-		t.Paragraph(view.Indent, view.Caution, "warning: "+warning)
+	return records
+}
+
+// printRow prints a recipe's row, and under it a note on each pass, and the labels.
+func printRow(listing *view.Listing, row recipeRow) {
+	records := row.records()
+	first := records[0]
+	fullName := rowName(first)
+	name := fullName
+	if view.TextWidth(name) > recipeColumn.Width {
+		name = paramsOf(first).Recipe // the full name goes under the row
+	}
+	cells := []view.Cell{{Text: ShapeText(first)}, {Text: name}}
+	for _, r := range row {
+		cells = append(cells, terminalPassCells(r)...)
+	}
+	listing.Row(terminalColumns, cells)
+
+	for _, r := range records {
+		if view.IsOK(r) && isQuantised(r) {
+			listing.Paragraph(fmt.Sprintf("%s%-9s", view.Indent, human.Printable(r.Case)), view.Quiet, passNote(r))
+		}
+	}
+	listing.Paragraph(view.Indent, view.Quiet, human.Join(" ", view.UnlessSame(fullName, name), view.Tagged(view.AllLabels(records))))
+}
+
+// printFailures prints a row's failures and warnings. The reason for skipping a whole row is printed only the first time.
+func printFailures(listing *view.Listing, row recipeRow) {
+	attempted := slices.ContainsFunc(row.records(), func(r record.Record) bool { return r.Status != record.Skipped })
+	for _, failure := range row.textByPass(view.FailureText) {
+		switch {
+		case attempted:
+			listing.Paragraph(view.Indent, view.Bad, failure)
+		case !listing.Shown[failure]:
+			listing.Shown[failure] = true
+			listing.Paragraph(view.Indent, view.Caution, failure)
+		}
+	}
+	for _, warning := range row.textByPass(view.WarningText) {
+		listing.Paragraph(view.Indent, view.Caution, "warning: "+warning)
 	}
 }
 
-func passCells(r record.Record) []view.Cell {
-	cells := make([]view.Cell, len(passColumns))
-	own := 1
+// terminalPassCells returns a cell for each of passColumns. A record that failed has its status in place of its time.
+func terminalPassCells(r record.Record) []view.Cell {
+	time := view.Cell{Text: view.MarkUnsettled(r, view.MetricText(r, record.TimeUS, human.Number))}
+	if isPresent(r) && !view.IsOK(r) {
+		_, tone := view.Outcome(r.Status)
+		time = view.Cell{Text: string(r.Status), Tone: tone}
+	}
+	speedup := view.Cell{Text: view.MetricText(r, record.Speedup, formatSpeedup), Tone: view.Strong}
+	rate := view.Cell{Text: view.MetricText(r, record.GFLOPs, formatTFLOPs)}
 	if IsBF16(r) {
-		own = 0
+		return []view.Cell{time, {}, speedup, rate}
 	}
-	cells[0].Text = view.MetricText(r, record.BF16TimeUS, human.Number)
-	cells[own].Text = view.MarkUnsettled(r, view.MetricText(r, record.TimeUS, human.Number))
-	cells[2] = view.Cell{Text: view.MetricText(r, record.Speedup, speedupText), Tone: view.Strong}
-	cells[3].Text = view.MetricText(r, record.GFLOPs, teraflops)
-	if r.Suite != "" && !view.IsOK(r) {
-		_, colour := view.Outcome(r.Status)
-		cells[own] = view.Cell{Text: string(r.Status), Tone: colour}
-	}
-	return cells
+	bf16Time := view.Cell{Text: view.MetricText(r, record.BF16TimeUS, human.Number)}
+	return []view.Cell{bf16Time, time, speedup, rate}
 }
 
-// teraflops keeps a tiny shape's rate within its column.
-func teraflops(giga float64) string {
-	if 0 < giga && giga < 1 {
+// formatTFLOPs formats a rate in TFLOP/s. A tiny shape's is given as a bound, so that it fits its column.
+func formatTFLOPs(gflops float64) string {
+	if 0 < gflops && gflops < 1 {
 		return "<0.001"
 	}
-	return human.Number(giga / 1e3)
+	return human.Number(gflops / 1e3)
 }
 
+// passNote lists what is known of a quantising recipe's pass and has no column.
 func passNote(r record.Record) string {
-	return human.Join(", ", levelText(r), intervalText(r), view.Around("over ", r.Details[record.DetailAgainst], " bf16"),
-		castShare(r), view.Around("SQNR ", view.MetricText(r, record.SQNR, decibels), ""), pathText(r))
+	baseline := view.Around("over ", r.Details[record.DetailAgainst], " bf16")
+	sqnr := view.Around("SQNR ", view.MetricText(r, record.SQNR, formatDecibels), "")
+	return human.Join(", ", noDifferenceText(r), intervalText(r), baseline, castFractionText(r), sqnr, pathText(r))
 }
 
-func summarise(t *view.Text, in view.Input) {
-	chosen := in.SelectDevices(record.GroupedGEMM)
-	defer t.ModelGroups(chosen.Groups)
-	for _, s := range studies(chosen.Runs) {
-		tiles := append(s.answers(), s.baselines()...)
-		if len(tiles) == 0 {
+// printSummary prints each device's summary.
+func printSummary(text *view.Text, in view.Input) {
+	selected := in.SelectDevices(record.GroupedGEMM)
+	for _, d := range resultsByDevice(selected.Runs) {
+		s := d.summary()
+		if len(s.tiles()) == 0 {
 			continue
 		}
-		heading, note := s.question()
-		t.Heading(heading + chosen.Role(s.RunDevice) + view.Around(" (", s.model, ")"))
-		columns := []view.Column{{}, {Width: 12, Right: true}, {}}
-		for _, tile := range tiles {
-			columns[0].Width = max(columns[0].Width, view.TextWidth(human.Printable(tile.Name)))
-		}
-		for _, tile := range tiles {
-			t.Row(columns, []view.Cell{{Text: tile.Name}, {Text: tile.Value, Tone: view.Strong}, {Text: human.Join(" ", tile.Notes[0], view.Tagged(tile.Tags))}})
-			t.Paragraph(view.Indent, view.Quiet, human.Join("; ", tile.Notes[1:]...))
-		}
-		t.Paragraph("  ", view.Quiet, note)
+		text.Heading(s.heading + selected.Role(d.RunDevice) + view.Around(" (", d.model, ")"))
+		printTiles(text, s.tiles())
+		text.Paragraph("  ", view.Quiet, s.note)
+	}
+	text.ModelGroups(selected.Groups)
+}
+
+// printTiles prints a row for each tile, with its first note beside it and the others under it.
+func printTiles(text *view.Text, tiles []view.Tile) {
+	nameWidth := 0
+	for _, tile := range tiles {
+		nameWidth = max(nameWidth, view.TextWidth(human.Printable(tile.Name)))
+	}
+	columns := []view.Column{{Width: nameWidth}, {Width: 12, Right: true}, {}}
+	for _, tile := range tiles {
+		firstNote := human.Join(" ", tile.Notes[0], view.Tagged(tile.Tags))
+		text.Row(columns, []view.Cell{{Text: tile.Name}, {Text: tile.Value, Tone: view.Strong}, {Text: firstNote}})
+		text.Paragraph(view.Indent, view.Quiet, human.Join("; ", tile.Notes[1:]...))
 	}
 }

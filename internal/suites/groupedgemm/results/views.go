@@ -10,7 +10,7 @@ import (
 var Views = view.Suite{
 	Suite:    Suite,
 	Rows:     view.Stateless(listRows),
-	Summary:  summarise,
+	Summary:  printSummary,
 	Page:     page,
 	Sheet:    &groupedSheet,
 	CaseName: caseName,
@@ -19,19 +19,19 @@ var Views = view.Suite{
 }
 
 func page(in view.Input) view.Page {
-	chosen := in.SelectDevices(record.GroupedGEMM)
-	return view.Page{Sections: chosen.Sections(sections(chosen))}
+	selected := in.SelectDevices(record.GroupedGEMM)
+	return view.Page{Sections: selected.Sections(pageSections(selected))}
 }
 
 func caseName(r record.Record) string {
 	if r.Case == record.WholeDevice {
 		return "grouped GEMM"
 	}
-	return "grouped " + contenderName(r)
+	return "grouped " + rowName(r)
 }
 
 func rankedMetric(*record.Record) string { return record.GFLOPs }
 
 func rankedName(r record.Record) string {
-	return human.Join(" ", r.GroupedShape(), contenderName(r), r.Case)
+	return human.Join(" ", ShapeText(r), rowName(r), r.Case)
 }

@@ -16,16 +16,15 @@ import (
 const (
 	leastOfTheory = 0.7
 	// A card with little power to spend, such as an L4, lowers its clock at once under load, and further as the load lasts.
-	leastWhenCapped, leastWhenSustained = 0.5, 0.3
+	leastWhenCapped    = 0.5
+	leastWhenSustained = 0.3
 	// A card may boost over its rated clock, but not by half.
-	mostOfTheory, impossibleOfTheory = 1.05, 1.5
+	mostOfTheory       = 1.05
+	impossibleOfTheory = 1.5
 )
 
-// Values that the backends write in a ceiling's record.
-const (
-	dramLevel       = "dram"
-	lowerBoundLabel = "lower-bound"
-)
+// lowerBoundLabel marks a ceiling from a portable kernel, which the hardware may exceed.
+const lowerBoundLabel = "lower-bound"
 
 // mostOfRoof allows for the noise of a measured roof, and of the kernel under it.
 const mostOfRoof = 1.15
@@ -51,9 +50,10 @@ func gpuCeilingOf(r *record.Record) (gpuCeiling, bool) {
 	if r.Suite != record.Roofline || r.Status != record.OK || !isOnGPU(r) {
 		return gpuCeiling{}, false
 	}
+	metrics := metricsOf(*r)
 	for _, c := range []gpuCeiling{
-		{Record: r, metric: record.FLOPRateMetric, theory: r.Metrics[record.TheoreticalGFLOPs]},
-		{Record: r, metric: record.ByteRateMetric, theory: r.Metrics[record.TheoreticalGBytes]},
+		{Record: r, metric: record.FLOPRateMetric, theory: metrics.TheoreticalGFLOPs},
+		{Record: r, metric: record.ByteRateMetric, theory: metrics.TheoreticalGBytes},
 	} {
 		if c.metric.Of(r) > 0 && c.theory > 0 {
 			return c, true
@@ -66,8 +66,9 @@ func gpuCeilingOf(r *record.Record) (gpuCeiling, bool) {
 // No card that we support is rated under 1 GHz.
 func (c gpuCeiling) atRatedClock() gpuCeiling {
 	const leastRatedMHz = 1000
-	seen := c.Metrics[record.ClockMHz]
-	if c.metric == record.FLOPRateMetric && c.Metrics[record.RatedClockMHz] == 0 && seen > 0 && seen < leastRatedMHz {
+	metrics := metricsOf(*c.Record)
+	seen := metrics.ClockMHz
+	if c.metric == record.FLOPRateMetric && metrics.RatedClockMHz == 0 && seen > 0 && seen < leastRatedMHz {
 		c.theory *= leastRatedMHz / seen
 	}
 	return c
@@ -75,21 +76,22 @@ func (c gpuCeiling) atRatedClock() gpuCeiling {
 
 // least is the share of theory under which the ceiling fails, or 0 where theory says nothing dependable.
 func (c gpuCeiling) least(model string) float64 {
+	params := paramsOf(*c.Record)
 	capped := c.Details[record.DetailThrottle] == measure.PowerCap
 	switch {
 	case slices.Contains(c.Labels, lowerBoundLabel):
 		return 0
-	case c.metric == record.ByteRateMetric && c.Params.Text("level") != dramLevel:
+	case c.metric == record.ByteRateMetric && params.Level != dramLevel:
 		return 0
-	case c.metric == record.ByteRateMetric && c.Params.Text("traffic") != "read":
+	case c.metric == record.ByteRateMetric && params.Traffic != readTraffic:
 		return leastWhenCapped // a write may cost a read too, under ECC
 	case c.metric == record.ByteRateMetric:
 		return leastOfTheory
-	case c.Params.Text("dtype") != "f32" && !fullRateModel.MatchString(model):
+	case params.DType != "f32" && !fullRateModel.MatchString(model):
 		return 0
-	case c.Params.Text("regime") == record.Sustained:
+	case params.Regime == record.Sustained:
 		return leastWhenSustained
-	case capped || c.Params.Text("dtype") != "f32":
+	case capped || params.DType != "f32":
 		return leastWhenCapped
 	}
 	return leastOfTheory
@@ -97,10 +99,12 @@ func (c gpuCeiling) least(model string) float64 {
 
 // resource names the part of a GPU that limits a record.
 func resource(r *record.Record) string {
-	if r.Params.Text("level") == dramLevel || r.Details[record.DetailBound] == dramLevel && r.Params.Text("cache") == "cold" {
+	params := paramsOf(*r)
+	isDRAMBoundKernel := r.Details[record.DetailBound] == dramLevel && params.Cache == CacheCold
+	if params.Level == dramLevel || isDRAMBoundKernel {
 		return dramLevel
 	}
-	return r.Params.Text("unit") + " " + r.Params.Text("dtype")
+	return params.Unit + " " + params.DType
 }
 
 // belowTheory fails a GPU that is far under its own attributes, with no need of peers.
@@ -143,14 +147,14 @@ func holdToTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) [
 		Remedy: "See with nvidia-smi -q that its clocks are not locked, its power limit is the default, and nothing else uses it. " +
 			"If it stays slow after a reboot, have it replaced.",
 	}
-	if clock := low[0].Metrics[record.ClockMHz]; clock > 0 {
+	if clock := metricsOf(*low[0].Record).ClockMHz; clock > 0 {
 		f.Evidence[0] += fmt.Sprintf(", at %.0f MHz", clock)
 	}
 	// Another record of the same part that reaches the limit shows that the ceiling was disturbed.
 	isUncontradicted := func(roof gpuCeiling) bool {
 		return roof.share() < judge.GrossShare || !slices.ContainsFunc(records, func(other *record.Record) bool {
 			return resource(other) == resource(roof.Record) && roof.metric.Of(other) >= leastOfTheory*roof.theory &&
-				roof.Params.Text("regime") != record.Sustained
+				!isSustained(*roof.Record)
 		})
 	}
 	switch {
@@ -195,7 +199,8 @@ func aboveCeiling(run judge.Run) []record.Finding {
 	lowerBounds := map[roof]bool{}
 	for i := range run.Records {
 		if r := &run.Records[i]; r.Case == record.Peak && slices.Contains(r.Labels, lowerBoundLabel) {
-			lowerBounds[roof{r.At, cmp.Or(r.Params.Text("level"), r.Params.Text("dtype"))}] = true
+			params := paramsOf(*r)
+			lowerBounds[roof{r.At, cmp.Or(params.Level, params.DType)}] = true
 		}
 	}
 	violation := func(r *record.Record) string {
@@ -207,12 +212,13 @@ func aboveCeiling(run judge.Run) []record.Finding {
 		if r.Status != record.OK || fraction <= mostOfRoof || slices.Contains(r.Labels, lowerBoundLabel) {
 			return ""
 		}
+		params := paramsOf(*r)
 		// Part of a hot problem may sit in a faster cache than the one whose roof it has. A grouped product is never flushed.
-		if bound != "compute" && (r.Params.Text("cache") == "hot" || r.Suite == record.GroupedGEMM) {
+		if bound != ComputeBound && (params.Cache == CacheHot || r.Suite == record.GroupedGEMM) {
 			return ""
 		}
 		// A grouped product has no dtype. Its roof is that of bf16, or on a CPU that of f32.
-		for _, name := range []string{bound, cmp.Or(r.Params.Text("dtype"), "bf16"), cmp.Or(r.Params.Text("dtype"), "f32")} {
+		for _, name := range []string{bound, cmp.Or(params.DType, "bf16"), cmp.Or(params.DType, "f32")} {
 			if lowerBounds[roof{r.At, name}] {
 				return ""
 			}

@@ -1,43 +1,46 @@
 package results
 
 import (
+	"fmt"
+
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
 )
 
 // addReproduceFlags completes the command that measures a record's case again.
 func addReproduceFlags(c *judge.Command, _ judge.Run, r record.Record) {
+	params := paramsOf(r)
 	c.Flag("device", r.At.Device)
-	if r.At.Device == record.CPU {
-		c.Flag("threads", r.Params.Text("threads"))
+	if r.At.Device == record.CPU && params.Threads != 0 {
+		c.Flag("threads", fmt.Sprint(params.Threads))
 	}
 	if r.Case == record.Peak {
 		// Every ceiling is measured before any kernel, and the sustained ones before a GEMM.
 		c.Flag("kernel", "gemm")
 		c.Flag("impl", "tuned")
-	} else {
-		c.Flag("kernel", r.Case)
-		c.Flag("impl", r.Impl)
-		c.Flag("dtype", r.Params.Text("dtype"))
-		c.Flag("pattern", r.Params.Text("pattern"))
-		switch {
-		case r.Params.Text("matrix") != "":
-			c.Flag("matrix", r.Params.Text("matrix"))
-		case r.Case == "gemv" && r.Params.Text("rows") != "":
-			c.Flag("shape", r.Params.Text("rows")+","+r.Params.Text("cols"))
-		default:
-			c.Flag("size", r.Params.Text("size"))
-		}
-		if r.Params.Text("cache") == "cold" {
-			c.Text += " --cold"
-		}
+		return
+	}
+	c.Flag("kernel", r.Case)
+	c.Flag("impl", r.Impl)
+	c.Flag("dtype", params.DType)
+	c.Flag("pattern", params.Pattern)
+	switch {
+	case params.Matrix != "":
+		c.Flag("matrix", params.Matrix)
+	case r.Case == "gemv" && params.Rows != 0:
+		c.Flag("shape", fmt.Sprintf("%d,%d", params.Rows, params.Cols))
+	case params.Size != 0:
+		c.Flag("size", fmt.Sprint(params.Size))
+	}
+	if params.Cache == CacheCold {
+		c.Text += " --cold"
 	}
 }
 
 // describeCase names a record's ceiling or kernel in a few words.
 func describeCase(r record.Record) string {
 	switch {
-	case r.Params.Text("level") != "":
+	case isBandwidth(r):
 		return judge.DescribeParams(r, r.Case, "level", "traffic")
 	case r.Case == record.Peak:
 		return judge.DescribeParams(r, r.Case, "unit", "dtype", "regime")

@@ -26,8 +26,7 @@ var Rules = judge.Suite{
 // deviceInfo infers a GPU's model from its DRAM ceiling: GPUs of one model have the same memory bandwidth and resident threads.
 func deviceInfo(r *record.Record) (model string, powerLimitW float64) {
 	model = r.Details[record.DetailModel]
-	theory := r.Metrics[record.TheoreticalGBytes]
-	if r.Params.Text("level") == dramLevel && theory > 0 && isOnGPU(r) {
+	if theory := r.Metrics[record.TheoreticalGBytes]; theory > 0 && isOnGPU(r) && paramsOf(*r).Level == dramLevel {
 		model = fmt.Sprintf("a GPU of %s threads and %.0f GB/s", r.Params.Text("threads"), theory)
 	}
 	return model, r.Metrics[record.PowerLimitW]

@@ -27,7 +27,7 @@ func decidingMetrics(r *record.Record) [][]record.Metric {
 	switch {
 	case r.Case != record.Peak:
 		return record.ByTime
-	case r.Params["level"] != nil:
+	case isBandwidth(*r):
 		return record.ByByteRate
 	}
 	return record.ByFLOPRate

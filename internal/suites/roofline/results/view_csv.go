@@ -5,6 +5,7 @@ import (
 	"ridgeline/internal/view"
 )
 
+// rooflineSheet is the CSV, with a row for each kernel's record.
 var rooflineSheet = view.Sheet{Suite: record.Roofline, Order: 1, Takes: isKernel, Columns: []view.Field{
 	view.MachineField,
 	view.DeviceField,
@@ -25,7 +26,9 @@ var rooflineSheet = view.Sheet{Suite: record.Roofline, Order: 1, Takes: isKernel
 	}),
 	view.MetricField(record.PeakGFLOPs),
 	view.MetricField(record.PeakGBytes),
-	view.NumberField("ridge_flop_per_byte", func(r *record.Record) (float64, bool) { return view.Ratio(*r, record.PeakGFLOPs, record.PeakGBytes) }),
+	view.NumberField("ridge_flop_per_byte", func(r *record.Record) (float64, bool) {
+		return view.Ratio(*r, record.PeakGFLOPs, record.PeakGBytes)
+	}),
 	view.DetailField(record.DetailBound),
 	view.MetricField(record.RoofFraction),
 	view.MetricField(record.SpeedupOverBaseline),

@@ -10,7 +10,7 @@ import (
 var Views = view.Suite{
 	Suite:    Suite,
 	Rows:     view.Stateless(listRows),
-	Summary:  summarise,
+	Summary:  printSummary,
 	Page:     page,
 	Sheet:    &rooflineSheet,
 	NodeRate: view.NodeRate{Case: "gemm", Metric: record.GFLOPs, Label: "best gemm", Format: view.FLOPRate},
@@ -18,13 +18,11 @@ var Views = view.Suite{
 }
 
 func page(in view.Input) view.Page {
-	chosen := in.SelectDevices(record.Roofline, record.GroupedGEMM)
-	return view.Page{Sections: chosen.Sections(sections(chosen)), Images: rooflinePanels(chosen.Runs)}
+	selected := in.SelectDevices(record.Roofline, record.GroupedGEMM)
+	return view.Page{Sections: selected.Sections(pageSections(selected)), Images: imagePanels(selected.Runs)}
 }
 
-func caseName(r record.Record) string { return view.DefaultCaseName(r) }
-
-// rankedMetric compares devices by bandwidth, but for a GEMM and for what moves no bytes.
+// rankedMetric is the metric that ranks devices: FLOP/s for a GEMM and for what moves no bytes, and otherwise bandwidth.
 func rankedMetric(r *record.Record) string {
 	if r.Case != "gemm" && r.Metrics[record.GBytes] > 0 {
 		return record.GBytes
@@ -32,9 +30,10 @@ func rankedMetric(r *record.Record) string {
 	return record.GFLOPs
 }
 
+// rankedName names the case that devices are ranked on.
 func rankedName(r record.Record) string {
 	if isCeiling(r) {
 		return human.Join(", ", ceilingName(r)+" ceiling", view.ThreadsText(r))
 	}
-	return human.Join(", ", problemName(r)+" "+r.Impl, r.Params.Text("cache"), view.ThreadsText(r))
+	return human.Join(", ", problemName(r)+" "+r.Impl, paramsOf(r).Cache, view.ThreadsText(r))
 }

@@ -1,0 +1,90 @@
+package results
+
+import (
+	"fmt"
+	"strings"
+
+	"ridgeline/internal/human"
+	"ridgeline/internal/record"
+	"ridgeline/internal/view"
+)
+
+// A significance is where a speedup's 95% interval lies: above 1, across it, or below it.
+type significance int
+
+const (
+	faster significance = iota
+	noDifference
+	slower
+	noInterval
+)
+
+var significanceNames = [...]string{
+	faster:       "faster",
+	noDifference: "no measurable difference",
+	slower:       "slower",
+	noInterval:   "no interval",
+}
+
+func (s significance) String() string { return significanceNames[s] }
+
+func speedupInterval(r record.Record) (low, high float64, known bool) {
+	low, hasLow := view.Metric(r, record.Speedup+"_low")
+	high, hasHigh := view.Metric(r, record.Speedup+"_high")
+	return low, high, hasLow && hasHigh
+}
+
+func significanceOf(r record.Record) significance {
+	low, high, known := speedupInterval(r)
+	switch {
+	case !known:
+		return noInterval
+	case low > 1:
+		return faster
+	case high < 1:
+		return slower
+	}
+	return noDifference
+}
+
+func hasSpeedup(r record.Record) bool {
+	_, known := view.Metric(r, record.Speedup)
+	return known
+}
+
+// formatSpeedup keeps a digit more than view.Times does, since a few percent decide between recipes.
+func formatSpeedup(speedup float64) string { return fmt.Sprintf("%.3f×", speedup) }
+
+func formatDecibels(sqnr float64) string { return fmt.Sprintf("%.1f dB", sqnr) }
+
+// intervalText is the speedup's interval. It is "" for a record with no speedup.
+func intervalText(r record.Record) string {
+	if low, high, known := speedupInterval(r); known {
+		return fmt.Sprintf("%.3f to %.3f", low, high)
+	}
+	if hasSpeedup(r) {
+		return noInterval.String()
+	}
+	return ""
+}
+
+// noDifferenceText flags a speedup whose interval includes 1. It is "" for any other.
+func noDifferenceText(r record.Record) string {
+	if significanceOf(r) == noDifference {
+		return noDifference.String()
+	}
+	return ""
+}
+
+func castFractionText(r record.Record) string {
+	return view.Around("casts ", view.MetricText(r, record.CastFraction, human.Percent), "")
+}
+
+// pathText is how mxfp8 was multiplied, "folded" or "decoded". Where the three products differ, it names each.
+func pathText(r record.Record) string {
+	paths := strings.Split(r.Details[record.DetailPath], ",")
+	if len(paths) != 3 {
+		return r.Details[record.DetailPath]
+	}
+	return fmt.Sprintf("Y %s, dA %s, dW %s", paths[0], paths[1], paths[2])
+}
