@@ -55,18 +55,21 @@ var busyRule = judge.Rule{
 
 // slowLoads names the devices that were slower than their peers in a burn-in.
 func slowLoads(run judge.Run) (findings []record.Finding) {
-	slow := judge.NewFleet(run).LoadShortfalls()
-	// A baseline that only one device set is no standard if that device is slow in the other load.
-	slowDevices := partition.By(slow, judge.Shortfall.Place)
-	devices := partition.Keys(run.Records, func(r record.Record) record.Place { return r.At })
-	bothOfTwoSlow := len(slowDevices) == 2 && len(devices) == 2
+	slowDevices := partition.By(judge.NewFleet(run).LoadShortfalls(), judge.Shortfall.Place)
 	for _, ofDevice := range slowDevices {
-		f := slowLoad(run, ofDevice)
+		findings = append(findings, slowLoad(run, ofDevice))
+	}
+	devices := partition.Keys(run.Records, func(r record.Record) record.Place { return r.At })
+	failures := judge.Filter(findings, func(f record.Finding) bool { return f.Level == record.Fail })
+	if len(devices) != 2 || len(failures) != 2 {
+		return findings
+	}
+	// Each of the two devices fails against the other, so neither is a standard.
+	for i, ofDevice := range slowDevices {
 		gross := slices.ContainsFunc(ofDevice, func(s judge.Shortfall) bool { return s.Share() < judge.GrossShare })
-		if bothOfTwoSlow && f.Level == record.Fail && !gross && !ofDevice[0].Inherited {
-			f = judge.AsIncomplete(f, "unconfirmed")
+		if !gross && !ofDevice[0].Inherited {
+			findings[i] = judge.AsIncomplete(findings[i], "unconfirmed")
 		}
-		findings = append(findings, f)
 	}
 	return findings
 }

@@ -119,3 +119,27 @@ func TestWindowsAddUpToOneFinding(t *testing.T) {
 		t.Errorf("%+v", findings)
 	}
 }
+
+func TestTwoDevicesThatEachFailOneLoad(t *testing.T) {
+	for _, c := range []struct {
+		secondMemoryRate float64
+		want             string
+	}{
+		{880, "fail device; warn device"},
+		{700, "incomplete unconfirmed; incomplete unconfirmed"},
+	} {
+		memory := burnInRecords(1000, c.secondMemoryRate)
+		for i, r := range memory {
+			memory[i].Case = record.BurnMemory
+			r.Metrics[record.GBytes] = r.Metrics[record.GFLOPs]
+			delete(r.Metrics, record.GFLOPs)
+		}
+		var got []string
+		for _, f := range judgetest.Judge.Findings(record.Run{Records: append(burnInRecords(700, 1000), memory...)}) {
+			got = append(got, fmt.Sprint(f.Class(), " ", f.Kind))
+		}
+		if strings.Join(got, "; ") != c.want {
+			t.Errorf("with the second device's memory at %v: %q", c.secondMemoryRate, got)
+		}
+	}
+}
