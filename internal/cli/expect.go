@@ -30,7 +30,11 @@ func readExpectations(ctx context.Context, path string) ([]record.Baseline, erro
 	if path == "" {
 		return nil, nil
 	}
-	return suite.ReadInput(ctx, func() ([]record.Baseline, error) { return expect.Read(path) })
+	var suites []string
+	for _, registered := range registry.Views() {
+		suites = append(suites, registered.Name)
+	}
+	return suite.ReadInput(ctx, func() ([]record.Baseline, error) { return expect.Read(path, suites) })
 }
 
 func (in *invocation) initExpectCommand() *cobra.Command {

@@ -32,16 +32,17 @@ func Text(baselines []record.Baseline) []byte {
 	return append(text.Bytes(), "\n]}\n"...)
 }
 
-// Read reads and checks an expectations file. It refuses a baseline that could never fail.
-func Read(path string) ([]record.Baseline, error) {
-	baselines, err := read(path)
+// Read reads and checks an expectations file. It refuses a baseline that could never fail,
+// such as one whose suite is not among the given names.
+func Read(path string, suites []string) ([]record.Baseline, error) {
+	baselines, err := read(path, suites)
 	if err != nil {
 		return nil, fmt.Errorf("expectations %s: %w", path, err)
 	}
 	return baselines, nil
 }
 
-func read(path string) (baselines []record.Baseline, err error) {
+func read(path string, suites []string) (baselines []record.Baseline, err error) {
 	text, err := textfile.ReadJSON(path)
 	if err != nil {
 		return nil, err
@@ -59,7 +60,7 @@ func read(path string) (baselines []record.Baseline, err error) {
 	}
 	seen := map[string]int{}
 	for i, raw := range file.Baselines {
-		baseline, err := parseBaseline(raw)
+		baseline, err := parseBaseline(raw, suites)
 		if earlier := seen[baseline.Subject()]; err == nil && earlier > 0 {
 			err = fmt.Errorf("it is for the same case as figure %d", earlier)
 		}
@@ -72,7 +73,7 @@ func read(path string) (baselines []record.Baseline, err error) {
 	return baselines, nil
 }
 
-func parseBaseline(raw []byte) (baseline record.Baseline, err error) {
+func parseBaseline(raw []byte, suites []string) (baseline record.Baseline, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&baseline)
@@ -86,8 +87,8 @@ func parseBaseline(raw []byte) (baseline record.Baseline, err error) {
 		err = errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	case baseline.Suite == "" || baseline.Case == "" || baseline.Metric == "":
 		err = errors.New("it needs a suite, a case and a metric")
-	case !slices.Contains(record.Stages, baseline.Suite):
-		err = fmt.Errorf("its suite, %.40q, is none of %s", baseline.Suite, strings.Join(record.Stages, ", "))
+	case !slices.Contains(suites, baseline.Suite):
+		err = fmt.Errorf("its suite, %.40q, is none of %s", baseline.Suite, strings.Join(suites, ", "))
 	case !(baseline.Limit > 0):
 		err = errors.New("it needs a limit above 0")
 	}

@@ -14,7 +14,7 @@ func readText(t testing.TB, text string) ([]record.Baseline, error) {
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	return Read(path)
+	return Read(path, []string{"roofline", "out-of-tree"})
 }
 
 var triad = record.Baseline{
@@ -29,6 +29,14 @@ func TestWhatIsWrittenIsReadAsEditorsSaveIt(t *testing.T) {
 		if err != nil || len(baselines) != 1 || baselines[0].Subject() != triad.Subject() || baselines[0].Limit != triad.Limit {
 			t.Errorf("%+v, %v", baselines, err)
 		}
+	}
+}
+
+func TestAnyGivenSuiteIsAccepted(t *testing.T) {
+	baseline := triad
+	baseline.Suite = "out-of-tree"
+	if _, err := readText(t, string(Text([]record.Baseline{baseline}))); err != nil {
+		t.Error(err)
 	}
 }
 
