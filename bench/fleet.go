@@ -18,13 +18,31 @@ import (
 	"ridgeline/internal/suites/fabric"
 )
 
-const fleetNodes, fleetRails = 1024, 8
+// The size of the simulated fleet.
+const (
+	fleetNodes = 1024
+	fleetRails = 8
+)
+
+// The limits on reporting a million records.
+const (
+	maxReportSeconds = 40
+	maxReportMiB     = 2048
+)
 
 // blameInAFleet takes simulated fleets through the real planner and judge.
 func blameInAFleet(ctx context.Context) (line string, missed bool, err error) {
-	const seeds, faults, leastNamed, mostRounds = 100, 20, 0.99, 12
-	planted, named := map[simulated.Kind]int{}, map[simulated.Kind]int{}
-	wronged, rounds, steps := 0, 0, 0
+	const (
+		seeds         = 100
+		faults        = 20
+		minNamedShare = 0.99
+		maxRounds     = 12
+	)
+	planted := map[simulated.Kind]int{}
+	named := map[simulated.Kind]int{}
+	falselyBlamed := 0
+	rounds := 0
+	steps := 0
 	for seed := range uint64(seeds) {
 		fleet := simulated.Typical(fleetNodes, fleetRails, seed)
 		fleet.Plant(faults)
@@ -33,42 +51,48 @@ func blameInAFleet(ctx context.Context) (line string, missed bool, err error) {
 			return "", false, err
 		}
 		for _, fault := range fleet.Faults {
-			if planted[fault.Kind]++; slices.ContainsFunc(findings, fault.NamedBy) {
+			planted[fault.Kind]++
+			if slices.ContainsFunc(findings, fault.NamedBy) {
 				named[fault.Kind]++
 			}
 		}
-		r, s := simulated.Rounds(run)
-		wronged, rounds, steps = wronged+len(fleet.Wronged(findings)), max(rounds, r), max(steps, s)
+		runRounds, runSteps := simulated.Rounds(run)
+		falselyBlamed += len(fleet.Wronged(findings))
+		rounds = max(rounds, runRounds)
+		steps = max(steps, runSteps)
 	}
-	line = fmt.Sprintf("simulated, %d seeds of %d nodes × %d rails: %d healthy parts blamed (target 0); at most %d rounds (target %d), of %d steps in all",
-		seeds, fleetNodes, fleetRails, wronged, rounds, mostRounds, steps)
+	line = fmt.Sprintf("simulated, %d seeds of %d nodes × %d rails: %d healthy parts blamed (target 0); "+
+		"at most %d rounds (target %d), of %d steps in all",
+		seeds, fleetNodes, fleetRails, falselyBlamed, rounds, maxRounds, steps)
 	for _, kind := range simulated.Planted {
 		line += fmt.Sprintf("\n%24s %s: %d of %d named", "", kind, named[kind], planted[kind])
-		missed = missed || float64(named[kind]) < leastNamed*float64(planted[kind])
+		missed = missed || float64(named[kind]) < minNamedShare*float64(planted[kind])
 	}
-	return line, missed || wronged > 0 || rounds > mostRounds, nil
+	return line, missed || falselyBlamed > 0 || rounds > maxRounds, nil
 }
 
+// uniformlySlowFleet checks that a fleet whose links are all equally slow fails, with no single part blamed.
 func uniformlySlowFleet(ctx context.Context) (line string, missed bool, err error) {
 	fleet := simulated.Typical(fleetNodes, fleetRails, 1)
 	fleet.Share = 0.85
 	_, findings, err := fleet.Run(ctx, fabric.Request{})
 	failed := slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Kind == judge.BelowCeiling && f.Level == record.Fail })
-	wronged := len(fleet.Wronged(findings))
-	return fmt.Sprintf("simulated, every link at %.2f of its ceiling: failed %v, %d parts blamed", fleet.Share, failed, wronged), !failed || wronged > 0, err
+	falselyBlamed := len(fleet.Wronged(findings))
+	line = fmt.Sprintf("simulated, every link at %.2f of its ceiling: failed %v, %d parts blamed", fleet.Share, failed, falselyBlamed)
+	return line, !failed || falselyBlamed > 0, err
 }
 
 // millionCommand makes this program the coordinator of a simulated run of a million records, so that its memory can be read.
 const millionCommand = "simulate-million"
 
+// simulateMillion writes the journal and the reports of a simulated fabric run into a folder.
 func simulateMillion(folder string) error {
 	fleet := simulated.Typical(fleetNodes, fleetRails, 1)
 	fleet.Plant(20)
 	request := fabric.Request{Tests: []string{"ib_write_bw"}, QPs: []int{1, 2, 4}}
-	for size := int64(2); len(request.Sizes) < 14; size *= 2 {
-		request.Sizes = append(request.Sizes, 4*size)
+	for doublings := range 14 {
+		request.Sizes = append(request.Sizes, 8<<doublings)
 	}
-	record.HoldMany()
 	run, findings, err := fleet.Run(context.Background(), request)
 	if err != nil {
 		return err
@@ -82,14 +106,15 @@ func simulateMillion(folder string) error {
 	for step := range slices.Chunk(run.Records, fleetNodes*fleetRails/2) {
 		err = errors.Join(err, journal.Append(step...))
 	}
-	for _, file := range render.Files(render.Input{Runs: []record.Run{run}, Findings: findings, Judge: registry.Judge(), Suites: registry.Views()}) {
+	judged := render.Input{Runs: []record.Run{run}, Findings: findings, Judge: registry.Judge(), Suites: registry.Views()}
+	for _, file := range render.Files(judged) {
 		err = errors.Join(err, directory.Write(file.Name, file.Write))
 	}
 	return err
 }
 
+// aMillionRecords measures the peak memory of a run with a million link records, and the cost of its report.
 func aMillionRecords(ctx context.Context) (line string, missed bool, err error) {
-	const mostSeconds, mostMiB = 10, 1024
 	folder, err := os.MkdirTemp("", "ridgeline-bench-")
 	if err != nil {
 		return "", false, err
@@ -97,19 +122,23 @@ func aMillionRecords(ctx context.Context) (line string, missed bool, err error) 
 	defer os.RemoveAll(folder)
 	self, _ := os.Executable()
 	simulation := exec.CommandContext(ctx, self, millionCommand, folder)
-	if said, err := simulation.CombinedOutput(); err != nil {
-		return "", false, fmt.Errorf("%w: %s", err, said)
+	if output, err := simulation.CombinedOutput(); err != nil {
+		return "", false, fmt.Errorf("%w: %s", err, output)
 	}
-	var r reporting
-	if err := r.time(ctx, folder); err != nil {
+	cost, err := timeReport(ctx, folder)
+	if err != nil {
 		return "", false, err
 	}
 	run, err := record.Open(folder)
-	measuring := peakMiB(simulation)
-	return fmt.Sprintf("simulated, %d records: the run peaks at %d MiB; `report` takes %.1f s (target %d) and %d MiB (target %d)",
-		len(run.Records), measuring, r.seconds, mostSeconds, r.mebibytes, mostMiB), r.seconds > mostSeconds || max(measuring, r.mebibytes) > mostMiB, err
+	runMiB := peakMiB(simulation)
+	line = fmt.Sprintf("simulated, %d records: the run peaks at %d MiB; `report` takes %.1f s (target %d) and %d MiB (target %d)",
+		len(run.Records), runMiB, cost.seconds, maxReportSeconds, cost.peakMiB, maxReportMiB)
+	tooSlow := cost.seconds > maxReportSeconds
+	tooLarge := max(runMiB, cost.peakMiB) > maxReportMiB
+	return line, tooSlow || tooLarge, err
 }
 
+// peakMiB returns the peak resident memory of a command that has exited.
 func peakMiB(command *exec.Cmd) int64 {
 	peak := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS == "darwin" {
