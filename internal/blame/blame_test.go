@@ -10,8 +10,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// group reads measurements such as "a-b:50". A dash is both ways and > is one way, "x" is an error, and ! marks a retest.
-func group(text string) *PeerGroup {
+// parseGroup reads measurements such as "a-b:50". A dash is both ways and > is one way, "x" is an error, and ! marks a retest.
+func parseGroup(text string) *PeerGroup {
 	g := &PeerGroup{Tolerance: DefaultTolerance}
 	for _, word := range strings.Fields(text) {
 		m := Measurement{From: &record.Place{Host: word[:1]}, To: &record.Place{Host: word[2:3]}, Record: new(record.Record)}
@@ -28,7 +28,7 @@ func group(text string) *PeerGroup {
 
 // mesh has every pair of the hosts at 100, but for the exceptions. Those may be of a pair, or of a host as in "a-*:50".
 func mesh(hosts, exceptions string) string {
-	var words []string
+	var measurements []string
 	for i, a := range hosts {
 		for _, b := range hosts[i+1:] {
 			pair := fmt.Sprintf("%c-%c:", a, b)
@@ -46,10 +46,10 @@ func mesh(hosts, exceptions string) string {
 			if scores == nil {
 				scores = []string{pair + "100"}
 			}
-			words = append(words, scores...)
+			measurements = append(measurements, scores...)
 		}
 	}
-	return strings.Join(words, " ") + " "
+	return strings.Join(measurements, " ") + " "
 }
 
 // summary lists each conclusion once, in order of name. A question mark is on those that are not confirmed.
@@ -120,7 +120,7 @@ func TestConclusions(t *testing.T) {
 			"a-b:10 c-d:9.5 a-c:10 b-d:5 a-b:100! a-c:100! b-c:100! a>b:100! d-a:10! d-b:10! d-c:10!", "device d"},
 		{"an unsteady run with a baseline of one", "a-b:40 a-c:100 b-c:38 a-b:48! b-c:46!", "device b?"},
 	} {
-		g := group(c.measurements)
+		g := parseGroup(c.measurements)
 		if got := summary(Analyse(g)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
@@ -140,7 +140,7 @@ func TestNoPeerGroupHidesAnother(t *testing.T) {
 		// A confirmed fault explains a fixed pair, which says nothing against the partner.
 		{mesh("abcde", "a-*:20"), "a-b:20 c-d:100", "device a"},
 	} {
-		if got := summary(Analyse(group(c.first), group(c.second))); got != c.want {
+		if got := summary(Analyse(parseGroup(c.first), parseGroup(c.second))); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}
@@ -152,7 +152,7 @@ func TestAnInheritedBaselineOutlivesTheHealthyHosts(t *testing.T) {
 		"a-b:99":                 "",
 		"a-b:100 a-c:50 b-c:50":  "device c",
 	} {
-		g := group(measurements)
+		g := parseGroup(measurements)
 		g.Inherited = Baseline{Median: 101, Limit: 91}
 		if got := summary(Analyse(g)); got != want {
 			t.Errorf("%s: got %q, want %q", measurements, got, want)
@@ -161,7 +161,7 @@ func TestAnInheritedBaselineOutlivesTheHealthyHosts(t *testing.T) {
 }
 
 func TestAnIntermittentFaultIsNotClearedByGoodResults(t *testing.T) {
-	g := group(mesh("abcdef", "a-e:x b-e:x"))
+	g := parseGroup(mesh("abcdef", "a-e:x b-e:x"))
 	g.Intermittent = true
 	if got := summary(Analyse(g)); got != "device e" {
 		t.Error(got)
@@ -179,14 +179,16 @@ func TestRetests(t *testing.T) {
 		{"until two have confirmed it", "a>b:100 b>a:100 a>c:50 b>c:50 c>a:100 c>b:100 a>c:50! b>c:50!", ""},
 		{"two hosts have only each other", "a>b:100 b>a:50", "b>a"},
 	} {
-		g := group(c.measurements)
+		g := parseGroup(c.measurements)
 		g.Retestable = true
 		var trials []string
 		for _, r := range Analyse(g).Retests {
-			partner, best := r.Partner, Unfit
+			partner := r.Partner
+			best := Unfit
 			for _, host := range "abcdef" {
 				if at := (record.Place{Host: string(host)}); at != r.Suspect && r.Merit(at) > best {
-					partner, best = &at, r.Merit(at)
+					partner = &at
+					best = r.Merit(at)
 				}
 			}
 			if r.Sends {
@@ -207,7 +209,7 @@ func TestOnlyASmallSampleIsRepeated(t *testing.T) {
 	for measurements, want := range map[string]int{
 		small: 1, small + small + small: 0, mesh("abc", ""): 0, mesh("abc", "c-*:5"): 0, mesh("abcdefg", "c-*:70"): 0,
 	} {
-		if got := len(Analyse(group(measurements)).Repeats); got != want {
+		if got := len(Analyse(parseGroup(measurements)).Repeats); got != want {
 			t.Errorf("%s: %d groups are to be repeated, want %d", measurements, got, want)
 		}
 	}

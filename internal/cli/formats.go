@@ -27,7 +27,7 @@ func (in *invocation) checkFormat(flags reportFlags) error {
 	return nil
 }
 
-// print writes what was read from the paths to stdout.
+// print writes the judged runs to stdout in the format that the flags select. A zip also copies logs from the paths.
 func (in *invocation) print(flags reportFlags, judged render.Input, paths []string) error {
 	if flags.json {
 		return render.JSON(in.stdout, judged)
@@ -45,13 +45,14 @@ func (in *invocation) print(flags reportFlags, judged render.Input, paths []stri
 		return export.Workbook(in.stdout, judged)
 	case "drain":
 		list, notes := export.Drain(judged)
-		if in.warn(notes...); list == "" {
+		in.warn(notes...)
+		if list == "" {
 			return nil
 		}
 		_, err := fmt.Fprintln(in.stdout, list)
 		return err
 	case "zip":
-		leftOut, err := export.Bundle(in.stdout, apart(judged), paths)
+		leftOut, err := export.Bundle(in.stdout, judgeEachRun(judged), paths)
 		for _, file := range leftOut {
 			in.warn("not in the bundle: " + file)
 		}
@@ -60,14 +61,21 @@ func (in *invocation) print(flags reportFlags, judged render.Input, paths []stri
 	return render.Text(in.stdout, styleFor(in.stdout), judged)
 }
 
-// apart gives each run its own findings and verdict.
-func apart(judged render.Input) (each []render.Input) {
+// judgeEachRun returns one input for each run, with the findings and the verdict of that run alone.
+func judgeEachRun(judged render.Input) (each []render.Input) {
 	if len(judged.Runs) == 1 {
 		return []render.Input{judged}
 	}
 	for _, run := range judged.Runs {
-		runs, findings := []record.Run{run}, registry.Judge().Findings(run)
-		each = append(each, render.Input{Runs: runs, Findings: findings, Verdict: judge.Verdict(runs, findings), Judge: judged.Judge, Suites: judged.Suites})
+		runs := []record.Run{run}
+		findings := registry.Judge().Findings(run)
+		each = append(each, render.Input{
+			Runs:     runs,
+			Findings: findings,
+			Verdict:  judge.Verdict(runs, findings),
+			Judge:    judged.Judge,
+			Suites:   judged.Suites,
+		})
 	}
 	return each
 }

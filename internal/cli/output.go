@@ -29,7 +29,7 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// terminalWidth is 0 for anything but a terminal that can move its cursor.
+// terminalWidth returns the columns of a terminal that can move its cursor, and 0 for any other writer.
 func terminalWidth(w io.Writer) int {
 	file, ok := w.(*os.File)
 	if !ok || os.Getenv("TERM") == "dumb" {
@@ -47,7 +47,7 @@ func styleFor(w io.Writer) render.Style {
 	return render.Style{Width: width, Colour: width > 0 && os.Getenv("NO_COLOR") == ""}
 }
 
-// judge also sets the exit code.
+// judge finds the findings and the verdict of the runs. It stores the verdict, which becomes the exit code.
 func (in *invocation) judge(runs ...record.Run) render.Input {
 	judged := render.Input{Runs: runs, Judge: registry.Judge(), Suites: registry.Views()}
 	for _, run := range runs {
@@ -58,10 +58,11 @@ func (in *invocation) judge(runs ...record.Run) render.Input {
 	return judged
 }
 
-// mostFilesAtOnce keeps the cores at work while a file waits for the disk, with little more memory.
-const mostFilesAtOnce = 3
+// maxConcurrentFiles is how many exports are written at once.
+// It keeps the cores at work while a file waits for the disk, with little more memory.
+const maxConcurrentFiles = 3
 
-// publish writes the findings, the page and the exports, and says where.
+// publish writes the findings, the page and the exports, and prints the path of the page.
 func (in *invocation) publish(directory record.Directory, judged render.Input) error {
 	if err := directory.WriteJSON(record.FindingsFile, record.FindingsDocument(judged.Findings)); err != nil {
 		return err
@@ -73,7 +74,7 @@ func (in *invocation) publish(directory record.Directory, judged render.Input) e
 		return err
 	}
 	var exports errgroup.Group
-	exports.SetLimit(mostFilesAtOnce)
+	exports.SetLimit(maxConcurrentFiles)
 	for _, file := range files[1:] {
 		exports.Go(func() error { return directory.Write(file.Name, file.Write) })
 	}
@@ -84,7 +85,7 @@ func (in *invocation) publish(directory record.Directory, judged render.Input) e
 	return nil
 }
 
-// unwritable blames the user's --out, unless the disk is full.
+// unwritable reports a failure to make the --out folder as bad input, unless the disk or the quota is full.
 func unwritable(err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return err

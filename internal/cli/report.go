@@ -17,10 +17,13 @@ import (
 )
 
 type reportFlags struct {
-	format, out, config, expect string
-	tolerance                   float64
-	json                        bool
-	points                      []point
+	format    string
+	out       string
+	config    string
+	expect    string
+	tolerance float64
+	json      bool
+	points    []point
 }
 
 func (in *invocation) reportCommand() *cobra.Command {
@@ -28,7 +31,8 @@ func (in *invocation) reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report PATH...",
 		Short: "Judge and render runs, and other tools' logs",
-		Long: "Judge and render run directories, their zips, records.jsonl files and other tools' logs, which are never altered. Several runs are overlaid.\n" +
+		Long: "Judge and render run directories, their zips, records.jsonl files and other tools' logs, which are never altered. " +
+			"Several runs are overlaid.\n" +
 			"Logs of nccl-tests, rccl-tests, perftest, pplx-kernels and torchao are told apart by content. A folder of logs is one run,\n" +
 			"and so are all the logs that are named one by one.\n" +
 			"With --json or any --format but table, files are written only if --out is given. The exit code is always the verdict.",
@@ -61,7 +65,7 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 	if err != nil {
 		return err
 	}
-	if err := in.expectAnew(ctx, runs, flags); err != nil {
+	if err := in.overrideExpectations(ctx, runs, flags); err != nil {
 		return err
 	}
 	var directory record.Directory
@@ -71,22 +75,22 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 		}
 	}
 	judged := in.judge(runs...)
-	// The points come after the verdict: they are the user's word, and test nothing.
+	// The points come after the verdict: the user supplied their values, so they verify nothing.
 	for _, p := range flags.points {
 		last := &judged.Runs[len(runs)-1]
 		last.Records = append(last.Records, p.record())
 	}
 
-	table := !flags.json && flags.format == "table"
-	for _, run := range runs {
-		if !table {
+	printsTable := !flags.json && flags.format == "table"
+	if !printsTable { // the table includes the warnings
+		for _, run := range runs {
 			in.warn(run.Warnings...)
 		}
 	}
 	if err := in.print(flags, judged, paths); err != nil {
 		return err
 	}
-	if directory == "" && table {
+	if directory == "" && printsTable {
 		directory = in.defaultReportFolder(paths)
 	}
 	if directory == "" {
@@ -95,8 +99,8 @@ func (in *invocation) report(ctx context.Context, paths []string, flags reportFl
 	return in.publish(directory, judged)
 }
 
-// expectAnew changes what the runs are judged by, in memory.
-func (in *invocation) expectAnew(ctx context.Context, runs []record.Run, flags reportFlags) error {
+// overrideExpectations applies --config, --expect and --tolerance to the runs. The stored files are not changed.
+func (in *invocation) overrideExpectations(ctx context.Context, runs []record.Run, flags reportFlags) error {
 	var config record.Expectations
 	if flags.config != "" {
 		warnings, err := suite.ReadInput(ctx, func() ([]string, error) {
@@ -109,21 +113,23 @@ func (in *invocation) expectAnew(ctx context.Context, runs []record.Run, flags r
 		}
 		in.warn(append(warnings, config.Ungated)...)
 	}
-	figures, err := readExpectations(ctx, flags.expect)
+	baselines, err := readExpectations(ctx, flags.expect)
 	if err != nil {
 		return err
 	}
 	for i := range runs {
 		run := &runs[i]
 		expected := run.Expected()
-		if figures != nil {
-			expected.Figures = figures
+		if baselines != nil {
+			expected.Figures = baselines
 		}
 		expected.Tolerance = cmp.Or(flags.tolerance, expected.Tolerance)
-		if run.Override = &expected; flags.config == "" {
+		run.Override = &expected
+		if flags.config == "" {
 			continue
 		}
-		expected.Thresholds, expected.Ungated = config.Thresholds, config.Ungated
+		expected.Thresholds = config.Thresholds
+		expected.Ungated = config.Ungated
 		for k := range run.Records {
 			expected.Gate(&run.Records[k])
 		}
@@ -131,9 +137,10 @@ func (in *invocation) expectAnew(ctx context.Context, runs []record.Run, flags r
 	return nil
 }
 
-// defaultReportFolder returns "" where there can be none, which costs a report that was not asked for by name.
+// defaultReportFolder makes a folder for the page when --out is not given.
+// It logs why and returns "" if it cannot, or if the folder would be inside an input.
 func (in *invocation) defaultReportFolder(inputs []string) record.Directory {
-	here, _ := os.Stat(".") // nil is the same as no file
+	here, _ := os.Stat(".") // if this fails, no input matches it
 	for _, path := range inputs {
 		if input, err := os.Stat(path); err == nil && here != nil && os.SameFile(here, input) {
 			in.log("no page was written, since it would go inside the run; give --out")

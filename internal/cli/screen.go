@@ -17,7 +17,7 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// heartbeat is how often a log that is not a terminal hears what is running.
+// heartbeat is how often the running case is logged when stderr is not a terminal.
 const heartbeat = 10 * time.Second
 
 // A screen shows a run as it goes: rows on stdout, and progress on stderr.
@@ -30,22 +30,23 @@ type screen struct {
 	progress *mpb.Progress
 	bar      *mpb.Bar
 	closed   chan struct{}
-	beating  sync.WaitGroup
+	logger   sync.WaitGroup
 }
 
+// watch starts a screen, which the caller must close. Progress is a bar on a terminal, and a periodic line elsewhere.
 func (in *invocation) watch(inventory []record.Node, json bool) *screen {
 	s := &screen{severalNodes: len(inventory) > 1, closed: make(chan struct{})}
 	s.current.Store("")
 	var rows io.Writer = stoppingWriter{in.stdout, in.stop}
 	if terminalWidth(in.stderr) > 0 {
 		s.progress = mpb.New(mpb.WithOutput(in.stderr), mpb.WithWidth(24), mpb.WithRefreshRate(250*time.Millisecond))
-		s.bar = s.progress.AddBar(0, mpb.BarRemoveOnComplete(), mpb.AppendDecorators(
-			decor.Elapsed(decor.ET_STYLE_GO), decor.Any(func(decor.Statistics) string { return fmt.Sprint("  ", s.current.Load()) })))
+		runningCase := decor.Any(func(decor.Statistics) string { return fmt.Sprint("  ", s.current.Load()) })
+		s.bar = s.progress.AddBar(0, mpb.BarRemoveOnComplete(), mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO), runningCase))
 		if terminalWidth(in.stdout) > 0 {
 			rows = s.progress // which prints them above the bar
 		}
 	} else {
-		s.beating.Go(func() { s.beat(in.stderr) })
+		s.logger.Go(func() { s.logProgress(in.stderr) })
 	}
 	if !json {
 		s.table = render.NewTable(rows, styleFor(in.stdout), registry.Views(), inventory)
@@ -53,7 +54,8 @@ func (in *invocation) watch(inventory []record.Node, json bool) *screen {
 	return s
 }
 
-func (s *screen) beat(log io.Writer) {
+// logProgress logs the running case at intervals, until the screen is closed.
+func (s *screen) logProgress(log io.Writer) {
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {
@@ -66,6 +68,7 @@ func (s *screen) beat(log io.Writer) {
 	}
 }
 
+// starting shows that a case begins, after `ended` of the total have finished.
 func (s *screen) starting(c suite.Case, ended, total int) {
 	s.current.Store(fmt.Sprintf("%d of %d: %s", ended+1, total, strings.TrimSpace(s.where(c.At())+" "+c.Title())))
 	if s.table != nil {
@@ -77,6 +80,7 @@ func (s *screen) starting(c suite.Case, ended, total int) {
 	}
 }
 
+// where names a device, with its host if the run has several nodes.
 func (s *screen) where(at record.Place) string {
 	if s.severalNodes && at.Device != "" {
 		return at.String()
@@ -86,7 +90,7 @@ func (s *screen) where(at record.Place) string {
 
 func (s *screen) show(records []record.Record) {
 	if s.table != nil {
-		_ = s.table.Add(records...) // the journal has them, and the summary reports a stdout that takes nothing
+		_ = s.table.Add(records...) // the journal has them, and the summary reports a failed write to stdout
 	}
 }
 
@@ -95,7 +99,7 @@ func (s *screen) close() {
 		s.table.Flush()
 	}
 	close(s.closed)
-	s.beating.Wait()
+	s.logger.Wait()
 	if s.bar != nil {
 		s.bar.SetTotal(-1, true)
 		s.progress.Wait()

@@ -24,23 +24,26 @@ import (
 // A batch is the logs that make one run.
 type batch struct {
 	logs []*log
-	// notes are about files that were passed over, and runs are those of them that Ridgeline wrote.
+	// notes are about files that were skipped, and runs are those of them that Ridgeline wrote.
 	notes []note
 	runs  []string
-	// strays are the files in which no result was found.
-	strays []strayFile
+	// unread has the files in which no result was found.
+	unread []unreadFile
 	// params has each distinct record.Params.
 	params sync.Map
 }
 
-// share makes records that have equal params share them. Logs of one kind differ in little but their figures.
+// share makes records that have equal params share them. Logs of one kind differ in little but their metrics.
 func (b *batch) share(l *log) {
 	var key []byte
 	for i := range l.records {
 		params := l.records[i].Params
 		key = key[:0]
 		for _, name := range slices.Sorted(maps.Keys(params)) {
-			key = append(append(append(append(key, name...), 0), params.Text(name)...), 0)
+			key = append(key, name...)
+			key = append(key, 0)
+			key = append(key, params.Text(name)...)
+			key = append(key, 0)
 		}
 		shared, _ := b.params.LoadOrStore(string(key), params)
 		l.records[i].Params = shared.(record.Params)
@@ -49,13 +52,13 @@ func (b *batch) share(l *log) {
 
 type note struct{ path, text string }
 
-func (b *batch) passOver(path, why string) {
+func (b *batch) skip(path, why string) {
 	b.notes = append(b.notes, note{path, "passed over: " + why})
 }
 
-func (b *batch) passOverRun(path string) {
+func (b *batch) skipRun(path string) {
 	b.runs = append(b.runs, path)
-	b.passOver(path, "a run of its own, which is read when it is named")
+	b.skip(path, "a run of its own, which is read when it is named")
 }
 
 // list finds the files under a folder, without the hidden ones. It follows a link only to a file.
@@ -65,7 +68,8 @@ func (b *batch) list(folder string) (paths []string, err error) {
 	root := filepath.Clean(folder) + string(filepath.Separator)
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		hidden := path != root && strings.HasPrefix(filepath.Base(path), ".")
-		switch seen++; {
+		seen++
+		switch {
 		case err != nil:
 			return textfile.Cannot("read", path, err)
 		case seen > MaxFiles:
@@ -74,14 +78,14 @@ func (b *batch) list(folder string) (paths []string, err error) {
 			return filepath.SkipDir
 		case entry.IsDir():
 			if _, err := os.Stat(filepath.Join(path, record.JournalFile)); err == nil {
-				b.passOverRun(path)
+				b.skipRun(path)
 				return filepath.SkipDir
 			}
 		case !hidden:
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 				paths = append(paths, path)
 			} else {
-				b.strays = append(b.strays, strayFile{path, "not a regular file"})
+				b.unread = append(b.unread, unreadFile{path, "not a regular file"})
 			}
 		}
 		return nil
@@ -89,16 +93,19 @@ func (b *batch) list(folder string) (paths []string, err error) {
 	return paths, err
 }
 
-// readAll passes over a file that is no log. One that is a log, and cannot be read, could hide a fault.
+// readAll reads files into the batch, and skips those that are not logs.
+// A log that cannot be read is an error, since it could hide a fault.
 func (b *batch) readAll(paths []string) error {
 	// Each reader may hold several copies of a log.
-	const mostReaders = 4
-	files, errs := make([]file, len(paths)), make([]error, len(paths))
+	const maxReaders = 4
+	files := make([]file, len(paths))
+	errs := make([]error, len(paths))
 	var readers errgroup.Group
-	readers.SetLimit(min(runtime.GOMAXPROCS(0), mostReaders))
+	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
 	for i, path := range paths {
 		readers.Go(func() error {
-			if files[i], errs[i] = openFile(path); files[i].run != nil {
+			files[i], errs[i] = openFile(path)
+			if files[i].run != nil {
 				files[i].run.Records = nil
 			} else if errs[i] == nil {
 				b.share(files[i].log)
@@ -108,25 +115,27 @@ func (b *batch) readAll(paths []string) error {
 	}
 	_ = readers.Wait() // each error is kept with its file
 	for i, f := range files {
-		if why, isStray := errors.AsType[stray](errs[i]); isStray {
-			b.strays = append(b.strays, strayFile{paths[i], why})
-		} else if f.run != nil {
-			b.passOverRun(paths[i])
-		} else if errs[i] != nil {
+		why, isUnreadable := errors.AsType[unreadable](errs[i])
+		switch {
+		case isUnreadable:
+			b.unread = append(b.unread, unreadFile{paths[i], why})
+		case f.run != nil:
+			b.skipRun(paths[i])
+		case errs[i] != nil:
 			return errs[i]
-		} else {
+		default:
 			b.logs = append(b.logs, f.log)
 		}
 	}
-	b.passOverReadmes()
+	b.skipReadmes()
 	for _, f := range b.adoptFailedLogs() {
-		b.passOver(f.path, string(f.why))
+		b.skip(f.path, string(f.why))
 	}
 	return nil
 }
 
-// passOverReadmes drops a README that quotes a tool's output, unless the folder has no other log.
-func (b *batch) passOverReadmes() {
+// skipReadmes drops a README that quotes a tool's output, unless the folder has no other log.
+func (b *batch) skipReadmes() {
 	isReadme := func(l *log) bool { return strings.HasPrefix(strings.ToLower(filepath.Base(l.path)), "readme") }
 	others := slices.DeleteFunc(slices.Clone(b.logs), isReadme)
 	if len(others) == 0 {
@@ -134,12 +143,13 @@ func (b *batch) passOverReadmes() {
 	}
 	for _, l := range b.logs {
 		if isReadme(l) {
-			b.passOver(l.path, "a README, whose results are read when it is named")
+			b.skip(l.path, "a README, whose results are read when it is named")
 		}
 	}
 	b.logs = others
 }
 
+// run joins the logs' records into a run, with those of host pairs first.
 func (b *batch) run(name string) (record.Run, error) {
 	var tests []*perftest.Test
 	for _, l := range b.logs {
@@ -153,7 +163,7 @@ func (b *batch) run(name string) (record.Run, error) {
 		for i := range l.tests {
 			l.records = append(l.records, ports.Records(&l.tests[i])...)
 		}
-		l.sign()
+		l.setSource()
 		// Pairs come together, to be set side by side.
 		onPairs := 0
 		for i := range l.records {
@@ -187,7 +197,7 @@ func pairsFirst(a, b record.Record) int {
 	return 1
 }
 
-// warnings say each thing once, however many files it is true of.
+// warnings returns each distinct note once, with the files that it applies to.
 func (b *batch) warnings() (warnings []string) {
 	for _, same := range partition.By(b.notes, func(n note) string { return n.text }) {
 		var paths []string

@@ -20,11 +20,12 @@ func openBundle(source *regularFile, name string) (*record.Run, error) {
 	if err != nil {
 		return nil, nil
 	}
-	journals, _ := fs.Glob(archive, "*/"+record.JournalFile) // the pattern is sound
+	journals, _ := fs.Glob(archive, "*/"+record.JournalFile) // the pattern is valid
 	if len(journals) == 0 {
 		return nil, nil
-	} else if len(journals) > 1 {
-		return nil, stray(fmt.Sprintf("a zip of %d runs; unpack it, and name those that are meant", len(journals)))
+	}
+	if len(journals) > 1 {
+		return nil, unreadable(fmt.Sprintf("a zip of %d runs; unpack it, and name those that are meant", len(journals)))
 	}
 	// The journal's reader needs far less memory for a file than for a stream.
 	folder, err := os.MkdirTemp("", "ridgeline-bundle-")
@@ -50,12 +51,13 @@ func openBundle(source *regularFile, name string) (*record.Run, error) {
 	return &run, nil
 }
 
-// unpack passes over a file that is absent.
+// unpack copies one file of a zip to a path, within the limits on size. A file that is absent is no error.
 func unpack(archive *zip.Reader, name, to string, archiveBytes int64) error {
 	packed, err := archive.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer packed.Close()
@@ -78,7 +80,7 @@ func unpack(archive *zip.Reader, name, to string, archiveBytes int64) error {
 		_, err = record.ReadManifest(io.TeeReader(packed, file))
 		if err == nil {
 			// The checksum is tested at the end.
-			_, err = io.Copy(io.Discard, &bounded{packed, headBytes, headBytes})
+			_, err = io.Copy(io.Discard, &bounded{source: packed, left: headBytes, limit: headBytes})
 		}
 		if errors.Is(err, record.ErrDamagedManifest) {
 			err = nil // opening the run reports it

@@ -46,14 +46,15 @@ func TestAnyPrefixIsTakenOff(t *testing.T) {
 		for _, text := range textSamples {
 			want := mustRead(t, text)
 			if got := mustRead(t, numberedLines(format, text)); !reflect.DeepEqual(got.Records, want.Records) {
-				t.Errorf("under %q, got %s; want %s", format, gist(got.Records), gist(want.Records))
+				t.Errorf("under %q, got %s; want %s", format, summarize(got.Records), summarize(want.Records))
 			}
 		}
 	}
 }
 
 func TestPrefixesKeepRunsApart(t *testing.T) {
-	fast, slow := allReduce(40, "a", "b").String(), allReduce(9, "c", "d").String()
+	fast := allReduce(40, "a", "b").String()
+	slow := allReduce(9, "c", "d").String()
 	for name, text := range map[string]string{
 		"syslog":         alternate(numberedLines("Jan 02 03:04:%d a job[1]: ", fast), numberedLines("Jan 02 03:04:%d c job[2]: ", slow)),
 		"pdsh":           alternate(tagged("alpha: ", fast), tagged("gamma: ", slow)),
@@ -61,11 +62,12 @@ func TestPrefixesKeepRunsApart(t *testing.T) {
 		"a prompt first": "$ " + fast + slow,
 	} {
 		run := mustRead(t, text)
-		if got := gist(run.Records); got != "6 all_reduce 2 a ok; 6 all_reduce 2 c ok" {
+		if got := summarize(run.Records); got != "6 all_reduce 2 a ok; 6 all_reduce 2 c ok" {
 			t.Errorf("%s: got %s", name, got)
 		}
+		wantBusBW := map[string]float64{"a": 40, "c": 9}
 		for _, r := range run.Records {
-			if want := map[string]float64{"a": 40, "c": 9}[r.At.Host]; r.Metrics[record.BusBW] != want {
+			if r.Metrics[record.BusBW] != wantBusBW[r.At.Host] {
 				t.Errorf("%s: %s has %v GB/s", name, r.At.Host, r.Metrics[record.BusBW])
 			}
 		}
@@ -77,7 +79,7 @@ func TestATagInsideARow(t *testing.T) {
 	for _, tag := range []string{"[1,0]<stdout>:", "[job@1,0]<stdout>: ", "[0] "} {
 		text := strings.NewReplacer("sum -1", "sum -1"+tag, "40.00  0  ", "40.00  0"+tag+"  ").Replace(tagged(tag, samples[0]))
 		if got := mustRead(t, text); !reflect.DeepEqual(got.Records, want.Records) {
-			t.Errorf("%q gave %s", tag, gist(got.Records))
+			t.Errorf("%q gave %s", tag, summarize(got.Records))
 		}
 	}
 }
@@ -97,11 +99,11 @@ func TestDamagedRowsAreIncomplete(t *testing.T) {
 				}
 				run := mustRead(t, strings.Join(slices.Concat(lines[:i], []string{damaged}, lines[i+1:]), ""))
 				if got := verdictOf(run); got != record.Incomplete {
-					t.Errorf("%q at line %d is %v: %s", damaged, i+1, got, gist(run.Records))
+					t.Errorf("%q at line %d is %v: %s", damaged, i+1, got, summarize(run.Records))
 				}
 			}
 			if run := mustRead(t, line+text); verdictOf(run) != record.Incomplete {
-				t.Errorf("%q before the header gave %s", line, gist(run.Records))
+				t.Errorf("%q before the header gave %s", line, summarize(run.Records))
 			}
 		}
 	}
@@ -135,7 +137,9 @@ func TestPartialAndUnjoinedRuns(t *testing.T) {
 		return regexp.MustCompile(`#  Rank +(?:`+ranks+`) .*\n`).ReplaceAllString(sixteen, "")
 	}
 	alone := func(host string) string {
-		return strings.ReplaceAll(sweep{"all_reduce_perf", []string{host}, 1, 900, "float sum -1", 1}.String(), "900.00  0", "0.00  0")
+		oneRank := allReduce(900, host)
+		oneRank.factor = 1
+		return strings.ReplaceAll(oneRank.String(), "900.00  0", "0.00  0")
 	}
 	const crash = "srun: error: e: task 1: Segmentation fault\n"
 	for _, c := range []struct{ name, text, want, nodes string }{
@@ -157,7 +161,9 @@ func TestPartialAndUnjoinedRuns(t *testing.T) {
 		{"a crash between runs", pair.String() + crash + pair.String(), "1 device unknown error; 12 all_reduce 2 a ok", "2"},
 	} {
 		run := mustRead(t, c.text)
-		if got, nodes := gist(run.Records), run.Records[0].Params.Text("nodes"); got != c.want || nodes != c.nodes {
+		got := summarize(run.Records)
+		nodes := run.Records[0].Params.Text("nodes")
+		if got != c.want || nodes != c.nodes {
 			t.Errorf("%s: got %q on %q nodes; want %q on %q", c.name, got, nodes, c.want, c.nodes)
 		}
 	}
@@ -210,7 +216,8 @@ func TestALogWithNoResultKeepsTheRunFromPassing(t *testing.T) {
 		{"n1.stdout.log", "n1.stderr.log", "", record.Passed},
 	} {
 		folder := t.TempDir()
-		good, other := write(t, folder, c.good, samples[0]), write(t, folder, c.other, c.text)
+		good := write(t, folder, c.good, samples[0])
+		other := write(t, folder, c.other, c.text)
 		if got := verdictOf(open(t, folder)); got != c.want {
 			t.Errorf("%s beside %s is %v", c.other, c.good, got)
 		}
@@ -227,6 +234,6 @@ func TestAReadmeThatQuotesALogIsPassedOver(t *testing.T) {
 	write(t, folder, "pair.log", samples[0])
 	write(t, folder, "README.md", "Expect rows like these:\n"+columns+allReduce(40, "a", "b").rows())
 	if run := open(t, folder); verdictOf(run) != record.Passed || len(run.Warnings) != 1 {
-		t.Errorf("got %s, with the warnings %q", gist(run.Records), run.Warnings)
+		t.Errorf("got %s, with the warnings %q", summarize(run.Records), run.Warnings)
 	}
 }

@@ -17,14 +17,14 @@ import (
 
 const tools = "nccl-tests, rccl-tests, perftest, pplx-kernels or torchao"
 
-// A stray says why a file is none of those that can be read.
-type stray string
+// unreadable is the error for a file that is neither a run nor a log with results. Its text is the reason.
+type unreadable string
 
-func (s stray) Error() string { return string(s) }
+func (s unreadable) Error() string { return string(s) }
 
 const (
-	emptyFile stray = "empty, so it holds no records"
-	// launcherErrorOnly starts the stray of a file that holds a launcher's error. The error follows.
+	emptyFile unreadable = "empty, so it holds no records"
+	// launcherErrorOnly starts the reason for a file that holds a launcher's error. The error follows.
 	launcherErrorOnly = "it holds only a launcher's error: "
 )
 
@@ -34,7 +34,7 @@ type file struct {
 	log *log
 }
 
-// openFile reads once from start to end, so that a pipe will do.
+// openFile reads a run or a log. It reads once from start to end, so the path may be a pipe.
 func openFile(path string) (file, error) {
 	source, err := os.Open(path)
 	if err != nil {
@@ -53,6 +53,7 @@ func openFile(path string) (file, error) {
 
 const headBytes = 64 << 10
 
+// read detects what a source holds from its content, and parses it within the size limit of that kind.
 func read(source io.Reader, path string) (file, error) {
 	plain := regular(source)
 	raw := bufio.NewReader(source)
@@ -80,7 +81,7 @@ func read(source io.Reader, path string) (file, error) {
 		run, err := record.Open(path)
 		return file{run: &run}, err
 	}
-	source = &bounded{in, limit, limit}
+	source = &bounded{source: in, left: limit, limit: limit}
 	if kind == journal && plain != nil {
 		// Given the file itself, the journal's reader can count its lines first, which saves memory.
 		if _, err := plain.Seek(0, io.SeekStart); err == nil {
@@ -132,7 +133,7 @@ type regularFile struct {
 	size int64
 }
 
-// regular is nil for a pipe.
+// regular returns the source as a regular file, or nil for anything else, such as a pipe.
 func regular(source io.Reader) *regularFile {
 	if f, isFile := source.(*os.File); isFile {
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {

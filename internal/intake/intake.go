@@ -17,9 +17,9 @@ import (
 // Open gives a run for each run directory, journal and folder of logs, and one for all the logs that are named by themselves.
 func Open(paths ...string) ([]record.Run, error) {
 	var (
-		runs  []record.Run
-		loose batch
-		place int
+		runs       []record.Run
+		loose      batch
+		looseIndex int
 	)
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -32,17 +32,19 @@ func Open(paths ...string) ([]record.Run, error) {
 		} else {
 			f, err = openFile(path)
 		}
-		if why, isStray := errors.AsType[stray](err); isStray && !info.IsDir() {
-			loose.strays = append(loose.strays, strayFile{path, why})
+		if why, isUnreadable := errors.AsType[unreadable](err); isUnreadable && !info.IsDir() {
+			loose.unread = append(loose.unread, unreadFile{path, why})
 			continue
 		}
 		if err != nil {
 			return nil, err
-		} else if f.run != nil {
+		}
+		if f.run != nil {
 			runs = append(runs, *f.run)
 			continue
-		} else if loose.logs == nil {
-			place = len(runs)
+		}
+		if loose.logs == nil {
+			looseIndex = len(runs)
 		}
 		loose.share(f.log)
 		loose.logs = append(loose.logs, f.log)
@@ -58,7 +60,7 @@ func Open(paths ...string) ([]record.Run, error) {
 		name += " and " + human.Plural(more, "more log")
 	}
 	run, err := loose.run(name)
-	return slices.Insert(runs, place, run), err
+	return slices.Insert(runs, looseIndex, run), err
 }
 
 // MaxFiles bounds a folder, with those inside it. All pairs of 512 nodes fit.
@@ -82,7 +84,8 @@ func openFolder(path string) (*record.Run, error) {
 	}
 	if len(b.logs) == 0 && len(b.runs) > 0 {
 		return nil, fmt.Errorf("%s is not a run directory, but has runs in it; name those that are meant, such as %s", path, b.runs[0])
-	} else if len(b.logs) == 0 {
+	}
+	if len(b.logs) == 0 {
 		return nil, fmt.Errorf("%s is not a run directory, and holds no log of %s", path, tools)
 	}
 	run, err := b.run(path)

@@ -32,13 +32,14 @@ var errExpansion = fmt.Errorf("%w: it expands over %d times, as no run or log do
 
 func expandsTooFar(packed, unpacked uint64) bool { return unpacked > freeExpansion+maxExpansion*packed }
 
+// tooLarge is the error for a file over a limit. Its value is the limit in bytes.
 type tooLarge int64
 
 func (limit tooLarge) Error() string {
 	return "larger than the " + human.Bytes(float64(limit)) + " that such a file may be"
 }
 
-// bounded fails where io.LimitReader would end quietly.
+// bounded is a reader that fails with tooLarge past its limit, where io.LimitReader would end quietly.
 type bounded struct {
 	source      io.Reader
 	left, limit int64

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A log is what one file of another tool's says.
+// A log is the content of one file that another tool wrote.
 type log struct {
 	path    string
 	records []record.Record
@@ -20,6 +20,7 @@ type log struct {
 	notes []string
 }
 
+// readLog parses a text of the given kind. The error is an unreadable if it holds no result.
 func readLog(text string, k kind, path string) (l *log, err error) {
 	l = &log{path: path}
 	switch k {
@@ -32,13 +33,13 @@ func readLog(text string, k kind, path string) (l *log, err error) {
 		text = logtext.Clean(text)
 		err = l.readText(text)
 		if err == nil && len(l.records)+len(l.tests) == 0 {
-			err = unknown(text)
+			err = whyNotALog(text)
 		}
 	}
 	return l, err
 }
 
-// readText lets every tool have its part, as a job's log may hold several.
+// readText runs the parser of each tool whose output is in the text, since a job's log may hold several.
 func (l *log) readText(text string) error {
 	var present []logtext.Landmark
 	for _, landmark := range []logtext.Landmark{nccltests.Landmark, perftest.Landmark, pplx.Landmark, torchao.Landmark} {
@@ -110,20 +111,20 @@ func (l *log) readPerftest(stream logtext.Stream) {
 	}
 }
 
-// unknown says why a text is no log.
-func unknown(text string) error {
+// whyNotALog returns the error for a text in which no result was found.
+func whyNotALog(text string) error {
 	if _, bare := logtext.Figure(strings.TrimSpace(text)); bare && strings.Contains(text, ".") {
-		return stray("one number, with no size or unit; if it is perftest's, run that without --output")
+		return unreadable("one number, with no size or unit; if it is perftest's, run that without --output")
 	}
 	for line := range strings.Lines(text) {
 		if logtext.IsLauncherError(line) {
-			return stray(launcherErrorOnly + logtext.Quote(line))
+			return unreadable(launcherErrorOnly + logtext.Quote(line))
 		}
 	}
-	return stray("not a record of Ridgeline's, nor a log with results of " + tools)
+	return unreadable("not a record of Ridgeline's, nor a log with results of " + tools)
 }
 
-// suite is that of the log's first result.
+// suite returns the suite of the log's first result.
 func (l *log) suite() string {
 	if len(l.records) == 0 {
 		return record.Fabric
@@ -131,8 +132,8 @@ func (l *log) suite() string {
 	return l.records[0].Suite
 }
 
-// sign says in each record where it came from. Records may share their details.
-func (l *log) sign() {
+// setSource stores the log's path in each record's details. Records that had none share one map.
+func (l *log) setSource() {
 	plain := map[string]string{record.DetailImportedFrom: l.path}
 	for i := range l.records {
 		if r := &l.records[i]; r.Details == nil {

@@ -9,10 +9,10 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A strayFile is a file in which no result was found.
-type strayFile struct {
+// An unreadFile is a file in which no result was found.
+type unreadFile struct {
 	path string
-	why  stray
+	why  unreadable
 }
 
 var (
@@ -45,7 +45,7 @@ func nameOf(path string) fileName {
 type logNames struct{ extensions, words, shapes map[string]string }
 
 func namesOf(logs []*log) logNames {
-	names := logNames{map[string]string{}, map[string]string{}, map[string]string{}}
+	names := logNames{extensions: map[string]string{}, words: map[string]string{}, shapes: map[string]string{}}
 	for _, l := range logs {
 		name := nameOf(l.path)
 		names.extensions[name.extension] = l.suite()
@@ -56,7 +56,7 @@ func namesOf(logs []*log) logNames {
 }
 
 // suiteOf returns the suite that a file with no result was meant to be a log of, or "" for an unrelated file.
-func (n logNames) suiteOf(f strayFile) string {
+func (n logNames) suiteOf(f unreadFile) string {
 	name := nameOf(f.path)
 	isEmpty := f.why == emptyFile
 	// One plain word, as in hosts.txt, is the shape of too many names to say anything, unless the extension is a log's.
@@ -79,12 +79,12 @@ func (n logNames) suiteOf(f strayFile) string {
 }
 
 // adoptFailedLogs adds an error record for each file that is named like the logs and holds no result. It returns the other files.
-func (b *batch) adoptFailedLogs() (unrelated []strayFile) {
-	if len(b.logs) == 0 || len(b.strays) == 0 {
-		return b.strays
+func (b *batch) adoptFailedLogs() (unrelated []unreadFile) {
+	if len(b.logs) == 0 || len(b.unread) == 0 {
+		return b.unread
 	}
 	names := namesOf(b.logs)
-	for _, f := range b.strays {
+	for _, f := range b.unread {
 		suite := names.suiteOf(f)
 		if suite == "" {
 			unrelated = append(unrelated, f)

@@ -112,13 +112,14 @@ func TestAReportAmongItsLogsIsPassedOver(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if again := open(t, folder); len(run.Records) != 2 || gist(again.Records) != gist(run.Records) {
-		t.Errorf("%s became %s", gist(run.Records), gist(again.Records))
+	if again := open(t, folder); len(run.Records) != 2 || summarize(again.Records) != summarize(run.Records) {
+		t.Errorf("%s became %s", summarize(run.Records), summarize(again.Records))
 	}
 }
 
 func TestOtherFindings(t *testing.T) {
-	for text, want := range map[string]string{pplxTable: "warn sparse-slower-than-dense []", strings.Replace(samples[0], ": 1.5", ": 1.5 FAILED", 1): "fail below-threshold []"} {
+	failedLog := strings.Replace(samples[0], ": 1.5", ": 1.5 FAILED", 1)
+	for text, want := range map[string]string{pplxTable: "warn sparse-slower-than-dense []", failedLog: "fail below-threshold []"} {
 		if run, _ := readText(text, "log"); blamed(run) != want {
 			t.Errorf("got %q, want %q", blamed(run), want)
 		}
@@ -133,8 +134,8 @@ const ownGrouped = `== n1 cpu: Made-up CPU
 `
 
 func TestOwnTablesReadBack(t *testing.T) {
-	if run, _ := readText(ownGrouped, "log"); gist(run.Records) != "1 fwd n1 wrong emulated; 1 fwd_bwd n1 ok; 1 fwd_bwd n1 ok emulated" {
-		t.Errorf("got %s", gist(run.Records))
+	if run, _ := readText(ownGrouped, "log"); summarize(run.Records) != "1 fwd n1 wrong emulated; 1 fwd_bwd n1 ok; 1 fwd_bwd n1 ok emulated" {
+		t.Errorf("got %s", summarize(run.Records))
 	}
 	for _, text := range []string{samples[0], pplxTable, torchaoTable} {
 		run, _ := readText(text, "log")
@@ -210,8 +211,8 @@ func TestPublicLogs(t *testing.T) {
 		"published/torchao-grouped-gemm.txt":               "48 fwd_bwd ok unverified",
 	} {
 		text, _ := os.ReadFile(sharedData + name)
-		if run, err := readText(string(text), "log"); !slices.Contains(strings.Split(gist(run.Records), "; "), want) {
-			t.Errorf("%s: got %q, %v; want %q", name, gist(run.Records), err, want)
+		if run, err := readText(string(text), "log"); !slices.Contains(strings.Split(summarize(run.Records), "; "), want) {
+			t.Errorf("%s: got %q, %v; want %q", name, summarize(run.Records), err, want)
 		}
 	}
 	captures, _ := filepath.Glob(sharedData + "perftest-rxe/*/[fim][abi][i_s]*")
@@ -224,7 +225,7 @@ func TestPublicLogs(t *testing.T) {
 		if name == "ib_write_bw-per-output" {
 			continue
 		} else if run := open(t, folder); judge.Verdict([]record.Run{run}, registry.Judge().Findings(run)) != want {
-			t.Errorf("%s is not %v: %s", folder, want, gist(run.Records))
+			t.Errorf("%s is not %v: %s", folder, want, summarize(run.Records))
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/textfile"
 )
 
-// readOwn reads a journal, or what --json printed. Its findings are left, since the records are judged again.
+// readOwn reads a journal, or what --json printed. Its findings are ignored, since the records are judged again.
 func readOwn(source io.Reader, k kind, path string) (record.Run, error) {
 	if k == document {
 		lines, writer := io.Pipe()
@@ -25,7 +25,7 @@ func readOwn(source io.Reader, k kind, path string) (record.Run, error) {
 	if err != nil && k == document && strings.HasPrefix(err.Error(), "line ") {
 		err = errors.New("record " + strings.TrimPrefix(err.Error(), "line "))
 	} else if err == nil && len(records) == 0 {
-		err = stray("it holds no records")
+		err = unreadable("it holds no records")
 	}
 	run := record.Run{Name: path, Records: records}
 	for _, warning := range warnings {
@@ -38,13 +38,14 @@ func readOwn(source io.Reader, k kind, path string) (record.Run, error) {
 func writeLines(w io.Writer, document io.Reader) error {
 	out := bufio.NewWriterSize(w, headBytes)
 	// The decoder holds each value whole.
-	value := &bounded{document, maxValueBytes, maxValueBytes}
+	value := &bounded{source: document, left: maxValueBytes, limit: maxValueBytes}
 	decoder := json.NewDecoder(value)
 	_, err := decoder.Token()
 	for err == nil {
 		value.left = value.limit
 		var key json.Token
-		if key, err = decoder.Token(); key == json.Delim('}') {
+		key, err = decoder.Token()
+		if key == json.Delim('}') {
 			if _, err = decoder.Token(); err == io.EOF {
 				return out.Flush()
 			}
@@ -56,18 +57,22 @@ func writeLines(w io.Writer, document io.Reader) error {
 	}
 	if _, isTooLarge := errors.AsType[tooLarge](err); isTooLarge && value.left < 0 {
 		return fmt.Errorf("%w: it has a JSON value of more than %d MiB", textfile.ErrTooLarge, maxValueBytes>>20)
-	} else if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
+	}
+	if _, malformed := errors.AsType[*json.SyntaxError](err); malformed {
 		return fmt.Errorf("the JSON is damaged or cut short after byte %d", decoder.InputOffset())
-	} else if err == io.EOF {
+	}
+	if err == io.EOF {
 		return io.ErrUnexpectedEOF
 	}
 	return err
 }
 
 func copyRecords(out *bufio.Writer, decoder *json.Decoder, value *bounded) error {
-	if open, err := decoder.Token(); err != nil {
+	open, err := decoder.Token()
+	if err != nil {
 		return err
-	} else if open != json.Delim('[') {
+	}
+	if open != json.Delim('[') {
 		return errors.New(`"records" is not a list`)
 	}
 	var (
@@ -86,6 +91,6 @@ func copyRecords(out *bufio.Writer, decoder *json.Decoder, value *bounded) error
 			return err
 		}
 	}
-	_, err := decoder.Token()
+	_, err = decoder.Token()
 	return err
 }

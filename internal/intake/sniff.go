@@ -28,6 +28,7 @@ var (
 	}
 )
 
+// sniff detects the kind of a file from its first bytes.
 func sniff(head []byte) (kind, error) {
 	text := bytes.TrimSpace(head)
 	if len(text) == 0 && len(head) < headBytes {
@@ -35,14 +36,16 @@ func sniff(head []byte) (kind, error) {
 	}
 	for magic, name := range archives {
 		if bytes.HasPrefix(head, []byte(magic)) {
-			return 0, stray("a " + name + " file; unpack it first (only gzip is read directly)")
+			return 0, unreadable("a " + name + " file; unpack it first (only gzip is read directly)")
 		}
 	}
 	if bytes.HasPrefix(bytes.ToLower(text[:min(len(text), 16)]), []byte("<!doctype")) {
-		return 0, stray("a web page, and not a log")
-	} else if perftestStart.Match(text) {
+		return 0, unreadable("a web page, and not a log")
+	}
+	if perftestStart.Match(text) {
 		return perftestJSON, nil
-	} else if bytes.HasPrefix(text, []byte("{")) {
+	}
+	if bytes.HasPrefix(text, []byte("{")) {
 		if k, known := sniffJSON(text); known {
 			return k, nil
 		}
@@ -50,16 +53,19 @@ func sniff(head []byte) (kind, error) {
 	const tarMagicAt = 257
 	if !isBinary(head) {
 		return textLog, nil
-	} else if len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")) {
-		return 0, stray("a tar archive; unpack it, and name the folder")
 	}
-	return 0, stray("binary, and not text")
+	if len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")) {
+		return 0, unreadable("a tar archive; unpack it, and name the folder")
+	}
+	return 0, unreadable("binary, and not text")
 }
 
-// isBinary allows text a few control characters, and the zeros that a file system may leave at its end after losing power.
+// isBinary reports whether a file's first bytes are not text. Text may have a few control characters,
+// and the zeros that a file system leaves at its end after losing power.
 func isBinary(head []byte) bool {
 	start := bytes.TrimRight(head, "\x00")
-	start, controls := start[:min(len(start), 4096)], 0
+	start = start[:min(len(start), 4096)]
+	controls := 0
 	for _, b := range start {
 		if b < '\a' || b > '\r' && b < ' ' && b != '\x1b' {
 			controls++
@@ -68,14 +74,16 @@ func isBinary(head []byte) bool {
 	return len(start) == 0 || 50*controls > len(start)
 }
 
-// sniffJSON goes by the keys of the first object, which the head may have only a part of.
+// sniffJSON detects the kind from the keys of the first object, which may be cut short.
 func sniffJSON(text []byte) (k kind, known bool) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	seen := map[string]bool{}
 	for _, err := decoder.Token(); err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
-		token, _ := decoder.Token() // after an error, so does Decode fail
+		token, _ := decoder.Token() // after an error, Decode fails too
 		key, _ := token.(string)
-		if k, known = kindsByKey[key]; known && (k != journal || len(seen) > 0 || key != "params" && key != "metrics") {
+		// As the first key, these two are too common to identify a journal.
+		ambiguous := len(seen) == 0 && (key == "params" || key == "metrics")
+		if k, known := kindsByKey[key]; known && !ambiguous {
 			return k, true
 		}
 		seen[key] = true

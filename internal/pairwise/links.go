@@ -86,10 +86,11 @@ type Links struct {
 	byPeers map[*blame.PeerGroup]*LinkGroup
 }
 
-// Group returns the one that a conclusion or a retest refers to.
+// Group returns the LinkGroup of the peers that a conclusion or a retest refers to.
 func (l *Links) Group(peers *blame.PeerGroup) *LinkGroup { return l.byPeers[peers] }
 
-// AnalyseLinks ignores all records but those of links. inProgress says that more retests can still be run.
+// AnalyseLinks groups the records of links, ignoring all others, and finds the slow parts.
+// inProgress says that more retests can still be run.
 func AnalyseLinks(records []record.Record, expected record.Expectations, inProgress bool) *Links {
 	screening := screeningAttempt(records)
 	groups, retested := groupLinks(records, screening)
@@ -114,7 +115,7 @@ func AnalyseLinks(records []record.Record, expected record.Expectations, inProgr
 	return l
 }
 
-// screeningAttempt returns 0, or 1 for a journal in which every link's record has an attempt.
+// screeningAttempt returns the attempt that measured every link: 0, or 1 where every link's record has an attempt.
 func screeningAttempt(records []record.Record) int {
 	for i := range records {
 		if records[i].OnLink() && records[i].Attempt == 0 {
@@ -178,7 +179,7 @@ func groupLinks(records []record.Record, screening int) (groups []*LinkGroup, re
 	return groups, len(retests) > 0
 }
 
-// linkMeasurement reports false for a record that says nothing of a link.
+// linkMeasurement scores a record, higher being better. It reports false for one that says nothing about a link.
 func linkMeasurement(r *record.Record) (m blame.Measurement, usable bool) {
 	if !r.OnLink() || r.Imported() && (r.At.Host == record.Unknown || r.Peer.Host == record.Unknown) {
 		return m, false
@@ -216,7 +217,8 @@ func settingsOf(r *record.Record) linkKey {
 	return linkKey{point: point{bytes: p.Bytes, qps: p.QPs}, bothWays: p.Bidirectional, memory: p.Memory}
 }
 
-// addRetest holds a one-way rate to half of a sum, which a healthy link always reaches.
+// addRetest adds a retest to the group. In a bidirectional group a one-way rate counts double:
+// a healthy link always reaches half of the sum.
 func (g *LinkGroup) addRetest(m blame.Measurement, memory string) {
 	if m.BothWays && !g.key.bothWays {
 		return

@@ -19,7 +19,7 @@ type Logs struct {
 	Groups []*blame.PeerGroup
 }
 
-// AnalyseLogs takes a tolerance of 0 for the default.
+// AnalyseLogs compares the hosts of imported collective logs, and finds the slow ones. A tolerance of 0 is the default.
 func AnalyseLogs(records []record.Record, tolerance float64) Logs {
 	var l Logs
 	all := append(All(records), seriesOf(records, isUnpairedLog)...)
@@ -52,6 +52,7 @@ func isUnpairedLog(r *record.Record) bool {
 		r.Details[record.DetailHosts] != "" && r.Params.Text("groups") == "" && !slices.Contains(r.Labels, record.LabelOneRank)
 }
 
+// between starts a two-way measurement of a pair of hosts.
 func between(hosts [2]string, r *record.Record) blame.Measurement {
 	return blame.Measurement{From: &record.Place{Host: hosts[0]}, To: &record.Place{Host: hosts[1]}, BothWays: true, Record: r}
 }

@@ -9,7 +9,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A Part is one collective among some nodes of a slow whole.
+// A Part is a collective that was run on a subset of the nodes, because it was slow on all of them.
 type Part struct {
 	*record.Record
 	Hosts []string
@@ -30,7 +30,8 @@ type Narrowing struct {
 // RetestBaseline is the pairs' baseline in the form that a retest of the run inherits.
 func (n *Narrowing) RetestBaseline() record.Baseline { return withBaseline(n.subject, n.Pairs) }
 
-// AnalyseNarrowing takes the records of one implementation.
+// AnalyseNarrowing analyses the runs of one implementation on subsets of the nodes.
+// fleet has the baselines that a retest inherits.
 func AnalyseNarrowing(records []record.Record, impl string, fleet []record.Baseline) *Narrowing {
 	n := &Narrowing{Pairs: new(blame.PeerGroup)}
 	for i := range records {
@@ -56,7 +57,8 @@ func AnalyseNarrowing(records []record.Record, impl string, fleet []record.Basel
 	return n
 }
 
-// partHosts returns nil for a record that is no part. A retest on just two nodes counts as a pair of the run that it repeats.
+// partHosts returns the hosts of a Part, or nil for a record that is none.
+// A retest on just two nodes counts as a pair of the run that it repeats.
 func partHosts(r *record.Record, fleet []record.Baseline) []string {
 	if r.Round > 0 {
 		hosts, _ := hostlist.Expand(r.Details[record.DetailHosts]) // a list that does not expand says nothing

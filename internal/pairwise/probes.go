@@ -13,7 +13,7 @@ import (
 func RankTolerance(r *record.Record) float64 {
 	switch {
 	case slices.Contains(r.Labels, record.LabelOversubscribed):
-		return 19.0 / 20 // among ranks that take turns on a core, only a starved link between nodes can be told
+		return 19.0 / 20 // among ranks that take turns on a core, only a starved link between nodes can be detected
 	case r.Impl == record.CPU:
 		return 2.0 / 3 // CPU ranks differ by which caches and sockets they share
 	}
@@ -36,7 +36,8 @@ type Probes struct {
 // RetestBaseline is the baseline in the form that a retest of the run inherits.
 func (p Probes) RetestBaseline() record.Baseline { return withBaseline(p.subject, p.Group) }
 
-// AnalyseProbes leaves out ranks that share a GPU, and the links within a node of ranks that share cores.
+// AnalyseProbes analyses each job's probes between pairs of ranks, intra-node and inter-node apart.
+// It leaves out ranks that share a GPU, and the intra-node links of ranks that share cores.
 func AnalyseProbes(records []record.Record, fleet []record.Baseline) []Probes {
 	var probed []*record.Record
 	for i := range records {

@@ -42,7 +42,7 @@ func All(records []record.Record) []Series {
 	return seriesOf(records, (*record.Record).OnPair)
 }
 
-// seriesOf takes the records that wanted accepts.
+// seriesOf groups the wanted records into series, and drops those that fewer than two sets of hosts ran.
 func seriesOf(records []record.Record, wanted func(*record.Record) bool) []Series {
 	var measured, failed []*record.Record
 	broken := map[runID]bool{}
@@ -83,10 +83,10 @@ type runID struct {
 }
 
 func runOf(r *record.Record) runID {
-	return runID{r.Details[record.DetailImportedFrom], r.Case, Hosts(r)}
+	return runID{log: r.Details[record.DetailImportedFrom], call: r.Case, hosts: Hosts(r)}
 }
 
-// callOf is the same for records that healthy hosts would give alike at one size.
+// callOf returns a key that is equal for records whose rates, at one size, should be equal on healthy hosts.
 func callOf(r *record.Record) [9]string {
 	text := r.Params.Text
 	return [...]string{
@@ -103,7 +103,8 @@ func couldBeOf(failed, measured *record.Record) bool {
 	return sameCall && sameModel && failed.Params.Text("ranks") == measured.Params.Text("ranks")
 }
 
-// bySize starts with the largest size that most of the host sets reached. Those that did not are compared at sizes that they did.
+// bySize splits sweeps into a series for each size that is compared. The first is the largest size that most host sets reached.
+// The sets that did not reach it are compared at sizes that they did.
 func bySize(sweeps []*record.Record) []Series {
 	records := map[int64][]*record.Record{}
 	for _, r := range sweeps {

@@ -44,7 +44,8 @@ func storedCluster(t *testing.T, c simulated.Cluster) record.Run {
 func smallCluster(t *testing.T, nodes int, slow bool) record.Run {
 	c := simulated.Cluster{Fleet: simulated.Typical(nodes, 2, 1)}
 	if slow {
-		c.Faults = []simulated.Fault{{Kind: simulated.SlowCard, At: record.Place{Host: simulated.Host(1), Device: "cuda:1"}, Speed: 0.7}}
+		gpu := record.Place{Host: simulated.Host(1), Device: "cuda:1"}
+		c.Faults = []simulated.Fault{{Kind: simulated.SlowCard, At: gpu, Speed: 0.7}}
 	}
 	return storedCluster(t, c)
 }
@@ -53,16 +54,23 @@ func TestAFleetsReportNamesItsCulprits(t *testing.T) {
 	run := storedCluster(t, simulated.Troubled(10))
 	in := judged(run)
 	printed := rendertest.Text(t, render.Style{}, in)
-	rendertest.WantWords(t, printed[strings.Index(printed, "\nVerdict: failed"):], "4 parts are bad: n0007 has 7 GPUs", "n0003 cuda:3 reaches only",
+	rendertest.WantWords(t, printed[strings.Index(printed, "\nVerdict: failed"):],
+		"4 parts are bad: n0007 has 7 GPUs", "n0003 cuda:3 reaches only",
 		"n0009 cannot be reached", "n0005 mlx5_5 the link", "were made up", "After a repair: ridgeline run --retest "+run.Name)
 	rendertest.WantWords(t, printed, "Distance 9 of 10 71 of 79 GPUs, 9 of 10 CPUs", "Collectives 6 of 10 up to 48 ranks",
-		"Collectives: no result from n0009 (lost); n[0003,0005,0007] (found bad earlier)", "(found bad earlier); 2 nodes (not used)", "== Left out of collectives n0003, because n0003 cuda:3",
+		"Collectives: no result from n0009 (lost); n[0003,0005,0007] (found bad earlier)",
+		"(found bad earlier); 2 nodes (not used)", "== Left out of collectives n0003, because n0003 cuda:3",
 		"Roofline across 72 × Simulated GPU Named in findings, with their worst case's share of the median: n0003 cuda:3 at 69%.")
 	rendertest.WantCounts(t, printed, map[string]int{"\n  n0003   ": 4, "How fast is": 3, "\nKernels": 0})
 
 	page := rendertest.Page(t, in)
-	rendertest.WantCounts(t, page, map[string]int{"<h1>Failed: 4 parts are bad</h1>": 1, `aria-label="Roofline of`: 3, `<a href="#finding`: 1 + 4})
-	if verdict, coverage, chart := strings.Index(page, "<h1>"), strings.Index(page, "<h2>Coverage"), strings.Index(page, "<svg"); verdict > coverage || coverage > chart {
+	rendertest.WantCounts(t, page, map[string]int{
+		"<h1>Failed: 4 parts are bad</h1>": 1, `aria-label="Roofline of`: 3, `<a href="#finding`: 1 + 4,
+	})
+	verdict := strings.Index(page, "<h1>")
+	coverage := strings.Index(page, "<h2>Coverage")
+	chart := strings.Index(page, "<svg")
+	if verdict > coverage || coverage > chart {
 		t.Errorf("the verdict is at %d, the coverage at %d, and the first chart at %d", verdict, coverage, chart)
 	}
 }
@@ -71,7 +79,8 @@ func TestStoredRecordsPrintAsTheyDidLive(t *testing.T) {
 	for _, nodes := range []int{2, view.MaxNodesInFull + 1} {
 		run := smallCluster(t, nodes, false)
 		run.Records = view.Filter(run.Records, func(r record.Record) bool { return r.Suite == record.Roofline })
-		run.Records[len(run.Records)-1].Status, run.Records[len(run.Records)-1].Reason = record.Wrong, "element 7 is off"
+		last := &run.Records[len(run.Records)-1]
+		last.Status, last.Reason = record.Wrong, "element 7 is off"
 		var live strings.Builder
 		table := render.NewTable(&live, render.Style{}, registry.Views(), run.Manifest.Inventory)
 		for _, own := range partition.By(run.Records, func(r record.Record) string { return r.At.Host }) {
@@ -81,10 +90,15 @@ func TestStoredRecordsPrintAsTheyDidLive(t *testing.T) {
 			}
 		}
 		table.Flush()
-		if stored := rendertest.Text(t, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{run}}); !strings.HasPrefix(stored, live.String()) {
+		stored := rendertest.Text(t, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{run}})
+		if !strings.HasPrefix(stored, live.String()) {
 			t.Errorf("%d nodes, live:\n%s\nstored:\n%s", nodes, &live, stored)
 		}
-		rendertest.WantCounts(t, live.String(), map[string]int{"element 7 is off": 1, "\n== ": map[bool]int{true: 3 * nodes, false: 1}[nodes == 2]})
+		headings := 1
+		if nodes <= view.MaxNodesInFull {
+			headings = 3 * nodes
+		}
+		rendertest.WantCounts(t, live.String(), map[string]int{"element 7 is off": 1, "\n== ": headings})
 	}
 }
 
@@ -92,14 +106,15 @@ func TestANodesLineDoesNotWaitForTheNextNodes(t *testing.T) {
 	var live strings.Builder
 	table := render.NewTable(&live, render.Style{}, registry.Views(), make([]record.Node, view.MaxNodesInFull+1))
 	rendertest.Must(t, table.Add(rendertest.CPUBench("n01", 1).Records...))
-	if table.Reached("n01"); live.Len() > 0 {
+	table.Reached("n01")
+	if live.Len() > 0 {
 		t.Errorf("printed while the suite may go on: %s", &live)
 	}
 	table.Reached("n02")
 	rendertest.WantWords(t, live.String(), "n01 roofline 1 10")
 }
 
-func TestTheVerdictSaysHowToGoOn(t *testing.T) {
+func TestTheVerdictGivesTheNextStep(t *testing.T) {
 	run := smallCluster(t, 2, false)
 	run.Name = "my runs/a"
 	ending := func() string {
@@ -118,7 +133,8 @@ func TestTheVerdictSaysHowToGoOn(t *testing.T) {
 func TestWhatDidNotRunIsNotCovered(t *testing.T) {
 	run := smallCluster(t, 2, false)
 	run.Records = view.Filter(run.Records, func(r record.Record) bool { return r.Suite != record.BurnIn })
-	rendertest.WantWords(t, rendertest.Summary(t, judged(run)), "Burn-in 0 of 2 not tested", "Burn-in: no result from any node (not part of this run)")
+	rendertest.WantWords(t, rendertest.Summary(t, judged(run)),
+		"Burn-in 0 of 2 not tested", "Burn-in: no result from any node (not part of this run)")
 }
 
 func TestWindowsAreNotCases(t *testing.T) {
@@ -127,17 +143,25 @@ func TestWindowsAreNotCases(t *testing.T) {
 
 func TestLinksReachTheLogs(t *testing.T) {
 	root := t.TempDir()
-	odd, peer, unlogged := record.Place{Host: `../a:b #?%41 ` + rendertest.HostileName, Device: "mlx5_0"}, record.Place{Host: "n2", Device: "mlx5_0"}, record.Place{Host: "n3", Device: "mlx5_0"}
+	odd := record.Place{Host: `../a:b #?%41 ` + rendertest.HostileName, Device: "mlx5_0"}
+	peer := record.Place{Host: "n2", Device: "mlx5_0"}
+	unlogged := record.Place{Host: "n3", Device: "mlx5_0"}
 	run := record.Run{Name: filepath.Join(root, "run #1: 100%")}
 	for _, to := range []record.Place{unlogged, peer} {
-		run.Records = append(run.Records, record.Record{Suite: record.Fabric, Case: "ib_write_bw", At: odd, Peer: &to, Status: record.Error})
+		failed := record.Record{Suite: record.Fabric, Case: "ib_write_bw", At: odd, Peer: &to, Status: record.Error}
+		run.Records = append(run.Records, failed)
 	}
 	for name, content := range map[string]string{record.LinkLog(odd, peer): "of the link", "logs/workers.log": "of the workers"} {
 		rendertest.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(run.Name, name)), 0o700))
 		rendertest.Must(t, os.WriteFile(filepath.Join(run.Name, name), []byte(content), 0o600))
 	}
-	in := render.Input{Suites: registry.Views(), Runs: []record.Run{run}, Findings: []record.Finding{{At: []record.Place{{Host: odd.Host}}}, {At: []record.Place{{Host: "n2", Device: "cuda:0"}}}}}
-	for _, in.Folder = range []string{run.Name, filepath.Join(root, "else", "where")} {
+	in := render.Input{
+		Suites:   registry.Views(),
+		Runs:     []record.Run{run},
+		Findings: []record.Finding{{At: []record.Place{{Host: odd.Host}}}, {At: []record.Place{{Host: "n2", Device: "cuda:0"}}}},
+	}
+	for _, folder := range []string{run.Name, filepath.Join(root, "else", "where")} {
+		in.Folder = folder
 		var reached []string
 		for _, href := range regexp.MustCompile(`href="([^#][^"]*)"`).FindAllStringSubmatch(rendertest.Page(t, in), -1) {
 			target, err := (&url.URL{Scheme: "file", Path: in.Folder + "/report.html"}).Parse(html.UnescapeString(href[1]))
@@ -153,7 +177,8 @@ func TestLinksReachTheLogs(t *testing.T) {
 }
 
 func TestAnyMixOfRunsRenders(t *testing.T) {
-	whole, bare := smallCluster(t, 3, true), smallCluster(t, view.MaxNodesInFull+1, false)
+	whole := smallCluster(t, 3, true)
+	bare := smallCluster(t, view.MaxNodesInFull+1, false)
 	bare.Manifest = nil
 	in := judged(whole, bare)
 	rendertest.Must(t, render.Text(io.Discard, render.Style{Width: 80}, in))

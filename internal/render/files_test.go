@@ -23,13 +23,16 @@ func TestDamagedRecordsStillRender(t *testing.T) {
 		run := &in.Runs[0]
 		run.Manifest = nil
 		rendertest.Damage(random, run)
-		in.Runs = append(in.Runs, *run)[:1+i%2]
+		if i%2 == 1 {
+			in.Runs = append(in.Runs, *run)
+		}
 		rendertest.WantNoJunk(t, in)
 	}
 }
 
 func TestCSVGolden(t *testing.T) {
-	rendertest.Golden(t, "troubled.csv", rendertest.CSV(t, render.Input{Suites: registry.Views(), Runs: rendertest.TroubledInput("n01").View().Only(record.Roofline)}))
+	runs := rendertest.TroubledInput("n01").View().Only(record.Roofline)
+	rendertest.Golden(t, "troubled.csv", rendertest.CSV(t, render.Input{Suites: registry.Views(), Runs: runs}))
 }
 
 func TestCSVHoldsNoFormula(t *testing.T) {
@@ -45,7 +48,11 @@ func TestCSVHoldsNoFormula(t *testing.T) {
 }
 
 func TestJSONHasNoNulls(t *testing.T) {
-	sparse := render.Input{Suites: registry.Views(), Findings: []record.Finding{{}}, Runs: []record.Run{{Records: []record.Record{{}, {Metrics: rendertest.Metrics{record.Checksum: math.NaN()}}}}}}
+	sparse := render.Input{
+		Suites:   registry.Views(),
+		Findings: []record.Finding{{}},
+		Runs:     []record.Run{{Records: []record.Record{{}, {Metrics: rendertest.Metrics{record.Checksum: math.NaN()}}}}},
+	}
 	for _, in := range []render.Input{{}, sparse, rendertest.TroubledInput("n01")} {
 		var out bytes.Buffer
 		if err := render.JSON(&out, in); err != nil {
@@ -59,9 +66,10 @@ func TestJSONHasNoNulls(t *testing.T) {
 		for _, run := range in.Runs {
 			records += len(run.Records)
 		}
-		if err := json.Unmarshal(out.Bytes(), &got); err != nil || got.Schema != 1 || len(got.Records) != records ||
-			len(got.Findings) != len(in.Findings) || strings.Contains(out.String(), "null") {
-			t.Errorf("got %s, %v", &out, err)
+		rendertest.Must(t, json.Unmarshal(out.Bytes(), &got))
+		complete := got.Schema == 1 && len(got.Records) == records && len(got.Findings) == len(in.Findings)
+		if !complete || strings.Contains(out.String(), "null") {
+			t.Errorf("got %s", &out)
 		}
 	}
 }

@@ -21,13 +21,15 @@ func TestTablesSortInChromium(t *testing.T) {
 		{{}, {Text: "3 s"}, {Text: "5 MB/s"}},
 		{{Text: "remark", Span: 3}},
 	})
-	table.Rows[3].Continues, table.Rows[4].Continues = true, true
+	table.Rows[3].Continues = true
+	table.Rows[4].Continues = true
 	sections := []view.Section{{Blocks: []view.Block{{Table: table}}}}
 	suite := view.Suite{Suite: record.Suite{Name: "test"}, Page: func(view.Input) view.Page { return view.Page{Sections: sections} }}
 	// A supplied point gives the suite a chapter, and the page no table of coverage.
 	run := record.Run{Records: []record.Record{{Suite: "test", Impl: record.ImplUser, Status: record.OK}}}
 	page := rendertest.Page(t, render.Input{Runs: []record.Run{run}, Suites: view.Suites{suite}})
-	path, ctx := filepath.Join(t.TempDir(), "report.html"), rendertest.StartBrowser(t)
+	path := filepath.Join(t.TempDir(), "report.html")
+	ctx := rendertest.StartBrowser(t)
 	rendertest.Must(t, os.WriteFile(path, []byte(page), 0o600))
 	rendertest.Must(t, chromedp.Do(ctx, chromedp.Navigate("file://"+path)))
 	for _, press := range []struct{ column, want string }{
@@ -37,8 +39,10 @@ func TestTablesSortInChromium(t *testing.T) {
 		_, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`document.querySelector("th:nth-child(`+press.column+`) button").focus(), true`))
 		rendertest.Must(t, err)
 		rendertest.Must(t, chromedp.Do(ctx, chromedp.KeyEvent("\r")))
-		got, err := chromedp.Run(ctx, chromedp.Evaluate[string](`[...document.querySelector("tbody").rows].map(row => row.innerText.trim().split(/\s/)[0]).join(" ")`))
-		if rendertest.Must(t, err); got != press.want {
+		const firstWords = `[...document.querySelector("tbody").rows].map(row => row.innerText.trim().split(/\s/)[0]).join(" ")`
+		got, err := chromedp.Run(ctx, chromedp.Evaluate[string](firstWords))
+		rendertest.Must(t, err)
+		if got != press.want {
 			t.Errorf("by column %s: got %q, want %q", press.column, got, press.want)
 		}
 	}
@@ -46,13 +50,15 @@ func TestTablesSortInChromium(t *testing.T) {
 
 func TestClusterPageInChromium(t *testing.T) {
 	const charts = 3 // the ladder, and the roofline of a typical CPU and GPU
-	rendertest.InspectPage(t, rendertest.StartBrowser(t), "cluster", judged(smallCluster(t, 3, true)), charts, "Failed: 1 part is bad", "n0002 cuda:1", "--retest")
+	rendertest.InspectPage(t, rendertest.StartBrowser(t), "cluster", judged(smallCluster(t, 3, true)), charts,
+		"Failed: 1 part is bad", "n0002 cuda:1", "--retest")
 }
 
 func TestPageInChromium(t *testing.T) {
 	in := rendertest.TroubledInput(rendertest.HostileName)
 	in.Runs = append(rendertest.FullInput().Runs, in.Runs...)
 	const charts = 5 // the overlay, and two devices in each run
-	rendertest.InspectPage(t, rendertest.StartBrowser(t), "roofline", in, charts, "Failed", rendertest.HostileName+" cpu", "at the dram roof", "lower-bound", "unverified", "no NVIDIA driver",
+	rendertest.InspectPage(t, rendertest.StartBrowser(t), "roofline", in, charts,
+		"Failed", rendertest.HostileName+" cpu", "at the dram roof", "lower-bound", "unverified", "no NVIDIA driver",
 		"gbit_s=771.2", "20.0 µs latency and 100 GB/s", "modelled: imbalance 1.02", "--out 'my runs'")
 }

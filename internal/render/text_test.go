@@ -29,7 +29,8 @@ func TestTextFitsATerminal(t *testing.T) {
 
 func TestColourChangesNothingElse(t *testing.T) {
 	in := rendertest.TroubledInput("n01")
-	coloured, uncoloured := rendertest.Text(t, render.Style{Colour: true, Width: 100}, in), rendertest.Text(t, render.Style{Width: 100}, in)
+	coloured := rendertest.Text(t, render.Style{Colour: true, Width: 100}, in)
+	uncoloured := rendertest.Text(t, render.Style{Width: 100}, in)
 	if stripped := regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(coloured, ""); coloured == uncoloured || stripped != uncoloured {
 		t.Errorf("coloured:\n%s\nplain:\n%s", coloured, uncoloured)
 	}
@@ -54,7 +55,11 @@ func TestEachRowIsWrittenAtOnce(t *testing.T) {
 }
 
 func TestRunsOfOneHostStayApart(t *testing.T) {
-	got := rendertest.Text(t, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{rendertest.RunOf("old", "n01", rendertest.CPUBench("n01", 1)), rendertest.RunOf("new", "n01", rendertest.CPUBench("n01", 2))}})
+	runs := []record.Run{
+		rendertest.RunOf("old", "n01", rendertest.CPUBench("n01", 1)),
+		rendertest.RunOf("new", "n01", rendertest.CPUBench("n01", 2)),
+	}
+	got := rendertest.Text(t, render.Style{}, render.Input{Suites: registry.Views(), Runs: runs})
 	if !regexp.MustCompile(`(?s)Run old.*Run new.*n01 cpu \(old\).*224 GFLOP/s.*n01 cpu \(new\).*448 GFLOP/s`).MatchString(got) {
 		t.Errorf("got:\n%s", got)
 	}
@@ -64,7 +69,13 @@ func TestWriteErrorsAreReturned(t *testing.T) {
 	r, closed := io.Pipe()
 	r.Close()
 	in := rendertest.FullInput()
-	for i, err := range []error{render.Text(closed, render.Style{}, in), render.Summary(closed, render.Style{}, in), render.JSON(closed, in), render.CSV(closed, in)} {
+	errs := []error{
+		render.Text(closed, render.Style{}, in),
+		render.Summary(closed, render.Style{}, in),
+		render.JSON(closed, in),
+		render.CSV(closed, in),
+	}
+	for i, err := range errs {
 		if !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("writer %d: got %v", i, err)
 		}

@@ -60,7 +60,7 @@ func (s *Selection) assignRoles(run int, groups []*ModelGroup) (hidden map[recor
 		}
 		s.Groups = append(s.Groups, g)
 		typical := g.Typical()
-		crowded := devices > MaxPanels || len(g.Devices) > MaxNodesInFull
+		tooManyToShow := devices > MaxPanels || len(g.Devices) > MaxNodesInFull
 		blamed := 0
 		for _, d := range g.Devices {
 			key := RunDevice{Run: run, At: d.At}
@@ -70,7 +70,7 @@ func (s *Selection) assignRoles(run int, groups []*ModelGroup) (hidden map[recor
 			case d.blamed && blamed < maxBlamedInFull:
 				s.roles[key] = "named in a finding"
 				blamed++
-			case crowded:
+			case tooManyToShow:
 				hidden[d.At] = true
 			default:
 				s.roles[key] = ""

@@ -8,7 +8,12 @@ import (
 
 var (
 	escapes   = regexp.MustCompile(`\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-9A-B])`)
-	lookalike = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ", "\u2212", "-", "\ufeff", "", "\u200b", "", "\x00", "")
+	lookalike = strings.NewReplacer(
+		"\r\n", "\n", "\r", "\n", // line endings
+		"\u00a0", " ", "\u202f", " ", // no-break spaces
+		"\u2212", "-", // the minus sign
+		"\ufeff", "", "\u200b", "", "\x00", "", // invisible characters
+	)
 )
 
 // Clean takes out a terminal's escape codes, and replaces characters that only look like ASCII.
@@ -35,14 +40,14 @@ func IsLauncherError(line string) bool {
 	return false
 }
 
-// Quote makes a line fit to stand in a reason.
+// Quote collapses the spaces of a line and cuts it, for use in the reason of a record.
 func Quote(line string) string {
 	const longest = 200
 	line = strings.Join(strings.Fields(line), " ")
 	return strings.ToValidUTF8(line[:min(len(line), longest)], "")
 }
 
-// Labels are those in brackets at the end of one of Ridgeline's own headings.
+// Labels splits one of Ridgeline's own headings into its text and the labels in brackets at its end.
 func Labels(heading string) (rest string, labels []string) {
 	heading = strings.TrimSpace(heading)
 	if open := strings.LastIndex(heading, "["); open >= 0 && strings.HasSuffix(heading, "]") {

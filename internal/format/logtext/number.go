@@ -8,7 +8,8 @@ import (
 // Figure reads a measurement, which is never negative, and never so large or small that a product of two could overflow.
 func Figure(text string) (float64, bool) {
 	v, err := strconv.ParseFloat(text, 64)
-	if err != nil || strings.ContainsAny(text, "xX_") || !(v == 0 || v >= 1e-30 && v <= 1e30) {
+	inRange := v == 0 || v >= 1e-30 && v <= 1e30
+	if err != nil || strings.ContainsAny(text, "xX_") || !inRange {
 		return 0, false
 	}
 	return v, true

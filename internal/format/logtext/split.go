@@ -127,7 +127,7 @@ func (p *prefixes) pieces(text string, landmark Landmark) iter.Seq[piece] {
 				if start < end {
 					body += " "
 				}
-				if !yield(piece{source, body, isLandmark}) {
+				if !yield(piece{source: source, text: body, isLandmark: isLandmark}) {
 					return
 				}
 				if start == end {

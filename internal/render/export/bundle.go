@@ -23,17 +23,25 @@ import (
 // Bundle writes a zip with a run directory for each of the inputs, which have one run each and were read from the paths.
 // It also says which files it left out.
 func Bundle(w io.Writer, inputs []render.Input, paths []string) (leftOut []string, err error) {
-	archive, source := xlsx.NewFastZip(w), sourcesOf(inputs, paths)
+	archive := xlsx.NewFastZip(w)
+	source := sourcesOf(inputs, paths)
 	var output fs.FileInfo
-	if file, is := w.(*os.File); is {
-		output, _ = file.Stat() // nil is the same as no file
+	if file, isFile := w.(*os.File); isFile {
+		output, _ = file.Stat() // if this fails, no input matches it
 	}
 	for i, in := range inputs {
-		f := &folder{archive: archive, name: folderName(in.Runs[0]), home: source.home(in.Runs[0]), has: map[string]bool{}, output: output}
+		f := &folder{
+			archive: archive,
+			name:    folderName(in.Runs[0]),
+			home:    source.home(in.Runs[0]),
+			has:     map[string]bool{},
+			output:  output,
+		}
 		if len(inputs) > 1 {
 			f.name = fmt.Sprint(i+1, "-", f.name)
 		}
-		if f.fill(in, source); f.err != nil {
+		f.fill(in, source)
+		if f.err != nil {
 			return nil, f.err
 		}
 		leftOut = append(leftOut, f.leftOut...)
@@ -54,17 +62,22 @@ func folderName(run record.Run) string {
 
 // A folder is one run's part of the archive. It keeps the first error, and the first file of a name.
 type folder struct {
-	archive    *zip.Writer
-	name, home string
-	has        map[string]bool
+	archive *zip.Writer
+	name    string
+	// home is the folder on disk that the paths in the archive are relative to.
+	home string
+	// has is the set of names that were added.
+	has map[string]bool
 	// output is the archive's own file, which may have been put inside the run.
 	output  fs.FileInfo
 	leftOut []string
 	err     error
 }
 
+// fill adds the run's reports, its source files, its journal and manifest, and the summary.
 func (f *folder) fill(in render.Input, source sources) {
-	run, now := in.Runs[0], time.Now()
+	run := in.Runs[0]
+	now := time.Now()
 	in.Folder = f.home
 	for _, file := range render.Files(in) {
 		f.add(file.Name, now, file.Write)

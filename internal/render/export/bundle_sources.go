@@ -14,7 +14,7 @@ import (
 	"ridgeline/internal/render"
 )
 
-// sources are the paths that the user named. A record may say that it came from any file, and only these are taken at its word.
+// sources are the paths that the user named. Only these are copied from, since a record can claim to come from any file.
 type sources struct {
 	named map[string]bool
 	// loose are the logs that were named one by one, where they are several.
@@ -22,12 +22,14 @@ type sources struct {
 }
 
 func sourcesOf(inputs []render.Input, paths []string) sources {
-	s, runs := sources{named: map[string]bool{}}, map[string]bool{}
+	s := sources{named: map[string]bool{}}
+	runs := map[string]bool{}
 	for _, in := range inputs {
 		runs[in.Runs[0].Name] = true
 	}
 	for _, name := range paths {
-		if s.named[name] = true; !runs[name] {
+		s.named[name] = true
+		if !runs[name] {
 			s.loose = append(s.loose, name)
 		}
 	}
@@ -39,17 +41,19 @@ func isFolder(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// logs lists those that were named by themselves and make up the run.
+// logs returns the log files that make up the run, if the user named them one by one. Otherwise it returns nil.
 func (s sources) logs(run record.Run) []string {
 	if !s.named[run.Name] {
 		return s.loose
-	} else if len(run.Records) > 0 && run.Records[0].Details[record.DetailImportedFrom] == run.Name {
+	}
+	if len(run.Records) > 0 && run.Records[0].Details[record.DetailImportedFrom] == run.Name {
 		return []string{run.Name}
 	}
 	return nil
 }
 
-// home is the folder that the bundle's stands for: a run directory, or the one above the folder that holds all of the logs.
+// home returns the folder on disk that a bundle's folder mirrors:
+// a run directory, or the one above the folder that holds all of the logs.
 // Every file keeps its path from there, as do the page's links.
 func (s sources) home(run record.Run) string {
 	holder := absolute(run.Name)
@@ -142,7 +146,7 @@ func (f *folder) copyOwnFiles(run record.Run) {
 func (f *folder) copyFile(root, name string) {
 	file, info, err := openWithoutLinks(root, relative(root, name))
 	if err != nil {
-		f.leaveOut(name, why(err))
+		f.leaveOut(name, errorReason(err))
 		return
 	}
 	defer file.Close()
@@ -193,9 +197,9 @@ func openWithoutLinks(folder, name string) (*os.File, fs.FileInfo, error) {
 
 func (f *folder) leaveOut(name, why string) { f.leftOut = append(f.leftOut, name+": "+why) }
 
-// why words an error without the system call's name.
-func why(err error) string {
-	if pathError, is := errors.AsType[*fs.PathError](err); is {
+// errorReason gives an error's text without the system call's name.
+func errorReason(err error) string {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}
 	return strings.Replace(err.Error(), "path escapes from parent", "links are not followed", 1)

@@ -26,20 +26,20 @@ const ncclLog = `# Collective test starting: all_reduce_perf
 # Avg bus bandwidth    : 10
 `
 
-func put(t *testing.T, name, text string) {
+func writeFile(t *testing.T, name, text string) {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Dir(name), 0o777))
 	must(t, os.WriteFile(name, []byte(text), 0o666))
 }
 
-func putRecord(t *testing.T, name string, r record.Record) {
+func writeRecord(t *testing.T, name string, r record.Record) {
 	t.Helper()
 	line, err := json.Marshal(r)
 	must(t, err)
-	put(t, name, string(line)+"\n")
+	writeFile(t, name, string(line)+"\n")
 }
 
-// bundled also checks that no file has the text of one that is private.
+// bundled writes a zip of the paths and returns its files by name. It fails the test if any of them contains "PRIVATE".
 func bundled(t *testing.T, to string, paths ...string) (files map[string]string, leftOut []string) {
 	t.Helper()
 	runs, err := intake.Open(paths...)
@@ -60,7 +60,8 @@ func bundled(t *testing.T, to string, paths ...string) (files map[string]string,
 	for _, file := range archive.File {
 		text, err := fs.ReadFile(archive, file.Name)
 		must(t, err)
-		if files[file.Name] = string(text); strings.Contains(string(text), "PRIVATE") {
+		files[file.Name] = string(text)
+		if strings.Contains(string(text), "PRIVATE") {
 			t.Errorf("%s is private", file.Name)
 		}
 	}
@@ -78,16 +79,16 @@ func wantFiles(t *testing.T, files, want map[string]string) {
 
 func TestBundleHasTheRunsOwnFilesAndNothingElse(t *testing.T) {
 	t.Chdir(t.TempDir())
-	put(t, "notes", "PRIVATE")
-	putRecord(t, "run/records.jsonl", gemm("n7", record.Wrong))
-	put(t, "run/run.json", `{"schema": 1, "command": ["ridgeline", "roofline", "--env", "TOKEN=PRIVATE"]}`)
-	put(t, "run/report.html", "stale")
-	put(t, "run/logs/fabric/a,b/c,d.log", "raw")
-	put(t, "run/logs/workers.log", "started")
+	writeFile(t, "notes", "PRIVATE")
+	writeRecord(t, "run/records.jsonl", gemm("n7", record.Wrong))
+	writeFile(t, "run/run.json", `{"schema": 1, "command": ["ridgeline", "roofline", "--env", "TOKEN=PRIVATE"]}`)
+	writeFile(t, "run/report.html", "stale")
+	writeFile(t, "run/logs/fabric/a,b/c,d.log", "raw")
+	writeFile(t, "run/logs/workers.log", "started")
 	for _, name := range []string{
 		"password", ".ssh/id_rsa", "logs/id_rsa", "logs/app.log", "logs/fabric/key.log", "logs/fabric/a,b/key", "keys/c,d.log",
 	} {
-		put(t, "run/"+name, "PRIVATE")
+		writeFile(t, "run/"+name, "PRIVATE")
 	}
 	must(t, os.Symlink("../../../../notes", "run/logs/fabric/a,b/out,side.log"))
 	must(t, os.Symlink("../../../password", "run/logs/fabric/a,b/in,side.log"))
@@ -106,26 +107,33 @@ func TestBundleHasTheRunsOwnFilesAndNothingElse(t *testing.T) {
 	}
 	runs, err := intake.Open("run/own.zip")
 	must(t, err)
-	if run := runs[0]; run.Records[0].At.Host != "n7" || run.Manifest == nil || !strings.HasPrefix(run.Warnings[0], "run/own.zip did not finish") {
+	run := runs[0]
+	if run.Records[0].At.Host != "n7" || run.Manifest == nil || !strings.HasPrefix(run.Warnings[0], "run/own.zip did not finish") {
 		t.Errorf("the zip opens as %+v", run)
 	}
 }
 
 func TestBundleHasTheLogsThatWereRead(t *testing.T) {
 	t.Chdir(t.TempDir())
-	put(t, "jobs/a/out.log", ncclLog)
-	put(t, "jobs/b/out.log", ncclLog)
-	put(t, "jobs/c/out.log", strings.Replace(ncclLog, "10.00       0", "10.00       5", 1))
-	put(t, "jobs/notes", "PRIVATE")
-	put(t, "jobs/d/out.log", "PRIVATE")
-	put(t, "jobs/out.json", `{"args": ["all_reduce_perf"], "env": ["TOKEN=PRIVATE"], "nccl_version": 22807}`)
-	put(t, "elsewhere", ncclLog+"PRIVATE")
+	writeFile(t, "jobs/a/out.log", ncclLog)
+	writeFile(t, "jobs/b/out.log", ncclLog)
+	writeFile(t, "jobs/c/out.log", strings.Replace(ncclLog, "10.00       0", "10.00       5", 1))
+	writeFile(t, "jobs/notes", "PRIVATE")
+	writeFile(t, "jobs/d/out.log", "PRIVATE")
+	writeFile(t, "jobs/out.json", `{"args": ["all_reduce_perf"], "env": ["TOKEN=PRIVATE"], "nccl_version": 22807}`)
+	writeFile(t, "elsewhere", ncclLog+"PRIVATE")
 	must(t, os.Symlink("../elsewhere", "jobs/link.log"))
 	files, _ := bundled(t, "folder.zip", "jobs")
-	wantFiles(t, files, map[string]string{"jobs/jobs/a/out.log": ncclLog, "jobs/jobs/b/out.log": ncclLog, "jobs/report.html": `href="./jobs/c/out.log"`})
+	wantFiles(t, files, map[string]string{
+		"jobs/jobs/a/out.log": ncclLog,
+		"jobs/jobs/b/out.log": ncclLog,
+		"jobs/report.html":    `href="./jobs/c/out.log"`,
+	})
 	runs, err := intake.Open("folder.zip", "jobs")
 	must(t, err)
-	if got, want := written(t, render.JSON, judged(runs[0])).String(), written(t, render.JSON, judged(runs[1])).String(); got != want {
+	got := written(t, render.JSON, judged(runs[0])).String()
+	want := written(t, render.JSON, judged(runs[1])).String()
+	if got != want {
 		t.Errorf("the zip has\n%s\nand the logs\n%s", got, want)
 	}
 
@@ -135,7 +143,7 @@ func TestBundleHasTheLogsThatWereRead(t *testing.T) {
 	// A journal cannot have a file taken along by naming it.
 	r := gemm("n1", record.OK)
 	r.Details = map[string]string{record.DetailImportedFrom: "jobs/notes"}
-	putRecord(t, "old.jsonl", r)
+	writeRecord(t, "old.jsonl", r)
 	files, _ = bundled(t, "two.zip", "old.jsonl", "jobs/a/out.log")
 	wantFiles(t, files, map[string]string{"1-old/records.jsonl": "gemm", "2-out/a/out.log": ncclLog, "2-out/summary.txt": "Verdict: passed"})
 	if _, err := intake.Open("two.zip"); err == nil || !strings.Contains(err.Error(), "a zip of 2 runs") {
@@ -147,7 +155,7 @@ func TestBundleOfACutJournalIsIncomplete(t *testing.T) {
 	t.Chdir(t.TempDir())
 	line, err := json.Marshal(gemm("n1", record.OK))
 	must(t, err)
-	put(t, "cut.jsonl", string(line)+"\n"+string(line[:20]))
+	writeFile(t, "cut.jsonl", string(line)+"\n"+string(line[:20]))
 	bundled(t, "cut.zip", "cut.jsonl")
 	runs, err := intake.Open("cut.zip")
 	must(t, err)

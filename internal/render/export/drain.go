@@ -16,7 +16,7 @@ import (
 
 const maxDrainNotes = 20
 
-// Drain lists the nodes that are at fault by themselves, in Slurm's notation. The notes are of the failures that it leaves out.
+// Drain lists the nodes that are at fault by themselves, in Slurm's notation. The notes name the failures that it leaves out.
 func Drain(in render.Input) (list string, notes []string) {
 	hosts := map[string]bool{}
 	for _, f := range in.Findings {
@@ -51,7 +51,7 @@ var (
 	hugeNumber = regexp.MustCompile(`\d{19}$`)
 )
 
-// isNodeName refuses ALL too, which to scontrol is every node.
+// isNodeName reports whether Slurm and a shell would read a host name as just that node. To scontrol, ALL is every node.
 func isNodeName(host string) bool {
 	return judge.IsNamed(host) && plainName.MatchString(host) && !hugeNumber.MatchString(host) && !strings.EqualFold(host, "ALL")
 }

@@ -23,16 +23,21 @@ func atFault(hosts ...string) (in render.Input) {
 }
 
 func TestDrainListsOnlyNodesAtFaultByThemselves(t *testing.T) {
-	in, warning := atFault("n10", "n9", "n9", "r1-ib", "r2-ib"), failure(blame.Device, "n1")
+	in := atFault("n10", "n9", "n9", "r1-ib", "r2-ib")
+	warning := failure(blame.Device, "n1")
 	warning.Level = record.Warn
-	in.Findings = append(in.Findings, warning, failure(blame.Path, "n2", "n3"), failure(blame.Unresolved, "n4"), failure(blame.Congestion, "n5"))
+	in.Findings = append(in.Findings, warning,
+		failure(blame.Path, "n2", "n3"), failure(blame.Unresolved, "n4"), failure(blame.Congestion, "n5"))
 	if list, notes := Drain(in); list != "n[9-10],r1-ib,r2-ib" || len(notes) != 3 || !strings.Contains(notes[0], "a bad path") {
 		t.Errorf("got %q and %q", list, notes)
 	}
 }
 
 func TestDrainLeavesOutNamesThatWouldBeMisread(t *testing.T) {
-	for _, host := range []string{"n[1-9]", "a,b", "a b", "a\n", "*", "ALL", "all", "-x", "x=1", "/x", "$x", "", record.Unknown, "n99999999999999999999"} {
+	hosts := []string{
+		"n[1-9]", "a,b", "a b", "a\n", "*", "ALL", "all", "-x", "x=1", "/x", "$x", "", record.Unknown, "n99999999999999999999",
+	}
+	for _, host := range hosts {
 		if list, notes := Drain(atFault(host)); list != "" || len(notes) != 1 {
 			t.Errorf("%q gave %q and %q", host, list, notes)
 		}
@@ -51,9 +56,9 @@ func TestSlurmReadsTheDrainListAsItWasMeant(t *testing.T) {
 	for seed := range 10 {
 		want := rapid.SliceOfNDistinct(name, 80, 120, rapid.ID).Example(seed)
 		list, _ := Drain(atFault(want...))
-		said, err := exec.Command("scontrol", "show", "hostnames", list).CombinedOutput()
+		output, err := exec.Command("scontrol", "show", "hostnames", list).CombinedOutput()
 		must(t, err)
-		if got := strings.Fields(string(said)); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		if got := strings.Fields(string(output)); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			t.Fatalf("to Slurm %s is %q, want %q", list, got, want)
 		}
 	}

@@ -27,7 +27,8 @@ func gemm(host string, status record.Status) record.Record {
 		At: record.Place{Host: host, Device: "cuda:0"}, Status: status, Reason: "it was " + string(status),
 	}
 	if status == record.OK {
-		r.Metrics, r.Reason = metrics{record.TimeUS: 2.5, record.GFLOPs: 200, record.Samples: 12}, ""
+		r.Metrics = metrics{record.TimeUS: 2.5, record.GFLOPs: 200, record.Samples: 12}
+		r.Reason = ""
 	}
 	return r
 }

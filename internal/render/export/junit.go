@@ -12,8 +12,8 @@ import (
 	"ridgeline/internal/render"
 )
 
-// mostFindingCases bounds the file for a fleet that is broken throughout. Each host still has its own case.
-const mostFindingCases = 1000
+// maxFindingCases bounds the file for a fleet that is broken throughout. Each host still has its own case.
+const maxFindingCases = 1000
 
 type junitCounts struct {
 	Name     string `xml:"name,attr"`
@@ -48,39 +48,51 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-// What a case may hold.
-const junitPass, junitFailure, junitError, junitSkipped = "", "failure", "error", "skipped"
+// The outcomes of a case, named as the element that it holds.
+const (
+	junitPass    = ""
+	junitFailure = "failure"
+	junitError   = "error"
+	junitSkipped = "skipped"
+)
 
-// JUnit has a case for the verdict, for each finding, for each host, and for each reason that a suite gave no figure.
+// JUnit has a case for the verdict, for each finding, for each host, and for each reason that a suite gave no result.
 // It holds a failure or an error exactly when the verdict is not passed.
 func JUnit(w io.Writer, in render.Input) error {
-	s, file := overviewOf(in), &junitFile{junitCounts: junitCounts{Name: "ridgeline"}}
-	ending := map[record.Verdict]string{record.Failed: junitFailure, record.Incomplete: junitError}[in.Verdict]
-	file.suite("verdict").add("verdict", ending, s.verdict(in), warnings(in)...)
+	s := overviewOf(in)
+	file := &junitFile{junitCounts: junitCounts{Name: "ridgeline"}}
+	outcome := junitPass
+	switch in.Verdict {
+	case record.Failed:
+		outcome = junitFailure
+	case record.Incomplete:
+		outcome = junitError
+	}
+	file.suite("verdict").add("verdict", outcome, s.verdict(in), warnings(in)...)
 
 	findings := file.suite("findings")
 	for i, f := range failuresFirst(in.Findings) {
-		ending = junitPass
+		outcome = junitPass
 		if f.Level == record.Fail {
-			ending = junitFailure
+			outcome = junitFailure
 		} else if f.Incomplete {
-			ending = junitError
+			outcome = junitError
 		}
-		if i == mostFindingCases {
-			findings.add("more findings", ending, fmt.Sprintf("%d more, which %s has", len(in.Findings)-i, record.FindingsFile))
+		if i == maxFindingCases {
+			findings.add("more findings", outcome, fmt.Sprintf("%d more, which %s has", len(in.Findings)-i, record.FindingsFile))
 			break
 		}
-		// The name has no figure in it, so that a server can follow it from build to build.
-		findings.add(human.Join(": ", string(f.Level)+" "+f.Kind, places(f, 4)), ending, f.Summary, findingDetails(f)...)
+		// The name has no measured value in it, so that a server can follow it from build to build.
+		findings.add(human.Join(": ", string(f.Level)+" "+f.Kind, places(f, 4)), outcome, f.Summary, findingDetails(f)...)
 	}
 
 	hosts := file.suite("hosts")
-	endings := map[judge.HostState]string{
+	outcomes := map[judge.HostState]string{
 		judge.HostUntested: junitSkipped, judge.HostIncomplete: junitError, judge.HostSuspect: junitFailure, judge.HostFailed: junitFailure,
 	}
 	for _, host := range s.hostNames() {
 		h := s.hosts[host]
-		hosts.add(host, endings[h.State], human.Join(": ", h.State.String(), h.Why))
+		hosts.add(host, outcomes[h.State], human.Join(": ", h.State.String(), h.Why))
 	}
 
 	for _, name := range s.Suites {
@@ -89,9 +101,13 @@ func JUnit(w io.Writer, in render.Input) error {
 			suite.add("ran", junitPass, s.tally(name))
 		}
 		for _, g := range s.gaps {
-			if lines := append([]string{human.Plural(g.Cases, "case") + ", such as:"}, g.Examples...); g.Suite == name && g.Status == record.Error {
+			if g.Suite != name {
+				continue
+			}
+			lines := append([]string{human.Plural(g.Cases, "case") + ", such as:"}, g.Examples...)
+			if g.Status == record.Error {
 				suite.add("did not finish: "+g.Examples[0], junitError, g.Reason, lines...)
-			} else if g.Suite == name {
+			} else {
 				suite.add("not tested: "+g.Examples[0], junitSkipped, g.Reason, lines...)
 			}
 		}
@@ -105,19 +121,21 @@ func (f *junitFile) suite(name string) *junitSuite {
 	return s
 }
 
-func (s *junitSuite) add(name, ending, message string, lines ...string) {
+func (s *junitSuite) add(name, outcome, message string, lines ...string) {
 	// GitLab keeps only one case of a name, which could be the one that passed.
 	c := junitCase{Class: s.Name, Name: human.Printable(name)}
 	for n := 2; s.names[c.Name]; n++ {
 		c.Name = fmt.Sprintf("%s (%d)", human.Printable(name), n)
 	}
 	// GitLab shows the text alone, so it starts with the message.
-	if text := printableLines(append([]string{message}, lines...)); ending == junitPass {
+	text := printableLines(append([]string{message}, lines...))
+	if outcome == junitPass {
 		c.Output = text
 	} else {
-		c.Problem = &junitProblem{xml.Name{Local: ending}, human.Printable(message), text}
+		c.Problem = &junitProblem{XMLName: xml.Name{Local: outcome}, Message: human.Printable(message), Text: text}
 	}
-	switch s.Tests++; ending {
+	s.Tests++
+	switch outcome {
 	case junitFailure:
 		s.Failures++
 	case junitError:
@@ -125,13 +143,16 @@ func (s *junitSuite) add(name, ending, message string, lines ...string) {
 	case junitSkipped:
 		s.Skipped++
 	}
-	s.names[c.Name], s.Cases = true, append(s.Cases, c)
+	s.names[c.Name] = true
+	s.Cases = append(s.Cases, c)
 }
 
 func (f *junitFile) write(w io.Writer) error {
 	f.Suites = slices.DeleteFunc(f.Suites, func(s *junitSuite) bool { return s.Tests == 0 })
 	for _, s := range f.Suites {
-		f.Tests, f.Failures, f.Errors = f.Tests+s.Tests, f.Failures+s.Failures, f.Errors+s.Errors
+		f.Tests += s.Tests
+		f.Failures += s.Failures
+		f.Errors += s.Errors
 	}
 	text, err := xml.MarshalIndent(f, "", "  ")
 	if err == nil {

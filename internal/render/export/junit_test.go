@@ -13,8 +13,9 @@ import (
 	"ridgeline/internal/render"
 )
 
-// endings reads the file as a CI server does, and checks its counts.
-func endings(t *testing.T, in render.Input) map[string]string {
+// outcomes maps each test case of the JUnit export to the name of its first element, such as "failure".
+// It also checks the counts that the file states.
+func outcomes(t *testing.T, in render.Input) map[string]string {
 	t.Helper()
 	var file struct {
 		Tests  int `xml:"tests,attr"`
@@ -48,7 +49,7 @@ func endings(t *testing.T, in render.Input) map[string]string {
 }
 
 func TestJUnitGivesEachOutcomeItsElement(t *testing.T) {
-	got := endings(t, judged(runOf(gemm("a", record.OK), gemm("b", record.Wrong), gemm("c", record.Error), gemm("d", record.Skipped))))
+	got := outcomes(t, judged(runOf(gemm("a", record.OK), gemm("b", record.Wrong), gemm("c", record.Error), gemm("d", record.Skipped))))
 	want := map[string]string{
 		"ridgeline.verdict verdict": "failure", "ridgeline.findings fail wrong-result: b cuda:0": "failure",
 		"ridgeline.hosts a": "system-out", "ridgeline.hosts b": "failure", "ridgeline.hosts c": "error", "ridgeline.hosts d": "skipped",
@@ -62,23 +63,36 @@ func TestJUnitGivesEachOutcomeItsElement(t *testing.T) {
 }
 
 func TestJUnitCountsAsTheReportDoes(t *testing.T) {
-	unfit := record.Record{Suite: record.Fabric, Case: record.Preflight, At: record.Place{Host: "c"}, Status: record.Error, Reason: "no perftest"}
-	in := judged(runOf(link("a", "b", 64, 100), unfit))
+	failedPreflight := record.Record{
+		Suite:  record.Fabric,
+		Case:   record.Preflight,
+		At:     record.Place{Host: "c"},
+		Status: record.Error,
+		Reason: "no perftest",
+	}
+	in := judged(runOf(link("a", "b", 64, 100), failedPreflight))
 	summary := written(t, func(w io.Writer, in render.Input) error { return render.Summary(w, render.Style{}, in) }, in)
 	for _, text := range []string{summary.String(), written(t, JUnit, in).String()} {
 		if !strings.Contains(text, "(1 case measured, 1 not tested") {
 			t.Error(text)
 		}
 	}
-	got := endings(t, in)
-	if got["ridgeline.coverage.fabric not tested: preflight on c"] != "skipped" || got["ridgeline.hosts c"] != "error" || got["ridgeline.verdict verdict"] != "error" {
-		t.Errorf("got %q", got)
+	got := outcomes(t, in)
+	for name, want := range map[string]string{
+		"ridgeline.coverage.fabric not tested: preflight on c": "skipped",
+		"ridgeline.hosts c":         "error",
+		"ridgeline.verdict verdict": "error",
+	} {
+		if got[name] != want {
+			t.Errorf("%s is %q, want %q", name, got[name], want)
+		}
 	}
 }
 
 func TestJUnitIsRedExactlyWhenTheVerdictIsNotPassed(t *testing.T) {
 	throttled := gemm("b", record.OK)
-	throttled.Metrics[record.ThrottledFraction], throttled.Details = 1, map[string]string{record.DetailThrottle: "hw_thermal"}
+	throttled.Metrics[record.ThrottledFraction] = 1
+	throttled.Details = map[string]string{record.DetailThrottle: "hw_thermal"}
 	rec := rapid.SampledFrom([]record.Record{
 		gemm("a", record.OK), gemm("b", record.OK), throttled, gemm("a", record.Skipped), gemm("c", record.Skipped), gemm("b", record.Wrong),
 		gemm("c", record.Error), link("a", "b", 64, 100), link("a", "b", 64, 1e6),
@@ -86,13 +100,15 @@ func TestJUnitIsRedExactlyWhenTheVerdictIsNotPassed(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		runs := make([]record.Run, rapid.IntRange(1, 2).Draw(r, "runs"))
 		for i := range runs {
-			if runs[i].Records = rapid.SliceOfN(rec, 0, 3).Draw(r, "records"); rapid.IntRange(0, 5).Draw(r, "cut short") == 5 {
+			runs[i].Records = rapid.SliceOfN(rec, 0, 3).Draw(r, "records")
+			if rapid.IntRange(0, 5).Draw(r, "cut short") == 5 {
 				runs[i].Manifest = &record.Manifest{}
 			}
 		}
-		in, red := judged(runs...), false
-		for _, ending := range endings(t, in) {
-			red = red || ending == "failure" || ending == "error"
+		in := judged(runs...)
+		red := false
+		for _, outcome := range outcomes(t, in) {
+			red = red || outcome == "failure" || outcome == "error"
 		}
 		if red == (in.Verdict == record.Passed) {
 			r.Fatalf("the verdict is %v, and red is %v", in.Verdict, red)
@@ -101,19 +117,25 @@ func TestJUnitIsRedExactlyWhenTheVerdictIsNotPassed(t *testing.T) {
 }
 
 func TestJUnitOfABrokenFleetStaysSmall(t *testing.T) {
-	in := judged(fleet(1024, func(host string) record.Record { return gemm(host, record.Wrong) }), fleet(1024, func(host string) record.Record {
+	wrong := fleet(1024, func(host string) record.Record { return gemm(host, record.Wrong) })
+	lost := fleet(1024, func(host string) record.Record {
 		r := gemm(host, record.Error)
 		r.Reason = "lost " + host
 		return r
-	}))
-	if cases, size := len(endings(t, in)), written(t, JUnit, in).Len(); cases != 1+(mostFindingCases+1)+1024+1+(render.MaxSuiteGaps+1) || size > 2<<20 {
+	})
+	in := judged(wrong, lost)
+	cases := len(outcomes(t, in))
+	size := written(t, JUnit, in).Len()
+	if cases != 1+(maxFindingCases+1)+1024+1+(render.MaxSuiteGaps+1) || size > 2<<20 {
 		t.Errorf("%d cases in %d bytes", cases, size)
 	}
 }
 
 func TestHostStates(t *testing.T) {
-	dead, group := link("partner", "bad", 64, 0), gemm("g1", record.OK)
-	dead.Status, group.Details = record.Error, map[string]string{record.DetailHosts: "g[1-2]"}
+	dead := link("partner", "bad", 64, 0)
+	group := gemm("g1", record.OK)
+	dead.Status = record.Error
+	group.Details = map[string]string{record.DetailHosts: "g[1-2]"}
 	run := runOf(link("partner", "x", 64, 100), dead, group)
 	s := overviewOf(render.Input{Runs: []record.Run{run}, Findings: []record.Finding{failure("host", "bad"), failure("path", "x", "y")}})
 	for host, want := range map[string]string{"bad": "failed", "partner": "passed", "x": "suspect", "y": "suspect", "g2": "passed"} {

@@ -16,7 +16,8 @@ const (
 	maxSummaryOmissions = 20
 )
 
-// summary is what a vendor reads first, of an input with one run. leftOut is of files that the bundle lacks.
+// summary returns a bundle's summary.txt, which a vendor reads first. The input has one run.
+// leftOut lists the files that the bundle lacks.
 func summary(in render.Input, leftOut []string) string {
 	run := in.Runs[0]
 	s := overviewOf(in)
@@ -25,7 +26,8 @@ func summary(in render.Input, leftOut []string) string {
 		lines = append(lines, pair[0]+": "+pair[1])
 	}
 	if stored := (record.Run{Manifest: run.Manifest}); !reflect.DeepEqual(run.Expected(), stored.Expected()) {
-		lines = append(lines, "Note: it is judged here by limits that were given to `ridgeline report`, which "+record.ManifestFile+" does not have.")
+		lines = append(lines, "Note: it is judged here by limits that were given to `ridgeline report`, which "+
+			record.ManifestFile+" does not have.")
 	}
 	var culprits []string
 	for _, host := range s.hostNames() {
@@ -51,7 +53,8 @@ func summary(in render.Input, leftOut []string) string {
 	for _, g := range s.gaps {
 		gaps = append(gaps, fmt.Sprintf("%s, %s, such as %s: %s", g.Suite, human.Plural(g.Cases, "case"), g.Examples[0], g.Reason))
 	}
-	lines = appendList(appendList(lines, "Not tested, or not finished:", gaps), "Not in this bundle:", leftOut)
+	lines = appendList(lines, "Not tested, or not finished:", gaps)
+	lines = appendList(lines, "Not in this bundle:", leftOut)
 	return printableLines(append(lines, "",
 		"report.html shows it all, offline. "+record.JournalFile+" has every measurement, and the folders here have any raw logs.",
 		"`ridgeline report` takes this folder, or the zip, and judges it again."))

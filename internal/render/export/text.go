@@ -12,7 +12,7 @@ import (
 
 var statuses = []record.Status{record.OK, record.Wrong, record.Error, record.Skipped}
 
-// tally is the coverage of some suites, without which a verdict says little.
+// tally counts the cases of some suites by status, as in "3 cases measured, 1 wrong".
 func (s *overview) tally(suites ...string) string {
 	var parts []string
 	for i, what := range []string{"measured", "wrong", "did not finish", "not tested"} {
@@ -40,7 +40,7 @@ func warnings(in render.Input) (all []string) {
 	return all
 }
 
-// failuresFirst holds across runs too.
+// failuresFirst sorts a copy of the findings of any number of runs, the worst first.
 func failuresFirst(findings []record.Finding) []record.Finding {
 	return slices.SortedStableFunc(slices.Values(findings), record.WorstFirst)
 }
@@ -70,7 +70,7 @@ func findingDetails(f record.Finding) (lines []string) {
 	return lines
 }
 
-// printableLines joins lines, none of which can then pass for two.
+// printableLines joins lines, with control characters escaped so that none can look like two.
 func printableLines(lines []string) string {
 	var text strings.Builder
 	for _, line := range lines {

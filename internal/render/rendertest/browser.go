@@ -36,6 +36,7 @@ type inspection struct {
 	Illegible, Collisions, Clipped []string
 }
 
+// StartBrowser starts headless Chromium. Without one it skips the test, or fails it if RIDGELINE_REQUIRE_BROWSER is 1.
 func StartBrowser(t *testing.T) context.Context {
 	var path string
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
@@ -50,7 +51,10 @@ func StartBrowser(t *testing.T) context.Context {
 		t.Skip("the page was not tested: Chromium is not on PATH")
 	}
 	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.Headless, chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
-	for _, name := range []string{"disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync"} {
+	switches := []string{
+		"disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
+	}
+	for _, name := range switches {
 		options = append(options, chromedp.Flag(name, true))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
@@ -85,9 +89,11 @@ func watch(t *testing.T, ctx context.Context) func() []string {
 	}
 }
 
+// HostileName would run a script in a page that did not escape it.
 const HostileName = `<script>alert(1)</script><img src=x>"'`
 
-// InspectPage checks that the page is legible in each view, says what is wanted, and has so many large charts.
+// InspectPage checks that the page is legible on light, dark and narrow screens, holds the wanted texts,
+// and has the given number of large charts.
 func InspectPage(t *testing.T, ctx context.Context, name string, in render.Input, charts int, wanted ...string) {
 	events := watch(t, ctx)
 	var page bytes.Buffer
@@ -100,9 +106,9 @@ func InspectPage(t *testing.T, ctx context.Context, name string, in render.Input
 		name, scheme, background string
 		width                    int64
 	}{
-		{name + "-light", "light", "rgb(245, 246, 248)", 1280},
-		{name + "-dark", "dark", "rgb(15, 19, 25)", 1280},
-		{name + "-narrow", "light", "rgb(245, 246, 248)", 390},
+		{name: name + "-light", scheme: "light", background: "rgb(245, 246, 248)", width: 1280},
+		{name: name + "-dark", scheme: "dark", background: "rgb(15, 19, 25)", width: 1280},
+		{name: name + "-narrow", scheme: "light", background: "rgb(245, 246, 248)", width: 390},
 	} {
 		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
@@ -122,8 +128,8 @@ func InspectPage(t *testing.T, ctx context.Context, name string, in render.Input
 			}
 		}
 		seen.Text = ""
-		if seen.Charts != charts || seen.Background != screen.background || seen.Foreign+seen.Overflow > 0 ||
-			len(seen.Illegible)+len(seen.Collisions)+len(seen.Clipped) > 0 {
+		defects := seen.Foreign + seen.Overflow + len(seen.Illegible) + len(seen.Collisions) + len(seen.Clipped)
+		if seen.Charts != charts || seen.Background != screen.background || defects > 0 {
 			t.Errorf("%s: %+v", screen.name, seen)
 		}
 	}

@@ -12,34 +12,84 @@ import (
 
 // BurnInInput is ten made-up minutes on nodes of eight GPUs. The first node's cuda:3 overheats, and its cuda:5 corrupts a product.
 func BurnInInput(nodes int) render.Input {
-	const windows = 20
 	run := record.Run{Name: "burnt"}
-	for i := range 8 * nodes {
-		at := record.Place{Host: fmt.Sprintf("gpu%03d", i/8), Device: device.GPUName(i % 8)}
-		for w := range windows {
-			load, warmth := record.BurnGEMM, 1-math.Exp(-float64(w+1)/3)
-			clock, power, degrees := 1500-100*warmth-float64(device.Hash(1, uint64(i))%60), 698.0, 40+warmth*float64(30+device.Hash(2, uint64(i))%9)
-			r := record.Record{Suite: record.BurnIn, Case: record.Window, At: at, Status: record.OK, Details: map[string]string{record.DetailThrottle: "power-cap"}}
-			if w >= windows/4*3 {
-				load, clock, power, degrees = record.BurnMemory, 1980, 480, degrees-8
-			} else if i == 3 && w > 4 {
-				clock, power, degrees, r.Details[record.DetailThrottle] = 1000, 520, 88, "hardware-thermal"
-			}
-			rate, _ := record.RateOf(load)
-			r.Params = record.Params{record.ParamSeconds: 600, record.ParamLoad: load, record.ParamWindow: w + 1}
-			r.Metrics = map[string]float64{
-				record.StartS: 30 * float64(w), record.DurationS: 30, record.Iterations: 30000, rate: clock * map[string]float64{record.BurnGEMM: 450, record.BurnMemory: 1.45}[load],
-				record.ClockMHz: clock, record.PowerW: power, record.TemperatureC: degrees, record.MaxTemperatureC: degrees, record.ThrottledFraction: 1,
-			}
-			if i == 5 && (w == 7 || w == 8 || w == 14) {
-				r.Status, r.Reason, r.Metrics = record.Wrong, "silent corruption in iteration 9", nil
-			}
-			if run.Records = append(run.Records, r); w == windows/4*3-1 || w == windows-1 {
-				r.Case, r.Params = load, record.Params{record.ParamSeconds: 600}
-				r.Details = map[string]string{record.DetailModel: "NVIDIA <H100>", record.DetailWatched: "ecc_corrected,xids", record.DetailThrottle: r.Details[record.DetailThrottle]}
-				run.Records = append(run.Records, r)
+	for gpu := range 8 * nodes {
+		for window := range burnInWindows {
+			r := burnInWindow(gpu, window)
+			run.Records = append(run.Records, r)
+			if window == gemmWindows-1 || window == burnInWindows-1 {
+				run.Records = append(run.Records, loadSummary(r))
 			}
 		}
 	}
 	return render.Input{Suites: registry.Views(), Runs: []record.Run{run}, Findings: registry.Judge().Findings(run), Verdict: record.Failed}
+}
+
+// A burn-in has burnInWindows of 30 seconds. The first gemmWindows run the GEMM load, and the rest the memory load.
+const (
+	burnInWindows = 20
+	gemmWindows   = 15
+)
+
+// burnInWindow makes the record of one window. GPUs are numbered across the nodes.
+func burnInWindow(gpu, window int) record.Record {
+	warmedUp := 1 - math.Exp(-float64(window+1)/3)
+	load := record.BurnGEMM
+	ratePerMHz := 450.0
+	clock := 1500 - 100*warmedUp - float64(device.Hash(1, uint64(gpu))%60)
+	power := 698.0
+	degrees := 40 + warmedUp*float64(30+device.Hash(2, uint64(gpu))%9)
+	throttle := "power-cap"
+	switch {
+	case window >= gemmWindows:
+		load = record.BurnMemory
+		ratePerMHz = 1.45
+		clock = 1980
+		power = 480
+		degrees -= 8
+	case gpu == 3 && window > 4:
+		clock = 1000
+		power = 520
+		degrees = 88
+		throttle = "hardware-thermal"
+	}
+	rate, _ := record.RateOf(load)
+	r := record.Record{
+		Suite:   record.BurnIn,
+		Case:    record.Window,
+		At:      record.Place{Host: fmt.Sprintf("gpu%03d", gpu/8), Device: device.GPUName(gpu % 8)},
+		Status:  record.OK,
+		Params:  record.Params{record.ParamSeconds: 600, record.ParamLoad: load, record.ParamWindow: window + 1},
+		Details: map[string]string{record.DetailThrottle: throttle},
+		Metrics: Metrics{
+			record.StartS:            30 * float64(window),
+			record.DurationS:         30,
+			record.Iterations:        30000,
+			rate:                     clock * ratePerMHz,
+			record.ClockMHz:          clock,
+			record.PowerW:            power,
+			record.TemperatureC:      degrees,
+			record.MaxTemperatureC:   degrees,
+			record.ThrottledFraction: 1,
+		},
+	}
+	if gpu == 5 && (window == 7 || window == 8 || window == 14) {
+		r.Status = record.Wrong
+		r.Reason = "silent corruption in iteration 9"
+		r.Metrics = nil
+	}
+	return r
+}
+
+// loadSummary makes the record that ends a load, from that of its last window.
+func loadSummary(last record.Record) record.Record {
+	r := last
+	r.Case = last.Params.Text(record.ParamLoad)
+	r.Params = record.Params{record.ParamSeconds: 600}
+	r.Details = map[string]string{
+		record.DetailModel:    "NVIDIA <H100>",
+		record.DetailWatched:  "ecc_corrected,xids",
+		record.DetailThrottle: last.Details[record.DetailThrottle],
+	}
+	return r
 }

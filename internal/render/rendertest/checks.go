@@ -20,6 +20,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
+// Golden compares a text with a file in testdata, which -update rewrites.
 func Golden(t *testing.T, name, got string) {
 	t.Helper()
 	path := filepath.Join("testdata", name)
@@ -33,6 +34,7 @@ func Golden(t *testing.T, name, got string) {
 	}
 }
 
+// Must ends the test on an error.
 func Must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -40,7 +42,7 @@ func Must(t *testing.T, err error) {
 	}
 }
 
-// WantWords ignores how the text is spaced and wrapped.
+// WantWords checks that a text holds each wanted phrase, however it is spaced and wrapped.
 func WantWords(t *testing.T, got string, wanted ...string) {
 	t.Helper()
 	words := strings.Join(strings.Fields(got), " ")
@@ -51,6 +53,7 @@ func WantWords(t *testing.T, got string, wanted ...string) {
 	}
 }
 
+// WantCounts checks how many times a text holds each part.
 func WantCounts(t *testing.T, text string, counts map[string]int) {
 	t.Helper()
 	for part, want := range counts {
@@ -60,7 +63,7 @@ func WantCounts(t *testing.T, text string, counts map[string]int) {
 	}
 }
 
-// SVGTexts also checks that the file is well-formed XML.
+// SVGTexts returns the texts in an SVG file. It fails the test if the XML is malformed.
 func SVGTexts(t *testing.T, svg []byte) []string {
 	t.Helper()
 	var texts []string
@@ -76,6 +79,7 @@ func SVGTexts(t *testing.T, svg []byte) []string {
 	return texts
 }
 
+// WantSVGTexts checks that an SVG file has each of the texts.
 func WantSVGTexts(t *testing.T, svg []byte, wanted ...string) {
 	t.Helper()
 	texts := SVGTexts(t, svg)
@@ -107,6 +111,7 @@ func Damage(random *rand.Rand, run *record.Run) {
 	}
 }
 
+// WantNoJunk checks that the page, the text and the CSV hold no NaN, infinity or formatting error.
 func WantNoJunk(t *testing.T, in render.Input) {
 	t.Helper()
 	var page strings.Builder

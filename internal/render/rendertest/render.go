@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/render"
 )
 
+// Text returns what `ridgeline report` prints.
 func Text(t *testing.T, style render.Style, in render.Input) string {
 	t.Helper()
 	var out strings.Builder
@@ -18,6 +19,7 @@ func Text(t *testing.T, style render.Style, in render.Input) string {
 	return out.String()
 }
 
+// Summary returns the part of Text that follows the tables.
 func Summary(t *testing.T, in render.Input) string {
 	t.Helper()
 	var out strings.Builder
@@ -25,6 +27,7 @@ func Summary(t *testing.T, in render.Input) string {
 	return out.String()
 }
 
+// CSV returns what `--format csv` prints.
 func CSV(t *testing.T, in render.Input) string {
 	t.Helper()
 	var out strings.Builder
@@ -34,6 +37,7 @@ func CSV(t *testing.T, in render.Input) string {
 	return out.String()
 }
 
+// Files returns all the files of a report, by name.
 func Files(t testing.TB, in render.Input) map[string][]byte {
 	t.Helper()
 	byName := map[string][]byte{}
@@ -47,6 +51,7 @@ func Files(t testing.TB, in render.Input) map[string][]byte {
 	return byName
 }
 
+// File returns one file of a report, or "" if it has none of that name.
 func File(t *testing.T, in render.Input, name string) string {
 	var text strings.Builder
 	for _, file := range render.Files(in) {
@@ -59,4 +64,5 @@ func File(t *testing.T, in render.Input, name string) string {
 	return text.String()
 }
 
+// Page returns report.html.
 func Page(t *testing.T, in render.Input) string { return File(t, in, "report.html") }

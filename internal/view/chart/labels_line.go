@@ -31,7 +31,7 @@ func (l *labeller) labelAlongLine(style textStyle, line segment, text string) bo
 	// Lying over another line from end to end is worse than a leader.
 	if cost > 500+60*float64(len(boxes)) {
 		var anchors []point
-		for fraction := 0.9; fraction > 0.52; fraction -= 0.05 { // kernels crowd the lower half
+		for fraction := 0.9; fraction > 0.52; fraction -= 0.05 { // most kernels are in the lower half
 			anchors = append(anchors, line.at(fraction))
 		}
 		return l.labelPoint(style, text, anchors...)

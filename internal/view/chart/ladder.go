@@ -48,7 +48,7 @@ func (c Ladder) draw(s *surface) {
 	s.drawOmittedNote(c.size(), c.drawLabels(l, f))
 }
 
-// axes cover every level, and leave most room on the right, where the links crowd.
+// axes cover every level, and leave most room on the right, where the links are close together.
 func (c Ladder) axes() (x, y axis) {
 	latency := emptyInterval()
 	bandwidth := emptyInterval()
