@@ -18,7 +18,7 @@ import (
 	"ridgeline/internal/inventory"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
 	"ridgeline/internal/suites/fabric/tcp"
 )
 
@@ -71,17 +71,17 @@ func ourTCP(ctx context.Context) (float64, error) {
 	if err := errors.Join(errServer, errClient); err != nil {
 		return 0, err
 	}
-	end := station.End{TCP: &tcp.Test{Name: tcp.Bandwidth, Bytes: 128 << 10, Streams: 1, Duration: time.Second}, Address: loopback}
-	listeners, err := station.Listen.Call(ctx, server, station.Order{Ends: []station.End{end}, Deadline: time.Minute})
+	end := endpoint.End{TCP: &tcp.Test{Name: tcp.Bandwidth, Bytes: 128 << 10, Streams: 1, Duration: time.Second}, Address: loopback}
+	listeners, err := endpoint.Listen.Call(ctx, server, endpoint.Request{Ends: []endpoint.End{end}, Deadline: time.Minute})
 	if err != nil {
 		return 0, err
 	}
 	end.Server = loopback
 	end.Port = listeners[0].Port
-	if _, err := station.Dial.Call(ctx, client, station.Order{Ends: []station.End{end}, Deadline: time.Minute}); err != nil {
+	if _, err := endpoint.Dial.Call(ctx, client, endpoint.Request{Ends: []endpoint.End{end}, Deadline: time.Minute}); err != nil {
 		return 0, err
 	}
-	endings, err := station.Collect.Call(ctx, server, []bool{false})
+	endings, err := endpoint.Collect.Call(ctx, server, []bool{false})
 	if err != nil {
 		return 0, err
 	}

@@ -19,7 +19,7 @@ import (
 	"ridgeline/internal/runner"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/fabric"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
 )
 
 // portGBits is every port's rate, and so its ceiling.
@@ -87,8 +87,8 @@ type simulation struct {
 
 // sites returns what a survey of the fleet would find.
 func (w *simulation) sites() []fabric.Site {
-	program := station.Program{Path: "perftest", Abilities: perftest.Abilities{ROCm: true, ROCmDmabuf: true}}
-	programs := map[string]station.Program{}
+	program := endpoint.Program{Path: "perftest", Abilities: perftest.Abilities{ROCm: true, ROCmDmabuf: true}}
+	programs := map[string]endpoint.Program{}
 	for _, test := range fabric.Tests {
 		programs[test] = program
 	}

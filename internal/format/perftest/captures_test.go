@@ -26,39 +26,47 @@ func captures(t *testing.T, pattern string) []string {
 	return paths
 }
 
-// agrees checks a row's figures against each other, which shows a wrong column or unit.
-func agrees(row Row) bool {
+// isConsistent checks a row's metrics against each other, which shows a wrong column or unit.
+func isConsistent(row Row) bool {
 	m := row.Metrics
 	if gbits, isBandwidth := m[record.GBits]; isBandwidth {
 		perMpps := float64(row.Bytes) * 8 / 1000
 		return len(m) == 2 && math.Abs(gbits-m[record.MPackets]*perMpps) <= 0.0051+1e-6*perMpps+1e-4*gbits
 	}
-	// The deviation of very slow samples overflows, and is printed as -nan.
-	return len(m) == 1 && m[record.LatencyAvg] > 0 ||
-		len(m) >= 4 && m[record.LatencyMin] <= m[record.LatencyAvg] && m[record.LatencyAvg] <= m[record.LatencyMax] && m[record.LatencyP99] <= m[record.LatencyMax]
+	mean, largest := m[record.LatencyAvg], m[record.LatencyMax]
+	if len(m) == 1 {
+		return mean > 0
+	}
+	// Four metrics are enough: the deviation of very slow samples overflows, and is printed as -nan.
+	return len(m) >= 4 && m[record.LatencyMin] <= mean && mean <= largest && m[record.LatencyP99] <= largest
 }
 
 // expected gives the banner and sizes that a command line should lead to.
 func expected(command []string) (Banner, []int64) {
-	value := func(flag, usual string) string {
+	value := func(flag, byDefault string) string {
 		if at := slices.Index(command, flag); at >= 0 {
 			return command[at+1]
 		}
-		return usual
+		return byDefault
 	}
 	tool := command[2]
+	defaultSize := "65536"
+	if record.IsLatency(tool) {
+		defaultSize = "2"
+	}
 	qps, _ := strconv.Atoi(value("-q", "1"))
-	size, _ := strconv.ParseInt(value("-s", map[bool]string{true: "2", false: "65536"}[record.IsLatency(tool)]), 10, 64)
+	size, _ := strconv.ParseInt(value("-s", defaultSize), 10, 64)
 	sizes := []int64{size}
 	if slices.Contains(command, "-a") {
-		for sizes = []int64{2}; len(sizes) < 23; {
-			sizes = append(sizes, 2<<len(sizes))
+		sizes = nil
+		for i := range 23 {
+			sizes = append(sizes, 2<<i)
 		}
 	}
-	return Banner{tool, value("-d", "rxe0"), slices.Contains(command, "-b"), qps}, sizes
+	return Banner{Tool: tool, Device: value("-d", "rxe0"), Bidirectional: slices.Contains(command, "-b"), QPs: qps}, sizes
 }
 
-var jsonFigure = regexp.MustCompile(`(?m)^"?(BW_average|MsgRate|t_min|t_max|t_avg|t_stdev|percentile_99)"?: ([\d.]+)`)
+var jsonMetric = regexp.MustCompile(`(?m)^"?(BW_average|MsgRate|t_min|t_max|t_avg|t_stdev|percentile_99)"?: ([\d.]+)`)
 
 func TestEveryGoodRunOnSoftRoCE(t *testing.T) {
 	names := map[string]string{
@@ -66,10 +74,11 @@ func TestEveryGoodRunOnSoftRoCE(t *testing.T) {
 		"t_avg": record.LatencyAvg, "t_stdev": record.LatencyDev, "percentile_99": record.LatencyP99,
 	}
 	for _, path := range captures(t, "perftest-rxe/*/ib_*/*.cmd") {
-		side, command := strings.TrimSuffix(path, ".cmd"), strings.Fields(contents(path))
+		side := strings.TrimSuffix(path, ".cmd")
+		command := strings.Fields(contents(path))
 		text := contents(side+".stdout") + contents(side+".stderr")
-		if trouble, found := Diagnose(text); found {
-			t.Errorf("%s: %+v", side, trouble)
+		if diagnosis, found := Diagnose(text); found {
+			t.Errorf("%s: %+v", side, diagnosis)
 		}
 		output, err := Parse(text)
 		if slices.Contains(command, "--output=bandwidth") {
@@ -90,33 +99,37 @@ func TestEveryGoodRunOnSoftRoCE(t *testing.T) {
 		}
 		var row Row
 		for _, size := range sizes {
-			if row, err = output.Row(size); err != nil || !agrees(row) || row.Iterations < 5 {
+			row, err = output.Row(size)
+			if err != nil || !isConsistent(row) || row.Iterations < 5 {
 				t.Errorf("%s: %+v, %v", side, row, err)
 			}
 		}
-		for _, figure := range jsonFigure.FindAllStringSubmatch(contents(side+".json"), -1) {
-			want, _ := strconv.ParseFloat(figure[2], 64)
-			if figure[1] == "BW_average" && !slices.Contains(command, "--report_gbits") {
+		for _, match := range jsonMetric.FindAllStringSubmatch(contents(side+".json"), -1) {
+			name := match[1]
+			want, _ := strconv.ParseFloat(match[2], 64)
+			if name == "BW_average" && !slices.Contains(command, "--report_gbits") {
 				want *= 0.008388608
 			}
-			if got := row.Metrics[names[figure[1]]]; math.Abs(got-want) > 0.0051 {
-				t.Errorf("%s: %s is %v, and %v in its JSON", side, figure[1], got, want)
+			if got := row.Metrics[names[name]]; math.Abs(got-want) > 0.0051 {
+				t.Errorf("%s: %s is %v, and %v in its JSON", side, name, got, want)
 			}
 		}
 	}
 }
 
 func TestLogsFromRealHardware(t *testing.T) {
-	type last struct {
-		tool   string
-		rows   int
-		figure float64
+	type summary struct {
+		tool      string
+		rows      int
+		lastValue float64
 	}
-	wants := map[string]last{
-		"aks_ib_read_bw_all.txt": {"", 23, 197.48}, "aks_ib_write_bw_all.txt": {"", 23, 196.55}, "aks_ib_read_lat.txt": {"", 1, 5.50},
-		"rocm_write_bw_bidir_all.txt":          {"ib_write_bw", 23, 204.59},
-		"superbench_ib_loopback_8M_size.log":   {"ib_write_bw", 2, 201.80},
-		"superbench_ib_loopback_all_sizes.log": {"ib_write_bw", 24, 194.96},
+	wants := map[string]summary{
+		"aks_ib_read_bw_all.txt":               {rows: 23, lastValue: 197.48},
+		"aks_ib_write_bw_all.txt":              {rows: 23, lastValue: 196.55},
+		"aks_ib_read_lat.txt":                  {rows: 1, lastValue: 5.50},
+		"rocm_write_bw_bidir_all.txt":          {tool: "ib_write_bw", rows: 23, lastValue: 204.59},
+		"superbench_ib_loopback_8M_size.log":   {tool: "ib_write_bw", rows: 2, lastValue: 201.80},
+		"superbench_ib_loopback_all_sizes.log": {tool: "ib_write_bw", rows: 24, lastValue: 194.96},
 	}
 	for _, path := range captures(t, "perftest/*") {
 		output, err := Parse(contents(path))
@@ -124,17 +137,22 @@ func TestLogsFromRealHardware(t *testing.T) {
 			t.Fatalf("%s: %+v, %v", path, output, err)
 		}
 		m := output.Rows[len(output.Rows)-1].Metrics
-		if got := (last{output.Tool, len(output.Rows), math.Round(100*(m[record.GBits]+m[record.LatencyAvg])) / 100}); got != wants[filepath.Base(path)] {
+		got := summary{tool: output.Tool, rows: len(output.Rows), lastValue: math.Round(100*(m[record.GBits]+m[record.LatencyAvg])) / 100}
+		if got != wants[filepath.Base(path)] {
 			t.Errorf("%s: %+v", path, got)
 		}
-		if at := slices.IndexFunc(output.Rows, func(row Row) bool { return !agrees(row) }); at >= 0 {
+		if at := slices.IndexFunc(output.Rows, func(row Row) bool { return !isConsistent(row) }); at >= 0 {
 			t.Errorf("%s: %+v", path, output.Rows[at])
 		}
 	}
 }
 
 func TestEveryFailedRunOnSoftRoCE(t *testing.T) {
-	const died, killed, noServer = "echo: Couldn't read remote address", "set-up: Killed", "set-up: Couldn't connect to node1:18999"
+	const (
+		died     = "secondary: Couldn't read remote address"
+		killed   = "set-up: Killed"
+		noServer = "set-up: Couldn't connect to node1:18999"
+	)
 	// A side that printed no cause is absent.
 	wants := map[string]string{
 		"fail-all-with-duration/client": "set-up: Duration mode", "fail-bad-device/client": "set-up: mlx5_9 not found",
@@ -149,11 +167,13 @@ func TestEveryFailedRunOnSoftRoCE(t *testing.T) {
 		"mismatch-size/client": "set-up: status 10", "mismatch-tool/client": "set-up: status 10",
 	}
 	for _, path := range append(captures(t, "perftest-rxe/*/fail-*/*.cmd"), captures(t, "perftest-rxe/*/mismatch-*/*.cmd")...) {
-		side, name := strings.TrimSuffix(path, ".cmd"), filepath.Base(filepath.Dir(path))
+		side := strings.TrimSuffix(path, ".cmd")
+		name := filepath.Base(filepath.Dir(path))
 		text := contents(side+".stdout") + contents(side+".stderr")
 		checkDiagnosis(t, text, wants[name]+wants[name+"/"+filepath.Base(side)])
 		output, _ := Parse(text)
-		if printsARow := name == "fail-link-down-mid-run" || strings.HasSuffix(side, "fail-server-killed/client"); printsARow != (len(output.Rows) == 1) {
+		printsARow := name == "fail-link-down-mid-run" || strings.HasSuffix(side, "fail-server-killed/client")
+		if printsARow != (len(output.Rows) == 1) {
 			t.Errorf("%s: %+v", side, output)
 		}
 	}
@@ -165,7 +185,11 @@ func TestRealHelpAndVersions(t *testing.T) {
 		if got := ReadHelp(contents(folder + "/help-write_lat/client.stdout")); got != (Abilities{WriteWithImm: recent}) {
 			t.Errorf("%s: %+v", folder, got)
 		}
-		if got := ReadVersion(contents(folder + "/version/client.stdout")); got != map[bool]string{true: "6.24", false: "6.06"}[recent] {
+		wantVersion := "6.06"
+		if recent {
+			wantVersion = "6.24"
+		}
+		if got := ReadVersion(contents(folder + "/version/client.stdout")); got != wantVersion {
 			t.Errorf("%s: %s", folder, got)
 		}
 	}

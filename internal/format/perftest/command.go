@@ -46,7 +46,7 @@ type Command struct {
 	Server string
 }
 
-// Args follow the tool's name, in the order that CVS gives them.
+// Args returns the arguments that follow the tool's name, in the order that CVS gives them.
 func (c Command) Args() []string {
 	args := []string{"-d", c.Device}
 	flag := func(wanted bool, name string) {
@@ -77,7 +77,7 @@ func (c Command) Args() []string {
 	return args
 }
 
-// args puts the dmabuf flag last, as perftest refuses it before the device's.
+// args returns the flags that select the memory. The dmabuf flag comes last, as perftest refuses it before the device's.
 func (m Memory) args() []string {
 	if m.Kind == "" {
 		return nil

@@ -6,54 +6,59 @@ import (
 	"unicode"
 )
 
-// A Trouble is why a tool failed.
-type Trouble struct {
-	// Quote is the telling line.
+// A Diagnosis is why a tool failed, and what to do about it.
+type Diagnosis struct {
+	// Quote is the line of output that shows the cause.
 	Quote      string
 	Cause, Fix string
 	// OnLink marks evidence against the link or the port, as opposed to the set-up.
 	OnLink bool
-	// Echo marks a message that says only that the other side died, whose own output has the cause.
-	Echo bool
+	// Secondary marks a message that shows only that the other side died. That side's output has the cause.
+	Secondary bool
 }
 
-// Diagnose looks through one side's stdout and stderr, or both sides'.
-func Diagnose(output string) (Trouble, bool) {
+// Diagnose finds the first of the known symptoms in one side's stdout and stderr, or in both sides'.
+func Diagnose(output string) (Diagnosis, bool) {
 	for _, s := range symptoms {
 		if found := s.pattern.FindStringIndex(output); found != nil {
 			s.Quote = lineAround(output, found[0])
-			return s.Trouble, true
+			return s.Diagnosis, true
 		}
 	}
-	return Trouble{}, false
+	return Diagnosis{}, false
 }
 
+// lineAround returns the line that holds a byte offset, shortened and made printable.
 func lineAround(text string, at int) string {
-	const longest = 200
-	start := max(strings.LastIndexAny(text[:at], "\r\n")+1, at-longest/2)
-	line, _, _ := strings.Cut(text[start:min(start+longest, len(text))], "\n")
-	words := strings.FieldsFunc(strings.ToValidUTF8(line, ""), func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
-	return strings.Join(words, " ")
+	const maxBytes = 200
+	start := max(strings.LastIndexAny(text[:at], "\r\n")+1, at-maxBytes/2)
+	line, _, _ := strings.Cut(text[start:min(start+maxBytes, len(text))], "\n")
+	fields := strings.FieldsFunc(strings.ToValidUTF8(line, ""), func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
+	return strings.Join(fields, " ")
 }
 
+// A symptom is a message of perftest's, and what it means.
 type symptom struct {
 	pattern *regexp.Regexp
-	Trouble
+	Diagnosis
 }
 
+// setUp returns a symptom that is no evidence against the link.
 func setUp(pattern, cause, fix string) symptom {
-	return symptom{regexp.MustCompile(pattern), Trouble{Cause: cause, Fix: fix}}
+	return symptom{regexp.MustCompile(pattern), Diagnosis{Cause: cause, Fix: fix}}
 }
 
+// onLink returns a symptom that counts against the link or the port.
 func onLink(pattern, cause, fix string) symptom {
 	s := setUp(pattern, cause, fix)
 	s.OnLink = true
 	return s
 }
 
-func echo(pattern, cause, fix string) symptom {
+// secondary returns a symptom that follows from the other side's failure.
+func secondary(pattern, cause, fix string) symptom {
 	s := setUp(pattern, cause, fix)
-	s.Echo = true
+	s.Secondary = true
 	return s
 }
 

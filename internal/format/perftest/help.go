@@ -23,8 +23,11 @@ func ReadHelp(help string) Abilities {
 		has[flag[1]] = true
 	}
 	return Abilities{
-		CUDA: has["use_cuda"], CUDABusID: has["use_cuda_bus_id"], CUDADmabuf: has["use_cuda_dmabuf"],
-		ROCm: has["use_rocm"], ROCmDmabuf: has["use_rocm_dmabuf"],
+		CUDA:         has["use_cuda"],
+		CUDABusID:    has["use_cuda_bus_id"],
+		CUDADmabuf:   has["use_cuda_dmabuf"],
+		ROCm:         has["use_rocm"],
+		ROCmDmabuf:   has["use_rocm_dmabuf"],
 		WriteWithImm: has["write_with_imm"],
 	}
 }

@@ -12,20 +12,28 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A Test is one side's account of one run of a tool, from a log that someone kept.
+// A Test is one side's output from one run of a tool, read from a saved log.
 type Test struct {
 	Output
-	// Host is where it ran, if the launcher said so.
+	// Host is where it ran, if the launcher's prefix shows that.
 	Host string
-	// local and remote are the ports' addresses on the fabric. connection is the same in both sides' accounts.
-	local, remote, connection string
-	server                    bool
-	// accounts is 2 where both sides wrote at once.
-	accounts           int
-	memory, validation string
-	trouble            *Trouble
-	// tabled says that a table was begun, and cut that the log ends in the middle of it.
-	tabled, cut, latency bool
+	// local and remote are the ports' addresses on the fabric.
+	local, remote string
+	// connection is a QP number and PSN that is the same in both sides' output.
+	connection string
+	isServer   bool
+	// sides counts the banners. It is 2 where both sides wrote to the log at once.
+	sides int
+	// memory is CUDA, ROCm, or "" for the host's.
+	memory string
+	// validation is the line with the outcome of data validation, if there is one.
+	validation string
+	// diagnosis is nil unless the output has a known error.
+	diagnosis *Diagnosis
+	// hasTable is true if a table was begun, and truncated if the log ends in the middle of it.
+	hasTable, truncated bool
+	// isLatency is true if the table is in microseconds.
+	isLatency bool
 }
 
 // Landmark finds the lines that only these tools print.
@@ -36,113 +44,65 @@ var Landmark = logtext.LandmarkOf(
 
 var (
 	toolName = regexp.MustCompile(`ib_(?:write|read|send|atomic)_(?:bw|lat)`)
-	// anyProgram matches the messages that do not show by themselves that perftest ran.
-	anyProgram = regexp.MustCompile(`shared libraries|option|only available|should be between|cannot be used|Killed|Terminated|Segmentation|Bus error|Aborted|Failed status|mismatch`)
-	afterwords = regexp.MustCompile(`Parser function exited with Error|Completion with error`)
-	address    = regexp.MustCompile(`^(local|remote) address: LID (\S+) QPN (\S+) PSN (\S+)`)
-	validation = regexp.MustCompile(`(?m)^\s*VALIDATION\b.*?\b(PASS|FAIL).*`)
-	cudaMemory = regexp.MustCompile(`initializing CUDA|cuMemAlloc\(\) of|Use CUDA memory\s*: ON`)
-	rocmMemory = regexp.MustCompile(`Using ROCm Device|Use ROCm memory\s*: ON`)
+	// genericError matches the symptoms that any program might print.
+	genericError = regexp.MustCompile(`shared libraries|option|only available|should be between|cannot be used|` +
+		`Killed|Terminated|Segmentation|Bus error|Aborted|Failed status|mismatch`)
+	// perftestError matches what perftest prints beside such a symptom.
+	perftestError  = regexp.MustCompile(`Parser function exited with Error|Completion with error`)
+	addressLine    = regexp.MustCompile(`^(local|remote) address: LID (\S+) QPN (\S+) PSN (\S+)`)
+	validationLine = regexp.MustCompile(`(?m)^\s*VALIDATION\b.*?\b(PASS|FAIL).*`)
+	cudaMemory     = regexp.MustCompile(`initializing CUDA|cuMemAlloc\(\) of|Use CUDA memory\s*: ON`)
+	rocmMemory     = regexp.MustCompile(`Using ROCm Device|Use ROCm memory\s*: ON`)
 )
 
-// ReadLog divides a log into its tests. It finds none in another program's.
+// ReadLog returns the tests in a log, and the rows that it could not read. It finds no test in another program's log.
 func ReadLog(text, fileName string) (tests []Test, unread logtext.Unread) {
-	tool := ""
-	parts := divide(text, &unread)
+	lastTool := ""
+	parts := splitTests(text, &unread)
 	for i, part := range parts {
-		tool = cmp.Or(toolName.FindString(part), tool)
+		lastTool = cmp.Or(toolName.FindString(part), lastTool)
 		t, isTest := readTest(part)
 		// Where both sides share a file, one's closing rule may come after the other's output.
 		if i < len(parts)-1 && !t.hasSeveralSizes() {
-			t.cut = false
+			t.truncated = false
 		}
 		if t.Tool == "" {
-			t.Tool = guessTool(t, tool, toolName.FindString(fileName))
+			t.Tool = guessTool(t, lastTool, toolName.FindString(fileName))
 		}
-		// Ridgeline's own reports quote such messages.
-		if isTest || t.trouble != nil && !strings.Contains(t.trouble.Quote, `("`) && (tool != "" || !anyProgram.MatchString(t.trouble.Quote) || afterwords.MatchString(part)) {
+		if isTest || isPerftestFailure(t.diagnosis, part, lastTool != "") {
 			tests = append(tests, t)
 		}
 	}
 	return tests, unread
 }
 
-// divide cuts before each test, and leaves out the lines of figures that come after a table's end. It counts the rows that cannot be read.
-func divide(text string, unread *logtext.Unread) (parts []string) {
-	var part strings.Builder
-	underWay, hasRows, inTable, bannered := false, false, false, false
-	// Where both sides write at once, there are two titles, and one side's rows may follow the other's closing rule.
-	titles := 0
-	sizes := map[string]bool{}
-	for line := range strings.Lines(text) {
-		trimmed := strings.TrimSpace(line)
-		if trimmed == "" {
-			continue
-		}
-		isTitle := strings.HasSuffix(trimmed, "Test") && title.MatchString(trimmed)
-		isHeader := strings.HasPrefix(trimmed, "#bytes")
-		announces := strings.Contains(line, "Waiting for client") || strings.Contains(line, "initializing CUDA") || strings.Contains(line, "Using ROCm Device")
-		command := hasRows && !inTable && strings.Contains(line, "ib_") && toolName.MatchString(line)
-		if underWay && (isTitle || announces || command || isHeader && hasRows && !inTable && !bannered) {
-			parts, underWay, hasRows, inTable, bannered = append(parts, part.String()), false, false, false, false
-			part.Reset()
-			titles = 0
-			clear(sizes)
-		}
-		fields := strings.Fields(trimmed)
-		isOtherSide := !inTable && titles > 1 && sizes[fields[0]]
-		if !isOtherSide && isStrayRow(fields, inTable) {
-			unread.Add(trimmed)
-		}
-		switch {
-		case isTitle:
-			bannered = true
-			titles++
-		case isHeader:
-			underWay, inTable = true, true
-		case strings.HasPrefix(trimmed, "local address"):
-			underWay = true
-		case strings.HasPrefix(trimmed, "-----") && hasRows:
-			inTable = false
-		case trimmed[0] >= '0' && trimmed[0] <= '9':
-			if !inTable {
-				continue
-			}
-			hasRows = true
-			sizes[fields[0]] = true
-		}
-		part.WriteString(line)
-	}
-	return append(parts, part.String())
-}
-
-// isStrayRow reports whether a line looks like a row that the parser would pass over: one outside a table, or one with a damaged start.
-func isStrayRow(fields []string, inTable bool) bool {
-	numbers, decimals := logtext.CountNumbers(fields)
-	if numbers < 3 || decimals < 2 {
+// isPerftestFailure reports whether an error in text without a banner is perftest's own.
+func isPerftestFailure(diagnosis *Diagnosis, text string, toolWasNamed bool) bool {
+	if diagnosis == nil {
 		return false
 	}
-	_, hasSize := logtext.Count(fields[0])
-	_, hasIterations := logtext.Count(fields[1])
-	if inTable {
-		return !hasSize || !hasIterations
+	if quotedByOurReport := strings.Contains(diagnosis.Quote, `("`); quotedByOurReport {
+		return false
 	}
-	return hasSize && hasIterations && numbers == len(fields)
+	return toolWasNamed || !genericError.MatchString(diagnosis.Quote) || perftestError.MatchString(text)
 }
 
+// readTest reads the text of one test. isTest is false if it has neither a banner nor a table, though it may have a diagnosis.
 func readTest(text string) (t Test, isTest bool) {
 	var err error
 	t.Output, err = Parse(text)
-	t.server, t.tabled, t.latency = strings.Contains(text, "Waiting for client"), strings.Contains(text, "#bytes"), strings.Contains(text, "[usec]")
-	t.accounts = strings.Count(text, "Dual-port")
-	if trouble, found := Diagnose(withoutFigures(text)); found && !strings.Contains(text, "Usage:") {
-		t.trouble = &trouble
+	t.isServer = strings.Contains(text, "Waiting for client")
+	t.hasTable = strings.Contains(text, "#bytes")
+	t.isLatency = strings.Contains(text, "[usec]")
+	t.sides = strings.Count(text, "Dual-port")
+	if diagnosis, found := Diagnose(messagesIn(text)); found && !strings.Contains(text, "Usage:") {
+		t.diagnosis = &diagnosis
 	}
 	if err != nil {
 		return t, false
 	}
 	t.readAddresses(text)
-	t.validation = strings.TrimSpace(validation.FindString(text))
+	t.validation = strings.TrimSpace(validationLine.FindString(text))
 	if cudaMemory.MatchString(text) {
 		t.memory = CUDA
 	} else if rocmMemory.MatchString(text) {
@@ -152,7 +112,7 @@ func readTest(text string) (t Test, isTest bool) {
 		// A table ends with a rule. Only -a gives several sizes, and its last is 8 MiB.
 		closed := strings.Contains(text[strings.LastIndex(text, "#bytes"):], "-----")
 		reachedLastSize := t.hasSeveralSizes() && t.Rows[n-1].Bytes >= 8<<20
-		t.cut = !closed && !reachedLastSize && (t.Tool != "" || t.hasSeveralSizes())
+		t.truncated = !closed && !reachedLastSize && (t.Tool != "" || t.hasSeveralSizes())
 	}
 	return t, true
 }
@@ -161,34 +121,38 @@ func (t *Test) hasSeveralSizes() bool {
 	return len(t.Rows) > 1 && t.Rows[0].Bytes != t.Rows[len(t.Rows)-1].Bytes
 }
 
-// withoutFigures spares the many patterns of Diagnose the bulk of a long log.
-func withoutFigures(text string) string {
-	const mostBytes = 1 << 18
+// messagesIn returns the lines that could be error messages, so that Diagnose's many patterns need not scan a long log.
+// If even those are long, it keeps their start and end.
+func messagesIn(text string) string {
+	const maxBytes = 1 << 18
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
-		if strings.ContainsFunc(line, func(r rune) bool { return r >= 'a' && r <= 'z' }) && !strings.Contains(line, " address: ") && !strings.Contains(line, "NCCL INFO") {
+		hasLowerCase := strings.ContainsFunc(line, func(r rune) bool { return r >= 'a' && r <= 'z' })
+		if hasLowerCase && !strings.Contains(line, " address: ") && !strings.Contains(line, "NCCL INFO") {
 			kept.WriteString(line)
 		}
 	}
-	if words := kept.String(); len(words) > 2*mostBytes {
-		return words[:mostBytes] + "\n" + words[len(words)-mostBytes:]
+	messages := kept.String()
+	if len(messages) > 2*maxBytes {
+		return messages[:maxBytes] + "\n" + messages[len(messages)-maxBytes:]
 	}
-	return kept.String()
+	return messages
 }
 
-// readAddresses prefers a GID, which is often an IP address, to a LID.
+// readAddresses sets the test's local and remote addresses and its connection. It prefers a GID, often an IP address, to a LID.
 func (t *Test) readAddresses(text string) {
 	type end struct{ side, name string }
 	var ends []end
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if found := address.FindStringSubmatch(line); found != nil {
+		if found := addressLine.FindStringSubmatch(line); found != nil {
 			e := end{side: found[1]}
 			if lid, err := strconv.ParseUint(found[2], 0, 16); err == nil && lid > 0 {
 				e.name = fmt.Sprint("lid-", lid)
 			}
-			ends, t.connection = append(ends, e), max(t.connection, found[3]+" "+found[4])
-		} else if gid, is := strings.CutPrefix(line, "GID: "); is && len(ends) > 0 {
+			ends = append(ends, e)
+			t.connection = max(t.connection, found[3]+" "+found[4])
+		} else if gid, isGID := strings.CutPrefix(line, "GID: "); isGID && len(ends) > 0 {
 			ends[len(ends)-1].name = cmp.Or(gidName(gid), ends[len(ends)-1].name)
 		}
 	}
@@ -201,15 +165,19 @@ func (t *Test) readAddresses(text string) {
 	}
 }
 
-// gidName reads sixteen bytes in decimal.
+// gidName converts a GID, which perftest prints as sixteen decimal bytes, to an IP address. It is "" for a bad or empty one.
 func gidName(text string) string {
 	var gid [16]byte
 	parts := strings.Split(text, ":")
-	for i := 0; i < len(gid) && len(parts) == len(gid); i++ {
-		n, err := strconv.ParseUint(parts[i], 10, 8)
-		if gid[i] = byte(n); err != nil {
+	if len(parts) != len(gid) {
+		return ""
+	}
+	for i, part := range parts {
+		n, err := strconv.ParseUint(part, 10, 8)
+		if err != nil {
 			return ""
 		}
+		gid[i] = byte(n)
 	}
 	if gid == [16]byte{} {
 		return ""
@@ -217,16 +185,17 @@ func gidName(text string) string {
 	return netip.AddrFrom16(gid).Unmap().String()
 }
 
-// guessTool is for an excerpt without its banner. A name counts only if it is of the table's kind.
+// guessTool names the tool of an excerpt that lacks its banner: the first of the names that is of the table's kind.
 func guessTool(t Test, names ...string) string {
 	for _, name := range names {
-		if name != "" && (!t.tabled || record.IsLatency(name) == t.latency) {
+		if name != "" && (!t.hasTable || record.IsLatency(name) == t.isLatency) {
 			return name
 		}
 	}
-	if t.latency {
+	switch {
+	case t.isLatency:
 		return record.Unknown + "_lat"
-	} else if t.tabled {
+	case t.hasTable:
 		return record.Unknown + "_bw"
 	}
 	return record.Unknown

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Banner is what a tool says of itself before its table. What it does not say is zero.
+// A Banner is the settings that a tool prints before its table. Those that it does not print are zero.
 type Banner struct {
 	Tool, Device  string
 	Bidirectional bool
@@ -26,19 +26,19 @@ type Output struct {
 	Refused []RowError
 }
 
-// A Row is the figures of one message size.
+// A Row is the result for one message size.
 type Row struct {
 	// Banner is the last one before the row, as a log may hold several tests.
 	Banner
 	Bytes, Iterations int64
-	// Metrics are under the names, and in the units, of package result.
+	// Metrics have the names and units of a record's.
 	Metrics map[string]float64
 }
 
 // A RowError says why a row cannot be used.
 type RowError struct {
 	Bytes int64
-	// Cut is true where the row is not whole, and false where its figure is impossible.
+	// Cut is true where the row is not whole, and false where its value is impossible.
 	Cut   bool
 	Cause string
 }
@@ -47,15 +47,17 @@ func (e RowError) Error() string {
 	return fmt.Sprintf("perftest's row for %d bytes %s", e.Bytes, e.Cause)
 }
 
-// Row gives the first row of a size. An impossible figure in any row of that size is an error.
+// Row returns the first row of a size. An impossible value in any row of that size is an error.
 func (o Output) Row(bytes int64) (Row, error) {
 	missing := fmt.Errorf("perftest printed no result for %d bytes", bytes)
 	for _, refused := range o.Refused {
-		if refused.Bytes == bytes && !refused.Cut {
-			return Row{}, refused
-		} else if refused.Bytes == bytes {
-			missing = refused
+		if refused.Bytes != bytes {
+			continue
 		}
+		if !refused.Cut {
+			return Row{}, refused
+		}
+		missing = refused
 	}
 	for _, row := range o.Rows {
 		if row.Bytes == bytes {
@@ -65,7 +67,8 @@ func (o Output) Row(bytes int64) (Row, error) {
 	return Row{}, missing
 }
 
-// Parse fails only where the text has neither a banner nor a table. A row may come before a failing exit, so check that too.
+// Parse reads a tool's output. It fails only where the text has neither a banner nor a table.
+// A tool may print a row and then fail, so the caller must check its exit status too.
 func Parse(text string) (Output, error) {
 	var p parser
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r", "\n")
@@ -74,20 +77,26 @@ func Parse(text string) (Output, error) {
 	}
 	if p.Tool != "" || p.columns != nil {
 		return p.Output, nil
-	} else if _, bare := number(strings.TrimSpace(text)); bare {
+	}
+	if _, isBareNumber := number(strings.TrimSpace(text)); isBareNumber {
 		return Output{}, errors.New("perftest printed one number, with no size or unit; run it without --output")
 	}
 	return Output{}, errors.New("perftest printed no table of results")
 }
 
+// A parser builds an Output a line at a time.
 type parser struct {
 	Output
+	// banner is the latest, and banners counts them.
 	banner  Banner
 	banners int
 	columns []column
-	// halves counts the tables of one direction that have been announced, and have not begun.
-	halves           int
-	inHalf, inCycles bool
+	// pendingHalves counts the one-direction tables of --report-both that have been announced, and have not begun.
+	pendingHalves int
+	// inHalf is true within such a table.
+	inHalf bool
+	// inCycles is true if times are in CPU cycles, as with -C.
+	inCycles bool
 }
 
 var (
@@ -96,13 +105,18 @@ var (
 	qpsFact    = regexp.MustCompile(`^Number of qps\s*:\s*(\d{1,9})\b`)
 )
 
+// read takes one trimmed line. ended is false if it had no line break.
 func (p *parser) read(line string, ended bool) {
 	switch {
 	case line == "":
-	case strings.HasPrefix(line, "#bytes"):
-		p.columns, p.inHalf, p.halves = readHeader(line), p.halves > 0, max(p.halves-1, 0)
+	case isHeader(line):
+		p.columns = readHeader(line)
+		p.inHalf = p.pendingHalves > 0
+		if p.inHalf {
+			p.pendingHalves--
+		}
 	case strings.HasPrefix(line, "Local results"), strings.HasPrefix(line, "Remote results"):
-		p.halves++
+		p.pendingHalves++
 	case strings.HasPrefix(line, "#,"):
 		p.inCycles = strings.Contains(line, "cycles")
 	case line[0] >= '0' && line[0] <= '9':
@@ -116,9 +130,13 @@ func (p *parser) read(line string, ended bool) {
 
 func (p *parser) readBanner(line string) {
 	if found := title.FindStringSubmatch(line); found != nil {
-		kind := map[string]string{"BW": "_bw", "Latency": "_lat"}[found[2]]
-		p.banner = Banner{Tool: "ib_" + strings.ToLower(found[1]) + kind, Bidirectional: strings.Contains(line, "Bidirectional")}
-		p.banners, p.inCycles = p.banners+1, false
+		suffix := "_bw"
+		if found[2] == "Latency" {
+			suffix = "_lat"
+		}
+		p.banner = Banner{Tool: "ib_" + strings.ToLower(found[1]) + suffix, Bidirectional: strings.Contains(line, "Bidirectional")}
+		p.banners++
+		p.inCycles = false
 	} else if found := deviceFact.FindStringSubmatch(line); found != nil {
 		p.banner.Device = found[1]
 	} else if found := qpsFact.FindStringSubmatch(line); found != nil {

@@ -10,23 +10,29 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A column's heading is a name, with a unit in brackets if it has one.
+// A column is a heading of a table: a name, and the unit that follows it in brackets, if any.
 type column struct{ name, unit string }
 
+// metricNames maps a column's name to its metric.
 var metricNames = map[string]string{
-	"BW average": record.GBits, "MsgRate": record.MPackets,
-	"t_avg": record.LatencyAvg, "t_min": record.LatencyMin, "t_max": record.LatencyMax,
+	"BW average":     record.GBits,
+	"MsgRate":        record.MPackets,
+	"t_avg":          record.LatencyAvg,
+	"t_min":          record.LatencyMin,
+	"t_max":          record.LatencyMax,
+	"t_stdev":        record.LatencyDev,
+	"99% percentile": record.LatencyP99,
 	// The oldest tables have only the median. In later ones t_avg follows it, and takes its place.
 	"t_typical": record.LatencyAvg,
-	"t_stdev":   record.LatencyDev, "99% percentile": record.LatencyP99,
 }
 
-// Releases before 24.07 write MB for the same 2^20 bytes.
+// gbitPerMiB converts MiB/sec. Releases before 24.07 write MB for the same 2^20 bytes.
 const gbitPerMiB = 8 * (1 << 20) / 1e9
 
+// unitScales converts from a column's unit to its metric's.
 var unitScales = map[string]float64{"Gb/sec": 1, "MB/sec": gbitPerMiB, "MiB/sec": gbitPerMiB, "Mpps": 1, "usec": 1}
 
-// Headings hold spaces, so they are told apart by their form.
+// heading matches one column's heading. They hold spaces, so a header cannot simply be split.
 var heading = regexp.MustCompile(`(#\w+|tps average)|([^\s\[][^\[]*)\[([^\]]*)\]`)
 
 func readHeader(line string) (columns []column) {
@@ -36,22 +42,26 @@ func readHeader(line string) (columns []column) {
 	return columns
 }
 
-// readRow passes over other lines that start with a digit, such as the samples of -H.
+// readRow adds a line to Rows or Refused. It ignores other lines that start with a digit, such as the samples of -H.
 func (p *parser) readRow(fields []string, ended bool) {
 	bytes, err := strconv.ParseInt(fields[0], 10, 64)
-	if _, numeric := number(fields[min(1, len(fields)-1)]); err != nil || !numeric {
+	_, secondIsNumber := number(fields[min(1, len(fields)-1)])
+	if err != nil || !secondIsNumber {
+		return
+	}
+	if !p.isWhole(fields, ended) {
+		p.Refused = append(p.Refused, RowError{Bytes: bytes, Cut: true, Cause: "is cut off, or mixed with other output"})
 		return
 	}
 	row := Row{Banner: p.banner, Bytes: bytes, Metrics: map[string]float64{}}
-	if !p.isWhole(fields, ended) {
-		p.Refused = append(p.Refused, RowError{bytes, true, "is cut off, or mixed with other output"})
-	} else if cause := p.fill(&row, fields); cause != "" {
-		p.Refused = append(p.Refused, RowError{bytes, false, cause})
-	} else {
-		p.Rows = append(p.Rows, row)
+	if cause := p.fill(&row, fields); cause != "" {
+		p.Refused = append(p.Refused, RowError{Bytes: bytes, Cause: cause})
+		return
 	}
+	p.Rows = append(p.Rows, row)
 }
 
+// isWhole reports whether a row has a complete number for every column.
 func (p *parser) isWhole(fields []string, ended bool) bool {
 	if len(fields) != len(p.columns) {
 		return false
@@ -61,13 +71,13 @@ func (p *parser) isWhole(fields []string, ended bool) bool {
 			return false
 		}
 	}
-	// Without its line break, only the count of decimals shows that the last figure is all there.
+	// Without its line break, only the count of decimals shows that the last number is all there.
 	last := len(fields) - 1
 	_, decimals, _ := strings.Cut(fields[last], ".")
 	return ended || len(decimals) >= 6 || len(decimals) >= 2 && p.columns[last].unit != "Mpps"
 }
 
-// fill returns what is wrong with the row, if anything.
+// fill sets the row's iterations and metrics. It returns what is wrong with the row, or "".
 func (p *parser) fill(row *Row, fields []string) (cause string) {
 	cause = "has no bandwidth or latency"
 	for i, c := range p.columns {
@@ -78,11 +88,12 @@ func (p *parser) fill(row *Row, fields []string) (cause string) {
 		case "#iterations":
 			row.Iterations, _ = strconv.ParseInt(fields[i], 10, 64)
 		case "BW average", "t_avg", "t_typical":
-			if !knownUnit {
+			switch {
+			case !knownUnit:
 				return fmt.Sprintf("is in an unknown unit, %.20q", c.unit)
-			} else if p.inCycles {
+			case p.inCycles:
 				return "is in CPU cycles; run it without -C"
-			} else if !possible || value*scale == 0 {
+			case !possible || value*scale == 0:
 				return fmt.Sprintf("has an impossible figure: %s is %.30s %s", c.name, fields[i], c.unit)
 			}
 			cause = ""

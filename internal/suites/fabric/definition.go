@@ -3,9 +3,9 @@ package fabric
 import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/fabric/endpoint"
 	"ridgeline/internal/suites/fabric/install"
 	"ridgeline/internal/suites/fabric/results"
-	"ridgeline/internal/suites/fabric/station"
 )
 
 // Definition is the suite, for the registry.
@@ -16,7 +16,7 @@ var Definition = suite.Definition{
 	Command: newCommand,
 	Stage:   newRunStage,
 	Serve: func(handlers cluster.Handlers, backends suite.Backends) {
-		station.Serve(handlers, backends.ManagedGPUs)
+		endpoint.Serve(handlers, backends.ManagedGPUs)
 		install.Serve(handlers)
 	},
 	CheckNode: doctorChecks,

@@ -8,7 +8,7 @@ import (
 
 	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/record"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
 )
 
 // A Fault is why a trial gave no result.
@@ -21,7 +21,7 @@ type Fault struct {
 // A trialOutput is what the server and the client of a trial returned.
 type trialOutput struct {
 	Trial
-	server, client station.Result
+	server, client endpoint.Result
 	port           int
 	// workerErr is set if a worker, or its node, was lost.
 	workerErr error
@@ -29,7 +29,7 @@ type trialOutput struct {
 
 // A side is the output of one end of a trial.
 type side struct {
-	station.Result
+	endpoint.Result
 	at   record.Place
 	role string
 }
@@ -139,11 +139,11 @@ func (e trialOutput) unknownFailure(s side) *Fault {
 	return &Fault{Problem: e.failure(s, s.LastLine()), Remedy: e.readLogRemedy()}
 }
 
-// diagnosed explains a failure by a known perftest message. With echo it takes only the messages that follow from the other
+// diagnosed explains a failure by a known perftest message. With secondary it takes only the messages that follow from the other
 // side's end, and without it only those that name a cause.
-func (e trialOutput) diagnosed(s side, echo bool) *Fault {
+func (e trialOutput) diagnosed(s side, secondary bool) *Fault {
 	diagnosis, known := perftest.Diagnose(s.Stdout + "\n" + s.Stderr)
-	if s.Failure == "" || !known || diagnosis.Echo != echo {
+	if s.Failure == "" || !known || diagnosis.Secondary != secondary {
 		return nil
 	}
 	return &Fault{

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"ridgeline/internal/record"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
 )
 
 func between(point Point) trialOutput {
@@ -20,8 +20,8 @@ func between(point Point) trialOutput {
 	}
 }
 
-// captured is a real side's output, as the station would give it.
-func captured(t *testing.T, folder, side string) (e station.Result) {
+// captured is a real side's output, as the endpoint would give it.
+func captured(t *testing.T, folder, side string) (e endpoint.Result) {
 	read := func(part string) string {
 		text, err := os.ReadFile(filepath.Join(folder, side+"."+part))
 		if err != nil {
@@ -75,17 +75,17 @@ func TestOnlyACleanExitWithAValidRowGivesAResult(t *testing.T) {
 		return " #bytes     #iterations    BW peak[Gb/sec]    BW average[Gb/sec]   MsgRate[Mpps]\n 65536      7459     0.00     " +
 			gbits + "   0.003722\n"
 	}
-	for want, c := range map[string]struct{ server, client station.Result }{
-		"":                                    {client: station.Result{Stdout: table("390.10")}},
-		"after a result row that is not used": {client: station.Result{Stdout: table("390.10"), Stderr: "oops", Failure: "exit status 17"}},
-		"server on b rxe0 failed":             {station.Result{Failure: "exit status 1"}, station.Result{Stdout: table("390.10")}},
-		"no longer active":                    {station.Result{WentDown: "DOWN"}, station.Result{Stdout: table("39.01")}},
-		"impossible figure":                   {client: station.Result{Stdout: table("0.00")}},
-		"whose ceiling is 400":                {client: station.Result{Stdout: table("3901.00")}},
+	for want, c := range map[string]struct{ server, client endpoint.Result }{
+		"":                                    {client: endpoint.Result{Stdout: table("390.10")}},
+		"after a result row that is not used": {client: endpoint.Result{Stdout: table("390.10"), Stderr: "oops", Failure: "exit status 17"}},
+		"server on b rxe0 failed":             {endpoint.Result{Failure: "exit status 1"}, endpoint.Result{Stdout: table("390.10")}},
+		"no longer active":                    {endpoint.Result{WentDown: "DOWN"}, endpoint.Result{Stdout: table("39.01")}},
+		"impossible figure":                   {client: endpoint.Result{Stdout: table("0.00")}},
+		"whose ceiling is 400":                {client: endpoint.Result{Stdout: table("3901.00")}},
 		"ended cleanly, but":                  {},
 		"client on a rxe0 hung": {
-			station.Result{Failure: "killed", Cancelled: true},
-			station.Result{Failure: "killed", TimedOut: true},
+			endpoint.Result{Failure: "killed", Cancelled: true},
+			endpoint.Result{Failure: "killed", TimedOut: true},
 		},
 	} {
 		e := between(newPoint("ib_write_bw", 65536, 1, false))

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"ridgeline/internal/format/cvs"
-	"ridgeline/internal/record"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
+	"ridgeline/internal/suites/fabric/results"
 )
 
 // An engine is a way to measure a link. Pairing, retests and records are the same for every engine.
@@ -32,13 +32,13 @@ type engine interface {
 	checkFleet(p *preflight)
 
 	// ends returns what the two workers of a trial are to run, but for the server's port.
-	ends(t Trial, duration time.Duration) (server, client station.End)
+	ends(t Trial, duration time.Duration) (server, client endpoint.End)
 	// diagnose explains the failure of one side, or returns nil to leave that to the checks that all engines share.
 	diagnose(e trialOutput, s side) *Fault
 	// metrics returns the result of a trial whose two sides ended cleanly.
 	metrics(e trialOutput) (map[string]float64, *Fault)
-	// describe adds the engine's params and labels to the record of a link.
-	describe(r *record.Record, kind recordKind)
+	// describe adds the engine's params to those of a link's record, and returns its labels.
+	describe(params *results.Params, kind recordKind) (labels []string)
 }
 
 // engineDefaults are an engine's default tests, and the message size and QP count of its bandwidth tests.

@@ -12,7 +12,8 @@ import (
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/record"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
+	"ridgeline/internal/suites/fabric/results"
 )
 
 // perftestEngine measures RDMA links with perftest's programs. Its preflight is in preflight_rdma.go and preflight_fleet.go.
@@ -52,11 +53,11 @@ func (perftestEngine) checkNode(p *preflight, n *node, s Site) { p.checkRDMANode
 
 func (perftestEngine) checkFleet(p *preflight) { p.compareNodes() }
 
-func (perftestEngine) ends(t Trial, duration time.Duration) (server, client station.End) {
+func (perftestEngine) ends(t Trial, duration time.Duration) (server, client endpoint.End) {
 	serverRail, clientRail := t.serverAndClient()
 	address := serverRail.node.address
 	ip, _ := netip.ParseAddr(address) // a missing address is not IPv6
-	end := func(rail *Rail) station.End {
+	end := func(rail *Rail) endpoint.End {
 		command := &perftest.Command{
 			Tool:          t.Test,
 			Device:        rail.port.Device,
@@ -69,7 +70,7 @@ func (perftestEngine) ends(t Trial, duration time.Duration) (server, client stat
 			QPs:           t.QPs,
 			IPv6:          ip.Is6(),
 		}
-		return station.End{RDMA: rail.port, CPUs: rail.cpus, Perftest: command}
+		return endpoint.End{RDMA: rail.port, CPUs: rail.cpus, Perftest: command}
 	}
 	server = end(serverRail)
 	client = end(clientRail)
@@ -98,11 +99,11 @@ func (perftestEngine) metrics(e trialOutput) (map[string]float64, *Fault) {
 	}
 }
 
-func (perftestEngine) describe(r *record.Record, kind recordKind) {
-	r.Params["memory"] = kind.memory
+func (perftestEngine) describe(params *results.Params, kind recordKind) []string {
+	params.Memory = kind.memory
 	if kind.memory == record.HostMemory {
-		r.Labels = []string{record.LabelHostMemory}
-	} else {
-		r.Params["dmabuf"] = kind.dmabuf
+		return []string{record.LabelHostMemory}
 	}
+	params.DMABuf = &kind.dmabuf
+	return nil
 }

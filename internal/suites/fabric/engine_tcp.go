@@ -14,7 +14,8 @@ import (
 	"ridgeline/internal/inventory"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
+	"ridgeline/internal/suites/fabric/results"
 	"ridgeline/internal/suites/fabric/tcp"
 )
 
@@ -91,12 +92,12 @@ func (n *node) addTCPRail(i inventory.Interface, address netip.Addr) {
 
 func (tcpEngine) checkFleet(*preflight) {}
 
-func (tcpEngine) ends(t Trial, duration time.Duration) (server, client station.End) {
+func (tcpEngine) ends(t Trial, duration time.Duration) (server, client endpoint.End) {
 	serverRail, clientRail := t.serverAndClient()
 	test := &tcp.Test{Name: t.Test, Bytes: int(t.Bytes), Streams: t.QPs, Bidirectional: t.Bidirectional, Duration: duration}
 	rand.Read(test.Secret[:])
-	server = station.End{TCP: test, Interface: serverRail.Device, Address: serverRail.address}
-	client = station.End{TCP: test, Interface: clientRail.Device, Address: clientRail.address, Server: serverRail.address}
+	server = endpoint.End{TCP: test, Interface: serverRail.Device, Address: serverRail.address}
+	client = endpoint.End{TCP: test, Interface: clientRail.Device, Address: clientRail.address, Server: serverRail.address}
 	return server, client
 }
 
@@ -117,7 +118,7 @@ func (tcpEngine) diagnose(e trialOutput, s side) *Fault {
 func (tcpEngine) metrics(e trialOutput) (map[string]float64, *Fault) {
 	if !e.IsLatency() {
 		rate := e.server.Reading.BytesPerSecond + e.client.Reading.BytesPerSecond
-		return map[string]float64{record.GBits: rate * 8 / 1e9, record.MPackets: rate / float64(e.Bytes) / 1e6}, nil
+		return record.MetricsOf(results.BandwidthMetrics{GBits: rate * 8 / 1e9, MPackets: rate / float64(e.Bytes) / 1e6}), nil
 	}
 	us := slices.Sorted(slices.Values(e.client.Reading.RoundTrips))
 	if len(us) == 0 {
@@ -127,13 +128,13 @@ func (tcpEngine) metrics(e trialOutput) (map[string]float64, *Fault) {
 		us[i] *= 1e6 / 2
 	}
 	mean, deviation := stat.MeanStdDev(us, nil)
-	return map[string]float64{
-		record.LatencyAvg: mean,
-		record.LatencyDev: deviation,
-		record.LatencyMin: us[0],
-		record.LatencyMax: us[len(us)-1],
-		record.LatencyP99: stat.Quantile(0.99, stat.Empirical, us, nil),
-	}, nil
+	return record.MetricsOf(results.LatencyMetrics{
+		Mean:   mean,
+		StdDev: deviation,
+		Min:    us[0],
+		Max:    us[len(us)-1],
+		P99:    stat.Quantile(0.99, stat.Empirical, us, nil),
+	}), nil
 }
 
-func (tcpEngine) describe(r *record.Record, _ recordKind) { r.Labels = []string{record.LabelTCP} }
+func (tcpEngine) describe(*results.Params, recordKind) []string { return []string{record.LabelTCP} }

@@ -8,6 +8,7 @@ import (
 
 	"ridgeline/internal/record"
 	"ridgeline/internal/suites/fabric/pairing"
+	"ridgeline/internal/suites/fabric/results"
 )
 
 // A Point is one test at one message size and QP count. A latency test has no QPs, and is never bidirectional.
@@ -26,9 +27,8 @@ func newPoint(test string, bytes int64, qps int, bidirectional bool) Point {
 
 // pointOf returns the point that a link's record measured.
 func pointOf(r *record.Record) Point {
-	bytes, _ := r.Params.Int("bytes")
-	qps, _ := r.Params.Int("qps")
-	return newPoint(r.Case, bytes, int(qps), r.Params.Text("bidirectional") == "true")
+	params := record.ParamsAs[results.Params](r)
+	return newPoint(r.Case, params.Bytes, params.QPs, params.IsBidirectional())
 }
 
 // oneWay reports whether the point measures bandwidth in one direction, and so is run in each direction in turn.

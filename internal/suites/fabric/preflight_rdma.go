@@ -10,7 +10,7 @@ import (
 	"ridgeline/internal/inventory"
 	"ridgeline/internal/inventory/rdma"
 	"ridgeline/internal/record"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
 )
 
 const installRemedy = "Run `ridgeline fabric install`, or put a build of perftest on the PATH."
@@ -146,7 +146,7 @@ func (p *preflight) checkGPUSupport(n *node, s Site) (memory perftest.Memory) {
 	return memory
 }
 
-func abilitiesFor(program station.Program, kind string) (gpu, dmabuf bool) {
+func abilitiesFor(program endpoint.Program, kind string) (gpu, dmabuf bool) {
 	if kind == perftest.ROCm {
 		return program.ROCm, program.ROCmDmabuf
 	}

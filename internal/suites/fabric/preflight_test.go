@@ -13,8 +13,8 @@ import (
 	"ridgeline/internal/inventory/rdma"
 	"ridgeline/internal/inventory/rdma/rdmatest"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/endpoint"
 	"ridgeline/internal/suites/fabric/pairing"
-	"ridgeline/internal/suites/fabric/station"
 )
 
 var complete = perftest.Abilities{CUDA: true, CUDABusID: true, CUDADmabuf: true, ROCm: true, ROCmDmabuf: true, WriteWithImm: true}
@@ -22,7 +22,7 @@ var complete = perftest.Abilities{CUDA: true, CUDABusID: true, CUDADmabuf: true,
 func sitesOf(trees ...*rdmatest.Tree) (sites []Site) {
 	for i, tree := range trees {
 		s := Site{Host: fmt.Sprint("n", i+1), Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i + 1)})}
-		s.Survey = station.Survey{
+		s.Survey = endpoint.Survey{
 			Ports:      rdma.Ports(tree.Root),
 			GPUs:       rdma.GPUs(tree.Root),
 			Memlock:    -1,
@@ -33,14 +33,14 @@ func sitesOf(trees ...*rdmatest.Tree) (sites []Site) {
 		for _, gpu := range s.GPUs {
 			s.Managed[gpu.PCI.Address] = "GPU"
 		}
-		setPrograms(&s, station.Program{Path: "/bin/tool", Version: "6.28", Abilities: complete})
+		setPrograms(&s, endpoint.Program{Path: "/bin/tool", Version: "6.28", Abilities: complete})
 		sites = append(sites, s)
 	}
 	return sites
 }
 
-func setPrograms(s *Site, program station.Program) {
-	s.Programs = map[string]station.Program{}
+func setPrograms(s *Site, program endpoint.Program) {
+	s.Programs = map[string]endpoint.Program{}
 	for _, test := range Tests {
 		s.Programs[test] = program
 	}
@@ -112,14 +112,14 @@ func TestPreflightReportsEachProblemAndNeverFallsBackToHostMemory(t *testing.T) 
 		rails     int
 	}{
 		"setup: its GPUs cannot be examined: no amd-smi":         {func(s *Site) { s.Unmanaged = "no amd-smi" }, 0},
-		"setup: it has GPUs, and its perftest has no --use_rocm": {func(s *Site) { setPrograms(s, station.Program{Path: "/bin/tool"}) }, 0},
+		"setup: it has GPUs, and its perftest has no --use_rocm": {func(s *Site) { setPrograms(s, endpoint.Program{Path: "/bin/tool"}) }, 0},
 		"setup: require_dmabuf is on": {func(s *Site) {
-			setPrograms(s, station.Program{Path: "/bin/tool", Abilities: perftest.Abilities{ROCm: true}})
+			setPrograms(s, endpoint.Program{Path: "/bin/tool", Abilities: perftest.Abilities{ROCm: true}})
 		}, 0},
 		"setup: /bin/tool cannot run: no libamdhip64": {
-			func(s *Site) { setPrograms(s, station.Program{Path: "/bin/tool", Broken: "no libamdhip64"}) }, 0,
+			func(s *Site) { setPrograms(s, endpoint.Program{Path: "/bin/tool", Broken: "no libamdhip64"}) }, 0,
 		},
-		"there is no ib_write_bw, ib_write_lat on the PATH": {func(s *Site) { setPrograms(s, station.Program{}) }, 0},
+		"there is no ib_write_bw, ib_write_lat on the PATH": {func(s *Site) { setPrograms(s, endpoint.Program{}) }, 0},
 		"setup: memlock is 64 KiB":                          {func(s *Site) { s.Memlock = 64 << 10 }, 0},
 		"setup: gpu2 at": {
 			func(s *Site) { delete(s.Managed, rdmatest.GPUAddress(2)) }, 7,
@@ -150,7 +150,7 @@ func TestAnOlderPerftestLosesOnlyWriteLatencyOnNVIDIA(t *testing.T) {
 	sites := sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t))
 	c := config()
 	c.GIDIndex = rdma.AutoGID
-	setPrograms(&sites[0], station.Program{Path: "/bin/tool", Version: "6.24", Abilities: complete})
+	setPrograms(&sites[0], endpoint.Program{Path: "/bin/tool", Version: "6.24", Abilities: complete})
 	n := mustPlan(t, Request{Config: c}, sites).nodes[0]
 	if len(n.rails) != 8 || fmt.Sprint(n.unsupportedTests) != "[ib_write_lat]" || len(n.notes) != 1 || n.notes[0].Status != record.Error {
 		t.Errorf("%d rails, %v, %v", len(n.rails), n.unsupportedTests, n.notes)
@@ -162,7 +162,7 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 	oneDown := func() *rdmatest.Tree { return up().Down("mlx5_1") }
 	allDown := func() *rdmatest.Tree { return oneDown().Down("mlx5_0") }
 	none := func() *rdmatest.Tree { return rdmatest.New(t) }
-	noPerftest := func(s *Site) { setPrograms(s, station.Program{}) }
+	noPerftest := func(s *Site) { setPrograms(s, endpoint.Program{}) }
 	noSubnetManager := func(s *Site) {
 		for i := range s.Ports {
 			s.Ports[i].State = "INIT"

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/results"
 )
 
 // A recorder writes the records of links. Those of one kind share their params, since a run may have a million.
@@ -61,20 +62,22 @@ func (rec *recorder) newRecord(t Trial, labels []string) record.Record {
 }
 
 func (rec *recorder) newKind(kind recordKind) record.Record {
+	params := results.Params{Bytes: kind.Bytes}
+	if !kind.IsLatency() {
+		params.QPs = kind.QPs
+		params.Bidirectional = &kind.Bidirectional
+		params.Seconds = rec.seconds
+	}
+	labels := rec.engine.describe(&params, kind)
 	r := record.Record{
 		Schema:  record.Schema,
 		Suite:   record.Fabric,
 		Case:    kind.Test,
 		Impl:    rec.engine.name(),
-		Params:  record.Params{"bytes": kind.Bytes},
+		Params:  record.ParamsOf(params),
 		Metrics: map[string]float64{},
+		Labels:  labels,
 	}
-	if !kind.IsLatency() {
-		r.Params["qps"] = kind.QPs
-		r.Params["bidirectional"] = kind.Bidirectional
-		r.Params["seconds"] = rec.seconds
-	}
-	rec.engine.describe(&r, kind)
 	if kind.software {
 		r.Labels = append(r.Labels, record.LabelSoftwareRDMA)
 	}
@@ -101,7 +104,7 @@ func (rec *recorder) record(t Trial, o Outcome) record.Record {
 		measured.Status = record.OK
 		measured.Metrics = o.Metrics
 		if ceiling := t.ceiling(); ceiling > 0 {
-			measured.Metrics[record.CeilingGBits] = ceiling
+			results.SetCeiling(&measured, ceiling)
 		}
 		why := measured.Impossible()
 		if why == "" {

@@ -12,7 +12,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
 )
 
 // replyGrace is how long past its deadlines a worker may take, before it is itself taken to be hung.
@@ -112,9 +112,9 @@ func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []r
 // runTrials starts each client once its server listens, and then collects the servers, whatever became of the clients.
 // It fills in all, which has an entry for each trial.
 func (r *Remote) runTrials(ctx context.Context, b PairBatch, all []trialOutput, serverAgent, clientAgent *cluster.Agent) {
-	servers := station.Order{Tools: r.request.tools(), Deadline: b.Deadline}
+	servers := endpoint.Request{Tools: r.request.tools(), Deadline: b.Deadline}
 	clients := servers
-	var ends []station.End
+	var ends []endpoint.End
 	for _, t := range b.Trials {
 		server, client := r.ends(b, t)
 		servers.Ends = append(servers.Ends, server)
@@ -129,7 +129,7 @@ func (r *Remote) runTrials(ctx context.Context, b PairBatch, all []trialOutput, 
 	for i := range all {
 		every = append(every, i)
 	}
-	listeners, err := callWithin(ctx, b.Deadline, serverAgent.Worker, station.Listen, servers)
+	listeners, err := callWithin(ctx, b.Deadline, serverAgent.Worker, endpoint.Listen, servers)
 	if err != nil {
 		markFailed(every, serverAgent, err)
 		return
@@ -143,7 +143,7 @@ func (r *Remote) runTrials(ctx context.Context, b PairBatch, all []trialOutput, 
 			clients.Ends = append(clients.Ends, ends[i])
 		}
 	}
-	results, err := callWithin(ctx, b.Deadline, clientAgent.Worker, station.Dial, clients)
+	results, err := callWithin(ctx, b.Deadline, clientAgent.Worker, endpoint.Dial, clients)
 	if err != nil {
 		markFailed(ready, clientAgent, err)
 	}
@@ -151,7 +151,7 @@ func (r *Remote) runTrials(ctx context.Context, b PairBatch, all []trialOutput, 
 		all[ready[k]].client = result
 		failed[ready[k]] = result.Failure != ""
 	}
-	if results, err = callWithin(ctx, min(b.Deadline, replyGrace), serverAgent.Worker, station.Collect, failed); err != nil {
+	if results, err = callWithin(ctx, min(b.Deadline, replyGrace), serverAgent.Worker, endpoint.Collect, failed); err != nil {
 		markFailed(every, serverAgent, err)
 	}
 	for i, result := range results {
@@ -180,7 +180,7 @@ func onNode(agent *cluster.Agent, err error) error {
 }
 
 // ends returns what the two workers of a trial are to run. With a fixed first port, each rail's server gets its own.
-func (r *Remote) ends(b PairBatch, t Trial) (server, client station.End) {
+func (r *Remote) ends(b PairBatch, t Trial) (server, client endpoint.End) {
 	server, client = b.engine.ends(t, b.Duration)
 	if r.request.Port > 0 {
 		serverRail, _ := t.serverAndClient()

@@ -11,7 +11,7 @@ import (
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/format/afm"
-	"ridgeline/internal/suites/fabric/station"
+	"ridgeline/internal/suites/fabric/endpoint"
 )
 
 const (
@@ -28,7 +28,7 @@ type Site struct {
 	Unreached error
 	// Address is where its agent was reached, unless another node was reached at the same one.
 	Address netip.Addr
-	station.Survey
+	endpoint.Survey
 	// Pod is afmctl's label, or NoPod says why there is none.
 	Pod   string
 	NoPod error
@@ -66,20 +66,20 @@ func Survey(ctx context.Context, workers *cluster.Pool, hosts []string, r Reques
 
 // inspect fills in the site. A node with peers that has no usable address is asked to look up its own name.
 func (s *Site) inspect(ctx context.Context, agent *cluster.Agent, r Request, hasPeers bool) {
-	q := station.Question{Tools: r.tools()}
+	q := endpoint.SurveyRequest{Tools: r.tools()}
 	if hasPeers && (!s.Address.IsValid() || s.Address.IsLoopback()) {
 		q.Name = s.Host
 	}
 	if r.Engine != TCP {
 		q.Programs = r.programs()
 	}
-	s.Survey, s.Unreached = call(ctx, agent.Worker, station.Inspect, q)
+	s.Survey, s.Unreached = call(ctx, agent.Worker, endpoint.SurveyNode, q)
 	if s.Unreached == nil && r.PodsFromNodes() {
 		afmctl := "afmctl"
 		if r.Config != nil {
 			afmctl = r.Config.AfmctlPath
 		}
-		s.Pod, s.NoPod = call(ctx, onHost(agent), station.Pod, afmctl)
+		s.Pod, s.NoPod = call(ctx, onHost(agent), endpoint.Pod, afmctl)
 	}
 }
 
@@ -105,11 +105,11 @@ func onHost(agent *cluster.Agent) starter {
 	}
 }
 
-func (r Request) tools() station.Tools {
+func (r Request) tools() endpoint.Tools {
 	if r.Config == nil {
-		return station.Tools{}
+		return endpoint.Tools{}
 	}
-	return station.Tools{InstallDir: r.Config.InstallDir, ROCmDir: r.Config.ROCmDir}
+	return endpoint.Tools{InstallDir: r.Config.InstallDir, ROCmDir: r.Config.ROCmDir}
 }
 
 // programs returns the perftest programs that the request runs.

@@ -24,7 +24,8 @@ type linkAnalysis struct {
 func fabricFindings(run judge.Run) []record.Finding {
 	f := linkAnalysis{
 		records: run.Records,
-		ports:   map[string][]record.Device{}, tried: map[string][]string{},
+		ports:   map[string][]record.Device{},
+		tried:   map[string][]string{},
 	}
 	if run.Manifest != nil {
 		f.manifest = *run.Manifest

@@ -14,6 +14,7 @@ import (
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/results/links"
 )
 
 // symptom words what is wrong, to follow the name of what is blamed.
@@ -92,24 +93,21 @@ func againstBaseline(group *pairwise.LinkGroup, slow []*record.Record) string {
 
 // pointName names a test with its size and settings.
 func pointName(r *record.Record) string {
-	bytes, _ := r.Params.Int("bytes")
-	words := []string{r.Case, human.Bytes(float64(bytes))}
-	if qps, given := r.Params.Int("qps"); given && !record.IsLatency(r.Case) {
-		connection := "QP"
-		if strings.HasPrefix(r.Case, "tcp") {
-			connection = "stream"
-		}
-		words = append(words, human.Plural(qps, connection))
+	params := record.ParamsAs[Params](r)
+	kind := links.ParseTest(r.Case)
+	parts := []string{r.Case, human.Bytes(float64(params.Bytes))}
+	if params.QPs > 0 && !kind.IsLatency {
+		parts = append(parts, human.Plural(params.QPs, kind.Connection()))
 	}
-	if r.Params.Text("bidirectional") == "true" {
-		words = append(words, "both directions summed")
+	if params.IsBidirectional() {
+		parts = append(parts, "both directions summed")
 	}
-	labels := slices.DeleteFunc(slices.Clone(r.Labels), func(label string) bool { return strings.HasPrefix(r.Case, label+"_") })
-	return strings.Join(slices.Concat(words, labels), ", ")
+	labels := slices.DeleteFunc(slices.Clone(r.Labels), func(label string) bool { return label == kind.Transport })
+	return strings.Join(slices.Concat(parts, labels), ", ")
 }
 
 func withUnit(r *record.Record, value float64) string {
-	if record.IsLatency(r.Case) {
+	if links.ParseTest(r.Case).IsLatency {
 		return human.Number(value) + " µs"
 	}
 	return human.Number(value) + " Gbit/s"
@@ -126,7 +124,7 @@ func linkValues(records []*record.Record) (values []float64) {
 
 // route names the two ends of a link.
 func route(r *record.Record) string {
-	if record.IsLatency(r.Case) || r.Params.Text("bidirectional") == "true" {
+	if links.ParseTest(r.Case).IsLatency || r.Params.Text("bidirectional") == "true" {
 		return fmt.Sprintf("%v with %v", r.At, *r.Peer)
 	}
 	return fmt.Sprintf("%v to %v", r.At, *r.Peer)

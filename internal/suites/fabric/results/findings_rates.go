@@ -23,7 +23,7 @@ const (
 
 // isBandwidthBound reports whether the group's messages are large enough to fill a link.
 func isBandwidthBound(g *pairwise.LinkGroup) bool {
-	bytes, _ := g.Example.Params.Int("bytes")
+	bytes := record.ParamsAs[Params](g.Example).Bytes
 	return bytes >= ceilingBytes && !g.IsLatency() && g.Median() > 0
 }
 

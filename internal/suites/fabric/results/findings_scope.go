@@ -8,8 +8,10 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/results/links"
 )
 
+// portScope says how the user's flags narrowed the test of the fabric, or returns "" if they did not.
 func portScope(run judge.Run) string {
 	tested, leftOut := 0, 0
 	for _, node := range run.Inventory() {
@@ -20,7 +22,7 @@ func portScope(run judge.Run) string {
 			}
 		}
 	}
-	askedForTCP := func(value string) bool { return strings.HasPrefix(value, "tcp") }
+	askedForTCP := func(engineOrTest string) bool { return links.ParseTest(engineOrTest).OverTCP() }
 	switch {
 	case tested == 0:
 		return ""

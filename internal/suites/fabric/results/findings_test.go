@@ -136,7 +136,8 @@ func TestAPortThatDiffersFromTheFleet(t *testing.T) {
 func TestTheCommandKeepsTheWayToLogInAndQuotesNames(t *testing.T) {
 	run := judgetest.FabricRun(6, 2, true, func(a, b, rail int) float64 { return halfIf(rail == 1 && (a == 3 || b == 3)) })
 	run.Manifest = &record.Manifest{Command: []string{"ridgeline", "fabric", "--cluster", "my cluster.json", "--config=$(id).json", "--json"}}
-	want := `ridgeline fabric --cluster 'my cluster.json' --only 'n[0-3]' --config '$(id).json' --pairing all --nic mlx5_1 --test ib_write_bw --size 65536 --qps 8`
+	want := `ridgeline fabric --cluster 'my cluster.json' --only 'n[0-3]' --config '$(id).json' ` +
+		`--pairing all --nic mlx5_1 --test ib_write_bw --size 65536 --qps 8`
 	if findings := judgetest.Judge.Findings(run); !slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Reproduce == want }) {
 		t.Errorf("%+v", findings)
 	}

@@ -11,6 +11,7 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/results/links"
 )
 
 // suspectsAndPartners are the suspects and enough others for a small run to reach the same conclusion: three partners,
@@ -95,7 +96,7 @@ func (f *linkAnalysis) command(point *record.Record, places []record.Place) stri
 	}
 	c.Flag("test", point.Case)
 	c.Flag("size", point.Params.Text("bytes"))
-	if !record.IsLatency(point.Case) {
+	if !links.ParseTest(point.Case).IsLatency {
 		c.Flag("qps", point.Params.Text("qps"))
 	}
 	if seconds := point.Params.Text("seconds"); seconds != "" {

@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/judge"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/results/links"
 )
 
 // Rules judge the records.
@@ -46,7 +47,7 @@ func linkTestOf(r *record.Record) compare.LinkTest {
 	})
 	memory := cmp.Or(r.Params.Text("memory"), record.HostMemory)
 	name := fmt.Sprintf("%s %q %q %q", r.Case, r.Params.Text("bytes"), memory, labels)
-	if record.IsLatency(r.Case) {
+	if links.ParseTest(r.Case).IsLatency {
 		return compare.LinkTest{Name: name, Metric: record.LinkLatencyMetric, BothWays: true}
 	}
 	bothWays := r.Params.Text("bidirectional") == "true"

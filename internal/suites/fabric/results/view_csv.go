@@ -5,7 +5,7 @@ import (
 	"ridgeline/internal/view"
 )
 
-// fabricSheet has the records without a peer too, so that a node that was not tested is not simply absent.
+// fabricSheet lays out fabric.csv. It has the records without a peer too, so that an untested node is not simply absent.
 var fabricSheet = view.Sheet{Suite: record.Fabric, Order: 3, Columns: []view.Field{
 	view.CaseField.Named("test"),
 	view.ImplField,

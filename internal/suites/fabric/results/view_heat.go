@@ -10,55 +10,67 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
-// A heatView shades one point's links by their share of its median.
+// A heatView draws the heat maps of one point, shading each link by its speed relative to the median.
 type heatView struct {
 	fleet
 	point  *links.Screening
 	blame  *links.Blame
 	median float64
-	// standings are by port.
-	standings [][2]links.Standing
-	// edges are the least shares of chart.Usual, Low and Lower.
+	// bests are indexed by port, and then by direction.
+	bests [][2]links.PortBest
+	// edges are the lowest relative speeds of the first three shades.
 	edges [3]float64
 }
 
-func (f fleet) heatArticle(blame *links.Blame) view.Section {
+// heatSection has the heat maps of the headline point.
+func (f fleet) heatSection(blame *links.Blame) view.Section {
 	point := links.Headline(f.Screened)
 	if point == nil {
 		return view.Section{}
 	}
 	s := point.Spread()
-	v := heatView{f, point, blame, s.Median, f.Standings(point, blame), [3]float64(view.DefaultShadeEdges)}
+	v := heatView{
+		fleet:  f,
+		point:  point,
+		blame:  blame,
+		median: s.Median,
+		bests:  f.BestByPort(point, blame),
+		edges:  [3]float64(view.DefaultShadeEdges),
+	}
 	if m := f.Run.Manifest; m != nil && m.Expectations.Tolerance > 0 && 1-m.Expectations.Tolerance > v.edges[1] {
 		v.edges[0] = 1 - m.Expectations.Tolerance
 	}
 	subtitle := human.Join(", ", point.Name(), point.Buffers()) + view.Around(" [", point.Labels, "]") + "."
 	if s.Measured > 0 {
-		subtitle += " Each figure is a speed as a share of the median, " + valueWithUnit(point.Series, s.Median) + view.Around(", which is ", againstCeiling(s), "") + "."
+		subtitle += " Each figure is a speed as a share of the median, " + valueWithUnit(point.Series, s.Median) +
+			view.Around(", which is ", againstCeiling(s), "") + "."
 	}
 	if slices.ContainsFunc(v.headings(1), func(h chart.Heading) bool { return h.Marked }) {
 		subtitle += " Names in red are in the findings, or have no figure."
 	}
-	return view.Section{Title: "Heat maps", Subtitle: subtitle, Blocks: append(v.portParts(), v.nodeByNode())}
+	return view.Section{Title: "Heat maps", Subtitle: subtitle, Blocks: append(v.nodeByRail(), v.nodeByNode())}
 }
 
-func (v heatView) share(value float64) float64 { return v.point.Share(value, v.median) }
+func (v heatView) relativeSpeed(value float64) float64 { return v.point.RelativeSpeed(value, v.median) }
 
-func (v heatView) shade(value float64) chart.Shade { return view.ShadeOf(v.share(value), v.edges[:]) }
+func (v heatView) shade(value float64) chart.Shade {
+	return view.ShadeOf(v.relativeSpeed(value), v.edges[:])
+}
 
-// percent rounds down, so that a figure agrees with its shade.
+// percent formats a result's relative speed. It rounds down, so that the text agrees with the shade.
 func (v heatView) percent(value float64) string {
-	return fmt.Sprintf("%d%%", int(min(100*v.share(value)+1e-9, 1e6)))
+	return fmt.Sprintf("%d%%", int(min(100*v.relativeSpeed(value)+1e-9, 1e6)))
 }
 
 func (v heatView) legend() []chart.Swatch { return view.HeatLegend(v.edges[:]) }
 
-// headings name each run of so many nodes by its first, or by one that is blamed or has no figure, which its neighbours would hide.
-func (v heatView) headings(perBlock int) (headings []chart.Heading) {
-	for first := 0; first < len(v.Nodes); first += perBlock {
+// headings returns a heading for each group of perCell nodes. It names the first node, unless one is blamed or has no result:
+// then it names and marks that one, which its neighbours would hide.
+func (v heatView) headings(perCell int) (headings []chart.Heading) {
+	for first := 0; first < len(v.Nodes); first += perCell {
 		var marked []string
-		for i := first; i < min(first+perBlock, len(v.Nodes)); i++ {
-			if v.blame.Nodes[i] || !slices.ContainsFunc(v.Nodes[i].Ports, v.hasFigure) {
+		for i := first; i < min(first+perCell, len(v.Nodes)); i++ {
+			if v.blame.Nodes[i] || !slices.ContainsFunc(v.Nodes[i].Ports, v.hasResult) {
 				marked = append(marked, v.Nodes[i].Host)
 			}
 		}
@@ -72,8 +84,8 @@ func (v heatView) headings(perBlock int) (headings []chart.Heading) {
 	return headings
 }
 
-func (v heatView) hasFigure(port int32) bool {
-	return v.standings[port][links.Sent].Figures+v.standings[port][links.Received].Figures > 0
+func (v heatView) hasResult(port int32) bool {
+	return v.bests[port][links.Sent].Measured+v.bests[port][links.Received].Measured > 0
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

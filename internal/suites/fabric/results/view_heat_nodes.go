@@ -9,96 +9,122 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
-// A block is the links from some nodes to some others.
-type block struct {
+// A linkGroup summarises the links of one cell of the node-by-node map: those from some nodes to some others.
+type linkGroup struct {
+	// counts has the number of links of each shade.
 	counts                  [chart.Broken + 1]int
 	worst, worstBlamed      links.Link
 	worstShade, blamedShade chart.Shade
 }
 
+// nodeByNode draws each node against each other. In a large fleet a cell covers several nodes each way.
 func (v heatView) nodeByNode() view.Block {
-	perBlock := ceilDiv(len(v.Nodes), view.MaxHeatBlocks)
-	headings := v.headings(perBlock)
-	blocks, oneWay := view.Matrix[block](len(headings), len(headings)), v.point.OneWay()
+	perCell := ceilDiv(len(v.Nodes), view.MaxHeatBlocks)
+	headings := v.headings(perCell)
+	groups := view.Matrix[linkGroup](len(headings), len(headings))
+	oneWay := v.point.OneWay()
 	for l := range v.point.Links {
-		if from, to := v.Ports[l.From].Node/perBlock, v.Ports[l.To].Node/perBlock; !l.Skipped {
-			if v.add(&blocks[from][to], l); !oneWay && from != to {
-				v.add(&blocks[to][from], l)
-			}
+		if l.Skipped {
+			continue
+		}
+		from := v.Ports[l.From].Node / perCell
+		to := v.Ports[l.To].Node / perCell
+		v.addLink(&groups[from][to], l)
+		if !oneWay && from != to {
+			v.addLink(&groups[to][from], l)
 		}
 	}
-	heat := chart.Heat{Rows: headings, Columns: headings, Cells: view.Matrix[chart.Cell](len(headings), len(headings)), Legend: v.legend()}
-	for y, row := range blocks {
-		for x, b := range row {
-			if heat.Cells[y][x] = v.blockCell(b, perBlock > 1); x == y && perBlock == 1 && b.worstShade == chart.Blank {
+	heat := chart.Heat{
+		Rows:    headings,
+		Columns: headings,
+		Cells:   view.Matrix[chart.Cell](len(headings), len(headings)),
+		Legend:  v.legend(),
+	}
+	for y, row := range groups {
+		for x, group := range row {
+			heat.Cells[y][x] = v.groupCell(group, perCell > 1)
+			if x == y && perCell == 1 && group.worstShade == chart.Blank {
 				heat.Cells[y][x].Shade = chart.Void
 			}
 		}
 	}
 	note := "A cell is the worst rail between two nodes, in any round before the retests."
-	if perBlock > 1 {
-		note = fmt.Sprintf("A cell is %d nodes by %[1]d, and is coloured if any pair of them was tested. It shows its worst link that a finding names, "+
-			"or else its median link.", perBlock)
-		heat.Legend = append(heat.Legend, chart.Swatch{Cell: chart.Cell{Shade: chart.Usual, Speck: chart.Lower}, Label: "its worst link, which no finding names"})
+	if perCell > 1 {
+		note = fmt.Sprintf("A cell is %d nodes by %[1]d, and is coloured if any pair of them was tested. "+
+			"It shows its worst link that a finding names, or else its median link.", perCell)
+		heat.Legend = append(heat.Legend, chart.Swatch{
+			Cell:  chart.Cell{Shade: chart.Usual, Speck: chart.Lower},
+			Label: "its worst link, which no finding names",
+		})
 	}
 	if oneWay {
 		heat.RowTitle, heat.ColumnTitle = "sender", "receiver"
 	} else {
 		note += " A figure is of both directions, so it appears on both sides of the diagonal."
 	}
-	return view.Block{Heading: "Node by node", Note: note, Maps: []view.Chart{view.NewHeatMap("Heat map of each node against each other", heat)}}
+	heatMap := view.NewHeatMap("Heat map of each node against each other", heat)
+	return view.Block{Heading: "Node by node", Note: note, Maps: []view.Chart{heatMap}}
 }
 
-func (v heatView) add(b *block, l links.Link) {
+func (v heatView) addLink(g *linkGroup, l links.Link) {
 	shade := chart.Broken
 	if l.Measured() {
 		shade = v.shade(l.Value)
 	}
-	worse := func(other links.Link, otherShade chart.Shade) bool {
+	isWorseThan := func(other links.Link, otherShade chart.Shade) bool {
 		return shade > otherShade || shade == otherShade && v.point.SlowestFirst(l.Value, other.Value) < 0
 	}
-	if b.counts[shade]++; worse(b.worst, b.worstShade) {
-		b.worst, b.worstShade = l, shade
+	g.counts[shade]++
+	if isWorseThan(g.worst, g.worstShade) {
+		g.worst = l
+		g.worstShade = shade
 	}
-	if v.blame.Link(l) >= 0 && worse(b.worstBlamed, b.blamedShade) {
-		b.worstBlamed, b.blamedShade = l, shade
+	if v.blame.SuspectOf(l) >= 0 && isWorseThan(g.worstBlamed, g.blamedShade) {
+		g.worstBlamed = l
+		g.blamedShade = shade
 	}
 }
 
-// blockCell does not give a block of many pairs its worst link's shade: among hundreds, one has nearly always dipped by chance.
-func (v heatView) blockCell(b block, manyPairs bool) chart.Cell {
-	if b.worstShade == chart.Blank {
+// groupCell draws one pair of nodes by its worst link. Many pairs are drawn by their worst blamed link or their median, with the
+// worst as a speck: among hundreds, one has nearly always dipped by chance.
+func (v heatView) groupCell(g linkGroup, manyPairs bool) chart.Cell {
+	if g.worstShade == chart.Blank {
 		return chart.Cell{}
 	}
-	c := chart.Cell{Shade: b.worstShade, Text: "error", Tip: v.linkTip(b.worst)}
-	if b.worst.Measured() {
-		c.Text = v.percent(b.worst.Value)
-	}
+	c := chart.Cell{Shade: g.worstShade, Tip: v.linkTip(g.worst)}
 	if !manyPairs {
+		c.Text = "error"
+		if g.worst.Measured() {
+			c.Text = v.percent(g.worst.Value)
+		}
 		return c
 	}
-	c.Shade, c.Text = max(b.medianShade(), b.blamedShade), ""
-	if b.worstShade > c.Shade {
-		c.Speck = b.worstShade
+	c.Shade = max(g.medianShade(), g.blamedShade)
+	if g.worstShade > c.Shade {
+		c.Speck = g.worstShade
 	}
-	if b.blamedShade > chart.Usual && b.worstBlamed != b.worst {
-		c.Tip += "\n" + v.linkTip(b.worstBlamed)
+	if g.blamedShade > chart.Usual && g.worstBlamed != g.worst {
+		c.Tip += "\n" + v.linkTip(g.worstBlamed)
 	}
 	return c
 }
 
-func (b block) medianShade() chart.Shade {
+// medianShade returns the shade of the median link, or the worse of the middle two.
+func (g linkGroup) medianShade() chart.Shade {
 	total := 0
-	for _, count := range b.counts {
+	for _, count := range g.counts {
 		total += count
 	}
 	shade := chart.Broken
-	for seen := b.counts[shade]; 2*seen < total; seen += b.counts[shade] {
+	atLeastAsBad := g.counts[shade]
+	for 2*atLeastAsBad < total {
 		shade--
+		atLeastAsBad += g.counts[shade]
 	}
 	return shade
 }
 
+// linkTip is the tooltip of a link: its ends and its result.
 func (v heatView) linkTip(l links.Link) string {
 	outcome := "error"
 	if l.Measured() {

@@ -8,32 +8,36 @@ import (
 	"ridgeline/internal/view"
 )
 
+// page returns the fabric's sections of the HTML report, and its workbooks.
 func page(in view.Input) view.Page {
-	var articles []view.Section
+	var sections []view.Section
 	all := fleets(in)
 	books, leftOut := workbooks(all, in.Findings)
 	for _, f := range all {
 		blame := f.Blame(in.Findings)
-		for _, a := range []view.Section{
-			{Title: "Fabric", Subtitle: strings.Join(f.remarks(), " "), Blocks: f.overview()},
-			f.heatArticle(blame),
-			f.curvesArticle(blame),
-			{Title: "Measurements", Subtitle: human.Join(" ", "fabric.csv has every one.", view.Around("Labels: ", strings.Join(f.Labels, ", "), "."), strings.Join(leftOut, " ")), Blocks: f.tables(blame)},
-			{Title: "GPUs, NICs and NUMA nodes", Blocks: append(f.portMapParts(), f.blamedPorts(blame)...)},
+		labels := view.Around("Labels: ", strings.Join(f.Labels, ", "), ".")
+		tablesSubtitle := human.Join(" ", "fabric.csv has every one.", labels, strings.Join(leftOut, " "))
+		for _, section := range []view.Section{
+			{Title: "Fabric", Subtitle: strings.Join(f.caveats(), " "), Blocks: f.overview()},
+			f.heatSection(blame),
+			f.curvesSection(blame),
+			{Title: "Measurements", Subtitle: tablesSubtitle, Blocks: f.tables(blame)},
+			{Title: "GPUs, NICs and NUMA nodes", Blocks: append(f.portMapBlocks(), f.blamedPorts(blame)...)},
 		} {
-			if a.Title += f.suffix; len(a.Blocks) > 0 {
-				articles = append(articles, a)
+			if len(section.Blocks) > 0 {
+				section.Title += f.suffix
+				sections = append(sections, section)
 			}
 		}
 	}
-	return view.Page{Sections: articles, Files: books}
+	return view.Page{Sections: sections, Files: books}
 }
 
 func (f fleet) overview() []view.Block {
-	return []view.Block{{Tiles: f.headlines()}, {Heading: "Coverage", Facts: f.coverage(f.Coverage())}}
+	return []view.Block{{Tiles: f.headlines()}, {Heading: "Coverage", Facts: f.coverageFacts()}}
 }
 
-func (f fleet) portMapParts() (parts []view.Block) {
+func (f fleet) portMapBlocks() (parts []view.Block) {
 	blocks, remarks := portMap(f.Run.Inventory(), true)
 	for _, b := range blocks {
 		p := view.Block{Heading: human.Join(": ", b.hosts, b.note), Note: view.Around("", strings.Join(b.leftOut, "; "), ".")}

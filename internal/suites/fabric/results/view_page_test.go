@@ -52,7 +52,8 @@ func TestTheOrderOfAJournalChangesNoMap(t *testing.T) {
 	}
 	in := bareInput()
 	first := heatMaps(in)
-	if slices.Reverse(in.Runs[0].Records); first == "" || first != heatMaps(in) {
+	slices.Reverse(in.Runs[0].Records)
+	if first == "" || first != heatMaps(in) {
 		t.Errorf("got %s", first)
 	}
 }
@@ -62,9 +63,14 @@ func TestDamagedFabricRecordsStillRender(t *testing.T) {
 	odd := []float64{0, -1, 1e-300, 1e-14, 1e14, 1e200, math.Inf(1), math.NaN()}
 	for range 40 {
 		m := rendertest.SmallFleet()
-		m.Nodes, m.Bidirectional = 4<<(4*(random.IntN(8)/7)), random.IntN(2) == 0
+		m.Nodes = 4
+		if random.IntN(8) == 7 {
+			m.Nodes = 64
+		}
+		m.Bidirectional = random.IntN(2) == 0
 		in := m.Input()
-		run, share := &in.Runs[0], random.IntN(40)
+		run := &in.Runs[0]
+		share := random.IntN(40)
 		in.Findings = append(in.Findings, record.Finding{Kind: "path", At: []record.Place{m.Port(0, 0), {Host: m.Port(2, 0).Host}}},
 			record.Finding{Kind: "unresolved", At: []record.Place{{Host: "absent"}, {}}})
 		if share%2 == 0 {
@@ -88,12 +94,15 @@ func TestDamagedFabricRecordsStillRender(t *testing.T) {
 			case 3:
 				r.Peer = &r.At
 			case 4:
-				r.At, r.Round = record.Place{}, -1
+				r.At = record.Place{}
+				r.Round = -1
 			case 5:
 				r.Status = record.Skipped
 			}
 		}
-		in.Runs = append(in.Runs, *run)[:1+share%3/2]
+		if share%3 == 2 {
+			in.Runs = append(in.Runs, *run)
+		}
 		got := rendertest.Files(t, in)
 		all := string(got["report.html"]) + string(got["fabric.csv"]) + rendertest.Text(t, render.Style{Width: 80}, in)
 		for _, junk := range []string{"%!", "ZgotmplZ", `"NaN`, ",NaN", "NaN%", "Inf,", "Inf%"} {
@@ -106,12 +115,14 @@ func TestDamagedFabricRecordsStillRender(t *testing.T) {
 
 func TestRetestsClearTheFixedPartnerOfASlowPortOnTheMap(t *testing.T) {
 	m := rendertest.SmallFleet()
-	m.Rounds, m.Bidirectional = 1, true
+	m.Rounds = 1
+	m.Bidirectional = true
 	in := m.Input()
 	m.Bidirectional = false
 	for _, ends := range [][2]int{{0, 2}, {2, 0}} {
 		r := m.Measure(rand.New(rand.NewPCG(1, 2)), m.Tests[0], slices.Max(m.Sizes), ends[0], ends[1], 1)
-		r.Round, r.Attempt = 2, 1
+		r.Round = 2
+		r.Attempt = 1
 		in.Runs[0].Records = append(in.Runs[0].Records, r)
 	}
 	page := rendertest.Files(t, in)["report.html"]

@@ -13,15 +13,17 @@ import (
 )
 
 const (
-	mostPointRows   = 300
-	fewestSlowLinks = 5
-	mostSlowLinks   = 20
-	mostRetestLinks = 100
-	mostBlamedPorts = 40
+	maxPointRows   = 300
+	minSlowLinks   = 5
+	maxSlowLinks   = 20
+	maxRetestLinks = 100
+	maxBlamedPorts = 40
 )
 
+// tables returns those of the page's tables of measurements that have rows.
 func (f fleet) tables(blame *links.Blame) []view.Block {
-	return view.Filter([]view.Block{f.slowestLinks(blame), f.retests(), f.points()}, func(p view.Block) bool { return len(p.Table.Rows) > 0 })
+	all := []view.Block{f.slowestLinksTable(blame), f.retestsTable(), f.pointsTable()}
+	return view.Filter(all, func(b view.Block) bool { return len(b.Table.Rows) > 0 })
 }
 
 func pointCell(step *links.Step) view.Cell {
@@ -30,87 +32,131 @@ func pointCell(step *links.Step) view.Cell {
 
 var arrows = strings.NewReplacer(" <-> ", " ↔ ", " -> ", " → ")
 
-func (f fleet) points() view.Block {
+var pointColumns = []view.Column{
+	{Name: "Point"},
+	{Name: "Links", Right: true},
+	{Name: "Min", Right: true},
+	{Name: "Median", Right: true},
+	{Name: "Max", Right: true},
+	{Name: "Of ceiling", Right: true},
+	{Name: "Threshold"},
+	{Name: "Slowest link"},
+}
+
+// pointsTable has a row for each screened point.
+func (f fleet) pointsTable() view.Block {
 	var rows [][]view.Cell
-	for _, point := range f.Screened[:min(len(f.Screened), mostPointRows)] {
-		s := point.Spread()
-		row := []view.Cell{pointCell(point.Steps[0]), countCell(s)}
-		if s.Measured == 0 {
-			rows = append(rows, append(row, view.Cell{Text: "no figure", Tone: view.Bad, Under: view.Brief(f.failure(point.Steps[0].Links[0])), Prose: true, Span: 6}))
-			continue
-		}
-		var ofCeiling view.Cell
-		if s.Ceiling > 0 {
-			ofCeiling = view.Cell{Text: human.Percent(s.Median / s.Ceiling), Share: min(s.Median/s.Ceiling, 1)}
-		}
-		rows = append(rows, append(row, view.Cell{Text: linkFigure(s.Min)}, view.Cell{Text: valueWithUnit(point.Series, s.Median), Tone: view.Strong}, view.Cell{Text: linkFigure(s.Max)},
-			ofCeiling, gateCell(point.Series, s), view.Cell{Text: arrows.Replace(f.linkName(point.Series, s.Slowest))}))
+	for _, point := range f.Screened[:min(len(f.Screened), maxPointRows)] {
+		rows = append(rows, f.pointCells(point))
 	}
-	return view.Block{Heading: "Every point", Note: human.Join(" ", "All rounds together, without the retests.", view.CutNote(mostPointRows, len(f.Screened), "points")),
-		Table: view.NewTable([]view.Column{
-			{Name: "Point"}, {Name: "Links", Right: true}, {Name: "Min", Right: true}, {Name: "Median", Right: true}, {Name: "Max", Right: true},
-			{Name: "Of ceiling", Right: true}, {Name: "Threshold"}, {Name: "Slowest link"},
-		}, rows)}
+	return view.Block{
+		Heading: "Every point",
+		Note:    human.Join(" ", "All rounds together, without the retests.", view.CutNote(maxPointRows, len(f.Screened), "points")),
+		Table:   view.NewTable(pointColumns, rows),
+	}
+}
+
+// pointCells returns a row of pointColumns.
+func (f fleet) pointCells(point *links.Screening) []view.Cell {
+	s := point.Spread()
+	cells := []view.Cell{pointCell(point.Steps[0]), countCell(s)}
+	if s.Measured == 0 {
+		reason := view.Brief(f.failure(point.Steps[0].Links[0]))
+		return append(cells, view.Cell{Text: "no figure", Tone: view.Bad, Under: reason, Prose: true, Span: len(pointColumns) - len(cells)})
+	}
+	var ofCeiling view.Cell
+	if s.Ceiling > 0 {
+		ofCeiling = view.Cell{Text: human.Percent(s.Median / s.Ceiling), Share: min(s.Median/s.Ceiling, 1)}
+	}
+	return append(cells,
+		view.Cell{Text: formatResult(s.Min)},
+		view.Cell{Text: valueWithUnit(point.Series, s.Median), Tone: view.Strong},
+		view.Cell{Text: formatResult(s.Max)},
+		ofCeiling,
+		thresholdCell(point.Series, s),
+		view.Cell{Text: arrows.Replace(f.linkName(point.Series, s.Slowest))})
 }
 
 var linkColumns = []view.Column{
-	{Name: "Link"}, {Name: "Point"}, {Name: "Round", Right: true}, {Name: "Figure", Right: true}, {Name: "Of median", Right: true},
-	{Name: "Threshold"}, {Name: "Counters that rose"},
+	{Name: "Link"},
+	{Name: "Point"},
+	{Name: "Round", Right: true},
+	{Name: "Figure", Right: true},
+	{Name: "Of median", Right: true},
+	{Name: "Threshold"},
+	{Name: "Counters that rose"},
 }
 
-// linkCells leaves out a share of 0.
-func (f fleet) linkCells(step *links.Step, l links.Link, share float64) []view.Cell {
+// linkCells returns a row of linkColumns. relativeSpeed is against the point's median, or 0 where there is none.
+func (f fleet) linkCells(step *links.Step, l links.Link, relativeSpeed float64) []view.Cell {
 	r := f.Record(l)
 	name := view.Cell{Text: arrows.Replace(f.linkName(step.Series, l)), Warnings: r.Warnings[:min(len(r.Warnings), 1)]}
-	if f.Run.Manifest != nil && !l.Skipped && !slices.Contains(r.Labels, record.LabelSimulated) {
+	hasLog := f.Run.Manifest != nil && !l.Skipped && !slices.Contains(r.Labels, record.LabelSimulated)
+	if hasLog {
 		name.Under = record.LinkLog(r.At, *r.Peer)
 	}
 	cells := []view.Cell{name, pointCell(step), {Text: view.UnlessZero(step.Round, fmt.Sprint(step.Round))}}
-	counters := human.Join("; ", view.Around(r.At.Host+": ", r.Details[record.DetailCounters], ""), view.Around(r.Peer.Host+": ", r.Details[record.DetailPeerCounters], ""))
+	counters := human.Join("; ",
+		view.Around(r.At.Host+": ", r.Details[record.DetailCounters], ""),
+		view.Around(r.Peer.Host+": ", r.Details[record.DetailPeerCounters], ""))
 	if !l.Measured() {
-		failure := figureCell(l)
-		failure.Under, failure.Prose, failure.Span = view.Brief(human.Join("; ", f.failure(l), counters)), true, len(linkColumns)-len(cells)
+		failure := resultCell(l)
+		failure.Under = view.Brief(human.Join("; ", f.failure(l), counters))
+		failure.Prose = true
+		failure.Span = len(linkColumns) - len(cells)
 		return append(cells, failure)
 	}
 	var ofMedian view.Cell
-	if share > 0 {
-		ofMedian = view.Cell{Text: human.Percent(share), Share: min(share, 1)}
+	if relativeSpeed > 0 {
+		ofMedian = view.Cell{Text: human.Percent(relativeSpeed), Share: min(relativeSpeed, 1)}
 	}
-	return append(cells, view.Cell{Text: valueWithUnit(step.Series, l.Value), Tone: view.Strong}, ofMedian, linkGate(step, l), view.Cell{Text: view.Brief(counters), Prose: counters != ""})
+	return append(cells,
+		view.Cell{Text: valueWithUnit(step.Series, l.Value), Tone: view.Strong},
+		ofMedian,
+		linkThresholdCell(step, l),
+		view.Cell{Text: view.Brief(counters), Prose: counters != ""})
 }
 
-func (f fleet) slowestLinks(blame *links.Blame) view.Block {
+// slowestLinksTable lists the minSlowLinks slowest links, and more while they are below the normal range.
+func (f fleet) slowestLinksTable(blame *links.Blame) view.Block {
 	var rows [][]view.Cell
-	for i, ranked := range f.Slowest(mostSlowLinks, blame) {
-		if i >= fewestSlowLinks && ranked.Share >= view.DefaultNormalShare {
+	for i, slow := range f.Slowest(maxSlowLinks, blame) {
+		if i >= minSlowLinks && slow.RelativeSpeed >= view.DefaultNormalShare {
 			break
 		}
-		rows = append(rows, f.linkCells(ranked.Step, ranked.Link, ranked.Share))
+		rows = append(rows, f.linkCells(slow.Step, slow.Link, slow.RelativeSpeed))
 	}
-	return view.Block{Heading: "Slowest links", Table: view.NewTable(linkColumns, rows),
+	return view.Block{
+		Heading: "Slowest links",
+		Table:   view.NewTable(linkColumns, rows),
 		Note: "Each at its worst point before the retests, and one for each blamed part. One slow measurement is not a finding. " +
-			"Any log that is named is in the run's directory."}
+			"Any log that is named is in the run's directory.",
+	}
 }
 
-func (f fleet) retests() view.Block {
+// retestsTable lists the retests, each against the median of its point in screening.
+func (f fleet) retestsTable() view.Block {
 	var rows [][]view.Cell
 	count := 0
 	for _, step := range view.Filter(f.Steps, func(s *links.Step) bool { return s.Attempt > 0 }) {
-		like := slices.IndexFunc(f.Screened, func(s *links.Screening) bool { return s.Point == step.Point })
-		for _, l := range step.Links[:min(len(step.Links), mostRetestLinks-len(rows))] {
-			share := 0.0
-			if like >= 0 && f.Screened[like].Spread().Measured > 0 {
-				share = step.Share(l.Value, f.Screened[like].Spread().Median)
+		screened := slices.IndexFunc(f.Screened, func(s *links.Screening) bool { return s.Point == step.Point })
+		for _, l := range step.Links[:min(len(step.Links), maxRetestLinks-len(rows))] {
+			relativeSpeed := 0.0
+			if screened >= 0 && f.Screened[screened].Spread().Measured > 0 {
+				relativeSpeed = step.RelativeSpeed(l.Value, f.Screened[screened].Spread().Median)
 			}
-			rows = append(rows, f.linkCells(step, l, share))
+			rows = append(rows, f.linkCells(step, l, relativeSpeed))
 		}
 		count += len(step.Links)
 	}
-	return view.Block{Heading: "Retests", Table: view.NewTable(linkColumns, rows),
-		Note: human.Join(" ", "Each ran alone on its two hosts.", view.CutNote(mostRetestLinks, count, "retests"))}
+	return view.Block{
+		Heading: "Retests",
+		Table:   view.NewTable(linkColumns, rows),
+		Note:    human.Join(" ", "Each ran alone on its two hosts.", view.CutNote(maxRetestLinks, count, "retests")),
+	}
 }
 
-// blamedPorts has what a vendor needs to find them.
+// blamedPorts tabulates the ports that the findings name, with the facts that a vendor needs to find them.
 func (f fleet) blamedPorts(blame *links.Blame) []view.Block {
 	var places []record.Place
 	for _, s := range blame.Suspects {
@@ -118,15 +164,17 @@ func (f fleet) blamedPorts(blame *links.Blame) []view.Block {
 	}
 	var names []string
 	var ports []record.Device
-	for _, at := range places[:min(len(places), mostBlamedPorts)] {
+	for _, at := range places[:min(len(places), maxBlamedPorts)] {
 		if device, known := f.Run.Device(at); known && !slices.Contains(names, view.PlaceName(at)) {
-			names, ports = append(names, view.PlaceName(at)), append(ports, device)
+			names = append(names, view.PlaceName(at))
+			ports = append(ports, device)
 		}
 	}
 	if len(ports) == 0 {
 		return nil
 	}
-	columns, rows := []view.Column{{Name: "port"}}, make([][]view.Cell, len(ports))
+	columns := []view.Column{{Name: "port"}}
+	rows := make([][]view.Cell, len(ports))
 	for i, port := range ports {
 		rows[i] = []view.Cell{{Text: names[i], Tone: view.Strong, Under: port.Model}}
 	}
@@ -138,5 +186,9 @@ func (f fleet) blamedPorts(blame *links.Blame) []view.Block {
 			}
 		}
 	}
-	return []view.Block{{Heading: "Ports that the findings name", Note: view.CutNote(mostBlamedPorts, len(places), "ports"), Table: view.NewTable(columns, rows)}}
+	return []view.Block{{
+		Heading: "Ports that the findings name",
+		Note:    view.CutNote(maxBlamedPorts, len(places), "ports"),
+		Table:   view.NewTable(columns, rows),
+	}}
 }

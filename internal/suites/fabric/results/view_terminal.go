@@ -10,20 +10,35 @@ import (
 	"ridgeline/internal/view"
 )
 
-var stepColumns = []view.Column{
-	{Name: "round", Width: 5, Right: true}, {Name: "test", Width: 12}, {Name: "size", Width: 7, Right: true}, {Name: "QPs", Width: 3, Right: true}, {Name: "way", Width: 7}, {Name: "links", Width: 9, Right: true},
-	{Name: "min", Width: 6, Right: true}, {Name: "median", Width: 6, Right: true}, {Name: "max", Width: 6, Right: true}, {Name: "threshold", Width: 17}, {Name: "slowest link", Width: 0},
+// stageColumns start both of the terminal's tables. stageCells fills them.
+var stageColumns = []view.Column{
+	{Name: "round", Width: 5, Right: true},
+	{Name: "test", Width: 12},
+	{Name: "size", Width: 7, Right: true},
+	{Name: "QPs", Width: 3, Right: true},
 }
 
-var retestColumns = []view.Column{
-	{Name: "round", Width: 5, Right: true}, {Name: "test", Width: 12}, {Name: "size", Width: 7, Right: true}, {Name: "QPs", Width: 3, Right: true}, {Name: "attempt", Width: 7, Right: true},
-	{Name: "figure", Width: 6, Right: true}, {Name: "threshold", Width: 17}, {Name: "link", Width: 0},
-}
+var stepColumns = slices.Concat(stageColumns, []view.Column{
+	{Name: "way", Width: 7},
+	{Name: "links", Width: 9, Right: true},
+	{Name: "min", Width: 6, Right: true},
+	{Name: "median", Width: 6, Right: true},
+	{Name: "max", Width: 6, Right: true},
+	{Name: "threshold", Width: 17},
+	{Name: "slowest link"},
+})
 
-// A step with more retests than this gets one row.
-const mostRetestRows = 48
+var retestColumns = slices.Concat(stageColumns, []view.Column{
+	{Name: "attempt", Width: 7, Right: true},
+	{Name: "figure", Width: 6, Right: true},
+	{Name: "threshold", Width: 17},
+	{Name: "link"},
+})
 
-// A lister lists the fabric's records, a step to a row.
+// maxRetestRows bounds the retests of a step that get a row each. A step with more gets one row.
+const maxRetestRows = 48
+
+// A lister prints the fabric's records in the terminal as they arrive, a step to a row.
 type lister struct {
 	*view.Listing
 	// stages are those listed so far. It is nil until the map of ports has been printed.
@@ -34,37 +49,41 @@ type lister struct {
 func newLister(l *view.Listing) view.RowFunc {
 	t := &lister{Listing: l}
 	if l.Stored != nil {
-		t.firstAttempt = links.FirstAttempt(l.Stored)
+		t.firstAttempt = record.FirstAttempt(l.Stored)
 	}
 	return t.listRows
 }
 
+// listRows prints the fabric records at the start of records, and returns how many those are.
 func (t *lister) listRows(records []record.Record) (taken int) {
 	for taken < len(records) && records[taken].Suite == record.Fabric {
 		taken++
 	}
-	// A node that is lost in another suite is no reason for the map.
-	if t.stages == nil && !(t.Begun && records[taken-1].Case == record.Unreachable && records[0].Case == record.Unreachable) {
+	// The map of ports comes before the first row, but not because a node was lost in another suite.
+	onlyLostNodes := t.Begun && records[0].Case == record.Unreachable && records[taken-1].Case == record.Unreachable
+	if t.stages == nil && !onlyLostNodes {
 		t.stages = map[links.Stage]bool{}
-		t.portMap()
+		t.printPortMap()
 	}
 	f := fleet{Fleet: links.ReadPart(record.Run{Records: records[:taken]}, t.firstAttempt)}
 	notes := f.Notes
 	for _, step := range f.Steps {
 		before, _ := slices.BinarySearch(notes, int(step.Links[0].Index))
-		t.fabricNotes(records, notes[:before])
-		if notes = notes[before:]; step.Attempt > 0 && len(step.Links) <= mostRetestRows {
+		t.printNotes(records, notes[:before])
+		notes = notes[before:]
+		if step.Attempt > 0 && len(step.Links) <= maxRetestRows {
 			t.retestRows(f, step)
 		} else {
 			t.stepRow(f, step)
 		}
-		t.linkTroubles(f, step)
+		t.printFailures(f, step)
+		t.printWarnings(f, step)
 	}
-	t.fabricNotes(records, notes)
+	t.printNotes(records, notes)
 	return taken
 }
 
-func (t *lister) portMap() {
+func (t *lister) printPortMap() {
 	blocks, remarks := portMap(t.Inventory, false)
 	for _, b := range blocks {
 		t.Heading("Ports of " + human.Join(": ", b.hosts, b.note))
@@ -80,7 +99,7 @@ func (t *lister) portMap() {
 	}
 }
 
-// stepHeading is the same for both kinds of test, since they take turns in every round.
+// stepHeading returns the heading of a step's table. It is the same for bandwidth and latency, since they alternate in every round.
 func stepHeading(step *links.Step) string {
 	what := "Gbit/s, or mean latency in µs" + view.Around(", from ", step.Buffers(), "")
 	if step.Attempt > 0 {
@@ -89,7 +108,7 @@ func stepHeading(step *links.Step) string {
 	return what + view.Around(" [", step.Labels, "]")
 }
 
-func stepNames(step *links.Step) []view.Cell {
+func stageCells(step *links.Step) []view.Cell {
 	count := func(n int64) string {
 		if n <= 0 {
 			return ""
@@ -100,49 +119,61 @@ func stepNames(step *links.Step) []view.Cell {
 }
 
 func (t *lister) stepRow(f fleet, step *links.Step) {
-	way := "both"
+	direction := "both"
 	switch {
 	case step.Bidirectional:
-		way = "summed"
+		direction = "summed"
 	case step.OneWay() && t.stages[step.Stage] && step.Round > 0:
-		way = "reverse"
+		direction = "reverse"
 	case step.OneWay():
-		way = "one-way"
+		direction = "one-way"
 	}
 	t.stages[step.Stage] = true
 	s := links.SpreadOf(step)
-	cells := append(stepNames(step), view.Cell{Text: way}, countCell(s))
+	cells := append(stageCells(step), view.Cell{Text: direction}, countCell(s))
 	if s.Measured > 0 {
-		cells = append(cells, view.Cell{Text: linkFigure(s.Min)}, view.Cell{Text: linkFigure(s.Median), Tone: view.Strong}, view.Cell{Text: linkFigure(s.Max)},
-			gateCell(step.Series, s), view.Cell{Text: f.linkName(step.Series, s.Slowest)})
+		cells = append(cells,
+			view.Cell{Text: formatResult(s.Min)},
+			view.Cell{Text: formatResult(s.Median), Tone: view.Strong},
+			view.Cell{Text: formatResult(s.Max)},
+			thresholdCell(step.Series, s),
+			view.Cell{Text: f.linkName(step.Series, s.Slowest)})
 	}
 	t.linkRow(stepHeading(step), stepColumns, cells)
 }
 
 func (t *lister) retestRows(f fleet, step *links.Step) {
 	for _, l := range step.Links {
-		t.linkRow(stepHeading(step)+", by link", retestColumns, append(stepNames(step),
-			view.Cell{Text: fmt.Sprint(step.Attempt)}, figureCell(l), linkGate(step, l), view.Cell{Text: f.linkName(step.Series, l)}))
+		cells := append(stageCells(step),
+			view.Cell{Text: fmt.Sprint(step.Attempt)},
+			resultCell(l),
+			linkThresholdCell(step, l),
+			view.Cell{Text: f.linkName(step.Series, l)})
+		t.linkRow(stepHeading(step)+", by link", retestColumns, cells)
 	}
 }
 
-func figureCell(l links.Link) view.Cell {
-	if l.Measured() {
-		return view.Cell{Text: linkFigure(l.Value), Tone: view.Strong}
-	} else if l.Skipped {
+// resultCell shows one link's result, or that it has none.
+func resultCell(l links.Link) view.Cell {
+	switch {
+	case l.Measured():
+		return view.Cell{Text: formatResult(l.Value), Tone: view.Strong}
+	case l.Skipped:
 		return view.Cell{Text: "none", Tone: view.Caution}
 	}
 	return view.Cell{Text: "error", Tone: view.Bad}
 }
 
-func linkGate(step *links.Step, l links.Link) view.Cell {
-	return gateCell(step.Series, links.SpreadOf(&links.Step{Stage: step.Stage, Links: []links.Link{l}, Threshold: step.Threshold}))
+// linkThresholdCell is the thresholdCell of a single link.
+func linkThresholdCell(step *links.Step, l links.Link) view.Cell {
+	alone := &links.Step{Stage: step.Stage, Links: []links.Link{l}, Threshold: step.Threshold}
+	return thresholdCell(step.Series, links.SpreadOf(alone))
 }
 
-// linkRow moves the last cell, which names a link, under the row where the terminal is too narrow for it.
+// linkRow prints a row whose last column names a link. That goes under the row where the terminal is too narrow for it.
 func (t *lister) linkRow(heading string, columns []view.Column, cells []view.Cell) {
-	const usualLinkName = 34
-	last, width := len(columns)-1, usualLinkName
+	const typicalLinkNameWidth = 34
+	width := typicalLinkNameWidth
 	for _, c := range columns {
 		width += c.Width + 2
 	}
@@ -151,8 +182,10 @@ func (t *lister) linkRow(heading string, columns []view.Column, cells []view.Cel
 		t.Row(columns, cells)
 		return
 	}
+	last := len(columns) - 1
 	t.StartTable(record.Place{}, view.Entry{Heading: heading, Columns: columns[:last]})
-	if t.Row(columns, cells[:min(last, len(cells))]); len(cells) > last {
+	t.Row(columns, cells[:min(last, len(cells))])
+	if len(cells) > last {
 		t.Paragraph(view.Indent+"   ", view.Quiet, columns[last].Name+": "+cells[last].Text)
 	}
 }

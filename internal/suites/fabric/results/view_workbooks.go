@@ -7,7 +7,7 @@ import (
 	"ridgeline/internal/view"
 )
 
-// workbooks also says which are left out, and why.
+// workbooks returns the xlsx files to write, and a note for each that is left out as too large.
 func workbooks(fleets []fleet, findings []record.Finding) (files []view.File, notes []string) {
 	var indexed []*links.Fleet
 	for _, f := range fleets {

@@ -37,7 +37,7 @@ func openBook(t *testing.T, in render.Input, name string, sheets ...string) *exc
 	return book
 }
 
-// wantRows are of the first sheet, from its first row, with | between cells.
+// wantRows checks the first rows of the first sheet, written with | between cells.
 func wantRows(t *testing.T, book *excelize.File, wanted ...string) {
 	t.Helper()
 	rows, err := book.GetRows(book.GetSheetName(0))
@@ -52,21 +52,35 @@ func wantRows(t *testing.T, book *excelize.File, wanted ...string) {
 func linkRecord(test, from, to string, rail, round int, m rendertest.Metrics) record.Record {
 	device := fmt.Sprint("nic", rail)
 	return record.Record{
-		Suite: record.Fabric, Case: test, At: record.Place{Host: from, Device: device}, Peer: &record.Place{Host: to, Device: device}, Round: round,
-		Params: record.Params{"bytes": 8192, "qps": 8, "bidirectional": true, "memory": "rocm", "dmabuf": true}, Metrics: m, Status: record.OK,
+		Suite:   record.Fabric,
+		Case:    test,
+		At:      record.Place{Host: from, Device: device},
+		Peer:    &record.Place{Host: to, Device: device},
+		Round:   round,
+		Params:  record.Params{"bytes": 8192, "qps": 8, "bidirectional": true, "memory": "rocm", "dmabuf": true},
+		Metrics: m,
+		Status:  record.OK,
 	}
 }
 
 func TestBandwidthWorkbookHasCVSsCellsAndThenOurs(t *testing.T) {
 	link := func(from, to string, rail int, gbits float64) record.Record {
-		return linkRecord("ib_write_bw", from, to, rail, 1, rendertest.Metrics{record.GBits: gbits, record.MPackets: 2, record.ExpectedGBits: 180})
+		metrics := rendertest.Metrics{record.GBits: gbits, record.MPackets: 2, record.ExpectedGBits: 180}
+		return linkRecord("ib_write_bw", from, to, rail, 1, metrics)
 	}
-	broken, retest := link("c", "d", 1, 0), link("a", "b", 0, 1)
-	broken.Status, retest.Attempt = record.Error, 1
-	in := render.Input{Suites: registry.Views(), Findings: []record.Finding{{Kind: "device", At: []record.Place{broken.At}}}, Runs: []record.Run{{Records: []record.Record{
+	broken := link("c", "d", 1, 0)
+	broken.Status = record.Error
+	retest := link("a", "b", 0, 1)
+	retest.Attempt = 1
+	records := []record.Record{
 		link("a", "b", 0, 180), link("a", "b", 1, 200.126), link("c", "d", 0, 100), broken, retest,
 		{Suite: record.Fabric, Case: record.WholeDevice, At: record.Place{Host: "e"}, Status: record.Skipped},
-	}}}}
+	}
+	in := render.Input{
+		Suites:   registry.Views(),
+		Findings: []record.Finding{{Kind: "device", At: []record.Place{broken.At}}},
+		Runs:     []record.Run{{Records: records}},
+	}
 	wantRows(t, openBook(t, in, bandwidthBook, "ib_write_bw_qp_8"),
 		"ib_write_bw, 8 QPs, both directions summed, DMA-BUF on, rocm memory: BW in Gbit/s, PPS in Mpps",
 		"Node IP|Msg Size|Total||GPU 0||GPU 1||Partner|NIC|Verdict",
@@ -94,7 +108,8 @@ func TestLatencyWorkbookTakesTheMedianRound(t *testing.T) {
 
 func TestWorkbooksKeepNamesAsText(t *testing.T) {
 	m := rendertest.SmallFleet()
-	m.Prefix, m.Tests = "=1+", []string{"tcp_bw", "tcp_lat", "'[a]/*?:" + strings.Repeat("x", 40), "'[A]/*?:" + strings.Repeat("x", 41)}
+	m.Prefix = "=1+"
+	m.Tests = []string{"tcp_bw", "tcp_lat", "'[a]/*?:" + strings.Repeat("x", 40), "'[A]/*?:" + strings.Repeat("x", 41)}
 	book := openBook(t, m.Input(), bandwidthBook, "tcp_bw_qp_8", "__a_____"+strings.Repeat("x", 23), "__A_____"+strings.Repeat("x", 19)+" (2)")
 	value, _ := book.GetCellValue("tcp_bw_qp_8", "A4")
 	formula, _ := book.GetCellFormula("tcp_bw_qp_8", "A4")

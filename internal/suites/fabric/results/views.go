@@ -2,7 +2,6 @@ package results
 
 import (
 	"ridgeline/internal/record"
-	"ridgeline/internal/suites/fabric/results/links"
 	"ridgeline/internal/view"
 )
 
@@ -18,6 +17,7 @@ var Views = view.Suite{
 	Footnote:  "The fabric's ranges are from the slowest link to the fastest, and a latency is a link's mean.",
 }
 
+// caseName names a record's case for a reader.
 func caseName(r record.Record) string {
 	switch r.Case {
 	case record.WholeDevice:
@@ -30,6 +30,6 @@ func caseName(r record.Record) string {
 
 // followUps picks the retests.
 func followUps(run record.Run) func(*record.Record) bool {
-	screening := links.FirstAttempt(run.Records)
+	screening := record.FirstAttempt(run.Records)
 	return func(r *record.Record) bool { return r.Peer != nil && r.Attempt > screening }
 }

@@ -6,61 +6,68 @@ import (
 	"ridgeline/internal/record"
 )
 
-// Coverage counts only what has a figure.
+// Coverage is how much of the fabric a run measured. It counts only links that have a result.
 type Coverage struct {
-	// UntestedPorts are those of nodes that were otherwise measured.
 	UntestedNodes []string
+	// UntestedPorts are those of nodes that were otherwise measured.
 	UntestedPorts []record.Place
 	// Ports is how many were measured. LeftOut ones are no part of Fleet.Ports.
 	Ports, LeftOut int
-	// Of the Pairs of nodes, some had their bandwidth measured in each direction by itself, some in one, and some only as a sum.
-	Pairs, PossiblePairs   int
+	// Pairs is how many pairs of nodes were measured, of PossiblePairs.
+	Pairs, PossiblePairs int
+	// These count the pairs whose bandwidth was measured in each direction by itself, in one only, and only as a sum.
 	EachWay, OneWay, Sums  int
 	Rounds, Retests, Links int
-	AcrossRails            bool
+	// AcrossRails is true if any link joins two different rails.
+	AcrossRails bool
 }
 
-// How a pair of nodes was measured. Up is from the earlier node to the later.
+// Bits that say how a pair of nodes was measured. Forward is from the earlier node to the later.
 const (
-	up = 1 << iota
-	down
-	summed
-	// otherwise is a latency, or a retest, which is of too few rails to speak for the pair's directions.
-	otherwise
+	measuredForward = 1 << iota
+	measuredReverse
+	measuredSummed
+	// measuredOther is a latency, or a retest, which covers too few rails to count for the pair's directions.
+	measuredOther
 )
 
-// Coverage includes the retests.
+// Coverage counts what the run measured, retests included.
 func (f *Fleet) Coverage() Coverage {
 	c := Coverage{PossiblePairs: len(f.Nodes) * (len(f.Nodes) - 1) / 2}
-	measured, pairs, rounds := make([]bool, len(f.Ports)), map[[2]int32]uint8{}, map[int]bool{}
+	measured := make([]bool, len(f.Ports))
+	pairs := map[[2]int32]uint8{}
+	rounds := map[int]bool{}
 	for _, step := range f.Steps {
 		if step.Attempt > 0 {
 			c.Retests += len(step.Links)
 		} else if step.Round > 0 {
 			rounds[step.Round] = true
 		}
-		var last [2]int
+		var previous [2]int // a pair's rails are adjacent, so this saves most look-ups
 		for _, l := range step.Links {
 			if !l.Measured() {
 				continue
 			}
 			from, to := &f.Ports[l.From], &f.Ports[l.To]
-			measured[l.From], measured[l.To], c.Links = true, true, c.Links+1
+			measured[l.From] = true
+			measured[l.To] = true
+			c.Links++
 			c.AcrossRails = c.AcrossRails || from.Rail != to.Rail
-			if ends := [2]int{from.Node, to.Node}; ends != last && from.Node != to.Node {
-				pairs[[2]int32{int32(min(from.Node, to.Node)), int32(max(from.Node, to.Node))}] |= step.way(from.Node < to.Node)
-				last = ends
+			if nodes := [2]int{from.Node, to.Node}; nodes != previous && from.Node != to.Node {
+				pairs[unorderedPair(int32(from.Node), int32(to.Node))] |= step.directionBit(from.Node < to.Node)
+				previous = nodes
 			}
 		}
 	}
-	c.Rounds, c.Pairs = len(rounds), len(pairs)
-	for _, ways := range pairs {
+	c.Rounds = len(rounds)
+	c.Pairs = len(pairs)
+	for _, bits := range pairs {
 		switch {
-		case ways&up != 0 && ways&down != 0:
+		case bits&measuredForward != 0 && bits&measuredReverse != 0:
 			c.EachWay++
-		case ways&summed != 0:
+		case bits&measuredSummed != 0:
 			c.Sums++
-		case ways != otherwise:
+		case bits != measuredOther:
 			c.OneWay++
 		}
 	}
@@ -68,18 +75,19 @@ func (f *Fleet) Coverage() Coverage {
 	return c
 }
 
-func (s Stage) way(upwards bool) uint8 {
+func (s Stage) directionBit(forward bool) uint8 {
 	switch {
 	case s.Latency(), s.Attempt > 0:
-		return otherwise
+		return measuredOther
 	case s.Bidirectional:
-		return summed
-	case upwards:
-		return up
+		return measuredSummed
+	case forward:
+		return measuredForward
 	}
-	return down
+	return measuredReverse
 }
 
+// countPlaces counts the measured and left-out ports, and lists the untested nodes and ports.
 func (c *Coverage) countPlaces(f *Fleet, measured []bool) {
 	for _, node := range f.Nodes {
 		if !slices.ContainsFunc(node.Ports, func(port int32) bool { return measured[port] }) {

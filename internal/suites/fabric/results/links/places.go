@@ -26,42 +26,47 @@ type Port struct {
 
 const (
 	noRail = -1
-	// MostRails is more than any real node has.
-	MostRails = 64
+	// MaxRails bounds the rails that are drawn. It is more than any real node has.
+	MaxRails = 64
 )
 
-func (f *Fleet) port(at record.Place) int32 {
+// portIndex returns the place's index in f.Ports, and adds it if it is new.
+func (f *Fleet) portIndex(at record.Place) int32 {
 	index, known := f.portOf[at]
 	if !known {
 		index = int32(len(f.Ports))
-		f.portOf[at], f.Ports = index, append(f.Ports, Port{Place: at, Rail: noRail})
+		f.portOf[at] = index
+		f.Ports = append(f.Ports, Port{Place: at, Rail: noRail})
 	}
 	return index
 }
 
+// addInventory adds the ports to which the inventory gives a rail.
 func (f *Fleet) addInventory() {
 	for _, node := range f.Run.Inventory() {
 		for _, device := range node.Devices {
-			if rail, err := strconv.Atoi(device.Facts[record.FactRail]); err == nil && rail >= 0 && rail < MostRails {
-				index := f.port(record.Place{Host: node.Host, Device: device.Name})
+			if rail, err := strconv.Atoi(device.Facts[record.FactRail]); err == nil && rail >= 0 && rail < MaxRails {
+				index := f.portIndex(record.Place{Host: node.Host, Device: device.Name})
 				f.Ports[index].Rail = rail
 			}
 		}
 	}
 }
 
-// arrange gives each port its node and rail, the same in whatever order the records came.
-func (f *Fleet) arrange() {
+// assignNodesAndRails lists the nodes, and gives each port its node and rail. The order of the records makes no difference.
+func (f *Fleet) assignNodesAndRails() {
 	portsOf := map[string][]int32{}
 	for _, i := range f.Notes {
 		if host := f.Run.Records[i].At.Host; host != "" {
 			portsOf[host] = nil
 		}
 	}
-	unplaced, widest := map[string]bool{}, 0
+	unplaced := map[string]bool{} // the names of devices that have no rail yet
+	widest := 0
 	for i, port := range f.Ports {
 		portsOf[port.Host] = append(portsOf[port.Host], int32(i))
-		if widest = max(widest, len(portsOf[port.Host])); port.Rail == noRail {
+		widest = max(widest, len(portsOf[port.Host]))
+		if port.Rail == noRail {
 			unplaced[port.Device] = true
 		}
 	}
@@ -87,15 +92,15 @@ func (f *Fleet) arrange() {
 	}
 }
 
-// placePorts puts the ports that the inventory lacks after those that it has. Where the nodes share their names,
-// a port keeps the rail of its namesakes though one before it is missing.
+// placePorts sorts a node's ports by rail, and gives those that the inventory lacks the rails after the others.
+// Where all nodes use the same device names, a port takes the rail of its name, even if one before it is missing.
 func (f *Fleet) placePorts(node int, rank map[string]int, sharedNames bool) {
 	ports := f.Nodes[node].Ports
 	order := func(index int32) int {
 		if port := f.Ports[index]; port.Rail != noRail {
 			return port.Rail
 		}
-		return MostRails + rank[f.Ports[index].Device]
+		return MaxRails + rank[f.Ports[index].Device]
 	}
 	slices.SortStableFunc(ports, func(a, b int32) int { return cmp.Compare(order(a), order(b)) })
 	free := 0
@@ -104,20 +109,23 @@ func (f *Fleet) placePorts(node int, rank map[string]int, sharedNames bool) {
 		if port.Rail == noRail && sharedNames {
 			port.Rail = rank[port.Device]
 		}
-		port.Node, port.Rail = node, max(port.Rail, free)
+		port.Node = node
+		port.Rail = max(port.Rail, free)
 		free = port.Rail + 1
 	}
 	f.Rails = max(f.Rails, free)
 }
 
-// RailName is the name that a rail's ports share, or else its number.
+// RailName returns the device name that a rail's ports share, or else its number.
 func (f *Fleet) RailName(rail int) (name string) {
 	for _, port := range f.Ports {
-		if port.Rail == rail && name != "" && port.Device != name {
-			return "rail " + strconv.Itoa(rail)
-		} else if port.Rail == rail {
-			name = port.Device
+		if port.Rail != rail {
+			continue
 		}
+		if name != "" && port.Device != name {
+			return "rail " + strconv.Itoa(rail)
+		}
+		name = port.Device
 	}
 	return cmp.Or(name, "rail "+strconv.Itoa(rail))
 }

@@ -22,52 +22,59 @@ type Step struct {
 	Threshold float64
 }
 
-// usable keeps out what would overflow a sum or a ratio.
-func usable(v float64) bool { return v > 1e-15 && v < 1e15 }
+// inRange reports whether a value is positive, and cannot overflow a sum or a ratio.
+func inRange(v float64) bool { return v > 1e-15 && v < 1e15 }
 
+// add appends the link of the run's record at that index.
 func (s *Step) add(f *Fleet, r *record.Record, index int) {
-	l := Link{From: f.port(r.At), To: f.port(*r.Peer), Index: int32(index), Skipped: r.Status == record.Skipped}
-	if figure, _ := r.LinkValue(); r.Status == record.OK && usable(figure) && r.Impossible() == "" {
-		l.Value = figure
-		if ceiling := r.Metrics[record.CeilingGBits]; usable(ceiling) && !s.Latency() {
+	l := Link{From: f.portIndex(r.At), To: f.portIndex(*r.Peer), Index: int32(index), Skipped: r.Status == record.Skipped}
+	value, _ := r.LinkValue()
+	if r.Status == record.OK && inRange(value) && r.Impossible() == "" {
+		l.Value = value
+		if ceiling := r.Metrics[record.CeilingGBits]; inRange(ceiling) && !s.Latency() {
 			l.Ceiling = float32(ceiling)
 		}
 		if limit, gated := r.Threshold(); gated && math.Abs(limit) <= math.MaxFloat64 {
-			s.Threshold, l.Gated, l.Missed = limit, true, r.MissesThreshold()
+			s.Threshold = limit
+			l.Gated = true
+			l.Missed = r.MissesThreshold()
 		}
 	}
 	s.Links = append(s.Links, l)
 }
 
-// splitDirections gives the links that answer an earlier one of their round a step of their own. No field tells them apart.
+// splitDirections moves the links that reverse an earlier one of their round to a step of their own.
+// Only their order shows which they are: a record has no field for it.
 func (f *Fleet) splitDirections() {
-	heardFrom := make([]int32, len(f.Ports)) // a sender's index plus one
-	var back []Link
+	senderTo := make([]int32, len(f.Ports)) // by receiving port, the sender's index plus one
+	var reverse []Link
 	for _, step := range f.Steps {
 		if !step.OneWay() || step.Round == 0 {
 			continue
 		}
-		forth := step.Links[:0]
-		back = back[:0]
+		forward := step.Links[:0]
+		reverse = reverse[:0]
 		for _, l := range step.Links {
-			if heardFrom[l.From] == l.To+1 {
-				back = append(back, l)
+			if senderTo[l.From] == l.To+1 {
+				reverse = append(reverse, l)
 			} else {
-				forth, heardFrom[l.To] = append(forth, l), l.From+1
+				forward = append(forward, l)
+				senderTo[l.To] = l.From + 1
 			}
 		}
-		for _, l := range forth {
-			heardFrom[l.To] = 0
+		for _, l := range forward {
+			senderTo[l.To] = 0
 		}
-		if len(back) > 0 {
-			f.Steps = append(f.Steps, &Step{step.Stage, append(forth[len(forth):], back...), step.Threshold})
-			step.Links = forth
+		if len(reverse) > 0 {
+			freed := forward[len(forward):] // the rest of the same array
+			f.Steps = append(f.Steps, &Step{Stage: step.Stage, Links: append(freed, reverse...), Threshold: step.Threshold})
+			step.Links = forward
 		}
 	}
 	slices.SortFunc(f.Steps, func(a, b *Step) int { return cmp.Compare(a.Links[0].Index, b.Links[0].Index) })
 }
 
-// A Spread sums up the links of one point. Its figures are 0 unless some are Measured.
+// A Spread holds the counts and statistics of one point's links. The statistics are 0 unless some links are Measured.
 type Spread struct {
 	Measured, Failed, Skipped int
 	Min, Median, Max          float64
@@ -78,10 +85,10 @@ type Spread struct {
 	Ceiling float64
 }
 
-// Links counts those without a figure too.
+// Links returns the number of links, with or without a result.
 func (s Spread) Links() int { return s.Measured + s.Failed + s.Skipped }
 
-// SpreadOf takes steps of one point.
+// SpreadOf summarises the links of some steps, which must be of one point.
 func SpreadOf(steps ...*Step) (s Spread) {
 	count := 0
 	for _, step := range steps {
@@ -91,10 +98,13 @@ func SpreadOf(steps ...*Step) (s Spread) {
 	for _, step := range steps {
 		s.Threshold = cmp.Or(step.Threshold, s.Threshold)
 		for _, l := range step.Links {
-			if s.count(l); l.Measured() {
-				if values = append(values, l.Value); s.Measured == 1 || step.SlowestFirst(l.Value, s.Slowest.Value) < 0 {
-					s.Slowest = l
-				}
+			s.count(l)
+			if !l.Measured() {
+				continue
+			}
+			values = append(values, l.Value)
+			if s.Measured == 1 || step.SlowestFirst(l.Value, s.Slowest.Value) < 0 {
+				s.Slowest = l
 			}
 		}
 	}
@@ -134,7 +144,7 @@ func (s *Spread) count(l Link) {
 	}
 }
 
-// median sorts the values.
+// median sorts the values in place, and returns their median.
 func median(values []float64) float64 {
 	slices.Sort(values)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2

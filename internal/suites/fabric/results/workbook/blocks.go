@@ -9,100 +9,124 @@ import (
 	"ridgeline/internal/suites/fabric/results/links"
 )
 
-// A mean is also a sum.
-type mean struct {
+// A total is a running sum, with its count.
+type total struct {
 	sum   float64
 	count int
 }
 
-func (m *mean) add(v float64) { m.sum, m.count = m.sum+v, m.count+1 }
+func (t *total) add(v float64) {
+	t.sum += v
+	t.count++
+}
 
-func (m mean) value() float64 { return m.sum / float64(m.count) }
+func (t total) mean() float64 { return t.sum / float64(t.count) }
 
-// writeBlocks writes each node's sizes, and then their averages.
+// writeBlocks writes a block for each node, with a row for each message size, and then the block of cluster averages.
 func (s sheet) writeBlocks(w *writer) {
 	blame := s.fleet.Blame(s.findings)
-	typical, averages := make([][]links.Typical, len(s.points)), make([][]mean, len(s.points))
+	medians := make([][]links.PortMedian, len(s.points))
+	columnTotals := make([][]total, len(s.points))
 	for i, point := range s.points {
-		typical[i], averages[i] = s.fleet.Typicals(point), make([]mean, s.figures())
+		medians[i] = s.fleet.MedianByPort(point)
+		columnTotals[i] = make([]total, s.metricColumns())
 	}
-	cells := make([]any, s.columns())
-	block := func(name string, fill func(size int, figures []any)) {
+	row := make([]any, s.columns())
+	writeBlock := func(name string, fill func(size int, cells []any)) {
 		w.merge(1, w.rows+1, 1, len(s.points))
 		for i, point := range s.points {
-			if clear(cells); i == 0 {
-				cells[0] = styled(w.name, human.Printable(name))
+			clear(row)
+			if i == 0 {
+				row[0] = styled(w.name, human.Printable(name))
 			}
-			cells[1] = point.Bytes
-			fill(i, cells[firstFigureColumn-1:])
-			w.row(cells)
+			row[1] = point.Bytes
+			fill(i, row[firstMetricColumn-1:])
+			w.row(row)
 		}
 	}
 	for _, node := range s.fleet.Nodes {
-		block(node.Host, func(size int, figures []any) {
-			s.fillFigures(w, figures, node, typical[size], averages[size])
-			s.fillAdditions(w, figures[s.figures():], node, typical[size], blame)
+		writeBlock(node.Host, func(size int, cells []any) {
+			s.fillMetrics(w, cells, node, medians[size], columnTotals[size])
+			s.fillExtraColumns(w, cells[s.metricColumns():], node, medians[size], blame)
 		})
 	}
-	block("Cluster Avg", func(size int, figures []any) {
-		for i, average := range averages[size] {
-			if average.count > 0 {
-				figures[i] = styled(w.average, twoDecimals(average.value()))
+	writeBlock("Cluster Avg", func(size int, cells []any) {
+		for i, column := range columnTotals[size] {
+			if column.count > 0 {
+				cells[i] = styled(w.average, twoDecimals(column.mean()))
 			}
 		}
 	})
 }
 
-func (s sheet) fillFigures(w *writer, cells []any, node links.Node, typical []links.Typical, averages []mean) {
+// fillMetrics sets the cells of a node and of each of its ports at one size, and adds them to their columns' totals.
+func (s sheet) fillMetrics(w *writer, cells []any, node links.Node, medians []links.PortMedian, columnTotals []total) {
 	set := func(column int, v float64) {
 		cells[column] = twoDecimals(v)
-		averages[column].add(v)
+		columnTotals[column].add(v)
 	}
 	for i, metric := range s.metrics {
-		var whole mean
+		var nodeTotal total
 		for _, port := range node.Ports {
-			l := typical[port].Link
-			if v, known := s.fleet.Record(l).Metrics[metric]; l.Measured() && known && math.Abs(v) < 1e15 {
-				column := len(s.metrics)*(1+s.fleet.Ports[port].Rail) + i
-				whole.add(v)
-				if set(column, v); l.Missed && i == s.main {
-					cells[column] = styled(w.bad, cells[column])
-				}
+			l := medians[port].Link
+			value, known := s.fleet.Record(l).Metrics[metric]
+			inRange := math.Abs(value) < 1e15
+			if !l.Measured() || !known || !inRange {
+				continue
+			}
+			column := len(s.metrics)*(1+s.fleet.Ports[port].Rail) + i
+			nodeTotal.add(value)
+			set(column, value)
+			if l.Missed && i == s.main {
+				cells[column] = styled(w.bad, cells[column])
 			}
 		}
-		if whole.count > 0 && s.summed {
-			set(i, whole.sum)
-		} else if whole.count > 0 {
-			set(i, whole.value())
+		if nodeTotal.count == 0 {
+			continue
+		}
+		if s.summed {
+			set(i, nodeTotal.sum)
+		} else {
+			set(i, nodeTotal.mean())
 		}
 	}
 }
 
-// fillAdditions lists partners and NICs in the order of the GPUs' columns. A partner of them all is named once.
-func (s sheet) fillAdditions(w *writer, cells []any, node links.Node, typical []links.Typical, blame *links.Blame) {
+// fillExtraColumns sets a node's partners, NICs and verdict. The first two are in the order of the GPUs' columns.
+func (s sheet) fillExtraColumns(w *writer, cells []any, node links.Node, medians []links.PortMedian, blame *links.Blame) {
 	const none = "-"
-	partners, nics := slices.Repeat([]string{none}, s.fleet.Rails), slices.Repeat([]string{none}, s.fleet.Rails)
+	partners := slices.Repeat([]string{none}, s.fleet.Rails)
+	nics := slices.Repeat([]string{none}, s.fleet.Rails)
 	for _, port := range node.Ports {
-		rail, t := s.fleet.Ports[port].Rail, typical[port]
+		rail := s.fleet.Ports[port].Rail
 		if nic := s.fleet.Ports[port].Device; nic != "" {
 			nics[rail] = nic
 		}
-		if t.Tried > 0 && t.From == port {
-			partners[rail] = s.fleet.Ports[t.To].Host
-		} else if t.Tried > 0 {
-			partners[rail] = s.fleet.Ports[t.From].Host
+		median := medians[port]
+		if median.Tried == 0 {
+			continue
 		}
-	}
-	for i, names := range [][]string{partners, nics} {
-		if !slices.ContainsFunc(names, func(name string) bool { return name != names[0] }) {
-			names = names[:1]
+		partner := median.From
+		if partner == port {
+			partner = median.To
 		}
-		cells[i] = human.Printable(strings.Join(names, ", "))
+		partners[rail] = s.fleet.Ports[partner].Host
 	}
-	text, troubled := s.verdict(node, typical, blame)
-	if cells[2] = human.Printable(text); troubled {
+	cells[0] = joinUnlessEqual(partners)
+	cells[1] = joinUnlessEqual(nics)
+	text, hasProblem := s.verdict(node, medians, blame)
+	cells[2] = human.Printable(text)
+	if hasProblem {
 		cells[2] = styled(w.bad, cells[2])
 	}
+}
+
+// joinUnlessEqual lists the names, or gives just one if they are all the same.
+func joinUnlessEqual(names []string) string {
+	if !slices.ContainsFunc(names, func(name string) bool { return name != names[0] }) {
+		names = names[:1]
+	}
+	return human.Printable(strings.Join(names, ", "))
 }
 
 func twoDecimals(v float64) float64 { return math.Round(v*100) / 100 }

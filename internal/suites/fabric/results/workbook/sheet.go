@@ -17,19 +17,20 @@ type sheet struct {
 	fleet    *links.Fleet
 	points   []*links.Screening
 	findings []record.Finding
+	// namesRun adds the run's name to the title, where a workbook holds several runs.
 	namesRun bool
 }
 
 // Rows and columns count from 1.
 const (
 	firstDataRow      = 4
-	firstFigureColumn = 3
+	firstMetricColumn = 3
 )
 
-// figures counts the node's own and every GPU's.
-func (s sheet) figures() int { return len(s.metrics) * (1 + s.fleet.Rails) }
+// metricColumns counts the columns of the node's metrics and of every GPU's.
+func (s sheet) metricColumns() int { return len(s.metrics) * (1 + s.fleet.Rails) }
 
-func (s sheet) columns() int { return firstFigureColumn - 1 + s.figures() + len(additions) }
+func (s sheet) columns() int { return firstMetricColumn - 1 + s.metricColumns() + len(extraColumns) }
 
 // A writer adds rows from the top, and keeps the first error. A string stays text, whatever it starts with.
 type writer struct {
@@ -60,7 +61,7 @@ func (w *writer) merge(column, row, columns, rows int) {
 func styled(style int, value any) excelize.Cell { return excelize.Cell{StyleID: style, Value: value} }
 
 func (s sheet) write(file *excelize.File, name string, styles styles) error {
-	// The stream takes the chart with it when it is flushed.
+	// The chart is added first, because flushing the stream writes out the whole sheet.
 	averages := firstDataRow + len(s.fleet.Nodes)*len(s.points)
 	if err := file.AddChart(name, cellName(1, averages+len(s.points)+3), s.chart(name, averages)); err != nil {
 		return err
@@ -73,32 +74,42 @@ func (s sheet) write(file *excelize.File, name string, styles styles) error {
 	s.writeHeadings(w)
 	s.writeBlocks(w)
 	w.row(nil)
-	w.row([]any{choice})
+	w.row([]any{footnote})
 	return cmp.Or(w.err, stream.Flush())
 }
 
-const choice = "A GPU's figures are those of its median measurement, sent or received, in any round before the retests; of the middle two, the slower. " +
+const footnote = "A GPU's figures are those of its median measurement, sent or received, in any round before the retests; " +
+	"of the middle two, the slower. " +
 	"An empty cell was not measured, and is no part of a total or an average. fabric.csv has every measurement."
 
+// writeHeadings writes the title and the two rows of headings, and freezes them.
 func (s sheet) writeHeadings(w *writer) {
-	ours := s.columns() - len(additions) + 1
+	firstExtra := s.columns() - len(extraColumns) + 1
 	w.keep(w.stream.SetColWidth(1, 1, 22))
-	w.keep(w.stream.SetColWidth(2, ours-1, 10))
-	w.keep(w.stream.SetColWidth(ours, s.columns()-1, 32))
+	w.keep(w.stream.SetColWidth(2, firstExtra-1, 10))
+	w.keep(w.stream.SetColWidth(firstExtra, s.columns()-1, 32))
 	w.keep(w.stream.SetColWidth(s.columns(), s.columns(), 70))
-	w.keep(w.stream.SetPanes(&excelize.Panes{Freeze: true, XSplit: 2, YSplit: 3, TopLeftCell: cellName(firstFigureColumn, firstDataRow), ActivePane: "bottomRight"}))
+	w.keep(w.stream.SetPanes(&excelize.Panes{
+		Freeze:      true,
+		XSplit:      2,
+		YSplit:      3,
+		TopLeftCell: cellName(firstMetricColumn, firstDataRow),
+		ActivePane:  "bottomRight",
+	}))
 	w.row([]any{styled(w.title, s.title())}, excelize.RowOpts{Height: 48})
-	w.merge(1, 1, ours-1, 1)
+	w.merge(1, 1, firstExtra-1, 1)
 
 	var upper, lower []any
+	// add puts a heading over the named columns. With none, it is one column's and spans both rows.
 	add := func(heading string, names ...string) {
+		upper = append(upper, styled(w.heading, heading))
 		if len(names) == 0 {
-			w.merge(len(upper)+1, 2, 1, 2)
-			upper, lower = append(upper, styled(w.heading, heading)), append(lower, nil)
+			w.merge(len(upper), 2, 1, 2)
+			lower = append(lower, nil)
 			return
 		}
-		w.merge(len(upper)+1, 2, len(names), 1)
-		upper = append(append(upper, styled(w.heading, heading)), make([]any, len(names)-1)...)
+		w.merge(len(upper), 2, len(names), 1)
+		upper = append(upper, make([]any, len(names)-1)...)
 		for _, name := range names {
 			lower = append(lower, styled(w.heading, name))
 		}
@@ -113,7 +124,7 @@ func (s sheet) writeHeadings(w *writer) {
 			add(fmt.Sprint("Rail ", rail), s.names...)
 		}
 	}
-	for _, heading := range additions {
+	for _, heading := range extraColumns {
 		add(heading)
 	}
 	w.row(upper)
@@ -135,7 +146,8 @@ func (s sheet) title() string {
 	if series.Labels != "" {
 		title += " [" + series.Labels + "]"
 	}
-	if title += ": " + s.units; len(s.points[0].Steps) > 1 {
+	title += ": " + s.units
+	if len(s.points[0].Steps) > 1 {
 		title += "; each is its port's median"
 	}
 	if s.namesRun {

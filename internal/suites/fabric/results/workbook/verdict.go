@@ -10,51 +10,62 @@ import (
 	"ridgeline/internal/suites/fabric/results/links"
 )
 
-// A remark is about one port.
-type remark struct{ text, nic string }
+// A portProblem is one thing that is wrong with one port.
+type portProblem struct{ text, nic string }
 
 // verdict repeats what the findings and thresholds say of a node at one size.
-func (s sheet) verdict(node links.Node, typical []links.Typical, blame *links.Blame) (text string, troubled bool) {
+func (s sheet) verdict(node links.Node, medians []links.PortMedian, blame *links.Blame) (text string, hasProblem bool) {
 	if len(node.Ports) == 0 {
 		return "not tested", true
 	}
-	var remarks []remark
-	gated, hidden := true, 0
+	var problems []portProblem
+	allGated := true
+	hiddenByMedian := 0
 	for _, port := range node.Ports {
-		t, nic := typical[port], s.fleet.Ports[port].Device
+		median := medians[port]
+		nic := s.fleet.Ports[port].Device
 		for _, kind := range blame.KindsAt(port) {
-			remarks = append(remarks, remark{"named in a finding (" + kind + ")", nic})
+			problems = append(problems, portProblem{"named in a finding (" + kind + ")", nic})
 		}
-		switch gated = gated && t.Gated; {
-		case t.Missed:
-			remarks = append(remarks, remark{"missed the threshold", nic})
-		case t.Measured():
-			hidden += t.Misses + t.Fails
-		case t.Fails > 0:
-			remarks = append(remarks, remark{"error", nic})
+		allGated = allGated && median.Gated
+		switch {
+		case median.Missed:
+			problems = append(problems, portProblem{"missed the threshold", nic})
+		case median.Measured():
+			hiddenByMedian += median.Misses + median.Fails
+		case median.Fails > 0:
+			problems = append(problems, portProblem{"error", nic})
 		default:
-			remarks = append(remarks, remark{"not tested", nic})
+			problems = append(problems, portProblem{"not tested", nic})
 		}
 	}
 	var parts []string
-	for _, alike := range partition.By(remarks, func(r remark) string { return r.text }) {
-		var nics []string
-		for _, r := range alike {
-			nics = append(nics, cmp.Or(r.nic, "unnamed port"))
-		}
-		if len(alike) == len(node.Ports) {
-			parts = append(parts, alike[0].text)
-		} else {
-			parts = append(parts, alike[0].text+": "+strings.Join(slices.Compact(nics), ", "))
-		}
-	}
-	if troubled = len(parts) > 0; !troubled && gated {
+	switch {
+	case len(problems) > 0:
+		parts = describeProblems(problems, len(node.Ports))
+	case allGated:
 		parts = []string{"met the threshold"}
-	} else if !troubled {
+	default:
 		parts = []string{"not gated"}
 	}
-	if hidden > 0 {
-		parts = append(parts, fmt.Sprintf("other measurements that missed it or failed: %d", hidden))
+	if hiddenByMedian > 0 {
+		parts = append(parts, fmt.Sprintf("other measurements that missed it or failed: %d", hiddenByMedian))
 	}
-	return strings.Join(parts, "; "), troubled
+	return strings.Join(parts, "; "), len(problems) > 0
+}
+
+// describeProblems gives each problem once, with its NICs unless all the node's ports have it.
+func describeProblems(problems []portProblem, ports int) (parts []string) {
+	for _, group := range partition.By(problems, func(p portProblem) string { return p.text }) {
+		if len(group) == ports {
+			parts = append(parts, group[0].text)
+			continue
+		}
+		var nics []string
+		for _, p := range group {
+			nics = append(nics, cmp.Or(p.nic, "unnamed port"))
+		}
+		parts = append(parts, group[0].text+": "+strings.Join(slices.Compact(nics), ", "))
+	}
+	return parts
 }

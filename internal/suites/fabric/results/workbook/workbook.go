@@ -12,19 +12,19 @@ import (
 )
 
 const (
-	// MostCells holds CVS's shipped sweep on 256 nodes of 8 GPUs.
-	MostCells = 750_000
-	// A sheet and its chart take about as long to write as so many cells.
+	// MaxCells bounds a workbook. It allows CVS's shipped sweep on 256 nodes of 8 GPUs.
+	MaxCells = 750_000
+	// cellsPerSheet is the cost of a sheet and its chart: they take about as long to write as this many cells.
 	cellsPerSheet = 2000
 )
 
-// A Book is one file.
+// A Book is one xlsx file, with a sheet for each series.
 type Book struct {
 	Name   string
 	sheets []sheet
 }
 
-// Books has one for bandwidth and one for latency, if the fleets screened that.
+// Books returns the bandwidth workbook and the latency workbook, each only if the fleets screened such a test.
 func Books(fleets []*links.Fleet, findings []record.Finding) (books []Book) {
 	for _, l := range []*layout{&bandwidth, &latency} {
 		book := Book{Name: l.file}
@@ -46,17 +46,18 @@ func Books(fleets []*links.Fleet, findings []record.Finding) (books []Book) {
 func (b Book) TooLarge() string {
 	cells := 0
 	for _, s := range b.sheets {
-		if s.fleet.Rails > links.MostRails {
-			return fmt.Sprintf("a node has more than %d ports", links.MostRails)
+		if s.fleet.Rails > links.MaxRails {
+			return fmt.Sprintf("a node has more than %d ports", links.MaxRails)
 		}
 		cells += cellsPerSheet + (len(s.fleet.Nodes)+1)*len(s.points)*s.columns()
 	}
-	if cells > MostCells {
-		return fmt.Sprintf("it would have about %d cells, and the limit is %d", cells, MostCells)
+	if cells > MaxCells {
+		return fmt.Sprintf("it would have about %d cells, and the limit is %d", cells, MaxCells)
 	}
 	return ""
 }
 
+// Write writes the book as xlsx.
 func (b Book) Write(w io.Writer) (err error) {
 	file := xlsx.NewFile()
 	defer func() { err = errors.Join(err, file.Close()) }()

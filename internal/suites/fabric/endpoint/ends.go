@@ -1,4 +1,4 @@
-package station
+package endpoint
 
 import (
 	"context"
@@ -41,19 +41,19 @@ type serverSet struct {
 }
 
 // listen starts all the servers, and returns once each is listening or has ended.
-func (s *serverSet) listen(o Order) ([]Listener, error) {
-	s.servers = make([]*running, len(o.Ends))
-	s.deadline = o.Deadline
-	listeners := make([]Listener, len(o.Ends))
-	ports := claimPorts(o.Ends)
+func (s *serverSet) listen(request Request) ([]Listener, error) {
+	s.servers = make([]*running, len(request.Ends))
+	s.deadline = request.Deadline
+	listeners := make([]Listener, len(request.Ends))
+	ports := claimPorts(request.Ends)
 	var all sync.WaitGroup
-	for i, end := range o.Ends {
+	for i, end := range request.Ends {
 		all.Go(func() {
 			end.Port = ports[i]
 			if end.TCP != nil {
 				s.servers[i], listeners[i] = listenTCP(end)
 			} else {
-				s.servers[i], listeners[i] = listenPerftest(o, end)
+				s.servers[i], listeners[i] = listenPerftest(request, end)
 			}
 		})
 	}
@@ -62,13 +62,13 @@ func (s *serverSet) listen(o Order) ([]Listener, error) {
 }
 
 // dial runs all the clients to their end.
-func dial(o Order) ([]Result, error) {
-	return finishAll(len(o.Ends), func(i int) (*running, time.Duration, error) {
-		end := o.Ends[i]
+func dial(request Request) ([]Result, error) {
+	return finishAll(len(request.Ends), func(i int) (*running, time.Duration, error) {
+		end := request.Ends[i]
 		if end.TCP != nil {
-			return start(end, dialTCP), o.Deadline, errTimedOut
+			return start(end, dialTCP), request.Deadline, errTimedOut
 		}
-		return start(end, o.Tools.run), o.Deadline, errTimedOut
+		return start(end, request.Tools.run), request.Deadline, errTimedOut
 	}), nil
 }
 

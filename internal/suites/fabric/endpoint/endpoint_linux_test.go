@@ -1,4 +1,4 @@
-package station
+package endpoint
 
 import (
 	"fmt"
@@ -54,7 +54,7 @@ func TestServersAreAwaitedWithoutUsingUpTheirConnection(t *testing.T) {
 	blocked := end("ib_write_bw")
 	blocked.Port = taken.Addr().(*net.TCPAddr).Port
 	var s serverSet
-	listeners, _ := s.listen(Order{Deadline: time.Minute, Ends: []End{end("ib_write_bw"), end("ib_write_bw"), end("ib_send_bw"), blocked},
+	listeners, _ := s.listen(Request{Deadline: time.Minute, Ends: []End{end("ib_write_bw"), end("ib_write_bw"), end("ib_send_bw"), blocked},
 		Tools: toolsWith(t, map[string]string{"ib_write_bw": `exec '` + self + `' "$@"`, "ib_send_bw": "echo no device >&2; exit 1"})})
 	client, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", listeners[0].Port))
 	if err != nil || !listeners[1].Ready || listeners[2].Ready || listeners[3].Ready {
@@ -71,7 +71,7 @@ func TestServersAreAwaitedWithoutUsingUpTheirConnection(t *testing.T) {
 }
 
 func TestAHungToolIsEndedWithItsChildrenAndAKilledOneIsReportedAsKilled(t *testing.T) {
-	e, _ := dial(Order{Deadline: time.Second, Ends: []End{end("ib_write_bw"), end("ib_send_bw"), end("sh")},
+	e, _ := dial(Request{Deadline: time.Second, Ends: []End{end("ib_write_bw"), end("ib_send_bw"), end("sh")},
 		Tools: toolsWith(t, map[string]string{"ib_write_bw": "sleep 600 & echo $!; wait", "ib_send_bw": "kill -KILL $$"})})
 	if !e[0].TimedOut || e[0].Killed || !e[1].Killed || e[1].TimedOut || !strings.Contains(e[2].Failure, "not one of perftest's") {
 		t.Errorf("%+v", e)
@@ -87,7 +87,7 @@ func TestAToolIsBoundNearItsPortAndSeesEveryGPU(t *testing.T) {
 	allowed := inventory.Affinity()
 	bound := end("ib_write_bw")
 	bound.CPUs = []int{allowed[len(allowed)-1], 8000}
-	e, _ := dial(Order{Deadline: time.Minute, Ends: []End{bound}, Tools: toolsWith(t, map[string]string{
+	e, _ := dial(Request{Deadline: time.Minute, Ends: []End{bound}, Tools: toolsWith(t, map[string]string{
 		"ib_write_bw": `echo "${HIP_VISIBLE_DEVICES-unset} $LD_LIBRARY_PATH"; grep Cpus_allowed_list /proc/self/status`})})
 	if want := "unset /made/up/lib:/mine\nCpus_allowed_list:\t" + strconv.Itoa(bound.CPUs[0]) + "\n"; e[0].Stdout != want {
 		t.Errorf("%q, want %q", e[0].Stdout, want)
@@ -101,10 +101,10 @@ func TestTheSurveyAsksPerftestAndAMDsTool(t *testing.T) {
 	})
 	bin := t.TempDir()
 	t.Setenv("PATH", bin)
-	q := Question{Tools: tools, Programs: []string{"ib_write_bw", "ib_send_bw", "ib_read_bw"}}
+	request := SurveyRequest{Tools: tools, Programs: []string{"ib_write_bw", "ib_send_bw", "ib_read_bw"}}
 	root := rdmatest.AMD(t).Root
 	script(t, bin+"/amd-smi", `echo '[{"gpu": 0, "bdf": "`+rdmatest.GPUAddress(0)+`"}]'`)
-	s := q.survey(root, nil)
+	s := request.survey(root, nil)
 	p := s.Programs
 	probed := p["ib_write_bw"].ROCm && p["ib_write_bw"].Version == "6.25"
 	broken := strings.Contains(p["ib_send_bw"].Broken, "libamdhip64")

@@ -1,4 +1,4 @@
-package station
+package endpoint
 
 import (
 	"context"
@@ -69,12 +69,12 @@ func (t Tools) run(ctx context.Context, end End) Result {
 
 // listenPerftest starts a server, and waits until the kernel's table shows its port. Dialling it would use up its one
 // connection.
-func listenPerftest(o Order, end End) (*running, Listener) {
+func listenPerftest(request Request, end End) (*running, Listener) {
 	if end.Port == 0 || inventory.Listening("/", end.Port) {
 		return failedToStart(end, Result{Failure: "its port is taken", PortTaken: true}), Listener{Port: end.Port}
 	}
-	server := start(end, o.Tools.run)
-	overdue := time.After(o.Deadline)
+	server := start(end, request.Tools.run)
+	overdue := time.After(request.Deadline)
 	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {
 		select {
 		case <-server.done:

@@ -1,4 +1,4 @@
-package station
+package endpoint
 
 import (
 	"cmp"
@@ -30,8 +30,8 @@ const (
 	lookupTimeout = 2 * time.Second
 )
 
-// A Question says what a survey should look for.
-type Question struct {
+// A SurveyRequest says what a survey should look for.
+type SurveyRequest struct {
 	Tools Tools
 	// Programs are the perftest tools to probe. With none, GPUs are not examined either.
 	Programs []string
@@ -65,28 +65,28 @@ type Program struct {
 }
 
 // survey examines the node whose file system is at root.
-func (q Question) survey(root string, managedGPUs func() (map[string]string, error)) Survey {
+func (request SurveyRequest) survey(root string, managedGPUs func() (map[string]string, error)) Survey {
 	s := Survey{Interfaces: inventory.Interfaces(root), CPUs: inventory.Affinity(), Ports: rdma.Ports(root), Programs: map[string]Program{}}
 	_, s.Kernel = inventory.Host()
 	s.OS = runtime.GOOS
 	s.Arch = runtime.GOARCH
-	if q.Name != "" {
+	if request.Name != "" {
 		ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 		defer cancel()
-		s.Named, _ = net.DefaultResolver.LookupNetIP(ctx, "ip", q.Name) // an ssh alias has no address
+		s.Named, _ = net.DefaultResolver.LookupNetIP(ctx, "ip", request.Name) // an ssh alias has no address
 	}
-	if len(q.Programs) == 0 {
+	if len(request.Programs) == 0 {
 		return s
 	}
-	for _, tool := range q.Programs {
-		s.Programs[tool] = q.Tools.probe(tool)
+	for _, tool := range request.Programs {
+		s.Programs[tool] = request.Tools.probe(tool)
 	}
 	s.Memlock = raiseMemlock()
 	s.PeerMemory = rdma.HasPeerMemory(root)
 	s.GPUs = rdma.GPUs(root)
 	if len(s.GPUs) > 0 && len(s.Ports) > 0 {
 		if s.GPUs[0].Vendor == inventory.AMD {
-			managedGPUs = q.Tools.amdGPUs
+			managedGPUs = request.Tools.amdGPUs
 		}
 		var err error
 		if s.Managed, err = managedGPUs(); err != nil {

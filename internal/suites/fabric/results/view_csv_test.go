@@ -13,7 +13,8 @@ import (
 
 func TestFabricCSVHasEveryRecord(t *testing.T) {
 	m := rendertest.SmallFleet()
-	m.Nodes, m.Prefix = 16, `=a,"b`
+	m.Nodes = 16
+	m.Prefix = `=a,"b`
 	in := m.Input()
 	printed := rendertest.CSV(t, in)
 	rows, err := csv.NewReader(strings.NewReader(printed)).ReadAll()
@@ -26,16 +27,21 @@ func TestFabricCSVHasEveryRecord(t *testing.T) {
 }
 
 func BenchmarkAMillionFabricRecords(b *testing.B) {
-	sweep, allPairs := rendertest.LargeFleet(), rendertest.LargeFleet()
-	sweep.Tests, sweep.Sizes = []string{"ib_write_bw", "ib_send_bw", "ib_write_lat"}, nil
+	sweep := rendertest.LargeFleet()
+	sweep.Tests = []string{"ib_write_bw", "ib_send_bw", "ib_write_lat"}
+	sweep.Sizes = nil
 	for size := 2; size <= 65536; size *= 2 {
 		sweep.Sizes = append(sweep.Sizes, size)
 	}
+	allPairs := rendertest.LargeFleet()
 	allPairs.Rounds = 123
 	// Both of its workbooks are nearly as large as one may be.
 	workbooks := sweep
-	workbooks.Nodes, workbooks.Rounds = 256, 6
-	workbooks.Tests = []string{"ib_write_bw", "ib_send_bw", "ib_read_bw", "a_bw", "b_bw", "c_bw", "d_bw", "ib_write_lat", "ib_send_lat", "ib_read_lat"}
+	workbooks.Nodes = 256
+	workbooks.Rounds = 6
+	workbooks.Tests = []string{
+		"ib_write_bw", "ib_send_bw", "ib_read_bw", "a_bw", "b_bw", "c_bw", "d_bw", "ib_write_lat", "ib_send_lat", "ib_read_lat",
+	}
 	workbooks.Bidirectional = true
 	for name, m := range map[string]rendertest.Fleet{"sweep": sweep, "rounds": allPairs, "workbooks": workbooks} {
 		b.Run(name, func(b *testing.B) {

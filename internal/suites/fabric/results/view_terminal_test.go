@@ -40,10 +40,13 @@ func TestAStoredFabricRunPrintsTheRowsThatItDidLive(t *testing.T) {
 	}
 }
 
-// bareInput has only what interface.md's example has, less the devices, in no order.
+// bareInput returns shuffled records with the fewest fields that a journal may have: no devices, rounds or manifest.
 func bareInput() render.Input {
 	m := rendertest.SmallFleet()
-	m.Nodes, m.Rails, m.Tests, m.Sizes = 8, 1, m.Tests[:1], m.Sizes[1:]
+	m.Nodes = 8
+	m.Rails = 1
+	m.Tests = m.Tests[:1]
+	m.Sizes = m.Sizes[1:]
 	records := slices.Concat(m.Steps()[:6]...)
 	for i, r := range records {
 		records[i] = record.Record{Suite: r.Suite, Case: r.Case, Status: r.Status, Params: record.Params{"bytes": 65536.0},
@@ -54,7 +57,8 @@ func bareInput() render.Input {
 }
 
 func TestABareJournalHasARowForEachPoint(t *testing.T) {
-	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, bareInput()), "ib_write_bw 64 KiB one-way 24 100.0 100.0 100.0 not gated", "12 of 28 possible", "12 pairs each way")
+	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, bareInput()),
+		"ib_write_bw 64 KiB one-way 24 100.0 100.0 100.0 not gated", "12 of 28 possible", "12 pairs each way")
 }
 
 func TestAThresholdIsMetByItsEqualAndNotByAnError(t *testing.T) {
@@ -70,27 +74,31 @@ func TestAThresholdIsMetByItsEqualAndNotByAnError(t *testing.T) {
 	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, in), ">=100, 1 missed")
 }
 
-func TestTheSummarySaysWhatTheFiguresAreNot(t *testing.T) {
+func TestTheSummaryListsItsCaveats(t *testing.T) {
 	in := rendertest.SmallFleet().Input()
 	m := in.Runs[0].Manifest
-	m.Parent, m.Expectations.Ungated = "runs/monday", "verify_bw is off, so nothing is gated"
+	m.Parent = "runs/monday"
+	m.Expectations.Ungated = "verify_bw is off, so nothing is gated"
 	for _, device := range m.Inventory[3].Devices {
 		delete(device.Facts, record.FactGPU)
 	}
-	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, in), "repeats what failed in runs/monday", m.Expectations.Ungated, "on gpu4, so host memory is used", "[simulated]")
+	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, in),
+		"repeats what failed in runs/monday", m.Expectations.Ungated, "on gpu4, so host memory is used", "[simulated]")
 }
 
-func TestARetestDoesNotSpeakForAPairsDirections(t *testing.T) {
+func TestARetestDoesNotCountTowardsDirectionCoverage(t *testing.T) {
 	m := rendertest.SmallFleet()
 	m.Bidirectional = true
-	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, m.Input()), "directions 6 pairs with both summed, which can hide a one-way fault")
+	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, m.Input()),
+		"directions 6 pairs with both summed, which can hide a one-way fault")
 }
 
 func TestAFleetThatFailsThroughoutStaysShort(t *testing.T) {
 	in := rendertest.LargeFleet().Input()
 	for i := range in.Runs[0].Records {
 		r := &in.Runs[0].Records[i]
-		r.Status, r.Reason = record.Error, fmt.Sprint("reason ", i)
+		r.Status = record.Error
+		r.Reason = fmt.Sprint("reason ", i)
 		in.Findings[0].At = append(in.Findings[0].At, r.At)
 	}
 	got := rendertest.Text(t, render.Style{}, in)

@@ -10,26 +10,29 @@ import (
 	"ridgeline/internal/view"
 )
 
-// A fleet is one run's fabric.
+// A fleet is one run's fabric, as the views show it.
 type fleet struct {
 	*links.Fleet
-	// suffix tells it from the other runs, if there are any.
+	// suffix names the run in headings, where a report has several.
 	suffix string
 }
 
+// fleets indexes each run that tested the fabric.
 func fleets(in view.Input) (all []fleet) {
 	for _, run := range in.Runs {
 		if f := links.Read(run); !f.Empty() {
 			all = append(all, fleet{Fleet: f})
 		}
 	}
-	for i := 0; len(all) > 1 && i < len(all); i++ {
-		all[i].suffix = " (" + cmp.Or(all[i].Run.Name, fmt.Sprint("run ", i+1)) + ")"
+	if len(all) > 1 {
+		for i := range all {
+			all[i].suffix = " (" + cmp.Or(all[i].Run.Name, fmt.Sprint("run ", i+1)) + ")"
+		}
 	}
 	return all
 }
 
-// linkName points from the sender to the receiver, or both ways.
+// linkName joins a link's ends with an arrow, which points from the sender to the receiver, or both ways.
 func (f fleet) linkName(series links.Series, l links.Link) string {
 	arrow := " <-> "
 	if series.OneWay() {
@@ -38,7 +41,7 @@ func (f fleet) linkName(series links.Series, l links.Link) string {
 	return view.PlaceName(f.Ports[l.From].Place) + arrow + view.PlaceName(f.Ports[l.To].Place)
 }
 
-// failure says why a link has no figure.
+// failure says why a link has no result.
 func (f fleet) failure(l links.Link) string {
 	r := f.Record(l)
 	if r.Status == record.OK {
@@ -47,8 +50,8 @@ func (f fleet) failure(l links.Link) string {
 	return cmp.Or(r.Problem(), "no reason was given")
 }
 
-// linkFigure has no unit, and enough digits to tell a near miss from its threshold.
-func linkFigure(v float64) string {
+// formatResult formats a result without its unit, with enough digits to distinguish a near miss from its threshold.
+func formatResult(v float64) string {
 	switch {
 	case v >= 1e4:
 		return fmt.Sprintf("%.0f", v)
@@ -60,10 +63,10 @@ func linkFigure(v float64) string {
 	return human.Number(v)
 }
 
-func valueWithUnit(s links.Series, v float64) string { return linkFigure(v) + " " + s.Unit() }
+func valueWithUnit(s links.Series, v float64) string { return formatResult(v) + " " + s.Unit() }
 
-// gateCell gives the threshold, and how many links missed it.
-func gateCell(series links.Series, s links.Spread) view.Cell {
+// thresholdCell gives the threshold, and how many links missed it.
+func thresholdCell(series links.Series, s links.Spread) view.Cell {
 	switch {
 	case s.Measured == 0:
 		return view.Cell{}
@@ -85,7 +88,7 @@ func gateCell(series links.Series, s links.Spread) view.Cell {
 	return view.Cell{Text: limit + ", met", Tone: view.Good}
 }
 
-// countCell shows how many links have a figure, out of how many if some have none.
+// countCell shows how many links have a result, out of how many if some have none.
 func countCell(s links.Spread) view.Cell {
 	if s.Measured < s.Links() {
 		return view.Cell{Text: fmt.Sprintf("%d/%d", s.Measured, s.Links()), Tone: view.Caution}

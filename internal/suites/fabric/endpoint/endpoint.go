@@ -1,6 +1,6 @@
-// Package station is the fabric suite's worker: it surveys a node, and runs one end of each rail's test.
+// Package endpoint is the fabric suite's worker: it surveys a node, and runs one end of each rail's test.
 // It decides nothing, and can start only perftest's tools, amd-smi and afmctl.
-package station
+package endpoint
 
 import (
 	"time"
@@ -13,17 +13,17 @@ import (
 
 // A test is three requests: Listen to the server's node, Dial to the client's, and Collect to the server's again.
 const (
-	Listen  cluster.Method[Order, []Listener] = "fabric.listen"
-	Dial    cluster.Method[Order, []Result]   = "fabric.dial"
-	Collect cluster.Method[[]bool, []Result]  = "fabric.collect" // takes whether each rail's client failed
+	Listen  cluster.Method[Request, []Listener] = "fabric.listen"
+	Dial    cluster.Method[Request, []Result]   = "fabric.dial"
+	Collect cluster.Method[[]bool, []Result]    = "fabric.collect" // takes whether each rail's client failed
 
-	Inspect cluster.Method[Question, Survey] = "fabric.survey"
+	SurveyNode cluster.Method[SurveyRequest, Survey] = "fabric.survey"
 	// Pod takes afmctl's path, and gives the node's label.
 	Pod cluster.Method[string, string] = "fabric.pod"
 )
 
-// An Order asks a node to run its ends of the rails that are tested together.
-type Order struct {
+// A Request asks a node to run its ends of the rails that are tested together.
+type Request struct {
 	Tools Tools
 	Ends  []End
 	// Deadline bounds a server's start, and then each process's run.
@@ -74,6 +74,6 @@ func Serve(handlers cluster.Handlers, managedGPUs func() (map[string]string, err
 	Listen.Handle(handlers, s.listen)
 	Dial.Handle(handlers, dial)
 	Collect.Handle(handlers, s.collect)
-	Inspect.Handle(handlers, func(q Question) (Survey, error) { return q.survey("/", managedGPUs), nil })
+	SurveyNode.Handle(handlers, func(request SurveyRequest) (Survey, error) { return request.survey("/", managedGPUs), nil })
 	Pod.Handle(handlers, podLabel)
 }
