@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,14 +14,6 @@ import (
 
 // TypeNames is in the order of device.DTypes.
 var TypeNames = []string{"int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "float", "double", "bfloat16", "f8e4m3", "f8e5m2"}
-
-// TypeName leaves a name that it does not know as it is.
-func TypeName(dtype device.DType) string {
-	if i := slices.Index(device.DTypes, dtype); i >= 0 {
-		return TypeNames[i]
-	}
-	return string(dtype)
-}
 
 // ParseType takes nccl-tests' names, and ours.
 func ParseType(name string) (device.DType, error) {

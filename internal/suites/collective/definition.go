@@ -19,7 +19,7 @@ var Definition = suite.Definition{
 
 // planPreset plans the suite's part of `run` on one set of devices.
 func planPreset(run suite.RunState, sites []suite.Site, devices suite.DeviceSet) (suite.Setup, error) {
-	request := Everyday(devices.Kind, run.Preset == suite.Quick)
+	request := PresetRequest(devices.Kind, run.Preset == suite.Quick)
 	request.GPUs = devices.GPUs
 	request.Seed = run.Seed
 	request.Interface = run.Interface
@@ -33,7 +33,7 @@ func planWithNarrowing(run suite.RunState, request Request, sites []suite.Site, 
 		return suite.Setup{}, err
 	}
 	narrowing := cases.Narrowing(sites, func(stored []record.Record, wholeGroup *record.Record) (bool, float64) {
-		if bytes, _ := wholeGroup.Params.Int("bytes"); bytes < minBytes {
+		if record.ParamsAs[results.Params](wholeGroup).Bytes < minBytes {
 			return false, 0
 		}
 		return run.Judge.SlowCollective(run.Snapshot(stored), wholeGroup)

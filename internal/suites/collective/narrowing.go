@@ -160,8 +160,10 @@ func (c narrowingRound) annotate(r record.Record, group []*rank) record.Record {
 	for _, groupRank := range group {
 		hosts = append(hosts, groupRank.At().Host)
 	}
+	params := c.job.params(c.call, group)
+	params.Group = new(group[0].Group)
+	r.Params = record.ParamsOf(params)
 	r.Round = c.number
-	r.Params["group"] = group[0].Group
 	r.Details[record.DetailHosts] = hostlist.Compress(slices.Compact(hosts))
 	r.Details[record.DetailCommand] = c.job.placementFlags(len(group))
 	return r

@@ -15,7 +15,7 @@ import (
 
 func TestOnlyASlowGroupIsRunAgainInPairs(t *testing.T) {
 	sites := placementtest.CPUSites(t, 4)
-	request := Everyday(device.CPU, true)
+	request := PresetRequest(device.CPU, true)
 	request.Sweep = Sweep{Min: 4096, Max: 4096}
 	plan, err := NewPlan(request, sites)
 	if err != nil {

@@ -8,41 +8,59 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suites/collective/results"
 )
 
 // record returns the record of a call in one group, with its params and labels and no metrics.
 func (j *job) record(call device.Collective, group []*rank, status record.Status, reason string) record.Record {
-	n := len(group)
-	r := record.Record{
-		Schema: record.Schema, Suite: record.Collective, Case: string(call.Operation), Impl: "nccl", At: group[0].At(),
-		Metrics: map[string]float64{}, Status: status, Reason: reason, Labels: j.labels(group),
-		Params: record.Params{
-			"ranks": n, "nodes": placement.Distinct(group, placement.ByNode), "bytes": call.Size(n), "count": call.Count(n),
-			"dtype": string(call.DType), "op": cmp.Or(string(call.Reduction), "none"), "in_place": call.InPlace,
-		},
+	impl := "nccl"
+	if j.Class == device.ClassCPU {
+		impl = device.CPU
+	}
+	return record.Record{
+		Schema:  record.Schema,
+		Suite:   record.Collective,
+		Case:    string(call.Operation),
+		Impl:    impl,
+		At:      group[0].At(),
+		Status:  status,
+		Reason:  reason,
+		Labels:  j.labels(group),
+		Params:  record.ParamsOf(j.params(call, group)),
+		Metrics: map[string]float64{},
 		Details: map[string]string{record.DetailCommand: j.placementFlags(len(j.Ranks))},
 	}
+}
+
+func (j *job) params(call device.Collective, group []*rank) results.Params {
+	params := results.Params{
+		Ranks:         len(group),
+		Nodes:         placement.Distinct(group, placement.ByNode),
+		Bytes:         call.Size(len(group)),
+		Count:         call.Count(len(group)),
+		DType:         string(call.DType),
+		Op:            cmp.Or(string(call.Reduction), results.NoReduction),
+		InPlace:       call.InPlace,
+		Split:         j.request.Split,
+		GraphLaunches: j.request.Replays,
+		Average:       averageNames[j.request.Average],
+	}
 	if j.Class == device.ClassCPU {
-		r.Impl = device.CPU
-		r.Params["transport"] = j.Transport(group)
+		params.Transport = j.Transport(group)
 	} else {
-		r.Params["gpus_per_process"] = j.ranksPerProcess()
+		params.GPUsPerProcess = j.ranksPerProcess()
 	}
 	if call.Operation.Rooted() {
-		r.Params["root"] = call.Root
+		params.Root = new(call.Root)
 	}
 	if j.request.Split != "" {
-		r.Params["split"] = j.request.Split
-		r.Params["group"] = group[0].Group
+		params.Group = new(group[0].Group)
 	}
-	if j.request.Replays > 0 {
-		r.Params["graph"] = j.request.Replays
-	}
-	if j.request.Average != Longest {
-		r.Params["average"] = []string{"rank0", "mean", "min"}[j.request.Average]
-	}
-	return r
+	return params
 }
+
+// averageNames are the values of the param "average". The default, Longest, has none.
+var averageNames = map[Average]string{OfRankZero: "rank0", Mean: "mean", Shortest: "min"}
 
 func (j *job) labels(group []*rank) []string {
 	labels := j.Labels(group, j.TransportInfo)

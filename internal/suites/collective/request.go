@@ -85,8 +85,8 @@ func NewRequest(operations ...device.Operation) Request {
 	}
 }
 
-// Everyday returns the request that `ridgeline run` makes, on one kind of device.
-func Everyday(kind string, quick bool) Request {
+// PresetRequest returns the request that `ridgeline run` makes, on one kind of device.
+func PresetRequest(kind string, quick bool) Request {
 	r := NewRequest(device.AllReduce, device.AllToAll)
 	r.Kind = kind
 	r.Optional = true

@@ -3,6 +3,7 @@ package collective
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -13,6 +14,7 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suites/collective/results"
 )
 
 // resultRecord returns a group's record of a call. It has a time only if the result was right, and a bandwidth only if bytes
@@ -27,18 +29,19 @@ func (j *job) resultRecord(call device.Collective, group []*rank, rankResults []
 		return r
 	}
 	time := suite.SetTime(r, measure.Series{Seconds: j.request.Average.combine(group, rankResults)})
-	r.Metrics[record.TimeMeanUS] = measure.Median(Mean.combine(group, rankResults)) * 1e6
-	r.Metrics[record.Calls] = float64(rankResults[group[0].ID].Calls)
+	metrics := results.Metrics{
+		TimeMeanUS:     measure.Median(Mean.combine(group, rankResults)) * 1e6,
+		CallsPerSample: int64(rankResults[group[0].ID].Calls),
+	}
 	if bytes := call.Size(len(group)); len(group) > 1 && bytes > 0 {
-		rate := float64(bytes) / time.Median / 1e9
-		factor := call.Operation.BusFactor(len(group))
-		r.Metrics[record.AlgBW] = rate
-		r.Metrics[record.BusBW] = rate * factor
-		r.Metrics[record.BusFactor] = factor
+		metrics.AlgBW = float64(bytes) / time.Median / 1e9
+		metrics.BusFactor = call.Operation.BusFactor(len(group))
+		metrics.BusBW = metrics.AlgBW * metrics.BusFactor
 		if least, given := j.request.MinBusBW[call.Bytes]; given {
-			r.Metrics[record.ExpectedBusBW] = least
+			metrics.ExpectedBusBW = &least
 		}
 	}
+	maps.Copy(r.Metrics, record.MetricsOf(metrics))
 	return r
 }
 

@@ -19,7 +19,7 @@ var Definition = suite.Definition{
 
 // planPreset plans the suite's part of `run` on one set of devices.
 func planPreset(run suite.RunState, sites []suite.Site, devices suite.DeviceSet) (suite.Setup, error) {
-	request := Everyday(devices.Kind, run.Preset == suite.Quick)
+	request := PresetRequest(devices.Kind, run.Preset == suite.Quick)
 	request.GPUs = devices.GPUs
 	request.Seed = run.Seed
 	request.Timeout = run.Timeout

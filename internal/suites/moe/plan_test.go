@@ -121,7 +121,7 @@ func TestJobsAndTheirTransports(t *testing.T) {
 			r.Kind = device.CUDA
 			r.GPUs = []string{"cuda:1"}
 		}, sites: overPCIe, want: "64/1:ipc"},
-		"part of run": {change: func(r *Request) { *r = Everyday(device.CUDA, false) }, sites: fleet(4, 8), want: "256/32:ipc+nccl"},
+		"part of run": {change: func(r *Request) { *r = PresetRequest(device.CUDA, false) }, sites: fleet(4, 8), want: "256/32:ipc+nccl"},
 	} {
 		r := NewRequest()
 		c.change(&r)
@@ -133,7 +133,7 @@ func TestJobsAndTheirTransports(t *testing.T) {
 
 func TestAQuickRunStartsNCCLOnlyForInterNodeRanks(t *testing.T) {
 	for nodes, wantsNCCL := range map[int]bool{1: false, 2: true} {
-		unavailable := mustPlan(t, Everyday(device.CUDA, true), fleet(nodes, 8)).cases[0].job.unavailable
+		unavailable := mustPlan(t, PresetRequest(device.CUDA, true), fleet(nodes, 8)).cases[0].job.unavailable
 		if (unavailable[device.DenseNCCL] == nil) != wantsNCCL || unavailable[device.DenseNVSHMEM] == nil {
 			t.Errorf("%d nodes: %v", nodes, unavailable)
 		}
@@ -191,7 +191,7 @@ func TestARunInWhichNoSizeFitsIsIncomplete(t *testing.T) {
 	for free, someFit := range map[int64]bool{1e6: false, 210e6: true} {
 		sites := fleet(1, 0)
 		sites[0].CPU.FreeBytes = free
-		p := mustPlan(t, Everyday(device.CPU, false), sites)
+		p := mustPlan(t, PresetRequest(device.CPU, false), sites)
 		if why := p.Notes[len(p.Notes)-1]; errors.As(why, new(*device.UnavailableError)) != someFit || len(p.cases) > 0 != someFit {
 			t.Errorf("with %d bytes free, %d cases: %v", free, len(p.cases), p.Notes)
 		}

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suites/moe/results"
 )
 
 // record returns the record of one output (dispatch, combine, or a baseline), with its params and its logical bytes.
@@ -23,35 +24,7 @@ func (c *Case) record(output string, status record.Status, reason string) record
 		Reason:  reason,
 		Labels:  j.Labels(j.Ranks, j.TransportInfo),
 		Details: map[string]string{record.DetailCommand: j.placementFlags()},
-		Params: record.Params{
-			record.ParamRanks:       w.Ranks,
-			record.ParamDP:          w.DP,
-			record.ParamNodes:       j.Hosts,
-			record.ParamTransport:   j.transport(),
-			record.ParamExperts:     w.Experts,
-			record.ParamTopK:        w.TopK,
-			record.ParamHidden:      w.Hidden,
-			record.ParamTokens:      w.Tokens,
-			record.ParamInDType:     string(w.In),
-			record.ParamExpertDType: string(w.Expert),
-			record.ParamOutDType:    string(w.Out),
-			record.ParamRouting:     w.Routing,
-		},
-	}
-	if c.model != "" {
-		r.Params[record.ParamModel] = c.model
-	}
-	if j.request.Capacity != 0 {
-		r.Params[record.ParamCapacity] = j.request.Capacity
-	}
-	if w.MaxNodes != 0 {
-		r.Params[record.ParamMaxNodes] = w.MaxNodes
-	}
-	if j.request.Graph {
-		r.Params[record.ParamGraph] = true
-	}
-	if j.request.NodeRanks != 0 {
-		r.Params[record.ParamNodeRanks] = j.request.NodeRanks
+		Params:  record.ParamsOf(c.params()),
 	}
 	var bytes int64
 	switch output {
@@ -65,11 +38,34 @@ func (c *Case) record(output string, status record.Status, reason string) record
 		bytes = w.denseBytes()
 	}
 	sparse := r.Case != record.AllToAll
-	r.Metrics = map[string]float64{record.Bytes: float64(bytes)}
+	r.Metrics = record.MetricsOf(results.Metrics{Bytes: bytes})
 	if output == device.DenseNCCL || sparse && j.hasInterNodeRanks() {
 		placement.DescribeTransport(r.Details, j.Ranks, j.TransportInfo)
 	}
 	return r
+}
+
+func (c *Case) params() results.Params {
+	j, w := c.job, c.workload
+	return results.Params{
+		Ranks:       w.Ranks,
+		DP:          w.DP,
+		Nodes:       j.Hosts,
+		Transport:   j.transport(),
+		Experts:     w.Experts,
+		TopK:        w.TopK,
+		Hidden:      w.Hidden,
+		Tokens:      w.Tokens,
+		InDType:     string(w.In),
+		ExpertDType: string(w.Expert),
+		OutDType:    string(w.Out),
+		Routing:     w.Routing,
+		Model:       c.model,
+		Capacity:    j.request.Capacity,
+		MaxNodes:    w.MaxNodes,
+		Graph:       j.request.Graph,
+		NodeRanks:   j.request.NodeRanks,
+	}
 }
 
 // placementFlags returns the flags that, with --ep, would place the ranks as they are here, given the same hosts.

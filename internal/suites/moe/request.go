@@ -89,8 +89,8 @@ func NewRequest() Request {
 	}
 }
 
-// Everyday returns the request that `ridgeline run` makes, on one kind of device.
-func Everyday(kind string, quick bool) Request {
+// PresetRequest returns the request that `ridgeline run` makes, on one kind of device.
+func PresetRequest(kind string, quick bool) Request {
 	r := NewRequest()
 	r.Kind = kind
 	r.Optional = true

@@ -3,6 +3,7 @@ package moe
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -12,6 +13,7 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suites/moe/results"
 )
 
 // failedToOpen wraps the error of a baseline that should have run: its library had started, and its buffers should have fitted.
@@ -61,9 +63,11 @@ func (c *Case) resultRecords(s *caseRun, samples map[string]measure.Calls, skipp
 		records = append(records, r)
 	}
 	if dispatch.Status == record.OK {
-		dispatch.Metrics[record.RankImbalance] = c.routeStats.rankImbalance
-		dispatch.Metrics[record.ExpertImbalance] = c.routeStats.expertImbalance
-		dispatch.Metrics[record.StagingBytes] = float64(s.peak.StagingBytes)
+		maps.Copy(dispatch.Metrics, record.MetricsOf(results.DispatchMetrics{
+			RankImbalance:   c.routeStats.rankImbalance,
+			ExpertImbalance: c.routeStats.expertImbalance,
+			StagingBytes:    s.peak.StagingBytes,
+		}))
 		if fastest != "" {
 			measure.Speedup(samples[record.Dispatch].Turns, samples[fastest].Turns).Store(dispatch.Metrics, record.SpeedupOverDense, 1)
 			dispatch.Details[record.DetailAgainst] = fastest
@@ -74,9 +78,8 @@ func (c *Case) resultRecords(s *caseRun, samples map[string]measure.Calls, skipp
 
 func setTraffic(r record.Record, wire device.WireCounts, peerBytes int64) {
 	if r.Status == record.OK {
-		r.Metrics[record.WireMessages] = float64(wire.Messages)
-		r.Metrics[record.WireBytes] = float64(wire.Bytes)
-		r.Metrics[record.PeerBytes] = float64(peerBytes)
+		traffic := results.TrafficMetrics{WireMessages: wire.Messages, WireBytes: wire.Bytes, PeerBytes: peerBytes}
+		maps.Copy(r.Metrics, record.MetricsOf(traffic))
 	}
 }
 
@@ -93,12 +96,14 @@ func (c *Case) timedRecord(s *caseRun, output string, samples map[string]measure
 	}
 	r := c.record(output, record.OK, "")
 	calls := samples[output]
-	suite.SetRate(r, record.Bytes, record.GBytes, r.Metrics[record.Bytes], suite.SetTime(r, calls.Series))
-	r.Metrics[record.TimeStdevUS] = stat.StdDev(calls.Seconds, nil) * 1e6
-	r.Details[record.DetailCache] = "hot"
+	metrics := record.MetricsAs[results.Metrics](&r)
+	metrics.TimeStdevUS = new(stat.StdDev(calls.Seconds, nil) * 1e6)
 	if tail, known := calls.Tail(); known {
-		r.Metrics[record.TimeP99US] = tail * 1e6
+		metrics.TimeP99US = new(tail * 1e6)
 	}
+	r.Metrics = record.MetricsOf(metrics)
+	suite.SetRate(r, record.Bytes, record.GBytes, float64(metrics.Bytes), suite.SetTime(r, calls.Series))
+	r.Details[record.DetailCache] = "hot"
 	return r
 }
 

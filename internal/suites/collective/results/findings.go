@@ -40,6 +40,6 @@ var socketsOnRDMA = judge.Rule{
 		"logs/workers.log has NCCL's own reasons.",
 }
 
-func isUnchecked(r record.Record) bool {
-	return r.Suite == record.Collective && r.Status == record.OK && slices.Contains(r.Labels, record.LabelUnverified)
+func isUnverifiedCall(r record.Record) bool {
+	return r.Suite == record.Collective && r.Status == record.OK && isUnverified(r)
 }

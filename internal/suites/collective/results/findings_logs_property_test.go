@@ -178,7 +178,9 @@ func TestTheNamesAndOrderOfPairsChangeNothing(t *testing.T) {
 				return fmt.Sprint(f.Class(), f.Kind, hosts)
 			})))
 		}
-		if first, second := outcome(random.Perm(fleet.nodes)), outcome(random.Perm(fleet.nodes)); !slices.Equal(first, second) {
+		first := outcome(random.Perm(fleet.nodes))
+		second := outcome(random.Perm(fleet.nodes))
+		if !slices.Equal(first, second) {
 			t.Fatalf("%+v: %q, and then %q", fleet, first, second)
 		}
 	}

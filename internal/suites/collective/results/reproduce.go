@@ -26,13 +26,14 @@ func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
 			c.Text += fmt.Sprintf(" --min-busbw %d=%g", bytes, least)
 		}
 	}
-	c.Flag("datatype", r.Params.Text("dtype"))
-	if r.Params.Text("op") != "none" {
-		c.Flag("op", r.Params.Text("op"))
+	params := record.ParamsAs[Params](&r)
+	c.Flag("datatype", params.DType)
+	if params.Op != NoReduction {
+		c.Flag("op", params.Op)
 	}
 	c.Flag("root", r.Params.Text("root"))
-	c.Flag("split", r.Params.Text("split"))
-	c.Flag("average", map[string]string{"rank0": "0", "mean": "1", "min": "2"}[r.Params.Text("average")])
+	c.Flag("split", params.Split)
+	c.Flag("average", averageFlagValues[params.Average])
 	c.Flag("cudagraph", r.Params.Text("graph"))
 	if part := r.Details[record.DetailHosts]; part != "" {
 		c.Hosts(run.Manifest, part)
@@ -41,6 +42,9 @@ func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
 	}
 	c.CopyFlags(run.Manifest, "ssh-config", "agent-binary", "env", "interface")
 }
+
+// averageFlagValues maps Params.Average to the number that --average takes.
+var averageFlagValues = map[string]string{"rank0": "0", "mean": "1", "min": "2"}
 
 // reproduceOnWholeGroup takes the record of a part of a collective. By itself, the part would have no peers to be slower than.
 func reproduceOnWholeGroup(run judge.Run, part record.Record) string {
@@ -54,7 +58,7 @@ var ranksFlag = regexp.MustCompile(` --ranks \d+`)
 // describeCase names a record's call in a few words.
 func describeCase(r record.Record) string {
 	name := judge.DescribeCase(r)
-	if r.Params.Text("in_place") == "true" {
+	if isInPlace(r) {
 		name = judge.DescribeParams(r, r.Case+" in place", "dtype", "bytes")
 	}
 	if group := r.Params.Text("group"); group != "" {

@@ -23,7 +23,7 @@ var Rules = judge.Suite{
 	},
 	Describe:        describeCase,
 	Reproduce:       addReproduceFlags,
-	HasBaseline:     func(r *record.Record) bool { return r.Round == 0 && r.Params.Text("in_place") != "true" },
+	HasBaseline:     func(r *record.Record) bool { return r.Round == 0 && !isInPlace(*r) },
 	SweepParams:     []string{"bytes", "count", record.ParamTokens},
 	RetestBaselines: retestBaselines,
 	NeedsNarrowing:  needsNarrowing,
@@ -52,7 +52,7 @@ func retestBaselines(run judge.Run) []record.Baseline {
 
 // unverifiedScope says whether some results were not verified.
 func unverifiedScope(run judge.Run) string {
-	if slices.ContainsFunc(run.Records, isUnchecked) {
+	if slices.ContainsFunc(run.Records, isUnverifiedCall) {
 		return "results not verified"
 	}
 	return ""

@@ -5,7 +5,8 @@ import (
 	"ridgeline/internal/view"
 )
 
-var collectiveSheet = view.Sheet{Suite: record.Collective, Order: 2, Takes: func(r record.Record) bool { return r.Case != record.WholeDevice }, Columns: []view.Field{
+// sheet has the columns of collective.csv.
+var sheet = view.Sheet{Suite: record.Collective, Order: 2, Takes: isCall, Columns: []view.Field{
 	view.CaseField.Named("operation"),
 	view.ImplField,
 	view.ParamField("ranks"),

@@ -11,72 +11,94 @@ import (
 	"ridgeline/internal/view"
 )
 
-// IsNarrowing is true of a call on a part of a slow group, made to find what slows it.
-func IsNarrowing(r record.Record) bool {
-	return r.Suite == record.Collective && r.Round > 0 && r.Details[record.DetailHosts] != "" && !r.Imported()
-}
+// These bound the groups that are listed for each round of narrowing.
+const (
+	maxGroupsOnTerminal = 4
+	maxGroupsOnPage     = 8
+)
 
 var narrowingColumns = []view.Column{
-	{Name: "round", Width: 5, Right: true}, {Name: "groups", Width: 6, Right: true}, {Name: "size", Width: 9, Right: true}, {Name: "median", Width: 10, Right: true}, {Name: "busbw", Width: 10, Right: true}, {Name: "of median", Width: 9, Right: true}, {Name: "slowest nodes", Width: 0},
+	{Name: "round", Width: 5, Right: true},
+	{Name: "groups", Width: 6, Right: true},
+	{Name: "size", Width: 9, Right: true},
+	{Name: "median", Width: 10, Right: true},
+	{Name: "busbw", Width: 10, Right: true},
+	{Name: "of median", Width: 9, Right: true},
+	{Name: "slowest nodes"},
 }
 
 func narrowingTitle(r record.Record) string {
-	return human.Join(" ", "Narrowing down a slow "+r.Case+view.Around(" (", r.Impl, ")"), view.LabelTags(r))
+	return "Narrowing down a slow " + r.Case + view.Around(" (", r.Impl, ")")
 }
 
-// narrowingRows has the slowest groups of a round, after any that gave no figure.
-func narrowingRows(round []record.Record, most int) (rows [][]view.Cell) {
+// narrowingRows has a row for each of the `limit` slowest groups of a round. Groups with no bandwidth come first.
+func narrowingRows(round []record.Record, limit int) (rows [][]view.Cell) {
 	round = slices.SortedStableFunc(slices.Values(round), func(a, b record.Record) int {
 		return cmp.Compare(a.Metrics[record.BusBW], b.Metrics[record.BusBW])
 	})
 	median := view.MetricSpan(round, record.BusBW, 1).Median
-	for _, r := range round[:min(len(round), most)] {
-		cells := []view.Cell{
-			{Text: fmt.Sprint(r.Round)}, {Text: fmt.Sprint(len(round))}, {Text: human.Bytes(MessageBytes(r))}, {}, {}, {},
-			{Text: view.Brief(r.Details[record.DetailHosts]), Prose: true},
-		}
-		if median > 0 {
-			cells[3].Text = view.ByteRate(median)
-		}
+	var medianCell view.Cell
+	if median > 0 {
+		medianCell.Text = view.ByteRate(median)
+	}
+	for _, r := range round[:min(len(round), limit)] {
+		var bandwidth, share view.Cell
+		nodes := view.Cell{Text: view.Brief(r.Details[record.DetailHosts]), Prose: true}
 		if rate, known := view.Metric(r, record.BusBW); known && median > 0 {
-			cells[4], cells[5].Text = view.Cell{Text: view.ByteRate(rate), Tone: view.Strong}, human.Percent(rate/median)
+			bandwidth = view.Cell{Text: view.ByteRate(rate), Tone: view.Strong}
+			share.Text = human.Percent(rate / median)
 		} else if !view.IsOK(r) {
-			cells[4].Text, cells[4].Tone = view.Outcome(r.Status)
-			cells[6].Text += view.Around(": ", view.Brief(r.Reason), "")
+			bandwidth.Text, bandwidth.Tone = view.Outcome(r.Status)
+			nodes.Text += view.Around(": ", view.Brief(r.Reason), "")
 		}
-		rows = append(rows, cells)
+		rows = append(rows, []view.Cell{
+			{Text: fmt.Sprint(r.Round)},
+			{Text: fmt.Sprint(len(round))},
+			{Text: human.Bytes(MessageBytes(r))},
+			medianCell,
+			bandwidth,
+			share,
+			nodes,
+		})
 	}
 	return rows
 }
 
-// addNarrowing takes the round at the front.
-func addNarrowing(t *view.Listing, records []record.Record) (taken int) {
-	const mostGroupsShown = 4
-	for taken < len(records) && IsNarrowing(records[taken]) && records[taken].Round == records[0].Round && records[taken].Impl == records[0].Impl {
+// listNarrowingRound lists the round that the records start with, and returns how many records it has.
+func listNarrowingRound(listing *view.Listing, records []record.Record) (taken int) {
+	first := records[0]
+	for _, r := range records {
+		if !IsNarrowing(r) || r.Round != first.Round || r.Impl != first.Impl {
+			break
+		}
 		taken++
 	}
-	t.StartTable(record.Place{}, view.Entry{Heading: "== " + narrowingTitle(record.Record{Case: records[0].Case, Impl: records[0].Impl}), Columns: narrowingColumns})
-	for _, cells := range narrowingRows(records[:taken], mostGroupsShown) {
-		cells[6].Text = human.Join(" ", cells[6].Text, view.LabelTags(records[0]))
-		t.Row(narrowingColumns, cells)
+	listing.StartTable(record.Place{}, view.Entry{Heading: "== " + narrowingTitle(first), Columns: narrowingColumns})
+	for _, cells := range narrowingRows(records[:taken], maxGroupsOnTerminal) {
+		nodes := &cells[len(cells)-1]
+		nodes.Text = human.Join(" ", nodes.Text, view.LabelTags(first))
+		listing.Row(narrowingColumns, cells)
 	}
 	return taken
 }
 
-func narrowingArticles(in view.Input, runs []record.Run) (articles []view.Section) {
-	const mostGroupsListed = 8
+// narrowingSections has a section of the page for each implementation that a run narrowed down.
+func narrowingSections(in view.Input, runs []record.Run) (sections []view.Section) {
+	method := fmt.Sprintf("Each round ran the call on smaller groups, all at once. Up to %d of a round's slowest are listed.", maxGroupsOnPage)
 	for _, run := range runs {
 		for _, records := range partition.By(view.Filter(run.Records, IsNarrowing), func(r record.Record) string { return r.Impl }) {
 			var rows [][]view.Cell
 			for _, round := range partition.By(records, func(r record.Record) int { return r.Round }) {
-				rows = append(rows, narrowingRows(round, mostGroupsListed)...)
+				rows = append(rows, narrowingRows(round, maxGroupsOnPage)...)
 			}
-			articles = append(articles, view.Section{
-				Title: narrowingTitle(records[0]) + in.RunSuffix(run), Blocks: []view.Block{{Table: view.NewTable(narrowingColumns, rows)}},
-				Subtitle: human.Join(" ", fmt.Sprintf("Each round ran the call on smaller groups, all at once. Up to %d of a round's slowest are listed.", mostGroupsListed),
-					view.Around("The whole group should have reached ", view.MetricText(records[0], record.LimitBusBW, view.ByteRate), ".")),
+			first := records[0]
+			threshold := view.MetricText(first, record.LimitBusBW, view.ByteRate)
+			sections = append(sections, view.Section{
+				Title:    human.Join(" ", narrowingTitle(first), view.LabelTags(first)) + in.RunSuffix(run),
+				Subtitle: human.Join(" ", method, view.Around("The whole group should have reached ", threshold, ".")),
+				Blocks:   []view.Block{{Table: view.NewTable(narrowingColumns, rows)}},
 			})
 		}
 	}
-	return articles
+	return sections
 }

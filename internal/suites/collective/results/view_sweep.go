@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"ridgeline/internal/device"
-	"ridgeline/internal/format/nccltests"
 	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
@@ -14,70 +12,89 @@ import (
 	"ridgeline/internal/view"
 )
 
-// A callSweep is one call, in one group, at every size and in both placements.
+// A Sweep is one call, in one group, at every size and in both placements.
 type Sweep []record.Record
 
-func (j job) sweeps() (all []Sweep) {
-	for _, records := range partition.By(view.Filter(j.records, view.IsOK), func(r record.Record) string { return sweepKey(r, "bytes", "count", "in_place") }) {
-		all = append(all, records)
+// Sweeps groups the records that are ok and differ only in size and placement.
+func Sweeps(records []record.Record) (sweeps []Sweep) {
+	sweepKey := func(r record.Record) string { return callKey(r, "bytes", "count", "in_place") }
+	for _, sweep := range partition.By(view.Filter(records, view.IsOK), sweepKey) {
+		sweeps = append(sweeps, sweep)
 	}
-	return all
+	return sweeps
 }
 
+// callKey is the same for records that differ only in the ignored params.
+// A log may verify some placements and not others, so that label does not count.
+// Logs may also have many groups under one rank 0, so the hosts, the GPU model and the file do.
+func callKey(r record.Record, ignored ...string) string {
+	labels := view.Filter(r.Labels, func(label string) bool { return label != record.LabelUnverified })
+	call := fmt.Sprint(r.Suite, r.Case, r.Impl, r.At, labels, view.ParamList(view.Without(r.Params, ignored...)))
+	return call + r.Details[record.DetailHosts] + importedModel(r) + r.Details[record.DetailImportedFrom]
+}
+
+// name describes the call, as in "reduce float sum root 0".
 func (s Sweep) name() string {
 	params := s[0].Params
-	reduction := params.Text("op")
-	if reduction == "none" {
-		reduction = ""
-	}
-	return human.Join(" ", s[0].Case, nccltests.TypeName(device.DType(params.Text("dtype"))), reduction,
-		view.Around("root ", params.Text("root"), ""), view.Around("group ", params.Text("group"), ""), view.Around("on ", s[0].Details[record.DetailHosts], ""))
+	return human.Join(" ",
+		s[0].Case,
+		typeName(params.Text("dtype")),
+		view.UnlessSame(params.Text("op"), NoReduction),
+		view.Around("root ", params.Text("root"), ""),
+		view.Around("group ", params.Text("group"), ""),
+		view.Around("on ", s[0].Details[record.DetailHosts], ""),
+	)
 }
 
-// carried are the sizes that have a bandwidth.
-func (s Sweep) carried(placedIn bool) []record.Record {
-	return view.Filter(s, func(r record.Record) bool {
-		return inPlace(r) == placedIn && r.Metrics[record.BusBW] > 0 && r.Metrics[record.TimeUS] > 0 && MessageBytes(r) > 0
-	})
+func hasBandwidth(r record.Record) bool {
+	return r.Metrics[record.BusBW] > 0 && r.Metrics[record.TimeUS] > 0 && MessageBytes(r) > 0
 }
 
-// Usual are the sizes out of place, unless there is none.
+// outOfPlace returns the sizes that have a bandwidth out of place.
+func (s Sweep) outOfPlace() []record.Record {
+	return view.Filter(s, func(r record.Record) bool { return !isInPlace(r) && hasBandwidth(r) })
+}
+
+// inPlace returns the sizes that have a bandwidth in place.
+func (s Sweep) inPlace() []record.Record {
+	return view.Filter(s, func(r record.Record) bool { return isInPlace(r) && hasBandwidth(r) })
+}
+
+// Usual returns one record for each size that has a bandwidth: those out of place, or if there are none, those in place.
 func (s Sweep) Usual() []record.Record {
-	if sizes := s.carried(false); len(sizes) > 0 {
+	if sizes := s.outOfPlace(); len(sizes) > 0 {
 		return sizes
 	}
-	return s.carried(true)
+	return s.inPlace()
 }
 
+// fit fits a latency and a bandwidth to the sweep's times.
 func (s Sweep) fit() (measure.Fit, bool) {
 	var bytes, seconds []float64
 	for _, r := range s.Usual() {
-		bytes, seconds = append(bytes, MessageBytes(r)), append(seconds, r.Metrics[record.TimeUS]/1e6)
+		bytes = append(bytes, MessageBytes(r))
+		seconds = append(seconds, r.Metrics[record.TimeUS]/1e6)
 	}
 	return measure.FitTransfer(bytes, seconds)
 }
 
-// headline is the bus bandwidth at the largest size, and notes has the rest.
-func (s Sweep) headline() (figure string, notes []string) {
-	figure = view.NotApplicable
+// headline returns the bus bandwidth at the largest size, with notes on that size, the fit and the tolerance.
+func (s Sweep) headline() (bandwidth string, notes []string) {
+	bandwidth = view.NotApplicable
 	if sizes := s.Usual(); len(sizes) > 0 {
 		largest := slices.MaxFunc(sizes, func(a, b record.Record) int { return cmp.Compare(MessageBytes(a), MessageBytes(b)) })
-		figure = view.MarkUnsettled(largest, view.MetricText(largest, record.BusBW, view.ByteRate))
-		notes = append(notes, "bus bandwidth at "+human.Bytes(MessageBytes(largest))+view.Around(", bus factor ", view.MetricText(largest, record.BusFactor, human.Number), ""))
-	} else if s[0].Params.Text("ranks") == "1" {
-		notes = append(notes, oneRankNote)
+		bandwidth = view.MarkUnsettled(largest, view.MetricText(largest, record.BusBW, view.ByteRate))
+		factor := view.MetricText(largest, record.BusFactor, human.Number)
+		notes = append(notes, "bus bandwidth at "+human.Bytes(MessageBytes(largest))+view.Around(", bus factor ", factor, ""))
+	} else if record.ParamsAs[Params](&s[0]).Ranks == 1 {
+		notes = append(notes, "one rank checks the wiring and measures no link, so it has no bandwidth")
 	}
-	if fit, ok := s.fit(); ok {
+	if fit, fitted := s.fit(); fitted {
 		notes = append(notes, fmt.Sprintf("fit: %s latency and %s algbw, worst miss %s",
 			human.Microseconds(fit.Latency*1e6), human.SI(fit.Bandwidth, "B/s"), human.Percent(fit.WorstError)))
 	}
 	if tolerance := s[0].Details[record.DetailTolerance]; tolerance != "" {
 		notes = append(notes, "tolerance: "+tolerance)
 	}
-	return figure, notes
+	return bandwidth, notes
 }
-
-const oneRankNote = "one rank checks the wiring and measures no link, so it has no bandwidth"
-
-// Sweeps groups the records that are ok and differ only in size and placement.
-func Sweeps(records []record.Record) []Sweep { return job{records: records}.sweeps() }

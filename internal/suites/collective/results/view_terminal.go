@@ -12,84 +12,96 @@ import (
 
 // The columns are nccl-tests' own, and hold bare numbers, so that scripts written for its output can cut ours.
 const (
-	callRow    = "%1s%11s %13s %9s %7s %6s %9s %7s %7s %6s %9s %7s %7s %6s"
-	placements = "#                                                            out-of-place                       in-place"
+	lineFormat       = "%1s%11s %13s %9s %7s %6s %9s %7s %7s %6s %9s %7s %7s %6s"
+	placementsHeader = "#                                                            out-of-place                       in-place"
 )
 
-func callLine(lead string, cells ...string) string {
-	values := []any{lead}
-	for _, text := range cells {
-		values = append(values, text)
-	}
-	return strings.TrimRight(fmt.Sprintf(callRow, values...), " ")
+var headerLines = []string{
+	placementsHeader,
+	formatLine("#", "size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong", "time", "algbw", "busbw", "#wrong"),
+	formatLine("#", "(B)", "(elements)", "", "", "", "(us)", "(GB/s)", "(GB/s)", "", "(us)", "(GB/s)", "(GB/s)", ""),
 }
 
-func listRows(t *view.Listing, records []record.Record) (taken int) {
-	if r := records[0]; r.Case == record.WholeDevice {
-		return t.AddRecord(r, view.WholeDeviceEntry(caseName(r)))
+// formatLine lays out a line of the table. The prefix is "#" for a header, and otherwise "".
+func formatLine(prefix string, fields ...string) string {
+	values := []any{prefix}
+	for _, field := range fields {
+		values = append(values, field)
 	}
-	if IsNarrowing(records[0]) {
-		return addNarrowing(t, records)
-	} else if manyPairs(records) {
-		return addPairs(t, records)
+	return strings.TrimRight(fmt.Sprintf(lineFormat, values...), " ")
+}
+
+// listRows is the suite's view.RowFunc.
+func listRows(listing *view.Listing, records []record.Record) (taken int) {
+	switch first := records[0]; {
+	case !isCall(first):
+		return listing.AddRecord(first, view.WholeDeviceEntry(caseName(first)))
+	case IsNarrowing(first):
+		return listNarrowingRound(listing, records)
+	case hasManyHostPairs(records):
+		return listHostPairs(listing, records)
+	default:
+		return listSize(listing, records)
 	}
-	p, taken := firstPair(records)
-	r := p.either()
-	if heading := r.Case + " " + Setting(r) + view.Around(", from ", r.Details[record.DetailImportedFrom], ""); heading != t.Current {
-		t.SetCurrent(heading)
-		t.Heading("== " + heading)
-		for _, line := range []string{
-			placements,
-			callLine("#", "size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong", "time", "algbw", "busbw", "#wrong"),
-			callLine("#", "(B)", "(elements)", "", "", "", "(us)", "(GB/s)", "(GB/s)", "", "(us)", "(GB/s)", "(GB/s)", ""),
-		} {
-			t.Line(view.Cell{Text: line, Tone: view.Quiet})
+}
+
+// listSize lists the size that the records start with, under a new header if it begins a table. It returns how many records it has.
+func listSize(listing *view.Listing, records []record.Record) (taken int) {
+	row, taken := firstSizeRow(records)
+	call := row.call()
+	heading := call.Case + " " + Setting(call) + view.Around(", from ", call.Details[record.DetailImportedFrom], "")
+	if heading != listing.Current {
+		listing.SetCurrent(heading)
+		listing.Heading("== " + heading)
+		for _, line := range headerLines {
+			listing.Line(view.Cell{Text: line, Tone: view.Quiet})
 		}
 	}
 	mark := ""
-	if slices.ContainsFunc(p[:], view.Unsettled) {
+	if view.Unsettled(row.outOfPlace) || view.Unsettled(row.inPlace) {
 		mark = view.UnsettledMark
 	}
-	line := callLine("", slices.Concat(p.names(), placementFigures(p[0]), placementFigures(p[1]))...)
-	t.Line(view.Cell{Text: human.Join(" ", line, view.Around("group ", r.Params.Text("group"), ""), mark)})
-	for _, reason := range p.reasons() {
-		t.Paragraph(view.Indent, view.Bad, reason)
+	line := formatLine("", slices.Concat(row.callFields(), resultFields(row.outOfPlace), resultFields(row.inPlace))...)
+	listing.Line(view.Cell{Text: human.Join(" ", line, view.Around("group ", call.Params.Text("group"), ""), mark)})
+	for _, reason := range row.reasons() {
+		listing.Paragraph(view.Indent, view.Bad, reason)
 	}
 	return taken
 }
 
-// Past mostRanksShown, or among other suites, only the slowest few are, to keep the verdict in view.
-const mostRanksShown = 64
-
-func summarise(t *view.Text, in view.Input) {
-	for _, j := range jobs(in.Only(record.Collective)) {
-		t.Heading(j.title)
-		t.Paragraph("  ", view.Plain, j.library())
-		var ranks []record.Rank
-		var sweeps []Sweep
-		if !manyPairs(j.records) {
-			ranks, sweeps = j.members(), j.sweeps()
-		}
-		columns := columnsOf(ranks)
-		listed := ranks
-		if len(ranks) > mostRanksShown || len(in.SuiteNames()) > 1 {
-			listed = slowestRanks(ranks, view.MaxSlowest)
-		}
-		for i, rank := range listed {
-			if i == 0 {
-				t.Row(columns, view.ColumnNames(columns))
+// summarise adds each job's library, ranks, headline bandwidths and verdict.
+func summarise(text *view.Text, in view.Input) {
+	for _, j := range jobsOf(in.Only(record.Collective)) {
+		text.Heading(j.title)
+		text.Paragraph("  ", view.Plain, j.library())
+		if !hasManyHostPairs(j.records) {
+			summariseRanks(text, in, j.distinctRanks())
+			for _, s := range Sweeps(j.records) {
+				bandwidth, notes := s.headline()
+				text.Line(view.Cell{Text: "  " + s.name() + ": "}, view.Cell{Text: bandwidth, Tone: view.Strong})
+				text.Paragraph(view.Indent, view.Quiet, human.Join("; ", notes...))
 			}
-			t.Row(columns, rankCells(rank)[:len(columns)])
 		}
-		if more := len(ranks) - len(listed); more > 0 {
-			t.Paragraph("  ", view.Quiet, fmt.Sprintf("and %d more, none of them slower in pairs", more))
-		}
-		for _, s := range sweeps {
-			figure, notes := s.headline()
-			t.Line(view.Cell{Text: "  " + s.name() + ": "}, view.Cell{Text: figure, Tone: view.Strong})
-			t.Paragraph(view.Indent, view.Quiet, human.Join("; ", notes...))
-		}
-		line, colour := j.closing()
-		t.Paragraph("  ", colour, line)
+		verdict, tone := j.verdict()
+		text.Paragraph("  ", tone, verdict)
+	}
+}
+
+// summariseRanks lists the ranks. Of many, or among other suites, it lists only the slowest few, to keep the verdict in view.
+func summariseRanks(text *view.Text, in view.Input, ranks []record.Rank) {
+	if len(ranks) == 0 {
+		return
+	}
+	limit := len(ranks)
+	if len(ranks) > maxRanksInFull || len(in.SuiteNames()) > 1 {
+		limit = view.MaxSlowest
+	}
+	columns, rows := rankTable(ranks, limit)
+	text.Row(columns, view.ColumnNames(columns))
+	for _, cells := range rows {
+		text.Row(columns, cells)
+	}
+	if more := len(ranks) - len(rows); more > 0 {
+		text.Paragraph("  ", view.Quiet, fmt.Sprintf("and %d more, none of them slower in pairs", more))
 	}
 }

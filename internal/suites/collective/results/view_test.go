@@ -13,7 +13,8 @@ import (
 
 func TestACollectiveHasNCCLTestsColumnsAndNoSpeedWhereItWasWrong(t *testing.T) {
 	var out strings.Builder
-	rendertest.Must(t, render.Text(&out, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{{Records: rendertest.Collectives("n01")}}}))
+	in := render.Input{Suites: registry.Views(), Runs: []record.Run{{Records: rendertest.Collectives("n01")}}}
+	rendertest.Must(t, render.Text(&out, render.Style{}, in))
 	text := strings.Join(strings.Fields(out.String()), " ")
 	for _, want := range []string{
 		"512 128 float sum -1 20.01 0.03 0.03 0 n/a n/a n/a 3 wrong result: in rank 1 on n01",
@@ -26,12 +27,14 @@ func TestACollectiveHasNCCLTestsColumnsAndNoSpeedWhereItWasWrong(t *testing.T) {
 	}
 }
 
-func TestNarrowingIsNoSweep(t *testing.T) {
+func TestNarrowingRoundsAreNotShownAsSweeps(t *testing.T) {
 	at := record.Place{Host: "n1", Device: "cpu"}
 	run := record.Run{Records: rendertest.AllReduce(at, 6, 6, 140, 2.4)}
 	for group, rate := range []float64{2, 0.5, 2} {
 		r := rendertest.AllReduce(at, 2, 2, 140, rate)[2]
-		r.Round, r.Params["group"], r.Details = 1, group, map[string]string{record.DetailHosts: fmt.Sprintf("n[%d-%d]", 2*group+1, 2*group+2)}
+		r.Round = 1
+		r.Params["group"] = group
+		r.Details = map[string]string{record.DetailHosts: fmt.Sprintf("n[%d-%d]", 2*group+1, 2*group+2)}
 		run.Records = append(run.Records, r)
 	}
 	in := render.Input{Suites: registry.Views(), Runs: []record.Run{run}}

@@ -11,18 +11,18 @@ var Views = view.Suite{
 	Rows:      view.Stateless(listRows),
 	Summary:   summarise,
 	Page:      page,
-	Sheet:     &collectiveSheet,
+	Sheet:     &sheet,
 	CaseName:  caseName,
 	FollowUps: followUps,
 }
 
 func page(in view.Input) view.Page {
 	runs := in.Only(record.Collective)
-	return view.Page{Sections: append(sections(runs), narrowingArticles(in, runs)...)}
+	return view.Page{Sections: append(jobSections(runs), narrowingSections(in, runs)...)}
 }
 
 func caseName(r record.Record) string {
-	if r.Case == record.WholeDevice {
+	if !isCall(r) {
 		return "collectives"
 	}
 	return view.DefaultCaseName(r)

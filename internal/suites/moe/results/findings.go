@@ -39,18 +39,9 @@ func (d slowDispatch) isSignificant() bool {
 	return d.sparse.Metrics[record.TimeUS]-d.dense.Metrics[record.TimeUS] > 2*noise
 }
 
-// A dispatchSize has the params that decide how many bytes a dispatch moves.
-type dispatchSize struct {
-	Ranks   int64 `json:"ranks"`
-	Experts int64 `json:"experts"`
-	TopK    int64 `json:"top_k"`
-	Tokens  int64 `json:"tokens"`
-	Hidden  int64 `json:"hidden"`
-}
-
 // shouldBeatDense is true of real ranks, at a size where the dense call moves at least twice the bytes and they matter.
 func shouldBeatDense(r record.Record) bool {
-	p := record.ParamsAs[dispatchSize](&r)
+	p := record.ParamsAs[Params](&r)
 	measured := r.Status == record.OK && record.TimeMetric.Of(&r) > 0
 	sharesHardware := slices.Contains(r.Labels, record.LabelSharedGPU) || slices.Contains(r.Labels, record.LabelOversubscribed)
 	isSparse := p.Experts >= 2*p.TopK

@@ -11,7 +11,8 @@ import (
 )
 
 func describeCase(r record.Record) string {
-	name, text := r.Case, r.Params.Text
+	name := r.Case
+	text := r.Params.Text
 	if r.Case == record.AllToAll {
 		name += " " + r.Impl
 	}
@@ -35,7 +36,7 @@ func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
 	} {
 		c.Flag(strings.ReplaceAll(param, "_", "-"), r.Params.Text(param))
 	}
-	if r.Params.Text(record.ParamGraph) == "true" {
+	if record.ParamsAs[Params](&r).Graph {
 		c.Text += " --graph"
 	}
 	c.AllHosts(run.Manifest)

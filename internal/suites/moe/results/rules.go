@@ -28,6 +28,5 @@ func gpusUsed(r *record.Record) int {
 	if slices.Contains(r.Labels, record.LabelSharedGPU) {
 		return 0
 	}
-	ranks, _ := r.Params.Int(record.ParamRanks)
-	return int(ranks)
+	return record.ParamsAs[Params](r).Ranks
 }

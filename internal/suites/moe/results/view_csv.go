@@ -5,7 +5,8 @@ import (
 	"ridgeline/internal/view"
 )
 
-var moeSheet = view.Sheet{Suite: record.MoE, Order: 5, Takes: isExchange, Columns: []view.Field{
+// sheet has the columns of moe.csv.
+var sheet = view.Sheet{Suite: record.MoE, Order: 5, Takes: isCall, Columns: []view.Field{
 	view.CaseField,
 	view.ImplField,
 	view.ParamField(record.ParamRanks),

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"slices"
 
 	"ridgeline/internal/human"
@@ -11,45 +10,53 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
-const (
-	exchangeNote = "A time is the slowest rank's, ± its standard deviation. Under it are a rank's logical bytes, and those over the time."
-	mostLayers   = 12
-)
+const timesLegend = "A time is the slowest rank's, ± its standard deviation. Under it are a rank's logical bytes, and those over the time."
 
-func sections(runs []record.Run) (articles []view.Section) {
-	for _, d := range deployments(runs) {
-		a := view.Section{Title: d.title, Subtitle: human.Join(" ", d.failures(), d.headline(), d.labelsNote()), Blocks: []view.Block{
-			{Note: d.rows[0].circumstances(), Tiles: d.tiles(), SmallCharts: d.charts(), WideCharts: true},
-			{Heading: "Every configuration", Table: d.grid(),
-				Note: human.Join(" ", exchangeNote, view.CutNote(view.MaxRows, len(d.rows), "rows"))},
-		}}
-		if columns, rows, legend := d.extras(); len(rows) > 0 {
-			a.Blocks = append(a.Blocks, view.Block{Heading: "Tails, traffic and balance", Note: legend, Table: view.NewTable(columns, rows[:min(len(rows), view.MaxRows)])})
+// maxCharts bounds a deployment's charts, of which each shape of layer has one.
+const maxCharts = 12
+
+// deploymentSections has a section of the page for each deployment.
+func deploymentSections(runs []record.Run) (sections []view.Section) {
+	for _, d := range deploymentsOf(runs) {
+		timesNote := human.Join(" ", timesLegend, view.CutNote(view.MaxRows, len(d.configs), "rows"))
+		blocks := []view.Block{
+			{Note: d.configs[0].settingsNote(), Tiles: d.tiles(), SmallCharts: d.charts(), WideCharts: true},
+			{Heading: "Every configuration", Note: timesNote, Table: d.timesTable()},
 		}
-		articles = append(articles, a)
+		if columns, rows, legend := d.detailTable(); len(rows) > 0 {
+			table := view.NewTable(columns, rows[:min(len(rows), view.MaxRows)])
+			blocks = append(blocks, view.Block{Heading: "Tails, traffic and balance", Note: legend, Table: table})
+		}
+		subtitle := human.Join(" ", d.failuresNote(), d.headline(), d.labelsNote())
+		sections = append(sections, view.Section{Title: d.title, Subtitle: subtitle, Blocks: blocks})
 	}
-	return articles
+	return sections
 }
 
+// tiles has the time of each call of the largest config, and its speedup.
 func (d deployment) tiles() (tiles []view.Tile) {
-	e := d.largest()
-	for _, r := range e {
-		if _, timed := callTime(r); timed {
-			tiles = append(tiles, view.Tile{Name: callTitle(callName(r)), Value: view.TimeCell(r).Text, Notes: []string{e.size(), carried(r)}, Tags: r.Labels})
-		}
+	c := d.largest()
+	for _, r := range view.Filter(c, isTimed) {
+		tiles = append(tiles, view.Tile{
+			Name:  callTitle(callName(r)),
+			Value: view.TimeCell(r).Text,
+			Notes: []string{c.size(), bytesAndRate(r)},
+			Tags:  r.Labels,
+		})
 	}
-	if l, known := e.lead(); known {
-		tiles = append(tiles, view.Tile{Name: "Dispatch over dense", Value: l.String(), Notes: []string{"as fast as " + l.over(), l.interval()}, Tags: view.AllLabels(e)})
+	if s, known := c.speedup(); known {
+		tiles = append(tiles, view.Tile{
+			Name:  "Dispatch over dense",
+			Value: s.String(),
+			Notes: []string{"as fast as " + s.baselineDescription(), s.interval()},
+			Tags:  view.AllLabels(c),
+		})
 	}
 	return tiles
 }
 
-// callTitle is for where there is no reference's layout to keep.
-func callTitle(name string) string {
-	return cmp.Or(map[string]string{torchCall: "Dense, NCCL (Torch)", nvshmemCall: "Dense, NVSHMEM", ourDenseCall: "Dense, ours"}[name], name)
-}
-
-func carried(r record.Record) (text string) {
+// bytesAndRate formats a call's logical bytes and bandwidth, as far as they are known.
+func bytesAndRate(r record.Record) (text string) {
 	if bytes, known := logicalBytes(r); known {
 		text = view.PlainNumber(bytes) + " B"
 	}
@@ -59,61 +66,78 @@ func carried(r record.Record) (text string) {
 	return text
 }
 
-func (d deployment) charts() (figures []view.Chart) {
-	layers := partition.By(d.rows, exchange.layer)
-	for _, rows := range layers[:min(len(layers), mostLayers)] {
-		title := human.Join(" ", "Latency of "+rows[0].layer()+",", rows[0].parallelism(" ", ", "), view.Tagged(d.labels()))
-		c := chart.Sweep{Title: human.Printable(title), XLabel: "tokens per rank", Unit: "s", Logarithmic: true, Large: true}
-		for i, call := range rows[0].calls() {
+// charts plots latency against tokens, for each shape of layer that was timed at several counts of tokens.
+func (d deployment) charts() (charts []view.Chart) {
+	byShape := partition.By(d.configs, config.layerShape)
+	for _, configs := range byShape[:min(len(byShape), maxCharts)] {
+		first := configs[0]
+		title := human.Join(" ", "Latency of "+first.layerShape()+",", first.parallelism(" ", ", "), view.Tagged(d.labels()))
+		plot := chart.Sweep{Title: human.Printable(title), XLabel: "tokens per rank", Unit: "s", Logarithmic: true, Large: true}
+		for i, call := range first.callNames() {
 			line := chart.Line{Key: chart.Key{Label: human.Printable(callTitle(call)), Ink: chart.Series(i)}}
+			line.Samples = latencySamples(configs, call)
 			if call != dispatchCall && call != combineCall {
 				line.Shape = chart.Dash
 			}
-			for _, e := range rows {
-				if us, timed := callTime(e.call(call)); timed && chart.Plottable(us/1e6) && e.tokens() > 0 {
-					line.Samples = append(line.Samples, chart.Sample{X: e.tokens(), Y: us / 1e6})
-				}
-			}
 			if len(line.Samples) > 0 {
-				c.Lines = append(c.Lines, line)
+				plot.Lines = append(plot.Lines, line)
 			}
 		}
-		if slices.ContainsFunc(c.Lines, func(l chart.Line) bool { return len(l.Samples) > 1 }) {
-			figures = append(figures, *view.NewChart(title+" against tokens", c))
+		if slices.ContainsFunc(plot.Lines, func(line chart.Line) bool { return len(line.Samples) > 1 }) {
+			charts = append(charts, *view.NewChart(title+" against tokens", plot))
 		}
 	}
-	return figures
+	return charts
 }
 
-func (d deployment) grid() *view.Table {
-	calls := d.rows[0].calls()
-	columns := []view.Column{{Name: "E, E/tok, dim"}, {Name: "tok", Right: true}}
+// latencySamples returns one call's seconds against the tokens, for the configs where both can be plotted.
+func latencySamples(configs []config, call string) (samples []chart.Sample) {
+	for _, c := range configs {
+		us, timed := callTime(c.call(call))
+		tokens := c.params().Tokens
+		if timed && chart.Plottable(us/1e6) && tokens > 0 {
+			samples = append(samples, chart.Sample{X: float64(tokens), Y: us / 1e6})
+		}
+	}
+	return samples
+}
+
+// timesTable has a row for each config and a column for each call. Under a row are the reasons for its missing results.
+// The reason for a skip is given only once.
+func (d deployment) timesTable() *view.Table {
+	calls := d.configs[0].callNames()
+	table := &view.Table{Columns: shapeColumns()}
 	for _, call := range calls {
-		columns = append(columns, view.Column{Name: callTitle(call), Right: true})
+		table.Columns = append(table.Columns, view.Column{Name: callTitle(call), Right: true})
 	}
-	g, said := &view.Table{Columns: columns}, map[string]bool{}
-	for _, e := range d.rows[:min(len(d.rows), view.MaxRows)] {
-		cells := e.names()
+	shown := map[string]bool{}
+	for _, c := range d.configs[:min(len(d.configs), view.MaxRows)] {
+		cells := c.shapeCells()
 		for _, call := range calls {
-			cells = append(cells, callCell(e.call(call)))
+			cells = append(cells, callCell(c.call(call)))
 		}
-		g.AddRow(false, cells)
-		for _, r := range e {
-			if text, colour := trouble(r); text != "" && (r.Status != record.Skipped || !said[text]) {
-				said[text] = true
-				g.Rows = append(g.Rows, view.Row{Continues: true, Cells: []view.Cell{{Text: text, Tone: colour, Prose: true, Span: len(columns)}}})
+		table.AddRow(false, cells)
+		for _, r := range c {
+			note, tone := statusNote(r)
+			repeatedSkip := r.Status == record.Skipped && shown[note]
+			if note == "" || repeatedSkip {
+				continue
 			}
+			shown[note] = true
+			cell := view.Cell{Text: note, Tone: tone, Prose: true, Span: len(table.Columns)}
+			table.Rows = append(table.Rows, view.Row{Continues: true, Cells: []view.Cell{cell}})
 		}
 	}
-	return g
+	return table
 }
 
+// callCell shows a call's time and deviation, or how it failed.
 func callCell(r record.Record) view.Cell {
-	c := view.Cell{Text: view.NotApplicable, Under: carried(r), Warnings: r.Warnings}
-	if _, timed := callTime(r); timed {
-		c.Text = view.TimeCell(r).Text + view.Around(" ± ", view.MetricText(r, record.TimeStdevUS, human.Microseconds), "")
-	} else if r.Suite != "" && !view.IsOK(r) && r.Status != record.Skipped {
-		c.Text, c.Tone = view.Outcome(r.Status)
+	cell := view.Cell{Text: view.NotApplicable, Under: bytesAndRate(r), Warnings: r.Warnings}
+	if isTimed(r) {
+		cell.Text = view.TimeCell(r).Text + view.Around(" ± ", view.MetricText(r, record.TimeStdevUS, human.Microseconds), "")
+	} else if callFailed(r) {
+		cell.Text, cell.Tone = view.Outcome(r.Status)
 	}
-	return c
+	return cell
 }

@@ -10,129 +10,154 @@ import (
 )
 
 // The table is pplx-kernels' own, down to its Greek mu. A call always fills five fields, so that a script can split
-// a row at its spaces, and every line of ours among the rows starts with a remark's mark.
-const remark = "# "
+// a row at its spaces, and every line of ours among the rows starts with the commentPrefix.
+const commentPrefix = "# "
 
+// These are the widths of the shape's columns, and of each call's.
 var (
 	shapeWidths = []int{4, 5, 5, 5}
 	callWidths  = []int{21, 12, 14}
 )
 
-func listRows(t *view.Listing, records []record.Record) (taken int) {
-	if r := records[0]; !isExchange(r) {
-		return t.AddRecord(r, view.WholeDeviceEntry(caseName(r)))
+// listRows is the suite's view.RowFunc.
+func listRows(listing *view.Listing, records []record.Record) (taken int) {
+	if first := records[0]; !isCall(first) {
+		return listing.AddRecord(first, view.WholeDeviceEntry(caseName(first)))
 	}
-	for taken < len(records) && isExchange(records[taken]) {
+	for taken < len(records) && isCall(records[taken]) {
 		taken++
 	}
-	for _, e := range exchanges(records[:taken]) {
-		addExchange(t, e)
+	for _, c := range configsOf(records[:taken]) {
+		listConfig(listing, c)
 	}
 	return taken
 }
 
-func addExchange(t *view.Listing, e exchange) {
-	names, cells := []string{"E", "E/tok", "tok", "dim"}, []view.Cell{}
+// listConfig adds a config's row, under a new header if it begins a deployment, and then its failures and warnings.
+func listConfig(listing *view.Listing, c config) {
+	if key := c.deploymentKey(); key != listing.Current {
+		listing.SetCurrent(key)
+		addHeader(listing, c)
+	}
+	var cells []view.Cell
 	for _, param := range shapeParams {
-		cells = append(cells, view.Cell{Text: e.param(param)})
+		cells = append(cells, view.Cell{Text: c.paramText(param)})
 	}
-	for _, call := range e.calls() {
-		names, cells = append(names, call+"_lat", call+"_bw", call+"_bytes"), append(cells, callFields(e.call(call))...)
+	for _, call := range c.callNames() {
+		cells = append(cells, callFields(c.call(call))...)
 	}
-	if key := e.deploymentKey(); key != t.Current {
-		t.SetCurrent(key)
-		t.Heading("== " + human.Join(" ", "MoE dispatch and combine", view.Around("over ", e.transport(), ""), view.Tagged(view.AllLabels(e))))
-		addComment(t, view.Quiet, e.circumstances())
-		addComment(t, view.Quiet, e.baselinesNote())
-		explainSkips(t, e)
-		t.Line(view.Cell{Text: e.parallelism("=", " "), Tone: view.Strong})
-		var heads []view.Cell
-		for _, name := range names {
-			heads = append(heads, view.Cell{Text: name, Tone: view.Quiet})
+	addFields(listing, cells)
+	explainSkips(listing, c)
+	for _, r := range c {
+		if r.Status == record.Skipped {
+			continue
 		}
-		addFields(t, heads)
-	}
-	addFields(t, cells)
-	explainSkips(t, e)
-	for _, r := range view.Filter(e, func(r record.Record) bool { return r.Status != record.Skipped }) {
-		text, colour := trouble(r)
-		addComment(t, colour, text)
+		note, tone := statusNote(r)
+		addComment(listing, tone, note)
 		for _, warning := range r.Warnings {
-			addComment(t, view.Caution, callName(r)+": warning: "+warning)
+			addComment(listing, view.Caution, callName(r)+": warning: "+warning)
 		}
 	}
 }
 
-// addComment is never wrapped, which would leave a line without the mark.
-func addComment(t *view.Listing, colour view.Tone, text string) {
+// addHeader starts a deployment's table: its title and notes, the EP line, and the columns' names.
+func addHeader(listing *view.Listing, c config) {
+	listing.Heading("== " + human.Join(" ", "MoE dispatch and combine", c.overTransport(), view.Tagged(view.AllLabels(c))))
+	addComment(listing, view.Quiet, c.settingsNote())
+	addComment(listing, view.Quiet, c.baselinesNote())
+	explainSkips(listing, c)
+	listing.Line(view.Cell{Text: c.parallelism("=", " "), Tone: view.Strong})
+	names := []string{"E", "E/tok", "tok", "dim"}
+	for _, call := range c.callNames() {
+		names = append(names, call+"_lat", call+"_bw", call+"_bytes")
+	}
+	var cells []view.Cell
+	for _, name := range names {
+		cells = append(cells, view.Cell{Text: name, Tone: view.Quiet})
+	}
+	addFields(listing, cells)
+}
+
+// addComment adds a comment, unless it is empty. It is never wrapped, which would leave a line without the prefix.
+func addComment(listing *view.Listing, tone view.Tone, text string) {
 	if text != "" {
-		t.Line(view.Cell{Text: remark + text, Tone: colour})
+		listing.Line(view.Cell{Text: commentPrefix + text, Tone: tone})
 	}
 }
 
-func explainSkips(t *view.Listing, e exchange) {
-	if t.Shown == nil {
-		t.Shown = map[string]bool{}
+// explainSkips adds the reason for each skipped call, unless the listing has already shown it.
+func explainSkips(listing *view.Listing, c config) {
+	if listing.Shown == nil {
+		listing.Shown = map[string]bool{}
 	}
-	for _, r := range e {
-		if text, colour := trouble(r); r.Status == record.Skipped && !t.Shown[text] {
-			t.Shown[text] = true
-			addComment(t, colour, text)
+	for _, r := range c {
+		if note, tone := statusNote(r); r.Status == record.Skipped && !listing.Shown[note] {
+			listing.Shown[note] = true
+			addComment(listing, tone, note)
 		}
 	}
 }
 
-// addFields writes from the left margin. A cell that is too wide takes the room from those after it.
-func addFields(t *view.Listing, cells []view.Cell) {
+// addFields adds a line of the table, from the left margin. A cell that is too wide takes the room from those after it.
+func addFields(listing *view.Listing, cells []view.Cell) {
 	var line []view.Cell
-	over := 0
-	for i, c := range cells {
-		width := shapeWidths[min(i, len(shapeWidths)-1)]
-		if i >= len(shapeWidths) {
-			width = callWidths[(i-len(shapeWidths))%len(callWidths)]
-		}
-		over += view.TextWidth(human.Printable(c.Text)) - width
-		line = append(line, c, view.Cell{Text: strings.Repeat(" ", 1+max(-over, 0))})
-		over = max(over, 0)
+	overflow := 0
+	for i, cell := range cells {
+		spare := columnWidth(i) - view.TextWidth(human.Printable(cell.Text)) - overflow
+		line = append(line, cell, view.Cell{Text: strings.Repeat(" ", 1+max(spare, 0))})
+		overflow = max(-spare, 0)
 	}
-	t.Line(line...)
+	listing.Line(line...)
 }
 
-func callFields(r record.Record) []view.Cell {
-	field := func(format string, v float64, known bool) string {
-		if !known || v < 0 || v >= 1e18 {
-			return view.NotApplicable
-		}
-		return fmt.Sprintf(format, v)
+func columnWidth(column int) int {
+	if column < len(shapeWidths) {
+		return shapeWidths[column]
 	}
+	return callWidths[(column-len(shapeWidths))%len(callWidths)]
+}
+
+// callFields returns a call's three columns: latency ± deviation, bandwidth and bytes.
+func callFields(r record.Record) []view.Cell {
 	us, timed := callTime(r)
 	deviation, hasDeviation := view.Metric(r, record.TimeStdevUS)
 	rate, hasRate := callRate(r)
 	bytes, hasBytes := logicalBytes(r)
-	latency, colour := field("%.1fμs", us, timed), view.Plain
-	if r.Status == record.Wrong {
-		latency, colour = "WRONG", view.Bad
-	} else if r.Suite != "" && !view.IsOK(r) && r.Status != record.Skipped {
-		latency, colour = "FAILED", view.Bad
+	latency := numberField("%.1fμs", us, timed)
+	tone := view.Plain
+	if callFailed(r) {
+		tone = view.Bad
+		latency = "FAILED"
+		if r.Status == record.Wrong {
+			latency = "WRONG"
+		}
 	}
 	return []view.Cell{
-		{Text: latency + " ± " + field("%4.1fμs", deviation, timed && hasDeviation), Tone: colour},
-		{Text: field("%.3fGB/s", rate, timed && hasRate), Tone: colour},
-		{Text: field("%.0f", bytes, hasBytes)},
+		{Text: latency + " ± " + numberField("%4.1fμs", deviation, timed && hasDeviation), Tone: tone},
+		{Text: numberField("%.3fGB/s", rate, timed && hasRate), Tone: tone},
+		{Text: numberField("%.0f", bytes, hasBytes)},
 	}
 }
 
-func summarise(t *view.Text, in view.Input) {
-	for _, d := range deployments(in.Only(record.MoE)) {
-		t.Heading(d.title)
-		t.Paragraph("  ", view.Quiet, d.rows[0].circumstances())
-		columns, rows, legend := d.extras()
-		if len(rows) > 0 {
-			t.Table(columns, rows)
-			t.Paragraph("  ", view.Quiet, legend)
+// numberField formats a value, or gives "n/a" for one that is unknown or out of any plausible range.
+func numberField(format string, value float64, known bool) string {
+	if !known || value < 0 || value >= 1e18 {
+		return view.NotApplicable
+	}
+	return fmt.Sprintf(format, value)
+}
+
+// summarise adds each deployment's second table, headline and notes.
+func summarise(text *view.Text, in view.Input) {
+	for _, d := range deploymentsOf(in.Only(record.MoE)) {
+		text.Heading(d.title)
+		text.Paragraph("  ", view.Quiet, d.configs[0].settingsNote())
+		if columns, rows, legend := d.detailTable(); len(rows) > 0 {
+			text.Table(columns, rows)
+			text.Paragraph("  ", view.Quiet, legend)
 		}
-		t.Paragraph("  ", view.Strong, d.headline())
-		t.Paragraph("  ", view.Caution, d.labelsNote())
-		t.Paragraph("  ", view.Bad, d.failures())
+		text.Paragraph("  ", view.Strong, d.headline())
+		text.Paragraph("  ", view.Caution, d.labelsNote())
+		text.Paragraph("  ", view.Bad, d.failuresNote())
 	}
 }

@@ -16,13 +16,18 @@ import (
 	"ridgeline/internal/render/rendertest"
 )
 
+func inputOf(records ...record.Record) render.Input {
+	return render.Input{Suites: registry.Views(), Runs: []record.Run{{Records: records}}}
+}
+
 func TestMoETextGolden(t *testing.T) {
 	rendertest.Golden(t, "moe.txt", rendertest.Text(t, render.Style{Width: 100}, rendertest.MoEInput("n01")))
 }
 
 func TestMoERowsAppearAsEachConfigurationEnds(t *testing.T) {
 	var live, stored bytes.Buffer
-	all, table := rendertest.Exchanges(record.Place{Host: "n01", Device: "cuda:0"}, 8, "ipc"), render.NewTable(&live, render.Style{}, registry.Views(), nil)
+	all := rendertest.Exchanges(record.Place{Host: "n01", Device: "cuda:0"}, 8, "ipc")
+	table := render.NewTable(&live, render.Style{}, registry.Views(), nil)
 	for _, records := range all {
 		records[0].Details[record.DetailSettled] = "no"
 		rendertest.Must(t, table.Add(records...))
@@ -48,6 +53,9 @@ func TestThePublishedTablePrintsAsItself(t *testing.T) {
 		rendertest.Must(t, err)
 		return v
 	}
+	calls := []struct{ name, impl string }{
+		{record.Dispatch, "pplx"}, {record.Combine, "pplx"}, {record.AllToAll, "nccl"}, {record.AllToAll, "nvshmem"},
+	}
 	var run record.Run
 	var ranks float64
 	for line := range strings.Lines(string(published)) {
@@ -55,18 +63,23 @@ func TestThePublishedTablePrintsAsItself(t *testing.T) {
 		case 2:
 			ranks = number(f[0][len("EP="):])
 		case 24:
-			for i, call := range [][2]string{{record.Dispatch, "pplx"}, {record.Combine, "pplx"}, {record.AllToAll, "nccl"}, {record.AllToAll, "nvshmem"}} {
-				run.Records = append(run.Records, record.Record{Suite: record.MoE, Case: call[0], Impl: call[1], Status: record.OK,
+			for i, call := range calls {
+				// The five fields are the time, "±", the deviation, the bandwidth and the bytes.
+				fields := f[4+5*i:]
+				run.Records = append(run.Records, record.Record{
+					Suite: record.MoE, Case: call.name, Impl: call.impl, Status: record.OK,
 					Params:  record.Params{"ranks": ranks, "experts": f[0], "top_k": f[1], "tokens": f[2], "hidden": f[3]},
-					Metrics: rendertest.Metrics{record.TimeUS: number(f[4+5*i]), record.TimeStdevUS: number(f[6+5*i]), record.Bytes: number(f[8+5*i])}})
+					Metrics: rendertest.Metrics{record.TimeUS: number(fields[0]), record.TimeStdevUS: number(fields[2]), record.Bytes: number(fields[4])},
+				})
 			}
 		}
 	}
-	ours, rates := regexp.MustCompile(`(?m)^[#=].*`), regexp.MustCompile(`[\d.]+GB/s`)
+	comments := regexp.MustCompile(`(?m)^[#=].*`)
+	rates := regexp.MustCompile(`[\d.]+GB/s`)
 	tables := func(s string) string {
-		return strings.Join(strings.Fields(rates.ReplaceAllString(ours.ReplaceAllString(s, ""), "rate")), " ")
+		return strings.Join(strings.Fields(rates.ReplaceAllString(comments.ReplaceAllString(s, ""), "rate")), " ")
 	}
-	got := rendertest.Text(t, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{run}})
+	got := rendertest.Text(t, render.Style{}, inputOf(run.Records...))
 	rendertest.WantWords(t, tables(got), tables(string(published)))
 	rendertest.WantWords(t, got, "9150.6μs ± 77.6μs 0.827GB/s", "dispatch is ≈0.37× as fast as NCCL's all-to-all")
 }
@@ -78,12 +91,14 @@ func TestDenseIsCalledFasterOnlyBeyondTheInterval(t *testing.T) {
 			all[i][0].Metrics[record.SpeedupOverDense+suffix] = speedup[j]
 		}
 	}
-	rendertest.WantWords(t, rendertest.Summary(t, render.Input{Suites: registry.Views(), Runs: []record.Run{{Records: slices.Concat(all...)}}}),
-		"dispatch is 5.00× as fast as Ridgeline's own all-to-all (4.00× to 7.00×). The dense all-to-all is the faster in 1 of 8 configurations.")
+	rendertest.WantWords(t, rendertest.Summary(t, inputOf(slices.Concat(all...)...)),
+		"dispatch is 5.00× as fast as Ridgeline's own all-to-all (4.00× to 7.00×). "+
+			"The dense all-to-all is the faster in 1 of 8 configurations.")
 }
 
 func TestMoECSVHasBytesButNoSpeedWhereACallDidNotRun(t *testing.T) {
-	rendertest.WantWords(t, rendertest.CSV(t, rendertest.MoEInput("=n01")), "alltoall,nvshmem,8,8,1,64,6,1,2048,,,,,,,,135168,", "combine,tuned,16,16,2,64,6,8,2048,,,,,,,,196608,", ",'=n01,")
+	rendertest.WantWords(t, rendertest.CSV(t, rendertest.MoEInput("=n01")),
+		"alltoall,nvshmem,8,8,1,64,6,1,2048,,,,,,,,135168,", "combine,tuned,16,16,2,64,6,8,2048,,,,,,,,196608,", ",'=n01,")
 }
 
 func TestMoEAndDistanceKeepControlCharactersOut(t *testing.T) {
@@ -91,7 +106,8 @@ func TestMoEAndDistanceKeepControlCharactersOut(t *testing.T) {
 	for _, in := range []render.Input{rendertest.MoEInput(name), rendertest.DistanceInput(name, 2, 2)} {
 		var page strings.Builder
 		rendertest.Must(t, render.Files(in)[0].Write(&page))
-		if all := rendertest.Text(t, render.Style{}, in) + page.String(); strings.ContainsAny(all, "\x1b\r\u202e") || !strings.Contains(all, `a\x1b[2J`) {
+		all := rendertest.Text(t, render.Style{}, in) + page.String()
+		if strings.ContainsAny(all, "\x1b\r\u202e") || !strings.Contains(all, `a\x1b[2J`) {
 			t.Errorf("got %.2000q", all)
 		}
 	}
@@ -104,7 +120,9 @@ func TestDamagedMoERecordsStillRender(t *testing.T) {
 		rendertest.Damage(random, &in.Runs[0])
 		rendertest.WantNoJunk(t, in)
 	}
-	bare := record.Record{Suite: record.MoE, Case: record.Dispatch, Status: record.OK, Metrics: rendertest.Metrics{record.TimeUS: 20, record.Bytes: 4e4}}
-	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, render.Input{Suites: registry.Views(), Runs: []record.Run{{Records: []record.Record{bare, bare}}}}),
-		"NVSHMEM_bytes "+strings.Repeat("n/a n/a n/a n/a 20.0μs ± n/a 2.000GB/s 40000 "+strings.Repeat("n/a ± n/a n/a n/a ", 3), 2), "Dispatch takes 20.0 µs.")
+	bare := record.Record{Suite: record.MoE, Case: record.Dispatch, Status: record.OK}
+	bare.Metrics = rendertest.Metrics{record.TimeUS: 20, record.Bytes: 4e4}
+	row := "n/a n/a n/a n/a 20.0μs ± n/a 2.000GB/s 40000 " + strings.Repeat("n/a ± n/a n/a n/a ", 3)
+	rendertest.WantWords(t, rendertest.Text(t, render.Style{}, inputOf(bare, bare)),
+		"NVSHMEM_bytes "+strings.Repeat(row, 2), "Dispatch takes 20.0 µs.")
 }

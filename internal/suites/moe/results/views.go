@@ -11,12 +11,14 @@ var Views = view.Suite{
 	Rows:     view.Stateless(listRows),
 	Summary:  summarise,
 	Page:     page,
-	Sheet:    &moeSheet,
+	Sheet:    &sheet,
 	CaseName: caseName,
 	Appendix: &view.Appendix{Title: "MoE layer", Summary: summariseLayers, Sections: layerSections},
 }
 
-func page(in view.Input) view.Page { return view.Page{Sections: sections(in.Only(record.MoE))} }
+func page(in view.Input) view.Page {
+	return view.Page{Sections: deploymentSections(in.Only(record.MoE))}
+}
 
 func caseName(r record.Record) string {
 	if r.Case == record.WholeDevice {
