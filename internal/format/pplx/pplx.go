@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// Impl is that of the reference's dispatch and combine.
+// Impl names pplx-kernels' dispatch and combine in a record.
 const Impl = "pplx"
 
 // Landmark finds the line that names the columns.
@@ -27,129 +27,183 @@ var (
 	shapeParams = []string{record.ParamExperts, record.ParamTopK, record.ParamTokens, record.ParamHidden}
 )
 
-// Read returns a record for each call in each row.
-func Read(text string) (records []record.Record) {
-	var (
-		calls     []string
-		blank     = record.Record{Schema: record.Schema, Suite: record.MoE, Impl: Impl, Labels: []string{record.LabelUnverified}}
-		transport string
-		tabled    int
-		unread    logtext.Unread
-	)
-	finish := func() {
-		if calls != nil && tabled == len(records) {
-			r := blank
-			r.Case, r.Status, r.Reason, r.Metrics = record.Dispatch, record.Error, "the table has no rows", map[string]float64{}
-			records = append(records, r)
-		}
-		calls = nil
+// Read returns a record for each call in each row. A table with no rows gives an error record, and so do rows that cannot be read.
+func Read(text string) []record.Record {
+	p := parser{template: record.Record{
+		Schema: record.Schema,
+		Suite:  record.MoE,
+		Impl:   Impl,
+		Labels: []string{record.LabelUnverified},
+		Params: record.Params{},
+	}}
+	for line := range strings.Lines(text) {
+		p.readLine(line)
 	}
-	blank.Params = record.Params{}
-	for whole := range strings.Lines(text) {
-		line := strings.TrimSpace(whole)
-		if found := parallelism.FindStringSubmatch(line); found != nil {
-			finish()
-			ranks, _ := logtext.Count(found[1])
-			dp, _ := logtext.Count(found[2])
-			if blank.Params = (record.Params{record.ParamRanks: ranks, record.ParamDP: dp}); transport != "" {
-				blank.Params[record.ParamTransport] = transport
-			}
-		} else if ownHeading.MatchString(line) {
-			finish()
-			line, blank.Labels = logtext.Labels(line)
-			blank.Impl, transport = "tuned", ownHeading.FindStringSubmatch(line)[1]
-		} else if strings.HasPrefix(line, "==") {
-			finish()
-		} else if Landmark(line) >= 0 {
-			finish()
-			calls, tabled = callNames(line), len(records)
-		} else if row := readRow(blank, calls, strings.Fields(line), whole != line); row != nil {
-			records = append(records, row...)
-		} else if timeAndRate.MatchString(line) || calls != nil && !strings.HasSuffix(whole, "\n") && shapeStart.MatchString(line) {
-			unread.Add(line)
-		}
+	p.endTable()
+	if p.unread.Count > 0 {
+		return append(p.records, record.Unread(record.MoE, p.unread.Reason()))
 	}
-	finish()
-	if unread.Count > 0 {
-		records = append(records, record.Unread(record.MoE, unread.Reason()))
-	}
-	return records
+	return p.records
 }
 
+// A parser holds what the lines so far have said.
+type parser struct {
+	records []record.Record
+	unread  logtext.Unread
+	// template has what the records of the current table share.
+	template record.Record
+	// transport is from the last of Ridgeline's own headings.
+	transport string
+	// calls names the current table's groups of columns. It is nil outside a table.
+	calls []string
+	// tableStart is the index in records of the current table's first.
+	tableStart int
+}
+
+// readLine takes a line with its newline, if it has one.
+func (p *parser) readLine(raw string) {
+	line := strings.TrimSpace(raw)
+	switch {
+	case parallelism.MatchString(line):
+		p.endTable()
+		match := parallelism.FindStringSubmatch(line)
+		ranks, _ := logtext.Count(match[1])
+		dp, _ := logtext.Count(match[2])
+		p.template.Params = record.Params{record.ParamRanks: ranks, record.ParamDP: dp}
+		if p.transport != "" {
+			p.template.Params[record.ParamTransport] = p.transport
+		}
+	case ownHeading.MatchString(line):
+		p.endTable()
+		heading, labels := logtext.Labels(line)
+		p.template.Labels = labels
+		p.template.Impl = "tuned"
+		p.transport = ownHeading.FindStringSubmatch(heading)[1]
+	case strings.HasPrefix(line, "=="):
+		p.endTable()
+	case Landmark(line) >= 0:
+		p.endTable()
+		p.calls = callNames(line)
+		p.tableStart = len(p.records)
+	default:
+		if row := readRow(p.template, p.calls, strings.Fields(line), raw != line); row != nil {
+			p.records = append(p.records, row...)
+			return
+		}
+		cutInShape := p.calls != nil && !strings.HasSuffix(raw, "\n") && shapeStart.MatchString(line)
+		if cutInShape || timeAndRate.MatchString(line) {
+			p.unread.Add(line)
+		}
+	}
+}
+
+// endTable closes the current table, if there is one. A table with no rows gets an error record.
+func (p *parser) endTable() {
+	if p.calls != nil && p.tableStart == len(p.records) {
+		r := p.template
+		r.Case = record.Dispatch
+		r.Metrics = map[string]float64{}
+		setStatus(&r, record.Error, "the table has no rows")
+		p.records = append(p.records, r)
+	}
+	p.calls = nil
+}
+
+func setStatus(r *record.Record, status record.Status, reason string) {
+	r.Status = status
+	r.Reason = reason
+}
+
+// callNames returns the calls that a line of column names has.
 func callNames(line string) (calls []string) {
 	for name := range strings.FieldsSeq(line) {
-		if call, is := strings.CutSuffix(name, "_lat"); is {
+		if call, isLatency := strings.CutSuffix(name, "_lat"); isLatency {
 			calls = append(calls, call)
 		}
 	}
 	return calls
 }
 
-// readRow passes over a line that does not start with a shape.
-func readRow(blank record.Record, calls, fields []string, ended bool) (records []record.Record) {
+// readRow returns a record for each call of a row, or nil if the line does not start with a shape.
+// `ended` is false of a line that stops at the very end of the log, and so may be cut off.
+func readRow(template record.Record, calls, fields []string, ended bool) (records []record.Record) {
 	if calls == nil || len(fields) < len(shapeParams) {
 		return nil
 	}
-	params := maps.Clone(blank.Params)
+	params := maps.Clone(template.Params)
 	for i, name := range shapeParams {
 		n, ok := logtext.Count(fields[i])
-		if params[name] = n; !ok {
+		if !ok {
 			return nil
 		}
+		params[name] = n
 	}
 	cells := cellsOf(fields[len(shapeParams):])
-	if len(cells) > 0 && !strings.HasSuffix(cells[0], "s") && !slices.Contains(noFigure, cells[0]) {
+	if len(cells) > 0 && !strings.HasSuffix(cells[0], "s") && !slices.Contains(timePlaceholders, cells[0]) {
 		return nil
 	}
 	for i, call := range calls {
-		r := blank
-		r.Params, r.Metrics, r.Case = params, map[string]float64{}, strings.ToLower(call)
+		r := template
+		r.Params = params
+		r.Metrics = map[string]float64{}
+		r.Case = strings.ToLower(call)
 		if r.Case != record.Dispatch && r.Case != record.Combine {
-			r.Case, r.Impl = record.AllToAll, cmp.Or(map[string]string{"Torch": "nccl", "OurDense": "tuned"}[call], r.Case)
+			r.Impl = cmp.Or(baselineImpls[call], r.Case)
+			r.Case = record.AllToAll
 		}
 		if len(cells) < 4*(i+1) {
-			r.Status, r.Reason = record.Error, "the row is cut off, or mixed with other output"
+			setStatus(&r, record.Error, "the row is cut off, or mixed with other output")
 			return append(records, r)
 		}
 		readCall(&r, cells[4*i:][:4])
 		// At the very end of a log, the last count may have lost digits. The call before moved as much, if it is dense too.
-		if last := len(records) - 1; !ended && i == len(calls)-1 && last >= 0 && records[last].Case == r.Case && r.Metrics[record.Bytes] < records[last].Metrics[record.Bytes] {
-			delete(r.Metrics, record.Bytes)
+		if !ended && i == len(calls)-1 && i > 0 {
+			previous := records[i-1]
+			if previous.Case == r.Case && r.Metrics[record.Bytes] < previous.Metrics[record.Bytes] {
+				delete(r.Metrics, record.Bytes)
+			}
 		}
 		records = append(records, r)
 	}
 	return records
 }
 
-var noFigure = []string{"n/a", "WRONG", "FAILED"}
+// baselineImpls has the impl of each dense baseline whose columns are named otherwise.
+var baselineImpls = map[string]string{"Torch": "nccl", "OurDense": "tuned"}
 
-// cellsOf drops the sign between a time and its deviation, whatever an encoding has made of it.
+// timePlaceholders stand where a call has no time.
+var timePlaceholders = []string{"n/a", "WRONG", "FAILED"}
+
+// cellsOf returns four cells for each call. It drops the sign between a time and its deviation, whatever an encoding has made of it.
 func cellsOf(fields []string) (cells []string) {
 	for _, field := range fields {
-		if field = strings.TrimLeftFunc(field, func(r rune) bool { return r > '~' || r == '?' }); field != "" && field != "+/-" && field != "~" {
+		field = strings.TrimLeftFunc(field, func(r rune) bool { return r > '~' || r == '?' })
+		if field != "" && field != "+/-" && field != "~" {
 			cells = append(cells, field)
 		}
 	}
 	return cells
 }
 
-// readCall takes the latency, its deviation, the bandwidth and the bytes.
+// readCall sets a record's status and metrics from its cells: the latency, its deviation, the bandwidth and the bytes.
 func readCall(r *record.Record, cells []string) {
 	if bytes, known := logtext.Count(cells[3]); known {
 		r.Metrics[record.Bytes] = float64(bytes)
 	}
 	us, timed := microseconds(cells[0])
+	baselineDidNotRun := r.Case == record.AllToAll && (strings.HasPrefix(cells[0], "nan") || timed && us == 0)
 	switch {
 	case cells[0] == "WRONG":
-		r.Status, r.Reason = record.Wrong, "the table marks it as wrong"
+		setStatus(r, record.Wrong, "the table marks it as wrong")
 	case cells[0] == "FAILED":
-		r.Status, r.Reason = record.Error, "the table marks it as failed"
-	case cells[0] == "n/a", r.Case == record.AllToAll && (strings.HasPrefix(cells[0], "nan") || timed && us == 0):
-		r.Status, r.Reason = record.Skipped, "the table has no figure for it"
+		setStatus(r, record.Error, "the table marks it as failed")
+	case cells[0] == "n/a", baselineDidNotRun:
+		setStatus(r, record.Skipped, "the table has no figure for it")
 	case !timed || us == 0:
-		r.Status, r.Reason = record.Error, fmt.Sprintf("the table gives %.30q as its time", cells[0])
+		setStatus(r, record.Error, fmt.Sprintf("the table gives %.30q as its time", cells[0]))
 	default:
-		r.Status, r.Metrics[record.TimeUS] = record.OK, us
+		r.Status = record.OK
+		r.Metrics[record.TimeUS] = us
 		if deviation, known := microseconds(cells[1]); known {
 			r.Metrics[record.TimeStdevUS] = deviation
 		}
@@ -159,7 +213,7 @@ func readCall(r *record.Record, cells []string) {
 	}
 }
 
-// microseconds takes any spelling of mu.
+// microseconds parses a time such as "12.3μs", with any spelling of mu.
 func microseconds(cell string) (float64, bool) {
 	digits, hasUnit := strings.CutSuffix(cell, "s")
 	bare := strings.TrimRightFunc(digits, func(r rune) bool { return r > '~' || r == 'u' || r == '?' })
