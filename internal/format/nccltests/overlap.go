@@ -9,8 +9,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// mostOverlapping bounds how many runs are thought to write at once.
-const mostOverlapping = 16
+// maxOverlapping bounds how many runs are thought to write at once.
+const maxOverlapping = 16
 
 // overlapping looks for two footers with no table begun between them, which runs that take turns never print.
 func overlapping(text string) bool {
@@ -32,7 +32,7 @@ func overlapping(text string) bool {
 func (r *reader) open(takes func(*sweep) bool) (open []*sweep) {
 	recent := 1
 	if r.overlapping {
-		recent = mostOverlapping
+		recent = maxOverlapping
 	}
 	for _, s := range slices.Backward(r.sweeps[max(len(r.sweeps)-recent, 0):]) {
 		if !s.ended && takes(s) {
@@ -58,18 +58,21 @@ func owner(open []*sweep, r row) *sweep {
 	return fitting[max(next, 0)]
 }
 
+// couldPrint reports whether a row's counts and bus factor fit the sweep's operation and ranks.
 func (s *sweep) couldPrint(r row) bool {
 	alone := sweep{layout: s.layout, rows: []row{r}}
-	operation, ranks := device.Operation(s.operation), s.statedRanks()
+	operation := device.Operation(s.operation)
+	ranks := s.statedRanks()
 	if !slices.Contains(device.Operations, operation) {
 		return true
 	}
 	p := r.placements[0]
-	return slices.Contains(alone.candidates(ranks), operation) && (ranks == 0 || math.Abs(p.busBW-operation.BusFactor(ranks)*p.algBW) <= 3*rounding)
+	fitsBusFactor := ranks == 0 || math.Abs(p.busBW-operation.BusFactor(ranks)*p.algBW) <= 3*rounding
+	return slices.Contains(alone.candidates(ranks), operation) && fitsBusFactor
 }
 
-// disown takes from runs whose rows are mixed whatever they do not share, so that no host gets another's figure.
-func disown(sweeps []*sweep) {
+// clearAmbiguous clears whatever the runs whose rows are mixed do not share, so that no host gets another's result.
+func clearAmbiguous(sweeps []*sweep) {
 	mixed := slices.DeleteFunc(slices.Clone(sweeps), func(s *sweep) bool { return !s.mixed })
 	samePlace := func(a, b member) bool { return a.At == b.At && a.device == b.device }
 	placesDiffer := slices.ContainsFunc(mixed, func(s *sweep) bool { return !slices.EqualFunc(s.members, mixed[0].members, samePlace) })

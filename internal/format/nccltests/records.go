@@ -12,16 +12,20 @@ import (
 	"ridgeline/internal/record"
 )
 
+// records converts the sweep, with notes on what had to be inferred. A run that failed ends in an error record.
 func (s *sweep) records(fileName string) (records []record.Record, notes []string) {
-	operation, ranks := s.operation, s.statedRanks()
+	operation := s.operation
+	ranks := s.statedRanks()
 	if operation == "" {
 		var note string
-		if operation, note = s.inferOperation(fileName); note != "" {
+		operation, note = s.inferOperation(fileName)
+		if note != "" {
 			notes = append(notes, note)
 		}
 	}
 	if ranks == 0 && !s.mixed {
-		if ranks = s.inferRanks(device.Operation(operation)); ranks > 0 && !s.own {
+		ranks = s.inferRanks(device.Operation(operation))
+		if ranks > 0 && !s.own {
 			notes = append(notes, fmt.Sprintf("no devices are listed; the figures imply %d ranks", ranks))
 		}
 	}
@@ -33,35 +37,37 @@ func (s *sweep) records(fileName string) (records []record.Record, notes []strin
 		notes = append(notes, "runs wrote at the same time, and their rows cannot be told apart; what the runs do not share is left unknown")
 	}
 	s.nameDevices()
-	blank := s.blank(operation, ranks)
+	template := s.template(operation, ranks)
 	for _, r := range s.rows {
 		for _, p := range r.placements {
-			if record := sized(blank, r, p.inPlace); s.fill(&record, p, ranks) {
-				records = append(records, record)
+			result := withSize(template, r, p.inPlace)
+			if s.fill(&result, p, ranks) {
+				records = append(records, result)
 			}
 		}
 	}
-	s.close(records)
+	s.annotateLast(records)
 	if s.outOfBounds != "" && !slices.ContainsFunc(records, func(r record.Record) bool { return r.Status == record.Wrong }) {
-		records = append(records, with(blank, record.Wrong, "the log's footer counts values out of bounds ("+s.outOfBounds+"), and does not say where"))
+		reason := "the log's footer counts values out of bounds (" + s.outOfBounds + "), and does not say where"
+		records = append(records, withStatus(template, record.Wrong, reason))
 	}
 	if s.unfinished != nil {
-		blank = sized(blank, *s.unfinished, false)
+		template = withSize(template, *s.unfinished, false)
 	}
 	if s.setupError != "" {
-		records = append(records, setupError(blank, s.setupError))
-	} else if reason := s.breakdown(); reason != "" {
-		records = append(records, with(blank, record.Error, reason))
+		records = append(records, setupError(template, s.setupError))
+	} else if reason := s.failureReason(); reason != "" {
+		records = append(records, withStatus(template, record.Error, reason))
 	} else if reason := s.unreadable(); reason != "" {
-		records = append(records, setupError(blank, reason))
+		records = append(records, setupError(template, reason))
 	} else if !s.begun && !s.own {
 		notes = append(notes, "this is an excerpt, which does not show how the run began")
 	}
 	return records, notes
 }
 
-// blank has what all of the sweep's records share.
-func (s *sweep) blank(operation string, ranks int) record.Record {
+// template has what all of the sweep's records share.
+func (s *sweep) template(operation string, ranks int) record.Record {
 	r := record.Record{
 		Schema: record.Schema, Suite: record.Collective, Case: operation, Impl: s.impl,
 		Params: maps.Clone(s.params), Labels: slices.Clip(s.labels), Details: map[string]string{},
@@ -82,17 +88,25 @@ func (s *sweep) blank(operation string, ranks int) record.Record {
 	return r
 }
 
-func with(r record.Record, status record.Status, reason string) record.Record {
-	r.Status, r.Reason, r.Metrics = status, reason, map[string]float64{}
+// withStatus returns a copy of a record with a status, a reason and no metrics.
+func withStatus(r record.Record, status record.Status, reason string) record.Record {
+	r.Status = status
+	r.Reason = reason
+	r.Metrics = map[string]float64{}
 	return r
 }
 
-func sized(r record.Record, size row, inPlace bool) record.Record {
+// withSize returns a copy of a record with the params of one row and placement.
+func withSize(r record.Record, size row, inPlace bool) record.Record {
 	r.Params = maps.Clone(r.Params)
-	r.Params["bytes"], r.Params["count"], r.Params["dtype"], r.Params["in_place"] = size.bytes, size.count, string(size.dtype), inPlace
+	r.Params["bytes"] = size.bytes
+	r.Params["count"] = size.count
+	r.Params["dtype"] = string(size.dtype)
+	r.Params["in_place"] = inPlace
 	operation := device.Operation(r.Case)
 	known := slices.Contains(device.Operations, operation)
-	if r.Params["op"] = "none"; size.reduces() && (operation.Reduces() || !known) {
+	r.Params["op"] = "none"
+	if size.reduces() && (operation.Reduces() || !known) {
 		r.Params["op"] = size.reduction
 	}
 	if size.root >= 0 && (operation.Rooted() || !known) {
@@ -104,13 +118,13 @@ func sized(r record.Record, size row, inPlace bool) record.Record {
 	return r
 }
 
-// fill reports false for a placement that was not run.
+// fill sets a record's status and metrics from a placement. It reports false for a placement that was not run.
 func (s *sweep) fill(r *record.Record, p placement, ranks int) bool {
 	dtype := device.DType(r.Params.Text("dtype"))
 	wrong, checked := s.verdict(p, dtype, ranks)
 	switch {
 	case wrong != "":
-		*r = with(*r, record.Wrong, wrong)
+		*r = withStatus(*r, record.Wrong, wrong)
 		r.Details = maps.Clone(r.Details)
 		r.Details[record.DetailWrongCount] = p.check
 		return true
@@ -123,7 +137,8 @@ func (s *sweep) fill(r *record.Record, p placement, ranks int) bool {
 		*r = setupError(*r, "the log gives a time that is 0, or not a number")
 		return true
 	}
-	if *r = with(*r, record.OK, ""); !checked && !slices.Contains(r.Labels, record.LabelUnverified) {
+	*r = withStatus(*r, record.OK, "")
+	if !checked && !slices.Contains(r.Labels, record.LabelUnverified) {
 		r.Labels = append(r.Labels, record.LabelUnverified)
 	}
 	for name, us := range map[string]float64{record.TimeUS: p.timeUS, record.CPUTimeUS: p.cpuUS} {
@@ -132,7 +147,8 @@ func (s *sweep) fill(r *record.Record, p placement, ranks int) bool {
 		}
 	}
 	if ranks != 1 && r.Params.Text("bytes") != "0" {
-		r.Metrics[record.AlgBW], r.Metrics[record.BusBW] = p.algBW, p.busBW
+		r.Metrics[record.AlgBW] = p.algBW
+		r.Metrics[record.BusBW] = p.busBW
 		if operation := device.Operation(r.Case); ranks > 0 && slices.Contains(device.Operations, operation) {
 			r.Metrics[record.BusFactor] = operation.BusFactor(ranks)
 		}
@@ -163,8 +179,8 @@ func (s *sweep) verdict(p placement, dtype device.DType, ranks int) (wrong strin
 	return "the log's largest error is " + p.check + ", which is out of bounds", true
 }
 
-// close puts what is said of the whole sweep on its last good record.
-func (s *sweep) close(records []record.Record) {
+// annotateLast puts the sweep's ranks and its footer's verdict on the last record that is ok.
+func (s *sweep) annotateLast(records []record.Record) {
 	for i := range slices.Backward(records) {
 		if r := &records[i]; r.Status == record.OK {
 			for _, m := range s.members {
@@ -179,15 +195,15 @@ func (s *sweep) close(records []record.Record) {
 	}
 }
 
-// breakdown says why the run did not finish, or is "".
-func (s *sweep) breakdown() string {
+// failureReason says why the run did not finish, or is "".
+func (s *sweep) failureReason() string {
 	switch cut := s.begun && !s.ended; {
 	case s.failure != "":
 		return s.failure
-	case s.own && strings.HasPrefix(s.lastWords, "did not finish: "):
-		return strings.TrimPrefix(s.lastWords, "did not finish: ")
-	case !s.ended && s.lastWords != "" && (cut || !strings.Contains(s.lastWords, "NCCL WARN")):
-		return "the run did not reach its end: " + s.lastWords
+	case s.own && strings.HasPrefix(s.lastMessage, "did not finish: "):
+		return strings.TrimPrefix(s.lastMessage, "did not finish: ")
+	case !s.ended && s.lastMessage != "" && (cut || !strings.Contains(s.lastMessage, "NCCL WARN")):
+		return "the run did not reach its end: " + s.lastMessage
 	case cut:
 		return "the log ends before the run's footer: the run was cut off, hung, or is still going"
 	}
@@ -212,5 +228,5 @@ func setupError(r record.Record, reason string) record.Record {
 	r.Peer = nil
 	r.Details = maps.Clone(r.Details)
 	r.Details[record.DetailCause] = record.CauseSetup
-	return with(r, record.Error, reason)
+	return withStatus(r, record.Error, reason)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A Split deals processes into groups by arithmetic on their index, as NCCL_TESTS_SPLIT does.
+// A Split divides processes into groups by arithmetic on their index, as NCCL_TESTS_SPLIT does.
 type Split struct {
 	// Operator is AND, OR, MOD or DIV.
 	Operator string
@@ -34,7 +34,7 @@ func ParseSplit(text string) (Split, error) {
 	return s, nil
 }
 
-// Colour is the same for the processes of one group.
+// Colour returns a process's color for ncclCommSplit, which is the same for the processes of one group.
 func (s Split) Colour(process int) int {
 	switch s.Operator {
 	case "AND":

@@ -34,7 +34,7 @@ type sweep struct {
 	own bool
 	// outOfBounds is the footer's count, where it is not 0.
 	outOfBounds, underMinimum string
-	failure, lastWords        string
+	failure, lastMessage      string
 	// mixed says that some rows could as well be another sweep's.
 	mixed bool
 	// tasks is how many processes mpirun was asked for.
@@ -44,6 +44,7 @@ type sweep struct {
 	stage      stage
 }
 
+// A member is one entry of the log's list of devices.
 type member struct {
 	record.Rank
 	group, device int
@@ -60,6 +61,7 @@ type row struct {
 	placements []placement
 }
 
+// A placement is a row's results out of place, or in place.
 type placement struct {
 	inPlace         bool
 	timeUS, cpuUS   float64
@@ -72,11 +74,12 @@ type placement struct {
 
 func (r row) reduces() bool { return r.reduction != "" && r.reduction != "none" }
 
-// firstGroup is the group whose size the table's figures are scaled by.
+// firstGroup returns the ranks of the group whose size the table's bandwidths are scaled by, and the number of groups.
 func (s *sweep) firstGroup() (group []record.Rank, groups int) {
 	seen := map[int]bool{}
 	for _, m := range s.members {
-		if seen[m.group] = true; m.group == s.members[0].group {
+		seen[m.group] = true
+		if m.group == s.members[0].group {
 			group = append(group, m.Rank)
 		}
 	}
@@ -88,7 +91,8 @@ func (s *sweep) succeeded() bool {
 	return s.ended && s.outOfBounds == "" && s.underMinimum == "" && s.failure == ""
 }
 
-// statedRanks is 0 where the log has no list of devices. People shorten the list, so it goes by the highest rank.
+// statedRanks returns a group's size, or 0 where the log has no list of devices.
+// People shorten the list, so it goes by the highest rank.
 func (s *sweep) statedRanks() int {
 	group, groups := s.firstGroup()
 	ranks := len(group)
@@ -119,7 +123,8 @@ func (s *sweep) listsEveryHost(ranks int) bool {
 // place gives a record its ranks' hosts.
 func (s *sweep) place(r *record.Record, ranks int) {
 	group, groups := s.firstGroup()
-	if r.At.Host = record.Unknown; len(group) == 0 {
+	r.At.Host = record.Unknown
+	if len(group) == 0 {
 		return
 	}
 	hosts := partition.Keys(group, func(rank record.Rank) string { return rank.At.Host })

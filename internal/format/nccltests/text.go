@@ -25,7 +25,7 @@ func ReadText(streams []logtext.Stream, fileName string) (records []record.Recor
 	isLog := false
 	for _, stream := range streams {
 		r := readStream(stream.Text)
-		disown(r.sweeps)
+		clearAmbiguous(r.sweeps)
 		sweeps = append(sweeps, r.sweeps...)
 		problems = append(problems, r.problems()...)
 		isLog = isLog || len(r.sweeps) > 0 || r.unread.Count > 0
@@ -89,7 +89,7 @@ func (r *reader) problems() (reasons []string) {
 var (
 	libraryNoise = regexp.MustCompile(`(?:\[[\d :.-]+\] )?(N/A)?(?:[A-Za-z][\w.-]*)?:\d+:\d+ \[-?\d+\] .*|[NR]CCL version .*`)
 	failure      = regexp.MustCompile(`(?:[A-Za-z][\w.-]*: )?Test (?:(?:NCCL|RCCL|CUDA|HIP) failure|timeout \().*|^(?:NCCL|Cuda) failure .*`)
-	lastWords    = regexp.MustCompile(`NCCL WARN|Test failure|(?:srun|slurmstepd): error|(?:mpirun|prterun) (?:noticed|detected)|Segmentation fault|Killed|^did not finish:`)
+	lastMessage  = regexp.MustCompile(`NCCL WARN|Test failure|(?:srun|slurmstepd): error|(?:mpirun|prterun) (?:noticed|detected)|Segmentation fault|Killed|^did not finish:`)
 	program      = regexp.MustCompile(`\b([a-z_]+)_perf(?:_mpi)?\b`)
 	footer       = regexp.MustCompile(`Out of bounds values\s*:\s*(\S+)\s*(\w*)`)
 	average      = regexp.MustCompile(`Avg bus bandwidth\s*:\s*(\S+)\s+FAILED`)
@@ -121,8 +121,8 @@ func (r *reader) read(line string) {
 	case r.readPreamble(line):
 	case (s == nil || s.succeeded()) && logtext.IsLauncherError(line):
 		r.crash = cmp.Or(r.crash, logtext.Quote(line))
-	case s != nil && s.lastWords == "" && lastWords.MatchString(line):
-		s.lastWords = logtext.Quote(line)
+	case s != nil && s.lastMessage == "" && lastMessage.MatchString(line):
+		s.lastMessage = logtext.Quote(line)
 	case strings.Contains(line, "_perf") && !strings.Contains(line, "concluded"):
 		if found := program.FindStringSubmatch(line); found != nil {
 			r.mentioned = found[1]

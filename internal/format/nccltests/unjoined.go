@@ -38,7 +38,7 @@ func markUnjoined(sweeps []*sweep) {
 			s.setupError = fmt.Sprintf("mpirun started %d tasks, and this run has only one", s.tasks) + unjoinedRemedy
 		}
 	}
-	for _, same := range partition.By(single, (*sweep).test) {
+	for _, same := range partition.By(single, (*sweep).commandKey) {
 		if len(same) == 1 {
 			continue
 		}
@@ -48,8 +48,8 @@ func markUnjoined(sweeps []*sweep) {
 	}
 }
 
-// test is equal for runs of the same command.
-func (s *sweep) test() string {
+// commandKey is equal for runs of the same command.
+func (s *sweep) commandKey() string {
 	if len(s.rows) == 0 {
 		return s.operation
 	}
