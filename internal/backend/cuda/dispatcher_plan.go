@@ -24,10 +24,10 @@ func (gpu properties) residentMoEBlocks() int64 { return gpu.sms * moeBlocksPerS
 // A layerState is what a rank's kernels keep between launches.
 type layerState struct {
 	// overflow has the rows that an expert had no room for in its high half, and that expert's local number in its low half.
-	overflow   uint64
-	releasedNS uint64
-
-	round, barriers, finishedBlocks uint32
+	overflow uint64
+	// Only the kernels use these: the time of the last release, and the counts of rounds, barriers and finished blocks.
+	_ uint64
+	_ [3]uint32
 	// timedOutRank is one more than the rank that a kernel timed out on, or 0.
 	timedOutRank uint32
 }
