@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/pairwise"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/results/links"
 )
 
 const (
@@ -74,7 +75,7 @@ func (f *linkAnalysis) softwareRates() []record.Finding {
 	if main == nil || main.Median() == 0 {
 		return nil
 	}
-	overTCP := slices.Contains(main.Example.Labels, record.LabelTCP)
+	overTCP := links.ParseTest(main.Example.Case).OverTCP()
 	speed := f.interfaceSpeed(main.Example)
 	if overTCP && speed > 0 && isBandwidthBound(main) {
 		return f.underInterfaceSpeed(main, speed)

@@ -45,7 +45,6 @@ func TestTCPIsHeldToItsInterfaces(t *testing.T) {
 		for i := range run.Records {
 			r := &run.Records[i]
 			r.Case = "tcp_bw"
-			r.Labels = []string{record.LabelTCP}
 			device := record.Device{Name: r.At.Device, Facts: map[string]string{record.FactRail: "0", record.FactRate: c.speed}}
 			run.Manifest.Inventory = append(run.Manifest.Inventory, record.Node{Host: r.At.Host, Devices: []record.Device{device}})
 		}
