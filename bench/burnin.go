@@ -18,6 +18,7 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	burninresults "ridgeline/internal/suites/burnin/results"
 )
 
 const (
@@ -37,7 +38,7 @@ func (s *score) compareBurnIn(ctx context.Context, _ *cluster.Pool, target suite
 	if wantsLimit {
 		const least = 0.95
 		m := long.gemm.Metrics
-		share, read := m[record.AtLimitFraction]
+		share, read := m[burninresults.AtLimitFraction]
 		unmeasured := err
 		if err == nil && !read {
 			unmeasured = errors.New(cmp.Or(long.gemm.Reason, "NVML gave neither clock nor power"))
@@ -90,7 +91,7 @@ func burnIn(ctx context.Context, device string, length time.Duration) (b burnInR
 		if r.Status != record.OK && !busy {
 			return b, errors.New(r.Reason)
 		}
-		if r.Case == record.BurnGEMM {
+		if r.Case == burninresults.BurnGEMM {
 			b.gemm = r
 		}
 	}

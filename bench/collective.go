@@ -16,6 +16,7 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/collective"
+	collectiveresults "ridgeline/internal/suites/collective/results"
 	"ridgeline/internal/worker"
 )
 
@@ -108,7 +109,7 @@ func (b groupBench) against(place collective.Placement, bytes int64, driver *exe
 				return block, err
 			}
 			block.Seconds = append(block.Seconds, r.Metrics[record.TimeUS]/1e6)
-			timed += r.Metrics[record.TimeUS] / 1e6 * r.Metrics[record.Calls] * r.Metrics[record.Samples]
+			timed += r.Metrics[record.TimeUS] / 1e6 * r.Metrics[collectiveresults.Calls] * r.Metrics[record.Samples]
 		}
 		return block, nil
 	}

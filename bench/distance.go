@@ -16,6 +16,7 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/distance"
+	distanceresults "ridgeline/internal/suites/distance/results"
 	"ridgeline/internal/suites/roofline"
 	"ridgeline/internal/worker"
 	"ridgeline/internal/workload"
@@ -56,7 +57,7 @@ func (s *score) compareDistance(ctx context.Context, workers *cluster.Pool, targ
 
 // distanceRow returns false for a case that has no peer.
 func distanceRow(c distance.Case, t suite.Target) (row, bool) {
-	if c.Memory == record.Pinned {
+	if c.Memory == distanceresults.Pinned {
 		return row{
 			name:   "distance " + c.Name,
 			target: 0.97,
@@ -67,7 +68,7 @@ func distanceRow(c distance.Case, t suite.Target) (row, bool) {
 		m.Case = readCeiling(c, t.Info)
 		return likwidLoad(m)
 	}
-	hasPeer := t.Class == device.ClassCPU && c.Bytes > 0 && slices.Contains(record.Rungs, c.Name)
+	hasPeer := t.Class == device.ClassCPU && c.Bytes > 0 && slices.Contains(distanceresults.Levels, c.Name)
 	return row{name: fmt.Sprintf("distance %s ×%d", c.Name, c.Threads), target: 0.90, peer: peer}, hasPeer
 }
 

@@ -14,6 +14,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	distanceresults "ridgeline/internal/suites/distance/results"
 )
 
 // compareDistanceCommand runs the command on the whole node, in the CPU's turn.
@@ -27,12 +28,12 @@ func (s *score) compareDistanceCommand(ctx context.Context, target suite.Target,
 			f, err := ran()
 			r, missing := f.levelAt(target.At(), cache.Level)
 			found := "no step"
-			if bytes := r.Metrics[record.FoundBytes]; bytes > 0 {
+			if bytes := r.Metrics[distanceresults.FoundBytes]; bytes > 0 {
 				found = human.Bytes(bytes)
 			}
 			line := fmt.Sprintf("%-24s %s found, %s reported (target: within 2 ×)",
-				name, found, human.Bytes(r.Metrics[record.ReportedBytes]))
-			s.count(name, line, r.Details[record.DetailSize] != record.SizeAgrees, cmp.Or(err, missing))
+				name, found, human.Bytes(r.Metrics[distanceresults.ReportedBytes]))
+			s.count(name, line, r.Details[distanceresults.DetailSize] != distanceresults.SizeAgrees, cmp.Or(err, missing))
 		}
 	}
 	if name := "distance command time"; only.MatchString(name) && ctx.Err() == nil {

@@ -11,6 +11,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suites/groupedgemm"
+	groupedgemmresults "ridgeline/internal/suites/groupedgemm/results"
 )
 
 const (
@@ -93,7 +94,7 @@ func speedup(pass string) func(monitoredRun, groupedgemm.Case) (outcome, error) 
 			ours: m[record.GFLOPs] / 1e3, theirs: m[record.FLOPs] / m[record.BF16TimeUS] / 1e6,
 			ratio: storedSummary(m, record.Speedup),
 			peer: fmt.Sprintf("%s bf16; %s, casts %.0f%%",
-				r.Details[record.DetailAgainst], r.Details[record.DetailPath], 100*m[record.CastFraction]),
+				r.Details[record.DetailAgainst], r.Details[groupedgemmresults.DetailPath], 100*m[record.CastFraction]),
 		}, err
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/placement"
 	"ridgeline/internal/suites/moe"
+	moeresults "ridgeline/internal/suites/moe/results"
 )
 
 // The rows are at DeepSeek V3's shape, in fp8 and bf16.
@@ -93,7 +94,7 @@ func againstDense(tokens int) func(groupBench) (measure.Summary, string, error) 
 		}
 		ours := records[record.Dispatch].Metrics
 		dense := records[record.AllToAll].Metrics
-		speedup := storedSummary(ours, record.SpeedupOverDense)
+		speedup := storedSummary(ours, moeresults.SpeedupOverDense)
 		cost := measure.Summary{Median: 1 / speedup.Median, Low: 1 / speedup.High, High: 1 / speedup.Low, HasInterval: speedup.HasInterval}
 		return cost, fmt.Sprintf("our %.0f µs over %.0f µs of the dense all-to-all, with %d ranks",
 			ours[record.TimeUS], dense[record.TimeUS], overTCP.Ranks), nil

@@ -24,6 +24,8 @@ import (
 	"golang.org/x/perf/benchfmt"
 
 	"ridgeline/internal/record"
+	burninresults "ridgeline/internal/suites/burnin/results"
+	distanceresults "ridgeline/internal/suites/distance/results"
 )
 
 // oddHosts would be markup, a formula, a new line, or a terminal's command. A journal's ~ is stored as a byte that is no UTF-8.
@@ -59,9 +61,9 @@ func oddRun(t *testing.T, speed float64) string {
 		manifest.Inventory = append(manifest.Inventory, record.Node{Host: host, Devices: []record.Device{{Name: "cuda:0", Model: host}}})
 		for _, r := range []record.Record{
 			{Suite: record.Roofline, Case: "gemm", Params: record.Params{"dtype": "f32", "size": 64}},
-			{Suite: record.Distance, Case: record.DRAM, Params: record.Params{"bytes": 4096}},
+			{Suite: record.Distance, Case: distanceresults.DRAM, Params: record.Params{"bytes": 4096}},
 			{Suite: record.GroupedGEMM, Case: record.Fwd, Params: record.Params{"m": 32, "n": 32, "k": 32, "groups": 1, "recipe": "bf16"}},
-			{Suite: record.BurnIn, Case: record.BurnGEMM},
+			{Suite: record.BurnIn, Case: burninresults.BurnGEMM},
 			{Suite: record.Collective, Case: "all_reduce", Params: record.Params{"bytes": 4096, "ranks": 2, "in_place": true}},
 			{Suite: record.MoE, Case: record.Dispatch, Params: record.Params{"ranks": 2, "tokens": 1}},
 			{Suite: "=2+2<script>", Case: host, Params: record.Params{host: host}},

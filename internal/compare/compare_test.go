@@ -110,11 +110,11 @@ func TestOutcomes(t *testing.T) {
 		{"a log's last digit", rounded(0.18), rounded(0.17), "passed: within-noise; 0 old, 0 new"},
 		{"a ceiling goes by its rate", rated(record.Roofline, record.Peak, map[string]float64{record.GFLOPs: 100, record.TimeUS: 9}),
 			rated(record.Roofline, record.Peak, map[string]float64{record.GFLOPs: 80, record.TimeUS: 5}), "failed: regressed; 0 old, 0 new"},
-		{"a rung has two figures", rated(record.Distance, record.L2, map[string]float64{record.LatencyNS: 4, record.GBytes: 50}),
-			rated(record.Distance, record.L2, map[string]float64{record.LatencyNS: 5, record.GBytes: 60}),
+		{"a level has two metrics", rated(record.Distance, "l2", map[string]float64{record.LatencyNS: 4, record.GBytes: 50}),
+			rated(record.Distance, "l2", map[string]float64{record.LatencyNS: 5, record.GBytes: 60}),
 			"failed: regressed improved; 0 old, 0 new"},
-		{"a burn-in goes by its rate", rated(record.BurnIn, record.BurnMemory, map[string]float64{record.GBytes: 50}),
-			rated(record.BurnIn, record.BurnMemory, map[string]float64{record.GBytes: 40}), "failed: regressed; 0 old, 0 new"},
+		{"a burn-in goes by its rate", rated(record.BurnIn, "memory", map[string]float64{record.GBytes: 50}),
+			rated(record.BurnIn, "memory", map[string]float64{record.GBytes: 40}), "failed: regressed; 0 old, 0 new"},
 	} {
 		if got := outcomes(between(c.before, c.after)); got != c.want {
 			t.Errorf("%s: %s, want %s", c.name, got, c.want)

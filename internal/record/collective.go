@@ -4,12 +4,9 @@ package record
 const (
 	Collective = "collective"
 
-	AlgBW         = "algbw_gbyte_s"
-	BusBW         = "busbw_gbyte_s"
-	ExpectedBusBW = "expected_busbw_gbyte_s"
-	BusFactor     = "bus_factor"
-	TimeMeanUS    = "time_mean_us"
-	Calls         = "calls_per_sample"
+	AlgBW     = "algbw_gbyte_s"
+	BusBW     = "busbw_gbyte_s"
+	BusFactor = "bus_factor"
 	// LimitBusBW is on a part of a group that is being narrowed down: what the whole should have reached.
 	LimitBusBW = "limit_busbw_gbyte_s"
 
@@ -26,6 +23,8 @@ const (
 	LabelHostMemory     = "host-memory"
 	LabelTCP            = "tcp"
 	LabelOversubscribed = "oversubscribed"
+	// LabelIsolatedGPUs marks ranks whose cgroups forbid peer access between their GPUs, so that their traffic passes through host memory.
+	LabelIsolatedGPUs = "isolated-gpus"
 )
 
 // A Rank is one member of the group that a record measures.

@@ -1,10 +1,5 @@
 package record
 
-import (
-	"slices"
-	"strings"
-)
-
 // Names that the grouped-gemm suite writes, and the judge and reports read. docs/results.md defines each.
 //
 // A record is one recipe by one impl, on one shape. "tuned" has every recipe, and "vendor" only bf16. One that is ok also has
@@ -24,8 +19,6 @@ const (
 	ParamGroups = "groups"
 	ParamRecipe = "recipe" // "bf16", "mxfp8", "fp8-rowwise" or "fp8-block"
 	ParamSplit  = "split"  // "random", "even", "zipf", or SplitGiven
-	// ParamOffsets has the groups' ends, comma-separated, where the split is SplitGiven.
-	ParamOffsets = "offsets"
 	// ParamSeed is the seed in decimal, where it chose the offsets: a random split of more than one group.
 	ParamSeed = "seed"
 	// ParamScale is "floor" or "rceil", on mxfp8 and fp8-block. With rceil, fp8-block's scales are powers of two.
@@ -37,8 +30,6 @@ const (
 	ParamEP         = "ep"
 	ParamTokens     = "tokens"
 	ParamProjection = "projection"
-
-	SplitGiven = "given"
 
 	// Speedup is the fastest bf16 path's time over this one's, from interleaved samples, with a _low and a _high.
 	// BF16TimeUS is that path's median in those samples. Both are on every recipe but bf16, unless no bf16 path was right.
@@ -52,23 +43,9 @@ const (
 	CastFraction   = "cast_fraction"
 	CastGBytes     = "cast_gbyte_s"
 	ProductsTimeUS = "products_time_us"
-	// SQNR is against the unquantised product: Y's for fwd, and the least of the three for fwd_bwd. SQNRY is on both cases,
-	// and SQNRDA and SQNRDW on fwd_bwd. bf16 has them too. An output with no error at all, such as one of zeros, has none.
-	SQNR   = "sqnr_db"
-	SQNRY  = "sqnr_y_db"
-	SQNRDA = "sqnr_da_db"
-	SQNRDW = "sqnr_dw_db"
-	// TileError is the worst full 128 × 128 tile's error in norm, against the product of the decoded operands, or the worst
-	// ragged tile's where none is full.
-	TileError = "tile_rel_error"
-	// GroupRowsMin and GroupRowsMax are the rows of the smallest and the largest group.
-	GroupRowsMin = "group_rows_min"
-	GroupRowsMax = "group_rows_max"
 
 	// Keys of Record.Details.
 	DetailAgainst = "against" // the impl of the bf16 path that Speedup is over: "tuned" or "vendor"
-	// DetailPath is on mxfp8: "folded" or "decoded", or where the products differ, each one's, as in "folded,folded,decoded".
-	DetailPath = "path"
 	// DetailFullShape is on a record with LabelScaledDown: the "M,N,K,G" that it stands for.
 	DetailFullShape = "full_shape"
 
@@ -77,12 +54,3 @@ const (
 	// LabelEmulated marks a recipe whose products ran in a wider format than its own: any on a CPU, and FP8 decoded to bf16.
 	LabelEmulated = "emulated"
 )
-
-// GroupedShape is the shape that ran, as --shape takes it, or "" if the record lacks a side.
-func (r Record) GroupedShape() string {
-	sides := []string{r.Params.Text(ParamM), r.Params.Text(ParamN), r.Params.Text(ParamK), r.Params.Text(ParamGroups)}
-	if slices.Contains(sides, "") {
-		return ""
-	}
-	return strings.Join(sides, ",")
-}

@@ -24,30 +24,11 @@ const (
 	ParamOutDType    = "out_dtype"
 	ParamRouting     = "routing"   // "uniform", "zipf" or "hot"
 	ParamTransport   = "transport" // "shm", "tcp", "shm+tcp", "streams", "ipc", "nccl" or "ipc+nccl"
-	// These are there only where they were asked for, as is ParamModel.
-	ParamCapacity = "capacity"
-	ParamMaxNodes = "max_nodes"
-	ParamGraph    = "graph"
-	// ParamNodeRanks says that every so many ranks of a host were treated as a node. ParamNodes still counts the hosts.
-	ParamNodeRanks = "node_ranks"
 
 	TimeStdevUS = "time_stdev_us"
-	// TimeP99US needs 100 samples.
-	TimeP99US = "time_p99_us"
 	// WireMessages and WireBytes are the most that one rank handed to TCP or NCCL in a call. PeerBytes is the most that one rank
 	// stored into, or read from, the memory of others. They are on Dispatch and Combine, where 0 is a count like any other.
 	WireMessages = "wire_messages"
 	WireBytes    = "wire_bytes"
 	PeerBytes    = "peer_bytes"
-	// RankImbalance and ExpertImbalance are the most rows that a rank, or an expert, received, over the mean. They are on Dispatch.
-	RankImbalance   = "rank_imbalance"
-	ExpertImbalance = "expert_imbalance"
-	// StagingBytes is the most that a rank held for messages, on Dispatch.
-	StagingBytes = "staging_bytes"
-	// SpeedupOverDense is on Dispatch: the fastest baseline's time over its own, from interleaved samples, with a _low and a _high.
-	// DetailAgainst names that baseline.
-	SpeedupOverDense = "speedup_over_dense"
-
-	// DetailCache is "hot" on every timed record: nothing is flushed between the calls.
-	DetailCache = "cache"
 )

@@ -3,7 +3,6 @@ package record
 import (
 	"fmt"
 	"math"
-	"reflect"
 	"strconv"
 )
 
@@ -55,21 +54,3 @@ func (p Params) Int(name string) (int64, bool) {
 }
 
 func isExactInteger(v float64) bool { return v == math.Trunc(v) && math.Abs(v) <= 1<<53 }
-
-// ByParams remembers what was worked out from a map of params. The records of a journal share theirs, and a fleet has a million.
-// It goes by the map's address, so the maps must outlive it.
-type ByParams[T any] map[uintptr]T
-
-// Of calls derive unless it has met these very params.
-func (known ByParams[T]) Of(p Params, derive func(Params) T) T {
-	const most = 1 << 12 // records that share nothing would fill it without end
-	address := reflect.ValueOf(p).Pointer()
-	value, seen := known[address]
-	if !seen {
-		if value = derive(p); len(known) == most {
-			clear(known)
-		}
-		known[address] = value
-	}
-	return value
-}

@@ -16,7 +16,6 @@ const (
 	GFLOPs       = "gflop_s"
 	GBytes       = "gbyte_s"
 	RoofFraction = "roof_fraction"
-	RelError     = "rel_error"
 	Checksum     = "checksum"
 	// PeakGFLOPs and PeakGBytes are the two roofs that a kernel was held to.
 	PeakGFLOPs = "peak_gflop_s"
@@ -42,9 +41,6 @@ const (
 	DetailRegime   = "regime"   // Burst or Sustained: the compute roof that applied
 	DetailThrottle = "throttle" // comma-separated reasons
 	DetailSettled  = "settled"  // "no" where the median's interval stayed wider than 1%
-
-	Burst     = "burst"
-	Sustained = "sustained"
 
 	// ImplUser is that of a point that the user supplied.
 	ImplUser = "user"

@@ -9,6 +9,10 @@ import (
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
+	burninresults "ridgeline/internal/suites/burnin/results"
+	collectiveresults "ridgeline/internal/suites/collective/results"
+	distanceresults "ridgeline/internal/suites/distance/results"
+	moeresults "ridgeline/internal/suites/moe/results"
 )
 
 // nodeJournal has records as the suites wrote them: a CPU's of each suite but the fabric, and a GPU's of the roofline.
@@ -32,9 +36,9 @@ const (
 
 // gpuMemoryLevels has each level's bandwidth, as a multiple of DRAM's, and its latency.
 var gpuMemoryLevels = map[string]struct{ speedup, latencyNS float64 }{
-	record.L1:   {7, 20},
-	record.L2:   {1.5, 135},
-	record.DRAM: {1, 330},
+	distanceresults.L1:   {7, 20},
+	distanceresults.L2:   {1.5, 135},
+	distanceresults.DRAM: {1, 330},
 }
 
 // copyOf returns a copy of the record at another place. It is labelled simulated, and says nothing of the machine that the
@@ -71,9 +75,9 @@ func modelAt(at record.Place) string {
 func scaleSpeed(r *record.Record, factor float64) {
 	for name := range r.Metrics {
 		switch name {
-		case record.GFLOPs, record.GBytes, record.RoofFraction, record.OneThreadGBytes, record.AlgBW, record.BusBW:
+		case record.GFLOPs, record.GBytes, record.RoofFraction, distanceresults.OneThreadGBytes, record.AlgBW, record.BusBW:
 			r.Metrics[name] *= factor
-		case record.TimeUS, record.TimeMeanUS, record.BF16TimeUS, record.CastTimeUS, record.ProductsTimeUS:
+		case record.TimeUS, collectiveresults.TimeMeanUS, record.BF16TimeUS, record.CastTimeUS, record.ProductsTimeUS:
 			r.Metrics[name] /= factor
 		}
 	}
@@ -85,7 +89,7 @@ func scaleSpeed(r *record.Record, factor float64) {
 			record.Speedup + "_high": 1.01 * speedup,
 		})
 	}
-	sharesOfTime := map[string]float64{record.TimeUSLow: 0.997, record.TimeUSHigh: 1.003, record.TimeStdevUS: 0.02, record.TimeP99US: 1.1}
+	sharesOfTime := map[string]float64{record.TimeUSLow: 0.997, record.TimeUSHigh: 1.003, record.TimeStdevUS: 0.02, moeresults.TimeP99US: 1.1}
 	for name, share := range sharesOfTime {
 		if _, has := r.Metrics[name]; has {
 			r.Metrics[name] = us * share
@@ -101,7 +105,7 @@ func onGPU(cpu record.Record, gpu, gpus int) (records []record.Record) {
 	r := copyOf(cpu, record.Place{Device: device.GPUName(gpu)})
 	r.Variant = ""
 	switch {
-	case r.Suite == record.Roofline, r.Case == record.L3:
+	case r.Suite == record.Roofline, r.Case == distanceresults.L3:
 		return nil
 	case r.Suite == record.GroupedGEMM:
 		var m, n, k, groups int
@@ -123,9 +127,9 @@ func onGPU(cpu record.Record, gpu, gpus int) (records []record.Record) {
 			record.PeakGFLOPs:   gpuGFLOPs / 0.8,
 			record.RoofFraction: 0.8,
 		})
-	case r.Load() == record.BurnGEMM:
+	case burninresults.LoadOf(r) == burninresults.BurnGEMM:
 		setRate(&r, record.GFLOPs, gpuGFLOPs)
-	case r.Load() == record.BurnMemory:
+	case burninresults.LoadOf(r) == burninresults.BurnMemory:
 		setRate(&r, record.GBytes, gpuGBytes)
 	case r.Suite == record.Distance:
 		level := gpuMemoryLevels[r.Case]
@@ -134,7 +138,7 @@ func onGPU(cpu record.Record, gpu, gpus int) (records []record.Record) {
 			record.LatencyNS: level.latencyNS}
 	}
 	records = append(records, r)
-	if r.Case != record.DRAM {
+	if r.Case != distanceresults.DRAM {
 		return records
 	}
 	copyAt := func(name string, rate float64) record.Record {
@@ -144,15 +148,15 @@ func onGPU(cpu record.Record, gpu, gpus int) (records []record.Record) {
 		link.Metrics[record.LatencyNS] = 8000
 		return link
 	}
-	for _, name := range []string{record.HostToDevice, record.DeviceToHost} {
+	for _, name := range []string{distanceresults.HostToDevice, distanceresults.DeviceToHost} {
 		records = append(records, copyAt(name, hostGBytes))
-		records[len(records)-1].Params[record.ParamMemory] = record.Pinned
+		records[len(records)-1].Params[distanceresults.ParamMemory] = distanceresults.Pinned
 	}
 	for peer := range gpus {
-		link := copyAt(record.DeviceToDevice, peerGBytes)
+		link := copyAt(distanceresults.DeviceToDevice, peerGBytes)
 		if peer != gpu {
 			link.Peer = &record.Place{Device: device.GPUName(peer)}
-			link.Details = map[string]string{record.DetailRoute: record.RoutePeer, record.DetailPairLink: "NVLink"}
+			link.Details = map[string]string{distanceresults.DetailRoute: distanceresults.RoutePeer, distanceresults.DetailPairLink: "NVLink"}
 			records = append(records, link)
 		}
 	}
@@ -209,7 +213,7 @@ func groupRecords(journal []record.Record, gpuRanks []record.Rank, gpusPerNode i
 				ranks--
 			}
 			scaleSpeed(&r, r.Metrics[record.TimeUS]/(60+r.Metrics[record.Bytes]/45e3))
-			maps.DeleteFunc(r.Metrics, func(name string, _ float64) bool { return strings.HasPrefix(name, record.SpeedupOverDense) })
+			maps.DeleteFunc(r.Metrics, func(name string, _ float64) bool { return strings.HasPrefix(name, moeresults.SpeedupOverDense) })
 			r.Params[record.ParamDP] = ranks
 			r.Params[record.ParamTransport] = "ipc+nccl"
 		}

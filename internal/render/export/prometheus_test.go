@@ -130,7 +130,7 @@ func TestPrometheusBoundsItsSeries(t *testing.T) {
 func TestPrometheusKeepsOnlyTheLevelsOfTheMemoryHierarchy(t *testing.T) {
 	level := gemm("a", record.OK)
 	level.Suite = record.Distance
-	level.Case = record.Rungs[0]
+	level.Case = "shared"
 	other := level
 	other.Case = "other"
 	series := fmt.Sprint(scrape(t, judged(runOf(level, other))))

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
+	burninresults "ridgeline/internal/suites/burnin/results"
 )
 
 // BurnInInput is ten made-up minutes on nodes of eight GPUs. The first node's cuda:3 overheats, and its cuda:5 corrupts a product.
@@ -34,7 +35,7 @@ const (
 // burnInWindow makes the record of one window. GPUs are numbered across the nodes.
 func burnInWindow(gpu, window int) record.Record {
 	warmedUp := 1 - math.Exp(-float64(window+1)/3)
-	load := record.BurnGEMM
+	load := burninresults.BurnGEMM
 	ratePerMHz := 450.0
 	clock := 1500 - 100*warmedUp - float64(device.Hash(1, uint64(gpu))%60)
 	power := 698.0
@@ -42,7 +43,7 @@ func burnInWindow(gpu, window int) record.Record {
 	throttle := "power-cap"
 	switch {
 	case window >= gemmWindows:
-		load = record.BurnMemory
+		load = burninresults.BurnMemory
 		ratePerMHz = 1.45
 		clock = 1980
 		power = 480
@@ -53,24 +54,24 @@ func burnInWindow(gpu, window int) record.Record {
 		degrees = 88
 		throttle = "hardware-thermal"
 	}
-	rate, _ := record.RateOf(load)
+	rate, _ := burninresults.RateOf(load)
 	r := record.Record{
 		Suite:   record.BurnIn,
 		Case:    record.Window,
 		At:      record.Place{Host: fmt.Sprintf("gpu%03d", gpu/8), Device: device.GPUName(gpu % 8)},
 		Status:  record.OK,
-		Params:  record.Params{record.ParamSeconds: 600, record.ParamLoad: load, record.ParamWindow: window + 1},
+		Params:  record.Params{record.ParamSeconds: 600, burninresults.ParamLoad: load, burninresults.ParamWindow: window + 1},
 		Details: map[string]string{record.DetailThrottle: throttle},
 		Metrics: Metrics{
-			record.StartS:            30 * float64(window),
-			record.DurationS:         30,
-			record.Iterations:        30000,
-			rate:                     clock * ratePerMHz,
-			record.ClockMHz:          clock,
-			record.PowerW:            power,
-			record.TemperatureC:      degrees,
-			record.MaxTemperatureC:   degrees,
-			record.ThrottledFraction: 1,
+			burninresults.StartS:          30 * float64(window),
+			burninresults.DurationS:       30,
+			burninresults.Iterations:      30000,
+			rate:                          clock * ratePerMHz,
+			record.ClockMHz:               clock,
+			record.PowerW:                 power,
+			record.TemperatureC:           degrees,
+			burninresults.MaxTemperatureC: degrees,
+			record.ThrottledFraction:      1,
 		},
 	}
 	if gpu == 5 && (window == 7 || window == 8 || window == 14) {
@@ -84,12 +85,12 @@ func burnInWindow(gpu, window int) record.Record {
 // loadSummary makes the record that ends a load, from that of its last window.
 func loadSummary(last record.Record) record.Record {
 	r := last
-	r.Case = last.Params.Text(record.ParamLoad)
+	r.Case = last.Params.Text(burninresults.ParamLoad)
 	r.Params = record.Params{record.ParamSeconds: 600}
 	r.Details = map[string]string{
-		record.DetailModel:    "NVIDIA <H100>",
-		record.DetailWatched:  "ecc_corrected,xids",
-		record.DetailThrottle: last.Details[record.DetailThrottle],
+		record.DetailModel:          "NVIDIA <H100>",
+		burninresults.DetailWatched: "ecc_corrected,xids",
+		record.DetailThrottle:       last.Details[record.DetailThrottle],
 	}
 	return r
 }

@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
+	distanceresults "ridgeline/internal/suites/distance/results"
 	"ridgeline/internal/view"
 )
 
@@ -48,14 +49,14 @@ type Level struct {
 // AddLevels adds a record for each level. The CPU and the first GPU also get a latency curve and a stride sweep.
 func (n *Node) AddLevels(device string, threads int, levels ...Level) {
 	for _, l := range levels {
-		metrics := Metrics{record.LatencyNS: l.Latency, record.GBytes: l.AllThreads, record.OneThreadBytes: l.Set}
+		metrics := Metrics{record.LatencyNS: l.Latency, record.GBytes: l.AllThreads, distanceresults.OneThreadBytes: l.Set}
 		r := n.add(device, l.Name, record.Params{"bytes": l.Set, "threads": threads}, metrics)
 		if device == "cpu" {
 			r.Params["bytes"] = l.Set * float64(threads)
-			r.Metrics[record.OneThreadGBytes] = l.OneThread
+			r.Metrics[distanceresults.OneThreadGBytes] = l.OneThread
 			if l.Size > 0 {
-				r.Metrics[record.ReportedBytes] = l.Size
-				r.Metrics[record.FoundBytes] = min(l.Size, 36<<20)
+				r.Metrics[distanceresults.ReportedBytes] = l.Size
+				r.Metrics[distanceresults.FoundBytes] = min(l.Size, 36<<20)
 			}
 		}
 	}
@@ -69,12 +70,12 @@ func (n *Node) AddLevels(device string, threads int, levels ...Level) {
 			hits := min(1, math.Pow(min(levels[i].Size, 36<<20)/set, 2))
 			ns = hits*levels[i].Latency + (1-hits)*ns
 		}
-		n.add(device, record.LatencyCurve, record.Params{"bytes": set}, Metrics{record.LatencyNS: ns})
+		n.add(device, distanceresults.LatencyCurve, record.Params{"bytes": set}, Metrics{record.LatencyNS: ns})
 	}
 	for stride := 4.0; stride <= 256; stride *= 2 {
 		slowdown := min(stride, 64) / 4
-		n.add(device, record.Stride, record.Params{"stride_bytes": stride},
-			Metrics{record.GBytes: levels[len(levels)-1].AllThreads / slowdown, record.Slowdown: slowdown})
+		n.add(device, distanceresults.Stride, record.Params{"stride_bytes": stride},
+			Metrics{record.GBytes: levels[len(levels)-1].AllThreads / slowdown, distanceresults.Slowdown: slowdown})
 	}
 }
 
@@ -85,8 +86,8 @@ func (n *Node) AddCPU() {
 		Level{Name: "l2", Size: 2 << 20, Set: 1 << 20, Latency: 5.2, AllThreads: 7800, OneThread: 95},
 		Level{Name: "l3", Size: 105 << 20, Set: 4 << 20, Latency: 33, AllThreads: 1400, OneThread: 24},
 		Level{Name: "dram", Set: 128 << 20, Latency: 118, AllThreads: 490, OneThread: 12})
-	n.add("cpu", record.RemoteDRAM, record.Params{"bytes": 1 << 30, "threads": 48, "cpu_node": 0, "memory_node": 1},
-		Metrics{record.LatencyNS: 205, record.GBytes: 98, record.OneThreadGBytes: 7.5})
+	n.add("cpu", distanceresults.RemoteDRAM, record.Params{"bytes": 1 << 30, "threads": 48, "cpu_node": 0, "memory_node": 1},
+		Metrics{record.LatencyNS: 205, record.GBytes: 98, distanceresults.OneThreadGBytes: 7.5})
 }
 
 // addGPU adds one GPU's levels, host transfers and peer transfers. The link from cuda:2 to cuda:5 is slow.
@@ -97,18 +98,18 @@ func (n *Node) addGPU(index, gpus int) {
 		Level{Name: "l1", Size: 200 << 10, Set: 64 << 10, Latency: 20, AllThreads: 27000},
 		Level{Name: "l2", Size: 25 << 20, Set: 16 << 20, Latency: 135, AllThreads: 5600},
 		Level{Name: "dram", Set: 1 << 30, Latency: 330, AllThreads: 3100})
-	for direction, name := range []string{record.HostToDevice, record.DeviceToHost} {
-		r := n.add(device, name, record.Params{"bytes": 64 << 20, "memory": record.Pinned},
-			Metrics{record.LatencyNS: 6500 + 500*float64(direction), record.GBytes: 55, record.LinkGBytes: 63})
-		r.Details[record.DetailLink] = "PCIe 5.0 x16"
-		n.add(device, name, record.Params{"bytes": 64 << 20, "memory": record.Pageable},
+	for direction, name := range []string{distanceresults.HostToDevice, distanceresults.DeviceToHost} {
+		r := n.add(device, name, record.Params{"bytes": 64 << 20, "memory": distanceresults.Pinned},
+			Metrics{record.LatencyNS: 6500 + 500*float64(direction), record.GBytes: 55, distanceresults.LinkGBytes: 63})
+		r.Details[distanceresults.DetailLink] = "PCIe 5.0 x16"
+		n.add(device, name, record.Params{"bytes": 64 << 20, "memory": distanceresults.Pageable},
 			Metrics{record.LatencyNS: 8200 + 2000*float64(direction), record.GBytes: 14 - 3*float64(direction)})
 	}
 	for peer := range gpus {
 		if peer != index {
-			r := n.add(device, record.DeviceToDevice, record.Params{"bytes": 64 << 20}, Metrics{record.LatencyNS: 8800, record.GBytes: 370})
+			r := n.add(device, distanceresults.DeviceToDevice, record.Params{"bytes": 64 << 20}, Metrics{record.LatencyNS: 8800, record.GBytes: 370})
 			r.Peer = &record.Place{Host: n.Host, Device: fmt.Sprint("cuda:", peer)}
-			r.Details = map[string]string{record.DetailRoute: record.RoutePeer, record.DetailPairLink: "NVLink"}
+			r.Details = map[string]string{distanceresults.DetailRoute: distanceresults.RoutePeer, distanceresults.DetailPairLink: "NVLink"}
 			if index == 2 && peer == 5 {
 				r.Metrics[record.GBytes] *= 0.4
 			}
@@ -121,23 +122,23 @@ func (n *Node) addGPU(index, gpus int) {
 
 func (n *Node) addGPUSweeps(device string) {
 	for ways := 1.0; ways <= 32; ways *= 2 {
-		n.add(device, record.BankConflict, record.Params{"ways": ways}, Metrics{record.GBytes: 31000 / ways, record.Slowdown: ways})
+		n.add(device, distanceresults.BankConflict, record.Params{"ways": ways}, Metrics{record.GBytes: 31000 / ways, distanceresults.Slowdown: ways})
 	}
 	mappedBytesPerUS := map[string]float64{"triad": 70e3, "gemm": 8e3}
 	for _, kernel := range []string{"triad", "gemm"} {
 		for bytes := float64(12 << 10); bytes < 1<<28; bytes *= 16 {
 			copied := 25 + bytes/55e3
 			mapped := 9 + bytes/mappedBytesPerUS[kernel]
-			n.add(device, record.Unified, record.Params{"kernel": kernel, "size": bytes / 12, "bytes": bytes, "memory": record.Copied},
+			n.add(device, distanceresults.Unified, record.Params{"kernel": kernel, "size": bytes / 12, "bytes": bytes, "memory": distanceresults.Copied},
 				Metrics{record.TimeUS: copied})
-			n.add(device, record.Unified, record.Params{"kernel": kernel, "size": bytes / 12, "bytes": bytes, "memory": record.Mapped},
-				Metrics{record.TimeUS: mapped, record.SpeedupOverCopies: copied / mapped})
+			n.add(device, distanceresults.Unified, record.Params{"kernel": kernel, "size": bytes / 12, "bytes": bytes, "memory": distanceresults.Mapped},
+				Metrics{record.TimeUS: mapped, distanceresults.SpeedupOverCopies: copied / mapped})
 		}
 		r := n.add(device, record.Crossover, record.Params{"kernel": kernel}, Metrics{})
-		r.Details[record.DetailWinner] = record.Mapped
+		r.Details[distanceresults.DetailWinner] = distanceresults.Mapped
 		if kernel == "gemm" {
-			r.Details[record.DetailWinner] = "mapped,copied"
-			r.Metrics[record.CrossoverBytes] = 144 << 10
+			r.Details[distanceresults.DetailWinner] = "mapped,copied"
+			r.Metrics[distanceresults.CrossoverBytes] = 144 << 10
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
+	moeresults "ridgeline/internal/suites/moe/results"
 	"ridgeline/internal/view"
 )
 
@@ -44,9 +45,9 @@ func (j moeJob) records(s moeShape) []record.Record {
 	dispatch := j.record(s, record.Dispatch, view.ImplTuned, s.tokens*s.topK*rowBytes)
 	combine := j.record(s, record.Combine, view.ImplTuned, s.tokens*s.topK*s.hidden*2)
 	dense := j.record(s, record.AllToAll, denseImpl, denseBytes)
-	dispatch.Metrics[record.SpeedupOverDense] = dense.Metrics[record.TimeUS] / dispatch.Metrics[record.TimeUS]
-	dispatch.Metrics[record.RankImbalance] = 1 + 1/s.tokens
-	dispatch.Metrics[record.ExpertImbalance] = 1 + 3/s.tokens
+	dispatch.Metrics[moeresults.SpeedupOverDense] = dense.Metrics[record.TimeUS] / dispatch.Metrics[record.TimeUS]
+	dispatch.Metrics[moeresults.RankImbalance] = 1 + 1/s.tokens
+	dispatch.Metrics[moeresults.ExpertImbalance] = 1 + 3/s.tokens
 	dispatch.Details = map[string]string{record.DetailAgainst: denseImpl}
 	records := []record.Record{dispatch, combine, dense}
 	if denseImpl == view.ImplTuned {
@@ -75,11 +76,11 @@ func (j moeJob) record(s moeShape, name, impl string, bytes float64) record.Reco
 			"in_dtype": "e4m3", "out_dtype": "bf16", "routing": "uniform", "transport": j.transport,
 		},
 		Metrics: Metrics{
-			record.TimeUS:      us,
-			record.TimeStdevUS: us / 20,
-			record.TimeP99US:   us * 1.3,
-			record.Bytes:       bytes,
-			record.GBytes:      bytes / us / 1e3,
+			record.TimeUS:        us,
+			record.TimeStdevUS:   us / 20,
+			moeresults.TimeP99US: us * 1.3,
+			record.Bytes:         bytes,
+			record.GBytes:        bytes / us / 1e3,
 		},
 	}
 	if name != record.AllToAll {

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/record"
 	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
+	rooflineresults "ridgeline/internal/suites/roofline/results"
 	"ridgeline/internal/view"
 )
 
@@ -78,7 +79,7 @@ func (b *Bench) kernel(name string, params record.Params, flops, bytes float64, 
 		r := b.add(name, impl.name, params, Metrics{
 			record.TimeUS: us, record.TimeUSLow: us * 0.996, record.TimeUSHigh: us * 1.003, record.FLOPs: flops, record.Bytes: bytes,
 			record.GFLOPs: roof * share, record.GBytes: bytes / us / 1e3, record.RoofFraction: share,
-			record.PeakGFLOPs: peak, record.PeakGBytes: b.dram, record.RelError: 2.4e-7,
+			record.PeakGFLOPs: peak, record.PeakGBytes: b.dram, rooflineresults.RelError: 2.4e-7,
 		})
 		r.Variant = impl.variant
 		r.Details = map[string]string{record.DetailBound: bound, record.DetailLimit: impl.limit}
@@ -138,8 +139,8 @@ func CPUBench(host string, threads int) *Bench {
 		peaks:   map[string]float64{"f32": 224 * k, "f64": 112 * k},
 		dram:    41 + 5*k,
 	}
-	b.compute("f32", "fma", record.Burst, 224*k)
-	b.compute("f64", "fma", record.Burst, 112*k)
+	b.compute("f32", "fma", rooflineresults.Burst, 224*k)
+	b.compute("f64", "fma", rooflineresults.Burst, 112*k)
 	b.bandwidth("l1", 440*k, 220*k, 400*k)
 	b.bandwidth("l2", 210*k)
 	b.bandwidth("l3", 95*k)
@@ -155,11 +156,11 @@ func GPUBench(host string) *Bench {
 		peaks:   map[string]float64{"f32": 62e3, "f64": 60e3, "bf16": 811e3},
 		dram:    3100,
 	}
-	b.compute("f32", "fma", record.Burst, 62e3)
-	b.compute("f64", "fma", record.Burst, 31e3)
-	b.compute("f64", "tensor", record.Burst, 60e3)
-	b.compute("bf16", "tensor", record.Burst, 811e3)
-	hot := b.compute("bf16", "tensor", record.Sustained, 636e3)
+	b.compute("f32", "fma", rooflineresults.Burst, 62e3)
+	b.compute("f64", "fma", rooflineresults.Burst, 31e3)
+	b.compute("f64", "tensor", rooflineresults.Burst, 60e3)
+	b.compute("bf16", "tensor", rooflineresults.Burst, 811e3)
+	hot := b.compute("bf16", "tensor", rooflineresults.Sustained, 636e3)
 	hot.Metrics[record.ThrottledFraction] = 0.9
 	hot.Details = map[string]string{record.DetailThrottle: "power cap"}
 	b.bandwidth("l1", 29000)

@@ -47,15 +47,15 @@ func (c coolDownResult) describe(r record.Record) record.Record {
 	addMetrics(&r, results.CoolDownMetrics{DurationS: c.Took.Seconds(), TemperatureC: max(c.Ending, 0)})
 	switch {
 	case !c.Cooled:
-		r.Details[record.DetailCooled] = "no"
+		r.Details[results.DetailCooled] = "no"
 		r.Warnings = []string{"it had not settled when the wait ended, which may slow the suites that follow"}
 		if c.Cold > 0 {
 			r.Warnings[0] += fmt.Sprintf("; it began at %.0f °C", c.Cold)
 		}
 	case c.Cold > 0 && c.Ending > 0:
-		r.Details[record.DetailCooled] = "yes"
+		r.Details[results.DetailCooled] = "yes"
 	default:
-		r.Details[record.DetailCooled] = "unknown"
+		r.Details[results.DetailCooled] = "unknown"
 	}
 	return r
 }

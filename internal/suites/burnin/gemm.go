@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 	"ridgeline/internal/verify"
 )
 
@@ -68,7 +69,7 @@ func (r *runner) bindGEMM() error {
 	if r.gemm, err = r.Device.Bind(p, device.Tuned); err != nil {
 		return err
 	}
-	r.addWorkload(record.BurnGEMM, func(iteration int64) error {
+	r.addWorkload(results.BurnGEMM, func(iteration int64) error {
 		if err := r.gemm.Launch(); err != nil {
 			return err
 		}

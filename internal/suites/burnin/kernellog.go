@@ -119,11 +119,11 @@ func concerns(match kernellog.Match, dev device.Info) bool {
 func (l *kernelLog) annotate(records []record.Record) {
 	for _, r := range records {
 		if lines := l.lines[r.At]; lines != nil {
-			r.Details[record.DetailKernelLog] = strings.Join(lines, "\n")
+			r.Details[results.DetailKernelLog] = strings.Join(lines, "\n")
 			delete(l.lines, r.At)
 		}
 		if l.worker != nil && results.IsWholeLoad(&r) {
-			r.Details[record.DetailWatched] = human.Join(",", r.Details[record.DetailWatched], record.KernelLog)
+			r.Details[results.DetailWatched] = human.Join(",", r.Details[results.DetailWatched], record.KernelLog)
 		}
 	}
 }

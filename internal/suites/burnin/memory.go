@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/human"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 const (
@@ -68,7 +69,7 @@ func (r *runner) prepareMemoryTest(dev device.Info, ownMemory bool) workloadInfo
 		reason := fmt.Sprintf("the check found only %d of %d words that were made wrong to test it", found.Words, memory.Len())
 		return workloadInfo{Status: record.Wrong, Reason: reason}
 	}
-	r.addWorkload(record.BurnMemory, overwrite)
+	r.addWorkload(results.BurnMemory, overwrite)
 	info := workloadInfo{Status: record.OK, Bytes: bytes, Work: 2 * float64(bytes)}
 	if bytes < 2*dev.LastCacheBytes() {
 		info.Warnings = []string{"so little memory is free that the pattern may stay in the cache"}

@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 // The bounds of a burn-in's length.
@@ -108,13 +109,13 @@ func unfinished(targets []suite.Target, earlier []record.Record) (_ []suite.Targ
 	}
 	done := map[load]bool{}
 	for i := range earlier {
-		if r := &earlier[i]; r.Suite == record.BurnIn && r.Load() != "" {
+		if r := &earlier[i]; r.Suite == record.BurnIn && results.LoadOf(*r) != "" {
 			done[load{r.At, r.Case}] = true
 			attempt = max(attempt, r.Attempt+1)
 		}
 	}
 	finished := func(t suite.Target) bool {
-		return done[load{t.At(), record.BurnGEMM}] && done[load{t.At(), record.BurnMemory}]
+		return done[load{t.At(), results.BurnGEMM}] && done[load{t.At(), results.BurnMemory}]
 	}
 	return slices.DeleteFunc(slices.Clone(targets), finished), attempt
 }

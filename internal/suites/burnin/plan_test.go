@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 func TestEachDeviceGetsItsOwnVerdict(t *testing.T) {
@@ -39,8 +40,8 @@ func TestEachDeviceGetsItsOwnVerdict(t *testing.T) {
 	}
 	m := find(t, records, "healthy", "gemm").Metrics
 	_, powerRead := m[record.PowerW]
-	if _, counted := m[device.ECCCorrected]; powerRead || !counted || m[record.MaxTemperatureC] != 60 || m[record.AtLimitFraction] != 1 ||
-		m[record.DurationS] < 0.15 {
+	if _, counted := m[device.ECCCorrected]; powerRead || !counted || m[results.MaxTemperatureC] != 60 || m[results.AtLimitFraction] != 1 ||
+		m[results.DurationS] < 0.15 {
 		t.Errorf("%v", m)
 	}
 	var found []string
@@ -142,7 +143,7 @@ func TestOtherWorkOnTheDevice(t *testing.T) {
 		{device.CPU, 5, device.HealthCounters{BusyShare: 0.5}, "error [busy] 0 warnings"},
 	} {
 		b := NewPlan(Request{Duration: time.Minute}, []suite.Target{{Info: device.Info{Kind: c.kind, Threads: 1}}}).sessions[0]
-		h := history{load: record.BurnGEMM}
+		h := history{load: results.BurnGEMM}
 		for i := range 40 {
 			s := intervalResult{Interval: measure.Interval{Calls: 2, Timed: time.Second, Elapsed: time.Second}}
 			w := window{}
@@ -181,7 +182,7 @@ func TestTheKernelsLinesGoToTheirDevices(t *testing.T) {
 	}
 	log.annotate(records)
 	for i, want := range []string{lines[0], lines[1], ""} {
-		if got := records[i].Details[record.DetailKernelLog]; got != want {
+		if got := records[i].Details[results.DetailKernelLog]; got != want {
 			t.Errorf("%v %s: %q", records[i].At, records[i].Case, got)
 		}
 	}

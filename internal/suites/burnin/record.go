@@ -45,7 +45,7 @@ func addMetrics[T any](r *record.Record, metrics T) { maps.Copy(r.Metrics, recor
 func (s *session) newLoadRecord(load string) record.Record {
 	common := results.LoadParams{Params: s.params(), Threads: max(s.config.Threads, 0)}
 	params := record.ParamsOf(common)
-	if load == record.BurnGEMM {
+	if load == results.BurnGEMM {
 		params = record.ParamsOf(results.GEMMParams{
 			LoadParams: common,
 			DType:      string(s.config.DType),
@@ -68,7 +68,7 @@ func (s *session) windowRecord(load string, w window) record.Record {
 		return r
 	}
 	rate := s.workloads[load].Work / w.callSeconds() / 1e9
-	if load == record.BurnGEMM {
+	if load == results.BurnGEMM {
 		addMetrics(&r, results.RateMetrics{GFLOPs: rate})
 	} else {
 		addMetrics(&r, results.RateMetrics{GBytes: rate})
@@ -109,7 +109,7 @@ func (s *session) describe(r *record.Record, load string, w window) {
 func (s *session) setWrong(r *record.Record, load string, w window) {
 	f := w.mismatches
 	dtype := device.U64
-	if load == record.BurnGEMM {
+	if load == results.BurnGEMM {
 		dtype = s.config.DType
 	}
 	width := 8 * dtype.Size()
@@ -119,7 +119,7 @@ func (s *session) setWrong(r *record.Record, load string, w window) {
 	want := (f.Want >> (lane * width)) & dtype.Mask()
 	hex := func(bits uint64) string { return fmt.Sprintf("0x%0*x", int(width/4), bits) }
 	place := fmt.Sprintf("word %d (byte %d): got %s, want %s", index, 8*index, hex(got), hex(want))
-	if load == record.BurnGEMM {
+	if load == results.BurnGEMM {
 		place = fmt.Sprintf("element %d (row %d, column %d): got %s (%s), want %s (%s)",
 			index, index/s.config.Side, index%s.config.Side, dtype.Text(got), hex(got), dtype.Text(want), hex(want))
 	}
@@ -144,7 +144,7 @@ func (s *session) summary(h history, stopped error) record.Record {
 		}
 	}
 	if len(watched) > 0 {
-		r.Details[record.DetailWatched] = strings.Join(watched, ",")
+		r.Details[results.DetailWatched] = strings.Join(watched, ",")
 	}
 	if all.neighbours > 0 {
 		r.Details[record.DetailNeighbours] = strconv.Itoa(all.neighbours)
@@ -197,7 +197,7 @@ func (s *session) setMetrics(r record.Record, h history) {
 	time := suite.SetTime(r, series)
 	f := s.workloads[h.load]
 	metrics := results.LoadMetrics{MaxTemperatureC: h.whole.hottest, PowerLimitW: max(s.powerLimit, 0)}
-	if h.load == record.BurnGEMM {
+	if h.load == results.BurnGEMM {
 		suite.SetRate(r, record.FLOPs, record.GFLOPs, f.Work, time)
 	} else {
 		suite.SetRate(r, record.Bytes, record.GBytes, f.Work, time)

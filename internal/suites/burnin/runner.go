@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 // A config says what a device's burn-in runs.
@@ -103,10 +104,10 @@ func newRunner(c config, dev device.Device) (*runner, prepareResult, error) {
 	r.cold = r.monitor.ReadSensors()
 	before := dev.Info()
 	result := prepareResult{Loads: map[string]workloadInfo{}}
-	result.Loads[record.BurnGEMM] = r.prepareGEMM(before)
+	result.Loads[results.BurnGEMM] = r.prepareGEMM(before)
 	r.Err = nil          // the memory test can run even if the GEMM could not allocate
 	debug.FreeOSMemory() // the check leaves garbage
-	result.Loads[record.BurnMemory] = r.prepareMemoryTest(before, burnIn.HasOwnMemory())
+	result.Loads[results.BurnMemory] = r.prepareMemoryTest(before, burnIn.HasOwnMemory())
 	result.HealthCounters = r.monitor.HealthCounters()
 	return r, result, nil
 }

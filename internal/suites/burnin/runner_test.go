@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 	"ridgeline/internal/verify"
 )
 
@@ -96,7 +97,7 @@ func TestGPUFaults(t *testing.T) {
 func testFaults(t *testing.T, dev device.Device) {
 	t.Run("none", func(t *testing.T) {
 		for load, r := range burnHere(t, dev, fault{}) {
-			if rate, _ := record.RateOf(load); r.Status != record.OK || r.Metrics[record.Iterations] != 5 || !(r.Metrics[rate] > 0) {
+			if rate, _ := results.RateOf(load); r.Status != record.OK || r.Metrics[results.Iterations] != 5 || !(r.Metrics[rate] > 0) {
 				t.Errorf("%+v", r)
 			}
 		}
@@ -104,8 +105,8 @@ func testFaults(t *testing.T, dev device.Device) {
 	t.Run("one bit", func(t *testing.T) {
 		records := burnHere(t, dev, fault{tamper: flip(4, 16383, 0)})
 		for load, place := range map[string]string{
-			record.BurnGEMM:   "element 16383 (row 127, column 127)",
-			record.BurnMemory: "word 16383 (byte 131064)",
+			results.BurnGEMM:   "element 16383 (row 127, column 127)",
+			results.BurnMemory: "word 16383 (byte 131064)",
 		} {
 			r := records[load]
 			got, _ := strconv.ParseUint(r.Details["got"], 0, 64)
@@ -116,20 +117,20 @@ func testFaults(t *testing.T, dev device.Device) {
 				t.Errorf("%+v", r)
 			}
 		}
-		if want := fmt.Sprintf("0x%016x", patternAt(7, 4).At(16383)); records[record.BurnMemory].Details["want"] != want {
-			t.Errorf("want %s in %+v", want, records[record.BurnMemory])
+		if want := fmt.Sprintf("0x%016x", patternAt(7, 4).At(16383)); records[results.BurnMemory].Details["want"] != want {
+			t.Errorf("want %s in %+v", want, records[results.BurnMemory])
 		}
 	})
 	t.Run("a stale product", func(t *testing.T) {
-		r := burnHere(t, dev, fault{skips: func(launch int) bool { return launch == 4 }})[record.BurnGEMM]
+		r := burnHere(t, dev, fault{skips: func(launch int) bool { return launch == 4 }})[results.BurnGEMM]
 		if r.Status != record.Wrong || r.Details["index"] != "0" {
 			t.Errorf("%+v", r)
 		}
 	})
 	t.Run("a wrong first product", func(t *testing.T) {
 		records := burnHere(t, dev, fault{skips: func(launch int) bool { return launch == 0 }})
-		if r := records[record.BurnGEMM]; r.Status != record.Wrong || !strings.Contains(r.Reason, "product is wrong at element 0") ||
-			records[record.BurnMemory].Status != record.OK {
+		if r := records[results.BurnGEMM]; r.Status != record.Wrong || !strings.Contains(r.Reason, "product is wrong at element 0") ||
+			records[results.BurnMemory].Status != record.OK {
 			t.Errorf("%+v", records)
 		}
 	})
@@ -141,7 +142,7 @@ func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 	// The first three launches are the tuned kernel's, and the fourth is the baseline's.
 	for idle, want := range map[int]record.Status{1: record.Wrong, 3: record.Error, 4: record.Wrong} {
 		records := burnHere(t, dev, fault{model: "NVIDIA L40S", skips: func(launch int) bool { return launch < idle }})
-		if r := records[record.BurnGEMM]; r.Status != want || records[record.BurnMemory].Status != record.OK {
+		if r := records[results.BurnGEMM]; r.Status != want || records[results.BurnMemory].Status != record.OK {
 			t.Errorf("with %d idle launches: %+v", idle, records)
 		}
 	}
@@ -200,7 +201,7 @@ func TestSettling(t *testing.T) {
 		"unknown": {thermometer{{}}, 20 * time.Millisecond, 0},
 	} {
 		r := waitUntilCool(&c.readings, 40, c.longest).describe(record.Record{Metrics: map[string]float64{}, Details: map[string]string{}})
-		if r.Details[record.DetailCooled] != want || r.Metrics[record.TemperatureC] != c.ending || (r.Warnings != nil) != (want == "no") {
+		if r.Details[results.DetailCooled] != want || r.Metrics[record.TemperatureC] != c.ending || (r.Warnings != nil) != (want == "no") {
 			t.Errorf("want %s: %+v", want, r)
 		}
 	}

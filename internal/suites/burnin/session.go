@@ -11,13 +11,14 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 // longestInterval is the most work that an interruption can lose, and the longest gap between looks at a device's health.
 const longestInterval = 2 * time.Second
 
 // loads are in the order in which they run, so that the memory is tested hot.
-var loads = []string{record.BurnGEMM, record.BurnMemory}
+var loads = []string{results.BurnGEMM, results.BurnMemory}
 
 // A session is the coordinator's side of one device's burn-in.
 type session struct {
@@ -122,7 +123,7 @@ func (s *session) prepare(ctx context.Context, agent *cluster.Agent) {
 }
 
 func (s *session) setAllWorkloads(info workloadInfo) {
-	s.workloads = map[string]workloadInfo{record.BurnGEMM: info, record.BurnMemory: info}
+	s.workloads = map[string]workloadInfo{results.BurnGEMM: info, results.BurnMemory: info}
 }
 
 // runLoad runs a load to the end of lastWindow, and records each window. Windows that one long iteration has overrun are left out.

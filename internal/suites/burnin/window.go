@@ -9,6 +9,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 const (
@@ -79,7 +80,7 @@ func (e events) describe(r record.Record) {
 		codes = append(codes, strconv.Itoa(code))
 	}
 	if codes != nil {
-		r.Details[record.DetailXidCodes] = strings.Join(codes, ",")
+		r.Details[results.DetailXidCodes] = strings.Join(codes, ",")
 	}
 }
 

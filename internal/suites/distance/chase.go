@@ -27,7 +27,7 @@ type chainBuffer struct {
 	workspace suite.Workspace
 	chain     device.Buffer
 	lineWords int64
-	// pages is the value of record.DetailPages, or "" on a GPU.
+	// pages is the value of results.DetailPages, or "" on a GPU.
 	pages string
 }
 
@@ -139,7 +139,7 @@ func (p *probe) walkOnce(r *record.Record, t *chainBuffer, bytes int64, level st
 	if err := t.writeChain(c); err != nil {
 		return measure.Series{}, err
 	}
-	one, err := t.newWalkers(c, 1, steps, level == record.SharedMemory)
+	one, err := t.newWalkers(c, 1, steps, level == results.SharedMemory)
 	if err != nil {
 		return measure.Series{}, err
 	}
@@ -159,7 +159,7 @@ func (p *probe) walkOnce(r *record.Record, t *chainBuffer, bytes int64, level st
 	}
 	setLatency(r, series[0], steps)
 	if t.pages != "" {
-		r.Details[record.DetailPages] = t.pages
+		r.Details[results.DetailPages] = t.pages
 	}
 	return series[0], nil
 }

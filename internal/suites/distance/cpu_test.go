@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // TestThisCPU has every thread, and its real caches, where the other tests have one and made-up ones.
@@ -25,6 +26,6 @@ func TestThisCPU(t *testing.T) {
 	l1 := planned(t, suite.Quick, nil, suite.Target{Host: "here", Info: dev.Info()})[0]
 	l1.Breadth = suite.Standard
 	expectMetrics(t, must(l1.measure(open, detectContention)), 1, record.LatencyNS, record.GBytes,
-		record.OneThreadGBytes, record.ReportedBytes)
-	expectMetrics(t, must(caseOn(dev, record.Stride, 5*granule).measure(open, noContention)), 5, record.GBytes)
+		results.OneThreadGBytes, results.ReportedBytes)
+	expectMetrics(t, must(caseOn(dev, results.Stride, 5*granule).measure(open, noContention)), 5, record.GBytes)
 }

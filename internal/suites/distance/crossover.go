@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/measure"
-	"ridgeline/internal/record"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // A comparison is mapped memory's speedup over copies, at one size.
@@ -25,14 +25,14 @@ func (c comparison) winner() string {
 	}
 	switch {
 	case low > 1:
-		return record.Mapped
+		return results.Mapped
 	case high < 1:
-		return record.Copied
+		return results.Copied
 	}
 	return ""
 }
 
-// crossover takes comparisons in order of size. It returns record.DetailWinner, and the size at which the winner last changes, or 0.
+// crossover takes comparisons in order of size. It returns results.DetailWinner, and the size at which the winner last changes, or 0.
 func crossover(comparisons []comparison) (winner string, bytes float64) {
 	for i, c := range slices.Backward(comparisons) {
 		if winner == "" {

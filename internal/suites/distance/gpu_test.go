@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/backend/cuda/cudatest"
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/distance/results"
 )
 
 func openGPU(t *testing.T) device.Device {
@@ -20,16 +21,16 @@ func openGPU(t *testing.T) device.Device {
 func TestGPUDistanceProbes(t *testing.T) {
 	gpu := openGPU(t)
 	expectMetrics(t,
-		measureOn(gpu, caseOn(gpu, record.SharedMemory, 4*device.SharedWords), noContention), 1, record.LatencyNS, record.GBytes)
-	expectMetrics(t, measureOn(gpu, caseOn(gpu, record.Stride, 1<<20+granule), noContention), 5, record.GBytes, record.Slowdown)
-	expectMetrics(t, measureOn(gpu, caseOn(gpu, record.BankConflict, 0), noContention), 6, record.GBytes, record.Slowdown)
-	expectMetrics(t, measureOn(gpu, caseOn(gpu, record.LatencyCurve, 0), noContention)[:8], 8, record.LatencyNS)
+		measureOn(gpu, caseOn(gpu, results.SharedMemory, 4*device.SharedWords), noContention), 1, record.LatencyNS, record.GBytes)
+	expectMetrics(t, measureOn(gpu, caseOn(gpu, results.Stride, 1<<20+granule), noContention), 5, record.GBytes, results.Slowdown)
+	expectMetrics(t, measureOn(gpu, caseOn(gpu, results.BankConflict, 0), noContention), 6, record.GBytes, results.Slowdown)
+	expectMetrics(t, measureOn(gpu, caseOn(gpu, results.LatencyCurve, 0), noContention)[:8], 8, record.LatencyNS)
 }
 
 func TestGPUDistanceTransfers(t *testing.T) {
 	gpu := openGPU(t)
-	for _, direction := range []string{record.HostToDevice, record.DeviceToHost} {
-		for _, memory := range []string{record.Pinned, record.Pageable} {
+	for _, direction := range []string{results.HostToDevice, results.DeviceToHost} {
+		for _, memory := range []string{results.Pinned, results.Pageable} {
 			expectMetrics(t, measureOn(gpu, transferOn(gpu, direction, memory), noContention), 1, record.LatencyNS, record.GBytes)
 		}
 	}

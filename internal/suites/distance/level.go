@@ -39,7 +39,7 @@ func (c Case) ReadProblem(dev device.Info, level string, bytes int64) (*workload
 // read returns a record with the read bandwidth of all of a device's threads.
 func (p *probe) read(d openedDevice, level string, bytes int64) (record.Record, error) {
 	r := p.newRecord(results.Params{})
-	if level == record.SharedMemory {
+	if level == results.SharedMemory {
 		err := p.readShared(&r, d, 1)
 		return r, err
 	}
@@ -137,9 +137,9 @@ func (p *probe) oneThreadBytes(r *record.Record, dev device.Info, level string) 
 	switch {
 	case level == device.DRAM:
 		return min(p.memoryFootprint(dev), p.scale().memoryBytes), nil
-	case device.ClassOf(dev.Kind) == device.ClassGPU && level == record.L1:
+	case device.ClassOf(dev.Kind) == device.ClassGPU && level == results.L1:
 		return gpuL1Bytes, nil
-	case device.ClassOf(dev.Kind) == device.ClassGPU && level == record.L2:
+	case device.ClassOf(dev.Kind) == device.ClassGPU && level == results.L2:
 		p.recordSizes(r, gpuL2Step(dev, p.Steps), dev.LastCacheBytes())
 		return p.Bytes, nil
 	case device.ClassOf(dev.Kind) == device.ClassGPU:
@@ -170,16 +170,16 @@ func (p *probe) oneThreadBytes(r *record.Record, dev device.Info, level string) 
 func (p *probe) recordSizes(r *record.Record, found, reported int64) {
 	setMetrics(r, results.Metrics{FoundBytes: found, ReportedBytes: &reported})
 	if p.HasCurve {
-		r.Details[record.DetailSize] = compareSizes(found, reported)
+		r.Details[results.DetailSize] = compareSizes(found, reported)
 	}
 }
 
 func compareSizes(found, reported int64) string {
 	switch {
 	case found == 0:
-		return record.SizeNotFound
+		return results.SizeNotFound
 	case found > 2*reported || reported > 2*found:
-		return record.SizeDiffers
+		return results.SizeDiffers
 	}
-	return record.SizeAgrees
+	return results.SizeAgrees
 }

@@ -6,6 +6,7 @@ import (
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/distance/results"
 )
 
 func TestCycleVisitsEveryLineInNoOrder(t *testing.T) {
@@ -48,21 +49,21 @@ func TestCycleVisitsEveryLineInNoOrder(t *testing.T) {
 func TestMemoryLevels(t *testing.T) {
 	gpu := newMock(t, "cuda:0")
 	cpu := newMock(t, "cpu")
-	for _, level := range []string{record.SharedMemory, record.L1, record.L2} {
-		expectMetrics(t, measureOn(gpu, caseOn(gpu, level, 8<<10), noContention), 1, record.LatencyNS, record.GBytes, record.OneThreadBytes)
+	for _, level := range []string{results.SharedMemory, results.L1, results.L2} {
+		expectMetrics(t, measureOn(gpu, caseOn(gpu, level, 8<<10), noContention), 1, record.LatencyNS, record.GBytes, results.OneThreadBytes)
 	}
 	for found, want := range map[int64]string{
-		0:         record.SizeNotFound,
-		100 << 10: record.SizeDiffers,
-		300 << 10: record.SizeAgrees,
-		600 << 10: record.SizeDiffers,
+		0:         results.SizeNotFound,
+		100 << 10: results.SizeDiffers,
+		300 << 10: results.SizeAgrees,
+		600 << 10: results.SizeDiffers,
 	} {
-		c := caseOn(cpu, record.L2, 128<<10)
+		c := caseOn(cpu, results.L2, 128<<10)
 		c.HasCurve = true
 		c.Steps = slices.DeleteFunc([]int64{40 << 10, found}, func(n int64) bool { return n == 0 })
 		records := measureOn(cpu, c, noContention)
-		expectMetrics(t, records, 1, record.LatencyNS, record.GBytes, record.ReportedBytes)
-		if r := records[0]; r.Details[record.DetailSize] != want || r.Metrics[record.FoundBytes] != float64(found) {
+		expectMetrics(t, records, 1, record.LatencyNS, record.GBytes, results.ReportedBytes)
+		if r := records[0]; r.Details[results.DetailSize] != want || r.Metrics[results.FoundBytes] != float64(found) {
 			t.Errorf("a step at %d gave %v and %v, want %s", found, r.Details, r.Metrics, want)
 		}
 	}
@@ -99,17 +100,17 @@ func TestCatchesAWrongWalk(t *testing.T) {
 				}
 				return real()
 			}
-			expectFailure(t, measureOn(cpu, caseOn(cpu, record.L1, 16<<10), noContention)[0], record.Wrong, c.reason)
+			expectFailure(t, measureOn(cpu, caseOn(cpu, results.L1, 16<<10), noContention)[0], record.Wrong, c.reason)
 		})
 	}
 }
 
 func TestSweepsAndTheirChecks(t *testing.T) {
 	gpu := newMock(t, "cuda:0")
-	strides := caseOn(gpu, record.Stride, 1<<20)
-	banks := caseOn(gpu, record.BankConflict, 0)
-	expectMetrics(t, measureOn(gpu, strides, noContention), 5, record.GBytes, record.Slowdown)
-	expectMetrics(t, measureOn(gpu, banks, noContention), 6, record.GBytes, record.Slowdown)
+	strides := caseOn(gpu, results.Stride, 1<<20)
+	banks := caseOn(gpu, results.BankConflict, 0)
+	expectMetrics(t, measureOn(gpu, strides, noContention), 5, record.GBytes, results.Slowdown)
+	expectMetrics(t, measureOn(gpu, banks, noContention), 6, record.GBytes, results.Slowdown)
 
 	gpu.launch = func(p device.Problem, real func() error) error {
 		var sums device.Buffer
@@ -123,7 +124,7 @@ func TestSweepsAndTheirChecks(t *testing.T) {
 		}
 		return inOrder(real, func() error { return flipBit(sums, 0, 31) })
 	}
-	for _, c := range []Case{strides, banks, caseOn(gpu, record.L2, 64<<10)} {
+	for _, c := range []Case{strides, banks, caseOn(gpu, results.L2, 64<<10)} {
 		for _, r := range measureOn(gpu, c, noContention) {
 			expectFailure(t, r, record.Wrong, "")
 		}
@@ -132,13 +133,13 @@ func TestSweepsAndTheirChecks(t *testing.T) {
 
 func TestRemoteMemory(t *testing.T) {
 	cpu := newMock(t, "cpu")
-	c := caseOn(cpu, record.RemoteDRAM, 0)
+	c := caseOn(cpu, results.RemoteDRAM, 0)
 	expectFailure(t, measureOn(cpu, c, noContention)[0], record.Skipped, "one NUMA node")
 
 	cpu.remote = []int{2}
 	records := measureOn(cpu, c, noContention)
 	expectMetrics(t, records, 1, record.LatencyNS, record.GBytes)
-	if got := records[0].Params; got.Text(record.ParamMemoryNode) != "2" || got.Text(record.ParamBytes) == "" || cpu.open.Load() != 0 {
+	if got := records[0].Params; got.Text(results.ParamMemoryNode) != "2" || got.Text(record.ParamBytes) == "" || cpu.open.Load() != 0 {
 		t.Errorf("the params are %v, and %d devices are left open", got, cpu.open.Load())
 	}
 
@@ -150,18 +151,18 @@ func TestBusyOrShortOfMemory(t *testing.T) {
 	gpu := newMock(t, "cuda:0")
 	cpu := newMock(t, "cpu")
 	gpu.taken = []float64{0.5, 0}
-	expectMetrics(t, measureOn(gpu, caseOn(gpu, record.SharedMemory, 8<<10), detectContention), 1, record.GBytes)
+	expectMetrics(t, measureOn(gpu, caseOn(gpu, results.SharedMemory, 8<<10), detectContention), 1, record.GBytes)
 	gpu.taken = []float64{0.5, 0.4}
-	expectFailure(t, measureOn(gpu, caseOn(gpu, record.SharedMemory, 8<<10), detectContention)[0],
+	expectFailure(t, measureOn(gpu, caseOn(gpu, results.SharedMemory, 8<<10), detectContention)[0],
 		record.Error, "cuda:0 was busy: someone else's work took 40%")
 
-	r := measureOn(cpu, caseOn(cpu, record.L1, 16<<10), func(device.Device) contention { return contention{busy: "cpu was busy"} })[0]
+	r := measureOn(cpu, caseOn(cpu, results.L1, 16<<10), func(device.Device) contention { return contention{busy: "cpu was busy"} })[0]
 	if r.Status != record.OK || !slices.Contains(r.Labels, record.LabelBusy) || r.Details[record.DetailBusy] == "" {
 		t.Errorf("a busy CPU gave %+v", r)
 	}
 
 	gpu.info.FreeBytes = 20 << 20
-	for _, name := range []string{record.DRAM, record.LatencyCurve, record.Stride, record.HostToDevice} {
+	for _, name := range []string{results.DRAM, results.LatencyCurve, results.Stride, results.HostToDevice} {
 		expectFailure(t, measureOn(gpu, caseOn(gpu, name, 1<<20), noContention)[0], record.Error, "cuda:0 is short of memory")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/distance/results"
 )
 
 func transferOn(gpu device.Device, direction, memory string) Case {
@@ -17,7 +18,7 @@ func transferOn(gpu device.Device, direction, memory string) Case {
 }
 
 func pairsOn(gpu device.Device, gpus int) Case {
-	c := caseOn(gpu, record.DeviceToDevice, 1<<18)
+	c := caseOn(gpu, results.DeviceToDevice, 1<<18)
 	for i := range gpus {
 		c.GPUs = append(c.GPUs, device.GPUName(i))
 	}
@@ -25,7 +26,7 @@ func pairsOn(gpu device.Device, gpus int) Case {
 }
 
 func unifiedOn(gpu device.Device, kernel string, sizes ...int64) Case {
-	c := caseOn(gpu, record.Unified, 0)
+	c := caseOn(gpu, results.Unified, 0)
 	c.Kernel = kernel
 	c.Sizes = sizes
 	return c
@@ -33,12 +34,12 @@ func unifiedOn(gpu device.Device, kernel string, sizes ...int64) Case {
 
 func TestHostTransfers(t *testing.T) {
 	gpu := newMock(t, "cuda:0")
-	for _, direction := range []string{record.HostToDevice, record.DeviceToHost} {
+	for _, direction := range []string{results.HostToDevice, results.DeviceToHost} {
 		gpu.copy = nil
-		pinned := transferOn(gpu, direction, record.Pinned)
+		pinned := transferOn(gpu, direction, results.Pinned)
 		expectMetrics(t, measureOn(gpu, pinned, noContention), 1, record.LatencyNS, record.GBytes,
-			record.LinkGBytes, record.BestLinkGBytes, record.RatedLinkGBytes, record.PathGBytes)
-		expectMetrics(t, measureOn(gpu, transferOn(gpu, direction, record.Pageable), noContention), 1, record.LatencyNS, record.GBytes)
+			results.LinkGBytes, results.BestLinkGBytes, results.RatedLinkGBytes, results.PathGBytes)
+		expectMetrics(t, measureOn(gpu, transferOn(gpu, direction, results.Pageable), noContention), 1, record.LatencyNS, record.GBytes)
 
 		gpu.copy = func(_ string, dst device.Buffer, n int64, real func() error) error {
 			return inOrder(real, func() error { return flipBit(dst, 123456, 0) })
@@ -93,8 +94,8 @@ func TestPairs(t *testing.T) {
 			expectFailure(t, r, record.Error, "cuda:4 was busy")
 		default:
 			expectMetrics(t, []record.Record{r}, 1, record.LatencyNS, record.GBytes)
-			if staged := r.Details[record.DetailRoute] == record.RouteStaged; staged != slices.Contains(endpoints, "cuda:2") {
-				t.Errorf("%v has the route %q", endpoints, r.Details[record.DetailRoute])
+			if staged := r.Details[results.DetailRoute] == results.RouteStaged; staged != slices.Contains(endpoints, "cuda:2") {
+				t.Errorf("%v has the route %q", endpoints, r.Details[results.DetailRoute])
 			}
 		}
 	}
@@ -107,8 +108,8 @@ func expectUnified(t *testing.T, gpu device.Device) {
 	for _, k := range unifiedKernels {
 		records := measureOn(gpu, unifiedOn(gpu, k.name, k.sizes[:2]...), noContention)
 		expectMetrics(t, records[:len(records)-1], 4, record.TimeUS, record.GBytes, record.GFLOPs)
-		expectMetrics(t, records[3:4], 1, record.SpeedupOverCopies)
-		if last := records[4]; last.Case != record.Crossover || last.Details[record.DetailWinner] == "" {
+		expectMetrics(t, records[3:4], 1, results.SpeedupOverCopies)
+		if last := records[4]; last.Case != record.Crossover || last.Details[results.DetailWinner] == "" {
 			t.Errorf("%s ends in %+v", k.name, last)
 		}
 	}
@@ -167,12 +168,12 @@ func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 		return flipBit(p.(device.Walk).At, 0, 5+bit%3)
 	}
 	gemv := unifiedOn(gpu, "gemv", 64)
-	banks := caseOn(gpu, record.BankConflict, 0)
+	banks := caseOn(gpu, results.BankConflict, 0)
 	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Wrong, "a plainer kernel is wrong too")
 	gpu.tunedOnly = true
 	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Error, "our error")
 	expectFailure(t, measureOn(gpu, banks, noContention)[0], record.Error, "no plainer kernel")
-	expectFailure(t, measureOn(gpu, caseOn(gpu, record.LatencyCurve, 0), noContention)[0], record.Error, "no plainer kernel")
+	expectFailure(t, measureOn(gpu, caseOn(gpu, results.LatencyCurve, 0), noContention)[0], record.Error, "no plainer kernel")
 	step = 1
 	expectFailure(t, measureOn(gpu, gemv, noContention)[0], record.Wrong, "different bits")
 	expectFailure(t, measureOn(gpu, banks, noContention)[0], record.Wrong, "different bits")

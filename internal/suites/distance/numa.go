@@ -26,7 +26,7 @@ func withMemoryOn(cpu device.NUMA, memoryNode, threads int, use func(openedDevic
 // Where the system does not allow that, placement relies on first touch.
 func (p *probe) oneLocalThread(r *record.Record, d openedDevice) error {
 	run := func(d openedDevice) error { return p.oneThread(r, d, p.Name) }
-	if cpu, ok := d.Device.(device.NUMA); ok && p.Name == record.DRAM {
+	if cpu, ok := d.Device.(device.NUMA); ok && p.Name == results.DRAM {
 		if home, remote := cpu.Nodes(); len(remote) > 0 {
 			if err := withMemoryOn(cpu, home, 1, run); !errors.As(err, new(notApplicableError)) {
 				return err

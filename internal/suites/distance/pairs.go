@@ -112,12 +112,12 @@ func (p *probe) bothWays(a, b *endpoint) {
 		err := joinErr
 		r.At.Device = from.name
 		r.Peer = &record.Place{Host: p.Place.Host, Device: to.name}
-		r.Details[record.DetailRoute] = record.RouteStaged
+		r.Details[results.DetailRoute] = results.RouteStaged
 		if route.Direct {
-			r.Details[record.DetailRoute] = record.RoutePeer
+			r.Details[results.DetailRoute] = results.RoutePeer
 		}
 		if route.Link != "" {
-			r.Details[record.DetailPairLink] = route.Link
+			r.Details[results.DetailPairLink] = route.Link
 		}
 		if err == nil {
 			// By the host's clock, since the driver may wait within a staged copy.

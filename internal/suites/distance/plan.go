@@ -50,7 +50,7 @@ func (p *Plan) addNode(r Request, targets []suite.Target) {
 		sweeps := r.Breadth != suite.Quick && !swept[t.Model]
 		swept[t.Model] = true
 		if sweeps {
-			p.add(r.newCase(t, record.LatencyCurve))
+			p.add(r.newCase(t, results.LatencyCurve))
 		}
 		p.batches = append(p.batches, func(measured []record.Record) []Case { return r.levels(t, curveOf(measured, t.At())) })
 		if device.ClassOf(t.Kind) == device.ClassGPU {
@@ -62,7 +62,7 @@ func (p *Plan) addNode(r Request, targets []suite.Target) {
 		}
 	}
 	if len(gpus) == 0 {
-		p.add(r.newCase(targets[0], record.Unified).skipped("unified against discrete memory takes a GPU, and none was tested"))
+		p.add(r.newCase(targets[0], results.Unified).skipped("unified against discrete memory takes a GPU, and none was tested"))
 		return
 	}
 	p.add(r.pairCases(gpus)...)
@@ -72,7 +72,7 @@ func (p *Plan) addNode(r Request, targets []suite.Target) {
 func (r Request) pairCases(gpus []suite.Target) (cases []Case) {
 	// A case runs in its last GPU's worker, whose context may still be there.
 	caseFor := func(gpus []suite.Target) Case {
-		c := r.newCase(gpus[len(gpus)-1], record.DeviceToDevice)
+		c := r.newCase(gpus[len(gpus)-1], results.DeviceToDevice)
 		c.Bytes = r.scale().transferBytes
 		for _, gpu := range gpus {
 			c.GPUs = append(c.GPUs, gpu.Name)
@@ -111,7 +111,7 @@ func (r Request) levels(t suite.Target, curve []point) (cases []Case) {
 	caches := t.Caches
 	steps := findSteps(curve)
 	if device.ClassOf(t.Kind) == device.ClassGPU {
-		shared := r.newCase(t, record.SharedMemory)
+		shared := r.newCase(t, results.SharedMemory)
 		shared.Bytes = 4 * device.SharedWords
 		cases = append(cases, shared)
 	}
@@ -136,19 +136,19 @@ func (r Request) levels(t suite.Target, curve []point) (cases []Case) {
 			cases = append(cases, c)
 		}
 	}
-	memory := r.newCase(t, record.DRAM)
+	memory := r.newCase(t, results.DRAM)
 	memory.Bytes = r.memoryFootprint(t.Info)
 	cases = append(cases, memory)
 	if device.ClassOf(t.Kind) == device.ClassCPU {
-		cases = append(cases, r.newCase(t, record.RemoteDRAM))
+		cases = append(cases, r.newCase(t, results.RemoteDRAM))
 	}
 	return cases
 }
 
 // hostLinks has a case for each direction and kind of host memory.
 func (r Request) hostLinks(t suite.Target) (cases []Case) {
-	for _, direction := range []string{record.HostToDevice, record.DeviceToHost} {
-		for _, memory := range []string{record.Pinned, record.Pageable} {
+	for _, direction := range []string{results.HostToDevice, results.DeviceToHost} {
+		for _, memory := range []string{results.Pinned, results.Pageable} {
 			c := r.newCase(t, direction)
 			c.Bytes = r.scale().transferBytes
 			c.Memory = memory
@@ -160,14 +160,14 @@ func (r Request) hostLinks(t suite.Target) (cases []Case) {
 
 // sweeps has the cases that run only on a node's first device of each model.
 func (r Request) sweeps(t suite.Target) []Case {
-	strides := r.newCase(t, record.Stride)
+	strides := r.newCase(t, results.Stride)
 	strides.Bytes = r.strideFootprint(t.Info)
 	if device.ClassOf(t.Kind) == device.ClassCPU {
 		return []Case{strides}
 	}
-	cases := []Case{strides, r.newCase(t, record.BankConflict)}
+	cases := []Case{strides, r.newCase(t, results.BankConflict)}
 	for _, k := range unifiedKernels {
-		c := r.newCase(t, record.Unified)
+		c := r.newCase(t, results.Unified)
 		c.Kernel = k.name
 		c.Sizes = thin(k.sizes, r.scale().sweepStep)
 		cases = append(cases, c)
@@ -178,7 +178,7 @@ func (r Request) sweeps(t suite.Target) []Case {
 // curveOf gathers a device's latency curve, by size.
 func curveOf(records []record.Record, at record.Place) (curve []point) {
 	for _, r := range records {
-		if r.Suite == record.Distance && r.Case == record.LatencyCurve && r.At == at && r.Status == record.OK {
+		if r.Suite == record.Distance && r.Case == results.LatencyCurve && r.At == at && r.Status == record.OK {
 			bytes := record.ParamsAs[results.Params](&r).Bytes
 			curve = append(curve, point{bytes, metricsOf(&r).LatencyNS})
 		}

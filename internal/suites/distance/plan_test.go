@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 func cpuOn(host string, threads int, caches ...int64) suite.Target {
@@ -143,12 +144,12 @@ func TestTheCurveStandsInForCachesThatAreNotReported(t *testing.T) {
 	var curve []record.Record
 	for _, p := range stairs(32<<10, 1<<20) {
 		curve = append(curve, record.Record{
-			Suite: record.Distance, Case: record.LatencyCurve, At: cpu.At(), Status: record.OK,
+			Suite: record.Distance, Case: results.LatencyCurve, At: cpu.At(), Status: record.OK,
 			Params: record.Params{record.ParamBytes: float64(p.bytes)}, Metrics: map[string]float64{record.LatencyNS: p.latency},
 		})
 	}
 	cases := planned(t, suite.Full, curve, cpu)
-	if l2 := cases[2]; l2.Name != record.L2 || l2.Threads != 1 || l2.Bytes <= 64<<10 || l2.Bytes >= 1<<20 || cases[3].Name != record.DRAM {
+	if l2 := cases[2]; l2.Name != results.L2 || l2.Threads != 1 || l2.Bytes <= 64<<10 || l2.Bytes >= 1<<20 || cases[3].Name != results.DRAM {
 		t.Errorf("the levels are %+v", cases[1:4])
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 const measureCase cluster.Method[Case, []record.Record] = "distance.measure"
@@ -24,7 +25,7 @@ func Serve(handlers cluster.Handlers, open suite.Opener) {
 // measure runs the case, and then calls look to see whether other work disturbed it.
 func (c Case) measure(open suite.Opener, look func(device.Device) contention) ([]record.Record, error) {
 	p := &probe{Case: c, open: open, look: look}
-	if c.Name == record.DeviceToDevice {
+	if c.Name == results.DeviceToDevice {
 		err := p.pairs()
 		return p.records, err
 	}
@@ -60,17 +61,17 @@ func (c Case) measure(open suite.Opener, look func(device.Device) contention) ([
 
 func (p *probe) run() error {
 	switch p.Name {
-	case record.LatencyCurve:
+	case results.LatencyCurve:
 		return p.latencyCurve()
-	case record.RemoteDRAM:
+	case results.RemoteDRAM:
 		return p.remoteMemory()
-	case record.Stride:
+	case results.Stride:
 		return p.strides()
-	case record.BankConflict:
+	case results.BankConflict:
 		return p.bankConflicts()
-	case record.HostToDevice, record.DeviceToHost:
+	case results.HostToDevice, results.DeviceToHost:
 		return p.hostLink()
-	case record.Unified:
+	case results.Unified:
 		return p.unified()
 	}
 	return p.memoryLevel()

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/distance/results"
 )
 
 // modelled is a curve over caches that each cost four times the last, given the share of loads that miss one.
@@ -94,7 +94,7 @@ func TestFindStepsInRealCurves(t *testing.T) {
 		// A neighbour on the same core can add a step of its own.
 		found, _ := matchSteps(cachesAt([]int64{32 << 10, 512 << 10, 32 << 20}), findSteps(curve))
 		for i, want := range []int64{32 << 10, 512 << 10, c.l3} {
-			if compareSizes(found[i], want) != record.SizeAgrees {
+			if compareSizes(found[i], want) != results.SizeAgrees {
 				t.Errorf("%s: found %v, and level %d is about %d", name, found, i+1, want)
 			}
 		}
@@ -112,7 +112,7 @@ func TestFindsAnH100sL2(t *testing.T) {
 	for _, preset := range []suite.Preset{suite.Full, suite.Standard} {
 		sizes := Request{Breadth: preset}.curveOn(h100)
 		walked := slices.DeleteFunc(slices.Clone(curve), func(p point) bool { return !slices.Contains(sizes, p.bytes) })
-		if found := gpuL2Step(h100, findSteps(walked)); compareSizes(found, 50<<20) != record.SizeAgrees {
+		if found := gpuL2Step(h100, findSteps(walked)); compareSizes(found, 50<<20) != results.SizeAgrees {
 			t.Errorf("%v: found %d", preset, found)
 		}
 	}

@@ -70,14 +70,14 @@ func (p *probe) hostLink() error {
 	if err := withInfo(gpu).checkFits(p.Bytes); err != nil {
 		return err
 	}
-	pinned := p.Memory == record.Pinned
+	pinned := p.Memory == results.Pinned
 	dev := suite.Workspace{Device: gpu}
 	host := suite.Workspace{Device: hostMemory{gpu, pinned}}
 	defer dev.Free()
 	defer host.Free()
 	from := &host
 	to := &dev
-	if p.Name == record.DeviceToHost {
+	if p.Name == results.DeviceToHost {
 		from, to = to, from
 	}
 	t := transfer{by: gpu, receiver: gpu, source: p.source(0)}
@@ -89,7 +89,7 @@ func (p *probe) hostLink() error {
 	r := p.newRecord(results.Params{})
 	if placed, ok := host.Buffers[0].(device.NUMABuffer); ok {
 		if node, near := placed.NearNode(); near {
-			r.Details[record.DetailHostNode] = strconv.Itoa(node)
+			r.Details[results.DetailHostNode] = strconv.Itoa(node)
 		}
 	}
 	h := p.harness(gpu)
@@ -120,10 +120,10 @@ func setLink(r *record.Record, t transfer) error {
 		PathGBytes:      path.Narrowest.GBytes,
 	})
 	details := map[string]string{
-		record.DetailLink:           path.Now.Name,
-		record.DetailBestLink:       path.Best.Name,
-		record.DetailPathLink:       path.Narrowest.Name,
-		record.DetailDegradedUplink: path.DegradedUplink,
+		results.DetailLink:           path.Now.Name,
+		results.DetailBestLink:       path.Best.Name,
+		results.DetailPathLink:       path.Narrowest.Name,
+		results.DetailDegradedUplink: path.DegradedUplink,
 	}
 	for key, text := range details {
 		if text != "" {

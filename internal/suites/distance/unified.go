@@ -24,7 +24,7 @@ var unifiedKernels = []struct {
 }
 
 // memoryModes are the values of results.Params.Memory, in the order of a unifiedTrial's launches and outputs.
-var memoryModes = []string{record.Copied, record.Mapped}
+var memoryModes = []string{results.Copied, results.Mapped}
 
 // unified times a kernel on copied and on mapped memory at each size, and then records where the faster one changes.
 func (p *probe) unified() error {
@@ -51,7 +51,7 @@ func (p *probe) unified() error {
 		return nil
 	}
 	winner, bytes := crossover(comparisons)
-	r.Details[record.DetailWinner] = winner
+	r.Details[results.DetailWinner] = winner
 	setMetrics(&r, results.Metrics{CrossoverBytes: bytes})
 	p.add(r, nil)
 	return nil
@@ -68,7 +68,7 @@ func (p *probe) compareModes(gpu device.GPU, spec workload.Spec, cost workload.C
 	series, err := c.run(spec, bytes, p.hostHarness(gpu))
 	if err == nil {
 		speedup = measure.Speedup(series[1], series[0])
-		speedup.Store(records[1].Metrics, record.SpeedupOverCopies, 1)
+		speedup.Store(records[1].Metrics, results.SpeedupOverCopies, 1)
 	}
 	for i, r := range records {
 		r.Variant = c.variant

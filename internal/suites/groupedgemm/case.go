@@ -184,7 +184,7 @@ func (c Case) params(recipe device.Recipe) results.Params {
 		Tokens:     c.Tokens,
 		Projection: c.Projection,
 	}
-	if c.Split == record.SplitGiven {
+	if c.Split == results.SplitGiven {
 		params.Offsets = formatOffsets(c.Given)
 	} else if c.Split == Random && c.G > 1 {
 		params.Seed = fmt.Sprint(c.Seed)

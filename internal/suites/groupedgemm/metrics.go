@@ -22,9 +22,9 @@ func (t *trial) recordOf(pass string, c *candidate) record.Record {
 		r.Labels = append(r.Labels, record.LabelEmulated)
 	}
 	if len(slices.Compact(slices.Clone(c.paths))) == 1 {
-		r.Details[record.DetailPath] = c.paths[0]
+		r.Details[results.DetailPath] = c.paths[0]
 	} else if c.paths != nil {
-		r.Details[record.DetailPath] = strings.Join(c.paths, ",")
+		r.Details[results.DetailPath] = strings.Join(c.paths, ",")
 	}
 	if !c.OK() {
 		return r

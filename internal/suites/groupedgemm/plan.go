@@ -12,6 +12,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/groupedgemm/results"
 )
 
 // A Plan is the suite: a batch for each target, of a case for each shape.
@@ -54,7 +55,7 @@ func (r Request) cases(t suite.Target) ([]Case, error) {
 		Effort:  r.effort(device.ClassOf(t.Kind), len(layers)),
 	}
 	if r.Offsets != nil {
-		base.Split = record.SplitGiven
+		base.Split = results.SplitGiven
 	}
 	base.Entries, base.omitted = r.entries(t)
 	var cases []Case

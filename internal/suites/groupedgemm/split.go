@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/groupedgemm/results"
 )
 
 // The ways to split rows between groups.
@@ -26,7 +26,7 @@ const alignment = 32
 // Offsets are the ends of the case's groups.
 func (c Case) Offsets() []int32 {
 	switch c.Split {
-	case record.SplitGiven:
+	case results.SplitGiven:
 		return c.Given
 	case Even:
 		return weightedSplit(c.Shape, func(int64) float64 { return 1 })

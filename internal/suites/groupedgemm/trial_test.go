@@ -9,6 +9,7 @@ import (
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/groupedgemm/results"
 )
 
 // A scriptedDevice is a real device whose kernels can be altered, and whose clock moves only by their costs.
@@ -87,7 +88,7 @@ func TestRecordsFollowFromTheSamples(t *testing.T) {
 		us := float64(d.costs[entry].Microseconds())
 		want := map[string]float64{
 			record.TimeUS: us, record.TimeUSHigh: us, record.FLOPs: flops, record.RoofFraction: flops / us / 1e3,
-			record.GroupRowsMin: 33, record.GroupRowsMax: 57, record.Speedup: 0, record.SpeedupOverVendor: 0, record.CastFraction: 0,
+			results.GroupRowsMin: 33, results.GroupRowsMax: 57, record.Speedup: 0, record.SpeedupOverVendor: 0, record.CastFraction: 0,
 		}
 		if entry == ours {
 			want[record.SpeedupOverVendor] = 10.0 / 12
@@ -103,13 +104,13 @@ func TestRecordsFollowFromTheSamples(t *testing.T) {
 				t.Errorf("%s %v: %s is %v, not %v", r.Case, entry, name, r.Metrics[name], value)
 			}
 		}
-		_, backward := r.Metrics[record.SQNRDW]
+		_, backward := r.Metrics[results.SQNRDW]
 		quantises := entry.quantises()
-		rightAccuracy := backward == (r.Case == record.FwdBwd) && (r.Metrics[record.SQNR] < 40) == quantises &&
-			r.Metrics[record.TileError] > 1e-3
+		rightAccuracy := backward == (r.Case == record.FwdBwd) && (r.Metrics[results.SQNR] < 40) == quantises &&
+			r.Metrics[results.TileError] > 1e-3
 		rightLabel := slices.Contains(r.Labels, record.LabelEmulated) == quantises
 		rightBaseline := (r.Details[record.DetailAgainst] == "vendor") == quantises
-		rightPath := (r.Details[record.DetailPath] == device.Decoded) == (entry == mx)
+		rightPath := (r.Details[results.DetailPath] == device.Decoded) == (entry == mx)
 		if !rightAccuracy || !rightLabel || !rightBaseline || !rightPath {
 			t.Errorf("%+v", r)
 		}

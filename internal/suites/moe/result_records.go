@@ -69,7 +69,7 @@ func (c *Case) resultRecords(s *caseRun, samples map[string]measure.Calls, skipp
 			StagingBytes:    s.peak.StagingBytes,
 		}))
 		if fastest != "" {
-			measure.Speedup(samples[record.Dispatch].Turns, samples[fastest].Turns).Store(dispatch.Metrics, record.SpeedupOverDense, 1)
+			measure.Speedup(samples[record.Dispatch].Turns, samples[fastest].Turns).Store(dispatch.Metrics, results.SpeedupOverDense, 1)
 			dispatch.Details[record.DetailAgainst] = fastest
 		}
 	}
@@ -103,7 +103,7 @@ func (c *Case) timedRecord(s *caseRun, output string, samples map[string]measure
 	}
 	r.Metrics = record.MetricsOf(metrics)
 	suite.SetRate(r, record.Bytes, record.GBytes, float64(metrics.Bytes), suite.SetTime(r, calls.Series))
-	r.Details[record.DetailCache] = "hot"
+	r.Details[results.DetailCache] = "hot"
 	return r
 }
 

@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suites/roofline/results"
 )
 
 // A Ceiling says which roof a "peak" case measures: a compute roof has a Unit, and a bandwidth roof a Level.
@@ -26,12 +27,12 @@ func (r Request) ceilings(t suite.Target) []Case {
 	for _, a := range t.Arithmetic {
 		c := base
 		c.DType = a.DType
-		c.Ceiling = Ceiling{Unit: a.Unit, Regime: record.Burst}
+		c.Ceiling = Ceiling{Unit: a.Unit, Regime: results.Burst}
 		c.Effort.Warmup = min(c.Effort.Warmup, 10*time.Millisecond)
 		c.Effort.Budget = min(c.Effort.Budget, 200*time.Millisecond)
 		bursts = append(bursts, c)
 		if r.wantsSustained(t, a) {
-			c.Ceiling.Regime = record.Sustained
+			c.Ceiling.Regime = results.Sustained
 			c.Effort = sustainedEfforts[r.Breadth]
 			sustained = append(sustained, c)
 		}

@@ -17,7 +17,7 @@ var uncorrectedFault = regexp.MustCompile(`(?i)\b(?:xid|uncorrect\w*|UE|fatal|ex
 
 func hasEvents(r *record.Record) bool {
 	occurred := func(kind string) bool { return eventCount(r, kind) > 0 }
-	return r.Details[record.DetailKernelLog] != "" || slices.ContainsFunc(eventKeys, occurred)
+	return r.Details[DetailKernelLog] != "" || slices.ContainsFunc(eventKeys, occurred)
 }
 
 func eventCount(r *record.Record, kind string) int64 {
@@ -47,12 +47,12 @@ func eventFinding(run judge.Run, records []record.Record) record.Finding {
 			totals[kind] += count
 			uncorrected = uncorrected || kind != correctedECCEvents
 			evidence := describeCase(*r) + ": " + human.Plural(count, eventNouns[kind])
-			if codes := r.Details[record.DetailXidCodes]; kind == xidEvents && codes != "" {
+			if codes := r.Details[DetailXidCodes]; kind == xidEvents && codes != "" {
 				evidence += " (Xid " + strings.ReplaceAll(codes, ",", ", ") + ")"
 			}
 			f.Evidence = append(f.Evidence, evidence)
 		}
-		for line := range strings.Lines(r.Details[record.DetailKernelLog]) {
+		for line := range strings.Lines(r.Details[DetailKernelLog]) {
 			lines++
 			uncorrected = uncorrected || uncorrectedFault.MatchString(line)
 			f.Evidence = append(f.Evidence, describeCase(*r)+": the kernel logged "+strings.TrimSpace(line))

@@ -9,13 +9,14 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/burnin/results"
 )
 
 // burnInRecords is a GEMM record for each rate, on cuda:0 and up.
 func burnInRecords(rates ...float64) (records []record.Record) {
 	for i, rate := range rates {
 		records = append(records, record.Record{
-			Suite: record.BurnIn, Case: record.BurnGEMM, At: record.Place{Host: "n", Device: device.GPUName(i)}, Status: record.OK,
+			Suite: record.BurnIn, Case: results.BurnGEMM, At: record.Place{Host: "n", Device: device.GPUName(i)}, Status: record.OK,
 			Params: record.Params{record.ParamSeconds: 600.0}, Metrics: map[string]float64{record.GFLOPs: rate, record.PowerLimitW: 700},
 			Details: map[string]string{record.DetailModel: "H100", record.DetailThrottle: "power-cap"},
 		})
@@ -58,10 +59,10 @@ func TestBurnInFindings(t *testing.T) {
 		{"remapped", []float64{640}, detail(device.RemappedRows, "1"), "fail hardware-event", "1 remapped row"},
 		{"an Xid", []float64{640}, func(r *record.Record) {
 			r.Details[device.Xids] = "2"
-			r.Details[record.DetailXidCodes] = "48,63"
+			r.Details[results.DetailXidCodes] = "48,63"
 		}, "fail hardware-event", "Xid 48, 63"},
-		{"a logged Xid", []float64{640}, detail(record.DetailKernelLog, "NVRM: Xid (PCI:0000:3b:00): 79"), "fail hardware-event", "3b:00): 79"},
-		{"a logged correction", []float64{640}, detail(record.DetailKernelLog, "PCIe Bus Error: severity=Corrected"), "warn hardware-event", ""},
+		{"a logged Xid", []float64{640}, detail(results.DetailKernelLog, "NVRM: Xid (PCI:0000:3b:00): 79"), "fail hardware-event", "3b:00): 79"},
+		{"a logged correction", []float64{640}, detail(results.DetailKernelLog, "PCIe Bus Error: severity=Corrected"), "warn hardware-event", ""},
 	} {
 		records := burnInRecords(c.rates...)
 		if c.change != nil {
@@ -90,7 +91,7 @@ func TestASlowdownFailsOnceItLasts(t *testing.T) {
 		for window := range 12 {
 			r := burnInRecords(640)[0]
 			r.Case = record.Window
-			r.Params[record.ParamLoad] = record.BurnGEMM
+			r.Params[results.ParamLoad] = results.BurnGEMM
 			r.Metrics[record.ThrottledFraction] = 1
 			if window < slowed {
 				r.Details[record.DetailThrottle] = "power-brake,power-cap"
@@ -108,8 +109,8 @@ func TestWindowsAddUpToOneFinding(t *testing.T) {
 	for window := range 3 {
 		r := burnInRecords(640 / float64(window+1))[0]
 		r.Case = record.Window
-		r.Params[record.ParamLoad] = record.BurnGEMM
-		r.Params[record.ParamWindow] = window + 1
+		r.Params[results.ParamLoad] = results.BurnGEMM
+		r.Params[results.ParamWindow] = window + 1
 		r.Details[device.ECCCorrected] = "2"
 		records = append(records, r)
 	}
@@ -130,7 +131,7 @@ func TestTwoDevicesThatEachFailOneLoad(t *testing.T) {
 	} {
 		memory := burnInRecords(1000, c.secondMemoryRate)
 		for i, r := range memory {
-			memory[i].Case = record.BurnMemory
+			memory[i].Case = results.BurnMemory
 			r.Metrics[record.GBytes] = r.Metrics[record.GFLOPs]
 			delete(r.Metrics, record.GFLOPs)
 		}

@@ -12,7 +12,7 @@ import (
 // describeCase names a record's case in a finding.
 func describeCase(r record.Record) string {
 	if r.Case == record.Window {
-		return fmt.Sprintf("burn-in %s, window %s", r.Load(), r.Params.Text(record.ParamWindow))
+		return fmt.Sprintf("burn-in %s, window %s", LoadOf(r), r.Params.Text(ParamWindow))
 	}
 	return "burn-in " + r.Case
 }

@@ -37,7 +37,7 @@ func isThrottled(records []*record.Record) bool {
 		switch {
 		case isWindow(r):
 			windows.Add(r)
-		case r.Load() != "":
+		case LoadOf(*r) != "":
 			loads.Add(r)
 		}
 	}

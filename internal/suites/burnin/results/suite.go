@@ -16,7 +16,7 @@ var Suite = record.Suite{
 
 // headlineMetrics puts FLOP/s first for a GEMM. Any other kernel waits for memory, and is known by its bandwidth.
 func headlineMetrics(r *record.Record) []record.Metric {
-	if r.Case == record.BurnGEMM {
+	if r.Case == BurnGEMM {
 		return []record.Metric{record.FLOPRateMetric, record.ByteRateMetric}
 	}
 	return []record.Metric{record.ByteRateMetric, record.FLOPRateMetric}
@@ -24,7 +24,7 @@ func headlineMetrics(r *record.Record) []record.Metric {
 
 // decidingMetrics compares loads by rate, since they last a fixed time.
 func decidingMetrics(r *record.Record) [][]record.Metric {
-	if r.Case == record.BurnMemory {
+	if r.Case == BurnMemory {
 		return record.ByByteRate
 	}
 	return record.ByFLOPRate

@@ -93,7 +93,7 @@ func SetEventCounts(r *record.Record, counts map[string]int64) {
 }
 
 // IsWholeLoad is true of the record that sums up one load on one device.
-func IsWholeLoad(r *record.Record) bool { return r.Case == r.Load() }
+func IsWholeLoad(r *record.Record) bool { return r.Case == LoadOf(*r) }
 
 // isWindow is true of a part of a load's time, which is no case by itself.
 func isWindow(r *record.Record) bool { return r.Suite == record.BurnIn && r.Case == record.Window }
@@ -102,4 +102,24 @@ func isWindow(r *record.Record) bool { return r.Suite == record.BurnIn && r.Case
 func burnInLength(r *record.Record) (length time.Duration, known bool) {
 	length, err := time.ParseDuration(r.Params.Text(record.ParamSeconds) + "s")
 	return length, err == nil
+}
+
+// LoadOf is BurnGEMM or BurnMemory for a load's record and for its windows, and otherwise "".
+func LoadOf(r record.Record) string {
+	load := r.Case
+	if r.Case == record.Window {
+		load = r.Params.Text(ParamLoad)
+	}
+	if r.Suite != record.BurnIn || load != BurnGEMM && load != BurnMemory {
+		return ""
+	}
+	return load
+}
+
+// RateOf names the metric that a load is judged by, and the unit of which it counts billions.
+func RateOf(load string) (metric, unit string) {
+	if load == BurnGEMM {
+		return record.GFLOPs, "FLOP/s"
+	}
+	return record.GBytes, "B/s"
 }

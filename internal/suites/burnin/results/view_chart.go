@@ -60,7 +60,7 @@ func timelineCharts(devices, fleet []*deviceResults, titleSuffix string) (charts
 // memoryTestStart returns the second at which the device changed from the GEMM to the memory test, or 0 if it never did.
 func (d *deviceResults) memoryTestStart() float64 {
 	for _, r := range d.windows {
-		if r.Load() == record.BurnMemory {
+		if LoadOf(*r) == BurnMemory {
 			return record.MetricsAs[Metrics](r).StartS
 		}
 	}
@@ -74,7 +74,7 @@ func (s timeSeries) sample(window *record.Record) (sample chart.Sample, ok bool)
 	if s.isRate {
 		value *= 1e9
 	}
-	middle := window.Metrics[record.StartS] + window.Metrics[record.DurationS]/2
+	middle := window.Metrics[StartS] + window.Metrics[DurationS]/2
 	return chart.Sample{X: middle, Y: value}, read && chart.Plottable(middle) && chart.Plottable(value)
 }
 
@@ -104,7 +104,7 @@ func (s timeSeries) band(fleet []*deviceResults) (samples []chart.Sample) {
 	for _, d := range fleet {
 		for _, window := range d.windows {
 			if sample, ok := s.sample(window); ok {
-				number, _ := window.Params.Int(record.ParamWindow)
+				number, _ := window.Params.Int(ParamWindow)
 				timesByWindow[number] = append(timesByWindow[number], sample.X)
 				valuesByWindow[number] = append(valuesByWindow[number], sample.Y)
 			}

@@ -19,7 +19,7 @@ var sensors = []struct{ name, metric string }{
 // An eventClass is hardware events that should be watched during a load.
 type eventClass struct {
 	name string
-	// sources are the values in record.DetailWatched of which any one would show such an event.
+	// sources are the values in DetailWatched of which any one would show such an event.
 	sources []string
 	gpuOnly bool
 }
@@ -36,13 +36,13 @@ func (c eventClass) unwatchedIn(r record.Record) bool {
 	if c.gpuOnly && r.At.Device == record.CPU {
 		return false
 	}
-	watched := strings.Split(r.Details[record.DetailWatched], ",")
+	watched := strings.Split(r.Details[DetailWatched], ",")
 	return !slices.ContainsFunc(c.sources, func(source string) bool { return slices.Contains(watched, source) })
 }
 
 // coverageNote names what could not be read on some of the devices, so that a lack of events is not taken for health. It may be "".
 func coverageNote(devices []*deviceResults) string {
-	records := slices.Concat(measuredLoads(devices, record.BurnGEMM), measuredLoads(devices, record.BurnMemory))
+	records := slices.Concat(measuredLoads(devices, BurnGEMM), measuredLoads(devices, BurnMemory))
 	var unread []string
 	for _, sensor := range sensors {
 		lacksReading := func(r record.Record) bool {

@@ -27,7 +27,7 @@ func loadRateText(r record.Record) string {
 	if rate <= 0 {
 		return ""
 	}
-	_, unit := record.RateOf(r.Load())
+	_, unit := RateOf(LoadOf(r))
 	return view.MarkUnsettled(r, human.SI(rate, unit))
 }
 
@@ -35,10 +35,10 @@ func loadRateText(r record.Record) string {
 func loadCells(r record.Record) []view.Cell {
 	return []view.Cell{
 		{Text: loadRateText(r)},
-		{Text: view.MetricText(r, record.Iterations, view.WholeUnits(""))},
+		{Text: view.MetricText(r, Iterations, view.WholeUnits(""))},
 		{Text: view.MetricText(r, record.ClockMHz, view.WholeUnits("MHz"))},
 		{Text: view.MetricText(r, record.PowerW, view.WholeUnits("W"))},
-		{Text: view.MetricText(r, record.MaxTemperatureC, view.WholeUnits("°C"))},
+		{Text: view.MetricText(r, MaxTemperatureC, view.WholeUnits("°C"))},
 	}
 }
 
@@ -46,14 +46,14 @@ func loadCells(r record.Record) []view.Cell {
 func loadNote(r record.Record) string {
 	// An iteration moves each byte twice: it reads it and writes it.
 	tested := view.MetricText(r, record.Bytes, func(moved float64) string { return human.SI(moved/2, "B") })
-	share := view.Around(", ", view.MetricText(r, record.MemoryFraction, human.Percent), " of its memory")
+	share := view.Around(", ", view.MetricText(r, MemoryFraction, human.Percent), " of its memory")
 	return human.Join("; ", view.Around("over ", tested, share), view.Throttling(r))
 }
 
 // coolDownText says how long a device rested after its loads, and to what temperature.
 func coolDownText(r record.Record) string {
-	took := view.MetricText(r, record.DurationS, func(seconds float64) string { return human.Number(seconds) + " s" })
-	if r.Details[record.DetailCooled] == "unknown" {
+	took := view.MetricText(r, DurationS, func(seconds float64) string { return human.Number(seconds) + " s" })
+	if r.Details[DetailCooled] == "unknown" {
 		return "rested " + took + ", with no temperature to go by"
 	}
 	return "rested " + took + view.Around(", to ", view.MetricText(r, record.TemperatureC, view.WholeUnits("°C")), "")

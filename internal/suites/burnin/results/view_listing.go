@@ -53,11 +53,11 @@ func listFailedWindow(listing *view.Listing, r record.Record) {
 	if r.Status == record.OK {
 		return
 	}
-	key := fmt.Sprint(record.Window, r.At, r.Load())
+	key := fmt.Sprint(record.Window, r.At, LoadOf(r))
 	if listing.Current == listingHeading && listing.Shown[key] {
 		return
 	}
-	listing.AddRecord(r, newEntry(r, r.Load()+" so far"))
+	listing.AddRecord(r, newEntry(r, LoadOf(r)+" so far"))
 	listing.Shown[key] = true
 }
 

@@ -27,7 +27,7 @@ func devicesByModel(run record.Run) [][]*deviceResults {
 	byPlace := map[record.Place]*deviceResults{}
 	for i := range run.Records {
 		r := &run.Records[i]
-		isLoadOrCoolDown := r.Load() != "" || r.Case == record.Settle
+		isLoadOrCoolDown := LoadOf(*r) != "" || r.Case == record.Settle
 		if r.Suite != record.BurnIn || !isLoadOrCoolDown {
 			continue
 		}
@@ -89,7 +89,7 @@ func measuredLoads(devices []*deviceResults, load string) []record.Record {
 
 // loadRate returns a load's FLOP/s or B/s, or 0 if it has no verified rate.
 func loadRate(r record.Record) float64 {
-	metric, _ := record.RateOf(r.Load())
+	metric, _ := RateOf(LoadOf(r))
 	rate, _ := view.Metric(r, metric)
 	return rate * 1e9
 }

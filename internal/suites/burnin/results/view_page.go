@@ -93,7 +93,7 @@ func mostNotableFirst(devices []*deviceResults, blamed map[record.Place]bool) []
 	for _, d := range devices {
 		for _, r := range d.loads {
 			peakTemperatures[d] = max(peakTemperatures[d], record.MetricsAs[LoadMetrics](r).MaxTemperatureC)
-			if r.Case == record.BurnGEMM {
+			if r.Case == BurnGEMM {
 				gemmRates[d] = loadRate(*r)
 			}
 		}

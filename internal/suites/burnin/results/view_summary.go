@@ -25,7 +25,7 @@ func summarise(t *view.Text, in view.Input) {
 
 // loadTiles are the headline results of one model's devices, on the terminal and on the page.
 func loadTiles(devices []*deviceResults) []view.Tile {
-	return []view.Tile{loadTile(devices, record.BurnGEMM, "product"), loadTile(devices, record.BurnMemory, "pattern")}
+	return []view.Tile{loadTile(devices, BurnGEMM, "product"), loadTile(devices, BurnMemory, "pattern")}
 }
 
 // loadTile has a load's median rate over the devices, its range, and how many results were checked. noun names one result.

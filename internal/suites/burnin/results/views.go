@@ -12,5 +12,5 @@ var Views = view.Suite{
 	Summary:  summarise,
 	Page:     page,
 	Sheet:    &burnInSheet,
-	NodeRate: view.NodeRate{Case: record.BurnGEMM, Metric: record.GFLOPs, Label: "best gemm", Format: view.FLOPRate},
+	NodeRate: view.NodeRate{Case: BurnGEMM, Metric: record.GFLOPs, Label: "best gemm", Format: view.FLOPRate},
 }

@@ -13,7 +13,7 @@ var belowThreshold = judge.Rule{
 	Level: record.Fail, Kind: "below-threshold", BlamesNoPlace: true,
 	Violation: func(r *record.Record) string {
 		got := r.Metrics[record.BusBW]
-		least := r.Metrics[record.ExpectedBusBW]
+		least := r.Metrics[ExpectedBusBW]
 		if r.Status == record.OK && got < least {
 			return fmt.Sprintf("%.4g GB/s, where %.4g was asked for", got, least)
 		}

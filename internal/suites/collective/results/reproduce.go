@@ -22,7 +22,7 @@ func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
 	}
 	if bytes, known := r.Params.Int("bytes"); known {
 		c.Text += fmt.Sprintf(" -b %d -e %[1]d", max(bytes, 1))
-		if least, given := r.Metrics[record.ExpectedBusBW]; given {
+		if least, given := r.Metrics[ExpectedBusBW]; given {
 			c.Text += fmt.Sprintf(" --min-busbw %d=%g", bytes, least)
 		}
 	}

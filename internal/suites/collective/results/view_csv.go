@@ -20,7 +20,7 @@ var sheet = view.Sheet{Suite: record.Collective, Order: 2, Takes: isCall, Column
 	view.MetricField(record.TimeUS),
 	view.MetricField(record.TimeUSLow),
 	view.MetricField(record.TimeUSHigh),
-	view.MetricField(record.TimeMeanUS),
+	view.MetricField(TimeMeanUS),
 	view.MetricField(record.AlgBW),
 	view.MetricField(record.BusBW),
 	view.ParamField("transport"),

@@ -20,7 +20,7 @@ func distanceFindings(run judge.Run) []record.Finding {
 		if r.Details[record.DetailBusy] != "" {
 			busy = append(busy, *r)
 		}
-		if r.Case == record.DeviceToDevice && r.Peer != nil && r.Metrics[record.GBytes] > 0 {
+		if r.Case == DeviceToDevice && r.Peer != nil && r.Metrics[record.GBytes] > 0 {
 			pairs = append(pairs, r)
 		}
 	}

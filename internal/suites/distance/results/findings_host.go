@@ -51,15 +51,15 @@ func newHostCopy(r *record.Record) *hostCopy {
 	switch {
 	case m.PathGBytes >= c.rate:
 		c.limit = m.PathGBytes
-		c.limitName = r.Details[record.DetailPathLink]
+		c.limitName = r.Details[DetailPathLink]
 		c.hidden = false
 		c.built = m.PathGBytes
 	case m.LinkGBytes >= c.rate:
 		c.limit = m.LinkGBytes
-		c.limitName = r.Details[record.DetailLink]
+		c.limitName = r.Details[DetailLink]
 	default:
 		c.limit = m.BestLinkGBytes
-		c.limitName = r.Details[record.DetailBestLink]
+		c.limitName = r.Details[DetailBestLink]
 	}
 	c.limitName = cmp.Or(c.limitName, "its link")
 	return c
@@ -67,7 +67,7 @@ func newHostCopy(r *record.Record) *hostCopy {
 
 // baseline names the copy's peer group: the same copy on GPUs of that model whose paths were built alike, in any node.
 func (c *hostCopy) baseline(model string) record.Baseline {
-	params := record.Params{record.ParamBytes: c.Params.Text(record.ParamBytes), record.PathGBytes: fmt.Sprint(c.built)}
+	params := record.Params{record.ParamBytes: c.Params.Text(record.ParamBytes), PathGBytes: fmt.Sprint(c.built)}
 	return record.Baseline{Suite: record.Distance, Case: c.Case, Model: model, Params: params, Metric: record.GBytes, Usual: c.peers.Median}
 }
 
@@ -75,7 +75,7 @@ func isPinnedCopy(r *record.Record) bool {
 	if r.Suite != record.Distance || r.Status != record.OK || !(r.Metrics[record.GBytes] > 0) {
 		return false
 	}
-	return r.Params.Text(record.ParamMemory) == record.Pinned || r.Metrics[record.LinkGBytes] > 0
+	return r.Params.Text(ParamMemory) == Pinned || r.Metrics[LinkGBytes] > 0
 }
 
 // hostCopies gives each pinned copy its peers. A retest is also held to those of the run that failed.
@@ -141,7 +141,7 @@ func (c *hostCopy) grade(rate float64) copyGrade {
 
 func (c *hostCopy) farMemoryExplains(rate float64) bool {
 	switch {
-	case c.Details[record.DetailHostNode] != "":
+	case c.Details[DetailHostNode] != "":
 		return false // the memory was seen to be near
 	case c.limit == 0:
 		return rate >= farMemoryOnUnknownLink*c.peers.Median
@@ -189,7 +189,7 @@ func degradedLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bo
 		link := c.metrics.LinkGBytes
 		return c.rate > link || link >= leastOfBestLink*c.metrics.BestLinkGBytes
 	})
-	uplinksHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool { return c.hidden || c.Details[record.DetailDegradedUplink] == "" })
+	uplinksHealthy := slices.ContainsFunc(copies, func(c *hostCopy) bool { return c.hidden || c.Details[DetailDegradedUplink] == "" })
 	if ownLinkHealthy && uplinksHealthy {
 		return f, false
 	}
@@ -197,12 +197,12 @@ func degradedLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bo
 	const check = "and check the slot's settings in the firmware. lspci -vv shows the same, as LnkSta against LnkCap."
 	details := copies[0].Details
 	if ownLinkHealthy {
-		f.Summary = fmt.Sprintf("%v is behind a degraded link: %s", f.At[0], details[record.DetailDegradedUplink])
+		f.Summary = fmt.Sprintf("%v is behind a degraded link: %s", f.At[0], details[DetailDegradedUplink])
 		f.Remedy = "Reseat the switch's board and its cables, " + check
 		return f, true
 	}
 	f.Summary = fmt.Sprintf("%v runs at %s under load, though the card and its slot can do %s",
-		f.At[0], cmp.Or(details[record.DetailLink], "a lower rate"), cmp.Or(details[record.DetailBestLink], "more"))
+		f.At[0], cmp.Or(details[DetailLink], "a lower rate"), cmp.Or(details[DetailBestLink], "more"))
 	f.Remedy = "Reseat the card and its riser, " + check
 	return f, true
 }

@@ -39,14 +39,14 @@ type pinnedCopy struct {
 
 func pinnedRun(copies ...pinnedCopy) (run record.Run) {
 	for i, c := range copies {
-		r := levelRecord(device.GPUName(i), record.HostToDevice, c.rate)
-		r.Params[record.ParamMemory] = record.Pinned
+		r := levelRecord(device.GPUName(i), results.HostToDevice, c.rate)
+		r.Params[results.ParamMemory] = results.Pinned
 		r.Metrics = map[string]float64{
 			record.GBytes: c.rate, record.TimeUS: 1 / c.rate, record.TimeUSLow: 1 / cmp.Or(c.fastest, c.rate),
-			record.LinkGBytes: c.link, record.BestLinkGBytes: c.best, record.RatedLinkGBytes: c.rated, record.PathGBytes: c.path,
+			results.LinkGBytes: c.link, results.BestLinkGBytes: c.best, results.RatedLinkGBytes: c.rated, results.PathGBytes: c.path,
 		}
 		r.Details = map[string]string{
-			record.DetailHostNode: c.near, record.DetailNeighbours: c.neighbours, record.DetailDegradedUplink: c.uplink,
+			results.DetailHostNode: c.near, record.DetailNeighbours: c.neighbours, results.DetailDegradedUplink: c.uplink,
 		}
 		run.Records = append(run.Records, r)
 	}
@@ -152,12 +152,12 @@ func islandsRun(model, islands string) record.Run {
 	for from := range islands {
 		node.Devices = append(node.Devices, record.Device{Name: device.GPUName(from), Model: model})
 		for to := range islands {
-			r := levelRecord(device.GPUName(from), record.DeviceToDevice, 26)
+			r := levelRecord(device.GPUName(from), results.DeviceToDevice, 26)
 			r.Peer = &record.Place{Host: "h", Device: device.GPUName(to)}
-			r.Details[record.DetailPairLink] = "PCIe switch"
+			r.Details[results.DetailPairLink] = "PCIe switch"
 			if islands[from] == islands[to] && islands[from] != '.' {
 				r.Metrics[record.GBytes] = 370
-				r.Details[record.DetailPairLink] = device.NVLink
+				r.Details[results.DetailPairLink] = device.NVLink
 			}
 			if from != to {
 				run.Records = append(run.Records, r)

@@ -7,7 +7,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-func overNVLink(r *record.Record) bool { return r.Details[record.DetailPairLink] == "NVLink" }
+func overNVLink(r *record.Record) bool { return r.Details[DetailPairLink] == "NVLink" }
 
 // An nvlinkLayout says which pairs of one node's GPUs of one model were built with NVLink.
 type nvlinkLayout struct {

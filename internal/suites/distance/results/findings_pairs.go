@@ -45,7 +45,7 @@ func pairFindings(run judge.Run, models map[record.Place]string, copies []*hostC
 				needsNVLink = newNVLinkLayout(ofModels, models[first.At], onBus[first.At.Host]).expects
 			}
 			// Without NVML no pair is known to have NVLink, nor to have lost it.
-			if !slices.ContainsFunc(ofModels, func(r *record.Record) bool { return r.Details[record.DetailPairLink] != "" }) {
+			if !slices.ContainsFunc(ofModels, func(r *record.Record) bool { return r.Details[DetailPairLink] != "" }) {
 				needsNVLink = overNVLink
 			}
 			slow = append(slow, slowNVLinkPairs(judge.Filter(ofModels, needsNVLink))...)
@@ -77,7 +77,7 @@ func slowNVLinkPairs(pairs []*record.Record) (slow []slowPair) {
 		baseline = max(baseline, pairRate(r))
 	}
 	for _, r := range pairs {
-		lost := !overNVLink(r) && (r.Details[record.DetailPairLink] != "" || r.Details[record.DetailRoute] == record.RouteStaged)
+		lost := !overNVLink(r) && (r.Details[DetailPairLink] != "" || r.Details[DetailRoute] == RouteStaged)
 		if lost || pairRate(r) < slowOverNVLink*baseline {
 			slow = append(slow, slowPair{Record: r, baseline: baseline, needsNVLink: true, lostNVLink: lost})
 		}
@@ -97,7 +97,7 @@ func slowPCIePairs(pairs []*record.Record, slots map[record.Place]float64) (slow
 		rates := judge.Map(peers, pairRate)
 		baseline := measure.FasterMode(rates, 1-slowOverPCIe).Median
 		// Where the paths are unknown, a few may be of a faster kind.
-		if peers[0].Details[record.DetailPairLink] == "" {
+		if peers[0].Details[DetailPairLink] == "" {
 			baseline = slices.Sorted(slices.Values(rates))[len(rates)/2]
 		}
 		for _, r := range peers {
@@ -175,8 +175,8 @@ func (s slowPair) evidence() string {
 
 // pairRoute says in words how a pair is joined.
 func pairRoute(r *record.Record) string {
-	if r.Details[record.DetailRoute] == record.RouteStaged {
-		return human.Join(", ", "staged through the host", r.Details[record.DetailPairLink])
+	if r.Details[DetailRoute] == RouteStaged {
+		return human.Join(", ", "staged through the host", r.Details[DetailPairLink])
 	}
-	return cmp.Or(r.Details[record.DetailPairLink], "peer access")
+	return cmp.Or(r.Details[DetailPairLink], "peer access")
 }

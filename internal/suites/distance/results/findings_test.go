@@ -8,6 +8,7 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/distance/results"
 )
 
 func inBrief(findings []record.Finding) string {
@@ -56,9 +57,9 @@ func TestPairsOfGPUs(t *testing.T) {
 			if c.isOdd(from, to) {
 				j = c.odd
 			}
-			r := levelRecord(device.GPUName(from), record.DeviceToDevice, j.rate)
+			r := levelRecord(device.GPUName(from), results.DeviceToDevice, j.rate)
 			r.Peer = (&record.Place{Host: "h", Device: device.GPUName(to)})
-			r.Details[record.DetailPairLink] = j.link
+			r.Details[results.DetailPairLink] = j.link
 			if from != to {
 				run.Records = append(run.Records, r)
 			}
@@ -81,7 +82,7 @@ func TestPairsOfGPUs(t *testing.T) {
 }
 
 func TestABusyCPUIsNamed(t *testing.T) {
-	r := levelRecord(device.CPU, record.L2, 1)
+	r := levelRecord(device.CPU, results.L2, 1)
 	r.Details[record.DetailBusy] = "cpu was busy"
 	if got := inBrief(judgetest.Judge.Findings(record.Run{Records: []record.Record{r}})); got != "warn busy [h cpu]" {
 		t.Errorf("got %q", got)

@@ -13,12 +13,12 @@ func describeCase(r record.Record) string {
 	if r.Peer != nil {
 		parts = []string{r.At.Device, "to", r.Peer.Device}
 	}
-	for _, name := range []string{record.ParamSize, record.ParamStrideBytes, record.ParamWays, record.ParamMemoryNode} {
+	for _, name := range []string{ParamSize, ParamStrideBytes, ParamWays, ParamMemoryNode} {
 		if value := r.Params.Text(name); value != "" {
 			parts = append(parts, name+"="+value)
 		}
 	}
-	if r.Case == record.LatencyCurve && params.Bytes > 0 {
+	if r.Case == LatencyCurve && params.Bytes > 0 {
 		parts = append(parts, human.Bytes(float64(params.Bytes)))
 	}
 	return human.Join(" ", parts...)

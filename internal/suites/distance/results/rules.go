@@ -13,10 +13,10 @@ var Rules = judge.Suite{
 	Describe:  describeCase,
 	Reproduce: addReproduceFlags,
 	OfOneDevice: func(r *record.Record) bool {
-		return isLevel(r) && r.Peer == nil && paramsOf(r).Memory != record.Pageable
+		return isLevel(r) && r.Peer == nil && paramsOf(r).Memory != Pageable
 	},
 	// A GPU's copies to the host depend on its slot, so they have rules of their own.
-	FindsOwnOutliers: func(r *record.Record) bool { return r.Case == record.HostToDevice || r.Case == record.DeviceToHost },
+	FindsOwnOutliers: func(r *record.Record) bool { return r.Case == HostToDevice || r.Case == DeviceToHost },
 	RetestBaselines:  hostCopyBaselines,
 	IsSummary:        func(r *record.Record) bool { return r.Case == record.Crossover },
 	Matching: compare.Matching{

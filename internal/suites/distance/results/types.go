@@ -73,8 +73,8 @@ type Metrics struct {
 
 // Levels are the cases that are levels of the memory hierarchy, links included, nearest first.
 var Levels = []string{
-	record.SharedMemory, record.L1, record.L2, record.L3, record.DRAM, record.RemoteDRAM,
-	record.DeviceToDevice, record.HostToDevice, record.DeviceToHost,
+	SharedMemory, L1, L2, L3, DRAM, RemoteDRAM,
+	DeviceToDevice, HostToDevice, DeviceToHost,
 }
 
 // isLevel is true of a level of the hierarchy, and false of a point of a sweep or another suite's record.
@@ -84,7 +84,7 @@ func isLevel(r *record.Record) bool {
 
 // isLink is true of a level that is a copy between two devices' memories.
 func isLink(r *record.Record) bool {
-	return r.Case == record.HostToDevice || r.Case == record.DeviceToHost || r.Case == record.DeviceToDevice
+	return r.Case == HostToDevice || r.Case == DeviceToHost || r.Case == DeviceToDevice
 }
 
 func paramsOf(r *record.Record) Params { return record.ParamsAs[Params](r) }

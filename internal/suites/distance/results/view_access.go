@@ -20,14 +20,14 @@ var accessSweeps = []struct {
 	describe func(value float64) string
 }{
 	{
-		name:     record.Stride,
-		param:    record.ParamStrideBytes,
+		name:     Stride,
+		param:    ParamStrideBytes,
 		chart:    chart.Sweep{Title: "Useful bandwidth, reading one word in each stride", XLabel: "stride", Unit: "B/s", OverBytes: true},
 		describe: func(bytes float64) string { return "A stride of " + human.Bytes(bytes) },
 	},
 	{
-		name:     record.BankConflict,
-		param:    record.ParamWays,
+		name:     BankConflict,
+		param:    ParamWays,
 		chart:    chart.Sweep{Title: "Bandwidth of shared memory", XLabel: "lanes that share a bank", Unit: "B/s"},
 		describe: func(ways float64) string { return fmt.Sprintf("A %.0f-way bank conflict", ways) },
 	},
@@ -52,7 +52,7 @@ func (g modelGroup) accessPatternBlocks() []view.Block {
 func (g modelGroup) worstSlowdownNotes() (notes []string) {
 	for _, sweep := range accessSweeps {
 		records := g.okByCase[sweep.name]
-		slowdowns := medianSamples(records, sweep.param, record.Slowdown, 1)
+		slowdowns := medianSamples(records, sweep.param, Slowdown, 1)
 		if len(slowdowns) < 2 {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/view/chart"
 )
 
-var cacheCases = []string{record.L1, record.L2, record.L3}
+var cacheCases = []string{L1, L2, L3}
 
 // A cacheSize is a cache's size in bytes, as the system reports it and as the latency curve found it. Either is 0 if unknown.
 type cacheSize struct {
@@ -23,8 +23,8 @@ type cacheSize struct {
 func medianCacheSize(records ...record.Record) cacheSize {
 	return cacheSize{
 		name:     caseName(records[0]),
-		reported: view.MetricSpan(records, record.ReportedBytes, 1).Median,
-		found:    view.MetricSpan(records, record.FoundBytes, 1).Median,
+		reported: view.MetricSpan(records, ReportedBytes, 1).Median,
+		found:    view.MetricSpan(records, FoundBytes, 1).Median,
 	}
 }
 
@@ -60,7 +60,7 @@ func (s cacheSize) warning(noStep bool) string {
 // cacheSizeWarnings has at most one warning for each cache. It looks at each device, since a median would hide an outlier.
 func (g modelGroup) cacheSizeWarnings() (warnings []string) {
 	warningOf := func(r record.Record) string {
-		return medianCacheSize(r).warning(r.Details[record.DetailSize] == record.SizeNotFound)
+		return medianCacheSize(r).warning(r.Details[DetailSize] == SizeNotFound)
 	}
 	for _, cache := range cacheCases {
 		records := g.okByCase[cache]
@@ -104,7 +104,7 @@ func cacheSizeRules(sizes []cacheSize) (rules []chart.Rule) {
 }
 
 func (g modelGroup) latencyCharts(rules []chart.Rule) []view.Chart {
-	records := g.okByCase[record.LatencyCurve]
+	records := g.okByCase[LatencyCurve]
 	samples := medianSamples(records, record.ParamBytes, record.LatencyNS, 1e-9)
 	c := chart.Sweep{Title: "Latency of a dependent load", XLabel: "working set", Unit: "s", OverBytes: true, Rules: rules}
 	return sweepCharts(c, records, newLine(g.sourceText(records), 0, samples))
@@ -113,12 +113,12 @@ func (g modelGroup) latencyCharts(rules []chart.Rule) []view.Chart {
 func (g modelGroup) bandwidthCharts(rules []chart.Rule) []view.Chart {
 	var charted []record.Record
 	var allThreads, oneThread []chart.Sample
-	for _, name := range []string{record.L1, record.L2, record.L3, record.DRAM} {
+	for _, name := range []string{L1, L2, L3, DRAM} {
 		records := g.okByCase[name]
 		charted = append(charted, records...)
 		allThreads = append(allThreads, g.bandwidthAt(name)...)
-		workingSet := view.MetricSpan(records, record.OneThreadBytes, 1).Median
-		bandwidth := view.MetricSpan(records, record.OneThreadGBytes, 1e9).Median
+		workingSet := view.MetricSpan(records, OneThreadBytes, 1).Median
+		bandwidth := view.MetricSpan(records, OneThreadGBytes, 1e9).Median
 		if workingSet > 0 && bandwidth > 0 {
 			oneThread = append(oneThread, chart.Sample{X: workingSet, Y: bandwidth})
 		}
@@ -139,7 +139,7 @@ func (g modelGroup) bandwidthAt(name string) []chart.Sample {
 		sharers := 1.0
 		if g.isCPU() {
 			sharers = float64(max(view.Threads(r), 1))
-		} else if name == record.L1 {
+		} else if name == L1 {
 			sharers = g.sms
 		}
 		if bytes := paramsOf(&r).Bytes; bytes > 0 && sharers >= 1 {

@@ -76,7 +76,7 @@ func worstShortfalls(records []record.Record) map[record.Place]float64 {
 
 // deviceRow has a device's name and PCIe link, and then its result under each heading.
 func deviceRow(records []record.Record, headings []string) []view.Cell {
-	links := view.Distinct(records, func(r record.Record) string { return r.Details[record.DetailLink] })
+	links := view.Distinct(records, func(r record.Record) string { return r.Details[DetailLink] })
 	cells := make([]view.Cell, 1+len(headings))
 	cells[0] = view.Cell{Text: view.PlaceName(records[0].At), Under: human.Join(", ", links...), Tags: view.AllLabels(records), Narrow: true}
 	for _, r := range records {

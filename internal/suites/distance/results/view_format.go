@@ -12,18 +12,18 @@ import (
 
 // displayNames has the cases that are not shown by their own names.
 var displayNames = map[string]string{
-	record.SharedMemory:   "shared memory",
-	record.L1:             "L1",
-	record.L2:             "L2",
-	record.L3:             "L3",
-	record.DRAM:           "memory",
-	record.RemoteDRAM:     "remote memory",
-	record.HostToDevice:   "host to GPU",
-	record.DeviceToHost:   "GPU to host",
-	record.DeviceToDevice: "GPU to GPU",
-	record.LatencyCurve:   "latency curve",
-	record.BankConflict:   "bank conflicts",
-	record.Unified:        "unified memory",
+	SharedMemory:   "shared memory",
+	L1:             "L1",
+	L2:             "L2",
+	L3:             "L3",
+	DRAM:           "memory",
+	RemoteDRAM:     "remote memory",
+	HostToDevice:   "host to GPU",
+	DeviceToHost:   "GPU to host",
+	DeviceToDevice: "GPU to GPU",
+	LatencyCurve:   "latency curve",
+	BankConflict:   "bank conflicts",
+	Unified:        "unified memory",
 }
 
 // caseName names a record's case within a sentence. A transfer's name includes its kind of host memory.
@@ -43,23 +43,23 @@ func nameWithNUMANode(r record.Record) string { return caseName(r) + numaNodeSuf
 
 // numaNodeSuffix is as in ", node 1" for remote memory, and otherwise "".
 func numaNodeSuffix(r record.Record) string {
-	return view.Around(", node ", r.Params.Text(record.ParamMemoryNode), "")
+	return view.Around(", node ", r.Params.Text(ParamMemoryNode), "")
 }
 
 // routeText says how two GPUs reach each other.
 func routeText(r record.Record) string {
-	if r.Details[record.DetailRoute] == record.RouteStaged {
+	if r.Details[DetailRoute] == RouteStaged {
 		return "through the host"
 	}
-	return r.Details[record.DetailPairLink]
+	return r.Details[DetailPairLink]
 }
 
 // caveatText lists what may have held a level's result down: a degraded link, small pages and throttling.
 func caveatText(r record.Record) string {
-	betterLink := view.UnlessSame(r.Details[record.DetailBestLink], r.Details[record.DetailLink])
-	isMainMemory := r.Case == record.DRAM || r.Case == record.RemoteDRAM
+	betterLink := view.UnlessSame(r.Details[DetailBestLink], r.Details[DetailLink])
+	isMainMemory := r.Case == DRAM || r.Case == RemoteDRAM
 	pages := ""
-	if isMainMemory && r.Details[record.DetailPages] == "small" {
+	if isMainMemory && r.Details[DetailPages] == "small" {
 		pages = "small pages, so the walk pays for the TLB too"
 	}
 	return human.Join(", ", view.Around("card and slot can make ", betterLink, ""), pages, view.Throttling(r))

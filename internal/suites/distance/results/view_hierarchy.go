@@ -3,7 +3,6 @@ package results
 import (
 	"slices"
 
-	"ridgeline/internal/record"
 	"ridgeline/internal/suites/fabric/results/links"
 	"ridgeline/internal/view"
 )
@@ -69,10 +68,10 @@ func (h *hierarchy) addChain(levels []*level, parent *level) *level {
 
 // addModel adds the levels of one of the groups. Those inside a device follow each other, and each link starts from its memory.
 func (h *hierarchy) addModel(group int) outerLevels {
-	memory := h.addChain(h.levelsOf(group, record.SharedMemory, record.L1, record.L2, record.L3, record.DRAM), nil)
-	peers := h.addChain(h.levelsOf(group, record.RemoteDRAM, record.DeviceToDevice), memory)
-	toDevice := h.levelsOf(group, record.HostToDevice)
-	toHost := h.levelsOf(group, record.DeviceToHost)
+	memory := h.addChain(h.levelsOf(group, SharedMemory, L1, L2, L3, DRAM), nil)
+	peers := h.addChain(h.levelsOf(group, RemoteDRAM, DeviceToDevice), memory)
+	toDevice := h.levelsOf(group, HostToDevice)
+	toHost := h.levelsOf(group, DeviceToHost)
 	h.addChain(toDevice, memory)
 	h.addChain(toHost, memory)
 	for _, l := range view.Filter(toDevice, (*level).isComplete) {

@@ -58,12 +58,12 @@ func (g modelGroup) levels(name string) (levels []*level) {
 	})
 	for _, records := range paths {
 		l := g.newLevel(records)
-		if name == record.RemoteDRAM && len(paths) > 1 {
+		if name == RemoteDRAM && len(paths) > 1 {
 			l.name += numaNodeSuffix(records[0])
 		}
 		levels = append(levels, l)
 	}
-	if name == record.RemoteDRAM || name == record.DeviceToDevice {
+	if name == RemoteDRAM || name == DeviceToDevice {
 		slices.SortStableFunc(levels, func(a, b *level) int { return cmp.Compare(b.bandwidth.Median, a.bandwidth.Median) })
 	}
 	return levels
@@ -89,7 +89,7 @@ func (g modelGroup) newLevel(all []record.Record) *level {
 		l.method = "one thread's load; reads by " + cmp.Or(view.ThreadsText(first), "all threads") + view.Around(" over ", size, "")
 	}
 	if view.Threads(first) > 1 {
-		l.oneThreadBandwidth = view.MetricSpan(used, record.OneThreadGBytes, 1e9).Median
+		l.oneThreadBandwidth = view.MetricSpan(used, OneThreadGBytes, 1e9).Median
 	}
 	if len(all) == 1 {
 		return l

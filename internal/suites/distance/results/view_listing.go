@@ -56,36 +56,36 @@ func entryOf(r record.Record) view.Entry {
 	}
 	params := paramsOf(&r)
 	labels := view.Cell{Text: view.LabelTags(r), Tone: view.Quiet}
-	slowdownCells := []view.Cell{{Text: bandwidthText(r)}, {Text: view.MetricText(r, record.Slowdown, view.Times)}, labels}
+	slowdownCells := []view.Cell{{Text: bandwidthText(r)}, {Text: view.MetricText(r, Slowdown, view.Times)}, labels}
 	entry := view.Entry{ByDevice: true}
 	switch r.Case {
-	case record.LatencyCurve:
+	case LatencyCurve:
 		entry.Heading = "Latency against working set"
 		entry.Columns = curveColumns
 		entry.Names = []view.Cell{{Text: bytesParamText(r, record.ParamBytes)}}
 		entry.Values = []view.Cell{{Text: view.MarkUnsettled(r, latencyText(r))}, labels}
-	case record.Stride:
+	case Stride:
 		entry.Heading = "One word in every stride"
 		entry.Columns = strideColumns
-		entry.Names = []view.Cell{{Text: bytesParamText(r, record.ParamStrideBytes)}}
+		entry.Names = []view.Cell{{Text: bytesParamText(r, ParamStrideBytes)}}
 		entry.Values = slowdownCells
-	case record.BankConflict:
+	case BankConflict:
 		entry.Heading = "Bank conflicts in shared memory"
 		entry.Columns = bankColumns
-		entry.Names = []view.Cell{{Text: r.Params.Text(record.ParamWays)}}
+		entry.Names = []view.Cell{{Text: r.Params.Text(ParamWays)}}
 		entry.Values = slowdownCells
-	case record.Unified:
+	case Unified:
 		entry.Heading = unifiedHeading
 		entry.Columns = unifiedColumns
 		entry.Names = []view.Cell{
 			{Text: params.Kernel},
-			{Text: view.CountParam(r, record.ParamSize)},
+			{Text: view.CountParam(r, ParamSize)},
 			{Text: bytesParamText(r, record.ParamBytes)},
 			{Text: params.Memory},
 		}
 		entry.Values = []view.Cell{
 			{Text: view.TimeCell(r).Text},
-			{Text: view.MetricText(r, record.SpeedupOverCopies, view.Times), Tone: view.Strong},
+			{Text: view.MetricText(r, SpeedupOverCopies, view.Times), Tone: view.Strong},
 			labels,
 		}
 	case record.Crossover:
@@ -111,8 +111,8 @@ func levelEntry(r record.Record) view.Entry {
 	if r.Peer != nil {
 		name = "to " + r.Peer.Device
 	}
-	reported := view.Around("reported ", view.MetricText(r, record.ReportedBytes, human.Bytes), "")
-	found := view.Around("found ", view.MetricText(r, record.FoundBytes, human.Bytes), "")
+	reported := view.Around("reported ", view.MetricText(r, ReportedBytes, human.Bytes), "")
+	found := view.Around("found ", view.MetricText(r, FoundBytes, human.Bytes), "")
 	return view.Entry{
 		ByDevice: true,
 		Heading:  "Distances",
@@ -121,7 +121,7 @@ func levelEntry(r record.Record) view.Entry {
 		Values: []view.Cell{
 			{Text: latencyText(r), Tone: view.Strong},
 			{Text: bandwidthText(r), Tone: view.Strong},
-			{Text: view.MetricText(r, record.OneThreadGBytes, view.ByteRate)},
+			{Text: view.MetricText(r, OneThreadGBytes, view.ByteRate)},
 			{Text: human.Join(" ", pathText(r), view.LabelTags(r)), Tone: view.Quiet},
 		},
 		Notes: []string{human.Join(", ", reported, found, caveatText(r))},
@@ -130,13 +130,13 @@ func levelEntry(r record.Record) view.Entry {
 
 // pathText says what carried a level's traffic: the threads and NUMA nodes, the route between GPUs, or the share of a PCIe link.
 func pathText(r record.Record) string {
-	if r.Case == record.RemoteDRAM {
-		reads := view.Around(" reads ", r.Params.Text(record.ParamMemoryNode), "")
-		return human.Join(", ", view.ThreadsText(r), view.Around("node ", r.Params.Text(record.ParamCPUNode), reads))
+	if r.Case == RemoteDRAM {
+		reads := view.Around(" reads ", r.Params.Text(ParamMemoryNode), "")
+		return human.Join(", ", view.ThreadsText(r), view.Around("node ", r.Params.Text(ParamCPUNode), reads))
 	}
 	share := ""
-	if fraction, known := view.Ratio(r, record.GBytes, record.LinkGBytes); known {
+	if fraction, known := view.Ratio(r, record.GBytes, LinkGBytes); known {
 		share = human.Percent(fraction)
 	}
-	return human.Join(", ", view.ThreadsText(r), routeText(r), human.Join(" of ", share, r.Details[record.DetailLink]))
+	return human.Join(", ", view.ThreadsText(r), routeText(r), human.Join(" of ", share, r.Details[DetailLink]))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
@@ -98,7 +97,7 @@ func collectiveLevel(sweeps []collective.Sweep) *level {
 // Each is compared with the memory that its bandwidth test used.
 func (h *hierarchy) addFabric(run record.Run, fabric *links.Fleet, outerByClass map[string]outerLevels) {
 	measured := view.Filter(fabric.Screened, func(s *links.Screening) bool { return oneWay(s).Median > 0 })
-	isTCP := func(s *links.Screening) bool { return strings.HasPrefix(s.Test, "tcp") }
+	isTCP := func(s *links.Screening) bool { return s.Kind.OverTCP() }
 	firstRecord := func(s *links.Screening) record.Record { return run.Records[s.Steps[0].Links[0].Index] }
 	for _, ofTransport := range partition.By(measured, isTCP) {
 		l := &level{name: "Node to node, RDMA", group: betweenNodes, source: "medians of the links"}

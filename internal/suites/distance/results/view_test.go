@@ -91,13 +91,13 @@ func TestAGPUsL1IsChartedAtOneSMsShare(t *testing.T) {
 		rendertest.Level{Name: "l1", Set: 132 * 114 << 10, Latency: 20, AllThreads: 27000},
 		rendertest.Level{Name: "l2", Set: 12 << 20, Latency: 148, AllThreads: 7500})
 	run := record.Run{Records: node.Records}
-	if unknown := results.BandwidthAt(run, record.L1); unknown != nil {
+	if unknown := results.BandwidthAt(run, results.L1); unknown != nil {
 		t.Errorf("with no count of SMs: %v", unknown)
 	}
 	gpu := record.Device{Name: "cuda:1", Facts: map[string]string{"sms": "132"}}
 	run.Manifest = &record.Manifest{Inventory: []record.Node{{Host: "a", Devices: []record.Device{gpu}}}}
-	l1 := results.BandwidthAt(run, record.L1)
-	l2 := results.BandwidthAt(run, record.L2)
+	l1 := results.BandwidthAt(run, results.L1)
+	l2 := results.BandwidthAt(run, results.L2)
 	if l1[0].X != 114<<10 || l2[0].X != 12<<20 {
 		t.Errorf("L1 at %v, L2 at %v", l1, l2)
 	}
@@ -106,11 +106,11 @@ func TestAGPUsL1IsChartedAtOneSMsShare(t *testing.T) {
 func TestARunWithNoCurveWarnsOfNoCacheSize(t *testing.T) {
 	in := rendertest.DistanceInput("gpu", 1, 0)
 	l3 := in.Runs[0].Records[2]
-	delete(l3.Metrics, record.FoundBytes)
+	delete(l3.Metrics, results.FoundBytes)
 	if got := rendertest.Summary(t, in); strings.Contains(got, "curve") {
 		t.Errorf("got %s", got)
 	}
-	l3.Details[record.DetailSize] = record.SizeNotFound
+	l3.Details[results.DetailSize] = results.SizeNotFound
 	rendertest.WantWords(t, rendertest.Summary(t, in), "The system reports 105 MiB of L3, but the latency curve shows no step for it.")
 }
 
@@ -168,7 +168,7 @@ func mixedFleet(prefix string) render.Input {
 		}
 	}
 	for i := range slices.Backward(run.Records) {
-		if r := &run.Records[i]; r.Case == record.DeviceToDevice {
+		if r := &run.Records[i]; r.Case == results.DeviceToDevice {
 			r.Status = record.Wrong
 			r.Reason = "word 7 from " + r.At.Host
 			break

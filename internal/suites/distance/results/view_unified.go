@@ -16,7 +16,7 @@ func kernelOf(r record.Record) string { return paramsOf(&r).Kernel }
 // unifiedBlocks compare each kernel's time on copied memory with its time on mapped host memory.
 func (g modelGroup) unifiedBlocks() []view.Block {
 	const method = "The same f32 kernel, end to end: copied in, computed and copied out, or computed in place on mapped host memory"
-	records := g.okByCase[record.Unified]
+	records := g.okByCase[Unified]
 	block := view.Block{
 		Heading:    "Unified against discrete memory",
 		Note:       method + view.Around(" (", g.sourceText(records), ")") + ".",
@@ -38,11 +38,11 @@ func (g modelGroup) kernelCharts(records []record.Record) []view.Chart {
 	kernel := kernelOf(records[0])
 	c := chart.Sweep{Title: "Time of " + kernel, XLabel: "size of the operands and result", Unit: "s", OverBytes: true}
 	crossovers := view.Filter(g.okByCase[record.Crossover], func(r record.Record) bool { return kernelOf(r) == kernel })
-	if bytes := view.MetricSpan(crossovers, record.CrossoverBytes, 1).Median; bytes > 0 {
+	if bytes := view.MetricSpan(crossovers, CrossoverBytes, 1).Median; bytes > 0 {
 		c.Rules = []chart.Rule{{X: bytes, Label: "the winner changes at " + human.Bytes(bytes), Ink: chart.Muted, Dashed: true}}
 	}
 	var lines []chart.Line
-	for i, memory := range []string{record.Copied, record.Mapped} {
+	for i, memory := range []string{Copied, Mapped} {
 		ofMemory := view.Filter(records, func(r record.Record) bool { return paramsOf(&r).Memory == memory })
 		lines = append(lines, newLine(memory, i, medianSamples(ofMemory, record.ParamBytes, record.TimeUS, 1e-6)))
 	}
@@ -51,7 +51,7 @@ func (g modelGroup) kernelCharts(records []record.Record) []view.Chart {
 
 // crossoverFacts say which kind of memory wins: one fact for each kernel, and more where the model's GPUs disagree.
 func (g modelGroup) crossoverFacts() (facts []view.Fact) {
-	winnerOf := func(r record.Record) string { return r.Details[record.DetailWinner] }
+	winnerOf := func(r record.Record) string { return r.Details[DetailWinner] }
 	for _, ofKernel := range partition.By(g.okByCase[record.Crossover], kernelOf) {
 		for _, agreeing := range partition.By(ofKernel, winnerOf) {
 			share := ""
@@ -67,15 +67,15 @@ func (g modelGroup) crossoverFacts() (facts []view.Fact) {
 
 // winnerText describes crossover records that have the same winner, by their median size.
 func winnerText(crossovers []record.Record) string {
-	size := cmp.Or(bytesUnlessZero(view.MetricSpan(crossovers, record.CrossoverBytes, 1).Median), "some size")
-	switch crossovers[0].Details[record.DetailWinner] {
-	case record.Copied:
+	size := cmp.Or(bytesUnlessZero(view.MetricSpan(crossovers, CrossoverBytes, 1).Median), "some size")
+	switch crossovers[0].Details[DetailWinner] {
+	case Copied:
 		return "copying wins wherever the two differ"
-	case record.Mapped:
+	case Mapped:
 		return "mapped memory wins wherever the two differ"
-	case record.Mapped + "," + record.Copied:
+	case Mapped + "," + Copied:
 		return "mapped memory wins below " + size + ", and copying above"
-	case record.Copied + "," + record.Mapped:
+	case Copied + "," + Mapped:
 		return "copying wins below " + size + ", and mapped memory above"
 	}
 	return "neither copying nor mapped memory wins"

@@ -13,7 +13,7 @@ var Views = view.Suite{
 	Page:     page,
 	Sheet:    &distanceSheet,
 	CaseName: caseName,
-	NodeRate: view.NodeRate{Case: record.DRAM, Metric: record.GBytes, Label: "memory", Format: view.ByteRate},
+	NodeRate: view.NodeRate{Case: DRAM, Metric: record.GBytes, Label: "memory", Format: view.ByteRate},
 	Ranking:  &view.Ranking{Metric: rankedMetric, Name: nameWithNUMANode},
 }
 

@@ -18,7 +18,7 @@ func addReproduceFlags(c *judge.Command, _ judge.Run, r record.Record) {
 		c.Flag("impl", r.Impl)
 	}
 	c.Flag("scale", params.Scale)
-	if params.Split != record.SplitGiven {
+	if params.Split != SplitGiven {
 		c.Flag("split", params.Split)
 	}
 	c.Flag("offsets", params.Offsets)

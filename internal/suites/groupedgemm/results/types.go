@@ -20,7 +20,7 @@ type Params struct {
 	// Scale is "floor" or "rceil", on mxfp8 and fp8-block. With rceil, fp8-block's scales are powers of two.
 	Scale string `json:"scale,omitempty"`
 
-	// Split is how the rows are divided between the groups: "random", "even", "zipf", or record.SplitGiven.
+	// Split is how the rows are divided between the groups: "random", "even", "zipf", or SplitGiven.
 	Split string `json:"split"`
 	// Offsets has the groups' ends, comma-separated, where the user gave them.
 	Offsets string `json:"offsets,omitempty"`

@@ -82,9 +82,9 @@ func castFractionText(r record.Record) string {
 
 // pathText is how mxfp8 was multiplied, "folded" or "decoded". Where the three products differ, it names each.
 func pathText(r record.Record) string {
-	paths := strings.Split(r.Details[record.DetailPath], ",")
+	paths := strings.Split(r.Details[DetailPath], ",")
 	if len(paths) != 3 {
-		return r.Details[record.DetailPath]
+		return r.Details[DetailPath]
 	}
 	return fmt.Sprintf("Y %s, dA %s, dW %s", paths[0], paths[1], paths[2])
 }

@@ -97,7 +97,7 @@ func pagePassCells(r record.Record) []view.Cell {
 		Text:  view.MarkUnsettled(r, view.MetricText(r, record.TimeUS, human.Microseconds)),
 		Under: view.MetricText(r, record.GFLOPs, view.FLOPRate),
 	}
-	sqnr := view.Cell{Text: view.MetricText(r, record.SQNR, formatDecibels)}
+	sqnr := view.Cell{Text: view.MetricText(r, SQNR, formatDecibels)}
 	if !view.IsOK(r) || IsBF16(r) {
 		overVendor := view.Cell{Under: view.Around("", view.MetricText(r, record.SpeedupOverVendor, formatSpeedup), " "+view.ImplVendor)}
 		return []view.Cell{time, {}, overVendor, sqnr}

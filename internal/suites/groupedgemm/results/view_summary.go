@@ -101,7 +101,7 @@ func rangeAndCastsText(records []record.Record) string {
 	}
 	casts := view.Around("casts ", meanText(records, record.CastFraction, human.Percent), "")
 	var paths []string
-	for _, list := range view.Distinct(records, func(r record.Record) string { return r.Details[record.DetailPath] }) {
+	for _, list := range view.Distinct(records, func(r record.Record) string { return r.Details[DetailPath] }) {
 		paths = append(paths, strings.Split(list, ",")...)
 	}
 	slices.Sort(paths)
@@ -110,14 +110,14 @@ func rangeAndCastsText(records []record.Record) string {
 
 // accuracyText gives the SQNR of a recipe's worst shape, beside that of bf16's.
 func accuracyText(records, bf16 []record.Record) string {
-	sqnrs := metricValues(records, record.SQNR)
+	sqnrs := metricValues(records, SQNR)
 	if len(sqnrs) == 0 {
 		return ""
 	}
 	least := slices.Min(sqnrs)
 	relativeError := math.Pow(10, -least/20)
 	text := fmt.Sprintf("least SQNR %s (%s error)", formatDecibels(least), human.Percent(relativeError))
-	if bf16SQNRs := metricValues(bf16, record.SQNR); len(bf16SQNRs) > 0 {
+	if bf16SQNRs := metricValues(bf16, SQNR); len(bf16SQNRs) > 0 {
 		text += ", bf16's " + formatDecibels(slices.Min(bf16SQNRs))
 	}
 	return text

@@ -119,7 +119,7 @@ func formatTFLOPs(gflops float64) string {
 // passNote lists what is known of a quantising recipe's pass and has no column.
 func passNote(r record.Record) string {
 	baseline := view.Around("over ", r.Details[record.DetailAgainst], " bf16")
-	sqnr := view.Around("SQNR ", view.MetricText(r, record.SQNR, formatDecibels), "")
+	sqnr := view.Around("SQNR ", view.MetricText(r, SQNR, formatDecibels), "")
 	return human.Join(", ", noDifferenceText(r), intervalText(r), baseline, castFractionText(r), sqnr, pathText(r))
 }
 

@@ -37,18 +37,18 @@ func (s mockShape) Records(at record.Place) (records []record.Record) {
 			return record.Record{Suite: record.GroupedGEMM, Case: pass, Impl: impl, At: at, Status: record.OK, Metrics: metrics, Params: params}
 		}
 		records = append(records,
-			newRecord("bf16", view.ImplTuned, bf16, rendertest.Metrics{record.SQNR: 55.6, record.SpeedupOverVendor: 1.02}),
-			newRecord("bf16", view.ImplVendor, bf16*1.02, rendertest.Metrics{record.SQNR: 55.6}))
+			newRecord("bf16", view.ImplTuned, bf16, rendertest.Metrics{results.SQNR: 55.6, record.SpeedupOverVendor: 1.02}),
+			newRecord("bf16", view.ImplVendor, bf16*1.02, rendertest.Metrics{results.SQNR: 55.6}))
 		for j, speedup := range s.speedups {
 			recipe := quantisingRecipes[j]
 			r := newRecord(recipe, view.ImplTuned, bf16/speedup, rendertest.Metrics{
 				record.Speedup: speedup, record.Speedup + "_low": 0.99 * speedup, record.Speedup + "_high": 1.01 * speedup,
-				record.BF16TimeUS: bf16, record.CastFraction: 0.25, record.CastGBytes: 2700, record.SQNR: 28 - products/10,
+				record.BF16TimeUS: bf16, record.CastFraction: 0.25, record.CastGBytes: 2700, results.SQNR: 28 - products/10,
 			})
 			r.Details = map[string]string{record.DetailAgainst: view.ImplTuned}
 			if recipe == "mxfp8" {
 				r.Params[record.ParamScale] = "floor"
-				r.Details[record.DetailPath] = "folded"
+				r.Details[results.DetailPath] = "folded"
 			}
 			records = append(records, r)
 		}
@@ -79,7 +79,7 @@ func groupedInput(name string) render.Input {
 	failing[2].Reason = "Y, element 7: got 1.5, want 1.25"
 	failing[3].Warnings = []string{name}
 	failing[3].Details[record.DetailSettled] = "no"
-	failing[6].Details[record.DetailPath] = "folded,folded,decoded"
+	failing[6].Details[results.DetailPath] = "folded,folded,decoded"
 	failing[6].Labels = []string{record.LabelEmulated}
 	delete(failing[7].Metrics, record.Speedup+"_low")
 
@@ -89,7 +89,7 @@ func groupedInput(name string) render.Input {
 		r.Details = map[string]string{record.DetailFullShape: "16384,2048,7168,2"}
 		if !results.IsBF16(r) {
 			r.Params[record.ParamScale] = "rceil"
-			r.Details[record.DetailPath] = "decoded"
+			r.Details[results.DetailPath] = "decoded"
 			r.Details[record.DetailAgainst] = view.ImplTuned
 		}
 		run.Records = append(run.Records, r)

@@ -32,7 +32,7 @@ func (d slowDispatch) isSignificant() bool {
 	if d.ratio() < slowerThanDense {
 		return false
 	}
-	if high, interleaved := d.sparse.Metrics[record.SpeedupOverDense+"_high"]; interleaved {
+	if high, interleaved := d.sparse.Metrics[SpeedupOverDense+"_high"]; interleaved {
 		return high < 1
 	}
 	noise := math.Hypot(d.sparse.Metrics[record.TimeStdevUS], d.dense.Metrics[record.TimeStdevUS])

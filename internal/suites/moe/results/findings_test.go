@@ -6,6 +6,7 @@ import (
 
 	"ridgeline/internal/judge/judgetest"
 	"ridgeline/internal/record"
+	"ridgeline/internal/suites/moe/results"
 )
 
 // sparseAndDense is a dispatch and two baselines, with nothing but times.
@@ -36,7 +37,7 @@ func TestSparseMayLoseWhereThatMeansNothing(t *testing.T) {
 	for name, change := range map[string]func(*record.Record){
 		"by little":        func(r *record.Record) { r.Metrics[record.TimeUS] = min(r.Metrics[record.TimeUS], 3400) },
 		"within the noise": func(r *record.Record) { r.Metrics[record.TimeStdevUS] = 4000 },
-		"or its interval":  func(r *record.Record) { r.Metrics[record.SpeedupOverDense+"_high"] = 1.1 },
+		"or its interval":  func(r *record.Record) { r.Metrics[results.SpeedupOverDense+"_high"] = 1.1 },
 		"a tiny size":      func(r *record.Record) { r.Params["tokens"], r.Params["hidden"] = 1, 2048 },
 		"hardly sparse":    func(r *record.Record) { r.Params["top_k"] = 200 },
 		"one rank":         func(r *record.Record) { r.Params["ranks"] = 1 },

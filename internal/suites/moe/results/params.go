@@ -60,7 +60,7 @@ type TrafficMetrics struct {
 	PeerBytes int64 `json:"peer_bytes"`
 }
 
-// DispatchMetrics are the further metrics of a dispatch that is ok. measure.Summary.Store adds record.SpeedupOverDense.
+// DispatchMetrics are the further metrics of a dispatch that is ok. measure.Summary.Store adds SpeedupOverDense.
 type DispatchMetrics struct {
 	// RankImbalance and ExpertImbalance are the most rows that a rank, or an expert, received, over the mean.
 	RankImbalance   float64 `json:"rank_imbalance"`

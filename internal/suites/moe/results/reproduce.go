@@ -31,8 +31,8 @@ func addReproduceFlags(c *judge.Command, run judge.Run, r record.Record) {
 	}
 	c.Flag("ep", r.Params.Text(record.ParamRanks))
 	for _, param := range []string{
-		record.ParamDP, record.ParamNodeRanks, record.ParamExperts, record.ParamTopK, record.ParamHidden, record.ParamTokens,
-		record.ParamInDType, record.ParamExpertDType, record.ParamOutDType, record.ParamRouting, record.ParamMaxNodes, record.ParamCapacity,
+		record.ParamDP, ParamNodeRanks, record.ParamExperts, record.ParamTopK, record.ParamHidden, record.ParamTokens,
+		record.ParamInDType, record.ParamExpertDType, record.ParamOutDType, record.ParamRouting, ParamMaxNodes, ParamCapacity,
 	} {
 		c.Flag(strings.ReplaceAll(param, "_", "-"), r.Params.Text(param))
 	}

@@ -21,7 +21,7 @@ var detailColumns = []detailColumn{
 	{
 		name:   "p99",
 		legend: "p99 is the 99th percentile of dispatch / combine.",
-		text:   dispatchAndCombine(record.TimeP99US, human.Microseconds),
+		text:   dispatchAndCombine(TimeP99US, human.Microseconds),
 	},
 	{
 		name:   "messages",
@@ -60,8 +60,8 @@ func dispatchAndCombine(metric string, format func(float64) string) func(config)
 
 func imbalanceText(c config) string {
 	dispatch := c.call(dispatchCall)
-	ofRanks := view.MetricText(dispatch, record.RankImbalance, human.Number)
-	ofExperts := view.MetricText(dispatch, record.ExpertImbalance, human.Number)
+	ofRanks := view.MetricText(dispatch, RankImbalance, human.Number)
+	ofExperts := view.MetricText(dispatch, ExpertImbalance, human.Number)
 	return joinPair(", ", ofRanks, ofExperts)
 }
 

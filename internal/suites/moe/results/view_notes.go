@@ -26,15 +26,15 @@ func (c config) settingsNote() string {
 	return human.Join(", ",
 		params.Model,
 		nodes,
-		view.Around("ranks grouped as nodes of ", first.Params.Text(record.ParamNodeRanks), ""),
+		view.Around("ranks grouped as nodes of ", first.Params.Text(ParamNodeRanks), ""),
 		view.Around("rank 0 on ", view.PlaceName(first.At), ""),
 		view.Around("", params.InDType, " in"),
 		view.Around("", params.OutDType, " out"),
 		view.Around("", params.Routing, " routing"),
-		view.Around("nodes per token at most ", first.Params.Text(record.ParamMaxNodes), ""),
-		view.Around("capacity ", first.Params.Text(record.ParamCapacity), ""),
+		view.Around("nodes per token at most ", first.Params.Text(ParamMaxNodes), ""),
+		view.Around("capacity ", first.Params.Text(ParamCapacity), ""),
 		graph,
-		view.Around("", first.Details[record.DetailCache], " caches"),
+		view.Around("", first.Details[DetailCache], " caches"),
 	)
 }
 

@@ -24,9 +24,9 @@ const estimatedLegend = "≈ is a ratio of two times that were not sampled in tu
 // speedup returns dispatch's speedup over the fastest baseline: the one that was measured, or else an estimate from the times.
 func (c config) speedup() (least speedup, known bool) {
 	dispatch := c.call(dispatchCall)
-	if factor, stated := view.Metric(dispatch, record.SpeedupOverDense); stated && chart.Plottable(factor) {
-		low, _ := view.Metric(dispatch, record.SpeedupOverDense+"_low")
-		high, _ := view.Metric(dispatch, record.SpeedupOverDense+"_high")
+	if factor, stated := view.Metric(dispatch, SpeedupOverDense); stated && chart.Plottable(factor) {
+		low, _ := view.Metric(dispatch, SpeedupOverDense+"_low")
+		high, _ := view.Metric(dispatch, SpeedupOverDense+"_high")
 		return speedup{factor: factor, low: low, high: high, baseline: baselineName(dispatch.Details[record.DetailAgainst])}, true
 	}
 	dispatchUS, timed := callTime(dispatch)

@@ -14,6 +14,7 @@ import (
 	"ridgeline/internal/registry"
 	"ridgeline/internal/render"
 	"ridgeline/internal/render/rendertest"
+	"ridgeline/internal/suites/moe/results"
 )
 
 func inputOf(records ...record.Record) render.Input {
@@ -88,7 +89,7 @@ func TestDenseIsCalledFasterOnlyBeyondTheInterval(t *testing.T) {
 	all := rendertest.Exchanges(record.Place{Host: "n01", Device: "cpu"}, 4, "shm")
 	for i, speedup := range map[int][3]float64{0: {0.5, 0.6, 0.7}, 1: {0.8, 0.9, 1.1}, 7: {4, 5, 7}} {
 		for j, suffix := range []string{"_low", "", "_high"} {
-			all[i][0].Metrics[record.SpeedupOverDense+suffix] = speedup[j]
+			all[i][0].Metrics[results.SpeedupOverDense+suffix] = speedup[j]
 		}
 	}
 	rendertest.WantWords(t, rendertest.Summary(t, inputOf(slices.Concat(all...)...)),

@@ -50,10 +50,10 @@ func (c Ceilings) bandwidth(level string, read, written float64) float64 {
 
 // regime chooses the compute ceiling for a kernel: the sustained one if it was mostly throttled, and otherwise the burst one.
 func (c Ceilings) regime(unit, dtype string, seen measure.Conditions) string {
-	if seen.ThrottledFraction >= 0.5 && c.compute(unit, dtype, record.Sustained) > 0 {
-		return record.Sustained
+	if seen.ThrottledFraction >= 0.5 && c.compute(unit, dtype, Sustained) > 0 {
+		return Sustained
 	}
-	return record.Burst
+	return Burst
 }
 
 // Work is what one launch does: its FLOPs, and the bytes that it must read and write.

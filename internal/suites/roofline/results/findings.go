@@ -89,7 +89,7 @@ func (c gpuCeiling) least(model string) float64 {
 		return leastOfTheory
 	case params.DType != "f32" && !fullRateModel.MatchString(model):
 		return 0
-	case params.Regime == record.Sustained:
+	case params.Regime == Sustained:
 		return leastWhenSustained
 	case capped || params.DType != "f32":
 		return leastWhenCapped

@@ -17,7 +17,7 @@ type Params struct {
 
 	// Unit is "fma" or "tensor", on a compute ceiling.
 	Unit string `json:"unit,omitempty"`
-	// Regime is record.Burst or record.Sustained, on a compute ceiling.
+	// Regime is Burst or Sustained, on a compute ceiling.
 	Regime string `json:"regime,omitempty"`
 
 	// Level is a cache, such as "l2", or "dram", on a bandwidth ceiling.
@@ -103,4 +103,4 @@ func isBandwidth(ceiling record.Record) bool { return paramsOf(ceiling).Level !=
 func isCompute(ceiling record.Record) bool { return !isBandwidth(ceiling) }
 
 // isSustained reports whether a compute ceiling was measured after the power cap had time to lower the clock.
-func isSustained(ceiling record.Record) bool { return paramsOf(ceiling).Regime == record.Sustained }
+func isSustained(ceiling record.Record) bool { return paramsOf(ceiling).Regime == Sustained }

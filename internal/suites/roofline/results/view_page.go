@@ -116,11 +116,11 @@ func speedupCell(r record.Record) view.Cell {
 // kernelDetailsText lists what is known of a kernel and has no column.
 func kernelDetailsText(r record.Record) string {
 	regime := ""
-	if r.Details[record.DetailRegime] == record.Sustained {
+	if r.Details[record.DetailRegime] == Sustained {
 		regime = "held to the sustained roof"
 	}
 	transfers := view.Around("with transfers ", view.MetricText(r, record.TimeWithTransfersUS, human.Microseconds), "")
-	relError := view.MetricText(r, record.RelError, func(v float64) string { return fmt.Sprintf("relative error %.2g", v) })
+	relError := view.MetricText(r, RelError, func(v float64) string { return fmt.Sprintf("relative error %.2g", v) })
 	return human.Join(" · ", modelText(r), transfers, sensorsText(r), regime, relError)
 }
 

@@ -1,0 +1,28 @@
+package results
+
+import "ridgeline/internal/record"
+
+// Names in the suite's records. Package record has those that others use too.
+const (
+	// BurnGEMM and BurnMemory are the two loads, each with one record for a device.
+	BurnGEMM   = "gemm"
+	BurnMemory = "memory"
+
+	// ParamLoad and ParamWindow identify a window.
+	ParamLoad   = "load"
+	ParamWindow = "window"
+
+	// StartS counts from the start of the device's burn-in.
+	StartS          = "start_s"
+	DurationS       = "duration_s"
+	Iterations      = "iterations"
+	MaxTemperatureC = "temperature_max_c"
+	AtLimitFraction = "at_limit_fraction"
+	MemoryFraction  = "memory_fraction"
+
+	// Keys of Record.Details. An event's is its kind, and has how many there were.
+	DetailWatched   = "watched"        // comma-separated kinds of event, and the kernel log, that would have been seen
+	DetailXidCodes  = "xid_codes"      // comma-separated
+	DetailKernelLog = record.KernelLog // lines
+	DetailCooled    = "cooled"         // "yes", "no" or "unknown"
+)
