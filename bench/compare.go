@@ -132,7 +132,7 @@ func usable(records []record.Record, err error) error {
 func vendor(m kernelCase) (comparison, error) {
 	m.Impls = []device.Impl{device.Tuned, device.Vendor}
 	if m.device.Class == device.ClassGPU {
-		m.Effort.AtLeast = 500 * time.Millisecond // long enough for a power cap to bite
+		m.Effort.MinTime = 500 * time.Millisecond // long enough for a power cap to bite
 	}
 	records, err := m.Run(m.ctx, m.workers)
 	if err := usable(records, err); err != nil {

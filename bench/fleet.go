@@ -44,7 +44,7 @@ func blameInAFleet(ctx context.Context) (line string, missed bool, err error) {
 	rounds := 0
 	steps := 0
 	for seed := range uint64(seeds) {
-		fleet := simulated.Typical(fleetNodes, fleetRails, seed)
+		fleet := simulated.HealthyFleet(fleetNodes, fleetRails, seed)
 		fleet.Plant(faults)
 		run, findings, err := fleet.Run(ctx, fabric.Request{})
 		if err != nil {
@@ -57,7 +57,7 @@ func blameInAFleet(ctx context.Context) (line string, missed bool, err error) {
 			}
 		}
 		runRounds, runSteps := simulated.Rounds(run)
-		falselyBlamed += len(fleet.Wronged(findings))
+		falselyBlamed += len(fleet.FalselyBlamed(findings))
 		rounds = max(rounds, runRounds)
 		steps = max(steps, runSteps)
 	}
@@ -73,11 +73,11 @@ func blameInAFleet(ctx context.Context) (line string, missed bool, err error) {
 
 // uniformlySlowFleet checks that a fleet whose links are all equally slow fails, with no single part blamed.
 func uniformlySlowFleet(ctx context.Context) (line string, missed bool, err error) {
-	fleet := simulated.Typical(fleetNodes, fleetRails, 1)
+	fleet := simulated.HealthyFleet(fleetNodes, fleetRails, 1)
 	fleet.Share = 0.85
 	_, findings, err := fleet.Run(ctx, fabric.Request{})
 	failed := slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Kind == judge.BelowCeiling && f.Level == record.Fail })
-	falselyBlamed := len(fleet.Wronged(findings))
+	falselyBlamed := len(fleet.FalselyBlamed(findings))
 	line = fmt.Sprintf("simulated, every link at %.2f of its ceiling: failed %v, %d parts blamed", fleet.Share, failed, falselyBlamed)
 	return line, !failed || falselyBlamed > 0, err
 }
@@ -87,7 +87,7 @@ const millionCommand = "simulate-million"
 
 // simulateMillion writes the journal and the reports of a simulated fabric run into a folder.
 func simulateMillion(folder string) error {
-	fleet := simulated.Typical(fleetNodes, fleetRails, 1)
+	fleet := simulated.HealthyFleet(fleetNodes, fleetRails, 1)
 	fleet.Plant(20)
 	request := fabric.Request{Tests: []string{"ib_write_bw"}, QPs: []int{1, 2, 4}}
 	for doublings := range 14 {

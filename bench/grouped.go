@@ -46,7 +46,7 @@ type groupedBench struct {
 }
 
 func (s *score) compareGrouped(ctx context.Context, workers *cluster.Pool, target suite.Target, only *regexp.Regexp) error {
-	asked := groupedgemm.Request{Breadth: suite.Full, Seed: 1}
+	asked := groupedgemm.Request{Preset: suite.Full, Seed: 1}
 	if target.Class == device.ClassCPU {
 		asked.Shapes = []groupedgemm.Shape{{M: 2048, N: 2048, K: 2048, G: 4}}
 	}

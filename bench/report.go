@@ -52,7 +52,7 @@ func timeClusterReport(ctx context.Context, nodes int) (reportCost, error) {
 	for doublings := range 10 {
 		links.Sizes = append(links.Sizes, 4096<<doublings)
 	}
-	records, err := simulated.Troubled(nodes).Store(ctx, links, record.Directory(folder))
+	records, err := simulated.FaultyCluster(nodes).Store(ctx, links, record.Directory(folder))
 	if err != nil {
 		return reportCost{}, err
 	}

@@ -23,7 +23,7 @@ func troubledRuns(t *testing.T) (runs []record.Run) {
 	folders, _ := filepath.Glob("../../internal/record/testdata/schema1/*")
 	for _, nodes := range []int{1, 2, 6} {
 		folder := t.TempDir()
-		if _, err := simulated.Troubled(nodes).Store(t.Context(), fabric.Request{}, record.Directory(folder)); err != nil {
+		if _, err := simulated.FaultyCluster(nodes).Store(t.Context(), fabric.Request{}, record.Directory(folder)); err != nil {
 			t.Fatal(err)
 		}
 		folders = append(folders, folder)

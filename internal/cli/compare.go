@@ -20,7 +20,7 @@ import (
 )
 
 func (in *invocation) compareCommand() *cobra.Command {
-	tolerance := compare.UsualTolerance
+	tolerance := compare.DefaultTolerance
 	json := false
 	command := &cobra.Command{
 		Use:   "compare OLD NEW",

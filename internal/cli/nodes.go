@@ -112,17 +112,17 @@ func (s *session) sshSettings(ctx context.Context) (cluster.SSH, error) {
 		return cluster.SSH{}, err
 	}
 	ssh := cluster.SSH{
-		Hosts:      nodes.Hosts,
-		User:       nodes.User,
-		KeyFile:    nodes.KeyFile,
-		Password:   nodes.Password,
-		Exports:    nodes.Exports,
-		Env:        env,
-		ConfigFile: f.sshConfig,
-		Binaries:   f.agentBinaries,
-		Version:    Version(),
-		Lenient:    s.command.SkipsUnreachable,
-		Say:        s.Log,
+		Hosts:           nodes.Hosts,
+		User:            nodes.User,
+		KeyFile:         nodes.KeyFile,
+		Password:        nodes.Password,
+		Exports:         nodes.Exports,
+		Env:             env,
+		ConfigFile:      f.sshConfig,
+		Binaries:        f.agentBinaries,
+		Version:         Version(),
+		SkipUnreachable: s.command.SkipsUnreachable,
+		Notify:          s.Log,
 	}
 	if c := nodes.Container; c != nil {
 		ssh.Container = &container.Spec{

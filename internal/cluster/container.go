@@ -57,8 +57,8 @@ func (s SSH) startContainers(ctx context.Context, agents []*Agent, failures []er
 	if err := checkLifetime(*s.Container, running, stopped); err != nil {
 		return err
 	}
-	if pulling != nil && s.Say != nil {
-		s.Say(fmt.Sprintf("pulling %s on %s", s.Container.Image, firstFew(pulling)))
+	if pulling != nil && s.Notify != nil {
+		s.Notify(fmt.Sprintf("pulling %s on %s", s.Container.Image, firstFew(pulling)))
 	}
 	forEachAgent(func(i int) (err error) {
 		a := agents[i]

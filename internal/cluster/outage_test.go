@@ -109,7 +109,7 @@ func TestACoordinatorThatReachesNoOtherMachineBlamesNone(t *testing.T) {
 			failures = append(failures, err)
 		}
 		blameSetupIfIsolated(agents, failures)
-		if IsSetup(failures[len(failures)-1]) != wantSetup {
+		if IsSetupError(failures[len(failures)-1]) != wantSetup {
 			t.Errorf("%s: excused is not %v", hosts, wantSetup)
 		}
 	}

@@ -14,8 +14,8 @@ type SetupError struct{ Cause error }
 func (e SetupError) Error() string { return e.Cause.Error() }
 func (e SetupError) Unwrap() error { return e.Cause }
 
-// IsSetup reports whether err blames the set-up.
-func IsSetup(err error) bool { return errors.As(err, new(SetupError)) }
+// IsSetupError reports whether err blames the set-up.
+func IsSetupError(err error) bool { return errors.As(err, new(SetupError)) }
 
 // refusedLogin matches what OpenSSH and PAM print when the name, the configuration, a key or the account is at fault.
 var refusedLogin = regexp.MustCompile(`Could not resolve hostname|hostname contains invalid characters|[Bb]ad configuration option|` +

@@ -39,16 +39,16 @@ type SSH struct {
 	Version      string
 	// Timeout bounds the start of each agent.
 	Timeout time.Duration
-	// Lenient leaves the hosts that cannot be reached out of the pool. A MismatchError is still an error.
-	Lenient bool
-	// Say, if set, is called with a message for the user before a long wait.
-	Say func(string)
+	// SkipUnreachable leaves the hosts that cannot be reached out of the pool. A MismatchError is still an error.
+	SkipUnreachable bool
+	// Notify, if set, is called with a message for the user before a long wait.
+	Notify func(string)
 
 	askpass   *passwordServer
 	firstCopy *firstCopyGate
 }
 
-// Connect starts an agent on every host, or fails unless s is Lenient.
+// Connect starts an agent on every host, or fails unless SkipUnreachable is set.
 func (p *Pool) Connect(ctx context.Context, s SSH) error {
 	started := time.Now()
 	if _, err := exec.LookPath("ssh"); err != nil {
@@ -140,7 +140,7 @@ func (p *Pool) setAgents(ctx context.Context, s SSH, agents []*Agent, failures [
 		return context.Cause(ctx)
 	}
 	fatal := p.unreached
-	if s.Lenient {
+	if s.SkipUnreachable {
 		fatal = slices.DeleteFunc(slices.Clone(fatal), func(u Unreached) bool { return !errors.As(u.Why, new(MismatchError)) })
 	}
 	return unreachedError(fatal)

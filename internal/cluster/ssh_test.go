@@ -30,7 +30,7 @@ func TestALenientPoolListsWhatItCouldNotReach(t *testing.T) {
 	if err := pool.Connect(t.Context(), s); !strings.Contains(fmt.Sprint(err), "cannot start on b") {
 		t.Errorf("got %v", err)
 	}
-	s.Lenient = true
+	s.SkipUnreachable = true
 	err := pool.Connect(t.Context(), s)
 	unreached := pool.Unreached()
 	listed := len(unreached) == 2 && unreached[1].Host == "a" && unreached[1].Why != nil

@@ -8,8 +8,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// UsualTolerance is the share by which a result may get worse.
-const UsualTolerance = 0.05
+// DefaultTolerance is the share by which a result may get worse.
+const DefaultTolerance = 0.05
 
 // An Outcome is what became of a case. They are in order, worst first.
 type Outcome int

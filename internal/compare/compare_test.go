@@ -44,7 +44,7 @@ func withParam(r record.Record, name string, value any) record.Record {
 type records = []record.Record
 
 func between(before, after records) *compare.Comparison {
-	return compare.Runs(allSuites(), record.Run{Records: before}, record.Run{Records: after}, compare.UsualTolerance)
+	return compare.Runs(allSuites(), record.Run{Records: before}, record.Run{Records: after}, compare.DefaultTolerance)
 }
 
 func outcomes(c *compare.Comparison) string {

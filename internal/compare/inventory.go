@@ -104,7 +104,7 @@ func differences(suites suiteList, oldRun, newRun record.Run) (merged []Differen
 	whole := oldRun.Manifest != nil && newRun.Manifest != nil
 	places := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.SortFunc(places, func(a, b record.Place) int {
-		return cmp.Or(human.Naturally(a.Host, b.Host), cmp.Compare(a.Device, b.Device))
+		return cmp.Or(human.CompareNatural(a.Host, b.Host), cmp.Compare(a.Device, b.Device))
 	})
 	for _, at := range slices.Compact(places) {
 		was, is, host := before[at], after[at], record.Place{Host: at.Host}

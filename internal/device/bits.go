@@ -21,7 +21,7 @@ func (d DType) Minifloat() (format lowp.Minifloat, narrow bool) {
 	case F16:
 		return lowp.Half, true
 	case BF16:
-		return lowp.Brain, true
+		return lowp.BFloat16, true
 	case E4M3:
 		return lowp.E4M3, true
 	case E5M2:

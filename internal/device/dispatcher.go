@@ -58,7 +58,7 @@ type Memory interface {
 
 // The dense baselines.
 const (
-	DenseOurs    = "tuned"
+	DenseTuned   = "tuned"
 	DenseNCCL    = "nccl"
 	DenseNVSHMEM = "nvshmem"
 )

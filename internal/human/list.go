@@ -24,8 +24,8 @@ func Join(separator string, parts ...string) string {
 	return strings.Join(kept, separator)
 }
 
-// Naturally compares names in natural order, in which n2 comes before n10.
-func Naturally(a, b string) int {
+// CompareNatural compares names in natural order, in which n2 comes before n10.
+func CompareNatural(a, b string) int {
 	const digits = "0123456789"
 	common := 0
 	for common < min(len(a), len(b)) && a[common] == b[common] {

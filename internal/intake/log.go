@@ -113,7 +113,7 @@ func (l *log) readPerftest(stream logtext.Stream) {
 
 // whyNotALog returns the error for a text in which no result was found.
 func whyNotALog(text string) error {
-	if _, bare := logtext.Figure(strings.TrimSpace(text)); bare && strings.Contains(text, ".") {
+	if _, bare := logtext.ParseMeasurement(strings.TrimSpace(text)); bare && strings.Contains(text, ".") {
 		return unreadable("one number, with no size or unit; if it is perftest's, run that without --output")
 	}
 	for line := range strings.Lines(text) {

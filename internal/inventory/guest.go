@@ -10,9 +10,9 @@ import (
 // emulatedVendors make PCI bridges that exist only in virtual machines: QEMU, VMware and Amazon's Nitro.
 var emulatedVendors = []string{"0x1b36", "0x15ad", "0x1d0f"}
 
-// InGuest reports whether the machine is a virtual one. On x86 it reads the hypervisor flag, and elsewhere the vendor of the PCI
+// IsVirtualMachine reports whether the machine is a virtual one. On x86 it reads the hypervisor flag, and elsewhere the vendor of the PCI
 // bridges.
-func InGuest(root string) bool {
+func IsVirtualMachine(root string) bool {
 	for line := range strings.Lines(sysfs.Text(root, "proc/cpuinfo")) {
 		if strings.HasPrefix(line, "flags") {
 			return slices.Contains(strings.Fields(line), "hypervisor")

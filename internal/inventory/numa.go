@@ -58,8 +58,8 @@ func OnHugePages(root string, address uintptr) bool {
 	return false
 }
 
-// LiesOn returns an error unless the touched memory is on a NUMA node. It looks at a thousand pages, spread evenly.
-func LiesOn(memory []byte, id int) error {
+// CheckNUMANode returns an error unless the touched memory is on a NUMA node. It looks at a thousand pages, spread evenly.
+func CheckNUMANode(memory []byte, id int) error {
 	for offset := 0; offset < len(memory); offset += max(len(memory)/1000, 4096) {
 		found, err := nodeOf(&memory[offset])
 		if err != nil {

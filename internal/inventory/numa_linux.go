@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Prefer asks for untouched pages to come from a NUMA node. Binding them to it would get the process killed when the node is full.
-func Prefer(pages []byte, id int) error {
+// PreferNUMANode asks for untouched pages to come from a NUMA node. Binding them to it would get the process killed when the node is full.
+func PreferNUMANode(pages []byte, id int) error {
 	const preferred = 1 // MPOL_PREFERRED
 	mask := make([]uint64, id/64+1)
 	mask[id/64] = 1 << (id % 64)

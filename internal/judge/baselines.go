@@ -75,10 +75,10 @@ func (run *Run) calibrate(g *peerGroup, tolerance float64) bool {
 		deviations := max(4, math.Sqrt(2*math.Log(float64(len(values))))+1.2)
 		tolerance = max(tolerance, min(deviations*mode.Scatter, widestTolerance))
 	}
-	g.Usual = mode.Median
-	g.Limit = g.Usual * (1 - tolerance)
+	g.Median = mode.Median
+	g.Limit = g.Median * (1 - tolerance)
 	if !metric.HigherIsBetter {
-		g.Limit = g.Usual / (1 - tolerance)
+		g.Limit = g.Median / (1 - tolerance)
 	}
 	return true
 }
@@ -121,7 +121,7 @@ func (j Judge) Baselines(stored record.Run, tolerance float64) (baselines []reco
 	for _, sweep := range partition.By(groups, run.sweepOf) {
 		largest := sweep[len(sweep)-1]
 		if run.calibrate(largest, tolerance) {
-			largest.Usual = fourDigits(largest.Usual)
+			largest.Median = fourDigits(largest.Median)
 			largest.Limit = fourDigits(largest.Limit)
 			baselines = append(baselines, largest.Baseline)
 		}

@@ -64,8 +64,8 @@ func Concurrently[T any](subject T, finders ...func(T) []record.Finding) []recor
 	return slices.Concat(parts...)
 }
 
-// SlowCollective reports whether a whole group's record is worth narrowing down. limit is the expectation that it missed, or 0.
-func (j Judge) SlowCollective(run record.Run, whole *record.Record) (slow bool, limit float64) {
+// NeedsNarrowing reports whether a whole group's record is worth narrowing down. limit is the expectation that it missed, or 0.
+func (j Judge) NeedsNarrowing(run record.Run, whole *record.Record) (slow bool, limit float64) {
 	bound := j.Bind(run)
 	needsNarrowing := bound.suite(whole.Suite).NeedsNarrowing
 	if needsNarrowing == nil {

@@ -32,7 +32,7 @@ func (s Shortfall) Place() record.Place { return s.At }
 
 // Share returns the record's speed as a share of the baseline's.
 func (s Shortfall) Share() float64 {
-	baseline := cmp.Or(s.baseline.Usual, s.baseline.Limit)
+	baseline := cmp.Or(s.baseline.Median, s.baseline.Limit)
 	if s.metric.HigherIsBetter {
 		return s.metric.Of(s.Record) / baseline
 	}
@@ -60,9 +60,9 @@ func (fleet *Fleet) LoadShortfalls() (slow []Shortfall) {
 // shortfalls returns the group's records that miss its baseline.
 func (fleet *Fleet) shortfalls(group *peerGroup) (slow []Shortfall) {
 	metric := fleet.run.metricOf(group.Baseline)
-	against := fmt.Sprintf("where the baseline of %d is %s", len(group.Records), metric.Format(group.Usual))
+	against := fmt.Sprintf("where the baseline of %d is %s", len(group.Records), metric.Format(group.Median))
 	if group.inherited {
-		against = "where the baseline of the run that failed is " + metric.Format(group.Usual)
+		against = "where the baseline of the run that failed is " + metric.Format(group.Median)
 	}
 	limitByWatts := map[float64]float64{}
 	for _, r := range group.Records {

@@ -23,19 +23,19 @@ func spreadFindings(run Run, groups []*peerGroup, needed int) []record.Finding {
 }
 
 // limitShare returns a group's limit as a share of its baseline's speed.
-func (g *peerGroup) limitShare() float64 { return min(g.Limit, g.Usual) / max(g.Limit, g.Usual) }
+func (g *peerGroup) limitShare() float64 { return min(g.Limit, g.Median) / max(g.Limit, g.Median) }
 
 // speedShare returns a record's speed as a share of its group's baseline, or 0 if it has no measurement.
 func (run *Run) speedShare(g *peerGroup, r *record.Record) float64 {
 	metric := run.metricOf(g.Baseline)
 	value := metric.Of(r)
 	switch {
-	case value <= 0 || g.Usual <= 0:
+	case value <= 0 || g.Median <= 0:
 		return 0
 	case metric.HigherIsBetter:
-		return value / g.Usual
+		return value / g.Median
 	}
-	return g.Usual / value
+	return g.Median / value
 }
 
 // noisyFleet says when the GPUs differ so widely in most cases that a fault could hide among them.
@@ -49,7 +49,7 @@ func noisyFleet(run Run, groups []*peerGroup) []record.Finding {
 	for _, g := range wide {
 		metric := run.metricOf(g.Baseline)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: the baseline is %s, and only under %s would be an outlier",
-			run.Describe(*g.Records[0]), metric.Format(g.Usual), metric.Format(g.Limit)))
+			run.Describe(*g.Records[0]), metric.Format(g.Median), metric.Format(g.Limit)))
 	}
 	f.Affects = partition.Keys(wide[0].Records, PlaceOf)
 	return []record.Finding{f}

@@ -37,7 +37,7 @@ type Suite struct {
 	SweepParams []string
 	// RetestBaselines returns the baselines of the suite's Checks, which a retest of the run inherits.
 	RetestBaselines func(Run) []record.Baseline
-	// NeedsNarrowing answers Judge.SlowCollective for a Group suite.
+	// NeedsNarrowing answers Judge.NeedsNarrowing for a Group suite.
 	NeedsNarrowing func(run Run, whole *record.Record) (slow bool, limit float64)
 
 	// Selected reports whether `ridgeline run` includes the suite, given the values of --suite.

@@ -11,10 +11,10 @@ type Minifloat struct {
 
 // The formats of IEEE 754, of bfloat16 and of the Open Compute Project's FP8.
 var (
-	Half  = Minifloat{ExponentBits: 5, MantissaBits: 10}
-	Brain = Minifloat{ExponentBits: 8, MantissaBits: 7}
-	E4M3  = Minifloat{ExponentBits: 4, MantissaBits: 3, Finite: true}
-	E5M2  = Minifloat{ExponentBits: 5, MantissaBits: 2}
+	Half     = Minifloat{ExponentBits: 5, MantissaBits: 10}
+	BFloat16 = Minifloat{ExponentBits: 8, MantissaBits: 7}
+	E4M3     = Minifloat{ExponentBits: 4, MantissaBits: 3, Finite: true}
+	E5M2     = Minifloat{ExponentBits: 5, MantissaBits: 2}
 )
 
 func (m Minifloat) signBit() uint16  { return 1 << (m.ExponentBits + m.MantissaBits) }

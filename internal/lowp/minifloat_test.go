@@ -27,14 +27,14 @@ func TestMinifloatKnownValues(t *testing.T) {
 }
 
 func TestEveryMinifloatRoundTripsAndTiesGoToEven(t *testing.T) {
-	for _, m := range []Minifloat{Half, Brain, E4M3, E5M2} {
+	for _, m := range []Minifloat{Half, BFloat16, E4M3, E5M2} {
 		for bits := range m.overflowBits() - 1 {
 			value := m.Value(bits)
 			next := m.Value(bits + 1)
 			if m.Bits(value) != bits || m.Bits(-value) != bits|m.signBit() || m.Bits((value+next)/2) != bits+bits&1 {
 				t.Fatalf("%+v: %#x is %v", m, bits, value)
 			}
-			if m == Brain && float64(BF16(bits).Float32()) != value {
+			if m == BFloat16 && float64(BF16(bits).Float32()) != value {
 				t.Fatalf("%#x is %v as a BF16, and %v here", bits, BF16(bits).Float32(), value)
 			}
 		}

@@ -2,9 +2,9 @@ package measure
 
 import "time"
 
-// Flow measures a stream's throughput. It calls take for the duration, and returns the sum of its results per second.
+// Throughput measures a stream's throughput. It calls take for the duration, and returns the sum of its results per second.
 // The first fifth is left out: a congestion window opens in it, and a shaper spends its burst.
-func Flow(duration time.Duration, take func() (int, error)) (perSecond float64, err error) {
+func Throughput(duration time.Duration, take func() (int, error)) (perSecond float64, err error) {
 	var (
 		started = time.Now()
 		from    time.Duration
@@ -25,9 +25,9 @@ func Flow(duration time.Duration, take func() (int, error)) (perSecond float64, 
 	}
 }
 
-// Each times up to a thousand calls one by one, for their distribution, and runs check, untimed, after each.
+// TimeEach times up to a thousand calls one by one, for their distribution, and runs check, untimed, after each.
 // It warms up first, and stops early once the budget is spent and it has ten samples.
-func Each(budget time.Duration, call, check func() error) (seconds []float64, err error) {
+func TimeEach(budget time.Duration, call, check func() error) (seconds []float64, err error) {
 	const warmUp, fewest, most = 5, 10, 1000
 	started := time.Now()
 	for i := 0; len(seconds) < fewest || len(seconds) < most && time.Since(started) < budget; i++ {

@@ -34,16 +34,16 @@ type Harness struct {
 	Hot bool
 	// Sensor, if set, is read after each sample.
 	Sensor Sensor
-	// MostCalls, if set, replaces the default limit on the calls in a sample. It is for a call that makes many launches.
-	MostCalls int
+	// MaxCalls, if set, replaces the default limit on the calls in a sample. It is for a call that makes many launches.
+	MaxCalls int
 	Effort
 }
 
 // Effort is how long to spend on each subject. The minimum number of samples is always taken.
 type Effort struct {
 	Warmup time.Duration
-	// AtLeast keeps sampling going after the median has settled.
-	AtLeast time.Duration
+	// MinTime keeps sampling going after the median has settled.
+	MinTime time.Duration
 	// Budget ends sampling even if the median has not settled.
 	Budget time.Duration
 	// Turn, if set, is about how long a subject keeps the device in each round. It is for a power-capped device,
@@ -172,7 +172,7 @@ func (s *subject) hasEnough() bool {
 
 // exhausted reports whether a subject may take no more samples.
 func (h Harness) exhausted(s *subject) bool {
-	return s.hasEnough() && s.spent >= max(h.Budget, h.AtLeast) || len(s.Seconds) >= maxSamples
+	return s.hasEnough() && s.spent >= max(h.Budget, h.MinTime) || len(s.Seconds) >= maxSamples
 }
 
 // finished reports whether every subject is exhausted or has a settled median.
@@ -181,7 +181,7 @@ func (h Harness) finished(subjects []*subject) bool {
 		if h.exhausted(s) {
 			continue
 		}
-		sampledEnough := s.hasEnough() && s.spent >= h.AtLeast
+		sampledEnough := s.hasEnough() && s.spent >= h.MinTime
 		if !sampledEnough || !Summarize(s.Seconds).Settled() {
 			return false
 		}

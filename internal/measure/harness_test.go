@@ -77,7 +77,7 @@ func TestSamplingEnds(t *testing.T) {
 		interval, settled bool
 	}{
 		{"when it settles", time.Second / 2, 0, Effort{Budget: time.Hour}, 12, 12, true, true},
-		{"no sooner than it is told", time.Second / 2, 0, Effort{AtLeast: 20 * time.Second}, 40, 40, true, true},
+		{"no sooner than it is told", time.Second / 2, 0, Effort{MinTime: 20 * time.Second}, 40, 40, true, true},
 		{"with the budget, unsettled", time.Second / 4, time.Second / 2, Effort{Budget: 50 * time.Second}, 99, 101, true, false},
 		{"after three slow samples", 2 * time.Second, 0, Effort{}, 3, 3, false, false},
 	} {

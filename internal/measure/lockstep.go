@@ -21,11 +21,11 @@ type Lockstep struct {
 	Time func(calls int) ([]time.Duration, error)
 	// Max returns the greatest of every process's value, and is the barrier.
 	Max func(float64) (float64, error)
-	Pace
+	LockstepConfig
 }
 
-// Pace is how a Lockstep samples.
-type Pace struct {
+// LockstepConfig is how a Lockstep samples.
+type LockstepConfig struct {
 	// WarmupCalls come first. Calls make a sample, and 0 leaves their number to the harness.
 	WarmupCalls, Calls int
 	// Budget ends sampling before the median has settled.

@@ -9,17 +9,17 @@ import (
 func TestLockstepGoesByTheSlowestRank(t *testing.T) {
 	for _, c := range []struct {
 		slowest        time.Duration
-		pace           Pace
+		pace           LockstepConfig
 		calls, samples int
 	}{
-		{10 * time.Microsecond, Pace{Budget: time.Hour}, 128, minSamples},
-		{10 * time.Microsecond, Pace{Calls: 20}, 20, minSamples},
-		{2 * time.Second, Pace{}, 1, minSlowSamples},
+		{10 * time.Microsecond, LockstepConfig{Budget: time.Hour}, 128, minSamples},
+		{10 * time.Microsecond, LockstepConfig{Calls: 20}, 20, minSamples},
+		{2 * time.Second, LockstepConfig{}, 1, minSlowSamples},
 	} {
 		// This rank is quick, and the time of its slow peer arrives through Max.
 		lastCalls := 0
 		seconds, calls, err := Lockstep{
-			Pace: c.pace,
+			LockstepConfig: c.pace,
 			Time: func(calls int) ([]time.Duration, error) {
 				lastCalls = calls
 				return []time.Duration{time.Duration(calls) * time.Microsecond}, nil

@@ -25,8 +25,8 @@ type Interval struct {
 	Calls          int64
 	Timed, Elapsed time.Duration
 	Conditions     Conditions
-	// Sensed is false where there are no Conditions.
-	Sensed bool
+	// HasConditions is false where there are no Conditions.
+	HasConditions bool
 }
 
 // Sustain runs the load for length, and for at least one call. With an error, it also returns the work done until then.
@@ -47,7 +47,7 @@ func (l *Load) Sustain(length time.Duration) (s Interval, err error) {
 		series.Readings = append(series.Readings, l.Sensor.ReadSensors())
 		s.Elapsed = time.Since(start)
 	}
-	s.Conditions, s.Sensed = series.Conditions()
+	s.Conditions, s.HasConditions = series.Conditions()
 	return s, err
 }
 

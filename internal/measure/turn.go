@@ -16,7 +16,7 @@ type lead struct {
 	length time.Duration
 }
 
-func (h Harness) callLimit() int { return cmp.Or(h.MostCalls, maxCalls) }
+func (h Harness) callLimit() int { return cmp.Or(h.MaxCalls, maxCalls) }
 
 // warmInTurns warms a subject up, and resizes its lead and its sample after each turn as the clock settles.
 func (h Harness) warmInTurns(s *subject) error {

@@ -29,7 +29,7 @@ func TestATurnIsTimedAtItsSubjectsOwnClock(t *testing.T) {
 func TestATurnKeepsASampleWithinItsLimits(t *testing.T) {
 	for call, want := range map[time.Duration]int{time.Microsecond: 32, time.Second: 1} {
 		var d simulated
-		h := Harness{Time: d.time, MostCalls: 32, Effort: Effort{Turn: 40 * time.Millisecond}}
+		h := Harness{Time: d.time, MaxCalls: 32, Effort: Effort{Turn: 40 * time.Millisecond}}
 		if s := interleave(t, h, d.launch("", always(call)))[0]; s.Calls != want || s.Seconds[0] != call.Seconds() {
 			t.Errorf("calls of %v: %d in a sample, of %v s each", call, s.Calls, s.Seconds[0])
 		}

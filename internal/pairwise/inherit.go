@@ -12,7 +12,7 @@ func (g *LinkGroup) RetestBaseline() record.Baseline {
 	r := g.Example
 	baseline := record.Baseline{
 		Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels,
-		Metric: record.GBits, Usual: g.Median(), Limit: g.Limit(),
+		Metric: record.GBits, Median: g.Median(), Limit: g.Limit(),
 	}
 	if g.IsLatency() {
 		baseline.Metric = record.LatencyAvg
@@ -51,13 +51,13 @@ func inherited(fleet []record.Baseline, subject record.Baseline) (baseline recor
 // inherit holds a group of rates to the earlier run's baseline for the subject, if there is one.
 func inherit(g *blame.PeerGroup, fleet []record.Baseline, subject record.Baseline) {
 	if baseline, found := inherited(fleet, subject); found {
-		g.Inherited = blame.Baseline{Median: baseline.Usual, Limit: baseline.Limit}
+		g.Inherited = blame.Baseline{Median: baseline.Median, Limit: baseline.Limit}
 	}
 }
 
 // withBaseline fills in a subject from an analysed group of rates.
 func withBaseline(subject record.Baseline, g *blame.PeerGroup) record.Baseline {
-	subject.Usual = g.Baseline.Median
+	subject.Median = g.Baseline.Median
 	subject.Limit = g.Baseline.Limit
 	return subject
 }

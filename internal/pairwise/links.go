@@ -106,7 +106,7 @@ func AnalyseLinks(records []record.Record, expected record.Expectations, inProgr
 			g.Threshold = g.convert(threshold)
 		}
 		if baseline, found := inherited(expected.Inherited, g.RetestBaseline()); found {
-			g.Inherited = blame.Baseline{Median: g.convert(baseline.Usual), Limit: g.convert(baseline.Limit)}
+			g.Inherited = blame.Baseline{Median: g.convert(baseline.Median), Limit: g.convert(baseline.Limit)}
 		}
 		peers = append(peers, &g.PeerGroup)
 		l.byPeers[&g.PeerGroup] = g

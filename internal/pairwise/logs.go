@@ -22,7 +22,7 @@ type Logs struct {
 // AnalyseLogs compares the hosts of imported collective logs, and finds the slow ones. A tolerance of 0 is the default.
 func AnalyseLogs(records []record.Record, tolerance float64) Logs {
 	var l Logs
-	all := append(All(records), seriesOf(records, isUnpairedLog)...)
+	all := append(PairSeries(records), seriesOf(records, isUnpairedLog)...)
 	// The order of the groups must not depend on the names of the logs.
 	slices.SortStableFunc(all, func(a, b Series) int {
 		callA, callB := callOf(a.Records[0]), callOf(b.Records[0])

@@ -37,8 +37,8 @@ func Rate(r *record.Record) float64 {
 	return r.Metrics[record.BusBW]
 }
 
-// All returns the series of collectives between two hosts, where more than one pair ran them.
-func All(records []record.Record) []Series {
+// PairSeries returns the series of collectives between two hosts, where more than one pair ran them.
+func PairSeries(records []record.Record) []Series {
 	return seriesOf(records, (*record.Record).OnPair)
 }
 

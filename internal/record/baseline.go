@@ -14,9 +14,9 @@ type Baseline struct {
 	Params Params   `json:"params"`
 	Labels []string `json:"labels,omitempty"`
 	Model  string   `json:"model"`
-	// Metric is a rate, or a latency. Limit is the worst value that passes, and Usual is for people.
+	// Metric is a rate, or a latency. Limit is the worst value that passes, and Median is what its peers reached.
 	Metric string  `json:"metric"`
-	Usual  float64 `json:"usual,omitempty"`
+	Median float64 `json:"usual,omitempty"`
 	Limit  float64 `json:"limit"`
 }
 

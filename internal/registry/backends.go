@@ -36,6 +36,6 @@ var Backends = []suite.Backend{
 		OpenDispatcher:   cuda.OpenDispatcher,
 		Permitted:        cuda.Permitted,
 		NCCLVersion:      cuda.NCCLVersion,
-		ManagedGPUs:      cuda.Managed,
+		ManagedGPUs:      cuda.ManagedGPUs,
 	},
 }

@@ -42,7 +42,7 @@ func storedCluster(t *testing.T, c simulated.Cluster) record.Run {
 
 // smallCluster has two GPUs in a node, and with `slow` the second node's last is slow.
 func smallCluster(t *testing.T, nodes int, slow bool) record.Run {
-	c := simulated.Cluster{Fleet: simulated.Typical(nodes, 2, 1)}
+	c := simulated.Cluster{Fleet: simulated.HealthyFleet(nodes, 2, 1)}
 	if slow {
 		gpu := record.Place{Host: simulated.Host(1), Device: "cuda:1"}
 		c.Faults = []simulated.Fault{{Kind: simulated.SlowCard, At: gpu, Speed: 0.7}}
@@ -51,7 +51,7 @@ func smallCluster(t *testing.T, nodes int, slow bool) record.Run {
 }
 
 func TestAFleetsReportNamesItsCulprits(t *testing.T) {
-	run := storedCluster(t, simulated.Troubled(10))
+	run := storedCluster(t, simulated.FaultyCluster(10))
 	in := judged(run)
 	printed := rendertest.Text(t, render.Style{}, in)
 	rendertest.WantWords(t, printed[strings.Index(printed, "\nVerdict: failed"):],

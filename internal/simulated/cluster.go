@@ -25,9 +25,9 @@ const (
 	MissingCard Kind = "missing card"
 )
 
-// Troubled returns a cluster with a slow GPU, a slow NIC, a node that lacks a GPU and a lost node.
+// FaultyCluster returns a cluster with a slow GPU, a slow NIC, a node that lacks a GPU and a lost node.
 // A small cluster gets only as many of those faults as leave one node healthy.
-func Troubled(nodes int) Cluster {
+func FaultyCluster(nodes int) Cluster {
 	faults := []Fault{
 		{Kind: SlowCard, At: record.Place{Device: device.GPUName(3)}, Speed: 0.7},
 		{Kind: SlowNIC, At: Port(0, 5), Speed: 0.45},
@@ -35,7 +35,7 @@ func Troubled(nodes int) Cluster {
 		{Kind: Unreachable},
 	}
 	count := min(len(faults), max(nodes-1, 1))
-	c := Cluster{Typical(nodes, 8, 1)}
+	c := Cluster{HealthyFleet(nodes, 8, 1)}
 	for i, fault := range faults[:count] {
 		fault.At.Host = Host((i + 1) * nodes / 5)
 		c.Faults = append(c.Faults, fault)

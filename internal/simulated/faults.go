@@ -110,8 +110,8 @@ func (f Fault) NamedBy(finding record.Finding) bool {
 	return finding.Kind == "device" && finding.Level == record.Fail && slices.Equal(finding.At, []record.Place{f.At})
 }
 
-// Wronged lists the healthy parts that the findings blame, at any level.
-func (f Fleet) Wronged(findings []record.Finding) (healthy []record.Place) {
+// FalselyBlamed lists the healthy parts that the findings blame, at any level.
+func (f Fleet) FalselyBlamed(findings []record.Finding) (healthy []record.Place) {
 	for _, finding := range findings {
 		for _, at := range finding.At {
 			isHere := func(fault Fault) bool {

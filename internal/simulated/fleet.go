@@ -37,8 +37,8 @@ type Fleet struct {
 	GPUs bool
 }
 
-// Typical is a healthy fleet.
-func Typical(nodes, rails int, seed uint64) Fleet {
+// HealthyFleet is a healthy fleet.
+func HealthyFleet(nodes, rails int, seed uint64) Fleet {
 	return Fleet{Nodes: nodes, Rails: rails, Share: 0.97, Noise: 0.02, Dips: 0.01, Seed: seed}
 }
 
@@ -87,7 +87,7 @@ type simulation struct {
 
 // sites returns what a survey of the fleet would find.
 func (w *simulation) sites() []fabric.Site {
-	program := endpoint.Program{Path: "perftest", Abilities: perftest.Abilities{ROCm: true, ROCmDmabuf: true}}
+	program := endpoint.Program{Path: "perftest", Features: perftest.Features{ROCm: true, ROCmDmabuf: true}}
 	programs := map[string]endpoint.Program{}
 	for _, test := range fabric.Tests {
 		programs[test] = program

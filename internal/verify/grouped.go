@@ -33,8 +33,8 @@ func (s Sources) Regenerate(dst []lowp.BF16, from device.Buffer, first, stride i
 	}
 }
 
-// A Grade is the result of checking one product.
-type Grade struct {
+// A GroupedResult is the result of checking one product.
+type GroupedResult struct {
 	// Fault describes the first error, or is empty.
 	Fault string
 	// TileError is that of the worst full tile, or of the worst ragged one where none is full.
@@ -49,20 +49,20 @@ type Grade struct {
 var OutputNames = [...]string{device.Forward: "Y", device.InputGradient: "dA", device.WeightGradient: "dW"}
 
 // Check compares every element with the product of the decoded operands, and grades the whole against the unquantised one.
-func (g Grouped) Check(product device.Product) (Grade, error) {
+func (g Grouped) Check(product device.Product) (GroupedResult, error) {
 	quantisedSums, err := g.checkPieces(product, true)
 	if err != nil || quantisedSums.fault != "" {
-		return Grade{Fault: quantisedSums.fault}, err
+		return GroupedResult{Fault: quantisedSums.fault}, err
 	}
 	exactSums := quantisedSums
 	if g.Recipe != device.RecipeBF16 {
 		plain := g
 		plain.Recipe = device.RecipeBF16
 		if exactSums, err = plain.checkPieces(product, false); err != nil {
-			return Grade{}, err
+			return GroupedResult{}, err
 		}
 	}
-	grade := Grade{Fault: exactSums.fault, TileError: quantisedSums.worst(), NonFinite: quantisedSums.nonFinite}
+	grade := GroupedResult{Fault: exactSums.fault, TileError: quantisedSums.worst(), NonFinite: quantisedSums.nonFinite}
 	grade.SQNR = 10 * math.Log10(exactSums.wantSquares/exactSums.errorSquares)
 	if floor, applies := g.sqnrFloor(product); applies && grade.Fault == "" && grade.SQNR < floor {
 		grade.Fault = fmt.Sprintf("%s has an SQNR of %.1f dB, and %s must reach %g", OutputNames[product], grade.SQNR, g.Recipe, floor)

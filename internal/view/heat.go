@@ -17,7 +17,7 @@ const MaxHeatBlocks = 64
 
 // ShadeOf shades a share of the median: one step darker for each edge that it is below.
 func ShadeOf(share float64, edges []float64) chart.Shade {
-	shade := chart.Usual
+	shade := chart.Normal
 	for _, edge := range edges {
 		if share < edge {
 			shade++
@@ -33,11 +33,11 @@ func HeatLegend(edges []float64) []chart.Swatch {
 	}
 	percent := func(edge int) float64 { return 100 * edges[edge] }
 	return []chart.Swatch{
-		swatch(chart.Usual, "%.3g%% or more", percent(0)),
+		swatch(chart.Normal, "%.3g%% or more", percent(0)),
 		swatch(chart.Low, "%.3g to %.3g%%", percent(1), percent(0)),
 		swatch(chart.Lower, "%.3g to %.3g%%", percent(2), percent(1)),
 		swatch(chart.Lowest, "under %.3g%%", percent(2)),
-		swatch(chart.Broken, "error"),
+		swatch(chart.Failed, "error"),
 		swatch(chart.Blank, "not tested"),
 	}
 }

@@ -50,7 +50,7 @@ type Chart struct {
 	// Description is read out in place of the picture.
 	Description string
 	Plot        chart.Chart
-	Heat        *chart.Heat
+	Heat        *chart.HeatMap
 }
 
 // MaxPanels bounds the panels of one image. It is enough for a node's CPU and eight GPUs.
@@ -62,6 +62,6 @@ func NewChart(description string, plot chart.Chart) *Chart {
 }
 
 // NewHeatMap describes a heat map.
-func NewHeatMap(description string, heat chart.Heat) Chart {
+func NewHeatMap(description string, heat chart.HeatMap) Chart {
 	return Chart{Description: description, Heat: &heat}
 }

@@ -37,7 +37,7 @@ func OpenDispatcher(config device.DispatcherConfig) (device.Dispatcher, error) {
 }
 
 func (d *dispatcher) Address() string             { return d.comm.Address() }
-func (d *dispatcher) Baselines() map[string]error { return map[string]error{device.DenseOurs: nil} }
+func (d *dispatcher) Baselines() map[string]error { return map[string]error{device.DenseTuned: nil} }
 func (d *dispatcher) Memory(int) device.Memory    { return hostMemory(d.layer.Tensors()) }
 
 func (d *dispatcher) Connect(peers []device.Peer) (device.TransportInfo, error) {
@@ -75,7 +75,7 @@ func (d *dispatcher) Prepare(l device.Layer) (keys []string, err error) {
 func (d *dispatcher) Join([]string) error { return d.layer.Join() }
 
 func (d *dispatcher) OpenDense(baseline string, chunkBytes int64) (send, receive []device.Memory, err error) {
-	if baseline != device.DenseOurs {
+	if baseline != device.DenseTuned {
 		return nil, nil, device.Unsupportedf("a CPU has no %s all-to-all", baseline)
 	}
 	d.closeDense()
@@ -122,7 +122,7 @@ func (d *dispatcher) execute(op device.Op) error {
 		d.layer.Drain()
 		_, _ = d.comm.Max(0) // its error is also in comm.Err
 	case device.Dense:
-		if op.Baseline != device.DenseOurs || d.dense[0] == nil {
+		if op.Baseline != device.DenseTuned || d.dense[0] == nil {
 			return fmt.Errorf("the %s all-to-all is not open", op.Baseline)
 		}
 		d.layer.Drain()

@@ -198,7 +198,7 @@ func TestBadInputsAreErrors(t *testing.T) {
 		"has 8 tokens":     {func(_, _ int, in *batchInputs) { in.live = 8 }, roundTrip(0)},
 		"no batch 1":       {noEdit, roundTrip(1)},
 		"out of turn":      {noEdit, steps(0, device.Dispatch, device.Dispatch)},
-		"tuned all-to-all": {noEdit, []device.Op{{Kind: device.Dense, Baseline: device.DenseOurs}}},
+		"tuned all-to-all": {noEdit, []device.Op{{Kind: device.Dense, Baseline: device.DenseTuned}}},
 	} {
 		c.prepare(smallLayer(1), test.edit)
 		if _, errs := c.run(test.ops...); !strings.Contains(fmt.Sprint(errs[0]), want) {
@@ -212,7 +212,7 @@ func TestDenseBaselineExchangesChunks(t *testing.T) {
 	c := newTestJob(t, []int{0, 0, 1, 1}, time.Minute)
 	c.prepare(smallLayer(4), noEdit)
 	c.must(c.each(func(rank int, s device.Dispatcher) error {
-		send, receive, err := s.OpenDense(device.DenseOurs, chunk)
+		send, receive, err := s.OpenDense(device.DenseTuned, chunk)
 		if err != nil {
 			return err
 		}
@@ -224,7 +224,7 @@ func TestDenseBaselineExchangesChunks(t *testing.T) {
 		_, unwritten := send[0].WriteAt(mine, 0)
 		results, err := s.Run(device.Schedule{Ops: []device.Op{
 			{Kind: device.Barrier},
-			{Kind: device.Dense, Baseline: device.DenseOurs, Timed: true},
+			{Kind: device.Dense, Baseline: device.DenseTuned, Timed: true},
 		}})
 		_, unread := receive[0].ReadAt(mine, 0)
 		if err == nil && (!bytes.Equal(mine, want) || len(results[0].Times) != 1) {

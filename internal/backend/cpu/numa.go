@@ -45,7 +45,7 @@ func (a numaDevice) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
 
 // placeOn puts an untouched buffer's pages on a NUMA node, and verifies that they are there.
 func (b *buffer) placeOn(node int) error {
-	if err := inventory.Prefer(b.whole, node); err != nil {
+	if err := inventory.PreferNUMANode(b.whole, node); err != nil {
 		return &device.UnavailableError{
 			What:   fmt.Sprintf("this process may not place memory on NUMA node %d (%v)", node, err),
 			Remedy: "a container needs the capability SYS_NICE, and a job the memory of every node",
@@ -54,7 +54,7 @@ func (b *buffer) placeOn(node int) error {
 	if err := b.Poison(); err != nil {
 		return err
 	}
-	return inventory.LiesOn(b.bytes, node)
+	return inventory.CheckNUMANode(b.bytes, node)
 }
 
 func (b *buffer) OnHugePages() bool {

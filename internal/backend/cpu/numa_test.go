@@ -35,7 +35,7 @@ func TestNUMADeviceChecksPlacement(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer b.Free()
-	if err := inventory.LiesOn(b.(*buffer).bytes, noSuchNode); err == nil || !strings.Contains(err.Error(), "lies on node") {
+	if err := inventory.CheckNUMANode(b.(*buffer).bytes, noSuchNode); err == nil || !strings.Contains(err.Error(), "lies on node") {
 		t.Errorf("memory on another node gave %v", err)
 	}
 }

@@ -222,7 +222,7 @@ func TestGPUOutOfMemoryIsExplained(t *testing.T) {
 
 func TestGPUIsAmongThoseThatNVMLManages(t *testing.T) {
 	d := openGPU(t)
-	if managed, err := Managed(); managed[d.pciAddress] != d.model {
+	if managed, err := ManagedGPUs(); managed[d.pciAddress] != d.model {
 		t.Errorf("no %s at %s in %v: %v", d.model, d.pciAddress, managed, err)
 	}
 }

@@ -72,7 +72,7 @@ func (b *hostBuffer) allocPageable(bytes int64) error {
 // NearNode returns the GPU's NUMA node, and whether the buffer lies on it.
 func (b *hostBuffer) NearNode() (int, bool) {
 	node := b.device.pciSlot().NUMA
-	return node, node >= 0 && inventory.LiesOn(b.memory, node) == nil
+	return node, node >= 0 && inventory.CheckNUMANode(b.memory, node) == nil
 }
 
 func (b *hostBuffer) Read(offset int64, dst []byte) error {

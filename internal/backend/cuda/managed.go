@@ -6,10 +6,10 @@ import (
 	"ridgeline/internal/backend/cuda/nvml"
 )
 
-// Managed returns the model of each GPU that NVIDIA's driver answers for, by its PCI address as sysfs spells it.
+// ManagedGPUs returns the model of each GPU that NVIDIA's driver answers for, by its PCI address as sysfs spells it.
 // It makes no CUDA context, and CUDA_VISIBLE_DEVICES hides nothing from it. A GPU that does not answer is left out,
 // which is an error only if none does.
-func Managed() (map[string]string, error) { return managedBy(nvml.System) }
+func ManagedGPUs() (map[string]string, error) { return managedBy(nvml.System) }
 
 func managedBy(library nvml.Library) (map[string]string, error) {
 	if err := library.Init(); err != nil {

@@ -74,7 +74,7 @@ func pciePath(root, address string, now, rated pcieLink) device.HostPath {
 	path := device.HostPath{Now: now.describe(), Rated: rated.describe()}
 	gpu := rdma.PCIAt(root, address)
 	// A virtual machine's ports are made up, or missing.
-	if len(gpu.Path) == 0 || inventory.InGuest(root) {
+	if len(gpu.Path) == 0 || inventory.IsVirtualMachine(root) {
 		return path
 	}
 	// The two ends of a real link agree.

@@ -19,7 +19,7 @@ func readText(t testing.TB, text string) ([]record.Baseline, error) {
 
 var triad = record.Baseline{
 	Suite: "roofline", Case: "triad", Impl: "tuned", Params: record.Params{"size": 1 << 28},
-	Model: "<H100>", Metric: "gbyte_s", Usual: 3100, Limit: 2790,
+	Model: "<H100>", Metric: "gbyte_s", Median: 3100, Limit: 2790,
 }
 
 func TestWhatIsWrittenIsReadAsEditorsSaveIt(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Figure reads a measurement, which is never negative, and never so large or small that a product of two could overflow.
-func Figure(text string) (float64, bool) {
+// ParseMeasurement reads a measurement, which is never negative, and never so large or small that a product of two could overflow.
+func ParseMeasurement(text string) (float64, bool) {
 	v, err := strconv.ParseFloat(text, 64)
 	inRange := v == 0 || v >= 1e-30 && v <= 1e30
 	if err != nil || strings.ContainsAny(text, "xX_") || !inRange {
@@ -15,8 +15,8 @@ func Figure(text string) (float64, bool) {
 	return v, true
 }
 
-// Count reads a whole number that JSON keeps exactly.
-func Count(text string) (int64, bool) {
+// ParseCount reads a whole number that JSON keeps exactly.
+func ParseCount(text string) (int64, bool) {
 	n, err := strconv.ParseUint(text, 10, 53)
 	if err != nil {
 		return 0, false
@@ -30,7 +30,7 @@ func CountNumbers(fields []string) (numbers, decimals int) {
 		if !isDigit(field[0]) {
 			continue
 		}
-		if _, isNumber := Figure(field); isNumber {
+		if _, isNumber := ParseMeasurement(field); isNumber {
 			numbers++
 			decimals += strings.Count(field, ".")
 		}

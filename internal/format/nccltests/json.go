@@ -156,11 +156,11 @@ func (s *sweep) readResults(decoder *json.Decoder) (err error) {
 
 func (j jsonResult) row() (r row, whole bool) {
 	r = row{dtype: readType(string(j.Type)), reduction: string(j.Redop), root: -1}
-	r.count, _ = logtext.Count(string(j.Count))
+	r.count, _ = logtext.ParseCount(string(j.Count))
 	if root, err := strconv.Atoi(string(j.Root)); err == nil {
 		r.root = root
 	}
-	if r.bytes, whole = logtext.Count(string(j.Size)); !whole {
+	if r.bytes, whole = logtext.ParseCount(string(j.Size)); !whole {
 		return row{root: -1}, false
 	}
 	for i, given := range []*jsonPlacement{j.OutOfPlace, j.InPlace} {

@@ -63,8 +63,8 @@ func (l *layout) readNames(cells []string) (r row, rest []string, ok bool) {
 	if len(cells) < 3 || cells[2][0] < 'a' || cells[2][0] > 'z' {
 		return r, nil, false
 	}
-	bytes, isSize := logtext.Count(cells[0])
-	count, isCount := logtext.Count(cells[1])
+	bytes, isSize := logtext.ParseCount(cells[0])
+	count, isCount := logtext.ParseCount(cells[1])
 	r, rest = row{bytes: bytes, count: count, dtype: readType(cells[2]), root: -1}, cells[3:]
 	if len(rest) > 0 && l.hasReduction && rest[0][0] >= 'a' && rest[0][0] <= 'z' {
 		r.reduction, rest = rest[0], rest[1:]
@@ -109,7 +109,7 @@ func (l *layout) readFigures(r *row, cells []string) bool {
 
 func (l *layout) readPlacement(cells []string) (p placement, ok bool) {
 	for i, into := range []*float64{&p.timeUS, &p.algBW, &p.busBW} {
-		if *into, ok = logtext.Figure(cells[i]); !ok && !notApplicable(cells[i]) && !nonFinite(cells[i]) {
+		if *into, ok = logtext.ParseMeasurement(cells[i]); !ok && !notApplicable(cells[i]) && !nonFinite(cells[i]) {
 			return p, false
 		}
 	}

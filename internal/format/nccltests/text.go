@@ -160,7 +160,7 @@ func hasCountAndType(fields []string) bool {
 		if !slices.Contains(TypeNames, fields[i]) && firstTypeNames[fields[i]] == "" {
 			continue
 		}
-		if _, isCount := logtext.Count(fields[i-1]); isCount {
+		if _, isCount := logtext.ParseCount(fields[i-1]); isCount {
 			return true
 		}
 	}
@@ -194,7 +194,7 @@ func (r *reader) readCells(cells []string) bool {
 	s := open[0]
 	if _, _, starts := s.layout.readNames(cells); starts {
 		r.dropPartial()
-	} else if _, isFigure := logtext.Figure(cells[0]); r.partial == nil || !isFigure {
+	} else if _, isFigure := logtext.ParseMeasurement(cells[0]); r.partial == nil || !isFigure {
 		return false
 	} else {
 		cells = slices.Concat(r.partial, cells)
@@ -247,7 +247,7 @@ func (r *reader) end(found []string) {
 	}
 	if len(open) == 0 {
 		// A footer by itself is a run whose table is missing. In a file with no run, it may be a script's or a README's.
-		if _, isCount := logtext.Count(found[1]); !isCount || r.sweeps == nil && found[1] == "0" {
+		if _, isCount := logtext.ParseCount(found[1]); !isCount || r.sweeps == nil && found[1] == "0" {
 			return
 		}
 		open = []*sweep{r.at(atColumns, 0)}

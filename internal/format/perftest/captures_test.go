@@ -182,7 +182,7 @@ func TestEveryFailedRunOnSoftRoCE(t *testing.T) {
 func TestRealHelpAndVersions(t *testing.T) {
 	for _, folder := range captures(t, "perftest-rxe/*") {
 		recent := filepath.Base(folder) == "25.01"
-		if got := ReadHelp(contents(folder + "/help-write_lat/client.stdout")); got != (Abilities{WriteWithImm: recent}) {
+		if got := ReadHelp(contents(folder + "/help-write_lat/client.stdout")); got != (Features{WriteWithImm: recent}) {
 			t.Errorf("%s: %+v", folder, got)
 		}
 		wantVersion := "6.06"

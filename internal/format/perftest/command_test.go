@@ -46,11 +46,11 @@ func TestCommandLines(t *testing.T) {
 func TestHelpListsOnlyWhatStartsALine(t *testing.T) {
 	const help = "  -x, --gid-index=<index>  GID\n      --use_cuda=<cuda device id> Device; not with --use_rocm\n" +
 		"      --use_cuda_bus_id=<cuda full BUS id> Device\n      --use_cuda_dmabuf Use it\n      --ipv6  GID\n"
-	if got := ReadHelp(help); got != (Abilities{CUDA: true, CUDABusID: true, CUDADmabuf: true}) {
+	if got := ReadHelp(help); got != (Features{CUDA: true, CUDABusID: true, CUDADmabuf: true}) {
 		t.Errorf("%+v", got)
 	}
 	got := ReadHelp("      --use_rocm=<rocm device id> Device\n      --use_rocm_dmabuf Use it\n")
-	if got != (Abilities{ROCm: true, ROCmDmabuf: true}) {
+	if got != (Features{ROCm: true, ROCmDmabuf: true}) {
 		t.Errorf("%+v", got)
 	}
 }

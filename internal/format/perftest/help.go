@@ -2,8 +2,8 @@ package perftest
 
 import "regexp"
 
-// Abilities are the flags that a build's help lists, which are only those compiled in.
-type Abilities struct {
+// Features are the flags that a build's help lists, which are only those compiled in.
+type Features struct {
 	CUDA, CUDABusID, CUDADmabuf bool
 	ROCm, ROCmDmabuf            bool
 	// WriteWithImm is listed only by the write tools. Builds before 26.01 list it, yet refuse it for latency in CUDA memory.
@@ -17,12 +17,12 @@ var (
 )
 
 // ReadHelp reads the output of --help, which exits 1.
-func ReadHelp(help string) Abilities {
+func ReadHelp(help string) Features {
 	has := map[string]bool{}
 	for _, flag := range listedFlag.FindAllStringSubmatch(help, -1) {
 		has[flag[1]] = true
 	}
-	return Abilities{
+	return Features{
 		CUDA:         has["use_cuda"],
 		CUDABusID:    has["use_cuda_bus_id"],
 		CUDADmabuf:   has["use_cuda_dmabuf"],

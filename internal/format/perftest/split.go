@@ -87,8 +87,8 @@ func isStrayRow(fields []string, inTable bool) bool {
 	if numbers < 3 || decimals < 2 {
 		return false
 	}
-	_, hasSize := logtext.Count(fields[0])
-	_, hasIterations := logtext.Count(fields[1])
+	_, hasSize := logtext.ParseCount(fields[0])
+	_, hasIterations := logtext.ParseCount(fields[1])
 	if inTable {
 		return !hasSize || !hasIterations
 	}

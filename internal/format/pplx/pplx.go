@@ -67,8 +67,8 @@ func (p *parser) readLine(raw string) {
 	case parallelism.MatchString(line):
 		p.endTable()
 		match := parallelism.FindStringSubmatch(line)
-		ranks, _ := logtext.Count(match[1])
-		dp, _ := logtext.Count(match[2])
+		ranks, _ := logtext.ParseCount(match[1])
+		dp, _ := logtext.ParseCount(match[2])
 		p.template.Params = record.Params{record.ParamRanks: ranks, record.ParamDP: dp}
 		if p.transport != "" {
 			p.template.Params[record.ParamTransport] = p.transport
@@ -132,7 +132,7 @@ func readRow(template record.Record, calls, fields []string, ended bool) (record
 	}
 	params := maps.Clone(template.Params)
 	for i, name := range shapeParams {
-		n, ok := logtext.Count(fields[i])
+		n, ok := logtext.ParseCount(fields[i])
 		if !ok {
 			return nil
 		}
@@ -187,7 +187,7 @@ func cellsOf(fields []string) (cells []string) {
 
 // readCall sets a record's status and metrics from its cells: the latency, its deviation, the bandwidth and the bytes.
 func readCall(r *record.Record, cells []string) {
-	if bytes, known := logtext.Count(cells[3]); known {
+	if bytes, known := logtext.ParseCount(cells[3]); known {
 		r.Metrics[record.Bytes] = float64(bytes)
 	}
 	us, timed := microseconds(cells[0])
@@ -207,7 +207,7 @@ func readCall(r *record.Record, cells []string) {
 		if deviation, known := microseconds(cells[1]); known {
 			r.Metrics[record.TimeStdevUS] = deviation
 		}
-		if rate, known := logtext.Figure(strings.TrimSuffix(cells[2], "GB/s")); known {
+		if rate, known := logtext.ParseMeasurement(strings.TrimSuffix(cells[2], "GB/s")); known {
 			r.Metrics[record.GBytes] = rate
 		}
 	}
@@ -217,6 +217,6 @@ func readCall(r *record.Record, cells []string) {
 func microseconds(cell string) (float64, bool) {
 	digits, hasUnit := strings.CutSuffix(cell, "s")
 	bare := strings.TrimRightFunc(digits, func(r rune) bool { return r > '~' || r == 'u' || r == '?' })
-	us, known := logtext.Figure(bare)
+	us, known := logtext.ParseMeasurement(bare)
 	return us, known && hasUnit && bare != digits
 }

@@ -15,7 +15,7 @@ var passes = [...]string{record.FwdBwd, record.Fwd}
 func shapeRecord(shape []string, impl string) record.Record {
 	r := record.Record{Schema: record.Schema, Suite: record.GroupedGEMM, Impl: impl, Params: record.Params{}}
 	for i, name := range []string{record.ParamM, record.ParamN, record.ParamK, record.ParamGroups} {
-		r.Params[name], _ = logtext.Count(shape[i])
+		r.Params[name], _ = logtext.ParseCount(shape[i])
 	}
 	return r
 }
@@ -27,7 +27,7 @@ func passRecord(shape record.Record, pass, recipe, timeCell string) record.Recor
 	r.Case = pass
 	r.Params = maps.Clone(shape.Params)
 	r.Params[record.ParamRecipe] = recipe
-	us, known := logtext.Figure(timeCell)
+	us, known := logtext.ParseMeasurement(timeCell)
 	if !known || us == 0 {
 		return asError(r, fmt.Sprintf("the table gives %.30q as its time", timeCell))
 	}

@@ -122,9 +122,9 @@ func (t *ridgelineTable) readRow(cells [valueColumns]string, recipe, qualifier s
 			r.Status = status
 			r.Reason = "the table marks it so"
 		}
-		if speedup, known := logtext.Figure(speedupCell); known && r.Status == record.OK {
+		if speedup, known := logtext.ParseMeasurement(speedupCell); known && r.Status == record.OK {
 			r.Metrics[record.Speedup] = speedup
-			if bf16US, known := logtext.Figure(bf16Cell); known {
+			if bf16US, known := logtext.ParseMeasurement(bf16Cell); known {
 				r.Metrics[record.BF16TimeUS] = bf16US
 			}
 		}

@@ -118,7 +118,7 @@ func readPasses(base record.Record, columns []string, cells map[string]string) (
 		scaled := passRecord(base, pass, recipeName(cells["recipe"]), cells["scaled_"+pass+"_us"])
 		// The speedup comes last, and ends in an x, so it shows that the times are all there.
 		speedupText, isComplete := strings.CutSuffix(cells["scaled_"+pass+"_speedup"], "x")
-		speedup, known := logtext.Figure(speedupText)
+		speedup, known := logtext.ParseMeasurement(speedupText)
 		if !known || !isComplete {
 			return append(records, asError(scaled, "the row is cut off, or mixed with other output"))
 		}

@@ -42,9 +42,9 @@ func Counters(root string, p Port) map[string]uint64 {
 	return counters
 }
 
-// Changes describes the counters that rose, as in "out_of_sequence +192, symbol_error +3", or is "" if none did.
+// CounterChanges describes the counters that rose, as in "out_of_sequence +192, symbol_error +3", or is "" if none did.
 // One that fell was reset, and has risen by at least what it now holds. One that was not read both times is left out.
-func Changes(before, after map[string]uint64) string {
+func CounterChanges(before, after map[string]uint64) string {
 	var changes []string
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		was, known := before[name]

@@ -48,7 +48,7 @@ func GPUs(root string) []GPU {
 func hipDevices(root string) []string {
 	dir := filepath.Join(root, "sys/class/kfd/kfd/topology/nodes")
 	var addresses []string
-	for _, name := range slices.SortedFunc(slices.Values(sysfs.Entries(dir, "")), human.Naturally) {
+	for _, name := range slices.SortedFunc(slices.Values(sysfs.Entries(dir, "")), human.CompareNatural) {
 		properties := sysfs.Text(dir, name, "properties")
 		if simds, _ := sysfs.Field(properties, "simd_count"); simds > 0 {
 			domain, _ := sysfs.Field(properties, "domain")
@@ -62,7 +62,7 @@ func hipDevices(root string) []string {
 // ROCmDir returns the newest /opt/rocm/core-*, else /opt/rocm, else "". The path does not include root.
 func ROCmDir(root string) string {
 	const base = "/opt/rocm"
-	cores := slices.SortedFunc(slices.Values(sysfs.Entries(filepath.Join(root, base), "core-")), human.Naturally)
+	cores := slices.SortedFunc(slices.Values(sysfs.Entries(filepath.Join(root, base), "core-")), human.CompareNatural)
 	for _, name := range slices.Backward(append([]string{""}, cores...)) {
 		if info, err := os.Stat(filepath.Join(root, base, name)); err == nil && info.IsDir() {
 			return filepath.Join(base, name)

@@ -107,7 +107,7 @@ func (m *mapper) assignRails() {
 			m.Rails[i].GPU = m.gpuFor(rail.Port)
 		}
 	}
-	slices.SortStableFunc(m.Rails, func(a, group Rail) int { return human.Naturally(a.GPU.Name, group.GPU.Name) })
+	slices.SortStableFunc(m.Rails, func(a, group Rail) int { return human.CompareNatural(a.GPU.Name, group.GPU.Name) })
 	for i, gpu := range m.gpus {
 		if m.railCount(&m.gpus[i]) == 0 && !m.explained[&m.gpus[i]] {
 			m.Idle = append(m.Idle, gpu)

@@ -154,4 +154,6 @@ func leadingNumber(text string) float64 {
 	return n
 }
 
-func byName(a, b Port) int { return cmp.Or(human.Naturally(a.Device, b.Device), a.Number-b.Number) }
+func byName(a, b Port) int {
+	return cmp.Or(human.CompareNatural(a.Device, b.Device), a.Number-b.Number)
+}

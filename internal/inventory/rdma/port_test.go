@@ -124,7 +124,7 @@ func TestErrorCounters(t *testing.T) {
 func TestChanges(t *testing.T) {
 	before := map[string]uint64{"symbol_error": 1, "out_of_sequence": 8, "same": 5, "reset": 90, "cleared": 4, "gone": 1}
 	after := map[string]uint64{"symbol_error": 4, "out_of_sequence": 200, "same": 5, "reset": 2, "cleared": 0, "new": 1000}
-	if got := Changes(before, after); got != "out_of_sequence +192, reset +2 since a reset, symbol_error +3" || Changes(after, after) != "" {
+	if got := CounterChanges(before, after); got != "out_of_sequence +192, reset +2 since a reset, symbol_error +3" || CounterChanges(after, after) != "" {
 		t.Error(got)
 	}
 }

@@ -136,7 +136,7 @@ func (w *window) add(s intervalResult, class device.Class) {
 	w.clock.add(c.ClockMHz, c.ClockMHz > 0, s.Elapsed)
 	w.power.add(c.PowerW, c.PowerW > 0, s.Elapsed)
 	w.temperature.add(c.TemperatureC, c.TemperatureC > 0, s.Elapsed)
-	w.throttled.add(c.ThrottledFraction, s.Sensed && !c.ThrottleUnknown, s.Elapsed)
+	w.throttled.add(c.ThrottledFraction, s.HasConditions && !c.ThrottleUnknown, s.Elapsed)
 	w.hottest = max(w.hottest, c.TemperatureC)
 	w.throttle = union(w.throttle, c.Throttle)
 }

@@ -36,7 +36,7 @@ func planWithNarrowing(run suite.RunState, request Request, sites []suite.Site, 
 		if record.ParamsAs[results.Params](wholeGroup).Bytes < minBytes {
 			return false, 0
 		}
-		return run.Judge.SlowCollective(run.Snapshot(stored), wholeGroup)
+		return run.Judge.NeedsNarrowing(run.Snapshot(stored), wholeGroup)
 	})
 	narrowing.Baselines = run.Failures.Baselines()
 	return suite.Setup{Plans: []suite.Plan{cases, narrowing}}, nil

@@ -38,7 +38,7 @@ func (j *job) start(ctx context.Context) error {
 
 // run checks and times one call, and returns a result for each rank. partners gives each rank's partner in a Swap, and is nil
 // otherwise. Any error leaves the job broken.
-func (j *job) run(ctx context.Context, call device.Collective, pace measure.Pace, partners []int) (byRank []rankResult, err error) {
+func (j *job) run(ctx context.Context, call device.Collective, pace measure.LockstepConfig, partners []int) (byRank []rankResult, err error) {
 	defer func() { j.Broken = err != nil }()
 	if !j.Started() {
 		if err := j.start(ctx); err != nil {

@@ -50,7 +50,7 @@ func gpuSites(t *testing.T) []suite.Site {
 func minimalRequest(ranks int, operations ...device.Operation) Request {
 	r := NewRequest(operations...)
 	r.Ranks = ranks
-	r.Pace = measure.Pace{Calls: 1}
+	r.Pace = measure.LockstepConfig{Calls: 1}
 	return r
 }
 

@@ -123,7 +123,7 @@ func (j *job) probeOnce(ctx context.Context) (probes map[*rank][]record.Probe, f
 	call := j.probeCall()
 	probes = map[*rank][]record.Probe{}
 	for _, partners := range j.probeRounds() {
-		rankResults, err := j.run(ctx, call, measure.Pace{WarmupCalls: 1}, partners)
+		rankResults, err := j.run(ctx, call, measure.LockstepConfig{WarmupCalls: 1}, partners)
 		if err != nil {
 			return probes, []record.Record{j.record(call, j.Ranks, record.Error, err.Error())}
 		}

@@ -18,7 +18,7 @@ type measureRequest struct {
 	Call   device.Collective
 	Seed   uint64
 	Checks int
-	Pace   measure.Pace
+	Pace   measure.LockstepConfig
 	// Partners has the partner of each of the worker's ranks in a Swap.
 	Partners []int
 }

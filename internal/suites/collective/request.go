@@ -50,7 +50,7 @@ type Request struct {
 	Average    Average
 	// Checks is how many checked runs come before the timed ones. 0 verifies nothing.
 	Checks int
-	Pace   measure.Pace
+	Pace   measure.LockstepConfig
 	Seed   uint64
 	// MinBusBW is the least GB/s that passes, by size.
 	MinBusBW map[int64]float64
@@ -81,7 +81,7 @@ type Sweep struct{ Min, Max, Step, Factor int64 }
 func NewRequest(operations ...device.Operation) Request {
 	return Request{
 		Operations: operations, DTypes: []device.DType{device.F32}, Reductions: []device.Reduction{device.Sum}, Average: Longest, Checks: 1,
-		Pace: measure.Pace{WarmupCalls: 1, Budget: 100 * time.Millisecond}, Seed: 1,
+		Pace: measure.LockstepConfig{WarmupCalls: 1, Budget: 100 * time.Millisecond}, Seed: 1,
 	}
 }
 

@@ -49,8 +49,8 @@ func (w *rankWorker) run(request measureRequest) ([]rankResult, error) {
 	}
 	phase := "timing " + title(request.Call)
 	seconds, calls, err := measure.Lockstep{
-		Pace: request.Pace,
-		Time: func(calls int) ([]time.Duration, error) { return w.comm.Time(request.Call, calls) },
+		LockstepConfig: request.Pace,
+		Time:           func(calls int) ([]time.Duration, error) { return w.comm.Time(request.Call, calls) },
 		// Each barrier enters the phase again, so a rank that never reaches one is seen to be behind those that wait in it.
 		Max: func(value float64) (float64, error) {
 			cluster.EnterPhase(phase)

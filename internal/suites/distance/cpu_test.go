@@ -24,7 +24,7 @@ func TestThisCPU(t *testing.T) {
 		t.Skip("the system reports no caches")
 	}
 	l1 := planned(t, suite.Quick, nil, suite.Target{Host: "here", Info: dev.Info()})[0]
-	l1.Breadth = suite.Standard
+	l1.Preset = suite.Standard
 	expectMetrics(t, must(l1.measure(open, detectContention)), 1, record.LatencyNS, record.GBytes,
 		results.OneThreadGBytes, results.ReportedBytes)
 	expectMetrics(t, must(caseOn(dev, results.Stride, 5*granule).measure(open, noContention)), 5, record.GBytes)

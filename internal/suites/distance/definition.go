@@ -20,6 +20,6 @@ var Definition = suite.Definition{
 var presetPlanner = suite.Planner{
 	WholeNode: true,
 	PerDevice: func(run suite.RunState, targets []suite.Target) (suite.Plan, error) {
-		return NewPlan(Request{Breadth: run.Preset, Seed: run.Seed}, targets)
+		return NewPlan(Request{Preset: run.Preset, Seed: run.Seed}, targets)
 	},
 }

@@ -146,7 +146,7 @@ func noContention(device.Device) contention { return contention{} }
 
 // caseOn is as brief as can be.
 func caseOn(dev device.Device, name string, bytes int64) Case {
-	c := Request{Breadth: suite.Quick, Seed: 7}.newCase(suite.Target{Host: "here", Info: dev.Info()}, name)
+	c := Request{Preset: suite.Quick, Seed: 7}.newCase(suite.Target{Host: "here", Info: dev.Info()}, name)
 	c.Bytes = bytes
 	return c
 }

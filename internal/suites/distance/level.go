@@ -113,7 +113,7 @@ func (p *probe) oneThread(r *record.Record, d openedDevice, level string) error 
 		return err
 	}
 	setMetrics(r, results.Metrics{OneThreadBytes: bytes})
-	if device.ClassOf(d.info.Kind) == device.ClassCPU && p.Breadth != suite.Quick {
+	if device.ClassOf(d.info.Kind) == device.ClassCPU && p.Preset != suite.Quick {
 		read, err := p.read(d, level, bytes)
 		if err != nil {
 			return fmt.Errorf("on one thread, %w", err)

@@ -15,8 +15,8 @@ import (
 
 // A Request is what the user asked for.
 type Request struct {
-	Breadth suite.Preset
-	Seed    uint64
+	Preset suite.Preset
+	Seed   uint64
 }
 
 // A Plan is the suite. Each node's devices go in turn, and then its pairs of GPUs.
@@ -47,7 +47,7 @@ func (p *Plan) addNode(r Request, targets []suite.Target) {
 	var gpus []suite.Target
 	swept := map[string]bool{}
 	for _, t := range targets {
-		sweeps := r.Breadth != suite.Quick && !swept[t.Model]
+		sweeps := r.Preset != suite.Quick && !swept[t.Model]
 		swept[t.Model] = true
 		if sweeps {
 			p.add(r.newCase(t, results.LatencyCurve))

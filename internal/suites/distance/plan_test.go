@@ -40,7 +40,7 @@ func gpuOn(host string, index int, model string) suite.Target {
 }
 
 func planned(t *testing.T, preset suite.Preset, measured []record.Record, targets ...suite.Target) (cases []Case) {
-	plan := must(NewPlan(Request{Breadth: preset}, targets))
+	plan := must(NewPlan(Request{Preset: preset}, targets))
 	promised := plan.Remaining()
 	for batch := plan.Next(measured); len(batch) > 0; batch = plan.Next(measured) {
 		for _, c := range batch {

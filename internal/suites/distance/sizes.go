@@ -26,11 +26,11 @@ type scale struct {
 
 var scales = map[suite.Preset]scale{
 	suite.Full: {
-		steady: measure.Effort{Warmup: 20 * ms, AtLeast: 50 * ms, Budget: 150 * ms}, brief: measure.Effort{Warmup: 2 * ms, Budget: 15 * ms},
+		steady: measure.Effort{Warmup: 20 * ms, MinTime: 50 * ms, Budget: 150 * ms}, brief: measure.Effort{Warmup: 2 * ms, Budget: 15 * ms},
 		memoryBytes: 256 << 20, transferBytes: 32 << 20, maxBytes: 4 << 30, sweepStep: 1,
 	},
 	suite.Standard: {
-		steady: measure.Effort{Warmup: 5 * ms, AtLeast: 10 * ms, Budget: 40 * ms}, brief: measure.Effort{Warmup: ms, Budget: 4 * ms},
+		steady: measure.Effort{Warmup: 5 * ms, MinTime: 10 * ms, Budget: 40 * ms}, brief: measure.Effort{Warmup: ms, Budget: 4 * ms},
 		memoryBytes: 128 << 20, transferBytes: 32 << 20, maxBytes: 1 << 30, sweepStep: 2,
 	},
 	suite.Quick: {
@@ -39,7 +39,7 @@ var scales = map[suite.Preset]scale{
 	},
 }
 
-func (r Request) scale() scale { return scales[r.Breadth] }
+func (r Request) scale() scale { return scales[r.Preset] }
 
 // granule divides every working set.
 const granule = 4 * device.StreamAlignment

@@ -110,7 +110,7 @@ func TestFindsAnH100sL2(t *testing.T) {
 	}
 	h100 := device.Info{Kind: device.CUDA, FreeBytes: 80 << 30, Caches: []device.Cache{{Bytes: 50 << 20}}}
 	for _, preset := range []suite.Preset{suite.Full, suite.Standard} {
-		sizes := Request{Breadth: preset}.curveOn(h100)
+		sizes := Request{Preset: preset}.curveOn(h100)
 		walked := slices.DeleteFunc(slices.Clone(curve), func(p point) bool { return !slices.Contains(sizes, p.bytes) })
 		if found := gpuL2Step(h100, findSteps(walked)); compareSizes(found, 50<<20) != results.SizeAgrees {
 			t.Errorf("%v: found %d", preset, found)

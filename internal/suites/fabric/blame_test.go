@@ -37,7 +37,7 @@ func namesExactly(t *testing.T, fleet Fleet, findings []record.Finding) {
 			t.Fatalf("seed %d: %+v is not named in %s", fleet.Seed, fault, summaries(findings))
 		}
 	}
-	if blamed := fleet.Wronged(findings); blamed != nil {
+	if blamed := fleet.FalselyBlamed(findings); blamed != nil {
 		t.Fatalf("seed %d: %v are healthy: %s", fleet.Seed, blamed, summaries(findings))
 	}
 }
@@ -50,7 +50,7 @@ func cvsDefaultConfig() *cvs.Config {
 
 func TestPlantedFaultsAreNamedAndNothingElse(t *testing.T) {
 	for seed := range uint64(10) {
-		fleet := Typical(129, 4, seed)
+		fleet := HealthyFleet(129, 4, seed)
 		fleet.Plant(14)
 		run, findings := simulate(t, fleet, fabric.Request{})
 		namesExactly(t, fleet, findings)
@@ -75,7 +75,7 @@ func TestEachKindOfFaultUnderEachPairing(t *testing.T) {
 		for _, fault := range faults {
 			t.Run(name+"/"+string(fault.Kind), func(t *testing.T) {
 				for seed, nodes := range []int{4, 5, 6, 16, 33} {
-					fleet := Typical(nodes, 2, uint64(seed))
+					fleet := HealthyFleet(nodes, 2, uint64(seed))
 					fault.Speed = 0.5
 					fleet.Faults = []Fault{fault}
 					_, findings := simulate(t, fleet, request)
@@ -89,7 +89,7 @@ func TestEachKindOfFaultUnderEachPairing(t *testing.T) {
 func TestAHealthyFleetPassesThroughItsDips(t *testing.T) {
 	for seed := range uint64(300) {
 		for _, request := range []fabric.Request{{}, {Config: cvsDefaultConfig()}} {
-			fleet := Typical(2+int(seed%12), 4, seed)
+			fleet := HealthyFleet(2+int(seed%12), 4, seed)
 			_, findings := simulate(t, fleet, request)
 			if slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Level == record.Fail || len(f.At) > 0 }) {
 				t.Fatalf("seed %d: %s", seed, summaries(findings))
@@ -109,7 +109,7 @@ func only(t *testing.T, fleet Fleet, r fabric.Request) (record.Run, record.Findi
 }
 
 func withFault(nodes, rails int, faults ...Fault) Fleet {
-	fleet := Typical(nodes, rails, 1)
+	fleet := HealthyFleet(nodes, rails, 1)
 	fleet.Faults = faults
 	return fleet
 }
@@ -162,7 +162,7 @@ func TestAFaultThatStartsLateIsNotTakenForAPath(t *testing.T) {
 }
 
 func TestAPortThatIsFineWithItsNeighbourIsNotBlamedForTheWayToOthers(t *testing.T) {
-	fleet := Typical(16, 2, 1)
+	fleet := HealthyFleet(16, 2, 1)
 	for other := 2; other < 16; other++ {
 		fleet.Faults = append(fleet.Faults, Fault{Kind: SlowPath, At: Port(0, 0), Other: Port(other, 0), Speed: 0.5})
 	}
@@ -177,7 +177,7 @@ func TestWhatCannotBeSeparatedIsUnresolved(t *testing.T) {
 		f.Level != record.Fail || len(f.At) != 2 {
 		t.Error(f)
 	}
-	wholeRail := Typical(8, 4, 1)
+	wholeRail := HealthyFleet(8, 4, 1)
 	for node := range 8 {
 		wholeRail.Faults = append(wholeRail.Faults, Fault{Kind: SlowNIC, At: Port(node, 3), Speed: 0.5})
 	}
@@ -193,7 +193,7 @@ func TestTwoSlowPartnersAreBothNamed(t *testing.T) {
 }
 
 func TestAUniformlySlowFleetFailsAgainstItsCeiling(t *testing.T) {
-	fleet := Typical(16, 4, 1)
+	fleet := HealthyFleet(16, 4, 1)
 	fleet.Share = 0.87
 	if _, f := only(t, fleet, fabric.Request{}); f.Kind != judge.BelowCeiling || f.Level != record.Fail || len(f.At) > 0 {
 		t.Error(f)
@@ -204,7 +204,7 @@ func TestAUniformlySlowFleetFailsAgainstItsCeiling(t *testing.T) {
 }
 
 func TestRetestsHaveTheirHostsToThemselves(t *testing.T) {
-	fleet := Typical(64, 4, 3)
+	fleet := HealthyFleet(64, 4, 3)
 	fleet.Plant(14)
 	run, _ := simulate(t, fleet, fabric.Request{Config: cvsDefaultConfig()})
 	partners := map[string]string{}
@@ -229,9 +229,9 @@ func TestRetestsHaveTheirHostsToThemselves(t *testing.T) {
 
 func TestAPortAtTheLimitDragsInNoPartner(t *testing.T) {
 	for seed := range uint64(15) {
-		fleet := Typical(8, 4, seed)
+		fleet := HealthyFleet(8, 4, seed)
 		fleet.Faults = []Fault{{Kind: SlowHost, At: record.Place{Host: Host(2)}, Speed: 0.89}}
-		if _, findings := simulate(t, fleet, fabric.Request{}); fleet.Wronged(findings) != nil {
+		if _, findings := simulate(t, fleet, fabric.Request{}); fleet.FalselyBlamed(findings) != nil {
 			t.Errorf("seed %d: %s", seed, summaries(findings))
 		}
 	}
@@ -241,7 +241,7 @@ func TestAPortAtTheLimitDragsInNoPartner(t *testing.T) {
 func TestASmallUnsteadyFleetFailsOnlyIfItIsSlow(t *testing.T) {
 	failed, missed := 0, 0
 	for seed := range uint64(100) {
-		fleet := Typical(3, 1, seed)
+		fleet := HealthyFleet(3, 1, seed)
 		request := fabric.Request{Sizes: []int64{1024}, Tests: []string{"ib_write_bw"}}
 		fleet.Noise, fleet.Share = 0.1, 0.6
 		if _, findings := simulate(t, fleet, request); len(findings) > 0 && findings[0].Level == record.Fail {

@@ -12,7 +12,7 @@ import (
 
 // doctorChecks takes this node through preflight, and returns its ports and its problems as lines for `doctor`.
 func doctorChecks(ctx context.Context, workers *cluster.Pool) ([]suite.Check, error) {
-	node, problems, err := Examine(ctx, workers)
+	node, problems, err := PreflightNode(ctx, workers)
 	if err != nil {
 		return nil, err
 	}

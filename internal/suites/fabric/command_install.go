@@ -98,7 +98,7 @@ func (f *installFlags) job(ctx context.Context, session suite.Session) (job inst
 	if err != nil {
 		return job, err
 	}
-	job = install.Job{Perftest: true, Head: nodes.Head, Timeout: session.Options().Timeout, Say: session.Log}
+	job = install.Job{Perftest: true, Head: nodes.Head, Timeout: session.Options().Timeout, Notify: session.Log}
 	if f.config != "" {
 		config, err := suite.ReadInput(ctx, func() (cvs.Config, error) { return cvs.ReadConfig(f.config, nodes, "") })
 		if err != nil {

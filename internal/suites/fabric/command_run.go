@@ -40,7 +40,7 @@ func newRunStage(command *cobra.Command) suite.Stage {
 			if (requested || applies) && run.Failures.Has(results.Suite.Name) {
 				return planLinks(ctx, session, run, hosts, resolved)
 			}
-			return suite.Setup{Notes: Absence(run.Workers, run.Selected)}, nil
+			return suite.Setup{Notes: NotRunRecords(run.Workers, run.Selected)}, nil
 		}
 		return suite.Planner{Pairs: planPairs, Unreachable: Unreachable}, nil
 	}}

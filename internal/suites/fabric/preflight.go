@@ -124,8 +124,8 @@ func (p *preflight) contactAddress(s Site, excluded []string) (inventory.Interfa
 	return inventory.Interface{}, netip.Addr{}
 }
 
-// Examine takes one node through preflight for perftest, and returns its ports and its problems.
-func Examine(ctx context.Context, workers *cluster.Pool) (record.Node, []record.Record, error) {
+// PreflightNode takes one node through preflight for perftest, and returns its ports and its problems.
+func PreflightNode(ctx context.Context, workers *cluster.Pool) (record.Node, []record.Record, error) {
 	r, err := Request{Engine: Perftest}.Resolve()
 	if err != nil {
 		return record.Node{}, nil, err

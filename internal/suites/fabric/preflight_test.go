@@ -17,7 +17,7 @@ import (
 	"ridgeline/internal/suites/fabric/pairing"
 )
 
-var complete = perftest.Abilities{CUDA: true, CUDABusID: true, CUDADmabuf: true, ROCm: true, ROCmDmabuf: true, WriteWithImm: true}
+var complete = perftest.Features{CUDA: true, CUDABusID: true, CUDADmabuf: true, ROCm: true, ROCmDmabuf: true, WriteWithImm: true}
 
 func sitesOf(trees ...*rdmatest.Tree) (sites []Site) {
 	for i, tree := range trees {
@@ -33,7 +33,7 @@ func sitesOf(trees ...*rdmatest.Tree) (sites []Site) {
 		for _, gpu := range s.GPUs {
 			s.Managed[gpu.PCI.Address] = "GPU"
 		}
-		setPrograms(&s, endpoint.Program{Path: "/bin/tool", Version: "6.28", Abilities: complete})
+		setPrograms(&s, endpoint.Program{Path: "/bin/tool", Version: "6.28", Features: complete})
 		sites = append(sites, s)
 	}
 	return sites
@@ -114,7 +114,7 @@ func TestPreflightReportsEachProblemAndNeverFallsBackToHostMemory(t *testing.T) 
 		"setup: its GPUs cannot be examined: no amd-smi":         {func(s *Site) { s.Unmanaged = "no amd-smi" }, 0},
 		"setup: it has GPUs, and its perftest has no --use_rocm": {func(s *Site) { setPrograms(s, endpoint.Program{Path: "/bin/tool"}) }, 0},
 		"setup: require_dmabuf is on": {func(s *Site) {
-			setPrograms(s, endpoint.Program{Path: "/bin/tool", Abilities: perftest.Abilities{ROCm: true}})
+			setPrograms(s, endpoint.Program{Path: "/bin/tool", Features: perftest.Features{ROCm: true}})
 		}, 0},
 		"setup: /bin/tool cannot run: no libamdhip64": {
 			func(s *Site) { setPrograms(s, endpoint.Program{Path: "/bin/tool", Broken: "no libamdhip64"}) }, 0,
@@ -150,7 +150,7 @@ func TestAnOlderPerftestLosesOnlyWriteLatencyOnNVIDIA(t *testing.T) {
 	sites := sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t))
 	c := config()
 	c.GIDIndex = rdma.AutoGID
-	setPrograms(&sites[0], endpoint.Program{Path: "/bin/tool", Version: "6.24", Abilities: complete})
+	setPrograms(&sites[0], endpoint.Program{Path: "/bin/tool", Version: "6.24", Features: complete})
 	n := mustPlan(t, Request{Config: c}, sites).nodes[0]
 	if len(n.rails) != 8 || fmt.Sprint(n.unsupportedTests) != "[ib_write_lat]" || len(n.notes) != 1 || n.notes[0].Status != record.Error {
 		t.Errorf("%d rails, %v, %v", len(n.rails), n.unsupportedTests, n.notes)

@@ -17,7 +17,7 @@ func TestMoreDamageToLinksLosesNoFault(t *testing.T) {
 	kinds := []Kind{SlowNIC, SlowSending, SlowReceiving, SlowHost, DeadPort}
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		fleet := Typical(6+random.IntN(14), 2, seed)
+		fleet := HealthyFleet(6+random.IntN(14), 2, seed)
 		for _, node := range random.Perm(fleet.Nodes)[:min(4, fleet.Nodes/2)] {
 			fault := Fault{Kind: kinds[random.IntN(len(kinds))], At: Port(node, random.IntN(2)), Speed: 0.8}
 			if fault.Kind == SlowHost {
@@ -36,7 +36,7 @@ func TestMoreDamageToLinksLosesNoFault(t *testing.T) {
 
 func TestHalfOfAFleetIsNamed(t *testing.T) {
 	for _, nodes := range []int{4, 8, 64} {
-		fleet := Typical(nodes, 2, 1)
+		fleet := HealthyFleet(nodes, 2, 1)
 		for _, node := range rand.New(rand.NewPCG(1, 1)).Perm(nodes)[:nodes/2] {
 			fleet.Faults = append(fleet.Faults, Fault{Kind: SlowHost, At: record.Place{Host: Host(node)}, Speed: 0.8})
 		}
@@ -48,7 +48,7 @@ func TestHalfOfAFleetIsNamed(t *testing.T) {
 // The widest noise is that of TCP on a busy machine.
 func TestHealthyNoisyLinksDrainNothing(t *testing.T) {
 	for seed := range uint64(300) {
-		fleet := Typical(2+int(seed%7), 1, seed)
+		fleet := HealthyFleet(2+int(seed%7), 1, seed)
 		if seed < 6 {
 			fleet.Nodes = []int{128, 1024}[seed%2]
 		}
@@ -64,10 +64,10 @@ func TestHealthyNoisyLinksDrainNothing(t *testing.T) {
 
 func TestARetestOnTwoNodesFailsAtTheRateThatFailed(t *testing.T) {
 	request := fabric.Request{Sizes: []int64{1024}, Tests: []string{"ib_write_bw"}}
-	parent, _ := simulate(t, Typical(6, 1, 1), request)
+	parent, _ := simulate(t, HealthyFleet(6, 1, 1), request)
 	r := parent.Records[0]
 	request.Baselines = []record.Baseline{
-		{Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels, Metric: record.GBits, Usual: 388, Limit: 349},
+		{Suite: r.Suite, Case: r.Case, Impl: r.Impl, Params: r.Params, Labels: r.Labels, Metric: record.GBits, Median: 388, Limit: 349},
 	}
 	for speed, want := range map[float64]bool{0.5: true, 1: false} {
 		_, findings := simulate(t, withFault(2, 1, Fault{Kind: SlowNIC, At: Port(1, 0), Speed: speed}), request)

@@ -159,7 +159,7 @@ const reachRemedy = "Check that it is up and that ssh logs in without a prompt, 
 func Unreachable(host string, why error) record.Record {
 	at := record.Place{Host: host}
 	problem := strings.TrimSuffix(why.Error(), ".")
-	if !cluster.IsSetup(why) {
+	if !cluster.IsSetupError(why) {
 		return newNote(record.Unreachable, at, record.Error, problem, reachRemedy)
 	}
 	note := newNote(record.Unreachable, at, record.Error, problem, "")
@@ -167,9 +167,9 @@ func Unreachable(host string, why error) record.Record {
 	return note
 }
 
-// Absence returns the records of a run that does not include this suite: the nodes that it could not reach, and, if the suite
+// NotRunRecords returns the records of a run that does not include this suite: the nodes that it could not reach, and, if the suite
 // was wanted, that one node is too few for it.
-func Absence(workers *cluster.Pool, wanted bool) (notes []record.Record) {
+func NotRunRecords(workers *cluster.Pool, wanted bool) (notes []record.Record) {
 	for _, u := range workers.Unreached() {
 		notes = append(notes, Unreachable(u.Host, u.Why))
 	}

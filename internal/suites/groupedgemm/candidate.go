@@ -16,7 +16,7 @@ type candidate struct {
 	suite.Candidate
 	Entry
 	// grades and paths are by product.
-	grades [3]verify.Grade
+	grades [3]verify.GroupedResult
 	paths  []string
 
 	// casts and products are the times of a quantising kernel's two stages, each on its own.

@@ -18,5 +18,5 @@ var Definition = suite.Definition{
 
 // planPreset plans the suite's part of `run` on one node.
 func planPreset(run suite.RunState, targets []suite.Target) (suite.Plan, error) {
-	return NewPlan(Request{Breadth: run.Preset, Seed: run.Seed}, targets)
+	return NewPlan(Request{Preset: run.Preset, Seed: run.Seed}, targets)
 }

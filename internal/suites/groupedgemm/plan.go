@@ -33,7 +33,7 @@ func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 		plan.Batches = append(plan.Batches, cases)
 	}
 	all := slices.Concat(plan.Batches...)
-	if r.Breadth == suite.Full && len(all) > 0 && !slices.ContainsFunc(all, Case.runs) {
+	if r.Preset == suite.Full && len(all) > 0 && !slices.ContainsFunc(all, Case.runs) {
 		return nil, fmt.Errorf("nothing can run: %w", all[0].omitted[0].why)
 	}
 	return plan, nil
@@ -63,7 +63,7 @@ func (r Request) cases(t suite.Target) ([]Case, error) {
 		c := base
 		c.Layer = l
 		if err := c.checkFits(t.Info); err != nil && c.runs() {
-			if r.Breadth == suite.Full {
+			if r.Preset == suite.Full {
 				return nil, suite.BadInput{Cause: err}
 			}
 			// The shape was our choice, so the flags are not at fault.
@@ -84,7 +84,7 @@ func (r Request) cases(t suite.Target) ([]Case, error) {
 func (r Request) entries(t suite.Target) (entries []Entry, omitted []omission) {
 	for _, recipe := range r.recipes() {
 		for _, impl := range Impls {
-			vendorRuns := recipe == device.RecipeBF16 && r.Breadth != suite.Quick
+			vendorRuns := recipe == device.RecipeBF16 && r.Preset != suite.Quick
 			if !r.allows(impl) || impl == device.Vendor && !vendorRuns {
 				continue
 			}
@@ -110,18 +110,18 @@ func (r Request) entries(t suite.Target) (entries []Entry, omitted []omission) {
 func (r Request) effort(class device.Class, shapes int) measure.Effort {
 	const ms = time.Millisecond
 	switch {
-	case class == device.ClassCPU && (shapes > 8 || r.Breadth == suite.Quick):
+	case class == device.ClassCPU && (shapes > 8 || r.Preset == suite.Quick):
 		return measure.Effort{Warmup: 2 * ms, Budget: 10 * ms}
-	case class == device.ClassCPU && (shapes > 2 || r.Breadth == suite.Standard):
+	case class == device.ClassCPU && (shapes > 2 || r.Preset == suite.Standard):
 		return measure.Effort{Warmup: 10 * ms, Budget: 60 * ms}
 	case class == device.ClassCPU:
-		return measure.Effort{Warmup: 50 * ms, AtLeast: 50 * ms, Budget: 600 * ms}
-	case r.Breadth == suite.Quick:
+		return measure.Effort{Warmup: 50 * ms, MinTime: 50 * ms, Budget: 600 * ms}
+	case r.Preset == suite.Quick:
 		return measure.Effort{Warmup: 50 * ms, Turn: 20 * ms}
-	case shapes > 8 || r.Breadth == suite.Standard:
+	case shapes > 8 || r.Preset == suite.Standard:
 		return measure.Effort{Warmup: 80 * ms, Turn: 40 * ms}
 	case shapes > 2:
 		return measure.Effort{Warmup: 250 * ms, Turn: 70 * ms}
 	}
-	return measure.Effort{Warmup: 700 * ms, Turn: 100 * ms, AtLeast: 1600 * ms, Budget: 2400 * ms}
+	return measure.Effort{Warmup: 700 * ms, Turn: 100 * ms, MinTime: 1600 * ms, Budget: 2400 * ms}
 }

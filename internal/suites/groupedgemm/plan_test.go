@@ -90,7 +90,7 @@ func TestAShapeThatDoesNotFitIsRefusedUnlessItWasOurChoice(t *testing.T) {
 	if !errors.As(err, new(suite.BadInput)) || !strings.Contains(err.Error(), "needs 13 GB, and cuda has 0.5 GB free") {
 		t.Error(err)
 	}
-	if c := casesOf(t, Request{Breadth: suite.Standard}, small)[0]; c.runs() || c.omitted[0].status != record.Error {
+	if c := casesOf(t, Request{Preset: suite.Standard}, small)[0]; c.runs() || c.omitted[0].status != record.Error {
 		t.Errorf("%+v", c)
 	}
 }

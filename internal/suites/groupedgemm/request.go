@@ -20,10 +20,10 @@ var Impls = []device.Impl{device.Tuned, device.Vendor}
 
 // A Request is what the user asked for. What is empty leaves the choice to the suite.
 type Request struct {
-	Breadth suite.Preset
-	Seed    uint64
-	Shapes  []Shape
-	Models  []string
+	Preset suite.Preset
+	Seed   uint64
+	Shapes []Shape
+	Models []string
 	// EPs, with Tokens for each rank, derive the models' shapes in place of their presets.
 	EPs    []int64
 	Tokens int64
@@ -87,7 +87,7 @@ func (r Request) recipes() []device.Recipe {
 }
 
 func (r Request) passes() []string {
-	if r.Breadth == suite.Quick {
+	if r.Preset == suite.Quick {
 		return Passes[:1]
 	}
 	return slices.DeleteFunc(slices.Clone(Passes), func(pass string) bool { return len(r.Passes) > 0 && !slices.Contains(r.Passes, pass) })
@@ -110,9 +110,9 @@ func (r Request) layers(class device.Class) ([]Layer, error) {
 func (r Request) modelLayers(class device.Class) (layers []Layer, err error) {
 	names := r.Models
 	switch {
-	case r.Breadth == suite.Standard && class == device.ClassCPU:
+	case r.Preset == suite.Standard && class == device.ClassCPU:
 		return findModel(defaultModel).presetLayers(4), nil
-	case r.Breadth != suite.Full:
+	case r.Preset != suite.Full:
 		return findModel(defaultModel).presetLayers(4)[:1], nil
 	case len(names) == 0 && len(r.EPs) > 0:
 		names = []string{defaultModel}

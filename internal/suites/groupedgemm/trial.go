@@ -17,14 +17,14 @@ type trial struct {
 	operands
 	device device.Device
 	info   device.Info
-	graded map[gradeKey]verify.Grade
+	graded map[gradeKey]verify.GroupedResult
 	// candidates are those of the current pass.
 	candidates []*candidate
 }
 
 // newTrial checks that the case fits, and allocates nothing. The caller closes the trial.
 func newTrial(c Case, dev device.Device) (*trial, error) {
-	t := &trial{Case: c, device: dev, info: dev.Info(), graded: map[gradeKey]verify.Grade{}}
+	t := &trial{Case: c, device: dev, info: dev.Info(), graded: map[gradeKey]verify.GroupedResult{}}
 	t.workspace = suite.Workspace{Device: dev}
 	// The plan checked this, but another job may have taken the memory since.
 	return t, c.checkFits(t.info)
@@ -117,7 +117,7 @@ func (t *trial) sample(group []*candidate) error {
 func (t *trial) harness() measure.Harness {
 	h := suite.NewHarness(t.device, t.Effort)
 	// A product is up to eight launches, and a GPU's queue holds about a thousand.
-	h.MostCalls = 96 / len(t.buffers.Products())
+	h.MaxCalls = 96 / len(t.buffers.Products())
 	return h
 }
 

@@ -46,7 +46,7 @@ func newJob(r Request, sites []suite.Site, ep int) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Layout: layout, request: r, baselines: []string{device.DenseOurs}, unavailable: map[string]error{}}
+	j := &job{Layout: layout, request: r, baselines: []string{device.DenseTuned}, unavailable: map[string]error{}}
 	if j.Class == device.ClassCPU {
 		return j, nil
 	}

@@ -73,7 +73,7 @@ func run(t *testing.T, plan *Plan) (records []record.Record) {
 func checkAllOK(t *testing.T, records []record.Record) {
 	t.Helper()
 	for _, r := range records {
-		if r.Status != record.OK && (r.Status != record.Skipped || r.Impl == device.DenseOurs) {
+		if r.Status != record.OK && (r.Status != record.Skipped || r.Impl == device.DenseTuned) {
 			t.Fatalf("%s %s %v: %s: %s", r.Case, r.Impl, r.Params, r.Status, r.Reason)
 		}
 	}

@@ -50,8 +50,8 @@ func (r Request) newCase(t suite.Target, kernel string) Case {
 		Threads: t.Threads,
 		Kernel:  kernel,
 		Seed:    r.Seed,
-		Effort:  efforts[r.Breadth],
-		Paired:  r.Breadth == suite.Full,
+		Effort:  efforts[r.Preset],
+		Paired:  r.Preset == suite.Full,
 	}
 }
 

@@ -33,7 +33,7 @@ func (r Request) ceilings(t suite.Target) []Case {
 		bursts = append(bursts, c)
 		if r.wantsSustained(t, a) {
 			c.Ceiling.Regime = results.Sustained
-			c.Effort = sustainedEfforts[r.Breadth]
+			c.Effort = sustainedEfforts[r.Preset]
 			sustained = append(sustained, c)
 		}
 	}
@@ -47,7 +47,7 @@ func (r Request) wantsSustained(t suite.Target, a device.Arithmetic) bool {
 	})
 	unitUsed := a.Unit != device.FMA || !onTensorCores
 	gemmRuns := allows(r.Kernels, "gemm") && allows(r.DTypes, a.DType)
-	return device.ClassOf(t.Kind) == device.ClassGPU && r.Breadth != suite.Quick && unitUsed && gemmRuns
+	return device.ClassOf(t.Kind) == device.ClassGPU && r.Preset != suite.Quick && unitUsed && gemmRuns
 }
 
 // bandwidths returns the bandwidth ceilings of each cache and of main memory.
@@ -88,7 +88,7 @@ func (r Request) bandwidths(t suite.Target, base Case) []Case {
 		inner = cache.Bytes
 	}
 	// One preset larger than the kernels, so that a launch's ramp does not put the roof under them.
-	larger := scope{Request: Request{Breadth: max(suite.Full, r.Breadth-1)}, device: t.Info}
+	larger := scope{Request: Request{Preset: max(suite.Full, r.Preset-1)}, device: t.Info}
 	add(device.DRAM, larger.workingSet(), 0, device.Read, device.Write, device.Copy)
 	return cases
 }

@@ -50,7 +50,7 @@ func everyKernelIsRight(t *testing.T, d device.Device, impls []device.Impl) {
 }
 
 func everyCeilingIsRight(t *testing.T, d device.Device) {
-	ceilings, _ := casesOf(t, Request{Breadth: suite.Quick}, targetOf(d))
+	ceilings, _ := casesOf(t, Request{Preset: suite.Quick}, targetOf(d))
 	if len(ceilings) < 5 {
 		t.Errorf("only %d ceilings", len(ceilings))
 	}

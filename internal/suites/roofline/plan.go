@@ -113,7 +113,7 @@ func (r Request) chooseImpls(c *Case, t suite.Target, firstShape bool) {
 			continue
 		}
 		var err error
-		if impl == device.Vendor && r.Breadth == suite.Quick {
+		if impl == device.Vendor && r.Preset == suite.Quick {
 			err = &device.UnavailableError{What: "a quick run leaves out the vendors' libraries"}
 		} else {
 			err = t.Supports(c.Kernel, c.DType, impl)

@@ -62,7 +62,7 @@ func TestWhatIsLeftOutIsSkippedUnlessItWasNamed(t *testing.T) {
 		Request
 		want []string
 	}{
-		"unasked": {Request{Breadth: suite.Standard}, []string{"fft vendor skipped"}},
+		"unasked": {Request{Preset: suite.Standard}, []string{"fft vendor skipped"}},
 		"a missing library": {
 			Request{Kernels: []string{"fft", "gemv"}, Impls: both, Sizes: []int64{8}},
 			[]string{"fft vendor error"},
@@ -106,7 +106,7 @@ func TestWhatCouldNotBeDoneIsAnError(t *testing.T) {
 	silent.Host = "bad"
 	silent.Supports = func(string, device.DType, device.Impl) error { return errors.New("its driver may be hung") }
 	for want, bad := range map[string]suite.Target{"GB free": full, "may be hung": silent} {
-		_, cases := casesOf(t, Request{Breadth: suite.Quick, Kernels: []string{"triad"}}, bad, fakeCPU(2, 32<<20))
+		_, cases := casesOf(t, Request{Preset: suite.Quick, Kernels: []string{"triad"}}, bad, fakeCPU(2, 32<<20))
 		if len(cases) != 2 || cases[0].runs() || !cases[1].runs() {
 			t.Fatalf("%s: %+v", want, cases)
 		}
@@ -134,7 +134,7 @@ func TestRunPicksSizesThatFit(t *testing.T) {
 	cramped := fakeCPU(2, 32<<20)
 	cramped.FreeBytes = 300 << 20
 	for _, target := range []suite.Target{vast, cramped} {
-		ceilings, cases := casesOf(t, Request{Breadth: suite.Standard}, target)
+		ceilings, cases := casesOf(t, Request{Preset: suite.Standard}, target)
 		target.FreeBytes = min(target.FreeBytes, 3<<30)
 		for _, c := range append(ceilings, cases...) {
 			if err := c.checkFits(must(c.problem().Cost()), target.Info); err != nil {

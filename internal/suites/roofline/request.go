@@ -12,20 +12,20 @@ import (
 )
 
 var efforts = map[suite.Preset]measure.Effort{
-	suite.Full:     {Warmup: 50 * time.Millisecond, AtLeast: 50 * time.Millisecond, Budget: 600 * time.Millisecond},
-	suite.Standard: {Warmup: 15 * time.Millisecond, AtLeast: 20 * time.Millisecond, Budget: 100 * time.Millisecond},
+	suite.Full:     {Warmup: 50 * time.Millisecond, MinTime: 50 * time.Millisecond, Budget: 600 * time.Millisecond},
+	suite.Standard: {Warmup: 15 * time.Millisecond, MinTime: 20 * time.Millisecond, Budget: 100 * time.Millisecond},
 	suite.Quick:    {Warmup: 5 * time.Millisecond, Budget: 30 * time.Millisecond},
 }
 
 // A power cap takes about a second to bring the clock down.
 var sustainedEfforts = map[suite.Preset]measure.Effort{
-	suite.Full:     {Warmup: 2 * time.Second, AtLeast: 500 * time.Millisecond},
-	suite.Standard: {Warmup: 1200 * time.Millisecond, AtLeast: 200 * time.Millisecond},
+	suite.Full:     {Warmup: 2 * time.Second, MinTime: 500 * time.Millisecond},
+	suite.Standard: {Warmup: 1200 * time.Millisecond, MinTime: 200 * time.Millisecond},
 }
 
 // A Request is what the user asked for. An empty list leaves the choice to the suite.
 type Request struct {
-	Breadth  suite.Preset
+	Preset   suite.Preset
 	Seed     uint64
 	Kernels  []string
 	Impls    []device.Impl
@@ -82,8 +82,8 @@ func (r Request) Resolve() (Request, error) {
 func (r Request) dtypesOf(k kernel) []device.DType {
 	var dtypes []device.DType
 	for i, dtype := range k.dtypes {
-		inRun := i < k.runDTypes && (r.Breadth != suite.Quick || dtype != device.F64)
-		inPreset := r.Breadth == suite.Full || inRun
+		inRun := i < k.runDTypes && (r.Preset != suite.Quick || dtype != device.F64)
+		inPreset := r.Preset == suite.Full || inRun
 		if inPreset && allows(r.DTypes, dtype) {
 			dtypes = append(dtypes, dtype)
 		}

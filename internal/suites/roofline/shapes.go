@@ -21,7 +21,7 @@ func (s scope) workingSet() int64 {
 	if device.ClassOf(s.device.Kind) == device.ClassGPU {
 		bytes = 1 << 30
 	}
-	switch s.Breadth {
+	switch s.Preset {
 	case suite.Standard:
 		bytes /= 2
 	case suite.Quick:
@@ -68,7 +68,7 @@ func gemvShapes(s scope) []workload.Shape {
 	elements := s.workingSet() / s.dtype.Size()
 	side := (int64(math.Sqrt(float64(elements))) + 63) / 64 * 64
 	add(side, side)
-	if s.Breadth != suite.Quick {
+	if s.Preset != suite.Quick {
 		add(elements/narrow, narrow)
 		add(narrow, elements/narrow)
 	}
@@ -80,12 +80,12 @@ var cpuGEMMWork = map[suite.Preset]float64{suite.Quick: 6e6, suite.Standard: 2.5
 
 func gemmShapes(s scope) []workload.Shape {
 	if device.ClassOf(s.device.Kind) == device.ClassGPU {
-		if s.Breadth == suite.Quick {
+		if s.Preset == suite.Quick {
 			return s.sizes(2048)
 		}
 		return s.sizes(4096)
 	}
-	side := math.Cbrt(cpuGEMMWork[s.Breadth] * float64(s.device.Threads))
+	side := math.Cbrt(cpuGEMMWork[s.Preset] * float64(s.device.Threads))
 	return s.sizes(int64(math.Ceil(side/96)) * 96)
 }
 
@@ -100,7 +100,7 @@ func spmvShapes(s scope) []workload.Shape {
 	patterns := s.Patterns
 	if len(patterns) == 0 {
 		patterns = Patterns
-		if s.Breadth == suite.Quick {
+		if s.Preset == suite.Quick {
 			patterns = Patterns[:1]
 		}
 	}
@@ -118,7 +118,7 @@ func fftShapes(s scope) []workload.Shape {
 	// The float64 reference takes far longer than the timing, so `run` has half the batch.
 	shapes := s.sizes(1024)
 	bytes := s.workingSet() / 2
-	if s.Breadth == suite.Full {
+	if s.Preset == suite.Full {
 		shapes = s.sizes(1024, 4096, device.MaxFFT)
 		bytes = s.workingSet()
 	}

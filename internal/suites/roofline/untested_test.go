@@ -34,7 +34,7 @@ func (c fakeGPU) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error
 
 func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
 	d := openCPU(t)
-	ceilings, cases := casesOf(t, Request{Breadth: suite.Quick, Impls: []device.Impl{device.Tuned}, Sizes: []int64{64}}, targetOf(d))
+	ceilings, cases := casesOf(t, Request{Preset: suite.Quick, Impls: []device.Impl{device.Tuned}, Sizes: []int64{64}}, targetOf(d))
 	cases = slices.DeleteFunc(cases, func(c Case) bool { return !c.runs() })
 	var launches int
 	always := func(_ device.Impl, output device.Buffer) error { return plant(output, offByATenth) }

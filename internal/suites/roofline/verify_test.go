@@ -73,9 +73,9 @@ func plantedAt(length int64) int64 { return length * 2 / 3 }
 func offByATenth(value, rms float64) float64 { return value - math.Copysign(rms/10, value) }
 
 func everyVerifierCatchesOneBadElement(t *testing.T, d device.Device, side int64) {
-	r := Request{Breadth: suite.Quick, Impls: []device.Impl{device.Tuned}}
+	r := Request{Preset: suite.Quick, Impls: []device.Impl{device.Tuned}}
 	ceilings, _ := casesOf(t, r, targetOf(d))
-	r.Breadth = suite.Full
+	r.Preset = suite.Full
 	r.Sizes = []int64{side}
 	_, cases := casesOf(t, r, targetOf(d))
 	for _, c := range append(cases, ceilings...) {

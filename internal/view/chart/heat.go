@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A Heat is a heat map: a grid of shaded cells. It is written straight as SVG for a page, since plotter.HeatMap has no tooltips.
-type Heat struct {
+// A HeatMap is a heat map: a grid of shaded cells. It is written straight as SVG for a page, since plotter.HeatMap has no tooltips.
+type HeatMap struct {
 	RowTitle, ColumnTitle string
 	Rows, Columns         []Heading
 	// Cells are by row.
@@ -25,7 +25,7 @@ type Heading struct {
 	Marked bool
 }
 
-// A Cell is one square of a Heat. Its Text is shown only if there is room, and its Tip is a tooltip.
+// A Cell is one square of a HeatMap. Its Text is shown only if there is room, and its Tip is a tooltip.
 type Cell struct {
 	Shade Shade
 	// Speck is a small square inside it, unless it is Blank.
@@ -33,7 +33,7 @@ type Cell struct {
 	Text, Tip string
 }
 
-// A Swatch is one entry of a Heat's legend.
+// A Swatch is one entry of a HeatMap's legend.
 type Swatch struct {
 	Cell
 	Label string
@@ -46,7 +46,7 @@ const (
 	headingGap = 10
 )
 
-// A heatSVG collects the elements of a Heat. Its y axis points down.
+// A heatSVG collects the elements of a HeatMap. Its y axis points down.
 type heatSVG struct{ strings.Builder }
 
 func (s *heatSVG) printf(format string, args ...any) { fmt.Fprintf(s, format, args...) }
@@ -74,7 +74,7 @@ func (s *heatSVG) text(t heatText, anchor point) {
 }
 
 // Inline returns an svg element whose classes CSS defines.
-func (h Heat) Inline() string {
+func (h HeatMap) Inline() string {
 	const titleRoom = 20
 	var body heatSVG
 	legendEnd := body.legend(h.Legend)
@@ -116,7 +116,7 @@ func (h Heat) Inline() string {
 }
 
 // cellSize returns the size of a cell, in whole pixels, in a grid that should fit a width.
-func (h Heat) cellSize(gridWidth float64) point {
+func (h HeatMap) cellSize(gridWidth float64) point {
 	const minWidth, maxWidth, maxHeight = 2, 96, 30
 	width := math.Floor(gridWidth / float64(max(len(h.Columns), h.RoomFor)))
 	width = min(max(width, minWidth), maxWidth)

@@ -258,7 +258,7 @@ func (l logAnalysis) healthyHosts() []string {
 func (l logAnalysis) command(c blame.Conclusion) string {
 	hosts := partition.Unique(append(judge.Map(c.At, judge.HostOf), l.healthy...))
 	hosts = hosts[:min(len(hosts), len(c.At)+3)]
-	slices.SortFunc(hosts, human.Naturally)
+	slices.SortFunc(hosts, human.CompareNatural)
 	command := judge.Command{Text: "ridgeline fabric"}
 	command.Flag("hosts", hostlist.Compress(hosts))
 	if len(hosts) <= 8 {

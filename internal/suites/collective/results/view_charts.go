@@ -30,7 +30,7 @@ func sweepCharts(sweeps []Sweep) []view.Chart {
 		if bothPlacements {
 			label = "out of place"
 		}
-		added := addLines(label, s.Usual())
+		added := addLines(label, s.Sizes())
 		if fit, fitted := s.fit(); fitted && added {
 			latency.Lines[len(latency.Lines)-1].Model = fit.Seconds
 			latency.Title = "Time of one call, and the fit"

@@ -67,7 +67,7 @@ type pairRanking struct {
 }
 
 func pairRankings(records []record.Record) (rankings []pairRanking) {
-	for _, series := range pairwise.All(records) {
+	for _, series := range pairwise.PairSeries(records) {
 		first := series.Records[0]
 		ranking := pairRanking{title: series.Case + " in pairs of hosts"}
 		ranking.title += view.Around(", ", first.Params.Text("ranks"), " ranks")
@@ -155,11 +155,11 @@ func (r pairRanking) heatMap() view.Chart {
 			}
 		}
 	}
-	slices.SortFunc(hosts, human.Naturally)
-	heat := chart.Heat{Cells: view.Matrix[chart.Cell](len(hosts), len(hosts)), Legend: view.HeatLegend(view.DefaultShadeEdges)}
+	slices.SortFunc(hosts, human.CompareNatural)
+	heat := chart.HeatMap{Cells: view.Matrix[chart.Cell](len(hosts), len(hosts)), Legend: view.HeatLegend(view.DefaultShadeEdges)}
 	for i, host := range hosts {
 		heat.Rows = append(heat.Rows, chart.Heading{Text: human.Printable(host)})
-		heat.Cells[i][i].Shade = chart.Void
+		heat.Cells[i][i].Shade = chart.NotApplicable
 	}
 	heat.Columns = heat.Rows
 	for _, pair := range r.pairs {
@@ -183,5 +183,5 @@ func (r pairRanking) heatCell(pair pairRate) chart.Cell {
 			Tip:   hosts + ": " + view.ByteRate(pair.rate),
 		}
 	}
-	return chart.Cell{Shade: chart.Broken, Tip: hosts + ": error"}
+	return chart.Cell{Shade: chart.Failed, Tip: hosts + ": error"}
 }

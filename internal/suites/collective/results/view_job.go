@@ -23,7 +23,7 @@ func jobsOf(runs []record.Run) (jobs []job) {
 	for _, run := range runs {
 		calls := view.Filter(run.Records, func(r record.Record) bool { return isCall(r) && !IsNarrowing(r) })
 		for _, records := range partition.By(calls, jobKey) {
-			title := "Collectives " + Setting(records[0])
+			title := "Collectives " + DescribePlacement(records[0])
 			if model := importedModel(records[0]); model != "" {
 				title += ", " + model
 			}
@@ -52,8 +52,8 @@ func jobKey(r record.Record) string {
 	return fmt.Sprint(r.Impl, r.Params.Text("ranks"), " on ", r.Params.Text("nodes"), " of ", importedModel(r))
 }
 
-// Setting describes where a record's ranks are, as in "over NCCL, 16 ranks on 2 nodes".
-func Setting(r record.Record) string {
+// DescribePlacement describes where a record's ranks are, as in "over NCCL, 16 ranks on 2 nodes".
+func DescribePlacement(r record.Record) string {
 	params := record.ParamsAs[Params](&r)
 	where := human.Plural(params.Ranks, "rank")
 	if nodes, known := r.Params.Int("nodes"); known {

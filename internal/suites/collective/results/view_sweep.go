@@ -60,8 +60,8 @@ func (s Sweep) inPlace() []record.Record {
 	return view.Filter(s, func(r record.Record) bool { return isInPlace(r) && hasBandwidth(r) })
 }
 
-// Usual returns one record for each size that has a bandwidth: those out of place, or if there are none, those in place.
-func (s Sweep) Usual() []record.Record {
+// Sizes returns one record for each size that has a bandwidth: those out of place, or if there are none, those in place.
+func (s Sweep) Sizes() []record.Record {
 	if sizes := s.outOfPlace(); len(sizes) > 0 {
 		return sizes
 	}
@@ -71,7 +71,7 @@ func (s Sweep) Usual() []record.Record {
 // fit fits a latency and a bandwidth to the sweep's times.
 func (s Sweep) fit() (measure.Fit, bool) {
 	var bytes, seconds []float64
-	for _, r := range s.Usual() {
+	for _, r := range s.Sizes() {
 		bytes = append(bytes, MessageBytes(r))
 		seconds = append(seconds, r.Metrics[record.TimeUS]/1e6)
 	}
@@ -81,7 +81,7 @@ func (s Sweep) fit() (measure.Fit, bool) {
 // headline returns the bus bandwidth at the largest size, with notes on that size, the fit and the tolerance.
 func (s Sweep) headline() (bandwidth string, notes []string) {
 	bandwidth = view.NotApplicable
-	if sizes := s.Usual(); len(sizes) > 0 {
+	if sizes := s.Sizes(); len(sizes) > 0 {
 		largest := slices.MaxFunc(sizes, func(a, b record.Record) int { return cmp.Compare(MessageBytes(a), MessageBytes(b)) })
 		bandwidth = view.MarkUnsettled(largest, view.MetricText(largest, record.BusBW, view.ByteRate))
 		factor := view.MetricText(largest, record.BusFactor, human.Number)

@@ -49,7 +49,7 @@ func listRows(listing *view.Listing, records []record.Record) (taken int) {
 func listSize(listing *view.Listing, records []record.Record) (taken int) {
 	row, taken := firstSizeRow(records)
 	call := row.call()
-	heading := call.Case + " " + Setting(call) + view.Around(", from ", call.Details[record.DetailImportedFrom], "")
+	heading := call.Case + " " + DescribePlacement(call) + view.Around(", from ", call.Details[record.DetailImportedFrom], "")
 	if heading != listing.Current {
 		listing.SetCurrent(heading)
 		listing.Heading("== " + heading)

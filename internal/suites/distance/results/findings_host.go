@@ -68,7 +68,7 @@ func newHostCopy(r *record.Record) *hostCopy {
 // baseline names the copy's peer group: the same copy on GPUs of that model whose paths were built alike, in any node.
 func (c *hostCopy) baseline(model string) record.Baseline {
 	params := record.Params{record.ParamBytes: c.Params.Text(record.ParamBytes), PathGBytes: fmt.Sprint(c.built)}
-	return record.Baseline{Suite: record.Distance, Case: c.Case, Model: model, Params: params, Metric: record.GBytes, Usual: c.peers.Median}
+	return record.Baseline{Suite: record.Distance, Case: c.Case, Model: model, Params: params, Metric: record.GBytes, Median: c.peers.Median}
 }
 
 func isPinnedCopy(r *record.Record) bool {
@@ -87,7 +87,7 @@ func hostCopies(run judge.Run, models map[record.Place]string) (copies []*hostCo
 	}
 	inherited := map[string]float64{}
 	for _, baseline := range run.Expected().Inherited {
-		inherited[baseline.Subject()] = max(inherited[baseline.Subject()], baseline.Usual)
+		inherited[baseline.Subject()] = max(inherited[baseline.Subject()], baseline.Median)
 	}
 	subject := func(c *hostCopy) string { return c.baseline(models[c.At]).Subject() }
 	for _, peers := range partition.By(copies, subject) {

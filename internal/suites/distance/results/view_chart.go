@@ -32,9 +32,9 @@ func (h hierarchy) plottedLevels() []*level {
 }
 
 // chart plots bandwidth against latency, with an arrow to each level from its parent. It may have no points.
-func (h hierarchy) chart() chart.Ladder {
+func (h hierarchy) chart() chart.Hierarchy {
 	levels := h.plottedLevels()
-	c := chart.Ladder{
+	c := chart.Hierarchy{
 		Title:    human.Printable("Latency and bandwidth at each distance" + h.suffix),
 		Subtitle: "On each step, → is how many times longer the wait is, and ↓ how many times less the bandwidth.",
 		Legend:   h.legend(levels),
@@ -43,7 +43,7 @@ func (h hierarchy) chart() chart.Ladder {
 		c.Subtitle += " Like devices and links are shown by their median, and bars reach the extremes."
 	}
 	for _, l := range levels {
-		c.Rungs = append(c.Rungs, h.point(l, slices.Index(levels, l.parent)))
+		c.Levels = append(c.Levels, h.point(l, slices.Index(levels, l.parent)))
 	}
 	return c
 }
@@ -66,15 +66,15 @@ func (h hierarchy) legend(levels []*level) (keys []chart.Key) {
 }
 
 // point draws one level. parentIndex is its parent's position in the chart, or negative if that is not plotted.
-func (h hierarchy) point(l *level, parentIndex int) chart.Rung {
+func (h hierarchy) point(l *level, parentIndex int) chart.Level {
 	name, nodes, _ := strings.Cut(human.Printable(l.name), " on ") // two short lines fit where a long one does not
-	point := chart.Rung{
-		Key:       chart.Key{Label: name, Ink: h.ink(l.group)},
-		Second:    view.Around("on ", nodes, ""),
-		Seconds:   l.seconds,
-		Bandwidth: l.bandwidth,
-		Alone:     l.oneThreadBandwidth,
-		From:      parentIndex,
+	point := chart.Level{
+		Key:                chart.Key{Label: name, Ink: h.ink(l.group)},
+		Second:             view.Around("on ", nodes, ""),
+		Seconds:            l.seconds,
+		Bandwidth:          l.bandwidth,
+		OneThreadBandwidth: l.oneThreadBandwidth,
+		From:               parentIndex,
 	}
 	if parentIndex >= 0 {
 		latency, perByte := l.slowdownFrom(l.parent)

@@ -22,11 +22,11 @@ const maxLatencyBytes = 64 << 10
 // addCollectives adds a level for each size of communicator, smallest first. Each is compared with the one before it.
 func (h *hierarchy) addCollectives(run record.Run, outerByClass map[string]outerLevels) {
 	records := slices.DeleteFunc(view.RecordsOf(run, record.Collective), collective.IsNarrowing)
-	sweeps := view.Filter(collective.Sweeps(records), func(s collective.Sweep) bool { return len(s.Usual()) > 0 })
+	sweeps := view.Filter(collective.Sweeps(records), func(s collective.Sweep) bool { return len(s.Sizes()) > 0 })
 	slices.SortStableFunc(sweeps, func(a, b collective.Sweep) int {
 		return cmp.Or(cmp.Compare(nodeCount(a[0]), nodeCount(b[0])), cmp.Compare(rankCount(a[0]), rankCount(b[0])))
 	})
-	classAndSetting := func(s collective.Sweep) string { return view.DeviceClass(s[0]) + collective.Setting(s[0]) }
+	classAndSetting := func(s collective.Sweep) string { return view.DeviceClass(s[0]) + collective.DescribePlacement(s[0]) }
 	previousByClass := map[string]*level{}
 	for _, ofSetting := range partition.By(sweeps, classAndSetting) {
 		first := ofSetting[0][0]
@@ -65,7 +65,7 @@ func collectiveLevel(sweeps []collective.Sweep) *level {
 	}
 	var smallest, fastest []record.Record
 	for _, s := range sweeps {
-		records := s.Usual()
+		records := s.Sizes()
 		fastest = append(fastest, slices.MaxFunc(records, byBusBandwidth))
 		if r := slices.MinFunc(records, bySize); collective.MessageBytes(r) <= maxLatencyBytes {
 			smallest = append(smallest, r)
@@ -126,7 +126,7 @@ func (h *hierarchy) addFabric(run record.Run, fabric *links.Fleet, outerByClass 
 
 // bestLatencyTest returns the fastest latency test of the smallest message, or nil if no message is small enough.
 func bestLatencyTest(tests []*links.Screening) *links.Screening {
-	tests = view.Filter(tests, func(s *links.Screening) bool { return s.Latency() && s.Bytes <= maxLatencyBytes })
+	tests = view.Filter(tests, func(s *links.Screening) bool { return s.IsLatency() && s.Bytes <= maxLatencyBytes })
 	if len(tests) == 0 {
 		return nil
 	}
@@ -137,7 +137,7 @@ func bestLatencyTest(tests []*links.Screening) *links.Screening {
 
 // bestBandwidthTest returns the bandwidth test of the highest median, or nil if there is none.
 func bestBandwidthTest(tests []*links.Screening) *links.Screening {
-	tests = view.Filter(tests, func(s *links.Screening) bool { return !s.Latency() })
+	tests = view.Filter(tests, func(s *links.Screening) bool { return !s.IsLatency() })
 	if len(tests) == 0 {
 		return nil
 	}
@@ -147,11 +147,11 @@ func bestBandwidthTest(tests []*links.Screening) *links.Screening {
 // oneWay returns a test's results for one direction, in seconds or in bytes a second. It is zero if they cannot be plotted.
 func oneWay(s *links.Screening) chart.Span {
 	scale := 1e9 / 8
-	if s.Latency() {
+	if s.IsLatency() {
 		scale = 1e-6
 	}
 	isRoundTrip := s.Test == "ib_read_lat"
-	sumsBothDirections := s.Bidirectional && !s.Latency()
+	sumsBothDirections := s.Bidirectional && !s.IsLatency()
 	if isRoundTrip || sumsBothDirections {
 		scale /= 2
 	}

@@ -13,7 +13,7 @@ import (
 func page(in view.Input) (p view.Page) {
 	for _, h := range hierarchies(in) {
 		plot := h.chart()
-		if len(plot.Rungs) > 0 && len(p.Images) < view.MaxPanels {
+		if len(plot.Levels) > 0 && len(p.Images) < view.MaxPanels {
 			p.Images = append(p.Images, plot)
 		}
 		if len(h.levels) > 0 {
@@ -31,13 +31,13 @@ func page(in view.Input) (p view.Page) {
 }
 
 // overviewSection leads the page, with the hierarchy's chart and its table.
-func (h hierarchy) overviewSection(plot chart.Ladder) view.Section {
+func (h hierarchy) overviewSection(plot chart.Hierarchy) view.Section {
 	section := view.Section{
 		Title:    "The cost of distance" + h.suffix,
 		Subtitle: human.Join(" ", h.wrongResultsNote(), h.headline()),
 		Leads:    true,
 	}
-	if len(plot.Rungs) > 0 {
+	if len(plot.Levels) > 0 {
 		const description = "Latency and bandwidth at each distance. The table below gives its figures."
 		section.Blocks = append(section.Blocks, view.Block{Chart: view.NewChart(description, plot)})
 	}

@@ -55,18 +55,18 @@ func (g modelGroup) pairBlocks() []view.Block {
 }
 
 // pairMatrix takes one node's pairs. Each sender has a row, and each receiver a column.
-func pairMatrix(pairs []record.Record, share func(record.Record) float64) chart.Heat {
+func pairMatrix(pairs []record.Record, share func(record.Record) float64) chart.HeatMap {
 	var gpus []string
 	for _, r := range pairs {
 		gpus = append(gpus, r.At.Device, r.Peer.Device)
 	}
-	slices.SortFunc(gpus, human.Naturally)
+	slices.SortFunc(gpus, human.CompareNatural)
 	gpus = slices.Compact(gpus)
 	gpus = gpus[:min(len(gpus), maxGPUsInMatrix)]
-	h := chart.Heat{RowTitle: "from", Cells: view.Matrix[chart.Cell](len(gpus), len(gpus))}
+	h := chart.HeatMap{RowTitle: "from", Cells: view.Matrix[chart.Cell](len(gpus), len(gpus))}
 	for i, gpu := range gpus {
 		h.Rows = append(h.Rows, chart.Heading{Text: human.Printable(gpu)})
-		h.Cells[i][i].Shade = chart.Void
+		h.Cells[i][i].Shade = chart.NotApplicable
 	}
 	h.Columns = h.Rows
 	h.ColumnTitle = human.Printable(human.Join(" ", "to, in", pairs[0].At.Host, view.Tagged(view.AllLabels(pairs))))
@@ -89,7 +89,7 @@ func pairCell(r record.Record, share float64) chart.Cell {
 		cell.Shade = view.ShadeOf(share, view.DefaultShadeEdges)
 		cell.Text = view.MetricText(r, record.GBytes, human.Number)
 	case hasFailed(r):
-		cell.Shade = chart.Broken
+		cell.Shade = chart.Failed
 		cell.Text = human.Printable(string(r.Status))
 	}
 	return cell

@@ -134,7 +134,7 @@ func (r *running) finish(timeout time.Duration, after error) Result {
 	case <-time.After(timeout + killTimeout):
 	}
 	r.stop(after)
-	result.Counters = rdma.Changes(r.before, r.counters())
+	result.Counters = rdma.CounterChanges(r.before, r.counters())
 	if r.Perftest != nil {
 		if port := r.RDMA.Refreshed("/"); !port.Active() {
 			result.WentDown = port.State

@@ -61,7 +61,7 @@ type Survey struct {
 // A Program is one of perftest's tools. Path is "" if it was not found, and Broken is its error message if it cannot run.
 type Program struct {
 	Path, Version, Broken string
-	perftest.Abilities
+	perftest.Features
 }
 
 // survey examines the node whose file system is at root.
@@ -119,7 +119,7 @@ func (t Tools) probe(tool string) (p Program) {
 		return p
 	}
 	version := t.runProbe(p.Path, "--version")
-	p.Abilities = perftest.ReadHelp(help.Stdout + help.Stderr)
+	p.Features = perftest.ReadHelp(help.Stdout + help.Stderr)
 	p.Version = perftest.ReadVersion(version.Stdout + version.Stderr)
 	return p
 }

@@ -22,7 +22,7 @@ type Job struct {
 	Packages, Perftest, RequireDmabuf bool
 	// Timeout bounds each step on a node.
 	Timeout time.Duration
-	Say     func(string)
+	Notify  func(string)
 }
 
 // An Outcome is what became of one node.
@@ -90,7 +90,7 @@ func (j Job) Run(ctx context.Context, pool *cluster.Pool) (outcomes []Outcome, e
 		}
 	}
 	if j.Packages {
-		j.Say("installing system packages with apt")
+		j.Notify("installing system packages with apt")
 		each(sites, -1, func(s *site) (err error) {
 			if _, err = call(ctx, j, s, addPackages, struct{}{}); err == nil {
 				s.Done = "system packages"

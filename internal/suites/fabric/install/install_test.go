@@ -34,7 +34,7 @@ func here(t *testing.T, from, ref string) (Job, *site, *strings.Builder) {
 	pool := new(cluster.Pool)
 	said := new(strings.Builder)
 	t.Cleanup(pool.Close)
-	job := Job{Dir: t.TempDir(), Source: source, Timeout: time.Minute, Say: func(text string) { fmt.Fprintln(said, text) }}
+	job := Job{Dir: t.TempDir(), Source: source, Timeout: time.Minute, Notify: func(text string) { fmt.Fprintln(said, text) }}
 	return job, &site{agent: pool.Agents()[0]}, said
 }
 

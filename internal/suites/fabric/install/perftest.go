@@ -83,7 +83,7 @@ func (j Job) chooseHead(sites []*site) (*site, error) {
 		return nil, fmt.Errorf("no node can build: on %s, %w", sites[0].Host, sites[0].Err)
 	}
 	if j.Head != "" {
-		j.Say(fmt.Sprintf("the head node %s is not among the usable nodes, so %s builds", j.Head, sites[i].Host))
+		j.Notify(fmt.Sprintf("the head node %s is not among the usable nodes, so %s builds", j.Head, sites[i].Host))
 	}
 	return sites[i], nil
 }
@@ -102,17 +102,17 @@ func (j Job) buildOn(ctx context.Context, head *site, tools toolchain) (built bu
 		}
 		request.Checkout = got.Path
 		if got.Reused {
-			j.Say(fmt.Sprintf("reusing the checkout of %s at commit %s; to fetch it again, delete %s on %s",
+			j.Notify(fmt.Sprintf("reusing the checkout of %s at commit %s; to fetch it again, delete %s on %s",
 				j.Source, got.Commit, got.Path, head.Host))
 		} else {
-			j.Say(fmt.Sprintf("cloned %s at commit %s", j.Source, got.Commit))
+			j.Notify(fmt.Sprintf("cloned %s at commit %s", j.Source, got.Commit))
 		}
 	}
 	for _, r := range buildConfigs {
 		if built.Failure != "" {
-			j.Say("that build failed: " + built.Failure)
+			j.Notify("that build failed: " + built.Failure)
 		}
-		j.Say(fmt.Sprintf("building perftest on %s, for %s", head.Host, r.purpose))
+		j.Notify(fmt.Sprintf("building perftest on %s, for %s", head.Host, r.purpose))
 		request.Configure = r.configure
 		if built, err = call(ctx, j, head, build, request); err != nil {
 			return built, err
@@ -122,7 +122,7 @@ func (j Job) buildOn(ctx context.Context, head *site, tools toolchain) (built bu
 		}
 	}
 	for _, line := range built.LastLines {
-		j.Say("| " + line)
+		j.Notify("| " + line)
 	}
 	if tools.GPUs == inventory.AMD && j.RequireDmabuf {
 		built.Failure += "; require_dmabuf forbids a build without dmabuf"

@@ -20,7 +20,7 @@ type probeRequest struct{ Dir, ROCmDir string }
 // A buildInfo is a perftest's version and the options that it was built with.
 type buildInfo struct {
 	Version string
-	perftest.Abilities
+	perftest.Features
 }
 
 func probeInstalled(o probeRequest) (buildInfo, error) {
@@ -40,7 +40,7 @@ func readBuildInfo(folder, rocmDir string) (a buildInfo, err error) {
 		return a, fmt.Errorf("%s does not run: %s", tool, errorSummary(output, err))
 	}
 	output, _ = run("", env, tool, "--help")
-	a.Abilities = perftest.ReadHelp(output)
+	a.Features = perftest.ReadHelp(output)
 	return a, nil
 }
 

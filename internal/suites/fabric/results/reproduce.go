@@ -67,7 +67,7 @@ func (f *linkAnalysis) command(point *record.Record, places []record.Place) stri
 	if hosts == nil {
 		c.AllHosts(given)
 	} else {
-		slices.SortFunc(hosts, human.Naturally)
+		slices.SortFunc(hosts, human.CompareNatural)
 		c.Hosts(given, hostlist.Compress(hosts))
 	}
 	c.CopyFlags(given, "ssh-config", "agent-binary", "env", "config", "port", "gid-index", "tolerance")

@@ -49,7 +49,7 @@ func sweepChart(sweep []*links.Screening, blame *links.Blame) chart.Sweep {
 		XLabel:    human.Printable(human.Join(", ", "message size", series.Buffers()) + view.Around(" [", series.Labels, "]")),
 	}
 	scale := 1e9
-	if series.Latency() {
+	if series.IsLatency() {
 		c.Unit = "s"
 		scale = 1e-6
 		c.Logarithmic = sweep[len(sweep)-1].Spread().Median > 30*sweep[0].Spread().Median

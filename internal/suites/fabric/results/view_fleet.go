@@ -74,7 +74,7 @@ func thresholdCell(series links.Series, s links.Spread) view.Cell {
 		return view.Cell{Text: "not gated", Tone: view.Quiet}
 	}
 	limit := ">=" + view.PlainNumber(s.Threshold)
-	if series.Latency() {
+	if series.IsLatency() {
 		limit = "<=" + view.PlainNumber(s.Threshold)
 	}
 	switch {

@@ -12,7 +12,7 @@ import (
 // A linkGroup summarises the links of one cell of the node-by-node map: those from some nodes to some others.
 type linkGroup struct {
 	// counts has the number of links of each shade.
-	counts                  [chart.Broken + 1]int
+	counts                  [chart.Failed + 1]int
 	worst, worstBlamed      links.Link
 	worstShade, blamedShade chart.Shade
 }
@@ -34,7 +34,7 @@ func (v heatView) nodeByNode() view.Block {
 			v.addLink(&groups[to][from], l)
 		}
 	}
-	heat := chart.Heat{
+	heat := chart.HeatMap{
 		Rows:    headings,
 		Columns: headings,
 		Cells:   view.Matrix[chart.Cell](len(headings), len(headings)),
@@ -44,7 +44,7 @@ func (v heatView) nodeByNode() view.Block {
 		for x, group := range row {
 			heat.Cells[y][x] = v.groupCell(group, perCell > 1)
 			if x == y && perCell == 1 && group.worstShade == chart.Blank {
-				heat.Cells[y][x].Shade = chart.Void
+				heat.Cells[y][x].Shade = chart.NotApplicable
 			}
 		}
 	}
@@ -53,7 +53,7 @@ func (v heatView) nodeByNode() view.Block {
 		note = fmt.Sprintf("A cell is %d nodes by %[1]d, and is coloured if any pair of them was tested. "+
 			"It shows its worst link that a finding names, or else its median link.", perCell)
 		heat.Legend = append(heat.Legend, chart.Swatch{
-			Cell:  chart.Cell{Shade: chart.Usual, Speck: chart.Lower},
+			Cell:  chart.Cell{Shade: chart.Normal, Speck: chart.Lower},
 			Label: "its worst link, which no finding names",
 		})
 	}
@@ -67,7 +67,7 @@ func (v heatView) nodeByNode() view.Block {
 }
 
 func (v heatView) addLink(g *linkGroup, l links.Link) {
-	shade := chart.Broken
+	shade := chart.Failed
 	if l.Measured() {
 		shade = v.shade(l.Value)
 	}
@@ -103,7 +103,7 @@ func (v heatView) groupCell(g linkGroup, manyPairs bool) chart.Cell {
 	if g.worstShade > c.Shade {
 		c.Speck = g.worstShade
 	}
-	if g.blamedShade > chart.Usual && g.worstBlamed != g.worst {
+	if g.blamedShade > chart.Normal && g.worstBlamed != g.worst {
 		c.Tip += "\n" + v.linkTip(g.worstBlamed)
 	}
 	return c
@@ -115,7 +115,7 @@ func (g linkGroup) medianShade() chart.Shade {
 	for _, count := range g.counts {
 		total += count
 	}
-	shade := chart.Broken
+	shade := chart.Failed
 	atLeastAsBad := g.counts[shade]
 	for 2*atLeastAsBad < total {
 		shade--

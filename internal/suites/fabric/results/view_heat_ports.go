@@ -56,7 +56,7 @@ func (v heatView) directionCell(port int32, best links.PortBest, suffix string) 
 		tip := fmt.Sprintf("%s: %s, the best of %d%s", name, valueWithUnit(v.point.Series, best.Best), best.Measured, failures)
 		return chart.Cell{Shade: v.shade(best.Best), Text: v.percent(best.Best), Tip: human.Printable(tip)}
 	case best.Failed > 0:
-		return chart.Cell{Shade: chart.Broken, Text: "error", Tip: human.Printable(name + ": " + human.Plural(best.Failed, "error"))}
+		return chart.Cell{Shade: chart.Failed, Text: "error", Tip: human.Printable(name + ": " + human.Plural(best.Failed, "error"))}
 	}
 	return chart.Cell{}
 }
@@ -73,7 +73,7 @@ func (v heatView) directionSuffixes() []string {
 func (v heatView) detailMap(nodes []int) []view.Chart {
 	suffixes := v.directionSuffixes()
 	headings := v.headings(1)
-	heat := chart.Heat{Cells: view.Matrix[chart.Cell](len(nodes), v.Rails*len(suffixes)), Legend: v.legend()}
+	heat := chart.HeatMap{Cells: view.Matrix[chart.Cell](len(nodes), v.Rails*len(suffixes)), Legend: v.legend()}
 	for rail := range v.Rails {
 		for _, suffix := range suffixes {
 			heat.Columns = append(heat.Columns, chart.Heading{Text: human.Printable(v.RailName(rail)) + suffix})
@@ -102,12 +102,12 @@ func (v heatView) portCell(port int32) (worst chart.Cell) {
 		}
 	}
 	switch {
-	case worst.Shade != chart.Usual:
+	case worst.Shade != chart.Normal:
 		return worst
 	case untested:
 		return chart.Cell{}
 	}
-	return chart.Cell{Shade: chart.Usual} // a tip on each would double the page
+	return chart.Cell{Shade: chart.Normal} // a tip on each would double the page
 }
 
 // strips draws every port, with a row for each rail and a column for each perColumn nodes, wrapped into several maps.
@@ -129,7 +129,7 @@ func (v heatView) strips(perColumn int) (strips []view.Chart) {
 	length := min(len(headings), nodesPerStrip)
 	for first := 0; first < len(headings); first += length {
 		end := min(first+length, len(headings))
-		heat := chart.Heat{Rows: rails, Columns: headings[first:end], RoomFor: length}
+		heat := chart.HeatMap{Rows: rails, Columns: headings[first:end], RoomFor: length}
 		for _, row := range cells {
 			heat.Cells = append(heat.Cells, row[first:end])
 		}

@@ -29,8 +29,8 @@ func wantShade(t *testing.T, page []byte, tip string, shade chart.Shade) {
 func TestHeatMapsShowWhichDirectionIsSlow(t *testing.T) {
 	page := rendertest.Files(t, rendertest.SmallFleet().Input())["report.html"]
 	wantShade(t, page, "gpu2 mlx5_1 out", chart.Lowest)
-	wantShade(t, page, "gpu2 mlx5_1 in", chart.Usual)
-	wantShade(t, page, "gpu1 mlx5_1 in", chart.Usual) // it is fine with its other partners
+	wantShade(t, page, "gpu2 mlx5_1 in", chart.Normal)
+	wantShade(t, page, "gpu1 mlx5_1 in", chart.Normal) // it is fine with its other partners
 	wantShade(t, page, "gpu2 mlx5_1 -&gt; gpu3 mlx5_1", chart.Lowest)
 }
 
@@ -39,7 +39,7 @@ func TestALargeFleetsPageIsSmallAndShowsEachFault(t *testing.T) {
 	if len(page) > 1e6 {
 		t.Errorf("%d bytes", len(page))
 	}
-	wantShade(t, page, "gpu0513 mlx5_0 -&gt; gpu0514 mlx5_0: error", chart.Broken)
+	wantShade(t, page, "gpu0513 mlx5_0 -&gt; gpu0514 mlx5_0: error", chart.Failed)
 	wantShade(t, page, "gpu0342 mlx5_7 in", chart.Lower)
 	rendertest.WantWords(t, string(page), ">gpu1022</text>", "gpu[0001-1021,1023-1024] cuda:7", "GPU-0-7 on gpu0001")
 }
@@ -126,6 +126,6 @@ func TestRetestsClearTheFixedPartnerOfASlowPortOnTheMap(t *testing.T) {
 		in.Runs[0].Records = append(in.Runs[0].Records, r)
 	}
 	page := rendertest.Files(t, in)["report.html"]
-	wantShade(t, page, "gpu1 mlx5_1:", chart.Usual)
+	wantShade(t, page, "gpu1 mlx5_1:", chart.Normal)
 	wantShade(t, page, "gpu2 mlx5_1:", chart.Lowest)
 }

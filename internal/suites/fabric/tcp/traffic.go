@@ -115,7 +115,7 @@ func (t Test) receive(conn net.Conn, pattern []byte) (bytesPerSecond float64, er
 	buffer := make([]byte, readBytes)
 	pace := pacer{conn: conn, since: time.Now()}
 	var offset int64
-	return measure.Flow(t.Duration, func() (int, error) {
+	return measure.Throughput(t.Duration, func() (int, error) {
 		n, err := conn.Read(buffer)
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded):
@@ -135,7 +135,7 @@ func (t Test) ping(conn net.Conn, pattern []byte) ([]float64, error) {
 	defer conn.Close()
 	answer := make([]byte, t.Bytes)
 	offset := int64(0)
-	return measure.Each(t.Duration, func() (err error) {
+	return measure.TimeEach(t.Duration, func() (err error) {
 		if _, err = conn.Write(pattern[offset%period:][:t.Bytes]); err == nil {
 			_, err = io.ReadFull(conn, answer)
 		}

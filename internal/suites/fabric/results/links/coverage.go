@@ -77,7 +77,7 @@ func (f *Fleet) Coverage() Coverage {
 
 func (s Stage) directionBit(forward bool) uint8 {
 	switch {
-	case s.Latency(), s.Attempt > 0:
+	case s.IsLatency(), s.Attempt > 0:
 		return measuredOther
 	case s.Bidirectional:
 		return measuredSummed

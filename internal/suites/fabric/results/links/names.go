@@ -24,7 +24,7 @@ func (s Series) Settings() string {
 	}
 	if s.OneWay() {
 		direction = "one-way"
-	} else if !s.Latency() {
+	} else if !s.IsLatency() {
 		direction = "both directions summed"
 	}
 	return human.Join(", ", qps, direction)
@@ -43,7 +43,7 @@ func (s Series) Buffers() string {
 
 // Unit returns the unit of a Link's Value.
 func (s Series) Unit() string {
-	if s.Latency() {
+	if s.IsLatency() {
 		return "µs"
 	}
 	return "Gbit/s"

@@ -78,13 +78,13 @@ func (f *Fleet) assignNodesAndRails() {
 	for host, ports := range portsOf {
 		f.Nodes = append(f.Nodes, Node{host, ports})
 	}
-	byHost := func(a, b Node) int { return human.Naturally(a.Host, b.Host) }
+	byHost := func(a, b Node) int { return human.CompareNatural(a.Host, b.Host) }
 	if slices.IsSortedFunc(f.Nodes[:listed], byHost) {
 		listed = 0
 	}
 	slices.SortFunc(f.Nodes[listed:], byHost)
 	rank := map[string]int{}
-	for i, name := range slices.SortedFunc(maps.Keys(unplaced), human.Naturally) {
+	for i, name := range slices.SortedFunc(maps.Keys(unplaced), human.CompareNatural) {
 		rank[name] = i
 	}
 	for i := range f.Nodes {

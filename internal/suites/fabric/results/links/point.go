@@ -63,18 +63,18 @@ func pointOf(r *record.Record, kind TestKind) Point {
 	return p
 }
 
-// Latency reports whether the series measures latency, where less is better.
-func (s Series) Latency() bool { return s.Kind.IsLatency }
+// IsLatency reports whether the series measures latency, where less is better.
+func (s Series) IsLatency() bool { return s.Kind.IsLatency }
 
 // OneWay reports whether a result is of one direction. Otherwise it stands for both.
-func (s Series) OneWay() bool { return !s.Bidirectional && !s.Latency() }
+func (s Series) OneWay() bool { return !s.Bidirectional && !s.IsLatency() }
 
 // OnGPU reports whether the buffers were in a GPU's memory.
 func (s Series) OnGPU() bool { return s.Memory != "" && s.Memory != record.HostMemory }
 
 // RelativeSpeed returns a result's speed as a fraction of the baseline's. Below 1 is slower, for latency too.
 func (s Series) RelativeSpeed(value, baseline float64) float64 {
-	if s.Latency() {
+	if s.IsLatency() {
 		return baseline / value
 	}
 	return value / baseline
@@ -82,7 +82,7 @@ func (s Series) RelativeSpeed(value, baseline float64) float64 {
 
 // SlowestFirst compares two results, for sorting. It is negative if a is the slower.
 func (s Series) SlowestFirst(a, b float64) int {
-	if s.Latency() {
+	if s.IsLatency() {
 		return cmp.Compare(b, a)
 	}
 	return cmp.Compare(a, b)
@@ -147,9 +147,9 @@ func Headline(points []*Screening) (headline *Screening) {
 
 func (p Point) isBetterHeadlineThan(other Point) bool {
 	switch {
-	case p.Latency() != other.Latency():
-		return other.Latency()
-	case p.Latency():
+	case p.IsLatency() != other.IsLatency():
+		return other.IsLatency()
+	case p.IsLatency():
 		return p.Bytes < other.Bytes
 	}
 	return cmp.Or(cmp.Compare(p.Bytes, other.Bytes), cmp.Compare(p.QPs, other.QPs)) > 0

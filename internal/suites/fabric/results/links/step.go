@@ -31,7 +31,7 @@ func (s *Step) add(f *Fleet, r *record.Record, index int) {
 	value, _ := r.LinkValue()
 	if r.Status == record.OK && inRange(value) && r.Impossible() == "" {
 		l.Value = value
-		if ceiling := r.Metrics[record.CeilingGBits]; inRange(ceiling) && !s.Latency() {
+		if ceiling := r.Metrics[record.CeilingGBits]; inRange(ceiling) && !s.IsLatency() {
 			l.Ceiling = float32(ceiling)
 		}
 		if limit, gated := r.Threshold(); gated && math.Abs(limit) <= math.MaxFloat64 {

@@ -30,7 +30,7 @@ func Books(fleets []*links.Fleet, findings []record.Finding) (books []Book) {
 		book := Book{Name: l.file}
 		for _, fleet := range fleets {
 			for _, sweep := range fleet.Sweeps() {
-				if sweep[0].Latency() == (l == &latency) {
+				if sweep[0].IsLatency() == (l == &latency) {
 					book.sheets = append(book.sheets, sheet{layout: l, fleet: fleet, points: sweep, findings: findings, namesRun: len(fleets) > 1})
 				}
 			}
