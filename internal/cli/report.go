@@ -131,7 +131,7 @@ func (in *invocation) overrideExpectations(ctx context.Context, runs []record.Ru
 		expected.Thresholds = config.Thresholds
 		expected.Ungated = config.Ungated
 		for k := range run.Records {
-			expected.Gate(&run.Records[k])
+			expected.AttachThreshold(&run.Records[k])
 		}
 	}
 	return nil

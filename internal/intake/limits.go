@@ -18,9 +18,9 @@ const (
 	// maxValueBytes bounds each record of a document, and each of its other members.
 	maxValueBytes = 64 << 20
 
-	// Past freeExpansion bytes, compressed data may expand by maxExpansion times. One line repeated expands by 250 to 1,000 times.
-	freeExpansion = 2 << 20
-	maxExpansion  = 200
+	// Past ratioExemptBytes bytes, compressed data may expand by maxExpansion times. One line repeated expands by 250 to 1,000 times.
+	ratioExemptBytes = 2 << 20
+	maxExpansion     = 200
 
 	// Each row of a log, and each table, becomes records that take far more memory than its text.
 	maxNumericLines = 400_000
@@ -30,7 +30,9 @@ const (
 var errExpansion = fmt.Errorf("%w: it expands over %d times, as no run or log does; unpack it if it is one",
 	textfile.ErrTooLarge, maxExpansion)
 
-func expandsTooFar(packed, unpacked uint64) bool { return unpacked > freeExpansion+maxExpansion*packed }
+func expandsTooFar(packed, unpacked uint64) bool {
+	return unpacked > ratioExemptBytes+maxExpansion*packed
+}
 
 // tooLarge is the error for a file over a limit. Its value is the limit in bytes.
 type tooLarge int64
@@ -82,7 +84,7 @@ func readLogText(source io.Reader, k kind) (string, error) {
 	if k == ncclJSON {
 		source = &textfile.JSONLimiter{Source: source, MaxBytes: maxValueBytes, MaxItems: 500_000, MaxMembers: 5_000_000}
 	} else {
-		source = &textfile.LineLimiter{Source: source, FreeLines: 1_000_000, MinAverage: 16, MaxLineBytes: 16 << 20}
+		source = &textfile.LineLimiter{Source: source, ExemptLines: 1_000_000, MinAverage: 16, MaxLineBytes: 16 << 20}
 	}
 	var text strings.Builder
 	_, err := io.Copy(&text, source)

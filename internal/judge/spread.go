@@ -72,8 +72,8 @@ func unevenFleet(run Run, groups []*peerGroup, needed int) []record.Finding {
 			}
 		}
 	}
-	f := Incomplete("uneven", fmt.Sprintf("a few GPUs are far faster than the rest of their model (%s), which may share a fault", groups[0].Model),
-		"Compare the clocks, power limits, cooling and firmware of the fast ones with the others'.")
+	summary := fmt.Sprintf("a few GPUs are far faster than the rest of their model (%s), which may share a fault", groups[0].Model)
+	f := Incomplete("uneven", summary, "Compare the clocks, power limits, cooling and firmware of the fast ones with the others'.")
 	caseCount := len(partition.Keys(groups, func(g *peerGroup) string { return caseOf(g.Baseline) }))
 	for _, ofDevice := range partition.By(results, func(r fastResult) record.Place { return r.at }) {
 		fastCases := len(partition.Keys(ofDevice, func(r fastResult) string { return r.caseKey }))

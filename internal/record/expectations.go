@@ -5,14 +5,14 @@ import (
 	"maps"
 )
 
-// Expectations are what a run is judged by, beyond its own records. The first three are the fabric's.
+// Expectations are what a run is judged by, beyond its own records. Tolerance, Thresholds and Ungated apply to the fabric alone.
 type Expectations struct {
 	// Tolerance is the share by which a link may fall under the median of its peers. 0 means the default.
 	Tolerance  float64     `json:"tolerance,omitempty"`
 	Thresholds []Threshold `json:"thresholds,omitempty"`
 	// Ungated says why a config's thresholds were not applied.
 	Ungated string `json:"ungated,omitempty"`
-	// Figures are from an expectations file.
+	// Figures are the baselines of an expectations file.
 	Figures []Baseline `json:"figures,omitempty"`
 	// Inherited has the baselines of the run that this one retests.
 	Inherited []Baseline `json:"fleet,omitempty"`
@@ -28,7 +28,7 @@ func (e *Expectations) SetThresholds(thresholds []Threshold, verify bool) {
 	}
 }
 
-// A Threshold is the least Gbit/s of a bandwidth test, both directions summed, or the most microseconds of a latency test.
+// A Threshold is a minimum bandwidth in Gbit/s, with both directions summed, or a maximum latency in microseconds.
 type Threshold struct {
 	Test  string  `json:"test"`
 	Bytes int64   `json:"bytes"`
@@ -43,8 +43,8 @@ func (t Threshold) String() string {
 	return fmt.Sprintf("%s at %d bytes with %d QPs", t.Test, t.Bytes, t.QPs)
 }
 
-// Gates reports whether the threshold applies to the record. A sum of two directions says nothing of a one-way result.
-func (t Threshold) Gates(r *Record) bool {
+// AppliesTo reports whether the threshold applies to the record. A sum of two directions says nothing of a one-way result.
+func (t Threshold) AppliesTo(r *Record) bool {
 	if !r.OnLink() || r.Case != t.Test {
 		return false
 	}
@@ -53,8 +53,8 @@ func (t Threshold) Gates(r *Record) bool {
 	return bytes == t.Bytes && (IsLatency(t.Test) || qps == t.QPs && r.Params.Text("bidirectional") == "true")
 }
 
-// Gate gives a link's record its threshold in place of any that it had. Its old metrics are left as they were.
-func (e Expectations) Gate(r *Record) {
+// AttachThreshold gives a link's record its threshold in place of any that it had. Its old metrics are left as they were.
+func (e Expectations) AttachThreshold(r *Record) {
 	if !r.OnLink() || r.Status != OK {
 		return
 	}
@@ -63,7 +63,7 @@ func (e Expectations) Gate(r *Record) {
 		metric = ExpectedLatency
 	}
 	for _, t := range e.Thresholds {
-		if t.Gates(r) {
+		if t.AppliesTo(r) {
 			r.Metrics = maps.Clone(r.Metrics)
 			r.Metrics[metric] = t.Limit
 			return

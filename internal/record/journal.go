@@ -17,11 +17,11 @@ const MaxRecordBytes = 16 << 20
 // A Journal appends records to records.jsonl.
 type Journal struct {
 	file *os.File
-	// whole is the length of the file's complete lines.
-	whole int64
+	// committedBytes is the length of the file's complete lines.
+	committedBytes int64
 }
 
-// Append returns once the records are on disk. A failure costs none of the earlier ones.
+// Append returns once the records are on disk. Earlier records survive a failure.
 func (j *Journal) Append(records ...Record) error {
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
@@ -31,11 +31,11 @@ func (j *Journal) Append(records ...Record) error {
 			return err
 		}
 	}
-	if _, err := j.file.WriteAt(lines.Bytes(), j.whole); err != nil {
-		_ = j.file.Truncate(j.whole) // if this fails too, readers leave the cut line out
+	if _, err := j.file.WriteAt(lines.Bytes(), j.committedBytes); err != nil {
+		_ = j.file.Truncate(j.committedBytes) // if this fails too, readers leave the cut line out
 		return textfile.Cannot("write", j.file.Name(), err)
 	}
-	j.whole += int64(lines.Len())
+	j.committedBytes += int64(lines.Len())
 	if err := j.file.Sync(); err != nil {
 		return textfile.Cannot("write", j.file.Name(), err)
 	}

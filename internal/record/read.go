@@ -24,7 +24,7 @@ func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
 	// The scanner has the tighter limit on a line, since it can give the line's number.
 	limiter := &textfile.LineLimiter{
 		Source:       textfile.Decode(r),
-		FreeLines:    freeLines,
+		ExemptLines:  freeLines,
 		MinAverage:   minAverageBytes,
 		MaxLineBytes: 2 * MaxRecordBytes,
 	}

@@ -63,14 +63,14 @@ func (j *Journal) repairTail() error {
 	if err != nil {
 		return err
 	}
-	j.whole = end
+	j.committedBytes = end
 	if end > 0 {
 		if _, err := j.file.WriteAt([]byte("\n"), end); err != nil {
 			return err
 		}
-		j.whole++
+		j.committedBytes++
 	}
-	return j.file.Truncate(j.whole)
+	return j.file.Truncate(j.committedBytes)
 }
 
 func (j *Journal) endOfRecords() (int64, error) {

@@ -9,9 +9,9 @@ import (
 // A LineLimiter passes text through, and fails with ErrTooLarge at a flood of short lines or at one endless line.
 type LineLimiter struct {
 	Source io.Reader
-	// Past FreeLines, the text may have one line for each MinAverage bytes.
-	FreeLines, MinAverage int
-	MaxLineBytes          int
+	// Past ExemptLines, the text may have one line for each MinAverage bytes.
+	ExemptLines, MinAverage int
+	MaxLineBytes            int
 
 	bytes, feeds, returns, lineBytes int
 }
@@ -28,8 +28,8 @@ func (l *LineLimiter) Read(buffer []byte) (int, error) {
 	} else {
 		l.lineBytes += n
 	}
-	if lines := max(l.feeds, l.returns); lines > l.FreeLines+l.bytes/l.MinAverage {
-		return 0, fmt.Errorf("%w: it has over %d lines, of under %d bytes on average", ErrTooLarge, l.FreeLines, l.MinAverage)
+	if lines := max(l.feeds, l.returns); lines > l.ExemptLines+l.bytes/l.MinAverage {
+		return 0, fmt.Errorf("%w: it has over %d lines, of under %d bytes on average", ErrTooLarge, l.ExemptLines, l.MinAverage)
 	}
 	if l.lineBytes > l.MaxLineBytes {
 		return 0, fmt.Errorf("%w: it has a line of more than %d MiB", ErrTooLarge, l.MaxLineBytes>>20)

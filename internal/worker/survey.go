@@ -68,7 +68,13 @@ func (s *Survey) addToInventory(info device.Info) {
 	if slices.ContainsFunc(s.Node.Devices, func(d record.Device) bool { return d.Name == info.Name }) {
 		return
 	}
-	entry := record.Device{Name: info.Name, Class: record.Class(info.Class), Model: info.Model, MemoryBytes: info.MemoryBytes, Facts: info.Facts}
+	entry := record.Device{
+		Name:        info.Name,
+		Class:       record.Class(info.Class),
+		Model:       info.Model,
+		MemoryBytes: info.MemoryBytes,
+		Facts:       info.Facts,
+	}
 	s.Node.Devices = append(s.Node.Devices, entry)
 }
 

@@ -16,7 +16,7 @@ const (
 	ncclWorker = "survey"
 )
 
-// firstGPUWorker lists the GPUs. It usually goes on to open the first, and so the driver starts once less.
+// firstGPUWorker lists the GPUs. It usually goes on to open the first, which saves one initialisation of the driver.
 var firstGPUWorker = device.GPUName(0)
 
 // A task is what one agent sees of its node. A node has an agent for each of a launcher's tasks, and otherwise one.
@@ -32,7 +32,7 @@ type task struct {
 	ncclErr       error
 }
 
-// describe fills in what the query needs. Without sites, only the node's first task is asked about the system.
+// describe fills in what the query needs. Unless it is for placing ranks, only the node's first task is asked about the system.
 func (t *task) describe(ctx context.Context, query Query, isFirst bool) (err error) {
 	if isFirst || query.Sites {
 		t.system, err = call(ctx, t.agent, cpuWorker, getSystem, struct{}{})
@@ -77,7 +77,7 @@ func (t *task) describeGPUsForRanks(ctx context.Context) (err error) {
 	return nil
 }
 
-// cpuError makes the CPU backend's error bad input. A CPU is always there,
+// cpuError reports the CPU backend's error as a usage error. A CPU is always there,
 // so what it refuses is a thread count or an instruction set that the user chose.
 func cpuError(err error) error {
 	if isNoAnswer(err) {

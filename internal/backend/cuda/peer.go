@@ -6,7 +6,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// OpenPeer is OpenNamed, for a suite that knows only this GPU.
+// OpenPeer opens another GPU by name.
 func (d *Device) OpenPeer(name string) (device.GPU, error) {
 	peer, err := OpenNamed(name)
 	if err != nil {

@@ -10,31 +10,34 @@ import (
 	"ridgeline/internal/record"
 )
 
-// rounding is half of a bandwidth's last digit.
-const rounding = 0.00501
+// roundingError is half of a bandwidth's last digit.
+const roundingError = 0.00501
 
 // hypercube is an all-gather that Ridgeline does not run.
 const hypercube device.Operation = "hypercube"
 
-// factor bounds busbw over algbw.
-func (s *sweep) factor() (low, high float64) {
+// busFactorRange returns the least and the greatest ratio of busbw to algbw that the rounded rows allow.
+func (s *sweep) busFactorRange() (low, high float64) {
 	high = math.Inf(1)
 	for _, r := range s.rows {
 		for _, p := range r.placements {
 			// From 1000 GB/s on, fixed widths drop a decimal.
-			if p.algBW > rounding && max(p.algBW, p.busBW) < 1000 {
-				low, high = max(low, (p.busBW-rounding)/(p.algBW+rounding)), min(high, (p.busBW+rounding)/(p.algBW-rounding))
+			if p.algBW > roundingError && max(p.algBW, p.busBW) < 1000 {
+				low = max(low, (p.busBW-roundingError)/(p.algBW+roundingError))
+				high = min(high, (p.busBW+roundingError)/(p.algBW-roundingError))
 			}
 		}
 	}
 	return min(low, high), max(low, high)
 }
 
-// chunks is how many times the count goes into the size: the ranks, where each has a chunk, and otherwise 1. It is 0 if no row tells.
+// chunks is size / (count × element size). That is the number of ranks for a chunked collective, and 1 for any other.
+// It is 0 if no row tells.
 func (s *sweep) chunks() int {
 	for _, r := range slices.Backward(s.rows) {
-		if slices.Contains(device.DTypes, r.dtype) && r.count > 0 && !s.layout.milliseconds {
-			if each := r.count * r.dtype.Size(); r.bytes%each == 0 && r.bytes/each < 1<<24 {
+		if slices.Contains(device.DTypes, r.dtype) && r.count > 0 && !s.layout.timeInMS {
+			each := r.count * r.dtype.Size()
+			if r.bytes%each == 0 && r.bytes/each < 1<<24 {
 				return int(r.bytes / each)
 			}
 		}
@@ -48,34 +51,80 @@ func (s *sweep) candidates(ranks int) []device.Operation {
 	if len(s.rows) == 0 {
 		return all
 	}
-	r, chunks := s.rows[len(s.rows)-1], s.chunks()
-	low, high := s.factor()
-	allows := func(factor float64) bool { return low-0.01 <= factor && factor <= high+0.01 }
-	checked := func(i int) bool { return i < len(r.placements) && r.placements[i].check != "" }
 	return slices.DeleteFunc(all, func(o device.Operation) bool {
-		chunked := o == hypercube || o.BusFactor(4) < 1
-		neverInPlace := o == device.AllToAll || o == device.SendRecv
-		// Before June 2020 these two printed algbw equal to busbw.
-		mayBeEqual := (o == device.AllGather || o == device.ReduceScatter) && s.layout.deviation && allows(1)
-		switch {
-		case o.Rooted() != (r.root >= 0):
-		case s.layout.milliseconds && !o.Reduces() && !o.Replicates(): // the first version had no others
-		case o.Reduces() != r.reduces() && (o != device.SendRecv || s.layout.deviation): // sendrecv has come to print "sum"
-		case s.layout.deviation && o == device.AllGather && s.layout.hasReduction, s.layout.deviation && o == device.AllToAll && !s.layout.hasReduction:
-		case chunks > 1 && !chunked, chunks == 1 && chunked && ranks != 1 && !allows(0):
-		case checked(0) && len(r.placements) == 2 && checked(1) == neverInPlace && !s.layout.deviation:
-		case o == hypercube && (s.layout.deviation || !allows(1) || high > 1.1):
-		case ranks > 0 && !allows(o.BusFactor(ranks)) && !mayBeEqual:
-		case ranks == 0 && chunked && o != hypercube && low > 0.999 && !mayBeEqual, ranks == 0 && o.BusFactor(4) == 1 && !allows(1):
-		case ranks == 0 && o == device.AllReduce && high < 0.99 && !allows(0):
-		default:
-			return false
-		}
-		return true
+		return s.columnsRuleOut(o) || s.countRulesOut(o, ranks) || s.busFactorRulesOut(o, ranks)
 	})
 }
 
-// inferOperation also says what it went by.
+// columnsRuleOut reports whether the collective would have printed other columns, or other words in them.
+func (s *sweep) columnsRuleOut(o device.Operation) bool {
+	last := s.rows[len(s.rows)-1]
+	if o.Rooted() != (last.root >= 0) {
+		return true
+	}
+	// The first version printed milliseconds, and had only the collectives that reduce or replicate.
+	if s.layout.timeInMS && !o.Reduces() && !o.Replicates() {
+		return true
+	}
+	if s.layout.hasMaxError {
+		return o.Reduces() != last.reduces() || o == hypercube ||
+			o == device.AllGather && s.layout.hasReduction ||
+			o == device.AllToAll && !s.layout.hasReduction
+	}
+	// In later versions sendrecv prints "sum", though it reduces nothing.
+	if o.Reduces() != last.reduces() && o != device.SendRecv {
+		return true
+	}
+	if len(last.placements) != 2 || last.placements[0].check == "" {
+		return false
+	}
+	checkedInPlace := last.placements[1].check != ""
+	neverInPlace := o == device.AllToAll || o == device.SendRecv
+	return checkedInPlace == neverInPlace
+}
+
+// countRulesOut reports whether the collective would have printed another count for the size.
+func (s *sweep) countRulesOut(o device.Operation, ranks int) bool {
+	chunks := s.chunks()
+	if !isChunked(o) {
+		return chunks > 1
+	}
+	return chunks == 1 && ranks != 1 && !s.allowsBusFactor(0)
+}
+
+// busFactorRulesOut reports whether the collective would have printed another ratio of busbw to algbw.
+func (s *sweep) busFactorRulesOut(o device.Operation, ranks int) bool {
+	low, high := s.busFactorRange()
+	if o == hypercube && (!s.allowsBusFactor(1) || high > 1.1) {
+		return true
+	}
+	// Before June 2020 these two printed algbw equal to busbw.
+	mayBeEqual := (o == device.AllGather || o == device.ReduceScatter) && s.layout.hasMaxError && s.allowsBusFactor(1)
+	switch {
+	case mayBeEqual:
+		return false
+	case ranks > 0:
+		return !s.allowsBusFactor(o.BusFactor(ranks))
+	case o == device.AllReduce:
+		return high < 0.99 && !s.allowsBusFactor(0)
+	case isChunked(o):
+		return o != hypercube && low > 0.999
+	}
+	return !s.allowsBusFactor(1)
+}
+
+func (s *sweep) allowsBusFactor(factor float64) bool {
+	low, high := s.busFactorRange()
+	return low-0.01 <= factor && factor <= high+0.01
+}
+
+// isChunked reports whether the buffer has one chunk for each rank. Only those collectives have a bus factor under 1.
+func isChunked(o device.Operation) bool {
+	const anyRanks = 4
+	return o == hypercube || o.BusFactor(anyRanks) < 1
+}
+
+// inferOperation returns the collective, and a note on the evidence for it.
 func (s *sweep) inferOperation(fileName string) (operation, note string) {
 	candidates := s.candidates(s.statedRanks())
 	if len(candidates) == 0 {
@@ -93,7 +142,7 @@ func (s *sweep) inferOperation(fileName string) (operation, note string) {
 	return record.Unknown, "the collective is not named, and neither the columns nor the file's name tell which it is"
 }
 
-// operationInName prefers the longest, as "reduce" is in three.
+// operationInName returns the longest match, since "reduce" is part of three names.
 func operationInName(fileName string) (found string) {
 	squeeze := strings.NewReplacer("_", "", "-", "")
 	name := squeeze.Replace(strings.ToLower(filepath.Base(fileName)))
@@ -105,16 +154,18 @@ func operationInName(fileName string) (found string) {
 	return found
 }
 
-// inferRanks is 0 unless the figures allow just one number.
+// inferRanks is 0 unless the rows allow just one number.
 func (s *sweep) inferRanks(operation device.Operation) int {
 	if chunks := s.chunks(); chunks > 1 {
 		return chunks
 	}
-	low, high := s.factor()
+	low, high := s.busFactorRange()
 	if operation != device.AllReduce || high >= 2 {
 		return 0
 	}
-	if fewest, most := math.Ceil(2/(2-low)), math.Floor(2/(2-high)); fewest == most {
+	fewest := math.Ceil(2 / (2 - low))
+	most := math.Floor(2 / (2 - high))
+	if fewest == most {
 		return int(most)
 	}
 	return 0
@@ -129,7 +180,7 @@ func (s *sweep) ranksBeyondList(operation device.Operation, listed int) int {
 	if inferred := s.inferRanks(operation); inferred > listed {
 		return inferred
 	}
-	if low, _ := s.factor(); operation == device.AllReduce && low > operation.BusFactor(listed)+0.01 {
+	if low, _ := s.busFactorRange(); operation == device.AllReduce && low > operation.BusFactor(listed)+0.01 {
 		return 0
 	}
 	return listed

@@ -71,7 +71,8 @@ func ReadJSON(text, fileName string) (records []record.Record, notes []string, e
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || malformed && strings.Contains(syntax.Error(), "unexpected end") {
 		s.ended = false
 	} else if mistyped, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-		return nil, nil, fmt.Errorf("nccl-tests' JSON has a %s where it should not, near byte %d", strings.Fields(mistyped.Value)[0], decoder.InputOffset())
+		kind := strings.Fields(mistyped.Value)[0]
+		return nil, nil, fmt.Errorf("nccl-tests' JSON has a %s where it should not, near byte %d", kind, decoder.InputOffset())
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("nccl-tests' JSON is damaged after byte %d", decoder.InputOffset())
 	} else {
@@ -89,7 +90,8 @@ func (s *sweep) readMember(key json.Token, decoder *json.Decoder) (err error) {
 	switch key {
 	case "args":
 		var args []string
-		if err = decoder.Decode(&args); len(args) > 0 && strings.Contains(args[0], "_perf") {
+		err = decoder.Decode(&args)
+		if len(args) > 0 && strings.Contains(args[0], "_perf") {
 			s.operation = operationOf(args[0])
 		}
 	case "nccl_version":
@@ -103,11 +105,13 @@ func (s *sweep) readMember(key json.Token, decoder *json.Decoder) (err error) {
 	case "results":
 		err = s.readResults(decoder)
 	case "out_of_bounds":
-		if err = decoder.Decode(&footer); footer.Okay == "false" || footer.Count != "" && footer.Count != "0" {
+		err = decoder.Decode(&footer)
+		if footer.Okay == "false" || footer.Count != "" && footer.Count != "0" {
 			s.outOfBounds = cmp.Or(string(footer.Count), "some")
 		}
 	case "average_bus_bandwidth", "average_bus_bandwidith":
-		if err = decoder.Decode(&footer); footer.Okay == "false" {
+		err = decoder.Decode(&footer)
+		if footer.Okay == "false" {
 			s.underMinimum = string(cmp.Or(footer.Bandwidth, footer.Bandwidith))
 		}
 	case "errors":
@@ -166,8 +170,11 @@ func (j jsonResult) row() (r row, whole bool) {
 	for i, given := range []*jsonPlacement{j.OutOfPlace, j.InPlace} {
 		if given != nil {
 			l := layout{cpuTime: given.Time == ""}
-			p, ok := l.readPlacement([]string{string(cmp.Or(given.Time, given.CPUTime)), string(given.AlgBW), string(given.BusBW), string(cmp.Or(given.Wrong, "N/A"))})
-			p.inPlace, whole = i == 1, whole && ok
+			duration := cmp.Or(given.Time, given.CPUTime)
+			check := cmp.Or(given.Wrong, "N/A")
+			p, ok := l.readPlacement([]string{string(duration), string(given.AlgBW), string(given.BusBW), string(check)})
+			p.inPlace = i == 1
+			whole = whole && ok
 			r.placements = append(r.placements, p)
 		}
 	}

@@ -15,8 +15,11 @@ type layout struct {
 	// placements is 1 or 2, and each has width columns, the first four being time, algbw, busbw and the check.
 	placements, width int
 	inPlaceOnly       bool
-	// milliseconds is the first version's unit. deviation says that the check is the largest error, and not a count.
-	milliseconds, cpuTime, deviation bool
+	// timeInMS is set for the first version, which printed milliseconds.
+	timeInMS bool
+	cpuTime  bool
+	// hasMaxError says that the check column is the largest error, and not a count of wrong elements.
+	hasMaxError bool
 }
 
 // readLayout returns nil for any line but the columns' names.
@@ -27,8 +30,13 @@ func readLayout(line string) *layout {
 		return nil
 	}
 	l := &layout{
-		hasReduction: slices.Contains(names[:first], "redop") || slices.Contains(names[:first], "op"), hasRoot: slices.Contains(names[:first], "root"),
-		placements: 1, width: 4, milliseconds: names[0] == "bytes", cpuTime: names[first] == "cputime", deviation: names[first+3] != "#wrong",
+		hasReduction: slices.Contains(names[:first], "redop") || slices.Contains(names[:first], "op"),
+		hasRoot:      slices.Contains(names[:first], "root"),
+		placements:   1,
+		width:        4,
+		timeInMS:     names[0] == "bytes",
+		cpuTime:      names[first] == "cputime",
+		hasMaxError:  names[first+3] != "#wrong",
 	}
 	if second := slices.Index(names[first+2:], "algbw"); second >= 3 {
 		l.placements, l.width = 2, second+1
@@ -65,7 +73,8 @@ func (l *layout) readNames(cells []string) (r row, rest []string, ok bool) {
 	}
 	bytes, isSize := logtext.ParseCount(cells[0])
 	count, isCount := logtext.ParseCount(cells[1])
-	r, rest = row{bytes: bytes, count: count, dtype: readType(cells[2]), root: -1}, cells[3:]
+	r = row{bytes: bytes, count: count, dtype: readType(cells[2]), root: -1}
+	rest = cells[3:]
 	if len(rest) > 0 && l.hasReduction && rest[0][0] >= 'a' && rest[0][0] <= 'z' {
 		r.reduction, rest = rest[0], rest[1:]
 	}
@@ -95,7 +104,8 @@ func (l *layout) readFigures(r *row, cells []string) bool {
 	var placements []placement
 	for i := range l.placements {
 		p, ok := l.readPlacement(cells[i*l.width:][:4])
-		if p.inPlace = i == 1 || l.inPlaceOnly; !ok {
+		p.inPlace = i == 1 || l.inPlaceOnly
+		if !ok {
 			return false
 		}
 		placements = append(placements, p)
@@ -115,8 +125,8 @@ func (l *layout) readPlacement(cells []string) (p placement, ok bool) {
 	}
 	p.absent = notApplicable(cells[0])
 	p.badBandwidth = nonFinite(cells[1]) || nonFinite(cells[2])
-	p.corrupt = !p.absent && p.timeUS == 0 && !l.milliseconds
-	if l.milliseconds {
+	p.corrupt = !p.absent && p.timeUS == 0 && !l.timeInMS
+	if l.timeInMS {
 		p.timeUS *= 1000
 	}
 	if l.cpuTime {

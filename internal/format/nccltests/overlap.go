@@ -67,7 +67,7 @@ func (s *sweep) couldPrint(r row) bool {
 		return true
 	}
 	p := r.placements[0]
-	fitsBusFactor := ranks == 0 || math.Abs(p.busBW-operation.BusFactor(ranks)*p.algBW) <= 3*rounding
+	fitsBusFactor := ranks == 0 || math.Abs(p.busBW-operation.BusFactor(ranks)*p.algBW) <= 3*roundingError
 	return slices.Contains(alone.candidates(ranks), operation) && fitsBusFactor
 }
 

@@ -27,9 +27,10 @@ var (
 	versionLine = regexp.MustCompile(`^#\s*([nr]ccl)-tests version(?:.*ccl-library=(\d{4,6}))?`)
 	nameLine    = regexp.MustCompile(`^#\s*Collective test starting:\s*(\S+)`)
 	setting     = regexp.MustCompile(`(nThreads?|nGpus|agg iters|graph|unalign):?\s+(\d{1,6})\b`)
-	deviceLine  = regexp.MustCompile(`^#\s*Rank\s+(\d{1,7})(?:\s+Group\s+(\d{1,7}))?(?:\s+Pid\s+(\d{1,9}))?\s+on\s+(\S+)\s+device\s+(\d{1,4})\s+\[([^\]]*)\]\s*(.*)`)
-	amdModel    = regexp.MustCompile(`AMD|Instinct|Radeon|\bMI\d{2,3}|\bgfx\d`)
-	ownHeading  = regexp.MustCompile(`^== (\w+) over ([^\s,]+), (?:(\d{1,7}) ranks?(?: on (\d{1,7}) nodes?)?|split by (.+))`)
+	deviceLine  = regexp.MustCompile(`^#\s*Rank\s+(\d{1,7})(?:\s+Group\s+(\d{1,7}))?(?:\s+Pid\s+(\d{1,9}))?` +
+		`\s+on\s+(\S+)\s+device\s+(\d{1,4})\s+\[([^\]]*)\]\s*(.*)`)
+	amdModel   = regexp.MustCompile(`AMD|Instinct|Radeon|\bMI\d{2,3}|\bgfx\d`)
+	ownHeading = regexp.MustCompile(`^== (\w+) over ([^\s,]+), (?:(\d{1,7}) ranks?(?: on (\d{1,7}) nodes?)?|split by (.+))`)
 )
 
 // readPreamble reports whether the line is one of those before the rows.
@@ -53,7 +54,8 @@ func (r *reader) readPreamble(line string) bool {
 	} else if strings.Contains(line, "-place") {
 		r.inPlaceOnly = !strings.Contains(line, "out-of-place")
 	} else if l := readLayout(line); l != nil {
-		l.inPlaceOnly, r.inPlaceOnly = r.inPlaceOnly && l.placements == 1, false
+		l.inPlaceOnly = r.inPlaceOnly && l.placements == 1
+		r.inPlaceOnly = false
 		r.at(atColumns, 0).layout = l
 	} else {
 		return r.readOwnHeading(line)
@@ -136,7 +138,12 @@ func (r *reader) readOwnHeading(line string) bool {
 	}
 	r.dropPartial()
 	s := r.begin()
-	s.operation, s.impl, s.labels, s.ranks, s.stage, s.own = found[1], strings.ToLower(found[2]), labels, atoi(found[3]), atDevices, true
+	s.operation = found[1]
+	s.impl = strings.ToLower(found[2])
+	s.labels = labels
+	s.ranks = atoi(found[3])
+	s.stage = atDevices
+	s.own = true
 	if s.impl != "nccl" && s.impl != "rccl" {
 		s.impl, s.params["transport"] = "cpu", found[2]
 	}

@@ -167,11 +167,11 @@ func (s *sweep) verdict(p placement, dtype device.DType, ranks int) (wrong strin
 	switch {
 	case p.check == "":
 		return "", false
-	case err == nil && value == 0, s.layout.deviation && err == nil && value <= allowed:
+	case err == nil && value == 0, s.layout.hasMaxError && err == nil && value <= allowed:
 		return "", true
 	case p.check == "differ":
 		return "the ranks' results differ", true
-	case !s.layout.deviation:
+	case !s.layout.hasMaxError:
 		return "the log counts " + p.check + " wrong elements, and does not say on which rank", true
 	case s.ended && s.outOfBounds == "":
 		return "", false // old versions print an error even for a placement that they do not support

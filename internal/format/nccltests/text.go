@@ -89,10 +89,11 @@ func (r *reader) problems() (reasons []string) {
 var (
 	libraryNoise = regexp.MustCompile(`(?:\[[\d :.-]+\] )?(N/A)?(?:[A-Za-z][\w.-]*)?:\d+:\d+ \[-?\d+\] .*|[NR]CCL version .*`)
 	failure      = regexp.MustCompile(`(?:[A-Za-z][\w.-]*: )?Test (?:(?:NCCL|RCCL|CUDA|HIP) failure|timeout \().*|^(?:NCCL|Cuda) failure .*`)
-	lastMessage  = regexp.MustCompile(`NCCL WARN|Test failure|(?:srun|slurmstepd): error|(?:mpirun|prterun) (?:noticed|detected)|Segmentation fault|Killed|^did not finish:`)
-	program      = regexp.MustCompile(`\b([a-z_]+)_perf(?:_mpi)?\b`)
-	footer       = regexp.MustCompile(`Out of bounds values\s*:\s*(\S+)\s*(\w*)`)
-	average      = regexp.MustCompile(`Avg bus bandwidth\s*:\s*(\S+)\s+FAILED`)
+	lastMessage  = regexp.MustCompile(`NCCL WARN|Test failure|(?:srun|slurmstepd): error|` +
+		`(?:mpirun|prterun) (?:noticed|detected)|Segmentation fault|Killed|^did not finish:`)
+	program = regexp.MustCompile(`\b([a-z_]+)_perf(?:_mpi)?\b`)
+	footer  = regexp.MustCompile(`Out of bounds values\s*:\s*(\S+)\s*(\w*)`)
+	average = regexp.MustCompile(`Avg bus bandwidth\s*:\s*(\S+)\s+FAILED`)
 )
 
 func (r *reader) read(line string) {
@@ -200,10 +201,15 @@ func (r *reader) readCells(cells []string) bool {
 		cells = slices.Concat(r.partial, cells)
 	}
 	sized, figures, _ := s.layout.readNames(cells)
-	if r.partial = nil; s.layout.readFigures(&sized, figures) {
+	r.partial = nil
+	if s.layout.readFigures(&sized, figures) {
 		s = owner(open, sized)
-		s.rows, s.stage = append(s.rows, sized), atRows
-	} else if r.partial = cells; len(figures) > s.layout.placements*s.layout.width {
+		s.rows = append(s.rows, sized)
+		s.stage = atRows
+		return true
+	}
+	r.partial = cells
+	if len(figures) > s.layout.placements*s.layout.width {
 		r.dropPartial()
 	}
 	return true
@@ -254,7 +260,8 @@ func (r *reader) end(found []string) {
 	}
 	// Of runs that overlap, the one that is furthest on ends first.
 	s := slices.MaxFunc(open, func(a, b *sweep) int { return len(a.rows) - len(b.rows) })
-	if s.ended = true; found[1] != "0" || found[2] == "FAILED" {
+	s.ended = true
+	if found[1] != "0" || found[2] == "FAILED" {
 		s.outOfBounds = logtext.Quote(found[1])
 	}
 }

@@ -50,10 +50,12 @@ func ProbedRecord(nodes, gpus int, share func(rank int, betweenNodes bool) float
 		node, gpu := rank/gpus, rank%gpus
 		entry := record.Rank{Rank: rank, At: record.Place{Host: fmt.Sprint("n", node), Device: fmt.Sprint("cuda:", gpu)}}
 		for _, step := range []int{1, -1} {
-			if near := node*gpus + (gpu+gpus+step)%gpus; gpus > 2 {
+			near := node*gpus + (gpu+gpus+step)%gpus
+			if gpus > 2 {
 				entry.Probes = append(entry.Probes, record.Probe{Partner: near, GBytes: 100 * min(share(rank, false), share(near, false))})
 			}
-			if far := (node+nodes+step)%nodes*gpus + gpu; nodes > 2 || nodes == 2 && step == 1 {
+			far := (node+nodes+step)%nodes*gpus + gpu
+			if nodes > 2 || nodes == 2 && step == 1 {
 				entry.Probes = append(entry.Probes, record.Probe{Partner: far, GBytes: 40 * min(share(rank, true), share(far, true))})
 			}
 		}
@@ -67,9 +69,12 @@ func NarrowedRun(t *testing.T, nodes int, limit float64, slow func(group []strin
 	hosts, _ := hostlist.Expand(fmt.Sprintf("n[1-%d]", nodes))
 	for {
 		groups := pairwise.AnalyseNarrowing(run.Records, "nccl", nil).Next(hosts, limit > 0)
-		if all := slices.Concat(groups...); groups == nil {
+		all := slices.Concat(groups...)
+		if groups == nil {
 			return run, rounds
-		} else if rounds++; rounds > 16 || len(slices.Compact(slices.Sorted(slices.Values(all)))) < len(all) {
+		}
+		rounds++
+		if rounds > 16 || len(slices.Compact(slices.Sorted(slices.Values(all)))) < len(all) {
 			t.Fatalf("round %d has %v", rounds, groups)
 		}
 		for _, group := range groups {

@@ -108,7 +108,7 @@ func (rec *recorder) record(t Trial, o Outcome) record.Record {
 		}
 		why := measured.Impossible()
 		if why == "" {
-			rec.expectations.Gate(&measured)
+			rec.expectations.AttachThreshold(&measured)
 			return measured
 		}
 		o.Fault = &Fault{Problem: why, Remedy: "Read the raw output, and check the node's clock source and CPU frequency."}

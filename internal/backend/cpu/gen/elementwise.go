@@ -6,7 +6,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-func ones() Register {
+func allBitsSet() Register {
 	r := YMM()
 	VPCMPEQD(r, r, r)
 	return r
@@ -27,7 +27,7 @@ func widenBF16(from Mem, to Register) {
 
 // narrowBF16 rounds to nearest even. A NaN survives, as those that bf16 operands give have a low half of zeros.
 func narrowBF16(r Register) Register {
-	odd, half := YMM(), ones()
+	odd, half := YMM(), allBitsSet()
 	VPSLLD(U8(15), r, odd)
 	VPSRLD(U8(31), odd, odd)
 	VPSRLD(U8(17), half, half)
@@ -67,7 +67,8 @@ func multiplyQuads(a, b, to Op) {
 	VPADDQ(first, to, to)
 }
 
-// minMaxQuads keeps the greater or the lesser. AVX2 compares only with signs, which errs just where the top bits differ.
+// minMaxQuads keeps the greater or the lesser. AVX2 has only a signed compare.
+// For unsigned values it is inverted where the top bits differ.
 func minMaxQuads(signed, greater bool) vectorOp {
 	return threeOperands(func(a, b, to Op) {
 		bIsGreater := YMM()

@@ -37,8 +37,8 @@ func newNVLinkLayout(pairs []*record.Record, model string, onBus int) nvlinkLayo
 	// Bridges, and the partitions of a switch, give islands of one size. A GPU that loses its links never does.
 	partitioned := len(sizes) > 1 && slices.Min(sizes) > 1 && slices.Min(sizes) == slices.Max(sizes)
 	fillsBoards := len(l.island)%4 == 0 || onBus > 0 && onBus%4 == 0
-	mayBeModule := !gpumodel.IsSlotCard(model) && (gpumodel.IsBoardModule(model) || slices.Max(sizes) > 1)
-	l.fullMesh = mayBeModule && fillsBoards && !partitioned
+	mayBeSXM := !gpumodel.IsSlotCard(model) && (gpumodel.IsBoardModule(model) || slices.Max(sizes) > 1)
+	l.fullMesh = mayBeSXM && fillsBoards && !partitioned
 	return l
 }
 

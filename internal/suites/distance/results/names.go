@@ -9,14 +9,16 @@ const (
 	L2           = "l2"
 	L3           = "l3"
 	DRAM         = "dram"
-	// RemoteDRAM has ParamCPUNode and ParamMemoryNode too, and a record for each NUMA distance. With one node it is Skipped, and has no params.
+	// RemoteDRAM has ParamCPUNode and ParamMemoryNode too, and a record for each NUMA distance.
+	// With one node it is Skipped, and has no params.
 	RemoteDRAM = "remote_dram"
 
 	// The levels that are links. Each has ParamBytes, LatencyNS and GBytes. At is the GPU.
 	// HostToDevice and DeviceToHost have a record for each ParamMemory: Pinned, and then Pageable.
 	HostToDevice = "host_to_device"
 	DeviceToHost = "device_to_host"
-	// DeviceToDevice has a record for each ordered pair, from At to Peer, with DetailRoute. A node's only GPU has one that is Skipped, with no Peer.
+	// DeviceToDevice has a record for each ordered pair, from At to Peer, with DetailRoute.
+	// A node's only GPU has one that is Skipped, with no Peer.
 	// A pair of GPUs that belong to different tasks is Skipped too.
 	DeviceToDevice = "device_to_device"
 
@@ -53,8 +55,9 @@ const (
 	OneThreadGBytes = "one_thread_gbyte_s"
 	// OneThreadBytes is the working set of LatencyNS and OneThreadGBytes, on every level inside a device.
 	OneThreadBytes = "one_thread_bytes"
-	// ReportedBytes is the size of a CPU's cache or a GPU's L2 that one thread can use, as the system gives it. FoundBytes is where the latency
-	// curve leaves that level, and is absent where the curve shows no such step. DetailSize compares them.
+	// ReportedBytes is the size of a CPU's cache or a GPU's L2 that one thread can use, as the system gives it.
+	// FoundBytes is where the latency curve leaves that level, and is absent where the curve shows no such step.
+	// DetailSize compares them.
 	ReportedBytes = "reported_bytes"
 	FoundBytes    = "found_bytes"
 	// LinkGBytes is what the PCIe link carries one way as it was trained, before packets' overhead. BestLinkGBytes is that of

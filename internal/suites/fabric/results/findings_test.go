@@ -100,7 +100,7 @@ func TestThresholds(t *testing.T) {
 		"warn unused-threshold []": {Test: "ib_write_bw", Bytes: 65536, QPs: 16, Limit: 1000},
 	} {
 		run.Override = &record.Expectations{Thresholds: []record.Threshold{threshold}}
-		run.Override.Gate(&run.Records[0])
+		run.Override.AttachThreshold(&run.Records[0])
 		if summarize(judgetest.Judge.Findings(run)) != want {
 			t.Errorf("%v: %q, want %q", threshold, summarize(judgetest.Judge.Findings(run)), want)
 		}

@@ -40,7 +40,7 @@ func (f *linkAnalysis) thresholds() (findings []record.Finding) {
 	for r := range f.links {
 		limit, has := r.Threshold()
 		if has || r.Status != record.OK {
-			unmatched = slices.DeleteFunc(unmatched, func(t record.Threshold) bool { return t.Gates(r) })
+			unmatched = slices.DeleteFunc(unmatched, func(t record.Threshold) bool { return t.AppliesTo(r) })
 		}
 		if has {
 			gated++
