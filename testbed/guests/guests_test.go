@@ -117,7 +117,11 @@ func TestAllSixToolsFromCVSsFiles(t *testing.T) {
 		}
 	}
 	odd := o.Records[len(o.Records)-1]
-	if o.code != 0 || len(ran) != 6 || odd.At.Host != "node3" || odd.Status != record.Skipped {
+	if len(ran) != 6 || odd.At.Host != "node3" || odd.Status != record.Skipped {
+		t.Fatal(o)
+	}
+	// The config's pairing leaves the third node without a partner, and that alone keeps the run from passing.
+	if o.code != 3 || len(o.Findings) != 1 || o.Findings[0].Summary != "node3 rxe1: no result in fabric" {
 		t.Fatal(o)
 	}
 	raw := mustRun(t, "cat", filepath.Join(o.out, record.LinkLog(o.Records[0].At, *o.Records[0].Peer)))
