@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"sync"
 
 	"ridgeline/internal/textfile"
 )
@@ -29,9 +31,12 @@ func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
 		MaxLineBytes: 2 * MaxRecordBytes,
 	}
 	scanner := textfile.NewLineScanner(limiter, MaxRecordBytes)
-	var journal journalReader
+	journal := journalReader{interners: make([]interner, min(runtime.GOMAXPROCS(0), maxParsers))}
 	for err == nil && scanner.Scan() {
 		err = journal.addLine(scanner.Bytes())
+	}
+	if err == nil {
+		err = journal.flush()
 	}
 	switch scanErr := scanner.Err(); {
 	case errors.Is(scanErr, textfile.ErrTooLarge):
@@ -47,14 +52,32 @@ func ReadJournal(r io.Reader) (records []Record, warnings []string, err error) {
 	return DropSuperseded(journal.records), warnings, scanner.Err()
 }
 
+// Parsing takes most of the time, so up to maxParsers goroutines share each batch of lines.
+const (
+	maxParsers = 8
+	batchBytes = 1 << 20
+)
+
 // A journalReader collects the records of a journal's lines.
 type journalReader struct {
-	records  []Record
-	interner interner
+	records []Record
+	// interners has one for each parser.
+	interners []interner
+	// batch has the lines that are not parsed yet, and pendingBytes is their length.
+	batch        []journalLine
+	pendingBytes int
 	// lines counts the lines read, blank ones included.
 	lines int
 	// truncated describes a line that ended in the middle of its record. It is an error only if another line follows.
 	truncated error
+}
+
+// A journalLine is a line that is not blank, and what came of parsing it.
+type journalLine struct {
+	number int
+	text   []byte
+	record Record
+	err    error
 }
 
 func (j *journalReader) addLine(line []byte) error {
@@ -64,23 +87,53 @@ func (j *journalReader) addLine(line []byte) error {
 	if len(line) == 0 {
 		return nil
 	}
-	if j.truncated != nil {
-		return j.truncated
-	}
-	if hasTooManyItems(line) {
-		return fmt.Errorf("line %d: %w: its lists have more items than a record of its length can", j.lines, textfile.ErrTooLarge)
-	}
-	r, err := parseRecord(line)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		j.truncated = fmt.Errorf("line %d ends in the middle of a record", j.lines)
+	j.batch = append(j.batch, journalLine{number: j.lines, text: bytes.Clone(line)})
+	j.pendingBytes += max(len(line), minAverageBytes)
+	if j.pendingBytes < batchBytes {
 		return nil
 	}
-	if err != nil {
-		return fmt.Errorf("line %d: %w", j.lines, err)
+	return j.flush()
+}
+
+// flush parses the batch, and takes its records in order.
+func (j *journalReader) flush() error {
+	var parsers sync.WaitGroup
+	for parser := range j.interners {
+		first := len(j.batch) * parser / len(j.interners)
+		end := len(j.batch) * (parser + 1) / len(j.interners)
+		parsers.Go(func() {
+			for i := first; i < end; i++ {
+				j.batch[i].parse(&j.interners[parser])
+			}
+		})
 	}
-	j.interner.intern(&r)
-	j.records = append(j.records, r)
+	parsers.Wait()
+	for _, line := range j.batch {
+		switch {
+		case j.truncated != nil:
+			return j.truncated
+		case errors.Is(line.err, io.ErrUnexpectedEOF):
+			j.truncated = fmt.Errorf("line %d ends in the middle of a record", line.number)
+		case line.err != nil:
+			return fmt.Errorf("line %d: %w", line.number, line.err)
+		default:
+			j.records = append(j.records, line.record)
+		}
+	}
+	j.batch = j.batch[:0]
+	j.pendingBytes = 0
 	return nil
+}
+
+func (l *journalLine) parse(shared *interner) {
+	if hasTooManyItems(l.text) {
+		l.err = fmt.Errorf("%w: its lists have more items than a record of its length can", textfile.ErrTooLarge)
+		return
+	}
+	l.record, l.err = parseRecord(l.text)
+	if l.err == nil {
+		shared.intern(&l.record)
+	}
 }
 
 // hasTooManyItems reports whether a line's lists would take many times its length in memory, as a list of empty ranks would.

@@ -113,8 +113,11 @@ func (r Run) Models() map[Place]string {
 // Device looks a place up in the inventory.
 func (r Run) Device(at Place) (Device, bool) {
 	for _, node := range r.Inventory() {
+		if node.Host != at.Host {
+			continue
+		}
 		for _, device := range node.Devices {
-			if node.Host == at.Host && device.Name == at.Device {
+			if device.Name == at.Device {
 				return device, true
 			}
 		}
