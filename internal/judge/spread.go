@@ -64,6 +64,7 @@ func unevenFleet(run Run, groups []*peerGroup, needed int) []record.Finding {
 	}
 	var results []fastResult
 	for _, g := range Filter(groups, func(g *peerGroup) bool { return !g.inherited }) {
+		// On a log scale, this is 1.5 times as far above the baseline as the limit is below it.
 		farAbove := math.Pow(g.limitShare(), -1.5)
 		for _, r := range g.Records {
 			if share := run.speedShare(g, r); share > farAbove {

@@ -121,10 +121,14 @@ func TestErrorCounters(t *testing.T) {
 	}
 }
 
-func TestChanges(t *testing.T) {
+func TestCounterChanges(t *testing.T) {
 	before := map[string]uint64{"symbol_error": 1, "out_of_sequence": 8, "same": 5, "reset": 90, "cleared": 4, "gone": 1}
 	after := map[string]uint64{"symbol_error": 4, "out_of_sequence": 200, "same": 5, "reset": 2, "cleared": 0, "new": 1000}
-	if got := CounterChanges(before, after); got != "out_of_sequence +192, reset +2 since a reset, symbol_error +3" || CounterChanges(after, after) != "" {
-		t.Error(got)
+	const want = "out_of_sequence +192, reset +2 since a reset, symbol_error +3"
+	if got := CounterChanges(before, after); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := CounterChanges(after, after); got != "" {
+		t.Errorf("counters that did not change gave %q", got)
 	}
 }
