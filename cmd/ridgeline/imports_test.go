@@ -23,7 +23,7 @@ var layers = []string{
 	"format",
 	"device",
 	"inventory measure lowp record models",
-	"gpumodel textfile human shell partition",
+	"gpumodel textfile human shell partition python",
 }
 
 // barred are imports that would point down, and still must not be.

@@ -65,7 +65,7 @@ func (in *invocation) doctor(ctx context.Context, asJSON bool) error {
 	return table.Flush()
 }
 
-// checkNode checks the node's devices and NCCL, and then whatever the suites add.
+// checkNode checks the node's devices and libraries, and then whatever the suites add.
 func checkNode(ctx context.Context, workers *cluster.Pool, description worker.Description) ([]suite.Check, error) {
 	var checks []suite.Check
 	for _, target := range description.Targets {
@@ -74,13 +74,7 @@ func checkNode(ctx context.Context, workers *cluster.Pool, description worker.De
 	for _, unusable := range description.Unusable {
 		checks = append(checks, suite.FailedCheck(unusable.Device, "device", unusable.Why))
 	}
-	site := description.Sites[0]
-	if site.NoNCCL != nil {
-		checks = append(checks, suite.FailedCheck(suite.AllGPUs.Kind, "NCCL", site.NoNCCL))
-	} else if site.NoGPU == nil {
-		detail := site.NCCL.String() + " loads"
-		checks = append(checks, suite.Check{Device: suite.AllGPUs.Kind, Name: "NCCL", Status: suite.CheckOK, Detail: detail})
-	}
+	checks = append(checks, checkLibraries(ctx, description.Sites[0])...)
 	for _, definition := range registry.Suites {
 		if definition.CheckNode == nil {
 			continue
@@ -92,6 +86,25 @@ func checkNode(ctx context.Context, workers *cluster.Pool, description worker.De
 		checks = append(checks, suiteChecks...)
 	}
 	return checks, nil
+}
+
+// checkLibraries says where each of the GPUs' libraries was found. A node without a GPU misses none.
+func checkLibraries(ctx context.Context, site suite.Site) (checks []suite.Check) {
+	for _, backend := range registry.Backends {
+		for _, library := range backend.Libraries {
+			path, err := worker.LibraryPath(ctx, site.Agent, library.Name)
+			detail := "loads from " + path
+			if library.Name == "NCCL" && site.NCCL != 0 {
+				detail = site.NCCL.String() + " " + detail
+			}
+			if err == nil {
+				checks = append(checks, suite.Check{Device: backend.Name, Name: library.Name, Status: suite.CheckOK, Detail: detail})
+			} else if site.NoGPU == nil {
+				checks = append(checks, suite.FailedCheck(backend.Name, library.Name, err))
+			}
+		}
+	}
+	return checks
 }
 
 func checkDevice(target suite.Target) []suite.Check {

@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/cluster/container"
 	"ridgeline/internal/format/cvs"
 	"ridgeline/internal/format/hostlist"
+	"ridgeline/internal/python"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 )
@@ -111,6 +112,10 @@ func (s *session) sshSettings(ctx context.Context) (cluster.SSH, error) {
 	if err != nil {
 		return cluster.SSH{}, err
 	}
+	// A login activates no Python environment, so the nodes are told of this one, which they may share. A container has its own.
+	if interpreters := python.Interpreters(); len(interpreters) > 0 && nodes.Container == nil && !setsPython(nodes.Exports) {
+		env = slices.Insert(env, 0, python.Variable+"="+interpreters[0])
+	}
 	ssh := cluster.SSH{
 		Hosts:           nodes.Hosts,
 		User:            nodes.User,
@@ -145,8 +150,13 @@ func (s *session) sshSettings(ctx context.Context) (cluster.SSH, error) {
 	return ssh, nil
 }
 
+// setsPython reports whether a cluster file's variables choose the nodes' Python.
+func setsPython(settings []string) bool {
+	return slices.ContainsFunc(settings, func(setting string) bool { return strings.HasPrefix(setting, python.Variable+"=") })
+}
+
 // forwardedPrefixes start the environment's settings that go to the nodes without --env.
-var forwardedPrefixes = []string{"NCCL_", "NVSHMEM_", "FI_", "OFI_NCCL_", "RIDGELINE_NCCL=", "RIDGELINE_NVSHMEM="}
+var forwardedPrefixes = []string{"NCCL_", "NVSHMEM_", "FI_", "OFI_NCCL_", "RIDGELINE_NCCL=", "RIDGELINE_NVSHMEM=", "RIDGELINE_PYTHON="}
 
 // environment returns the NAME=VALUE settings for the nodes.
 func (f *nodeFlags) environment() ([]string, error) {

@@ -104,8 +104,10 @@ func redactSetting(setting string) string {
 
 var (
 	publicPrefixes = []string{"NCCL_", "RCCL_", "NVSHMEM_", "CUDA_", "UCX_", "FI_", "OFI_NCCL_", "MLX5_", "OMP_"}
-	publicNames    = []string{"PATH", "LD_LIBRARY_PATH", "RIDGELINE_NCCL", "RIDGELINE_NVSHMEM", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}
-	secretWords    = []string{"SECRET", "TOKEN", "KEY", "PASSW", "PASSPHRASE", "CREDENTIAL", "AUTH"}
+	publicNames    = []string{
+		"PATH", "LD_LIBRARY_PATH", "RIDGELINE_NCCL", "RIDGELINE_NVSHMEM", "RIDGELINE_PYTHON", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+	}
+	secretWords = []string{"SECRET", "TOKEN", "KEY", "PASSW", "PASSPHRASE", "CREDENTIAL", "AUTH"}
 )
 
 // IsPublicSetting reports whether the value of an environment variable may be stored and shown.

@@ -36,6 +36,7 @@ var Backends = []suite.Backend{
 		OpenDispatcher:   cuda.OpenDispatcher,
 		Permitted:        cuda.Permitted,
 		NCCLVersion:      cuda.NCCLVersion,
+		Libraries:        cuda.Libraries,
 		ManagedGPUs:      cuda.ManagedGPUs,
 		ReadGPUState:     cuda.ReadState,
 		WatchXids:        cuda.WatchXids,

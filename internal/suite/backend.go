@@ -26,6 +26,8 @@ type Backend struct {
 	// Permitted counts the GPUs that the process's cgroup lets it open, or returns 0 if that is unknown.
 	Permitted   func() int
 	NCCLVersion func() (device.NCCLVersion, error)
+	// Libraries are listed by `doctor`.
+	Libraries []device.Library
 	// ManagedGPUs returns the model of each GPU that the vendor's management library sees, by PCI address.
 	ManagedGPUs func() (map[string]string, error)
 	// ReadGPUState asks that library for the state of every GPU, and opens none.

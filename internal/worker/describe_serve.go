@@ -60,6 +60,7 @@ func serveDescribe(handlers cluster.Handlers, backends *backendSet) {
 	})
 	getGPULimit.Handle(handlers, func(struct{}) (int, error) { return gpu.Permitted(), nil })
 	getNCCL.Handle(handlers, func(struct{}) (device.NCCLVersion, error) { return gpu.NCCLVersion() })
+	serveLibraries(handlers, gpu.Libraries)
 	openDevice.Handle(handlers, func(request deviceRequest) (device.Info, error) {
 		opened, err := backends.Open(request.Name, request.Threads)
 		if err != nil {

@@ -142,7 +142,8 @@ func (c *communicator) Connect(peers []device.Peer) (device.TransportInfo, error
 		err = c.registerBuffers()
 	}
 	version, _ := NCCLVersion() // the library has loaded
-	return device.TransportInfo{Library: version.String(), Path: nccl.Path(), Network: c.log.Network()}, err
+	path, _ := nccl.Path()
+	return device.TransportInfo{Library: version.String(), Path: path, Network: c.log.Network()}, err
 }
 
 func (c *communicator) TransportLog() []string { return c.log.TransportLines() }

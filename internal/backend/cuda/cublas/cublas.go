@@ -13,12 +13,16 @@ import (
 var library = &dynlib.Library{
 	Title:      "cuBLAS",
 	Files:      []string{"libcublas.so.13", "libcublas.so.12"},
+	InPython:   true,
 	Remedy:     dynlib.ToolkitRemedy,
 	StatusText: func(l *dynlib.Library, status int32) string { return l.CallString("cublasGetStatusString", status) },
 }
 
 // Load returns a *device.UnavailableError if cuBLAS is missing or broken.
 func Load() error { return library.Load() }
+
+// Path loads the library, and returns its file.
+func Path() (string, error) { return library.Path("cublasCreate_v2") }
 
 // Version returns the library's name and version.
 func Version() string { return library.ToolkitVersion("cublasGetProperty") }

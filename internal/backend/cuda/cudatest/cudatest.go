@@ -23,13 +23,14 @@ func SkipWithout(t testing.TB, err error) {
 	t.Skip(err)
 }
 
-// CompileLibrary builds C source into a shared library at path. It skips the test if there is no C compiler.
-func CompileLibrary(t testing.TB, path, source string) {
+// CompileLibrary builds C source into a shared library at path, with any more of the compiler's flags.
+// It skips the test if there is no C compiler.
+func CompileLibrary(t testing.TB, path, source string, flags ...string) {
 	t.Helper()
 	if _, err := exec.LookPath("cc"); err != nil {
 		t.Skip("needs a C compiler")
 	}
-	compile := exec.Command("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path)
+	compile := exec.Command("cc", append([]string{"-shared", "-fPIC", "-x", "c", "-", "-o", path}, flags...)...)
 	compile.Stdin = strings.NewReader(source)
 	compile.Stderr = os.Stderr
 	if err := compile.Run(); err != nil {

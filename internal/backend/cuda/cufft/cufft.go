@@ -9,13 +9,17 @@ import (
 )
 
 var library = &dynlib.Library{
-	Title:  "cuFFT",
-	Files:  []string{"libcufft.so.12", "libcufft.so.11"},
-	Remedy: dynlib.ToolkitRemedy,
+	Title:    "cuFFT",
+	Files:    []string{"libcufft.so.12", "libcufft.so.11"},
+	InPython: true,
+	Remedy:   dynlib.ToolkitRemedy,
 }
 
 // Load returns a *device.UnavailableError if cuFFT is missing or broken.
 func Load() error { return library.Load() }
+
+// Path loads the library, and returns its file.
+func Path() (string, error) { return library.Path("cufftCreate") }
 
 // Version returns the library's name and version.
 func Version() string { return library.ToolkitVersion("cufftGetProperty") }

@@ -11,6 +11,7 @@ import (
 var library = &dynlib.Library{
 	Title:      "cuSPARSE",
 	Files:      []string{"libcusparse.so.12"},
+	InPython:   true,
 	Remedy:     dynlib.ToolkitRemedy,
 	StatusText: func(l *dynlib.Library, status int32) string { return l.CallString("cusparseGetErrorString", status) },
 }
@@ -25,6 +26,9 @@ const (
 // Load returns a *device.UnavailableError if cuSPARSE is missing or broken.
 func Load() error { return library.Load() }
 
+// Path loads the library, and returns its file.
+func Path() (string, error) { return library.Path("cusparseCreate") }
+
 // Version returns the library's name and version.
 func Version() string { return library.ToolkitVersion("cusparseGetProperty") }
 
@@ -37,7 +41,8 @@ type Handle struct {
 // Create makes a handle, which the caller must Destroy.
 func Create(context *driver.Context) (*Handle, error) {
 	h := &Handle{context: context}
-	if err := context.Call(library, "cusparseCreate", uintptr(unsafe.Pointer(&h.handle))); err != nil {
+	create := func() error { return context.Call(library, "cusparseCreate", uintptr(unsafe.Pointer(&h.handle))) }
+	if err := library.Start(create); err != nil {
 		return nil, err
 	}
 	return h, nil

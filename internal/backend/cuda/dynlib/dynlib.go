@@ -2,8 +2,10 @@
 package dynlib
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -17,7 +19,9 @@ import (
 )
 
 // ToolkitRemedy is the Remedy of every library that comes with the CUDA toolkit.
-const ToolkitRemedy = "install the CUDA toolkit's libraries, or add their folder to LD_LIBRARY_PATH"
+const ToolkitRemedy = "activate a Python environment that has PyTorch, or add the CUDA toolkit's libraries to LD_LIBRARY_PATH"
+
+const openMode = purego.RTLD_NOW | purego.RTLD_LOCAL
 
 // A Library is a shared library whose functions take integers and pointers, and return a status that is 0 for success.
 // It is loaded at its first call, and each symbol is looked up at its own first call, so an old library serves what it has.
@@ -26,6 +30,10 @@ type Library struct {
 	Title string
 	// Files are tried in turn, on the loader's path.
 	Files []string
+	// InPython has Files looked for in the user's Python environment too, after the loader's path.
+	InPython bool
+	// PathVariable is an environment variable. If it is set, the file that it names is the only one tried.
+	PathVariable string
 	// Remedy says how to install the library.
 	Remedy string
 	// StatusText, if set, returns the message for a status.
@@ -52,9 +60,10 @@ func (l *Library) Load() error {
 }
 
 func (l *Library) openFirst() error {
-	what := fmt.Sprintf("%s is not installed (no %s)", l.Title, strings.Join(l.Files, " or "))
-	for _, file := range l.Files {
-		err := l.open(file)
+	wanted := cmp.Or(os.Getenv(l.PathVariable), strings.Join(l.Files, " or "))
+	what := fmt.Sprintf("%s is not installed (no %s)", l.Title, wanted)
+	for file, folders := range l.candidates() {
+		err := l.open(file, folders)
 		if err == nil {
 			return nil
 		}
@@ -67,12 +76,15 @@ func (l *Library) openFirst() error {
 	return &device.UnavailableError{What: what, Remedy: l.Remedy}
 }
 
-// open loads a file, which then takes the calls.
-func (l *Library) open(file string) error {
+// open loads a file, which then takes the calls. If there are folders, its dependencies are looked for in them first.
+func (l *Library) open(file string, folders []string) error {
 	// dlerror's message belongs to the thread that called dlopen.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	handle, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	if len(folders) > 0 {
+		loadDependencies(file, folders, map[string]bool{})
+	}
+	handle, err := purego.Dlopen(file, openMode)
 	if err == nil {
 		l.loaded.Store(&loadedFile{handle: handle})
 	}
@@ -91,8 +103,8 @@ func (l *Library) Start(create func() error) error {
 		return create()
 	}
 	var failures []string
-	for _, file := range l.Files {
-		if l.open(file) != nil {
+	for file, folders := range l.candidates() {
+		if l.open(file, folders) != nil {
 			continue
 		}
 		err := create()
@@ -120,6 +132,24 @@ func (l *Library) Symbol(function string) (uintptr, error) {
 	}
 	file.symbols.Store(function, address)
 	return address, nil
+}
+
+// Path returns the file that holds one of the library's functions. It fails as Symbol does.
+func (l *Library) Path(function string) (string, error) {
+	address, err := l.Symbol(function)
+	if err != nil {
+		return "", err
+	}
+	dladdr, err := purego.Dlsym(purego.RTLD_DEFAULT, "dladdr")
+	if err != nil {
+		return "", err
+	}
+	var info struct { // Dl_info
+		path *byte
+		_    [3]uintptr
+	}
+	purego.SyscallN(dladdr, address, uintptr(unsafe.Pointer(&info)))
+	return unix.BytePtrToString(info.path), nil
 }
 
 // Call calls a function that returns a status, and returns a *StatusError unless that is 0.

@@ -4,12 +4,8 @@ package nccl
 
 import (
 	"cmp"
-	"os"
 	"strings"
 	"unsafe"
-
-	"github.com/ebitengine/purego"
-	"golang.org/x/sys/unix"
 
 	"ridgeline/internal/backend/cuda/dynlib"
 )
@@ -18,10 +14,12 @@ import (
 const PathVariable = "RIDGELINE_NCCL"
 
 var library = &dynlib.Library{
-	Title:      "NCCL",
-	Files:      []string{cmp.Or(os.Getenv(PathVariable), "libnccl.so.2")},
-	Remedy:     "install libnccl2, or set " + PathVariable + " to a copy, such as the one in PyTorch's nvidia/nccl/lib",
-	StatusText: statusText,
+	Title:        "NCCL",
+	Files:        []string{"libnccl.so.2"},
+	PathVariable: PathVariable,
+	InPython:     true,
+	Remedy:       "install libnccl2, activate a Python environment that has PyTorch, or set " + PathVariable + " to a copy",
+	StatusText:   statusText,
 }
 
 // statusText adds the library's last warning, which names the cause where the status only gives its kind.
@@ -46,23 +44,8 @@ func GetVersion() (int, error) {
 	return int(code), err
 }
 
-// Path returns the file that the loader chose, or "" if it cannot say.
-func Path() string {
-	dladdr, err := purego.Dlsym(purego.RTLD_DEFAULT, "dladdr")
-	if err != nil {
-		return ""
-	}
-	symbol, err := library.Symbol("ncclGetVersion")
-	if err != nil {
-		return ""
-	}
-	var info struct { // Dl_info
-		path *byte
-		_    [3]uintptr
-	}
-	purego.SyscallN(dladdr, symbol, uintptr(unsafe.Pointer(&info)))
-	return unix.BytePtrToString(info.path)
-}
+// Path loads the library, and returns its file.
+func Path() (string, error) { return library.Path("ncclGetVersion") }
 
 // Group runs calls between ncclGroupStart and ncclGroupEnd, and returns the first error.
 func Group(calls func() error) error {

@@ -24,8 +24,9 @@ func TestUniqueIDIsPassedByValue(t *testing.T) {
 	library = &dynlib.Library{Files: []string{path}}
 
 	version, err := GetVersion()
-	if err != nil || device.NCCLVersion(version).String() != "NCCL 2.7.8" || Path() != path {
-		t.Errorf("%v at %q: %v", version, Path(), err)
+	loaded, _ := Path()
+	if err != nil || device.NCCLVersion(version).String() != "NCCL 2.7.8" || loaded != path {
+		t.Errorf("%v at %q: %v", version, loaded, err)
 	}
 	var seen Comm
 	if err := CommInitRank(&seen, 3, UniqueID{[16]uint64{0: 1, 15: 2}}, 4); err != nil || seen != 1234 {

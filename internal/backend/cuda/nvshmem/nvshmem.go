@@ -2,9 +2,7 @@
 package nvshmem
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"unsafe"
 
 	"ridgeline/internal/backend/cuda/driver"
@@ -15,13 +13,18 @@ import (
 const PathVariable = "RIDGELINE_NVSHMEM"
 
 var library = &dynlib.Library{
-	Title:  "NVSHMEM",
-	Files:  []string{cmp.Or(os.Getenv(PathVariable), "libnvshmem_host.so.3")},
-	Remedy: "install it, or set " + PathVariable + " to a copy, such as the one in PyTorch's nvidia/nvshmem/lib",
+	Title:        "NVSHMEM",
+	Files:        []string{"libnvshmem_host.so.3"},
+	PathVariable: PathVariable,
+	InPython:     true,
+	Remedy:       "install it, activate a Python environment that has it, or set " + PathVariable + " to a copy",
 }
 
 // Load returns a *device.UnavailableError if NVSHMEM is missing or broken.
 func Load() error { return library.Load() }
+
+// Path loads the library, and returns its file.
+func Path() (string, error) { return library.Path("nvshmem_malloc") }
 
 // Each of NVSHMEM's structs starts with its version times 2^16, plus its size. These are the first versions, which every 3.x takes.
 const version1 = 1 << 16
