@@ -41,28 +41,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		return cluster.AnswerPrompt(args, stdout)
 	}
 	in := &invocation{args: args, stdout: stdout, stderr: stderr}
-	root := &cobra.Command{
-		Use:   "ridgeline",
-		Short: "Measure how fast a machine is, verify every result, and name what is slow or wrong",
-		Long: "Ridgeline measures how fast a machine is, verifies every result, and names what is slow or wrong.\n\n" +
-			"Exit codes: 0 passed, 1 a finding failed, 2 bad flags or input, 3 something could not run or finish.",
-		Example:       "  ridgeline run",
-		Version:       Version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.SetVersionTemplate("ridgeline {{.Version}}\n")
-	root.AddCommand(in.runCommand(), in.reportCommand(), in.compareCommand(), in.doctorCommand(), in.initCommand())
-	for _, definition := range registry.Suites {
-		if definition.Command != nil {
-			root.AddCommand(in.suiteCommand(definition.Suite, definition.Command()))
-		}
-	}
-	root.AddCommand(
-		hiddenCommand(cluster.WorkerCommand, func() error { return worker.Main(registry.Suites, registry.Backends) }),
-		hiddenCommand(cluster.AgentCommand, func() error { return cluster.ServeAgent(Version()) }),
-		hiddenCommand(container.HoldCommand, container.Hold),
-	)
+	root := in.rootCommand()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -87,6 +66,39 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		return int(record.Failed)
 	}
 	return int(record.Incomplete)
+}
+
+// Commands returns the program's commands and their flags, for the tools that document them.
+func Commands() *cobra.Command {
+	root := (&invocation{stdout: io.Discard, stderr: io.Discard}).rootCommand()
+	root.InitDefaultCompletionCmd()
+	return root
+}
+
+func (in *invocation) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ridgeline",
+		Short: "Measure how fast a machine is, verify every result, and name what is slow or wrong",
+		Long: "Ridgeline measures how fast a machine is, verifies every result, and names what is slow or wrong.\n\n" +
+			"Exit codes: 0 passed, 1 a finding failed, 2 bad flags or input, 3 something could not run or finish.",
+		Example:       "  ridgeline run",
+		Version:       Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("ridgeline {{.Version}}\n")
+	root.AddCommand(in.runCommand(), in.reportCommand(), in.compareCommand(), in.doctorCommand(), in.initCommand())
+	for _, definition := range registry.Suites {
+		if definition.Command != nil {
+			root.AddCommand(in.suiteCommand(definition.Suite, definition.Command()))
+		}
+	}
+	root.AddCommand(
+		hiddenCommand(cluster.WorkerCommand, func() error { return worker.Main(registry.Suites, registry.Backends) }),
+		hiddenCommand(cluster.AgentCommand, func() error { return cluster.ServeAgent(Version()) }),
+		hiddenCommand(container.HoldCommand, container.Hold),
+	)
+	return root
 }
 
 // hiddenCommand returns a command with which the program starts a copy of itself.
