@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -99,6 +100,8 @@ func (t *blameTrial) run(ctx context.Context) error {
 
 // blameInFleets takes simulated fleets through the real planner and judge. It logs each design's result as it has it.
 func (o blameOptions) blameInFleets(ctx context.Context) (line string, missed bool, err error) {
+	// A trial keeps little memory and discards a lot, so fewer collections save a quarter of the time.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	var all []blameTrial
 	for _, design := range fleetDesigns {
 		if o.nodes != 0 && o.nodes != design.nodes {

@@ -27,6 +27,8 @@ type Measurement struct {
 	Retest bool
 	// Shared marks a retest that ran beside other pairs, whose traffic may have slowed it on the way.
 	Shared bool
+	// Ends numbers From and To for the caller's own use, and is never read.
+	Ends [2]int32
 	// Record is handed back as evidence, and never read.
 	Record *record.Record
 }

@@ -65,17 +65,30 @@ func growMode(sorted []float64, size int, tolerance float64) Mode {
 func ModeOf(scores []float64) Mode { return modeOf(bestFirst(scores)) }
 
 func bestFirst(scores []float64) []float64 {
-	sorted := slices.Sorted(slices.Values(scores))
+	sorted := slices.Clone(scores)
+	slices.Sort(sorted)
 	slices.Reverse(sorted)
 	return sorted
 }
 
 func modeOf(sorted []float64) Mode {
 	middle := (len(sorted) - 1) / 2
-	deviations := make([]float64, len(sorted))
-	for i, score := range sorted {
-		deviations[i] = math.Abs(score/sorted[middle] - 1)
+	deviationAt := func(i int) float64 {
+		if i < 0 || i >= len(sorted) {
+			return math.Inf(1)
+		}
+		return math.Abs(sorted[i]/sorted[middle] - 1)
 	}
-	slices.Sort(deviations)
-	return Mode{Median: sorted[middle], Scatter: madToSigma * deviations[middle], Size: len(sorted)}
+	// Deviations grow in both directions from the middle, so walking outwards meets them in order, up to their median.
+	deviation := deviationAt(middle)
+	above, below := middle-1, middle+1
+	for range middle {
+		deviation = min(deviationAt(above), deviationAt(below))
+		if deviation == deviationAt(above) {
+			above--
+		} else {
+			below++
+		}
+	}
+	return Mode{Median: sorted[middle], Scatter: madToSigma * deviation, Size: len(sorted)}
 }

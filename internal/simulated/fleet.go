@@ -102,7 +102,7 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (o Outcome, err error)
 		return o, err
 	}
 	o.Run = record.Run{
-		Name: "simulated", Records: slices.Grow(append(r.Earlier, plan.Notes()...), plan.Records()),
+		Name: "simulated", Records: slices.Grow(append(r.Earlier, plan.Notes()...), f.expectedRecords(plan)),
 		Manifest: &record.Manifest{Schema: record.Schema, Inventory: plan.Inventory(), Expectations: plan.Expectations()},
 	}
 	o.Manifest.Expectations.Inherited = r.Baselines
@@ -114,6 +114,14 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (o Outcome, err error)
 	o.Findings = registry.Judge().Findings(o.Run)
 	o.Steps = s.step
 	return o, err
+}
+
+// expectedRecords is the plan's estimate. On a network of several leaves, it allows for as many repeats of congested links.
+func (f Fleet) expectedRecords(plan *fabric.Plan) int {
+	if f.NodesPerLeaf > 0 {
+		return 2 * plan.Records()
+	}
+	return plan.Records()
 }
 
 // sites returns what the fleet's nodes would say of themselves.

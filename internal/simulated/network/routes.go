@@ -8,11 +8,9 @@ type Flow struct {
 	Most float64
 }
 
-// A linkID identifies one direction of a link between switches. Under adaptive routing, it is all of a switch's uplinks together.
-type linkID struct {
-	tier, below, number int32
-	upward              bool
-}
+// A linkID identifies one direction of a link between switches, or under adaptive routing of all of a switch's uplinks together.
+// It packs four fields, 16 bits apart: the leaf or pod below the link, the link's number there, its tier, and 1 if it leads upward.
+type linkID uint64
 
 // The tiers of links.
 const (
@@ -22,7 +20,7 @@ const (
 
 // Rates returns what each flow gets when they all run at once. No two may leave the same port, or enter the same one.
 func (n *Network) Rates(flows []Flow) []float64 {
-	r := router{Network: n, links: map[linkID]int{}}
+	r := router{Network: n, links: make(map[linkID]int, 2*len(flows))}
 	rates := make([]float64, len(flows))
 	var owners []int
 	for i, f := range flows {
@@ -52,12 +50,14 @@ type router struct {
 
 // route adds the flow's streams, and returns how many they are.
 func (r *router) route(f Flow, throughCore bool) (streams int) {
+	const longestRoute = 5
+	// The limit of the two ends acts as one more link, which only this flow uses.
 	ends := r.addLink(f.Most)
 	from, to := r.Leaf(f.From), r.Leaf(f.To)
 	if r.Routing != ECMP {
 		up := r.link(leafToSpine, from, 0, true, r.Uplinks()-r.lost[from])
 		down := r.link(leafToSpine, to, 0, false, r.Uplinks()-r.lost[to])
-		route := []int{ends, up, down}
+		route := append(make([]int, 0, longestRoute), ends, up, down)
 		if width := r.Uplinks() * r.LeavesPerPod; throughCore {
 			route = append(route, r.link(spineToCore, r.pod(f.From), 0, true, width), r.link(spineToCore, r.pod(f.To), 0, false, width))
 		}
@@ -68,7 +68,9 @@ func (r *router) route(f Flow, throughCore bool) (streams int) {
 	for qp := range max(f.QPs, 1) {
 		hash := r.hash(f, qp)
 		spine := first + int(uint32(hash))%(r.Uplinks()-first)
-		route := []int{ends, r.link(leafToSpine, from, spine, true, 1), r.link(leafToSpine, to, spine, false, 1)}
+		up := r.link(leafToSpine, from, spine, true, 1)
+		down := r.link(leafToSpine, to, spine, false, 1)
+		route := append(make([]int, 0, longestRoute), ends, up, down)
 		if core := spine*r.LeavesPerPod + int(hash>>33)%r.LeavesPerPod; throughCore {
 			route = append(route, r.link(spineToCore, r.pod(f.From), core, true, 1), r.link(spineToCore, r.pod(f.To), core, false, 1))
 		}
@@ -79,7 +81,10 @@ func (r *router) route(f Flow, throughCore bool) (streams int) {
 
 // link returns the index of a link that is so many cables wide.
 func (r *router) link(tier, below, number int, upward bool, cables int) int {
-	id := linkID{int32(tier), int32(below), int32(number), upward}
+	id := linkID(below)<<48 | linkID(number)<<32 | linkID(tier)<<16
+	if upward {
+		id |= 1
+	}
 	index, used := r.links[id]
 	if !used {
 		index = r.addLink(float64(cables))

@@ -39,6 +39,8 @@ type Plan struct {
 	repeated map[Point]bool
 	closed   bool
 
+	// index has the records that followUp has read so far.
+	index linkpeers.Index
 	// tree is nil without a topology.
 	tree pairing.Tree
 	// screeningRounds counts the schedule's rounds and that across rails. It is 0 until they have all been handed out.
@@ -176,6 +178,7 @@ func (p *Plan) Engine() string { return p.request.Engine }
 
 // Inventory has each node's ports, with their GPUs.
 func (p *Plan) Inventory() (nodes []record.Node) {
+	nodes = slices.Grow(nodes, len(p.nodes))
 	for _, n := range p.nodes {
 		nodes = append(nodes, n.inventory)
 	}
@@ -250,10 +253,11 @@ func (p *Plan) Next(records []record.Record) []suite.Case {
 func (p *Plan) followUp(records []record.Record) []suite.Case {
 	in := linkpeers.Input{Expected: p.Expectations(), Nodes: p.Inventory(), InProgress: true}
 	in.Expected.Inherited = p.request.Baselines
-	links := linkpeers.AnalyseLinks(records, in)
+	links := p.index.AnalyseLoad(records, in)
 	if cases := p.followLoad(links.Load); cases != nil {
 		return cases
 	}
+	links.FindSlowParts()
 	retests := p.planRetests(links)
 	if cases := p.repeatSchedule(links, retests); cases != nil {
 		return cases

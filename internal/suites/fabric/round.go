@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -131,9 +132,11 @@ func (c *roundCase) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, 
 		c.firstCounters = c.readCounters(ctx)
 	}
 	started := time.Now().UTC().Truncate(time.Millisecond)
+	heading := fmt.Sprintf("%s, %s", started.Format(time.RFC3339), c.Title())
 	var (
 		records, skipped []record.Record
 		batches          []PairBatch
+		trialCount       int
 	)
 	stamp := func(r record.Record) record.Record {
 		r.Started = started
@@ -142,7 +145,7 @@ func (c *roundCase) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, 
 		return r
 	}
 	for _, trials := range c.trials() {
-		var runnable []Trial
+		runnable := make([]Trial, 0, len(trials))
 		for _, t := range trials {
 			hung := c.hung[t.hangID()]
 			if hung && c.attempt == 0 {
@@ -152,10 +155,11 @@ func (c *roundCase) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, 
 				runnable = append(runnable, t)
 			}
 		}
+		trialCount += len(runnable)
 		if len(runnable) > 0 {
 			batches = append(batches, PairBatch{
 				Trials: runnable, engine: c.request.engine(), Duration: c.request.duration(), Deadline: c.request.deadline(runnable[0].Point),
-				Exclusive: c.attempt > 0, Heading: fmt.Sprintf("%s, %s", started.Format(time.RFC3339), c.Title()),
+				Exclusive: c.attempt > 0, Heading: heading,
 			})
 		}
 	}
@@ -168,6 +172,7 @@ func (c *roundCase) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, 
 		load = linkpeers.LoadShared
 	}
 	notes := c.notes
+	records = slices.Grow(records, trialCount)
 	for i, report := range reports {
 		for k, t := range batches[i].Trials {
 			outcome := report.Outcomes[k]

@@ -2,95 +2,79 @@ package linkpeers
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
-	"ridgeline/internal/record"
+	"ridgeline/internal/suites/fabric/results/switches"
 )
 
 // This file keeps what the switches have slowed from counting against ports and paths.
 
-// hostPositions numbers the listed hosts, and after them any others in the order of their names.
-func hostPositions(listed []record.Node, measurements []blame.Measurement) map[string]int {
-	positions := map[string]int{}
-	for _, host := range partition.Keys(listed, func(n record.Node) string { return n.Host }) {
-		positions[host] = len(positions)
-	}
-	others := map[string]bool{}
-	for _, m := range measurements {
-		for _, host := range [2]string{m.From.Host, m.To.Host} {
-			if _, known := positions[host]; !known {
-				others[host] = true
-			}
-		}
-	}
-	for _, host := range slices.SortedFunc(maps.Keys(others), human.CompareNatural) {
-		positions[host] = len(positions)
-	}
-	return positions
-}
-
-// discount takes out of the groups the measurements that the switches account for.
-func (l *Load) discount(groups []*LinkGroup) {
-	behind := l.portsBehindSlowUplinks()
-	latest := l.lastByLink(slices.Concat(l.probes, l.reduced))
-	slowAlone := l.slowWithoutLoad(behind, latest)
-	l.presumeCongestion(behind)
-	if !l.Congested && behind == nil {
+// discount takes out of the main group the measurements that the switches explain.
+func (l *Load) discount() {
+	l.behind = l.portsBehindSlowUplinks()
+	l.presumeCongestion()
+	if !l.Congested && l.behind == nil {
 		return
 	}
-	l.findSlowRounds(behind)
-	l.discountMain(behind, latest, slowAlone)
-	for _, g := range groups {
-		if g != l.Group {
-			l.discountOther(g, behind, slowAlone)
-		}
-	}
+	latest := lastByLink(l.probes, l.reduced)
+	l.slowAlone = l.slowWithoutLoad(latest)
+	l.findSlowRounds()
+	l.discountMain(latest)
 	l.judgeLastPass()
 }
 
-// uplinkSets has, for each port behind slow uplinks, the index of its entry in Load.Uplinks plus one.
-type uplinkSets map[record.Place]int
+// uplinkSets says which slow uplinks each port is behind. It is indexed by a Measurement's Ends. A value is an index of Load.Uplinks
+// plus one, or 0 for none.
+type uplinkSets []int
 
 // crossed returns the set whose uplinks a measurement passes through, or 0.
 func (u uplinkSets) crossed(m blame.Measurement) int {
-	if from, to := u[*m.From], u[*m.To]; from != to {
+	if u == nil {
+		return 0
+	}
+	if from, to := u[m.Ends[0]], u[m.Ends[1]]; from != to {
 		return cmp.Or(from, to)
 	}
 	return 0
 }
 
-// portsBehindSlowUplinks returns nil if there are none.
-func (l *Load) portsBehindSlowUplinks() (behind uplinkSets) {
+// portsBehindSlowUplinks returns the ports of the likely suspects, or nil if there are none.
+func (l *Load) portsBehindSlowUplinks() uplinkSets {
+	if !slices.ContainsFunc(l.Uplinks, func(s switches.Suspect) bool { return s.Likely }) {
+		return nil
+	}
+	setOfPort := make([]int, len(l.Ports))
 	for i, suspect := range l.Uplinks {
 		if !suspect.Likely {
 			continue
 		}
-		if behind == nil {
-			behind = uplinkSets{}
-		}
 		for _, port := range suspect.Ports {
-			behind[l.Ports[port].Place] = cmp.Or(behind[l.Ports[port].Place], i+1)
+			setOfPort[port] = cmp.Or(setOfPort[port], i+1)
+		}
+	}
+	behind := make(uplinkSets, len(l.portOfEnd))
+	for end, port := range l.portOfEnd {
+		if port >= 0 {
+			behind[end] = setOfPort[port]
 		}
 	}
 	return behind
 }
 
 // slowWithoutLoad returns the sets whose uplinks are dead, or slow even for one flow: a third of the links through them stay bad.
-func (l *Load) slowWithoutLoad(behind uplinkSets, latest map[portPair]blame.Measurement) map[int]bool {
+func (l *Load) slowWithoutLoad(latest map[portPair]*blame.Measurement) map[int]bool {
 	links, bad := map[int]int{}, map[int]int{}
 	for _, m := range l.screening {
-		set := behind.crossed(m)
+		set := l.behind.crossed(m)
 		if set == 0 || !l.hasClearedEnds(m) {
 			continue
 		}
 		links[set]++
-		again, repeated := latest[l.linkOf(m)]
-		if m.Failed || repeated && (again.Failed || l.isSlow(again)) {
+		again, repeated := latest[m.Ends]
+		if m.Failed || repeated && (again.Failed || l.isSlow(*again)) {
 			bad[set]++
 		}
 	}
@@ -101,13 +85,14 @@ func (l *Load) slowWithoutLoad(behind uplinkSets, latest map[portPair]blame.Meas
 	return slow
 }
 
+// hasClearedEnds reports whether both ports of a measurement have reached the full rate in its direction, with any partner.
 func (l *Load) hasClearedEnds(m blame.Measurement) bool {
-	link := l.linkOf(m)
-	return l.Ports[link[0]].Sends && l.Ports[link[1]].Receives
+	from, to := l.portOfEnd[m.Ends[0]], l.portOfEnd[m.Ends[1]]
+	return from >= 0 && to >= 0 && l.Ports[from].Sends && l.Ports[to].Receives
 }
 
 // presumeCongestion decides on records without probes: a tenth of the links are slow between healthy ports, on half of the hosts.
-func (l *Load) presumeCongestion(behind uplinkSets) {
+func (l *Load) presumeCongestion() {
 	if len(l.probes) > 0 || l.Hosts < leastHostsUnproven {
 		return
 	}
@@ -116,9 +101,9 @@ func (l *Load) presumeCongestion(behind uplinkSets) {
 	paths := map[portPair]bool{}
 	slow := 0
 	for _, m := range l.slowBetweenGoodPorts(l.limit) {
-		if behind.crossed(m) == 0 {
+		if l.behind.crossed(m) == 0 {
 			slow++
-			link := l.linkOf(m)
+			link := m.Ends
 			paths[portPair{min(link[0], link[1]), max(link[0], link[1])}] = true
 			hosts[m.From.Host] = true
 			hosts[m.To.Host] = true
@@ -128,28 +113,38 @@ func (l *Load) presumeCongestion(behind uplinkSets) {
 	l.Congested = l.Presumed
 }
 
-func (l *Load) findSlowRounds(behind uplinkSets) {
+func (l *Load) findSlowRounds() {
 	l.slowRounds = map[int]bool{}
 	if !l.Congested {
 		return
 	}
-	for _, round := range partition.By(l.screening, roundOf) {
-		slow := partition.Filter(round, func(m blame.Measurement) bool { return l.isSlow(m) && l.hasClearedEnds(m) && behind.crossed(m) == 0 })
-		l.slowRounds[roundOf(round[0])] = float64(len(slow)) > manySlow*float64(len(round))
+	all, slow := map[int]int{}, map[int]int{}
+	for _, m := range l.screening {
+		all[roundOf(m)]++
+		if l.isSlow(m) && l.hasClearedEnds(m) && l.behind.crossed(m) == 0 {
+			slow[roundOf(m)]++
+		}
+	}
+	for round, n := range slow {
+		l.slowRounds[round] = float64(n) > manySlow*float64(all[round])
 	}
 }
 
 // discountMain puts in the place of each slow screening the link's latest repeat, which had least load beside it.
-func (l *Load) discountMain(behind uplinkSets, latest map[portPair]blame.Measurement, slowAlone map[int]bool) {
-	farSlower := l.farSlower(l.screening)
-	replaced := map[portPair]bool{}
-	var kept, toRepeat []blame.Measurement
+func (l *Load) discountMain(latest map[portPair]*blame.Measurement) {
+	var farSlower float64
+	if l.Presumed {
+		farSlower = l.farSlower(l.screening)
+	}
+	replaced := make(map[portPair]bool, len(latest))
+	kept := make([]blame.Measurement, 0, len(l.Group.Measurements))
+	var toRepeat []blame.Measurement
 	for _, m := range l.Group.Measurements {
-		set := behind.crossed(m)
+		set := l.behind.crossed(m)
 		isBad := m.Failed || l.isSlow(m)
 		mayBeSlowed := l.isSlow(m) && (l.Congested || set != 0)
 		switch {
-		case isBad && slowAlone[set] && (m.Failed || m.Retest):
+		case isBad && l.slowAlone[set] && (m.Failed || m.Retest):
 			continue
 		case !mayBeSlowed, m.Retest && !l.Presumed:
 			kept = append(kept, m)
@@ -158,9 +153,9 @@ func (l *Load) discountMain(behind uplinkSets, latest map[portPair]blame.Measure
 			kept = append(kept, m)
 			continue
 		}
-		link := l.linkOf(m)
+		link := m.Ends
 		again, repeated := latest[link]
-		stillBad := repeated && (again.Failed || l.isSlow(again))
+		stillBad := repeated && (again.Failed || l.isSlow(*again))
 		if set == 0 && !stillBad && !m.Retest {
 			l.Slowed = append(l.Slowed, m.Record)
 			if !repeated {
@@ -175,12 +170,13 @@ func (l *Load) discountMain(behind uplinkSets, latest map[portPair]blame.Measure
 		case !repeated:
 			toRepeat = append(toRepeat, m)
 			continue
-		case l.isSlow(again):
-			toRepeat = append(toRepeat, again)
+		case l.isSlow(*again):
+			toRepeat = append(toRepeat, *again)
 		}
-		if !stillBad || !slowAlone[set] {
-			again.Retest = false
-			kept = append(kept, again)
+		if !stillBad || !l.slowAlone[set] {
+			asScreening := *again
+			asScreening.Retest = false
+			kept = append(kept, asScreening)
 		}
 	}
 	l.Group.Measurements = kept
@@ -195,16 +191,19 @@ func (l *Load) discountMain(behind uplinkSets, latest map[portPair]blame.Measure
 // farSlower returns the score under which sharing does not explain a link: a fifth of the median of the slow ones.
 func (l *Load) farSlower(measurements []blame.Measurement) float64 {
 	slow := scoresOf(partition.Filter(measurements, l.isSlow))
-	if slow == nil {
+	if len(slow) == 0 {
 		return 0
 	}
 	return measure.Median(slow) / 5
 }
 
 // discountOther leaves out the slow scores of another point that ran where the main one met congestion.
-func (l *Load) discountOther(g *LinkGroup, behind uplinkSets, slowAlone map[int]bool) {
+func (l *Load) discountOther(g *LinkGroup) {
+	if !l.Congested && l.behind == nil {
+		return
+	}
 	mayBeSlowed := func(m blame.Measurement) bool {
-		return !m.Retest && !g.IsLatency() && (l.slowRounds[roundOf(m)] || behind.crossed(m) != 0)
+		return !m.Retest && !g.IsLatency() && (l.slowRounds[roundOf(m)] || l.behind.crossed(m) != 0)
 	}
 	var quiet, loaded []float64
 	for _, m := range g.Measurements {
@@ -221,7 +220,7 @@ func (l *Load) discountOther(g *LinkGroup, behind uplinkSets, slowAlone map[int]
 		farSlower = measure.Median(loaded) / 10
 	}
 	g.Measurements = slices.DeleteFunc(g.Measurements, func(m blame.Measurement) bool {
-		if slowAlone[behind.crossed(m)] {
+		if l.slowAlone[l.behind.crossed(m)] {
 			return true
 		}
 		isSlow := m.Score < standard*(1-g.Tolerance) && m.Score >= farSlower

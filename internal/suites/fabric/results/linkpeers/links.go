@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/record"
@@ -124,17 +123,28 @@ func InputOf(run record.Run) Input {
 
 // AnalyseLinks groups the records of links, ignoring all others, and finds the slow parts.
 func AnalyseLinks(records []record.Record, in Input) *Links {
+	l := new(Index).AnalyseLoad(records, in)
+	l.FindSlowParts()
+	return l
+}
+
+// AnalyseLoad groups the records of links, and finds what the switches slow. The result has no Analysis until FindSlowParts is
+// called. The records must start with those of the index's last call.
+func (x *Index) AnalyseLoad(records []record.Record, in Input) *Links {
 	expected := in.Expected
-	screening := screeningAttempt(records)
-	groups, repeats, retested := groupLinks(records, screening)
-	l := &Links{Groups: groups, Screening: screening, Tree: switches.NewTree(expected.Leaves), byPeers: map[*blame.PeerGroup]*LinkGroup{}}
-	var peers []*blame.PeerGroup
+	x.update(records)
+	groups, repeats, retested := x.groupLinks(records)
+	l := &Links{
+		Groups:    groups,
+		Screening: x.screeningAttempt(),
+		Tree:      switches.NewTree(expected.Leaves),
+		byPeers:   map[*blame.PeerGroup]*LinkGroup{},
+	}
 	for _, g := range groups {
 		g.Retestable = retested || in.InProgress
 		g.Tolerance = cmp.Or(expected.Tolerance, blame.DefaultTolerance)
 		if g.IsLatency() {
 			g.Tolerance = blame.LatencyTolerance
-			g.allowForHops(l.Tree)
 		}
 		if threshold, gated := g.Example.Threshold(); gated {
 			g.Threshold = g.convert(threshold)
@@ -142,120 +152,27 @@ func AnalyseLinks(records []record.Record, in Input) *Links {
 		if baseline, found := record.InheritedBaseline(expected.Inherited, g.RetestBaseline()); found {
 			g.Inherited = blame.Baseline{Median: g.convert(baseline.Median), Limit: g.convert(baseline.Limit)}
 		}
-		peers = append(peers, &g.PeerGroup)
 		l.byPeers[&g.PeerGroup] = g
 	}
 	if main := mainGroup(groups); main != nil {
-		l.Load = newLoad(main, repeats, in, l.Tree)
-		l.Load.discount(groups)
+		l.Load = newLoad(main, repeats, x.ports.values, in, l.Tree)
 	}
-	l.Analysis = blame.Analyse(peers...)
 	return l
 }
 
-// screeningAttempt returns the attempt that measured every link: 0, or 1 where every link's record has an attempt.
-func screeningAttempt(records []record.Record) int {
-	for i := range records {
-		if records[i].OnLink() && records[i].Attempt == 0 {
-			return 0
+// FindSlowParts sets the Analysis, from the measurements that the switches do not explain. It must be called only once.
+func (l *Links) FindSlowParts() {
+	var peers []*blame.PeerGroup
+	for _, g := range l.Groups {
+		if g.IsLatency() {
+			g.allowForHops(l.Tree)
 		}
-	}
-	return 1
-}
-
-// groupLinks sorts the records of links into peer groups. repeats are the retests that test the fabric's load, and no part.
-// It also reports whether any record is a retest.
-func groupLinks(records []record.Record, screening int) (groups []*LinkGroup, repeats []blame.Measurement, retested bool) {
-	classes := railClasses(records)
-	byKey := map[linkKey]*LinkGroup{}
-	byPoint := map[point][]*LinkGroup{}
-	var retests []blame.Measurement
-	keyOf := func(r *record.Record) linkKey {
-		key := settingsOf(r)
-		key.test = r.Case
-		key.impl = r.Impl
-		key.class = classes[r.At.Device]
-		// A link is no different for not having been verified. That label comes last.
-		key.labels = strings.TrimSuffix(strings.TrimSuffix(strings.Join(r.Labels, ","), record.LabelUnverified), ",")
-		key.bothWays = key.bothWays || record.IsLatency(r.Case)
-		return key
-	}
-	for i := range records {
-		r := &records[i]
-		m, usable := linkMeasurement(r)
-		if !usable {
-			continue
+		if l.Load != nil && g != l.Load.Group {
+			l.Load.discountOther(g)
 		}
-		key := keyOf(r)
-		m.BothWays = key.bothWays
-		m.Retest = r.Attempt > screening
-		if m.Retest {
-			load := r.Details[DetailLoad]
-			m.Shared = load == LoadShared && !record.IsLatency(r.Case)
-			if load == "" || load == LoadShared {
-				retests = append(retests, m)
-			} else {
-				repeats = append(repeats, m)
-			}
-			continue
-		}
-		g := byKey[key]
-		if g == nil {
-			g = &LinkGroup{key: key}
-			byKey[key] = g
-			byPoint[key.point] = append(byPoint[key.point], g)
-			groups = append(groups, g)
-		}
-		// Append alone grows a long slice by a quarter, which leaves four times its size in garbage.
-		if n := len(g.Measurements); n == cap(g.Measurements) {
-			g.Measurements = slices.Grow(g.Measurements, n)
-		}
-		g.Measurements = append(g.Measurements, m)
+		peers = append(peers, &g.PeerGroup)
 	}
-	for _, g := range groups {
-		g.Example = slices.MaxFunc(g.Measurements, func(a, b blame.Measurement) int { return cmp.Compare(a.Score, b.Score) }).Record
-	}
-	for _, m := range retests {
-		key := keyOf(m.Record)
-		for _, g := range byPoint[key.point] {
-			g.addRetest(m, key.memory)
-		}
-	}
-	orderBySweep(groups)
-	return groups, repeats, len(retests)+len(repeats) > 0
-}
-
-// linkMeasurement scores a record, higher being better. It reports false for one that says nothing about a link.
-func linkMeasurement(r *record.Record) (m blame.Measurement, usable bool) {
-	if !r.OnLink() || r.Imported() && (r.At.Host == record.Unknown || r.Peer.Host == record.Unknown) {
-		return m, false
-	}
-	m = blame.Measurement{From: &r.At, To: r.Peer, Record: r}
-	value, measured := r.LinkValue()
-	switch {
-	case r.Status == record.Error:
-		m.Failed = true
-		return m, r.Details[record.DetailCause] != record.CauseSetup
-	case r.Status != record.OK:
-		return m, false
-	case r.Impossible() != "":
-		m.Failed = true
-		return m, measured && value == 0 && !record.IsLatency(r.Case)
-	case record.IsLatency(r.Case):
-		m.Score = 1 / value
-	default:
-		m.Score = value
-	}
-	return m, true
-}
-
-// settingsOf returns the part of a key that the params decide. It reads them without reflection, as it runs for every link.
-func settingsOf(r *record.Record) (key linkKey) {
-	key.bytes, _ = r.Params.Int("bytes")
-	key.qps, _ = r.Params.Int("qps")
-	key.bothWays = r.Params.Text("bidirectional") == "true"
-	key.memory = r.Params.Text("memory")
-	return key
+	l.Analysis = blame.Analyse(peers...)
 }
 
 // addRetest adds a retest to the group. In a bidirectional group a one-way rate counts double:

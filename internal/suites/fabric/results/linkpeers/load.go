@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -81,7 +82,11 @@ type Load struct {
 	limit float64
 	// screening, probes, reduced and full are the group's measurements, by what ran beside them.
 	screening, probes, reduced, full []blame.Measurement
-	portIndex                        map[record.Place]int32
+	// portOfEnd has the index in Ports of each of a Measurement's Ends, or -1 for a port that has no flow.
+	portOfEnd []int32
+	// behind has the ports behind slow uplinks, and slowAlone the sets of those whose uplinks are slow even for a single flow.
+	behind    uplinkSets
+	slowAlone map[int]bool
 	// slowRounds are those in which many links were slow.
 	slowRounds map[int]bool
 }
@@ -113,21 +118,24 @@ func mainGroup(groups []*LinkGroup) *LinkGroup {
 }
 
 // newLoad analyses the main group. repeats are the run's measurements that have a DetailLoad other than LoadShared.
-func newLoad(g *LinkGroup, repeats []blame.Measurement, in Input, tree *switches.Tree) *Load {
+// ends has the port that each number in a Measurement's Ends stands for.
+func newLoad(g *LinkGroup, repeats []blame.Measurement, ends []record.Place, in Input, tree *switches.Tree) *Load {
 	l := &Load{Group: g, Traffic: switches.Traffic{Tolerance: g.Tolerance, Retestable: g.Retestable}}
 	l.screening = g.Measurements
 	if firstRetest := slices.IndexFunc(g.Measurements, func(m blame.Measurement) bool { return m.Retest }); firstRetest >= 0 {
 		l.screening = g.Measurements[:firstRetest]
 	}
 	l.sortRepeats(repeats)
-	l.addFlows(in.Nodes, tree)
+	l.addFlows(ends, in.Nodes, tree)
 	l.setStandard(in.Expected.CeilingGBits)
 	l.clearPorts()
 	l.Uplinks, l.Leaves = l.Traffic.Uplinks()
+	l.discount()
 	return l
 }
 
 func (l *Load) sortRepeats(repeats []blame.Measurement) {
+	l.reduced = make([]blame.Measurement, 0, len(repeats))
 	for _, m := range repeats {
 		switch load := m.Record.Details[DetailLoad]; {
 		case load == LoadProbe && settingsOf(m.Record).bytes != l.Group.key.bytes:
@@ -147,36 +155,61 @@ func (l *Load) sortRepeats(repeats []blame.Measurement) {
 func roundOf(m blame.Measurement) int { return m.Record.Round }
 
 // addFlows lists the ports, and the measurements that ran under the full load. A step ends where a port is used again.
-func (l *Load) addFlows(nodes []record.Node, tree *switches.Tree) {
-	positions := hostPositions(nodes, l.screening)
+func (l *Load) addFlows(ends []record.Place, nodes []record.Node, tree *switches.Tree) {
 	rails := railNumbers(nodes)
-	l.portIndex = map[record.Place]int32{}
-	var lastStep []int32
-	index := func(at record.Place) int32 {
-		port, known := l.portIndex[at]
-		if !known {
-			port = int32(len(l.Ports))
-			l.portIndex[at] = port
-			rail := cmp.Or(rails[at], at.Device)
-			l.Ports = append(l.Ports, switches.Port{Place: at, Location: tree.Locate(at), Rail: rail, Position: positions[at.Host]})
-			lastStep = append(lastStep, -1)
+	l.portOfEnd = slices.Repeat([]int32{-1}, len(ends))
+	l.Ports = make([]switches.Port, 0, len(ends))
+	index := func(end int32) int32 {
+		if at := ends[end]; l.portOfEnd[end] < 0 {
+			l.portOfEnd[end] = int32(len(l.Ports))
+			l.Ports = append(l.Ports, switches.Port{Place: at, Location: tree.Locate(at), Rail: cmp.Or(rails[at], at.Device)})
 		}
-		return port
+		return l.portOfEnd[end]
 	}
+	// lastStep has the latest step in which each port was used.
+	lastStep := slices.Repeat([]int32{-1}, len(ends))
 	l.Flows = make([]switches.Flow, 0, len(l.screening)+len(l.full))
 	var step int32
-	for i, m := range slices.Concat(l.screening, l.full) {
-		f := switches.Flow{From: index(*m.From), To: index(*m.To), Rate: m.Score, Retest: i >= len(l.screening), Record: m.Record}
-		reused := lastStep[f.From] == step || lastStep[f.To] == step
-		if i > 0 && m.Record.Round > 0 && (reused || m.Record.Round != l.Flows[i-1].Record.Round) {
-			step++
+	for _, measurements := range [][]blame.Measurement{l.screening, l.full} {
+		for _, m := range measurements {
+			f := switches.Flow{From: index(m.Ends[0]), To: index(m.Ends[1]), Rate: m.Score, Retest: m.Retest, Record: m.Record}
+			reused := lastStep[f.From] == step || lastStep[f.To] == step
+			if i := len(l.Flows); i > 0 && m.Record.Round > 0 && (reused || m.Record.Round != l.Flows[i-1].Record.Round) {
+				step++
+			}
+			f.Step = step
+			lastStep[f.From] = step
+			lastStep[f.To] = step
+			l.Flows = append(l.Flows, f)
 		}
-		f.Step = step
-		lastStep[f.From] = step
-		lastStep[f.To] = step
-		l.Flows = append(l.Flows, f)
 	}
-	l.Hosts = len(partition.Keys(l.Ports, func(p switches.Port) int { return p.Position }))
+	l.setPositions(nodes)
+}
+
+// setPositions numbers the ports' hosts, and counts them. The listed hosts come first, and then any others in the order of their names.
+func (l *Load) setPositions(listed []record.Node) {
+	positions := make(map[string]int, len(listed))
+	number := func(host string) {
+		if _, known := positions[host]; !known {
+			positions[host] = len(positions)
+		}
+	}
+	for i := range listed {
+		number(listed[i].Host)
+	}
+	hosts := partition.Keys(l.Ports, func(p switches.Port) string { return p.Host })
+	unlisted := partition.Filter(hosts, func(host string) bool {
+		_, known := positions[host]
+		return !known
+	})
+	slices.SortFunc(unlisted, human.CompareNatural)
+	for _, host := range unlisted {
+		number(host)
+	}
+	for i := range l.Ports {
+		l.Ports[i].Position = positions[l.Ports[i].Host]
+	}
+	l.Hosts = len(hosts)
 }
 
 // setStandard takes the fastest round for the standard, or the probes if they show congestion.
@@ -192,13 +225,14 @@ func (l *Load) setStandard(givenCeiling float64) {
 	}
 	if l.probesShowSharing() {
 		l.raiseToProbes()
-		l.Congested = l.areMany(partition.Filter(l.screening, l.isSlow))
+		l.Congested = l.areMany(count(l.screening, l.isSlow))
 	}
 	if !l.Congested {
 		l.setLimit(mode)
 	}
 }
 
+// fastestRound returns the faster mode of the scores of that round in which it is highest.
 func fastestRound(measurements []blame.Measurement, tolerance float64) (fastest measure.Mode) {
 	for _, round := range partition.By(measurements, roundOf) {
 		if own := measure.FasterMode(scoresOf(round), tolerance); own.Median > fastest.Median {
@@ -218,9 +252,9 @@ func (l *Load) worthProbing(onHardware bool) []blame.Measurement {
 	slow := partition.Filter(l.screening, func(m blame.Measurement) bool { return !m.Failed && m.Score < limit })
 	betweenGoodPorts := l.slowBetweenGoodPorts(limit)
 	switch {
-	case l.areMany(betweenGoodPorts):
+	case l.areMany(len(betweenGoodPorts)):
 		return betweenGoodPorts
-	case l.areMany(slow) && 4*len(slow) > len(l.screening):
+	case l.areMany(len(slow)) && 4*len(slow) > len(l.screening):
 		// Where no round stays within the leaves, few ports are ever good.
 		return slow
 	case l.UnderCeiling:
@@ -262,8 +296,18 @@ func (l *Load) raiseToProbes() {
 	l.setLimit(mode)
 }
 
-func (l *Load) areMany(slow []blame.Measurement) bool {
-	return l.Hosts >= leastHosts && len(slow) >= leastSlow && float64(len(slow)) > manySlow*float64(len(l.screening))
+// areMany reports whether that number of slow screenings is enough for them to have slowed each other.
+func (l *Load) areMany(slow int) bool {
+	return l.Hosts >= leastHosts && slow >= leastSlow && float64(slow) > manySlow*float64(len(l.screening))
+}
+
+func count(measurements []blame.Measurement, counts func(blame.Measurement) bool) (n int) {
+	for _, m := range measurements {
+		if counts(m) {
+			n++
+		}
+	}
+	return n
 }
 
 // probesShowSharing reports whether half of the probes were well above their screenings, and as fast as any round.
@@ -275,9 +319,11 @@ func (l *Load) probesShowSharing() bool {
 	mode := measure.FasterMode(scoresOf(l.probes), l.Tolerance)
 	isSteady := 2*mode.Size > len(l.probes) && mode.Scatter < l.Tolerance/2 && mode.Median >= l.Standard*(1-l.Tolerance/2)
 	// Nothing is faster than a link alone, but by noise.
-	scores := scoresOf(slices.Concat(l.screening, l.reduced))
-	faster := partition.Filter(scores, func(score float64) bool { return score*(1-l.Tolerance) > mode.Median })
-	return isSteady && 50*len(faster) <= len(scores)
+	isFaster := func(m blame.Measurement) bool { return !m.Failed && m.Score*(1-l.Tolerance) > mode.Median }
+	hasScore := func(m blame.Measurement) bool { return !m.Failed }
+	faster := count(l.screening, isFaster) + count(l.reduced, isFaster)
+	scores := count(l.screening, hasScore) + count(l.reduced, hasScore)
+	return isSteady && 50*faster <= scores
 }
 
 // countGains counts the later measurements that are beyond the tolerance above their link's last: in screening, or in between.
@@ -285,7 +331,7 @@ func (l *Load) countGains(later, between []blame.Measurement) (gained int) {
 	links := make([]portPair, len(later))
 	before := make(map[portPair]float64, len(later))
 	for i, m := range later {
-		links[i] = l.linkOf(m)
+		links[i] = m.Ends
 		before[links[i]] = math.Inf(1)
 	}
 	note := func(link portPair, score float64) {
@@ -293,11 +339,11 @@ func (l *Load) countGains(later, between []blame.Measurement) (gained int) {
 			before[link] = score
 		}
 	}
-	for _, f := range l.Flows[:len(l.screening)] {
-		note(portPair{f.From, f.To}, f.Rate)
+	for _, m := range l.screening {
+		note(m.Ends, m.Score)
 	}
 	for _, m := range between {
-		note(l.linkOf(m), m.Score)
+		note(m.Ends, m.Score)
 	}
 	for i, m := range later {
 		if m.Score*(1-l.Tolerance) > before[links[i]] {
@@ -307,17 +353,16 @@ func (l *Load) countGains(later, between []blame.Measurement) (gained int) {
 	return gained
 }
 
-// A portPair is a link in one direction, as indexes of Ports.
-type portPair [2]int32
+// A portPair is a link in one direction: the numbers of its sending port and its receiving port.
+type portPair = [2]int32
 
-func (l *Load) linkOf(m blame.Measurement) portPair {
-	return portPair{l.portIndex[*m.From], l.portIndex[*m.To]}
-}
-
-func (l *Load) lastByLink(measurements []blame.Measurement) map[portPair]blame.Measurement {
-	last := make(map[portPair]blame.Measurement, len(measurements))
-	for _, m := range measurements {
-		last[l.linkOf(m)] = m
+// lastByLink returns the last of the measurements of each link, by its Ends.
+func lastByLink(lists ...[]blame.Measurement) map[portPair]*blame.Measurement {
+	last := make(map[portPair]*blame.Measurement, len(lists[len(lists)-1]))
+	for _, measurements := range lists {
+		for i := range measurements {
+			last[measurements[i].Ends] = &measurements[i]
+		}
 	}
 	return last
 }
@@ -338,9 +383,8 @@ func (l *Load) clearPorts() {
 	}
 	for _, measurements := range [][]blame.Measurement{l.Group.Measurements[len(l.screening):], l.probes, l.reduced} {
 		for _, m := range measurements {
-			from, knowsFrom := l.portIndex[*m.From]
-			to, knowsTo := l.portIndex[*m.To]
-			if knowsFrom && knowsTo && !m.Failed && !l.isSlow(m) {
+			from, to := l.portOfEnd[m.Ends[0]], l.portOfEnd[m.Ends[1]]
+			if from >= 0 && to >= 0 && !m.Failed && !l.isSlow(m) {
 				clearEnds(portPair{from, to}, m.BothWays)
 			}
 		}
@@ -355,7 +399,8 @@ func (g *LinkGroup) Ceiling(r *record.Record, given float64) float64 {
 	return cmp.Or(given, r.Metrics[record.CeilingGBits])
 }
 
-func scoresOf(measurements []blame.Measurement) (scores []float64) {
+func scoresOf(measurements []blame.Measurement) []float64 {
+	scores := make([]float64, 0, len(measurements))
 	for _, m := range measurements {
 		if !m.Failed {
 			scores = append(scores, m.Score)
@@ -365,6 +410,7 @@ func scoresOf(measurements []blame.Measurement) (scores []float64) {
 }
 
 func recordsOf(measurements []blame.Measurement) (records []*record.Record) {
+	records = slices.Grow(records, len(measurements))
 	for _, m := range measurements {
 		records = append(records, m.Record)
 	}

@@ -6,37 +6,29 @@ import (
 	"ridgeline/internal/record"
 )
 
-// railClasses gives each port's name its commonest one-way ceiling. A link's own would put a degraded port in a class by itself.
-func railClasses(records []record.Record) map[string]float64 {
-	type rail struct {
-		name    string
-		ceiling float64
-	}
-	counts := map[rail]int{}
+// A railCeiling is a port's name, such as mlx5_0, with the most Gbit/s that one of its links could carry one way, or 0.
+type railCeiling struct {
+	name    string
+	ceiling float64
+}
+
+// railClasses returns the class of each port's name: its commonest ceiling, given how many records have each. Only links of one
+// class are compared. With its own ceiling as its class, a degraded port would have no peers.
+func railClasses(recordCounts map[railCeiling]int) map[string]float64 {
+	counts := map[railCeiling]int{}
 	classes := map[string]float64{}
-	for i := range records {
-		r := &records[i]
-		if !r.OnLink() {
-			continue
-		}
-		ceiling := r.Metrics[record.CeilingGBits]
-		if ceiling > 0 && r.Params.Text("bidirectional") == "true" {
-			ceiling /= 2
-		}
-		counts[rail{r.At.Device, ceiling}]++
-	}
-	for r := range counts {
+	for r, count := range recordCounts {
 		classes[r.name] = 0
-		if r.ceiling == 0 {
-			delete(counts, r)
+		if r.ceiling != 0 {
+			counts[r] = count
 		}
 	}
-	commoner := func(a, b rail) bool { return cmp.Or(counts[a]-counts[b], cmp.Compare(a.ceiling, b.ceiling)) > 0 }
+	commoner := func(a, b railCeiling) bool { return cmp.Or(counts[a]-counts[b], cmp.Compare(a.ceiling, b.ceiling)) > 0 }
 	byName := map[string]int{}
-	var commonest rail
+	var commonest railCeiling
 	for r, count := range counts {
 		byName[r.name] += count
-		if commoner(r, rail{r.name, classes[r.name]}) {
+		if commoner(r, railCeiling{r.name, classes[r.name]}) {
 			classes[r.name] = r.ceiling
 		}
 		if commoner(r, commonest) {
@@ -52,8 +44,8 @@ func railClasses(records []record.Record) map[string]float64 {
 	return classes
 }
 
-// railNumbers returns each port's, if the nodes name their ports differently, as pods do. Otherwise a name tells the rail better,
-// since a missing port shifts the numbers.
+// railNumbers returns each port's rail number, if the nodes name their ports differently, as Kubernetes pods do. Otherwise it returns
+// nil: a port's name then identifies its rail better, since a missing port shifts the numbers.
 func railNumbers(nodes []record.Node) map[record.Place]string {
 	names := map[string]bool{}
 	most := 0
