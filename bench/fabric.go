@@ -23,7 +23,11 @@ import (
 )
 
 // rdmaNodes says how to reach two nodes that have perftest, such as those of testbed/rdma.sh.
-type rdmaNodes struct{ hosts, sshConfig string }
+type rdmaNodes struct {
+	hosts, sshConfig string
+	// budget is the time for all the rows that compare the verbs engine with perftest.
+	budget time.Duration
+}
 
 func (s *score) compareFabric(ctx context.Context, only *regexp.Regexp, nodes rdmaNodes, fleets blameOptions) {
 	for _, row := range []struct {

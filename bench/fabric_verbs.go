@@ -15,6 +15,7 @@ import (
 
 	"ridgeline/internal/format/perftest"
 	"ridgeline/internal/measure"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suites/fabric"
 	"ridgeline/internal/suites/fabric/ibv/ibvtest"
@@ -30,8 +31,18 @@ func (s *score) compareVerbs(ctx context.Context, only *regexp.Regexp, nodes rdm
 	}
 	run("verbs hot loop", verbsHotLoop)
 	run("verbs overhead", nodes.verbsOverhead)
-	for _, test := range slices.Concat(perftest.BandwidthTools, perftest.LatencyTools) {
-		run("verbs "+test, func(ctx context.Context) (string, bool, error) { return nodes.verbsAgainstPerftest(ctx, test) })
+	isChosen := func(test string) bool { return only.MatchString("verbs " + test) }
+	tests := partition.Filter(slices.Concat(perftest.BandwidthTools, perftest.LatencyTools), isChosen)
+	// The rows share their runs, since starting one takes as long as a test.
+	measureOnce := sync.OnceValues(func() (engineCosts, error) { return nodes.alternateEngines(ctx, tests) })
+	for _, test := range tests {
+		run("verbs "+test, func(context.Context) (string, bool, error) {
+			costs, err := measureOnce()
+			if err != nil {
+				return "", false, err
+			}
+			return costs.verbsAgainstPerftest(test)
+		})
 	}
 }
 
@@ -136,40 +147,67 @@ func (g rdmaNodes) verbsOverhead(ctx context.Context) (line string, missed bool,
 	return line, summary.Median > target, nil
 }
 
-// verbsAgainstPerftest takes turns of one run each, at the default size and QP count, for perftest's default duration.
-func (g rdmaNodes) verbsAgainstPerftest(ctx context.Context, test string) (line string, missed bool, err error) {
-	const rounds, leastBandwidth, mostLatency = 6, 0.95, 1.1
-	isLatency := record.IsLatency(test)
+// engineCosts has a value for each run of a test on an engine: the µs of a message for a latency, and otherwise the seconds of a Gbit.
+type engineCosts map[engineTest][]float64
+
+type engineTest struct{ engine, test string }
+
+// alternateEngines runs the tests on the two engines in turn, at the default size and QP count. It stops when another turn of both
+// would exceed the budget, or after ten.
+func (g rdmaNodes) alternateEngines(ctx context.Context, tests []string) (engineCosts, error) {
+	const maxTurns = 10
+	costs := engineCosts{}
 	engines := []string{fabric.Verbs, fabric.Perftest}
-	// A series has the µs of a message, or the seconds of a Gbit.
-	series := map[string]measure.Series{}
-	for range rounds {
+	start := time.Now()
+	for turns := 1; ; turns++ {
 		for _, engine := range engines {
-			records, err := g.measureLinks(ctx, "--duration 4 --engine "+engine+" --test "+test)
+			records, err := g.measureLinks(ctx, "--duration 2 --engine "+engine+" --test "+strings.Join(tests, ","))
 			if err != nil {
-				return "", false, err
+				return nil, err
 			}
-			var cost float64
-			for _, r := range records {
-				value, _ := r.LinkValue()
-				cost += value / float64(len(records))
+			for _, ofTest := range partition.By(records, func(r record.Record) string { return r.Case }) {
+				key := engineTest{engine, ofTest[0].Case}
+				costs[key] = append(costs[key], meanCost(ofTest))
 			}
-			if !isLatency {
-				cost = 1 / cost
-			}
-			series[engine] = measure.Series{Seconds: append(series[engine].Seconds, cost)}
 		}
 		slices.Reverse(engines)
+		elapsed := time.Since(start)
+		if turns == maxTurns || elapsed+elapsed/time.Duration(turns) > g.budget {
+			return costs, nil
+		}
 	}
-	ours, theirs := series[fabric.Verbs], series[fabric.Perftest]
-	if isLatency {
+}
+
+// meanCost returns the mean latency of some records of one test, or the inverse of their mean bandwidth.
+func meanCost(records []record.Record) float64 {
+	var mean float64
+	for _, r := range records {
+		value, _ := r.LinkValue()
+		mean += value / float64(len(records))
+	}
+	if record.IsLatency(records[0].Case) {
+		return mean
+	}
+	return 1 / mean
+}
+
+// verbsAgainstPerftest compares the two engines' runs of one test, turn by turn.
+func (c engineCosts) verbsAgainstPerftest(test string) (line string, missed bool, err error) {
+	const leastBandwidth, mostLatency = 0.95, 1.1
+	ours := measure.Series{Seconds: c[engineTest{fabric.Verbs, test}]}
+	theirs := measure.Series{Seconds: c[engineTest{fabric.Perftest, test}]}
+	turns := len(ours.Seconds)
+	if turns == 0 || turns != len(theirs.Seconds) {
+		return "", false, fmt.Errorf("the verbs engine gave %d results, and perftest %d", turns, len(theirs.Seconds))
+	}
+	if record.IsLatency(test) {
 		ratio := measure.Speedup(theirs, ours)
-		line = fmt.Sprintf("%.4g µs, and perftest %.4g: ratio %.3f %s (target at most %.2f)",
-			measure.Median(ours.Seconds), measure.Median(theirs.Seconds), ratio.Median, interval(ratio), mostLatency)
+		line = fmt.Sprintf("%.4g µs, and perftest %.4g: ratio %.3f %s in %d turns (target at most %.2f)",
+			measure.Median(ours.Seconds), measure.Median(theirs.Seconds), ratio.Median, interval(ratio), turns, mostLatency)
 		return line, ratio.Median > mostLatency, nil
 	}
 	ratio := measure.Speedup(ours, theirs)
-	line = fmt.Sprintf("%.4g Gbit/s, and perftest %.4g: ratio %.3f %s (target %.2f)",
-		1/measure.Median(ours.Seconds), 1/measure.Median(theirs.Seconds), ratio.Median, interval(ratio), leastBandwidth)
+	line = fmt.Sprintf("%.4g Gbit/s, and perftest %.4g: ratio %.3f %s in %d turns (target %.2f)",
+		1/measure.Median(ours.Seconds), 1/measure.Median(theirs.Seconds), ratio.Median, interval(ratio), turns, leastBandwidth)
 	return line, ratio.Median < leastBandwidth, nil
 }

@@ -48,7 +48,7 @@ func main() {
 		}
 		return
 	}
-	var nodes rdmaNodes
+	nodes := rdmaNodes{budget: 5 * time.Minute}
 	flag.StringVar(&nodes.hosts, "hosts", "", "two `nodes` that have perftest, for the rows of RDMA")
 	flag.StringVar(&nodes.sshConfig, "ssh-config", "", "a `file` that says how to reach them")
 	deviceName := flag.String("device", "", "cpu, cuda or cuda:N (default all)")
@@ -60,12 +60,18 @@ func main() {
 	var shapes shapeOptions
 	flag.Uint64Var(&shapes.seed, "seed", 1, "the seed from which shapes and fleets are drawn")
 	flag.IntVar(&shapes.count, "shapes", minShapes, "how many shapes to draw for each type")
-	flag.DurationVar(&shapes.budget, "budget", 50*time.Millisecond, "how long a GPU samples each side of a shape")
+	flag.DurationVar(&shapes.budget, "budget", 50*time.Millisecond,
+		"how long a GPU samples each side of a shape; also the time for all of verbs against perftest, by default 5m")
 	var fleets blameOptions
 	flag.IntVar(&fleets.seeds, "fleets", 100, "how many simulated fleets to run of each design, from -seed on")
 	flag.IntVar(&fleets.rails, "rails", fleetRails, "their rails")
 	flag.IntVar(&fleets.nodes, "nodes", 0, "run only those of 32, 128 or 1024 nodes (default all)")
 	flag.Parse()
+	flag.Visit(func(given *flag.Flag) {
+		if given.Name == "budget" {
+			nodes.budget = shapes.budget
+		}
+	})
 	fleets.firstSeed = shapes.seed
 	if fleets.seeds < 1 || fleets.rails < 1 {
 		log.Print("-fleets and -rails must be at least 1")

@@ -56,6 +56,8 @@ type Fault struct {
 	From int
 	// Period is the number of steps from one flap to the next.
 	Period int
+	// EarlierFlaps is the value of a flapping link's link_downed when the run starts.
+	EarlierFlaps uint64
 }
 
 // Plant puts so many faults on distinct nodes or leaves, of each kind in turn. A part is slowed by 15 to 90%,

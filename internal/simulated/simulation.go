@@ -18,6 +18,9 @@ import (
 // messagesPerSecond is how many a healthy core posts, which bounds the rate of small ones.
 const messagesPerSecond = 6e6
 
+// maxLinkDowned is where the 8-bit counter link_downed stops.
+const maxLinkDowned = 255
+
 var simulatedLabels = []string{record.LabelSimulated}
 
 // A simulation is a fleet as time passes, a step for each set of measurements. It is the plan's fabric.Runner.
@@ -35,6 +38,8 @@ type simulation struct {
 	counters map[network.Port]map[string]uint64
 	// flapping has the ports whose link goes down in this step.
 	flapping map[network.Port]bool
+	// uncounted has those of them whose link_downed is too full to count it.
+	uncounted map[network.Port]bool
 }
 
 func newSimulation(f Fleet) *simulation {
@@ -46,6 +51,9 @@ func newSimulation(f Fleet) *simulation {
 		fault := &f.Faults[i]
 		at := portAt(fault.At)
 		s.faults[at.Node] = append(s.faults[at.Node], fault)
+		if fault.Kind == FlappingLink {
+			s.count(at, "link_downed", fault.EarlierFlaps)
+		}
 		if fault.Kind == LostUplinks {
 			s.network.LoseUplinks(at, int(math.Round((1-fault.Speed)*float64(s.network.Uplinks()))))
 		}
@@ -128,11 +136,16 @@ func (s *simulation) RunAll(_ context.Context, batches []fabric.PairBatch) []fab
 // flap takes down each flapping link whose time has come, for a moment. That happens whether or not it is in use.
 func (s *simulation) flap() {
 	s.flapping = map[network.Port]bool{}
+	s.uncounted = map[network.Port]bool{}
 	for _, f := range s.Faults {
 		if f.Kind == FlappingLink && s.step >= f.From && (s.step-f.From)%f.Period == f.Period-1 {
 			at := portAt(f.At)
 			s.flapping[at] = true
-			s.count(at, "link_downed", 1)
+			if s.counters[at]["link_downed"] < maxLinkDowned {
+				s.count(at, "link_downed", 1)
+			} else {
+				s.uncounted[at] = true
+			}
 		}
 	}
 }
@@ -220,9 +233,9 @@ func (s *simulation) outcome(t fabric.Trial, flows []network.Flow, rates []float
 	flaps := (s.flapping[from] || s.flapping[to]) && s.random.IntN(2) == 0
 	if flaps {
 		jitter *= 0.5 + s.random.Float64()/2
-		if s.flapping[from] {
+		if s.flapping[from] && !s.uncounted[from] {
 			o.FromCounters = "link_downed +1"
-		} else {
+		} else if s.flapping[to] && !s.uncounted[to] {
 			o.ToCounters = "link_downed +1"
 		}
 	}

@@ -213,6 +213,17 @@ func TestAUniformlySlowFleetFailsAgainstItsCeiling(t *testing.T) {
 	}
 }
 
+func TestEitherEngineTriesLargerMessagesBeforeItFailsAFleet(t *testing.T) {
+	for _, engine := range []string{fabric.Perftest, fabric.Verbs} {
+		fleet := HealthyFleet(16, 4, 1)
+		fleet.Share = 0.88
+		_, findings := simulate(t, fleet, fabric.Request{Engine: engine})
+		if len(findings) != 1 || findings[0].Kind != judge.BelowCeiling || !strings.Contains(findings[0].Evidence[0], "1 MiB") {
+			t.Errorf("%s: %s", engine, summaries(findings))
+		}
+	}
+}
+
 func TestRetestsHaveTheirHostsToThemselves(t *testing.T) {
 	fleet := HealthyFleet(64, 4, 3)
 	fleet.Plant(14, NodeFaults...)

@@ -120,6 +120,23 @@ func TestPerftestIsTheDefaultWhereverItCanDoTheJob(t *testing.T) {
 	}
 }
 
+func TestTheCeilingProbeOfTheVerbsEngineStaysWithinMemlock(t *testing.T) {
+	for memlock, want := range map[int64]bool{-1: true, 64 << 20: true, 8 << 20: true, 4 << 20: false} {
+		p := mustPlan(t, Request{Engine: Verbs}, twoOf(rdmatest.HostOnly(t, 2), func(s *Site) { s.Memlock = memlock }))
+		trial := Trial{Point: newPoint("ib_write_bw", 64<<10, 4, false), From: p.nodes[0].rails[0], To: p.nodes[1].rails[0]}
+		larger := p.withSaturatingSize([]Trial{trial})
+		if (larger != nil) != want {
+			t.Fatalf("with a memlock of %d, the probe is %v", memlock, larger)
+		}
+		for _, probe := range larger {
+			server, _ := verbsEngine{}.ends(probe, 0)
+			if locked := int64(2 * server.Verbs.LockedBytes()); memlock > 0 && locked > memlock {
+				t.Errorf("the probe locks %d bytes, of %d", locked, memlock)
+			}
+		}
+	}
+}
+
 func TestPerftestsFlagsForEachNetwork(t *testing.T) {
 	tree := rdmatest.NVIDIA(t)
 	ofNCCL := func(s *Site) { s.Class = ibv.Class{TrafficClass: 41, ServiceLevel: 3} }

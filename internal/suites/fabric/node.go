@@ -62,6 +62,8 @@ type Rail struct {
 	gpuAddress   string
 	layout       verbs.Layout
 	noDataCheck  *verbs.Fault
+	// lockableBytes is its share of the node's limit on locked memory.
+	lockableBytes int
 
 	// address is a TCP rail's.
 	address string

@@ -265,7 +265,10 @@ func (p *Plan) followUp(records []record.Record) []suite.Case {
 	if cases := retests.cases(); cases != nil {
 		return cases
 	}
-	return p.repeatUnderLoad(links.Reloads)
+	if cases := p.repeatUnderLoad(links.Reloads); cases != nil {
+		return cases
+	}
+	return p.settleUplinks(links.Load)
 }
 
 // repeatSchedule screens a small fleet twice more, so that its noise is known before a part is blamed. It takes only the main

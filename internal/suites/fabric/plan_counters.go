@@ -2,6 +2,9 @@ package fabric
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"ridgeline/internal/inventory/rdma"
@@ -24,7 +27,8 @@ func (p *Plan) readCounters(ctx context.Context) Counters {
 	return p.runner.Counters(ctx, byNode)
 }
 
-// damagedPorts returns a record for each port whose counters have shown damage since the first test, even between two tests.
+// damagedPorts returns a record for each port whose counters have shown damage since the first test, even between two tests. It also
+// returns one for each port whose counters could not have shown it.
 func (p *Plan) damagedPorts(ctx context.Context) (notes []record.Record) {
 	if p.firstCounters == nil {
 		return nil
@@ -33,14 +37,42 @@ func (p *Plan) damagedPorts(ctx context.Context) (notes []record.Record) {
 	for _, n := range p.nodes {
 		for _, rail := range n.rails {
 			changes := rdma.CounterChanges(p.firstCounters[rail], now[rail])
-			if results.ShowsDamage(changes) {
+			full := fullCounters(now[rail])
+			switch {
+			case results.ShowsDamage(changes):
 				note := newNote(record.Counters, rail.Place, record.Error, "its counters rose during the run: "+changes, "")
 				note.Details[record.DetailCounters] = changes
+				notes = append(notes, note)
+			case full != nil:
+				problem := "a port's error counter is at its maximum, and cannot show new errors; " + strings.Join(full, ", ")
+				note := newNote(record.Preflight, rail.Place, record.Error, problem,
+					"The link has had many errors. Check its cable, reset its counters with `perfquery -R -C DEVICE -P PORT`, and run again.")
+				note.Details[record.DetailCause] = record.CauseSetup
 				notes = append(notes, note)
 			}
 		}
 	}
 	return notes
+}
+
+// counterMaximums has the largest value of each of InfiniBand's counters of damage. They stop there, and do not wrap.
+var counterMaximums = map[string]uint64{
+	"link_downed":                 1<<8 - 1,
+	"link_error_recovery":         1<<8 - 1,
+	"local_link_integrity_errors": 1<<4 - 1,
+	"port_rcv_errors":             1<<16 - 1,
+	"symbol_error":                1<<16 - 1,
+}
+
+// fullCounters describes those of a port's counters that have stopped at their maximum, in the order of their names.
+func fullCounters(counters map[string]uint64) (full []string) {
+	for name, value := range counters {
+		if maximum, stops := counterMaximums[name]; stops && value == maximum {
+			full = append(full, fmt.Sprintf("%s is %d", name, value))
+		}
+	}
+	slices.Sort(full)
+	return full
 }
 
 // Counters asks all the nodes at once. It leaves out one that does not answer, whose tests show that.

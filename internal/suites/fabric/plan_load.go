@@ -15,9 +15,12 @@ import (
 const (
 	// probeCount is how many slow links are repeated alone.
 	probeCount = 8
-	// maxFullRounds bounds the rounds that load the uplinks again, and maxPasses those of reduced load.
+	// maxFullRounds bounds the rounds that load the uplinks again before any part is retested.
 	maxFullRounds = 3
-	maxPasses     = 3
+	// maxFullRoundsInDoubt bounds them in all. The later ones run last, if rounds are left and a group is still in doubt.
+	maxFullRoundsInDoubt = 7
+	// maxPasses bounds the rounds of reduced load.
+	maxPasses = 3
 	// maxTurns bounds the steps of a round in which only a few links run at once.
 	maxTurns = 64
 )
@@ -85,12 +88,13 @@ func (p *Plan) probe(load *linkpeers.Load) []suite.Case {
 	return p.repeatCases("slow links, alone", linkpeers.LoadProbe, slices.Concat(turns, larger))
 }
 
-// withSaturatingSize returns the trials with larger messages, or nil if their ports or buffers cannot take those.
+// withSaturatingSize returns the trials with messages that fill any link, or nil if a port or its limit on locked memory rules that
+// out.
 func (p *Plan) withSaturatingSize(trials []Trial) (larger []Trial) {
 	for _, t := range trials {
 		t.Bytes = linkpeers.SaturatingBytes
 		for _, rail := range []*Rail{t.From, t.To} {
-			if rail.whyNot(t.Point, p.Engine()) != "" || p.Engine() == Verbs && int64(rail.layout.MaxBytes) < t.Bytes {
+			if rail.whyNot(t.Point, p.Engine()) != "" || p.Engine() == Verbs && !rail.hasRoomFor(t.Bytes) {
 				return nil
 			}
 		}
@@ -99,16 +103,35 @@ func (p *Plan) withSaturatingSize(trials []Trial) (larger []Trial) {
 	return larger
 }
 
-// loadUplinks loads every leaf again, with other partners, while some group's uplinks are in doubt.
+// loadUplinks loads every leaf again, with other partners, while some group's uplinks are suspect and nothing has settled that.
 func (p *Plan) loadUplinks(load *linkpeers.Load) []suite.Case {
 	i := slices.IndexFunc(load.Uplinks, func(s switches.Suspect) bool {
-		// An inferred group takes a second round to find its edges.
+		// It takes a second round to find which ports an inferred group has.
 		return !s.Refuted && (!s.Confirmed || s.Rival != nil || s.Name == "" && load.FullRounds < 2)
 	})
 	if i < 0 || load.FullRounds >= maxFullRounds {
 		return nil
 	}
-	suspect := load.Uplinks[i]
+	return p.fullRound(load, load.Uplinks[i])
+}
+
+// settleUplinks loads every leaf once more, if a group is slower than the tolerance allows and chance could still explain that.
+func (p *Plan) settleUplinks(load *linkpeers.Load) []suite.Case {
+	if load == nil || load.FullRounds >= maxFullRoundsInDoubt {
+		return nil
+	}
+	i := slices.IndexFunc(load.Uplinks, func(s switches.Suspect) bool {
+		// No number of rounds confirms a group that is slow on every rail.
+		return s.Share < 1-load.Tolerance && !s.Confirmed && !s.Refuted && !s.OnEveryRail
+	})
+	if i < 0 {
+		return nil
+	}
+	return p.fullRound(load, load.Uplinks[i])
+}
+
+// fullRound returns a round that loads all the uplinks of the suspect's tier, with new partners.
+func (p *Plan) fullRound(load *linkpeers.Load, suspect switches.Suspect) []suite.Case {
 	match := railPairs
 	if suspect.AcrossRails {
 		match = p.railsAcross

@@ -63,6 +63,7 @@ func (p *preflight) checkRDMANode(n *node, s Site) {
 				r.gpuCeiling = mapped.GPU.Ceiling(len(sharing))
 			}
 			r.layout = layout
+			r.lockableBytes = s.lockableBytes(len(mapping.Rails))
 			n.addRail(r, mapped.Port.Model, facts)
 		} else {
 			facts[record.FactLeftOut] = "it failed preflight"

@@ -3,6 +3,7 @@ package fabric
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"ridgeline/internal/format/perftest"
@@ -10,6 +11,7 @@ import (
 	"ridgeline/internal/inventory/rdma"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suites/fabric/ibv"
+	"ridgeline/internal/suites/fabric/results/linkpeers"
 	"ridgeline/internal/suites/fabric/verbs"
 )
 
@@ -53,12 +55,30 @@ func (p *preflight) layoutFor(s Site, rails int) verbs.Layout {
 	if slices.ContainsFunc(s.Ports, func(port rdma.Port) bool { return port.Software }) {
 		target = softwareTargetBytes
 	}
-	if s.Memlock >= 0 {
-		spare := int(s.Memlock)/max(rails, 1) - layout.LockedBytes()
-		target = max(min(target, spare), 0)
+	// If the limit allows, leave room for the larger messages with which a fleet under its ceiling is probed.
+	lockable := s.lockableBytes(rails)
+	largest := layout
+	largest.MaxBytes = max(layout.MaxBytes, linkpeers.SaturatingBytes)
+	if p.Engine != Verbs || largest.LockedBytes() > lockable {
+		largest = layout
 	}
-	layout.TargetBytes = target
+	layout.TargetBytes = max(min(target, lockable-largest.LockedBytes()), 0)
 	return layout
+}
+
+// lockableBytes returns the memory that each of that many rails may lock.
+func (s Site) lockableBytes(rails int) int {
+	if s.Memlock < 0 {
+		return math.MaxInt
+	}
+	return int(s.Memlock) / max(rails, 1)
+}
+
+// hasRoomFor reports whether the verbs engine can lock the memory for messages of that size on the rail.
+func (r *Rail) hasRoomFor(messageBytes int64) bool {
+	layout := r.layout
+	layout.MaxBytes = max(layout.MaxBytes, int(messageBytes))
+	return layout.LockedBytes() <= r.lockableBytes
 }
 
 // addVerbsSettings gives a rail what libibverbs said of its port, and its class of service. It notes a port that the verbs engine

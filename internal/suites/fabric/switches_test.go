@@ -59,9 +59,18 @@ func TestAHealthyFabricPassesHoweverItIsBuiltAndListed(t *testing.T) {
 func TestTheOversubscriptionIsFoundAndHeldToTheDesign(t *testing.T) {
 	for stated, want := range map[float64]string{0: "warn congestion", 1: "fail oversubscribed", 1.5: "warn congestion", 2: "", 4: ""} {
 		_, findings := simulate(t, fatTree(32, 2, 2, network.Adaptive), fabric.Request{Network: record.Network{Oversubscription: stated}})
-		if classes(findings) != want || want != "" && !strings.Contains(findings[0].Summary, "found is 2.0:1") {
+		if classes(findings) != want || want != "" && !strings.Contains(findings[0].Summary, "an oversubscription of 2.0:1") {
 			t.Errorf("%g:1 stated: %s", stated, summaries(findings))
 		}
+	}
+}
+
+func TestCollisionsOfOneQueuePairFailNoHealthyFabric(t *testing.T) {
+	fleet := fatTree(64, 2, 1, network.ECMP)
+	fleet.LeavesPerPod = 4
+	_, findings := simulate(t, fleet, fabric.Request{QPs: []int{1}, Network: record.Network{Oversubscription: 1}})
+	if classes(findings) != "incomplete congestion" || !strings.Contains(findings[0].Remedy, "--qps 4") {
+		t.Error(summaries(findings))
 	}
 }
 
@@ -106,13 +115,13 @@ func TestALeafIsNamedOnce(t *testing.T) {
 		topology   TopologyFile
 		kind, want string
 	}{
-		{lost(0.5), IBNetDiscover, "uplinks", "the uplinks of leaf4, on mlx5_1, carry 5"},
-		{lost(0.5), TopologyConf, "uplinks", "the uplinks of su1, on mlx5_1, carry 5"},
-		{lost(0.5), NoTopology, "uplinks", "the uplinks of the leaf of n[0009-0016], on mlx5_1, carry 5"},
-		{lost(0), IBNetDiscover, "uplinks", "the uplinks of leaf4, on mlx5_1, carry no traffic"},
-		{lost(0), NoTopology, "uplinks", "carry no traffic"},
-		{onEveryPort(SlowNIC), IBNetDiscover, "leaf", "leaf4, on mlx5_1, has 8 ports that fail together"},
-		{onEveryPort(DownPort), TopologyConf, "leaf", "su1, on mlx5_1, has 8 ports"},
+		{lost(0.5), IBNetDiscover, "uplinks", "uplinks of leaf4 on mlx5_1: 19"},
+		{lost(0.5), TopologyConf, "uplinks", "uplinks of su1 on mlx5_1: 19"},
+		{lost(0.5), NoTopology, "uplinks", "uplinks of the leaf of n[0009-0016] on mlx5_1: 19"},
+		{lost(0), IBNetDiscover, "uplinks", "uplinks of leaf4 on mlx5_1: no traffic"},
+		{lost(0), NoTopology, "uplinks", ": no traffic"},
+		{onEveryPort(SlowNIC), IBNetDiscover, "leaf", "leaf4 on mlx5_1: 8 ports fail together, such as "},
+		{onEveryPort(DownPort), TopologyConf, "leaf", "su1 on mlx5_1: 8 ports"},
 		{onEveryPort(DeadPort), NoTopology, "leaf", "the leaf of n[0009-0016]"},
 	} {
 		fleet := fatTree(32, 3, 1, network.Adaptive)
@@ -187,6 +196,18 @@ func TestAFlapFailsItsPortEvenBetweenTests(t *testing.T) {
 	}
 }
 
+func TestALinkWhoseCounterIsFullDoesNotPass(t *testing.T) {
+	fleet := HealthyFleet(4, 2, 1)
+	fleet.Faults = []Fault{{Kind: FlappingLink, At: Port(2, 1), Period: 10, EarlierFlaps: 255}}
+	_, findings := simulate(t, fleet, fabric.Request{})
+	namesCounter := func(f record.Finding) bool {
+		return f.Incomplete && strings.Contains(f.Summary, "link_downed is 255") && slices.Contains(f.Affects, Port(2, 1))
+	}
+	if !slices.ContainsFunc(findings, namesCounter) {
+		t.Error(summaries(findings))
+	}
+}
+
 func TestARetestOfUplinksLoadsTheWholeFleet(t *testing.T) {
 	fleet := fatTree(32, 2, 1, network.Adaptive)
 	fleet.Faults = []Fault{{Kind: LostUplinks, At: Port(8, 1), Speed: 0.5}}
@@ -241,20 +262,37 @@ func TestThePageShowsEachLeaf(t *testing.T) {
 	}
 }
 
+// Each seed once gave a finding on four healthy neighbours: by ECMP collisions alone, or with a bad path among their flows.
+func TestCollisionsAndOneBadPathBlameNoInferredLeaf(t *testing.T) {
+	for seed, hasFaults := range map[uint64]bool{2012: false, 2480: false, 2076: true} {
+		fleet := fatTree(32, 8, 1, network.ECMP)
+		fleet.Seed = seed
+		fleet.GPUs = true
+		if hasFaults {
+			fleet.Plant(len(everyKind), everyKind...)
+		}
+		if _, findings := simulate(t, fleet, fabric.Request{}); fleet.FalselyBlamed(findings) != nil {
+			t.Errorf("seed %d: %v are healthy", seed, fleet.FalselyBlamed(findings))
+		}
+	}
+}
+
+// everyKind has the kinds of fault that the benchmark plants, in its order.
+var everyKind = []Kind{
+	SlowNIC, SlowSending, SlowReceiving, DeadPort, DownPort, SlowHost, Unreachable, FlappingLink, SlowPath, LostUplinks, SlowGPU,
+}
+
 func TestRareDrawsFailNoHealthyPath(t *testing.T) {
 	oddProbes := HealthyFleet(128, 4, 1029)
 	oddProbes.Design = network.Design{NodesPerLeaf: 16}
 	oddProbes.Topology = TopologyConf
 	fewNearPairs := HealthyFleet(1024, 2, 1016)
 	fewNearPairs.Design = network.Design{NodesPerLeaf: 32, LeavesPerPod: 8}
-	kinds := []Kind{
-		SlowNIC, SlowSending, SlowReceiving, DeadPort, DownPort, SlowHost, Unreachable, FlappingLink, SlowPath, LostUplinks, SlowGPU,
-	}
 	for name, fleet := range map[string]Fleet{"three slow probes of eight": oddProbes, "few latencies within a leaf": fewNearPairs} {
 		fleet.Oversubscription = 2
 		fleet.Routing = network.Adaptive
 		fleet.GPUs = true
-		fleet.Plant(len(kinds), kinds...)
+		fleet.Plant(len(everyKind), everyKind...)
 		outcome, err := fleet.Run(t.Context(), fabric.Request{})
 		if err != nil {
 			t.Fatal(err)

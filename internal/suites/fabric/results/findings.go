@@ -54,7 +54,7 @@ func fabricFindings(run judge.Run) []record.Finding {
 		(*linkAnalysis).corruptLinks, (*linkAnalysis).isolatedPorts, (*linkAnalysis).stalls,
 		(*linkAnalysis).slowerRails, (*linkAnalysis).kernelLogs, (*linkAnalysis).thresholds,
 		(*linkAnalysis).ceilings, (*linkAnalysis).softwareRates, (*linkAnalysis).setupFindings, (*linkAnalysis).unconfirmed,
-		(*linkAnalysis).noise, (*linkAnalysis).uneven, (*linkAnalysis).congestion, (*linkAnalysis).unroutedRails, (*linkAnalysis).thinCabling)
+		(*linkAnalysis).noise, (*linkAnalysis).uneven, (*linkAnalysis).congestion, (*linkAnalysis).unroutedRails, (*linkAnalysis).missingUplinks)
 }
 
 // badParts are the nodes, ports, paths and leaves that preflight, the measurements or the counters condemn.

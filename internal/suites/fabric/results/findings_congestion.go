@@ -13,11 +13,20 @@ import (
 	"ridgeline/internal/suites/fabric/results/switches"
 )
 
-// The ratio found may exceed the stated one by ratioNoise with no finding. Up to ratioCollisions, it may be what static routing costs.
+// This file has the findings on the fabric as a whole. Its oversubscription is a link's rate with nothing else running, over its rate
+// while the whole fleet sends. The ratio found is what was measured, and the stated one is --oversubscription.
+
+// Factors by which the ratio found may exceed the stated one.
 const (
-	ratioNoise      = 1.1
+	// ratioNoise gives no finding.
+	ratioNoise = 1.1
+	// ratioCollisions is what static ECMP can cost by hashing several QPs to one uplink, with at least enoughQPs for each link.
 	ratioCollisions = 1.5
+	// ratioFewQPs is what it can cost with fewer.
+	ratioFewQPs = 3.0
 )
+
+const enoughQPs = 4
 
 // ratioText words an oversubscription, such as "2.0:1".
 func ratioText(ratio float64) string { return fmt.Sprintf("%.1f:1", max(ratio, 1)) }
@@ -47,20 +56,28 @@ func (f *linkAnalysis) congestion() []record.Finding {
 	tiers := load.TierRates()
 	ratio := worstRatio(load, tiers)
 	stated := f.manifest.Expectations.Oversubscription
-	summary := "links slow each other under the fleet's load: the oversubscription found is " + ratioText(ratio)
+	summary := fmt.Sprintf("the whole fabric: %s under load, %s alone, which is an oversubscription of %s",
+		withUnit(example, load.Standard/ratio), human.Number(load.Standard), ratioText(ratio))
+	qps := record.ParamsAs[Params](example).QPs
+	isOverStated := stated > 0 && ratio > ratioCollisions*stated
 	finding := judge.Unplaced(record.Warn, blame.Congestion, summary,
 		"No one part is broken. If the fabric was built so, state its ratio with --oversubscription. "+
 			"If not, look for uplinks that are missing, ECMP collisions (adaptive routing or more --qps ease them), "+
 			"and PFC and ECN settings.")
 	switch {
-	case stated > 0 && ratio > ratioCollisions*stated:
+	case isOverStated && qps < enoughQPs && ratio <= ratioFewQPs*stated:
+		finding.Incomplete = true
+		finding.Summary += ", where " + ratioText(stated) + " was stated"
+		finding.Remedy = fmt.Sprintf("With %s, ECMP collisions alone can cost that much. Run again with --qps %d.",
+			human.Plural(qps, "QP"), enoughQPs)
+	case isOverStated:
 		finding.Level = record.Fail
 		finding.Kind = "oversubscribed"
 		finding.Summary += ", where " + ratioText(stated) + " was stated"
 	case load.Presumed:
 		finding.Incomplete = true
-		finding.Summary = "many links are slow between ports that are fine elsewhere, as an oversubscription of " +
-			ratioText(ratio) + " would cause"
+		finding.Summary = fmt.Sprintf("many links: %s, peers %s, as an oversubscription of %s would cause",
+			withUnit(example, load.Standard/ratio), human.Number(load.Standard), ratioText(ratio))
 		finding.Remedy = "Run `ridgeline fabric`, which repeats such links under less load, and so tells congestion from bad paths."
 	case ratio <= ratioNoise*stated:
 		return nil
@@ -78,7 +95,8 @@ func (f *linkAnalysis) congestion() []record.Finding {
 	return []record.Finding{finding}
 }
 
-// unroutedRails says which rails do not reach each other. If others do, a rail that reaches none may have lost its uplinks.
+// unroutedRails reports the rails between which no traffic passes. If other rails do reach each other, one that reaches neither of its
+// neighbours may have lost its uplinks, and the run is incomplete.
 func (f *linkAnalysis) unroutedRails() []record.Finding {
 	notes := f.nodeRecords(record.AcrossRails)
 	if notes == nil {
@@ -95,10 +113,14 @@ func (f *linkAnalysis) unroutedRails() []record.Finding {
 	finding := judge.Unplaced(record.Warn, "rail-only", "no traffic passes from one rail to another, so that round was skipped",
 		"If the network is built so, --rail-only skips the attempt. If not, check the spines, and the routes between the rails' subnets.")
 	if anyRouted {
-		finding.Summary = "some rails do not reach each other, and others do"
+		finding.Summary = "no traffic passes " + human.FirstFew(partition.Keys(routes, describeRoute), 4) + ", while other rails reach each other"
 		finding.Incomplete = isolated
 	}
 	finding.Evidence = partition.Keys(notes, (*record.Record).Problem)
 	finding.Reproduce = f.withPartner(notes[0].At.Host)
 	return []record.Finding{finding}
+}
+
+func describeRoute(route RouteParams) string {
+	return fmt.Sprintf("from rail %d to rail %d", route.FromRail, route.ToRail)
 }

@@ -12,7 +12,8 @@ import (
 	"ridgeline/internal/suites/fabric/results/switches"
 )
 
-// This file joins the findings on ports and paths that have one switch in common.
+// This file joins the findings on ports and paths that have one leaf in common. A leaf is a switch that nodes are cabled to, a rail is
+// the same port of every node, and a path is the route between two ports.
 
 // leastOnLeaf is the fewest hosts, or paths, that point to the leaf which they share.
 const leastOnLeaf = 3
@@ -38,7 +39,8 @@ type portSet struct {
 	ports []record.Place
 }
 
-// joinByLeaf replaces the failures of most of a leaf's ports with one finding. So it does with several paths through one leaf.
+// joinByLeaf replaces the failures of most of a leaf's ports with one finding. It does the same for several failed paths through one
+// leaf.
 func (f *linkAnalysis) joinByLeaf(findings []record.Finding) []record.Finding {
 	failed := map[record.Place]bool{}
 	for _, finding := range partition.Filter(findings, isPortFailure) {
@@ -58,8 +60,8 @@ func isPortFailure(f record.Finding) bool {
 	return f.Level == record.Fail && (f.Kind == blame.Device || f.Kind == blame.Unresolved)
 }
 
-// failedLeaves returns the failed ports of each leaf where they are three quarters of all. Without a topology, it takes a block
-// of neighbours that have all failed on one rail for a leaf, and so it does a whole rail.
+// failedLeaves returns the failed ports of each leaf of which at least three quarters have failed. Without a topology, a leaf is taken
+// to be a block of neighbouring hosts that have all failed on one rail, or a whole rail.
 func (f *linkAnalysis) failedLeaves(failed map[record.Place]bool) (leaves []portSet) {
 	var ports []record.Place
 	for _, host := range f.hosts() {
@@ -100,6 +102,7 @@ func (f *linkAnalysis) failedLeaves(failed map[record.Place]bool) (leaves []port
 	return leaves
 }
 
+// joinPorts replaces the failures that lie wholly on the leaf with one finding.
 func (f *linkAnalysis) joinPorts(findings []record.Finding, leaf portSet) []record.Finding {
 	isOnLeaf := func(finding record.Finding) bool {
 		isElsewhere := func(at record.Place) bool { return !slices.Contains(leaf.ports, at) }
@@ -111,15 +114,16 @@ func (f *linkAnalysis) joinPorts(findings []record.Finding, leaf portSet) []reco
 	}
 	joined := record.Finding{
 		Level: record.Fail, Kind: judge.KindLeaf, At: leaf.ports, Reproduce: own[0].Reproduce,
-		Summary:  fmt.Sprintf("%s, on %s, has %d ports that fail together", leaf.name, railsOf(leaf.ports), len(leaf.ports)),
-		Evidence: slices.Concat([]string{"on " + hostsOf(leaf.ports), "the first: " + own[0].Summary}, own[0].Evidence),
+		Summary:  fmt.Sprintf("%s on %s: %d ports fail together, such as %s", leaf.name, railsOf(leaf.ports), len(leaf.ports), own[0].Summary),
+		Evidence: slices.Concat([]string{"on " + hostsOf(leaf.ports)}, own[0].Evidence),
 		Remedy: "Look at the switch before the nodes: its power, temperature, firmware and port settings, " +
 			"and the cables that these ports share.",
 	}
 	return append(slices.DeleteFunc(findings, isOnLeaf), joined)
 }
 
-// joinPaths takes the leaf that most failed paths leave or enter, until none has enough.
+// joinPaths finds the leaf that most failed paths leave or enter, and replaces those paths with one finding on its uplinks. It repeats
+// that until no leaf has leastOnLeaf of them.
 func (f *linkAnalysis) joinPaths(findings []record.Finding) []record.Finding {
 	leavesOf := func(finding record.Finding) []leafID {
 		if finding.Kind != blame.Path || finding.Level != record.Fail {
@@ -158,7 +162,8 @@ func (f *linkAnalysis) joinPaths(findings []record.Finding) []record.Finding {
 		if partners = partition.Unique(partners); len(partners) == 2 {
 			name = partners[0].name + " or " + partners[1].name
 		}
-		joined.Summary = fmt.Sprintf("%s through the uplinks of %s are bad even alone", human.Plural(len(paths), "path"), name)
+		joined.Summary = fmt.Sprintf("uplinks of %s: %s fail with no other traffic, such as %s",
+			name, human.Plural(len(paths), "path"), paths[0].Summary)
 		findings = append(slices.DeleteFunc(findings, crosses), joined)
 	}
 }

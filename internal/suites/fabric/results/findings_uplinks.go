@@ -3,7 +3,6 @@ package results
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
@@ -14,10 +13,15 @@ import (
 	"ridgeline/internal/suites/fabric/results/switches"
 )
 
+// This file has the findings on a switch's uplinks, which are its links to the tier above. A leaf is a switch that nodes are cabled
+// to, and a rail is the same port of every node. A suspect is a group of healthy ports whose traffic to other ports is slow: those of
+// one switch in the topology file, or else neighbours that seem to share a leaf.
+
 const uplinksRemedy = "The nodes are healthy. On the switch, look for uplinks that are down, slow or have errors " +
 	"(iblinkinfo and ibqueryerrors, or the switch's own counters), and check that routing uses all of them."
 
-// slowUplinks names each switch once. Many on the same rails make one finding, since the tier above them is then the likelier cause.
+// slowUplinks returns a finding for each switch whose uplinks are slow. Four or more switches on the same rails share one finding,
+// since the tier above them is then the likelier cause.
 func (f *linkAnalysis) slowUplinks() (findings []record.Finding) {
 	if f.Load == nil {
 		return nil
@@ -27,7 +31,7 @@ func (f *linkAnalysis) slowUplinks() (findings []record.Finding) {
 		name  string
 		first int32
 	}
-	// A switch of Slurm's has a suspect for each rail.
+	// Slurm's topology has one switch for all the rails of its nodes, so several suspects can have the same name.
 	bySwitch := partition.By(likely, func(s switches.Suspect) switchID {
 		if s.Name != "" {
 			return switchID{name: s.Name}
@@ -81,23 +85,24 @@ func (f *linkAnalysis) uplinksFinding(suspects []switches.Suspect) record.Findin
 		}
 		return f.groupName(s.Group)
 	})
-	share := measure.Median(judge.Map(suspects, func(s switches.Suspect) float64 { return s.Share }))
-	symptom := fmt.Sprintf("carry %s of what their peers do", human.Percent(share))
-	if share == 0 {
-		symptom = "carry no traffic"
+	symptom := "no traffic"
+	// A flow that failed counts as 0, as it does in a suspect's Share.
+	rate := measure.Median(judge.Map(suspects, func(s switches.Suspect) float64 { return s.Rate }))
+	if share := measure.Median(judge.Map(suspects, func(s switches.Suspect) float64 { return s.Share })); rate > 0 && share > 0 {
+		symptom = fmt.Sprintf("%s under load, peers %s", withUnit(f.Load.Group.Example, rate), human.Number(rate/share))
 	}
 	finding := record.Finding{
 		Level: record.Fail, Kind: judge.KindUplinks, At: places, Remedy: uplinksRemedy,
-		Summary:   fmt.Sprintf("the uplinks of %s, on %s, %s", human.FirstFew(names, 4), railsOf(places), symptom),
+		Summary:   fmt.Sprintf("uplinks of %s on %s: %s", human.FirstFew(names, 4), railsOf(places), symptom),
 		Reproduce: f.command(f.Load.Group.Example, nil),
 	}
-	rate := "no result"
+	median := "no result"
 	if rates := linkValues(first.Flows); rates != nil {
-		rate = withUnit(f.Load.Group.Example, measure.Median(rates))
+		median = withUnit(f.Load.Group.Example, measure.Median(rates))
 	}
 	finding.Evidence = partition.Filter([]string{
 		fmt.Sprintf("%s: %s, the median of %d results to and from other leaves under load",
-			pointName(f.Load.Group.Example), rate, len(first.Flows)),
+			pointName(f.Load.Group.Example), median, len(first.Flows)),
 		fmt.Sprintf("%s on %s each reached the full rate with some partner", human.Plural(len(places), "port"), hostsOf(places)),
 		f.cabling(first.Name),
 		listLinks("among them", first.Flows[:min(len(first.Flows), 4)]),
@@ -136,25 +141,29 @@ func (f *linkAnalysis) cabling(name string) string {
 	return ""
 }
 
-// thinCabling warns of leaves that have fewer uplinks than the rest for as many nodes. A few lost ones are within the tolerance.
-func (f *linkAnalysis) thinCabling() []record.Finding {
+// missingUplinks warns of the leaves to which the topology file gives less uplink bandwidth than the others, and than their own nodes can
+// send. Measurements miss such a loss if it is within the tolerance.
+func (f *linkAnalysis) missingUplinks() []record.Finding {
 	typical := f.typicalUplinks()
 	var lines []string
+	var thin []record.Leaf
 	for _, leaf := range f.Tree.Leaves {
 		namesLeaf := func(s switches.Suspect) bool { return s.Likely && s.Name == leaf.Name }
 		isBlamed := f.Load != nil && slices.ContainsFunc(f.Load.Uplinks, namesLeaf)
 		if leaf.UplinkGBits < min(typical, leaf.DownlinkGBits) && !isBlamed {
 			lines = append(lines, f.cabling(leaf.Name))
+			thin = append(thin, leaf)
 		}
 	}
 	if lines == nil {
 		return nil
 	}
-	finding := judge.Unplaced(record.Warn, "cabling", "the topology has "+leafCount(len(lines))+" with fewer or slower uplinks than the rest",
+	names := judge.Map(thin, func(leaf record.Leaf) string { return leaf.Name })
+	least := slices.Min(judge.Map(thin, func(leaf record.Leaf) float64 { return leaf.UplinkGBits }))
+	summary := fmt.Sprintf("uplinks of %s: as little as %g Gbit/s in the topology file, peers %g", human.FirstFew(names, 4), least, typical)
+	finding := judge.Unplaced(record.Warn, "cabling", summary,
 		"If the file is current, look for uplinks that are down or have trained to a lower rate. iblinkinfo lists them.")
 	finding.Evidence = lines
 	finding.Reproduce = f.command(nil, nil)
 	return []record.Finding{finding}
 }
-
-func leafCount(n int) string { return strings.Replace(human.Plural(n, "leaf"), "leafs", "leaves", 1) }

@@ -31,6 +31,8 @@ type Suspect struct {
 	Group
 	// Share is what its flows got of what those of its peers did.
 	Share float64
+	// Rate is the mean of its flows' rates.
+	Rate float64
 	// Flows are the evidence.
 	Flows []*record.Record
 	// Rival is a group that would explain the same flows as well, or nil.
@@ -162,16 +164,35 @@ func (s *search) setShares(g grouping, expected func(Flow) float64) {
 		}
 	}
 	centre := min(max(upperMedian(groupShares), dead), 1)
-	squares, count := 0.0, 0
-	for i := range s.shares {
-		if !math.IsNaN(s.shares[i]) {
-			s.shares[i] /= centre
-			squares += (s.shares[i] - 1) * (s.shares[i] - 1)
-			count++
+	// A flow within a group meets no collision, and would make the noise of the flows between groups seem less than it is.
+	var betweenGroups, withinGroups variance
+	for i, f := range s.Flows {
+		if math.IsNaN(s.shares[i]) {
+			continue
+		}
+		s.shares[i] /= centre
+		if g.of[f.From] != g.of[f.To] {
+			betweenGroups.add(s.shares[i] - 1)
+		} else {
+			withinGroups.add(s.shares[i] - 1)
 		}
 	}
-	s.scatter = max(math.Sqrt(squares/float64(max(count, 1))), leastScatter)
+	s.scatter = max(betweenGroups.deviation(), withinGroups.deviation(), leastScatter)
 }
+
+// A variance accumulates squared errors.
+type variance struct {
+	squares float64
+	count   int
+}
+
+func (v *variance) add(difference float64) {
+	v.squares += difference * difference
+	v.count++
+}
+
+// deviation returns the root mean square of the errors, or 0 if there are none.
+func (v variance) deviation() float64 { return math.Sqrt(v.squares / float64(max(v.count, 1))) }
 
 // groupsThatOftenFail is true of those of which a quarter of the flows to other groups failed.
 func (s *search) groupsThatOftenFail(g grouping) map[int32]bool {
@@ -320,12 +341,11 @@ func (s *search) judge(c candidate, reference, scatter float64) (Suspect, bool) 
 	var all, retested shortfall
 	suspect := Suspect{Group: c.Group}
 	acrossRails := 0
-	for _, flow := range c.flows {
-		if !s.isOpen(flow) {
-			continue
-		}
+	open := partition.Filter(c.flows, s.isOpen)
+	for _, flow := range s.withoutBadPath(open) {
 		f := s.Flows[flow]
 		all.add(s.shares[flow] / reference)
+		suspect.Rate += f.Rate
 		if f.Retest {
 			retested.add(s.shares[flow] / reference)
 		}
@@ -337,6 +357,7 @@ func (s *search) judge(c candidate, reference, scatter float64) (Suspect, bool) 
 	isUnder := func(own shortfall, tolerance, sigmas float64) bool {
 		return own.flows >= leastFlows && own.share() < 1-tolerance && own.weight() > sigmas*scatter
 	}
+	suspect.Rate /= float64(max(all.flows, 1))
 	suspect.Share = max(all.share(), 0)
 	suspect.retestShare = suspect.Share
 	if retested.flows > 0 {
@@ -349,7 +370,33 @@ func (s *search) judge(c candidate, reference, scatter float64) (Suspect, bool) 
 	isBeyondChance := c.Name != "" || isUnder(all, s.Tolerance, inferredSigmas)
 	suspect.Confirmed = suspect.Likely && isBeyondChance && (survivedRetest || !s.Retestable)
 	const nearlyTolerance = 0.7
-	return suspect, isUnder(all, nearlyTolerance*s.Tolerance, suspectSigmas)
+	var withBadPath shortfall
+	for _, flow := range open {
+		withBadPath.add(s.shares[flow] / reference)
+	}
+	return suspect, isUnder(withBadPath, nearlyTolerance*s.Tolerance, suspectSigmas)
+}
+
+// withoutBadPath leaves out the flows of the slowest pair of ports, if they are far slower than the other flows. The route between
+// those two may be bad by itself, and it must not be the evidence that fails a switch.
+func (s *search) withoutBadPath(flows []int32) []int32 {
+	pairOf := func(flow int32) [2]int32 {
+		f := s.Flows[flow]
+		return [2]int32{min(f.From, f.To), max(f.From, f.To)}
+	}
+	all := s.shortfallOf(flows)
+	kept := flows
+	widestGap := suspectSigmas * s.scatter
+	for _, ofPair := range partition.By(flows, pairOf) {
+		own := s.shortfallOf(ofPair)
+		rest := shortfall{sum: all.sum - own.sum, flows: all.flows - own.flows}
+		gap := (rest.share() - own.share()) * math.Sqrt(float64(own.flows))
+		if gap > widestGap && rest.flows >= leastFlows {
+			widestGap = gap
+			kept = partition.Filter(flows, func(flow int32) bool { return pairOf(flow) != pairOf(ofPair[0]) })
+		}
+	}
+	return kept
 }
 
 // isSpread reports whether most of the candidate's ports are slow. One or two bad ports, or a bad path, are not the uplinks' doing.
