@@ -52,7 +52,7 @@ func TestTheWholeRunNamesASlowNodeAndARetestClearsIt(t *testing.T) {
 			if repaired.measuredOn(rooflineresults.Name) != "" || repaired.measuredOn(collectiveresults.Name) != "node1 node2 node3" {
 				t.Errorf("the retest repeated the wrong things:\n%s", &repaired.output)
 			}
-			start(t, `$ridgeline report `+first.out+` `+repaired.out+` --out $out`).wantExit(0, "Verdict: accepted", "CLEARED node2")
+			start(t, `$ridgeline report `+first.out+` `+repaired.out+` --out $out`).wantExit(0, "Verdict: accepted", "CLEARED  node2")
 		})
 	}
 }

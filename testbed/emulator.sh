@@ -71,10 +71,11 @@ tests() {
   local chosen=(
     GPU{Fill,RectangularGEMM/itself,PortableGEMMOnFMA//150,RefusesToTime,Times,CublasCasts,PeakOperands,OutOfMemory,Kernels,Runs/2,Rotates,ChecksEverySlot}
     GPU{Dispatcher,RanksAsStreams/2_graph_true,RanksInOneQueue,RanksAsProcesses/ipc.nccl,Distance,Checker,Faults,Copies}
+    GPUsRunSideBySide
   )
   cd "$root"
   CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 go test -short -run "${chosen[*]}" \
-    ./internal/backend/cuda ./internal/suites/{roofline,collective,moe,distance,burnin}
+    ./internal/backend/cuda ./internal/suites/{roofline,collective,moe,distance,burnin} ./cmd/ridgeline
   test_one_gpu_per_task
   # The unaligned grouped products need mma.sync.
   CGO_ENABLED=0 RIDGELINE_REQUIRE_GPU=1 RIDGELINE_EMULATOR_HOPPER=1 RIDGELINE_EMULATOR_SMS=8 testbed/emulator.sh \

@@ -16,9 +16,19 @@ func TestAQuickRunFromStartToReport(t *testing.T) {
 	command := exec.Command("ridgeline", "run", "--quick")
 	command.Dir = t.TempDir()
 	command.Env = append(os.Environ(), noGPUsOrLibraries...)
+	var log strings.Builder
+	command.Stderr = &log
 	table, err := command.Output()
 	if err != nil || !strings.Contains(string(table), "Verdict: passed") || strings.Contains(string(table), "\x1b") {
 		t.Fatalf("%v\n%s", err, table)
+	}
+	if lines := strings.Count(string(table), "\n"); lines > 32 {
+		t.Errorf("the overview has %d lines:\n%s", lines, table)
+	}
+	for _, stage := range []string{"health", "roofline", "distance", "grouped-gemm", "collective", "moe"} {
+		if strings.Count(log.String(), "ridgeline: "+stage+" ended at ") != 1 || !strings.Contains(string(table), "\n  "+stage+" ") {
+			t.Errorf("%s needs one line in the log, and one in the overview:\n%s%s", stage, &log, table)
+		}
 	}
 	runs, _ := filepath.Glob(filepath.Join(command.Dir, "ridgeline-runs", "*"))
 	if len(runs) != 1 {

@@ -51,7 +51,7 @@ func TestNoSecretIsStoredAndARetestAsksForItAgain(t *testing.T) {
 	os.WriteFile("cluster.json", []byte(`{"env_vars": {"A": "hunter2"}, "node_dict": {"n1": {}, "n2": {}}}`), 0o600)
 	expectExit(t, 1, "--env HF_TOKEN --env NCCL_KEY --env NCCL_DEBUG=WARN",
 		"--env HF_TOKEN=hunter2 run --env=NCCL_KEY=hunter2 --env NCCL_DEBUG=WARN "+
-			"--quick --device cpu --suite grouped-gemm --cluster cluster.json --out first")
+			"--verbose --quick --device cpu --suite grouped-gemm --cluster cluster.json --out first")
 	holdsNoSecret(t, os.DirFS("first"))
 	showsNoSecret(t, "first")
 

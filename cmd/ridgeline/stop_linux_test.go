@@ -71,7 +71,7 @@ func TestAClosedStdoutStopsTheRunWithAReport(t *testing.T) {
 	}
 	defer writer.Close()
 	reader.Close()
-	b := &backgroundRun{Cmd: exec.Command("ridgeline", strings.Fields("run --out run"+severalCases)...)}
+	b := &backgroundRun{Cmd: exec.Command("ridgeline", strings.Fields("run --verbose --out run"+severalCases)...)}
 	b.Stdout = writer
 	b.Stderr = &b.printed
 	if err := b.Start(); err != nil {

@@ -26,7 +26,7 @@ const toyVariable = "RIDGELINE_TEST_TOY"
 const toyMeasure cluster.Method[string, float64] = "toy.measure"
 
 var (
-	toySuite   = record.Suite{Name: "toy", Title: "Toy suite", Scope: record.PerDevice}
+	toySuite   = record.Suite{Name: "toy", Title: "Toy suite", Scope: record.PerDevice, Metrics: []record.Metric{record.TimeMetric}}
 	toyPlanner = suite.Planner{PerDevice: planToy}
 	toyCases   = []string{"toy_first", "toy_second", "toy_third"}
 )
@@ -129,11 +129,16 @@ func TestASuiteNeedsOnlyItsDefinition(t *testing.T) {
 	}
 
 	requireCases("its own command", run(0, "toy", "--device", "cpu", "--out", "own"))
-	table := run(0, "run", "--suite", "toy", "--device", "cpu", "--out", "fast")
-	requireCases("run", table)
-	if !bytes.Contains(table, []byte("passed: only toy")) {
-		t.Errorf("the verdict does not name the suite:\n%s", table)
+	overview := run(0, "run", "--suite", "toy", "--device", "cpu", "--out", "fast")
+	for _, want := range []string{"toy  toy_first  10.0 µs", "passed: only toy"} {
+		if !bytes.Contains(overview, []byte(want)) {
+			t.Errorf("the overview lacks %q:\n%s", want, overview)
+		}
 	}
+	if stored := run(0, "report", "fast"); !bytes.Equal(stored, overview) {
+		t.Errorf("report does not print the run's overview:\n%s", stored)
+	}
+	requireCases("report --verbose", run(0, "report", "fast", "--verbose"))
 	page, err := os.ReadFile("fast/report.html")
 	check(t, err)
 	requireCases("the page", page)
@@ -154,7 +159,7 @@ func TestASuiteNeedsOnlyItsDefinition(t *testing.T) {
 	}
 
 	t.Setenv(toyVariable, "20")
-	run(0, "run", "--suite", "toy", "--device", "cpu", "--out", "slow")
+	requireCases("run --verbose", run(0, "run", "--suite", "toy", "--device", "cpu", "--verbose", "--out", "slow"))
 	requireCases("compare", run(1, "compare", "fast", "slow"))
 
 	// A resumed run keeps the first case's time, and measures the others anew.

@@ -29,7 +29,7 @@ const (
 
 // localFlags belong to one process, and are not compared between tasks or adopted from an earlier run.
 // All but --env matter only in task 0. --env is here because it may hold a secret.
-var localFlags = []string{"out", "json", "coordinator", "env"}
+var localFlags = []string{"out", "json", "verbose", "coordinator", "env"}
 
 func (s *session) Connect(ctx context.Context, workers *cluster.Pool) (isCoordinator bool, err error) {
 	task, ssh, err := s.findNodes(ctx)

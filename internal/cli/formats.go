@@ -51,6 +51,9 @@ func (in *invocation) print(flags reportFlags, judged render.Input) error {
 		_, err := fmt.Fprintln(in.stdout, list)
 		return err
 	}
+	if judged.HasOverview() && !flags.verbose {
+		return render.Overview(in.stdout, styleFor(in.stdout), judged)
+	}
 	return render.Text(in.stdout, styleFor(in.stdout), judged)
 }
 

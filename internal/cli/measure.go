@@ -63,7 +63,7 @@ func (s *session) withRunner(ctx context.Context, run func(runner.Config) error)
 		Options:  s.options,
 		Workers:  workers,
 		Judge:    registry.Judge(),
-		Reporter: reporter{in: s.in, json: s.options.JSON, brief: s.command.Brief, suite: s.suite.Name},
+		Reporter: reporter{in: s.in, json: s.options.JSON, brief: s.command.Brief, overview: s.overview, suite: s.suite.Name},
 		Manifest: record.Manifest{
 			Version: Version(),
 			Command: record.RedactCommand(append([]string{"ridgeline"}, s.in.args...)),
@@ -86,11 +86,21 @@ type reporter struct {
 	json bool
 	// brief is the Command.Brief of the suite's own command.
 	brief bool
-	suite string
+	// overview is session.overview.
+	overview bool
+	suite    string
 }
 
 func (r reporter) Start(inventory []record.Node) runner.Progress {
-	return screenProgress{r.in.watch(inventory, r.json || r.brief)}
+	s := newScreen(r.in, inventory)
+	switch {
+	case r.overview:
+		s.followStages()
+	case !r.json && !r.brief:
+		s.listRows(inventory)
+	}
+	s.start()
+	return s
 }
 
 func (r reporter) Report(run record.Run, stoppedEarly bool) error {
@@ -102,11 +112,14 @@ func (r reporter) Report(run record.Run, stoppedEarly bool) error {
 		printErr = render.JSON(in.stdout, judged)
 	case r.brief:
 		printErr = render.Brief(in.stdout, styleFor(in.stdout), judged, r.suite)
+	case r.overview:
+		printErr = render.Overview(in.stdout, styleFor(in.stdout), judged)
 	default:
 		printErr = render.Summary(in.stdout, styleFor(in.stdout), judged)
 	}
 	firstError := slices.IndexFunc(run.Records, func(r record.Record) bool { return r.Status == record.Error })
-	if firstError >= 0 && !stoppedEarly && !r.brief {
+	errorsAreListed := r.brief || r.overview && !r.json
+	if firstError >= 0 && !stoppedEarly && !errorsAreListed {
 		in.log(describeError(run.Records[firstError]))
 	}
 	if run.Name == "" {
@@ -115,13 +128,6 @@ func (r reporter) Report(run record.Run, stoppedEarly bool) error {
 	publishErr := in.publish(record.Directory(run.Name), judged)
 	return cmp.Or(publishErr, printErr)
 }
-
-// screenProgress implements runner.Progress.
-type screenProgress struct{ screen *screen }
-
-func (p screenProgress) Starting(c suite.Case, ended, total int) { p.screen.starting(c, ended, total) }
-func (p screenProgress) Show(records []record.Record)            { p.screen.show(records) }
-func (p screenProgress) Close()                                  { p.screen.close() }
 
 // describeError is an error record as one line for standard error.
 func describeError(r record.Record) string {

@@ -28,6 +28,7 @@ type reportFlags struct {
 	topology  string
 	network   record.Network
 	json      bool
+	verbose   bool
 	points    []registry.UserPoint
 }
 
@@ -38,6 +39,7 @@ func (in *invocation) reportCommand() *cobra.Command {
 		Short: "Judge and render runs, and other tools' logs",
 		Long: "Judge and render run directories, their zips, records.jsonl files and other tools' logs, which are never altered. " +
 			"Several runs are overlaid.\n" +
+			"A run of `ridgeline run` gets its overview, as when it ran. --verbose or --format table gives all its tables.\n" +
 			"A run that is named with its retests gets one verdict: accepted, once they have cleared all that failed.\n" +
 			"Logs of nccl-tests, rccl-tests, perftest, pplx-kernels and torchao are told apart by content. A folder of logs is one run,\n" +
 			"and so are all the logs that are named one by one.\n" +
@@ -45,6 +47,10 @@ func (in *invocation) reportCommand() *cobra.Command {
 		Example: "  ridgeline report ridgeline-runs/20260102-150405\n  ridgeline report pairs/*.log\n" +
 			"  ridgeline report RUN --format zip --only gpu007 > ticket.zip\n  ridgeline report RUN RETEST...\n" +
 			"  ridgeline report laptop server --point mine,2e9,4e8,0.0013",
+		PreRun: func(command *cobra.Command, _ []string) {
+			// The overview shows neither the tables nor a user's points.
+			flags.verbose = flags.verbose || command.Flags().Changed("format") || flags.points != nil
+		},
 		Args: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				return errors.New("report needs a run directory, a records.jsonl file or a log")
@@ -55,6 +61,7 @@ func (in *invocation) reportCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&flags.format, "format", "table", "what to print: "+strings.Join(formats, ", "))
 	flagvalue.Complete(command, "format", formats...)
+	command.Flags().BoolVar(&flags.verbose, "verbose", false, "print every result of a whole run, in place of its overview")
 	command.Flags().Var(flagvalue.Repeated("name,flops,bytes,seconds", &flags.points, registry.ParsePoint), "point",
 		"add a kernel of your own to the chart, labelled unverified; may be repeated")
 	command.Flags().StringVar(&flags.config, "config", "", "a CVS IB Perf config `file`, whose thresholds take the place of the run's")

@@ -21,7 +21,7 @@ import (
 // A runSession is the state of `ridgeline run`.
 type runSession struct {
 	*session
-	quick bool
+	quick, verbose bool
 	// named are the suites that --suite lists.
 	named  []string
 	stages []runStage
@@ -46,6 +46,7 @@ func (in *invocation) runCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVar(&r.quick, "quick", false, "take smaller sizes and fewer samples, and leave out the vendors' math libraries")
+	flags.BoolVar(&r.verbose, "verbose", false, "print every result as it is measured, in place of the overview")
 	flagvalue.AddChoices(command, &r.named, "suite", suiteNames(), "")
 	// The help has the flags of the suites that stay within a node, and then those that concern the network.
 	r.addStages(command, record.NodeState, record.PerDevice, record.PerNode)
@@ -63,6 +64,7 @@ func (in *invocation) runCommand() *cobra.Command {
 		SkipsUnreachable: true,
 	})
 	command.RunE = in.action(func(ctx context.Context, _ []string) error {
+		r.overview = !r.verbose
 		var stages []runner.Stage
 		err := r.Validate(ctx, func() (err error) {
 			if err := r.resolveFlags(ctx); err != nil {

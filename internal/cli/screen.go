@@ -17,60 +17,86 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// heartbeat is how often the running case is logged when stderr is not a terminal.
-const heartbeat = 10 * time.Second
+// These say how often the running case is logged when stderr is not a terminal: beside the tables, and beside the stages' lines.
+const (
+	heartbeat      = 10 * time.Second
+	stageHeartbeat = time.Minute
+)
 
-// A screen shows a run as it goes: rows on stdout, and progress on stderr.
+// A screen shows a run as it goes: any rows on stdout, and progress on stderr. It implements runner.Progress.
+// Progress is a bar on a terminal, and lines elsewhere.
 type screen struct {
-	// table is nil where no rows are shown.
-	table        *render.Table
+	in           *invocation
 	severalNodes bool
+	// table is set by listRows, and stages by followStages.
+	table  *render.Table
+	stages *stageLog
 	// current names the running case.
-	current  atomic.Value
+	current atomic.Value
+	// progress and bar are nil unless stderr is a terminal.
 	progress *mpb.Progress
 	bar      *mpb.Bar
 	closed   chan struct{}
 	logger   sync.WaitGroup
 }
 
-// watch starts a screen, which the caller must close. Progress is a bar on a terminal, and a periodic line elsewhere.
-func (in *invocation) watch(inventory []record.Node, withoutRows bool) *screen {
-	s := &screen{severalNodes: len(inventory) > 1, closed: make(chan struct{})}
+func newScreen(in *invocation, inventory []record.Node) *screen {
+	s := &screen{in: in, severalNodes: len(inventory) > 1, closed: make(chan struct{})}
 	s.current.Store("")
-	var rows io.Writer = stoppingWriter{in.stdout, in.stop}
 	if terminalWidth(in.stderr) > 0 {
 		s.progress = mpb.New(mpb.WithOutput(in.stderr), mpb.WithWidth(24), mpb.WithRefreshRate(250*time.Millisecond))
-		runningCase := decor.Any(func(decor.Statistics) string { return fmt.Sprint("  ", s.current.Load()) })
-		s.bar = s.progress.AddBar(0, mpb.BarRemoveOnComplete(), mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO), runningCase))
-		if terminalWidth(in.stdout) > 0 {
-			rows = s.progress // which prints them above the bar
-		}
-	} else {
-		s.logger.Go(func() { s.logProgress(in.stderr) })
-	}
-	if !withoutRows {
-		s.table = render.NewTable(rows, styleFor(in.stdout), registry.Views(), inventory)
 	}
 	return s
 }
 
+// listRows makes the screen print each record.
+func (s *screen) listRows(inventory []record.Node) {
+	var rows io.Writer = stoppingWriter{s.in.stdout, s.in.stop}
+	if s.progress != nil && terminalWidth(s.in.stdout) > 0 {
+		rows = s.progress // which prints them above the bar
+	}
+	s.table = render.NewTable(rows, styleFor(s.in.stdout), registry.Views(), inventory)
+}
+
+// followStages makes the screen report wrong results at once, and in a log the end of each stage.
+func (s *screen) followStages() {
+	s.stages = newStageLog(s.in.stderr)
+	if s.progress != nil {
+		s.stages.out = s.progress
+	}
+}
+
+// start begins to show progress. The caller must then close the screen.
+func (s *screen) start() {
+	if s.progress == nil {
+		s.logger.Go(s.logProgress)
+		return
+	}
+	runningCase := decor.Any(func(decor.Statistics) string { return fmt.Sprint("  ", s.current.Load()) })
+	s.bar = s.progress.AddBar(0, mpb.BarRemoveOnComplete(), mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO), runningCase))
+}
+
 // logProgress logs the running case at intervals, until the screen is closed.
-func (s *screen) logProgress(log io.Writer) {
-	ticker := time.NewTicker(heartbeat)
+func (s *screen) logProgress() {
+	interval := heartbeat
+	if s.stages != nil {
+		interval = stageHeartbeat
+	}
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			fmt.Fprintln(log, "ridgeline: running", s.current.Load())
+			s.in.log(fmt.Sprint("running ", s.current.Load()))
 		case <-s.closed:
 			return
 		}
 	}
 }
 
-// starting shows that a case begins, after `ended` of the total have finished.
-func (s *screen) starting(c suite.Case, ended, total int) {
-	s.current.Store(fmt.Sprintf("%d of %d: %s", ended+1, total, strings.TrimSpace(s.where(c.At())+" "+c.Title())))
+// Starting shows that a case begins, after `ended` of the total have finished.
+func (s *screen) Starting(c suite.Case, ended, total int) {
+	s.current.Store(oneLine(fmt.Sprintf("%d of %d: %s", ended+1, total, strings.TrimSpace(s.where(c.At())+" "+c.Title()))))
 	if s.table != nil {
 		s.table.Reached(c.At().Host)
 	}
@@ -88,13 +114,23 @@ func (s *screen) where(at record.Place) string {
 	return at.Device
 }
 
-func (s *screen) show(records []record.Record) {
+func (s *screen) Show(records []record.Record) {
 	if s.table != nil {
 		_ = s.table.Add(records...) // the journal has them, and the summary reports a failed write to stdout
 	}
+	if s.stages != nil {
+		s.stages.add(records)
+	}
 }
 
-func (s *screen) close() {
+// StageEnded logs nothing on a terminal, where the bar shows progress and the overview needs the room.
+func (s *screen) StageEnded(suiteName string) {
+	if s.stages != nil && s.bar == nil {
+		s.stages.end(suiteName)
+	}
+}
+
+func (s *screen) Close() {
 	if s.table != nil {
 		s.table.Flush()
 	}

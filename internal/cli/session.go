@@ -36,6 +36,8 @@ type session struct {
 	// expect is the path that --expect gives, and expected what the file holds.
 	expect   string
 	expected *record.Expectations
+	// overview is set for `run` without --verbose, which then prints no tables.
+	overview bool
 	// connecting is set once the command has begun to contact its nodes.
 	connecting bool
 }

@@ -17,6 +17,9 @@ type Suite struct {
 	// Reproduce adds flags to "ridgeline NAME", so that it measures a record's case again. The default is --device.
 	// The judge then adds the host of a single node's record, and the seed, unless the scope is Pairs.
 	Reproduce func(*Command, Run, record.Record)
+	// Headlines returns the one or two results that stand for the suite in a run's overview.
+	// The default is its first case, in the first of its Metrics.
+	Headlines func(Run) []Headline
 
 	// OfOneDevice reports whether a record shows the health of one device, so that its peers are the other devices of that model.
 	// By default every record of a PerDevice or PerNode suite does.

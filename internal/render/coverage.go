@@ -172,6 +172,21 @@ func (c *Coverage) tally(findings int) string {
 		pluralUnlessZero(findings, "finding"))
 }
 
+// Tally counts the cases of one suite as their records arrive. The zero Tally is empty.
+type Tally struct{ counts statusCounts }
+
+// Add counts a record that is a case.
+func (t *Tally) Add(r *record.Record) {
+	if t.counts == nil {
+		t.counts = statusCounts{}
+	}
+	t.counts[r.CountedStatus()]++
+}
+
+func (t Tally) String() string {
+	return human.Join(", ", human.Plural(t.counts[record.OK], "case")+" measured", t.counts.problems())
+}
+
 // problems counts the cases that are not ok. It is "" if there are none.
 func (c statusCounts) problems() string {
 	return human.Join(", ",

@@ -83,13 +83,14 @@ func writePage(w io.Writer, in Input, suites []chapter) error {
 	})
 }
 
-// chapters returns the page's chapters in order: repairs, coverage, the suites, their appendices, and the facts of the runs.
+// chapters returns the page's chapters in order: the headlines, repairs, coverage, the suites, their appendices, and the facts of the runs.
 // It drops any that is empty.
 func (in Input) chapters(coverage *Coverage, suites []chapter) []chapter {
 	leads := func(c chapter) bool {
 		return slices.ContainsFunc(c.Sections, func(s view.Section) bool { return s.Leads })
 	}
 	chapters := []chapter{
+		{Name: "Summary", Sections: headlineSections(in, coverage)},
 		{Name: "Repairs", Sections: repairSections(in.Repairs())},
 		{Name: "Coverage", Sections: coverageSections(in, coverage)},
 	}

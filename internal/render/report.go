@@ -40,6 +40,7 @@ func JSON(w io.Writer, in Input) error { return encode.JSON(w, in.Runs, in.Findi
 
 // Files returns report.html, and then each suite's CSV file, images and own files. They may be written concurrently.
 func Files(in Input) []view.File {
+	in = in.inDeviceOrder()
 	var chapters []chapter
 	var files []view.File
 	for _, name := range in.View().SuiteNames() {

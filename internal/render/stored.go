@@ -12,6 +12,7 @@ import (
 
 // Text prints stored runs as they were printed when they ran.
 func Text(w io.Writer, style Style, in Input) error {
+	in = in.inDeviceOrder()
 	for _, run := range in.Runs {
 		table := NewTable(w, style, in.Suites, run.Inventory())
 		table.listing.Stored = run.Records

@@ -107,6 +107,11 @@ func (in Input) caveats() (caveats []string) {
 	if in.Verdict == record.Incomplete {
 		caveats = in.incompleteCauses()
 	}
+	return append(caveats, in.scopeCaveats()...)
+}
+
+// scopeCaveats say which runs and nodes the verdict is on, and whether they were measured.
+func (in Input) scopeCaveats() (caveats []string) {
 	if in.Acceptance != nil {
 		caveats = append(caveats, in.acceptanceCaveat())
 	}
@@ -182,7 +187,11 @@ func addVerdict(t *view.Text, in Input, coverage *Coverage) {
 		t.Paragraph("  ", view.Caution, caveat)
 	}
 	addCulprits(t, in.culprits())
-	for _, step := range in.nextSteps() {
+	addSteps(t, in.nextSteps())
+}
+
+func addSteps(t *view.Text, steps []view.Fact) {
+	for _, step := range steps {
 		t.Line(view.Cell{Text: "  " + step.Name + ": "}, view.Cell{Text: step.Value, Tone: view.Strong})
 	}
 }

@@ -14,7 +14,8 @@ import (
 )
 
 // An Executor is a run's loop: it asks a plan for its next cases, runs them, stores the records, and asks again.
-// It runs one case at a time on any machine, so that none disturbs another's measurements.
+// It runs one case at a time on any machine, so that none disturbs another's measurements,
+// unless a plan is a suite.Steps and says which of its parts share nothing.
 type Executor struct {
 	Workers *cluster.Pool
 	// Suites gives the scope of each record's suite.

@@ -31,6 +31,9 @@ type runPlan struct {
 	// recordCount sums the RecordCount of the suites' setups, and started collects their Started functions.
 	recordCount int
 	started     []func(record.Directory)
+	// stageEnds and hostCPUs are for `run`.
+	stageEnds stageEnds
+	hostCPUs  hostCPUs
 }
 
 // state returns what a stage's planner may know of the run.

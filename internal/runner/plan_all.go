@@ -50,12 +50,14 @@ func (r *runner) planReachedNodes(ctx context.Context) (*runPlan, error) {
 	if err != nil {
 		return nil, err
 	}
+	plan.hostCPUs = r.hostCPUsOf(plan.inventory)
 	if query.Targets {
-		if err := plan.addLanes(descriptions, r.planNode); err != nil {
+		planNode := func(targets []suite.Target) ([]suite.Plan, error) { return r.planNode(plan, targets) }
+		if err := plan.addLanes(descriptions, planNode); err != nil {
 			return nil, err
 		}
 	}
-	setups, err := r.planFleetStages(ctx, descriptions)
+	setups, err := r.planFleetStages(ctx, descriptions, plan.hostCPUs)
 	if err != nil {
 		return nil, err
 	}
@@ -63,6 +65,7 @@ func (r *runner) planReachedNodes(ctx context.Context) (*runPlan, error) {
 		plan.add(setup)
 		if len(setup.Plans) > 0 {
 			plan.plans = append(plan.plans, r.watchAfter(r.stages[i], "")...)
+			plan.plans = append(plan.plans, plan.stageEnds.marker(r.stages[i].Name))
 		}
 	}
 	plan.notes = append(plan.notes, r.missingGPUs(plan.inventory)...)
@@ -70,7 +73,7 @@ func (r *runner) planReachedNodes(ctx context.Context) (*runPlan, error) {
 }
 
 // planNode plans the PerDevice suites for one node. In a fleet, a suite that cannot be planned there becomes an error record.
-func (r *runner) planNode(nodeTargets []suite.Target) ([]suite.Plan, error) {
+func (r *runner) planNode(whole *runPlan, nodeTargets []suite.Target) ([]suite.Plan, error) {
 	var plans []suite.Plan
 	for _, stage := range r.stages {
 		if stage.Scope != record.PerDevice || !stage.Selected {
@@ -81,7 +84,13 @@ func (r *runner) planNode(nodeTargets []suite.Target) ([]suite.Plan, error) {
 			continue
 		}
 		host := targets[0].Host
-		plan, err := stage.Planner.PerDevice(r.state(stage), targets)
+		state := r.state(stage)
+		state.CPUIsOptional = whole.hostCPUs.isOptional(stage.Name, host)
+		if state.CPUIsOptional && stage.Planner.CPUOnRequest && slices.ContainsFunc(targets, isCPU) {
+			plans = append(plans, notePlan(cpuLeftOut(stage.Name, host)))
+			targets = slices.DeleteFunc(targets, isCPU)
+		}
+		plan, err := stage.Planner.PerDevice(state, targets)
 		if err != nil && len(r.Workers.Hosts()) == 1 {
 			return nil, err
 		}
@@ -90,19 +99,22 @@ func (r *runner) planNode(nodeTargets []suite.Target) ([]suite.Plan, error) {
 		}
 		plans = append(plans, plan)
 		plans = append(plans, r.watchAfter(stage, host)...)
+		plans = append(plans, whole.stageEnds.marker(stage.Name))
 	}
 	return plans, nil
 }
 
+func isCPU(target suite.Target) bool { return target.Name == record.CPU }
+
 // planFleetStages returns a setup for each stage, which is empty for those that run in lanes.
-func (r *runner) planFleetStages(ctx context.Context, descriptions []worker.Description) ([]suite.Setup, error) {
+func (r *runner) planFleetStages(ctx context.Context, descriptions []worker.Description, cpus hostCPUs) ([]suite.Setup, error) {
 	setups := make([]suite.Setup, len(r.stages))
 	sites := worker.Sites(r.Workers, descriptions)
 	for i, stage := range r.stages {
 		if stage.Scope != record.Group || !stage.Selected || len(sites) == 0 || r.isPast(i) {
 			continue
 		}
-		plan, err := r.planGroup(i, sites)
+		plan, err := r.planGroup(i, sites, cpus)
 		if err != nil {
 			return nil, err
 		}

@@ -18,6 +18,8 @@ type groupStage struct {
 	// earlierSuites are the names of those that run before it.
 	earlierSuites []string
 	deviceSets    []suite.DeviceSet
+	// skipsCPU leaves out the set of CPUs, with a note.
+	skipsCPU bool
 	// sites are those that take part, and shrink as nodes are left out. plans are for the current sites.
 	sites   []suite.Site
 	plans   []suite.Plan
@@ -25,7 +27,7 @@ type groupStage struct {
 }
 
 // planGroup plans the stage at that index. It fails only if both the suite and the devices were asked for by name.
-func (r *runner) planGroup(index int, sites []suite.Site) (suite.Plan, error) {
+func (r *runner) planGroup(index int, sites []suite.Site, cpus hostCPUs) (suite.Plan, error) {
 	stage := r.stages[index]
 	g := &groupStage{
 		stage:         stage,
@@ -36,6 +38,8 @@ func (r *runner) planGroup(index int, sites []suite.Site) (suite.Plan, error) {
 	}
 	if len(g.deviceSets) == 0 {
 		g.deviceSets = defaultDeviceSets(sites)
+		needsCPU := func(site suite.Site) bool { return !cpus.isOptional(stage.Name, site.Host) }
+		g.skipsCPU = stage.Planner.CPUOnRequest && !slices.ContainsFunc(sites, needsCPU)
 	}
 	if err := g.plan(); err != nil && stage.Named && len(r.Devices) > 0 {
 		return nil, err
@@ -100,6 +104,10 @@ func (g *groupStage) plan() error {
 	}
 	var firstErr error
 	for _, devices := range g.deviceSets {
+		if g.skipsCPU && devices.Kind == suite.AllCPUs.Kind {
+			g.plans = append(g.plans, notePlan(cpuLeftOut(g.stage.Name, g.sites[0].Host)))
+			continue
+		}
 		setup, err := g.stage.Planner.Group(g.state, slices.Clone(g.sites), devices)
 		if err != nil {
 			firstErr = cmp.Or(firstErr, err)

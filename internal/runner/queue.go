@@ -18,6 +18,8 @@ type queue struct {
 	agents []*cluster.Agent
 	plans  []suite.Plan
 	isLane bool
+	// isSide marks a queue that runs one plan of a lane beside others, and leaves it to the lane to show its records.
+	isSide bool
 	// visible are the records that the plans are given: a lane's own, or else the whole run's.
 	visible []record.Record
 	unshown []record.Record
@@ -42,6 +44,9 @@ func (q *queue) run(ctx context.Context) error {
 }
 
 func (q *queue) runPlan(ctx context.Context, plan suite.Plan) error {
+	if steps, hasSteps := plan.(suite.Steps); hasSteps {
+		return q.runSteps(ctx, steps)
+	}
 	for {
 		if err := q.Workers.Outage(ctx, time.Time{}); err != nil {
 			return err
@@ -140,7 +145,8 @@ func (q *queue) store(records []record.Record) error {
 	}
 	q.unshown = append(q.unshown, records...)
 	// Parallel lanes show a whole plan at a time, so that their rows do not interleave.
-	if !q.isLane || len(q.Lanes) == 1 {
+	isAlone := !q.isLane || len(q.Lanes) == 1
+	if isAlone && !q.isSide {
 		q.show()
 	}
 	return err

@@ -53,6 +53,8 @@ type Reporter interface {
 type Progress interface {
 	Starting(c suite.Case, ended, total int)
 	Show([]record.Record)
+	// StageEnded is called once every node is through a stage of `run`, and its records have been shown.
+	StageEnded(suiteName string)
 	Close()
 }
 
@@ -192,6 +194,10 @@ func (r *runner) execute(ctx context.Context, plan *runPlan) error {
 	if err != nil {
 		return err
 	}
+	if stage, found := r.stateStage(); found {
+		progress.StageEnded(stage.Name)
+	}
+	plan.stageEnds.ended = progress.StageEnded
 	executor := Executor{
 		Workers:   r.Workers,
 		Timeout:   r.Timeout,

@@ -33,6 +33,8 @@ type Planner struct {
 	CPUOnly bool
 	// WholeNode marks a PerDevice suite that compares a node's devices, so that a retest of one takes them all.
 	WholeNode bool
+	// CPUOnRequest marks a PerDevice or Group suite that `run` leaves off the CPU where RunState.CPUIsOptional holds.
+	CPUOnRequest bool
 	// Unreachable, if set, makes the record of a node that `run` loses.
 	Unreachable func(host string, why error) record.Record
 }
@@ -63,7 +65,12 @@ type RunState struct {
 	Selected, Named bool
 	// Followed reports that a later suite has work to do.
 	Followed bool
+	// CPUIsOptional tells a PerDevice suite under `run` that the node has GPUs, and that nothing asks for the suite on its CPU.
+	CPUIsOptional bool
 }
+
+// ErrCPUOnRequest is why `run` leaves some of the CPU's tests out on a GPU node.
+var ErrCPUOnRequest = &device.UnavailableError{What: "beside GPUs, its baselines, grouped GEMM and MoE take --device cpu,cuda"}
 
 // A Setup is the plans of one suite, and what the run must know of them before it starts.
 type Setup struct {

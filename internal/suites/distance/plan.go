@@ -44,23 +44,60 @@ func (p *Plan) add(cases ...Case) {
 }
 
 func (p *Plan) addNode(r Request, targets []suite.Target) {
-	var gpus []suite.Target
-	swept := map[string]bool{}
 	for _, t := range targets {
-		sweeps := r.Preset != suite.Quick && !swept[t.Model]
-		swept[t.Model] = true
+		sweeps := r.hasSweeps(t, targets)
+		p.addLevels(r, t, sweeps)
+		p.add(r.hostLinks(t)...)
 		if sweeps {
-			p.add(r.newCase(t, results.LatencyCurve))
-		}
-		p.batches = append(p.batches, func(measured []record.Record) []Case { return r.levels(t, curveOf(measured, t.At())) })
-		if device.ClassOf(t.Kind) == device.ClassGPU {
-			p.add(r.hostLinks(t)...)
-			gpus = append(gpus, t)
-		}
-		if sweeps {
-			p.add(r.sweeps(t)...)
+			p.add(r.accessSweeps(t)...)
+			p.add(r.unifiedSweeps(t)...)
 		}
 	}
+	p.addBetweenGPUs(r, targets)
+}
+
+// steps plans one node with its GPUs side by side for what stays within each.
+// The copies to the host and between GPUs share links and memory, so they follow one at a time.
+func (r Request) steps(targets []suite.Target) (suite.Steps, error) {
+	steps, err := suite.GPUsSideBySide(targets, func(t suite.Target) (suite.Plan, error) {
+		sweeps := r.hasSweeps(t, targets)
+		own := &Plan{}
+		own.addLevels(r, t, sweeps)
+		if sweeps {
+			own.add(r.accessSweeps(t)...)
+		}
+		return own, nil
+	})
+	links := &Plan{}
+	for _, t := range targets {
+		links.add(r.hostLinks(t)...)
+		if r.hasSweeps(t, targets) {
+			links.add(r.unifiedSweeps(t)...)
+		}
+	}
+	links.addBetweenGPUs(r, targets)
+	return append(steps, []suite.Plan{links}), err
+}
+
+// hasSweeps reports whether a target gets the sweeps, which run only on a node's first device of each model.
+func (r Request) hasSweeps(t suite.Target, node []suite.Target) bool {
+	first := node[slices.IndexFunc(node, func(other suite.Target) bool { return other.Model == t.Model })]
+	return r.Preset != suite.Quick && first.Name == t.Name
+}
+
+func isGPU(t suite.Target) bool { return device.ClassOf(t.Kind) == device.ClassGPU }
+
+// addLevels adds the levels of a target's own memory, after its latency curve if it gets the sweeps.
+func (p *Plan) addLevels(r Request, t suite.Target, sweeps bool) {
+	if sweeps {
+		p.add(r.newCase(t, results.LatencyCurve))
+	}
+	p.batches = append(p.batches, func(measured []record.Record) []Case { return r.levels(t, curveOf(measured, t.At())) })
+}
+
+// addBetweenGPUs adds the node's pairs of GPUs, or says that it has no GPU.
+func (p *Plan) addBetweenGPUs(r Request, targets []suite.Target) {
+	gpus := partition.Filter(targets, isGPU)
 	if len(gpus) == 0 {
 		p.add(r.newCase(targets[0], results.Unified).skipped("unified against discrete memory takes a GPU, and none was tested"))
 		return
@@ -146,8 +183,11 @@ func (r Request) levels(t suite.Target, curve []point) (cases []Case) {
 	return cases
 }
 
-// hostLinks has a case for each direction and kind of host memory.
+// hostLinks has a case for each direction and kind of host memory. A CPU has none.
 func (r Request) hostLinks(t suite.Target) (cases []Case) {
+	if !isGPU(t) {
+		return nil
+	}
 	for _, direction := range []string{results.HostToDevice, results.DeviceToHost} {
 		for _, memory := range []string{results.Pinned, results.Pageable} {
 			c := r.newCase(t, direction)
@@ -159,14 +199,21 @@ func (r Request) hostLinks(t suite.Target) (cases []Case) {
 	return cases
 }
 
-// sweeps has the cases that run only on a node's first device of each model.
-func (r Request) sweeps(t suite.Target) []Case {
+// accessSweeps has the cases that vary the pattern of a device's reads.
+func (r Request) accessSweeps(t suite.Target) []Case {
 	strides := r.newCase(t, results.Stride)
 	strides.Bytes = r.strideFootprint(t.Info)
 	if device.ClassOf(t.Kind) == device.ClassCPU {
 		return []Case{strides}
 	}
-	cases := []Case{strides, r.newCase(t, results.BankConflict)}
+	return []Case{strides, r.newCase(t, results.BankConflict)}
+}
+
+// unifiedSweeps has a case for each kernel that is compared on copied and on mapped host memory. A CPU has none.
+func (r Request) unifiedSweeps(t suite.Target) (cases []Case) {
+	if !isGPU(t) {
+		return nil
+	}
 	for _, k := range unifiedKernels {
 		c := r.newCase(t, results.Unified)
 		c.Kernel = k.name

@@ -15,7 +15,7 @@ var Definition = suite.Definition{
 	Views:    results.Views,
 	Importer: &pplx.Importer,
 	Command:  newCommand,
-	Stage:    suite.FixedStage(suite.Planner{Group: planPreset}),
+	Stage:    suite.FixedStage(suite.Planner{Group: planPreset, CPUOnRequest: true}),
 	Serve:    func(handlers cluster.Handlers, backends suite.Backends) { Serve(handlers, backends.OpenDispatcher) },
 }
 

@@ -48,12 +48,13 @@ type omission struct {
 
 func (r Request) newCase(t suite.Target, kernel string) Case {
 	return Case{
-		Place:   t.At(),
-		Threads: t.Threads,
-		Kernel:  kernel,
-		Seed:    r.Seed,
-		Effort:  efforts[r.Preset],
-		Paired:  r.Preset == suite.Full,
+		Place:        t.At(),
+		Threads:      t.Threads,
+		Kernel:       kernel,
+		Seed:         r.Seed,
+		Effort:       efforts[r.Preset],
+		Paired:       r.Preset == suite.Full,
+		SkipTransfer: r.SkipTransfer,
 	}
 }
 

@@ -20,9 +20,10 @@ var Definition = suite.Definition{
 	CheckDevice: checkVendorLibraries,
 }
 
-// planPreset plans the suite's part of `run` on one node.
+// planPreset plans the suite's part of `run` on one node. It times no copy to a GPU, since the GPUs would share the host's links.
 func planPreset(run suite.RunState, targets []suite.Target) (suite.Plan, error) {
-	return NewPlan(Request{Preset: run.Preset, Seed: run.Seed}, targets)
+	request := Request{Preset: run.Preset, Seed: run.Seed, SkipTransfer: true, SkipCPUBaselines: run.CPUIsOptional}
+	return suite.GPUsSideBySide(targets, func(t suite.Target) (suite.Plan, error) { return NewPlan(request, []suite.Target{t}) })
 }
 
 // checkVendorLibraries reports, for `doctor`, whether each kernel's vendor library loads.

@@ -114,6 +114,13 @@ func (r Request) chooseImpls(c *Case, t suite.Target, firstShape bool) {
 		if !allows(r.Impls, impl) {
 			continue
 		}
+		if impl == device.Baseline && r.SkipCPUBaselines && t.Name == device.CPU {
+			// One record stands for them all.
+			if c.Kernel == kernels[0].name {
+				c.omit(impl, record.Skipped, suite.ErrCPUOnRequest)
+			}
+			continue
+		}
 		var err error
 		if impl == device.Vendor && r.Preset == suite.Quick {
 			err = &device.UnavailableError{What: "a quick run leaves out the vendors' libraries"}

@@ -42,6 +42,8 @@ type Request struct {
 	MatrixName string
 	// Cold flushes the caches even for a problem that would fit in them.
 	Cold bool
+	// SkipTransfer is each case's. SkipCPUBaselines leaves out the baseline implementations on a CPU.
+	SkipTransfer, SkipCPUBaselines bool
 }
 
 func allows[T comparable](asked []T, value T) bool {

@@ -31,12 +31,7 @@ func loadsBelowFloor(run judge.Run, amongPeers []record.Finding) (findings []rec
 		if r.Status != record.OK || !isSteady(r.Case) || named[r.At] || fleet.Busy[r.At] {
 			continue
 		}
-		platform := gpumodel.PlatformOf(fleet.Models[r.At])
-		floor, metric, trust := floorOf(platform, r)
-		floor = floor.Scaled(sustainedShare * platform.ShareAtPower(fleet.PowerLimit(r.At)))
-		if trust == gpumodel.Unmeasured {
-			floor = floor.Scaled(gpumodel.UnmeasuredShare)
-		}
+		floor, metric, trust := loadFloor(fleet, r)
 		limit := floor.Share * floor.Healthy
 		if trust == gpumodel.Portable || !judge.Misses(r, metric, limit) {
 			continue
@@ -61,6 +56,17 @@ func loadsBelowFloor(run judge.Run, amongPeers []record.Finding) (findings []rec
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// loadFloor is floorOf, lowered for a load that lasts, for the card's power limit, and for a kernel of unknown speed.
+func loadFloor(fleet *judge.Fleet, r *record.Record) (gpumodel.Floor, record.Metric, gpumodel.KernelTrust) {
+	platform := gpumodel.PlatformOf(fleet.Models[r.At])
+	floor, metric, trust := floorOf(platform, r)
+	floor = floor.Scaled(sustainedShare * platform.ShareAtPower(fleet.PowerLimit(r.At)))
+	if trust == gpumodel.Unmeasured {
+		floor = floor.Scaled(gpumodel.UnmeasuredShare)
+	}
+	return floor, metric, trust
 }
 
 // floorOf returns the floor that applies to a steady load, and how much is known of its kernel's speed.

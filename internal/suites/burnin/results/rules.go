@@ -19,6 +19,7 @@ var Rules = judge.Suite{
 	},
 	Describe:  describeCase,
 	Reproduce: addReproduceFlags,
+	Headlines: headlines,
 	// burnInFindings holds the loads to fixed thresholds, so the judge neither compares them nor learns baselines from them.
 	OfOneDevice:     func(*record.Record) bool { return false },
 	IsLoad:          func(r *record.Record) bool { return isSteady(r.Case) },

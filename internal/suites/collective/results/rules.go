@@ -25,6 +25,7 @@ var Rules = judge.Suite{
 	},
 	Describe:        describeCase,
 	Reproduce:       addReproduceFlags,
+	Headlines:       headlines,
 	HasBaseline:     func(r *record.Record) bool { return r.Round == 0 && !isInPlace(*r) && !isForFloors(*r) },
 	SweepParams:     []string{"bytes", "count", record.ParamTokens},
 	RetestBaselines: retestBaselines,

@@ -12,6 +12,7 @@ var Rules = judge.Suite{
 	Checks:    []judge.Check{{Order: judge.OrderExpectations + 6, Find: distanceFindings}},
 	Describe:  describeCase,
 	Reproduce: addReproduceFlags,
+	Headlines: headlines,
 	OfOneDevice: func(r *record.Record) bool {
 		return isLevel(r) && r.Peer == nil && paramsOf(r).Memory != Pageable
 	},

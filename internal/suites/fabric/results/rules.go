@@ -18,6 +18,7 @@ var Rules = judge.Suite{
 	Checks:          []judge.Check{{Order: judge.OrderExpectations + 3, Find: fabricFindings}},
 	Describe:        describeCase,
 	Reproduce:       addReproduceFlags,
+	Headlines:       headlines,
 	HasBaseline:     func(r *record.Record) bool { return r.OnLink() && r.Attempt == 0 },
 	RetestBaselines: retestBaselines,
 	Selected:        isSelected,

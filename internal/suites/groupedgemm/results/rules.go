@@ -12,6 +12,7 @@ var Rules = judge.Suite{
 	Checks:      []judge.Check{judge.BusyGPUs(Name)},
 	Describe:    describeCase,
 	Reproduce:   addReproduceFlags,
+	Headlines:   headlines,
 	OfOneDevice: func(r *record.Record) bool { return r.Impl != "baseline" },
 	Matching: compare.Matching{
 		LogParams:    []string{ParamM, ParamN, ParamK, ParamGroups, ParamRecipe},

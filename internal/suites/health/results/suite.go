@@ -56,6 +56,7 @@ var Rules = judge.Suite{
 	// A part's state explains its speed, so it comes before that.
 	Checks:      []judge.Check{{Order: judge.OrderWrongResults + 1, Find: findings}},
 	Reproduce:   func(*judge.Command, judge.Run, record.Record) {},
+	Headlines:   headlines,
 	PartOf:      partOf,
 	Inventories: inventories,
 	OfOneDevice: never,

@@ -14,6 +14,7 @@ var Rules = judge.Suite{
 	Checks:      []judge.Check{{Order: judge.OrderExpectations + 5, Find: moeFindings}},
 	Describe:    describeCase,
 	Reproduce:   addReproduceFlags,
+	Headlines:   headlines,
 	HasBaseline: func(r *record.Record) bool { return r.Case != AllToAll },
 	SweepParams: []string{"bytes", "count", record.ParamTokens},
 	GPUsUsed:    gpusUsed,

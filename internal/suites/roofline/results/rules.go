@@ -19,6 +19,7 @@ var Rules = judge.Suite{
 	},
 	Describe:    describeCase,
 	Reproduce:   addReproduceFlags,
+	Headlines:   headlines,
 	OfOneDevice: func(r *record.Record) bool { return r.Impl != "baseline" },
 	DeviceInfo:  deviceInfo,
 	Matching:    compare.Matching{IsSizedToDevice: func(r *record.Record) bool { return r.Case == Peak }},

@@ -1,0 +1,91 @@
+package render_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"ridgeline/internal/record"
+	"ridgeline/internal/registry"
+	"ridgeline/internal/render"
+	"ridgeline/internal/render/rendertest"
+	"ridgeline/internal/simulated"
+	"ridgeline/internal/view"
+)
+
+// overviewOf returns the overview of a run, and checks that it fits one screen.
+func overviewOf(t *testing.T, in render.Input) string {
+	t.Helper()
+	in.Judge = registry.Judge()
+	in.Runs[0].Name = "runs/a"
+	var out strings.Builder
+	rendertest.Must(t, render.Overview(&out, render.Style{}, in))
+	lines := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
+	if len(lines) > 32 {
+		t.Errorf("%d lines:\n%s", len(lines), &out)
+	}
+	for _, line := range lines {
+		if view.TextWidth(line) > 100 {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+	return out.String()
+}
+
+func TestTheOverviewNamesAFleetsBadParts(t *testing.T) {
+	rendertest.WantWords(t, overviewOf(t, judged(storedCluster(t, simulated.FaultyCluster(10)))),
+		"10 nodes: 79 × Simulated GPU", "roofline bf16 GEMM", "% of theory, worst of 71:", "fabric ib_write_bw 64 KiB", "% of line rate",
+		"FAIL n0003 cuda:3", "n0005 mlx5_5", "FAIL n0007", "FAIL n0009",
+		"collective, moe on n[0003,0005,0007,0009]: left out of the group",
+		"Verdict: failed: 4 parts are bad", "were made up", "After a repair: ridgeline run --retest runs/a")
+}
+
+func TestTheOverviewCountsTheProblemsThatDoNotFit(t *testing.T) {
+	in := judged(smallCluster(t, 2, false))
+	in.Verdict = record.Failed
+	in.Findings = nil
+	for i := range 1000 {
+		at := record.Place{Host: fmt.Sprint("n", i), Device: "mlx5_0"}
+		in.Findings = append(in.Findings, record.Finding{
+			Level: record.Fail, Kind: at.Host, At: []record.Place{at}, Summary: at.String() + ": " + strings.Repeat("slow ", 100),
+		})
+	}
+	overview := overviewOf(t, in)
+	shown := strings.Count(overview, "  FAIL  ")
+	if shown < 3 {
+		t.Errorf("only %d failures are shown:\n%s", shown, overview)
+	}
+	rendertest.WantWords(t, overview, fmt.Sprintf("and %d more FAIL", 1000-shown), "1000 parts are bad")
+}
+
+func TestTheOverviewSaysWhyARunIsIncomplete(t *testing.T) {
+	run := smallCluster(t, 2, false)
+	for i := range run.Records {
+		if r := &run.Records[i]; r.Suite == "moe" {
+			r.Status, r.Reason = record.Error, "a rank hung"
+		}
+	}
+	rendertest.WantWords(t, overviewOf(t, judged(run)), "did not finish", "a rank hung", "Verdict: incomplete", "--retest runs/a")
+}
+
+func TestAHeadlineIsHeldToItsFloorOrExpectation(t *testing.T) {
+	run := smallCluster(t, 2, false)
+	for _, node := range run.Manifest.Inventory {
+		for i := range node.Devices {
+			if node.Devices[i].Is(record.ClassGPU) {
+				node.Devices[i].Model = "NVIDIA H200"
+			}
+		}
+	}
+	triad := registry.Judge().Headlines(run, "roofline")[1]
+	rendertest.WantWords(t, overviewOf(t, judged(run)), fmt.Sprintf("GB/s floor %.0f,", triad.Limit.Value))
+	if triad.Limit.Value < 2000 || triad.Limit.Value > triad.Worst() || len(triad.Records) != 4 {
+		t.Errorf("%d GPUs, the slowest at %v, are held to %v", len(triad.Records), triad.Worst(), triad.Limit)
+	}
+
+	expected := triad.Records[0].BaselineOn("NVIDIA H200")
+	expected.Metric = record.GBytes
+	expected.Limit = 4000
+	run.Manifest.Expectations.Baselines = []record.Baseline{expected}
+	rendertest.WantWords(t, overviewOf(t, judged(run)), "GB/s limit 4000,")
+}
