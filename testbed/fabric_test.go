@@ -91,7 +91,7 @@ func TestANodeThatDropsItsPeersTrafficIsNamed(t *testing.T) {
 		defer nodesScript(t, "on", "node2", "ip", "route", "delete", "blackhole", peer)
 	}
 	finding := start(t, `$ridgeline`+tcpFabric+` --timeout 1500ms`+overSSH).wantBlamed("host[node2]")
-	if !strings.Contains(finding.Summary, "carries no traffic") {
+	if !strings.Contains(finding.Summary, ": no traffic") {
 		t.Error(finding)
 	}
 }

@@ -26,7 +26,7 @@ func TestHealthUnderSlurm(t *testing.T) {
 	}
 	write(folder+"/program", fmt.Sprintf(onFakeGPUs, folder, program))
 	write(folder+"/node2", "remap_failed=1")
-	start(t, `srun --nodes 3 --label `+folder+`/program health`).wantExit(1, "0: FAIL node2 gpu0 has failed to remap")
+	start(t, `srun --nodes 3 --label `+folder+`/program health`).wantExit(1, "0: FAIL node2 gpu0: row remapping failed")
 
 	confPath := filepath.Join(bed, "slurm.conf")
 	conf, _ := os.ReadFile(confPath)
@@ -53,7 +53,7 @@ func TestHealthUnderSlurm(t *testing.T) {
 		t.Fatalf("ten jobs ran the check %d times, and drained %q", len(runs), reasons())
 	}
 
-	const sick = "node2 ridgeline: node2 gpu0 has failed to remap a row of its memory"
+	const sick = "node2 ridgeline: node2 gpu0: row remapping failed a row of its memory"
 	start(t, `sbatch --nodelist node2 --output /dev/null --wrap 'touch `+folder+`/ran'
 		until squeue --noheader --format %r | grep -q held; do sleep 0.2; done`).wantExit(0)
 	if _, err := os.Stat(folder + "/ran"); err == nil || !strings.HasPrefix(reasons(), sick) {

@@ -22,7 +22,7 @@ func TestASlowCollectiveIsNarrowed(t *testing.T) {
 	expectExit(t, 0, "1 expectation", "init expect good")
 	expectations, _ := os.ReadFile("expect.json")
 	os.WriteFile("expect.json", regexp.MustCompile(`"limit":[^}]+`).ReplaceAll(expectations, []byte(`"limit":9999`)), 0o666)
-	expectExit(t, 1, "misses 1 expectation", "run --retest good --expect expect.json --out slow")
+	expectExit(t, 1, ", limit ", "run --retest good --expect expect.json --out slow")
 	run, _ := record.Open("slow")
 	var pairs []string
 	for _, r := range run.Records {
@@ -44,14 +44,14 @@ func TestASlowCollectiveIsNarrowed(t *testing.T) {
 func TestANodeThatWasDownIsClearedOnlyByATest(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "n2")
-	expectExit(t, 1, "n2 cannot be reached", "run --quick --device cpu --hosts n[1-2] --suite grouped-gemm --out first")
-	expectExit(t, 3, "n2 is not cleared", "run --retest first --hosts n1 --out second")
+	expectExit(t, 1, "n2: cannot be reached", "run --quick --device cpu --hosts n[1-2] --suite grouped-gemm --out first")
+	expectExit(t, 3, "n2: not cleared", "run --retest first --hosts n1 --out second")
 	t.Setenv("DOWN", "n0")
 	expectExit(t, 0, "ridgeline report first second third", "run --retest second --hosts n[1-2] --out third")
 
-	expectExit(t, 1, "n2 cannot be reached", "report first second")
+	expectExit(t, 1, "n2: cannot be reached", "report first second")
 	expectExit(t, 0, "Verdict: accepted", "report third first second --out page")
-	if page, _ := os.ReadFile("page/report.html"); !regexp.MustCompile(`(?s)<h1>Accepted.*Repairs.*n2 cannot be reached`).Match(page) {
+	if page, _ := os.ReadFile("page/report.html"); !regexp.MustCompile(`(?s)<h1>Accepted.*Repairs.*n2: cannot be reached`).Match(page) {
 		t.Error("the page lacks the verdict or the repair")
 	}
 	if list := printed(t, 0, "report first second third --format drain"); len(list) > 0 {
@@ -97,7 +97,7 @@ func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 		return bytes.Contains(journal, []byte(`"host":"n2"`))
 	})
 	killAgent(t, "n1")
-	if code := exitCode(coordinator.Wait()); code != 1 || !strings.Contains(printed.String(), "n1 cannot be reached") {
+	if code := exitCode(coordinator.Wait()); code != 1 || !strings.Contains(printed.String(), "n1: cannot be reached") {
 		t.Errorf("exit code %d\n%s", code, &printed)
 	}
 }
@@ -106,14 +106,14 @@ func TestANodeThatIsLostWhileIdleIsAFinding(t *testing.T) {
 func TestAFabricRetestClearsNoNodeThatItLeftOut(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "127.0.0.3")
-	expectExit(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out first")
-	expectExit(t, 3, "127.0.0.3 is not cleared", "fabric --retest first --hosts 127.0.0.[1-2] --out second")
+	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-3] --test tcp_lat --out first")
+	expectExit(t, 3, "127.0.0.3: not cleared", "fabric --retest first --hosts 127.0.0.[1-2] --out second")
 }
 
 func TestARetestsNewHostsReplaceItsParentsOnly(t *testing.T) {
 	localFleet(t)
 	t.Setenv("DOWN", "127.0.0.3")
-	expectExit(t, 1, "127.0.0.3 cannot be reached", "fabric --hosts 127.0.0.[1-4] --only 127.0.0.[1-3] --test tcp_lat --out first")
+	expectExit(t, 1, "127.0.0.3: cannot be reached", "fabric --hosts 127.0.0.[1-4] --only 127.0.0.[1-3] --test tcp_lat --out first")
 	t.Setenv("DOWN", "n0")
 	expectExit(t, 0, "passed", "fabric --retest first --hosts 127.0.0.[2-3] --out second")
 }
@@ -121,7 +121,7 @@ func TestARetestsNewHostsReplaceItsParentsOnly(t *testing.T) {
 func TestANodeThatThePairingLeavesOutIsNotPassed(t *testing.T) {
 	localFleet(t)
 	expectExit(t, 3, "without a partner", "fabric --hosts 127.0.0.[1-3] --pairing sequential --test tcp_lat --out first")
-	expectExit(t, 3, "127.0.0.3 lo is not cleared", "fabric --retest first --out second")
+	expectExit(t, 3, "127.0.0.3 lo: not cleared", "fabric --retest first --out second")
 	expectExit(t, 0, "passed", "fabric --retest second --pairing adaptive --out third")
 }
 

@@ -42,19 +42,19 @@ func TestHealthOfOneNode(t *testing.T) {
 
 	wantLines(t, "", "", 0, "OK n1: 1 GPU, 0 RDMA ports; not checked: NVLinks, PCIe path")
 	wantLines(t, "gpus=8 links=18 power_mw:0=500000 ecc:3=12 links_down:5=3", "", 1,
-		"FAIL n1 gpu3 has 12 uncorrected ECC errors", "FAIL n1 gpu5 has 3 of its 18 NVLinks down (15, 16, 17)", "WARN n1 gpu0 has a power limit")
-	wantLines(t, "gpus=8 ecc_mode=0", "", 0, "WARN each of n1 gpu0, n1 gpu1")
+		"FAIL n1 gpu3: 12 uncorrected ECC errors", "FAIL n1 gpu5: 3 of 18 NVLinks down (15, 16, 17)", "WARN n1 gpu0: power limit")
+	wantLines(t, "gpus=8 ecc_mode=0", "", 0, "WARN n1 gpu[0-7]: ECC is off")
 	wantLines(t, "gpus=2 ecc:1=12", "--device cuda:0", 0, "OK n1: 1 of 2 GPUs")
-	wantLines(t, "", "--expect expect.json", 1, "FAIL n1 has 1 GPU, and should have 2")
+	wantLines(t, "", "--expect expect.json", 1, "FAIL n1: 1 GPU, expected 2")
 	wantLines(t, "", "--expect absent.json", 2, "ridgeline: expectations absent.json")
 	wantLines(t, "", "--load 0s", 2, "ridgeline: invalid argument")
-	wantLines(t, "sleep=3600", "--timeout 1s", 1, "FAIL n1 gpu0 has a hung driver call")
-	wantLines(t, "init_sleep=3600", "--timeout 200ms", 1, "FAIL n1 has a hung driver: no answer from nvmlInit")
+	wantLines(t, "sleep=3600", "--timeout 1s", 1, "FAIL n1 gpu0: driver hung in the query")
+	wantLines(t, "init_sleep=3600", "--timeout 200ms", 1, "FAIL n1: driver hung in nvmlInit")
 	if after, _ := os.ReadDir("."); len(after) != len(before) {
 		t.Errorf("files were written: %v", after)
 	}
 
-	wantLines(t, "remap_failed=1", "--out kept", 1, "FAIL n1 gpu0 has failed to remap", "Report: ")
+	wantLines(t, "remap_failed=1", "--out kept", 1, "FAIL n1 gpu0: row remapping failed", "Report: ")
 	expectExit(t, 1, "n1", "report kept --format drain")
 	if page, _ := os.ReadFile("kept/report.html"); !strings.Contains(string(page), "1650000000000") {
 		t.Error("the page lacks the serial number")
@@ -65,7 +65,7 @@ func TestHealthAsksCUDAOnlyAboutTheSwitchesOfOlderGPUs(t *testing.T) {
 	folder := withFakeNVML(t)
 	cudatest.CompileLibrary(t, filepath.Join(folder, "libcuda.so.1"), "int cuInit(int flags) { return 802; }")
 	t.Setenv(busRootVariable, rdmatest.New(t).Device(rdmatest.OnRoot(0xc0, 0, 0), "0x10de", "0x068000").Root)
-	wantLines(t, "", "", 1, "FAIL n1 has NVSwitches that no Fabric Manager has set up")
+	wantLines(t, "", "", 1, "FAIL n1: NVSwitches not set up by Fabric Manager")
 	wantLines(t, "fabric=3", "", 0, "OK n1")
 }
 
@@ -75,7 +75,7 @@ func TestHealthOfAFleet(t *testing.T) {
 	check(t, os.WriteFile("ssh", []byte(ssh), 0o755))
 	wantLines(t, "gpus=2", "--hosts n1,n2", 0, "OK n[1-2]: 4 GPUs")
 	wantLines(t, "gpus=2", "--hosts n[0-3]", 1,
-		"FAIL n0 cannot be reached", "FAIL n3 has 1 GPU, where its peers have 2", "WARN n3 has the GPU driver 580.178.09")
+		"FAIL n0: cannot be reached", "FAIL n3: 1 GPU, peers 2", "WARN n3: GPU driver 580.178.09")
 	wantLines(t, "", "--hosts n0", 3, "")
 }
 
@@ -136,7 +136,7 @@ func TestXidsAreSeenWithoutTheKernelLog(t *testing.T) {
 	t.Setenv(nvmltest.Variable, settings)
 	check(t, os.WriteFile(settings, []byte("gpus=2"), 0o644))
 	o := ridgeline(t, "run", "--suite", "health,toy")
-	if o.code != 1 || len(o.Findings) != 1 || o.Findings[0].Summary != "n1 gpu1 logged Xid 48 (a double-bit ECC error) during toy" {
+	if o.code != 1 || len(o.Findings) != 1 || o.Findings[0].Summary != "n1 gpu1: Xid 48 (a double-bit ECC error) logged during toy" {
 		t.Errorf("exit code %d, %+v", o.code, o.Findings)
 	}
 }

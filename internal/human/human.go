@@ -24,6 +24,15 @@ func Number(v float64) string {
 	}
 }
 
+// ShortNumber is Number without trailing zeros, for a sentence: "96" and not "96.0".
+func ShortNumber(v float64) string {
+	text := Number(v)
+	if !strings.Contains(text, ".") || strings.Contains(text, "e") {
+		return text
+	}
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+}
+
 func threeDigits(v float64) float64 {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'e', 2, 64), 64)
 	return rounded

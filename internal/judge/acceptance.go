@@ -313,7 +313,7 @@ func subjectOf(f record.Finding) string {
 	if f.Level == record.Fail && len(f.At) > 0 {
 		return fmt.Sprint(f.Kind, f.At)
 	}
-	return fmt.Sprint(f.Class(), f.Kind, placesOf(f), f.Summary)
+	return repeatKey(f)
 }
 
 // latestOf takes the findings of each run in turn. Where a later run has the same finding, it keeps only that one.
@@ -358,7 +358,7 @@ func notCleared(attempts []*attempt, standing []record.Finding) (findings []reco
 		f := Incomplete("untested", "", "Retest it on those nodes, and name that retest too.")
 		f.Affects = partition.Keys(open, func(p *pendingPart) record.Place { return p.at })
 		suites := strings.Join(partition.Keys(open, func(p *pendingPart) string { return p.suite }), ", ")
-		f.Summary = fmt.Sprintf("%s is not cleared of what failed in %s: no good result in %s", PlaceList(f.Affects), a.Name, suites)
+		f.Summary = Summary(f.Affects, "not cleared, with no good result in %s since %s", suites, a.Name)
 		f.Evidence = []string{"no later run measured it there and found it good"}
 		f.Reproduce = ContinueCommand(a.Run.Run, "retest")
 		own := []record.Finding{f}

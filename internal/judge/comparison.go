@@ -49,7 +49,7 @@ func (j Judge) Compare(before, after compare.RunSet, tolerance float64) (*compar
 			o.Others = append(o.Others, f)
 		}
 	}
-	o.Others = partition.Firsts(o.Others, func(f record.Finding) string { return fmt.Sprint(f.At, f.Summary) })
+	o.Others = partition.Firsts(o.Others, repeatKey)
 	slices.SortStableFunc(o.Others, record.WorstFirst)
 	nameParts(j.Bind(after.Last()), o.Regressions)
 	nameParts(j.Bind(before.Last()), o.Others)
@@ -136,7 +136,7 @@ func lostGPUs(old record.Run, run Run) (findings []record.Finding) {
 		}
 		findings = append(findings, record.Finding{
 			Level: record.Fail, Kind: "regression", At: []record.Place{{Host: node.Host}},
-			Summary:  fmt.Sprintf("%s has %s that can be used, where the old run had %d", node.Host, human.Plural(has, "GPU"), len(was.GPUs())),
+			Summary:  fmt.Sprintf("%s: %s, was %d", node.Host, human.Plural(has, "usable GPU"), len(was.GPUs())),
 			Evidence: []string{"the old run had " + human.FirstFew(Map(was.GPUs(), withAddress), 16)},
 			Remedy:   missingGPURemedy, Reproduce: listGPUs(node.Host),
 		})
@@ -158,7 +158,7 @@ func (j Judge) absentNodes(c *compare.Comparison) []record.Finding {
 	}
 	f := record.Finding{
 		Level: record.Fail, Kind: "regression", At: HostPlaces(absent),
-		Summary:  "the new run lacks " + hostlist.Compress(absent) + ", which the old one has",
+		Summary:  Summary(HostPlaces(absent), "in the old run, missing from the new one"),
 		Evidence: []string{fmt.Sprintf("it has %d of the old run's %s", len(before)-len(absent), human.Plural(len(before), "node"))},
 		Remedy:   "Bring them back, and measure again. With a cluster file, --only leaves nodes out on purpose.",
 	}

@@ -37,7 +37,7 @@ func TestANodeThatIsAbsentFromTheNewRun(t *testing.T) {
 		after := gpuFleet(c.nodes, 1, fullSpeed)
 		c.change(&after)
 		_, outcome := judgetest.Judge.Compare(compare.RunSet{gpuFleet(3, 1, fullSpeed)}, compare.RunSet{after}, compare.DefaultTolerance)
-		if outcome.Verdict != c.want || c.want != record.Passed && !strings.Contains(outcome.Why, "lacks n2") {
+		if outcome.Verdict != c.want || c.want != record.Passed && !strings.Contains(outcome.Why, "n2: in the old run, missing") {
 			t.Errorf("%s: %v, %s", name, outcome.Verdict, outcome.Why)
 		}
 	}

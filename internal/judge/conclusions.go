@@ -102,17 +102,22 @@ func FindingOf(c blame.Conclusion, kind, summary, remedy string) record.Finding 
 		f.Incomplete = true
 	}
 	if !c.Confirmed && (c.Kind == blame.Device || c.Kind == blame.Path) {
-		f.Summary += ", on too little evidence to be sure"
+		f.Summary += Unconfirmed
 	}
 	return f
 }
 
-// WhichIsAtFault words the question that some suspects leave open, to follow "cannot tell".
-func WhichIsAtFault(suspects []record.Place) string {
+// UnresolvedSummary is the summary of a symptom that any of some suspects could cause.
+func UnresolvedSummary(suspects []record.Place, symptom string) string {
 	if len(suspects) == 1 {
-		return fmt.Sprintf("whether %v or the path to it is at fault", suspects[0])
+		return Summary(suspects, "%s; it or the path to it is at fault", symptom)
 	}
-	return fmt.Sprintf("which of %s is at fault", PlaceList(suspects))
+	return Summary(suspects, "%s; cannot tell which is at fault", symptom)
+}
+
+// PathSummary is the summary of a symptom on the path between two ends.
+func PathSummary(from, to record.Place, symptom string) string {
+	return fmt.Sprintf("path %v to %v: %s", from, to, symptom)
 }
 
 // NoiseFinding says that a group's scatter has widened its tolerance. It reports false where it has not.
@@ -122,9 +127,10 @@ func NoiseFinding(g *blame.PeerGroup, subject, remedy string) (f record.Finding,
 	if !g.IsNoisy() {
 		return f, false
 	}
-	f = Unplaced(record.Warn, "noisy", "the results are unsteady, so a small fault could hide among them", remedy)
+	scatter := fmt.Sprintf("%s: results scatter by %s", subject, human.Percent(g.Baseline.Scatter))
+	f = Unplaced(record.Warn, "noisy", fmt.Sprintf("%s, so a loss under %s could be missed", scatter, human.Percent(band)), remedy)
 	if band > 2.5*g.Tolerance {
-		f = Incomplete("noisy", "the results are too scattered to judge", remedy)
+		f = Incomplete("noisy", scatter+", too noisy to tell", remedy)
 	}
 	f.Evidence = []string{fmt.Sprintf("%s: healthy results scatter by %s, so one counts as slow only %s under the median, in place of %s",
 		subject, human.Percent(g.Baseline.Scatter), human.Percent(band), human.Percent(g.Tolerance))}
@@ -150,8 +156,9 @@ func FasterThanBaseline(g *blame.PeerGroup) []*record.Record {
 }
 
 // UnevenFinding starts the finding for a peer group in which a few results are far faster than the baseline.
-func UnevenFinding() record.Finding {
-	return Incomplete("uneven", "a few results are far faster than the rest, which may share a fault",
+// subject names the test, and fastRates is from Versus.
+func UnevenFinding(subject string, fastCount int, fastRates string) record.Finding {
+	return Incomplete("uneven", fmt.Sprintf("%s: %s at %s, which may share a fault", subject, human.Plural(fastCount, "result"), fastRates),
 		"Look at what the fast ones have in common. If each stays within one switch, check the uplinks. "+
 			"If they are of the same few nodes, suspect the other nodes.")
 }

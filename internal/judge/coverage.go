@@ -2,7 +2,6 @@ package judge
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -197,9 +196,9 @@ func untested(run Run, others []record.Finding) (findings []record.Finding) {
 	for _, same := range partition.By(gaps, func(g gap) string { return g.reason }) {
 		places := partition.Keys(same, func(g gap) record.Place { return g.at })
 		suites := strings.Join(partition.Keys(same, func(g gap) string { return g.suite }), ", ")
-		summary := fmt.Sprintf("%s: no result in %s", PlaceList(places), suites)
+		summary := Summary(places, "no result in %s", suites)
 		if run.IsRetest() {
-			summary = fmt.Sprintf("%s is not cleared of what failed in %s: no result in %s", PlaceList(places), run.Manifest.Parent, suites)
+			summary = Summary(places, "not cleared, with no result in %s since %s", suites, run.Manifest.Parent)
 		}
 		f := Incomplete("untested", summary, untestedRemedy(run, same[0]))
 		f.Evidence = []string{same[0].reason}

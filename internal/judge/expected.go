@@ -83,14 +83,14 @@ func (fleet *Fleet) applyExpectations(applied map[string]bool, checked map[recor
 	for _, own := range partition.By(ofDevices, Shortfall.Place) {
 		findings = append(findings, record.Finding{
 			Level: record.Fail, Kind: belowExpected, At: []record.Place{own[0].At}, Evidence: Map(own, Shortfall.Evidence),
-			Summary: fmt.Sprintf("%v misses %s", own[0].At, human.Plural(len(own), "expectation")),
+			Summary: fmt.Sprintf("%v: %s", own[0].At, representative(own).versusLimit()),
 			Remedy: "If others of its model pass, check its clocks, power limit and cooling. " +
 				"If none does, compare the driver and firmware with those of the run that set the expectations.",
 			Reproduce: run.Reproduce(*own[0].Record),
 		})
 	}
 	for _, own := range partition.By(ofLinksAndGroups, func(s Shortfall) string { return s.Suite }) {
-		summary := fmt.Sprintf("the %s suite as a whole misses %s", own[0].Suite, human.Plural(len(own), "expectation"))
+		summary := fmt.Sprintf("%s median: %s", own[0].Suite, representative(own).versusLimit())
 		f := Unplaced(record.Fail, belowExpected, summary,
 			"Look for a slow part among the other findings. If there is none, `ridgeline compare` with a good run shows what else has changed.")
 		f.Evidence = Map(own, Shortfall.Evidence)
@@ -133,13 +133,13 @@ func missingExpectedGPUs(run Run) []record.Finding {
 	if models == nil || anyGPU || len(hasGPU) == 0 || isNarrowed {
 		return nil
 	}
-	summary := fmt.Sprintf("the expectations describe a GPU (%s), and the run has none", human.FirstFew(partition.Unique(models), 3))
-	f := Unplaced(record.Fail, belowExpected, summary, missingGPURemedy+" --device cpu tests the CPU alone on purpose.")
+	f := Unplaced(record.Fail, belowExpected, "", missingGPURemedy+" --device cpu tests the CPU alone on purpose.")
 	for _, host := range slices.Sorted(maps.Keys(hasGPU)) {
 		if !onBus[host] {
 			f.At = append(f.At, record.Place{Host: host})
 		}
 	}
+	f.Summary = Summary(f.At, "no GPU, expected %s", human.FirstFew(partition.Unique(models), 3))
 	f.Evidence = []string{human.Plural(len(models), "expectation") + " could not be measured"}
 	return []record.Finding{f}
 }
@@ -183,12 +183,12 @@ func (fleet *Fleet) unmatched(applied map[string]bool, checked map[record.Place]
 				i+1, baseline.Metric, baseline.Suite, baseline.Case, baseline.Impl))
 		}
 	}
-	f := Incomplete(unmatchedKind, "not everything was held to the expectations",
+	f := Incomplete(unmatchedKind, "--expect: "+human.Plural(len(evidence), "gap")+" between the expectations and what was measured",
 		"Write the file with `ridgeline init expect`, from a run with the same flags on the same models and number of nodes.")
 	f.Evidence = evidence
 	if len(applied) == 0 && len(ran) > 0 && !partial {
 		f.Level, f.Incomplete = record.Fail, false
-		f.Summary = "the expectations match nothing that ran"
+		f.Summary = fmt.Sprintf("--expect: 0 of %s match anything that ran", human.Plural(len(run.Expected().Baselines), "expectation"))
 		f.Evidence = append(f.Evidence, "so none of them was checked")
 	} else if evidence == nil {
 		return nil

@@ -62,11 +62,6 @@ func DescribeParams(r record.Record, name string, params ...string) string {
 	return human.Join(" ", name, human.Join(" ", Map(params, r.Params.Text)...))
 }
 
-// PlaceList names the first few of some places.
-func PlaceList(places []record.Place) string {
-	return human.FirstFew(Map(places, record.Place.String), 6)
-}
-
 // HostOf returns a place's host.
 func HostOf(at record.Place) string { return at.Host }
 

@@ -9,7 +9,7 @@ import (
 
 // damagedRun says that records have been lost since they were written.
 func damagedRun(run Run) []record.Finding {
-	f := Incomplete("damaged-run", "the run's files are damaged, so some of its results may be missing",
+	f := Incomplete("damaged-run", "the run's files: damaged, so results may be missing",
 		"Copy the run's folder again, or repeat the run.")
 	f.Evidence = run.Damage
 	if m := run.Manifest; m != nil && !run.Unfinished() && len(run.Records) < m.Records {
@@ -52,7 +52,7 @@ func invalidRecords(run Run) []record.Finding {
 	if count == 0 {
 		return nil
 	}
-	f.Summary = human.Plural(count, "record") + " marked ok cannot be true, and so passed nothing"
+	f.Summary = Summary(f.Affects, "%s marked ok with an impossible value", human.Plural(count, "record"))
 	f.Evidence = evidence
 	f.Reproduce = run.Reproduce(*first)
 	return []record.Finding{f}

@@ -66,7 +66,7 @@ func unusableGPUs(run Run, nodes []record.Node) (findings []record.Finding) {
 		}
 		f := record.Finding{
 			Level: record.Fail, Kind: KindHost, At: []record.Place{{Host: node.Host}},
-			Summary:  fmt.Sprintf("%s can use %d of the %s %s", node.Host, len(gpus), human.Plural(wanted, "GPU"), where),
+			Summary:  fmt.Sprintf("%s: %s, of %d %s", node.Host, human.Plural(len(gpus), "usable GPU"), wanted, where),
 			Evidence: append([]string{"it can use " + human.FirstFew(Map(gpus, withAddress), 16)}, reasons[node.Host]...),
 			Remedy:   missingGPURemedy + " --device names the GPUs to test on purpose.", Reproduce: listGPUs(node.Host),
 		}
@@ -97,7 +97,7 @@ func shortNodes(run Run, nodes []record.Node) (findings []record.Finding) {
 		host := short.node.Host
 		findings = append(findings, record.Finding{
 			Level: record.Fail, Kind: KindHost, At: []record.Place{{Host: host}},
-			Summary:  fmt.Sprintf("%s has %s, where its peers have %d", host, human.Plural(gpuCount(short.node), "GPU"), short.wanted),
+			Summary:  fmt.Sprintf("%s: %s, peers %d", host, human.Plural(gpuCount(short.node), "GPU"), short.wanted),
 			Evidence: []string{fmt.Sprintf("%d of %d nodes have %d", short.complete, len(nodes), short.wanted)},
 			Remedy:   missingGPURemedy + " If it is meant to differ, test it apart from the rest.", Reproduce: listGPUs(host),
 		})
@@ -170,7 +170,7 @@ func otherDrivers(nodes []record.Node) (findings []record.Finding) {
 			driver(versions[majority][0]))
 		findings = append(findings, record.Finding{
 			Level: record.Warn, Kind: "differs", At: places,
-			Summary:  fmt.Sprintf("the GPU driver of %s differs from the fleet's", PlaceList(places)),
+			Summary:  Summary(places, "GPU driver %s, peers have %s", driver(same[0]), driver(versions[majority][0])),
 			Evidence: []string{evidence}, Remedy: "Bring every node to one version.", Reproduce: listGPUs(same[0].Host),
 		})
 	}

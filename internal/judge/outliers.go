@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 )
@@ -43,6 +41,8 @@ type deviceResults struct {
 	cases int
 	// slow are worst first.
 	slow []Shortfall
+	// quoted is the one of those that a summary gives.
+	quoted Shortfall
 }
 
 // casesUnder counts the slow cases that are under a share of their baseline.
@@ -99,7 +99,10 @@ func (fleet *Fleet) compareDevices(groups []*peerGroup) (devices []deviceResults
 			}
 		}
 	}
-	for _, device := range devices {
+	for i, device := range devices {
+		if device.slow != nil {
+			devices[i].quoted = representative(device.slow)
+		}
 		slices.SortStableFunc(device.slow, func(a, b Shortfall) int { return cmp.Compare(a.Share(), b.Share()) })
 	}
 	return devices
@@ -192,16 +195,15 @@ func (fleet *Fleet) slowDevice(device deviceResults, n noise) []record.Finding {
 	worst := device.slow[0]
 	f := record.Finding{
 		Level: record.Fail, Kind: blame.Device, At: []record.Place{device.at}, Evidence: Map(device.slow, Shortfall.Evidence),
-		Summary: fmt.Sprintf("%v is slower than its peers (%s): %s of their baseline, at worst",
-			device.at, strings.TrimSpace(fleet.Models[device.at]), human.Percent(worst.Share())),
-		Remedy: remedy, Reproduce: fleet.run.Reproduce(*worst.Record),
+		Summary: fmt.Sprintf("%v: %s", device.at, device.quoted.VersusPeers()),
+		Remedy:  remedy, Reproduce: fleet.run.Reproduce(*worst.Record),
 	}
 	unexplained := device
 	unexplained.slow = slices.DeleteFunc(slices.Clone(device.slow), Shortfall.IsExcused)
 	switch {
 	case unexplained.isOutlier(n, needed) && fleet.mayBeAnotherModel(device, worst):
 		f = AsIncomplete(f, "unconfirmed")
-		f.Summary += ", and may be of another model"
+		f.Summary += " (may be another model)"
 		f.Remedy = "Name the run's folder, whose " + record.ManifestFile + " has the models."
 	case unexplained.isOutlier(n, needed):
 		// The failure stands.
@@ -213,7 +215,7 @@ func (fleet *Fleet) slowDevice(device deviceResults, n noise) []record.Finding {
 		f.Level = record.Warn
 	default:
 		f = AsIncomplete(f, "unconfirmed")
-		f.Summary += ", which may be noise"
+		f.Summary += " (may be noise)"
 		f.Remedy = "Measure it again with nothing else running. `ridgeline run --retest` holds it to the same baseline."
 	}
 	return []record.Finding{f}
@@ -232,13 +234,12 @@ func (fleet *Fleet) mayBeAnotherModel(device deviceResults, worst Shortfall) boo
 
 // Excused rewrites a finding on a slow device so that it blames the set-up: another process, or else a lower power limit.
 func Excused(f record.Finding, slow []Shortfall) record.Finding {
-	at := f.At[0]
 	if slices.ContainsFunc(slow, Shortfall.WasShared) {
-		f.Summary = fmt.Sprintf("%v was shared with another process, which may be what slowed it", at)
+		f.Summary += SharedGPU
 		f.Remedy = BusyRemedy
 		return AsIncomplete(f, "busy")
 	}
-	f.Summary = fmt.Sprintf("%v has a lower power limit than its peers, which would explain why it is slower", at)
+	f.Summary += " (it has a lower power limit)"
 	f.Remedy = "Give every GPU the same limit, and measure again. nvidia-smi -q -d POWER shows the limits."
 	return AsIncomplete(f, "differs")
 }

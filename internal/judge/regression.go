@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -47,15 +48,14 @@ func regressed(run Run, change compare.Change) []record.Place {
 
 // regression starts the finding on one place.
 func regression(run Run, change compare.Change, at []record.Place) record.Finding {
-	summary := "slower than before, beyond the drift and the tolerance"
-	if change.Outcome == compare.NowWrong {
-		summary = "a result is wrong that was not before"
+	description := run.Describe(*change.New)
+	symptom := "wrong result in " + description + ", right before"
+	if change.Metric != nil {
+		symptom = Versus(*change.Metric, change.After, "in "+description, "was", change.Before)
 	}
-	if len(at) > 0 {
-		summary = PlaceList(at) + ": " + summary
-	}
+	subject := cmp.Or(PlaceList(at), change.New.Suite)
 	return record.Finding{
-		Level: record.Fail, Kind: "regression", At: at, Summary: summary, Reproduce: run.Reproduce(*change.New),
+		Level: record.Fail, Kind: "regression", At: at, Summary: subject + ": " + symptom, Reproduce: run.Reproduce(*change.New),
 		Remedy: "Run it again with nothing else on the machine. If it stays so, start from what differs in the inventory.",
 	}
 }

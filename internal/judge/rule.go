@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/record"
@@ -17,10 +18,31 @@ type Rule struct {
 	Kind       string
 	// Violation says what is wrong with a record, or returns "".
 	Violation func(*record.Record) string
-	// Summary follows the name of the place, unless the rule blames none.
-	Summary       string
+	// Symptom words a place's violations for the summary. If the rule blames no place, it gives the whole summary.
+	Symptom       func(Violations) string
 	BlamesNoPlace bool
 	Remedy        string
+}
+
+// Violations sums up the records of one place that break a Rule.
+type Violations struct {
+	Count int
+	// First is the first such record. Case describes it, and Text is what Violation said of it.
+	First      *record.Record
+	Case, Text string
+}
+
+// WrongSymptom is the symptom of results that failed verification.
+func WrongSymptom(v Violations) string {
+	if v.Count == 1 {
+		return "1 wrong result in " + v.Case
+	}
+	return fmt.Sprintf("%d wrong results, the first in %s", v.Count, v.Case)
+}
+
+// BusySymptom is the symptom of a device that another process was using. The violation's text is the record's record.DetailBusy.
+func BusySymptom(v Violations) string {
+	return "busy, " + strings.TrimPrefix(v.Text, v.First.At.Device+" was busy: ")
 }
 
 // wrongResults fails each place whose result failed verification.
@@ -38,7 +60,7 @@ func wrongResults(run Run) []record.Finding {
 			}
 			return cmp.Or(r.Reason, "failed verification")
 		},
-		Summary: "computed a wrong result",
+		Symptom: WrongSymptom,
 		Remedy: "Run it again, here and on a device like it. If only this one is wrong, take it out of service; " +
 			"if all are wrong alike, suspect the driver, the library or Ridgeline's kernel.",
 	}.Apply(run)
@@ -55,7 +77,7 @@ func BusyGPUs(suite string) Check {
 				}
 				return r.Details[record.DetailBusy]
 			},
-			Summary: "was busy with someone else's work, so these results are too slow",
+			Symptom: BusySymptom,
 			Remedy:  BusyRemedy,
 		}.Apply(run)
 	}
@@ -65,37 +87,39 @@ func BusyGPUs(suite string) Check {
 // Apply returns the findings for all the records of a run.
 func (rule Rule) Apply(run Run) []record.Finding {
 	var findings []record.Finding
+	// violations has an entry for each finding.
+	var violations []Violations
 	index := map[string]int{}
 	for i := range run.Records {
+		r := &run.Records[i]
 		// A run may have a million records of links, and their suite has its own rules for them.
-		if run.suites.isPairs(run.Records[i].Suite) && run.Records[i].Status != record.Wrong {
+		if run.suites.isPairs(r.Suite) && r.Status != record.Wrong {
 			continue
 		}
-		violation := rule.Violation(&run.Records[i])
-		if violation == "" {
+		text := rule.Violation(r)
+		if text == "" {
 			continue
 		}
-		r := run.Records[i]
-		at, summary := []record.Place{}, rule.Summary
+		at := []record.Place{}
 		if !rule.BlamesNoPlace {
-			at = Blamed(r)
-			summary = fmt.Sprintf("%v %s", at[0], rule.Summary)
-		}
-		if len(at) > 1 && r.Peer == nil {
-			summary = fmt.Sprintf("%v and %d more %s", at[0], len(at)-1, rule.Summary)
+			at = Blamed(*r)
 		}
 		key := fmt.Sprintf("%q", at)
 		if _, seen := index[key]; !seen {
 			index[key] = len(findings)
-			findings = append(findings, record.Finding{
-				Level: rule.Level, Kind: rule.Kind, At: at, Summary: summary, Remedy: rule.Remedy, Reproduce: run.Reproduce(r),
-			})
+			findings = append(findings, record.Finding{Level: rule.Level, Kind: rule.Kind, At: at, Remedy: rule.Remedy, Reproduce: run.Reproduce(*r)})
+			violations = append(violations, Violations{First: r, Case: run.Describe(*r), Text: text})
 		}
+		violations[index[key]].Count++
 		f := &findings[index[key]]
-		f.Evidence = append(f.Evidence, run.Describe(r)+": "+violation)
+		f.Evidence = append(f.Evidence, run.Describe(*r)+": "+text)
 	}
-	if rule.Incomplete {
-		return Map(findings, func(f record.Finding) record.Finding { return AsIncomplete(f, rule.Kind) })
+	for i, f := range findings {
+		f.Summary = Summary(f.At, "%s", rule.Symptom(violations[i]))
+		if rule.Incomplete {
+			f = AsIncomplete(f, rule.Kind)
+		}
+		findings[i] = f
 	}
 	return findings
 }

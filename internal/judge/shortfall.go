@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -43,6 +44,25 @@ func (s Shortfall) Share() float64 {
 // Evidence returns the shortfall as a line of a finding.
 func (s Shortfall) Evidence() string {
 	return fmt.Sprintf("%s: %s, %s", s.description, s.metric.Format(s.metric.Of(s.Record)), s.against)
+}
+
+// VersusPeers returns the shortfall as the symptom of a summary.
+func (s Shortfall) VersusPeers() string {
+	return Versus(s.metric, s.metric.Of(s.Record), "in "+s.description, "peers", s.baseline.Median)
+}
+
+// versusLimit is VersusPeers for a baseline from an expectations file.
+func (s Shortfall) versusLimit() string {
+	return Versus(s.metric, s.metric.Of(s.Record), "in "+s.description, "limit", s.baseline.Limit)
+}
+
+// representative chooses the shortfall that a summary quotes: the first in the list that is nearly as bad as the worst.
+// Devices with the same fault then quote the same case, whichever happened to be each one's worst.
+func representative(slow []Shortfall) Shortfall {
+	const nearly = 1.25
+	worst := slices.Min(Map(slow, Shortfall.Share))
+	first := slices.IndexFunc(slow, func(s Shortfall) bool { return s.Share() <= nearly*worst })
+	return slow[max(first, 0)]
 }
 
 // IsExcused reports whether the set-up may explain the shortfall. No power limit slows a GPU to GrossShare.

@@ -45,7 +45,8 @@ func noisyFleet(run Run, groups []*peerGroup) []record.Finding {
 	if 2*len(wide) <= len(groups) {
 		return nil
 	}
-	f := Incomplete("noisy", fmt.Sprintf("the GPUs of one model (%s) differ too widely to judge", groups[0].Model),
+	f := Incomplete("noisy",
+		fmt.Sprintf("%s: too noisy to tell, since only a GPU %s under its peers would stand out", groups[0].Model, human.Percent(1-wide[0].limitShare())),
 		"Stop other work on the nodes, and compare the GPUs' clocks, power limits and cooling.")
 	for _, g := range wide {
 		metric := run.metricOf(g.Baseline)
@@ -61,6 +62,7 @@ func unevenFleet(run Run, groups []*peerGroup, needed int) []record.Finding {
 	type fastResult struct {
 		at       record.Place
 		caseKey  string
+		share    float64
 		evidence string
 	}
 	var results []fastResult
@@ -70,22 +72,25 @@ func unevenFleet(run Run, groups []*peerGroup, needed int) []record.Finding {
 		for _, r := range g.Records {
 			if share := run.speedShare(g, r); share > farAbove {
 				evidence := fmt.Sprintf("%v, %s: %s of the baseline", r.At, run.Describe(*r), human.Percent(share))
-				results = append(results, fastResult{at: r.At, caseKey: caseOf(g.Baseline), evidence: evidence})
+				results = append(results, fastResult{at: r.At, caseKey: caseOf(g.Baseline), share: share, evidence: evidence})
 			}
 		}
 	}
-	summary := fmt.Sprintf("a few GPUs are far faster than the rest of their model (%s), which may share a fault", groups[0].Model)
-	f := Incomplete("uneven", summary, "Compare the clocks, power limits, cooling and firmware of the fast ones with the others'.")
+	f := Incomplete("uneven", "", "Compare the clocks, power limits, cooling and firmware of the fast ones with the others'.")
+	var fast []fastResult
 	caseCount := len(partition.Keys(groups, func(g *peerGroup) string { return caseOf(g.Baseline) }))
 	for _, ofDevice := range partition.By(results, func(r fastResult) record.Place { return r.at }) {
 		fastCases := len(partition.Keys(ofDevice, func(r fastResult) string { return r.caseKey }))
 		if fastCases >= min(needed, caseCount) {
-			f.Evidence = append(f.Evidence, ofDevice[0].evidence)
+			fast = append(fast, ofDevice[0])
 		}
 	}
-	if f.Evidence == nil {
+	if fast == nil {
 		return nil
 	}
+	f.Summary = fmt.Sprintf("%s: %s at %s of the speed of the rest, which may share a fault",
+		groups[0].Model, human.Plural(len(fast), "GPU"), human.Percent(fast[0].share))
+	f.Evidence = Map(fast, func(r fastResult) string { return r.evidence })
 	f.Affects = partition.Keys(groups[0].Records, PlaceOf)
 	return []record.Finding{f}
 }

@@ -1,9 +1,10 @@
 package judge
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
+	"ridgeline/internal/human"
 	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -73,20 +74,25 @@ func throttledDevice(run Run, records []*record.Record) record.Finding {
 	at := records[0].At
 	f := record.Finding{
 		Level: record.Warn, Kind: "throttled", At: []record.Place{at},
-		Summary: fmt.Sprintf("%v was briefly slowed by heat or by its power supply", at),
-		Remedy:  "Check its cooling and power cables; for a GPU, nvidia-smi -q -d PERFORMANCE,TEMPERATURE shows the same reasons.",
+		Remedy: "Check its cooling and power cables; for a GPU, nvidia-smi -q -d PERFORMANCE,TEMPERATURE shows the same reasons.",
 	}
+	var allReasons []string
 	for _, r := range records {
-		if reasons := slowdownsOf(r); len(reasons) > 0 {
-			if f.Evidence == nil {
-				f.Reproduce = run.Reproduce(*r)
-			}
-			f.Evidence = append(f.Evidence, run.Describe(*r)+": "+strings.Join(reasons, ", "))
+		reasons := slowdownsOf(r)
+		if len(reasons) == 0 {
+			continue
 		}
+		if f.Evidence == nil {
+			f.Reproduce = run.Reproduce(*r)
+		}
+		f.Evidence = append(f.Evidence, run.Describe(*r)+": "+strings.Join(reasons, ", "))
+		allReasons = append(allReasons, reasons...)
 	}
+	slices.Sort(allReasons)
+	f.Summary = Summary(f.At, "%d of %s throttled by %s",
+		len(f.Evidence), human.Plural(len(records), "measurement"), strings.Join(slices.Compact(allReasons), ", "))
 	if isThrottled(run, records) {
 		f.Level = record.Fail
-		f.Summary = fmt.Sprintf("%v is held back by heat or by its power supply", at)
 	}
 	return f
 }

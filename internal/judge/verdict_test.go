@@ -231,7 +231,7 @@ func TestAGPUThatHasGoneFailsItsExpectationsAndAComparison(t *testing.T) {
 	removeGPUs(&after, 0, 1)
 	after.Manifest.Required = nil
 	if _, outcome := judgetest.Judge.Compare([]record.Run{before}, []record.Run{after}, 0.05); outcome.Verdict != record.Failed ||
-		!strings.Contains(outcome.Why, "0 GPUs") {
+		!strings.Contains(outcome.Why, "0 usable GPUs, was 1") {
 		t.Errorf("%+v", outcome)
 	}
 	after.Manifest.Expectations.Baselines = baselinesOf(t, judgetest.Judge, before)

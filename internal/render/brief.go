@@ -14,11 +14,11 @@ import (
 // Brief prints a line for each problem, worst first, or else the suite's one line for a healthy run.
 func Brief(w io.Writer, style Style, in Input, suite string) error {
 	t := &view.Text{}
-	findings := slices.SortedStableFunc(slices.Values(in.Findings), record.WorstFirst)
+	findings := mergedForDisplay(in.Findings)
 	isWarning := func(f record.Finding) bool { return f.Level == record.Warn && !f.Incomplete }
 	addLines := func(findings []record.Finding) {
 		for _, f := range findings {
-			t.Line(view.Cell{Text: strings.ToUpper(f.Class()) + " " + findingHeadline(f) + briefLabel(f), Tone: findingTone(f)})
+			t.Line(view.Cell{Text: strings.ToUpper(f.Class()) + " " + f.Summary + briefLabel(f), Tone: findingTone(f)})
 		}
 	}
 	addLines(partition.Filter(findings, func(f record.Finding) bool { return !isWarning(f) }))
@@ -34,7 +34,7 @@ func Brief(w io.Writer, style Style, in Input, suite string) error {
 
 // briefLabel returns the end of a failure's line: the serial number or the like of its device, if it blames just one.
 func briefLabel(f record.Finding) string {
-	if f.Level != record.Fail || len(f.Parts) != 1 {
+	if f.Level != record.Fail || len(f.Parts) != 1 || len(f.At) > 1 {
 		return ""
 	}
 	return view.WrapUnlessEmpty(" (", f.Parts[0].Label(), ")")

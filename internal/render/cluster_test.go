@@ -57,8 +57,8 @@ func TestAFleetsReportNamesItsCulprits(t *testing.T) {
 	in := judged(run)
 	printed := rendertest.Text(t, render.Style{}, in)
 	rendertest.WantWords(t, printed[strings.Index(printed, "\nVerdict: failed"):],
-		"4 parts are bad: n0007 has 7 GPUs", "n0003 cuda:3 reaches only",
-		"n0009 cannot be reached", "n0005 mlx5_5 the link", "were made up", "After a repair: ridgeline run --retest "+run.Name)
+		"4 parts are bad: n0007 7 GPUs, peers 8", "GB/s in peak dram read, theoretical 4814",
+		"n0009 cannot be reached", "n0005 mlx5_5 177 Gbit/s, peers 388", "were made up", "After a repair: ridgeline run --retest "+run.Name)
 	rendertest.WantWords(t, printed, "Distance 9 of 10 71 of 79 GPUs, 9 of 10 CPUs", "Collectives 6 of 10 up to 48 ranks",
 		"Collectives: no result from n0009 (lost); n[0003,0005,0007] (found bad earlier)",
 		"(found bad earlier); 2 nodes (not used)", "== Left out of collectives n0003, because n0003 cuda:3",
@@ -160,7 +160,7 @@ func TestLinksReachTheLogs(t *testing.T) {
 	in := render.Input{
 		Suites:   registry.Views(),
 		Runs:     []record.Run{run},
-		Findings: []record.Finding{{At: []record.Place{{Host: odd.Host}}}, {At: []record.Place{{Host: "n2", Device: "cuda:0"}}}},
+		Findings: []record.Finding{{Kind: "host", At: []record.Place{{Host: odd.Host}}}, {At: []record.Place{{Host: "n2", Device: "cuda:0"}}}},
 	}
 	for _, folder := range []string{run.Name, filepath.Join(root, "else", "where")} {
 		in.Folder = folder

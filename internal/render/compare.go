@@ -67,7 +67,7 @@ func ComparisonText(w io.Writer, style Style, c *compare.Comparison, outcome jud
 	addUnmatched(t, "Only in the old run", c.OnlyOld)
 	addUnmatched(t, "Only in the new run", c.OnlyNew)
 	addList(t, "Inventory", view.Plain, inventoryChanges(c))
-	addNewFindings(t, outcome.Others)
+	addNewFindings(t, mergedForDisplay(outcome.Others))
 	addList(t, "Warnings", view.Caution, slices.Concat(c.Old.Warnings(), c.New.Warnings()))
 	tallies = append(tallies,
 		view.UnlessZero(len(c.OnlyOld), fmt.Sprint(len(c.OnlyOld), " only old")),

@@ -45,7 +45,6 @@ type findingCard struct {
 func writePage(w io.Writer, in Input, suites []chapter) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"text":         human.Printable,
-		"blamed":       blamed,
 		"partLines":    PartLines,
 		"findingTone":  findingTone,
 		"chartSVG":     chartSVG,

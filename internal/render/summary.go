@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
 	"ridgeline/internal/view"
 )
@@ -49,18 +48,8 @@ func addFindings(t *view.Text, in Input) {
 	t.Paragraph("  ", view.Caution, note)
 }
 
-// findingHeadline is the summary, after the blamed parts if it does not name them.
-func findingHeadline(f record.Finding) string {
-	unnamed := func(at record.Place) bool { return !strings.Contains(f.Summary, view.PlaceName(at)) }
-	// A long list is cut short in the same way in both.
-	if slices.ContainsFunc(f.At, unnamed) && !strings.Contains(f.Summary, blamed(f)) && !judge.BlamesSwitch(f) {
-		return blamed(f) + ": " + f.Summary
-	}
-	return f.Summary
-}
-
 func addFinding(t *view.Text, f record.Finding) {
-	t.Paragraph("  ", findingTone(f), strings.ToUpper(f.Class())+" "+findingHeadline(f))
+	t.Paragraph("  ", findingTone(f), strings.ToUpper(f.Class())+" "+f.Summary)
 	for _, evidence := range f.Evidence {
 		t.Paragraph("      - ", view.Plain, evidence)
 	}

@@ -23,7 +23,7 @@ const (
 	maxCulpritWidth = 32
 )
 
-// A culprit is a part that failures blame, with the summary of the first of them.
+// A culprit is the parts that one merged failure blames, with its symptom.
 type culprit struct {
 	Name, Why string
 	// Finding is an index into worstFirst.
@@ -41,30 +41,30 @@ type culpritList struct {
 
 // culprits lists the blamed parts, and then the failures that are not down to one part.
 func (in Input) culprits() culpritList {
-	failures := partition.Filter(in.Findings, func(f record.Finding) bool { return f.Level == record.Fail })
-	var placed []int
-	var unplaced []culprit
-	for i, f := range failures {
-		if len(f.At) == 0 || f.Kind == blame.Unresolved {
-			unplaced = append(unplaced, culprit{Name: "no one part", Why: f.Summary, Finding: i})
-		} else {
-			placed = append(placed, i)
+	var placed, others []culprit
+	parts := map[string]bool{}
+	unplaced := 0
+	for i, m := range MergeFindings(in.Findings) {
+		if m.Level != record.Fail {
+			break
+		}
+		if len(m.At) == 0 || m.Kind == blame.Unresolved {
+			others = append(others, culprit{Name: "no one part", Why: m.Summary, Finding: i})
+			unplaced += len(m.Members)
+			continue
+		}
+		partsBefore := len(parts)
+		for _, f := range m.Members {
+			parts[fmt.Sprintf("%q", f.At)] = true
+		}
+		// A part is listed with its first failure only.
+		if len(parts) > partsBefore {
+			placed = append(placed, culprit{Name: m.Subject, Why: m.Symptom, Finding: i})
 		}
 	}
-	var parts []culprit
-	for _, same := range partition.By(placed, func(i int) string { return fmt.Sprintf("%q", failures[i].At) }) {
-		first := failures[same[0]]
-		name := blamed(first)
-		if judge.BlamesSwitch(first) {
-			name = "a switch"
-		}
-		why := strings.TrimPrefix(strings.TrimPrefix(first.Summary, name+" "), name+": ")
-		why += view.WrapUnlessEmpty(" (and ", pluralUnlessZero(len(same)-1, "more finding"), ")")
-		parts = append(parts, culprit{Name: name, Why: why, Finding: same[0]})
-	}
-	all := slices.Concat(parts, unplaced)
+	all := slices.Concat(placed, others)
 	return culpritList{
-		Sentence: culpritSentence(len(parts), len(unplaced)),
+		Sentence: culpritSentence(len(parts), unplaced),
 		Listed:   all[:min(len(all), maxCulprits)],
 		More:     strings.TrimSpace(view.AndMore(len(all) - maxCulprits)),
 	}
@@ -135,7 +135,7 @@ func (in Input) scopeCaveats() (caveats []string) {
 }
 
 func (in Input) incompleteCauses() []string {
-	findings := partition.Filter(in.Findings, func(f record.Finding) bool { return f.Incomplete })
+	findings := partition.Filter(mergedForDisplay(in.Findings), func(f record.Finding) bool { return f.Incomplete })
 	causes := view.Distinct(findings, func(f record.Finding) string { return f.Summary })
 	if more := len(causes) - maxCulprits; more > 0 {
 		return append(causes[:maxCulprits], strings.TrimSpace(view.AndMore(more)))

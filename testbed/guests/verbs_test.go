@@ -41,7 +41,7 @@ func TestASlowedLinkAndABlackHoleAreNamed(t *testing.T) {
 	o := byVerbs(t, "--hosts", "node[1-4]", "--test", "ib_write_bw", "--size", "16K", "--duration", "500ms", "--tolerance", "70")
 	named := o.failures()
 	slices.Sort(named)
-	if o.code != 1 || fmt.Sprint(named) != "[device[node2 rxe0] device[node3 rxe1]]" || !strings.Contains(o.String(), "when it receives") {
+	if o.code != 1 || fmt.Sprint(named) != "[device[node2 rxe0] device[node3 rxe1]]" || !strings.Contains(o.String(), "Gbit/s receiving") {
 		t.Fatal(o)
 	}
 	if again := ridgeline(t, "report", o.out); fmt.Sprint(again.Findings) != fmt.Sprint(o.Findings) || again.code != 1 {

@@ -91,6 +91,9 @@ func (m Match) IsWarning() bool {
 	switch m.Kind {
 	case Oversubscribed:
 		return true
+	case Xid:
+		event, isXid := ParseXid(m.Line)
+		return isXid && !event.IsSwitch && !IsApplicationXid(event.Code) && HardwareFault(event, m.Line) == ""
 	case AER:
 		// Of the several lines of one event, the first two give its severity.
 		return !IsUncorrected(m.Line)

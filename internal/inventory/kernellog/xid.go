@@ -1,6 +1,8 @@
 package kernellog
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -35,3 +37,60 @@ func ParseXid(line string) (event XidEvent, ok bool) {
 
 // IsApplicationXid reports whether a code comes of a program's own fault, such as a bad address, or of its being killed.
 func IsApplicationXid(code int) bool { return slices.Contains([]int{13, 31, 43, 45}, code) }
+
+// hardwareXids are those for which NVIDIA's catalogue calls for a reset, a reboot or a repair.
+// Any other is an application's, or only a warning, as are the corrected errors 92 and 121.
+var hardwareXids = map[int]string{
+	46:  "the GPU stopped processing",
+	48:  "a double-bit ECC error",
+	54:  "no auxiliary power",
+	62:  "a microcontroller halted",
+	64:  "a failed row remapping",
+	74:  "an NVLink error",
+	79:  "it fell off the bus",
+	95:  "an uncontained memory error",
+	109: "a context switch timed out",
+	110: "a security fault",
+	119: "the GSP timed out",
+	120: "a GSP error",
+	136: "NVLink training failed",
+	140: "an unrecovered ECC error",
+	143: "it failed to initialise",
+	151: "a key rotation error",
+	155: "an NVLink error",
+	156: "a resource was retired",
+	158: "a fatal timeout",
+	167: "a fatal PCIe timeout",
+	169: "a microcontroller halted",
+	171: "an uncorrected DRAM error",
+	172: "an uncorrected SRAM error",
+}
+
+// needsRecovery matches an Xid 154 that calls for a reset or a reboot.
+var needsRecovery = regexp.MustCompile(`to 0x[124]\b`)
+
+// HardwareFault names the fault that a GPU's Xid reports, or returns "" if it does not fail the GPU.
+// line is the kernel's message, or "" where only the code is known.
+func HardwareFault(event XidEvent, line string) string {
+	const firstNVLink5, lastNVLink5, recoveryActionChanged = 144, 150, 154
+	switch {
+	case event.Code >= firstNVLink5 && event.Code <= lastNVLink5 && event.Fatal:
+		return "a fatal NVLink error"
+	case event.Code == recoveryActionChanged && needsRecovery.MatchString(line):
+		return "it needs a reset"
+	}
+	return hardwareXids[event.Code]
+}
+
+// Describe names the fault in a line of the log in a few words, such as "Xid 79" or "machine check".
+func Describe(line string) string {
+	event, isXid := ParseXid(line)
+	switch {
+	case isXid && event.IsSwitch:
+		return fmt.Sprint("SXid ", event.Code)
+	case isXid:
+		return fmt.Sprint("Xid ", event.Code)
+	}
+	kind, _ := Classify(line)
+	return cmp.Or(kind, "kernel error")
+}

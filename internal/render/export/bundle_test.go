@@ -99,7 +99,7 @@ func TestBundleHasTheRunsOwnFilesAndNothingElse(t *testing.T) {
 	wantFiles(t, files, map[string]string{
 		"run/report.html": "n7", "run/findings.json": "wrong-result", "run/logs/fabric/a,b/c,d.log": "raw",
 		"run/logs/workers.log": "started", "run/run.json": "roofline",
-		"run/summary.txt": "Nodes at fault: n7\n\n1. fail (wrong-result): n7 cuda:0 computed a wrong result\n",
+		"run/summary.txt": "Nodes at fault: n7\n\n1. fail (wrong-result): n7 cuda:0: 1 wrong result in ",
 	})
 	wantFiles(t, files, map[string]string{"run/summary.txt": "reproduce: ridgeline roofline"})
 	if _, hasItself := files["run/own.zip"]; hasItself || len(leftOut) != 4 || !strings.Contains(files["run/summary.txt"], leftOut[1]) {

@@ -123,9 +123,9 @@ func TestAFindingHasWhatAVendorAsksFor(t *testing.T) {
 	_, f := only(t, withFault(8, 4, Fault{Kind: SlowReceiving, At: Port(5, 2), Speed: 0.5}), fabric.Request{})
 	text := summaries([]record.Finding{f}) + f.Remedy + f.Reproduce
 	for _, want := range []string{
-		"n0006 mlx5_2 is slow when it receives", "against a fleet median of 3",
+		"n0006 mlx5_2: 1", "Gbit/s receiving, peers 3", "against a fleet median of 3",
 		"the ceiling is 400", "partners tried: n0005 mlx5_2 to n0006 mlx5_2",
-		"PCI 0000:12:00.0", "Swap the cable", "--pairing all --nic mlx5_2 --test ib_write_bw --size 65536 --qps 4 --duration 4s",
+		"PCI 0000:12:00.0", "swap this port's cable", "--pairing all --nic mlx5_2 --test ib_write_bw --size 65536 --qps 4 --duration 4s",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in %s", want, text)
@@ -135,8 +135,8 @@ func TestAFindingHasWhatAVendorAsksFor(t *testing.T) {
 
 func TestAHostMemoryRetestSeparatesTheGPUPathFromTheLink(t *testing.T) {
 	for kind, want := range map[Kind]string{
-		SlowGPU: "its GPU 0000:81:00.0, and fine from host memory",
-		SlowNIC: "the link of n0003 mlx5_1 is slow",
+		SlowGPU: "Gbit/s from its GPU, peers 3",
+		SlowNIC: " Gbit/s, peers 3",
 	} {
 		fleet := withFault(6, 2, Fault{Kind: kind, At: Port(2, 1), Speed: 0.6})
 		fleet.GPUs = true

@@ -31,11 +31,11 @@ func TestThePortsOfARealH100Node(t *testing.T) {
 	if output, err := exec.Command("tar", "-xzf", archive, "-C", dir, "--strip-components=1").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	const flaps = "warn n1 mlx5_1 has gone down 255 times"
+	const flaps = "warn n1 mlx5_1: 255 link flaps"
 	m.check([]scenario{
 		{"as captured", unchanged, flaps},
-		{"down", func(m *machine) { setPorts(m, "1: DOWN", "2: Polling", "7") }, "fail n1 mlx5_7 is DOWN;" + flaps},
-		{"slow", func(m *machine) { m.edit(rdmatest.PortDir("mlx5_7"), "rate", "100 Gb/sec (1X NDR)") }, "fail n1 mlx5_7 runs at 100;" + flaps},
+		{"down", func(m *machine) { setPorts(m, "1: DOWN", "2: Polling", "7") }, "fail n1 mlx5_7: port DOWN;" + flaps},
+		{"slow", func(m *machine) { m.edit(rdmatest.PortDir("mlx5_7"), "rate", "100 Gb/sec (1X NDR)") }, "fail n1 mlx5_7: 100;" + flaps},
 	})
 }
 
@@ -98,7 +98,7 @@ func TestThePCIeTreeOfARealH100Node(t *testing.T) {
 	}
 	newRun().read(m, "n1", results.Start).want(t, "")
 	m.check([]scenario{
-		{"a narrow GPU", func(m *machine) { m.train(m.nvidia.GPUs[4].Address, "current_link_width", "8") }, "fail n1 gpu4 has its PCIe link at x8"},
-		{"a slow NIC", func(m *machine) { m.train("0000:1a:00.0", "current_link_speed", "16GT/s") }, "fail n1 1a0 has its PCIe link at 16"},
+		{"a narrow GPU", func(m *machine) { m.train(m.nvidia.GPUs[4].Address, "current_link_width", "8") }, "fail n1 gpu4: PCIe link at x8, capable of x16"},
+		{"a slow NIC", func(m *machine) { m.train("0000:1a:00.0", "current_link_speed", "16GT/s") }, "fail n1 1a0: PCIe link at 16 GT/s, capable of 32"},
 	})
 }

@@ -25,28 +25,28 @@ func TestWhatRisesDuringARun(t *testing.T) {
 	m.checkDuringRun([]scenario{
 		{"nothing", unchanged, ""},
 		{"counters cleared", func(m *machine) { m.gpu(1).LinkErrors = number(0) }, ""},
-		{"ECC", func(m *machine) { m.gpu(1).ECCUncorrected = number(2) }, "fail n1 gpu1 had 2 uncorrected ECC errors during the run"},
-		{"corrected ECC", func(m *machine) { m.gpu(1).ECCCorrected = number(2) }, "warn n1 gpu1 had 2 corrected"},
+		{"ECC", func(m *machine) { m.gpu(1).ECCUncorrected = number(2) }, "fail n1 gpu1: 2 uncorrected ECC errors during the run"},
+		{"corrected ECC", func(m *machine) { m.gpu(1).ECCCorrected = number(2) }, "warn n1 gpu1: 2 corrected ECC errors during the run"},
 		{"a remapped row", func(m *machine) {
 			m.gpu(1).RemappedRows = number(1)
 			m.gpu(1).RemapPending = number(1)
-		}, "fail n1 gpu1 had 1 remapped row"},
-		{"NVLink errors", func(m *machine) { m.gpu(1).LinkErrors = number(45) }, "fail n1 gpu1 had 5 NVLink or xGMI errors"},
-		{"an NVLink", func(m *machine) { setLinks(m.gpu(1), 17, 1) }, "fail n1 gpu1 lost 1 NVLink"},
-		{"many replays", func(m *machine) { m.gpu(1).PCIeReplays = number(400) }, "fail n1 gpu1 had 360 PCIe replays"},
-		{"one replay", func(m *machine) { m.gpu(1).PCIeReplays = number(41) }, "warn n1 gpu1 had 1 PCIe replay"},
-		{"corrected AER", func(m *machine) { m.edit(pci(gpu2), "aer_dev_correctable", "TOTAL_ERR_COR 53") }, "fail n1 gpu2 had 50 corrected AER"},
-		{"uncorrected AER", func(m *machine) { m.edit(pci(gpu2), "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 1") }, "fail n1 gpu2 had 1 uncorrected AER"},
-		{"a reset", func(m *machine) { m.gpu(1).RecoveryAction = number(1) }, "fail n1 gpu1 needs a reset, by its driver's account, which is new"},
-		{"a GPU", func(m *machine) { m.nvidia.GPUs = m.nvidia.GPUs[1:] }, "fail n1 gpu0 is on the PCI bus"},
-		{"the driver", func(m *machine) { m.nvidia = inventory.DriverState{HungIn: "nvmlInit"} }, "fail n1 has a hung driver"},
-		{"a flap", func(m *machine) { m.edit(port, "counters/link_downed", "2") }, "fail n1 mlx5_3 had 1 link flap"},
-		{"a retraining", func(m *machine) { m.edit(port, "counters/link_error_recovery", "1") }, "fail n1 mlx5_3 had 1 link retraining"},
-		{"symbol errors", func(m *machine) { m.edit(port, "counters/symbol_error", "4") }, "warn n1 mlx5_3 had 4 symbol errors"},
-		{"a port", func(m *machine) { setPorts(m, "1: DOWN", "2: Polling", "3") }, "fail n1 mlx5_3 went down during the run"},
-		{"host memory", func(m *machine) { m.edit("sys/devices/system/edac/mc/mc0", "ce_count", "3") }, "warn n1 had 3 corrected memory"},
+		}, "fail n1 gpu1: 1 remapped row during the run"},
+		{"NVLink errors", func(m *machine) { m.gpu(1).LinkErrors = number(45) }, "fail n1 gpu1: 5 NVLink or xGMI errors during the run"},
+		{"an NVLink", func(m *machine) { setLinks(m.gpu(1), 17, 1) }, "fail n1 gpu1: 1 NVLink lost during the run"},
+		{"many replays", func(m *machine) { m.gpu(1).PCIeReplays = number(400) }, "fail n1 gpu1: 360 PCIe replays during the run"},
+		{"one replay", func(m *machine) { m.gpu(1).PCIeReplays = number(41) }, "warn n1 gpu1: 1 PCIe replay during the run"},
+		{"corrected AER", func(m *machine) { m.edit(pci(gpu2), "aer_dev_correctable", "TOTAL_ERR_COR 53") }, "fail n1 gpu2: 50 corrected AER errors on PCIe link during the run"},
+		{"uncorrected AER", func(m *machine) { m.edit(pci(gpu2), "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL 1") }, "fail n1 gpu2: 1 uncorrected AER error on PCIe link during the run"},
+		{"a reset", func(m *machine) { m.gpu(1).RecoveryAction = number(1) }, "fail n1 gpu1: the driver says it needs a reset (new since the run began)"},
+		{"a GPU", func(m *machine) { m.nvidia.GPUs = m.nvidia.GPUs[1:] }, "fail n1 gpu0: on the PCI bus at"},
+		{"the driver", func(m *machine) { m.nvidia = inventory.DriverState{HungIn: "nvmlInit"} }, "fail n1: driver hung in nvmlInit"},
+		{"a flap", func(m *machine) { m.edit(port, "counters/link_downed", "2") }, "fail n1 mlx5_3: 1 link flap during the run"},
+		{"a retraining", func(m *machine) { m.edit(port, "counters/link_error_recovery", "1") }, "fail n1 mlx5_3: 1 link retraining during the run"},
+		{"symbol errors", func(m *machine) { m.edit(port, "counters/symbol_error", "4") }, "warn n1 mlx5_3: 4 symbol errors during the run"},
+		{"a port", func(m *machine) { setPorts(m, "1: DOWN", "2: Polling", "3") }, "fail n1 mlx5_3: went down during the run, and is DOWN (Polling)"},
+		{"host memory", func(m *machine) { m.edit("sys/devices/system/edac/mc/mc0", "ce_count", "3") }, "warn n1: 3 corrected memory errors during the run"},
 		{"a NIC's firmware", logs("[ 9.1] mlx5_core 0000:34:00.0: poll_health:819:(pid 0): device's health compromised - reached miss count"),
-			"fail n1 mlx5_2 logged a NIC fault during the run"},
+			"fail n1 mlx5_2: NIC fault logged during the run"},
 	})
 }
 
@@ -56,14 +56,14 @@ func TestALongRunMayHaveMoreReplays(t *testing.T) {
 	run := newRun().read(m, "n1", results.Start)
 	run.Records[len(run.Records)-1].Metrics["unix_time_s"] -= 8 * 3600
 	m.gpu(0).PCIeReplays = number(360)
-	run.read(m, "n1", results.End).want(t, "warn n1 gpu0 had 360 PCIe replays")
+	run.read(m, "n1", results.End).want(t, "warn n1 gpu0: 360 PCIe replays during the run")
 }
 
 func TestAProblemThatWasThereAtTheStartIsToldOnce(t *testing.T) {
 	m := hgx(t)
 	m.gpu(3).RemapFailed = number(1)
 	run := newRun().read(m, "n1", results.Start).read(m, "n1", results.End)
-	run.want(t, "fail n1 gpu3 has failed to remap")
+	run.want(t, "fail n1 gpu3: row remapping failed")
 	const identity = "NVIDIA H100 80GB HBM3, serial 1650000000003, UUID GPU-00000000-0000-0000-0000-000000000003, module 4, PCI 0000:43:00.0"
 	if f := healthJudge.Findings(run.Run)[0]; !strings.HasPrefix(f.Parts[0].Description(), identity) || f.Reproduce != "ridgeline health" {
 		t.Errorf("%+v", f)
@@ -143,7 +143,7 @@ func TestAFleet(t *testing.T) {
 	hgx(t).checkInFleet([]scenario{
 		{"alike", unchanged, ""},
 		{"a GPU short", (*machine).loseLastGPU,
-			"fail n4 has 7 GPUs on the PCI bus; fail n4 has 7 RDMA ports up; fail n4 has 7 GPUs, where its peers have 8"},
+			"fail n4: 7 GPUs on the PCI bus; fail n4: 7 RDMA ports up; fail n4: 7 GPUs, peers 8"},
 		{"GPU memory as a NUMA node", func(m *machine) {
 			m.edit("proc", "meminfo", "MemTotal: 2313000000 kB\nMemAvailable: 1 kB")
 			m.edit("sys/devices/system/node", "has_cpu", "0-1", "has_memory", "0-2", "node2/meminfo", "Node 2 MemTotal:  200000000 kB")
@@ -153,23 +153,23 @@ func TestAFleet(t *testing.T) {
 		}, ""},
 		{"a DIMM short", func(m *machine) {
 			m.edit("proc", "meminfo", "MemTotal: 2047000000 kB\nMemAvailable: 1 kB")
-		}, "fail n4 has 2096 GB of memory, where its peers have 2163"},
+		}, "fail n4: 2096 GB of memory, peers 2163"},
 		{"a larger crash kernel", func(m *machine) { m.edit("proc", "meminfo", "MemTotal: 2112000000 kB\nMemAvailable: 1 kB") }, ""},
-		{"cores", func(m *machine) { m.edit("sys/devices/system/cpu", "online", "0-5") }, "fail n4 has 6 cores"},
+		{"cores", func(m *machine) { m.edit("sys/devices/system/cpu", "online", "0-5") }, "fail n4: 6 cores, peers 8"},
 		{"another design", func(m *machine) {
 			m.edit("sys", "devices/system/cpu/online", "0-5", "class/dmi/id/product_name", "Other")
 		}, ""},
 		{"no port cabled", func(m *machine) {
 			eachRail(m, "state", "1: DOWN")
 			eachRail(m, "phys_state", "3: Disabled")
-		}, "fail n4 has 0 RDMA ports up, where its peers have 8; warn each of n4"},
-		{"every port slow", func(m *machine) { eachRail(m, "rate", "200 Gb/sec (4X HDR)") }, "fail n4 has RDMA ports at 200 Gbit/s"},
+		}, "fail n4: 0 RDMA ports up; warn n4 mlx5_[0-7]: port DOWN (Disabled)"},
+		{"every port slow", func(m *machine) { eachRail(m, "rate", "200 Gb/sec (4X HDR)") }, "fail n4: RDMA ports at 200 Gbit/s, peers 400"},
 		{"versions", func(m *machine) {
 			m.nvidia.Version = "570.1"
 			m.nvidia.GPUs[1].VBIOS = "96.00.61"
 			m.edit("sys/class", "dmi/id/bios_version", "1.4", "infiniband/mlx5_2/fw_ver", "28.39.1002")
-		}, "warn n4 has the GPU driver 570.1; warn n4 has the BIOS 1.4; warn n4 gpu1 has the VBIOS; warn n4 mlx5_2 has the firmware"},
-		{"model", func(m *machine) { m.useGPUs(8, "NVIDIA H200") }, "warn n4 has the GPU model NVIDIA H200"},
+		}, "warn n4: GPU driver 570.1; warn n4: BIOS 1.4; warn n4 gpu1: VBIOS 96.00.61; warn n4 mlx5_2: firmware 28.39.1002, peers"},
+		{"model", func(m *machine) { m.useGPUs(8, "NVIDIA H200") }, "warn n4: GPU model NVIDIA H200, peers have NVIDIA H100 80GB HBM3"},
 	})
 }
 
@@ -188,9 +188,9 @@ func TestARackOfNVLink(t *testing.T) {
 	m.checkInFleet([]scenario{
 		{"one clique", unchanged, ""},
 		{"another rack", func(m *machine) { join(m, "bb", 4) }, ""},
-		{"alone", func(m *machine) { join(m, "aa", 4) }, "fail n4 is alone in the NVLink clique 4, where its rack's is 32766"},
-		{"in no domain", func(m *machine) { join(m, "", 0) }, "fail n4 is in no NVLink domain"},
-		{"no IMEX", func(m *machine) { m.remove(channel) }, "warn n4 has no IMEX channel"},
+		{"alone", func(m *machine) { join(m, "aa", 4) }, "fail n4: alone in NVLink clique 4, its rack is in 32766"},
+		{"in no domain", func(m *machine) { join(m, "", 0) }, "fail n4: in no NVLink domain, unlike its peers"},
+		{"no IMEX", func(m *machine) { m.remove(channel) }, "warn n4: no IMEX channel, so jobs cannot use NVLink to other nodes"},
 	})
 }
 
@@ -212,16 +212,16 @@ func TestTheExpectedInventory(t *testing.T) {
 	}
 	check(whole, "")
 	check(`"gpu_model": "H100 SXM 80GB", "driver": "580.65.06 "`, "")
-	check(`"gpus": 4`, "fail n1 has 8 GPUs, and should have 4")
-	check(`"gpus": 16`, "fail n1 has 8 GPUs, and should have 16")
+	check(`"gpus": 4`, "fail n1: 8 GPUs, expected 4")
+	check(`"gpus": 16`, "fail n1: 8 GPUs, expected 16")
 	check(`"gpu_model": "H10"`, strings.Repeat("fail n1 gpu;", 8))
-	check(`"rdma_ports": 8, "rdma_gbit_s": 800`, "fail n1 has 0 RDMA ports up at 800 Gbit/s, and should have 8")
+	check(`"rdma_ports": 8, "rdma_gbit_s": 800`, "fail n1: 0 RDMA ports up at 800 Gbit/s, expected 8")
 	check(`"rdma_ports": 10, "rdma_gbit_s": 400`, "")
-	check(`"driver": "570.1", "cores": 16, "memory_gb": 2200`, "fail n1 has the GPU driver 580.65.06; fail n1 has 8 cores; fail n1 has 2163.7 GB")
+	check(`"driver": "570.1", "cores": 16, "memory_gb": 2200`, "fail n1: GPU driver 580.65.06; fail n1: 8 cores, expected 16; fail n1: 2163.7 GB of memory")
 
 	// The storage ports do not stand in.
 	setPorts(m, "1: DOWN", "2: Polling", "3")
-	check(whole, "fail n1 mlx5_3 is DOWN; fail n1 has 7 RDMA ports up at 400")
+	check(whole, "fail n1 mlx5_3: port DOWN (Polling); fail n1: 7 RDMA ports up")
 	m.undo()
 
 	m.loseLastGPU()
@@ -230,7 +230,7 @@ func TestTheExpectedInventory(t *testing.T) {
 
 	m.useGPUs(8, "")
 	m.nvidia.GPUs[0].VBIOS = "96.00.A5"
-	check(`"vbios": "96.00.a5"`, strings.Repeat("fail n1 gpu;", 7)+"warn n1 gpu0 has the VBIOS")
+	check(`"vbios": "96.00.a5"`, strings.Repeat("fail n1 gpu;", 7)+"warn n1 gpu0: VBIOS")
 	m.useGPUs(8, "")
 
 	m.eachGPU(func(r *inventory.GPUReadings) { setLinks(r, 12, 0) })
@@ -238,7 +238,7 @@ func TestTheExpectedInventory(t *testing.T) {
 
 	m = newMachine(t, rdmatest.New(t))
 	check(`"gpus": 0, "rdma_ports": 0`, "")
-	check(`"gpus": 8, "rdma_gbit_s": 400`, "fail n1 has 0 GPUs, and should have 8; fail n1 has 0 RDMA ports")
+	check(`"gpus": 8, "rdma_gbit_s": 400`, "fail n1: 0 GPUs, expected 8; fail n1: 0 RDMA ports up at 400 Gbit/s, expected 1")
 	m.edit("sys/class/dmi/id", "bios_version", "")
-	check(`"bios": "1.5"`, "incomplete n1 does not show its BIOS")
+	check(`"bios": "1.5"`, "incomplete n1: BIOS unknown, expected 1.5")
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -50,7 +49,7 @@ func burnInFindings(run judge.Run) (findings []record.Finding) {
 var busyRule = judge.Rule{
 	Level: record.Warn, Kind: "busy",
 	Violation: func(r *record.Record) string { return r.Details[record.DetailBusy] },
-	Summary:   "was busy with someone else's work, so its speed was not judged",
+	Symptom:   judge.BusySymptom,
 	Remedy:    judge.BusyRemedy,
 }
 
@@ -70,6 +69,7 @@ func slowLoads(run judge.Run) (findings []record.Finding) {
 		gross := slices.ContainsFunc(ofDevice, func(s judge.Shortfall) bool { return s.Share() < judge.GrossShare })
 		if !gross && !ofDevice[0].Inherited {
 			findings[i] = judge.AsIncomplete(findings[i], "unconfirmed")
+			findings[i].Summary += judge.Unconfirmed
 		}
 	}
 	return findings
@@ -80,7 +80,7 @@ func slowLoad(run judge.Run, slow []judge.Shortfall) record.Finding {
 	worst := slices.MinFunc(slow, func(a, b judge.Shortfall) int { return cmp.Compare(a.Share(), b.Share()) })
 	f := record.Finding{
 		Level: record.Warn, Kind: blame.Device, At: []record.Place{worst.At}, Evidence: judge.Map(slow, judge.Shortfall.Evidence),
-		Summary: fmt.Sprintf("%v is slower than its peers under load: %s of their baseline", worst.At, human.Percent(worst.Share())),
+		Summary: fmt.Sprintf("%v: %s", worst.At, worst.VersusPeers()),
 		Remedy: "Compare its clock, power and temperature with theirs in the report. " +
 			"Check its cooling; if it is slow and cool, have it replaced.",
 		Reproduce: reproduceOnNode(run, *worst.Record),

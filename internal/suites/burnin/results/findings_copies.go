@@ -54,7 +54,7 @@ func explainPairs(run judge.Run, all []wrongPair, wrongAlone map[record.Place]bo
 		f := pairsFinding(run, explained)
 		if len(explained) > 1 || wrongAlone[suspect] {
 			f.At = []record.Place{suspect}
-			f.Summary = fmt.Sprintf("%v corrupted copies between itself and %s", suspect, human.Plural(len(explained), "other GPU"))
+			f.Summary = fmt.Sprintf("%v: corrupted copies with %s", suspect, human.Plural(len(explained), "other GPU"))
 		}
 		findings = append(findings, f)
 		pairs = partition.Filter(pairs, func(p wrongPair) bool { return !p.has(suspect) })
@@ -76,7 +76,7 @@ func pairsFinding(run judge.Run, pairs []wrongPair) record.Finding {
 	ends = partition.Unique(ends)
 	f := record.Finding{
 		Level: record.Fail, Kind: "wrong-result", At: ends,
-		Summary:   "copies were corrupted between " + judge.PlaceList(ends),
+		Summary:   judge.Summary(ends, "corrupted copies between %s of GPUs", human.Plural(len(pairs), "pair")),
 		Remedy:    "Take the node out of service, and look at its NVLink and PCIe error counts with `ridgeline health`.",
 		Reproduce: reproduceOnNode(run, *pairs[0].record),
 	}
@@ -143,7 +143,7 @@ func slowCopies(run judge.Run) (findings []record.Finding) {
 			evidence := fmt.Sprintf("%s: %s, against a baseline of %s", run.Describe(r), loadRateText(r), human.SI(baseline, "B/s"))
 			findings = append(findings, record.Finding{
 				Level: record.Fail, Kind: blame.Device, At: []record.Place{r.At}, Evidence: []string{evidence},
-				Summary:   fmt.Sprintf("%v copies at %s of its peers' rate under load", r.At, human.Percent(loadRate(r)/baseline)),
+				Summary:   fmt.Sprintf("%v: %s", r.At, run.Versus(&r, record.ByteRateMetric, "peers", baseline/1e9)),
 				Remedy:    "Check its PCIe link and its NVLinks with `ridgeline health`, and measure each with `ridgeline distance`.",
 				Reproduce: reproduceOnNode(run, r),
 			})

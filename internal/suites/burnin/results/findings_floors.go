@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"ridgeline/internal/gpumodel"
-	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/record"
 )
@@ -39,17 +38,17 @@ func loadsBelowFloor(run judge.Run, amongPeers []record.Finding) (findings []rec
 		share := metric.Of(r) / limit
 		f := record.Finding{
 			Level: record.Fail, Kind: judge.KindBelowFloor, At: []record.Place{r.At}, Reproduce: reproduceOnNode(run, *r),
-			Summary:  fmt.Sprintf("%v reaches only %s of the floor for its model, under the %s load", r.At, human.Percent(share), r.Case),
+			Summary:  fmt.Sprintf("%v: %s", r.At, run.Versus(r, metric, "floor", limit)),
 			Evidence: []string{fmt.Sprintf("%s: %s, %s", run.Describe(*r), metric.Format(metric.Of(r)), judge.FloorText(floor, metric, limit))},
 			Remedy:   "Look at its clock, power and temperature in the report. Check its cooling; if it is slow and cool, have it replaced.",
 		}
 		switch {
 		case r.WasShared():
-			f.Summary += ", and was shared with another process"
+			f.Summary += judge.SharedGPU
 			f.Remedy = judge.BusyRemedy
 			f = judge.AsIncomplete(f, "busy")
 		case trust == gpumodel.Unmeasured && share >= judge.GrossShare:
-			f.Summary += ", with a kernel that has not met that model"
+			f.Summary += judge.UnprovenKernel
 			f.Remedy = "`ridgeline roofline` holds the vendor's kernels to the floor too."
 			f = judge.AsIncomplete(f, "unconfirmed")
 		}

@@ -40,7 +40,7 @@ func TestBurnInFindings(t *testing.T) {
 	}{
 		{"a power cap and some scatter", []float64{600, 640, 650, 690}, nil, "", ""},
 		{"alone", []float64{1}, nil, "", ""},
-		{"slow", []float64{560, 640, 650, 660}, nil, "warn device", "86% of their baseline"},
+		{"slow", []float64{560, 640, 650, 660}, nil, "warn device", "560 GFLOP/s in burn-in gemm, peers 650"},
 		{"very slow", []float64{400, 640, 650}, nil, "fail device", "--burn-in 10m0s --device cuda"},
 		{"the slower of two", []float64{400, 640}, nil, "fail device", "the baseline of 2"},
 		{"half are slow", []float64{520, 650, 640, 515}, nil, "fail device; fail device cuda:3", ""},
@@ -61,6 +61,16 @@ func TestBurnInFindings(t *testing.T) {
 			r.Details[device.Xids] = "2"
 			r.Details[results.DetailXidCodes] = "48,63"
 		}, "fail hardware-event", "Xid 48, 63"},
+		{"Xids of corrected errors", []float64{640}, func(r *record.Record) {
+			r.Details[device.Xids] = "2"
+			r.Details[results.DetailXidCodes] = "92,121"
+			r.Details[results.DetailKernelLog] = "NVRM: Xid (PCI:0000:3b:00): 92, High single-bit ECC error rate"
+		}, "warn hardware-event", "n cuda:0: Xid 92, Xid 121 during the burn-in"},
+		{"a fault among those", []float64{640}, func(r *record.Record) {
+			r.Details[device.Xids] = "2"
+			r.Details[results.DetailXidCodes] = "92,95"
+		}, "fail hardware-event", "Xid 95"},
+		{"Xids of unknown code", []float64{640}, detail(device.Xids, "1"), "fail hardware-event", "1 Xid event"},
 		{"a program's Xids", []float64{640}, func(r *record.Record) {
 			r.Details[device.Xids] = "2"
 			r.Details[results.DetailXidCodes] = "31,43"
@@ -120,7 +130,7 @@ func TestWindowsAddUpToOneFinding(t *testing.T) {
 		records = append(records, r)
 	}
 	findings := judgetest.Judge.Findings(record.Run{Records: records})
-	if len(findings) != 1 || !strings.HasSuffix(findings[0].Summary, "6 corrected ECC errors") ||
+	if len(findings) != 1 || !strings.HasSuffix(findings[0].Summary, "6 corrected ECC errors during the burn-in") ||
 		!slices.Contains(findings[0].Evidence, "burn-in gemm, window 2: 2 corrected ECC errors") {
 		t.Errorf("%+v", findings)
 	}

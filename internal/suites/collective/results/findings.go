@@ -19,7 +19,10 @@ var belowThreshold = judge.Rule{
 		}
 		return ""
 	},
-	Summary: "a collective's bus bandwidth is under its threshold",
+	Symptom: func(v judge.Violations) string {
+		rates := v.First.Metrics
+		return v.Case + ": " + judge.Versus(record.BusBandwidthMetric, rates[record.BusBW], "bus bandwidth", "threshold", rates[ExpectedBusBW])
+	},
 	Remedy: "Look for a slow rank among the other findings. If there is none, " +
 		"--split node and --split rail show whether the loss is within the nodes or between them.",
 }
@@ -35,7 +38,7 @@ var socketsOnRDMA = judge.Rule{
 		}
 		return fmt.Sprintf("%d of %d nodes have an RDMA port that is up", withPorts, nodes)
 	},
-	Summary: "NCCL used TCP sockets between nodes that have RDMA ports",
+	Symptom: func(v judge.Violations) string { return "NCCL: used TCP sockets, though " + v.Text },
 	Remedy: "Check NCCL_IB_DISABLE, NCCL_IB_HCA and NCCL_NET, that libibverbs is installed, and that a container has /dev/infiniband. " +
 		"logs/workers.log has NCCL's own reasons.",
 }

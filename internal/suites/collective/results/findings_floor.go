@@ -7,7 +7,6 @@ import (
 
 	"ridgeline/internal/format/nccllog"
 	"ridgeline/internal/gpumodel"
-	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -82,8 +81,7 @@ func slowNode(run judge.Run, fleet *judge.Fleet, log hostLog, calls []*record.Re
 		}
 		rate := r.Metrics[record.BusBW]
 		if f.Evidence == nil {
-			f.Summary = fmt.Sprintf("%s runs an all-reduce between its own GPUs at %s of the floor for their model",
-				r.At.Host, human.Percent(rate/limit))
+			f.Summary = judge.Summary(f.At, "%s", judge.Versus(record.BusBandwidthMetric, rate, "in all_reduce within the node", "floor", limit))
 			f.Reproduce = run.Reproduce(*r)
 		}
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s: %s, %s",
@@ -97,16 +95,16 @@ func slowNode(run judge.Run, fleet *judge.Fleet, log hostLog, calls []*record.Re
 	f.Remedy = "Check its NVLinks and Fabric Manager with `ridgeline health`. `ridgeline distance` measures each pair of its GPUs."
 	switch {
 	case wasShared(run, fleet, largest.At.Host):
-		f.Summary += ", and another process was using them"
+		f.Summary += judge.SharedGPU
 		f.Remedy = judge.BusyRemedy
 		f = judge.AsIncomplete(f, "busy")
 	case log.Has(nccllog.Restricted):
-		f.Summary += ", which a setting of NCCL's may explain"
+		f.Summary += " (an NCCL setting may explain it)"
 		f.Evidence = append(f.Evidence, log.Summary[nccllog.Restricted])
 		f.Remedy = "Measure it again without that setting, which may come from /etc/nccl.conf."
 		f = judge.AsIncomplete(f, "set-up")
 	case contradicted:
-		f.Summary += ", which its other results contradict"
+		f.Summary += judge.Contradicted
 		f.Remedy = "Measure it again with nothing else running."
 		f = judge.AsIncomplete(f, "unconfirmed")
 	}

@@ -3,11 +3,13 @@ package results
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
+	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suites/collective/results/pairwise"
@@ -23,8 +25,10 @@ var underMinimum = judge.Rule{
 		}
 		return ""
 	},
-	Summary: "a collective's bus bandwidth is under NCCL_TESTS_MIN_BW",
-	Remedy:  "That limit is on the mean over all sizes, so check first that the sweep is the one that it was set for.",
+	Symptom: func(v judge.Violations) string {
+		return fmt.Sprintf("%s: %s GB/s mean bus bandwidth, under NCCL_TESTS_MIN_BW", v.First.Case, v.First.Details[record.DetailUnderMinimum])
+	},
+	Remedy: "That limit is on the mean over all sizes, so check first that the sweep is the one that it was set for.",
 }
 
 // logAnalysis is the analysis of other tools' logs of collectives.
@@ -79,13 +83,14 @@ func wrongPairs(run judge.Run) []record.Finding {
 }
 
 func wrongFinding(run judge.Run, hosts []string, records []*record.Record) record.Finding {
+	symptom := human.Plural(len(records), "wrong result") + " in " + records[0].Case
 	f := record.Finding{
 		Level: record.Fail, Kind: "wrong-result", At: judge.HostPlaces(hosts), Reproduce: run.Reproduce(*records[0]),
-		Summary: hosts[0] + " computed wrong results, with partners that are right with others",
+		Summary: fmt.Sprintf("%s: %s, with partners that are right elsewhere", hosts[0], symptom),
 		Remedy:  "Take it out of service. A log does not say which GPU was wrong: `ridgeline run` on that host does.",
 	}
 	if len(hosts) == 2 {
-		f.Summary = hosts[0] + " and " + hosts[1] + " computed a wrong result together, and the logs cannot tell which is at fault"
+		f.Summary = judge.UnresolvedSummary(f.At, symptom)
 		f.Remedy = "Run each with two hosts that are known to be good, and add those logs."
 	}
 	f.Evidence = []string{judge.RawOutput(records, (*record.Record).LogPath)}
@@ -109,15 +114,14 @@ func (l logAnalysis) slowEndpoints() []record.Finding {
 	for _, c := range judge.ConclusionsByPart(l.Analysis, blame.Device) {
 		example := slices.Concat(c.Slow, c.Failed)[0]
 		kind := judge.KindHost
-		summary := fmt.Sprintf("%v %s with partners that are fine elsewhere", c.At[0], logSymptom(c))
+		summary := fmt.Sprintf("%v: %s", c.At[0], logSymptom(c))
 		remedy := "Test its links one by one with `ridgeline fabric`, which tells a port from the node. " +
 			"Then check its GPUs' PCIe links, ACS, driver and firmware against a healthy node's."
 		if nodes, _ := example.Params.Int("nodes"); example.Peer == nil && nodes > 1 {
 			kind = blame.Unresolved
-			summary = fmt.Sprintf("%v are slower together than other sets of %d hosts", c.At[0], nodes)
+			summary += "; cannot tell which is at fault"
 			remedy = "Run them in pairs, and add those logs."
 		} else if example.Peer == nil {
-			summary = fmt.Sprintf("%v is slower by itself than other hosts with its GPUs", c.At[0])
 			remedy = "Check its NVLink and PCIe links, ACS, driver and NCCL's settings against a healthy node's. " +
 				"`ridgeline run` on it tests each GPU and link."
 		}
@@ -129,17 +133,17 @@ func (l logAnalysis) slowEndpoints() []record.Finding {
 func (l logAnalysis) slowPairs() []record.Finding {
 	var findings []record.Finding
 	for _, c := range judge.ConclusionsByPart(l.Analysis, blame.Path) {
-		findings = append(findings, l.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], logSymptom(c)),
+		findings = append(findings, l.finding(c, blame.Path, judge.PathSummary(c.At[0], c.At[1], logSymptom(c)),
 			"Both hosts are fine with other partners. Run this pair again, and if it does no better, look between them: "+
 				"the switch links on this route, and routing or ECMP."))
 	}
 	for _, c := range judge.ConnectedConclusions(l.Analysis, blame.Unresolved) {
-		summary := fmt.Sprintf("a pair %s, and the logs cannot tell %s", logSymptom(c), judge.WhichIsAtFault(c.At))
+		summary := judge.UnresolvedSummary(c.At, logSymptom(c))
 		remedy := "Run each suspect with two hosts that are known to be good, and add those logs."
 		findings = append(findings, l.finding(c, blame.Unresolved, summary, remedy))
 	}
 	for _, c := range judge.ConclusionsByPart(l.Analysis, blame.Intermittent) {
-		summary := fmt.Sprintf("one run of %s is over ten times slower than another", hostsName(c.Slow[0]))
+		summary := judge.Summary(c.At, "%s, and fine in another run", logSymptom(c))
 		remedy := "Find out what differed between the runs. If nothing did, look for a link that flaps."
 		findings = append(findings, l.finding(c, blame.Intermittent, summary, remedy))
 	}
@@ -150,7 +154,9 @@ func (l logAnalysis) slowPairs() []record.Finding {
 func (l logAnalysis) inconclusive() []record.Finding {
 	var findings []record.Finding
 	if slow := judge.LikelyChance(l.Analysis); len(slow) > 0 {
-		f := judge.Incomplete("unconfirmed", human.Plural(len(slow), "slow result")+" came between hosts that are fine elsewhere",
+		summary := fmt.Sprintf("%s: %s at about %s GB/s, between hosts that are fine elsewhere%s",
+			slow[0].Case, human.Plural(len(slow), "slow result"), human.ShortNumber(medianRate(slow)), judge.Unconfirmed)
+		f := judge.Incomplete("unconfirmed", summary,
 			"Run these pairs again. If they stay slow, the paths are at fault; if not, it was chance.")
 		f.Evidence = []string{"pairs: " + rateList(slow)}
 		findings = append(findings, f)
@@ -159,11 +165,12 @@ func (l logAnalysis) inconclusive() []record.Finding {
 		const remedy = "Stop other work on the nodes and the fabric, and run the tests again with more iterations."
 		if f, noisy := judge.NoiseFinding(g, seriesName(g), remedy); noisy {
 			least, most := scoreRange(g)
-			f.Summary += fmt.Sprintf(": from %s to %s GB/s", human.Number(least), human.Number(most))
+			f.Summary += fmt.Sprintf(" (%s to %s GB/s)", human.ShortNumber(least), human.ShortNumber(most))
 			findings = append(findings, f)
 		}
 		if faster := judge.FasterThanBaseline(g); faster != nil {
-			f := judge.UnevenFinding()
+			rates := judge.Versus(record.BusBandwidthMetric, medianRate(faster), "", "the rest", g.Baseline.Median)
+			f := judge.UnevenFinding(seriesName(g), len(faster), rates)
 			f.Evidence = []string{baselineLine(g), "the fast ones: " + rateList(faster)}
 			findings = append(findings, f)
 		}
@@ -181,14 +188,26 @@ func scoreRange(g *blame.PeerGroup) (least, most float64) {
 	return slices.Min(scores), slices.Max(scores)
 }
 
+// logSymptom gives the bus bandwidth of a conclusion's slow results beside the baseline, and counts its failed runs.
 func logSymptom(c blame.Conclusion) string {
-	switch {
-	case len(c.Slow) == 0:
-		return "fails"
-	case len(c.Failed) > 0:
-		return "is slow or fails"
+	failures := human.Plural(len(c.Failed), "failed run")
+	if len(c.Slow) == 0 {
+		return failures + " of " + c.Failed[0].Case
 	}
-	return "is slow"
+	symptom := slowSymptom(c)
+	if len(c.Failed) > 0 {
+		symptom += ", and " + failures
+	}
+	return symptom
+}
+
+// slowSymptom gives the median bus bandwidth of a conclusion's slow results beside the baseline.
+func slowSymptom(c blame.Conclusion) string {
+	return judge.Versus(record.BusBandwidthMetric, medianRate(c.Slow), "in "+c.Slow[0].Case, "peers", c.Group.Baseline.Median)
+}
+
+func medianRate(records []*record.Record) float64 {
+	return measure.Median(judge.Map(records, pairwise.Rate))
 }
 
 func seriesName(g *blame.PeerGroup) string {
@@ -223,6 +242,7 @@ func (l logAnalysis) finding(c blame.Conclusion, kind, summary, remedy string) r
 	}
 	hosts, _ := hostlist.Expand(c.At[0].Host) // the list is our own text
 	f.At = judge.HostPlaces(hosts)
+	f.Summary = judge.PlaceList(f.At) + strings.TrimPrefix(f.Summary, c.At[0].String())
 	f.Reproduce = l.run.Reproduce(*bad[0])
 	return f
 }

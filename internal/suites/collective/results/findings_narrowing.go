@@ -43,10 +43,11 @@ func narrowingFindings(run judge.Run) []record.Finding {
 	for _, n := range narrowings(run) {
 		own := slowNarrowedPairs(run, n)
 		for _, part := range n.SlowParts() {
-			f := judge.Incomplete(blame.Unresolved,
-				fmt.Sprintf("%s is slow on %s, and on no smaller part of them", part.Case, hostlist.Compress(part.Hosts)),
+			hosts := judge.HostPlaces(part.Hosts)
+			symptom := judge.Versus(record.BusBandwidthMetric, pairwise.Rate(part.Record), "in "+part.Case, "limit", part.Metrics[LimitBusBW])
+			f := judge.Incomplete(blame.Unresolved, judge.Summary(hosts, "%s; no subset of them is slow", symptom),
 				"Check the switches that join these nodes, and their uplinks.")
-			f.At = judge.HostPlaces(part.Hosts)
+			f.At = hosts
 			own = append(own, withParts(f, run, n, part.Record))
 		}
 		if len(own) == 0 && len(n.Parts) > 0 && n.Parts[0].Metrics[LimitBusBW] > 0 {
@@ -59,24 +60,23 @@ func narrowingFindings(run judge.Run) []record.Finding {
 
 func slowNarrowedPairs(run judge.Run, n *pairwise.Narrowing) []record.Finding {
 	var findings []record.Finding
-	add := func(c blame.Conclusion, kind, format, remedy string) {
-		summary := fmt.Sprintf(format, hostlist.Compress(judge.Map(c.At, judge.HostOf)), c.Slow[0].Case)
+	add := func(c blame.Conclusion, kind, summary, remedy string) {
 		findings = append(findings, withParts(judge.FindingOf(c, kind, summary, remedy), run, n, c.Slow...))
 	}
 	for _, c := range judge.ConclusionsByPart(n.Analysis, blame.Device) {
-		add(c, judge.KindHost, "%s slows %s with every partner, each of which is fast with others",
+		add(c, judge.KindHost, judge.Summary(c.At, "%s", slowSymptom(c)),
 			"Check its NICs, their cables and switch ports, and its GPUs' own links. `ridgeline fabric` tests them one at a time.")
 	}
 	for _, c := range judge.PathConclusions(n.Analysis) {
-		add(c, blame.Path, "%[2]s is slow on %[1]s together, though each is fast with others",
+		add(c, blame.Path, judge.PathSummary(c.At[0], c.At[1], slowSymptom(c)),
 			"Trace the route between them, and check the error counters of the switches on it.")
 	}
 	for _, c := range judge.ConnectedConclusions(n.Analysis, blame.Unresolved) {
-		add(c, blame.Unresolved, "%s may be what slows %s: too few healthy nodes were left to tell",
+		add(c, blame.Unresolved, judge.UnresolvedSummary(c.At, slowSymptom(c)),
 			"Run `ridgeline fabric` on these nodes and two healthy ones.")
 	}
 	for _, c := range judge.ConclusionsByPart(n.Analysis, blame.Intermittent) {
-		add(c, blame.Intermittent, "%[2]s on %[1]s was over ten times slower in one round than in another",
+		add(c, blame.Intermittent, judge.Summary(c.At, "%s, and fine in another round", slowSymptom(c)),
 			"Run `ridgeline fabric` on these nodes and two healthy ones, and look for a link that flaps.")
 	}
 	return findings
@@ -100,10 +100,11 @@ func withParts(f record.Finding, run judge.Run, n *pairwise.Narrowing, slow ...*
 func noSlowPart(n *pairwise.Narrowing) record.Finding {
 	first := n.Parts[0]
 	limit := first.Metrics[LimitBusBW]
-	f := judge.Incomplete("no-slow-part", first.Case+" is slow only on all the nodes together",
+	summary := first.Case + ": " + judge.Versus(record.BusBandwidthMetric, n.Pairs.Baseline.Median, "on pairs of nodes", "limit", limit)
+	f := judge.Incomplete("no-slow-part", summary+"; only all the nodes together are slow",
 		"Check the uplinks of the switches, congestion control, and adaptive routing.")
 	if n.Pairs.Baseline.Median < limit {
-		f.Summary = first.Case + " is slow on every pair of nodes alike"
+		f.Summary = summary + "; every pair is slow"
 		f.Remedy = "Look for what they all share: NCCL's settings, the driver, or the NICs' firmware."
 	}
 	f.Evidence = []string{fmt.Sprintf("%d smaller groups were tried; pairs reach %s, and the limit is %s",

@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/blame"
 	"ridgeline/internal/gpumodel"
 	"ridgeline/internal/judge"
+	"ridgeline/internal/measure"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suites/collective/results/pairwise"
@@ -43,20 +44,14 @@ func probeFindings(run judge.Run, probes pairwise.Probes) []record.Finding {
 	for at := range p.Ranks {
 		probed[at.Host]++
 	}
-	partners := "with every partner on the same node"
-	if p.BetweenNodes {
-		partners = "with every partner on other nodes"
-	}
 	var findings []record.Finding
 	for _, ranks := range partition.By(p.OfKind(blame.Device), func(c blame.Conclusion) string { return c.At[0].Host }) {
 		if host := ranks[0].At[0].Host; len(ranks) == probed[host] {
-			f := p.finding(judge.JoinConclusions(ranks), judge.KindHost, fmt.Sprintf("every rank on %s is slow %s", host, partners))
-			f.At = judge.HostPlaces([]string{host})
-			findings = append(findings, f)
+			findings = append(findings, p.hostFinding(judge.JoinConclusions(ranks)))
 			continue
 		}
 		for _, c := range ranks {
-			findings = append(findings, p.finding(c, blame.Device, p.rankName(c.At[0])+" is slow "+partners))
+			findings = append(findings, p.finding(c, blame.Device, judge.Summary(p.devices(c), "%s", p.symptom(c))))
 		}
 	}
 	for _, c := range judge.ConnectedConclusions(p.Analysis, blame.Unresolved) {
@@ -65,7 +60,7 @@ func probeFindings(run judge.Run, probes pairwise.Probes) []record.Finding {
 	// Within a node, pairs differ by design: some share a bridge, a switch or a cache.
 	if p.BetweenNodes {
 		for _, c := range judge.PathConclusions(p.Analysis) {
-			summary := fmt.Sprintf("the path between %s and %s is slow", p.rankName(c.At[0]), p.rankName(c.At[1]))
+			summary := judge.PathSummary(p.Ranks[c.At[0]].At, p.Ranks[c.At[1]].At, p.symptom(c))
 			findings = append(findings, p.finding(c, blame.Path, summary))
 		}
 	}
@@ -77,11 +72,36 @@ func probeFindings(run judge.Run, probes pairwise.Probes) []record.Finding {
 func (p rankProbes) unresolved(c blame.Conclusion, probed map[string]int) record.Finding {
 	host := c.At[0].Host
 	if !p.BetweenNodes && len(c.At) == probed[host] {
-		f := p.finding(c, judge.KindHost, fmt.Sprintf("the ranks on %s are slow with each other", host))
-		f.At = judge.HostPlaces([]string{host})
-		return f
+		return p.hostFinding(c)
 	}
-	return p.finding(c, blame.Unresolved, "some ranks are slow together, and the probes cannot tell "+judge.WhichIsAtFault(p.devices(c)))
+	return p.finding(c, blame.Unresolved, judge.UnresolvedSummary(p.devices(c), p.symptom(c)))
+}
+
+// hostFinding blames the host of a conclusion that names all of its ranks.
+func (p rankProbes) hostFinding(c blame.Conclusion) record.Finding {
+	at := judge.HostPlaces([]string{c.At[0].Host})
+	f := p.finding(c, judge.KindHost, judge.Summary(at, "%s", p.symptom(c)))
+	f.At = at
+	return f
+}
+
+// symptom gives the median of the suspects' slow probes beside the baseline.
+func (p rankProbes) symptom(c blame.Conclusion) string {
+	var rates []float64
+	for _, at := range c.At {
+		for _, probe := range p.Ranks[at].Probes {
+			rates = append(rates, probe.GBytes)
+		}
+	}
+	// The ends of a slow path are fast with their other partners.
+	if slow := partition.Filter(rates, func(rate float64) bool { return rate < p.Group.Baseline.Limit }); slow != nil {
+		rates = slow
+	}
+	context := "between ranks within the node"
+	if p.BetweenNodes {
+		context = "between ranks across nodes"
+	}
+	return judge.Versus(record.ByteRateMetric, measure.Median(rates), context, "peers", p.Group.Baseline.Median)
 }
 
 func (p rankProbes) rankName(at record.Place) string {

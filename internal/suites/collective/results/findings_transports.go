@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 
-	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/format/nccllog"
 	"ridgeline/internal/gpumodel"
 	"ridgeline/internal/judge"
@@ -87,7 +86,7 @@ func transportFindings(run judge.Run) (findings []record.Finding) {
 	for _, t := range transports {
 		if lost, evidence := t.lostOn(hosts); lost != nil {
 			f := hostsFinding(run, lost, evidence)
-			f.Summary = fmt.Sprintf("NCCL could not use %s on %s", t.name, hostNames(lost))
+			f.Summary = judge.Summary(f.At, "NCCL could not use %s", t.name)
 			f.Remedy = t.remedy
 			findings = append(findings, judge.AsIncomplete(f, t.kind))
 		}
@@ -97,7 +96,7 @@ func transportFindings(run judge.Run) (findings []record.Finding) {
 			f := hostsFinding(run, []hostLog{h}, []string{line})
 			f.Level = record.Fail
 			f.Kind = "lost-p2p"
-			f.Summary = h.host + " has GPUs that NVLink joins, and the driver refuses peer access between them"
+			f.Summary = h.host + ": the driver refuses peer access between GPUs on NVLink"
 			f.Remedy = "Check the NVLinks and the fabric's state with `ridgeline health`. If a reset of the GPUs does not clear it, " +
 				"have the board repaired."
 			findings = append(findings, f)
@@ -134,10 +133,6 @@ func (t transport) lostOn(hosts []hostLog) (lost []hostLog, evidence []string) {
 func hostsFinding(run judge.Run, hosts []hostLog, evidence []string) record.Finding {
 	places := judge.Map(hosts, func(h hostLog) record.Place { return record.Place{Host: h.host} })
 	return record.Finding{At: places, Evidence: evidence, Reproduce: run.Reproduce(*hosts[0].call)}
-}
-
-func hostNames(hosts []hostLog) string {
-	return hostlist.Compress(judge.Map(hosts, func(h hostLog) string { return h.host }))
 }
 
 // ncclFailure finds the host and NCCL's last warning in the reason of a call that NCCL refused.

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"fmt"
 	"slices"
 
 	"ridgeline/internal/judge"
@@ -32,24 +31,23 @@ const busyRemedy = "Stop the other work, and measure again. nvidia-smi and top s
 var busyRule = judge.Rule{
 	Level: record.Warn, Kind: "busy",
 	Violation: func(r *record.Record) string { return r.Details[record.DetailBusy] },
-	Summary:   "was busy with someone else's work, so its latencies and bandwidths may be off",
+	Symptom:   judge.BusySymptom,
 	Remedy:    busyRemedy,
 }
 
 // asBusyLink keeps a slow link from being blamed on the hardware, where another process may have been copying too.
-func asBusyLink(f record.Finding) record.Finding {
+func asBusyLink(f record.Finding) record.Finding { return asUnjudgedLink(f, judge.SharedGPU) }
+
+// asNoisyLink keeps a slow link from being blamed on the hardware, where its interval reaches an acceptable rate.
+func asNoisyLink(f record.Finding) record.Finding { return asUnjudgedLink(f, " (too noisy to tell)") }
+
+// asUnjudgedLink makes a finding incomplete, and ends its summary with the reason.
+func asUnjudgedLink(f record.Finding, reason string) record.Finding {
 	f.Level = record.Warn
 	f.Incomplete = true
 	f.Kind = "busy"
 	f.Remedy = busyRemedy
-	f.Summary = fmt.Sprintf("%v had a slow link that another process may have been using, so its rate could not be judged", f.At[0])
-	return f
-}
-
-// asNoisyLink keeps a slow link from being blamed on the hardware, where its interval reaches an acceptable rate.
-func asNoisyLink(f record.Finding) record.Finding {
-	f = asBusyLink(f)
-	f.Summary = fmt.Sprintf("%v had a slow link whose rate varied too much to be judged", f.At[0])
+	f.Summary += reason
 	return f
 }
 

@@ -95,16 +95,15 @@ func bridgeFindings(run judge.Run, groups []nodePairs) (findings []record.Findin
 			continue
 		}
 		host := n.unlinked[0].Host
-		cards := judge.Map(n.unlinked, func(at record.Place) string { return at.Device })
 		f := record.Finding{
 			Level: record.Fail, Kind: blame.Path, At: n.unlinked, Reproduce: reproducePairs(run, host),
-			Summary:  fmt.Sprintf("%s has lost an NVLink bridge: %s have no NVLink", host, human.FirstFew(cards, 8)),
+			Summary:  judge.Summary(n.unlinked, "no NVLink bridge; %d of the node's GPUs have one, expected %d", n.linked(), n.wanted),
 			Evidence: []string{fmt.Sprintf("%d of its %d GPUs have NVLink, and %s", n.linked(), len(n.layout.island), n.why)},
 			Remedy: "nvidia-smi nvlink -s shows which links are up. Reseat or replace the bridge. " +
 				"If the node was built so, test it apart from the rest, with --device naming either the bridged cards or the others.",
 		}
 		if !n.confirmed {
-			f.Summary = fmt.Sprintf("%s may have lost an NVLink bridge: %s have no NVLink", host, human.FirstFew(cards, 8))
+			f.Summary += judge.Unconfirmed
 			f = judge.AsIncomplete(f, "differs")
 		}
 		findings = append(findings, f)

@@ -165,6 +165,14 @@ func (c *hostCopy) evidence() string {
 	return text
 }
 
+// symptom gives the copy's rate beside that of its peers, or of its link if the peers are no faster.
+func (c *hostCopy) symptom() string {
+	if c.rate < (1-leastCopyTolerance)*c.peers.Median {
+		return judge.Versus(record.ByteRateMetric, c.rate, c.Case, "peers", c.peers.Median)
+	}
+	return judge.Versus(record.ByteRateMetric, c.rate, c.Case, "PCIe limit", cmp.Or(c.limit, c.metrics.RatedLinkGBytes))
+}
+
 // hostCopyFindings reports each GPU whose link to the host is degraded or slow, at most once.
 func hostCopyFindings(run judge.Run, copies []*hostCopy) (findings []record.Finding) {
 	for _, ofGPU := range partition.By(copies, func(c *hostCopy) record.Place { return c.At }) {
@@ -200,11 +208,11 @@ func degradedLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bo
 	const check = "and check the slot's settings in the firmware. lspci -vv shows the same, as LnkSta against LnkCap."
 	details := copies[0].Details
 	if ownLinkHealthy {
-		f.Summary = fmt.Sprintf("%v is behind a degraded link: %s", f.At[0], details[DetailDegradedUplink])
+		f.Summary = fmt.Sprintf("%v: degraded PCIe uplink, %s", f.At[0], details[DetailDegradedUplink])
 		f.Remedy = "Reseat the switch's board and its cables, " + check
 		return f, true
 	}
-	f.Summary = fmt.Sprintf("%v runs at %s under load, though the card and its slot can do %s",
+	f.Summary = fmt.Sprintf("%v: %s under load, capable of %s",
 		f.At[0], cmp.Or(details[DetailLink], "a lower rate"), cmp.Or(details[DetailBestLink], "more"))
 	f.Remedy = "Reseat the card and its riser, " + check
 	return f, true
@@ -218,18 +226,17 @@ func slowHostLink(run judge.Run, copies []*hostCopy) (f record.Finding, found bo
 	}
 	slow := slices.DeleteFunc(slices.Clone(copies), func(c *hostCopy) bool { return c.grade(c.rate) != worst })
 	f = hostLinkFinding(run, "slow-link", slow)
+	f.Summary = judge.Summary(f.At, "%s", slow[0].symptom())
 	switch worst {
 	case copyHiddenUplink:
 		f.Level = record.Warn
-		f.Summary = fmt.Sprintf("%v copies pinned memory slower than %s allows, as it would behind a narrower uplink",
-			f.At[0], slow[0].limitName)
+		f.Summary += " (may be a narrower uplink)"
 		f.Remedy = "The links above the card are hidden here. Compare it with another GPU of the same kind of machine."
 	case copyFarMemory:
 		f.Level = record.Warn
-		f.Summary = fmt.Sprintf("%v copies pinned memory slowly, as it would from another socket's memory", f.At[0])
+		f.Summary += " (may be the far socket's memory)"
 		f.Remedy = "Let the job run on the GPU's NUMA node, which nvidia-smi topo -m shows, and measure again."
 	default:
-		f.Summary = fmt.Sprintf("%v copies pinned memory slower than its PCIe path explains", f.At[0])
 		f.Remedy = "Look for a narrower link further up (lspci -tv), for replays (nvidia-smi -q), and at the IOMMU's mode."
 	}
 	alone := slices.DeleteFunc(slow, func(c *hostCopy) bool { return c.WasShared() })

@@ -85,17 +85,16 @@ func pairSuspects(pairs []*record.Record, slow []slowPair) func(slowPair) [2]rec
 func pairFinding(run judge.Run, at []record.Place, slow []slowPair) record.Finding {
 	f := record.Finding{
 		Level: record.Fail, Kind: blame.Device, At: at, Evidence: judge.Map(slow, slowPair.evidence),
-		Summary: fmt.Sprintf("%v copies far slower than it should, with every other GPU", at[0]),
+		Summary: judge.Summary(at, "%s", pairSymptom(slow)),
 		Remedy: "nvidia-smi topo -m shows what joins the GPUs, and nvidia-smi nvlink -s which links are up. " +
 			"On PCIe, check the links' widths, and ACS on the switches.",
 		Reproduce: reproducePairs(run, at[0].Host),
 	}
 	if at[0].Device == "" {
 		f.Kind = judge.KindHost
-		f.Summary = fmt.Sprintf("all the GPUs of %v copy to each other far slower than they should", at[0])
 	} else if len(at) > 1 {
 		f.Kind = "path"
-		f.Summary = fmt.Sprintf("%v and %s copy to each other far slower than they should", at[0], at[1].Device)
+		f.Summary = judge.PathSummary(at[0], at[1], pairSymptom(slow))
 	}
 	alone := partition.Filter(slow, func(s slowPair) bool { return !s.WasShared() })
 	onNVLink := partition.Filter(alone, func(s slowPair) bool { return s.needsNVLink })
@@ -112,6 +111,20 @@ func pairFinding(run judge.Run, at []record.Place, slow []slowPair) record.Findi
 		return asNoisyLink(f)
 	}
 	return f
+}
+
+// pairSymptom gives the rate of the median slow pair beside the standard that it missed.
+func pairSymptom(slow []slowPair) string {
+	byRate := slices.SortedFunc(slices.Values(slow), func(a, b slowPair) int { return cmp.Compare(pairRate(a.Record), pairRate(b.Record)) })
+	median := byRate[len(byRate)/2]
+	context := "GPU to GPU"
+	if median.lostNVLink {
+		context += " without its NVLink"
+	}
+	if median.floor.Healthy > 0 {
+		return judge.Versus(record.ByteRateMetric, pairRate(median.Record), context, "floor", median.limit)
+	}
+	return judge.Versus(record.ByteRateMetric, pairRate(median.Record), context, "peers", median.baseline)
 }
 
 func (s slowPair) evidence() string {

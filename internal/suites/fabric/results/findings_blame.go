@@ -3,7 +3,6 @@ package results
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"ridgeline/internal/blame"
 	"ridgeline/internal/judge"
@@ -47,10 +46,10 @@ func (f *linkAnalysis) isWholeHost(ports []blame.Conclusion) bool {
 
 func (f *linkAnalysis) slowHost(c blame.Conclusion) record.Finding {
 	host := c.At[0].Host
-	summary := host + " " + f.symptom(c)
-	remedy := swapRemedy(c.At[0])
+	summary := judge.Summary(c.At, "%s", f.symptom(c, ""))
+	remedy := swapRemedy
 	if len(c.At) > 1 {
-		summary += fmt.Sprintf(", on all %d of its rails", len(c.At))
+		summary = host + ": " + f.symptom(c, fmt.Sprintf("on all %d ports", len(c.At)))
 		remedy = "Look for what the rails share: the CPU's power profile, BIOS, IOMMU and ACS settings, memory, driver and firmware, " +
 			"and other work on the node. If the node matches a healthy one, check its switch."
 	}
@@ -60,21 +59,18 @@ func (f *linkAnalysis) slowHost(c blame.Conclusion) record.Finding {
 }
 
 func (f *linkAnalysis) slowPort(c blame.Conclusion) record.Finding {
-	at := c.At[0]
 	if _, good := f.Group(c.Group).FromHost(c); good {
-		gpu := strings.TrimSpace("its GPU " + f.fact(at, record.FactGPUPCI))
-		return f.finding(c, blame.Device, fmt.Sprintf("%v %s from the memory of %s, and fine from host memory", at, f.symptom(c), gpu),
+		summary := judge.Summary(c.At, "%s; fine from host memory", f.symptom(c, "from its GPU"))
+		return f.finding(c, blame.Device, summary,
 			"The link is healthy; the fault is between the GPU and the NIC. Check the GPU's PCIe width and speed, "+
 				"ACS on the switch between them, and the IOMMU. If those match a healthy node's, reseat or swap the GPU.")
 	}
-	return f.finding(c, blame.Device, fmt.Sprintf("the link of %v %s", at, f.symptom(c)), swapRemedy(at))
+	return f.finding(c, blame.Device, judge.Summary(c.At, "%s", f.symptom(c, "")), swapRemedy)
 }
 
-func swapRemedy(at record.Place) string {
-	return fmt.Sprintf("From a host, the NIC, its cable and its switch port look alike. "+
-		"Swap the cable of %v with a healthy port's at the NIC end, and retest: if the fault stays, it is the NIC or its slot. "+
-		"If it moves, swap the two at the switch end too: it moves back for the switch port, and stays for the cable.", at)
-}
+const swapRemedy = "The NIC, its cable or its switch port is at fault. To tell which, " +
+	"swap this port's cable with a healthy port's at the NIC end, and retest: if the fault stays, it is the NIC or its slot. " +
+	"If it moves, swap the two at the switch end too: it moves back for the switch port, and stays for the cable."
 
 // slowPaths takes the paths between two hosts. It names the hosts where every rail is slow, and otherwise each rail's two ports.
 func (f *linkAnalysis) slowPaths(rails []blame.Conclusion) []record.Finding {
@@ -83,13 +79,14 @@ func (f *linkAnalysis) slowPaths(rails []blame.Conclusion) []record.Finding {
 	hosts := judge.Map(rails[0].At, judge.HostOf)
 	if len(rails) > 1 && len(rails) >= min(len(f.tried[hosts[0]]), len(f.tried[hosts[1]])) {
 		c := judge.JoinConclusions(rails)
-		summary := fmt.Sprintf("the path between %s and %s %s, on all %d rails", hosts[0], hosts[1], f.symptom(c), len(rails))
+		ends := judge.HostPlaces(hosts)
+		summary := judge.PathSummary(ends[0], ends[1], f.symptom(c, fmt.Sprintf("on all %d rails", len(rails))))
 		finding := f.finding(c, blame.Path, summary, remedy)
-		finding.At = judge.HostPlaces(hosts)
+		finding.At = ends
 		return []record.Finding{finding}
 	}
 	return judge.Map(rails, func(c blame.Conclusion) record.Finding {
-		return f.finding(c, blame.Path, fmt.Sprintf("the path between %v and %v %s", c.At[0], c.At[1], f.symptom(c)), remedy)
+		return f.finding(c, blame.Path, judge.PathSummary(c.At[0], c.At[1], f.symptom(c, "")), remedy)
 	})
 }
 
@@ -99,12 +96,12 @@ func (f *linkAnalysis) unresolved(c blame.Conclusion) record.Finding {
 	if f.isUnfinished() {
 		remedy = "The run did not get to the end of its retests. Finish it with --resume, as the verdict shows."
 	}
-	summary := fmt.Sprintf("a link %s, and the results cannot tell %s", f.symptom(c), judge.WhichIsAtFault(c.At))
+	summary := judge.UnresolvedSummary(c.At, f.symptom(c, ""))
 	return f.finding(c, blame.Unresolved, summary, remedy)
 }
 
 func (f *linkAnalysis) congested(c blame.Conclusion) record.Finding {
-	finding := f.finding(c, blame.Congestion, judge.PlaceList(c.At)+" "+f.symptom(c)+" while the fleet is under load, and fine alone",
+	finding := f.finding(c, blame.Congestion, judge.Summary(c.At, "%s; fine alone", f.symptom(c, "under the fleet's load")),
 		"No one part is broken. Look for what is shared: an oversubscribed or failed uplink, ECMP collisions, PFC and ECN settings, "+
 			"or a PCIe switch or memory bus that several rails use.")
 	finding.Reproduce = f.command(f.Group(c.Group).Example, nil)
@@ -112,7 +109,7 @@ func (f *linkAnalysis) congested(c blame.Conclusion) record.Finding {
 }
 
 func (f *linkAnalysis) intermittent(c blame.Conclusion) record.Finding {
-	summary := "a link among " + judge.PlaceList(c.At) + " was over ten times too slow at one time, and fine at another"
+	summary := judge.Summary(c.At, "%s; fine at other times", f.symptom(c, ""))
 	return f.finding(c, blame.Intermittent, summary,
 		"Stop other work on the nodes and the fabric, and measure again. If it recurs, look for a link that flaps.")
 }

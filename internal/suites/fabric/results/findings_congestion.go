@@ -110,7 +110,7 @@ func (f *linkAnalysis) unroutedRails() []record.Finding {
 	isolated := slices.ContainsFunc(routes, func(out RouteParams) bool {
 		return slices.ContainsFunc(routes, func(in RouteParams) bool { return in.ToRail == out.FromRail })
 	})
-	finding := judge.Unplaced(record.Warn, "rail-only", "no traffic passes from one rail to another, so that round was skipped",
+	finding := judge.Unplaced(record.Warn, "rail-only", "the whole fabric: no traffic between rails, so that round was skipped",
 		"If the network is built so, --rail-only skips the attempt. If not, check the spines, and the routes between the rails' subnets.")
 	if anyRouted {
 		finding.Summary = "no traffic passes " + human.FirstFew(partition.Keys(routes, describeRoute), 4) + ", while other rails reach each other"

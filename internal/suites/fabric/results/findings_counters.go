@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -67,6 +68,16 @@ func (d damage) String() string {
 	return strings.Join(judge.Map(slices.Sorted(maps.Keys(d)), describe), ", ")
 }
 
+// symptom gives the count and the limit of the first counter that is over its limit.
+func (d damage) symptom() string {
+	for _, name := range slices.Sorted(maps.Keys(d)) {
+		if d[name] > damageLimits[name] {
+			return fmt.Sprintf("%d %s during the run, limit %d", d[name], name, damageLimits[name])
+		}
+	}
+	return ""
+}
+
 // ShowsDamage reports whether the changes of a port's counters over a run are enough to fail it.
 func ShowsDamage(changes string) bool { return damageIn(changes).isOverLimit() }
 
@@ -119,7 +130,7 @@ func (f *linkAnalysis) withDamage(findings []record.Finding) []record.Finding {
 		at := []record.Place{port.at}
 		finding := record.Finding{
 			Level: record.Fail, Kind: blame.Device, At: at, Remedy: remedy, Reproduce: f.withPartner(port.at.Host),
-			Summary:  fmt.Sprintf("the link of %v went down or damaged data during the run", port.at),
+			Summary:  judge.Summary(at, "%s", port.damage.symptom()),
 			Evidence: []string{"counters that rose during the run: " + port.damage.String(), f.hardware(at)},
 		}
 		findings = slices.DeleteFunc(findings, func(other record.Finding) bool {
@@ -134,7 +145,10 @@ func (f *linkAnalysis) withDamage(findings []record.Finding) []record.Finding {
 	if slight == nil {
 		return findings
 	}
-	warning := judge.Unplaced(record.Warn, "link-errors", "a few symbols or packets were damaged, within what a healthy link may have",
+	places := judge.Map(slight, func(p damagedPort) record.Place { return p.at })
+	most := slices.Max(judge.Map(slight, func(p damagedPort) uint64 { return slices.Max(slices.Collect(maps.Values(p.damage))) }))
+	summary := judge.Summary(places, "up to %s during the run, limit %d", human.Plural(int64(most), "symbol or CRC error"), fewErrors)
+	warning := judge.Unplaced(record.Warn, "link-errors", summary,
 		"If the same ports are named in the next run, clean and reseat their cables.")
 	warning.Evidence = judge.Map(slight, func(p damagedPort) string { return fmt.Sprintf("%v: %v", p.at, p.damage) })
 	warning.Reproduce = f.withPartner(slight[0].at.Host)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/human"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -87,11 +88,11 @@ func (f *linkAnalysis) linksWhere(keep func(*record.Record) bool) (links []*reco
 	return links
 }
 
-// endFinding makes the finding of a common end. symptom follows the name of a port, or of a link.
+// endFinding makes the finding of a common end.
 func (f *linkAnalysis) endFinding(end commonEnd, symptom string, describe func(*record.Record) string) record.Finding {
-	subject := fmt.Sprint(end.at[0])
+	summary := judge.Summary(end.at, "%s", symptom)
 	if len(end.at) > 1 {
-		subject = fmt.Sprintf("the link between %v and %v", end.at[0], end.at[1])
+		summary = judge.PathSummary(end.at[0], end.at[1], symptom)
 	}
 	var lines evidenceLines
 	var places []record.Place
@@ -103,7 +104,7 @@ func (f *linkAnalysis) endFinding(end commonEnd, symptom string, describe func(*
 	places = partition.Unique(slices.Concat(end.at, places))
 	return record.Finding{
 		At:        end.at,
-		Summary:   subject + " " + symptom,
+		Summary:   summary,
 		Evidence:  lines.evidence(),
 		Reproduce: f.command(end.links[0], places[:min(len(places), mostPlaces)]),
 	}
@@ -112,7 +113,7 @@ func (f *linkAnalysis) endFinding(end commonEnd, symptom string, describe func(*
 // corruptLinks fails the ports and links on which data arrived changed.
 func (f *linkAnalysis) corruptLinks() (findings []record.Finding) {
 	for _, end := range commonEnds(f.linksWhere(func(r *record.Record) bool { return r.Status == record.Wrong })) {
-		finding := f.endFinding(end, "corrupts data", (*record.Record).Problem)
+		finding := f.endFinding(end, human.Plural(len(end.links), "test")+" with corrupted data", (*record.Record).Problem)
 		finding.Level = record.Fail
 		finding.Kind = "wrong-result"
 		finding.Remedy = "Take it out of service. Packets have checksums on the wire, so look first at the NIC, its PCIe path, " +
@@ -136,7 +137,8 @@ func (f *linkAnalysis) stalls() (findings []record.Finding) {
 		return fmt.Sprintf("nothing completed for %.0f ms", r.Metrics[Stall]/1000)
 	}
 	for _, end := range commonEnds(f.linksWhere(stalled)) {
-		finding := f.endFinding(end, "stalled under load", describe)
+		longestUS := slices.Max(judge.Map(end.links, func(r *record.Record) float64 { return r.Metrics[Stall] }))
+		finding := f.endFinding(end, fmt.Sprintf("%.0f ms stall under load", longestUS/1000), describe)
 		finding.Level = record.Warn
 		finding.Kind = "stall"
 		finding.Remedy = "Look for lost packets, pause frames and a link that flaps, in the counters of the ports and their switches."
@@ -165,10 +167,10 @@ func (f *linkAnalysis) isolatedPorts() (findings []record.Finding) {
 	}
 	for _, links := range partition.By(oneEndWorks, deadEnd) {
 		end := commonEnd{at: []record.Place{deadEnd(links[0])}, links: links}
-		finding := f.endFinding(end, "reaches none of the node's other ports, which do reach each other", (*record.Record).Problem)
+		finding := f.endFinding(end, "no traffic to the node's other ports, which reach each other", (*record.Record).Problem)
 		finding.Level = record.Fail
 		finding.Kind = blame.Device
-		finding.Remedy = swapRemedy(end.at[0]) + " If it is on another network, leave it out with --exclude-nic."
+		finding.Remedy = swapRemedy + " If it is on another network, leave it out with --exclude-nic."
 		findings = append(findings, finding)
 	}
 	return findings

@@ -17,24 +17,76 @@ import (
 	"ridgeline/internal/suites/fabric/results/links"
 )
 
-// symptom words what is wrong, to follow the name of what is blamed.
-func (f *linkAnalysis) symptom(c blame.Conclusion) string {
-	text := "is slow"
-	switch {
-	case len(c.Slow) == 0 && c.Confirmed:
-		text = "carries no traffic"
-	case len(c.Slow) == 0:
-		text = "failed a test"
-	case f.Group(c.Group).IsLatency():
-		text = "has a high latency"
+// symptom gives a conclusion's measurement beside the baseline: "96 Gbit/s receiving, peers 390".
+// detail says more of what was measured, such as "on all 8 ports", and may be empty.
+func (f *linkAnalysis) symptom(c blame.Conclusion, detail string) string {
+	group := f.Group(c.Group)
+	direction := directionOf(c)
+	// The first group is the run's main test, which needs no naming.
+	if group != f.Groups[0] {
+		detail = human.Join(" ", detail, "in "+testName(group.Example))
 	}
+	sameScale, oneWay := splitByScale(group, c.Slow)
+	values := linkValues(sameScale)
+	peers := group.Median()
+	// Where the group sums both directions, a fault in one of them shows best in the one-way retests.
+	if retests := linkValues(oneWay); retests != nil && (direction != "" || values == nil) {
+		values = retests
+		peers /= 2
+	} else if group.IsLatency() {
+		direction = "latency"
+	} else if direction == "" && record.ParamsAs[Params](group.Example).IsBidirectional() {
+		direction = "both ways"
+	}
+	if values == nil {
+		return failureSymptom(c, human.Join(" ", directionOf(c), detail), group)
+	}
+	metric := metricOf(group.Example)
+	value := measure.Median(values)
+	context := human.Join(" ", direction, detail)
+	// A port that is as fast as its peers can still miss the user's threshold.
+	threshold, hasThreshold := group.Example.Threshold()
+	isNearPeers := math.Abs(value-peers) < group.Tolerance*peers
+	if hasThreshold && isNearPeers && peers == group.Median() {
+		return judge.Versus(metric, value, context, "threshold", threshold)
+	}
+	return judge.Versus(metric, value, context, "peers", peers)
+}
+
+// failureSymptom is the symptom of a conclusion whose tests gave no result.
+func failureSymptom(c blame.Conclusion, context string, group *linkpeers.LinkGroup) string {
+	symptom := human.Join(" ", human.Plural(len(c.Failed), "failed test"), context)
+	if c.Confirmed {
+		symptom = human.Join(" ", "no traffic", context)
+	}
+	if group.Median() == 0 {
+		return symptom
+	}
+	return symptom + ", peers " + withUnit(group.Example, group.Median())
+}
+
+// directionOf names the one direction in which a port is bad, or returns "".
+func directionOf(c blame.Conclusion) string {
 	switch {
 	case c.OnlySending:
-		text += " when it sends"
+		return "sending"
 	case c.OnlyReceiving:
-		text += " when it receives"
+		return "receiving"
 	}
-	return text
+	return ""
+}
+
+// splitByScale separates the records that are on the group's own scale from the one-way retests of a group that sums both directions.
+func splitByScale(group *linkpeers.LinkGroup, records []*record.Record) (sameScale, oneWay []*record.Record) {
+	isSummed := func(r *record.Record) bool { return r.Params.Text("bidirectional") == "true" }
+	for _, r := range records {
+		if isSummed(group.Example) && !isSummed(r) {
+			oneWay = append(oneWay, r)
+		} else {
+			sameScale = append(sameScale, r)
+		}
+	}
+	return sameScale, oneWay
 }
 
 func (f *linkAnalysis) evidence(c blame.Conclusion) []string {
@@ -63,10 +115,8 @@ func (f *linkAnalysis) evidence(c blame.Conclusion) []string {
 // againstBaseline words the slow results beside the baseline and the limits.
 func againstBaseline(group *linkpeers.LinkGroup, slow []*record.Record) string {
 	example := group.Example
-	// A retest of a summed rate is one-way, and so on another scale.
-	values := linkValues(slices.DeleteFunc(slices.Clone(slow), func(r *record.Record) bool {
-		return r.Params.Text("bidirectional") != example.Params.Text("bidirectional")
-	}))
+	sameScale, _ := splitByScale(group, slow)
+	values := linkValues(sameScale)
 	text := pointName(example) + ": no result"
 	if len(values) > 0 {
 		text = pointName(example) + ": " + withUnit(example, measure.Median(values))
@@ -106,12 +156,20 @@ func pointName(r *record.Record) string {
 	return strings.Join(slices.Concat(parts, labels), ", ")
 }
 
-func withUnit(r *record.Record, value float64) string {
-	if links.ParseTest(r.Case).IsLatency {
-		return human.Number(value) + " µs"
-	}
-	return human.Number(value) + " Gbit/s"
+// testName is pointName with only the test and its size.
+func testName(r *record.Record) string {
+	return r.Case + " " + human.Bytes(float64(record.ParamsAs[Params](r).Bytes))
 }
+
+// metricOf returns the metric that a link's test measures.
+func metricOf(r *record.Record) record.Metric {
+	if links.ParseTest(r.Case).IsLatency {
+		return record.LinkLatencyMetric
+	}
+	return record.LinkRateMetric
+}
+
+func withUnit(r *record.Record, value float64) string { return metricOf(r).Format(value) }
 
 func linkValues(records []*record.Record) (values []float64) {
 	for _, r := range records {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"ridgeline/internal/blame"
+	"ridgeline/internal/human"
+	"ridgeline/internal/inventory/kernellog"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -37,7 +39,7 @@ func (f *linkAnalysis) brokenParts() (findings []record.Finding) {
 	for _, same := range partition.By(append(unreachable, broken...), judge.PlaceOf) {
 		r := same[0]
 		finding := record.Finding{
-			Level: record.Fail, Kind: blame.Device, At: []record.Place{r.At}, Summary: fmt.Sprintf("%v failed preflight", r.At),
+			Level: record.Fail, Kind: blame.Device, At: []record.Place{r.At}, Summary: fmt.Sprintf("%v: %s", r.At, preflightSymptom(r)),
 			Evidence: partition.Keys(same, (*record.Record).Problem), Remedy: r.Details[record.DetailRemedy],
 			Reproduce: f.withPartner(r.At.Host),
 		}
@@ -45,7 +47,7 @@ func (f *linkAnalysis) brokenParts() (findings []record.Finding) {
 			finding.Kind = judge.KindHost
 		}
 		if r.Case == record.Unreachable {
-			finding.Summary = r.At.Host + " cannot be reached"
+			finding.Summary = r.At.Host + ": cannot be reached"
 		}
 		if hardware := f.hardware(finding.At); hardware != "" {
 			finding.Evidence = append(finding.Evidence, hardware)
@@ -55,13 +57,28 @@ func (f *linkAnalysis) brokenParts() (findings []record.Finding) {
 	return findings
 }
 
+// preflightSymptom shortens a preflight problem, which is a sentence about the record's node or port, to a summary's symptom.
+func preflightSymptom(r *record.Record) string {
+	symptom, _, _ := strings.Cut(r.Problem(), "; ")
+	for _, subject := range []string{"it has ", r.At.Device + " is "} {
+		symptom = strings.TrimPrefix(symptom, subject)
+	}
+	return symptom
+}
+
+// loggedFaults names the faults that some records quote from the kernel log.
+func loggedFaults(records []*record.Record) string {
+	return human.FirstFew(partition.Keys(records, func(r *record.Record) string { return kernellog.Describe(r.Problem()) }), 3)
+}
+
+// kernelLogs fails each node whose kernel logged a fault during a test.
 func (f *linkAnalysis) kernelLogs() (findings []record.Finding) {
 	matches := slices.DeleteFunc(f.nodeRecords(record.KernelLog), func(r *record.Record) bool { return r.Status == record.Skipped })
 	for _, same := range partition.By(matches, judge.PlaceOf) {
 		at := same[0].At
 		findings = append(findings, record.Finding{
 			Level: record.Fail, Kind: "kernel-log", At: []record.Place{at},
-			Summary:  fmt.Sprintf("the kernel of %v reported a fault during a test", at),
+			Summary:  fmt.Sprintf("%v: %s in the kernel log during a fabric test", at, loggedFaults(same)),
 			Evidence: partition.Keys(same, (*record.Record).Problem), Reproduce: f.withPartner(at.Host),
 			Remedy: "Read the node's whole kernel log around these lines, and give it to the vendor of the device that they name.",
 		})
@@ -82,7 +99,7 @@ func (f *linkAnalysis) kernelWarnings() []record.Finding {
 	}
 	places := partition.Keys(lines, judge.PlaceOf)
 	finding := judge.Unplaced(record.Warn, "kernel-log",
-		"the kernel of "+judge.PlaceList(places)+" logged a corrected error or a slowdown during a test",
+		judge.Summary(places, "%s in the kernel log during a fabric test", loggedFaults(lines)),
 		"No result was harmed. If it recurs on the same device, have that checked.")
 	finding.Evidence = partition.Keys(lines, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)
@@ -127,12 +144,12 @@ func (f *linkAnalysis) setupFindings() (findings []record.Finding) {
 	commonPart := func(p setUpProblem) string { return strings.SplitN(p.text, "; ", 2)[0] }
 	for _, same := range partition.By(f.setUpProblems(), commonPart) {
 		places := partition.Keys(same, func(p setUpProblem) record.Place { return p.at })
-		finding := judge.Unplaced(record.Warn, kindSetUp, same[0].text, same[0].remedy)
+		finding := judge.Unplaced(record.Warn, kindSetUp, judge.Summary(places, "%s", commonPart(same[0])), same[0].remedy)
 		finding.Incomplete = slices.ContainsFunc(same, func(p setUpProblem) bool { return p.incomplete })
 		if finding.Incomplete {
 			finding.Affects = places
 		}
-		finding.Evidence = []string{"on " + judge.PlaceList(places)}
+		finding.Evidence = partition.Keys(same, func(p setUpProblem) string { return fmt.Sprintf("%v: %s", p.at, p.text) })
 		finding.Reproduce = f.withPartner(places[0].Host)
 		findings = append(findings, finding)
 	}
@@ -148,7 +165,7 @@ func (f *linkAnalysis) notStarted() []record.Finding {
 		return nil
 	}
 	places := partition.Keys(nodeRecords, judge.PlaceOf)
-	finding := judge.Incomplete(kindSetUp, "Ridgeline could not run on "+judge.PlaceList(places),
+	finding := judge.Incomplete(kindSetUp, judge.Summary(places, "Ridgeline could not start"),
 		"Check this machine's network, the nodes' names, that ssh logs in without a prompt, and that a program can be stored and run "+
 			"in each node's home or $TMPDIR. Then resume the run.")
 	finding.Affects = places
@@ -166,7 +183,7 @@ func (f *linkAnalysis) reconnected() []record.Finding {
 		return nil
 	}
 	places := partition.Keys(nodeRecords, judge.PlaceOf)
-	finding := judge.Unplaced(record.Warn, "reconnected", judge.PlaceList(places)+" could not be reached until the run was resumed",
+	finding := judge.Unplaced(record.Warn, "reconnected", judge.Summary(places, "could not be reached until the run was resumed"),
 		"If nobody repaired or restarted such a node, look in its logs for why it was down.")
 	finding.Evidence = partition.Keys(nodeRecords, func(r *record.Record) string { return r.At.Host + ": " + r.Problem() })
 	finding.Reproduce = f.withPartner(places[0].Host)

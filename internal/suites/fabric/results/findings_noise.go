@@ -23,10 +23,14 @@ func (f *linkAnalysis) unconfirmed() []record.Finding {
 	if len(slow) == 0 {
 		return nil
 	}
-	finding := judge.Incomplete("unconfirmed",
-		"no retest confirmed "+human.Plural(len(slow), "slow result")+" between ports that are fine elsewhere",
-		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
 	first := slow[0]
+	symptom := "a failed test"
+	if value, measured := first.LinkValue(); measured {
+		symptom = withUnit(first, value)
+	}
+	symptom += fmt.Sprintf(", the first of %s between healthy ports%s", human.Plural(len(slow), "slow result"), judge.Unconfirmed)
+	finding := judge.Incomplete("unconfirmed", judge.PathSummary(first.At, *first.Peer, symptom),
+		"Measure these links again. If they stay slow, the paths are at fault; if not, it was chance.")
 	finding.Evidence = []string{listLinks(pointName(first), slow)}
 	finding.Reproduce = f.command(first, []record.Place{first.At, *first.Peer})
 	return []record.Finding{finding}
@@ -48,13 +52,14 @@ func (f *linkAnalysis) noise() []record.Finding {
 	if main == nil {
 		return nil
 	}
-	finding, noisy := judge.NoiseFinding(&main.PeerGroup, pointName(main.Example), remedy)
+	finding, noisy := judge.NoiseFinding(&main.PeerGroup, testName(main.Example), remedy)
 	isCongested := f.Load != nil && f.Load.IsCongestedThroughout()
 	if dips := len(main.Dips); main.Retestable && !isCongested && dips > 2 && float64(dips) > manyDips*float64(main.Baseline.Screened) {
 		evidence := append(finding.Evidence,
 			fmt.Sprintf("%d of %d results were slow and then fine, as shared uplinks would cause", dips, main.Baseline.Screened),
 			listLinks("the first of them", main.Dips[:min(dips, 5)]))
-		finding = judge.Incomplete("noisy", "many links were slow at one time and fine at another", remedy)
+		summary := fmt.Sprintf("%s: %d of %d results were slow once and then fine", testName(main.Example), dips, main.Baseline.Screened)
+		finding = judge.Incomplete("noisy", summary, remedy)
 		finding.Evidence = evidence
 	} else if !noisy {
 		return nil
@@ -73,7 +78,8 @@ func (f *linkAnalysis) uneven() []record.Finding {
 	if faster == nil {
 		return nil
 	}
-	finding := judge.UnevenFinding()
+	rates := judge.Versus(record.LinkRateMetric, measure.Median(linkValues(faster)), "", "the rest", main.Median())
+	finding := judge.UnevenFinding(testName(main.Example), len(faster), rates)
 	finding.Evidence = []string{
 		fmt.Sprintf("%s: %d of %d results are around %s, against a fleet median of %s", pointName(main.Example), len(faster),
 			main.Baseline.Screened, withUnit(main.Example, measure.Median(linkValues(faster))), human.Number(main.Median())),

@@ -40,7 +40,9 @@ const leastStandardShare = 0.25
 type mismatchedPort struct {
 	at       record.Place
 	evidence string
-	faster   bool
+	// value is the port's own, and standard its rail's.
+	value, standard string
+	faster          bool
 	// standardHost is a node whose port has the standard value.
 	standardHost string
 }
@@ -95,7 +97,9 @@ func (f *linkAnalysis) mismatchesOnRail(t portProperty, rail []record.Place) (mi
 		if value(at) != wanted {
 			evidence := fmt.Sprintf("%v has %s, where %d of %s have %s", at, value(at), len(standard), human.Plural(len(rail), "node"), wanted)
 			faster := t.isSpeed && exceeds(value(at), wanted)
-			mismatched = append(mismatched, mismatchedPort{at: at, evidence: evidence, faster: faster, standardHost: standard[0].Host})
+			mismatched = append(mismatched, mismatchedPort{
+				at: at, evidence: evidence, value: value(at), standard: wanted, faster: faster, standardHost: standard[0].Host,
+			})
 		}
 	}
 	return mismatched
@@ -106,7 +110,7 @@ func (f *linkAnalysis) differs(t portProperty, ports []mismatchedPort) record.Fi
 	places := judge.Map(ports, func(p mismatchedPort) record.Place { return p.at })
 	finding := record.Finding{
 		Level: record.Warn, Incomplete: t.mustMatch, Kind: "differs", At: places,
-		Summary:  fmt.Sprintf("the %s of %s differs from the fleet's", t.name, judge.PlaceList(places)),
+		Summary:  judge.Summary(places, "%s %s, peers have %s", t.name, ports[0].value, ports[0].standard),
 		Evidence: append(judge.Map(ports, func(p mismatchedPort) string { return p.evidence }), f.hardware(places)),
 		Remedy:   t.remedy, Reproduce: f.command(nil, []record.Place{places[0], {Host: ports[0].standardHost}}),
 	}
@@ -123,6 +127,7 @@ func (f *linkAnalysis) differs(t portProperty, ports []mismatchedPort) record.Fi
 func (f *linkAnalysis) slowerRails() []record.Finding {
 	var slower []record.Place
 	var evidence []string
+	var symptom string
 	rateOf := func(port record.Device) string { return port.Facts[record.FactRate] }
 	type railRate struct{ name, rate string }
 	nodesWith := map[railRate]int{}
@@ -145,6 +150,7 @@ func (f *linkAnalysis) slowerRails() []record.Finding {
 				isOutnumbered := 2*len(faster) > len(model) || 2*len(faster) == len(model) && port.Facts[record.FactGPU] != ""
 				if at := (record.Place{Host: node.Host, Device: port.Name}); isUsual && isOutnumbered && port.Model != "" {
 					slower = append(slower, at)
+					symptom = cmp.Or(symptom, fmt.Sprintf("rate %s, the other rails have %s", rateOf(port), rateOf(faster[0])))
 					evidence = append(evidence, fmt.Sprintf("%v has %s, where %d of its node's %d ports of model %s have %s",
 						at, rateOf(port), len(faster), len(model), port.Model, rateOf(faster[0])))
 				}
@@ -156,7 +162,7 @@ func (f *linkAnalysis) slowerRails() []record.Finding {
 	}
 	return []record.Finding{{
 		Level: record.Fail, Kind: "differs", At: slower, Evidence: evidence, Reproduce: f.withPartner(slower[0].Host),
-		Summary: fmt.Sprintf("the rate of %s is under that of the other rails, on %s", railsOf(slower), hostsOf(slower)),
+		Summary: judge.Summary(slower, "%s", symptom),
 		Remedy: "Check the speed that this rail's switch ports are set to, and its cables. " +
 			"If it is meant to be slower, leave it out with --exclude-nic.",
 	}}

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -34,8 +35,11 @@ func isBandwidthBound(g *linkpeers.LinkGroup) bool {
 // ceilings holds the median, and no single link, to the ceiling: a uniformly slow fleet has no outliers.
 func (f *linkAnalysis) ceilings() []record.Finding {
 	var short evidenceLines
+	var summary string
 	hold := func(example *record.Record, share, ceiling, wanted float64) {
 		if share < wanted {
+			symptom := judge.Versus(record.LinkRateMetric, share*ceiling, "in "+testName(example), "floor", wanted*ceiling)
+			summary = cmp.Or(summary, "the median link: "+symptom)
 			short.add(example, func() string {
 				return fmt.Sprintf("%s: the median link reaches %s of its ceiling of %s Gbit/s, where %s is expected",
 					pointName(example), human.Percent(share), human.Number(ceiling), human.Percent(wanted))
@@ -62,7 +66,7 @@ func (f *linkAnalysis) ceilings() []record.Finding {
 	if short.count == 0 {
 		return nil
 	}
-	finding := judge.Unplaced(record.Fail, judge.BelowCeiling, "the fleet as a whole is under what its links can carry",
+	finding := judge.Unplaced(record.Fail, judge.BelowCeiling, summary,
 		"Look for what every node shares: MTU, PFC and ECN, PCIe ACS and relaxed ordering, the IOMMU, firmware, "+
 			"and oversubscribed uplinks. This finding's command may need more --qps to fill a link. "+
 			"If the hardware can do no more, state its rate with --ceiling.")
@@ -111,7 +115,8 @@ func (f *linkAnalysis) softwareRates() []record.Finding {
 	if !overTCP && !slices.Contains(main.Example.Labels, record.LabelSoftwareRDMA) || f.isGated(main) {
 		return nil
 	}
-	finding := judge.Unplaced(record.Warn, judge.KindUngated, "nothing gated the fabric's rate of "+withUnit(main.Example, main.Median()),
+	summary := "the median link: " + withUnit(main.Example, main.Median()) + ", with no threshold to check it against"
+	finding := judge.Unplaced(record.Warn, judge.KindUngated, summary,
 		"If that is too little, give a limit with --expect. `ridgeline init expect` writes one from a good run.")
 	finding.Evidence = []string{pointName(main.Example) + ": no link speed applies, so the links were compared only with each other"}
 	finding.Reproduce = f.command(main.Example, nil)
@@ -148,7 +153,7 @@ func (f *linkAnalysis) underInterfaceSpeed(g *linkpeers.LinkGroup, speed float64
 	if g.Median() >= expected {
 		return nil
 	}
-	summary := fmt.Sprintf("TCP reaches %s on interfaces of %s", withUnit(g.Example, g.Median()), withUnit(g.Example, speed))
+	summary := fmt.Sprintf("the median link: %s over TCP, on interfaces of %s", withUnit(g.Example, g.Median()), withUnit(g.Example, speed))
 	finding := judge.Incomplete(judge.BelowCeiling, summary, remedy)
 	if g.Median() < tcpFailShare*expected {
 		finding = judge.Unplaced(record.Fail, judge.BelowCeiling, summary, remedy)

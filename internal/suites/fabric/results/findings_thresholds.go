@@ -53,8 +53,11 @@ func (f *linkAnalysis) thresholds() (findings []record.Finding) {
 		}
 	}
 	if misses.count > 0 {
-		miss := judge.Unplaced(record.Fail, "below-threshold",
-			fmt.Sprintf("%d of %s missed the config's threshold", misses.count, human.Plural(gated, "gated result")),
+		value, _ := misses.first.LinkValue()
+		limit, _ := misses.first.Threshold()
+		summary := fmt.Sprintf("%d of %s missed a threshold: %s", misses.count, human.Plural(gated, "result"),
+			judge.Versus(metricOf(misses.first), value, "in "+testName(misses.first), "threshold", limit))
+		miss := judge.Unplaced(record.Fail, "below-threshold", summary,
 			"Repair the parts that the other findings name. If none is named, the links are alike: "+
 				"check the threshold against the ceiling, then MTU, PFC and ECN, and the number of QPs.")
 		miss.Evidence = misses.evidence()
@@ -62,7 +65,8 @@ func (f *linkAnalysis) thresholds() (findings []record.Finding) {
 		findings = append(findings, miss)
 	}
 	if len(unmatched) > 0 && len(f.tried) > 0 {
-		idle := judge.Incomplete("unused-threshold", "a threshold matches no point that ran, so it gated nothing",
+		summary := fmt.Sprintf("expected_results: %s that no test matched, such as %v", human.Plural(len(unmatched), "threshold"), unmatched[0])
+		idle := judge.Incomplete("unused-threshold", summary,
 			"Add its test, size and QP count to the sweep, or take it out of expected_results. "+
 				"A bandwidth threshold is for both directions summed.")
 		for _, t := range unmatched {

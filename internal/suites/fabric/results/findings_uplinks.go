@@ -114,7 +114,7 @@ func (f *linkAnalysis) uplinksFinding(suspects []switches.Suspect) record.Findin
 	if !slices.ContainsFunc(suspects, func(s switches.Suspect) bool { return s.Confirmed }) {
 		finding.Level = record.Warn
 		finding.Incomplete = true
-		finding.Summary += ", on too little evidence to be sure"
+		finding.Summary += judge.Unconfirmed
 	}
 	if first.OnEveryRail && finding.Incomplete {
 		finding.Remedy = "Give --topology: these nodes may only share a fuller leaf than the rest. " + uplinksRemedy

@@ -23,7 +23,7 @@ func (list *problems) checkChanges(first, last *Node) {
 		if i >= 0 {
 			list.of(was.Name).checkGPUChanges(was, last.GPUs[i], allowedRetries)
 		} else if isListed {
-			list.of(was.Name).fail("lost", lostRemedy, "left the node during the run")
+			list.of(was.Name).fail("lost", lostRemedy, "disappeared during the run")
 		}
 	}
 	for _, was := range first.Links {
@@ -35,7 +35,7 @@ func (list *problems) checkChanges(first, last *Node) {
 		if i := slices.IndexFunc(last.Ports, func(port Port) bool { return port.Name == was.Name }); i >= 0 {
 			list.of(was.Name).checkPortChanges(was, last.Ports[i])
 		} else if last.HungIn == "" {
-			list.of(was.Name).fail("port", cableRemedy, "left the node during the run")
+			list.of(was.Name).fail("port", cableRemedy, "disappeared during the run")
 		}
 	}
 	list.of("").checkRise(warns, "edac-corrected", correctedRemedy, "corrected memory error", first.MemoryCorrected, last.MemoryCorrected)
@@ -54,7 +54,7 @@ func rise(before, after *int64) int64 {
 
 func (p part) checkRise(s severity, check, remedy, noun string, before, after *int64) {
 	if count := rise(before, after); count > 0 {
-		p.add(s, check, remedy, "had %s during the run", human.Plural(count, noun))
+		p.add(s, check, remedy, "%s during the run", human.Plural(count, noun))
 	}
 }
 
@@ -74,17 +74,17 @@ func (p part) checkGPUChanges(was, is GPU, allowedRetries int64) {
 	p.checkRise(retrySeverity(replays, allowedRetries), "replays", pcieRemedy, "PCIe replay", was.PCIeReplays, is.PCIeReplays)
 	p.checkRise(warns, "ecc-corrected", correctedRemedy, "corrected ECC error", was.ECCCorrected, is.ECCCorrected)
 	if isUnder(is.LinksUp, was.LinksUp) {
-		p.fail("nvlink", nvlinkRemedy, "lost %s during the run", human.Plural(*was.LinksUp-*is.LinksUp, "NVLink"))
+		p.fail("nvlink", nvlinkRemedy, "%s lost during the run", human.Plural(*was.LinksUp-*is.LinksUp, "NVLink"))
 	}
 }
 
 func (p part) checkLinkChanges(node *Node, was, is Link, allowedRetries int64) {
 	if count := rise(was.Fatal, is.Fatal) + rise(was.NonFatal, is.NonFatal); count > 0 {
-		p.fail("aer "+was.Above, pcieRemedy, "had %s on %s during the run", human.Plural(count, "uncorrected AER error"), was.name(node))
+		p.fail("aer "+was.Above, pcieRemedy, "%s on %s during the run", human.Plural(count, "uncorrected AER error"), was.name(node))
 	}
 	if count := rise(was.Corrected, is.Corrected); count > 0 {
 		p.add(retrySeverity(count, allowedRetries), "aer-corrected "+was.Above, pcieRemedy,
-			"had %s on %s during the run", human.Plural(count, "corrected AER error"), was.name(node))
+			"%s on %s during the run", human.Plural(count, "corrected AER error"), was.name(node))
 	}
 }
 

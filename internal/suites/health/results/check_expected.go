@@ -17,18 +17,18 @@ func (list *problems) checkExpected(node *Node, expected record.ExpectedInventor
 	// Where the bus is hidden, a count of GPUs is only of those that the driver was asked about, and allowed to show.
 	countIsPartial := node.NarrowedBy != "" && node.GPUCount <= len(node.GPUs) || node.HungIn != "" || node.GPUsUnread != "" && node.GPUCount == 0
 	if want := expected.GPUs; want != nil && (node.GPUCount > *want || node.GPUCount < *want && !countIsPartial) {
-		host.fail("gpus", lostRemedy, "has %s, and should have %d", human.Plural(node.GPUCount, "GPU"), *want)
+		host.fail("gpus", lostRemedy, "%s, expected %d", human.Plural(node.GPUCount, "GPU"), *want)
 	}
 	if expected.GPUs == nil && node.GPUCount == 0 && !countIsPartial && expected.GPUModel != "" {
-		host.fail("gpus", lostRemedy, "has no GPU, and should have the model %s", expected.GPUModel)
+		host.fail("gpus", lostRemedy, "no GPU, expected %s", expected.GPUModel)
 	}
 	for _, gpu := range partition.Filter(node.GPUs, func(gpu GPU) bool { return gpu.Answered != 0 }) {
 		p := list.of(gpu.Name)
 		if expected.GPUModel != "" && !gpu.hasWords(expected.GPUModel) {
-			p.fail("model", expectedRemedy, "is of the model %s, and should be %s", gpu.Model, expected.GPUModel)
+			p.fail("model", expectedRemedy, "model %s, expected %s", gpu.Model, expected.GPUModel)
 		}
 		if up := value(gpu.LinksUp); up < int64(expected.NVLinks) && !isSet(gpu.MIGEnabled) && !list.hasFailed(gpu.Name, "nvlink") {
-			p.fail("nvlink", nvlinkRemedy, "has %s up, and should have %d", human.Plural(up, "NVLink"), expected.NVLinks)
+			p.fail("nvlink", nvlinkRemedy, "%s up, expected %d", human.Plural(up, "NVLink"), expected.NVLinks)
 		}
 		p.checkVersion("VBIOS", gpu.VBIOS, expected.VBIOS)
 	}
@@ -37,10 +37,10 @@ func (list *problems) checkExpected(node *Node, expected record.ExpectedInventor
 	}
 	list.checkExpectedPorts(node, expected)
 	if node.Cores > 0 && node.Cores < expected.Cores {
-		host.fail("cores", partsRemedy, "has %s, and should have %d", human.Plural(node.Cores, "core"), expected.Cores)
+		host.fail("cores", partsRemedy, "%s, expected %d", human.Plural(node.Cores, "core"), expected.Cores)
 	}
 	if gigabytes := float64(node.MemoryBytes) / 1e9; gigabytes > 0 && gigabytes < expected.MemoryGB {
-		host.fail("memory", partsRemedy, "has %.1f GB of memory, and should have %g", gigabytes, expected.MemoryGB)
+		host.fail("memory", partsRemedy, "%.1f GB of memory, expected %g", gigabytes, expected.MemoryGB)
 	}
 	host.checkVersion("BIOS", node.BIOS, expected.BIOS)
 	host.checkVersion("kernel", node.Kernel, expected.Kernel)
@@ -67,9 +67,9 @@ func (p part) checkVersion(what, found, expected string) {
 	switch {
 	case expected == "", strings.EqualFold(found, expected):
 	case found == "":
-		p.add(isIncomplete, what, "Take it out of the expectations file.", "does not show its %s, which should be %s", what, expected)
+		p.add(isIncomplete, what, "Take it out of the expectations file.", "%s unknown, expected %s", what, expected)
 	default:
-		p.fail(what, expectedRemedy, "has the %s %s, and should have %s", what, found, expected)
+		p.fail(what, expectedRemedy, "%s %s, expected %s", what, found, expected)
 	}
 }
 
@@ -82,7 +82,7 @@ func (list *problems) checkExpectedPorts(node *Node, expected record.ExpectedInv
 	for _, port := range node.rails() {
 		p := list.of(port.Name)
 		if port.RateGbit < expected.RDMAGbit && expected.RDMAPorts == nil && !list.hasFailed(port.Name, "rate") {
-			p.fail("rate", cableRemedy, "runs at %s, and should run at %g Gbit/s", port.rateText(), expected.RDMAGbit)
+			p.fail("rate", cableRemedy, "%s, expected %g Gbit/s", port.rateText(), expected.RDMAGbit)
 		}
 		p.checkVersion("firmware", port.Firmware, expected.RDMAFirmware)
 	}
@@ -104,7 +104,7 @@ func (list *problems) checkExpectedPorts(node *Node, expected record.ExpectedInv
 	if expected.RDMAGbit > 0 {
 		at = " at " + Port{PortMetrics: PortMetrics{RateGbit: expected.RDMAGbit}}.rateText()
 	}
-	p := list.of("").fail("ports", cableRemedy, "has %s up%s, and should have %d", human.Plural(len(good), "RDMA port"), at, wanted)
+	p := list.of("").fail("ports", cableRemedy, "%s up%s, expected %d", human.Plural(len(good), "RDMA port"), at, wanted)
 	for _, port := range counted {
 		if !port.isActive() || port.RateGbit < expected.RDMAGbit {
 			p.evidence = append(p.evidence, port.Name+" is "+port.stateText()+" at "+port.rateText())

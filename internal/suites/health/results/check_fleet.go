@@ -69,18 +69,18 @@ func (f fleet) compareParts(peers []*Node) {
 			s = warns
 		}
 		if node.Cores > 0 && node.Cores < cores {
-			p.add(s, "cores", partsRemedy, "has %s, where its peers have %d", human.Plural(node.Cores, "core"), cores)
+			p.add(s, "cores", partsRemedy, "%s, peers %d", human.Plural(node.Cores, "core"), cores)
 		}
 		if gigabytes := float64(node.MemoryBytes) / 1e9; gigabytes > 0 && gigabytes < memoryShare*float64(memory) {
-			p.add(s, "memory", partsRemedy, "has %.0f GB of memory, where its peers have %d", gigabytes, memory)
+			p.add(s, "memory", partsRemedy, "%.0f GB of memory, peers %d", gigabytes, memory)
 		}
 		// A port that is down has a finding of its own, and a job may have been given only some of the ports.
 		hasPortDown := railCount(node) > 0 && slices.ContainsFunc(node.Ports, func(p Port) bool { return p.IsCompute() && !p.isActive() })
 		if railCount(node) < rails && !hasPortDown && node.NarrowedBy == "" && node.HungIn == "" {
-			p.add(s, "ports", partsRemedy, "has %s up, where its peers have %d", human.Plural(railCount(node), "RDMA port"), rails)
+			p.add(s, "ports", partsRemedy, "%s up, peers %d", human.Plural(railCount(node), "RDMA port"), rails)
 		}
 		if best := node.bestRate(); best > 0 && best < rate {
-			p.add(s, "rate", cableRemedy, "has RDMA ports at %g Gbit/s, where its peers' are at %g", best, rate)
+			p.add(s, "rate", cableRemedy, "RDMA ports at %g Gbit/s, peers %g", best, rate)
 		}
 	}
 }
@@ -97,7 +97,7 @@ func (f fleet) compare(nodes []*Node, what string, valueOf func(*Node) string) {
 	usual := commonest(nodes, valueOf)
 	for _, node := range nodes {
 		if own := valueOf(node); own != "" && own != usual {
-			f.of(node, "").warn(what, versionRemedy, "has the %s %s, where its peers have %s", what, own, usual)
+			f.of(node, "").warn(what, versionRemedy, "%s %s, peers have %s", what, own, usual)
 		}
 	}
 }
@@ -132,7 +132,7 @@ func (f fleet) compareVersions(peers []*Node) {
 		usual := commonest(same, func(part firmware) string { return part.version })
 		for _, part := range same {
 			if part.version != "" && part.version != usual {
-				f.of(part.node, part.device).warn(part.what, versionRemedy, "has the %s %s, where its peers have %s", part.what, part.version, usual)
+				f.of(part.node, part.device).warn(part.what, versionRemedy, "%s %s, peers have %s", part.what, part.version, usual)
 			}
 		}
 	}
@@ -161,17 +161,17 @@ func (f fleet) compareDomains(peers []*Node) {
 				// Its GPUs have not registered, or cannot.
 			case !isInDomain && anyShared:
 				for _, outside := range clique {
-					f.of(outside, "").fail("clique", fabricRemedy, "is in no NVLink domain, as its peers are")
+					f.of(outside, "").fail("clique", fabricRemedy, "in no NVLink domain, unlike its peers")
 				}
 			case isInDomain && len(clique) == 1 && cliqueOf(node) != usual:
-				f.of(node, "").fail("clique", fabricRemedy, "is alone in the NVLink clique %s, where its rack's is %s", cliqueOf(node), usual)
+				f.of(node, "").fail("clique", fabricRemedy, "alone in NVLink clique %s, its rack is in %s", cliqueOf(node), usual)
 			}
 		}
 		for _, node := range rack {
 			spansNodes := len(rack) > 1 || gpumodel.IsSuperchip(node.gpuModel())
 			if isInDomain && spansNodes && node.IMEXChannels == 0 {
 				f.of(node, "").warn("imex", "Start nvidia-imex, and give each job a channel under /dev/nvidia-caps-imex-channels.",
-					"has no IMEX channel, so its jobs cannot use NVLink to other nodes")
+					"no IMEX channel, so jobs cannot use NVLink to other nodes")
 			}
 		}
 	}

@@ -31,19 +31,19 @@ var recoveryActions = map[int64]string{
 func (list *problems) checkDriver(node *Node) {
 	host := list.of("")
 	if node.HungIn != "" {
-		host.fail("hung", hungRemedy, "has a hung driver: no answer from %s", node.HungIn)
+		host.fail("hung", hungRemedy, "driver hung in %s", node.HungIn)
 	}
 	if node.DriverFailure != "" {
-		host.fail("driver", lostRemedy, "has a GPU driver that does not start: %s", node.DriverFailure)
+		host.fail("driver", lostRemedy, "GPU driver does not start: %s", node.DriverFailure)
 	}
 	const remedy = "Install and load the GPUs' driver with its utilities, and give the job or the container its GPUs. --device cpu leaves them out."
 	switch {
 	case node.GPUsUnread == "":
 	case node.IsTestedByCUDA():
-		host.warn("unread", remedy, "has GPUs whose state was not checked: %s", node.GPUsUnread)
+		host.warn("unread", remedy, "GPU state not checked: %s", node.GPUsUnread)
 	case node.CUDAGPUs == nil:
 		// Otherwise the other suites say that they found no GPU to test.
-		host.add(isIncomplete, "unread", remedy, "has GPUs whose state cannot be read: %s", node.GPUsUnread)
+		host.add(isIncomplete, "unread", remedy, "GPU state cannot be read: %s", node.GPUsUnread)
 	}
 }
 
@@ -56,7 +56,7 @@ func (list *problems) checkBoard(node *Node) {
 	size := map[int]int{3: 4, 6: 8, 7: 8}[node.BusGPUs]
 	if isModule && hasWholeBoard && size > 0 {
 		list.of("").fail("gpus", lostRemedy+" If it is meant to be so, give the count in an expectations file.",
-			"has %d GPUs on the PCI bus, where their board has %d", node.BusGPUs, size)
+			"%d GPUs on the PCI bus, expected %d", node.BusGPUs, size)
 	}
 }
 
@@ -65,11 +65,11 @@ func (list *problems) checkGPU(gpu GPU) {
 	address := human.Join(" ", "on the PCI bus", prefixed("at ", gpu.PCI))
 	switch {
 	case gpu.Lost == Unlisted:
-		p.fail("lost", lostRemedy, "is %s, and its driver does not list it", address)
+		p.fail("lost", lostRemedy, "%s, but not listed by the driver", address)
 	case gpu.Lost != "":
-		p.fail("lost", lostRemedy, "is lost to its driver: %s", gpu.Lost)
+		p.fail("lost", lostRemedy, "lost to the driver: %s", gpu.Lost)
 	case gpu.HungIn != "":
-		p.fail("hung", hungRemedy, "has a hung driver call: no answer to the query of %s", gpu.HungIn)
+		p.fail("hung", hungRemedy, "driver hung in the query of %s", gpu.HungIn)
 	}
 	p.checkMemory(gpu)
 	if action := value(gpu.RecoveryAction); action != 0 {
@@ -77,10 +77,10 @@ func (list *problems) checkGPU(gpu GPU) {
 		if !known {
 			needs = fmt.Sprint("recovery action ", action)
 		}
-		p.fail("recovery", resetRemedy, "needs %s, by its driver's account", needs)
+		p.fail("recovery", resetRemedy, "the driver says it needs %s", needs)
 	}
 	if isSet(gpu.InfoROMCorrupt) {
-		p.fail("inforom", replaceRemedy, "has a corrupt InfoROM")
+		p.fail("inforom", replaceRemedy, "corrupt InfoROM")
 	}
 	p.checkPowerAndHeat(gpu)
 }
@@ -94,55 +94,55 @@ func prefixed(prefix, text string) string {
 
 func (p part) checkMemory(gpu GPU) {
 	if isSet(gpu.RemapFailed) {
-		p.fail("remap-failed", replaceRemedy, "has failed to remap a row of its memory")
+		p.fail("remap-failed", replaceRemedy, "row remapping failed")
 	}
 	if count := max(value(gpu.ECCUncorrected), value(gpu.SRAMUncorrected)); count > 0 {
-		p.fail("ecc", resetRemedy, "has %s", human.Plural(count, "uncorrected ECC error"))
+		p.fail("ecc", resetRemedy, "%s", human.Plural(count, "uncorrected ECC error"))
 	}
 	if isSet(gpu.SRAMThresholdExceeded) {
-		p.fail("sram", replaceRemedy, "has passed its limit of uncorrected SRAM errors")
+		p.fail("sram", replaceRemedy, "uncorrected SRAM errors over the limit")
 	}
 	if isSet(gpu.RemapPending) {
-		p.fail("remap-pending", resetRemedy, "has a row remapping pending, which takes a reset")
+		p.fail("remap-pending", resetRemedy, "row remapping pending, needs a reset")
 	}
 	if isSet(gpu.RetirePending) {
-		p.fail("retire-pending", resetRemedy, "has a bad page that waits for a reset to be retired")
+		p.fail("retire-pending", resetRemedy, "page retirement pending, needs a reset")
 	}
 	if count := value(gpu.UnretirablePages); count > 0 {
-		p.fail("unretirable", replaceRemedy, "has %s that could not be retired", human.Plural(count, "bad page"))
+		p.fail("unretirable", replaceRemedy, "%s that could not be retired", human.Plural(count, "bad page"))
 	}
 	switch retired := value(gpu.RetiredPages); {
 	case gpu.Vendor == inventory.NVIDIA && retired >= maxRetiredPages:
-		p.fail("retired", replaceRemedy, "has retired %d pages, and can retire few more", retired)
+		p.fail("retired", replaceRemedy, "%d retired pages, limit %d", retired, maxRetiredPages)
 	case gpu.Vendor == inventory.AMD && retired > 0:
-		p.warn("retired", "They are out of use. Have the GPU replaced if they keep growing.", "has retired %s", human.Plural(retired, "bad page"))
+		p.warn("retired", "They are out of use. Have the GPU replaced if they keep growing.", "%s", human.Plural(retired, "retired page"))
 	}
 	if banks := value(gpu.BanksWithoutSpares); banks > 0 {
 		p.warn("spare-rows", "The next remapping there will fail. Plan its replacement.",
-			"has no spare rows left in %s of its memory", human.Plural(banks, "bank"))
+			"%s with no spare rows left", human.Plural(banks, "memory bank"))
 	}
 	if isOff(gpu.ECCEnabled) {
-		p.warn("ecc-off", "Turn it on with nvidia-smi -e 1, and reset the GPU.", "has ECC turned off")
+		p.warn("ecc-off", "Turn it on with nvidia-smi -e 1, and reset the GPU.", "ECC is off")
 	}
 }
 
 func (p part) checkPowerAndHeat(gpu GPU) {
 	if isSet(gpu.SlowedDown) {
-		p.fail("slowdown", coolingRemedy, "is held back by a lasting hardware slowdown (%s)", strings.ReplaceAll(gpu.Slowdowns, ",", ", "))
+		p.fail("slowdown", coolingRemedy, "lasting hardware slowdown (%s)", strings.ReplaceAll(gpu.Slowdowns, ",", ", "))
 	}
 	checkTemperature := func(what string, degrees, limit *int64) {
 		if value(limit) > 0 && value(degrees) >= *limit {
-			p.warn(what+"-temperature", coolingRemedy, "has its %s at %d °C, and slows down from %d °C", what, *degrees, *limit)
+			p.warn(what+"-temperature", coolingRemedy, "%s at %d °C, limit %d", what, *degrees, *limit)
 		}
 	}
 	checkTemperature("die", gpu.TemperatureC, gpu.TemperatureLimitC)
 	checkTemperature("memory", gpu.MemoryTemperatureC, gpu.MemoryTemperatureLimitC)
 	if isUnder(gpu.PowerLimitW, gpu.DefaultPowerLimitW) {
 		p.warn("power-limit", "If that is not meant, restore it with nvidia-smi -pl or amd-smi set.",
-			"has a power limit of %d W, under its default of %d W", *gpu.PowerLimitW, *gpu.DefaultPowerLimitW)
+			"power limit %d W, default %d", *gpu.PowerLimitW, *gpu.DefaultPowerLimitW)
 	}
 	if isUnder(gpu.ClockMHz, gpu.DefaultClockMHz) {
 		p.warn("clock", "If that is not meant, restore it with nvidia-smi -rac.",
-			"has an application clock of %d MHz, under its default of %d MHz", *gpu.ClockMHz, *gpu.DefaultClockMHz)
+			"application clock %d MHz, default %d", *gpu.ClockMHz, *gpu.DefaultClockMHz)
 	}
 }

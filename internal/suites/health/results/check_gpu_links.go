@@ -43,7 +43,7 @@ func isAMDModule(model string) bool {
 // A GPU in MIG mode has its NVLinks turned off.
 func (list *problems) checkGPULinks(node *Node) {
 	if node.FabricNotReady != "" {
-		list.of("").fail("fabric", fabricRemedy, "has NVSwitches that no Fabric Manager has set up: %s", node.FabricNotReady)
+		list.of("").fail("fabric", fabricRemedy, "NVSwitches not set up by Fabric Manager: %s", node.FabricNotReady)
 	}
 	linked := partition.Filter(node.GPUs, func(gpu GPU) bool { return gpu.Answered != 0 && !isSet(gpu.MIGEnabled) })
 	for _, siblings := range partition.By(linked, func(gpu GPU) string { return gpu.Model }) {
@@ -75,7 +75,7 @@ func (p part) checkNVLinks(node *Node, gpu GPU, siblings []GPU) {
 	hasSwitches := node.NVSwitches > 0 || gpu.FabricState != nil
 	// A guest may have been given only some of a board's GPUs, and the links to the others are then down.
 	mayBePartOfBoard := node.Guest != 0 && !hasSwitches
-	text := fmt.Sprintf("has %d of its %d NVLinks down (%s)", down, up+down, strings.ReplaceAll(gpu.DownLinks, ",", ", "))
+	text := fmt.Sprintf("%d of %d NVLinks down (%s)", down, up+down, strings.ReplaceAll(gpu.DownLinks, ",", ", "))
 	hasMIG := slices.ContainsFunc(node.GPUs, func(other GPU) bool { return isSet(other.MIGEnabled) })
 	switch {
 	case hasMIG && !hasSwitches:
@@ -83,7 +83,7 @@ func (p part) checkNVLinks(node *Node, gpu GPU, siblings []GPU) {
 	case up == 0 && addInCard.MatchString(gpu.Model):
 		// It has no bridge.
 	case up < most && down == 0:
-		p.fail(check, nvlinkRemedy, "has %s up, where its siblings have %d", human.Plural(up, "NVLink"), most)
+		p.fail(check, nvlinkRemedy, "%s up, peers %d", human.Plural(up, "NVLink"), most)
 	case up < most:
 		p.fail(check, nvlinkRemedy, "%s", text)
 	case down == 0, addInCard.MatchString(gpu.Model), up > 0 && fewerLinks.MatchString(gpu.Model):
@@ -91,7 +91,7 @@ func (p part) checkNVLinks(node *Node, gpu GPU, siblings []GPU) {
 	case up == 0 && len(siblings) == 1 && (node.GPUCount == 1 || !hasSwitches):
 		// It has no GPU to reach.
 	case mayBePartOfBoard && up <= down:
-		p.warn(check, partOfBoardRemedy, "has %d of its %d NVLinks down", down, up+down)
+		p.warn(check, partOfBoardRemedy, "%d of %d NVLinks down", down, up+down)
 	default:
 		p.fail(check, nvlinkRemedy, "%s", text)
 	}
@@ -102,11 +102,11 @@ func (p part) checkFabric(gpu GPU) {
 	switch {
 	case gpu.FabricState == nil:
 	case *gpu.FabricState != completed:
-		p.fail("fabric", fabricRemedy, "has not completed its registration with the Fabric Manager")
+		p.fail("fabric", fabricRemedy, "registration with Fabric Manager not completed")
 	case isSet(gpu.FabricStatus):
-		p.fail("fabric", fabricRemedy, "failed to register with the Fabric Manager, with status %d", *gpu.FabricStatus)
+		p.fail("fabric", fabricRemedy, "registration with Fabric Manager failed, status %d", *gpu.FabricStatus)
 	case isSet(gpu.FabricDegraded):
-		p.fail("fabric", nvlinkRemedy, "has lost bandwidth or a route in its NVLink fabric")
+		p.fail("fabric", nvlinkRemedy, "NVLink fabric degraded, in bandwidth or routes")
 	}
 }
 
@@ -120,11 +120,11 @@ func (p part) checkXGMI(node *Node, gpu GPU, siblings []GPU) {
 	isModule := isAMDModule(gpu.Model)
 	switch {
 	case peers < most && (peers > 0 || most > mostBridgedPeers || isModule):
-		p.fail("xgmi", remedy, "has xGMI links to %s, where its siblings have %d", human.Plural(peers, "GPU"), most)
+		p.fail("xgmi", remedy, "%s linked by xGMI, peers %d", human.Plural(peers, "GPU"), most)
 	case most > 0, len(siblings) == 1, !isModule:
 	case node.Guest != 0 && node.GPUCount < boardSize:
-		p.warn("xgmi", partOfBoardRemedy, "has no xGMI link to any of its siblings")
+		p.warn("xgmi", partOfBoardRemedy, "no xGMI link to any other GPU")
 	default:
-		p.fail("xgmi", remedy, "has no xGMI link to any of its siblings")
+		p.fail("xgmi", remedy, "no xGMI link to any other GPU")
 	}
 }

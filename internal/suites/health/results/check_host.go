@@ -16,7 +16,7 @@ const enoughMemlock = 1 << 30
 func (list *problems) checkHost(node *Node) {
 	p := list.of("")
 	if count := value(node.MemoryUncorrected); count > 0 {
-		p.fail("edac", dimmRemedy, "has had %s in its own memory since boot", human.Plural(count, "uncorrected error"))
+		p.fail("edac", dimmRemedy, "%s in host memory since boot", human.Plural(count, "uncorrected error"))
 	}
 	if node.Guest != 0 {
 		return
@@ -24,15 +24,15 @@ func (list *problems) checkHost(node *Node) {
 	hasRails := slices.ContainsFunc(node.rails(), func(port Port) bool { return port.RateGbit > 0 })
 	if hasRails && node.MemlockBytes != nil && *node.MemlockBytes < enoughMemlock {
 		p.warn("memlock", "Set memlock to unlimited, in limits.conf and in the units of slurmd and the container runtime.",
-			"limits locked memory to %s, which RDMA needs more of", human.Bytes(float64(*node.MemlockBytes)))
+			"memlock is %s, RDMA needs %s", human.Bytes(float64(*node.MemlockBytes)), human.Bytes(enoughMemlock))
 	}
 	if isOff(node.GPUDirect) {
 		p.warn("gpudirect", "Load nvidia-peermem, or use the open kernel module on Linux 5.12 or later.",
-			"has neither peermem nor dmabuf, so RDMA passes through host memory")
+			"neither peermem nor dmabuf, so RDMA passes through host memory")
 	}
 	if node.ACSRedirects != "" {
 		p.warn("acs", "Turn ACS off on those switches, in the BIOS or with setpci.",
-			"has ACS on between its GPUs and their ports, which sends their traffic through the root complex").evidence =
+			"ACS is on between GPUs and NICs, so their traffic crosses the root complex").evidence =
 			[]string{"on " + strings.ReplaceAll(node.ACSRedirects, ",", ", ")}
 	}
 	// The rest matter where GPUs exchange data with each other, or with other nodes.
@@ -41,12 +41,12 @@ func (list *problems) checkHost(node *Node) {
 	}
 	// Grace needs its SMMU.
 	if strings.HasPrefix(node.IOMMU, "DMA") && node.Arch == "amd64" {
-		p.warn("iommu", "Boot with iommu=pt.", "has an IOMMU that translates its GPUs' traffic")
+		p.warn("iommu", "Boot with iommu=pt.", "IOMMU translates GPU traffic, expected passthrough")
 	}
 	if isSet(node.NUMABalancing) {
-		p.warn("numa-balancing", "Turn it off with sysctl kernel.numa_balancing=0.", "has automatic NUMA balancing on")
+		p.warn("numa-balancing", "Turn it off with sysctl kernel.numa_balancing=0.", "NUMA balancing is on, expected off")
 	}
 	if node.Governor != "" && node.Governor != "performance" {
-		p.warn("governor", "Set it with cpupower frequency-set -g performance.", "has the CPU governor %s", node.Governor)
+		p.warn("governor", "Set it with cpupower frequency-set -g performance.", "CPU governor %s, expected performance", node.Governor)
 	}
 }

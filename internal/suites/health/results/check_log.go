@@ -17,39 +17,8 @@ const (
 	logRemedy = "Read the kernel log around these lines, and give it to the vendor of the part that they name." + clearLog
 )
 
-// hardwareXids are those for which NVIDIA's catalogue calls for a reset, a reboot or a repair. Any other is a warning, or an application's.
-var hardwareXids = map[int]string{
-	46:  "the GPU stopped processing",
-	48:  "a double-bit ECC error",
-	54:  "no auxiliary power",
-	62:  "a microcontroller halted",
-	64:  "a failed row remapping",
-	74:  "an NVLink error",
-	79:  "it fell off the bus",
-	95:  "an uncontained memory error",
-	109: "a context switch timed out",
-	110: "a security fault",
-	119: "the GSP timed out",
-	120: "a GSP error",
-	136: "NVLink training failed",
-	140: "an unrecovered ECC error",
-	143: "it failed to initialise",
-	151: "a key rotation error",
-	155: "an NVLink error",
-	156: "a resource was retired",
-	158: "a fatal timeout",
-	167: "a fatal PCIe timeout",
-	169: "a microcontroller halted",
-	171: "an uncorrected DRAM error",
-	172: "an uncorrected SRAM error",
-}
-
-var (
-	// needsRecovery matches an Xid 154 that calls for a reset or a reboot.
-	needsRecovery = regexp.MustCompile(`to 0x[124]\b`)
-	// isBeyondRecovery matches the messages of a GPU that no reset has brought back.
-	isBeyondRecovery = regexp.MustCompile(`(?i)fallen off the bus|lost from bus|recovery failed`)
-)
+// isBeyondRecovery matches the messages of a GPU that no reset has brought back.
+var isBeyondRecovery = regexp.MustCompile(`(?i)fallen off the bus|lost from bus|recovery failed`)
 
 // A message is one line of the log, understood.
 type message struct {
@@ -71,7 +40,7 @@ func (list *problems) checkLogs(node *Node, logs []Log) {
 		}
 		if log.Overrun {
 			list.of("").warn("overrun", "A larger log_buf_len on the kernel's command line holds more.",
-				"lost some of its kernel log %s, which overflowed or was cleared", period(log.When))
+				"kernel log overflowed or was cleared %s", period(log.When))
 		}
 	}
 	type event struct {
@@ -80,7 +49,7 @@ func (list *problems) checkLogs(node *Node, logs []Log) {
 	}
 	for _, same := range partition.By(messages, func(m message) event { return event{m.device, m.what, m.when, m.severity} }) {
 		m := same[0]
-		p := list.of(m.device).add(m.severity, "log "+m.what, m.remedy, "logged %s %s", m.what, period(m.when))
+		p := list.of(m.device).add(m.severity, "log "+m.what, m.remedy, "%s logged %s", m.what, period(m.when))
 		p.evidence = partition.Keys(same, func(m message) string { return m.line })
 		p.isNew = m.when != Start
 	}
@@ -120,22 +89,22 @@ func (n *Node) understand(line, when string) (m message, matters bool) {
 	switch kind {
 	case kernellog.GPUReset, kernellog.GPUHang:
 		// An earlier job's bad kernel can hang a GPU, which a reset then cures.
-		m.what = "a " + kind
+		m.what = kind
 		failsIf(!isOld || isBeyondRecovery.MatchString(line))
 	case kernellog.NICFault:
-		m.what = "a " + kind
+		m.what = kind
 		failsIf(!isOld && m.device != "")
 	case kernellog.MachineCheck, kernellog.RAS:
 		// The machine would not be running after a fatal error, so the firmware has kept that record from an earlier boot.
 		isFromEarlierBoot := isOld && strings.Contains(line, "[Hardware Error]") && strings.Contains(line, "fatal")
-		m.what = "a hardware error"
+		m.what = "hardware error"
 		if isUncorrected && !isFromEarlierBoot {
-			m.what = "an uncorrected hardware error"
+			m.what = "uncorrected hardware error"
 			m.severity = fails
 		}
 	case kernellog.AER:
 		// The counters of the links that matter say how many were corrected.
-		m.what = "an uncorrected PCIe error"
+		m.what = "uncorrected PCIe error"
 		failsIf(!isOld && m.device != "")
 		return m, isUncorrected
 	default:
@@ -145,7 +114,6 @@ func (n *Node) understand(line, when string) (m message, matters bool) {
 }
 
 func (n *Node) understandXid(m message, event kernellog.XidEvent) (_ message, matters bool) {
-	const firstNVLink5, lastNVLink5, recoveryActionChanged = 144, 150, 154
 	if event.IsSwitch {
 		m.device = ""
 		m.what = fmt.Sprintf("SXid %d of the NVSwitch at %s", event.Code, event.Address)
@@ -158,13 +126,7 @@ func (n *Node) understandXid(m message, event kernellog.XidEvent) (_ message, ma
 	if kernellog.IsApplicationXid(event.Code) || m.device == "" && n.NarrowedBy != "" {
 		return m, false
 	}
-	meaning := hardwareXids[event.Code]
-	switch {
-	case event.Code >= firstNVLink5 && event.Code <= lastNVLink5 && event.Fatal:
-		meaning = "a fatal NVLink error"
-	case event.Code == recoveryActionChanged && needsRecovery.MatchString(m.line):
-		meaning = "it needs a reset"
-	}
+	meaning := kernellog.HardwareFault(event, m.line)
 	m.what = fmt.Sprint("Xid ", event.Code)
 	m.remedy = xidRemedy
 	if meaning != "" {

@@ -26,24 +26,24 @@ func (list *problems) checkPCIe(node *Node) {
 // name says which link of the path to its device this is.
 func (l Link) name(node *Node) string {
 	if l.Below == node.addressOf(l.Device) {
-		return "its PCIe link"
+		return "PCIe link"
 	}
-	return fmt.Sprintf("the PCIe link above it, from %s to %s,", l.Above, l.Below)
+	return fmt.Sprintf("PCIe uplink %s to %s", l.Above, l.Below)
 }
 
 func (p part) checkLink(node *Node, link Link) {
 	name := link.name(node)
 	switch {
 	case link.Width < link.MaxWidth:
-		p.fail("pcie "+link.Above, pcieRemedy, "has %s at x%d, where both ends can do x%d", name, link.Width, link.MaxWidth)
+		p.fail("pcie "+link.Above, pcieRemedy, "%s at x%d, capable of x%d", name, link.Width, link.MaxWidth)
 	case link.SlowsWhenIdle == 0 && link.SpeedGT > 0 && link.SpeedGT < link.MaxSpeedGT:
-		p.fail("pcie "+link.Above, pcieRemedy, "has %s at %g GT/s, where both ends can do %g", name, link.SpeedGT, link.MaxSpeedGT)
+		p.fail("pcie "+link.Above, pcieRemedy, "%s at %g GT/s, capable of %g", name, link.SpeedGT, link.MaxSpeedGT)
 	}
 	if count := value(link.Fatal); count > 0 {
-		p.fail("aer "+link.Above, pcieRemedy, "has had %s on %s since boot", human.Plural(count, "fatal AER error"), name)
+		p.fail("aer "+link.Above, pcieRemedy, "%s on %s since boot", human.Plural(count, "fatal AER error"), name)
 	} else if count := value(link.NonFatal); count > 0 {
 		p.warn("aer "+link.Above, "Read the kernel log's AER lines, and have the link serviced if they recur.",
-			"has had %s on %s since boot", human.Plural(count, "uncorrected AER error"), name)
+			"%s on %s since boot", human.Plural(count, "uncorrected AER error"), name)
 	}
 }
 
@@ -60,11 +60,11 @@ func (p part) checkOwnLink(node *Node, gpu GPU) {
 	slotIsKnown := own >= 0 && (node.Guest == 0 || node.Links[own].Width < node.Links[own].MaxWidth)
 	switch isNarrow := isUnder(gpu.PCIeWidth, gpu.PCIeMaxWidth) && !slotIsKnown; {
 	case isNarrow && (gpu.isOnBaseboard() || hasWiderSibling):
-		p.fail("pcie", pcieRemedy, "has its PCIe link at x%d, where it can do x%d", *gpu.PCIeWidth, *gpu.PCIeMaxWidth)
+		p.fail("pcie", pcieRemedy, "PCIe link at x%d, capable of x%d", *gpu.PCIeWidth, *gpu.PCIeMaxWidth)
 	case isBusy && isUnder(gpu.PCIeGeneration, gpu.PCIeMaxGeneration):
-		p.fail("pcie", pcieRemedy, "is busy with its PCIe link at generation %d, where it can do %d", *gpu.PCIeGeneration, *gpu.PCIeMaxGeneration)
+		p.fail("pcie", pcieRemedy, "PCIe link at Gen%d under load, capable of Gen%d", *gpu.PCIeGeneration, *gpu.PCIeMaxGeneration)
 	case isNarrow:
 		p.warn("pcie", "That is as it should be if its slot is no wider, which this machine does not show.",
-			"has its PCIe link at x%d, where the card can do x%d", *gpu.PCIeWidth, *gpu.PCIeMaxWidth)
+			"PCIe link at x%d, the card is capable of x%d", *gpu.PCIeWidth, *gpu.PCIeMaxWidth)
 	}
 }

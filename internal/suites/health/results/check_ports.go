@@ -31,16 +31,16 @@ func (list *problems) checkPortsAreUp(node *Node) {
 			remedy = "The link is up and not configured: check that a subnet manager is running."
 		}
 		if isInUse {
-			list.of(port.Name).fail("port", remedy+unusedRemedy, "is %s", port.stateText())
+			list.of(port.Name).fail("port", remedy+unusedRemedy, "port %s", port.stateText())
 		} else {
-			list.of(port.Name).warn("port", remedy+unusedRemedy, "is %s, and the node has no RDMA port up", port.stateText())
+			list.of(port.Name).warn("port", remedy+unusedRemedy, "port %s, and the node has no RDMA port up", port.stateText())
 		}
 	}
 	for _, same := range partition.By(rails, Port.kind) {
 		best := slices.MaxFunc(same, func(a, b Port) int { return cmp.Compare(a.RateGbit, b.RateGbit) })
 		for _, port := range same {
 			if port.RateGbit > 0 && port.RateGbit < best.RateGbit {
-				list.of(port.Name).fail("rate", cableRemedy+unusedRemedy, "runs at %s, where %s runs at %s", port.rateText(), best.Name, best.rateText())
+				list.of(port.Name).fail("rate", cableRemedy+unusedRemedy, "%s, %s has %s", port.rateText(), best.Name, best.rateText())
 			}
 		}
 	}
@@ -53,12 +53,12 @@ func (list *problems) checkPortsAreUp(node *Node) {
 		if node.GPUCount > 0 && len(rails) > 1 {
 			s = fails
 		}
-		list.of(port.Name).add(s, "rate", cableRemedy, "has lost %s of its bond", port.DownMembers)
+		list.of(port.Name).add(s, "rate", cableRemedy, "bond has lost %s", port.DownMembers)
 	}
 	for _, gpu := range node.GPUs {
 		if gpu.WithoutNIC != "" {
 			const remedy = "Look for the NIC in lspci and ibv_devices, and reseat it or load its driver."
-			list.of(gpu.Name).fail("nic", remedy, "has no RDMA port of its own, as the other GPUs have").evidence = []string{gpu.WithoutNIC}
+			list.of(gpu.Name).fail("nic", remedy, "no RDMA port of its own, unlike the other GPUs").evidence = []string{gpu.WithoutNIC}
 		}
 	}
 }
@@ -90,14 +90,14 @@ func (list *problems) checkPortSettings(node *Node) {
 			p := list.of(port.Name)
 			// An InfiniBand port's interface is for IPoIB, which RDMA does not use.
 			if port.LinkLayer == rdma.Ethernet && port.MTU > 0 && port.MTU != usualMTU {
-				p.warn("mtu", "Give every rail the same MTU.", "has an MTU of %d, where the node's other rails have %d", port.MTU, usualMTU)
+				p.warn("mtu", "Give every rail the same MTU.", "MTU %d, the other rails have %d", port.MTU, usualMTU)
 			}
 			if port.PartitionKeys != "" && port.PartitionKeys != usualKeys {
 				p.warn("pkeys", "Check the subnet manager's partitions.",
-					"has the partition keys %s, where the node's other rails have %s", port.PartitionKeys, usualKeys)
+					"partition keys %s, the other rails have %s", port.PartitionKeys, usualKeys)
 			}
 			if flaps := value(port.Flaps); flaps >= manyFlaps {
-				p.warn("flaps", cableRemedy+" Then clear its counters, with perfquery -R or a reboot.", "has gone down %d times", flaps)
+				p.warn("flaps", cableRemedy+" Then clear its counters, with perfquery -R or a reboot.", "%d link flaps", flaps)
 			}
 		}
 	}

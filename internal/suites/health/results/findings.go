@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"ridgeline/internal/blame"
-	"ridgeline/internal/format/hostlist"
 	"ridgeline/internal/judge"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -28,7 +27,7 @@ type problem struct {
 	severity severity
 	// device is "" for the node itself.
 	device string
-	// text follows the part's name, as in "has 12 uncorrected ECC errors".
+	// text is the symptom, as in "12 uncorrected ECC errors".
 	text, remedy string
 	evidence     []string
 	// isNew marks one that came during the run.
@@ -124,7 +123,7 @@ func (h *history) problems(checksPorts bool) problems {
 			continue
 		}
 		if !p.isNew {
-			p.text += ", which is new since the run began"
+			p.text += " (new since the run began)"
 		}
 		p.isNew = true
 		found = append(found, p)
@@ -163,10 +162,7 @@ func newFinding(run judge.Run, same []nodeProblem) record.Finding {
 		Remedy:    first.remedy,
 		Reproduce: reproduce(run, first.node.Name),
 	}
-	f.Summary = fmt.Sprintf("%v %s", f.At[0], first.text)
-	if len(f.At) > 1 {
-		f.Summary = fmt.Sprintf("each of %s %s", judge.PlaceList(f.At), first.text)
-	}
+	f.Summary = judge.Summary(f.At, "%s", first.text)
 	for _, p := range same {
 		f.Evidence = append(f.Evidence, p.evidence...)
 		// A reading names a lost GPU too, and may number the rest otherwise than CUDA does.
@@ -212,7 +208,7 @@ func unreachable(run judge.Run) (findings []record.Finding) {
 		default:
 			findings = append(findings, record.Finding{
 				Level: record.Fail, Kind: judge.KindHost, At: []record.Place{r.At},
-				Summary: r.At.Host + " cannot be reached", Evidence: []string{r.Reason},
+				Summary: r.At.Host + ": cannot be reached", Evidence: []string{r.Reason},
 				Remedy: "Check that it is up, and that ssh logs in without a prompt.", Reproduce: reproduce(run, r.At.Host),
 			})
 		}
@@ -221,7 +217,7 @@ func unreachable(run judge.Run) (findings []record.Finding) {
 		return findings
 	}
 	places := judge.Map(untested, judge.PlaceOf)
-	summary := fmt.Sprintf("Ridgeline could not run on %s: %s", hostlist.Compress(judge.Map(places, judge.HostOf)), untested[0].Reason)
+	summary := judge.Summary(places, "Ridgeline could not start: %s", untested[0].Reason)
 	f := judge.Incomplete("set-up", summary, "Check this machine's network, the nodes' names, and that ssh logs in without a prompt.")
 	f.Affects = places
 	f.Evidence = judge.Map(untested, func(r *record.Record) string { return r.At.Host + ": " + r.Reason })

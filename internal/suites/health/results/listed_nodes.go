@@ -95,7 +95,7 @@ func listedInventoryFindings(run judge.Run) []record.Finding {
 		return findings
 	}
 	f := judge.Unplaced(record.Warn, "unchecked-inventory",
-		"not all of the expected inventory was checked, since the run has no reading of health",
+		"--expect: not all of the inventory was checked, since the run did not include health",
 		"Run `ridgeline health` with the same --expect, or add health to --suite.")
 	f.Evidence = []string{}
 	return append(findings, f)

@@ -27,7 +27,7 @@ func TestSparseSlowerThanDenseIsAWarning(t *testing.T) {
 	if len(findings) != 1 {
 		t.Fatal(findings)
 	}
-	if f := findings[0]; f.Level != record.Warn || !strings.Contains(f.Summary, "at EP=16, dispatch takes up to 3.00 times") ||
+	if f := findings[0]; f.Level != record.Warn || !strings.Contains(f.Summary, "moe at EP=16: 9000 µs to dispatch, dense all-to-all 3000") ||
 		f.Evidence[0] != "dispatch of 128 tokens of (256, 8, 7168) at EP=16 DP=16: 9.00 ms, where the nccl all-to-all takes 3.00 ms" ||
 		f.Reproduce != "ridgeline moe --ep 16 --dp 16 --experts 256 --top-k 8 --hidden 7168 --tokens 128" {
 		t.Errorf("%+v", f)

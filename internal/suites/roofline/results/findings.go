@@ -46,7 +46,11 @@ type gpuCeiling struct {
 func (c gpuCeiling) share() float64 { return c.metric.Of(c.Record) / c.theory }
 
 func (c gpuCeiling) String() string {
-	return fmt.Sprintf("%s, which is %.0f%% of the theoretical %.0f", c.metric.Format(c.metric.Of(c.Record)), 100*c.share(), c.theory)
+	return fmt.Sprintf("%s, %.0f%% of the theoretical %.0f", c.metric.Format(c.metric.Of(c.Record)), 100*c.share(), c.theory)
+}
+
+func (c gpuCeiling) symptom() string {
+	return judge.Versus(c.metric, c.metric.Of(c.Record), "in "+describeCase(*c.Record), "theoretical", c.theory)
 }
 
 // gpuCeilingOf pairs a ceiling's record with its theory. It reports false for a CPU, whose theory rests on guesses.
@@ -153,7 +157,7 @@ func holdToTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) [
 	slices.SortStableFunc(low, func(a, b gpuCeiling) int { return cmp.Compare(a.share(), b.share()) })
 	f := record.Finding{
 		Level: record.Fail, Kind: "below-theoretical", At: []record.Place{at}, Reproduce: run.Reproduce(*low[0].Record),
-		Summary:  fmt.Sprintf("%v reaches only %.0f%% of its theoretical speed", at, 100*low[0].share()),
+		Summary:  fmt.Sprintf("%v: %s", at, low[0].symptom()),
 		Evidence: judge.Map(low, func(roof gpuCeiling) string { return describeCase(*roof.Record) + ": " + roof.String() }),
 		Remedy:   slowGPURemedy,
 	}
@@ -170,11 +174,11 @@ func holdToTheory(run judge.Run, fleet *judge.Fleet, records []*record.Record) [
 	}
 	switch {
 	case fleet.Busy[at] || slices.ContainsFunc(low, func(roof gpuCeiling) bool { return roof.WasShared() }):
-		f.Summary += ", and was shared with another process"
+		f.Summary += judge.SharedGPU
 		f.Remedy = judge.BusyRemedy
 		f = judge.AsIncomplete(f, "busy")
 	case !slices.ContainsFunc(low, isUncontradicted):
-		f.Summary += " in one test, which its other results contradict"
+		f.Summary += judge.Contradicted
 		f.Remedy = "Measure it again with nothing else running."
 		f = judge.AsIncomplete(f, "unconfirmed")
 	}
@@ -196,8 +200,11 @@ func beyondPhysics(run judge.Run) []record.Finding {
 			}
 			return ""
 		},
-		Summary: "has a result that is faster than the card can be, so its timing cannot be trusted",
-		Remedy:  "Run it again without a profiler. If it stays so, report it to Ridgeline's maintainers, with run.json.",
+		Symptom: func(v judge.Violations) string {
+			roof, _ := gpuCeilingOf(v.First)
+			return roof.symptom() + "; the timing must be wrong"
+		},
+		Remedy: "Run it again without a profiler. If it stays so, report it to Ridgeline's maintainers, with run.json.",
 	}.Apply(run)
 }
 
@@ -238,7 +245,7 @@ func aboveCeiling(run judge.Run) []record.Finding {
 	}
 	return judge.Rule{
 		Level: record.Warn, Kind: "above-ceiling", Violation: violation,
-		Summary: "has a result above its ceiling, so one of the two is off",
+		Symptom: func(v judge.Violations) string { return v.Text + " in " + v.Case },
 		Remedy:  "Run it again with nothing else running: other work, or a change of clock, may have held the ceiling down.",
 	}.Apply(run)
 }

@@ -169,9 +169,10 @@ func holdToFloors(run judge.Run, fleet *judge.Fleet, records []*record.Record) [
 	case low != nil:
 		return []record.Finding{floorFinding(run, fleet, records, low)}
 	case limited != nil:
+		symptom := run.Versus(limited[0].Record, limited[0].metric, "floor", limited[0].defaultLimit)
 		return []record.Finding{{
 			Level: record.Warn, Kind: judge.KindBelowFloor, At: []record.Place{at}, Evidence: judge.Map(limited, heldKernel.evidence),
-			Summary:   fmt.Sprintf("%v is slower than a healthy %s, which its power limit of %.0f W explains", at, s.platform.Name, s.watts),
+			Summary:   fmt.Sprintf("%v: %s (power capped at %.0f W)", at, symptom, s.watts),
 			Remedy:    fmt.Sprintf("Its default is %.0f W. nvidia-smi -q -d POWER shows the limits.", s.platform.PowerLimitW),
 			Reproduce: run.Reproduce(*limited[0].Record),
 		}}
@@ -193,24 +194,23 @@ func floorFinding(run judge.Run, fleet *judge.Fleet, records []*record.Record, l
 	slices.SortStableFunc(low, func(a, b heldKernel) int { return cmp.Compare(a.share(), b.share()) })
 	f := record.Finding{
 		Level: record.Fail, Kind: judge.KindBelowFloor, At: []record.Place{at}, Evidence: judge.Map(low, heldKernel.evidence),
-		Summary: fmt.Sprintf("%v reaches only %s of the floor for its model, in %s",
-			at, human.Percent(low[0].share()), describeCase(*low[0].Record)),
-		Remedy: slowGPURemedy, Reproduce: run.Reproduce(*low[0].Record),
+		Summary: fmt.Sprintf("%v: %s", at, run.Versus(low[0].Record, low[0].metric, "floor", low[0].limit)),
+		Remedy:  slowGPURemedy, Reproduce: run.Reproduce(*low[0].Record),
 	}
 	uncontradicted := partition.Filter(low, func(k heldKernel) bool { return !k.isContradicted(records) })
 	// A kernel of unknown speed cannot fail a card alone, and two of them can.
 	kernels := partition.Keys(uncontradicted, func(k heldKernel) string { return k.Case + k.Impl })
 	switch {
 	case fleet.Busy[at] || slices.ContainsFunc(records, (*record.Record).WasShared):
-		f.Summary += ", and was shared with another process"
+		f.Summary += judge.SharedGPU
 		f.Remedy = judge.BusyRemedy
 		return judge.AsIncomplete(f, "busy")
 	case uncontradicted == nil:
-		f.Summary += ", which its other results contradict"
+		f.Summary += judge.Contradicted
 		f.Remedy = "Measure it again with nothing else running."
 		return judge.AsIncomplete(f, "unconfirmed")
 	case len(kernels) < 2 && !uncontradicted[0].conclusive:
-		f.Summary += ", with a kernel that has not met that model"
+		f.Summary += judge.UnprovenKernel
 		f.Remedy = "Measure it again with --impl tuned,vendor. If the vendor's kernel is fast, the card is healthy."
 		return judge.AsIncomplete(f, "unconfirmed")
 	}
