@@ -1,7 +1,11 @@
+//go:build generate
+
 // Command gen writes package simd's x86 assembly, and the tables that describe it.
 //
 // Each routine is written once, for any vector width and element type. What differs between AVX2 and AVX-512
 // is in targets below and in vector.go.
+//
+// Its build tag spares `go build ./...` and `go test ./...` from compiling avo, which is large.
 package main
 
 import (

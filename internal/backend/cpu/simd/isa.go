@@ -10,7 +10,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-//go:generate go run ../gen -out routines_amd64.s -stubs routines_amd64.go -tables tables_amd64.go
+//go:generate go run -tags generate ../gen -out routines_amd64.s -stubs routines_amd64.go -tables tables_amd64.go
 
 // Float is an element type of the kernels.
 type Float interface{ float32 | float64 }
