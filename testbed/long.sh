@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Runs the end-to-end tests that are too long for `go test ./...`: fleets on this machine, faults, resumes, sweeps and LibreOffice.
-# They are the files of cmd/ridgeline that have the build tag "long". Arguments go to go test.
+# Runs the tests that are too long for `go test ./...`: fleets on this machine, faults, resumes, sweeps and LibreOffice.
+# They are in the files that have the build tag "long". Arguments go to go test.
 set -euo pipefail
-cd "$(dirname "$0")/../cmd/ridgeline"
+cd "$(dirname "$0")/.."
 
-mapfile -t files < <(grep -l '^//go:build long' ./*_test.go)
+mapfile -t files < <(grep -rl --include '*_test.go' '^//go:build long' .)
+mapfile -t packages < <(dirname "${files[@]}" | sort -u)
 names=$(sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' "${files[@]}" | paste -sd '|')
-go test -tags long -timeout 20m -run "^($names)\$" . "$@"
+go test -tags long -timeout 20m -run "^($names)\$" "${packages[@]}" "$@"

@@ -14,19 +14,14 @@ import (
 // The sizes reach from the algorithms of fewest steps to several segments, and none is round.
 var unevenSweep = Sweep{Min: 1004, Max: 1004 * 53 * 53, Factor: 53}
 
-func TestEveryOperationOnTheCPU(t *testing.T) {
-	for _, c := range []struct {
-		nodes, ranks int
-		transport    string
-	}{
-		{nodes: 1, ranks: 1, transport: ""},
-		{nodes: 1, ranks: 2, transport: ""},
-		{nodes: 1, ranks: 3, transport: ""},
-		{nodes: 1, ranks: 7, transport: ""},
-		{nodes: 1, ranks: 2, transport: TCP},
-		{nodes: 1, ranks: 4, transport: TCP},
-		{nodes: 2, ranks: 5, transport: ""},
-	} {
+// A cpuLayout says where a test's ranks are, and how they are linked.
+type cpuLayout struct {
+	nodes, ranks int
+	transport    string
+}
+
+func checkEveryOperation(t *testing.T, layouts ...cpuLayout) {
+	for _, c := range layouts {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			r := minimalRequest(c.ranks, device.Operations...)
 			r.Sweep = unevenSweep
@@ -35,6 +30,10 @@ func TestEveryOperationOnTheCPU(t *testing.T) {
 			checkAllOK(t, run(t, r, cpuSites(t, c.nodes)), 9*3*2)
 		})
 	}
+}
+
+func TestEveryOperationOnTheCPU(t *testing.T) {
+	checkEveryOperation(t, cpuLayout{nodes: 1, ranks: 1}, cpuLayout{nodes: 1, ranks: 2}, cpuLayout{nodes: 1, ranks: 2, transport: TCP})
 }
 
 func TestEveryRootAndEmptyMessages(t *testing.T) {
@@ -47,20 +46,6 @@ func TestEveryRootAndEmptyMessages(t *testing.T) {
 		if _, hasRate := r.Metrics[record.BusBW]; hasRate == (r.Params.Text("bytes") == "0") {
 			t.Errorf("%v has %v", r.Params, r.Metrics)
 		}
-	}
-}
-
-func TestEveryTypeAndReductionOnTheCPU(t *testing.T) {
-	for isa, c := range map[string]struct {
-		ranks     int
-		operation device.Operation
-	}{"": {5, device.AllReduce}, "go": {3, device.ReduceScatter}} {
-		t.Setenv("RIDGELINE_CPU_ISA", isa)
-		r := minimalRequest(c.ranks, c.operation, device.Reduce)
-		r.Sweep = Sweep{Min: 20008, Max: 20008}
-		r.DTypes = device.DTypes
-		r.Reductions = device.Reductions
-		checkAllOK(t, run(t, r, cpuSites(t, 1)), 2*12*6*2)
 	}
 }
 

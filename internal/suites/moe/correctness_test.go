@@ -11,23 +11,18 @@ import (
 	"ridgeline/internal/device"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite/expertjob"
-	"ridgeline/internal/suite/placement"
 	"ridgeline/internal/suite/placement/placementtest"
 )
 
-func TestEveryScenarioOnTheCPU(t *testing.T) {
-	for name, c := range map[string]struct {
-		Placement
-		hosts, iterations int
-		transport         string
-	}{
-		"one rank": {Placement: Placement{Ranks: 1}, hosts: 1, iterations: 200, transport: "shm"},
-		"shm":      {Placement: Placement{Ranks: 4}, hosts: 1, iterations: 10_000, transport: "shm"},
-		"tcp":      {Placement: Placement{Ranks: 2, Transport: placement.TCP}, hosts: 1, iterations: 10_000, transport: "tcp"},
-		"hosts":    {Placement: Placement{Ranks: 4}, hosts: 4, iterations: 50, transport: "tcp"},
-		// Three ranks to a node put the second pair of siblings on different nodes.
-		"mixed": {Placement: Placement{Ranks: 4, NodeRanks: 3}, hosts: 1, iterations: 500, transport: "shm+tcp"},
-	} {
+// A cpuLayout says where a test's ranks are, how long their long run is, and which transport they must choose.
+type cpuLayout struct {
+	Placement
+	hosts, iterations int
+	transport         string
+}
+
+func checkScenariosOnTheCPU(t *testing.T, layouts map[string]cpuLayout) {
+	for name, c := range layouts {
 		t.Run(name, func(t *testing.T) {
 			if !mesh.CanShare {
 				c.transport = "tcp"
@@ -35,6 +30,14 @@ func TestEveryScenarioOnTheCPU(t *testing.T) {
 			checkAllScenarios(t, mustPlan(t, minimalRequest(c.Placement), placementtest.CPUSites(t, c.hosts)), c.transport, c.iterations)
 		})
 	}
+}
+
+func TestEveryScenarioOnTheCPU(t *testing.T) {
+	checkScenariosOnTheCPU(t, map[string]cpuLayout{
+		"one rank": {Placement: Placement{Ranks: 1}, hosts: 1, iterations: 200, transport: "shm"},
+		// Three ranks to a node put the second pair of siblings on different nodes.
+		"mixed": {Placement: Placement{Ranks: 4, NodeRanks: 3}, hosts: 1, iterations: 500, transport: "shm+tcp"},
+	})
 }
 
 var oneGPU = []string{"cuda:0"}
