@@ -34,7 +34,7 @@ func TestTheWholeRunNamesASlowNodeAndARetestClearsIt(t *testing.T) {
 	for name, launch := range map[string]func(t *testing.T, flags string) *job{
 		"ssh": func(t *testing.T, flags string) *job { return start(t, `$ridgeline`+flags+` --out $out`+overSSH) },
 		"sbatch": func(t *testing.T, flags string) *job {
-			return start(t, `sbatch -N3 --wait -o $out.log --wrap "srun $ridgeline`+flags+` --out $out"; code=$?; cat $out.log; exit $code`)
+			return start(t, batch("-N3", `srun $ridgeline`+flags+` --out $out`))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -113,10 +113,13 @@ func (j *job) wantPassOn(hosts string) record.Run {
 func ridgelinePIDs(t *testing.T, role, host string) (pids []int) {
 	for pidText := range strings.FieldsSeq(nodesScript(t, "pids")) {
 		line, _ := os.ReadFile("/proc/" + pidText + "/cmdline")
-		namespace, _ := exec.Command("ip", "netns", "identify", pidText).Output()
 		args := strings.Split(string(line), "\x00")
 		isRidgeline := args[0] == program || strings.HasPrefix(args[0], "/ridgeline-") || strings.Contains(args[0], "/agent-")
-		if len(args) > 1 && isRidgeline && strings.Contains(args[1], role) && strings.Contains(string(namespace), host) {
+		if len(args) < 2 || !isRidgeline || !strings.Contains(args[1], role) {
+			continue
+		}
+		namespace, _ := exec.Command("ip", "netns", "identify", pidText).Output()
+		if strings.Contains(string(namespace), host) {
 			pid, _ := strconv.Atoi(pidText)
 			pids = append(pids, pid)
 		}

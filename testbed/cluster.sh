@@ -3,13 +3,25 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-# The tests of outages mostly wait for time-outs, so they get a bed of their own, beside that of the others.
+# tests_in NAME... prints a pattern for the tests of each NAME_test.go.
+tests_in() { echo "^($(sed -n 's/^func \(Test[[:alnum:]]*\).*/\1/p' "${@/%/_test.go}" | paste -sd '|'))\$"; }
+
+# Most tests wait for time-outs, Slurm or podman, so several beds run at once.
 if [ $# -eq 0 ]; then
-  waiting=$(sed -n 's/^func \(Test[[:alnum:]]*\).*/\1/p' outage_test.go ssh_test.go | paste -sd '|')
-  ./cluster.sh -run "^($waiting)\$" &
+  over_ssh=(ssh fabric password)
+  under_slurm=(launchers sbatch health)
   status=0
-  ./cluster.sh -skip "^($waiting)\$" || status=$?
-  wait $! || status=$?
+  ./cluster.sh -run "$(tests_in outage)" &
+  outages=$!
+  ./cluster.sh -run "$(tests_in "${over_ssh[@]}")" &
+  others=($!)
+  ./cluster.sh -run "$(tests_in "${under_slurm[@]}")" &
+  others+=($!)
+  ./cluster.sh -skip "$(tests_in outage accept "${over_ssh[@]}" "${under_slurm[@]}")" || status=$?
+  for bed in "${others[@]}"; do wait "$bed" || status=$?; done
+  # These compare the speeds of the nodes' CPUs, so only the outages, which mostly sleep, run beside them.
+  ./cluster.sh -run "$(tests_in accept)" || status=$?
+  wait "$outages" || status=$?
   exit "$status"
 fi
 

@@ -39,6 +39,18 @@ func TestAClusterFileGivesTheOrderTheKeyAndTheVariables(t *testing.T) {
 	}
 }
 
+func TestTheNodesAreToldOfTheActivePython(t *testing.T) {
+	venv := t.TempDir()
+	j := start(t, `python3 -m venv --without-pip `+venv+` && PATH=`+venv+`/bin:$PATH exec $ridgeline`+longSweep+overSSH).waitForFirstSize()
+	environment, _ := os.ReadFile(procFolder(ridgelinePIDs(t, "worker", "node2")[0]) + "environ")
+	if variables := strings.Split(string(environment), "\x00"); !slices.Contains(variables, "RIDGELINE_PYTHON="+venv+"/bin/python3") {
+		t.Errorf("the worker has %q", variables)
+	}
+	j.Process.Kill()
+	j.wantExit(-1)
+	j.wantCleanExit()
+}
+
 func TestANodeThatCannotBeUsedIsNamed(t *testing.T) {
 	start(t, `$ridgeline`+shortSweep+` --hosts node1,head --ssh-config $ssh`).wantExit(3, "cannot start on head", "Connection refused")
 	start(t, `grep Identity $ssh >$out.ssh; $ridgeline`+shortSweep+` --hosts node1 --ssh-config $out.ssh`).
