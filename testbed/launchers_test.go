@@ -77,8 +77,9 @@ func wantWholeNodes(t *testing.T, line string) {
 // The bed has no GPUs to ask for.
 func TestTheDocsSrunLinesGetWholeNodes(t *testing.T) {
 	pages, _ := filepath.Glob("../docs/*.md")
+	guides, _ := filepath.Glob("../docs/guides/*.md")
 	options := map[string]bool{}
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range append(pages, guides...) {
 		text, _ := os.ReadFile(page)
 		for _, line := range regexp.MustCompile(`srun -N\d+ (.*?)ridgeline `).FindAllStringSubmatch(string(text), -1) {
 			others, asksForGPUs := strings.CutSuffix(line[1], "--gpus-per-node=8 ")

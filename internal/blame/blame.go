@@ -2,7 +2,19 @@
 //
 // A pair is as slow as its worse end, so a good measurement clears both ends and a bad one makes both suspects.
 // The analysis is a pure function of its input. A planner asks it what to run next, and the judge asks it what to conclude.
-// docs/blame.md states the method.
+// docs/blame.md gives the three steps: baseline, localize and confirm. These rules complete them.
+//
+// An error is bad but is no score, so it moves no baseline. A small fleet with a suspect or a wide scatter is screened twice more,
+// and the repeats give its noise. Where healthy links are far faster alone than under load, retests are compared with each other.
+//
+// A link goes by its retests if it has any, and otherwise by most of its scores. One lucky score does not clear an endpoint.
+// A faulty endpoint accounts for its own bad links, unless one is much slower than the rest. A fault in one peer group accounts for
+// a link in another only if that link is an error, is only slightly slow, or has no other link there to clear the endpoint.
+//
+// Confirming an endpoint takes three bad measurements in all, or six near the noise of a small fleet. Where healthy links dip, it
+// takes up to eight, until chance would give under 0.01 such parts in the fleet. Without retests, the typical score must be further
+// under the baseline than the worst of so many healthy ones would be, and 16% under in a small sample. Errors confirm an endpoint that
+// fails with cleared partners, but a path only after retests, since they may be the set-up's.
 package blame
 
 import "ridgeline/internal/record"

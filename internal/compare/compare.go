@@ -1,4 +1,9 @@
 // Package compare says what changed between old runs and new ones, beyond noise and drift. It is pure.
+//
+// A result's family is its case at many places, or else its sweep at one place, or else its suite. With several runs on a side, the
+// drift is how far they differ in that result or in its family, whichever is more. With one run a side, it is the scatter of the
+// family's changes, without those that stand out. A family that moved as a whole has regressed if its median is beyond the drift.
+// Where changes scatter widely, no loss is confirmed on a device that a new run saw busy.
 package compare
 
 import (

@@ -1,6 +1,6 @@
 package record
 
-// Names on the records that are read from other tools' logs. docs/logs.md defines each.
+// Names on the records that are read from other tools' logs. docs/results.md lists them.
 const (
 	// Unknown is the host, or the collective, that a log does not name.
 	Unknown = "unknown"

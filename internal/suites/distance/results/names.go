@@ -1,6 +1,6 @@
 package results
 
-// Names in the suite's records. docs/distance.md defines each.
+// Names in the suite's records. docs/results.md defines each.
 const (
 	Name = "distance"
 

@@ -1,5 +1,13 @@
 // Package switches finds what the switches between nodes do to traffic: which leaf has slow uplinks, and how far each tier is
-// oversubscribed. docs/blame.md states the method.
+// oversubscribed. docs/switches.md lists the findings.
+//
+// Only flows between ports that have reached the full rate count. Each is divided by what the typical leaf gave its flows in the same
+// step. The suspect is the group whose outward flows are furthest under their peers', in standard errors. Its flows are then taken
+// out, since it slows its partners too, and the search repeats. The fleet is loaded up to three more times with new partners,
+// and a suspect fails only if it is slow in those rounds too.
+//
+// The groups are the topology's leaves, and then its pods. Without a topology they are runs of neighbours on a rail, the slow ports of a
+// rail, and whole rails. Those need stronger evidence, and must be slower than the other rails of the same hosts.
 package switches
 
 import (

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Makes the README's picture, docs/report.png: the top of a run's report, beside its first chart. It needs Chromium.
+#
+#   testbed/screenshot.sh RUN
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
+
+cp "$1/report.html" "$work"
+cat >"$work/both.html" <<'HTML'
+<style>body { margin: 0; display: flex } iframe { width: 860px; height: 640px; border: 0 }</style>
+<iframe src="report.html"></iframe>
+<iframe src="report.html#chapter0"></iframe>
+HTML
+# Chromium's sandbox does not start as root.
+chromium --headless --no-sandbox --hide-scrollbars --window-size=1720,640 --screenshot="$root/docs/report.png" "file://$work/both.html"
