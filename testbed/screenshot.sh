@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes the README's picture, docs/report.png: the top of a run's report, beside its first chart. It needs Chromium.
+# Makes the README's picture, docs/report.png: the top of a run's report, beside its chart of distance. It needs Chromium.
 #
 #   testbed/screenshot.sh RUN
 set -euo pipefail
@@ -9,10 +9,11 @@ work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
 cp "$1/report.html" "$work"
-cat >"$work/both.html" <<'HTML'
+chapter=$(grep -o '#chapter[0-9]*">Distance' "$work/report.html" | cut -d'"' -f1)
+cat >"$work/both.html" <<HTML
 <style>body { margin: 0; display: flex } iframe { width: 860px; height: 640px; border: 0 }</style>
 <iframe src="report.html"></iframe>
-<iframe src="report.html#chapter0"></iframe>
+<iframe src="report.html$chapter"></iframe>
 HTML
 # Chromium's sandbox does not start as root.
 chromium --headless --no-sandbox --hide-scrollbars --window-size=1720,640 --screenshot="$root/docs/report.png" "file://$work/both.html"

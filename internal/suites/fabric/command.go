@@ -67,6 +67,7 @@ func newCommand() suite.Command {
 		"queue pairs, or TCP streams (default 4, or 1 over TCP or Soft-RoCE)")
 	flags.Var(flagvalue.Single("duration", &r.Duration, parsePointDuration), "duration",
 		"time of each bandwidth point; a bare number is seconds (default 4s for perftest, 2s for verbs, 1s over TCP)")
+	flags.Lookup("duration").DefValue = "" // which keeps a default of 0s out of the help
 	flags.Func("gid-index", "the GID's `index` on every port, or auto to choose for each (default auto)", func(text string) error {
 		r.GIDIndex = new(rdma.AutoGID)
 		if strings.EqualFold(text, "auto") {
