@@ -13,6 +13,7 @@ import (
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/expertjob"
 	"ridgeline/internal/suite/placement"
+	"ridgeline/internal/suite/rankjob"
 	"ridgeline/internal/suites/layer/results"
 )
 
@@ -98,6 +99,9 @@ func (c *Case) config(recipe device.Recipe) device.MoEConfig {
 	config.Recipe = recipe
 	return config
 }
+
+// Job returns the workers that run the case.
+func (c *Case) Job() *rankjob.Job { return &c.job.Job }
 
 // At returns the first rank's host. It names no device, since the case uses the job's workers and not a device's.
 func (c *Case) At() record.Place { return record.Place{Host: c.job.Ranks[0].At().Host} }

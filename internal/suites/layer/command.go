@@ -13,6 +13,7 @@ import (
 	"ridgeline/internal/models"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/expertjob"
 	"ridgeline/internal/suites/layer/results"
 )
 
@@ -65,7 +66,7 @@ func newCommand() suite.Command {
 	body := func(ctx context.Context, session suite.Session) error {
 		return runCommand(ctx, session, request, model)
 	}
-	return suite.Command{Command: command, Run: body, DefaultDevices: "every GPU, or the CPU where there is none"}
+	return suite.Command{Command: command, Run: body, DefaultDevices: expertjob.DefaultDevices}
 }
 
 // addOverride adds a flag that replaces one of the model's values, and may be 0.
@@ -92,19 +93,10 @@ func (f modelFlags) load() ([]models.Model, error) {
 }
 
 func runCommand(ctx context.Context, session suite.Session, request Request, model modelFlags) error {
-	options := session.Options()
-	devices, err := options.OneDeviceSet()
-	if err != nil {
+	if err := request.ApplyFlags(session.Options()); err != nil {
 		return err
 	}
-	request.Seed = options.Seed
-	request.Timeout = options.Timeout
-	request.Kind = devices.Kind
-	request.GPUs = devices.GPUs
-	if err := request.ResolveKind(); err != nil {
-		return err
-	}
-	err = session.Validate(ctx, func() (err error) {
+	err := session.Validate(ctx, func() (err error) {
 		if request.Models, err = suite.ReadInput(ctx, model.load); err != nil {
 			return err
 		}
@@ -113,14 +105,11 @@ func runCommand(ctx context.Context, session suite.Session, request Request, mod
 	if err != nil {
 		return err
 	}
-	return session.Measure(ctx, suite.Planner{
-		CPUOnly: device.ClassOf(request.Kind) == device.ClassCPU,
-		Group: func(_ suite.RunState, sites []suite.Site, _ suite.DeviceSet) (suite.Setup, error) {
-			plan, err := NewPlan(request, sites)
-			if err != nil {
-				return suite.Setup{}, err
-			}
-			return suite.Setup{Plans: []suite.Plan{plan}, Notes: plan.Notes}, nil
-		},
-	})
+	return session.Measure(ctx, request.Planner(func(sites []suite.Site) (suite.Setup, error) {
+		plan, err := NewPlan(request, sites)
+		if err != nil {
+			return suite.Setup{}, err
+		}
+		return suite.Setup{Plans: []suite.Plan{plan}, Notes: plan.Notes}, nil
+	}))
 }

@@ -40,7 +40,7 @@ func runAll(t *testing.T, r Request, sites []suite.Site) (records []record.Recor
 	for batch := plan.Next(nil); batch != nil; batch = plan.Next(nil) {
 		records = append(records, runner.RunCase(t.Context(), batch[0], nil, 5*time.Minute)...)
 	}
-	plan.running.Stop()
+	plan.Stop()
 	for _, r := range records {
 		if r.Status != record.OK {
 			t.Fatalf("%s %v: %s: %s", r.Case, r.Params, r.Status, r.Reason)
@@ -134,7 +134,7 @@ func TestAProjectionIsLabelledAndHasMoreTraffic(t *testing.T) {
 	plan, err := NewPlan(r, placementtest.CPUSites(t, 1))
 	must(t, err)
 	// Seven rows in eight leave a rank, where one in two did.
-	if growth := plan.cases[0].trafficGrowth(); growth != 1.75 {
+	if growth := plan.Cases[0].trafficGrowth(); growth != 1.75 {
 		t.Errorf("the traffic grows by %v", growth)
 	}
 }

@@ -19,11 +19,9 @@ const maxSharedCPURanks = 8
 
 // A Plan is the suite: a job for each number of ranks, and that job's cases in turn. It ends early if a job breaks.
 type Plan struct {
+	expertjob.Queue[*Case]
 	// Notes are the records of the default cases that do not fit.
 	Notes []record.Record
-	cases []*Case
-	// running is the job of the last case that Next returned.
-	running *job
 }
 
 // A job is some ranks and their workers. The workers start with its first case.
@@ -69,7 +67,7 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(p.plan.cases, func(a, b *Case) int {
+	slices.SortStableFunc(p.plan.Cases, func(a, b *Case) int {
 		return cmp.Or(slices.Index(r.Models, a.model)-slices.Index(r.Models, b.model), a.ep-b.ep)
 	})
 	return &p.plan, nil
@@ -85,7 +83,7 @@ func (p *planner) addEachEP(m models.Model, tokens int, pass string) error {
 		c, err := j.newCase(m, ep, tokens, pass)
 		switch {
 		case err == nil:
-			p.plan.cases = append(p.plan.cases, c)
+			p.plan.Cases = append(p.plan.Cases, c)
 		case i > 0 && len(p.requestedEPs()) == 0:
 			why := &device.UnavailableError{What: err.Error()}
 			p.plan.Notes = append(p.plan.Notes, suite.LeftOut(results.Name, j.Ranks[0].At(), why))
@@ -116,28 +114,6 @@ func (p *planner) jobFor(ep int) (*job, error) {
 	}
 	p.jobs[ranks] = &job{Layout: layout, request: p.Request}
 	return p.jobs[ranks], nil
-}
-
-// Next returns one case at a time. A case may be run again until the next is asked for.
-func (p *Plan) Next([]record.Record) []suite.Case {
-	if p.Remaining() == 0 {
-		return nil
-	}
-	c := p.cases[0]
-	if p.running != nil && p.running != c.job {
-		p.running.Stop()
-	}
-	p.running = c.job
-	p.cases = p.cases[1:]
-	return []suite.Case{c}
-}
-
-// Remaining counts the cases that Next has yet to return.
-func (p *Plan) Remaining() int {
-	if p.running != nil && p.running.Broken {
-		return 0
-	}
-	return len(p.cases)
 }
 
 // start starts and connects the workers.

@@ -25,7 +25,7 @@ var (
 
 // A Request is what the user asked for. A list that is empty leaves the choice to the suite.
 type Request struct {
-	expertjob.Placement
+	expertjob.Options
 	Models      []models.Model
 	EPs, Tokens []int
 	// Recipes always get bf16 beside them, to be compared with.
@@ -33,14 +33,13 @@ type Request struct {
 	Rule    lowp.ScaleRule
 	Passes  []string
 	Routing string
-	Seed    uint64
-	// Timeout is that of a case. Budget ends the sampling of a layer whose time has not settled.
-	Timeout, Budget time.Duration
+	// Budget is how long each recipe of a case is timed.
+	Budget time.Duration
 }
 
 // NewRequest returns a request with the defaults of the command.
 func NewRequest() Request {
-	return Request{Rule: lowp.Floor, Routing: expertjob.Uniform, Seed: 1, Timeout: suite.DefaultTimeout, Budget: time.Second}
+	return Request{Options: expertjob.NewOptions(), Rule: lowp.Floor, Routing: expertjob.Uniform, Budget: time.Second}
 }
 
 // Check refuses a request that no machine could run.

@@ -15,6 +15,7 @@ import (
 	"ridgeline/internal/measure"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/rankjob"
 	"ridgeline/internal/suites/moe/results"
 )
 
@@ -80,6 +81,9 @@ func (j *job) limitNodes(w *workload) error {
 func (w workload) title() string {
 	return fmt.Sprintf("%s of (%d, %d, %d) at EP=%d", human.Plural(w.Tokens, "token"), w.Experts, w.TopK, w.Hidden, w.Ranks)
 }
+
+// Job returns the workers that run the case.
+func (c *Case) Job() *rankjob.Job { return &c.job.Job }
 
 // At returns the first rank's host. It names no device, since the case uses the job's workers and not a device's.
 func (c *Case) At() record.Place { return record.Place{Host: c.job.Ranks[0].At().Host} }

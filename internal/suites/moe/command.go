@@ -33,20 +33,14 @@ func newCommand() suite.Command {
 	body := func(ctx context.Context, session suite.Session) error {
 		return runCommand(ctx, session, request, modelValues)
 	}
-	return suite.Command{Command: command, Run: body, DefaultDevices: "every GPU, or the CPU where there is none"}
+	return suite.Command{Command: command, Run: body, DefaultDevices: expertjob.DefaultDevices}
 }
 
 func runCommand(ctx context.Context, session suite.Session, request Request, modelValues []string) error {
-	options := session.Options()
-	devices, err := options.OneDeviceSet()
-	if err != nil {
+	if err := request.ApplyFlags(session.Options()); err != nil {
 		return err
 	}
-	request.Seed = options.Seed
-	request.Timeout = options.Timeout
-	request.Kind = devices.Kind
-	request.GPUs = devices.GPUs
-	err = session.Validate(ctx, func() (err error) {
+	err := session.Validate(ctx, func() (err error) {
 		request.Models, err = suite.ReadInput(ctx, func() ([]models.Model, error) { return models.Load(modelValues) })
 		if err == nil {
 			request, err = request.Resolve()
@@ -56,12 +50,9 @@ func runCommand(ctx context.Context, session suite.Session, request Request, mod
 	if err != nil {
 		return err
 	}
-	return session.Measure(ctx, suite.Planner{
-		CPUOnly: device.ClassOf(request.Kind) == device.ClassCPU,
-		Group: func(_ suite.RunState, sites []suite.Site, _ suite.DeviceSet) (suite.Setup, error) {
-			return planWithNotes(request, sites)
-		},
-	})
+	return session.Measure(ctx, request.Planner(func(sites []suite.Site) (suite.Setup, error) {
+		return planWithNotes(request, sites)
+	}))
 }
 
 func addMoEFlags(command *cobra.Command, r *Request, modelValues *[]string) {

@@ -252,7 +252,7 @@ func TestABaselineThatCannotOpenCostsOnlyItsOwnRecord(t *testing.T) {
 	t.Setenv(faultVariable, "no room for dense")
 	plan := mustPlan(t, minimalRequest(Placement{Ranks: 2}), placementtest.CPUSites(t, 1))
 	// Opening NVSHMEM ends the faulty rank's process.
-	plan.cases[0].job.baselines = []string{device.DenseTuned, device.DenseNVSHMEM}
+	plan.Cases[0].job.baselines = []string{device.DenseTuned, device.DenseNVSHMEM}
 	records := run(t, plan)
 	checkAllOK(t, records[:2])
 	statuses := []record.Status{record.Error, record.Skipped}

@@ -65,7 +65,7 @@ func run(t *testing.T, plan *Plan) (records []record.Record) {
 	for batch := plan.Next(nil); batch != nil; batch = plan.Next(nil) {
 		records = append(records, runner.RunCase(t.Context(), batch[0], nil, 5*time.Minute)...)
 	}
-	plan.running.Stop()
+	plan.Stop()
 	return records
 }
 

@@ -6,18 +6,16 @@ import (
 	"slices"
 
 	"ridgeline/internal/device"
-	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
+	"ridgeline/internal/suite/expertjob"
 )
 
 // A Plan is the suite: a job of ranks for each degree of expert parallelism, and that job's configurations in turn. It ends
 // early if a job breaks.
 type Plan struct {
+	expertjob.Queue[*Case]
 	// Notes say what was left out, and why. One that is not a *device.UnavailableError leaves the run incomplete.
 	Notes []error
-	cases []*Case
-	// running is the job of the last case that Next returned.
-	running *job
 }
 
 // NewPlan places the ranks and lists the cases, and starts nothing. Its error is a suite.BadInput for a request that can never
@@ -61,13 +59,13 @@ func NewPlan(r Request, sites []suite.Site) (*Plan, error) {
 
 // add adds a shape's case at each count of tokens. An optional request turns a case that cannot run into a note.
 func (p *Plan) add(j *job, shape preset) error {
-	before := len(p.cases)
+	before := len(p.Cases)
 	for _, tokens := range j.request.Tokens {
 		c, err := j.newCase(shape, tokens)
 		switch {
 		case err == nil:
-			p.cases = append(p.cases, c)
-		case j.request.Optional && len(p.cases) > before:
+			p.Cases = append(p.Cases, c)
+		case j.request.Optional && len(p.Cases) > before:
 			p.Notes = append(p.Notes, &device.UnavailableError{What: err.Error()})
 		case j.request.Optional:
 			// Not even a smaller size fits, so nothing tests these ranks.
@@ -77,26 +75,4 @@ func (p *Plan) add(j *job, shape preset) error {
 		}
 	}
 	return nil
-}
-
-// Next returns one case at a time. A case may be run again until the next is asked for.
-func (p *Plan) Next([]record.Record) []suite.Case {
-	if p.Remaining() == 0 {
-		return nil
-	}
-	c := p.cases[0]
-	if p.running != nil && p.running != c.job {
-		p.running.Stop()
-	}
-	p.running = c.job
-	p.cases = p.cases[1:]
-	return []suite.Case{c}
-}
-
-// Remaining counts the cases that Next has yet to return.
-func (p *Plan) Remaining() int {
-	if p.running != nil && p.running.Broken {
-		return 0
-	}
-	return len(p.cases)
 }

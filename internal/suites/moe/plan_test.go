@@ -52,7 +52,7 @@ func boundTasks(gpus, permitted int) (sites []suite.Site) {
 
 func TestOnlyCgroupsTakePeerAccessFromNCCL(t *testing.T) {
 	for permitted, want := range map[int]bool{1: true, 8: false, 0: false} {
-		r := mustPlan(t, NewRequest(), boundTasks(8, permitted)).cases[0].Unfinished("")[0]
+		r := mustPlan(t, NewRequest(), boundTasks(8, permitted)).Cases[0].Unfinished("")[0]
 		if slices.Contains(r.Labels, record.LabelIsolatedGPUs) != want {
 			t.Errorf("with %d GPUs permitted, the labels are %v", permitted, r.Labels)
 		}
@@ -62,7 +62,7 @@ func TestOnlyCgroupsTakePeerAccessFromNCCL(t *testing.T) {
 // describePlan returns "experts/ranks:transport" for each shape of each job.
 func describePlan(p *Plan) string {
 	var words []string
-	for _, c := range p.cases {
+	for _, c := range p.Cases {
 		words = append(words, fmt.Sprintf("%d/%d:%s", c.workload.Experts, c.workload.Ranks, c.job.Links()))
 	}
 	return strings.Join(slices.Compact(words), " ")
@@ -127,15 +127,15 @@ func TestJobsAndTheirTransports(t *testing.T) {
 	} {
 		r := NewRequest()
 		c.change(&r)
-		if p := mustPlan(t, r, c.sites); describePlan(p) != c.want || len(p.Notes) != c.notes || len(p.cases)%7 != 0 && !r.Optional {
-			t.Errorf("%s: %d cases, %s, %v", name, len(p.cases), describePlan(p), p.Notes)
+		if p := mustPlan(t, r, c.sites); describePlan(p) != c.want || len(p.Notes) != c.notes || len(p.Cases)%7 != 0 && !r.Optional {
+			t.Errorf("%s: %d cases, %s, %v", name, len(p.Cases), describePlan(p), p.Notes)
 		}
 	}
 }
 
 func TestAQuickRunStartsNCCLOnlyForInterNodeRanks(t *testing.T) {
 	for nodes, wantsNCCL := range map[int]bool{1: false, 2: true} {
-		unavailable := mustPlan(t, PresetRequest(device.CUDA, true), fleet(nodes, 8)).cases[0].job.unavailable
+		unavailable := mustPlan(t, PresetRequest(device.CUDA, true), fleet(nodes, 8)).Cases[0].job.unavailable
 		if (unavailable[device.DenseNCCL] == nil) != wantsNCCL || unavailable[device.DenseNVSHMEM] == nil {
 			t.Errorf("%d nodes: %v", nodes, unavailable)
 		}
@@ -172,7 +172,7 @@ func TestWhatFits(t *testing.T) {
 	r.Models = []models.Model{models.Find("dsv3-671b")}
 	r.Tokens = []int{16384}
 	r.Capacity = 1.5
-	c := mustPlan(t, r, fleet(1, 8)).cases[0]
+	c := mustPlan(t, r, fleet(1, 8)).Cases[0]
 	onlyOneBaselineFits := c.checkDenseMemory(1) == nil && c.checkDenseMemory(2) != nil
 	if c.workload.Capacity != 6144 || c.routeStats.overflow(c.workload) != nil || !onlyOneBaselineFits {
 		t.Errorf("room for %d rows; %v; %v", c.workload.Capacity, c.checkDenseMemory(1), c.checkDenseMemory(2))
@@ -184,7 +184,7 @@ func TestWhatFits(t *testing.T) {
 	r.Tokens = []int{128}
 	sites := fleet(1, 0)
 	sites[0].CPU.FreeBytes = 8e9
-	if c := mustPlan(t, r, sites).cases[0]; c.checkDenseMemory(1) == nil {
+	if c := mustPlan(t, r, sites).Cases[0]; c.checkDenseMemory(1) == nil {
 		t.Error("31 GB of dense buffers fit")
 	}
 }
@@ -194,8 +194,8 @@ func TestARunInWhichNoSizeFitsIsIncomplete(t *testing.T) {
 		sites := fleet(1, 0)
 		sites[0].CPU.FreeBytes = free
 		p := mustPlan(t, PresetRequest(device.CPU, false), sites)
-		if why := p.Notes[len(p.Notes)-1]; errors.As(why, new(*device.UnavailableError)) != someFit || len(p.cases) > 0 != someFit {
-			t.Errorf("with %d bytes free, %d cases: %v", free, len(p.cases), p.Notes)
+		if why := p.Notes[len(p.Notes)-1]; errors.As(why, new(*device.UnavailableError)) != someFit || len(p.Cases) > 0 != someFit {
+			t.Errorf("with %d bytes free, %d cases: %v", free, len(p.Cases), p.Notes)
 		}
 	}
 }
@@ -204,7 +204,7 @@ func TestWithoutNCCLOnlyOneNodeRuns(t *testing.T) {
 	sites := fleet(2, 2)
 	absent := &device.UnavailableError{What: "no NCCL"}
 	sites[0].NoNCCL = absent
-	j := mustPlan(t, NewRequest(), sites[:1]).cases[0].job
+	j := mustPlan(t, NewRequest(), sites[:1]).Cases[0].job
 	if !errors.Is(j.unavailable[device.DenseNCCL], absent) || j.unavailable[device.DenseNVSHMEM] != nil {
 		t.Error(j.unavailable)
 	}
@@ -219,7 +219,7 @@ func TestAnOverflowNamesTheLeastCapacityThatWouldDo(t *testing.T) {
 		r.Routing = expertjob.Zipf
 		r.Tokens = []int{tokens}
 		r.Capacity = capacity
-		c := mustPlan(t, r, fleet(1, 0)).cases[0]
+		c := mustPlan(t, r, fleet(1, 0)).Cases[0]
 		return c.routeStats.overflow(c.workload)
 	}
 	for tokens := 1; tokens < 300; tokens += 7 {

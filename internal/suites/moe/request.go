@@ -21,7 +21,7 @@ const (
 
 // A Request is what the user asked for.
 type Request struct {
-	Placement
+	expertjob.Options
 	// EPs are the degrees of expert parallelism, each run by a job of its own. DP is that of data parallelism, or 0 for DP = EP.
 	EPs []int
 	DP  int
@@ -36,9 +36,6 @@ type Request struct {
 	// Capacity, if above 0, is an expert's room as a multiple of the mean rows.
 	Capacity float64
 	Graph    bool
-	Seed     uint64
-	// Timeout is that of a case.
-	Timeout time.Duration
 	// Budget and TailBudget are measure.Caller's. The second is for dispatch and combine alone.
 	Budget, TailBudget time.Duration
 	// Optional runs only the largest degree, and skips a case that does not fit in memory. Without it such a case is refused.
@@ -62,11 +59,10 @@ var (
 // NewRequest returns a request with the defaults of the moe command.
 func NewRequest() Request {
 	return Request{
+		Options:    expertjob.NewOptions(),
 		In:         device.E4M3,
 		Out:        device.BF16,
 		Routing:    expertjob.Uniform,
-		Seed:       1,
-		Timeout:    10 * time.Minute,
 		Budget:     200 * time.Millisecond,
 		TailBudget: 5 * time.Second,
 	}
