@@ -86,6 +86,7 @@ type Stages struct {
 	// CastBytes is what Casts must move: each cast's input read once, and its output written once.
 	CastBytes float64
 	// Path returns how the last launch computed an MXFP8 product: Native, Folded or Decoded.
+	// An MoE on a GPU has it for any recipe that it decodes.
 	Path func(Product) (string, error)
 	// Values gives a vector as the last Casts left it, each element times its scale, and whether it was folded.
 	Values func(Vector) (values []float64, folded bool, err error)

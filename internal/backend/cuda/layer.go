@@ -140,13 +140,11 @@ func (b *builder) bindLayer(ranks []*layerRank) device.Kernel {
 		return k
 	}
 	k.Stages.CastWeights = only(castWeightsPhase)
-	path := device.Folded
 	if !plan.format.codes {
-		path = device.Decoded
+		k.Stages.Path = func(device.Product) (string, error) { return device.Decoded, nil }
 		k.Limit = "the operands are decoded to bf16 first, so it cannot be faster than bf16"
-	}
-	if plan.Recipe == device.MXFP8 {
-		k.Stages.Path = func(device.Product) (string, error) { return path, nil }
+	} else if plan.Recipe == device.MXFP8 {
+		k.Stages.Path = func(device.Product) (string, error) { return device.Folded, nil }
 	}
 	return k
 }

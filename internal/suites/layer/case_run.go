@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/measure"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suite/placement"
@@ -19,17 +20,26 @@ import (
 type caseRun struct {
 	*Case
 	ctx context.Context
+	// bound is the recipe whose kernel the workers hold, or nil. They hold one at a time, so that a case needs only the largest's memory.
+	bound *measurement
 }
 
 // A measurement is all that was found of one recipe. Its times are in seconds, and are 0 for a stage that the layer lacks.
 type measurement struct {
+	recipe device.Recipe
+	// failure is the record of a recipe that could not run, or was wrong. Nothing more is measured of it.
+	failure *record.Record
 	// bindings has an entry for each worker.
-	bindings                        []binding
+	bindings []binding
+	// turn is what each of the recipe's turns launches. whole has a sample for each.
+	turn                            timeRequest
 	whole                           measure.Series
 	exchange, products, castWeights float64
 	// normal and outliers are the checks of each kind of input, with an entry for each rank.
 	normal, outliers []rankCheck
 }
+
+func (m *measurement) isOK() bool { return m.failure == nil }
 
 // callAll sends every worker the same request, and returns their replies. doing names the phase.
 func callAll[T, Reply any](s *caseRun, method cluster.Method[phased[T], Reply], doing string, body T) ([]Reply, error) {
@@ -37,120 +47,109 @@ func callAll[T, Reply any](s *caseRun, method cluster.Method[phased[T], Reply], 
 	return method.CallAll(s.ctx, s.job.Workers, request.Phase, func(int) phased[T] { return request })
 }
 
-func (s *caseRun) run() (records []record.Record, err error) {
+// run checks each recipe on the inputs with outliers, times the recipes in turns on the normal inputs, and checks each again.
+func (s *caseRun) run() ([]record.Record, error) {
 	if !s.job.Started() {
 		if err := s.job.start(s.ctx); err != nil {
 			return nil, err
 		}
 	}
+	started := time.Now()
 	if _, err := callAll(s, load, "loading", s.spec); err != nil {
 		return nil, err
 	}
+	var all []*measurement
 	for _, recipe := range s.job.request.recipes() {
-		started := time.Now()
-		r, err := s.runRecipe(recipe)
-		if err != nil {
+		m := &measurement{recipe: recipe}
+		if err := s.checkWithOutliers(m); err != nil {
 			return nil, err
 		}
-		if len(records) > 0 {
-			compareWithBF16(r, records[0])
+		all = append(all, m)
+	}
+	timed := partition.Filter(all, (*measurement).isOK)
+	if err := s.timeInTurns(timed); err != nil {
+		return nil, err
+	}
+	for _, m := range timed {
+		if err := s.timeStages(m); err != nil {
+			return nil, err
 		}
-		r.Started = started.UTC().Truncate(time.Millisecond)
-		records = append(records, r)
+		if err := s.checkTurn(m); err != nil {
+			return nil, err
+		}
 	}
-	return records, nil
+	return s.records(all, started), s.unbind()
 }
 
-// runRecipe binds one recipe, measures it, and releases it. One that the device lacks gets an error record, and costs the others nothing.
-func (s *caseRun) runRecipe(recipe device.Recipe) (record.Record, error) {
-	refusals, err := callAll(s, refuse, "preparing", recipe)
+// bind gives the workers a recipe's kernel in place of the last, with its weights cast.
+func (s *caseRun) bind(m *measurement) error {
+	if s.bound == m {
+		return nil
+	}
+	if err := s.unbind(); err != nil {
+		return err
+	}
+	keys, err := callAll(s, prepare, "preparing", m.recipe)
 	if err != nil {
-		return record.Record{}, err
+		return err
 	}
-	if refusal := cmp.Or(refusals...); refusal != "" {
-		return s.record(recipe, record.Error, refusal), nil
-	}
-	keys, err := callAll(s, prepare, "preparing", recipe)
-	if err != nil {
-		return record.Record{}, err
-	}
-	var m measurement
-	if m.bindings, err = callAll(s, bind, "binding", slices.Concat(keys...)); err != nil {
-		return record.Record{}, err
-	}
-	r, err := s.measure(recipe, m)
-	if err == nil {
-		_, err = callAll(s, unbind, "ending", none{})
-	}
-	return r, err
+	s.bound = m
+	m.bindings, err = callAll(s, bind, "binding", slices.Concat(keys...))
+	return err
 }
 
-// measure checks a launch on the inputs with outliers, times the layer on the normal ones, and checks that again.
-func (s *caseRun) measure(recipe device.Recipe, m measurement) (r record.Record, err error) {
-	if m.outliers, err = s.launchAndCheck(true); err != nil {
-		return r, err
+func (s *caseRun) unbind() error {
+	if s.bound == nil {
+		return nil
+	}
+	s.bound = nil
+	_, err := callAll(s, unbind, "unbinding", none{})
+	return err
+}
+
+// checkWithOutliers checks a recipe's first launch. A recipe that the device lacks gets an error record, and the others still run.
+func (s *caseRun) checkWithOutliers(m *measurement) error {
+	reasons, err := callAll(s, whyUnsupported, "preparing", m.recipe)
+	if err != nil {
+		return err
+	}
+	if reason := cmp.Or(reasons...); reason != "" {
+		m.failure = new(s.record(m.recipe, record.Error, reason))
+		return nil
+	}
+	if err := s.bind(m); err != nil {
+		return err
+	}
+	if m.outliers, err = s.launchAndCheck(true, 1); err != nil {
+		return err
 	}
 	if isWrong(m.outliers) {
-		return s.classify(s.wrongRecord(recipe, "with outliers, ", m.outliers)), nil
+		m.failure = new(s.classify(s.wrongRecord(m, "with outliers, ", m.outliers)))
 	}
-	if _, err := callAll(s, reset, "resetting", false); err != nil {
-		return r, err
-	}
-	if err := s.time(&m); err != nil {
-		return r, err
-	}
-	if m.normal, err = s.launchAndCheck(false); err != nil {
-		return r, err
-	}
-	if isWrong(m.normal) {
-		return s.classify(s.wrongRecord(recipe, suite.AfterTiming, m.normal)), nil
-	}
-	return s.timedRecord(recipe, m), nil
+	return nil
 }
 
-// launchAndCheck sets the inputs, poisons the outputs, launches the layer once, and returns each rank's check.
-func (s *caseRun) launchAndCheck(outliers bool) ([]rankCheck, error) {
+// checkTurn checks what a run of back-to-back launches leaves, like those that were timed.
+func (s *caseRun) checkTurn(m *measurement) (err error) {
+	if m.normal, err = s.launchAndCheck(false, m.turn.Untimed+m.turn.Timed); err != nil {
+		return err
+	}
+	if isWrong(m.normal) {
+		m.failure = new(s.classify(s.wrongRecord(m, suite.AfterTiming, m.normal)))
+	}
+	return nil
+}
+
+// launchAndCheck sets the inputs, poisons the outputs, launches the layer so many times, and returns each rank's check.
+func (s *caseRun) launchAndCheck(outliers bool, launches int) ([]rankCheck, error) {
 	if _, err := callAll(s, reset, "resetting", outliers); err != nil {
 		return nil, err
 	}
-	if _, err := callAll(s, timeStage, "running", timeRequest{Stage: stageWhole, Untimed: 1}); err != nil {
+	if _, err := callAll(s, timeStage, "running", timeRequest{Stage: stageWhole, Untimed: launches}); err != nil {
 		return nil, err
 	}
 	checks, err := callAll(s, check, "checking", none{})
 	return slices.Concat(checks...), err
-}
-
-// time samples the whole layer by itself, so that no lighter stage raises a power-capped clock, and then its stages in turns.
-func (s *caseRun) time(m *measurement) error {
-	budget := s.job.request.Budget
-	whole, err := measure.TakeTurns(s.caller(stageWhole, budget))
-	if err != nil {
-		return err
-	}
-	m.whole = whole[0][0].Series
-
-	seconds := map[stage]*float64{stageExchange: &m.exchange, stageProducts: &m.products, stageCastWeights: &m.castWeights}
-	stages := m.bindings[0].Stages
-	var callers []measure.Caller
-	for _, part := range stages {
-		callers = append(callers, s.caller(part, budget/8))
-	}
-	samples, err := measure.TakeTurns(callers...)
-	for i, parts := range samples {
-		*seconds[stages[i]] = measure.Median(parts[0].Seconds)
-	}
-	return err
-}
-
-// caller times a stage. A sample is the mean of a turn's back-to-back calls, on the rank that took longest.
-func (s *caseRun) caller(part stage, budget time.Duration) measure.Caller {
-	return measure.Caller{Budget: budget, Call: func(untimed, timed int) ([][]float64, error) {
-		seconds, err := callAll(s, timeStage, "timing", timeRequest{Stage: part, Untimed: untimed, Timed: timed})
-		if err != nil {
-			return nil, err
-		}
-		return [][]float64{{slices.Max(seconds)}}, nil
-	}}
 }
 
 // classify repeats a wrong launch on a GPU that our kernels are untested on, to tell a bug of ours from a fault of the card.

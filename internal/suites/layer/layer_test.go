@@ -17,6 +17,7 @@ import (
 	"ridgeline/internal/suite/expertjob"
 	"ridgeline/internal/suite/placement"
 	"ridgeline/internal/suite/placement/placementtest"
+	groupedgemm "ridgeline/internal/suites/groupedgemm/results"
 	"ridgeline/internal/suites/layer/results"
 )
 
@@ -74,6 +75,13 @@ func checkAwkwardRoutes(t *testing.T, place expertjob.Placement, sites []suite.S
 				low, high = 42, 56
 			}
 			m := record.MetricsAs[results.Metrics](&got)
+			if speedupLow, _ := results.SpeedupMetric.Interval(&got); (speedupLow > 0) != (m.Speedup > 0) {
+				t.Errorf("%s: %v has a speedup with no interval", name, got.Params)
+			}
+			isLabelled := slices.Contains(got.Labels, results.LabelFolded) || slices.Contains(got.Labels, groupedgemm.LabelEmulated)
+			if got.Params.Text("recipe") == "mxfp8" && !isLabelled {
+				t.Errorf("%s: mxfp8 has the labels %v, and no path of ours is native", name, got.Labels)
+			}
 			if m.SQNR < low || m.SQNRY > high || got.Params.Text("transport") != transport {
 				t.Errorf("%s: %v has %+v", name, got.Params, m)
 			}

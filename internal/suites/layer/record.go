@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"ridgeline/internal/device"
 	"ridgeline/internal/human"
@@ -37,6 +40,36 @@ func (c *Case) record(recipe device.Recipe, status record.Status, reason string)
 	}
 	placement.DescribeTransport(r.Details, j.Ranks, j.TransportInfo)
 	return r
+}
+
+// boundRecord is record for a recipe that ran, and says which code did.
+func (c *Case) boundRecord(m *measurement, status record.Status, reason string) record.Record {
+	r := c.record(m.recipe, status, reason)
+	r.Variant = m.bindings[0].Variant
+	switch m.bindings[0].Path {
+	case device.Folded:
+		r.Labels = append(r.Labels, results.LabelFolded)
+	case device.Decoded:
+		r.Labels = append(r.Labels, groupedgemm.LabelEmulated)
+	}
+	return r
+}
+
+// records returns a record for each recipe, of which bf16 is the first.
+func (c *Case) records(recipes []*measurement, started time.Time) (records []record.Record) {
+	bf16 := recipes[0]
+	for _, m := range recipes {
+		r := m.failure
+		if m.isOK() {
+			r = new(c.timedRecord(m))
+		}
+		if m != bf16 && m.isOK() && bf16.isOK() {
+			setSpeedup(*r, measure.Speedup(c.wholeTimes(m), c.wholeTimes(bf16)))
+		}
+		r.Started = started.UTC().Truncate(time.Millisecond)
+		records = append(records, *r)
+	}
+	return records
 }
 
 func (c *Case) params(recipe device.Recipe) results.Params {
@@ -73,11 +106,11 @@ func (c rankCheck) isWrong() bool { return c.Wrong != "" }
 func isWrong(checks []rankCheck) bool { return slices.ContainsFunc(checks, rankCheck.isWrong) }
 
 // wrongRecord names the first rank whose outputs were wrong. when starts its reason.
-func (c *Case) wrongRecord(recipe device.Recipe, when string, checks []rankCheck) record.Record {
+func (c *Case) wrongRecord(m *measurement, when string, checks []rankCheck) record.Record {
 	first := slices.IndexFunc(checks, rankCheck.isWrong)
 	reason := fmt.Sprintf("%s%d of %s had wrong outputs; in %v, %s", when,
 		len(partition.Filter(checks, rankCheck.isWrong)), human.Plural(len(checks), "rank"), c.job.Ranks[first], checks[first].Wrong)
-	r := c.record(recipe, record.Wrong, reason)
+	r := c.boundRecord(m, record.Wrong, reason)
 	for _, rank := range c.job.Ranks {
 		entry := c.job.RankEntry(rank)
 		entry.WrongElements = checks[rank.ID].WrongRows
@@ -86,19 +119,20 @@ func (c *Case) wrongRecord(recipe device.Recipe, when string, checks []rankCheck
 	return r
 }
 
-// timedRecord returns the record of a recipe that passed every check.
-func (c *Case) timedRecord(recipe device.Recipe, m measurement) record.Record {
-	config := c.config(recipe)
-	r := c.record(recipe, record.OK, "")
-	r.Variant = m.bindings[0].Variant
+// wholeTimes returns a recipe's samples. A projection has more traffic than the smaller layer that ran, and the same products.
+func (c *Case) wholeTimes(m *measurement) measure.Series {
+	times := m.whole
+	times.Seconds = slices.Clone(times.Seconds)
+	floats.AddConst(m.exchange*(c.trafficGrowth()-1), times.Seconds)
+	return times
+}
 
-	// A projection has more traffic than its stand-in had, and the same products.
-	moreExchange := m.exchange * (c.trafficGrowth() - 1)
-	for i := range m.whole.Seconds {
-		m.whole.Seconds[i] += moreExchange
-	}
+// timedRecord returns the record of a recipe that passed every check.
+func (c *Case) timedRecord(m *measurement) record.Record {
+	config := c.config(m.recipe)
+	r := c.boundRecord(m, record.OK, "")
 	metrics := results.Metrics{
-		CommunicationUS: (m.exchange + moreExchange) * 1e6,
+		CommunicationUS: m.exchange * c.trafficGrowth() * 1e6,
 		ProductsUS:      m.products * 1e6,
 		WeightCastUS:    m.castWeights * 1e6,
 		SQNR:            sqnr(m.normal, nil),
@@ -108,7 +142,7 @@ func (c *Case) timedRecord(recipe device.Recipe, m measurement) record.Record {
 		SQNRDGates:      sqnr(m.normal, []device.MoETensor{device.TensorDGates}),
 		SQNRDW:          sqnr(m.normal, weightGradients),
 	}
-	whole := suite.SetTime(r, m.whole)
+	whole := suite.SetTime(r, c.wholeTimes(m))
 	var meanFLOPs, meanLive float64
 	for _, work := range c.work {
 		meanFLOPs += flops(config, work) / float64(config.Ranks)
@@ -135,15 +169,14 @@ func (c *Case) ownsDevice(r *placement.Rank) bool {
 	return !c.job.SharesGPUs && !r.Process.Oversubscribed
 }
 
-// compareWithBF16 adds a recipe's speedup, and the micro-batches from which it repays the cast of its weights.
-func compareWithBF16(r, bf16 record.Record) {
-	if r.Status != record.OK || bf16.Status != record.OK {
+// setSpeedup adds a recipe's speedup over bf16. If its whole interval is above 1, it adds the micro-batches that repay the weights' cast.
+func setSpeedup(r record.Record, speedup measure.Summary) {
+	speedup.Store(r.Metrics, results.SpeedupMetric.Name, 1)
+	if speedup.HasInterval && speedup.Low <= 1 {
 		return
 	}
 	own := r.Metrics[record.TimeUS]
-	baseline := bf16.Metrics[record.TimeUS]
 	metrics := record.MetricsAs[results.Metrics](&r)
-	metrics.Speedup = baseline / own
-	metrics.PaysFrom = measure.Payback(metrics.WeightCastUS, own, baseline)
+	metrics.PaysFrom = measure.Payback(metrics.WeightCastUS, own, own*speedup.Median)
 	maps.Copy(r.Metrics, record.MetricsOf(metrics))
 }

@@ -10,23 +10,24 @@ import (
 	"ridgeline/internal/suite/rankjob"
 )
 
-// A worker is bootstrapped once, gets a load for each case, and the rest for each recipe.
+// These are the requests to a worker. It is bootstrapped once, gets a load for each case, and the rest for each recipe.
 const (
 	bootstrap rankjob.Bootstrap[device.DispatcherConfig, []device.Peer] = "layer"
 
-	load      cluster.Method[phased[spec], none]              = "layer.load"
-	refuse    cluster.Method[phased[device.Recipe], string]   = "layer.refuse"
-	prepare   cluster.Method[phased[device.Recipe], []string] = "layer.prepare"
-	bind      cluster.Method[phased[[]string], binding]       = "layer.bind"
-	reset     cluster.Method[phased[bool], none]              = "layer.reset"
-	timeStage cluster.Method[phased[timeRequest], float64]    = "layer.time"
-	check     cluster.Method[phased[none], []rankCheck]       = "layer.check"
-	unbind    cluster.Method[phased[none], none]              = "layer.unbind"
+	load           cluster.Method[phased[spec], none]              = "layer.load"
+	whyUnsupported cluster.Method[phased[device.Recipe], string]   = "layer.why-unsupported"
+	prepare        cluster.Method[phased[device.Recipe], []string] = "layer.prepare"
+	bind           cluster.Method[phased[[]string], binding]       = "layer.bind"
+	reset          cluster.Method[phased[bool], none]              = "layer.reset"
+	timeStage      cluster.Method[phased[timeRequest], float64]    = "layer.time"
+	check          cluster.Method[phased[none], []rankCheck]       = "layer.check"
+	unbind         cluster.Method[phased[none], none]              = "layer.unbind"
 )
 
 // maxQueuedCalls keeps the launches of back-to-back layers within a GPU's queue.
 const maxQueuedCalls = 16
 
+// none is an empty request or reply.
 type none struct{}
 
 // A phased request comes with the name of its phase, which completes the sentence "rank 3 was lost while ...".
@@ -55,6 +56,8 @@ type timeRequest struct {
 type binding struct {
 	Variant      string
 	ScratchBytes int64
+	// Path is device.Folded or device.Decoded, or "" for a recipe that is multiplied as it is.
+	Path string
 	// Stages are those to time beside the whole.
 	Stages   []stage
 	Ceilings ceilings
@@ -88,11 +91,11 @@ func Serve(handlers cluster.Handlers, openDevice suite.Opener, openDispatcher fu
 		if err != nil {
 			return "", err
 		}
-		return dispatcher.Address(), w.adopt(dispatcher)
+		return dispatcher.Address(), w.useDispatcher(dispatcher)
 	}
 	bootstrap.Handle(handlers, open, w.connect)
 	handlePhased(handlers, load, w.load)
-	handlePhased(handlers, refuse, w.refuse)
+	handlePhased(handlers, whyUnsupported, w.whyUnsupported)
 	handlePhased(handlers, prepare, w.prepare)
 	handlePhased(handlers, bind, w.bind)
 	handlePhased(handlers, reset, w.reset)
@@ -116,7 +119,8 @@ func deviceName(config device.DispatcherConfig) string {
 	return config.Kind
 }
 
-func (w *rankWorker) adopt(dispatcher device.Dispatcher) (err error) {
+// useDispatcher keeps the dispatcher of a job of several ranks, and takes its device.
+func (w *rankWorker) useDispatcher(dispatcher device.Dispatcher) (err error) {
 	var runsLayers bool
 	if w.dispatcher, runsLayers = dispatcher.(device.MoEDispatcher); !runsLayers {
 		return device.Unsupportedf("%s cannot run a whole layer on several ranks", w.config.Kind)
@@ -150,8 +154,8 @@ func (w *rankWorker) load(s spec) (none, error) {
 	return none{}, w.workspace.Err
 }
 
-// refuse says why the device cannot run or verify a recipe, or returns "".
-func (w *rankWorker) refuse(recipe device.Recipe) (string, error) {
+// whyUnsupported says why the device cannot run or verify a recipe, or returns "".
+func (w *rankWorker) whyUnsupported(recipe device.Recipe) (string, error) {
 	if err := w.device.Supports(device.MoEProblemName(recipe), device.BF16, device.Tuned); err != nil {
 		return err.Error(), nil
 	}
@@ -178,8 +182,15 @@ func (w *rankWorker) bind(keys []string) (b binding, err error) {
 		return b, err
 	}
 	b = binding{Variant: w.kernel.Variant, ScratchBytes: w.kernel.ScratchBytes}
+	if path := w.kernel.Stages.Path; path != nil {
+		if b.Path, err = path(device.Forward); err != nil {
+			return b, err
+		}
+	}
 	for _, part := range []stage{stageExchange, stageProducts, stageCastWeights} {
-		if w.launchOf(part) != nil && (w.dispatcher != nil || part == stageCastWeights) {
+		// A lone rank has no communication to set against its products.
+		isWanted := w.dispatcher != nil || part == stageCastWeights
+		if isWanted && w.launchOf(part) != nil {
 			b.Stages = append(b.Stages, part)
 		}
 	}
@@ -240,6 +251,7 @@ func (w *rankWorker) time(request timeRequest) (float64, error) {
 	return max(took, time.Nanosecond).Seconds() / float64(max(request.Timed, 1)), err
 }
 
+// launch makes so many calls of a stage, and returns their time together.
 func (w *rankWorker) launch(part stage, calls int) (total time.Duration, err error) {
 	for ; calls > 0 && err == nil; calls -= maxQueuedCalls {
 		var took time.Duration

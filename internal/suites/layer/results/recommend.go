@@ -8,10 +8,11 @@ import (
 	"ridgeline/internal/human"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
+	groupedgemm "ridgeline/internal/suites/groupedgemm/results"
 	"ridgeline/internal/view"
 )
 
-// levelRatio is the least ratio of times that tells two choices apart. Recipes and EPs are timed one after another, so drift counts.
+// levelRatio is the least ratio of times that tells two choices apart. EPs are timed one after another, so drift counts.
 const levelRatio = 1.03
 
 // recommendations has a sentence for each pass and count of tokens of one layer.
@@ -78,12 +79,28 @@ func choose(choices []record.Record) string {
 
 func timeOf(r record.Record) float64 { return record.TimeMetric.Of(&r) }
 
-// isLevel reports whether a choice is within noise of the fastest. A time with no interval has only levelRatio.
+// isLevelWithBF16 reports whether the interval of a recipe's speedup includes 1.
+func isLevelWithBF16(r record.Record) bool {
+	low, high := SpeedupMetric.Interval(&r)
+	return low <= 1 && high >= 1
+}
+
+// isLevel reports whether a choice is within noise of the fastest, or within levelRatio of it.
+// A recipe and the bf16 that took turns with it are told apart by the speedup's interval, and any other two by those of their times.
 func isLevel(fastest, other record.Record) bool {
+	if timeOf(other) < levelRatio*timeOf(fastest) {
+		return true
+	}
+	for _, pair := range [][2]record.Record{{fastest, other}, {other, fastest}} {
+		recipe, baseline := pair[0], pair[1]
+		tookTurns := groupedgemm.IsBF16(baseline) && paramsOf(baseline).Ranks == paramsOf(recipe).Ranks
+		if low, _ := SpeedupMetric.Interval(&recipe); tookTurns && low > 0 {
+			return isLevelWithBF16(recipe)
+		}
+	}
 	_, high := record.TimeMetric.Interval(&fastest)
 	low, _ := record.TimeMetric.Interval(&other)
-	overlaps := low > 0 && low <= high
-	return overlaps || timeOf(other) < levelRatio*timeOf(fastest)
+	return low > 0 && low <= high
 }
 
 func choiceName(r record.Record) string {

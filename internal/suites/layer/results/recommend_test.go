@@ -15,6 +15,27 @@ func choice(ep int, recipe string, us float64, m Metrics, labels ...string) reco
 	return r
 }
 
+// withSpeedup is fp8-block at EP 8, beside a bf16 of 1100 µs.
+func withSpeedup(low, high float64) []record.Record {
+	r := choice(8, "fp8-block", 1000, Metrics{Speedup: 1.1, WeightCastUS: 5})
+	r.Metrics["speedup_low"] = low
+	r.Metrics["speedup_high"] = high
+	return []record.Record{r, choice(8, "bf16", 1100, Metrics{})}
+}
+
+func TestASpeedupWhoseIntervalIncludesOneIsLevel(t *testing.T) {
+	noisy := withSpeedup(0.97, 1.2)
+	if got := recommendations(noisy)[0]; !strings.Contains(got, "these are level") {
+		t.Error(got)
+	}
+	if got := speedupCell(noisy[0]).Text + paysFromText(noisy[0]); got != "level" {
+		t.Error(got)
+	}
+	if got := recommendations(withSpeedup(1.05, 1.2))[0]; !strings.Contains(got, "use EP 8 with fp8-block") {
+		t.Error(got)
+	}
+}
+
 func TestRecommendations(t *testing.T) {
 	wrong := choice(1, "mxfp8", 1, Metrics{})
 	wrong.Status = record.Wrong

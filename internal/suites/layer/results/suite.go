@@ -23,7 +23,12 @@ const (
 	LabelNoLinks = "no-links"
 	// LabelNodeLinks marks a projection from one node, which takes the network to be as fast as the links within it.
 	LabelNodeLinks = "node-links"
+	// LabelFolded marks MXFP8 that ran on plain FP8 tensor cores, with its blocks' scales moved into the elements' exponents.
+	LabelFolded = "folded"
 )
+
+// SpeedupMetric is Metrics.Speedup, with its interval.
+var SpeedupMetric = record.Metric{Name: "speedup", HigherIsBetter: true}
 
 // Suite describes the records.
 var Suite = record.Suite{
@@ -70,7 +75,7 @@ type Metrics struct {
 	// FloorUS is the longer of moving the weights at the measured bandwidth, and the FLOPs at the measured peak.
 	FloorUS       float64 `json:"floor_time_us,omitempty"`
 	FloorFraction float64 `json:"floor_fraction,omitempty"`
-	// Speedup is bf16's time over the recipe's.
+	// Speedup is bf16's time over the recipe's, from turns that alternate.
 	Speedup float64 `json:"speedup,omitempty"`
 	// WeightCastUS is one cast of all the weights. With one for every PaysFrom micro-batches or more, the recipe beats bf16.
 	WeightCastUS float64 `json:"weight_cast_time_us,omitempty"`

@@ -18,8 +18,9 @@ func sheetColumns() []view.Field {
 	}
 	for _, metric := range []string{
 		record.TimeUS, record.TimeUSLow, record.TimeUSHigh, record.Samples, "tokens_s", record.GFLOPs, "communication_time_us",
-		"products_time_us", "memory_bytes", "floor_time_us", "floor_fraction", "speedup", "weight_cast_time_us",
-		"pays_from_microbatches", "sqnr_db", "sqnr_outliers_db", "sqnr_y_db", "sqnr_dx_db", "sqnr_dgates_db", "sqnr_dw_db",
+		"products_time_us", "memory_bytes", "floor_time_us", "floor_fraction", "speedup", "speedup_low", "speedup_high",
+		"weight_cast_time_us", "pays_from_microbatches",
+		"sqnr_db", "sqnr_outliers_db", "sqnr_y_db", "sqnr_dx_db", "sqnr_dgates_db", "sqnr_dw_db",
 	} {
 		columns = append(columns, view.MetricField(metric))
 	}

@@ -40,7 +40,8 @@ var columns = []view.Column{
 	{Name: "pays from", Width: 9, Right: true},
 }
 
-const legend = "Tokens and memory are for each rank. comm is dispatch and combine's share, beside the products'. " +
+const legend = "Tokens and memory are for each rank. vs bf16 is level where its 95% interval includes 1. " +
+	"comm is dispatch and combine's share, beside the products'. " +
 	"floor is the least possible time over this one. SQNR is the worst output's in dB, without and with outliers. " +
 	"The time leaves out the weights' cast, which is repaid from so many micro-batches for each cast."
 
@@ -49,6 +50,7 @@ var labelNotes = map[string]string{
 	LabelProjected:             "was not run at this EP: fewer ranks each did the work of one of its ranks, and their communication was scaled",
 	LabelNoLinks:               "leaves out all communication, since one rank has no links to measure",
 	LabelNodeLinks:             "takes the network between nodes to be as fast as the links within this one",
+	LabelFolded:                "ran on plain FP8 tensor cores, with MXFP8's scales moved into the elements, so its speed says nothing of MX hardware",
 	record.LabelSharedGPU:      "had ranks that share a GPU, so it shows correctness and not speed",
 	record.LabelOversubscribed: "had ranks that share a core, so it shows correctness and not speed",
 	groupedgemm.LabelEmulated:  "decodes its FP8 to multiply it, so its speed says nothing of FP8 hardware",
@@ -65,13 +67,13 @@ func valueCells(r record.Record) []view.Cell {
 	return []view.Cell{
 		view.TimeCell(r),
 		{Text: known(m.TokensPerSecond, human.Number), Under: view.MetricText(r, record.GFLOPs, view.FLOPRate)},
-		{Text: known(m.Speedup, view.Times)},
+		speedupCell(r),
 		{Text: known(m.CommunicationUS/(m.CommunicationUS+m.ProductsUS), human.Percent), Under: known(m.CommunicationUS, human.Microseconds)},
 		{Text: known(m.MemoryBytes, memoryText)},
 		{Text: known(m.FloorFraction, human.Percent), Under: known(m.FloorUS, human.Microseconds)},
 		{Text: human.Join("/", known(m.SQNR, decibels), known(m.OutlierSQNR, decibels))},
 		{Text: known(m.WeightCastUS, human.Microseconds)},
-		{Text: paysFromText(m)},
+		{Text: paysFromText(r)},
 	}
 }
 
@@ -85,8 +87,18 @@ func known(value float64, format func(float64) string) string {
 
 func memoryText(bytes float64) string { return human.SI(bytes, "B") }
 
-func paysFromText(m Metrics) string {
-	if m.PaysFrom == 0 && m.WeightCastUS > 0 && m.Speedup > 0 {
+func speedupCell(r record.Record) view.Cell {
+	speedup := known(SpeedupMetric.Of(&r), view.Times)
+	margin := view.Margin(r, SpeedupMetric.Name)
+	if isLevelWithBF16(r) {
+		return view.Cell{Text: "level", Under: human.Join(" ", speedup, margin)}
+	}
+	return view.Cell{Text: speedup, Under: margin}
+}
+
+func paysFromText(r record.Record) string {
+	m := metricsOf(r)
+	if m.PaysFrom == 0 && m.WeightCastUS > 0 && m.Speedup > 0 && !isLevelWithBF16(r) {
 		return "never"
 	}
 	return known(m.PaysFrom, view.WholeUnits(""))
