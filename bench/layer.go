@@ -3,28 +3,24 @@ package main
 import (
 	"cmp"
 	"context"
-	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os/exec"
+	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
+	"ridgeline/internal/flagvalue"
 	"ridgeline/internal/measure"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	layerresults "ridgeline/internal/suites/layer/results"
 )
-
-//go:embed peers/layer.py
-var layerScript string
 
 // A layerModel is a layer's routed experts. It has no shared one, since the peer has none.
 type layerModel struct {
@@ -55,8 +51,17 @@ type layerBench struct {
 	ctx    context.Context
 	target suite.Target
 	only   *regexp.Regexp
-	// runs has each case's records, by recipe.
-	runs map[layerCase]map[device.Recipe]record.Record
+	// wanted are the cases of the chosen rows. Those of one model and pass share a run of the command.
+	wanted []layerCase
+	runs   map[layerCase]layerRun
+	// torch has PyTorch's reply for each case that is set against it.
+	torch map[layerCase]reply
+}
+
+// A layerRun is one case's records by recipe, or the reason that there are none.
+type layerRun struct {
+	records map[device.Recipe]record.Record
+	err     error
 }
 
 // A layerComparison is a set of rows: one for each model and token count, and one for their geometric mean if that has a target.
@@ -64,6 +69,7 @@ type layerComparison struct {
 	name, pass     string
 	tokens         []int
 	minRatio, mean float64
+	needsTorch     bool
 	// measure returns the ratio, in which more is better for us, and what it is of.
 	measure func(layerCase) (ratio float64, meaning string, err error)
 }
@@ -73,18 +79,27 @@ func (s *score) compareLayer(ctx context.Context, _ *cluster.Pool, target suite.
 		return nil
 	}
 	const fwd, fwdBwd = layerresults.Fwd, layerresults.FwdBwd
-	b := layerBench{ctx: ctx, target: target, only: only, runs: map[layerCase]map[device.Recipe]record.Record{}}
+	b := &layerBench{ctx: ctx, target: target, only: only, runs: map[layerCase]layerRun{}}
 	comparisons := []layerComparison{
-		{name: "bf16 fwd", pass: fwd, tokens: manyTokens, minRatio: 1, mean: 1.25, measure: b.againstTorch},
-		{name: "bf16 fwd_bwd", pass: fwdBwd, tokens: manyTokens, minRatio: 1, mean: 1.25, measure: b.againstTorch},
+		{name: "bf16 fwd", pass: fwd, tokens: manyTokens, minRatio: 1, mean: 1.25, needsTorch: true, measure: b.againstTorch},
+		{name: "bf16 fwd_bwd", pass: fwdBwd, tokens: manyTokens, minRatio: 1, mean: 1.25, needsTorch: true, measure: b.againstTorch},
 		{name: "bf16 read", pass: fwd, tokens: fewTokens, minRatio: 1 / 1.10, measure: b.againstFloor},
-		{name: "memory", pass: fwdBwd, tokens: manyTokens, minRatio: 1, measure: b.memory},
+		{name: "bf16 memory", pass: fwdBwd, tokens: manyTokens, minRatio: 1, measure: b.memory(device.RecipeBF16)},
+		{name: "fp8-block memory", pass: fwdBwd, tokens: manyTokens, minRatio: 1, measure: b.memory(device.FP8Block)},
 	}
 	for _, recipe := range []device.Recipe{device.FP8Block, device.MXFP8} {
 		comparisons = append(comparisons,
 			layerComparison{name: string(recipe) + " many", pass: fwd, tokens: manyTokens, mean: 1.4, measure: b.againstBF16(recipe)},
 			layerComparison{name: string(recipe) + " few", pass: fwd, tokens: fewTokens, mean: 1.7, measure: b.againstBF16(recipe)})
 	}
+	var torchCases []layerCase
+	for _, c := range comparisons {
+		b.wanted = append(b.wanted, b.casesOf(c)...)
+		if c.needsTorch {
+			torchCases = append(torchCases, b.casesOf(c)...)
+		}
+	}
+	b.torch = timeTorchLayers(ctx, target.Name, torchCases)
 	for _, c := range comparisons {
 		s.compareLayerCases(b, c)
 	}
@@ -100,125 +115,159 @@ func (s *score) compareLayer(ctx context.Context, _ *cluster.Pool, target suite.
 	return nil
 }
 
-func (b layerBench) wants(row string) bool { return b.only.MatchString(row) && b.ctx.Err() == nil }
+func (b *layerBench) wants(row string) bool { return b.only.MatchString(row) && b.ctx.Err() == nil }
 
-func (s *score) compareLayerCases(b layerBench, c layerComparison) {
-	var ratios []float64
+func (c layerComparison) rowName(of layerCase) string {
+	return fmt.Sprintf("layer %s %s %d", c.name, of.name, of.tokens)
+}
+
+// casesOf returns the cases of a comparison's chosen rows.
+func (b *layerBench) casesOf(c layerComparison) (cases []layerCase) {
 	for _, model := range layerModels {
 		for _, tokens := range c.tokens {
-			name := fmt.Sprintf("layer %s %s %d", c.name, model.name, tokens)
-			if !b.wants(name) {
-				continue
-			}
-			ratio, meaning, err := c.measure(layerCase{model, tokens, c.pass})
-			s.count(name, fmt.Sprintf("%-40s %6.3f %6s  %s", name, ratio, targetText(c.minRatio), meaning), ratio < c.minRatio, err)
-			if err == nil {
-				ratios = append(ratios, ratio)
-			}
+			cases = append(cases, layerCase{model, tokens, c.pass})
+		}
+	}
+	return partition.Filter(cases, func(each layerCase) bool { return b.wants(c.rowName(each)) })
+}
+
+func (s *score) compareLayerCases(b *layerBench, c layerComparison) {
+	var ratios []float64
+	for _, each := range b.casesOf(c) {
+		name := c.rowName(each)
+		ratio, meaning, err := c.measure(each)
+		s.count(name, fmt.Sprintf("%-44s %6.3f %6s  %s", name, ratio, targetText(c.minRatio), meaning), ratio < c.minRatio, err)
+		if err == nil {
+			ratios = append(ratios, ratio)
 		}
 	}
 	if c.mean > 0 && len(ratios) == len(layerModels)*len(c.tokens) {
 		name := "layer " + c.name + " mean"
 		mean := stat.GeometricMean(ratios, nil)
-		s.count(name, fmt.Sprintf("%-40s %6.3f %6s", name, mean, targetText(c.mean)), mean < c.mean, nil)
+		s.count(name, fmt.Sprintf("%-44s %6.3f %6s", name, mean, targetText(c.mean)), mean < c.mean, nil)
 	}
 }
 
-// run runs the command for a case, after any other token counts, and returns the case's records by recipe.
-func (b layerBench) run(c layerCase, others ...string) (map[device.Recipe]record.Record, error) {
-	tokens := strings.Join(append(others, strconv.Itoa(c.tokens)), ",")
-	result, err := runCommand(b.ctx, layerresults.Name, "--device", b.target.Name, "--ep=1", "--pass", c.pass, "--tokens", tokens,
-		fmt.Sprint("--experts=", c.experts), fmt.Sprint("--top-k=", c.topK), fmt.Sprint("--hidden=", c.hidden), fmt.Sprint("--width=", c.width))
-	records := map[device.Recipe]record.Record{}
-	for _, r := range result.Records {
-		if params := record.ParamsAs[layerresults.Params](&r); params.Tokens == c.tokens {
-			records[device.Recipe(params.Recipe)] = r
+// run runs the command on a case's model and pass, at each count of tokens, and returns what each gave.
+func (b *layerBench) run(c layerCase, tokens []int, recipes ...device.Recipe) map[layerCase]layerRun {
+	var counts []string
+	for _, count := range tokens {
+		counts = append(counts, fmt.Sprint(count))
+	}
+	args := []string{
+		layerresults.Name, "--device", b.target.Name, "--ep=1", "--pass", c.pass,
+		fmt.Sprint("--experts=", c.experts), fmt.Sprint("--top-k=", c.topK), fmt.Sprint("--hidden=", c.hidden), fmt.Sprint("--width=", c.width),
+		"--tokens", strings.Join(counts, ","), "--recipe", strings.Join(flagvalue.Strings(recipes), ","),
+	}
+	result, err := runCommand(b.ctx, args...)
+	runs := map[layerCase]layerRun{}
+	for _, c.tokens = range tokens {
+		run := layerRun{records: map[device.Recipe]record.Record{}}
+		for _, r := range result.Records {
+			if params := record.ParamsAs[layerresults.Params](&r); params.Tokens == c.tokens {
+				run.records[device.Recipe(params.Recipe)] = r
+			}
+		}
+		if len(run.records) == 0 {
+			run.err = cmp.Or(err, result.exit, errors.New("the run has no such record"))
+		}
+		runs[c] = run
+	}
+	return runs
+}
+
+// metrics returns a recipe's microseconds and other metrics.
+func (run layerRun) metrics(recipe device.Recipe) (timeUS float64, metrics layerresults.Metrics, err error) {
+	r := run.records[recipe]
+	return r.Metrics[record.TimeUS], record.MetricsAs[layerresults.Metrics](&r), usable([]record.Record{r}, run.err)
+}
+
+// metrics runs a case, with the wanted ones of its model and pass, unless it has run already.
+func (b *layerBench) metrics(c layerCase, recipe device.Recipe) (timeUS float64, metrics layerresults.Metrics, err error) {
+	if _, hasRun := b.runs[c]; hasRun {
+		return b.runs[c].metrics(recipe)
+	}
+	var tokens []int
+	for _, other := range b.wanted {
+		if other.layerModel == c.layerModel && other.pass == c.pass {
+			tokens = append(tokens, other.tokens)
 		}
 	}
-	if len(records) == 0 {
-		return nil, cmp.Or(err, result.exit, errors.New("the run has no such record"))
+	recipes := device.MoERecipes
+	if c.pass == layerresults.FwdBwd {
+		// Its only row of FP8 is the memory, which is the same in both recipes.
+		recipes = []device.Recipe{device.FP8Block}
 	}
-	return records, nil
+	maps.Copy(b.runs, b.run(c, partition.Unique(tokens), recipes...))
+	return b.runs[c].metrics(recipe)
 }
 
-// metrics returns a recipe's microseconds and other metrics, from the one run that a case's rows share.
-func (b layerBench) metrics(c layerCase, recipe device.Recipe) (timeUS float64, metrics layerresults.Metrics, err error) {
-	if b.runs[c] == nil {
-		if b.runs[c], err = b.run(c); err != nil {
-			return 0, metrics, err
-		}
-	}
-	r := b.runs[c][recipe]
-	return r.Metrics[record.TimeUS], record.MetricsAs[layerresults.Metrics](&r), usable([]record.Record{r}, nil)
-}
-
-// againstTorch runs the peer after our command, since the largest model's weights and gradients fit on a card only once.
-func (b layerBench) againstTorch(c layerCase) (float64, string, error) {
+func (b *layerBench) againstTorch(c layerCase) (float64, string, error) {
 	ours, _, err := b.metrics(c, device.RecipeBF16)
 	if err != nil {
 		return 0, "", err
 	}
-	args := []string{"-c", layerScript, b.target.Name, c.pass}
-	for _, size := range []int{c.experts, c.topK, c.hidden, c.width, c.tokens} {
-		args = append(args, strconv.Itoa(size))
-	}
-	var stderr strings.Builder
-	command := exec.CommandContext(b.ctx, interpreter(), args...)
-	command.Stderr = &stderr
-	output, err := command.Output()
-	if err != nil {
-		return 0, "", fmt.Errorf("%s: %w: %s", interpreter(), err, lastLine(stderr.String()))
-	}
-	var peer reply
-	if err := json.Unmarshal([]byte(lastLine(string(output))), &peer); err != nil {
-		return 0, "", err
+	peer := b.torch[c]
+	if peer.Error != "" {
+		return 0, "", errors.New(peer.Error)
 	}
 	theirs := 1e6 * measure.Median(peer.Seconds)
 	return theirs / ours, fmt.Sprintf("%.0f µs; %.0f for %s", ours, theirs, peer.Name), nil
 }
 
-func (b layerBench) againstFloor(c layerCase) (float64, string, error) {
+func (b *layerBench) againstFloor(c layerCase) (float64, string, error) {
 	ours, m, err := b.metrics(c, device.RecipeBF16)
 	return m.FloorFraction, fmt.Sprintf("%.0f µs; %.0f to read the active weights", ours, m.FloorUS), err
 }
 
-func (b layerBench) againstBF16(recipe device.Recipe) func(layerCase) (float64, string, error) {
+func (b *layerBench) againstBF16(recipe device.Recipe) func(layerCase) (float64, string, error) {
 	return func(c layerCase) (float64, string, error) {
 		ours, m, err := b.metrics(c, recipe)
-		return m.Speedup, fmt.Sprintf("%.0f µs; %.0f for our bf16", ours, ours*m.Speedup), err
+		speedup := storedSummary(b.runs[c].records[recipe].Metrics, layerresults.SpeedupMetric.Name)
+		return m.Speedup, fmt.Sprintf("%s; %.0f µs; %.0f for our bf16", interval(speedup), ours, ours*m.Speedup), err
 	}
 }
 
 // memory allows the weights, X and Y, the gradients of those, up and gate for each row, and a quarter more.
-func (b layerBench) memory(c layerCase) (float64, string, error) {
-	_, m, err := b.metrics(c, device.RecipeBF16)
-	weights := 3 * c.experts * c.hidden * c.width
-	elements := 2*(weights+2*c.tokens*c.hidden) + 2*c.tokens*c.topK*c.width
-	allowed := 1.25 * float64(elements) * float64(device.BF16.Size())
-	return allowed / m.MemoryBytes, fmt.Sprintf("%.2f GB in bf16; %.2f allowed", m.MemoryBytes/1e9, allowed/1e9), err
+// In FP8 the weights are also kept already cast, once for each pass.
+func (b *layerBench) memory(recipe device.Recipe) func(layerCase) (float64, string, error) {
+	return func(c layerCase) (float64, string, error) {
+		_, m, err := b.metrics(c, recipe)
+		weights := int64(3 * c.experts * c.hidden * c.width)
+		bytes := device.BF16.Size() * (2*weights + int64(4*c.tokens*c.hidden+2*c.tokens*c.topK*c.width))
+		if recipe != device.RecipeBF16 {
+			bytes += 2 * weights * device.E4M3.Size()
+		}
+		allowed := 1.25 * float64(bytes)
+		return allowed / m.MemoryBytes, fmt.Sprintf("%.2f GB; %.2f allowed", m.MemoryBytes/1e9, allowed/1e9), err
+	}
 }
 
 // sonicMoE has no target, since the published rate is from another card.
-func (b layerBench) sonicMoE() (line string, missed bool, err error) {
+func (b *layerBench) sonicMoE() (line string, missed bool, err error) {
 	const publishedTFLOPs = 595
 	c := layerCase{layerModel{experts: 64, topK: 4, hidden: 4096, width: 2048}, 32768, layerresults.Fwd}
-	ours, _, err := b.metrics(c, device.RecipeBF16)
-	rate := b.runs[c][device.RecipeBF16].Metrics[record.GFLOPs] / 1e3
+	run := b.run(c, []int{c.tokens}, device.RecipeBF16)[c]
+	ours, _, err := run.metrics(device.RecipeBF16)
+	rate := run.records[device.RecipeBF16].Metrics[record.GFLOPs] / 1e3
 	return fmt.Sprintf("bf16 fwd: %.0f µs, %.0f TFLOP/s; about %d published for an H100", ours, rate, publishedTFLOPs), false, err
 }
 
-// repeat runs one case several times, alone and after others in turn, and compares the speedups that it reports.
-func (b layerBench) repeat() (line string, missed bool, err error) {
+// repeat runs one case several times, alone and after another in turn, and compares the speedups that it reports.
+func (b *layerBench) repeat() (line string, missed bool, err error) {
 	const runs, target = 5, 0.02
 	c := layerCase{layerModels[1], 4096, layerresults.Fwd}
 	var speedups []float64
 	for run := range runs {
-		records, err := b.run(c, []string{"16", "2048"}[:run%2*2]...)
-		r := records[device.FP8Block]
-		if err := usable([]record.Record{r}, err); err != nil {
+		tokens := []int{c.tokens}
+		if run%2 == 1 {
+			tokens = []int{16, c.tokens}
+		}
+		_, m, err := b.run(c, tokens, device.FP8Block)[c].metrics(device.FP8Block)
+		if err != nil {
 			return "", false, err
 		}
-		speedups = append(speedups, record.MetricsAs[layerresults.Metrics](&r).Speedup)
+		speedups = append(speedups, m.Speedup)
 	}
 	spread := slices.Max(speedups)/slices.Min(speedups) - 1
 	line = fmt.Sprintf("fp8-block, %s at %d tokens: speedups %.3f, within %.1f%% (target %.0f%%)", c.name, c.tokens, speedups, 100*spread, 100*target)

@@ -1,9 +1,14 @@
-"""Times a whole MoE layer in PyTorch on one GPU: layer.py DEVICE fwd|fwd_bwd EXPERTS TOP_K HIDDEN WIDTH TOKENS.
+"""Times whole MoE layers in PyTorch on one GPU: layer.py time|compile DEVICE CASE...
 
-The layer is bf16, with uniform routes that are given beforehand. It runs eager and compiled, each back to back for long
-enough to meet the card's power limit. The output is one line of JSON: the faster one's name, and its samples.
+A case is PASS,EXPERTS,TOP_K,HIDDEN,WIDTH,TOKENS, and its pass is fwd or fwd_bwd. The layer is bf16, with uniform routes
+that are given beforehand.
+
+`time` runs it eager and compiled, each back to back for long enough to meet the card's power limit. It prints a line of
+JSON for each case: the faster one's name and its samples, or an error.
+`compile` only fills PyTorch's cache, and takes few experts so that many such processes fit on the card at once.
 """
 
+import gc
 import json
 import statistics
 import sys
@@ -12,6 +17,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch._dynamo
+import torch._inductor.config
 from torch import Tensor
 
 Layer = Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], Tensor]
@@ -38,12 +45,15 @@ class Gather(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
 def layer(x: Tensor, w_in: Tensor, w_out: Tensor, gates: Tensor, routes: Tensor) -> Tensor:
     tokens, top_k = routes.shape
     experts, slots = routes.flatten().sort()
-    ends = torch.searchsorted(experts, torch.arange(len(w_in), device=x.device), right=True, out_int32=True)
+    ends = torch.searchsorted(experts, torch.arange(w_in.shape[0], device=x.device), right=True, out_int32=True)
     rows = torch.empty_like(slots).scatter_(0, slots, torch.arange(tokens * top_k, device=x.device))
     dispatched = Gather.apply(x, slots // top_k, rows.view(tokens, top_k))
     up, gate = torch._grouped_mm(dispatched, w_in.transpose(1, 2), offs=ends).chunk(2, dim=1)
     outputs = torch._grouped_mm(up * torch.nn.functional.silu(gate), w_out.transpose(1, 2), offs=ends)
     return (Gather.apply(outputs, rows, slots).view(tokens, top_k, -1) * gates.unsqueeze(2)).sum(1)
+
+
+compiled_layer: Layer = torch.compile(layer, dynamic=False)
 
 
 def make_step(
@@ -62,6 +72,9 @@ def make_step(
         scores.softmax(1).bfloat16(),
     ]
     x, w_in, w_out, gates = (each.requires_grad_(backward) for each in inputs)
+    # One compilation then serves any number of experts. Only the search for their rows depends on it.
+    torch._dynamo.maybe_mark_dynamic(w_in, 0)
+    torch._dynamo.maybe_mark_dynamic(w_out, 0)
     dy = normal(1, tokens, hidden)
 
     def step(function: Layer) -> object:
@@ -86,20 +99,36 @@ def sample(step: Callable[[Layer], object], function: Layer, seconds: float) -> 
     return [first.elapsed_time(second) / 1e3 for first, second in zip(events, events[1:], strict=False)]
 
 
-def time_both(step: Callable[[Layer], object], compiled: Layer) -> dict[str, list[float]]:
+def time_case(step: Callable[[Layer], object]) -> dict[str, object]:
     samples = {}
-    for name, function in ("eager", layer), ("compiled", compiled):
+    for name, function in ("eager", layer), ("compiled", compiled_layer):
         step(function)
         sample(step, function, WARMUP_SECONDS)
         samples[name] = sample(step, function, SAMPLE_SECONDS)
-    return samples
-
-
-def main(device: str, passes: str, *sizes: str) -> None:
-    torch.cuda.set_device(device)
-    samples = time_both(make_step(passes == "fwd_bwd", *map(int, sizes)), torch.compile(layer, dynamic=False))
     faster = min(samples, key=lambda name: statistics.median(samples[name]))
-    print(json.dumps({"name": f"PyTorch {torch.__version__}, {faster}", "seconds": samples[faster]}))
+    return {"name": f"PyTorch {torch.__version__}, {faster}", "seconds": samples[faster]}
+
+
+def main(action: str, device: str, *cases: str) -> None:
+    torch.cuda.set_device(device)
+    # Kernels are tuned anew by the process that times them, since those that compile share the card.
+    torch._inductor.config.autotune_local_cache = False
+    for case in cases:
+        passes, *sizes = case.split(",")
+        experts, top_k, hidden, width, tokens = map(int, sizes)
+        backward = passes == "fwd_bwd"
+        if action == "compile":
+            make_step(backward, min(experts, top_k + 1), top_k, hidden, width, tokens)(compiled_layer)
+            continue
+        try:
+            reply = time_case(make_step(backward, experts, top_k, hidden, width, tokens))
+        except torch.OutOfMemoryError as error:
+            reply = {"error": str(error).partition(". ")[0]}
+        print(json.dumps(reply), flush=True)
+        # PyTorch compiles a function for only a few sizes, and then runs it eagerly.
+        torch._dynamo.reset()
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 if __name__ == "__main__":
