@@ -82,7 +82,7 @@ func (r loneRank) verify(t *testing.T) rankCheck {
 }
 
 func openCPU(t *testing.T) device.Device {
-	d, err := cpu.Open(0)
+	d, err := cpu.Open(1)
 	must(t, err)
 	t.Cleanup(d.Close)
 	return d
