@@ -62,25 +62,32 @@ func (b *builder) launchTileCast(kernel string, slabs int64, cast tileCastArgume
 	b.launch("layer_casts", kernel, b.dependent(g), unsafe.Pointer(&cast))
 }
 
-// slabs is the most runs of 128 rows that the experts' rows make, each expert starting a new one.
-func (s *expertSet) slabs() int64 { return s.rows/scaleBlock + s.count }
+// maxSlabs is the most runs of 128 rows that so many experts' rows make, each expert starting a new one.
+func maxSlabs(rows, experts int64) int64 { return rows/scaleBlock + experts }
 
-// allocateColumns makes room for a cast of the experts' rows along their columns, of which there are up to so many.
-func (s *expertSet) allocateColumns(columns int64) rowsArgument {
-	if !s.plan.format.codes {
-		return s.allocateRows(s.rows, 0, columns)
+func (s *expertSet) slabs() int64 { return maxSlabs(s.rows, s.count) }
+
+// columnsBytes is the size of a cast of some experts' rows along their columns, without its scales.
+func (f rowFormat) columnsBytes(rows, experts, columns int64) int64 {
+	if f.codes {
+		return maxSlabs(rows, experts) * columns * scaleBlock
 	}
-	vectors := s.slabs() * columns
-	room := s.plan.format.rows(s.allocate(vectors*scaleBlock), s.allocate(vectors*wordBytes), scaleBlock)
-	room.scalePitch = 1
-	return room
+	return rows * columns * bf16Bytes
+}
+
+// columnsAt describes a cast of the experts' rows along their columns, whose values go to that address. It allocates the scales.
+func (s *expertSet) columnsAt(values uintptr, columns int64) rowsArgument {
+	format := s.plan.format
+	if !format.codes {
+		return format.rows(values, 0, columns)
+	}
+	cast := format.rows(values, s.allocate(s.slabs()*columns*wordBytes), scaleBlock)
+	cast.scalePitch = 1
+	return cast
 }
 
 // launchColumnsCast adds the cast of a weight gradient's operand.
 func (s *expertSet) launchColumnsCast(b *builder, from rowSource, to rowsArgument, columns int64) {
-	if !s.plan.format.codes {
-		to.pitch = int32(columns * bf16Bytes)
-	}
 	b.launchTileCast("cast_rows_transposed", s.slabs(), tileCastArgument{
 		from:       from.rowsArgument,
 		to:         to,

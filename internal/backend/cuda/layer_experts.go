@@ -75,7 +75,7 @@ func (r *layerRank) sharedExpert() *expertSet {
 		offsets:   r.scratchFrom([]int32{int32(p.Live)}).address,
 	}
 	format := r.plan.format
-	s.outputs = r.allocate(s.rows * max(s.hidden*bf16Bytes, format.valueBytes(s.hidden)))
+	s.outputs = r.allocate(r.plan.outputBytes(s.rows, s.count, s.width))
 	s.takeFromTokens(0)
 	s.tokens = s.x.rowsArgument
 	s.gradients = s.dy.rowsArgument
@@ -99,12 +99,16 @@ func (s *expertSet) takeFromTokens(tokenOfRow uintptr) {
 // prepare allocates what lies between the products, and adds the weights' casts.
 func (s *expertSet) prepare(weights, gradients device.Weights) {
 	format := s.plan.format
-	rowBytes := format.valueBytes(s.width)
+	bytes := s.rows * format.valueBytes(s.width)
 	if s.plan.Backward {
 		// The weighted activations, in bf16, take the activations' place.
-		rowBytes = max(rowBytes, s.width*bf16Bytes)
+		bytes = max(bytes, s.rows*s.width*bf16Bytes)
 	}
-	s.activations = format.rows(s.allocate(s.rows*rowBytes), s.allocate(s.rows*format.scaleBytes(s.width)), s.width)
+	if s.plan.Backward && format.quantises() {
+		// So, after them, does a cast of the gradients of up and gate.
+		bytes = max(bytes, format.columnsBytes(s.rows, s.count, 2*s.width))
+	}
+	s.activations = format.rows(s.allocate(bytes), s.allocate(s.rows*format.scaleBytes(s.width)), s.width)
 	if s.plan.Backward || !s.plan.fused {
 		s.saved = s.allocate(s.rows * 2 * s.width * bf16Bytes)
 	}
@@ -157,16 +161,7 @@ func (s *expertSet) backward() {
 	s.launchProduct(s.productsPhase("down backward"), rowSource{rowsArgument: s.gradients}, s.out, device.InputGradient, epilogue)
 
 	if format.quantises() {
-		hiddenColumns := s.allocateColumns(s.hidden)
-		innerColumns := s.allocateColumns(2 * s.width)
-		b := s.productsPhase("casts for down's gradient")
-		s.launchColumnsCast(b, s.dy, hiddenColumns, s.hidden)
-		s.launchColumnsCast(b, rowSource{rowsArgument: weighted}, innerColumns, s.width)
-		s.launchWeightGradient(s.productsPhase("down's gradient"), s.out, hiddenColumns, innerColumns)
-		b = s.productsPhase("casts for up and gate's gradient")
-		s.launchColumnsCast(b, rowSource{rowsArgument: savedGradients}, innerColumns, 2*s.width)
-		s.launchColumnsCast(b, s.x, hiddenColumns, s.hidden)
-		s.launchWeightGradient(s.productsPhase("up and gate's gradient"), s.in, innerColumns, hiddenColumns)
+		s.castAndMakeWeightGradients(weighted, savedGradients)
 	} else {
 		s.launchWeightGradient(s.productsPhase("down's gradient"), s.out, s.gradients, weighted)
 		if s.x.tokenOfRow != 0 {
@@ -176,6 +171,24 @@ func (s *expertSet) backward() {
 	}
 	s.launchProduct(s.productsPhase("up and gate backward"), rowSource{rowsArgument: castGradients}, s.in, device.InputGradient,
 		epilogueArgument{kind: weigh, out: plainRows(s.outputs, s.hidden)})
+}
+
+// castAndMakeWeightGradients adds both weights' gradients in a recipe that quantises.
+// The casts go to arrays that nothing reads any more. Every rank has combined the outputs by now, since it has dispatched again.
+func (s *expertSet) castAndMakeWeightGradients(weighted, savedGradients rowsArgument) {
+	hiddenColumns := s.columnsAt(s.outputs, s.hidden)
+	hiddenBytes := s.plan.format.columnsBytes(s.rows, s.count, s.hidden)
+	activationColumns := s.columnsAt(s.outputs+uintptr(hiddenBytes), s.width)
+	b := s.productsPhase("casts for down's gradient")
+	s.launchColumnsCast(b, s.dy, hiddenColumns, s.hidden)
+	s.launchColumnsCast(b, rowSource{rowsArgument: weighted}, activationColumns, s.width)
+	s.launchWeightGradient(s.productsPhase("down's gradient"), s.out, hiddenColumns, activationColumns)
+
+	savedColumns := s.columnsAt(weighted.values, 2*s.width)
+	b = s.productsPhase("casts for up and gate's gradient")
+	s.launchColumnsCast(b, rowSource{rowsArgument: savedGradients}, savedColumns, 2*s.width)
+	s.launchColumnsCast(b, s.x, hiddenColumns, s.hidden)
+	s.launchWeightGradient(s.productsPhase("up and gate's gradient"), s.in, savedColumns, hiddenColumns)
 }
 
 // allocateRows returns a matrix in the layer's format, with so many rows of scales.

@@ -142,15 +142,16 @@ func (p moePlan) layOutExchange(memory *device.Tensors, hasInterNodeRanks bool) 
 		l.weightGradients = memory.Add(rows * ceilDiv(int64(p.Width), scaleBlock) * wordBytes)
 	}
 	valueBytes := rows * p.format.valueBytes(hidden)
+	outputBytes := p.outputBytes(rows, int64(p.LocalExperts()), int64(p.Width))
 	if p.Ranks == 1 {
 		// One array serves for all three in turn, since one rank can fetch its tokens again.
-		l.outputs = memory.Add(max(valueBytes, rows*hidden*bf16Bytes))
+		l.outputs = memory.Add(outputBytes)
 		l.tokens = l.outputs
 		l.gradients = l.outputs
 		l.gradientScales = l.tokenScales
 		return l
 	}
-	l.outputs = memory.Add(rows * hidden * bf16Bytes)
+	l.outputs = memory.Add(outputBytes)
 	l.tokens = memory.Add(valueBytes)
 	if p.Backward {
 		l.gradients = memory.Add(valueBytes)
@@ -159,4 +160,16 @@ func (p moePlan) layOutExchange(memory *device.Tensors, hasInterNodeRanks bool) 
 	return l
 }
 
+// outputBytes is the size of the array of some experts' outputs. Before those it may hold their tokens.
+// Between the outputs and the tokens' gradients, it holds the casts from which down's gradient is made.
+func (p moePlan) outputBytes(rows, experts, width int64) int64 {
+	hidden := int64(p.Hidden)
+	bytes := rows * max(hidden*bf16Bytes, p.format.valueBytes(hidden))
+	if p.Backward && p.format.quantises() {
+		return max(bytes, p.format.columnsBytes(rows, experts, hidden+width))
+	}
+	return bytes
+}
+
+// firstReceivedRow is where the rows from inter-node ranks start, in each array of the exchangeLayout.
 func (p moePlan) firstReceivedRow() int64 { return int64(p.RankRows) + int64(p.Tokens)*int64(p.TopK) }
