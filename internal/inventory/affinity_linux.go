@@ -43,5 +43,6 @@ func SetAffinity(ids ...int) error {
 	return nil
 }
 
-// OnMainThread reports whether the caller runs on the thread whose affinity other programs take for the process's.
+// OnMainThread reports whether the caller runs on the process's main thread. Tools such as taskset show that thread's
+// affinity as the affinity of the whole process.
 func OnMainThread() bool { return unix.Gettid() == unix.Getpid() }

@@ -13,5 +13,5 @@ func Affinity() []int { return firstIDs(runtime.NumCPU()) }
 // SetAffinity leaves placement to the scheduler.
 func SetAffinity(ids ...int) error { return nil }
 
-// OnMainThread is false where no thread's affinity stands for the process's.
+// OnMainThread is always false on a system without thread affinity.
 func OnMainThread() bool { return false }

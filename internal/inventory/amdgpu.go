@@ -13,16 +13,17 @@ import (
 
 const kfdNodes = "sys/class/kfd/kfd/topology/nodes"
 
-// A KFDNode is a GPU, or one of its partitions, in the topology of AMD's compute driver.
+// A KFDNode is a GPU, or one of its partitions, in the topology of AMD's compute driver (KFD, the Kernel Fusion Driver).
 type KFDNode struct {
-	// Address is the GPU's. A later partition repeats it, or has its own number in place of the function.
+	// Address is the GPU's PCI address. A partition after the first has the same address, or its own number as the PCI function.
 	Address string
-	// name is the node's number, and xgmiPeers are those of the nodes that xGMI joins it to.
+	// name is the node's number. xgmiPeers are the names of the nodes that it is linked to by xGMI.
 	name      string
 	xgmiPeers []string
 }
 
-// KFDNodes lists the nodes that have SIMDs, in HIP's order. One that this process may not read is hidden from HIP too.
+// KFDNodes lists the KFD nodes that are GPUs (those with SIMD units), in HIP's device order.
+// It leaves out a node that this process may not read, as HIP does.
 func KFDNodes(root string) []KFDNode {
 	const linkTypeXGMI = 11 // CRAT_IOLINK_TYPE_XGMI
 	dir := filepath.Join(root, kfdNodes)
@@ -34,7 +35,8 @@ func KFDNodes(root string) []KFDNode {
 		}
 		domain, _ := sysfs.Field(properties, "domain")
 		location, _ := sysfs.Field(properties, "location_id")
-		node := KFDNode{name: name, Address: fmt.Sprintf("%04x:%02x:%02x.%x", domain, location>>8&0xff, location>>3&0x1f, location&7)}
+		bus, slot, function := location>>8&0xff, location>>3&0x1f, location&7
+		node := KFDNode{name: name, Address: fmt.Sprintf("%04x:%02x:%02x.%x", domain, bus, slot, function)}
 		for _, link := range sysfs.Entries(filepath.Join(dir, name, "io_links"), "") {
 			linkProperties := sysfs.Text(dir, name, "io_links", link, "properties")
 			linkType, _ := sysfs.Field(linkProperties, "type")
@@ -48,7 +50,7 @@ func KFDNodes(root string) []KFDNode {
 	return nodes
 }
 
-// PCISlot returns an address without its function, which is how an Xid gives it.
+// PCISlot returns a PCI address without its function number, such as "0000:3b:00". NVIDIA's Xid messages name a GPU in that form.
 func PCISlot(address string) string {
 	slot, _, _ := strings.Cut(address, ".")
 	return slot
@@ -62,7 +64,8 @@ func ReadAMDGPUs(root string) DriverState {
 	}
 	driver := DriverState{Version: sysfs.Text(root, "sys/module/amdgpu/version")}
 	dir := filepath.Join(root, kfdNodes)
-	driver.Restricted = slices.ContainsFunc(sysfs.Entries(dir, ""), func(name string) bool { return sysfs.Text(dir, name, "properties") == "" })
+	isUnreadable := func(name string) bool { return sysfs.Text(dir, name, "properties") == "" }
+	driver.Restricted = slices.ContainsFunc(sysfs.Entries(dir, ""), isUnreadable)
 	for _, gpu := range BusGPUs(root) {
 		isKnown := slices.ContainsFunc(nodes, func(node KFDNode) bool { return node.Address == gpu.Address })
 		if gpu.Vendor == AMD && isKnown {
@@ -74,7 +77,7 @@ func ReadAMDGPUs(root string) DriverState {
 	return driver
 }
 
-// countXGMIPeers counts whole GPUs, however they are partitioned.
+// countXGMIPeers counts the GPUs that have an xGMI link to the GPU at a PCI address. A GPU's partitions count as one GPU.
 func countXGMIPeers(nodes []KFDNode, address string) int64 {
 	slots := map[string]string{}
 	for _, node := range nodes {
@@ -114,10 +117,16 @@ func readAMDGPU(dir string) GPUState {
 	return state
 }
 
-// readRASErrors adds up the counts of each block, such as umc and gfx. A block's file is BLOCK_err_count, or on newer GPUs aca_BLOCK.
+// readRASErrors adds up the error counts in amdgpu's "ras" directory over the hardware blocks, such as umc and gfx.
+// A block's file is BLOCK_err_count, or on newer GPUs aca_BLOCK.
 func readRASErrors(dir string, readings *GPUReadings) {
 	const xgmiBlock = "xgmi_wafl"
-	add := func(total **int64, count int64) { *total = new(*cmp.Or(*total, new(int64)) + count) }
+	add := func(total **int64, count int64) {
+		if *total == nil {
+			*total = new(int64)
+		}
+		**total += count
+	}
 	counted := map[string]bool{}
 	for _, name := range sysfs.Entries(dir, "") {
 		block := strings.TrimPrefix(strings.TrimSuffix(name, "_err_count"), "aca_")
@@ -142,7 +151,8 @@ func readRASErrors(dir string, readings *GPUReadings) {
 	}
 }
 
-// readBadPages reads lines of "frame : size : flag". The flag says that the page is Reserved, is Pending, or Failed to be reserved.
+// readBadPages counts the GPU's bad memory pages from lines of "frame : size : flag".
+// The flag is R for a page that is retired, P for one whose retirement is pending, and F for one that failed to retire.
 func readBadPages(path string, readings *GPUReadings) {
 	if !sysfs.Exists(path) {
 		return
@@ -163,7 +173,7 @@ func readAMDSensors(dir string, readings *GPUReadings) {
 	}
 	readings.PowerLimitW = scaled("power1_cap", 1e6)
 	readings.DefaultPowerLimitW = scaled("power1_cap_default", 1e6)
-	// The second temperature is the junction's, and the third the memory's.
+	// temp2 is the junction (hot spot) sensor, and temp3 is the memory's.
 	readings.TemperatureC = scaled("temp2_input", 1e3)
 	readings.TemperatureLimitC = scaled("temp2_crit", 1e3)
 	readings.MemoryTemperatureC = scaled("temp3_input", 1e3)

@@ -56,7 +56,7 @@ func cgroupDirs(root, controller string) []string {
 
 func hasOption(list, option string) bool { return slices.Contains(strings.Split(list, ","), option) }
 
-// A mount is a line of /proc/self/mountinfo. It shows a file system's subtree at the mount point.
+// A mount is a line of /proc/self/mountinfo. subtree is the directory of the file system that appears at the mount point.
 type mount struct{ subtree, point, fsType, options string }
 
 func mounts(root string) []mount {
@@ -66,9 +66,15 @@ func mounts(root string) []mount {
 		before, after, _ := strings.Cut(line, " - ")
 		mountFields := strings.Fields(before)
 		fsFields := strings.Fields(after)
-		if len(mountFields) >= 5 && len(fsFields) >= 3 {
-			all = append(all, mount{subtree: unescape(mountFields[3]), point: unescape(mountFields[4]), fsType: fsFields[0], options: fsFields[2]})
+		if len(mountFields) < 5 || len(fsFields) < 3 {
+			continue
 		}
+		all = append(all, mount{
+			subtree: unescape(mountFields[3]),
+			point:   unescape(mountFields[4]),
+			fsType:  fsFields[0],
+			options: fsFields[2],
+		})
 	}
 	return all
 }

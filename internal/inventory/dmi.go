@@ -6,15 +6,15 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// DMI is what the firmware says of the machine. Only root can read the serial number.
+// DMI is the machine's identity in its firmware tables, as dmidecode shows it. Only root can read the serial number.
 type DMI struct {
 	ProductName, ProductSerial, BIOSVersion string
 }
 
-// dmiPlaceholder matches what makers leave in a field that they do not fill.
+// dmiPlaceholder matches the filler text that vendors leave in a field that they do not set.
 var dmiPlaceholder = regexp.MustCompile(`(?i)^(not specified|default string|to be filled.*|system (serial number|product name)|none|0+)$`)
 
-// ReadDMI leaves empty what is unknown.
+// ReadDMI reads the machine's identity. A field that is unreadable or holds filler text is "".
 func ReadDMI(root string) DMI {
 	read := func(name string) string {
 		return dmiPlaceholder.ReplaceAllString(sysfs.Text(root, "sys/class/dmi/id", name), "")

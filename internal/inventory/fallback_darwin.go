@@ -21,18 +21,21 @@ func sysctlInt(name string) int64 {
 	return int64(binary.LittleEndian.Uint64(wide[:]))
 }
 
+// systemModel returns the processor's name from sysctl, since macOS has no procfs.
 func systemModel() string {
 	model, _ := unix.Sysctl("machdep.cpu.brand_string")
 	return model
 }
 
+// systemMemory returns the machine's memory from sysctl. File-backed and purgeable pages count as free.
 func systemMemory() (Memory, bool) {
 	total := sysctlInt("hw.memsize")
 	pages := sysctlInt("vm.page_free_count") + sysctlInt("vm.page_pageable_external_count") + sysctlInt("vm.page_purgeable_count")
 	return Memory{Total: total, Free: min(total, pages*int64(os.Getpagesize()))}, total > 0 && pages > 0
 }
 
-// systemCaches numbers the CPUs by performance level, fastest first, as the pool cannot choose among them anyway.
+// systemCaches returns the caches of one CPU. macOS does not number its CPUs and cannot pin threads,
+// so IDs are assigned by performance level, with the fastest cores first.
 func systemCaches(id int) []Cache {
 	first := 0
 	for level := range sysctlInt("hw.nperflevels") {
@@ -46,6 +49,7 @@ func systemCaches(id int) []Cache {
 	return sysctlCaches("hw.", id, 0)
 }
 
+// sysctlCaches returns the caches of CPU id from the sysctls under prefix. first is the lowest ID of the CPU's performance level.
 func sysctlCaches(prefix string, id, first int) []Cache {
 	var caches []Cache
 	for i, level := range []struct {

@@ -4,10 +4,11 @@ package inventory
 
 import "github.com/klauspost/cpuid/v2"
 
-// Sandboxes often hide sysfs, and then the processor is asked directly.
+// The functions in this file are the fallback for a sandbox that hides sysfs or procfs. They ask the processor by CPUID.
 
 func systemModel() string { return cpuid.CPU.BrandName }
 
+// systemMemory reports false, since CPUID does not give the size of memory.
 func systemMemory() (Memory, bool) { return Memory{}, false }
 
 // systemCaches assumes that each CPU has its own L1 and L2, and that all share one L3.

@@ -14,15 +14,16 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// A Grant limits the NVIDIA GPUs that a process may use.
+// A Grant is a limit on how many of the node's NVIDIA GPUs a process may use, set by the user, a scheduler or a container.
+// The zero Grant is no limit.
 type Grant struct {
 	Count int
-	// By names what set the limit. It is empty where there is none.
+	// By names what set the limit, such as "Slurm" or "CUDA_VISIBLE_DEVICES".
 	By string
 }
 
 // GPUGrant returns the narrowest limit that the user, a scheduler or a container has put on the node's NVIDIA GPUs.
-// A limit that leaves every GPU on the bus is none. lookupEnv is os.LookupEnv.
+// A limit that allows every GPU on the PCI bus is ignored. lookupEnv is os.LookupEnv, except in tests.
 func GPUGrant(root string, lookupEnv func(string) (string, bool)) Grant {
 	onBus, _ := GPUsOnBus(root)
 	var grants []Grant
@@ -70,8 +71,8 @@ func countVisible(list string, onBus int) (count int) {
 
 var gpuDeviceFile = regexp.MustCompile(`^nvidia\d+$`)
 
-// deviceFileGrant finds a limit that no variable states. A device cgroup, as Slurm's, forbids some of /dev/nvidiaN,
-// and a container has only its own. No file is opened, since that would start the GPU.
+// deviceFileGrant finds a limit from the files /dev/nvidiaN: a device cgroup, such as Slurm's, forbids access to some,
+// and a container has only the files of its own GPUs. No file is opened, since that would initialize the GPU.
 func deviceFileGrant(root string, contained bool) Grant {
 	allowed := 0
 	forbidden := 0
@@ -86,7 +87,7 @@ func deviceFileGrant(root string, contained bool) Grant {
 			allowed++
 		}
 	}
-	// A GPU that the driver did not claim has no file either, and is a fault.
+	// Only GPUs that are bound to the driver are counted. An unbound GPU also has no file, but that is a fault and not a limit.
 	claimed := 0
 	for _, gpu := range BusGPUs(root) {
 		if gpu.Driver == "nvidia" {
@@ -102,7 +103,7 @@ func deviceFileGrant(root string, contained bool) Grant {
 	return Grant{}
 }
 
-// InContainer reports whether this process runs in one. lookupEnv is os.LookupEnv.
+// InContainer reports whether this process runs in a container. lookupEnv is os.LookupEnv, except in tests.
 func InContainer(root string, lookupEnv func(string) (string, bool)) bool {
 	isSet := func(name string) bool {
 		_, set := lookupEnv(name)

@@ -10,27 +10,27 @@ type StateRequest struct {
 	HasSwitches bool
 }
 
-// A GPUState is what a GPU's driver reports of it without any load. A text that the driver does not report is empty.
+// A GPUState is what the driver reports of one GPU without running anything on it. A string that is not reported is "".
 type GPUState struct {
-	// Address is as sysfs spells it. It is empty for a GPU that failed before it could say.
+	// Address is the PCI address, in sysfs's form. It is empty if the GPU failed before the driver gave its address.
 	Address                              string
 	Model, UUID, Serial, ModuleID, VBIOS string
 	MemoryBytes                          int64
 	Readings                             GPUReadings
 
-	// Slowdowns are the hardware's reasons for lowering the clock that lasted through several samples.
+	// Slowdowns are the hardware throttle reasons that stayed active through several samples.
 	Slowdowns []string
 	// LinksDown are the numbers of the NVLinks that are down.
 	LinksDown []int
 	// ClusterUUID names the NVLink domain that spans several nodes, if there is one.
 	ClusterUUID string
 
-	// Lost is the driver's error for a GPU that it cannot reach. HungIn names the query that did not return.
+	// Lost is the driver's error for a GPU that it cannot reach. HungIn names a driver query that did not return.
 	Lost, HungIn string
 }
 
-// GPUReadings are a GPU's numbers. One that the GPU does not report is nil, and a flag is 0 or 1.
-// Errors are counted since the driver was loaded.
+// GPUReadings are a GPU's counters, settings and sensor values. A reading that the GPU does not report is nil,
+// and a flag is 0 or 1. Errors are counted since the driver was loaded.
 type GPUReadings struct {
 	ECCEnabled     *int64 `json:"ecc_enabled"`
 	ECCCorrected   *int64 `json:"ecc_corrected"`
@@ -43,7 +43,7 @@ type GPUReadings struct {
 	RemapPending       *int64 `json:"remap_pending"`
 	RemapFailed        *int64 `json:"remap_failed"`
 	BanksWithoutSpares *int64 `json:"banks_without_spare_rows"`
-	// GPUs that do not remap rows retire pages. AMD calls those bad pages.
+	// GPUs without row remapping retire memory pages instead. AMD calls retired pages "bad pages".
 	RetiredPages     *int64 `json:"retired_pages"`
 	RetirePending    *int64 `json:"retirement_pending"`
 	UnretirablePages *int64 `json:"unretirable_pages"`
@@ -63,7 +63,7 @@ type GPUReadings struct {
 	FabricClique   *int64 `json:"fabric_clique"`
 	FabricDegraded *int64 `json:"fabric_degraded"`
 
-	// The maxima are the best that the GPU and the system allow.
+	// PCIeMaxWidth and PCIeMaxGeneration are the best that both the GPU and its slot support.
 	PCIeWidth         *int64 `json:"pcie_width"`
 	PCIeMaxWidth      *int64 `json:"pcie_max_width"`
 	PCIeGeneration    *int64 `json:"pcie_generation"`
@@ -73,10 +73,10 @@ type GPUReadings struct {
 	UtilizationPercent *int64 `json:"utilization_percent"`
 	PowerLimitW        *int64 `json:"power_limit_w"`
 	DefaultPowerLimitW *int64 `json:"default_power_limit_w"`
-	// These are the application clocks: the settings, and not the present rate.
+	// The application clocks are settings, and not the frequency at which the GPU is running now.
 	ClockMHz        *int64 `json:"application_clock_mhz"`
 	DefaultClockMHz *int64 `json:"default_application_clock_mhz"`
-	// At a limit the GPU starts to slow itself. SlowedDown says that GPUState has Slowdowns.
+	// A temperature limit is where the GPU starts to throttle. SlowedDown is 1 if GPUState.Slowdowns is not empty.
 	TemperatureC            *int64 `json:"temperature_c"`
 	TemperatureLimitC       *int64 `json:"temperature_limit_c"`
 	MemoryTemperatureC      *int64 `json:"memory_temperature_c"`
@@ -89,22 +89,22 @@ type GPUReadings struct {
 	PersistenceMode *int64 `json:"persistence_mode"`
 }
 
-// A DriverState is what one maker's driver reports of all its GPUs.
+// A DriverState is what one vendor's driver reports of all its GPUs.
 type DriverState struct {
 	Version string
 	// GPUs are those that the process may query, in PCI order.
 	GPUs []GPUState
-	// Unavailable says why the driver cannot be asked, as when it is not installed. That is no fault of the hardware.
+	// Unavailable says why the driver cannot be queried, as when it is not installed. It does not mean a hardware fault.
 	Unavailable string
-	// Failure is the error of a driver that is there and does not start. HungIn names the query that did not return.
+	// Failure is the error of a driver that is installed and fails to initialize. HungIn names a query that did not return.
 	Failure, HungIn string
-	// FabricNotReady is CUDA's error where it waits for the Fabric Manager. It is for GPUs that report no FabricState.
+	// FabricNotReady is CUDA's error while it waits for the Fabric Manager. It is set only where the GPUs report no FabricState.
 	FabricNotReady string
 	// Restricted says that the driver has GPUs which this process may not query.
 	Restricted bool
 }
 
-// Flag converts a condition to a reading.
+// Flag converts a boolean to a reading of 0 or 1.
 func Flag(set bool) *int64 {
 	if set {
 		return new(int64(1))

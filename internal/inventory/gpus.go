@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// The makers of GPUs.
+// The GPU vendors.
 const (
 	NVIDIA = "nvidia"
 	AMD    = "amd"
@@ -30,7 +30,7 @@ var gpuVendors = map[string]string{"0x10de": NVIDIA, "0x1002": AMD}
 // A BusGPU is a GPU as the PCI bus shows it.
 type BusGPU struct {
 	Vendor, Address string
-	// Driver is the one that has claimed it, or "".
+	// Driver is the kernel driver that is bound to the GPU, or "".
 	Driver string
 }
 
@@ -59,13 +59,12 @@ func isBuiltIn(dir, address string) bool {
 	if sysfs.Text(dir, address, "device") == deviceES1000 {
 		return true
 	}
-	slot, _, _ := strings.Cut(address, ".")
-	return slices.ContainsFunc(sysfs.Entries(dir, slot+"."), func(function string) bool {
+	return slices.ContainsFunc(sysfs.Entries(dir, PCISlot(address)+"."), func(function string) bool {
 		return sysfs.Text(dir, function, "vendor") == vendorAMDProcessors
 	})
 }
 
-// GPUsOnBus counts BusGPUs by their maker. It leaves out those that are set aside for virtual machines.
+// GPUsOnBus counts the BusGPUs of each vendor. It leaves out GPUs that are reserved for passthrough to virtual machines.
 func GPUsOnBus(root string) (nvidia, amd int) {
 	count := map[string]int{}
 	for _, gpu := range BusGPUs(root) {

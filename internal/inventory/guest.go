@@ -10,8 +10,8 @@ import (
 // emulatedVendors make PCI bridges that exist only in virtual machines: QEMU, VMware and Amazon's Nitro.
 var emulatedVendors = []string{"0x1b36", "0x15ad", "0x1d0f"}
 
-// IsVirtualMachine reports whether the machine is a virtual one. On x86 it reads the hypervisor flag, and elsewhere the vendor of the PCI
-// bridges.
+// IsVirtualMachine reports whether this is a virtual machine.
+// On x86 it reads the CPU's hypervisor flag, and elsewhere the vendor of the PCI bridges.
 func IsVirtualMachine(root string) bool {
 	for line := range strings.Lines(sysfs.Text(root, "proc/cpuinfo")) {
 		if strings.HasPrefix(line, "flags") {

@@ -2,18 +2,18 @@ package inventory
 
 import "ridgeline/internal/inventory/sysfs"
 
-// Memory is in bytes, within the limits of this process's cgroups.
+// Memory is the host memory that this process can use, in bytes, within the limits of its cgroups.
 type Memory struct {
 	Total int64
 	// Free includes page cache, which the kernel gives up on demand.
 	Free int64
 }
 
-// memoryFiles are one cgroup version's names for the same things.
+// memoryFiles names the memory controller's files in one version of cgroups.
 type memoryFiles struct {
 	limits []string
 	usage  string
-	cache  []string // keys of memory.stat; the file lists leave out tmpfs, which cannot be dropped
+	cache  []string // the keys of memory.stat that count reclaimable page cache, which excludes tmpfs
 }
 
 var memoryVersions = []memoryFiles{
@@ -51,7 +51,7 @@ func ReadMemory(root string) (memory Memory, ok bool) {
 	return memory, true
 }
 
-// unreclaimable is what a cgroup uses and cannot give back.
+// unreclaimable returns the bytes that the cgroup in dir uses, less its reclaimable page cache.
 func (f memoryFiles) unreclaimable(dir string) int64 {
 	used, _ := sysfs.Int(dir, f.usage)
 	return max(0, used-sumFields(sysfs.Text(dir, "memory.stat"), f.cache...))

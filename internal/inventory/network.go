@@ -20,7 +20,7 @@ type Interface struct {
 	MTU       int
 	// SpeedGbit is the negotiated speed, or 0 where the interface has none, as loopback and virtio do.
 	SpeedGbit float64
-	// PCI is "" for a virtual one.
+	// PCI is the PCI address, or "" for a virtual interface.
 	PCI string
 }
 
@@ -49,6 +49,9 @@ func Interfaces(root string) (found []Interface) {
 	return found
 }
 
+// netDevColumns gives the column of each error counter in /proc/net/dev, after the interface's name.
+var netDevColumns = map[string]int{"rx_errors": 2, "rx_dropped": 3, "tx_errors": 10, "tx_dropped": 11, "tx_carrier_errors": 14}
+
 // InterfaceErrors reads an interface's error and drop counters, and the host's TCP retransmissions.
 func InterfaceErrors(root, name string) map[string]uint64 {
 	counters := map[string]uint64{}
@@ -62,12 +65,12 @@ func InterfaceErrors(root, name string) map[string]uint64 {
 	}
 	for line := range strings.Lines(sysfs.Text(root, "proc/net/dev")) {
 		if values, found := strings.CutPrefix(strings.TrimSpace(line), name+":"); found {
-			for counter, i := range map[string]int{"rx_errors": 2, "rx_dropped": 3, "tx_errors": 10, "tx_dropped": 11, "tx_carrier_errors": 14} {
+			for counter, i := range netDevColumns {
 				keep(counter, strings.Fields(values), i)
 			}
 		}
 	}
-	// A line of names, and then a line of values.
+	// /proc/net/snmp has two "Tcp:" lines: the counters' names, and then their values.
 	column := -1
 	for line := range strings.Lines(sysfs.Text(root, "proc/net/snmp")) {
 		if strings.HasPrefix(line, "Tcp:") {
@@ -81,11 +84,13 @@ func InterfaceErrors(root, name string) map[string]uint64 {
 
 // Listening reports whether any socket listens on the TCP port.
 func Listening(root string, port int) bool {
-	const listen = "0A"
+	const localAddressColumn, stateColumn = 1, 3
+	const listen = "0A" // TCP_LISTEN
 	suffix := fmt.Sprintf(":%04X", port)
 	for _, table := range []string{"tcp", "tcp6"} {
 		for line := range strings.Lines(sysfs.Text(root, "proc/net", table)) {
-			if fields := strings.Fields(line); len(fields) > 3 && fields[3] == listen && strings.HasSuffix(fields[1], suffix) {
+			if fields := strings.Fields(line); len(fields) > stateColumn &&
+				fields[stateColumn] == listen && strings.HasSuffix(fields[localAddressColumn], suffix) {
 				return true
 			}
 		}

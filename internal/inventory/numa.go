@@ -12,13 +12,13 @@ import (
 
 const nodeDir = "sys/devices/system/node"
 
-// RemoteNodes returns one NUMA node at each distance from home, nearest first. It leaves out those without memory,
-// and those without CPUs, which may be a GPU's memory.
+// RemoteNodes returns one NUMA node for each distinct distance from the node home, nearest first.
+// It leaves out nodes without memory, and nodes without CPUs, which may be a GPU's memory.
 func RemoteNodes(root string, home int) []int {
 	list := func(name string) []int { return sysfs.CPUList(sysfs.Text(root, nodeDir, name)) }
 	withCPUs := list("has_cpu")
 	withMemory := list("has_memory")
-	// A node has a distance to each of those that are online, in order.
+	// The file "distance" has one number for each online node, in order.
 	distances := strings.Fields(sysfs.Text(root, nodeDir, fmt.Sprint("node", home), "distance"))
 	firstAt := map[int]int{}
 	for i, id := range slices.Backward(list("online")) {
@@ -58,9 +58,11 @@ func OnHugePages(root string, address uintptr) bool {
 	return false
 }
 
-// CheckNUMANode returns an error unless the touched memory is on a NUMA node. It looks at a thousand pages, spread evenly.
+// CheckNUMANode returns an error unless memory, which must have been touched, lies on NUMA node id.
+// It samples pages that are spread evenly over the memory.
 func CheckNUMANode(memory []byte, id int) error {
-	for offset := 0; offset < len(memory); offset += max(len(memory)/1000, 4096) {
+	const sampledPages, pageBytes = 1000, 4096
+	for offset := 0; offset < len(memory); offset += max(len(memory)/sampledPages, pageBytes) {
 		found, err := nodeOf(&memory[offset])
 		if err != nil {
 			return fmt.Errorf("cannot tell which NUMA node holds a page: %w", err)

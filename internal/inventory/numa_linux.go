@@ -6,7 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// PreferNUMANode asks for untouched pages to come from a NUMA node. Binding them to it would get the process killed when the node is full.
+// PreferNUMANode asks the kernel to place untouched pages on NUMA node id.
+// It does not bind them strictly, since the process would then be killed when that node is full.
 func PreferNUMANode(pages []byte, id int) error {
 	const preferred = 1 // MPOL_PREFERRED
 	mask := make([]uint64, id/64+1)
@@ -20,6 +21,7 @@ func PreferNUMANode(pages []byte, id int) error {
 	return nil
 }
 
+// nodeOf returns the NUMA node that holds the page at an address.
 func nodeOf(address *byte) (int, error) {
 	const nodeOfAddress = 1 | 2 // MPOL_F_NODE | MPOL_F_ADDR
 	var id int32

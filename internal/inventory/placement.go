@@ -47,15 +47,17 @@ func (cpus CPUs) Caches() []Cache {
 // Spread picks the n CPUs that share least: every core before any SMT sibling, round-robin over the NUMA nodes and their
 // last-level caches. The result has neighbours side by side, since neighbouring threads share data.
 func (cpus CPUs) Spread(n int) CPUs {
+	// Number each CPU within its core, then within its cache, then within its NUMA node.
+	// Sorting by those numbers takes the first CPU of every group before any second one.
 	inCore := map[int]int{}
 	inCache := map[[2]int]int{}
 	inNode := map[[3]int]int{}
 	sortKeys := map[int][]int{}
 	for _, cpu := range cpus {
-		sibling := nextPosition(inCore, cpu.Core)
-		ofCache := nextPosition(inCache, [2]int{sibling, cpu.lastCache()})
-		ofNode := nextPosition(inNode, [3]int{sibling, ofCache, cpu.Node})
-		sortKeys[cpu.ID] = []int{sibling, ofCache, ofNode, cpu.ID}
+		coreRank := nextPosition(inCore, cpu.Core)
+		cacheRank := nextPosition(inCache, [2]int{coreRank, cpu.lastCache()})
+		nodeRank := nextPosition(inNode, [3]int{coreRank, cacheRank, cpu.Node})
+		sortKeys[cpu.ID] = []int{coreRank, cacheRank, nodeRank, cpu.ID}
 	}
 	chosen := slices.SortedFunc(slices.Values(cpus), func(a, b CPU) int {
 		return slices.Compare(sortKeys[a.ID], sortKeys[b.ID])

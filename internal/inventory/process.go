@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// Descendants lists a process's children, and theirs.
+// Descendants lists the IDs of all processes below pid in the process tree.
 func Descendants(root string, pid int) (pids []int) {
 	children := map[int][]int{}
 	for _, name := range sysfs.Entries(filepath.Join(root, "proc"), "") {
@@ -25,7 +25,7 @@ func Descendants(root string, pid int) (pids []int) {
 	return pids
 }
 
-// CanLockAnyMemory reports whether this process has CAP_IPC_LOCK, which the memlock limit does not bind.
+// CanLockAnyMemory reports whether this process has CAP_IPC_LOCK, which exempts it from the memlock limit.
 func CanLockAnyMemory(root string) bool {
 	const ipcLock = 1 << 14
 	for line := range strings.Lines(sysfs.Text(root, "proc/self/status")) {

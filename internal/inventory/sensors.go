@@ -18,7 +18,7 @@ var processorChips = []string{"coretemp", "k10temp", "zenpower", "cpu_thermal"}
 // Sensors are the sysfs files with the processors' clocks, temperatures, throttle counts and energy.
 type Sensors struct {
 	clocks, temperatures, throttles []string
-	// packages are RAPL's directories, and energies their last readings.
+	// packages are the RAPL directories of the CPU packages. energies has the last reading of each, in microjoules.
 	packages []string
 	energies map[string]int64
 }
@@ -52,7 +52,7 @@ func FindSensors(root string, ids []int) *Sensors {
 	return s
 }
 
-// dirsByLabel lists the directories of a class whose label is wanted.
+// dirsByLabel lists the directories of a sysfs class whose names start with prefix, and whose file named label has a wanted text.
 func dirsByLabel(root, class, prefix, label string, wanted func(string) bool) (dirs []string) {
 	for _, name := range sysfs.Entries(filepath.Join(root, class), prefix) {
 		if dir := filepath.Join(root, class, name); wanted(sysfs.Text(dir, label)) {
@@ -62,7 +62,7 @@ func dirsByLabel(root, class, prefix, label string, wanted func(string) bool) (d
 	return dirs
 }
 
-// readAll returns the sum and the largest of the files' numbers, and how many had one.
+// readAll reads a number from each file. It returns their sum, the largest, and how many files were readable.
 func readAll(files []string) (sum, largest int64, read int) {
 	for _, file := range files {
 		if n, ok := sysfs.Int(file); ok {
@@ -86,13 +86,13 @@ func (s *Sensors) TemperatureC() (float64, bool) {
 	return float64(thousandths) / 1e3, read > 0
 }
 
-// ThermalThrottles rises each time that heat slows a core or a package.
+// ThermalThrottles returns a counter that rises each time a core or a package is throttled for heat.
 func (s *Sensors) ThermalThrottles() (int64, bool) {
 	count, _, read := readAll(s.throttles)
 	return count, read > 0
 }
 
-// JoulesSince is what the packages have used since it was last called. Most kernels let only root read it.
+// JoulesSince returns the energy that the CPU packages have used since the last call. Most kernels let only root read it.
 func (s *Sensors) JoulesSince() (joules float64, ok bool) {
 	ok = len(s.packages) > 0
 	for _, dir := range s.packages {
@@ -102,7 +102,7 @@ func (s *Sensors) JoulesSince() (joules float64, ok bool) {
 		if read {
 			s.energies[dir] = now
 		}
-		if now < before {
+		if now < before { // the counter wrapped
 			span, _ := sysfs.Int(dir, "max_energy_range_uj")
 			now += span
 		}
@@ -112,7 +112,7 @@ func (s *Sensors) JoulesSince() (joules float64, ok bool) {
 	return joules, ok
 }
 
-// MemoryErrors are what the memory controllers have counted since the machine started.
+// MemoryErrors returns the ECC errors that the memory controllers have counted since boot, from EDAC.
 func MemoryErrors(root string) (corrected, uncorrected int64, ok bool) {
 	dir := filepath.Join(root, "sys/devices/system/edac/mc")
 	for _, controller := range sysfs.Entries(dir, "mc") {

@@ -30,7 +30,7 @@ type CPUs []CPU
 
 const cpuDir = "sys/devices/system/cpu"
 
-// ReadCPUs describes the CPUs with these IDs. One that the tree says nothing of is a core of its own, on node 0.
+// ReadCPUs describes the CPUs with these IDs. A CPU that sysfs does not show is taken to be a whole core on NUMA node 0.
 func ReadCPUs(root string, ids []int) CPUs {
 	cpus := make(CPUs, len(ids))
 	for i, id := range ids {
@@ -87,7 +87,8 @@ func readCaches(dir string, id int) []Cache {
 		level, ok := sysfs.Int(dir, index, "level")
 		bytes := parseCacheSize(sysfs.Text(dir, index, "size"))
 		if ok && bytes > 0 && sysfs.Text(dir, index, "type") != "Instruction" {
-			caches = append(caches, Cache{Level: int(level), Bytes: bytes, Owner: lowestID(sysfs.Text(dir, index, "shared_cpu_list"), id)})
+			owner := lowestID(sysfs.Text(dir, index, "shared_cpu_list"), id)
+			caches = append(caches, Cache{Level: int(level), Bytes: bytes, Owner: owner})
 		}
 	}
 	slices.SortFunc(caches, byLevel)

@@ -12,7 +12,7 @@ import (
 // statTick is the unit of /proc/stat.
 const statTick = 10 * time.Millisecond
 
-// A Wait is two running totals: the time spent running, and the time spent runnable while something else had the core.
+// A Wait has two cumulative times: the time spent running, and the time spent ready to run while something else had the core.
 type Wait struct{ Ran, Waited time.Duration }
 
 // Waits returns the run-queue wait of each of this process's threads, and the hypervisor's steal time on each of these CPUs. The

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The kinds of message that matter. IsWarning tells those that fail nothing.
+// The kinds of kernel message that signal a fault. Match.IsWarning tells which messages only warn.
 const (
 	Xid             = "NVIDIA Xid"
 	QueueEviction   = "driver queue eviction"
@@ -24,19 +24,20 @@ const (
 	Oversubscribed  = "oversubscribed GPU queues"
 )
 
-// phrases matches any of them as whole words, in either case.
+// phrases returns a pattern that matches any of the choices as whole words, ignoring case.
 func phrases(choices ...string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)\b(?:` + strings.Join(choices, "|") + `)\b`)
 }
 
+// Fragments that the rules' patterns share.
 const (
 	amdgpu     = `(?:amdgpu|kfd)\b.*\b`
 	nicDrivers = `(?:mlx[45]_\w+|bnxt_(?:re|en)\w*|ionic\w*|irdma|efa|infiniband)\b.*\b`
 	failure    = `(?:err|errors?|fail|failed|failure)`
 )
 
-// rules are tried in turn. Each names an event and not only its subject, since drivers also announce
-// at start-up that they can handle AER, RAS, resets and machine checks.
+// rules map patterns to kinds; the first match wins. Each pattern describes an event and not just a keyword,
+// since drivers also announce at start-up that they support AER, RAS, resets and machine checks.
 var rules = []struct {
 	kind    string
 	pattern *regexp.Regexp
@@ -86,7 +87,7 @@ func Classify(line string) (kind string, ok bool) {
 
 var corrected = phrases(`corrected`, `correctable`, `(?-i:CE)`)
 
-// IsWarning reports whether the message tells of something that slowed the work, or that the hardware corrected.
+// IsWarning reports whether the message is about a slowdown or a corrected error, which warns and does not fail a node.
 func (m Match) IsWarning() bool {
 	switch m.Kind {
 	case Oversubscribed:
@@ -95,7 +96,7 @@ func (m Match) IsWarning() bool {
 		event, isXid := ParseXid(m.Line)
 		return isXid && !event.IsSwitch && !IsApplicationXid(event.Code) && HardwareFault(event, m.Line) == ""
 	case AER:
-		// Of the several lines of one event, the first two give its severity.
+		// One AER event logs several lines. Only the first two give its severity, so the others count as warnings.
 		return !IsUncorrected(m.Line)
 	case RAS:
 		return corrected.MatchString(m.Line) && !IsUncorrected(m.Line)

@@ -11,13 +11,13 @@ import (
 	"time"
 )
 
-// dmesg reads the whole log each time, and finds its place by the last line that it saw.
-// Timestamps would not do: neighbouring messages can share one.
+// dmesg is a source that runs a dmesg command. The command prints the whole log each time, so the source finds its
+// position by the last line that it saw. Timestamps cannot serve as positions, since adjacent messages can share one.
 type dmesg struct {
 	command []string
 	timeout time.Duration
-	last    string
-	copies  int // of last, that were in the log
+	last    string // the last line of the previous read
+	copies  int    // how many times that line was in the log
 }
 
 func (d *dmesg) skip() error {
@@ -77,7 +77,8 @@ func (d *dmesg) run() ([]string, error) {
 		return nil, fmt.Errorf("%s gave no answer in %v", name, d.timeout)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", name, truncate(cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), err.Error())))
+		message := strings.Join(strings.Fields(stderr.String()), " ")
+		return nil, fmt.Errorf("%s: %s", name, truncate(cmp.Or(message, err.Error())))
 	}
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' }), nil
 }

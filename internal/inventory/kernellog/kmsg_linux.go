@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// maxRecordBytes is above the kernel's limit. A read into less than a whole record fails.
+	// maxRecordBytes exceeds the kernel's largest record. A read fails if its buffer is smaller than the record.
 	maxRecordBytes = 16 << 10
 	// maxRecords ends a read of a log that fills faster than it is read. It is more than a log of 32 MiB holds.
 	maxRecords = 1 << 20
 )
 
-// kmsg is a bare descriptor, since an os.File would wait for the next message.
+// kmsg is a source that reads /dev/kmsg. It uses a raw descriptor, since an os.File would block until the next message.
 type kmsg struct{ fd int }
 
 func openDevice(path string) (fd int, err error) {
@@ -29,7 +29,7 @@ func openDevice(path string) (fd int, err error) {
 	return fd, nil
 }
 
-// readKmsg passes on each message since boot, or since "dmesg --clear".
+// readKmsg calls each for every message since boot, or since "dmesg --clear".
 func readKmsg(path string, each func(string)) error {
 	fd, err := openDevice(path)
 	if err != nil {
@@ -63,6 +63,7 @@ func (k *kmsg) read(each func(string)) error {
 	return readRecords(func(record []byte) (int, error) { return unix.Read(k.fd, record) }, each)
 }
 
+// readRecords calls each for every record that next returns, until the log has no more. It returns ErrOverrun if some were lost.
 func readRecords(next func([]byte) (int, error), each func(string)) (lost error) {
 	record := make([]byte, maxRecordBytes)
 	for range maxRecords {
@@ -84,7 +85,7 @@ func readRecords(next func([]byte) (int, error), each func(string)) (lost error)
 	return ErrOverrun
 }
 
-// The kernel escapes what is not printable, and an escape would run into the next word.
+// unescapeSpace turns the kernel's escapes for newline and tab into spaces, so that they do not join the next word.
 var unescapeSpace = strings.NewReplacer(`\x0a`, " ", `\x09`, " ")
 
 // formatRecord turns "priority,sequence,microseconds,flags;text", and lines of details, into what dmesg shows.

@@ -32,7 +32,7 @@ var sudoDmesg = []string{"sudo", "-n", "dmesg"}
 type source interface {
 	// skip moves to the end.
 	skip() error
-	// read passes on each message up to the end, and moves there.
+	// read calls each for every message up to the end of the log, and moves there.
 	read(each func(line string)) error
 }
 
@@ -40,13 +40,13 @@ type source interface {
 type Log struct {
 	source  source
 	matches []Match
-	counts  map[string]int // by topic, with those beyond the bound
+	counts  map[string]int // matches by topic, including those beyond maxPerKind
 	// markErr is why the last Mark failed.
 	markErr error
 	overrun bool
 }
 
-// Open reads /dev/kmsg, or else runs "sudo -n dmesg". It sets a first mark.
+// Open opens /dev/kmsg, or else uses "sudo -n dmesg". The Log starts with a mark at the log's current end.
 func Open() (*Log, error) { return open("/dev/kmsg", sudoDmesg...) }
 
 func open(device string, command ...string) (*Log, error) {
@@ -67,8 +67,8 @@ func (l *Log) Mark() error {
 	return l.markErr
 }
 
-// Since returns the matches since the mark, oldest first. Only the first few of a kind are kept, and the last of those
-// counts the rest. With an error, the matches are real but there may have been more.
+// Since returns the matches since the last Mark, oldest first. It keeps maxPerKind of each kind, and appends the number
+// of further ones to the last of them. If it also returns an error, the matches are valid but may be incomplete.
 func (l *Log) Since() ([]Match, error) {
 	if l.markErr != nil {
 		return nil, l.markErr
@@ -104,7 +104,8 @@ func (l *Log) addIfMatch(line string) {
 	}
 }
 
-// topic keeps a kind's warnings apart, so that a flood of corrected errors cannot hide one that was not.
+// topic is the key under which matches are counted against maxPerKind. A kind's warnings and failures are separate topics,
+// so that a flood of corrected errors cannot hide an uncorrected one.
 func (m Match) topic() string { return fmt.Sprint(m.Kind, m.IsWarning()) }
 
 func truncate(line string) string {

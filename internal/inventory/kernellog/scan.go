@@ -10,9 +10,10 @@ import (
 	"strings"
 )
 
-// A ScanRequest asks for the hardware's messages in a part of the log. Unlike a Log, it needs no process to stay alive in between.
+// A ScanRequest asks for the hardware faults in the kernel log after a given line.
+// Unlike a Log it keeps no file open, so successive scans can run in different processes.
 type ScanRequest struct {
-	// After is an earlier Scan's Last. Without one, the scan starts at boot, or where the log was last cleared.
+	// After is the Last line of an earlier Scan. If it is empty, the scan starts at boot, or where the log was last cleared.
 	After string
 	// UseSudo allows "sudo -n dmesg" where there is a /dev/kmsg that cannot be read.
 	UseSudo bool
@@ -31,7 +32,8 @@ type Scan struct {
 // maxPerTopic bounds the matches of each kind and Xid separately, so that a flood of one cannot hide another.
 const maxPerTopic = 16
 
-// hardwareWords are in every line that reports a fault of the hardware. The rules are too slow for all the lines of a long log.
+// hardwareWords is a quick filter: every line that reports a hardware fault has one of them.
+// Running Classify's patterns on every line of a long log would be too slow.
 var hardwareWords = []string{
 	"Xid", "NVRM", "amdgpu", "AER", "PCIe Bus", "DPC", "mce:", "achine check", "Hardware Error", "EDAC", "emory failure",
 	"health compromised", "fatal error", "Fatal error", "irmware", "insufficient power",
@@ -44,11 +46,11 @@ func (request ScanRequest) Run(root string) (Scan, error) {
 	var earlier earlierBoot
 	visit := func(line string) {
 		scan.Last = line
-		isStale := earlier.hasDetail(line)
+		isStale := earlier.isDetail(line)
 		if line == request.After {
 			candidates = nil
 			scan.Overrun = false
-		} else if !isStale && slices.ContainsFunc(hardwareWords, func(word string) bool { return strings.Contains(line, word) }) {
+		} else if !isStale && hasHardwareWord(line) {
 			candidates = append(candidates, line)
 		}
 	}
@@ -71,17 +73,26 @@ func (request ScanRequest) Run(root string) (Scan, error) {
 	return scan, nil
 }
 
-// An earlierBoot follows the error records that the firmware has kept from before this boot, in its table BERT.
-type earlierBoot struct{ isOpen bool }
-
-// hasDetail takes each line in turn, and reports those of such a record but for its severity. They read like those of a new error.
-func (e *earlierBoot) hasDetail(line string) bool {
-	// A new record's lines have its number, as in "{1}[Hardware Error]".
-	isOfRecord := strings.Contains(line, "] [Hardware Error]")
-	e.isOpen = e.isOpen && isOfRecord || strings.Contains(line, "BERT: Error records from previous boot")
-	return e.isOpen && !strings.Contains(line, "event severity")
+func hasHardwareWord(line string) bool {
+	return slices.ContainsFunc(hardwareWords, func(word string) bool { return strings.Contains(line, word) })
 }
 
+// An earlierBoot recognizes the error records that the firmware kept from before this boot, in ACPI's Boot Error Record Table (BERT).
+type earlierBoot struct {
+	inRecord bool // the previous line was part of such a record
+}
+
+// isDetail must be given every line in order. It reports whether the line is a detail of an earlier boot's record,
+// which would otherwise be taken for a new error. The line with the record's severity is not a detail.
+func (e *earlierBoot) isDetail(line string) bool {
+	startsRecord := strings.Contains(line, "BERT: Error records from previous boot")
+	// The lines of a new error do not match this: they have the record's number, as in "{1}[Hardware Error]".
+	continuesRecord := e.inRecord && strings.Contains(line, "] [Hardware Error]")
+	e.inRecord = startsRecord || continuesRecord
+	return e.inRecord && !strings.Contains(line, "event severity")
+}
+
+// distinctMatches classifies the lines. It drops repeats of a message, and keeps at most maxPerTopic matches of each topic.
 func distinctMatches(lines []string) (matches []Match) {
 	seen := map[string]bool{}
 	counts := map[string]int{}

@@ -13,7 +13,7 @@ import (
 type XidEvent struct {
 	Code     int
 	IsSwitch bool
-	// Address is the device's. A GPU's has no function.
+	// Address is the device's PCI address. For a GPU it has no function number.
 	Address string
 	// Fatal is set where the line says so, as those of NVSwitches and of NVLink 5 do.
 	Fatal bool
@@ -35,7 +35,7 @@ func ParseXid(line string) (event XidEvent, ok bool) {
 	return event, true
 }
 
-// IsApplicationXid reports whether a code comes of a program's own fault, such as a bad address, or of its being killed.
+// IsApplicationXid reports whether an Xid is caused by a program (a bad address, or being killed) and not by the hardware.
 func IsApplicationXid(code int) bool { return slices.Contains([]int{13, 31, 43, 45}, code) }
 
 // hardwareXids are those for which NVIDIA's catalogue calls for a reset, a reboot or a repair.

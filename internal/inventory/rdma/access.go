@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// NotGranted starts the reason for which a port is withheld.
+// NotGranted is the prefix of the reason that Granted gives for a port that this process may not use.
 const NotGranted = "it was not granted"
 
 // Granted splits the ports into those that this process may use, and the rest. In a pod, sysfs shows all of the host's devices
@@ -27,7 +27,7 @@ func Granted(root string, ports []Port, interfaces []inventory.Interface, inCont
 	return own, withheld
 }
 
-// deviceFiles returns the name of each device's file, such as uverbs3.
+// deviceFiles maps each RDMA device's name to its file in /dev/infiniband, such as uverbs3.
 func deviceFiles(root string) map[string]string {
 	dir := filepath.Join(root, "sys/class/infiniband_verbs")
 	files := map[string]string{}
@@ -37,8 +37,9 @@ func deviceFiles(root string) map[string]string {
 	return files
 }
 
-// inThisNamespace returns a RoCE port with only the GIDs that are this namespace's, and with the interface that has them.
-// A GID is known by its address, since every pod's interface has the same name.
+// inThisNamespace restricts a RoCE port to this network namespace. It drops the GIDs of other namespaces, and sets Netdev
+// to the interface that has the remaining ones. usable is false if the port belongs wholly to another namespace.
+// GIDs are matched to interfaces by address, since the interfaces of all pods have the same name.
 func (p Port) inThisNamespace(root string, interfaces []inventory.Interface, inContainer bool) (_ Port, usable bool) {
 	if p.LinkLayer != Ethernet || p.IWARP {
 		return p, true
@@ -50,11 +51,13 @@ func (p Port) inThisNamespace(root string, interfaces []inventory.Interface, inC
 	first := slices.IndexFunc(p.GIDs, func(g GID) bool { return holderOf(g) >= 0 })
 	switch {
 	case first < 0 && p.Netdev == "":
+		// No interface of this namespace has any of the port's addresses, and the port's own interface is not visible.
 		namesAnInterface := slices.ContainsFunc(p.GIDs, func(g GID) bool { return g.Netdev != "" })
 		return p, !namesAnInterface && !inContainer
 	case first < 0:
-		// The pod may have an interface of the same name as the host's.
-		return p, !inContainer || !p.Active() || !slices.ContainsFunc(p.GIDs, isForeign)
+		// An interface with the port's name is visible, but in a pod it may be another one with the same name as the host's.
+		belongsToHost := inContainer && p.Active() && slices.ContainsFunc(p.GIDs, isForeign)
+		return p, !belongsToHost
 	}
 	holder := interfaces[holderOf(p.GIDs[first])]
 	if p.Netdev == "" || inContainer && !isOrUnderlies(root, p.Netdev, []string{holder.Name}) {

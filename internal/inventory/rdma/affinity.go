@@ -24,7 +24,7 @@ func affinityOf(gpu GPU, p Port) affinity {
 	for shared < min(len(gpu.PCI.Path), len(p.PCI.Path)) && gpu.PCI.Path[shared] == p.PCI.Path[shared] {
 		shared++
 	}
-	// A virtual machine may hang the devices of every NUMA node on one root complex.
+	// A virtual machine may put the devices of every NUMA node under one root complex, so sharing only that proves nothing.
 	if shared <= 1 && gpu.PCI.NUMA != p.PCI.NUMA {
 		return crossNUMA
 	}
@@ -40,7 +40,8 @@ func bestAffinity(gpu GPU, ports []Port) affinity {
 	return best
 }
 
-// expectedAffinity is what the machine's design gives each GPU, going by what the others have.
+// expectedAffinity infers the affinity that the machine's design gives each GPU to its NIC:
+// sameSwitch if any GPU has that, sameNUMA if most have at least that, and otherwise crossNUMA.
 func expectedAffinity(gpus []GPU, ports []Port) affinity {
 	local := 0
 	for _, gpu := range gpus {
@@ -58,7 +59,7 @@ func expectedAffinity(gpus []GPU, ports []Port) affinity {
 	return crossNUMA
 }
 
-// A nicType is what the NICs bought for one purpose have in common, whether they are up or down.
+// A nicType tells the compute NICs from the storage or front-end NICs of a node. It is the same whether a port is up or down.
 type nicType struct {
 	model, linkLayer string
 	capableGbit      float64
@@ -89,8 +90,9 @@ func (s *typeScore) beats(other *typeScore) bool {
 	) > 0
 }
 
-// outrankedTypes finds the storage NICs that are as close to a GPU as its own. Where a GPU has a choice of types, the one with
-// the best typeScore wins. A type that loses anywhere is out everywhere, so that it cannot stand in for a NIC that has vanished.
+// outrankedTypes returns the NIC types that are not the GPUs' compute NICs, such as storage NICs on the same PCIe switches.
+// Where several types are equally close to a GPU, the one with the best typeScore wins. A type that loses for one GPU
+// is outranked for all, so that it cannot replace a compute NIC that has vanished from the bus.
 func outrankedTypes(gpus []GPU, ports []Port) map[nicType]bool {
 	scores := map[nicType]*typeScore{}
 	for _, p := range ports {
@@ -124,11 +126,14 @@ func outrankedTypes(gpus []GPU, ports []Port) map[nicType]bool {
 			}
 		}
 	}
-	// Where the GPU's own NIC has vanished, the other card has no rival there, and loses to what the other GPUs have.
+	// If a GPU's compute NIC has vanished, a storage NIC beside it is the only choice there. So a type is also outranked
+	// if it serves at most a quarter of the GPUs, and a faster or different type serves at least three quarters.
 	for k, score := range scores {
-		for other, most := range scores {
-			isLesser := k.linkLayer != other.linkLayer || score.pcieGbit < most.pcieGbit || score.rateGbit < most.rateGbit
-			if isLesser && 4*score.gpusServed <= len(gpus) && 4*most.gpusServed >= 3*len(gpus) && score.gpusServed > 0 {
+		for other, otherScore := range scores {
+			isLesser := k.linkLayer != other.linkLayer || score.pcieGbit < otherScore.pcieGbit || score.rateGbit < otherScore.rateGbit
+			servesFew := score.gpusServed > 0 && 4*score.gpusServed <= len(gpus)
+			otherServesMost := 4*otherScore.gpusServed >= 3*len(gpus)
+			if isLesser && servesFew && otherServesMost {
 				outranked[k] = true
 			}
 		}

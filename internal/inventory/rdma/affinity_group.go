@@ -21,7 +21,8 @@ func affinityGroups(gpus []GPU, ports []Port, expected affinity, excluded func(P
 	var groups []affinityGroup
 	for _, p := range ports {
 		owners := ownersOf(p, gpus, ports, expected)
-		if at := slices.IndexFunc(groups, func(group affinityGroup) bool { return slices.Equal(group.gpus, owners) }); at >= 0 {
+		hasSameOwners := func(group affinityGroup) bool { return slices.Equal(group.gpus, owners) }
+		if at := slices.IndexFunc(groups, hasSameOwners); at >= 0 {
 			groups[at].ports = append(groups[at].ports, p)
 		} else if len(owners) > 0 {
 			groups = append(groups, affinityGroup{owners, []Port{p}})
@@ -50,8 +51,8 @@ func ownersOf(p Port, gpus []GPU, ports []Port, minAffinity affinity) (owners []
 	return owners
 }
 
-// split divides GPUs and cards of equal affinity evenly among each other, in PCI order. An excluded card keeps its place, so
-// that the others keep their GPUs, unless there are cards to spare.
+// split divides a group of equally close GPUs and NIC cards into even parts, in PCI order. A card that the user excluded
+// still takes its place, so that the other cards keep their GPUs. It is dropped only if there are more cards than GPUs.
 func (group affinityGroup) split(excluded func(Port) bool) []affinityGroup {
 	byCard := map[string][]Port{}
 	for _, p := range group.ports {
@@ -76,8 +77,9 @@ func (group affinityGroup) split(excluded func(Port) bool) []affinityGroup {
 	return parts
 }
 
-// splitByDomain places the cards of a flat bus that lacks some, or returns nil. Azure gives each NIC a PCI domain of its own, from
-// 0x101 on in the order of the GPUs, so the gap shows which is missing.
+// splitByDomain pairs cards with GPUs on an Azure VM that has lost some NICs, and returns nil on any other machine.
+// Such a VM shows no PCIe switches. Each NIC has a PCI domain of its own, from 0x101 on in the order of the GPUs,
+// so a gap in the domains shows which NIC is missing.
 func (group affinityGroup) splitByDomain(cards [][]Port) (parts []affinityGroup) {
 	const firstDomain, mostCards = 0x101, 16
 	if len(cards) >= len(group.gpus) || 2*len(cards) < len(group.gpus) {
@@ -86,7 +88,8 @@ func (group affinityGroup) splitByDomain(cards [][]Port) (parts []affinityGroup)
 	taken := map[int]bool{}
 	for _, card := range cards {
 		var domain int
-		if _, err := fmt.Sscanf(card[0].card(), "%x:00:00", &domain); err != nil || domain < firstDomain || domain >= firstDomain+mostCards {
+		_, err := fmt.Sscanf(card[0].card(), "%x:00:00", &domain)
+		if err != nil || domain < firstDomain || domain >= firstDomain+mostCards {
 			return nil
 		}
 		place := (domain - firstDomain) % len(group.gpus)
@@ -129,7 +132,8 @@ func usualCardsAndRate(all []affinityGroup) (cards int, gbit float64) {
 	var rates []float64
 	for _, group := range all {
 		counts = append(counts, len(partition.Keys(group.ports, Port.card)))
-		rates = append(rates, slices.MaxFunc(group.ports, func(a, b Port) int { return cmp.Compare(a.RateGbit, b.RateGbit) }).RateGbit)
+		fastest := slices.MaxFunc(group.ports, func(a, b Port) int { return cmp.Compare(a.RateGbit, b.RateGbit) })
+		rates = append(rates, fastest.RateGbit)
 	}
 	slices.Sort(counts)
 	slices.Sort(rates)

@@ -20,8 +20,9 @@ func (p *Port) readBond(root string) {
 	var rates []float64
 	for name := range strings.FieldsSeq(sysfs.Text(bond, "slaves")) {
 		dir := filepath.Join(root, interfaceDir, name)
-		// A bond that the card does not offload leaves each member an RDMA device of its own.
-		if devices := sysfs.Entries(filepath.Join(dir, "device/infiniband"), ""); len(devices) > 0 && !slices.Contains(devices, p.Device) {
+		// If the NIC does not offload the bond, each member is a separate RDMA device. Skip those of other devices.
+		devices := sysfs.Entries(filepath.Join(dir, "device/infiniband"), "")
+		if len(devices) > 0 && !slices.Contains(devices, p.Device) {
 			continue
 		}
 		isDown := sysfs.Text(dir, "operstate") == "down" || sysfs.Text(dir, "bonding_slave/mii_status") == "down"

@@ -6,7 +6,7 @@ import (
 	"ridgeline/internal/partition"
 )
 
-// candidates lists the ports, up or down, that may be meant for the fabric, and notes why the others are not.
+// candidates lists the ports, up or down, that may belong to the compute fabric. It records why each other port does not.
 func (m *mapper) candidates() []Port {
 	ports := m.leaveOut(m.ports, "it leads to the NVSwitches", func(p Port) bool { return p.NVSwitchBridge })
 	ports = m.leaveOut(ports, "it has no network interface", func(p Port) bool { return p.LinkLayer == Ethernet && p.Netdev == "" })
@@ -15,7 +15,8 @@ func (m *mapper) candidates() []Port {
 		return slices.ContainsFunc(ports, func(other Port) bool { return other.PCI != nil && other.PCI.Address == p.Physical })
 	})
 
-	// A port that is down may still be the fabric's, unless it is the uncabled second port of the front-end card.
+	// The front-end (management) network is known by its default route. Its ports are left out only if there is an alternative.
+	// A port that is down counts as one, unless it is the uncabled second port of the front-end card.
 	frontEnd := filterPorts(ports, func(p Port) bool { return p.DefaultRoute })
 	isAlternative := func(p Port) bool {
 		onFrontEndCard := slices.ContainsFunc(frontEnd, func(front Port) bool { return front.card() == p.card() })
@@ -30,8 +31,8 @@ func (m *mapper) candidates() []Port {
 	return m.leaveOut(ports, "the GPUs have NICs of another kind", func(p Port) bool { return outranked[p.nicType()] })
 }
 
-// areRails reports whether some ports with default routes are the fabric's all the same, as routed rails are.
-// They must be on more of the GPUs' switches than the ports without one, or else on more cards.
+// areRails reports whether ports with default routes belong to the compute fabric anyway, as in a routed RoCE network.
+// They do if they share a PCIe switch with more GPUs than the other ports do, or on a tie, if they are on more cards.
 func (m *mapper) areRails(routed, others []Port) bool {
 	served := func(ports []Port) int {
 		return len(partition.Filter(m.gpus, func(gpu GPU) bool { return bestAffinity(gpu, ports) >= sameSwitch }))
@@ -46,7 +47,7 @@ func ofType(ports []Port, t nicType) []Port {
 	return filterPorts(ports, func(p Port) bool { return p.nicType() == t })
 }
 
-// leaveOut returns the ports that are not unfit, and records the reason for those that are.
+// leaveOut removes the ports for which unfit is true, records why for each of them, and returns the rest.
 func (m *mapper) leaveOut(ports []Port, why string, unfit func(Port) bool) []Port {
 	for _, p := range filterPorts(ports, unfit) {
 		m.why[p.Name] = why

@@ -26,7 +26,7 @@ var errorCounter = regexp.MustCompile(strings.Join([]string{
 	`cnp|ecn|pause|xmit_wait|slow_restart`,
 }, "|"))
 
-// errorCounterNames keeps errorCounter's answers, since every point of a test asks again for each of a port's names.
+// errorCounterNames caches errorCounter's result by name, since the counters are read before and after every measurement.
 var errorCounterNames sync.Map
 
 func isErrorCounter(name string) bool {
@@ -59,13 +59,14 @@ func Counters(root string, p Port) map[string]uint64 {
 }
 
 var (
-	// physicalCounter matches those of ethtool's statistics that errorCounter does not.
+	// physicalCounter matches the physical-layer errors in `ethtool -S` that errorCounter misses.
 	physicalCounter = regexp.MustCompile(`link_down|fcs|uncorrectable`)
-	// routineCounter matches those of a single queue, and of the bits that FEC has corrected on a lane.
+	// routineCounter matches the statistics to ignore: per-queue counters, and the bits that FEC has corrected on a lane.
 	routineCounter = regexp.MustCompile(`^(?:\[|[a-z]+_?\d+_)|_lane_`)
 )
 
-// addInterfaceCounters adds those of a RoCE port's interface, or of its bond's members. Only they show what the cable does.
+// addInterfaceCounters adds the error counters of a RoCE port's Ethernet interface, or of its bond's members.
+// Errors on the cable appear only there, and not in the RDMA device's counters.
 func addInterfaceCounters(counters map[string]uint64, root string, p Port) {
 	members := p.Members
 	if members == nil {
@@ -76,7 +77,7 @@ func addInterfaceCounters(counters map[string]uint64, root string, p Port) {
 			counters["carrier_down_count"] += uint64(flaps)
 		}
 		if root != "/" {
-			continue
+			continue // ethtool can query only the real machine, and not a test's file tree
 		}
 		for name, count := range interfaceStatistics(member.Name) {
 			if isStatisticOfErrors(name) {
@@ -91,7 +92,7 @@ func isStatisticOfErrors(name string) bool {
 }
 
 // CounterChanges describes the counters that rose, as in "out_of_sequence +192, symbol_error +3", or is "" if none did.
-// One that fell was reset, and has risen by at least what it now holds. One that was not read both times is left out.
+// A counter that fell was reset, so its new value is reported as the rise. A counter that is missing from either map is left out.
 func CounterChanges(before, after map[string]uint64) string {
 	var changes []string
 	for _, name := range slices.Sorted(maps.Keys(after)) {

@@ -19,13 +19,13 @@ type GID struct {
 	Netdev  string     `json:"netdev,omitempty"`
 }
 
-// AutoGID asks ChooseGID to choose, and is its answer for a port that needs no GID.
+// AutoGID is the GID index that asks ChooseGID to pick one. ChooseGID also returns it for a port that needs no GID.
 const AutoGID = -1
 
 const (
 	roceV2  = "RoCE v2"
 	anyType = "any"
-	// The kernel fills the lowest free slot, so a table of 1,024 is over after this many empty ones in a row.
+	// maxEmptySlots ends the scan of a GID table. The kernel fills the lowest free slot, so no GID follows so many empty ones.
 	maxEmptySlots = 64
 )
 
@@ -62,7 +62,8 @@ func isEmpty(address netip.Addr, linkLayer string) bool {
 // hasType reports whether the GID has a type, which may be spelt as loosely as "rocev1".
 func (g GID) hasType(wantType string) bool {
 	normalize := func(s string) string { return strings.ToLower(strings.ReplaceAll(s, " ", "")) }
-	return normalize(wantType) == anyType || normalize(g.Type) == normalize(wantType) || normalize(g.Type) == "ib/"+normalize(wantType)
+	have, want := normalize(g.Type), normalize(wantType)
+	return want == anyType || have == want || have == "ib/"+want
 }
 
 // ChooseGID checks the GID at an index, or for AutoGID picks a routable one, IPv4 before IPv6.

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// A GPU is one on the PCI bus, whether or not a driver has claimed it.
+// A GPU is a GPU on the PCI bus, whether or not a driver is bound to it.
 type GPU struct {
 	Name   string `json:"name"`   // "gpu3", by its place in PCI order
 	Vendor string `json:"vendor"` // inventory.NVIDIA or inventory.AMD
@@ -27,10 +27,7 @@ func GPUs(root string) []GPU {
 	nvidias := 0
 	var gpus []GPU
 	for i, found := range inventory.BusGPUs(root) {
-		gpu := GPU{Name: fmt.Sprint("gpu", i), Vendor: found.Vendor, PCI: PCI{Address: found.Address, NUMA: -1}}
-		if pci := readPCI(filepath.Join(root, inventory.PCIDevices, found.Address)); pci != nil {
-			gpu.PCI = *pci
-		}
+		gpu := GPU{Name: fmt.Sprint("gpu", i), Vendor: found.Vendor, PCI: PCIAt(root, found.Address)}
 		if gpu.Vendor == inventory.AMD {
 			gpu.Ordinal = slices.IndexFunc(hipOrder, func(node inventory.KFDNode) bool { return node.Address == found.Address })
 		} else {
@@ -65,7 +62,8 @@ func ROCmDir(root, configured string) string {
 	return candidates[max(slices.IndexFunc(candidates, hasHIP), 0)]
 }
 
-// HasPeerMemory reports whether a driver lets a NIC reach a GPU's memory without dmabuf.
+// HasPeerMemory reports whether a peer-memory module, such as nvidia_peermem, provides GPUDirect RDMA without dmabuf.
 func HasPeerMemory(root string) bool {
-	return len(sysfs.Entries(root+"/sys/kernel/mm/memory_peers", "")) > 0 || len(sysfs.Entries(root+"/sys/module/nvidia_peermem", "")) > 0
+	hasMemoryPeers := len(sysfs.Entries(root+"/sys/kernel/mm/memory_peers", "")) > 0
+	return hasMemoryPeers || len(sysfs.Entries(root+"/sys/module/nvidia_peermem", "")) > 0
 }

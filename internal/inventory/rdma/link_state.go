@@ -9,16 +9,16 @@ import (
 	"ridgeline/internal/inventory/sysfs"
 )
 
-// A LinkState is what a port shows of its cable's link, beyond what Port has.
+// A LinkState is the physical state and the counters of a port's link, which a health check needs in addition to Port.
 type LinkState struct {
 	// PhysicalState is such as LinkUp, Polling or Disabled.
 	PhysicalState string
-	// PartitionKeys are an InfiniBand port's, sorted.
+	// PartitionKeys are the P_Keys of an InfiniBand port, sorted.
 	PartitionKeys []string
 	LinkCounters
 }
 
-// LinkCounters are nil where the driver has none. They count since it was loaded.
+// LinkCounters are a link's width and its error counts since the driver was loaded. Each is nil if the driver lacks it.
 type LinkCounters struct {
 	Lanes *int64 `json:"lanes"`
 	// Flaps counts the times that the link has gone down.
@@ -30,7 +30,7 @@ type LinkCounters struct {
 // lanesInRate matches a rate such as "400 Gb/sec (4X NDR)".
 var lanesInRate = regexp.MustCompile(`\((\d+)X`)
 
-// ReadLinkState reads a port's.
+// ReadLinkState reads the state of a port's link from sysfs.
 func ReadLinkState(root string, p Port) LinkState {
 	dir := p.dir(root)
 	var state LinkState
@@ -53,7 +53,7 @@ func ReadLinkState(root string, p Port) LinkState {
 	return state
 }
 
-// readPartitionKeys stops after a few empty slots, since each read is a command to the card's firmware.
+// readPartitionKeys lists a port's P_Keys. It stops after a few empty slots, since each read is a command to the NIC's firmware.
 func readPartitionKeys(dir string) (keys []string) {
 	const maxEmpty = 3
 	for index, empty := 0, 0; empty < maxEmpty; index++ {

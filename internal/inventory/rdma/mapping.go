@@ -13,7 +13,7 @@ type Mapping struct {
 	Rails    []Rail    `json:"rails,omitempty"` // by GPU, then by name
 	LeftOut  []LeftOut `json:"left_out,omitempty"`
 	Problems []Problem `json:"problems,omitempty"`
-	// Idle are the GPUs with neither a rail nor a problem: they share another's port, or theirs was not selected.
+	// Idle lists the GPUs that have no rail and no problem: they share another GPU's port, or their port was not selected.
 	Idle []GPU `json:"idle,omitempty"`
 }
 
@@ -42,9 +42,10 @@ type mapper struct {
 	ports            []Port
 	gpus             []GPU
 	include, exclude []string
-	// why and owner are by port name. explained has the GPUs that a Problem accounts for.
-	why       map[string]string
-	owner     map[string]*GPU
+	// why has the reason for leaving a port out, and owner has the GPU that a port is paired with. Both are by port name.
+	why   map[string]string
+	owner map[string]*GPU
+	// explained has the GPUs whose lack of a rail is already reported as a Problem.
 	explained map[*GPU]bool
 }
 
@@ -53,8 +54,13 @@ type mapper struct {
 // so that a port has the same GPU when it is tested alone.
 func Map(ports []Port, gpus []GPU, include, exclude []string) Mapping {
 	m := &mapper{
-		ports: slices.SortedFunc(slices.Values(ports), byName), gpus: slices.Clone(gpus), include: include, exclude: exclude,
-		why: map[string]string{}, owner: map[string]*GPU{}, explained: map[*GPU]bool{},
+		ports:     slices.SortedFunc(slices.Values(ports), byName),
+		gpus:      slices.Clone(gpus),
+		include:   include,
+		exclude:   exclude,
+		why:       map[string]string{},
+		owner:     map[string]*GPU{},
+		explained: map[*GPU]bool{},
 	}
 	candidates := m.candidates()
 	if len(gpus) > 0 {
@@ -76,7 +82,7 @@ func (m *mapper) pair(candidates []Port) {
 	wantCards, wantGbit := usualCardsAndRate(groups)
 	for _, group := range groups {
 		active := filterPorts(group.ports, Port.Active)
-		// One card more than the other GPUs have, and a slower one, is for storage. It must not stand in for a rail that is down.
+		// In a group with more cards than usual, a slower card is for storage. It must not replace a rail that is down.
 		if len(partition.Keys(group.ports, Port.card)) > wantCards {
 			active = m.leaveOut(active, "it is slower than the GPUs' own NICs", func(p Port) bool { return p.RateGbit < wantGbit })
 		}
@@ -114,7 +120,7 @@ func (m *mapper) assignRails() {
 			m.Rails[i].GPU = m.gpuFor(rail.Port)
 		}
 	}
-	slices.SortStableFunc(m.Rails, func(a, group Rail) int { return human.CompareNatural(a.GPU.Name, group.GPU.Name) })
+	slices.SortStableFunc(m.Rails, func(a, b Rail) int { return human.CompareNatural(a.GPU.Name, b.GPU.Name) })
 	for i, gpu := range m.gpus {
 		if m.railCount(&m.gpus[i]) == 0 && !m.explained[&m.gpus[i]] {
 			m.Idle = append(m.Idle, gpu)
@@ -122,6 +128,7 @@ func (m *mapper) assignRails() {
 	}
 }
 
+// reasonToLeave returns why a port is not tested, or "" if it is.
 func (m *mapper) reasonToLeave(p Port) string {
 	switch {
 	case m.excluded(p):

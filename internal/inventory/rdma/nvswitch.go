@@ -7,8 +7,9 @@ import (
 	"slices"
 )
 
-// markBridges finds the ports through which an HGX B200 or B300 manages its NVSwitches. They are active InfiniBand ports of up to
-// 100 Gbit/s, on a card whose product data says so. Only root can read that, but no other such card has four functions.
+// markBridges sets NVSwitchBridge on the ports through which an HGX B200 or B300 manages its NVSwitches.
+// They look like active InfiniBand ports of up to 100 Gbit/s. The card's vital product data (VPD) has a marker, but only root
+// can read it, so the card is also recognized by being a ConnectX-7 (MT4129) with four PCI functions.
 func markBridges(root string, ports []Port) {
 	const bridgeGbit, bridgeFunctions = 100, 4
 	mayBeBridge := func(p Port) bool {
@@ -23,7 +24,7 @@ func markBridges(root string, ports []Port) {
 			continue
 		}
 		functions := filterPorts(ports, func(p Port) bool { return mayBeBridge(p) && p.card() == port.card() })
-		// A guest's virtual functions may share a slot too, and are of a model of their own.
+		// A virtual machine may also have four SR-IOV functions in one slot, but those report another model.
 		hasFour := len(functions) == bridgeFunctions && port.Model == "MT4129"
 		ports[i].NVSwitchBridge = hasFour || slices.ContainsFunc(functions, hasMarker)
 	}

@@ -28,7 +28,7 @@ var (
 	rootComplex = regexp.MustCompile(`^pci[0-9a-f]{4,}:[0-9a-f]{2}$`)
 )
 
-// PCIAt describes the device at an address. Of one that sysfs does not show, nothing is known.
+// PCIAt describes the device at a PCI address. If sysfs does not show the device, only the address is set.
 func PCIAt(root, address string) PCI {
 	if p := readPCI(filepath.Join(root, inventory.PCIDevices, address)); p != nil {
 		return *p
@@ -43,9 +43,13 @@ func readPCI(link string) *PCI {
 		return nil
 	}
 	p := &PCI{
-		Address: filepath.Base(dir), NUMA: -1, CPUs: sysfs.CPUList(sysfs.Text(dir, "local_cpulist")),
-		Width: readWidth(dir, "current_link_width"), SpeedGT: leadingNumber(sysfs.Text(dir, "current_link_speed")),
-		MaxWidth: readWidth(dir, "max_link_width"), MaxSpeedGT: leadingNumber(sysfs.Text(dir, "max_link_speed")),
+		Address:    filepath.Base(dir),
+		NUMA:       -1,
+		CPUs:       sysfs.CPUList(sysfs.Text(dir, "local_cpulist")),
+		Width:      readWidth(dir, "current_link_width"),
+		MaxWidth:   readWidth(dir, "max_link_width"),
+		SpeedGT:    leadingNumber(sysfs.Text(dir, "current_link_speed")),
+		MaxSpeedGT: leadingNumber(sysfs.Text(dir, "max_link_speed")),
 	}
 	if numa, ok := sysfs.Int(dir, "numa_node"); ok {
 		p.NUMA = int(numa)
@@ -58,7 +62,7 @@ func readPCI(link string) *PCI {
 	return p
 }
 
-// readWidth discards the 63 or 255 that a device without a link reports.
+// readWidth reads a link's number of lanes. It returns 0 for the 63 or 255 that a device without a link reports.
 func readWidth(dir, name string) int {
 	const widest = 32
 	if width, _ := sysfs.Int(dir, name); width > 0 && width <= widest {
@@ -87,7 +91,7 @@ func (p PCI) Link() string {
 	return fmt.Sprintf("x%d at %g GT/s", p.Width, p.SpeedGT)
 }
 
-// Capable returns the device with the best link that it supports.
+// Capable returns a copy of p whose link has the greatest width and speed that the device supports.
 func (p PCI) Capable() PCI {
 	p.Width = p.MaxWidth
 	p.SpeedGT = p.MaxSpeedGT
@@ -99,11 +103,10 @@ func (p Port) card() string {
 	if p.PCI == nil {
 		return p.Device
 	}
-	slot, _, _ := strings.Cut(p.PCI.Address, ".")
-	return slot
+	return inventory.PCISlot(p.PCI.Address)
 }
 
-// pcieEfficiency is what packet headers and flow control leave of a PCIe link.
+// pcieEfficiency is the share of a PCIe link's rate that is left for data, after packet headers and flow control.
 const pcieEfficiency = 0.85
 
 // Ceiling is the most that a port can carry in each direction, in Gbit/s, while the tested ports all run.
@@ -125,7 +128,7 @@ func Ceiling(p Port, tested []Port) float64 {
 	return min(rate, pcieEfficiency*p.PCI.Gbit()/sharing)
 }
 
-// fullRoCEPayload is the largest that a packet can have.
+// fullRoCEPayload is the largest RoCE path MTU, in bytes.
 const fullRoCEPayload = 4096
 
 // RoCEPayload returns the bytes of data in a RoCE port's packets: the largest power of two that its MTU holds with the headers.
@@ -142,10 +145,10 @@ func (p Port) RoCEPayload() int {
 	return payload
 }
 
-// HasSmallPackets reports whether a RoCE port's MTU keeps it from sending the largest.
+// HasSmallPackets reports whether a RoCE port's Ethernet MTU is too small for packets of fullRoCEPayload.
 func (p Port) HasSmallPackets() bool { return p.RoCEPayload() > 0 && p.RoCEPayload() < fullRoCEPayload }
 
-// payloadShare is what the port's packets carry at its rate, as a share of what the largest would.
+// payloadShare is the port's data rate as a share of the rate that it would have with packets of fullRoCEPayload.
 func (p Port) payloadShare() float64 {
 	// Preamble, gap, and the headers and checksums of Ethernet, IPv4, UDP and InfiniBand.
 	const overheadBytes = 82
@@ -156,9 +159,9 @@ func (p Port) payloadShare() float64 {
 	return share(p.RoCEPayload()) / share(fullRoCEPayload)
 }
 
-// Ceiling is the most that each of so many rails can carry from the GPU's memory, in Gbit/s, or 0 if that is not known.
-// It goes by what the GPU's link can do, since an idle one slows down. A link of few lanes is not the one that carries its data,
-// as on Grace Hopper.
+// Ceiling is the most that each rail can carry, in Gbit/s, when that many rails share the GPU's PCIe link. It is 0 if unknown.
+// It uses the link's maximum speed, since an idle link slows down. It is also 0 for a link of fewer than 8 lanes,
+// as on Grace Hopper, where the data goes over NVLink-C2C instead.
 func (g GPU) Ceiling(rails int) float64 {
 	const leastLanes = 8
 	if g.PCI.MaxWidth < leastLanes {

@@ -28,12 +28,12 @@ func (l PCIeLink) IsReal() bool {
 	return l.Below.Width > 0 && l.Above.Width == l.Below.Width && l.Above.SpeedGT == l.Below.SpeedGT
 }
 
-// Best returns the most that both ends can do, as its Width and SpeedGT.
+// Best returns a PCI whose Width and SpeedGT are the greatest that both ends of the link support.
 func (l PCIeLink) Best() PCI {
 	return PCI{Width: min(l.Above.MaxWidth, l.Below.MaxWidth), SpeedGT: min(l.Above.MaxSpeedGT, l.Below.MaxSpeedGT)}
 }
 
-// AERCounts are the errors that devices have reported since boot. Each is nil without Advanced Error Reporting.
+// AERCounts are the PCIe errors since boot, from Advanced Error Reporting (AER). Each is nil if the devices lack AER.
 type AERCounts struct {
 	Corrected *int64 `json:"aer_corrected"`
 	NonFatal  *int64 `json:"aer_nonfatal"`

@@ -1,7 +1,7 @@
 // Package rdma finds a machine's RDMA ports and GPUs, and which belong together.
 //
-// As in package inventory, every reader takes the root of the file tree. What cannot be read is left empty,
-// and costs no other device its place.
+// As in package inventory, every reader takes the root of the file tree. A value that cannot be read is left empty,
+// and the other devices are still listed.
 package rdma
 
 import (
@@ -43,7 +43,7 @@ type Port struct {
 	BoardID   string  `json:"board_id,omitempty"`
 	Software  bool    `json:"software,omitempty"` // rxe or siw
 	IWARP     bool    `json:"iwarp,omitempty"`
-	// Members are those of Netdev, if it is a bond. RateGbit is then of all that are up.
+	// Members are the interfaces under Netdev, if it is a bond. RateGbit is then the sum over the members that are up.
 	Members []Member `json:"members,omitempty"`
 	// NVSwitchBridge marks a port that leads to the node's own NVSwitches.
 	NVSwitchBridge bool `json:"nvswitch_bridge,omitempty"`
@@ -67,7 +67,7 @@ func Ports(root string) []Port {
 	var ports []Port
 	for _, device := range sysfs.Entries(filepath.Join(root, deviceDir), "") {
 		for _, entry := range sysfs.Entries(filepath.Join(root, deviceDir, device, "ports"), "") {
-			// Port 0 is a switch's own.
+			// Port 0 exists only on a switch, as its management port.
 			if number, err := strconv.Atoi(entry); err == nil && number > 0 {
 				port := readPort(root, device, number)
 				port.DefaultRoute = port.Netdev != "" && isOrUnderlies(root, port.Netdev, routed)
@@ -89,7 +89,7 @@ func (p Port) readState(root string) string {
 	return state
 }
 
-// Refreshed is the port with the state that it has now. That of a device that has vanished is GONE.
+// Refreshed returns the port with its State read again. The State is GONE if the device has vanished.
 func (p Port) Refreshed(root string) Port {
 	p.State = cmp.Or(p.readState(root), "GONE")
 	return p
@@ -110,7 +110,7 @@ func readPort(root, device string, number int) Port {
 	p.GUID = readGUID(dir, p.dir(root), p.LinkLayer)
 	p.BoardID = sysfs.Text(dir, "board_id")
 
-	// On older kernels a software device links to the card under its interface, whose limits are not its own.
+	// On older kernels, sysfs links a software device (rxe, siw) to the NIC under its interface. That NIC's PCIe link is ignored.
 	parent := sysfs.Text(dir, "parent")
 	description := sysfs.Text(dir, "node_desc")
 	switch {
@@ -139,7 +139,7 @@ func readPort(root, device string, number int) Port {
 	return p
 }
 
-// readGUID returns the port's GUID as ibstat prints it. On InfiniBand that ends the first GID. Elsewhere the device's stands for it.
+// readGUID returns the port's GUID as ibstat prints it: on InfiniBand the low half of the first GID, and otherwise the node GUID.
 func readGUID(deviceDir, portDir, linkLayer string) string {
 	const digits = 16
 	text := sysfs.Text(deviceDir, "node_guid")
@@ -154,7 +154,7 @@ func readGUID(deviceDir, portDir, linkLayer string) string {
 	return "0x" + guid
 }
 
-// readModel falls back on the PCI identifiers, since not every driver names its chip.
+// readModel returns the NIC's chip name, or its PCI vendor and device IDs if the driver gives no name.
 func readModel(dir string) string {
 	if model := sysfs.Text(dir, "hca_type"); model != "" {
 		return model

@@ -8,6 +8,8 @@ import (
 	"strings"
 )
 
+// This file has the mapper's methods that add Problems to a Mapping: ports that are down or missing, and GPUs without a port.
+
 const vanishedRemedy = "look for the NIC in lspci and ibv_devices, and reseat it or load its driver; " +
 	"if the node is built this way, name the ports to test with --nic"
 
@@ -27,7 +29,7 @@ func (m *mapper) addProblem(device, text, remedy string) {
 	m.Problems = append(m.Problems, Problem{Device: device, Text: text, Remedy: remedy})
 }
 
-// reportInactive blames the ports that leave a group with too few active ones.
+// reportInactive adds a problem for each inactive port of a group that has too few active ones.
 func (m *mapper) reportInactive(group affinityGroup) {
 	for _, p := range filterPorts(group.ports, func(p Port) bool { return !p.Active() && !m.excluded(p) }) {
 		var names []string
@@ -41,7 +43,7 @@ func (m *mapper) reportInactive(group affinityGroup) {
 	}
 }
 
-// reportBonds blames the rails whose bond has lost a member. They are still tested.
+// reportBonds adds a problem for each rail whose bond has a member down. Such a rail is still tested.
 func (m *mapper) reportBonds() {
 	for _, rail := range m.Rails {
 		if down := rail.Port.DownMembers(); down != nil {
@@ -51,7 +53,8 @@ func (m *mapper) reportBonds() {
 	}
 }
 
-// reportAllDown blames every port of a node that has no GPUs and no port up. With one up, the others may just be unused.
+// reportAllDown adds a problem for every port of a node without GPUs, if none of them is up.
+// If one is up, the others may simply be unused.
 func (m *mapper) reportAllDown(candidates []Port) {
 	candidates = filterPorts(candidates, func(p Port) bool { return !m.excluded(p) })
 	if len(m.include) > 0 || slices.ContainsFunc(candidates, Port.Active) {
@@ -63,7 +66,7 @@ func (m *mapper) reportAllDown(candidates []Port) {
 	}
 }
 
-// reportUnserved blames the GPUs whose NIC seems to have vanished.
+// reportUnserved adds a problem for each GPU whose NIC seems to have vanished from the bus.
 func (m *mapper) reportUnserved(candidates []Port, expected affinity) {
 	served := slices.Collect(maps.Values(m.owner))
 	var sharing []*GPU
@@ -81,7 +84,7 @@ func (m *mapper) reportUnserved(candidates []Port, expected affinity) {
 			m.reportGPU(gpu, "has no NIC on its NUMA node, as other GPUs have", expected)
 		}
 	}
-	// Where sharing is by design, at least every third GPU does it.
+	// If the design shares NICs, at least a third of the GPUs have none of their own. A quarter or fewer means that a NIC is missing.
 	if 4*len(sharing) <= len(m.gpus) {
 		for _, gpu := range sharing {
 			m.reportGPU(gpu, "and the GPUs beside it are short of a NIC: the others have one each", bestAffinity(*gpu, candidates))
@@ -102,7 +105,7 @@ func (m *mapper) reportGPU(gpu *GPU, lack string, minAffinity affinity) {
 	m.addProblem(gpu.Name, text, vanishedRemedy)
 }
 
-// checkIncluded blames the named ports that are absent or down.
+// checkIncluded adds a problem for each port in --nic that is absent or down.
 func (m *mapper) checkIncluded() {
 	for i, name := range m.include {
 		repeated := slices.Contains(m.include[:i], name)

@@ -32,7 +32,7 @@ func defaultRouted(root string) []string {
 	return names
 }
 
-// isOrUnderlies reports whether an interface is one of those named, or lies under one.
+// isOrUnderlies reports whether netdev is one of the named interfaces, or is below one, as a member of a bond, bridge or VLAN.
 func isOrUnderlies(root, netdev string, names []string) bool {
 	stack := []string{netdev}
 	for i := 0; i < len(stack); i++ {

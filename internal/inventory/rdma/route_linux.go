@@ -39,6 +39,7 @@ func netlinkDefaultRouted6() ([]string, error) {
 	return names, nil
 }
 
+// interfacesIn returns the indexes of the outgoing interfaces in a route's attribute.
 func interfacesIn(attribute syscall.NetlinkRouteAttr) (indexes []int) {
 	switch data := attribute.Value; attribute.Attr.Type {
 	case syscall.RTA_OIF:

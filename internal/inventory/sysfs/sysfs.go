@@ -23,7 +23,7 @@ func Int(path ...string) (n int64, ok bool) {
 	return n, err == nil
 }
 
-// Optional is Int for a value that is nil where it is absent.
+// Optional is like Int, but returns nil if the file holds no number.
 func Optional(path ...string) *int64 {
 	if n, ok := Int(path...); ok {
 		return &n

@@ -1,4 +1,4 @@
-// Package system has the one description of a node: all that can be read of it without opening a device.
+// Package system describes a node: everything that can be read of it without opening a device.
 package system
 
 import (
@@ -9,19 +9,19 @@ import (
 	"ridgeline/internal/inventory/rdma"
 )
 
-// BusRoot is the root of the file tree in which GPUs are counted, and a node's health is read. Tests point it at a tree of their own.
+// BusRoot is the root of the file tree from which GPUs and a node's health are read. Tests point it at a tree of their own.
 var BusRoot = "/"
 
 // A Node describes a machine as one process sees it.
 type Node struct {
 	OS, Arch, Kernel string
 	Serial           string
-	// Machine is the same for nodes that share a kernel.
+	// Machine is the kernel's boot ID. It is the same for containers on one machine.
 	Machine string
 	// CPUs are those that the process may run on.
 	CPUs []int
 
-	// GPUs are all those on the PCI bus. NVIDIA and AMD count them, without any that are set aside for a guest.
+	// GPUs lists all GPUs on the PCI bus. NVIDIA and AMD count them by vendor, except those reserved for virtual machines.
 	GPUs        []rdma.GPU
 	NVIDIA, AMD int
 	Grant       inventory.Grant
@@ -32,7 +32,8 @@ type Node struct {
 	PeerMemory bool
 }
 
-// Read describes the machine whose file tree is at root. Its GPUs and its serial number are read under busRoot, which only tests set apart.
+// Read describes the machine whose file tree is at root. The GPUs and the serial number are read under busRoot,
+// which differs from root only in tests.
 func Read(root, busRoot string) Node {
 	n := Node{
 		OS:         runtime.GOOS,

@@ -11,33 +11,35 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// A candidate is an entry in one pass.
+// A candidate is one Entry that is being checked and timed in one pass, with its results so far.
 type candidate struct {
 	suite.Candidate
 	Entry
-	// grades and paths are by product.
+	// grades has the accuracy of each product's output, indexed by device.Product.
+	// paths has the way in which each mxfp8 product applied its scales, such as device.Folded or device.Decoded.
 	grades [3]verify.GroupedResult
 	paths  []string
 
-	// casts and products are the times of a quantising kernel's two stages, each on its own.
+	// A quantising kernel has two stages: it casts its inputs to FP8, and multiplies them.
+	// casts and products are the times of each stage alone.
 	casts, products measure.Series
-	// weightCasts is the part of the casts that a trainer pays once a step. It is empty where a kernel cannot run that alone.
+	// weightCasts is the time to cast only the weights, which training does once a step. It is empty if the kernel cannot do that alone.
 	weightCasts measure.Series
-	// baseline is the bf16 candidate that this one is compared with, and baselineSeries that one's samples from the same rounds.
+	// baseline is the bf16 candidate that this one is compared with. baselineSeries has the baseline's samples from the same rounds.
 	baseline       *candidate
 	baselineSeries measure.Series
 	// productsOverVendor is the speedup of a tuned recipe's products over the vendor's, where both ran.
 	productsOverVendor *measure.Summary
 }
 
-// A gradeKey identifies an output that has been graded. The same bits need no second check, whichever candidate wrote them.
+// A gradeKey identifies an output that has been checked, by a hash of its bits. An identical output is not checked again.
 type gradeKey struct {
 	recipe  device.Recipe
 	product device.Product
 	digest  uint64
 }
 
-// addCandidate binds an entry, and launches and checks it once. The candidate that it returns may have failed.
+// addCandidate sets up an entry's kernel, and launches and checks it once. The caller must look at the candidate's status.
 func (t *trial) addCandidate(entry Entry) *candidate {
 	c := &candidate{Candidate: suite.NewCandidate(time.Now()), Entry: entry}
 	t.candidates = append(t.candidates, c)
@@ -53,7 +55,8 @@ func (t *trial) addCandidate(entry Entry) *candidate {
 	return c
 }
 
-// wrongResult prepares to repeat a tuned kernel. Whatever the recipe, the cross-check is the vendor's bf16 product.
+// wrongResult returns the steps that tell faulty hardware from a bug in our kernel, after a tuned kernel gave a wrong result:
+// repeating the kernel, and cross-checking with the vendor's bf16 GEMM, whatever the candidate's recipe.
 func (t *trial) wrongResult(c *candidate) suite.WrongResult {
 	mismatch := c.Reason
 	return suite.WrongResult{
@@ -103,7 +106,7 @@ func (t *trial) launchAndCheck(c *candidate) (mismatch string, err error) {
 			c.paths = append(c.paths, taken)
 		}
 	}
-	// The casts come first: a bad one makes the product wrong too, and says more about the cause.
+	// Check the casts first: a wrong cast makes the product wrong too, and says more about the cause.
 	if mismatch, err = t.checkCasts(c); err != nil || mismatch != "" {
 		return mismatch, err
 	}
@@ -124,7 +127,7 @@ func (t *trial) checkCasts(c *candidate) (mismatch string, err error) {
 	return t.verifier(c.Recipe).CheckCasts(stages.Values)
 }
 
-// checkOutputs grades each product, and stops at the first that is wrong.
+// checkOutputs checks the output of each product against the reference, and stops at the first that is wrong.
 func (t *trial) checkOutputs(c *candidate) (mismatch string, err error) {
 	verifier := t.verifier(c.Recipe)
 	for _, product := range t.buffers.Products() {
@@ -152,13 +155,15 @@ func (t *trial) checkOutputs(c *candidate) (mismatch string, err error) {
 	return "", nil
 }
 
-// recheck checks a candidate after the timed runs. All candidates share the outputs, so it first runs again, as it was timed.
+// recheck checks a candidate after the timed runs. All candidates write the same output buffers,
+// so it first runs the candidate again, a few launches back to back as when it was timed.
 func (t *trial) recheck(c *candidate) {
+	const maxLaunches = 4
 	if err := t.poison(); err != nil {
 		c.SetError(err)
 		return
 	}
-	if _, err := t.device.Time(c.Kernel.Launch, min(c.Series.Calls, 4)); err != nil {
+	if _, err := t.device.Time(c.Kernel.Launch, min(c.Series.Calls, maxLaunches)); err != nil {
 		c.SetError(err)
 		return
 	}

@@ -18,8 +18,8 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// A Case is one shape on one target, with the entries that are timed side by side on it.
-// Its exported fields travel to the worker.
+// A Case is one shape on one device, with the entries that are timed in turns on it.
+// Its exported fields are sent to the worker.
 type Case struct {
 	Place   record.Place
 	Threads int
@@ -29,7 +29,7 @@ type Case struct {
 	Entries []Entry
 	Rule    lowp.ScaleRule
 	Split   string
-	// Given are the user's offsets.
+	// Given are the offsets from --offsets.
 	Given  []int32
 	Seed   uint64
 	Effort measure.Effort
@@ -38,7 +38,7 @@ type Case struct {
 	omitted []omission
 }
 
-// An Entry is a recipe, and whose code runs it.
+// An Entry is a precision recipe and the implementation that runs it: ours (tuned) or the vendor's.
 type Entry struct {
 	Recipe device.Recipe
 	Impl   device.Impl
@@ -46,7 +46,7 @@ type Entry struct {
 
 func (e Entry) quantises() bool { return e.Recipe != device.RecipeBF16 }
 
-// An omission is an entry that will not run, and gets records with the reason.
+// An omission is an entry that will not run. It gets records with the status and the reason.
 type omission struct {
 	Entry
 	status record.Status
@@ -55,6 +55,9 @@ type omission struct {
 
 func (c Case) runs() bool { return len(c.Entries) > 0 }
 
+// bf16Bytes is the size of an element of the operands and the outputs.
+const bf16Bytes = 2
+
 // checkFits returns an error if the case needs more memory than the device has free.
 // It counts the operands and results, which all entries share, and the scratch of one recipe.
 func (c Case) checkFits(dev device.Info) error {
@@ -62,11 +65,11 @@ func (c Case) checkFits(dev device.Info) error {
 	n := float64(c.N)
 	k := float64(c.K)
 	g := float64(c.G)
-	inputs := 2 * (m*k + g*n*k)
-	outputs := 2 * m * n
+	inputs := bf16Bytes * (m*k + g*n*k)
+	outputs := bf16Bytes * m * n
 	backward := slices.Contains(c.Passes, results.FwdBwd)
 	if backward {
-		// Each tensor has a gradient of its size, and those of the results are inputs.
+		// The backward pass reads the gradient of Y, and writes a gradient of the same size for each input.
 		inputs += outputs
 		outputs = inputs
 	}
@@ -80,20 +83,22 @@ func (c Case) checkFits(dev device.Info) error {
 	if device.ClassOf(dev.Kind) == device.ClassCPU {
 		needed += c.referenceBytes(backward)
 	}
-	// Libraries, the flush and the checks take a little of their own.
-	needed += needed/64 + 64<<20 + 4*float64(min(dev.LastCacheBytes(), 64<<20))
+	// Leave room for the libraries' workspaces, the checks, and the buffer that flushes the caches.
+	const workspaceBytes, maxFlushedCacheBytes = 64 << 20, 64 << 20
+	flushBytes := 4 * float64(min(dev.LastCacheBytes(), maxFlushedCacheBytes))
+	needed += needed/64 + workspaceBytes + flushBytes
 	if needed > float64(dev.FreeBytes) {
 		return fmt.Errorf("shape %v needs %.3g GB, and %s has %.3g GB free", c.Shape, needed/1e9, dev.Name, float64(dev.FreeBytes)/1e9)
 	}
 	return nil
 }
 
-// byRecipe returns the entries of each recipe, which are bound together.
+// byRecipe groups the entries by recipe. The kernels of one group are set up, and hold their scratch memory, at the same time.
 func (c Case) byRecipe() [][]Entry {
 	return partition.By(c.Entries, func(e Entry) device.Recipe { return e.Recipe })
 }
 
-// mostQuantisingAtOnce is how many kernels with casts are ever bound together.
+// mostQuantisingAtOnce returns the largest number of FP8 kernels that hold scratch memory at the same time.
 func (c Case) mostQuantisingAtOnce() (most int) {
 	for _, entries := range c.byRecipe() {
 		if entries[0].quantises() {
@@ -103,7 +108,7 @@ func (c Case) mostQuantisingAtOnce() (most int) {
 	return most
 }
 
-// referenceBytes is the memory that a CPU's check takes. For long, thin matrices that is more than the matrices themselves.
+// referenceBytes is the memory that the reference computation takes on a CPU. For long, thin matrices it exceeds the matrices' own.
 func (c Case) referenceBytes(backward bool) float64 {
 	rows := int64(slices.Max(groupRows(c.Offsets())))
 	bytes := verify.HostBytes(rows, c.N, c.K, c.Threads)
@@ -147,6 +152,7 @@ func (c Case) Unfinished(reason string) []record.Record {
 	return c.withOmitted(c.unmeasured(c.Passes, reason))
 }
 
+// unmeasured returns an error record for each entry in each of the passes.
 func (c Case) unmeasured(passes []string, reason string) (records []record.Record) {
 	for _, pass := range passes {
 		for _, e := range c.Entries {
@@ -156,6 +162,7 @@ func (c Case) unmeasured(passes []string, reason string) (records []record.Recor
 	return records
 }
 
+// withOmitted appends a record for each omitted entry in each pass.
 func (c Case) withOmitted(records []record.Record) []record.Record {
 	for _, o := range c.omitted {
 		for _, pass := range c.Passes {

@@ -12,13 +12,13 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// A Launch is the part of a case that is timed against another program.
+// A Launch selects one entry and one pass of a case, to be timed against another program such as PyTorch. The benchmarks use it.
 type Launch struct {
 	Entry
 	Pass string
 	// ProductsAlone leaves the casts out of the time, and so out of every metric in the record.
 	ProductsAlone bool
-	// Block, if set, replaces measure.BlockLength for both sides.
+	// Block is how long each side runs before the other takes its turn. If it is 0, that is measure.BlockLength.
 	Block time.Duration
 }
 
@@ -30,14 +30,16 @@ type isolatedRequest struct {
 const isolated suite.Isolated[isolatedRequest] = "grouped-gemm.isolated"
 
 // Against times one launch in the given process, in turns with a baseline. See suite.Isolated.Against.
-// Each of our turns starts with the warm-up of the case's Effort, and the baseline's should have as long a one.
-func (c Case) Against(ctx context.Context, w *cluster.Worker, l Launch, baseline measure.Sampler) (record.Record, []measure.Series, error) {
+// Each of our turns starts with the warm-up of the case's Effort. The baseline should warm up for as long.
+func (c Case) Against(
+	ctx context.Context, w *cluster.Worker, l Launch, baseline measure.Sampler,
+) (record.Record, []measure.Series, error) {
 	c.Entries = []Entry{l.Entry}
 	c.Passes = []string{l.Pass}
 	return isolated.Against(ctx, w, isolatedRequest{Case: c, Launch: l}, l.inBlocks(baseline))
 }
 
-// inBlocks has a sampler run for the launch's Block.
+// inBlocks wraps a sampler so that it runs for l.Block, if that is set, in place of the length that it is asked for.
 func (l Launch) inBlocks(sample measure.Sampler) measure.Sampler {
 	return func(length time.Duration) (measure.Series, error) { return sample(cmp.Or(l.Block, length)) }
 }
@@ -56,7 +58,7 @@ func serveIsolated(handlers cluster.Handlers, open suite.Opener) {
 	})
 }
 
-// isolate loads the launch's pass, and checks its entry once.
+// isolate allocates the operands of the launch's pass, checks its entry once, and returns the functions that time it.
 func (t *trial) isolate(l Launch) (*suite.IsolatedTrial, error) {
 	if err := t.load(l.Pass); err != nil {
 		return nil, err

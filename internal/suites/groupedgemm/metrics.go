@@ -44,7 +44,8 @@ func (t *trial) recordOf(pass string, c *candidate) record.Record {
 
 // emulates reports whether the candidate multiplies in a wider type than its recipe names.
 func (t *trial) emulates(c *candidate) bool {
-	return c.quantises() && device.ClassOf(t.info.Kind) == device.ClassCPU || slices.Contains(c.paths, device.Decoded)
+	isQuantisedOnCPU := c.quantises() && device.ClassOf(t.info.Kind) == device.ClassCPU
+	return isQuantisedOnCPU || slices.Contains(c.paths, device.Decoded)
 }
 
 // work counts the current pass's FLOPs and bytes of bf16. It leaves out the rows past the last offset, and the weights
@@ -54,13 +55,14 @@ func (t *trial) work() roofline.Work {
 	n := float64(t.N)
 	k := float64(t.K)
 	used := slices.DeleteFunc(groupRows(t.ends), func(rows int32) bool { return rows == 0 })
-	aBytes := 2 * rows * k
-	wBytes := 2 * float64(len(used)) * n * k
-	yBytes := 2 * rows * n
+	aBytes := bf16Bytes * rows * k
+	wBytes := bf16Bytes * float64(len(used)) * n * k
+	yBytes := bf16Bytes * rows * n
 	if t.buffers.DY == nil {
 		return roofline.Work{FLOPs: 2 * rows * n * k, Read: aBytes + wBytes, Written: yBytes}
 	}
-	dwBytes := 2 * float64(t.G) * n * k
+	// Forward and backward are three products, which between them read each of A, W and dY twice.
+	dwBytes := bf16Bytes * float64(t.G) * n * k
 	return roofline.Work{FLOPs: 6 * rows * n * k, Read: 2 * (aBytes + wBytes + yBytes), Written: aBytes + dwBytes + yBytes}
 }
 
@@ -111,14 +113,16 @@ func (t *trial) metricsOf(c *candidate, whole measure.Summary) results.Metrics {
 	return metrics
 }
 
-// weightCastOf returns what a recipe gains when several calls share one cast of the weights. whole is the time of a call with its own.
+// weightCastOf returns the speedup of a recipe when several calls share one cast of the weights.
+// whole is the time in seconds of a call that casts the weights itself.
 func (c *candidate) weightCastOf(whole float64) results.WeightCast {
 	cast := measure.Median(c.weightCasts.Seconds)
 	metrics := results.WeightCast{WeightCastTimeUS: cast * 1e6}
 	if !c.hasBaseline() {
 		return metrics
 	}
-	// Alone, and from cold caches, the cast can take longer than it does within a call. The products are a bound on the rest.
+	// rest is the time of a call whose weights are already cast. Timed alone and from cold caches, the cast can take longer
+	// than it does within a call, so rest is kept from falling below the time of the products.
 	rest := min(max(whole-cast, measure.Median(c.products.Seconds)), whole)
 	baseline := measure.Median(c.baselineSeries.Seconds)
 	metrics.SpeedupPrecast = baseline / rest
@@ -144,7 +148,7 @@ func (t *trial) accuracyOf(c *candidate) results.Accuracy {
 	return accuracy
 }
 
-// setRoof records the roof of the type that is really multiplied, if it was measured.
+// setRoof records the roofline bound for the data type that the kernel really multiplies in, if that peak was measured.
 func (t *trial) setRoof(r record.Record, c *candidate, w roofline.Work, seconds float64, seen measure.Conditions) {
 	unit := cmp.Or(c.Kernel.Unit, device.FMA)
 	dtype := device.BF16
@@ -153,9 +157,9 @@ func (t *trial) setRoof(r record.Record, c *candidate, w roofline.Work, seconds 
 	} else if c.quantises() && !slices.Contains(r.Labels, results.LabelEmulated) {
 		dtype = device.FP8
 	} else if slices.Contains(c.paths, device.Folded) {
-		return // no one roof is over both paths
+		return // some products ran in FP8 and some in bf16, so no single peak applies
 	}
-	// As in the roofline, operands that stay in a cache are held to its bandwidth.
+	// As in the roofline suite, operands that fit in a cache are bounded by that cache's bandwidth.
 	level := device.DRAM
 	for _, cache := range slices.Backward(t.info.Caches) {
 		if !cache.Transient && w.Read+w.Written <= float64(cache.Bytes) {

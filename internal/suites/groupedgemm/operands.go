@@ -21,7 +21,7 @@ type operands struct {
 	buffers   device.Grouped
 	ends      []int32
 	sources   verify.Sources
-	// distort, if set, gives the inputs other values than normal ones. Only then may a result be NaN or infinite.
+	// distort, if set, lets a test replace the normally distributed inputs. Only then may a result be NaN or infinite.
 	distort func(stream uint64, index int64, normal float64) float64
 }
 
@@ -48,7 +48,7 @@ func (t *trial) load(pass string) error {
 	return w.Err
 }
 
-// input returns a buffer of n values from a stream, and remembers its source for the checks.
+// input returns a buffer of n random values from a stream. It registers their generator, so that the checks can compute them again.
 func (t *trial) input(stream uint64, n int64) device.Buffer {
 	normal := device.NewNormal(t.Seed, stream, device.BF16)
 	b := t.workspace.Filled(device.BF16, n, normal)
@@ -77,6 +77,7 @@ func (o *operands) outputs() []device.Buffer {
 	return []device.Buffer{o.buffers.Y, o.buffers.DA, o.buffers.DW}[:len(o.buffers.Products())]
 }
 
+// poison overwrites the outputs with NaNs, so that an element which a kernel does not write fails its check.
 func (o *operands) poison() error {
 	for _, output := range o.outputs() {
 		if err := output.Poison(); err != nil {

@@ -15,11 +15,11 @@ import (
 	"ridgeline/internal/suites/groupedgemm/results"
 )
 
-// A Plan is the suite: a batch for each target, of a case for each shape.
+// A Plan has a batch of cases for each device, with one case for each shape.
 type Plan struct{ suite.Batches[Case] }
 
-// NewPlan allocates nothing. Its error is a suite.BadInput for a shape that cannot run,
-// and otherwise says that something asked for is nowhere to be had.
+// NewPlan plans a request on the targets, and allocates nothing. Its error is a suite.BadInput for a shape that cannot run.
+// Any other error means that no target supports what was asked for.
 func NewPlan(r Request, targets []suite.Target) (*Plan, error) {
 	if err := r.Check(); err != nil {
 		return nil, err
@@ -79,8 +79,8 @@ func (r Request) cases(t suite.Target) ([]Case, error) {
 	return cases, nil
 }
 
-// entries returns what the target runs, recipe by recipe and bf16 first, and what it omits.
-// An entry that cannot run is an error if it is required, or if it is there and broken.
+// entries returns the entries that the target runs, by recipe with bf16 first, and those that it omits.
+// An omitted entry has the status error if it is required, or if its library is installed and fails.
 func (r Request) entries(t suite.Target) (entries []Entry, omitted []omission) {
 	for _, recipe := range r.recipes() {
 		for _, impl := range Impls {
@@ -108,9 +108,10 @@ func (r Request) entries(t suite.Target) (entries []Entry, omitted []omission) {
 // wants reports whether an entry should run on a device, and whether the run is incomplete without it.
 func (r Request) wants(e Entry, dev device.Info) (wanted, required bool) {
 	implNamed := slices.Contains(r.Impls, e.Impl)
-	// Where our bf16 kernel cannot use the whole card, its rate is no answer, and a speedup over it would be false.
+	// On a GPU whose tensor cores our bf16 kernel cannot fully use, the vendor's must be the baseline, or speedups would be inflated.
 	if dev.NeedsVendor && !e.quantises() {
-		wanted = implNamed || e.Impl == device.Vendor && (len(r.Impls) == 0 || len(r.recipes()) > 1)
+		needsBaseline := len(r.Impls) == 0 || len(r.recipes()) > 1
+		wanted = implNamed || e.Impl == device.Vendor && needsBaseline
 		return wanted, wanted
 	}
 	if e.Impl == device.Tuned {
@@ -121,7 +122,8 @@ func (r Request) wants(e Entry, dev device.Info) (wanted, required bool) {
 	return wanted, implNamed && (!e.quantises() || !r.allows(device.Tuned))
 }
 
-// effort says how long each case is sampled: longer where there are few shapes, and on a GPU in turns that let its power cap react.
+// effort returns how long each case is warmed up and sampled, which is longer where there are few shapes.
+// On a GPU, each candidate's turn is long enough for the clock to settle under the power cap.
 func (r Request) effort(class device.Class, shapes int) measure.Effort {
 	const ms = time.Millisecond
 	switch {

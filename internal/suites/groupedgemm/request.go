@@ -1,4 +1,5 @@
-// Package groupedgemm times the matrix products of a layer of experts in each recipe, against bf16.
+// Package groupedgemm is the suite that times the grouped GEMMs of a mixture-of-experts layer, one group for each expert.
+// A recipe is a number format with its scaling scheme, such as mxfp8. Each recipe is checked, and timed against bf16.
 package groupedgemm
 
 import (
@@ -16,19 +17,19 @@ import (
 // Passes are the suite's cases, in the order that they run.
 var Passes = []string{results.Fwd, results.FwdBwd}
 
-// Impls are those that the suite has.
+// Impls are the implementations that the suite can time.
 var Impls = []device.Impl{device.Tuned, device.Vendor}
 
-// A Request is what the user asked for. What is empty leaves the choice to the suite.
+// A Request is what the user asked for. An empty field takes the suite's default.
 type Request struct {
 	Preset suite.Preset
 	Seed   uint64
 	Shapes []Shape
 	Models []models.Model
-	// EPs, with Tokens for each rank, derive the models' shapes in place of their presets.
+	// EPs are degrees of expert parallelism. With Tokens for each rank, they derive the models' shapes in place of the presets.
 	EPs    []int64
 	Tokens int64
-	// Recipes always get bf16 beside them, to be compared with.
+	// Recipes are those asked for. bf16 always runs too, as their baseline.
 	Recipes []device.Recipe
 	Rule    lowp.ScaleRule
 	Split   string
@@ -37,7 +38,7 @@ type Request struct {
 	Passes  []string
 }
 
-// Check refuses flags that conflict, and shapes that cannot run. It needs no device, so the caller can call it before it starts one.
+// Check returns an error for flags that conflict, and for shapes that cannot run. It needs no device.
 func (r Request) Check() error {
 	switch {
 	case (len(r.EPs) > 0) != (r.Tokens > 0):
@@ -73,13 +74,14 @@ func (r Request) checkShape(s Shape) error {
 	return nil
 }
 
+// hasRule reports whether --scale applies to the recipe.
 func hasRule(recipe device.Recipe) bool { return recipe == device.MXFP8 || recipe == device.FP8Block }
 
 func (r Request) allows(impl device.Impl) bool {
 	return len(r.Impls) == 0 || slices.Contains(r.Impls, impl)
 }
 
-// recipes returns those that run, bf16 first.
+// recipes returns the recipes that run: bf16, and then those asked for, or mxfp8 by default.
 func (r Request) recipes() []device.Recipe {
 	return slices.DeleteFunc(slices.Clone(device.Recipes), func(recipe device.Recipe) bool {
 		byDefault := recipe == device.MXFP8 && len(r.Recipes) == 0 && r.allows(device.Tuned)
@@ -91,7 +93,10 @@ func (r Request) passes() []string {
 	if r.Preset == suite.Quick {
 		return Passes[:1]
 	}
-	return slices.DeleteFunc(slices.Clone(Passes), func(pass string) bool { return len(r.Passes) > 0 && !slices.Contains(r.Passes, pass) })
+	if len(r.Passes) == 0 {
+		return slices.Clone(Passes)
+	}
+	return partition.Filter(Passes, func(pass string) bool { return slices.Contains(r.Passes, pass) })
 }
 
 // layers returns the shapes for a class of device. A CPU scales down the models' shapes, but never one that the user gave.
@@ -108,13 +113,15 @@ func (r Request) layers(class device.Class) ([]Layer, error) {
 	return layers, err
 }
 
+// modelLayers returns the shapes that come from models: those of the models asked for, or else a default for the preset.
 func (r Request) modelLayers(class device.Class) (layers []Layer, err error) {
+	const presetGroups = 4
 	chosen := r.Models
 	switch {
 	case r.Preset == suite.Standard && class == device.ClassCPU:
-		return findModel(defaultModel).presetLayers(4), nil
+		return findModel(defaultModel).presetLayers(presetGroups), nil
 	case r.Preset != suite.Full:
-		return findModel(defaultModel).presetLayers(4)[:1], nil
+		return findModel(defaultModel).presetLayers(presetGroups)[:1], nil
 	case len(chosen) == 0 && len(r.EPs) > 0:
 		chosen = []models.Model{models.Find(defaultModel)}
 	case len(chosen) == 0 && len(r.Shapes) == 0:

@@ -17,13 +17,13 @@ const (
 	Zipf   = "zipf"
 )
 
-// Splits has the default first.
+// Splits lists the values of --split, with the default first.
 var Splits = []string{Random, Even, Zipf}
 
-// alignment divides the offsets of a random split.
+// alignment is the number of rows that each offset of a random split is a multiple of.
 const alignment = 32
 
-// Offsets are the ends of the case's groups.
+// Offsets returns the row at which each of the case's groups ends.
 func (c Case) Offsets() []int32 {
 	switch c.Split {
 	case results.SplitGiven:
@@ -36,6 +36,7 @@ func (c Case) Offsets() []int32 {
 	return randomSplit(c.Shape, c.Seed)
 }
 
+// groupRows converts the groups' end offsets to their numbers of rows.
 func groupRows(ends []int32) []int32 {
 	rows := slices.Clone(ends)
 	for g := 1; g < len(rows); g++ {
@@ -44,6 +45,7 @@ func groupRows(ends []int32) []int32 {
 	return rows
 }
 
+// weightedSplit returns the end offsets that give each group rows in proportion to its weight.
 func weightedSplit(s Shape, weight func(group int64) float64) []int32 {
 	var total, cumulative float64
 	for g := range s.G {
@@ -57,8 +59,8 @@ func weightedSplit(s Shape, weight func(group int64) float64) []int32 {
 	return ends
 }
 
-// randomSplit draws distinct multiples below M, by Floyd's method. Where there are too few it takes them all,
-// and the last groups are empty.
+// randomSplit returns random end offsets: G-1 distinct multiples of alignment below M, drawn by Floyd's sampling algorithm, and then M.
+// If there are too few multiples it takes them all, and the last groups are empty.
 func randomSplit(s Shape, seed uint64) []int32 {
 	const stream = 100 // apart from the inputs' streams
 	key := device.Hash(device.Hash(seed, 0), stream)

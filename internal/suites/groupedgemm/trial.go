@@ -12,7 +12,7 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// A trial is a case on its device, in a worker. For each pass: load, check, time, and check again.
+// A trial runs one case on its device, in a worker. For each pass it loads the operands, and checks, times and rechecks each entry.
 type trial struct {
 	Case
 	operands
@@ -31,7 +31,7 @@ func newTrial(c Case, dev device.Device) (*trial, error) {
 	return t, c.checkFits(t.info)
 }
 
-// run measures each pass. It keeps the records of a pass that ended, whatever becomes of the next.
+// run measures each pass. If a pass fails, the records of the earlier passes are kept.
 func (t *trial) run() (records []record.Record) {
 	for i, pass := range t.Passes {
 		if err := t.measurePass(pass); err != nil {
@@ -45,7 +45,7 @@ func (t *trial) run() (records []record.Record) {
 	return records
 }
 
-// abandon gives the remaining passes an error, but keeps what was already found wrong in the first.
+// abandon returns error records for the passes that remain. A candidate that already failed in the first of them keeps its own record.
 func (t *trial) abandon(passes []string, why error) []record.Record {
 	records := t.unmeasured(passes, why.Error())
 	for i, c := range t.candidates {
@@ -56,8 +56,8 @@ func (t *trial) abandon(passes []string, why error) []record.Record {
 	return records
 }
 
-// measurePass checks and times every entry. It binds one quantising recipe at a time, since its scratch may be as large as the inputs.
-// The first recipe is timed in turns with every bf16 candidate, and each later one with the fastest of those.
+// measurePass checks and times every entry. It sets up one FP8 recipe at a time, since a recipe's scratch may be as large as the inputs.
+// The first FP8 recipe is timed in turns with every bf16 candidate, and each later one with only the fastest of those.
 func (t *trial) measurePass(pass string) error {
 	if err := t.load(pass); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (t *trial) measurePass(pass string) error {
 }
 
 // compareWithVendor times the products of a quantising recipe's tuned and vendor candidates in turns, if both have passed.
-// It leaves out the casts: the vendor has none, and ours for its layouts would count against it.
+// It leaves out the casts: the vendor's library has none, and our casts to its layouts would count against it.
 func (t *trial) compareWithVendor(ofRecipe []*candidate) {
 	passing := suite.Passing(ofRecipe)
 	if len(passing) != len(Impls) || !passing[0].quantises() {
@@ -103,8 +103,8 @@ func (t *trial) compareWithVendor(ofRecipe []*candidate) {
 	tuned.productsOverVendor = new(measure.Speedup(series[0], series[1]))
 }
 
-// sample times a group of candidates in turns, and checks them again. The quantising ones, which are last, get the fastest
-// bf16 candidate as their baseline. A bf16 candidate's own metrics are from the first group that it is in.
+// sample times a group of candidates in turns, and checks them again. The FP8 candidates, which must come last, get the fastest
+// bf16 candidate as their baseline. A bf16 candidate that is in several groups keeps the metrics from the first.
 func (t *trial) sample(group []*candidate) error {
 	group = suite.Passing(group)
 	if !slices.ContainsFunc(group, func(c *candidate) bool { return c.Series.Seconds == nil }) {
@@ -141,12 +141,14 @@ func (t *trial) sample(group []*candidate) error {
 
 func (t *trial) harness() measure.Harness {
 	h := suite.NewHarness(t.device, t.Effort)
-	// Our products are up to eight launches each. A sample of them then fits in a GPU's queue, which holds about a thousand.
-	h.MaxCalls = 96 / len(t.buffers.Products())
+	// A sample must fit in a GPU's launch queue, which holds about a thousand, and each product takes up to eight launches.
+	const maxProductsPerSample = 96
+	h.MaxCalls = maxProductsPerSample / len(t.buffers.Products())
 	return h
 }
 
-// timeStages times a kernel's products and its casts apart. A stage has the device to itself, so it needs no long turns to keep its clock.
+// timeStages times a kernel's products and its casts separately.
+// No other kernel runs between a stage's samples, so its clock is steady without long turns.
 func (t *trial) timeStages(c *candidate) error {
 	stages := c.Kernel.Stages
 	h := t.harness()
@@ -160,10 +162,11 @@ func (t *trial) timeStages(c *candidate) error {
 	}
 	c.products = series[0]
 	h.Effort = measure.Effort{Warmup: min(t.Effort.Warmup, 20*time.Millisecond)}
-	if stages.CastBytes < 4*float64(t.info.LastCacheBytes()) && device.ClassOf(t.info.Kind) == device.ClassGPU {
+	mayStayInCache := stages.CastBytes < 4*float64(t.info.LastCacheBytes())
+	if mayStayInCache && device.ClassOf(t.info.Kind) == device.ClassGPU {
 		h.Flush = func() error { return t.device.Flush(t.workspace.Buffers) }
 	}
-	// The whole casts come last, and so leave the codes as a launch does.
+	// The casts of all operands run last, so that they leave the FP8 buffers as a full launch does.
 	if stages.CastWeights != nil {
 		if series, err = h.Interleave(stages.CastWeights); err != nil {
 			return err

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// commandTimeout is how long one query may take. A healthy driver holds one back for seconds while it frees a large job's memory.
+	// commandTimeout is how long one driver query may take. A healthy driver can block for seconds while it frees a large job's memory.
 	commandTimeout = 10 * time.Second
-	// stageTimeout is the same under `run`, which nothing is waiting for.
+	// stageTimeout replaces commandTimeout under `run`, where no job prolog is waiting for the answer.
 	stageTimeout = 30 * time.Second
 
 	shortestLoad = 5 * time.Second
@@ -30,9 +30,9 @@ type request struct {
 	// Include and Exclude are the values of --nic and --exclude-nic. NoPorts leaves out every port.
 	Include, Exclude []string
 	NoPorts          bool
-	// IsStage is set under `run`. The fabric then reports the nodes that were not reached, and sudo may read the kernel log.
+	// IsStage is set under `run`. The fabric suite then reports unreachable nodes, and sudo may be used to read the kernel log.
 	IsStage bool
-	// HasLoad says that other suites may follow the first reading.
+	// HasLoad says that other suites may put load on the node after its state is first read.
 	HasLoad bool
 }
 
@@ -52,7 +52,8 @@ func newCommand() suite.Command {
 	var r request
 	var load time.Duration
 	flags := command.Flags()
-	flags.Var(flagvalue.Single("duration", &load, parseLoad), "load", "also load all GPUs at once and check each result, within this time in all")
+	flags.Var(flagvalue.Single("duration", &load, parseLoad), "load",
+		"also load all GPUs at once and check each result, within this time in all")
 	flags.Lookup("load").DefValue = "" // which keeps a default of 0s out of the help
 	flags.StringSliceVar(&r.Exclude, "exclude-nic", nil, "leave out these `ports` or interfaces, which are meant to be unused")
 
@@ -91,7 +92,7 @@ func parseLoad(text string) (time.Duration, error) {
 	return length, nil
 }
 
-// newRunStage adds no flag to `run`. The fabric's flags say which ports are in use.
+// newRunStage returns the suite's stage of `run`. It adds no flags, and reads the fabric suite's to learn which ports are in use.
 func newRunStage(command *cobra.Command) suite.Stage {
 	values := func(flag string) []string { return strings.Fields(command.Flags().Lookup(flag).Value.String()) }
 	return suite.Stage{Planner: func(context.Context, suite.Session) (suite.Planner, error) {

@@ -164,7 +164,7 @@ func TestWhatRDMANeedsOfTheHost(t *testing.T) {
 	m.Write("proc/driver/nvidia", "version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  580.65.06")
 	s := m.snapshot()
 	s.Host.MemlockBytes = number(64 << 10)
-	names, _ := newNaming(s, nil, nil)
+	names, _ := selectGPUs(s, nil, nil)
 	reading := s.reading("n1", &names)
 	run := newRun()
 	run.Records = reading.Records(results.Start)
@@ -188,7 +188,7 @@ func TestAHungFileIsAFinding(t *testing.T) {
 	s := takeSnapshot(m.Root, nodeRequest{request: request{Timeout: 200 * time.Millisecond}}, func(time.Duration) inventory.DriverState {
 		return m.nvidia
 	})
-	names, _ := newNaming(s, nil, nil)
+	names, _ := selectGPUs(s, nil, nil)
 	reading := s.reading("n1", &names)
 	run := newRun()
 	run.Records = reading.Records(results.Start)

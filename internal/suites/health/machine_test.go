@@ -237,18 +237,18 @@ func viaJSON[T any](t *testing.T, value T) (received T) {
 // A testRun gathers the readings of `ridgeline health`.
 type testRun struct {
 	record.Run
-	namings map[string]*naming
+	namings map[string]*gpuSelection
 }
 
 func newRun() *testRun {
 	manifest := &record.Manifest{Command: []string{"ridgeline", "health"}, Finished: time.Now()}
-	return &testRun{Run: record.Run{Manifest: manifest}, namings: map[string]*naming{}}
+	return &testRun{Run: record.Run{Manifest: manifest}, namings: map[string]*gpuSelection{}}
 }
 
 func (r *testRun) read(m *machine, host, when string) *testRun {
 	s := m.snapshot()
 	if when == results.Start {
-		names, _ := newNaming(s, nil, nil)
+		names, _ := selectGPUs(s, nil, nil)
 		r.namings[host] = &names
 	}
 	reading := s.reading(host, r.namings[host])

@@ -13,9 +13,10 @@ import (
 	"ridgeline/internal/suites/health/results"
 )
 
-// otherDrivers claim a GPU for a guest, or for a display alone.
+// otherDrivers are the kernel drivers that hold a GPU for passthrough to a virtual machine, or for display only.
 var otherDrivers = []string{"vfio-pci", "pci-stub", "nvgrace_gpu_vfio_pci", "nouveau", "radeon"}
 
+// readHardware reads all that sysfs and procfs show of a node. It queries no GPU driver.
 func readHardware(root string, r request) hardware {
 	h := hardware{System: system.Read(root, root), Links: map[string][]results.Link{}}
 	h.System.Grant = inventory.GPUGrant(root, lookupHidingEnv)
@@ -71,7 +72,8 @@ func readHost(root string, node system.Node) (host results.Host) {
 	return host
 }
 
-// memoryWithoutCPUs adds up the NUMA nodes that have no CPU. A superchip's GPU memory is one, or is not, by a setting of its driver.
+// memoryWithoutCPUs adds up the memory of the NUMA nodes that have no CPU.
+// On Grace Hopper the GPU's memory may appear as such a node, depending on a driver setting, and is not host memory.
 func memoryWithoutCPUs(root string) (bytes int64) {
 	const dir = "sys/devices/system/node"
 	withCPUs := sysfs.CPUList(sysfs.Text(root, dir, "has_cpu"))
@@ -86,7 +88,7 @@ func memoryWithoutCPUs(root string) (bytes int64) {
 }
 
 // idleLinks counts the links, from the GPU upwards, that lower their speed while it is idle.
-// An AMD GPU has a switch of its own, so its slot's link is the second.
+// An AMD GPU has a built-in PCIe switch, so the link of its slot is the second one up.
 func idleLinks(gpu rdma.GPU) int {
 	if gpu.Vendor == inventory.AMD {
 		return 2
@@ -94,7 +96,8 @@ func idleLinks(gpu rdma.GPU) int {
 	return 1
 }
 
-// readLinks returns the links that sysfs shows truly, from the root port down to a device.
+// readLinks returns the PCIe links from the root port down to a device, except those that a hypervisor has made up.
+// The last idle links of the path are marked as ones that slow down when the device is idle.
 func readLinks(root string, device rdma.PCI, idle int) (links []results.Link) {
 	path := rdma.PCIeLinks(root, device)
 	for i, link := range path {
@@ -105,7 +108,10 @@ func readLinks(root string, device rdma.PCI, idle int) (links []results.Link) {
 		links = append(links, results.Link{
 			LinkDetails: results.LinkDetails{Above: link.Above.Address, Below: link.Below.Address},
 			LinkMetrics: results.LinkMetrics{
-				Width: link.Below.Width, MaxWidth: best.Width, SpeedGT: link.Below.SpeedGT, MaxSpeedGT: best.SpeedGT,
+				Width:         link.Below.Width,
+				MaxWidth:      best.Width,
+				SpeedGT:       link.Below.SpeedGT,
+				MaxSpeedGT:    best.SpeedGT,
 				SlowsWhenIdle: *inventory.Flag(i >= len(path)-idle),
 				AERCounts:     link.AER(root),
 			},
@@ -114,7 +120,8 @@ func readLinks(root string, device rdma.PCI, idle int) (links []results.Link) {
 	return links
 }
 
-// readGPUDirect reads what lets each rail's port reach its GPU's memory, and what would send that traffic through the root complex.
+// readGPUDirect records whether the host supports GPUDirect RDMA, and which bridges between a rail's GPU and its NIC
+// have ACS set to redirect peer-to-peer traffic through the root complex.
 func (h *hardware) readGPUDirect(root string, rails []rdma.Rail) {
 	var redirecting []string
 	for _, rail := range rails {
@@ -140,7 +147,7 @@ func (h *hardware) readGPUDirect(root string, rails []rdma.Rail) {
 
 // bridgesBetween returns the bridges that traffic between two devices crosses, or nil unless they share a switch.
 func bridgesBetween(a, b []string) []string {
-	// A root complex, a root port and the switch's upstream port.
+	// Two devices on one switch share at least a root complex, a root port and the switch's upstream port.
 	const sharedBySwitch = 3
 	shared := 0
 	for shared < min(len(a), len(b)) && a[shared] == b[shared] {

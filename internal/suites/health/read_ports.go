@@ -17,14 +17,16 @@ func (h *hardware) readPorts(root string, r request, mapping rdma.Mapping) {
 			continue
 		}
 		isRail := slices.ContainsFunc(mapping.Rails, func(rail rdma.Rail) bool { return rail.Port.Name == port.Name })
-		isBlamed := slices.ContainsFunc(mapping.Problems, func(problem rdma.Problem) bool { return problem.Device == port.Name })
-		isCompute := isRail || isBlamed || len(h.System.GPUs) == 0 && r.Include == nil && isOddOneOut(port, mapping.Rails)
+		hasProblem := slices.ContainsFunc(mapping.Problems, func(problem rdma.Problem) bool { return problem.Device == port.Name })
+		isLostRail := len(h.System.GPUs) == 0 && r.Include == nil && isDownAmongPeers(port, mapping.Rails)
+		isCompute := isRail || hasProblem || isLostRail
 		h.Ports = append(h.Ports, readPort(root, port, isCompute))
 		if isCompute && port.PCI != nil {
 			h.Links[port.PCI.Address] = readLinks(root, *port.PCI, 0)
 		}
 	}
-	// A mapping with exclusions blames no GPU. But only the name of a port that is not there can explain a missing NIC.
+	// rdma.Map does not report GPUs without a NIC if any port is excluded. But an exclusion explains a missing NIC only if it
+	// names a port that is absent. Otherwise map the ports again without the exclusions.
 	isAbsent := func(name string) bool {
 		return !slices.ContainsFunc(h.System.Ports, func(port rdma.Port) bool { return port.IsNamedIn([]string{name}) })
 	}
@@ -34,8 +36,9 @@ func (h *hardware) readPorts(root string, r request, mapping rdma.Mapping) {
 	h.findGPUsWithoutNIC(mapping)
 }
 
-// isOddOneOut reports whether a port is down among many of its kind that are up. A node without GPUs has no other sign of its use.
-func isOddOneOut(port rdma.Port, rails []rdma.Rail) bool {
+// isDownAmongPeers reports whether a port is down while many ports of the same model are up.
+// On a node without GPUs, that is the only sign that the port is meant to be in use.
+func isDownAmongPeers(port rdma.Port, rails []rdma.Rail) bool {
 	const manyPorts = 5
 	isSameKind := func(rail rdma.Rail) bool {
 		return rail.Port.Model == port.Model && rail.Port.LinkLayer == port.LinkLayer
@@ -43,8 +46,8 @@ func isOddOneOut(port rdma.Port, rails []rdma.Rail) bool {
 	return !port.Active() && len(partition.Filter(rails, isSameKind)) >= manyPorts
 }
 
-// findGPUsWithoutNIC keeps the mapping's problems with GPUs only where most have a port of their own, so that the rest were meant to.
-// A container or a job may have been given only some of the NICs.
+// findGPUsWithoutNIC fills WithoutNIC from the mapping's problems. It does so only if most GPUs have a port of their own,
+// which shows that all should, and not in a container or a job that may have been given only some of the NICs.
 func (h *hardware) findGPUsWithoutNIC(mapping rdma.Mapping) {
 	served := partition.Keys(mapping.Rails, func(rail rdma.Rail) *rdma.GPU { return rail.GPU })
 	if 2*len(served) <= len(h.System.GPUs) || h.System.Grant.By != "" {

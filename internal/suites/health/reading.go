@@ -17,7 +17,8 @@ import (
 	"ridgeline/internal/suites/health/results"
 )
 
-// addGPUs adds those that only another task of the node may query.
+// addGPUs merges the GPUs that another task on the node has read into the snapshot.
+// A scheduler may allow each of its tasks to query only some of the GPUs.
 func (s *snapshot) addGPUs(other inventory.DriverState) {
 	all := partition.Firsts(slices.Concat(s.NVIDIA.GPUs, other.GPUs), func(gpu inventory.GPUState) string { return gpu.Address })
 	slices.SortStableFunc(all, func(a, b inventory.GPUState) int { return cmp.Compare(a.Address, b.Address) })
@@ -30,22 +31,22 @@ func (s *snapshot) addGPUs(other inventory.DriverState) {
 	}
 }
 
-// reading joins the bus and the drivers into one account of a node.
-func (s snapshot) reading(host string, names *naming) results.Node {
+// reading combines what the PCI bus and the GPU drivers report into the node's results.
+func (s snapshot) reading(host string, selection *gpuSelection) results.Node {
 	node := results.Node{Name: host, Host: s.Host, Ports: s.Ports, Log: s.Log.log("")}
 	node.LogUnread = s.Log.Unread
 	node.HungIn = cmp.Or(s.NVIDIA.HungIn, s.AMD.HungIn, s.HungIn)
 	node.DriverFailure = s.NVIDIA.Failure
 	node.FabricNotReady = s.NVIDIA.FabricNotReady
 	node.Driver = cmp.Or(s.NVIDIA.Version, s.AMD.Version)
-	node.CUDAGPUs = names.cudaGPUs
-	node.NarrowedBy = cmp.Or(names.narrowedBy, s.System.Grant.By)
+	node.CUDAGPUs = selection.cudaGPUs
+	node.NarrowedBy = cmp.Or(selection.narrowedBy, s.System.Grant.By)
 	if s.AMD.Restricted {
 		node.NarrowedBy = cmp.Or(node.NarrowedBy, "the job's device permissions")
 	}
 
-	s.addVendor(&node, names, inventory.NVIDIA, s.NVIDIA, s.System.Grant.By != "")
-	s.addVendor(&node, names, inventory.AMD, s.AMD, s.AMD.Restricted)
+	s.addVendor(&node, selection, inventory.NVIDIA, s.NVIDIA, s.System.Grant.By != "")
+	s.addVendor(&node, selection, inventory.AMD, s.AMD, s.AMD.Restricted)
 	for _, gpu := range node.GPUs {
 		s.addLinks(&node, gpu.Name, gpu.PCI)
 	}
@@ -57,8 +58,9 @@ func (s snapshot) reading(host string, names *naming) results.Node {
 	return node
 }
 
-// addVendor adds one maker's GPUs: those that its driver reports, and those on the bus that it should have.
-func (s snapshot) addVendor(node *results.Node, names *naming, vendor string, driver inventory.DriverState, isRestricted bool) {
+// addVendor adds one vendor's GPUs to the node: those that its driver reports, and as lost, those that are only on the PCI bus.
+// isRestricted says that this process may query only some GPUs, so that one which the driver does not list need not be lost.
+func (s snapshot) addVendor(node *results.Node, selection *gpuSelection, vendor string, driver inventory.DriverState, isRestricted bool) {
 	var onBus, unlisted []string
 	for _, gpu := range s.System.GPUs {
 		address := gpu.PCI.Address
@@ -71,7 +73,7 @@ func (s snapshot) addVendor(node *results.Node, names *naming, vendor string, dr
 		}
 	}
 	node.GPUCount += max(len(onBus), len(driver.GPUs))
-	isWanted := names.selected == nil || len(names.selected) > 0
+	isWanted := selection.selected == nil || len(selection.selected) > 0
 	switch {
 	case !isWanted, driver.Failure != "", driver.HungIn != "" && driver.GPUs == nil:
 		return
@@ -85,7 +87,7 @@ func (s snapshot) addVendor(node *results.Node, names *naming, vendor string, dr
 	}
 
 	states := slices.Clone(driver.GPUs)
-	// A GPU that failed before it gave its address is one of the unlisted, unless this process may not have some of those.
+	// A GPU that failed before it gave its address must be one that is on the bus and not listed, unless access is restricted.
 	for i := range states {
 		if states[i].Address == "" && len(unlisted) > 0 && !isRestricted {
 			states[i].Address = unlisted[0]
@@ -99,9 +101,9 @@ func (s snapshot) addVendor(node *results.Node, names *naming, vendor string, dr
 	}
 	slices.SortStableFunc(states, func(a, b inventory.GPUState) int { return cmp.Compare(a.Address, b.Address) })
 	for i, state := range states {
-		if names.includes(state.Address) {
+		if selection.includes(state.Address) {
 			gpu := gpuOf(state, vendor)
-			gpu.Name = names.nameOf(cmp.Or(state.Address, fmt.Sprint(vendor, i)))
+			gpu.Name = selection.nameOf(cmp.Or(state.Address, fmt.Sprint(vendor, i)))
 			gpu.WithoutNIC = s.WithoutNIC[state.Address]
 			node.GPUs = append(node.GPUs, gpu)
 		}
@@ -113,15 +115,23 @@ func gpuOf(state inventory.GPUState, vendor string) (gpu results.GPU) {
 	gpu.MemoryBytes = state.MemoryBytes
 	gpu.Answered = *inventory.Flag(state.Lost == "" && state.HungIn == "")
 	gpu.GPUDetails = results.GPUDetails{
-		Vendor: vendor, PCI: state.Address, Model: state.Model, UUID: state.UUID, Serial: state.Serial, ModuleID: state.ModuleID,
-		VBIOS: state.VBIOS, ClusterUUID: state.ClusterUUID, Lost: state.Lost, HungIn: state.HungIn,
-		Slowdowns: strings.Join(state.Slowdowns, ","),
-		DownLinks: strings.Join(judge.Map(state.LinksDown, func(link int) string { return fmt.Sprint(link) }), ","),
+		Vendor:      vendor,
+		PCI:         state.Address,
+		Model:       state.Model,
+		UUID:        state.UUID,
+		Serial:      state.Serial,
+		ModuleID:    state.ModuleID,
+		VBIOS:       state.VBIOS,
+		ClusterUUID: state.ClusterUUID,
+		Lost:        state.Lost,
+		HungIn:      state.HungIn,
+		Slowdowns:   strings.Join(state.Slowdowns, ","),
+		DownLinks:   strings.Join(judge.Map(state.LinksDown, func(link int) string { return fmt.Sprint(link) }), ","),
 	}
 	return gpu
 }
 
-// addLinks adds the PCIe links above a device. One that several devices share goes to the first of them.
+// addLinks adds the PCIe links above a device. A link that several devices share is listed under the first of them.
 func (s snapshot) addLinks(node *results.Node, name, address string) {
 	for _, link := range s.Links[address] {
 		if !slices.ContainsFunc(node.Links, func(known results.Link) bool { return known.Above == link.Above }) {
@@ -139,7 +149,7 @@ func (scan logScan) log(when string) results.Log {
 	return log
 }
 
-// inventoryEntry describes a node that no other suite has.
+// inventoryEntry returns the run inventory's entry for a node, for a run in which no other suite describes the node.
 func inventoryEntry(n system.Node, reading results.Node) record.Node {
 	entry := suite.EntryWithBus(reading.Name, n)
 	add := func(d record.Device) {
@@ -147,16 +157,24 @@ func inventoryEntry(n system.Node, reading results.Node) record.Node {
 		entry.Devices = append(entry.Devices, d)
 	}
 	for _, gpu := range reading.GPUs {
-		add(record.Device{Name: gpu.Name, Class: record.ClassGPU, Model: gpu.Model, MemoryBytes: gpu.MemoryBytes, Facts: map[string]string{
-			record.FactPCI: gpu.PCI, record.FactUUID: gpu.UUID, record.FactSerial: gpu.Serial, record.FactModuleID: gpu.ModuleID,
-		}})
+		facts := map[string]string{
+			record.FactPCI:      gpu.PCI,
+			record.FactUUID:     gpu.UUID,
+			record.FactSerial:   gpu.Serial,
+			record.FactModuleID: gpu.ModuleID,
+		}
+		add(record.Device{Name: gpu.Name, Class: record.ClassGPU, Model: gpu.Model, MemoryBytes: gpu.MemoryBytes, Facts: facts})
 	}
 	for _, port := range reading.Ports {
-		add(record.Device{Name: port.Name, Class: record.ClassPort, Model: human.Join(" ", port.Model, port.LinkLayer), Facts: map[string]string{
-			record.FactPCI: port.PCI, record.FactGUID: port.GUID, record.FactBoardID: port.BoardID, record.FactFirmware: port.Firmware,
-		}})
+		facts := map[string]string{
+			record.FactPCI:      port.PCI,
+			record.FactGUID:     port.GUID,
+			record.FactBoardID:  port.BoardID,
+			record.FactFirmware: port.Firmware,
+		}
+		add(record.Device{Name: port.Name, Class: record.ClassPort, Model: human.Join(" ", port.Model, port.LinkLayer), Facts: facts})
 	}
-	// A GPU that is set aside is not one that the run must account for.
+	// Do not count the GPUs in SetAside, or the run would be incomplete for not testing them.
 	entry.Bus.NVIDIA = min(entry.Bus.NVIDIA, reading.GPUCount)
 	entry.Bus.AMD = min(entry.Bus.AMD, reading.GPUCount-entry.Bus.NVIDIA)
 	if entry.Bus.GrantedBy == "" && reading.NarrowedBy != "" {

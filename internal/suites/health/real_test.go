@@ -92,7 +92,7 @@ func fromLspci(t *testing.T) *machine {
 func TestThePCIeTreeOfARealH100Node(t *testing.T) {
 	m := fromLspci(t)
 	s := m.snapshot()
-	names, _ := newNaming(s, nil, nil)
+	names, _ := selectGPUs(s, nil, nil)
 	if reading := s.reading("n1", &names); len(reading.GPUs) != 8 || len(reading.Links) < 20 || reading.NVSwitches != 4 {
 		t.Fatalf("%d GPUs, %d links and %d NVSwitches", len(reading.GPUs), len(reading.Links), reading.NVSwitches)
 	}

@@ -91,7 +91,7 @@ func TestARunsOwnNamesAndLimitsHold(t *testing.T) {
 		{nil, []string{"cuda:0", "cuda:" + gpu2}, "fail n1 gpu2"},
 		{nil, []string{"cpu"}, ""},
 	} {
-		names, err := newNaming(s, c.entry, c.devices)
+		names, err := selectGPUs(s, c.entry, c.devices)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -100,7 +100,7 @@ func TestARunsOwnNamesAndLimitsHold(t *testing.T) {
 		run.Records = reading.Records(results.Start)
 		run.want(t, c.want)
 	}
-	if _, err := newNaming(s, nil, []string{"cuda:8"}); err == nil {
+	if _, err := selectGPUs(s, nil, []string{"cuda:8"}); err == nil {
 		t.Error("a ninth GPU was found")
 	}
 }
@@ -113,7 +113,7 @@ func TestEachTaskAddsItsOwnGPU(t *testing.T) {
 	for i := 7; i >= 0; i-- {
 		s.addGPUs(inventory.DriverState{GPUs: []inventory.GPUState{h100(i)}})
 	}
-	names, _ := newNaming(s, nil, nil)
+	names, _ := selectGPUs(s, nil, nil)
 	if reading := s.reading("n1", &names); len(reading.GPUs) != 8 || reading.GPUs[7].Name != "gpu7" || reading.NarrowedBy != "" {
 		t.Errorf("%d GPUs, narrowed by %q", len(reading.GPUs), reading.NarrowedBy)
 	}

@@ -15,18 +15,19 @@ import (
 	"ridgeline/internal/suites/health/results"
 )
 
+// The requests that the suite's worker serves.
 const (
 	readNode cluster.Method[nodeRequest, snapshot]                = "health.node"
 	readGPUs cluster.Method[time.Duration, inventory.DriverState] = "health.gpus"
 	readLog  cluster.Method[kernellog.ScanRequest, logScan]       = "health.log"
-	// readXids starts to collect them at its first call, and returns those since the last.
+	// readXids starts to collect NVML's Xid events on its first call. Each later call returns the events since the previous one.
 	readXids cluster.Method[struct{}, []kernellog.XidEvent] = "health.xids"
 )
 
 // A nodeRequest asks for all of a node's state.
 type nodeRequest struct {
 	request
-	// NoGPUs leaves their drivers alone.
+	// NoGPUs skips the GPU drivers' queries.
 	NoGPUs bool
 	Log    kernellog.ScanRequest
 }
@@ -36,7 +37,7 @@ type snapshot struct {
 	hardware
 	NVIDIA, AMD inventory.DriverState
 	Log         logScan
-	// HungIn names the part of sysfs that did not answer. The hardware is then unknown.
+	// HungIn names the part of sysfs whose read timed out. If it is set, hardware is empty.
 	HungIn string
 	// IsDivided says that the GPUs were read by several tasks, none of which may query them all.
 	IsDivided bool
@@ -44,7 +45,7 @@ type snapshot struct {
 
 // hardware is what sysfs and procfs show.
 type hardware struct {
-	// System's Grant counts only what hides a GPU from its management library.
+	// System.Grant counts only limits that hide a GPU from NVML, and not CUDA_VISIBLE_DEVICES. See lookupHidingEnv.
 	System system.Node
 	Host   results.Host
 	Ports  []results.Port
@@ -52,11 +53,11 @@ type hardware struct {
 	Links map[string][]results.Link
 	// WithoutNIC says, by address, which GPUs seem to have lost their NIC.
 	WithoutNIC map[string]string
-	// SetAside has the addresses of the GPUs that belong to a guest, or to a driver that cannot compute.
+	// SetAside has the addresses of the GPUs that are bound to one of otherDrivers, and so are not checked.
 	SetAside []string
 }
 
-// A logScan is a scan of the kernel log, or else why there is none.
+// A logScan is a scan of the kernel log. If the log could not be read, Unread says why.
 type logScan struct {
 	kernellog.Scan
 	Unread string
@@ -76,11 +77,11 @@ func serve(handlers cluster.Handlers, backends suite.Backends) {
 	})
 }
 
-// takeSnapshot reads the sources side by side, so that one which hangs costs no other its answer.
+// takeSnapshot reads sysfs and the GPU drivers concurrently, so that if one hangs, the others are still reported.
 func takeSnapshot(root string, r nodeRequest, readNVIDIA func(time.Duration) inventory.DriverState) (s snapshot) {
-	awaitHardware := start(r.Timeout, func() hardware { return readHardware(root, r.request) })
+	awaitHardware := startRead(r.Timeout, func() hardware { return readHardware(root, r.request) })
 	if !r.NoGPUs {
-		awaitAMD := start(r.Timeout, func() inventory.DriverState { return inventory.ReadAMDGPUs(root) })
+		awaitAMD := startRead(r.Timeout, func() inventory.DriverState { return inventory.ReadAMDGPUs(root) })
 		s.NVIDIA = readNVIDIA(r.Timeout)
 		var answered bool
 		s.AMD, answered = awaitAMD()
@@ -98,8 +99,8 @@ func takeSnapshot(root string, r nodeRequest, readNVIDIA func(time.Duration) inv
 	return s
 }
 
-// start calls read in the background. The function that it returns waits for the value, until the timeout from now.
-func start[T any](timeout time.Duration, read func() T) (await func() (value T, answered bool)) {
+// startRead calls read in the background. await waits for the value, until timeout has passed since the start.
+func startRead[T any](timeout time.Duration, read func() T) (await func() (value T, answered bool)) {
 	done := make(chan T, 1)
 	go func() { done <- read() }()
 	deadline := time.After(timeout)
@@ -127,7 +128,8 @@ func scanLog(root string, request kernellog.ScanRequest) logScan {
 	return logScan{Scan: scan}
 }
 
-// lookupHidingEnv is os.LookupEnv without the variables that hide a GPU from CUDA alone. A Slurm prolog has those of its job.
+// lookupHidingEnv is os.LookupEnv without the variables that hide GPUs from CUDA but not from NVML.
+// A Slurm prolog inherits those from its job, and must still check every GPU.
 func lookupHidingEnv(name string) (string, bool) {
 	if name == "CUDA_VISIBLE_DEVICES" || name == "SLURM_GPUS_ON_NODE" {
 		return "", false

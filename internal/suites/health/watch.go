@@ -18,7 +18,8 @@ import (
 
 const workerName = "health"
 
-// A watcher implements suite.Watcher.
+// A watcher reads the nodes' state before a run, their kernel logs after each suite, and their state again at the end.
+// It implements suite.Watcher.
 type watcher struct {
 	request
 	workers *cluster.Pool
@@ -29,20 +30,21 @@ type watcher struct {
 	stored map[recordKey]bool
 }
 
-// A watchedNode is one node's first reading, and what later ones need of it.
+// A watchedNode is one node, with its first snapshot and the state that later reads need.
 type watchedNode struct {
 	host   string
 	agents []*cluster.Agent
 	first  snapshot
 	err    error
-	naming naming
-	// lastLine is where the next scan of the kernel log starts. storedLines are those that a resumed run has already.
+	gpus   gpuSelection
+	// lastLine is where the next scan of the kernel log starts. storedLines are the log lines already in a resumed run's records.
 	lastLine    string
 	storedLines []string
 	// xidAgents have a worker that collects Xids through NVML.
 	xidAgents []*cluster.Agent
 }
 
+// A recordKey identifies one of the suite's records, so that a resumed run does not store it twice.
 type recordKey struct {
 	at     record.Place
 	name   string
@@ -53,11 +55,10 @@ func keyOf(r *record.Record) recordKey {
 	return recordKey{r.At, r.Case, record.ParamsAs[results.Params](r)}
 }
 
-// watch reads all nodes at once.
+// watch takes the first snapshot of all nodes at once, and returns their watcher.
 func watch(ctx context.Context, r request, run suite.RunState) *watcher {
-	w := &watcher{request: r, workers: run.Workers, devices: run.Devices, stored: map[recordKey]bool{}}
 	byHost := map[string]*watchedNode{}
-	w.byHost = byHost
+	w := &watcher{request: r, workers: run.Workers, devices: run.Devices, byHost: byHost, stored: map[recordKey]bool{}}
 	for _, agent := range run.Workers.Agents() {
 		if byHost[agent.Host] == nil {
 			byHost[agent.Host] = &watchedNode{host: agent.Host}
@@ -93,11 +94,12 @@ func forEach(nodes []*watchedNode, do func(*watchedNode) []record.Record) []reco
 	return slices.Concat(records...)
 }
 
-// call asks a worker outside the node's container, and then ends it, since one of its threads may be stuck in a driver.
+// call sends one request to a new worker on the node's host, outside any container.
+// It then ends the worker, since one of its threads may be stuck in a driver.
 func call[In, Out any](
 	ctx context.Context, agent *cluster.Agent, timeout time.Duration, method cluster.Method[In, Out], in In,
 ) (out Out, err error) {
-	// The worker has deadlines of its own, which name the cause. This one is for a worker that cannot keep them.
+	// The worker has its own deadlines, whose errors name the query that hung. This longer one covers a worker that hangs entirely.
 	limit := 6*timeout + time.Minute
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("its state could not be read within %v", limit))
 	defer cancel()
@@ -113,7 +115,8 @@ func (w *watcher) logRequest(node *watchedNode) kernellog.ScanRequest {
 	return kernellog.ScanRequest{After: node.lastLine, UseSudo: w.IsStage && node.hasLog()}
 }
 
-// read takes a node's snapshot. Each of a launcher's tasks may be allowed other GPUs, so the rest are asked for those that the first lacks.
+// read takes a node's snapshot. Under a launcher such as srun, each task may have access to different GPUs,
+// so the node's other tasks are asked for the GPUs that the first cannot query.
 func (w *watcher) read(ctx context.Context, node *watchedNode) (snapshot, error) {
 	noGPUs := slices.Equal(w.devices, []string{suite.AllCPUs.Kind})
 	s, err := call(ctx, node.agents[0], w.Timeout, readNode, nodeRequest{request: w.request, NoGPUs: noGPUs, Log: w.logRequest(node)})
@@ -140,6 +143,7 @@ func (w *watcher) read(ctx context.Context, node *watchedNode) (snapshot, error)
 	return s, nil
 }
 
+// Setup returns the records of the first snapshots, and inventory entries for the nodes that are not among those described.
 func (w *watcher) Setup(described []record.Node) (setup suite.Setup, err error) {
 	entries := map[string]*record.Node{}
 	for i := range described {
@@ -153,14 +157,14 @@ func (w *watcher) Setup(described []record.Node) (setup suite.Setup, err error) 
 			}
 			continue
 		}
-		node.naming, err = newNaming(node.first, entries[node.host], w.devices)
+		node.gpus, err = selectGPUs(node.first, entries[node.host], w.devices)
 		if err != nil && len(w.nodes) > 1 {
 			err = fmt.Errorf("on %s, %w", node.host, err)
 		}
 		if err != nil {
 			return setup, err
 		}
-		reading := node.first.reading(node.host, &node.naming)
+		reading := node.first.reading(node.host, &node.gpus)
 		setup.Notes = append(setup.Notes, w.newRecords(node, reading, results.Start)...)
 		if entries[node.host] == nil && isInRun {
 			setup.Nodes = append(setup.Nodes, inventoryEntry(node.first.System, reading))
@@ -168,14 +172,15 @@ func (w *watcher) Setup(described []record.Node) (setup suite.Setup, err error) 
 	}
 	if !w.IsStage {
 		for _, unreached := range w.workers.Unreached() {
-			setup.Notes = append(setup.Notes, results.Unreachable(unreached.Host, unreached.Why.Error(), cluster.IsSetupError(unreached.Why)))
+			note := results.Unreachable(unreached.Host, unreached.Why.Error(), cluster.IsSetupError(unreached.Why))
+			setup.Notes = append(setup.Notes, note)
 		}
 	}
 	return setup, nil
 }
 
-// newRecords returns those of a reading that the run does not have yet.
-// A resumed run's first scan of the log is since boot, and what is new in it came while the run was stopped.
+// newRecords returns the records of a reading that the run has not stored yet.
+// A resumed run scans the kernel log from boot, so any line that is not stored was logged while the run was stopped.
 func (w *watcher) newRecords(node *watchedNode, reading results.Node, when string) []record.Record {
 	records := slices.DeleteFunc(reading.Records(when), func(r record.Record) bool { return w.stored[keyOf(&r)] })
 	if when == results.Start && len(records) == 0 {
@@ -193,6 +198,8 @@ func (node *watchedNode) errorRecord(when string, err error) record.Record {
 	return r
 }
 
+// After returns a case that reads what the kernel logged during a suite, on one host, or on all if host is "".
+// It returns nil if no such node has a readable log or a source of Xid events.
 func (w *watcher) After(suiteName, host string) suite.Case {
 	nodes := w.nodes
 	if host != "" {
@@ -202,22 +209,24 @@ func (w *watcher) After(suiteName, host string) suite.Case {
 	if nodes == nil {
 		return nil
 	}
-	return laterCase{host: host, title: "kernel log", nodes: nodes, read: func(ctx context.Context, node *watchedNode) []record.Record {
+	read := func(ctx context.Context, node *watchedNode) []record.Record {
 		if !node.hasLog() {
 			return results.LogRecords(node.host, results.Log{When: suiteName, Lines: w.xidLines(ctx, node)})
 		}
 		scan, err := call(ctx, node.agents[0], w.Timeout, readLog, w.logRequest(node))
-		// The next scan starts from the same line, and the last reading reports a node that does not answer.
+		// A failed scan loses nothing: the next starts from the same line, and End reports a node that does not answer.
 		if err != nil || scan.Unread != "" {
 			return nil
 		}
 		node.lastLine = scan.Last
 		return results.LogRecords(node.host, scan.log(suiteName))
-	}}
+	}
+	return laterCase{host: host, title: "kernel log", nodes: nodes, read: read}
 }
 
 func (node *watchedNode) hasLog() bool { return node.first.Log.Unread == "" }
 
+// End returns a case that takes every node's snapshot again, after the last suite.
 func (w *watcher) End() suite.Case {
 	nodes := slices.DeleteFunc(slices.Clone(w.nodes), func(node *watchedNode) bool { return node.err != nil })
 	return laterCase{title: "health, again", nodes: nodes, read: func(ctx context.Context, node *watchedNode) []record.Record {
@@ -228,7 +237,7 @@ func (w *watcher) End() suite.Case {
 		case err != nil:
 			return []record.Record{node.errorRecord(results.End, err)}
 		}
-		reading := s.reading(node.host, &node.naming)
+		reading := s.reading(node.host, &node.gpus)
 		if !node.hasLog() {
 			reading.Log.Lines = w.xidLines(ctx, node)
 		}
@@ -236,7 +245,7 @@ func (w *watcher) End() suite.Case {
 	}}
 }
 
-// A laterCase reads some nodes again, all at once. It names no records in advance, so a resumed run repeats it.
+// A laterCase is a suite.Case that reads some nodes again, all at once. It declares no records, so a resumed run always repeats it.
 type laterCase struct {
 	host, title string
 	nodes       []*watchedNode
@@ -248,7 +257,7 @@ func (c laterCase) Title() string                   { return c.title }
 func (laterCase) Unfinished(string) []record.Record { return nil }
 func (laterCase) SetsOwnDeadlines()                 {}
 
-// Run leaves out the nodes that are lost, which have a record of that.
+// Run reads each node that is still connected. A lost node already has a record that says so.
 func (c laterCase) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, error) {
 	return forEach(c.nodes, func(node *watchedNode) []record.Record {
 		if !node.agents[0].Connected() {

@@ -12,8 +12,8 @@ import (
 	"ridgeline/internal/partition"
 )
 
-// startXids holds NVML open until the run ends. Its events stand in for a kernel log that cannot be read.
-// Without persistence mode, the GPUs would also forget their errors whenever a suite closed them.
+// startXids starts a worker that holds NVML open until the run ends. Its Xid events replace a kernel log that cannot be read.
+// Holding NVML open also keeps GPUs without persistence mode from resetting their error counters between suites.
 func (w *watcher) startXids(ctx context.Context, node *watchedNode) {
 	driver := node.first.NVIDIA
 	isHung := driver.HungIn != "" || slices.ContainsFunc(driver.GPUs, func(gpu inventory.GPUState) bool { return gpu.HungIn != "" })
@@ -27,7 +27,8 @@ func (w *watcher) startXids(ctx context.Context, node *watchedNode) {
 	w.xidLines(ctx, node)
 }
 
-// xidLines returns the Xids since its last call, in the kernel log's form. The last reading reports a driver that does not answer.
+// xidLines returns the Xids since its last call, formatted as kernel log lines.
+// It ignores errors, since the final snapshot reports a driver that does not answer.
 func (w *watcher) xidLines(ctx context.Context, node *watchedNode) (lines []string) {
 	ctx, cancel := context.WithTimeout(ctx, 2*w.Timeout)
 	defer cancel()

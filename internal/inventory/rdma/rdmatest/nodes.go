@@ -17,10 +17,10 @@ func OnRoot(bus, numa, function int) Slot {
 	return Slot{NUMA: numa, Path: fmt.Sprintf("pci0000:%02x/0000:%02[1]x:01.0/0000:%02x:00.%d", bus, bus+1, function)}
 }
 
-// GPUAddress is that of gpu i in AMD's and NVIDIA's nodes.
+// GPUAddress returns the PCI address of GPU i in the trees that AMD and NVIDIA return.
 func GPUAddress(i int) string { return fmt.Sprintf("0000:%02x:00.0", 0x10*(i+1)+3) }
 
-// HIPOrder lists the GPUs of AMD's node by their HIP ordinals.
+// HIPOrder lists the GPUs of the tree that AMD returns, in HIP's device order.
 var HIPOrder = []int{3, 2, 0, 1, 7, 6, 4, 5}
 
 // AMD returns a node like one with 8 MI300X. gpu i shares a switch with the RoCE port bnxt_re<i>, whose interface is rail<i>.

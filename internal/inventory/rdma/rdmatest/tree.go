@@ -28,7 +28,7 @@ func (tree *Tree) must(errs ...error) {
 	}
 }
 
-// Write sets files in a directory under the root, from names and contents in turn.
+// Write creates files in a directory under the root. namesAndTexts alternates a file's name and its contents.
 func (tree *Tree) Write(dir string, namesAndTexts ...string) *Tree {
 	tree.t.Helper()
 	for i := 0; i < len(namesAndTexts); i += 2 {
@@ -76,7 +76,7 @@ func (tree *Tree) NVIDIAGPU(at Slot) *Tree { return tree.Device(at, "0x10de", "0
 // AMDGPU adds a GPU that has no ordinal until Claim gives it one.
 func (tree *Tree) AMDGPU(at Slot) *Tree { return tree.Device(at, "0x1002", "0x120000") }
 
-// Claim adds the next node to the KFD topology: a GPU's or a partition's, or for "" a processor's.
+// Claim adds the next node to the KFD topology, for the GPU or partition at a PCI address, or for a CPU if the address is "".
 func (tree *Tree) Claim(address string) *Tree {
 	var domain, bus, device, function, simds int
 	if address != "" {

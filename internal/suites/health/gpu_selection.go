@@ -11,19 +11,21 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// A naming says which of a node's GPUs a run is about, and what it calls them. Both go by PCI address, so they hold when a GPU leaves.
-type naming struct {
+// A gpuSelection says which of a node's GPUs a run covers, and what each is called in the records.
+// Its maps are keyed by PCI address, which stays the same when another GPU falls off the bus.
+type gpuSelection struct {
 	names map[string]string
-	// selected is nil unless the user narrowed the run. narrowedBy says how.
+	// selected is nil if the run covers every GPU. Otherwise narrowedBy names what restricted it, such as "--device".
 	selected   map[string]bool
 	narrowedBy string
-	// cudaGPUs counts those that other suites test. It is nil if none looked for any.
+	// cudaGPUs counts the GPUs that the other suites found through CUDA. It is nil if no other suite looked.
 	cudaGPUs *int
 }
 
-// newNaming calls a GPU what the run's inventory does, and otherwise "gpu3", by its place in PCI order. entry may be nil.
-func newNaming(s snapshot, entry *record.Node, devices []string) (naming, error) {
-	n := naming{names: map[string]string{}}
+// selectGPUs applies the values of --device to a node. entry is the node in the run's inventory, or nil.
+// A GPU takes its name from entry, and otherwise from its place in PCI order, such as "gpu3".
+func selectGPUs(s snapshot, entry *record.Node, devices []string) (gpuSelection, error) {
+	n := gpuSelection{names: map[string]string{}}
 	for _, gpu := range s.System.GPUs {
 		n.names[gpu.PCI.Address] = gpu.Name
 	}
@@ -53,11 +55,12 @@ func newNaming(s snapshot, entry *record.Node, devices []string) (naming, error)
 	return n, nil
 }
 
-// selectNamed applies --device without CUDA. An index is then nvidia-smi's.
-func (n *naming) selectNamed(gpus []inventory.GPUState, devices []string) error {
+// selectNamed applies --device where CUDA has not listed the GPUs. An index then counts in PCI order, as in nvidia-smi.
+func (n *gpuSelection) selectNamed(gpus []inventory.GPUState, devices []string) error {
 	var infos []device.Info
 	for i, gpu := range gpus {
-		infos = append(infos, device.Info{Name: device.GPUName(i), Facts: map[string]string{device.FactPCI: gpu.Address, device.FactUUID: gpu.UUID}})
+		facts := map[string]string{device.FactPCI: gpu.Address, device.FactUUID: gpu.UUID}
+		infos = append(infos, device.Info{Name: device.GPUName(i), Facts: facts})
 	}
 	if n.narrowedBy == "" {
 		return nil
@@ -73,10 +76,10 @@ func (n *naming) selectNamed(gpus []inventory.GPUState, devices []string) error 
 	return nil
 }
 
-func (n *naming) includes(address string) bool { return n.selected == nil || n.selected[address] }
+func (n *gpuSelection) includes(address string) bool { return n.selected == nil || n.selected[address] }
 
-// nameOf gives the next free number to a GPU that the bus does not show, as in some guests.
-func (n *naming) nameOf(address string) string {
+// nameOf returns a GPU's name. A GPU that the PCI bus does not show, as in some virtual machines, gets the next free number.
+func (n *gpuSelection) nameOf(address string) string {
 	if n.names[address] == "" {
 		n.names[address] = fmt.Sprint("gpu", len(n.names))
 	}
