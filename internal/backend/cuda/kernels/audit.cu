@@ -1,7 +1,8 @@
 // The reference that grouped GEMMs are checked against, for device.TileCheck. To be independent of the kernels that it
-// checks, it uses no tensor cores, no conversion instructions and none of their headers.
+// checks, it uses no tensor cores, no conversion instructions and none of their headers. tile_check.go launches it.
 //
-// Output element (i, j) is the dot product of the left operand's vector i and the right operand's vector j.
+// A "vector" is a row or column of an operand along K, and "depth" is K. Output element (i, j) is the dot product of
+// the left operand's vector i and the right operand's vector j.
 #include <stdint.h>
 
 namespace {
@@ -38,7 +39,8 @@ struct Operand {
 
 // A TileResult is what device.TileCheck returns for one tile. The host's struct has the same layout.
 struct TileResult {
-  // sums has the squared errors, the squared references, the count of live elements and the count of non-finite ones.
+  // sums has four totals: the squared errors, the squared references, the number of elements whose operands are not all
+  // zero ("live"), and the number whose reference is not finite.
   double sums[4];
   // bad is the position of the first element out of tolerance, or -1.
   double bad, got, want, tolerance;
@@ -48,6 +50,8 @@ struct TileResult {
 
 __device__ float bf16_to_float(uint32_t bits) { return __uint_as_float(bits << 16); }
 
+// scaling_of returns the Scaling of a block whose largest magnitude is amax. 448 is the largest e4m3 value. With rceil,
+// a power-of-two scale is rounded up so that nothing saturates.
 __device__ Scaling scaling_of(float amax, int recipe, bool rceil) {
   if (!isfinite(amax)) {
     return {nanf(""), nanf("")};
@@ -68,6 +72,8 @@ __device__ Scaling scaling_of(float amax, int recipe, bool rceil) {
   return {ldexpf(1, -exponent), ldexpf(1, exponent)};
 }
 
+// nearest_e4m3 rounds x to the nearest e4m3 value, and saturates at ±448. e4m3 has 3 mantissa bits, and its least
+// normal exponent is -6.
 __device__ float nearest_e4m3(float x) {
   const float magnitude = fminf(fabsf(x), 448);
   const int log_step = max(int(__float_as_uint(magnitude) >> 23) - 127, -6) - 3;
@@ -82,6 +88,7 @@ struct Segment {
   Scaling scaling;
 };
 
+// fetch loads the Segment that starts at element k of a vector.
 __device__ __forceinline__ Segment fetch(const Operand& operand, int64_t vector, int64_t k, int64_t depth) {
   Segment segment = {{0, 0, 0, 0}, {1, 1}};
   if (vector >= operand.vectors || k >= depth) {

@@ -1,8 +1,8 @@
-// The checks of device.Checker, and a probe that detects other processes on the GPU.
+// The burn-in's checks of results and of memory (device.Checker), and a probe that detects other processes on the GPU.
 #include "common.cuh"
 
-// Mismatches mirrors device.Mismatches: a count of wrong words, and the first of them. Each thread has its own, so that
-// the fields stay consistent without a lock.
+// Mismatches mirrors device.Mismatches: a count of wrong 64-bit words, and the details of the first. Each thread has
+// its own, so that the fields stay consistent without a lock.
 struct Mismatches {
   int64_t words, iteration, word;
   uint64_t got, want;
@@ -25,8 +25,8 @@ DEVICE void check(Mismatches* mismatches, uint64_t* any_mismatch, int64_t iterat
   *any_mismatch = 1;
 }
 
-// for_each_pack calls visit(i) for every pack, and gives each block one contiguous chunk. A grid-stride loop over all
-// of a GPU's memory would touch a new page at every step.
+// for_each_pack calls visit(i) for every 16-byte pack, and gives each block one contiguous chunk. A grid-stride loop
+// over all of a GPU's memory would touch a new page at every step.
 template <typename Visit>
 DEVICE void for_each_pack(int64_t packs, Visit visit) {
   const int64_t chunk = (packs + grid_thread_count() - 1) / grid_thread_count() * blockDim.x;

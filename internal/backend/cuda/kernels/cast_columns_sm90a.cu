@@ -1,6 +1,7 @@
-// Casts to e4m3 that take 128 × 128 elements per block: along columns, into the layout of hopper/k_tile_layout.cuh, and
-// the block recipe's tiles of weights. A thread holds 16 rows of 8 columns, and transposes them in its registers. Eight
-// lanes, one above the other, cover a k-tile.
+// Hopper's quantisation of bf16 matrices to FP8 (e4m3), by tiles of 128 × 128 elements per thread block. It has the
+// transposing casts, which scale along columns and write the layout of hopper/k_tile_layout.cuh, and the block recipe's
+// cast of weights, with one scale per tile. A k-tile is 128 elements along the GEMM's K dimension, here 128 rows.
+// A thread holds 16 rows of 8 columns, and transposes them in its registers, so eight lanes cover a k-tile.
 #include "hopper/quantise.cuh"
 
 constexpr int kSide = 128;

@@ -1,9 +1,9 @@
-// Casts bf16 matrices to e4m3 codes and scales as cuBLASLt takes them, on any GPU. The results match package lowp bit
-// for bit.
+// Quantises bf16 matrices to FP8 (e4m3) in the layouts that cuBLASLt takes, on any GPU. The results are "codes", which
+// are the FP8 bytes, and scales. They match package lowp bit for bit.
 //
-// A vector is a row, or in a transposing cast a column, along which a product sums. Each group of rows gets a matrix of
-// codes, vector by vector, and scales of its own. A thread block casts a tile of 128 × 128, and each of its threads 32
-// consecutive elements of two vectors.
+// A "vector" is a line of the matrix along the GEMM's K dimension: a row, or in a transposing cast a column. Each group
+// of rows gets its own matrix of codes, stored vector by vector, and its own scales. A thread block casts a tile of
+// 128 × 128, and each of its threads casts 32 consecutive elements of two vectors.
 #include <cuda_fp8.h>
 
 #include "mx.cuh"
@@ -11,20 +11,21 @@
 constexpr int kTile = 128;
 constexpr int kThreads = 256;
 constexpr int kBlocksPerTile = kTile / kMXBlock;
-// kRun is the elements whose codes make one store.
+// kRun is how many codes make one 16-byte store.
 constexpr int kRun = 16;
 
-// Mode follows cublasLtMatmulMatrixScale_t, but for kAmax: the pass before kOuterVector, which finds each vector's
-// largest magnitude.
+// Mode is what one scale covers, as in cublasLtMatmulMatrixScale_t: 32 elements (kMX), a whole vector, 128 elements, or
+// a tile. kAmax is not a layout, but the pass before kOuterVector, which finds each vector's largest magnitude (amax).
 enum class Mode { kMX, kAmax, kOuterVector, kVector128, kTile128 };
 
 // A Strip is up to kTile rows of a group. It mirrors castStrip in grouped_cublas_casts.go.
 struct Strip {
-  int64_t first_row, rows;  // the group's
+  int64_t first_row, rows;  // of the whole group
   int64_t index;            // of the strip in its group
-  int64_t codes, scales;    // where the group's start, in bytes
+  int64_t codes, scales;    // the byte offsets of the group's codes and scales
 };
 
+// Cast holds a kernel's arguments. With rceil, a power-of-two scale is rounded up.
 struct Cast {
   const bf16* from;
   const Strip* strips;
@@ -36,7 +37,7 @@ struct Cast {
   uint8_t* amax;
 };
 
-// A Place is a thread's part of a group's matrix.
+// A Place locates a thread's elements in its group's matrix. Depth is the position along a vector.
 template <bool Transposed>
 struct Place {
   Strip strip;
@@ -117,6 +118,7 @@ struct Scaling {
   float multiplier, scale;
 };
 
+// power_scaling returns the Scaling for a power-of-two scale, given as its biased exponent (e8m0).
 DEVICE Scaling power_scaling(uint32_t e8m0) {
   return {e8m0 == kNaNScale ? scale_value(kNaNScale) : scale_reciprocal(e8m0), scale_value(e8m0)};
 }

@@ -1,6 +1,6 @@
-// Casts to e4m3 along rows, whose length must be a multiple of 16. A block takes a range of rows, a few at a time, and
-// reads each once. A thread keeps the same 16 columns, so it can also gather their largest magnitudes, which saves the
-// cast of columns a pass.
+// Hopper's quantisation of bf16 matrices to FP8 (e4m3), with scales along rows, whose length must be a multiple of 16.
+// A block takes a range of rows, a few at a time, and reads each once. A thread keeps the same 16 columns, so it can
+// also gather each column's largest magnitude (amax), which saves the kernels of cast_columns_sm90a.cu a pass.
 #include "hopper/quantise.cuh"
 
 constexpr int kSegment = 16;
@@ -98,7 +98,8 @@ DEVICE void write_segment(const CastArgs& args, const Segment& segment, uint32_t
   }
 }
 
-// cast_short_rows casts the rows [first, last) of one group. It needs a thread for every segment of a row.
+// cast_short_rows casts the rows [first, last) of one group. It needs a thread for every segment of a row. With
+// Gathers, it also merges the columns' largest magnitudes into args.column_amax.
 template <Recipe R, bool Gathers>
 DEVICE void cast_short_rows(const CastArgs& args, int group, int first, int last, int& buffer) {
   constexpr int kRows = Gathers ? 3 : 4;

@@ -1,4 +1,5 @@
-// The kernels of the distance suite: pointer chasing, strided reads, and reads of shared memory.
+// The kernels of the distance suite, which measures each level of memory: pointer chasing for latency, strided reads
+// for coalescing, and reads of shared memory for bank conflicts.
 #include "common.cuh"
 
 // These mirror device.LineBytes (in words), device.StridedSpacing, device.Banks and device.SharedWords.
@@ -7,8 +8,9 @@ constexpr int kSpacing = 32;
 constexpr int kBanks = 32;
 constexpr int kSharedWords = 2048;
 
-// walk chases pointers through `chain`, in one block: each cursor takes `steps` steps from its position. A launch
-// starts with an empty L1, so it first reads warm_lines lines of a chain that can stay there.
+// walk chases pointers through `chain`, in one block. Each word of the chain is the index of the next. Each of the
+// `cursors` takes `steps` steps from its entry in `positions`. A launch starts with an empty L1, so the kernel first
+// reads warm_lines cache lines, which the host sets for a chain that fits there.
 KERNEL walk(uint32_t* positions, int64_t cursors, const uint32_t* chain, int warm_lines, int steps) {
   uint32_t link_bits = 0;
   for (int line = threadIdx.x; line < warm_lines; line += blockDim.x) {

@@ -1,5 +1,5 @@
-// Batched forward FFTs: the baseline, and transforms of up to 4096 points. All our FFTs are in Stockham's form, which
-// needs no bit reversal. fft_model.go mirrors the indexing.
+// Batched forward FFTs: the naive baseline, and tuned transforms of up to 4096 points. All our FFTs use the Stockham
+// algorithm, which needs no bit reversal. fft_model.go mirrors the indexing.
 #include "butterfly.cuh"
 
 constexpr int kThreads = 256;
@@ -55,7 +55,7 @@ struct GroupFFT {
   }
 };
 
-// fft_whole does whole transforms of up to 4096 points, and reads and writes each point once.
+// fft_whole does transforms of up to 4096 points within one block, and reads and writes global memory only once.
 template <int N>
 DEVICE void fft_whole(float2* out, const float2* in, int64_t points) {
   constexpr int kPerThread = GroupFFT<N>::kPerThread;

@@ -23,8 +23,8 @@ DEVICE void block_fft(float2 (&v)[kPerThread], float* words) {
   stage<N / 1024, 1024, kThreads>(v, t);
 }
 
-// fft_block does one transform. An SM holds too few such blocks to keep loads in flight while they compute, so each
-// also brings into L2 the input of the block that is `ahead` places later.
+// fft_block does one transform. An SM holds too few such blocks to keep loads in flight while they compute, so block i
+// also prefetches the input of block i + ahead into L2.
 template <int N>
 DEVICE void fft_block(float2* out, const float2* in, int ahead) {
   constexpr int kThreads = N / kPerThread;

@@ -1,6 +1,7 @@
-// FFTs that are too long for a block, as two passes over columns. Both passes are in one launch, and the second follows
-// the first closely through the batch, so that it finds the intermediate result in L2. That result is kept in `out`,
-// where the second pass overwrites it. fft_model.go mirrors the indexing.
+// FFTs that are too long for one block, by the four-step algorithm: the N1·N2 points are a matrix, and two passes
+// transform its columns. Both passes are in one launch, and the second follows the first closely through the batch, so
+// that it finds the intermediate result in L2. That result is kept in `out`, where the second pass overwrites it.
+// fft_model.go mirrors the indexing.
 #include "fft_exchange.cuh"
 #include "watchdog.cuh"
 
@@ -84,8 +85,9 @@ struct Task {
   bool is_second_pass;
 };
 
-// next_task hands out the tasks in order: `lag` tiles of the first pass, then the two passes by turns, and then the
-// rest of the second. `lag` is at least a transform's tiles, so a block waits only for blocks that have started.
+// next_task gives a block its task, by the order in which blocks start: `lag` tiles of the first pass, then the two
+// passes in turns, and then the rest of the second. `lag` is at least the tiles of one transform, so a block waits only
+// for blocks that have already started, and cannot deadlock.
 DEVICE Task next_task(unsigned* started, unsigned lag) {
   const unsigned ticket = atomicInc(started, gridDim.x - 1);
   if (ticket < lag) {

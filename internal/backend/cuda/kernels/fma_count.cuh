@@ -16,8 +16,8 @@ DEVICE int small_integer(uint32_t seed) {
   return int((seed >> 16) % (2 * kLargest + 1)) - kLargest;
 }
 
-// kRoundIterations is how many iterations an accumulator counts before it is read and begun again. FP8's tensor cores
-// keep only about 14 bits of a sum.
+// kRoundIterations is how many iterations an accumulator counts before it is read and reset. FP8's tensor cores keep
+// only about 14 bits of a sum.
 template <typename T>
 constexpr int kRoundIterations = sizeof(T) == 1 ? 512 : 1 << 30;
 

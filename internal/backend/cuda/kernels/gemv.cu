@@ -1,10 +1,10 @@
-// y = A·x, with A row-major.
+// GEMV: y = A·x, with A row-major. gemv.go plans the launches. A "pack" is what a thread loads at once, up to 16 bytes.
 #include "common.cuh"
 
 constexpr int kThreads = 256;
-// kRows is the rows per thread group. They share each load of x.
+// kRows is how many rows one group of threads multiplies. The rows share each load of x.
 constexpr int kRows = 4;
-// kSteps is the steps whose loads are all in flight before the first sum.
+// kSteps is how many steps along a row have their loads in flight together.
 constexpr int kSteps = 2;
 
 template <typename T>

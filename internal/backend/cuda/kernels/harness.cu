@@ -1,7 +1,7 @@
-// The harness's device side: generating inputs, and a blocking kernel to time launches behind.
+// Kernels that every measurement uses: those that generate random inputs, and the gate that timed launches wait behind.
 #include "normal.cuh"
 
-// FILL defines a kernel that writes normal values, converted to T by way of Wide.
+// FILL defines a kernel that writes normally distributed values, converted to T by way of Wide.
 #define FILL(name, T, Wide)                                                                      \
   KERNEL fill_##name(T* out, int64_t n, const int32_t* quantiles, uint64_t key, int precision) { \
     for (int64_t i = global_thread_id(); i < n; i += grid_thread_count()) {                      \

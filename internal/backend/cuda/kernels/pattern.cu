@@ -1,5 +1,6 @@
-// Fills and checks buffers as device.Pattern's Fill and Check do, for elements of each width. An element's hash selects
-// one of kClasses classes, and tables give each class's lowest and highest valid bits.
+// Fills a collective's buffers with test data, and checks its results, as device.Pattern's Fill and Check do on the CPU.
+// The hash of an element's index selects one of kClasses classes. Two tables give the lowest and the highest bit pattern
+// that is valid for each class. W is an unsigned integer of the element's width.
 #include "common.cuh"
 #include "hash.cuh"
 

@@ -1,5 +1,6 @@
-// Peak compute throughput, for every GPU. The host must know how many multiply-adds a thread does in one iteration, so
-// keep its table in step with these loops.
+// Peak arithmetic throughput of the FMA units and the tensor cores, for every GPU. The operands are chosen so that the
+// results count the multiply-adds that were really done, which the host verifies. peakKernel in peak.go has the number
+// that a thread does in one iteration, and must be kept in step with these loops.
 #include "mma.cuh"
 #include "fma_count.cuh"
 

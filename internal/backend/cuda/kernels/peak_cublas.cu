@@ -1,4 +1,5 @@
-// The operands and the count of a tensor ceiling that cuBLASLt computes as a GEMM.
+// Helpers for measuring the tensor cores' peak with a cuBLASLt GEMM. They fill the operands so that each element of the
+// product counts its multiply-adds, and then sum those counts for the host to verify.
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
 

@@ -6,7 +6,8 @@
 #include "hopper/wgmma.cuh"
 #include "fma_count.cuh"
 
-// peak_wgmma multiplies a k-tile in each iteration. T is how an element of Type is stored.
+// peak_wgmma multiplies one k-tile, a slice of A and B that is 128 bytes deep along K, in each iteration. T is how an
+// element of Type is stored. fma_count.cuh explains how the result counts the work.
 template <Element Type, typename T>
 DEVICE void peak_wgmma(double* fma_counts, int64_t slots, int iterations) {
   constexpr int kARows = 64;

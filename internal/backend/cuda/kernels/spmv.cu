@@ -1,4 +1,5 @@
-// y = A·x, with A in compressed sparse rows.
+// SpMV: y = A·x, with A in compressed sparse rows (CSR). The tuned kernel gives each block an equal share of the
+// nonzero entries, whatever the rows' lengths. spmv_plan.go plans the shares.
 #include "common.cuh"
 
 constexpr int kThreads = 256;
@@ -129,25 +130,25 @@ DEVICE void spmv_spans(T* y, Csr<T> a, const T* x, const Span* spans, T* partial
   }
 }
 
-// A CutRow is a row that was cut into pieces.
-struct CutRow {
+// A SplitRow is a row that is too long for one block, and the range of partial sums of its pieces.
+struct SplitRow {
   int row, first_piece, end_piece;
 };
 
-// reduce_cut_rows adds up each cut row's partial sums, with one warp per row.
+// reduce_split_rows adds up each split row's partial sums, with one warp per row.
 template <typename T>
-DEVICE void reduce_cut_rows(T* y, const T* partial, const CutRow* cut_rows, int count) {
+DEVICE void reduce_split_rows(T* y, const T* partial, const SplitRow* split_rows, int count) {
   if (global_thread_id() / kWarpSize >= count) {
     return;
   }
-  const CutRow cut = cut_rows[global_thread_id() / kWarpSize];
+  const SplitRow split = split_rows[global_thread_id() / kWarpSize];
   T sum = 0;
-  for (int i = cut.first_piece + threadIdx.x % kWarpSize; i < cut.end_piece; i += kWarpSize) {
+  for (int i = split.first_piece + threadIdx.x % kWarpSize; i < split.end_piece; i += kWarpSize) {
     sum += partial[i];
   }
   sum = warp_reduce_sum(sum);
   if (threadIdx.x % kWarpSize == 0) {
-    y[cut.row] = sum;
+    y[split.row] = sum;
   }
 }
 
@@ -159,8 +160,8 @@ DEVICE void reduce_cut_rows(T* y, const T* partial, const CutRow* cut_rows, int 
                            const Span* spans, T* partial) {                                                         \
     spmv_spans(y, {starts, columns, values}, x, spans, partial);                                                    \
   }                                                                                                                 \
-  KERNEL spmv_join_##name(T* y, const T* partial, const CutRow* cut_rows, int count) {                              \
-    reduce_cut_rows(y, partial, cut_rows, count);                                                                   \
+  KERNEL spmv_join_##name(T* y, const T* partial, const SplitRow* split_rows, int count) {                          \
+    reduce_split_rows(y, partial, split_rows, count);                                                               \
   }
 SPMV(f32, float)
 SPMV(f64, double)

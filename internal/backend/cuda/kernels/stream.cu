@@ -1,7 +1,7 @@
-// Peak bandwidth: read, write and copy.
+// Peak memory bandwidth: read, write and copy. A "pack" is 16 bytes.
 //
-// Each pass starts pass_offset packs after the last. That is always 0, but the assembler cannot know it, and so cannot
-// merge the passes' accesses into one. Neither `volatile` nor the check of the result would prevent that.
+// Each pass over the buffer starts pass_offset packs after the last. That is always 0, but the assembler cannot know
+// it, and so cannot merge the passes' accesses into one. Neither `volatile` nor checking the result would prevent that.
 #include "common.cuh"
 
 template <bool ThroughL1>
