@@ -7,8 +7,8 @@ import (
 	"ridgeline/internal/inventory"
 )
 
-// bindToLocalCPUs pins the calling goroutine to the CPUs of the GPU's NUMA node, until restore is called. It does not pin it if the
-// goroutine may use none of those CPUs.
+// bindToLocalCPUs pins the calling goroutine to the CPUs of the GPU's NUMA node, until restore is called.
+// If the process may use none of those CPUs, the goroutine is only locked to its thread.
 func (d *Device) bindToLocalCPUs() (restore func()) {
 	runtime.LockOSThread()
 	allowed := inventory.Affinity()
@@ -25,7 +25,7 @@ func (d *Device) bindToLocalCPUs() (restore func()) {
 		return runtime.UnlockOSThread
 	}
 	return func() {
-		// A thread that cannot get its mask back stays locked, and so runs no other goroutine.
+		// If the mask cannot be restored, keep the thread locked, so that no other goroutine inherits the narrow mask.
 		if inventory.SetAffinity(allowed...) == nil {
 			runtime.UnlockOSThread()
 		}

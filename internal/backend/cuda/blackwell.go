@@ -8,14 +8,14 @@ import (
 	"ridgeline/internal/device"
 )
 
-// BlackwellVariable is the environment variable that, when set to 1, makes an older GPU take Blackwell's paths. It is for tests.
+// BlackwellVariable is the environment variable that, when set to 1, makes an older GPU run the code meant for Blackwell. It is for tests.
 const BlackwellVariable = "RIDGELINE_CUDA_AS_BLACKWELL"
 
 // needsVendor reports whether the GPU's tensor cores are measured through cuBLASLt, since we have no kernels that use Blackwell's
 // instructions.
 func (gpu properties) needsVendor() bool { return gpu.capability >= 100 || gpu.asBlackwell }
 
-// loadNeededCublas is cublas.Load for a GPU that needsVendor. Its error says what is lost without the library.
+// loadNeededCublas loads cuBLASLt for a GPU that needsVendor. Its error explains why this GPU needs the library.
 func (gpu properties) loadNeededCublas() error {
 	if err := cublas.Load(); err != nil {
 		return fmt.Errorf("this cannot be answered for the %s without cuBLASLt, which runs its tensor cores: %w", gpu.model, err)
@@ -23,7 +23,7 @@ func (gpu properties) loadNeededCublas() error {
 	return nil
 }
 
-// checkArchitecture returns why the GPU cannot run a problem, where that depends on its architecture.
+// checkArchitecture returns an error if the GPU's architecture rules out an implementation of a problem, or needs a missing library for it.
 func (gpu properties) checkArchitecture(problem string, impl device.Impl) error {
 	switch problem {
 	case groupedName(device.FP8Rowwise), groupedName(device.FP8Block):
@@ -45,15 +45,15 @@ func (gpu properties) checkArchitecture(problem string, impl device.Impl) error 
 	return nil
 }
 
-// peakGEMM returns the sides of the GEMM that measures a tensor ceiling.
-// Its tiles fill every SM in each wave, whatever their size. K is so large that summing the result, to verify it, takes only about 2%
-// of the time.
+// peakGEMM returns the shape of the GEMM that measures the tensor cores' peak rate.
+// M is a multiple of the number of SMs, so that no wave of tiles leaves an SM idle.
+// K is so large that summing the result, to verify it, takes only about 2% of the time.
 func (gpu properties) peakGEMM(dtype device.DType) device.GEMM {
 	const rowsPerSM, columns, rowBytes = 128, 2048, 32 << 10
 	return device.GEMM{DType: dtype, M: rowsPerSM * gpu.sms, N: columns, K: rowBytes / dtype.OperandType().Size()}
 }
 
-// peakVendor measures a tensor ceiling with cuBLASLt's fastest GEMM.
+// peakVendor measures the tensor cores' peak rate with cuBLASLt's fastest GEMM.
 func peakVendor(b *builder, p device.Peak) device.Kernel {
 	b.check(b.loadNeededCublas())
 	gemm := b.withCountingOperands(b.peakGEMM(p.DType))
@@ -64,7 +64,7 @@ func peakVendor(b *builder, p device.Peak) device.Kernel {
 	b.check(gemm.C.Poison())
 	b.launchCountProduct(p.Counts, gemm.C)
 	k.FLOPs = 2 * float64(gemm.M*gemm.N*gemm.K)
-	// A GEMM also moves its operands, so another of a better shape may be a little faster.
+	// A GEMM also spends time on loading its operands, so the true peak may be a little higher.
 	k.Labels = []string{device.LabelLowerBound}
 	return k
 }
@@ -92,7 +92,7 @@ func (b *builder) withCountingOperands(p device.GEMM) device.GEMM {
 	return p
 }
 
-// launchCountProduct adds the launch that turns a product of counting operands into a Peak's counts.
+// launchCountProduct adds the launch that sums the product of withCountingOperands' matrices into counts of multiply-adds.
 func (b *builder) launchCountProduct(counts, product device.Buffer) {
 	packs := product.Len() * product.DType().Size() / packBytes
 	b.launch("peak_cublas", typedName("count_product", product), gridFor(b.residentThreads()), counts, product, packs)

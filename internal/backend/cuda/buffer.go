@@ -9,7 +9,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// poisonByte fills a buffer that has yet to be written. It makes a NaN of every floating-point type.
+// poisonByte fills an output buffer before a kernel runs, to expose elements that are not written. In every float type it forms a NaN.
 const poisonByte = 0xff
 
 // A buffer is a device.Buffer in the GPU's memory.
@@ -22,7 +22,7 @@ type buffer struct {
 
 // Alloc allocates n elements of plain device memory. It never uses managed memory, whose exhaustion can hang a GPU.
 func (d *Device) Alloc(dtype device.DType, n int64) (device.Buffer, error) {
-	// New operands are for a new problem, which may need the memory more than Flush does.
+	// The caller is setting up a new problem, which may need the memory that Flush's buffer holds.
 	d.freeFlushBuffer()
 	b, err := d.alloc(dtype, n)
 	if err != nil {

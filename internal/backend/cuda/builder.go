@@ -18,20 +18,20 @@ const (
 	packBytes = 16
 )
 
-// A builder gathers the launches of a device.Kernel, and the resources that they need.
-// It keeps its first error and then adds no launch, so callers check once, at run or finish.
+// A builder collects the launches of a device.Kernel, and the resources that they need.
+// After its first error it adds no more launches, so callers check for an error only once, at run or finish.
 type builder struct {
 	*Device
-	// stream takes the launches. The zero value is the default stream.
+	// stream is where the kernels are launched. The zero value is the default stream.
 	stream driver.Stream
-	// steps queue the work, in order.
+	// steps are called in order by run. Each queues some work on the GPU.
 	steps []func() error
-	// releases free the resources, in reverse order.
+	// releases are called in reverse order by release. Each frees a resource.
 	releases []func()
 	err      error
 }
 
-// A grid is a launch's geometry. 0 in y means 1.
+// A grid is a launch's geometry: its blocks, the threads in each, and dynamic shared memory. A Y dimension of 0 means 1.
 type grid struct {
 	blocks, blocksY   int64
 	threads, threadsY int64
@@ -62,7 +62,7 @@ func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
 
 func roundUp(n, multiple int64) int64 { return ceilDiv(n, multiple) * multiple }
 
-// flag returns a bool as a kernel takes it.
+// flag converts a bool to the 0 or 1 that a kernel takes.
 func flag(set bool) int {
 	if set {
 		return 1
@@ -70,7 +70,7 @@ func flag(set bool) int {
 	return 0
 }
 
-// check keeps err, unless it is nil or the builder has an error already.
+// check records err as the builder's error, unless it already has one.
 func (b *builder) check(err error) {
 	if b.err == nil {
 		b.err = err
@@ -88,7 +88,7 @@ func (b *builder) part() *builder {
 	return part
 }
 
-// own takes the result of an allocation, and frees it at release. After an error it returns an empty buffer.
+// own takes the result of an allocation, and has release free the buffer. If the allocation failed, it returns an empty buffer.
 func (b *builder) own(allocated *buffer, err error) *buffer {
 	if err != nil {
 		b.check(err)
@@ -101,7 +101,7 @@ func (b *builder) own(allocated *buffer, err error) *buffer {
 // scratch allocates device memory that lasts until release.
 func (b *builder) scratch(dtype device.DType, n int64) *buffer { return b.own(b.alloc(dtype, n)) }
 
-// scratchFrom is scratch that starts as a copy of values.
+// scratchFrom allocates device memory that lasts until release, and copies values into it.
 func (b *builder) scratchFrom(values []int32) *buffer { return b.own(b.upload(values)) }
 
 // launch adds a step that queues the kernel of that name, from kernels/<file>.cu. kernelParam lists the types that args may have.
@@ -128,7 +128,7 @@ func (b *builder) launch(file, name string, g grid, args ...any) {
 		b.addStep(func() error { return b.context.LaunchKernelEx(function, launch, b.stream, params) })
 		return
 	}
-	// The stream is read at each launch, since the timing gate is moved from stream to stream.
+	// b.stream is read when the step runs, since the timer's gate kernel is launched on different streams at different times.
 	b.addStep(func() error { return b.context.LaunchKernel(function, config, b.stream, params) })
 }
 

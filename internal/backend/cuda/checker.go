@@ -8,11 +8,11 @@ import (
 	"ridgeline/internal/device"
 )
 
-// A checker is the device.Checker of a GPU: it compares a burn-in's results where they are, with the kernels of burnin.cu.
+// A checker is the device.Checker of a GPU. It verifies a burn-in's results in the GPU's memory, with the kernels of burnin.cu.
 type checker struct {
 	*Device
 	threads int64
-	// results is a device.Mismatches for each thread of the grid, and then a 64-bit flag that is set if any of them is in use.
+	// results holds a device.Mismatches for each thread of the grid, and then a 64-bit flag that is set if any thread found one.
 	results *buffer
 }
 
@@ -41,7 +41,7 @@ func (c *checker) flagOffset() int64 { return c.threads * mismatchesBytes }
 
 func (c *checker) reset() error { return c.context.MemsetD8(c.results.address, 0, c.results.bytes()) }
 
-// launchCheck runs a kernel that adds what it finds to the results.
+// launchCheck queues a kernel of burnin.cu, which adds the mismatches that it finds to the results.
 func (c *checker) launchCheck(kernel string, iteration int64, args ...any) error {
 	flagAddress := c.results.address + uintptr(c.flagOffset())
 	b := builder{Device: c.Device}
@@ -77,7 +77,7 @@ func (c *checker) Overwrite(iteration int64, memory device.Buffer, held, next de
 	return c.launchCheck("burnin_overwrite", iteration, memory, packs, held.Key, held.Invert, next.Key, next.Invert)
 }
 
-// Mismatches returns what has been found since its last call.
+// Mismatches returns the mismatches that were found since its last call.
 func (c *checker) Mismatches() (device.Mismatches, error) {
 	var all device.Mismatches
 	found := make([]uint64, 1)

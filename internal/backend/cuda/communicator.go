@@ -19,7 +19,7 @@ type communicator struct {
 	id     nccl.UniqueID
 	log    *nccl.Log
 	graphs graphCache
-	// rotation is the calls that were timed last.
+	// rotation is the collective that was timed last, kept ready for the next sample.
 	rotation rotation
 }
 
@@ -31,7 +31,7 @@ type ncclRank struct {
 	buffers [2]*buffer
 	// registrations are NCCL's handles for the buffers.
 	registrations [2]uintptr
-	// patternBounds and checkResult serve Fill and Check. hostBounds is what patternBounds holds.
+	// patternBounds and checkResult are the GPU's scratch for Fill and Check. hostBounds is the host's copy of patternBounds.
 	patternBounds, checkResult *buffer
 	hostBounds                 []uint64
 	// scalar is one float64 for small all-reduces, and hostScalar its copy in pinned memory.
@@ -40,15 +40,15 @@ type ncclRank struct {
 
 	stream      driver.Stream
 	start, stop driver.Event
-	// world has every rank of the job, and group is the same communicator unless the job is split.
+	// world is the communicator of all ranks. group is that of this rank's group, and equals world unless the job is split.
 	world, group nccl.Comm
-	// partner is the rank that this one swaps with.
+	// partner is the rank that this one exchanges data with in a device.Swap.
 	partner int
 	// preMulSums are the reductions of device.MulSum, made on first use.
 	preMulSums map[device.DType]nccl.RedOp
 }
 
-// ncclType converts a type. device.DTypes is in the order of ncclDataType_t.
+// ncclType converts a data type to NCCL's. It relies on device.DTypes being in the order of ncclDataType_t.
 func ncclType(dtype device.DType) nccl.DataType {
 	return nccl.DataType(slices.Index(device.DTypes, dtype))
 }
@@ -83,7 +83,7 @@ func OpenCommunicator(config device.CommConfig) (device.Communicator, error) {
 	return c, err
 }
 
-// hasEveryRank reports whether the job is this one process.
+// hasEveryRank reports whether all ranks of the job are in this process.
 func (c *communicator) hasEveryRank() bool { return len(c.ranks) == c.Ranks }
 
 func (c *communicator) addRank(rank device.Rank) error {
@@ -125,7 +125,7 @@ func (r *ncclRank) allocate(bufferBytes int64) (err error) {
 	return err
 }
 
-// Address returns NCCL's unique id in hexadecimal. Only that of the process with rank 0 is used.
+// Address returns NCCL's unique ID in hexadecimal. Only the ID of the process with rank 0 is used.
 func (c *communicator) Address() string { return hex.EncodeToString(device.Bytes(c.id.Words[:])) }
 
 func (c *communicator) Connect(peers []device.Peer) (device.TransportInfo, error) {
@@ -171,7 +171,7 @@ func (c *communicator) initWorld(rootAddress string) error {
 	})
 }
 
-// inGroupCall is forEachRank within one NCCL group call. Without that, one thread that made every rank's calls would wait on itself.
+// inGroupCall is forEachRank between ncclGroupStart and ncclGroupEnd. Without those, a thread that drives several ranks would deadlock.
 func (c *communicator) inGroupCall(f func(*ncclRank) error) error {
 	return nccl.Group(func() error { return c.forEachRank(f) })
 }

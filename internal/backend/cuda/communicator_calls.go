@@ -34,7 +34,7 @@ type rankCall struct {
 	queue func() error
 	// pointToPoint marks a collective that is made of sends and receives, which need a group call even for one rank.
 	pointToPoint bool
-	// copyBack marks an in-place call that NCCL cannot do in place: it receives into the idle buffer, and copies that back.
+	// copyBack marks an in-place call that NCCL cannot do in place. The call receives into the other buffer, and copies the result back.
 	copyBack   bool
 	send, recv uintptr
 	recvBytes  int64
@@ -44,6 +44,7 @@ func (r *ncclRank) address(region device.Region) uintptr {
 	return r.buffers[region.Buffer].address + uintptr(region.Offset*region.DType.Size())
 }
 
+// bind prepares this rank's part of a collective.
 func (r *ncclRank) bind(c device.Collective) (*rankCall, error) {
 	sent, received := c.Regions(r.Rank)
 	copyBack := c.InPlace && (c.Operation == device.AllToAll || c.Operation == device.SendRecv)

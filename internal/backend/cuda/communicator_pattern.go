@@ -10,7 +10,7 @@ import (
 
 // This file fills a collective's buffers with test data, and checks its results, on the GPU. device.Pattern defines the data.
 
-// The words of the result that the check kernels of pattern.cu write.
+// The indexes of the 64-bit words of CheckResult in pattern.cu.
 const (
 	checkWrongCount = iota
 	checkFirstWrong
@@ -30,11 +30,12 @@ func (r *ncclRank) launchPattern(kernel string, region device.Region, p device.P
 	return b.run()
 }
 
-// uploadBounds copies a pattern's tables to the GPU, unless it has them. Most of a call's regions have the same ones.
+// uploadBounds copies a pattern's tables of bounds to the GPU, unless they are there already, as they are for most regions.
 func (r *ncclRank) uploadBounds(p device.Pattern) error {
-	unchanged := r.hostBounds != nil && slices.Equal(r.hostBounds[:device.Classes], p.Low[:]) &&
+	isLoaded := r.hostBounds != nil &&
+		slices.Equal(r.hostBounds[:device.Classes], p.Low[:]) &&
 		slices.Equal(r.hostBounds[device.Classes:], p.High[:])
-	if unchanged {
+	if isLoaded {
 		return nil
 	}
 	r.hostBounds = slices.Concat(p.Low[:], p.High[:])

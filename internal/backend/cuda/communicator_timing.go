@@ -33,7 +33,7 @@ func (r rotation) queue(calls int) error {
 	return nil
 }
 
-// bindRotation sets the communicator's rotation, unless it is that one already.
+// bindRotation prepares a collective in each slot, unless the communicator's rotation is already that collective.
 func (c *communicator) bindRotation(collective device.Collective, slots int) error {
 	if c.rotation.collective == collective && len(c.rotation.bySlot) == slots {
 		return nil
@@ -100,8 +100,8 @@ func (c *communicator) Time(collective device.Collective, calls, slots int) ([]t
 
 func (r *ncclRank) wait() error { return r.waitForStream(r.stream) }
 
-// waitForStream waits for a stream that has NCCL's work on it. It polls, because a stream whose peer has gone never ends,
-// and only NCCL knows.
+// waitForStream waits for a stream that has NCCL's work on it. It polls rather than blocks: if a peer has died the stream
+// never finishes, and only ncclCommGetAsyncError reports that.
 func (r *ncclRank) waitForStream(stream driver.Stream) error {
 	const pollsPerErrorCheck = 1024
 	for polls := 1; ; polls++ {
@@ -161,7 +161,7 @@ func (c *communicator) freeGraphs() {
 	c.graphs = graphCache{}
 }
 
-// Max returns the greatest of every process's value.
+// Max returns the largest value that any process of the job passes in. Every process must call it.
 func (c *communicator) Max(value float64) (float64, error) {
 	if c.hasEveryRank() {
 		return value, nil

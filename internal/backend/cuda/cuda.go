@@ -1,5 +1,5 @@
-// Package cuda solves problems on NVIDIA GPUs, through the driver alone: our kernels are embedded,
-// and NVIDIA's libraries are loaded where they are present. The folders below it hold a binding for each library.
+// Package cuda is the backend for NVIDIA GPUs. It needs only the driver: our kernels are embedded in the binary,
+// and NVIDIA's libraries are loaded where they are present. Each library's binding is in a folder below this one.
 package cuda
 
 import (
@@ -11,11 +11,11 @@ import (
 	"ridgeline/internal/device"
 )
 
-// minDriverVersion is the first that runs code built by any 12.x compiler.
+// minDriverVersion is the oldest driver that runs code built by any CUDA 12.x compiler.
 const minDriverVersion driver.Version = 12000
 
-// Count returns how many GPUs this process may use, at least one, or why there is none.
-// The error is a *device.UnavailableError unless a driver is there and broken.
+// Count returns how many GPUs this process may use. If there is none, it returns an error that says why.
+// The error is a *device.UnavailableError, unless a driver is installed and broken.
 var Count = sync.OnceValues(func() (int, error) {
 	version, err := driver.GetVersion()
 	if err != nil {

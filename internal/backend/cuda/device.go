@@ -25,7 +25,7 @@ type Device struct {
 	cublas   *cublas.Handle
 	cusparse *cusparse.Handle
 	timer    *gatedTimer
-	// quantiles is the GPU's copy of device.Quantiles.
+	// quantiles is the GPU's copy of device.Quantiles, the table from which normal random inputs are generated.
 	quantiles *buffer
 	// flushBuffer is what Flush reads, or nil until it is next needed.
 	flushBuffer *buffer
@@ -50,7 +50,7 @@ func Open(index int) (*Device, error) {
 	return d, nil
 }
 
-// OpenNamed is Open for any name that device.IsGPUName accepts. The device goes by that name.
+// OpenNamed opens a GPU by any name that device.IsGPUName accepts, such as an index or a UUID. Its Info has that name.
 func OpenNamed(name string) (*Device, error) {
 	if index, byIndex := device.GPUIndex(name); byIndex {
 		return Open(index)
@@ -118,7 +118,7 @@ func (d *Device) Close() {
 // Info describes the GPU.
 func (d *Device) Info() device.Info {
 	info := d.properties.info()
-	// On failure nothing is free, and the first case that needs memory says so.
+	// If the query fails, FreeBytes is 0, and the first case that needs memory reports the error.
 	info.FreeBytes, info.MemoryBytes, _ = d.context.MemGetInfo()
 	d.sensor.describe(&info)
 	return info

@@ -6,6 +6,8 @@ import (
 	"ridgeline/internal/device"
 )
 
+// This file launches the kernels of distance.cu, which measure the latency and bandwidth of each level of the GPU's memory.
+
 // maxL1Bytes is the most that any GPU's L1 holds.
 const maxL1Bytes = 256 << 10
 
@@ -29,11 +31,13 @@ func pointerChase(b *builder, p device.PointerChase) device.Kernel {
 	return device.Kernel{Variant: name}
 }
 
+// stridedRead reads global memory with neighbouring threads a stride apart, to show the cost of uncoalesced access.
 func stridedRead(b *builder, p device.Strided) device.Kernel {
 	b.launch("distance", "strided_read", gridFor(b.residentThreads()), p.Sums, p.Src, p.Src.Len()/p.Stride, p.Stride, p.Passes())
 	return device.Kernel{Variant: "strided_read"}
 }
 
+// sharedRead reads shared memory with a chosen number of bank conflicts.
 func sharedRead(b *builder, p device.SharedRead) device.Kernel {
 	b.launch("distance", "shared_read", gridFor(b.residentThreads()), p.Sums, p.Src, p.Ways, p.Passes, opaqueZero)
 	return device.Kernel{Variant: "shared_read"}

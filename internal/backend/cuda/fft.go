@@ -12,9 +12,9 @@ import (
 
 const (
 	fftPointBytes = 8
-	// fftRadix is the points that one thread of fft.cu's tuned kernels holds.
+	// fftRadix is how many points one thread holds in fft.cu's tuned kernels.
 	fftRadix = 16
-	// fftWideRadix is the points that one thread of fft_block.cu and fft_two_pass.cu holds.
+	// fftWideRadix is how many points one thread holds in fft_block.cu and fft_two_pass.cu.
 	fftWideRadix = 32
 	// maxWholeFFT is the longest transform of fft.cu.
 	maxWholeFFT = fftRadix * blockThreads
@@ -22,10 +22,11 @@ const (
 	maxBlockFFT = 16384
 	// fftPointsPerSM is how many points an SM holds at once in fft_block.cu and fft_two_pass.cu, whose threads have 128 registers.
 	fftPointsPerSM = 16384
-	// fftTilePoints is what one block of fft_two_pass.cu transforms.
+	// fftTilePoints is how many points one block of fft_two_pass.cu transforms.
 	fftTilePoints = fftWideRadix * blockThreads
 )
 
+// fftBaseline is the naive FFT: one launch, and one pass over global memory, for each radix-2 stage.
 func fftBaseline(b *builder, p device.FFT) device.Kernel {
 	stages := bits.TrailingZeros64(uint64(p.N))
 	points := p.N * p.Batch
@@ -63,8 +64,8 @@ func launchWholeFFT(b *builder, p device.FFT) device.Kernel {
 
 func launchBlockFFT(b *builder, p device.FFT) device.Kernel {
 	g := grid{blocks: p.Batch, threads: p.N / fftWideRadix, sharedBytes: p.N * device.F32.Size()}
-	// Each block prefetches into L2 the input of the block that is ahead blocks later. A third of the resident blocks is far enough.
-	// Much further, and L2 evicts the lines before they are used.
+	// Block i prefetches the input of block i+ahead into L2. A third of the resident blocks is far enough ahead;
+	// much further, and L2 evicts the lines before they are used.
 	ahead := ceilDiv(b.sms*fftPointsPerSM/p.N, 3)
 	b.launch("fft_block", fmt.Sprint("fft_block_", p.N), g, p.Out, p.In, ahead)
 	return describeFFT("radix-32-shared", "one pass over memory", 1, blockFFTConflicts(int(p.N)))
@@ -74,7 +75,7 @@ func launchBlockFFT(b *builder, p device.FFT) device.Kernel {
 type twoPassPlan struct {
 	// first and second are the lengths of the columns that each pass transforms.
 	first, second int64
-	// tiles is the batch's tiles in one pass, and lag is how many of them the first pass is ahead of the second.
+	// tiles counts the tiles of the whole batch in one pass. The first pass runs lag tiles ahead of the second.
 	tiles, lag int64
 	// inL2 says that the intermediate result stays in L2, so that the data crosses memory once.
 	inL2 bool
@@ -111,6 +112,7 @@ func launchTwoPassFFT(b *builder, p device.FFT) device.Kernel {
 	return describeFFT("two-pass-"+shape, "two strided passes over memory", 2, ways)
 }
 
+// describeFFT returns a kernel's name, its model of memory passes and bank conflicts, and the text that says what limits it.
 func describeFFT(variant, passesText string, passes, conflictWays int) device.Kernel {
 	conflicts := "no bank conflicts"
 	if conflictWays > 1 {

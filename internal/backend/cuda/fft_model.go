@@ -26,7 +26,7 @@ func paddedPoint(i int) int { return i + i>>4 }
 // wholeFFTConflicts returns the worst conflict in the kernel fft_whole_<n>.
 func wholeFFTConflicts(n int) int {
 	groupThreads := max(1, n/fftRadix)
-	// ways takes the point of its transform that each member of a group accesses.
+	// ways returns the conflict of one access, in which each thread of a group (a member) accesses the given point of its transform.
 	ways := func(point func(member int) int) int {
 		return conflictWays(blockThreads, fftPointBytes, func(thread int) int {
 			return paddedPoint(thread/groupThreads*n + point(thread%groupThreads))

@@ -7,7 +7,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// gemvGroupRows is the rows that one group of threads multiplies: kRows in gemv.cu.
+// gemvGroupRows is how many rows one group of threads multiplies: kRows in gemv.cu.
 const gemvGroupRows = 4
 
 func gemvBaseline(b *builder, p device.GEMV) device.Kernel {
@@ -33,7 +33,7 @@ type gemvPlan struct {
 
 // planGEMV plans for a matrix whose rows are each packs long. A pack is the 16 bytes that a thread loads at once.
 func (gpu properties) planGEMV(rows, packs int64) gemvPlan {
-	// A group of under 8 threads would not read whole cache lines, and a thread has the loads of two steps in flight.
+	// A group has at least 8 threads, to read whole cache lines, and at most packs/2, so that each has two loads in flight.
 	groupThreads := min(blockThreads, max(packs/2, min(packs, 8)))
 	plan := gemvPlan{groupThreadsLog2: bits.Len64(uint64(groupThreads)) - 1}
 	plan.blocks = ceilDiv(ceilDiv(rows, gemvGroupRows)<<plan.groupThreadsLog2, blockThreads)

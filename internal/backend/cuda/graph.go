@@ -2,14 +2,14 @@ package cuda
 
 import "ridgeline/internal/backend/cuda/driver"
 
-// capture adds one step, which launches as a CUDA graph what queue puts on the stream that it is given.
+// capture calls queue with a stream that is being captured into a CUDA graph, and adds one step that launches the graph.
 // It does not call queue if the builder has an error.
 func (b *builder) capture(queue func(driver.Stream)) {
 	stream := b.ownStream()
 	if b.err != nil {
 		return
 	}
-	// The relaxed mode is the one that lets the goroutine change threads, and a library load its code.
+	// Only the relaxed mode lets the goroutine change threads during the capture, and lets a library load its kernels.
 	if err := b.context.StreamBeginCapture(stream, driver.StreamCaptureModeRelaxed); err != nil {
 		b.check(err)
 		return
@@ -19,7 +19,7 @@ func (b *builder) capture(queue func(driver.Stream)) {
 	b.addStep(func() error { return b.context.GraphLaunch(exec, driver.DefaultStream) })
 }
 
-// captureBranches is capture for a graph of several branches, which run side by side. It calls queue for each.
+// captureBranches is capture for a graph with several concurrent branches. It calls queue once for each, with that branch's stream.
 func (b *builder) captureBranches(branches int, queue func(branch int, stream driver.Stream)) {
 	event, err := b.context.EventCreate(driver.EventDisableTiming)
 	if err != nil {
@@ -57,7 +57,7 @@ func (b *builder) ownStream() driver.Stream {
 	return stream
 }
 
-// endCapture returns the stream's capture, ready to launch until the builder is released.
+// endCapture ends a stream's capture and instantiates the graph, which lasts until the builder is released.
 func (b *builder) endCapture(stream driver.Stream) driver.GraphExec {
 	graph, err := b.context.StreamEndCapture(stream)
 	b.check(err)

@@ -17,7 +17,7 @@ type stateReader struct {
 	faults int
 }
 
-// stateQueries are in the order that they are made. A topic names the query if it hangs.
+// stateQueries are made in this order for each GPU. If one hangs, its topic is reported as GPUState.HungIn.
 var stateQueries = []struct {
 	topic string
 	read  func(*stateReader)
@@ -51,7 +51,7 @@ func (r *stateReader) succeeded(err error) bool {
 	return err == nil
 }
 
-// number converts a call's result to a reading.
+// number converts an NVML call's result to a reading, which is nil if the call failed. count, watts and text do the like for other types.
 func (r *stateReader) number(value uint64, err error) *int64 {
 	if !r.succeeded(err) {
 		return nil
@@ -114,13 +114,13 @@ func (r *stateReader) readRemapping() {
 
 func (r *stateReader) readRecoveryAction() {
 	action := r.number(r.gpu.SumFields(nvml.Field{ID: nvml.FieldRecoveryAction}))
-	// An earlier call may have failed for want of a reset.
+	// Keep the action that succeeded has recorded, if an earlier call failed because the GPU needs a reset.
 	if r.Readings.RecoveryAction == nil {
 		r.Readings.RecoveryAction = action
 	}
 }
 
-// nvlinkErrorFields lists the error counters of each generation of NVLink that has them for each link, newest first.
+// nvlinkErrorFields lists the per-link error counters of each NVLink generation that has them, newest first.
 var nvlinkErrorFields = [][]nvml.FieldID{
 	{nvml.FieldNVLinkReceiveErrors, nvml.FieldNVLinkRecoveryEvents},
 	{nvml.FieldNVLinkReplay, nvml.FieldNVLinkRecovery, nvml.FieldNVLinkCRC},
@@ -148,6 +148,7 @@ func (r *stateReader) readNVLinks() {
 	}
 }
 
+// nvlinkErrors sums the error counters of the links. Ampere and earlier GPUs have only totals over all links.
 func (r *stateReader) nvlinkErrors(links []uint32) *int64 {
 	for _, ids := range nvlinkErrorFields {
 		var fields []nvml.Field
@@ -175,7 +176,7 @@ func (r *stateReader) readFabric() {
 	if fabric.State != nvml.FabricCompleted {
 		return
 	}
-	// A card that has no fabric to join may say so only here.
+	// A GPU without an NVLink fabric may report the state "completed", with this status.
 	if fabric.Status == nvml.ErrorNotSupported {
 		r.Readings.FabricState = nil
 		return
@@ -195,7 +196,7 @@ func (r *stateReader) readPCIe() {
 		}
 		return new(int64(value))
 	}
-	// The utilization is read with the link, since it says whether a low speed is an idle GPU's.
+	// Read the utilization together with the link: an idle GPU lowers its link's speed, which is then no fault.
 	r.Readings.UtilizationPercent = r.number(r.gpu.UtilizationPercent())
 	generation, width := r.gpu.CurrentPCIeLink()
 	r.Readings.PCIeGeneration = known(generation)
@@ -214,7 +215,8 @@ func (r *stateReader) readPowerAndClocks() {
 }
 
 func (r *stateReader) readTemperatures() {
-	// nvidia-smi shows ERR! across the row of a GPU whose firmware has stopped. A healthy one may fail a single query, for a moment.
+	// A GPU whose firmware has stopped fails many queries, which nvidia-smi shows as ERR!. A healthy GPU may fail a single one.
+	// So the GPU counts as lost if this basic query fails after an earlier one did.
 	earlierFaults := r.faults
 	degrees, err := r.gpu.TemperatureC()
 	r.Readings.TemperatureC = r.number(degrees, err)
@@ -227,7 +229,7 @@ func (r *stateReader) readTemperatures() {
 	r.Readings.MemoryTemperatureLimitC = r.number(r.gpu.TemperatureThresholdC(nvml.ThresholdMemoryMax))
 }
 
-// readSlowdowns keeps the reasons that every sample has. A healthy GPU may show one for a moment, as it changes its clocks.
+// readSlowdowns records the hardware throttle reasons that are set in every sample. A healthy GPU may set one briefly.
 func (r *stateReader) readSlowdowns() {
 	const samples, interval = 6, 100 * time.Millisecond
 	lasting := nvml.ThrottleHWSlowdown | nvml.ThrottleHWThermalSlowdown | nvml.ThrottleHWPowerBrakeSlowdown

@@ -15,8 +15,8 @@ var hardwareStatuses = []int32{
 	nvml.ErrorInsufficientPower, nvml.ErrorTimeout, nvml.ErrorIRQIssue, nvml.ErrorGPUIsLost, nvml.ErrorResetRequired,
 }
 
-// isFault is for the error of a query of one GPU. One that has fallen off the bus often gives an unknown error.
-// From nvmlInit, the same error means that a container has lost its permissions.
+// isFault reports whether the error of a query to one GPU means faulty hardware. That includes NVML's unknown error,
+// which a GPU that has fallen off the bus often gives. It is not for nvmlInit, where that error means lost permissions.
 func isFault(err error) bool {
 	return nvml.HasStatus(err, hardwareStatuses...) || nvml.HasStatus(err, nvml.ErrorUnknown)
 }
@@ -29,7 +29,7 @@ const startTimeouts = 2
 // It gives up when no query has returned for the timeout. A thread is then left in the driver, so the process should end.
 func ReadState(request inventory.StateRequest) inventory.DriverState {
 	state := readState(nvml.System, request.Timeout)
-	// Before Hopper, NVML says nothing of the Fabric Manager. MIG instances run without one.
+	// Before Hopper, NVML does not report the Fabric Manager's state, so it must be probed. MIG instances need no Fabric Manager.
 	needsNoProbe := func(gpu inventory.GPUState) bool {
 		isPartitioned := gpu.Readings.MIGEnabled != nil && *gpu.Readings.MIGEnabled != 0
 		return gpu.Readings.FabricState != nil || isPartitioned || gpu.Lost != "" || gpu.HungIn != ""
@@ -55,6 +55,7 @@ func probeFabric(state *inventory.DriverState, timeout time.Duration) {
 	}
 }
 
+// readState initializes NVML and reads every GPU, each step under a timeout.
 func readState(library nvml.Library, timeout time.Duration) (state inventory.DriverState) {
 	type startResult struct {
 		version string
@@ -88,12 +89,13 @@ func readState(library nvml.Library, timeout time.Duration) (state inventory.Dri
 	return state
 }
 
-// A gpuProgress is one GPU's state so far. Its HungIn names the query that comes next, and is empty after the last.
+// A gpuProgress is one GPU's state so far. state.HungIn names the query that is about to run, and is empty after the last.
 type gpuProgress struct {
 	index int
 	state inventory.GPUState
 }
 
+// readGPUs queries all GPUs concurrently, and returns their states in PCI order. A GPU whose query hangs keeps what was read before.
 func readGPUs(library nvml.Library, count int, timeout time.Duration) []inventory.GPUState {
 	states := make([]inventory.GPUState, count)
 	// The buffer holds every update, so that a query which returns too late does not block.
@@ -111,8 +113,11 @@ func readGPUs(library nvml.Library, count int, timeout time.Duration) []inventor
 			timedOut = true
 		}
 	}
-	// A GPU that a cgroup forbids is counted, and has no handle.
-	states = slices.DeleteFunc(states, func(state inventory.GPUState) bool { return cmp.Or(state.Address, state.Lost, state.HungIn) == "" })
+	// NVML counts a GPU that a cgroup forbids, but gives no handle for it.
+	isForbidden := func(state inventory.GPUState) bool {
+		return state.Address == "" && state.Lost == "" && state.HungIn == ""
+	}
+	states = slices.DeleteFunc(states, isForbidden)
 	slices.SortStableFunc(states, func(a, b inventory.GPUState) int { return cmp.Compare(a.Address, b.Address) })
 	return states
 }

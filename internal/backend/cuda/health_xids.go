@@ -8,9 +8,9 @@ import (
 	"ridgeline/internal/inventory/kernellog"
 )
 
-// WatchXids starts to collect the Xids of every GPU that offers them, which takes no privilege.
+// WatchXids starts to collect Xid events from every GPU that supports them, which needs no privilege.
 // The function that it returns gives each distinct Xid that has occurred since its last call.
-// NVML stays open, and so the GPUs keep their counts of errors even without persistence mode.
+// NVML stays open, which keeps the GPUs' error counters from being reset even without persistence mode.
 func WatchXids() func() []kernellog.XidEvent {
 	type watchedGPU struct {
 		slot string

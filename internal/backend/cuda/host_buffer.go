@@ -26,7 +26,7 @@ type hostBuffer struct {
 // It places them by touching the pages from a thread on that node, which needs no privilege.
 func (d *Device) AllocHost(dtype device.DType, n int64, pinned bool) (device.Buffer, error) {
 	b := &hostBuffer{buffer: buffer{device: d, dtype: dtype, length: n}}
-	// Pinned pages cannot be reclaimed, so the kernel would kill a process to find them.
+	// Take at most half of the free memory. Pinned pages cannot be reclaimed, so a shortage would get a process killed.
 	memory, known := inventory.ReadMemory("/")
 	tooLarge := known && n > memory.Free/2/dtype.Size()
 	if n < 0 || tooLarge {

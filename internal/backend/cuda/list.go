@@ -54,7 +54,8 @@ func describeDevice(index, count int) (device.Info, error) {
 	return info, err
 }
 
-// addUse adds what NVML shows of the GPU's users. In a container it may list no process, and still shows their memory.
+// addUse adds the number of processes on the GPU, and the memory that they hold.
+// In a container NVML may list no process, and still show the memory.
 func addUse(info *device.Info, gpu nvml.Device) {
 	pids, _ := gpu.ComputeProcesses()
 	used, _ := gpu.UsedMemoryBytes()

@@ -7,9 +7,10 @@ import (
 	"ridgeline/internal/measure"
 )
 
-// A probe is a kernel that reads the GPU's clock in a loop. A gap between two readings is time that went to another process.
+// Other processes' use of a GPU is measured by a probe: a kernel that reads the GPU's clock in a loop.
+// A gap between two readings is time that went to another process.
 const (
-	// Probes take a hundredth of the GPU's time, and each lasts between these bounds. A process's time slice is about 2 ms.
+	// Probes take 1% of the GPU's time, and each lasts between these bounds. A process's time slice is about 2 ms.
 	minProbe = 6 * time.Millisecond
 	maxProbe = 20 * time.Millisecond
 	// minProbeGap is far longer than a tick of the GPU's clock, and far shorter than a time slice.
@@ -35,10 +36,10 @@ func (m *monitor) ReadSensors() measure.Reading { return *m.device.sensor.read()
 func (m *monitor) HealthCounters() device.HealthCounters {
 	counters := m.health.read()
 	length := min(max(time.Since(m.lastProbe)/100, minProbe), maxProbe)
-	// A probe's error is dropped: a GPU that has failed has no share to report, and its events matter all the more.
+	// Ignore the probe's error. If the GPU has failed, the fault counters that were just read must still be returned.
 	counters.BusyShare, _ = m.device.probeOtherLoad(length)
 	if counters.BusyShare > 0 {
-		// One probe stands for seconds of work, so probe again, in case the first saw only a brief stall.
+		// The result is applied to seconds of work, so probe again, in case the first probe saw only a brief stall.
 		again, _ := m.device.probeOtherLoad(length)
 		counters.BusyShare = min(counters.BusyShare, again)
 	}

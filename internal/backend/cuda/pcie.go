@@ -12,7 +12,7 @@ import (
 	"ridgeline/internal/inventory/rdma"
 )
 
-// pciSlots caches an rdma.PCI for each address. Reading one asks the GPU itself, which is too slow to do between samples.
+// pciSlots caches an rdma.PCI for each address. Reading one from sysfs queries the GPU, which is too slow to do between samples.
 var pciSlots sync.Map
 
 // pciSlot returns the GPU's NUMA node and local CPUs. It is read once, so its link's speed may be stale.
@@ -25,7 +25,7 @@ func (gpu properties) pciSlot() rdma.PCI {
 }
 
 // HostPath describes the links between the GPU and the host's memory.
-// It has no rate for a GPU that does not reach that memory over PCIe, though it may sit on that bus too.
+// It gives no rate for an integrated GPU, or for one that reaches the host's memory over NVLink-C2C.
 func (d *Device) HostPath() device.HostPath {
 	if d.hasAttribute(driver.AttributeIntegrated) {
 		return device.HostPath{}
@@ -44,7 +44,7 @@ func (d *Device) HostPath() device.HostPath {
 // A pcieLink is a link's generation and its number of lanes. Either is 0 if unknown.
 type pcieLink struct{ generation, width int }
 
-// generationSpeedsGT has each generation's gigatransfers a second, from the first on.
+// generationSpeedsGT has the rate of each PCIe generation in GT/s, starting with generation 1.
 var generationSpeedsGT = []float64{2.5, 5, 8, 16, 32, 64, 128}
 
 func pcieLinkOf(p rdma.PCI) pcieLink {
@@ -62,7 +62,7 @@ func (p pcieLink) describe() device.Link {
 	}
 }
 
-// bestLink is the most that both ends of a link can do.
+// bestLink returns the highest generation and width that both ends of a link support.
 func bestLink(a, b rdma.PCI) pcieLink {
 	first := pcieLinkOf(a.Capable())
 	second := pcieLinkOf(b.Capable())
@@ -73,7 +73,7 @@ func bestLink(a, b rdma.PCI) pcieLink {
 func pciePath(root, address string, now, rated pcieLink) device.HostPath {
 	path := device.HostPath{Current: now.describe(), Rated: rated.describe()}
 	gpu := rdma.PCIAt(root, address)
-	// A virtual machine's ports are made up, or missing.
+	// A virtual machine's PCIe bridges are emulated or hidden, so only NVML's values are used.
 	if len(gpu.Path) == 0 || inventory.IsVirtualMachine(root) {
 		return path
 	}
@@ -105,27 +105,25 @@ func pciePath(root, address string, now, rated pcieLink) device.HostPath {
 	return path
 }
 
-// An uplink joins a switch's upstream port, which has the address, to the port above it.
+// An uplink joins a PCIe switch's upstream port to the port above it.
 type uplink struct {
-	address   string
+	address   string // of the upstream port
 	now, best device.Link
 }
 
-// uplinks returns the uplink of every PCIe switch above a GPU, if sysfs shows them all. Below the root complex, a path is a root port
-// and then an upstream and a downstream port for each switch. No link lies between the two ports of one switch.
+// uplinks returns the uplink of every PCIe switch above a GPU. visible is false unless sysfs shows them all.
 func uplinks(root string, gpu rdma.PCI) (links []uplink, visible bool) {
-	bridges := gpu.Path[1:]
-	if len(bridges)%2 == 0 {
+	path := rdma.PCIeLinks(root, gpu)
+	if path == nil {
 		return nil, false
 	}
-	for ends := range slices.Chunk(bridges[:len(bridges)-1], 2) {
-		above := rdma.PCIAt(root, ends[0])
-		below := rdma.PCIAt(root, ends[1])
-		now := pcieLinkOf(below).describe()
-		if now.GBytes == 0 || pcieLinkOf(above) != pcieLinkOf(below) {
+	// The last link of the path is the GPU's own.
+	for _, link := range path[:len(path)-1] {
+		now := pcieLinkOf(link.Below).describe()
+		if now.GBytes == 0 || !link.IsReal() {
 			return nil, false
 		}
-		links = append(links, uplink{address: below.Address, now: now, best: bestLink(above, below).describe()})
+		links = append(links, uplink{address: link.Below.Address, now: now, best: bestLink(link.Above, link.Below).describe()})
 	}
 	return links, true
 }

@@ -13,6 +13,7 @@ import (
 // PortableVariable is the environment variable that, when set to 1, makes a Hopper GPU run the kernels that other GPUs get.
 const PortableVariable = "RIDGELINE_CUDA_PORTABLE"
 
+// minCapability is the oldest compute capability that the kernels are built for: Turing.
 const minCapability = 75
 
 // properties are what the driver reports of a GPU. Planning a launch needs nothing else, so it can be tested without a GPU.
@@ -41,7 +42,7 @@ type properties struct {
 // smThroughput is the multiply-adds that one SM does in a clock, and the bytes that it reads from L1. 0 is unknown.
 type smThroughput struct{ f32, f64, tensorF64, tensorBF16, l1Bytes float64 }
 
-// tensor returns the tensor cores' rate in a type. But for f64, they multiply as many bytes a clock in every type.
+// tensor returns the tensor cores' multiply-adds per clock in a type. Except for f64, the rate is inverse to the element's size.
 func (rate smThroughput) tensor(dtype device.DType) float64 {
 	if dtype == device.F64 {
 		return rate.tensorF64
@@ -77,7 +78,7 @@ func readProperties(index int, handle driver.Device) (properties, error) {
 		}
 		return value
 	}
-	version, _ := driver.GetVersion() // it has worked for Count
+	version, _ := driver.GetVersion() // Count has already called it without error
 	p := properties{
 		name:             device.GPUName(index),
 		model:            text(handle.Name),
@@ -155,7 +156,8 @@ func (gpu properties) info() device.Info {
 	}
 	add := func(unit device.Unit, dtype device.DType, perSM float64) {
 		if unit == device.FMA || gpu.hasTensorCores(dtype) {
-			info.Arithmetic = append(info.Arithmetic, device.Arithmetic{Unit: unit, DType: dtype, FLOPsPerClock: 2 * perSM * float64(gpu.sms)})
+			flopsPerClock := 2 * perSM * float64(gpu.sms)
+			info.Arithmetic = append(info.Arithmetic, device.Arithmetic{Unit: unit, DType: dtype, FLOPsPerClock: flopsPerClock})
 		}
 	}
 	add(device.FMA, device.F32, rate.f32)

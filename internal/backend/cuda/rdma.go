@@ -5,7 +5,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// gpuPageBytes is the GPU's large page. An allocation of whole pages shares none, as a dmabuf requires.
+// gpuPageBytes is the size of the GPU's large page. A dmabuf must cover whole pages that no other allocation shares.
 const gpuPageBytes = 2 << 20
 
 // rdmaMemory implements device.RDMAMemory.
@@ -15,7 +15,8 @@ type rdmaMemory struct {
 	bytes   int64
 }
 
-// AllocateForRDMA is a device.RDMAAllocator. It loads no kernel, so it serves any model of GPU.
+// AllocateForRDMA allocates memory on the GPU at a PCI address, for a NIC to read and write. It is a device.RDMAAllocator.
+// It loads no kernel, so it works on any model of GPU.
 func AllocateForRDMA(pciAddress string, bytes int) (device.RDMAMemory, error) {
 	if _, err := Count(); err != nil {
 		return nil, err
@@ -24,7 +25,7 @@ func AllocateForRDMA(pciAddress string, bytes int) (device.RDMAMemory, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &rdmaMemory{bytes: (int64(bytes) + gpuPageBytes - 1) / gpuPageBytes * gpuPageBytes}
+	m := &rdmaMemory{bytes: roundUp(int64(bytes), gpuPageBytes)}
 	if m.context, err = gpu.RetainPrimaryContext(); err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func (m *rdmaMemory) ReadAt(into []byte, offset int) error {
 	return m.context.MemcpyDtoH(into, m.address+uintptr(offset))
 }
 
-// WriteAt waits, since a copy from pageable memory returns once it is staged.
+// WriteAt copies to the GPU and then synchronizes, since a copy from pageable memory may return before the data has arrived.
 func (m *rdmaMemory) WriteAt(from []byte, offset int) error {
 	if err := m.context.MemcpyHtoD(m.address+uintptr(offset), from); err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 
 const pollInterval = 5 * time.Millisecond
 
-// throttleNames are what a measure.Reading calls each reason.
+// throttleNames gives the name of each throttle reason in a measure.Reading.
 var throttleNames = []struct {
 	reason nvml.ThrottleReasons
 	name   string
@@ -31,7 +31,7 @@ var throttleNames = []struct {
 // reading between samples would see an idle GPU, and the pause would let it cool.
 type sensor struct {
 	library nvml.Library
-	// gpu is valid only if unavailable, the reason that there are no readings, is nil.
+	// unavailable is why NVML gives no readings, or nil. gpu is valid only if it is nil.
 	gpu         nvml.Device
 	unavailable error
 
@@ -112,7 +112,7 @@ func namesOfThrottles(reasons nvml.ThrottleReasons) (names []string) {
 }
 
 // otherProcesses counts the other processes that have a context on the GPU, or is 0 if unknown.
-// It takes one of those listed to be this one, since NVML gives the host's pids and a container has its own.
+// It subtracts one for this process, which cannot be found by its pid: NVML gives the host's pids, and a container has its own.
 func (s *sensor) otherProcesses() int {
 	if s.unavailable != nil {
 		return 0
@@ -140,7 +140,7 @@ func (s *sensor) describe(info *device.Info) {
 	addIdentity(info, s.gpu)
 }
 
-// nvlinkPeer says what the first of a GPU's NVLinks that is up leads to. It is "" if that is unknown.
+// nvlinkPeer returns what the GPU's first active NVLink leads to, a GPU or an NVSwitch, or "" if that is unknown.
 func nvlinkPeer(gpu nvml.Device) string {
 	for link := range nvml.MaxNVLinks {
 		if isUp, _ := gpu.NVLinkIsUp(link); !isUp {
@@ -167,7 +167,7 @@ func addIdentity(info *device.Info, gpu nvml.Device) {
 // ReadSensors returns the last reading taken under load.
 func (d *Device) ReadSensors() measure.Reading {
 	r := *d.sensor.latest.Load()
-	// The power-cap flag lingers after the load that raised it, and at the top clock it has cost nothing.
+	// The power-cap flag stays set for a while after the load that raised it. Drop it if the GPU is back at its top clock.
 	atTopClock := r.ClockMHz >= float64(d.clockKHz)/1e3
 	if atTopClock && slices.Equal(r.Throttle, []string{measure.PowerCap}) {
 		r.Throttle = nil

@@ -16,7 +16,7 @@ var (
 	bf16Only   = []device.DType{device.BF16}
 )
 
-// solvers lists, by its name, every problem that a GPU can solve.
+// solvers has the implementations of every problem that a GPU can run, by the problem's name.
 var solvers = map[string]solver{
 	"peak":   {dtypes: device.GEMMTypes, tuned: on(peak)},
 	"stream": {dtypes: wordTypes, tuned: on(memoryStream)},
@@ -40,7 +40,7 @@ var solvers = map[string]solver{
 	groupedName(device.FP8Block):   {dtypes: bf16Only, tuned: on(groupedTuned), vendor: on(groupedVendorFP8), loadVendor: cublas.Load},
 }
 
-// A solver is a problem's implementations. One that does not exist is nil.
+// A solver has one problem's implementations: the naive baseline, our tuned kernel, and the vendor's library. A missing one is nil.
 type solver struct {
 	dtypes                  []device.DType
 	baseline, tuned, vendor bindFunc
@@ -51,7 +51,7 @@ type solver struct {
 // A bindFunc adds a problem's launches to a builder, and returns their description.
 type bindFunc func(*builder, device.Problem) device.Kernel
 
-// on makes a bindFunc of a function that takes one type of problem.
+// on adapts a function that takes one type of problem to a bindFunc.
 func on[P device.Problem](bind func(*builder, P) device.Kernel) bindFunc {
 	return func(b *builder, p device.Problem) device.Kernel { return bind(b, p.(P)) }
 }
@@ -85,7 +85,7 @@ func (d *Device) Supports(problem string, dtype device.DType, impl device.Impl) 
 	return err
 }
 
-// Bind plans a problem's launches.
+// Bind plans the launches that solve a problem on its buffers, and allocates their scratch memory.
 func (d *Device) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
 	if err := d.checkArchitecture(p.Name(), impl); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"ridgeline/internal/device"
 )
 
+// spmvBaseline is the naive CSR kernel, with one thread for each row.
 func spmvBaseline(b *builder, p device.SpMV) device.Kernel {
 	b.launch("spmv", typedName("spmv_baseline", p.Y), gridFor(p.Rows), p.Y, p.RowStart, p.Columns, p.Values, p.X, p.Rows)
 	model, err := modelThreadPerRow(p)
@@ -29,6 +30,7 @@ func spmvTuned(b *builder, p device.SpMV) device.Kernel {
 	return device.Kernel{Variant: "entry-spans", Model: model, Limit: spmvLimit("gathering x", model)}
 }
 
+// spmvLimit returns the text that tells the user what limits an SpMV kernel's speed.
 func spmvLimit(cause string, model map[string]float64) string {
 	if model == nil {
 		return "the matrix has no entries"

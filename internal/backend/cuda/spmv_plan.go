@@ -9,7 +9,7 @@ const spanEntries = 8 * blockThreads
 // For a piece, rows is 0, and firstRow is the piece's number.
 type span struct{ firstEntry, endEntry, firstRow, rows int32 }
 
-// A splitRow is a row that is too long for one block, and the pieces that it is cut into. It mirrors CutRow in spmv.cu.
+// A splitRow is a row that is too long for one block, and the pieces that it is cut into. It mirrors SplitRow in spmv.cu.
 type splitRow struct{ row, firstPiece, endPiece int32 }
 
 // A spanPlan shares a matrix's entries evenly between blocks. It costs one pass over the row offsets,
@@ -53,7 +53,7 @@ func (plan *spanPlan) addSplitRow(row, firstEntry, endEntry int32) {
 	plan.splitRows = append(plan.splitRows, splitRow{row: row, firstPiece: firstPiece, endPiece: plan.pieces})
 }
 
-// asInt32s returns the memory of a table that is not empty.
+// asInt32s returns a table's memory as int32s, for upload. The table must not be empty.
 func asInt32s[T span | splitRow](table []T) []int32 {
 	return unsafe.Slice((*int32)(unsafe.Pointer(&table[0])), len(table)*int(unsafe.Sizeof(table[0]))/4)
 }

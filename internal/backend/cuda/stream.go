@@ -8,8 +8,8 @@ const opaqueZero = 0
 // wordsPerPack is the number of 32-bit words in a pack, a thread's widest load.
 const wordsPerPack = packBytes / 4
 
-// launchStreamRead adds a kernel of stream.cu that reads src passes times. src has packs units of 16 bytes, and sums has room for
-// slots checksums.
+// launchStreamRead adds a kernel of stream.cu that reads src as many times as passes.
+// packs is the length of src in units of 16 bytes, and slots is how many checksums sums has room for.
 func (b *builder) launchStreamRead(kernel string, sums uintptr, slots int64, src uintptr, packs, passes int64) {
 	const tilePacks = 4 * blockThreads
 	g := grid{blocks: min(slots, ceilDiv(packs, tilePacks)), threads: blockThreads}

@@ -8,6 +8,8 @@ import (
 	"ridgeline/internal/lowp"
 )
 
+// This file runs the kernels of audit.cu, which check a grouped GEMM's output on the GPU against an independent reference.
+
 // recipeCodes are the numbers by which audit.cu knows the recipes.
 var recipeCodes = map[device.Recipe]int{device.MXFP8: 1, device.FP8Rowwise: 2, device.FP8Block: 3}
 

@@ -14,7 +14,7 @@ import (
 const (
 	// gateTimeout is how long the gate waits for the host to queue a sample.
 	gateTimeout = 250 * time.Millisecond
-	// blockedAfter is how long a call takes before it counts as waiting for the GPU. Queueing a launch takes microseconds.
+	// blockedAfter is how long a driver call may take before it is assumed to be waiting for the GPU. A launch takes microseconds.
 	blockedAfter = 2 * time.Millisecond
 )
 
@@ -32,7 +32,7 @@ type gatedTimer struct {
 
 // hostFlags are pinned host memory through which the host and running kernels signal each other.
 type hostFlags struct {
-	// opened is the last ticket that the host let through, and expired the last on which the gate timed out.
+	// opened is the ticket of the last gate that the host opened, and expired that of the last gate that timed out.
 	opened, expired atomic.Uint32
 	// stalled is set by a kernel's watchdog.
 	stalled atomic.Uint32
@@ -80,7 +80,7 @@ func (d *Device) newGatedTimer() (*gatedTimer, error) {
 // The gate opens early if a call waits for the GPU. Either the launch queue is full, and the GPU has enough work
 // to hide the rest of the launches, or a library synchronises, and that is part of its cost.
 func (d *Device) Time(launch func() error, calls int) (time.Duration, error) {
-	// The gate times out when the host is descheduled, which does not repeat, or when the gate's own launch blocks.
+	// A gate times out if the host thread is descheduled, which a retry cures, or if launches are synchronous, which it does not.
 	const attempts = 4
 	for range attempts {
 		elapsed, err := d.timeBehindGate(launch, calls)
@@ -124,7 +124,8 @@ func (d *Device) queueSample(launch func() error, calls int) error {
 	return d.context.EventRecord(d.timer.stop, driver.DefaultStream)
 }
 
-// whenBlocked calls unblock once progress shows a call that has been under way for blockedAfter. It never does after stop returns.
+// whenBlocked watches the driver's calls through progress, and calls unblock once one of them has lasted for blockedAfter.
+// It never calls unblock after stop has returned.
 func whenBlocked(progress func() (ended uint64, inCall bool), unblock func()) (stop func()) {
 	stopped := make(chan struct{})
 	var watcher sync.WaitGroup
@@ -179,7 +180,7 @@ func (d *Device) TimeOnHost(launch func() error, calls int) (time.Duration, erro
 func (d *Device) Flush([]device.Buffer) error {
 	packs := 4 * d.l2Bytes / packBytes
 	if d.flushBuffer == nil {
-		// The kernel's sums follow what it reads.
+		// The buffer has the data to read, and after that room for the kernel's checksums.
 		allocated, err := d.alloc(device.I32, packs*packBytes/device.I32.Size()+d.residentThreads())
 		if err != nil {
 			return err

@@ -8,7 +8,8 @@ import (
 // stagingBytes is large enough to reach the link's full rate, and small enough to pin quickly.
 const stagingBytes = 32 << 20
 
-// Transfer returns a kernel that copies the inputs' bytes to the GPU and the outputs' back, through one staging buffer of pinned memory.
+// Transfer returns a kernel that times moving a problem's data over the host link: it copies as many bytes as the inputs have
+// to the GPU, and the outputs back, through one staging buffer of pinned memory.
 func (d *Device) Transfer(inputs, outputs []device.Buffer) (*device.Kernel, error) {
 	staging, err := d.context.MemHostAlloc(stagingBytes, driver.MemHostAllocDefault)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"ridgeline/internal/device"
 )
 
+// fftVendor runs a batch of FFTs with cuFFT.
 func fftVendor(b *builder, p device.FFT) device.Kernel {
 	plan, err := cufft.Create(b.context)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/device"
 )
 
+// spmvVendor runs a sparse matrix-vector product with cuSPARSE.
 func spmvVendor(b *builder, p device.SpMV) device.Kernel {
 	b.check(addCusparseSpMV(b, p))
 	return device.Kernel{Variant: cusparse.Version()}
@@ -63,7 +64,7 @@ func addCusparseSpMV(b *builder, p device.SpMV) error {
 	if b.err != nil {
 		return b.err
 	}
-	// Our kernel plans ahead, so cuSPARSE does too, where it is new enough to.
+	// Our kernel's planning is not timed, so cuSPARSE also gets to preprocess, if its version can.
 	err = handle.SpMVPreprocess(args, workspace.address)
 	if _, tooOld := errors.AsType[*device.UnavailableError](err); err != nil && !tooOld {
 		return err

@@ -58,7 +58,7 @@ func (c *Context) Do(f func() error) error {
 	return err
 }
 
-// Call is l.Call with the context current. It is for the bindings of other libraries, and has the same rule for pointers.
+// Call calls a function of another library with the context current. It has dynlib.Library.Call's rule for pointer arguments.
 //
 //go:uintptrescapes
 func (c *Context) Call(l *dynlib.Library, function string, args ...uintptr) error {

@@ -11,7 +11,7 @@ import (
 //go:embed *.fatbin
 var images embed.FS
 
-// Image returns the code of the source file of that name, without its extension, aligned as the driver needs.
+// Image returns the fatbin of kernels/<name>.cu, in memory that is aligned to 8 bytes as the driver needs.
 func Image(name string) ([]byte, error) {
 	data, err := images.ReadFile(name + ".fatbin")
 	if err != nil {

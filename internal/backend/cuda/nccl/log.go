@@ -20,11 +20,11 @@ const (
 	jobLogBytes     = 64 << 20
 	minRankLogBytes = 8 << 10
 	maxRankLogBytes = 4 << 20
-	// maxLateWarnings is how many warnings are passed on after the limit, since the last lines say why a job failed.
+	// maxLateWarnings is how many warnings are still forwarded after the limit, since the last lines say why a job failed.
 	maxLateWarnings = 50
 )
 
-// neededSubsystems have the lines that package nccllog reads. None of them prints during a timed call.
+// neededSubsystems are the values of NCCL_DEBUG_SUBSYS whose lines package nccllog reads. None prints during a timed call.
 var neededSubsystems = []string{"INIT", "BOOTSTRAP", "ENV", "NET"}
 
 // A Log reads what NCCL prints, since no call returns which transports it chose.
@@ -34,7 +34,7 @@ type Log struct {
 
 	mu      sync.Mutex
 	summary nccllog.Summary
-	// limit is how many bytes may be passed on, and printed is how many NCCL has printed.
+	// limit is how many bytes may be forwarded to stderr, and printed is how many NCCL has printed.
 	limit, printed int
 	lateWarnings   int
 }
@@ -42,8 +42,8 @@ type Log struct {
 // syncLine is written after NCCL's lines, so that its arrival shows that they have all been read.
 const syncLine = "ridgeline: reading NCCL's log\n"
 
-// CaptureLog turns NCCL's log on, and redirects the process's stdout to the one Log, which passes the lines on to stderr.
-// It must come before NCCL's first line, when NCCL reads its settings.
+// CaptureLog turns NCCL's log on, and redirects the process's stdout to a Log, which forwards the lines to stderr.
+// Call it before any NCCL function, since NCCL reads its settings when it first logs. Every call returns the same Log.
 var CaptureLog = sync.OnceValues(func() (*Log, error) {
 	if err := enableLog(); err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func (l *Log) scan(from io.Reader, to io.Writer) {
 	}
 }
 
-// add reads a line, whatever the limit, and returns the text to pass on for it.
+// add puts a line into the summary, and returns the text to forward for it, which is "" once the log is over its limit.
 func (l *Log) add(line string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -136,7 +136,7 @@ func (l *Log) add(line string) string {
 // Network returns the network that NCCL has said it uses, or "".
 func (l *Log) Network() string { return nccllog.Summarize(l.TransportLines()).NetworkName() }
 
-// TransportLines returns the messages of an nccllog.Summary of the log. It first waits for all that has been printed to be read.
+// TransportLines returns the log's distinct lines about transports. It first waits until all that NCCL has printed has been read.
 func (l *Log) TransportLines() []string {
 	if _, err := unix.Write(unix.Stdout, []byte(syncLine)); err == nil {
 		<-l.synced

@@ -13,7 +13,7 @@ type Device struct {
 	handle uintptr
 }
 
-// get calls a function of the device and a pointer to an unsigned result of up to 64 bits.
+// get calls an NVML function of the form f(device, *result), whose result is an unsigned integer of up to 64 bits.
 func (d Device) get(function string) (uint64, error) {
 	var value uint64
 	if err := d.lib.Call(function, d.handle, uintptr(unsafe.Pointer(&value))); err != nil {
@@ -22,7 +22,7 @@ func (d Device) get(function string) (uint64, error) {
 	return value, nil
 }
 
-// getOf is get for a function that takes a selector before its result.
+// getOf calls an NVML function of the form f(device, selector, *result).
 func (d Device) getOf(function string, selector uintptr) (uint64, error) {
 	var value uint64
 	if err := d.lib.Call(function, d.handle, selector, uintptr(unsafe.Pointer(&value))); err != nil {

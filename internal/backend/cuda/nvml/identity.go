@@ -10,7 +10,7 @@ import (
 // textBytes is the largest of the buffers that nvml.h asks for, NVML_DEVICE_UUID_V2_BUFFER_SIZE.
 const textBytes = 96
 
-// getText calls a function of the device, a buffer and its length.
+// getText calls an NVML function of the form f(device, buffer, length).
 func (d Device) getText(function string) (string, error) {
 	var text [textBytes]byte
 	if err := d.lib.Call(function, d.handle, uintptr(unsafe.Pointer(&text)), textBytes); err != nil {

@@ -56,6 +56,7 @@ func (l Library) DeviceByIndex(index int) (Device, error) {
 // DeviceByPCIBusID returns the GPU at a PCI address.
 func (l Library) DeviceByPCIBusID(address string) (Device, error) {
 	d := Device{lib: l.lib}
-	err := l.lib.Call("nvmlDeviceGetHandleByPciBusId_v2", uintptr(unsafe.Pointer(dynlib.CString(address))), uintptr(unsafe.Pointer(&d.handle)))
+	cAddress := dynlib.CString(address)
+	err := l.lib.Call("nvmlDeviceGetHandleByPciBusId_v2", uintptr(unsafe.Pointer(cAddress)), uintptr(unsafe.Pointer(&d.handle)))
 	return d, err
 }

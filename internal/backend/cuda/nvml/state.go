@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-// getMode calls a function that gives a mode now and after the next reset, and returns the first.
+// getMode calls an NVML function of the form f(device, *current, *pending), and returns the current mode.
 func (d Device) getMode(function string) (uint64, error) {
 	var current, pending uint32
 	err := d.lib.Call(function, d.handle, uintptr(unsafe.Pointer(&current)), uintptr(unsafe.Pointer(&pending)))
@@ -69,20 +69,23 @@ func (d Device) UtilizationPercent() (uint64, error) {
 // A FieldID is one of the NVML_FI_ constants.
 type FieldID uint32
 
-// The fields of NVLink's errors are those of Ampere and before, which add up all links, then Hopper's, and then NVLink 5's.
+// The fields that Ridgeline reads. The NVLink error counters differ by generation.
 const (
 	FieldMemoryTemperature FieldID = 82
 	FieldRecoveryAction    FieldID = 230
 
+	// Ampere and earlier: totals over all links.
 	FieldNVLinkFlitCRCTotal  FieldID = 38
 	FieldNVLinkDataCRCTotal  FieldID = 45
 	FieldNVLinkReplayTotal   FieldID = 52
 	FieldNVLinkRecoveryTotal FieldID = 59
 
+	// Hopper: for each link.
 	FieldNVLinkReplay   FieldID = 161
 	FieldNVLinkRecovery FieldID = 162
 	FieldNVLinkCRC      FieldID = 163
 
+	// NVLink 5: for each link.
 	FieldNVLinkReceiveErrors  FieldID = 208
 	FieldNVLinkRecoveryEvents FieldID = 215
 )

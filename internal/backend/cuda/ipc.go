@@ -7,13 +7,16 @@ import (
 	"ridgeline/internal/device"
 )
 
-// ipcGranularity is the size of the driver's blocks. A smaller allocation would share one, and so an IPC handle, with its neighbours.
+// This file shares GPU memory between processes through CUDA IPC. It is not about a thread block's shared memory.
+
+// ipcGranularity is the size of the blocks that the driver allocates. A smaller allocation would share a block, and so an
+// IPC handle, with its neighbours.
 const ipcGranularity = 2 << 20
 
-// A mappedBuffer is a part of another process's memory. Mapping it makes no context on that process's GPU.
+// A mappedBuffer is a part of another process's GPU memory. Mapping it makes no context on that process's GPU.
 type mappedBuffer struct {
 	buffer
-	// mapping is the address of the whole of that memory.
+	// mapping is the address at which the whole allocation is mapped.
 	mapping uintptr
 }
 

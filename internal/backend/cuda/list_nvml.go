@@ -6,16 +6,16 @@ import (
 	"ridgeline/internal/backend/cuda/nvml"
 )
 
-// ManagedGPUs returns the model of each GPU that NVIDIA's driver answers for, by its PCI address as sysfs spells it.
-// It makes no CUDA context, and CUDA_VISIBLE_DEVICES hides nothing from it. A GPU that does not answer is left out,
-// which is an error only if none does.
+// ManagedGPUs returns the model of each GPU that NVML can query, by PCI address in sysfs's form.
+// It makes no CUDA context, and ignores CUDA_VISIBLE_DEVICES. A GPU that does not answer is left out.
+// It returns an error only if none answers.
 func ManagedGPUs() (map[string]string, error) { return managedBy(nvml.System) }
 
 func managedBy(library nvml.Library) (map[string]string, error) {
 	if err := library.Init(); err != nil {
 		return nil, err
 	}
-	defer library.Shutdown() // counted against Init, so an open sensor is not disturbed
+	defer library.Shutdown() // NVML counts Init and Shutdown calls, so this does not close an open sensor
 	count, err := library.DeviceCount()
 	if err != nil {
 		return nil, err
