@@ -13,8 +13,8 @@ const (
 	trialBudget = 250 * time.Millisecond
 )
 
-// fastest times the candidates in turn and returns the best, for problems where the CPU's features do not decide it.
-// No candidate may have a Release. The output is left poisoned.
+// fastest times the candidate kernels in turn and returns the fastest. It is for choices that the CPU's features do not decide.
+// The losers are simply dropped, so no candidate may need a Release. The output is left poisoned.
 func (d *cpuDevice) fastest(candidates []*device.Kernel, output device.Buffer) (*device.Kernel, error) {
 	if len(candidates) == 1 {
 		return candidates[0], nil

@@ -95,6 +95,7 @@ func (b *buffer) Fill(source device.Normal) error {
 	})
 }
 
+// Poison sets every bit, which makes a NaN of every floating-point type.
 func (b *buffer) Poison() error {
 	return b.overwrite(func(lo, hi int) {
 		share := b.bytes[lo:hi]

@@ -7,7 +7,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// A checker implements device.Checker on the pool's threads.
+// A checker implements device.Checker, which verifies a burn-in's results, on the pool's threads.
 type checker struct {
 	*cpuDevice
 	mu         sync.Mutex
@@ -20,6 +20,7 @@ func (*cpuDevice) HasOwnMemory() bool { return false }
 
 func (*checker) Close() {}
 
+// checkedWords returns a buffer's memory as 64-bit words. Its size must be a multiple of device.CheckAlignment.
 func checkedWords(b device.Buffer) ([]uint64, error) {
 	own, ok := b.(*buffer)
 	if !ok || len(own.bytes)%device.CheckAlignment != 0 {
@@ -72,6 +73,7 @@ func (c *checker) Mismatches() (device.Mismatches, error) {
 	return mismatches, nil
 }
 
+// compareWords compares two ranges that start at word first. It overwrites got with want's complement, so that a stale result cannot pass.
 func compareWords(iteration int64, gotWords, wantWords []uint64, first int64) (mismatches device.Mismatches) {
 	for i, want := range wantWords[:len(gotWords)] {
 		if got := gotWords[i]; got != want {
@@ -82,6 +84,7 @@ func compareWords(iteration int64, gotWords, wantWords []uint64, first int64) (m
 	return mismatches
 }
 
+// overwriteWords checks that a range which starts at word first holds the current pattern, and writes the next over it.
 func overwriteWords(iteration int64, words []uint64, first int64, current, next device.MemoryPattern) (mismatches device.Mismatches) {
 	for i, got := range words {
 		word := first + int64(i)

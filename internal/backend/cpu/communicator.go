@@ -20,7 +20,7 @@ type communicator struct {
 	buffers      [3]*mapping
 	world, group *collective.Group
 	partner      int
-	// lastCall is the collective that algorithm and run are bound to. Binding takes longer than a small call does.
+	// algorithm and run are what bind returned for lastCall. They are kept, since binding takes longer than a small call does.
 	lastCall  device.Collective
 	algorithm string
 	run       func()

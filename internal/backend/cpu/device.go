@@ -1,4 +1,5 @@
-// Package cpu is the backend that solves package device's problems on the host's cores.
+// Package cpu is the backend for the host's CPUs. It implements package device's problems on a pool of pinned threads,
+// with the inner loops of package simd.
 package cpu
 
 import (

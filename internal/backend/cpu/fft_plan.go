@@ -9,7 +9,7 @@ import (
 )
 
 // An fftPlan is Stockham's algorithm for one length: each pass reads one array and writes another,
-// and the last leaves natural order with no bit reversal.
+// and the last leaves the result in natural order, with no bit reversal. lanes is the number of points in a SIMD vector.
 type fftPlan struct {
 	n, lanes    int
 	passes      []fftPass
@@ -60,7 +60,7 @@ func planFFT(n int, routines *simd.FFT, nonTemporal bool) *fftPlan {
 	return p
 }
 
-// radicesOf factors a power of two, from 4 up, into eights and then the fewest fours.
+// radicesOf factors a power of two, from 4 up, into as many eights as possible and then fours.
 func radicesOf(n int) []int {
 	exponent := bits.Len(uint(n)) - 1
 	fours := (3 - exponent%3) % 3

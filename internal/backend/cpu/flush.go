@@ -7,6 +7,7 @@ import (
 	"ridgeline/internal/device"
 )
 
+// Flush evicts the buffers from every cache, so that the next launch reads them from main memory.
 func (d *cpuDevice) Flush(buffers []device.Buffer) error {
 	if !simd.CanFlush() {
 		return d.sweepCaches()

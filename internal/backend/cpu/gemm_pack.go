@@ -33,6 +33,7 @@ func (l *layout[T]) pad(panel []T, width, rows, depth int) {
 	}
 }
 
+// panelOfA is the packFunc for A, whose panel is laid out [depth/grain][rows][grain].
 func (l *layout[T]) panelOfA(panel, from []T, stride, rows, depth int) {
 	height, grain := l.tile.Rows, l.tile.Grain
 	k := 0 // the depth that is packed so far
@@ -48,6 +49,7 @@ func (l *layout[T]) panelOfA(panel, from []T, stride, rows, depth int) {
 	}
 }
 
+// panelOfB is the packFunc for B, whose panel is laid out [depth][columns], and so is a transpose.
 func (l *layout[T]) panelOfB(panel, from []T, stride, rows, depth int) {
 	width := l.tile.Columns
 	l.pad(panel, width, rows, depth)

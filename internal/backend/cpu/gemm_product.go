@@ -15,7 +15,7 @@ type product[T simd.Float] struct {
 	tile         simd.Tile[T]
 	c            []T
 	packA, packB packer[T]
-	// finish, if set, takes each rectangle of sums once it is complete, and c holds only one slab's rows.
+	// finish, if set, is called with each rectangle of C once its sums are complete. c then holds only one slab's rows.
 	finish func(sums []T, row, rows, column, columns int)
 }
 

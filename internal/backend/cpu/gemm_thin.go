@@ -43,9 +43,16 @@ func (g gemm[T]) isThin() bool {
 func (g gemm[T]) newThinProduct() *thinProduct[T] {
 	routines := simd.For[T](g.isa)
 	p := &thinProduct[T]{
-		tile: routines.DotTile, lanes: routines.Lanes, c: g.c, k: g.k,
-		short: g.a, shortRows: g.m, shortStride: g.n,
-		long: g.b, longRows: g.n, longStride: 1,
+		tile:        routines.DotTile,
+		lanes:       routines.Lanes,
+		c:           g.c,
+		k:           g.k,
+		short:       g.a,
+		shortRows:   g.m,
+		shortStride: g.n,
+		long:        g.b,
+		longRows:    g.n,
+		longStride:  1,
 	}
 	if g.m > g.n {
 		p.short, p.long = p.long, p.short

@@ -11,7 +11,7 @@ import (
 // A slab is packed rows of A, which all threads share. A block is packed rows of B, which one thread keeps.
 type workspace[T simd.Float] struct {
 	pool *pool.Pool
-	// Slabs alternate between two buffers and sets of queues, so one barrier a slab is enough.
+	// Successive slabs alternate between two buffers and two sets of queues, so one barrier for each slab is enough.
 	slabs   [][]T
 	queues  [2][]queue
 	private [][]T // for each thread, a block of B and then a spare tile

@@ -8,7 +8,7 @@ import (
 
 // tuned returns our GEMV kernel. It divides A among the threads by rows, or by columns if there are few rows.
 func (g gemv[T]) tuned() (*device.Kernel, error) {
-	// With few rows, threads that shared them would be uneven, and would each read all of x.
+	// If few rows were divided among the threads, the shares would be uneven, and each thread would still read all of x.
 	const fewRows, enoughBytes = 32, 256 // for each thread
 	if g.threads > 1 && g.m < fewRows*g.threads && g.n*sizeOf[T]() >= enoughBytes*g.threads {
 		return g.splitColumns()
@@ -67,7 +67,7 @@ func (g gemv[T]) splitColumns() (*device.Kernel, error) {
 	}, nil
 }
 
-// panel returns how many elements of x stay in L2 while the rows stream past them.
+// panel returns how many columns are multiplied at a time: as many elements of x as stay in L2 while the rows stream past.
 func (g gemv[T]) panel() int { return roundUp(g.threadL2()/4, cacheLine) / sizeOf[T]() }
 
 // multiply sets y to the products of columns lo to hi, for the rows from row on.

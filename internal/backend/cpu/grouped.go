@@ -7,6 +7,8 @@ import (
 	"ridgeline/internal/device"
 )
 
+// This file sets up the CPU's grouped GEMM. The casts to FP8 are in grouped_cast.go, and the products in grouped_product.go.
+
 var groupedSolver = solver{dtypes: []device.DType{device.BF16}, tunedOnly: true, bind: forProblem(bindGrouped)}
 
 // grouped is a device.Grouped bound to its buffers.
@@ -25,7 +27,7 @@ type grouped struct {
 	releases     []func()
 }
 
-// A pass is one of the three products, over every group.
+// A pass is one of the three products (Y, dA or dW), over every group.
 type pass struct {
 	left, right *groupedOperand
 	out         matrixStack

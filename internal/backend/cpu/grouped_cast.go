@@ -10,14 +10,17 @@ import (
 	"ridgeline/internal/partition"
 )
 
+// This file quantises a grouped GEMM's bf16 operands to FP8 codes and scales. A vector is a row or a column along which a product
+// sums, and a block is the elements of a vector that share a scale. A band is several neighbouring vectors, cast together.
+
 const (
-	// A cast takes one block of a band of vectors at a time. A band of rows is as many streams as a core prefetches well.
+	// rowBand is the vectors in a band of rows: as many streams as a core prefetches well.
 	rowBand = 8
-	// A band of columns is whole cache lines, and any band of weights in tiles is as wide as they are.
+	// wideBand is the vectors in a band of columns, which covers whole cache lines, or in a band of weights that are scaled by tiles.
 	wideBand = lowp.FP8Block
 )
 
-// A castScratch is one thread's amax and multiplier for each vector of a band.
+// A castScratch is one thread's largest magnitude (amax) and multiplier for each vector of a band.
 type castScratch struct {
 	amax        [wideBand]uint16
 	multipliers [wideBand]float32

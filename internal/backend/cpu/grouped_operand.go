@@ -2,13 +2,13 @@ package cpu
 
 import "ridgeline/internal/backend/cpu/simd"
 
-// A matrixStack is every group's bf16 matrix, one above another.
+// A matrixStack holds every group's bf16 matrix, one after another, each row-major with width columns.
 type matrixStack struct {
 	values []uint16
 	width  int
 	// height is each matrix's rows, or 0 where the offsets give them.
 	height int
-	// capacity, if above 0, starts a group at every so many rows, as dispatch leaves them. Otherwise each follows the last.
+	// capacity, if above 0, is the fixed number of rows reserved for each group, as after MoE dispatch. Otherwise there are no gaps.
 	capacity int
 }
 
@@ -33,17 +33,17 @@ type groupedOperand struct {
 	byColumn bool
 	// nativeBF16 makes each word of a panel two of a vector's bf16, for a simd.BF16Tile. Otherwise it is one, as an f32.
 	nativeBF16 bool
-	// The rest is set if the recipe quantises. Codes lie as values do, so no cast transposes.
+	// The remaining fields are set if the recipe quantises. The FP8 codes have the same layout as values.
 	codes  []byte
 	scales []float32
 	block  int // how many of a vector's elements share a scale
-	// precast says that the codes were given, and that their owner sets the scales.
+	// precast says that the caller supplies the codes, already quantised, and sets the scales.
 	precast bool
 }
 
 func (s *groupedOperand) isWeights() bool { return s.height > 0 }
 
-// scalesBefore returns an upper bound on the scales of the first groups, given their total rows.
+// scalesBefore returns an upper bound on the number of scales in the first groups, which have that many rows in all.
 func (s *groupedOperand) scalesBefore(groups, rows int) int {
 	if s.byColumn {
 		return (rows/s.block + groups) * s.width

@@ -2,6 +2,9 @@ package cpu
 
 import "ridgeline/internal/backend/cpu/simd"
 
+// This file packs a grouped GEMM's operands into panels, the layout that the micro-kernel reads (see gemm_pack.go).
+// A vector is a row or a column along which the product sums, and a word is one f32 or two bf16.
+
 const (
 	// stageDepth is how many words of each vector are converted at a time. They stay in L1 until they are packed.
 	stageDepth = 128

@@ -6,7 +6,7 @@ import (
 	"ridgeline/internal/backend/cpu/pool"
 )
 
-// minSlabPanels is the fewest panels in a slab that repay packing B, however little room a small problem leaves.
+// minSlabPanels is the fewest panels of A in a slab. With fewer, packing B again for each slab would cost too much.
 const minSlabPanels = 8
 
 // A groupedWorker is one thread's state for the current group's product.

@@ -59,6 +59,7 @@ var clockMHz = sync.OnceValue(func() float64 {
 	return math.Round(links * clocksPerLink / best.Seconds() / 1e6)
 })
 
+// clocksPerLink is the number of one-clock operations in each iteration of chain.
 const clocksPerLink = 8
 
 // chain runs a sequence of dependent operations that take one clock each. It alternates XOR and addition of registers, since recent

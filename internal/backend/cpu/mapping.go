@@ -17,7 +17,7 @@ const (
 	maxMapping = 1 << 56
 )
 
-// A mapping is memory outside the Go heap, so that it can be returned at once and is untouched until used.
+// A mapping is memory from mmap. Unlike Go's heap, it is returned to the system as soon as it is freed, and untouched until used.
 type mapping struct {
 	bytes []byte // starts on a cache line
 	whole []byte
@@ -74,7 +74,7 @@ func scratch[T any](arrays, n int) (parts [][]T, release func(), err error) {
 	return parts, m.free, nil
 }
 
-// matchPageOffset drops less than a page from the start of an array, to leave it as far into its page as other is.
+// matchPageOffset drops less than a page from the start of an array, so that it starts at the same offset in a page as other.
 func matchPageOffset[T any](array, other []T) []T {
 	gap := uintptr(unsafe.Pointer(unsafe.SliceData(other))) - uintptr(unsafe.Pointer(&array[0]))
 	return array[int(gap%smallPage)/sizeOf[T]():]

@@ -8,7 +8,8 @@ import (
 	"ridgeline/internal/measure"
 )
 
-// A monitor implements device.Monitor from sysfs and procfs. It keeps the last value of each of the kernel's running totals.
+// A monitor implements device.Monitor from sysfs and procfs.
+// It keeps the last value of each of the kernel's cumulative counters, so that it can report their increases.
 type monitor struct {
 	sensors *inventory.Sensors
 	root    string
@@ -65,7 +66,7 @@ func (m *monitor) HealthCounters() (health device.HealthCounters) {
 	elapsed := time.Since(m.lastCounterRead)
 	for thread, wait := range waits {
 		before, known := m.waits[thread]
-		// The runtime's own threads wait too, behind ours, but they are mostly asleep.
+		// Count only threads that were runnable for most of the time. The Go runtime's own threads also wait, but are mostly asleep.
 		waited := wait.Waited - before.Waited
 		runnable := wait.Ran - before.Ran + waited
 		if known && runnable > elapsed*2/3 {

@@ -9,11 +9,13 @@ import (
 	"ridgeline/internal/inventory"
 )
 
+// Nodes returns the NUMA node of the device's first thread, and one other node at each distance from it.
 func (d *cpuDevice) Nodes() (home int, remote []int) {
 	home = d.cpus[0].Node
 	return home, inventory.RemoteNodes(d.root, home)
 }
 
+// WithMemoryOn returns a device whose threads are on the home node, and whose buffers are on memoryNode.
 func (d *cpuDevice) WithMemoryOn(memoryNode, threads int) (device.Device, error) {
 	atHome := slices.DeleteFunc(slices.Clone(d.cpus), func(cpu inventory.CPU) bool { return cpu.Node != d.cpus[0].Node })
 	m, err := selectCPUs(d.root, atHome.IDs(), threads)

@@ -17,7 +17,7 @@ var solvers = map[string]solver{
 	"spmv":   spmvSolver,
 	"fft":    fftSolver,
 
-	device.PointerChase{}.Name(): walkSolver,
+	device.PointerChase{}.Name(): pointerChaseSolver,
 	device.Strided{}.Name():      stridedSolver,
 
 	device.Grouped{Recipe: device.RecipeBF16}.Name(): groupedSolver,

@@ -101,7 +101,8 @@ func mergePathSplits(rowStart []int32, threads int) []splitPoint {
 
 func (s spmv[T]) tuned(sparse simd.Sparse[T]) *device.Kernel {
 	splits := mergePathSplits(s.rowStart, s.threads)
-	// Each thread's first row may be begun already, and its last is left for another to finish.
+	// A row may be split between threads. head is the range of entries that the thread has of its first row, which an earlier
+	// thread may have begun. tail is its range of the row that a later thread finishes, and carry is the sum of that range.
 	type ends struct {
 		head, tail [2]int32
 		carry      [1]T

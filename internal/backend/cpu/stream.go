@@ -11,6 +11,7 @@ import (
 
 var streamSolver = solver{dtypes: []device.DType{device.I32, device.F32}, tunedOnly: true, bind: forProblem(bindStream)}
 
+// bindStream returns the fastest kernel that reads, writes or copies a buffer, to measure the bandwidth of a level of memory.
 func bindStream(d *cpuDevice, p device.Stream, _ device.Impl) (*device.Kernel, error) {
 	candidates := streamKernelsFor(d.isa, p.Traffic, p.Level == device.DRAM)
 	if len(candidates) == 0 {
@@ -60,8 +61,8 @@ func bindStream(d *cpuDevice, p device.Stream, _ device.Impl) (*device.Kernel, e
 
 // streamKernelsFor lists the candidates for a stream. Stores to memory use the non-temporal kernels, if there are any.
 func streamKernelsFor(isa *simd.ISA, traffic device.Traffic, toMemory bool) []simd.StreamKernel {
-	hasNonTemporal := slices.ContainsFunc(isa.StreamKernels, func(k simd.StreamKernel) bool { return k.Traffic == traffic && k.NonTemporal })
-	nonTemporal := toMemory && hasNonTemporal
+	isNonTemporal := func(k simd.StreamKernel) bool { return k.Traffic == traffic && k.NonTemporal }
+	nonTemporal := toMemory && slices.ContainsFunc(isa.StreamKernels, isNonTemporal)
 	var kernels []simd.StreamKernel
 	for _, k := range isa.StreamKernels {
 		if k.Traffic == traffic && k.NonTemporal == nonTemporal {

@@ -10,6 +10,7 @@ import (
 
 var stridedSolver = solver{dtypes: []device.DType{device.I32, device.F32}, tunedOnly: true, bind: forProblem(bindStrided)}
 
+// bindStrided returns the kernel that reads one word in every stride, and leaves each thread's sum for verification.
 func bindStrided(d *cpuDevice, p device.Strided, _ device.Impl) (*device.Kernel, error) {
 	var o operands
 	src := operand[uint32](&o, "Src", p.Src, lengthOf(p.Src))

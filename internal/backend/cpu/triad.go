@@ -10,6 +10,7 @@ var triadSolver = solver{
 	bind:   byDType(func(p device.Triad) device.Buffer { return p.A }, bindTriad[float32], bindTriad[float64]),
 }
 
+// bindTriad returns the kernel for STREAM's triad, a = b + scalar·c.
 func bindTriad[T simd.Float](d *cpuDevice, p device.Triad, impl device.Impl) (*device.Kernel, error) {
 	var o operands
 	n := lengthOf(p.A)
@@ -22,11 +23,13 @@ func bindTriad[T simd.Float](d *cpuDevice, p device.Triad, impl device.Impl) (*d
 	routines := simd.For[T](d.isa)
 	bytes := len(a) * sizeOf[T]()
 	k := new(device.Kernel)
-	// An ordinary store first reads its line, which makes a fourth stream.
-	triad, streams := routines.Triad, 4
+	// An ordinary store first reads its cache line, so the three arrays make four streams of memory traffic.
+	triad := routines.Triad
+	streams := 4
 	switch {
 	case impl == device.Baseline:
-		triad, k.Variant = naiveTriad[T], "go"
+		triad = naiveTriad[T]
+		k.Variant = "go"
 		k.Limit = "one element at a time, and each store first reads its cache line"
 	case 3*bytes > d.largestCacheBytes() && routines.TriadNonTemporal != nil:
 		triad = routines.TriadNonTemporal

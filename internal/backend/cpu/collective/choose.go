@@ -18,7 +18,7 @@ func (g *Group) Choose(operation device.Operation, bytes int) Algorithm {
 	small := bytes <= smallBytes
 	switch operation {
 	case device.AllReduce:
-		// Between two ranks one exchange moves no more than a ring's two.
+		// With two ranks, recursive doubling moves no more bytes than a ring, in one step and not two.
 		small = small || g.size == 2
 	case device.AllToAll:
 		small = small && g.size > 4 && bytes/g.size <= bruckChunk

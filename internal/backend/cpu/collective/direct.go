@@ -1,6 +1,6 @@
 package collective
 
-// In these algorithms each chunk goes straight to the rank that wants it.
+// This file has the direct algorithms, in which each chunk goes straight to the rank that needs it.
 
 func (g *Group) gatherDirectly(call *Call) {
 	if g.rank != call.Root {

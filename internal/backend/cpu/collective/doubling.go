@@ -2,10 +2,11 @@ package collective
 
 import "math/bits"
 
-// These algorithms double the distance between partners at each step, so they take about log₂ n steps.
+// This file has the algorithms that double the distance between partners at each step, and so take about log₂ n steps.
 
+// allReduceByDoubling is recursive doubling: in step i, ranks that differ in bit i exchange and reduce their partial results.
 func (g *Group) allReduceByDoubling(call *Call) {
-	// The ranks beyond a power of two leave their data with a partner, and get the answer from it.
+	// The ranks beyond the largest power of two send their data to a partner, and get the result from it.
 	powerOfTwo := 1 << (bits.Len(uint(g.size)) - 1)
 	if g.rank >= powerOfTwo {
 		g.send(g.rank-powerOfTwo, call.Send)
@@ -45,7 +46,7 @@ func (g *Group) allGatherByBruck(call *Call) {
 	rotate(call.Receive, gathered, (g.size-g.rank)*size)
 }
 
-// allToAllByBruck moves each chunk by the binary digits of the distance that it has to go.
+// allToAllByBruck is Bruck's algorithm: step i forwards the chunks whose distance to their destination has bit i set.
 func (g *Group) allToAllByBruck(call *Call) {
 	gathered := g.scratch[:len(call.Send)]
 	message := g.scratch[len(call.Send):]

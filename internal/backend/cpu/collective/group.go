@@ -1,7 +1,7 @@
-// Package collective does the collective operations over a mesh, for any number of ranks.
+// Package collective implements the collective operations for CPU ranks, over a mesh.Mesh, for any number of ranks.
 //
-// Each operation has an algorithm of about log₂ n steps for small messages, where steps cost the time, and one that
-// moves the fewest bytes for large.
+// Each operation has two algorithms. Small messages, whose time is latency, get one of about log₂ n steps.
+// Large messages get one that moves the fewest bytes.
 package collective
 
 import (
@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// smallBytes is the largest buffer for which the fewest steps win.
+	// smallBytes is the largest buffer that gets the algorithm with the fewest steps.
 	smallBytes = 16 << 10
 	// A segment is what one step of a ring or a chain moves. It stays in cache until the next step passes it on,
 	// and over TCP it is long enough to hide a round trip.

@@ -2,7 +2,7 @@ package collective
 
 import "ridgeline/internal/backend/cpu/simd"
 
-// In these algorithms each rank talks only to its neighbours, a segment at a time.
+// This file has the ring and chain algorithms, in which each rank talks only to its neighbours, one segment at a time.
 
 // allReduceByRing works in blocks of one segment for each rank. It does a ring reduce-scatter and all-gather on each block.
 func (g *Group) allReduceByRing(call *Call) {

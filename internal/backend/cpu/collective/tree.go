@@ -1,5 +1,7 @@
 package collective
 
+// This file has the binomial-tree algorithms, for small messages in the operations that have a root.
+
 // A subtree is a rank's part of a binomial tree: the rank itself and those that follow it, wrapping around.
 type subtree struct {
 	// size counts the subtree. The children are 1, 2, 4 and so on ranks ahead, as far as that reaches.

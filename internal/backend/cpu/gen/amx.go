@@ -8,8 +8,10 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// AMX has eight tile registers, each amxSide × amxSide words of 32 bits. Registers 0 to 3 hold sums, 4 and 5 hold A, and 6 and 7 hold
-// B.
+// This file emits the bf16 GEMM micro-kernel for Intel's Advanced Matrix Extensions (AMX).
+
+// AMX has eight tile registers, each of amxSide × amxSide 32-bit words.
+// Registers 0 to 3 hold sums, 4 and 5 hold A, and 6 and 7 hold B.
 const (
 	amxSide        = 16
 	amxBytes       = amxSide * cacheLine

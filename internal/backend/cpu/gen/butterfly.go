@@ -95,7 +95,8 @@ func (c complexOps) transposed(rows []Register) []Register {
 		for i := range len(rows) / 2 {
 			next[i], next[i+len(rows)/2] = split(rows[2*i], rows[2*i+1])
 		}
-		rows, split = next, c.unzip
+		rows = next
+		split = c.unzip
 	}
 	return rows
 }

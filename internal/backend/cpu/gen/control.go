@@ -94,7 +94,7 @@ func unlessZero(r Register, body func()) {
 	Label(skip)
 }
 
-// A prefetch fetches the line that is ahead bytes on into a level of cache. The zero value does nothing.
+// A prefetch describes a software prefetch: ahead bytes beyond an access, into cache level 1 or 2. The zero value emits nothing.
 type prefetch struct{ level, ahead int }
 
 func (p prefetch) of(m Mem) {

@@ -8,7 +8,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// narrow emits simd.Conversions, between f32 and the narrow types. They are bound by memory, so AVX-512 uses the 256-bit routines too.
+// narrow emits simd.Conversions, between f32, bf16 and FP8. They are bound by memory, so AVX-512 uses the 256-bit routines too.
 func narrow() fields {
 	quantiser := func(by vectors) fields {
 		return fields{"Amax": amax(by), "Encode": encode(by), "Decode": decode(by)}.of("Quantiser")

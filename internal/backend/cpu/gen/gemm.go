@@ -8,6 +8,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
+// This file emits the GEMM micro-kernel, which keeps a tile of C in registers while it runs along K through packed panels of A and B.
+
 const (
 	tileGrain         = 8   // simd.TileGrain
 	tilePrefetchBytes = 192 // simd.TilePrefetchBytes

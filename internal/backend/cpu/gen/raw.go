@@ -28,16 +28,22 @@ const (
 	prefixF2 byte = 3
 )
 
-func indexOf(r Op) byte { return byte(r.(Physical).PhysicalIndex()) }
+// registerNumber returns the number by which an instruction encodes a physical register.
+func registerNumber(r Op) byte { return byte(r.(Physical).PhysicalIndex()) }
 
-// dotPairs is VDPBF16PS on 512 bits.
+// dotPairs emits VDPBF16PS on 512 bits, which multiplies pairs of bf16 and adds them to f32 sums.
 func dotPairs(a, b, sum Op) {
-	rm := indexOf(a)
-	v := indexOf(b)
-	r := indexOf(sum)
-	high := r>>3&1<<7 | rm>>4<<6 | rm>>3&1<<5 | r>>4<<4
-	raw(fmt.Sprintf("vdpbf16ps zmm%d,zmm%d,zmm%d", r, v, rm),
-		0x62, high^0xf2, ^v&15<<3|4|prefixF3, 0x48^v>>4<<3, 0x52, 0xc0|r&7<<3|rm&7)
+	const evex, opcode = 0x62, 0x52
+	// The operands' names are those of their fields in the encoding. The EVEX prefix stores their high bits inverted.
+	rm := registerNumber(a)
+	v := registerNumber(b)
+	r := registerNumber(sum)
+	highBits := r>>3&1<<7 | rm>>4<<6 | rm>>3&1<<5 | r>>4<<4
+	p0 := highBits ^ 0xf2 // with opcode map 0F38
+	p1 := ^v&15<<3 | 4 | prefixF3
+	p2 := 0x48 ^ v>>4<<3 // with a length of 512 bits
+	modRM := 0xc0 | r&7<<3 | rm&7
+	raw(fmt.Sprintf("vdpbf16ps zmm%d,zmm%d,zmm%d", r, v, rm), evex, p0, p1, p2, opcode, modRM)
 }
 
 // amx emits an AMX instruction, all of which have a VEX prefix. It can address only the first eight general registers.
@@ -46,7 +52,7 @@ func amx(text string, prefix, opcode, third byte, operands ...byte) {
 }
 
 func loadTileConfig(from Register) {
-	amx(fmt.Sprintf("ldtilecfg [%s]", intelName(from)), noPrefix, 0x49, 0, indexOf(from))
+	amx(fmt.Sprintf("ldtilecfg [%s]", intelName(from)), noPrefix, 0x49, 0, registerNumber(from))
 }
 
 func releaseTiles()   { amx("tilerelease", noPrefix, 0x49, 0, 0xc0) }
@@ -62,10 +68,10 @@ func storeTile(t byte, to Mem)  { moveTile("tilestored %[2]s,tmm%[1]d", prefixF3
 
 func moveTile(format string, prefix, t byte, m Mem) {
 	address := fmt.Sprintf("[%s+%s*1+%#x]", intelName(m.Base), intelName(m.Index), m.Disp)
-	sib := indexOf(m.Index)<<3 | indexOf(m.Base)
+	sib := registerNumber(m.Index)<<3 | registerNumber(m.Base)
 	amx(fmt.Sprintf(format, t, address), prefix, 0x4b, 0, 0x84|t<<3, sib, byte(m.Disp), byte(m.Disp>>8), 0, 0)
 }
 
 func intelName(r Register) string {
-	return []string{"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"}[indexOf(r)]
+	return []string{"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"}[registerNumber(r)]
 }

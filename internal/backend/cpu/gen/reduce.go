@@ -11,6 +11,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
+// This file emits the reducers of the CPU's collectives, which combine two arrays element by element.
+
 const (
 	reduceGrain = 64 // simd.ReduceGrain
 	// sendAhead is how far ahead a reducer prefetches the rank's own input. A rank sends that far ahead of what it reduces, so this

@@ -29,7 +29,14 @@ type sparseRow struct {
 
 // eachSparseRow emits the loop over rows. Body stores a row's sum to y.
 func eachSparseRow(v vector, body func(row sparseRow, y Mem)) {
-	row := sparseRow{vector: v, columns: loadBase("columns"), values: loadBase("values"), x: loadBase("x"), entry: GP64(), left: GP64()}
+	row := sparseRow{
+		vector:  v,
+		columns: loadBase("columns"),
+		values:  loadBase("values"),
+		x:       loadBase("x"),
+		entry:   GP64(),
+		left:    GP64(),
+	}
 	y := loadBase("y")
 	rowStart := loadBase("rowStart")
 	countDown(loadLen("y"), 1, func() {

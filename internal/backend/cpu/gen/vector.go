@@ -11,7 +11,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// A vector is a target's register holding elements of one size.
+// A vector is a SIMD register of one instruction set, with elements of size bytes. Its methods emit the instructions that suit it.
 type vector struct {
 	target
 	size int
@@ -47,6 +47,7 @@ func (v vector) newRegister() Register {
 	return YMM()
 }
 
+// byType returns single for a vector of float32, and double for one of float64.
 func byType[T any](v vector, single, double T) T {
 	if v.size == 4 {
 		return single
@@ -147,7 +148,7 @@ func (v vector) gather(table, indices, mask, to Register) {
 	}
 }
 
-// unzip deals the 128-bit lanes of a and then b alternately to even and odd.
+// unzip takes the 128-bit lanes of a and then of b, and returns the even-numbered ones and the odd-numbered ones.
 func (v vector) unzip(a, b Register) (even, odd Register) {
 	even = v.newRegister()
 	odd = v.newRegister()

@@ -33,7 +33,7 @@ type duplex struct {
 	sent, taken uint64
 }
 
-// duplexBytes returns a duplex's size. A page follows each slot, so that a reader's prefetches take no line from a writer.
+// duplexBytes returns a duplex's size. An unused page follows each slot, so that a reader's prefetches take no cache line from a writer.
 func duplexBytes(slotBytes int) int { return page + 2*duplexLanes*(slotBytes+page) }
 
 func newDuplex(memory []byte, side uint64) duplex {

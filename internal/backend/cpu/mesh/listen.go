@@ -11,7 +11,12 @@ import (
 
 // Listen opens the rank's ports, which stay open only until Connect returns.
 func Listen(config device.CommConfig) (m *Mesh, err error) {
-	m = &Mesh{CommConfig: config, rank: config.LocalRanks[0].ID, links: make([]link, config.Ranks), staging: make([]byte, stagingBytes)}
+	m = &Mesh{
+		CommConfig: config,
+		rank:       config.LocalRanks[0].ID,
+		links:      make([]link, config.Ranks),
+		staging:    make([]byte, stagingBytes),
+	}
 	if config.Shared {
 		// An abstract socket, like the memory that it hands over, leaves no file behind.
 		m.local, err = net.Listen("unix", "@ridgeline-"+rand.Text())

@@ -25,7 +25,7 @@ type ScatterList struct {
 // Reset empties the list.
 func (p *ScatterList) Reset() { *p = ScatterList{list: p.list[:0]} }
 
-// Add appends a piece, or lengthens the last if it runs on into this one.
+// Add appends a piece. If it directly follows the last piece in memory, the two are merged.
 func (p *ScatterList) Add(piece []byte) {
 	if len(piece) == 0 {
 		return

@@ -11,7 +11,7 @@ import (
 // padding keeps neighbouring fields out of each other's cache line, and the adjacent line that is prefetched with it.
 type padding [128]byte
 
-// A counter is a rising count of arrivals, which threads wait on: first spinning, and then asleep.
+// A counter counts threads' arrivals, and lets threads wait for a round of them to end. A waiter first spins, and then sleeps.
 type counter struct {
 	_        padding
 	value    atomic.Int64
@@ -32,7 +32,7 @@ func newCounter(spinTime time.Duration) *counter {
 
 func (c *counter) spinFor(spinTime time.Duration) { c.spinTime.Store(int64(spinTime)) }
 
-// arrive adds one, and returns the value that ends the current round, given the arrivals in a round.
+// arrive counts one arrival, and returns the count at which the current round ends. round is the number of arrivals in a round.
 func (c *counter) arrive(round int64) (end int64) {
 	value := c.value.Add(1)
 	end = (value + round - 1) / round * round

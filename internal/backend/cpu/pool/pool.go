@@ -107,8 +107,8 @@ func (p *Pool) Launch(job Job) error {
 	return p.dispatch(job)
 }
 
-// Time returns how long body takes, less the time to pin the caller and wake the workers.
-// That waits for body's first Launch, so a body that calls a library keeps the full mask and a sleeping pool.
+// Time returns how long body takes, less the time to pin the caller and wake the workers. Both happen only at body's first
+// Launch, so a body that only calls a library runs with the full affinity mask, and with the pool asleep.
 // Body must call Launch on its own goroutine.
 func (p *Pool) Time(body func() error) (time.Duration, error) {
 	current := new(timing)

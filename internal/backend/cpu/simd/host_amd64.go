@@ -45,7 +45,8 @@ func BestBF16Tile(isa *ISA) *BF16Tile {
 // CopyToShared copies src to memory that another core has read. A string move overwrites whole lines without fetching
 // them first, as vector stores must: between two dies of an EPYC, that halves the time.
 func CopyToShared(dst, src []byte) {
-	if len(src) < 1024 || !fastStrings {
+	const minStringMoveBytes = 1024
+	if len(src) < minStringMoveBytes || !fastStrings {
 		copy(dst, src)
 	} else {
 		moveString(dst[:len(src)], src)
@@ -61,7 +62,8 @@ func CanFlush() bool { return hasCLFLUSHOPT() }
 func Flush(memory []byte) { flushLines(unsafe.SliceData(memory), (len(memory)+63)/64) }
 
 // FMAPipes is how many of isa's multiply-adds a core is assumed to start each clock, or 0 if unknown.
-// Nothing reports it: Xeon Bronze and Silver of the first two generations, and laptops, have one 512-bit pipe.
+// No CPUID bit reports it. The guess is too high for laptops and for the first two generations of Xeon Bronze and Silver,
+// which have one 512-bit pipe.
 func FMAPipes(isa *ISA) int {
 	const zen1, firstZen2Model, zen5 = 0x17, 0x30, 0x1a
 	cpu := cpuid.CPU

@@ -26,9 +26,9 @@ type FFTW struct {
 type dimension struct{ n, inStride, outStride int }
 
 const (
-	forward         = -1
-	measure         = 0
-	preserveInput   = 1 << 4
+	forward         = -1     // FFTW_FORWARD
+	measure         = 0      // FFTW_MEASURE
+	preserveInput   = 1 << 4 // FFTW_PRESERVE_INPUT
 	planningSeconds = 0.3
 )
 
@@ -72,7 +72,7 @@ type FFTPlan struct {
 	handle  uintptr
 }
 
-// PlanFFT times ways to transform each n points of in, overwriting both arrays.
+// PlanFFT has FFTW find the fastest way to transform each n points of in. Planning overwrites both arrays.
 func PlanFFT(threads, n int, out, in []complex64) (*FFTPlan, error) {
 	f, err := LoadFFTW()
 	if err != nil {
@@ -87,11 +87,9 @@ func PlanFFT(threads, n int, out, in []complex64) (*FFTPlan, error) {
 		p.Variant += fmt.Sprintf(" on 1 of %d threads", threads)
 	}
 	f.setTimeLimit(planningSeconds)
-	p.handle = f.plan(1, &dimension{n: n, inStride: 1, outStride: 1}, 1, &dimension{
-		n:         len(in) / n,
-		inStride:  n,
-		outStride: n,
-	}, &in[0], &out[0], forward, measure|preserveInput)
+	transform := &dimension{n: n, inStride: 1, outStride: 1}
+	batch := &dimension{n: len(in) / n, inStride: n, outStride: n}
+	p.handle = f.plan(1, transform, 1, batch, &in[0], &out[0], forward, measure|preserveInput)
 	if p.handle == 0 {
 		return nil, fmt.Errorf("FFTW has no plan for %d transforms of %d points", len(in)/n, n)
 	}

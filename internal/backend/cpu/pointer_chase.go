@@ -5,12 +5,12 @@ import "ridgeline/internal/device"
 // This file measures memory latency with a pointer chase. The chain is a linked list with one link in each cache line, and a walker is
 // a position in it.
 
-var walkSolver = solver{dtypes: []device.DType{device.I32}, tunedOnly: true, bind: forProblem(bindWalk)}
+var pointerChaseSolver = solver{dtypes: []device.DType{device.I32}, tunedOnly: true, bind: forProblem(bindPointerChase)}
 
 // walkersInFlight is about how many misses a core can have in flight.
 const walkersInFlight = 16
 
-func bindWalk(d *cpuDevice, p device.PointerChase, _ device.Impl) (*device.Kernel, error) {
+func bindPointerChase(d *cpuDevice, p device.PointerChase, _ device.Impl) (*device.Kernel, error) {
 	if p.Shared {
 		return nil, device.Unsupportedf("the CPU has no shared memory")
 	}
