@@ -13,12 +13,12 @@ import (
 
 const (
 	longestCoolDown = 2 * time.Minute
-	// A device has settled within coolMargin degrees of its temperature before the burn-in.
+	// A device has cooled down once it is within coolMargin degrees of its temperature before the burn-in.
 	coolMargin       = 5
 	coolPollInterval = 250 * time.Millisecond
 )
 
-// A coolDownResult is how the wait for a device to settle went. Its temperatures are 0 where there is no sensor.
+// A coolDownResult is the outcome of waiting for a device to cool. Cold is its temperature before the burn-in, or 0 if unknown.
 type coolDownResult struct {
 	Took         time.Duration
 	Cold, Ending float64

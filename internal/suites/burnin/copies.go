@@ -13,12 +13,12 @@ import (
 // This file has the burn-in's two loads of copies: from a GPU to pinned host memory and back, and to its peer GPUs and back.
 // Each GPU has its own process, so it shares a buffer, its inbox, in which every peer has a part to copy to.
 
-// copyBytes returns the size of one copy, for a node whose smallest GPU has so much memory. 64 MiB reaches a link's full rate.
+// copyBytes returns the size of one copy, given the memory of the node's smallest GPU. It is at most 64 MiB, which saturates a link.
 func copyBytes(memoryBytes int64) int64 {
 	return min(max(memoryBytes/256/testedAlignment, 1)*testedAlignment, 64<<20)
 }
 
-// A route is one destination of the copies: a buffer across a link, and the checker of all that comes back from it.
+// A route is one destination of the copies: a buffer across a link, and the checker of the data that comes back from it.
 type route struct {
 	// peer is an index into config.NodeGPUs. It means nothing for the host.
 	peer int
@@ -59,7 +59,7 @@ func (c *copier) iterate(iteration int64) error {
 	return nil
 }
 
-// mismatches returns what has been found on all routes, and the peers of the routes on which it was.
+// mismatches returns the mismatches on all routes together, and the peers whose routes had any.
 func (c *copier) mismatches() (all device.Mismatches, peers []int, err error) {
 	for _, r := range c.routes {
 		found, err := r.checker.Mismatches()
@@ -83,8 +83,8 @@ func (c *copier) close() {
 	}
 }
 
-// prepareCopies sets up a load of copies, with a route for each peer given, none of which has its memory yet.
-// It returns no copier unless the load can run.
+// prepareCopies sets up a load of copies, with a route for each peer. The caller must then give each route its remote buffer.
+// The copier is nil if the load cannot run.
 func (r *runner) prepareCopies(load string, gpu device.CopyingDevice, peers []int) (*copier, workloadInfo) {
 	c := &copier{gpu: gpu, seed: device.Hash(r.Seed, uint64(r.NodeIndex))}
 	r.copiers = append(r.copiers, c)
@@ -154,7 +154,7 @@ func (r *runner) preparePeerCopies() workloadInfo {
 	return info
 }
 
-// mapInboxes maps this GPU's part of each peer's inbox, given every GPU's, and returns how many peers it then has.
+// mapInboxes maps this GPU's part of each peer's inbox. inboxes has the handle of each GPU on the node. It returns how many it mapped.
 func (r *runner) mapInboxes(inboxes []device.SharedMemory) (mapped int, err error) {
 	c := r.workloads[results.BurnPeerCopy].copier
 	words := r.CopyBytes / 8

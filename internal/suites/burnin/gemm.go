@@ -61,7 +61,7 @@ func (r *runner) prepareGEMM(dev device.Info) workloadInfo {
 	return workloadInfo{Status: record.OK, Variant: r.gemm.Variant, Work: 2 * float64(outputs) * float64(r.Depth)}
 }
 
-// bindGEMM has the kernel make the result that all later ones must match, and registers the loads that repeat it.
+// bindGEMM computes and verifies the result that all later ones must match, and registers the loads that repeat the GEMM.
 func (r *runner) bindGEMM() error {
 	p, err := r.verifiedGEMM(&r.Workspace, r.DType)
 	if err != nil {
@@ -104,6 +104,7 @@ func pulsesOf(gemm workloadInfo) workloadInfo {
 	return gemm
 }
 
+// reference describes the GEMM and its random inputs, for verification.
 func (r *runner) reference() verify.Product {
 	return verify.Product{
 		M:     r.Side,

@@ -10,6 +10,7 @@ import (
 	"ridgeline/internal/cluster"
 	"ridgeline/internal/device"
 	"ridgeline/internal/human"
+	"ridgeline/internal/inventory"
 	"ridgeline/internal/inventory/kernellog"
 	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
@@ -18,6 +19,7 @@ import (
 )
 
 const (
+	// logWorker names the worker that reads the log.
 	logWorker = "kernel-log"
 	// logTimeout allows for dmesg's own deadline.
 	logTimeout = 15 * time.Second
@@ -25,12 +27,12 @@ const (
 	maxLogLines = 5
 )
 
-// A kernelLog watches one node's kernel log. It has a worker of its own, since a device's may be the very thing that hung.
+// A kernelLog watches one node's kernel log. It has a worker of its own, since a device's worker may hang together with the device.
 type kernelLog struct {
 	// worker is nil where the log cannot be read.
 	worker   *cluster.Worker
 	sessions []*session
-	// lines wait for their device's next record.
+	// lines holds each device's log lines until they are added to its next record.
 	lines map[record.Place][]string
 }
 
@@ -117,7 +119,7 @@ func concerns(match kernellog.Match, dev device.Info) bool {
 		return slices.Contains([]string{kernellog.MachineCheck, kernellog.RAS}, match.Kind) && !strings.Contains(match.Line, "amdgpu")
 	}
 	// An Xid line gives the PCI address without its function number.
-	slot, _, _ := strings.Cut(dev.Facts["pci"], ".")
+	slot := inventory.PCISlot(dev.Facts[device.FactPCI])
 	return slot != "" && strings.Contains(strings.ToLower(match.Line), slot)
 }
 

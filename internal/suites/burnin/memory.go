@@ -38,7 +38,8 @@ func testedBytes(before device.Info, free int64, ownMemory bool) (int64, error) 
 	return bytes / testedAlignment * testedAlignment, nil
 }
 
-// patternAt is what an iteration expects to find: a new pattern in the odd ones, and its complement in the next.
+// patternAt returns the pattern that an iteration expects to find.
+// Each odd iteration has a new pattern, and the next has its complement, so that every bit is tested as 0 and as 1.
 func patternAt(seed uint64, iteration int64) device.MemoryPattern {
 	pattern := device.MemoryPattern{Key: device.Hash(seed, uint64(iteration+1)/2)}
 	if iteration%2 == 0 {

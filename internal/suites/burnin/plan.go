@@ -1,7 +1,7 @@
-// Package burnin keeps every device at work at once, and compares each result bit for bit with a verified one.
+// Package burnin is the suite that loads every device at once, and compares each result bit for bit with a verified one.
 //
-// Each device goes at its own pace, so that one which hangs holds up no other. The suite's cases only gather what
-// the devices have recorded since the last one.
+// A device runs several loads in turn, such as a GEMM and a memory test. Each device goes at its own pace, so that one which
+// hangs holds up no other. The suite's cases only gather the records that the devices have made since the previous case.
 package burnin
 
 import (
@@ -30,12 +30,12 @@ const (
 	minWindows     = 4
 	maxWindows     = 60
 	shortestWindow = 250 * time.Millisecond
-	// A fleet has fewer windows, to keep within maxFleetWindows records in all, but each device has minFleetWindows.
+	// A large fleet has fewer windows, to keep within maxFleetWindows records in all, but at least minFleetWindows on each device.
 	maxFleetWindows = 100_000
 	minFleetWindows = 12
 	// A step is a case that gathers the devices' records. longestStep is therefore how long a record may wait for the journal.
 	longestStep = 10 * time.Second
-	// However short the timeout, a device has minHangTimeout to answer in, and minPrepareTime more to prepare.
+	// Whatever --timeout says, a device gets minHangTimeout to answer a request, and minPrepareTime more to prepare its loads.
 	minHangTimeout = 5 * time.Second
 	minPrepareTime = time.Minute
 	// An eighth of the time before a deadline, up to maxOverrun, is left for the last iterations and their checks.
@@ -67,15 +67,14 @@ type Plan struct {
 	windows     int
 	hangTimeout time.Duration
 	attempt     int
-	// taken counts the steps that have been handed out.
+	// steps is the number of steps, and taken counts those that Next has returned.
 	steps, taken int
-
 	// ready is closed when the devices are to start, and began is that time. ended is closed when all have finished.
 	ready, ended chan struct{}
 	began        time.Time
-	// length is how long the devices work from then on.
+	// length is how long the devices work after began.
 	length time.Duration
-	// inboxes has, by place, the device.SharedMemory to which the peers of each working GPU copy.
+	// inboxes maps each working GPU's record.Place to its inbox: the device.SharedMemory to which its peers copy.
 	inboxes sync.Map
 	logs    kernelLogs
 
@@ -169,7 +168,7 @@ func (p *Plan) enqueue(r record.Record) {
 	p.pending = append(p.pending, r)
 }
 
-// start returns when the devices are ready, and has them begin together. One that is very late begins by itself.
+// start prepares all devices, and starts them together. A device that takes over minPrepareTime to prepare starts late, by itself.
 func (p *Plan) start(ctx context.Context, workers *cluster.Pool) {
 	// The health suite reads the log itself, and without sudo.
 	if !p.isHealthLoad() {
@@ -223,7 +222,7 @@ func (s step) Run(ctx context.Context, workers *cluster.Pool) ([]record.Record, 
 	var due <-chan time.Time
 	length := s.length / time.Duration(s.steps)
 	if s.number < s.steps {
-		// Half a step late, so that the windows which end together are kept together.
+		// Gather half a step after the step's end, so that the windows which end at that moment on different devices are all in.
 		due = time.After(time.Until(s.began.Add(length*time.Duration(s.number) + length/2)))
 	}
 	select {

@@ -20,8 +20,8 @@ import (
 // This file makes a device's burn-in records. A load is one kind of work, such as the GEMM or the memory test.
 // It gets a record for each window, which is a slice of its time, and one that sums them up.
 
-// maxCPUContention is how much of other people's work it takes to turn a CPU's result into an error, since a CPU always has other
-// users. Less than that only labels the records.
+// maxCPUContention is how long other processes must compete for a CPU before its result becomes an error.
+// A CPU always has some other users, so less than that only labels the records.
 const maxCPUContention = 5 * time.Second
 
 // newRecord returns a record that identifies a case, with no metrics.
@@ -117,7 +117,7 @@ func (s *session) setWrong(r *record.Record, load string, w window) {
 		dtype = s.config.DType
 	}
 	width := 8 * dtype.Size()
-	lane := int64(bits.TrailingZeros64(found.Got^found.Want)) / width
+	lane := int64(bits.TrailingZeros64(found.Got^found.Want)) / width // which of the word's elements is the first wrong one
 	index := found.Word*(64/width) + lane
 	got := (found.Got >> (lane * width)) & dtype.Mask()
 	want := (found.Want >> (lane * width)) & dtype.Mask()
@@ -144,7 +144,8 @@ func (s *session) setWrong(r *record.Record, load string, w window) {
 	}
 }
 
-// summary returns the record of a whole load. stopped is why it ended early, or nil. Corruption stands whatever else happened.
+// summary returns the record of a whole load. stopped is why the load ended early, or nil.
+// A wrong result takes precedence over any error.
 func (s *session) summary(h history, stopped error) record.Record {
 	r := s.newLoadRecord(h.load)
 	all := h.whole

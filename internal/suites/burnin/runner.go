@@ -171,7 +171,7 @@ func (r *runner) mismatches(w *workload) (found device.Mismatches, peers []int, 
 func (r *runner) run(request interval) intervalResult {
 	if !r.started {
 		r.started = true
-		r.monitor.ReadSensors() // so that the wait for the other devices is no part of the first mean
+		r.monitor.ReadSensors() // restarts the monitor's averages, which would otherwise include the wait for the other devices
 	}
 	w := r.workloads[request.Load]
 	start := time.Now()

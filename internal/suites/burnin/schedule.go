@@ -26,9 +26,8 @@ func (r Request) loadsOf(class device.Class, gpusOnHost int) []string {
 	return loads
 }
 
-// lastWindow returns the number of a load's last window, given how many loads follow it.
-// A window is an equal slice of the burn-in's time.
-// Each of those takes a sixth of a GPU's time or a quarter of a CPU's, and the first load takes the rest.
+// lastWindow returns the number of a load's last window, given how many loads follow it. A window is an equal slice of
+// the burn-in's time. Each following load takes a sixth of a GPU's time or a quarter of a CPU's, and the first load takes the rest.
 func (p *Plan) lastWindow(class device.Class, following int) int {
 	each := p.windows / 4
 	if class == device.ClassGPU {

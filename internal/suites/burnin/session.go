@@ -36,7 +36,7 @@ type session struct {
 	workloads map[string]workloadInfo
 	// elapsed is the time that the device has worked.
 	elapsed time.Duration
-	// unrecorded are the hardware events, such as ECC errors, that no record has yet.
+	// unrecorded are the hardware events, such as ECC errors, that have occurred since the last record.
 	unrecorded events
 }
 
@@ -54,11 +54,12 @@ func newSession(p *Plan, t suite.Target, nodeGPUs []suite.Target) *session {
 	}
 	c.CopyBytes = copyBytes(leastMemory)
 	if device.ClassOf(t.Kind) == device.ClassCPU && gpusOnHost > 0 {
-		// Each GPU's worker spins on a core, and their sensors share another if there is one.
+		// Leave a core for each GPU's worker, which spins, and if possible one more for reading their sensors.
 		spare := t.Threads - gpusOnHost
 		c.Threads = max(spare-1, min(spare, 1))
 	}
-	if slices.ContainsFunc(t.Arithmetic, func(a device.Arithmetic) bool { return a.Unit == device.Tensor && a.DType == device.BF16 }) {
+	isBF16Tensor := func(a device.Arithmetic) bool { return a.Unit == device.Tensor && a.DType == device.BF16 }
+	if slices.ContainsFunc(t.Arithmetic, isBF16Tensor) {
 		c.DType = device.BF16
 	}
 	c.Side, c.Depth = gemmShape(device.ClassOf(t.Kind), max(c.Threads, 1))
@@ -67,7 +68,7 @@ func newSession(p *Plan, t suite.Target, nodeGPUs []suite.Target) *session {
 }
 
 // run prepares the device, calls prepared, waits for the common start, and runs each load in turn.
-// It leaves a record for each load, unless it is interrupted: then a resumed run has that load still to do.
+// It leaves a record for each load, except one that is interrupted, which a resumed run then repeats.
 func (s *session) run(ctx context.Context, agent *cluster.Agent, prepared func()) {
 	s.prepare(ctx, agent)
 	s.plan.inboxes.Store(s.at, s.workloads[results.BurnPeerCopy].Inbox)

@@ -16,19 +16,19 @@ import (
 // Several intervals make a window, which gets one record, and the windows of one load make a history.
 
 const (
-	// An interval is contended if others took this share of a GPU or of a core.
-	// A desktop takes less of a GPU, and daemons less of a core.
+	// An interval is contended if other processes took this share of a GPU or of a core.
+	// The shares are above what a desktop takes of a GPU, and what daemons take of a core.
 	contendedGPUShare  = 0.2
 	contendedCoreShare = 0.3
 	// A smaller share is enough where another process is known to have the device open.
 	contendedSharedShare = 0.02
-	// A window or a load is busy if one part in busyDivisor of it was contended.
+	// A window or a load is busy if at least 1/busyDivisor of its time was contended.
 	busyDivisor = 10
 	// maxXidCodes is the most codes that one record holds.
 	maxXidCodes = 8
 )
 
-// A mean is weighted by time, and leaves out what was not read.
+// A mean is a time-weighted mean of a sensor's readings.
 type mean struct{ sum, seconds float64 }
 
 func (m *mean) add(value float64, read bool, over time.Duration) {
@@ -43,6 +43,7 @@ func (m *mean) merge(other mean) {
 	m.seconds += other.seconds
 }
 
+// reaches reports whether the mean is at or above a level. A level of 0 is unknown, and is never reached.
 func (m mean) reaches(level float64) bool {
 	return level > 0 && m.value() >= level
 }
@@ -97,22 +98,26 @@ func union[T comparable](set, more []T) []T {
 	return set
 }
 
-// A window is one point of the burn-in's timeline. It adds up intervals, in memory that does not grow with their number.
+// A window is one slice of a burn-in's time on one device. It adds up its intervals as they arrive.
 type window struct {
-	number  int
+	number int
+	// start is how long the device had worked before the window, and started is the time of day.
 	start   time.Duration
 	started time.Time
 
+	// calls counts the timed iterations, which took the time timed. iterations also counts the untimed ones.
 	calls, iterations         int64
 	timed, elapsed, contended time.Duration
 	mismatches                device.Mismatches
 	wrongPeers                []int
 	events                    events
-	neighbours                int
+	// neighbours is the most other processes that had the device open at once.
+	neighbours int
 
 	clock, power, temperature, throttled mean
 	hottest                              float64
-	throttle                             []string
+	// throttle has every throttle reason that was seen.
+	throttle []string
 }
 
 // contended reports whether other work took enough of the device to distort the interval.
@@ -161,7 +166,7 @@ func (w window) atLimit(powerLimit, topClock float64) bool {
 type history struct {
 	load    string
 	windows []window
-	// whole is all of them as one.
+	// whole is the sum of the windows.
 	whole window
 }
 

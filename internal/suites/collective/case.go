@@ -35,7 +35,8 @@ func (c Case) placements() [2]device.Collective {
 // Run returns two records for each group, out of place and then in place.
 // If a probe of the ranks in pairs failed, its record follows.
 func (c Case) Run(ctx context.Context, _ *cluster.Pool) (records []record.Record, err error) {
-	j, started := c.job, time.Now()
+	j := c.job
+	started := time.Now()
 	var rankResults [2][]rankResult
 	for i, call := range c.placements() {
 		rankResults[i], err = j.run(ctx, call, j.pace(), nil)
@@ -71,7 +72,7 @@ func (c Case) Run(ctx context.Context, _ *cluster.Pool) (records []record.Record
 	return append(records, failures...), nil
 }
 
-// inCycle adds the case's cycle to a record's params. The first has none, so that it compares with a run of one cycle.
+// inCycle adds the case's cycle to a record's params. The first cycle has no such param, so that it matches a run of one cycle.
 func (c Case) inCycle(r record.Record, call device.Collective, group []*rank) record.Record {
 	if c.cycle > 1 {
 		params := c.job.params(call, group)

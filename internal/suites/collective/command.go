@@ -41,7 +41,7 @@ func newCommand() suite.Command {
 	}
 	addNCCLTestsFlags(command, &request)
 	flags := command.Flags()
-	flags.Var(flagvalue.Int(&request.Ranks, 1, 1<<20), "ranks", "ranks in all, dealt evenly to the nodes (default one for each GPU)")
+	flags.Var(flagvalue.Int(&request.Ranks, 1, 1<<20), "ranks", "ranks in all, spread evenly over the nodes (default one for each GPU)")
 	flags.Var(flagvalue.Single("shm|tcp", &request.Transport, flagvalue.OneOf(SharedMemory, TCP)), "transport",
 		"links between CPU ranks (default shm within a node, tcp between nodes)")
 	flagvalue.Complete(command, "transport", SharedMemory, TCP)

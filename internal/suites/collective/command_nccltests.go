@@ -74,7 +74,7 @@ func addNCCLTestsFlags(command *cobra.Command, r *Request) {
 }
 
 // unsupportedFlags are the flags of nccl-tests that Ridgeline lacks.
-// Each is refused by name, unless its value is accepted, which is its default.
+// Giving one is an error that names it, unless the value is the one in accepted, which is nccl-tests' default.
 var unsupportedFlags = []struct{ short, long, accepted, advice string }{
 	{short: "t", long: "nthreads", accepted: "1", advice: "; --ranks starts a process for each GPU"},
 	{short: "m", long: "agg_iters", accepted: "1"},

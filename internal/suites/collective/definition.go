@@ -43,8 +43,8 @@ func planWithNarrowing(run suite.RunState, request Request, sites []suite.Site, 
 	})
 	narrowing.Baselines = run.Failures.Baselines()
 	plans := []suite.Plan{cases, narrowing}
-	if request.Optional && needsNodeSums(cases.job) {
-		nodeSums, err := planNodeSums(cases.job, sites)
+	if request.Optional && needsNodeAllReduce(cases.job) {
+		nodeSums, err := planNodeAllReduce(cases.job, sites)
 		if err != nil {
 			return suite.Setup{}, err
 		}

@@ -18,7 +18,7 @@ type inputSpec struct {
 	seed      uint64
 }
 
-// A valueTable has, for each class, the least and greatest bit patterns that count as right, and a poison value that does not.
+// A valueTable has, for each class, the least and greatest bit patterns that count as right, and a poison value that is wrong.
 type valueTable struct{ low, high, poison *[device.Classes]uint64 }
 
 func (t valueTable) pattern(key uint64, first int64) device.Pattern {
@@ -65,7 +65,8 @@ func exactUpTo(dtype device.DType) uint64 {
 	return 1 << 24
 }
 
-// contribution returns a rank's bits in one class. Sums have one sign to a class, so that no error can hide in a cancellation.
+// contribution returns the bits of a rank's input in one class.
+// The terms of a sum all have the same sign, so that no error can hide in a cancellation.
 func (spec inputSpec) contribution(class, rank int) uint64 {
 	common := device.Hash(spec.seed, uint64(class))
 	// Each rank has a turn in each class, and those with the lowest turns contribute.
@@ -101,7 +102,7 @@ func (spec inputSpec) contribution(class, rank int) uint64 {
 		value = upTo(limit - 1)
 		negative = random&1 == 1
 	case spec.reduction == device.Avg:
-		// A narrow type cannot divide exactly, and one term is all that leaves a known answer.
+		// A narrow type cannot divide exactly, so only a mean with one nonzero term has a known answer.
 		contributors = 1
 		value = upTo(limit)
 		negative = false

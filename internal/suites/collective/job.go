@@ -11,21 +11,20 @@ import (
 )
 
 const (
-	// ncclTestsCalls is how many calls nccl-tests times together by default, each in another part of its buffers.
+	// ncclTestsCalls is how many calls nccl-tests times together by default, each in a different slot, or part, of its buffers.
 	ncclTestsCalls = 20
-	// A slot is one such part. maxSlots bounds the cost of checking them all.
-	// That many slots outgrow a GPU's cache at every size where bandwidth matters.
+	// maxSlots bounds the cost of checking every slot. That many slots exceed a GPU's cache at every size where bandwidth matters.
 	maxSlots = 64
 )
 
-// A job is the ranks of a layout and their workers. These start with the first case, and the stage ends them after the last.
+// A job is a set of ranks and their worker processes. The workers start with the first case, and end after the last.
 type job struct {
 	*layout
 	request Request
 	// largest is the size of the largest message, in bytes.
 	largest int64
-	// isForFloors marks the job that runs an all-reduce within each node, to compare with the floor for its GPUs.
-	// It follows the whole group's job, which has probed the ranks and read NCCL's log already.
+	// isForFloors marks the extra job that runs an all-reduce within each node, to compare with its GPUs' gpumodel.Floor.
+	// It runs after the job over all nodes, so it does not probe the ranks or read NCCL's log again.
 	isForFloors bool
 
 	rankjob.Job
@@ -61,7 +60,7 @@ func (j *job) paddingBytes() int64 {
 // pace returns how the sweep's calls are sampled.
 func (j *job) pace() measure.LockstepConfig {
 	pace := j.request.Pace
-	// Ranks that share a GPU measure no speed, and take milliseconds for a call.
+	// Ranks that share a GPU take milliseconds for each call, and their speed means nothing, so they need no minimum.
 	if j.Class == device.ClassGPU && !j.SharesGPUs {
 		pace.MinCalls = ncclTestsCalls
 	}
@@ -79,7 +78,9 @@ func (j *job) slots(call device.Collective) int {
 
 // run checks and times one call, and returns a result for each rank. partners gives each rank's partner in a Swap, and is nil
 // otherwise. Any error leaves the job broken.
-func (j *job) run(ctx context.Context, call device.Collective, pace measure.LockstepConfig, partners []int) (byRank []rankResult, err error) {
+func (j *job) run(
+	ctx context.Context, call device.Collective, pace measure.LockstepConfig, partners []int,
+) (byRank []rankResult, err error) {
 	defer func() { j.Broken = err != nil }()
 	if !j.Started() {
 		if err := j.start(ctx); err != nil {

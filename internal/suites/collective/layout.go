@@ -18,6 +18,7 @@ type layout struct {
 	groups [][]*rank
 }
 
+// layOut places the ranks on the sites, checks that their NCCL can do what is asked, and splits them into groups.
 func (p Placement) layOut(sites []suite.Site) (*layout, error) {
 	placed, err := placement.Request{
 		Kind:       p.Kind,
@@ -35,7 +36,8 @@ func (p Placement) layOut(sites []suite.Site) (*layout, error) {
 		return nil, err
 	}
 	// CheckNCCL has found that every site has the same version.
-	if have, needed := placed.Processes[0].Site.NCCL, p.Registration.OldestNCCL(); have < needed {
+	have := placed.Processes[0].Site.NCCL
+	if needed := p.Registration.OldestNCCL(); have < needed {
 		return nil, &device.UnavailableError{What: fmt.Sprintf("-R %d needs %v or later, and this is %v", p.Registration, needed, have)}
 	}
 	l := &layout{Layout: placed}
@@ -72,7 +74,7 @@ func (l *layout) splitBy(colour func(*rank) int) {
 	}
 }
 
-// checkMemory returns a suite.BadInput unless every rank can have so many buffers of that size.
+// checkMemory returns a suite.BadInput unless every rank has room for that many buffers of bufferBytes.
 func (l *layout) checkMemory(bufferBytes int64, buffers int) error {
 	if short := l.Shortage(func(*rank) float64 { return float64(buffers) * float64(bufferBytes) }); short != nil {
 		return suite.BadInputf("messages of %d bytes need %v; lower -e or the number of ranks", bufferBytes, short)

@@ -9,7 +9,7 @@ import (
 
 // This file plans the suite's part of `health --load`: one short all-reduce among a node's GPUs.
 
-// loadCalls keeps a sample of the load's all-reduce to some 20 ms on a board of GPUs.
+// loadCalls is the number of calls in a sample, which keeps it to about 20 ms on an NVLink board.
 const loadCalls = 4
 
 // planLoad plans one all-reduce among a node's GPUs, and the probes that follow it.

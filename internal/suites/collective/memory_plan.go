@@ -22,8 +22,8 @@ type span struct {
 // A memoryPlan is what one rank's buffers hold before a call, to be filled in order, and what they must hold after it.
 type memoryPlan struct{ before, after []span }
 
-// planMemory returns a rank's buffers before and after a call, which defines what each operation means.
-// It shares no code with the backends that run them. partner is the rank's in a Swap, and key selects the data.
+// planMemory returns what a rank's buffers hold before and after a call. It is the reference for what each operation means,
+// and shares no code with the backends. partner is the rank's partner in a Swap, and key selects the data.
 func (t valueTables) planMemory(c device.Collective, self device.Rank, partner int, key uint64) (plan memoryPlan) {
 	send, receive := c.Regions(self)
 	count := c.Count(self.GroupSize)
@@ -51,7 +51,8 @@ func (t valueTables) planMemory(c device.Collective, self device.Rank, partner i
 	expectChunkFromEach := func(first int64) {
 		for rank := range ranks {
 			offset := int64(rank) * count
-			outputs = append(outputs, span{Region: receive.Part(offset, count), Pattern: inputOf(rank, first), what: resultName, index: offset})
+			chunk := span{Region: receive.Part(offset, count), Pattern: inputOf(rank, first), what: resultName, index: offset}
+			outputs = append(outputs, chunk)
 		}
 	}
 	onlyRootReceives := c.Operation == device.Reduce || c.Operation == device.Gather
@@ -83,7 +84,7 @@ func (t valueTables) planMemory(c device.Collective, self device.Rank, partner i
 		plan.before = append(plan.before, poisoned)
 	}
 
-	// The parts of the output that the call must not write are filled with the data of no rank.
+	// The parts of the output that the call must not write get a pattern that belongs to no rank.
 	var unchanged []span
 	expectUnchanged := func(what string, offset, end int64) {
 		region := device.Region{Buffer: device.Output, DType: c.DType, Offset: offset, Len: end - offset}

@@ -20,15 +20,15 @@ import (
 // maxNarrowingRounds is enough for the pairs, their retests, and the halving of a thousand nodes.
 const maxNarrowingRounds = 16
 
-// A Narrowing is a suite.Plan that follows the main one.
-// If the main plan's all-reduce was slow, it repeats that call on subsets of the nodes, round by round, to find the nodes at fault.
+// A Narrowing is a suite.Plan that localizes a slow all-reduce. If the main plan's all-reduce over all nodes was slow,
+// it repeats that call on subsets of the nodes, round by round, to find the nodes at fault.
 type Narrowing struct {
 	// Baselines are those of the run that this one retests, if it does.
 	Baselines []record.Baseline
 
 	request Request
 	sites   []suite.Site
-	whole   *job
+	whole   *job // the main plan's, over all nodes
 	call    device.Collective
 	// isSlow reports whether the records show the all-reduce of all ranks to be slow, and returns the limit in GB/s that it missed,
 	// or 0 if there is none.
@@ -105,7 +105,8 @@ func (n *Narrowing) jobOf(groups [][]string) (*job, error) {
 			groupOf[host] = i + 1
 		}
 	}
-	l, err := n.request.layOut(slices.DeleteFunc(slices.Clone(n.sites), func(s suite.Site) bool { return groupOf[s.Host] == 0 }))
+	sites := partition.Filter(n.sites, func(s suite.Site) bool { return groupOf[s.Host] != 0 })
+	l, err := n.request.layOut(sites)
 	if err != nil {
 		return nil, err
 	}

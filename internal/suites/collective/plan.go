@@ -113,8 +113,9 @@ func (l *layout) supports(dtype device.DType) error {
 	}
 	for _, r := range l.Ranks {
 		var capability int
-		_, _ = fmt.Sscanf(r.Info.Facts["isa"], "sm_%d", &capability) // an unknown one stays 0, and counts as too old
-		const firstWithFP8 = 22400                                   // NCCL 2.24.0
+		// An unknown capability stays 0, and counts as too old.
+		_, _ = fmt.Sscanf(r.Info.Facts["isa"], "sm_%d", &capability)
+		const firstWithFP8 = 22400 // NCCL 2.24.0
 		if capability < 90 || r.Process.Site.NCCL < firstWithFP8 {
 			return &device.UnavailableError{What: fmt.Sprintf("%s needs sm_90 and NCCL 2.24 or later, which %v lacks", dtype, r)}
 		}
@@ -128,9 +129,9 @@ func (j *job) sizes(operation device.Operation) ([]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffers := 2
+	buffers := 2 // the input and the output
 	if j.Class == device.ClassCPU && operation.Reduces() && slices.Contains(j.request.Reductions, device.MulSum) {
-		buffers++
+		buffers++ // the input times its scalar
 	}
 	if j.request.Optional {
 		// Half of the memory is left for whatever else the node is doing.

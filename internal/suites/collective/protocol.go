@@ -32,10 +32,10 @@ func (r measureRequest) inSlot(slot int) measureRequest {
 	return r
 }
 
-// A rankResult is what one rank measured and found.
+// A rankResult is one rank's times for a call, and the outcome of its checks.
 type rankResult struct {
 	Algorithm string
-	// Seconds is one call's time, in each sample of so many Calls.
+	// Seconds has the time of one call in each sample. Calls is the number of calls in a sample.
 	Seconds []float64
 	Calls   int
 	// Wrong counts the wrong elements over all the checks, and FirstMismatch describes the first.

@@ -71,7 +71,7 @@ func (j *job) labels(group []*rank) []string {
 	return labels
 }
 
-// placementFlags returns the flags that would place so many ranks as they are here, given their hosts.
+// placementFlags returns the flags that reproduce the job's placement for that many ranks, apart from the hosts.
 func (j *job) placementFlags(ranks int) string {
 	flags := fmt.Sprintf("--device %s --ranks %d", cmp.Or(strings.Join(j.request.GPUs, ","), j.Kind), ranks)
 	if j.ranksPerProcess() > 1 {

@@ -1,4 +1,5 @@
-// Package collective times and verifies collective operations, over NCCL or over the CPU's own links.
+// Package collective is the suite that times and verifies collective operations, as nccl-tests does: over NCCL on GPUs,
+// or over shared memory and TCP on CPUs.
 package collective
 
 import (
@@ -24,7 +25,7 @@ const (
 	ByRail = "rail"
 )
 
-// An Average turns the ranks' times for one sample into one. The numbers are nccl-tests' own.
+// An Average says how the ranks' times for one sample are combined. The values are those of nccl-tests' -a.
 type Average int
 
 const (
@@ -85,8 +86,14 @@ type Sweep struct{ Min, Max, Step, Factor int64 }
 // NewRequest returns a request with the defaults of the collective command.
 func NewRequest(operations ...device.Operation) Request {
 	return Request{
-		Operations: operations, DTypes: []device.DType{device.F32}, Reductions: []device.Reduction{device.Sum}, Average: Longest, Checks: 1,
-		Cycles: 1, Pace: measure.LockstepConfig{WarmupCalls: 1, Budget: 100 * time.Millisecond}, Seed: 1,
+		Operations: operations,
+		DTypes:     []device.DType{device.F32},
+		Reductions: []device.Reduction{device.Sum},
+		Average:    Longest,
+		Checks:     1,
+		Cycles:     1,
+		Pace:       measure.LockstepConfig{WarmupCalls: 1, Budget: 100 * time.Millisecond},
+		Seed:       1,
 	}
 }
 
@@ -143,7 +150,7 @@ func (s Sweep) sizes(operation device.Operation) (sizes []int64, err error) {
 	return sizes, nil
 }
 
-// Resolve refuses flags that contradict each other. It needs no device, so the caller can refuse before it starts one.
+// Resolve refuses flags that contradict each other, and fills in the kind of device that they imply. It needs no device.
 func (r Request) Resolve() (Request, error) {
 	if _, err := r.sizes(r.Operations[0]); err != nil {
 		return r, err

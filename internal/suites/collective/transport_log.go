@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/suite/placement"
 )
 
-// transportLogs returns what NCCL has said of each host's transports, by the ID of the host's first rank.
+// transportLogs returns the lines of NCCL's log about each host's transports, keyed by the ID of the host's first rank.
 // NCCL connects two ranks when they first exchange data, so it is read after the last call.
 func (j *job) transportLogs(ctx context.Context) (map[int][]string, error) {
 	ofProcesses, err := transportLog.CallAll(ctx, j.Workers, "reading NCCL's log", func(int) struct{} { return struct{}{} })

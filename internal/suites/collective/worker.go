@@ -18,7 +18,7 @@ type rankWorker struct {
 	valueTables []valueTables
 }
 
-// Each round of a call gets different data. The checks before the timing are rounds 0 and up, and these two rounds follow them.
+// Each round of a call gets different data. The checks before the timing are rounds 0 and up, and these two come after them.
 const (
 	timedRound   = -1
 	recheckRound = -2
@@ -30,7 +30,7 @@ func (w *rankWorker) run(request measureRequest) ([]rankResult, error) {
 		w.comm.Pair(request.Partners)
 	}
 	rankResults := make([]rankResult, len(w.localRanks))
-	// Even with no check there is one call, so that what NCCL sets up on first use stays out of a graph.
+	// Even with no checks there is one call, so that NCCL's set-up on first use is not captured into a CUDA graph.
 	for round := range max(request.Checks, 1) {
 		cluster.EnterPhase("checking " + title(request.Call))
 		if err := w.runOnce(request, round, rankResults); err != nil {
@@ -43,7 +43,7 @@ func (w *rankWorker) run(request measureRequest) ([]rankResult, error) {
 	}
 	cluster.EnterPhase("checking " + title(request.Call) + " again")
 	for slot, plans := range plansBySlot {
-		// In place, each timed call has fed on the one before, so the last check needs a fresh input and a call of its own.
+		// In place, each timed call has overwritten the next one's input, so the last check needs fresh input and a call of its own.
 		if request.Call.InPlace {
 			err = w.runOnce(request.inSlot(slot), recheckRound, rankResults)
 		} else {
@@ -89,7 +89,7 @@ func (w *rankWorker) sample(request measureRequest, rankResults []rankResult) (p
 	seconds, calls, err := measure.Lockstep{
 		LockstepConfig: request.Pace,
 		Time:           func(calls int) ([]time.Duration, error) { return w.comm.Time(request.Call, calls, request.Slots) },
-		// Each barrier enters the phase again, so a rank that never reaches one is seen to be behind those that wait in it.
+		// Each barrier reports progress, so if the job hangs, the rank that never reached the barrier can be told from those waiting.
 		Max: func(value float64) (float64, error) {
 			cluster.EnterPhase(phase)
 			return w.comm.Max(value)

@@ -34,7 +34,7 @@ func (p *probe) sweep(points []results.Params, measurePoint func(r *record.Recor
 }
 
 // A readProblem is a kernel's work of reading memory. bytes is how much it reads.
-// Each thread leaves the sum of its words in sums, and check verifies those.
+// Each thread writes the sum of the words that it read to sums, and check verifies those sums.
 type readProblem struct {
 	problem device.Problem
 	bytes   int64
@@ -78,7 +78,7 @@ func (p *probe) strides() error {
 		return err
 	}
 	w := suite.Workspace{Device: d.Device}
-	words := p.Bytes / 4
+	words := p.Bytes / wordBytes
 	defer w.Free()
 	src := w.Filled(device.F32, words, p.source(0))
 	sums := w.Alloc(device.I32, int64(d.info.Threads))
@@ -90,11 +90,11 @@ func (p *probe) strides() error {
 		h.Flush = func() error { return d.Flush([]device.Buffer{src}) }
 	}
 	var points []results.Params
-	for _, stride := range thin(strideWords, p.scale().sweepStep) {
-		points = append(points, results.Params{StrideBytes: 4 * stride})
+	for _, stride := range everyNth(strideWords, p.scale().sweepStep) {
+		points = append(points, results.Params{StrideBytes: wordBytes * stride})
 	}
 	p.sweep(points, func(r *record.Record, point results.Params) error {
-		problem := device.Strided{Sums: sums, Src: src, Stride: point.StrideBytes / 4}
+		problem := device.Strided{Sums: sums, Src: src, Stride: point.StrideBytes / wordBytes}
 		every := min(problem.Stride, device.StridedSpacing)
 		want := sumOfEvery(p.source(0), words, every)
 		check := func(sums []uint32) error {
@@ -129,7 +129,7 @@ func (p *probe) bankConflicts() error {
 // sharedPasses is how many times shared memory is read in a launch. Without conflicts, that takes about half a millisecond.
 const sharedPasses = 512
 
-// readShared sets a record's bandwidth from reads of shared memory, with so many threads of a warp on each bank.
+// readShared sets a record's bandwidth from reads of a GPU's shared memory, with bank conflicts of that many ways.
 func (p *probe) readShared(r *record.Record, d openedDevice, ways int64) error {
 	w := suite.Workspace{Device: d.Device}
 	threads := int64(d.info.Threads)
@@ -158,6 +158,6 @@ func (p *probe) readShared(r *record.Record, d openedDevice, ways int64) error {
 		}
 		return nil
 	}
-	bytes := 4 * device.Banks * threads * problem.Passes
+	bytes := wordBytes * device.Banks * threads * problem.Passes
 	return timeReads(r, p.harness(d.Device), d, readProblem{problem: problem, bytes: bytes, sums: problem.Sums, check: check})
 }

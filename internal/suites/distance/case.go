@@ -12,7 +12,8 @@ import (
 	"ridgeline/internal/suites/distance/results"
 )
 
-// A Case is one level of memory or link, a sweep, or all of a node's pairs of GPUs. Its exported fields travel to the worker.
+// A Case measures one thing: a level of memory, a link, a sweep of sizes or strides, or all of a node's pairs of GPUs.
+// Its exported fields are sent to the worker.
 type Case struct {
 	Request
 	Place   record.Place

@@ -14,7 +14,7 @@ import (
 // A walker is a thread that follows the links, so that each load must wait for the one before.
 
 const (
-	// These are the steps in one timed launch, which are enough to make its start-up negligible.
+	// nearSteps and farSteps are the loads in one timed launch, which are enough to make its start-up negligible.
 	// They are primes, so that no launch ends where it began.
 	nearSteps = 16381
 	farSteps  = 4093
@@ -22,7 +22,7 @@ const (
 	nearBytes = 256 << 10
 	// warmUpSteps is how far each walker goes in a warm-up. It divides the number of lines of every working set.
 	warmUpSteps = 32
-	// hugePage is the least that a chain is given, so that even a small one is on huge pages.
+	// hugePage is the smallest allocation for a chain, so that even a short chain is on huge pages.
 	hugePage = 2 << 20
 )
 
@@ -40,8 +40,12 @@ func (d openedDevice) newChainBuffer(bytes int64) (*chainBuffer, error) {
 	if err := d.checkFits(bytes); err != nil {
 		return nil, err
 	}
-	buffer := &chainBuffer{openedDevice: d, workspace: suite.Workspace{Device: d.Device}, lineWords: device.LineBytes(d.info.Kind) / 4}
-	buffer.chain = buffer.workspace.Poisoned(device.I32, max(bytes, hugePage)/4)
+	buffer := &chainBuffer{
+		openedDevice: d,
+		workspace:    suite.Workspace{Device: d.Device},
+		lineWords:    device.LineBytes(d.info.Kind) / wordBytes,
+	}
+	buffer.chain = buffer.workspace.Poisoned(device.I32, max(bytes, hugePage)/wordBytes)
 	if buffer.workspace.Err != nil {
 		buffer.workspace.Free()
 		return nil, buffer.workspace.Err
@@ -65,7 +69,7 @@ func (buffer *chainBuffer) writeChain(c cycle) error {
 	})
 }
 
-// A walkerGroup is walkers that start on a chain one launch's steps apart.
+// A walkerGroup is a set of walkers on one chain. Each starts where the one before it will be after one launch.
 type walkerGroup struct {
 	*chainBuffer
 	cycle    cycle
@@ -74,7 +78,7 @@ type walkerGroup struct {
 	launches int64
 }
 
-// newWalkers places so many walkers on the chain, and binds the kernel that moves each by steps links.
+// newWalkers places that many walkers on the chain, and binds the kernel that moves each of them by steps links.
 func (buffer *chainBuffer) newWalkers(c cycle, walkers, steps int64, shared bool) (*walkerGroup, error) {
 	positions := buffer.workspace.Alloc(device.I32, walkers)
 	walk := device.PointerChase{Chain: buffer.chain, Lines: c.lines(), At: positions, Steps: steps, Shared: shared}
@@ -95,7 +99,8 @@ func (buffer *chainBuffer) newWalkers(c cycle, walkers, steps int64, shared bool
 
 // expectedLink returns the link that a walker should be at, after the launches so far.
 func (p *walkerGroup) expectedLink(walker int) uint32 {
-	return uint32(p.cycle.line((int64(walker)+p.launches)*p.walk.Steps%p.cycle.lines()) * p.lineWords)
+	position := (int64(walker) + p.launches) * p.walk.Steps % p.cycle.lines()
+	return uint32(p.cycle.line(position) * p.lineWords)
 }
 
 func (p *walkerGroup) launch() error {
@@ -127,7 +132,7 @@ func (buffer *chainBuffer) warmUp(c cycle) error {
 	return inOrder(many.launch, many.launch, many.check)
 }
 
-// walk sets a record's latency by a pointer chase over so many bytes. level is where they should lie, or "" for anywhere.
+// walk sets a record's latency from a pointer chase over a working set of bytes. level is the memory that should hold it, or "".
 func (p *probe) walk(r *record.Record, buffer *chainBuffer, bytes int64, level string) (series measure.Series, err error) {
 	err = buffer.withRepeats(func() (err error) {
 		series, err = p.walkOnce(r, buffer, bytes, level)
@@ -137,7 +142,7 @@ func (p *probe) walk(r *record.Record, buffer *chainBuffer, bytes int64, level s
 }
 
 func (p *probe) walkOnce(r *record.Record, buffer *chainBuffer, bytes int64, level string) (measure.Series, error) {
-	c := newCycle(p.Seed, bytes/4/buffer.lineWords)
+	c := newCycle(p.Seed, bytes/wordBytes/buffer.lineWords)
 	steps := int64(farSteps)
 	if bytes <= nearBytes {
 		steps = nearSteps
@@ -153,7 +158,7 @@ func (p *probe) walkOnce(r *record.Record, buffer *chainBuffer, bytes int64, lev
 	if err := buffer.warmUp(c); err != nil {
 		return measure.Series{}, err
 	}
-	// One flush is enough, since the timed walk is far shorter than such a chain.
+	// One flush is enough, since the timed walks are too short to visit any line of such a chain twice.
 	if level == device.DRAM && bytes < 4*lastCache(buffer.info) {
 		if err := buffer.Flush([]device.Buffer{buffer.chain}); err != nil {
 			return measure.Series{}, err

@@ -17,7 +17,7 @@ type comparison struct {
 	speedup measure.Summary
 }
 
-// winner returns the faster way to reach memory, or "" if the speedup's interval holds 1.
+// winner returns the faster way to reach memory, or "" if the speedup's confidence interval includes 1.
 func (c comparison) winner() string {
 	low := c.speedup.Median
 	high := c.speedup.Median
@@ -34,7 +34,7 @@ func (c comparison) winner() string {
 	return ""
 }
 
-// crossover returns which way wins, as a value of results.DetailWinner, and the size at which the winner last changes, or 0.
+// crossover returns which way wins, as a value of results.DetailWinner, and the largest size at which the winner changes, or 0.
 // The comparisons must be in order of size.
 func crossover(comparisons []comparison) (winner string, bytes float64) {
 	for i, c := range slices.Backward(comparisons) {
@@ -47,7 +47,8 @@ func crossover(comparisons []comparison) (winner string, bytes float64) {
 	return cmp.Or(winner, "neither"), 0
 }
 
-// firstCrossing interpolates the size at which the median speedups first reach 1, which they must. A tie counts as reaching it.
+// firstCrossing returns the size at which the median speedup first crosses or touches 1, interpolated on a logarithmic scale.
+// There must be such a size.
 func firstCrossing(comparisons []comparison) (bytes float64) {
 	below := comparisons[0]
 	above := comparisons[1]

@@ -17,7 +17,7 @@ type cycle struct {
 
 const feistelRounds = 2
 
-// newCycle returns a cycle over so many lines. It mixes well only if that is a multiple of 32 or so.
+// newCycle returns a cycle over that many cache lines. The order is well mixed only if the number is a multiple of about 32.
 func newCycle(seed uint64, lines int64) cycle {
 	columns := uint64(1) << min(bits.TrailingZeros64(uint64(lines)), bits.Len64(uint64(lines))/2)
 	return cycle{key: device.Hash(seed, uint64(lines)), rows: uint64(lines) / columns, columns: columns}

@@ -16,8 +16,8 @@ import (
 // This file measures one level of a device's memory, a cache or main memory: its bandwidth on all threads, and its latency on one.
 // The latency curve, measured earlier, is latency against working set. Its steps show where the caches end.
 
-// ReadProblem returns how the bandwidth of a cache or of main memory is measured: as the roofline's read ceiling,
-// over a working set of so many bytes.
+// ReadProblem returns the problem and the timing that measure the bandwidth of a cache or of main memory, over a working set
+// of bytes. It is the same measurement as the roofline suite's read ceiling.
 func (c Case) ReadProblem(dev device.Info, level string, bytes int64) (*workload.Stream, workload.Timing) {
 	timing := workload.Timing{Effort: c.scale().steady, Flush: level == device.DRAM && bytes < 4*lastCache(dev)}
 	bytesPerLaunch := int64(dev.Threads) << 25 // about a millisecond's worth
@@ -33,7 +33,7 @@ func (c Case) ReadProblem(dev device.Info, level string, bytes int64) (*workload
 	return &workload.Stream{
 		Level:   level,
 		Traffic: device.Read,
-		Words:   bytes / 4,
+		Words:   bytes / wordBytes,
 		Passes:  passes,
 		Threads: dev.Threads,
 		Seed:    c.Seed,
@@ -110,7 +110,7 @@ func (p *probe) allThreads(r *record.Record, d openedDevice, level string, bytes
 	return err
 }
 
-// oneThread adds the latency and the cache's size, and for a CPU one thread's bandwidth. A GPU is the same at any thread count.
+// oneThread adds the latency and the cache's size to a record, and for a CPU also the bandwidth of one thread.
 func (p *probe) oneThread(r *record.Record, d openedDevice, level string) error {
 	bytes, err := p.oneThreadBytes(r, d.info, level)
 	if err != nil {
@@ -164,7 +164,7 @@ func (p *probe) oneThreadBytes(r *record.Record, dev device.Info, level string) 
 	} else {
 		setMetrics(r, results.Metrics{FoundBytes: found[i]})
 	}
-	// A walk must keep within the part of a shared cache that the curve showed it to have.
+	// Keep the working set within the size that the curve found, since a shared cache may offer less than the system reports.
 	if i > 0 && found[i] > caches[i-1].Bytes {
 		caches[i].Bytes = min(caches[i].Bytes, found[i])
 	}

@@ -17,7 +17,7 @@ func withMemoryOn(cpu device.NUMA, memoryNode, threads int, use func(openedDevic
 		defer dev.Close()
 		err = use(withInfo(dev))
 	}
-	// The system does not let memory be placed.
+	// An UnavailableError means that the system does not allow choosing the memory's NUMA node.
 	if errors.As(err, new(*device.UnavailableError)) {
 		return notApplicableError(err.Error())
 	}

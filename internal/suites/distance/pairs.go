@@ -26,7 +26,7 @@ type endpoint struct {
 	err error
 }
 
-// prepare opens an endpoint's GPU, unless it is the worker's own, and fills its buffers.
+// prepare opens an endpoint's GPU, unless it is the one that the worker has open, and fills its buffers.
 func (p *probe) prepare(e *endpoint, own device.GPU) (err error) {
 	e.gpu = own
 	if e.name != p.Place.Device {
@@ -40,8 +40,8 @@ func (p *probe) prepare(e *endpoint, own device.GPU) (err error) {
 	}
 	w := &e.workspace
 	w.Device = e.gpu
-	e.src = w.Filled(device.F32, p.Bytes/4, e.source)
-	e.dst = w.Alloc(device.F32, p.Bytes/4)
+	e.src = w.Filled(device.F32, p.Bytes/wordBytes, e.source)
+	e.dst = w.Alloc(device.F32, p.Bytes/wordBytes)
 	if w.Err != nil {
 		return fmt.Errorf("%s: %w", e.name, w.Err)
 	}
@@ -83,7 +83,7 @@ func (p *probe) pairs() error {
 
 // markPairsOf looks for other work on a GPU, and notes it in the records of that GPU's pairs.
 func (p *probe) markPairsOf(e *endpoint) {
-	seen := p.look(e.gpu)
+	seen := p.findContention(e.gpu)
 	for i, r := range p.records {
 		if r.At.Device == e.name || r.Peer.Device == e.name {
 			seen.mark(&p.records[i])

@@ -1,4 +1,5 @@
-// Package distance measures what each step away from the core costs: every cache, memory and link of a node.
+// Package distance is the suite that measures the latency and bandwidth at each distance from a core:
+// every cache, main memory, and the links between a node's host and GPUs.
 package distance
 
 import (
@@ -43,6 +44,7 @@ func (p *Plan) add(cases ...Case) {
 	}
 }
 
+// addNode plans one node's devices, one after another.
 func (p *Plan) addNode(r Request, targets []suite.Target) {
 	for _, t := range targets {
 		sweeps := r.hasSweeps(t, targets)
@@ -105,9 +107,10 @@ func (p *Plan) addBetweenGPUs(r Request, targets []suite.Target) {
 	p.add(r.pairCases(gpus)...)
 }
 
-// pairCases has a case for the GPUs of each task, and one that skips the pairs which span two tasks.
+// pairCases returns the cases that copy between a node's GPUs. Under a launcher such as srun, each task sees only its own GPUs,
+// so there is a case for each task, and one that records the pairs across tasks as skipped.
 func (r Request) pairCases(gpus []suite.Target) (cases []Case) {
-	// A case runs in its last GPU's worker, whose context may still be there.
+	// A case runs in its last GPU's worker, which was used last and so may still have its CUDA context.
 	caseFor := func(gpus []suite.Target) Case {
 		c := r.newCase(gpus[len(gpus)-1], results.DeviceToDevice)
 		c.Bytes = r.scale().transferBytes
@@ -143,13 +146,13 @@ func (r Request) newCase(t suite.Target, name string) Case {
 	return Case{Request: r, Place: t.At(), Threads: t.Threads, Name: name}
 }
 
-// levels has a case for each of a device's levels of memory. curve is its latency curve, if that was measured.
+// levels returns a case for each of a device's levels of memory. curve is its latency curve, if that was measured.
 func (r Request) levels(t suite.Target, curve []point) (cases []Case) {
 	caches := t.Caches
 	steps := findSteps(curve)
 	if device.ClassOf(t.Kind) == device.ClassGPU {
 		shared := r.newCase(t, results.SharedMemory)
-		shared.Bytes = 4 * device.SharedWords
+		shared.Bytes = wordBytes * device.SharedWords
 		cases = append(cases, shared)
 	}
 	for i, cache := range caches {
@@ -183,7 +186,7 @@ func (r Request) levels(t suite.Target, curve []point) (cases []Case) {
 	return cases
 }
 
-// hostLinks has a case for each direction and kind of host memory. A CPU has none.
+// hostLinks returns a case for each direction of copy between the host and a GPU, and each kind of host memory. A CPU has none.
 func (r Request) hostLinks(t suite.Target) (cases []Case) {
 	if !isGPU(t) {
 		return nil
@@ -199,7 +202,7 @@ func (r Request) hostLinks(t suite.Target) (cases []Case) {
 	return cases
 }
 
-// accessSweeps has the cases that vary the pattern of a device's reads.
+// accessSweeps returns the cases that sweep the stride of a device's reads, or the degree of bank conflict.
 func (r Request) accessSweeps(t suite.Target) []Case {
 	strides := r.newCase(t, results.Stride)
 	strides.Bytes = r.strideFootprint(t.Info)
@@ -217,7 +220,7 @@ func (r Request) unifiedSweeps(t suite.Target) (cases []Case) {
 	for _, k := range unifiedKernels {
 		c := r.newCase(t, results.Unified)
 		c.Kernel = k.name
-		c.Sizes = thin(k.sizes, r.scale().sweepStep)
+		c.Sizes = everyNth(k.sizes, r.scale().sweepStep)
 		cases = append(cases, c)
 	}
 	return cases

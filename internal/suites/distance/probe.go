@@ -13,13 +13,13 @@ import (
 	"ridgeline/internal/suites/distance/results"
 )
 
-// A probe is the worker's side of one case: the case, and the records that it has made so far.
+// A probe runs one case in a worker, and collects its records.
 type probe struct {
 	Case
 	open suite.Opener
-	// look checks a device for someone else's work.
-	look    func(device.Device) contention
-	records []record.Record
+	// findContention checks a device for other processes' work. Tests replace it.
+	findContention func(device.Device) contention
+	records        []record.Record
 }
 
 // A wrongError is the error of a check that failed.
@@ -27,12 +27,12 @@ type wrongError struct{ error }
 
 func wrongf(format string, args ...any) error { return wrongError{fmt.Errorf(format, args...)} }
 
-// A wrongAfterTimingError is the error of a check after the timed runs, of what was right before them.
+// A wrongAfterTimingError is the error of a check that passed before the timed runs, and failed after them.
 type wrongAfterTimingError struct{ error }
 
 func (w wrongAfterTimingError) Unwrap() error { return w.error }
 
-// A notApplicableError says why this machine has no need of a measurement. It is the only error that makes a record skipped.
+// A notApplicableError says why a measurement does not apply to this machine. It is the only error that makes a record skipped.
 type notApplicableError string
 
 func (n notApplicableError) Error() string { return string(n) }
@@ -42,7 +42,7 @@ func wrongAtFirst(err error) bool {
 	return errors.As(err, new(wrongError)) && !errors.As(err, new(wrongAfterTimingError))
 }
 
-// classify returns the error that stands for a tuned kernel's wrong result.
+// classify finds out whether a tuned kernel's wrong result is the device's fault, and returns a wrongError if it is.
 func classify(w suite.WrongResult) error {
 	status, reason := w.Classify()
 	if status == record.Wrong {
@@ -51,8 +51,8 @@ func classify(w suite.WrongResult) error {
 	return errors.New(reason)
 }
 
-// withRepeats calls run. If the first result is wrong, it repeats run to tell a fault of the device from one of our kernel.
-// It is for a kernel with no plainer one to check against, and compares the errors, so run's error must quote the wrong bits.
+// withRepeats calls run. If the first result is wrong, it repeats run to tell a faulty device from a bug in our kernel.
+// It is for a kernel that has no baseline to cross-check with. It compares the errors' texts, so those must quote the wrong values.
 func (d openedDevice) withRepeats(run func() error) error {
 	last := run()
 	if !wrongAtFirst(last) {
@@ -77,7 +77,7 @@ type openedDevice struct {
 
 func withInfo(dev device.Device) openedDevice { return openedDevice{Device: dev, info: dev.Info()} }
 
-// openDevice opens the case's device. For a CPU, that closes the one before it.
+// openDevice opens the case's device with that many threads. For a CPU, that closes the device that was opened before.
 func (p *probe) openDevice(threads int) (openedDevice, error) {
 	dev, err := p.open(p.Place.Device, threads)
 	if err != nil {
@@ -96,7 +96,7 @@ func (p *probe) openGPU() (device.GPU, error) {
 	return gpu, err
 }
 
-// checkFits returns an error if so many bytes would not fit, with a little more for the checks.
+// checkFits returns an error unless the device has bytes free, and a little more for the checks.
 func (d openedDevice) checkFits(bytes int64) error {
 	if needed := bytes + bytes/16 + 32<<20; needed > d.info.FreeBytes {
 		return fmt.Errorf("%s is short of memory: this needs %.3g GB, and it has %.3g GB free",
@@ -105,7 +105,7 @@ func (d openedDevice) checkFits(bytes int64) error {
 	return nil
 }
 
-// newRecord returns a record to fill in, with more params than the case's.
+// newRecord returns a record to fill in. It has the case's params, and those that are set in params.
 func (p *probe) newRecord(params results.Params) record.Record {
 	r := p.record(record.OK, "")
 	r.Started = time.Now().UTC().Truncate(time.Millisecond)
@@ -151,7 +151,7 @@ func statusOf(err error) record.Status {
 	return record.Error
 }
 
-// A trial is something to time, and the means to know that it was done right.
+// A trial is one or more launches to time, and the check of their output.
 type trial struct {
 	launches []measure.Launch
 	// poison overwrites the outputs with values that check rejects. It may be nil.
@@ -206,14 +206,14 @@ func (p *probe) hostHarness(gpu device.GPU) measure.Harness {
 	return h
 }
 
-// setBandwidth records a series of calls that each move so many bytes.
+// setBandwidth records the time and the bandwidth of a series whose calls each move bytes.
 func setBandwidth(r *record.Record, series measure.Series, bytes int64) {
 	seconds := suite.SetTime(*r, series).Median
 	setMetrics(r, results.Metrics{GBytes: float64(bytes) / seconds / 1e9})
 	suite.SetConditions(*r, series)
 }
 
-// setLatency records a series of calls that each wait so many times.
+// setLatency records the latency of a series whose calls each make that many dependent accesses.
 func setLatency(r *record.Record, series measure.Series, waits int64) {
 	measure.Summarize(series.Seconds).Store(r.Metrics, record.LatencyNS, 1e9/float64(waits))
 }

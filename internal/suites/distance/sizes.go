@@ -30,23 +30,34 @@ type scale struct {
 
 var scales = map[suite.Preset]scale{
 	suite.Full: {
-		steady: measure.Effort{Warmup: 20 * ms, MinTime: 50 * ms, Budget: 150 * ms}, brief: measure.Effort{Warmup: 2 * ms, Budget: 15 * ms},
-		memoryBytes: 256 << 20, transferBytes: 32 << 20, maxBytes: 4 << 30, sweepStep: 1,
+		steady:        measure.Effort{Warmup: 20 * ms, MinTime: 50 * ms, Budget: 150 * ms},
+		brief:         measure.Effort{Warmup: 2 * ms, Budget: 15 * ms},
+		memoryBytes:   256 << 20,
+		transferBytes: 32 << 20,
+		maxBytes:      4 << 30,
+		sweepStep:     1,
 	},
 	suite.Standard: {
-		steady: measure.Effort{Warmup: 5 * ms, MinTime: 10 * ms, Budget: 40 * ms}, brief: measure.Effort{Warmup: ms, Budget: 4 * ms},
-		memoryBytes: 128 << 20, transferBytes: 32 << 20, maxBytes: 1 << 30, sweepStep: 2,
+		steady:        measure.Effort{Warmup: 5 * ms, MinTime: 10 * ms, Budget: 40 * ms},
+		brief:         measure.Effort{Warmup: ms, Budget: 4 * ms},
+		memoryBytes:   128 << 20,
+		transferBytes: 32 << 20,
+		maxBytes:      1 << 30,
+		sweepStep:     2,
 	},
 	suite.Quick: {
-		steady:      measure.Effort{Warmup: 2 * ms, Budget: 10 * ms},
-		memoryBytes: 32 << 20, transferBytes: 8 << 20, maxBytes: 256 << 20, sweepStep: 2,
+		steady:        measure.Effort{Warmup: 2 * ms, Budget: 10 * ms},
+		memoryBytes:   32 << 20,
+		transferBytes: 8 << 20,
+		maxBytes:      256 << 20,
+		sweepStep:     2,
 	},
 }
 
 func (r Request) scale() scale { return scales[r.Preset] }
 
-// granule divides every working set.
-const granule = 4 * device.StreamAlignment
+// granule is the number of bytes that every working set is a multiple of.
+const granule = wordBytes * device.StreamAlignment
 
 func inGranules(bytes int64) int64 { return max(1, bytes/granule) * granule }
 
@@ -57,7 +68,7 @@ func cacheFootprint(caches []device.Cache, i int, class device.Class) int64 {
 	case i == 0:
 		return inGranules(size / 2)
 	case class == device.ClassGPU:
-		// L2 may be two halves that each keep a copy.
+		// A GPU's L2 may be two partitions that each keep a copy of the data.
 		return inGranules(size / 4)
 	}
 	// A last-level cache is shared with other work, so only a little of it can be counted on.
@@ -79,16 +90,16 @@ func (r Request) strideFootprint(dev device.Info) int64 {
 	return r.beyondCaches(dev, r.scale().memoryBytes/2)
 }
 
-// beyondCaches returns a working set that outgrows the caches, and is at least so large if the free memory allows.
+// beyondCaches returns a working set that is several times the last cache, and at least least bytes if the free memory allows.
 func (r Request) beyondCaches(dev device.Info, least int64) int64 {
 	floor := int64(32 << 20)
-	// Under its floor, a GPU would spend so much of a launch starting up that it would look slow.
+	// With a smaller working set, a GPU would spend so much of a launch starting up that it would look slow.
 	if device.ClassOf(dev.Kind) == device.ClassGPU {
 		least = max(4*least, 256<<20)
 		floor = 256 << 20
 	}
 	bytes := min(max(4*lastCache(dev), least), r.scale().maxBytes)
-	// Halving keeps the sizes the same from one run to the next, though free memory is not.
+	// Halve it, rather than take a share of the free memory, so that the size stays the same from run to run.
 	for bytes > dev.FreeBytes/4 && bytes/2 >= floor {
 		bytes /= 2
 	}
@@ -104,7 +115,7 @@ func (r Request) curveTop(dev device.Info) int64 {
 	return inGranules(top)
 }
 
-// curveSizes are the powers of two and the sizes halfway between them, from 8 KiB to top. None is just under top.
+// curveSizes returns the powers of two and the sizes halfway between them, from 8 KiB, and then top. It leaves out a size close to top.
 func curveSizes(top int64) (sizes []int64) {
 	for power := int64(2 * granule); power*5/4 < top; power *= 2 {
 		sizes = append(sizes, power)
@@ -129,15 +140,15 @@ func (r Request) curveOn(dev device.Info) (kept []int64) {
 	return kept
 }
 
-// thin keeps one point in every step, starting with the first.
-func thin(points []int64, step int) (kept []int64) {
+// everyNth keeps one point in every step, starting with the first.
+func everyNth(points []int64, step int) (kept []int64) {
 	for i := 0; i < len(points); i += step {
 		kept = append(kept, points[i])
 	}
 	return kept
 }
 
-// cachesAt names the curve's first three steps as caches.
+// cachesAt returns the caches L1 to L3 whose sizes are the curve's first three steps.
 func cachesAt(steps []int64) (caches []device.Cache) {
 	for i, bytes := range steps[:min(len(steps), 3)] {
 		caches = append(caches, device.Cache{Level: "l" + strconv.Itoa(i+1), Bytes: bytes})

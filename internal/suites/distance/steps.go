@@ -28,7 +28,7 @@ const (
 func findSteps(curve []point) (steps []int64) {
 	x := make([]float64, len(curve))
 	y := make([]float64, len(curve))
-	// Other work only ever adds to a latency, and a larger set is never faster. So no point counts as above a later one.
+	// Smooth the curve by taking each point's minimum with all later ones: noise only adds latency, and a larger set is never faster.
 	least := math.Inf(1)
 	for i, p := range slices.Backward(curve) {
 		least = min(least, p.latency)
@@ -57,7 +57,7 @@ func findSteps(curve []point) (steps []int64) {
 	return steps
 }
 
-// matchSteps gives each cache its step, or 0. It pairs as many as it can, in order, so that their sizes differ least.
+// matchSteps finds each cache's step in the curve, or 0. It pairs as many as it can, in order, so that their sizes differ least.
 // misfit is the sum of the absolute logarithms of the pairs' ratios.
 func matchSteps(caches []device.Cache, steps []int64) (found []int64, misfit float64) {
 	if len(caches) == 0 || len(steps) == 0 {

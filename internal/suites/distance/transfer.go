@@ -13,7 +13,7 @@ import (
 
 // This file measures copies over a link, between a GPU and the host or between two GPUs.
 
-// A transfer is a copy from src to dst, which the GPU by makes. src holds the values of source.
+// A transfer is a copy from src to dst. by is the GPU that makes the copy, and source generates the values that src holds.
 type transfer struct {
 	by       device.GPU
 	dst, src device.Buffer
@@ -22,7 +22,7 @@ type transfer struct {
 	receiver device.GPU
 }
 
-// trial returns the trial of a copy of so many words. If awaited, each copy ends before the next begins.
+// trial returns the trial of a copy of that many words. If awaited, each copy ends before the next begins.
 func (t transfer) trial(words int64, awaited bool) trial {
 	start := func() error { return t.by.Copy(t.dst, t.src, words) }
 	launch := start
@@ -50,7 +50,7 @@ func (p *probe) timeTransfer(r *record.Record, t transfer, h measure.Harness) er
 	if err != nil {
 		return err
 	}
-	setBandwidth(r, series[0], 4*t.src.Len())
+	setBandwidth(r, series[0], wordBytes*t.src.Len())
 	return nil
 }
 
@@ -84,8 +84,8 @@ func (p *probe) hostLink() error {
 		from, to = to, from
 	}
 	t := transfer{by: gpu, receiver: gpu, source: p.source(0)}
-	t.src = from.Filled(device.F32, p.Bytes/4, t.source)
-	t.dst = to.Alloc(device.F32, p.Bytes/4)
+	t.src = from.Filled(device.F32, p.Bytes/wordBytes, t.source)
+	t.dst = to.Alloc(device.F32, p.Bytes/wordBytes)
 	if err := cmp.Or(from.Err, to.Err); err != nil {
 		return err
 	}

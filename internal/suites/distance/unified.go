@@ -15,7 +15,8 @@ import (
 // This file times a kernel from end to end in two modes. "Copied" copies the operands to the GPU and the result back.
 // "Mapped" has the GPU compute in place on pinned host memory.
 
-// unifiedKernels each go from about 16 KB of operands, where the calls are all the cost, to tens of megabytes, where the link is.
+// unifiedKernels lists the kernels and their sizes. Each goes from about 16 KB of operands, where the cost of the calls
+// dominates, to tens of megabytes, where the link's bandwidth does.
 var unifiedKernels = []struct {
 	name  string
 	sizes []int64
@@ -73,7 +74,11 @@ func (p *probe) compareModes(gpu device.GPU, spec workload.Spec, cost workload.C
 	for _, mode := range memoryModes {
 		records = append(records, p.newRecord(results.Params{Size: spec.Size, Bytes: bytes, Memory: mode}))
 	}
-	c := unifiedTrial{gpu: gpu, device: suite.Workspace{Device: gpu}, host: suite.Workspace{Device: hostMemory{GPU: gpu, pinned: true}}}
+	c := unifiedTrial{
+		gpu:    gpu,
+		device: suite.Workspace{Device: gpu},
+		host:   suite.Workspace{Device: hostMemory{GPU: gpu, pinned: true}},
+	}
 	series, err := c.run(spec, bytes, p.hostHarness(gpu))
 	if err == nil {
 		speedup = measure.Speedup(series[mappedMode], series[copiedMode])

@@ -13,6 +13,8 @@ import (
 
 // This file makes the 32-bit words that the suite's buffers hold, and checks what a read or a copy did with them.
 
+const wordBytes = 4
+
 // inChunks calls work on all cores, for each chunk of [0, n). Each core has verify.Chunk words of scratch, zeroed at first.
 func inChunks(n, chunk int64, work func(first, count int64, scratch []uint32) error) error {
 	var group errgroup.Group
@@ -31,14 +33,14 @@ func inChunks(n, chunk int64, work func(first, count int64, scratch []uint32) er
 	return group.Wait()
 }
 
-// source returns the values of the case's buffer of that number.
+// source returns the generator of the values in the case's buffer with that number.
 func (c Case) source(number uint64) device.Normal {
 	return device.NewNormal(c.Seed, number, device.F32)
 }
 
 func wordAt(source device.Normal, i int64) uint32 { return math.Float32bits(float32(source.At(i))) }
 
-// sumOfEvery adds up, modulo 2^32, one in every so many of the source's first n words.
+// sumOfEvery adds up, modulo 2^32, the words 0, every, 2·every and so on, among the source's first n.
 func sumOfEvery(source device.Normal, n, every int64) uint32 {
 	var total atomic.Uint32
 	_ = inChunks(n/every, verify.Chunk, func(first, count int64, _ []uint32) error {

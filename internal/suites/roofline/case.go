@@ -15,7 +15,7 @@ import (
 )
 
 // A Case is one problem on one target, with the implementations that are timed side by side on it.
-// Its exported fields travel to the worker.
+// Its exported fields are sent to the worker.
 type Case struct {
 	Place   record.Place
 	Threads int
@@ -26,7 +26,7 @@ type Case struct {
 	Impls   []device.Impl
 	Seed    uint64
 	Effort  measure.Effort
-	// Level is where the operands are when a sample starts. Flush says that it takes a flush to put them there.
+	// Level is the level of memory that holds the operands when a sample starts. Flush says that the caches must be flushed for that.
 	Level string
 	Flush bool
 	// Paired asks for the speedup over a CPU library, which runs in another process. Taking turns with that process takes seconds.

@@ -21,7 +21,7 @@ type Ceiling struct {
 	Passes  int64
 }
 
-// commonTypes have their ceilings measured in every run. The others' are measured only beside a GEMM of their type.
+// commonTypes have their ceilings measured in every run. Another type's is measured only if the run has a GEMM of that type.
 var commonTypes = []device.DType{device.F32, device.F64, device.BF16}
 
 // ceilings returns a target's ceiling cases: the bursts first, while the device is cool, and the sustained ones last.
@@ -68,7 +68,7 @@ func (r Request) bandwidths(t suite.Target, base Case) []Case {
 		for _, traffic := range traffics {
 			c := base
 			c.DType = device.I32
-			c.Size = footprint / 4
+			c.Size = footprint / device.I32.Size()
 			if traffic == device.Copy {
 				c.Size /= 2
 			}
@@ -98,8 +98,8 @@ func (r Request) bandwidths(t suite.Target, base Case) []Case {
 		add(cache.Level, footprint, bytesPerLaunch, device.Read, device.Write, device.Copy)
 		inner = cache.Bytes
 	}
-	// Main memory is measured with the working set of the next larger preset.
-	// On the kernels' own size, a launch's ramp-up could put the roof under them.
+	// Main memory is measured with the working set of the next larger preset. With the kernels' own working set,
+	// a launch's ramp-up could make the ceiling lower than the kernels' rates.
 	larger := scope{Request: Request{Preset: max(suite.Full, r.Preset-1)}, device: t.Info}
 	add(device.DRAM, larger.workingSet(), 0, device.Read, device.Write, device.Copy)
 	return cases

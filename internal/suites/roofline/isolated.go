@@ -77,8 +77,8 @@ func measureWithHelper(c Case, open suite.Opener) ([]record.Record, error) {
 	return append(records, libraryRecords...), err
 }
 
-// measureInHelper measures the library in a new process. If the case is Paired, it takes turns with the tuned
-// candidate of ours, and sets that one's speedup. ours may be nil.
+// measureInHelper measures the library in a new process. If the case is Paired, the library takes turns with the tuned
+// candidate of the trial ours, whose speedup it then sets. ours may be nil.
 func (c Case) measureInHelper(ours *trial) []record.Record {
 	helper, err := cluster.StartHelper()
 	if err != nil {

@@ -1,4 +1,5 @@
-// Package roofline measures a device's ceilings, and places kernels under them.
+// Package roofline is the suite that measures a device's peak arithmetic rate and bandwidth (its ceilings),
+// and shows how near five verified kernels come to them.
 package roofline
 
 import (
@@ -25,7 +26,7 @@ var Patterns = workload.Patterns
 type kernel struct {
 	name   string
 	dtypes []device.DType
-	// runDTypes is how many of the types `run` takes. A quick run leaves out f64 as well.
+	// runDTypes is how many of dtypes, from the first, `run` measures. A quick run also leaves out f64.
 	runDTypes int
 	// shapes turns the sizes asked for into shapes, or picks its own where there are none.
 	shapes func(scope) []workload.Shape

@@ -55,7 +55,7 @@ func (t *trial) setKernelMetrics(r record.Record, c *workload.Candidate) {
 
 // modelAtLevel returns the backend's modelled metrics for a kernel whose operands are at the given level of memory.
 // The model assumes that they are in DRAM.
-// If they are in a cache, its DRAM traffic is reported as that cache's, unless it has a figure for that cache already.
+// If they are in a cache, the DRAM traffic is reported as that cache's, unless the model has a value for that cache already.
 func modelAtLevel(model map[string]float64, level string) map[string]float64 {
 	dramTraffic := device.ModelTraffic(device.DRAM)
 	moved := map[string]float64{}

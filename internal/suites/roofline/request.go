@@ -46,6 +46,7 @@ type Request struct {
 	SkipTransfer, SkipCPUBaselines bool
 }
 
+// allows reports whether a value was asked for. An empty list allows every value.
 func allows[T comparable](asked []T, value T) bool {
 	return len(asked) == 0 || slices.Contains(asked, value)
 }
@@ -79,13 +80,15 @@ func (r Request) Resolve() (Request, error) {
 		}
 	}
 	for _, dtype := range r.DTypes {
-		if !slices.ContainsFunc(kernels, func(k kernel) bool { return allows(r.Kernels, k.name) && slices.Contains(k.dtypes, dtype) }) {
+		applies := func(k kernel) bool { return allows(r.Kernels, k.name) && slices.Contains(k.dtypes, dtype) }
+		if !slices.ContainsFunc(kernels, applies) {
 			return r, suite.BadInputf("--dtype %s does not apply to %s", dtype, join(r.Kernels))
 		}
 	}
 	return r, nil
 }
 
+// dtypesOf returns the types in which a kernel runs: those that the preset includes and the user allows.
 func (r Request) dtypesOf(k kernel) []device.DType {
 	var dtypes []device.DType
 	for i, dtype := range k.dtypes {

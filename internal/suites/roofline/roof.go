@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A kernel at nearRoof of its roof is limited by that roof, and not by its own code.
+	// A kernel that reaches the fraction nearRoof of its roofline bound is limited by the hardware, and not by its own code.
 	nearRoof = 0.85
 	// launchCost is the cost of a launch in seconds. Work that would take less than that at the roof says little about the roof.
 	launchCost = 3e-6

@@ -13,7 +13,7 @@ const measureCase cluster.Method[Case, []record.Record] = "roofline.measure"
 // Serve adds the suite's requests to a worker's handlers.
 func Serve(handlers cluster.Handlers, open suite.Opener) {
 	measureCase.Handle(handlers, func(c Case) ([]record.Record, error) {
-		// The checks leave garbage, and the next case's fit is judged by what is free.
+		// Return the checks' garbage to the system, since the next case must fit in the memory that is then free.
 		defer debug.FreeOSMemory()
 		if c.needsHelper() {
 			return measureWithHelper(c, open)

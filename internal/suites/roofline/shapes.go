@@ -11,14 +11,14 @@ import (
 
 // This file chooses each kernel's shapes: those that the user asked for, or else defaults that suit the device and the preset.
 
-// A scope is what a kernel chooses its shapes from.
+// A scope is what a kernel's shapes depend on: the request, the device and the type.
 type scope struct {
 	Request
 	device device.Info
 	dtype  device.DType
 }
 
-// workingSet is the bytes that a memory-bound kernel should touch: enough to dwarf the caches and a launch's own cost.
+// workingSet returns the bytes that a memory-bound kernel should touch: far more than the caches hold, and enough to hide a launch.
 func (s scope) workingSet() int64 {
 	bytes := min(max(4*s.device.LastCacheBytes(), 128<<20), 512<<20)
 	if device.ClassOf(s.device.Kind) == device.ClassGPU {
@@ -30,7 +30,7 @@ func (s scope) workingSet() int64 {
 	case suite.Quick:
 		bytes /= 4
 	}
-	// Halving keeps the sizes the same from one run to the next, though free memory is not.
+	// Halve it, rather than take a share of the free memory, so that the size stays the same from run to run.
 	for bytes > s.device.FreeBytes/8 && bytes > 1<<20 {
 		bytes /= 2
 	}
@@ -102,7 +102,8 @@ func (s scope) defaultGEMMSide() int64 {
 		return 4096
 	}
 	side := math.Cbrt(cpuGEMMWork[s.Preset] * float64(s.device.Threads))
-	return int64(math.Ceil(side/96)) * 96
+	const multiple = 96
+	return int64(math.Ceil(side/multiple)) * multiple
 }
 
 func spmvShapes(s scope) []workload.Shape {
@@ -120,7 +121,7 @@ func spmvShapes(s scope) []workload.Shape {
 			patterns = Patterns[:1]
 		}
 	}
-	rowBytes := workload.RowEntries * (s.dtype.Size() + 4)
+	rowBytes := workload.RowEntries * (s.dtype.Size() + device.I32.Size())
 	rows := math.Exp2(math.Floor(math.Log2(float64(s.workingSet() / rowBytes))))
 	for _, pattern := range patterns {
 		for _, square := range s.sizes(int64(rows)) {

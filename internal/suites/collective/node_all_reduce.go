@@ -13,17 +13,18 @@ import (
 // This file plans an all-reduce within each node, which follows a job over several nodes.
 // It is compared with the floor, the least that a healthy node with such GPUs reaches.
 
-// needsNodeSums reports whether a job spans several nodes, of which some have a floor.
+// needsNodeAllReduce reports whether a job spans several nodes, of which some have a floor.
 // The job's own rate cannot be held to that floor, since the network limits it.
-func needsNodeSums(whole *job) bool {
+func needsNodeAllReduce(whole *job) bool {
 	nodes := partition.By(whole.Ranks, func(r *rank) string { return r.At().Host })
-	return len(nodes) > 1 && !whole.SharesGPUs && slices.ContainsFunc(nodes, func(ranks []*rank) bool {
+	hasFloor := func(ranks []*rank) bool {
 		return len(ranks) >= results.LeastFlooredRanks && gpumodel.PlatformOf(ranks[0].Info.Model).Ring.Healthy > 0
-	})
+	}
+	return len(nodes) > 1 && !whole.SharesGPUs && slices.ContainsFunc(nodes, hasFloor)
 }
 
-// planNodeSums plans the job's largest all-reduce again, within every node at once.
-func planNodeSums(whole *job, sites []suite.Site) (*Plan, error) {
+// planNodeAllReduce plans the job's largest all-reduce again, within every node at once.
+func planNodeAllReduce(whole *job, sites []suite.Site) (*Plan, error) {
 	request := whole.request
 	request.Operations = []device.Operation{device.AllReduce}
 	request.Split = ByNode

@@ -24,11 +24,11 @@ func TestEachNodeOfAJobSumsByItself(t *testing.T) {
 		for _, r := range whole.job.Ranks {
 			r.Info.Model = model
 		}
-		if needsNodeSums(whole.job) != want {
+		if needsNodeAllReduce(whole.job) != want {
 			t.Errorf("%q needs them: %v", model, !want)
 		}
 	}
-	plan, err := planNodeSums(whole.job, sites)
+	plan, err := planNodeAllReduce(whole.job, sites)
 	if err != nil {
 		t.Fatal(err)
 	}
