@@ -1,6 +1,6 @@
 package gpumodel
 
-// A Floor is the least that a healthy part reaches, and where that comes from. Rates are in GFLOP/s or GB/s.
+// A Floor is the lowest rate that passes for a model of GPU, with its published source. Rates are in GFLOP/s or GB/s.
 // The zero Floor is met by any result.
 type Floor struct {
 	// Healthy is the rate of a healthy part on large work, according to Source.
@@ -8,11 +8,11 @@ type Floor struct {
 	Source  string
 	// Share is how much of Healthy is required. The rest allows for other programs, data and cooling.
 	Share float64
-	// LatencyUS is allowed for each call, beside the time that its work takes.
+	// LatencyUS is the fixed time allowed for each call, in addition to the time that its work takes.
 	LatencyUS float64
 }
 
-// Limit returns the least rate of a call that does so many FLOPs, or moves so many bytes.
+// Limit returns the lowest passing rate for a call whose work is that many FLOPs or bytes.
 func (f Floor) Limit(work float64) float64 {
 	if f.Healthy == 0 || work <= 0 {
 		return 0
@@ -21,24 +21,26 @@ func (f Floor) Limit(work float64) float64 {
 	return work / nanoseconds
 }
 
-// Scaled returns the floor of a part that is meant to have only a share of this one's rate.
+// Scaled returns the floor of a part that is designed to reach only a share of this floor's rate.
 func (f Floor) Scaled(share float64) Floor {
 	f.Share *= share
 	return f
 }
 
-// The sources. docs/floors.md says where in each the figures are.
+// The sources of the healthy rates. docs/floors.md says where to find each number in them.
 const (
 	azure         = "Azure/AI-benchmarking-guide"
 	mlEngineering = "stas00/ml-engineering"
 	dataSheet     = "NVIDIA's data sheet"
 )
 
+// gemm returns the floor of a bf16 GEMM, from a published rate.
 func gemm(teraFLOPs float64) Floor {
 	return Floor{Healthy: 1e3 * teraFLOPs, Source: mlEngineering, Share: 0.7, LatencyUS: 5}
 }
 
-// gemmAtPower is for a card with the same chip as the one that was measured, and a share of its power. Speed falls more slowly than power.
+// gemmAtPower derives a GEMM floor for a card with the same chip as a measured one, and a share of its power limit.
+// Scaling in proportion is on the safe side, since speed falls more slowly than power.
 func gemmAtPower(measured Floor, share float64) Floor {
 	if share < 1 {
 		measured.Healthy *= share
@@ -47,25 +49,30 @@ func gemmAtPower(measured Floor, share float64) Floor {
 	return measured
 }
 
+// triad returns the floor of HBM bandwidth, from a published STREAM triad.
 func triad(gigabytes float64) Floor {
 	return Floor{Healthy: gigabytes, Source: azure, Share: 0.8, LatencyUS: 5}
 }
 
-// triadOfPeak is for memory with no published triad. The A100's reaches the least of its peak, 83%.
+// triadOfPeak derives an HBM floor from the data sheet, for a GPU with no published triad.
+// 83% is the lowest share of its peak that any published triad reaches, the A100's.
 func triadOfPeak(gigabytes float64) Floor {
 	return Floor{Healthy: 0.83 * gigabytes, Source: "83% of " + dataSheet, Share: 0.75, LatencyUS: 5}
 }
 
-// pair takes half of nvbandwidth's rate in both directions, which is less than one direction reaches alone.
+// pair returns the floor of a copy between two GPUs. Its argument is half of nvbandwidth's bidirectional rate,
+// which is a little less than one direction reaches alone.
 func pair(gigabytes float64) Floor {
 	return Floor{Healthy: gigabytes, Source: azure, Share: 0.8, LatencyUS: 15}
 }
 
-// pairOfPeak is for links with no published result. The A100's reach the least of their line rate, 70%.
+// pairOfPeak derives that floor from NVLink's line rate, for a GPU with no published result.
+// 70% is the lowest share of the line rate that any published result reaches, the A100's.
 func pairOfPeak(gigabytes float64) Floor {
 	return Floor{Healthy: 0.7 * gigabytes, Source: "70% of " + dataSheet, Share: 0.8, LatencyUS: 15}
 }
 
+// allReduce returns the floor of an all-reduce's bus bandwidth within a node.
 func allReduce(gigabytes float64, source string, latencyUS float64) Floor {
 	return Floor{Healthy: gigabytes, Source: source, Share: 0.75, LatencyUS: latencyUS}
 }

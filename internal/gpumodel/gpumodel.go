@@ -1,12 +1,12 @@
-// Package gpumodel tells how a GPU is built from the name of its model.
+// Package gpumodel says what to expect of a GPU from its model name: its form factor, its links, and the rates of a healthy one.
 package gpumodel
 
 import "regexp"
 
 var (
-	// slotCard sits in a PCIe slot, and has NVLink only where someone fitted a bridge. A MIG instance has none.
+	// slotCard matches the cards for a PCIe slot, which have NVLink only if a bridge is fitted, and MIG instances, which never do.
 	slotCard = regexp.MustCompile(`(?i)PCIE|NVL|RTX|GeForce|Quadro|TITAN|MIG|\b(A30|A40|Active)\b`)
-	// boardModule, unless it is a slotCard, is sold only on boards of 4 or 8 that join every pair.
+	// boardModule matches, among the other names, the modules that are sold only on boards of 4 or 8 with NVLink between every pair.
 	boardModule = regexp.MustCompile(`SXM|\b(H20|H[128]00|G?B[23]00)\b`)
 )
 

@@ -2,22 +2,22 @@ package gpumodel
 
 import "strings"
 
-// A Platform is a variant of a GPU that has floors. It may lack any of them.
+// A Platform is a variant of a GPU, such as H100 SXM, with its floors. A floor that is not known is zero.
 type Platform struct {
 	Name string
 	// PowerLimitW is the default power limit, at which the floors hold.
 	PowerLimitW float64
 	// GEMM is for bf16, and HBM for a triad.
 	GEMM, HBM Floor
-	// TunedGEMM says what a shortfall of Ridgeline's own bf16 kernel shows. The vendor's is always held to the floor.
+	// TunedGEMM says how far Ridgeline's own bf16 kernel can be held to the GEMM floor. The vendor's kernel always is.
 	TunedGEMM KernelTrust
-	// FastestMMA, if set, is the instruction that the kernel's variant must name for that to hold.
+	// FastestMMA, if set, is the tensor-core instruction that a kernel's variant must name for TunedGEMM to apply.
 	FastestMMA string
 	// Pair is for a copy between two GPUs over all their NVLinks, as NVSwitches allow.
 	Pair Floor
 	// Ring and NVLS are for the bus bandwidth of an all-reduce within a node.
 	Ring, NVLS Floor
-	// InRack says that a node of four has NVSwitches, which are then outside it.
+	// InRack says that the NVSwitches are in the rack, as in an NVL72, so that even a node of four GPUs has them.
 	InRack bool
 }
 
@@ -27,9 +27,9 @@ type KernelTrust int
 const (
 	// Portable is for a kernel that does not use the card's fastest instructions, and so is not held to the floor.
 	Portable KernelTrust = iota
-	// Unmeasured is for one that should come near the floor, and has not run on such a card.
+	// Unmeasured is for a kernel that should come near the floor, but has never run on such a card.
 	Unmeasured
-	// Measured is for one that has met the floor on such a card.
+	// Measured is for a kernel that has met the floor on such a card.
 	Measured
 )
 
@@ -58,15 +58,27 @@ var (
 
 func a100SXM(name string, hbm Floor) Platform {
 	return Platform{
-		Name: name, PowerLimitW: 400, GEMM: gemm(271), TunedGEMM: Unmeasured, HBM: hbm,
-		Pair: pair(211), Ring: allReduce(232, azure, 200),
+		Name:        name,
+		PowerLimitW: 400,
+		GEMM:        gemm(271),
+		TunedGEMM:   Unmeasured,
+		HBM:         hbm,
+		Pair:        pair(211),
+		Ring:        allReduce(232, azure, 200),
 	}
 }
 
 func hopperSXM(name string, hbm Floor) Platform {
 	return Platform{
-		Name: name, PowerLimitW: 700, GEMM: hopperGEMM, TunedGEMM: Measured, FastestMMA: "wgmma", HBM: hbm,
-		Pair: hopperPair, Ring: hopperRing, NVLS: hopperNVLS,
+		Name:        name,
+		PowerLimitW: 700,
+		GEMM:        hopperGEMM,
+		TunedGEMM:   Measured,
+		FastestMMA:  "wgmma",
+		HBM:         hbm,
+		Pair:        hopperPair,
+		Ring:        hopperRing,
+		NVLS:        hopperNVLS,
 	}
 }
 
@@ -76,11 +88,17 @@ func a100Card(name string, watts float64, hbm Floor) Platform {
 
 func hopperCard(name string, watts float64, hbm Floor) Platform {
 	return Platform{
-		Name: name, PowerLimitW: watts, GEMM: gemmAtPower(hopperGEMM, watts/700), TunedGEMM: Unmeasured, FastestMMA: "wgmma", HBM: hbm,
+		Name:        name,
+		PowerLimitW: watts,
+		GEMM:        gemmAtPower(hopperGEMM, watts/700),
+		TunedGEMM:   Unmeasured,
+		FastestMMA:  "wgmma",
+		HBM:         hbm,
 	}
 }
 
-// platforms are by the whole name that the driver gives, less "NVIDIA". A MIG instance or a virtual GPU has another name, and no floors.
+// platforms is keyed by the driver's full model name, without "NVIDIA ".
+// A MIG instance or a virtual GPU has a different name, and so has no floors.
 var platforms = map[string]Platform{
 	"A100-SXM4-80GB": a100SXM("A100 SXM 80GB", triad(1700)),
 	"A100-SXM-80GB":  a100SXM("A100 SXM 80GB", triad(1700)),
@@ -101,7 +119,7 @@ var platforms = map[string]Platform{
 		Name: "GB200", PowerLimitW: 1200, GEMM: gemm(1822), HBM: triadOfPeak(7700), Pair: blackwellPair, Ring: blackwellRing, InRack: true,
 	},
 
-	// These have only the theory of their links.
+	// These have only a floor for their links, from the data sheet.
 	"A800-SXM4-80GB": {Name: "A800 SXM", Pair: pairOfPeak(200)},
 	"H800":           {Name: "H800 SXM", Pair: pairOfPeak(200)},
 	"H20":            {Name: "H20", Pair: pairOfPeak(450)},
@@ -115,7 +133,7 @@ func PlatformOf(model string) Platform {
 }
 
 // ShareAtPower returns the share of its GEMM and HBM floors that a card must reach at a power limit. A limit of 0 is unknown.
-// It takes a fifth of the default to do no work, and speed to follow the rest in proportion. A real card loses less.
+// It assumes that a fifth of the default limit is idle power, and that speed is proportional to the rest. A real card loses less.
 func (p Platform) ShareAtPower(watts float64) float64 {
 	const idleShare, leastShare = 0.2, 0.05
 	if watts == 0 || watts >= p.PowerLimitW {
@@ -127,7 +145,7 @@ func (p Platform) ShareAtPower(watts float64) float64 {
 // largestSwitchlessBoard is the most GPUs that a board joins without NVSwitches.
 const largestSwitchlessBoard = 4
 
-// NeedsSwitches reports whether so many modules in a node are too many to be wired to each other.
+// NeedsSwitches reports whether a node with this many GPU modules must have NVSwitches, since they are too many to link directly.
 func NeedsSwitches(gpus int) bool { return gpus > largestSwitchlessBoard }
 
 // DirectPair is the floor of a pair on a board of four, where each GPU divides its links between the three others.

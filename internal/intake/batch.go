@@ -21,17 +21,17 @@ import (
 	"ridgeline/internal/textfile"
 )
 
-// A batch is the logs that make one run.
+// A batch collects the log files that are read into one run.
 type batch struct {
 	importers importerList
 	logs      []*log
-	// notes are warnings about files, such as why one was skipped. runs has the paths that were skipped because they are Ridgeline's
-	// own runs.
+	// notes are warnings about files, such as why one was skipped.
 	notes []note
-	runs  []string
+	// runs has the paths that were skipped because they are Ridgeline's own runs.
+	runs []string
 	// unread has the files in which no result was found.
 	unread []unreadFile
-	// params has each distinct record.Params.
+	// params has one copy of each distinct record.Params, keyed by its text.
 	params sync.Map
 }
 
@@ -58,6 +58,7 @@ func (b *batch) shareParams(records []record.Record) {
 	}
 }
 
+// A note is a warning about one file.
 type note struct{ path, text string }
 
 func (b *batch) skip(path, why string) {
@@ -69,7 +70,7 @@ func (b *batch) skipRun(path string) {
 	b.skip(path, "a run of its own, which is read when it is named")
 }
 
-// list finds the files under a folder, without the hidden ones. It follows a link only to a file.
+// list returns the files under a folder, except hidden ones and Ridgeline's own runs. It follows links to files, but not to folders.
 func (b *batch) list(folder string) (paths []string, err error) {
 	seen := 0
 	// The separator makes the walk follow a folder that is itself a link.
@@ -204,7 +205,7 @@ func (b *batch) logsOf(importer *logtext.Importer) (logs []*logtext.Log) {
 	return logs
 }
 
-// isHostPair reports whether a log's record is of a group of just two hosts.
+// isHostPair reports whether a record is of a collective between just two hosts.
 func isHostPair(r *record.Record) bool { return r.Peer != nil && !r.OnLink() }
 
 func pairsFirst(a, b record.Record) int {

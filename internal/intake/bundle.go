@@ -14,7 +14,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// openBundle reads the run in a zip, such as `report --format zip` writes. The run is nil for any other file.
+// openBundle reads the run in a zip file, such as `report --format zip` writes. It returns nil if the file is no such zip.
 func openBundle(source *regularFile, name string) (*record.Run, error) {
 	archive, err := zip.NewReader(source, source.size)
 	if err != nil {
@@ -34,7 +34,8 @@ func openBundle(source *regularFile, name string) (*record.Run, error) {
 	}
 	defer os.RemoveAll(folder)
 	for _, file := range []string{record.ManifestFile, record.JournalFile} {
-		if err := unpack(archive, path.Join(path.Dir(journals[0]), file), filepath.Join(folder, file), source.size); err != nil {
+		member := path.Join(path.Dir(journals[0]), file)
+		if err := unpack(archive, member, filepath.Join(folder, file), source.size); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}

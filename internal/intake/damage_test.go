@@ -27,7 +27,7 @@ func mustRead(t *testing.T, text string) record.Run {
 	return run
 }
 
-// numberedLines gives each line the prefix that the format makes of its number.
+// numberedLines puts the format before each line, with "%d" replaced by the line's number.
 func numberedLines(format, text string) string {
 	var all strings.Builder
 	for i, line := range slices.Collect(strings.Lines(text)) {
@@ -38,7 +38,7 @@ func numberedLines(format, text string) string {
 
 var textSamples = []string{samples[0], perftestSide(false, 1, 2, 90), perftestSide(true, 1, 2, 90), pplxTable, torchaoTable}
 
-func TestAnyPrefixIsTakenOff(t *testing.T) {
+func TestLinePrefixesAreStripped(t *testing.T) {
 	for _, format := range []string{
 		"> ", ">> > ", "    ", "  [1,0]<stdout>:", "    %d\t", "%d:", "job.out:%d:", "[%ds] ", "[  12.0%d] ", "17000000%d.5 ", "| ", "// ",
 		"Jan 02 03:04:%d na bash[123]: ", "2026-01-02 03:04:%d,123 - INFO - ", "INFO:root:", "03:04:%d INFO: ", "(Worker pid=7, ip=10.0.0.1) ",
@@ -53,7 +53,7 @@ func TestAnyPrefixIsTakenOff(t *testing.T) {
 	}
 }
 
-func TestPrefixesKeepRunsApart(t *testing.T) {
+func TestInterleavedRunsAreSeparatedByPrefix(t *testing.T) {
 	fast := allReduce(40, "a", "b").String()
 	slow := allReduce(9, "c", "d").String()
 	for name, text := range map[string]string{
@@ -75,7 +75,7 @@ func TestPrefixesKeepRunsApart(t *testing.T) {
 	}
 }
 
-func TestATagInsideARow(t *testing.T) {
+func TestLauncherTagInsideARowIsStripped(t *testing.T) {
 	want := mustRead(t, samples[0])
 	for _, tag := range []string{"[1,0]<stdout>:", "[job@1,0]<stdout>: ", "[0] "} {
 		text := strings.NewReplacer("sum -1", "sum -1"+tag, "40.00  0  ", "40.00  0"+tag+"  ").Replace(tagged(tag, samples[0]))
@@ -85,7 +85,7 @@ func TestATagInsideARow(t *testing.T) {
 	}
 }
 
-// A damaged row is an error wherever it stands, and no evidence against a host.
+// A damaged row anywhere in a log makes the run incomplete, and is no evidence against a host.
 func TestDamagedRowsAreIncomplete(t *testing.T) {
 	isRow := regexp.MustCompile(`^\s*\(?\d+[\s,]`)
 	for _, text := range textSamples {
@@ -122,6 +122,7 @@ func TestALogCutAtALineDoesNotPass(t *testing.T) {
 	}
 }
 
+// firstVersion is a log in the format of the first release of nccl-tests.
 const firstVersion = `nThread 1 nGpus 1 minBytes 8 maxBytes 16 step: 2(factor) warmup iters: 5 iters: 20 validation: 1
 # Using devices
 #   Rank  0 on a device  0 [0x04] Made-up GPU
@@ -170,7 +171,7 @@ func TestPartialAndUnjoinedRuns(t *testing.T) {
 	}
 }
 
-func TestOlderTables(t *testing.T) {
+func TestOlderPerftestAndTorchaoTablesAreRead(t *testing.T) {
 	for text, want := range map[string][]float64{
 		" #bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n 2 1000 1.10 3.00 1.20\n" + rule:                  {1.2},
 		" #bytes #iterations t_min[usec] t_max[usec] t_typical[usec] t_avg[usec]\n 2 1000 1.10 3.00 1.20 1.30\n" + rule: {1.3},
@@ -231,7 +232,7 @@ func TestALogWithNoResultKeepsTheRunFromPassing(t *testing.T) {
 	}
 }
 
-func TestAReadmeThatQuotesALogIsPassedOver(t *testing.T) {
+func TestReadmeThatQuotesALogIsSkipped(t *testing.T) {
 	folder := t.TempDir()
 	write(t, folder, "pair.log", samples[0])
 	write(t, folder, "README.md", "Expect rows like these:\n"+columns+allReduce(40, "a", "b").rows())

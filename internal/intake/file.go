@@ -27,7 +27,7 @@ const (
 	launcherErrorOnly = "it holds only a launcher's error: "
 )
 
-// A file is a run, or else a log.
+// A file is what one path turned out to hold. Either run or log is set.
 type file struct {
 	run *record.Run
 	log *log
@@ -50,6 +50,7 @@ func (importers importerList) openFile(path string) (file, error) {
 	return f, err
 }
 
+// headBytes is how much of the start of a file is examined to detect its format.
 const headBytes = 64 << 10
 
 // read detects what a source holds from its content, and parses it within the size limit of that kind.
@@ -121,7 +122,7 @@ func (importers importerList) identify(raw *bufio.Reader) (io.Reader, kind, erro
 	return text, k, err
 }
 
-// ListsEnvironment reports whether a file is a tool's JSON that has every environment variable and argument of its run.
+// ListsEnvironment reports whether a file is another tool's JSON output that includes its environment variables and arguments.
 func ListsEnvironment(importers []*logtext.Importer, source io.Reader) bool {
 	_, k, err := importerList(importers).identify(bufio.NewReader(source))
 	return err == nil && k.jsonOf != nil && k.jsonOf.JSON.ListsEnvironment
@@ -143,6 +144,6 @@ func regular(source io.Reader) *regularFile {
 }
 
 func hasPrefix(in *bufio.Reader, magic string) bool {
-	head, _ := in.Peek(len(magic)) // a failed read fails again
+	head, _ := in.Peek(len(magic)) // the caller's next read returns the same error
 	return bytes.Equal(head, []byte(magic))
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A sweep is an nccl-tests log to be made up. Every time and rate follows from the bus bandwidth.
+// A sweep describes a synthetic nccl-tests log. Every time and rate in it follows from the bus bandwidth.
 type sweep struct {
 	program string
 	hosts   []string
@@ -101,6 +101,7 @@ const torchaoTable = "M,N,K,G  recipe  bf16_fwd_bwd_us  scaled_fwd_bwd_us  scale
 	"bf16_fwd_us  scaled_fwd_us  scaled_fwd_speedup\n" +
 	"-------  ------\n(1000, 2000, 500, 4)  MoEScalingType.MXFP8  30  20  1.5x  10  12.5  0.8x\n"
 
+// samples has one valid log in each format that can be imported.
 var samples = []string{
 	allReduce(40, "a", "b").String(), ncclDocument, perftestSide(false, 1, 2, 90), perftestDocument, pplxTable, torchaoTable,
 }

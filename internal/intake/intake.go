@@ -16,8 +16,8 @@ import (
 	"ridgeline/internal/textfile"
 )
 
-// Open gives a run for each run directory, journal and folder of logs, and one more for all the log files that are named directly.
-// The importers read the logs.
+// Open returns a run for each run directory, journal and folder of logs among the paths,
+// and one more run for all the log files that are named directly. The importers parse the logs.
 func Open(importers []*logtext.Importer, paths ...string) ([]record.Run, error) {
 	var (
 		runs       []record.Run

@@ -19,11 +19,12 @@ const (
 	// maxValueBytes bounds each record of a document, and each of its other members.
 	maxValueBytes = 64 << 20
 
-	// Past ratioExemptBytes bytes, compressed data may expand by maxExpansion times. One line repeated expands by 250 to 1,000 times.
+	// Beyond its first ratioExemptBytes, compressed data may expand at most maxExpansion times, which stops a decompression bomb.
+	// A file of one repeated line expands 250 to 1,000 times.
 	ratioExemptBytes = 2 << 20
 	maxExpansion     = 200
 
-	// Each row of a log, and each table, becomes records that take far more memory than its text.
+	// The rows and the table headings (markers) of a log are limited too, since records take far more memory than their text.
 	maxNumericLines = 400_000
 	maxMarkers      = 100_000
 )
@@ -109,7 +110,7 @@ func hasTooManyMarkers(text string, marker logtext.Marker) bool {
 	return false
 }
 
-// hasTooManyRows counts every line with a digit as a possible row, except NCCL's own messages.
+// hasTooManyRows reports whether a log has more rows than it may. Every line with a digit counts, except NCCL's own messages.
 func hasTooManyRows(streams []logtext.Stream) bool {
 	count := 0
 	for _, stream := range streams {

@@ -30,7 +30,7 @@ func (e *endless) Read(buffer []byte) (int, error) {
 	return len(buffer), nil
 }
 
-func TestFloodsAreRefusedEarly(t *testing.T) {
+func TestEndlessInputIsRefusedEarly(t *testing.T) {
 	member := zipped(strings.Repeat("the same line of a log, over and over\n", 1<<15))
 	for name, c := range map[string]struct{ start, flood string }{
 		"newlines":                {"", "\n"},

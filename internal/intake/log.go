@@ -33,7 +33,7 @@ type log struct {
 	parts []*part
 }
 
-// A part is one tool's share of a log.
+// A part is what one importer found in a log.
 type part struct {
 	importer *logtext.Importer
 	logtext.Log
@@ -118,7 +118,7 @@ func (importers importerList) whyNotALog(text string) error {
 	return unreadable("not a record of Ridgeline's, nor a log with results of " + importers.tools())
 }
 
-// records returns the log's records, each with its suite and the log's path. Those that had no details share one map.
+// records returns the log's records, each with its suite and the log's path. To save memory, those without details share one map.
 func (l *log) records() []record.Record {
 	plain := map[string]string{record.DetailImportedFrom: l.path}
 	var records []record.Record

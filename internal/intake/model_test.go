@@ -33,7 +33,7 @@ func TestRecordsNameTheirModelAndLibrary(t *testing.T) {
 	}
 }
 
-func TestModelsShareNoTable(t *testing.T) {
+func TestEachGPUModelGetsItsOwnTable(t *testing.T) {
 	folder := t.TempDir()
 	write(t, folder, "new", allReduce(180, "a", "a", "b", "b").String())
 	write(t, folder, "old", strings.ReplaceAll(allReduce(90, "c", "c", "d", "d").String(), "Made-up", "Older"))

@@ -36,6 +36,7 @@ func open(t *testing.T, paths ...string) record.Run {
 	return runs[0]
 }
 
+// blamed returns the level, kind and places of each of a run's findings.
 func blamed(run record.Run) string {
 	var words []string
 	for _, f := range registry.Judge().Findings(run) {
@@ -44,7 +45,7 @@ func blamed(run record.Run) string {
 	return strings.Join(words, "; ")
 }
 
-func TestPairsAreBlamed(t *testing.T) {
+func TestPairwiseLogsLocateTheSlowHostOrPath(t *testing.T) {
 	for _, c := range []struct{ slow, failed, only, want string }{
 		{want: ""},
 		{slow: "c", want: "fail host [c]"},
@@ -102,7 +103,7 @@ func TestBothSidesOfLinksAreJoined(t *testing.T) {
 	}
 }
 
-func TestAReportAmongItsLogsIsPassedOver(t *testing.T) {
+func TestReportAmongItsLogsIsSkipped(t *testing.T) {
 	folder := t.TempDir()
 	write(t, folder, "nccl", allReduce(1, "a", "b").preamble()+ncclFailure)
 	write(t, folder, "perftest", "Couldn't connect to b:18515\n")
@@ -117,7 +118,7 @@ func TestAReportAmongItsLogsIsPassedOver(t *testing.T) {
 	}
 }
 
-func TestOtherFindings(t *testing.T) {
+func TestImportedLogsGiveTheirSuitesFindings(t *testing.T) {
 	failedLog := strings.Replace(samples[0], ": 1.5", ": 1.5 FAILED", 1)
 	for text, want := range map[string]string{pplxTable: "warn sparse-slower-than-dense []", failedLog: "fail below-threshold []"} {
 		if run, _ := readText(text, "log"); blamed(run) != want {
@@ -151,7 +152,7 @@ func TestOwnTablesReadBack(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestUnreadableFilesAreRefusedWithTheReason(t *testing.T) {
 	folder := t.TempDir()
 	large := write(t, folder, "large", strings.Repeat(samples[0], 100))
 	if err := os.Truncate(large, MaxLogBytes+1); err != nil {
@@ -178,7 +179,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestAPipe(t *testing.T) {
+func TestJournalIsReadFromAPipe(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pipe")
 	if err := syscall.Mkfifo(path, 0o666); err != nil {
 		t.Fatal(err)

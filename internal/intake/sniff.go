@@ -24,7 +24,9 @@ var (
 func (k kind) isOwn() bool { return k.own != "" }
 
 var (
-	archives   = map[string]string{"PK\x03\x04": "zip", "BZh9": "bzip2", "\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd"}
+	// archives maps the magic number of each format that is not read to its name.
+	archives = map[string]string{"PK\x03\x04": "zip", "BZh9": "bzip2", "\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd"}
+	// kindsByKey has the top-level JSON keys that show a file to be Ridgeline's own.
 	kindsByKey = map[string]kind{
 		"suite": journal, "case": journal, "impl": journal, "at": journal, "metrics": journal, "params": journal,
 		"records": document, "findings": document,
@@ -63,15 +65,17 @@ func (importers importerList) sniff(head []byte) (kind, error) {
 // isBinary reports whether a file's first bytes are not text. Text may have a few control characters,
 // and the zeros that a file system leaves at its end after losing power.
 func isBinary(head []byte) bool {
+	const examinedBytes, maxControlPercent = 4096, 2
 	start := bytes.TrimRight(head, "\x00")
-	start = start[:min(len(start), 4096)]
+	start = start[:min(len(start), examinedBytes)]
 	controls := 0
 	for _, b := range start {
-		if b < '\a' || b > '\r' && b < ' ' && b != '\x1b' {
+		isCommonInText := b >= '\a' && b <= '\r' || b == '\x1b' // white space, and terminals' escapes
+		if b < ' ' && !isCommonInText {
 			controls++
 		}
 	}
-	return len(start) == 0 || 50*controls > len(start)
+	return len(start) == 0 || 100*controls > maxControlPercent*len(start)
 }
 
 // sniffJSON detects the kind from the keys of the first object, which may be cut short.

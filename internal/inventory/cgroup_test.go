@@ -12,7 +12,7 @@ const (
 		"32 1 0:28 /docker/abc /cg/cpu\\040time ro - cgroup cgroup rw,cpu,cpuacct"
 )
 
-func TestLimits(t *testing.T) {
+func TestCgroupMemoryAndCPULimits(t *testing.T) {
 	for name, c := range map[string]struct {
 		files tree
 		want  Memory

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// gpuNode has 8 GPUs on its bus, each bound to the given driver, and the first few of their device files.
+// gpuNode returns a tree with 8 GPUs, each bound to the driver that the function names, and the first deviceFiles of /dev/nvidiaN.
 func gpuNode(t *testing.T, deviceFiles int, driver func(gpu int) string) (root string) {
 	files := tree{"dev/nvidiactl": "", "dev/nvidia-uvm": ""}
 	dir := func(gpu int) string { return fmt.Sprintf("%s/0000:%02x:00.0/", PCIDevices, gpu) }
@@ -71,7 +71,7 @@ func TestGPUGrant(t *testing.T) {
 	}
 }
 
-func TestAGPUThatIsKeptForGuestsIsNotCounted(t *testing.T) {
+func TestPassthroughGPUsAreNotCounted(t *testing.T) {
 	root := gpuNode(t, 2, func(gpu int) string {
 		if gpu < 2 {
 			return "nvidia"

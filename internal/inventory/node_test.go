@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// A tree maps paths to their contents.
+// A tree is a fake sysfs and procfs. It maps paths to their contents.
 type tree map[string]string
 
 func (files tree) write(t *testing.T) (root string) {
@@ -23,7 +23,7 @@ func (files tree) write(t *testing.T) (root string) {
 	return root
 }
 
-// server has 8 cores, in pairs that share an L3, on two nodes. CPU i+8 is the sibling of CPU i.
+// server returns a machine with 8 cores on two NUMA nodes. Each pair of cores shares an L3, and CPU i+8 is the SMT sibling of CPU i.
 func server() tree {
 	files := tree{cpuDir + "/online": "0-15", "proc/cpuinfo": "processor\t: 0\nmodel name\t: Made  Up 9000"}
 	for id := range 16 {
@@ -98,7 +98,7 @@ func TestGPUsOnBus(t *testing.T) {
 	}
 }
 
-func TestThisMachine(t *testing.T) {
+func TestHostAndAffinityOfThisMachine(t *testing.T) {
 	want, _ := os.Hostname()
 	if name, release := Host(); name != want || release == "" || len(Affinity()) == 0 {
 		t.Errorf("host %q, release %q, CPUs %v", name, release, Affinity())

@@ -1,4 +1,5 @@
-// Package lowp holds the number formats that are narrower than float32.
+// Package lowp implements the low-precision number formats (bf16, f16 and FP8), and quantisation to FP8 with scales.
+// A "code" is the byte of an FP8 element. The GPU's kernels are checked against this package bit for bit.
 package lowp
 
 import "math"
@@ -12,6 +13,7 @@ func ToBF16(x float32) BF16 {
 	if x != x {
 		return BF16(bits>>16 | 0x40) // the quiet bit keeps the mantissa from being 0
 	}
+	// Adding just under half of the dropped part, plus the lowest kept bit, rounds ties to even.
 	return BF16((bits + 0x7fff + bits>>16&1) >> 16)
 }
 

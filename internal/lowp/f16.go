@@ -34,7 +34,7 @@ func (h F16) Float32() float32 {
 	if magnitude >= infinityF16 {
 		return math.Float32frombits(sign | 0x7f800000 | magnitude<<13)
 	}
-	if magnitude < 0x400 {
+	if magnitude < 0x400 { // subnormal
 		return math.Float32frombits(sign | math.Float32bits(float32(magnitude)*0x1p-24))
 	}
 	return math.Float32frombits(sign | (magnitude<<13 + (127-15)<<23))

@@ -31,6 +31,7 @@ func (m Minifloat) overflowBits() uint16 {
 // Value returns the exact value of a bit pattern.
 func (m Minifloat) Value(bits uint16) float64 {
 	magnitude := bits & (m.signBit() - 1)
+	// binade counts the doublings above the subnormals and the lowest normal numbers, which have the same step.
 	binade := max(int(magnitude>>m.MantissaBits)-1, 0)
 	value := math.Ldexp(float64(int(magnitude)-binade<<m.MantissaBits), binade+m.minExponent()-m.MantissaBits)
 	if magnitude > m.overflowBits() {

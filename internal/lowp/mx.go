@@ -1,6 +1,6 @@
 package lowp
 
-// MXBlock is how many consecutive elements share an MX scale.
+// MXBlock is how many consecutive elements share a scale in the Open Compute Project's microscaling (MX) formats.
 const MXBlock = 32
 
 // E8M0 is an MX scale: 2^-127 to 2^127, and NaN.
@@ -23,7 +23,7 @@ func (s E8M0) Scaling() Scaling {
 	return powerScaling(s.Exponent())
 }
 
-// MXScale is the scale of a block with this Amax.
+// MXScale returns the scale of a block whose largest magnitude is amax.
 func MXScale(amax BF16, rule ScaleRule) E8M0 {
 	if !finite(amax) {
 		return NaNE8M0

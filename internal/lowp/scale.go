@@ -6,13 +6,13 @@ import "math"
 type ScaleRule string
 
 const (
-	// Floor is the OCP's rule. It clips the largest elements by up to 12.5%.
+	// Floor is the Open Compute Project's rule, which rounds the scale down. It clips the largest elements by up to 12.5%.
 	Floor ScaleRule = "floor"
-	// RCeil is NVIDIA's. It never clips.
+	// RCeil is NVIDIA's rule, which rounds the scale up. It never clips.
 	RCeil ScaleRule = "rceil"
 )
 
-// exponent is the rule's power of two for a positive amax, read from its bits. Any rule but RCeil is Floor.
+// exponent returns the base-2 exponent of the scale for a positive amax. Any rule other than RCeil acts as Floor.
 func (r ScaleRule) exponent(amax float32) int {
 	const mantissaOf448 = 0x600000
 	bits := math.Float32bits(amax)

@@ -1,13 +1,12 @@
 package measure
 
 import (
-	"runtime/debug"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
 )
 
-// BlockLength is the least time that one side of an alternation runs before the next takes over.
+// BlockLength is the least time that one implementation runs in Alternate before the next takes its turn.
 const BlockLength = 200 * time.Millisecond
 
 // A Sampler runs for at least the given time, returns its samples, and then sleeps until its next turn.
@@ -35,7 +34,7 @@ func Alternate(sides ...Sampler) ([]Series, error) {
 // Sampler adapts a launch in this process for Alternate.
 func (h Harness) Sampler(launch Launch) Sampler {
 	return func(length time.Duration) (Series, error) {
-		defer debug.SetGCPercent(debug.SetGCPercent(-1))
+		defer pauseGC()()
 		s, err := h.warmUp(launch)
 		if err != nil {
 			return Series{}, err

@@ -28,19 +28,20 @@ type Caller struct {
 	Budget, TailBudget time.Duration
 }
 
-// Calls are the samples of one timed part of a Caller.
+// Calls are the samples of one timed part of a Caller, one for each call.
 type Calls struct {
 	Series
 	// Turns has the median of each turn, for Speedup.
 	Turns Series
 }
 
-// P99 returns the 99th percentile, by nearest rank, if there are samples enough.
+// P99 returns the 99th percentile, by nearest rank, if there are enough samples.
 func (c Calls) P99() (seconds float64, known bool) {
 	if len(c.Seconds) < tailSamples {
 		return 0, false
 	}
-	return slices.Sorted(slices.Values(c.Seconds))[(99*len(c.Seconds)+99)/100-1], true
+	rank := (99*len(c.Seconds) + 99) / 100 // 99% of the samples, rounded up
+	return slices.Sorted(slices.Values(c.Seconds))[rank-1], true
 }
 
 // A callSampler is a Caller and the samples taken from it so far.
@@ -97,7 +98,7 @@ func (t *callSampler) turn() error {
 	tailBudgetAllows := float64(t.TailBudget-t.spent) / turnsLeft / float64(t.cost)
 	budgetAllows := float64(t.Budget) / minSamples / float64(t.cost)
 	calls := max(budgetAllows, min(tailNeeds, tailBudgetAllows), 1)
-	// An untimed call refills the caches after another's turn.
+	// An untimed call refills the caches after another caller's turn.
 	untimed := 0
 	if t.cost < maxRefillSample {
 		untimed = 1

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// minContenders is how many launches Fastest tries, however slow they are.
+	// minContenders is how many launches Fastest tries at least, even if that exceeds the budget.
 	minContenders = 4
-	// Unflushed calls are batched until a sample is contestSample long, or has maxContestCalls.
+	// Without a Flush, calls are batched until a sample is contestSample long, or has maxContestCalls.
 	contestSample   = 50 * time.Microsecond
 	maxContestCalls = 16
 	// maxContestRounds bounds the samples that a contender takes between two eliminations.
@@ -24,13 +24,13 @@ type contender struct {
 	seconds float64
 }
 
-// Fastest returns the index of the fastest launch. It is for a library's algorithms, listed with the likeliest first.
-// It leaves out those that fail their first call, and returns the first error if all do.
+// Fastest returns the index of the fastest launch. It chooses among a library's algorithms, which should be listed with
+// the most promising first. It ignores a launch that fails its first call, and returns the first error if all do.
 //
 // It samples each once, and then drops the slower half and samples the rest in turns, until one is left.
 // Budget bounds the device's time, roughly: slow launches get fewer samples, and those late in the list are never called.
 func (h Harness) Fastest(launches ...Launch) (int, error) {
-	contenders, spent, err := h.enter(launches)
+	contenders, spent, err := h.sampleEachOnce(launches)
 	if len(contenders) == 0 {
 		return 0, err
 	}
@@ -52,8 +52,8 @@ func (h Harness) Fastest(launches ...Launch) (int, error) {
 	}
 }
 
-// enter gives launches their first sample, until a third of the budget is spent. firstErr is that of the first to fail.
-func (h Harness) enter(launches []Launch) (contenders []*contender, spent time.Duration, firstErr error) {
+// sampleEachOnce takes a first sample of each launch, until a third of the budget is spent. firstErr is the first failure.
+func (h Harness) sampleEachOnce(launches []Launch) (contenders []*contender, spent time.Duration, firstErr error) {
 	for i, launch := range launches {
 		if len(contenders) >= minContenders && spent >= h.Budget/3 {
 			break

@@ -2,8 +2,8 @@ package measure
 
 import "time"
 
-// Throughput calls take for the duration, and returns the bytes per second that it reported. The first fifth of the time is left out,
-// since TCP's congestion window is still opening then, and a traffic shaper allows a burst.
+// Throughput calls take repeatedly for the duration, and returns the bytes per second that those calls report.
+// It leaves out the first fifth of the time, when TCP's congestion window is still opening and a traffic shaper allows a burst.
 func Throughput(duration time.Duration, take func() (int, error)) (perSecond float64, err error) {
 	var (
 		started = time.Now()
@@ -18,7 +18,8 @@ func Throughput(duration time.Duration, take func() (int, error)) (perSecond flo
 		case err != nil:
 			return 0, err
 		case from == 0 && now >= duration/5:
-			from, total = now, 0
+			from = now
+			total = 0
 		case from > 0 && now >= duration:
 			return float64(total) / (now - from).Seconds(), nil
 		}
@@ -30,7 +31,10 @@ func Throughput(duration time.Duration, take func() (int, error)) (perSecond flo
 func TimeEach(budget time.Duration, call, check func() error) (seconds []float64, err error) {
 	const warmUp, fewest, most = 5, 10, 1000
 	started := time.Now()
-	for i := 0; len(seconds) < fewest || len(seconds) < most && time.Since(started) < budget; i++ {
+	wantsMore := func() bool {
+		return len(seconds) < fewest || len(seconds) < most && time.Since(started) < budget
+	}
+	for i := 0; wantsMore(); i++ {
 		before := time.Now()
 		if err := call(); err != nil {
 			return nil, err

@@ -31,7 +31,7 @@ type Harness struct {
 	Time func(launch Launch, calls int) (time.Duration, error)
 	// Flush, if set, empties the caches before each sample, which is then a single call.
 	Flush func() error
-	// Hot means that the operands should be in cache, so a quick subject gets an untimed call after another's turn.
+	// Hot means that the operands should be in cache. A fast subject then gets an untimed call after another subject's turn.
 	Hot bool
 	// Sensor, if set, is read after each sample.
 	Sensor Sensor
@@ -47,8 +47,8 @@ type Effort struct {
 	MinTime time.Duration
 	// Budget ends sampling even if the median has not settled.
 	Budget time.Duration
-	// Turn, if set, is about how long a subject keeps the device in each round. It is for a power-capped device,
-	// whose clock depends on the subject. It cannot be combined with Flush.
+	// Turn, if set, is about how long a subject runs in each round. It is for a power-capped device, whose clock depends on
+	// the kernel that it runs: see turn.go. It cannot be combined with Flush.
 	Turn time.Duration
 }
 
@@ -83,11 +83,11 @@ func (e *SubjectError) Error() string { return e.Err.Error() }
 
 func (e *SubjectError) Unwrap() error { return e.Err }
 
-// Interleave samples the launches in turn, A B B A, so that drift in clock or load falls on all alike.
+// Interleave samples the launches in turn, A B B A, so that drift in clock or load affects all equally.
 // Sample i of each series comes from round i. A subject leaves the rounds early only when its budget is spent.
 // The error is a *SubjectError.
 func (h Harness) Interleave(launches ...Launch) ([]Series, error) {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer pauseGC()()
 	subjects := make([]*subject, len(launches))
 	for i, launch := range launches {
 		var err error
@@ -116,6 +116,12 @@ func (h Harness) Interleave(launches ...Launch) ([]Series, error) {
 		series[i] = s.Series
 	}
 	return series, nil
+}
+
+// pauseGC turns the garbage collector off, so that it cannot interrupt a sample, until resume is called.
+func pauseGC() (resume func()) {
+	percent := debug.SetGCPercent(-1)
+	return func() { debug.SetGCPercent(percent) }
 }
 
 // turnOrder returns the order of the subjects in a round. Each odd round mirrors the one before it,

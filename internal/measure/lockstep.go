@@ -1,13 +1,12 @@
 package measure
 
 import (
-	"runtime/debug"
 	"slices"
 	"time"
 )
 
 const (
-	// A sample over ranks is long enough to hide how unevenly they leave a barrier.
+	// shortestGroupSample is long enough to hide how unevenly the ranks leave a barrier.
 	shortestGroupSample = time.Millisecond
 	maxGroupCalls       = 1024
 	// A sample has fewer calls than LockstepConfig.MinCalls if it would otherwise outlast longestGroupSample, but MinCalls is never
@@ -32,8 +31,8 @@ type Lockstep struct {
 type LockstepConfig struct {
 	// WarmupCalls is the number of untimed calls before the first sample. Calls is the number in a sample, or 0 to let Sample choose.
 	WarmupCalls, Calls int
-	// MinCalls is the least that the harness chooses, unless the calls are long. It is for calls that are queued ahead of a device,
-	// where the first of a sample pays for the launch and for the ranks' uneven start.
+	// MinCalls is the fewest calls in a sample that Sample chooses, unless the calls are long. It is for calls that are queued
+	// on a GPU, where the first of a sample also pays for the launch and for the ranks' uneven start.
 	MinCalls int
 	// Budget ends sampling before the median has settled.
 	Budget time.Duration
@@ -41,7 +40,7 @@ type LockstepConfig struct {
 
 // Sample returns the seconds of one call, by rank and then by sample, and the calls that made a sample.
 func (l Lockstep) Sample() (seconds [][]float64, calls int, err error) {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer pauseGC()()
 	if calls, err = l.warmUp(); err != nil {
 		return nil, 0, err
 	}
@@ -61,7 +60,8 @@ func (l Lockstep) Sample() (seconds [][]float64, calls int, err error) {
 		}
 		longest = append(longest, slowest)
 		spent += slowest
-		enough := len(longest) >= minSamples || len(longest) >= minSlowSamples && Median(longest) > slowSample.Seconds()
+		areSlow := len(longest) >= minSlowSamples && Median(longest) > slowSample.Seconds()
+		enough := len(longest) >= minSamples || areSlow
 		outOfTime := enough && spent >= l.Budget.Seconds()
 		if outOfTime || len(longest) == maxGroupSamples {
 			return seconds, calls, nil
@@ -104,7 +104,8 @@ func (l Lockstep) warmUp() (calls int, err error) {
 		callSeconds = slowest / float64(calls)
 		long++
 		if slowest < shortestGroupSample.Seconds() {
-			calls, long = 2*calls, 0
+			calls *= 2
+			long = 0
 		}
 	}
 	affordable := max(longestGroupSample.Seconds()/callSeconds, minLongCalls)

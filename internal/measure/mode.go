@@ -14,9 +14,9 @@ const (
 	madToSigma = 1.4826
 )
 
-// A Mode is a group of similar scores.
+// A Mode is a cluster of similar scores: a peak of their distribution.
 type Mode struct {
-	// Median is the better of the two in the middle, where there are two.
+	// Median is the middle score, or the higher of the two middle ones.
 	Median float64
 	// Scatter is a robust standard deviation, as a share of Median.
 	Scatter float64
@@ -26,8 +26,8 @@ type Mode struct {
 // FasterMode finds the healthy part of a fleet among positive scores, of which higher is better.
 // The median of all would not do, since it follows the slow parts once they are half of the fleet.
 //
-// The mode grows down from the best scores. It takes in every score that is within the tolerance of its median,
-// or within its own scatter. A minority is the mode only where a clear gap separates it from the next.
+// The mode starts with the best scores, and takes in every lower score that is within the tolerance of its median, or within
+// its own scatter. It is less than half of the fleet only if a clear gap separates it from the next scores.
 func FasterMode(scores []float64, tolerance float64) Mode {
 	if len(scores) == 0 {
 		return Mode{}

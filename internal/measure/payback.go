@@ -2,8 +2,8 @@ package measure
 
 import "math"
 
-// Payback returns the fewest calls that are faster than as many of a baseline's, once a set-up that they share is counted.
-// It is 0 if no number of them is.
+// Payback returns how many calls must share a one-time set-up before their total time is less than the baseline's for as many calls.
+// The arguments are times. It returns 0 if a call is no faster than the baseline's.
 func Payback(setup, call, baseline float64) float64 {
 	if call >= baseline {
 		return 0

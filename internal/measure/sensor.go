@@ -7,7 +7,7 @@ type Sensor interface {
 	ReadSensors() Reading
 }
 
-// A Reading has 0 for whatever could not be read.
+// A Reading is a device's clock, power, temperature and throttling at one moment. A value that could not be read is 0.
 type Reading struct {
 	ClockMHz, PowerW, TemperatureC float64
 	// Throttle lists the reasons that the clock is being held down.
@@ -65,7 +65,7 @@ func (s Series) medianReading(field func(Reading) float64) float64 {
 // PowerCap is the one throttle reason that a healthy GPU shows under load.
 const PowerCap = "power-cap"
 
-// HardwareThermal is the reason given when a device's own circuits slow it to save it from heat.
+// HardwareThermal is the throttle reason of a device whose own circuits have cut its clock because it is overheating.
 const HardwareThermal = "hardware-thermal"
 
 // Slowdowns returns the throttle reasons that a healthy device does not show.

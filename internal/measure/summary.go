@@ -16,12 +16,12 @@ type Summary struct {
 	Samples     int
 }
 
-// Settled reports whether the interval lies within 1% of the median.
+// Settled reports whether the median is known well enough to stop sampling: its interval lies within 1% of it.
 func (s Summary) Settled() bool {
 	return s.HasInterval && s.Low >= 0.99*s.Median && s.High <= 1.01*s.Median
 }
 
-// Store sets the metric of that name, and its _low and _high if there is an interval.
+// Store writes the median times scale to the named metric, and the interval, if there is one, to name_low and name_high.
 func (s Summary) Store(metrics map[string]float64, name string, scale float64) {
 	metrics[name] = s.Median * scale
 	if s.HasInterval {
@@ -48,7 +48,7 @@ func Median(values []float64) float64 {
 }
 
 // UpperQuartile returns the 75th percentile, or 0 for no values.
-// It is the baseline for pairs, since one slow endpoint of three slows two thirds of them.
+// It is the baseline for measurements of pairs, where the median would not do: one slow endpoint of three slows two pairs of three.
 func UpperQuartile(values []float64) float64 {
 	if len(values) == 0 {
 		return 0
@@ -57,7 +57,7 @@ func UpperQuartile(values []float64) float64 {
 }
 
 // Speedup is how many times faster ours is than theirs, over the rounds that both ran in.
-// Each value spans a round and its mirror image, so that the cost of running second cancels.
+// Each ratio covers one A B B A pair of rounds, so that any advantage of running first cancels.
 func Speedup(ours, theirs Series) Summary {
 	rounds := min(len(ours.Seconds), len(theirs.Seconds))
 	var ratios []float64

@@ -9,9 +9,9 @@ const (
 	leadIn = 16
 )
 
-// A Load keeps a device at work, in batches of calls that it sizes as it goes.
+// A Load keeps a device busy, as in a burn-in. It runs batches of calls, and sizes each from the speed of the one before.
 type Load struct {
-	// Time is as in Harness.
+	// Time calls a launch back to back and returns the total time.
 	Time   func(launch Launch, calls int) (time.Duration, error)
 	Launch Launch
 	Sensor Sensor

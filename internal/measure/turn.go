@@ -9,8 +9,8 @@ import (
 // Under a power cap, a GPU's clock depends on the kernel that it runs. Kernels that are compared there take long turns (Effort.Turn),
 // so that each is timed at its own clock. A turn is some untimed calls, the lead, and then one timed sample.
 
-// untimedShare is the part of a turn that is not timed. A power cap takes tens of milliseconds to answer a change of load,
-// so the start of a turn runs at the last subject's clock.
+// untimedShare is the part of a turn that is not timed. A power cap takes tens of milliseconds to react to a change of load,
+// so the start of a turn still runs at the previous subject's clock.
 const untimedShare = 0.4
 
 // A lead is the untimed calls before a sample, and how long they keep the device.

@@ -8,19 +8,19 @@ import (
 	"ridgeline/internal/shell"
 )
 
-// A Cluster is a CVS cluster file.
+// A Cluster is the input for a cluster file in the format of AMD's Cluster Validation Suite (CVS).
 type Cluster struct {
 	// Hosts are lists in Slurm's notation. With none, the file has this machine alone.
 	Hosts []string
-	// Where User or KeyFile is "", ssh's own configuration decides.
+	// If User or KeyFile is "", ssh's own configuration applies.
 	User, KeyFile string
-	// Image is "" on bare metal.
+	// Image is the container image to run in, or "" for bare metal.
 	Image string
 }
 
 var loginRule = nameRule{`\w[\w.@-]{0,255}`, "a login's name"}
 
-// File makes the file that is to be kept at path.
+// File renders the cluster file. path is where it will be written, for the instructions.
 func (c Cluster) File(path string) (f File, err error) {
 	if c.Hosts == nil {
 		c.Hosts = []string{"localhost"}
@@ -37,14 +37,14 @@ func (c Cluster) File(path string) (f File, err error) {
 	return f, err
 }
 
-// A Config is CVS's IB Perf config.
+// A Config is the input for a fabric configuration in the format of CVS's IB Perf test.
 type Config struct {
 	InstallDir string
 	// MinGbit is the least that a rail's ib_write_bw may reach at 64 KiB, both directions summed. 0 sets no threshold.
 	MinGbit float64
 }
 
-// File makes the file that is to be kept at path.
+// File renders the configuration. path is where it will be written, for the instructions.
 func (c Config) File(path string) (f File, err error) {
 	if strings.TrimSpace(c.InstallDir) == "" {
 		return f, fmt.Errorf("--install-dir %q names no folder", c.InstallDir)

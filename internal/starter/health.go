@@ -25,7 +25,7 @@ func (h HealthCheck) arguments(expect string) []string {
 	return arguments
 }
 
-// A HealthScript is a check that slurmd starts, by itself or through NHC. Either gives it almost no environment.
+// A HealthScript is a health check that slurmd starts, directly or through Node Health Check (NHC), with almost no environment.
 type HealthScript struct {
 	HealthCheck
 	Program string
@@ -33,7 +33,7 @@ type HealthScript struct {
 	SlurmFolder, SlurmConf string
 }
 
-// Prolog makes the script that is to be kept at path.
+// Prolog renders a Slurm prolog, which checks the node before each job. path is where it will be written.
 func (s HealthScript) Prolog(path string) (File, error) {
 	const installed = "/etc/slurm/ridgeline-prolog.sh"
 	return s.file("slurm-health.sh", true, path, installed, step(
@@ -41,7 +41,7 @@ func (s HealthScript) Prolog(path string) (File, error) {
 		"Prolog="+installed, "SchedulerParameters=nohold_on_prolog_fail"))
 }
 
-// HealthCheckProgram makes the script that is to be kept at path.
+// HealthCheckProgram renders the script that slurmd runs periodically. path is where it will be written.
 func (s HealthScript) HealthCheckProgram(path string) (File, error) {
 	const installed = "/etc/slurm/ridgeline-healthcheck.sh"
 	return s.file("slurm-health.sh", false, path, installed, step(
@@ -49,15 +49,20 @@ func (s HealthScript) HealthCheckProgram(path string) (File, error) {
 		"HealthCheckProgram="+installed, "HealthCheckInterval=300", "HealthCheckNodeState=ANY,CYCLE"))
 }
 
-// NHC makes the check that is to be kept at path.
+// NHC renders a check for Node Health Check. path is where it will be written.
 func (s HealthScript) NHC(path string) (File, error) {
 	return s.file("ridgeline.nhc", false, path, "/etc/nhc/scripts/ridgeline.nhc",
 		step("Add this line to nhc.conf:", "* || check_ridgeline_health"))
 }
 
 func (s HealthScript) file(template string, isProlog bool, path, installed string, enable Step) (f File, err error) {
-	err = cmp.Or(checkText("--program", s.Program), checkText("--expect", s.Expect), checkText("the flag", s.Flags...),
-		checkText("the folder of scontrol", s.SlurmFolder), checkText("SLURM_CONF", s.SlurmConf))
+	err = cmp.Or(
+		checkText("--program", s.Program),
+		checkText("--expect", s.Expect),
+		checkText("the flag", s.Flags...),
+		checkText("the folder of scontrol", s.SlurmFolder),
+		checkText("SLURM_CONF", s.SlurmConf),
+	)
 	if err != nil {
 		return f, err
 	}
@@ -87,7 +92,7 @@ type InitContainer struct {
 	Privileged         bool
 }
 
-// File makes the patch that is to be kept at path.
+// File renders the patch. path is where it will be written, for the instructions.
 func (c InitContainer) File(path string) (f File, err error) {
 	const configMap, folder, key = "ridgeline-expect", "/etc/ridgeline", "expect.json"
 	err = cmp.Or(imageRule.check("--image", c.Image), gpuRule.check("--gpu-resource", c.GPUResource), checkText("the flag", c.Flags...))

@@ -16,7 +16,7 @@ import (
 	"ridgeline/internal/shell"
 )
 
-// A Kubernetes is an Indexed Job, with its Service and its Secret.
+// A Kubernetes is the input for a manifest that runs Ridgeline on several nodes: an Indexed Job, with its Service and its Secret.
 type Kubernetes struct {
 	Job
 	// Namespace is "" for kubectl's current one.
@@ -61,12 +61,20 @@ var reservedVariables = []string{
 	launcher.SizeVariable, launcher.JobVariable, cluster.TokenVariable, inventory.HostVariable,
 }
 
-// File makes the manifest that is to be kept at path, with a new secret.
+// File renders the manifest, with a new secret. path is where it will be written, for the instructions.
 func (k Kubernetes) File(path string) (f File, err error) {
-	err = cmp.Or(k.resolve(), kubernetesJobRule.check("--name", k.Name), namespaceRule.checkIfGiven("--namespace", k.Namespace),
-		imageRule.check("--image", k.Image), gpuRule.check("--gpu-resource", k.GPUResource), rdmaRule.check("--rdma", k.RDMA...),
-		checkText("--env", k.Env...), settingRule.check("--env", k.Env...), claimRule.checkIfGiven("--claim", k.Claim),
-		networkRule.check("--network", k.Networks...))
+	err = cmp.Or(
+		k.resolve(),
+		kubernetesJobRule.check("--name", k.Name),
+		namespaceRule.checkIfGiven("--namespace", k.Namespace),
+		imageRule.check("--image", k.Image),
+		gpuRule.check("--gpu-resource", k.GPUResource),
+		rdmaRule.check("--rdma", k.RDMA...),
+		checkText("--env", k.Env...),
+		settingRule.check("--env", k.Env...),
+		claimRule.checkIfGiven("--claim", k.Claim),
+		networkRule.check("--network", k.Networks...),
+	)
 	if err != nil {
 		return f, err
 	}
@@ -81,7 +89,7 @@ func (k Kubernetes) File(path string) (f File, err error) {
 	if err != nil {
 		return f, err
 	}
-	// Anyone who may list pods can read their variables, so only known settings are written there.
+	// Anyone who may list pods can read their variables, so a variable that is not known to be harmless goes into the Secret.
 	secrets := map[string]string{}
 	for name, value := range settings {
 		if value != "" && !record.IsPublicSetting(name) {
@@ -106,6 +114,7 @@ func (k Kubernetes) File(path string) (f File, err error) {
 	return f, err
 }
 
+// limits returns the pod's resource limits, by the resource's name.
 func (k Kubernetes) limits() (map[string]string, error) {
 	requests := slices.Clone(k.RDMA)
 	limits := map[string]string{}
@@ -125,6 +134,7 @@ func (k Kubernetes) limits() (map[string]string, error) {
 	return limits, nil
 }
 
+// settings returns the pod's environment variables, by name.
 func (k Kubernetes) settings() (map[string]string, error) {
 	settings := map[string]string{}
 	if k.EFA > 0 {

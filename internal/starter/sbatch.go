@@ -33,11 +33,18 @@ var (
 	mountRule     = nameRule{`/[^:,]*(?::/[^:,]*(?::[a-z+]+)?)?`, "/FOLDER or /FROM:/TO[:FLAGS], without commas"}
 )
 
-// File makes the script that is to be kept at path.
+// File renders the script. path is where it will be written, for the instructions.
 func (s Sbatch) File(path string) (f File, err error) {
-	err = cmp.Or(s.resolve(), slurmJobRule.check("--name", s.Name), partitionRule.checkIfGiven("--partition", s.Partition),
-		accountRule.checkIfGiven("--account", s.Account), checkText("--program", s.Program), checkText("--image", s.Image),
-		checkText("--mount", s.Mounts...), mountRule.check("--mount", s.Mounts...))
+	err = cmp.Or(
+		s.resolve(),
+		slurmJobRule.check("--name", s.Name),
+		partitionRule.checkIfGiven("--partition", s.Partition),
+		accountRule.checkIfGiven("--account", s.Account),
+		checkText("--program", s.Program),
+		checkText("--image", s.Image),
+		checkText("--mount", s.Mounts...),
+		mountRule.check("--mount", s.Mounts...),
+	)
 	if err != nil {
 		return f, err
 	}

@@ -1,5 +1,5 @@
-// Package starter writes the files that a user starts from: CVS's two, a Slurm batch script, a Kubernetes Job and health checks.
-// What the user typed is quoted for the file's language, or refused where that language has no safe quoting.
+// Package starter generates the files that `ridgeline init` writes: a cluster file, a fabric configuration, a Slurm batch script,
+// a Kubernetes Job, and health checks. The user's input is quoted for the file's language, or refused where that has no safe quoting.
 package starter
 
 import (
@@ -17,14 +17,14 @@ import (
 	"ridgeline/internal/shell"
 )
 
-// A File is ready to be written.
+// A File is a generated file, with instructions for its use.
 type File struct {
 	Text []byte
 	// Secret is set if only its owner may read it.
 	Secret bool
 	// Executable is set for a script that another program starts.
 	Executable bool
-	// Next is what to do with it, in order.
+	// Next are the steps that the user should take with the file, in order.
 	Next []Step
 }
 

@@ -79,7 +79,7 @@ func Buffers(buffers []device.Buffer, chunk int64, newReference func() Reference
 	return Elements(outputs, buffers[0].Len(), chunk, newReference)
 }
 
-// Totals sums each buffer's elements with add, and checks that the sum is exactly want.
+// Totals folds each buffer's elements with add, and checks that the result is exactly want. It is for per-thread counts and checksums.
 func Totals(buffers []device.Buffer, want float64, add func(sum, element float64) float64) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(buffers))
 	for i, b := range buffers {
@@ -107,8 +107,9 @@ func Elements(outputs []Output, n, chunk int64, newReference func() Reference) (
 		mu     sync.Mutex
 		totals = make([]errorSum, len(outputs))
 	)
-	// Past 32 goroutines the copies from the device are the limit. Huge chunks get fewer, to bound the memory.
-	goroutines := min(int64(runtime.GOMAXPROCS(0)), 32, max(1, 1<<23/chunk), (n+chunk-1)/chunk)
+	// With more goroutines, the copies from the device are the limit. Huge chunks get fewer, to bound the memory.
+	const maxGoroutines, maxElementsAtOnce = 32, 1 << 23
+	goroutines := min(int64(runtime.GOMAXPROCS(0)), maxGoroutines, max(1, maxElementsAtOnce/chunk), (n+chunk-1)/chunk)
 	for range goroutines {
 		group.Go(func() error {
 			reference := newReference()

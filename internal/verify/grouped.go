@@ -25,7 +25,7 @@ type Grouped struct {
 	Device device.TileChecker
 }
 
-// Sources give each input's elements on the host.
+// Sources has a function for each input buffer that computes any of its elements on the host.
 type Sources map[device.Buffer]func(index int64) float64
 
 // Regenerate implements Grouped.Input by computing the elements again.
@@ -41,7 +41,7 @@ func (s Sources) Regenerate(dst []lowp.BF16, from device.Buffer, first, stride i
 type GroupedResult struct {
 	// Fault describes the first error, or is empty.
 	Fault string
-	// TileError is that of the worst full tile, or of the worst ragged one where none is full.
+	// TileError is the relative error in norm of the worst full tile, or of the worst ragged one if none is full.
 	TileError float64
 	// SQNR is in decibels, against the unquantised product.
 	SQNR float64
@@ -52,7 +52,8 @@ type GroupedResult struct {
 // OutputNames names the output of each device.Product.
 var OutputNames = [...]string{device.Forward: "Y", device.InputGradient: "dA", device.WeightGradient: "dW"}
 
-// Check compares every element with the product of the decoded operands, and grades the whole against the unquantised one.
+// Check compares every element of a product with the exact product of the quantised operands.
+// It then measures the SQNR of the whole output against the product of the unquantised operands.
 func (g Grouped) Check(product device.Product) (GroupedResult, error) {
 	quantisedSums, err := g.checkPieces(product, true)
 	if err != nil || quantisedSums.fault != "" {
@@ -139,6 +140,7 @@ func (g Grouped) checkPieces(product device.Product, strict bool) (sum tileTotal
 // pieces divides a product's output into pieces that cover it once, in order.
 func (g Grouped) pieces(product device.Product) (pieces []device.TileCheck) {
 	var start int64
+	// Group G stands for the rows past the last offset.
 	for group := range g.G + 1 {
 		end := g.M
 		if group < g.G {

@@ -13,7 +13,7 @@ import (
 // maxProbedPieces is the most pieces of a product in which the host verifies the device's checker.
 const maxProbedPieces = 16
 
-// samples returns two indices below n: one that the key picks, and the last, which is where edge cases go wrong.
+// samples returns two indices below n: a random one that depends on key, and the last, which is where edge cases go wrong.
 func samples(key, n int64) []int64 {
 	return []int64{int64(device.Hash(uint64(key), 0) % uint64(n)), n - 1}
 }
@@ -45,7 +45,7 @@ func (g Grouped) probe(piece device.TileCheck, tiles []device.CheckedTile) (faul
 	return "", nil
 }
 
-// CheckCasts compares some of the vectors that a kernel has cast with the reference's, bit for bit.
+// CheckCasts compares a sample of the vectors that a kernel has quantised with the reference's, bit for bit.
 // It returns "" if they agree.
 func (g Grouped) CheckCasts(cast func(device.Vector) (values []float64, folded bool, err error)) (fault string, err error) {
 	for _, v := range g.sampleVectors() {

@@ -30,9 +30,9 @@ func slack(recipe device.Recipe, depth int64) float64 {
 	return summing
 }
 
-// tileTolerance returns the bound on the error in norm of a tile that has live elements. The rounding error of n elements varies about
-// its mean by a share of about 0.9/√n, so a ragged tile needs a wider bound. It gets nine times the amount by which its variation
-// exceeds a full tile's.
+// tileTolerance returns the bound on a tile's error in norm. live counts its elements whose operands are not all zero.
+// The rounding error of n elements varies about its mean by a share of about 0.9/√n, so a ragged tile needs a wider bound.
+// It gets nine times the amount by which its variation exceeds a full tile's.
 func tileTolerance(live float64) float64 {
 	return TileTolerance * (1 + 8*(1/math.Sqrt(live)-1.0/device.CheckTileSide))
 }

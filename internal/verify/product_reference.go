@@ -15,7 +15,7 @@ func (e WrongReferenceError) Error() string {
 	return fmt.Sprintf("the reference that the device computed is itself wrong: %v", e.Bad)
 }
 
-// CheckRounded checks products in a narrow type, where a row's sum would drown one bad element in the rounding of the rest.
+// CheckRounded checks products whose output has a narrow type. Check would miss one bad element among the rounding errors of its row.
 // It compares each element with reference32, which is the unscaled product in f32 and has passed Check.
 func (p Product) CheckRounded(products []device.Buffer, reference32 device.Buffer) ([]Outcome, error) {
 	relative, absolute := p.tolerance()
@@ -52,8 +52,11 @@ func (p Product) CheckRounded(products []device.Buffer, reference32 device.Buffe
 // CheckOnDevice has the device compare every element with a reference of its own, and spot-checks that reference in float64.
 func (p Product) CheckOnDevice(checker device.ProductChecker, products []device.Buffer) ([]Outcome, error) {
 	check := device.ProductCheck{
-		M: p.M, N: p.N, K: p.K,
-		A: p.A, B: p.B,
+		M:       p.M,
+		N:       p.N,
+		K:       p.K,
+		A:       p.A,
+		B:       p.B,
 		Scale:   p.scale(),
 		SumType: p.DType.SumType(),
 		Probes:  p.probes(),

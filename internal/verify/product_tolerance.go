@@ -7,8 +7,11 @@ import (
 	"ridgeline/internal/device"
 )
 
-// An FP8 tensor core cuts each term at 13 bits below the largest addend. Promoted to f32 every 128 terms, as cuBLAS does it,
-// the sums are off by about 2^-13 in norm at any depth. Left in the tensor core, their error grows with √K.
+// This file has the tolerances for a dense GEMM's output.
+//
+// An FP8 tensor core truncates each term at 13 bits below the largest addend. If the sums are promoted (added into an f32
+// accumulator) every 128 terms, as cuBLAS does, they are off by about 2^-13 in norm at any K. Otherwise their error grows with √K.
+
 const (
 	// fp8SumTolerance bounds the sums' error in norm, apart from the rounding of the output.
 	fp8SumTolerance = 0x1p-11

@@ -16,8 +16,8 @@ func SumTolerance(dtype device.DType, depth int64, norm float64) float64 {
 	return 16 * dtype.Roundoff() * math.Sqrt(float64(depth)) * norm
 }
 
-// TruncationTolerance is what a tensor core adds to SumTolerance. It cuts its f32 sum towards zero once for every
-// 16 terms, and those errors all lean one way: each is up to 2u of a partial sum, which stays under 6·norm.
+// TruncationTolerance is the error that a tensor core adds to SumTolerance. It truncates its f32 sum towards zero once for
+// every 16 terms, and those errors all have one sign: each is up to 2u of a partial sum, which stays under 6·norm.
 func TruncationTolerance(depth int64, norm float64) float64 {
 	return math.Ceil(float64(depth)/16) * 2 * device.F32.Roundoff() * 6 * norm
 }

@@ -12,6 +12,7 @@ const (
 	nic = "mlx5_core 0000:1a:00.0: "
 )
 
+// linesByKind has sample log lines of each kind. Those under "" must not be classified as faults.
 var linesByKind = map[string][]string{
 	Xid: {
 		"NVRM: Xid (PCI:0000:3b:00): 79, pid=0, GPU has fallen off the bus.",
@@ -122,7 +123,7 @@ func TestClassify(t *testing.T) {
 	}
 }
 
-func TestWhatWasCorrectedIsAWarning(t *testing.T) {
+func TestCorrectedErrorsAreWarnings(t *testing.T) {
 	var warnings []string
 	for _, kind := range []string{AER, RAS, Oversubscribed, IOMMUFault} {
 		for i, line := range linesByKind[kind] {

@@ -34,7 +34,7 @@ func TestReadRecords(t *testing.T) {
 	}
 }
 
-func TestMaskedDeviceIsNotAQuietLog(t *testing.T) {
+func TestMaskedKmsgIsAnError(t *testing.T) {
 	log, err := open("/dev/null", "false")
 	if err != nil {
 		t.Fatal(err)

@@ -27,7 +27,8 @@ func fileLog(t *testing.T, lines ...string) (log *Log, path string, show func(..
 	return log, path, show
 }
 
-func expect(t *testing.T, log *Log, wantErr error, want ...Match) {
+// expectMatches checks what Since returns.
+func expectMatches(t *testing.T, log *Log, wantErr error, want ...Match) {
 	t.Helper()
 	if got, err := log.Since(); !slices.Equal(got, want) || !errors.Is(err, wantErr) {
 		t.Errorf("got %q and %v, want %q and %v", got, err, want, wantErr)
@@ -37,23 +38,23 @@ func expect(t *testing.T, log *Log, wantErr error, want ...Match) {
 func TestSinceTheMark(t *testing.T) {
 	const down, trace, quiet = "[1.0] eth0: Link down", "[2.0] Call Trace:", "[3.0] eth0: Link up"
 	log, _, show := fileLog(t, "[0.5] Call Trace:", down)
-	expect(t, log, nil)
+	expectMatches(t, log, nil)
 	show(down, down, trace) // the oldest has gone, and the last is repeated
-	expect(t, log, nil, Match{LinkDown, down}, Match{KernelBug, trace})
+	expectMatches(t, log, nil, Match{LinkDown, down}, Match{KernelBug, trace})
 	show(down, trace, quiet)
-	expect(t, log, nil, Match{LinkDown, down}, Match{KernelBug, trace})
+	expectMatches(t, log, nil, Match{LinkDown, down}, Match{KernelBug, trace})
 	log.Mark()
-	expect(t, log, nil)
+	expectMatches(t, log, nil)
 
 	show("[9.0] eth1: Link down")
 	for range 2 {
-		expect(t, log, ErrOverrun, Match{LinkDown, "[9.0] eth1: Link down"})
+		expectMatches(t, log, ErrOverrun, Match{LinkDown, "[9.0] eth1: Link down"})
 	}
 	log.Mark()
-	expect(t, log, nil)
+	expectMatches(t, log, nil)
 }
 
-func TestFailedMarkBlamesNothing(t *testing.T) {
+func TestFailedMarkReturnsNoMatches(t *testing.T) {
 	log, path, show := fileLog(t)
 	os.Remove(path)
 	err := log.Mark()
@@ -61,7 +62,7 @@ func TestFailedMarkBlamesNothing(t *testing.T) {
 		t.Fatal("marked a log that cannot be read")
 	}
 	show("[1.0] eth0: Link down")
-	expect(t, log, err)
+	expectMatches(t, log, err)
 }
 
 func TestFloodIsBounded(t *testing.T) {

@@ -15,12 +15,15 @@ func ordinals(tree *rdmatest.Tree) (found []int) {
 	return found
 }
 
-func TestOrdinals(t *testing.T) {
+func TestGPUOrdinalsFollowHIPAndCUDA(t *testing.T) {
 	// A processor's graphics take ordinal 0. Then come two GPUs in eight partitions each, and one that the driver refused.
 	mixed := rdmatest.New(t).Claim("").
-		Device(rdmatest.OnRoot(0xa0, 0, 0), "0x1002", "0x030000").Device(rdmatest.OnRoot(0xa0, 0, 2), "0x1022", "0x108000").Claim("0000:a1:00.0").
+		Device(rdmatest.OnRoot(0xa0, 0, 0), "0x1002", "0x030000").
+		Device(rdmatest.OnRoot(0xa0, 0, 2), "0x1022", "0x108000").
+		Claim("0000:a1:00.0").
 		AMDGPU(rdmatest.OnSwitch(0, 0)).AMDGPU(rdmatest.OnSwitch(1, 0)).AMDGPU(rdmatest.OnSwitch(2, 0)).
-		AMDGPU(rdmatest.OnSwitch(0, 1)).Link("sys/devices/"+rdmatest.OnSwitch(0, 1).Path+"/physfn", "sys/devices/"+rdmatest.OnSwitch(0, 0).Path)
+		AMDGPU(rdmatest.OnSwitch(0, 1)).
+		Link("sys/devices/"+rdmatest.OnSwitch(0, 1).Path+"/physfn", "sys/devices/"+rdmatest.OnSwitch(0, 0).Path)
 	for range 8 {
 		mixed.Claim(rdmatest.GPUAddress(1))
 	}
@@ -50,7 +53,7 @@ func TestROCmDir(t *testing.T) {
 	}
 }
 
-func TestAROCmDirWithoutHIPIsPassedOver(t *testing.T) {
+func TestROCmDirWithoutHIPIsSkipped(t *testing.T) {
 	tree := rdmatest.New(t).Write("opt/rocm", "core-7.10/lib/other.so", "", "core-7.9/lib/libamdhip64.so.7", "")
 	tree.Write("site", "full/lib/libamdhip64.so", "", "empty/lib/other.so", "")
 	for configured, want := range map[string]string{

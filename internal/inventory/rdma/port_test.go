@@ -62,7 +62,7 @@ func TestDefaultRoute(t *testing.T) {
 
 func TestCeiling(t *testing.T) {
 	single := Ports(rdmatest.HostOnly(t, 2).Narrow("mlx5_1", 8).Root)
-	twin := Ports(dual(t, 1, 1).Root)
+	twin := Ports(dualPortNode(t, 1, 1).Root)
 	for _, c := range []struct{ got, want float64 }{
 		{Ceiling(single[0], single), 400}, {Ceiling(single[1], single), 214.3},
 		{Ceiling(twin[0], twin), 214.3}, {Ceiling(twin[0], twin[:1]), 400}, {Ceiling(twin[0], nil), 400},

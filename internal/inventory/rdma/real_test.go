@@ -71,7 +71,7 @@ func TestSoftRoCESysfs(t *testing.T) {
 }
 
 // Azure publishes which NIC belongs to each GPU. The guest sees only NUMA nodes.
-func TestAzure(t *testing.T) {
+func TestMapMatchesAzureTopologyFiles(t *testing.T) {
 	for _, name := range []string{"azure_ndv4-topo.xml", "azure_ndv5-topo.xml"} {
 		var system struct {
 			CPUs []struct {
@@ -142,7 +142,7 @@ func fromLspci(t *testing.T) *rdmatest.Tree {
 	return tree
 }
 
-// Two of this server's switches also hold a slower card, which must never stand in.
+// Two of this server's switches also hold a slower card, which must never replace a compute NIC that is down or gone.
 func TestH100Lspci(t *testing.T) {
 	const others = "1=3c0 2=4d0 3=5e0 4=9c0 5=bc0 6=cc0 7=dc0"
 	tree := fromLspci(t)

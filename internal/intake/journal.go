@@ -37,10 +37,10 @@ func readOwn(source io.Reader, k kind, path string) (record.Run, error) {
 	return run, err
 }
 
-// writeLines turns the records of one or more documents into a journal.
+// writeLines copies the records of one or more --json documents to w, one to a line, as in a journal.
 func writeLines(w io.Writer, document io.Reader) error {
 	out := bufio.NewWriterSize(w, headBytes)
-	// The decoder holds each value whole.
+	// The decoder holds each JSON value in memory, so each gets its own limit on size.
 	value := &bounded{source: document, left: maxValueBytes, limit: maxValueBytes}
 	decoder := json.NewDecoder(value)
 	_, err := decoder.Token()
@@ -72,6 +72,7 @@ func writeLines(w io.Writer, document io.Reader) error {
 	return err
 }
 
+// copyRecords copies the array of records that the decoder is about to read, one record to a line.
 func copyRecords(out *bufio.Writer, decoder *json.Decoder, value *bounded) error {
 	open, err := decoder.Token()
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// A tool that fails may leave a log with no result in it. Skipping that file would hide the failure, so this file tells it from
-// unrelated ones, such as a README, by whether it is named like the logs that do have results.
+// A tool that fails may leave a log with no result in it, and skipping that log would hide the failure. This file tells such
+// logs from unrelated files, such as a README: a failed log is named like the logs that do have results.
 
 // An unreadFile is a file in which no result was found.
 type unreadFile struct {
@@ -46,7 +46,7 @@ func nameOf(path string) fileName {
 	return fileName{base: base, extension: extension, words: stem + extension, shape: shape + extension}
 }
 
-// logNames has the names of the logs that were read, in each form, with the importer of a log that has it.
+// logNames maps each form of the names of the logs that have results to the importer that read such a log.
 type logNames struct{ extensions, words, shapes importersByName }
 
 type importersByName map[string]*logtext.Importer
@@ -67,7 +67,7 @@ func namesOf(logs []*log) logNames {
 func (n logNames) importerOf(f unreadFile, importers importerList) *logtext.Importer {
 	name := nameOf(f.path)
 	isEmpty := f.why == emptyFile
-	// Too many names have the shape of one plain word, as hosts.txt does. That shape counts only with a log's extension.
+	// A name of one plain word, such as hosts.txt, resembles too many others. Its shape counts only with a log's extension.
 	isDistinctive := name.shape != "a"+name.extension || slices.Contains([]string{".log", ".out"}, name.extension)
 	switch {
 	case n.words[name.words] != nil && !(isEmpty && errorStream.MatchString(name.base)):
@@ -86,7 +86,7 @@ func (n logNames) importerOf(f unreadFile, importers importerList) *logtext.Impo
 	return nil
 }
 
-// launched returns the importer of the first tool that a launcher starts, or nil.
+// launched returns the importer of the first tool that is started by a launcher such as mpirun or srun, or nil.
 func (importers importerList) launched() *logtext.Importer {
 	for _, importer := range importers {
 		if importer.IsLaunched {
