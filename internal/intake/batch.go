@@ -62,7 +62,7 @@ func (b *batch) shareParams(records []record.Record) {
 type note struct{ path, text string }
 
 func (b *batch) skip(path, why string) {
-	b.notes = append(b.notes, note{path, "passed over: " + why})
+	b.notes = append(b.notes, note{path, "skipped: " + why})
 }
 
 func (b *batch) skipRun(path string) {

@@ -76,7 +76,7 @@ func TestPairwiseLogsLocateTheSlowHostOrPath(t *testing.T) {
 		run := open(t, folder)
 		if got, named := blamed(run), blamed(open(t, paths...)); got != c.want || named != c.want {
 			t.Errorf("%+v: got %q, and by name %q", c, got, named)
-		} else if len(run.Warnings) != 1 || !strings.Contains(run.Warnings[0], "notes: passed over") {
+		} else if len(run.Warnings) != 1 || !strings.Contains(run.Warnings[0], "notes: skipped") {
 			t.Errorf("the warnings are %q", run.Warnings)
 		}
 	}

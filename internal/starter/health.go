@@ -106,7 +106,7 @@ func (c InitContainer) File(path string) (f File, err error) {
 	f.Next = append(f.Next,
 		step("Add it to the manifest of a Job, a Deployment or a StatefulSet, here job.yaml, and create that:",
 			shell.Line("kubectl", "patch", "--local", "-f", "job.yaml", "--patch-file", path, "-o", "yaml")+" | kubectl create -f -"),
-		step("On a sick node the pod does not start, and kubectl describe pod shows why."))
+		step("On an unhealthy node the pod does not start, and kubectl describe pod shows why."))
 	f.Text, err = render("init-container.yaml", struct {
 		InitContainer
 		Arguments         []string

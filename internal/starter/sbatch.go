@@ -86,7 +86,7 @@ func forPyxis(image string) (pyxisName string, steps []Step, err error) {
 	pyxisName = registry.ReplaceAllString(name, "$1#")
 	return pyxisName, []Step{
 		step(intro, dockerBuildLine(name, false), shell.Line("docker", "push", name)),
-		step("Each node pulls it for each job. To spare them that, import it once, and give the file as --image:",
+		step("Each node pulls the image for each job. To avoid that, import it once, and give the file as --image:",
 			shell.Line("enroot", "import", "-o", "ridgeline.sqsh", "docker://"+pyxisName)),
 	}, imageRule.check("--image", name)
 }

@@ -48,7 +48,7 @@ type Placement struct {
 func (p *Placement) AddFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.Var(flagvalue.Single("N", &p.Ranks, flagvalue.CountUpTo(device.MaxExperts*4)), "ranks",
-		"ranks in all, dealt evenly to the nodes (default one for each GPU)")
+		"ranks in all, spread evenly over the nodes (default one for each GPU)")
 	flagvalue.AddChoice(command, &p.Transport, "transport", Transports, "default shm or ipc within a node, and tcp or nccl between nodes")
 	flags.Var(flagvalue.Single("N", &p.NodeRanks, flagvalue.CountUpTo(device.MaxExperts)), "node-ranks",
 		"treat every N ranks of a host as a node")

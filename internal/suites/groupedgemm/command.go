@@ -41,7 +41,7 @@ func newCommand() suite.Command {
 	flags.Var(flagvalue.CommaList("N,...", &request.EPs, flagvalue.ParseCount), "ep",
 		"degrees of expert parallelism, from which to derive the model's shapes")
 	flags.Var(flagvalue.Single("N", &request.Tokens, flagvalue.ParseCount), "tokens", "tokens on each rank, for --ep")
-	flagvalue.AddChoices(command, &request.Recipes, "recipe", device.Recipes, "recipes to set against bf16 (default mxfp8)")
+	flagvalue.AddChoices(command, &request.Recipes, "recipe", device.Recipes, "recipes to compare with bf16 (default mxfp8)")
 	flagvalue.AddChoice(command, &request.Rule, "scale", []lowp.ScaleRule{lowp.Floor, lowp.RCeil},
 		"how mxfp8 picks a scale; default floor; rceil also makes fp8-block's powers of two")
 	flagvalue.AddChoice(command, &request.Split, "split", Splits, "how rows are split between groups; default random, from --seed")

@@ -57,7 +57,7 @@ func newCommand() suite.Command {
 		"degrees of expert parallelism; one larger than the machine is projected (default 1, 2, 4 and so on, up to all the ranks)")
 	flags.Var(flagvalue.CommaList("N,...", &request.Tokens, flagvalue.CountUpTo(maxTokens)), "tokens",
 		"tokens on each rank (default 128,4096; on the CPU, 128)")
-	flagvalue.AddChoices(command, &request.Recipes, "recipe", device.MoERecipes, "recipes to set against bf16 (default all)")
+	flagvalue.AddChoices(command, &request.Recipes, "recipe", device.MoERecipes, "recipes to compare with bf16 (default all)")
 	flagvalue.AddChoice(command, &request.Rule, "scale", []lowp.ScaleRule{lowp.Floor, lowp.RCeil},
 		"how mxfp8 picks a scale; rceil also makes fp8-block's powers of two")
 	flagvalue.AddChoices(command, &request.Passes, "pass", passes, "passes (default both)")
