@@ -71,7 +71,7 @@ func TestTagsNoiseAndEncodingChangeNoRecord(t *testing.T) {
 	})
 }
 
-func TestACutLogGivesNoOtherTime(t *testing.T) {
+func TestTruncatedLogGivesNoFalseMeasurement(t *testing.T) {
 	for _, text := range samples {
 		whole, _ := readText(text, "log")
 		for end := range len(text) {
@@ -111,7 +111,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) { checkPipeline(t, text) })
 }
 
-func TestMangledLogs(t *testing.T) {
+func TestMangledLogsAreRefusedOrRendered(t *testing.T) {
 	replacements := []string{
 		"0", "-1", "nan", "N/A", "n/a", "1e308", "99999999999999999999",
 		"<script>", "none", "float", "#", "#bytes", "algbw", "null", "{", "\n", "",
@@ -137,7 +137,8 @@ func TestMangledLogs(t *testing.T) {
 	})
 }
 
-// checkPipeline takes whatever is accepted through the judge, the tables and a comparison, and back through its own JSON.
+// checkPipeline imports a log. If the log is accepted, the run must survive judging, rendering, a round trip through JSON,
+// and a comparison with itself.
 func checkPipeline(t rapid.TB, text string) {
 	run, err := readText(text, "log")
 	if err != nil {

@@ -26,7 +26,7 @@ func readText(text, name string) (record.Run, error) {
 	return (&batch{importers: registered, logs: []*log{f.log}}).run(name)
 }
 
-// summarize summarizes records in one line, with a count for each combination of case, ranks, host, status and labels.
+// summarize describes records in one line, with a count for each combination of case, ranks, host, status and labels.
 func summarize(records []record.Record) string {
 	describe := func(r record.Record) string {
 		text := fmt.Sprintln(r.Case, r.Params.Text("ranks"), r.At.Host, r.Status, strings.Join(r.Labels, ","))

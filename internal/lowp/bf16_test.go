@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestEveryValueRoundsToItselfAndTiesGoToEven(t *testing.T) {
+func TestEveryBF16RoundTripsAndTiesGoToEven(t *testing.T) {
 	for bits := range uint32(1 << 16) {
 		b := BF16(bits)
 		x := b.Float32()

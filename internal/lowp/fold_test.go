@@ -29,7 +29,7 @@ func TestFoldEveryCodeAtEverySpread(t *testing.T) {
 	}
 }
 
-func TestFoldGuard(t *testing.T) {
+func TestFoldIsAllowedOnlyWithinItsBounds(t *testing.T) {
 	for name, c := range map[string]struct {
 		first, second []float64
 		allowed       bool
@@ -58,8 +58,9 @@ func TestFoldGuard(t *testing.T) {
 	}
 }
 
-// bothWays decodes a random vector exactly, and after folding.
-func bothWays(length int, element func(k int) float64) (exact, folded []float64, allowed bool) {
+// decodeExactAndFolded quantises a vector to MXFP8, and returns its values with the block scales (exact)
+// and after Fold has replaced them by one scale.
+func decodeExactAndFolded(length int, element func(k int) float64) (exact, folded []float64, allowed bool) {
 	x := make([]BF16, length)
 	for k := range x {
 		x[k] = ToBF16(float32(element(k)))
@@ -73,11 +74,11 @@ func bothWays(length int, element func(k int) float64) (exact, folded []float64,
 	return exact, folded, allowed
 }
 
-// The worst blocks have one large element, and all the others where folding rounds them.
+// The test uses the worst case: each block has one large element, and the others are small enough for Fold to round them.
 func TestFoldSpreadIsTheLastWithinAQuarterOfTheTolerance(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, spread := range []int{FoldSpread, FoldSpread + 1} {
-		exact, folded, allowed := bothWays(200*MXBlock, func(k int) float64 {
+		exact, folded, allowed := decodeExactAndFolded(200*MXBlock, func(k int) float64 {
 			switch {
 			case k == 0:
 				return math.Ldexp(256, spread)
@@ -133,8 +134,8 @@ func TestFoldingErrorOfAProduct(t *testing.T) {
 		var change, norm float64
 		refused := 0
 		for range c.pairs {
-			a, foldedA, allowedA := bothWays(depth, c.a)
-			w, foldedW, allowedW := bothWays(depth, c.w)
+			a, foldedA, allowedA := decodeExactAndFolded(depth, c.a)
+			w, foldedW, allowedW := decodeExactAndFolded(depth, c.w)
 			// With random signs, the squares of a sum's terms add up to the mean of its square.
 			for k := range depth {
 				term := a[k] * w[k]

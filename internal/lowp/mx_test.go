@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// padded is one MX block that starts with these values.
+// padded returns one MX block that starts with the given values and ends in zeros.
 func padded(leading ...float64) []BF16 {
 	x := make([]BF16, MXBlock)
 	for i, value := range leading {

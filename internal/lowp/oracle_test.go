@@ -7,9 +7,10 @@ import (
 	"testing"
 )
 
-// The oracle uses only comparisons, and float64 arithmetic that is exact.
+// The tests in this file compare the package with an oracle: a slow, independent implementation that uses only
+// comparisons and exact float64 arithmetic.
 
-// e4m3Magnitudes is the magnitudes of e4m3 in the order of their codes.
+// e4m3Magnitudes has the non-negative finite values of e4m3, indexed by their codes.
 var e4m3Magnitudes = func() (values []float64) {
 	for value, step := 0.0, 0x1p-9; value <= 448; value += step {
 		values = append(values, value)
@@ -20,6 +21,7 @@ var e4m3Magnitudes = func() (values []float64) {
 	return values
 }()
 
+// nearestCode returns the e4m3 code that is nearest to x, with ties to even.
 func nearestCode(x float64) byte {
 	code := sort.Search(len(e4m3Magnitudes)-1, func(i int) bool {
 		middle := (e4m3Magnitudes[i] + e4m3Magnitudes[i+1]) / 2
@@ -31,7 +33,7 @@ func nearestCode(x float64) byte {
 	return byte(code)
 }
 
-// oracleScale is the least power of two, from 2^-127 on, under which amax is in the rule's range.
+// oracleScale returns the smallest power of two, from 2^-127 on, for which amax/scale is within the range that the rule allows.
 func oracleScale(amax float64, rule ScaleRule) float64 {
 	scale := 0x1p-127
 	for rule == Floor && amax >= 512*scale || rule == RCeil && amax > 448*scale {
@@ -40,7 +42,7 @@ func oracleScale(amax float64, rule ScaleRule) float64 {
 	return scale
 }
 
-func wide(b BF16) float64 { return float64(b.Float32()) }
+func toFloat64(b BF16) float64 { return float64(b.Float32()) }
 
 const infinity BF16 = 0x7f80
 
@@ -65,7 +67,7 @@ func TestE4M3AgainstTheOracle(t *testing.T) {
 	}
 }
 
-func TestEveryE8M0(t *testing.T) {
+func TestEveryE8M0DecodesToItsPowerOfTwo(t *testing.T) {
 	for s, want := E8M0(0), 0x1p-127; s < NaNE8M0; s, want = s+1, 2*want {
 		got := s.Scaling()
 		if float64(got.Scale) != want || float64(got.Multiplier) != 1/want || math.Ldexp(1, s.Exponent()) != want {
@@ -77,8 +79,8 @@ func TestEveryE8M0(t *testing.T) {
 	}
 }
 
-// below is a block with this amax, at a random place among values of up to 20 binades less.
-func below(random *rand.Rand, largest BF16) []BF16 {
+// blockWithLargest returns an MX block that has largest at a random position. The other values are random, and up to 2^20 times smaller.
+func blockWithLargest(random *rand.Rand, largest BF16) []BF16 {
 	x := make([]BF16, MXBlock)
 	for i := range x {
 		x[i] = BF16(max(0, int(largest&0x7fff)-random.IntN(20<<7)) | random.IntN(2)<<15)
@@ -90,8 +92,8 @@ func below(random *rand.Rand, largest BF16) []BF16 {
 func TestEveryBF16AsTheLargestOfABlock(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for bits := range 1 << 16 {
-		x := below(random, BF16(bits))
-		amax := math.Abs(wide(BF16(bits)))
+		x := blockWithLargest(random, BF16(bits))
+		amax := math.Abs(toFloat64(BF16(bits)))
 		special := math.IsNaN(amax) || math.IsInf(amax, 0)
 		check := func(recipe string, codes []byte, scale float32, want func() (scale, multiplier float64)) {
 			wantScale := math.NaN()
@@ -103,8 +105,8 @@ func TestEveryBF16AsTheLargestOfABlock(t *testing.T) {
 				t.Fatalf("%s: amax %v has the scale %v, want %v", recipe, amax, scale, wantScale)
 			}
 			for i, code := range codes {
-				if special && code != NaNE4M3 || !special && code != nearestCode(float64(float32(wide(x[i])*multiplier))) {
-					t.Fatalf("%s: %v under amax %v became %#x", recipe, wide(x[i]), amax, code)
+				if special && code != NaNE4M3 || !special && code != nearestCode(float64(float32(toFloat64(x[i])*multiplier))) {
+					t.Fatalf("%s: %v under amax %v became %#x", recipe, toFloat64(x[i]), amax, code)
 				}
 			}
 		}
@@ -141,8 +143,8 @@ func TestEveryBF16AsAnElementUnderEveryMXScale(t *testing.T) {
 	for s, scale := E8M0(0), 0x1p-127; s < NaNE8M0; s, scale = s+1, 2*scale {
 		s.Scaling().Encode(codes, x)
 		for i, code := range codes {
-			if want := nearestCode(wide(x[i]) / scale); code != want {
-				t.Fatalf("%v under the scale %d became %#x, want %#x", wide(x[i]), s, code, want)
+			if want := nearestCode(toFloat64(x[i]) / scale); code != want {
+				t.Fatalf("%v under the scale %d became %#x, want %#x", toFloat64(x[i]), s, code, want)
 			}
 		}
 	}

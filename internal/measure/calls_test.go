@@ -40,7 +40,7 @@ func TestSlowCallerDoesNotStarveAFastOne(t *testing.T) {
 	})
 }
 
-func TestTheTailIsTheNearestRank(t *testing.T) {
+func TestP99UsesTheNearestRank(t *testing.T) {
 	for samples, want := range map[int]float64{100: 99, 101: 100, 1000: 990} {
 		var c Calls
 		for i := range samples {

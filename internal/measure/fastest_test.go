@@ -9,7 +9,7 @@ import (
 
 func TestFastestFindsTheQuickestLaunchAnywhere(t *testing.T) {
 	for quickest := range 16 {
-		var d simulated
+		var d simulatedDevice
 		var launches []Launch
 		for i := range 16 {
 			cost := time.Duration(20+(i+16-quickest)%16) * time.Microsecond
@@ -23,7 +23,7 @@ func TestFastestFindsTheQuickestLaunchAnywhere(t *testing.T) {
 }
 
 func TestFastestIsNotMisledByAClockThatFalls(t *testing.T) {
-	var d simulated
+	var d simulatedDevice
 	// The first sample alone is taken before the power cap acts.
 	capped := func(cost time.Duration) func() time.Duration {
 		return func() time.Duration {
@@ -43,7 +43,7 @@ func TestFastestIsNotMisledByAClockThatFalls(t *testing.T) {
 }
 
 func TestFastestCallsSlowLaunchesOnlyAFewTimes(t *testing.T) {
-	var d simulated
+	var d simulatedDevice
 	var launches []Launch
 	for _, name := range strings.Split("abcdefghijklmnop", "") {
 		launches = append(launches, d.launch(name, always(time.Second)))
@@ -55,7 +55,7 @@ func TestFastestCallsSlowLaunchesOnlyAFewTimes(t *testing.T) {
 }
 
 func TestFastestFlushesBeforeEverySample(t *testing.T) {
-	var d simulated
+	var d simulatedDevice
 	h := Harness{Time: d.time, Flush: d.launch(".", always(0))}
 	got, err := h.Fastest(d.launch("a", always(3)), d.launch("b", always(2)), d.launch("c", always(1)))
 	if log := d.log.String(); log != "a.ab.bc.c.c.b.b.c" || got != 2 || err != nil {
@@ -64,7 +64,7 @@ func TestFastestFlushesBeforeEverySample(t *testing.T) {
 }
 
 func TestFastestLeavesOutLaunchesThatFail(t *testing.T) {
-	var d simulated
+	var d simulatedDevice
 	refused := errors.New("refused")
 	fails := func() error { return refused }
 	h := Harness{Time: d.time}

@@ -9,13 +9,13 @@ import (
 	"time"
 )
 
-// A simulated device: launches add to its clock, so no test here depends on real time.
-type simulated struct {
+// A simulatedDevice is a device whose clock advances only by the costs of its launches, so no test here depends on real time.
+type simulatedDevice struct {
 	elapsed time.Duration
-	log     strings.Builder
+	log     strings.Builder // the names of the launches, in the order in which they ran
 }
 
-func (s *simulated) time(launch Launch, calls int) (time.Duration, error) {
+func (s *simulatedDevice) time(launch Launch, calls int) (time.Duration, error) {
 	start := s.elapsed
 	for range calls {
 		if err := launch(); err != nil {
@@ -25,7 +25,7 @@ func (s *simulated) time(launch Launch, calls int) (time.Duration, error) {
 	return s.elapsed - start, nil
 }
 
-func (s *simulated) launch(name string, cost func() time.Duration) Launch {
+func (s *simulatedDevice) launch(name string, cost func() time.Duration) Launch {
 	return func() error {
 		s.log.WriteString(name)
 		s.elapsed += cost()
@@ -44,8 +44,8 @@ func interleave(t *testing.T, h Harness, launches ...Launch) []Series {
 	return series
 }
 
-func TestSubjectsTakeMirroredTurnsAfterAWarmUp(t *testing.T) {
-	var d simulated
+func TestInterleaveAlternatesABBAAfterAWarmUp(t *testing.T) {
+	var d simulatedDevice
 	flush := func() error {
 		d.log.WriteString(".")
 		return nil
@@ -57,7 +57,7 @@ func TestSubjectsTakeMirroredTurnsAfterAWarmUp(t *testing.T) {
 }
 
 func TestDriftCancelsInARatio(t *testing.T) {
-	var d simulated
+	var d simulatedDevice
 	// The device slows by a tenth of its first speed with every launch, so whatever runs second loses.
 	slowing := func(base float64) func() time.Duration {
 		return func() time.Duration { return time.Duration(base * (1 + 0.1*float64(d.log.Len()))) }
@@ -68,7 +68,7 @@ func TestDriftCancelsInARatio(t *testing.T) {
 	}
 }
 
-func TestSamplingEnds(t *testing.T) {
+func TestWhenSamplingStops(t *testing.T) {
 	for _, c := range []struct {
 		name              string
 		cost, jitter      time.Duration
@@ -81,7 +81,7 @@ func TestSamplingEnds(t *testing.T) {
 		{"with the budget, unsettled", time.Second / 4, time.Second / 2, Effort{Budget: 50 * time.Second}, 99, 101, true, false},
 		{"after three slow samples", 2 * time.Second, 0, Effort{}, 3, 3, false, false},
 	} {
-		var d simulated
+		var d simulatedDevice
 		cost := func() time.Duration { return c.cost + c.jitter*time.Duration(d.log.Len()%2) }
 		s := Summarize(interleave(t, Harness{Time: d.time, Effort: c.effort}, d.launch("A", cost))[0].Seconds)
 		if s.Samples < c.least || s.Samples > c.most || s.HasInterval != c.interval || s.Settled() != c.settled {
@@ -91,7 +91,7 @@ func TestSamplingEnds(t *testing.T) {
 }
 
 func TestShortCallsAreBatchedAndReportedSingly(t *testing.T) {
-	var d simulated
+	var d simulatedDevice
 	series := interleave(t, Harness{Time: d.time}, d.launch("A", always(10*time.Microsecond)))[0]
 	if math.Abs(Median(series.Seconds)-10e-6) > 1e-12 || d.log.Len() < 20*len(series.Seconds) {
 		t.Errorf("median %g from %d calls in %d samples", Median(series.Seconds), d.log.Len(), len(series.Seconds))
@@ -99,7 +99,7 @@ func TestShortCallsAreBatchedAndReportedSingly(t *testing.T) {
 }
 
 func TestHotSubjectsRefillTheCacheAfterEachOther(t *testing.T) {
-	var d simulated
+	var d simulatedDevice
 	// A call is twice as slow when the call before it was the other subject's.
 	cost := func() time.Duration {
 		if log := d.log.String(); strings.HasSuffix(log, "AA") || strings.HasSuffix(log, "BB") {
@@ -114,8 +114,8 @@ func TestHotSubjectsRefillTheCacheAfterEachOther(t *testing.T) {
 	}
 }
 
-func TestTheCollectorIsOffOnlyWhileTiming(t *testing.T) {
-	var d simulated
+func TestGarbageCollectorIsOffOnlyWhileTiming(t *testing.T) {
+	var d simulatedDevice
 	failure := errors.New("the launch failed")
 	var during int
 	_, err := Harness{Time: d.time}.Interleave(func() error {
@@ -127,7 +127,7 @@ func TestTheCollectorIsOffOnlyWhileTiming(t *testing.T) {
 	}
 }
 
-func TestAlternateQuotesBlockMedians(t *testing.T) {
+func TestAlternateReportsTheMedianOfEachBlock(t *testing.T) {
 	var turns string
 	side := func(name string, seconds ...float64) Sampler {
 		return func(length time.Duration) (Series, error) {

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func TestLockstepGoesByTheSlowestRank(t *testing.T) {
+func TestLockstepIsPacedByTheSlowestRank(t *testing.T) {
 	for _, c := range []struct {
 		slowest        time.Duration
 		pace           LockstepConfig

@@ -21,7 +21,7 @@ type noSensor struct{}
 
 func (noSensor) ReadSensors() Reading { return Reading{} }
 
-// A busy machine can only make a batch late, so the test asks that none starts before the pulse that follows the last batch.
+// A busy machine can delay a batch, so the test checks only that no batch starts before the next pulse.
 func TestAPulsedLoadWaitsForEachPulse(t *testing.T) {
 	var due time.Time
 	batches := 0

@@ -7,7 +7,7 @@ import (
 )
 
 func TestATurnIsTimedAtItsSubjectsOwnClock(t *testing.T) {
-	var d simulated
+	var d simulatedDevice
 	// Until a subject has had the device for ten calls, it runs at half speed.
 	lagging := func(name string, call time.Duration) Launch {
 		return d.launch(name, func() time.Duration {
@@ -28,7 +28,7 @@ func TestATurnIsTimedAtItsSubjectsOwnClock(t *testing.T) {
 
 func TestATurnKeepsASampleWithinItsLimits(t *testing.T) {
 	for call, want := range map[time.Duration]int{time.Microsecond: 32, time.Second: 1} {
-		var d simulated
+		var d simulatedDevice
 		h := Harness{Time: d.time, MaxCalls: 32, Effort: Effort{Turn: 40 * time.Millisecond}}
 		if s := interleave(t, h, d.launch("", always(call)))[0]; s.Calls != want || s.Seconds[0] != call.Seconds() {
 			t.Errorf("calls of %v: %d in a sample, of %v s each", call, s.Calls, s.Seconds[0])

@@ -10,14 +10,14 @@ import (
 	"ridgeline/internal/format/cvs"
 )
 
-// specialCharacters has what means something to a shell, to JSON, to YAML or to Kubernetes.
+// specialCharacters has the characters that mean something to a shell, to JSON, to YAML or to Kubernetes.
 const specialCharacters = `a "b" 'c' \d $(touch e) ${f} $$ ` + "`touch g`" + ` #h; <i> & *j |k é’ {{l}} \`
 
 type generator interface {
 	File(path string) (File, error)
 }
 
-// write returns the file's path, and its next steps as one text.
+// write generates a file in a temporary folder. It returns the path, and the next steps that the user would be shown.
 func write(t *testing.T, g generator) (path, next string) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "file")

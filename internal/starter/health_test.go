@@ -16,10 +16,10 @@ var fakeTools = map[string]string{
 	"logger":   "#!/bin/sh\ncat >logged",
 }
 
-// inNHC gives a check the two functions of NHC that it uses.
+// inNHC runs the generated check as LBNL Node Health Check would, with stubs for NHC's die and log.
 const inNHC = `die() { echo "$2" >drained; }; log() { echo "$1" >logged; }; . ./check; check_ridgeline_health`
 
-func TestOnlyAFailureTakesANodeOutOfUse(t *testing.T) {
+func TestOnlyAFailureDrainsANode(t *testing.T) {
 	const failure = "FAIL n1 gpu3 has $(touch x) 12 \"errors\"\nFAIL n1 gpu5\nWARN n1 gpu0"
 	const reason = `n1 gpu3 has $(touch x) 12 "errors"` + "\n"
 	const drain = "update NodeName=n1 State=DRAIN Reason=ridgeline: " + reason

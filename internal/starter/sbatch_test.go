@@ -16,7 +16,7 @@ func script(command ...string) Sbatch {
 	return Sbatch{Job: Job{Name: "r", Time: time.Hour, Command: command}, Program: "./program"}
 }
 
-// The fake srun records its options, and runs task 0 here. Its own exit code is that of some other task.
+// The fake srun records its options and runs task 0 locally. It then exits with 137, as if another task had been killed.
 const (
 	fakeSrun = `#!/bin/sh
 while [ "${1#--}" != "$1" ]; do printf '%s\n' "$1" >>options; shift; done
@@ -35,7 +35,7 @@ type submission struct {
 	code        int
 }
 
-// submit runs the script, traced, as Slurm would.
+// submit runs the sbatch script under bash -x, with the fake srun and the fake program.
 func submit(t *testing.T, s Sbatch, env ...string) submission {
 	t.Helper()
 	path, _ := write(t, s)
@@ -55,7 +55,7 @@ func (s submission) lines(name string) []string {
 	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
 }
 
-func TestScriptEndsAsTaskZero(t *testing.T) {
+func TestScriptExitsWithTaskZerosCode(t *testing.T) {
 	for env, want := range map[string]int{"CODE=0": 0, "CODE=1": 1, "CODE=2": 2, "CODE=127": 3, "REFUSE=1": 3} {
 		s := submit(t, script("run"), env)
 		if left, _ := filepath.Glob(s.folder + "/.ridgeline*"); s.code != want || left != nil {
@@ -85,7 +85,7 @@ func TestStepAsksForTheNodesGPUs(t *testing.T) {
 	}
 }
 
-func TestCoreDumps(t *testing.T) {
+func TestScriptEnablesCoreDumpsOnlyWhenAsked(t *testing.T) {
 	hard, _ := exec.Command("sh", "-c", "ulimit -H -c").Output()
 	for _, on := range []bool{false, true} {
 		want := "0 "
@@ -123,7 +123,7 @@ func TestScriptInAnImage(t *testing.T) {
 	}
 }
 
-func TestArgumentsStayText(t *testing.T) {
+func TestScriptQuotesArguments(t *testing.T) {
 	randomArg := rapid.StringOf(rapid.RuneFrom([]rune(specialCharacters + "=~![]%?")))
 	args := []string{"", specialCharacters, "[0]=x", "#SBATCH --nodes=9"}
 	for seed := range 300 {

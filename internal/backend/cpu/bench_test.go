@@ -49,7 +49,7 @@ type candidate struct {
 	*device.Kernel
 }
 
-// bound returns the implementations that the device has.
+// bound binds the problem with each of the implementations, and leaves out those that the device lacks.
 func (b bench) bound(p device.Problem, impls ...device.Impl) (all []candidate) {
 	for _, impl := range impls {
 		if k, err := b.Bind(p, impl); err != nil {
@@ -107,7 +107,7 @@ func BenchmarkPeak(b *testing.B) {
 	}
 }
 
-// BenchmarkStream compares every stream kernel, to show whether the list of candidates is a good one.
+// BenchmarkStream compares all stream kernels at each memory level, to show which are worth keeping as candidates.
 func BenchmarkStream(b *testing.B) {
 	for i, level := range []string{"l1", "l2", "l3", device.DRAM} {
 		for _, traffic := range []device.Traffic{device.Read, device.Write, device.Copy} {
@@ -193,7 +193,7 @@ func BenchmarkGEMM(b *testing.B) {
 	}
 }
 
-// BenchmarkGrouped compares each recipe with as many f32 products of the same size.
+// BenchmarkGrouped compares each grouped GEMM recipe with plain f32 GEMMs of the same total FLOPs.
 func BenchmarkGrouped(b *testing.B) {
 	const m, n, k, groups = 2048, 1024, 1024, 4
 	for _, products := range []int{1, 3} {
@@ -231,7 +231,7 @@ func BenchmarkGrouped(b *testing.B) {
 	}
 }
 
-// BenchmarkBlocks compares GEMM's depths, with blocks of B that take a half, a third and a quarter of L2.
+// BenchmarkBlocks compares GEMM's block sizes: each depth along K, with blocks of B that take a half, a third or a quarter of L2.
 func BenchmarkBlocks(b *testing.B) {
 	for _, dtype := range floats {
 		runBench(b, string(dtype), func(b bench) {

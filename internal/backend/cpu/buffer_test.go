@@ -12,7 +12,7 @@ import (
 )
 
 func onThreeThreads(t *testing.T, test func(r *fixture)) {
-	eachCount(t, simd.Available()[0], device.Tuned, []int{3}, test)
+	eachThreadCount(t, simd.Available()[0], device.Tuned, []int{3}, test)
 }
 
 func TestFillFlushAndPoison(t *testing.T) {
@@ -83,7 +83,7 @@ func TestBufferBounds(t *testing.T) {
 	})
 }
 
-// The buffer's pages are never touched but for the two at its ends.
+// Only the first and last pages of the 8 GiB buffer are touched, so the test needs little memory.
 func TestIndicesPast32Bits(t *testing.T) {
 	const far = 1<<31 + 5
 	onThreeThreads(t, func(r *fixture) {

@@ -103,7 +103,7 @@ func testGEMM[T simd.Float](r *fixture, dtype device.DType, tile simd.Tile[T]) {
 	}
 }
 
-func TestOnlyAProductWithAShortSideGoesUnpacked(t *testing.T) {
+func TestOnlyThinGEMMsSkipPacking(t *testing.T) {
 	for _, isa := range simd.Available() {
 		d := testDevice(t, isa, 2)
 		for shape, want := range map[[3]int]bool{
@@ -116,7 +116,7 @@ func TestOnlyAProductWithAShortSideGoesUnpacked(t *testing.T) {
 	}
 }
 
-func TestOnlyALargeL2DeepensBlocksAndTheyStillFitIt(t *testing.T) {
+func TestBlockDepthGrowsWithL2AndStillFits(t *testing.T) {
 	tile := simd.Tile[float64]{Rows: 12, Columns: 16, Grain: 8, Depth: 512, DeepDepth: 1024}
 	for l2, depth := range map[int]int{1280 << 10: 512, 2 << 20: 1024} {
 		if b := chooseBlocks(2048, 2048, 2048, tile, 16, l2); b.depth != depth || b.columns*b.depth*8 > l2/l2Share {
@@ -125,7 +125,7 @@ func TestOnlyALargeL2DeepensBlocksAndTheyStillFitIt(t *testing.T) {
 	}
 }
 
-func TestGEMMTrafficFallsOutward(t *testing.T) {
+func TestModelledGEMMTrafficFallsAtEachOuterLevel(t *testing.T) {
 	const n = 2048
 	d := testDevice(t, simd.Available()[0], 2)
 	// Each level is large enough for the block that is meant to stay in it.

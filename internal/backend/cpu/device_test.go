@@ -44,7 +44,7 @@ func TestOpenDescribesEachISA(t *testing.T) {
 	}
 }
 
-func TestOpenRefuses(t *testing.T) {
+func TestOpenRefusesBadThreadCountsAndISAs(t *testing.T) {
 	_, err := Open(len(inventory.Affinity()) + 1)
 	expectError(t, err, "may use only")
 	_, err = Open(-1)
@@ -113,7 +113,7 @@ func TestSupports(t *testing.T) {
 }
 
 func TestBindChecksOperands(t *testing.T) {
-	eachCount(t, simd.Available()[0], device.Tuned, []int{1}, func(r *fixture) {
+	eachThreadCount(t, simd.Available()[0], device.Tuned, []int{1}, func(r *fixture) {
 		f32 := r.output(device.F32, 6)
 		f64 := r.output(device.F64, 6)
 		bf16 := r.output(device.BF16, 6)

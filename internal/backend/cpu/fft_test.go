@@ -12,7 +12,7 @@ import (
 
 type fftCase struct{ in, want []float64 }
 
-// fftCases keeps each reference for every implementation.
+// fftCases caches the reference results by length and batch, since every implementation is tested against the same ones.
 var fftCases = map[[2]int]fftCase{}
 
 func referenceFFT(n, batch int) fftCase {
@@ -57,7 +57,7 @@ func TestFFT(t *testing.T) {
 	eachImpl(t, "fft", func(r *fixture) {
 		r.checkFFT(8, 0)
 		r.checkFFT(2, 1)
-		if r.impl == device.Vendor { // each plan takes its time limit
+		if r.impl == device.Vendor { // FFTW is slow to plan, so it gets few sizes
 			r.checkFFT(64, 1031)
 			r.checkFFT(1<<15, 1)
 			return

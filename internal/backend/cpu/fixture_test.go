@@ -24,8 +24,8 @@ type fixture struct {
 	inputs  map[*buffer][]byte // what each held before the kernel was bound
 }
 
-// testDevice has any number of threads, sharing CPUs if need be, and caches so small that modest sizes
-// cross every block's edge.
+// testDevice returns a device with the given number of threads, which share CPUs if there are too few.
+// Its caches are tiny, so that small problems already span several cache blocks.
 func testDevice(t testing.TB, isa *simd.ISA, threads int) *cpuDevice {
 	allowed := inventory.Affinity()
 	m := machine{root: "/", levels: []cacheLevel{
@@ -39,7 +39,7 @@ func testDevice(t testing.TB, isa *simd.ISA, threads int) *cpuDevice {
 	return d
 }
 
-// eachTuned tests every instruction set at several thread counts.
+// eachTuned runs a test of the tuned kernels for every instruction set, at several thread counts.
 func eachTuned(t *testing.T, test func(r *fixture)) {
 	for _, name := range simd.Names {
 		t.Run(name, func(t *testing.T) {
@@ -47,12 +47,12 @@ func eachTuned(t *testing.T, test func(r *fixture)) {
 			if err != nil {
 				t.Skip(err)
 			}
-			eachCount(t, isa, device.Tuned, []int{1, 2, 5}, test)
+			eachThreadCount(t, isa, device.Tuned, []int{1, 2, 5}, test)
 		})
 	}
 }
 
-// eachImpl adds the baseline to eachTuned, and the vendor's library if the problem has one.
+// eachImpl runs a test as eachTuned does, and then for the baseline, and for the vendor's library if it solves the problem.
 func eachImpl(t *testing.T, problem string, test func(r *fixture)) {
 	eachTuned(t, test)
 	for _, impl := range []device.Impl{device.Baseline, device.Vendor} {
@@ -62,13 +62,13 @@ func eachImpl(t *testing.T, problem string, test func(r *fixture)) {
 				if err != nil {
 					t.Skip(err)
 				}
-				eachCount(t, simd.Available()[0], impl, []int{2}, test)
+				eachThreadCount(t, simd.Available()[0], impl, []int{2}, test)
 			})
 		}
 	}
 }
 
-func eachCount(t *testing.T, isa *simd.ISA, impl device.Impl, counts []int, test func(r *fixture)) {
+func eachThreadCount(t *testing.T, isa *simd.ISA, impl device.Impl, counts []int, test func(r *fixture)) {
 	for _, threads := range counts {
 		t.Run(fmt.Sprint(threads, "threads"), func(t *testing.T) {
 			test(&fixture{T: t, cpuDevice: testDevice(t, isa, threads), impl: impl, inputs: map[*buffer][]byte{}})
@@ -83,7 +83,8 @@ func (r *fixture) must(err error) {
 	}
 }
 
-// sentinels surround a buffer. They are NaN, so using one corrupts a result, but not the NaN of Poison.
+// sentinels is written on both sides of each buffer, to catch accesses out of bounds. Its floats are NaNs, so a kernel that
+// reads them corrupts its result. They differ from Poison's NaN, so that a Poison that overruns is seen too.
 var sentinels = bytes.Repeat([]byte{0xa5, 0xa5, 0xfa, 0x7f}, 256)
 
 func (b *buffer) margins() [2][]byte {
@@ -119,8 +120,8 @@ func normals(dtype device.DType, stream, n int) []float64 {
 	return values
 }
 
-// solve launches a problem directly and then within Time, checks what holds for every kernel, frees the buffers,
-// and returns the output.
+// solve launches a problem twice, directly and within Time, and returns the output. It checks that the two launches agree,
+// and that they wrote neither to an input nor outside a buffer. It then frees the fixture's buffers.
 func (r *fixture) solve(p device.Problem, out *buffer) ([]float64, *device.Kernel) {
 	r.Helper()
 	k, err := r.Bind(p, r.impl)
@@ -169,8 +170,8 @@ func (r *fixture) checkDescription(k *device.Kernel) {
 	}
 }
 
-// An exactSum is a sum of products that keeps its own rounding errors (Ogita, Rump and Oishi, 2005),
-// so that it can judge float64 kernels too.
+// An exactSum is a compensated sum of products (Ogita, Rump and Oishi, 2005), accurate enough to be the reference for f64 kernels.
+// lost is the rounding error of sum, and magnitude the sum of the terms' absolute values.
 type exactSum struct {
 	sum, lost, magnitude float64
 	terms                int
@@ -193,7 +194,7 @@ func exactDot(a, b []float64) (e exactSum) {
 	return e
 }
 
-// compare allows a rounding error that grows as the root of the number of terms.
+// compare checks got against the reference sums. The tolerance grows with the square root of the number of terms.
 func (r *fixture) compare(name string, dtype device.DType, got []float64, want []exactSum) {
 	r.Helper()
 	if len(got) != len(want) {

@@ -11,6 +11,7 @@ import (
 	"ridgeline/internal/lowp"
 )
 
+// A groupedCase is a grouped GEMM to test. offsets has the end row of each group, and edit, if set, changes the random inputs.
 type groupedCase struct {
 	m, n, k     int
 	offsets     []int32
@@ -19,8 +20,8 @@ type groupedCase struct {
 	edit        func(a, w, dy []float64)
 }
 
-// test runs every recipe that can block the case, on each instruction set. Only one has several threads, as each
-// group has barriers, which are slow where threads share CPUs.
+// test runs the case with every recipe that accepts its shape, on each instruction set. Only one run has several threads,
+// because each group has barriers, which are slow where threads share CPUs.
 func (c groupedCase) test(t *testing.T) {
 	for _, recipe := range device.Recipes {
 		if recipe.Check(int64(c.n), int64(c.k), !c.forwardOnly) != nil {
@@ -42,7 +43,7 @@ func (c groupedCase) test(t *testing.T) {
 				r.solve(p, p.Y.(*buffer))
 			}
 			for _, isa := range simd.Available() {
-				t.Run(isa.Name, func(t *testing.T) { eachCount(t, isa, device.Tuned, []int{1}, test) })
+				t.Run(isa.Name, func(t *testing.T) { eachThreadCount(t, isa, device.Tuned, []int{1}, test) })
 			}
 			onThreeThreads(t, test)
 			if recipe != device.RecipeBF16 {
@@ -51,7 +52,7 @@ func (c groupedCase) test(t *testing.T) {
 			// The generic tiles have the assembly's shapes, so that any CPU tests the packing.
 			best := simd.Available()[0]
 			for _, tile := range append(simd.BF16Tiles(best), nil, simd.GenericBF16Tile(12, 32, 8), simd.GenericBF16Tile(32, 32, 16)) {
-				eachCount(t, best, device.Tuned, []int{1}, func(r *fixture) {
+				eachThreadCount(t, best, device.Tuned, []int{1}, func(r *fixture) {
 					r.bf16Tile = tile
 					test(r)
 				})
@@ -160,7 +161,7 @@ func (c groupedCase) reference(r *fixture, p device.Grouped) *groupedReference {
 	return want
 }
 
-// check holds every result to float64, and every cast to the reference's bits.
+// check compares every result with the float64 reference, and requires every quantised operand to match it bit for bit.
 func (want *groupedReference) check(r *fixture, p device.Grouped, k *device.Kernel) {
 	r.Helper()
 	for _, product := range p.Products() {

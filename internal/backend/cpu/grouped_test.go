@@ -37,7 +37,7 @@ func TestGroupedSplits(t *testing.T) {
 	}
 }
 
-// The reference has NaN exactly where the arithmetic puts it, so a match shows that none leaks to other rows or groups.
+// The reference has NaN only where the arithmetic produces it, so a match shows that no NaN leaks to other rows or groups.
 func TestGroupedSpecialValues(t *testing.T) {
 	const m, n, k = 80, 64, 160
 	nan := math.NaN()
@@ -117,7 +117,7 @@ func TestGroupedStages(t *testing.T) {
 	})
 }
 
-func TestGroupedRefusals(t *testing.T) {
+func TestGroupedRefusesBadProblems(t *testing.T) {
 	c := groupedCase{m: 8, n: 32, k: 32, offsets: []int32{8}}
 	onThreeThreads(t, func(r *fixture) {
 		for _, recipe := range device.Recipes {
@@ -196,7 +196,7 @@ func TestGroupedWeightsPast32Bits(t *testing.T) {
 	offsets := make([]float64, groups)
 	offsets[groups-1] = 1
 	for _, isa := range simd.Available() {
-		eachCount(t, isa, device.Tuned, []int{2}, func(r *fixture) {
+		eachThreadCount(t, isa, device.Tuned, []int{2}, func(r *fixture) {
 			a := normals(device.BF16, 1, k)
 			last := normals(device.BF16, 2, n*k)
 			w := r.allocUntouched(groups * n * k)

@@ -33,7 +33,7 @@ func TestAMonitorWithNothingToRead(t *testing.T) {
 	}
 }
 
-func TestAMonitorSeesWhatHappensAfterItOpens(t *testing.T) {
+func TestMonitorReportsOnlyChangesSinceItOpened(t *testing.T) {
 	const cpus, rapl, edac = "sys/devices/system/cpu/", "sys/class/powercap/intel-rapl:0", "sys/devices/system/edac/mc/mc0/"
 	root := t.TempDir()
 	writeFiles(t, root, map[string]string{
@@ -62,7 +62,7 @@ func TestAMonitorSeesWhatHappensAfterItOpens(t *testing.T) {
 	writeFiles(t, root, map[string]string{
 		cpus + "cpu0/thermal_throttle/core_throttle_count": "13", edac + "ce_count": "43",
 		rapl + "/energy_uj": "100000000000", rapl + ":0/energy_uj": "5000000000000",
-		// In 1000 s, the first thread loses four tenths, and the second is asleep for too long to count.
+		// In 1000 s, the first thread waits 400 s for a CPU. The second runs too little to be counted.
 		"proc/self/task/1/schedstat": "600000000000 400000000000 9", "proc/self/task/2/schedstat": "1 500000000000 9",
 	})
 	m.lastSensorRead = time.Now().Add(-1000 * time.Second)

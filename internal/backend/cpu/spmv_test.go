@@ -9,7 +9,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// pattern builds a matrix's structure. Scattered rows have random columns, and others consecutive ones.
+// pattern returns the CSR structure of a sparse matrix. Each row's columns are random if scattered is set, or else consecutive.
 func pattern(rows, cols int, scattered bool, length func(row int) int) (rowStart, columns []int32) {
 	rowStart = make([]int32, rows+1)
 	for row := range rows {

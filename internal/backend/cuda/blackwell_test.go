@@ -15,7 +15,7 @@ import (
 
 var tensorPeakTypes = []device.DType{device.BF16, device.F16, device.TF32, device.FP8}
 
-func TestOnlyBlackwellNeedsTheVendor(t *testing.T) {
+func TestOnlyBlackwellNeedsCublas(t *testing.T) {
 	for _, capability := range []int{75, 80, 86, 89, 90, 100, 103, 120} {
 		info := properties{capability: capability, sms: 100}.info()
 		if info.NeedsVendor != (capability >= 100) || info.Arithmetic[0].FLOPsPerClock == 0 {
@@ -24,7 +24,7 @@ func TestOnlyBlackwellNeedsTheVendor(t *testing.T) {
 	}
 }
 
-func TestWithoutCublasBlackwellCannotBeAnswered(t *testing.T) {
+func TestBlackwellWithoutCublasIsUnavailable(t *testing.T) {
 	if cublas.Load() == nil {
 		t.Skip("cuBLAS is installed")
 	}
@@ -54,7 +54,7 @@ func allValues(b device.Buffer) []float64 {
 	return values
 }
 
-// The product is taken on the host, so this needs neither tensor cores nor cuBLAS.
+// The host computes the product, so this test needs neither tensor cores nor cuBLAS.
 func TestGPUPeakOperandsCountTheirTerms(t *testing.T) {
 	d := openGPU(t)
 	const m, n, k = 5, 8, 256

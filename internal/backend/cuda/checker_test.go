@@ -18,7 +18,7 @@ func TestGPUChecker(t *testing.T) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
-	// Some threads check two packs.
+	// The buffers are long enough that some threads check two 16-byte packs.
 	n := 2*d.residentThreads() + 1002
 	got := guardedBuffer(t, d, device.U64, n)
 	want := guardedBuffer(t, d, device.U64, n)

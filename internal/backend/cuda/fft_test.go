@@ -39,7 +39,8 @@ func TestFFTHasNoBankConflictsFrom256Points(t *testing.T) {
 	}
 }
 
-// A lag under one transform would let a block wait for one that has not started, and a lag over the batch would skip tiles.
+// The lag is the number of tiles by which the second pass trails the first. With less than one transform, a block could
+// wait for a block that has not started. With more than the batch, tiles would be skipped.
 func TestTwoPassFFTLagsByAtLeastATransform(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		gpu := properties{sms: rapid.Int64Range(1, 200).Draw(t, "sms"), l2Bytes: rapid.Int64Range(1<<20, 128<<20).Draw(t, "l2")}
@@ -61,7 +62,7 @@ func TestTwoPassFFTStaysInL2OnlyWhereItFits(t *testing.T) {
 	}
 }
 
-// fftError returns the root mean square error of a batch's result, relative to the result's own.
+// fftError returns the RMS error of a batch of transforms, relative to the RMS of the correct result.
 func fftError(p device.FFT, source device.Normal) float64 {
 	plan := fourier.NewCmplxFFT(int(p.N))
 	input := make([]float64, 2*p.N*p.Batch)

@@ -12,7 +12,7 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// The roofline suite's tests run every kernel at awkward sizes. These cover what its square problems cannot.
+// The roofline suite's tests run every kernel at awkward sizes. This file covers what they cannot, such as huge or rectangular problems.
 
 func openGPU(t *testing.T) *Device {
 	_, err := Count()
@@ -47,7 +47,7 @@ func guardedBuffer(t *testing.T, d *Device, dtype device.DType, n int64) *buffer
 	return &buffer{device: d, address: whole.address + uintptr(guard*dtype.Size()), dtype: dtype, length: n}
 }
 
-// filledBuffer is guardedBuffer, with the source's values.
+// filledBuffer returns a guardedBuffer that holds the source's values.
 func filledBuffer(t *testing.T, d *Device, dtype device.DType, n int64, source device.Normal) *buffer {
 	b := guardedBuffer(t, d, dtype, n)
 	must(0, b.Fill(source))
@@ -62,7 +62,7 @@ func solve(t *testing.T, d *Device, p device.Problem, impl device.Impl) *device.
 	return k
 }
 
-// expectValues checks count elements from first on.
+// expectValues checks count elements of a buffer, starting at element first.
 func expectValues(t *testing.T, b device.Buffer, first, count int64, want func(i int64) (value, tolerance float64)) {
 	t.Helper()
 	got := make([]float64, count)

@@ -18,7 +18,7 @@ const minimalNVML = `
 	int nvmlDeviceGetHandleByPciBusId_v2(const char *address, long *gpu) { *gpu = 7; return 0; }
 	int nvmlDeviceGetTemperature(long gpu, int sensor, unsigned *degrees) { *degrees = 71; return gpu != 7 || sensor != 0; }`
 
-// This NVML is of an older GPU: it supports little, lacks the newer functions, and retires a page between any two reads.
+// partialNVML fakes an older GPU: it supports few queries, lacks the newer functions, and retires a page between any two reads.
 const partialNVML = minimalNVML + `
 	int nvmlDeviceGetPowerUsage(long gpu, unsigned *milliwatts) { return 3; }
 	int nvmlDeviceGetTotalEccErrors(long gpu, int type, int counter, unsigned long long *count) { return 3; }
@@ -28,7 +28,7 @@ const partialNVML = minimalNVML + `
 		return *count ? 7 : 0;
 	}`
 
-// This NVML's GPU has a history of faults, and has more when injectFaults is called.
+// faultyNVML fakes a GPU that has had faults in the past, and has more when injectFaults is called.
 const faultyNVML = minimalNVML + `
 	typedef struct { long device; unsigned long long type, data; unsigned instance, compute; } Event;
 	typedef struct { unsigned pid; unsigned long long memory; unsigned instance, compute; } Process;
@@ -89,7 +89,7 @@ func TestHealthWithoutNVML(t *testing.T) {
 	expectEqual(t, h.read(), device.HealthCounters{})
 }
 
-func TestAnUnsupportedFieldCostsOnlyItself(t *testing.T) {
+func TestUnsupportedQueryDoesNotAffectOthers(t *testing.T) {
 	s, h, _ := openFakeNVML(t, partialNVML)
 	expectEqual(t, *s.read(), measure.Reading{TemperatureC: 71, ThrottleUnknown: true})
 	expectEqual(t, h.read(), device.HealthCounters{Events: map[string]int64{device.RetiredPages: 1}})

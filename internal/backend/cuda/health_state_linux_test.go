@@ -17,7 +17,7 @@ import (
 	"ridgeline/internal/record"
 )
 
-// fakeState returns a function that reads the stand-in for NVML under some settings.
+// fakeState returns a function that reads the GPUs' state from the fake NVML of package nvmltest, with the given settings.
 func fakeState(t *testing.T) func(settings string, timeout time.Duration) inventory.DriverState {
 	library := nvml.At(nvmltest.Build(t))
 	path := filepath.Join(t.TempDir(), "settings")
@@ -28,7 +28,7 @@ func fakeState(t *testing.T) func(settings string, timeout time.Duration) invent
 	}
 }
 
-// changedReadings lists those that differ from a healthy GPU's, as "name=value", or "-name" for one that is gone.
+// changedReadings lists the readings that differ from a healthy GPU's, as "name=value", or as "-name" for one that is missing.
 func changedReadings(healthy, gpu inventory.GPUState) string {
 	before := record.MetricsOf(healthy.Readings)
 	after := record.MetricsOf(gpu.Readings)
@@ -86,7 +86,7 @@ func TestEachReadingComesFromItsOwnCall(t *testing.T) {
 	}
 }
 
-func TestALostOrForbiddenGPUCostsNoOtherItsState(t *testing.T) {
+func TestLostOrForbiddenGPUDoesNotHideTheOthers(t *testing.T) {
 	read := fakeState(t)
 	var got []string
 	for _, gpu := range read("gpus=5 handle:1=999 handle:2=4 status:3=15", time.Minute).GPUs {

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// This NVML counts three GPUs, of which the second has fallen off the bus.
+// nvmlWithLostGPU fakes three GPUs, of which the second has fallen off the bus.
 const nvmlWithLostGPU = `
 	#include <string.h>
 	typedef struct { char legacy[16]; unsigned domain, bus, device, id, subsystem; char text[32]; } Pci;
@@ -22,7 +22,7 @@ const nvmlWithLostGPU = `
 	int nvmlDeviceGetPciInfo_v3(long gpu, Pci *pci) { *pci = (Pci){.domain = 5 * gpu, .bus = 0xCB, .device = gpu}; return 0; }
 	int nvmlDeviceGetName(long gpu, char *name, unsigned size) { strncpy(name, "NVIDIA H100", size); return 0; }`
 
-func TestManaged(t *testing.T) {
+func TestManagedGPUsLeavesOutALostGPU(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "libnvidia-ml.so.1")
 	var unavailable *device.UnavailableError
 	if _, err := managedBy(nvml.At(path)); !errors.As(err, &unavailable) {

@@ -48,7 +48,7 @@ func TestPCIeLinks(t *testing.T) {
 	}
 }
 
-func TestUplinks(t *testing.T) {
+func TestNarrowAndDegradedUplinksAreFound(t *testing.T) {
 	// Two switches lie between the root port and the gpu.
 	addresses := []string{"0000:15:01.0", "0000:16:00.0", "0000:17:00.0", "0000:18:00.0", "0000:19:00.0", "0000:1a:00.0"}
 	trained := []string{"current_link_width", "8", "current_link_speed", "16.0 GT/s PCIe"}

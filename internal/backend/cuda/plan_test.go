@@ -19,7 +19,7 @@ var h100 = properties{
 	busBits:          5120,
 }
 
-func TestSpansCoverEveryRowAndEntryOnce(t *testing.T) {
+func TestSpMVSpansCoverEveryRowAndEntryOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		lengths := rapid.SliceOfN(rapid.SampledFrom([]int32{0, 0, 0, 1, 27, 31, 2016, 2017, 2048, 2049, 9000}), 1, 700).Draw(t, "lengths")
 		starts := []int32{0}

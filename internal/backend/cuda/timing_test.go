@@ -20,7 +20,7 @@ func tinyLaunch(t *testing.T, d *Device) (launch func() error, filled *buffer) {
 	return launch, filled
 }
 
-func TestGPUTimeLeavesOutTheHost(t *testing.T) {
+func TestGPUTimeExcludesHostDelays(t *testing.T) {
 	d := openGPU(t)
 	launch, _ := tinyLaunch(t, d)
 	const delay = 20 * time.Millisecond

@@ -16,7 +16,8 @@ import (
 	"ridgeline/internal/suites/burnin/results"
 )
 
-// cpuCopies lets a CPU pass for a GPU that copies. No memory need be shared, since each peer has its own part of an inbox.
+// cpuCopies adds a GPU's copy methods to a CPU device. It shares no memory between processes, which is enough
+// because a peer reads back only what it wrote itself.
 type cpuCopies struct{ device.Device }
 
 func (c cpuCopies) AllocHost(dtype device.DType, n int64, _ bool) (device.Buffer, error) {
@@ -62,7 +63,8 @@ func (r *faultyDevice) AllocHost(dtype device.DType, n int64, pinned bool) (devi
 	return b, err
 }
 
-// badInbox starts the handle of a card that corrupts copies, so that its peers can do that for it.
+// badInbox is a prefix on the shared memory handle of a GPU that corrupts copies. A peer that maps such a handle
+// corrupts its own copies, and so simulates the bad link.
 const badInbox = "bad:"
 
 func (r *faultyDevice) AllocShared(bytes int64) (device.SharedMemory, error) {
@@ -93,19 +95,20 @@ func (r *faultyDevice) Copy(dst, src device.Buffer, n int64) error {
 	return flip(0, n-1, 5)(0, dst)
 }
 
-func TestCopies(t *testing.T) {
+func TestCopyLoadsCatchCorruptedAndDroppedCopies(t *testing.T) {
 	t.Parallel()
 	testCopies(t, func(name string, _ int) string { return name })
 }
 
-// Where there is one card, its processes copy to each other's memory.
+// On a machine with one GPU, the worker processes all use that GPU, and copy to each other's memory.
 func TestGPUCopies(t *testing.T) {
 	count, err := cuda.Count()
 	cudatest.SkipWithout(t, err)
 	testCopies(t, func(name string, i int) string { return fmt.Sprint(name, "@", i%count) })
 }
 
-// testCopies runs the loads of `health --load`. deviceName is given a fault's name and the device's index.
+// testCopies runs the loads of `health --load`, and checks the host and peer copies.
+// deviceName makes a device's name from the name of its fault and its index.
 func testCopies(t *testing.T, deviceName func(string, int) string) {
 	run := func(faults ...string) (names []string, records []record.Record) {
 		for i, fault := range faults {

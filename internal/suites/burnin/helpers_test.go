@@ -19,14 +19,14 @@ import (
 	"ridgeline/internal/suite"
 )
 
-// TestMain makes this binary the worker too. A device's name says what is wrong with it.
+// TestMain also lets the test binary act as the worker process. A device's name selects its entry in faults.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || os.Args[1] != cluster.WorkerCommand {
 		os.Exit(m.Run())
 	}
 	handlers := cluster.Handlers{}
 	Serve(handlers, func(name string, _ int) (device.Device, error) {
-		// A name such as "corrupts@1" is on that GPU.
+		// The name "corrupts@1" means the fault "corrupts" on GPU 1. Other names run on the CPU.
 		name, gpu, onGPU := strings.Cut(name, "@")
 		if onGPU {
 			dev, err := cuda.Open(must(strconv.Atoi(gpu)))
@@ -45,19 +45,19 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A fault's functions may be nil.
+// A fault says how a faultyDevice misbehaves. The zero value is a healthy device.
 type fault struct {
-	// tamper sees each buffer just before it is checked.
+	// tamper may change each buffer just before it is checked.
 	tamper func(iteration int64, b device.Buffer) error
-	// skips says which launches of a product do nothing. The verified one is 0.
+	// skips reports whether a launch of the GEMM should do nothing. Launch 0 is the one that is verified against the host.
 	skips func(launch int) bool
-	// counters is given the number of the call, which is 1 for the preparation's.
+	// counters returns the health counters for the nth read. The first read, during preparation, is 1.
 	counters func(call int) device.HealthCounters
-	// memory is the card's, where that is not all free.
+	// memory is the device's total, if it is more than fakeFreeBytes.
 	memory int64
 	// model, if set, makes the card a GPU of that name.
 	model string
-	// corruptsCopies flips a bit of each copy across its links, and dropsCopies loses all that it starts but the first two.
+	// corruptsCopies flips a bit in each copy to or from the device. dropsCopies makes every copy after the first two do nothing.
 	corruptsCopies, dropsCopies bool
 	// isolated cards have no peer access.
 	isolated bool
@@ -90,7 +90,7 @@ var faults = map[string]fault{
 	"isolated": {isolated: true},
 }
 
-// flip changes one bit of one element's lowest byte, in one iteration.
+// flip returns a tamper function that flips one bit in the lowest byte of one element, in iteration when.
 func flip(when, element int64, bit int) func(int64, device.Buffer) error {
 	return func(iteration int64, b device.Buffer) error {
 		if iteration != when {
@@ -107,12 +107,12 @@ func flip(when, element int64, bit int) func(int64, device.Buffer) error {
 
 const fakeFreeBytes = 40 << 20
 
-// A faultyDevice is a real device that passes for a small card with a fault, and with steady sensors.
+// A faultyDevice wraps a real device, and presents it as a small GPU with a fault and with constant sensor readings.
 type faultyDevice struct {
 	device.Device
 	fault
 	launches, asked, copies int
-	// corrupting has the far buffers that a bad link leads to.
+	// corrupting has the host and peer buffers whose copies are corrupted.
 	corrupting []device.Buffer
 }
 
@@ -139,7 +139,7 @@ func (r *faultyDevice) Bind(p device.Problem, impl device.Impl) (*device.Kernel,
 	return kernel, err
 }
 
-// Time is the host's, since a CPU's own cannot have its buffers written between launches.
+// Time uses the host's clock, because the CPU backend's Time does not let a test write to buffers between launches.
 func (r *faultyDevice) Time(launch func() error, calls int) (time.Duration, error) {
 	if gpu, ok := r.Device.(device.CopyingDevice); ok {
 		return gpu.TimeOnHost(launch, calls)
@@ -193,7 +193,7 @@ func (m fakeMonitor) HealthCounters() device.HealthCounters {
 	return m.counters(m.asked)
 }
 
-// gpuTarget has a product of 128 × 128 × 512.
+// gpuTarget describes a GPU so small that its burn-in GEMM is 128 × 128 × 512.
 func gpuTarget(host, name string) suite.Target {
 	return suite.Target{
 		Host: host,

@@ -130,7 +130,7 @@ func TestTheCPULeavesCoresForTheGPUs(t *testing.T) {
 	}
 }
 
-func TestOtherWorkOnTheDevice(t *testing.T) {
+func TestOtherWorkOnTheDeviceIsReported(t *testing.T) {
 	for _, c := range []struct {
 		kind string
 		// The first so many of 40 windows, of a second each, have these counters and half the rate.
@@ -166,7 +166,7 @@ func TestOtherWorkOnTheDevice(t *testing.T) {
 	}
 }
 
-func TestTheKernelsLinesGoToTheirDevices(t *testing.T) {
+func TestKernelLogLinesAreAssignedToTheirDevices(t *testing.T) {
 	gpu := gpuTarget("n", "cuda:0")
 	gpu.Facts = map[string]string{"pci": "0000:3b:00.0"}
 	sessions := NewPlan(Request{Duration: time.Second},

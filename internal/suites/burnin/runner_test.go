@@ -19,8 +19,8 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// burnHere runs five iterations of each load that can run, and returns each load's record.
-func burnHere(t *testing.T, dev device.Device, f fault) map[string]record.Record {
+// burnInProcess runs five iterations of each load in this process, and returns the records by load.
+func burnInProcess(t *testing.T, dev device.Device, f fault) map[string]record.Record {
 	target := gpuTarget("here", "card")
 	target.Arithmetic = dev.Info().Arithmetic
 	b := NewPlan(Request{Duration: time.Second, Seed: 7}, []suite.Target{target}).sessions[0]
@@ -36,7 +36,7 @@ func burnHere(t *testing.T, dev device.Device, f fault) map[string]record.Record
 			records[load] = record.Record{Status: info.Status, Reason: info.Reason}
 			continue
 		}
-		r.workloads[load].Pulsed = false // to spare the waits
+		r.workloads[load].Pulsed = false // skips the pauses between pulses
 		h := history{load: load}
 		for range 5 {
 			var w window
@@ -48,19 +48,19 @@ func burnHere(t *testing.T, dev device.Device, f fault) map[string]record.Record
 	return records
 }
 
-func TestFaultsOnTheCPU(t *testing.T) {
+func TestInjectedFaultsAreCaughtOnTheCPU(t *testing.T) {
 	dev := must(cpu.Open(0))
 	defer dev.Close()
 	testFaults(t, dev)
 }
 
-func TestFaultsInBF16(t *testing.T) {
+func TestInjectedFaultsAreCaughtInBF16(t *testing.T) {
 	dev := must(cpu.Open(0))
 	defer dev.Close()
 	testFaults(t, tensorCPU{dev, dev.(device.BurnInDevice)})
 }
 
-// A tensorCPU multiplies bf16, as a GPU does.
+// A tensorCPU is a CPU device that claims bf16 tensor cores, so that burn-in chooses the GEMM type that it would on a GPU.
 type tensorCPU struct {
 	device.Device
 	device.BurnInDevice
@@ -97,7 +97,7 @@ func TestGPUFaults(t *testing.T) {
 
 func testFaults(t *testing.T, dev device.Device) {
 	t.Run("none", func(t *testing.T) {
-		for load, r := range burnHere(t, dev, fault{}) {
+		for load, r := range burnInProcess(t, dev, fault{}) {
 			rate, _ := results.RateOf(load)
 			if r.Status != record.OK || r.Metrics[results.Iterations] != 5 || (r.Metrics[rate] > 0) == (load == results.BurnPulse) {
 				t.Errorf("%+v", r)
@@ -105,7 +105,7 @@ func testFaults(t *testing.T, dev device.Device) {
 		}
 	})
 	t.Run("one bit", func(t *testing.T) {
-		records := burnHere(t, dev, fault{tamper: flip(4, 16383, 0)})
+		records := burnInProcess(t, dev, fault{tamper: flip(4, 16383, 0)})
 		for load, place := range map[string]string{
 			results.BurnGEMM:   "element 16383 (row 127, column 127)",
 			results.BurnPulse:  "element 16383 (row 127, column 127)",
@@ -125,13 +125,13 @@ func testFaults(t *testing.T, dev device.Device) {
 		}
 	})
 	t.Run("a stale product", func(t *testing.T) {
-		r := burnHere(t, dev, fault{skips: func(launch int) bool { return launch == 4 }})[results.BurnGEMM]
+		r := burnInProcess(t, dev, fault{skips: func(launch int) bool { return launch == 4 }})[results.BurnGEMM]
 		if r.Status != record.Wrong || r.Details["index"] != "0" {
 			t.Errorf("%+v", r)
 		}
 	})
 	t.Run("a wrong first product", func(t *testing.T) {
-		records := burnHere(t, dev, fault{skips: func(launch int) bool { return launch == 0 }})
+		records := burnInProcess(t, dev, fault{skips: func(launch int) bool { return launch == 0 }})
 		if r := records[results.BurnGEMM]; r.Status != record.Wrong || !strings.Contains(r.Reason, "product is wrong at element 0") ||
 			records[results.BurnMemory].Status != record.OK {
 			t.Errorf("%+v", records)
@@ -139,12 +139,12 @@ func testFaults(t *testing.T, dev device.Device) {
 	})
 }
 
-func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+func TestWrongTunedKernelOnUntestedGPUIsNotAHardwareFault(t *testing.T) {
 	dev := must(cpu.Open(0))
 	defer dev.Close()
 	// The first three launches are the tuned kernel's, and the fourth is the baseline's.
 	for idle, want := range map[int]record.Status{1: record.Wrong, 3: record.Error, 4: record.Wrong} {
-		records := burnHere(t, dev, fault{model: "NVIDIA L40S", skips: func(launch int) bool { return launch < idle }})
+		records := burnInProcess(t, dev, fault{model: "NVIDIA L40S", skips: func(launch int) bool { return launch < idle }})
 		if r := records[results.BurnGEMM]; r.Status != want || records[results.BurnMemory].Status != record.OK {
 			t.Errorf("with %d idle launches: %+v", idle, records)
 		}
@@ -181,7 +181,7 @@ func TestHowMuchMemoryIsTested(t *testing.T) {
 	}
 }
 
-// A thermometer gives its readings in turn, and then the last for ever.
+// A thermometer is a sensor that returns its readings in turn, and then repeats the last.
 type thermometer []measure.Reading
 
 func (th *thermometer) ReadSensors() measure.Reading {
@@ -192,7 +192,7 @@ func (th *thermometer) ReadSensors() measure.Reading {
 	return r
 }
 
-func TestSettling(t *testing.T) {
+func TestWaitUntilCoolReportsWhetherTheDeviceCooled(t *testing.T) {
 	slowed := []string{measure.HardwareThermal}
 	for want, c := range map[string]struct {
 		readings thermometer

@@ -34,7 +34,7 @@ func (f *faultyComm) Time(c device.Collective, calls, slots int) ([]time.Duratio
 	return f.Communicator.Time(c, calls, slots)
 }
 
-// change rewrites one element. It reads it by a check that nothing can pass.
+// change rewrites element i of a region. Memory has no read method, so change gets the old bits from a check that fails.
 func (f *faultyComm) change(region device.Region, i int64, to func(bits uint64) uint64) {
 	var low, high [device.Classes]uint64
 	set := func(bits uint64) device.Pattern {

@@ -87,7 +87,7 @@ func TestGPURotatesRegisteredBuffers(t *testing.T) {
 //go:embed testdata/nccl_standin.c
 var standIn string
 
-// With one card, this is as near as a test can come to -g 3: the memory, streams and checks are real, and NCCL is not.
+// This tests -g 3 on a machine with one GPU. The memory, streams and checks are real, and a stand-in replaces NCCL.
 func TestGPUSeveralRanksInOneProcess(t *testing.T) {
 	sites := gpuSites(t)
 	path := filepath.Join(t.TempDir(), "standin.so")

@@ -18,7 +18,7 @@ import (
 	"ridgeline/internal/suite/placement/placementtest"
 )
 
-// TestMain makes this binary the worker too, so that every rank is a real process.
+// TestMain also lets the test binary act as the worker, so that every rank is a real process.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || os.Args[1] != cluster.WorkerCommand {
 		os.Exit(m.Run())

@@ -26,7 +26,7 @@ func TestOnlyASlowGroupIsRunAgainInPairs(t *testing.T) {
 	}
 	var records []record.Record
 	for _, s := range []suite.Plan{plan, narrowing(false), narrowing(true)} {
-		// Which retests follow the two rounds of pairs is up to the machine's noise.
+		// Timing noise decides which retests would follow the two rounds of pairs, so the test stops before them.
 		for batch := s.Next(records); batch != nil && len(records) < 6; batch = s.Next(records) {
 			records = append(records, runner.RunCase(t.Context(), batch[0], nil, time.Minute)...)
 		}

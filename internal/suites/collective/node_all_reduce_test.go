@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/suites/collective/results"
 )
 
-func TestEachNodeOfAJobSumsByItself(t *testing.T) {
+func TestEachNodeOfAJobRunsItsOwnAllReduce(t *testing.T) {
 	sites := placementtest.CPUSites(t, 2)
 	request := PresetRequest(device.CPU, true)
 	request.Ranks = 8
@@ -25,7 +25,7 @@ func TestEachNodeOfAJobSumsByItself(t *testing.T) {
 			r.Info.Model = model
 		}
 		if needsNodeAllReduce(whole.job) != want {
-			t.Errorf("%q needs them: %v", model, !want)
+			t.Errorf("with %q, needsNodeAllReduce is %v", model, !want)
 		}
 	}
 	plan, err := planNodeAllReduce(whole.job, sites)

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/suites/collective/results"
 )
 
-// The sizes reach from the algorithms of fewest steps to several segments, and none is round.
+// unevenSweep has no round sizes. The smallest uses the latency-optimal algorithms, and the largest takes several segments.
 var unevenSweep = Sweep{Min: 1004, Max: 1004 * 53 * 53, Factor: 53}
 
 // A cpuLayout says where a test's ranks are, and how they are linked.

@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/suite/placement"
 )
 
-// gpuSite describes an agent that is never started. It sees the host's cards with those numbers.
+// gpuSite describes an agent that is never started. cards are the numbers, on its host, of the GPUs that it sees.
 func gpuSite(host string, cards ...int) suite.Site {
 	s := suite.Site{Agent: &cluster.Agent{Host: host}, NCCL: 22809}
 	for i, card := range cards {
@@ -122,7 +122,7 @@ func TestSlotsRotateAsInNCCLTestsAndStayApart(t *testing.T) {
 	}
 }
 
-// checkSlotsStayApart checks that all that is filled for a slot lies after the slot before it, and within the buffers.
+// checkSlotsStayApart checks that the regions of each slot come after those of the previous slot, and lie within the buffers.
 func checkSlotsStayApart(t *testing.T, j *job, call device.Collective) {
 	t.Helper()
 	var previousEnd int64
@@ -162,8 +162,8 @@ func TestEveryRankIsProbedWithTwoPartnersOfEachKind(t *testing.T) {
 	}
 }
 
-// No test can start this many ranks, so it adds up their values as a ring would: in the type, from any rank on.
-func TestTheReferenceHoldsForManyRanksAndMissesNone(t *testing.T) {
+// A test cannot start 1000 ranks, so this one adds their inputs as a ring would: rounding to the type, and starting at any rank.
+func TestReferenceAcceptsRingSumsAndCatchesAMissingRank(t *testing.T) {
 	const ranks = 1000
 	for _, dtype := range []device.DType{device.F32, device.F64, device.F16, device.BF16, device.E4M3, device.E5M2} {
 		r := inputSpec{dtype: dtype, reduction: device.Sum, ranks: ranks, seed: 1}

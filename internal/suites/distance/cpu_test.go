@@ -10,8 +10,8 @@ import (
 	"ridgeline/internal/suites/distance/results"
 )
 
-// TestThisCPU has every thread, and its real caches, where the other tests have one and made-up ones.
-func TestThisCPU(t *testing.T) {
+// This test uses all of the machine's threads and its real caches. The other tests use one thread and made-up caches.
+func TestProbesRunOnTheRealCPU(t *testing.T) {
 	open := func(_ string, threads int) (device.Device, error) {
 		d, err := cpu.Open(threads)
 		if err == nil {

@@ -43,7 +43,7 @@ func TestGPUDistancePairs(t *testing.T) {
 	if gpus < 2 {
 		t.Skip("a pair takes two GPUs")
 	}
-	// Twice, since the first must leave nothing enabled.
+	// The second run fails if the first left peer access enabled.
 	for range 2 {
 		expectMetrics(t, measureOn(gpu, pairsOn(gpu, gpus), noContention), gpus*(gpus-1), record.LatencyNS, record.GBytes)
 	}

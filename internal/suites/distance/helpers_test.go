@@ -20,27 +20,28 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A mock is a small device on one CPU thread: a CPU, or a GPU whose memories are all the host's.
+// A mock is a small CPU or GPU, simulated on one CPU thread. A mock GPU's device memory is host memory.
 type mock struct {
 	device.Device
 	info device.Info
 	*faults
 }
 
-// faults are shared by a mock and its peers.
+// faults says how a mock misbehaves. A mock and its peers share one.
 type faults struct {
-	// launch and copy take the place of the real thing, which they are given.
+	// launch and copy, if set, are called in place of a kernel launch or a copy. They get the real operation as an argument.
 	launch func(p device.Problem, real func() error) error
-	// tunedOnly spares the baseline from launch.
+	// tunedOnly applies launch to tuned kernels only, and not to the baseline.
 	tunedOnly bool
 	copy      func(by string, dst device.Buffer, n int64, real func() error) error
-	// remote are the other NUMA nodes, and unplaced is what their memory gives.
+	// remote has the other NUMA nodes. unplaced is the error for allocating memory on one of them.
 	remote   []int
 	unplaced error
-	// staged has no peer access, and unopened cannot be opened.
+	// staged names a GPU without peer access, and unopened one that cannot be opened.
 	staged, unopened string
-	// taken is what each of the next looks for other work shows. After those, the device is idle.
-	taken        []float64
+	// taken has the results of the next calls to OtherLoad. After those, the device is idle.
+	taken []float64
+	// open counts the devices that have not been closed, and joined the pairs whose peer access has not been disabled.
 	open, joined atomic.Int64
 }
 
@@ -137,29 +138,29 @@ func (m mock) WithMemoryOn(int, int) (device.Device, error) {
 		return nil, m.unplaced
 	}
 	m.open.Add(1)
-	// So little that main memory's working set is the least that there is.
+	// With so little free, the DRAM case uses its smallest working set.
 	m.info.FreeBytes = 100 << 20
 	return m, nil
 }
 
 func noContention(device.Device) contention { return contention{} }
 
-// caseOn is as brief as can be.
+// caseOn returns the named case for a device, with the shortest sampling.
 func caseOn(dev device.Device, name string, bytes int64) Case {
 	c := Request{Preset: suite.Quick, Seed: 7}.newCase(suite.Target{Host: "here", Info: dev.Info()}, name)
 	c.Bytes = bytes
 	return c
 }
 
-func measureOn(dev device.Device, c Case, look func(device.Device) contention) []record.Record {
-	records, err := c.measure(func(string, int) (device.Device, error) { return dev, nil }, look)
+func measureOn(dev device.Device, c Case, findContention func(device.Device) contention) []record.Record {
+	records, err := c.measure(func(string, int) (device.Device, error) { return dev, nil }, findContention)
 	if err != nil {
 		return c.Unfinished(err.Error())
 	}
 	return records
 }
 
-// expectMetrics wants so many records, each ok and with these metrics.
+// expectMetrics checks that there are count records, and that each is OK and has the given metrics.
 func expectMetrics(t *testing.T, records []record.Record, count int, metrics ...string) {
 	t.Helper()
 	if len(records) != count {

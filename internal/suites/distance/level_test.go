@@ -9,7 +9,7 @@ import (
 	"ridgeline/internal/suites/distance/results"
 )
 
-func TestCycleVisitsEveryLineInNoOrder(t *testing.T) {
+func TestCycleVisitsEveryLineInRandomOrder(t *testing.T) {
 	for _, lines := range []int64{32, 96, 64 * 7, 3 << 12, 1 << 16} {
 		c := newCycle(1, lines)
 		seen := make([]bool, lines)
@@ -69,7 +69,7 @@ func TestMemoryLevels(t *testing.T) {
 	}
 }
 
-func TestCatchesAWrongWalk(t *testing.T) {
+func TestWrongPointerChaseIsCaught(t *testing.T) {
 	timed := 0
 	for name, c := range map[string]struct {
 		reason string
@@ -105,7 +105,7 @@ func TestCatchesAWrongWalk(t *testing.T) {
 	}
 }
 
-func TestSweepsAndTheirChecks(t *testing.T) {
+func TestStrideAndBankSweepsRunAndCatchWrongSums(t *testing.T) {
 	gpu := newMock(t, "cuda:0")
 	strides := caseOn(gpu, results.Stride, 1<<20)
 	banks := caseOn(gpu, results.BankConflict, 0)
@@ -147,7 +147,7 @@ func TestRemoteMemory(t *testing.T) {
 	expectFailure(t, measureOn(cpu, c, noContention)[0], record.Skipped, "not allowed")
 }
 
-func TestBusyOrShortOfMemory(t *testing.T) {
+func TestBusyDeviceAndLowMemoryAreReported(t *testing.T) {
 	gpu := newMock(t, "cuda:0")
 	cpu := newMock(t, "cpu")
 	gpu.taken = []float64{0.5, 0}

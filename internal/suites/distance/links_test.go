@@ -60,7 +60,7 @@ func TestHostTransfers(t *testing.T) {
 	}
 }
 
-func TestPairs(t *testing.T) {
+func TestEachGPUPairGetsItsOwnOutcome(t *testing.T) {
 	gpu := newMock(t, "cuda:4")
 	gpu.staged = "cuda:2"
 	gpu.unopened = "cuda:3"
@@ -115,7 +115,7 @@ func expectUnified(t *testing.T, gpu device.Device) {
 	}
 }
 
-func TestUnified(t *testing.T) {
+func TestUnifiedMemoryCatchesLostCopiesAndWrongResults(t *testing.T) {
 	gpu := newMock(t, "cuda:0")
 	expectUnified(t, gpu)
 
@@ -152,7 +152,7 @@ func TestUnified(t *testing.T) {
 	expectFailure(t, records[1], record.Wrong, "element 17")
 }
 
-func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+func TestWrongTunedKernelOnUntestedGPUIsNotAHardwareFault(t *testing.T) {
 	gpu := newMock(t, "cuda:0")
 	gpu.info.Model = "NVIDIA L4"
 	var bit, step uint

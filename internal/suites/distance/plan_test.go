@@ -53,7 +53,7 @@ func planned(t *testing.T, preset suite.Preset, measured []record.Record, target
 	return cases
 }
 
-func TestPlan(t *testing.T) {
+func TestPlanHasTheCasesOfEachPreset(t *testing.T) {
 	const (
 		levels = "shared l1 l2 dram host_to_device host_to_device device_to_host device_to_host"
 		sweeps = "latency_curve " + levels + " stride bank_conflict unified unified unified unified"
@@ -139,10 +139,10 @@ func TestWorkingSetsLieInTheirLevels(t *testing.T) {
 	}
 }
 
-func TestTheCurveStandsInForCachesThatAreNotReported(t *testing.T) {
+func TestUnreportedCacheSizesComeFromTheLatencyCurve(t *testing.T) {
 	cpu := cpuOn("a", 8)
 	var curve []record.Record
-	for _, p := range stairs(32<<10, 1<<20) {
+	for _, p := range lruCurve(32<<10, 1<<20) {
 		curve = append(curve, record.Record{
 			Suite: results.Name, Case: results.LatencyCurve, At: cpu.At(), Status: record.OK,
 			Params: record.Params{record.ParamBytes: float64(p.bytes)}, Metrics: map[string]float64{record.LatencyNS: p.latency},

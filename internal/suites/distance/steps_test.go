@@ -11,8 +11,9 @@ import (
 	"ridgeline/internal/suites/distance/results"
 )
 
-// modelled is a curve over caches that each cost four times the last, given the share of loads that miss one.
-func modelled(missed func(bytes, cache float64) float64, caches ...int64) (curve []point) {
+// modelCurve returns the latency curve of a made-up hierarchy, in which a miss in each cache costs four times a miss in the one before.
+// missed gives the fraction of loads that miss a cache, for a working set of the given bytes.
+func modelCurve(missed func(bytes, cache float64) float64, caches ...int64) (curve []point) {
 	for _, bytes := range curveSizes(512 << 20) {
 		latency := 1.0
 		for i, cache := range caches {
@@ -23,14 +24,14 @@ func modelled(missed func(bytes, cache float64) float64, caches ...int64) (curve
 	return curve
 }
 
-// stairs has caches that evict the oldest line, and so miss always once the cycle outgrows them.
-func stairs(caches ...int64) []point {
-	return modelled(func(bytes, cache float64) float64 { return min(math.Floor(bytes/(cache+1)), 1) }, caches...)
+// lruCurve returns the curve of LRU caches, which miss on every load once the working set is larger than they are.
+func lruCurve(caches ...int64) []point {
+	return modelCurve(func(bytes, cache float64) float64 { return min(math.Floor(bytes/(cache+1)), 1) }, caches...)
 }
 
-// ramps has caches that evict at random.
-func ramps(caches ...int64) []point {
-	return modelled(func(bytes, cache float64) float64 { return max(0, 1-cache/bytes) }, caches...)
+// randomEvictionCurve returns the curve of caches that evict at random, whose miss rate rises gradually.
+func randomEvictionCurve(caches ...int64) []point {
+	return modelCurve(func(bytes, cache float64) float64 { return max(0, 1-cache/bytes) }, caches...)
 }
 
 func expectSteps(t *testing.T, name string, curve []point, caches ...int64) {
@@ -44,14 +45,14 @@ func expectSteps(t *testing.T, name string, curve []point, caches ...int64) {
 
 func TestFindStepsInMadeUpCurves(t *testing.T) {
 	expectSteps(t, "no curve", nil)
-	expectSteps(t, "one point", stairs()[:1])
-	expectSteps(t, "flat", stairs())
-	slowTail := stairs(32 << 10)
+	expectSteps(t, "one point", lruCurve()[:1])
+	expectSteps(t, "flat", lruCurve())
+	slowTail := lruCurve(32 << 10)
 	slowTail[len(slowTail)-1].latency *= 3
 	expectSteps(t, "a slow last point", slowTail, 32<<10)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, caches := range [][]int64{{32 << 10, 512 << 10, 32 << 20}, {48 << 10, 2 << 20, 105 << 20}, {128 << 10, 12 << 20}} {
-		for name, clean := range map[string][]point{"stairs": stairs(caches...), "ramps": ramps(caches...)} {
+		for name, clean := range map[string][]point{"stairs": lruCurve(caches...), "ramps": randomEvictionCurve(caches...)} {
 			expectSteps(t, name, clean, caches...)
 			for range 200 {
 				noisy := slices.Clone(clean)
@@ -62,7 +63,7 @@ func TestFindStepsInMadeUpCurves(t *testing.T) {
 				expectSteps(t, "noisy "+name, noisy, caches...)
 			}
 		}
-		paged := stairs(caches...)
+		paged := lruCurve(caches...)
 		for i, p := range paged {
 			if p.bytes > 6<<20 {
 				paged[i].latency *= 1.4
@@ -72,7 +73,8 @@ func TestFindStepsInMadeUpCurves(t *testing.T) {
 	}
 }
 
-// These are from a virtual machine on an AMD EPYC, which reports 32 KiB, 512 KiB and 32 MiB. Its neighbours keep most of the L3.
+// The curves are from a virtual machine on an AMD EPYC, which reports caches of 32 KiB, 512 KiB and 32 MiB.
+// Other guests occupy most of the L3.
 func TestFindStepsInRealCurves(t *testing.T) {
 	for name, c := range map[string]struct {
 		latencies []float64

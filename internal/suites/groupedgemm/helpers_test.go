@@ -45,7 +45,8 @@ func casesOf(t *testing.T, r Request, target suite.Target) []Case {
 	return slices.Concat(plan.Batches...)
 }
 
-// caseOn has every entry that the device offers, each to be sampled as briefly as can be. No offsets means a random split.
+// caseOn returns a case with every recipe and implementation that the device offers, and the shortest sampling.
+// Without offsets, the rows are split among the groups at random.
 func caseOn(t *testing.T, d device.Device, s Shape, offsets ...int32) Case {
 	t.Helper()
 	r := Request{Seed: 1, Shapes: []Shape{s}, Offsets: offsets}
@@ -63,9 +64,10 @@ func measureOn(d device.Device, c Case) []record.Record {
 	return trial.run()
 }
 
+// A distortion replaces the normal random value that an input element would have. stream says which input it is.
 type distortion = func(stream uint64, index int64, normal float64) float64
 
-// expectRight runs each entry once and checks it, with no timing, which a sanitizer could not do.
+// expectRight runs each entry once and checks its result. It times nothing, so that it can run under compute-sanitizer.
 func expectRight(t *testing.T, d device.Device, c Case, distort distortion) []*candidate {
 	t.Helper()
 	trial := must(newTrial(c, d))

@@ -8,7 +8,7 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-func awkwardGroupsAreRight(t *testing.T, d device.Device) {
+func testAwkwardGroups(t *testing.T, d device.Device) {
 	for name, c := range map[string]Case{
 		"empty first and last":     caseOn(t, d, Shape{300, 160, 96, 5}, 0, 140, 140, 300, 300),
 		"all empty":                caseOn(t, d, Shape{130, 64, 160, 3}, 0, 0, 0),
@@ -26,10 +26,10 @@ func awkwardGroupsAreRight(t *testing.T, d device.Device) {
 	expectRight(t, d, c, nil)
 }
 
-func specialValuesStayInTheirPlace(t *testing.T, d device.Device) {
+func testSpecialValuesDoNotLeak(t *testing.T, d device.Device) {
 	const n, k = 160, 288
 	c := caseOn(t, d, Shape{300, n, k, 3}, 33, 170, 290)
-	// They are on a group's first and last rows, and past the last offset, where a careless kernel reads too far.
+	// The special values are on a group's first and last rows, and past the last offset, to catch a kernel that reads too far.
 	planted := map[uint64]map[int64]float64{
 		streamA:  {33*k + 5: math.NaN(), 169*k + 287: math.Inf(-1), 290 * k: math.NaN()},
 		streamW:  {(n+130)*k + 40: math.Inf(1)},
@@ -57,7 +57,7 @@ func specialValuesStayInTheirPlace(t *testing.T, d device.Device) {
 	})
 }
 
-func spreadScalesAreRight(t *testing.T, d device.Device) {
+func testWidelySpreadScales(t *testing.T, d device.Device) {
 	c := caseOn(t, d, Shape{288, 256, 512, 2}, 128, 288)
 	for _, spread := range []int{2, 14} {
 		// A's blocks are large exactly where W's are small.
@@ -74,13 +74,13 @@ func spreadScalesAreRight(t *testing.T, d device.Device) {
 	}
 }
 
-func TestCPUAwkwardGroups(t *testing.T) { awkwardGroupsAreRight(t, openCPU(t)) }
-func TestCPUSpecialValues(t *testing.T) { specialValuesStayInTheirPlace(t, openCPU(t)) }
-func TestCPUSpreadScales(t *testing.T)  { spreadScalesAreRight(t, openCPU(t)) }
+func TestCPUAwkwardGroups(t *testing.T) { testAwkwardGroups(t, openCPU(t)) }
+func TestCPUSpecialValues(t *testing.T) { testSpecialValuesDoNotLeak(t, openCPU(t)) }
+func TestCPUSpreadScales(t *testing.T)  { testWidelySpreadScales(t, openCPU(t)) }
 
-func TestGPUSmallAwkwardGroups(t *testing.T) { awkwardGroupsAreRight(t, openGPU(t)) }
-func TestGPUSmallSpecialValues(t *testing.T) { specialValuesStayInTheirPlace(t, openGPU(t)) }
-func TestGPUSmallSpreadScales(t *testing.T)  { spreadScalesAreRight(t, openGPU(t)) }
+func TestGPUSmallAwkwardGroups(t *testing.T) { testAwkwardGroups(t, openGPU(t)) }
+func TestGPUSmallSpecialValues(t *testing.T) { testSpecialValuesDoNotLeak(t, openGPU(t)) }
+func TestGPUSmallSpreadScales(t *testing.T)  { testWidelySpreadScales(t, openGPU(t)) }
 
 func TestGPUTensorsPast31Bits(t *testing.T) {
 	d := openGPU(t)

@@ -16,7 +16,7 @@ import (
 	"ridgeline/internal/suites/groupedgemm/results"
 )
 
-// target supports all of our kernels. library is what it answers for the vendor's.
+// target describes a device that supports all of our kernels. Supports returns library for the vendor's kernels.
 func target(kind string, freeBytes int64, library error) suite.Target {
 	supports := func(_ string, _ device.DType, impl device.Impl) error {
 		if impl == device.Vendor {
@@ -132,7 +132,7 @@ func TestTheVendorRunsTheFP8RecipesThatItHas(t *testing.T) {
 	}
 }
 
-func TestOnBlackwellTheBaselineIsTheVendorsOrThereIsNoAnswer(t *testing.T) {
+func TestBlackwellRequiresTheVendorsBaseline(t *testing.T) {
 	blackwell := gpu
 	blackwell.NeedsVendor = true
 	tunedAlone := []device.Impl{device.Tuned}
@@ -164,7 +164,7 @@ func TestOnBlackwellTheBaselineIsTheVendorsOrThereIsNoAnswer(t *testing.T) {
 	}
 }
 
-func TestAShapeThatDoesNotFitIsRefusedUnlessItWasOurChoice(t *testing.T) {
+func TestOversizedShapeIsBadInputOnlyIfTheUserGaveIt(t *testing.T) {
 	small := target(device.CUDA, 5e8, nil)
 	_, err := NewPlan(Request{Shapes: []Shape{{128000, 8192, 5120, 8}}}, []suite.Target{small})
 	if !errors.As(err, new(suite.BadInput)) || !strings.Contains(err.Error(), "needs 13 GB, and cuda has 0.5 GB free") {

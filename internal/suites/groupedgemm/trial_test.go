@@ -17,14 +17,14 @@ import (
 	roofline "ridgeline/internal/suites/roofline/results"
 )
 
-// A scriptedDevice is a real device whose kernels can be altered, and whose clock moves only by their costs.
-// Its vendor is our own code.
+// A scriptedDevice wraps a real device. A test can alter its kernels, and its clock advances only by their given costs.
+// It runs our tuned kernel in place of the vendor's.
 type scriptedDevice struct {
 	device.Device
 	alter   func(Entry, *device.Kernel)
 	costs   map[Entry]time.Duration
 	elapsed time.Duration
-	// bound and mostBound count the quantising kernels that hold their scratch.
+	// bound is the number of FP8 kernels that are bound now, each holding scratch memory. mostBound is its maximum.
 	bound, mostBound int
 }
 
@@ -126,7 +126,7 @@ func TestRecordsFollowFromTheSamples(t *testing.T) {
 	}
 }
 
-func TestAPathThatGoesWrongWhenTimedIsNoBaseline(t *testing.T) {
+func TestEntryThatGoesWrongWhenTimedIsNotTheBaseline(t *testing.T) {
 	d, c := newScriptedDevice(t)
 	d.alter = func(entry Entry, k *device.Kernel) {
 		real := k.Launch
@@ -152,7 +152,7 @@ func TestAPathThatGoesWrongWhenTimedIsNoBaseline(t *testing.T) {
 	}
 }
 
-func TestAPathThatCannotBeTimedCostsOnlyItsOwnRecord(t *testing.T) {
+func TestTimingErrorFailsOnlyItsOwnEntry(t *testing.T) {
 	for _, failing := range []Entry{ours, library, mx} {
 		d, c := newScriptedDevice(t)
 		d.alter = func(entry Entry, k *device.Kernel) {
@@ -181,7 +181,7 @@ func TestAnFP8RecipeIsComparedWithTheVendorByItsProducts(t *testing.T) {
 	d, c := newScriptedDevice(t)
 	theirs := Entry{device.FP8Rowwise, device.Vendor}
 	c.Entries = []Entry{ours, library, rowwise, theirs}
-	// Its casts make the vendor's whole slower than ours, and its products are faster.
+	// The vendor's entry is slower than ours with its casts, and faster without them.
 	d.costs[theirs] = 8 * time.Millisecond
 	d.alter = func(entry Entry, k *device.Kernel) {
 		if entry == theirs {
@@ -200,7 +200,7 @@ func TestAnFP8RecipeIsComparedWithTheVendorByItsProducts(t *testing.T) {
 	}
 }
 
-// Each of these once filled the launch queue behind the timing gate.
+// Regression test: each request has more launches than CUDA can queue while Time holds back the stream.
 func TestGPUManyGroupsAreTimed(t *testing.T) {
 	d := openGPU(t)
 	target := suite.Target{Host: "here", Info: d.Info(), Supports: d.Supports}
@@ -220,7 +220,7 @@ func TestGPUManyGroupsAreTimed(t *testing.T) {
 	}
 }
 
-func TestABadCastCostsOnlyItsOwnRecord(t *testing.T) {
+func TestWrongCastFailsOnlyItsOwnEntry(t *testing.T) {
 	d, c := newScriptedDevice(t)
 	d.alter = func(entry Entry, k *device.Kernel) {
 		real := k.Stages.Values
@@ -257,7 +257,7 @@ func TestAnEmptyGroupsWeightsAreNotCountedAsRead(t *testing.T) {
 	c := caseOn(t, d, Shape{32, 32, 32, 4}, 0, 32, 32, 32)
 	c.Entries = c.Entries[:1]
 	for i, r := range measureOn(d, c) {
-		// Each product has three matrices, and dW three more of zeros.
+		// Each product touches three 32 × 32 matrices, and dW also has zeros written for the three empty groups.
 		if want := []float64{3, 12}[i] * 32 * 32 * 2; r.Metrics[record.Bytes] != want {
 			t.Errorf("%s: %v bytes, want %v", r.Case, r.Metrics[record.Bytes], want)
 		}
@@ -274,7 +274,7 @@ func (c untestedCard) Info() device.Info {
 	return info
 }
 
-func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+func TestWrongTunedKernelOnUntestedGPUIsNotAHardwareFault(t *testing.T) {
 	for _, c := range []struct {
 		idle   []Entry
 		status record.Status

@@ -13,8 +13,8 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// loaded returns a trial that has run one entry correctly, so that a test can corrupt its outputs.
-func loaded(t *testing.T, d device.Device, c Case, entry Entry) (*trial, *candidate) {
+// trialAfterOneRun returns a trial that has run one entry correctly, so that a test can corrupt its outputs.
+func trialAfterOneRun(t *testing.T, d device.Device, c Case, entry Entry) (*trial, *candidate) {
 	t.Helper()
 	trial := must(newTrial(c, d))
 	t.Cleanup(trial.close)
@@ -26,7 +26,7 @@ func loaded(t *testing.T, d device.Device, c Case, entry Entry) (*trial, *candid
 	return trial, e
 }
 
-// takingAnyRows leaves out cuBLASLt's block scales, which need a multiple of 4 rows in each group.
+// takingAnyRows returns the entries that accept any group sizes. cuBLASLt's block scales need a multiple of 4 rows.
 func takingAnyRows(entries []Entry) []Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e == Entry{device.FP8Block, device.Vendor} })
 }
@@ -43,11 +43,11 @@ func overwrite(b device.Buffer, first int64, values ...float64) {
 	must(0, b.Write(first, raw))
 }
 
-func plantedErrorsAreCaught(t *testing.T, d device.Device) {
+func testPlantedErrorsAreCaught(t *testing.T, d device.Device) {
 	const n, k = 160, 288
 	c := caseOn(t, d, Shape{300, n, k, 3}, 150, 150, 279)
 	for _, entry := range takingAnyRows(c.Entries) {
-		trial, e := loaded(t, d, c, entry)
+		trial, e := trialAfterOneRun(t, d, c, entry)
 		p := trial.buffers
 		for product, out := range []device.Buffer{p.Y, p.DA, p.DW} {
 			right := valuesOf(out)
@@ -70,14 +70,14 @@ func plantedErrorsAreCaught(t *testing.T, d device.Device) {
 	}
 }
 
-func TestCPUPlantedErrorsAreCaught(t *testing.T) { plantedErrorsAreCaught(t, openCPU(t)) }
-func TestGPUPlantedErrorsAreCaught(t *testing.T) { plantedErrorsAreCaught(t, openGPU(t)) }
+func TestCPUPlantedErrorsAreCaught(t *testing.T) { testPlantedErrorsAreCaught(t, openCPU(t)) }
+func TestGPUPlantedErrorsAreCaught(t *testing.T) { testPlantedErrorsAreCaught(t, openGPU(t)) }
 
-func aSlightlyWrongTileIsCaught(t *testing.T, d device.Device) {
+func testSlightlyWrongTileIsCaught(t *testing.T, d device.Device) {
 	const n = 256
-	trial, e := loaded(t, d, caseOn(t, d, Shape{256, n, 256, 1}), Entry{device.MXFP8, device.Tuned})
+	trial, e := trialAfterOneRun(t, d, caseOn(t, d, Shape{256, n, 256, 1}), Entry{device.MXFP8, device.Tuned})
 	y := valuesOf(trial.buffers.Y)
-	// The small elements of one row in 8 move by 0.6% of the RMS, which each of them may.
+	// The small elements of every eighth row change by 0.6% of the RMS. That is within an element's tolerance, but not the tile's.
 	for row := 128; row < 256; row += 8 {
 		for i := row*n + 128; i < (row+1)*n; i++ {
 			if math.Abs(y[i]) < 16 {
@@ -91,14 +91,14 @@ func aSlightlyWrongTileIsCaught(t *testing.T, d device.Device) {
 	}
 }
 
-func TestCPUASlightlyWrongTileIsCaught(t *testing.T) { aSlightlyWrongTileIsCaught(t, openCPU(t)) }
-func TestGPUASlightlyWrongTileIsCaught(t *testing.T) { aSlightlyWrongTileIsCaught(t, openGPU(t)) }
+func TestCPUASlightlyWrongTileIsCaught(t *testing.T) { testSlightlyWrongTileIsCaught(t, openCPU(t)) }
+func TestGPUASlightlyWrongTileIsCaught(t *testing.T) { testSlightlyWrongTileIsCaught(t, openGPU(t)) }
 
 func TestGPUReferenceAgreesWithFloat64(t *testing.T) {
 	d := openGPU(t)
 	c := caseOn(t, d, Shape{4400, 160, 96, 3}, 33, 4200, 4390)
 	for _, entry := range takingAnyRows(c.Entries) {
-		trial, e := loaded(t, d, c, entry)
+		trial, e := trialAfterOneRun(t, d, c, entry)
 		host := trial.verifier(entry.Recipe)
 		host.Device = nil
 		for product, got := range e.grades {
@@ -119,7 +119,7 @@ func (blindChecker) CheckTiles(a device.TileCheck) ([]device.CheckedTile, error)
 
 func TestAWrongTileCheckerIsCaught(t *testing.T) {
 	d := openCPU(t)
-	trial, _ := loaded(t, d, caseOn(t, d, Shape{64, 32, 32, 1}), Entry{device.MXFP8, device.Tuned})
+	trial, _ := trialAfterOneRun(t, d, caseOn(t, d, Shape{64, 32, 32, 1}), Entry{device.MXFP8, device.Tuned})
 	verifier := trial.verifier(device.MXFP8)
 	verifier.Device = blindChecker{}
 	if fault := must(verifier.Check(device.Forward)).Fault; !strings.Contains(fault, "is itself wrong: element 0: got 0") {
@@ -127,11 +127,11 @@ func TestAWrongTileCheckerIsCaught(t *testing.T) {
 	}
 }
 
-func TestARightKernelCanMissTheSQNRFloor(t *testing.T) {
+func TestClippedInputsFailTheMinimumSQNR(t *testing.T) {
 	d := openCPU(t)
 	trial := must(newTrial(caseOn(t, d, Shape{256, 256, 256, 1}), d))
 	defer trial.close()
-	// Each of these clips to 1.75.
+	// Quantisation clips each of these values to 1.75.
 	trial.distort = func(_ uint64, _ int64, x float64) float64 { return math.Copysign(1.9375, x) }
 	must(0, trial.load(results.Fwd))
 	if e := trial.addCandidate(Entry{device.MXFP8, device.Tuned}); e.Status != record.Wrong ||
@@ -140,9 +140,9 @@ func TestARightKernelCanMissTheSQNRFloor(t *testing.T) {
 	}
 }
 
-func TestTheSQNROfAFewElementsIsNotHeldToTheFloor(t *testing.T) {
+func TestMinimumSQNRDoesNotApplyToFewElements(t *testing.T) {
 	d := openCPU(t)
-	// Each seed is the first with which the few elements of a right product fall under its floor.
+	// Each seed is the first for which a correct result with so few elements has an SQNR below the recipe's minimum.
 	for _, test := range []struct {
 		product device.Product
 		shape   Shape

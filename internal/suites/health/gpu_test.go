@@ -10,7 +10,7 @@ import (
 	"ridgeline/internal/suites/health/results"
 )
 
-func TestAGPUsOwnState(t *testing.T) {
+func TestFindingsFromOneGPUsReadings(t *testing.T) {
 	hgx(t).check([]scenario{
 		{"healthy", unchanged, ""},
 		{"nothing exposed", func(m *machine) {
@@ -51,7 +51,7 @@ func TestAGPUsOwnState(t *testing.T) {
 	})
 }
 
-func TestCountingGPUs(t *testing.T) {
+func TestMissingAndHungGPUsAreFound(t *testing.T) {
 	without := func(m *machine, i int) { m.nvidia.GPUs = slices.Delete(m.nvidia.GPUs, i, i+1) }
 	m := hgx(t)
 	m.check([]scenario{
@@ -97,7 +97,7 @@ func TestCountingGPUs(t *testing.T) {
 	})
 }
 
-func TestAGPUThatBelongsToAGuestIsNotMissing(t *testing.T) {
+func TestPassthroughGPUIsNotMissing(t *testing.T) {
 	m := fourGPUs(t)
 	m.useGPUs(3, "")
 	m.Link(pci(rdmatest.GPUAddress(3))+"/driver", "sys/bus/pci/drivers/vfio-pci")
@@ -177,7 +177,7 @@ func TestABoardOfFourGPUsHasNoSwitches(t *testing.T) {
 	})
 }
 
-// gVisor shows no bus at all, and Firecracker the GPU with no bridge above it.
+// gVisor shows no PCI bus at all, and Firecracker shows the GPU with no bridge above it.
 func TestALoneGPUInAGuest(t *testing.T) {
 	onBus := rdmatest.New(t).NVIDIAGPU(rdmatest.Slot{Path: "pci0000:00/" + rdmatest.GPUAddress(0), NUMA: -1})
 	for _, tree := range []*rdmatest.Tree{rdmatest.New(t), onBus} {

@@ -118,7 +118,7 @@ func TestRoCEPorts(t *testing.T) {
 	})
 }
 
-// acsConfig is a configuration space whose second extended capability is ACS.
+// acsConfig returns a PCI configuration space whose second extended capability is ACS, with the given control register.
 func acsConfig(control uint16) string {
 	config := make([]byte, 0x200)
 	binary.LittleEndian.PutUint32(config[0x100:], 0x170<<20|1<<16|0x0001)
@@ -128,7 +128,7 @@ func acsConfig(control uint16) string {
 	return string(config)
 }
 
-func TestTheHost(t *testing.T) {
+func TestHostMemoryErrorsAndTuning(t *testing.T) {
 	const memory = "sys/devices/system/edac/mc/mc0"
 	untuned := func(m *machine) {
 		m.edit("", "proc/sys/kernel/numa_balancing", "1", "sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "powersave")
@@ -157,7 +157,7 @@ func TestTheHost(t *testing.T) {
 	}, ""}})
 }
 
-func TestWhatRDMANeedsOfTheHost(t *testing.T) {
+func TestMemlockAndGPUDirectPrerequisites(t *testing.T) {
 	m := newMachine(t, rdmatest.New(t).NVIDIAGPU(rdmatest.OnSwitch(0, 0)).NIC(rdmatest.NIC{Name: "mlx5_0", Slot: rdmatest.OnSwitch(0, 1)}))
 	m.useGPUs(1, "")
 	os.RemoveAll(filepath.Join(m.Root, "sys/module/nvidia_peermem"))
@@ -178,7 +178,7 @@ func TestWhatRDMANeedsOfTheHost(t *testing.T) {
 	}
 }
 
-// A read of a pipe that has no writer hangs, as one of sysfs does on a card whose firmware has.
+// Reading a FIFO with no writer blocks, as reading sysfs does on a GPU whose firmware has hung.
 func TestAHungFileIsAFinding(t *testing.T) {
 	m := twoMI300(t)
 	path := filepath.Join(m.Root, pci(rdmatest.GPUAddress(1)), "pcie_replay_count")

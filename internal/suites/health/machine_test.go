@@ -18,7 +18,7 @@ import (
 	"ridgeline/internal/suites/health/results"
 )
 
-// A machine is a file tree, and what NVML and the kernel log would say of it.
+// A machine is a fake node: a tree of /sys and /proc files, with the GPU states that NVML would report and the kernel's log.
 type machine struct {
 	*rdmatest.Tree
 	t       *testing.T
@@ -27,13 +27,13 @@ type machine struct {
 	request request
 	// originals has what edit replaced, by path. nil stands for a file that did not exist.
 	originals map[string][]byte
-	// unedited saves reading the tree again, for the scenarios that leave it alone.
+	// unedited caches the snapshot of the tree, for scenarios that change no file.
 	unedited *snapshot
 }
 
 func number(n int64) *int64 { return &n }
 
-// h100 is a healthy GPU of an HGX board.
+// h100 returns the state of the ith GPU of a healthy HGX H100 board.
 func h100(i int) inventory.GPUState {
 	zero := number(0)
 	return inventory.GPUState{
@@ -59,7 +59,7 @@ func newMachine(t *testing.T, tree *rdmatest.Tree) *machine {
 	return &machine{Tree: tree, t: t, nvidia: inventory.DriverState{Unavailable: "NVML is not installed"}, originals: map[string][]byte{}}
 }
 
-// withBridges adds the root port and the switch above each of so many GPUs and its NIC.
+// withBridges adds a PCIe root port and a switch above each GPU and its NIC.
 func withBridges(tree *rdmatest.Tree, gpus int) *rdmatest.Tree {
 	for i := range gpus {
 		downstream := filepath.Dir(rdmatest.OnSwitch(i, 0).Path)
@@ -71,7 +71,7 @@ func withBridges(tree *rdmatest.Tree, gpus int) *rdmatest.Tree {
 	return tree
 }
 
-// fourGPUs returns a healthy node of 4 H100 and their ports, on bare metal. Its tree is quick to read, and the test's own.
+// fourGPUs returns a healthy bare-metal node with 4 H100 and 4 RDMA ports. Unlike hgx's, its tree is private to the test.
 func fourGPUs(t *testing.T) *machine {
 	m := newMachine(t, withBridges(rdmatest.New(t), 4))
 	for i := range 4 {
@@ -81,7 +81,7 @@ func fourGPUs(t *testing.T) *machine {
 	return m
 }
 
-// shared is the tree that hgx lends to one test after another, since making and reading trees takes most of the tests' time.
+// shared is the file tree that every call of hgx reuses, since making and reading trees takes most of the tests' time.
 var shared struct {
 	root     string
 	snapshot *snapshot
@@ -111,13 +111,13 @@ func hgx(t *testing.T) *machine {
 	return m
 }
 
-// setenv also has the tree read again.
+// setenv sets an environment variable, and drops the cached snapshot.
 func (m *machine) setenv(name, value string) {
 	m.t.Setenv(name, value)
 	m.unedited = nil
 }
 
-// useGPUs gives NVML so many healthy GPUs, of another model if one is given.
+// useGPUs makes NVML report count healthy GPUs. An empty model means H100.
 func (m *machine) useGPUs(count int, model string) {
 	m.nvidia = inventory.DriverState{Version: "580.65.06"}
 	for i := range count {
@@ -128,7 +128,8 @@ func (m *machine) useGPUs(count int, model string) {
 	}
 }
 
-// mi300 returns a healthy node of 4 MI300X. KFD's first two nodes are the processors, and it has the GPUs in an order of its own.
+// mi300 returns a healthy node of 4 MI300X. In the topology of KFD, AMD's compute driver, the first two nodes are CPUs,
+// and the GPUs are not in PCI order.
 func mi300(t *testing.T) *machine {
 	m := newMachine(t, withBridges(rdmatest.New(t).Claim("").Claim(""), 4))
 	for i := range 4 {
@@ -160,7 +161,7 @@ func (m *machine) eachGPU(change func(*inventory.GPUReadings)) {
 	}
 }
 
-// edit is Write for a change that undo takes back, so that many cases can share one tree.
+// edit writes files as Write does, and saves their old contents for undo, so that many scenarios can share one tree.
 func (m *machine) edit(dir string, namesAndTexts ...string) {
 	for pair := range slices.Chunk(namesAndTexts, 2) {
 		path := filepath.Join(m.Root, dir, pair[0])
@@ -186,14 +187,14 @@ func (m *machine) undo() {
 	clear(m.originals)
 }
 
-// train sets both ends of the link above a device.
+// train simulates PCIe link training: it writes a sysfs file of both the device and the bridge above it.
 func (m *machine) train(address, file, value string) {
 	dir, _ := filepath.EvalSymlinks(filepath.Join(m.Root, pci(address)))
 	m.edit(pci(address), file, value)
 	m.edit(pci(filepath.Base(filepath.Dir(dir))), file, value)
 }
 
-// loseLastGPU takes it off the bus.
+// loseLastGPU removes the eighth GPU from NVML and from the PCI bus.
 func (m *machine) loseLastGPU() {
 	m.nvidia.GPUs = m.nvidia.GPUs[:7]
 	m.edit(pci(rdmatest.GPUAddress(7)), "class", "0xffffff")
@@ -222,7 +223,7 @@ func (m *machine) snapshot() snapshot {
 	return viaJSON(m.t, s)
 }
 
-// viaJSON sends a value as a worker's reply, or a journal's record, travels.
+// viaJSON returns a value after a round trip through JSON, as a worker's reply or a stored record would make.
 func viaJSON[T any](t *testing.T, value T) (received T) {
 	text, err := json.Marshal(value)
 	if err == nil {
@@ -237,21 +238,21 @@ func viaJSON[T any](t *testing.T, value T) (received T) {
 // A testRun gathers the readings of `ridgeline health`.
 type testRun struct {
 	record.Run
-	namings map[string]*gpuSelection
+	selections map[string]*gpuSelection
 }
 
 func newRun() *testRun {
 	manifest := &record.Manifest{Command: []string{"ridgeline", "health"}, Finished: time.Now()}
-	return &testRun{Run: record.Run{Manifest: manifest}, namings: map[string]*gpuSelection{}}
+	return &testRun{Run: record.Run{Manifest: manifest}, selections: map[string]*gpuSelection{}}
 }
 
 func (r *testRun) read(m *machine, host, when string) *testRun {
 	s := m.snapshot()
 	if when == results.Start {
 		names, _ := selectGPUs(s, nil, nil)
-		r.namings[host] = &names
+		r.selections[host] = &names
 	}
-	reading := s.reading(host, r.namings[host])
+	reading := s.reading(host, r.selections[host])
 	r.Records = append(r.Records, viaJSON(m.t, new(watcher).newRecords(&watchedNode{host: host}, reading, when))...)
 	if when == results.Start {
 		r.Manifest.Inventory = append(r.Manifest.Inventory, inventoryEntry(s.System, reading))
@@ -261,7 +262,8 @@ func (r *testRun) read(m *machine, host, when string) *testRun {
 
 var healthJudge = judge.Judge{Suites: []judge.Suite{results.Rules}}
 
-// want requires exactly these findings, each by the start of its class and summary, with "; " between them.
+// want checks that the run has exactly the given findings. They are separated by semicolons, and each is a prefix of
+// a finding's class and summary.
 func (r *testRun) want(t *testing.T, want string) {
 	t.Helper()
 	got := judge.Map(healthJudge.Findings(r.Run), func(f record.Finding) string { return f.Class() + " " + f.Summary })
@@ -271,14 +273,15 @@ func (r *testRun) want(t *testing.T, want string) {
 	}
 }
 
-// A scenario changes a healthy machine, and names the findings that follow. One with none is a healthy machine that resembles a sick one.
+// A scenario is a change to a healthy machine, and the findings that it should cause, in the form that testRun.want takes.
+// A scenario with no findings guards against a false alarm.
 type scenario struct {
 	name   string
 	change func(*machine)
 	want   string
 }
 
-// each runs the scenarios in turn, each from the machine as it is now.
+// each runs the scenarios as subtests, and restores the machine after each.
 func (m *machine) each(scenarios []scenario, read func(change func(*machine)) *testRun) {
 	healthy := m.nvidia
 	m.unedited = new(m.readTree())
@@ -293,7 +296,7 @@ func (m *machine) each(scenarios []scenario, read func(change func(*machine)) *t
 	m.nvidia = healthy
 }
 
-// check reads the machine once for each scenario.
+// check applies each scenario and reads the machine once, as `ridgeline health` does.
 func (m *machine) check(scenarios []scenario) {
 	m.each(scenarios, func(change func(*machine)) *testRun {
 		change(m)
@@ -301,7 +304,7 @@ func (m *machine) check(scenarios []scenario) {
 	})
 }
 
-// checkDuringRun reads it before and after each change.
+// checkDuringRun reads the machine before and after each scenario's change, as at the start and end of a run.
 func (m *machine) checkDuringRun(scenarios []scenario) {
 	first := newRun().read(m, "n1", results.Start)
 	m.each(scenarios, func(change func(*machine)) *testRun {
@@ -314,4 +317,5 @@ func (m *machine) checkDuringRun(scenarios []scenario) {
 
 func unchanged(*machine) {}
 
+// logs returns a change that puts lines in the kernel's log.
 func logs(lines ...string) func(*machine) { return func(m *machine) { m.log = lines } }

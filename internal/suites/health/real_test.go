@@ -22,7 +22,7 @@ func sharedFile(t *testing.T, name string) string {
 	return path
 }
 
-// One of this node's ports has a counter of flaps that has reached its limit.
+// On one of this node's ports, the 8-bit link_downed counter has saturated.
 func TestThePortsOfARealH100Node(t *testing.T) {
 	archive := sharedFile(t, "sys-class-infiniband-h100.tar.gz")
 	m := newMachine(t, rdmatest.New(t))

@@ -15,7 +15,7 @@ import (
 	"ridgeline/internal/suites/health/results"
 )
 
-func TestWhatRisesDuringARun(t *testing.T) {
+func TestCountersThatRiseDuringARun(t *testing.T) {
 	port := rdmatest.PortDir("mlx5_3")
 	m := fourGPUs(t)
 	m.gpu(1).LinkErrors = number(40)
@@ -59,7 +59,7 @@ func TestALongRunMayHaveMoreReplays(t *testing.T) {
 	run.read(m, "n1", results.End).want(t, "warn n1 gpu0: 360 PCIe replays during the run")
 }
 
-func TestAProblemThatWasThereAtTheStartIsToldOnce(t *testing.T) {
+func TestProblemPresentAtTheStartIsReportedOnce(t *testing.T) {
 	m := hgx(t)
 	m.gpu(3).RemapFailed = number(1)
 	run := newRun().read(m, "n1", results.Start).read(m, "n1", results.End)
@@ -70,7 +70,7 @@ func TestAProblemThatWasThereAtTheStartIsToldOnce(t *testing.T) {
 	}
 }
 
-func TestARunsOwnNamesAndLimitsHold(t *testing.T) {
+func TestFindingsFollowTheRunsDeviceNamesAndSelection(t *testing.T) {
 	m := hgx(t)
 	m.gpu(2).RemapFailed = number(1)
 	m.gpu(5).RemapFailed = number(1)
@@ -119,7 +119,7 @@ func TestEachTaskAddsItsOwnGPU(t *testing.T) {
 	}
 }
 
-// checkInFleet changes the last of four nodes.
+// checkInFleet applies each scenario to the last of four identical nodes, and judges the four together.
 func (m *machine) checkInFleet(scenarios []scenario) {
 	peers := newRun()
 	for i := range 3 {
@@ -134,7 +134,7 @@ func (m *machine) checkInFleet(scenarios []scenario) {
 	})
 }
 
-func TestAFleet(t *testing.T) {
+func TestNodeThatDiffersFromItsPeersIsFound(t *testing.T) {
 	eachRail := func(m *machine, file, text string) {
 		for i := range 8 {
 			m.edit(rdmatest.PortDir(fmt.Sprint("mlx5_", i)), file, text)
@@ -173,7 +173,7 @@ func TestAFleet(t *testing.T) {
 	})
 }
 
-func TestARackOfNVLink(t *testing.T) {
+func TestMultiNodeNVLinkCliquesAndIMEX(t *testing.T) {
 	const channel = "dev/nvidia-caps-imex-channels/channel0"
 	m := newMachine(t, rdmatest.New(t))
 	m.useGPUs(4, "")
@@ -219,7 +219,7 @@ func TestTheExpectedInventory(t *testing.T) {
 	check(`"rdma_ports": 10, "rdma_gbit_s": 400`, "")
 	check(`"driver": "570.1", "cores": 16, "memory_gb": 2200`, "fail n1: GPU driver 580.65.06; fail n1: 8 cores, expected 16; fail n1: 2163.7 GB of memory")
 
-	// The storage ports do not stand in.
+	// A storage port does not count in place of a compute port that is down.
 	setPorts(m, "1: DOWN", "2: Polling", "3")
 	check(whole, "fail n1 mlx5_3: port DOWN (Polling); fail n1: 7 RDMA ports up")
 	m.undo()

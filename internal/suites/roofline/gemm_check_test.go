@@ -13,7 +13,7 @@ import (
 	"ridgeline/internal/workload"
 )
 
-// A hostProduct is a GEMM whose output the host computes, rightly or wrongly, for the device's check to judge.
+// A hostProduct is a GEMM that the test computes on the host, with or without errors, to exercise the device's check.
 type hostProduct struct {
 	workload.Loaded
 	device.GEMM
@@ -65,13 +65,13 @@ func exactDot(a, b []float64) float64 {
 	return sum
 }
 
-// truncate keeps so many bits of x's mantissa.
+// truncate keeps the given number of bits of x's mantissa.
 func truncate(x float64, bits int) float64 {
 	return math.Float64frombits(math.Float64bits(x) &^ (1<<(52-bits) - 1))
 }
 
-// tensorCoreDot sums as a tensor core does: in each step, the addends are cut at so many bits below the largest, and so is their sum.
-// Every interval terms, the sum is promoted to f32.
+// tensorCoreDot returns a dot product that accumulates as a tensor core does. It adds step terms at a time, and truncates
+// the terms and their sum to the given bits below the largest. After every interval terms, it adds the sum to an f32 total.
 func tensorCoreDot(step, bits, interval int) func(a, b []float64) float64 {
 	return func(a, b []float64) float64 {
 		var total float32
@@ -118,7 +118,7 @@ func hardwareDot(dtype device.DType) func(a, b []float64) float64 {
 	return tensorCoreDot(8, 24, math.MaxInt)
 }
 
-func gemmChecksCatchFaults(t *testing.T, d device.Device) {
+func testGEMMCheckCatchesFaults(t *testing.T, d device.Device) {
 	for _, dtype := range device.GEMMTypes {
 		// The long sides take a GPU's reference over two panels.
 		for _, s := range [][3]int64{{33, 35, 4200}, {4100, 3, 9}, {2, 4100, 1}} {
@@ -148,7 +148,7 @@ func gemmChecksCatchFaults(t *testing.T, d device.Device) {
 	}
 }
 
-func gemmChecksCatchLowerPrecision(t *testing.T, d device.Device) {
+func testGEMMCheckCatchesLowerPrecision(t *testing.T, d device.Device) {
 	truncatedTo := func(bits int) func(a, b []float64) float64 {
 		return func(a, b []float64) float64 { return truncate(exactDot(a, b), bits) }
 	}
@@ -181,13 +181,13 @@ func gemmChecksCatchLowerPrecision(t *testing.T, d device.Device) {
 }
 
 func TestCPUGEMMChecks(t *testing.T) {
-	gemmChecksCatchFaults(t, openCPU(t))
-	gemmChecksCatchLowerPrecision(t, openCPU(t))
+	testGEMMCheckCatchesFaults(t, openCPU(t))
+	testGEMMCheckCatchesLowerPrecision(t, openCPU(t))
 }
 
 func TestGPUGEMMChecks(t *testing.T) {
-	gemmChecksCatchFaults(t, openGPU(t))
-	gemmChecksCatchLowerPrecision(t, openGPU(t))
+	testGEMMCheckCatchesFaults(t, openGPU(t))
+	testGEMMCheckCatchesLowerPrecision(t, openGPU(t))
 }
 
 // A zeroChecker is a device whose reference is all zeros, and that finds nothing wrong.

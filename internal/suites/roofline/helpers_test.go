@@ -64,7 +64,7 @@ func openerOf(d device.Device) suite.Opener {
 
 func measureOn(d device.Device, c Case) []record.Record { return must(measureHere(c, openerOf(d))) }
 
-// expectRight runs each implementation once and checks it, with no timing, which a sanitizer could not do.
+// expectRight runs each implementation once and checks its result. It times nothing, so that it can run under compute-sanitizer.
 func expectRight(t *testing.T, d device.Device, c Case) {
 	t.Helper()
 	trial, err := c.beginTrial(openerOf(d))

@@ -11,8 +11,8 @@ import (
 	"ridgeline/internal/suites/roofline/results"
 )
 
-// awkward are sizes at and around the edges of vectors, tiles and blocks.
-var awkward = []Request{
+// awkwardSizes has requests whose sizes are at and around the edges of vectors, tiles and blocks.
+var awkwardSizes = []Request{
 	{Kernels: []string{"triad"}, Sizes: []int64{1, 2, 3, 5, 255, 1021, 1024, 1025, 8192, 100_003}},
 	{Kernels: []string{"gemv"}, Sizes: []int64{1, 2, 3, 4, 31, 64, 127, 257, 520, 1024, 1031},
 		Shapes: [][2]int64{{1, 100_003}, {100_003, 1}, {3, 262_144}, {5000, 128}, {7, 4100}, {1001, 12}}},
@@ -23,6 +23,7 @@ var awkward = []Request{
 	{Kernels: []string{"spmv"}, Matrix: ragged(append(make([]int, 700), 40, 1, 900)...), MatrixName: "hollow"},
 }
 
+// ragged returns a sparse matrix with rows of the given lengths.
 func ragged(lengths ...int) *device.CSR {
 	m := &device.CSR{Rows: int64(len(lengths)), Cols: 10_007, RowStart: []int32{0}}
 	for row, length := range lengths {
@@ -35,8 +36,8 @@ func ragged(lengths ...int) *device.CSR {
 	return m
 }
 
-func everyKernelIsRight(t *testing.T, d device.Device, impls []device.Impl) {
-	for _, r := range awkward {
+func testEveryKernel(t *testing.T, d device.Device, impls []device.Impl) {
+	for _, r := range awkwardSizes {
 		r.Impls = impls
 		_, cases := casesOf(t, r, targetOf(d))
 		for _, c := range cases {
@@ -51,7 +52,7 @@ func everyKernelIsRight(t *testing.T, d device.Device, impls []device.Impl) {
 	}
 }
 
-func everyCeilingIsRight(t *testing.T, d device.Device) {
+func testEveryCeiling(t *testing.T, d device.Device) {
 	ceilings, _ := casesOf(t, Request{Preset: suite.Quick}, targetOf(d))
 	if len(ceilings) < 5 {
 		t.Errorf("only %d ceilings", len(ceilings))
@@ -66,13 +67,13 @@ func everyCeilingIsRight(t *testing.T, d device.Device) {
 }
 
 func TestCPUKernelsAtAwkwardSizes(t *testing.T) {
-	everyKernelIsRight(t, openCPU(t), []device.Impl{device.Baseline, device.Tuned})
+	testEveryKernel(t, openCPU(t), []device.Impl{device.Baseline, device.Tuned})
 }
 
-func TestCPUCeilings(t *testing.T) { everyCeilingIsRight(t, openCPU(t)) }
+func TestCPUCeilings(t *testing.T) { testEveryCeiling(t, openCPU(t)) }
 
 func TestGPUKernelsAtAwkwardSizes(t *testing.T) {
-	everyKernelIsRight(t, openGPU(t), []device.Impl{device.Baseline, device.Tuned})
+	testEveryKernel(t, openGPU(t), []device.Impl{device.Baseline, device.Tuned})
 }
 
 func TestGPUVendorAtAwkwardSizes(t *testing.T) {
@@ -80,12 +81,12 @@ func TestGPUVendorAtAwkwardSizes(t *testing.T) {
 	for _, kernel := range KernelNames() {
 		cudatest.SkipWithout(t, d.Supports(kernel, device.F32, device.Vendor))
 	}
-	everyKernelIsRight(t, d, []device.Impl{device.Vendor})
+	testEveryKernel(t, d, []device.Impl{device.Vendor})
 }
 
-func TestGPUCeilings(t *testing.T) { everyCeilingIsRight(t, openGPU(t)) }
+func TestGPUCeilings(t *testing.T) { testEveryCeiling(t, openGPU(t)) }
 
-// A persistent kernel's blocks take several tiles each only at a size like this.
+// The size is large enough that each block of a persistent kernel computes several tiles.
 func TestGPUGEMMOverManyTiles(t *testing.T) {
 	d := openGPU(t)
 	_, cases := casesOf(t, Request{Kernels: []string{"gemm"}, Impls: []device.Impl{device.Tuned}, Sizes: []int64{3400}}, targetOf(d))

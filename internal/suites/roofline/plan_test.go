@@ -56,7 +56,7 @@ func TestWorkIsCountedAsSpecified(t *testing.T) {
 	}
 }
 
-func TestWhatIsLeftOutIsSkippedUnlessItWasNamed(t *testing.T) {
+func TestUnsupportedCaseIsSkippedUnlessRequested(t *testing.T) {
 	both := []device.Impl{device.Tuned, device.Vendor}
 	for name, c := range map[string]struct {
 		Request
@@ -106,7 +106,7 @@ func TestWhatIsLeftOutIsSkippedUnlessItWasNamed(t *testing.T) {
 	}
 }
 
-func TestWhatCouldNotBeDoneIsAnError(t *testing.T) {
+func TestFullOrHungDeviceGivesErrorRecords(t *testing.T) {
 	full := fakeCPU(2, 32<<20)
 	silent := fakeCPU(2, 32<<20)
 	full.Host = "bad"
@@ -200,7 +200,7 @@ func TestAThreadSweepKeepsOneSizeAndItsOwnRoofs(t *testing.T) {
 	}
 }
 
-func TestAKernelIsHeldToTheMatchingRoof(t *testing.T) {
+func TestKernelIsComparedWithTheMatchingRoof(t *testing.T) {
 	roof := func(metric string, value float64, params record.Params) record.Record {
 		return record.Record{Params: params, Metrics: map[string]float64{metric: value}}
 	}

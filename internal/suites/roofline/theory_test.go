@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/workload"
 )
 
-func TestAGPUsTheoryIsAtItsRatedClock(t *testing.T) {
+func TestTheoreticalPeakUsesTheRatedClock(t *testing.T) {
 	gpu := device.Info{
 		Kind:       device.CUDA,
 		ClockMHz:   2000,

@@ -32,7 +32,7 @@ func (c fakeGPU) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error
 	return kernel, nil
 }
 
-func TestAKernelAloneDoesNotBlameAnUntestedCard(t *testing.T) {
+func TestWrongTunedKernelOnUntestedGPUIsNotAHardwareFault(t *testing.T) {
 	d := openCPU(t)
 	ceilings, cases := casesOf(t, Request{Preset: suite.Quick, Impls: []device.Impl{device.Tuned}, Sizes: []int64{64}}, targetOf(d))
 	cases = slices.DeleteFunc(cases, func(c Case) bool { return !c.runs() })

@@ -12,14 +12,14 @@ import (
 	"ridgeline/internal/verify"
 )
 
-// A faulty device is a real one with something done to each problem's output.
-type faulty struct {
+// A faultyDevice wraps a real device, and lets a test corrupt the output of its tuned kernels.
+type faultyDevice struct {
 	device.Device
-	// launch stands in for a tuned kernel's Launch. calls counts from 0, and the first is the checked one.
+	// launch is called in place of a tuned kernel's Launch. calls counts the earlier launches; launch 0 is verified before timing.
 	launch func(real func() error, output device.Buffer, calls int) error
 }
 
-func (f faulty) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
+func (f faultyDevice) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
 	kernel, err := f.Device.Bind(p, impl)
 	if err != nil || impl != device.Tuned {
 		return kernel, err
@@ -30,8 +30,8 @@ func (f faulty) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error)
 	return kernel, nil
 }
 
-// Info gives any GPU a model on which a wrong result stands.
-func (f faulty) Info() device.Info {
+// Info names a tested GPU model. On an untested one, a wrong result could be reported as our error instead.
+func (f faultyDevice) Info() device.Info {
 	info := f.Device.Info()
 	info.Model = "NVIDIA H200"
 	return info
@@ -55,7 +55,7 @@ func outputOf(p device.Problem) device.Buffer {
 	return p.(device.Stream).Dst
 }
 
-// plant changes the element two thirds of the way along, given its value and the output's RMS.
+// plant corrupts the element two thirds of the way through the output. change gets its value and the output's RMS.
 func plant(output device.Buffer, change func(value, rms float64) float64) error {
 	values := make([]float64, output.Len())
 	if err := verify.Values(output)(values, 0); err != nil {
@@ -69,10 +69,10 @@ func plant(output device.Buffer, change func(value, rms float64) float64) error 
 
 func plantedAt(length int64) int64 { return length * 2 / 3 }
 
-// A tenth of the RMS, towards zero so that an integer cannot overflow.
+// offByATenth moves a value by a tenth of the RMS, towards zero so that an integer cannot overflow.
 func offByATenth(value, rms float64) float64 { return value - math.Copysign(rms/10, value) }
 
-func everyVerifierCatchesOneBadElement(t *testing.T, d device.Device, side int64) {
+func testVerifiersCatchOneBadElement(t *testing.T, d device.Device, side int64) {
 	r := Request{Preset: suite.Quick, Impls: []device.Impl{device.Tuned}}
 	ceilings, _ := casesOf(t, r, targetOf(d))
 	r.Preset = suite.Full
@@ -90,7 +90,7 @@ func everyVerifierCatchesOneBadElement(t *testing.T, d device.Device, side int64
 			"a tenth of the RMS": offByATenth, "NaN": func(float64, float64) float64 { return math.NaN() },
 		} {
 			var length int64
-			rec := measureOn(faulty{d, func(real func() error, output device.Buffer, _ int) error {
+			rec := measureOn(faultyDevice{d, func(real func() error, output device.Buffer, _ int) error {
 				length = output.Len()
 				must(0, real())
 				return plant(output, change)
@@ -107,11 +107,11 @@ func everyVerifierCatchesOneBadElement(t *testing.T, d device.Device, side int64
 }
 
 func TestCPUVerifiersCatchOneBadElement(t *testing.T) {
-	everyVerifierCatchesOneBadElement(t, openCPU(t), 512)
+	testVerifiersCatchOneBadElement(t, openCPU(t), 512)
 }
 
 func TestGPUVerifiersCatchOneBadElement(t *testing.T) {
-	everyVerifierCatchesOneBadElement(t, openGPU(t), 4096)
+	testVerifiersCatchOneBadElement(t, openGPU(t), 4096)
 }
 
 func TestTheTimedRunsAreCheckedToo(t *testing.T) {
@@ -128,7 +128,7 @@ func TestTheTimedRunsAreCheckedToo(t *testing.T) {
 		},
 		"does nothing": func(func() error, device.Buffer) error { return nil },
 	} {
-		records := measureOn(faulty{d, func(real func() error, output device.Buffer, calls int) error {
+		records := measureOn(faultyDevice{d, func(real func() error, output device.Buffer, calls int) error {
 			if calls == 0 {
 				return real()
 			}

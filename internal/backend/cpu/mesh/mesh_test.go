@@ -32,7 +32,7 @@ func TestRanksConnectDespiteUnauthenticatedClients(t *testing.T) {
 		second := listen(1, "ours")
 		wrongSecret := listen(1, "theirs")
 		peers := []device.Peer{{Address: first.Address()}, {}}
-		// In place, and more than any buffer on the way can hold.
+		// The exchange is in place, and its messages are larger than any ring or socket buffer.
 		messages := [2][]byte{bytes.Repeat([]byte("0123456"), 3<<20), bytes.Repeat([]byte("abcdefg"), 3<<20)}
 		var both sync.WaitGroup
 		exchange := func(rank int, m *Mesh) {
@@ -46,7 +46,7 @@ func TestRanksConnectDespiteUnauthenticatedClients(t *testing.T) {
 				if m.Err != nil || !bytes.Equal(held, messages[1-rank]) {
 					t.Errorf("rank %d got other bytes: %v", rank, m.Err)
 				}
-				// Equal lengths have slots of their own, which must keep their turn whatever comes between.
+				// Exchanges of equal lengths use separate slots. Mixing them with unequal ones checks that the order is kept.
 				for i, n := range []int{57, 56, 1<<15 + 1, 1 << 15, 5<<15 - 1, 100, 3 << 15} {
 					sent := n + i%2*rank
 					due := n + i%2*(1-rank)

@@ -11,7 +11,7 @@ import (
 	"ridgeline/internal/inventory"
 )
 
-// start shares CPUs among the threads if there are too few.
+// start returns a pool of the given size. Its threads share CPUs if there are too few.
 func start(t *testing.T, threads int) *Pool {
 	allowed := inventory.Affinity()
 	p := New(slices.Repeat(allowed, threads)[:threads])
@@ -79,7 +79,7 @@ func TestIdleWorkersSleepAndWake(t *testing.T) {
 	}
 }
 
-func TestPinningStaysInside(t *testing.T) {
+func TestOnlyThePoolsThreadsArePinned(t *testing.T) {
 	allowed := inventory.Affinity()
 	if !inventory.CanPin || len(allowed) < 2 {
 		t.Skip("pinning does not show on this machine")
@@ -139,7 +139,7 @@ func TestTimeCoversTheWork(t *testing.T) {
 	}
 }
 
-func TestClosedPoolRefuses(t *testing.T) {
+func TestClosedPoolRefusesJobs(t *testing.T) {
 	p := start(t, 2)
 	p.Close()
 	if err := p.Run(func(int) { t.Error("the job ran") }); err != ErrClosed {
@@ -147,7 +147,7 @@ func TestClosedPoolRefuses(t *testing.T) {
 	}
 }
 
-func TestShare(t *testing.T) {
+func TestShareCoversTheRangeEvenly(t *testing.T) {
 	for _, n := range []int{0, 1, 15, 16, 17, 1009, 1<<55 + 3} {
 		for _, parts := range []int{1, 2, 7, 384} {
 			const grain = 16

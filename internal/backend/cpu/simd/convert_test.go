@@ -9,7 +9,8 @@ import (
 	"ridgeline/internal/lowp"
 )
 
-// eachRectangle covers every kind of piece at a row's end. size is the elements that it spans at a stride.
+// eachRectangle calls test for widths that give every length of partial vector at a row's end.
+// size returns the number of elements that the rectangle spans, with rows stride elements apart.
 func eachRectangle(test func(rows, columns int, size func(stride int) int)) {
 	for _, rows := range []int{1, 3} {
 		for columns := 1; columns <= 21; columns++ {
@@ -26,7 +27,7 @@ func filled[T any](t *testing.T, n int, next func() T) []T {
 	return values
 }
 
-// expectSame runs a routine and its reference on equal outputs, and compares the bits.
+// expectSame runs a routine and its reference on buffers with the same initial contents, and compares the bits.
 func expectSame[T uint8 | uint16 | float32](t *testing.T, name string, n int, routine, reference func(dst []T)) {
 	t.Helper()
 	got := filled(t, n, func() T { return 77 })

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// phases are random points on the unit circle.
+// phases returns n random points on the unit circle.
 func phases(t *testing.T, n int) []complex64 {
 	points := guarded[complex64](t, n)
 	random := rand.New(rand.NewPCG(1, uint64(n)))
@@ -17,7 +17,7 @@ func phases(t *testing.T, n int) []complex64 {
 	return points
 }
 
-// dft is output k of the transform of x[0], x[span] and so on, by its definition.
+// dft computes output k of the n-point DFT of x[0], x[span], x[2*span] and so on, directly from the definition.
 func dft(x []complex64, n, span, k int) (sum complex128) {
 	for j := range n {
 		sum += complex128(x[j*span]) * cmplx.Rect(1, -2*math.Pi*float64(j*k)/float64(n))
@@ -25,12 +25,12 @@ func dft(x []complex64, n, span, k int) (sum complex128) {
 	return sum
 }
 
-// withinRounding allows eight roundings of a sum of so many unit terms.
+// withinRounding reports whether got is within eight f32 roundings of want, which is a sum of terms of magnitude 1.
 func withinRounding(got complex64, want complex128, terms int) bool {
 	return cmplx.Abs(complex128(got)-want) <= 8*0x1p-24*float64(terms)
 }
 
-// checkPass takes the lanes of the twiddles' layout, or 0 for no twiddles.
+// checkPass compares one FFT pass with dft. lanes is the vector width that the twiddle factors are laid out for, or 0 for none.
 func checkPass(t *testing.T, kind string, pass Pass, radix, stride, groups, run, lanes int) {
 	span := groups * stride
 	dst := guarded[complex64](t, radix*span)

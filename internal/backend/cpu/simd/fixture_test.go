@@ -29,8 +29,8 @@ func eachRoutines(t *testing.T, f32 func(*testing.T, *Routines[float32]), f64 fu
 	})
 }
 
-// guarded returns n elements whose bits are all set, NaN in a float. The next page faults, even on a read,
-// and the test fails if the bytes before them change.
+// guarded returns n elements with all bits set, which is NaN in a float. They end at a guard page, so that any access past
+// the end faults. The test also fails if the bytes before them change.
 func guarded[T any](t *testing.T, n int) []T {
 	const sentinels = 256
 	page := os.Getpagesize()
@@ -55,7 +55,7 @@ func guarded[T any](t *testing.T, n int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&memory[end-size])), n)
 }
 
-// integers are small enough that every sum of their products is exact, in any order and either type.
+// integers returns random integers, so small that every sum of their products is exact, in any order and in f32 or f64.
 func integers[T Float](t *testing.T, stream uint64, n int) []T {
 	values := guarded[T](t, n)
 	random := rand.New(rand.NewPCG(stream, uint64(n)))

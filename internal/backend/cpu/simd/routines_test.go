@@ -100,7 +100,7 @@ func testSparse[T Float](t *testing.T, sparse Sparse[T]) {
 	}
 }
 
-// A vector that runs past its row's end must not bring in the next row's NaN, from x or from the matrix.
+// testNextRowStaysOut checks that a vector load past a row's end does not add the NaNs that follow, from x or from the matrix.
 func testNextRowStaysOut[T Float](t *testing.T, sparse Sparse[T]) {
 	const entries = 64
 	nan := T(math.NaN())

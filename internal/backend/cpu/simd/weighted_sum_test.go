@@ -8,7 +8,8 @@ import (
 	"ridgeline/internal/device"
 )
 
-// Rows of random bits have every kind of value: subnormals, infinities and NaNs. Those of similar size make ties and cancel.
+// Half of the elements are random bits, which include subnormals, infinities and NaNs.
+// The others are of similar magnitude, which causes ties and cancellation.
 func TestWeightedSumsRoundEachStep(t *testing.T) {
 	floats := []device.DType{device.F32, device.BF16, device.F16}
 	eachISA(t, func(t *testing.T, isa *ISA) {

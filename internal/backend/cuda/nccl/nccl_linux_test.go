@@ -9,7 +9,7 @@ import (
 	"ridgeline/internal/device"
 )
 
-// The unique id is the one argument that is neither an integer nor a pointer, so a C function checks that it arrives.
+// ncclUniqueId is the only struct that NCCL takes by value, so a fake library checks that it arrives intact.
 func TestUniqueIDIsPassedByValue(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "libnccl.so.2")
 	cudatest.CompileLibrary(t, path, `
@@ -34,7 +34,7 @@ func TestUniqueIDIsPassedByValue(t *testing.T) {
 	}
 }
 
-// Go has a copy of the environment of its own, and NCCL reads the C library's.
+// Go keeps its own copy of the environment, and NCCL reads the C library's, so the settings must reach both.
 func TestTheLibrarySeesTheLogsSettings(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "libnccl.so.2")
 	cudatest.CompileLibrary(t, path, `

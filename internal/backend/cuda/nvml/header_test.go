@@ -65,7 +65,7 @@ template <class Real> constexpr bool fits<Result, Real *> = isNumber<Real> && si
 template <class... Wanted, class Returned, class... Real> constexpr bool takes(Returned (*)(Real...)) { return (fits<Wanted, Real> && ...); }
 `
 
-// callAssertions has one for each function that the package's source names.
+// callAssertions returns a C++ expression for each NVML function that the package calls, which checks its parameter types.
 func callAssertions(t *testing.T) (assertions []string) {
 	call := regexp.MustCompile(`(?:\.(\w+)\()?"(nvml[A-Z]\w+)"`)
 	files, _ := filepath.Glob("*.go")
