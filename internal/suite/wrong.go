@@ -103,6 +103,11 @@ func RunOnce(d device.Device, problem device.Problem, impl device.Impl, output d
 		return err
 	}
 	defer kernel.Close()
+	return LaunchOnce(kernel, output)
+}
+
+// LaunchOnce is RunOnce for a kernel that is already bound.
+func LaunchOnce(kernel *device.Kernel, output device.Buffer) error {
 	if err := output.Poison(); err != nil {
 		return err
 	}

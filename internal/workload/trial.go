@@ -112,7 +112,8 @@ func (t *Trial) wrongResult(c *Candidate) suite.WrongResult {
 		Device: t.Info,
 		Reason: c.Reason,
 		Bits:   func() (string, error) { return suite.Digest(c.Output) },
-		Repeat: func() error { return suite.RunOnce(t.Device, problem, device.Tuned, c.Output) },
+		// The kernel is not bound again, since Bind might then choose another variant, which rounds differently.
+		Repeat: func() error { return suite.LaunchOnce(c.Kernel, c.Output) },
 	}
 	if _, isCeiling := t.Problem.(Ceiling); isCeiling {
 		return wrong

@@ -81,3 +81,32 @@ func TestWrongTunedKernelOnUntestedGPUIsNotAHardwareFault(t *testing.T) {
 		}
 	}
 }
+
+// An autotuningGPU is an untested GPU whose tuned kernel is always wrong. Each Bind gives a variant with other wrong bits.
+type autotuningGPU struct {
+	fakeGPU
+	binds int
+}
+
+func (g *autotuningGPU) Bind(p device.Problem, impl device.Impl) (*device.Kernel, error) {
+	if impl != device.Tuned {
+		return g.Device.Bind(p, impl)
+	}
+	g.binds++
+	offset := float64(g.binds)
+	variant := g.fakeGPU
+	variant.corrupt = func(_ device.Impl, output device.Buffer) error {
+		return plant(output, func(value, _ float64) float64 { return value + offset })
+	}
+	return variant.Bind(p, impl)
+}
+
+func TestWrongResultIsRepeatedWithTheSameVariant(t *testing.T) {
+	d := openCPU(t)
+	request := Request{Kernels: []string{"triad"}, Impls: []device.Impl{device.Tuned}, Sizes: []int64{64}}
+	_, cases := casesOf(t, request, targetOf(d))
+	gpu := &autotuningGPU{fakeGPU: fakeGPU{Device: d, model: "NVIDIA A100-SXM4-80GB"}}
+	if r := measureOn(gpu, cases[0])[0]; r.Status != record.Error || !strings.Contains(r.Reason, "our error") {
+		t.Errorf("%s (%s), want our error", r.Status, r.Reason)
+	}
+}
