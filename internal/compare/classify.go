@@ -21,6 +21,13 @@ func (c Change) Interval() (low, high float64, known bool) {
 	return ratio*math.Exp(-min(c.margin.down, widest)) - 1, ratio*math.Exp(min(c.margin.up, widest)) - 1, c.margin != logRange{}
 }
 
+// IsTooNoisy reports whether the interval allows anything from a large loss to a large gain.
+func (c Change) IsTooNoisy() bool {
+	low, high, known := c.Interval()
+	interval := record.RatioInterval{Low: 1 + low, High: 1 + high}
+	return known && interval.IncludesOne() && interval.SpansTenfold()
+}
+
 // slowdown returns the share by which the case takes longer. It is below 0 for an improvement.
 func (c *Change) slowdown() float64 {
 	if c.Metric == nil {
@@ -115,7 +122,7 @@ func (c *Change) outcome(tolerance float64, sampling logRange, d drift) Outcome 
 	confirmed := c.exceeds(c.margin)
 	switch worse := c.slowdown() > 0; {
 	case math.Abs(c.Share()) <= tolerance+slack:
-		return Unchanged
+		return c.outcomeWithinTolerance()
 	case worse && confirmed:
 		return Regressed
 	case worse && c.mayBeRegression(tolerance, sampling, d):
@@ -124,6 +131,18 @@ func (c *Change) outcome(tolerance float64, sampling logRange, d drift) Outcome 
 		return Unconfirmed
 	case confirmed:
 		return Improved
+	}
+	return Inconclusive
+}
+
+// outcomeWithinTolerance classifies a change that the tolerance accepts.
+func (c *Change) outcomeWithinTolerance() Outcome {
+	switch {
+	// A single sample's interval is assumed, and so is no evidence of noise.
+	case c.IsTooNoisy() && !c.isSingleSample():
+		return Inconclusive
+	case math.Abs(c.Share()) > seriousLoss:
+		return Tolerated
 	}
 	return Unchanged
 }

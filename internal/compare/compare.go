@@ -32,11 +32,17 @@ const (
 	Unconfirmed
 	Repaired
 	Improved
+	// Inconclusive is a gain that is not confirmed, or a small change whose interval is too wide to call it small.
+	Inconclusive
+	// Tolerated is a large change that is within a larger tolerance.
+	Tolerated
 	Unchanged
 )
 
+// outcomeNames are the values in JSON, which scripts depend on.
 var outcomeNames = [...]string{
-	"now-wrong", "regressed", "now-errors", "still-broken", "too-noisy", "within-noise", "mended", "improved", "unchanged",
+	"now-wrong", "regressed", "now-errors", "still-broken", "too-noisy", "within-noise", "mended", "improved",
+	"inconclusive", "within-tolerance", "unchanged",
 }
 
 func (o Outcome) String() string { return outcomeNames[o] }

@@ -60,6 +60,33 @@ func outcomes(c *compare.Comparison) string {
 	return fmt.Sprintf("%s: %s; %d old, %d new", verdict, strings.Join(names, " "), len(c.OnlyOld), len(c.OnlyNew))
 }
 
+func TestOnlyASmallChangeIsUnchanged(t *testing.T) {
+	noisy := func(us float64) records {
+		r := kernel("a", 64, us, 0)
+		r.Metrics[record.TimeUSLow] = us / 30
+		r.Metrics[record.TimeUSHigh] = us * 30
+		return records{r}
+	}
+	steady := func(us float64) records { return records{kernel("a", 64, us, 0.01)} }
+	for name, c := range map[string]struct {
+		before, after records
+		tolerance     float64
+		want          string
+	}{
+		"91% less time, in noise":         {noisy(100), noisy(9), compare.DefaultTolerance, "passed: inconclusive"},
+		"91% less time":                   {steady(100), steady(9), compare.DefaultTolerance, "passed: improved"},
+		"91% less bandwidth":              {records{linkRecord(0, 1, 400)}, records{linkRecord(0, 1, 36)}, 0.05, "failed: regressed"},
+		"91% less bandwidth, tolerated":   {records{linkRecord(0, 1, 400)}, records{linkRecord(0, 1, 36)}, 0.95, "passed: within-tolerance"},
+		"1% more time, in a lot of noise": {noisy(100), noisy(101), compare.DefaultTolerance, "passed: inconclusive"},
+		"1% more time":                    {steady(100), steady(101), compare.DefaultTolerance, "passed: unchanged"},
+	} {
+		comparison := compare.Runs(allSuites(), compare.RunSet{{Records: c.before}}, compare.RunSet{{Records: c.after}}, c.tolerance)
+		if got := outcomes(comparison); !strings.HasPrefix(got, c.want+";") {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestOutcomes(t *testing.T) {
 	base := kernel("a", 64, 100, 0.01)
 	tailed := kernel("a", 64, 120, 0.01)

@@ -157,7 +157,7 @@ func TestSeveralRunsOfOneLatency(t *testing.T) {
 		{[]float64{2, 2.02, 1.99}, []float64{2.4}, "failed: regressed"},
 		{[]float64{2, 2.02, 1.99}, []float64{2.01, 2.4, 2}, "passed: unchanged"},
 		{[]float64{2, 3, 1.6}, []float64{2.4, 2.41, 2.38}, "incomplete: too-noisy"},
-		{[]float64{2, 4, 1}, []float64{1, 2, 4}, "incomplete: unchanged"},
+		{[]float64{2, 4, 1}, []float64{1, 2, 4}, "incomplete: inconclusive"},
 		{[]float64{2, 4}, []float64{90, 9000}, "failed: regressed"},
 	} {
 		if got := outcomes(compare.Runs(allSuites(), runs(c.before), runs(c.after), compare.DefaultTolerance)); got != c.want+"; 0 old, 0 new" {

@@ -27,15 +27,17 @@ var outcomeStyles = [...]struct {
 	heading, tally string
 	tone           view.Tone
 }{
-	compare.NowWrong:    {heading: "Now wrong", tally: "now wrong", tone: view.Bad},
-	compare.Regressed:   {heading: "Regressed", tally: "regressed", tone: view.Bad},
-	compare.NowErrors:   {heading: "No longer finishes", tally: "no longer finished", tone: view.Caution},
-	compare.StillBroken: {heading: "Failed in both runs", tally: "failed in both", tone: view.Caution},
-	compare.TooNoisy:    {heading: "Worse, but too noisy to tell", tally: "too noisy to tell", tone: view.Caution},
-	compare.Unconfirmed: {heading: "Worse, but within the noise", tally: "within noise", tone: view.Caution},
-	compare.Repaired:    {heading: "Mended", tally: "mended", tone: view.Good},
-	compare.Improved:    {heading: "Improved", tally: "improved", tone: view.Good},
-	compare.Unchanged:   {heading: "Unchanged", tally: "unchanged", tone: view.Plain},
+	compare.NowWrong:     {heading: "Now wrong", tally: "now wrong", tone: view.Bad},
+	compare.Regressed:    {heading: "Regressed", tally: "regressed", tone: view.Bad},
+	compare.NowErrors:    {heading: "No longer finishes", tally: "no longer finished", tone: view.Caution},
+	compare.StillBroken:  {heading: "Failed in both runs", tally: "failed in both", tone: view.Caution},
+	compare.TooNoisy:     {heading: "Worse, but too noisy to tell", tally: "too noisy to tell", tone: view.Caution},
+	compare.Unconfirmed:  {heading: "Worse, but within the noise", tally: "within noise", tone: view.Caution},
+	compare.Repaired:     {heading: "Repaired", tally: "repaired", tone: view.Good},
+	compare.Improved:     {heading: "Improved", tally: "improved", tone: view.Good},
+	compare.Inconclusive: {heading: "No regression seen, but too noisy to tell", tally: "inconclusive", tone: view.Plain},
+	compare.Tolerated:    {heading: "Changed, within the tolerance", tally: "within the tolerance", tone: view.Plain},
+	compare.Unchanged:    {heading: "Unchanged", tally: "unchanged", tone: view.Plain},
 }
 
 const regressionLegend = "A regression is worse by more than %.3g%%, with an interval that leaves out 0. " +
@@ -156,6 +158,9 @@ func changeCells(change compare.Change, tone view.Tone) []view.Cell {
 	interval := "none"
 	if low, high, known := change.Interval(); known {
 		interval = signedPercent(low) + " to " + signedPercent(high)
+	}
+	if change.IsTooNoisy() && change.Outcome != compare.Unchanged {
+		interval = record.TooNoisy
 	}
 	return []view.Cell{
 		{Text: signedPercent(change.Share()), Tone: tone},

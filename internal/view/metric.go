@@ -36,6 +36,32 @@ func MetricText(r record.Record, name string, format func(float64) string) strin
 	return ""
 }
 
+// NoisyMark stands for record.TooNoisy in a narrow column. The row then needs a NoisyNote.
+const NoisyMark = "noisy"
+
+// IsTooNoisy reports whether a record has a ratio of that name, with an interval too wide for it to be shown.
+func IsTooNoisy(r record.Record, name string) bool {
+	_, known := Metric(r, name)
+	return known && r.RatioInterval(name).IsTooNoisy()
+}
+
+// RatioText is MetricText for a ratio, such as a speedup. It is NoisyMark for one that IsTooNoisy.
+func RatioText(r record.Record, name string, format func(float64) string) string {
+	if IsTooNoisy(r, name) {
+		return NoisyMark
+	}
+	return MetricText(r, name, format)
+}
+
+// NoisyNote explains a NoisyMark, as in "speedup too noisy to tell (0.0200× to 48.0×)". It is "" for a ratio that can be shown.
+func NoisyNote(r record.Record, name, label string) string {
+	if !IsTooNoisy(r, name) {
+		return ""
+	}
+	interval := r.RatioInterval(name)
+	return human.Join(" ", label, record.TooNoisy, "("+Times(interval.Low)+" to "+Times(interval.High)+")")
+}
+
 // Ratio divides one Metric by another.
 func Ratio(r record.Record, over, under string) (float64, bool) {
 	a, hasA := Metric(r, over)

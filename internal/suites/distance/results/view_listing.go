@@ -85,9 +85,10 @@ func entryOf(r record.Record) view.Entry {
 		}
 		entry.Values = []view.Cell{
 			{Text: view.TimeCell(r).Text},
-			{Text: view.MetricText(r, SpeedupOverCopies, view.Times), Tone: view.Strong},
+			{Text: view.RatioText(r, SpeedupOverCopies, view.Times), Tone: view.Strong},
 			labels,
 		}
+		entry.Notes = append(entry.Notes, view.NoisyNote(r, SpeedupOverCopies, "speedup"))
 	case Crossover:
 		entry.Heading = unifiedHeading
 		entry.Columns = unifiedColumns

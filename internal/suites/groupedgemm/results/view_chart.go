@@ -25,7 +25,7 @@ func speedupChart(records []record.Record) chart.Ratios {
 	}
 	plotted := partition.Filter(records, func(r record.Record) bool {
 		speedup, _ := view.Metric(r, Speedup)
-		return isQuantised(r) && chart.Plottable(speedup) && slices.Contains(c.Panels, r.Case)
+		return isQuantised(r) && chart.Plottable(speedup) && !view.IsTooNoisy(r, Speedup) && slices.Contains(c.Panels, r.Case)
 	})
 	for i, recipe := range partition.By(plotted, RecipeName) {
 		label := human.Join(" ", RecipeName(recipe[0]), view.Tagged(view.AllLabels(recipe)))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ridgeline/internal/human"
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/view"
 )
@@ -13,13 +14,14 @@ import (
 // This file formats the measurements of a grouped GEMM record. A recipe is a way to quantise the operands, such as mxfp8.
 // Its speedup is over bf16, and includes the casts that quantise them.
 
-// A significance is where a speedup's 95% interval lies: above 1, across it, or below it.
+// A significance is where a speedup's 95% interval lies: above 1, close around it, below it, or widely across it.
 type significance int
 
 const (
 	faster significance = iota
 	noDifference
 	slower
+	tooNoisy
 	noInterval
 )
 
@@ -27,6 +29,7 @@ var significanceNames = [...]string{
 	faster:       "faster",
 	noDifference: "no measurable difference",
 	slower:       "slower",
+	tooNoisy:     record.TooNoisy,
 	noInterval:   "no interval",
 }
 
@@ -47,6 +50,8 @@ func significanceOf(r record.Record) significance {
 		return faster
 	case high < 1:
 		return slower
+	case view.IsTooNoisy(r, Speedup):
+		return tooNoisy
 	}
 	return noDifference
 }
@@ -72,9 +77,12 @@ func intervalText(r record.Record) string {
 	return ""
 }
 
-// noDifferenceText flags a speedup whose interval includes 1. It is "" for any other.
-func noDifferenceText(r record.Record) string {
-	if significanceOf(r) == noDifference {
+// caveatText flags a speedup that is too noisy to show, or whose interval includes 1. It is "" for any other.
+func caveatText(r record.Record) string {
+	switch {
+	case view.IsTooNoisy(r, Speedup):
+		return record.TooNoisy
+	case significanceOf(r) == noDifference:
 		return noDifference.String()
 	}
 	return ""
@@ -86,6 +94,8 @@ func castFractionText(r record.Record) string {
 
 // precastText gives the mean speedup with the weights already cast, and from how many micro-batches a cast pays on every shape.
 func precastText(records ...record.Record) string {
+	// These come from the same samples as the speedup.
+	records = withSteadyRatio(records, Speedup)
 	speedups := metricValues(records, SpeedupPrecast)
 	if len(speedups) == 0 {
 		return ""
@@ -105,7 +115,32 @@ func precastText(records ...record.Record) string {
 // productsOverVendorText gives the mean speedup of our FP8 GEMMs over the vendor library's, both without the casts.
 // It is "" if the library did not run the recipe.
 func productsOverVendorText(records ...record.Record) string {
-	return view.WrapUnlessEmpty("products ", meanText(records, record.SpeedupOverVendor, formatSpeedup), " "+view.ImplVendor)
+	return view.WrapUnlessEmpty("products ", overVendorText(records...), "")
+}
+
+// overVendorText gives the mean speedup over the vendor's library. It is "" if the library did not run.
+func overVendorText(records ...record.Record) string {
+	mean := meanSpeedupText(records, record.SpeedupOverVendor)
+	if mean == view.NoisyMark {
+		return "over " + view.ImplVendor + ": " + record.TooNoisy
+	}
+	return view.WrapUnlessEmpty("", mean, " "+view.ImplVendor)
+}
+
+// withSteadyRatio leaves out the records in which a ratio is too noisy.
+func withSteadyRatio(records []record.Record, name string) []record.Record {
+	return partition.Filter(records, func(r record.Record) bool { return !view.IsTooNoisy(r, name) })
+}
+
+// meanSpeedupText formats the mean of the speedups that are not too noisy.
+// It is view.NoisyMark if all of them are, and "" if there are none.
+func meanSpeedupText(records []record.Record, name string) string {
+	steady := withSteadyRatio(records, name)
+	mean := meanText(steady, name, formatSpeedup)
+	if mean == "" && len(steady) < len(records) {
+		return view.NoisyMark
+	}
+	return mean
 }
 
 // pathText is how mxfp8 was multiplied, "native", "folded" or "decoded". Where the three products differ, it names each.

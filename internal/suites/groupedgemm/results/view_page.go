@@ -99,16 +99,16 @@ func pagePassCells(r record.Record) []view.Cell {
 	}
 	sqnr := view.Cell{Text: view.MetricText(r, SQNR, formatDecibels)}
 	if !view.IsOK(r) || IsBF16(r) {
-		overVendor := view.Cell{Under: view.WrapUnlessEmpty("", view.MetricText(r, record.SpeedupOverVendor, formatSpeedup), " "+view.ImplVendor)}
+		overVendor := view.Cell{Under: overVendorText(r)}
 		return []view.Cell{time, {}, overVendor, sqnr}
 	}
 	time.Remark = castFractionText(r)
 	bf16Time := view.Cell{Text: view.MetricText(r, BF16TimeUS, human.Microseconds), Under: r.Details[record.DetailAgainst]}
 	speedup := view.Cell{
-		Text:   view.MetricText(r, Speedup, formatSpeedup),
+		Text:   view.RatioText(r, Speedup, formatSpeedup),
 		Tone:   view.Strong,
 		Under:  intervalText(r),
-		Remark: human.Join("; ", noDifferenceText(r), precastText(r)),
+		Remark: human.Join("; ", caveatText(r), precastText(r)),
 	}
 	return []view.Cell{bf16Time, time, speedup, sqnr}
 }

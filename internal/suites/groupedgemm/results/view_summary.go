@@ -18,7 +18,7 @@ import (
 const (
 	meansNote   = "Geometric means over the shapes."
 	speedupNote = "A speedup is over the fastest bf16 path, with every cast counted. " +
-		"A shape is faster or slower only if its 95% interval excludes 1."
+		"A shape is faster or slower only if its 95% interval excludes 1. Means leave out the speedups that are too noisy."
 	emulationNote = "An emulated recipe was multiplied in a wider format: " +
 		"its accuracy is the recipe's, and its speed is not that of FP8 hardware."
 )
@@ -53,7 +53,7 @@ func speedupCards(all []record.Record) (cards []view.Tile) {
 	for _, recipe := range partition.By(partition.Filter(all, isQuantised), RecipeName) {
 		for _, pass := range passes {
 			records := inPass(recipe, pass)
-			speedup := meanText(records, Speedup, formatSpeedup)
+			speedup := meanSpeedupText(records, Speedup)
 			if speedup == "" {
 				continue
 			}
@@ -104,7 +104,7 @@ func conclusionText(records []record.Record) string {
 // was multiplied (see DetailPath), and the speedup over the vendor's library with the casts left out.
 func rangeAndCastsText(records []record.Record) string {
 	extremes := ""
-	if speedups := metricValues(records, Speedup); len(speedups) > 1 {
+	if speedups := metricValues(withSteadyRatio(records, Speedup), Speedup); len(speedups) > 1 {
 		extremes = "from " + formatSpeedup(slices.Min(speedups)) + " to " + formatSpeedup(slices.Max(speedups))
 	}
 	casts := view.WrapUnlessEmpty("casts ", meanText(records, CastFraction, human.Percent), "")
@@ -140,11 +140,10 @@ func bf16RateCards(all []record.Record) (cards []view.Tile) {
 			if len(rates) == 0 {
 				continue
 			}
-			overVendor := view.WrapUnlessEmpty("", meanText(records, record.SpeedupOverVendor, formatSpeedup), " "+view.ImplVendor)
 			cards = append(cards, view.Tile{
 				Name:  rowName(records[0]) + " " + pass,
 				Value: view.FLOPRate(geometricMean(rates)),
-				Notes: []string{human.Join(", ", human.Plural(len(rates), "shape"), overVendor)},
+				Notes: []string{human.Join(", ", human.Plural(len(rates), "shape"), overVendorText(records...))},
 				Tags:  view.AllLabels(records),
 			})
 		}

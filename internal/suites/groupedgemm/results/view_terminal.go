@@ -108,7 +108,7 @@ func terminalPassCells(r record.Record) []view.Cell {
 		_, tone := view.Outcome(r.Status)
 		time = view.Cell{Text: string(r.Status), Tone: tone}
 	}
-	speedup := view.Cell{Text: view.MetricText(r, Speedup, formatSpeedup), Tone: view.Strong}
+	speedup := view.Cell{Text: view.RatioText(r, Speedup, formatSpeedup), Tone: view.Strong}
 	rate := view.Cell{Text: view.MetricText(r, record.GFLOPs, formatTFLOPs)}
 	if IsBF16(r) {
 		return []view.Cell{time, {}, speedup, rate}
@@ -129,7 +129,7 @@ func formatTFLOPs(gflops float64) string {
 func passNote(r record.Record) string {
 	baseline := view.WrapUnlessEmpty("over ", r.Details[record.DetailAgainst], " bf16")
 	sqnr := view.WrapUnlessEmpty("SQNR ", view.MetricText(r, SQNR, formatDecibels), "")
-	note := human.Join(", ", noDifferenceText(r), intervalText(r), baseline, castFractionText(r), sqnr, pathText(r), productsOverVendorText(r))
+	note := human.Join(", ", caveatText(r), intervalText(r), baseline, castFractionText(r), sqnr, pathText(r), productsOverVendorText(r))
 	return human.Join("; ", note, precastText(r))
 }
 

@@ -72,7 +72,7 @@ func (d deployment) headline() string {
 		text += " at " + c.size()
 	}
 	if s, known := c.speedup(); known {
-		text += fmt.Sprintf("; dispatch is %s as fast as %s%s", s, s.baselineDescription(), view.WrapUnlessEmpty(" (", s.interval(), ")"))
+		text += "; " + s.sentence()
 	}
 	text += "."
 	if slower := len(partition.Filter(d.configs, config.denseIsFaster)); slower > 0 {

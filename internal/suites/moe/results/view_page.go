@@ -48,7 +48,7 @@ func (d deployment) tiles() (tiles []view.Tile) {
 		tiles = append(tiles, view.Tile{
 			Name:  "Dispatch over dense",
 			Value: s.String(),
-			Notes: []string{"as fast as " + s.baselineDescription(), s.interval()},
+			Notes: []string{"speedup over " + s.baselineDescription(), s.interval()},
 			Tags:  view.AllLabels(c),
 		})
 	}

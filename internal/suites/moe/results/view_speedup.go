@@ -2,6 +2,7 @@ package results
 
 import (
 	"cmp"
+	"fmt"
 
 	"ridgeline/internal/record"
 	"ridgeline/internal/view"
@@ -57,7 +58,23 @@ func (c config) hasEstimatedSpeedup() bool {
 	return s.estimated
 }
 
+func (s speedup) isTooNoisy() bool {
+	return record.RatioInterval{Low: s.low, High: s.high}.IsTooNoisy()
+}
+
+// sentence compares dispatch with the baseline in words.
+func (s speedup) sentence() string {
+	interval := view.WrapUnlessEmpty(" (", s.interval(), ")")
+	if s.isTooNoisy() {
+		return fmt.Sprintf("dispatch's speedup over %s is %s%s", s.baselineDescription(), record.TooNoisy, interval)
+	}
+	return fmt.Sprintf("dispatch is %s as fast as %s%s", s, s.baselineDescription(), interval)
+}
+
 func (s speedup) String() string {
+	if s.isTooNoisy() {
+		return record.TooNoisy
+	}
 	if s.estimated {
 		return "≈" + view.Times(s.factor)
 	}

@@ -112,6 +112,9 @@ func kernelTable(kernels []record.Record) *view.Table {
 // speedupCell has a tuned kernel's speedup over the baseline, and under it that over the vendor's library.
 func speedupCell(r record.Record) view.Cell {
 	over := func(metric, impl string) string {
+		if view.IsTooNoisy(r, metric) {
+			return impl + ": " + record.TooNoisy
+		}
 		return view.WrapUnlessEmpty("", view.MetricText(r, metric, view.Times), " "+human.Join(" ", impl, view.Margin(r, metric)))
 	}
 	return view.Cell{Text: over(SpeedupOverBaseline, view.ImplBaseline), Under: over(record.SpeedupOverVendor, view.ImplVendor)}

@@ -76,9 +76,12 @@ func kernelEntry(r record.Record) view.Entry {
 			{Text: view.MetricText(r, record.GFLOPs, view.FLOPRate)},
 			{Text: view.MetricText(r, record.GBytes, view.ByteRate)},
 			{Text: fmt.Sprintf("%4s %s", roofFractionText(r), boundName(r)), Tone: tone},
-			{Text: view.MetricText(r, SpeedupOverBaseline, view.Times)},
-			{Text: view.MetricText(r, record.SpeedupOverVendor, view.Times)},
+			{Text: view.RatioText(r, SpeedupOverBaseline, view.Times)},
+			{Text: view.RatioText(r, record.SpeedupOverVendor, view.Times)},
 		},
-		Notes: []string{human.Join(" ", view.LabelTags(r), r.Details[DetailLimit], conditions)},
+		Notes: []string{
+			human.Join(" ", view.LabelTags(r), r.Details[DetailLimit], conditions),
+			human.Join("; ", view.NoisyNote(r, SpeedupOverBaseline, "×base"), view.NoisyNote(r, record.SpeedupOverVendor, "×vendor")),
+		},
 	}
 }
