@@ -44,9 +44,11 @@ var noGPUsOrLibraries = []string{
 // busRootVariable names a file tree in which the program under test counts GPUs.
 const busRootVariable = "RIDGELINE_TEST_BUS_ROOT"
 
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata/script") }
+
+func runScripts(t *testing.T, folder string) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Dir: folder,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, noGPUsOrLibraries...)
 			return nil

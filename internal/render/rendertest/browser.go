@@ -1,10 +1,11 @@
+//go:build long
+
 package rendertest
 
 import (
 	"bytes"
 	"context"
 	_ "embed"
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,9 +23,6 @@ import (
 
 	"ridgeline/internal/render"
 )
-
-// Screenshots is the folder, if any, in which tests save what they drew.
-var Screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
 
 //go:embed inspect.js
 var inspectScript string
@@ -88,9 +86,6 @@ func watch(t *testing.T, ctx context.Context) func() []string {
 		return slices.Clone(events)
 	}
 }
-
-// HostileName would run a script in a page that did not escape it.
-const HostileName = `<script>alert(1)</script><img src=x>"'`
 
 // InspectPage checks that the page is legible on light, dark and narrow screens, holds the wanted texts,
 // and has the given number of large charts.

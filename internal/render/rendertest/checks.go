@@ -18,6 +18,12 @@ import (
 	"ridgeline/internal/render"
 )
 
+// Screenshots is the folder, if any, in which tests save what they drew.
+var Screenshots = flag.String("screenshots", "", "a folder to save pictures of the page in")
+
+// HostileName would run a script in a page that did not escape it.
+const HostileName = `<script>alert(1)</script><img src=x>"'`
+
 var update = flag.Bool("update", false, "rewrite the golden files")
 
 // Golden compares a text with a file in testdata, which -update rewrites.

@@ -1,3 +1,5 @@
+//go:build long
+
 package results_test
 
 import (
