@@ -8,10 +8,11 @@ import (
 )
 
 // MarkLog is the worker request that notes the end of the node's kernel log before a test.
-// ReadLog returns the errors logged since.
+// ReadLog returns the errors logged since. TakeLog does too, and moves the mark past them.
 const (
 	MarkLog cluster.Method[struct{}, struct{}] = "kernel-log.mark"
 	ReadLog cluster.Method[struct{}, Logged]   = "kernel-log.read"
+	TakeLog cluster.Method[struct{}, Logged]   = "kernel-log.take"
 )
 
 // Logged is what the kernel reported during a test. Unread, if set, is why the log could not be read to its end.
@@ -20,7 +21,7 @@ type Logged struct {
 	Unread  string
 }
 
-// ServeLog adds the two requests to a worker's handlers.
+// ServeLog adds the three requests to a worker's handlers.
 func ServeLog(handlers cluster.Handlers) {
 	var log *kernellog.Log
 	MarkLog.Handle(handlers, func(none struct{}) (_ struct{}, err error) {
@@ -30,14 +31,16 @@ func ServeLog(handlers cluster.Handlers) {
 		log, err = kernellog.Open()
 		return none, err
 	})
-	ReadLog.Handle(handlers, func(struct{}) (logged Logged, err error) {
+	read := func(matchesOf func(*kernellog.Log) ([]kernellog.Match, error)) (logged Logged, err error) {
 		if log == nil {
 			return logged, errors.New("the worker that marked it is gone")
 		}
-		logged.Matches, err = log.Since()
+		logged.Matches, err = matchesOf(log)
 		if err != nil {
 			logged.Unread = err.Error()
 		}
 		return logged, nil
-	})
+	}
+	ReadLog.Handle(handlers, func(struct{}) (Logged, error) { return read((*kernellog.Log).Since) })
+	TakeLog.Handle(handlers, func(struct{}) (Logged, error) { return read((*kernellog.Log).Take) })
 }

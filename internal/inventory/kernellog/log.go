@@ -67,6 +67,13 @@ func (l *Log) Mark() error {
 	return l.markErr
 }
 
+// Take is Since, and then moves the mark to the end of what it read. Unlike a new Mark, it skips no line.
+func (l *Log) Take() ([]Match, error) {
+	matches, err := l.Since()
+	*l = Log{source: l.source, counts: map[string]int{}, markErr: l.markErr}
+	return matches, err
+}
+
 // Since returns the matches since the last Mark, oldest first. It keeps maxPerKind of each kind, and appends the number
 // of further ones to the last of them. If it also returns an error, the matches are valid but may be incomplete.
 func (l *Log) Since() ([]Match, error) {

@@ -54,6 +54,17 @@ func TestSinceTheMark(t *testing.T) {
 	expectMatches(t, log, nil)
 }
 
+func TestTakeGivesEachLineOnce(t *testing.T) {
+	const first, second = "[1.0] eth0: Link down", "[2.0] eth1: Link down"
+	log, _, show := fileLog(t)
+	show(first)
+	if matches, err := log.Take(); err != nil || len(matches) != 1 {
+		t.Fatal(matches, err)
+	}
+	show(first, second)
+	expectMatches(t, log, nil, Match{LinkDown, second})
+}
+
 func TestFailedMarkReturnsNoMatches(t *testing.T) {
 	log, path, show := fileLog(t)
 	os.Remove(path)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ridgeline/internal/partition"
 	"ridgeline/internal/record"
 	"ridgeline/internal/suite"
 	"ridgeline/internal/suites/fabric/results/linkpeers"
@@ -17,6 +18,8 @@ const (
 	probeCount = 8
 	// maxFullRounds bounds the rounds that load the uplinks again before any part is retested.
 	maxFullRounds = 3
+	// maxFullRoundsForNoise bounds those that run with no suspect.
+	maxFullRoundsForNoise = 2
 	// maxFullRoundsInDoubt bounds them in all. The later ones run last, if rounds are left and a group is still in doubt.
 	maxFullRoundsInDoubt = 7
 	// maxPasses bounds the rounds of reduced load.
@@ -103,16 +106,27 @@ func (p *Plan) withSaturatingSize(trials []Trial) (larger []Trial) {
 	return larger
 }
 
-// loadUplinks loads every leaf again, with other partners, while some group's uplinks are suspect and nothing has settled that.
+// loadUplinks loads every leaf again, with other partners, while some group's uplinks are suspect and nothing has settled that, or
+// while there are too few flows to tell.
 func (p *Plan) loadUplinks(load *linkpeers.Load) []suite.Case {
 	i := slices.IndexFunc(load.Uplinks, func(s switches.Suspect) bool {
 		// It takes a second round to find which ports an inferred group has.
 		return !s.Refuted && (!s.Confirmed || s.Rival != nil || s.Name == "" && load.FullRounds < 2)
 	})
-	if i < 0 || load.FullRounds >= maxFullRounds {
-		return nil
+	switch {
+	case i >= 0 && load.FullRounds < maxFullRounds:
+		return p.fullRound(load, load.Uplinks[i])
+	case load.FullRounds < maxFullRoundsForNoise && noiseCouldHideALoss(load):
+		return p.fullRound(load, switches.Suspect{Group: switches.Group{Tier: 1}})
 	}
-	return p.fullRound(load, load.Uplinks[i])
+	return nil
+}
+
+// noiseCouldHideALoss reports whether collisions make the flows so uneven that most leaves could be slower than the tolerance
+// allows, and not be suspect.
+func noiseCouldHideALoss(load *linkpeers.Load) bool {
+	tooNoisy := partition.Filter(load.Leaves, func(leaf switches.GroupLoad) bool { return leaf.LeastLossSeen > load.Tolerance })
+	return load.Congested && 2*len(tooNoisy) > len(load.Leaves)
 }
 
 // settleUplinks loads every leaf once more, if a group is slower than the tolerance allows and chance could still explain that.

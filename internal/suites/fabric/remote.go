@@ -26,6 +26,8 @@ type Remote struct {
 	Log func(name, text string) error
 	// unread has the agents whose kernel log cannot be read, so that each is reported once.
 	unread sync.Map
+	// logWorkers has, by agent, the worker whose mark in the kernel log is where the last batch left it.
+	logWorkers sync.Map
 	// links has the keptLink of each rail that has one. verified says of each checkedLink whether the data check could run.
 	links, verified sync.Map
 }
@@ -47,7 +49,8 @@ func (t Trial) serverAndClient() (server, client *Rail) {
 	return t.To, t.From
 }
 
-// Run runs the batch's trials. It watches both nodes' kernel logs from just before the servers start to just after they end.
+// Run runs the batch's trials. It then reads what both nodes' kernels have logged since their previous batch, or since just before
+// their first.
 func (r *Remote) Run(ctx context.Context, b PairBatch) (report Report) {
 	server, client := b.Trials[0].serverAndClient()
 	agents := slices.Compact([]*cluster.Agent{r.agents[server.Host], r.agents[client.Host]})
@@ -63,7 +66,7 @@ func (r *Remote) Run(ctx context.Context, b PairBatch) (report Report) {
 		if !agent.Connected() {
 			w.notes = append(w.notes, Unreachable(agent.Host, errors.New("the connection to it was lost during "+b.Trials[0].String())))
 		} else if w.marked {
-			both.Go(func() { w.notes = readLog(ctx, agent, b.Trials[0].Point) })
+			both.Go(func() { w.notes = r.readLog(ctx, agent, b.Trials[0].Point) })
 		}
 	}
 	both.Wait()
@@ -81,16 +84,21 @@ type logWatch struct {
 	notes []record.Record
 }
 
-// markLog marks the end of a node's kernel log, unless that is known to be unreadable.
+// markLog marks the end of a node's kernel log, unless its worker still has a mark, or the log is known to be unreadable.
 func (r *Remote) markLog(ctx context.Context, agent *cluster.Agent) (w logWatch) {
 	if _, unread := r.unread.Load(agent); unread {
 		return w
+	}
+	worker, _ := onHost(agent)(workerName) // the call below reports a failure
+	if previous, found := r.logWorkers.Load(agent); found && previous == worker {
+		return logWatch{marked: true}
 	}
 	_, err := callWithin(ctx, 0, onHost(agent), suite.MarkLog, struct{}{})
 	_, died := errors.AsType[cluster.LostError](err)
 	switch {
 	case err == nil:
 		w.marked = true
+		r.logWorkers.Store(agent, worker)
 	case errors.Is(err, errWorkerHung):
 		w.hung = onNode(agent, err)
 	case !died && ctx.Err() == nil:
@@ -138,11 +146,13 @@ func (r *Remote) log(e trialOutput, heading string, o *Outcome) {
 	}
 }
 
-// readLog returns a record for each error that the node's kernel has logged since the log was marked. That of a warning is ok.
-func readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []record.Record) {
-	logged, err := callWithin(ctx, 0, onHost(agent), suite.ReadLog, struct{}{})
+// readLog returns a record for each fault that the node's kernel has logged since the mark, and moves the mark. The record of a mere
+// warning has the status ok.
+func (r *Remote) readLog(ctx context.Context, agent *cluster.Agent, during Point) (notes []record.Record) {
+	logged, err := callWithin(ctx, 0, onHost(agent), suite.TakeLog, struct{}{})
 	if err != nil {
 		logged.Unread = err.Error()
+		r.logWorkers.Delete(agent)
 	}
 	for _, match := range logged.Matches {
 		problem := fmt.Sprintf("%s, during %v: %s", match.Kind, during, match.Line)

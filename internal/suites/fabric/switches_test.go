@@ -277,6 +277,17 @@ func TestCollisionsAndOneBadPathBlameNoInferredLeaf(t *testing.T) {
 	}
 }
 
+func TestTheNoiseOfCollisionsHidesNoLostUplink(t *testing.T) {
+	for _, seed := range []uint64{2032, 2034} {
+		fleet := fatTree(32, 8, 2, network.ECMP)
+		fleet.Seed = seed
+		fleet.GPUs = true
+		fleet.Plant(len(everyKind), everyKind...)
+		_, findings := simulate(t, fleet, fabric.Request{})
+		namesExactly(t, fleet, findings)
+	}
+}
+
 // everyKind has the kinds of fault that the benchmark plants, in its order.
 var everyKind = []Kind{
 	SlowNIC, SlowSending, SlowReceiving, DeadPort, DownPort, SlowHost, Unreachable, FlappingLink, SlowPath, LostUplinks, SlowGPU,

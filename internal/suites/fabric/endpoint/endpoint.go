@@ -80,7 +80,7 @@ type Result struct {
 
 // Serve adds the requests to a worker.
 func Serve(handlers cluster.Handlers, managedGPUs func() (map[string]string, error), onGPU device.RDMAAllocator) {
-	ports := &portSet{onGPU: onGPU}
+	ports := &portSet{onGPU: onGPU, counters: map[string]map[string]uint64{}}
 	OpenLinks.Handle(handlers, ports.open)
 	ConnectLinks.Handle(handlers, ports.connect)
 	RunLinks.Handle(handlers, ports.run)

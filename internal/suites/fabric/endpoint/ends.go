@@ -30,8 +30,8 @@ type running struct {
 	stop   context.CancelCauseFunc
 	done   chan struct{}
 	result Result
-	// before has the port's error counters from when it started.
-	before map[string]uint64
+	// before has the port's error counters from when it started, and after those from when it finished.
+	before, after map[string]uint64
 }
 
 // A serverSet keeps the servers between Listen and Collect.
@@ -87,8 +87,13 @@ func (s *serverSet) collect(clientFailed []bool) ([]Result, error) {
 
 // start runs an end in the background.
 func start(end End, run func(context.Context, End) Result) *running {
+	return startWithCounters(end, end.counters(), run)
+}
+
+// startWithCounters is start for a port whose error counters have been read already.
+func startWithCounters(end End, counters map[string]uint64, run func(context.Context, End) Result) *running {
 	ctx, stop := context.WithCancelCause(context.Background())
-	r := &running{End: end, stop: stop, done: make(chan struct{}), before: end.counters()}
+	r := &running{End: end, stop: stop, done: make(chan struct{}), before: counters}
 	go func() {
 		defer close(r.done)
 		started := time.Now()
@@ -109,32 +114,33 @@ func failedToStart(end End, result Result) *running {
 }
 
 // finishAll waits for n ends at once, each with its own timeout, so that a hung one holds up no other.
-func finishAll(n int, each func(i int) (r *running, timeout time.Duration, after error)) []Result {
+func finishAll(n int, each func(i int) (r *running, timeout time.Duration, cause error)) []Result {
 	results := make([]Result, n)
 	var all sync.WaitGroup
 	for i := range n {
 		all.Go(func() {
-			r, timeout, after := each(i)
-			results[i] = r.finish(timeout, after)
+			r, timeout, cause := each(i)
+			results[i] = r.finish(timeout, cause)
 		})
 	}
 	all.Wait()
 	return results
 }
 
-// finish waits for the end, and stops it with the cause after if the timeout passes. It adds the port's counters and state.
-func (r *running) finish(timeout time.Duration, after error) Result {
+// finish waits for the end, and stops it with that cause if the timeout passes. It adds the port's counters and state.
+func (r *running) finish(timeout time.Duration, cause error) Result {
 	// One that is stuck in a driver outlasts even SIGKILL.
 	const killTimeout = 3 * time.Second
 	result := Result{TimedOut: true, Failure: fmt.Sprintf("it was still there %v after it was killed", killTimeout)}
-	defer time.AfterFunc(timeout, func() { r.stop(after) }).Stop()
+	defer time.AfterFunc(timeout, func() { r.stop(cause) }).Stop()
 	select {
 	case <-r.done:
 		result = r.result
 	case <-time.After(timeout + killTimeout):
 	}
-	r.stop(after)
-	result.Counters = rdma.CounterChanges(r.before, r.counters())
+	r.stop(cause)
+	r.after = r.counters()
+	result.Counters = rdma.CounterChanges(r.before, r.after)
 	if r.TCP == nil {
 		if port := r.RDMA.Refreshed("/"); !port.Active() {
 			result.WentDown = port.State

@@ -34,6 +34,8 @@ type portSet struct {
 	onGPU device.RDMAAllocator
 	// ports has a *verbs.Port by the port's name.
 	ports sync.Map
+	// counters has, by the port's name, its error counters from the end of the previous step. The next step starts from them.
+	counters map[string]map[string]uint64
 }
 
 // open gives each end a new link. It keeps a port's memory if the end needs the same.
@@ -46,7 +48,7 @@ func (s *portSet) open(request Request) ([]Result, error) {
 			os.Setenv(scatterToCQE, "0")
 		}
 	}
-	return runEnds(request, func(_ context.Context, end End) (r VerbsResult) {
+	return s.runEnds(request, func(_ context.Context, end End) (r VerbsResult) {
 		port := s.port(end)
 		if port == nil || port.Config != end.Verbs.Config {
 			s.closePort(end.RDMA.Name)
@@ -64,7 +66,7 @@ func (s *portSet) connect(request Request) ([]Result, error) {
 	if err := s.checkOpen(request); err != nil {
 		return nil, err
 	}
-	return runEnds(request, func(_ context.Context, end End) VerbsResult {
+	return s.runEnds(request, func(_ context.Context, end End) VerbsResult {
 		return VerbsResult{Fault: s.port(end).Connect(*end.Verbs.Peer)}
 	}), nil
 }
@@ -76,7 +78,7 @@ func (s *portSet) run(request Request) ([]Result, error) {
 	// Each end spins on a thread of its own, and the worker must still answer.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), len(request.Ends)+1))
 	barrier := verbs.NewBarrier(len(request.Ends))
-	return runEnds(request, func(ctx context.Context, end End) VerbsResult {
+	return s.runEnds(request, func(ctx context.Context, end End) VerbsResult {
 		reading, fault := s.port(end).Run(ctx, end.Verbs.Test, end.Verbs.IsClient, barrier)
 		return VerbsResult{Reading: reading, Fault: fault}
 	}), nil
@@ -89,6 +91,7 @@ func (s *portSet) closeAll(struct{}) (struct{}, error) {
 		all.Go(func() { s.closePort(name.(string)) })
 	}
 	all.Wait()
+	clear(s.counters)
 	return struct{}{}, nil
 }
 
@@ -114,7 +117,7 @@ func (s *portSet) checkOpen(request Request) error {
 }
 
 // runEnds does one step for all the ends at once, each on a thread near its port.
-func runEnds(request Request, step func(context.Context, End) VerbsResult) []Result {
+func (s *portSet) runEnds(request Request, step func(context.Context, End) VerbsResult) []Result {
 	run := func(ctx context.Context, end End) Result {
 		defer bindThread(end.CPUs)()
 		r := step(ctx, end)
@@ -125,9 +128,20 @@ func runEnds(request Request, step func(context.Context, End) VerbsResult) []Res
 		}
 		return result
 	}
-	return finishAll(len(request.Ends), func(i int) (*running, time.Duration, error) {
-		return start(request.Ends[i], run), request.Deadline, errTimedOut
+	started := make([]*running, len(request.Ends))
+	results := finishAll(len(request.Ends), func(i int) (*running, time.Duration, error) {
+		end := request.Ends[i]
+		counters, known := s.counters[end.RDMA.Name]
+		if !known {
+			counters = end.counters()
+		}
+		started[i] = startWithCounters(end, counters, run)
+		return started[i], request.Deadline, errTimedOut
 	})
+	for _, r := range started {
+		s.counters[r.RDMA.Name] = r.after
+	}
+	return results
 }
 
 // String describes the end for the log.

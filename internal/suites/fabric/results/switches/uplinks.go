@@ -57,6 +57,8 @@ type GroupLoad struct {
 	Share float64
 	// Peak is the most that it sent in one step.
 	Peak float64
+	// LeastLossSeen is the smallest shortfall in Share that would make it a suspect, given its flows' number and noise.
+	LeastLossSeen float64
 }
 
 // A search compares each flow with those that ran beside it, and takes out the groups that explain the slow ones.
@@ -253,6 +255,7 @@ func (s *search) addLoads(candidates []candidate, loads []stepLoads, chosen func
 		own := GroupLoad{Group: c.Group}
 		if all := s.shortfallOf(c.flows); all.flows > 0 {
 			own.Share = max(all.share(), math.SmallestNonzeroFloat64)
+			own.LeastLossSeen = suspectSigmas * s.scatter / math.Sqrt(float64(all.flows))
 		}
 		for _, step := range loads {
 			if step[outward] != nil {
