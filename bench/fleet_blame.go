@@ -20,6 +20,10 @@ import (
 	"ridgeline/internal/suites/fabric"
 )
 
+// This file measures how well the fabric suite names faults, on simulated fleets. A design is a fleet's size, cabling and routing.
+// Each seed of each design runs twice: healthy, and with one fault of each kind. A round is one set of pairs of nodes, and a step one
+// set of measurements that run at once.
+
 const maxRounds = 16
 
 // blameOptions say which simulated fleets to run.
@@ -42,7 +46,7 @@ var fleetDesigns = []fleetDesign{
 	{1024, network.Design{NodesPerLeaf: 32, LeavesPerPod: 8}},
 }
 
-// topologies are taken in turn by the seeds, so that half of them have none.
+// topologies are the kinds of topology file that the seeds get in turn. Half of the seeds get none.
 var topologies = []simulated.TopologyFile{simulated.NoTopology, simulated.TopologyConf, simulated.NoTopology, simulated.IBNetDiscover}
 
 // A faultTarget is a kind of fault, and the share of them that must be named.
@@ -62,7 +66,8 @@ type blameTrial struct {
 	fleet simulated.Fleet
 	// failed says that the healthy fleet has a failure, and incomplete that it has a finding that keeps it from passing.
 	failed, incomplete bool
-	// planted and named are the faulty fleet's, and falselyFailed says that it has a failure of a healthy part.
+	// planted are the kinds of fault in the faulty fleet, and named those that a finding named. falselyFailed says that a healthy part
+	// of that fleet was failed.
 	planted, named []simulated.Kind
 	falselyFailed  bool
 	// rounds is the greater of the two runs'.

@@ -15,8 +15,9 @@ import (
 	"ridgeline/internal/suites/fabric"
 )
 
-// A Cluster is a Fleet with a GPU for each rail, on which every suite of `run` is made up from one node's records.
-// Its faults may also be a SlowCard or a MissingCard, and an Unreachable node is lost during the roofline.
+// A Cluster is a Fleet with a GPU for each port, and with results for every suite of `run`. Those of the suites other than the fabric
+// are made from the stored records of one real node. Its faults may also be a SlowCard or a MissingCard. An Unreachable node is lost
+// during the roofline suite.
 type Cluster struct{ Fleet }
 
 // Faults of a GPU itself. The one that is missing is the node's last.

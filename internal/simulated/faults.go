@@ -9,6 +9,9 @@ import (
 	"ridgeline/internal/simulated/network"
 )
 
+// This file plants faults in a fleet, and scores the findings against them. A rail is the same port of every node. A leaf is a switch
+// that nodes are cabled to, and its uplinks lead to the tier above. A step is one set of measurements that run at once.
+
 // A Kind of fault.
 type Kind string
 
@@ -19,7 +22,7 @@ const (
 	SlowReceiving Kind = "NIC slow to receive"
 	// SlowHost slows every rail, and the core that posts messages.
 	SlowHost Kind = "slow host"
-	// DeadPort is active and carries nothing, and DownPort says that it is down.
+	// DeadPort is a port that reports itself active and carries nothing. DownPort is one that reports itself down.
 	DeadPort    Kind = "dead port"
 	DownPort    Kind = "port down"
 	Unreachable Kind = "unreachable node"
@@ -60,8 +63,8 @@ type Fault struct {
 	EarlierFlaps uint64
 }
 
-// Plant puts so many faults on distinct nodes or leaves, of each kind in turn. A part is slowed by 15 to 90%,
-// and a leaf loses a quarter to three quarters of its uplinks. Half of the unreachable nodes go mid-run.
+// Plant adds count faults on distinct nodes or leaves, taking the kinds in turn. A part is slowed by 15 to 90%, and a leaf loses a
+// quarter to three quarters of its uplinks. Half of the unreachable nodes are lost during the run.
 func (f *Fleet) Plant(count int, kinds ...Kind) {
 	random := rand.New(rand.NewPCG(f.Seed, 0))
 	for i, node := range random.Perm(f.Nodes)[:count] {
@@ -90,8 +93,8 @@ func (f *Fleet) Plant(count int, kinds ...Kind) {
 	}
 }
 
-// moveToFullLeaf moves a fault to a leaf whose ports have no other, if there is one. With fewer ports at work,
-// the uplinks that are left may carry all their traffic, and then nothing is slow.
+// moveToFullLeaf moves a fault to a leaf whose ports have no other fault, if there is one. With fewer ports at work, the remaining
+// uplinks might carry all the traffic, and nothing would be slow.
 func (f *Fleet) moveToFullLeaf(fault *Fault, random *rand.Rand) {
 	switches := network.New(f.Design, f.Nodes, f.Rails, f.Seed)
 	taken := map[int]bool{}
@@ -140,7 +143,7 @@ func (f Fleet) coversLeaf(places []record.Place, at record.Place) bool {
 			own++
 		}
 	}
-	// Those that preflight left out are in no finding on uplinks.
+	// A finding on uplinks does not list the ports that failed preflight.
 	size := min(switches.NodesPerLeaf, f.Nodes-portAt(at).Node/switches.NodesPerLeaf*switches.NodesPerLeaf)
 	for _, other := range f.Faults {
 		isOnLeaf := switches.Leaf(network.Port{Node: portAt(other.At).Node, Rail: portAt(at).Rail}) == leaf
@@ -154,7 +157,8 @@ func (f Fleet) coversLeaf(places []record.Place, at record.Place) bool {
 	return 4*own >= 3*len(places) && 4*own >= 3*size
 }
 
-// FalselyBlamed lists the healthy parts that the findings blame, at any level. One on uplinks is right if it has a port of a faulty leaf.
+// FalselyBlamed lists the healthy parts that the findings blame, at any level. A finding on uplinks is right if it has any port of a
+// leaf that lost some.
 func (f Fleet) FalselyBlamed(findings []record.Finding) (healthy []record.Place) {
 	switches := network.New(f.Design, f.Nodes, f.Rails, f.Seed)
 	isOnFaultyLeaf := func(at record.Place) bool {

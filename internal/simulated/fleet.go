@@ -1,4 +1,5 @@
-// Package simulated is a made-up fleet for the real planner and judge to be tried on. Its records are labelled simulated.
+// Package simulated is a made-up fleet of nodes, on which the real planner and judge of the fabric suite run. Its records are labelled
+// simulated. A rail is the same port of every node, and a leaf is a switch that nodes are cabled to.
 package simulated
 
 import (
@@ -23,7 +24,7 @@ import (
 	"ridgeline/internal/suites/fabric/endpoint"
 )
 
-// portGBits is every port's rate, and so its ceiling.
+// portGBits is every port's rate in Gbit/s.
 const portGBits = 400
 
 // A TopologyFile is the kind of file that describes a fleet's switches to the run.
@@ -40,12 +41,12 @@ const (
 type Fleet struct {
 	Nodes, Rails int
 	network.Design
-	// Share is the part of its rate that a healthy link carries. Noise is the deviation of one measurement,
-	// and Dips the share of measurements that lose up to half.
+	// Share is the part of its rate that a healthy link carries. Noise is the relative deviation of one measurement, and Dips is the
+	// share of measurements that lose up to half by chance.
 	Share, Noise, Dips float64
 	Seed               uint64
 	Faults             []Fault
-	// GPUs gives each port one.
+	// GPUs gives each port a GPU.
 	GPUs     bool
 	Topology TopologyFile
 	// Shuffled lists the hosts in an order that has nothing to do with their cables.
@@ -69,7 +70,7 @@ func Port(node, rail int) record.Place {
 type Outcome struct {
 	record.Run
 	Findings []record.Finding
-	// Steps counts the turns in which measurements ran together.
+	// Steps counts the sets of measurements that ran at once.
 	Steps int
 }
 
@@ -81,8 +82,8 @@ func (o Outcome) Rounds() (rounds int) {
 	return rounds
 }
 
-// Run takes the fleet through preflight, the schedule and the retests, and judges the records.
-// It sets the Other of each slow path that had none.
+// Run takes the fleet through preflight, the schedule and the retests, and judges the records. For each SlowPath fault without an
+// Other, it sets that to the partner that was chosen.
 func (f Fleet) Run(ctx context.Context, r fabric.Request) (o Outcome, err error) {
 	s := newSimulation(f)
 	switch f.Topology {
@@ -97,7 +98,7 @@ func (f Fleet) Run(ctx context.Context, r fabric.Request) (o Outcome, err error)
 	if r, err = r.Resolve(); err != nil {
 		return o, err
 	}
-	plan, err := fabric.NewPlan(r, s.sites(), s)
+	plan, err := fabric.NewPlan(r, s.infos(), s)
 	if err != nil {
 		return o, err
 	}
@@ -124,38 +125,38 @@ func (f Fleet) expectedRecords(plan *fabric.Plan) int {
 	return plan.Records()
 }
 
-// sites returns what the fleet's nodes would say of themselves.
-func (s *simulation) sites() []fabric.Site {
+// hosts returns what the fleet's nodes would say of themselves.
+func (s *simulation) infos() []fabric.HostInfo {
 	program := endpoint.Program{Path: "perftest", Features: perftest.Features{ROCm: true, ROCmDmabuf: true}}
 	programs := map[string]endpoint.Program{}
 	for _, test := range fabric.Tests {
 		programs[test] = program
 	}
-	sites := make([]fabric.Site, s.Nodes)
-	for i := range sites {
-		site := &sites[i]
-		site.Host = Host(i)
-		site.Programs = programs
-		site.Memlock = -1
-		site.CPUs = make([]int, s.Rails)
-		site.Managed = map[string]string{}
+	infos := make([]fabric.HostInfo, s.Nodes)
+	for i := range infos {
+		info := &infos[i]
+		info.Host = Host(i)
+		info.Programs = programs
+		info.Memlock = -1
+		info.CPUs = make([]int, s.Rails)
+		info.Managed = map[string]string{}
 		address := netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)})
-		site.Interfaces = []inventory.Interface{{Name: "eth0", Addresses: []netip.Addr{address}}}
+		info.Interfaces = []inventory.Interface{{Name: "eth0", Addresses: []netip.Addr{address}}}
 		if s.isLost(i) {
-			site.Unreached = errors.New("no route to host")
+			info.Unreached = errors.New("no route to host")
 		}
 		for rail := range s.Rails {
-			s.addRail(site, network.Port{Node: i, Rail: rail})
+			s.addRail(info, network.Port{Node: i, Rail: rail})
 		}
 	}
 	if s.Shuffled {
-		s.random.Shuffle(len(sites), func(a, b int) { sites[a], sites[b] = sites[b], sites[a] })
+		s.random.Shuffle(len(infos), func(a, b int) { infos[a], infos[b] = infos[b], infos[a] })
 	}
-	return sites
+	return infos
 }
 
-// addRail gives the site a port, on a PCIe switch of its own with its GPU.
-func (s *simulation) addRail(site *fabric.Site, at network.Port) {
+// addRail gives the host's description a port, on a PCIe switch of its own with its GPU.
+func (s *simulation) addRail(info *fabric.HostInfo, at network.Port) {
 	name := Port(at.Node, at.Rail).Device
 	path := []string{"pci0000:00", fmt.Sprint("switch", at.Rail), fmt.Sprint("port", at.Rail)}
 	port := rdma.Port{
@@ -165,10 +166,10 @@ func (s *simulation) addRail(site *fabric.Site, at network.Port) {
 	if s.faultAt(DownPort, at) != nil {
 		port.State = "DOWN"
 	}
-	site.Ports = append(site.Ports, port)
+	info.Ports = append(info.Ports, port)
 	if s.GPUs {
 		pci := rdma.PCI{Address: fmt.Sprintf("0000:%02x:00.0", 0x80+at.Rail), Path: path}
-		site.GPUs = append(site.GPUs, rdma.GPU{Name: fmt.Sprint("gpu", at.Rail), Vendor: inventory.AMD, Ordinal: at.Rail, PCI: pci})
-		site.Managed[pci.Address] = "GPU"
+		info.GPUs = append(info.GPUs, rdma.GPU{Name: fmt.Sprint("gpu", at.Rail), Vendor: inventory.AMD, Ordinal: at.Rail, PCI: pci})
+		info.Managed[pci.Address] = "GPU"
 	}
 }

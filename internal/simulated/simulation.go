@@ -15,7 +15,7 @@ import (
 	"ridgeline/internal/suites/fabric"
 )
 
-// messagesPerSecond is how many a healthy core posts, which bounds the rate of small ones.
+// messagesPerSecond is how many messages a healthy core can post. It bounds the bandwidth of small ones.
 const messagesPerSecond = 6e6
 
 // maxLinkDowned is where the 8-bit counter link_downed stops.
@@ -23,8 +23,8 @@ const maxLinkDowned = 255
 
 var simulatedLabels = []string{record.LabelSimulated}
 
-// A simulation is a fleet as time passes, a step for each set of measurements. It is the plan's fabric.Runner.
-// The nodes' side is here, and the switches' in package network.
+// A simulation is the state of a fleet during a run, and the plan's fabric.Runner. Time passes in steps, one for each set of
+// measurements that run at once. It models the nodes, and package network models the switches.
 type simulation struct {
 	Fleet
 	network *network.Network
@@ -32,9 +32,9 @@ type simulation struct {
 	step    int
 	// faults are by node.
 	faults [][]*Fault
-	// met has the partners that the port of each slow path has had, until the path has its Other.
+	// met has the partners that the port of each SlowPath fault has had, until the fault has its Other.
 	met map[*Fault][]network.Port
-	// counters has those of the ports at which any has risen.
+	// counters has the error counters of each port at which any has risen.
 	counters map[network.Port]map[string]uint64
 	// flapping has the ports whose link goes down in this step.
 	flapping map[network.Port]bool
@@ -61,7 +61,7 @@ func newSimulation(f Fleet) *simulation {
 	return s
 }
 
-// portAt undoes Port. A place that is no port gives rail 0.
+// portAt returns the node and rail numbers of a place that Port named. A whole host gives rail 0.
 func portAt(at record.Place) network.Port {
 	node, _ := strconv.Atoi(at.Host[1:])
 	rail, _ := strconv.Atoi(strings.TrimPrefix(at.Device, "mlx5_"))
@@ -157,7 +157,7 @@ func (s *simulation) count(at network.Port, counter string, rise uint64) {
 	s.counters[at][counter] += rise
 }
 
-// Counters reads them as they are now.
+// Counters returns the ports' error counters as they are now.
 func (s *simulation) Counters(_ context.Context, byNode [][]*fabric.Rail) fabric.Counters {
 	counters := fabric.Counters{}
 	atZero := map[string]uint64{"link_downed": 0, "port_xmit_wait": 0}
@@ -170,7 +170,8 @@ func (s *simulation) Counters(_ context.Context, byNode [][]*fabric.Rail) fabric
 	return counters
 }
 
-// choosePath gives a slow path that has no Other its Partner-th partner in screening, of those whose nodes have no fault.
+// choosePath notes that a port meets a partner. If the port has a SlowPath fault without an Other, and this is its Partner-th partner
+// on a healthy node, that becomes the Other.
 func (s *simulation) choosePath(at, partner network.Port) {
 	f := s.faultAt(SlowPath, at)
 	if f == nil || f.Other.Host != "" || len(s.faults[partner.Node]) > 0 || slices.Contains(s.met[f], partner) {
@@ -221,7 +222,7 @@ func (s *simulation) lostNodes(t fabric.Trial) (notes []record.Record) {
 	return notes
 }
 
-// outcome returns a trial's, given its flows and what they got.
+// outcome returns the result of a trial, given its flows and their rates.
 func (s *simulation) outcome(t fabric.Trial, flows []network.Flow, rates []float64) fabric.Outcome {
 	from, to := portAt(t.From.Place), portAt(t.To.Place)
 	o := fabric.Outcome{Labels: simulatedLabels}

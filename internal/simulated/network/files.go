@@ -5,10 +5,11 @@ import (
 	"strings"
 )
 
-// GUID returns a port's.
+// GUID returns a port's InfiniBand GUID.
 func GUID(p Port) uint64 { return 0x0c42a10300000000 + uint64(p.Node)<<8 + uint64(p.Rail) }
 
-// TopologyConf describes the network as Slurm would, which knows nodes and no rails.
+// TopologyConf describes the network as Slurm's topology.conf would. That lists hosts and not ports, so one switch in it stands for a
+// leaf on every rail.
 func (n *Network) TopologyConf(host func(node int) string) string {
 	var text strings.Builder
 	for leaf := range n.leavesPerRail() {

@@ -1,8 +1,9 @@
-// Package network simulates a rail-optimized fat tree: its routes, how flows share its links, and its latency.
-// It imports nothing of Ridgeline, and knows nothing of how results are judged.
+// Package network simulates a rail-optimized fat tree: its routes, how flows share its links, and its latency. It imports nothing of
+// Ridgeline, and knows nothing of how results are judged.
 //
-// Each rail has its own leaves and spines. A leaf has one uplink to each spine of its pod, and a spine has as many links to the core
-// as to its leaves. Traffic between pods or rails passes through the core.
+// A rail is the same port of every node, and has its own leaf and spine switches. A pod is a set of leaves with the spines that they
+// share. A leaf has one uplink to each spine of its pod, and a spine has as many links to the core as to its leaves. Traffic between
+// pods or rails passes through the core.
 package network
 
 // A Routing is how a switch chooses among its uplinks.
@@ -57,7 +58,7 @@ func New(design Design, nodes, rails int, salt uint64) *Network {
 
 func (n *Network) leavesPerRail() int { return (n.Nodes + n.NodesPerLeaf - 1) / n.NodesPerLeaf }
 
-// Uplinks is how many each leaf is built with, and so the number of spines in a pod.
+// Uplinks returns how many uplinks each leaf is built with, which is also the number of spines in a pod.
 func (n *Network) Uplinks() int { return max(n.NodesPerLeaf/n.Oversubscription, 1) }
 
 // Leaf numbers a port's leaf, among those of all rails.
@@ -69,7 +70,7 @@ func (n *Network) pod(p Port) int { return p.Node/n.NodesPerLeaf/n.LeavesPerPod*
 // LoseUplinks takes down so many of the uplinks of a port's leaf.
 func (n *Network) LoseUplinks(p Port, count int) { n.lost[n.Leaf(p)] = count }
 
-// Switches counts those between two ports. It is 0 if there is no route.
+// Switches counts the switches between two ports. It is 0 if there is no route.
 func (n *Network) Switches(from, to Port) int {
 	switch {
 	case n.Leaf(from) == n.Leaf(to):
@@ -82,7 +83,7 @@ func (n *Network) Switches(from, to Port) int {
 	return 5
 }
 
-// firstSpine is the first that both leaves still reach.
+// firstSpine returns the number of the first spine that the leaves of both ports still reach.
 func (n *Network) firstSpine(from, to Port) int { return max(n.lost[n.Leaf(from)], n.lost[n.Leaf(to)]) }
 
 // LatencyUS is the time of a small message from one port to the other: 2.1 µs within a leaf, and 4.5 µs through the core.

@@ -1,10 +1,13 @@
 package network
 
+// This file routes flows through a fat tree of leaf, spine and core switches. A stream is the part of a flow that takes one route: one
+// queue pair under ECMP, or the whole flow under adaptive routing.
+
 // A Flow is one-way traffic on some queue pairs. Rates are shares of a link's.
 type Flow struct {
 	From, To Port
 	QPs      int
-	// Most is what its two ends can do.
+	// Most is the highest rate that its two ends can reach.
 	Most float64
 }
 

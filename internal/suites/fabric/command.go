@@ -34,7 +34,7 @@ type commandFlags struct {
 // inputFiles are the paths of the files that a request is read from. Each may be "".
 type inputFiles struct{ config, topology string }
 
-// addFlags adds theirs, and the other flags that describe the network.
+// addFlags adds the flags that name the files, and the other flags that describe the network.
 func (files *inputFiles) addFlags(command *cobra.Command, r *Request) {
 	addConfigFlag(command, &files.config)
 	flagvalue.AddNetwork(command, &files.topology, &r.Network)
@@ -48,7 +48,7 @@ func newCommand() suite.Command {
 		Use:   "fabric",
 		Short: "Test the links between nodes, and name the bad one",
 		Long: "Test the links between nodes with perftest or through libibverbs, or over TCP where there is no RDMA,\n" +
-			"and retest until a slow one has a culprit. On a single node it tests port against port.\n" +
+			"and retest what is slow until the part at fault is known. On a single node it tests port against port.\n" +
 			"It reads the cluster file and the IB Perf config of AMD's Cluster Validation Suite (CVS) as they are. Flags override them.",
 		Example: "  ridgeline fabric --hosts 'gpu[001-256]'\n" +
 			"  ridgeline fabric --cluster cluster.json --config ibperf_config.json --plan\n" +
@@ -171,7 +171,7 @@ func (f *commandFlags) resolve(ctx context.Context, session suite.Session, timeo
 	if len(options.Devices) > 0 {
 		return errors.New("fabric takes no --device: it tests from each port's own GPU where there are GPUs, and --nic picks the ports")
 	}
-	// A timeout that is not the default, and was not given now, is that of the earlier run.
+	// A timeout that is not the default, and was not given now, comes from the run that is being resumed or retested.
 	if timeoutGiven || options.Timeout != suite.DefaultTimeout {
 		f.request.Deadline = options.Timeout
 	}
@@ -210,7 +210,8 @@ func (files inputFiles) resolve(ctx context.Context, session suite.Session, r Re
 		return r.Resolve()
 	}
 	options := session.Options()
-	runDir, _ := filepath.Abs(cmp.Or(options.Resume, options.Out, record.DefaultParent)) // without one, the placeholder gets a warning
+	// On failure it is "", and a config that uses it gets a warning.
+	runDir, _ := filepath.Abs(cmp.Or(options.Resume, options.Out, record.DefaultParent))
 	config, err := suite.ReadInput(ctx, func() (cvs.Config, error) { return cvs.ReadConfig(files.config, nodes, runDir) })
 	if err != nil {
 		return r, err
@@ -227,7 +228,7 @@ func planLinks(ctx context.Context, session suite.Session, run suite.RunState, h
 	r.Focus = run.Failures.Hosts(results.Suite.Name)
 	r.Baselines = run.Failures.Baselines()
 	remote := NewRemote(run.Workers, r)
-	cases, err := NewPlan(r, InspectSites(ctx, run.Workers, hosts, r), remote)
+	cases, err := NewPlan(r, InspectHosts(ctx, run.Workers, hosts, r), remote)
 	if err != nil {
 		return suite.Setup{}, err
 	}

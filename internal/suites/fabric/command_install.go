@@ -146,8 +146,8 @@ func (f *installFlags) job(ctx context.Context, session suite.Session) (job inst
 	return job, err
 }
 
-// inVolume reports whether the path is in one of the volumes, which are SOURCE:TARGET[:OPTIONS].
-// One without a source is removed with its container.
+// inVolume reports whether the path is in one of a container's volumes, which are SOURCE:TARGET[:OPTIONS]. A volume without a source
+// does not count, since it is removed with its container.
 func inVolume(path string, volumes []string) bool {
 	return slices.ContainsFunc(volumes, func(volume string) bool {
 		parts := strings.Split(volume, ":")

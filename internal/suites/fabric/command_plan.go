@@ -16,7 +16,8 @@ import (
 	"ridgeline/internal/suites/fabric/tcp"
 )
 
-// printPlan is `fabric --plan`. It contacts the nodes only if it must: to learn who is in a launcher's job, or for afmctl's labels.
+// printPlan is `fabric --plan`. It contacts the nodes only if it must: to learn which are in a launcher's job, or to ask AMD's afmctl
+// tool which pod each is in.
 func printPlan(ctx context.Context, session suite.Session, request Request) error {
 	nodes, _ := session.Nodes(ctx) // task 0 has validated them
 	hosts := hostlist.Names(nodes.Hosts)
@@ -30,7 +31,7 @@ func printPlan(ctx context.Context, session suite.Session, request Request) erro
 		}
 		hosts, err = session.FilterHosts(workers.Hosts())
 		if err == nil && request.PodsFromNodes() {
-			pods, err = Pods(InspectSites(ctx, workers, hosts, request))
+			pods, err = Pods(InspectHosts(ctx, workers, hosts, request))
 		}
 		if err != nil {
 			return err

@@ -10,8 +10,9 @@ import (
 	"ridgeline/internal/suites/fabric/verbs"
 )
 
-// perftest checks no byte. So after its first result on a link, the verbs engine carries data both ways on the same ports and
-// memory, and verifies all of it. The check ends when the rails' targets are full, or at dataCheckDuration.
+// perftest does not check the data that it moves. So after its first result on a link, the verbs engine runs a data check: it sends
+// data both ways, on the same ports and kind of memory, and verifies all of it. The check ends when the receive buffers are full, or
+// at dataCheckDuration.
 const (
 	dataCheckBytes    = 64 << 10
 	dataCheckDuration = 200 * time.Millisecond
@@ -43,7 +44,7 @@ func (r *Remote) checkData(ctx context.Context, b PairBatch, outcomes []Outcome)
 	}
 	if ends != nil {
 		// Other pairs may still be measuring.
-		b.start.wait()
+		b.barrier.wait()
 		r.connectLinks(ctx, b.Deadline, ends)
 		r.callEnds(ctx, b.Deadline, endpoint.RunLinks, ends)
 		// A GPU in exclusive mode must be free for the next perftest.
@@ -60,8 +61,8 @@ func (r *Remote) checkData(ctx context.Context, b PairBatch, outcomes []Outcome)
 	return checks
 }
 
-// applyCheck adds a check to the outcome that it followed. Only changed data counts against the link, which perftest has just used.
-// A link that corrupts is checked again at its next point.
+// applyCheck adds the result of a data check to the outcome of the perftest run before it. Only changed data counts against the link,
+// since perftest has just shown that it carries traffic. A link that corrupts data is checked again after its next test.
 func (r *Remote) applyCheck(b PairBatch, check trialOutput, o *Outcome) {
 	b.engine = verbsEngine{}
 	switch fault := check.fault(b); {
@@ -77,7 +78,7 @@ func (r *Remote) applyCheck(b PairBatch, check trialOutput, o *Outcome) {
 	}
 }
 
-// dataCheckEnds takes the first verb that both ports have, of write, read and send.
+// dataCheckEnds returns the two ends of a data check. It uses the first of write, read and send that both ports support.
 func (t Trial) dataCheckEnds() (server, client endpoint.End) {
 	from, to := t.From.capabilities, t.To.capabilities
 	test := verbs.Test{Verb: verbs.Write, Bytes: dataCheckBytes, QPs: 1, Bidirectional: true, Duration: dataCheckDuration, DataCheck: true}

@@ -11,10 +11,13 @@ import (
 	"ridgeline/internal/suites/fabric/endpoint"
 )
 
+// This file turns the output of a trial, which is one test on one link, into metrics or into the reason why it failed.
+
 // A Fault is why a trial gave no result.
 type Fault struct {
 	Problem, Remedy string
-	// OnLink makes it evidence against the link. Hung says that it cost a deadline, and Wrong that data was corrupted.
+	// OnLink says that it is evidence against the link, and not against the set-up. Hung says that the test got no answer, and Wrong
+	// that data was corrupted.
 	OnLink, Hung, Wrong bool
 	// NoAnswer says that two ports of one node did not reach each other, which may be by design.
 	NoAnswer bool
@@ -98,7 +101,8 @@ func (trialOutput) dataCorrupted(s side) *Fault {
 	return &Fault{Problem: fmt.Sprintf("on %v, %s", s.at, s.Failure), Wrong: true}
 }
 
-// processKilled leaves a side that first printed why it was failing to diagnosed.
+// processKilled reports a side that a signal ended. If that side first printed a known error, it returns nil, and diagnosed reports
+// the error instead.
 func (e trialOutput) processKilled(s side) *Fault {
 	diagnosis, known := perftest.Diagnose(s.Stdout + "\n" + s.Stderr)
 	if !s.Killed || known && !diagnosis.Secondary && !diagnosis.Death {
@@ -116,7 +120,8 @@ func (e trialOutput) processKilled(s side) *Fault {
 	}
 }
 
-// portWentDown applies even to a side that ended cleanly, as a test whose link goes down may well do, with a low result.
+// portWentDown reports a port that is no longer active. It applies even to a side that ended cleanly, since a test whose link goes
+// down can still print a low result.
 func (trialOutput) portWentDown(s side) *Fault {
 	if s.WentDown == "" {
 		return nil

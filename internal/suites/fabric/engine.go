@@ -12,7 +12,11 @@ import (
 	"ridgeline/internal/suites/fabric/results"
 )
 
-// An engine is a way to measure a link. Pairing, retests and records are the same for every engine.
+// An engine is a way to measure a link: perftest, our own use of libibverbs, or TCP. Pairing, retests and records are the same for
+// every engine.
+//
+// A point is one test at one message size and QP count. A trial is one point on one link. A rail is one tested port of a node, which
+// meets the same port of other nodes.
 type engine interface {
 	// name is the value of --engine, and the Impl of the engine's records.
 	name() string
@@ -31,11 +35,11 @@ type engine interface {
 	// includedPorts returns the names of the only ports to test, or none for the default choice.
 	includedPorts(r Request) []string
 	// checkNode runs preflight on a reachable node. It adds the rails that can be tested, and notes each problem.
-	checkNode(p *preflight, n *node, s Site)
+	checkNode(p *preflight, n *node, s HostInfo)
 	// checkFleet runs the checks that compare nodes, after checkNode has seen them all.
 	checkFleet(p *preflight)
 
-	// ends returns what the two workers of a trial are to run, but for the server's port.
+	// ends returns what the two workers of a trial are to run. The caller sets the server's TCP port.
 	ends(t Trial, duration time.Duration) (server, client endpoint.End)
 	// diagnose explains the failure of one side, or returns nil to leave that to the checks that all engines share.
 	diagnose(e trialOutput, s side) *Fault
@@ -54,7 +58,7 @@ type engineDefaults struct {
 
 var engines = map[string]engine{Perftest: perftestEngine{}, Verbs: verbsEngine{}, TCP: tcpEngine{}}
 
-// engineNamed returns the engine of that name. While the nodes have yet to decide, the name is "" and plans assume perftest.
+// engineNamed returns the engine of that name. Until preflight has chosen one, the name is "", and it returns perftest.
 func engineNamed(name string) engine {
 	if e, known := engines[name]; known {
 		return e
@@ -64,10 +68,11 @@ func engineNamed(name string) engine {
 
 func (r Request) engine() engine { return engineNamed(r.Engine) }
 
-// startupAllowance is how long past its duration a process may run by default. It allows for a GPU's start-up, and is CVS's.
+// startupAllowance is how long past its duration a process may run by default. It allows for a GPU's start-up, and is the same as in
+// AMD's Cluster Validation Suite.
 const startupAllowance = time.Minute
 
-// bandwidthMetrics are those of a rate, in messages of that size.
+// bandwidthMetrics returns the metrics of a rate, for messages of that size.
 func bandwidthMetrics(bytesPerSecond float64, messageBytes int64) map[string]float64 {
 	return record.MetricsOf(results.BandwidthMetrics{GBits: bytesPerSecond * 8 / 1e9, MPackets: bytesPerSecond / float64(messageBytes) / 1e6})
 }

@@ -6,8 +6,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// chooseRDMAEngine returns the engine for RDMA where the user has named none, and if that is not perftest, why.
-// perftest is the default because it has met real NICs.
+// chooseRDMAEngine returns the engine for RDMA where the user has named none, and if that is not perftest, why. perftest is the
+// default because our own verbs engine has yet to be confirmed on real NICs.
 func (p *preflight) chooseRDMAEngine() (name, why string) {
 	if earlier := p.earlierEngine(); earlier != "" {
 		return earlier, ""
@@ -32,11 +32,12 @@ func (p *preflight) earlierEngine() string {
 	return ""
 }
 
-// nodesUnfitFor counts the nodes whose software cannot run every point on that engine, and gives the first one's problem.
+// nodesUnfitFor counts the nodes whose software cannot run all the requested tests on that engine, and returns the first one's
+// problem.
 func (p *preflight) nodesUnfitFor(engine string) (count int, first string) {
 	trial := *p
 	trial.Engine = engine
-	for _, s := range p.sites {
+	for _, s := range p.infos {
 		if len(s.Ports) == 0 {
 			continue
 		}
@@ -57,9 +58,9 @@ func (p *preflight) nodesUnfitFor(engine string) (count int, first string) {
 	return count, first
 }
 
-// checkSRD notes a perftest program whose help does not offer SRD, on a node with EFA. Some builds have it all the same,
-// so this decides only the default.
-func (p *preflight) checkSRD(n *node, s Site) {
+// checkSRD notes a problem on a node with AWS's EFA, if perftest's help does not list SRD, which is EFA's transport. Some builds
+// support it all the same, so this affects only the choice of the default engine.
+func (p *preflight) checkSRD(n *node, s HostInfo) {
 	for _, tool := range p.programs() {
 		if s.HasEFA() && !s.Programs[tool].SRD {
 			n.addProblem(record.CauseSetup, "", tool+" does not offer EFA's SRD", installRemedy)
@@ -68,12 +69,12 @@ func (p *preflight) checkSRD(n *node, s Site) {
 }
 
 // withTestsFor replaces the default bandwidth test where a port cannot write, as the earlier generations of EFA cannot.
-func (r Request) withTestsFor(sites []Site) Request {
+func (r Request) withTestsFor(infos []HostInfo) Request {
 	if r.Tests != nil || r.Config != nil || r.Engine == TCP {
 		return r
 	}
 	var noWrite, noRead bool
-	for _, s := range sites {
+	for _, s := range infos {
 		for _, probe := range s.Probes {
 			noWrite = noWrite || probe.NoWrite
 			noRead = noRead || probe.NoRead

@@ -31,7 +31,7 @@ func (perftestEngine) defaults(config *cvs.Config) engineDefaults {
 
 func (perftestEngine) checkPoints([]Point) error { return nil }
 
-// duration rounds up to whole seconds, which is what perftest takes. It leaves out a quarter at each end.
+// duration rounds up to whole seconds, which is what perftest takes. perftest measures only the middle half of that time.
 func (perftestEngine) duration(requested time.Duration) time.Duration {
 	seconds := cmp.Or(requested, 4*time.Second).Seconds()
 	return time.Duration(math.Ceil(seconds)) * time.Second
@@ -49,7 +49,7 @@ func (perftestEngine) startupTime() time.Duration { return 2 * time.Second }
 
 func (perftestEngine) includedPorts(r Request) []string { return r.Include }
 
-func (perftestEngine) checkNode(p *preflight, n *node, s Site) { p.checkRDMANode(n, s) }
+func (perftestEngine) checkNode(p *preflight, n *node, s HostInfo) { p.checkRDMANode(n, s) }
 
 func (perftestEngine) checkFleet(p *preflight) { p.compareNodes() }
 

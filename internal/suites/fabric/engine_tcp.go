@@ -55,7 +55,7 @@ func (tcpEngine) includedPorts(r Request) []string {
 }
 
 // checkNode makes a rail of each included interface, or by default of the one at which the other nodes reach this one.
-func (tcpEngine) checkNode(p *preflight, n *node, s Site) {
+func (tcpEngine) checkNode(p *preflight, n *node, s HostInfo) {
 	if len(p.Include) == 0 {
 		i, address := p.contactAddress(s, p.Exclude)
 		if address.IsValid() && (!address.IsLoopback() || len(p.Exclude) == 0) {

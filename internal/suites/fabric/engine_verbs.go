@@ -15,7 +15,7 @@ import (
 	"ridgeline/internal/suites/fabric/verbs"
 )
 
-// verbsEngine measures RDMA links with the verbs package. Its tests, their defaults and its records' params are perftest's.
+// verbsEngine measures RDMA links with the verbs package. It has the same tests, defaults and record params as perftestEngine.
 type verbsEngine struct{}
 
 func (verbsEngine) name() string { return Verbs }
@@ -45,7 +45,7 @@ func (verbsEngine) startupTime() time.Duration { return 100 * time.Millisecond }
 
 func (verbsEngine) includedPorts(r Request) []string { return r.Include }
 
-func (verbsEngine) checkNode(p *preflight, n *node, s Site) { p.checkRDMANode(n, s) }
+func (verbsEngine) checkNode(p *preflight, n *node, s HostInfo) { p.checkRDMANode(n, s) }
 
 func (verbsEngine) checkFleet(p *preflight) { p.compareNodes() }
 
@@ -58,7 +58,7 @@ func (verbsEngine) ends(t Trial, duration time.Duration) (server, client endpoin
 		Bidirectional: t.Bidirectional,
 		Duration:      duration,
 	}
-	// A link is made for the run's largest points, so that it serves them all.
+	// The buffers and QPs are sized for the run's largest test, so that one connection serves every test.
 	layout := verbs.Layout{
 		MaxBytes:    max(t.From.layout.MaxBytes, test.Bytes),
 		MaxQPs:      max(t.From.layout.MaxQPs, test.QPs, 1),
@@ -67,7 +67,7 @@ func (verbsEngine) ends(t Trial, duration time.Duration) (server, client endpoin
 	return t.verbsEnds(test, layout)
 }
 
-// verbsEnds returns the two ends of a test on the trial's link. Memory that the verbs engine cannot use gives way to the host's.
+// verbsEnds returns the two ends of a test on the trial's link. They use host memory unless the GPU is NVIDIA's.
 func (t Trial) verbsEnds(test verbs.Test, layout verbs.Layout) (server, client endpoint.End) {
 	end := func(rail *Rail, isClient bool) endpoint.End {
 		config := verbs.Config{Device: rail.port.Device, Port: rail.port.Number, GIDIndex: rail.gid, Class: rail.class, Layout: layout}
@@ -82,7 +82,8 @@ func (t Trial) verbsEnds(test verbs.Test, layout verbs.Layout) (server, client e
 	return end(serverRail, false), end(clientRail, true)
 }
 
-// causeOrder puts a cause before its effects. An end that fails by itself stops answering, and the other finds the path dead.
+// causeOrder lists the kinds of fault so that a cause comes before its effects. For example, an end with a fault in its set-up stops
+// answering, and the other end then reports a dead path.
 var causeOrder = []verbs.Cause{verbs.Corrupt, verbs.Setup, verbs.DeadPath, verbs.Peer}
 
 // diagnose returns a side's fault, unless the other side has one that explains it.
@@ -130,7 +131,8 @@ func (verbsEngine) metrics(e trialOutput) (map[string]float64, *Fault) {
 	return metrics, nil
 }
 
-// summedSamples returns the link's rate in each interval, or nil if an end that posted requests has too few for samples.
+// summedSamples returns the link's rate in each interval of the test, over both directions. It returns nil if a sending end completed
+// too few messages to have samples.
 func summedSamples(client, server []float64, bidirectional bool) []float64 {
 	if !bidirectional {
 		return client
@@ -149,7 +151,7 @@ func (verbsEngine) describe(params *results.Params, kind recordKind) []string {
 	return perftestEngine{}.describe(params, kind)
 }
 
-// stallWarning says that a trial's traffic stopped for a time, or returns nothing.
+// stallWarning returns a warning if the traffic stopped for a time, and otherwise nil.
 func stallWarning(p Point, metrics map[string]float64) []string {
 	if stall, stalled := results.StallOf(metrics, p.Bytes, p.QPs); stalled {
 		return []string{fmt.Sprintf("nothing completed for %v, of a link that averaged %.4g Gbit/s", stall, metrics[record.GBits])}

@@ -22,30 +22,30 @@ import (
 )
 
 // twoOf returns two nodes like the tree, each after the changes.
-func twoOf(tree *rdmatest.Tree, changes ...func(*Site)) []Site {
-	sites := sitesOf(tree, tree)
-	for i := range sites {
+func twoOf(tree *rdmatest.Tree, changes ...func(*HostInfo)) []HostInfo {
+	infos := infosOf(tree, tree)
+	for i := range infos {
 		for _, change := range changes {
-			change(&sites[i])
+			change(&infos[i])
 		}
 	}
-	return sites
+	return infos
 }
 
-func withPerftest(version string, features perftest.Features) func(*Site) {
-	return func(s *Site) {
+func withPerftest(version string, features perftest.Features) func(*HostInfo) {
+	return func(s *HostInfo) {
 		setPrograms(s, endpoint.Program{Path: "/bin/tool", Version: version, Features: features})
 	}
 }
 
-func withoutPerftest(s *Site) { setPrograms(s, endpoint.Program{}) }
+func withoutPerftest(s *HostInfo) { setPrograms(s, endpoint.Program{}) }
 
-func withoutLibibverbs(s *Site) {
+func withoutLibibverbs(s *HostInfo) {
 	s.NoVerbs = &verbs.Fault{Problem: "rdma-core is missing", Remedy: "Install it."}
 }
 
-func withPorts(c ibv.Capabilities) func(*Site) {
-	return func(s *Site) {
+func withPorts(c ibv.Capabilities) func(*HostInfo) {
+	return func(s *HostInfo) {
 		s.Probes = map[string]endpoint.PortProbe{}
 		for _, port := range s.Ports {
 			s.Probes[port.Name] = endpoint.PortProbe{Capabilities: c}
@@ -75,29 +75,29 @@ func TestPerftestIsTheDefaultWhereverItCanDoTheJob(t *testing.T) {
 	cvsConfig := config()
 	cvsConfig.GIDIndex = rdma.AutoGID
 	earlier := []record.Record{{Suite: record.Fabric, Impl: Verbs, Peer: new(record.Place)}}
-	littleMemlock := func(s *Site) { s.Memlock = 64 << 10 }
-	locked := func(s *Site) {
+	littleMemlock := func(s *HostInfo) { s.Memlock = 64 << 10 }
+	locked := func(s *HostInfo) {
 		s.Probes = map[string]endpoint.PortProbe{"mlx5_1": {Fault: &verbs.Fault{Problem: "it cannot be opened", Remedy: "Let it."}}}
 	}
 	for name, c := range map[string]struct {
 		request         Request
-		sites           []Site
+		infos           []HostInfo
 		engine, problem string
 	}{
-		"both":                    {sites: twoOf(nvidia), engine: Perftest},
-		"no libibverbs":           {sites: twoOf(plain, withoutLibibverbs), engine: Perftest},
-		"no perftest":             {sites: twoOf(plain, withoutPerftest), engine: Verbs},
-		"no perftest, a config":   {request: Request{Config: cvsConfig}, sites: twoOf(nvidia, withoutPerftest), engine: Verbs},
-		"a perftest without CUDA": {sites: twoOf(nvidia, withPerftest("6.28", perftest.Features{})), engine: Verbs},
-		"no CUDA write latency":   {request: Request{Config: cvsConfig}, sites: twoOf(nvidia, withPerftest("6.24", complete)), engine: Verbs},
-		"no Data Direct":          {sites: twoOf(nvidia, withPorts(connectX8)), engine: Verbs},
-		"no SRD":                  {sites: twoOf(nvidia, withPorts(efa)), engine: Verbs},
-		"SRD":                     {sites: twoOf(nvidia, withPorts(efa), withPerftest("6.28", everything)), engine: Perftest},
-		"resumed":                 {request: Request{Earlier: earlier}, sites: twoOf(plain), engine: Verbs},
-		"a limit that suffices":   {sites: twoOf(plain, withoutPerftest, func(s *Site) { s.Memlock = 8 << 20 }), engine: Verbs},
+		"both":                    {infos: twoOf(nvidia), engine: Perftest},
+		"no libibverbs":           {infos: twoOf(plain, withoutLibibverbs), engine: Perftest},
+		"no perftest":             {infos: twoOf(plain, withoutPerftest), engine: Verbs},
+		"no perftest, a config":   {request: Request{Config: cvsConfig}, infos: twoOf(nvidia, withoutPerftest), engine: Verbs},
+		"a perftest without CUDA": {infos: twoOf(nvidia, withPerftest("6.28", perftest.Features{})), engine: Verbs},
+		"no CUDA write latency":   {request: Request{Config: cvsConfig}, infos: twoOf(nvidia, withPerftest("6.24", complete)), engine: Verbs},
+		"no Data Direct":          {infos: twoOf(nvidia, withPorts(connectX8)), engine: Verbs},
+		"no SRD":                  {infos: twoOf(nvidia, withPorts(efa)), engine: Verbs},
+		"SRD":                     {infos: twoOf(nvidia, withPorts(efa), withPerftest("6.28", everything)), engine: Perftest},
+		"resumed":                 {request: Request{Earlier: earlier}, infos: twoOf(plain), engine: Verbs},
+		"a limit that suffices":   {infos: twoOf(plain, withoutPerftest, func(s *HostInfo) { s.Memlock = 8 << 20 }), engine: Verbs},
 
-		"neither":     {sites: twoOf(plain, withoutPerftest, withoutLibibverbs), engine: Perftest, problem: "setup: perftest is not installed"},
-		"AMD's GPUs":  {sites: twoOf(amd, withoutPerftest), engine: Perftest, problem: "setup: perftest is not installed"},
+		"neither":     {infos: twoOf(plain, withoutPerftest, withoutLibibverbs), engine: Perftest, problem: "setup: perftest is not installed"},
+		"AMD's GPUs":  {infos: twoOf(amd, withoutPerftest), engine: Perftest, problem: "setup: perftest is not installed"},
 		"named, AMD":  {Request{Engine: Verbs}, twoOf(amd), Verbs, "setup: it has AMD GPUs"},
 		"no library":  {Request{Engine: Verbs}, twoOf(plain, withoutLibibverbs), Verbs, "setup: rdma-core is missing. Install it."},
 		"no memlock":  {Request{Engine: Verbs}, twoOf(plain, littleMemlock), Verbs, "setup: memlock is 64 KiB"},
@@ -106,14 +106,14 @@ func TestPerftestIsTheDefaultWhereverItCanDoTheJob(t *testing.T) {
 			Request{Engine: Perftest}, twoOf(nvidia, withPorts(connectX8)), Perftest, "setup: its NICs reach the GPUs by Data Direct",
 		},
 	} {
-		p := mustPlan(t, c.request, c.sites)
+		p := mustPlan(t, c.request, c.infos)
 		problems := problemsOf(p)
 		oneLine := strings.Count(problems, "\n") == min(len(c.problem), 1)
 		if p.Engine() != c.engine || !strings.HasPrefix(problems, c.problem) || !oneLine {
 			t.Errorf("%s: %s, %s", name, p.Engine(), problems)
 		}
 		for _, r := range p.nodes[0].rails {
-			if limit := c.sites[0].Memlock; limit > 0 && int64(len(p.nodes[0].rails)*r.layout.LockedBytes()) > limit {
+			if limit := c.infos[0].Memlock; limit > 0 && int64(len(p.nodes[0].rails)*r.layout.LockedBytes()) > limit {
 				t.Errorf("%s: %+v is over the limit", name, r.layout)
 			}
 		}
@@ -122,7 +122,7 @@ func TestPerftestIsTheDefaultWhereverItCanDoTheJob(t *testing.T) {
 
 func TestTheCeilingProbeOfTheVerbsEngineStaysWithinMemlock(t *testing.T) {
 	for memlock, want := range map[int64]bool{-1: true, 64 << 20: true, 8 << 20: true, 4 << 20: false} {
-		p := mustPlan(t, Request{Engine: Verbs}, twoOf(rdmatest.HostOnly(t, 2), func(s *Site) { s.Memlock = memlock }))
+		p := mustPlan(t, Request{Engine: Verbs}, twoOf(rdmatest.HostOnly(t, 2), func(s *HostInfo) { s.Memlock = memlock }))
 		trial := Trial{Point: newPoint("ib_write_bw", 64<<10, 4, false), From: p.nodes[0].rails[0], To: p.nodes[1].rails[0]}
 		larger := p.withSaturatingSize([]Trial{trial})
 		if (larger != nil) != want {
@@ -139,13 +139,13 @@ func TestTheCeilingProbeOfTheVerbsEngineStaysWithinMemlock(t *testing.T) {
 
 func TestPerftestsFlagsForEachNetwork(t *testing.T) {
 	tree := rdmatest.NVIDIA(t)
-	ofNCCL := func(s *Site) { s.Class = ibv.Class{TrafficClass: 41, ServiceLevel: 3} }
+	ofNCCL := func(s *HostInfo) { s.Class = ibv.Class{TrafficClass: 41, ServiceLevel: 3} }
 	for want, c := range map[string]struct {
 		request Request
-		change  func(*Site)
+		change  func(*HostInfo)
 	}{
-		"--use_cuda_dmabuf --use_data_direct --report_gbits": {change: func(s *Site) { withPorts(connectX8)(s); s.PeerMemory = true }},
-		"-x 0 --report_gbits -F -D 4 -s 65536 -q 4 -c SRD 1": {change: func(s *Site) { withPorts(efa)(s); ofNCCL(s) }},
+		"--use_cuda_dmabuf --use_data_direct --report_gbits": {change: func(s *HostInfo) { withPorts(connectX8)(s); s.PeerMemory = true }},
+		"-x 0 --report_gbits -F -D 4 -s 65536 -q 4 -c SRD 1": {change: func(s *HostInfo) { withPorts(efa)(s); ofNCCL(s) }},
 		"-q 4 --tclass=41 -S 3 1":                            {change: ofNCCL},
 		"-q 4 -S 5 --pkey_index=1 -m 2048 1": {
 			Request{TrafficClass: new(0), ServiceLevel: new(5), PKeyIndex: new(1), PerftestArgs: []string{"-m", "2048"}}, ofNCCL,
@@ -159,12 +159,12 @@ func TestPerftestsFlagsForEachNetwork(t *testing.T) {
 }
 
 func TestEFARunsWhatItsGenerationCan(t *testing.T) {
-	sites := twoOf(rdmatest.NVIDIA(t), withPorts(olderEFA))
-	p := mustPlan(t, Request{}, sites)
+	infos := twoOf(rdmatest.NVIDIA(t), withPorts(olderEFA))
+	p := mustPlan(t, Request{}, infos)
 	if p.directedPoints[0].Test != "ib_read_bw" || problemsOf(p) != "" {
 		t.Error(p.directedPoints, problemsOf(p))
 	}
-	p = mustPlan(t, Request{Engine: Verbs, Tests: []string{"ib_write_bw", "ib_send_bw"}, Sizes: []int64{8192, 16384, 65536}}, sites)
+	p = mustPlan(t, Request{Engine: Verbs, Tests: []string{"ib_write_bw", "ib_send_bw"}, Sizes: []int64{8192, 16384, 65536}}, infos)
 	for _, point := range p.directedPoints {
 		if p.nodes[0].canRun(point.Point) != (point.Test == "ib_send_bw" && point.Bytes == 8192) {
 			t.Error(point)
@@ -178,7 +178,7 @@ func TestEFARunsWhatItsGenerationCan(t *testing.T) {
 }
 
 // podOn returns a pod on the tree's node. Its /dev/infiniband has those devices, and it has an interface at each address.
-func podOn(tree *rdmatest.Tree, devices []string, addresses ...string) Site {
+func podOn(tree *rdmatest.Tree, devices []string, addresses ...string) HostInfo {
 	for i, port := range rdma.Ports(tree.Root) {
 		file := fmt.Sprint("uverbs", i)
 		tree.Write("sys/class/infiniband_verbs/"+file, "ibdev", port.Device)
@@ -186,7 +186,7 @@ func podOn(tree *rdmatest.Tree, devices []string, addresses ...string) Site {
 			tree.Write("dev/infiniband", file, "")
 		}
 	}
-	s := sitesOf(tree)[0]
+	s := infosOf(tree)[0]
 	for i, address := range addresses {
 		s.Interfaces = append(s.Interfaces,
 			inventory.Interface{Name: fmt.Sprint("net", i+1), MTU: 4200, Addresses: []netip.Addr{netip.MustParseAddr(address)}})
@@ -198,7 +198,7 @@ func podOn(tree *rdmatest.Tree, devices []string, addresses ...string) Site {
 	return s
 }
 
-func planPods(t *testing.T, r Request, pods ...Site) *Plan {
+func planPods(t *testing.T, r Request, pods ...HostInfo) *Plan {
 	for i := range pods {
 		pods[i].Host = fmt.Sprint("n", i+1)
 	}
@@ -262,13 +262,13 @@ func TestAMacvlanPodUsesItsOwnGID(t *testing.T) {
 }
 
 func TestRacksWhoseAcceleratorsOverlapAreNotTakenForOnePod(t *testing.T) {
-	member := func(host string, accelerators ...int) Site {
-		return Site{Host: host, Pod: afm.Member{Label: "accelerators 0-3", Accelerators: accelerators}}
+	member := func(host string, accelerators ...int) HostInfo {
+		return HostInfo{Host: host, Pod: afm.Member{Label: "accelerators 0-3", Accelerators: accelerators}}
 	}
-	if pods, err := Pods([]Site{member("a", 0, 1), member("b", 2, 3)}); len(pods) != 2 {
+	if pods, err := Pods([]HostInfo{member("a", 0, 1), member("b", 2, 3)}); len(pods) != 2 {
 		t.Error(err)
 	}
-	pods, err := Pods([]Site{member("a", 0, 1), member("b", 2, 3), member("c", 0, 1)})
+	pods, err := Pods([]HostInfo{member("a", 0, 1), member("b", 2, 3), member("c", 0, 1)})
 	if pods != nil || !strings.Contains(err.Error(), "a and c") {
 		t.Error(pods, err)
 	}
@@ -335,7 +335,7 @@ func TestOneNodesBadPortIsNamed(t *testing.T) {
 			return server, endpoint.VerbsResult{Reading: healthy}
 		})
 		request, _ := Request{Tests: []string{"ib_write_bw"}}.Resolve()
-		p, err := NewPlan(request, sitesOf(rdmatest.HostOnly(t, 5)), runner)
+		p, err := NewPlan(request, infosOf(rdmatest.HostOnly(t, 5)), runner)
 		if err != nil {
 			t.Fatal(err)
 		}

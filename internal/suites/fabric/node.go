@@ -11,18 +11,18 @@ import (
 	"ridgeline/internal/suites/fabric/verbs"
 )
 
-// A node is a host as the suite tests it. One with no rails takes no part.
+// A node is a host after preflight. Its rails are the ports that will be tested, and with none it takes no part.
 type node struct {
 	host string
-	// index is its place in the list of hosts, and position its place when those under one switch are put together.
+	// index is its place in the user's list of hosts. position is its place once that list is sorted by switch.
 	index, position int
 	// address is where its perftest servers are dialled.
 	address string
 	rails   []*Rail
-	// ports are the names of all its RDMA ports, and mapped those that are meant to be tested.
+	// ports has the names of all its RDMA ports, and mapped those that were selected for testing, even if preflight then failed them.
 	ports, mapped []string
 	gpus          int
-	// unsupportedTests are those that its perftest cannot run, and unsupportedPoints those that its ports cannot.
+	// unsupportedTests are the tests that its perftest cannot run, and unsupportedPoints the sizes of tests that its ports cannot.
 	unsupportedTests  []string
 	unsupportedPoints []testAtSize
 	// lost is set once it is known to be unreachable.
@@ -38,15 +38,15 @@ type testAtSize struct {
 	bytes int64
 }
 
-// A Rail is one tested port of a node.
+// A Rail is one tested port of a node, with the GPU nearest to it. It meets the same rail of other nodes.
 type Rail struct {
 	record.Place
 	node *node
-	// number is its index among the node's rails, and its offset in the range of TCP ports. ceiling is its rate in Gbit/s, or 0 if
-	// that is unknown.
+	// number is its index among the node's rails, and its offset in the range of TCP ports. ceiling is the most Gbit/s that its port
+	// and PCIe link allow, or 0 if that is unknown.
 	number  int
 	ceiling float64
-	// gpuCeiling is what its GPU's link allows, or 0.
+	// gpuCeiling is the most Gbit/s that its GPU's PCIe link allows, or 0.
 	gpuCeiling float64
 
 	// The settings of an RDMA rail: its port, its GID index, and the GPU and the CPUs that perftest uses with it.
@@ -57,7 +57,8 @@ type Rail struct {
 	cpus   []int
 	class  ibv.Class
 
-	// What the verbs engine needs as well. noDataCheck says why it cannot follow perftest on this rail.
+	// The further settings of the verbs engine. noDataCheck, if set, says why that engine cannot verify data on this rail after
+	// perftest has run.
 	capabilities ibv.Capabilities
 	gpuAddress   string
 	layout       verbs.Layout
@@ -65,7 +66,7 @@ type Rail struct {
 	// lockableBytes is its share of the node's limit on locked memory.
 	lockableBytes int
 
-	// address is a TCP rail's.
+	// address is the IP address of a rail that is tested over TCP.
 	address string
 }
 
@@ -121,8 +122,9 @@ func (n *node) rail(name string) *Rail {
 	return nil
 }
 
-// matchingRail returns the rail of this node that another node's is tested with, or nil: GPU i with GPU i, and otherwise by
-// name. Position counts only between nodes that name their ports differently, so that a missing port shifts no other.
+// matchingRail returns the rail of this node that is tested with another node's rail, or nil. Virtual functions match by their card,
+// rails with GPUs by the GPU's number, and others by name. Rails match by number only between nodes that name their ports differently,
+// so that a missing port does not shift the others.
 func (n *node) matchingRail(theirs *Rail) *Rail {
 	if theirs.port.Physical != "" {
 		if onCard := n.railOnSameCard(theirs); onCard != nil {

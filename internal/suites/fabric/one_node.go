@@ -8,6 +8,8 @@ import (
 	"ridgeline/internal/suites/fabric/pairing"
 )
 
+// This file plans the test of a single node, whose ports are tested against each other with the verbs engine.
+
 // testsOneNode reports whether a request for these hosts, or for none, is to test a node's ports against each other.
 // That takes --engine verbs, or RDMA ports on this very machine.
 func (r Request) testsOneNode(hosts []string) bool {
@@ -15,7 +17,7 @@ func (r Request) testsOneNode(hosts []string) bool {
 	return hasPortsHere || r.Engine == Verbs && len(hosts) <= 1
 }
 
-// oneNodeSchedule stands for a single node's rounds in a plan, which does not know its ports.
+// oneNodeSchedule returns what --plan shows for a single node: one pair of the node with itself, since --plan does not know its ports.
 func oneNodeSchedule(hosts []string) pairing.Schedule {
 	host, _ := inventory.Host()
 	if len(hosts) > 0 {
@@ -24,8 +26,8 @@ func oneNodeSchedule(hosts []string) pairing.Schedule {
 	return pairing.Schedule{Rounds: [][]pairing.Pair{{{Server: host, Client: host}}}, LeftOut: []string{}}
 }
 
-// pairPorts schedules a single node: each of its ports meets every other, through the switches between them.
-// That gives each enough partners to be judged with no retest.
+// pairPorts schedules a single node: each of its ports meets every other, through the switches between them. Each port then has enough
+// partners to be judged without a retest.
 func (p *Plan) pairPorts() {
 	n := p.nodes[0]
 	var names []string

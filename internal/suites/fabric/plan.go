@@ -12,6 +12,11 @@ import (
 	"ridgeline/internal/suites/fabric/results/linkpeers"
 )
 
+// This file decides what the suite runs next. A round is one set of pairs of nodes, and the schedule is the rounds that are fixed in
+// advance. Running those is called screening. Later rounds are retests, which the results so far call for. A point is one test at one
+// message size and QP count. A rail is one tested port of a node, which meets the same port of other nodes. A note is a record about a
+// node or a port, and not about a link.
+
 // maxExtraRounds bounds the rounds of retests. With up to five of screening, an adaptive run has 16.
 const maxExtraRounds = 11
 
@@ -23,41 +28,42 @@ type Plan struct {
 	byHost         map[string]*node
 	schedule       pairing.Schedule
 	directedPoints []directedPoint
-	// portRounds take the schedule's place on a single node.
+	// portRounds are the pairs of ports in each round of a single node, which has no schedule.
 	portRounds [][][2]*Rail
-	// whyVerbs says why the verbs engine took perftest's place, or is "".
+	// whyVerbs says why the verbs engine was chosen instead of perftest, or is "".
 	whyVerbs string
 	recorder
-	// done has the links that an earlier part of the run has screened.
+	// done has the screening trials that an interrupted run finished before this one resumed it.
 	done map[trialID]bool
 
-	// round and attempt are the last that were handed out.
+	// round and attempt are the latest numbers in use. attempt is 0 in screening, and counts the rounds of retests.
 	round, attempt int
 	// hung has the tests that have hit their deadline on a link in this round.
 	hung map[hangID]bool
 	// repeated has the points at which the schedule has been run again.
 	repeated map[Point]bool
-	closed   bool
+	// closed is set once the last case has been returned.
+	closed bool
 
 	// index has the records that followUp has read so far.
 	index linkpeers.Index
-	// tree is nil without a topology.
+	// tree says which switches each host is under. It is nil without a topology file.
 	tree pairing.Tree
-	// screeningRounds counts the schedule's rounds and that across rails. It is 0 until they have all been handed out.
+	// screeningRounds counts the schedule's rounds, and the round across rails. It is 0 until Next has returned them all.
 	screeningRounds int
 	acrossRails
-	// firstCounters are the ports' from before the first test.
+	// firstCounters are the ports' error counters from before the first test.
 	firstCounters Counters
 }
 
-// NewPlan runs preflight on the sites, and pairs them. It fails only for what makes the whole run pointless. Each
-// node's own problems are in the Notes.
-func NewPlan(r Request, sites []Site, runner Runner) (*Plan, error) {
-	r = r.withTestsFor(sites)
-	if len(sites) == 1 && sites[0].hasRDMA() {
+// NewPlan runs preflight on the hosts, and pairs them. It fails only for what makes the whole run pointless. Each node's own problems
+// are in the Notes.
+func NewPlan(r Request, infos []HostInfo, runner Runner) (*Plan, error) {
+	r = r.withTestsFor(infos)
+	if len(infos) == 1 && infos[0].hasRDMA() {
 		r.Engine = cmp.Or(r.Engine, Verbs)
 	}
-	checked, err := r.preflight(sites)
+	checked, err := r.preflight(infos)
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +101,11 @@ func NewPlan(r Request, sites []Site, runner Runner) (*Plan, error) {
 	if err := p.placeNodes(); err != nil {
 		return nil, err
 	}
-	if len(sites) == 1 && r.Engine == Verbs {
+	if len(infos) == 1 && r.Engine == Verbs {
 		p.pairPorts()
 		return p, nil
 	}
-	return p, p.pair(sites)
+	return p, p.pair(infos)
 }
 
 // placeNodes finds the nodes in the topology, if there is one, and gives each its position.
@@ -129,7 +135,7 @@ func (p *Plan) placeNodes() error {
 // Expectations are what the run is to be judged by.
 func (p *Plan) Expectations() record.Expectations { return p.request.Expectations() }
 
-// railAt returns nil for a port that cannot be used.
+// railAt returns the rail of a port, or nil if the port cannot be used.
 func (p *Plan) railAt(at record.Place) *Rail {
 	if n := p.byHost[at.Host]; n != nil && n.usable() {
 		return n.rail(at.Device)
@@ -145,15 +151,15 @@ func (p *Plan) matchRails(pairs []pairing.Pair, match func(a, b *node) [][2]*Rai
 	return rails
 }
 
-// pair makes the schedule. CVS's pairings keep their pairs whatever has become of a node. Our own pairings take only the nodes that can
-// take part.
-func (p *Plan) pair(sites []Site) (err error) {
+// pair makes the schedule. The pairings of AMD's Cluster Validation Suite (CVS) keep their pairs even if a node failed preflight. Our
+// own take only the nodes that passed.
+func (p *Plan) pair(infos []HostInfo) (err error) {
 	var (
 		hosts []string
 		pods  map[string]string
 	)
 	if p.request.PodsFromNodes() {
-		if pods, err = Pods(sites); len(pods) < 2 && err != nil {
+		if pods, err = Pods(infos); len(pods) < 2 && err != nil {
 			return err
 		}
 	}
@@ -166,7 +172,7 @@ func (p *Plan) pair(sites []Site) (err error) {
 			hosts = append(hosts, n.host)
 		}
 	}
-	if len(hosts) < 2 && len(sites) >= 2 {
+	if len(hosts) < 2 && len(infos) >= 2 {
 		return nil
 	}
 	p.schedule, err = p.request.Schedule(hosts, pods)
@@ -208,8 +214,8 @@ func (p *Plan) Remaining() int {
 	return max(len(p.schedule.Rounds)+len(p.portRounds)-p.round, 0) * len(p.directedPoints)
 }
 
-// Next returns the cases of the next round: the schedule's, that across rails, the retests', and last one with the notes on what
-// went untested.
+// Next returns the cases of the next round, or nil at the end. The schedule's rounds come first, then the round across rails, then the
+// retests, and last a case that records the counters and what went untested.
 func (p *Plan) Next(records []record.Record) []suite.Case {
 	p.hung = map[hangID]bool{}
 	if p.portRounds != nil {
@@ -271,8 +277,8 @@ func (p *Plan) followUp(records []record.Record) []suite.Case {
 	return p.settleUplinks(links.Load)
 }
 
-// repeatSchedule screens a small fleet twice more, so that its noise is known before a part is blamed. It takes only the main
-// point, and those that are due for retests.
+// repeatSchedule screens a small fleet twice more, so that its noise is known before a part is blamed. It runs only the largest
+// bandwidth point, and the points that are about to be retested.
 func (p *Plan) repeatSchedule(links *linkpeers.Links, retests *retestRound) []suite.Case {
 	if len(links.Repeats) == 0 {
 		return nil
@@ -295,8 +301,7 @@ func (p *Plan) repeatSchedule(links *linkpeers.Links, retests *retestRound) []su
 	return cases
 }
 
-// screen returns a case for each directed point, which runs it on every rail of every pair at once. It skips the trials in
-// done.
+// screen returns a case for each point and direction. A case runs on every rail of every pair at once, and skips the trials in done.
 func (p *Plan) screen(pairs []pairing.Pair, directedPoints []directedPoint, done map[trialID]bool) (cases []suite.Case) {
 	rails := p.matchRails(pairs, railPairs)
 	var pairErrors []record.Record

@@ -13,10 +13,13 @@ import (
 	"ridgeline/internal/suites/fabric/results"
 )
 
-// Counters has the error and congestion counters of ports, by name.
+// This file reads the ports' error counters before the first test and after the last. Counters of damage are those that congestion
+// cannot raise, such as link_downed and symbol_error.
+
+// Counters has each port's error and congestion counters, by their names.
 type Counters map[*Rail]map[string]uint64
 
-// readCounters reads those of every RDMA port that is still in use.
+// readCounters reads the counters of every RDMA port that is still in use.
 func (p *Plan) readCounters(ctx context.Context) Counters {
 	var byNode [][]*Rail
 	for _, n := range p.nodes {
@@ -75,7 +78,8 @@ func fullCounters(counters map[string]uint64) (full []string) {
 	return full
 }
 
-// Counters asks all the nodes at once. It leaves out one that does not answer, whose tests show that.
+// Counters reads the ports' counters on all the nodes at once. It leaves out a node that does not answer, since that node's tests fail
+// anyway.
 func (r *Remote) Counters(ctx context.Context, byNode [][]*Rail) Counters {
 	answers := make([][]map[string]uint64, len(byNode))
 	var all sync.WaitGroup

@@ -11,7 +11,10 @@ import (
 	"ridgeline/internal/suites/fabric/results/switches"
 )
 
-// This file plans the rounds that tell what the switches slow from what a part does.
+// This file plans the rounds that tell congestion in the switches from a fault in a port or a path. There are three kinds. A probe
+// repeats a slow link with nothing else running. A full round loads the uplinks of every leaf switch again, with new partners. A pass
+// of reduced load repeats the slow links a few at a time. A round has steps, in each of which some trials run at once. A trial is one
+// point on one link.
 
 const (
 	// probeCount is how many slow links are repeated alone.
@@ -24,8 +27,8 @@ const (
 	maxFullRoundsInDoubt = 7
 	// maxPasses bounds the rounds of reduced load.
 	maxPasses = 3
-	// maxTurns bounds the steps of a round in which only a few links run at once.
-	maxTurns = 64
+	// maxSteps bounds the steps of a round in which only a few links run at once.
+	maxSteps = 64
 )
 
 // followLoad returns the next round that the fabric's load calls for, or nil.
@@ -48,23 +51,24 @@ func (p *Plan) trialOf(r *record.Record, point Point) (t Trial, usable bool) {
 	return t, t.From != nil && t.To != nil
 }
 
-// repeatCases returns a round of retests, with a case for each turn.
-func (p *Plan) repeatCases(title, load string, turns [][][]Trial) (cases []suite.Case) {
-	if len(turns) > 0 {
+// repeatCases returns a round of retests, with a case for each step. A step has the trials of each pair of hosts. load is the value of
+// the records' linkpeers.DetailLoad.
+func (p *Plan) repeatCases(title, load string, steps [][][]Trial) (cases []suite.Case) {
+	if len(steps) > 0 {
 		p.attempt++
 	}
-	for _, turn := range turns {
-		trials := func() [][]Trial { return turn }
+	for _, step := range steps {
+		trials := func() [][]Trial { return step }
 		cases = append(cases, &roundCase{Plan: p, title: title, round: p.round, attempt: p.attempt, load: load, trials: trials})
 	}
 	return cases
 }
 
-// probe repeats a few slow links, one at a time. Where the fleet is under its ceiling, it takes all the rails of their hosts,
-// since those may slow each other, and tries a larger message too.
+// probe repeats a few slow links, one at a time. If the whole fleet is under its ceiling, which is the rate that its hardware allows,
+// each probe takes all the ports of its two hosts, since those may slow each other. Some are then also run with a larger message.
 func (p *Plan) probe(load *linkpeers.Load) []suite.Case {
 	point := pointOf(load.Group.Example)
-	var turns, larger [][][]Trial
+	var steps, larger [][][]Trial
 	count := min(probeCount, len(load.ToProbe))
 	for i := range count {
 		chosen := load.ToProbe[(2*i+1)*len(load.ToProbe)/(2*count)]
@@ -81,14 +85,14 @@ func (p *Plan) probe(load *linkpeers.Load) []suite.Case {
 		if trials == nil {
 			continue
 		}
-		turns = append(turns, [][]Trial{trials})
+		steps = append(steps, [][]Trial{trials})
 		if load.UnderCeiling && point.Bytes < linkpeers.SaturatingBytes && i%3 == 0 {
 			if saturating := p.withSaturatingSize(trials); saturating != nil {
 				larger = append(larger, [][]Trial{saturating})
 			}
 		}
 	}
-	return p.repeatCases("slow links, alone", linkpeers.LoadProbe, slices.Concat(turns, larger))
+	return p.repeatCases("slow links, alone", linkpeers.LoadProbe, slices.Concat(steps, larger))
 }
 
 // withSaturatingSize returns the trials with messages that fill any link, or nil if a port or its limit on locked memory rules that
@@ -97,7 +101,7 @@ func (p *Plan) withSaturatingSize(trials []Trial) (larger []Trial) {
 	for _, t := range trials {
 		t.Bytes = linkpeers.SaturatingBytes
 		for _, rail := range []*Rail{t.From, t.To} {
-			if rail.whyNot(t.Point, p.Engine()) != "" || p.Engine() == Verbs && !rail.hasRoomFor(t.Bytes) {
+			if rail.whyUnsupported(t.Point, p.Engine()) != "" || p.Engine() == Verbs && !rail.hasRoomFor(t.Bytes) {
 				return nil
 			}
 		}
@@ -111,7 +115,7 @@ func (p *Plan) withSaturatingSize(trials []Trial) (larger []Trial) {
 func (p *Plan) loadUplinks(load *linkpeers.Load) []suite.Case {
 	i := slices.IndexFunc(load.Uplinks, func(s switches.Suspect) bool {
 		// It takes a second round to find which ports an inferred group has.
-		return !s.Refuted && (!s.Confirmed || s.Rival != nil || s.Name == "" && load.FullRounds < 2)
+		return !s.Refuted && (!s.Confirmed || s.Alternative != nil || s.Name == "" && load.FullRounds < 2)
 	})
 	switch {
 	case i >= 0 && load.FullRounds < maxFullRounds:
@@ -151,11 +155,11 @@ func (p *Plan) fullRound(load *linkpeers.Load, suspect switches.Suspect) []suite
 		match = p.railsAcross
 	}
 	rails := p.matchRails(p.tree.UnderLoad(p.usableHosts(), suspect.Tier, load.FullRounds), match)
-	var turns [][][]Trial
+	var steps [][][]Trial
 	for _, point := range withDirections(pointOf(load.Group.Example)) {
-		turns = append(turns, point.trials(rails, nil))
+		steps = append(steps, point.trials(rails, nil))
 	}
-	return p.repeatCases("every uplink under load", linkpeers.LoadFull, turns)
+	return p.repeatCases("every uplink under load", linkpeers.LoadFull, steps)
 }
 
 func (p *Plan) usableHosts() (hosts []string) {
@@ -169,7 +173,7 @@ func (p *Plan) usableHosts() (hosts []string) {
 
 // reduceLoad repeats the links that others may have slowed, a few at a time. Each pass has less load than the last.
 func (p *Plan) reduceLoad(load *linkpeers.Load) []suite.Case {
-	// So few can have retests of their own.
+	// So few links can each be retested alone.
 	const few = 8
 	isWorthwhile := load.Passes == 0 || load.PassHelped && len(load.ToRepeat) > few
 	if !isWorthwhile || load.Passes >= maxPasses {

@@ -12,9 +12,12 @@ import (
 	"ridgeline/internal/suites/fabric/results"
 )
 
-// This file plans the round from each rail to the next. Where each rail fits on one leaf, no other round reaches a spine.
+// This file plans the round across rails. A rail is one tested port of a node, which meets the same port of other nodes. In this round
+// each rail sends to the next rail of its partner instead. Where all the ports of a rail are on one leaf switch, no other round
+// reaches a spine.
 
-// maxHostsAllAcross is the most hosts of which --pairing all takes every pair across rails. A finding's command has no more.
+// maxHostsAllAcross is the most hosts for which --pairing all runs every pair across rails. The command that reproduces a finding has
+// no more hosts than that.
 const maxHostsAllAcross = 8
 
 // pointAcrossRails returns the point of that round: the largest one-way bandwidth. It reports false if there is no such round.
@@ -38,7 +41,7 @@ type acrossRails struct {
 	worked map[record.Place]bool
 	// unrouted has the routes that carry no traffic.
 	unrouted map[railRoute]bool
-	// crossedRails says that an earlier part of the run has found those.
+	// crossedRails says that this run resumes one that had begun the round, and so has found the unrouted rails already.
 	crossedRails bool
 }
 
@@ -56,7 +59,7 @@ func (p *Plan) railsAcross(a, b *node) (pairs [][2]*Rail) {
 	return pairs
 }
 
-// screenAcrossRails returns the round's cases, or nil. A software device has no switch to test.
+// screenAcrossRails returns the round's cases, or nil if there is no such round. Soft-RoCE gets none, since it has no switch to test.
 func (p *Plan) screenAcrossRails(records []record.Record) (cases []suite.Case) {
 	point, wanted := p.request.pointAcrossRails()
 	if !wanted || len(p.schedule.Rounds) == 0 || slices.ContainsFunc(p.nodes, (*node).hasSoftwareRail) {
@@ -109,7 +112,8 @@ func (p *Plan) learnRails(records []record.Record) {
 	}
 }
 
-// dropUnrouted replaces the records of two rails with one note, if every attempt between them failed. Then there is no route.
+// dropUnrouted finds the pairs of rails between which every attempt failed, and takes them to have no route. It replaces their records
+// with one that says so.
 func (p *Plan) dropUnrouted(records []record.Record) (kept []record.Record) {
 	routeOf := func(r record.Record) railRoute {
 		return railRoute{p.byHost[r.At.Host].rail(r.At.Device).number, p.byHost[r.Peer.Host].rail(r.Peer.Device).number}

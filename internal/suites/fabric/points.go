@@ -34,7 +34,7 @@ func pointOf(r *record.Record) Point {
 // oneWay reports whether the point measures bandwidth in one direction, and so is run in each direction in turn.
 func (p Point) oneWay() bool { return !p.IsLatency() && !p.Bidirectional }
 
-// directions counts those that a bandwidth adds up.
+// directions returns how many directions a bandwidth result adds up.
 func (p Point) directions() float64 {
 	if p.Bidirectional {
 		return 2
@@ -42,8 +42,8 @@ func (p Point) directions() float64 {
 	return 1
 }
 
-// serverSends reports whether the server is a trial's From end. In a one-way test that is the end that the data leaves, which
-// is the server only for a read. In the other tests the server is always From.
+// serverSends reports whether the test's server is the From end of a Trial. In a one-way test, From is the end that the data leaves,
+// which is the server only for a read. In the other tests, From is always the server.
 func (p Point) serverSends() bool { return !p.oneWay() || p.verb == verbRead }
 
 func (p Point) String() string {
@@ -53,8 +53,8 @@ func (p Point) String() string {
 	return fmt.Sprintf("%s, %d bytes × %d", p.Test, p.Bytes, p.QPs)
 }
 
-// points returns what each round runs on that engine. A config's bandwidth is summed over both directions, as its thresholds
-// are. A sum hides a one-way fault, so our own pairings add a one-way screening point.
+// points returns what each round runs on that engine. With a CVS config, bandwidth is summed over both directions, as the config's
+// thresholds are. A sum hides a fault in one direction, so our own pairings add one one-way point, which is returned as screening.
 func (r Request) points(engine string) (points []Point, screening *Point) {
 	defaults := engineNamed(engine).defaults(r.Config)
 	for _, test := range orDefault(r.Tests, defaults.tests) {
@@ -111,17 +111,18 @@ type Preview struct {
 	Screening *Point  `json:"screening,omitempty"`
 	// AcrossRails is the point of one more round, from each rail to the next, which nodes with several RDMA rails run.
 	AcrossRails *Point `json:"across_rails,omitempty"`
-	// Engine is "" where the nodes may yet have no RDMA. The points are then perftest's.
+	// Engine is "" if it depends on whether the nodes have RDMA ports. The points are then perftest's.
 	Engine  string `json:"engine"`
 	Pairing string `json:"pairing"`
-	// Seconds is the time of a bandwidth point.
+	// Seconds is the duration of a bandwidth point.
 	Seconds          float64 `json:"seconds"`
 	EstimatedSeconds float64 `json:"estimated_seconds"`
 	// Unused are the thresholds that match no point.
 	Unused []record.Threshold `json:"unused_thresholds,omitempty"`
 }
 
-// Preview describes a run of the schedule. Its estimate adds the engine's start-up to each point, and nothing more for latency.
+// Preview describes a run of the schedule. Its estimate counts the engine's start-up time for every point, and the duration for each
+// bandwidth point.
 func (r Request) Preview(schedule pairing.Schedule) Preview {
 	v := Preview{Schedule: schedule, Engine: r.Engine, Pairing: r.Pairing, Seconds: r.duration().Seconds()}
 	if r.RDMA {

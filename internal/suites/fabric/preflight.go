@@ -13,22 +13,25 @@ import (
 	"ridgeline/internal/suite"
 )
 
+// Preflight is the checks that run before any test. It chooses the engine, and turns each host's description into a node, whose rails
+// are the ports that will be tested. Each problem becomes a note, which is a record on the node or the port.
+
 // A preflight turns what the nodes have into what will be tested. It never stops at the first problem.
 type preflight struct {
 	Request
-	sites []Site
+	infos []HostInfo
 	nodes []*node
 	// owners counts the nodes that have each address. Every node has the same one on a container bridge, or behind NAT.
 	owners map[netip.Addr]int
-	// whyVerbs says why the verbs engine took perftest's place, or is "".
+	// whyVerbs says why the verbs engine was chosen instead of perftest, or is "".
 	whyVerbs string
 }
 
-// preflight settles the engine, and makes a node of each site.
-func (r Request) preflight(sites []Site) (*preflight, error) {
-	p := &preflight{Request: r, sites: sites, owners: map[netip.Addr]int{}}
+// preflight settles the engine, and makes a node of each host's description.
+func (r Request) preflight(infos []HostInfo) (*preflight, error) {
+	p := &preflight{Request: r, infos: infos, owners: map[netip.Addr]int{}}
 	reached, withRDMA := 0, 0
-	for _, s := range sites {
+	for _, s := range infos {
 		for _, i := range s.Interfaces {
 			for _, address := range i.Addresses {
 				p.owners[address]++
@@ -52,7 +55,7 @@ func (r Request) preflight(sites []Site) (*preflight, error) {
 	if err := p.checkNames(); err != nil && reached > 0 {
 		return nil, err
 	}
-	for i, s := range sites {
+	for i, s := range infos {
 		n := &node{
 			host:      s.Host,
 			index:     i,
@@ -78,8 +81,8 @@ func (r Request) preflight(sites []Site) (*preflight, error) {
 	return p, nil
 }
 
-// defaultsToRDMA reports whether the default engine is one for RDMA, given how many nodes answered and how many have RDMA ports.
-// It goes by the hardware alone, so TCP never stands in for software that is missing.
+// defaultsToRDMA reports whether the default engine is one for RDMA, given how many nodes answered and how many have RDMA ports. It
+// looks only at the hardware, so that a missing perftest or libibverbs is reported, and not hidden by a test over TCP.
 func defaultsToRDMA(reached, withRDMA int) bool {
 	return withRDMA >= 2 || withRDMA == 1 && reached <= 2
 }
@@ -87,15 +90,15 @@ func defaultsToRDMA(reached, withRDMA int) bool {
 // checkNames refuses a requested port that no node has, which is the user's mistake and no fault of the nodes.
 func (p *preflight) checkNames() error {
 	for _, name := range p.Include {
-		if !slices.ContainsFunc(p.sites, func(s Site) bool { return s.has(name) }) {
+		if !slices.ContainsFunc(p.infos, func(s HostInfo) bool { return s.has(name) }) {
 			return &device.UnavailableError{What: fmt.Sprintf("no node has a port or an interface called %.60q that is up", name)}
 		}
 	}
 	return nil
 }
 
-// has reports whether the site has an RDMA port, device or network interface of that name.
-func (s Site) has(name string) bool {
+// has reports whether the host's description has an RDMA port, device or network interface of that name.
+func (s HostInfo) has(name string) bool {
 	for _, port := range s.Ports {
 		if name == port.Name || name == port.Device || name == port.Netdev {
 			return true
@@ -104,9 +107,10 @@ func (s Site) has(name string) bool {
 	return slices.ContainsFunc(s.Interfaces, func(i inventory.Interface) bool { return i.Name == name })
 }
 
-// contactAddress returns where the other nodes reach this one: where we did, else at its name, else at any address that is its
-// alone. Only nodes that are all one machine meet on loopback. It passes over the excluded interfaces.
-func (p *preflight) contactAddress(s Site, excluded []string) (inventory.Interface, netip.Addr) {
+// contactAddress returns the address at which the other nodes can reach this one, and its interface. It prefers the address at which
+// the coordinator reached it, then those of its name, and then any other. An address that other nodes have too, or a loopback address,
+// is the last resort. It skips the excluded interfaces.
+func (p *preflight) contactAddress(s HostInfo, excluded []string) (inventory.Interface, netip.Addr) {
 	candidates := append([]netip.Addr{s.Address}, s.Named...)
 	for _, i := range s.Interfaces {
 		candidates = append(candidates, i.Addresses...)
@@ -133,8 +137,8 @@ func PreflightNode(ctx context.Context, workers *cluster.Pool) (record.Node, []r
 	if err != nil {
 		return record.Node{}, nil, err
 	}
-	sites := InspectSites(ctx, workers, workers.Hosts()[:1], r)
-	p, err := r.withTestsFor(sites).preflight(sites)
+	infos := InspectHosts(ctx, workers, workers.Hosts()[:1], r)
+	p, err := r.withTestsFor(infos).preflight(infos)
 	if err != nil {
 		return record.Node{}, nil, err
 	}

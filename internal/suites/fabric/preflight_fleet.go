@@ -8,8 +8,8 @@ import (
 	"ridgeline/internal/record"
 )
 
-// compareNodes finds the nodes that lack a port or a GPU which at least half of them have. It also finds each port that is
-// down, and active on at least an eighth of the nodes, so that a fault which most share is still named.
+// compareNodes notes the nodes that lack a port or a GPU which at least half of the nodes have. It also notes each port that is down
+// here, and active on at least an eighth of the nodes. That share is low so that a port which is down on most nodes is still reported.
 func (p *preflight) compareNodes() {
 	var names []string
 	active := map[string]int{}
@@ -46,13 +46,13 @@ func (p *preflight) compareNodes() {
 		for _, name := range names {
 			rare := 8*active[name] < reached
 			noted := slices.ContainsFunc(n.notes, func(r record.Record) bool { return r.At.Device == name })
-			if rare || noted || p.sites[i].withholds(name) || slices.Contains(p.Exclude, name) {
+			if rare || noted || p.infos[i].withholds(name) || slices.Contains(p.Exclude, name) {
 				continue
 			}
 			if k := slices.Index(n.ports, name); k < 0 && 2*active[name] >= reached {
 				missing = append(missing, name)
-			} else if k >= 0 && !p.sites[i].Ports[k].Active() {
-				state := p.sites[i].Ports[k].State
+			} else if k >= 0 && !p.infos[i].Ports[k].Active() {
+				state := p.infos[i].Ports[k].State
 				n.addProblem(record.CausePart, name, fmt.Sprintf("%s is %s, and active on %d of %d nodes", name, state, active[name], reached),
 					"Check its cable, its switch port, and that its interface is up or that a subnet manager sees it.")
 			}

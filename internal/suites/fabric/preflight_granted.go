@@ -7,16 +7,19 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file handles a job in a container or a Kubernetes pod. Its sysfs lists all of the host's RDMA ports, but it can open only those
+// that it was granted. The others are withheld.
+
 // hasRDMA reports whether the node has an RDMA port, whether or not this job may use it.
-func (s Site) hasRDMA() bool { return len(s.Ports)+len(s.Withheld) > 0 }
+func (s HostInfo) hasRDMA() bool { return len(s.Ports)+len(s.Withheld) > 0 }
 
 // withholds reports whether the node has a port of that name that this job may not use.
-func (s Site) withholds(name string) bool {
+func (s HostInfo) withholds(name string) bool {
 	return slices.ContainsFunc(s.Withheld, func(out rdma.LeftOut) bool { return out.Port.Name == name || out.Port.Device == name })
 }
 
 // addNoPortProblem says why a node has no port for this job.
-func (n *node) addNoPortProblem(s Site) {
+func (n *node) addNoPortProblem(s HostInfo) {
 	if len(s.Withheld) == 0 {
 		n.addProblem(record.CauseSetup, "", "there is no RDMA device",
 			"Load the NIC's RDMA driver, and give a container /dev/infiniband. --engine tcp needs none.")
@@ -27,8 +30,9 @@ func (n *node) addNoPortProblem(s Site) {
 		"Load ib_uverbs, and give a container /dev/infiniband. A pod needs `init kubernetes --rdma`, and for RoCE --network or --host-network.")
 }
 
-// mapGranted maps the ports that the job may use. A GPU that has only withheld ones is idle, and no fault.
-func (s Site) mapGranted(include, exclude []string) rdma.Mapping {
+// mapGranted matches the granted ports with their GPUs. A GPU whose only nearby ports are withheld is left untested, and is not a
+// fault.
+func (s HostInfo) mapGranted(include, exclude []string) rdma.Mapping {
 	mapping := rdma.Map(s.Ports, s.GPUs, include, exclude)
 	if len(s.Withheld) == 0 {
 		return mapping
@@ -38,7 +42,7 @@ func (s Site) mapGranted(include, exclude []string) rdma.Mapping {
 		port := out.Port
 		port.Netdev = "on the host"
 		hostPorts = append(hostPorts, port)
-		// A card has hundreds of virtual functions, and any one of them stands for it.
+		// A card can have hundreds of virtual functions. List only the cards themselves, and only those on which this job has none.
 		isOurCard := slices.ContainsFunc(s.Ports, func(own rdma.Port) bool { return port.PCI != nil && own.Physical == port.PCI.Address })
 		if port.Physical == "" && !isOurCard {
 			mapping.LeftOut = append(mapping.LeftOut, out)

@@ -15,11 +15,15 @@ import (
 	"ridgeline/internal/suites/fabric/verbs"
 )
 
+// This file has the checks that a node goes through before any RDMA test. A rail is one tested port of a node, which meets the same
+// port of other nodes. A point is one test at one message size and QP count. A problem is the set-up's if the user can fix it in
+// software, and otherwise a part's, which fails the run.
+
 const installRemedy = "Run `ridgeline fabric install`, or put a build of perftest on the PATH."
 
 // checkRDMANode checks a node's software, GPUs and limits, and makes a rail of each port that can be tested. A problem of the
 // whole node leaves it no rail.
-func (p *preflight) checkRDMANode(n *node, s Site) {
+func (p *preflight) checkRDMANode(n *node, s HostInfo) {
 	n.gpus = len(s.GPUs)
 	for _, port := range s.Ports {
 		n.ports = append(n.ports, port.Name)
@@ -89,20 +93,20 @@ func (p *preflight) checkRDMANode(n *node, s Site) {
 	}
 }
 
-// causeOf says whether a port's problem is the part's or the set-up's. It is the set-up's if the port waits for a subnet
-// manager, and no node has an active port, or if the job was not granted it.
-func (p *preflight) causeOf(s Site, problem rdma.Problem) string {
+// causeOf says whether a port's problem is the part's or the set-up's. It is the set-up's if the job was not granted the port, or if
+// the port waits for a subnet manager while no node has an active port.
+func (p *preflight) causeOf(s HostInfo, problem rdma.Problem) string {
 	waiting := slices.ContainsFunc(s.Ports, func(port rdma.Port) bool { return port.Name == problem.Device && port.Unconfigured() })
-	if waiting && !slices.ContainsFunc(p.sites, Site.hasActivePort) || s.withholds(problem.Device) {
+	if waiting && !slices.ContainsFunc(p.infos, HostInfo.hasActivePort) || s.withholds(problem.Device) {
 		return record.CauseSetup
 	}
 	return record.CausePart
 }
 
-func (s Site) hasActivePort() bool { return s.ActivePorts() > 0 }
+func (s HostInfo) hasActivePort() bool { return s.ActivePorts() > 0 }
 
-// checkSoftware checks that the engine can run on a node, and returns the kind of memory for every rail.
-func (p *preflight) checkSoftware(n *node, s Site) perftest.Memory {
+// checkSoftware checks that the engine can run on a node, and returns the kind of memory that its tests use.
+func (p *preflight) checkSoftware(n *node, s HostInfo) perftest.Memory {
 	if p.Engine == Verbs {
 		return p.checkVerbs(n, s)
 	}
@@ -111,7 +115,7 @@ func (p *preflight) checkSoftware(n *node, s Site) perftest.Memory {
 }
 
 // checkPrograms notes each perftest program that the tests need and that is missing or cannot run.
-func (p *preflight) checkPrograms(n *node, s Site) {
+func (p *preflight) checkPrograms(n *node, s HostInfo) {
 	var absent []string
 	for _, tool := range p.programs() {
 		switch program := s.Programs[tool]; {
@@ -134,9 +138,9 @@ func (p *preflight) checkPrograms(n *node, s Site) {
 	}
 }
 
-// checkGPUSupport checks that perftest can use the node's GPUs, and returns the kind of memory for every rail. With GPUs on the
-// bus, it is never the host's.
-func (p *preflight) checkGPUSupport(n *node, s Site) (memory perftest.Memory) {
+// checkGPUSupport checks that perftest can use the node's GPUs, and returns the kind of memory that its tests use. A node with GPUs
+// never falls back to host memory.
+func (p *preflight) checkGPUSupport(n *node, s HostInfo) (memory perftest.Memory) {
 	if len(s.GPUs) == 0 || len(s.Ports) == 0 {
 		return memory
 	}
@@ -178,7 +182,7 @@ func abilitiesFor(program endpoint.Program, kind string) (gpu, dmabuf bool) {
 }
 
 // checkWriteLatency leaves out ib_write_lat where perftest is too old to run it from CUDA memory. The other tests still run.
-func (p *preflight) checkWriteLatency(n *node, s Site, memory perftest.Memory) {
+func (p *preflight) checkWriteLatency(n *node, s HostInfo, memory perftest.Memory) {
 	const tool = "ib_write_lat"
 	const minVersion = 6.28
 	program := s.Programs[tool]
@@ -191,9 +195,9 @@ func (p *preflight) checkWriteLatency(n *node, s Site, memory perftest.Memory) {
 	}
 }
 
-// checkMemlock compares the locked-memory limit with what one process registers. The verbs engine's has every rail.
-// perftest's has one, with a buffer each way for each QP, and its queues.
-func (p *preflight) checkMemlock(n *node, s Site, layout verbs.Layout, rails int) {
+// checkMemlock compares the limit on locked memory with what one process registers. The verbs engine has one process for all the
+// rails. perftest has one for each rail, with two buffers for each QP, and its queues.
+func (p *preflight) checkMemlock(n *node, s HostInfo, layout verbs.Layout, rails int) {
 	const queues = 1 << 20
 	const remedy = verbs.MemlockRemedy
 	needed := int64(rails * layout.LockedBytes())
@@ -213,7 +217,7 @@ func (p *preflight) checkMemlock(n *node, s Site, layout verbs.Layout, rails int
 }
 
 // checkRail checks a port's PCIe link, GPU and GID. It returns the port's facts, and its rail unless it cannot be tested.
-func (p *preflight) checkRail(n *node, s Site, mapped rdma.Rail, memory perftest.Memory) (*Rail, map[string]string) {
+func (p *preflight) checkRail(n *node, s HostInfo, mapped rdma.Rail, memory perftest.Memory) (*Rail, map[string]string) {
 	port := mapped.Port
 	facts := portFacts(mapped.Port)
 	gidType := ""

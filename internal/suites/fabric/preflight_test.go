@@ -20,9 +20,9 @@ import (
 
 var complete = perftest.Features{CUDA: true, CUDABusID: true, CUDADmabuf: true, ROCm: true, ROCmDmabuf: true, WriteWithImm: true}
 
-func sitesOf(trees ...*rdmatest.Tree) (sites []Site) {
+func infosOf(trees ...*rdmatest.Tree) (infos []HostInfo) {
 	for i, tree := range trees {
-		s := Site{Host: fmt.Sprint("n", i+1), Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i + 1)})}
+		s := HostInfo{Host: fmt.Sprint("n", i+1), Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i + 1)})}
 		s.Inspection = endpoint.Inspection{Node: system.Read(tree.Root, tree.Root), Memlock: -1, Managed: map[string]string{}}
 		s.CPUs = make([]int, 8)
 		s.Interfaces = []inventory.Interface{{Name: "eth0", Addresses: []netip.Addr{s.Address}}}
@@ -30,12 +30,12 @@ func sitesOf(trees ...*rdmatest.Tree) (sites []Site) {
 			s.Managed[gpu.PCI.Address] = "GPU"
 		}
 		setPrograms(&s, endpoint.Program{Path: "/bin/tool", Version: "6.28", Features: complete})
-		sites = append(sites, s)
+		infos = append(infos, s)
 	}
-	return sites
+	return infos
 }
 
-func setPrograms(s *Site, program endpoint.Program) {
+func setPrograms(s *HostInfo, program endpoint.Program) {
 	s.Programs = map[string]endpoint.Program{}
 	for _, test := range Tests {
 		s.Programs[test] = program
@@ -47,13 +47,13 @@ func config() *cvs.Config {
 		QPs: []int{8}, Sizes: []int64{8192}, BandwidthTests: []string{"ib_write_bw"}, LatencyTests: []string{"ib_write_lat"}}
 }
 
-func mustPlan(t *testing.T, r Request, sites []Site) *Plan {
+func mustPlan(t *testing.T, r Request, infos []HostInfo) *Plan {
 	t.Helper()
 	r, err := r.Resolve()
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := NewPlan(r, sites, nil)
+	p, err := NewPlan(r, infos, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,12 +72,12 @@ func clientLine(p *Plan, point Point, rail int) string {
 }
 
 func TestEachRailRunsFromItsOwnGPU(t *testing.T) {
-	p := mustPlan(t, Request{Config: config()}, sitesOf(rdmatest.AMD(t), rdmatest.AMD(t)))
+	p := mustPlan(t, Request{Config: config()}, infosOf(rdmatest.AMD(t), rdmatest.AMD(t)))
 	want := "[4 5 6 7] -d bnxt_re4 --use_rocm=6 --use_rocm_dmabuf -x 3 --report_gbits -b -F -D 10 -p 1520 -s 8192 -q 8 10.0.0.1"
 	if got := clientLine(p, p.directedPoints[0].Point, 4); got != want || len(p.Notes()) > 0 || len(p.nodes[0].rails) != 8 {
 		t.Errorf("%s\nwant\n%s\n%v", got, want, p.Notes())
 	}
-	p = mustPlan(t, Request{}, sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t)))
+	p = mustPlan(t, Request{}, infosOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t)))
 	want = "[0 1 2 3] -d mlx5_1 --use_cuda_bus_id=" + rdmatest.GPUAddress(1) +
 		" --use_cuda_dmabuf --report_gbits -F -D 4 -s 65536 -q 4 10.0.0.2"
 	if got := clientLine(p, p.directedPoints[0].Point, 1); got != want || p.nodes[0].rails[1].ceiling != 400 {
@@ -90,7 +90,7 @@ func TestTheCeilingCountsTheGPUsLinkAndASmallMTUIsAWarning(t *testing.T) {
 	gen4.SpeedGT = 16
 	tree := rdmatest.New(t).NVIDIAGPU(gen4).NIC(rdmatest.NIC{Name: "mlx5_0", Slot: rdmatest.OnSwitch(0, 1), Netdev: "rail0"}).
 		Write("sys/class/net/rail0", "mtu", "1500")
-	p := mustPlan(t, Request{}, sitesOf(tree, tree))
+	p := mustPlan(t, Request{}, infosOf(tree, tree))
 	fromGPU := Trial{Point: p.directedPoints[0].Point, From: p.nodes[0].rails[0], To: p.nodes[1].rails[0]}
 	fromHost := fromGPU
 	fromHost.FromHost = true
@@ -108,7 +108,7 @@ func TestAMissingPortShiftsNoOtherRail(t *testing.T) {
 		{rdmatest.HostOnly(t, 8).Down("mlx5_1"), rdmatest.HostOnly(t, 8).Down("mlx5_5")},
 		{rdmatest.HostOnly(t, 8).Remove("mlx5_1"), rdmatest.HostOnly(t, 8).Remove("mlx5_5")},
 	} {
-		p := mustPlan(t, Request{}, sitesOf(trees...))
+		p := mustPlan(t, Request{}, infosOf(trees...))
 		pairs := railPairs(p.nodes[0], p.nodes[1])
 		for _, pair := range pairs {
 			if pair[0].Device != pair[1].Device || len(pairs) != 6 {
@@ -121,31 +121,31 @@ func TestAMissingPortShiftsNoOtherRail(t *testing.T) {
 func TestPreflightReportsEachProblemAndNeverFallsBackToHostMemory(t *testing.T) {
 	tree := rdmatest.AMD(t)
 	for want, c := range map[string]struct {
-		breakSite func(*Site)
+		breakSite func(*HostInfo)
 		rails     int
 	}{
-		"setup: its GPUs cannot be examined: no amd-smi":         {func(s *Site) { s.Unmanaged = "no amd-smi" }, 0},
-		"setup: it has GPUs, and its perftest has no --use_rocm": {func(s *Site) { setPrograms(s, endpoint.Program{Path: "/bin/tool"}) }, 0},
-		"setup: require_dmabuf is on": {func(s *Site) {
+		"setup: its GPUs cannot be examined: no amd-smi":         {func(s *HostInfo) { s.Unmanaged = "no amd-smi" }, 0},
+		"setup: it has GPUs, and its perftest has no --use_rocm": {func(s *HostInfo) { setPrograms(s, endpoint.Program{Path: "/bin/tool"}) }, 0},
+		"setup: require_dmabuf is on": {func(s *HostInfo) {
 			setPrograms(s, endpoint.Program{Path: "/bin/tool", Features: perftest.Features{ROCm: true}})
 		}, 0},
 		"setup: /bin/tool cannot run: no libamdhip64": {
-			func(s *Site) { setPrograms(s, endpoint.Program{Path: "/bin/tool", Broken: "no libamdhip64"}) }, 0,
+			func(s *HostInfo) { setPrograms(s, endpoint.Program{Path: "/bin/tool", Broken: "no libamdhip64"}) }, 0,
 		},
-		"there is no ib_write_bw, ib_write_lat on the PATH": {func(s *Site) { setPrograms(s, endpoint.Program{}) }, 0},
-		"setup: memlock is 64 KiB":                          {func(s *Site) { s.Memlock = 64 << 10 }, 0},
+		"there is no ib_write_bw, ib_write_lat on the PATH": {func(s *HostInfo) { setPrograms(s, endpoint.Program{}) }, 0},
+		"setup: memlock is 64 KiB":                          {func(s *HostInfo) { s.Memlock = 64 << 10 }, 0},
 		"setup: gpu2 at": {
-			func(s *Site) { delete(s.Managed, rdmatest.GPUAddress(2)) }, 7,
+			func(s *HostInfo) { delete(s.Managed, rdmatest.GPUAddress(2)) }, 7,
 		},
-		"setup: GID index 3 of bnxt_re0 is not in use":                            {func(s *Site) { s.Ports[0].GIDs = s.Ports[0].GIDs[:1] }, 7},
-		"part: it has 7 GPUs on its PCI bus, where 2 of 3":                        {func(s *Site) { s.GPUs = s.GPUs[:7] }, 7},
-		"part: it has 8 RDMA ports, where 2 of 3 nodes have 9: it lacks bnxt_re0": {func(s *Site) { s.Ports = s.Ports[1:] }, 7},
-		"part: it has 0 RDMA ports":                                               {func(s *Site) { s.Ports = nil }, 0},
-		": no route":                                                              {func(s *Site) { s.Unreached = errors.New("no route") }, 0},
+		"setup: GID index 3 of bnxt_re0 is not in use":                            {func(s *HostInfo) { s.Ports[0].GIDs = s.Ports[0].GIDs[:1] }, 7},
+		"part: it has 7 GPUs on its PCI bus, where 2 of 3":                        {func(s *HostInfo) { s.GPUs = s.GPUs[:7] }, 7},
+		"part: it has 8 RDMA ports, where 2 of 3 nodes have 9: it lacks bnxt_re0": {func(s *HostInfo) { s.Ports = s.Ports[1:] }, 7},
+		"part: it has 0 RDMA ports":                                               {func(s *HostInfo) { s.Ports = nil }, 0},
+		": no route":                                                              {func(s *HostInfo) { s.Unreached = errors.New("no route") }, 0},
 	} {
-		sites := sitesOf(tree, tree, tree)
-		c.breakSite(&sites[1])
-		p := mustPlan(t, Request{Config: config(), Engine: Perftest}, sites)
+		infos := infosOf(tree, tree, tree)
+		c.breakSite(&infos[1])
+		p := mustPlan(t, Request{Config: config(), Engine: Perftest}, infos)
 		reported := ""
 		for _, note := range p.Notes() {
 			reported += note.Details[record.DetailCause] + ": " + note.Reason + "\n"
@@ -160,11 +160,11 @@ func TestPreflightReportsEachProblemAndNeverFallsBackToHostMemory(t *testing.T) 
 }
 
 func TestAnOlderPerftestLosesOnlyWriteLatencyOnNVIDIA(t *testing.T) {
-	sites := sitesOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t))
+	infos := infosOf(rdmatest.NVIDIA(t), rdmatest.NVIDIA(t))
 	c := config()
 	c.GIDIndex = rdma.AutoGID
-	setPrograms(&sites[0], endpoint.Program{Path: "/bin/tool", Version: "6.24", Features: complete})
-	n := mustPlan(t, Request{Config: c, Engine: Perftest}, sites).nodes[0]
+	setPrograms(&infos[0], endpoint.Program{Path: "/bin/tool", Version: "6.24", Features: complete})
+	n := mustPlan(t, Request{Config: c, Engine: Perftest}, infos).nodes[0]
 	if len(n.rails) != 8 || fmt.Sprint(n.unsupportedTests) != "[ib_write_lat]" || len(n.notes) != 1 || n.notes[0].Status != record.Error {
 		t.Errorf("%d rails, %v, %v", len(n.rails), n.unsupportedTests, n.notes)
 	}
@@ -175,18 +175,18 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 	oneDown := func() *rdmatest.Tree { return up().Down("mlx5_1") }
 	allDown := func() *rdmatest.Tree { return oneDown().Down("mlx5_0") }
 	none := func() *rdmatest.Tree { return rdmatest.New(t) }
-	noSoftware := func(s *Site) {
+	noSoftware := func(s *HostInfo) {
 		withoutPerftest(s)
 		withoutLibibverbs(s)
 	}
-	noSubnetManager := func(s *Site) {
+	noSubnetManager := func(s *HostInfo) {
 		for i := range s.Ports {
 			s.Ports[i].State = "INIT"
 		}
 	}
 	for name, c := range map[string]struct {
 		trees     []*rdmatest.Tree
-		breakSite func(*Site)
+		breakSite func(*HostInfo)
 		asked     string
 		engine    string
 		// blamed are the places with a fault, and setUp says that something else stopped a test.
@@ -208,13 +208,13 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 			trees: []*rdmatest.Tree{up(), oneDown(), oneDown(), oneDown()}, engine: Perftest, blamed: "n2 mlx5_1, n3 mlx5_1, n4 mlx5_1",
 		},
 	} {
-		sites := sitesOf(c.trees...)
+		infos := infosOf(c.trees...)
 		if c.breakSite != nil {
-			for i := range sites {
-				c.breakSite(&sites[i])
+			for i := range infos {
+				c.breakSite(&infos[i])
 			}
 		}
-		p := mustPlan(t, Request{Engine: c.asked}, sites)
+		p := mustPlan(t, Request{Engine: c.asked}, infos)
 		var blamed []string
 		setUp := false
 		for _, note := range p.Notes() {
@@ -231,30 +231,30 @@ func TestRDMAPortsAreNeverPassedByTCP(t *testing.T) {
 }
 
 func TestNodesMeetAtAnAddressThatIsTheirsAlone(t *testing.T) {
-	sites := sitesOf(rdmatest.New(t), rdmatest.New(t))
-	for i := range sites {
+	infos := infosOf(rdmatest.New(t), rdmatest.New(t))
+	for i := range infos {
 		behindNAT := netip.MustParseAddr("10.0.2.15")
 		first := netip.AddrFrom4([4]byte{10, 1, 0, byte(i)})
 		named := netip.AddrFrom4([4]byte{10, 2, 0, byte(i)})
-		sites[i].Address = netip.Addr{}
-		sites[i].Named = []netip.Addr{netip.MustParseAddr("127.0.1.1"), named}[:2-i]
-		sites[i].Interfaces = []inventory.Interface{
+		infos[i].Address = netip.Addr{}
+		infos[i].Named = []netip.Addr{netip.MustParseAddr("127.0.1.1"), named}[:2-i]
+		infos[i].Interfaces = []inventory.Interface{
 			{Name: "lo", Addresses: []netip.Addr{netip.MustParseAddr("127.0.0.1")}}, {Name: "nat", Addresses: []netip.Addr{behindNAT}},
 			{Name: "first", Addresses: []netip.Addr{first}}, {Name: "named", Addresses: []netip.Addr{named}},
 		}
 	}
-	if nodes := mustPlan(t, Request{}, sites).nodes; nodes[0].rails[0].Device != "named" || nodes[1].rails[0].address != "10.1.0.1" {
+	if nodes := mustPlan(t, Request{}, infos).nodes; nodes[0].rails[0].Device != "named" || nodes[1].rails[0].address != "10.1.0.1" {
 		t.Error(nodes[0].rails[0], nodes[1].rails[0])
 	}
 }
 
 func TestPodsFromAfmctl(t *testing.T) {
-	sites := sitesOf(rdmatest.New(t), rdmatest.New(t), rdmatest.New(t), rdmatest.New(t), rdmatest.New(t))
+	infos := infosOf(rdmatest.New(t), rdmatest.New(t), rdmatest.New(t), rdmatest.New(t), rdmatest.New(t))
 	for i, pod := range []string{"pod a, vpod 0", "pod a, vpod 0", "", "pod b, vpod 0", "pod b, vpod 0"} {
-		sites[i].Pod.Label = pod
+		infos[i].Pod.Label = pod
 	}
-	sites[2].NoPod = errors.New("sudo: a password is required")
-	p := mustPlan(t, Request{Pairing: pairing.InterPod}, sites)
+	infos[2].NoPod = errors.New("sudo: a password is required")
+	p := mustPlan(t, Request{Pairing: pairing.InterPod}, infos)
 	if got := fmt.Sprint(p.schedule.Rounds); got != "[[{n1 n4} {n2 n5}]]" || len(p.Notes()) != 1 || p.Notes()[0].Status != record.Error {
 		t.Error(got, p.Notes())
 	}

@@ -15,15 +15,19 @@ import (
 	"ridgeline/internal/suites/fabric/verbs"
 )
 
-// The memory in which a rail's messages arrive, and so the most that one end verifies in a test.
-// A software device gets less, since comparing it competes with the device for the CPU.
+// This file has the checks before a test that concern libibverbs. They also run when perftest is the engine, since the verbs engine
+// then verifies each link's data in a short data check. A rail is one tested port of a node, which meets the same port of other nodes.
+// A point is one test at one message size and QP count.
+
+// The size of a rail's receive buffer, which is also the most that one end verifies in a test. Soft-RoCE gets less, since comparing
+// the data competes with it for the CPU.
 const (
 	targetBytes         = 32 << 20
 	softwareTargetBytes = 2 << 20
 )
 
-// checkVerbs checks that the verbs engine can run on a node, and returns the kind of memory for every rail.
-func (p *preflight) checkVerbs(n *node, s Site) (memory perftest.Memory) {
+// checkVerbs checks that the verbs engine can run on a node, and returns the kind of memory that its tests use.
+func (p *preflight) checkVerbs(n *node, s HostInfo) (memory perftest.Memory) {
 	if f := s.NoVerbs; f != nil {
 		n.addProblem(record.CauseSetup, "", f.Problem, f.Remedy)
 	}
@@ -39,9 +43,9 @@ func (p *preflight) checkVerbs(n *node, s Site) (memory perftest.Memory) {
 
 func (p *preflight) requiresDmabuf() bool { return p.Config != nil && p.Config.RequireDmabuf }
 
-// layoutFor returns the layout of each of that many rails of a node, within its limit on locked memory if it can.
-// With perftest it is that of the data check.
-func (p *preflight) layoutFor(s Site, rails int) verbs.Layout {
+// layoutFor returns the sizes of the buffers and queues of each rail, on a node with that many. It keeps within the node's limit on
+// locked memory if it can. With perftest as the engine, they are sized for the data check.
+func (p *preflight) layoutFor(s HostInfo, rails int) verbs.Layout {
 	layout := verbs.Layout{MaxBytes: dataCheckBytes, MaxQPs: 1}
 	if p.Engine == Verbs {
 		layout.MaxBytes = 1
@@ -55,7 +59,7 @@ func (p *preflight) layoutFor(s Site, rails int) verbs.Layout {
 	if slices.ContainsFunc(s.Ports, func(port rdma.Port) bool { return port.Software }) {
 		target = softwareTargetBytes
 	}
-	// If the limit allows, leave room for the larger messages with which a fleet under its ceiling is probed.
+	// If the limit allows, leave room for the larger messages that are tried on a fleet which seems slow throughout.
 	lockable := s.lockableBytes(rails)
 	largest := layout
 	largest.MaxBytes = max(layout.MaxBytes, linkpeers.SaturatingBytes)
@@ -67,7 +71,7 @@ func (p *preflight) layoutFor(s Site, rails int) verbs.Layout {
 }
 
 // lockableBytes returns the memory that each of that many rails may lock.
-func (s Site) lockableBytes(rails int) int {
+func (s HostInfo) lockableBytes(rails int) int {
 	if s.Memlock < 0 {
 		return math.MaxInt
 	}
@@ -81,9 +85,9 @@ func (r *Rail) hasRoomFor(messageBytes int64) bool {
 	return layout.LockedBytes() <= r.lockableBytes
 }
 
-// addVerbsSettings gives a rail what libibverbs said of its port, and its class of service. It notes a port that the verbs engine
-// cannot use. For perftest that costs only the data check.
-func (p *preflight) addVerbsSettings(n *node, s Site, r *Rail) {
+// addVerbsSettings gives a rail the capabilities that libibverbs reported for its port, and its class of service. If the verbs engine
+// cannot use the port, that is a problem where it is the engine, and a warning where perftest is.
+func (p *preflight) addVerbsSettings(n *node, s HostInfo, r *Rail) {
 	probe := s.Probes[r.port.Name]
 	r.capabilities = probe.Capabilities
 	if probe.DataDirect != "" && r.memory.Kind == perftest.CUDA {
@@ -118,7 +122,7 @@ func (p *preflight) checkPointLimits(n *node) {
 	var noted []string
 	for _, point := range points {
 		for _, r := range n.rails {
-			why := r.whyNot(point, p.Engine)
+			why := r.whyUnsupported(point, p.Engine)
 			if why == "" {
 				continue
 			}
@@ -132,8 +136,8 @@ func (p *preflight) checkPointLimits(n *node) {
 	}
 }
 
-// whyNot says why the rail's port cannot run a point, or returns "".
-func (r *Rail) whyNot(p Point, engine string) string {
+// whyUnsupported says why the rail's port cannot run a point, or returns "".
+func (r *Rail) whyUnsupported(p Point, engine string) string {
 	c := r.capabilities
 	largest := c.MaxRDMA
 	if p.verb == verbSend {

@@ -12,7 +12,10 @@ import (
 	"ridgeline/internal/suites/fabric/results"
 )
 
-// A recorder writes the records of links. Those of one kind share their params, since a run may have a million.
+// This file turns outcomes into records. A trial is one test between two ports, and a rail is one of a node's tested ports. A note is
+// a record about a node or a port, and not about a link.
+
+// A recorder makes the records of links. Records of one recordKind share one map of params, since a run may have a million.
 type recorder struct {
 	engine       engine
 	seconds      float64
@@ -108,7 +111,7 @@ func (rec *recorder) record(t Trial, o Outcome) record.Record {
 		measured.Status = record.OK
 		measured.Metrics = o.Metrics
 		if ceiling := t.ceiling(o.Metrics[record.GBits]); ceiling > 0 {
-			// Where the user knows the link to be faster than it seems, its result is not impossible.
+			// The user's --ceiling may be higher than ours. A result up to it is then not impossible.
 			ceiling = max(ceiling, t.directions()*rec.expectations.CeilingGBits)
 			results.SetCeiling(&measured, ceiling)
 		}
@@ -132,8 +135,8 @@ func (rec *recorder) record(t Trial, o Outcome) record.Record {
 	return r
 }
 
-// ceiling returns the most Gbit/s that the link could carry, or 0 where there is no such limit: for latency, software devices
-// and TCP. It counts each GPU's link, unless the measured rate shows that the data takes another way.
+// ceiling returns the most Gbit/s that the link could carry, or 0 for latency, Soft-RoCE and TCP, which have no such limit. Each GPU's
+// PCIe link is a limit too, unless the measured rate is well above it, which shows that the data does not pass through it.
 func (t Trial) ceiling(measured float64) float64 {
 	if t.IsLatency() {
 		return 0
@@ -181,8 +184,8 @@ func Unreachable(host string, why error) record.Record {
 	return note
 }
 
-// NotRunRecords returns the records of a run that does not include this suite: the nodes that it could not reach, and, if the suite
-// was wanted, that one node is too few for it.
+// NotRunRecords returns the records of a run in which this suite does not run. There is one for each node that could not be reached.
+// If the suite was wanted, one more says that it needs two nodes.
 func NotRunRecords(workers *cluster.Pool, wanted bool) (notes []record.Record) {
 	for _, u := range workers.Unreached() {
 		notes = append(notes, Unreachable(u.Host, u.Why))

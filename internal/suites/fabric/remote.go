@@ -15,10 +15,13 @@ import (
 	"ridgeline/internal/suites/fabric/endpoint"
 )
 
-// replyGrace is how long past its deadlines a worker may take, before it is itself taken to be hung.
+// This file runs tests on the nodes. Each node has an agent, which starts a worker process that takes the requests of package
+// endpoint. A trial is one test on one link, and a batch is the trials that run at once between two hosts.
+
+// replyGrace is how long past a request's deadline a worker may take to answer, before it is taken to be hung.
 const replyGrace = 30 * time.Second
 
-// Remote is the Runner that measures, through each node's worker.
+// Remote is the Runner for real nodes.
 type Remote struct {
 	agents  map[string]*cluster.Agent
 	request Request
@@ -28,7 +31,8 @@ type Remote struct {
 	unread sync.Map
 	// logWorkers has, by agent, the worker whose mark in the kernel log is where the last batch left it.
 	logWorkers sync.Map
-	// links has the keptLink of each rail that has one. verified says of each checkedLink whether the data check could run.
+	// links has the keptLink of each rail whose verbs connection is still open. verified has, for each checkedLink, whether its data
+	// check could run.
 	links, verified sync.Map
 }
 
@@ -168,8 +172,8 @@ func (r *Remote) readLog(ctx context.Context, agent *cluster.Agent, during Point
 	return notes
 }
 
-// runTrials starts each client once its server listens, and then collects the servers, whatever became of the clients.
-// It fills in all, which has an entry for each trial.
+// runTrials runs a batch on perftest or TCP. It starts each client once its server listens, and then collects the servers' output,
+// even if the clients failed. It fills in all, which has an entry for each trial.
 func (r *Remote) runTrials(ctx context.Context, b PairBatch, all []trialOutput, serverAgent, clientAgent *cluster.Agent) {
 	servers := endpoint.Request{Tools: r.request.tools(), Deadline: b.Deadline}
 	clients := servers
@@ -220,8 +224,8 @@ func (r *Remote) runTrials(ctx context.Context, b PairBatch, all []trialOutput, 
 
 var errWorkerHung = errors.New("its worker stopped answering")
 
-// callWithin calls a worker with a deadline of its own, so that a hung worker does not use up its partner's time. needs is how
-// long the request may rightly take.
+// callWithin calls a worker with a deadline of its own, so that a hung worker does not use up its partner's time. needs is how long
+// the request takes at most when all is well.
 func callWithin[In, Out any](
 	ctx context.Context, needs time.Duration, worker starter, method cluster.Method[In, Out], in In,
 ) (Out, error) {
@@ -230,7 +234,7 @@ func callWithin[In, Out any](
 	return call(ctx, worker, method, in)
 }
 
-// onNode adds the host to a worker's error. That of a lost connection names it already.
+// onNode adds the host's name to a worker's error. The error of a lost connection has it already.
 func onNode(agent *cluster.Agent, err error) error {
 	if !agent.Connected() {
 		return err

@@ -12,24 +12,28 @@ import (
 	"ridgeline/internal/suites/fabric/verbs"
 )
 
-// A verbsEnd is one end of a trial of the verbs engine, on its way through the steps.
+// This file drives the verbs engine from the coordinator. A trial is one test between two ports, and a link is their connected QPs. A
+// trial takes up to three requests to each node's worker: open the ports, connect them, and run the test. The first two are skipped if
+// the link is still there from the previous trial.
+
+// A verbsEnd is the client or the server of one trial.
 type verbsEnd struct {
 	endpoint.End
 	rail *Rail
 	peer *verbsEnd
-	// trial is the output that it shares with its peer, and result its own part of that.
+	// trial is the output of both ends, and result is this end's part of it.
 	trial  *trialOutput
 	result *endpoint.Result
 }
 
-// A keptLink is what a rail's link was made for. It serves the next trial that would make the same.
+// A keptLink describes a link that is still connected. The next trial reuses it if all three fields are the same.
 type keptLink struct {
 	peer   *Rail
 	config verbs.Config
 	worker *cluster.Worker
 }
 
-// failed reports whether either end of the trial has failed in a step so far.
+// failed reports whether either end of the trial has failed in a request so far.
 func (e *verbsEnd) failed() bool {
 	return e.trial.workerErr != nil || e.result.Failure != "" || e.peer.result.Failure != ""
 }
@@ -51,7 +55,7 @@ func (r *Remote) measureByVerbs(ctx context.Context, b PairBatch, all []trialOut
 		ends = append(ends, verbsEndsOf(&all[i], server, client)...)
 	}
 	r.connectLinks(ctx, b.Deadline, partition.Filter(ends, func(e *verbsEnd) bool { return !r.hasLink(e) || !r.hasLink(e.peer) }))
-	b.start.wait()
+	b.barrier.wait()
 	r.callEnds(ctx, b.Deadline, endpoint.RunLinks, ends)
 	for _, e := range ends {
 		if e.failed() {
@@ -81,7 +85,7 @@ func (r *Remote) connectLinks(ctx context.Context, deadline time.Duration, ends 
 	r.callEnds(ctx, deadline, endpoint.ConnectLinks, ends)
 }
 
-// callEnds takes the ends that have not failed through one step, on their nodes at once.
+// callEnds sends one request to all the nodes at once, for the ends that have not failed.
 func (r *Remote) callEnds(
 	ctx context.Context, deadline time.Duration, step cluster.Method[endpoint.Request, []endpoint.Result], ends []*verbsEnd,
 ) {
@@ -122,20 +126,20 @@ func (r *Remote) closePorts(ctx context.Context, ends []*verbsEnd) {
 	all.Wait()
 }
 
-// A startLine holds a batch until every other batch of its round is ready, or has ended. The zero value holds nobody.
-type startLine struct {
+// A batchBarrier makes a batch wait until every other batch that runs with it is ready, or has ended. The zero value never waits.
+type batchBarrier struct {
 	others *sync.WaitGroup
 	// leave says that this batch is no longer to be waited for. It may be called more than once.
 	leave func()
 }
 
-// newStartLine adds a batch to the round.
-func newStartLine(round *sync.WaitGroup) startLine {
+// newBatchBarrier adds one batch to those that wait for each other.
+func newBatchBarrier(round *sync.WaitGroup) batchBarrier {
 	round.Add(1)
-	return startLine{others: round, leave: sync.OnceFunc(round.Done)}
+	return batchBarrier{others: round, leave: sync.OnceFunc(round.Done)}
 }
 
-func (s startLine) wait() {
+func (s batchBarrier) wait() {
 	if s.others != nil {
 		s.leave()
 		s.others.Wait()

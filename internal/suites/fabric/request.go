@@ -1,4 +1,9 @@
-// Package fabric tests the links between nodes, with perftest, through libibverbs or over TCP, and retests until a slow one has a culprit.
+// Package fabric tests the links between nodes, with perftest, through libibverbs or over TCP. It retests what is slow until it can
+// name the part at fault.
+//
+// A rail is one tested port of a node, which meets the same port of other nodes. A point is one test at one message size and QP count.
+// CVS is AMD's Cluster Validation Suite, whose files it reads. A vPOD is CVS's name for a group of nodes whose GPUs share a scale-up
+// network, as AMD's afmctl tool reports it.
 package fabric
 
 import (
@@ -27,7 +32,7 @@ const (
 // Tests lists every test of every engine.
 var Tests = slices.Concat(perftest.BandwidthTools, perftest.LatencyTools, []string{tcp.Bandwidth, tcp.Latency})
 
-// A Request is what the user asked for. What is zero comes from the config, or is our choice.
+// A Request is what the user asked for. A field that is zero takes its value from the config, or else its default.
 type Request struct {
 	Engine, Pairing string
 	Tests           []string
@@ -47,7 +52,7 @@ type Request struct {
 	TrafficClass, ServiceLevel, PKeyIndex *int
 	// PerftestArgs are added to each of perftest's commands.
 	PerftestArgs []string
-	// RDMA rules out TCP, where the engine is still open.
+	// RDMA rules out TCP, if Engine is still "".
 	RDMA      bool
 	Tolerance float64
 	// Config is the file in the format of AMD's Cluster Validation Suite (CVS), or nil.
@@ -68,7 +73,7 @@ type Request struct {
 	Earlier []record.Record
 }
 
-// Resolve fills in what the config and the tests imply. The engine stays open if the nodes are to decide it.
+// Resolve fills in what the config and the tests imply, and checks the request. Engine stays "" if it depends on what the nodes have.
 func (r Request) Resolve() (Request, error) {
 	if err := r.resolveEngine(); err != nil {
 		return r, err
@@ -99,7 +104,7 @@ func (r Request) Resolve() (Request, error) {
 	return r, r.engine().checkPoints(points)
 }
 
-// resolveEngine narrows the engine by what else was asked for.
+// resolveEngine sets Engine or RDMA where the other fields imply them, and refuses a request whose fields conflict.
 func (r *Request) resolveEngine() error {
 	if r.PerftestArgs != nil {
 		r.Engine = cmp.Or(r.Engine, Perftest)
@@ -148,7 +153,7 @@ func (r Request) Expectations() record.Expectations {
 	return e
 }
 
-// PodsFromNodes reports whether the pairs depend on what afmctl says.
+// PodsFromNodes reports whether the pairing needs each node's vPOD from afmctl, rather than from the cluster file.
 func (r Request) PodsFromNodes() bool {
 	if r.Config == nil {
 		return pairing.NeedsPods(r.Pairing) && len(r.Pods) == 0

@@ -12,6 +12,10 @@ import (
 	"ridgeline/internal/suites/fabric/results/switches"
 )
 
+// This file steps the retests that package blame asks for into a round. A retest measures a suspect port with a partner that is known
+// to be good, or measures a suspect link again. A trial is one point on one link. A round has steps, in each of which some trials run
+// at once.
+
 // A hostPair is two hosts that have each other to themselves for a round, and run their trials one at a time.
 type hostPair struct {
 	trials []Trial
@@ -24,11 +28,11 @@ type retestRound struct {
 	*Plan
 	pairs  []*hostPair
 	pairOf map[*node]*hostPair
-	// congestedLinks has the retests that take no pair of hosts for the whole round.
+	// congestedLinks has the retests of links in a congested fabric. Unlike the others, they do not reserve their hosts for the round.
 	congestedLinks hostPair
-	// suspected hosts are kept free for their own retests, where another partner will do.
+	// suspected has the hosts that need retests. They are chosen as partners only where no other host will do.
 	suspected map[string]bool
-	// retestedAt has the peer group in which each port is retested in this round. One at a time is enough.
+	// retestedAt has the peer group, which is a test and size, in which each port is retested in this round. A port gets only one.
 	retestedAt map[record.Place]*blame.PeerGroup
 	links      *linkpeers.Links
 }
@@ -52,18 +56,18 @@ func (p *Plan) planRetests(links *linkpeers.Links) *retestRound {
 	confirmed := slices.DeleteFunc(links.OfKind(blame.Device), func(c blame.Conclusion) bool { return !c.Confirmed })
 	for _, c := range partition.Firsts(confirmed, func(c blame.Conclusion) record.Place { return c.At[0] }) {
 		if r.needsHostMemory(c) {
-			c.Retest.Times = 2 // one dip must not put a GPU's fault on the link
+			c.Retest.Times = 2 // one slow result by chance must not blame the link for a slow GPU
 			r.addRetest(c.Retest, true)
 		}
 	}
 	return r
 }
 
-// cases returns the round's cases: those with the next trial of every pair, and then those with one trial alone.
-// It returns nil if no retest has a partner.
+// cases returns the round's cases: first the steps with one trial of every pair, and then those with one trial alone. It returns nil
+// if no retest has a partner.
 func (r *retestRound) cases() []suite.Case {
 	// On a congested fabric, few retests may leave one block of hosts at once.
-	packer := &turnPacker{blockHosts: 1, flowsPerBlock: 1, oneRailAtOnce: true, firstFree: map[blockWay]int{}}
+	packer := &stepPacker{blockHosts: 1, flowsPerBlock: 1, oneRailAtOnce: true, firstFree: map[blockWay]int{}}
 	if load := r.links.Load; load != nil && load.Congested {
 		packer.blockHosts = 4 * switches.BlockHosts
 	}
@@ -76,10 +80,10 @@ func (r *retestRound) cases() []suite.Case {
 			alone = append(alone, [][]Trial{{t}})
 		}
 	}
-	return r.repeatCases(fmt.Sprint("retest ", r.attempt+1), "", append(packer.batches(), alone[:min(len(alone), maxTurns)]...))
+	return r.repeatCases(fmt.Sprint("retest ", r.attempt+1), "", append(packer.batches(), alone[:min(len(alone), maxSteps)]...))
 }
 
-// needsHostMemory reports whether a retest from host memory is all that a slow port still lacks.
+// needsHostMemory reports whether a slow port is yet to be retested from host memory, which tells a slow GPU from a slow link.
 func (r *retestRound) needsHostMemory(c blame.Conclusion) bool {
 	group := r.links.Group(c.Group)
 	done, _ := group.FromHost(c)
@@ -92,7 +96,7 @@ func (r *retestRound) isCongestedLink(retest blame.Retest) bool {
 	return retest.OfLink && r.links.Load != nil && r.links.Load.Congested
 }
 
-// pairUp returns the pair of two nodes that are both free, or are a pair already.
+// pairUp returns the pair that two nodes form in this round. They must both be unpaired, or be paired with each other.
 func (r *retestRound) pairUp(a, b *node) *hostPair {
 	if r.pairOf[a] == nil {
 		r.pairOf[a] = new(hostPair)
@@ -137,8 +141,8 @@ func (r *retestRound) addRetest(retest blame.Retest, fromHost bool) {
 	}
 }
 
-// partnerFor chooses the rail to retest a suspect with: of those with most merit, one on its leaf, or else the nearest in
-// the list of hosts. If they are all busy in this round, it returns nil and true.
+// partnerFor chooses the port to retest a suspect with. Among the ports that blame.Retest.Merit ranks highest, it prefers one on the
+// suspect's leaf switch, and then the nearest in the list of hosts. If they are all busy in this round, it returns nil and true.
 func (r *retestRound) partnerFor(retest blame.Retest, suspect *Rail) (chosen *Rail, exists bool) {
 	free := func(n *node) bool { return r.pairOf[n] == r.pairOf[suspect.node] || r.isCongestedLink(retest) }
 	cost := func(partner *Rail) int {
@@ -174,7 +178,7 @@ func (r *retestRound) partnerFor(retest blame.Retest, suspect *Rail) (chosen *Ra
 			consider(partner)
 		}
 	}
-	// Where its whole rail is suspect, the next one has cleared ports.
+	// If the same port is suspect on every node, take a partner from the next rail.
 	if best == blame.Unfit {
 		for _, n := range partition.Filter(r.nodes, isCandidate) {
 			for _, ends := range r.railsAcross(suspect.node, n) {

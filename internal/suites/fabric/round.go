@@ -13,6 +13,10 @@ import (
 	"ridgeline/internal/suites/fabric/results/linkpeers"
 )
 
+// This file runs one step of a round: the same test at once on many pairs of hosts. A point is one test at one message size and QP
+// count. A rail is one tested port of a node, which meets the same port of other nodes. A note is a record about a node or a port, and
+// not about a link.
+
 // A Trial is one point on one link. One-way traffic flows From one rail To the other.
 type Trial struct {
 	Point
@@ -28,8 +32,8 @@ type trialID struct {
 
 func (t Trial) id() trialID { return trialID{Point: t.Point, from: t.From.Place, to: t.To.Place} }
 
-// A hangID identifies a test on a link. It is the same for both directions, since either needs the other for its
-// acknowledgements.
+// A hangID identifies a test on a link, to remember that it hung. It is the same for both directions, since each needs the other for
+// its acknowledgements.
 type hangID struct {
 	test string
 	a, b *Rail
@@ -47,11 +51,12 @@ type PairBatch struct {
 	Trials             []Trial
 	engine             engine
 	Duration, Deadline time.Duration
-	// Exclusive is set for a retest, which has its hosts to itself.
+	// Exclusive is set for a retest, during which its two hosts run nothing else.
 	Exclusive bool
 	// Heading introduces the raw output in the logs.
 	Heading string
-	start   startLine
+	// barrier starts it together with the other batches.
+	barrier batchBarrier
 }
 
 // A Report is the result of a batch.
@@ -62,7 +67,7 @@ type Report struct {
 	Notes []record.Record
 }
 
-// An Outcome has either metrics or a fault.
+// An Outcome is the result of a trial. It has either metrics or a fault. Its counters are those that rose at each end.
 type Outcome struct {
 	Metrics                  map[string]float64
 	Fault                    *Fault
@@ -74,7 +79,7 @@ type Outcome struct {
 type Runner interface {
 	// RunAll runs the batches at once, and returns a report for each. They have no host in common.
 	RunAll(ctx context.Context, batches []PairBatch) []Report
-	// Counters reads those of each node's rails.
+	// Counters reads the error counters of the rails, which are listed by node.
 	Counters(ctx context.Context, byNode [][]*Rail) Counters
 }
 
@@ -83,11 +88,11 @@ func (r *Remote) RunAll(ctx context.Context, batches []PairBatch) []Report {
 	reports := make([]Report, len(batches))
 	var all, ready sync.WaitGroup
 	for i := range batches {
-		batches[i].start = newStartLine(&ready)
+		batches[i].barrier = newBatchBarrier(&ready)
 	}
 	for i, batch := range batches {
 		all.Go(func() {
-			defer batch.start.leave()
+			defer batch.barrier.leave()
 			reports[i] = r.Run(ctx, batch)
 		})
 	}
@@ -95,7 +100,7 @@ func (r *Remote) RunAll(ctx context.Context, batches []PairBatch) []Report {
 	return reports
 }
 
-// A roundCase is the suite's case: a batch on each of a round's pairs of hosts, all at once.
+// A roundCase is one step of a round, as a suite.Case. It runs a batch on each pair of hosts, all at once.
 type roundCase struct {
 	*Plan
 	title          string
@@ -103,7 +108,7 @@ type roundCase struct {
 	// trials returns each pair's trials. It is nil in the last case, which has the notes and reads the counters.
 	trials func() [][]Trial
 	notes  []record.Record
-	// load is the linkpeers.DetailLoad of a round that tests the fabric's load, and no part.
+	// load is the records' linkpeers.DetailLoad, in a round that tests for congestion. Otherwise it is "".
 	load string
 	// review, if set, may replace the records of the links.
 	review func([]record.Record) []record.Record
@@ -194,7 +199,7 @@ func (c *roundCase) Run(ctx context.Context, _ *cluster.Pool) ([]record.Record, 
 	return append(append(records, skipped...), notes...), nil
 }
 
-// withLoad notes what ran beside a retest, unless load is "".
+// withLoad stores in a retest's record what ran beside it, unless load is "".
 func withLoad(r record.Record, load string) record.Record {
 	if load == "" {
 		return r

@@ -1,5 +1,5 @@
-// Package endpoint is the fabric suite's worker: it inspects a node, and runs one end of each rail's test.
-// It decides nothing, and can start only perftest's tools, amd-smi and afmctl.
+// Package endpoint is the part of the fabric suite that runs on each node, in a worker process. It inspects the node, and runs one end
+// of the test on each rail, which is each tested port. It decides nothing, and can start only perftest's tools, amd-smi and afmctl.
 package endpoint
 
 import (
@@ -13,7 +13,8 @@ import (
 	"ridgeline/internal/suites/fabric/tcp"
 )
 
-// A test is three requests: Listen to the server's node, Dial to the client's, and Collect to the server's again.
+// A test with perftest or TCP takes three requests: Listen to the server's node, Dial to the client's, and Collect to the server's
+// again.
 const (
 	Listen  cluster.Method[Request, []Listener] = "fabric.listen"
 	Dial    cluster.Method[Request, []Result]   = "fabric.dial"
@@ -26,7 +27,7 @@ const (
 	ClosePorts   cluster.Method[struct{}, struct{}] = "fabric.close-ports"
 
 	Inspect cluster.Method[InspectRequest, Inspection] = "fabric.inspect"
-	// Pod takes afmctl's path, and gives the node's place in its vPOD.
+	// Pod takes the path of AMD's afmctl tool, and returns which group of AMD GPUs (vPOD) the node is in.
 	Pod cluster.Method[string, afm.Member] = "fabric.pod"
 )
 
@@ -66,7 +67,7 @@ type Result struct {
 	Reading                 tcp.Reading
 	Verbs                   VerbsResult `json:",omitzero"`
 	Took                    time.Duration
-	// Failure is "" for a clean end. The rest says more of it.
+	// Failure says why it failed, or is "". The fields below classify it.
 	Failure string
 	// TimedOut says that we stopped it at its deadline, and Cancelled that we stopped it because the other end had failed.
 	TimedOut, Cancelled bool

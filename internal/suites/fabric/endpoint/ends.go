@@ -11,6 +11,8 @@ import (
 	"ridgeline/internal/inventory/rdma"
 )
 
+// This file starts, waits for and stops the ends of tests. An end is the server or the client on one port.
+
 const (
 	// clientFailureGrace is how long a server gets to print what it saw, once its client has failed.
 	clientFailureGrace = 500 * time.Millisecond
@@ -24,7 +26,7 @@ var (
 	errPeerFailed = errors.New("the other end failed")
 )
 
-// A running end is a server or client that has been started. Its result is set once done is closed.
+// A running is an end that has been started. Its result is set once done is closed.
 type running struct {
 	End
 	stop   context.CancelCauseFunc
@@ -129,7 +131,7 @@ func finishAll(n int, each func(i int) (r *running, timeout time.Duration, cause
 
 // finish waits for the end, and stops it with that cause if the timeout passes. It adds the port's counters and state.
 func (r *running) finish(timeout time.Duration, cause error) Result {
-	// One that is stuck in a driver outlasts even SIGKILL.
+	// A process that is stuck in a driver survives even SIGKILL.
 	const killTimeout = 3 * time.Second
 	result := Result{TimedOut: true, Failure: fmt.Sprintf("it was still there %v after it was killed", killTimeout)}
 	defer time.AfterFunc(timeout, func() { r.stop(cause) }).Stop()

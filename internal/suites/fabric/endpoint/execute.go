@@ -12,7 +12,7 @@ import (
 	"ridgeline/internal/shell"
 )
 
-// maxOutput bounds what is kept of a stream. The table comes last.
+// maxOutput bounds what is kept of a program's stdout or stderr. The end is kept, since perftest prints its results last.
 const maxOutput = 128 << 10
 
 var crashSignals = []syscall.Signal{syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGABRT, syscall.SIGILL, syscall.SIGFPE}
@@ -39,8 +39,7 @@ func execute(ctx context.Context, env []string, cpus []int, path string, args ..
 	command.Stdout = &stdout
 	command.Stderr = &stderr
 	command.WaitDelay = 200 * time.Millisecond
-	// A site's perftest may be a script around the real one. The script is killed first, or it could see its child end and exit
-	// with 0.
+	// perftest may be a script around the real program. The script is killed first, or it could see its child end and exit with 0.
 	command.Cancel = func() error {
 		for _, pid := range append([]int{command.Process.Pid}, inventory.Descendants("/", command.Process.Pid)...) {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended

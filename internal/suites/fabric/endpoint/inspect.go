@@ -39,7 +39,7 @@ type InspectRequest struct {
 	// RDMA asks for the ports to be opened, and the GPUs' driver to be asked. Programs are the perftest tools to probe.
 	RDMA     bool
 	Programs []string
-	// Name, if given, is the node's own, to be looked up there.
+	// Name, if set, is the node's host name, whose addresses are to be looked up on the node.
 	Name string
 }
 
@@ -51,10 +51,11 @@ type Inspection struct {
 
 	// Withheld are the ports that this job may not use. They are not among Ports.
 	Withheld []rdma.LeftOut
-	// Probes has each active port by its name, unless NoVerbs says why libibverbs cannot be loaded.
+	// Probes has what libibverbs reports of each active port, by the port's name. NoVerbs is set instead if libibverbs cannot be
+	// loaded.
 	Probes  map[string]PortProbe
 	NoVerbs *verbs.Fault
-	// Class is what NCCL's settings give.
+	// Class is the class of service that NCCL's settings on the node give.
 	Class ibv.Class
 
 	Programs map[string]Program
@@ -179,12 +180,12 @@ func raiseMemlock() int64 {
 	return int64(limit.Cur)
 }
 
-// podMember returns the node's place in its vPOD, as afmctl shows it.
+// podMember returns which group of AMD GPUs (vPOD) the node is in, as AMD's afmctl tool shows it.
 func podMember(afmctl string) (afm.Member, error) {
 	if !strings.Contains(filepath.Base(afmctl), "afmctl") {
 		return afm.Member{}, fmt.Errorf("afmctl_path %.60q does not name afmctl", afmctl)
 	}
-	// sudo has a PATH of its own, which serves only where the user's has no afmctl.
+	// sudo searches a PATH of its own. Prefer the afmctl on the user's PATH.
 	if path, err := exec.LookPath(afmctl); err == nil {
 		afmctl = path
 	}

@@ -19,7 +19,7 @@ type PortProbe struct {
 	Fault *verbs.Fault
 }
 
-// inspectPorts keeps the ports that were granted, and opens each one that is active.
+// inspectPorts sets aside the ports that this job's container may not use, and opens each of the others that is active.
 func (s *Inspection) inspectPorts(root string) {
 	s.Ports, s.Withheld = rdma.Granted(root, s.Ports, s.Interfaces, inventory.InContainer(root, os.LookupEnv))
 	s.Class = ncclClass(root)
@@ -37,7 +37,8 @@ func (s *Inspection) inspectPorts(root string) {
 		var probe PortProbe
 		probe.Capabilities, probe.Fault = verbs.Probe(port.Device, port.Number)
 		s.Probes[port.Name] = probe
-		// That function is the one beside a GPU, and its PCIe link carries the GPU's traffic.
+		// With NVIDIA's Data Direct, the NIC reaches the GPU through a second PCI function. That function's place on the bus decides
+		// the port's GPU and PCIe link.
 		if probe.DataDirect != "" && len(s.GPUs) > 0 {
 			s.Ports[i].PCI = new(rdma.PCIAt(root, probe.DataDirect))
 		}
@@ -54,7 +55,7 @@ func (s Inspection) HasEFA() bool {
 	return false
 }
 
-// HasDataDirect reports whether any port reaches GPUs through a function of its own.
+// HasDataDirect reports whether any port reaches GPUs through a second PCI function, as with NVIDIA's Data Direct.
 func (s Inspection) HasDataDirect() bool {
 	for _, probe := range s.Probes {
 		if probe.DataDirect != "" {

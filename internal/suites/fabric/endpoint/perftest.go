@@ -69,8 +69,8 @@ func (t Tools) run(ctx context.Context, end End) Result {
 	return execute(ctx, env, end.CPUs, path, command.Args()...)
 }
 
-// listenPerftest starts a server, and waits until the kernel's table shows its port. Dialling it would use up its one
-// connection.
+// listenPerftest starts a server, and waits until the kernel lists its TCP port as listening. It cannot find that out by connecting,
+// since the server accepts only one connection.
 func listenPerftest(request Request, end End) (*running, Listener) {
 	if end.Port == 0 || inventory.Listening("/", end.Port) {
 		return failedToStart(end, Result{Failure: "its port is taken", PortTaken: true}), Listener{Port: end.Port}
@@ -92,8 +92,8 @@ func listenPerftest(request Request, end End) (*running, Listener) {
 	}
 }
 
-// claimPorts finds a free port for each perftest server that has none, since perftest cannot say which it got.
-// They are held until all are found, so that they differ.
+// claimPorts finds a free TCP port for each perftest server that was given none, since perftest cannot choose one and report it. Each
+// port is held until all are found, so that they differ.
 func claimPorts(ends []End) []int {
 	ports := make([]int, len(ends))
 	for i, end := range ends {

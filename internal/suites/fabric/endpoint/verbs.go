@@ -13,6 +13,9 @@ import (
 	"ridgeline/internal/suites/fabric/verbs"
 )
 
+// This file serves the requests of the verbs engine. An end is the client or the server on one port, and a link is the QPs that
+// connect two ends. A step is one request: open, connect or run.
+
 // A VerbsEnd is one end of a test of the verbs engine.
 type VerbsEnd struct {
 	verbs.Config
@@ -38,12 +41,12 @@ type portSet struct {
 	counters map[string]map[string]uint64
 }
 
-// open gives each end a new link. It keeps a port's memory if the end needs the same.
+// open gives each end a new link. It keeps a port's registered memory if the end's config has not changed.
 func (s *portSet) open(request Request) ([]Result, error) {
 	raiseMemlock()
 	for _, end := range request.Ends {
 		if end.Verbs.GPU != "" {
-			// The driver and the provider read these. As for perftest, every GPU is to be seen.
+			// The CUDA driver and libmlx5 read these variables. Every GPU must be visible, as it is for perftest.
 			os.Unsetenv("CUDA_VISIBLE_DEVICES")
 			os.Setenv(scatterToCQE, "0")
 		}
@@ -84,7 +87,7 @@ func (s *portSet) run(request Request) ([]Result, error) {
 	}), nil
 }
 
-// closeAll frees the ports, and with them the GPUs.
+// closeAll closes the ports, which also releases their GPUs.
 func (s *portSet) closeAll(struct{}) (struct{}, error) {
 	var all sync.WaitGroup
 	for name := range s.ports.Range {

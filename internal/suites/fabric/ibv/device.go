@@ -20,15 +20,15 @@ type GID [16]byte
 
 // Capabilities are what a port can do. The zero value has no limits.
 type Capabilities struct {
-	// SRD says that it is EFA's, which has that transport in place of RC.
+	// SRD says that it is a port of AWS's EFA, whose transport is SRD and not RC.
 	SRD             bool
 	NoRead, NoWrite bool
 	// MaxSend and MaxRDMA are the largest messages, in bytes.
 	MaxSend, MaxRDMA int64
 	// MTU is the active one, in bytes.
 	MTU int64
-	// DataDirect is the PCI address of a second function, through which the NIC reaches a GPU's memory.
-	// ConnectX-8 has one on Grace Blackwell.
+	// DataDirect is the address of a second PCI function, through which the NIC reaches a GPU's memory, or "". ConnectX-8 has one on
+	// Grace Blackwell.
 	DataDirect string
 }
 
@@ -132,7 +132,8 @@ type Address struct {
 	Reads uint8
 }
 
-// Address returns the port's address, with the GID at that index. For a negative index it has the first, to use only if need be.
+// Address returns the port's address, with the GID at that index. A negative index means that the LID is enough. The address then has
+// the first GID, in case the port or its peer requires one.
 func (p *Port) Address(gidIndex int) (Address, error) {
 	a := Address{
 		LID:    p.portAttr.lid,
@@ -168,7 +169,8 @@ func (p *Port) Register(address uintptr, bytes int) (Region, error) {
 	return regionOf(libibverbs.create("ibv_reg_mr_iova2", p.pd, address, uintptr(bytes), address, access))
 }
 
-// RegisterDMABuf registers the start of a dmabuf, at that address. With dataDirect the NIC reaches it through that function.
+// RegisterDMABuf registers the first bytes of a dmabuf, to be addressed from that address. With dataDirect, the NIC reaches it through
+// its DataDirect function.
 func (p *Port) RegisterDMABuf(fd int, address uintptr, bytes int, dataDirect bool) (Region, error) {
 	const offset = 0
 	access := uintptr(p.access() | accessRelaxedOrdering)

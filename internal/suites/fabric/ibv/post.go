@@ -97,7 +97,7 @@ func (q *QP) Post(id uint64, requests []Request) error {
 	return postError("ibv_post_send", callOn(cq.stack.top, cq.ops.postSend, q.handle, addressOf(&cq.sends), addressOf(&cq.badRequest), 0))
 }
 
-// postSRD uses the ibv_wr_* calls, which are EFA's only way to read and write. It refuses a request that is not signaled.
+// postSRD posts through the ibv_wr_* calls, which are EFA's only way to read and write. EFA requires every request to be signaled.
 func (q *QP) postSRD(id uint64, requests []Request) error {
 	ex := pointerTo[cQPEx](q.extended)
 	call := func(function, a, b, c uintptr) int32 { return callOn(q.cq.stack.top, function, q.extended, a, b, c) }

@@ -10,7 +10,8 @@ const (
 	ackTimeout = 15
 	// retryCount is one under the most, since Soft-RoCE takes 7 for endless.
 	retryCount = 6
-	// rnrTimer is 10 µs, the least, after which a send that found no receive is tried again, endlessly.
+	// rnrTimer is the shortest wait, 10 µs, before a send that found no posted receive is tried again. An rnrRetry of 7 means without
+	// limit.
 	rnrTimer    = 1
 	rnrRetry    = 7
 	maxHopLimit = 255
@@ -33,7 +34,8 @@ type QP struct {
 	// localKey and remoteKey are those of the one region at each end that the requests use.
 	localKey, remoteKey uint32
 
-	// An SRD request is made through extended, and names its destination.
+	// On EFA, extended is the ibv_qp_ex through which requests are posted. Each request names its destination with the other two
+	// fields.
 	extended      uintptr
 	addressHandle uintptr
 	remoteNumber  uint32
@@ -100,7 +102,7 @@ func (q *QP) createSRD(attr *cQPInitAttr) (err error) {
 	return err
 }
 
-// A Class is the part of the network's service that the traffic asks for. SRD has no use for it.
+// A Class is a class of service: RoCE's traffic class, the service level and the partition. EFA ignores it.
 type Class struct {
 	TrafficClass, ServiceLevel, PKeyIndex int
 }
@@ -165,7 +167,7 @@ func (q *QP) connectSRD(attr *cQPAttr) (err error) {
 	return q.bringUp(attr, attrPKeyIndex|attrPort|attrQKey, 0, toSend)
 }
 
-// bringUp takes the queue pair through its three states. Each mask has the attributes that a state needs.
+// bringUp takes the queue pair through the states INIT, RTR and RTS. Each mask has the attributes that one of them needs.
 func (q *QP) bringUp(attr *cQPAttr, toInit, toReceive, toSend uintptr) error {
 	if err := q.modify(attr, stateInit, toInit); err != nil {
 		return err

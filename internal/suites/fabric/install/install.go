@@ -33,7 +33,7 @@ type Outcome struct {
 	Err         error
 }
 
-type site struct {
+type targetNode struct {
 	Outcome
 	agent *cluster.Agent
 	gpus  string
@@ -50,7 +50,7 @@ func Serve(handlers cluster.Handlers) {
 	probe.Handle(handlers, probeInstalled)
 }
 
-func call[In, Out any](ctx context.Context, j Job, s *site, method cluster.Method[In, Out], in In) (out Out, err error) {
+func call[In, Out any](ctx context.Context, j Job, s *targetNode, method cluster.Method[In, Out], in In) (out Out, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, j.Timeout, fmt.Errorf("%s did not finish within %v; raise --timeout", method, j.Timeout))
 	defer cancel()
 	worker, err := s.agent.Worker("install")
@@ -61,10 +61,10 @@ func call[In, Out any](ctx context.Context, j Job, s *site, method cluster.Metho
 }
 
 // each takes a step on every node that has not failed yet. A limit of -1 is none.
-func each(sites []*site, limit int, step func(*site) error) {
+func each(nodes []*targetNode, limit int, step func(*targetNode) error) {
 	var all errgroup.Group
 	all.SetLimit(limit)
-	for _, s := range sites {
+	for _, s := range nodes {
 		if s.Err == nil {
 			all.Go(func() error {
 				s.Err = step(s)
@@ -77,21 +77,21 @@ func each(sites []*site, limit int, step func(*site) error) {
 
 // Run returns an outcome for every host, unless there is no build to give them. One node's failure stops no other.
 func (j Job) Run(ctx context.Context, pool *cluster.Pool) (outcomes []Outcome, err error) {
-	var sites []*site
+	var nodes []*targetNode
 	unreached := map[string]error{}
 	for _, u := range pool.Unreached() {
 		unreached[u.Host] = u.Why
 	}
 	for _, host := range pool.Hosts() {
-		s := &site{Outcome: Outcome{Host: host, Err: unreached[host]}}
-		sites = append(sites, s)
+		s := &targetNode{Outcome: Outcome{Host: host, Err: unreached[host]}}
+		nodes = append(nodes, s)
 		if s.Err == nil {
 			s.agent = pool.Node(host)
 		}
 	}
 	if j.Packages {
 		j.Notify("installing system packages with apt")
-		each(sites, -1, func(s *site) (err error) {
+		each(nodes, -1, func(s *targetNode) (err error) {
 			if _, err = call(ctx, j, s, addPackages, struct{}{}); err == nil {
 				s.Done = "system packages"
 			}
@@ -99,12 +99,12 @@ func (j Job) Run(ctx context.Context, pool *cluster.Pool) (outcomes []Outcome, e
 		})
 	}
 	if j.Perftest {
-		err = j.installPerftest(ctx, sites)
+		err = j.installPerftest(ctx, nodes)
 	}
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		return nil, err
 	}
-	for _, s := range sites {
+	for _, s := range nodes {
 		outcomes = append(outcomes, s.Outcome)
 	}
 	return outcomes, nil

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 }
 
 // here returns a job for this machine, and what it says.
-func here(t *testing.T, from, ref string) (Job, *site, *strings.Builder) {
+func here(t *testing.T, from, ref string) (Job, *targetNode, *strings.Builder) {
 	if !onPath("make", "git") {
 		t.Skip("needs make and git")
 	}
@@ -35,7 +35,7 @@ func here(t *testing.T, from, ref string) (Job, *site, *strings.Builder) {
 	said := new(strings.Builder)
 	t.Cleanup(pool.Close)
 	job := Job{Dir: t.TempDir(), Source: source, Timeout: time.Minute, Notify: func(text string) { fmt.Fprintln(said, text) }}
-	return job, &site{agent: pool.Agents()[0]}, said
+	return job, &targetNode{agent: pool.Agents()[0]}, said
 }
 
 func TestTheBuildFollowsTheGPUs(t *testing.T) {

@@ -14,13 +14,13 @@ import (
 const copiesAtOnce = 32
 
 // installPerftest builds on the head node, copies the tools to the nodes that do not share its folder, and probes them all.
-func (j Job) installPerftest(ctx context.Context, sites []*site) error {
-	head, err := j.chooseHead(sites)
+func (j Job) installPerftest(ctx context.Context, nodes []*targetNode) error {
+	head, err := j.chooseHead(nodes)
 	if err != nil {
 		return err
 	}
 	var tools toolchain
-	each(sites, -1, func(s *site) error {
+	each(nodes, -1, func(s *targetNode) error {
 		found, err := call(ctx, j, s, getToolchain, j.ROCmDir)
 		s.gpus = found.GPUs
 		if s == head {
@@ -29,7 +29,7 @@ func (j Job) installPerftest(ctx context.Context, sites []*site) error {
 		return err
 	})
 	// A head node often has the toolkit and no GPU.
-	for _, s := range sites {
+	for _, s := range nodes {
 		tools.GPUs = cmp.Or(tools.GPUs, s.gpus)
 	}
 	var built buildResult
@@ -46,9 +46,9 @@ func (j Job) installPerftest(ctx context.Context, sites []*site) error {
 
 	// Every node compares before any copies, so that a folder which is found to be shared is the head's.
 	head.Done = "built here"
-	others := slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return s == head })
+	others := slices.DeleteFunc(slices.Clone(nodes), func(s *targetNode) bool { return s == head })
 	const copied = "copied"
-	each(others, -1, func(s *site) error {
+	each(others, -1, func(s *targetNode) error {
 		same, err := call(ctx, j, s, compare, manifest{j.Dir, built.Digests})
 		s.Done = copied
 		if same {
@@ -56,13 +56,13 @@ func (j Job) installPerftest(ctx context.Context, sites []*site) error {
 		}
 		return err
 	})
-	each(others, copiesAtOnce, func(s *site) (err error) {
+	each(others, copiesAtOnce, func(s *targetNode) (err error) {
 		if s.Done == copied {
 			_, err = call(ctx, j, s, place, payload)
 		}
 		return err
 	})
-	each(sites, -1, func(s *site) error {
+	each(nodes, -1, func(s *targetNode) error {
 		found, err := call(ctx, j, s, probe, probeRequest{j.Dir, j.ROCmDir})
 		if err != nil {
 			return err
@@ -74,22 +74,22 @@ func (j Job) installPerftest(ctx context.Context, sites []*site) error {
 }
 
 // chooseHead returns the node that builds: the requested one if it is usable, else the first that is.
-func (j Job) chooseHead(sites []*site) (*site, error) {
-	if i := slices.IndexFunc(sites, func(s *site) bool { return s.Host == j.Head && s.Err == nil }); i >= 0 {
-		return sites[i], nil
+func (j Job) chooseHead(nodes []*targetNode) (*targetNode, error) {
+	if i := slices.IndexFunc(nodes, func(s *targetNode) bool { return s.Host == j.Head && s.Err == nil }); i >= 0 {
+		return nodes[i], nil
 	}
-	i := slices.IndexFunc(sites, func(s *site) bool { return s.Err == nil })
+	i := slices.IndexFunc(nodes, func(s *targetNode) bool { return s.Err == nil })
 	if i < 0 {
-		return nil, fmt.Errorf("no node can build: on %s, %w", sites[0].Host, sites[0].Err)
+		return nil, fmt.Errorf("no node can build: on %s, %w", nodes[0].Host, nodes[0].Err)
 	}
 	if j.Head != "" {
-		j.Notify(fmt.Sprintf("the head node %s is not among the usable nodes, so %s builds", j.Head, sites[i].Host))
+		j.Notify(fmt.Sprintf("the head node %s is not among the usable nodes, so %s builds", j.Head, nodes[i].Host))
 	}
-	return sites[i], nil
+	return nodes[i], nil
 }
 
 // buildOn tries each recipe in turn, and shows what the last one to fail printed.
-func (j Job) buildOn(ctx context.Context, head *site, tools toolchain) (built buildResult, err error) {
+func (j Job) buildOn(ctx context.Context, head *targetNode, tools toolchain) (built buildResult, err error) {
 	buildConfigs, err := tools.buildConfigs(j.RequireDmabuf)
 	if err != nil {
 		return built, err

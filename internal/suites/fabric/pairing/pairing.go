@@ -9,7 +9,8 @@ import (
 	"ridgeline/internal/partition"
 )
 
-// The modes. The last three are CVS's.
+// The modes. The last three are those of AMD's Cluster Validation Suite (CVS). A vPOD is its name for a group of nodes whose GPUs
+// share a scale-up network.
 const (
 	Adaptive   = "adaptive"
 	All        = "all"
@@ -39,7 +40,7 @@ type Schedule struct {
 // IsCVS reports whether the mode has one round of fixed pairs.
 func IsCVS(mode string) bool { return mode != Adaptive && mode != All }
 
-// NeedsPods reports whether every host must have a label.
+// NeedsPods reports whether the mode needs every host's vPOD label.
 func NeedsPods(mode string) bool { return mode == IntraPod || mode == InterPod }
 
 // Make returns the hosts' schedule in that mode. pods has their vPOD labels, if the mode needs them. tree may be nil.
@@ -86,6 +87,7 @@ func Make(mode string, hosts []string, pods map[string]string, tree Tree) (Sched
 	return s, nil
 }
 
+// neighbours pairs the first host with the second, the third with the fourth, and so on.
 func neighbours(hosts []string) (round []Pair) {
 	for i := 1; i < len(hosts); i += 2 {
 		round = append(round, Pair{hosts[i-1], hosts[i]})
@@ -93,8 +95,8 @@ func neighbours(hosts []string) (round []Pair) {
 	return round
 }
 
-// adaptive pairs each of a few hosts with its neighbour, with one half the list away, and with one about a quarter away.
-// Of an odd number, the last, middle and first sit out in turn.
+// adaptive returns three rounds for a small fleet. Each host meets its neighbour, then the host half the list away, and then one about
+// a quarter away. With an odd number of hosts, the last, the middle and the first each miss one round.
 func adaptive(hosts []string) [][]Pair {
 	n := len(hosts)
 	if n == 2 {
@@ -104,7 +106,7 @@ func adaptive(hosts []string) [][]Pair {
 	for i := range n / 2 {
 		halfway = append(halfway, Pair{hosts[i], hosts[i+(n+1)/2]})
 	}
-	// An odd stride takes every other host to one of the rest.
+	// An odd stride pairs each host at an even index with one at an odd index, so no host is used twice.
 	ring := hosts[n%2:]
 	stride := max(len(ring)/4-1, 0) | 1
 	for i := 1 - n%2; i < len(ring); i += 2 {
@@ -132,7 +134,8 @@ func roundRobin(hosts []string) (rounds [][]Pair) {
 	return rounds
 }
 
-// acrossPods keeps taking the front hosts of the two fullest groups, which leaves the fewest over.
+// acrossPods pairs hosts of different groups. It always takes them from the two groups with most hosts left, so that the fewest stay
+// unpaired.
 func acrossPods(groups [][]string) (round []Pair) {
 	fullest := func(but int) int {
 		best := -1

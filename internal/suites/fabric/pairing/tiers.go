@@ -7,10 +7,13 @@ import (
 	"ridgeline/internal/partition"
 )
 
+// This file plans rounds that load each tier of switches. Hosts are cabled to leaf switches, and each switch has uplinks to the tier
+// above. Without a topology, the hosts are taken to be listed in the order of their cables.
+
 const (
 	// leastForHalves is the number of hosts from which a list without a topology is taken to span several leaves.
 	leastForHalves = 16
-	// leastForTiers is the number that it takes to give each host changing partners within a topology.
+	// leastForTiers is the fewest hosts for which rounds by tier give each host several partners.
 	leastForTiers = 8
 )
 
@@ -25,7 +28,7 @@ func (t Tree) Order(hosts []string) []string {
 	return hosts
 }
 
-// tiers is the length of the longest branch.
+// tiers returns the most switches that any of the hosts is under.
 func (t Tree) tiers(hosts []string) (tiers int) {
 	if t == nil {
 		return 0
@@ -49,7 +52,7 @@ func (t Tree) under(tier int, hosts []string) [][]string {
 // byTier returns a round within the leaves, two that load every leaf's uplinks, and one for each tier above that.
 func (t Tree) byTier(hosts []string) [][]Pair {
 	hosts = t.Order(hosts)
-	met := meetings{}
+	met := pairSet{}
 	var near []Pair
 	var odd []string
 	for _, leaf := range t.under(0, hosts) {
@@ -85,11 +88,12 @@ func (t Tree) UnderLoad(hosts []string, tier, number int) []Pair {
 	hosts = t.Order(hosts)
 	tiers := t.branchingTiers(hosts)
 	above, _ := slices.BinarySearch(tiers, tier)
-	return t.across(tiers[min(above, len(tiers)-1)], hosts, 2+number, meetings{})
+	return t.across(tiers[min(above, len(tiers)-1)], hosts, 2+number, pairSet{})
 }
 
-// across has half of the hosts under each switch of a tier send to the other half. Every second turn cuts them elsewhere.
-func (t Tree) across(tier int, hosts []string, turn int, met meetings) (round []Pair) {
+// across returns a round in which half of the hosts under each switch of a tier send to the other half. Each value of turn gives other
+// partners, and an odd one also divides the hosts at another place.
+func (t Tree) across(tier int, hosts []string, turn int, met pairSet) (round []Pair) {
 	var odd []string
 	for _, group := range t.under(tier, hosts) {
 		start := 0
@@ -106,9 +110,9 @@ func (t Tree) across(tier int, hosts []string, turn int, met meetings) (round []
 	return met.add(append(round, neighbours(odd)...))
 }
 
-// spread pairs each sender with a receiver, so that neighbours have partners far apart. A slow leaf then slows no other much.
-// It avoids the pairs that have met, if it can.
-func spread(senders, receivers []string, turn int, met meetings) (best []Pair) {
+// spread pairs each sender with a receiver, so that neighbouring senders get receivers far apart. The flows of one slow leaf then go
+// to many other leaves, and make none of them look slow. It avoids the pairs that have met, if it can.
+func spread(senders, receivers []string, turn int, met pairSet) (best []Pair) {
 	const attempts = 64
 	n := len(senders)
 	fewest := n + 1
@@ -144,13 +148,13 @@ func coprimeFrom(start, n int) int {
 	}
 }
 
-// meetings has the pairs of the rounds so far.
-type meetings map[Pair]bool
+// pairSet has the pairs of the rounds so far.
+type pairSet map[Pair]bool
 
-func (m meetings) has(p Pair) bool { return m[p] || m[Pair{p.Client, p.Server}] }
+func (m pairSet) has(p Pair) bool { return m[p] || m[Pair{p.Client, p.Server}] }
 
 // add notes the round's pairs, and returns it.
-func (m meetings) add(round []Pair) []Pair {
+func (m pairSet) add(round []Pair) []Pair {
 	for _, pair := range round {
 		m[pair] = true
 	}

@@ -57,7 +57,7 @@ func (f *linkAnalysis) congestion() []record.Finding {
 	ratio := worstRatio(load, tiers)
 	stated := f.manifest.Expectations.Oversubscription
 	summary := fmt.Sprintf("the whole fabric: %s under load, %s alone, which is an oversubscription of %s",
-		withUnit(example, load.Standard/ratio), human.Number(load.Standard), ratioText(ratio))
+		withUnit(example, load.UnloadedRate/ratio), human.Number(load.UnloadedRate), ratioText(ratio))
 	qps := record.ParamsAs[Params](example).QPs
 	isOverStated := stated > 0 && ratio > ratioCollisions*stated
 	finding := judge.Unplaced(record.Warn, blame.Congestion, summary,
@@ -77,14 +77,14 @@ func (f *linkAnalysis) congestion() []record.Finding {
 	case load.Presumed:
 		finding.Incomplete = true
 		finding.Summary = fmt.Sprintf("many links: %s, peers %s, as an oversubscription of %s would cause",
-			withUnit(example, load.Standard/ratio), human.Number(load.Standard), ratioText(ratio))
+			withUnit(example, load.UnloadedRate/ratio), human.Number(load.UnloadedRate), ratioText(ratio))
 		finding.Remedy = "Run `ridgeline fabric`, which repeats such links under less load, and so tells congestion from bad paths."
 	case ratio <= ratioNoise*stated:
 		return nil
 	}
 	for _, tier := range tiers {
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s: %s %s under load, and %s with nothing shared", pointName(example),
-			withUnit(example, tier.Rate), tierName(tier.Tier), human.Number(load.Standard)))
+			withUnit(example, tier.Rate), tierName(tier.Tier), human.Number(load.UnloadedRate)))
 	}
 	finding.Evidence = append(finding.Evidence, fmt.Sprintf("%s were slow under load", human.Plural(len(load.Slowed), "result")))
 	if unrepeated := load.Unrepeated; unrepeated > 0 && !load.Presumed {

@@ -17,7 +17,7 @@ func (f *linkAnalysis) unconfirmed() []record.Finding {
 	// In a congested fabric, the retests may not reach every link that one collision has slowed.
 	if load := f.Load; load != nil && load.IsCongestedThroughout() {
 		slow = slices.DeleteFunc(slow, func(r *record.Record) bool {
-			return r.Details[linkpeers.DetailLoad] != "" && 2*r.Metrics[record.GBits] > load.Standard
+			return r.Details[linkpeers.DetailLoad] != "" && 2*r.Metrics[record.GBits] > load.UnloadedRate
 		})
 	}
 	if len(slow) == 0 {

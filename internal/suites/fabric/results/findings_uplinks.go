@@ -51,8 +51,8 @@ func (f *linkAnalysis) slowUplinks() (findings []record.Finding) {
 func (f *linkAnalysis) placesOf(suspects []switches.Suspect) (places []record.Place) {
 	for _, s := range suspects {
 		places = append(places, f.Load.Places(s.Group)...)
-		if s.Rival != nil {
-			places = append(places, f.Load.Places(*s.Rival)...)
+		if s.Alternative != nil {
+			places = append(places, f.Load.Places(*s.Alternative)...)
 		}
 	}
 	return partition.Unique(places)
@@ -80,8 +80,8 @@ func (f *linkAnalysis) uplinksFinding(suspects []switches.Suspect) record.Findin
 	first := suspects[0]
 	places := f.placesOf(suspects)
 	names := partition.Keys(suspects, func(s switches.Suspect) string {
-		if s.Rival != nil {
-			return f.groupName(s.Group) + " or " + f.groupName(*s.Rival)
+		if s.Alternative != nil {
+			return f.groupName(s.Group) + " or " + f.groupName(*s.Alternative)
 		}
 		return f.groupName(s.Group)
 	})

@@ -43,9 +43,9 @@ func (f fleet) heatSection(blame *links.Blame, load *linkpeers.Load) view.Sectio
 	}
 	subtitle := human.Join(", ", point.Name(), point.Buffers()) + view.WrapUnlessEmpty(" [", point.Labels, "]") + "."
 	if load != nil && load.Congested {
-		v.median = load.Standard
+		v.median = load.UnloadedRate
 		subtitle += " Links slow each other under load, so each result is a share of a link's rate with nothing shared, " +
-			valueWithUnit(point.Series, load.Standard) + "."
+			valueWithUnit(point.Series, load.UnloadedRate) + "."
 	} else if s.Measured > 0 {
 		subtitle += " Each result is a speed as a share of the median, " + valueWithUnit(point.Series, s.Median) +
 			view.WrapUnlessEmpty(", which is ", againstCeiling(s), "") + "."

@@ -62,7 +62,7 @@ func bisectionTiles(load *linkpeers.Load) []view.Tile {
 	if tiers == nil {
 		return []view.Tile{tile}
 	}
-	ratio.Notes = append(ratio.Notes, withUnit(example, load.Standard)+" with nothing shared")
+	ratio.Notes = append(ratio.Notes, withUnit(example, load.UnloadedRate)+" with nothing shared")
 	return []view.Tile{tile, ratio}
 }
 

@@ -17,8 +17,8 @@ const (
 	wakeInterval = 500 * time.Microsecond
 )
 
-// A pacer has the kernel wake a receiver less often, but only on a link that has shown itself fast:
-// on a slow one, large reads would make the measured rate coarse.
+// A pacer sets SO_RCVLOWAT from the rate so far, so that the kernel wakes the receiver less often on a fast link. It leaves a slow
+// link alone, where large reads would make the measured rate coarse.
 type pacer struct {
 	conn  net.Conn
 	since time.Time

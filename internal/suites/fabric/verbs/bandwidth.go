@@ -7,10 +7,13 @@ import (
 	"ridgeline/internal/suites/fabric/ibv"
 )
 
+// This file runs the sending end of a bandwidth test. A QP's depth is its number of outstanding requests. A batch is requests that are
+// posted in one call. A slot is the place of one message in the receiver's buffer.
+
 const (
-	// minDepth is what each QP has under way at the start and at the end.
+	// minDepth is each QP's depth at the start and at the end.
 	minDepth = 2
-	// batchBytes bounds what one completion stands for, so that the samples are fine enough.
+	// batchBytes bounds a batch. RC signals one completion for each batch, so larger ones would make the samples coarse.
 	batchBytes = 256 << 10
 )
 
@@ -47,8 +50,9 @@ func (s *session) stream() (Reading, *Fault) {
 	return reading, nil
 }
 
-// allowSlots gives out half of the slots at once, and the rest evenly through the test.
-// So a slow link has every message verified, and a fast one has some from every part of the window.
+// allowSlots sets how many slots may have been used by now: half of them from the start, and the rest evenly through the test. Only a
+// message with a slot of its own is verified. So a slow link has every message verified, and a fast one has some from every part of
+// the test.
 func (s *session) allowSlots(now time.Duration) {
 	if !s.test.DataCheck {
 		share := min(1+float64(now)/float64(s.test.Duration), 2) / 2
@@ -56,7 +60,7 @@ func (s *session) allowSlots(now time.Duration) {
 	}
 }
 
-// depthAt returns how many requests each QP may have under way. It grows with each completion, and shrinks to what the link
+// depthAt returns how many requests each QP may have outstanding. It grows with each completion, and shrinks to what the link
 // can finish by the test's end. A slow link is therefore never left with seconds of work.
 func (s *session) depthAt(now time.Duration) int {
 	remaining := min(1, float64(s.test.Duration-now)/float64(now+1))
@@ -68,7 +72,7 @@ func (s *session) depthAt(now time.Duration) int {
 func (s *session) fill(depth, limit int) *Fault {
 	batch := max(min(depth/4, batchBytes/s.test.Bytes, ibv.MaxBatch), 1)
 	for qp := range s.test.QPs {
-		for s.underWay[qp]+batch <= depth && s.posted < limit {
+		for s.outstanding[qp]+batch <= depth && s.posted < limit {
 			if fault := s.post(qp, min(batch, limit-s.posted)); fault != nil {
 				return fault
 			}

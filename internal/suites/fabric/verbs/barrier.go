@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// A Barrier starts the ends of one node at the same moment, so that they share one window. Each must Run with it once.
+// A Barrier starts the tests on all of a node's ports at the same moment, so that they are measured over the same time. Each port must
+// Run with it exactly once.
 type Barrier struct {
 	reachable, ready sync.WaitGroup
 	start            func() time.Time
@@ -19,14 +20,14 @@ func NewBarrier(ends int) *Barrier {
 	return b
 }
 
-// pass calls greet twice, each time waiting for all the other ends, and returns the common start.
-// The first time a dead path can hold up the others. The second then brings each pair of ends back in step.
-func (b *Barrier) pass(greet func() *Fault) (time.Time, *Fault) {
-	fault := greet()
+// pass calls handshake twice, and after each call waits for the node's other ports. It returns the common start. The first wait can be
+// long, while another port finds its path dead. The second handshake then brings each port back in step with its peer.
+func (b *Barrier) pass(handshake func() *Fault) (time.Time, *Fault) {
+	fault := handshake()
 	b.reachable.Done()
 	if fault == nil {
 		b.reachable.Wait()
-		fault = greet()
+		fault = handshake()
 	}
 	b.ready.Done()
 	if fault != nil {

@@ -6,15 +6,19 @@ import (
 	"ridgeline/internal/suites/fabric/ibv"
 )
 
+// The two ends of a test coordinate with control messages, on a QP of their own. Each is a one-byte send whose immediate data has the
+// message.
+
 // A controlKind is the top two bits of a control message's immediate. The rest is its value.
 type controlKind uint32
 
 const (
 	// hello says that the sender is ready for the test.
 	hello controlKind = iota
-	// ping only tries the path.
+	// ping only checks that the peer still acknowledges.
 	ping
-	// done says that all of the sender's requests have completed. Its value counts its sends, or the slots that it wrote.
+	// done says that all of the sender's requests have completed. Its value is the number of sends, or of the places in the receiver's
+	// buffer that were written.
 	done
 	// abort says that the sender has failed.
 	abort
@@ -23,12 +27,13 @@ const (
 	valueMask = 1<<kindShift - 1
 )
 
-// helloTimeout is how much later than this end the other may start. Its pings must not use up the other's receives meanwhile.
+// helloTimeout is how much later than this end the other may start. The pings of that time must be fewer than controlDepth, since the
+// other end is not yet replacing its receives.
 const helloTimeout = 10 * time.Second
 
 // control is what the peer's control messages have said.
 type control struct {
-	// hellos counts those that have not been answered by greet.
+	// hellos counts the hellos that have arrived, and that handshake has yet to consume.
 	hellos    int
 	peerDone  bool
 	peerCount int
@@ -36,7 +41,7 @@ type control struct {
 
 func (s *session) sendControl(kind controlKind, value int) *Fault {
 	qp := s.controlQP()
-	s.underWay[qp]++
+	s.outstanding[qp]++
 	s.requests[0] = ibv.Request{
 		Opcode:    ibv.SendImmediate,
 		Local:     s.own.Memory + controlSendOffset,
@@ -59,14 +64,14 @@ func (s *session) takeControl(immediate uint32) *Fault {
 	return nil
 }
 
-// greet exchanges a hello with the peer.
-func (s *session) greet() *Fault {
+// handshake exchanges a hello with the peer.
+func (s *session) handshake() *Fault {
 	if fault := s.sendControl(hello, 0); fault != nil {
 		return fault
 	}
-	greeted := func() bool { return s.hellos > 0 && !s.busy() }
+	exchanged := func() bool { return s.hellos > 0 && !s.busy() }
 	deadline := s.clock() + helloTimeout
-	if fault := s.pollUntil(func() bool { return greeted() || s.lastTick > deadline }); fault != nil {
+	if fault := s.pollUntil(func() bool { return exchanged() || s.lastTick > deadline }); fault != nil {
 		return fault
 	}
 	if s.hellos == 0 {
@@ -99,7 +104,8 @@ func (s *session) finish() *Fault {
 	return s.replaceReceives()
 }
 
-// awaitSends waits for as many sends as the peer has seen complete. The last may follow its done, which came on another QP.
+// awaitSends waits until as many sends have arrived as the peer's done message counted. The last of them may arrive after that
+// message, which uses another QP.
 func (s *session) awaitSends() *Fault {
 	arrived := func() bool { return s.received&valueMask == s.peerCount }
 	deadline := s.clock() + deadAfter
@@ -112,8 +118,8 @@ func (s *session) awaitSends() *Fault {
 	return nil
 }
 
-// abandon stops this end's traffic, and tells the peer if it still can.
-func (s *session) abandon() {
+// stopTraffic stops this end's traffic, and tells the peer if it still can.
+func (s *session) stopTraffic() {
 	_ = s.sendControl(abort, 0)
 	for _, qp := range s.qps[:s.controlQP()] {
 		qp.Stop()

@@ -13,7 +13,7 @@ type Cause string
 
 // The causes.
 const (
-	// Setup is no evidence against the link.
+	// Setup is a problem of the node's software or limits, and no evidence against the link.
 	Setup Cause = "setup"
 	// DeadPath says that the peer did not answer, and Corrupt that data arrived changed.
 	DeadPath Cause = "dead path"
@@ -82,7 +82,7 @@ func completionFault(c ibv.Completion) *Fault {
 	case ibv.LocalProtectionError, ibv.RemoteAccessError, ibv.RemoteOperationError:
 		remedy = "A NIC could not reach its registered memory. For a GPU's, check PCIe ACS, the IOMMU and the peer-memory module on both nodes."
 	case ibv.Flushed:
-		// The queue pair failed while it served the peer, whose own request says why.
+		// The queue pair failed on a request of the peer's, so the peer has the real error.
 		cause = Peer
 	}
 	return newFault(cause, remedy, "a request failed with %v, vendor error %#x", c.Status, c.VendorError)

@@ -2,15 +2,18 @@ package verbs
 
 import "time"
 
+// This file runs a latency test: the client sends one message at a time, and the server answers each.
+
 const (
-	// iterations is perftest's. warmUpIterations come before them, and a slow link gets only minIterations.
+	// iterations is how many round trips are timed, as in perftest. warmUpIterations come before them. A slow link that runs out of
+	// time still does minIterations.
 	iterations       = 1000
 	warmUpIterations = 4
 	minIterations    = 16
 )
 
-// canWatchWrites reports whether a latency test's writes can be seen in memory, as perftest sees them. Each needs a slot of its own.
-// EFA may write a message's bytes in any order.
+// canWatchWrites reports whether the receiver can detect each write by polling its last byte, as perftest does. That needs host
+// memory, and a separate place in the buffer for every write. It rules out EFA, which may write a message's bytes in any order.
 func (s *session) canWatchWrites() bool {
 	inHostMemory := !s.own.OnGPU && !s.peer.OnGPU
 	return s.test.Latency && s.test.Verb == Write && inHostMemory && !s.port.SRD && s.slots.count > warmUpIterations+iterations
@@ -20,7 +23,7 @@ func (s *session) canWatchWrites() bool {
 func (s *session) timeRoundTrips() ([]time.Duration, *Fault) {
 	// As in perftest, a read's latency is the whole round trip.
 	legs := time.Duration(2)
-	answered := func() bool { return s.received == s.posted && s.underWay[0] < s.sendDepth() }
+	answered := func() bool { return s.received == s.posted && s.outstanding[0] < s.sendDepth() }
 	if s.test.Verb == Read {
 		legs = 1
 		answered = func() bool { return s.completed == s.posted }
@@ -49,7 +52,7 @@ func (s *session) timeRoundTrips() ([]time.Duration, *Fault) {
 // echo is the server of a latency test. It answers each message with one of its own.
 func (s *session) echo() *Fault {
 	for !s.peerDone {
-		if s.received > s.posted && s.underWay[0] < s.sendDepth() {
+		if s.received > s.posted && s.outstanding[0] < s.sendDepth() {
 			if fault := s.post(0, 1); fault != nil {
 				return fault
 			}

@@ -5,11 +5,10 @@ import (
 	"math/rand/v2"
 )
 
-// A Layout sizes a link, and must be the same at both ends. An end's memory has three parts:
-//
-//   - a page for control messages;
-//   - the source, a fixed pattern that every message is cut from;
-//   - the target, whose slots take the messages that arrive. It is zero before a test, and compared with the pattern after it.
+// A Layout sizes the memory and the queues of a link between two ports, and must be the same at both ends. An end's memory has three
+// parts: a page for control messages, the source and the target. The source is a fixed pattern, and every message is a piece of it.
+// The target receives the messages, and is divided into slots of one message each. It is zero before a test, and is compared with the
+// pattern after it.
 type Layout struct {
 	// MaxBytes and MaxQPs are the most that any test on the link takes.
 	MaxBytes, MaxQPs int
@@ -20,7 +19,7 @@ type Layout struct {
 const (
 	pageBytes = 4096
 	lineBytes = 64
-	// shifts is how many different messages the source holds, each a cache line after the last.
+	// shifts is how many different messages the source holds. Each starts one cache line after the one before.
 	shifts = pageBytes / lineBytes
 	// maxSlots bounds the work of verifying small messages.
 	maxSlots = 4096
@@ -29,7 +28,7 @@ const (
 	controlReceiveOffset = lineBytes
 	sourceOffset         = pageBytes
 
-	// maxSendDepth is perftest's. A link's QPs have up to maxLinkDepth requests under way in all.
+	// maxSendDepth is the most outstanding requests of one QP, as in perftest. maxLinkDepth is the most of all a link's QPs together.
 	maxSendDepth = 128
 	maxLinkDepth = 4096
 	// queueBytesPerRequest allows for a request with inline data, four receives, and their completions.
@@ -67,10 +66,12 @@ func withoutZeroBytes(word uint64) uint64 {
 	return word | (word-ones)&^word&tops
 }
 
-// A slotSet divides the target among messages of one size. A slot always takes the same bytes, so their order does not matter.
+// A slotSet divides the target among messages of one size. Each slot always receives the same bytes, so the order of arrival does not
+// matter.
 type slotSet struct {
 	stride, count int
-	// shifted says that neighbouring slots take different bytes. A sender cannot know the slot of a send, so those take the same.
+	// shifted says that neighbouring slots receive different bytes. It is false for sends, since the sender cannot know which slot a
+	// send will land in.
 	shifted bool
 }
 
@@ -80,7 +81,8 @@ func (l Layout) rdmaSlots(bytes int) slotSet {
 	return slotSet{stride: stride, count: min(l.targetBytes()/stride, maxSlots), shifted: true}
 }
 
-// receiveSlots returns the slots that receives go round. They stay posted from test to test, so each holds the largest send.
+// receiveSlots returns the ring of slots that posted receives use. Receives stay posted from one test to the next, so each slot can
+// hold the largest send.
 func (l Layout) receiveSlots(maxSend int) slotSet {
 	// A larger ring would not stay in the CPU's cache.
 	const ringBytes = 8 << 20
@@ -97,8 +99,8 @@ func (s slotSet) shift(slot int) int {
 	return slot % shifts * lineBytes
 }
 
-// A slotPicker gives each write or read its slot. As many as allowed get one to themselves, and are all verified.
-// The rest share the first few, which stay in the caches as perftest's buffers do.
+// A slotPicker chooses the slot of each write or read. While used is under allowed, a message gets a new slot, and so is verified. The
+// other messages take turns in the first shared slots, which stay in the CPU's cache as perftest's buffers do.
 type slotPicker struct {
 	used, allowed int
 	shared, turn  int

@@ -10,7 +10,7 @@ import (
 	"ridgeline/internal/suites/fabric/ibv"
 )
 
-// A memory holds an end's buffers.
+// A memory holds the buffers of one port, in the host or in a GPU.
 type memory interface {
 	Address() uintptr
 	WriteAt(from []byte, offset int) error

@@ -8,17 +8,19 @@ import (
 	"ridgeline/internal/suites/fabric/ibv"
 )
 
-// controlDepth is that of both of the control QP's queues.
+// controlDepth is the depth of the send and receive queues of the QP for control messages.
 const controlDepth = 64
 
-// A Port is an open port with its memory. It has one link at a time, which serves any number of tests until one fails.
+// A Port is an open port with its registered memory. It has one link at a time, which is its QPs connected to another port's. A link
+// serves any number of tests, until one fails.
 type Port struct {
 	Config
 	port    *ibv.Port
 	memory  memory
 	region  ibv.Region
 	pattern []byte
-	ring    slotSet
+	// ring is the part of the memory that posted receives use, as slots of one message each.
+	ring slotSet
 
 	cq *ibv.CQ
 	// qps are those that carry data, and last the one for control messages.
@@ -151,7 +153,8 @@ func (p *Port) Connect(peer Address) *Fault {
 	return nil
 }
 
-// A request's ID has its QP's index in the upper half, and below that the slot of a receive or a count of sends.
+// A work request's ID has receiveFlag for a receive, and the QP's index in the rest of its upper half. The lower half has a receive's
+// slot in the ring, or the number of sends that a completion stands for.
 const (
 	receiveFlag = 1 << 63
 	qpShift     = 32

@@ -10,7 +10,7 @@ func (p *Port) Run(ctx context.Context, t Test, isClient bool, barrier *Barrier)
 	s := p.newSession(ctx, t)
 	reading, fault := s.run(isClient, barrier)
 	if fault != nil {
-		s.abandon()
+		s.stopTraffic()
 		return Reading{}, fault
 	}
 	reading.Verified, fault = s.verify()
@@ -18,7 +18,7 @@ func (p *Port) Run(ctx context.Context, t Test, isClient bool, barrier *Barrier)
 }
 
 func (s *session) run(isClient bool, barrier *Barrier) (reading Reading, fault *Fault) {
-	start, fault := barrier.pass(s.greet)
+	start, fault := barrier.pass(s.handshake)
 	if fault != nil {
 		return reading, fault
 	}
@@ -42,15 +42,16 @@ func (s *session) run(isClient bool, barrier *Barrier) (reading Reading, fault *
 	return reading, s.finish()
 }
 
-// sleepUntilDone is the server of one-way writes or reads, which the NIC serves by itself. It wakes to watch the path.
+// sleepUntilDone is the server of a one-way write or read, which the NIC serves without the CPU. It wakes now and then, to see whether
+// the client is done or the path is dead.
 func (s *session) sleepUntilDone() *Fault {
-	const shortNap, longNap = 2 * time.Millisecond, 50 * time.Millisecond
+	const shortSleep, longSleep = 2 * time.Millisecond, 50 * time.Millisecond
 	for !s.peerDone {
-		nap := shortNap
+		sleep := shortSleep
 		if !s.test.Latency && !s.test.DataCheck {
-			nap = min(max(s.test.Duration-s.clock(), shortNap), longNap)
+			sleep = min(max(s.test.Duration-s.clock(), shortSleep), longSleep)
 		}
-		time.Sleep(nap)
+		time.Sleep(sleep)
 		if fault := s.poll(); fault != nil {
 			return fault
 		}

@@ -7,19 +7,23 @@ import (
 	"ridgeline/internal/suites/fabric/ibv"
 )
 
+// This file posts one test's requests and polls their completions. An end is the client or the server of a test, and its peer is the
+// other. A slot is the place of one message in the receiver's buffer, and the ring is the slots that posted receives use. A tick is a
+// periodic look at the clock, which detects a dead path.
+
 const (
-	// deadAfter is how long requests may wait with none completing, for a transport that does not give up sooner by itself.
-	// With pingAfter it is under 2 s.
+	// deadAfter is how long requests may be outstanding with none completing, before the path is taken to be dead. RC usually gives up
+	// sooner by itself. Together with pingAfter it is under 2 s.
 	deadAfter = 1700 * time.Millisecond
-	// slowestRate, in bytes a second, lengthens that for large messages.
+	// slowestRate, in bytes a second, gives the time that is added to deadAfter for large messages.
 	slowestRate = 100e6
-	// pingAfter is how long an end that has nothing under way waits before it tries the path.
+	// pingAfter is how long an end with no outstanding request waits in silence before it checks the path with a ping.
 	pingAfter = 200 * time.Millisecond
-	// yieldAfter is longer than a healthy round trip.
+	// yieldAfter is how long an end polls in silence before it yields its core. It is longer than a healthy round trip.
 	yieldAfter = 50 * time.Microsecond
-	// pollsPerTick spares most polls a look at the clock.
+	// pollsPerTick is how many polls there are to a tick.
 	pollsPerTick = 64
-	// maxTick is the most that one tick counts as waiting. After a longer one, it is this machine that was stopped.
+	// maxTick is the most waiting time that one tick can add. A longer gap between ticks means that this process was not running.
 	maxTick = 100 * time.Millisecond
 )
 
@@ -34,13 +38,13 @@ type session struct {
 	slots    slotSet
 	picker   slotPicker
 	requests [ibv.MaxBatch]ibv.Request
-	// underWay counts the requests of each QP that have yet to complete.
-	underWay []int
+	// outstanding counts the requests of each QP that have yet to complete.
+	outstanding []int
 	// posted and completed count the data requests, and received the messages that took a receive.
 	posted, completed, received int
 	// filled marks the slots of the ring that have taken a send.
 	filled []bool
-	// watched is the target, in a test whose writes are seen by polling it.
+	// watched is the receive buffer, in a latency test whose writes are detected by polling it. Otherwise it is nil.
 	watched []byte
 	// consumed are the receives to post again.
 	consumed []ibv.Receive
@@ -55,21 +59,21 @@ type watchdog struct {
 	lastTick time.Duration
 	// sawCompletion and sawArrival say what has happened since lastTick.
 	sawCompletion, sawArrival bool
-	// unanswered is the time since a request completed, while some were under way. quiet is that since anything happened.
+	// unanswered is how long requests have been outstanding with none completing. quiet is the time since any completion or arrival.
 	unanswered, quiet time.Duration
 	longestUnanswered time.Duration
 }
 
 func (p *Port) newSession(ctx context.Context, t Test) *session {
 	s := &session{
-		Port:     p,
-		test:     t,
-		ctx:      ctx,
-		start:    time.Now(),
-		slots:    p.rdmaSlots(t.Bytes),
-		underWay: make([]int, len(p.qps)),
-		filled:   make([]bool, p.ring.count),
-		consumed: make([]ibv.Receive, 0, ibv.MaxBatch),
+		Port:        p,
+		test:        t,
+		ctx:         ctx,
+		start:       time.Now(),
+		slots:       p.rdmaSlots(t.Bytes),
+		outstanding: make([]int, len(p.qps)),
+		filled:      make([]bool, p.ring.count),
+		consumed:    make([]ibv.Receive, 0, ibv.MaxBatch),
 	}
 	if t.Verb == Send {
 		s.slots = p.ring
@@ -104,12 +108,13 @@ func (s *session) post(qp, count int) *Fault {
 			r.Remote = s.peer.Memory + target
 		}
 	}
-	s.underWay[qp] += count
+	s.outstanding[qp] += count
 	s.posted += count
 	return queueFault(s.qps[qp].Post(sendID(qp), requests))
 }
 
-// opcode gives a latency test's write an immediate, whose completion announces it, unless the peer watches for it.
+// opcode returns the operation of the test's messages. A latency test's write carries an immediate, so that the peer gets a completion
+// for it, unless the peer polls its memory instead.
 func (s *session) opcode() ibv.Opcode {
 	switch {
 	case s.test.Verb == Read:
@@ -129,7 +134,8 @@ func queueFault(err error) *Fault {
 	return newFault(Setup, logRemedy, "%v", err)
 }
 
-// poll takes the completions that are ready. It first replaces the receives that the last poll took, so that no reply waits for that.
+// poll handles the completions that are ready. It first posts again the receives that the previous poll used up. Doing that here keeps
+// it out of the time between a message and its reply.
 func (s *session) poll() *Fault {
 	if fault := s.replaceReceives(); fault != nil {
 		return fault
@@ -143,7 +149,7 @@ func (s *session) poll() *Fault {
 			return fault
 		}
 	}
-	// No byte of the pattern is zero.
+	// A message has arrived once its last byte is not zero, since no byte that we send is.
 	if s.watched != nil && s.watched[s.received*s.slots.stride+s.test.Bytes-1] != 0 {
 		s.sawArrival = true
 		s.received++
@@ -179,7 +185,7 @@ func (s *session) complete(c *ibv.Completion) *Fault {
 	qp, number := splitID(c.ID)
 	if c.ID&receiveFlag == 0 {
 		s.sawCompletion = true
-		s.underWay[qp] -= number
+		s.outstanding[qp] -= number
 		if qp != s.controlQP() {
 			s.completed += number
 		}
@@ -200,10 +206,11 @@ func (s *session) complete(c *ibv.Completion) *Fault {
 	return nil
 }
 
-// busy reports whether any request is under way.
-func (s *session) busy() bool { return s.posted > s.completed || s.underWay[s.controlQP()] > 0 }
+// busy reports whether any request is outstanding.
+func (s *session) busy() bool { return s.posted > s.completed || s.outstanding[s.controlQP()] > 0 }
 
-// tick ends a session that was cancelled or whose path is dead, and tries the path of one that has heard nothing.
+// tick returns a fault if the session was cancelled or its path is dead. After a long silence it pings the peer, and after a short one
+// it yields the core.
 func (s *session) tick() *Fault {
 	if s.ctx.Err() != nil {
 		return newFault(Setup, "", "%v", context.Cause(s.ctx))

@@ -1,7 +1,7 @@
 // Package verbs measures RDMA bandwidth and latency through libibverbs, and verifies what arrives.
 //
-// Each end opens a Port, makes a link, and connects it to the Address of the other's. Both then Run the same tests.
-// The caller carries the addresses, so nothing listens on a socket.
+// Each end of a test opens a Port, and makes a link, which is a set of QPs. It connects that to the Address of the other end's link.
+// Both then Run the same tests. The caller carries the addresses, so nothing listens on a socket.
 package verbs
 
 import (
@@ -54,7 +54,7 @@ type Config struct {
 
 // A Reading is what one end measured.
 type Reading struct {
-	// BytesPerSecond is the rate of the requests that this end posted, and Samples is that rate in each equal part of the window.
+	// BytesPerSecond is the rate of the requests that this end posted, after a warm-up. Samples has that rate in equal intervals.
 	BytesPerSecond float64
 	Samples        []float64
 	// Stall is the longest time for which none of them completed.

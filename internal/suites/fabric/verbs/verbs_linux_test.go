@@ -184,7 +184,7 @@ func TestThePatternHasNoZeroByte(t *testing.T) {
 	}
 }
 
-// A test of an hour ends only if both ends notice. The server of a write has nothing of its own under way.
+// A test of an hour ends only if both ends notice. The server of a write has nothing of its own outstanding.
 func TestAPathThatDiesEndsBothEnds(t *testing.T) {
 	for fault, want := range map[ibvtest.Fault]string{ibvtest.Dead: "(status 12)", ibvtest.Silent: "no request completed for 1.7 s"} {
 		t.Run(want, func(t *testing.T) {

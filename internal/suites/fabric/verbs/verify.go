@@ -6,7 +6,11 @@ import (
 	"time"
 )
 
-// settleTime is how long the last writes are given to reach memory. A GPU's take another way than the completions do.
+// This file checks the data after a test. Every message is a piece of a fixed pattern, and arrives in a slot of a buffer that was zero
+// before the test.
+
+// settleTime is how long the last writes are given to reach memory, before a mismatch counts. Writes to a GPU can land after their
+// completions, which go to host memory.
 const settleTime = 10 * time.Millisecond
 
 // verify compares each slot that has taken a message with the pattern, and zeroes them for the next test.

@@ -10,7 +10,12 @@ import (
 	"ridgeline/internal/suites/fabric/results/switches"
 )
 
-// This file keeps what the switches have slowed from counting against ports and paths.
+// This file keeps what the switches have slowed from counting against ports and paths. To discount a measurement is to remove it from
+// its peer group, or to replace it with a repeat of the same link under less load.
+//
+// Screening is the first pass, in which many pairs run at once. A probe repeats a slow link with nothing else running. The main group
+// is the run's largest bandwidth test. A set is the ports behind the slow uplinks of one switch. A score is a link's result in a form
+// where higher is better.
 
 // discount takes out of the main group the measurements that the switches explain.
 func (l *Load) discount() {
@@ -64,7 +69,8 @@ func (l *Load) portsBehindSlowUplinks() uplinkSets {
 	return behind
 }
 
-// slowWithoutLoad returns the sets whose uplinks are dead, or slow even for one flow: a third of the links through them stay bad.
+// slowWithoutLoad returns the sets whose uplinks are dead, or slow even for a single flow. Those are the sets through which a third of
+// the links failed, or stayed bad when repeated.
 func (l *Load) slowWithoutLoad(latest map[portPair]*blame.Measurement) map[int]bool {
 	links, bad := map[int]int{}, map[int]int{}
 	for _, m := range l.screening {
@@ -91,7 +97,8 @@ func (l *Load) hasClearedEnds(m blame.Measurement) bool {
 	return from >= 0 && to >= 0 && l.Ports[from].Sends && l.Ports[to].Receives
 }
 
-// presumeCongestion decides on records without probes: a tenth of the links are slow between healthy ports, on half of the hosts.
+// presumeCongestion decides whether a run without probes, such as imported logs, is congested. It is if a tenth of the links are slow
+// between healthy ports, and those links touch half of the hosts.
 func (l *Load) presumeCongestion() {
 	if len(l.probes) > 0 || l.Hosts < leastHostsUnproven {
 		return
@@ -113,6 +120,7 @@ func (l *Load) presumeCongestion() {
 	l.Congested = l.Presumed
 }
 
+// findSlowRounds marks the rounds of screening in which congestion slowed many links.
 func (l *Load) findSlowRounds() {
 	l.slowRounds = map[int]bool{}
 	if !l.Congested {
@@ -130,7 +138,8 @@ func (l *Load) findSlowRounds() {
 	}
 }
 
-// discountMain puts in the place of each slow screening the link's latest repeat, which had least load beside it.
+// discountMain replaces each slow screening that congestion may explain with the link's latest repeat, which had the least load beside
+// it. It lists in ToRepeat the links that have no repeat, or are still slow.
 func (l *Load) discountMain(latest map[portPair]*blame.Measurement) {
 	var farSlower float64
 	if l.Presumed {
@@ -181,14 +190,14 @@ func (l *Load) discountMain(latest map[portPair]*blame.Measurement) {
 	}
 	l.Group.Measurements = kept
 
-	// Should there be too many to repeat, ports that nothing has cleared come first, and then the slowest links.
+	// There may be too many to repeat. Links whose ports have never had a good score come first, and then the slowest.
 	uncleared := partition.Filter(toRepeat, func(m blame.Measurement) bool { return !l.hasClearedEnds(m) })
 	cleared := partition.Filter(toRepeat, l.hasClearedEnds)
 	slices.SortStableFunc(cleared, func(a, b blame.Measurement) int { return cmp.Compare(a.Score, b.Score) })
 	l.ToRepeat = recordsOf(slices.Concat(uncleared, cleared))
 }
 
-// farSlower returns the score under which sharing does not explain a link: a fifth of the median of the slow ones.
+// farSlower returns the score under which congestion does not explain a link: a fifth of the median of the slow scores.
 func (l *Load) farSlower(measurements []blame.Measurement) float64 {
 	slow := scoresOf(partition.Filter(measurements, l.isSlow))
 	if len(slow) == 0 {
@@ -197,7 +206,8 @@ func (l *Load) farSlower(measurements []blame.Measurement) float64 {
 	return measure.Median(slow) / 5
 }
 
-// discountOther leaves out the slow scores of another point that ran where the main one met congestion.
+// discountOther removes the slow scores of a group other than the main one, in the rounds and on the links where the main group met
+// congestion.
 func (l *Load) discountOther(g *LinkGroup) {
 	if !l.Congested && l.behind == nil {
 		return
@@ -213,8 +223,8 @@ func (l *Load) discountOther(g *LinkGroup) {
 			quiet = append(quiet, m.Score)
 		}
 	}
-	// With no quiet round, the point has no standard, and only its errors count.
-	standard := measure.FasterMode(quiet, g.Tolerance).Median
+	// If every round was congested, the group has no healthy score to compare with, and only its errors count.
+	unloadedRate := measure.FasterMode(quiet, g.Tolerance).Median
 	farSlower := 0.0
 	if loaded != nil {
 		farSlower = measure.Median(loaded) / 10
@@ -223,12 +233,12 @@ func (l *Load) discountOther(g *LinkGroup) {
 		if l.slowAlone[l.behind.crossed(m)] {
 			return true
 		}
-		isSlow := m.Score < standard*(1-g.Tolerance) && m.Score >= farSlower
-		return !m.Failed && mayBeSlowed(m) && (standard == 0 || isSlow)
+		isSlow := m.Score < unloadedRate*(1-g.Tolerance) && m.Score >= farSlower
+		return !m.Failed && mayBeSlowed(m) && (unloadedRate == 0 || isSlow)
 	})
 }
 
-// judgeLastPass sets PassHelped if a tenth of its links gained.
+// judgeLastPass sets PassHelped if a tenth of the links in the last round of reduced load got faster.
 func (l *Load) judgeLastPass() {
 	if len(l.reduced) == 0 {
 		return

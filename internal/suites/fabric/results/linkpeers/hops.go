@@ -12,15 +12,16 @@ import (
 
 // What a switch and its cable may add to a one-way latency, in microseconds.
 const (
-	// mostHopUS bounds what is measured of a tier of a known topology.
+	// mostHopUS is the most that is allowed for each switch of a known route.
 	mostHopUS = 1.5
-	// assumedHopUS is allowed for each of assumedHops where the route is not known. A tree of three tiers has four more than one leaf.
+	// assumedHopUS is allowed for each of assumedHops where the route is not known. The longest route in a tree of three tiers has
+	// four more switches than the shortest.
 	assumedHopUS = 0.75
 	assumedHops  = 4
 )
 
-// allowForHops keeps a pair's distance from counting against its latency.
-// With a topology, each tier's typical delay is taken off. Without one, the tolerance is widened.
+// allowForHops keeps the number of switches between two ports from counting against their latency. With a topology, it subtracts each
+// tier's typical extra delay. Without one, it widens the tolerance. A measurement's score is the inverse of its latency.
 func (g *LinkGroup) allowForHops(tree *switches.Tree) {
 	// A read's latency is a whole round trip, and the others' half of one.
 	crossings := 1.0
@@ -39,7 +40,7 @@ func (g *LinkGroup) allowForHops(tree *switches.Tree) {
 		return
 	}
 	if byTier[0] != nil {
-		// Over all rounds, the pairs within a leaf may be too few to make a mode.
+		// Use the fastest round, since over all rounds the pairs within one leaf switch may be too few to set the baseline.
 		screening := partition.Filter(g.Measurements, func(m blame.Measurement) bool { return !m.Retest })
 		nearest := 1 / fastestRound(screening, blame.DefaultTolerance).Median
 		g.Tolerance = max(g.Tolerance, 1-nearest/(nearest+crossings*assumedHops*assumedHopUS))

@@ -1,4 +1,7 @@
-// Package linkpeers sorts the records of links into the peer groups that package blame analyses.
+// Package linkpeers sorts the records of links into the peer groups that package blame analyses. A peer group is the results that
+// should all be alike. Screening is the first pass, in which many pairs run at once, and a retest measures some links again. A score
+// is a link's result in a form where higher is better. A rail is the same port of every node, and a link's ceiling is the most that
+// its hardware could carry.
 package linkpeers
 
 import (
@@ -11,7 +14,7 @@ import (
 	"ridgeline/internal/suites/fabric/results/switches"
 )
 
-// A point is the work that was done on a link.
+// A point is one test at one message size and QP count, on rails of one class.
 type point struct {
 	test, impl string
 	bytes, qps int64
@@ -45,7 +48,7 @@ func (g *LinkGroup) Median() float64 { return g.convert(g.Baseline.Median) }
 // Limit is the worst value that is not slow, in the test's own unit.
 func (g *LinkGroup) Limit() float64 { return g.convert(g.Baseline.Limit) }
 
-// RetestBaseline is the group's baseline in the form that a retest of the run inherits. Its Model is the class of the rails.
+// RetestBaseline returns the group's baseline as it is stored for a later run with --retest. Its Model is the class of the rails.
 func (g *LinkGroup) RetestBaseline() record.Baseline {
 	r := g.Example
 	baseline := record.Baseline{
@@ -192,8 +195,8 @@ func (g *LinkGroup) addRetest(m blame.Measurement, memory string) {
 	}
 }
 
-// orderBySweep puts first what shows a fault best: bandwidth before latency, one-way before summed,
-// and the largest size of a bandwidth or the smallest of a latency. It then links the sizes of each sweep.
+// orderBySweep sorts the groups so that those which show a fault best come first: bandwidth before latency, one-way before summed, and
+// the largest size of a bandwidth or the smallest of a latency. It then links each group to the next size of the same test.
 func orderBySweep(groups []*LinkGroup) {
 	rank := func(g *LinkGroup) (kind int, size int64) {
 		switch {

@@ -13,6 +13,11 @@ import (
 	"ridgeline/internal/suites/fabric/results/switches"
 )
 
+// This file decides whether links are slow because they share switches, from the run's largest bandwidth test. Screening is the first
+// pass, in which many pairs run at once, and a retest measures some links again. A probe is a retest of a slow link with nothing else
+// running. A score is a link's result in a form where higher is better. A mode is a cluster of scores that are alike. A link's ceiling
+// is the most that its hardware could carry.
+
 // DetailLoad is the key of a retest's detail that says what ran beside it. A retest without it had the fabric to itself.
 const DetailLoad = "load"
 
@@ -24,48 +29,50 @@ const (
 	LoadProbe = "probe"
 	// LoadReduced is a screening that was repeated beside a few others.
 	LoadReduced = "reduced"
-	// LoadFull is of a round that loaded every uplink again, with new partners.
+	// LoadFull is a measurement of a round that loaded every uplink again, with new partners.
 	LoadFull = "full"
 )
 
 const (
 	// CeilingShare is what the fleet's median must reach of its ceiling, with messages that fill a link.
 	CeilingShare = 0.9
-	// CeilingBytes is the size under which messages are bound by their rate, and SaturatingBytes one that fills any link.
+	// Under CeilingBytes, the rate of messages is the limit and not the link, so no ceiling applies. Messages of SaturatingBytes fill
+	// any link.
 	CeilingBytes    = 64 << 10
 	SaturatingBytes = 1 << 20
 )
 
 const (
-	// manySlow is the share of slow screenings from which they may have slowed each other.
+	// manySlow is the share of screenings that must be slow for congestion to be considered.
 	manySlow = 0.05
-	// leastSlow is the number of them that it takes, and leastHosts the number of hosts.
+	// leastSlow is the number of them that must be slow, and leastHosts the fewest hosts that can have congestion.
 	leastSlow  = 6
 	leastHosts = 4
 	// leastProbes is the fewest that can show congestion.
 	leastProbes = 4
-	// Without a ceiling, the rate may be a CPU's, which varies. That takes more hosts, as does a run that has no probe.
+	// leastHostsUnproven replaces leastHosts where there are no probes, or no ceiling. Without a ceiling the CPU may set the rate,
+	// which then varies.
 	leastHostsUnproven = 8
 )
 
-// A Load is what the run's main bandwidth point shows of links that slow each other.
+// A Load is what the run's main bandwidth test shows of links that slow each other.
 type Load struct {
 	Group *LinkGroup
-	// Standard is what a healthy link carries when it shares nothing.
-	Standard float64
+	// UnloadedRate is what a healthy link carries when it shares nothing.
+	UnloadedRate float64
 	// UnderCeiling says that no round of screening came near the ceiling.
 	UnderCeiling bool
 	// ToProbe has the screenings of which some should be repeated alone. It is nil once that is done, or if there is no need.
 	ToProbe []*record.Record
 	// Congested says that many links were slow because of each other. Presumed says that no retest has shown that.
 	Congested, Presumed bool
-	// Slowed are the screenings that are put down to the fabric as a whole.
+	// Slowed are the slow screenings that congestion explains.
 	Slowed []*record.Record
 	// Unrepeated counts those of them that no retest has repeated.
 	Unrepeated int
-	// ToRepeat are the links that others may have slowed, and that have yet to be good. Each is its latest record.
+	// ToRepeat has the latest record of each link that congestion may have slowed, and that has yet to give a good result.
 	ToRepeat []*record.Record
-	// Passes counts the rounds of reduced load, and PassHelped says that the last one made a difference.
+	// Passes counts the rounds of LoadReduced, and PassHelped says that a tenth of the links in the last one got faster.
 	Passes     int
 	PassHelped bool
 	// FullRounds counts the rounds of LoadFull.
@@ -74,7 +81,7 @@ type Load struct {
 	Saturating []*record.Record
 
 	switches.Traffic
-	// Uplinks are the groups whose uplinks may be slow, and Leaves the loads of all.
+	// Uplinks are the groups of ports whose uplinks may be slow. Leaves has the traffic of every leaf switch.
 	Uplinks []switches.Suspect
 	Leaves  []switches.GroupLoad
 
@@ -92,7 +99,7 @@ type Load struct {
 }
 
 // Ratio returns how far a tier is oversubscribed: its flows' rate alone over their rate under load.
-func (l *Load) Ratio(tier switches.TierRate) float64 { return l.Standard / tier.Rate }
+func (l *Load) Ratio(tier switches.TierRate) float64 { return l.UnloadedRate / tier.Rate }
 
 // IsCongestedThroughout reports whether there is congestion beyond what slow uplinks account for.
 func (l *Load) IsCongestedThroughout() bool {
@@ -101,7 +108,8 @@ func (l *Load) IsCongestedThroughout() bool {
 
 func (l *Load) isSlow(m blame.Measurement) bool { return !m.Failed && m.Score < l.limit }
 
-// mainGroup returns the group that shows the load best: the largest of those at the first group's size, with most QPs. It may be nil.
+// mainGroup returns the bandwidth group that loads the fabric most, or nil if there is none. Among the groups with the first group's
+// message size, it prefers one with far more measurements, or with more QPs.
 func mainGroup(groups []*LinkGroup) *LinkGroup {
 	if len(groups) == 0 || groups[0].IsLatency() {
 		return nil
@@ -127,13 +135,14 @@ func newLoad(g *LinkGroup, repeats []blame.Measurement, ends []record.Place, in 
 	}
 	l.sortRepeats(repeats)
 	l.addFlows(ends, in.Nodes, tree)
-	l.setStandard(in.Expected.CeilingGBits)
+	l.setUnloadedRate(in.Expected.CeilingGBits)
 	l.clearPorts()
 	l.Uplinks, l.Leaves = l.Traffic.Uplinks()
 	l.discount()
 	return l
 }
 
+// sortRepeats divides the retests by what ran beside them.
 func (l *Load) sortRepeats(repeats []blame.Measurement) {
 	l.reduced = make([]blame.Measurement, 0, len(repeats))
 	for _, m := range repeats {
@@ -212,12 +221,13 @@ func (l *Load) setPositions(listed []record.Node) {
 	l.Hosts = len(hosts)
 }
 
-// setStandard takes the fastest round for the standard, or the probes if they show congestion.
-func (l *Load) setStandard(givenCeiling float64) {
+// setUnloadedRate sets UnloadedRate to the typical score of the fastest round, or to that of the probes if they show congestion. It also sets
+// the fields that follow from that.
+func (l *Load) setUnloadedRate(givenCeiling float64) {
 	mode := fastestRound(l.screening, l.Tolerance)
 	l.setLimit(mode)
 	ceiling := l.Group.Ceiling(l.Group.Example, givenCeiling)
-	l.UnderCeiling = l.Group.key.bytes >= CeilingBytes && l.Standard > 0 && l.Standard < CeilingShare*ceiling
+	l.UnderCeiling = l.Group.key.bytes >= CeilingBytes && l.UnloadedRate > 0 && l.UnloadedRate < CeilingShare*ceiling
 	// A run may have been interrupted during its probes.
 	isProbed := len(l.probes) >= leastProbes || len(partition.Keys(l.probes, roundOf)) > 1 || l.Saturating != nil
 	if !isProbed && (ceiling > 0 || l.Hosts >= leastHostsUnproven) {
@@ -244,10 +254,10 @@ func fastestRound(measurements []blame.Measurement, tolerance float64) (fastest 
 
 // worthProbing returns the screenings that other links may have slowed, or nil if they are few.
 func (l *Load) worthProbing(onHardware bool) []blame.Measurement {
-	// Hardware is steady, so its scatter may be that of collisions, and must not widen the limit.
+	// RDMA hardware is steady, so a wide scatter is probably due to ECMP collisions, and must not lower the limit.
 	limit := l.limit
 	if onHardware {
-		limit = l.Standard * (1 - l.Tolerance)
+		limit = l.UnloadedRate * (1 - l.Tolerance)
 	}
 	slow := partition.Filter(l.screening, func(m blame.Measurement) bool { return !m.Failed && m.Score < limit })
 	betweenGoodPorts := l.slowBetweenGoodPorts(limit)
@@ -281,17 +291,19 @@ func (l *Load) slowBetweenGoodPorts(limit float64) (slow []blame.Measurement) {
 	return slow
 }
 
+// setLimit sets UnloadedRate to the mode's median, and the limit to the tolerance or three deviations under it, whichever is lower.
 func (l *Load) setLimit(mode measure.Mode) {
 	const sigmas, lowest = 3, 0.3
-	l.Standard = max(mode.Median, l.Group.Inherited.Median)
-	l.limit = l.Standard * min(1-l.Tolerance, max(math.Exp(-sigmas*mode.Scatter), lowest))
+	l.UnloadedRate = max(mode.Median, l.Group.Inherited.Median)
+	l.limit = l.UnloadedRate * min(1-l.Tolerance, max(math.Exp(-sigmas*mode.Scatter), lowest))
 }
 
-// raiseToProbes takes the scatter from the probes, which no collision widens.
+// raiseToProbes sets the limit from the probes' scatter, which has no collisions in it. It raises UnloadedRate if the probes are clearly
+// faster.
 func (l *Load) raiseToProbes() {
 	mode := measure.FasterMode(scoresOf(l.probes), l.Tolerance)
-	if mode.Median < l.Standard*(1+l.Tolerance/2) {
-		mode.Median = l.Standard // which is of many more scores
+	if mode.Median < l.UnloadedRate*(1+l.Tolerance/2) {
+		mode.Median = l.UnloadedRate // that rests on many more scores
 	}
 	l.setLimit(mode)
 }
@@ -310,15 +322,15 @@ func count(measurements []blame.Measurement, counts func(blame.Measurement) bool
 	return n
 }
 
-// probesShowSharing reports whether half of the probes were well above their screenings, and as fast as any round.
-// Noise lifts a slow score too, so most of the probes must agree with each other. The rest may have dipped, or met a bad path.
+// probesShowSharing reports whether the probes show congestion: half of them are well above their screenings, and they are as fast as
+// any round. A retest can also gain by noise, so most of the probes must agree with each other.
 func (l *Load) probesShowSharing() bool {
 	if len(l.probes) < leastProbes || l.Hosts < leastHosts || 2*l.countGains(l.probes, nil) < len(l.probes) {
 		return false
 	}
 	mode := measure.FasterMode(scoresOf(l.probes), l.Tolerance)
-	isSteady := 2*mode.Size > len(l.probes) && mode.Scatter < l.Tolerance/2 && mode.Median >= l.Standard*(1-l.Tolerance/2)
-	// Nothing is faster than a link alone, but by noise.
+	isSteady := 2*mode.Size > len(l.probes) && mode.Scatter < l.Tolerance/2 && mode.Median >= l.UnloadedRate*(1-l.Tolerance/2)
+	// A link alone is at its fastest, so few other scores may be above the probes'.
 	isFaster := func(m blame.Measurement) bool { return !m.Failed && m.Score*(1-l.Tolerance) > mode.Median }
 	hasScore := func(m blame.Measurement) bool { return !m.Failed }
 	faster := count(l.screening, isFaster) + count(l.reduced, isFaster)
@@ -326,7 +338,8 @@ func (l *Load) probesShowSharing() bool {
 	return isSteady && 50*faster <= scores
 }
 
-// countGains counts the later measurements that are beyond the tolerance above their link's last: in screening, or in between.
+// countGains counts the later measurements that beat their link's previous score by more than the tolerance. The previous score is the
+// last one in between, or else the last in screening.
 func (l *Load) countGains(later, between []blame.Measurement) (gained int) {
 	links := make([]portPair, len(later))
 	before := make(map[portPair]float64, len(later))
@@ -367,7 +380,7 @@ func lastByLink(lists ...[]blame.Measurement) map[portPair]*blame.Measurement {
 	return last
 }
 
-// clearPorts marks the ports that have reached the full rate.
+// clearPorts sets Sends and Receives on the ports that have had a score that is not slow.
 func (l *Load) clearPorts() {
 	clearEnds := func(link portPair, bothWays bool) {
 		from, to := &l.Ports[link[0]], &l.Ports[link[1]]

@@ -1,4 +1,6 @@
-// Package links indexes a run's fabric records by point, step, port and node. There may be millions, so it copies none.
+// Package links indexes a run's fabric records by point, step, port and node. There may be millions, so it copies none. A point is one
+// test at one message size and QP count, and a step is the links that ran it at once. A rail is the same port of every node. Screening
+// is the first pass over the fleet, as opposed to retests.
 package links
 
 import (
@@ -17,7 +19,7 @@ type Link struct {
 	Index int32
 	// Ceiling is the most Gbit/s that the link could carry, or 0 where that is unknown.
 	Ceiling float32
-	// Gated is true if the link has a threshold, and Missed if it did not meet it.
+	// Gated is true if the user gave the link a threshold, and Missed if it did not meet it.
 	Gated, Missed, Skipped bool
 }
 

@@ -10,6 +10,9 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file lists a run's nodes and ports, and gives each port its rail: its number within its node, which is the same for the ports
+// that are tested with each other.
+
 // A Node is a host that the inventory or a record names. Nodes are in the order of their names,
 // unless the inventory has another, in which case its own come first.
 type Node struct {

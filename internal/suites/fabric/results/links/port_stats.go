@@ -5,6 +5,8 @@ import (
 	"slices"
 )
 
+// This file sums up the links of each port. A point is one test at one message size and QP count.
+
 // A PortBest is a port's best result in one direction. A link is as slow as its worse end, so the best shows the port's own speed.
 type PortBest struct {
 	// Best is 0 where there is no result.
@@ -19,8 +21,8 @@ const (
 	Received
 )
 
-// BestByPort returns each port's best results at a point, by direction.
-// The retests count for a port that is not blamed, since in fixed pairs its only other partner was the slow one.
+// BestByPort returns each port's best results at a point, by direction. Retests count too for a port that is not blamed, since with
+// fixed pairs its only other partner may have been the slow one.
 func (f *Fleet) BestByPort(point *Screening, blame *Blame) [][2]PortBest {
 	bests := f.bestOfSteps(point)
 	retests := &Screening{Point: point.Point}

@@ -13,8 +13,8 @@ type SlowLink struct {
 	RelativeSpeed float64
 }
 
-// Slowest lists up to limit links that fell furthest behind in screening, each at its worst point.
-// A suspect has just one entry, or it would fill the list.
+// Slowest lists up to limit links that were furthest under their test's median, each with its worst result, and without retests. A
+// blamed part gets only one entry, or it would fill the list.
 func (f *Fleet) Slowest(limit int, blame *Blame) (slowest []SlowLink) {
 	for _, point := range f.Screened {
 		median := point.Spread().Median

@@ -8,6 +8,9 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file groups the links that ran at once. A point is one test at one message size and QP count, and a round is one set of pairs
+// of nodes. A link is gated if the user gave it a threshold.
+
 // A Stage is one point in one round. Round is 0 in a journal that has none, and Attempt is 0 except in a retest.
 type Stage struct {
 	Point

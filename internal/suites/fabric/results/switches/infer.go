@@ -7,13 +7,18 @@ import (
 	"ridgeline/internal/partition"
 )
 
+// This file looks for slow uplinks where no topology says which leaf switch each port is on. It takes ports that are slow together to
+// share a leaf. A rail is the same port of every node, and a run is the ports of neighbouring hosts on one rail. A flow is one
+// measurement between two ports, taken while the whole fleet was sending. A step is a set of flows that ran at once. A flow's share is
+// its rate over that of the flows beside it. A candidate's weight grows with how slow its flows are, and with their number.
+
 // The number of hosts that an inferred leaf may have.
 const (
 	leastLeafHosts = 4
 	mostLeafHosts  = 64
 )
 
-// Shares of its peers' rate under which a group is far slower than they, and as good as dead.
+// A group is far slower than its peers under the first of these shares, and carries almost nothing under the second.
 const (
 	farSlower = 0.8
 	dead      = 0.1
@@ -40,13 +45,13 @@ func (s *search) searchUnknown() {
 	if unknown != nil && s.Hosts >= 2*leastLeafHosts {
 		in.searchWithinRails()
 	}
-	// Of two rails, each is the other's only partner.
+	// With only two rails, a slow route between them cannot be put down to either.
 	if len(in.rails) > 2 {
 		in.searchWholeRails()
 	}
 }
 
-// compareInSteps holds each of the chosen flows to the typical rate of its step.
+// compareInSteps sets the share of each chosen flow, as its rate over the typical rate of its step. It returns the groups' loads.
 func (in *inference) compareInSteps(g grouping, chosen func(Flow) bool) []stepLoads {
 	isJudged := func(f Flow) bool { return in.Ports[f.From].Leaf == nil && in.Ports[f.To].Leaf == nil && chosen(f) }
 	loads := in.loads(g, isJudged)
@@ -80,8 +85,8 @@ func (in *inference) searchWithinRails() {
 	in.addLoads(candidates, loads, func(g Group) bool { return g.Name == "" })
 
 	for _, rail := range in.rails {
-		in.takeOut(func(barred []int32) candidate { return in.worstRun(rail, barred) }, in.addRun)
-		in.takeOut(func(barred []int32) candidate { return in.scatteredPorts(rail, barred) }, in.addRun)
+		in.findSuspects(func(excluded []int32) candidate { return in.worstRun(rail, excluded) }, in.addRun)
+		in.findSuspects(func(excluded []int32) candidate { return in.scatteredPorts(rail, excluded) }, in.addRun)
 	}
 }
 
@@ -105,8 +110,8 @@ func (in *inference) otherEnd(flow, port int32) int32 {
 	return in.Flows[flow].To
 }
 
-// worstRun returns the run of neighbours on a rail whose flows to other ports have most weight.
-func (in *inference) worstRun(rail, barred []int32) candidate {
+// worstRun returns the run whose flows to other ports have the greatest weight, among those that have no excluded port.
+func (in *inference) worstRun(rail, excluded []int32) candidate {
 	var worst []int32
 	most := 0.0
 	for first := range rail {
@@ -114,11 +119,11 @@ func (in *inference) worstRun(rail, barred []int32) candidate {
 		start := in.Ports[rail[first]].Position
 		for last := first; last < min(len(rail), first+mostLeafHosts, first+in.Hosts/2); last++ {
 			port := rail[last]
-			if slices.Contains(barred, port) {
+			if slices.Contains(excluded, port) {
 				break
 			}
 			for _, flow := range in.flowsOf[port] {
-				if !in.isOpen(flow) {
+				if !in.isUnexplained(flow) {
 					continue
 				}
 				// A flow from a port that is already in the run now lies within it.
@@ -129,7 +134,7 @@ func (in *inference) worstRun(rail, barred []int32) candidate {
 					own.add(in.shares[flow])
 				}
 			}
-			// The worst run has no start that is better than its rest.
+			// Stop extending a run that is not slow so far. A run that starts later would have more weight.
 			if own.flows > 0 && own.share() > 1-in.Tolerance/4 {
 				break
 			}
@@ -142,20 +147,22 @@ func (in *inference) worstRun(rail, barred []int32) candidate {
 	return in.candidate(worst)
 }
 
-// scatteredPorts returns the ports of a rail that are each slow with most partners. They share a leaf if the list is not in its order.
-func (in *inference) scatteredPorts(rail, barred []int32) candidate {
+// scatteredPorts returns the ports of a rail that are each slow with most partners. That finds a leaf whose hosts are not neighbours
+// in the list.
+func (in *inference) scatteredPorts(rail, excluded []int32) candidate {
 	ports := partition.Filter(rail, func(port int32) bool {
-		flows := partition.Filter(in.flowsOf[port], in.isOpen)
+		flows := partition.Filter(in.flowsOf[port], in.isUnexplained)
 		slow := partition.Filter(flows, func(flow int32) bool { return in.shares[flow] < 1-in.Tolerance })
 		return 2*len(slow) > len(flows) && in.shortfallOf(flows).weight() > likelySigmas*in.scatter
 	})
-	if len(ports) < leastLeafHosts || barred != nil {
+	if len(ports) < leastLeafHosts || excluded != nil {
 		return candidate{}
 	}
 	return in.candidate(ports)
 }
 
-// addRun holds a suspect to the other rails of its own hosts. A fuller leaf, or a longer route, slows all of them alike.
+// addRun adds a suspect run if it is also slower than the other rails of the same hosts. A leaf with more hosts, or a longer route,
+// slows all the rails alike, and is no fault.
 func (in *inference) addRun(c candidate, suspect Suspect) {
 	hosts := map[int]bool{}
 	for _, port := range c.Ports {
@@ -165,7 +172,7 @@ func (in *inference) addRun(c candidate, suspect Suspect) {
 	var others []float64
 	for _, rail := range in.rails {
 		sibling := in.candidate(partition.Filter(rail, func(port int32) bool { return hosts[in.Ports[port].Position] }))
-		// Flows that a suspect has explained count too, or the first rail to be searched would clear the rest.
+		// Explained flows count too. Otherwise, once one rail was a suspect, the others would have nothing slow to be compared with.
 		var own shortfall
 		for _, flow := range sibling.flows {
 			own.add(in.shares[flow])
@@ -183,7 +190,7 @@ func (in *inference) addRun(c candidate, suspect Suspect) {
 			return
 		}
 	}
-	// Only a few hosts that are far slower than the rest suggest a fault.
+	// The hosts are slow on every rail. That suggests a fault only if they are few, and far slower than the rest.
 	if max(suspect.Share, suspect.retestShare) < farSlower*in.slowShareBeyond(hosts) && 3*len(hosts) <= in.Hosts {
 		suspect.Ports = everyRail
 		suspect.OnEveryRail = true
@@ -193,7 +200,8 @@ func (in *inference) addRun(c candidate, suspect Suspect) {
 	}
 }
 
-// slowShareBeyond returns the lower quartile of the flows between other hosts. Their faster ones may never leave a leaf.
+// slowShareBeyond returns the lower quartile of the shares of the flows between other hosts. The median could be of flows that never
+// leave a leaf.
 func (in *inference) slowShareBeyond(hosts map[int]bool) float64 {
 	var shares []float64
 	for i, f := range in.Flows {
@@ -208,9 +216,9 @@ func (in *inference) slowShareBeyond(hosts map[int]bool) float64 {
 	return shares[len(shares)/4]
 }
 
-// searchWholeRails judges each rail by its flows to other rails, which are all that leave a rail that fits on one leaf.
+// searchWholeRails judges each rail by its flows to other rails. If a rail fits on one leaf, only those flows use its uplinks.
 func (in *inference) searchWholeRails() {
 	rails := in.groupBy(1, func(p Port) (groupKey, bool) { return groupKey{rail: p.Rail}, p.Leaf == nil })
 	candidates := in.candidatesOf(rails, in.compareInSteps(rails, in.crossesRails))
-	in.takeOut(func(barred []int32) candidate { return in.worstOf(candidates, barred) }, in.addSuspect)
+	in.findSuspects(func(excluded []int32) candidate { return in.worstOf(candidates, excluded) }, in.addSuspect)
 }

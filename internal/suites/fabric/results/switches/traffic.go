@@ -7,6 +7,10 @@ import (
 	"ridgeline/internal/record"
 )
 
+// This file holds the measurements of a loaded fabric, and adds them up by switch. A flow is one measurement between two ports, taken
+// while the whole fleet was sending. A step is a set of flows that ran at once. A leaf is a switch that nodes are cabled to, and a
+// rail is the same port of every node. Screening is the first pass over the fleet, as opposed to retests.
+
 // A Port is one end of flows.
 type Port struct {
 	record.Place
@@ -15,7 +19,7 @@ type Port struct {
 	Rail string
 	// Position is its host's place in the list of hosts.
 	Position int
-	// Sends and Receives say that it has reached the full rate in that direction, with some partner at some time.
+	// Sends and Receives say that it has reached a healthy rate in that direction, with some partner at some time.
 	Sends, Receives bool
 }
 
@@ -27,7 +31,7 @@ type Flow struct {
 	Step int32
 	// Rate is 0 for a measurement that failed.
 	Rate float64
-	// Retest marks a flow of a round that was run because of a suspect.
+	// Retest marks a flow of a round that was added after screening.
 	Retest bool
 	Record *record.Record
 }
@@ -40,15 +44,15 @@ type Traffic struct {
 	Hosts int
 	// Tolerance is the share by which a leaf may fall under its peers.
 	Tolerance float64
-	// Retestable says that more rounds could be run, so that a failure needs one.
+	// Retestable says that the run could add rounds. A group is then confirmed slow only if such a round agrees.
 	Retestable bool
 }
 
-// BlockHosts is the number of neighbours in the list of hosts that stand in for a leaf which is not known.
+// BlockHosts is how many neighbours in the list of hosts are taken to share a leaf, where no topology says.
 const BlockHosts = 8
 
-// showsSwitches reports whether both of the flow's ends are known to be healthy, so that its rate is the switches' doing.
-func (t *Traffic) showsSwitches(f Flow) bool { return t.Ports[f.From].Sends && t.Ports[f.To].Receives }
+// hasHealthyEnds reports whether both of the flow's ports are known to be healthy, so that a low rate is due to the switches.
+func (t *Traffic) hasHealthyEnds(f Flow) bool { return t.Ports[f.From].Sends && t.Ports[f.To].Receives }
 
 func (t *Traffic) crossesRails(f Flow) bool { return t.Ports[f.From].Rail != t.Ports[f.To].Rail }
 
@@ -73,7 +77,8 @@ type grouping struct {
 	of []int32
 }
 
-// A groupKey identifies a group. rail is "" where a switch is known to hold every port that has its name.
+// A groupKey identifies a group: by its switch's name, or else by its block of hosts. rail is "" if the topology lists the switch's
+// ports.
 type groupKey struct {
 	name, rail string
 	block      int
@@ -143,14 +148,14 @@ const (
 // stepLoads has one step's loads, by direction and group.
 type stepLoads [2][]load
 
-// loads adds up the chosen flows, by step. It leaves out those that do not show the switches.
+// loads adds up the chosen flows by step, direction and group. It leaves out the flows of ports that are not known to be healthy.
 func (t *Traffic) loads(g grouping, chosen func(Flow) bool) []stepLoads {
 	var steps []stepLoads
 	for _, f := range t.Flows {
 		for int(f.Step) >= len(steps) {
 			steps = append(steps, stepLoads{})
 		}
-		if !t.showsSwitches(f) || !chosen(f) {
+		if !t.hasHealthyEnds(f) || !chosen(f) {
 			continue
 		}
 		step := &steps[f.Step]
@@ -166,8 +171,9 @@ func (t *Traffic) loads(g grouping, chosen func(Flow) bool) []stepLoads {
 	return steps
 }
 
-// typicalRate is what the typical one of these loads gave each of its flows, or would give each of so many more flows.
-// It is a lower bound, since a load with fewer flows may not have filled its uplinks. It is 0 if there is no load.
+// typicalRate returns the rate that a flow should get in a group with that many flows: the median, over these loads, of the rate for
+// each flow. A load with fewer flows has its total divided among that many. That makes the result a lower bound, since such a load may
+// not have filled its uplinks. It is 0 if there is no load.
 func typicalRate(loads []load, flows int) float64 {
 	const enoughPeers = 3
 	var all, asFull []float64
@@ -221,7 +227,7 @@ func (t *Traffic) TierRates() (rates []TierRate) {
 			}
 		}
 		if typical != nil {
-			// Each round has a step for each direction, so this is about the mean of the slowest round.
+			// Each round has a step for each direction, so the two slowest steps are about the slowest round.
 			slices.Sort(typical)
 			rates = append(rates, TierRate{Tier: tier, Rate: measure.Median(typical[:min(2, len(typical))])})
 		}
@@ -232,8 +238,8 @@ func (t *Traffic) TierRates() (rates []TierRate) {
 // maxTier is the highest that a topology can give.
 const maxTier = 6
 
-// Bisection returns the least that half of the hosts sent to the other half in one step, rail to rail.
-// It is 0 unless several rounds had nearly every port at work.
+// Bisection returns the bisection bandwidth: the least total rate of any step of screening in which nearly every port was at work,
+// each with its own rail. It is 0 if there is no such step, or only one round.
 func (t *Traffic) Bisection() float64 {
 	steps := map[int32]*load{}
 	rounds := map[int]bool{}

@@ -1,9 +1,10 @@
 // Package switches finds what the switches between nodes do to traffic: which leaf has slow uplinks, and how far each tier is
-// oversubscribed. docs/switches.md lists the findings.
+// oversubscribed. Nodes are cabled to leaf switches, which are tier 1, and each switch has uplinks to the tier above. A rail is the
+// same port of every node. docs/switches.md lists the findings.
 //
 // Only flows between ports that have reached the full rate count. Each is divided by what the typical leaf gave its flows in the same
 // step. The suspect is the group whose outward flows are furthest under their peers', in standard errors. Its flows are then taken
-// out, since it slows its partners too, and the search repeats. The fleet is loaded up to three more times with new partners,
+// out, since it slows its partners too, and the search repeats. The fleet is loaded up to seven more times with new partners,
 // and a suspect fails only if it is slow in those rounds too.
 //
 // The groups are the topology's leaves, and then its pods. Without a topology they are runs of neighbours on a rail, the slow ports of a
@@ -29,7 +30,8 @@ type Location struct {
 	Leaf *record.Leaf
 	// Port is the number of the leaf's port, or 0.
 	Port int
-	// WholeHost says that the file places hosts, as Slurm's does. Its leaf may then stand for one switch on each rail.
+	// WholeHost says that the topology file lists hosts and not ports, as Slurm's does. Its leaf may then stand for a separate switch
+	// on each rail.
 	WholeHost bool
 }
 

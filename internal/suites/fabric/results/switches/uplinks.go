@@ -8,17 +8,25 @@ import (
 	"ridgeline/internal/record"
 )
 
-// How many standard errors under its peers a group must be.
+// This file finds the switches whose uplinks are slow. A flow is one measurement between two ports, taken while the whole fleet was
+// sending. A step is a set of flows that ran at once. A flow's share is its rate over the rate of the flows that ran beside it, which
+// are its peers. A group is the ports under one switch. The scatter is the standard deviation of one flow's share.
+//
+// The search takes the group whose flows to other ports are furthest under their peers. It marks those flows as explained, and
+// repeats.
+
+// How many standard errors under its peers a group must be: to be suspect, to be Likely, to be confirmed if it was inferred, and in
+// its retests alone.
 const (
 	suspectSigmas = 3
 	likelySigmas  = 4.5
-	// inferredSigmas confirms a group that was picked from many for being slow.
+	// inferredSigmas is higher because an inferred group was picked from many for being slow.
 	inferredSigmas = 5.5
 	retestSigmas   = 2.5
 )
 
 const (
-	// leastFlows is the fewest that say anything of a group.
+	// leastFlows is the fewest flows by which a group can be judged.
 	leastFlows = 4
 	// maxSuspects bounds one search.
 	maxSuspects = 64
@@ -29,15 +37,16 @@ const (
 // A Suspect is a group whose traffic to other ports is slow under load, and whose ports are healthy.
 type Suspect struct {
 	Group
-	// Share is what its flows got of what those of its peers did.
+	// Share is the mean share of its flows.
 	Share float64
 	// Rate is the mean of its flows' rates.
 	Rate float64
 	// Flows are the evidence.
 	Flows []*record.Record
-	// Rival is a group that would explain the same flows as well, or nil.
-	Rival *Group
-	// OnEveryRail marks neighbours that are slow on all their rails. Without a topology, they may just share a fuller leaf.
+	// Alternative is another group whose uplinks would explain the same flows as well, or nil.
+	Alternative *Group
+	// OnEveryRail marks neighbouring hosts that are slow on all their ports. Without a topology, they may just be on a leaf with more
+	// hosts than the others.
 	OnEveryRail bool
 	// AcrossRails says that its flows go from one rail to another.
 	AcrossRails bool
@@ -92,7 +101,8 @@ func (s *shortfall) add(share float64) {
 
 func (s shortfall) share() float64 { return 1 - s.sum/float64(max(s.flows, 1)) }
 
-// weight ranks the candidates. It is greatest for the one that has all the slow flows and no others.
+// weight is the mean shortfall times the root of the number of flows, so that weight over scatter is in standard errors. It is
+// greatest for the group that has all the slow flows and no others.
 func (s shortfall) weight() float64 { return s.sum / math.Sqrt(float64(max(s.flows, 1))) }
 
 // Uplinks returns the groups whose uplinks may be slow, and the load of every leaf.
@@ -107,7 +117,7 @@ func (t *Traffic) Uplinks() ([]Suspect, []GroupLoad) {
 	return s.suspects, s.groupLoads
 }
 
-// searchSwitches judges the switches of one tier by the flows that turn back at the next.
+// searchSwitches judges the switches of one tier, by the flows that go up exactly one tier further.
 func (s *search) searchSwitches(g grouping, tier int) {
 	crosses := func(f Flow) bool { return g.of[f.From] != g.of[f.To] && g.of[f.From] >= 0 && g.of[f.To] >= 0 }
 	loads := s.loads(g, crosses)
@@ -116,7 +126,7 @@ func (s *search) searchSwitches(g grouping, tier int) {
 		flows int
 	}
 	rates := map[loadKey]float64{}
-	// A flow is held to what the fuller of its two groups can be expected to give it.
+	// A flow's expected rate is that of whichever of its two groups carries more flows.
 	s.setShares(g, func(f Flow) float64 {
 		if turnsAt := s.tier(f); !crosses(f) || turnsAt != tier+1 && (turnsAt != 0 || tier != 1) {
 			return 0
@@ -136,18 +146,18 @@ func (s *search) searchSwitches(g grouping, tier int) {
 	if tier == 1 {
 		s.addLoads(candidates, loads, func(Group) bool { return true })
 	}
-	s.takeOut(func(barred []int32) candidate { return s.worstOf(candidates, barred) }, s.addSuspect)
+	s.findSuspects(func(excluded []int32) candidate { return s.worstOf(candidates, excluded) }, s.addSuspect)
 }
 
-// setShares compares each flow with its expected rate, which is 0 for a flow that is not to be judged.
+// setShares sets the shares and the scatter. expected returns a flow's expected rate, or 0 for a flow that is not to be judged.
 func (s *search) setShares(g grouping, expected func(Flow) float64) {
 	byGroup := make([]shortfall, len(g.groups))
 	oftenFails := s.groupsThatOftenFail(g)
 	for i, f := range s.Flows {
 		s.shares[i] = math.NaN()
-		// An error now and then is a port's or a path's.
+		// An occasional error is due to a port or a path, and not to the uplinks.
 		isStrayError := f.Rate == 0 && !oftenFails[g.of[f.From]] && !oftenFails[g.of[f.To]]
-		if !s.showsSwitches(f) || isStrayError {
+		if !s.hasHealthyEnds(f) || isStrayError {
 			continue
 		}
 		if rate := expected(f); rate > 0 {
@@ -158,7 +168,8 @@ func (s *search) setShares(g grouping, expected func(Flow) float64) {
 			byGroup[g.of[f.To]].add(s.shares[i])
 		}
 	}
-	// Collisions only take away, so over many steps the typical group is under each step's median.
+	// ECMP collisions only lower rates, so the mean share of a healthy group is under 1. Scale the shares so that the median group's
+	// is 1.
 	var groupShares []float64
 	for _, own := range byGroup {
 		if own.flows > 0 {
@@ -196,12 +207,12 @@ func (v *variance) add(difference float64) {
 // deviation returns the root mean square of the errors, or 0 if there are none.
 func (v variance) deviation() float64 { return math.Sqrt(v.squares / float64(max(v.count, 1))) }
 
-// groupsThatOftenFail is true of those of which a quarter of the flows to other groups failed.
+// groupsThatOftenFail marks the groups of which at least a quarter of the flows to other groups ended in an error.
 func (s *search) groupsThatOftenFail(g grouping) map[int32]bool {
 	flows, failed := make([]int, len(g.groups)), make([]int, len(g.groups))
 	for _, f := range s.Flows {
 		from, to := g.of[f.From], g.of[f.To]
-		if from == to || min(from, to) < 0 || !s.showsSwitches(f) {
+		if from == to || min(from, to) < 0 || !s.hasHealthyEnds(f) {
 			continue
 		}
 		for _, group := range [2]int32{from, to} {
@@ -218,9 +229,13 @@ func (s *search) groupsThatOftenFail(g grouping) map[int32]bool {
 	return often
 }
 
-func (s *search) isOpen(flow int32) bool { return !s.explained[flow] && !math.IsNaN(s.shares[flow]) }
+// isUnexplained reports whether a flow has a share, and no suspect explains it yet.
+func (s *search) isUnexplained(flow int32) bool {
+	return !s.explained[flow] && !math.IsNaN(s.shares[flow])
+}
 
-// candidatesOf gives each group the flows of the steps that loaded it most, since half of its uplinks will do for half the load.
+// candidatesOf gives each group the flows of the steps in which it had nearly its most flows. A lighter load would not show the loss
+// of some uplinks.
 func (s *search) candidatesOf(g grouping, loads []stepLoads) []candidate {
 	const nearlyFull = 0.8
 	candidates := make([]candidate, len(g.groups))
@@ -246,7 +261,7 @@ func (s *search) candidatesOf(g grouping, loads []stepLoads) []candidate {
 	return candidates
 }
 
-// addLoads notes the loads of the chosen candidates, which must be in the order of their groups.
+// addLoads adds a GroupLoad for each chosen candidate. The candidates must be in the same order as the groups of loads.
 func (s *search) addLoads(candidates []candidate, loads []stepLoads, chosen func(Group) bool) {
 	for i, c := range candidates {
 		if !chosen(c.Group) {
@@ -268,19 +283,19 @@ func (s *search) addLoads(candidates []candidate, loads []stepLoads, chosen func
 
 func (s *search) shortfallOf(flows []int32) (own shortfall) {
 	for _, flow := range flows {
-		if s.isOpen(flow) {
+		if s.isUnexplained(flow) {
 			own.add(s.shares[flow])
 		}
 	}
 	return own
 }
 
-// worstOf returns the candidate of most weight, but for one that starts with the barred ports.
-func (s *search) worstOf(candidates []candidate, barred []int32) (worst candidate) {
+// worstOf returns the candidate with the greatest weight. It skips the candidate whose ports are excluded.
+func (s *search) worstOf(candidates []candidate, excluded []int32) (worst candidate) {
 	most := 0.0
 	for _, c := range candidates {
-		isBarred := len(barred) > 0 && c.Ports[0] == barred[0]
-		if weight := s.shortfallOf(c.flows).weight(); weight > most && !isBarred {
+		isExcluded := len(excluded) > 0 && c.Ports[0] == excluded[0]
+		if weight := s.shortfallOf(c.flows).weight(); weight > most && !isExcluded {
 			most = weight
 			worst = c
 		}
@@ -288,37 +303,38 @@ func (s *search) worstOf(candidates []candidate, barred []int32) (worst candidat
 	return worst
 }
 
-// takeOut passes the worst candidate to found, until none is suspect. A slow group slows its partners too, so its flows count no more.
-func (s *search) takeOut(worst func(barred []int32) candidate, found func(candidate, Suspect)) {
+// findSuspects passes the worst candidate to found, and repeats until no candidate is suspect. A slow group slows its partners too, so its
+// flows are then marked as explained. worst returns the worst candidate that has none of the excluded ports.
+func (s *search) findSuspects(worst func(excluded []int32) candidate, found func(candidate, Suspect)) {
 	for range maxSuspects {
 		c := worst(nil)
 		suspect, isSuspect := s.judge(c, 1, s.scatter)
 		if !isSuspect {
 			return
 		}
-		rival := worst(c.Ports)
+		alternative := worst(c.Ports)
 		isTie := false
-		if other, isSuspect := s.judge(rival, 1, s.scatter); isSuspect {
-			var rivalIsSlower bool
-			if rivalIsSlower, isTie = s.compareApart(rival, c); rivalIsSlower {
-				c, rival = rival, c
+		if other, isSuspect := s.judge(alternative, 1, s.scatter); isSuspect {
+			var alternativeIsSlower bool
+			if alternativeIsSlower, isTie = s.compareApart(alternative, c); alternativeIsSlower {
+				c, alternative = alternative, c
 				suspect = other
 			}
 		}
 		count := len(s.suspects)
-		if s.isSpread(c) {
+		if s.mostPortsAreSlow(c) {
 			found(c, suspect)
 		}
 		s.explain(c.Ports)
 		if isTie && len(s.suspects) > count {
-			s.suspects[count].Rival = &rival.Group
-			s.explain(rival.Ports)
+			s.suspects[count].Alternative = &alternative.Group
+			s.explain(alternative.Ports)
 		}
 	}
 }
 
-// compareApart compares two candidates by their flows to others, since each slows those between them.
-// They tie if they are about as slow, have many flows in common, and the others do not tell them apart.
+// compareApart compares two candidates by their flows to other ports, since either could be slowing the flows between them. They tie
+// if they are about as slow, have many flows in common, and their other flows do not tell them apart.
 func (s *search) compareApart(a, b candidate) (aIsSlower, isTie bool) {
 	const asGood, tieSigmas = 0.85, 1.5
 	apart := func(own, other candidate) shortfall {
@@ -339,13 +355,14 @@ func (s *search) compareApart(a, b candidate) (aIsSlower, isTie bool) {
 
 func (s *search) addSuspect(_ candidate, suspect Suspect) { s.suspects = append(s.suspects, suspect) }
 
-// judge holds a candidate's flows to a share of their peers' rate, given one flow's noise. It reports false if they are not suspect.
+// judge compares a candidate's unexplained flows with reference, which is the share that is expected of them. It reports false if they
+// are not suspect.
 func (s *search) judge(c candidate, reference, scatter float64) (Suspect, bool) {
 	var all, retested shortfall
 	suspect := Suspect{Group: c.Group}
 	acrossRails := 0
-	open := partition.Filter(c.flows, s.isOpen)
-	for _, flow := range s.withoutBadPath(open) {
+	unexplained := partition.Filter(c.flows, s.isUnexplained)
+	for _, flow := range s.withoutBadPath(unexplained) {
 		f := s.Flows[flow]
 		all.add(s.shares[flow] / reference)
 		suspect.Rate += f.Rate
@@ -374,7 +391,7 @@ func (s *search) judge(c candidate, reference, scatter float64) (Suspect, bool) 
 	suspect.Confirmed = suspect.Likely && isBeyondChance && (survivedRetest || !s.Retestable)
 	const nearlyTolerance = 0.7
 	var withBadPath shortfall
-	for _, flow := range open {
+	for _, flow := range unexplained {
 		withBadPath.add(s.shares[flow] / reference)
 	}
 	return suspect, isUnder(withBadPath, nearlyTolerance*s.Tolerance, suspectSigmas)
@@ -402,14 +419,15 @@ func (s *search) withoutBadPath(flows []int32) []int32 {
 	return kept
 }
 
-// isSpread reports whether most of the candidate's ports are slow. One or two bad ports, or a bad path, are not the uplinks' doing.
-func (s *search) isSpread(c candidate) bool {
+// mostPortsAreSlow reports whether most of the candidate's ports are slow. Slow uplinks affect them all, unlike one or two bad ports or a bad
+// path.
+func (s *search) mostPortsAreSlow(c candidate) bool {
 	const leastPorts = 2
 	byPort := map[int32]*shortfall{}
 	for _, port := range c.Ports {
 		byPort[port] = new(shortfall)
 	}
-	for _, flow := range partition.Filter(c.flows, s.isOpen) {
+	for _, flow := range partition.Filter(c.flows, s.isUnexplained) {
 		for _, port := range [2]int32{s.Flows[flow].From, s.Flows[flow].To} {
 			if own := byPort[port]; own != nil {
 				own.add(s.shares[flow])
@@ -428,7 +446,7 @@ func (s *search) isSpread(c candidate) bool {
 	return slow >= leastPorts && 2*slow > measured
 }
 
-// explain marks the flows that have one end among the ports.
+// explain marks as explained the flows that have exactly one end among the ports.
 func (s *search) explain(ports []int32) {
 	inside := make([]bool, len(s.Ports))
 	for _, port := range ports {

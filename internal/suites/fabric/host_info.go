@@ -14,17 +14,20 @@ import (
 	"ridgeline/internal/suites/fabric/endpoint"
 )
 
+// This file asks the hosts to describe themselves, before preflight judges them. A vPOD is a group of nodes whose AMD GPUs share a
+// scale-up network. AMD's afmctl tool shows which one a node is in, and some pairings need that.
+
 const (
-	// workerName is that of the one worker that the suite has on each node.
+	// workerName names the one worker process that the suite has on each node.
 	workerName = "fabric"
 	// inspectTimeout allows for every probe reaching its own timeout.
 	inspectTimeout = 3 * time.Minute
 )
 
-// A Site is what preflight learned of a host.
-type Site struct {
+// A HostInfo is a host's description of itself.
+type HostInfo struct {
 	Host string
-	// Unreached says why nothing else is known.
+	// Unreached is set if the host gave no description, and says why.
 	Unreached error
 	// Address is where its agent was reached, unless another node was reached at the same one.
 	Address netip.Addr
@@ -34,8 +37,8 @@ type Site struct {
 	NoPod error
 }
 
-// InspectSites asks all the hosts at once for their ports, interfaces and perftest programs. A host that fails has Unreached set.
-func InspectSites(ctx context.Context, workers *cluster.Pool, hosts []string, r Request) []Site {
+// InspectHosts asks all the hosts at once for their ports, interfaces and perftest programs. A host that fails has Unreached set.
+func InspectHosts(ctx context.Context, workers *cluster.Pool, hosts []string, r Request) []HostInfo {
 	unreached := map[string]error{}
 	for _, u := range workers.Unreached() {
 		unreached[u.Host] = u.Why
@@ -47,25 +50,25 @@ func InspectSites(ctx context.Context, workers *cluster.Pool, hosts []string, r 
 	hung := fmt.Errorf("preflight had no answer in %v, as when a driver is hung", inspectTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, inspectTimeout, hung)
 	defer cancel()
-	sites := make([]Site, len(hosts))
+	infos := make([]HostInfo, len(hosts))
 	var all sync.WaitGroup
 	for i, host := range hosts {
-		sites[i] = Site{Host: host, Unreached: unreached[host]}
-		if sites[i].Unreached != nil {
+		infos[i] = HostInfo{Host: host, Unreached: unreached[host]}
+		if infos[i].Unreached != nil {
 			continue
 		}
 		agent := workers.Node(host)
 		if address, err := netip.ParseAddr(agent.Address); err == nil && nodesAt[agent.Address] == 1 {
-			sites[i].Address = address.Unmap()
+			infos[i].Address = address.Unmap()
 		}
-		all.Go(func() { sites[i].inspect(ctx, agent, r, len(hosts) > 1) })
+		all.Go(func() { infos[i].inspect(ctx, agent, r, len(hosts) > 1) })
 	}
 	all.Wait()
-	return sites
+	return infos
 }
 
-// inspect fills in the site. A node with peers that has no usable address is asked to look up its own name.
-func (s *Site) inspect(ctx context.Context, agent *cluster.Agent, r Request, hasPeers bool) {
+// inspect fills in the host's description. A node with peers that has no usable address is asked to look up its own name.
+func (s *HostInfo) inspect(ctx context.Context, agent *cluster.Agent, r Request, hasPeers bool) {
 	q := endpoint.InspectRequest{Tools: r.tools()}
 	if hasPeers && (!s.Address.IsValid() || s.Address.IsLoopback()) {
 		q.Name = s.Host
@@ -124,12 +127,12 @@ func (r Request) programs() (tools []string) {
 	return tools
 }
 
-// Pods returns each host's label from afmctl.
-// The error is the first node's that has none, and the others' are still given.
-func Pods(sites []Site) (pods map[string]string, err error) {
+// Pods returns each host's vPOD label from afmctl. If some hosts have none, it returns the others' labels with the first such host's
+// error.
+func Pods(infos []HostInfo) (pods map[string]string, err error) {
 	pods = map[string]string{}
 	labelStyles := map[bool]bool{}
-	for _, s := range sites {
+	for _, s := range infos {
 		if why := cmp.Or(s.Unreached, s.NoPod); why != nil {
 			err = cmp.Or(err, fmt.Errorf("cannot tell the vPOD of %s: %w", s.Host, why))
 			continue
@@ -137,7 +140,7 @@ func Pods(sites []Site) (pods map[string]string, err error) {
 		pods[s.Host] = s.Pod.Label
 		labelStyles[afm.ByAccelerators(s.Pod.Label)] = true
 	}
-	if overlap := checkAcceleratorIDs(sites); overlap != nil {
+	if overlap := checkAcceleratorIDs(infos); overlap != nil {
 		return nil, overlap
 	}
 	if len(labelStyles) > 1 {
@@ -148,9 +151,9 @@ func Pods(sites []Site) (pods map[string]string, err error) {
 
 // checkAcceleratorIDs refuses two nodes that have the same accelerator, where pods are known only by their accelerators.
 // Such nodes are in different racks, whose pods would be taken for one.
-func checkAcceleratorIDs(sites []Site) error {
+func checkAcceleratorIDs(infos []HostInfo) error {
 	owners := map[int]string{}
-	for _, s := range sites {
+	for _, s := range infos {
 		if !afm.ByAccelerators(s.Pod.Label) {
 			continue
 		}
