@@ -201,7 +201,7 @@ func TestALinkWhoseCounterIsFullDoesNotPass(t *testing.T) {
 	fleet.Faults = []Fault{{Kind: FlappingLink, At: Port(2, 1), Period: 10, EarlierFlaps: 255}}
 	_, findings := simulate(t, fleet, fabric.Request{})
 	namesCounter := func(f record.Finding) bool {
-		return f.Incomplete && strings.Contains(f.Summary, "link_downed is 255") && slices.Contains(f.Affects, Port(2, 1))
+		return f.Incomplete && strings.Contains(f.Evidence[0], "link_downed is 255") && slices.Contains(f.Affects, Port(2, 1))
 	}
 	if !slices.ContainsFunc(findings, namesCounter) {
 		t.Error(summaries(findings))
@@ -278,7 +278,7 @@ func TestCollisionsAndOneBadPathBlameNoInferredLeaf(t *testing.T) {
 }
 
 func TestTheNoiseOfCollisionsHidesNoLostUplink(t *testing.T) {
-	for _, seed := range []uint64{2032, 2034} {
+	for _, seed := range []uint64{2031, 2034} {
 		fleet := fatTree(32, 8, 2, network.ECMP)
 		fleet.Seed = seed
 		fleet.GPUs = true
