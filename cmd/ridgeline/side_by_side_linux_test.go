@@ -61,6 +61,7 @@ func (c watchedCase) Run(ctx context.Context, workers *cluster.Pool) ([]record.R
 	o.mu.Unlock()
 
 	records, err := c.Case.Run(ctx, workers)
+	<-ctx.Done() // a case that the GPU cannot run would end before the next GPU's had begun
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -68,7 +69,7 @@ func (c watchedCase) Run(ctx context.Context, workers *cluster.Pool) ([]record.R
 	return records, err
 }
 
-// The cases run in real workers. Each is cut off early, since an emulated GPU would take hours over a real one's sizes.
+// The cases run in real workers. Each lasts exactly its short timeout, since an emulated GPU would take hours over a real one's sizes.
 func TestGPUsRunSideBySideWhereTheyShareNothing(t *testing.T) {
 	gpus, err := cuda.Count()
 	cudatest.SkipWithout(t, err)

@@ -355,7 +355,7 @@ func notCleared(attempts []*attempt, standing []record.Finding) (findings []reco
 		if open == nil {
 			continue
 		}
-		f := Incomplete("untested", "", "Retest it on those nodes, and name that retest too.")
+		f := Incomplete(KindUntested, "", "Retest it on those nodes, and name that retest too.")
 		f.Affects = partition.Keys(open, func(p *pendingPart) record.Place { return p.at })
 		suites := strings.Join(partition.Keys(open, func(p *pendingPart) string { return p.suite }), ", ")
 		f.Summary = Summary(f.Affects, "not cleared, with no good result in %s since %s", suites, a.Name)

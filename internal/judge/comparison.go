@@ -168,7 +168,7 @@ func (j Judge) absentNodes(c *compare.Comparison) []record.Finding {
 		f.Evidence = append(f.Evidence, "only the new run has "+hostlist.Compress(added))
 	}
 	if len(added) >= len(absent) || slices.ContainsFunc(c.New, isLogs) {
-		f = AsIncomplete(f, "untested")
+		f = AsIncomplete(f, KindUntested)
 	}
 	return []record.Finding{f}
 }

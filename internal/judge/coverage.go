@@ -200,7 +200,7 @@ func untested(run Run, others []record.Finding) (findings []record.Finding) {
 		if run.IsRetest() {
 			summary = Summary(places, "not cleared, with no result in %s since %s", suites, run.Manifest.Parent)
 		}
-		f := Incomplete("untested", summary, untestedRemedy(run, same[0]))
+		f := Incomplete(KindUntested, summary, untestedRemedy(run, same[0]))
 		f.Evidence = []string{same[0].reason}
 		f.Affects = places
 		findings = append(findings, f)

@@ -23,6 +23,8 @@ const (
 	KindUnderLoad = "under-load"
 	// KindUngated says that no limit applied to the links' bandwidth.
 	KindUngated = "ungated"
+	// KindUntested says that a required part has no result. Its first line of evidence says why.
+	KindUntested = "untested"
 )
 
 // BusyRemedy is for a device that was doing someone else's work.

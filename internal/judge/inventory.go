@@ -73,7 +73,7 @@ func unusableGPUs(run Run, nodes []record.Node) (findings []record.Finding) {
 		// CUDA shows a process one MIG instance, however many GPUs there are.
 		partitioned := slices.ContainsFunc(gpus, func(d record.Device) bool { return strings.Contains(d.Model, " MIG ") })
 		if node.Bus.GrantedBy != "" || partitioned || len(gpus)+excused[node.Host] >= wanted {
-			f = AsIncomplete(f, "untested")
+			f = AsIncomplete(f, KindUntested)
 		}
 		findings = append(findings, f)
 	}

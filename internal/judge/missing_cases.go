@@ -53,7 +53,7 @@ func missingCases(run Run) (findings []record.Finding) {
 			continue
 		}
 		places := Map(same, func(device suitePlace) record.Place { return device.at })
-		f := Incomplete("untested", Summary(places, "no result for %s", missing(same[0])), "Run it again.")
+		f := Incomplete(KindUntested, Summary(places, "no result for %s", missing(same[0])), "Run it again.")
 		f.Evidence = []string{"other GPUs of the same model have one"}
 		f.Affects = places
 		findings = append(findings, f)

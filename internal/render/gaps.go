@@ -27,6 +27,9 @@ const (
 
 const otherReasons = "for other reasons, which " + record.JournalFile + " gives"
 
+// leftOutReason gives one row to all the nodes that a group left out. Their findings say what each failed.
+const leftOutReason = "left out of the group (failed earlier)"
+
 // A gapKey is shared by the records of one gap.
 type gapKey struct {
 	class  gapClass
@@ -120,7 +123,12 @@ type gapRow struct{ what, why, remedy string }
 // gapRows lists each run's gaps for the terminal and the page, where suites that share a reason share a row.
 func gapRows(in Input, coverage *Coverage) (rows []gapRow) {
 	classOf := func(r *record.Record) gapClass { return gapClass{onLink: r.OnLink()} }
-	reasonOf := func(r *record.Record) string { return string(r.Status) + ": " + r.Reason }
+	reasonOf := func(r *record.Record) string {
+		if r.WasFoundBad() {
+			return leftOutReason
+		}
+		return string(r.Status) + ": " + r.Reason
+	}
 	several := view.SeveralRuns(in.Runs)
 	for _, c := range coverage.runs {
 		where := ""
@@ -134,9 +142,13 @@ func gapRows(in Input, coverage *Coverage) (rows []gapRow) {
 				continue
 			}
 			first := g.records[0]
+			why := view.Brief(first.Problem())
+			if g.reason == leftOutReason {
+				why = leftOutReason
+			}
 			rows = append(rows, gapRow{
 				what:   g.describe(in.Suites) + where,
-				why:    view.Brief(first.Problem()),
+				why:    why,
 				remedy: first.Details[record.DetailRemedy],
 			})
 		}

@@ -40,7 +40,7 @@ func Overview(w io.Writer, style Style, in Input) error {
 	coverage := in.Coverage()
 
 	top := &view.Text{}
-	top.Paragraph("", view.Strong, describeMachines(coverage.runs[0]))
+	top.Paragraph("", view.Strong, human.Join(", ", describeMachines(coverage.runs[0]), in.describeDuration()))
 	top.Line()
 	addHeadlines(top, in, coverage)
 	addUntested(top, in, coverage, style.Width)
@@ -62,7 +62,7 @@ func heightOf(text *view.Text, style Style) int {
 	return strings.Count(drawn.String(), "\n")
 }
 
-// describeMachines names the nodes and their GPUs, or else their CPUs, and says how long the run took.
+// describeMachines names the nodes and their GPUs, or else their CPUs.
 func describeMachines(c *runCoverage) string {
 	const maxModels = 2
 	run := c.run
@@ -80,17 +80,24 @@ func describeMachines(c *runCoverage) string {
 		byModel := partition.By(gpus, func(gpu record.Device) string { return gpu.Model })
 		models = judge.Map(byModel, func(same []record.Device) string { return fmt.Sprint(len(same), " × ", same[0].Model) })
 	}
-	text := human.Join(": ", subject, human.FirstFew(models, maxModels))
-	if took := run.Manifest.Finished.Sub(run.Manifest.Started).Round(time.Second); took > 0 {
-		text += ", in " + took.String()
+	return human.Join(": ", subject, human.FirstFew(models, maxModels))
+}
+
+// describeDuration says how long a single run took. It is "" for one that did not finish.
+func (in Input) describeDuration() string {
+	m := in.Runs[0].Manifest
+	took := m.Finished.Sub(m.Started).Round(time.Second)
+	if len(in.Runs) > 1 || took <= 0 {
+		return ""
 	}
-	return text
+	return "in " + took.String()
 }
 
 func addOverviewVerdict(t *view.Text, in Input, coverage *Coverage) {
 	t.Line()
 	sentence := human.Join(": ", "Verdict: "+in.Headline(), in.culprits().Sentence)
-	tally := "(" + coverage.tally(len(in.Findings)) + ")"
+	// The findings are not counted, since the list above has merged them.
+	tally := "(" + coverage.tally(0) + ")"
 	if printedWidth(sentence+" "+tally) <= overviewWidth {
 		t.Line(view.Cell{Text: sentence, Tone: verdictTone(in.Verdict)}, view.Cell{Text: " " + tally})
 	} else {

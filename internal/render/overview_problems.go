@@ -24,33 +24,33 @@ const (
 
 var classTones = map[string]view.Tone{classFail: view.Bad, classIncomplete: view.Caution, classCleared: view.Good, classWarn: view.Caution}
 
-// maxProblemLines bounds the lines of one summary or detail.
+// maxProblemLines bounds the lines of one summary or remedy.
 const maxProblemLines = 2
 
-// A problem is a merged finding, the cases that did not finish for one reason, a repair, or a warning on the run's files.
+// A problem is a merged finding, the cases that did not finish in one suite, a repair, or a warning on the run's files.
 type problem struct {
 	class, summary string
-	// details are shown if there is room.
-	details []string
+	// remedy is shown if there is room.
+	remedy string
 }
 
 func (in Input) problems(coverage *Coverage) (problems []problem) {
-	findings := judge.Map(newPartsFirst(in.Findings), problemOfFinding)
+	findings := judge.Map(newPartsFirst(MergeFindings(in.Findings)), problemOfFinding)
 	isWarning := func(p problem) bool { return p.class == classWarn }
 	problems = slices.DeleteFunc(slices.Clone(findings), isWarning)
 	problems = append(problems, in.unfinishedCases(coverage.runs[0])...)
 	for _, warning := range in.warnings() {
 		problems = append(problems, problem{class: classWarn, summary: warning})
 	}
-	for _, f := range judge.Map(in.Repairs(), func(r record.Repair) record.Finding { return r.Finding }) {
+	for _, f := range MergeFindings(judge.Map(in.Repairs(), func(r record.Repair) record.Finding { return r.Finding })) {
 		problems = append(problems, problem{class: classCleared, summary: f.Summary})
 	}
 	return append(problems, partition.Filter(findings, isWarning)...)
 }
 
 // newPartsFirst moves a finding on parts that earlier ones have named to the end of its class, so that one bad part cannot hide another.
-func newPartsFirst(findings []record.Finding) []record.Finding {
-	var first, repeats []record.Finding
+func newPartsFirst(findings []MergedFinding) []MergedFinding {
+	var first, repeats []MergedFinding
 	named := map[record.Place]bool{}
 	for _, f := range findings {
 		if len(f.At) == 0 || slices.ContainsFunc(f.At, func(at record.Place) bool { return !named[at] }) {
@@ -62,23 +62,29 @@ func newPartsFirst(findings []record.Finding) []record.Finding {
 			named[at] = true
 		}
 	}
-	return slices.SortedStableFunc(slices.Values(append(first, repeats...)), record.WorstFirst)
+	worstFirst := func(a, b MergedFinding) int { return record.WorstFirst(a.Finding, b.Finding) }
+	return slices.SortedStableFunc(slices.Values(append(first, repeats...)), worstFirst)
 }
 
-func problemOfFinding(f record.Finding) problem {
-	p := problem{class: strings.ToUpper(f.Class()), summary: f.Summary + briefLabel(f)}
+func problemOfFinding(f MergedFinding) problem {
+	p := problem{class: strings.ToUpper(f.Class()), summary: f.Summary + briefLabel(f.Finding)}
 	if p.class == classWarn {
 		return p
 	}
-	// A failure's summary has its value. The cause of an incomplete run is in the evidence.
-	if f.Incomplete && len(f.Evidence) > 0 {
-		p.details = append(p.details, f.Evidence[0])
-	}
-	p.details = append(p.details, f.Remedy)
+	p.summary += view.WrapUnlessEmpty(": ", causeOf(f.Members[0]), "")
+	p.remedy = f.Remedy
 	return p
 }
 
-// unfinishedCases leaves out those on a node that has failed, or that a finding gives as its evidence.
+// causeOf returns why an untested part has no result, which its summary does not say. It is "" for any other finding.
+func causeOf(f record.Finding) string {
+	if f.Kind != judge.KindUntested || len(f.Evidence) == 0 {
+		return ""
+	}
+	return f.Evidence[0]
+}
+
+// unfinishedCases leaves out those on a node that has failed, or whose reason a finding gives.
 func (in Input) unfinishedCases(c *runCoverage) (problems []problem) {
 	failed := map[string]bool{}
 	quoted := map[string]bool{}
@@ -86,23 +92,25 @@ func (in Input) unfinishedCases(c *runCoverage) (problems []problem) {
 		for _, at := range f.At {
 			failed[at.Host] = failed[at.Host] || f.Level == record.Fail
 		}
-		if f.Incomplete && len(f.Evidence) > 0 {
-			quoted[f.Evidence[0]] = true
-		}
+		quoted[causeOf(f)] = true
 	}
 	unexplained := partition.Filter(c.missing, func(r *record.Record) bool {
 		onFailedNode := failed[r.At.Host] || r.Peer != nil && failed[r.Peer.Host]
 		return r.Status == record.Error && r.Case != record.Unreachable && !onFailedNode && !quoted[r.Reason]
 	})
-	for _, g := range gapsByReason(unexplained) {
-		places := judge.PlaceList(judge.Map(g.records, judge.PlaceOf))
-		summary := fmt.Sprintf("%s of %s did not finish: %s", human.Plural(len(g.records), "case"), suiteList(g.records), g.reason)
+	for _, own := range partition.By(unexplained, func(r *record.Record) string { return r.Suite }) {
+		places := judge.PlaceList(judge.Map(own, judge.PlaceOf))
+		summary := fmt.Sprintf("%s of %s did not finish", human.Plural(len(own), "case"), own[0].Suite)
+		if slices.ContainsFunc(own, func(r *record.Record) bool { return r.Reason != own[0].Reason }) {
+			summary += ". The first"
+		}
+		summary += ": " + own[0].Reason
 		problems = append(problems, problem{class: classIncomplete, summary: human.Join(": ", places, summary)})
 	}
 	return problems
 }
 
-// addProblems fills up to `room` lines. It shows as many summaries as fit, and if all do, the details of as many as then fit.
+// addProblems fills up to `room` lines. It shows as many summaries as fit, and if all do, the remedies of as many as then fit.
 func addProblems(t *view.Text, problems []problem, style Style, room int) {
 	if len(problems) == 0 {
 		return
@@ -121,7 +129,7 @@ func addProblems(t *view.Text, problems []problem, style Style, room int) {
 	t.Items = append(t.Items, problemText(problems, shown, detailed, style.Width).Items...)
 }
 
-// problemText lists the first `shown` problems, the first `detailed` of them with their details, and counts the rest.
+// problemText lists the first `shown` problems, the first `detailed` of them with their remedies, and counts the rest.
 func problemText(problems []problem, shown, detailed, width int) *view.Text {
 	classWidth := 0
 	for _, p := range problems[:shown] {
@@ -136,11 +144,8 @@ func problemText(problems []problem, shown, detailed, width int) *view.Text {
 	t.Line()
 	for i, p := range problems[:shown] {
 		t.Paragraph(fmt.Sprintf("  %-*s  ", classWidth, p.class), classTones[p.class], clipped(p.summary, maxLength))
-		if i >= detailed {
-			continue
-		}
-		for _, detail := range p.details {
-			t.Paragraph(indent, view.Plain, clipped(detail, maxLength))
+		if i < detailed {
+			t.Paragraph(indent, view.Plain, clipped(p.remedy, maxLength))
 		}
 	}
 	var rest []string

@@ -35,7 +35,7 @@ func overviewOf(t *testing.T, in render.Input) string {
 func TestTheOverviewNamesAFleetsBadParts(t *testing.T) {
 	rendertest.WantWords(t, overviewOf(t, judged(storedCluster(t, simulated.FaultyCluster(10)))),
 		"10 nodes: 79 × Simulated GPU", "roofline bf16 GEMM", "% of theory, worst of 71:", "fabric ib_write_bw 64 KiB", "% of line rate",
-		"FAIL n0003 cuda:3", "n0005 mlx5_5", "FAIL n0007", "FAIL n0009",
+		"FAIL n0003 cuda:3", "FAIL n0005 mlx5_5: ", "FAIL n0007", "FAIL n0009",
 		"collective, moe on n[0003,0005,0007,0009]: left out of the group",
 		"Verdict: failed: 4 parts are bad", "were made up", "After a repair: ridgeline run --retest runs/a")
 }
@@ -66,6 +66,19 @@ func TestTheOverviewSaysWhyARunIsIncomplete(t *testing.T) {
 		}
 	}
 	rendertest.WantWords(t, overviewOf(t, judged(run)), "did not finish", "a rank hung", "Verdict: incomplete", "--retest runs/a")
+}
+
+func TestAnAcceptedRunsHeadlinesAreThoseAfterTheRepair(t *testing.T) {
+	first, retest := smallCluster(t, 3, true), smallCluster(t, 3, false)
+	retest.Name = "runs/b"
+	retest.Manifest.Parent = first.Name
+	retest.Manifest.Lineage = []record.Ancestor{{Name: first.Name, Started: first.Manifest.Started}}
+	retest.Manifest.Started = first.Manifest.Finished
+	together := registry.Judge().Together(first, retest)
+	in := render.Input{
+		Suites: registry.Views(), Runs: together.Runs, Findings: together.Findings, Verdict: together.Verdict, Acceptance: together.Acceptance,
+	}
+	rendertest.WantWords(t, overviewOf(t, in), "CLEARED n0002 cuda:1", "Verdict: accepted", "of theory, worst of 6: 6")
 }
 
 func TestAHeadlineIsHeldToItsFloorOrExpectation(t *testing.T) {

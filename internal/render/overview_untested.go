@@ -53,7 +53,7 @@ func untestedLines(in Input, c *runCoverage) (lines []string) {
 	skipped := partition.Filter(c.missing, func(r *record.Record) bool { return r.Status == record.Skipped })
 	if leftOut := partition.Filter(skipped, (*record.Record).WasFoundBad); leftOut != nil {
 		hosts := view.Distinct(leftOut, func(r *record.Record) string { return r.At.Host })
-		lines = append(lines, fmt.Sprintf("%s on %s: left out of the group (failed earlier)", suiteList(leftOut), shortHostList(hosts)))
+		lines = append(lines, fmt.Sprintf("%s on %s: %s", suiteList(leftOut), shortHostList(hosts), leftOutReason))
 	}
 
 	gaps := gapsByReason(slices.DeleteFunc(skipped, (*record.Record).WasFoundBad))

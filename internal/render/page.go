@@ -25,8 +25,9 @@ var (
 	pageScript string
 )
 
-// maxOpenFindings keeps the coverage near the top of the page. The other findings show only their summaries until they are opened.
-const maxOpenFindings = 6
+// maxOpenFindings keeps the headlines near the top of the page.
+// The other findings, and all warnings, show only their summaries until they are opened.
+const maxOpenFindings = 3
 
 // A chapter is what one link at the top of the page leads to.
 type chapter struct {
@@ -56,7 +57,8 @@ func writePage(w io.Writer, in Input, suites []chapter) error {
 	findings, more := in.worstFirst()
 	var cards []findingCard
 	for i, logs := range in.logsOf(findings) {
-		cards = append(cards, findingCard{Finding: findings[i], Open: i < maxOpenFindings, Logs: logs})
+		stopsAPass := findings[i].Level == record.Fail || findings[i].Incomplete
+		cards = append(cards, findingCard{Finding: findings[i], Open: stopsAPass && i < maxOpenFindings, Logs: logs})
 	}
 	coverage := in.Coverage()
 	culprits := in.culprits()
@@ -86,7 +88,7 @@ func writePage(w io.Writer, in Input, suites []chapter) error {
 // It drops any that is empty.
 func (in Input) chapters(coverage *Coverage, suites []chapter) []chapter {
 	leads := func(c chapter) bool {
-		return slices.ContainsFunc(c.Sections, func(s view.Section) bool { return s.Leads })
+		return !view.AcceptsGPUs(in.Runs) && slices.ContainsFunc(c.Sections, func(s view.Section) bool { return s.Leads })
 	}
 	chapters := []chapter{
 		{Name: "Summary", Sections: headlineSections(in, coverage)},

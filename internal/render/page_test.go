@@ -51,7 +51,7 @@ func TestTablesSortInChromium(t *testing.T) {
 }
 
 func TestClusterPageInChromium(t *testing.T) {
-	const charts = 3 // the ladder, and the roofline of a typical CPU and GPU
+	const charts = 2 // the memory hierarchy, and the roofline of a typical GPU
 	rendertest.InspectPage(t, rendertest.StartBrowser(t), "cluster", judged(smallCluster(t, 3, true)), charts,
 		"Failed: 1 part is bad", "n0002 cuda:1", "--retest")
 }

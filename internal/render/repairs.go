@@ -62,7 +62,7 @@ func repairSections(repairs []record.Repair) []view.Section {
 	if len(repairs) == 0 {
 		return nil
 	}
-	table := &view.Table{Columns: []view.Column{{Name: "what failed"}, {Name: "part"}, {Name: "fitted"}, {Name: "cleared in"}}}
+	table := &view.Table{Columns: []view.Column{{Name: "What failed"}, {Name: "Part"}, {Name: "New part"}, {Name: "Cleared in"}}}
 	for _, r := range repairs {
 		table.Rows = append(table.Rows, view.Row{Cells: []view.Cell{
 			{Text: findingHeadline(r.Finding), Under: "in " + r.FailedIn, Prose: true},

@@ -24,7 +24,8 @@ func (in Input) SuiteNames() (names []string) {
 		}
 	}
 	// A suite that left something out may have recorded that before its turn.
-	if len(in.Runs) == 1 && in.Runs[0].Manifest.Subcommand() == "run" {
+	isOtherCommand := func(run record.Run) bool { return run.Manifest.Subcommand() != "run" }
+	if !slices.ContainsFunc(in.Runs, isOtherCommand) {
 		slices.SortStableFunc(names, func(a, b string) int { return in.Suites.Index(a) - in.Suites.Index(b) })
 	}
 	return names

@@ -9,7 +9,7 @@ import (
 type Section struct {
 	Title, Subtitle string
 	Blocks          []Block
-	// Leads puts its chapter before the other suites'.
+	// Leads puts its chapter before the other suites', unless the page AcceptsGPUs.
 	Leads bool
 	// Folded shows only the title until the reader opens it.
 	Folded bool

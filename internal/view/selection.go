@@ -89,15 +89,26 @@ func (s Selection) Role(device RunDevice) string { return WrapUnlessEmpty(", ", 
 
 // Annotate adds a device's role to the title of its section.
 // In a group only the typical device's section is open, and of that only the charts and headlines.
+// The CPU of a GPU node is folded too.
 func (s Selection) Annotate(section Section, device RunDevice) Section {
 	role, inGroup := s.roles[device]
 	isTypical := strings.HasPrefix(role, typicalRole)
 	section.Title += s.Role(device)
-	section.Folded = inGroup && !isTypical
+	section.Folded = inGroup && !isTypical || device.At.Device == record.CPU && AcceptsGPUs(s.Runs)
 	for i, block := range section.Blocks {
 		section.Blocks[i].Folded = isTypical && block.Heading != "" && block.Tiles == nil
 	}
 	return section
+}
+
+// AcceptsGPUs reports whether the runs are one of `ridgeline run` on GPU nodes, and any retests.
+// Its page opens on what acceptance needs, and folds the CPUs and the sweeps.
+func AcceptsGPUs(runs []record.Run) bool {
+	if len(runs) == 0 || slices.ContainsFunc(runs[1:], func(run record.Run) bool { return !run.IsRetest() }) {
+		return false
+	}
+	hasGPUs := func(node record.Node) bool { return node.GPUs() != nil }
+	return runs[0].Manifest.Subcommand() == "run" && slices.ContainsFunc(runs[0].Inventory(), hasGPUs)
 }
 
 // Sections puts a section for each group first, then the devices' open sections, and then their folded ones.

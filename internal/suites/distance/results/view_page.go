@@ -21,14 +21,29 @@ func page(in view.Input) (p view.Page) {
 			p.Sections = append(p.Sections, h.overviewSection(plot))
 		}
 		for _, g := range h.groups {
-			blocks := slices.Concat(g.workingSetBlocks(), g.accessPatternBlocks(), g.pairBlocks(), g.unifiedBlocks(), g.deviceBlocks())
-			if len(blocks) > 0 {
-				p.Sections = append(p.Sections, view.Section{Title: "Distances, " + g.name() + h.suffix, Blocks: blocks})
-			}
+			p.Sections = append(p.Sections, g.sections(h.suffix, view.AcceptsGPUs(in.Runs))...)
 		}
 	}
 	p.Sections = append(p.Sections, view.Selection{Groups: largeModelGroups(in)}.Sections(nil)...)
 	return p
+}
+
+// sections returns the section of one model. For the acceptance of GPUs, only their pairs and devices are open.
+func (g modelGroup) sections(suffix string, acceptsGPUs bool) []view.Section {
+	sweeps := slices.Concat(g.workingSetBlocks(), g.accessPatternBlocks())
+	whole := view.Section{
+		Title:  "Distances, " + g.name() + suffix,
+		Blocks: slices.Concat(sweeps, g.pairBlocks(), g.unifiedBlocks(), g.deviceBlocks()),
+		Folded: acceptsGPUs,
+	}
+	sections := []view.Section{whole}
+	if acceptsGPUs && !view.OnCPU(g.records[0]) {
+		sections = []view.Section{
+			{Title: whole.Title, Blocks: slices.Concat(g.pairBlocks(), g.deviceBlocks())},
+			{Title: "Sweeps, " + g.name() + suffix, Blocks: slices.Concat(sweeps, g.unifiedBlocks()), Folded: true},
+		}
+	}
+	return partition.Filter(sections, func(s view.Section) bool { return len(s.Blocks) > 0 })
 }
 
 // overviewSection leads the page, with the hierarchy's chart and its table.

@@ -181,7 +181,7 @@ func newFinding(run judge.Run, same []nodeProblem) record.Finding {
 	case fails:
 		f.Level = record.Fail
 	case isIncomplete:
-		f = judge.AsIncomplete(f, "untested")
+		f = judge.AsIncomplete(f, judge.KindUntested)
 	}
 	return f
 }
