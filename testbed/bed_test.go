@@ -73,15 +73,18 @@ func nodesScript(t *testing.T, args ...string) string {
 	return string(output)
 }
 
-// wantExit waits for the job, and checks its exit code and that it printed each of the texts.
+// wantExit waits for the job, and checks its exit code and that it printed each of the texts, wherever its lines break.
 func (j *job) wantExit(code int, texts ...string) {
 	j.t.Helper()
 	j.Wait()
-	textMissing := slices.ContainsFunc(texts, func(s string) bool { return !strings.Contains(j.output.String(), s) })
+	printed := unwrapped(j.output.String())
+	textMissing := slices.ContainsFunc(texts, func(s string) bool { return !strings.Contains(printed, unwrapped(s)) })
 	if j.ProcessState.ExitCode() != code || textMissing {
 		j.t.Fatalf("want exit code %d and %q; got %v and\n%s", code, texts, j.ProcessState, &j.output)
 	}
 }
+
+func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func (j *job) run() record.Run {
 	j.t.Helper()

@@ -53,7 +53,7 @@ func TestHealthUnderSlurm(t *testing.T) {
 		t.Fatalf("ten jobs ran the check %d times, and drained %q", len(runs), reasons())
 	}
 
-	const sick = "node2 ridgeline: node2 gpu0: row remapping failed a row of its memory"
+	const sick = "node2 ridgeline: node2 gpu0: row remapping failed"
 	start(t, `sbatch --nodelist node2 --output /dev/null --wrap 'touch `+folder+`/ran'
 		until squeue --noheader --format %r | grep -q held; do sleep 0.2; done`).wantExit(0)
 	if _, err := os.Stat(folder + "/ran"); err == nil || !strings.HasPrefix(reasons(), sick) {
@@ -62,7 +62,7 @@ func TestHealthUnderSlurm(t *testing.T) {
 
 	write(folder+"/node3", "ecc=12")
 	configure("HealthCheckProgram=" + folder + "/ridgeline-healthcheck.sh\nHealthCheckInterval=1\n")
-	waitFor(t, "node3 to be drained", func() bool { return strings.Contains(reasons(), "node3 ridgeline: node3 gpu0 has 12 uncorrected") })
+	waitFor(t, "node3 to be drained", func() bool { return strings.Contains(reasons(), "node3 ridgeline: node3 gpu0: 12 uncorrected") })
 	if got := reasons(); strings.Count(got, "\n") != 2 {
 		t.Errorf("the reasons are %q", got)
 	}

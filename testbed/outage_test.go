@@ -69,7 +69,7 @@ func TestANodeThatFallsSilentFailsUntilItIsMeasured(t *testing.T) {
 	j.Wait()
 	nodesScript(t, "on", "node3", "ip", "link", "set", "eth0", "up")
 	j.wantBlamed("host[node3]")
-	start(t, `$ridgeline run --verbose --resume `+j.out).wantExit(0, "node3 could not be reached until")
+	start(t, `$ridgeline run --verbose --resume `+j.out).wantExit(0, "node3: could not be reached until")
 	if last := j.run().Records[len(j.run().Records)-1]; len(last.Ranks) != 3 {
 		t.Errorf("the resumed run ended with %+v", last)
 	}

@@ -77,5 +77,5 @@ func TestTheCommandsThatABatchJobPrintsRunFromTheLoginNode(t *testing.T) {
 
 	group := submit(t, `--nodes 2`+shortSweep+` --ranks 4 --min-busbw 8=1000`)
 	group.wantExit(1)
-	asTyped(failures(group.run())[0].Reproduce).wantExit(1, "node2", "under its threshold")
+	asTyped(failures(group.run())[0].Reproduce).wantExit(1, "node2", "threshold 1000")
 }
