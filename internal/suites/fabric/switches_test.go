@@ -278,8 +278,9 @@ func TestCollisionsAndOneBadPathBlameNoInferredLeaf(t *testing.T) {
 }
 
 func TestTheNoiseOfCollisionsHidesNoLostUplink(t *testing.T) {
-	for _, seed := range []uint64{2031, 2034} {
+	for seed, topology := range map[uint64]TopologyFile{2031: IBNetDiscover, 2034: NoTopology} {
 		fleet := fatTree(32, 8, 2, network.ECMP)
+		fleet.Topology = topology
 		fleet.Seed = seed
 		fleet.GPUs = true
 		fleet.Plant(len(everyKind), everyKind...)
