@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ridgeline/internal/record"
 )
@@ -43,9 +44,8 @@ var smaller = strings.NewReplacer(
 	"-e 1G", "-e 16",
 	"-g 8", "-g 2 --device cpu",
 	"-g 1", "-g 1 --device cpu",
-	"qwen3-30b", "config.json",
 	"--ep 8,16,32", "--ep 2 --pass fwd --recipe bf16",
-	"--ep 1,8", "--ep 1,2 --recipe bf16",
+	"--recipe mxfp8,fp8-block", "--recipe mxfp8 --pass fwd",
 	"--tokens 4096", "--tokens 64",
 )
 
@@ -123,9 +123,10 @@ func runAsReader(t *testing.T, folder, line, down string) {
 	command.Dir = folder
 	command.Env = slices.Concat(os.Environ(), noGPUsOrLibraries,
 		[]string{"PATH=" + folder + ":" + os.Getenv("PATH"), "XDG_CACHE_HOME=" + folder, "DOWN=" + down})
+	started := time.Now()
 	printed, err := command.CombinedOutput()
 	code := exitCode(err)
-	t.Logf("%s: exit code %d", command.Args[2], code)
+	t.Logf("%s: exit code %d in %v", command.Args[2], code, time.Since(started).Round(time.Millisecond))
 	// An export's exit code is the verdict, which it does not print.
 	gaveVerdict := verdictLine.Match(printed) || strings.Contains(line, "--format")
 	isVerdict := gaveVerdict && (code == int(record.Failed) || code == int(record.Incomplete))
