@@ -1,11 +1,42 @@
 package cuda
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
 	"ridgeline/internal/device"
 )
+
+// A gemmShape is all that planning needs of a GEMM.
+type gemmShape struct {
+	dtype   device.DType
+	m, n, k int64
+	// flushed says that the caches are flushed before each launch.
+	flushed bool
+}
+
+func gemmShapeOf(p device.GEMM) gemmShape {
+	return gemmShape{dtype: p.DType, m: p.M, n: p.N, k: p.K, flushed: p.Cold}
+}
+
+func (s gemmShape) rowBytes() int64 { return s.k * s.dtype.Size() }
+
+// rowAlignment returns the largest power of two, up to limit, that divides the offset of every row.
+func (s gemmShape) rowAlignment(limit int64) int64 { return min(s.rowBytes()&-s.rowBytes(), limit) }
+
+func (s gemmShape) outputBytes() int64 { return s.m * s.n * s.dtype.OutputType().Size() }
+
+// startsInDRAM reports whether a launch finds its matrices in DRAM. The roofline suite flushes those that take over half of L2.
+func (gpu properties) startsInDRAM(s gemmShape) bool {
+	return s.flushed || gemmBytes(s.dtype, s.m, s.n, s.k) > float64(gpu.l2Bytes/2)
+}
+
+// plannedDRAMGBytes returns the bandwidth that the cost models assume, in GB/s. It is a low guess where the driver reports no memory clock.
+func (gpu properties) plannedDRAMGBytes() float64 {
+	const guessPerSM = 3
+	return cmp.Or(gpu.dramGBytes(), guessPerSM*float64(gpu.sms))
+}
 
 // A tile is a rectangle of C. Its rows come from rows of A, and its columns from rows of B.
 type tile struct{ rows, columns int64 }
@@ -68,6 +99,9 @@ func gemmTuned(b *builder, p device.GEMM) device.Kernel {
 	checkGEMM(b, p)
 	if b.err != nil {
 		return device.Kernel{}
+	}
+	if b.suitsFewRows(gemmShapeOf(p)) {
+		return gemmFewRows(b, p)
 	}
 	if b.hasWGMMA(p.DType) {
 		return gemmHopper(b, p)

@@ -54,7 +54,7 @@ func gemmHopper(b *builder, p device.GEMM) device.Kernel {
 		b.check(err)
 		return device.Kernel{}
 	}
-	plan := b.planWGMMA(gemmShape{dtype: p.DType, m: p.M, n: p.N, k: p.K}, occupancy)
+	plan := b.planWGMMA(gemmShapeOf(p), occupancy)
 	b.launchWGMMA(p, plan, occupancy)
 
 	t := tiling{block: plan.inC(plan.clusterTile()), register: plan.inC(tile{rows: warpgroupRows, columns: plan.tile.columns})}

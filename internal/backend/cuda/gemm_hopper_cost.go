@@ -105,8 +105,7 @@ func (p wgmmaPlan) operandLoads() [2]operandLoad {
 			load.requested /= 2
 		}
 		if !padded {
-			alignment := min(p.rowBytes()&-p.rowBytes(), kTileBytes)
-			load.crossing = 1 - float64(alignment)/kTileBytes
+			load.crossing = 1 - float64(p.rowAlignment(kTileBytes))/kTileBytes
 		}
 		return load
 	}
@@ -148,7 +147,7 @@ func (gpu properties) memoryTime(p wgmmaPlan, waves float64) float64 {
 	if !p.transposed && p.tile.columns%storeBoxColumns != 0 {
 		l2 += partLineTime * float64(p.outputBytes())
 	}
-	if !gpu.exceedsL2(p.gemmShape) {
+	if !gpu.startsInDRAM(p.gemmShape) {
 		return l2
 	}
 	// The tiles go along bands, each of which reads one part of the shorter side again and again.
@@ -159,7 +158,7 @@ func (gpu properties) memoryTime(p wgmmaPlan, waves float64) float64 {
 	if shortBytes/bands > float64(gpu.l2Bytes)/4 {
 		bytes += rereadShare * max(waves/bands-1, 0) * shortBytes
 	}
-	return overlap(gpuOverlap, l2, dramSlowdown*bytes/gpu.dramGBytes())
+	return overlap(gpuOverlap, l2, dramSlowdown*bytes/gpu.plannedDRAMGBytes())
 }
 
 // epilogueTimes returns what each tile adds to its k-tiles, and what the last one adds to that.
@@ -172,7 +171,7 @@ func (gpu properties) epilogueTimes(p wgmmaPlan, occupancy clusterOccupancy) (ea
 	case inTurn:
 		return tileTime + storing, 0
 	}
-	if gpu.exceedsL2(p.gemmShape) {
+	if gpu.startsInDRAM(p.gemmShape) {
 		storing += coldOverlapTime
 	}
 	return tileTime, storing

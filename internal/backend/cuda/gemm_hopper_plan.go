@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"ridgeline/internal/device"
@@ -49,12 +50,6 @@ const maxClusterBlocks = 8
 // clusterOccupancy is how many clusters of a wgmma kernel run at once, indexed by the blocks in each.
 type clusterOccupancy [maxClusterBlocks + 1]int64
 
-// A gemmShape is all that planning needs of a GEMM.
-type gemmShape struct {
-	dtype   device.DType
-	m, n, k int64
-}
-
 // A wgmmaPlan is one way to run a GEMM on the kernel of kernels/hopper/dense_gemm.cuh.
 type wgmmaPlan struct {
 	gemmShape
@@ -66,10 +61,6 @@ type wgmmaPlan struct {
 	splits  int64
 	padding padding
 }
-
-func (s gemmShape) rowBytes() int64 { return s.k * s.dtype.Size() }
-
-func (s gemmShape) outputBytes() int64 { return s.m * s.n * s.dtype.OutputType().Size() }
 
 func (s gemmShape) kTiles() int64 { return ceilDiv(s.rowBytes(), kTileBytes) }
 
@@ -232,10 +223,9 @@ func wgmmaPlans(s gemmShape, occupancy clusterOccupancy) []wgmmaPlan {
 // planWGMMA returns the plan that the cost model expects to be fastest. Clusters of one block must be able to run.
 func (gpu properties) planWGMMA(s gemmShape, occupancy clusterOccupancy) wgmmaPlan {
 	var best wgmmaPlan
-	var least float64
-	for i, p := range wgmmaPlans(s, occupancy) {
-		// The first plan stands if no estimate is finite, as when the driver reports no memory clock.
-		if nanoseconds := gpu.estimateWGMMA(p, occupancy); i == 0 || nanoseconds < least {
+	least := math.Inf(1)
+	for _, p := range wgmmaPlans(s, occupancy) {
+		if nanoseconds := gpu.estimateWGMMA(p, occupancy); nanoseconds < least {
 			best = p
 			least = nanoseconds
 		}

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"math"
 
 	"ridgeline/internal/device"
@@ -124,26 +125,14 @@ func (gpu properties) multiplyAddsPerClock(dtype device.DType) float64 {
 	return bf16 * float64(device.BF16.Size()) / float64(dtype.OperandType().Size())
 }
 
-// dramBytesPerClock returns DRAM's bandwidth for each SM clock, or a low guess where the driver reports no clocks.
+// dramBytesPerClock returns DRAM's bandwidth for each SM clock.
 func (gpu properties) dramBytesPerClock() float64 {
-	if gpu.clockKHz*gpu.memoryKHz*gpu.busBits == 0 {
-		return float64(2 * gpu.sms)
-	}
-	return 2 * float64(gpu.memoryKHz) * float64(gpu.busBits) / 8 / float64(gpu.clockKHz)
+	const guessedClockKHz = 1_500_000
+	return gpu.plannedDRAMGBytes() * 1e6 / float64(cmp.Or(gpu.clockKHz, guessedClockKHz))
 }
 
 // gemmBytes returns the size of a GEMM's three matrices.
 func gemmBytes(dtype device.DType, m, n, k int64) float64 {
 	operands := float64(m+n) * float64(k*dtype.OperandType().Size())
 	return operands + float64(m)*float64(n*dtype.OutputType().Size())
-}
-
-// exceedsL2 reports whether the matrices take more than half of L2. The roofline suite then times them from DRAM.
-func (gpu properties) exceedsL2(s gemmShape) bool {
-	return gemmBytes(s.dtype, s.m, s.n, s.k) > float64(gpu.l2Bytes/2)
-}
-
-// coldGEMM reports whether a launch finds its matrices in DRAM.
-func (gpu properties) coldGEMM(p device.GEMM) bool {
-	return p.Cold || gpu.exceedsL2(gemmShape{dtype: p.DType, m: p.M, n: p.N, k: p.K})
 }

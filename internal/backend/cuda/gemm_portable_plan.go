@@ -120,7 +120,7 @@ func (gpu properties) portablePlans(p device.GEMM) (plans []portablePlan) {
 
 // planPortable returns the plan that the cost model expects to be fastest.
 func (gpu properties) planPortable(p device.GEMM) portablePlan {
-	cold := gpu.coldGEMM(p)
+	cold := gpu.startsInDRAM(gemmShapeOf(p))
 	return slices.MinFunc(gpu.portablePlans(p), func(a, b portablePlan) int {
 		return cmp.Compare(gpu.portableClocks(a, cold), gpu.portableClocks(b, cold))
 	})

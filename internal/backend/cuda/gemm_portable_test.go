@@ -110,7 +110,7 @@ func TestPortableCostModelChoosesAFastPlan(t *testing.T) {
 		if i < 0 {
 			t.Fatalf("the planner does not offer %s", line)
 		}
-		timings[p] = append(timings[p], timing{h200.portableClocks(plans[i], h200.coldGEMM(p)), measured})
+		timings[p] = append(timings[p], timing{h200.portableClocks(plans[i], h200.startsInDRAM(gemmShapeOf(p))), measured})
 	}
 	for p, plans := range timings {
 		chosen := slices.MinFunc(plans, func(a, b timing) int { return cmp.Compare(a.modelled, b.modelled) })

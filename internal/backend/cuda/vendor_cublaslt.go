@@ -155,7 +155,7 @@ func gemmVendor(b *builder, p device.GEMM) device.Kernel {
 	if p.Untuned && b.err == nil {
 		routines = routines[:1]
 	}
-	k := cublasKernel(b.addFastest(routines, b.coldGEMM(p)))
+	k := cublasKernel(b.addFastest(routines, b.startsInDRAM(gemmShapeOf(p))))
 	k.Unit = b.gemmUnit(p.DType)
 	return k
 }

@@ -87,37 +87,68 @@ DEVICE void start_turns(const Consumer& consumer) {
   }
 }
 
-// multiply_separate multiplies a tile into sums. It promotes after every k-tile, which gives the error of cuBLAS.
-template <int Columns>
-DEVICE void multiply_separate(Consumer& consumer, AccumulatorsOf<Columns>& sums, int k_tiles) {
-  const Turn turn(consumer);
-  const Descriptor first_left = KMajor::describe(consumer.a(0));
-  const Descriptor first_right = KMajor::describe(consumer.b(0));
-  const int stage_step = consumer.layout.descriptor_step();
-  sums = {};
-#pragma unroll 1
-  for (int k_tile = 0; k_tile < k_tiles; k_tile++) {
-    const int stage = consumer.state.stage;
-    AccumulatorsOf<Columns> acc;
-    acc.compiler_fence();
+// add_k_tiles multiplies the next Count k-tiles, each into accumulators of its own, and adds those to sums.
+template <int Count, int Columns>
+DEVICE void add_k_tiles(Consumer& consumer, const Turn& turn, Descriptor first_left, Descriptor first_right,
+                        AccumulatorsOf<Columns>& sums) {
+  AccumulatorsOf<Columns> acc[Count];
+  int stages[Count];
+#pragma unroll
+  for (int i = 0; i < Count; i++) {
+    acc[i].compiler_fence();
+  }
+#pragma unroll
+  for (int i = 0; i < Count; i++) {
+    stages[i] = consumer.state.stage;
     consumer.wait_full();
-    turn.wait();
+    if (i == 0) {
+      turn.wait();
+    }
     wgmma_fence();
 #pragma unroll
     for (int step = 0; step < kStepsPerKTile; step++) {
-      const int offset = stage * stage_step + step * KMajor::kStep;
-      FP8Mma::step(acc, first_left + offset, first_right + offset, step > 0);
+      const int offset = stages[i] * consumer.layout.descriptor_step() + step * KMajor::kStep;
+      FP8Mma::step(acc[i], first_left + offset, first_right + offset, step > 0);
     }
     wgmma_commit();
-    turn.pass();
-    consumer.state.advance(consumer.layout);
-    wgmma_wait<0>();
-    acc.compiler_fence();
-    consumer.release(stage);
-#pragma unroll
-    for (int i = 0; i < Columns / 2; i++) {
-      sums.at[i] += acc.at[i];
+    if (i == Count - 1) {
+      turn.pass();
     }
+    consumer.state.advance(consumer.layout);
+  }
+  wgmma_wait<0>();
+#pragma unroll
+  for (int i = 0; i < Count; i++) {
+    acc[i].compiler_fence();
+    consumer.release(stages[i]);
+  }
+#pragma unroll
+  for (int i = 0; i < Count; i++) {
+#pragma unroll
+    for (int j = 0; j < Columns / 2; j++) {
+      sums.at[j] += acc[i].at[j];
+    }
+  }
+}
+
+// kMaxPairedColumns is the widest tile that multiplies two k-tiles before it promotes them. In so narrow a tile, the wait
+// for the tensor cores' results takes longer than the products.
+constexpr int kMaxPairedColumns = 80;
+
+// multiply_separate multiplies a tile into sums. It promotes the sums of every k-tile, which gives the error of cuBLAS.
+template <int Columns>
+DEVICE void multiply_separate(Consumer& consumer, AccumulatorsOf<Columns>& sums, int k_tiles) {
+  constexpr int kBatch = Columns <= kMaxPairedColumns ? 2 : 1;
+  const Turn turn(consumer);
+  const Descriptor first_left = KMajor::describe(consumer.a(0));
+  const Descriptor first_right = KMajor::describe(consumer.b(0));
+  sums = {};
+  if (k_tiles % kBatch != 0) {
+    add_k_tiles<1>(consumer, turn, first_left, first_right, sums);
+  }
+#pragma unroll 1
+  for (int batch = 0; batch < k_tiles / kBatch; batch++) {
+    add_k_tiles<kBatch>(consumer, turn, first_left, first_right, sums);
   }
 }
 
