@@ -21,7 +21,7 @@ const (
 )
 
 // maxFewRows is the most rows for which the kernel is the fastest. It reads the large operand again for every fewRowsOfA of them.
-const maxFewRows = 16
+const maxFewRows = 24
 
 // fewRowsParams mirrors FewRows in the kernel.
 type fewRowsParams struct {

@@ -99,19 +99,17 @@ func (p wgmmaPlan) operandLoads() [2]operandLoad {
 	if p.transposed {
 		padsFirst, padsSecond = padsSecond, padsFirst
 	}
-	describe := func(rows, stageRows, readers int64, shared, padded bool) operandLoad {
+	describe := func(rows, stageRows, readers, sharers int64, padded bool) operandLoad {
 		load := operandLoad{rows: float64(rows), requested: float64(min(rows, stageRows)), readers: float64(readers), padded: padded}
-		if shared {
-			load.requested /= 2
-		}
+		load.requested /= float64(sharers)
 		if !padded {
 			load.crossing = 1 - float64(p.rowAlignment(kTileBytes))/kTileBytes
 		}
 		return load
 	}
 	return [2]operandLoad{
-		describe(p.size().rows, p.aRows(), across, p.shared == shareA, padsFirst),
-		describe(p.size().columns, p.tile.columns, down, p.shared == shareB, padsSecond),
+		describe(p.size().rows, p.aRows(), across, p.group.across, padsFirst),
+		describe(p.size().columns, p.tile.columns, down, p.group.down, padsSecond),
 	}
 }
 
@@ -180,7 +178,7 @@ func (gpu properties) epilogueTimes(p wgmmaPlan, occupancy clusterOccupancy) (ea
 // startTime returns what comes before the first k-tile.
 func (p wgmmaPlan) startTime() float64 {
 	total := fillTime * float64(p.stageRows())
-	if p.shared != shareNeither {
+	if p.group.blocks() > 1 {
 		total += pairTime
 	}
 	if p.padding != padNeither {

@@ -98,18 +98,20 @@ func TestGPUEveryWGMMAPlan(t *testing.T) {
 	}
 	shapes := [][3]int64{{24, 264, 3600}, {300, 520, 1040}, {257, 1001, 77}, {1, 8, 16}, {130, 7, 1101}}
 	// One plan in so many is run: of those that split the depth, and of the others.
-	splitStride := 17
-	wholeStride := 2
+	splitStride := 19
+	wholeStride := 3
 	if testing.Short() {
 		shapes = [][3]int64{{20, 72, 1040}, {136, 280, 144}, {67, 35, 301}}
-		splitStride = 199
-		wholeStride = 29
+		splitStride = 229
+		wholeStride = 67
 	}
 	for _, dtype := range wgmmaTypes {
 		occupancy := must(d.wgmmaOccupancy(dtype))
 		// With few clusters, each persistent block computes many tiles.
 		occupancy[1] = 3
 		occupancy[2] = 2
+		occupancy[4] = min(occupancy[4], 2)
+		occupancy[8] = min(occupancy[8], 1)
 		for _, sides := range shapes {
 			t.Run(fmt.Sprint(dtype, sides), func(t *testing.T) {
 				s := gemmShape{dtype: dtype, m: sides[0], n: sides[1], k: sides[2]}

@@ -9,18 +9,20 @@ import (
 )
 
 // This file lists the ways to run a GEMM on Hopper's tensor cores (wgmma), and picks the one that gemm_hopper_cost.go expects to be
-// fastest. A block computes one tile of C at a time. The blocks of a thread block cluster may share the loads of one operand, or split
+// fastest. A block computes one tile of C at a time. The blocks of a thread block cluster may share the loads of the operands, or split
 // K between them. A k-tile is the part of A and B that a block loads in one step along K, and a stage holds one.
 
-// A sharedOperand is the operand that two blocks of a cluster load together.
-type sharedOperand int
+// A blockGroup is the blocks of a cluster that share loads, as a rectangle of neighbouring tiles.
+// Blocks that are side by side share the first operand, and those one above the other share the second.
+type blockGroup struct{ down, across int64 }
 
-const (
-	shareNeither sharedOperand = iota
-	// shareA pairs tiles side by side, and shareB one above the other.
-	shareA
-	shareB
-)
+// blockGroups are the groups that a plan may have. Larger ones ask less of L2, but leave some SMs without a cluster.
+var blockGroups = []blockGroup{{2, 1}, {1, 2}, {1, 1}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}}
+
+func (g blockGroup) blocks() int64 { return g.down * g.across }
+
+// swizzleRows is the rows of one swizzle pattern. Each block loads whole patterns.
+const swizzleRows = 8
 
 // An epilogue is how tiles are stored. Epilogue in kernels/hopper/dense_plan.cuh explains its values.
 type epilogue int32
@@ -56,7 +58,7 @@ type wgmmaPlan struct {
 	// transposed computes Cᵀ = B·Aᵀ, so that a tile's columns divide M. The other fields then describe that product.
 	transposed bool
 	tile       tile
-	shared     sharedOperand
+	group      blockGroup
 	// splits is the number of blocks that divide a tile's depth.
 	splits  int64
 	padding padding
@@ -72,25 +74,11 @@ func (p wgmmaPlan) size() tile {
 	return tile{rows: p.m, columns: p.n}
 }
 
-func (p wgmmaPlan) sharingBlocks() int64 {
-	if p.shared == shareNeither {
-		return 1
-	}
-	return 2
-}
-
-func (p wgmmaPlan) clusterBlocks() int64 { return p.sharingBlocks() * p.splits }
+func (p wgmmaPlan) clusterBlocks() int64 { return p.group.blocks() * p.splits }
 
 // clusterTile returns the part of the product that a cluster computes at a time.
 func (p wgmmaPlan) clusterTile() tile {
-	t := p.tile
-	switch p.shared {
-	case shareA:
-		t.columns *= 2
-	case shareB:
-		t.rows *= 2
-	}
-	return t
+	return tile{rows: p.tile.rows * p.group.down, columns: p.tile.columns * p.group.across}
 }
 
 // clusterGrid returns how many cluster tiles cover the product, down and across.
@@ -105,14 +93,9 @@ func (p wgmmaPlan) clusterTiles() int64 {
 
 func (p wgmmaPlan) tall() bool { return p.tile.rows > tileRows }
 
-// aRows returns the rows of the first operand that a stage holds. Each block loads whole swizzle patterns, of 8 rows.
+// aRows returns the rows of the first operand that a stage holds.
 func (p wgmmaPlan) aRows() int64 {
-	const patternRows = 8
-	multiple := int64(patternRows)
-	if p.shared == shareA {
-		multiple *= 2
-	}
-	return min(p.tile.rows, roundUp(p.size().rows, multiple))
+	return min(p.tile.rows, roundUp(p.size().rows, swizzleRows*p.group.across))
 }
 
 func (p wgmmaPlan) stageRows() int64 { return p.aRows() + p.tile.columns }
@@ -193,23 +176,26 @@ func wgmmaTiles(yield func(tile) bool) {
 }
 
 func (p wgmmaPlan) canRun(occupancy clusterOccupancy) bool {
+	if p.tile.columns%(swizzleRows*p.group.down) != 0 {
+		return false
+	}
 	if p.tall() && (p.dtype == device.FP8 || p.needsPartialSums()) {
 		return false
 	}
 	if p.dtype == device.FP8 && p.tile.columns > maxSeparateColumns && p.k > maxPackedDepth {
 		return false
 	}
-	return p.clusterBlocks() <= maxClusterBlocks && occupancy[p.clusterBlocks()] > 0
+	return occupancy[p.clusterBlocks()] > 0
 }
 
 // wgmmaPlans returns every plan that can run a shape.
 func wgmmaPlans(s gemmShape, occupancy clusterOccupancy) []wgmmaPlan {
 	var plans []wgmmaPlan
 	for t := range wgmmaTiles {
-		for _, shared := range []sharedOperand{shareB, shareA, shareNeither} {
-			for splits := int64(1); splits <= min(maxClusterBlocks, s.kTiles()); splits++ {
+		for _, group := range blockGroups {
+			for splits := int64(1); splits <= min(maxClusterBlocks/group.blocks(), s.kTiles()); splits++ {
 				for _, padding := range s.paddings() {
-					p := wgmmaPlan{gemmShape: s, tile: t, shared: shared, splits: splits, padding: padding}
+					p := wgmmaPlan{gemmShape: s, tile: t, group: group, splits: splits, padding: padding}
 					plans = append(plans, p)
 					p.transposed = true
 					plans = append(plans, p)

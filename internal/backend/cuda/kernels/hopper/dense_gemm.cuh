@@ -64,8 +64,8 @@ struct DenseGemm {
       return false;
     }
     const TileCoord place = plan.order.place(index);
-    tile.row = plan.a.first_row(place.row, plan.place_in_pair());
-    tile.column = plan.b.first_row(place.column, plan.place_in_pair());
+    tile.row = plan.a.first_row(place.row, plan.b);
+    tile.column = plan.b.first_row(place.column, plan.a);
     tile.k_tiles = plan.split_k_tiles + (plan.split() < plan.longer_splits);
     index += cluster_count();
     return true;
@@ -73,25 +73,25 @@ struct DenseGemm {
 
   DEVICE int width(const Tile&) const { return plan.b.tile_rows; }
 
-  // loader has warp 0 load A, and warp 1 B. Of a shared operand, it loads this block's half for the pair.
+  // loader has warp 0 load A, and warp 1 B. Of a shared operand, it loads this block's slice for all.
   DEVICE auto loader(const Tile& tile, int warp) const {
     const OperandPlan operand = warp == 0 ? plan.a : plan.b;
-    const int half_offset = (plan.place_in_pair() & operand.shared) * (operand.stage_rows >> 1);
+    const int slice_offset = operand.slice() * operand.slice_rows();
     const int first_row = warp == 0 ? tile.row : tile.column;
-    const int row = first_row + half_offset;
-    const TensorMap* map = (warp == 0 ? a : b).for_box(operand.stage_rows >> operand.shared, operand.rows - row);
+    const int row = first_row + slice_offset;
+    const TensorMap* map = (warp == 0 ? a : b).for_box(operand.slice_rows(), operand.rows - row);
     const int bytes = loaded_bytes(operand.stage_rows, operand.rows - first_row);
-    const int stage_row = (warp == 0 ? 0 : plan.a.stage_rows) + half_offset;
+    const int stage_row = (warp == 0 ? 0 : plan.a.stage_rows) + slice_offset;
     const int first_k_tile = plan.split() * plan.split_k_tiles + min(plan.split(), plan.longer_splits);
-    const uint16_t pair = kClusterMask << plan.layout().first_sharing_block;
+    const uint16_t sharers = operand.sharers();
     return [=](Stage stage, int k_tile, Barrier& full) {
       const int column = (first_k_tile + k_tile) * kDepth;
       full.arrive_expect_tx(bytes);
       if (!map) {
         return;
       }
-      if (operand.shared) {
-        tma_multicast(stage.a + stage_row, *map, column, row, full, pair);
+      if (operand.slices_log2 > 0) {
+        tma_multicast(stage.a + stage_row, *map, column, row, full, sharers);
       } else {
         tma_load(stage.a + stage_row, *map, column, row, full);
       }
@@ -168,7 +168,7 @@ struct DenseGemm {
       multiply(consumer, acc, tile.k_tiles, scale);
       partial.write(consumer, acc);
     });
-    // The second tile of a pair may lie wholly outside the output.
+    // A later tile of a group may lie wholly outside the output.
     const int rows = max(min(plan.a.tile_rows, plan.a.rows - tile.row), 0);
     const int columns = max(min(width(tile), plan.b.rows - tile.column), 0);
     SplitSum<Output> sum;

@@ -28,13 +28,23 @@ struct OperandPlan {
   int rows, tile_rows;
   // stage_rows is less than tile_rows if the whole operand has fewer.
   int stage_rows;
-  // shared is 1 if the blocks of a pair multiply the same rows, and each loads half of them. paired is 1 if they take
-  // neighbouring tiles of this operand, and share the other.
-  int shared, paired;
+  // 2^slices_log2 blocks multiply the same rows, and each loads one slice for all of them. Their ranks in the cluster
+  // are 2^step_log2 apart, and first_sharers has a bit for each if the first of them has rank 0.
+  int slices_log2, step_log2;
+  uint32_t first_sharers;
 
-  // first_row returns where a block's tile starts, given its cluster's coordinate.
-  DEVICE int first_row(int coord, int place_in_pair) const {
-    return ((coord << paired) + (place_in_pair & paired)) * tile_rows;
+  DEVICE int slice_rows() const { return stage_rows >> slices_log2; }
+
+  // slice returns which slice this block loads.
+  DEVICE int slice() const { return cluster_block_rank() >> step_log2 & ((1 << slices_log2) - 1); }
+
+  // sharers returns a bit for each block that multiplies the same rows as this one.
+  DEVICE uint32_t sharers() const { return first_sharers << (cluster_block_rank() - (slice() << step_log2)); }
+
+  // first_row returns where this block's tile starts, given its cluster's coordinate. The blocks that share the other
+  // operand take neighbouring tiles of this one.
+  DEVICE int first_row(int coord, const OperandPlan& other) const {
+    return ((coord << other.slices_log2) + other.slice()) * tile_rows;
   }
 };
 
@@ -57,16 +67,18 @@ struct DensePlan {
   // The depth is divided among `splits` blocks. Each has split_k_tiles k-tiles, and the first longer_splits one more.
   int splits, split_k_tiles, longer_splits;
   int stages, consumer_warps;
-  // pair_shift is 1 if blocks work in pairs, and otherwise 0.
-  int pair_shift;
   Epilogue epilogue;
 
-  DEVICE int place_in_pair() const { return cluster_block_rank() & pair_shift; }
-  DEVICE int split() const { return cluster_block_rank() >> pair_shift; }
+  // A group is the blocks that share operands. A cluster has one group for each split.
+  DEVICE int group_log2() const { return a.slices_log2 + b.slices_log2; }
+  DEVICE int split() const { return cluster_block_rank() >> group_log2(); }
 
   DEVICE PipelineLayout layout() const {
     constexpr int kProducerWarps = 2;
-    const int first_sharing_block = cluster_block_rank() - place_in_pair();
-    return {stages, a.stage_rows, b.stage_rows, consumer_warps, kProducerWarps, 1 + pair_shift, first_sharing_block};
+    const int group_blocks = 1 << group_log2();
+    const int first_block = split() << group_log2();
+    const uint32_t related = (a.sharers() | b.sharers()) >> first_block;
+    const uint32_t unrelated = ((1 << group_blocks) - 1) & ~related;
+    return {stages, a.stage_rows, b.stage_rows, consumer_warps, kProducerWarps, group_blocks, first_block, unrelated};
   }
 };

@@ -1,8 +1,8 @@
 // The persistent, warp-specialised main loop of a GEMM on Hopper.
 //
 // Producer warps fill a pipeline of stages through TMA, and one or two consumer warpgroups each multiply 64 rows
-// from it. A stage holds one k-tile: a slice of both operands along K. Two blocks of a cluster may share an operand,
-// of which each loads half and multicasts it. They must then get tiles of the same depth.
+// from it. A stage holds one k-tile: a slice of both operands along K. Blocks of a cluster may share an operand, of
+// which each loads a slice and multicasts it. They must then get tiles of the same depth.
 //
 // The loop knows nothing of the problem's shape. A Gemm type provides that: next(tile) yields its output tiles,
 // loader(tile, warp) returns a function that starts a producer warp's copies of one k-tile, and consume(consumer)
@@ -34,9 +34,14 @@ struct PipelineLayout {
   // producer_warps is 1, or 2 where each loads one operand. One warp cannot start a small tile's copies as fast as they
   // are used.
   int producer_warps;
-  // sharing_blocks is 2 if pairs of blocks share an operand, and otherwise 1. This block's pair starts at the cluster's
-  // block first_sharing_block.
+  // sharing_blocks is the size of each group of blocks that share operands, or 1. This block's group starts at the
+  // cluster's block first_sharing_block.
   int sharing_blocks, first_sharing_block;
+  // unrelated_blocks has a bit for each block of the group that shares neither operand with this one.
+  uint32_t unrelated_blocks = 0;
+
+  // related_blocks counts the blocks that read what this one loads, itself included.
+  DEVICE int related_blocks() const { return sharing_blocks - __popc(unrelated_blocks); }
 
   // descriptor_step moves a Descriptor on by one stage.
   DEVICE int descriptor_step() const { return (a_rows + b_rows) * (kSwizzleBytes >> 4); }
@@ -137,7 +142,7 @@ struct Consumer {
   // release marks a stage as empty in every block that writes into it.
   DEVICE void release(int stage) {
     const int lane = threadIdx.x % kWarpSize;
-    if (lane < layout.sharing_blocks) {
+    if (lane < layout.sharing_blocks && (layout.unrelated_blocks >> lane & 1) == 0) {
       shared.empty[stage].arrive_remote(layout.first_sharing_block + lane);
     }
   }
@@ -259,7 +264,7 @@ DEVICE void init_pipeline(SharedStorage& shared, const PipelineLayout& layout, i
 #pragma unroll
   for (int first = 0; first < kMaxStages; first += kConsumerWarps) {
     shared.full[first + warp].init(layout.producer_warps);
-    shared.empty[first + warp].init(layout.consumer_warps * layout.sharing_blocks);
+    shared.empty[first + warp].init(layout.consumer_warps * layout.related_blocks());
   }
   fence_barrier_init();
 }
@@ -289,7 +294,7 @@ DEVICE void run_gemms(PipelineLayout layout, Watchdog watchdog, Gemms... gemms) 
     if (layout.sharing_blocks == 1) {
       return;
     }
-    // A block must not exit before the other block of its pair has made its last arrival at this block's barriers.
+    // A block must not exit before the others of its group have made their last arrivals at this block's barriers.
     for (int stage = 0; stage < layout.stages; stage++) {
       producer.wait_empty();
       producer.state.advance(layout);

@@ -75,7 +75,7 @@ struct SplitSum {
   int pitch;
   // rows and columns are those of the tile that lie inside the output.
   int rows, columns;
-  // This block has part `split` of the depth. The cluster's blocks are ordered by split, and then within their pair.
+  // This block has part `split` of the depth. The cluster's blocks are ordered by split, and then within their group.
   int split, splits;
 
   DEVICE int block_of(const PipelineLayout& layout, int other_split) const {
