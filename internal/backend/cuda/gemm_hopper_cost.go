@@ -14,62 +14,71 @@ import (
 // What limits an SM in one k-tile.
 const (
 	// tensorTime is for each element of the tile, and sharedReadTime for each row that wgmma reads from shared memory.
-	tensorTime     = 0.0161
-	sharedReadTime = 0.547
-	// tallSlowdown multiplies tensorTime for a tall tile, of which only three stages fit.
-	tallSlowdown = 1.07
-	// FP8 sums are promoted, or added to f32 totals, at intervals. That takes time for each column if no other warpgroup multiplies
-	// meanwhile (lone), or if the tile is so wide that its sums are packed.
-	lonePromotionTime   = 0.883
-	packedPromotionTime = 0.853
+	tensorTime     = 0.0188
+	sharedReadTime = 0.798
+	// FP8 sums are promoted, or added to f32 totals, at intervals. That takes time for each column: little if two warpgroups take
+	// turns, and more if one is alone or if the tile is so wide that its sums are packed.
+	turnTime            = 0.2
+	lonePromotionTime   = 1.44
+	packedPromotionTime = 1.4
 	// receiveTime is for each row that arrives, and requestTime for each that the SM itself asks for.
 	// A row that crosses a line of 128 bytes takes extraRequestTime more.
 	receiveTime      = 1.1
-	requestTime      = 0.46
-	extraRequestTime = 1.28
+	requestTime      = 0.172
+	extraRequestTime = 2.09
+	// A load takes this long to arrive from L2, and from DRAM. All stages but one are loading at once.
+	l2LoadLatency   = 941
+	dramLoadLatency = 1070
 	// loopTime is for the loop's own instructions.
-	loopTime = 115
+	loopTime = 118
 	// smOverlap is the power with which overlap combines these.
-	smOverlap = 3.01
+	smOverlap = 11
+	// powerTime is added for each row that the SM asks for, since a read from L2 takes power from the tensor cores.
+	// It is not fitted. It makes a long product prefer shared loads, where short timings show no difference.
+	powerTime = 0.12
 )
 
 // What limits the whole GPU.
 const (
-	// l2Time is for each row that L2 delivers, and partLineTime for each byte of C where tiles end inside its lines.
-	l2Time       = 0.0134
-	partLineTime = 0.000103
+	// l2Time is for each row that L2 delivers.
+	l2Time = 0.0164
 	// Clusters that read a row at the same time share one read from L2. maxRedeliveries bounds the extra reads of a row, however many
 	// clusters use it.
-	maxRedeliveries = 5.72
+	maxRedeliveries = 12.3
 	// dramSlowdown multiplies the time that DRAM would take at its rated bandwidth. If L2 cannot hold an operand, each further wave
 	// reads rereadShare of it again.
-	dramSlowdown = 0.825
+	dramSlowdown = 1
 	rereadShare  = 1.17
+	// writeSlowdown is the cost of a byte of C, over that of a byte that is read.
+	writeSlowdown = 1.51
 	// splitSlowdown is for blocks that split the depth, and so read their rows at different places.
-	splitSlowdown = 0.186
+	splitSlowdown = 0.106
 	// gpuOverlap is the power with which overlap combines these with the SMs' time.
-	gpuOverlap = 2.17
+	gpuOverlap = 4.49
 	// idleSpeedup is the time saved for each share of the SMs that is idle, which leaves its power to the others.
-	idleSpeedup = 0.255
+	idleSpeedup = 0.0848
 )
 
 // What a tile or a launch costs beyond its k-tiles.
 const (
 	// storeTime is for each two bytes of a tile.
-	tileTime  = 554
-	storeTime = 0.0388
-	// The epilogue of partial sums has a time for each tile, each element and each further split.
-	partialTileTime    = 1480
-	partialElementTime = 0.159
-	splitTime          = 83.7
-	// fillTime is for each row of the first stage, and pairTime for starting blocks in pairs.
-	fillTime = 5.88
-	pairTime = 279
+	tileTime  = 543
+	storeTime = 0.0384
+	// The epilogue of partial sums has a time for each tile, and more if the caches are cold.
+	// It also has one for each element, one for splitting at all, and one for each further split.
+	partialTileTime    = 1190
+	coldPartialTime    = 910
+	partialElementTime = 0.153
+	firstSplitTime     = 253
+	splitTime          = 59.2
+	// fillTime is for each row of the first stage, and groupTime for starting blocks that share loads.
+	fillTime  = 2.56
+	groupTime = 204
 	// coldOverlapTime is for fetching the overlapped epilogue's longer code from DRAM.
-	coldOverlapTime = 1200
+	coldOverlapTime = 963
 	// Padding has a time for its launch, and for each byte.
-	padLaunchTime = 1860
-	padByteTime   = 0.000656
+	padLaunchTime = 1300
+	padByteTime   = 0.000674
 )
 
 // overlap combines the times of things that run at once. The higher the power, the closer it is to the longest.
@@ -113,25 +122,37 @@ func (p wgmmaPlan) operandLoads() [2]operandLoad {
 	}
 }
 
+// promotionTime returns what promoting a k-tile's sums costs for each column.
+func (p wgmmaPlan) promotionTime() float64 {
+	switch {
+	case p.dtype != device.FP8:
+		return 0
+	case p.tile.columns > maxSeparateColumns:
+		return packedPromotionTime
+	case p.tile.rows == warpgroupRows:
+		return lonePromotionTime
+	}
+	return turnTime
+}
+
 // kTileTime returns how long an SM takes for a k-tile, if the rest of the GPU keeps up.
-func (p wgmmaPlan) kTileTime() float64 {
+func (gpu properties) kTileTime(p wgmmaPlan) float64 {
 	columns := float64(p.tile.columns)
 	multiplying := tensorTime * float64(p.tile.rows) * columns
-	if p.tall() {
-		multiplying *= tallSlowdown
-	}
-	if p.dtype == device.FP8 && p.tile.columns > maxSeparateColumns {
-		multiplying += packedPromotionTime * columns
-	} else if p.dtype == device.FP8 && p.tile.rows == warpgroupRows {
-		multiplying += lonePromotionTime * columns
-	}
+	multiplying += p.promotionTime() * columns
 	reading := sharedReadTime * float64(p.tile.rows/warpgroupRows) * (warpgroupRows + columns)
 	receiving := receiveTime * float64(p.stageRows())
-	requesting := 0.0
+	var requesting, power float64
 	for _, load := range p.operandLoads() {
 		requesting += load.requested * (requestTime + extraRequestTime*load.crossing)
+		power += load.requested * powerTime
 	}
-	return overlap(smOverlap, multiplying, reading, receiving, requesting, loopTime)
+	latency := float64(l2LoadLatency)
+	if gpu.startsInDRAM(p.gemmShape) {
+		latency = dramLoadLatency
+	}
+	waiting := latency / float64(pipelineStages(p.stageRows())-1)
+	return overlap(smOverlap, multiplying, reading, receiving, requesting, waiting, loopTime) + power
 }
 
 // memoryTime returns how long L2 and DRAM take to deliver the operands.
@@ -142,9 +163,6 @@ func (gpu properties) memoryTime(p wgmmaPlan, waves float64) float64 {
 		deliveries := 1 + (load.readers-1)/(1+(load.readers-1)/maxRedeliveries)
 		l2 += float64(p.kTiles()) * load.rows * deliveries * l2Time
 	}
-	if !p.transposed && p.tile.columns%storeBoxColumns != 0 {
-		l2 += partLineTime * float64(p.outputBytes())
-	}
 	if !gpu.startsInDRAM(p.gemmShape) {
 		return l2
 	}
@@ -152,7 +170,7 @@ func (gpu properties) memoryTime(p wgmmaPlan, waves float64) float64 {
 	down, across := p.clusterGrid()
 	shortBytes := float64(p.rowBytes()) * loads[flag(down > across)].rows
 	bands := float64(countBands(min(down, across)))
-	bytes := float64((p.m + p.n) * p.rowBytes())
+	bytes := float64((p.m+p.n)*p.rowBytes()) + writeSlowdown*float64(p.outputBytes())
 	if shortBytes/bands > float64(gpu.l2Bytes)/4 {
 		bytes += rereadShare * max(waves/bands-1, 0) * shortBytes
 	}
@@ -165,7 +183,14 @@ func (gpu properties) epilogueTimes(p wgmmaPlan, occupancy clusterOccupancy) (ea
 	storing := storeTime * elements * float64(p.dtype.OutputType().Size()) / 2
 	switch p.epilogue(occupancy) {
 	case partialSums:
-		return partialTileTime + partialElementTime*elements + splitTime*float64(p.splits-1), 0
+		each = partialTileTime + partialElementTime*elements
+		if p.splits > 1 {
+			each += firstSplitTime + splitTime*float64(p.splits-1)
+		}
+		if gpu.startsInDRAM(p.gemmShape) {
+			each += coldPartialTime
+		}
+		return each, 0
 	case inTurn:
 		return tileTime + storing, 0
 	}
@@ -179,7 +204,7 @@ func (gpu properties) epilogueTimes(p wgmmaPlan, occupancy clusterOccupancy) (ea
 func (p wgmmaPlan) startTime() float64 {
 	total := fillTime * float64(p.stageRows())
 	if p.group.blocks() > 1 {
-		total += pairTime
+		total += groupTime
 	}
 	if p.padding != padNeither {
 		total += padLaunchTime
@@ -199,7 +224,7 @@ func (gpu properties) estimateWGMMA(p wgmmaPlan, occupancy clusterOccupancy) flo
 	lastShare := float64(lastTiles) / float64(p.clusterTiles())
 	idleShare := 1 - float64(lastTiles*p.clusterBlocks())/float64(gpu.sms)
 
-	multiplying := float64(ceilDiv(p.kTiles(), p.splits)) * p.kTileTime()
+	multiplying := float64(ceilDiv(p.kTiles(), p.splits)) * gpu.kTileTime(p)
 	eachEpilogue, lastEpilogue := gpu.epilogueTimes(p, occupancy)
 	memory := gpu.memoryTime(p, float64(waves))
 	if p.splits > 1 {

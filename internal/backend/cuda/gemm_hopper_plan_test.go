@@ -50,6 +50,7 @@ func TestTheChosenWGMMAPlanSuitsItsShape(t *testing.T) {
 		{"a little over a wave takes no second wave of large tiles", 2048, 2304, 4096, func(p wgmmaPlan) bool {
 			return p.waves(h200Occupancy)*area(p) <= 128*320
 		}},
+		{"a long product shares its loads", 27660, 4096, 14336, func(p wgmmaPlan) bool { return p.group.blocks() > 1 }},
 		{"odd rows are padded", 999, 1001, 1003, func(p wgmmaPlan) bool { return p.padding == padBoth }},
 		{"a large operand that is read once is not", 256, 16384, 8200, func(p wgmmaPlan) bool { return p.padding != padBoth }},
 	} {
@@ -75,6 +76,15 @@ func TestEveryShapeHasAWGMMAPlanOnASliceOfAGPU(t *testing.T) {
 				t.Errorf("%s %v: %+v", dtype, sides, arguments)
 			}
 		}
+	}
+}
+
+func TestAFlushedProductIsExpectedToTakeLonger(t *testing.T) {
+	hot := h200.planWGMMA(gemmShape{dtype: device.BF16, m: 16, n: 2048, k: 2048}, h200Occupancy)
+	flushed := hot
+	flushed.flushed = true
+	if h200.estimateWGMMA(flushed, h200Occupancy) <= h200.estimateWGMMA(hot, h200Occupancy) {
+		t.Error("the estimate ignores the flush")
 	}
 }
 
