@@ -123,12 +123,13 @@ func (f *linkAnalysis) softwareRates() []record.Finding {
 	return []record.Finding{finding}
 }
 
-// isGated reports whether a threshold, an expectation or an earlier run sets a limit on the group.
+// isGated reports whether a threshold, an expectation, an earlier run or --ceiling sets a limit on the group.
 func (f *linkAnalysis) isGated(g *linkpeers.LinkGroup) bool {
 	expected := slices.ContainsFunc(f.manifest.Expectations.Baselines, func(baseline record.Baseline) bool {
 		return baseline.Suite == record.Fabric && baseline.Case == g.Example.Case
 	})
-	return expected || g.Threshold > 0 || g.Inherited.Limit > 0
+	hasCeiling := f.manifest.Expectations.CeilingGBits > 0 && isBandwidthBound(g)
+	return expected || hasCeiling || g.Threshold > 0 || g.Inherited.Limit > 0
 }
 
 // interfaceSpeed is the Gbit/s of the slower end of a link, or 0 where neither states one.

@@ -27,6 +27,19 @@ func TestStoredRunsOfANoisyMachine(t *testing.T) {
 	}
 }
 
+func TestAGivenCeilingGatesASoftwareRate(t *testing.T) {
+	for ceiling, want := range map[float64]string{0: "warn ungated []", 400: "", 800: "fail below-ceiling []"} {
+		run := judgetest.FabricRun(2, 1, false, func(_, _, _ int) float64 { return 1 })
+		run.Override = &record.Expectations{Network: record.Network{CeilingGBits: ceiling}}
+		for i := range run.Records {
+			run.Records[i].Labels = []string{record.LabelSoftwareRDMA}
+		}
+		if got := summarize(judgetest.Judge.Findings(run)); got != want {
+			t.Errorf("with a ceiling of %g: got %q, want %q", ceiling, got, want)
+		}
+	}
+}
+
 func TestTCPIsHeldToItsInterfaces(t *testing.T) {
 	for _, c := range []struct {
 		speed string
